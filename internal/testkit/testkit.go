@@ -1,0 +1,34 @@
+// Package testkit holds what the tests of several packages share.
+package testkit
+
+import (
+	"flag"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/proxkernel/prox/internal/isa"
+)
+
+// Check is rapid.Check with a fixed seed, unless -rapid.seed gives another.
+func Check(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, property)
+}
+
+// EachTarget runs test as a subtest on every target that the CPU has. Neither
+// it nor its caller may be parallel.
+func EachTarget(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	for _, target := range isa.Available() {
+		t.Run(target.String(), func(t *testing.T) {
+			defer isa.Use(target)()
+			test(t)
+		})
+	}
+}
