@@ -51,11 +51,16 @@ func formatOf[F float32 | float64]() format {
 // eps returns the spacing of the type at 1.
 func (f format) eps() float64 { return dd.Pow2(1 - f.precision) }
 
-// newCalls returns the parts of a Call that do not depend on λ, for d = 1 and 2.
-func newCalls[F float32 | float64](k *Constants) [2]Call[F] {
+// kernel is what the kernels of one width know about p.
+type kernel[F float32 | float64] struct {
+	calls [2]Call[F] // for d = 1 and 2, without the parts that depend on λ
+	bound float64    // on the error, relative to |y|
+}
+
+func newKernel[F float32 | float64](k *Constants, tol float64) kernel[F] {
 	f := formatOf[F]()
 	rateHi, n, rateLo := roundDown(k.R, f.rateBits)
-	c := fit[F](k, 0.3*f.eps())
+	c, bound := fitWithin[F](k, tol)
 	c.Floor = F(k.Floor.Hi)
 	var calls [2]Call[F]
 	for i := range calls {
@@ -63,7 +68,7 @@ func newCalls[F float32 | float64](k *Constants) [2]Call[F] {
 		c.Rate, c.RateHi, c.RateLo = F(k.R.Hi*dd.Pow2(-i)), F(rateHi*scale), F(rateLo*scale)
 		calls[i] = c
 	}
-	return calls
+	return kernel[F]{calls, bound}
 }
 
 // Prepare fills c for a strength lambda ≥ 0 and a degree d of 1 or 2.
@@ -72,9 +77,9 @@ func Prepare[F float32 | float64](c *Call[F], e *Exponent, lambda F, degree int)
 	e.Constants()
 	switch c := any(c).(type) {
 	case *Call[float64]:
-		*c = e.wide[degree-1]
+		*c = e.wide.calls[degree-1]
 	case *Call[float32]:
-		*c = e.narrow[degree-1]
+		*c = e.narrow.calls[degree-1]
 	}
 	if lambda == 0 {
 		c.Centre, c.CentreExp = 1, -1e5

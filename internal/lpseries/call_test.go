@@ -1,13 +1,12 @@
 package lpseries
 
 import (
-	"encoding/csv"
 	"math"
-	"os"
 	"strconv"
 	"testing"
 
 	"github.com/proxkernel/prox/internal/dd"
+	"github.com/proxkernel/prox/internal/lpref"
 )
 
 // exponents covers both ends, where the fit is hardest.
@@ -55,26 +54,11 @@ func model[F float32 | float64](e *Exponent, y, lambda F, degree int) F {
 }
 
 func TestModelMatchesReference(t *testing.T) {
-	file, err := os.Open("../../testdata/lp.csv")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	rows, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
 	var e *Exponent
-	for _, row := range rows[1:] {
-		var v [6]float64
-		for i := range v {
-			if v[i], err = strconv.ParseFloat(row[i], 64); err != nil {
-				t.Fatal(err)
-			}
-		}
-		bits, p, lambda, y, want, tau := v[0], v[1], v[2], v[3], v[4], v[5]
+	for _, row := range lpref.Cases(t, "../../testdata/lp.csv") {
+		bits, p, lambda, y, want, tau := row.Bits, row.P, row.Lambda, row.Y, row.Want, row.Threshold
 		if e == nil || e.Constants().P != p {
-			e = New(p)
+			e = New(p, 0)
 		}
 		if got := e.Threshold(lambda); got != tau && got != math.Nextafter(tau, 0) {
 			t.Errorf("%v: threshold %v", row, got)
@@ -106,7 +90,7 @@ func seriesError[F float32 | float64](e *Exponent) (c Call[F], worst float64) {
 
 func TestSeriesIsAccurate(t *testing.T) {
 	for _, p := range exponents() {
-		e := New(p)
+		e := New(p, 0)
 		wide, wideError := seriesError[float64](e)
 		narrow, narrowError := seriesError[float32](e)
 		t.Logf("p = %-22v float64: %d roots, degree %2d, %.2f eps; float32: %d roots, degree %2d, %.2f eps",
@@ -117,9 +101,51 @@ func TestSeriesIsAccurate(t *testing.T) {
 	}
 }
 
+func TestToleranceShortensTheSeries(t *testing.T) {
+	for _, p := range []float64{0.1, 0.5, 0.7, 0.99, 0.9999, 1 - 1e-7} {
+		full, _ := seriesError[float64](New(p, 0))
+		for _, tol := range []float64{1e-12, 1e-8, 1e-5, 1e-2} {
+			e := New(p, tol)
+			wide, wideError := seriesError[float64](e)
+			_, narrowError := seriesError[float32](e)
+			wideBound, narrowBound := e.Bounds()
+			t.Logf("p = %v, tolerance %v: %d roots, degree %d, error %.3g, bound %.3g",
+				p, tol, wide.Roots, len(wide.Series)-1, wideError*0x1p-52, wideBound)
+			if wide.cost() >= full.cost() || wideError*0x1p-52 > wideBound || narrowError*0x1p-23 > narrowBound {
+				t.Errorf("p = %v, tolerance %v: no shorter, or outside its bound", p, tol)
+			}
+		}
+	}
+}
+
+func TestRulesReachTheirAccuracy(t *testing.T) {
+	for _, p := range exponents() {
+		e := New(p, 0)
+		k, s := e.Constants(), e.Series()
+		for i := range s.Rules {
+			rule, z, worst := &s.Rules[i], dd.Of(1), 0.0
+			for n := 4.0; n > -40 && p > 1e-100; n -= 0.25 {
+				w := dd.Of(-math.Exp(n)).Exp()
+				rho := k.Ratio.Mul(w)
+				z, _ = solve(k.Q, rho.Mul(k.Radius), z)
+				// The series' own coefficients are rounded, which leaves 2⁻⁵³.
+				rest, power := z.Neg().Plus(1), rho
+				for j := 1; j <= rule.Terms; j++ {
+					rest, power = rest.Sub(power.Times(s.Coefficient(j))), power.Mul(rho)
+				}
+				got, _ := rule.Remainder(-rho.Log().Hi, 0)
+				worst = max(worst, math.Abs(got-rest.Hi))
+			}
+			if !(worst <= rule.Accuracy+0x1p-53) {
+				t.Errorf("p = %v: the rule after %d terms errs by %.3g", p, rule.Terms, worst)
+			}
+		}
+	}
+}
+
 func TestThresholdIsTheLastZero(t *testing.T) {
 	for _, p := range exponents() {
-		e := New(p)
+		e := New(p, 0)
 		for _, lambda := range []float64{5e-324, 3e-320, 1e-308, 1e-100, 0.5, 1, 7, 1e200, math.MaxFloat64} {
 			tau := e.Threshold(lambda)
 			var c Call[float64]
@@ -136,7 +162,7 @@ func TestThresholdIsTheLastZero(t *testing.T) {
 }
 
 func TestPrepareDoesNotAllocate(t *testing.T) {
-	e := New(0.5)
+	e := New(0.5, 0)
 	if n := testing.AllocsPerRun(10, func() {
 		var c Call[float32]
 		Prepare(&c, e, 0.3, 2)
@@ -146,7 +172,7 @@ func TestPrepareDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkPrepare(b *testing.B) {
-	e, lambda := New(0.7), 0.5
+	e, lambda := New(0.7, 0), 0.5
 	var c Call[float64]
 	for b.Loop() {
 		Prepare(&c, e, lambda, 1)
@@ -158,7 +184,7 @@ func BenchmarkNew(b *testing.B) {
 	for _, p := range []float64{1e-300, 0.7, 0.99, 1 - 1e-6, 1 - 0x1p-53} {
 		b.Run("p="+strconv.FormatFloat(p, 'g', -1, 64), func(b *testing.B) {
 			for b.Loop() {
-				New(p)
+				New(p, 0)
 			}
 		})
 	}

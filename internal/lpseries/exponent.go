@@ -1,5 +1,5 @@
-// Package lpseries builds the tables from which the vector kernels evaluate
-// the ℓp prox, and turns them into the constants of one call.
+// Package lpseries builds the tables from which the vector kernels and package
+// lp evaluate the ℓp prox, and turns them into the constants of one call.
 //
 // With q = 1 − p, r = 2 − p and τ the threshold, the prox of y > τ is
 // y·(1 − w·P) where w = (τ/y)ʳ. As a function of w, P has a square-root branch
@@ -16,20 +16,22 @@ import (
 
 // Constants are the numbers that depend on p alone.
 type Constants struct {
-	P     float64
-	Q, R  dd.Float // 1 − p and 2 − p, exactly
-	Floor dd.Float // 2q/r, the jump over the threshold
-	Ratio dd.Float // p·2^q, the value of ε over the series' radius at the threshold
-	Gain  dd.Float // (2q)^q/rʳ, so that ε = λp·y^−r = p·Gain·w
+	P      float64
+	Q, R   dd.Float // 1 − p and 2 − p, exactly
+	Floor  dd.Float // 2q/r, the jump over the threshold
+	Ratio  dd.Float // p·2^q, the value of ε over the series' radius at the threshold
+	Radius dd.Float // q^q/rʳ, the series' radius of convergence in ε
+	Gain   dd.Float // (2q)^q/rʳ, so that ε = λp·y^−r = p·Gain·w
 }
 
 func newConstants(p float64) Constants {
 	q, r := dd.Sum(1, -p), dd.Sum(2, -p)
 	return Constants{
 		P: p, Q: q, R: r,
-		Floor: q.Times(2).Div(r),
-		Ratio: dd.Of(2).Pow(q).Times(p),
-		Gain:  q.Times(2).Pow(q).Div(r.Pow(r)),
+		Floor:  q.Times(2).Div(r),
+		Ratio:  dd.Of(2).Pow(q).Times(p),
+		Radius: q.Pow(q).Div(r.Pow(r)),
+		Gain:   q.Times(2).Pow(q).Div(r.Pow(r)),
 	}
 }
 
@@ -38,12 +40,14 @@ func newConstants(p float64) Constants {
 type Exponent struct {
 	constants Constants
 	threshold dd.Power // τ(λ), biased upward by its own error
-	wide      [2]Call[float64]
-	narrow    [2]Call[float32]
+	wide      kernel[float64]
+	narrow    kernel[float32]
+	series    Series
 }
 
-// New returns the tables for 0 < p < 1.
-func New(p float64) *Exponent {
+// New returns the tables for 0 < p < 1. The kernels may err by tol·|y| if that
+// is more than their rounding.
+func New(p, tol float64) *Exponent {
 	e := &Exponent{constants: newConstants(p)}
 	k := &e.constants
 
@@ -52,8 +56,9 @@ func New(p float64) *Exponent {
 	inverse := dd.Of(1).Div(k.R)
 	e.threshold.Init(k.Gain.Pow(inverse.Neg()).Mul(dd.Sum(1, dd.PowerError)), inverse)
 
-	e.wide = newCalls[float64](k)
-	e.narrow = newCalls[float32](k)
+	e.wide = newKernel[float64](k, tol)
+	e.narrow = newKernel[float32](k, tol)
+	e.series.init(k)
 	return e
 }
 
@@ -64,6 +69,29 @@ func (e *Exponent) Constants() *Constants {
 		panic("lp: the Exponent is nil or zero; make it with lp.New")
 	}
 	return &e.constants
+}
+
+// Bounds returns the errors, relative to |y|, that the float64 and the float32
+// kernels keep.
+func (e *Exponent) Bounds() (wide, narrow float64) {
+	e.Constants()
+	return e.wide.bound, e.narrow.bound
+}
+
+// Series returns the Lagrange series.
+func (e *Exponent) Series() *Series {
+	e.Constants()
+	return &e.series
+}
+
+// Jump returns Floor·τ, or NaN if lambda is negative or NaN.
+func (e *Exponent) Jump(lambda float64) float64 {
+	if !(lambda > 0 && lambda <= math.MaxFloat64) {
+		return e.Threshold(lambda)
+	}
+	floor := e.Constants().Floor
+	tau, n := e.threshold.At(lambda)
+	return math.Ldexp(tau.Mul(floor).Hi, n)
 }
 
 // Threshold returns the largest float64 that the kernels map to 0 at strength
