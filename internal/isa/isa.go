@@ -1,4 +1,4 @@
-// Package isa decides which instruction set the kernels run on.
+// Package isa holds what the kernels know of the machine that they run on.
 package isa
 
 // Target is an instruction set that kernels are generated for.
@@ -20,6 +20,10 @@ func (t Target) String() string {
 // Active is the target that kernels dispatch to. Only tests and benchmarks
 // change it, while no kernel runs.
 var Active = Available()[0]
+
+// StreamBytes is the size of an output that would leave the cache before
+// anything reads it, and so is written past the cache. Only tests change it.
+var StreamBytes uintptr = 16 << 20
 
 // Available returns the targets that this build and CPU can run, best first.
 func Available() []Target {

@@ -16,10 +16,6 @@ const Chunk = 1 << 15
 // error grows with the number of terms.
 const ShortChunk = 1 << 11
 
-// streamBytes is the size of output past which it would leave the cache before
-// anything reads it.
-const streamBytes = 16 << 20
-
 // AVX512 reports whether kernels run on AVX-512.
 func AVX512() bool { return isa.Active == isa.AVX512 }
 
@@ -40,7 +36,7 @@ func Overlap[A, B any](a []A, b []B) bool {
 // Stream reports whether dst is best written past the cache: it is large, and
 // src, which is being read anyway, is elsewhere.
 func Stream[A, B any](dst []A, src []B) bool {
-	return uintptr(len(dst))*unsafe.Sizeof(dst[0]) >= streamBytes &&
+	return uintptr(len(dst))*unsafe.Sizeof(dst[0]) >= isa.StreamBytes &&
 		unsafe.Pointer(unsafe.SliceData(dst)) != unsafe.Pointer(unsafe.SliceData(src))
 }
 
@@ -54,3 +50,6 @@ func Copy[T any](dst, src []T) {
 
 //go:noinline
 func copyChunk[T any](dst, src []T) { copy(dst, src) }
+
+// Half returns a multiple of chunk near the middle of n > chunk elements.
+func Half(n, chunk int) int { return ((n-1)/chunk + 1) / 2 * chunk }

@@ -1,0 +1,124 @@
+package gen
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/proxkernel/prox/internal/dag"
+)
+
+// model is the element type that every template has a kernel for.
+var model = dag.Elements[0]
+
+func typeParam() jen.Code { return jen.Id("T").Qual(kernelsPath, "Scalar") }
+
+// generic writes the functions that choose a package by the element type.
+func (o *output) generic(families []*family) {
+	for _, family := range families {
+		f := o.newFile(o.Path, path.Base(o.Path), family.of(model))
+		for _, member := range family.members {
+			o.genericFunc(f, member)
+		}
+		o.save(family.name+".go", f)
+	}
+}
+
+func (o *output) genericFunc(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
+	w := wrapper{kernels[model]}
+	sliceType := func(s dag.Slice) jen.Code {
+		if s.Reals {
+			return jen.Qual(kernelsPath, "Reals").Types(jen.Id("T"))
+		}
+		return jen.Index().Id("T")
+	}
+	is := func(property string) *jen.Statement { return jen.Qual(kernelsPath, property).Types(jen.Id("T")).Call() }
+	call := func(format dag.Format, isComplex bool) jen.Code {
+		return w.finishWith(o.typedCall(kernels[dag.Element{Format: format, Complex: isComplex}]))[0]
+	}
+	var cases []jen.Code
+	switch {
+	case len(kernels) == len(dag.Elements):
+		cases = append(cases,
+			jen.Case(is("IsComplex").Op("&&").Add(is("IsNarrow"))).Block(call(dag.Float32, true)),
+			jen.Case(is("IsComplex")).Block(call(dag.Float64, true)))
+	case !w.OnlyReals():
+		message := fmt.Sprintf("%s.%s: the elements must be real", path.Base(o.Path), w.Name)
+		cases = append(cases, jen.Case(is("IsComplex")).Block(jen.Panic(jen.Lit(message))))
+	}
+	cases = append(cases, jen.Case(is("IsNarrow")).Block(call(dag.Float32, false)), jen.Default().Block(call(dag.Float64, false)))
+
+	f.Add(w.doc())
+	f.Func().Id(w.Name).Types(typeParam()).Params(w.params(sliceType, dag.Float64)...).Params(w.results()...).
+		Block(jen.Switch().Block(cases...)).Line()
+}
+
+func (o *output) typedCall(k *dag.Kernel) jen.Code {
+	var args []jen.Code
+	for _, s := range k.Slices {
+		if s.Reals {
+			args = append(args, jen.Id(s.Name).Dot(fmt.Sprintf("Float%ds", k.Element.Format)).Call())
+		} else {
+			args = append(args, jen.Qual(kernelsPath, "View").Types(jen.Id(k.Element.String())).Call(jen.Id(s.Name)))
+		}
+	}
+	if k.Setup != nil {
+		args = append(args, jen.Id(k.Setup.Handle))
+	}
+	for _, s := range k.Scalars {
+		if k.Format() == dag.Float32 {
+			args = append(args, jen.Float32().Call(jen.Id(s.Name)))
+		} else {
+			args = append(args, jen.Id(s.Name))
+		}
+	}
+	return jen.Qual(o.typedPath(k.Element), k.Name).Call(args...)
+}
+
+// tests writes the table of kernels, and a test that hands it to kerneltest.
+func (o *output) tests(families []*family) {
+	f := o.newFile(o.Path+"_test", path.Base(o.Path)+"_test", nil)
+	args := jen.Op("*").Qual(testingPath, "Args").Types(jen.Id("T"))
+	calls := jen.Dict{}
+	for _, family := range families {
+		for _, k := range family.of(model) {
+			calls[jen.Lit(k.Name)] = jen.Func().Params(jen.Id("a").Add(args)).Block(o.testCall(k))
+		}
+	}
+	table := jen.Map(jen.String()).Func().Params(args)
+	f.Func().Id("generatedKernels").Types(typeParam()).Params().Add(table).Block(jen.Return(jen.Add(table).Values(calls))).Line()
+	f.Func().Id("TestGeneratedKernels").Params(jen.Id("t").Op("*").Qual("testing", "T")).BlockFunc(func(g *jen.Group) {
+		for _, element := range dag.Elements {
+			g.Qual(testingPath, "Run").Call(jen.Id("t"), jen.Qual(o.SourcePath, o.SourceName),
+				jen.Id("generatedKernels").Types(jen.Id(element.String())).Call())
+		}
+	})
+	o.save("generated_test.go", f)
+}
+
+func (o *output) testCall(k *dag.Kernel) jen.Code {
+	field := func(name string, i int) jen.Code { return jen.Id("a").Dot(name).Index(jen.Lit(i)) }
+	var args, results []jen.Code
+	for i, s := range k.Slices {
+		if s.Reals {
+			args = append(args, field("Reals", i))
+		} else {
+			args = append(args, field("Elements", i))
+		}
+	}
+	if k.Setup != nil {
+		args = append(args, jen.Id("a").Dot(k.Setup.Public.Name))
+	}
+	for i := range k.Scalars {
+		args = append(args, field("Scalars", i))
+	}
+	for i := range k.Reductions() {
+		results = append(results, field("Results", i))
+	}
+	call := jen.Qual(o.Path, k.Name).Call(args...)
+	if results == nil {
+		return call
+	}
+	return jen.List(results...).Op("=").Add(call)
+}

@@ -1,0 +1,145 @@
+// Package lower holds the passes that every target shares. In order:
+//
+//	specialise  gives constants the kernel's format
+//	expand      spells out the operations that the target lacks
+//	hoist       moves what is the same for all elements ahead of the loop
+//	split       separates the usual path from the careful one
+//	schedule    orders a body and interleaves copies of it
+package lower
+
+import (
+	"math"
+	"slices"
+
+	"github.com/proxkernel/prox/internal/dag"
+)
+
+// Target is what the passes know of an instruction set.
+type Target struct {
+	// Native lists the operations that have an expansion but need none here.
+	Native []dag.Op
+	// EstimateError bounds the relative error of Estimate. It is 0 if the
+	// target divides by a square root instead.
+	EstimateError float64
+}
+
+// Program is a kernel that has been through every pass but the last.
+type Program struct {
+	// Prologue has a Hoist for each uniform, by its number.
+	Prologue []*dag.Node
+	// Usual is the body for elements that satisfy its leading Require roots.
+	Usual []*dag.Node
+	// Careful is the body for any element. It agrees with Usual bit for bit.
+	Careful []*dag.Node
+}
+
+// Lower runs the passes on k.
+func Lower(k *dag.Kernel, target Target) Program {
+	roots := specialise(k.Roots, k.Format())
+	roots = Expand(roots, k.Format(), target)
+	prologue, roots := hoist(roots)
+	// A Select may need expanding where the Usually that it comes from did not.
+	return Program{
+		Prologue: Expand(careful(prologue), k.Format(), target),
+		Usual:    usual(roots),
+		Careful:  Expand(careful(roots), k.Format(), target),
+	}
+}
+
+func specialise(roots []*dag.Node, format dag.Format) []*dag.Node {
+	return dag.Rewrite(roots, func(n *dag.Node) *dag.Node {
+		switch {
+		case n.Op == dag.Number:
+			return format.Const(math.Float64frombits(n.Imm))
+		case n.Op == dag.ByWidth && format == dag.Float64:
+			return n.Args[0]
+		case n.Op == dag.ByWidth:
+			return n.Args[1]
+		case n.Op == dag.Neg && n.Args[0].Op == dag.Const:
+			return format.Const(-format.Value(n.Args[0].Imm))
+		}
+		return nil
+	})
+}
+
+// hoist replaces each largest subgraph that reads no slice by a Uniform.
+// Conditions stay, because few targets have registers to spare for them.
+func hoist(roots []*dag.Node) (prologue, body []*dag.Node) {
+	varies := map[*dag.Node]bool{}
+	for _, n := range dag.Order(roots...) {
+		varies[n] = n.Op == dag.Load || n.Op.IsEffect() ||
+			slices.ContainsFunc(n.Args, func(arg *dag.Node) bool { return varies[arg] })
+	}
+	body = topDown(roots, func(n *dag.Node) *dag.Node {
+		if varies[n] || n.Op == dag.Const || n.Op == dag.Uniform || n.Op.IsCondition() {
+			return nil
+		}
+		number := uint64(len(prologue))
+		prologue = append(prologue, &dag.Node{Op: dag.Hoist, Args: []*dag.Node{n}, Imm: number})
+		return &dag.Node{Op: dag.Uniform, Imm: number}
+	})
+	return prologue, body
+}
+
+func careful(roots []*dag.Node) []*dag.Node {
+	return dag.Rewrite(roots, func(n *dag.Node) *dag.Node {
+		if n.Op != dag.Usually {
+			return nil
+		}
+		return dag.New(dag.Select, n.Args...)
+	})
+}
+
+// usual takes the first branch of every Usually, and requires its condition.
+func usual(roots []*dag.Node) []*dag.Node {
+	var conditions []*dag.Node
+	var require func(c *dag.Node)
+	require = func(c *dag.Node) {
+		if c.Op == dag.Both {
+			require(c.Args[0])
+			require(c.Args[1])
+		} else if !slices.Contains(conditions, c) {
+			conditions = append(conditions, c)
+		}
+	}
+	firstBranch := func(n *dag.Node) *dag.Node {
+		if n.Op != dag.Usually {
+			return nil
+		}
+		require(n.Args[0])
+		return n.Args[1]
+	}
+	// A condition may itself rest on a Usually, so go round until none is new.
+	for {
+		var all []*dag.Node
+		for _, c := range conditions {
+			all = append(all, dag.New(dag.Require, c))
+		}
+		known := len(conditions)
+		body := topDown(append(all, roots...), firstBranch)
+		if len(conditions) == known {
+			return dag.Rewrite(body, func(*dag.Node) *dag.Node { return nil })
+		}
+	}
+}
+
+// topDown is dag.Rewrite for a rule that must not see what it cuts off.
+func topDown(roots []*dag.Node, rule func(*dag.Node) *dag.Node) []*dag.Node {
+	done := map[*dag.Node]*dag.Node{}
+	var visit func(nodes ...*dag.Node) []*dag.Node
+	visit = func(nodes ...*dag.Node) []*dag.Node {
+		out := make([]*dag.Node, len(nodes))
+		for i, n := range nodes {
+			if done[n] == nil {
+				if replacement := rule(n); replacement != nil {
+					done[n] = visit(replacement)[0]
+				} else {
+					done[n] = n.With(visit(n.Args...)...)
+				}
+			}
+			out[i] = done[n]
+		}
+		return out
+	}
+	return visit(roots...)
+}

@@ -1,0 +1,146 @@
+package vector
+
+import (
+	"slices"
+
+	"github.com/proxkernel/prox/gen/internal/lower"
+	"github.com/proxkernel/prox/internal/dag"
+)
+
+// The most chains to interleave. A light body needs only to spread the cost of
+// its loop; a heavy one must cover the latency of two multiply-adds a cycle.
+const (
+	lightChains = 4
+	heavyChains = 8
+)
+
+// shared identifies a constant or a uniform in every body.
+type shared struct {
+	op  dag.Op
+	imm uint64
+}
+
+// layout places the values that outlive a body. The registers are, in order:
+// temporaries, pinned constants and uniforms, and the totals of reductions.
+type layout struct {
+	*Function
+	places             map[shared]Place
+	temporaries, slots int
+}
+
+func (f *Function) newLayout(pinned []shared) *layout {
+	l := &layout{Function: f, places: map[shared]Place{}}
+	l.temporaries = f.Target.Registers - f.totals() - len(pinned)
+	for i, s := range pinned {
+		l.places[s] = Place{Kind: Register, Index: l.temporaries + i}
+	}
+	for number := range f.program.Prologue {
+		if s := (shared{dag.Uniform, uint64(number)}); !slices.Contains(pinned, s) {
+			l.places[s] = Place{Kind: Slot, Index: l.slots}
+			l.slots++
+		}
+	}
+	return l
+}
+
+func (f *Function) totals() int { return f.chains * len(f.Reductions()) }
+
+// place returns where a leaf is, or where an Update or a Hoist puts its argument.
+func (l *layout) place(n *dag.Node) Place {
+	switch n.Op {
+	case dag.Total, dag.Update:
+		reduction := slices.IndexFunc(l.Reductions(), func(r *dag.Node) bool { return r.Name == n.Name })
+		return Place{Kind: Register, Index: l.Target.Registers - l.totals() + reduction*l.chains + n.Chain + int(n.Imm)}
+	case dag.Hoist:
+		return l.places[shared{dag.Uniform, n.Imm}]
+	}
+	if place, ok := l.places[shared{n.Op, n.Imm}]; ok {
+		return place
+	}
+	return Place{Kind: Constant, Bits: n.Imm}
+}
+
+// blocks are the allocated parts of a function.
+type blocks struct {
+	*layout
+	prologue, unrolled, single, partial, epilogue block
+}
+
+// allocate chooses the most chains whose spills the target accepts, and then
+// pins as many shared values as cause no more spills.
+func (f *Function) allocate() (blocks, error) {
+	usual := f.pack(f.program.Usual, Whole)
+	single := lower.Schedule(f.pack(f.program.Careful, Whole), 1)
+	partial := lower.Schedule(f.pack(f.program.Careful, Partial), 1)
+	var unrolled []*dag.Node
+
+	try := func(pinned []shared) (b blocks, err error) {
+		b.layout = f.newLayout(pinned)
+		if b.temporaries <= 0 {
+			return b, errRegisters
+		}
+		for _, part := range []struct {
+			into  *block
+			code  []*dag.Node
+			masks int
+		}{
+			{&b.unrolled, unrolled, f.Target.Masks},
+			{&b.single, single, f.Target.Masks},
+			{&b.partial, partial, f.Target.PartialMasks},
+			{&b.prologue, lower.Schedule(f.program.Prologue, 1), f.Target.Masks},
+			{&b.epilogue, lower.Schedule(f.epilogue(), 1), f.Target.Masks},
+		} {
+			if *part.into, err = allocate(part.code, b.layout, part.masks); err != nil {
+				return b, err
+			}
+		}
+		return b, nil
+	}
+
+	f.chains = heavyChains
+	if lower.IsLight(f.Kernel) {
+		f.chains = lightChains
+	}
+	var best blocks
+	for ; ; f.chains-- {
+		unrolled = joinRequires(lower.Schedule(usual, f.chains), f.Target.Masks > 0)
+		var err error
+		best, err = try(nil)
+		if err == nil && (f.chains == 1 || float64(best.unrolled.spills) <= f.Target.SpillShare*float64(len(unrolled))) {
+			break
+		}
+		if f.chains == 1 {
+			return best, err
+		}
+	}
+	candidates := f.pinnable(unrolled)
+	for count := 1; count <= len(candidates); count++ {
+		b, err := try(candidates[:count])
+		if err != nil || len(b.unrolled.steps) > len(best.unrolled.steps) || b.single.spills > best.single.spills {
+			break
+		}
+		best = b
+	}
+	return best, nil
+}
+
+// pinnable lists the shared values of a body, those first that a register helps
+// most: uniforms, which need no slot then, and the most used.
+func (f *Function) pinnable(code []*dag.Node) []shared {
+	var all []shared
+	score := map[shared]int{}
+	for _, n := range code {
+		for _, arg := range n.Args {
+			if s := (shared{arg.Op, arg.Imm}); lower.IsShared(arg) {
+				if score[s] == 0 {
+					all = append(all, s)
+				}
+				if score[s]++; arg.Op == dag.Uniform {
+					score[s]++
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b shared) int { return score[b] - score[a] })
+	return all
+}

@@ -1,0 +1,3 @@
+package prox
+
+//go:generate go run ./gen/proxgen -from templates -out kernels Builtin

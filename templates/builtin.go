@@ -1,0 +1,17 @@
+// Package templates holds the arithmetic of every kernel, and the expression
+// language that it is written in.
+//
+// A [Template] says what happens to one element. Package gen turns it into a
+// function on slices for each element type and target: loops, tails, alignment
+// and dispatch are none of a template's business. [Shrinkage] makes the
+// templates of a new prox from its formula.
+package templates
+
+import "slices"
+
+// Builtin lists the templates of package kernels.
+var Builtin = slices.Concat(
+	thresholdFamily,
+	clipFamily,
+	lpFamily,
+)

@@ -1,0 +1,61 @@
+package templates
+
+import "math"
+
+// The polynomials are Taylor series economised to a small part of a rounding.
+
+// exp2Fraction returns 2^f for |f| ≤ ½.
+func exp2Fraction(f Expr) Expr {
+	return ByWidth(
+		Polynomial(f, 1, 0.6931471805599453, 0.24022650695910097, 0.055504108664821625, 0.009618129107606887,
+			0.0013333558146406469, 0.00015403530441738847, 1.5252733841558449e-05, 1.3215442586429446e-06,
+			1.0178057086967843e-07, 7.0725862145606216e-09, 4.4558180309131894e-10),
+		Polynomial(f, 1, 0.6931471880293425, 0.24022650922342711, 0.05550357104253053, 0.009618056669891503,
+			0.0013390867351353245, 0.00015461447461298118))
+}
+
+// log2Ratio returns log₂(a/b) + offset, for a/b between √½ and √2. The
+// difference a − b is exact, so a ratio near 1 keeps its relative accuracy.
+func log2Ratio(a, b, offset Expr) Expr {
+	s := Div(Sub(a, b), Add(a, b))
+	square := Mul(s, s)
+	return MulAdd(s, ByWidth(
+		Polynomial(square, 2.8853900817779268, 0.9617966939259898, 0.5770780163454748, 0.41219858585030084,
+			0.3205985339882558, 0.2623343992838875, 0.22091191235540256, 0.21367048686832518),
+		Polynomial(square, 2.8853900797904473, 0.9617988468627975, 0.5767144407437708, 0.43173490636466755),
+	), offset)
+}
+
+// log2Parts returns an integer and a fraction of at most ½ that add up to
+// log₂ y, for y > 0.
+func log2Parts(y Expr) (whole, fraction Expr) {
+	m, e := Mantissa(y), Exponent(y)
+	upper := GreaterEq(m, math.Sqrt2)
+	return Add(e, Select(upper, 1, 0)), log2Ratio(m, Select(upper, 2, 1), Const(0))
+}
+
+// Log returns ln y to a few roundings: −Inf for 0, and NaN for y < 0.
+func Log(y Expr) Expr {
+	return Select(Greater(y, 0), Mul(Add(log2Parts(y)), math.Ln2), Select(Equal(y, 0), math.Inf(-1), math.NaN()))
+}
+
+// Log1p returns ln(1 + y) to a few roundings, however small y is.
+func Log1p(y Expr) Expr {
+	sum := Add(1, y)
+	// The second term puts back what the sum rounded away.
+	lost := Div(Sub(y, Sub(sum, 1)), sum)
+	return Add(Log(sum), Select(Equal(lost, lost), lost, 0))
+}
+
+// Exp returns e^a to about a rounding.
+func Exp(a Expr) Expr {
+	reach := ByWidth(750, 110)
+	a = Min(reach, Max(Neg(reach), a))
+	n := Round(Mul(a, math.Log2E))
+	// ln 2 in two parts, the first so short that its product with n is exact.
+	const head = 0.693359375
+	f := Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E)
+	// Two factors reach the subnormal numbers and overflow.
+	half := Round(Mul(n, 0.5))
+	return Scale(Scale(exp2Fraction(f), half), Sub(n, half))
+}

@@ -1,0 +1,91 @@
+package templates
+
+import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/dag"
+)
+
+const (
+	lpPath       = "github.com/proxkernel/prox/lp"
+	lpSeriesPath = "github.com/proxkernel/prox/internal/lpseries"
+)
+
+// lpSetup turns the exponent and the strength into the fields that the ℓp
+// template reads: the threshold τ and the series.
+var lpSetup = dag.Setup{
+	Handle:  "e",
+	Public:  dag.Symbol{Path: lpPath, Name: "Exponent"},
+	Private: dag.Symbol{Path: lpSeriesPath, Name: "Exponent"},
+	State:   dag.Symbol{Path: lpSeriesPath, Name: "Call"},
+	Func:    dag.Symbol{Path: lpSeriesPath, Name: "Prepare"},
+}
+
+// lp is x·(1 − w·P) with w = (τ/|x|)^(2−p), and 0 where w ≥ 1.
+var lp = Template{
+	Name: "Lp",
+	Doc:  "sets dst[i] to the z that minimises t·|z|^p + ½|z − x[i]|², where e is lp.New(p). At the threshold it is 0.",
+	Body: func(k *Kernel) {
+		x := k.In("x")
+		k.Strength("t")
+		k.graph.Setup = &lpSetup
+		k.Out("dst", Radial(x, func(x Expr) Expr {
+			whole, fraction := log2OverThreshold(Abs(x))
+			if !k.weighted {
+				return Times(x, lpGain(lpLoad(whole, fraction)))
+			}
+			gain := lpGain(lpWeightedLoad(whole, fraction, k.weight))
+			return Times(x, Select(Either(Equal(k.weight, 0), Equal(whole, math.Inf(1))), 1, gain))
+		}))
+	},
+}
+
+var lpFamily = Family("lp", lp, Weighted(lp))
+
+// negligibleLoad is the base 2 logarithm of a w too small to move an element.
+const negligibleLoad = -64
+
+// log2OverThreshold returns log₂(y/τ), or twice that for a complex element, as
+// an integer and a fraction. The fraction is taken about τ's own mantissa, so
+// it is almost exact at the threshold, where the answer is most sensitive.
+func log2OverThreshold(y Expr) (whole, fraction Expr) {
+	m, e := binade(y)
+	centre, centreExp := param("Centre"), param("CentreExp")
+	upper := GreaterEq(m, Mul(centre, math.Sqrt2))
+	return Sub(e, Select(upper, Sub(centreExp, 1), centreExp)),
+		log2Ratio(m, Select(upper, Add(centre, centre), centre), param("Offset"))
+}
+
+// lpLoad returns w, or NaN where the answer is 0.
+func lpLoad(whole, fraction Expr) Expr {
+	power := Mul(Add(whole, fraction), Neg(param("Rate")))
+	power = Select(Less(power, 0), Max(power, negligibleLoad), math.NaN())
+	n := Round(power)
+	return Scale(exp2Fraction(Sub(power, n)), n)
+}
+
+// lpWeightedLoad is lpLoad times a weight. A huge weight can cancel a huge
+// power, so the large terms of the logarithm are added exactly.
+func lpWeightedLoad(whole, fraction, weight Expr) Expr {
+	large := NegMulAdd(whole, param("RateHi"), Exponent(weight))
+	small := NegMulAdd(fraction, param("Rate"), Mul(whole, Neg(param("RateLo"))))
+	n := Round(Add(large, small))
+	w := Mul(Mantissa(weight), exp2Fraction(Add(Sub(large, n), small)))
+	w = Scale(w, Min(Max(n, negligibleLoad), 2))
+	return Select(Less(w, 1), w, math.NaN())
+}
+
+// lpGain returns 1 − w·P, and 0 for NaN. P is a polynomial in a root of
+// 1 − Ratio·w, a variable in which the prox has no branch point.
+func lpGain(w Expr) Expr {
+	root := repeated(dag.Roots, "Roots", NegMulAdd(w, param("Ratio"), 1))
+	p := repeated(dag.Series, "Series", Sub(root, param("Mid")))
+	return Max(Max(param("Floor"), NegMulAdd(w, p, 1)), 0)
+}
+
+// repeated applies an operation whose length a field of the setup gives.
+func repeated(op dag.Op, field string, a Expr) Expr {
+	e := apply(op, a)
+	e.node.Name = field
+	return e
+}

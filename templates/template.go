@@ -1,0 +1,98 @@
+package templates
+
+import (
+	"fmt"
+	"go/token"
+	"slices"
+
+	"github.com/proxkernel/prox/internal/dag"
+)
+
+// Template is the arithmetic of one kernel, for every element type and target.
+type Template struct {
+	// Name is the name of the generated function.
+	Name string
+	// Doc is that function's doc comment after its name. The generator adds
+	// when it panics.
+	Doc string
+	// Family names the generated files. Templates may share one.
+	Family string
+	// RealOnly leaves out the complex types.
+	RealOnly bool
+	// Body declares the parameters and builds the results.
+	Body func(k *Kernel)
+}
+
+// Family returns the templates with their Family set to name.
+func Family(name string, members ...Template) []Template {
+	members = slices.Clone(members)
+	for i := range members {
+		members[i].Family = name
+	}
+	return members
+}
+
+// Weighted returns the variant of t that has a weight for each element, by
+// which it multiplies the scalar that t declares with Strength or Radius.
+func Weighted(t Template) Template {
+	plain := t
+	t.Name += "Weighted"
+	t.Doc = "is " + plain.Name + " with t·w[i] in place of t for element i. The product is 0 " +
+		"if either factor is, and a negative or NaN weight gives NaN."
+	t.Body = func(k *Kernel) {
+		k.weighted = true
+		plain.Body(k)
+		if k.weight.node == nil {
+			panic(misuse("Weighted needs a template with a Strength or a Radius"))
+		}
+	}
+	return t
+}
+
+// Shrinkage returns the plain and the weighted template of a prox that acts on
+// each element alone, given as an odd function of a real x and a strength t.
+// Complex elements get its radial form. Whatever the rule makes of them, NaN
+// stays NaN and a strength of 0 changes nothing.
+func Shrinkage(name, doc string, rule func(x, t Expr) Expr) []Template {
+	plain := Template{Name: name, Doc: doc, Body: func(k *Kernel) {
+		x, t := k.In("x"), k.Strength("t")
+		shrunk := Radial(x, func(x Expr) Expr { return rule(x, t) })
+		k.Out("dst", Map2(x, shrunk, func(x, shrunk Expr) Expr {
+			if k.weighted {
+				shrunk = Select(Equal(t, 0), x, shrunk)
+			}
+			return Usually(Equal(x, x), shrunk, x)
+		}))
+	}}
+	return Family(name, plain, Weighted(plain))
+}
+
+// misuse is what the builders panic with on a template that makes no sense.
+type misuse string
+
+// Build returns t's graph for one element type, or nil if t has no kernel of
+// that type. It is how the generator reads a template.
+func (t Template) Build(element dag.Element) (kernel *dag.Kernel, err error) {
+	if t.RealOnly && element.Complex {
+		return nil, nil
+	}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case misuse:
+			kernel, err = nil, fmt.Errorf("template %s, for %v: %s", t.Name, element, cause)
+		default:
+			panic(cause)
+		}
+	}()
+	if !token.IsIdentifier(t.Name) || !token.IsExported(t.Name) || t.Body == nil {
+		panic(misuse("it needs a Body, and a Name that Go exports"))
+	}
+	k := &Kernel{graph: dag.Kernel{Name: t.Name, Doc: t.Doc, Element: element}}
+	t.Body(k)
+	k.finish()
+	if element.Complex && k.graph.OnlyReals() {
+		return nil, nil
+	}
+	return &k.graph, nil
+}
