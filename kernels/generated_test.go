@@ -23,6 +23,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Lp": func(a *kerneltest.Args[T]) {
 			kernels.Lp(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
 		},
+		"LpResidual": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1] = kernels.LpResidual(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
+		},
+		"LpResidualWeighted": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1] = kernels.LpResidualWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
+		},
 		"LpWeighted": func(a *kerneltest.Args[T]) {
 			kernels.LpWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
 		},

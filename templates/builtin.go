@@ -14,4 +14,5 @@ var Builtin = slices.Concat(
 	thresholdFamily,
 	clipFamily,
 	lpFamily,
+	lpResidualFamily,
 )

@@ -64,15 +64,21 @@ func lpLoad(whole, fraction Expr) Expr {
 	return Scale(exp2Fraction(Sub(power, n)), n)
 }
 
-// lpWeightedLoad is lpLoad times a weight. A huge weight can cancel a huge
-// power, so the large terms of the logarithm are added exactly.
+// lpWeightedLoad is lpLoad times a weight.
 func lpWeightedLoad(whole, fraction, weight Expr) Expr {
-	large := NegMulAdd(whole, param("RateHi"), Exponent(weight))
+	w := lpPower(whole, fraction, Mantissa(weight), Exponent(weight))
+	return Select(Less(w, 1), w, math.NaN())
+}
+
+// lpPower returns w·mantissa·2^exponent, kept between about 2^∓64, or NaN if
+// a logarithm is infinite. A huge exponent can cancel a huge power, so the large
+// terms of the logarithm are added exactly.
+func lpPower(whole, fraction, mantissa, exponent Expr) Expr {
+	large := NegMulAdd(whole, param("RateHi"), exponent)
 	small := NegMulAdd(fraction, param("Rate"), Mul(whole, Neg(param("RateLo"))))
 	n := Round(Add(large, small))
-	w := Mul(Mantissa(weight), exp2Fraction(Add(Sub(large, n), small)))
-	w = Scale(w, Min(Max(n, negligibleLoad), 2))
-	return Select(Less(w, 1), w, math.NaN())
+	w := Mul(mantissa, exp2Fraction(Add(Sub(large, n), small)))
+	return Scale(w, Min(Max(n, negligibleLoad), -negligibleLoad))
 }
 
 // lpGain returns 1 − w·P, and 0 for NaN. P is a polynomial in a root of

@@ -24,13 +24,13 @@ func exponents() []float64 {
 
 // shrink returns 1 − w·P(u) with the roundings of a target that has no FMA.
 func shrink[F float32 | float64](c *Call[F], w F) F {
-	v := 1 - F(c.Ratio*w)
+	v := 1 - F(c.Ratio*w) //nolint:unconvert // prevents fusing
 	for range c.Roots {
 		v = F(math.Sqrt(float64(v)))
 	}
 	var sum F
 	for _, a := range c.Series {
-		sum = F(sum*(v-c.Mid)) + a
+		sum = F(sum*(v-c.Mid)) + a //nolint:unconvert // prevents fusing
 	}
 	return max(F(dd.Product(-float64(w), float64(sum)).Plus(1).Hi), c.Floor)
 }

@@ -1270,32 +1270,32 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			if chosen := math.Float64bits(v209); v274 {
 				v275 = chosen
 			}
-			v276 := math.Float64frombits(v269) < float64(2.0)
-			v277 := uint64(0x4000000000000000)
+			v276 := math.Float64frombits(v269) < float64(64.0)
+			v277 := uint64(0x4050000000000000)
 			if chosen := v269; v276 {
 				v277 = chosen
 			}
 			v278 := math.Float64frombits(v277) + float64(4.503599627371519e+15)
 			v279 := math.Float64bits(v278) << 52
 			v280 := float64(v258 * math.Float64frombits(v279))
-			v281 := math.Float64frombits(v271) < float64(2.0)
-			v282 := uint64(0x4000000000000000)
+			v281 := math.Float64frombits(v271) < float64(64.0)
+			v282 := uint64(0x4050000000000000)
 			if chosen := v271; v281 {
 				v282 = chosen
 			}
 			v283 := math.Float64frombits(v282) + float64(4.503599627371519e+15)
 			v284 := math.Float64bits(v283) << 52
 			v285 := float64(v261 * math.Float64frombits(v284))
-			v286 := math.Float64frombits(v273) < float64(2.0)
-			v287 := uint64(0x4000000000000000)
+			v286 := math.Float64frombits(v273) < float64(64.0)
+			v287 := uint64(0x4050000000000000)
 			if chosen := v273; v286 {
 				v287 = chosen
 			}
 			v288 := math.Float64frombits(v287) + float64(4.503599627371519e+15)
 			v289 := math.Float64bits(v288) << 52
 			v290 := float64(v264 * math.Float64frombits(v289))
-			v291 := math.Float64frombits(v275) < float64(2.0)
-			v292 := uint64(0x4000000000000000)
+			v291 := math.Float64frombits(v275) < float64(64.0)
+			v292 := uint64(0x4050000000000000)
 			if chosen := v275; v291 {
 				v292 = chosen
 			}
@@ -1631,8 +1631,8 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			if chosen := math.Float64bits(v98); v115 {
 				v116 = chosen
 			}
-			v117 := math.Float64frombits(v116) < float64(2.0)
-			v118 := uint64(0x4000000000000000)
+			v117 := math.Float64frombits(v116) < float64(64.0)
+			v118 := uint64(0x4050000000000000)
 			if chosen := v116; v117 {
 				v118 = chosen
 			}

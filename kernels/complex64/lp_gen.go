@@ -1189,32 +1189,32 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			if chosen := math.Float32bits(v193); v238 {
 				v239 = chosen
 			}
-			v240 := math.Float32frombits(v233) < float32(2.0)
-			v241 := uint32(0x40000000)
+			v240 := math.Float32frombits(v233) < float32(64.0)
+			v241 := uint32(0x42800000)
 			if chosen := v233; v240 {
 				v241 = chosen
 			}
 			v242 := math.Float32frombits(v241) + float32(8.388735e+06)
 			v243 := math.Float32bits(v242) << 23
 			v244 := float32(v222 * math.Float32frombits(v243))
-			v245 := math.Float32frombits(v235) < float32(2.0)
-			v246 := uint32(0x40000000)
+			v245 := math.Float32frombits(v235) < float32(64.0)
+			v246 := uint32(0x42800000)
 			if chosen := v235; v245 {
 				v246 = chosen
 			}
 			v247 := math.Float32frombits(v246) + float32(8.388735e+06)
 			v248 := math.Float32bits(v247) << 23
 			v249 := float32(v225 * math.Float32frombits(v248))
-			v250 := math.Float32frombits(v237) < float32(2.0)
-			v251 := uint32(0x40000000)
+			v250 := math.Float32frombits(v237) < float32(64.0)
+			v251 := uint32(0x42800000)
 			if chosen := v237; v250 {
 				v251 = chosen
 			}
 			v252 := math.Float32frombits(v251) + float32(8.388735e+06)
 			v253 := math.Float32bits(v252) << 23
 			v254 := float32(v228 * math.Float32frombits(v253))
-			v255 := math.Float32frombits(v239) < float32(2.0)
-			v256 := uint32(0x40000000)
+			v255 := math.Float32frombits(v239) < float32(64.0)
+			v256 := uint32(0x42800000)
 			if chosen := v239; v255 {
 				v256 = chosen
 			}
@@ -1541,8 +1541,8 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			if chosen := math.Float32bits(v94); v106 {
 				v107 = chosen
 			}
-			v108 := math.Float32frombits(v107) < float32(2.0)
-			v109 := uint32(0x40000000)
+			v108 := math.Float32frombits(v107) < float32(64.0)
+			v109 := uint32(0x42800000)
 			if chosen := v107; v108 {
 				v109 = chosen
 			}

@@ -1924,6 +1924,9 @@ unusual:
 	MOVQ $0x00000030, DX
 	JMP  careful
 
+DATA c42800000x1<>+0(SB)/4, $0x42800000
+GLOBL c42800000x1<>(SB), RODATA|NOPTR, $4
+
 // func lpWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpWeightedAVX512(SB), $1728-104
@@ -2063,7 +2066,7 @@ single:
 	VGETMANTPS       $0x04, Z3, Z4
 	VMULPS           Z6, Z4, Z4
 	VMAXPS.BCST      cc2800000x1<>+0(SB), Z5, Z5
-	VMINPS.BCST      c40000000x1<>+0(SB), Z5, Z5
+	VMINPS.BCST      c42800000x1<>+0(SB), Z5, Z5
 	VSCALEFPS        Z5, Z4, Z4
 	VCMPPS           $0x11, Z7, Z4, K1
 	VBROADCASTSS     c7fc00000x1<>+0(SB), Z5
@@ -2209,7 +2212,7 @@ partial:
 	VGETMANTPS       $0x04, Z3, Z4
 	VMULPS           Z6, Z4, Z4
 	VMAXPS.BCST      cc2800000x1<>+0(SB), Z5, Z5
-	VMINPS.BCST      c40000000x1<>+0(SB), Z5, Z5
+	VMINPS.BCST      c42800000x1<>+0(SB), Z5, Z5
 	VSCALEFPS        Z5, Z4, Z4
 	VCMPPS           $0x11, Z7, Z4, K1
 	VBROADCASTSS     c7fc00000x1<>+0(SB), Z5
@@ -2564,32 +2567,32 @@ unrolled:
 	VGETMANTPS        $0x04, Z0, Z9
 	VMULPS            Z28, Z9, Z9
 	VMAXPS.BCST       cc2800000x1<>+0(SB), Z14, Z10
-	VMINPS.BCST       c40000000x1<>+0(SB), Z10, Z10
+	VMINPS.BCST       c42800000x1<>+0(SB), Z10, Z10
 	VSCALEFPS         Z10, Z9, Z9
 	VGETMANTPS        $0x04, Z1, Z10
 	VMULPS            Z8, Z10, Z8
 	VMAXPS.BCST       cc2800000x1<>+0(SB), Z29, Z10
-	VMINPS.BCST       c40000000x1<>+0(SB), Z10, Z10
+	VMINPS.BCST       c42800000x1<>+0(SB), Z10, Z10
 	VSCALEFPS         Z10, Z8, Z8
 	VGETMANTPS        $0x04, Z2, Z10
 	VMULPS            Z13, Z10, Z10
 	VMAXPS.BCST       cc2800000x1<>+0(SB), Z30, Z11
-	VMINPS.BCST       c40000000x1<>+0(SB), Z11, Z11
+	VMINPS.BCST       c42800000x1<>+0(SB), Z11, Z11
 	VSCALEFPS         Z11, Z10, Z10
 	VGETMANTPS        $0x04, Z3, Z11
 	VMULPS            Z7, Z11, Z7
 	VMAXPS.BCST       cc2800000x1<>+0(SB), Z25, Z11
-	VMINPS.BCST       c40000000x1<>+0(SB), Z11, Z11
+	VMINPS.BCST       c42800000x1<>+0(SB), Z11, Z11
 	VSCALEFPS         Z11, Z7, Z7
 	VGETMANTPS        $0x04, Z4, Z11
 	VMULPS            Z12, Z11, Z11
 	VMAXPS.BCST       cc2800000x1<>+0(SB), Z26, Z12
-	VMINPS.BCST       c40000000x1<>+0(SB), Z12, Z12
+	VMINPS.BCST       c42800000x1<>+0(SB), Z12, Z12
 	VSCALEFPS         Z12, Z11, Z11
 	VGETMANTPS        $0x04, Z5, Z12
 	VMULPS            Z6, Z12, Z6
 	VMAXPS.BCST       cc2800000x1<>+0(SB), Z27, Z12
-	VMINPS.BCST       c40000000x1<>+0(SB), Z12, Z12
+	VMINPS.BCST       c42800000x1<>+0(SB), Z12, Z12
 	VSCALEFPS         Z12, Z6, Z6
 	VCMPPS.BCST       $0x11, c3f800000x1<>+0(SB), Z9, K1
 	VBROADCASTSS      c7fc00000x1<>+0(SB), Z12
@@ -2753,6 +2756,12 @@ loop6:
 unusual:
 	MOVQ $0x00000060, DX
 	JMP  careful
+
+DATA c4280000042800000x4<>+0(SB)/8, $0x4280000042800000
+DATA c4280000042800000x4<>+8(SB)/8, $0x4280000042800000
+DATA c4280000042800000x4<>+16(SB)/8, $0x4280000042800000
+DATA c4280000042800000x4<>+24(SB)/8, $0x4280000042800000
+GLOBL c4280000042800000x4<>(SB), RODATA|NOPTR, $32
 
 // func lpWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 // Requires: AVX, AVX2, FMA3
@@ -2920,7 +2929,7 @@ single:
 	VORPS        Y6, Y4, Y4
 	VMULPS       Y9, Y4, Y4
 	VMAXPS       cc2800000c2800000x4<>+0(SB), Y7, Y5
-	VMINPS       c4000000040000000x4<>+0(SB), Y5, Y5
+	VMINPS       c4280000042800000x4<>+0(SB), Y5, Y5
 	VADDPS       Y8, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
 	VMULPS       Y5, Y4, Y4
@@ -3088,7 +3097,7 @@ part:
 	VORPS        Y6, Y4, Y4
 	VMULPS       Y9, Y4, Y4
 	VMAXPS       cc2800000c2800000x4<>+0(SB), Y7, Y5
-	VMINPS       c4000000040000000x4<>+0(SB), Y5, Y5
+	VMINPS       c4280000042800000x4<>+0(SB), Y5, Y5
 	VADDPS       Y8, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
 	VMULPS       Y5, Y4, Y4
@@ -3467,22 +3476,22 @@ unrolled:
 	VORPS        c3f8000003f800000x4<>+0(SB), Y10, Y10
 	VMULPS       Y9, Y10, Y9
 	VMAXPS       cc2800000c2800000x4<>+0(SB), Y12, Y10
-	VMINPS       c4000000040000000x4<>+0(SB), Y10, Y10
+	VMINPS       c4280000042800000x4<>+0(SB), Y10, Y10
 	VADDPS       c4b00007f4b00007fx4<>+0(SB), Y10, Y10
 	VPSLLD       $0x17, Y10, Y10
 	VMULPS       Y10, Y3, Y3
 	VMAXPS       cc2800000c2800000x4<>+0(SB), Y5, Y5
-	VMINPS       c4000000040000000x4<>+0(SB), Y5, Y5
+	VMINPS       c4280000042800000x4<>+0(SB), Y5, Y5
 	VADDPS       c4b00007f4b00007fx4<>+0(SB), Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
 	VMULPS       Y5, Y6, Y5
 	VMAXPS       cc2800000c2800000x4<>+0(SB), Y8, Y6
-	VMINPS       c4000000040000000x4<>+0(SB), Y6, Y6
+	VMINPS       c4280000042800000x4<>+0(SB), Y6, Y6
 	VADDPS       c4b00007f4b00007fx4<>+0(SB), Y6, Y6
 	VPSLLD       $0x17, Y6, Y6
 	VMULPS       Y6, Y7, Y6
 	VMAXPS       cc2800000c2800000x4<>+0(SB), Y11, Y7
-	VMINPS       c4000000040000000x4<>+0(SB), Y7, Y7
+	VMINPS       c4280000042800000x4<>+0(SB), Y7, Y7
 	VADDPS       c4b00007f4b00007fx4<>+0(SB), Y7, Y7
 	VPSLLD       $0x17, Y7, Y7
 	VMULPS       Y7, Y9, Y7

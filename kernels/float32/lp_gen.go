@@ -947,32 +947,32 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			if chosen := math.Float32bits(v165); v210 {
 				v211 = chosen
 			}
-			v212 := math.Float32frombits(v205) < float32(2.0)
-			v213 := uint32(0x40000000)
+			v212 := math.Float32frombits(v205) < float32(64.0)
+			v213 := uint32(0x42800000)
 			if chosen := v205; v212 {
 				v213 = chosen
 			}
 			v214 := math.Float32frombits(v213) + float32(8.388735e+06)
 			v215 := math.Float32bits(v214) << 23
 			v216 := float32(v194 * math.Float32frombits(v215))
-			v217 := math.Float32frombits(v207) < float32(2.0)
-			v218 := uint32(0x40000000)
+			v217 := math.Float32frombits(v207) < float32(64.0)
+			v218 := uint32(0x42800000)
 			if chosen := v207; v217 {
 				v218 = chosen
 			}
 			v219 := math.Float32frombits(v218) + float32(8.388735e+06)
 			v220 := math.Float32bits(v219) << 23
 			v221 := float32(v197 * math.Float32frombits(v220))
-			v222 := math.Float32frombits(v209) < float32(2.0)
-			v223 := uint32(0x40000000)
+			v222 := math.Float32frombits(v209) < float32(64.0)
+			v223 := uint32(0x42800000)
 			if chosen := v209; v222 {
 				v223 = chosen
 			}
 			v224 := math.Float32frombits(v223) + float32(8.388735e+06)
 			v225 := math.Float32bits(v224) << 23
 			v226 := float32(v200 * math.Float32frombits(v225))
-			v227 := math.Float32frombits(v211) < float32(2.0)
-			v228 := uint32(0x40000000)
+			v227 := math.Float32frombits(v211) < float32(64.0)
+			v228 := uint32(0x42800000)
 			if chosen := v211; v227 {
 				v228 = chosen
 			}
@@ -1190,8 +1190,8 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			if chosen := math.Float32bits(v40); v52 {
 				v53 = chosen
 			}
-			v54 := math.Float32frombits(v53) < float32(2.0)
-			v55 := uint32(0x40000000)
+			v54 := math.Float32frombits(v53) < float32(64.0)
+			v55 := uint32(0x42800000)
 			if chosen := v53; v54 {
 				v55 = chosen
 			}

@@ -1028,32 +1028,32 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			if chosen := math.Float64bits(v181); v246 {
 				v247 = chosen
 			}
-			v248 := math.Float64frombits(v241) < float64(2.0)
-			v249 := uint64(0x4000000000000000)
+			v248 := math.Float64frombits(v241) < float64(64.0)
+			v249 := uint64(0x4050000000000000)
 			if chosen := v241; v248 {
 				v249 = chosen
 			}
 			v250 := math.Float64frombits(v249) + float64(4.503599627371519e+15)
 			v251 := math.Float64bits(v250) << 52
 			v252 := float64(v230 * math.Float64frombits(v251))
-			v253 := math.Float64frombits(v243) < float64(2.0)
-			v254 := uint64(0x4000000000000000)
+			v253 := math.Float64frombits(v243) < float64(64.0)
+			v254 := uint64(0x4050000000000000)
 			if chosen := v243; v253 {
 				v254 = chosen
 			}
 			v255 := math.Float64frombits(v254) + float64(4.503599627371519e+15)
 			v256 := math.Float64bits(v255) << 52
 			v257 := float64(v233 * math.Float64frombits(v256))
-			v258 := math.Float64frombits(v245) < float64(2.0)
-			v259 := uint64(0x4000000000000000)
+			v258 := math.Float64frombits(v245) < float64(64.0)
+			v259 := uint64(0x4050000000000000)
 			if chosen := v245; v258 {
 				v259 = chosen
 			}
 			v260 := math.Float64frombits(v259) + float64(4.503599627371519e+15)
 			v261 := math.Float64bits(v260) << 52
 			v262 := float64(v236 * math.Float64frombits(v261))
-			v263 := math.Float64frombits(v247) < float64(2.0)
-			v264 := uint64(0x4000000000000000)
+			v263 := math.Float64frombits(v247) < float64(64.0)
+			v264 := uint64(0x4050000000000000)
 			if chosen := v247; v263 {
 				v264 = chosen
 			}
@@ -1280,8 +1280,8 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			if chosen := math.Float64bits(v44); v61 {
 				v62 = chosen
 			}
-			v63 := math.Float64frombits(v62) < float64(2.0)
-			v64 := uint64(0x4000000000000000)
+			v63 := math.Float64frombits(v62) < float64(64.0)
+			v64 := uint64(0x4050000000000000)
 			if chosen := v62; v63 {
 				v64 = chosen
 			}

@@ -131,15 +131,22 @@ func (s *subject[T]) named(t *testing.T, scalars []float64) map[string][]float64
 	if s.Setup == nil {
 		return named
 	}
-	if s.Setup.Func.Name != "Prepare" {
+	prepare := lpState(lpseries.Prepare[float64])
+	switch name := s.Setup.Func.Name; {
+	case name == "PrepareCheck":
+		prepare = lpState(lpseries.PrepareCheck)
+	case name != "Prepare":
 		t.Fatalf("unknown setup %v", s.Setup.Func)
-	}
-	prepare := lpState[float64]
-	if s.Format() == dag.Float32 {
-		prepare = lpState[float32]
+	case s.Format() == dag.Float32:
+		prepare = lpState(lpseries.Prepare[float32])
 	}
 	number := func(v reflect.Value) float64 { return v.Convert(reflect.TypeFor[float64]()).Float() }
-	for field, v := range prepare(s.exponent, scalars[0], s.Element.Parts()).Fields() {
+	state := prepare(s.exponent, scalars[0], s.Element.Parts())
+	for _, field := range reflect.VisibleFields(state.Type()) {
+		if field.Anonymous {
+			continue
+		}
+		v := state.FieldByIndex(field.Index)
 		if v.Kind() != reflect.Slice {
 			named[field.Name] = []float64{number(v)}
 			continue
@@ -151,10 +158,12 @@ func (s *subject[T]) named(t *testing.T, scalars []float64) map[string][]float64
 	return named
 }
 
-func lpState[F float32 | float64](e *lp.Exponent, lambda float64, parts int) reflect.Value {
-	var state lpseries.Call[F]
-	lpseries.Prepare(&state, (*lpseries.Exponent)(e), F(lambda), parts)
-	return reflect.ValueOf(state)
+func lpState[S any, F float32 | float64](prepare func(*S, *lpseries.Exponent, F, int)) func(*lp.Exponent, float64, int) reflect.Value {
+	return func(e *lp.Exponent, lambda float64, parts int) reflect.Value {
+		var state S
+		prepare(&state, (*lpseries.Exponent)(e), F(lambda), parts)
+		return reflect.ValueOf(state)
+	}
 }
 
 // args returns the arguments for a call on the given memory.
