@@ -11,6 +11,9 @@ import (
 
 func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 	return map[string]func(*kerneltest.Args[T]){
+		"AddScaled": func(a *kerneltest.Args[T]) {
+			kernels.AddScaled(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
+		},
 		"Clip": func(a *kerneltest.Args[T]) {
 			kernels.Clip(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
@@ -19,6 +22,24 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"ClipWeighted": func(a *kerneltest.Args[T]) {
 			kernels.ClipWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+		},
+		"CountBeyond": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.CountBeyond(a.Elements[0], a.Reals[1], a.Scalars[0])
+		},
+		"CountOutside": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.CountOutside(a.Reals[0], a.Scalars[0], a.Scalars[1])
+		},
+		"DampWeighted": func(a *kerneltest.Args[T]) {
+			kernels.DampWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+		},
+		"Divide": func(a *kerneltest.Args[T]) {
+			kernels.Divide(a.Reals[0], a.Reals[1], a.Scalars[0])
+		},
+		"Inner": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.Inner(a.Elements[0], a.Elements[1])
+		},
+		"InnerWeighted": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.InnerWeighted(a.Elements[0], a.Elements[1], a.Reals[2])
 		},
 		"Lp": func(a *kerneltest.Args[T]) {
 			kernels.Lp(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
@@ -32,14 +53,41 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"LpWeighted": func(a *kerneltest.Args[T]) {
 			kernels.LpWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
 		},
+		"MaxModulus": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.MaxModulus(a.Elements[0])
+		},
+		"Move": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1], a.Results[2] = kernels.Move(a.Elements[0], a.Elements[1], a.Elements[2])
+		},
+		"MoveWeighted": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1], a.Results[2] = kernels.MoveWeighted(a.Elements[0], a.Elements[1], a.Elements[2], a.Reals[3])
+		},
+		"Multiply": func(a *kerneltest.Args[T]) {
+			kernels.Multiply(a.Reals[0], a.Reals[1], a.Reals[2])
+		},
 		"Orthant": func(a *kerneltest.Args[T]) {
 			kernels.Orthant(a.Elements[0], a.Elements[1])
+		},
+		"ShiftBack": func(a *kerneltest.Args[T]) {
+			kernels.ShiftBack(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
 		"SoftThreshold": func(a *kerneltest.Args[T]) {
 			kernels.SoftThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"SoftThresholdWeighted": func(a *kerneltest.Args[T]) {
 			kernels.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+		},
+		"SumModulus": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.SumModulus(a.Elements[0])
+		},
+		"SumModulusWeighted": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.SumModulusWeighted(a.Elements[0], a.Reals[1])
+		},
+		"SumPower": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.SumPower(a.Elements[0], a.Scalars[0])
+		},
+		"SumPowerWeighted": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.SumPowerWeighted(a.Elements[0], a.Reals[1], a.Scalars[0])
 		},
 	}
 }

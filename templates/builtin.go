@@ -14,5 +14,7 @@ var Builtin = slices.Concat(
 	thresholdFamily,
 	clipFamily,
 	lpFamily,
+	vectorFamily,
+	reductionFamily,
 	lpResidualFamily,
 )

@@ -27,94 +27,77 @@ func LpResidual(z, x []complex128, e *lp.Exponent, t float64) (bound float64, un
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
 	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
 	v1 := float64(v0 * float64(1.0000000000000018))
-	v2 := v1 < float64(1.7976931348623157e+308)
-	v3 := uint64(0x7fefffffffffffff)
-	if chosen := math.Float64bits(v1); v2 {
-		v3 = chosen
-	}
-	v4 := v0 < math.Float64frombits(v3)
-	v5 := math.Float64bits(v0)
-	if chosen := v3; v4 {
-		v5 = chosen
-	}
-	u0 := math.Float64frombits(v5)
-	v6 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v6)
-	v7 := ThresholdArg
-	v8 := float64(v7 * float64(0.9999999999999982))
-	u2 := v8
-	v9 := CentreArg
-	v10 := float64(v9 * float64(1.4142135623730951))
-	u3 := v10
-	v11 := CentreExpArg
-	v12 := v11 - float64(1.0)
-	u4 := v12
-	u5 := v11
-	v13 := RateHiArg
-	u6 := v13
-	v14 := v9 + v9
-	u7 := v14
-	u8 := v9
-	v15 := OffsetArg
-	u9 := v15
-	v16 := RateArg
-	u10 := v16
-	v17 := RateLoArg
-	v18 := -v17
-	u11 := v18
-	v19 := JumpArg
-	v20 := float64(v19 * float64(1.5))
-	u12 := v20
-	v21 := PullArg
-	u13 := v21
-	v22 := HalfPArg
-	v23 := float64(1.0) - v22*float64(1.0)
-	v24 := float64(1.0000000000000142) / v23
-	u14 := v24
-	v25 := float64(1.0) - v22*float64(1.5)
-	v26 := float64(1.0000000000000142) / v25
-	v27 := v26 - v24
-	v28 := v27 / float64(0.5)
-	v29 := v28 / v19
-	u15 := v29
-	v30 := v24 - v28
-	u16 := v30
+	u0 := v1
+	v2 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u1 := math.Float64frombits(v2)
+	v3 := ThresholdArg
+	v4 := float64(v3 * float64(0.9999999999999982))
+	u2 := v4
+	v5 := CentreArg
+	v6 := float64(v5 * float64(1.4142135623730951))
+	u3 := v6
+	v7 := CentreExpArg
+	v8 := v7 - float64(1.0)
+	u4 := v8
+	u5 := v7
+	v9 := RateHiArg
+	u6 := v9
+	v10 := v5 + v5
+	u7 := v10
+	u8 := v5
+	v11 := OffsetArg
+	u9 := v11
+	v12 := RateArg
+	u10 := v12
+	v13 := RateLoArg
+	v14 := -v13
+	u11 := v14
+	v15 := ReachArg
+	u12 := v15
+	v16 := PullArg
+	u13 := v16
+	v17 := SteepestArg
+	u14 := v17
+	v18 := GradientArg
+	u15 := v18
+	v19 := InterceptArg
+	u16 := v19
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -634,277 +617,229 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v306 := math.Float64bits(v305) << 52
 			v307 := float64(v279 * math.Float64frombits(v306))
 			v308 := float64(v292 * u13)
-			v309 := v12 - v0
-			v310 := v12*v308 + v309
+			v309 := v32 - v20
+			v310 := v32*v308 + v309
 			v311 := float64(v297 * u13)
-			v312 := v13 - v1
-			v313 := v13*v311 + v312
+			v312 := v33 - v21
+			v313 := v33*v311 + v312
 			v314 := float64(v302 * u13)
-			v315 := v14 - v2
-			v316 := v14*v314 + v315
+			v315 := v34 - v22
+			v316 := v34*v314 + v315
 			v317 := float64(v307 * u13)
-			v318 := v15 - v3
-			v319 := v15*v317 + v318
-			v320 := math.Float64bits(v310) & uint64(0x7fffffffffffffff)
-			v321 := v32 - v20
-			v322 := v32*v308 + v321
-			v323 := math.Float64bits(v313) & uint64(0x7fffffffffffffff)
-			v324 := v33 - v21
-			v325 := v33*v311 + v324
-			v326 := math.Float64bits(v316) & uint64(0x7fffffffffffffff)
-			v327 := v34 - v22
-			v328 := v34*v314 + v327
-			v329 := math.Float64bits(v319) & uint64(0x7fffffffffffffff)
-			v330 := v35 - v23
-			v331 := v35*v317 + v330
-			v332 := math.Float64bits(v322) & uint64(0x7fffffffffffffff)
-			v333 := math.Float64bits(v325) & uint64(0x7fffffffffffffff)
-			v334 := math.Float64bits(v328) & uint64(0x7fffffffffffffff)
-			v335 := math.Float64bits(v331) & uint64(0x7fffffffffffffff)
-			v336 := math.Float64frombits(v320) < math.Float64frombits(v332)
-			v337 := v332
-			if chosen := v320; v336 {
-				v337 = chosen
+			v318 := v35 - v23
+			v319 := v35*v317 + v318
+			v320 := float64(v310 * v310)
+			v321 := v12 - v0
+			v322 := v12*v308 + v321
+			v323 := v322*v322 + v320
+			v324 := v323 / math.Float64frombits(v47)
+			v325 := float64(v313 * v313)
+			v326 := v13 - v1
+			v327 := v13*v311 + v326
+			v328 := v327*v327 + v325
+			v329 := v328 / math.Float64frombits(v51)
+			v330 := float64(v316 * v316)
+			v331 := v14 - v2
+			v332 := v14*v314 + v331
+			v333 := v332*v332 + v330
+			v334 := v333 / math.Float64frombits(v55)
+			v335 := float64(v319 * v319)
+			v336 := v15 - v3
+			v337 := v15*v317 + v336
+			v338 := v337*v337 + v335
+			v339 := v338 / math.Float64frombits(v59)
+			v340 := float64(math.Sqrt(float64(v324)))
+			v341 := float64(math.Sqrt(float64(v329)))
+			v342 := float64(math.Sqrt(float64(v334)))
+			v343 := float64(math.Sqrt(float64(v339)))
+			v344 := v308 < float64(1.0)
+			v345 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v308); v344 {
+				v345 = chosen
 			}
-			v338 := math.Float64frombits(v332) < math.Float64frombits(v320)
-			v339 := v332
-			if chosen := v320; v338 {
-				v339 = chosen
-			}
-			v340 := math.Float64frombits(v337)*float64(0.41421356237309503) + math.Float64frombits(v339)
-			v341 := math.Float64frombits(v323) < math.Float64frombits(v333)
-			v342 := v333
-			if chosen := v323; v341 {
-				v342 = chosen
-			}
-			v343 := math.Float64frombits(v333) < math.Float64frombits(v323)
-			v344 := v333
-			if chosen := v323; v343 {
-				v344 = chosen
-			}
-			v345 := math.Float64frombits(v342)*float64(0.41421356237309503) + math.Float64frombits(v344)
-			v346 := math.Float64frombits(v326) < math.Float64frombits(v334)
-			v347 := v334
-			if chosen := v326; v346 {
+			v346 := v311 < float64(1.0)
+			v347 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v311); v346 {
 				v347 = chosen
 			}
-			v348 := math.Float64frombits(v334) < math.Float64frombits(v326)
-			v349 := v334
-			if chosen := v326; v348 {
+			v348 := v314 < float64(1.0)
+			v349 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v314); v348 {
 				v349 = chosen
 			}
-			v350 := math.Float64frombits(v347)*float64(0.41421356237309503) + math.Float64frombits(v349)
-			v351 := math.Float64frombits(v329) < math.Float64frombits(v335)
-			v352 := v335
-			if chosen := v329; v351 {
-				v352 = chosen
+			v350 := v317 < float64(1.0)
+			v351 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v317); v350 {
+				v351 = chosen
 			}
-			v353 := math.Float64frombits(v335) < math.Float64frombits(v329)
-			v354 := v335
-			if chosen := v329; v353 {
-				v354 = chosen
+			v352 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v353 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v354 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v355 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v356 := float64(u0 * math.Float64frombits(v352))
+			v357 := float64(u0 * math.Float64frombits(v353))
+			v358 := float64(u0 * math.Float64frombits(v354))
+			v359 := float64(u0 * math.Float64frombits(v355))
+			v360 := v356 < v46
+			v361 := v357 < v50
+			v362 := v358 < v54
+			v363 := v359 < v58
+			v364 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v365 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v366 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v367 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v368 := float64(u2 * math.Float64frombits(v364))
+			v369 := float64(u2 * math.Float64frombits(v365))
+			v370 := float64(u2 * math.Float64frombits(v366))
+			v371 := float64(u2 * math.Float64frombits(v367))
+			v372 := v46 <= v368
+			v373 := v50 <= v369
+			v374 := v54 <= v370
+			v375 := v58 <= v371
+			v376 := v360 || v372
+			v377 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v376 {
+				v377 = chosen
 			}
-			v355 := math.Float64frombits(v352)*float64(0.41421356237309503) + math.Float64frombits(v354)
-			v356 := float64(math.Sqrt(float64(math.Float64frombits(v47))))
-			v357 := float64(1.0) / v356
-			v358 := float64(v340 * v357)
-			v359 := float64(math.Sqrt(float64(math.Float64frombits(v51))))
-			v360 := float64(1.0) / v359
-			v361 := float64(v345 * v360)
-			v362 := float64(math.Sqrt(float64(math.Float64frombits(v55))))
-			v363 := float64(1.0) / v362
-			v364 := float64(v350 * v363)
-			v365 := float64(math.Sqrt(float64(math.Float64frombits(v59))))
-			v366 := float64(1.0) / v365
-			v367 := float64(v355 * v366)
-			v368 := v308 < float64(1.0)
-			v369 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v308); v368 {
-				v369 = chosen
+			v378 := math.Float64frombits(v377)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v379 := math.Float64frombits(v345)*float64(1.9984014443252818e-15) + v378
+			v380 := v340 + v379
+			v381 := v361 || v373
+			v382 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v381 {
+				v382 = chosen
 			}
-			v370 := v311 < float64(1.0)
-			v371 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v311); v370 {
-				v371 = chosen
+			v383 := math.Float64frombits(v382)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v384 := math.Float64frombits(v347)*float64(1.9984014443252818e-15) + v383
+			v385 := v341 + v384
+			v386 := v362 || v374
+			v387 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v386 {
+				v387 = chosen
 			}
-			v372 := v314 < float64(1.0)
-			v373 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v314); v372 {
-				v373 = chosen
+			v388 := math.Float64frombits(v387)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v389 := math.Float64frombits(v349)*float64(1.9984014443252818e-15) + v388
+			v390 := v342 + v389
+			v391 := v363 || v375
+			v392 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v391 {
+				v392 = chosen
 			}
-			v374 := v317 < float64(1.0)
-			v375 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v317); v374 {
-				v375 = chosen
+			v393 := math.Float64frombits(v392)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v394 := math.Float64frombits(v351)*float64(1.9984014443252818e-15) + v393
+			v395 := v343 + v394
+			v396 := v292*u15 + u16
+			v397 := u14 < v396
+			v398 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v396); v397 {
+				v398 = chosen
 			}
-			v376 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v377 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v378 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v379 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v380 := float64(u0 * math.Float64frombits(v376))
-			v381 := float64(u0 * math.Float64frombits(v377))
-			v382 := float64(u0 * math.Float64frombits(v378))
-			v383 := float64(u0 * math.Float64frombits(v379))
-			v384 := v380 < v46
-			v385 := v381 < v50
-			v386 := v382 < v54
-			v387 := v383 < v58
-			v388 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v389 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v390 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v391 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v392 := float64(u2 * math.Float64frombits(v388))
-			v393 := float64(u2 * math.Float64frombits(v389))
-			v394 := float64(u2 * math.Float64frombits(v390))
-			v395 := float64(u2 * math.Float64frombits(v391))
-			v396 := v46 <= v392
-			v397 := v50 <= v393
-			v398 := v54 <= v394
-			v399 := v58 <= v395
-			v400 := v384 || v396
-			v401 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v400 {
-				v401 = chosen
+			v399 := float64(v380 * math.Float64frombits(v398))
+			v400 := v297*u15 + u16
+			v401 := u14 < v400
+			v402 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v400); v401 {
+				v402 = chosen
 			}
-			v402 := math.Float64frombits(v401)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v403 := math.Float64frombits(v369)*float64(2.1094237467877974e-15) + v402
-			v404 := v358 + v403
-			v405 := v385 || v397
-			v406 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v405 {
+			v403 := float64(v385 * math.Float64frombits(v402))
+			v404 := v302*u15 + u16
+			v405 := u14 < v404
+			v406 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v404); v405 {
 				v406 = chosen
 			}
-			v407 := math.Float64frombits(v406)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v408 := math.Float64frombits(v371)*float64(2.1094237467877974e-15) + v407
-			v409 := v361 + v408
-			v410 := v386 || v398
-			v411 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v410 {
-				v411 = chosen
+			v407 := float64(v390 * math.Float64frombits(v406))
+			v408 := v307*u15 + u16
+			v409 := u14 < v408
+			v410 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v408); v409 {
+				v410 = chosen
 			}
-			v412 := math.Float64frombits(v411)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v413 := math.Float64frombits(v373)*float64(2.1094237467877974e-15) + v412
-			v414 := v364 + v413
-			v415 := v387 || v399
-			v416 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v415 {
+			v411 := float64(v395 * math.Float64frombits(v410))
+			v412 := v292 <= u12
+			v413 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v399); v412 {
+				v413 = chosen
+			}
+			v414 := v413
+			if chosen := uint64(0x7ff0000000000000); v372 {
+				v414 = chosen
+			}
+			v415 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v360 {
+				v415 = chosen
+			}
+			v416 := v414
+			if chosen := v415; v72 {
 				v416 = chosen
 			}
-			v417 := math.Float64frombits(v416)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v418 := math.Float64frombits(v375)*float64(2.1094237467877974e-15) + v417
-			v419 := v367 + v418
-			v420 := v292*u15 + u16
-			v421 := u14 < v420
-			v422 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v420); v421 {
-				v422 = chosen
+			v417 := v297 <= u12
+			v418 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v403); v417 {
+				v418 = chosen
 			}
-			v423 := float64(v404 * math.Float64frombits(v422))
-			v424 := v297*u15 + u16
-			v425 := u14 < v424
-			v426 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v424); v425 {
+			v419 := v418
+			if chosen := uint64(0x7ff0000000000000); v373 {
+				v419 = chosen
+			}
+			v420 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v361 {
+				v420 = chosen
+			}
+			v421 := v419
+			if chosen := v420; v73 {
+				v421 = chosen
+			}
+			v422 := v302 <= u12
+			v423 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v407); v422 {
+				v423 = chosen
+			}
+			v424 := v423
+			if chosen := uint64(0x7ff0000000000000); v374 {
+				v424 = chosen
+			}
+			v425 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v362 {
+				v425 = chosen
+			}
+			v426 := v424
+			if chosen := v425; v74 {
 				v426 = chosen
 			}
-			v427 := float64(v409 * math.Float64frombits(v426))
-			v428 := v302*u15 + u16
-			v429 := u14 < v428
-			v430 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v428); v429 {
+			v427 := v307 <= u12
+			v428 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v411); v427 {
+				v428 = chosen
+			}
+			v429 := v428
+			if chosen := uint64(0x7ff0000000000000); v375 {
+				v429 = chosen
+			}
+			v430 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v363 {
 				v430 = chosen
 			}
-			v431 := float64(v414 * math.Float64frombits(v430))
-			v432 := v307*u15 + u16
-			v433 := u14 < v432
-			v434 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v432); v433 {
-				v434 = chosen
+			v431 := v429
+			if chosen := v430; v75 {
+				v431 = chosen
 			}
-			v435 := float64(v419 * math.Float64frombits(v434))
-			v436 := v292 <= u12
-			v437 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v423); v436 {
-				v437 = chosen
-			}
-			v438 := v437
-			if chosen := uint64(0x7ff0000000000000); v396 {
-				v438 = chosen
-			}
-			v439 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v384 {
-				v439 = chosen
-			}
-			v440 := v438
-			if chosen := v439; v72 {
-				v440 = chosen
-			}
-			v441 := v297 <= u12
-			v442 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v427); v441 {
-				v442 = chosen
-			}
-			v443 := v442
-			if chosen := uint64(0x7ff0000000000000); v397 {
-				v443 = chosen
-			}
-			v444 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v385 {
-				v444 = chosen
-			}
-			v445 := v443
-			if chosen := v444; v73 {
-				v445 = chosen
-			}
-			v446 := v302 <= u12
-			v447 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v431); v446 {
-				v447 = chosen
-			}
-			v448 := v447
-			if chosen := uint64(0x7ff0000000000000); v398 {
-				v448 = chosen
-			}
-			v449 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v386 {
-				v449 = chosen
-			}
-			v450 := v448
-			if chosen := v449; v74 {
-				v450 = chosen
-			}
-			v451 := v307 <= u12
-			v452 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v435); v451 {
-				v452 = chosen
-			}
-			v453 := v452
-			if chosen := uint64(0x7ff0000000000000); v399 {
-				v453 = chosen
-			}
-			v454 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v387 {
-				v454 = chosen
-			}
-			v455 := v453
-			if chosen := v454; v75 {
-				v455 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v440)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v416)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float64frombits(v401))
-			if chosen := float64(math.Float64frombits(v445)); chosen > boundTotal1 || chosen != chosen {
+			undecidedTotal0 += float64(math.Float64frombits(v377))
+			if chosen := float64(math.Float64frombits(v421)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float64frombits(v406))
-			if chosen := float64(math.Float64frombits(v450)); chosen > boundTotal2 || chosen != chosen {
+			undecidedTotal1 += float64(math.Float64frombits(v382))
+			if chosen := float64(math.Float64frombits(v426)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float64frombits(v411))
-			if chosen := float64(math.Float64frombits(v455)); chosen > boundTotal3 || chosen != chosen {
+			undecidedTotal2 += float64(math.Float64frombits(v387))
+			if chosen := float64(math.Float64frombits(v431)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float64frombits(v416))
+			undecidedTotal3 += float64(math.Float64frombits(v392))
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(imag(z[i]))
@@ -1145,23 +1080,23 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v139 := -math.Float64frombits(v138)
 			v140 := v139 + float64(4.503599627371519e+15)
 			v141 := math.Float64bits(v140) << 52
-			v142 := float64(v2 * math.Float64frombits(v141))
+			v142 := float64(v0 * math.Float64frombits(v141))
 			v143 := math.Float64bits(v142)
-			if chosen := math.Float64bits(v2); v137 {
+			if chosen := math.Float64bits(v0); v137 {
 				v143 = chosen
 			}
 			v144 := -math.Float64frombits(v129)
 			v145 := v144 + float64(4.503599627371519e+15)
 			v146 := math.Float64bits(v145) << 52
-			v147 := float64(v113 * math.Float64frombits(v146))
+			v147 := float64(v111 * math.Float64frombits(v146))
 			v148 := math.Float64frombits(v114) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v149 := math.Float64frombits(v112) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v150 := v148 || v149
-			v151 := math.Float64bits(v113) & uint64(0x8000000000000000)
+			v151 := math.Float64bits(v111) & uint64(0x8000000000000000)
 			v152 := math.Float64bits(u1) | v151
-			v153 := float64(v113 * math.Float64frombits(uint64(0x0)))
+			v153 := float64(v111 * math.Float64frombits(uint64(0x0)))
 			v154 := math.Float64bits(v153)
-			if chosen := v152; v148 {
+			if chosen := v152; v149 {
 				v154 = chosen
 			}
 			v155 := math.Float64bits(v147)
@@ -1169,23 +1104,23 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v155 = chosen
 			}
 			v156 := v155
-			if chosen := math.Float64bits(v113); v137 {
+			if chosen := math.Float64bits(v111); v137 {
 				v156 = chosen
 			}
 			v157 := math.Float64frombits(v143) - math.Float64frombits(v156)
 			v158 := math.Float64frombits(v143)*v110 + v157
-			v159 := math.Float64bits(v158) & uint64(0x7fffffffffffffff)
-			v160 := float64(v0 * math.Float64frombits(v141))
+			v159 := float64(v158 * v158)
+			v160 := float64(v2 * math.Float64frombits(v141))
 			v161 := math.Float64bits(v160)
-			if chosen := math.Float64bits(v0); v137 {
+			if chosen := math.Float64bits(v2); v137 {
 				v161 = chosen
 			}
-			v162 := float64(v111 * math.Float64frombits(v146))
-			v163 := math.Float64bits(v111) & uint64(0x8000000000000000)
+			v162 := float64(v113 * math.Float64frombits(v146))
+			v163 := math.Float64bits(v113) & uint64(0x8000000000000000)
 			v164 := math.Float64bits(u1) | v163
-			v165 := float64(v111 * math.Float64frombits(uint64(0x0)))
+			v165 := float64(v113 * math.Float64frombits(uint64(0x0)))
 			v166 := math.Float64bits(v165)
-			if chosen := v164; v149 {
+			if chosen := v164; v148 {
 				v166 = chosen
 			}
 			v167 := math.Float64bits(v162)
@@ -1193,129 +1128,117 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v167 = chosen
 			}
 			v168 := v167
-			if chosen := math.Float64bits(v111); v137 {
+			if chosen := math.Float64bits(v113); v137 {
 				v168 = chosen
 			}
 			v169 := math.Float64frombits(v161) - math.Float64frombits(v168)
 			v170 := math.Float64frombits(v161)*v110 + v169
-			v171 := math.Float64bits(v170) & uint64(0x7fffffffffffffff)
-			v172 := math.Float64frombits(v159) < math.Float64frombits(v171)
-			v173 := v171
-			if chosen := v159; v172 {
-				v173 = chosen
-			}
-			v174 := math.Float64frombits(v171) < math.Float64frombits(v159)
-			v175 := v171
-			if chosen := v159; v174 {
-				v175 = chosen
-			}
-			v176 := math.Float64frombits(v173)*float64(0.41421356237309503) + math.Float64frombits(v175)
-			v177 := float64(math.Float64frombits(v167) * math.Float64frombits(v167))
-			v178 := math.Float64frombits(v155)*math.Float64frombits(v155) + v177
-			v179 := math.Float64bits(v178)
+			v171 := v170*v170 + v159
+			v172 := float64(math.Float64frombits(v155) * math.Float64frombits(v155))
+			v173 := math.Float64frombits(v167)*math.Float64frombits(v167) + v172
+			v174 := math.Float64bits(v173)
 			if chosen := v134; v137 {
+				v174 = chosen
+			}
+			v175 := v171 / math.Float64frombits(v174)
+			v176 := float64(math.Sqrt(float64(v175)))
+			v177 := v110 < float64(1.0)
+			v178 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v110); v177 {
+				v178 = chosen
+			}
+			v179 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x7ff0000000000000); v150 {
 				v179 = chosen
 			}
-			v180 := float64(math.Sqrt(float64(math.Float64frombits(v179))))
-			v181 := float64(1.0) / v180
-			v182 := float64(v176 * v181)
-			v183 := v110 < float64(1.0)
-			v184 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v110); v183 {
-				v184 = chosen
-			}
-			v185 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v150 {
-				v185 = chosen
-			}
-			v186 := float64(v178 * math.Float64frombits(v185))
-			v187 := math.Float64bits(v186)
+			v180 := float64(v173 * math.Float64frombits(v179))
+			v181 := math.Float64bits(v180)
 			if chosen := math.Float64bits(v133); v137 {
-				v187 = chosen
+				v181 = chosen
 			}
-			v188 := float64(u0 * math.Float64frombits(v141))
-			v189 := math.Float64bits(v188)
+			v182 := float64(u0 * math.Float64frombits(v141))
+			v183 := math.Float64bits(v182)
 			if chosen := math.Float64bits(u0); v137 {
-				v189 = chosen
+				v183 = chosen
 			}
-			v190 := v189 & uint64(0x7fffffffffffffff)
-			v191 := float64(math.Float64frombits(v189) * math.Float64frombits(v190))
-			v192 := v191 < math.Float64frombits(v187)
-			v193 := float64(u2 * math.Float64frombits(v141))
-			v194 := math.Float64bits(v193)
+			v184 := v183 & uint64(0x7fffffffffffffff)
+			v185 := float64(math.Float64frombits(v183) * math.Float64frombits(v184))
+			v186 := v185 < math.Float64frombits(v181)
+			v187 := float64(u2 * math.Float64frombits(v141))
+			v188 := math.Float64bits(v187)
 			if chosen := math.Float64bits(u2); v137 {
-				v194 = chosen
+				v188 = chosen
 			}
-			v195 := v194 & uint64(0x7fffffffffffffff)
-			v196 := float64(math.Float64frombits(v194) * math.Float64frombits(v195))
-			v197 := math.Float64frombits(v187) <= v196
-			v198 := v192 || v197
-			v199 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v198 {
+			v189 := v188 & uint64(0x7fffffffffffffff)
+			v190 := float64(math.Float64frombits(v188) * math.Float64frombits(v189))
+			v191 := math.Float64frombits(v181) <= v190
+			v192 := v186 || v191
+			v193 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v192 {
+				v193 = chosen
+			}
+			v194 := math.Float64frombits(v193)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v195 := math.Float64frombits(v178)*float64(1.9984014443252818e-15) + v194
+			v196 := v176 + v195
+			v197 := v109*u15 + u16
+			v198 := u14 < v197
+			v199 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v197); v198 {
 				v199 = chosen
 			}
-			v200 := math.Float64frombits(v199)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v201 := math.Float64frombits(v184)*float64(2.1094237467877974e-15) + v200
-			v202 := v182 + v201
-			v203 := v109*u15 + u16
-			v204 := u14 < v203
-			v205 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v203); v204 {
+			v200 := float64(v196 * math.Float64frombits(v199))
+			v201 := v109 <= u12
+			v202 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v200); v201 {
+				v202 = chosen
+			}
+			v203 := v202
+			if chosen := uint64(0x7ff0000000000000); v191 {
+				v203 = chosen
+			}
+			v204 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v186 {
+				v204 = chosen
+			}
+			v205 := v203
+			if chosen := v204; v40 {
 				v205 = chosen
 			}
-			v206 := float64(v202 * math.Float64frombits(v205))
-			v207 := v109 <= u12
-			v208 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v206); v207 {
-				v208 = chosen
+			v206 := v113 == v113
+			v207 := v2 == v2
+			v208 := v206 && v207
+			v209 := v111 == v111
+			v210 := v0 == v0
+			v211 := v209 && v210
+			v212 := v208 && v211
+			v213 := uint64(0x7ff8000000000000)
+			if chosen := uint64(0x7ff0000000000000); v212 {
+				v213 = chosen
 			}
-			v209 := v208
-			if chosen := uint64(0x7ff0000000000000); v197 {
-				v209 = chosen
+			v214 := v113 == v2
+			v215 := v111 == v0
+			v216 := v214 && v215
+			v217 := v213
+			if chosen := uint64(0x0); v216 {
+				v217 = chosen
 			}
-			v210 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v192 {
-				v210 = chosen
-			}
-			v211 := v209
-			if chosen := v210; v40 {
-				v211 = chosen
-			}
-			v212 := v113 == v113
-			v213 := v2 == v2
-			v214 := v212 && v213
-			v215 := v111 == v111
-			v216 := v0 == v0
-			v217 := v215 && v216
-			v218 := v214 && v217
-			v219 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v218 {
-				v219 = chosen
-			}
-			v220 := v113 == v2
-			v221 := v111 == v0
-			v222 := v220 && v221
-			v223 := v219
-			if chosen := uint64(0x0); v222 {
+			v218 := math.Float64frombits(v114) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v219 := v218 && v207
+			v220 := math.Float64frombits(v112) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v221 := v220 && v210
+			v222 := v219 && v221
+			v223 := v217
+			if chosen := v205; v222 {
 				v223 = chosen
 			}
-			v224 := math.Float64frombits(v114) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v225 := v224 && v213
-			v226 := math.Float64frombits(v112) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v227 := v226 && v216
-			v228 := v225 && v227
-			v229 := v223
-			if chosen := v211; v228 {
-				v229 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v229)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v223)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			v230 := uint64(0x0)
-			if chosen := v199; v228 {
-				v230 = chosen
+			v224 := uint64(0x0)
+			if chosen := v193; v222 {
+				v224 = chosen
 			}
-			undecidedTotal0 += float64(math.Float64frombits(v230))
+			undecidedTotal0 += float64(math.Float64frombits(v224))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3
@@ -1338,38 +1261,38 @@ func LpResidualWeighted(z, x []complex128, w []float64, e *lp.Exponent, t float6
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
 	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
@@ -1396,23 +1319,16 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 	v10 := RateLoArg
 	v11 := -v10
 	u10 := v11
-	v12 := JumpArg
-	v13 := float64(v12 * float64(1.5))
-	u11 := v13
-	v14 := PullArg
-	u12 := v14
-	v15 := HalfPArg
-	v16 := float64(1.0) - v15*float64(1.0)
-	v17 := float64(1.0000000000000142) / v16
-	u13 := v17
-	v18 := float64(1.0) - v15*float64(1.5)
-	v19 := float64(1.0000000000000142) / v18
-	v20 := v19 - v17
-	v21 := v20 / float64(0.5)
-	v22 := v21 / v12
-	u14 := v22
-	v23 := v17 - v21
-	u15 := v23
+	v12 := ReachArg
+	u11 := v12
+	v13 := PullArg
+	u12 := v13
+	v14 := SteepestArg
+	u13 := v14
+	v15 := GradientArg
+	u14 := v15
+	v16 := InterceptArg
+	u15 := v16
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -1528,1150 +1444,1082 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			if !v47 {
 				break
 			}
-			v48 := math.Float64bits(v8) | math.Float64bits(v28)
-			v49 := math.Float64bits(v9) | math.Float64bits(v29)
-			v50 := math.Float64bits(v10) | math.Float64bits(v30)
-			v51 := math.Float64bits(v11) | math.Float64bits(v31)
-			v52 := math.Float64frombits(v48) == math.Float64frombits(uint64(0x0))
-			v53 := math.Float64frombits(v49) == math.Float64frombits(uint64(0x0))
-			v54 := math.Float64frombits(v50) == math.Float64frombits(uint64(0x0))
-			v55 := math.Float64frombits(v51) == math.Float64frombits(uint64(0x0))
-			v56 := float64(v28 * v28)
-			v57 := float64(v29 * v29)
-			v58 := float64(v30 * v30)
-			v59 := float64(v31 * v31)
-			v60 := v8*v8 + v56
-			v61 := v9*v9 + v57
-			v62 := v10*v10 + v58
-			v63 := v11*v11 + v59
-			v64 := math.Float64bits(v60)
-			if chosen := uint64(0x3ff0000000000000); v52 {
-				v64 = chosen
+			v48 := u0 < v0
+			v49 := math.Float64bits(v0)
+			if chosen := math.Float64bits(u0); v48 {
+				v49 = chosen
 			}
-			v65 := math.Float64bits(v61)
-			if chosen := uint64(0x3ff0000000000000); v53 {
-				v65 = chosen
-			}
-			v66 := math.Float64bits(v62)
-			if chosen := uint64(0x3ff0000000000000); v54 {
-				v66 = chosen
-			}
-			v67 := math.Float64bits(v63)
-			if chosen := uint64(0x3ff0000000000000); v55 {
-				v67 = chosen
-			}
-			v68 := float64(7.888609052210118e-31) <= math.Float64frombits(v64)
-			if !v68 {
+			v50 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v49)
+			if !v50 {
 				break
 			}
-			v69 := float64(7.888609052210118e-31) <= math.Float64frombits(v65)
-			if !v69 {
+			v51 := u0 < v1
+			v52 := math.Float64bits(v1)
+			if chosen := math.Float64bits(u0); v51 {
+				v52 = chosen
+			}
+			v53 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v52)
+			if !v53 {
 				break
 			}
-			v70 := float64(7.888609052210118e-31) <= math.Float64frombits(v66)
-			if !v70 {
+			v54 := u0 < v2
+			v55 := math.Float64bits(v2)
+			if chosen := math.Float64bits(u0); v54 {
+				v55 = chosen
+			}
+			v56 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v55)
+			if !v56 {
 				break
 			}
-			v71 := float64(7.888609052210118e-31) <= math.Float64frombits(v67)
-			if !v71 {
+			v57 := u0 < v3
+			v58 := math.Float64bits(v3)
+			if chosen := math.Float64bits(u0); v57 {
+				v58 = chosen
+			}
+			v59 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v58)
+			if !v59 {
 				break
 			}
-			v72 := math.Float64frombits(v64) <= float64(8.507059173023462e+37)
-			if !v72 {
-				break
+			v60 := math.Float64bits(v8) | math.Float64bits(v28)
+			v61 := math.Float64bits(v9) | math.Float64bits(v29)
+			v62 := math.Float64bits(v10) | math.Float64bits(v30)
+			v63 := math.Float64bits(v11) | math.Float64bits(v31)
+			v64 := math.Float64frombits(v60) == math.Float64frombits(uint64(0x0))
+			v65 := math.Float64frombits(v61) == math.Float64frombits(uint64(0x0))
+			v66 := math.Float64frombits(v62) == math.Float64frombits(uint64(0x0))
+			v67 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
+			v68 := float64(v28 * v28)
+			v69 := float64(v29 * v29)
+			v70 := float64(v30 * v30)
+			v71 := float64(v31 * v31)
+			v72 := v8*v8 + v68
+			v73 := v9*v9 + v69
+			v74 := v10*v10 + v70
+			v75 := v11*v11 + v71
+			v76 := math.Float64bits(v72)
+			if chosen := uint64(0x3ff0000000000000); v64 {
+				v76 = chosen
 			}
-			v73 := math.Float64frombits(v65) <= float64(8.507059173023462e+37)
-			if !v73 {
-				break
+			v77 := math.Float64bits(v73)
+			if chosen := uint64(0x3ff0000000000000); v65 {
+				v77 = chosen
 			}
-			v74 := math.Float64frombits(v66) <= float64(8.507059173023462e+37)
-			if !v74 {
-				break
+			v78 := math.Float64bits(v74)
+			if chosen := uint64(0x3ff0000000000000); v66 {
+				v78 = chosen
 			}
-			v75 := math.Float64frombits(v67) <= float64(8.507059173023462e+37)
-			if !v75 {
-				break
+			v79 := math.Float64bits(v75)
+			if chosen := uint64(0x3ff0000000000000); v67 {
+				v79 = chosen
 			}
-			v76 := math.Float64frombits(v64) <= float64(1.7976931348623157e+308)
-			if !v76 {
-				break
-			}
-			v77 := math.Float64frombits(v65) <= float64(1.7976931348623157e+308)
-			if !v77 {
-				break
-			}
-			v78 := math.Float64frombits(v66) <= float64(1.7976931348623157e+308)
-			if !v78 {
-				break
-			}
-			v79 := math.Float64frombits(v67) <= float64(1.7976931348623157e+308)
-			if !v79 {
-				break
-			}
-			v80 := v0 <= float64(1.7976931348623157e+308)
+			v80 := float64(7.888609052210118e-31) <= math.Float64frombits(v76)
 			if !v80 {
 				break
 			}
-			v81 := v1 <= float64(1.7976931348623157e+308)
+			v81 := float64(7.888609052210118e-31) <= math.Float64frombits(v77)
 			if !v81 {
 				break
 			}
-			v82 := v2 <= float64(1.7976931348623157e+308)
+			v82 := float64(7.888609052210118e-31) <= math.Float64frombits(v78)
 			if !v82 {
 				break
 			}
-			v83 := v3 <= float64(1.7976931348623157e+308)
+			v83 := float64(7.888609052210118e-31) <= math.Float64frombits(v79)
 			if !v83 {
 				break
 			}
-			v84 := math.Float64bits(v20) | math.Float64bits(v40)
-			v85 := math.Float64bits(v21) | math.Float64bits(v41)
-			v86 := math.Float64bits(v22) | math.Float64bits(v42)
-			v87 := math.Float64bits(v23) | math.Float64bits(v43)
-			v88 := math.Float64frombits(v84) == math.Float64frombits(uint64(0x0))
-			v89 := math.Float64frombits(v85) == math.Float64frombits(uint64(0x0))
-			v90 := math.Float64frombits(v86) == math.Float64frombits(uint64(0x0))
-			v91 := math.Float64frombits(v87) == math.Float64frombits(uint64(0x0))
-			v92 := float64(v40 * v40)
-			v93 := float64(v41 * v41)
-			v94 := float64(v42 * v42)
-			v95 := float64(v43 * v43)
-			v96 := v20*v20 + v92
-			v97 := v21*v21 + v93
-			v98 := v22*v22 + v94
-			v99 := v23*v23 + v95
-			v100 := math.Float64bits(v96)
-			if chosen := uint64(0x3ff0000000000000); v88 {
-				v100 = chosen
-			}
-			v101 := math.Float64bits(v97)
-			if chosen := uint64(0x3ff0000000000000); v89 {
-				v101 = chosen
-			}
-			v102 := math.Float64bits(v98)
-			if chosen := uint64(0x3ff0000000000000); v90 {
-				v102 = chosen
-			}
-			v103 := math.Float64bits(v99)
-			if chosen := uint64(0x3ff0000000000000); v91 {
-				v103 = chosen
-			}
-			v104 := float64(7.888609052210118e-31) <= math.Float64frombits(v100)
-			if !v104 {
+			v84 := math.Float64frombits(v76) <= float64(8.507059173023462e+37)
+			if !v84 {
 				break
 			}
-			v105 := float64(7.888609052210118e-31) <= math.Float64frombits(v101)
-			if !v105 {
+			v85 := math.Float64frombits(v77) <= float64(8.507059173023462e+37)
+			if !v85 {
 				break
 			}
-			v106 := float64(7.888609052210118e-31) <= math.Float64frombits(v102)
-			if !v106 {
+			v86 := math.Float64frombits(v78) <= float64(8.507059173023462e+37)
+			if !v86 {
 				break
 			}
-			v107 := float64(7.888609052210118e-31) <= math.Float64frombits(v103)
-			if !v107 {
+			v87 := math.Float64frombits(v79) <= float64(8.507059173023462e+37)
+			if !v87 {
 				break
 			}
-			v108 := math.Float64frombits(v100) <= float64(8.507059173023462e+37)
-			if !v108 {
+			v88 := math.Float64frombits(v76) <= float64(1.7976931348623157e+308)
+			if !v88 {
 				break
 			}
-			v109 := math.Float64frombits(v101) <= float64(8.507059173023462e+37)
-			if !v109 {
+			v89 := math.Float64frombits(v77) <= float64(1.7976931348623157e+308)
+			if !v89 {
 				break
 			}
-			v110 := math.Float64frombits(v102) <= float64(8.507059173023462e+37)
-			if !v110 {
+			v90 := math.Float64frombits(v78) <= float64(1.7976931348623157e+308)
+			if !v90 {
 				break
 			}
-			v111 := math.Float64frombits(v103) <= float64(8.507059173023462e+37)
-			if !v111 {
+			v91 := math.Float64frombits(v79) <= float64(1.7976931348623157e+308)
+			if !v91 {
 				break
 			}
-			v112 := math.Float64frombits(v100) <= float64(1.7976931348623157e+308)
-			if !v112 {
+			v92 := v0 <= float64(1.7976931348623157e+308)
+			if !v92 {
 				break
 			}
-			v113 := math.Float64frombits(v101) <= float64(1.7976931348623157e+308)
-			if !v113 {
+			v93 := v1 <= float64(1.7976931348623157e+308)
+			if !v93 {
 				break
 			}
-			v114 := math.Float64frombits(v102) <= float64(1.7976931348623157e+308)
-			if !v114 {
+			v94 := v2 <= float64(1.7976931348623157e+308)
+			if !v94 {
 				break
 			}
-			v115 := math.Float64frombits(v103) <= float64(1.7976931348623157e+308)
-			if !v115 {
+			v95 := v3 <= float64(1.7976931348623157e+308)
+			if !v95 {
 				break
 			}
-			v116 := math.Float64frombits(v64) < float64(2.2250738585072014e-308)
-			v117 := math.Float64frombits(v65) < float64(2.2250738585072014e-308)
-			v118 := math.Float64frombits(v66) < float64(2.2250738585072014e-308)
-			v119 := math.Float64frombits(v67) < float64(2.2250738585072014e-308)
-			v120 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v116 {
-				v120 = chosen
+			v96 := math.Float64bits(v20) | math.Float64bits(v40)
+			v97 := math.Float64bits(v21) | math.Float64bits(v41)
+			v98 := math.Float64bits(v22) | math.Float64bits(v42)
+			v99 := math.Float64bits(v23) | math.Float64bits(v43)
+			v100 := math.Float64frombits(v96) == math.Float64frombits(uint64(0x0))
+			v101 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
+			v102 := math.Float64frombits(v98) == math.Float64frombits(uint64(0x0))
+			v103 := math.Float64frombits(v99) == math.Float64frombits(uint64(0x0))
+			v104 := float64(v40 * v40)
+			v105 := float64(v41 * v41)
+			v106 := float64(v42 * v42)
+			v107 := float64(v43 * v43)
+			v108 := v20*v20 + v104
+			v109 := v21*v21 + v105
+			v110 := v22*v22 + v106
+			v111 := v23*v23 + v107
+			v112 := math.Float64bits(v108)
+			if chosen := uint64(0x3ff0000000000000); v100 {
+				v112 = chosen
 			}
-			v121 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v117 {
-				v121 = chosen
+			v113 := math.Float64bits(v109)
+			if chosen := uint64(0x3ff0000000000000); v101 {
+				v113 = chosen
 			}
-			v122 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v118 {
-				v122 = chosen
+			v114 := math.Float64bits(v110)
+			if chosen := uint64(0x3ff0000000000000); v102 {
+				v114 = chosen
 			}
-			v123 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v119 {
-				v123 = chosen
+			v115 := math.Float64bits(v111)
+			if chosen := uint64(0x3ff0000000000000); v103 {
+				v115 = chosen
 			}
-			v124 := float64(math.Float64frombits(v64) * math.Float64frombits(v120))
-			v125 := float64(math.Float64frombits(v65) * math.Float64frombits(v121))
-			v126 := float64(math.Float64frombits(v66) * math.Float64frombits(v122))
-			v127 := float64(math.Float64frombits(v67) * math.Float64frombits(v123))
-			v128 := math.Float64bits(v124) & uint64(0xfffffffffffff)
-			v129 := math.Float64bits(v125) & uint64(0xfffffffffffff)
-			v130 := math.Float64bits(v126) & uint64(0xfffffffffffff)
-			v131 := math.Float64bits(v127) & uint64(0xfffffffffffff)
-			v132 := v128 | uint64(0x3ff0000000000000)
-			v133 := v129 | uint64(0x3ff0000000000000)
-			v134 := v130 | uint64(0x3ff0000000000000)
-			v135 := v131 | uint64(0x3ff0000000000000)
-			v136 := u2 <= math.Float64frombits(v132)
-			v137 := u2 <= math.Float64frombits(v133)
-			v138 := u2 <= math.Float64frombits(v134)
-			v139 := u2 <= math.Float64frombits(v135)
-			v140 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v136 {
-				v140 = chosen
+			v116 := float64(7.888609052210118e-31) <= math.Float64frombits(v112)
+			if !v116 {
+				break
 			}
-			v141 := math.Float64frombits(v132) - math.Float64frombits(v140)
-			v142 := math.Float64frombits(v132) + math.Float64frombits(v140)
-			v143 := v141 / v142
-			v144 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v137 {
-				v144 = chosen
+			v117 := float64(7.888609052210118e-31) <= math.Float64frombits(v113)
+			if !v117 {
+				break
 			}
-			v145 := math.Float64frombits(v133) - math.Float64frombits(v144)
-			v146 := math.Float64frombits(v133) + math.Float64frombits(v144)
-			v147 := v145 / v146
-			v148 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v138 {
-				v148 = chosen
+			v118 := float64(7.888609052210118e-31) <= math.Float64frombits(v114)
+			if !v118 {
+				break
 			}
-			v149 := math.Float64frombits(v134) - math.Float64frombits(v148)
-			v150 := math.Float64frombits(v134) + math.Float64frombits(v148)
-			v151 := v149 / v150
+			v119 := float64(7.888609052210118e-31) <= math.Float64frombits(v115)
+			if !v119 {
+				break
+			}
+			v120 := math.Float64frombits(v112) <= float64(8.507059173023462e+37)
+			if !v120 {
+				break
+			}
+			v121 := math.Float64frombits(v113) <= float64(8.507059173023462e+37)
+			if !v121 {
+				break
+			}
+			v122 := math.Float64frombits(v114) <= float64(8.507059173023462e+37)
+			if !v122 {
+				break
+			}
+			v123 := math.Float64frombits(v115) <= float64(8.507059173023462e+37)
+			if !v123 {
+				break
+			}
+			v124 := math.Float64frombits(v112) <= float64(1.7976931348623157e+308)
+			if !v124 {
+				break
+			}
+			v125 := math.Float64frombits(v113) <= float64(1.7976931348623157e+308)
+			if !v125 {
+				break
+			}
+			v126 := math.Float64frombits(v114) <= float64(1.7976931348623157e+308)
+			if !v126 {
+				break
+			}
+			v127 := math.Float64frombits(v115) <= float64(1.7976931348623157e+308)
+			if !v127 {
+				break
+			}
+			v128 := math.Float64frombits(v76) < float64(2.2250738585072014e-308)
+			v129 := math.Float64frombits(v77) < float64(2.2250738585072014e-308)
+			v130 := math.Float64frombits(v78) < float64(2.2250738585072014e-308)
+			v131 := math.Float64frombits(v79) < float64(2.2250738585072014e-308)
+			v132 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v128 {
+				v132 = chosen
+			}
+			v133 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v129 {
+				v133 = chosen
+			}
+			v134 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v130 {
+				v134 = chosen
+			}
+			v135 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v131 {
+				v135 = chosen
+			}
+			v136 := float64(math.Float64frombits(v76) * math.Float64frombits(v132))
+			v137 := float64(math.Float64frombits(v77) * math.Float64frombits(v133))
+			v138 := float64(math.Float64frombits(v78) * math.Float64frombits(v134))
+			v139 := float64(math.Float64frombits(v79) * math.Float64frombits(v135))
+			v140 := math.Float64bits(v136) & uint64(0xfffffffffffff)
+			v141 := math.Float64bits(v137) & uint64(0xfffffffffffff)
+			v142 := math.Float64bits(v138) & uint64(0xfffffffffffff)
+			v143 := math.Float64bits(v139) & uint64(0xfffffffffffff)
+			v144 := v140 | uint64(0x3ff0000000000000)
+			v145 := v141 | uint64(0x3ff0000000000000)
+			v146 := v142 | uint64(0x3ff0000000000000)
+			v147 := v143 | uint64(0x3ff0000000000000)
+			v148 := u2 <= math.Float64frombits(v144)
+			v149 := u2 <= math.Float64frombits(v145)
+			v150 := u2 <= math.Float64frombits(v146)
+			v151 := u2 <= math.Float64frombits(v147)
 			v152 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v139 {
+			if chosen := math.Float64bits(u6); v148 {
 				v152 = chosen
 			}
-			v153 := math.Float64frombits(v135) - math.Float64frombits(v152)
-			v154 := math.Float64frombits(v135) + math.Float64frombits(v152)
+			v153 := math.Float64frombits(v144) - math.Float64frombits(v152)
+			v154 := math.Float64frombits(v144) + math.Float64frombits(v152)
 			v155 := v153 / v154
-			v156 := float64(v143 * v143)
-			v157 := float64(v147 * v147)
-			v158 := float64(v151 * v151)
-			v159 := float64(v155 * v155)
-			v160 := float64(0.21367048686832518)*v156 + float64(0.22091191235540256)
-			v161 := float64(0.21367048686832518)*v157 + float64(0.22091191235540256)
-			v162 := float64(0.21367048686832518)*v158 + float64(0.22091191235540256)
-			v163 := float64(0.21367048686832518)*v159 + float64(0.22091191235540256)
-			v164 := v160*v156 + float64(0.2623343992838875)
-			v165 := v161*v157 + float64(0.2623343992838875)
-			v166 := v162*v158 + float64(0.2623343992838875)
-			v167 := v163*v159 + float64(0.2623343992838875)
-			v168 := v164*v156 + float64(0.3205985339882558)
-			v169 := v168*v156 + float64(0.41219858585030084)
-			v170 := v169*v156 + float64(0.5770780163454748)
-			v171 := v170*v156 + float64(0.9617966939259898)
-			v172 := v171*v156 + float64(2.8853900817779268)
-			v173 := v165*v157 + float64(0.3205985339882558)
-			v174 := v173*v157 + float64(0.41219858585030084)
-			v175 := v174*v157 + float64(0.5770780163454748)
-			v176 := v175*v157 + float64(0.9617966939259898)
-			v177 := v176*v157 + float64(2.8853900817779268)
-			v178 := v166*v158 + float64(0.3205985339882558)
-			v179 := v178*v158 + float64(0.41219858585030084)
-			v180 := v179*v158 + float64(0.5770780163454748)
-			v181 := v180*v158 + float64(0.9617966939259898)
-			v182 := v181*v158 + float64(2.8853900817779268)
-			v183 := v167*v159 + float64(0.3205985339882558)
-			v184 := v183*v159 + float64(0.41219858585030084)
-			v185 := v184*v159 + float64(0.5770780163454748)
-			v186 := v185*v159 + float64(0.9617966939259898)
-			v187 := v186*v159 + float64(2.8853900817779268)
-			v188 := v143*v172 + u8
-			v189 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v136 {
-				v189 = chosen
+			v156 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v149 {
+				v156 = chosen
 			}
-			v190 := math.Float64bits(v124) >> 52
-			v191 := v190 | uint64(0x4330000000000000)
-			v192 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v116 {
-				v192 = chosen
+			v157 := math.Float64frombits(v145) - math.Float64frombits(v156)
+			v158 := math.Float64frombits(v145) + math.Float64frombits(v156)
+			v159 := v157 / v158
+			v160 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v150 {
+				v160 = chosen
 			}
-			v193 := v147*v177 + u8
-			v194 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v137 {
-				v194 = chosen
+			v161 := math.Float64frombits(v146) - math.Float64frombits(v160)
+			v162 := math.Float64frombits(v146) + math.Float64frombits(v160)
+			v163 := v161 / v162
+			v164 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v151 {
+				v164 = chosen
 			}
-			v195 := math.Float64bits(v125) >> 52
-			v196 := v195 | uint64(0x4330000000000000)
-			v197 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v117 {
-				v197 = chosen
+			v165 := math.Float64frombits(v147) - math.Float64frombits(v164)
+			v166 := math.Float64frombits(v147) + math.Float64frombits(v164)
+			v167 := v165 / v166
+			v168 := float64(v155 * v155)
+			v169 := float64(v159 * v159)
+			v170 := float64(v163 * v163)
+			v171 := float64(v167 * v167)
+			v172 := float64(0.21367048686832518)*v168 + float64(0.22091191235540256)
+			v173 := float64(0.21367048686832518)*v169 + float64(0.22091191235540256)
+			v174 := float64(0.21367048686832518)*v170 + float64(0.22091191235540256)
+			v175 := float64(0.21367048686832518)*v171 + float64(0.22091191235540256)
+			v176 := v172*v168 + float64(0.2623343992838875)
+			v177 := v173*v169 + float64(0.2623343992838875)
+			v178 := v174*v170 + float64(0.2623343992838875)
+			v179 := v175*v171 + float64(0.2623343992838875)
+			v180 := v176*v168 + float64(0.3205985339882558)
+			v181 := v180*v168 + float64(0.41219858585030084)
+			v182 := v181*v168 + float64(0.5770780163454748)
+			v183 := v182*v168 + float64(0.9617966939259898)
+			v184 := v183*v168 + float64(2.8853900817779268)
+			v185 := v177*v169 + float64(0.3205985339882558)
+			v186 := v185*v169 + float64(0.41219858585030084)
+			v187 := v186*v169 + float64(0.5770780163454748)
+			v188 := v187*v169 + float64(0.9617966939259898)
+			v189 := v188*v169 + float64(2.8853900817779268)
+			v190 := v178*v170 + float64(0.3205985339882558)
+			v191 := v190*v170 + float64(0.41219858585030084)
+			v192 := v191*v170 + float64(0.5770780163454748)
+			v193 := v192*v170 + float64(0.9617966939259898)
+			v194 := v193*v170 + float64(2.8853900817779268)
+			v195 := v179*v171 + float64(0.3205985339882558)
+			v196 := v195*v171 + float64(0.41219858585030084)
+			v197 := v196*v171 + float64(0.5770780163454748)
+			v198 := v197*v171 + float64(0.9617966939259898)
+			v199 := v198*v171 + float64(2.8853900817779268)
+			v200 := v155*v184 + u8
+			v201 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v148 {
+				v201 = chosen
 			}
-			v198 := v151*v182 + u8
-			v199 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v138 {
-				v199 = chosen
-			}
-			v200 := math.Float64bits(v126) >> 52
-			v201 := v200 | uint64(0x4330000000000000)
-			v202 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v118 {
-				v202 = chosen
-			}
-			v203 := v155*v187 + u8
-			v204 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v139 {
+			v202 := math.Float64bits(v136) >> 52
+			v203 := v202 | uint64(0x4330000000000000)
+			v204 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v128 {
 				v204 = chosen
 			}
-			v205 := math.Float64bits(v127) >> 52
-			v206 := v205 | uint64(0x4330000000000000)
-			v207 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v119 {
-				v207 = chosen
+			v205 := v159*v189 + u8
+			v206 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v149 {
+				v206 = chosen
 			}
-			v208 := math.Float64frombits(v191) - math.Float64frombits(v192)
-			v209 := v208 - math.Float64frombits(v189)
-			v210 := math.Float64frombits(v196) - math.Float64frombits(v197)
-			v211 := v210 - math.Float64frombits(v194)
-			v212 := math.Float64frombits(v201) - math.Float64frombits(v202)
-			v213 := v212 - math.Float64frombits(v199)
-			v214 := math.Float64frombits(v206) - math.Float64frombits(v207)
-			v215 := v214 - math.Float64frombits(v204)
-			v216 := float64(v209 * u10)
-			v217 := v216 - v188*u9
-			v218 := float64(v211 * u10)
-			v219 := v218 - v193*u9
-			v220 := float64(v213 * u10)
-			v221 := v220 - v198*u9
-			v222 := float64(v215 * u10)
-			v223 := v222 - v203*u9
-			v224 := v0 < float64(2.2250738585072014e-308)
-			v225 := v1 < float64(2.2250738585072014e-308)
-			v226 := v2 < float64(2.2250738585072014e-308)
-			v227 := v3 < float64(2.2250738585072014e-308)
-			v228 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v224 {
-				v228 = chosen
+			v207 := math.Float64bits(v137) >> 52
+			v208 := v207 | uint64(0x4330000000000000)
+			v209 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v129 {
+				v209 = chosen
 			}
-			v229 := float64(v0 * math.Float64frombits(v228))
-			v230 := math.Float64bits(v229) >> 52
-			v231 := v230 | uint64(0x4330000000000000)
-			v232 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v224 {
-				v232 = chosen
+			v210 := v163*v194 + u8
+			v211 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v150 {
+				v211 = chosen
 			}
-			v233 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v225 {
-				v233 = chosen
+			v212 := math.Float64bits(v138) >> 52
+			v213 := v212 | uint64(0x4330000000000000)
+			v214 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v130 {
+				v214 = chosen
 			}
-			v234 := float64(v1 * math.Float64frombits(v233))
-			v235 := math.Float64bits(v234) >> 52
-			v236 := v235 | uint64(0x4330000000000000)
-			v237 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v225 {
-				v237 = chosen
+			v215 := v167*v199 + u8
+			v216 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v151 {
+				v216 = chosen
 			}
-			v238 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v226 {
-				v238 = chosen
+			v217 := math.Float64bits(v139) >> 52
+			v218 := v217 | uint64(0x4330000000000000)
+			v219 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v131 {
+				v219 = chosen
 			}
-			v239 := float64(v2 * math.Float64frombits(v238))
-			v240 := math.Float64bits(v239) >> 52
-			v241 := v240 | uint64(0x4330000000000000)
-			v242 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v226 {
-				v242 = chosen
+			v220 := math.Float64frombits(v203) - math.Float64frombits(v204)
+			v221 := v220 - math.Float64frombits(v201)
+			v222 := math.Float64frombits(v208) - math.Float64frombits(v209)
+			v223 := v222 - math.Float64frombits(v206)
+			v224 := math.Float64frombits(v213) - math.Float64frombits(v214)
+			v225 := v224 - math.Float64frombits(v211)
+			v226 := math.Float64frombits(v218) - math.Float64frombits(v219)
+			v227 := v226 - math.Float64frombits(v216)
+			v228 := float64(v221 * u10)
+			v229 := v228 - v200*u9
+			v230 := float64(v223 * u10)
+			v231 := v230 - v205*u9
+			v232 := float64(v225 * u10)
+			v233 := v232 - v210*u9
+			v234 := float64(v227 * u10)
+			v235 := v234 - v215*u9
+			v236 := v0 < float64(2.2250738585072014e-308)
+			v237 := v1 < float64(2.2250738585072014e-308)
+			v238 := v2 < float64(2.2250738585072014e-308)
+			v239 := v3 < float64(2.2250738585072014e-308)
+			v240 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v236 {
+				v240 = chosen
 			}
-			v243 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v227 {
-				v243 = chosen
+			v241 := float64(v0 * math.Float64frombits(v240))
+			v242 := math.Float64bits(v241) >> 52
+			v243 := v242 | uint64(0x4330000000000000)
+			v244 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v236 {
+				v244 = chosen
 			}
-			v244 := float64(v3 * math.Float64frombits(v243))
-			v245 := math.Float64bits(v244) >> 52
-			v246 := v245 | uint64(0x4330000000000000)
-			v247 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v227 {
-				v247 = chosen
+			v245 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v237 {
+				v245 = chosen
 			}
-			v248 := math.Float64frombits(v231) - math.Float64frombits(v232)
-			v249 := math.Float64frombits(v236) - math.Float64frombits(v237)
-			v250 := math.Float64frombits(v241) - math.Float64frombits(v242)
-			v251 := math.Float64frombits(v246) - math.Float64frombits(v247)
-			v252 := v248 - v209*u5
-			v253 := v249 - v211*u5
-			v254 := v250 - v213*u5
-			v255 := v251 - v215*u5
-			v256 := v252 + v217
-			v257 := v256 + float64(6.755399441055744e+15)
-			v258 := v257 - float64(6.755399441055744e+15)
-			v259 := v252 - v258
-			v260 := v259 + v217
-			v261 := v253 + v219
-			v262 := v261 + float64(6.755399441055744e+15)
-			v263 := v262 - float64(6.755399441055744e+15)
-			v264 := v253 - v263
-			v265 := v264 + v219
-			v266 := v254 + v221
-			v267 := v266 + float64(6.755399441055744e+15)
-			v268 := v267 - float64(6.755399441055744e+15)
-			v269 := v254 - v268
-			v270 := v269 + v221
-			v271 := v255 + v223
-			v272 := v271 + float64(6.755399441055744e+15)
-			v273 := v272 - float64(6.755399441055744e+15)
-			v274 := v255 - v273
-			v275 := v274 + v223
-			v276 := float64(4.4558180309131894e-10)*v260 + float64(7.0725862145606216e-09)
-			v277 := float64(4.4558180309131894e-10)*v265 + float64(7.0725862145606216e-09)
-			v278 := float64(4.4558180309131894e-10)*v270 + float64(7.0725862145606216e-09)
-			v279 := float64(4.4558180309131894e-10)*v275 + float64(7.0725862145606216e-09)
-			v280 := v276*v260 + float64(1.0178057086967843e-07)
-			v281 := v277*v265 + float64(1.0178057086967843e-07)
-			v282 := v278*v270 + float64(1.0178057086967843e-07)
-			v283 := v279*v275 + float64(1.0178057086967843e-07)
-			v284 := v280*v260 + float64(1.3215442586429446e-06)
-			v285 := v281*v265 + float64(1.3215442586429446e-06)
-			v286 := v282*v270 + float64(1.3215442586429446e-06)
-			v287 := v283*v275 + float64(1.3215442586429446e-06)
-			v288 := v284*v260 + float64(1.5252733841558449e-05)
-			v289 := v285*v265 + float64(1.5252733841558449e-05)
-			v290 := v286*v270 + float64(1.5252733841558449e-05)
-			v291 := v287*v275 + float64(1.5252733841558449e-05)
-			v292 := v288*v260 + float64(0.00015403530441738847)
-			v293 := v289*v265 + float64(0.00015403530441738847)
-			v294 := v290*v270 + float64(0.00015403530441738847)
-			v295 := v291*v275 + float64(0.00015403530441738847)
-			v296 := v292*v260 + float64(0.0013333558146406469)
-			v297 := v293*v265 + float64(0.0013333558146406469)
-			v298 := v294*v270 + float64(0.0013333558146406469)
-			v299 := v295*v275 + float64(0.0013333558146406469)
-			v300 := v296*v260 + float64(0.009618129107606887)
-			v301 := v300*v260 + float64(0.055504108664821625)
-			v302 := v301*v260 + float64(0.24022650695910097)
-			v303 := v302*v260 + float64(0.6931471805599453)
-			v304 := v303*v260 + float64(1.0)
-			v305 := v297*v265 + float64(0.009618129107606887)
-			v306 := v305*v265 + float64(0.055504108664821625)
-			v307 := v306*v265 + float64(0.24022650695910097)
-			v308 := v307*v265 + float64(0.6931471805599453)
-			v309 := v308*v265 + float64(1.0)
-			v310 := v298*v270 + float64(0.009618129107606887)
-			v311 := v310*v270 + float64(0.055504108664821625)
-			v312 := v311*v270 + float64(0.24022650695910097)
-			v313 := v312*v270 + float64(0.6931471805599453)
-			v314 := v313*v270 + float64(1.0)
-			v315 := v299*v275 + float64(0.009618129107606887)
-			v316 := v315*v275 + float64(0.055504108664821625)
-			v317 := v316*v275 + float64(0.24022650695910097)
-			v318 := v317*v275 + float64(0.6931471805599453)
-			v319 := v318*v275 + float64(1.0)
-			v320 := math.Float64bits(v229) & uint64(0xfffffffffffff)
-			v321 := math.Float64bits(v234) & uint64(0xfffffffffffff)
-			v322 := math.Float64bits(v239) & uint64(0xfffffffffffff)
-			v323 := math.Float64bits(v244) & uint64(0xfffffffffffff)
-			v324 := v320 | uint64(0x3ff0000000000000)
-			v325 := v321 | uint64(0x3ff0000000000000)
-			v326 := v322 | uint64(0x3ff0000000000000)
-			v327 := v323 | uint64(0x3ff0000000000000)
-			v328 := float64(math.Float64frombits(v324) * v304)
-			v329 := float64(math.Float64frombits(v325) * v309)
-			v330 := float64(math.Float64frombits(v326) * v314)
-			v331 := float64(math.Float64frombits(v327) * v319)
-			v332 := float64(-64.0) < v258
-			v333 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v258); v332 {
-				v333 = chosen
+			v246 := float64(v1 * math.Float64frombits(v245))
+			v247 := math.Float64bits(v246) >> 52
+			v248 := v247 | uint64(0x4330000000000000)
+			v249 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v237 {
+				v249 = chosen
 			}
-			v334 := float64(-64.0) < v263
-			v335 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v263); v334 {
-				v335 = chosen
+			v250 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v238 {
+				v250 = chosen
 			}
-			v336 := float64(-64.0) < v268
-			v337 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v268); v336 {
-				v337 = chosen
+			v251 := float64(v2 * math.Float64frombits(v250))
+			v252 := math.Float64bits(v251) >> 52
+			v253 := v252 | uint64(0x4330000000000000)
+			v254 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v238 {
+				v254 = chosen
 			}
-			v338 := float64(-64.0) < v273
-			v339 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v273); v338 {
-				v339 = chosen
+			v255 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v239 {
+				v255 = chosen
 			}
-			v340 := math.Float64frombits(v333) < float64(64.0)
-			v341 := uint64(0x4050000000000000)
-			if chosen := v333; v340 {
-				v341 = chosen
+			v256 := float64(v3 * math.Float64frombits(v255))
+			v257 := math.Float64bits(v256) >> 52
+			v258 := v257 | uint64(0x4330000000000000)
+			v259 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v239 {
+				v259 = chosen
 			}
-			v342 := math.Float64frombits(v341) + float64(4.503599627371519e+15)
-			v343 := math.Float64bits(v342) << 52
-			v344 := float64(v328 * math.Float64frombits(v343))
-			v345 := math.Float64frombits(v335) < float64(64.0)
-			v346 := uint64(0x4050000000000000)
-			if chosen := v335; v345 {
-				v346 = chosen
+			v260 := math.Float64frombits(v243) - math.Float64frombits(v244)
+			v261 := math.Float64frombits(v248) - math.Float64frombits(v249)
+			v262 := math.Float64frombits(v253) - math.Float64frombits(v254)
+			v263 := math.Float64frombits(v258) - math.Float64frombits(v259)
+			v264 := v260 - v221*u5
+			v265 := v261 - v223*u5
+			v266 := v262 - v225*u5
+			v267 := v263 - v227*u5
+			v268 := v264 + v229
+			v269 := v268 + float64(6.755399441055744e+15)
+			v270 := v269 - float64(6.755399441055744e+15)
+			v271 := v264 - v270
+			v272 := v271 + v229
+			v273 := v265 + v231
+			v274 := v273 + float64(6.755399441055744e+15)
+			v275 := v274 - float64(6.755399441055744e+15)
+			v276 := v265 - v275
+			v277 := v276 + v231
+			v278 := v266 + v233
+			v279 := v278 + float64(6.755399441055744e+15)
+			v280 := v279 - float64(6.755399441055744e+15)
+			v281 := v266 - v280
+			v282 := v281 + v233
+			v283 := v267 + v235
+			v284 := v283 + float64(6.755399441055744e+15)
+			v285 := v284 - float64(6.755399441055744e+15)
+			v286 := v267 - v285
+			v287 := v286 + v235
+			v288 := float64(4.4558180309131894e-10)*v272 + float64(7.0725862145606216e-09)
+			v289 := float64(4.4558180309131894e-10)*v277 + float64(7.0725862145606216e-09)
+			v290 := float64(4.4558180309131894e-10)*v282 + float64(7.0725862145606216e-09)
+			v291 := float64(4.4558180309131894e-10)*v287 + float64(7.0725862145606216e-09)
+			v292 := v288*v272 + float64(1.0178057086967843e-07)
+			v293 := v289*v277 + float64(1.0178057086967843e-07)
+			v294 := v290*v282 + float64(1.0178057086967843e-07)
+			v295 := v291*v287 + float64(1.0178057086967843e-07)
+			v296 := v292*v272 + float64(1.3215442586429446e-06)
+			v297 := v293*v277 + float64(1.3215442586429446e-06)
+			v298 := v294*v282 + float64(1.3215442586429446e-06)
+			v299 := v295*v287 + float64(1.3215442586429446e-06)
+			v300 := v296*v272 + float64(1.5252733841558449e-05)
+			v301 := v297*v277 + float64(1.5252733841558449e-05)
+			v302 := v298*v282 + float64(1.5252733841558449e-05)
+			v303 := v299*v287 + float64(1.5252733841558449e-05)
+			v304 := v300*v272 + float64(0.00015403530441738847)
+			v305 := v301*v277 + float64(0.00015403530441738847)
+			v306 := v302*v282 + float64(0.00015403530441738847)
+			v307 := v303*v287 + float64(0.00015403530441738847)
+			v308 := v304*v272 + float64(0.0013333558146406469)
+			v309 := v305*v277 + float64(0.0013333558146406469)
+			v310 := v306*v282 + float64(0.0013333558146406469)
+			v311 := v307*v287 + float64(0.0013333558146406469)
+			v312 := v308*v272 + float64(0.009618129107606887)
+			v313 := v312*v272 + float64(0.055504108664821625)
+			v314 := v313*v272 + float64(0.24022650695910097)
+			v315 := v314*v272 + float64(0.6931471805599453)
+			v316 := v315*v272 + float64(1.0)
+			v317 := v309*v277 + float64(0.009618129107606887)
+			v318 := v317*v277 + float64(0.055504108664821625)
+			v319 := v318*v277 + float64(0.24022650695910097)
+			v320 := v319*v277 + float64(0.6931471805599453)
+			v321 := v320*v277 + float64(1.0)
+			v322 := v310*v282 + float64(0.009618129107606887)
+			v323 := v322*v282 + float64(0.055504108664821625)
+			v324 := v323*v282 + float64(0.24022650695910097)
+			v325 := v324*v282 + float64(0.6931471805599453)
+			v326 := v325*v282 + float64(1.0)
+			v327 := v311*v287 + float64(0.009618129107606887)
+			v328 := v327*v287 + float64(0.055504108664821625)
+			v329 := v328*v287 + float64(0.24022650695910097)
+			v330 := v329*v287 + float64(0.6931471805599453)
+			v331 := v330*v287 + float64(1.0)
+			v332 := math.Float64bits(v241) & uint64(0xfffffffffffff)
+			v333 := math.Float64bits(v246) & uint64(0xfffffffffffff)
+			v334 := math.Float64bits(v251) & uint64(0xfffffffffffff)
+			v335 := math.Float64bits(v256) & uint64(0xfffffffffffff)
+			v336 := v332 | uint64(0x3ff0000000000000)
+			v337 := v333 | uint64(0x3ff0000000000000)
+			v338 := v334 | uint64(0x3ff0000000000000)
+			v339 := v335 | uint64(0x3ff0000000000000)
+			v340 := float64(math.Float64frombits(v336) * v316)
+			v341 := float64(math.Float64frombits(v337) * v321)
+			v342 := float64(math.Float64frombits(v338) * v326)
+			v343 := float64(math.Float64frombits(v339) * v331)
+			v344 := float64(-64.0) < v270
+			v345 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v270); v344 {
+				v345 = chosen
 			}
-			v347 := math.Float64frombits(v346) + float64(4.503599627371519e+15)
-			v348 := math.Float64bits(v347) << 52
-			v349 := float64(v329 * math.Float64frombits(v348))
-			v350 := math.Float64frombits(v337) < float64(64.0)
-			v351 := uint64(0x4050000000000000)
-			if chosen := v337; v350 {
+			v346 := float64(-64.0) < v275
+			v347 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v275); v346 {
+				v347 = chosen
+			}
+			v348 := float64(-64.0) < v280
+			v349 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v280); v348 {
+				v349 = chosen
+			}
+			v350 := float64(-64.0) < v285
+			v351 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v285); v350 {
 				v351 = chosen
 			}
-			v352 := math.Float64frombits(v351) + float64(4.503599627371519e+15)
-			v353 := math.Float64bits(v352) << 52
-			v354 := float64(v330 * math.Float64frombits(v353))
-			v355 := math.Float64frombits(v339) < float64(64.0)
-			v356 := uint64(0x4050000000000000)
-			if chosen := v339; v355 {
-				v356 = chosen
+			v352 := math.Float64frombits(v345) < float64(64.0)
+			v353 := uint64(0x4050000000000000)
+			if chosen := v345; v352 {
+				v353 = chosen
 			}
-			v357 := math.Float64frombits(v356) + float64(4.503599627371519e+15)
-			v358 := math.Float64bits(v357) << 52
-			v359 := float64(v331 * math.Float64frombits(v358))
-			v360 := u0 < v0
-			v361 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u0); v360 {
-				v361 = chosen
+			v354 := math.Float64frombits(v353) + float64(4.503599627371519e+15)
+			v355 := math.Float64bits(v354) << 52
+			v356 := float64(v340 * math.Float64frombits(v355))
+			v357 := math.Float64frombits(v347) < float64(64.0)
+			v358 := uint64(0x4050000000000000)
+			if chosen := v347; v357 {
+				v358 = chosen
 			}
-			v362 := u0 < v1
-			v363 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u0); v362 {
+			v359 := math.Float64frombits(v358) + float64(4.503599627371519e+15)
+			v360 := math.Float64bits(v359) << 52
+			v361 := float64(v341 * math.Float64frombits(v360))
+			v362 := math.Float64frombits(v349) < float64(64.0)
+			v363 := uint64(0x4050000000000000)
+			if chosen := v349; v362 {
 				v363 = chosen
 			}
-			v364 := u0 < v2
-			v365 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u0); v364 {
-				v365 = chosen
+			v364 := math.Float64frombits(v363) + float64(4.503599627371519e+15)
+			v365 := math.Float64bits(v364) << 52
+			v366 := float64(v342 * math.Float64frombits(v365))
+			v367 := math.Float64frombits(v351) < float64(64.0)
+			v368 := uint64(0x4050000000000000)
+			if chosen := v351; v367 {
+				v368 = chosen
 			}
-			v366 := u0 < v3
-			v367 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u0); v366 {
-				v367 = chosen
+			v369 := math.Float64frombits(v368) + float64(4.503599627371519e+15)
+			v370 := math.Float64bits(v369) << 52
+			v371 := float64(v343 * math.Float64frombits(v370))
+			v372 := v356 < float64(2.0)
+			v373 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v356); v372 {
+				v373 = chosen
 			}
-			v368 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v361)
-			v369 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v344); v368 {
-				v369 = chosen
-			}
-			v370 := math.Float64frombits(v369) < float64(2.0)
-			v371 := uint64(0x4000000000000000)
-			if chosen := v369; v370 {
-				v371 = chosen
-			}
-			v372 := v371
-			if chosen := uint64(0x4000000000000000); v52 {
-				v372 = chosen
-			}
-			v373 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v363)
-			v374 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v349); v373 {
+			v374 := v373
+			if chosen := uint64(0x4000000000000000); v64 {
 				v374 = chosen
 			}
-			v375 := math.Float64frombits(v374) < float64(2.0)
+			v375 := v361 < float64(2.0)
 			v376 := uint64(0x4000000000000000)
-			if chosen := v374; v375 {
+			if chosen := math.Float64bits(v361); v375 {
 				v376 = chosen
 			}
 			v377 := v376
-			if chosen := uint64(0x4000000000000000); v53 {
+			if chosen := uint64(0x4000000000000000); v65 {
 				v377 = chosen
 			}
-			v378 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v365)
-			v379 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v354); v378 {
+			v378 := v366 < float64(2.0)
+			v379 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v366); v378 {
 				v379 = chosen
 			}
-			v380 := math.Float64frombits(v379) < float64(2.0)
-			v381 := uint64(0x4000000000000000)
-			if chosen := v379; v380 {
-				v381 = chosen
+			v380 := v379
+			if chosen := uint64(0x4000000000000000); v66 {
+				v380 = chosen
 			}
-			v382 := v381
-			if chosen := uint64(0x4000000000000000); v54 {
+			v381 := v371 < float64(2.0)
+			v382 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v371); v381 {
 				v382 = chosen
 			}
-			v383 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v367)
-			v384 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v359); v383 {
-				v384 = chosen
+			v383 := v382
+			if chosen := uint64(0x4000000000000000); v67 {
+				v383 = chosen
 			}
-			v385 := math.Float64frombits(v384) < float64(2.0)
-			v386 := uint64(0x4000000000000000)
-			if chosen := v384; v385 {
-				v386 = chosen
+			v384 := math.Float64frombits(v374) < float64(0.9999999999999964)
+			v385 := math.Float64frombits(v377) < float64(0.9999999999999964)
+			v386 := math.Float64frombits(v380) < float64(0.9999999999999964)
+			v387 := math.Float64frombits(v383) < float64(0.9999999999999964)
+			v388 := float64(1.0000000000000036) < math.Float64frombits(v374)
+			v389 := float64(1.0000000000000036) < math.Float64frombits(v377)
+			v390 := float64(1.0000000000000036) < math.Float64frombits(v380)
+			v391 := float64(1.0000000000000036) < math.Float64frombits(v383)
+			v392 := v384 || v388
+			v393 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v392 {
+				v393 = chosen
 			}
-			v387 := v386
-			if chosen := uint64(0x4000000000000000); v55 {
-				v387 = chosen
+			v394 := v385 || v389
+			v395 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v394 {
+				v395 = chosen
 			}
-			v388 := math.Float64frombits(v372) < float64(0.9999999999999964)
-			v389 := math.Float64frombits(v377) < float64(0.9999999999999964)
-			v390 := math.Float64frombits(v382) < float64(0.9999999999999964)
-			v391 := math.Float64frombits(v387) < float64(0.9999999999999964)
-			v392 := float64(1.0000000000000036) < math.Float64frombits(v372)
-			v393 := float64(1.0000000000000036) < math.Float64frombits(v377)
-			v394 := float64(1.0000000000000036) < math.Float64frombits(v382)
-			v395 := float64(1.0000000000000036) < math.Float64frombits(v387)
-			v396 := v388 || v392
+			v396 := v386 || v390
 			v397 := uint64(0x3ff0000000000000)
 			if chosen := uint64(0x0); v396 {
 				v397 = chosen
 			}
-			v398 := v389 || v393
+			v398 := v387 || v391
 			v399 := uint64(0x3ff0000000000000)
 			if chosen := uint64(0x0); v398 {
 				v399 = chosen
 			}
-			v400 := v390 || v394
-			v401 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v400 {
-				v401 = chosen
+			v400 := math.Float64frombits(v393)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v401 := math.Float64frombits(v395)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v402 := math.Float64frombits(v397)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v403 := math.Float64frombits(v399)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v404 := math.Float64frombits(v112) < float64(2.2250738585072014e-308)
+			v405 := math.Float64frombits(v113) < float64(2.2250738585072014e-308)
+			v406 := math.Float64frombits(v114) < float64(2.2250738585072014e-308)
+			v407 := math.Float64frombits(v115) < float64(2.2250738585072014e-308)
+			v408 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v404 {
+				v408 = chosen
 			}
-			v402 := v391 || v395
-			v403 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v402 {
-				v403 = chosen
+			v409 := float64(math.Float64frombits(v112) * math.Float64frombits(v408))
+			v410 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v405 {
+				v410 = chosen
 			}
-			v404 := math.Float64frombits(v397)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v405 := math.Float64frombits(v399)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v406 := math.Float64frombits(v401)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v407 := math.Float64frombits(v403)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v408 := math.Float64frombits(v100) < float64(2.2250738585072014e-308)
-			v409 := math.Float64frombits(v101) < float64(2.2250738585072014e-308)
-			v410 := math.Float64frombits(v102) < float64(2.2250738585072014e-308)
-			v411 := math.Float64frombits(v103) < float64(2.2250738585072014e-308)
+			v411 := float64(math.Float64frombits(v113) * math.Float64frombits(v410))
 			v412 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v408 {
+			if chosen := uint64(0x43f0000000000000); v406 {
 				v412 = chosen
 			}
-			v413 := float64(math.Float64frombits(v100) * math.Float64frombits(v412))
+			v413 := float64(math.Float64frombits(v114) * math.Float64frombits(v412))
 			v414 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v409 {
+			if chosen := uint64(0x43f0000000000000); v407 {
 				v414 = chosen
 			}
-			v415 := float64(math.Float64frombits(v101) * math.Float64frombits(v414))
-			v416 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v410 {
-				v416 = chosen
+			v415 := float64(math.Float64frombits(v115) * math.Float64frombits(v414))
+			v416 := math.Float64bits(v409) & uint64(0xfffffffffffff)
+			v417 := math.Float64bits(v411) & uint64(0xfffffffffffff)
+			v418 := math.Float64bits(v413) & uint64(0xfffffffffffff)
+			v419 := math.Float64bits(v415) & uint64(0xfffffffffffff)
+			v420 := v416 | uint64(0x3ff0000000000000)
+			v421 := v417 | uint64(0x3ff0000000000000)
+			v422 := v418 | uint64(0x3ff0000000000000)
+			v423 := v419 | uint64(0x3ff0000000000000)
+			v424 := u2 <= math.Float64frombits(v420)
+			v425 := u2 <= math.Float64frombits(v421)
+			v426 := u2 <= math.Float64frombits(v422)
+			v427 := u2 <= math.Float64frombits(v423)
+			v428 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v424 {
+				v428 = chosen
 			}
-			v417 := float64(math.Float64frombits(v102) * math.Float64frombits(v416))
-			v418 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v411 {
-				v418 = chosen
-			}
-			v419 := float64(math.Float64frombits(v103) * math.Float64frombits(v418))
-			v420 := math.Float64bits(v413) & uint64(0xfffffffffffff)
-			v421 := math.Float64bits(v415) & uint64(0xfffffffffffff)
-			v422 := math.Float64bits(v417) & uint64(0xfffffffffffff)
-			v423 := math.Float64bits(v419) & uint64(0xfffffffffffff)
-			v424 := v420 | uint64(0x3ff0000000000000)
-			v425 := v421 | uint64(0x3ff0000000000000)
-			v426 := v422 | uint64(0x3ff0000000000000)
-			v427 := v423 | uint64(0x3ff0000000000000)
-			v428 := u2 <= math.Float64frombits(v424)
-			v429 := u2 <= math.Float64frombits(v425)
-			v430 := u2 <= math.Float64frombits(v426)
-			v431 := u2 <= math.Float64frombits(v427)
+			v429 := math.Float64frombits(v420) - math.Float64frombits(v428)
+			v430 := math.Float64frombits(v420) + math.Float64frombits(v428)
+			v431 := v429 / v430
 			v432 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v428 {
+			if chosen := math.Float64bits(u6); v425 {
 				v432 = chosen
 			}
-			v433 := math.Float64frombits(v424) - math.Float64frombits(v432)
-			v434 := math.Float64frombits(v424) + math.Float64frombits(v432)
+			v433 := math.Float64frombits(v421) - math.Float64frombits(v432)
+			v434 := math.Float64frombits(v421) + math.Float64frombits(v432)
 			v435 := v433 / v434
 			v436 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v429 {
+			if chosen := math.Float64bits(u6); v426 {
 				v436 = chosen
 			}
-			v437 := math.Float64frombits(v425) - math.Float64frombits(v436)
-			v438 := math.Float64frombits(v425) + math.Float64frombits(v436)
+			v437 := math.Float64frombits(v422) - math.Float64frombits(v436)
+			v438 := math.Float64frombits(v422) + math.Float64frombits(v436)
 			v439 := v437 / v438
 			v440 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v430 {
+			if chosen := math.Float64bits(u6); v427 {
 				v440 = chosen
 			}
-			v441 := math.Float64frombits(v426) - math.Float64frombits(v440)
-			v442 := math.Float64frombits(v426) + math.Float64frombits(v440)
+			v441 := math.Float64frombits(v423) - math.Float64frombits(v440)
+			v442 := math.Float64frombits(v423) + math.Float64frombits(v440)
 			v443 := v441 / v442
-			v444 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v431 {
-				v444 = chosen
+			v444 := float64(v431 * v431)
+			v445 := float64(v435 * v435)
+			v446 := float64(v439 * v439)
+			v447 := float64(v443 * v443)
+			v448 := float64(0.21367048686832518)*v444 + float64(0.22091191235540256)
+			v449 := float64(0.21367048686832518)*v445 + float64(0.22091191235540256)
+			v450 := float64(0.21367048686832518)*v446 + float64(0.22091191235540256)
+			v451 := float64(0.21367048686832518)*v447 + float64(0.22091191235540256)
+			v452 := v448*v444 + float64(0.2623343992838875)
+			v453 := v449*v445 + float64(0.2623343992838875)
+			v454 := v450*v446 + float64(0.2623343992838875)
+			v455 := v451*v447 + float64(0.2623343992838875)
+			v456 := v452*v444 + float64(0.3205985339882558)
+			v457 := v456*v444 + float64(0.41219858585030084)
+			v458 := v457*v444 + float64(0.5770780163454748)
+			v459 := v458*v444 + float64(0.9617966939259898)
+			v460 := v459*v444 + float64(2.8853900817779268)
+			v461 := v453*v445 + float64(0.3205985339882558)
+			v462 := v461*v445 + float64(0.41219858585030084)
+			v463 := v462*v445 + float64(0.5770780163454748)
+			v464 := v463*v445 + float64(0.9617966939259898)
+			v465 := v464*v445 + float64(2.8853900817779268)
+			v466 := v454*v446 + float64(0.3205985339882558)
+			v467 := v466*v446 + float64(0.41219858585030084)
+			v468 := v467*v446 + float64(0.5770780163454748)
+			v469 := v468*v446 + float64(0.9617966939259898)
+			v470 := v469*v446 + float64(2.8853900817779268)
+			v471 := v455*v447 + float64(0.3205985339882558)
+			v472 := v471*v447 + float64(0.41219858585030084)
+			v473 := v472*v447 + float64(0.5770780163454748)
+			v474 := v473*v447 + float64(0.9617966939259898)
+			v475 := v474*v447 + float64(2.8853900817779268)
+			v476 := v431*v460 + u8
+			v477 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v424 {
+				v477 = chosen
 			}
-			v445 := math.Float64frombits(v427) - math.Float64frombits(v444)
-			v446 := math.Float64frombits(v427) + math.Float64frombits(v444)
-			v447 := v445 / v446
-			v448 := float64(v435 * v435)
-			v449 := float64(v439 * v439)
-			v450 := float64(v443 * v443)
-			v451 := float64(v447 * v447)
-			v452 := float64(0.21367048686832518)*v448 + float64(0.22091191235540256)
-			v453 := float64(0.21367048686832518)*v449 + float64(0.22091191235540256)
-			v454 := float64(0.21367048686832518)*v450 + float64(0.22091191235540256)
-			v455 := float64(0.21367048686832518)*v451 + float64(0.22091191235540256)
-			v456 := v452*v448 + float64(0.2623343992838875)
-			v457 := v453*v449 + float64(0.2623343992838875)
-			v458 := v454*v450 + float64(0.2623343992838875)
-			v459 := v455*v451 + float64(0.2623343992838875)
-			v460 := v456*v448 + float64(0.3205985339882558)
-			v461 := v460*v448 + float64(0.41219858585030084)
-			v462 := v461*v448 + float64(0.5770780163454748)
-			v463 := v462*v448 + float64(0.9617966939259898)
-			v464 := v463*v448 + float64(2.8853900817779268)
-			v465 := v457*v449 + float64(0.3205985339882558)
-			v466 := v465*v449 + float64(0.41219858585030084)
-			v467 := v466*v449 + float64(0.5770780163454748)
-			v468 := v467*v449 + float64(0.9617966939259898)
-			v469 := v468*v449 + float64(2.8853900817779268)
-			v470 := v458*v450 + float64(0.3205985339882558)
-			v471 := v470*v450 + float64(0.41219858585030084)
-			v472 := v471*v450 + float64(0.5770780163454748)
-			v473 := v472*v450 + float64(0.9617966939259898)
-			v474 := v473*v450 + float64(2.8853900817779268)
-			v475 := v459*v451 + float64(0.3205985339882558)
-			v476 := v475*v451 + float64(0.41219858585030084)
-			v477 := v476*v451 + float64(0.5770780163454748)
-			v478 := v477*v451 + float64(0.9617966939259898)
-			v479 := v478*v451 + float64(2.8853900817779268)
-			v480 := v435*v464 + u8
-			v481 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v428 {
-				v481 = chosen
+			v478 := math.Float64bits(v409) >> 52
+			v479 := v478 | uint64(0x4330000000000000)
+			v480 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v404 {
+				v480 = chosen
 			}
-			v482 := math.Float64bits(v413) >> 52
-			v483 := v482 | uint64(0x4330000000000000)
-			v484 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v408 {
-				v484 = chosen
+			v481 := v435*v465 + u8
+			v482 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v425 {
+				v482 = chosen
 			}
-			v485 := v439*v469 + u8
-			v486 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v429 {
-				v486 = chosen
+			v483 := math.Float64bits(v411) >> 52
+			v484 := v483 | uint64(0x4330000000000000)
+			v485 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v405 {
+				v485 = chosen
 			}
-			v487 := math.Float64bits(v415) >> 52
-			v488 := v487 | uint64(0x4330000000000000)
-			v489 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v409 {
-				v489 = chosen
+			v486 := v439*v470 + u8
+			v487 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v426 {
+				v487 = chosen
 			}
-			v490 := v443*v474 + u8
-			v491 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v430 {
-				v491 = chosen
+			v488 := math.Float64bits(v413) >> 52
+			v489 := v488 | uint64(0x4330000000000000)
+			v490 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v406 {
+				v490 = chosen
 			}
-			v492 := math.Float64bits(v417) >> 52
-			v493 := v492 | uint64(0x4330000000000000)
-			v494 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v410 {
-				v494 = chosen
+			v491 := v443*v475 + u8
+			v492 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v427 {
+				v492 = chosen
 			}
-			v495 := v447*v479 + u8
-			v496 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v431 {
-				v496 = chosen
+			v493 := math.Float64bits(v415) >> 52
+			v494 := v493 | uint64(0x4330000000000000)
+			v495 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v407 {
+				v495 = chosen
 			}
-			v497 := math.Float64bits(v419) >> 52
-			v498 := v497 | uint64(0x4330000000000000)
-			v499 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v411 {
-				v499 = chosen
+			v496 := math.Float64frombits(v479) - math.Float64frombits(v480)
+			v497 := v496 - math.Float64frombits(v477)
+			v498 := float64(v497 * u10)
+			v499 := v498 - v476*u9
+			v500 := v260 - v497*u5
+			v501 := math.Float64frombits(v484) - math.Float64frombits(v485)
+			v502 := v501 - math.Float64frombits(v482)
+			v503 := float64(v502 * u10)
+			v504 := v503 - v481*u9
+			v505 := v261 - v502*u5
+			v506 := math.Float64frombits(v489) - math.Float64frombits(v490)
+			v507 := v506 - math.Float64frombits(v487)
+			v508 := float64(v507 * u10)
+			v509 := v508 - v486*u9
+			v510 := v262 - v507*u5
+			v511 := math.Float64frombits(v494) - math.Float64frombits(v495)
+			v512 := v511 - math.Float64frombits(v492)
+			v513 := float64(v512 * u10)
+			v514 := v513 - v491*u9
+			v515 := v263 - v512*u5
+			v516 := v500 + v499
+			v517 := v516 + float64(6.755399441055744e+15)
+			v518 := v517 - float64(6.755399441055744e+15)
+			v519 := v500 - v518
+			v520 := v519 + v499
+			v521 := v505 + v504
+			v522 := v521 + float64(6.755399441055744e+15)
+			v523 := v522 - float64(6.755399441055744e+15)
+			v524 := v505 - v523
+			v525 := v524 + v504
+			v526 := v510 + v509
+			v527 := v526 + float64(6.755399441055744e+15)
+			v528 := v527 - float64(6.755399441055744e+15)
+			v529 := v510 - v528
+			v530 := v529 + v509
+			v531 := v515 + v514
+			v532 := v531 + float64(6.755399441055744e+15)
+			v533 := v532 - float64(6.755399441055744e+15)
+			v534 := v515 - v533
+			v535 := v534 + v514
+			v536 := float64(4.4558180309131894e-10)*v520 + float64(7.0725862145606216e-09)
+			v537 := float64(4.4558180309131894e-10)*v525 + float64(7.0725862145606216e-09)
+			v538 := float64(4.4558180309131894e-10)*v530 + float64(7.0725862145606216e-09)
+			v539 := float64(4.4558180309131894e-10)*v535 + float64(7.0725862145606216e-09)
+			v540 := v536*v520 + float64(1.0178057086967843e-07)
+			v541 := v537*v525 + float64(1.0178057086967843e-07)
+			v542 := v538*v530 + float64(1.0178057086967843e-07)
+			v543 := v539*v535 + float64(1.0178057086967843e-07)
+			v544 := v540*v520 + float64(1.3215442586429446e-06)
+			v545 := v541*v525 + float64(1.3215442586429446e-06)
+			v546 := v542*v530 + float64(1.3215442586429446e-06)
+			v547 := v543*v535 + float64(1.3215442586429446e-06)
+			v548 := v544*v520 + float64(1.5252733841558449e-05)
+			v549 := v545*v525 + float64(1.5252733841558449e-05)
+			v550 := v546*v530 + float64(1.5252733841558449e-05)
+			v551 := v547*v535 + float64(1.5252733841558449e-05)
+			v552 := v548*v520 + float64(0.00015403530441738847)
+			v553 := v549*v525 + float64(0.00015403530441738847)
+			v554 := v550*v530 + float64(0.00015403530441738847)
+			v555 := v551*v535 + float64(0.00015403530441738847)
+			v556 := v552*v520 + float64(0.0013333558146406469)
+			v557 := v553*v525 + float64(0.0013333558146406469)
+			v558 := v554*v530 + float64(0.0013333558146406469)
+			v559 := v555*v535 + float64(0.0013333558146406469)
+			v560 := v556*v520 + float64(0.009618129107606887)
+			v561 := v560*v520 + float64(0.055504108664821625)
+			v562 := v561*v520 + float64(0.24022650695910097)
+			v563 := v562*v520 + float64(0.6931471805599453)
+			v564 := v563*v520 + float64(1.0)
+			v565 := v557*v525 + float64(0.009618129107606887)
+			v566 := v565*v525 + float64(0.055504108664821625)
+			v567 := v566*v525 + float64(0.24022650695910097)
+			v568 := v567*v525 + float64(0.6931471805599453)
+			v569 := v568*v525 + float64(1.0)
+			v570 := v558*v530 + float64(0.009618129107606887)
+			v571 := v570*v530 + float64(0.055504108664821625)
+			v572 := v571*v530 + float64(0.24022650695910097)
+			v573 := v572*v530 + float64(0.6931471805599453)
+			v574 := v573*v530 + float64(1.0)
+			v575 := v559*v535 + float64(0.009618129107606887)
+			v576 := v575*v535 + float64(0.055504108664821625)
+			v577 := v576*v535 + float64(0.24022650695910097)
+			v578 := v577*v535 + float64(0.6931471805599453)
+			v579 := v578*v535 + float64(1.0)
+			v580 := float64(math.Float64frombits(v336) * v564)
+			v581 := float64(math.Float64frombits(v337) * v569)
+			v582 := float64(math.Float64frombits(v338) * v574)
+			v583 := float64(math.Float64frombits(v339) * v579)
+			v584 := float64(-64.0) < v518
+			v585 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v518); v584 {
+				v585 = chosen
 			}
-			v500 := math.Float64frombits(v483) - math.Float64frombits(v484)
-			v501 := v500 - math.Float64frombits(v481)
-			v502 := float64(v501 * u10)
-			v503 := v502 - v480*u9
-			v504 := v248 - v501*u5
-			v505 := math.Float64frombits(v488) - math.Float64frombits(v489)
-			v506 := v505 - math.Float64frombits(v486)
-			v507 := float64(v506 * u10)
-			v508 := v507 - v485*u9
-			v509 := v249 - v506*u5
-			v510 := math.Float64frombits(v493) - math.Float64frombits(v494)
-			v511 := v510 - math.Float64frombits(v491)
-			v512 := float64(v511 * u10)
-			v513 := v512 - v490*u9
-			v514 := v250 - v511*u5
-			v515 := math.Float64frombits(v498) - math.Float64frombits(v499)
-			v516 := v515 - math.Float64frombits(v496)
-			v517 := float64(v516 * u10)
-			v518 := v517 - v495*u9
-			v519 := v251 - v516*u5
-			v520 := v504 + v503
-			v521 := v520 + float64(6.755399441055744e+15)
-			v522 := v521 - float64(6.755399441055744e+15)
-			v523 := v504 - v522
-			v524 := v523 + v503
-			v525 := v509 + v508
-			v526 := v525 + float64(6.755399441055744e+15)
-			v527 := v526 - float64(6.755399441055744e+15)
-			v528 := v509 - v527
-			v529 := v528 + v508
-			v530 := v514 + v513
-			v531 := v530 + float64(6.755399441055744e+15)
-			v532 := v531 - float64(6.755399441055744e+15)
-			v533 := v514 - v532
-			v534 := v533 + v513
-			v535 := v519 + v518
-			v536 := v535 + float64(6.755399441055744e+15)
-			v537 := v536 - float64(6.755399441055744e+15)
-			v538 := v519 - v537
-			v539 := v538 + v518
-			v540 := float64(4.4558180309131894e-10)*v524 + float64(7.0725862145606216e-09)
-			v541 := float64(4.4558180309131894e-10)*v529 + float64(7.0725862145606216e-09)
-			v542 := float64(4.4558180309131894e-10)*v534 + float64(7.0725862145606216e-09)
-			v543 := float64(4.4558180309131894e-10)*v539 + float64(7.0725862145606216e-09)
-			v544 := v540*v524 + float64(1.0178057086967843e-07)
-			v545 := v541*v529 + float64(1.0178057086967843e-07)
-			v546 := v542*v534 + float64(1.0178057086967843e-07)
-			v547 := v543*v539 + float64(1.0178057086967843e-07)
-			v548 := v544*v524 + float64(1.3215442586429446e-06)
-			v549 := v545*v529 + float64(1.3215442586429446e-06)
-			v550 := v546*v534 + float64(1.3215442586429446e-06)
-			v551 := v547*v539 + float64(1.3215442586429446e-06)
-			v552 := v548*v524 + float64(1.5252733841558449e-05)
-			v553 := v549*v529 + float64(1.5252733841558449e-05)
-			v554 := v550*v534 + float64(1.5252733841558449e-05)
-			v555 := v551*v539 + float64(1.5252733841558449e-05)
-			v556 := v552*v524 + float64(0.00015403530441738847)
-			v557 := v553*v529 + float64(0.00015403530441738847)
-			v558 := v554*v534 + float64(0.00015403530441738847)
-			v559 := v555*v539 + float64(0.00015403530441738847)
-			v560 := v556*v524 + float64(0.0013333558146406469)
-			v561 := v557*v529 + float64(0.0013333558146406469)
-			v562 := v558*v534 + float64(0.0013333558146406469)
-			v563 := v559*v539 + float64(0.0013333558146406469)
-			v564 := v560*v524 + float64(0.009618129107606887)
-			v565 := v564*v524 + float64(0.055504108664821625)
-			v566 := v565*v524 + float64(0.24022650695910097)
-			v567 := v566*v524 + float64(0.6931471805599453)
-			v568 := v567*v524 + float64(1.0)
-			v569 := v561*v529 + float64(0.009618129107606887)
-			v570 := v569*v529 + float64(0.055504108664821625)
-			v571 := v570*v529 + float64(0.24022650695910097)
-			v572 := v571*v529 + float64(0.6931471805599453)
-			v573 := v572*v529 + float64(1.0)
-			v574 := v562*v534 + float64(0.009618129107606887)
-			v575 := v574*v534 + float64(0.055504108664821625)
-			v576 := v575*v534 + float64(0.24022650695910097)
-			v577 := v576*v534 + float64(0.6931471805599453)
-			v578 := v577*v534 + float64(1.0)
-			v579 := v563*v539 + float64(0.009618129107606887)
-			v580 := v579*v539 + float64(0.055504108664821625)
-			v581 := v580*v539 + float64(0.24022650695910097)
-			v582 := v581*v539 + float64(0.6931471805599453)
-			v583 := v582*v539 + float64(1.0)
-			v584 := float64(math.Float64frombits(v324) * v568)
-			v585 := float64(math.Float64frombits(v325) * v573)
-			v586 := float64(math.Float64frombits(v326) * v578)
-			v587 := float64(math.Float64frombits(v327) * v583)
-			v588 := float64(-64.0) < v522
+			v586 := float64(-64.0) < v523
+			v587 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v523); v586 {
+				v587 = chosen
+			}
+			v588 := float64(-64.0) < v528
 			v589 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v522); v588 {
+			if chosen := math.Float64bits(v528); v588 {
 				v589 = chosen
 			}
-			v590 := float64(-64.0) < v527
+			v590 := float64(-64.0) < v533
 			v591 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v527); v590 {
+			if chosen := math.Float64bits(v533); v590 {
 				v591 = chosen
 			}
-			v592 := float64(-64.0) < v532
-			v593 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v532); v592 {
+			v592 := math.Float64frombits(v585) < float64(64.0)
+			v593 := uint64(0x4050000000000000)
+			if chosen := v585; v592 {
 				v593 = chosen
 			}
-			v594 := float64(-64.0) < v537
-			v595 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v537); v594 {
-				v595 = chosen
+			v594 := math.Float64frombits(v593) + float64(4.503599627371519e+15)
+			v595 := math.Float64bits(v594) << 52
+			v596 := float64(v580 * math.Float64frombits(v595))
+			v597 := math.Float64frombits(v587) < float64(64.0)
+			v598 := uint64(0x4050000000000000)
+			if chosen := v587; v597 {
+				v598 = chosen
 			}
-			v596 := math.Float64frombits(v589) < float64(64.0)
-			v597 := uint64(0x4050000000000000)
-			if chosen := v589; v596 {
-				v597 = chosen
+			v599 := math.Float64frombits(v598) + float64(4.503599627371519e+15)
+			v600 := math.Float64bits(v599) << 52
+			v601 := float64(v581 * math.Float64frombits(v600))
+			v602 := math.Float64frombits(v589) < float64(64.0)
+			v603 := uint64(0x4050000000000000)
+			if chosen := v589; v602 {
+				v603 = chosen
 			}
-			v598 := math.Float64frombits(v597) + float64(4.503599627371519e+15)
-			v599 := math.Float64bits(v598) << 52
-			v600 := float64(v584 * math.Float64frombits(v599))
-			v601 := math.Float64frombits(v591) < float64(64.0)
-			v602 := uint64(0x4050000000000000)
-			if chosen := v591; v601 {
-				v602 = chosen
+			v604 := math.Float64frombits(v603) + float64(4.503599627371519e+15)
+			v605 := math.Float64bits(v604) << 52
+			v606 := float64(v582 * math.Float64frombits(v605))
+			v607 := math.Float64frombits(v591) < float64(64.0)
+			v608 := uint64(0x4050000000000000)
+			if chosen := v591; v607 {
+				v608 = chosen
 			}
-			v603 := math.Float64frombits(v602) + float64(4.503599627371519e+15)
-			v604 := math.Float64bits(v603) << 52
-			v605 := float64(v585 * math.Float64frombits(v604))
-			v606 := math.Float64frombits(v593) < float64(64.0)
-			v607 := uint64(0x4050000000000000)
-			if chosen := v593; v606 {
-				v607 = chosen
-			}
-			v608 := math.Float64frombits(v607) + float64(4.503599627371519e+15)
-			v609 := math.Float64bits(v608) << 52
-			v610 := float64(v586 * math.Float64frombits(v609))
-			v611 := math.Float64frombits(v595) < float64(64.0)
-			v612 := uint64(0x4050000000000000)
-			if chosen := v595; v611 {
-				v612 = chosen
-			}
-			v613 := math.Float64frombits(v612) + float64(4.503599627371519e+15)
-			v614 := math.Float64bits(v613) << 52
-			v615 := float64(v587 * math.Float64frombits(v614))
-			v616 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v600); v368 {
-				v616 = chosen
-			}
-			v617 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v605); v373 {
+			v609 := math.Float64frombits(v608) + float64(4.503599627371519e+15)
+			v610 := math.Float64bits(v609) << 52
+			v611 := float64(v583 * math.Float64frombits(v610))
+			v612 := float64(v596 * u12)
+			v613 := float64(v601 * u12)
+			v614 := float64(v606 * u12)
+			v615 := float64(v611 * u12)
+			v616 := v612 < float64(1.0)
+			v617 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v612); v616 {
 				v617 = chosen
 			}
-			v618 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v610); v378 {
-				v618 = chosen
+			v618 := math.Float64frombits(v617)*float64(1.9984014443252818e-15) + v400
+			v619 := v40 - v28
+			v620 := v40*v612 + v619
+			v621 := v613 < float64(1.0)
+			v622 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v613); v621 {
+				v622 = chosen
 			}
-			v619 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v615); v383 {
-				v619 = chosen
+			v623 := math.Float64frombits(v622)*float64(1.9984014443252818e-15) + v401
+			v624 := v41 - v29
+			v625 := v41*v613 + v624
+			v626 := v614 < float64(1.0)
+			v627 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v614); v626 {
+				v627 = chosen
 			}
-			v620 := float64(math.Float64frombits(v616) * u12)
-			v621 := float64(math.Float64frombits(v617) * u12)
-			v622 := float64(math.Float64frombits(v618) * u12)
-			v623 := float64(math.Float64frombits(v619) * u12)
-			v624 := v620 < float64(1.0)
-			v625 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v620); v624 {
-				v625 = chosen
+			v628 := math.Float64frombits(v627)*float64(1.9984014443252818e-15) + v402
+			v629 := v42 - v30
+			v630 := v42*v614 + v629
+			v631 := v615 < float64(1.0)
+			v632 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v615); v631 {
+				v632 = chosen
 			}
-			v626 := math.Float64frombits(v625)*float64(2.1094237467877974e-15) + v404
-			v627 := v20 - v8
-			v628 := v20*v620 + v627
-			v629 := v621 < float64(1.0)
-			v630 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v621); v629 {
-				v630 = chosen
-			}
-			v631 := math.Float64frombits(v630)*float64(2.1094237467877974e-15) + v405
-			v632 := v21 - v9
-			v633 := v21*v621 + v632
-			v634 := v622 < float64(1.0)
-			v635 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v622); v634 {
-				v635 = chosen
-			}
-			v636 := math.Float64frombits(v635)*float64(2.1094237467877974e-15) + v406
-			v637 := v22 - v10
-			v638 := v22*v622 + v637
-			v639 := v623 < float64(1.0)
-			v640 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v623); v639 {
-				v640 = chosen
-			}
-			v641 := math.Float64frombits(v640)*float64(2.1094237467877974e-15) + v407
-			v642 := v23 - v11
-			v643 := v23*v623 + v642
-			v644 := math.Float64bits(v628) & uint64(0x7fffffffffffffff)
-			v645 := v40 - v28
-			v646 := v40*v620 + v645
-			v647 := math.Float64bits(v633) & uint64(0x7fffffffffffffff)
-			v648 := v41 - v29
-			v649 := v41*v621 + v648
-			v650 := math.Float64bits(v638) & uint64(0x7fffffffffffffff)
-			v651 := v42 - v30
-			v652 := v42*v622 + v651
-			v653 := math.Float64bits(v643) & uint64(0x7fffffffffffffff)
-			v654 := v43 - v31
-			v655 := v43*v623 + v654
-			v656 := math.Float64bits(v646) & uint64(0x7fffffffffffffff)
-			v657 := math.Float64bits(v649) & uint64(0x7fffffffffffffff)
-			v658 := math.Float64bits(v652) & uint64(0x7fffffffffffffff)
-			v659 := math.Float64bits(v655) & uint64(0x7fffffffffffffff)
-			v660 := math.Float64frombits(v644) < math.Float64frombits(v656)
-			v661 := v656
-			if chosen := v644; v660 {
-				v661 = chosen
-			}
-			v662 := math.Float64frombits(v656) < math.Float64frombits(v644)
-			v663 := v656
-			if chosen := v644; v662 {
-				v663 = chosen
-			}
-			v664 := math.Float64frombits(v661)*float64(0.41421356237309503) + math.Float64frombits(v663)
-			v665 := math.Float64frombits(v647) < math.Float64frombits(v657)
-			v666 := v657
-			if chosen := v647; v665 {
+			v633 := math.Float64frombits(v632)*float64(1.9984014443252818e-15) + v403
+			v634 := v43 - v31
+			v635 := v43*v615 + v634
+			v636 := float64(v620 * v620)
+			v637 := v20 - v8
+			v638 := v20*v612 + v637
+			v639 := v638*v638 + v636
+			v640 := v639 / math.Float64frombits(v76)
+			v641 := float64(v625 * v625)
+			v642 := v21 - v9
+			v643 := v21*v613 + v642
+			v644 := v643*v643 + v641
+			v645 := v644 / math.Float64frombits(v77)
+			v646 := float64(v630 * v630)
+			v647 := v22 - v10
+			v648 := v22*v614 + v647
+			v649 := v648*v648 + v646
+			v650 := v649 / math.Float64frombits(v78)
+			v651 := float64(v635 * v635)
+			v652 := v23 - v11
+			v653 := v23*v615 + v652
+			v654 := v653*v653 + v651
+			v655 := v654 / math.Float64frombits(v79)
+			v656 := float64(math.Sqrt(float64(v640)))
+			v657 := v656 + v618
+			v658 := float64(math.Sqrt(float64(v645)))
+			v659 := v658 + v623
+			v660 := float64(math.Sqrt(float64(v650)))
+			v661 := v660 + v628
+			v662 := float64(math.Sqrt(float64(v655)))
+			v663 := v662 + v633
+			v664 := v596*u14 + u15
+			v665 := u13 < v664
+			v666 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v664); v665 {
 				v666 = chosen
 			}
-			v667 := math.Float64frombits(v657) < math.Float64frombits(v647)
-			v668 := v657
-			if chosen := v647; v667 {
-				v668 = chosen
+			v667 := float64(v657 * math.Float64frombits(v666))
+			v668 := v601*u14 + u15
+			v669 := u13 < v668
+			v670 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v668); v669 {
+				v670 = chosen
 			}
-			v669 := math.Float64frombits(v666)*float64(0.41421356237309503) + math.Float64frombits(v668)
-			v670 := math.Float64frombits(v650) < math.Float64frombits(v658)
-			v671 := v658
-			if chosen := v650; v670 {
-				v671 = chosen
+			v671 := float64(v659 * math.Float64frombits(v670))
+			v672 := v606*u14 + u15
+			v673 := u13 < v672
+			v674 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v672); v673 {
+				v674 = chosen
 			}
-			v672 := math.Float64frombits(v658) < math.Float64frombits(v650)
-			v673 := v658
-			if chosen := v650; v672 {
-				v673 = chosen
-			}
-			v674 := math.Float64frombits(v671)*float64(0.41421356237309503) + math.Float64frombits(v673)
-			v675 := math.Float64frombits(v653) < math.Float64frombits(v659)
-			v676 := v659
-			if chosen := v653; v675 {
-				v676 = chosen
-			}
-			v677 := math.Float64frombits(v659) < math.Float64frombits(v653)
-			v678 := v659
-			if chosen := v653; v677 {
+			v675 := float64(v661 * math.Float64frombits(v674))
+			v676 := v611*u14 + u15
+			v677 := u13 < v676
+			v678 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v676); v677 {
 				v678 = chosen
 			}
-			v679 := math.Float64frombits(v676)*float64(0.41421356237309503) + math.Float64frombits(v678)
-			v680 := float64(math.Sqrt(float64(math.Float64frombits(v64))))
-			v681 := float64(1.0) / v680
-			v682 := float64(v664 * v681)
-			v683 := v682 + v626
-			v684 := float64(math.Sqrt(float64(math.Float64frombits(v65))))
-			v685 := float64(1.0) / v684
-			v686 := float64(v669 * v685)
-			v687 := v686 + v631
-			v688 := float64(math.Sqrt(float64(math.Float64frombits(v66))))
-			v689 := float64(1.0) / v688
-			v690 := float64(v674 * v689)
-			v691 := v690 + v636
-			v692 := float64(math.Sqrt(float64(math.Float64frombits(v67))))
-			v693 := float64(1.0) / v692
-			v694 := float64(v679 * v693)
-			v695 := v694 + v641
-			v696 := math.Float64frombits(v616)*u14 + u15
-			v697 := u13 < v696
-			v698 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v696); v697 {
+			v679 := float64(v663 * math.Float64frombits(v678))
+			v680 := v596 <= u11
+			v681 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v667); v680 {
+				v681 = chosen
+			}
+			v682 := v681
+			if chosen := uint64(0x7ff0000000000000); v388 {
+				v682 = chosen
+			}
+			v683 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v384 {
+				v683 = chosen
+			}
+			v684 := v682
+			if chosen := v683; v100 {
+				v684 = chosen
+			}
+			v685 := v601 <= u11
+			v686 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v671); v685 {
+				v686 = chosen
+			}
+			v687 := v686
+			if chosen := uint64(0x7ff0000000000000); v389 {
+				v687 = chosen
+			}
+			v688 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v385 {
+				v688 = chosen
+			}
+			v689 := v687
+			if chosen := v688; v101 {
+				v689 = chosen
+			}
+			v690 := v606 <= u11
+			v691 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v675); v690 {
+				v691 = chosen
+			}
+			v692 := v691
+			if chosen := uint64(0x7ff0000000000000); v390 {
+				v692 = chosen
+			}
+			v693 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v386 {
+				v693 = chosen
+			}
+			v694 := v692
+			if chosen := v693; v102 {
+				v694 = chosen
+			}
+			v695 := v611 <= u11
+			v696 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v679); v695 {
+				v696 = chosen
+			}
+			v697 := v696
+			if chosen := uint64(0x7ff0000000000000); v391 {
+				v697 = chosen
+			}
+			v698 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v387 {
 				v698 = chosen
 			}
-			v699 := float64(v683 * math.Float64frombits(v698))
-			v700 := math.Float64frombits(v617)*u14 + u15
-			v701 := u13 < v700
-			v702 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v700); v701 {
-				v702 = chosen
+			v699 := v697
+			if chosen := v698; v103 {
+				v699 = chosen
 			}
-			v703 := float64(v687 * math.Float64frombits(v702))
-			v704 := math.Float64frombits(v618)*u14 + u15
-			v705 := u13 < v704
-			v706 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v704); v705 {
-				v706 = chosen
-			}
-			v707 := float64(v691 * math.Float64frombits(v706))
-			v708 := math.Float64frombits(v619)*u14 + u15
-			v709 := u13 < v708
-			v710 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v708); v709 {
-				v710 = chosen
-			}
-			v711 := float64(v695 * math.Float64frombits(v710))
-			v712 := math.Float64frombits(v616) <= u11
-			v713 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v699); v712 {
-				v713 = chosen
-			}
-			v714 := v713
-			if chosen := uint64(0x7ff0000000000000); v392 {
-				v714 = chosen
-			}
-			v715 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v388 {
-				v715 = chosen
-			}
-			v716 := v714
-			if chosen := v715; v88 {
-				v716 = chosen
-			}
-			v717 := math.Float64frombits(v617) <= u11
-			v718 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v703); v717 {
-				v718 = chosen
-			}
-			v719 := v718
-			if chosen := uint64(0x7ff0000000000000); v393 {
-				v719 = chosen
-			}
-			v720 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v389 {
-				v720 = chosen
-			}
-			v721 := v719
-			if chosen := v720; v89 {
-				v721 = chosen
-			}
-			v722 := math.Float64frombits(v618) <= u11
-			v723 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v707); v722 {
-				v723 = chosen
-			}
-			v724 := v723
-			if chosen := uint64(0x7ff0000000000000); v394 {
-				v724 = chosen
-			}
-			v725 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v390 {
-				v725 = chosen
-			}
-			v726 := v724
-			if chosen := v725; v90 {
-				v726 = chosen
-			}
-			v727 := math.Float64frombits(v619) <= u11
-			v728 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v711); v727 {
-				v728 = chosen
-			}
-			v729 := v728
-			if chosen := uint64(0x7ff0000000000000); v395 {
-				v729 = chosen
-			}
-			v730 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v391 {
-				v730 = chosen
-			}
-			v731 := v729
-			if chosen := v730; v91 {
-				v731 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v716)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v684)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float64frombits(v397))
-			if chosen := float64(math.Float64frombits(v721)); chosen > boundTotal1 || chosen != chosen {
+			undecidedTotal0 += float64(math.Float64frombits(v393))
+			if chosen := float64(math.Float64frombits(v689)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float64frombits(v399))
-			if chosen := float64(math.Float64frombits(v726)); chosen > boundTotal2 || chosen != chosen {
+			undecidedTotal1 += float64(math.Float64frombits(v395))
+			if chosen := float64(math.Float64frombits(v694)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float64frombits(v401))
-			if chosen := float64(math.Float64frombits(v731)); chosen > boundTotal3 || chosen != chosen {
+			undecidedTotal2 += float64(math.Float64frombits(v397))
+			if chosen := float64(math.Float64frombits(v699)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float64frombits(v403))
+			undecidedTotal3 += float64(math.Float64frombits(v399))
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
@@ -2903,7 +2751,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			if chosen := uint64(0x0); v131 {
 				v132 = chosen
 			}
-			v133 := math.Float64frombits(v132)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+			v133 := math.Float64frombits(v132)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
 			v134 := float64(imag(z[i]))
 			v135 := math.Float64bits(v134) & uint64(0x7fffffffffffffff)
 			v136 := float64(real(z[i]))
@@ -3096,117 +2944,105 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			if chosen := math.Float64bits(v245); v246 {
 				v247 = chosen
 			}
-			v248 := math.Float64frombits(v247)*float64(2.1094237467877974e-15) + v133
+			v248 := math.Float64frombits(v247)*float64(1.9984014443252818e-15) + v133
 			v249 := -math.Float64frombits(v73)
 			v250 := v249 + float64(4.503599627371519e+15)
 			v251 := math.Float64bits(v250) << 52
-			v252 := float64(v136 * math.Float64frombits(v251))
+			v252 := float64(v134 * math.Float64frombits(v251))
 			v253 := math.Float64bits(v252)
-			if chosen := math.Float64bits(v136); v46 {
+			if chosen := math.Float64bits(v134); v46 {
 				v253 = chosen
 			}
-			v254 := v37
-			if chosen := math.Float64bits(v2); v46 {
+			v254 := v30
+			if chosen := math.Float64bits(v0); v46 {
 				v254 = chosen
 			}
 			v255 := math.Float64frombits(v253) - math.Float64frombits(v254)
 			v256 := math.Float64frombits(v253)*v245 + v255
-			v257 := math.Float64bits(v256) & uint64(0x7fffffffffffffff)
-			v258 := float64(v134 * math.Float64frombits(v251))
+			v257 := float64(v256 * v256)
+			v258 := float64(v136 * math.Float64frombits(v251))
 			v259 := math.Float64bits(v258)
-			if chosen := math.Float64bits(v134); v46 {
+			if chosen := math.Float64bits(v136); v46 {
 				v259 = chosen
 			}
-			v260 := v30
-			if chosen := math.Float64bits(v0); v46 {
+			v260 := v37
+			if chosen := math.Float64bits(v2); v46 {
 				v260 = chosen
 			}
 			v261 := math.Float64frombits(v259) - math.Float64frombits(v260)
 			v262 := math.Float64frombits(v259)*v245 + v261
-			v263 := math.Float64bits(v262) & uint64(0x7fffffffffffffff)
-			v264 := math.Float64frombits(v257) < math.Float64frombits(v263)
-			v265 := v263
-			if chosen := v257; v264 {
-				v265 = chosen
+			v263 := v262*v262 + v257
+			v264 := v263 / math.Float64frombits(v47)
+			v265 := float64(math.Sqrt(float64(v264)))
+			v266 := v265 + v248
+			v267 := math.Float64frombits(v244)*u14 + u15
+			v268 := u13 < v267
+			v269 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v267); v268 {
+				v269 = chosen
 			}
-			v266 := math.Float64frombits(v263) < math.Float64frombits(v257)
-			v267 := v263
-			if chosen := v257; v266 {
-				v267 = chosen
+			v270 := float64(v266 * math.Float64frombits(v269))
+			v271 := math.Float64frombits(v244) <= u11
+			v272 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v270); v271 {
+				v272 = chosen
 			}
-			v268 := math.Float64frombits(v265)*float64(0.41421356237309503) + math.Float64frombits(v267)
-			v269 := float64(math.Sqrt(float64(math.Float64frombits(v47))))
-			v270 := float64(1.0) / v269
-			v271 := float64(v268 * v270)
-			v272 := v271 + v248
-			v273 := math.Float64frombits(v244)*u14 + u15
-			v274 := u13 < v273
-			v275 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v273); v274 {
+			v273 := v272
+			if chosen := uint64(0x7ff0000000000000); v130 {
+				v273 = chosen
+			}
+			v274 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v129 {
+				v274 = chosen
+			}
+			v275 := v273
+			if chosen := v274; v174 {
 				v275 = chosen
 			}
-			v276 := float64(v272 * math.Float64frombits(v275))
-			v277 := math.Float64frombits(v244) <= u11
-			v278 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v276); v277 {
-				v278 = chosen
+			v276 := v2 == v2
+			v277 := v136 == v136
+			v278 := v276 && v277
+			v279 := v0 == v0
+			v280 := v134 == v134
+			v281 := v279 && v280
+			v282 := v278 && v281
+			v283 := uint64(0x7ff8000000000000)
+			if chosen := uint64(0x7ff0000000000000); v282 {
+				v283 = chosen
 			}
-			v279 := v278
-			if chosen := uint64(0x7ff0000000000000); v130 {
-				v279 = chosen
+			v284 := v2 == v136
+			v285 := v0 == v134
+			v286 := v284 && v285
+			v287 := v283
+			if chosen := uint64(0x0); v286 {
+				v287 = chosen
 			}
-			v280 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v129 {
-				v280 = chosen
-			}
-			v281 := v279
-			if chosen := v280; v174 {
-				v281 = chosen
-			}
-			v282 := v2 == v2
-			v283 := v136 == v136
-			v284 := v282 && v283
-			v285 := v0 == v0
-			v286 := v134 == v134
-			v287 := v285 && v286
-			v288 := v284 && v287
-			v289 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v288 {
-				v289 = chosen
-			}
-			v290 := v2 == v136
-			v291 := v0 == v134
-			v292 := v290 && v291
-			v293 := v289
-			if chosen := uint64(0x0); v292 {
+			v288 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v289 := v288 && v277
+			v290 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v291 := v290 && v280
+			v292 := v289 && v291
+			v293 := v287
+			if chosen := v275; v292 {
 				v293 = chosen
 			}
-			v294 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v295 := v294 && v283
-			v296 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v297 := v296 && v286
-			v298 := v295 && v297
-			v299 := v293
-			if chosen := v281; v298 {
-				v299 = chosen
+			v294 := math.Float64frombits(uint64(0x0)) <= v85
+			v295 := uint64(0x7ff8000000000000)
+			if chosen := v293; v294 {
+				v295 = chosen
 			}
-			v300 := math.Float64frombits(uint64(0x0)) <= v85
-			v301 := uint64(0x7ff8000000000000)
-			if chosen := v299; v300 {
-				v301 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v301)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v295)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			v302 := uint64(0x0)
-			if chosen := v132; v298 {
-				v302 = chosen
+			v296 := uint64(0x0)
+			if chosen := v132; v292 {
+				v296 = chosen
 			}
-			v303 := uint64(0x7ff8000000000000)
-			if chosen := v302; v300 {
-				v303 = chosen
+			v297 := uint64(0x7ff8000000000000)
+			if chosen := v296; v294 {
+				v297 = chosen
 			}
-			undecidedTotal0 += float64(math.Float64frombits(v303))
+			undecidedTotal0 += float64(math.Float64frombits(v297))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3

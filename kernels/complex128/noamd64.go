@@ -51,18 +51,106 @@ func lpWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, 
 	panic("unreachable")
 }
 
-func lpResidualAVX512(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
+func dampWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func lpResidualAVX2(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
+func dampWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedAVX512(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
+func innerAVX512(xArg *complex128, yArg *complex128, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedAVX2(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
+func innerAVX2(xArg *complex128, yArg *complex128, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func innerWeightedAVX512(xArg *complex128, yArg *complex128, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func innerWeightedAVX2(xArg *complex128, yArg *complex128, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusAVX512(xArg *complex128, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusAVX2(xArg *complex128, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusWeightedAVX512(xArg *complex128, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusWeightedAVX2(xArg *complex128, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerAVX512(xArg *complex128, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerAVX2(xArg *complex128, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerWeightedAVX512(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerWeightedAVX2(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func moveAVX512(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func moveAVX2(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func moveWeightedAVX512(zArg *complex128, xArg *complex128, gradArg *complex128, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func moveWeightedAVX2(zArg *complex128, xArg *complex128, gradArg *complex128, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func maxModulusAVX512(xArg *complex128, n int) (largestArg float64) {
+	panic("unreachable")
+}
+
+func maxModulusAVX2(xArg *complex128, n int) (largestArg float64) {
+	panic("unreachable")
+}
+
+func countBeyondAVX512(xArg *complex128, wArg *float64, n int, tArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func countBeyondAVX2(xArg *complex128, wArg *float64, n int, tArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualAVX512(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualAVX2(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualWeightedAVX512(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualWeightedAVX2(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }

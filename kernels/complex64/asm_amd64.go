@@ -40,13 +40,79 @@ func lpWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, 
 func lpWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 
 //go:noescape
-func lpResidualAVX512(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+func dampWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
-func lpResidualAVX2(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+func dampWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
-func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+func innerAVX512(xArg *complex64, yArg *complex64, n int) (sumArg float64)
 
 //go:noescape
-func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+func innerAVX2(xArg *complex64, yArg *complex64, n int) (sumArg float64)
+
+//go:noescape
+func innerWeightedAVX512(xArg *complex64, yArg *complex64, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func innerWeightedAVX2(xArg *complex64, yArg *complex64, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusAVX512(xArg *complex64, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusAVX2(xArg *complex64, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusWeightedAVX512(xArg *complex64, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusWeightedAVX2(xArg *complex64, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumPowerAVX512(xArg *complex64, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func sumPowerAVX2(xArg *complex64, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func sumPowerWeightedAVX512(xArg *complex64, wArg *float32, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func sumPowerWeightedAVX2(xArg *complex64, wArg *float32, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func moveAVX512(zArg *complex64, xArg *complex64, gradArg *complex64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func moveAVX2(zArg *complex64, xArg *complex64, gradArg *complex64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func moveWeightedAVX512(zArg *complex64, xArg *complex64, gradArg *complex64, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func moveWeightedAVX2(zArg *complex64, xArg *complex64, gradArg *complex64, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func maxModulusAVX512(xArg *complex64, n int) (largestArg float64)
+
+//go:noescape
+func maxModulusAVX2(xArg *complex64, n int) (largestArg float64)
+
+//go:noescape
+func countBeyondAVX512(xArg *complex64, wArg *float32, n int, tArg float64) (countArg float64)
+
+//go:noescape
+func countBeyondAVX2(xArg *complex64, wArg *float32, n int, tArg float64) (countArg float64)
+
+//go:noescape
+func lpResidualAVX512(zArg *complex64, xArg *complex64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func lpResidualAVX2(zArg *complex64, xArg *complex64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)

@@ -17,138 +17,121 @@ import (
 // the jump both count as exact.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidual(z, x []complex64, e *lp.Exponent, t float32) (bound float64, undecided float64) {
+func LpResidual(z, x []complex64, e *lp.Exponent, t float64) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("c64.LpResidual: z and x differ in length")
 	}
 	if !(t >= 0) {
 		panic("c64.LpResidual: t is negative or NaN")
 	}
-	var state lpseries.Check[float32]
+	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
-	if len(z) > support.ShortChunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+	if len(z) > support.Chunk {
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []complex64, x []complex64, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
-	if len(z) > support.ShortChunk {
-		i := support.Half(len(z), support.ShortChunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+func lpResidualChunks(z []complex64, x []complex64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+	if len(z) > support.Chunk {
+		i := support.Half(len(z), support.Chunk)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
-	v1 := float32(v0 * float32(1.0000009536743164))
-	v2 := v1 < float32(3.4028234663852886e+38)
-	v3 := uint32(0x7f7fffff)
-	if chosen := math.Float32bits(v1); v2 {
-		v3 = chosen
-	}
-	v4 := v0 < math.Float32frombits(v3)
-	v5 := math.Float32bits(v0)
-	if chosen := v3; v4 {
-		v5 = chosen
-	}
-	u0 := math.Float32frombits(v5)
-	v6 := uint32(0x3f800000) & uint32(0x7fffffff)
-	u1 := math.Float32frombits(v6)
-	v7 := ThresholdArg
-	v8 := float32(v7 * float32(0.9999990463256836))
-	u2 := v8
-	v9 := CentreArg
-	v10 := float32(v9 * float32(1.4142135381698608))
-	u3 := v10
-	v11 := CentreExpArg
-	v12 := v11 - float32(1.0)
-	u4 := v12
-	u5 := v11
-	v13 := RateHiArg
-	u6 := v13
-	v14 := v9 + v9
-	u7 := v14
-	u8 := v9
-	v15 := OffsetArg
-	u9 := v15
-	v16 := RateArg
-	u10 := v16
-	v17 := RateLoArg
-	v18 := -v17
-	u11 := v18
-	v19 := JumpArg
-	v20 := float32(v19 * float32(1.5))
-	u12 := v20
-	v21 := PullArg
-	u13 := v21
-	v22 := HalfPArg
-	v23 := float32(1.0) - v22*float32(1.0)
-	v24 := float32(1.0000076293945312) / v23
-	u14 := v24
-	v25 := float32(1.0) - v22*float32(1.5)
-	v26 := float32(1.0000076293945312) / v25
-	v27 := v26 - v24
-	v28 := v27 / float32(0.5)
-	v29 := v28 / v19
-	u15 := v29
-	v30 := v24 - v28
-	u16 := v30
+	v1 := float64(v0 * float64(1.0000009536743164))
+	u0 := v1
+	v2 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u1 := math.Float64frombits(v2)
+	v3 := ThresholdArg
+	v4 := float64(v3 * float64(0.9999990463256836))
+	u2 := v4
+	v5 := CentreArg
+	v6 := float64(v5 * float64(1.4142135623730951))
+	u3 := v6
+	v7 := CentreExpArg
+	v8 := v7 - float64(1.0)
+	u4 := v8
+	u5 := v7
+	v9 := RateHiArg
+	u6 := v9
+	v10 := v5 + v5
+	u7 := v10
+	u8 := v5
+	v11 := OffsetArg
+	u9 := v11
+	v12 := RateArg
+	u10 := v12
+	v13 := RateLoArg
+	v14 := -v13
+	u11 := v14
+	v15 := ReachArg
+	u12 := v15
+	v16 := PullArg
+	u13 := v16
+	v17 := SteepestArg
+	u14 := v17
+	v18 := GradientArg
+	u15 := v18
+	v19 := InterceptArg
+	u16 := v19
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			z := z[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
-			v0 := float32(real(x[0]))
-			v1 := float32(real(x[1]))
-			v2 := float32(real(x[2]))
-			v3 := float32(real(x[3]))
-			v4 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v5 := math.Float32frombits(v4) < math.Float32frombits(uint32(0x7f800000))
+			v0 := float64(real(x[0]))
+			v1 := float64(real(x[1]))
+			v2 := float64(real(x[2]))
+			v3 := float64(real(x[3]))
+			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v5 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v5 {
 				break
 			}
-			v6 := math.Float32bits(v1) & uint32(0x7fffffff)
-			v7 := math.Float32frombits(v6) < math.Float32frombits(uint32(0x7f800000))
+			v6 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+			v7 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v7 {
 				break
 			}
-			v8 := math.Float32bits(v2) & uint32(0x7fffffff)
-			v9 := math.Float32frombits(v8) < math.Float32frombits(uint32(0x7f800000))
+			v8 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v9 := math.Float64frombits(v8) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v9 {
 				break
 			}
-			v10 := math.Float32bits(v3) & uint32(0x7fffffff)
-			v11 := math.Float32frombits(v10) < math.Float32frombits(uint32(0x7f800000))
+			v10 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
+			v11 := math.Float64frombits(v10) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v11 {
 				break
 			}
-			v12 := float32(real(z[0]))
-			v13 := float32(real(z[1]))
-			v14 := float32(real(z[2]))
-			v15 := float32(real(z[3]))
+			v12 := float64(real(z[0]))
+			v13 := float64(real(z[1]))
+			v14 := float64(real(z[2]))
+			v15 := float64(real(z[3]))
 			v16 := v12 == v12
 			if !v16 {
 				break
@@ -165,34 +148,34 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			if !v19 {
 				break
 			}
-			v20 := float32(imag(x[0]))
-			v21 := float32(imag(x[1]))
-			v22 := float32(imag(x[2]))
-			v23 := float32(imag(x[3]))
-			v24 := math.Float32bits(v20) & uint32(0x7fffffff)
-			v25 := math.Float32frombits(v24) < math.Float32frombits(uint32(0x7f800000))
+			v20 := float64(imag(x[0]))
+			v21 := float64(imag(x[1]))
+			v22 := float64(imag(x[2]))
+			v23 := float64(imag(x[3]))
+			v24 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
+			v25 := math.Float64frombits(v24) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v25 {
 				break
 			}
-			v26 := math.Float32bits(v21) & uint32(0x7fffffff)
-			v27 := math.Float32frombits(v26) < math.Float32frombits(uint32(0x7f800000))
+			v26 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
+			v27 := math.Float64frombits(v26) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v27 {
 				break
 			}
-			v28 := math.Float32bits(v22) & uint32(0x7fffffff)
-			v29 := math.Float32frombits(v28) < math.Float32frombits(uint32(0x7f800000))
+			v28 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
+			v29 := math.Float64frombits(v28) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v29 {
 				break
 			}
-			v30 := math.Float32bits(v23) & uint32(0x7fffffff)
-			v31 := math.Float32frombits(v30) < math.Float32frombits(uint32(0x7f800000))
+			v30 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
+			v31 := math.Float64frombits(v30) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v31 {
 				break
 			}
-			v32 := float32(imag(z[0]))
-			v33 := float32(imag(z[1]))
-			v34 := float32(imag(z[2]))
-			v35 := float32(imag(z[3]))
+			v32 := float64(imag(z[0]))
+			v33 := float64(imag(z[1]))
+			v34 := float64(imag(z[2]))
+			v35 := float64(imag(z[3]))
 			v36 := v32 == v32
 			if !v36 {
 				break
@@ -209,1068 +192,1008 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			if !v39 {
 				break
 			}
-			v40 := math.Float32bits(v0) | math.Float32bits(v20)
-			v41 := math.Float32bits(v1) | math.Float32bits(v21)
-			v42 := math.Float32bits(v2) | math.Float32bits(v22)
-			v43 := math.Float32bits(v3) | math.Float32bits(v23)
-			v44 := math.Float32frombits(v40) == math.Float32frombits(uint32(0x0))
-			v45 := float32(v20 * v20)
+			v40 := math.Float64bits(v0) | math.Float64bits(v20)
+			v41 := math.Float64bits(v1) | math.Float64bits(v21)
+			v42 := math.Float64bits(v2) | math.Float64bits(v22)
+			v43 := math.Float64bits(v3) | math.Float64bits(v23)
+			v44 := math.Float64frombits(v40) == math.Float64frombits(uint64(0x0))
+			v45 := float64(v20 * v20)
 			v46 := v0*v0 + v45
-			v47 := math.Float32bits(v46)
-			if chosen := uint32(0x3f800000); v44 {
+			v47 := math.Float64bits(v46)
+			if chosen := uint64(0x3ff0000000000000); v44 {
 				v47 = chosen
 			}
-			v48 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
-			v49 := float32(v21 * v21)
+			v48 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
+			v49 := float64(v21 * v21)
 			v50 := v1*v1 + v49
-			v51 := math.Float32bits(v50)
-			if chosen := uint32(0x3f800000); v48 {
+			v51 := math.Float64bits(v50)
+			if chosen := uint64(0x3ff0000000000000); v48 {
 				v51 = chosen
 			}
-			v52 := math.Float32frombits(v42) == math.Float32frombits(uint32(0x0))
-			v53 := float32(v22 * v22)
+			v52 := math.Float64frombits(v42) == math.Float64frombits(uint64(0x0))
+			v53 := float64(v22 * v22)
 			v54 := v2*v2 + v53
-			v55 := math.Float32bits(v54)
-			if chosen := uint32(0x3f800000); v52 {
+			v55 := math.Float64bits(v54)
+			if chosen := uint64(0x3ff0000000000000); v52 {
 				v55 = chosen
 			}
-			v56 := math.Float32frombits(v43) == math.Float32frombits(uint32(0x0))
-			v57 := float32(v23 * v23)
+			v56 := math.Float64frombits(v43) == math.Float64frombits(uint64(0x0))
+			v57 := float64(v23 * v23)
 			v58 := v3*v3 + v57
-			v59 := math.Float32bits(v58)
-			if chosen := uint32(0x3f800000); v56 {
+			v59 := math.Float64bits(v58)
+			if chosen := uint64(0x3ff0000000000000); v56 {
 				v59 = chosen
 			}
-			v60 := float32(7.888609052210118e-31) <= math.Float32frombits(v47)
+			v60 := float64(7.888609052210118e-31) <= math.Float64frombits(v47)
 			if !v60 {
 				break
 			}
-			v61 := float32(7.888609052210118e-31) <= math.Float32frombits(v51)
+			v61 := float64(7.888609052210118e-31) <= math.Float64frombits(v51)
 			if !v61 {
 				break
 			}
-			v62 := float32(7.888609052210118e-31) <= math.Float32frombits(v55)
+			v62 := float64(7.888609052210118e-31) <= math.Float64frombits(v55)
 			if !v62 {
 				break
 			}
-			v63 := float32(7.888609052210118e-31) <= math.Float32frombits(v59)
+			v63 := float64(7.888609052210118e-31) <= math.Float64frombits(v59)
 			if !v63 {
 				break
 			}
-			v64 := math.Float32frombits(v47) <= float32(8.507059173023462e+37)
+			v64 := math.Float64frombits(v47) <= float64(8.507059173023462e+37)
 			if !v64 {
 				break
 			}
-			v65 := math.Float32frombits(v51) <= float32(8.507059173023462e+37)
+			v65 := math.Float64frombits(v51) <= float64(8.507059173023462e+37)
 			if !v65 {
 				break
 			}
-			v66 := math.Float32frombits(v55) <= float32(8.507059173023462e+37)
+			v66 := math.Float64frombits(v55) <= float64(8.507059173023462e+37)
 			if !v66 {
 				break
 			}
-			v67 := math.Float32frombits(v59) <= float32(8.507059173023462e+37)
+			v67 := math.Float64frombits(v59) <= float64(8.507059173023462e+37)
 			if !v67 {
 				break
 			}
-			v68 := math.Float32bits(v12) | math.Float32bits(v32)
-			v69 := math.Float32bits(v13) | math.Float32bits(v33)
-			v70 := math.Float32bits(v14) | math.Float32bits(v34)
-			v71 := math.Float32bits(v15) | math.Float32bits(v35)
-			v72 := math.Float32frombits(v68) == math.Float32frombits(uint32(0x0))
-			v73 := math.Float32frombits(v69) == math.Float32frombits(uint32(0x0))
-			v74 := math.Float32frombits(v70) == math.Float32frombits(uint32(0x0))
-			v75 := math.Float32frombits(v71) == math.Float32frombits(uint32(0x0))
-			v76 := float32(v32 * v32)
-			v77 := float32(v33 * v33)
-			v78 := float32(v34 * v34)
-			v79 := float32(v35 * v35)
+			v68 := math.Float64bits(v12) | math.Float64bits(v32)
+			v69 := math.Float64bits(v13) | math.Float64bits(v33)
+			v70 := math.Float64bits(v14) | math.Float64bits(v34)
+			v71 := math.Float64bits(v15) | math.Float64bits(v35)
+			v72 := math.Float64frombits(v68) == math.Float64frombits(uint64(0x0))
+			v73 := math.Float64frombits(v69) == math.Float64frombits(uint64(0x0))
+			v74 := math.Float64frombits(v70) == math.Float64frombits(uint64(0x0))
+			v75 := math.Float64frombits(v71) == math.Float64frombits(uint64(0x0))
+			v76 := float64(v32 * v32)
+			v77 := float64(v33 * v33)
+			v78 := float64(v34 * v34)
+			v79 := float64(v35 * v35)
 			v80 := v12*v12 + v76
 			v81 := v13*v13 + v77
 			v82 := v14*v14 + v78
 			v83 := v15*v15 + v79
-			v84 := math.Float32bits(v80)
-			if chosen := uint32(0x3f800000); v72 {
+			v84 := math.Float64bits(v80)
+			if chosen := uint64(0x3ff0000000000000); v72 {
 				v84 = chosen
 			}
-			v85 := math.Float32bits(v81)
-			if chosen := uint32(0x3f800000); v73 {
+			v85 := math.Float64bits(v81)
+			if chosen := uint64(0x3ff0000000000000); v73 {
 				v85 = chosen
 			}
-			v86 := math.Float32bits(v82)
-			if chosen := uint32(0x3f800000); v74 {
+			v86 := math.Float64bits(v82)
+			if chosen := uint64(0x3ff0000000000000); v74 {
 				v86 = chosen
 			}
-			v87 := math.Float32bits(v83)
-			if chosen := uint32(0x3f800000); v75 {
+			v87 := math.Float64bits(v83)
+			if chosen := uint64(0x3ff0000000000000); v75 {
 				v87 = chosen
 			}
-			v88 := float32(7.888609052210118e-31) <= math.Float32frombits(v84)
+			v88 := float64(7.888609052210118e-31) <= math.Float64frombits(v84)
 			if !v88 {
 				break
 			}
-			v89 := float32(7.888609052210118e-31) <= math.Float32frombits(v85)
+			v89 := float64(7.888609052210118e-31) <= math.Float64frombits(v85)
 			if !v89 {
 				break
 			}
-			v90 := float32(7.888609052210118e-31) <= math.Float32frombits(v86)
+			v90 := float64(7.888609052210118e-31) <= math.Float64frombits(v86)
 			if !v90 {
 				break
 			}
-			v91 := float32(7.888609052210118e-31) <= math.Float32frombits(v87)
+			v91 := float64(7.888609052210118e-31) <= math.Float64frombits(v87)
 			if !v91 {
 				break
 			}
-			v92 := math.Float32frombits(v84) <= float32(8.507059173023462e+37)
+			v92 := math.Float64frombits(v84) <= float64(8.507059173023462e+37)
 			if !v92 {
 				break
 			}
-			v93 := math.Float32frombits(v85) <= float32(8.507059173023462e+37)
+			v93 := math.Float64frombits(v85) <= float64(8.507059173023462e+37)
 			if !v93 {
 				break
 			}
-			v94 := math.Float32frombits(v86) <= float32(8.507059173023462e+37)
+			v94 := math.Float64frombits(v86) <= float64(8.507059173023462e+37)
 			if !v94 {
 				break
 			}
-			v95 := math.Float32frombits(v87) <= float32(8.507059173023462e+37)
+			v95 := math.Float64frombits(v87) <= float64(8.507059173023462e+37)
 			if !v95 {
 				break
 			}
-			v96 := math.Float32frombits(v84) <= float32(3.4028234663852886e+38)
+			v96 := math.Float64frombits(v84) <= float64(1.7976931348623157e+308)
 			if !v96 {
 				break
 			}
-			v97 := math.Float32frombits(v85) <= float32(3.4028234663852886e+38)
+			v97 := math.Float64frombits(v85) <= float64(1.7976931348623157e+308)
 			if !v97 {
 				break
 			}
-			v98 := math.Float32frombits(v86) <= float32(3.4028234663852886e+38)
+			v98 := math.Float64frombits(v86) <= float64(1.7976931348623157e+308)
 			if !v98 {
 				break
 			}
-			v99 := math.Float32frombits(v87) <= float32(3.4028234663852886e+38)
+			v99 := math.Float64frombits(v87) <= float64(1.7976931348623157e+308)
 			if !v99 {
 				break
 			}
-			v100 := math.Float32frombits(v84) < float32(1.1754943508222875e-38)
-			v101 := math.Float32frombits(v85) < float32(1.1754943508222875e-38)
-			v102 := math.Float32frombits(v86) < float32(1.1754943508222875e-38)
-			v103 := math.Float32frombits(v87) < float32(1.1754943508222875e-38)
-			v104 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v100 {
+			v100 := math.Float64frombits(v84) < float64(2.2250738585072014e-308)
+			v101 := math.Float64frombits(v85) < float64(2.2250738585072014e-308)
+			v102 := math.Float64frombits(v86) < float64(2.2250738585072014e-308)
+			v103 := math.Float64frombits(v87) < float64(2.2250738585072014e-308)
+			v104 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v100 {
 				v104 = chosen
 			}
-			v105 := float32(math.Float32frombits(v84) * math.Float32frombits(v104))
-			v106 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v101 {
+			v105 := float64(math.Float64frombits(v84) * math.Float64frombits(v104))
+			v106 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v101 {
 				v106 = chosen
 			}
-			v107 := float32(math.Float32frombits(v85) * math.Float32frombits(v106))
-			v108 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v102 {
+			v107 := float64(math.Float64frombits(v85) * math.Float64frombits(v106))
+			v108 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v102 {
 				v108 = chosen
 			}
-			v109 := float32(math.Float32frombits(v86) * math.Float32frombits(v108))
-			v110 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v103 {
+			v109 := float64(math.Float64frombits(v86) * math.Float64frombits(v108))
+			v110 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v103 {
 				v110 = chosen
 			}
-			v111 := float32(math.Float32frombits(v87) * math.Float32frombits(v110))
-			v112 := math.Float32bits(v105) & uint32(0x7fffff)
-			v113 := math.Float32bits(v107) & uint32(0x7fffff)
-			v114 := math.Float32bits(v109) & uint32(0x7fffff)
-			v115 := math.Float32bits(v111) & uint32(0x7fffff)
-			v116 := v112 | uint32(0x3f800000)
-			v117 := v113 | uint32(0x3f800000)
-			v118 := v114 | uint32(0x3f800000)
-			v119 := v115 | uint32(0x3f800000)
-			v120 := u3 <= math.Float32frombits(v116)
-			v121 := u3 <= math.Float32frombits(v117)
-			v122 := u3 <= math.Float32frombits(v118)
-			v123 := u3 <= math.Float32frombits(v119)
-			v124 := math.Float32bits(u8)
-			if chosen := math.Float32bits(u7); v120 {
+			v111 := float64(math.Float64frombits(v87) * math.Float64frombits(v110))
+			v112 := math.Float64bits(v105) & uint64(0xfffffffffffff)
+			v113 := math.Float64bits(v107) & uint64(0xfffffffffffff)
+			v114 := math.Float64bits(v109) & uint64(0xfffffffffffff)
+			v115 := math.Float64bits(v111) & uint64(0xfffffffffffff)
+			v116 := v112 | uint64(0x3ff0000000000000)
+			v117 := v113 | uint64(0x3ff0000000000000)
+			v118 := v114 | uint64(0x3ff0000000000000)
+			v119 := v115 | uint64(0x3ff0000000000000)
+			v120 := u3 <= math.Float64frombits(v116)
+			v121 := u3 <= math.Float64frombits(v117)
+			v122 := u3 <= math.Float64frombits(v118)
+			v123 := u3 <= math.Float64frombits(v119)
+			v124 := math.Float64bits(u8)
+			if chosen := math.Float64bits(u7); v120 {
 				v124 = chosen
 			}
-			v125 := math.Float32frombits(v116) - math.Float32frombits(v124)
-			v126 := math.Float32frombits(v116) + math.Float32frombits(v124)
+			v125 := math.Float64frombits(v116) - math.Float64frombits(v124)
+			v126 := math.Float64frombits(v116) + math.Float64frombits(v124)
 			v127 := v125 / v126
-			v128 := math.Float32bits(u8)
-			if chosen := math.Float32bits(u7); v121 {
+			v128 := math.Float64bits(u8)
+			if chosen := math.Float64bits(u7); v121 {
 				v128 = chosen
 			}
-			v129 := math.Float32frombits(v117) - math.Float32frombits(v128)
-			v130 := math.Float32frombits(v117) + math.Float32frombits(v128)
+			v129 := math.Float64frombits(v117) - math.Float64frombits(v128)
+			v130 := math.Float64frombits(v117) + math.Float64frombits(v128)
 			v131 := v129 / v130
-			v132 := math.Float32bits(u8)
-			if chosen := math.Float32bits(u7); v122 {
+			v132 := math.Float64bits(u8)
+			if chosen := math.Float64bits(u7); v122 {
 				v132 = chosen
 			}
-			v133 := math.Float32frombits(v118) - math.Float32frombits(v132)
-			v134 := math.Float32frombits(v118) + math.Float32frombits(v132)
+			v133 := math.Float64frombits(v118) - math.Float64frombits(v132)
+			v134 := math.Float64frombits(v118) + math.Float64frombits(v132)
 			v135 := v133 / v134
-			v136 := math.Float32bits(u8)
-			if chosen := math.Float32bits(u7); v123 {
+			v136 := math.Float64bits(u8)
+			if chosen := math.Float64bits(u7); v123 {
 				v136 = chosen
 			}
-			v137 := math.Float32frombits(v119) - math.Float32frombits(v136)
-			v138 := math.Float32frombits(v119) + math.Float32frombits(v136)
+			v137 := math.Float64frombits(v119) - math.Float64frombits(v136)
+			v138 := math.Float64frombits(v119) + math.Float64frombits(v136)
 			v139 := v137 / v138
-			v140 := float32(v127 * v127)
-			v141 := float32(0.43173491954803467)*v140 + float32(0.5767144560813904)
-			v142 := v141*v140 + float32(0.9617988467216492)
-			v143 := v142*v140 + float32(2.885390043258667)
+			v140 := float64(v127 * v127)
+			v141 := float64(0.43173490636466755)*v140 + float64(0.5767144407437708)
+			v142 := v141*v140 + float64(0.9617988468627975)
+			v143 := v142*v140 + float64(2.8853900797904473)
 			v144 := v127*v143 + u9
-			v145 := float32(v131 * v131)
-			v146 := float32(0.43173491954803467)*v145 + float32(0.5767144560813904)
-			v147 := v146*v145 + float32(0.9617988467216492)
-			v148 := v147*v145 + float32(2.885390043258667)
+			v145 := float64(v131 * v131)
+			v146 := float64(0.43173490636466755)*v145 + float64(0.5767144407437708)
+			v147 := v146*v145 + float64(0.9617988468627975)
+			v148 := v147*v145 + float64(2.8853900797904473)
 			v149 := v131*v148 + u9
-			v150 := float32(v135 * v135)
-			v151 := float32(0.43173491954803467)*v150 + float32(0.5767144560813904)
-			v152 := v151*v150 + float32(0.9617988467216492)
-			v153 := v152*v150 + float32(2.885390043258667)
+			v150 := float64(v135 * v135)
+			v151 := float64(0.43173490636466755)*v150 + float64(0.5767144407437708)
+			v152 := v151*v150 + float64(0.9617988468627975)
+			v153 := v152*v150 + float64(2.8853900797904473)
 			v154 := v135*v153 + u9
-			v155 := float32(v139 * v139)
-			v156 := float32(0.43173491954803467)*v155 + float32(0.5767144560813904)
-			v157 := v156*v155 + float32(0.9617988467216492)
-			v158 := v157*v155 + float32(2.885390043258667)
+			v155 := float64(v139 * v139)
+			v156 := float64(0.43173490636466755)*v155 + float64(0.5767144407437708)
+			v157 := v156*v155 + float64(0.9617988468627975)
+			v158 := v157*v155 + float64(2.8853900797904473)
 			v159 := v139*v158 + u9
-			v160 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v120 {
+			v160 := math.Float64bits(u5)
+			if chosen := math.Float64bits(u4); v120 {
 				v160 = chosen
 			}
-			v161 := math.Float32bits(v105) >> 23
-			v162 := v161 | uint32(0x4b000000)
-			v163 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v100 {
+			v161 := math.Float64bits(v105) >> 52
+			v162 := v161 | uint64(0x4330000000000000)
+			v163 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v100 {
 				v163 = chosen
 			}
-			v164 := math.Float32frombits(v162) - math.Float32frombits(v163)
-			v165 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v121 {
+			v164 := math.Float64frombits(v162) - math.Float64frombits(v163)
+			v165 := math.Float64bits(u5)
+			if chosen := math.Float64bits(u4); v121 {
 				v165 = chosen
 			}
-			v166 := math.Float32bits(v107) >> 23
-			v167 := v166 | uint32(0x4b000000)
-			v168 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v101 {
+			v166 := math.Float64bits(v107) >> 52
+			v167 := v166 | uint64(0x4330000000000000)
+			v168 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v101 {
 				v168 = chosen
 			}
-			v169 := math.Float32frombits(v167) - math.Float32frombits(v168)
-			v170 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v122 {
+			v169 := math.Float64frombits(v167) - math.Float64frombits(v168)
+			v170 := math.Float64bits(u5)
+			if chosen := math.Float64bits(u4); v122 {
 				v170 = chosen
 			}
-			v171 := math.Float32bits(v109) >> 23
-			v172 := v171 | uint32(0x4b000000)
-			v173 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v102 {
+			v171 := math.Float64bits(v109) >> 52
+			v172 := v171 | uint64(0x4330000000000000)
+			v173 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v102 {
 				v173 = chosen
 			}
-			v174 := math.Float32frombits(v172) - math.Float32frombits(v173)
-			v175 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v123 {
+			v174 := math.Float64frombits(v172) - math.Float64frombits(v173)
+			v175 := math.Float64bits(u5)
+			if chosen := math.Float64bits(u4); v123 {
 				v175 = chosen
 			}
-			v176 := math.Float32bits(v111) >> 23
-			v177 := v176 | uint32(0x4b000000)
-			v178 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v103 {
+			v176 := math.Float64bits(v111) >> 52
+			v177 := v176 | uint64(0x4330000000000000)
+			v178 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v103 {
 				v178 = chosen
 			}
-			v179 := math.Float32frombits(v177) - math.Float32frombits(v178)
-			v180 := v164 - math.Float32frombits(v160)
-			v181 := v169 - math.Float32frombits(v165)
-			v182 := v174 - math.Float32frombits(v170)
-			v183 := v179 - math.Float32frombits(v175)
-			v184 := float32(v180 * u11)
+			v179 := math.Float64frombits(v177) - math.Float64frombits(v178)
+			v180 := v164 - math.Float64frombits(v160)
+			v181 := v169 - math.Float64frombits(v165)
+			v182 := v174 - math.Float64frombits(v170)
+			v183 := v179 - math.Float64frombits(v175)
+			v184 := float64(v180 * u11)
 			v185 := v184 - v144*u10
-			v186 := float32(v181 * u11)
+			v186 := float64(v181 * u11)
 			v187 := v186 - v149*u10
-			v188 := float32(v182 * u11)
+			v188 := float64(v182 * u11)
 			v189 := v188 - v154*u10
-			v190 := float32(v183 * u11)
+			v190 := float64(v183 * u11)
 			v191 := v190 - v159*u10
-			v192 := math.Float32frombits(uint32(0x0)) - v180*u6
-			v193 := math.Float32frombits(uint32(0x0)) - v181*u6
-			v194 := math.Float32frombits(uint32(0x0)) - v182*u6
-			v195 := math.Float32frombits(uint32(0x0)) - v183*u6
+			v192 := math.Float64frombits(uint64(0x0)) - v180*u6
+			v193 := math.Float64frombits(uint64(0x0)) - v181*u6
+			v194 := math.Float64frombits(uint64(0x0)) - v182*u6
+			v195 := math.Float64frombits(uint64(0x0)) - v183*u6
 			v196 := v192 + v185
-			v197 := v196 + float32(1.2582912e+07)
-			v198 := v197 - float32(1.2582912e+07)
+			v197 := v196 + float64(6.755399441055744e+15)
+			v198 := v197 - float64(6.755399441055744e+15)
 			v199 := v192 - v198
 			v200 := v199 + v185
 			v201 := v193 + v187
-			v202 := v201 + float32(1.2582912e+07)
-			v203 := v202 - float32(1.2582912e+07)
+			v202 := v201 + float64(6.755399441055744e+15)
+			v203 := v202 - float64(6.755399441055744e+15)
 			v204 := v193 - v203
 			v205 := v204 + v187
 			v206 := v194 + v189
-			v207 := v206 + float32(1.2582912e+07)
-			v208 := v207 - float32(1.2582912e+07)
+			v207 := v206 + float64(6.755399441055744e+15)
+			v208 := v207 - float64(6.755399441055744e+15)
 			v209 := v194 - v208
 			v210 := v209 + v189
 			v211 := v195 + v191
-			v212 := v211 + float32(1.2582912e+07)
-			v213 := v212 - float32(1.2582912e+07)
+			v212 := v211 + float64(6.755399441055744e+15)
+			v213 := v212 - float64(6.755399441055744e+15)
 			v214 := v195 - v213
 			v215 := v214 + v191
-			v216 := float32(0.00015461447765119374)*v200 + float32(0.0013390866806730628)
-			v217 := float32(0.00015461447765119374)*v205 + float32(0.0013390866806730628)
-			v218 := float32(0.00015461447765119374)*v210 + float32(0.0013390866806730628)
-			v219 := float32(0.00015461447765119374)*v215 + float32(0.0013390866806730628)
-			v220 := v216*v200 + float32(0.009618056938052177)
-			v221 := v220*v200 + float32(0.055503569543361664)
-			v222 := v221*v200 + float32(0.24022650718688965)
-			v223 := v222*v200 + float32(0.6931471824645996)
-			v224 := v223*v200 + float32(1.0)
-			v225 := v217*v205 + float32(0.009618056938052177)
-			v226 := v225*v205 + float32(0.055503569543361664)
-			v227 := v226*v205 + float32(0.24022650718688965)
-			v228 := v227*v205 + float32(0.6931471824645996)
-			v229 := v228*v205 + float32(1.0)
-			v230 := v218*v210 + float32(0.009618056938052177)
-			v231 := v230*v210 + float32(0.055503569543361664)
-			v232 := v231*v210 + float32(0.24022650718688965)
-			v233 := v232*v210 + float32(0.6931471824645996)
-			v234 := v233*v210 + float32(1.0)
-			v235 := v219*v215 + float32(0.009618056938052177)
-			v236 := v235*v215 + float32(0.055503569543361664)
-			v237 := v236*v215 + float32(0.24022650718688965)
-			v238 := v237*v215 + float32(0.6931471824645996)
-			v239 := v238*v215 + float32(1.0)
-			v240 := float32(float32(1.0) * v224)
-			v241 := float32(float32(1.0) * v229)
-			v242 := float32(float32(1.0) * v234)
-			v243 := float32(float32(1.0) * v239)
-			v244 := float32(-64.0) < v198
-			v245 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v198); v244 {
+			v216 := float64(0.00015461447461298118)*v200 + float64(0.0013390867351353245)
+			v217 := float64(0.00015461447461298118)*v205 + float64(0.0013390867351353245)
+			v218 := float64(0.00015461447461298118)*v210 + float64(0.0013390867351353245)
+			v219 := float64(0.00015461447461298118)*v215 + float64(0.0013390867351353245)
+			v220 := v216*v200 + float64(0.009618056669891503)
+			v221 := v220*v200 + float64(0.05550357104253053)
+			v222 := v221*v200 + float64(0.24022650922342711)
+			v223 := v222*v200 + float64(0.6931471880293425)
+			v224 := v223*v200 + float64(1.0)
+			v225 := v217*v205 + float64(0.009618056669891503)
+			v226 := v225*v205 + float64(0.05550357104253053)
+			v227 := v226*v205 + float64(0.24022650922342711)
+			v228 := v227*v205 + float64(0.6931471880293425)
+			v229 := v228*v205 + float64(1.0)
+			v230 := v218*v210 + float64(0.009618056669891503)
+			v231 := v230*v210 + float64(0.05550357104253053)
+			v232 := v231*v210 + float64(0.24022650922342711)
+			v233 := v232*v210 + float64(0.6931471880293425)
+			v234 := v233*v210 + float64(1.0)
+			v235 := v219*v215 + float64(0.009618056669891503)
+			v236 := v235*v215 + float64(0.05550357104253053)
+			v237 := v236*v215 + float64(0.24022650922342711)
+			v238 := v237*v215 + float64(0.6931471880293425)
+			v239 := v238*v215 + float64(1.0)
+			v240 := float64(float64(1.0) * v224)
+			v241 := float64(float64(1.0) * v229)
+			v242 := float64(float64(1.0) * v234)
+			v243 := float64(float64(1.0) * v239)
+			v244 := float64(-64.0) < v198
+			v245 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v198); v244 {
 				v245 = chosen
 			}
-			v246 := float32(-64.0) < v203
-			v247 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v203); v246 {
+			v246 := float64(-64.0) < v203
+			v247 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v203); v246 {
 				v247 = chosen
 			}
-			v248 := float32(-64.0) < v208
-			v249 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v208); v248 {
+			v248 := float64(-64.0) < v208
+			v249 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v208); v248 {
 				v249 = chosen
 			}
-			v250 := float32(-64.0) < v213
-			v251 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v213); v250 {
+			v250 := float64(-64.0) < v213
+			v251 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v213); v250 {
 				v251 = chosen
 			}
-			v252 := math.Float32frombits(v245) < float32(64.0)
-			v253 := uint32(0x42800000)
+			v252 := math.Float64frombits(v245) < float64(64.0)
+			v253 := uint64(0x4050000000000000)
 			if chosen := v245; v252 {
 				v253 = chosen
 			}
-			v254 := math.Float32frombits(v253) + float32(8.388735e+06)
-			v255 := math.Float32bits(v254) << 23
-			v256 := float32(v240 * math.Float32frombits(v255))
-			v257 := math.Float32frombits(v247) < float32(64.0)
-			v258 := uint32(0x42800000)
+			v254 := math.Float64frombits(v253) + float64(4.503599627371519e+15)
+			v255 := math.Float64bits(v254) << 52
+			v256 := float64(v240 * math.Float64frombits(v255))
+			v257 := math.Float64frombits(v247) < float64(64.0)
+			v258 := uint64(0x4050000000000000)
 			if chosen := v247; v257 {
 				v258 = chosen
 			}
-			v259 := math.Float32frombits(v258) + float32(8.388735e+06)
-			v260 := math.Float32bits(v259) << 23
-			v261 := float32(v241 * math.Float32frombits(v260))
-			v262 := math.Float32frombits(v249) < float32(64.0)
-			v263 := uint32(0x42800000)
+			v259 := math.Float64frombits(v258) + float64(4.503599627371519e+15)
+			v260 := math.Float64bits(v259) << 52
+			v261 := float64(v241 * math.Float64frombits(v260))
+			v262 := math.Float64frombits(v249) < float64(64.0)
+			v263 := uint64(0x4050000000000000)
 			if chosen := v249; v262 {
 				v263 = chosen
 			}
-			v264 := math.Float32frombits(v263) + float32(8.388735e+06)
-			v265 := math.Float32bits(v264) << 23
-			v266 := float32(v242 * math.Float32frombits(v265))
-			v267 := math.Float32frombits(v251) < float32(64.0)
-			v268 := uint32(0x42800000)
+			v264 := math.Float64frombits(v263) + float64(4.503599627371519e+15)
+			v265 := math.Float64bits(v264) << 52
+			v266 := float64(v242 * math.Float64frombits(v265))
+			v267 := math.Float64frombits(v251) < float64(64.0)
+			v268 := uint64(0x4050000000000000)
 			if chosen := v251; v267 {
 				v268 = chosen
 			}
-			v269 := math.Float32frombits(v268) + float32(8.388735e+06)
-			v270 := math.Float32bits(v269) << 23
-			v271 := float32(v243 * math.Float32frombits(v270))
-			v272 := float32(v256 * u13)
-			v273 := v12 - v0
-			v274 := v12*v272 + v273
-			v275 := float32(v261 * u13)
-			v276 := v13 - v1
-			v277 := v13*v275 + v276
-			v278 := float32(v266 * u13)
-			v279 := v14 - v2
-			v280 := v14*v278 + v279
-			v281 := float32(v271 * u13)
-			v282 := v15 - v3
-			v283 := v15*v281 + v282
-			v284 := math.Float32bits(v274) & uint32(0x7fffffff)
-			v285 := v32 - v20
-			v286 := v32*v272 + v285
-			v287 := math.Float32bits(v277) & uint32(0x7fffffff)
-			v288 := v33 - v21
-			v289 := v33*v275 + v288
-			v290 := math.Float32bits(v280) & uint32(0x7fffffff)
-			v291 := v34 - v22
-			v292 := v34*v278 + v291
-			v293 := math.Float32bits(v283) & uint32(0x7fffffff)
-			v294 := v35 - v23
-			v295 := v35*v281 + v294
-			v296 := math.Float32bits(v286) & uint32(0x7fffffff)
-			v297 := math.Float32bits(v289) & uint32(0x7fffffff)
-			v298 := math.Float32bits(v292) & uint32(0x7fffffff)
-			v299 := math.Float32bits(v295) & uint32(0x7fffffff)
-			v300 := math.Float32frombits(v284) < math.Float32frombits(v296)
-			v301 := v296
-			if chosen := v284; v300 {
-				v301 = chosen
+			v269 := math.Float64frombits(v268) + float64(4.503599627371519e+15)
+			v270 := math.Float64bits(v269) << 52
+			v271 := float64(v243 * math.Float64frombits(v270))
+			v272 := float64(v256 * u13)
+			v273 := v32 - v20
+			v274 := v32*v272 + v273
+			v275 := float64(v261 * u13)
+			v276 := v33 - v21
+			v277 := v33*v275 + v276
+			v278 := float64(v266 * u13)
+			v279 := v34 - v22
+			v280 := v34*v278 + v279
+			v281 := float64(v271 * u13)
+			v282 := v35 - v23
+			v283 := v35*v281 + v282
+			v284 := float64(v274 * v274)
+			v285 := v12 - v0
+			v286 := v12*v272 + v285
+			v287 := v286*v286 + v284
+			v288 := v287 / math.Float64frombits(v47)
+			v289 := float64(v277 * v277)
+			v290 := v13 - v1
+			v291 := v13*v275 + v290
+			v292 := v291*v291 + v289
+			v293 := v292 / math.Float64frombits(v51)
+			v294 := float64(v280 * v280)
+			v295 := v14 - v2
+			v296 := v14*v278 + v295
+			v297 := v296*v296 + v294
+			v298 := v297 / math.Float64frombits(v55)
+			v299 := float64(v283 * v283)
+			v300 := v15 - v3
+			v301 := v15*v281 + v300
+			v302 := v301*v301 + v299
+			v303 := v302 / math.Float64frombits(v59)
+			v304 := float64(math.Sqrt(float64(v288)))
+			v305 := float64(math.Sqrt(float64(v293)))
+			v306 := float64(math.Sqrt(float64(v298)))
+			v307 := float64(math.Sqrt(float64(v303)))
+			v308 := v272 < float64(1.0)
+			v309 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v272); v308 {
+				v309 = chosen
 			}
-			v302 := math.Float32frombits(v296) < math.Float32frombits(v284)
-			v303 := v296
-			if chosen := v284; v302 {
-				v303 = chosen
-			}
-			v304 := math.Float32frombits(v301)*float32(0.4142135679721832) + math.Float32frombits(v303)
-			v305 := math.Float32frombits(v287) < math.Float32frombits(v297)
-			v306 := v297
-			if chosen := v287; v305 {
-				v306 = chosen
-			}
-			v307 := math.Float32frombits(v297) < math.Float32frombits(v287)
-			v308 := v297
-			if chosen := v287; v307 {
-				v308 = chosen
-			}
-			v309 := math.Float32frombits(v306)*float32(0.4142135679721832) + math.Float32frombits(v308)
-			v310 := math.Float32frombits(v290) < math.Float32frombits(v298)
-			v311 := v298
-			if chosen := v290; v310 {
+			v310 := v275 < float64(1.0)
+			v311 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v275); v310 {
 				v311 = chosen
 			}
-			v312 := math.Float32frombits(v298) < math.Float32frombits(v290)
-			v313 := v298
-			if chosen := v290; v312 {
+			v312 := v278 < float64(1.0)
+			v313 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v278); v312 {
 				v313 = chosen
 			}
-			v314 := math.Float32frombits(v311)*float32(0.4142135679721832) + math.Float32frombits(v313)
-			v315 := math.Float32frombits(v293) < math.Float32frombits(v299)
-			v316 := v299
-			if chosen := v293; v315 {
-				v316 = chosen
+			v314 := v281 < float64(1.0)
+			v315 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v281); v314 {
+				v315 = chosen
 			}
-			v317 := math.Float32frombits(v299) < math.Float32frombits(v293)
-			v318 := v299
-			if chosen := v293; v317 {
-				v318 = chosen
+			v316 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v317 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v318 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v319 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v320 := float64(u0 * math.Float64frombits(v316))
+			v321 := float64(u0 * math.Float64frombits(v317))
+			v322 := float64(u0 * math.Float64frombits(v318))
+			v323 := float64(u0 * math.Float64frombits(v319))
+			v324 := v320 < v46
+			v325 := v321 < v50
+			v326 := v322 < v54
+			v327 := v323 < v58
+			v328 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v329 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v330 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v331 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+			v332 := float64(u2 * math.Float64frombits(v328))
+			v333 := float64(u2 * math.Float64frombits(v329))
+			v334 := float64(u2 * math.Float64frombits(v330))
+			v335 := float64(u2 * math.Float64frombits(v331))
+			v336 := v46 <= v332
+			v337 := v50 <= v333
+			v338 := v54 <= v334
+			v339 := v58 <= v335
+			v340 := v324 || v336
+			v341 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v340 {
+				v341 = chosen
 			}
-			v319 := math.Float32frombits(v316)*float32(0.4142135679721832) + math.Float32frombits(v318)
-			v320 := float32(math.Sqrt(float64(math.Float32frombits(v47))))
-			v321 := float32(1.0) / v320
-			v322 := float32(v304 * v321)
-			v323 := float32(math.Sqrt(float64(math.Float32frombits(v51))))
-			v324 := float32(1.0) / v323
-			v325 := float32(v309 * v324)
-			v326 := float32(math.Sqrt(float64(math.Float32frombits(v55))))
-			v327 := float32(1.0) / v326
-			v328 := float32(v314 * v327)
-			v329 := float32(math.Sqrt(float64(math.Float32frombits(v59))))
-			v330 := float32(1.0) / v329
-			v331 := float32(v319 * v330)
-			v332 := v272 < float32(1.0)
-			v333 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v272); v332 {
-				v333 = chosen
+			v342 := math.Float64frombits(v341)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v343 := math.Float64frombits(v309)*float64(7.450580785661742e-08) + v342
+			v344 := v304 + v343
+			v345 := v325 || v337
+			v346 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v345 {
+				v346 = chosen
 			}
-			v334 := v275 < float32(1.0)
-			v335 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v275); v334 {
-				v335 = chosen
+			v347 := math.Float64frombits(v346)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v348 := math.Float64frombits(v311)*float64(7.450580785661742e-08) + v347
+			v349 := v305 + v348
+			v350 := v326 || v338
+			v351 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v350 {
+				v351 = chosen
 			}
-			v336 := v278 < float32(1.0)
-			v337 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v278); v336 {
-				v337 = chosen
+			v352 := math.Float64frombits(v351)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v353 := math.Float64frombits(v313)*float64(7.450580785661742e-08) + v352
+			v354 := v306 + v353
+			v355 := v327 || v339
+			v356 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v355 {
+				v356 = chosen
 			}
-			v338 := v281 < float32(1.0)
-			v339 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v281); v338 {
-				v339 = chosen
+			v357 := math.Float64frombits(v356)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v358 := math.Float64frombits(v315)*float64(7.450580785661742e-08) + v357
+			v359 := v307 + v358
+			v360 := v256*u15 + u16
+			v361 := u14 < v360
+			v362 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v360); v361 {
+				v362 = chosen
 			}
-			v340 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v341 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v342 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v343 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v344 := float32(u0 * math.Float32frombits(v340))
-			v345 := float32(u0 * math.Float32frombits(v341))
-			v346 := float32(u0 * math.Float32frombits(v342))
-			v347 := float32(u0 * math.Float32frombits(v343))
-			v348 := v344 < v46
-			v349 := v345 < v50
-			v350 := v346 < v54
-			v351 := v347 < v58
-			v352 := math.Float32bits(u2) & uint32(0x7fffffff)
-			v353 := math.Float32bits(u2) & uint32(0x7fffffff)
-			v354 := math.Float32bits(u2) & uint32(0x7fffffff)
-			v355 := math.Float32bits(u2) & uint32(0x7fffffff)
-			v356 := float32(u2 * math.Float32frombits(v352))
-			v357 := float32(u2 * math.Float32frombits(v353))
-			v358 := float32(u2 * math.Float32frombits(v354))
-			v359 := float32(u2 * math.Float32frombits(v355))
-			v360 := v46 <= v356
-			v361 := v50 <= v357
-			v362 := v54 <= v358
-			v363 := v58 <= v359
-			v364 := v348 || v360
-			v365 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v364 {
-				v365 = chosen
+			v363 := float64(v344 * math.Float64frombits(v362))
+			v364 := v261*u15 + u16
+			v365 := u14 < v364
+			v366 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v364); v365 {
+				v366 = chosen
 			}
-			v366 := math.Float32frombits(v365)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v367 := math.Float32frombits(v333)*float32(1.1324882507324219e-06) + v366
-			v368 := v322 + v367
-			v369 := v349 || v361
-			v370 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v369 {
+			v367 := float64(v349 * math.Float64frombits(v366))
+			v368 := v266*u15 + u16
+			v369 := u14 < v368
+			v370 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v368); v369 {
 				v370 = chosen
 			}
-			v371 := math.Float32frombits(v370)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v372 := math.Float32frombits(v335)*float32(1.1324882507324219e-06) + v371
-			v373 := v325 + v372
-			v374 := v350 || v362
-			v375 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v374 {
-				v375 = chosen
+			v371 := float64(v354 * math.Float64frombits(v370))
+			v372 := v271*u15 + u16
+			v373 := u14 < v372
+			v374 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v372); v373 {
+				v374 = chosen
 			}
-			v376 := math.Float32frombits(v375)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v377 := math.Float32frombits(v337)*float32(1.1324882507324219e-06) + v376
-			v378 := v328 + v377
-			v379 := v351 || v363
-			v380 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v379 {
+			v375 := float64(v359 * math.Float64frombits(v374))
+			v376 := v256 <= u12
+			v377 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v363); v376 {
+				v377 = chosen
+			}
+			v378 := v377
+			if chosen := uint64(0x7ff0000000000000); v336 {
+				v378 = chosen
+			}
+			v379 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v324 {
+				v379 = chosen
+			}
+			v380 := v378
+			if chosen := v379; v72 {
 				v380 = chosen
 			}
-			v381 := math.Float32frombits(v380)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v382 := math.Float32frombits(v339)*float32(1.1324882507324219e-06) + v381
-			v383 := v331 + v382
-			v384 := v256*u15 + u16
-			v385 := u14 < v384
-			v386 := math.Float32bits(u14)
-			if chosen := math.Float32bits(v384); v385 {
-				v386 = chosen
+			v381 := v261 <= u12
+			v382 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v367); v381 {
+				v382 = chosen
 			}
-			v387 := float32(v368 * math.Float32frombits(v386))
-			v388 := v261*u15 + u16
-			v389 := u14 < v388
-			v390 := math.Float32bits(u14)
-			if chosen := math.Float32bits(v388); v389 {
+			v383 := v382
+			if chosen := uint64(0x7ff0000000000000); v337 {
+				v383 = chosen
+			}
+			v384 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v325 {
+				v384 = chosen
+			}
+			v385 := v383
+			if chosen := v384; v73 {
+				v385 = chosen
+			}
+			v386 := v266 <= u12
+			v387 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v371); v386 {
+				v387 = chosen
+			}
+			v388 := v387
+			if chosen := uint64(0x7ff0000000000000); v338 {
+				v388 = chosen
+			}
+			v389 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v326 {
+				v389 = chosen
+			}
+			v390 := v388
+			if chosen := v389; v74 {
 				v390 = chosen
 			}
-			v391 := float32(v373 * math.Float32frombits(v390))
-			v392 := v266*u15 + u16
-			v393 := u14 < v392
-			v394 := math.Float32bits(u14)
-			if chosen := math.Float32bits(v392); v393 {
+			v391 := v271 <= u12
+			v392 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v375); v391 {
+				v392 = chosen
+			}
+			v393 := v392
+			if chosen := uint64(0x7ff0000000000000); v339 {
+				v393 = chosen
+			}
+			v394 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v327 {
 				v394 = chosen
 			}
-			v395 := float32(v378 * math.Float32frombits(v394))
-			v396 := v271*u15 + u16
-			v397 := u14 < v396
-			v398 := math.Float32bits(u14)
-			if chosen := math.Float32bits(v396); v397 {
-				v398 = chosen
+			v395 := v393
+			if chosen := v394; v75 {
+				v395 = chosen
 			}
-			v399 := float32(v383 * math.Float32frombits(v398))
-			v400 := v256 <= u12
-			v401 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v387); v400 {
-				v401 = chosen
-			}
-			v402 := v401
-			if chosen := uint32(0x7f800000); v360 {
-				v402 = chosen
-			}
-			v403 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v348 {
-				v403 = chosen
-			}
-			v404 := v402
-			if chosen := v403; v72 {
-				v404 = chosen
-			}
-			v405 := v261 <= u12
-			v406 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v391); v405 {
-				v406 = chosen
-			}
-			v407 := v406
-			if chosen := uint32(0x7f800000); v361 {
-				v407 = chosen
-			}
-			v408 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v349 {
-				v408 = chosen
-			}
-			v409 := v407
-			if chosen := v408; v73 {
-				v409 = chosen
-			}
-			v410 := v266 <= u12
-			v411 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v395); v410 {
-				v411 = chosen
-			}
-			v412 := v411
-			if chosen := uint32(0x7f800000); v362 {
-				v412 = chosen
-			}
-			v413 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v350 {
-				v413 = chosen
-			}
-			v414 := v412
-			if chosen := v413; v74 {
-				v414 = chosen
-			}
-			v415 := v271 <= u12
-			v416 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v399); v415 {
-				v416 = chosen
-			}
-			v417 := v416
-			if chosen := uint32(0x7f800000); v363 {
-				v417 = chosen
-			}
-			v418 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v351 {
-				v418 = chosen
-			}
-			v419 := v417
-			if chosen := v418; v75 {
-				v419 = chosen
-			}
-			if chosen := float64(math.Float32frombits(v404)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v380)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v365))
-			if chosen := float64(math.Float32frombits(v409)); chosen > boundTotal1 || chosen != chosen {
+			undecidedTotal0 += float64(math.Float64frombits(v341))
+			if chosen := float64(math.Float64frombits(v385)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float32frombits(v370))
-			if chosen := float64(math.Float32frombits(v414)); chosen > boundTotal2 || chosen != chosen {
+			undecidedTotal1 += float64(math.Float64frombits(v346))
+			if chosen := float64(math.Float64frombits(v390)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float32frombits(v375))
-			if chosen := float64(math.Float32frombits(v419)); chosen > boundTotal3 || chosen != chosen {
+			undecidedTotal2 += float64(math.Float64frombits(v351))
+			if chosen := float64(math.Float64frombits(v395)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float32frombits(v380))
+			undecidedTotal3 += float64(math.Float64frombits(v356))
 		}
 		for j := min(i+4, n); i < j; i++ {
-			v0 := float32(imag(z[i]))
-			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v2 := float32(real(z[i]))
-			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
-			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
+			v0 := float64(imag(z[i]))
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := float64(real(z[i]))
+			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
 			v5 := v1
 			if chosen := v3; v4 {
 				v5 = chosen
 			}
-			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v7 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v6 {
+			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
+			v7 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v6 {
 				v7 = chosen
 			}
-			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
-			v9 := math.Float32bits(v8) >> 23
-			v10 := v9 | uint32(0x4b000000)
-			v11 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v6 {
+			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
+			v9 := math.Float64bits(v8) >> 52
+			v10 := v9 | uint64(0x4330000000000000)
+			v11 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v6 {
 				v11 = chosen
 			}
-			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
-			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
+			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
+			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
 			v14 := v5
-			if chosen := math.Float32bits(v12); v13 {
+			if chosen := math.Float64bits(v12); v13 {
 				v14 = chosen
 			}
-			v15 := math.Float32frombits(v14) < float32(-126.0)
+			v15 := math.Float64frombits(v14) < float64(-1022.0)
 			v16 := v14
-			if chosen := uint32(0xc2fc0000); v15 {
+			if chosen := uint64(0xc08ff00000000000); v15 {
 				v16 = chosen
 			}
-			v17 := float32(126.0) < math.Float32frombits(v16)
+			v17 := float64(1022.0) < math.Float64frombits(v16)
 			v18 := v16
-			if chosen := uint32(0x42fc0000); v17 {
+			if chosen := uint64(0x408ff00000000000); v17 {
 				v18 = chosen
 			}
-			v19 := -math.Float32frombits(v18)
-			v20 := v19 + float32(8.388735e+06)
-			v21 := math.Float32bits(v20) << 23
-			v22 := float32(v0 * math.Float32frombits(v21))
-			v23 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x7f800000))
-			v24 := math.Float32frombits(v1) == math.Float32frombits(uint32(0x7f800000))
+			v19 := -math.Float64frombits(v18)
+			v20 := v19 + float64(4.503599627371519e+15)
+			v21 := math.Float64bits(v20) << 52
+			v22 := float64(v0 * math.Float64frombits(v21))
+			v23 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v24 := math.Float64frombits(v1) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v25 := v23 || v24
-			v26 := math.Float32bits(v0) & uint32(0x80000000)
-			v27 := math.Float32bits(u1) | v26
-			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
-			v29 := math.Float32bits(v28)
+			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v27 := math.Float64bits(u1) | v26
+			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
+			v29 := math.Float64bits(v28)
 			if chosen := v27; v24 {
 				v29 = chosen
 			}
-			v30 := math.Float32bits(v22)
+			v30 := math.Float64bits(v22)
 			if chosen := v29; v25 {
 				v30 = chosen
 			}
-			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
-			v32 := float32(v2 * math.Float32frombits(v21))
-			v33 := math.Float32bits(v2) & uint32(0x80000000)
-			v34 := math.Float32bits(u1) | v33
-			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
-			v36 := math.Float32bits(v35)
+			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
+			v32 := float64(v2 * math.Float64frombits(v21))
+			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
+			v34 := math.Float64bits(u1) | v33
+			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
+			v36 := math.Float64bits(v35)
 			if chosen := v34; v23 {
 				v36 = chosen
 			}
-			v37 := math.Float32bits(v32)
+			v37 := math.Float64bits(v32)
 			if chosen := v36; v25 {
 				v37 = chosen
 			}
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
-			v39 := math.Float32bits(v2) | math.Float32bits(v0)
-			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
-			v41 := float32(v0 * v0)
+			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v39 := math.Float64bits(v2) | math.Float64bits(v0)
+			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
+			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float32bits(v42)
-			if chosen := uint32(0x3f800000); v40 {
+			v43 := math.Float64bits(v42)
+			if chosen := uint64(0x3ff0000000000000); v40 {
 				v43 = chosen
 			}
-			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
-			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
+			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
+			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float32bits(v38)
+			v47 := math.Float64bits(v38)
 			if chosen := v43; v46 {
 				v47 = chosen
 			}
-			v48 := math.Float32frombits(v47) < float32(1.1754943508222875e-38)
-			v49 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v48 {
+			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
+			v49 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v48 {
 				v49 = chosen
 			}
-			v50 := float32(math.Float32frombits(v47) * math.Float32frombits(v49))
-			v51 := math.Float32bits(v50) & uint32(0x7fffff)
-			v52 := v51 | uint32(0x3f800000)
-			v53 := u3 <= math.Float32frombits(v52)
-			v54 := math.Float32bits(u8)
-			if chosen := math.Float32bits(u7); v53 {
+			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
+			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
+			v52 := v51 | uint64(0x3ff0000000000000)
+			v53 := u3 <= math.Float64frombits(v52)
+			v54 := math.Float64bits(u8)
+			if chosen := math.Float64bits(u7); v53 {
 				v54 = chosen
 			}
-			v55 := math.Float32frombits(v52) - math.Float32frombits(v54)
-			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
+			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
+			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
-			v58 := float32(v57 * v57)
-			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
-			v60 := v59*v58 + float32(0.9617988467216492)
-			v61 := v60*v58 + float32(2.885390043258667)
+			v58 := float64(v57 * v57)
+			v59 := float64(0.43173490636466755)*v58 + float64(0.5767144407437708)
+			v60 := v59*v58 + float64(0.9617988468627975)
+			v61 := v60*v58 + float64(2.8853900797904473)
 			v62 := v57*v61 + u9
-			v63 := math.Float32bits(v50) >> 23
-			v64 := v63 | uint32(0x4b000000)
-			v65 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v48 {
+			v63 := math.Float64bits(v50) >> 52
+			v64 := v63 | uint64(0x4330000000000000)
+			v65 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v48 {
 				v65 = chosen
 			}
-			v66 := math.Float32frombits(v64) - math.Float32frombits(v65)
-			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
+			v66 := math.Float64frombits(v64) - math.Float64frombits(v65)
+			v67 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
 			v68 := v47
-			if chosen := math.Float32bits(v66); v67 {
+			if chosen := math.Float64bits(v66); v67 {
 				v68 = chosen
 			}
 			v69 := v18
-			if chosen := uint32(0x0); v46 {
+			if chosen := uint64(0x0); v46 {
 				v69 = chosen
 			}
-			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
-			v71 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v25 {
+			v70 := math.Float64frombits(v69)*float64(2.0) + math.Float64frombits(v68)
+			v71 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x7ff0000000000000); v25 {
 				v71 = chosen
 			}
-			v72 := float32(v38 * math.Float32frombits(v71))
-			v73 := math.Float32bits(v72)
-			if chosen := math.Float32bits(v42); v46 {
+			v72 := float64(v38 * math.Float64frombits(v71))
+			v73 := math.Float64bits(v72)
+			if chosen := math.Float64bits(v42); v46 {
 				v73 = chosen
 			}
-			v74 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x7f800000))
-			v75 := math.Float32bits(v70)
-			if chosen := uint32(0x7f800000); v74 {
+			v74 := math.Float64frombits(v73) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v75 := math.Float64bits(v70)
+			if chosen := uint64(0x7ff0000000000000); v74 {
 				v75 = chosen
 			}
 			v76 := v75
 			if chosen := v68; v46 {
 				v76 = chosen
 			}
-			v77 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v53 {
+			v77 := math.Float64bits(u5)
+			if chosen := math.Float64bits(u4); v53 {
 				v77 = chosen
 			}
-			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
-			v79 := float32(v78 * u11)
+			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
+			v79 := float64(v78 * u11)
 			v80 := v79 - v62*u10
-			v81 := math.Float32frombits(uint32(0x0)) - v78*u6
+			v81 := math.Float64frombits(uint64(0x0)) - v78*u6
 			v82 := v81 + v80
-			v83 := v82 + float32(1.2582912e+07)
-			v84 := v83 - float32(1.2582912e+07)
+			v83 := v82 + float64(6.755399441055744e+15)
+			v84 := v83 - float64(6.755399441055744e+15)
 			v85 := v81 - v84
 			v86 := v85 + v80
-			v87 := float32(0.00015461447765119374)*v86 + float32(0.0013390866806730628)
-			v88 := v87*v86 + float32(0.009618056938052177)
-			v89 := v88*v86 + float32(0.055503569543361664)
-			v90 := v89*v86 + float32(0.24022650718688965)
-			v91 := v90*v86 + float32(0.6931471824645996)
-			v92 := v91*v86 + float32(1.0)
-			v93 := float32(float32(1.0) * v92)
-			v94 := float32(-64.0) < v84
-			v95 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v84); v94 {
+			v87 := float64(0.00015461447461298118)*v86 + float64(0.0013390867351353245)
+			v88 := v87*v86 + float64(0.009618056669891503)
+			v89 := v88*v86 + float64(0.05550357104253053)
+			v90 := v89*v86 + float64(0.24022650922342711)
+			v91 := v90*v86 + float64(0.6931471880293425)
+			v92 := v91*v86 + float64(1.0)
+			v93 := float64(float64(1.0) * v92)
+			v94 := float64(-64.0) < v84
+			v95 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v84); v94 {
 				v95 = chosen
 			}
-			v96 := math.Float32frombits(v95) < float32(64.0)
-			v97 := uint32(0x42800000)
+			v96 := math.Float64frombits(v95) < float64(64.0)
+			v97 := uint64(0x4050000000000000)
 			if chosen := v95; v96 {
 				v97 = chosen
 			}
-			v98 := math.Float32frombits(v97) + float32(8.388735e+06)
-			v99 := math.Float32bits(v98) << 23
-			v100 := float32(v93 * math.Float32frombits(v99))
-			v101 := float32(v100 * u13)
-			v102 := float32(imag(x[i]))
-			v103 := math.Float32bits(v102) & uint32(0x7fffffff)
-			v104 := float32(real(x[i]))
-			v105 := math.Float32bits(v104) & uint32(0x7fffffff)
-			v106 := math.Float32frombits(v103) < math.Float32frombits(v105)
+			v98 := math.Float64frombits(v97) + float64(4.503599627371519e+15)
+			v99 := math.Float64bits(v98) << 52
+			v100 := float64(v93 * math.Float64frombits(v99))
+			v101 := float64(v100 * u13)
+			v102 := float64(imag(x[i]))
+			v103 := math.Float64bits(v102) & uint64(0x7fffffffffffffff)
+			v104 := float64(real(x[i]))
+			v105 := math.Float64bits(v104) & uint64(0x7fffffffffffffff)
+			v106 := math.Float64frombits(v103) < math.Float64frombits(v105)
 			v107 := v103
 			if chosen := v105; v106 {
 				v107 = chosen
 			}
-			v108 := math.Float32frombits(v107) < float32(1.1754943508222875e-38)
-			v109 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v108 {
+			v108 := math.Float64frombits(v107) < float64(2.2250738585072014e-308)
+			v109 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v108 {
 				v109 = chosen
 			}
-			v110 := float32(math.Float32frombits(v107) * math.Float32frombits(v109))
-			v111 := math.Float32bits(v110) >> 23
-			v112 := v111 | uint32(0x4b000000)
-			v113 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v108 {
+			v110 := float64(math.Float64frombits(v107) * math.Float64frombits(v109))
+			v111 := math.Float64bits(v110) >> 52
+			v112 := v111 | uint64(0x4330000000000000)
+			v113 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v108 {
 				v113 = chosen
 			}
-			v114 := math.Float32frombits(v112) - math.Float32frombits(v113)
-			v115 := math.Float32frombits(v107) <= float32(3.4028234663852886e+38)
+			v114 := math.Float64frombits(v112) - math.Float64frombits(v113)
+			v115 := math.Float64frombits(v107) <= float64(1.7976931348623157e+308)
 			v116 := v107
-			if chosen := math.Float32bits(v114); v115 {
+			if chosen := math.Float64bits(v114); v115 {
 				v116 = chosen
 			}
-			v117 := math.Float32frombits(v116) < float32(-126.0)
+			v117 := math.Float64frombits(v116) < float64(-1022.0)
 			v118 := v116
-			if chosen := uint32(0xc2fc0000); v117 {
+			if chosen := uint64(0xc08ff00000000000); v117 {
 				v118 = chosen
 			}
-			v119 := float32(126.0) < math.Float32frombits(v118)
+			v119 := float64(1022.0) < math.Float64frombits(v118)
 			v120 := v118
-			if chosen := uint32(0x42fc0000); v119 {
+			if chosen := uint64(0x408ff00000000000); v119 {
 				v120 = chosen
 			}
-			v121 := math.Float32bits(v104) | math.Float32bits(v102)
-			v122 := math.Float32frombits(v121) == math.Float32frombits(uint32(0x0))
-			v123 := float32(v102 * v102)
+			v121 := math.Float64bits(v104) | math.Float64bits(v102)
+			v122 := math.Float64frombits(v121) == math.Float64frombits(uint64(0x0))
+			v123 := float64(v102 * v102)
 			v124 := v104*v104 + v123
-			v125 := math.Float32bits(v124)
-			if chosen := uint32(0x3f800000); v122 {
+			v125 := math.Float64bits(v124)
+			if chosen := uint64(0x3ff0000000000000); v122 {
 				v125 = chosen
 			}
-			v126 := float32(7.888609052210118e-31) <= math.Float32frombits(v125)
-			v127 := math.Float32frombits(v125) <= float32(8.507059173023462e+37)
+			v126 := float64(7.888609052210118e-31) <= math.Float64frombits(v125)
+			v127 := math.Float64frombits(v125) <= float64(8.507059173023462e+37)
 			v128 := v126 && v127
 			v129 := v120
-			if chosen := uint32(0x0); v128 {
+			if chosen := uint64(0x0); v128 {
 				v129 = chosen
 			}
-			v130 := -math.Float32frombits(v129)
-			v131 := v130 + float32(8.388735e+06)
-			v132 := math.Float32bits(v131) << 23
-			v133 := float32(v2 * math.Float32frombits(v132))
-			v134 := math.Float32bits(v133)
-			if chosen := math.Float32bits(v2); v128 {
+			v130 := -math.Float64frombits(v129)
+			v131 := v130 + float64(4.503599627371519e+15)
+			v132 := math.Float64bits(v131) << 52
+			v133 := float64(v0 * math.Float64frombits(v132))
+			v134 := math.Float64bits(v133)
+			if chosen := math.Float64bits(v0); v128 {
 				v134 = chosen
 			}
-			v135 := -math.Float32frombits(v120)
-			v136 := v135 + float32(8.388735e+06)
-			v137 := math.Float32bits(v136) << 23
-			v138 := float32(v104 * math.Float32frombits(v137))
-			v139 := math.Float32frombits(v105) == math.Float32frombits(uint32(0x7f800000))
-			v140 := math.Float32frombits(v103) == math.Float32frombits(uint32(0x7f800000))
+			v135 := -math.Float64frombits(v120)
+			v136 := v135 + float64(4.503599627371519e+15)
+			v137 := math.Float64bits(v136) << 52
+			v138 := float64(v102 * math.Float64frombits(v137))
+			v139 := math.Float64frombits(v105) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v140 := math.Float64frombits(v103) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v141 := v139 || v140
-			v142 := math.Float32bits(v104) & uint32(0x80000000)
-			v143 := math.Float32bits(u1) | v142
-			v144 := float32(v104 * math.Float32frombits(uint32(0x0)))
-			v145 := math.Float32bits(v144)
-			if chosen := v143; v139 {
+			v142 := math.Float64bits(v102) & uint64(0x8000000000000000)
+			v143 := math.Float64bits(u1) | v142
+			v144 := float64(v102 * math.Float64frombits(uint64(0x0)))
+			v145 := math.Float64bits(v144)
+			if chosen := v143; v140 {
 				v145 = chosen
 			}
-			v146 := math.Float32bits(v138)
+			v146 := math.Float64bits(v138)
 			if chosen := v145; v141 {
 				v146 = chosen
 			}
 			v147 := v146
-			if chosen := math.Float32bits(v104); v128 {
+			if chosen := math.Float64bits(v102); v128 {
 				v147 = chosen
 			}
-			v148 := math.Float32frombits(v134) - math.Float32frombits(v147)
-			v149 := math.Float32frombits(v134)*v101 + v148
-			v150 := math.Float32bits(v149) & uint32(0x7fffffff)
-			v151 := float32(v0 * math.Float32frombits(v132))
-			v152 := math.Float32bits(v151)
-			if chosen := math.Float32bits(v0); v128 {
+			v148 := math.Float64frombits(v134) - math.Float64frombits(v147)
+			v149 := math.Float64frombits(v134)*v101 + v148
+			v150 := float64(v149 * v149)
+			v151 := float64(v2 * math.Float64frombits(v132))
+			v152 := math.Float64bits(v151)
+			if chosen := math.Float64bits(v2); v128 {
 				v152 = chosen
 			}
-			v153 := float32(v102 * math.Float32frombits(v137))
-			v154 := math.Float32bits(v102) & uint32(0x80000000)
-			v155 := math.Float32bits(u1) | v154
-			v156 := float32(v102 * math.Float32frombits(uint32(0x0)))
-			v157 := math.Float32bits(v156)
-			if chosen := v155; v140 {
+			v153 := float64(v104 * math.Float64frombits(v137))
+			v154 := math.Float64bits(v104) & uint64(0x8000000000000000)
+			v155 := math.Float64bits(u1) | v154
+			v156 := float64(v104 * math.Float64frombits(uint64(0x0)))
+			v157 := math.Float64bits(v156)
+			if chosen := v155; v139 {
 				v157 = chosen
 			}
-			v158 := math.Float32bits(v153)
+			v158 := math.Float64bits(v153)
 			if chosen := v157; v141 {
 				v158 = chosen
 			}
 			v159 := v158
-			if chosen := math.Float32bits(v102); v128 {
+			if chosen := math.Float64bits(v104); v128 {
 				v159 = chosen
 			}
-			v160 := math.Float32frombits(v152) - math.Float32frombits(v159)
-			v161 := math.Float32frombits(v152)*v101 + v160
-			v162 := math.Float32bits(v161) & uint32(0x7fffffff)
-			v163 := math.Float32frombits(v150) < math.Float32frombits(v162)
-			v164 := v162
-			if chosen := v150; v163 {
-				v164 = chosen
-			}
-			v165 := math.Float32frombits(v162) < math.Float32frombits(v150)
-			v166 := v162
-			if chosen := v150; v165 {
-				v166 = chosen
-			}
-			v167 := math.Float32frombits(v164)*float32(0.4142135679721832) + math.Float32frombits(v166)
-			v168 := float32(math.Float32frombits(v158) * math.Float32frombits(v158))
-			v169 := math.Float32frombits(v146)*math.Float32frombits(v146) + v168
-			v170 := math.Float32bits(v169)
+			v160 := math.Float64frombits(v152) - math.Float64frombits(v159)
+			v161 := math.Float64frombits(v152)*v101 + v160
+			v162 := v161*v161 + v150
+			v163 := float64(math.Float64frombits(v146) * math.Float64frombits(v146))
+			v164 := math.Float64frombits(v158)*math.Float64frombits(v158) + v163
+			v165 := math.Float64bits(v164)
 			if chosen := v125; v128 {
+				v165 = chosen
+			}
+			v166 := v162 / math.Float64frombits(v165)
+			v167 := float64(math.Sqrt(float64(v166)))
+			v168 := v101 < float64(1.0)
+			v169 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v101); v168 {
+				v169 = chosen
+			}
+			v170 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x7ff0000000000000); v141 {
 				v170 = chosen
 			}
-			v171 := float32(math.Sqrt(float64(math.Float32frombits(v170))))
-			v172 := float32(1.0) / v171
-			v173 := float32(v167 * v172)
-			v174 := v101 < float32(1.0)
-			v175 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v101); v174 {
-				v175 = chosen
+			v171 := float64(v164 * math.Float64frombits(v170))
+			v172 := math.Float64bits(v171)
+			if chosen := math.Float64bits(v124); v128 {
+				v172 = chosen
 			}
-			v176 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v141 {
-				v176 = chosen
+			v173 := float64(u0 * math.Float64frombits(v132))
+			v174 := math.Float64bits(v173)
+			if chosen := math.Float64bits(u0); v128 {
+				v174 = chosen
 			}
-			v177 := float32(v169 * math.Float32frombits(v176))
-			v178 := math.Float32bits(v177)
-			if chosen := math.Float32bits(v124); v128 {
-				v178 = chosen
+			v175 := v174 & uint64(0x7fffffffffffffff)
+			v176 := float64(math.Float64frombits(v174) * math.Float64frombits(v175))
+			v177 := v176 < math.Float64frombits(v172)
+			v178 := float64(u2 * math.Float64frombits(v132))
+			v179 := math.Float64bits(v178)
+			if chosen := math.Float64bits(u2); v128 {
+				v179 = chosen
 			}
-			v179 := float32(u0 * math.Float32frombits(v132))
-			v180 := math.Float32bits(v179)
-			if chosen := math.Float32bits(u0); v128 {
-				v180 = chosen
+			v180 := v179 & uint64(0x7fffffffffffffff)
+			v181 := float64(math.Float64frombits(v179) * math.Float64frombits(v180))
+			v182 := math.Float64frombits(v172) <= v181
+			v183 := v177 || v182
+			v184 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v183 {
+				v184 = chosen
 			}
-			v181 := v180 & uint32(0x7fffffff)
-			v182 := float32(math.Float32frombits(v180) * math.Float32frombits(v181))
-			v183 := v182 < math.Float32frombits(v178)
-			v184 := float32(u2 * math.Float32frombits(v132))
-			v185 := math.Float32bits(v184)
-			if chosen := math.Float32bits(u2); v128 {
-				v185 = chosen
-			}
-			v186 := v185 & uint32(0x7fffffff)
-			v187 := float32(math.Float32frombits(v185) * math.Float32frombits(v186))
-			v188 := math.Float32frombits(v178) <= v187
-			v189 := v183 || v188
-			v190 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v189 {
+			v185 := math.Float64frombits(v184)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v186 := math.Float64frombits(v169)*float64(7.450580785661742e-08) + v185
+			v187 := v167 + v186
+			v188 := v100*u15 + u16
+			v189 := u14 < v188
+			v190 := math.Float64bits(u14)
+			if chosen := math.Float64bits(v188); v189 {
 				v190 = chosen
 			}
-			v191 := math.Float32frombits(v190)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v192 := math.Float32frombits(v175)*float32(1.1324882507324219e-06) + v191
-			v193 := v173 + v192
-			v194 := v100*u15 + u16
-			v195 := u14 < v194
-			v196 := math.Float32bits(u14)
-			if chosen := math.Float32bits(v194); v195 {
+			v191 := float64(v187 * math.Float64frombits(v190))
+			v192 := v100 <= u12
+			v193 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v191); v192 {
+				v193 = chosen
+			}
+			v194 := v193
+			if chosen := uint64(0x7ff0000000000000); v182 {
+				v194 = chosen
+			}
+			v195 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v177 {
+				v195 = chosen
+			}
+			v196 := v194
+			if chosen := v195; v40 {
 				v196 = chosen
 			}
-			v197 := float32(v193 * math.Float32frombits(v196))
-			v198 := v100 <= u12
-			v199 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v197); v198 {
-				v199 = chosen
+			v197 := v104 == v104
+			v198 := v2 == v2
+			v199 := v197 && v198
+			v200 := v102 == v102
+			v201 := v0 == v0
+			v202 := v200 && v201
+			v203 := v199 && v202
+			v204 := uint64(0x7ff8000000000000)
+			if chosen := uint64(0x7ff0000000000000); v203 {
+				v204 = chosen
 			}
-			v200 := v199
-			if chosen := uint32(0x7f800000); v188 {
-				v200 = chosen
+			v205 := v104 == v2
+			v206 := v102 == v0
+			v207 := v205 && v206
+			v208 := v204
+			if chosen := uint64(0x0); v207 {
+				v208 = chosen
 			}
-			v201 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v183 {
-				v201 = chosen
-			}
-			v202 := v200
-			if chosen := v201; v40 {
-				v202 = chosen
-			}
-			v203 := v104 == v104
-			v204 := v2 == v2
-			v205 := v203 && v204
-			v206 := v102 == v102
-			v207 := v0 == v0
-			v208 := v206 && v207
-			v209 := v205 && v208
-			v210 := uint32(0x7fc00000)
-			if chosen := uint32(0x7f800000); v209 {
-				v210 = chosen
-			}
-			v211 := v104 == v2
-			v212 := v102 == v0
-			v213 := v211 && v212
-			v214 := v210
-			if chosen := uint32(0x0); v213 {
+			v209 := math.Float64frombits(v105) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v210 := v209 && v198
+			v211 := math.Float64frombits(v103) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v212 := v211 && v201
+			v213 := v210 && v212
+			v214 := v208
+			if chosen := v196; v213 {
 				v214 = chosen
 			}
-			v215 := math.Float32frombits(v105) < math.Float32frombits(uint32(0x7f800000))
-			v216 := v215 && v204
-			v217 := math.Float32frombits(v103) < math.Float32frombits(uint32(0x7f800000))
-			v218 := v217 && v207
-			v219 := v216 && v218
-			v220 := v214
-			if chosen := v202; v219 {
-				v220 = chosen
-			}
-			if chosen := float64(math.Float32frombits(v220)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v214)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			v221 := uint32(0x0)
-			if chosen := v190; v219 {
-				v221 = chosen
+			v215 := uint64(0x0)
+			if chosen := v184; v213 {
+				v215 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v221))
+			undecidedTotal0 += float64(math.Float64frombits(v215))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3
@@ -1280,7 +1203,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 // product is 0 if either factor is, and a negative or NaN weight gives NaN.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidualWeighted(z, x []complex64, w []float32, e *lp.Exponent, t float32) (bound float64, undecided float64) {
+func LpResidualWeighted(z, x []complex64, w []float32, e *lp.Exponent, t float64) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("c64.LpResidualWeighted: z and x differ in length")
 	}
@@ -1290,53 +1213,53 @@ func LpResidualWeighted(z, x []complex64, w []float32, e *lp.Exponent, t float32
 	if !(t >= 0) {
 		panic("c64.LpResidualWeighted: t is negative or NaN")
 	}
-	var state lpseries.Check[float32]
+	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
-	if len(z) > support.ShortChunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+	if len(z) > support.Chunk {
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []complex64, x []complex64, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
-	if len(z) > support.ShortChunk {
-		i := support.Half(len(z), support.ShortChunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+func lpResidualWeightedChunks(z []complex64, x []complex64, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+	if len(z) > support.Chunk {
+		i := support.Half(len(z), support.Chunk)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
 	v0 := tArg
 	u0 := v0
-	v1 := uint32(0x3f800000) & uint32(0x7fffffff)
-	u1 := math.Float32frombits(v1)
+	v1 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u1 := math.Float64frombits(v1)
 	v2 := CentreArg
-	v3 := float32(v2 * float32(1.4142135381698608))
+	v3 := float64(v2 * float64(1.4142135623730951))
 	u2 := v3
 	v4 := CentreExpArg
-	v5 := v4 - float32(1.0)
+	v5 := v4 - float64(1.0)
 	u3 := v5
 	u4 := v4
 	v6 := RateHiArg
@@ -1351,23 +1274,16 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 	v10 := RateLoArg
 	v11 := -v10
 	u10 := v11
-	v12 := JumpArg
-	v13 := float32(v12 * float32(1.5))
-	u11 := v13
-	v14 := PullArg
-	u12 := v14
-	v15 := HalfPArg
-	v16 := float32(1.0) - v15*float32(1.0)
-	v17 := float32(1.0000076293945312) / v16
-	u13 := v17
-	v18 := float32(1.0) - v15*float32(1.5)
-	v19 := float32(1.0000076293945312) / v18
-	v20 := v19 - v17
-	v21 := v20 / float32(0.5)
-	v22 := v21 / v12
-	u14 := v22
-	v23 := v17 - v21
-	u15 := v23
+	v12 := ReachArg
+	u11 := v12
+	v13 := PullArg
+	u12 := v13
+	v14 := SteepestArg
+	u13 := v14
+	v15 := GradientArg
+	u14 := v15
+	v16 := InterceptArg
+	u15 := v16
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -1375,54 +1291,54 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			z := z[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
-			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := math.Float32frombits(uint32(0x0)) <= v0
+			v0 := float64(w[0])
+			v1 := float64(w[1])
+			v2 := float64(w[2])
+			v3 := float64(w[3])
+			v4 := math.Float64frombits(uint64(0x0)) <= v0
 			if !v4 {
 				break
 			}
-			v5 := math.Float32frombits(uint32(0x0)) <= v1
+			v5 := math.Float64frombits(uint64(0x0)) <= v1
 			if !v5 {
 				break
 			}
-			v6 := math.Float32frombits(uint32(0x0)) <= v2
+			v6 := math.Float64frombits(uint64(0x0)) <= v2
 			if !v6 {
 				break
 			}
-			v7 := math.Float32frombits(uint32(0x0)) <= v3
+			v7 := math.Float64frombits(uint64(0x0)) <= v3
 			if !v7 {
 				break
 			}
-			v8 := float32(real(x[0]))
-			v9 := float32(real(x[1]))
-			v10 := float32(real(x[2]))
-			v11 := float32(real(x[3]))
-			v12 := math.Float32bits(v8) & uint32(0x7fffffff)
-			v13 := math.Float32frombits(v12) < math.Float32frombits(uint32(0x7f800000))
+			v8 := float64(real(x[0]))
+			v9 := float64(real(x[1]))
+			v10 := float64(real(x[2]))
+			v11 := float64(real(x[3]))
+			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
+			v13 := math.Float64frombits(v12) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v13 {
 				break
 			}
-			v14 := math.Float32bits(v9) & uint32(0x7fffffff)
-			v15 := math.Float32frombits(v14) < math.Float32frombits(uint32(0x7f800000))
+			v14 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
+			v15 := math.Float64frombits(v14) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v15 {
 				break
 			}
-			v16 := math.Float32bits(v10) & uint32(0x7fffffff)
-			v17 := math.Float32frombits(v16) < math.Float32frombits(uint32(0x7f800000))
+			v16 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
+			v17 := math.Float64frombits(v16) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v17 {
 				break
 			}
-			v18 := math.Float32bits(v11) & uint32(0x7fffffff)
-			v19 := math.Float32frombits(v18) < math.Float32frombits(uint32(0x7f800000))
+			v18 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
+			v19 := math.Float64frombits(v18) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v19 {
 				break
 			}
-			v20 := float32(real(z[0]))
-			v21 := float32(real(z[1]))
-			v22 := float32(real(z[2]))
-			v23 := float32(real(z[3]))
+			v20 := float64(real(z[0]))
+			v21 := float64(real(z[1]))
+			v22 := float64(real(z[2]))
+			v23 := float64(real(z[3]))
 			v24 := v20 == v20
 			if !v24 {
 				break
@@ -1439,34 +1355,34 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			if !v27 {
 				break
 			}
-			v28 := float32(imag(x[0]))
-			v29 := float32(imag(x[1]))
-			v30 := float32(imag(x[2]))
-			v31 := float32(imag(x[3]))
-			v32 := math.Float32bits(v28) & uint32(0x7fffffff)
-			v33 := math.Float32frombits(v32) < math.Float32frombits(uint32(0x7f800000))
+			v28 := float64(imag(x[0]))
+			v29 := float64(imag(x[1]))
+			v30 := float64(imag(x[2]))
+			v31 := float64(imag(x[3]))
+			v32 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
+			v33 := math.Float64frombits(v32) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v33 {
 				break
 			}
-			v34 := math.Float32bits(v29) & uint32(0x7fffffff)
-			v35 := math.Float32frombits(v34) < math.Float32frombits(uint32(0x7f800000))
+			v34 := math.Float64bits(v29) & uint64(0x7fffffffffffffff)
+			v35 := math.Float64frombits(v34) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v35 {
 				break
 			}
-			v36 := math.Float32bits(v30) & uint32(0x7fffffff)
-			v37 := math.Float32frombits(v36) < math.Float32frombits(uint32(0x7f800000))
+			v36 := math.Float64bits(v30) & uint64(0x7fffffffffffffff)
+			v37 := math.Float64frombits(v36) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v37 {
 				break
 			}
-			v38 := math.Float32bits(v31) & uint32(0x7fffffff)
-			v39 := math.Float32frombits(v38) < math.Float32frombits(uint32(0x7f800000))
+			v38 := math.Float64bits(v31) & uint64(0x7fffffffffffffff)
+			v39 := math.Float64frombits(v38) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v39 {
 				break
 			}
-			v40 := float32(imag(z[0]))
-			v41 := float32(imag(z[1]))
-			v42 := float32(imag(z[2]))
-			v43 := float32(imag(z[3]))
+			v40 := float64(imag(z[0]))
+			v41 := float64(imag(z[1]))
+			v42 := float64(imag(z[2]))
+			v43 := float64(imag(z[3]))
 			v44 := v40 == v40
 			if !v44 {
 				break
@@ -1483,1595 +1399,1515 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			if !v47 {
 				break
 			}
-			v48 := math.Float32bits(v8) | math.Float32bits(v28)
-			v49 := math.Float32bits(v9) | math.Float32bits(v29)
-			v50 := math.Float32bits(v10) | math.Float32bits(v30)
-			v51 := math.Float32bits(v11) | math.Float32bits(v31)
-			v52 := math.Float32frombits(v48) == math.Float32frombits(uint32(0x0))
-			v53 := math.Float32frombits(v49) == math.Float32frombits(uint32(0x0))
-			v54 := math.Float32frombits(v50) == math.Float32frombits(uint32(0x0))
-			v55 := math.Float32frombits(v51) == math.Float32frombits(uint32(0x0))
-			v56 := float32(v28 * v28)
-			v57 := float32(v29 * v29)
-			v58 := float32(v30 * v30)
-			v59 := float32(v31 * v31)
-			v60 := v8*v8 + v56
-			v61 := v9*v9 + v57
-			v62 := v10*v10 + v58
-			v63 := v11*v11 + v59
-			v64 := math.Float32bits(v60)
-			if chosen := uint32(0x3f800000); v52 {
-				v64 = chosen
+			v48 := u0 < v0
+			v49 := math.Float64bits(v0)
+			if chosen := math.Float64bits(u0); v48 {
+				v49 = chosen
 			}
-			v65 := math.Float32bits(v61)
-			if chosen := uint32(0x3f800000); v53 {
-				v65 = chosen
-			}
-			v66 := math.Float32bits(v62)
-			if chosen := uint32(0x3f800000); v54 {
-				v66 = chosen
-			}
-			v67 := math.Float32bits(v63)
-			if chosen := uint32(0x3f800000); v55 {
-				v67 = chosen
-			}
-			v68 := float32(7.888609052210118e-31) <= math.Float32frombits(v64)
-			if !v68 {
+			v50 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v49)
+			if !v50 {
 				break
 			}
-			v69 := float32(7.888609052210118e-31) <= math.Float32frombits(v65)
-			if !v69 {
+			v51 := u0 < v1
+			v52 := math.Float64bits(v1)
+			if chosen := math.Float64bits(u0); v51 {
+				v52 = chosen
+			}
+			v53 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v52)
+			if !v53 {
 				break
 			}
-			v70 := float32(7.888609052210118e-31) <= math.Float32frombits(v66)
-			if !v70 {
+			v54 := u0 < v2
+			v55 := math.Float64bits(v2)
+			if chosen := math.Float64bits(u0); v54 {
+				v55 = chosen
+			}
+			v56 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v55)
+			if !v56 {
 				break
 			}
-			v71 := float32(7.888609052210118e-31) <= math.Float32frombits(v67)
-			if !v71 {
+			v57 := u0 < v3
+			v58 := math.Float64bits(v3)
+			if chosen := math.Float64bits(u0); v57 {
+				v58 = chosen
+			}
+			v59 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v58)
+			if !v59 {
 				break
 			}
-			v72 := math.Float32frombits(v64) <= float32(8.507059173023462e+37)
-			if !v72 {
-				break
+			v60 := math.Float64bits(v8) | math.Float64bits(v28)
+			v61 := math.Float64bits(v9) | math.Float64bits(v29)
+			v62 := math.Float64bits(v10) | math.Float64bits(v30)
+			v63 := math.Float64bits(v11) | math.Float64bits(v31)
+			v64 := math.Float64frombits(v60) == math.Float64frombits(uint64(0x0))
+			v65 := math.Float64frombits(v61) == math.Float64frombits(uint64(0x0))
+			v66 := math.Float64frombits(v62) == math.Float64frombits(uint64(0x0))
+			v67 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
+			v68 := float64(v28 * v28)
+			v69 := float64(v29 * v29)
+			v70 := float64(v30 * v30)
+			v71 := float64(v31 * v31)
+			v72 := v8*v8 + v68
+			v73 := v9*v9 + v69
+			v74 := v10*v10 + v70
+			v75 := v11*v11 + v71
+			v76 := math.Float64bits(v72)
+			if chosen := uint64(0x3ff0000000000000); v64 {
+				v76 = chosen
 			}
-			v73 := math.Float32frombits(v65) <= float32(8.507059173023462e+37)
-			if !v73 {
-				break
+			v77 := math.Float64bits(v73)
+			if chosen := uint64(0x3ff0000000000000); v65 {
+				v77 = chosen
 			}
-			v74 := math.Float32frombits(v66) <= float32(8.507059173023462e+37)
-			if !v74 {
-				break
+			v78 := math.Float64bits(v74)
+			if chosen := uint64(0x3ff0000000000000); v66 {
+				v78 = chosen
 			}
-			v75 := math.Float32frombits(v67) <= float32(8.507059173023462e+37)
-			if !v75 {
-				break
+			v79 := math.Float64bits(v75)
+			if chosen := uint64(0x3ff0000000000000); v67 {
+				v79 = chosen
 			}
-			v76 := math.Float32frombits(v64) <= float32(3.4028234663852886e+38)
-			if !v76 {
-				break
-			}
-			v77 := math.Float32frombits(v65) <= float32(3.4028234663852886e+38)
-			if !v77 {
-				break
-			}
-			v78 := math.Float32frombits(v66) <= float32(3.4028234663852886e+38)
-			if !v78 {
-				break
-			}
-			v79 := math.Float32frombits(v67) <= float32(3.4028234663852886e+38)
-			if !v79 {
-				break
-			}
-			v80 := v0 <= float32(3.4028234663852886e+38)
+			v80 := float64(7.888609052210118e-31) <= math.Float64frombits(v76)
 			if !v80 {
 				break
 			}
-			v81 := v1 <= float32(3.4028234663852886e+38)
+			v81 := float64(7.888609052210118e-31) <= math.Float64frombits(v77)
 			if !v81 {
 				break
 			}
-			v82 := v2 <= float32(3.4028234663852886e+38)
+			v82 := float64(7.888609052210118e-31) <= math.Float64frombits(v78)
 			if !v82 {
 				break
 			}
-			v83 := v3 <= float32(3.4028234663852886e+38)
+			v83 := float64(7.888609052210118e-31) <= math.Float64frombits(v79)
 			if !v83 {
 				break
 			}
-			v84 := math.Float32bits(v20) | math.Float32bits(v40)
-			v85 := math.Float32bits(v21) | math.Float32bits(v41)
-			v86 := math.Float32bits(v22) | math.Float32bits(v42)
-			v87 := math.Float32bits(v23) | math.Float32bits(v43)
-			v88 := math.Float32frombits(v84) == math.Float32frombits(uint32(0x0))
-			v89 := math.Float32frombits(v85) == math.Float32frombits(uint32(0x0))
-			v90 := math.Float32frombits(v86) == math.Float32frombits(uint32(0x0))
-			v91 := math.Float32frombits(v87) == math.Float32frombits(uint32(0x0))
-			v92 := float32(v40 * v40)
-			v93 := float32(v41 * v41)
-			v94 := float32(v42 * v42)
-			v95 := float32(v43 * v43)
-			v96 := v20*v20 + v92
-			v97 := v21*v21 + v93
-			v98 := v22*v22 + v94
-			v99 := v23*v23 + v95
-			v100 := math.Float32bits(v96)
-			if chosen := uint32(0x3f800000); v88 {
-				v100 = chosen
-			}
-			v101 := math.Float32bits(v97)
-			if chosen := uint32(0x3f800000); v89 {
-				v101 = chosen
-			}
-			v102 := math.Float32bits(v98)
-			if chosen := uint32(0x3f800000); v90 {
-				v102 = chosen
-			}
-			v103 := math.Float32bits(v99)
-			if chosen := uint32(0x3f800000); v91 {
-				v103 = chosen
-			}
-			v104 := float32(7.888609052210118e-31) <= math.Float32frombits(v100)
-			if !v104 {
+			v84 := math.Float64frombits(v76) <= float64(8.507059173023462e+37)
+			if !v84 {
 				break
 			}
-			v105 := float32(7.888609052210118e-31) <= math.Float32frombits(v101)
-			if !v105 {
+			v85 := math.Float64frombits(v77) <= float64(8.507059173023462e+37)
+			if !v85 {
 				break
 			}
-			v106 := float32(7.888609052210118e-31) <= math.Float32frombits(v102)
-			if !v106 {
+			v86 := math.Float64frombits(v78) <= float64(8.507059173023462e+37)
+			if !v86 {
 				break
 			}
-			v107 := float32(7.888609052210118e-31) <= math.Float32frombits(v103)
-			if !v107 {
+			v87 := math.Float64frombits(v79) <= float64(8.507059173023462e+37)
+			if !v87 {
 				break
 			}
-			v108 := math.Float32frombits(v100) <= float32(8.507059173023462e+37)
-			if !v108 {
+			v88 := math.Float64frombits(v76) <= float64(1.7976931348623157e+308)
+			if !v88 {
 				break
 			}
-			v109 := math.Float32frombits(v101) <= float32(8.507059173023462e+37)
-			if !v109 {
+			v89 := math.Float64frombits(v77) <= float64(1.7976931348623157e+308)
+			if !v89 {
 				break
 			}
-			v110 := math.Float32frombits(v102) <= float32(8.507059173023462e+37)
-			if !v110 {
+			v90 := math.Float64frombits(v78) <= float64(1.7976931348623157e+308)
+			if !v90 {
 				break
 			}
-			v111 := math.Float32frombits(v103) <= float32(8.507059173023462e+37)
-			if !v111 {
+			v91 := math.Float64frombits(v79) <= float64(1.7976931348623157e+308)
+			if !v91 {
 				break
 			}
-			v112 := math.Float32frombits(v100) <= float32(3.4028234663852886e+38)
-			if !v112 {
+			v92 := v0 <= float64(1.7976931348623157e+308)
+			if !v92 {
 				break
 			}
-			v113 := math.Float32frombits(v101) <= float32(3.4028234663852886e+38)
-			if !v113 {
+			v93 := v1 <= float64(1.7976931348623157e+308)
+			if !v93 {
 				break
 			}
-			v114 := math.Float32frombits(v102) <= float32(3.4028234663852886e+38)
-			if !v114 {
+			v94 := v2 <= float64(1.7976931348623157e+308)
+			if !v94 {
 				break
 			}
-			v115 := math.Float32frombits(v103) <= float32(3.4028234663852886e+38)
-			if !v115 {
+			v95 := v3 <= float64(1.7976931348623157e+308)
+			if !v95 {
 				break
 			}
-			v116 := math.Float32frombits(v64) < float32(1.1754943508222875e-38)
-			v117 := math.Float32frombits(v65) < float32(1.1754943508222875e-38)
-			v118 := math.Float32frombits(v66) < float32(1.1754943508222875e-38)
-			v119 := math.Float32frombits(v67) < float32(1.1754943508222875e-38)
-			v120 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v116 {
-				v120 = chosen
+			v96 := math.Float64bits(v20) | math.Float64bits(v40)
+			v97 := math.Float64bits(v21) | math.Float64bits(v41)
+			v98 := math.Float64bits(v22) | math.Float64bits(v42)
+			v99 := math.Float64bits(v23) | math.Float64bits(v43)
+			v100 := math.Float64frombits(v96) == math.Float64frombits(uint64(0x0))
+			v101 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
+			v102 := math.Float64frombits(v98) == math.Float64frombits(uint64(0x0))
+			v103 := math.Float64frombits(v99) == math.Float64frombits(uint64(0x0))
+			v104 := float64(v40 * v40)
+			v105 := float64(v41 * v41)
+			v106 := float64(v42 * v42)
+			v107 := float64(v43 * v43)
+			v108 := v20*v20 + v104
+			v109 := v21*v21 + v105
+			v110 := v22*v22 + v106
+			v111 := v23*v23 + v107
+			v112 := math.Float64bits(v108)
+			if chosen := uint64(0x3ff0000000000000); v100 {
+				v112 = chosen
 			}
-			v121 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v117 {
-				v121 = chosen
+			v113 := math.Float64bits(v109)
+			if chosen := uint64(0x3ff0000000000000); v101 {
+				v113 = chosen
 			}
-			v122 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v118 {
-				v122 = chosen
+			v114 := math.Float64bits(v110)
+			if chosen := uint64(0x3ff0000000000000); v102 {
+				v114 = chosen
 			}
-			v123 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v119 {
-				v123 = chosen
+			v115 := math.Float64bits(v111)
+			if chosen := uint64(0x3ff0000000000000); v103 {
+				v115 = chosen
 			}
-			v124 := float32(math.Float32frombits(v64) * math.Float32frombits(v120))
-			v125 := float32(math.Float32frombits(v65) * math.Float32frombits(v121))
-			v126 := float32(math.Float32frombits(v66) * math.Float32frombits(v122))
-			v127 := float32(math.Float32frombits(v67) * math.Float32frombits(v123))
-			v128 := math.Float32bits(v124) & uint32(0x7fffff)
-			v129 := math.Float32bits(v125) & uint32(0x7fffff)
-			v130 := math.Float32bits(v126) & uint32(0x7fffff)
-			v131 := math.Float32bits(v127) & uint32(0x7fffff)
-			v132 := v128 | uint32(0x3f800000)
-			v133 := v129 | uint32(0x3f800000)
-			v134 := v130 | uint32(0x3f800000)
-			v135 := v131 | uint32(0x3f800000)
-			v136 := u2 <= math.Float32frombits(v132)
-			v137 := u2 <= math.Float32frombits(v133)
-			v138 := u2 <= math.Float32frombits(v134)
-			v139 := u2 <= math.Float32frombits(v135)
-			v140 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v136 {
-				v140 = chosen
+			v116 := float64(7.888609052210118e-31) <= math.Float64frombits(v112)
+			if !v116 {
+				break
 			}
-			v141 := math.Float32frombits(v132) - math.Float32frombits(v140)
-			v142 := math.Float32frombits(v132) + math.Float32frombits(v140)
-			v143 := v141 / v142
-			v144 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v137 {
-				v144 = chosen
+			v117 := float64(7.888609052210118e-31) <= math.Float64frombits(v113)
+			if !v117 {
+				break
 			}
-			v145 := math.Float32frombits(v133) - math.Float32frombits(v144)
-			v146 := math.Float32frombits(v133) + math.Float32frombits(v144)
-			v147 := v145 / v146
-			v148 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v138 {
-				v148 = chosen
+			v118 := float64(7.888609052210118e-31) <= math.Float64frombits(v114)
+			if !v118 {
+				break
 			}
-			v149 := math.Float32frombits(v134) - math.Float32frombits(v148)
-			v150 := math.Float32frombits(v134) + math.Float32frombits(v148)
-			v151 := v149 / v150
-			v152 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v139 {
+			v119 := float64(7.888609052210118e-31) <= math.Float64frombits(v115)
+			if !v119 {
+				break
+			}
+			v120 := math.Float64frombits(v112) <= float64(8.507059173023462e+37)
+			if !v120 {
+				break
+			}
+			v121 := math.Float64frombits(v113) <= float64(8.507059173023462e+37)
+			if !v121 {
+				break
+			}
+			v122 := math.Float64frombits(v114) <= float64(8.507059173023462e+37)
+			if !v122 {
+				break
+			}
+			v123 := math.Float64frombits(v115) <= float64(8.507059173023462e+37)
+			if !v123 {
+				break
+			}
+			v124 := math.Float64frombits(v112) <= float64(1.7976931348623157e+308)
+			if !v124 {
+				break
+			}
+			v125 := math.Float64frombits(v113) <= float64(1.7976931348623157e+308)
+			if !v125 {
+				break
+			}
+			v126 := math.Float64frombits(v114) <= float64(1.7976931348623157e+308)
+			if !v126 {
+				break
+			}
+			v127 := math.Float64frombits(v115) <= float64(1.7976931348623157e+308)
+			if !v127 {
+				break
+			}
+			v128 := math.Float64frombits(v76) < float64(2.2250738585072014e-308)
+			v129 := math.Float64frombits(v77) < float64(2.2250738585072014e-308)
+			v130 := math.Float64frombits(v78) < float64(2.2250738585072014e-308)
+			v131 := math.Float64frombits(v79) < float64(2.2250738585072014e-308)
+			v132 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v128 {
+				v132 = chosen
+			}
+			v133 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v129 {
+				v133 = chosen
+			}
+			v134 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v130 {
+				v134 = chosen
+			}
+			v135 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v131 {
+				v135 = chosen
+			}
+			v136 := float64(math.Float64frombits(v76) * math.Float64frombits(v132))
+			v137 := float64(math.Float64frombits(v77) * math.Float64frombits(v133))
+			v138 := float64(math.Float64frombits(v78) * math.Float64frombits(v134))
+			v139 := float64(math.Float64frombits(v79) * math.Float64frombits(v135))
+			v140 := math.Float64bits(v136) & uint64(0xfffffffffffff)
+			v141 := math.Float64bits(v137) & uint64(0xfffffffffffff)
+			v142 := math.Float64bits(v138) & uint64(0xfffffffffffff)
+			v143 := math.Float64bits(v139) & uint64(0xfffffffffffff)
+			v144 := v140 | uint64(0x3ff0000000000000)
+			v145 := v141 | uint64(0x3ff0000000000000)
+			v146 := v142 | uint64(0x3ff0000000000000)
+			v147 := v143 | uint64(0x3ff0000000000000)
+			v148 := u2 <= math.Float64frombits(v144)
+			v149 := u2 <= math.Float64frombits(v145)
+			v150 := u2 <= math.Float64frombits(v146)
+			v151 := u2 <= math.Float64frombits(v147)
+			v152 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v148 {
 				v152 = chosen
 			}
-			v153 := math.Float32frombits(v135) - math.Float32frombits(v152)
-			v154 := math.Float32frombits(v135) + math.Float32frombits(v152)
+			v153 := math.Float64frombits(v144) - math.Float64frombits(v152)
+			v154 := math.Float64frombits(v144) + math.Float64frombits(v152)
 			v155 := v153 / v154
-			v156 := float32(v143 * v143)
-			v157 := float32(0.43173491954803467)*v156 + float32(0.5767144560813904)
-			v158 := v157*v156 + float32(0.9617988467216492)
-			v159 := v158*v156 + float32(2.885390043258667)
-			v160 := v143*v159 + u8
-			v161 := float32(v147 * v147)
-			v162 := float32(0.43173491954803467)*v161 + float32(0.5767144560813904)
-			v163 := v162*v161 + float32(0.9617988467216492)
-			v164 := v163*v161 + float32(2.885390043258667)
-			v165 := v147*v164 + u8
-			v166 := float32(v151 * v151)
-			v167 := float32(0.43173491954803467)*v166 + float32(0.5767144560813904)
-			v168 := v167*v166 + float32(0.9617988467216492)
-			v169 := v168*v166 + float32(2.885390043258667)
-			v170 := v151*v169 + u8
-			v171 := float32(v155 * v155)
-			v172 := float32(0.43173491954803467)*v171 + float32(0.5767144560813904)
-			v173 := v172*v171 + float32(0.9617988467216492)
-			v174 := v173*v171 + float32(2.885390043258667)
-			v175 := v155*v174 + u8
-			v176 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v136 {
-				v176 = chosen
+			v156 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v149 {
+				v156 = chosen
 			}
-			v177 := math.Float32bits(v124) >> 23
-			v178 := v177 | uint32(0x4b000000)
-			v179 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v116 {
-				v179 = chosen
+			v157 := math.Float64frombits(v145) - math.Float64frombits(v156)
+			v158 := math.Float64frombits(v145) + math.Float64frombits(v156)
+			v159 := v157 / v158
+			v160 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v150 {
+				v160 = chosen
 			}
-			v180 := math.Float32frombits(v178) - math.Float32frombits(v179)
-			v181 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v137 {
-				v181 = chosen
+			v161 := math.Float64frombits(v146) - math.Float64frombits(v160)
+			v162 := math.Float64frombits(v146) + math.Float64frombits(v160)
+			v163 := v161 / v162
+			v164 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v151 {
+				v164 = chosen
 			}
-			v182 := math.Float32bits(v125) >> 23
-			v183 := v182 | uint32(0x4b000000)
-			v184 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v117 {
-				v184 = chosen
+			v165 := math.Float64frombits(v147) - math.Float64frombits(v164)
+			v166 := math.Float64frombits(v147) + math.Float64frombits(v164)
+			v167 := v165 / v166
+			v168 := float64(v155 * v155)
+			v169 := float64(0.43173490636466755)*v168 + float64(0.5767144407437708)
+			v170 := v169*v168 + float64(0.9617988468627975)
+			v171 := v170*v168 + float64(2.8853900797904473)
+			v172 := v155*v171 + u8
+			v173 := float64(v159 * v159)
+			v174 := float64(0.43173490636466755)*v173 + float64(0.5767144407437708)
+			v175 := v174*v173 + float64(0.9617988468627975)
+			v176 := v175*v173 + float64(2.8853900797904473)
+			v177 := v159*v176 + u8
+			v178 := float64(v163 * v163)
+			v179 := float64(0.43173490636466755)*v178 + float64(0.5767144407437708)
+			v180 := v179*v178 + float64(0.9617988468627975)
+			v181 := v180*v178 + float64(2.8853900797904473)
+			v182 := v163*v181 + u8
+			v183 := float64(v167 * v167)
+			v184 := float64(0.43173490636466755)*v183 + float64(0.5767144407437708)
+			v185 := v184*v183 + float64(0.9617988468627975)
+			v186 := v185*v183 + float64(2.8853900797904473)
+			v187 := v167*v186 + u8
+			v188 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v148 {
+				v188 = chosen
 			}
-			v185 := math.Float32frombits(v183) - math.Float32frombits(v184)
-			v186 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v138 {
-				v186 = chosen
-			}
-			v187 := math.Float32bits(v126) >> 23
-			v188 := v187 | uint32(0x4b000000)
-			v189 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v118 {
-				v189 = chosen
-			}
-			v190 := math.Float32frombits(v188) - math.Float32frombits(v189)
-			v191 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v139 {
+			v189 := math.Float64bits(v136) >> 52
+			v190 := v189 | uint64(0x4330000000000000)
+			v191 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v128 {
 				v191 = chosen
 			}
-			v192 := math.Float32bits(v127) >> 23
-			v193 := v192 | uint32(0x4b000000)
-			v194 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v119 {
-				v194 = chosen
+			v192 := math.Float64frombits(v190) - math.Float64frombits(v191)
+			v193 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v149 {
+				v193 = chosen
 			}
-			v195 := math.Float32frombits(v193) - math.Float32frombits(v194)
-			v196 := v180 - math.Float32frombits(v176)
-			v197 := v185 - math.Float32frombits(v181)
-			v198 := v190 - math.Float32frombits(v186)
-			v199 := v195 - math.Float32frombits(v191)
-			v200 := float32(v196 * u10)
-			v201 := v200 - v160*u9
-			v202 := float32(v197 * u10)
-			v203 := v202 - v165*u9
-			v204 := float32(v198 * u10)
-			v205 := v204 - v170*u9
-			v206 := float32(v199 * u10)
-			v207 := v206 - v175*u9
-			v208 := v0 < float32(1.1754943508222875e-38)
-			v209 := v1 < float32(1.1754943508222875e-38)
-			v210 := v2 < float32(1.1754943508222875e-38)
-			v211 := v3 < float32(1.1754943508222875e-38)
-			v212 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v208 {
-				v212 = chosen
+			v194 := math.Float64bits(v137) >> 52
+			v195 := v194 | uint64(0x4330000000000000)
+			v196 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v129 {
+				v196 = chosen
 			}
-			v213 := float32(v0 * math.Float32frombits(v212))
-			v214 := math.Float32bits(v213) >> 23
-			v215 := v214 | uint32(0x4b000000)
-			v216 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v208 {
-				v216 = chosen
+			v197 := math.Float64frombits(v195) - math.Float64frombits(v196)
+			v198 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v150 {
+				v198 = chosen
 			}
-			v217 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v209 {
-				v217 = chosen
+			v199 := math.Float64bits(v138) >> 52
+			v200 := v199 | uint64(0x4330000000000000)
+			v201 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v130 {
+				v201 = chosen
 			}
-			v218 := float32(v1 * math.Float32frombits(v217))
-			v219 := math.Float32bits(v218) >> 23
-			v220 := v219 | uint32(0x4b000000)
-			v221 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v209 {
-				v221 = chosen
+			v202 := math.Float64frombits(v200) - math.Float64frombits(v201)
+			v203 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v151 {
+				v203 = chosen
 			}
-			v222 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v210 {
-				v222 = chosen
+			v204 := math.Float64bits(v139) >> 52
+			v205 := v204 | uint64(0x4330000000000000)
+			v206 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v131 {
+				v206 = chosen
 			}
-			v223 := float32(v2 * math.Float32frombits(v222))
-			v224 := math.Float32bits(v223) >> 23
-			v225 := v224 | uint32(0x4b000000)
-			v226 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v210 {
-				v226 = chosen
+			v207 := math.Float64frombits(v205) - math.Float64frombits(v206)
+			v208 := v192 - math.Float64frombits(v188)
+			v209 := v197 - math.Float64frombits(v193)
+			v210 := v202 - math.Float64frombits(v198)
+			v211 := v207 - math.Float64frombits(v203)
+			v212 := float64(v208 * u10)
+			v213 := v212 - v172*u9
+			v214 := float64(v209 * u10)
+			v215 := v214 - v177*u9
+			v216 := float64(v210 * u10)
+			v217 := v216 - v182*u9
+			v218 := float64(v211 * u10)
+			v219 := v218 - v187*u9
+			v220 := v0 < float64(2.2250738585072014e-308)
+			v221 := v1 < float64(2.2250738585072014e-308)
+			v222 := v2 < float64(2.2250738585072014e-308)
+			v223 := v3 < float64(2.2250738585072014e-308)
+			v224 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v220 {
+				v224 = chosen
 			}
-			v227 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v211 {
-				v227 = chosen
+			v225 := float64(v0 * math.Float64frombits(v224))
+			v226 := math.Float64bits(v225) >> 52
+			v227 := v226 | uint64(0x4330000000000000)
+			v228 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v220 {
+				v228 = chosen
 			}
-			v228 := float32(v3 * math.Float32frombits(v227))
-			v229 := math.Float32bits(v228) >> 23
-			v230 := v229 | uint32(0x4b000000)
-			v231 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v211 {
-				v231 = chosen
+			v229 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v221 {
+				v229 = chosen
 			}
-			v232 := math.Float32frombits(v215) - math.Float32frombits(v216)
-			v233 := math.Float32frombits(v220) - math.Float32frombits(v221)
-			v234 := math.Float32frombits(v225) - math.Float32frombits(v226)
-			v235 := math.Float32frombits(v230) - math.Float32frombits(v231)
-			v236 := v232 - v196*u5
-			v237 := v233 - v197*u5
-			v238 := v234 - v198*u5
-			v239 := v235 - v199*u5
-			v240 := v236 + v201
-			v241 := v240 + float32(1.2582912e+07)
-			v242 := v241 - float32(1.2582912e+07)
-			v243 := v236 - v242
-			v244 := v243 + v201
-			v245 := v237 + v203
-			v246 := v245 + float32(1.2582912e+07)
-			v247 := v246 - float32(1.2582912e+07)
-			v248 := v237 - v247
-			v249 := v248 + v203
-			v250 := v238 + v205
-			v251 := v250 + float32(1.2582912e+07)
-			v252 := v251 - float32(1.2582912e+07)
-			v253 := v238 - v252
-			v254 := v253 + v205
-			v255 := v239 + v207
-			v256 := v255 + float32(1.2582912e+07)
-			v257 := v256 - float32(1.2582912e+07)
-			v258 := v239 - v257
-			v259 := v258 + v207
-			v260 := float32(0.00015461447765119374)*v244 + float32(0.0013390866806730628)
-			v261 := float32(0.00015461447765119374)*v249 + float32(0.0013390866806730628)
-			v262 := float32(0.00015461447765119374)*v254 + float32(0.0013390866806730628)
-			v263 := float32(0.00015461447765119374)*v259 + float32(0.0013390866806730628)
-			v264 := v260*v244 + float32(0.009618056938052177)
-			v265 := v264*v244 + float32(0.055503569543361664)
-			v266 := v265*v244 + float32(0.24022650718688965)
-			v267 := v266*v244 + float32(0.6931471824645996)
-			v268 := v267*v244 + float32(1.0)
-			v269 := v261*v249 + float32(0.009618056938052177)
-			v270 := v269*v249 + float32(0.055503569543361664)
-			v271 := v270*v249 + float32(0.24022650718688965)
-			v272 := v271*v249 + float32(0.6931471824645996)
-			v273 := v272*v249 + float32(1.0)
-			v274 := v262*v254 + float32(0.009618056938052177)
-			v275 := v274*v254 + float32(0.055503569543361664)
-			v276 := v275*v254 + float32(0.24022650718688965)
-			v277 := v276*v254 + float32(0.6931471824645996)
-			v278 := v277*v254 + float32(1.0)
-			v279 := v263*v259 + float32(0.009618056938052177)
-			v280 := v279*v259 + float32(0.055503569543361664)
-			v281 := v280*v259 + float32(0.24022650718688965)
-			v282 := v281*v259 + float32(0.6931471824645996)
-			v283 := v282*v259 + float32(1.0)
-			v284 := math.Float32bits(v213) & uint32(0x7fffff)
-			v285 := math.Float32bits(v218) & uint32(0x7fffff)
-			v286 := math.Float32bits(v223) & uint32(0x7fffff)
-			v287 := math.Float32bits(v228) & uint32(0x7fffff)
-			v288 := v284 | uint32(0x3f800000)
-			v289 := v285 | uint32(0x3f800000)
-			v290 := v286 | uint32(0x3f800000)
-			v291 := v287 | uint32(0x3f800000)
-			v292 := float32(math.Float32frombits(v288) * v268)
-			v293 := float32(math.Float32frombits(v289) * v273)
-			v294 := float32(math.Float32frombits(v290) * v278)
-			v295 := float32(math.Float32frombits(v291) * v283)
-			v296 := float32(-64.0) < v242
-			v297 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v242); v296 {
-				v297 = chosen
+			v230 := float64(v1 * math.Float64frombits(v229))
+			v231 := math.Float64bits(v230) >> 52
+			v232 := v231 | uint64(0x4330000000000000)
+			v233 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v221 {
+				v233 = chosen
 			}
-			v298 := float32(-64.0) < v247
-			v299 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v247); v298 {
-				v299 = chosen
+			v234 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v222 {
+				v234 = chosen
 			}
-			v300 := float32(-64.0) < v252
-			v301 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v252); v300 {
-				v301 = chosen
+			v235 := float64(v2 * math.Float64frombits(v234))
+			v236 := math.Float64bits(v235) >> 52
+			v237 := v236 | uint64(0x4330000000000000)
+			v238 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v222 {
+				v238 = chosen
 			}
-			v302 := float32(-64.0) < v257
-			v303 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v257); v302 {
-				v303 = chosen
+			v239 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v223 {
+				v239 = chosen
 			}
-			v304 := math.Float32frombits(v297) < float32(64.0)
-			v305 := uint32(0x42800000)
-			if chosen := v297; v304 {
-				v305 = chosen
+			v240 := float64(v3 * math.Float64frombits(v239))
+			v241 := math.Float64bits(v240) >> 52
+			v242 := v241 | uint64(0x4330000000000000)
+			v243 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v223 {
+				v243 = chosen
 			}
-			v306 := math.Float32frombits(v305) + float32(8.388735e+06)
-			v307 := math.Float32bits(v306) << 23
-			v308 := float32(v292 * math.Float32frombits(v307))
-			v309 := math.Float32frombits(v299) < float32(64.0)
-			v310 := uint32(0x42800000)
-			if chosen := v299; v309 {
-				v310 = chosen
+			v244 := math.Float64frombits(v227) - math.Float64frombits(v228)
+			v245 := math.Float64frombits(v232) - math.Float64frombits(v233)
+			v246 := math.Float64frombits(v237) - math.Float64frombits(v238)
+			v247 := math.Float64frombits(v242) - math.Float64frombits(v243)
+			v248 := v244 - v208*u5
+			v249 := v245 - v209*u5
+			v250 := v246 - v210*u5
+			v251 := v247 - v211*u5
+			v252 := v248 + v213
+			v253 := v252 + float64(6.755399441055744e+15)
+			v254 := v253 - float64(6.755399441055744e+15)
+			v255 := v248 - v254
+			v256 := v255 + v213
+			v257 := v249 + v215
+			v258 := v257 + float64(6.755399441055744e+15)
+			v259 := v258 - float64(6.755399441055744e+15)
+			v260 := v249 - v259
+			v261 := v260 + v215
+			v262 := v250 + v217
+			v263 := v262 + float64(6.755399441055744e+15)
+			v264 := v263 - float64(6.755399441055744e+15)
+			v265 := v250 - v264
+			v266 := v265 + v217
+			v267 := v251 + v219
+			v268 := v267 + float64(6.755399441055744e+15)
+			v269 := v268 - float64(6.755399441055744e+15)
+			v270 := v251 - v269
+			v271 := v270 + v219
+			v272 := float64(0.00015461447461298118)*v256 + float64(0.0013390867351353245)
+			v273 := float64(0.00015461447461298118)*v261 + float64(0.0013390867351353245)
+			v274 := float64(0.00015461447461298118)*v266 + float64(0.0013390867351353245)
+			v275 := float64(0.00015461447461298118)*v271 + float64(0.0013390867351353245)
+			v276 := v272*v256 + float64(0.009618056669891503)
+			v277 := v276*v256 + float64(0.05550357104253053)
+			v278 := v277*v256 + float64(0.24022650922342711)
+			v279 := v278*v256 + float64(0.6931471880293425)
+			v280 := v279*v256 + float64(1.0)
+			v281 := v273*v261 + float64(0.009618056669891503)
+			v282 := v281*v261 + float64(0.05550357104253053)
+			v283 := v282*v261 + float64(0.24022650922342711)
+			v284 := v283*v261 + float64(0.6931471880293425)
+			v285 := v284*v261 + float64(1.0)
+			v286 := v274*v266 + float64(0.009618056669891503)
+			v287 := v286*v266 + float64(0.05550357104253053)
+			v288 := v287*v266 + float64(0.24022650922342711)
+			v289 := v288*v266 + float64(0.6931471880293425)
+			v290 := v289*v266 + float64(1.0)
+			v291 := v275*v271 + float64(0.009618056669891503)
+			v292 := v291*v271 + float64(0.05550357104253053)
+			v293 := v292*v271 + float64(0.24022650922342711)
+			v294 := v293*v271 + float64(0.6931471880293425)
+			v295 := v294*v271 + float64(1.0)
+			v296 := math.Float64bits(v225) & uint64(0xfffffffffffff)
+			v297 := math.Float64bits(v230) & uint64(0xfffffffffffff)
+			v298 := math.Float64bits(v235) & uint64(0xfffffffffffff)
+			v299 := math.Float64bits(v240) & uint64(0xfffffffffffff)
+			v300 := v296 | uint64(0x3ff0000000000000)
+			v301 := v297 | uint64(0x3ff0000000000000)
+			v302 := v298 | uint64(0x3ff0000000000000)
+			v303 := v299 | uint64(0x3ff0000000000000)
+			v304 := float64(math.Float64frombits(v300) * v280)
+			v305 := float64(math.Float64frombits(v301) * v285)
+			v306 := float64(math.Float64frombits(v302) * v290)
+			v307 := float64(math.Float64frombits(v303) * v295)
+			v308 := float64(-64.0) < v254
+			v309 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v254); v308 {
+				v309 = chosen
 			}
-			v311 := math.Float32frombits(v310) + float32(8.388735e+06)
-			v312 := math.Float32bits(v311) << 23
-			v313 := float32(v293 * math.Float32frombits(v312))
-			v314 := math.Float32frombits(v301) < float32(64.0)
-			v315 := uint32(0x42800000)
-			if chosen := v301; v314 {
+			v310 := float64(-64.0) < v259
+			v311 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v259); v310 {
+				v311 = chosen
+			}
+			v312 := float64(-64.0) < v264
+			v313 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v264); v312 {
+				v313 = chosen
+			}
+			v314 := float64(-64.0) < v269
+			v315 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v269); v314 {
 				v315 = chosen
 			}
-			v316 := math.Float32frombits(v315) + float32(8.388735e+06)
-			v317 := math.Float32bits(v316) << 23
-			v318 := float32(v294 * math.Float32frombits(v317))
-			v319 := math.Float32frombits(v303) < float32(64.0)
-			v320 := uint32(0x42800000)
-			if chosen := v303; v319 {
-				v320 = chosen
+			v316 := math.Float64frombits(v309) < float64(64.0)
+			v317 := uint64(0x4050000000000000)
+			if chosen := v309; v316 {
+				v317 = chosen
 			}
-			v321 := math.Float32frombits(v320) + float32(8.388735e+06)
-			v322 := math.Float32bits(v321) << 23
-			v323 := float32(v295 * math.Float32frombits(v322))
-			v324 := u0 < v0
-			v325 := math.Float32bits(v0)
-			if chosen := math.Float32bits(u0); v324 {
-				v325 = chosen
+			v318 := math.Float64frombits(v317) + float64(4.503599627371519e+15)
+			v319 := math.Float64bits(v318) << 52
+			v320 := float64(v304 * math.Float64frombits(v319))
+			v321 := math.Float64frombits(v311) < float64(64.0)
+			v322 := uint64(0x4050000000000000)
+			if chosen := v311; v321 {
+				v322 = chosen
 			}
-			v326 := u0 < v1
-			v327 := math.Float32bits(v1)
-			if chosen := math.Float32bits(u0); v326 {
+			v323 := math.Float64frombits(v322) + float64(4.503599627371519e+15)
+			v324 := math.Float64bits(v323) << 52
+			v325 := float64(v305 * math.Float64frombits(v324))
+			v326 := math.Float64frombits(v313) < float64(64.0)
+			v327 := uint64(0x4050000000000000)
+			if chosen := v313; v326 {
 				v327 = chosen
 			}
-			v328 := u0 < v2
-			v329 := math.Float32bits(v2)
-			if chosen := math.Float32bits(u0); v328 {
-				v329 = chosen
+			v328 := math.Float64frombits(v327) + float64(4.503599627371519e+15)
+			v329 := math.Float64bits(v328) << 52
+			v330 := float64(v306 * math.Float64frombits(v329))
+			v331 := math.Float64frombits(v315) < float64(64.0)
+			v332 := uint64(0x4050000000000000)
+			if chosen := v315; v331 {
+				v332 = chosen
 			}
-			v330 := u0 < v3
-			v331 := math.Float32bits(v3)
-			if chosen := math.Float32bits(u0); v330 {
-				v331 = chosen
+			v333 := math.Float64frombits(v332) + float64(4.503599627371519e+15)
+			v334 := math.Float64bits(v333) << 52
+			v335 := float64(v307 * math.Float64frombits(v334))
+			v336 := v320 < float64(2.0)
+			v337 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v320); v336 {
+				v337 = chosen
 			}
-			v332 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v325)
-			v333 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v308); v332 {
-				v333 = chosen
-			}
-			v334 := math.Float32frombits(v333) < float32(2.0)
-			v335 := uint32(0x40000000)
-			if chosen := v333; v334 {
-				v335 = chosen
-			}
-			v336 := v335
-			if chosen := uint32(0x40000000); v52 {
-				v336 = chosen
-			}
-			v337 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v327)
-			v338 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v313); v337 {
+			v338 := v337
+			if chosen := uint64(0x4000000000000000); v64 {
 				v338 = chosen
 			}
-			v339 := math.Float32frombits(v338) < float32(2.0)
-			v340 := uint32(0x40000000)
-			if chosen := v338; v339 {
+			v339 := v325 < float64(2.0)
+			v340 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v325); v339 {
 				v340 = chosen
 			}
 			v341 := v340
-			if chosen := uint32(0x40000000); v53 {
+			if chosen := uint64(0x4000000000000000); v65 {
 				v341 = chosen
 			}
-			v342 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v329)
-			v343 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v318); v342 {
+			v342 := v330 < float64(2.0)
+			v343 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v330); v342 {
 				v343 = chosen
 			}
-			v344 := math.Float32frombits(v343) < float32(2.0)
-			v345 := uint32(0x40000000)
-			if chosen := v343; v344 {
-				v345 = chosen
+			v344 := v343
+			if chosen := uint64(0x4000000000000000); v66 {
+				v344 = chosen
 			}
-			v346 := v345
-			if chosen := uint32(0x40000000); v54 {
+			v345 := v335 < float64(2.0)
+			v346 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v335); v345 {
 				v346 = chosen
 			}
-			v347 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v331)
-			v348 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v323); v347 {
-				v348 = chosen
+			v347 := v346
+			if chosen := uint64(0x4000000000000000); v67 {
+				v347 = chosen
 			}
-			v349 := math.Float32frombits(v348) < float32(2.0)
-			v350 := uint32(0x40000000)
-			if chosen := v348; v349 {
-				v350 = chosen
+			v348 := math.Float64frombits(v338) < float64(0.9999980926513672)
+			v349 := math.Float64frombits(v341) < float64(0.9999980926513672)
+			v350 := math.Float64frombits(v344) < float64(0.9999980926513672)
+			v351 := math.Float64frombits(v347) < float64(0.9999980926513672)
+			v352 := float64(1.0000019073486328) < math.Float64frombits(v338)
+			v353 := float64(1.0000019073486328) < math.Float64frombits(v341)
+			v354 := float64(1.0000019073486328) < math.Float64frombits(v344)
+			v355 := float64(1.0000019073486328) < math.Float64frombits(v347)
+			v356 := v348 || v352
+			v357 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v356 {
+				v357 = chosen
 			}
-			v351 := v350
-			if chosen := uint32(0x40000000); v55 {
-				v351 = chosen
+			v358 := v349 || v353
+			v359 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v358 {
+				v359 = chosen
 			}
-			v352 := math.Float32frombits(v336) < float32(0.9999980926513672)
-			v353 := math.Float32frombits(v341) < float32(0.9999980926513672)
-			v354 := math.Float32frombits(v346) < float32(0.9999980926513672)
-			v355 := math.Float32frombits(v351) < float32(0.9999980926513672)
-			v356 := float32(1.0000019073486328) < math.Float32frombits(v336)
-			v357 := float32(1.0000019073486328) < math.Float32frombits(v341)
-			v358 := float32(1.0000019073486328) < math.Float32frombits(v346)
-			v359 := float32(1.0000019073486328) < math.Float32frombits(v351)
-			v360 := v352 || v356
-			v361 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v360 {
+			v360 := v350 || v354
+			v361 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v360 {
 				v361 = chosen
 			}
-			v362 := v353 || v357
-			v363 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v362 {
+			v362 := v351 || v355
+			v363 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v362 {
 				v363 = chosen
 			}
-			v364 := v354 || v358
-			v365 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v364 {
-				v365 = chosen
+			v364 := math.Float64frombits(v357)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v365 := math.Float64frombits(v359)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v366 := math.Float64frombits(v361)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v367 := math.Float64frombits(v363)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v368 := math.Float64frombits(v112) < float64(2.2250738585072014e-308)
+			v369 := math.Float64frombits(v113) < float64(2.2250738585072014e-308)
+			v370 := math.Float64frombits(v114) < float64(2.2250738585072014e-308)
+			v371 := math.Float64frombits(v115) < float64(2.2250738585072014e-308)
+			v372 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v368 {
+				v372 = chosen
 			}
-			v366 := v355 || v359
-			v367 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v366 {
-				v367 = chosen
+			v373 := float64(math.Float64frombits(v112) * math.Float64frombits(v372))
+			v374 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v369 {
+				v374 = chosen
 			}
-			v368 := math.Float32frombits(v361)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v369 := math.Float32frombits(v363)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v370 := math.Float32frombits(v365)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v371 := math.Float32frombits(v367)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v372 := math.Float32frombits(v100) < float32(1.1754943508222875e-38)
-			v373 := math.Float32frombits(v101) < float32(1.1754943508222875e-38)
-			v374 := math.Float32frombits(v102) < float32(1.1754943508222875e-38)
-			v375 := math.Float32frombits(v103) < float32(1.1754943508222875e-38)
-			v376 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v372 {
+			v375 := float64(math.Float64frombits(v113) * math.Float64frombits(v374))
+			v376 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v370 {
 				v376 = chosen
 			}
-			v377 := float32(math.Float32frombits(v100) * math.Float32frombits(v376))
-			v378 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v373 {
+			v377 := float64(math.Float64frombits(v114) * math.Float64frombits(v376))
+			v378 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v371 {
 				v378 = chosen
 			}
-			v379 := float32(math.Float32frombits(v101) * math.Float32frombits(v378))
-			v380 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v374 {
-				v380 = chosen
+			v379 := float64(math.Float64frombits(v115) * math.Float64frombits(v378))
+			v380 := math.Float64bits(v373) & uint64(0xfffffffffffff)
+			v381 := math.Float64bits(v375) & uint64(0xfffffffffffff)
+			v382 := math.Float64bits(v377) & uint64(0xfffffffffffff)
+			v383 := math.Float64bits(v379) & uint64(0xfffffffffffff)
+			v384 := v380 | uint64(0x3ff0000000000000)
+			v385 := v381 | uint64(0x3ff0000000000000)
+			v386 := v382 | uint64(0x3ff0000000000000)
+			v387 := v383 | uint64(0x3ff0000000000000)
+			v388 := u2 <= math.Float64frombits(v384)
+			v389 := u2 <= math.Float64frombits(v385)
+			v390 := u2 <= math.Float64frombits(v386)
+			v391 := u2 <= math.Float64frombits(v387)
+			v392 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v388 {
+				v392 = chosen
 			}
-			v381 := float32(math.Float32frombits(v102) * math.Float32frombits(v380))
-			v382 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v375 {
-				v382 = chosen
-			}
-			v383 := float32(math.Float32frombits(v103) * math.Float32frombits(v382))
-			v384 := math.Float32bits(v377) & uint32(0x7fffff)
-			v385 := math.Float32bits(v379) & uint32(0x7fffff)
-			v386 := math.Float32bits(v381) & uint32(0x7fffff)
-			v387 := math.Float32bits(v383) & uint32(0x7fffff)
-			v388 := v384 | uint32(0x3f800000)
-			v389 := v385 | uint32(0x3f800000)
-			v390 := v386 | uint32(0x3f800000)
-			v391 := v387 | uint32(0x3f800000)
-			v392 := u2 <= math.Float32frombits(v388)
-			v393 := u2 <= math.Float32frombits(v389)
-			v394 := u2 <= math.Float32frombits(v390)
-			v395 := u2 <= math.Float32frombits(v391)
-			v396 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v392 {
+			v393 := math.Float64frombits(v384) - math.Float64frombits(v392)
+			v394 := math.Float64frombits(v384) + math.Float64frombits(v392)
+			v395 := v393 / v394
+			v396 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v389 {
 				v396 = chosen
 			}
-			v397 := math.Float32frombits(v388) - math.Float32frombits(v396)
-			v398 := math.Float32frombits(v388) + math.Float32frombits(v396)
+			v397 := math.Float64frombits(v385) - math.Float64frombits(v396)
+			v398 := math.Float64frombits(v385) + math.Float64frombits(v396)
 			v399 := v397 / v398
-			v400 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v393 {
+			v400 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v390 {
 				v400 = chosen
 			}
-			v401 := math.Float32frombits(v389) - math.Float32frombits(v400)
-			v402 := math.Float32frombits(v389) + math.Float32frombits(v400)
+			v401 := math.Float64frombits(v386) - math.Float64frombits(v400)
+			v402 := math.Float64frombits(v386) + math.Float64frombits(v400)
 			v403 := v401 / v402
-			v404 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v394 {
+			v404 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v391 {
 				v404 = chosen
 			}
-			v405 := math.Float32frombits(v390) - math.Float32frombits(v404)
-			v406 := math.Float32frombits(v390) + math.Float32frombits(v404)
+			v405 := math.Float64frombits(v387) - math.Float64frombits(v404)
+			v406 := math.Float64frombits(v387) + math.Float64frombits(v404)
 			v407 := v405 / v406
-			v408 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v395 {
-				v408 = chosen
+			v408 := float64(v395 * v395)
+			v409 := float64(0.43173490636466755)*v408 + float64(0.5767144407437708)
+			v410 := v409*v408 + float64(0.9617988468627975)
+			v411 := v410*v408 + float64(2.8853900797904473)
+			v412 := v395*v411 + u8
+			v413 := float64(v399 * v399)
+			v414 := float64(0.43173490636466755)*v413 + float64(0.5767144407437708)
+			v415 := v414*v413 + float64(0.9617988468627975)
+			v416 := v415*v413 + float64(2.8853900797904473)
+			v417 := v399*v416 + u8
+			v418 := float64(v403 * v403)
+			v419 := float64(0.43173490636466755)*v418 + float64(0.5767144407437708)
+			v420 := v419*v418 + float64(0.9617988468627975)
+			v421 := v420*v418 + float64(2.8853900797904473)
+			v422 := v403*v421 + u8
+			v423 := float64(v407 * v407)
+			v424 := float64(0.43173490636466755)*v423 + float64(0.5767144407437708)
+			v425 := v424*v423 + float64(0.9617988468627975)
+			v426 := v425*v423 + float64(2.8853900797904473)
+			v427 := v407*v426 + u8
+			v428 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v388 {
+				v428 = chosen
 			}
-			v409 := math.Float32frombits(v391) - math.Float32frombits(v408)
-			v410 := math.Float32frombits(v391) + math.Float32frombits(v408)
-			v411 := v409 / v410
-			v412 := float32(v399 * v399)
-			v413 := float32(0.43173491954803467)*v412 + float32(0.5767144560813904)
-			v414 := v413*v412 + float32(0.9617988467216492)
-			v415 := v414*v412 + float32(2.885390043258667)
-			v416 := v399*v415 + u8
-			v417 := float32(v403 * v403)
-			v418 := float32(0.43173491954803467)*v417 + float32(0.5767144560813904)
-			v419 := v418*v417 + float32(0.9617988467216492)
-			v420 := v419*v417 + float32(2.885390043258667)
-			v421 := v403*v420 + u8
-			v422 := float32(v407 * v407)
-			v423 := float32(0.43173491954803467)*v422 + float32(0.5767144560813904)
-			v424 := v423*v422 + float32(0.9617988467216492)
-			v425 := v424*v422 + float32(2.885390043258667)
-			v426 := v407*v425 + u8
-			v427 := float32(v411 * v411)
-			v428 := float32(0.43173491954803467)*v427 + float32(0.5767144560813904)
-			v429 := v428*v427 + float32(0.9617988467216492)
-			v430 := v429*v427 + float32(2.885390043258667)
-			v431 := v411*v430 + u8
-			v432 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v392 {
-				v432 = chosen
+			v429 := math.Float64bits(v373) >> 52
+			v430 := v429 | uint64(0x4330000000000000)
+			v431 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v368 {
+				v431 = chosen
 			}
-			v433 := math.Float32bits(v377) >> 23
-			v434 := v433 | uint32(0x4b000000)
-			v435 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v372 {
-				v435 = chosen
+			v432 := math.Float64frombits(v430) - math.Float64frombits(v431)
+			v433 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v389 {
+				v433 = chosen
 			}
-			v436 := math.Float32frombits(v434) - math.Float32frombits(v435)
-			v437 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v393 {
-				v437 = chosen
+			v434 := math.Float64bits(v375) >> 52
+			v435 := v434 | uint64(0x4330000000000000)
+			v436 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v369 {
+				v436 = chosen
 			}
-			v438 := math.Float32bits(v379) >> 23
-			v439 := v438 | uint32(0x4b000000)
-			v440 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v373 {
-				v440 = chosen
+			v437 := math.Float64frombits(v435) - math.Float64frombits(v436)
+			v438 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v390 {
+				v438 = chosen
 			}
-			v441 := math.Float32frombits(v439) - math.Float32frombits(v440)
-			v442 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v394 {
-				v442 = chosen
+			v439 := math.Float64bits(v377) >> 52
+			v440 := v439 | uint64(0x4330000000000000)
+			v441 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v370 {
+				v441 = chosen
 			}
-			v443 := math.Float32bits(v381) >> 23
-			v444 := v443 | uint32(0x4b000000)
-			v445 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v374 {
-				v445 = chosen
+			v442 := math.Float64frombits(v440) - math.Float64frombits(v441)
+			v443 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v391 {
+				v443 = chosen
 			}
-			v446 := math.Float32frombits(v444) - math.Float32frombits(v445)
-			v447 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v395 {
-				v447 = chosen
+			v444 := math.Float64bits(v379) >> 52
+			v445 := v444 | uint64(0x4330000000000000)
+			v446 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v371 {
+				v446 = chosen
 			}
-			v448 := math.Float32bits(v383) >> 23
-			v449 := v448 | uint32(0x4b000000)
-			v450 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v375 {
-				v450 = chosen
+			v447 := math.Float64frombits(v445) - math.Float64frombits(v446)
+			v448 := v432 - math.Float64frombits(v428)
+			v449 := float64(v448 * u10)
+			v450 := v449 - v412*u9
+			v451 := v244 - v448*u5
+			v452 := v437 - math.Float64frombits(v433)
+			v453 := float64(v452 * u10)
+			v454 := v453 - v417*u9
+			v455 := v245 - v452*u5
+			v456 := v442 - math.Float64frombits(v438)
+			v457 := float64(v456 * u10)
+			v458 := v457 - v422*u9
+			v459 := v246 - v456*u5
+			v460 := v447 - math.Float64frombits(v443)
+			v461 := float64(v460 * u10)
+			v462 := v461 - v427*u9
+			v463 := v247 - v460*u5
+			v464 := v451 + v450
+			v465 := v464 + float64(6.755399441055744e+15)
+			v466 := v465 - float64(6.755399441055744e+15)
+			v467 := v451 - v466
+			v468 := v467 + v450
+			v469 := v455 + v454
+			v470 := v469 + float64(6.755399441055744e+15)
+			v471 := v470 - float64(6.755399441055744e+15)
+			v472 := v455 - v471
+			v473 := v472 + v454
+			v474 := v459 + v458
+			v475 := v474 + float64(6.755399441055744e+15)
+			v476 := v475 - float64(6.755399441055744e+15)
+			v477 := v459 - v476
+			v478 := v477 + v458
+			v479 := v463 + v462
+			v480 := v479 + float64(6.755399441055744e+15)
+			v481 := v480 - float64(6.755399441055744e+15)
+			v482 := v463 - v481
+			v483 := v482 + v462
+			v484 := float64(0.00015461447461298118)*v468 + float64(0.0013390867351353245)
+			v485 := float64(0.00015461447461298118)*v473 + float64(0.0013390867351353245)
+			v486 := float64(0.00015461447461298118)*v478 + float64(0.0013390867351353245)
+			v487 := float64(0.00015461447461298118)*v483 + float64(0.0013390867351353245)
+			v488 := v484*v468 + float64(0.009618056669891503)
+			v489 := v488*v468 + float64(0.05550357104253053)
+			v490 := v489*v468 + float64(0.24022650922342711)
+			v491 := v490*v468 + float64(0.6931471880293425)
+			v492 := v491*v468 + float64(1.0)
+			v493 := v485*v473 + float64(0.009618056669891503)
+			v494 := v493*v473 + float64(0.05550357104253053)
+			v495 := v494*v473 + float64(0.24022650922342711)
+			v496 := v495*v473 + float64(0.6931471880293425)
+			v497 := v496*v473 + float64(1.0)
+			v498 := v486*v478 + float64(0.009618056669891503)
+			v499 := v498*v478 + float64(0.05550357104253053)
+			v500 := v499*v478 + float64(0.24022650922342711)
+			v501 := v500*v478 + float64(0.6931471880293425)
+			v502 := v501*v478 + float64(1.0)
+			v503 := v487*v483 + float64(0.009618056669891503)
+			v504 := v503*v483 + float64(0.05550357104253053)
+			v505 := v504*v483 + float64(0.24022650922342711)
+			v506 := v505*v483 + float64(0.6931471880293425)
+			v507 := v506*v483 + float64(1.0)
+			v508 := float64(math.Float64frombits(v300) * v492)
+			v509 := float64(math.Float64frombits(v301) * v497)
+			v510 := float64(math.Float64frombits(v302) * v502)
+			v511 := float64(math.Float64frombits(v303) * v507)
+			v512 := float64(-64.0) < v466
+			v513 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v466); v512 {
+				v513 = chosen
 			}
-			v451 := math.Float32frombits(v449) - math.Float32frombits(v450)
-			v452 := v436 - math.Float32frombits(v432)
-			v453 := float32(v452 * u10)
-			v454 := v453 - v416*u9
-			v455 := v232 - v452*u5
-			v456 := v441 - math.Float32frombits(v437)
-			v457 := float32(v456 * u10)
-			v458 := v457 - v421*u9
-			v459 := v233 - v456*u5
-			v460 := v446 - math.Float32frombits(v442)
-			v461 := float32(v460 * u10)
-			v462 := v461 - v426*u9
-			v463 := v234 - v460*u5
-			v464 := v451 - math.Float32frombits(v447)
-			v465 := float32(v464 * u10)
-			v466 := v465 - v431*u9
-			v467 := v235 - v464*u5
-			v468 := v455 + v454
-			v469 := v468 + float32(1.2582912e+07)
-			v470 := v469 - float32(1.2582912e+07)
-			v471 := v455 - v470
-			v472 := v471 + v454
-			v473 := v459 + v458
-			v474 := v473 + float32(1.2582912e+07)
-			v475 := v474 - float32(1.2582912e+07)
-			v476 := v459 - v475
-			v477 := v476 + v458
-			v478 := v463 + v462
-			v479 := v478 + float32(1.2582912e+07)
-			v480 := v479 - float32(1.2582912e+07)
-			v481 := v463 - v480
-			v482 := v481 + v462
-			v483 := v467 + v466
-			v484 := v483 + float32(1.2582912e+07)
-			v485 := v484 - float32(1.2582912e+07)
-			v486 := v467 - v485
-			v487 := v486 + v466
-			v488 := float32(0.00015461447765119374)*v472 + float32(0.0013390866806730628)
-			v489 := float32(0.00015461447765119374)*v477 + float32(0.0013390866806730628)
-			v490 := float32(0.00015461447765119374)*v482 + float32(0.0013390866806730628)
-			v491 := float32(0.00015461447765119374)*v487 + float32(0.0013390866806730628)
-			v492 := v488*v472 + float32(0.009618056938052177)
-			v493 := v492*v472 + float32(0.055503569543361664)
-			v494 := v493*v472 + float32(0.24022650718688965)
-			v495 := v494*v472 + float32(0.6931471824645996)
-			v496 := v495*v472 + float32(1.0)
-			v497 := v489*v477 + float32(0.009618056938052177)
-			v498 := v497*v477 + float32(0.055503569543361664)
-			v499 := v498*v477 + float32(0.24022650718688965)
-			v500 := v499*v477 + float32(0.6931471824645996)
-			v501 := v500*v477 + float32(1.0)
-			v502 := v490*v482 + float32(0.009618056938052177)
-			v503 := v502*v482 + float32(0.055503569543361664)
-			v504 := v503*v482 + float32(0.24022650718688965)
-			v505 := v504*v482 + float32(0.6931471824645996)
-			v506 := v505*v482 + float32(1.0)
-			v507 := v491*v487 + float32(0.009618056938052177)
-			v508 := v507*v487 + float32(0.055503569543361664)
-			v509 := v508*v487 + float32(0.24022650718688965)
-			v510 := v509*v487 + float32(0.6931471824645996)
-			v511 := v510*v487 + float32(1.0)
-			v512 := float32(math.Float32frombits(v288) * v496)
-			v513 := float32(math.Float32frombits(v289) * v501)
-			v514 := float32(math.Float32frombits(v290) * v506)
-			v515 := float32(math.Float32frombits(v291) * v511)
-			v516 := float32(-64.0) < v470
-			v517 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v470); v516 {
+			v514 := float64(-64.0) < v471
+			v515 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v471); v514 {
+				v515 = chosen
+			}
+			v516 := float64(-64.0) < v476
+			v517 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v476); v516 {
 				v517 = chosen
 			}
-			v518 := float32(-64.0) < v475
-			v519 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v475); v518 {
+			v518 := float64(-64.0) < v481
+			v519 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v481); v518 {
 				v519 = chosen
 			}
-			v520 := float32(-64.0) < v480
-			v521 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v480); v520 {
+			v520 := math.Float64frombits(v513) < float64(64.0)
+			v521 := uint64(0x4050000000000000)
+			if chosen := v513; v520 {
 				v521 = chosen
 			}
-			v522 := float32(-64.0) < v485
-			v523 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v485); v522 {
-				v523 = chosen
+			v522 := math.Float64frombits(v521) + float64(4.503599627371519e+15)
+			v523 := math.Float64bits(v522) << 52
+			v524 := float64(v508 * math.Float64frombits(v523))
+			v525 := math.Float64frombits(v515) < float64(64.0)
+			v526 := uint64(0x4050000000000000)
+			if chosen := v515; v525 {
+				v526 = chosen
 			}
-			v524 := math.Float32frombits(v517) < float32(64.0)
-			v525 := uint32(0x42800000)
-			if chosen := v517; v524 {
-				v525 = chosen
+			v527 := math.Float64frombits(v526) + float64(4.503599627371519e+15)
+			v528 := math.Float64bits(v527) << 52
+			v529 := float64(v509 * math.Float64frombits(v528))
+			v530 := math.Float64frombits(v517) < float64(64.0)
+			v531 := uint64(0x4050000000000000)
+			if chosen := v517; v530 {
+				v531 = chosen
 			}
-			v526 := math.Float32frombits(v525) + float32(8.388735e+06)
-			v527 := math.Float32bits(v526) << 23
-			v528 := float32(v512 * math.Float32frombits(v527))
-			v529 := math.Float32frombits(v519) < float32(64.0)
-			v530 := uint32(0x42800000)
-			if chosen := v519; v529 {
-				v530 = chosen
+			v532 := math.Float64frombits(v531) + float64(4.503599627371519e+15)
+			v533 := math.Float64bits(v532) << 52
+			v534 := float64(v510 * math.Float64frombits(v533))
+			v535 := math.Float64frombits(v519) < float64(64.0)
+			v536 := uint64(0x4050000000000000)
+			if chosen := v519; v535 {
+				v536 = chosen
 			}
-			v531 := math.Float32frombits(v530) + float32(8.388735e+06)
-			v532 := math.Float32bits(v531) << 23
-			v533 := float32(v513 * math.Float32frombits(v532))
-			v534 := math.Float32frombits(v521) < float32(64.0)
-			v535 := uint32(0x42800000)
-			if chosen := v521; v534 {
-				v535 = chosen
-			}
-			v536 := math.Float32frombits(v535) + float32(8.388735e+06)
-			v537 := math.Float32bits(v536) << 23
-			v538 := float32(v514 * math.Float32frombits(v537))
-			v539 := math.Float32frombits(v523) < float32(64.0)
-			v540 := uint32(0x42800000)
-			if chosen := v523; v539 {
-				v540 = chosen
-			}
-			v541 := math.Float32frombits(v540) + float32(8.388735e+06)
-			v542 := math.Float32bits(v541) << 23
-			v543 := float32(v515 * math.Float32frombits(v542))
-			v544 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v528); v332 {
-				v544 = chosen
-			}
-			v545 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v533); v337 {
+			v537 := math.Float64frombits(v536) + float64(4.503599627371519e+15)
+			v538 := math.Float64bits(v537) << 52
+			v539 := float64(v511 * math.Float64frombits(v538))
+			v540 := float64(v524 * u12)
+			v541 := float64(v529 * u12)
+			v542 := float64(v534 * u12)
+			v543 := float64(v539 * u12)
+			v544 := v540 < float64(1.0)
+			v545 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v540); v544 {
 				v545 = chosen
 			}
-			v546 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v538); v342 {
-				v546 = chosen
+			v546 := math.Float64frombits(v545)*float64(7.450580785661742e-08) + v364
+			v547 := v40 - v28
+			v548 := v40*v540 + v547
+			v549 := v541 < float64(1.0)
+			v550 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v541); v549 {
+				v550 = chosen
 			}
-			v547 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v543); v347 {
-				v547 = chosen
+			v551 := math.Float64frombits(v550)*float64(7.450580785661742e-08) + v365
+			v552 := v41 - v29
+			v553 := v41*v541 + v552
+			v554 := v542 < float64(1.0)
+			v555 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v542); v554 {
+				v555 = chosen
 			}
-			v548 := float32(math.Float32frombits(v544) * u12)
-			v549 := float32(math.Float32frombits(v545) * u12)
-			v550 := float32(math.Float32frombits(v546) * u12)
-			v551 := float32(math.Float32frombits(v547) * u12)
-			v552 := v548 < float32(1.0)
-			v553 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v548); v552 {
-				v553 = chosen
+			v556 := math.Float64frombits(v555)*float64(7.450580785661742e-08) + v366
+			v557 := v42 - v30
+			v558 := v42*v542 + v557
+			v559 := v543 < float64(1.0)
+			v560 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v543); v559 {
+				v560 = chosen
 			}
-			v554 := math.Float32frombits(v553)*float32(1.1324882507324219e-06) + v368
-			v555 := v20 - v8
-			v556 := v20*v548 + v555
-			v557 := v549 < float32(1.0)
-			v558 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v549); v557 {
-				v558 = chosen
-			}
-			v559 := math.Float32frombits(v558)*float32(1.1324882507324219e-06) + v369
-			v560 := v21 - v9
-			v561 := v21*v549 + v560
-			v562 := v550 < float32(1.0)
-			v563 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v550); v562 {
-				v563 = chosen
-			}
-			v564 := math.Float32frombits(v563)*float32(1.1324882507324219e-06) + v370
-			v565 := v22 - v10
-			v566 := v22*v550 + v565
-			v567 := v551 < float32(1.0)
-			v568 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v551); v567 {
-				v568 = chosen
-			}
-			v569 := math.Float32frombits(v568)*float32(1.1324882507324219e-06) + v371
-			v570 := v23 - v11
-			v571 := v23*v551 + v570
-			v572 := math.Float32bits(v556) & uint32(0x7fffffff)
-			v573 := v40 - v28
-			v574 := v40*v548 + v573
-			v575 := math.Float32bits(v561) & uint32(0x7fffffff)
-			v576 := v41 - v29
-			v577 := v41*v549 + v576
-			v578 := math.Float32bits(v566) & uint32(0x7fffffff)
-			v579 := v42 - v30
-			v580 := v42*v550 + v579
-			v581 := math.Float32bits(v571) & uint32(0x7fffffff)
-			v582 := v43 - v31
-			v583 := v43*v551 + v582
-			v584 := math.Float32bits(v574) & uint32(0x7fffffff)
-			v585 := math.Float32bits(v577) & uint32(0x7fffffff)
-			v586 := math.Float32bits(v580) & uint32(0x7fffffff)
-			v587 := math.Float32bits(v583) & uint32(0x7fffffff)
-			v588 := math.Float32frombits(v572) < math.Float32frombits(v584)
-			v589 := v584
-			if chosen := v572; v588 {
-				v589 = chosen
-			}
-			v590 := math.Float32frombits(v584) < math.Float32frombits(v572)
-			v591 := v584
-			if chosen := v572; v590 {
-				v591 = chosen
-			}
-			v592 := math.Float32frombits(v589)*float32(0.4142135679721832) + math.Float32frombits(v591)
-			v593 := math.Float32frombits(v575) < math.Float32frombits(v585)
-			v594 := v585
-			if chosen := v575; v593 {
+			v561 := math.Float64frombits(v560)*float64(7.450580785661742e-08) + v367
+			v562 := v43 - v31
+			v563 := v43*v543 + v562
+			v564 := float64(v548 * v548)
+			v565 := v20 - v8
+			v566 := v20*v540 + v565
+			v567 := v566*v566 + v564
+			v568 := v567 / math.Float64frombits(v76)
+			v569 := float64(v553 * v553)
+			v570 := v21 - v9
+			v571 := v21*v541 + v570
+			v572 := v571*v571 + v569
+			v573 := v572 / math.Float64frombits(v77)
+			v574 := float64(v558 * v558)
+			v575 := v22 - v10
+			v576 := v22*v542 + v575
+			v577 := v576*v576 + v574
+			v578 := v577 / math.Float64frombits(v78)
+			v579 := float64(v563 * v563)
+			v580 := v23 - v11
+			v581 := v23*v543 + v580
+			v582 := v581*v581 + v579
+			v583 := v582 / math.Float64frombits(v79)
+			v584 := float64(math.Sqrt(float64(v568)))
+			v585 := v584 + v546
+			v586 := float64(math.Sqrt(float64(v573)))
+			v587 := v586 + v551
+			v588 := float64(math.Sqrt(float64(v578)))
+			v589 := v588 + v556
+			v590 := float64(math.Sqrt(float64(v583)))
+			v591 := v590 + v561
+			v592 := v524*u14 + u15
+			v593 := u13 < v592
+			v594 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v592); v593 {
 				v594 = chosen
 			}
-			v595 := math.Float32frombits(v585) < math.Float32frombits(v575)
-			v596 := v585
-			if chosen := v575; v595 {
-				v596 = chosen
+			v595 := float64(v585 * math.Float64frombits(v594))
+			v596 := v529*u14 + u15
+			v597 := u13 < v596
+			v598 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v596); v597 {
+				v598 = chosen
 			}
-			v597 := math.Float32frombits(v594)*float32(0.4142135679721832) + math.Float32frombits(v596)
-			v598 := math.Float32frombits(v578) < math.Float32frombits(v586)
-			v599 := v586
-			if chosen := v578; v598 {
-				v599 = chosen
+			v599 := float64(v587 * math.Float64frombits(v598))
+			v600 := v534*u14 + u15
+			v601 := u13 < v600
+			v602 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v600); v601 {
+				v602 = chosen
 			}
-			v600 := math.Float32frombits(v586) < math.Float32frombits(v578)
-			v601 := v586
-			if chosen := v578; v600 {
-				v601 = chosen
-			}
-			v602 := math.Float32frombits(v599)*float32(0.4142135679721832) + math.Float32frombits(v601)
-			v603 := math.Float32frombits(v581) < math.Float32frombits(v587)
-			v604 := v587
-			if chosen := v581; v603 {
-				v604 = chosen
-			}
-			v605 := math.Float32frombits(v587) < math.Float32frombits(v581)
-			v606 := v587
-			if chosen := v581; v605 {
+			v603 := float64(v589 * math.Float64frombits(v602))
+			v604 := v539*u14 + u15
+			v605 := u13 < v604
+			v606 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v604); v605 {
 				v606 = chosen
 			}
-			v607 := math.Float32frombits(v604)*float32(0.4142135679721832) + math.Float32frombits(v606)
-			v608 := float32(math.Sqrt(float64(math.Float32frombits(v64))))
-			v609 := float32(1.0) / v608
-			v610 := float32(v592 * v609)
-			v611 := v610 + v554
-			v612 := float32(math.Sqrt(float64(math.Float32frombits(v65))))
-			v613 := float32(1.0) / v612
-			v614 := float32(v597 * v613)
-			v615 := v614 + v559
-			v616 := float32(math.Sqrt(float64(math.Float32frombits(v66))))
-			v617 := float32(1.0) / v616
-			v618 := float32(v602 * v617)
-			v619 := v618 + v564
-			v620 := float32(math.Sqrt(float64(math.Float32frombits(v67))))
-			v621 := float32(1.0) / v620
-			v622 := float32(v607 * v621)
-			v623 := v622 + v569
-			v624 := math.Float32frombits(v544)*u14 + u15
-			v625 := u13 < v624
-			v626 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v624); v625 {
+			v607 := float64(v591 * math.Float64frombits(v606))
+			v608 := v524 <= u11
+			v609 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v595); v608 {
+				v609 = chosen
+			}
+			v610 := v609
+			if chosen := uint64(0x7ff0000000000000); v352 {
+				v610 = chosen
+			}
+			v611 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v348 {
+				v611 = chosen
+			}
+			v612 := v610
+			if chosen := v611; v100 {
+				v612 = chosen
+			}
+			v613 := v529 <= u11
+			v614 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v599); v613 {
+				v614 = chosen
+			}
+			v615 := v614
+			if chosen := uint64(0x7ff0000000000000); v353 {
+				v615 = chosen
+			}
+			v616 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v349 {
+				v616 = chosen
+			}
+			v617 := v615
+			if chosen := v616; v101 {
+				v617 = chosen
+			}
+			v618 := v534 <= u11
+			v619 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v603); v618 {
+				v619 = chosen
+			}
+			v620 := v619
+			if chosen := uint64(0x7ff0000000000000); v354 {
+				v620 = chosen
+			}
+			v621 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v350 {
+				v621 = chosen
+			}
+			v622 := v620
+			if chosen := v621; v102 {
+				v622 = chosen
+			}
+			v623 := v539 <= u11
+			v624 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v607); v623 {
+				v624 = chosen
+			}
+			v625 := v624
+			if chosen := uint64(0x7ff0000000000000); v355 {
+				v625 = chosen
+			}
+			v626 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v351 {
 				v626 = chosen
 			}
-			v627 := float32(v611 * math.Float32frombits(v626))
-			v628 := math.Float32frombits(v545)*u14 + u15
-			v629 := u13 < v628
-			v630 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v628); v629 {
-				v630 = chosen
+			v627 := v625
+			if chosen := v626; v103 {
+				v627 = chosen
 			}
-			v631 := float32(v615 * math.Float32frombits(v630))
-			v632 := math.Float32frombits(v546)*u14 + u15
-			v633 := u13 < v632
-			v634 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v632); v633 {
-				v634 = chosen
-			}
-			v635 := float32(v619 * math.Float32frombits(v634))
-			v636 := math.Float32frombits(v547)*u14 + u15
-			v637 := u13 < v636
-			v638 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v636); v637 {
-				v638 = chosen
-			}
-			v639 := float32(v623 * math.Float32frombits(v638))
-			v640 := math.Float32frombits(v544) <= u11
-			v641 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v627); v640 {
-				v641 = chosen
-			}
-			v642 := v641
-			if chosen := uint32(0x7f800000); v356 {
-				v642 = chosen
-			}
-			v643 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v352 {
-				v643 = chosen
-			}
-			v644 := v642
-			if chosen := v643; v88 {
-				v644 = chosen
-			}
-			v645 := math.Float32frombits(v545) <= u11
-			v646 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v631); v645 {
-				v646 = chosen
-			}
-			v647 := v646
-			if chosen := uint32(0x7f800000); v357 {
-				v647 = chosen
-			}
-			v648 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v353 {
-				v648 = chosen
-			}
-			v649 := v647
-			if chosen := v648; v89 {
-				v649 = chosen
-			}
-			v650 := math.Float32frombits(v546) <= u11
-			v651 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v635); v650 {
-				v651 = chosen
-			}
-			v652 := v651
-			if chosen := uint32(0x7f800000); v358 {
-				v652 = chosen
-			}
-			v653 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v354 {
-				v653 = chosen
-			}
-			v654 := v652
-			if chosen := v653; v90 {
-				v654 = chosen
-			}
-			v655 := math.Float32frombits(v547) <= u11
-			v656 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v639); v655 {
-				v656 = chosen
-			}
-			v657 := v656
-			if chosen := uint32(0x7f800000); v359 {
-				v657 = chosen
-			}
-			v658 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v355 {
-				v658 = chosen
-			}
-			v659 := v657
-			if chosen := v658; v91 {
-				v659 = chosen
-			}
-			if chosen := float64(math.Float32frombits(v644)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v612)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v361))
-			if chosen := float64(math.Float32frombits(v649)); chosen > boundTotal1 || chosen != chosen {
+			undecidedTotal0 += float64(math.Float64frombits(v357))
+			if chosen := float64(math.Float64frombits(v617)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float32frombits(v363))
-			if chosen := float64(math.Float32frombits(v654)); chosen > boundTotal2 || chosen != chosen {
+			undecidedTotal1 += float64(math.Float64frombits(v359))
+			if chosen := float64(math.Float64frombits(v622)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float32frombits(v365))
-			if chosen := float64(math.Float32frombits(v659)); chosen > boundTotal3 || chosen != chosen {
+			undecidedTotal2 += float64(math.Float64frombits(v361))
+			if chosen := float64(math.Float64frombits(v627)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float32frombits(v367))
+			undecidedTotal3 += float64(math.Float64frombits(v363))
 		}
 		for j := min(i+4, n); i < j; i++ {
-			v0 := float32(imag(x[i]))
-			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v2 := float32(real(x[i]))
-			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
-			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
+			v0 := float64(imag(x[i]))
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := float64(real(x[i]))
+			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
 			v5 := v1
 			if chosen := v3; v4 {
 				v5 = chosen
 			}
-			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v7 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v6 {
+			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
+			v7 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v6 {
 				v7 = chosen
 			}
-			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
-			v9 := math.Float32bits(v8) >> 23
-			v10 := v9 | uint32(0x4b000000)
-			v11 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v6 {
+			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
+			v9 := math.Float64bits(v8) >> 52
+			v10 := v9 | uint64(0x4330000000000000)
+			v11 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v6 {
 				v11 = chosen
 			}
-			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
-			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
+			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
+			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
 			v14 := v5
-			if chosen := math.Float32bits(v12); v13 {
+			if chosen := math.Float64bits(v12); v13 {
 				v14 = chosen
 			}
-			v15 := math.Float32frombits(v14) < float32(-126.0)
+			v15 := math.Float64frombits(v14) < float64(-1022.0)
 			v16 := v14
-			if chosen := uint32(0xc2fc0000); v15 {
+			if chosen := uint64(0xc08ff00000000000); v15 {
 				v16 = chosen
 			}
-			v17 := float32(126.0) < math.Float32frombits(v16)
+			v17 := float64(1022.0) < math.Float64frombits(v16)
 			v18 := v16
-			if chosen := uint32(0x42fc0000); v17 {
+			if chosen := uint64(0x408ff00000000000); v17 {
 				v18 = chosen
 			}
-			v19 := -math.Float32frombits(v18)
-			v20 := v19 + float32(8.388735e+06)
-			v21 := math.Float32bits(v20) << 23
-			v22 := float32(v0 * math.Float32frombits(v21))
-			v23 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x7f800000))
-			v24 := math.Float32frombits(v1) == math.Float32frombits(uint32(0x7f800000))
+			v19 := -math.Float64frombits(v18)
+			v20 := v19 + float64(4.503599627371519e+15)
+			v21 := math.Float64bits(v20) << 52
+			v22 := float64(v0 * math.Float64frombits(v21))
+			v23 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v24 := math.Float64frombits(v1) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v25 := v23 || v24
-			v26 := math.Float32bits(v0) & uint32(0x80000000)
-			v27 := math.Float32bits(u1) | v26
-			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
-			v29 := math.Float32bits(v28)
+			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v27 := math.Float64bits(u1) | v26
+			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
+			v29 := math.Float64bits(v28)
 			if chosen := v27; v24 {
 				v29 = chosen
 			}
-			v30 := math.Float32bits(v22)
+			v30 := math.Float64bits(v22)
 			if chosen := v29; v25 {
 				v30 = chosen
 			}
-			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
-			v32 := float32(v2 * math.Float32frombits(v21))
-			v33 := math.Float32bits(v2) & uint32(0x80000000)
-			v34 := math.Float32bits(u1) | v33
-			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
-			v36 := math.Float32bits(v35)
+			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
+			v32 := float64(v2 * math.Float64frombits(v21))
+			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
+			v34 := math.Float64bits(u1) | v33
+			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
+			v36 := math.Float64bits(v35)
 			if chosen := v34; v23 {
 				v36 = chosen
 			}
-			v37 := math.Float32bits(v32)
+			v37 := math.Float64bits(v32)
 			if chosen := v36; v25 {
 				v37 = chosen
 			}
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
-			v39 := math.Float32bits(v2) | math.Float32bits(v0)
-			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
-			v41 := float32(v0 * v0)
+			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v39 := math.Float64bits(v2) | math.Float64bits(v0)
+			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
+			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float32bits(v42)
-			if chosen := uint32(0x3f800000); v40 {
+			v43 := math.Float64bits(v42)
+			if chosen := uint64(0x3ff0000000000000); v40 {
 				v43 = chosen
 			}
-			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
-			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
+			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
+			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float32bits(v38)
+			v47 := math.Float64bits(v38)
 			if chosen := v43; v46 {
 				v47 = chosen
 			}
-			v48 := math.Float32frombits(v47) < float32(1.1754943508222875e-38)
-			v49 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v48 {
+			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
+			v49 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v48 {
 				v49 = chosen
 			}
-			v50 := float32(math.Float32frombits(v47) * math.Float32frombits(v49))
-			v51 := math.Float32bits(v50) & uint32(0x7fffff)
-			v52 := v51 | uint32(0x3f800000)
-			v53 := u2 <= math.Float32frombits(v52)
-			v54 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v53 {
+			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
+			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
+			v52 := v51 | uint64(0x3ff0000000000000)
+			v53 := u2 <= math.Float64frombits(v52)
+			v54 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v53 {
 				v54 = chosen
 			}
-			v55 := math.Float32frombits(v52) - math.Float32frombits(v54)
-			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
+			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
+			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
-			v58 := float32(v57 * v57)
-			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
-			v60 := v59*v58 + float32(0.9617988467216492)
-			v61 := v60*v58 + float32(2.885390043258667)
+			v58 := float64(v57 * v57)
+			v59 := float64(0.43173490636466755)*v58 + float64(0.5767144407437708)
+			v60 := v59*v58 + float64(0.9617988468627975)
+			v61 := v60*v58 + float64(2.8853900797904473)
 			v62 := v57*v61 + u8
-			v63 := math.Float32bits(v50) >> 23
-			v64 := v63 | uint32(0x4b000000)
-			v65 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v48 {
+			v63 := math.Float64bits(v50) >> 52
+			v64 := v63 | uint64(0x4330000000000000)
+			v65 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v48 {
 				v65 = chosen
 			}
-			v66 := math.Float32frombits(v64) - math.Float32frombits(v65)
-			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
+			v66 := math.Float64frombits(v64) - math.Float64frombits(v65)
+			v67 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
 			v68 := v47
-			if chosen := math.Float32bits(v66); v67 {
+			if chosen := math.Float64bits(v66); v67 {
 				v68 = chosen
 			}
 			v69 := v18
-			if chosen := uint32(0x0); v46 {
+			if chosen := uint64(0x0); v46 {
 				v69 = chosen
 			}
-			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
-			v71 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v25 {
+			v70 := math.Float64frombits(v69)*float64(2.0) + math.Float64frombits(v68)
+			v71 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x7ff0000000000000); v25 {
 				v71 = chosen
 			}
-			v72 := float32(v38 * math.Float32frombits(v71))
-			v73 := math.Float32bits(v72)
-			if chosen := math.Float32bits(v42); v46 {
+			v72 := float64(v38 * math.Float64frombits(v71))
+			v73 := math.Float64bits(v72)
+			if chosen := math.Float64bits(v42); v46 {
 				v73 = chosen
 			}
-			v74 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x7f800000))
-			v75 := math.Float32bits(v70)
-			if chosen := uint32(0x7f800000); v74 {
+			v74 := math.Float64frombits(v73) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v75 := math.Float64bits(v70)
+			if chosen := uint64(0x7ff0000000000000); v74 {
 				v75 = chosen
 			}
 			v76 := v75
 			if chosen := v68; v46 {
 				v76 = chosen
 			}
-			v77 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v53 {
+			v77 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v53 {
 				v77 = chosen
 			}
-			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
-			v79 := float32(v78 * u10)
+			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
+			v79 := float64(v78 * u10)
 			v80 := v79 - v62*u9
-			v81 := float32(w[i])
-			v82 := v81 < float32(1.1754943508222875e-38)
-			v83 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v82 {
+			v81 := float64(w[i])
+			v82 := v81 < float64(2.2250738585072014e-308)
+			v83 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v82 {
 				v83 = chosen
 			}
-			v84 := float32(v81 * math.Float32frombits(v83))
-			v85 := math.Float32bits(v84) >> 23
-			v86 := v85 | uint32(0x4b000000)
-			v87 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v82 {
+			v84 := float64(v81 * math.Float64frombits(v83))
+			v85 := math.Float64bits(v84) >> 52
+			v86 := v85 | uint64(0x4330000000000000)
+			v87 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v82 {
 				v87 = chosen
 			}
-			v88 := math.Float32frombits(v86) - math.Float32frombits(v87)
-			v89 := v81 <= float32(3.4028234663852886e+38)
-			v90 := math.Float32bits(v81)
-			if chosen := math.Float32bits(v88); v89 {
+			v88 := math.Float64frombits(v86) - math.Float64frombits(v87)
+			v89 := v81 <= float64(1.7976931348623157e+308)
+			v90 := math.Float64bits(v81)
+			if chosen := math.Float64bits(v88); v89 {
 				v90 = chosen
 			}
-			v91 := math.Float32frombits(v90) - v78*u5
+			v91 := math.Float64frombits(v90) - v78*u5
 			v92 := v91 + v80
-			v93 := v92 + float32(1.2582912e+07)
-			v94 := v93 - float32(1.2582912e+07)
+			v93 := v92 + float64(6.755399441055744e+15)
+			v94 := v93 - float64(6.755399441055744e+15)
 			v95 := v91 - v94
 			v96 := v95 + v80
-			v97 := float32(0.00015461447765119374)*v96 + float32(0.0013390866806730628)
-			v98 := v97*v96 + float32(0.009618056938052177)
-			v99 := v98*v96 + float32(0.055503569543361664)
-			v100 := v99*v96 + float32(0.24022650718688965)
-			v101 := v100*v96 + float32(0.6931471824645996)
-			v102 := v101*v96 + float32(1.0)
-			v103 := math.Float32bits(v84) & uint32(0x7fffff)
-			v104 := v103 | uint32(0x3f800000)
-			v105 := float32(math.Float32frombits(v104) * v102)
-			v106 := float32(-64.0) < v94
-			v107 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v94); v106 {
+			v97 := float64(0.00015461447461298118)*v96 + float64(0.0013390867351353245)
+			v98 := v97*v96 + float64(0.009618056669891503)
+			v99 := v98*v96 + float64(0.05550357104253053)
+			v100 := v99*v96 + float64(0.24022650922342711)
+			v101 := v100*v96 + float64(0.6931471880293425)
+			v102 := v101*v96 + float64(1.0)
+			v103 := math.Float64bits(v84) & uint64(0xfffffffffffff)
+			v104 := v103 | uint64(0x3ff0000000000000)
+			v105 := float64(math.Float64frombits(v104) * v102)
+			v106 := float64(-64.0) < v94
+			v107 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v94); v106 {
 				v107 = chosen
 			}
-			v108 := math.Float32frombits(v107) < float32(64.0)
-			v109 := uint32(0x42800000)
+			v108 := math.Float64frombits(v107) < float64(64.0)
+			v109 := uint64(0x4050000000000000)
 			if chosen := v107; v108 {
 				v109 = chosen
 			}
-			v110 := math.Float32frombits(v109) + float32(8.388735e+06)
-			v111 := math.Float32bits(v110) << 23
-			v112 := float32(v105 * math.Float32frombits(v111))
+			v110 := math.Float64frombits(v109) + float64(4.503599627371519e+15)
+			v111 := math.Float64bits(v110) << 52
+			v112 := float64(v105 * math.Float64frombits(v111))
 			v113 := u0 < v81
-			v114 := math.Float32bits(v81)
-			if chosen := math.Float32bits(u0); v113 {
+			v114 := math.Float64bits(v81)
+			if chosen := math.Float64bits(u0); v113 {
 				v114 = chosen
 			}
-			v115 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v114)
-			v116 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v112); v115 {
+			v115 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v114)
+			v116 := uint64(0x3bf0000000000000)
+			if chosen := math.Float64bits(v112); v115 {
 				v116 = chosen
 			}
-			v117 := math.Float32frombits(v116) < float32(2.0)
-			v118 := uint32(0x40000000)
+			v117 := math.Float64frombits(v116) < float64(2.0)
+			v118 := uint64(0x4000000000000000)
 			if chosen := v116; v117 {
 				v118 = chosen
 			}
 			v119 := v118
-			if chosen := uint32(0x40000000); v40 {
+			if chosen := uint64(0x4000000000000000); v40 {
 				v119 = chosen
 			}
-			v120 := math.Float32frombits(v119) < float32(0.9999980926513672)
-			v121 := float32(1.0000019073486328) < math.Float32frombits(v119)
+			v120 := math.Float64frombits(v119) < float64(0.9999980926513672)
+			v121 := float64(1.0000019073486328) < math.Float64frombits(v119)
 			v122 := v120 || v121
-			v123 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v122 {
+			v123 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v122 {
 				v123 = chosen
 			}
-			v124 := math.Float32frombits(v123)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v125 := float32(imag(z[i]))
-			v126 := math.Float32bits(v125) & uint32(0x7fffffff)
-			v127 := float32(real(z[i]))
-			v128 := math.Float32bits(v127) & uint32(0x7fffffff)
-			v129 := math.Float32frombits(v126) < math.Float32frombits(v128)
+			v124 := math.Float64frombits(v123)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v125 := float64(imag(z[i]))
+			v126 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
+			v127 := float64(real(z[i]))
+			v128 := math.Float64bits(v127) & uint64(0x7fffffffffffffff)
+			v129 := math.Float64frombits(v126) < math.Float64frombits(v128)
 			v130 := v126
 			if chosen := v128; v129 {
 				v130 = chosen
 			}
-			v131 := math.Float32frombits(v130) < float32(1.1754943508222875e-38)
-			v132 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v131 {
+			v131 := math.Float64frombits(v130) < float64(2.2250738585072014e-308)
+			v132 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v131 {
 				v132 = chosen
 			}
-			v133 := float32(math.Float32frombits(v130) * math.Float32frombits(v132))
-			v134 := math.Float32bits(v133) >> 23
-			v135 := v134 | uint32(0x4b000000)
-			v136 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v131 {
+			v133 := float64(math.Float64frombits(v130) * math.Float64frombits(v132))
+			v134 := math.Float64bits(v133) >> 52
+			v135 := v134 | uint64(0x4330000000000000)
+			v136 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v131 {
 				v136 = chosen
 			}
-			v137 := math.Float32frombits(v135) - math.Float32frombits(v136)
-			v138 := math.Float32frombits(v130) <= float32(3.4028234663852886e+38)
+			v137 := math.Float64frombits(v135) - math.Float64frombits(v136)
+			v138 := math.Float64frombits(v130) <= float64(1.7976931348623157e+308)
 			v139 := v130
-			if chosen := math.Float32bits(v137); v138 {
+			if chosen := math.Float64bits(v137); v138 {
 				v139 = chosen
 			}
-			v140 := math.Float32frombits(v139) < float32(-126.0)
+			v140 := math.Float64frombits(v139) < float64(-1022.0)
 			v141 := v139
-			if chosen := uint32(0xc2fc0000); v140 {
+			if chosen := uint64(0xc08ff00000000000); v140 {
 				v141 = chosen
 			}
-			v142 := float32(126.0) < math.Float32frombits(v141)
+			v142 := float64(1022.0) < math.Float64frombits(v141)
 			v143 := v141
-			if chosen := uint32(0x42fc0000); v142 {
+			if chosen := uint64(0x408ff00000000000); v142 {
 				v143 = chosen
 			}
-			v144 := -math.Float32frombits(v143)
-			v145 := v144 + float32(8.388735e+06)
-			v146 := math.Float32bits(v145) << 23
-			v147 := float32(v125 * math.Float32frombits(v146))
-			v148 := math.Float32frombits(v128) == math.Float32frombits(uint32(0x7f800000))
-			v149 := math.Float32frombits(v126) == math.Float32frombits(uint32(0x7f800000))
+			v144 := -math.Float64frombits(v143)
+			v145 := v144 + float64(4.503599627371519e+15)
+			v146 := math.Float64bits(v145) << 52
+			v147 := float64(v125 * math.Float64frombits(v146))
+			v148 := math.Float64frombits(v128) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v149 := math.Float64frombits(v126) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v150 := v148 || v149
-			v151 := math.Float32bits(v125) & uint32(0x80000000)
-			v152 := math.Float32bits(u1) | v151
-			v153 := float32(v125 * math.Float32frombits(uint32(0x0)))
-			v154 := math.Float32bits(v153)
+			v151 := math.Float64bits(v125) & uint64(0x8000000000000000)
+			v152 := math.Float64bits(u1) | v151
+			v153 := float64(v125 * math.Float64frombits(uint64(0x0)))
+			v154 := math.Float64bits(v153)
 			if chosen := v152; v149 {
 				v154 = chosen
 			}
-			v155 := math.Float32bits(v147)
+			v155 := math.Float64bits(v147)
 			if chosen := v154; v150 {
 				v155 = chosen
 			}
-			v156 := float32(math.Float32frombits(v155) * math.Float32frombits(v155))
-			v157 := float32(v127 * math.Float32frombits(v146))
-			v158 := math.Float32bits(v127) & uint32(0x80000000)
-			v159 := math.Float32bits(u1) | v158
-			v160 := float32(v127 * math.Float32frombits(uint32(0x0)))
-			v161 := math.Float32bits(v160)
+			v156 := float64(math.Float64frombits(v155) * math.Float64frombits(v155))
+			v157 := float64(v127 * math.Float64frombits(v146))
+			v158 := math.Float64bits(v127) & uint64(0x8000000000000000)
+			v159 := math.Float64bits(u1) | v158
+			v160 := float64(v127 * math.Float64frombits(uint64(0x0)))
+			v161 := math.Float64bits(v160)
 			if chosen := v159; v148 {
 				v161 = chosen
 			}
-			v162 := math.Float32bits(v157)
+			v162 := math.Float64bits(v157)
 			if chosen := v161; v150 {
 				v162 = chosen
 			}
-			v163 := math.Float32frombits(v162)*math.Float32frombits(v162) + v156
-			v164 := math.Float32bits(v127) | math.Float32bits(v125)
-			v165 := math.Float32frombits(v164) == math.Float32frombits(uint32(0x0))
-			v166 := float32(v125 * v125)
+			v163 := math.Float64frombits(v162)*math.Float64frombits(v162) + v156
+			v164 := math.Float64bits(v127) | math.Float64bits(v125)
+			v165 := math.Float64frombits(v164) == math.Float64frombits(uint64(0x0))
+			v166 := float64(v125 * v125)
 			v167 := v127*v127 + v166
-			v168 := math.Float32bits(v167)
-			if chosen := uint32(0x3f800000); v165 {
+			v168 := math.Float64bits(v167)
+			if chosen := uint64(0x3ff0000000000000); v165 {
 				v168 = chosen
 			}
-			v169 := float32(7.888609052210118e-31) <= math.Float32frombits(v168)
-			v170 := math.Float32frombits(v168) <= float32(8.507059173023462e+37)
+			v169 := float64(7.888609052210118e-31) <= math.Float64frombits(v168)
+			v170 := math.Float64frombits(v168) <= float64(8.507059173023462e+37)
 			v171 := v169 && v170
-			v172 := math.Float32bits(v163)
+			v172 := math.Float64bits(v163)
 			if chosen := v168; v171 {
 				v172 = chosen
 			}
-			v173 := math.Float32frombits(v172) < float32(1.1754943508222875e-38)
-			v174 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v173 {
+			v173 := math.Float64frombits(v172) < float64(2.2250738585072014e-308)
+			v174 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v173 {
 				v174 = chosen
 			}
-			v175 := float32(math.Float32frombits(v172) * math.Float32frombits(v174))
-			v176 := math.Float32bits(v175) & uint32(0x7fffff)
-			v177 := v176 | uint32(0x3f800000)
-			v178 := u2 <= math.Float32frombits(v177)
-			v179 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v178 {
+			v175 := float64(math.Float64frombits(v172) * math.Float64frombits(v174))
+			v176 := math.Float64bits(v175) & uint64(0xfffffffffffff)
+			v177 := v176 | uint64(0x3ff0000000000000)
+			v178 := u2 <= math.Float64frombits(v177)
+			v179 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v178 {
 				v179 = chosen
 			}
-			v180 := math.Float32frombits(v177) - math.Float32frombits(v179)
-			v181 := math.Float32frombits(v177) + math.Float32frombits(v179)
+			v180 := math.Float64frombits(v177) - math.Float64frombits(v179)
+			v181 := math.Float64frombits(v177) + math.Float64frombits(v179)
 			v182 := v180 / v181
-			v183 := float32(v182 * v182)
-			v184 := float32(0.43173491954803467)*v183 + float32(0.5767144560813904)
-			v185 := v184*v183 + float32(0.9617988467216492)
-			v186 := v185*v183 + float32(2.885390043258667)
+			v183 := float64(v182 * v182)
+			v184 := float64(0.43173490636466755)*v183 + float64(0.5767144407437708)
+			v185 := v184*v183 + float64(0.9617988468627975)
+			v186 := v185*v183 + float64(2.8853900797904473)
 			v187 := v182*v186 + u8
-			v188 := math.Float32bits(v175) >> 23
-			v189 := v188 | uint32(0x4b000000)
-			v190 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v173 {
+			v188 := math.Float64bits(v175) >> 52
+			v189 := v188 | uint64(0x4330000000000000)
+			v190 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v173 {
 				v190 = chosen
 			}
-			v191 := math.Float32frombits(v189) - math.Float32frombits(v190)
-			v192 := math.Float32frombits(v172) <= float32(3.4028234663852886e+38)
+			v191 := math.Float64frombits(v189) - math.Float64frombits(v190)
+			v192 := math.Float64frombits(v172) <= float64(1.7976931348623157e+308)
 			v193 := v172
-			if chosen := math.Float32bits(v191); v192 {
+			if chosen := math.Float64bits(v191); v192 {
 				v193 = chosen
 			}
 			v194 := v143
-			if chosen := uint32(0x0); v171 {
+			if chosen := uint64(0x0); v171 {
 				v194 = chosen
 			}
-			v195 := math.Float32frombits(v194)*float32(2.0) + math.Float32frombits(v193)
-			v196 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v150 {
+			v195 := math.Float64frombits(v194)*float64(2.0) + math.Float64frombits(v193)
+			v196 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x7ff0000000000000); v150 {
 				v196 = chosen
 			}
-			v197 := float32(v163 * math.Float32frombits(v196))
-			v198 := math.Float32bits(v197)
-			if chosen := math.Float32bits(v167); v171 {
+			v197 := float64(v163 * math.Float64frombits(v196))
+			v198 := math.Float64bits(v197)
+			if chosen := math.Float64bits(v167); v171 {
 				v198 = chosen
 			}
-			v199 := math.Float32frombits(v198) == math.Float32frombits(uint32(0x7f800000))
-			v200 := math.Float32bits(v195)
-			if chosen := uint32(0x7f800000); v199 {
+			v199 := math.Float64frombits(v198) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v200 := math.Float64bits(v195)
+			if chosen := uint64(0x7ff0000000000000); v199 {
 				v200 = chosen
 			}
 			v201 := v200
 			if chosen := v193; v171 {
 				v201 = chosen
 			}
-			v202 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v178 {
+			v202 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v178 {
 				v202 = chosen
 			}
-			v203 := math.Float32frombits(v201) - math.Float32frombits(v202)
-			v204 := float32(v203 * u10)
+			v203 := math.Float64frombits(v201) - math.Float64frombits(v202)
+			v204 := float64(v203 * u10)
 			v205 := v204 - v187*u9
-			v206 := math.Float32frombits(v90) - v203*u5
+			v206 := math.Float64frombits(v90) - v203*u5
 			v207 := v206 + v205
-			v208 := v207 + float32(1.2582912e+07)
-			v209 := v208 - float32(1.2582912e+07)
+			v208 := v207 + float64(6.755399441055744e+15)
+			v209 := v208 - float64(6.755399441055744e+15)
 			v210 := v206 - v209
 			v211 := v210 + v205
-			v212 := float32(0.00015461447765119374)*v211 + float32(0.0013390866806730628)
-			v213 := v212*v211 + float32(0.009618056938052177)
-			v214 := v213*v211 + float32(0.055503569543361664)
-			v215 := v214*v211 + float32(0.24022650718688965)
-			v216 := v215*v211 + float32(0.6931471824645996)
-			v217 := v216*v211 + float32(1.0)
-			v218 := float32(math.Float32frombits(v104) * v217)
-			v219 := float32(-64.0) < v209
-			v220 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v209); v219 {
+			v212 := float64(0.00015461447461298118)*v211 + float64(0.0013390867351353245)
+			v213 := v212*v211 + float64(0.009618056669891503)
+			v214 := v213*v211 + float64(0.05550357104253053)
+			v215 := v214*v211 + float64(0.24022650922342711)
+			v216 := v215*v211 + float64(0.6931471880293425)
+			v217 := v216*v211 + float64(1.0)
+			v218 := float64(math.Float64frombits(v104) * v217)
+			v219 := float64(-64.0) < v209
+			v220 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v209); v219 {
 				v220 = chosen
 			}
-			v221 := math.Float32frombits(v220) < float32(64.0)
-			v222 := uint32(0x42800000)
+			v221 := math.Float64frombits(v220) < float64(64.0)
+			v222 := uint64(0x4050000000000000)
 			if chosen := v220; v221 {
 				v222 = chosen
 			}
-			v223 := math.Float32frombits(v222) + float32(8.388735e+06)
-			v224 := math.Float32bits(v223) << 23
-			v225 := float32(v218 * math.Float32frombits(v224))
-			v226 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v225); v115 {
+			v223 := math.Float64frombits(v222) + float64(4.503599627371519e+15)
+			v224 := math.Float64bits(v223) << 52
+			v225 := float64(v218 * math.Float64frombits(v224))
+			v226 := uint64(0x3bf0000000000000)
+			if chosen := math.Float64bits(v225); v115 {
 				v226 = chosen
 			}
-			v227 := float32(math.Float32frombits(v226) * u12)
-			v228 := v227 < float32(1.0)
-			v229 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v227); v228 {
+			v227 := float64(math.Float64frombits(v226) * u12)
+			v228 := v227 < float64(1.0)
+			v229 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v227); v228 {
 				v229 = chosen
 			}
-			v230 := math.Float32frombits(v229)*float32(1.1324882507324219e-06) + v124
-			v231 := -math.Float32frombits(v69)
-			v232 := v231 + float32(8.388735e+06)
-			v233 := math.Float32bits(v232) << 23
-			v234 := float32(v127 * math.Float32frombits(v233))
-			v235 := math.Float32bits(v234)
-			if chosen := math.Float32bits(v127); v46 {
+			v230 := math.Float64frombits(v229)*float64(7.450580785661742e-08) + v124
+			v231 := -math.Float64frombits(v69)
+			v232 := v231 + float64(4.503599627371519e+15)
+			v233 := math.Float64bits(v232) << 52
+			v234 := float64(v125 * math.Float64frombits(v233))
+			v235 := math.Float64bits(v234)
+			if chosen := math.Float64bits(v125); v46 {
 				v235 = chosen
 			}
-			v236 := v37
-			if chosen := math.Float32bits(v2); v46 {
+			v236 := v30
+			if chosen := math.Float64bits(v0); v46 {
 				v236 = chosen
 			}
-			v237 := math.Float32frombits(v235) - math.Float32frombits(v236)
-			v238 := math.Float32frombits(v235)*v227 + v237
-			v239 := math.Float32bits(v238) & uint32(0x7fffffff)
-			v240 := float32(v125 * math.Float32frombits(v233))
-			v241 := math.Float32bits(v240)
-			if chosen := math.Float32bits(v125); v46 {
+			v237 := math.Float64frombits(v235) - math.Float64frombits(v236)
+			v238 := math.Float64frombits(v235)*v227 + v237
+			v239 := float64(v238 * v238)
+			v240 := float64(v127 * math.Float64frombits(v233))
+			v241 := math.Float64bits(v240)
+			if chosen := math.Float64bits(v127); v46 {
 				v241 = chosen
 			}
-			v242 := v30
-			if chosen := math.Float32bits(v0); v46 {
+			v242 := v37
+			if chosen := math.Float64bits(v2); v46 {
 				v242 = chosen
 			}
-			v243 := math.Float32frombits(v241) - math.Float32frombits(v242)
-			v244 := math.Float32frombits(v241)*v227 + v243
-			v245 := math.Float32bits(v244) & uint32(0x7fffffff)
-			v246 := math.Float32frombits(v239) < math.Float32frombits(v245)
-			v247 := v245
-			if chosen := v239; v246 {
-				v247 = chosen
+			v243 := math.Float64frombits(v241) - math.Float64frombits(v242)
+			v244 := math.Float64frombits(v241)*v227 + v243
+			v245 := v244*v244 + v239
+			v246 := v245 / math.Float64frombits(v47)
+			v247 := float64(math.Sqrt(float64(v246)))
+			v248 := v247 + v230
+			v249 := math.Float64frombits(v226)*u14 + u15
+			v250 := u13 < v249
+			v251 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v249); v250 {
+				v251 = chosen
 			}
-			v248 := math.Float32frombits(v245) < math.Float32frombits(v239)
-			v249 := v245
-			if chosen := v239; v248 {
-				v249 = chosen
+			v252 := float64(v248 * math.Float64frombits(v251))
+			v253 := math.Float64frombits(v226) <= u11
+			v254 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v252); v253 {
+				v254 = chosen
 			}
-			v250 := math.Float32frombits(v247)*float32(0.4142135679721832) + math.Float32frombits(v249)
-			v251 := float32(math.Sqrt(float64(math.Float32frombits(v47))))
-			v252 := float32(1.0) / v251
-			v253 := float32(v250 * v252)
-			v254 := v253 + v230
-			v255 := math.Float32frombits(v226)*u14 + u15
-			v256 := u13 < v255
-			v257 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v255); v256 {
+			v255 := v254
+			if chosen := uint64(0x7ff0000000000000); v121 {
+				v255 = chosen
+			}
+			v256 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v120 {
+				v256 = chosen
+			}
+			v257 := v255
+			if chosen := v256; v165 {
 				v257 = chosen
 			}
-			v258 := float32(v254 * math.Float32frombits(v257))
-			v259 := math.Float32frombits(v226) <= u11
-			v260 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v258); v259 {
-				v260 = chosen
+			v258 := v2 == v2
+			v259 := v127 == v127
+			v260 := v258 && v259
+			v261 := v0 == v0
+			v262 := v125 == v125
+			v263 := v261 && v262
+			v264 := v260 && v263
+			v265 := uint64(0x7ff8000000000000)
+			if chosen := uint64(0x7ff0000000000000); v264 {
+				v265 = chosen
 			}
-			v261 := v260
-			if chosen := uint32(0x7f800000); v121 {
-				v261 = chosen
+			v266 := v2 == v127
+			v267 := v0 == v125
+			v268 := v266 && v267
+			v269 := v265
+			if chosen := uint64(0x0); v268 {
+				v269 = chosen
 			}
-			v262 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v120 {
-				v262 = chosen
-			}
-			v263 := v261
-			if chosen := v262; v165 {
-				v263 = chosen
-			}
-			v264 := v2 == v2
-			v265 := v127 == v127
-			v266 := v264 && v265
-			v267 := v0 == v0
-			v268 := v125 == v125
-			v269 := v267 && v268
-			v270 := v266 && v269
-			v271 := uint32(0x7fc00000)
-			if chosen := uint32(0x7f800000); v270 {
-				v271 = chosen
-			}
-			v272 := v2 == v127
-			v273 := v0 == v125
-			v274 := v272 && v273
-			v275 := v271
-			if chosen := uint32(0x0); v274 {
+			v270 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v271 := v270 && v259
+			v272 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v273 := v272 && v262
+			v274 := v271 && v273
+			v275 := v269
+			if chosen := v257; v274 {
 				v275 = chosen
 			}
-			v276 := math.Float32frombits(v3) < math.Float32frombits(uint32(0x7f800000))
-			v277 := v276 && v265
-			v278 := math.Float32frombits(v1) < math.Float32frombits(uint32(0x7f800000))
-			v279 := v278 && v268
-			v280 := v277 && v279
-			v281 := v275
-			if chosen := v263; v280 {
-				v281 = chosen
+			v276 := math.Float64frombits(uint64(0x0)) <= v81
+			v277 := uint64(0x7ff8000000000000)
+			if chosen := v275; v276 {
+				v277 = chosen
 			}
-			v282 := math.Float32frombits(uint32(0x0)) <= v81
-			v283 := uint32(0x7fc00000)
-			if chosen := v281; v282 {
-				v283 = chosen
-			}
-			if chosen := float64(math.Float32frombits(v283)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v277)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			v284 := uint32(0x0)
-			if chosen := v123; v280 {
-				v284 = chosen
+			v278 := uint64(0x0)
+			if chosen := v123; v274 {
+				v278 = chosen
 			}
-			v285 := uint32(0x7fc00000)
-			if chosen := v284; v282 {
-				v285 = chosen
+			v279 := uint64(0x7ff8000000000000)
+			if chosen := v278; v276 {
+				v279 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v285))
+			undecidedTotal0 += float64(math.Float64frombits(v279))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3

@@ -17,136 +17,119 @@ import (
 // the jump both count as exact.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidual(z, x []float32, e *lp.Exponent, t float32) (bound float64, undecided float64) {
+func LpResidual(z, x []float32, e *lp.Exponent, t float64) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("f32.LpResidual: z and x differ in length")
 	}
 	if !(t >= 0) {
 		panic("f32.LpResidual: t is negative or NaN")
 	}
-	var state lpseries.Check[float32]
+	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
-	if len(z) > support.ShortChunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+	if len(z) > support.Chunk {
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []float32, x []float32, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
-	if len(z) > support.ShortChunk {
-		i := support.Half(len(z), support.ShortChunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+func lpResidualChunks(z []float32, x []float32, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+	if len(z) > support.Chunk {
+		i := support.Half(len(z), support.Chunk)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
-	v1 := float32(v0 * float32(1.0000009536743164))
-	v2 := v1 < float32(3.4028234663852886e+38)
-	v3 := uint32(0x7f7fffff)
-	if chosen := math.Float32bits(v1); v2 {
-		v3 = chosen
-	}
-	v4 := v0 < math.Float32frombits(v3)
-	v5 := math.Float32bits(v0)
-	if chosen := v3; v4 {
-		v5 = chosen
-	}
-	u0 := math.Float32frombits(v5)
-	v6 := ThresholdArg
-	v7 := float32(v6 * float32(0.9999990463256836))
-	u1 := v7
-	v8 := CentreArg
-	v9 := float32(v8 * float32(1.4142135381698608))
-	u2 := v9
-	v10 := CentreExpArg
-	v11 := v10 - float32(1.0)
-	u3 := v11
-	u4 := v10
-	v12 := RateHiArg
-	u5 := v12
-	v13 := v8 + v8
-	u6 := v13
-	u7 := v8
-	v14 := OffsetArg
-	u8 := v14
-	v15 := RateArg
-	u9 := v15
-	v16 := RateLoArg
-	v17 := -v16
-	u10 := v17
-	v18 := JumpArg
-	v19 := float32(v18 * float32(1.5))
-	u11 := v19
-	v20 := PullArg
-	u12 := v20
-	v21 := HalfPArg
-	v22 := float32(1.0) - v21*float32(1.0)
-	v23 := float32(1.0000076293945312) / v22
-	u13 := v23
-	v24 := float32(1.0) - v21*float32(1.5)
-	v25 := float32(1.0000076293945312) / v24
-	v26 := v25 - v23
-	v27 := v26 / float32(0.5)
-	v28 := v27 / v18
-	u14 := v28
-	v29 := v23 - v27
-	u15 := v29
+	v1 := float64(v0 * float64(1.0000009536743164))
+	u0 := v1
+	v2 := ThresholdArg
+	v3 := float64(v2 * float64(0.9999990463256836))
+	u1 := v3
+	v4 := CentreArg
+	v5 := float64(v4 * float64(1.4142135623730951))
+	u2 := v5
+	v6 := CentreExpArg
+	v7 := v6 - float64(1.0)
+	u3 := v7
+	u4 := v6
+	v8 := RateHiArg
+	u5 := v8
+	v9 := v4 + v4
+	u6 := v9
+	u7 := v4
+	v10 := OffsetArg
+	u8 := v10
+	v11 := RateArg
+	u9 := v11
+	v12 := RateLoArg
+	v13 := -v12
+	u10 := v13
+	v14 := ReachArg
+	u11 := v14
+	v15 := PullArg
+	u12 := v15
+	v16 := SteepestArg
+	u13 := v16
+	v17 := GradientArg
+	u14 := v17
+	v18 := InterceptArg
+	u15 := v18
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			z := z[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
-			v0 := float32(x[0])
-			v1 := float32(x[1])
-			v2 := float32(x[2])
-			v3 := float32(x[3])
-			v4 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v5 := math.Float32bits(v1) & uint32(0x7fffffff)
-			v6 := math.Float32bits(v2) & uint32(0x7fffffff)
-			v7 := math.Float32bits(v3) & uint32(0x7fffffff)
-			v8 := math.Float32frombits(v4) < math.Float32frombits(uint32(0x7f800000))
+			v0 := float64(x[0])
+			v1 := float64(x[1])
+			v2 := float64(x[2])
+			v3 := float64(x[3])
+			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
+			v8 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v8 {
 				break
 			}
-			v9 := math.Float32frombits(v5) < math.Float32frombits(uint32(0x7f800000))
+			v9 := math.Float64frombits(v5) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v9 {
 				break
 			}
-			v10 := math.Float32frombits(v6) < math.Float32frombits(uint32(0x7f800000))
+			v10 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v10 {
 				break
 			}
-			v11 := math.Float32frombits(v7) < math.Float32frombits(uint32(0x7f800000))
+			v11 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v11 {
 				break
 			}
-			v12 := float32(z[0])
-			v13 := float32(z[1])
-			v14 := float32(z[2])
-			v15 := float32(z[3])
+			v12 := float64(z[0])
+			v13 := float64(z[1])
+			v14 := float64(z[2])
+			v15 := float64(z[3])
 			v16 := v12 == v12
 			if !v16 {
 				break
@@ -163,579 +146,579 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			if !v19 {
 				break
 			}
-			v20 := math.Float32bits(v12) & uint32(0x7fffffff)
-			v21 := math.Float32bits(v13) & uint32(0x7fffffff)
-			v22 := math.Float32bits(v14) & uint32(0x7fffffff)
-			v23 := math.Float32bits(v15) & uint32(0x7fffffff)
-			v24 := math.Float32frombits(v20) <= float32(3.4028234663852886e+38)
+			v20 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
+			v21 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
+			v22 := math.Float64bits(v14) & uint64(0x7fffffffffffffff)
+			v23 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
+			v24 := math.Float64frombits(v20) <= float64(1.7976931348623157e+308)
 			if !v24 {
 				break
 			}
-			v25 := math.Float32frombits(v21) <= float32(3.4028234663852886e+38)
+			v25 := math.Float64frombits(v21) <= float64(1.7976931348623157e+308)
 			if !v25 {
 				break
 			}
-			v26 := math.Float32frombits(v22) <= float32(3.4028234663852886e+38)
+			v26 := math.Float64frombits(v22) <= float64(1.7976931348623157e+308)
 			if !v26 {
 				break
 			}
-			v27 := math.Float32frombits(v23) <= float32(3.4028234663852886e+38)
+			v27 := math.Float64frombits(v23) <= float64(1.7976931348623157e+308)
 			if !v27 {
 				break
 			}
-			v28 := math.Float32frombits(v20) < float32(1.1754943508222875e-38)
-			v29 := math.Float32frombits(v21) < float32(1.1754943508222875e-38)
-			v30 := math.Float32frombits(v22) < float32(1.1754943508222875e-38)
-			v31 := math.Float32frombits(v23) < float32(1.1754943508222875e-38)
-			v32 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v28 {
+			v28 := math.Float64frombits(v20) < float64(2.2250738585072014e-308)
+			v29 := math.Float64frombits(v21) < float64(2.2250738585072014e-308)
+			v30 := math.Float64frombits(v22) < float64(2.2250738585072014e-308)
+			v31 := math.Float64frombits(v23) < float64(2.2250738585072014e-308)
+			v32 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v28 {
 				v32 = chosen
 			}
-			v33 := float32(math.Float32frombits(v20) * math.Float32frombits(v32))
-			v34 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v29 {
+			v33 := float64(math.Float64frombits(v20) * math.Float64frombits(v32))
+			v34 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v29 {
 				v34 = chosen
 			}
-			v35 := float32(math.Float32frombits(v21) * math.Float32frombits(v34))
-			v36 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v30 {
+			v35 := float64(math.Float64frombits(v21) * math.Float64frombits(v34))
+			v36 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v30 {
 				v36 = chosen
 			}
-			v37 := float32(math.Float32frombits(v22) * math.Float32frombits(v36))
-			v38 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v31 {
+			v37 := float64(math.Float64frombits(v22) * math.Float64frombits(v36))
+			v38 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v31 {
 				v38 = chosen
 			}
-			v39 := float32(math.Float32frombits(v23) * math.Float32frombits(v38))
-			v40 := math.Float32bits(v33) & uint32(0x7fffff)
-			v41 := math.Float32bits(v35) & uint32(0x7fffff)
-			v42 := math.Float32bits(v37) & uint32(0x7fffff)
-			v43 := math.Float32bits(v39) & uint32(0x7fffff)
-			v44 := v40 | uint32(0x3f800000)
-			v45 := v41 | uint32(0x3f800000)
-			v46 := v42 | uint32(0x3f800000)
-			v47 := v43 | uint32(0x3f800000)
-			v48 := u2 <= math.Float32frombits(v44)
-			v49 := u2 <= math.Float32frombits(v45)
-			v50 := u2 <= math.Float32frombits(v46)
-			v51 := u2 <= math.Float32frombits(v47)
-			v52 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v48 {
+			v39 := float64(math.Float64frombits(v23) * math.Float64frombits(v38))
+			v40 := math.Float64bits(v33) & uint64(0xfffffffffffff)
+			v41 := math.Float64bits(v35) & uint64(0xfffffffffffff)
+			v42 := math.Float64bits(v37) & uint64(0xfffffffffffff)
+			v43 := math.Float64bits(v39) & uint64(0xfffffffffffff)
+			v44 := v40 | uint64(0x3ff0000000000000)
+			v45 := v41 | uint64(0x3ff0000000000000)
+			v46 := v42 | uint64(0x3ff0000000000000)
+			v47 := v43 | uint64(0x3ff0000000000000)
+			v48 := u2 <= math.Float64frombits(v44)
+			v49 := u2 <= math.Float64frombits(v45)
+			v50 := u2 <= math.Float64frombits(v46)
+			v51 := u2 <= math.Float64frombits(v47)
+			v52 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v48 {
 				v52 = chosen
 			}
-			v53 := math.Float32frombits(v44) - math.Float32frombits(v52)
-			v54 := math.Float32frombits(v44) + math.Float32frombits(v52)
+			v53 := math.Float64frombits(v44) - math.Float64frombits(v52)
+			v54 := math.Float64frombits(v44) + math.Float64frombits(v52)
 			v55 := v53 / v54
-			v56 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v49 {
+			v56 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v49 {
 				v56 = chosen
 			}
-			v57 := math.Float32frombits(v45) - math.Float32frombits(v56)
-			v58 := math.Float32frombits(v45) + math.Float32frombits(v56)
+			v57 := math.Float64frombits(v45) - math.Float64frombits(v56)
+			v58 := math.Float64frombits(v45) + math.Float64frombits(v56)
 			v59 := v57 / v58
-			v60 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v50 {
+			v60 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v50 {
 				v60 = chosen
 			}
-			v61 := math.Float32frombits(v46) - math.Float32frombits(v60)
-			v62 := math.Float32frombits(v46) + math.Float32frombits(v60)
+			v61 := math.Float64frombits(v46) - math.Float64frombits(v60)
+			v62 := math.Float64frombits(v46) + math.Float64frombits(v60)
 			v63 := v61 / v62
-			v64 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v51 {
+			v64 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v51 {
 				v64 = chosen
 			}
-			v65 := math.Float32frombits(v47) - math.Float32frombits(v64)
-			v66 := math.Float32frombits(v47) + math.Float32frombits(v64)
+			v65 := math.Float64frombits(v47) - math.Float64frombits(v64)
+			v66 := math.Float64frombits(v47) + math.Float64frombits(v64)
 			v67 := v65 / v66
-			v68 := float32(v55 * v55)
-			v69 := float32(0.43173491954803467)*v68 + float32(0.5767144560813904)
-			v70 := v69*v68 + float32(0.9617988467216492)
-			v71 := v70*v68 + float32(2.885390043258667)
+			v68 := float64(v55 * v55)
+			v69 := float64(0.43173490636466755)*v68 + float64(0.5767144407437708)
+			v70 := v69*v68 + float64(0.9617988468627975)
+			v71 := v70*v68 + float64(2.8853900797904473)
 			v72 := v55*v71 + u8
-			v73 := float32(v59 * v59)
-			v74 := float32(0.43173491954803467)*v73 + float32(0.5767144560813904)
-			v75 := v74*v73 + float32(0.9617988467216492)
-			v76 := v75*v73 + float32(2.885390043258667)
+			v73 := float64(v59 * v59)
+			v74 := float64(0.43173490636466755)*v73 + float64(0.5767144407437708)
+			v75 := v74*v73 + float64(0.9617988468627975)
+			v76 := v75*v73 + float64(2.8853900797904473)
 			v77 := v59*v76 + u8
-			v78 := float32(v63 * v63)
-			v79 := float32(0.43173491954803467)*v78 + float32(0.5767144560813904)
-			v80 := v79*v78 + float32(0.9617988467216492)
-			v81 := v80*v78 + float32(2.885390043258667)
+			v78 := float64(v63 * v63)
+			v79 := float64(0.43173490636466755)*v78 + float64(0.5767144407437708)
+			v80 := v79*v78 + float64(0.9617988468627975)
+			v81 := v80*v78 + float64(2.8853900797904473)
 			v82 := v63*v81 + u8
-			v83 := float32(v67 * v67)
-			v84 := float32(0.43173491954803467)*v83 + float32(0.5767144560813904)
-			v85 := v84*v83 + float32(0.9617988467216492)
-			v86 := v85*v83 + float32(2.885390043258667)
+			v83 := float64(v67 * v67)
+			v84 := float64(0.43173490636466755)*v83 + float64(0.5767144407437708)
+			v85 := v84*v83 + float64(0.9617988468627975)
+			v86 := v85*v83 + float64(2.8853900797904473)
 			v87 := v67*v86 + u8
-			v88 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v48 {
+			v88 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v48 {
 				v88 = chosen
 			}
-			v89 := math.Float32bits(v33) >> 23
-			v90 := v89 | uint32(0x4b000000)
-			v91 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v28 {
+			v89 := math.Float64bits(v33) >> 52
+			v90 := v89 | uint64(0x4330000000000000)
+			v91 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v28 {
 				v91 = chosen
 			}
-			v92 := math.Float32frombits(v90) - math.Float32frombits(v91)
-			v93 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v49 {
+			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
+			v93 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v49 {
 				v93 = chosen
 			}
-			v94 := math.Float32bits(v35) >> 23
-			v95 := v94 | uint32(0x4b000000)
-			v96 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v29 {
+			v94 := math.Float64bits(v35) >> 52
+			v95 := v94 | uint64(0x4330000000000000)
+			v96 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v29 {
 				v96 = chosen
 			}
-			v97 := math.Float32frombits(v95) - math.Float32frombits(v96)
-			v98 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v50 {
+			v97 := math.Float64frombits(v95) - math.Float64frombits(v96)
+			v98 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v50 {
 				v98 = chosen
 			}
-			v99 := math.Float32bits(v37) >> 23
-			v100 := v99 | uint32(0x4b000000)
-			v101 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v30 {
+			v99 := math.Float64bits(v37) >> 52
+			v100 := v99 | uint64(0x4330000000000000)
+			v101 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v30 {
 				v101 = chosen
 			}
-			v102 := math.Float32frombits(v100) - math.Float32frombits(v101)
-			v103 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v51 {
+			v102 := math.Float64frombits(v100) - math.Float64frombits(v101)
+			v103 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v51 {
 				v103 = chosen
 			}
-			v104 := math.Float32bits(v39) >> 23
-			v105 := v104 | uint32(0x4b000000)
-			v106 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v31 {
+			v104 := math.Float64bits(v39) >> 52
+			v105 := v104 | uint64(0x4330000000000000)
+			v106 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v31 {
 				v106 = chosen
 			}
-			v107 := math.Float32frombits(v105) - math.Float32frombits(v106)
-			v108 := v92 - math.Float32frombits(v88)
-			v109 := v97 - math.Float32frombits(v93)
-			v110 := v102 - math.Float32frombits(v98)
-			v111 := v107 - math.Float32frombits(v103)
-			v112 := float32(v108 * u10)
+			v107 := math.Float64frombits(v105) - math.Float64frombits(v106)
+			v108 := v92 - math.Float64frombits(v88)
+			v109 := v97 - math.Float64frombits(v93)
+			v110 := v102 - math.Float64frombits(v98)
+			v111 := v107 - math.Float64frombits(v103)
+			v112 := float64(v108 * u10)
 			v113 := v112 - v72*u9
-			v114 := float32(v109 * u10)
+			v114 := float64(v109 * u10)
 			v115 := v114 - v77*u9
-			v116 := float32(v110 * u10)
+			v116 := float64(v110 * u10)
 			v117 := v116 - v82*u9
-			v118 := float32(v111 * u10)
+			v118 := float64(v111 * u10)
 			v119 := v118 - v87*u9
-			v120 := math.Float32frombits(uint32(0x0)) - v108*u5
-			v121 := math.Float32frombits(uint32(0x0)) - v109*u5
-			v122 := math.Float32frombits(uint32(0x0)) - v110*u5
-			v123 := math.Float32frombits(uint32(0x0)) - v111*u5
+			v120 := math.Float64frombits(uint64(0x0)) - v108*u5
+			v121 := math.Float64frombits(uint64(0x0)) - v109*u5
+			v122 := math.Float64frombits(uint64(0x0)) - v110*u5
+			v123 := math.Float64frombits(uint64(0x0)) - v111*u5
 			v124 := v120 + v113
-			v125 := v124 + float32(1.2582912e+07)
-			v126 := v125 - float32(1.2582912e+07)
+			v125 := v124 + float64(6.755399441055744e+15)
+			v126 := v125 - float64(6.755399441055744e+15)
 			v127 := v120 - v126
 			v128 := v127 + v113
 			v129 := v121 + v115
-			v130 := v129 + float32(1.2582912e+07)
-			v131 := v130 - float32(1.2582912e+07)
+			v130 := v129 + float64(6.755399441055744e+15)
+			v131 := v130 - float64(6.755399441055744e+15)
 			v132 := v121 - v131
 			v133 := v132 + v115
 			v134 := v122 + v117
-			v135 := v134 + float32(1.2582912e+07)
-			v136 := v135 - float32(1.2582912e+07)
+			v135 := v134 + float64(6.755399441055744e+15)
+			v136 := v135 - float64(6.755399441055744e+15)
 			v137 := v122 - v136
 			v138 := v137 + v117
 			v139 := v123 + v119
-			v140 := v139 + float32(1.2582912e+07)
-			v141 := v140 - float32(1.2582912e+07)
+			v140 := v139 + float64(6.755399441055744e+15)
+			v141 := v140 - float64(6.755399441055744e+15)
 			v142 := v123 - v141
 			v143 := v142 + v119
-			v144 := float32(0.00015461447765119374)*v128 + float32(0.0013390866806730628)
-			v145 := float32(0.00015461447765119374)*v133 + float32(0.0013390866806730628)
-			v146 := float32(0.00015461447765119374)*v138 + float32(0.0013390866806730628)
-			v147 := float32(0.00015461447765119374)*v143 + float32(0.0013390866806730628)
-			v148 := v144*v128 + float32(0.009618056938052177)
-			v149 := v148*v128 + float32(0.055503569543361664)
-			v150 := v149*v128 + float32(0.24022650718688965)
-			v151 := v150*v128 + float32(0.6931471824645996)
-			v152 := v151*v128 + float32(1.0)
-			v153 := v145*v133 + float32(0.009618056938052177)
-			v154 := v153*v133 + float32(0.055503569543361664)
-			v155 := v154*v133 + float32(0.24022650718688965)
-			v156 := v155*v133 + float32(0.6931471824645996)
-			v157 := v156*v133 + float32(1.0)
-			v158 := v146*v138 + float32(0.009618056938052177)
-			v159 := v158*v138 + float32(0.055503569543361664)
-			v160 := v159*v138 + float32(0.24022650718688965)
-			v161 := v160*v138 + float32(0.6931471824645996)
-			v162 := v161*v138 + float32(1.0)
-			v163 := v147*v143 + float32(0.009618056938052177)
-			v164 := v163*v143 + float32(0.055503569543361664)
-			v165 := v164*v143 + float32(0.24022650718688965)
-			v166 := v165*v143 + float32(0.6931471824645996)
-			v167 := v166*v143 + float32(1.0)
-			v168 := float32(float32(1.0) * v152)
-			v169 := float32(float32(1.0) * v157)
-			v170 := float32(float32(1.0) * v162)
-			v171 := float32(float32(1.0) * v167)
-			v172 := float32(-64.0) < v126
-			v173 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v126); v172 {
+			v144 := float64(0.00015461447461298118)*v128 + float64(0.0013390867351353245)
+			v145 := float64(0.00015461447461298118)*v133 + float64(0.0013390867351353245)
+			v146 := float64(0.00015461447461298118)*v138 + float64(0.0013390867351353245)
+			v147 := float64(0.00015461447461298118)*v143 + float64(0.0013390867351353245)
+			v148 := v144*v128 + float64(0.009618056669891503)
+			v149 := v148*v128 + float64(0.05550357104253053)
+			v150 := v149*v128 + float64(0.24022650922342711)
+			v151 := v150*v128 + float64(0.6931471880293425)
+			v152 := v151*v128 + float64(1.0)
+			v153 := v145*v133 + float64(0.009618056669891503)
+			v154 := v153*v133 + float64(0.05550357104253053)
+			v155 := v154*v133 + float64(0.24022650922342711)
+			v156 := v155*v133 + float64(0.6931471880293425)
+			v157 := v156*v133 + float64(1.0)
+			v158 := v146*v138 + float64(0.009618056669891503)
+			v159 := v158*v138 + float64(0.05550357104253053)
+			v160 := v159*v138 + float64(0.24022650922342711)
+			v161 := v160*v138 + float64(0.6931471880293425)
+			v162 := v161*v138 + float64(1.0)
+			v163 := v147*v143 + float64(0.009618056669891503)
+			v164 := v163*v143 + float64(0.05550357104253053)
+			v165 := v164*v143 + float64(0.24022650922342711)
+			v166 := v165*v143 + float64(0.6931471880293425)
+			v167 := v166*v143 + float64(1.0)
+			v168 := float64(float64(1.0) * v152)
+			v169 := float64(float64(1.0) * v157)
+			v170 := float64(float64(1.0) * v162)
+			v171 := float64(float64(1.0) * v167)
+			v172 := float64(-64.0) < v126
+			v173 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v126); v172 {
 				v173 = chosen
 			}
-			v174 := float32(-64.0) < v131
-			v175 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v131); v174 {
+			v174 := float64(-64.0) < v131
+			v175 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v131); v174 {
 				v175 = chosen
 			}
-			v176 := float32(-64.0) < v136
-			v177 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v136); v176 {
+			v176 := float64(-64.0) < v136
+			v177 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v136); v176 {
 				v177 = chosen
 			}
-			v178 := float32(-64.0) < v141
-			v179 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v141); v178 {
+			v178 := float64(-64.0) < v141
+			v179 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v141); v178 {
 				v179 = chosen
 			}
-			v180 := math.Float32frombits(v173) < float32(64.0)
-			v181 := uint32(0x42800000)
+			v180 := math.Float64frombits(v173) < float64(64.0)
+			v181 := uint64(0x4050000000000000)
 			if chosen := v173; v180 {
 				v181 = chosen
 			}
-			v182 := math.Float32frombits(v181) + float32(8.388735e+06)
-			v183 := math.Float32bits(v182) << 23
-			v184 := float32(v168 * math.Float32frombits(v183))
-			v185 := math.Float32frombits(v175) < float32(64.0)
-			v186 := uint32(0x42800000)
+			v182 := math.Float64frombits(v181) + float64(4.503599627371519e+15)
+			v183 := math.Float64bits(v182) << 52
+			v184 := float64(v168 * math.Float64frombits(v183))
+			v185 := math.Float64frombits(v175) < float64(64.0)
+			v186 := uint64(0x4050000000000000)
 			if chosen := v175; v185 {
 				v186 = chosen
 			}
-			v187 := math.Float32frombits(v186) + float32(8.388735e+06)
-			v188 := math.Float32bits(v187) << 23
-			v189 := float32(v169 * math.Float32frombits(v188))
-			v190 := math.Float32frombits(v177) < float32(64.0)
-			v191 := uint32(0x42800000)
+			v187 := math.Float64frombits(v186) + float64(4.503599627371519e+15)
+			v188 := math.Float64bits(v187) << 52
+			v189 := float64(v169 * math.Float64frombits(v188))
+			v190 := math.Float64frombits(v177) < float64(64.0)
+			v191 := uint64(0x4050000000000000)
 			if chosen := v177; v190 {
 				v191 = chosen
 			}
-			v192 := math.Float32frombits(v191) + float32(8.388735e+06)
-			v193 := math.Float32bits(v192) << 23
-			v194 := float32(v170 * math.Float32frombits(v193))
-			v195 := math.Float32frombits(v179) < float32(64.0)
-			v196 := uint32(0x42800000)
+			v192 := math.Float64frombits(v191) + float64(4.503599627371519e+15)
+			v193 := math.Float64bits(v192) << 52
+			v194 := float64(v170 * math.Float64frombits(v193))
+			v195 := math.Float64frombits(v179) < float64(64.0)
+			v196 := uint64(0x4050000000000000)
 			if chosen := v179; v195 {
 				v196 = chosen
 			}
-			v197 := math.Float32frombits(v196) + float32(8.388735e+06)
-			v198 := math.Float32bits(v197) << 23
-			v199 := float32(v171 * math.Float32frombits(v198))
-			v200 := float32(v184 * u12)
-			v201 := float32(v189 * u12)
-			v202 := float32(v194 * u12)
-			v203 := float32(v199 * u12)
-			v204 := v200 < float32(1.0)
-			v205 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v200); v204 {
+			v197 := math.Float64frombits(v196) + float64(4.503599627371519e+15)
+			v198 := math.Float64bits(v197) << 52
+			v199 := float64(v171 * math.Float64frombits(v198))
+			v200 := float64(v184 * u12)
+			v201 := float64(v189 * u12)
+			v202 := float64(v194 * u12)
+			v203 := float64(v199 * u12)
+			v204 := v200 < float64(1.0)
+			v205 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v200); v204 {
 				v205 = chosen
 			}
-			v206 := v201 < float32(1.0)
-			v207 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v201); v206 {
+			v206 := v201 < float64(1.0)
+			v207 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v201); v206 {
 				v207 = chosen
 			}
-			v208 := v202 < float32(1.0)
-			v209 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v202); v208 {
+			v208 := v202 < float64(1.0)
+			v209 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v202); v208 {
 				v209 = chosen
 			}
-			v210 := v203 < float32(1.0)
-			v211 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v203); v210 {
+			v210 := v203 < float64(1.0)
+			v211 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v203); v210 {
 				v211 = chosen
 			}
-			v212 := u0 < math.Float32frombits(v4)
-			v213 := u0 < math.Float32frombits(v5)
-			v214 := u0 < math.Float32frombits(v6)
-			v215 := u0 < math.Float32frombits(v7)
-			v216 := math.Float32frombits(v4) <= u1
-			v217 := math.Float32frombits(v5) <= u1
-			v218 := math.Float32frombits(v6) <= u1
-			v219 := math.Float32frombits(v7) <= u1
+			v212 := u0 < math.Float64frombits(v4)
+			v213 := u0 < math.Float64frombits(v5)
+			v214 := u0 < math.Float64frombits(v6)
+			v215 := u0 < math.Float64frombits(v7)
+			v216 := math.Float64frombits(v4) <= u1
+			v217 := math.Float64frombits(v5) <= u1
+			v218 := math.Float64frombits(v6) <= u1
+			v219 := math.Float64frombits(v7) <= u1
 			v220 := v212 || v216
-			v221 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v220 {
+			v221 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v220 {
 				v221 = chosen
 			}
 			v222 := v213 || v217
-			v223 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v222 {
+			v223 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v222 {
 				v223 = chosen
 			}
 			v224 := v214 || v218
-			v225 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v224 {
+			v225 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v224 {
 				v225 = chosen
 			}
 			v226 := v215 || v219
-			v227 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v226 {
+			v227 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v226 {
 				v227 = chosen
 			}
-			v228 := math.Float32frombits(v221)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v229 := math.Float32frombits(v205)*float32(1.1324882507324219e-06) + v228
+			v228 := math.Float64frombits(v221)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v229 := math.Float64frombits(v205)*float64(7.450580785661742e-08) + v228
 			v230 := v12 / v0
-			v231 := v230 - float32(1.0)
+			v231 := v230 - float64(1.0)
 			v232 := v230*v200 + v231
-			v233 := math.Float32frombits(v223)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v234 := math.Float32frombits(v207)*float32(1.1324882507324219e-06) + v233
+			v233 := math.Float64frombits(v223)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v234 := math.Float64frombits(v207)*float64(7.450580785661742e-08) + v233
 			v235 := v13 / v1
-			v236 := v235 - float32(1.0)
+			v236 := v235 - float64(1.0)
 			v237 := v235*v201 + v236
-			v238 := math.Float32frombits(v225)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v239 := math.Float32frombits(v209)*float32(1.1324882507324219e-06) + v238
+			v238 := math.Float64frombits(v225)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v239 := math.Float64frombits(v209)*float64(7.450580785661742e-08) + v238
 			v240 := v14 / v2
-			v241 := v240 - float32(1.0)
+			v241 := v240 - float64(1.0)
 			v242 := v240*v202 + v241
-			v243 := math.Float32frombits(v227)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v244 := math.Float32frombits(v211)*float32(1.1324882507324219e-06) + v243
+			v243 := math.Float64frombits(v227)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v244 := math.Float64frombits(v211)*float64(7.450580785661742e-08) + v243
 			v245 := v15 / v3
-			v246 := v245 - float32(1.0)
+			v246 := v245 - float64(1.0)
 			v247 := v245*v203 + v246
-			v248 := math.Float32bits(v232) & uint32(0x7fffffff)
-			v249 := math.Float32frombits(v248) + v229
-			v250 := math.Float32bits(v237) & uint32(0x7fffffff)
-			v251 := math.Float32frombits(v250) + v234
-			v252 := math.Float32bits(v242) & uint32(0x7fffffff)
-			v253 := math.Float32frombits(v252) + v239
-			v254 := math.Float32bits(v247) & uint32(0x7fffffff)
-			v255 := math.Float32frombits(v254) + v244
+			v248 := math.Float64bits(v232) & uint64(0x7fffffffffffffff)
+			v249 := math.Float64frombits(v248) + v229
+			v250 := math.Float64bits(v237) & uint64(0x7fffffffffffffff)
+			v251 := math.Float64frombits(v250) + v234
+			v252 := math.Float64bits(v242) & uint64(0x7fffffffffffffff)
+			v253 := math.Float64frombits(v252) + v239
+			v254 := math.Float64bits(v247) & uint64(0x7fffffffffffffff)
+			v255 := math.Float64frombits(v254) + v244
 			v256 := v184*u14 + u15
 			v257 := u13 < v256
-			v258 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v256); v257 {
+			v258 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v256); v257 {
 				v258 = chosen
 			}
-			v259 := float32(v249 * math.Float32frombits(v258))
+			v259 := float64(v249 * math.Float64frombits(v258))
 			v260 := v189*u14 + u15
 			v261 := u13 < v260
-			v262 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v260); v261 {
+			v262 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v260); v261 {
 				v262 = chosen
 			}
-			v263 := float32(v251 * math.Float32frombits(v262))
+			v263 := float64(v251 * math.Float64frombits(v262))
 			v264 := v194*u14 + u15
 			v265 := u13 < v264
-			v266 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v264); v265 {
+			v266 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v264); v265 {
 				v266 = chosen
 			}
-			v267 := float32(v253 * math.Float32frombits(v266))
+			v267 := float64(v253 * math.Float64frombits(v266))
 			v268 := v199*u14 + u15
 			v269 := u13 < v268
-			v270 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v268); v269 {
+			v270 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v268); v269 {
 				v270 = chosen
 			}
-			v271 := float32(v255 * math.Float32frombits(v270))
+			v271 := float64(v255 * math.Float64frombits(v270))
 			v272 := v184 <= u11
-			v273 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v259); v272 {
+			v273 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v259); v272 {
 				v273 = chosen
 			}
 			v274 := v273
-			if chosen := uint32(0x7f800000); v216 {
+			if chosen := uint64(0x7ff0000000000000); v216 {
 				v274 = chosen
 			}
-			v275 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v212 {
+			v275 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v212 {
 				v275 = chosen
 			}
 			v276 := v189 <= u11
-			v277 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v263); v276 {
+			v277 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v263); v276 {
 				v277 = chosen
 			}
 			v278 := v277
-			if chosen := uint32(0x7f800000); v217 {
+			if chosen := uint64(0x7ff0000000000000); v217 {
 				v278 = chosen
 			}
-			v279 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v213 {
+			v279 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v213 {
 				v279 = chosen
 			}
 			v280 := v194 <= u11
-			v281 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v267); v280 {
+			v281 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v267); v280 {
 				v281 = chosen
 			}
 			v282 := v281
-			if chosen := uint32(0x7f800000); v218 {
+			if chosen := uint64(0x7ff0000000000000); v218 {
 				v282 = chosen
 			}
-			v283 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v214 {
+			v283 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v214 {
 				v283 = chosen
 			}
 			v284 := v199 <= u11
-			v285 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v271); v284 {
+			v285 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v271); v284 {
 				v285 = chosen
 			}
 			v286 := v285
-			if chosen := uint32(0x7f800000); v219 {
+			if chosen := uint64(0x7ff0000000000000); v219 {
 				v286 = chosen
 			}
-			v287 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v215 {
+			v287 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v215 {
 				v287 = chosen
 			}
-			v288 := v12 == math.Float32frombits(uint32(0x0))
+			v288 := v12 == math.Float64frombits(uint64(0x0))
 			v289 := v274
 			if chosen := v275; v288 {
 				v289 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v289)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v289)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v221))
-			v290 := v13 == math.Float32frombits(uint32(0x0))
+			undecidedTotal0 += float64(math.Float64frombits(v221))
+			v290 := v13 == math.Float64frombits(uint64(0x0))
 			v291 := v278
 			if chosen := v279; v290 {
 				v291 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v291)); chosen > boundTotal1 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v291)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float32frombits(v223))
-			v292 := v14 == math.Float32frombits(uint32(0x0))
+			undecidedTotal1 += float64(math.Float64frombits(v223))
+			v292 := v14 == math.Float64frombits(uint64(0x0))
 			v293 := v282
 			if chosen := v283; v292 {
 				v293 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v293)); chosen > boundTotal2 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v293)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float32frombits(v225))
-			v294 := v15 == math.Float32frombits(uint32(0x0))
+			undecidedTotal2 += float64(math.Float64frombits(v225))
+			v294 := v15 == math.Float64frombits(uint64(0x0))
 			v295 := v286
 			if chosen := v287; v294 {
 				v295 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v295)); chosen > boundTotal3 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v295)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float32frombits(v227))
+			undecidedTotal3 += float64(math.Float64frombits(v227))
 		}
 		for j := min(i+4, n); i < j; i++ {
-			v0 := float32(z[i])
-			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v2 := math.Float32frombits(v1) < float32(1.1754943508222875e-38)
-			v3 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v2 {
+			v0 := float64(z[i])
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
+			v3 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v2 {
 				v3 = chosen
 			}
-			v4 := float32(math.Float32frombits(v1) * math.Float32frombits(v3))
-			v5 := math.Float32bits(v4) & uint32(0x7fffff)
-			v6 := v5 | uint32(0x3f800000)
-			v7 := u2 <= math.Float32frombits(v6)
-			v8 := math.Float32bits(u7)
-			if chosen := math.Float32bits(u6); v7 {
+			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
+			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
+			v6 := v5 | uint64(0x3ff0000000000000)
+			v7 := u2 <= math.Float64frombits(v6)
+			v8 := math.Float64bits(u7)
+			if chosen := math.Float64bits(u6); v7 {
 				v8 = chosen
 			}
-			v9 := math.Float32frombits(v6) - math.Float32frombits(v8)
-			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
+			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
+			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
-			v12 := float32(v11 * v11)
-			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
-			v14 := v13*v12 + float32(0.9617988467216492)
-			v15 := v14*v12 + float32(2.885390043258667)
+			v12 := float64(v11 * v11)
+			v13 := float64(0.43173490636466755)*v12 + float64(0.5767144407437708)
+			v14 := v13*v12 + float64(0.9617988468627975)
+			v15 := v14*v12 + float64(2.8853900797904473)
 			v16 := v11*v15 + u8
-			v17 := math.Float32bits(v4) >> 23
-			v18 := v17 | uint32(0x4b000000)
-			v19 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v2 {
+			v17 := math.Float64bits(v4) >> 52
+			v18 := v17 | uint64(0x4330000000000000)
+			v19 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v2 {
 				v19 = chosen
 			}
-			v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
-			v21 := math.Float32frombits(v1) <= float32(3.4028234663852886e+38)
+			v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
+			v21 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
 			v22 := v1
-			if chosen := math.Float32bits(v20); v21 {
+			if chosen := math.Float64bits(v20); v21 {
 				v22 = chosen
 			}
-			v23 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v7 {
+			v23 := math.Float64bits(u4)
+			if chosen := math.Float64bits(u3); v7 {
 				v23 = chosen
 			}
-			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
-			v25 := float32(v24 * u10)
+			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
+			v25 := float64(v24 * u10)
 			v26 := v25 - v16*u9
-			v27 := math.Float32frombits(uint32(0x0)) - v24*u5
+			v27 := math.Float64frombits(uint64(0x0)) - v24*u5
 			v28 := v27 + v26
-			v29 := v28 + float32(1.2582912e+07)
-			v30 := v29 - float32(1.2582912e+07)
+			v29 := v28 + float64(6.755399441055744e+15)
+			v30 := v29 - float64(6.755399441055744e+15)
 			v31 := v27 - v30
 			v32 := v31 + v26
-			v33 := float32(0.00015461447765119374)*v32 + float32(0.0013390866806730628)
-			v34 := v33*v32 + float32(0.009618056938052177)
-			v35 := v34*v32 + float32(0.055503569543361664)
-			v36 := v35*v32 + float32(0.24022650718688965)
-			v37 := v36*v32 + float32(0.6931471824645996)
-			v38 := v37*v32 + float32(1.0)
-			v39 := float32(float32(1.0) * v38)
-			v40 := float32(-64.0) < v30
-			v41 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v30); v40 {
+			v33 := float64(0.00015461447461298118)*v32 + float64(0.0013390867351353245)
+			v34 := v33*v32 + float64(0.009618056669891503)
+			v35 := v34*v32 + float64(0.05550357104253053)
+			v36 := v35*v32 + float64(0.24022650922342711)
+			v37 := v36*v32 + float64(0.6931471880293425)
+			v38 := v37*v32 + float64(1.0)
+			v39 := float64(float64(1.0) * v38)
+			v40 := float64(-64.0) < v30
+			v41 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v30); v40 {
 				v41 = chosen
 			}
-			v42 := math.Float32frombits(v41) < float32(64.0)
-			v43 := uint32(0x42800000)
+			v42 := math.Float64frombits(v41) < float64(64.0)
+			v43 := uint64(0x4050000000000000)
 			if chosen := v41; v42 {
 				v43 = chosen
 			}
-			v44 := math.Float32frombits(v43) + float32(8.388735e+06)
-			v45 := math.Float32bits(v44) << 23
-			v46 := float32(v39 * math.Float32frombits(v45))
-			v47 := float32(v46 * u12)
-			v48 := v47 < float32(1.0)
-			v49 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v47); v48 {
+			v44 := math.Float64frombits(v43) + float64(4.503599627371519e+15)
+			v45 := math.Float64bits(v44) << 52
+			v46 := float64(v39 * math.Float64frombits(v45))
+			v47 := float64(v46 * u12)
+			v48 := v47 < float64(1.0)
+			v49 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v47); v48 {
 				v49 = chosen
 			}
-			v50 := float32(x[i])
-			v51 := math.Float32bits(v50) & uint32(0x7fffffff)
-			v52 := u0 < math.Float32frombits(v51)
-			v53 := math.Float32frombits(v51) <= u1
+			v50 := float64(x[i])
+			v51 := math.Float64bits(v50) & uint64(0x7fffffffffffffff)
+			v52 := u0 < math.Float64frombits(v51)
+			v53 := math.Float64frombits(v51) <= u1
 			v54 := v52 || v53
-			v55 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v54 {
+			v55 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v54 {
 				v55 = chosen
 			}
-			v56 := math.Float32frombits(v55)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v57 := math.Float32frombits(v49)*float32(1.1324882507324219e-06) + v56
+			v56 := math.Float64frombits(v55)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v57 := math.Float64frombits(v49)*float64(7.450580785661742e-08) + v56
 			v58 := v0 / v50
-			v59 := v58 - float32(1.0)
+			v59 := v58 - float64(1.0)
 			v60 := v58*v47 + v59
-			v61 := math.Float32bits(v60) & uint32(0x7fffffff)
-			v62 := math.Float32frombits(v61) + v57
+			v61 := math.Float64bits(v60) & uint64(0x7fffffffffffffff)
+			v62 := math.Float64frombits(v61) + v57
 			v63 := v46*u14 + u15
 			v64 := u13 < v63
-			v65 := math.Float32bits(u13)
-			if chosen := math.Float32bits(v63); v64 {
+			v65 := math.Float64bits(u13)
+			if chosen := math.Float64bits(v63); v64 {
 				v65 = chosen
 			}
-			v66 := float32(v62 * math.Float32frombits(v65))
+			v66 := float64(v62 * math.Float64frombits(v65))
 			v67 := v46 <= u11
-			v68 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v66); v67 {
+			v68 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v66); v67 {
 				v68 = chosen
 			}
 			v69 := v68
-			if chosen := uint32(0x7f800000); v53 {
+			if chosen := uint64(0x7ff0000000000000); v53 {
 				v69 = chosen
 			}
-			v70 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v52 {
+			v70 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v52 {
 				v70 = chosen
 			}
-			v71 := v0 == math.Float32frombits(uint32(0x0))
+			v71 := v0 == math.Float64frombits(uint64(0x0))
 			v72 := v69
 			if chosen := v70; v71 {
 				v72 = chosen
@@ -743,29 +726,29 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			v73 := v50 == v50
 			v74 := v0 == v0
 			v75 := v73 && v74
-			v76 := uint32(0x7fc00000)
-			if chosen := uint32(0x7f800000); v75 {
+			v76 := uint64(0x7ff8000000000000)
+			if chosen := uint64(0x7ff0000000000000); v75 {
 				v76 = chosen
 			}
 			v77 := v50 == v0
 			v78 := v76
-			if chosen := uint32(0x0); v77 {
+			if chosen := uint64(0x0); v77 {
 				v78 = chosen
 			}
-			v79 := math.Float32frombits(v51) < math.Float32frombits(uint32(0x7f800000))
+			v79 := math.Float64frombits(v51) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v80 := v79 && v74
 			v81 := v78
 			if chosen := v72; v80 {
 				v81 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v81)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v81)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			v82 := uint32(0x0)
+			v82 := uint64(0x0)
 			if chosen := v55; v80 {
 				v82 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v82))
+			undecidedTotal0 += float64(math.Float64frombits(v82))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3
@@ -775,7 +758,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 // product is 0 if either factor is, and a negative or NaN weight gives NaN.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidualWeighted(z, x, w []float32, e *lp.Exponent, t float32) (bound float64, undecided float64) {
+func LpResidualWeighted(z, x, w []float32, e *lp.Exponent, t float64) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("f32.LpResidualWeighted: z and x differ in length")
 	}
@@ -785,51 +768,51 @@ func LpResidualWeighted(z, x, w []float32, e *lp.Exponent, t float32) (bound flo
 	if !(t >= 0) {
 		panic("f32.LpResidualWeighted: t is negative or NaN")
 	}
-	var state lpseries.Check[float32]
+	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
-	if len(z) > support.ShortChunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+	if len(z) > support.Chunk {
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []float32, x []float32, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
-	if len(z) > support.ShortChunk {
-		i := support.Half(len(z), support.ShortChunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+func lpResidualWeightedChunks(z []float32, x []float32, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+	if len(z) > support.Chunk {
+		i := support.Half(len(z), support.Chunk)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
 	v0 := tArg
 	u0 := v0
 	v1 := CentreArg
-	v2 := float32(v1 * float32(1.4142135381698608))
+	v2 := float64(v1 * float64(1.4142135623730951))
 	u1 := v2
 	v3 := CentreExpArg
-	v4 := v3 - float32(1.0)
+	v4 := v3 - float64(1.0)
 	u2 := v4
 	u3 := v3
 	v5 := RateHiArg
@@ -844,23 +827,16 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 	v9 := RateLoArg
 	v10 := -v9
 	u9 := v10
-	v11 := JumpArg
-	v12 := float32(v11 * float32(1.5))
-	u10 := v12
-	v13 := PullArg
-	u11 := v13
-	v14 := HalfPArg
-	v15 := float32(1.0) - v14*float32(1.0)
-	v16 := float32(1.0000076293945312) / v15
-	u12 := v16
-	v17 := float32(1.0) - v14*float32(1.5)
-	v18 := float32(1.0000076293945312) / v17
-	v19 := v18 - v16
-	v20 := v19 / float32(0.5)
-	v21 := v20 / v11
-	u13 := v21
-	v22 := v16 - v20
-	u14 := v22
+	v11 := ReachArg
+	u10 := v11
+	v12 := PullArg
+	u11 := v12
+	v13 := SteepestArg
+	u12 := v13
+	v14 := GradientArg
+	u13 := v14
+	v15 := InterceptArg
+	u14 := v15
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -868,54 +844,54 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			z := z[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
-			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := math.Float32frombits(uint32(0x0)) <= v0
+			v0 := float64(w[0])
+			v1 := float64(w[1])
+			v2 := float64(w[2])
+			v3 := float64(w[3])
+			v4 := math.Float64frombits(uint64(0x0)) <= v0
 			if !v4 {
 				break
 			}
-			v5 := math.Float32frombits(uint32(0x0)) <= v1
+			v5 := math.Float64frombits(uint64(0x0)) <= v1
 			if !v5 {
 				break
 			}
-			v6 := math.Float32frombits(uint32(0x0)) <= v2
+			v6 := math.Float64frombits(uint64(0x0)) <= v2
 			if !v6 {
 				break
 			}
-			v7 := math.Float32frombits(uint32(0x0)) <= v3
+			v7 := math.Float64frombits(uint64(0x0)) <= v3
 			if !v7 {
 				break
 			}
-			v8 := float32(x[0])
-			v9 := float32(x[1])
-			v10 := float32(x[2])
-			v11 := float32(x[3])
-			v12 := math.Float32bits(v8) & uint32(0x7fffffff)
-			v13 := math.Float32bits(v9) & uint32(0x7fffffff)
-			v14 := math.Float32bits(v10) & uint32(0x7fffffff)
-			v15 := math.Float32bits(v11) & uint32(0x7fffffff)
-			v16 := math.Float32frombits(v12) < math.Float32frombits(uint32(0x7f800000))
+			v8 := float64(x[0])
+			v9 := float64(x[1])
+			v10 := float64(x[2])
+			v11 := float64(x[3])
+			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
+			v13 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
+			v14 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
+			v15 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
+			v16 := math.Float64frombits(v12) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v16 {
 				break
 			}
-			v17 := math.Float32frombits(v13) < math.Float32frombits(uint32(0x7f800000))
+			v17 := math.Float64frombits(v13) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v17 {
 				break
 			}
-			v18 := math.Float32frombits(v14) < math.Float32frombits(uint32(0x7f800000))
+			v18 := math.Float64frombits(v14) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v18 {
 				break
 			}
-			v19 := math.Float32frombits(v15) < math.Float32frombits(uint32(0x7f800000))
+			v19 := math.Float64frombits(v15) < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v19 {
 				break
 			}
-			v20 := float32(z[0])
-			v21 := float32(z[1])
-			v22 := float32(z[2])
-			v23 := float32(z[3])
+			v20 := float64(z[0])
+			v21 := float64(z[1])
+			v22 := float64(z[2])
+			v23 := float64(z[3])
 			v24 := v20 == v20
 			if !v24 {
 				break
@@ -932,1122 +908,1102 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			if !v27 {
 				break
 			}
-			v28 := math.Float32frombits(v12) <= float32(3.4028234663852886e+38)
-			if !v28 {
-				break
+			v28 := u0 < v0
+			v29 := math.Float64bits(v0)
+			if chosen := math.Float64bits(u0); v28 {
+				v29 = chosen
 			}
-			v29 := math.Float32frombits(v13) <= float32(3.4028234663852886e+38)
-			if !v29 {
-				break
-			}
-			v30 := math.Float32frombits(v14) <= float32(3.4028234663852886e+38)
+			v30 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v29)
 			if !v30 {
 				break
 			}
-			v31 := math.Float32frombits(v15) <= float32(3.4028234663852886e+38)
-			if !v31 {
-				break
+			v31 := u0 < v1
+			v32 := math.Float64bits(v1)
+			if chosen := math.Float64bits(u0); v31 {
+				v32 = chosen
 			}
-			v32 := v0 <= float32(3.4028234663852886e+38)
-			if !v32 {
-				break
-			}
-			v33 := v1 <= float32(3.4028234663852886e+38)
+			v33 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v32)
 			if !v33 {
 				break
 			}
-			v34 := v2 <= float32(3.4028234663852886e+38)
-			if !v34 {
+			v34 := u0 < v2
+			v35 := math.Float64bits(v2)
+			if chosen := math.Float64bits(u0); v34 {
+				v35 = chosen
+			}
+			v36 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v35)
+			if !v36 {
 				break
 			}
-			v35 := v3 <= float32(3.4028234663852886e+38)
-			if !v35 {
+			v37 := u0 < v3
+			v38 := math.Float64bits(v3)
+			if chosen := math.Float64bits(u0); v37 {
+				v38 = chosen
+			}
+			v39 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v38)
+			if !v39 {
 				break
 			}
-			v36 := math.Float32bits(v20) & uint32(0x7fffffff)
-			v37 := math.Float32bits(v21) & uint32(0x7fffffff)
-			v38 := math.Float32bits(v22) & uint32(0x7fffffff)
-			v39 := math.Float32bits(v23) & uint32(0x7fffffff)
-			v40 := math.Float32frombits(v36) <= float32(3.4028234663852886e+38)
+			v40 := math.Float64frombits(v12) <= float64(1.7976931348623157e+308)
 			if !v40 {
 				break
 			}
-			v41 := math.Float32frombits(v37) <= float32(3.4028234663852886e+38)
+			v41 := math.Float64frombits(v13) <= float64(1.7976931348623157e+308)
 			if !v41 {
 				break
 			}
-			v42 := math.Float32frombits(v38) <= float32(3.4028234663852886e+38)
+			v42 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
 			if !v42 {
 				break
 			}
-			v43 := math.Float32frombits(v39) <= float32(3.4028234663852886e+38)
+			v43 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
 			if !v43 {
 				break
 			}
-			v44 := math.Float32frombits(v12) < float32(1.1754943508222875e-38)
-			v45 := math.Float32frombits(v13) < float32(1.1754943508222875e-38)
-			v46 := math.Float32frombits(v14) < float32(1.1754943508222875e-38)
-			v47 := math.Float32frombits(v15) < float32(1.1754943508222875e-38)
-			v48 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v44 {
-				v48 = chosen
+			v44 := v0 <= float64(1.7976931348623157e+308)
+			if !v44 {
+				break
 			}
-			v49 := float32(math.Float32frombits(v12) * math.Float32frombits(v48))
-			v50 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v45 {
-				v50 = chosen
+			v45 := v1 <= float64(1.7976931348623157e+308)
+			if !v45 {
+				break
 			}
-			v51 := float32(math.Float32frombits(v13) * math.Float32frombits(v50))
-			v52 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v46 {
-				v52 = chosen
+			v46 := v2 <= float64(1.7976931348623157e+308)
+			if !v46 {
+				break
 			}
-			v53 := float32(math.Float32frombits(v14) * math.Float32frombits(v52))
-			v54 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v47 {
-				v54 = chosen
+			v47 := v3 <= float64(1.7976931348623157e+308)
+			if !v47 {
+				break
 			}
-			v55 := float32(math.Float32frombits(v15) * math.Float32frombits(v54))
-			v56 := math.Float32bits(v49) & uint32(0x7fffff)
-			v57 := math.Float32bits(v51) & uint32(0x7fffff)
-			v58 := math.Float32bits(v53) & uint32(0x7fffff)
-			v59 := math.Float32bits(v55) & uint32(0x7fffff)
-			v60 := v56 | uint32(0x3f800000)
-			v61 := v57 | uint32(0x3f800000)
-			v62 := v58 | uint32(0x3f800000)
-			v63 := v59 | uint32(0x3f800000)
-			v64 := u1 <= math.Float32frombits(v60)
-			v65 := u1 <= math.Float32frombits(v61)
-			v66 := u1 <= math.Float32frombits(v62)
-			v67 := u1 <= math.Float32frombits(v63)
-			v68 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v64 {
-				v68 = chosen
+			v48 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
+			v49 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
+			v50 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
+			v51 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
+			v52 := math.Float64frombits(v48) <= float64(1.7976931348623157e+308)
+			if !v52 {
+				break
 			}
-			v69 := math.Float32frombits(v60) - math.Float32frombits(v68)
-			v70 := math.Float32frombits(v60) + math.Float32frombits(v68)
-			v71 := v69 / v70
-			v72 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v65 {
-				v72 = chosen
+			v53 := math.Float64frombits(v49) <= float64(1.7976931348623157e+308)
+			if !v53 {
+				break
 			}
-			v73 := math.Float32frombits(v61) - math.Float32frombits(v72)
-			v74 := math.Float32frombits(v61) + math.Float32frombits(v72)
-			v75 := v73 / v74
-			v76 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v66 {
-				v76 = chosen
+			v54 := math.Float64frombits(v50) <= float64(1.7976931348623157e+308)
+			if !v54 {
+				break
 			}
-			v77 := math.Float32frombits(v62) - math.Float32frombits(v76)
-			v78 := math.Float32frombits(v62) + math.Float32frombits(v76)
-			v79 := v77 / v78
-			v80 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v67 {
+			v55 := math.Float64frombits(v51) <= float64(1.7976931348623157e+308)
+			if !v55 {
+				break
+			}
+			v56 := math.Float64frombits(v12) < float64(2.2250738585072014e-308)
+			v57 := math.Float64frombits(v13) < float64(2.2250738585072014e-308)
+			v58 := math.Float64frombits(v14) < float64(2.2250738585072014e-308)
+			v59 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
+			v60 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v56 {
+				v60 = chosen
+			}
+			v61 := float64(math.Float64frombits(v12) * math.Float64frombits(v60))
+			v62 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v57 {
+				v62 = chosen
+			}
+			v63 := float64(math.Float64frombits(v13) * math.Float64frombits(v62))
+			v64 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v58 {
+				v64 = chosen
+			}
+			v65 := float64(math.Float64frombits(v14) * math.Float64frombits(v64))
+			v66 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v59 {
+				v66 = chosen
+			}
+			v67 := float64(math.Float64frombits(v15) * math.Float64frombits(v66))
+			v68 := math.Float64bits(v61) & uint64(0xfffffffffffff)
+			v69 := math.Float64bits(v63) & uint64(0xfffffffffffff)
+			v70 := math.Float64bits(v65) & uint64(0xfffffffffffff)
+			v71 := math.Float64bits(v67) & uint64(0xfffffffffffff)
+			v72 := v68 | uint64(0x3ff0000000000000)
+			v73 := v69 | uint64(0x3ff0000000000000)
+			v74 := v70 | uint64(0x3ff0000000000000)
+			v75 := v71 | uint64(0x3ff0000000000000)
+			v76 := u1 <= math.Float64frombits(v72)
+			v77 := u1 <= math.Float64frombits(v73)
+			v78 := u1 <= math.Float64frombits(v74)
+			v79 := u1 <= math.Float64frombits(v75)
+			v80 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v76 {
 				v80 = chosen
 			}
-			v81 := math.Float32frombits(v63) - math.Float32frombits(v80)
-			v82 := math.Float32frombits(v63) + math.Float32frombits(v80)
+			v81 := math.Float64frombits(v72) - math.Float64frombits(v80)
+			v82 := math.Float64frombits(v72) + math.Float64frombits(v80)
 			v83 := v81 / v82
-			v84 := float32(v71 * v71)
-			v85 := float32(0.43173491954803467)*v84 + float32(0.5767144560813904)
-			v86 := v85*v84 + float32(0.9617988467216492)
-			v87 := v86*v84 + float32(2.885390043258667)
-			v88 := v71*v87 + u7
-			v89 := float32(v75 * v75)
-			v90 := float32(0.43173491954803467)*v89 + float32(0.5767144560813904)
-			v91 := v90*v89 + float32(0.9617988467216492)
-			v92 := v91*v89 + float32(2.885390043258667)
-			v93 := v75*v92 + u7
-			v94 := float32(v79 * v79)
-			v95 := float32(0.43173491954803467)*v94 + float32(0.5767144560813904)
-			v96 := v95*v94 + float32(0.9617988467216492)
-			v97 := v96*v94 + float32(2.885390043258667)
-			v98 := v79*v97 + u7
-			v99 := float32(v83 * v83)
-			v100 := float32(0.43173491954803467)*v99 + float32(0.5767144560813904)
-			v101 := v100*v99 + float32(0.9617988467216492)
-			v102 := v101*v99 + float32(2.885390043258667)
-			v103 := v83*v102 + u7
-			v104 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v64 {
-				v104 = chosen
+			v84 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v77 {
+				v84 = chosen
 			}
-			v105 := math.Float32bits(v49) >> 23
-			v106 := v105 | uint32(0x4b000000)
-			v107 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v44 {
-				v107 = chosen
+			v85 := math.Float64frombits(v73) - math.Float64frombits(v84)
+			v86 := math.Float64frombits(v73) + math.Float64frombits(v84)
+			v87 := v85 / v86
+			v88 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v78 {
+				v88 = chosen
 			}
-			v108 := math.Float32frombits(v106) - math.Float32frombits(v107)
-			v109 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v65 {
-				v109 = chosen
+			v89 := math.Float64frombits(v74) - math.Float64frombits(v88)
+			v90 := math.Float64frombits(v74) + math.Float64frombits(v88)
+			v91 := v89 / v90
+			v92 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v79 {
+				v92 = chosen
 			}
-			v110 := math.Float32bits(v51) >> 23
-			v111 := v110 | uint32(0x4b000000)
-			v112 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v45 {
-				v112 = chosen
+			v93 := math.Float64frombits(v75) - math.Float64frombits(v92)
+			v94 := math.Float64frombits(v75) + math.Float64frombits(v92)
+			v95 := v93 / v94
+			v96 := float64(v83 * v83)
+			v97 := float64(0.43173490636466755)*v96 + float64(0.5767144407437708)
+			v98 := v97*v96 + float64(0.9617988468627975)
+			v99 := v98*v96 + float64(2.8853900797904473)
+			v100 := v83*v99 + u7
+			v101 := float64(v87 * v87)
+			v102 := float64(0.43173490636466755)*v101 + float64(0.5767144407437708)
+			v103 := v102*v101 + float64(0.9617988468627975)
+			v104 := v103*v101 + float64(2.8853900797904473)
+			v105 := v87*v104 + u7
+			v106 := float64(v91 * v91)
+			v107 := float64(0.43173490636466755)*v106 + float64(0.5767144407437708)
+			v108 := v107*v106 + float64(0.9617988468627975)
+			v109 := v108*v106 + float64(2.8853900797904473)
+			v110 := v91*v109 + u7
+			v111 := float64(v95 * v95)
+			v112 := float64(0.43173490636466755)*v111 + float64(0.5767144407437708)
+			v113 := v112*v111 + float64(0.9617988468627975)
+			v114 := v113*v111 + float64(2.8853900797904473)
+			v115 := v95*v114 + u7
+			v116 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v76 {
+				v116 = chosen
 			}
-			v113 := math.Float32frombits(v111) - math.Float32frombits(v112)
-			v114 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v66 {
-				v114 = chosen
-			}
-			v115 := math.Float32bits(v53) >> 23
-			v116 := v115 | uint32(0x4b000000)
-			v117 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v46 {
-				v117 = chosen
-			}
-			v118 := math.Float32frombits(v116) - math.Float32frombits(v117)
-			v119 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v67 {
+			v117 := math.Float64bits(v61) >> 52
+			v118 := v117 | uint64(0x4330000000000000)
+			v119 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v56 {
 				v119 = chosen
 			}
-			v120 := math.Float32bits(v55) >> 23
-			v121 := v120 | uint32(0x4b000000)
-			v122 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v47 {
-				v122 = chosen
+			v120 := math.Float64frombits(v118) - math.Float64frombits(v119)
+			v121 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v77 {
+				v121 = chosen
 			}
-			v123 := math.Float32frombits(v121) - math.Float32frombits(v122)
-			v124 := v108 - math.Float32frombits(v104)
-			v125 := v113 - math.Float32frombits(v109)
-			v126 := v118 - math.Float32frombits(v114)
-			v127 := v123 - math.Float32frombits(v119)
-			v128 := float32(v124 * u9)
-			v129 := v128 - v88*u8
-			v130 := float32(v125 * u9)
-			v131 := v130 - v93*u8
-			v132 := float32(v126 * u9)
-			v133 := v132 - v98*u8
-			v134 := float32(v127 * u9)
-			v135 := v134 - v103*u8
-			v136 := v0 < float32(1.1754943508222875e-38)
-			v137 := v1 < float32(1.1754943508222875e-38)
-			v138 := v2 < float32(1.1754943508222875e-38)
-			v139 := v3 < float32(1.1754943508222875e-38)
-			v140 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v136 {
-				v140 = chosen
+			v122 := math.Float64bits(v63) >> 52
+			v123 := v122 | uint64(0x4330000000000000)
+			v124 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v57 {
+				v124 = chosen
 			}
-			v141 := float32(v0 * math.Float32frombits(v140))
-			v142 := math.Float32bits(v141) >> 23
-			v143 := v142 | uint32(0x4b000000)
-			v144 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v136 {
-				v144 = chosen
+			v125 := math.Float64frombits(v123) - math.Float64frombits(v124)
+			v126 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v78 {
+				v126 = chosen
 			}
-			v145 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v137 {
-				v145 = chosen
+			v127 := math.Float64bits(v65) >> 52
+			v128 := v127 | uint64(0x4330000000000000)
+			v129 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v58 {
+				v129 = chosen
 			}
-			v146 := float32(v1 * math.Float32frombits(v145))
-			v147 := math.Float32bits(v146) >> 23
-			v148 := v147 | uint32(0x4b000000)
-			v149 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v137 {
-				v149 = chosen
+			v130 := math.Float64frombits(v128) - math.Float64frombits(v129)
+			v131 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v79 {
+				v131 = chosen
 			}
-			v150 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v138 {
-				v150 = chosen
+			v132 := math.Float64bits(v67) >> 52
+			v133 := v132 | uint64(0x4330000000000000)
+			v134 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v59 {
+				v134 = chosen
 			}
-			v151 := float32(v2 * math.Float32frombits(v150))
-			v152 := math.Float32bits(v151) >> 23
-			v153 := v152 | uint32(0x4b000000)
-			v154 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v138 {
-				v154 = chosen
+			v135 := math.Float64frombits(v133) - math.Float64frombits(v134)
+			v136 := v120 - math.Float64frombits(v116)
+			v137 := v125 - math.Float64frombits(v121)
+			v138 := v130 - math.Float64frombits(v126)
+			v139 := v135 - math.Float64frombits(v131)
+			v140 := float64(v136 * u9)
+			v141 := v140 - v100*u8
+			v142 := float64(v137 * u9)
+			v143 := v142 - v105*u8
+			v144 := float64(v138 * u9)
+			v145 := v144 - v110*u8
+			v146 := float64(v139 * u9)
+			v147 := v146 - v115*u8
+			v148 := v0 < float64(2.2250738585072014e-308)
+			v149 := v1 < float64(2.2250738585072014e-308)
+			v150 := v2 < float64(2.2250738585072014e-308)
+			v151 := v3 < float64(2.2250738585072014e-308)
+			v152 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v148 {
+				v152 = chosen
 			}
-			v155 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v139 {
-				v155 = chosen
+			v153 := float64(v0 * math.Float64frombits(v152))
+			v154 := math.Float64bits(v153) >> 52
+			v155 := v154 | uint64(0x4330000000000000)
+			v156 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v148 {
+				v156 = chosen
 			}
-			v156 := float32(v3 * math.Float32frombits(v155))
-			v157 := math.Float32bits(v156) >> 23
-			v158 := v157 | uint32(0x4b000000)
-			v159 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v139 {
-				v159 = chosen
+			v157 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v149 {
+				v157 = chosen
 			}
-			v160 := math.Float32frombits(v143) - math.Float32frombits(v144)
-			v161 := math.Float32frombits(v148) - math.Float32frombits(v149)
-			v162 := math.Float32frombits(v153) - math.Float32frombits(v154)
-			v163 := math.Float32frombits(v158) - math.Float32frombits(v159)
-			v164 := v160 - v124*u4
-			v165 := v161 - v125*u4
-			v166 := v162 - v126*u4
-			v167 := v163 - v127*u4
-			v168 := v164 + v129
-			v169 := v168 + float32(1.2582912e+07)
-			v170 := v169 - float32(1.2582912e+07)
-			v171 := v164 - v170
-			v172 := v171 + v129
-			v173 := v165 + v131
-			v174 := v173 + float32(1.2582912e+07)
-			v175 := v174 - float32(1.2582912e+07)
-			v176 := v165 - v175
-			v177 := v176 + v131
-			v178 := v166 + v133
-			v179 := v178 + float32(1.2582912e+07)
-			v180 := v179 - float32(1.2582912e+07)
-			v181 := v166 - v180
-			v182 := v181 + v133
-			v183 := v167 + v135
-			v184 := v183 + float32(1.2582912e+07)
-			v185 := v184 - float32(1.2582912e+07)
-			v186 := v167 - v185
-			v187 := v186 + v135
-			v188 := float32(0.00015461447765119374)*v172 + float32(0.0013390866806730628)
-			v189 := float32(0.00015461447765119374)*v177 + float32(0.0013390866806730628)
-			v190 := float32(0.00015461447765119374)*v182 + float32(0.0013390866806730628)
-			v191 := float32(0.00015461447765119374)*v187 + float32(0.0013390866806730628)
-			v192 := v188*v172 + float32(0.009618056938052177)
-			v193 := v192*v172 + float32(0.055503569543361664)
-			v194 := v193*v172 + float32(0.24022650718688965)
-			v195 := v194*v172 + float32(0.6931471824645996)
-			v196 := v195*v172 + float32(1.0)
-			v197 := v189*v177 + float32(0.009618056938052177)
-			v198 := v197*v177 + float32(0.055503569543361664)
-			v199 := v198*v177 + float32(0.24022650718688965)
-			v200 := v199*v177 + float32(0.6931471824645996)
-			v201 := v200*v177 + float32(1.0)
-			v202 := v190*v182 + float32(0.009618056938052177)
-			v203 := v202*v182 + float32(0.055503569543361664)
-			v204 := v203*v182 + float32(0.24022650718688965)
-			v205 := v204*v182 + float32(0.6931471824645996)
-			v206 := v205*v182 + float32(1.0)
-			v207 := v191*v187 + float32(0.009618056938052177)
-			v208 := v207*v187 + float32(0.055503569543361664)
-			v209 := v208*v187 + float32(0.24022650718688965)
-			v210 := v209*v187 + float32(0.6931471824645996)
-			v211 := v210*v187 + float32(1.0)
-			v212 := math.Float32bits(v141) & uint32(0x7fffff)
-			v213 := math.Float32bits(v146) & uint32(0x7fffff)
-			v214 := math.Float32bits(v151) & uint32(0x7fffff)
-			v215 := math.Float32bits(v156) & uint32(0x7fffff)
-			v216 := v212 | uint32(0x3f800000)
-			v217 := v213 | uint32(0x3f800000)
-			v218 := v214 | uint32(0x3f800000)
-			v219 := v215 | uint32(0x3f800000)
-			v220 := float32(math.Float32frombits(v216) * v196)
-			v221 := float32(math.Float32frombits(v217) * v201)
-			v222 := float32(math.Float32frombits(v218) * v206)
-			v223 := float32(math.Float32frombits(v219) * v211)
-			v224 := float32(-64.0) < v170
-			v225 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v170); v224 {
-				v225 = chosen
+			v158 := float64(v1 * math.Float64frombits(v157))
+			v159 := math.Float64bits(v158) >> 52
+			v160 := v159 | uint64(0x4330000000000000)
+			v161 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v149 {
+				v161 = chosen
 			}
-			v226 := float32(-64.0) < v175
-			v227 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v175); v226 {
-				v227 = chosen
+			v162 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v150 {
+				v162 = chosen
 			}
-			v228 := float32(-64.0) < v180
-			v229 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v180); v228 {
-				v229 = chosen
+			v163 := float64(v2 * math.Float64frombits(v162))
+			v164 := math.Float64bits(v163) >> 52
+			v165 := v164 | uint64(0x4330000000000000)
+			v166 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v150 {
+				v166 = chosen
 			}
-			v230 := float32(-64.0) < v185
-			v231 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v185); v230 {
-				v231 = chosen
+			v167 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v151 {
+				v167 = chosen
 			}
-			v232 := math.Float32frombits(v225) < float32(64.0)
-			v233 := uint32(0x42800000)
-			if chosen := v225; v232 {
-				v233 = chosen
+			v168 := float64(v3 * math.Float64frombits(v167))
+			v169 := math.Float64bits(v168) >> 52
+			v170 := v169 | uint64(0x4330000000000000)
+			v171 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v151 {
+				v171 = chosen
 			}
-			v234 := math.Float32frombits(v233) + float32(8.388735e+06)
-			v235 := math.Float32bits(v234) << 23
-			v236 := float32(v220 * math.Float32frombits(v235))
-			v237 := math.Float32frombits(v227) < float32(64.0)
-			v238 := uint32(0x42800000)
-			if chosen := v227; v237 {
-				v238 = chosen
+			v172 := math.Float64frombits(v155) - math.Float64frombits(v156)
+			v173 := math.Float64frombits(v160) - math.Float64frombits(v161)
+			v174 := math.Float64frombits(v165) - math.Float64frombits(v166)
+			v175 := math.Float64frombits(v170) - math.Float64frombits(v171)
+			v176 := v172 - v136*u4
+			v177 := v173 - v137*u4
+			v178 := v174 - v138*u4
+			v179 := v175 - v139*u4
+			v180 := v176 + v141
+			v181 := v180 + float64(6.755399441055744e+15)
+			v182 := v181 - float64(6.755399441055744e+15)
+			v183 := v176 - v182
+			v184 := v183 + v141
+			v185 := v177 + v143
+			v186 := v185 + float64(6.755399441055744e+15)
+			v187 := v186 - float64(6.755399441055744e+15)
+			v188 := v177 - v187
+			v189 := v188 + v143
+			v190 := v178 + v145
+			v191 := v190 + float64(6.755399441055744e+15)
+			v192 := v191 - float64(6.755399441055744e+15)
+			v193 := v178 - v192
+			v194 := v193 + v145
+			v195 := v179 + v147
+			v196 := v195 + float64(6.755399441055744e+15)
+			v197 := v196 - float64(6.755399441055744e+15)
+			v198 := v179 - v197
+			v199 := v198 + v147
+			v200 := float64(0.00015461447461298118)*v184 + float64(0.0013390867351353245)
+			v201 := float64(0.00015461447461298118)*v189 + float64(0.0013390867351353245)
+			v202 := float64(0.00015461447461298118)*v194 + float64(0.0013390867351353245)
+			v203 := float64(0.00015461447461298118)*v199 + float64(0.0013390867351353245)
+			v204 := v200*v184 + float64(0.009618056669891503)
+			v205 := v204*v184 + float64(0.05550357104253053)
+			v206 := v205*v184 + float64(0.24022650922342711)
+			v207 := v206*v184 + float64(0.6931471880293425)
+			v208 := v207*v184 + float64(1.0)
+			v209 := v201*v189 + float64(0.009618056669891503)
+			v210 := v209*v189 + float64(0.05550357104253053)
+			v211 := v210*v189 + float64(0.24022650922342711)
+			v212 := v211*v189 + float64(0.6931471880293425)
+			v213 := v212*v189 + float64(1.0)
+			v214 := v202*v194 + float64(0.009618056669891503)
+			v215 := v214*v194 + float64(0.05550357104253053)
+			v216 := v215*v194 + float64(0.24022650922342711)
+			v217 := v216*v194 + float64(0.6931471880293425)
+			v218 := v217*v194 + float64(1.0)
+			v219 := v203*v199 + float64(0.009618056669891503)
+			v220 := v219*v199 + float64(0.05550357104253053)
+			v221 := v220*v199 + float64(0.24022650922342711)
+			v222 := v221*v199 + float64(0.6931471880293425)
+			v223 := v222*v199 + float64(1.0)
+			v224 := math.Float64bits(v153) & uint64(0xfffffffffffff)
+			v225 := math.Float64bits(v158) & uint64(0xfffffffffffff)
+			v226 := math.Float64bits(v163) & uint64(0xfffffffffffff)
+			v227 := math.Float64bits(v168) & uint64(0xfffffffffffff)
+			v228 := v224 | uint64(0x3ff0000000000000)
+			v229 := v225 | uint64(0x3ff0000000000000)
+			v230 := v226 | uint64(0x3ff0000000000000)
+			v231 := v227 | uint64(0x3ff0000000000000)
+			v232 := float64(math.Float64frombits(v228) * v208)
+			v233 := float64(math.Float64frombits(v229) * v213)
+			v234 := float64(math.Float64frombits(v230) * v218)
+			v235 := float64(math.Float64frombits(v231) * v223)
+			v236 := float64(-64.0) < v182
+			v237 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v182); v236 {
+				v237 = chosen
 			}
-			v239 := math.Float32frombits(v238) + float32(8.388735e+06)
-			v240 := math.Float32bits(v239) << 23
-			v241 := float32(v221 * math.Float32frombits(v240))
-			v242 := math.Float32frombits(v229) < float32(64.0)
-			v243 := uint32(0x42800000)
-			if chosen := v229; v242 {
+			v238 := float64(-64.0) < v187
+			v239 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v187); v238 {
+				v239 = chosen
+			}
+			v240 := float64(-64.0) < v192
+			v241 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v192); v240 {
+				v241 = chosen
+			}
+			v242 := float64(-64.0) < v197
+			v243 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v197); v242 {
 				v243 = chosen
 			}
-			v244 := math.Float32frombits(v243) + float32(8.388735e+06)
-			v245 := math.Float32bits(v244) << 23
-			v246 := float32(v222 * math.Float32frombits(v245))
-			v247 := math.Float32frombits(v231) < float32(64.0)
-			v248 := uint32(0x42800000)
-			if chosen := v231; v247 {
-				v248 = chosen
+			v244 := math.Float64frombits(v237) < float64(64.0)
+			v245 := uint64(0x4050000000000000)
+			if chosen := v237; v244 {
+				v245 = chosen
 			}
-			v249 := math.Float32frombits(v248) + float32(8.388735e+06)
-			v250 := math.Float32bits(v249) << 23
-			v251 := float32(v223 * math.Float32frombits(v250))
-			v252 := u0 < v0
-			v253 := math.Float32bits(v0)
-			if chosen := math.Float32bits(u0); v252 {
-				v253 = chosen
+			v246 := math.Float64frombits(v245) + float64(4.503599627371519e+15)
+			v247 := math.Float64bits(v246) << 52
+			v248 := float64(v232 * math.Float64frombits(v247))
+			v249 := math.Float64frombits(v239) < float64(64.0)
+			v250 := uint64(0x4050000000000000)
+			if chosen := v239; v249 {
+				v250 = chosen
 			}
-			v254 := u0 < v1
-			v255 := math.Float32bits(v1)
-			if chosen := math.Float32bits(u0); v254 {
+			v251 := math.Float64frombits(v250) + float64(4.503599627371519e+15)
+			v252 := math.Float64bits(v251) << 52
+			v253 := float64(v233 * math.Float64frombits(v252))
+			v254 := math.Float64frombits(v241) < float64(64.0)
+			v255 := uint64(0x4050000000000000)
+			if chosen := v241; v254 {
 				v255 = chosen
 			}
-			v256 := u0 < v2
-			v257 := math.Float32bits(v2)
-			if chosen := math.Float32bits(u0); v256 {
-				v257 = chosen
+			v256 := math.Float64frombits(v255) + float64(4.503599627371519e+15)
+			v257 := math.Float64bits(v256) << 52
+			v258 := float64(v234 * math.Float64frombits(v257))
+			v259 := math.Float64frombits(v243) < float64(64.0)
+			v260 := uint64(0x4050000000000000)
+			if chosen := v243; v259 {
+				v260 = chosen
 			}
-			v258 := u0 < v3
-			v259 := math.Float32bits(v3)
-			if chosen := math.Float32bits(u0); v258 {
-				v259 = chosen
-			}
-			v260 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v253)
-			v261 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v255)
-			v262 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v257)
-			v263 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v259)
-			v264 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v236); v260 {
-				v264 = chosen
-			}
-			v265 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v241); v261 {
+			v261 := math.Float64frombits(v260) + float64(4.503599627371519e+15)
+			v262 := math.Float64bits(v261) << 52
+			v263 := float64(v235 * math.Float64frombits(v262))
+			v264 := v248 < float64(2.0)
+			v265 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v248); v264 {
 				v265 = chosen
 			}
-			v266 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v246); v262 {
-				v266 = chosen
-			}
-			v267 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v251); v263 {
+			v266 := v253 < float64(2.0)
+			v267 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v253); v266 {
 				v267 = chosen
 			}
-			v268 := math.Float32frombits(v264) < float32(2.0)
-			v269 := uint32(0x40000000)
-			if chosen := v264; v268 {
+			v268 := v258 < float64(2.0)
+			v269 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v258); v268 {
 				v269 = chosen
 			}
-			v270 := math.Float32frombits(v265) < float32(2.0)
-			v271 := uint32(0x40000000)
-			if chosen := v265; v270 {
+			v270 := v263 < float64(2.0)
+			v271 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v263); v270 {
 				v271 = chosen
 			}
-			v272 := math.Float32frombits(v266) < float32(2.0)
-			v273 := uint32(0x40000000)
-			if chosen := v266; v272 {
+			v272 := v8 == math.Float64frombits(uint64(0x0))
+			v273 := v265
+			if chosen := uint64(0x4000000000000000); v272 {
 				v273 = chosen
 			}
-			v274 := math.Float32frombits(v267) < float32(2.0)
-			v275 := uint32(0x40000000)
-			if chosen := v267; v274 {
+			v274 := v9 == math.Float64frombits(uint64(0x0))
+			v275 := v267
+			if chosen := uint64(0x4000000000000000); v274 {
 				v275 = chosen
 			}
-			v276 := v8 == math.Float32frombits(uint32(0x0))
+			v276 := v10 == math.Float64frombits(uint64(0x0))
 			v277 := v269
-			if chosen := uint32(0x40000000); v276 {
+			if chosen := uint64(0x4000000000000000); v276 {
 				v277 = chosen
 			}
-			v278 := v9 == math.Float32frombits(uint32(0x0))
+			v278 := v11 == math.Float64frombits(uint64(0x0))
 			v279 := v271
-			if chosen := uint32(0x40000000); v278 {
+			if chosen := uint64(0x4000000000000000); v278 {
 				v279 = chosen
 			}
-			v280 := v10 == math.Float32frombits(uint32(0x0))
-			v281 := v273
-			if chosen := uint32(0x40000000); v280 {
-				v281 = chosen
+			v280 := math.Float64frombits(v273) < float64(0.9999980926513672)
+			v281 := math.Float64frombits(v275) < float64(0.9999980926513672)
+			v282 := math.Float64frombits(v277) < float64(0.9999980926513672)
+			v283 := math.Float64frombits(v279) < float64(0.9999980926513672)
+			v284 := float64(1.0000019073486328) < math.Float64frombits(v273)
+			v285 := float64(1.0000019073486328) < math.Float64frombits(v275)
+			v286 := float64(1.0000019073486328) < math.Float64frombits(v277)
+			v287 := float64(1.0000019073486328) < math.Float64frombits(v279)
+			v288 := v280 || v284
+			v289 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v288 {
+				v289 = chosen
 			}
-			v282 := v11 == math.Float32frombits(uint32(0x0))
-			v283 := v275
-			if chosen := uint32(0x40000000); v282 {
-				v283 = chosen
+			v290 := v281 || v285
+			v291 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v290 {
+				v291 = chosen
 			}
-			v284 := math.Float32frombits(v277) < float32(0.9999980926513672)
-			v285 := math.Float32frombits(v279) < float32(0.9999980926513672)
-			v286 := math.Float32frombits(v281) < float32(0.9999980926513672)
-			v287 := math.Float32frombits(v283) < float32(0.9999980926513672)
-			v288 := float32(1.0000019073486328) < math.Float32frombits(v277)
-			v289 := float32(1.0000019073486328) < math.Float32frombits(v279)
-			v290 := float32(1.0000019073486328) < math.Float32frombits(v281)
-			v291 := float32(1.0000019073486328) < math.Float32frombits(v283)
-			v292 := v284 || v288
-			v293 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v292 {
+			v292 := v282 || v286
+			v293 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v292 {
 				v293 = chosen
 			}
-			v294 := v285 || v289
-			v295 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v294 {
+			v294 := v283 || v287
+			v295 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v294 {
 				v295 = chosen
 			}
-			v296 := v286 || v290
-			v297 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v296 {
-				v297 = chosen
+			v296 := math.Float64frombits(v289)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v297 := math.Float64frombits(v291)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v298 := math.Float64frombits(v293)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v299 := math.Float64frombits(v295)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v300 := math.Float64frombits(v48) < float64(2.2250738585072014e-308)
+			v301 := math.Float64frombits(v49) < float64(2.2250738585072014e-308)
+			v302 := math.Float64frombits(v50) < float64(2.2250738585072014e-308)
+			v303 := math.Float64frombits(v51) < float64(2.2250738585072014e-308)
+			v304 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v300 {
+				v304 = chosen
 			}
-			v298 := v287 || v291
-			v299 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v298 {
-				v299 = chosen
+			v305 := float64(math.Float64frombits(v48) * math.Float64frombits(v304))
+			v306 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v301 {
+				v306 = chosen
 			}
-			v300 := math.Float32frombits(v293)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v301 := math.Float32frombits(v295)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v302 := math.Float32frombits(v297)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v303 := math.Float32frombits(v299)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v304 := math.Float32frombits(v36) < float32(1.1754943508222875e-38)
-			v305 := math.Float32frombits(v37) < float32(1.1754943508222875e-38)
-			v306 := math.Float32frombits(v38) < float32(1.1754943508222875e-38)
-			v307 := math.Float32frombits(v39) < float32(1.1754943508222875e-38)
-			v308 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v304 {
+			v307 := float64(math.Float64frombits(v49) * math.Float64frombits(v306))
+			v308 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v302 {
 				v308 = chosen
 			}
-			v309 := float32(math.Float32frombits(v36) * math.Float32frombits(v308))
-			v310 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v305 {
+			v309 := float64(math.Float64frombits(v50) * math.Float64frombits(v308))
+			v310 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v303 {
 				v310 = chosen
 			}
-			v311 := float32(math.Float32frombits(v37) * math.Float32frombits(v310))
-			v312 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v306 {
-				v312 = chosen
+			v311 := float64(math.Float64frombits(v51) * math.Float64frombits(v310))
+			v312 := math.Float64bits(v305) & uint64(0xfffffffffffff)
+			v313 := math.Float64bits(v307) & uint64(0xfffffffffffff)
+			v314 := math.Float64bits(v309) & uint64(0xfffffffffffff)
+			v315 := math.Float64bits(v311) & uint64(0xfffffffffffff)
+			v316 := v312 | uint64(0x3ff0000000000000)
+			v317 := v313 | uint64(0x3ff0000000000000)
+			v318 := v314 | uint64(0x3ff0000000000000)
+			v319 := v315 | uint64(0x3ff0000000000000)
+			v320 := u1 <= math.Float64frombits(v316)
+			v321 := u1 <= math.Float64frombits(v317)
+			v322 := u1 <= math.Float64frombits(v318)
+			v323 := u1 <= math.Float64frombits(v319)
+			v324 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v320 {
+				v324 = chosen
 			}
-			v313 := float32(math.Float32frombits(v38) * math.Float32frombits(v312))
-			v314 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v307 {
-				v314 = chosen
-			}
-			v315 := float32(math.Float32frombits(v39) * math.Float32frombits(v314))
-			v316 := math.Float32bits(v309) & uint32(0x7fffff)
-			v317 := math.Float32bits(v311) & uint32(0x7fffff)
-			v318 := math.Float32bits(v313) & uint32(0x7fffff)
-			v319 := math.Float32bits(v315) & uint32(0x7fffff)
-			v320 := v316 | uint32(0x3f800000)
-			v321 := v317 | uint32(0x3f800000)
-			v322 := v318 | uint32(0x3f800000)
-			v323 := v319 | uint32(0x3f800000)
-			v324 := u1 <= math.Float32frombits(v320)
-			v325 := u1 <= math.Float32frombits(v321)
-			v326 := u1 <= math.Float32frombits(v322)
-			v327 := u1 <= math.Float32frombits(v323)
-			v328 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v324 {
+			v325 := math.Float64frombits(v316) - math.Float64frombits(v324)
+			v326 := math.Float64frombits(v316) + math.Float64frombits(v324)
+			v327 := v325 / v326
+			v328 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v321 {
 				v328 = chosen
 			}
-			v329 := math.Float32frombits(v320) - math.Float32frombits(v328)
-			v330 := math.Float32frombits(v320) + math.Float32frombits(v328)
+			v329 := math.Float64frombits(v317) - math.Float64frombits(v328)
+			v330 := math.Float64frombits(v317) + math.Float64frombits(v328)
 			v331 := v329 / v330
-			v332 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v325 {
+			v332 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v322 {
 				v332 = chosen
 			}
-			v333 := math.Float32frombits(v321) - math.Float32frombits(v332)
-			v334 := math.Float32frombits(v321) + math.Float32frombits(v332)
+			v333 := math.Float64frombits(v318) - math.Float64frombits(v332)
+			v334 := math.Float64frombits(v318) + math.Float64frombits(v332)
 			v335 := v333 / v334
-			v336 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v326 {
+			v336 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v323 {
 				v336 = chosen
 			}
-			v337 := math.Float32frombits(v322) - math.Float32frombits(v336)
-			v338 := math.Float32frombits(v322) + math.Float32frombits(v336)
+			v337 := math.Float64frombits(v319) - math.Float64frombits(v336)
+			v338 := math.Float64frombits(v319) + math.Float64frombits(v336)
 			v339 := v337 / v338
-			v340 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v327 {
-				v340 = chosen
+			v340 := float64(v327 * v327)
+			v341 := float64(0.43173490636466755)*v340 + float64(0.5767144407437708)
+			v342 := v341*v340 + float64(0.9617988468627975)
+			v343 := v342*v340 + float64(2.8853900797904473)
+			v344 := v327*v343 + u7
+			v345 := float64(v331 * v331)
+			v346 := float64(0.43173490636466755)*v345 + float64(0.5767144407437708)
+			v347 := v346*v345 + float64(0.9617988468627975)
+			v348 := v347*v345 + float64(2.8853900797904473)
+			v349 := v331*v348 + u7
+			v350 := float64(v335 * v335)
+			v351 := float64(0.43173490636466755)*v350 + float64(0.5767144407437708)
+			v352 := v351*v350 + float64(0.9617988468627975)
+			v353 := v352*v350 + float64(2.8853900797904473)
+			v354 := v335*v353 + u7
+			v355 := float64(v339 * v339)
+			v356 := float64(0.43173490636466755)*v355 + float64(0.5767144407437708)
+			v357 := v356*v355 + float64(0.9617988468627975)
+			v358 := v357*v355 + float64(2.8853900797904473)
+			v359 := v339*v358 + u7
+			v360 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v320 {
+				v360 = chosen
 			}
-			v341 := math.Float32frombits(v323) - math.Float32frombits(v340)
-			v342 := math.Float32frombits(v323) + math.Float32frombits(v340)
-			v343 := v341 / v342
-			v344 := float32(v331 * v331)
-			v345 := float32(0.43173491954803467)*v344 + float32(0.5767144560813904)
-			v346 := v345*v344 + float32(0.9617988467216492)
-			v347 := v346*v344 + float32(2.885390043258667)
-			v348 := v331*v347 + u7
-			v349 := float32(v335 * v335)
-			v350 := float32(0.43173491954803467)*v349 + float32(0.5767144560813904)
-			v351 := v350*v349 + float32(0.9617988467216492)
-			v352 := v351*v349 + float32(2.885390043258667)
-			v353 := v335*v352 + u7
-			v354 := float32(v339 * v339)
-			v355 := float32(0.43173491954803467)*v354 + float32(0.5767144560813904)
-			v356 := v355*v354 + float32(0.9617988467216492)
-			v357 := v356*v354 + float32(2.885390043258667)
-			v358 := v339*v357 + u7
-			v359 := float32(v343 * v343)
-			v360 := float32(0.43173491954803467)*v359 + float32(0.5767144560813904)
-			v361 := v360*v359 + float32(0.9617988467216492)
-			v362 := v361*v359 + float32(2.885390043258667)
-			v363 := v343*v362 + u7
-			v364 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v324 {
-				v364 = chosen
+			v361 := math.Float64bits(v305) >> 52
+			v362 := v361 | uint64(0x4330000000000000)
+			v363 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v300 {
+				v363 = chosen
 			}
-			v365 := math.Float32bits(v309) >> 23
-			v366 := v365 | uint32(0x4b000000)
-			v367 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v304 {
-				v367 = chosen
+			v364 := math.Float64frombits(v362) - math.Float64frombits(v363)
+			v365 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v321 {
+				v365 = chosen
 			}
-			v368 := math.Float32frombits(v366) - math.Float32frombits(v367)
-			v369 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v325 {
-				v369 = chosen
+			v366 := math.Float64bits(v307) >> 52
+			v367 := v366 | uint64(0x4330000000000000)
+			v368 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v301 {
+				v368 = chosen
 			}
-			v370 := math.Float32bits(v311) >> 23
-			v371 := v370 | uint32(0x4b000000)
-			v372 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v305 {
-				v372 = chosen
+			v369 := math.Float64frombits(v367) - math.Float64frombits(v368)
+			v370 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v322 {
+				v370 = chosen
 			}
-			v373 := math.Float32frombits(v371) - math.Float32frombits(v372)
-			v374 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v326 {
-				v374 = chosen
+			v371 := math.Float64bits(v309) >> 52
+			v372 := v371 | uint64(0x4330000000000000)
+			v373 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v302 {
+				v373 = chosen
 			}
-			v375 := math.Float32bits(v313) >> 23
-			v376 := v375 | uint32(0x4b000000)
-			v377 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v306 {
-				v377 = chosen
+			v374 := math.Float64frombits(v372) - math.Float64frombits(v373)
+			v375 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v323 {
+				v375 = chosen
 			}
-			v378 := math.Float32frombits(v376) - math.Float32frombits(v377)
-			v379 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v327 {
-				v379 = chosen
+			v376 := math.Float64bits(v311) >> 52
+			v377 := v376 | uint64(0x4330000000000000)
+			v378 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v303 {
+				v378 = chosen
 			}
-			v380 := math.Float32bits(v315) >> 23
-			v381 := v380 | uint32(0x4b000000)
-			v382 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v307 {
-				v382 = chosen
+			v379 := math.Float64frombits(v377) - math.Float64frombits(v378)
+			v380 := v364 - math.Float64frombits(v360)
+			v381 := float64(v380 * u9)
+			v382 := v381 - v344*u8
+			v383 := v172 - v380*u4
+			v384 := v369 - math.Float64frombits(v365)
+			v385 := float64(v384 * u9)
+			v386 := v385 - v349*u8
+			v387 := v173 - v384*u4
+			v388 := v374 - math.Float64frombits(v370)
+			v389 := float64(v388 * u9)
+			v390 := v389 - v354*u8
+			v391 := v174 - v388*u4
+			v392 := v379 - math.Float64frombits(v375)
+			v393 := float64(v392 * u9)
+			v394 := v393 - v359*u8
+			v395 := v175 - v392*u4
+			v396 := v383 + v382
+			v397 := v396 + float64(6.755399441055744e+15)
+			v398 := v397 - float64(6.755399441055744e+15)
+			v399 := v383 - v398
+			v400 := v399 + v382
+			v401 := v387 + v386
+			v402 := v401 + float64(6.755399441055744e+15)
+			v403 := v402 - float64(6.755399441055744e+15)
+			v404 := v387 - v403
+			v405 := v404 + v386
+			v406 := v391 + v390
+			v407 := v406 + float64(6.755399441055744e+15)
+			v408 := v407 - float64(6.755399441055744e+15)
+			v409 := v391 - v408
+			v410 := v409 + v390
+			v411 := v395 + v394
+			v412 := v411 + float64(6.755399441055744e+15)
+			v413 := v412 - float64(6.755399441055744e+15)
+			v414 := v395 - v413
+			v415 := v414 + v394
+			v416 := float64(0.00015461447461298118)*v400 + float64(0.0013390867351353245)
+			v417 := float64(0.00015461447461298118)*v405 + float64(0.0013390867351353245)
+			v418 := float64(0.00015461447461298118)*v410 + float64(0.0013390867351353245)
+			v419 := float64(0.00015461447461298118)*v415 + float64(0.0013390867351353245)
+			v420 := v416*v400 + float64(0.009618056669891503)
+			v421 := v420*v400 + float64(0.05550357104253053)
+			v422 := v421*v400 + float64(0.24022650922342711)
+			v423 := v422*v400 + float64(0.6931471880293425)
+			v424 := v423*v400 + float64(1.0)
+			v425 := v417*v405 + float64(0.009618056669891503)
+			v426 := v425*v405 + float64(0.05550357104253053)
+			v427 := v426*v405 + float64(0.24022650922342711)
+			v428 := v427*v405 + float64(0.6931471880293425)
+			v429 := v428*v405 + float64(1.0)
+			v430 := v418*v410 + float64(0.009618056669891503)
+			v431 := v430*v410 + float64(0.05550357104253053)
+			v432 := v431*v410 + float64(0.24022650922342711)
+			v433 := v432*v410 + float64(0.6931471880293425)
+			v434 := v433*v410 + float64(1.0)
+			v435 := v419*v415 + float64(0.009618056669891503)
+			v436 := v435*v415 + float64(0.05550357104253053)
+			v437 := v436*v415 + float64(0.24022650922342711)
+			v438 := v437*v415 + float64(0.6931471880293425)
+			v439 := v438*v415 + float64(1.0)
+			v440 := float64(math.Float64frombits(v228) * v424)
+			v441 := float64(math.Float64frombits(v229) * v429)
+			v442 := float64(math.Float64frombits(v230) * v434)
+			v443 := float64(math.Float64frombits(v231) * v439)
+			v444 := float64(-64.0) < v398
+			v445 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v398); v444 {
+				v445 = chosen
 			}
-			v383 := math.Float32frombits(v381) - math.Float32frombits(v382)
-			v384 := v368 - math.Float32frombits(v364)
-			v385 := float32(v384 * u9)
-			v386 := v385 - v348*u8
-			v387 := v160 - v384*u4
-			v388 := v373 - math.Float32frombits(v369)
-			v389 := float32(v388 * u9)
-			v390 := v389 - v353*u8
-			v391 := v161 - v388*u4
-			v392 := v378 - math.Float32frombits(v374)
-			v393 := float32(v392 * u9)
-			v394 := v393 - v358*u8
-			v395 := v162 - v392*u4
-			v396 := v383 - math.Float32frombits(v379)
-			v397 := float32(v396 * u9)
-			v398 := v397 - v363*u8
-			v399 := v163 - v396*u4
-			v400 := v387 + v386
-			v401 := v400 + float32(1.2582912e+07)
-			v402 := v401 - float32(1.2582912e+07)
-			v403 := v387 - v402
-			v404 := v403 + v386
-			v405 := v391 + v390
-			v406 := v405 + float32(1.2582912e+07)
-			v407 := v406 - float32(1.2582912e+07)
-			v408 := v391 - v407
-			v409 := v408 + v390
-			v410 := v395 + v394
-			v411 := v410 + float32(1.2582912e+07)
-			v412 := v411 - float32(1.2582912e+07)
-			v413 := v395 - v412
-			v414 := v413 + v394
-			v415 := v399 + v398
-			v416 := v415 + float32(1.2582912e+07)
-			v417 := v416 - float32(1.2582912e+07)
-			v418 := v399 - v417
-			v419 := v418 + v398
-			v420 := float32(0.00015461447765119374)*v404 + float32(0.0013390866806730628)
-			v421 := float32(0.00015461447765119374)*v409 + float32(0.0013390866806730628)
-			v422 := float32(0.00015461447765119374)*v414 + float32(0.0013390866806730628)
-			v423 := float32(0.00015461447765119374)*v419 + float32(0.0013390866806730628)
-			v424 := v420*v404 + float32(0.009618056938052177)
-			v425 := v424*v404 + float32(0.055503569543361664)
-			v426 := v425*v404 + float32(0.24022650718688965)
-			v427 := v426*v404 + float32(0.6931471824645996)
-			v428 := v427*v404 + float32(1.0)
-			v429 := v421*v409 + float32(0.009618056938052177)
-			v430 := v429*v409 + float32(0.055503569543361664)
-			v431 := v430*v409 + float32(0.24022650718688965)
-			v432 := v431*v409 + float32(0.6931471824645996)
-			v433 := v432*v409 + float32(1.0)
-			v434 := v422*v414 + float32(0.009618056938052177)
-			v435 := v434*v414 + float32(0.055503569543361664)
-			v436 := v435*v414 + float32(0.24022650718688965)
-			v437 := v436*v414 + float32(0.6931471824645996)
-			v438 := v437*v414 + float32(1.0)
-			v439 := v423*v419 + float32(0.009618056938052177)
-			v440 := v439*v419 + float32(0.055503569543361664)
-			v441 := v440*v419 + float32(0.24022650718688965)
-			v442 := v441*v419 + float32(0.6931471824645996)
-			v443 := v442*v419 + float32(1.0)
-			v444 := float32(math.Float32frombits(v216) * v428)
-			v445 := float32(math.Float32frombits(v217) * v433)
-			v446 := float32(math.Float32frombits(v218) * v438)
-			v447 := float32(math.Float32frombits(v219) * v443)
-			v448 := float32(-64.0) < v402
-			v449 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v402); v448 {
+			v446 := float64(-64.0) < v403
+			v447 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v403); v446 {
+				v447 = chosen
+			}
+			v448 := float64(-64.0) < v408
+			v449 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v408); v448 {
 				v449 = chosen
 			}
-			v450 := float32(-64.0) < v407
-			v451 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v407); v450 {
+			v450 := float64(-64.0) < v413
+			v451 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v413); v450 {
 				v451 = chosen
 			}
-			v452 := float32(-64.0) < v412
-			v453 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v412); v452 {
+			v452 := math.Float64frombits(v445) < float64(64.0)
+			v453 := uint64(0x4050000000000000)
+			if chosen := v445; v452 {
 				v453 = chosen
 			}
-			v454 := float32(-64.0) < v417
-			v455 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v417); v454 {
-				v455 = chosen
+			v454 := math.Float64frombits(v453) + float64(4.503599627371519e+15)
+			v455 := math.Float64bits(v454) << 52
+			v456 := float64(v440 * math.Float64frombits(v455))
+			v457 := math.Float64frombits(v447) < float64(64.0)
+			v458 := uint64(0x4050000000000000)
+			if chosen := v447; v457 {
+				v458 = chosen
 			}
-			v456 := math.Float32frombits(v449) < float32(64.0)
-			v457 := uint32(0x42800000)
-			if chosen := v449; v456 {
-				v457 = chosen
+			v459 := math.Float64frombits(v458) + float64(4.503599627371519e+15)
+			v460 := math.Float64bits(v459) << 52
+			v461 := float64(v441 * math.Float64frombits(v460))
+			v462 := math.Float64frombits(v449) < float64(64.0)
+			v463 := uint64(0x4050000000000000)
+			if chosen := v449; v462 {
+				v463 = chosen
 			}
-			v458 := math.Float32frombits(v457) + float32(8.388735e+06)
-			v459 := math.Float32bits(v458) << 23
-			v460 := float32(v444 * math.Float32frombits(v459))
-			v461 := math.Float32frombits(v451) < float32(64.0)
-			v462 := uint32(0x42800000)
-			if chosen := v451; v461 {
-				v462 = chosen
+			v464 := math.Float64frombits(v463) + float64(4.503599627371519e+15)
+			v465 := math.Float64bits(v464) << 52
+			v466 := float64(v442 * math.Float64frombits(v465))
+			v467 := math.Float64frombits(v451) < float64(64.0)
+			v468 := uint64(0x4050000000000000)
+			if chosen := v451; v467 {
+				v468 = chosen
 			}
-			v463 := math.Float32frombits(v462) + float32(8.388735e+06)
-			v464 := math.Float32bits(v463) << 23
-			v465 := float32(v445 * math.Float32frombits(v464))
-			v466 := math.Float32frombits(v453) < float32(64.0)
-			v467 := uint32(0x42800000)
-			if chosen := v453; v466 {
-				v467 = chosen
-			}
-			v468 := math.Float32frombits(v467) + float32(8.388735e+06)
-			v469 := math.Float32bits(v468) << 23
-			v470 := float32(v446 * math.Float32frombits(v469))
-			v471 := math.Float32frombits(v455) < float32(64.0)
-			v472 := uint32(0x42800000)
-			if chosen := v455; v471 {
-				v472 = chosen
-			}
-			v473 := math.Float32frombits(v472) + float32(8.388735e+06)
-			v474 := math.Float32bits(v473) << 23
-			v475 := float32(v447 * math.Float32frombits(v474))
-			v476 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v460); v260 {
-				v476 = chosen
-			}
-			v477 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v465); v261 {
+			v469 := math.Float64frombits(v468) + float64(4.503599627371519e+15)
+			v470 := math.Float64bits(v469) << 52
+			v471 := float64(v443 * math.Float64frombits(v470))
+			v472 := float64(v456 * u11)
+			v473 := float64(v461 * u11)
+			v474 := float64(v466 * u11)
+			v475 := float64(v471 * u11)
+			v476 := v472 < float64(1.0)
+			v477 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v472); v476 {
 				v477 = chosen
 			}
-			v478 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v470); v262 {
-				v478 = chosen
+			v478 := math.Float64frombits(v477)*float64(7.450580785661742e-08) + v296
+			v479 := v473 < float64(1.0)
+			v480 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v473); v479 {
+				v480 = chosen
 			}
-			v479 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v475); v263 {
-				v479 = chosen
+			v481 := math.Float64frombits(v480)*float64(7.450580785661742e-08) + v297
+			v482 := v474 < float64(1.0)
+			v483 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v474); v482 {
+				v483 = chosen
 			}
-			v480 := float32(math.Float32frombits(v476) * u11)
-			v481 := float32(math.Float32frombits(v477) * u11)
-			v482 := float32(math.Float32frombits(v478) * u11)
-			v483 := float32(math.Float32frombits(v479) * u11)
-			v484 := v480 < float32(1.0)
-			v485 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v480); v484 {
-				v485 = chosen
+			v484 := math.Float64frombits(v483)*float64(7.450580785661742e-08) + v298
+			v485 := v475 < float64(1.0)
+			v486 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v475); v485 {
+				v486 = chosen
 			}
-			v486 := math.Float32frombits(v485)*float32(1.1324882507324219e-06) + v300
-			v487 := v481 < float32(1.0)
-			v488 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v481); v487 {
-				v488 = chosen
+			v487 := math.Float64frombits(v486)*float64(7.450580785661742e-08) + v299
+			v488 := v20 / v8
+			v489 := v488 - float64(1.0)
+			v490 := v488*v472 + v489
+			v491 := math.Float64bits(v490) & uint64(0x7fffffffffffffff)
+			v492 := math.Float64frombits(v491) + v478
+			v493 := v21 / v9
+			v494 := v493 - float64(1.0)
+			v495 := v493*v473 + v494
+			v496 := math.Float64bits(v495) & uint64(0x7fffffffffffffff)
+			v497 := math.Float64frombits(v496) + v481
+			v498 := v22 / v10
+			v499 := v498 - float64(1.0)
+			v500 := v498*v474 + v499
+			v501 := math.Float64bits(v500) & uint64(0x7fffffffffffffff)
+			v502 := math.Float64frombits(v501) + v484
+			v503 := v23 / v11
+			v504 := v503 - float64(1.0)
+			v505 := v503*v475 + v504
+			v506 := math.Float64bits(v505) & uint64(0x7fffffffffffffff)
+			v507 := math.Float64frombits(v506) + v487
+			v508 := v456*u13 + u14
+			v509 := u12 < v508
+			v510 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v508); v509 {
+				v510 = chosen
 			}
-			v489 := math.Float32frombits(v488)*float32(1.1324882507324219e-06) + v301
-			v490 := v482 < float32(1.0)
-			v491 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v482); v490 {
-				v491 = chosen
+			v511 := float64(v492 * math.Float64frombits(v510))
+			v512 := v461*u13 + u14
+			v513 := u12 < v512
+			v514 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v512); v513 {
+				v514 = chosen
 			}
-			v492 := math.Float32frombits(v491)*float32(1.1324882507324219e-06) + v302
-			v493 := v483 < float32(1.0)
-			v494 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v483); v493 {
-				v494 = chosen
-			}
-			v495 := math.Float32frombits(v494)*float32(1.1324882507324219e-06) + v303
-			v496 := v20 / v8
-			v497 := v496 - float32(1.0)
-			v498 := v496*v480 + v497
-			v499 := math.Float32bits(v498) & uint32(0x7fffffff)
-			v500 := math.Float32frombits(v499) + v486
-			v501 := v21 / v9
-			v502 := v501 - float32(1.0)
-			v503 := v501*v481 + v502
-			v504 := math.Float32bits(v503) & uint32(0x7fffffff)
-			v505 := math.Float32frombits(v504) + v489
-			v506 := v22 / v10
-			v507 := v506 - float32(1.0)
-			v508 := v506*v482 + v507
-			v509 := math.Float32bits(v508) & uint32(0x7fffffff)
-			v510 := math.Float32frombits(v509) + v492
-			v511 := v23 / v11
-			v512 := v511 - float32(1.0)
-			v513 := v511*v483 + v512
-			v514 := math.Float32bits(v513) & uint32(0x7fffffff)
-			v515 := math.Float32frombits(v514) + v495
-			v516 := math.Float32frombits(v476)*u13 + u14
+			v515 := float64(v497 * math.Float64frombits(v514))
+			v516 := v466*u13 + u14
 			v517 := u12 < v516
-			v518 := math.Float32bits(u12)
-			if chosen := math.Float32bits(v516); v517 {
+			v518 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v516); v517 {
 				v518 = chosen
 			}
-			v519 := float32(v500 * math.Float32frombits(v518))
-			v520 := math.Float32frombits(v477)*u13 + u14
+			v519 := float64(v502 * math.Float64frombits(v518))
+			v520 := v471*u13 + u14
 			v521 := u12 < v520
-			v522 := math.Float32bits(u12)
-			if chosen := math.Float32bits(v520); v521 {
+			v522 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v520); v521 {
 				v522 = chosen
 			}
-			v523 := float32(v505 * math.Float32frombits(v522))
-			v524 := math.Float32frombits(v478)*u13 + u14
-			v525 := u12 < v524
-			v526 := math.Float32bits(u12)
-			if chosen := math.Float32bits(v524); v525 {
+			v523 := float64(v507 * math.Float64frombits(v522))
+			v524 := v456 <= u10
+			v525 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v511); v524 {
+				v525 = chosen
+			}
+			v526 := v525
+			if chosen := uint64(0x7ff0000000000000); v284 {
 				v526 = chosen
 			}
-			v527 := float32(v510 * math.Float32frombits(v526))
-			v528 := math.Float32frombits(v479)*u13 + u14
-			v529 := u12 < v528
-			v530 := math.Float32bits(u12)
-			if chosen := math.Float32bits(v528); v529 {
+			v527 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v280 {
+				v527 = chosen
+			}
+			v528 := v461 <= u10
+			v529 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v515); v528 {
+				v529 = chosen
+			}
+			v530 := v529
+			if chosen := uint64(0x7ff0000000000000); v285 {
 				v530 = chosen
 			}
-			v531 := float32(v515 * math.Float32frombits(v530))
-			v532 := math.Float32frombits(v476) <= u10
-			v533 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v519); v532 {
+			v531 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v281 {
+				v531 = chosen
+			}
+			v532 := v466 <= u10
+			v533 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v519); v532 {
 				v533 = chosen
 			}
 			v534 := v533
-			if chosen := uint32(0x7f800000); v288 {
+			if chosen := uint64(0x7ff0000000000000); v286 {
 				v534 = chosen
 			}
-			v535 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v284 {
+			v535 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v282 {
 				v535 = chosen
 			}
-			v536 := math.Float32frombits(v477) <= u10
-			v537 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v523); v536 {
+			v536 := v471 <= u10
+			v537 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v523); v536 {
 				v537 = chosen
 			}
 			v538 := v537
-			if chosen := uint32(0x7f800000); v289 {
+			if chosen := uint64(0x7ff0000000000000); v287 {
 				v538 = chosen
 			}
-			v539 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v285 {
+			v539 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v283 {
 				v539 = chosen
 			}
-			v540 := math.Float32frombits(v478) <= u10
-			v541 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v527); v540 {
+			v540 := v20 == math.Float64frombits(uint64(0x0))
+			v541 := v526
+			if chosen := v527; v540 {
 				v541 = chosen
 			}
-			v542 := v541
-			if chosen := uint32(0x7f800000); v290 {
-				v542 = chosen
-			}
-			v543 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v286 {
-				v543 = chosen
-			}
-			v544 := math.Float32frombits(v479) <= u10
-			v545 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v531); v544 {
-				v545 = chosen
-			}
-			v546 := v545
-			if chosen := uint32(0x7f800000); v291 {
-				v546 = chosen
-			}
-			v547 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v287 {
-				v547 = chosen
-			}
-			v548 := v20 == math.Float32frombits(uint32(0x0))
-			v549 := v534
-			if chosen := v535; v548 {
-				v549 = chosen
-			}
-			if chosen := float64(math.Float32frombits(v549)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v541)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v293))
-			v550 := v21 == math.Float32frombits(uint32(0x0))
-			v551 := v538
-			if chosen := v539; v550 {
-				v551 = chosen
+			undecidedTotal0 += float64(math.Float64frombits(v289))
+			v542 := v21 == math.Float64frombits(uint64(0x0))
+			v543 := v530
+			if chosen := v531; v542 {
+				v543 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v551)); chosen > boundTotal1 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v543)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float32frombits(v295))
-			v552 := v22 == math.Float32frombits(uint32(0x0))
-			v553 := v542
-			if chosen := v543; v552 {
-				v553 = chosen
+			undecidedTotal1 += float64(math.Float64frombits(v291))
+			v544 := v22 == math.Float64frombits(uint64(0x0))
+			v545 := v534
+			if chosen := v535; v544 {
+				v545 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v553)); chosen > boundTotal2 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v545)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float32frombits(v297))
-			v554 := v23 == math.Float32frombits(uint32(0x0))
-			v555 := v546
-			if chosen := v547; v554 {
-				v555 = chosen
+			undecidedTotal2 += float64(math.Float64frombits(v293))
+			v546 := v23 == math.Float64frombits(uint64(0x0))
+			v547 := v538
+			if chosen := v539; v546 {
+				v547 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v555)); chosen > boundTotal3 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v547)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float32frombits(v299))
+			undecidedTotal3 += float64(math.Float64frombits(v295))
 		}
 		for j := min(i+4, n); i < j; i++ {
-			v0 := float32(x[i])
-			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v2 := math.Float32frombits(v1) < float32(1.1754943508222875e-38)
-			v3 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v2 {
+			v0 := float64(x[i])
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
+			v3 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v2 {
 				v3 = chosen
 			}
-			v4 := float32(math.Float32frombits(v1) * math.Float32frombits(v3))
-			v5 := math.Float32bits(v4) & uint32(0x7fffff)
-			v6 := v5 | uint32(0x3f800000)
-			v7 := u1 <= math.Float32frombits(v6)
-			v8 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v7 {
+			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
+			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
+			v6 := v5 | uint64(0x3ff0000000000000)
+			v7 := u1 <= math.Float64frombits(v6)
+			v8 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v7 {
 				v8 = chosen
 			}
-			v9 := math.Float32frombits(v6) - math.Float32frombits(v8)
-			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
+			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
+			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
-			v12 := float32(v11 * v11)
-			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
-			v14 := v13*v12 + float32(0.9617988467216492)
-			v15 := v14*v12 + float32(2.885390043258667)
+			v12 := float64(v11 * v11)
+			v13 := float64(0.43173490636466755)*v12 + float64(0.5767144407437708)
+			v14 := v13*v12 + float64(0.9617988468627975)
+			v15 := v14*v12 + float64(2.8853900797904473)
 			v16 := v11*v15 + u7
-			v17 := math.Float32bits(v4) >> 23
-			v18 := v17 | uint32(0x4b000000)
-			v19 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v2 {
+			v17 := math.Float64bits(v4) >> 52
+			v18 := v17 | uint64(0x4330000000000000)
+			v19 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v2 {
 				v19 = chosen
 			}
-			v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
-			v21 := math.Float32frombits(v1) <= float32(3.4028234663852886e+38)
+			v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
+			v21 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
 			v22 := v1
-			if chosen := math.Float32bits(v20); v21 {
+			if chosen := math.Float64bits(v20); v21 {
 				v22 = chosen
 			}
-			v23 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v7 {
+			v23 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v7 {
 				v23 = chosen
 			}
-			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
-			v25 := float32(v24 * u9)
+			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
+			v25 := float64(v24 * u9)
 			v26 := v25 - v16*u8
-			v27 := float32(w[i])
-			v28 := v27 < float32(1.1754943508222875e-38)
-			v29 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v28 {
+			v27 := float64(w[i])
+			v28 := v27 < float64(2.2250738585072014e-308)
+			v29 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v28 {
 				v29 = chosen
 			}
-			v30 := float32(v27 * math.Float32frombits(v29))
-			v31 := math.Float32bits(v30) >> 23
-			v32 := v31 | uint32(0x4b000000)
-			v33 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v28 {
+			v30 := float64(v27 * math.Float64frombits(v29))
+			v31 := math.Float64bits(v30) >> 52
+			v32 := v31 | uint64(0x4330000000000000)
+			v33 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v28 {
 				v33 = chosen
 			}
-			v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
-			v35 := v27 <= float32(3.4028234663852886e+38)
-			v36 := math.Float32bits(v27)
-			if chosen := math.Float32bits(v34); v35 {
+			v34 := math.Float64frombits(v32) - math.Float64frombits(v33)
+			v35 := v27 <= float64(1.7976931348623157e+308)
+			v36 := math.Float64bits(v27)
+			if chosen := math.Float64bits(v34); v35 {
 				v36 = chosen
 			}
-			v37 := math.Float32frombits(v36) - v24*u4
+			v37 := math.Float64frombits(v36) - v24*u4
 			v38 := v37 + v26
-			v39 := v38 + float32(1.2582912e+07)
-			v40 := v39 - float32(1.2582912e+07)
+			v39 := v38 + float64(6.755399441055744e+15)
+			v40 := v39 - float64(6.755399441055744e+15)
 			v41 := v37 - v40
 			v42 := v41 + v26
-			v43 := float32(0.00015461447765119374)*v42 + float32(0.0013390866806730628)
-			v44 := v43*v42 + float32(0.009618056938052177)
-			v45 := v44*v42 + float32(0.055503569543361664)
-			v46 := v45*v42 + float32(0.24022650718688965)
-			v47 := v46*v42 + float32(0.6931471824645996)
-			v48 := v47*v42 + float32(1.0)
-			v49 := math.Float32bits(v30) & uint32(0x7fffff)
-			v50 := v49 | uint32(0x3f800000)
-			v51 := float32(math.Float32frombits(v50) * v48)
-			v52 := float32(-64.0) < v40
-			v53 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v40); v52 {
+			v43 := float64(0.00015461447461298118)*v42 + float64(0.0013390867351353245)
+			v44 := v43*v42 + float64(0.009618056669891503)
+			v45 := v44*v42 + float64(0.05550357104253053)
+			v46 := v45*v42 + float64(0.24022650922342711)
+			v47 := v46*v42 + float64(0.6931471880293425)
+			v48 := v47*v42 + float64(1.0)
+			v49 := math.Float64bits(v30) & uint64(0xfffffffffffff)
+			v50 := v49 | uint64(0x3ff0000000000000)
+			v51 := float64(math.Float64frombits(v50) * v48)
+			v52 := float64(-64.0) < v40
+			v53 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v40); v52 {
 				v53 = chosen
 			}
-			v54 := math.Float32frombits(v53) < float32(64.0)
-			v55 := uint32(0x42800000)
+			v54 := math.Float64frombits(v53) < float64(64.0)
+			v55 := uint64(0x4050000000000000)
 			if chosen := v53; v54 {
 				v55 = chosen
 			}
-			v56 := math.Float32frombits(v55) + float32(8.388735e+06)
-			v57 := math.Float32bits(v56) << 23
-			v58 := float32(v51 * math.Float32frombits(v57))
+			v56 := math.Float64frombits(v55) + float64(4.503599627371519e+15)
+			v57 := math.Float64bits(v56) << 52
+			v58 := float64(v51 * math.Float64frombits(v57))
 			v59 := u0 < v27
-			v60 := math.Float32bits(v27)
-			if chosen := math.Float32bits(u0); v59 {
+			v60 := math.Float64bits(v27)
+			if chosen := math.Float64bits(u0); v59 {
 				v60 = chosen
 			}
-			v61 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v60)
-			v62 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v58); v61 {
+			v61 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v60)
+			v62 := uint64(0x3bf0000000000000)
+			if chosen := math.Float64bits(v58); v61 {
 				v62 = chosen
 			}
-			v63 := math.Float32frombits(v62) < float32(2.0)
-			v64 := uint32(0x40000000)
+			v63 := math.Float64frombits(v62) < float64(2.0)
+			v64 := uint64(0x4000000000000000)
 			if chosen := v62; v63 {
 				v64 = chosen
 			}
-			v65 := v0 == math.Float32frombits(uint32(0x0))
+			v65 := v0 == math.Float64frombits(uint64(0x0))
 			v66 := v64
-			if chosen := uint32(0x40000000); v65 {
+			if chosen := uint64(0x4000000000000000); v65 {
 				v66 = chosen
 			}
-			v67 := math.Float32frombits(v66) < float32(0.9999980926513672)
-			v68 := float32(1.0000019073486328) < math.Float32frombits(v66)
+			v67 := math.Float64frombits(v66) < float64(0.9999980926513672)
+			v68 := float64(1.0000019073486328) < math.Float64frombits(v66)
 			v69 := v67 || v68
-			v70 := uint32(0x3f800000)
-			if chosen := uint32(0x0); v69 {
+			v70 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v69 {
 				v70 = chosen
 			}
-			v71 := math.Float32frombits(v70)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v72 := float32(z[i])
-			v73 := math.Float32bits(v72) & uint32(0x7fffffff)
-			v74 := math.Float32frombits(v73) < float32(1.1754943508222875e-38)
-			v75 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v74 {
+			v71 := math.Float64frombits(v70)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+			v72 := float64(z[i])
+			v73 := math.Float64bits(v72) & uint64(0x7fffffffffffffff)
+			v74 := math.Float64frombits(v73) < float64(2.2250738585072014e-308)
+			v75 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v74 {
 				v75 = chosen
 			}
-			v76 := float32(math.Float32frombits(v73) * math.Float32frombits(v75))
-			v77 := math.Float32bits(v76) & uint32(0x7fffff)
-			v78 := v77 | uint32(0x3f800000)
-			v79 := u1 <= math.Float32frombits(v78)
-			v80 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v79 {
+			v76 := float64(math.Float64frombits(v73) * math.Float64frombits(v75))
+			v77 := math.Float64bits(v76) & uint64(0xfffffffffffff)
+			v78 := v77 | uint64(0x3ff0000000000000)
+			v79 := u1 <= math.Float64frombits(v78)
+			v80 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v79 {
 				v80 = chosen
 			}
-			v81 := math.Float32frombits(v78) - math.Float32frombits(v80)
-			v82 := math.Float32frombits(v78) + math.Float32frombits(v80)
+			v81 := math.Float64frombits(v78) - math.Float64frombits(v80)
+			v82 := math.Float64frombits(v78) + math.Float64frombits(v80)
 			v83 := v81 / v82
-			v84 := float32(v83 * v83)
-			v85 := float32(0.43173491954803467)*v84 + float32(0.5767144560813904)
-			v86 := v85*v84 + float32(0.9617988467216492)
-			v87 := v86*v84 + float32(2.885390043258667)
+			v84 := float64(v83 * v83)
+			v85 := float64(0.43173490636466755)*v84 + float64(0.5767144407437708)
+			v86 := v85*v84 + float64(0.9617988468627975)
+			v87 := v86*v84 + float64(2.8853900797904473)
 			v88 := v83*v87 + u7
-			v89 := math.Float32bits(v76) >> 23
-			v90 := v89 | uint32(0x4b000000)
-			v91 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v74 {
+			v89 := math.Float64bits(v76) >> 52
+			v90 := v89 | uint64(0x4330000000000000)
+			v91 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v74 {
 				v91 = chosen
 			}
-			v92 := math.Float32frombits(v90) - math.Float32frombits(v91)
-			v93 := math.Float32frombits(v73) <= float32(3.4028234663852886e+38)
+			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
+			v93 := math.Float64frombits(v73) <= float64(1.7976931348623157e+308)
 			v94 := v73
-			if chosen := math.Float32bits(v92); v93 {
+			if chosen := math.Float64bits(v92); v93 {
 				v94 = chosen
 			}
-			v95 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v79 {
+			v95 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v79 {
 				v95 = chosen
 			}
-			v96 := math.Float32frombits(v94) - math.Float32frombits(v95)
-			v97 := float32(v96 * u9)
+			v96 := math.Float64frombits(v94) - math.Float64frombits(v95)
+			v97 := float64(v96 * u9)
 			v98 := v97 - v88*u8
-			v99 := math.Float32frombits(v36) - v96*u4
+			v99 := math.Float64frombits(v36) - v96*u4
 			v100 := v99 + v98
-			v101 := v100 + float32(1.2582912e+07)
-			v102 := v101 - float32(1.2582912e+07)
+			v101 := v100 + float64(6.755399441055744e+15)
+			v102 := v101 - float64(6.755399441055744e+15)
 			v103 := v99 - v102
 			v104 := v103 + v98
-			v105 := float32(0.00015461447765119374)*v104 + float32(0.0013390866806730628)
-			v106 := v105*v104 + float32(0.009618056938052177)
-			v107 := v106*v104 + float32(0.055503569543361664)
-			v108 := v107*v104 + float32(0.24022650718688965)
-			v109 := v108*v104 + float32(0.6931471824645996)
-			v110 := v109*v104 + float32(1.0)
-			v111 := float32(math.Float32frombits(v50) * v110)
-			v112 := float32(-64.0) < v102
-			v113 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v102); v112 {
+			v105 := float64(0.00015461447461298118)*v104 + float64(0.0013390867351353245)
+			v106 := v105*v104 + float64(0.009618056669891503)
+			v107 := v106*v104 + float64(0.05550357104253053)
+			v108 := v107*v104 + float64(0.24022650922342711)
+			v109 := v108*v104 + float64(0.6931471880293425)
+			v110 := v109*v104 + float64(1.0)
+			v111 := float64(math.Float64frombits(v50) * v110)
+			v112 := float64(-64.0) < v102
+			v113 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v102); v112 {
 				v113 = chosen
 			}
-			v114 := math.Float32frombits(v113) < float32(64.0)
-			v115 := uint32(0x42800000)
+			v114 := math.Float64frombits(v113) < float64(64.0)
+			v115 := uint64(0x4050000000000000)
 			if chosen := v113; v114 {
 				v115 = chosen
 			}
-			v116 := math.Float32frombits(v115) + float32(8.388735e+06)
-			v117 := math.Float32bits(v116) << 23
-			v118 := float32(v111 * math.Float32frombits(v117))
-			v119 := uint32(0x1f800000)
-			if chosen := math.Float32bits(v118); v61 {
+			v116 := math.Float64frombits(v115) + float64(4.503599627371519e+15)
+			v117 := math.Float64bits(v116) << 52
+			v118 := float64(v111 * math.Float64frombits(v117))
+			v119 := uint64(0x3bf0000000000000)
+			if chosen := math.Float64bits(v118); v61 {
 				v119 = chosen
 			}
-			v120 := float32(math.Float32frombits(v119) * u11)
-			v121 := v120 < float32(1.0)
-			v122 := uint32(0x3f800000)
-			if chosen := math.Float32bits(v120); v121 {
+			v120 := float64(math.Float64frombits(v119) * u11)
+			v121 := v120 < float64(1.0)
+			v122 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v120); v121 {
 				v122 = chosen
 			}
-			v123 := math.Float32frombits(v122)*float32(1.1324882507324219e-06) + v71
+			v123 := math.Float64frombits(v122)*float64(7.450580785661742e-08) + v71
 			v124 := v72 / v0
-			v125 := v124 - float32(1.0)
+			v125 := v124 - float64(1.0)
 			v126 := v124*v120 + v125
-			v127 := math.Float32bits(v126) & uint32(0x7fffffff)
-			v128 := math.Float32frombits(v127) + v123
-			v129 := math.Float32frombits(v119)*u13 + u14
+			v127 := math.Float64bits(v126) & uint64(0x7fffffffffffffff)
+			v128 := math.Float64frombits(v127) + v123
+			v129 := math.Float64frombits(v119)*u13 + u14
 			v130 := u12 < v129
-			v131 := math.Float32bits(u12)
-			if chosen := math.Float32bits(v129); v130 {
+			v131 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v129); v130 {
 				v131 = chosen
 			}
-			v132 := float32(v128 * math.Float32frombits(v131))
-			v133 := math.Float32frombits(v119) <= u10
-			v134 := uint32(0x7f800000)
-			if chosen := math.Float32bits(v132); v133 {
+			v132 := float64(v128 * math.Float64frombits(v131))
+			v133 := math.Float64frombits(v119) <= u10
+			v134 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v132); v133 {
 				v134 = chosen
 			}
 			v135 := v134
-			if chosen := uint32(0x7f800000); v68 {
+			if chosen := uint64(0x7ff0000000000000); v68 {
 				v135 = chosen
 			}
-			v136 := uint32(0x0)
-			if chosen := uint32(0x3f800000); v67 {
+			v136 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v67 {
 				v136 = chosen
 			}
-			v137 := v72 == math.Float32frombits(uint32(0x0))
+			v137 := v72 == math.Float64frombits(uint64(0x0))
 			v138 := v135
 			if chosen := v136; v137 {
 				v138 = chosen
@@ -2055,38 +2011,38 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v139 := v0 == v0
 			v140 := v72 == v72
 			v141 := v139 && v140
-			v142 := uint32(0x7fc00000)
-			if chosen := uint32(0x7f800000); v141 {
+			v142 := uint64(0x7ff8000000000000)
+			if chosen := uint64(0x7ff0000000000000); v141 {
 				v142 = chosen
 			}
 			v143 := v0 == v72
 			v144 := v142
-			if chosen := uint32(0x0); v143 {
+			if chosen := uint64(0x0); v143 {
 				v144 = chosen
 			}
-			v145 := math.Float32frombits(v1) < math.Float32frombits(uint32(0x7f800000))
+			v145 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v146 := v145 && v140
 			v147 := v144
 			if chosen := v138; v146 {
 				v147 = chosen
 			}
-			v148 := math.Float32frombits(uint32(0x0)) <= v27
-			v149 := uint32(0x7fc00000)
+			v148 := math.Float64frombits(uint64(0x0)) <= v27
+			v149 := uint64(0x7ff8000000000000)
 			if chosen := v147; v148 {
 				v149 = chosen
 			}
-			if chosen := float64(math.Float32frombits(v149)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v149)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			v150 := uint32(0x0)
+			v150 := uint64(0x0)
 			if chosen := v70; v146 {
 				v150 = chosen
 			}
-			v151 := uint32(0x7fc00000)
+			v151 := uint64(0x7ff8000000000000)
 			if chosen := v150; v148 {
 				v151 = chosen
 			}
-			undecidedTotal0 += float64(math.Float32frombits(v151))
+			undecidedTotal0 += float64(math.Float64frombits(v151))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3

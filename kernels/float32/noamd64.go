@@ -67,18 +67,146 @@ func lpWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, Centre
 	panic("unreachable")
 }
 
-func lpResidualAVX512(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func addScaledAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, aArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func lpResidualAVX2(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func addScaledAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, aArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedAVX512(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func multiplyAVX512(dstArg *float32, xArg *float32, yArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedAVX2(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func multiplyAVX2(dstArg *float32, xArg *float32, yArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func divideAVX512(dstArg *float32, xArg *float32, n int, dArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func divideAVX2(dstArg *float32, xArg *float32, n int, dArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func dampWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func dampWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func shiftBackAVX512(dstArg *float32, zArg *float32, xArg *float32, bArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func shiftBackAVX2(dstArg *float32, zArg *float32, xArg *float32, bArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func innerAVX512(xArg *float32, yArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func innerAVX2(xArg *float32, yArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func innerWeightedAVX512(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func innerWeightedAVX2(xArg *float32, yArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusAVX512(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusAVX2(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusWeightedAVX512(xArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumModulusWeightedAVX2(xArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerAVX512(xArg *float32, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerAVX2(xArg *float32, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerWeightedAVX512(xArg *float32, wArg *float32, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPowerWeightedAVX2(xArg *float32, wArg *float32, n int, pArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func moveAVX512(zArg *float32, xArg *float32, gradArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func moveAVX2(zArg *float32, xArg *float32, gradArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func moveWeightedAVX512(zArg *float32, xArg *float32, gradArg *float32, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func moveWeightedAVX2(zArg *float32, xArg *float32, gradArg *float32, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64) {
+	panic("unreachable")
+}
+
+func maxModulusAVX512(xArg *float32, n int) (largestArg float64) {
+	panic("unreachable")
+}
+
+func maxModulusAVX2(xArg *float32, n int) (largestArg float64) {
+	panic("unreachable")
+}
+
+func countOutsideAVX512(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func countOutsideAVX2(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func countBeyondAVX512(xArg *float32, wArg *float32, n int, tArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func countBeyondAVX2(xArg *float32, wArg *float32, n int, tArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualAVX512(zArg *float32, xArg *float32, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualAVX2(zArg *float32, xArg *float32, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualWeightedAVX512(zArg *float32, xArg *float32, wArg *float32, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
+	panic("unreachable")
+}
+
+func lpResidualWeightedAVX2(zArg *float32, xArg *float32, wArg *float32, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }

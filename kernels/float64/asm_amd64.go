@@ -52,13 +52,109 @@ func lpWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, Cent
 func lpWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, CentreArg float64, CentreExpArg float64, FloorArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
 
 //go:noescape
-func lpResidualAVX512(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+func addScaledAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape
-func lpResidualAVX2(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+func addScaledAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape
-func lpResidualWeightedAVX512(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+func multiplyAVX512(dstArg *float64, xArg *float64, yArg *float64, n int, stream bool)
 
 //go:noescape
-func lpResidualWeightedAVX2(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+func multiplyAVX2(dstArg *float64, xArg *float64, yArg *float64, n int, stream bool)
+
+//go:noescape
+func divideAVX512(dstArg *float64, xArg *float64, n int, dArg float64, stream bool)
+
+//go:noescape
+func divideAVX2(dstArg *float64, xArg *float64, n int, dArg float64, stream bool)
+
+//go:noescape
+func dampWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func dampWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func shiftBackAVX512(dstArg *float64, zArg *float64, xArg *float64, bArg *float64, n int, stream bool)
+
+//go:noescape
+func shiftBackAVX2(dstArg *float64, zArg *float64, xArg *float64, bArg *float64, n int, stream bool)
+
+//go:noescape
+func innerAVX512(xArg *float64, yArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func innerAVX2(xArg *float64, yArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func innerWeightedAVX512(xArg *float64, yArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func innerWeightedAVX2(xArg *float64, yArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusAVX512(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusAVX2(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusWeightedAVX512(xArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumModulusWeightedAVX2(xArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumPowerAVX512(xArg *float64, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func sumPowerAVX2(xArg *float64, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func sumPowerWeightedAVX512(xArg *float64, wArg *float64, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func sumPowerWeightedAVX2(xArg *float64, wArg *float64, n int, pArg float64) (sumArg float64)
+
+//go:noescape
+func moveAVX512(zArg *float64, xArg *float64, gradArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func moveAVX2(zArg *float64, xArg *float64, gradArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func moveWeightedAVX512(zArg *float64, xArg *float64, gradArg *float64, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func moveWeightedAVX2(zArg *float64, xArg *float64, gradArg *float64, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
+
+//go:noescape
+func maxModulusAVX512(xArg *float64, n int) (largestArg float64)
+
+//go:noescape
+func maxModulusAVX2(xArg *float64, n int) (largestArg float64)
+
+//go:noescape
+func countOutsideAVX512(xArg *float64, n int, loArg float64, hiArg float64) (countArg float64)
+
+//go:noescape
+func countOutsideAVX2(xArg *float64, n int, loArg float64, hiArg float64) (countArg float64)
+
+//go:noescape
+func countBeyondAVX512(xArg *float64, wArg *float64, n int, tArg float64) (countArg float64)
+
+//go:noescape
+func countBeyondAVX2(xArg *float64, wArg *float64, n int, tArg float64) (countArg float64)
+
+//go:noescape
+func lpResidualAVX512(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func lpResidualAVX2(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func lpResidualWeightedAVX512(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func lpResidualWeightedAVX2(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)

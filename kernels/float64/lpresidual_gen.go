@@ -27,92 +27,75 @@ func LpResidual(z, x []float64, e *lp.Exponent, t float64) (bound float64, undec
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
 	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualChunks(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
 	v1 := float64(v0 * float64(1.0000000000000018))
-	v2 := v1 < float64(1.7976931348623157e+308)
-	v3 := uint64(0x7fefffffffffffff)
-	if chosen := math.Float64bits(v1); v2 {
-		v3 = chosen
-	}
-	v4 := v0 < math.Float64frombits(v3)
-	v5 := math.Float64bits(v0)
-	if chosen := v3; v4 {
-		v5 = chosen
-	}
-	u0 := math.Float64frombits(v5)
-	v6 := ThresholdArg
-	v7 := float64(v6 * float64(0.9999999999999982))
-	u1 := v7
-	v8 := CentreArg
-	v9 := float64(v8 * float64(1.4142135623730951))
-	u2 := v9
-	v10 := CentreExpArg
-	v11 := v10 - float64(1.0)
-	u3 := v11
-	u4 := v10
-	v12 := RateHiArg
-	u5 := v12
-	v13 := v8 + v8
-	u6 := v13
-	u7 := v8
-	v14 := OffsetArg
-	u8 := v14
-	v15 := RateArg
-	u9 := v15
-	v16 := RateLoArg
-	v17 := -v16
-	u10 := v17
-	v18 := JumpArg
-	v19 := float64(v18 * float64(1.5))
-	u11 := v19
-	v20 := PullArg
-	u12 := v20
-	v21 := HalfPArg
-	v22 := float64(1.0) - v21*float64(1.0)
-	v23 := float64(1.0000000000000142) / v22
-	u13 := v23
-	v24 := float64(1.0) - v21*float64(1.5)
-	v25 := float64(1.0000000000000142) / v24
-	v26 := v25 - v23
-	v27 := v26 / float64(0.5)
-	v28 := v27 / v18
-	u14 := v28
-	v29 := v23 - v27
-	u15 := v29
+	u0 := v1
+	v2 := ThresholdArg
+	v3 := float64(v2 * float64(0.9999999999999982))
+	u1 := v3
+	v4 := CentreArg
+	v5 := float64(v4 * float64(1.4142135623730951))
+	u2 := v5
+	v6 := CentreExpArg
+	v7 := v6 - float64(1.0)
+	u3 := v7
+	u4 := v6
+	v8 := RateHiArg
+	u5 := v8
+	v9 := v4 + v4
+	u6 := v9
+	u7 := v4
+	v10 := OffsetArg
+	u8 := v10
+	v11 := RateArg
+	u9 := v11
+	v12 := RateLoArg
+	v13 := -v12
+	u10 := v13
+	v14 := ReachArg
+	u11 := v14
+	v15 := PullArg
+	u12 := v15
+	v16 := SteepestArg
+	u13 := v16
+	v17 := GradientArg
+	u14 := v17
+	v18 := InterceptArg
+	u15 := v18
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -515,23 +498,23 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			if chosen := uint64(0x0); v262 {
 				v263 = chosen
 			}
-			v264 := math.Float64frombits(v257)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v265 := math.Float64frombits(v241)*float64(2.1094237467877974e-15) + v264
+			v264 := math.Float64frombits(v257)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v265 := math.Float64frombits(v241)*float64(1.9984014443252818e-15) + v264
 			v266 := v12 / v0
 			v267 := v266 - float64(1.0)
 			v268 := v266*v236 + v267
-			v269 := math.Float64frombits(v259)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v270 := math.Float64frombits(v243)*float64(2.1094237467877974e-15) + v269
+			v269 := math.Float64frombits(v259)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v270 := math.Float64frombits(v243)*float64(1.9984014443252818e-15) + v269
 			v271 := v13 / v1
 			v272 := v271 - float64(1.0)
 			v273 := v271*v237 + v272
-			v274 := math.Float64frombits(v261)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v275 := math.Float64frombits(v245)*float64(2.1094237467877974e-15) + v274
+			v274 := math.Float64frombits(v261)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v275 := math.Float64frombits(v245)*float64(1.9984014443252818e-15) + v274
 			v276 := v14 / v2
 			v277 := v276 - float64(1.0)
 			v278 := v276*v238 + v277
-			v279 := math.Float64frombits(v263)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v280 := math.Float64frombits(v247)*float64(2.1094237467877974e-15) + v279
+			v279 := math.Float64frombits(v263)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v280 := math.Float64frombits(v247)*float64(1.9984014443252818e-15) + v279
 			v281 := v15 / v3
 			v282 := v281 - float64(1.0)
 			v283 := v281*v239 + v282
@@ -753,8 +736,8 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			if chosen := uint64(0x0); v63 {
 				v64 = chosen
 			}
-			v65 := math.Float64frombits(v64)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v66 := math.Float64frombits(v58)*float64(2.1094237467877974e-15) + v65
+			v65 := math.Float64frombits(v64)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v66 := math.Float64frombits(v58)*float64(1.9984014443252818e-15) + v65
 			v67 := v0 / v59
 			v68 := v67 - float64(1.0)
 			v69 := v67*v56 + v68
@@ -833,38 +816,38 @@ func LpResidualWeighted(z, x, w []float64, e *lp.Exponent, t float64) (bound flo
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
 	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedChunks(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
 }
 
-func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
@@ -889,23 +872,16 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 	v9 := RateLoArg
 	v10 := -v9
 	u9 := v10
-	v11 := JumpArg
-	v12 := float64(v11 * float64(1.5))
-	u10 := v12
-	v13 := PullArg
-	u11 := v13
-	v14 := HalfPArg
-	v15 := float64(1.0) - v14*float64(1.0)
-	v16 := float64(1.0000000000000142) / v15
-	u12 := v16
-	v17 := float64(1.0) - v14*float64(1.5)
-	v18 := float64(1.0000000000000142) / v17
-	v19 := v18 - v16
-	v20 := v19 / float64(0.5)
-	v21 := v20 / v11
-	u13 := v21
-	v22 := v16 - v20
-	u14 := v22
+	v11 := ReachArg
+	u10 := v11
+	v12 := PullArg
+	u11 := v12
+	v13 := SteepestArg
+	u12 := v13
+	v14 := GradientArg
+	u13 := v14
+	v15 := InterceptArg
+	u14 := v15
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -977,970 +953,950 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			if !v27 {
 				break
 			}
-			v28 := math.Float64frombits(v12) <= float64(1.7976931348623157e+308)
-			if !v28 {
-				break
+			v28 := u0 < v0
+			v29 := math.Float64bits(v0)
+			if chosen := math.Float64bits(u0); v28 {
+				v29 = chosen
 			}
-			v29 := math.Float64frombits(v13) <= float64(1.7976931348623157e+308)
-			if !v29 {
-				break
-			}
-			v30 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
+			v30 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v29)
 			if !v30 {
 				break
 			}
-			v31 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
-			if !v31 {
-				break
+			v31 := u0 < v1
+			v32 := math.Float64bits(v1)
+			if chosen := math.Float64bits(u0); v31 {
+				v32 = chosen
 			}
-			v32 := v0 <= float64(1.7976931348623157e+308)
-			if !v32 {
-				break
-			}
-			v33 := v1 <= float64(1.7976931348623157e+308)
+			v33 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v32)
 			if !v33 {
 				break
 			}
-			v34 := v2 <= float64(1.7976931348623157e+308)
-			if !v34 {
+			v34 := u0 < v2
+			v35 := math.Float64bits(v2)
+			if chosen := math.Float64bits(u0); v34 {
+				v35 = chosen
+			}
+			v36 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v35)
+			if !v36 {
 				break
 			}
-			v35 := v3 <= float64(1.7976931348623157e+308)
-			if !v35 {
+			v37 := u0 < v3
+			v38 := math.Float64bits(v3)
+			if chosen := math.Float64bits(u0); v37 {
+				v38 = chosen
+			}
+			v39 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v38)
+			if !v39 {
 				break
 			}
-			v36 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
-			v37 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
-			v38 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
-			v39 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v40 := math.Float64frombits(v36) <= float64(1.7976931348623157e+308)
+			v40 := math.Float64frombits(v12) <= float64(1.7976931348623157e+308)
 			if !v40 {
 				break
 			}
-			v41 := math.Float64frombits(v37) <= float64(1.7976931348623157e+308)
+			v41 := math.Float64frombits(v13) <= float64(1.7976931348623157e+308)
 			if !v41 {
 				break
 			}
-			v42 := math.Float64frombits(v38) <= float64(1.7976931348623157e+308)
+			v42 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
 			if !v42 {
 				break
 			}
-			v43 := math.Float64frombits(v39) <= float64(1.7976931348623157e+308)
+			v43 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
 			if !v43 {
 				break
 			}
-			v44 := math.Float64frombits(v12) < float64(2.2250738585072014e-308)
-			v45 := math.Float64frombits(v13) < float64(2.2250738585072014e-308)
-			v46 := math.Float64frombits(v14) < float64(2.2250738585072014e-308)
-			v47 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
-			v48 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v44 {
-				v48 = chosen
+			v44 := v0 <= float64(1.7976931348623157e+308)
+			if !v44 {
+				break
 			}
-			v49 := float64(math.Float64frombits(v12) * math.Float64frombits(v48))
-			v50 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v45 {
-				v50 = chosen
+			v45 := v1 <= float64(1.7976931348623157e+308)
+			if !v45 {
+				break
 			}
-			v51 := float64(math.Float64frombits(v13) * math.Float64frombits(v50))
-			v52 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v46 {
-				v52 = chosen
+			v46 := v2 <= float64(1.7976931348623157e+308)
+			if !v46 {
+				break
 			}
-			v53 := float64(math.Float64frombits(v14) * math.Float64frombits(v52))
-			v54 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v47 {
-				v54 = chosen
+			v47 := v3 <= float64(1.7976931348623157e+308)
+			if !v47 {
+				break
 			}
-			v55 := float64(math.Float64frombits(v15) * math.Float64frombits(v54))
-			v56 := math.Float64bits(v49) & uint64(0xfffffffffffff)
-			v57 := math.Float64bits(v51) & uint64(0xfffffffffffff)
-			v58 := math.Float64bits(v53) & uint64(0xfffffffffffff)
-			v59 := math.Float64bits(v55) & uint64(0xfffffffffffff)
-			v60 := v56 | uint64(0x3ff0000000000000)
-			v61 := v57 | uint64(0x3ff0000000000000)
-			v62 := v58 | uint64(0x3ff0000000000000)
-			v63 := v59 | uint64(0x3ff0000000000000)
-			v64 := u1 <= math.Float64frombits(v60)
-			v65 := u1 <= math.Float64frombits(v61)
-			v66 := u1 <= math.Float64frombits(v62)
-			v67 := u1 <= math.Float64frombits(v63)
-			v68 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v64 {
-				v68 = chosen
+			v48 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
+			v49 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
+			v50 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
+			v51 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
+			v52 := math.Float64frombits(v48) <= float64(1.7976931348623157e+308)
+			if !v52 {
+				break
 			}
-			v69 := math.Float64frombits(v60) - math.Float64frombits(v68)
-			v70 := math.Float64frombits(v60) + math.Float64frombits(v68)
-			v71 := v69 / v70
-			v72 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v65 {
-				v72 = chosen
+			v53 := math.Float64frombits(v49) <= float64(1.7976931348623157e+308)
+			if !v53 {
+				break
 			}
-			v73 := math.Float64frombits(v61) - math.Float64frombits(v72)
-			v74 := math.Float64frombits(v61) + math.Float64frombits(v72)
-			v75 := v73 / v74
-			v76 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v66 {
-				v76 = chosen
+			v54 := math.Float64frombits(v50) <= float64(1.7976931348623157e+308)
+			if !v54 {
+				break
 			}
-			v77 := math.Float64frombits(v62) - math.Float64frombits(v76)
-			v78 := math.Float64frombits(v62) + math.Float64frombits(v76)
-			v79 := v77 / v78
+			v55 := math.Float64frombits(v51) <= float64(1.7976931348623157e+308)
+			if !v55 {
+				break
+			}
+			v56 := math.Float64frombits(v12) < float64(2.2250738585072014e-308)
+			v57 := math.Float64frombits(v13) < float64(2.2250738585072014e-308)
+			v58 := math.Float64frombits(v14) < float64(2.2250738585072014e-308)
+			v59 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
+			v60 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v56 {
+				v60 = chosen
+			}
+			v61 := float64(math.Float64frombits(v12) * math.Float64frombits(v60))
+			v62 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v57 {
+				v62 = chosen
+			}
+			v63 := float64(math.Float64frombits(v13) * math.Float64frombits(v62))
+			v64 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v58 {
+				v64 = chosen
+			}
+			v65 := float64(math.Float64frombits(v14) * math.Float64frombits(v64))
+			v66 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v59 {
+				v66 = chosen
+			}
+			v67 := float64(math.Float64frombits(v15) * math.Float64frombits(v66))
+			v68 := math.Float64bits(v61) & uint64(0xfffffffffffff)
+			v69 := math.Float64bits(v63) & uint64(0xfffffffffffff)
+			v70 := math.Float64bits(v65) & uint64(0xfffffffffffff)
+			v71 := math.Float64bits(v67) & uint64(0xfffffffffffff)
+			v72 := v68 | uint64(0x3ff0000000000000)
+			v73 := v69 | uint64(0x3ff0000000000000)
+			v74 := v70 | uint64(0x3ff0000000000000)
+			v75 := v71 | uint64(0x3ff0000000000000)
+			v76 := u1 <= math.Float64frombits(v72)
+			v77 := u1 <= math.Float64frombits(v73)
+			v78 := u1 <= math.Float64frombits(v74)
+			v79 := u1 <= math.Float64frombits(v75)
 			v80 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v67 {
+			if chosen := math.Float64bits(u5); v76 {
 				v80 = chosen
 			}
-			v81 := math.Float64frombits(v63) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v63) + math.Float64frombits(v80)
+			v81 := math.Float64frombits(v72) - math.Float64frombits(v80)
+			v82 := math.Float64frombits(v72) + math.Float64frombits(v80)
 			v83 := v81 / v82
-			v84 := float64(v71 * v71)
-			v85 := float64(v75 * v75)
-			v86 := float64(v79 * v79)
-			v87 := float64(v83 * v83)
-			v88 := float64(0.21367048686832518)*v84 + float64(0.22091191235540256)
-			v89 := float64(0.21367048686832518)*v85 + float64(0.22091191235540256)
-			v90 := float64(0.21367048686832518)*v86 + float64(0.22091191235540256)
-			v91 := float64(0.21367048686832518)*v87 + float64(0.22091191235540256)
-			v92 := v88*v84 + float64(0.2623343992838875)
-			v93 := v89*v85 + float64(0.2623343992838875)
-			v94 := v90*v86 + float64(0.2623343992838875)
-			v95 := v91*v87 + float64(0.2623343992838875)
-			v96 := v92*v84 + float64(0.3205985339882558)
-			v97 := v96*v84 + float64(0.41219858585030084)
-			v98 := v97*v84 + float64(0.5770780163454748)
-			v99 := v98*v84 + float64(0.9617966939259898)
-			v100 := v99*v84 + float64(2.8853900817779268)
-			v101 := v93*v85 + float64(0.3205985339882558)
-			v102 := v101*v85 + float64(0.41219858585030084)
-			v103 := v102*v85 + float64(0.5770780163454748)
-			v104 := v103*v85 + float64(0.9617966939259898)
-			v105 := v104*v85 + float64(2.8853900817779268)
-			v106 := v94*v86 + float64(0.3205985339882558)
-			v107 := v106*v86 + float64(0.41219858585030084)
-			v108 := v107*v86 + float64(0.5770780163454748)
-			v109 := v108*v86 + float64(0.9617966939259898)
-			v110 := v109*v86 + float64(2.8853900817779268)
-			v111 := v95*v87 + float64(0.3205985339882558)
-			v112 := v111*v87 + float64(0.41219858585030084)
-			v113 := v112*v87 + float64(0.5770780163454748)
-			v114 := v113*v87 + float64(0.9617966939259898)
-			v115 := v114*v87 + float64(2.8853900817779268)
-			v116 := v71*v100 + u7
-			v117 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v64 {
-				v117 = chosen
+			v84 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v77 {
+				v84 = chosen
 			}
-			v118 := math.Float64bits(v49) >> 52
-			v119 := v118 | uint64(0x4330000000000000)
-			v120 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v44 {
-				v120 = chosen
+			v85 := math.Float64frombits(v73) - math.Float64frombits(v84)
+			v86 := math.Float64frombits(v73) + math.Float64frombits(v84)
+			v87 := v85 / v86
+			v88 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v78 {
+				v88 = chosen
 			}
-			v121 := v75*v105 + u7
-			v122 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v65 {
-				v122 = chosen
+			v89 := math.Float64frombits(v74) - math.Float64frombits(v88)
+			v90 := math.Float64frombits(v74) + math.Float64frombits(v88)
+			v91 := v89 / v90
+			v92 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v79 {
+				v92 = chosen
 			}
-			v123 := math.Float64bits(v51) >> 52
-			v124 := v123 | uint64(0x4330000000000000)
-			v125 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v45 {
-				v125 = chosen
+			v93 := math.Float64frombits(v75) - math.Float64frombits(v92)
+			v94 := math.Float64frombits(v75) + math.Float64frombits(v92)
+			v95 := v93 / v94
+			v96 := float64(v83 * v83)
+			v97 := float64(v87 * v87)
+			v98 := float64(v91 * v91)
+			v99 := float64(v95 * v95)
+			v100 := float64(0.21367048686832518)*v96 + float64(0.22091191235540256)
+			v101 := float64(0.21367048686832518)*v97 + float64(0.22091191235540256)
+			v102 := float64(0.21367048686832518)*v98 + float64(0.22091191235540256)
+			v103 := float64(0.21367048686832518)*v99 + float64(0.22091191235540256)
+			v104 := v100*v96 + float64(0.2623343992838875)
+			v105 := v101*v97 + float64(0.2623343992838875)
+			v106 := v102*v98 + float64(0.2623343992838875)
+			v107 := v103*v99 + float64(0.2623343992838875)
+			v108 := v104*v96 + float64(0.3205985339882558)
+			v109 := v108*v96 + float64(0.41219858585030084)
+			v110 := v109*v96 + float64(0.5770780163454748)
+			v111 := v110*v96 + float64(0.9617966939259898)
+			v112 := v111*v96 + float64(2.8853900817779268)
+			v113 := v105*v97 + float64(0.3205985339882558)
+			v114 := v113*v97 + float64(0.41219858585030084)
+			v115 := v114*v97 + float64(0.5770780163454748)
+			v116 := v115*v97 + float64(0.9617966939259898)
+			v117 := v116*v97 + float64(2.8853900817779268)
+			v118 := v106*v98 + float64(0.3205985339882558)
+			v119 := v118*v98 + float64(0.41219858585030084)
+			v120 := v119*v98 + float64(0.5770780163454748)
+			v121 := v120*v98 + float64(0.9617966939259898)
+			v122 := v121*v98 + float64(2.8853900817779268)
+			v123 := v107*v99 + float64(0.3205985339882558)
+			v124 := v123*v99 + float64(0.41219858585030084)
+			v125 := v124*v99 + float64(0.5770780163454748)
+			v126 := v125*v99 + float64(0.9617966939259898)
+			v127 := v126*v99 + float64(2.8853900817779268)
+			v128 := v83*v112 + u7
+			v129 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v76 {
+				v129 = chosen
 			}
-			v126 := v79*v110 + u7
-			v127 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v66 {
-				v127 = chosen
-			}
-			v128 := math.Float64bits(v53) >> 52
-			v129 := v128 | uint64(0x4330000000000000)
-			v130 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v46 {
-				v130 = chosen
-			}
-			v131 := v83*v115 + u7
-			v132 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v67 {
+			v130 := math.Float64bits(v61) >> 52
+			v131 := v130 | uint64(0x4330000000000000)
+			v132 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v56 {
 				v132 = chosen
 			}
-			v133 := math.Float64bits(v55) >> 52
-			v134 := v133 | uint64(0x4330000000000000)
-			v135 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v47 {
-				v135 = chosen
+			v133 := v87*v117 + u7
+			v134 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v77 {
+				v134 = chosen
 			}
-			v136 := math.Float64frombits(v119) - math.Float64frombits(v120)
-			v137 := v136 - math.Float64frombits(v117)
-			v138 := math.Float64frombits(v124) - math.Float64frombits(v125)
-			v139 := v138 - math.Float64frombits(v122)
-			v140 := math.Float64frombits(v129) - math.Float64frombits(v130)
-			v141 := v140 - math.Float64frombits(v127)
-			v142 := math.Float64frombits(v134) - math.Float64frombits(v135)
-			v143 := v142 - math.Float64frombits(v132)
-			v144 := float64(v137 * u9)
-			v145 := v144 - v116*u8
-			v146 := float64(v139 * u9)
-			v147 := v146 - v121*u8
-			v148 := float64(v141 * u9)
-			v149 := v148 - v126*u8
-			v150 := float64(v143 * u9)
-			v151 := v150 - v131*u8
-			v152 := v0 < float64(2.2250738585072014e-308)
-			v153 := v1 < float64(2.2250738585072014e-308)
-			v154 := v2 < float64(2.2250738585072014e-308)
-			v155 := v3 < float64(2.2250738585072014e-308)
-			v156 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v152 {
-				v156 = chosen
+			v135 := math.Float64bits(v63) >> 52
+			v136 := v135 | uint64(0x4330000000000000)
+			v137 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v57 {
+				v137 = chosen
 			}
-			v157 := float64(v0 * math.Float64frombits(v156))
-			v158 := math.Float64bits(v157) >> 52
-			v159 := v158 | uint64(0x4330000000000000)
-			v160 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v152 {
-				v160 = chosen
+			v138 := v91*v122 + u7
+			v139 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v78 {
+				v139 = chosen
 			}
-			v161 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v153 {
-				v161 = chosen
+			v140 := math.Float64bits(v65) >> 52
+			v141 := v140 | uint64(0x4330000000000000)
+			v142 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v58 {
+				v142 = chosen
 			}
-			v162 := float64(v1 * math.Float64frombits(v161))
-			v163 := math.Float64bits(v162) >> 52
-			v164 := v163 | uint64(0x4330000000000000)
-			v165 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v153 {
-				v165 = chosen
+			v143 := v95*v127 + u7
+			v144 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v79 {
+				v144 = chosen
 			}
-			v166 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v154 {
-				v166 = chosen
+			v145 := math.Float64bits(v67) >> 52
+			v146 := v145 | uint64(0x4330000000000000)
+			v147 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v59 {
+				v147 = chosen
 			}
-			v167 := float64(v2 * math.Float64frombits(v166))
-			v168 := math.Float64bits(v167) >> 52
-			v169 := v168 | uint64(0x4330000000000000)
-			v170 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v154 {
-				v170 = chosen
+			v148 := math.Float64frombits(v131) - math.Float64frombits(v132)
+			v149 := v148 - math.Float64frombits(v129)
+			v150 := math.Float64frombits(v136) - math.Float64frombits(v137)
+			v151 := v150 - math.Float64frombits(v134)
+			v152 := math.Float64frombits(v141) - math.Float64frombits(v142)
+			v153 := v152 - math.Float64frombits(v139)
+			v154 := math.Float64frombits(v146) - math.Float64frombits(v147)
+			v155 := v154 - math.Float64frombits(v144)
+			v156 := float64(v149 * u9)
+			v157 := v156 - v128*u8
+			v158 := float64(v151 * u9)
+			v159 := v158 - v133*u8
+			v160 := float64(v153 * u9)
+			v161 := v160 - v138*u8
+			v162 := float64(v155 * u9)
+			v163 := v162 - v143*u8
+			v164 := v0 < float64(2.2250738585072014e-308)
+			v165 := v1 < float64(2.2250738585072014e-308)
+			v166 := v2 < float64(2.2250738585072014e-308)
+			v167 := v3 < float64(2.2250738585072014e-308)
+			v168 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v164 {
+				v168 = chosen
 			}
-			v171 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v155 {
-				v171 = chosen
+			v169 := float64(v0 * math.Float64frombits(v168))
+			v170 := math.Float64bits(v169) >> 52
+			v171 := v170 | uint64(0x4330000000000000)
+			v172 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v164 {
+				v172 = chosen
 			}
-			v172 := float64(v3 * math.Float64frombits(v171))
-			v173 := math.Float64bits(v172) >> 52
-			v174 := v173 | uint64(0x4330000000000000)
-			v175 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v155 {
-				v175 = chosen
+			v173 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v165 {
+				v173 = chosen
 			}
-			v176 := math.Float64frombits(v159) - math.Float64frombits(v160)
-			v177 := math.Float64frombits(v164) - math.Float64frombits(v165)
-			v178 := math.Float64frombits(v169) - math.Float64frombits(v170)
-			v179 := math.Float64frombits(v174) - math.Float64frombits(v175)
-			v180 := v176 - v137*u4
-			v181 := v177 - v139*u4
-			v182 := v178 - v141*u4
-			v183 := v179 - v143*u4
-			v184 := v180 + v145
-			v185 := v184 + float64(6.755399441055744e+15)
-			v186 := v185 - float64(6.755399441055744e+15)
-			v187 := v180 - v186
-			v188 := v187 + v145
-			v189 := v181 + v147
-			v190 := v189 + float64(6.755399441055744e+15)
-			v191 := v190 - float64(6.755399441055744e+15)
-			v192 := v181 - v191
-			v193 := v192 + v147
-			v194 := v182 + v149
-			v195 := v194 + float64(6.755399441055744e+15)
-			v196 := v195 - float64(6.755399441055744e+15)
-			v197 := v182 - v196
-			v198 := v197 + v149
-			v199 := v183 + v151
-			v200 := v199 + float64(6.755399441055744e+15)
-			v201 := v200 - float64(6.755399441055744e+15)
-			v202 := v183 - v201
-			v203 := v202 + v151
-			v204 := float64(4.4558180309131894e-10)*v188 + float64(7.0725862145606216e-09)
-			v205 := float64(4.4558180309131894e-10)*v193 + float64(7.0725862145606216e-09)
-			v206 := float64(4.4558180309131894e-10)*v198 + float64(7.0725862145606216e-09)
-			v207 := float64(4.4558180309131894e-10)*v203 + float64(7.0725862145606216e-09)
-			v208 := v204*v188 + float64(1.0178057086967843e-07)
-			v209 := v205*v193 + float64(1.0178057086967843e-07)
-			v210 := v206*v198 + float64(1.0178057086967843e-07)
-			v211 := v207*v203 + float64(1.0178057086967843e-07)
-			v212 := v208*v188 + float64(1.3215442586429446e-06)
-			v213 := v209*v193 + float64(1.3215442586429446e-06)
-			v214 := v210*v198 + float64(1.3215442586429446e-06)
-			v215 := v211*v203 + float64(1.3215442586429446e-06)
-			v216 := v212*v188 + float64(1.5252733841558449e-05)
-			v217 := v213*v193 + float64(1.5252733841558449e-05)
-			v218 := v214*v198 + float64(1.5252733841558449e-05)
-			v219 := v215*v203 + float64(1.5252733841558449e-05)
-			v220 := v216*v188 + float64(0.00015403530441738847)
-			v221 := v217*v193 + float64(0.00015403530441738847)
-			v222 := v218*v198 + float64(0.00015403530441738847)
-			v223 := v219*v203 + float64(0.00015403530441738847)
-			v224 := v220*v188 + float64(0.0013333558146406469)
-			v225 := v221*v193 + float64(0.0013333558146406469)
-			v226 := v222*v198 + float64(0.0013333558146406469)
-			v227 := v223*v203 + float64(0.0013333558146406469)
-			v228 := v224*v188 + float64(0.009618129107606887)
-			v229 := v228*v188 + float64(0.055504108664821625)
-			v230 := v229*v188 + float64(0.24022650695910097)
-			v231 := v230*v188 + float64(0.6931471805599453)
-			v232 := v231*v188 + float64(1.0)
-			v233 := v225*v193 + float64(0.009618129107606887)
-			v234 := v233*v193 + float64(0.055504108664821625)
-			v235 := v234*v193 + float64(0.24022650695910097)
-			v236 := v235*v193 + float64(0.6931471805599453)
-			v237 := v236*v193 + float64(1.0)
-			v238 := v226*v198 + float64(0.009618129107606887)
-			v239 := v238*v198 + float64(0.055504108664821625)
-			v240 := v239*v198 + float64(0.24022650695910097)
-			v241 := v240*v198 + float64(0.6931471805599453)
-			v242 := v241*v198 + float64(1.0)
-			v243 := v227*v203 + float64(0.009618129107606887)
-			v244 := v243*v203 + float64(0.055504108664821625)
-			v245 := v244*v203 + float64(0.24022650695910097)
-			v246 := v245*v203 + float64(0.6931471805599453)
-			v247 := v246*v203 + float64(1.0)
-			v248 := math.Float64bits(v157) & uint64(0xfffffffffffff)
-			v249 := math.Float64bits(v162) & uint64(0xfffffffffffff)
-			v250 := math.Float64bits(v167) & uint64(0xfffffffffffff)
-			v251 := math.Float64bits(v172) & uint64(0xfffffffffffff)
-			v252 := v248 | uint64(0x3ff0000000000000)
-			v253 := v249 | uint64(0x3ff0000000000000)
-			v254 := v250 | uint64(0x3ff0000000000000)
-			v255 := v251 | uint64(0x3ff0000000000000)
-			v256 := float64(math.Float64frombits(v252) * v232)
-			v257 := float64(math.Float64frombits(v253) * v237)
-			v258 := float64(math.Float64frombits(v254) * v242)
-			v259 := float64(math.Float64frombits(v255) * v247)
-			v260 := float64(-64.0) < v186
-			v261 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v186); v260 {
-				v261 = chosen
+			v174 := float64(v1 * math.Float64frombits(v173))
+			v175 := math.Float64bits(v174) >> 52
+			v176 := v175 | uint64(0x4330000000000000)
+			v177 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v165 {
+				v177 = chosen
 			}
-			v262 := float64(-64.0) < v191
-			v263 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v191); v262 {
-				v263 = chosen
+			v178 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v166 {
+				v178 = chosen
 			}
-			v264 := float64(-64.0) < v196
-			v265 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v196); v264 {
-				v265 = chosen
+			v179 := float64(v2 * math.Float64frombits(v178))
+			v180 := math.Float64bits(v179) >> 52
+			v181 := v180 | uint64(0x4330000000000000)
+			v182 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v166 {
+				v182 = chosen
 			}
-			v266 := float64(-64.0) < v201
-			v267 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v201); v266 {
-				v267 = chosen
+			v183 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v167 {
+				v183 = chosen
 			}
-			v268 := math.Float64frombits(v261) < float64(64.0)
-			v269 := uint64(0x4050000000000000)
-			if chosen := v261; v268 {
-				v269 = chosen
+			v184 := float64(v3 * math.Float64frombits(v183))
+			v185 := math.Float64bits(v184) >> 52
+			v186 := v185 | uint64(0x4330000000000000)
+			v187 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v167 {
+				v187 = chosen
 			}
-			v270 := math.Float64frombits(v269) + float64(4.503599627371519e+15)
-			v271 := math.Float64bits(v270) << 52
-			v272 := float64(v256 * math.Float64frombits(v271))
-			v273 := math.Float64frombits(v263) < float64(64.0)
-			v274 := uint64(0x4050000000000000)
-			if chosen := v263; v273 {
-				v274 = chosen
+			v188 := math.Float64frombits(v171) - math.Float64frombits(v172)
+			v189 := math.Float64frombits(v176) - math.Float64frombits(v177)
+			v190 := math.Float64frombits(v181) - math.Float64frombits(v182)
+			v191 := math.Float64frombits(v186) - math.Float64frombits(v187)
+			v192 := v188 - v149*u4
+			v193 := v189 - v151*u4
+			v194 := v190 - v153*u4
+			v195 := v191 - v155*u4
+			v196 := v192 + v157
+			v197 := v196 + float64(6.755399441055744e+15)
+			v198 := v197 - float64(6.755399441055744e+15)
+			v199 := v192 - v198
+			v200 := v199 + v157
+			v201 := v193 + v159
+			v202 := v201 + float64(6.755399441055744e+15)
+			v203 := v202 - float64(6.755399441055744e+15)
+			v204 := v193 - v203
+			v205 := v204 + v159
+			v206 := v194 + v161
+			v207 := v206 + float64(6.755399441055744e+15)
+			v208 := v207 - float64(6.755399441055744e+15)
+			v209 := v194 - v208
+			v210 := v209 + v161
+			v211 := v195 + v163
+			v212 := v211 + float64(6.755399441055744e+15)
+			v213 := v212 - float64(6.755399441055744e+15)
+			v214 := v195 - v213
+			v215 := v214 + v163
+			v216 := float64(4.4558180309131894e-10)*v200 + float64(7.0725862145606216e-09)
+			v217 := float64(4.4558180309131894e-10)*v205 + float64(7.0725862145606216e-09)
+			v218 := float64(4.4558180309131894e-10)*v210 + float64(7.0725862145606216e-09)
+			v219 := float64(4.4558180309131894e-10)*v215 + float64(7.0725862145606216e-09)
+			v220 := v216*v200 + float64(1.0178057086967843e-07)
+			v221 := v217*v205 + float64(1.0178057086967843e-07)
+			v222 := v218*v210 + float64(1.0178057086967843e-07)
+			v223 := v219*v215 + float64(1.0178057086967843e-07)
+			v224 := v220*v200 + float64(1.3215442586429446e-06)
+			v225 := v221*v205 + float64(1.3215442586429446e-06)
+			v226 := v222*v210 + float64(1.3215442586429446e-06)
+			v227 := v223*v215 + float64(1.3215442586429446e-06)
+			v228 := v224*v200 + float64(1.5252733841558449e-05)
+			v229 := v225*v205 + float64(1.5252733841558449e-05)
+			v230 := v226*v210 + float64(1.5252733841558449e-05)
+			v231 := v227*v215 + float64(1.5252733841558449e-05)
+			v232 := v228*v200 + float64(0.00015403530441738847)
+			v233 := v229*v205 + float64(0.00015403530441738847)
+			v234 := v230*v210 + float64(0.00015403530441738847)
+			v235 := v231*v215 + float64(0.00015403530441738847)
+			v236 := v232*v200 + float64(0.0013333558146406469)
+			v237 := v233*v205 + float64(0.0013333558146406469)
+			v238 := v234*v210 + float64(0.0013333558146406469)
+			v239 := v235*v215 + float64(0.0013333558146406469)
+			v240 := v236*v200 + float64(0.009618129107606887)
+			v241 := v240*v200 + float64(0.055504108664821625)
+			v242 := v241*v200 + float64(0.24022650695910097)
+			v243 := v242*v200 + float64(0.6931471805599453)
+			v244 := v243*v200 + float64(1.0)
+			v245 := v237*v205 + float64(0.009618129107606887)
+			v246 := v245*v205 + float64(0.055504108664821625)
+			v247 := v246*v205 + float64(0.24022650695910097)
+			v248 := v247*v205 + float64(0.6931471805599453)
+			v249 := v248*v205 + float64(1.0)
+			v250 := v238*v210 + float64(0.009618129107606887)
+			v251 := v250*v210 + float64(0.055504108664821625)
+			v252 := v251*v210 + float64(0.24022650695910097)
+			v253 := v252*v210 + float64(0.6931471805599453)
+			v254 := v253*v210 + float64(1.0)
+			v255 := v239*v215 + float64(0.009618129107606887)
+			v256 := v255*v215 + float64(0.055504108664821625)
+			v257 := v256*v215 + float64(0.24022650695910097)
+			v258 := v257*v215 + float64(0.6931471805599453)
+			v259 := v258*v215 + float64(1.0)
+			v260 := math.Float64bits(v169) & uint64(0xfffffffffffff)
+			v261 := math.Float64bits(v174) & uint64(0xfffffffffffff)
+			v262 := math.Float64bits(v179) & uint64(0xfffffffffffff)
+			v263 := math.Float64bits(v184) & uint64(0xfffffffffffff)
+			v264 := v260 | uint64(0x3ff0000000000000)
+			v265 := v261 | uint64(0x3ff0000000000000)
+			v266 := v262 | uint64(0x3ff0000000000000)
+			v267 := v263 | uint64(0x3ff0000000000000)
+			v268 := float64(math.Float64frombits(v264) * v244)
+			v269 := float64(math.Float64frombits(v265) * v249)
+			v270 := float64(math.Float64frombits(v266) * v254)
+			v271 := float64(math.Float64frombits(v267) * v259)
+			v272 := float64(-64.0) < v198
+			v273 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v198); v272 {
+				v273 = chosen
 			}
-			v275 := math.Float64frombits(v274) + float64(4.503599627371519e+15)
-			v276 := math.Float64bits(v275) << 52
-			v277 := float64(v257 * math.Float64frombits(v276))
-			v278 := math.Float64frombits(v265) < float64(64.0)
-			v279 := uint64(0x4050000000000000)
-			if chosen := v265; v278 {
+			v274 := float64(-64.0) < v203
+			v275 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v203); v274 {
+				v275 = chosen
+			}
+			v276 := float64(-64.0) < v208
+			v277 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v208); v276 {
+				v277 = chosen
+			}
+			v278 := float64(-64.0) < v213
+			v279 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v213); v278 {
 				v279 = chosen
 			}
-			v280 := math.Float64frombits(v279) + float64(4.503599627371519e+15)
-			v281 := math.Float64bits(v280) << 52
-			v282 := float64(v258 * math.Float64frombits(v281))
-			v283 := math.Float64frombits(v267) < float64(64.0)
-			v284 := uint64(0x4050000000000000)
-			if chosen := v267; v283 {
-				v284 = chosen
+			v280 := math.Float64frombits(v273) < float64(64.0)
+			v281 := uint64(0x4050000000000000)
+			if chosen := v273; v280 {
+				v281 = chosen
 			}
-			v285 := math.Float64frombits(v284) + float64(4.503599627371519e+15)
-			v286 := math.Float64bits(v285) << 52
-			v287 := float64(v259 * math.Float64frombits(v286))
-			v288 := u0 < v0
-			v289 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u0); v288 {
-				v289 = chosen
+			v282 := math.Float64frombits(v281) + float64(4.503599627371519e+15)
+			v283 := math.Float64bits(v282) << 52
+			v284 := float64(v268 * math.Float64frombits(v283))
+			v285 := math.Float64frombits(v275) < float64(64.0)
+			v286 := uint64(0x4050000000000000)
+			if chosen := v275; v285 {
+				v286 = chosen
 			}
-			v290 := u0 < v1
-			v291 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u0); v290 {
+			v287 := math.Float64frombits(v286) + float64(4.503599627371519e+15)
+			v288 := math.Float64bits(v287) << 52
+			v289 := float64(v269 * math.Float64frombits(v288))
+			v290 := math.Float64frombits(v277) < float64(64.0)
+			v291 := uint64(0x4050000000000000)
+			if chosen := v277; v290 {
 				v291 = chosen
 			}
-			v292 := u0 < v2
-			v293 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u0); v292 {
-				v293 = chosen
+			v292 := math.Float64frombits(v291) + float64(4.503599627371519e+15)
+			v293 := math.Float64bits(v292) << 52
+			v294 := float64(v270 * math.Float64frombits(v293))
+			v295 := math.Float64frombits(v279) < float64(64.0)
+			v296 := uint64(0x4050000000000000)
+			if chosen := v279; v295 {
+				v296 = chosen
 			}
-			v294 := u0 < v3
-			v295 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u0); v294 {
-				v295 = chosen
-			}
-			v296 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v289)
-			v297 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v291)
-			v298 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v293)
-			v299 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v295)
-			v300 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v272); v296 {
-				v300 = chosen
-			}
-			v301 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v277); v297 {
+			v297 := math.Float64frombits(v296) + float64(4.503599627371519e+15)
+			v298 := math.Float64bits(v297) << 52
+			v299 := float64(v271 * math.Float64frombits(v298))
+			v300 := v284 < float64(2.0)
+			v301 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v284); v300 {
 				v301 = chosen
 			}
-			v302 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v282); v298 {
-				v302 = chosen
-			}
-			v303 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v287); v299 {
+			v302 := v289 < float64(2.0)
+			v303 := uint64(0x4000000000000000)
+			if chosen := math.Float64bits(v289); v302 {
 				v303 = chosen
 			}
-			v304 := math.Float64frombits(v300) < float64(2.0)
+			v304 := v294 < float64(2.0)
 			v305 := uint64(0x4000000000000000)
-			if chosen := v300; v304 {
+			if chosen := math.Float64bits(v294); v304 {
 				v305 = chosen
 			}
-			v306 := math.Float64frombits(v301) < float64(2.0)
+			v306 := v299 < float64(2.0)
 			v307 := uint64(0x4000000000000000)
-			if chosen := v301; v306 {
+			if chosen := math.Float64bits(v299); v306 {
 				v307 = chosen
 			}
-			v308 := math.Float64frombits(v302) < float64(2.0)
-			v309 := uint64(0x4000000000000000)
-			if chosen := v302; v308 {
+			v308 := v8 == math.Float64frombits(uint64(0x0))
+			v309 := v301
+			if chosen := uint64(0x4000000000000000); v308 {
 				v309 = chosen
 			}
-			v310 := math.Float64frombits(v303) < float64(2.0)
-			v311 := uint64(0x4000000000000000)
-			if chosen := v303; v310 {
+			v310 := v9 == math.Float64frombits(uint64(0x0))
+			v311 := v303
+			if chosen := uint64(0x4000000000000000); v310 {
 				v311 = chosen
 			}
-			v312 := v8 == math.Float64frombits(uint64(0x0))
+			v312 := v10 == math.Float64frombits(uint64(0x0))
 			v313 := v305
 			if chosen := uint64(0x4000000000000000); v312 {
 				v313 = chosen
 			}
-			v314 := v9 == math.Float64frombits(uint64(0x0))
+			v314 := v11 == math.Float64frombits(uint64(0x0))
 			v315 := v307
 			if chosen := uint64(0x4000000000000000); v314 {
 				v315 = chosen
 			}
-			v316 := v10 == math.Float64frombits(uint64(0x0))
-			v317 := v309
-			if chosen := uint64(0x4000000000000000); v316 {
-				v317 = chosen
+			v316 := math.Float64frombits(v309) < float64(0.9999999999999964)
+			v317 := math.Float64frombits(v311) < float64(0.9999999999999964)
+			v318 := math.Float64frombits(v313) < float64(0.9999999999999964)
+			v319 := math.Float64frombits(v315) < float64(0.9999999999999964)
+			v320 := float64(1.0000000000000036) < math.Float64frombits(v309)
+			v321 := float64(1.0000000000000036) < math.Float64frombits(v311)
+			v322 := float64(1.0000000000000036) < math.Float64frombits(v313)
+			v323 := float64(1.0000000000000036) < math.Float64frombits(v315)
+			v324 := v316 || v320
+			v325 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v324 {
+				v325 = chosen
 			}
-			v318 := v11 == math.Float64frombits(uint64(0x0))
-			v319 := v311
-			if chosen := uint64(0x4000000000000000); v318 {
-				v319 = chosen
+			v326 := v317 || v321
+			v327 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x0); v326 {
+				v327 = chosen
 			}
-			v320 := math.Float64frombits(v313) < float64(0.9999999999999964)
-			v321 := math.Float64frombits(v315) < float64(0.9999999999999964)
-			v322 := math.Float64frombits(v317) < float64(0.9999999999999964)
-			v323 := math.Float64frombits(v319) < float64(0.9999999999999964)
-			v324 := float64(1.0000000000000036) < math.Float64frombits(v313)
-			v325 := float64(1.0000000000000036) < math.Float64frombits(v315)
-			v326 := float64(1.0000000000000036) < math.Float64frombits(v317)
-			v327 := float64(1.0000000000000036) < math.Float64frombits(v319)
-			v328 := v320 || v324
+			v328 := v318 || v322
 			v329 := uint64(0x3ff0000000000000)
 			if chosen := uint64(0x0); v328 {
 				v329 = chosen
 			}
-			v330 := v321 || v325
+			v330 := v319 || v323
 			v331 := uint64(0x3ff0000000000000)
 			if chosen := uint64(0x0); v330 {
 				v331 = chosen
 			}
-			v332 := v322 || v326
-			v333 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v332 {
-				v333 = chosen
+			v332 := math.Float64frombits(v325)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v333 := math.Float64frombits(v327)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v334 := math.Float64frombits(v329)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v335 := math.Float64frombits(v331)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v336 := math.Float64frombits(v48) < float64(2.2250738585072014e-308)
+			v337 := math.Float64frombits(v49) < float64(2.2250738585072014e-308)
+			v338 := math.Float64frombits(v50) < float64(2.2250738585072014e-308)
+			v339 := math.Float64frombits(v51) < float64(2.2250738585072014e-308)
+			v340 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v336 {
+				v340 = chosen
 			}
-			v334 := v323 || v327
-			v335 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v334 {
-				v335 = chosen
+			v341 := float64(math.Float64frombits(v48) * math.Float64frombits(v340))
+			v342 := uint64(0x3ff0000000000000)
+			if chosen := uint64(0x43f0000000000000); v337 {
+				v342 = chosen
 			}
-			v336 := math.Float64frombits(v329)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v337 := math.Float64frombits(v331)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v338 := math.Float64frombits(v333)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v339 := math.Float64frombits(v335)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v340 := math.Float64frombits(v36) < float64(2.2250738585072014e-308)
-			v341 := math.Float64frombits(v37) < float64(2.2250738585072014e-308)
-			v342 := math.Float64frombits(v38) < float64(2.2250738585072014e-308)
-			v343 := math.Float64frombits(v39) < float64(2.2250738585072014e-308)
+			v343 := float64(math.Float64frombits(v49) * math.Float64frombits(v342))
 			v344 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v340 {
+			if chosen := uint64(0x43f0000000000000); v338 {
 				v344 = chosen
 			}
-			v345 := float64(math.Float64frombits(v36) * math.Float64frombits(v344))
+			v345 := float64(math.Float64frombits(v50) * math.Float64frombits(v344))
 			v346 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v341 {
+			if chosen := uint64(0x43f0000000000000); v339 {
 				v346 = chosen
 			}
-			v347 := float64(math.Float64frombits(v37) * math.Float64frombits(v346))
-			v348 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v342 {
-				v348 = chosen
+			v347 := float64(math.Float64frombits(v51) * math.Float64frombits(v346))
+			v348 := math.Float64bits(v341) & uint64(0xfffffffffffff)
+			v349 := math.Float64bits(v343) & uint64(0xfffffffffffff)
+			v350 := math.Float64bits(v345) & uint64(0xfffffffffffff)
+			v351 := math.Float64bits(v347) & uint64(0xfffffffffffff)
+			v352 := v348 | uint64(0x3ff0000000000000)
+			v353 := v349 | uint64(0x3ff0000000000000)
+			v354 := v350 | uint64(0x3ff0000000000000)
+			v355 := v351 | uint64(0x3ff0000000000000)
+			v356 := u1 <= math.Float64frombits(v352)
+			v357 := u1 <= math.Float64frombits(v353)
+			v358 := u1 <= math.Float64frombits(v354)
+			v359 := u1 <= math.Float64frombits(v355)
+			v360 := math.Float64bits(u6)
+			if chosen := math.Float64bits(u5); v356 {
+				v360 = chosen
 			}
-			v349 := float64(math.Float64frombits(v38) * math.Float64frombits(v348))
-			v350 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v343 {
-				v350 = chosen
-			}
-			v351 := float64(math.Float64frombits(v39) * math.Float64frombits(v350))
-			v352 := math.Float64bits(v345) & uint64(0xfffffffffffff)
-			v353 := math.Float64bits(v347) & uint64(0xfffffffffffff)
-			v354 := math.Float64bits(v349) & uint64(0xfffffffffffff)
-			v355 := math.Float64bits(v351) & uint64(0xfffffffffffff)
-			v356 := v352 | uint64(0x3ff0000000000000)
-			v357 := v353 | uint64(0x3ff0000000000000)
-			v358 := v354 | uint64(0x3ff0000000000000)
-			v359 := v355 | uint64(0x3ff0000000000000)
-			v360 := u1 <= math.Float64frombits(v356)
-			v361 := u1 <= math.Float64frombits(v357)
-			v362 := u1 <= math.Float64frombits(v358)
-			v363 := u1 <= math.Float64frombits(v359)
+			v361 := math.Float64frombits(v352) - math.Float64frombits(v360)
+			v362 := math.Float64frombits(v352) + math.Float64frombits(v360)
+			v363 := v361 / v362
 			v364 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v360 {
+			if chosen := math.Float64bits(u5); v357 {
 				v364 = chosen
 			}
-			v365 := math.Float64frombits(v356) - math.Float64frombits(v364)
-			v366 := math.Float64frombits(v356) + math.Float64frombits(v364)
+			v365 := math.Float64frombits(v353) - math.Float64frombits(v364)
+			v366 := math.Float64frombits(v353) + math.Float64frombits(v364)
 			v367 := v365 / v366
 			v368 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v361 {
+			if chosen := math.Float64bits(u5); v358 {
 				v368 = chosen
 			}
-			v369 := math.Float64frombits(v357) - math.Float64frombits(v368)
-			v370 := math.Float64frombits(v357) + math.Float64frombits(v368)
+			v369 := math.Float64frombits(v354) - math.Float64frombits(v368)
+			v370 := math.Float64frombits(v354) + math.Float64frombits(v368)
 			v371 := v369 / v370
 			v372 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v362 {
+			if chosen := math.Float64bits(u5); v359 {
 				v372 = chosen
 			}
-			v373 := math.Float64frombits(v358) - math.Float64frombits(v372)
-			v374 := math.Float64frombits(v358) + math.Float64frombits(v372)
+			v373 := math.Float64frombits(v355) - math.Float64frombits(v372)
+			v374 := math.Float64frombits(v355) + math.Float64frombits(v372)
 			v375 := v373 / v374
-			v376 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v363 {
-				v376 = chosen
+			v376 := float64(v363 * v363)
+			v377 := float64(v367 * v367)
+			v378 := float64(v371 * v371)
+			v379 := float64(v375 * v375)
+			v380 := float64(0.21367048686832518)*v376 + float64(0.22091191235540256)
+			v381 := float64(0.21367048686832518)*v377 + float64(0.22091191235540256)
+			v382 := float64(0.21367048686832518)*v378 + float64(0.22091191235540256)
+			v383 := float64(0.21367048686832518)*v379 + float64(0.22091191235540256)
+			v384 := v380*v376 + float64(0.2623343992838875)
+			v385 := v381*v377 + float64(0.2623343992838875)
+			v386 := v382*v378 + float64(0.2623343992838875)
+			v387 := v383*v379 + float64(0.2623343992838875)
+			v388 := v384*v376 + float64(0.3205985339882558)
+			v389 := v388*v376 + float64(0.41219858585030084)
+			v390 := v389*v376 + float64(0.5770780163454748)
+			v391 := v390*v376 + float64(0.9617966939259898)
+			v392 := v391*v376 + float64(2.8853900817779268)
+			v393 := v385*v377 + float64(0.3205985339882558)
+			v394 := v393*v377 + float64(0.41219858585030084)
+			v395 := v394*v377 + float64(0.5770780163454748)
+			v396 := v395*v377 + float64(0.9617966939259898)
+			v397 := v396*v377 + float64(2.8853900817779268)
+			v398 := v386*v378 + float64(0.3205985339882558)
+			v399 := v398*v378 + float64(0.41219858585030084)
+			v400 := v399*v378 + float64(0.5770780163454748)
+			v401 := v400*v378 + float64(0.9617966939259898)
+			v402 := v401*v378 + float64(2.8853900817779268)
+			v403 := v387*v379 + float64(0.3205985339882558)
+			v404 := v403*v379 + float64(0.41219858585030084)
+			v405 := v404*v379 + float64(0.5770780163454748)
+			v406 := v405*v379 + float64(0.9617966939259898)
+			v407 := v406*v379 + float64(2.8853900817779268)
+			v408 := v363*v392 + u7
+			v409 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v356 {
+				v409 = chosen
 			}
-			v377 := math.Float64frombits(v359) - math.Float64frombits(v376)
-			v378 := math.Float64frombits(v359) + math.Float64frombits(v376)
-			v379 := v377 / v378
-			v380 := float64(v367 * v367)
-			v381 := float64(v371 * v371)
-			v382 := float64(v375 * v375)
-			v383 := float64(v379 * v379)
-			v384 := float64(0.21367048686832518)*v380 + float64(0.22091191235540256)
-			v385 := float64(0.21367048686832518)*v381 + float64(0.22091191235540256)
-			v386 := float64(0.21367048686832518)*v382 + float64(0.22091191235540256)
-			v387 := float64(0.21367048686832518)*v383 + float64(0.22091191235540256)
-			v388 := v384*v380 + float64(0.2623343992838875)
-			v389 := v385*v381 + float64(0.2623343992838875)
-			v390 := v386*v382 + float64(0.2623343992838875)
-			v391 := v387*v383 + float64(0.2623343992838875)
-			v392 := v388*v380 + float64(0.3205985339882558)
-			v393 := v392*v380 + float64(0.41219858585030084)
-			v394 := v393*v380 + float64(0.5770780163454748)
-			v395 := v394*v380 + float64(0.9617966939259898)
-			v396 := v395*v380 + float64(2.8853900817779268)
-			v397 := v389*v381 + float64(0.3205985339882558)
-			v398 := v397*v381 + float64(0.41219858585030084)
-			v399 := v398*v381 + float64(0.5770780163454748)
-			v400 := v399*v381 + float64(0.9617966939259898)
-			v401 := v400*v381 + float64(2.8853900817779268)
-			v402 := v390*v382 + float64(0.3205985339882558)
-			v403 := v402*v382 + float64(0.41219858585030084)
-			v404 := v403*v382 + float64(0.5770780163454748)
-			v405 := v404*v382 + float64(0.9617966939259898)
-			v406 := v405*v382 + float64(2.8853900817779268)
-			v407 := v391*v383 + float64(0.3205985339882558)
-			v408 := v407*v383 + float64(0.41219858585030084)
-			v409 := v408*v383 + float64(0.5770780163454748)
-			v410 := v409*v383 + float64(0.9617966939259898)
-			v411 := v410*v383 + float64(2.8853900817779268)
-			v412 := v367*v396 + u7
-			v413 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v360 {
-				v413 = chosen
+			v410 := math.Float64bits(v341) >> 52
+			v411 := v410 | uint64(0x4330000000000000)
+			v412 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v336 {
+				v412 = chosen
 			}
-			v414 := math.Float64bits(v345) >> 52
-			v415 := v414 | uint64(0x4330000000000000)
-			v416 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v340 {
-				v416 = chosen
+			v413 := v367*v397 + u7
+			v414 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v357 {
+				v414 = chosen
 			}
-			v417 := v371*v401 + u7
-			v418 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v361 {
-				v418 = chosen
+			v415 := math.Float64bits(v343) >> 52
+			v416 := v415 | uint64(0x4330000000000000)
+			v417 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v337 {
+				v417 = chosen
 			}
-			v419 := math.Float64bits(v347) >> 52
-			v420 := v419 | uint64(0x4330000000000000)
-			v421 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v341 {
-				v421 = chosen
+			v418 := v371*v402 + u7
+			v419 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v358 {
+				v419 = chosen
 			}
-			v422 := v375*v406 + u7
-			v423 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v362 {
-				v423 = chosen
+			v420 := math.Float64bits(v345) >> 52
+			v421 := v420 | uint64(0x4330000000000000)
+			v422 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v338 {
+				v422 = chosen
 			}
-			v424 := math.Float64bits(v349) >> 52
-			v425 := v424 | uint64(0x4330000000000000)
-			v426 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v342 {
-				v426 = chosen
+			v423 := v375*v407 + u7
+			v424 := math.Float64bits(u3)
+			if chosen := math.Float64bits(u2); v359 {
+				v424 = chosen
 			}
-			v427 := v379*v411 + u7
-			v428 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v363 {
-				v428 = chosen
+			v425 := math.Float64bits(v347) >> 52
+			v426 := v425 | uint64(0x4330000000000000)
+			v427 := uint64(0x43300000000003ff)
+			if chosen := uint64(0x433000000000043f); v339 {
+				v427 = chosen
 			}
-			v429 := math.Float64bits(v351) >> 52
-			v430 := v429 | uint64(0x4330000000000000)
-			v431 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v343 {
-				v431 = chosen
+			v428 := math.Float64frombits(v411) - math.Float64frombits(v412)
+			v429 := v428 - math.Float64frombits(v409)
+			v430 := float64(v429 * u9)
+			v431 := v430 - v408*u8
+			v432 := v188 - v429*u4
+			v433 := math.Float64frombits(v416) - math.Float64frombits(v417)
+			v434 := v433 - math.Float64frombits(v414)
+			v435 := float64(v434 * u9)
+			v436 := v435 - v413*u8
+			v437 := v189 - v434*u4
+			v438 := math.Float64frombits(v421) - math.Float64frombits(v422)
+			v439 := v438 - math.Float64frombits(v419)
+			v440 := float64(v439 * u9)
+			v441 := v440 - v418*u8
+			v442 := v190 - v439*u4
+			v443 := math.Float64frombits(v426) - math.Float64frombits(v427)
+			v444 := v443 - math.Float64frombits(v424)
+			v445 := float64(v444 * u9)
+			v446 := v445 - v423*u8
+			v447 := v191 - v444*u4
+			v448 := v432 + v431
+			v449 := v448 + float64(6.755399441055744e+15)
+			v450 := v449 - float64(6.755399441055744e+15)
+			v451 := v432 - v450
+			v452 := v451 + v431
+			v453 := v437 + v436
+			v454 := v453 + float64(6.755399441055744e+15)
+			v455 := v454 - float64(6.755399441055744e+15)
+			v456 := v437 - v455
+			v457 := v456 + v436
+			v458 := v442 + v441
+			v459 := v458 + float64(6.755399441055744e+15)
+			v460 := v459 - float64(6.755399441055744e+15)
+			v461 := v442 - v460
+			v462 := v461 + v441
+			v463 := v447 + v446
+			v464 := v463 + float64(6.755399441055744e+15)
+			v465 := v464 - float64(6.755399441055744e+15)
+			v466 := v447 - v465
+			v467 := v466 + v446
+			v468 := float64(4.4558180309131894e-10)*v452 + float64(7.0725862145606216e-09)
+			v469 := float64(4.4558180309131894e-10)*v457 + float64(7.0725862145606216e-09)
+			v470 := float64(4.4558180309131894e-10)*v462 + float64(7.0725862145606216e-09)
+			v471 := float64(4.4558180309131894e-10)*v467 + float64(7.0725862145606216e-09)
+			v472 := v468*v452 + float64(1.0178057086967843e-07)
+			v473 := v469*v457 + float64(1.0178057086967843e-07)
+			v474 := v470*v462 + float64(1.0178057086967843e-07)
+			v475 := v471*v467 + float64(1.0178057086967843e-07)
+			v476 := v472*v452 + float64(1.3215442586429446e-06)
+			v477 := v473*v457 + float64(1.3215442586429446e-06)
+			v478 := v474*v462 + float64(1.3215442586429446e-06)
+			v479 := v475*v467 + float64(1.3215442586429446e-06)
+			v480 := v476*v452 + float64(1.5252733841558449e-05)
+			v481 := v477*v457 + float64(1.5252733841558449e-05)
+			v482 := v478*v462 + float64(1.5252733841558449e-05)
+			v483 := v479*v467 + float64(1.5252733841558449e-05)
+			v484 := v480*v452 + float64(0.00015403530441738847)
+			v485 := v481*v457 + float64(0.00015403530441738847)
+			v486 := v482*v462 + float64(0.00015403530441738847)
+			v487 := v483*v467 + float64(0.00015403530441738847)
+			v488 := v484*v452 + float64(0.0013333558146406469)
+			v489 := v485*v457 + float64(0.0013333558146406469)
+			v490 := v486*v462 + float64(0.0013333558146406469)
+			v491 := v487*v467 + float64(0.0013333558146406469)
+			v492 := v488*v452 + float64(0.009618129107606887)
+			v493 := v492*v452 + float64(0.055504108664821625)
+			v494 := v493*v452 + float64(0.24022650695910097)
+			v495 := v494*v452 + float64(0.6931471805599453)
+			v496 := v495*v452 + float64(1.0)
+			v497 := v489*v457 + float64(0.009618129107606887)
+			v498 := v497*v457 + float64(0.055504108664821625)
+			v499 := v498*v457 + float64(0.24022650695910097)
+			v500 := v499*v457 + float64(0.6931471805599453)
+			v501 := v500*v457 + float64(1.0)
+			v502 := v490*v462 + float64(0.009618129107606887)
+			v503 := v502*v462 + float64(0.055504108664821625)
+			v504 := v503*v462 + float64(0.24022650695910097)
+			v505 := v504*v462 + float64(0.6931471805599453)
+			v506 := v505*v462 + float64(1.0)
+			v507 := v491*v467 + float64(0.009618129107606887)
+			v508 := v507*v467 + float64(0.055504108664821625)
+			v509 := v508*v467 + float64(0.24022650695910097)
+			v510 := v509*v467 + float64(0.6931471805599453)
+			v511 := v510*v467 + float64(1.0)
+			v512 := float64(math.Float64frombits(v264) * v496)
+			v513 := float64(math.Float64frombits(v265) * v501)
+			v514 := float64(math.Float64frombits(v266) * v506)
+			v515 := float64(math.Float64frombits(v267) * v511)
+			v516 := float64(-64.0) < v450
+			v517 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v450); v516 {
+				v517 = chosen
 			}
-			v432 := math.Float64frombits(v415) - math.Float64frombits(v416)
-			v433 := v432 - math.Float64frombits(v413)
-			v434 := float64(v433 * u9)
-			v435 := v434 - v412*u8
-			v436 := v176 - v433*u4
-			v437 := math.Float64frombits(v420) - math.Float64frombits(v421)
-			v438 := v437 - math.Float64frombits(v418)
-			v439 := float64(v438 * u9)
-			v440 := v439 - v417*u8
-			v441 := v177 - v438*u4
-			v442 := math.Float64frombits(v425) - math.Float64frombits(v426)
-			v443 := v442 - math.Float64frombits(v423)
-			v444 := float64(v443 * u9)
-			v445 := v444 - v422*u8
-			v446 := v178 - v443*u4
-			v447 := math.Float64frombits(v430) - math.Float64frombits(v431)
-			v448 := v447 - math.Float64frombits(v428)
-			v449 := float64(v448 * u9)
-			v450 := v449 - v427*u8
-			v451 := v179 - v448*u4
-			v452 := v436 + v435
-			v453 := v452 + float64(6.755399441055744e+15)
-			v454 := v453 - float64(6.755399441055744e+15)
-			v455 := v436 - v454
-			v456 := v455 + v435
-			v457 := v441 + v440
-			v458 := v457 + float64(6.755399441055744e+15)
-			v459 := v458 - float64(6.755399441055744e+15)
-			v460 := v441 - v459
-			v461 := v460 + v440
-			v462 := v446 + v445
-			v463 := v462 + float64(6.755399441055744e+15)
-			v464 := v463 - float64(6.755399441055744e+15)
-			v465 := v446 - v464
-			v466 := v465 + v445
-			v467 := v451 + v450
-			v468 := v467 + float64(6.755399441055744e+15)
-			v469 := v468 - float64(6.755399441055744e+15)
-			v470 := v451 - v469
-			v471 := v470 + v450
-			v472 := float64(4.4558180309131894e-10)*v456 + float64(7.0725862145606216e-09)
-			v473 := float64(4.4558180309131894e-10)*v461 + float64(7.0725862145606216e-09)
-			v474 := float64(4.4558180309131894e-10)*v466 + float64(7.0725862145606216e-09)
-			v475 := float64(4.4558180309131894e-10)*v471 + float64(7.0725862145606216e-09)
-			v476 := v472*v456 + float64(1.0178057086967843e-07)
-			v477 := v473*v461 + float64(1.0178057086967843e-07)
-			v478 := v474*v466 + float64(1.0178057086967843e-07)
-			v479 := v475*v471 + float64(1.0178057086967843e-07)
-			v480 := v476*v456 + float64(1.3215442586429446e-06)
-			v481 := v477*v461 + float64(1.3215442586429446e-06)
-			v482 := v478*v466 + float64(1.3215442586429446e-06)
-			v483 := v479*v471 + float64(1.3215442586429446e-06)
-			v484 := v480*v456 + float64(1.5252733841558449e-05)
-			v485 := v481*v461 + float64(1.5252733841558449e-05)
-			v486 := v482*v466 + float64(1.5252733841558449e-05)
-			v487 := v483*v471 + float64(1.5252733841558449e-05)
-			v488 := v484*v456 + float64(0.00015403530441738847)
-			v489 := v485*v461 + float64(0.00015403530441738847)
-			v490 := v486*v466 + float64(0.00015403530441738847)
-			v491 := v487*v471 + float64(0.00015403530441738847)
-			v492 := v488*v456 + float64(0.0013333558146406469)
-			v493 := v489*v461 + float64(0.0013333558146406469)
-			v494 := v490*v466 + float64(0.0013333558146406469)
-			v495 := v491*v471 + float64(0.0013333558146406469)
-			v496 := v492*v456 + float64(0.009618129107606887)
-			v497 := v496*v456 + float64(0.055504108664821625)
-			v498 := v497*v456 + float64(0.24022650695910097)
-			v499 := v498*v456 + float64(0.6931471805599453)
-			v500 := v499*v456 + float64(1.0)
-			v501 := v493*v461 + float64(0.009618129107606887)
-			v502 := v501*v461 + float64(0.055504108664821625)
-			v503 := v502*v461 + float64(0.24022650695910097)
-			v504 := v503*v461 + float64(0.6931471805599453)
-			v505 := v504*v461 + float64(1.0)
-			v506 := v494*v466 + float64(0.009618129107606887)
-			v507 := v506*v466 + float64(0.055504108664821625)
-			v508 := v507*v466 + float64(0.24022650695910097)
-			v509 := v508*v466 + float64(0.6931471805599453)
-			v510 := v509*v466 + float64(1.0)
-			v511 := v495*v471 + float64(0.009618129107606887)
-			v512 := v511*v471 + float64(0.055504108664821625)
-			v513 := v512*v471 + float64(0.24022650695910097)
-			v514 := v513*v471 + float64(0.6931471805599453)
-			v515 := v514*v471 + float64(1.0)
-			v516 := float64(math.Float64frombits(v252) * v500)
-			v517 := float64(math.Float64frombits(v253) * v505)
-			v518 := float64(math.Float64frombits(v254) * v510)
-			v519 := float64(math.Float64frombits(v255) * v515)
-			v520 := float64(-64.0) < v454
+			v518 := float64(-64.0) < v455
+			v519 := uint64(0xc050000000000000)
+			if chosen := math.Float64bits(v455); v518 {
+				v519 = chosen
+			}
+			v520 := float64(-64.0) < v460
 			v521 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v454); v520 {
+			if chosen := math.Float64bits(v460); v520 {
 				v521 = chosen
 			}
-			v522 := float64(-64.0) < v459
+			v522 := float64(-64.0) < v465
 			v523 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v459); v522 {
+			if chosen := math.Float64bits(v465); v522 {
 				v523 = chosen
 			}
-			v524 := float64(-64.0) < v464
-			v525 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v464); v524 {
+			v524 := math.Float64frombits(v517) < float64(64.0)
+			v525 := uint64(0x4050000000000000)
+			if chosen := v517; v524 {
 				v525 = chosen
 			}
-			v526 := float64(-64.0) < v469
-			v527 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v469); v526 {
-				v527 = chosen
+			v526 := math.Float64frombits(v525) + float64(4.503599627371519e+15)
+			v527 := math.Float64bits(v526) << 52
+			v528 := float64(v512 * math.Float64frombits(v527))
+			v529 := math.Float64frombits(v519) < float64(64.0)
+			v530 := uint64(0x4050000000000000)
+			if chosen := v519; v529 {
+				v530 = chosen
 			}
-			v528 := math.Float64frombits(v521) < float64(64.0)
-			v529 := uint64(0x4050000000000000)
-			if chosen := v521; v528 {
-				v529 = chosen
+			v531 := math.Float64frombits(v530) + float64(4.503599627371519e+15)
+			v532 := math.Float64bits(v531) << 52
+			v533 := float64(v513 * math.Float64frombits(v532))
+			v534 := math.Float64frombits(v521) < float64(64.0)
+			v535 := uint64(0x4050000000000000)
+			if chosen := v521; v534 {
+				v535 = chosen
 			}
-			v530 := math.Float64frombits(v529) + float64(4.503599627371519e+15)
-			v531 := math.Float64bits(v530) << 52
-			v532 := float64(v516 * math.Float64frombits(v531))
-			v533 := math.Float64frombits(v523) < float64(64.0)
-			v534 := uint64(0x4050000000000000)
-			if chosen := v523; v533 {
-				v534 = chosen
+			v536 := math.Float64frombits(v535) + float64(4.503599627371519e+15)
+			v537 := math.Float64bits(v536) << 52
+			v538 := float64(v514 * math.Float64frombits(v537))
+			v539 := math.Float64frombits(v523) < float64(64.0)
+			v540 := uint64(0x4050000000000000)
+			if chosen := v523; v539 {
+				v540 = chosen
 			}
-			v535 := math.Float64frombits(v534) + float64(4.503599627371519e+15)
-			v536 := math.Float64bits(v535) << 52
-			v537 := float64(v517 * math.Float64frombits(v536))
-			v538 := math.Float64frombits(v525) < float64(64.0)
-			v539 := uint64(0x4050000000000000)
-			if chosen := v525; v538 {
-				v539 = chosen
-			}
-			v540 := math.Float64frombits(v539) + float64(4.503599627371519e+15)
-			v541 := math.Float64bits(v540) << 52
-			v542 := float64(v518 * math.Float64frombits(v541))
-			v543 := math.Float64frombits(v527) < float64(64.0)
-			v544 := uint64(0x4050000000000000)
-			if chosen := v527; v543 {
-				v544 = chosen
-			}
-			v545 := math.Float64frombits(v544) + float64(4.503599627371519e+15)
-			v546 := math.Float64bits(v545) << 52
-			v547 := float64(v519 * math.Float64frombits(v546))
-			v548 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v532); v296 {
-				v548 = chosen
-			}
-			v549 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v537); v297 {
+			v541 := math.Float64frombits(v540) + float64(4.503599627371519e+15)
+			v542 := math.Float64bits(v541) << 52
+			v543 := float64(v515 * math.Float64frombits(v542))
+			v544 := float64(v528 * u11)
+			v545 := float64(v533 * u11)
+			v546 := float64(v538 * u11)
+			v547 := float64(v543 * u11)
+			v548 := v544 < float64(1.0)
+			v549 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v544); v548 {
 				v549 = chosen
 			}
-			v550 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v542); v298 {
-				v550 = chosen
+			v550 := math.Float64frombits(v549)*float64(1.9984014443252818e-15) + v332
+			v551 := v545 < float64(1.0)
+			v552 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v545); v551 {
+				v552 = chosen
 			}
-			v551 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v547); v299 {
-				v551 = chosen
+			v553 := math.Float64frombits(v552)*float64(1.9984014443252818e-15) + v333
+			v554 := v546 < float64(1.0)
+			v555 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v546); v554 {
+				v555 = chosen
 			}
-			v552 := float64(math.Float64frombits(v548) * u11)
-			v553 := float64(math.Float64frombits(v549) * u11)
-			v554 := float64(math.Float64frombits(v550) * u11)
-			v555 := float64(math.Float64frombits(v551) * u11)
-			v556 := v552 < float64(1.0)
-			v557 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v552); v556 {
-				v557 = chosen
+			v556 := math.Float64frombits(v555)*float64(1.9984014443252818e-15) + v334
+			v557 := v547 < float64(1.0)
+			v558 := uint64(0x3ff0000000000000)
+			if chosen := math.Float64bits(v547); v557 {
+				v558 = chosen
 			}
-			v558 := math.Float64frombits(v557)*float64(2.1094237467877974e-15) + v336
-			v559 := v553 < float64(1.0)
-			v560 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v553); v559 {
-				v560 = chosen
+			v559 := math.Float64frombits(v558)*float64(1.9984014443252818e-15) + v335
+			v560 := v20 / v8
+			v561 := v560 - float64(1.0)
+			v562 := v560*v544 + v561
+			v563 := math.Float64bits(v562) & uint64(0x7fffffffffffffff)
+			v564 := math.Float64frombits(v563) + v550
+			v565 := v21 / v9
+			v566 := v565 - float64(1.0)
+			v567 := v565*v545 + v566
+			v568 := math.Float64bits(v567) & uint64(0x7fffffffffffffff)
+			v569 := math.Float64frombits(v568) + v553
+			v570 := v22 / v10
+			v571 := v570 - float64(1.0)
+			v572 := v570*v546 + v571
+			v573 := math.Float64bits(v572) & uint64(0x7fffffffffffffff)
+			v574 := math.Float64frombits(v573) + v556
+			v575 := v23 / v11
+			v576 := v575 - float64(1.0)
+			v577 := v575*v547 + v576
+			v578 := math.Float64bits(v577) & uint64(0x7fffffffffffffff)
+			v579 := math.Float64frombits(v578) + v559
+			v580 := v528*u13 + u14
+			v581 := u12 < v580
+			v582 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v580); v581 {
+				v582 = chosen
 			}
-			v561 := math.Float64frombits(v560)*float64(2.1094237467877974e-15) + v337
-			v562 := v554 < float64(1.0)
-			v563 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v554); v562 {
-				v563 = chosen
+			v583 := float64(v564 * math.Float64frombits(v582))
+			v584 := v533*u13 + u14
+			v585 := u12 < v584
+			v586 := math.Float64bits(u12)
+			if chosen := math.Float64bits(v584); v585 {
+				v586 = chosen
 			}
-			v564 := math.Float64frombits(v563)*float64(2.1094237467877974e-15) + v338
-			v565 := v555 < float64(1.0)
-			v566 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v555); v565 {
-				v566 = chosen
-			}
-			v567 := math.Float64frombits(v566)*float64(2.1094237467877974e-15) + v339
-			v568 := v20 / v8
-			v569 := v568 - float64(1.0)
-			v570 := v568*v552 + v569
-			v571 := math.Float64bits(v570) & uint64(0x7fffffffffffffff)
-			v572 := math.Float64frombits(v571) + v558
-			v573 := v21 / v9
-			v574 := v573 - float64(1.0)
-			v575 := v573*v553 + v574
-			v576 := math.Float64bits(v575) & uint64(0x7fffffffffffffff)
-			v577 := math.Float64frombits(v576) + v561
-			v578 := v22 / v10
-			v579 := v578 - float64(1.0)
-			v580 := v578*v554 + v579
-			v581 := math.Float64bits(v580) & uint64(0x7fffffffffffffff)
-			v582 := math.Float64frombits(v581) + v564
-			v583 := v23 / v11
-			v584 := v583 - float64(1.0)
-			v585 := v583*v555 + v584
-			v586 := math.Float64bits(v585) & uint64(0x7fffffffffffffff)
-			v587 := math.Float64frombits(v586) + v567
-			v588 := math.Float64frombits(v548)*u13 + u14
+			v587 := float64(v569 * math.Float64frombits(v586))
+			v588 := v538*u13 + u14
 			v589 := u12 < v588
 			v590 := math.Float64bits(u12)
 			if chosen := math.Float64bits(v588); v589 {
 				v590 = chosen
 			}
-			v591 := float64(v572 * math.Float64frombits(v590))
-			v592 := math.Float64frombits(v549)*u13 + u14
+			v591 := float64(v574 * math.Float64frombits(v590))
+			v592 := v543*u13 + u14
 			v593 := u12 < v592
 			v594 := math.Float64bits(u12)
 			if chosen := math.Float64bits(v592); v593 {
 				v594 = chosen
 			}
-			v595 := float64(v577 * math.Float64frombits(v594))
-			v596 := math.Float64frombits(v550)*u13 + u14
-			v597 := u12 < v596
-			v598 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v596); v597 {
+			v595 := float64(v579 * math.Float64frombits(v594))
+			v596 := v528 <= u10
+			v597 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v583); v596 {
+				v597 = chosen
+			}
+			v598 := v597
+			if chosen := uint64(0x7ff0000000000000); v320 {
 				v598 = chosen
 			}
-			v599 := float64(v582 * math.Float64frombits(v598))
-			v600 := math.Float64frombits(v551)*u13 + u14
-			v601 := u12 < v600
-			v602 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v600); v601 {
+			v599 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v316 {
+				v599 = chosen
+			}
+			v600 := v533 <= u10
+			v601 := uint64(0x7ff0000000000000)
+			if chosen := math.Float64bits(v587); v600 {
+				v601 = chosen
+			}
+			v602 := v601
+			if chosen := uint64(0x7ff0000000000000); v321 {
 				v602 = chosen
 			}
-			v603 := float64(v587 * math.Float64frombits(v602))
-			v604 := math.Float64frombits(v548) <= u10
+			v603 := uint64(0x0)
+			if chosen := uint64(0x3ff0000000000000); v317 {
+				v603 = chosen
+			}
+			v604 := v538 <= u10
 			v605 := uint64(0x7ff0000000000000)
 			if chosen := math.Float64bits(v591); v604 {
 				v605 = chosen
 			}
 			v606 := v605
-			if chosen := uint64(0x7ff0000000000000); v324 {
+			if chosen := uint64(0x7ff0000000000000); v322 {
 				v606 = chosen
 			}
 			v607 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v320 {
+			if chosen := uint64(0x3ff0000000000000); v318 {
 				v607 = chosen
 			}
-			v608 := math.Float64frombits(v549) <= u10
+			v608 := v543 <= u10
 			v609 := uint64(0x7ff0000000000000)
 			if chosen := math.Float64bits(v595); v608 {
 				v609 = chosen
 			}
 			v610 := v609
-			if chosen := uint64(0x7ff0000000000000); v325 {
+			if chosen := uint64(0x7ff0000000000000); v323 {
 				v610 = chosen
 			}
 			v611 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v321 {
+			if chosen := uint64(0x3ff0000000000000); v319 {
 				v611 = chosen
 			}
-			v612 := math.Float64frombits(v550) <= u10
-			v613 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v599); v612 {
+			v612 := v20 == math.Float64frombits(uint64(0x0))
+			v613 := v598
+			if chosen := v599; v612 {
 				v613 = chosen
 			}
-			v614 := v613
-			if chosen := uint64(0x7ff0000000000000); v326 {
-				v614 = chosen
-			}
-			v615 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v322 {
-				v615 = chosen
-			}
-			v616 := math.Float64frombits(v551) <= u10
-			v617 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v603); v616 {
-				v617 = chosen
-			}
-			v618 := v617
-			if chosen := uint64(0x7ff0000000000000); v327 {
-				v618 = chosen
-			}
-			v619 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v323 {
-				v619 = chosen
-			}
-			v620 := v20 == math.Float64frombits(uint64(0x0))
-			v621 := v606
-			if chosen := v607; v620 {
-				v621 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v621)); chosen > boundTotal0 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v613)); chosen > boundTotal0 || chosen != chosen {
 				boundTotal0 = chosen
 			}
-			undecidedTotal0 += float64(math.Float64frombits(v329))
-			v622 := v21 == math.Float64frombits(uint64(0x0))
-			v623 := v610
-			if chosen := v611; v622 {
-				v623 = chosen
+			undecidedTotal0 += float64(math.Float64frombits(v325))
+			v614 := v21 == math.Float64frombits(uint64(0x0))
+			v615 := v602
+			if chosen := v603; v614 {
+				v615 = chosen
 			}
-			if chosen := float64(math.Float64frombits(v623)); chosen > boundTotal1 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v615)); chosen > boundTotal1 || chosen != chosen {
 				boundTotal1 = chosen
 			}
-			undecidedTotal1 += float64(math.Float64frombits(v331))
-			v624 := v22 == math.Float64frombits(uint64(0x0))
-			v625 := v614
-			if chosen := v615; v624 {
-				v625 = chosen
+			undecidedTotal1 += float64(math.Float64frombits(v327))
+			v616 := v22 == math.Float64frombits(uint64(0x0))
+			v617 := v606
+			if chosen := v607; v616 {
+				v617 = chosen
 			}
-			if chosen := float64(math.Float64frombits(v625)); chosen > boundTotal2 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v617)); chosen > boundTotal2 || chosen != chosen {
 				boundTotal2 = chosen
 			}
-			undecidedTotal2 += float64(math.Float64frombits(v333))
-			v626 := v23 == math.Float64frombits(uint64(0x0))
-			v627 := v618
-			if chosen := v619; v626 {
-				v627 = chosen
+			undecidedTotal2 += float64(math.Float64frombits(v329))
+			v618 := v23 == math.Float64frombits(uint64(0x0))
+			v619 := v610
+			if chosen := v611; v618 {
+				v619 = chosen
 			}
-			if chosen := float64(math.Float64frombits(v627)); chosen > boundTotal3 || chosen != chosen {
+			if chosen := float64(math.Float64frombits(v619)); chosen > boundTotal3 || chosen != chosen {
 				boundTotal3 = chosen
 			}
-			undecidedTotal3 += float64(math.Float64frombits(v335))
+			undecidedTotal3 += float64(math.Float64frombits(v331))
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
@@ -2068,7 +2024,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			if chosen := uint64(0x0); v78 {
 				v79 = chosen
 			}
-			v80 := math.Float64frombits(v79)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+			v80 := math.Float64frombits(v79)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
 			v81 := float64(z[i])
 			v82 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
 			v83 := math.Float64frombits(v82) < float64(2.2250738585072014e-308)
@@ -2156,7 +2112,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			if chosen := math.Float64bits(v138); v139 {
 				v140 = chosen
 			}
-			v141 := math.Float64frombits(v140)*float64(2.1094237467877974e-15) + v80
+			v141 := math.Float64frombits(v140)*float64(1.9984014443252818e-15) + v80
 			v142 := v81 / v0
 			v143 := v142 - float64(1.0)
 			v144 := v142*v138 + v143

@@ -94,7 +94,8 @@ func (s *subject[T]) checkReductions(t *testing.T, n int) {
 			}
 			want, scale = want+term, scale+magnitude*repeats
 		}
-		if want += lost; !same(results[j], want) && !(math.Abs(results[j]-want) <= slack*s.Format().Epsilon()*scale) {
+		roundings := slack + math.Sqrt(float64(n)) // each addition rounds too
+		if want += lost; !same(results[j], want) && !(math.Abs(results[j]-want) <= roundings*s.Format().Epsilon()*scale) {
 			t.Fatalf("n = %d: %s = %v, want %v", n, r.Name, results[j], want)
 		}
 	}
