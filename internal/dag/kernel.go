@@ -11,8 +11,6 @@ type Kernel struct {
 	Scalars   []Scalar
 	Setup     *Setup
 	Roots     []*Node // stores and reductions
-	// OwnFormat keeps a kernel that only reduces in the format of its elements.
-	OwnFormat bool
 }
 
 // Slice is a slice parameter.
@@ -79,7 +77,7 @@ func (k *Kernel) Reductions() []*Node {
 // reduces works in float64, so that float32 data neither overflows nor loses
 // digits in a sum.
 func (k *Kernel) Format() Format {
-	if len(k.Outputs()) == 0 && !k.OwnFormat {
+	if len(k.Outputs()) == 0 {
 		return Float64
 	}
 	return k.Element.Format

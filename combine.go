@@ -1,0 +1,177 @@
+package prox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+
+	"github.com/proxkernel/prox/internal/calculus"
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// combine returns the rule of a functional that needs no registration.
+func (r *resolver[T]) combine(f Functional, X space.Space[T]) (rule registry.Rule[T], found bool, err error) {
+	switch f := f.(type) {
+	case Scaled, Raised, Summed:
+		rule, err = r.sum(f, X)
+	case Indicated:
+		rule, err = r.set(f.Set, X)
+	case Distanced:
+		if rule, err = r.set(f.Set, X); err == nil {
+			rule = calculus.Distance(rule, X)
+		}
+	case Conjugated:
+		if rule, err = r.exact(f.F, X); err == nil {
+			rule, err = calculus.Conjugate(rule, X)
+		}
+	case Enveloped:
+		rule, err = r.envelope(f, X)
+	case Separated:
+		rule, err = r.separable(f, X)
+	case Translated[T]:
+		rule, err = r.translate(f, X)
+	case Composed[T]:
+		rule, err = r.compose(f, X)
+	case projecting[T]:
+		rule, err = projectorRule(f, X)
+	default:
+		if t := reflect.TypeOf(f); t.PkgPath() == reflect.TypeFor[Scaled]().PkgPath() && t.Implements(reflect.TypeFor[Combination]()) {
+			return rule, true, fmt.Errorf("its element type is not the space's, %v", reflect.TypeFor[T]())
+		}
+		return rule, false, nil
+	}
+	return rule, true, err
+}
+
+// exact is resolve with no tolerance, for constructions that would lose track
+// of the error.
+func (r *resolver[T]) exact(f any, X space.Space[T]) (registry.Rule[T], error) {
+	defer func(tolerance float64) { r.tolerance = tolerance }(r.tolerance)
+	r.tolerance = 0
+	return r.resolve(f, X)
+}
+
+func (r *resolver[T]) set(set Set, X space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.exact(set, X)
+	if err == nil && (!rule.Indicator || !rule.Convex) {
+		err = registry.Unsupported("it needs a set that declares itself convex")
+	}
+	return rule, err
+}
+
+// expansion is Σ scale·term + constant, with no Scale, AddConst or Sum in a term.
+type expansion struct {
+	terms    []Scaled
+	constant float64
+}
+
+func (r *resolver[T]) expand(e *expansion, scale float64, f Functional) error {
+	defer r.leave()
+	if err := r.enter(); err != nil {
+		return err
+	}
+	switch f := f.(type) {
+	case Scaled:
+		if err := check.NonNegative.Value("the scale C", f.C); err != nil {
+			return err
+		}
+		product := scale * f.C
+		if math.IsInf(product, 0) || product == 0 && scale != 0 && f.C != 0 {
+			return calculus.ErrScaleRange
+		}
+		return r.expand(e, product, f.F)
+	case Raised:
+		e.constant += scale * f.C
+		return cmp.Or(check.Finite.Value("the constant C", f.C), r.expand(e, scale, f.F))
+	case Summed:
+		for _, term := range f.Terms {
+			if err := r.expand(e, scale, term); err != nil {
+				return err
+			}
+		}
+	default:
+		r.terms-- // it is counted again when it is resolved
+		e.terms = append(e.terms, Scaled{scale, f})
+	}
+	return nil
+}
+
+func (r *resolver[T]) sum(f Functional, X space.Space[T]) (rule registry.Rule[T], err error) {
+	var e expansion
+	r.depth, r.terms = r.depth-1, r.terms-1 // expand counts f again
+	err = r.expand(&e, 1, f)
+	r.depth++
+	if err != nil {
+		return rule, err
+	}
+	resolve := r.exact
+	if len(e.terms) == 1 {
+		resolve = r.resolve
+	}
+	rules := make([]registry.Rule[T], len(e.terms))
+	for i, term := range e.terms {
+		if rule, err = resolve(term.F, X); err != nil {
+			return rule, err
+		}
+		rules[i] = calculus.Scale(term.C, rule, X)
+	}
+	if rule, err = calculus.Sum(rules, X); err != nil {
+		return rule, err
+	}
+	return calculus.AddConst(rule, e.constant, X), check.Finite.Value("the sum of the constants", e.constant)
+}
+
+func (r *resolver[T]) envelope(f Enveloped, X space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.exact(f.F, X)
+	if err = cmp.Or(check.Positive.Value("Mu", f.Mu), err); err != nil {
+		return rule, err
+	}
+	return calculus.Envelope(rule, f.Mu, X)
+}
+
+func (r *resolver[T]) separable(f Separated, X space.Space[T]) (rule registry.Rule[T], err error) {
+	factors := X.Factors()
+	if len(factors) != len(f.Terms) || factors == nil {
+		return rule, fmt.Errorf("it has %d terms, want a space.Product of as many factors, not %d", len(f.Terms), len(factors))
+	}
+	rules := make([]registry.Rule[T], len(factors))
+	for k, factor := range factors {
+		if rules[k], err = r.exact(f.Terms[k], factor); err != nil {
+			return rule, err
+		}
+	}
+	return calculus.Separable(rules, X), nil
+}
+
+func (r *resolver[T]) translate(f Translated[T], X space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.exact(f.F, X)
+	if err = cmp.Or(check.Length("B", len(f.B), X.Len()), err); err != nil {
+		return rule, err
+	}
+	for i, parts := 0, kernels.Parts(f.B); i < parts.Len(); i++ {
+		if v := parts.At(i); math.IsNaN(v) || math.IsInf(v, 0) {
+			return rule, check.Finite.Value(fmt.Sprintf("B[%d]", i/vec.PartsPerElement[T]()), v)
+		}
+	}
+	return calculus.Translate(rule, f.B, X), nil
+}
+
+func (r *resolver[T]) compose(f Composed[T], X space.Space[T]) (registry.Rule[T], error) {
+	a := &calculus.Frame[T]{
+		Domain: X, Range: cmp.Or(f.A.Range, X), Apply: f.A.Apply, Adjoint: f.A.Adjoint, Bound: cmp.Or(f.A.Bound, 1),
+	}
+	if a.Apply == nil || a.Adjoint == nil {
+		return registry.Rule[T]{}, errors.New("the frame's Apply or Adjoint is nil")
+	}
+	rule, err := r.exact(f.F, a.Range)
+	if err = cmp.Or(check.Positive.Value("Bound", a.Bound), err); err != nil {
+		return rule, err
+	}
+	return calculus.Compose(rule, a), a.Check()
+}

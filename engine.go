@@ -1,0 +1,169 @@
+package prox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"unsafe"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// engine is a rule with the checks and the scheduling of its calls.
+type engine[T kernels.Scalar] struct {
+	n int
+	// direct takes the steps, if any, at which a whole prox is one kernel call.
+	direct registry.Direct[T]
+	registry.Rule[T]
+	settings
+	space   space.Space[T]
+	weights vec.Weights[T]
+	calls   sync.Pool // of *call[T], for workers to share
+}
+
+func (e *engine[T]) init(rule registry.Rule[T], X space.Space[T], s settings) {
+	e.n, e.Rule, e.settings, e.space = X.Len(), rule, s, X
+	e.MinStep = max(e.MinStep, math.SmallestNonzeroFloat64)
+	e.MaxStep = min(cmp.Or(e.MaxStep, math.MaxFloat64), math.MaxFloat64)
+	e.Cost = cmp.Or(e.Cost, 1)
+	e.direct.Min = math.NaN()
+	e.weights = vec.NewWeights[T](X.Weights())
+	if e.Ranges == nil {
+		return
+	}
+	if d := e.Ranges.Direct; d.Kernel != nil && (e.workers == 1 || e.shares(e.n) < 2) {
+		d.Min, d.Max = max(d.Min, e.MinStep), min(d.Max, e.MaxStep)
+		e.direct = d
+	}
+}
+
+func (e *engine[T]) prox(dst, x []T, step float64) error {
+	if err := e.checkProx(dst, x, step); err != nil {
+		return err
+	}
+	switch d := &e.direct; {
+	case step >= d.Min && step <= d.Max:
+		d.Kernel(dst, x, 0, d.Scale*step)
+	case e.Ranges == nil || e.n <= chunk:
+		e.Prox(dst, x, step)
+	default:
+		c := call[T]{engine: e, kind: proxCall, dst: dst, x: x, step: step}
+		c.run()
+	}
+	return nil
+}
+
+func (e *engine[T]) value(x []T) (float64, error) {
+	if len(x) != e.n {
+		return 0, lengthError("x", len(x), e.n)
+	}
+	if e.Ranges == nil || e.n <= chunk {
+		return e.Value(x), nil
+	}
+	c := call[T]{engine: e, kind: valueCall, x: x}
+	return c.run().value, nil
+}
+
+func lengthError(name string, length int, wanted ...int) error {
+	return fmt.Errorf("prox: %w", check.Length(name, length, wanted...))
+}
+
+func (e *engine[T]) checkProx(dst, x []T, step float64) error {
+	if len(x) != e.n {
+		return lengthError("x", len(x), e.n)
+	}
+	if !(step >= e.MinStep && step <= e.MaxStep) {
+		return e.stepError("the step", step)
+	}
+	return checkOutput(dst, x)
+}
+
+func checkOutput[T kernels.Scalar](dst, x []T) error {
+	if len(dst) != len(x) {
+		return lengthError("dst", len(dst), len(x))
+	}
+	if overlapInPart(dst, x) {
+		return errOverlap
+	}
+	return nil
+}
+
+func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
+	if err := e.checkProx(dst, x, step); err != nil {
+		return err
+	}
+	if len(grad) != e.n {
+		return lengthError("grad", len(grad), e.n)
+	}
+	return checkOutput(dst, grad)
+}
+
+func (e *engine[T]) checkBatch(dst, x []T, steps []float64) error {
+	points := len(steps)
+	switch {
+	case e.n == 0 && len(x) > 0 || e.n > 0 && len(x)%e.n != 0:
+		return fmt.Errorf("prox: x has length %d, want a multiple of %d", len(x), e.n)
+	case e.n > 0:
+		points = len(x) / e.n
+	}
+	if len(steps) != 1 && len(steps) != points {
+		return lengthError("steps", len(steps), 1, points)
+	}
+	return e.checkSteps(dst, x, steps)
+}
+
+func (e *engine[T]) checkEach(dst, x []T, steps []float64) error {
+	if len(x) != e.n {
+		return lengthError("x", len(x), e.n)
+	}
+	if len(steps) != e.n {
+		return lengthError("steps", len(steps), e.n)
+	}
+	return e.checkSteps(dst, x, steps)
+}
+
+func (e *engine[T]) checkSteps(dst, x []T, steps []float64) error {
+	if err := checkOutput(dst, x); err != nil {
+		return err
+	}
+	if overlap(kernels.View[float32](dst), kernels.View[float32](steps)) {
+		return errors.New("prox: dst overlaps steps")
+	}
+	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.MinStep, e.MaxStep) {
+		return nil
+	}
+	for i, step := range steps {
+		if !(step >= e.MinStep && step <= e.MaxStep) {
+			return e.stepError(fmt.Sprintf("steps[%d]", i), step)
+		}
+	}
+	return nil
+}
+
+func (e *engine[T]) stepError(name string, step float64) error {
+	if err := check.Positive.Value(name, step); err != nil {
+		return fmt.Errorf("prox: %w", err)
+	}
+	return fmt.Errorf("prox: %s is %v, and takes the functional's strength out of range: want %v to %v",
+		name, step, e.MinStep, e.MaxStep)
+}
+
+var errOverlap = errors.New("prox: dst overlaps an input in part")
+
+func address[T kernels.Scalar](x []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(x))) }
+
+// overlapInPart reports whether two slices of one length overlap and differ.
+func overlapInPart[T kernels.Scalar](a, b []T) bool {
+	size, apart := uintptr(len(a))*unsafe.Sizeof(a[0]), address(a)-address(b)
+	return apart != 0 && (apart < size || -apart < size)
+}
+
+func overlap(a, b []float32) bool {
+	return len(a) > 0 && len(b) > 0 && address(a) <= address(b[len(b)-1:]) && address(b) <= address(a[len(a)-1:])
+}

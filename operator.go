@@ -1,0 +1,199 @@
+package prox
+
+import (
+	"fmt"
+
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// Operator is a functional made ready for one space. Its methods do not allocate
+// and are safe from many goroutines. In each, dst may be an input itself but must
+// not overlap one in part, and is untouched if there is an error.
+type Operator[T kernels.Scalar] struct {
+	primal, dual engine[T]
+	functional   Functional // for its name in errors
+	noDual       error      // why there is no dual, if there is none
+}
+
+// New validates f and returns its operator on X. It copies the parameters of f.
+// If there is no exact rule the error is a [*CapabilityError].
+func New[T kernels.Scalar](f Functional, X space.Space[T], options ...Option) (*Operator[T], error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, fmt.Errorf("prox: %w", err)
+	}
+	r := resolver[T]{settings: s}
+	rule, err := r.resolve(f, X)
+	if err != nil {
+		return nil, err
+	}
+	op := &Operator[T]{functional: f}
+	op.primal.init(rule, X, s)
+	if rule, op.noDual = registry.ConjugateOf(rule, 1); op.noDual == nil {
+		op.dual.init(rule, X, s)
+	}
+	return op, nil
+}
+
+// Space returns the space of the operator's points.
+func (op *Operator[T]) Space() space.Space[T] { return op.primal.space }
+
+// Convex reports whether f is known to be convex.
+func (op *Operator[T]) Convex() bool { return op.primal.Convex }
+
+// Prox sets dst to argmin f(z) + ‖z − x‖²/(2·step), in the space's norm. The step
+// must be finite and positive.
+func (op *Operator[T]) Prox(dst, x []T, step float64) error {
+	e := &op.primal
+	if d := &e.direct; step >= d.Min && step <= d.Max && len(x) == e.n && len(dst) == e.n && !overlapInPart(dst, x) {
+		d.Kernel(dst, x, 0, d.Scale*step)
+		return nil
+	}
+	return e.prox(dst, x, step)
+}
+
+// ConjugateProx sets dst to the prox of f*, which is p − step·prox_{f/step}(p/step).
+// Here p is a point of the space, and acts on x as ⟨p, x⟩. It needs a convex f.
+func (op *Operator[T]) ConjugateProx(dst, p []T, step float64) error {
+	if op.noDual != nil {
+		return op.refuse("conjugate prox", op.noDual)
+	}
+	return op.dual.prox(dst, p, step)
+}
+
+// Value returns f(x), which is +Inf outside the domain.
+func (op *Operator[T]) Value(x []T) (float64, error) {
+	if op.primal.Value == nil {
+		return 0, op.refuse("value", errNoValue)
+	}
+	return op.primal.value(x)
+}
+
+// ConjugateValue returns f*(p) = sup ⟨p, x⟩ − f(x), where that has a closed form.
+func (op *Operator[T]) ConjugateValue(p []T) (float64, error) {
+	if op.noDual != nil {
+		return 0, op.refuse("conjugate value", op.noDual)
+	}
+	if op.dual.Value == nil {
+		return 0, op.refuse("conjugate value", errNoDualValue)
+	}
+	return op.dual.value(p)
+}
+
+// ProxBatch is Prox of k points laid end to end, with one step for all or one
+// for each.
+func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
+	e := &op.primal
+	if err := e.checkBatch(dst, x, steps); err != nil || len(x) == 0 {
+		return err
+	}
+	c := call[T]{engine: e, kind: batchCall, dst: dst, x: x, steps: steps}
+	c.run()
+	return nil
+}
+
+// ProxEach is Prox with a step for each element, as in diagonal preconditioning.
+// It needs an f that is a sum over the elements, in a Euclidean or weighted space.
+func (op *Operator[T]) ProxEach(dst, x []T, steps []float64) error {
+	e := &op.primal
+	if e.Ranges == nil {
+		return op.refuse("prox with a step for each element", errNotSeparable)
+	}
+	if err := e.checkEach(dst, x, steps); err != nil {
+		return err
+	}
+	c := call[T]{engine: e, kind: eachCall, dst: dst, x: x, steps: steps}
+	c.run()
+	return nil
+}
+
+// ProxGrad sets dst to the prox of x − step·grad, where grad is the gradient in
+// the space's inner product. For a separable f it is one pass over memory.
+func (op *Operator[T]) ProxGrad(dst, x, grad []T, step float64) error {
+	e := &op.primal
+	if err := e.checkGrad(dst, x, grad, step); err != nil {
+		return err
+	}
+	if e.Ranges == nil {
+		vec.AddScaled(dst, x, grad, -step)
+		e.Prox(dst, dst, step)
+		return nil
+	}
+	c := call[T]{engine: e, kind: gradCall, dst: dst, x: x, grad: grad, step: step}
+	c.run()
+	return nil
+}
+
+// Update describes one step of a proximal gradient method, from x to dst.
+type Update struct {
+	// Value is f(dst).
+	Value float64
+	// Norm is ‖dst − x‖, in the space's norm.
+	Norm float64
+	// Max is the largest |dst[i] − x[i]|.
+	Max float64
+	// Slope is ⟨grad, dst − x⟩.
+	Slope float64
+}
+
+// Iterate is ProxGrad that also returns, from the same pass, all that a line
+// search and a stopping test need.
+func (op *Operator[T]) Iterate(dst, x, grad []T, step float64) (Update, error) {
+	e := &op.primal
+	if e.Value == nil && !e.Indicator {
+		return Update{}, op.refuse("value", errNoValue)
+	}
+	if err := e.checkGrad(dst, x, grad, step); err != nil {
+		return Update{}, err
+	}
+	c := call[T]{engine: e, kind: iterateCall, dst: dst, x: x, grad: grad, step: step}
+	var t tally
+	if e.Ranges == nil {
+		t = c.iterateWhole()
+	} else {
+		t = c.run()
+	}
+	return Update{Value: t.value, Norm: t.Norm.Value(), Max: t.Largest, Slope: t.Slope}, nil
+}
+
+// ErrorBound returns 0 if Prox is exact to rounding. After the option [Tolerance]
+// it may return a bound such that each dst[i] is within bound·|x[i]| of that.
+func (op *Operator[T]) ErrorBound() float64 { return op.primal.ErrorBound }
+
+// Certificate says how far a point z is from the prox of x.
+type Certificate struct {
+	// Bound is such that each z[i] is within Bound·|x[i]| of the exact prox,
+	// rounding included, and so z is within Bound·‖x‖.
+	Bound float64
+	// Undecided counts the elements within rounding of a tie, for which the
+	// minimiser on either side was accepted.
+	Undecided int
+}
+
+// Certify checks after the fact that z, wherever it came from, is the prox of x.
+// It needs penalty.Lp with P < 1, scaled or not.
+func (op *Operator[T]) Certify(z, x []T, step float64) (Certificate, error) {
+	e := &op.primal
+	if e.Certify == nil {
+		return Certificate{}, op.refuse("certificate", errNoCertificate)
+	}
+	if err := e.checkProx(z, x, step); err != nil {
+		return Certificate{}, err
+	}
+	bound, undecided := e.Certify(z, x, step)
+	return Certificate{bound, undecided}, nil
+}
+
+var (
+	errNoValue       = registry.Unsupported("it needs a rule with a Value, or a set with a method Contains")
+	errNoDualValue   = registry.Unsupported("it needs a rule whose Conjugate has a Value")
+	errNotSeparable  = registry.Unsupported("it needs a sum over the elements, in a Euclidean or weighted space")
+	errNoCertificate = registry.Unsupported("it needs penalty.Lp with P < 1, or a rule with Certify")
+)
+
+func (op *Operator[T]) refuse(operation string, cause error) error {
+	return attribute(cause, operation, op.functional, op.Space())
+}

@@ -1,0 +1,28 @@
+package penalty
+
+import (
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// L1 is Σ wᵢ|xᵢ|. In the metric m its prox is the soft threshold at step·wᵢ/mᵢ,
+// which keeps the phase of a complex element. Its conjugate is the indicator of
+// |mᵢ·pᵢ| ≤ wᵢ.
+type L1 struct {
+	// Weights are finite and not negative.
+	Weights []float64
+}
+
+func init() { registry.Must(registry.RegisterElementwise(registry.Default, l1, l1, l1, l1)) }
+
+func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T], error) {
+	return registry.Elementwise[T]{
+		Convex: true, Role: registry.UniformL1, Weights: f.Weights,
+		Prox:          func(dst, x []T, _ int, t float64) { kernels.SoftThreshold(dst, x, t) },
+		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.SoftThresholdWeighted(dst, x, w, t) },
+		Value:         func(x []T, _ int) float64 { return kernels.SumModulus(x) },
+		ValueWeighted: func(x []T, _ int, w kernels.Reals[T]) float64 { return kernels.SumModulusWeighted(x, w) },
+		Conjugate:     entry.Discs[T],
+	}, nil
+}

@@ -1,0 +1,81 @@
+package penalty
+
+import (
+	"math"
+	"sync"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/lp"
+	"github.com/proxkernel/prox/registry"
+)
+
+// Lp is Σ |xᵢ|^P for 0 < P ≤ 1, and is [L1] at P = 1. Below that it is not convex,
+// and its prox is the global minimiser, with 0 where there is a tie.
+//
+// It heeds the option prox.Tolerance, and has a certificate.
+type Lp struct{ P float64 }
+
+func init() {
+	registry.Must(registry.RegisterElementwise(registry.Default, power, power, power, power))
+}
+
+func power[T kernels.Scalar](f Lp, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	if err := check.Between(math.SmallestNonzeroFloat64, 1, "0 < P ≤ 1").Value("P", f.P); err != nil {
+		return registry.Elementwise[T]{}, err
+	}
+	if f.P == 1 {
+		return l1(L1{}, l)
+	}
+	p := f.P
+	e, err := exponents.get(p, l.Tolerance)
+	if err != nil {
+		return registry.Elementwise[T]{}, err
+	}
+	rule := registry.Elementwise[T]{
+		Cost:          1,
+		Prox:          func(dst, x []T, _ int, t float64) { kernels.Lp(dst, x, e, t) },
+		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.LpWeighted(dst, x, w, e, t) },
+		Value:         func(x []T, _ int) float64 { return kernels.SumPower(x, p) },
+		ValueWeighted: func(x []T, _ int, w kernels.Reals[T]) float64 { return kernels.SumPowerWeighted(x, w, p) },
+		Certify:       func(z, x []T, t float64) (float64, float64) { return kernels.LpResidual(z, x, e, t) },
+		CertifyWeighted: func(z, x []T, w kernels.Reals[T], t float64) (float64, float64) {
+			return kernels.LpResidualWeighted(z, x, w, e, t)
+		},
+	}
+	if l.Tolerance > 0 {
+		rule.ErrorBound = e.Bound()
+		if kernels.IsNarrow[T]() {
+			rule.ErrorBound = e.Bound32()
+		}
+	}
+	return rule, nil
+}
+
+// exponentCache keeps recent tables, which take a thousand times as long to build
+// as the rest of an operator.
+type exponentCache struct {
+	sync.Mutex
+	tables map[[2]float64]*lp.Exponent
+}
+
+var exponents exponentCache
+
+func (c *exponentCache) get(p, tolerance float64) (*lp.Exponent, error) {
+	c.Lock()
+	defer c.Unlock()
+	key := [2]float64{p, tolerance}
+	if e := c.tables[key]; e != nil {
+		return e, nil
+	}
+	var options []lp.Option
+	if tolerance > 0x1p-50 { // full precision is the most there is
+		options = append(options, lp.Tolerance(tolerance))
+	}
+	e, err := lp.New(p, options...)
+	if c.tables == nil || len(c.tables) == 64 {
+		c.tables = map[[2]float64]*lp.Exponent{}
+	}
+	c.tables[key] = e
+	return e, err
+}

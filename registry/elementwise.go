@@ -1,0 +1,143 @@
+package registry
+
+import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/space"
+)
+
+// Elementwise describes f(x) = Σ wᵢ·φᵢ(xᵢ) by the kernels of φ. The metric, the
+// weights, batches, workers and fused steps are not its concern.
+//
+// Each function gets a run of elements that starts at index at of the streams
+// of its [Layout]. Only Prox is required.
+type Elementwise[T kernels.Scalar] struct {
+	// Prox sets dst[i] to argmin t·φᵢ(z) + ½|z − x[i]|².
+	Prox func(dst, x []T, at int, t float64)
+	// ProxWeighted is Prox with t·w[i] in place of t. An indicator has no use for it.
+	ProxWeighted func(dst, x []T, at int, w kernels.Reals[T], t float64)
+	// Value returns Σ φᵢ(x[i]).
+	Value func(x []T, at int) float64
+	// ValueWeighted returns Σ w[i]·φᵢ(x[i]). It speeds up Weights and InMetric.
+	ValueWeighted func(x []T, at int, w kernels.Reals[T]) float64
+	// Conjugate describes ψᵢ = (sᵢ·φᵢ)*, the conjugate in one variable. The
+	// strengths s have one entry for all elements, or one each. They take in
+	// the scale, the weights and the metric, and are rounded down.
+	Conjugate func(l *Layout[T], s []float64) (Elementwise[T], error)
+	// Certify and CertifyWeighted are Rule.Certify for Prox and ProxWeighted.
+	Certify         func(z, x []T, t float64) (bound, undecided float64)
+	CertifyWeighted func(z, x []T, w kernels.Reals[T], t float64) (bound, undecided float64)
+
+	// Weights are the wᵢ, finite and not negative. Nil means ones.
+	Weights []float64
+	// InMetric says that the wᵢ are the metric's instead, as in ½‖x‖² and ⟨c, x⟩.
+	InMetric bool
+
+	// The other fields are those of Rule, but that UniformL1 becomes WeightedL1
+	// where the weights call for it, and that a Cost of zero means 0.15.
+	Convex, Indicator           bool
+	Role                        Role
+	Curvature, Cost, ErrorBound float64
+}
+
+// ElementwiseBuilder validates a functional and describes it.
+type ElementwiseBuilder[F any, T kernels.Scalar] func(f F, l *Layout[T]) (Elementwise[T], error)
+
+// Layout converts the parameters of an [Elementwise] for its kernels.
+//
+// Data of 32 bits is computed in 64 whenever a strength, or a parameter that
+// went through Scalar or Stream, is so large or small that it might not fit.
+type Layout[T kernels.Scalar] struct {
+	// Len is the length of a point.
+	Len int
+	// Tolerance is that of the Context.
+	Tolerance float64
+	extreme   bool
+}
+
+// Scalar returns v, and takes note of its size.
+func (l *Layout[T]) Scalar(v float64) float64 {
+	size := math.Abs(v)
+	l.extreme = l.extreme || size != 0 && !math.IsInf(v, 0) && (size < 0x1p-30 || size > 0x1p30)
+	return v
+}
+
+// Stream returns a copy of a parameter that has one value for all elements or
+// one for each. A kernel takes stream.Slice(at, at+len(x)) of it.
+func (l *Layout[T]) Stream(values []float64) kernels.Reals[T] {
+	for _, v := range values {
+		l.Scalar(v)
+	}
+	return vec.Narrow[T](vec.Tile(values, Span(l.Len)))
+}
+
+// RegisterElementwise registers F in Euclidean and weighted spaces. It takes one
+// generic function four times, with nil for the complex types if F is real.
+func RegisterElementwise[F any](r *Registry, f32 ElementwiseBuilder[F, float32], f64 ElementwiseBuilder[F, float64],
+	c64 ElementwiseBuilder[F, complex64], c128 ElementwiseBuilder[F, complex128],
+) error {
+	return RegisterAll(r, elementwise(f32, f64), elementwise[F, float64, float64](f64, nil),
+		elementwise(c64, c128), elementwise[F, complex128, complex128](c128, nil))
+}
+
+// elementwise returns the builder of T's rule. W is T in 64 bits.
+func elementwise[F any, T, W kernels.Scalar](own ElementwiseBuilder[F, T], wide ElementwiseBuilder[F, W]) Builder[F, space.Diagonal, T] {
+	if own == nil || kernels.IsNarrow[T]() && wide == nil {
+		return nil
+	}
+	return func(f F, g space.Diagonal, c Context[T]) (Rule[T], error) {
+		return newTwins(frame{c.Space.Len(), g.Weights(), c.Tolerance},
+			func(l *Layout[T]) (Elementwise[T], error) { return own(f, l) },
+			func(l *Layout[W]) (Elementwise[W], error) { return wide(f, l) })
+	}
+}
+
+// Kernel is a generated prox for one element type.
+type Kernel[T kernels.Scalar] struct {
+	// Plain sets dst[i] to argmin t·φ(z) + ½|z − x[i]|².
+	Plain func(dst, x []T, t float64)
+	// Weighted is Plain with t·w[i] in place of t.
+	Weighted func(dst, x []T, w kernels.Reals[T], t float64)
+	// Value returns Σ φ(x[i]). It may be nil.
+	Value func(x []T) float64
+}
+
+// Elementwise returns the description of Σ φ(xᵢ).
+func (k Kernel[T]) Elementwise() Elementwise[T] {
+	e := Elementwise[T]{Prox: func(dst, x []T, _ int, t float64) { k.Plain(dst, x, t) }}
+	if k.Weighted != nil {
+		e.ProxWeighted = func(dst, x []T, _ int, w kernels.Reals[T], t float64) { k.Weighted(dst, x, w, t) }
+	}
+	if k.Value != nil {
+		e.Value = func(x []T, _ int) float64 { return k.Value(x) }
+	}
+	return e
+}
+
+// Kernels is a generated prox for each element type. A type may be left out,
+// but one of 32 bits needs its twin of 64.
+type Kernels struct {
+	// Convex says that φ is convex, and so has a conjugate prox.
+	Convex     bool
+	Float32    Kernel[float32]
+	Float64    Kernel[float64]
+	Complex64  Kernel[complex64]
+	Complex128 Kernel[complex128]
+}
+
+// RegisterKernels registers F as Σ φ(xᵢ) in Euclidean and weighted spaces.
+func RegisterKernels[F any](r *Registry, k Kernels) error {
+	return RegisterElementwise(r, fromKernel[F](k.Float32, k.Convex), fromKernel[F](k.Float64, k.Convex),
+		fromKernel[F](k.Complex64, k.Convex), fromKernel[F](k.Complex128, k.Convex))
+}
+
+func fromKernel[F any, T kernels.Scalar](k Kernel[T], convex bool) ElementwiseBuilder[F, T] {
+	if k.Plain == nil {
+		return nil
+	}
+	e := k.Elementwise()
+	e.Convex = convex
+	return func(F, *Layout[T]) (Elementwise[T], error) { return e, nil }
+}

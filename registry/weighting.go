@@ -1,0 +1,85 @@
+package registry
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/proxkernel/prox/internal/vec"
+)
+
+// weighting is what weights w and a metric m make of each element.
+type weighting struct {
+	terms     []float64 // wᵢ over the span, or nil for ones
+	strengths []float64 // wᵢ/mᵢ over the span, or nil for ones
+	inMetric  bool      // w is m
+	uniform   bool      // the strengths are all alike
+	// least and most bound the terms and strengths that are not 0.
+	least, most float64
+}
+
+func newWeighting(in frame, weights []float64, inMetric, indicator bool) (weighting, error) {
+	w := weighting{inMetric: inMetric, uniform: true, least: 1, most: 1}
+	switch {
+	case indicator: // weights change nothing
+	case inMetric && in.metric != nil:
+		w.terms = vec.Tile(in.metric, Span(in.n))
+	case inMetric:
+	case in.metric != nil:
+		strengths := make([]float64, in.n)
+		for i, m := range in.metric {
+			weight := entryOf(weights, i)
+			strengths[i] = weight / m
+			if weight != 0 && (strengths[i] < 0x1p-1024 || strengths[i] > math.MaxFloat64) {
+				return w, fmt.Errorf("the weight of element %d over the metric's, %v/%v, is out of range", i, weight, m)
+			}
+		}
+		w.strengths = vec.Tile(strengths, Span(in.n))
+		if weights != nil {
+			w.terms = vec.Tile(weights, Span(in.n))
+		}
+	case weights != nil:
+		w.terms = vec.Tile(weights, Span(in.n))
+		w.strengths = w.terms
+	}
+	for _, values := range [][]float64{w.terms, w.strengths} {
+		for _, v := range values[:min(in.n, len(values))] {
+			if v > w.most {
+				w.most = v
+			} else if v < w.least && v != 0 {
+				w.least = v
+			}
+		}
+	}
+	for i := 1; i < min(in.n, len(w.strengths)) && w.uniform; i++ {
+		w.uniform = w.strengths[i] == w.strengths[0]
+	}
+	return w, nil
+}
+
+// entryOf returns weights[i], where nil stands for ones.
+func entryOf(weights []float64, i int) float64 {
+	if weights == nil {
+		return 1
+	}
+	return weights[i]
+}
+
+func (w weighting) fitsNarrow() bool { return w.least >= 0x1p-60 && w.most <= 0x1p60 }
+
+// scaledDown returns scale·wᵢ/mᵢ, rounded so that its product with mᵢ is at most
+// scale·wᵢ: a point within those bounds is in the dual ball as a caller tests it.
+func (w weighting) scaledDown(in frame, scale float64) []float64 {
+	if w.strengths == nil || in.n == 0 {
+		return []float64{scale}
+	}
+	s := make([]float64, in.n)
+	for i := range s {
+		s[i] = scale * w.strengths[i]
+		limit, m := scale*entryOf(w.terms, i), entryOf(in.metric, i)
+		// Three roundings are at stake. More steps could only chase an underflow.
+		for k := 0; k < 3 && s[i]*m > limit && s[i] <= math.MaxFloat64; k++ {
+			s[i] = math.Nextafter(s[i], 0)
+		}
+	}
+	return s
+}

@@ -1,0 +1,90 @@
+package space
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+)
+
+// Geometry is a value that stands for a kind of inner product. Rules are
+// registered for its type, and a rule for the type Geometry itself serves all.
+type Geometry any
+
+// Diagonal is the geometry of a weighted space.
+type Diagonal struct{ weights []float64 }
+
+// Weights returns the diagonal, or nil if it is all ones. The caller must not
+// change it.
+func (g Diagonal) Weights() []float64 { return g.weights }
+
+// Weight returns entry i of the diagonal.
+func (g Diagonal) Weight(i int) float64 {
+	if g.weights == nil {
+		return 1
+	}
+	return g.weights[i]
+}
+
+func (g Diagonal) diagonal() []float64 { return g.weights }
+
+// Identity is the geometry of a Euclidean space. It embeds a Diagonal of ones,
+// so a rule for Diagonal serves it too.
+type Identity struct{ Diagonal }
+
+// BlockDiagonal is the geometry of a product with a factor that is not diagonal.
+type BlockDiagonal struct{}
+
+// InnerProduct is a geometry given by its inner product, which must be real,
+// symmetric, positive definite, and safe to call from many goroutines.
+type InnerProduct[T kernels.Scalar] interface {
+	Inner(x, y []T) float64
+}
+
+// Metric is a geometry with ⟨x, y⟩ = Re Σ conj(xᵢ)·(My)ᵢ, for a self-adjoint and
+// positive definite M. ApplyMetric sets dst, which is never x, to Mx. It must be
+// safe to call from many goroutines.
+type Metric[T kernels.Scalar] interface {
+	ApplyMetric(dst, x []T)
+}
+
+// New returns the space of n elements with a geometry of the caller's own. That
+// is an [InnerProduct] or a [Metric], or else embeds a [Diagonal] or an [Identity],
+// whose inner product and rules it then inherits.
+func New[T kernels.Scalar](n int, geometry Geometry) (Space[T], error) {
+	if n < 0 {
+		return Space[T]{}, errNegativeLength
+	}
+	s := Space[T]{n, &shape[T]{geometry: geometry}}
+	switch g := geometry.(type) {
+	case InnerProduct[T]:
+		s.shape.inner = g.Inner
+	case Metric[T]:
+		s.shape.inner = func(x, y []T) float64 {
+			image, loan := scratch.Get[T](n)
+			defer loan.Return()
+			g.ApplyMetric(image, y)
+			return vec.Inner(x, image, nil)
+		}
+	}
+	g, embeds := geometry.(interface{ diagonal() []float64 })
+	switch {
+	case embeds && s.shape.inner != nil:
+		return Space[T]{}, fmt.Errorf("space: %T embeds a diagonal geometry, whose rules would ignore its own inner product", geometry)
+	case embeds && g.diagonal() != nil:
+		weighted, err := Weighted[T](g.diagonal())
+		if err != nil {
+			return Space[T]{}, err
+		}
+		if weighted.n != n {
+			return Space[T]{}, fmt.Errorf("space: %T has %d weights, want %d", geometry, weighted.n, n)
+		}
+		s.shape.weights = weighted.shape.weights
+	case !embeds && s.shape.inner == nil:
+		return Space[T]{}, fmt.Errorf("space: %T has neither Inner(x, y []%[2]v) float64 nor ApplyMetric(dst, x []%[2]v)",
+			geometry, reflect.TypeFor[T]())
+	}
+	return s, nil
+}
