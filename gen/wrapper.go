@@ -31,7 +31,24 @@ func (w wrapper) write(f *jen.File) {
 	}
 	f.Add(comment(w.symbol("Chunks") + " halves the slices down to a chunk. Each call lets the garbage collector in."))
 	f.Func().Id(w.symbol("Chunks")).Params(w.withStream(params, jen.Id("stream").Bool())...).Params(w.results()...).Block(w.chunks()...).Line()
-	f.Func().Id(w.symbol("Go")).Params(params...).Params(w.results()...).Block(portable.Body(w.Kernel)...).Line()
+	loop := w.symbol("Go")
+	if w.Zero != nil {
+		dense := func(values jen.Code) jen.Code {
+			return jen.Id(w.symbol("Dense")).Call(append([]jen.Code{values, values}, w.args()...)...)
+		}
+		f.Func().Id(loop).Params(params...).Block(portable.Sparse(w.Kernel, dense)...).Line()
+		loop = w.symbol("Dense")
+	}
+	f.Func().Id(loop).Params(params...).Params(w.results()...).Block(portable.Body(w.Kernel)...).Line()
+}
+
+// args returns the arguments of the body, as the unexported functions name them.
+func (w wrapper) args() []jen.Code {
+	var args []jen.Code
+	for _, arg := range lower.Args(w.Kernel) {
+		args = append(args, jen.Id(lower.ArgName(arg.Source)))
+	}
+	return args
 }
 
 func (w wrapper) symbol(suffix string) string { return vector.Symbol(w.Kernel, suffix) }
@@ -217,10 +234,7 @@ func (w wrapper) dispatch(args []jen.Code, stream jen.Code) jen.Code {
 // chunks returns the body of the function for long calls. Halving also makes
 // sums pairwise.
 func (w wrapper) chunks() []jen.Code {
-	var args []jen.Code
-	for _, arg := range lower.Args(w.Kernel) {
-		args = append(args, jen.Id(lower.ArgName(arg.Source)))
-	}
+	args := w.args()
 	half := func(part jen.Code) *jen.Statement {
 		return jen.Id(w.symbol("Chunks")).Call(w.withStream(append(w.slices(part), args...), jen.Id("stream"))...)
 	}

@@ -14,21 +14,27 @@ type Scalar interface {
 
 // IsComplex reports whether T is a complex type.
 func IsComplex[T Scalar]() bool {
-	// The size is a constant in each instantiation; only 8 bytes is ambiguous.
-	size := unsafe.Sizeof(T(0))
-	return size == 16 || size == 8 && !isReal[T]()
+	// Sizes and alignments are constants in each instantiation. They tell
+	// complex64 from float64 everywhere but on 32-bit platforms.
+	if unsafe.Alignof(float64(0)) == 8 {
+		return unsafe.Sizeof(T(0)) > unsafe.Alignof(T(0))
+	}
+	return reflect.TypeFor[T]().Kind() >= reflect.Complex64
 }
-
-func isReal[T Scalar]() bool { return reflect.TypeFor[T]().Kind() <= reflect.Float64 }
 
 // IsNarrow reports whether T is built on float32.
 func IsNarrow[T Scalar]() bool {
-	size := unsafe.Sizeof(T(0))
-	return size == 4 || size == 8 && !isReal[T]()
+	if unsafe.Alignof(float64(0)) == 8 {
+		return unsafe.Alignof(T(0)) == 4
+	}
+	return unsafe.Sizeof(T(0)) == 4 || reflect.TypeFor[T]().Kind() == reflect.Complex64
 }
 
 // View returns the memory of x as a slice of U, which is T's underlying type
 // or, for a complex T, the type of its parts.
 func View[U, T Scalar](x []T) []U {
+	if unsafe.Sizeof(T(0)) == unsafe.Sizeof(U(0)) {
+		return *(*[]U)(unsafe.Pointer(&x))
+	}
 	return unsafe.Slice((*U)(unsafe.Pointer(unsafe.SliceData(x))), len(x)*int(unsafe.Sizeof(T(0))/unsafe.Sizeof(U(0))))
 }

@@ -22,7 +22,7 @@ type Kernel struct {
 
 // reserved matches the names that generated code uses itself.
 func reserved(name string) bool {
-	own, _ := regexp.MatchString(`^([_ijn]|[uv]\d+|chosen|coefficient|state|stream|math|support|unsafe|kernels|[fc]\d+)$`, name)
+	own, _ := regexp.MatchString(`^([_ijn]|[uv]\d+|candidate|kept[A-Z].*|usual|running\d|coefficient|state|stream|math|support|unsafe|kernels|[fc]\d+)$`, name)
 	return own || types.Universe.Lookup(name) != nil
 }
 
@@ -136,10 +136,17 @@ func (k *Kernel) Max(name string, term Expr) {
 	k.root(dag.Largest, name, 0, term)
 }
 
+// ZeroWhere promises that the output is +0 wherever c holds. Portable Go then
+// leaves those elements out, which pays if the formula is long and c is not.
+func (k *Kernel) ZeroWhere(c Cond) { k.graph.Zero = c.truth.node }
+
 func (k *Kernel) finish() {
 	g := &k.graph
 	if len(g.Roots) == 0 || len(g.Inputs()) == 0 {
 		panic(misuse("it needs an input slice and a result"))
+	}
+	if g.Zero != nil && (len(g.Slices) != 2 || len(g.Reductions()) > 0 || g.Slices[0].Reals != g.Slices[1].Reals) {
+		panic(misuse("ZeroWhere needs one input, and one output like it"))
 	}
 	copies := slices.ContainsFunc(g.Scalars, func(s dag.Scalar) bool { return s.Check == dag.Strength })
 	if copies && (len(g.Outputs()) != 1 || len(g.Reductions()) > 0 || g.Slices[0].Reals != g.Slices[1].Reals) {

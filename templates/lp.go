@@ -29,6 +29,9 @@ var lp = Template{
 		x := k.In("x")
 		k.Strength("t")
 		k.graph.Setup = &lpSetup
+		if !k.weighted {
+			k.ZeroWhere(lpWellBelowThreshold(x))
+		}
 		k.Out("dst", Radial(x, func(x Expr) Expr {
 			whole, fraction := log2OverThreshold(Abs(x))
 			if !k.weighted {
@@ -44,6 +47,16 @@ var lpFamily = Family("lp", lp, Weighted(lp))
 
 // negligibleLoad is the base 2 logarithm of a w too small to move an element.
 const negligibleLoad = -64
+
+// lpWellBelowThreshold holds for most elements below τ, and no others.
+func lpWellBelowThreshold(x Element) Cond {
+	reach, exponent, power := ByWidth(1000, 100), param("CentreExp"), Abs(x.Re)
+	if x.IsComplex() {
+		power = Dot(x, x)
+	}
+	bound := Scale(Mul(param("Centre"), 0.999), Min(exponent, reach))
+	return Less(power, Select(Greater(exponent, Neg(reach)), bound, 0))
+}
 
 // log2OverThreshold returns log₂(y/τ), or twice that for a complex element, as
 // an integer and a fraction. The fraction is taken about τ's own mantissa, so

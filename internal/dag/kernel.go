@@ -11,6 +11,8 @@ type Kernel struct {
 	Scalars   []Scalar
 	Setup     *Setup
 	Roots     []*Node // stores and reductions
+	// Zero, if set, is a cheap condition under which the only output is +0.
+	Zero *Node
 }
 
 // Slice is a slice parameter.

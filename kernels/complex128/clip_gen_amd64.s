@@ -19,6 +19,9 @@ GLOBL c3fd4000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c3fd8000000000000x1<>+0(SB)/8, $0x3fd8000000000000
 GLOBL c3fd8000000000000x1<>(SB), RODATA|NOPTR, $8
 
+DATA c3fe0000000000000x1<>+0(SB)/8, $0x3fe0000000000000
+GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
+
 DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
 
@@ -34,9 +37,6 @@ GLOBL c8000000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c7ff0000000000000x1<>+0(SB)/8, $0x7ff0000000000000
 GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
 
-DATA c3fe0000000000000x1<>+0(SB)/8, $0x3fe0000000000000
-GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
-
 // func clipModulusAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·clipModulusAVX512(SB), $128-33
@@ -45,16 +45,18 @@ TEXT ·clipModulusAVX512(SB), $128-33
 	MOVQ         n+16(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z26
-	VXORPD       Z27, Z27, Z27
-	VBROADCASTSD c39b0000000000000x1<>+0(SB), Z28
-	VBROADCASTSD c47d0000000000000x1<>+0(SB), Z29
-	VBROADCASTSD c3fd4000000000000x1<>+0(SB), Z30
-	VBROADCASTSD c3fd8000000000000x1<>+0(SB), Z31
-	VBROADCASTSD tArg+24(FP), Z25
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z26, Z0
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z24
+	VXORPD       Z25, Z25, Z25
+	VBROADCASTSD c39b0000000000000x1<>+0(SB), Z26
+	VBROADCASTSD c47d0000000000000x1<>+0(SB), Z27
+	VBROADCASTSD c3fd4000000000000x1<>+0(SB), Z28
+	VBROADCASTSD c3fd8000000000000x1<>+0(SB), Z29
+	VBROADCASTSD c3fe0000000000000x1<>+0(SB), Z30
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z31
+	VBROADCASTSD tArg+24(FP), Z23
+	VANDPD       Z31, Z24, Z0
 	VMOVAPD      Z0, (R13)
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z25, Z24
+	VANDPD       Z31, Z23, Z22
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -67,165 +69,165 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z27, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z3
-	VSCALEFPD        Z5, Z2, Z5
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z6
-	VORPD            (R13), Z6, Z6
-	VMULPD           Z27, Z2, Z7
-	VBLENDMPD        Z6, Z7, K1, Z6
-	VBLENDMPD        Z6, Z5, K3, Z5
-	VFMADD231PD      Z5, Z5, Z3
-	VORPD            Z0, Z2, Z6
-	VCMPPD           $0x00, Z27, Z6, K1
-	VMULPD           Z0, Z0, Z6
-	VFMADD231PD      Z2, Z2, Z6
-	VBLENDMPD        Z26, Z6, K1, Z7
-	VCMPPD           $0x12, Z7, Z28, K1
-	VCMPPD           $0x12, Z29, Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z7, Z3, K1, Z7
-	VRSQRT14PD       Z7, Z8
-	VMULPD           Z8, Z7, Z7
-	VFNMADD213PD     Z26, Z8, Z7
-	VMOVAPD          Z30, Z9
-	VFMADD213PD      Z31, Z7, Z9
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z7, Z9
-	VMULPD           Z7, Z8, Z7
-	VFMADD213PD      Z8, Z9, Z7
-	VBLENDMPD        Z2, Z5, K1, Z5
-	VMULPD           Z7, Z5, Z5
-	VMULPD           Z24, Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z26, K3, Z8
-	VMULPD           Z8, Z3, Z3
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VBLENDMPD        Z27, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z25, Z4
-	VBLENDMPD        Z25, Z4, K1, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z6
-	VMULPD           Z6, Z4, Z4
-	VCMPPD           $0x11, Z3, Z4, K2
-	VBLENDMPD        Z5, Z2, K2, Z2
-	VBLENDMPD        Z0, Z1, K1, Z1
-	VMULPD           Z7, Z1, Z1
-	VMULPD           Z24, Z1, Z1
-	VBLENDMPD        Z1, Z0, K2, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD        (SI), Z0
+	VMOVUPD        64(SI), Z1
+	VSHUFPD        $0x00, Z1, Z0, Z2
+	VANDPD         Z31, Z2, Z3
+	VSHUFPD        $0xff, Z1, Z0, Z0
+	VANDPD         Z31, Z0, Z1
+	VMAXPD         Z1, Z3, Z4
+	VGETEXPPD      Z4, Z4
+	VBROADCASTSD   cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD         Z4, Z5, Z4
+	VBROADCASTSD   c408ff00000000000x1<>+0(SB), Z5
+	VMINPD         Z4, Z5, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD      Z5, Z0, Z6
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW           K2, K1, K3
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD          (R13), Z1, Z1
+	VMULPD         Z25, Z0, Z3
+	VBLENDMPD      Z1, Z3, K2, Z1
+	VBLENDMPD      Z1, Z6, K3, Z1
+	VMULPD         Z1, Z1, Z3
+	VSCALEFPD      Z5, Z2, Z5
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z2, Z6
+	VORPD          (R13), Z6, Z6
+	VMULPD         Z25, Z2, Z7
+	VBLENDMPD      Z6, Z7, K1, Z6
+	VBLENDMPD      Z6, Z5, K3, Z5
+	VFMADD231PD    Z5, Z5, Z3
+	VORPD          Z0, Z2, Z6
+	VCMPPD         $0x00, Z25, Z6, K1
+	VMULPD         Z0, Z0, Z6
+	VFMADD231PD    Z2, Z2, Z6
+	VBLENDMPD      Z24, Z6, K1, Z7
+	VCMPPD         $0x12, Z7, Z26, K1
+	VCMPPD         $0x12, Z27, Z7, K2
+	KANDW          K2, K1, K1
+	VBLENDMPD      Z7, Z3, K1, Z7
+	VRSQRT14PD     Z7, Z8
+	VMULPD         Z8, Z7, Z7
+	VFNMADD213PD   Z24, Z8, Z7
+	VMOVAPD        Z28, Z9
+	VFMADD213PD    Z29, Z7, Z9
+	VFMADD213PD    Z30, Z7, Z9
+	VMULPD         Z7, Z8, Z7
+	VFMADD213PD    Z8, Z9, Z7
+	VBLENDMPD      Z2, Z5, K1, Z5
+	VMULPD         Z7, Z5, Z5
+	VMULPD         Z22, Z5, Z5
+	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z24, K3, Z8
+	VMULPD         Z8, Z3, Z3
+	VBLENDMPD      Z6, Z3, K1, Z3
+	VBLENDMPD      Z25, Z4, K1, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD      Z4, Z23, Z4
+	VBLENDMPD      Z23, Z4, K1, Z4
+	VANDPD         Z31, Z4, Z6
+	VMULPD         Z6, Z4, Z4
+	VCMPPD         $0x11, Z3, Z4, K2
+	VBLENDMPD      Z5, Z2, K2, Z2
+	VBLENDMPD      Z0, Z1, K1, Z1
+	VMULPD         Z7, Z1, Z1
+	VMULPD         Z22, Z1, Z1
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VUNPCKLPD      Z0, Z2, Z1
+	VUNPCKHPD      Z0, Z2, Z0
+	VMOVUPD        Z1, (DI)
+	VMOVUPD        Z0, 64(DI)
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	SUBQ           $0x00000008, DX
+	CMPQ           DX, $0x00000008
+	JGE            single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z27, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z3
-	VSCALEFPD        Z5, Z2, Z5
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z6
-	VORPD            (R13), Z6, Z6
-	VMULPD           Z27, Z2, Z7
-	VBLENDMPD        Z6, Z7, K1, Z6
-	VBLENDMPD        Z6, Z5, K3, Z5
-	VFMADD231PD      Z5, Z5, Z3
-	VORPD            Z0, Z2, Z6
-	VCMPPD           $0x00, Z27, Z6, K1
-	VMULPD           Z0, Z0, Z6
-	VFMADD231PD      Z2, Z2, Z6
-	VBLENDMPD        Z26, Z6, K1, Z7
-	VCMPPD           $0x12, Z7, Z28, K1
-	VCMPPD           $0x12, Z29, Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z7, Z3, K1, Z7
-	VRSQRT14PD       Z7, Z8
-	VMULPD           Z8, Z7, Z7
-	VFNMADD213PD     Z26, Z8, Z7
-	VMOVAPD          Z30, Z9
-	VFMADD213PD      Z31, Z7, Z9
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z7, Z9
-	VMULPD           Z7, Z8, Z7
-	VFMADD213PD      Z8, Z9, Z7
-	VBLENDMPD        Z2, Z5, K1, Z5
-	VMULPD           Z7, Z5, Z5
-	VMULPD           Z24, Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z26, K3, Z8
-	VMULPD           Z8, Z3, Z3
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VBLENDMPD        Z27, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z25, Z4
-	VBLENDMPD        Z25, Z4, K1, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z6
-	VMULPD           Z6, Z4, Z4
-	VCMPPD           $0x11, Z3, Z4, K2
-	VBLENDMPD        Z5, Z2, K2, Z2
-	VBLENDMPD        Z0, Z1, K1, Z1
-	VMULPD           Z7, Z1, Z1
-	VMULPD           Z24, Z1, Z1
-	VBLENDMPD        Z1, Z0, K2, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
+	CMPQ           DX, $0x00000001
+	JLT            next
+	MOVL           $-1, AX
+	BZHIL          DX, AX, BX
+	KMOVW          BX, K5
+	LEAL           (DX)(DX*1), BX
+	BZHIL          BX, AX, BX
+	KMOVW          BX, K6
+	SHRL           $0x08, BX
+	KMOVW          BX, K7
+	VMOVUPD.Z      (SI), K6, Z0
+	VMOVUPD.Z      64(SI), K7, Z1
+	VSHUFPD        $0x00, Z1, Z0, Z2
+	VANDPD         Z31, Z2, Z3
+	VSHUFPD        $0xff, Z1, Z0, Z0
+	VANDPD         Z31, Z0, Z1
+	VMAXPD         Z1, Z3, Z4
+	VGETEXPPD      Z4, Z4
+	VBROADCASTSD   cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD         Z4, Z5, Z4
+	VBROADCASTSD   c408ff00000000000x1<>+0(SB), Z5
+	VMINPD         Z4, Z5, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD      Z5, Z0, Z6
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW           K2, K1, K3
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD          (R13), Z1, Z1
+	VMULPD         Z25, Z0, Z3
+	VBLENDMPD      Z1, Z3, K2, Z1
+	VBLENDMPD      Z1, Z6, K3, Z1
+	VMULPD         Z1, Z1, Z3
+	VSCALEFPD      Z5, Z2, Z5
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z2, Z6
+	VORPD          (R13), Z6, Z6
+	VMULPD         Z25, Z2, Z7
+	VBLENDMPD      Z6, Z7, K1, Z6
+	VBLENDMPD      Z6, Z5, K3, Z5
+	VFMADD231PD    Z5, Z5, Z3
+	VORPD          Z0, Z2, Z6
+	VCMPPD         $0x00, Z25, Z6, K1
+	VMULPD         Z0, Z0, Z6
+	VFMADD231PD    Z2, Z2, Z6
+	VBLENDMPD      Z24, Z6, K1, Z7
+	VCMPPD         $0x12, Z7, Z26, K1
+	VCMPPD         $0x12, Z27, Z7, K2
+	KANDW          K2, K1, K1
+	VBLENDMPD      Z7, Z3, K1, Z7
+	VRSQRT14PD     Z7, Z8
+	VMULPD         Z8, Z7, Z7
+	VFNMADD213PD   Z24, Z8, Z7
+	VMOVAPD        Z28, Z9
+	VFMADD213PD    Z29, Z7, Z9
+	VFMADD213PD    Z30, Z7, Z9
+	VMULPD         Z7, Z8, Z7
+	VFMADD213PD    Z8, Z9, Z7
+	VBLENDMPD      Z2, Z5, K1, Z5
+	VMULPD         Z7, Z5, Z5
+	VMULPD         Z22, Z5, Z5
+	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z24, K3, Z8
+	VMULPD         Z8, Z3, Z3
+	VBLENDMPD      Z6, Z3, K1, Z3
+	VBLENDMPD      Z25, Z4, K1, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD      Z4, Z23, Z4
+	VBLENDMPD      Z23, Z4, K1, Z4
+	VANDPD         Z31, Z4, Z6
+	VMULPD         Z6, Z4, Z4
+	VCMPPD         $0x11, Z3, Z4, K2
+	VBLENDMPD      Z5, Z2, K2, Z2
+	VBLENDMPD      Z0, Z1, K1, Z1
+	VMULPD         Z7, Z1, Z1
+	VMULPD         Z22, Z1, Z1
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VUNPCKLPD      Z0, Z2, Z1
+	VUNPCKHPD      Z0, Z2, Z0
+	VMOVUPD        Z1, K6, (DI)
+	VMOVUPD        Z0, K7, 64(DI)
+	LEAQ           (DI)(DX*8), DI
+	LEAQ           (DI)(DX*8), DI
+	LEAQ           (SI)(DX*8), SI
+	LEAQ           (SI)(DX*8), SI
 
 next:
 	CMPQ CX, $0x00000001
@@ -264,285 +266,285 @@ resume:
 
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (SI), Z0
-	VMOVUPD          128(SI), Z1
-	VMOVUPD          256(SI), Z2
-	VMOVUPD          384(SI), Z3
-	VMOVUPD          64(SI), Z4
-	VMOVUPD          192(SI), Z5
-	VMOVUPD          320(SI), Z6
-	VMOVUPD          448(SI), Z7
-	VSHUFPD          $0x00, Z4, Z0, Z8
-	VSHUFPD          $0xff, Z4, Z0, Z0
-	VSHUFPD          $0x00, Z5, Z1, Z4
-	VSHUFPD          $0xff, Z5, Z1, Z1
-	VSHUFPD          $0x00, Z6, Z2, Z5
-	VSHUFPD          $0xff, Z6, Z2, Z2
-	VSHUFPD          $0x00, Z7, Z3, Z6
-	VSHUFPD          $0xff, Z7, Z3, Z3
-	VORPD            Z0, Z8, Z7
-	VORPD            Z1, Z4, Z9
-	VORPD            Z2, Z5, Z10
-	VORPD            Z3, Z6, Z11
-	VCMPPD           $0x00, Z27, Z7, K1
-	VMULPD           Z0, Z0, Z7
-	VFMADD231PD      Z8, Z8, Z7
-	VBLENDMPD        Z26, Z7, K1, Z12
-	VCMPPD           $0x00, Z27, Z9, K1
-	VMULPD           Z1, Z1, Z9
-	VFMADD231PD      Z4, Z4, Z9
-	VBLENDMPD        Z26, Z9, K1, Z13
-	VCMPPD           $0x00, Z27, Z10, K1
-	VMULPD           Z2, Z2, Z10
-	VFMADD231PD      Z5, Z5, Z10
-	VBLENDMPD        Z26, Z10, K1, Z14
-	VCMPPD           $0x00, Z27, Z11, K1
-	VMULPD           Z3, Z3, Z11
-	VFMADD231PD      Z6, Z6, Z11
-	VBLENDMPD        Z26, Z11, K1, Z15
-	VCMPPD           $0x12, Z12, Z28, K1
-	VCMPPD           $0x12, Z13, Z28, K1, K1
-	VCMPPD           $0x12, Z14, Z28, K1, K1
-	VCMPPD           $0x12, Z15, Z28, K1, K1
-	VCMPPD           $0x12, Z29, Z12, K1, K1
-	VCMPPD           $0x12, Z29, Z13, K1, K1
-	VCMPPD           $0x12, Z29, Z14, K1, K1
-	VCMPPD           $0x12, Z29, Z15, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z12, Z16
-	VRSQRT14PD       Z13, Z17
-	VRSQRT14PD       Z14, Z18
-	VRSQRT14PD       Z15, Z19
-	VMULPD           Z16, Z12, Z12
-	VMULPD           Z17, Z13, Z13
-	VMULPD           Z18, Z14, Z14
-	VMULPD           Z19, Z15, Z15
-	VFNMADD213PD     Z26, Z16, Z12
-	VMOVAPD          Z30, Z20
-	VFMADD213PD      Z31, Z12, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z12, Z20
-	VMULPD           Z12, Z16, Z12
-	VFMADD213PD      Z16, Z20, Z12
-	VFNMADD213PD     Z26, Z17, Z13
-	VMOVAPD          Z30, Z16
-	VFMADD213PD      Z31, Z13, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z16
-	VMULPD           Z13, Z17, Z13
-	VFMADD213PD      Z17, Z16, Z13
-	VFNMADD213PD     Z26, Z18, Z14
-	VMOVAPD          Z30, Z16
-	VFMADD213PD      Z31, Z14, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z14, Z16
-	VMULPD           Z14, Z18, Z14
-	VFMADD213PD      Z18, Z16, Z14
-	VFNMADD213PD     Z26, Z19, Z15
-	VMOVAPD          Z30, Z16
-	VFMADD213PD      Z31, Z15, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z15, Z16
-	VMULPD           Z15, Z19, Z15
-	VFMADD213PD      Z19, Z16, Z15
-	VMULPD           Z12, Z8, Z16
-	VMULPD           Z13, Z4, Z17
-	VMULPD           Z14, Z5, Z18
-	VMULPD           Z15, Z6, Z19
-	VMULPD           Z24, Z16, Z16
-	VMULPD           Z24, Z17, Z17
-	VMULPD           Z24, Z18, Z18
-	VMULPD           Z24, Z19, Z19
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z20
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z21
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z22
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z23
-	VMULPD           Z20, Z25, Z20
-	VMULPD           Z21, Z25, Z21
-	VMULPD           Z22, Z25, Z22
-	VMULPD           Z23, Z25, Z23
-	VCMPPD           $0x11, Z7, Z20, K1
-	VBLENDMPD        Z16, Z8, K1, Z7
-	VMULPD           Z12, Z0, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z0, K1, Z0
-	VCMPPD           $0x11, Z9, Z21, K1
-	VBLENDMPD        Z17, Z4, K1, Z4
-	VMULPD           Z13, Z1, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z1, K1, Z1
-	VCMPPD           $0x11, Z10, Z22, K1
-	VBLENDMPD        Z18, Z5, K1, Z5
-	VMULPD           Z14, Z2, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z2, K1, Z2
-	VCMPPD           $0x11, Z11, Z23, K1
-	VBLENDMPD        Z19, Z6, K1, Z6
-	VMULPD           Z15, Z3, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z3, K1, Z3
-	VUNPCKLPD        Z0, Z7, Z8
-	VUNPCKHPD        Z0, Z7, Z0
-	VMOVUPD          Z8, (DI)
-	VMOVUPD          Z0, 64(DI)
-	VUNPCKLPD        Z1, Z4, Z0
-	VUNPCKHPD        Z1, Z4, Z1
-	VMOVUPD          Z0, 128(DI)
-	VMOVUPD          Z1, 192(DI)
-	VUNPCKLPD        Z2, Z5, Z0
-	VUNPCKHPD        Z2, Z5, Z1
-	VMOVUPD          Z0, 256(DI)
-	VMOVUPD          Z1, 320(DI)
-	VUNPCKLPD        Z3, Z6, Z0
-	VUNPCKHPD        Z3, Z6, Z1
-	VMOVUPD          Z0, 384(DI)
-	VMOVUPD          Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VSHUFPD      $0x00, Z1, Z0, Z2
+	VSHUFPD      $0xff, Z1, Z0, Z0
+	VMOVUPD      128(SI), Z1
+	VORPD        Z0, Z2, Z3
+	VMOVUPD      192(SI), Z4
+	VCMPPD       $0x00, Z25, Z3, K1
+	VMULPD       Z0, Z0, Z3
+	VFMADD231PD  Z2, Z2, Z3
+	VBLENDMPD    Z24, Z3, K1, Z5
+	VSHUFPD      $0x00, Z4, Z1, Z6
+	VSHUFPD      $0xff, Z4, Z1, Z1
+	VMOVUPD      256(SI), Z4
+	VORPD        Z1, Z6, Z7
+	VMOVUPD      320(SI), Z8
+	VCMPPD       $0x00, Z25, Z7, K1
+	VMULPD       Z1, Z1, Z7
+	VFMADD231PD  Z6, Z6, Z7
+	VBLENDMPD    Z24, Z7, K1, Z9
+	VCMPPD       $0x12, Z5, Z26, K1
+	VSHUFPD      $0x00, Z8, Z4, Z10
+	VSHUFPD      $0xff, Z8, Z4, Z4
+	VCMPPD       $0x12, Z27, Z5, K1, K1
+	VMOVUPD      384(SI), Z8
+	VORPD        Z4, Z10, Z11
+	VMOVUPD      448(SI), Z12
+	VCMPPD       $0x00, Z25, Z11, K2
+	VMULPD       Z4, Z4, Z11
+	VFMADD231PD  Z10, Z10, Z11
+	VBLENDMPD    Z24, Z11, K2, Z13
+	VCMPPD       $0x12, Z9, Z26, K1, K1
+	VSHUFPD      $0x00, Z12, Z8, Z14
+	VSHUFPD      $0xff, Z12, Z8, Z8
+	VCMPPD       $0x12, Z27, Z9, K1, K1
+	VORPD        Z8, Z14, Z12
+	VCMPPD       $0x00, Z25, Z12, K2
+	VMULPD       Z8, Z8, Z12
+	VFMADD231PD  Z14, Z14, Z12
+	VBLENDMPD    Z24, Z12, K2, Z15
+	VCMPPD       $0x12, Z13, Z26, K1, K1
+	VCMPPD       $0x12, Z27, Z13, K1, K1
+	VCMPPD       $0x12, Z15, Z26, K1, K1
+	VCMPPD       $0x12, Z27, Z15, K1, K1
+	KORTESTB     K1, K1
+	JCC          unusual
+	VRSQRT14PD   Z5, Z16
+	VMULPD       Z16, Z5, Z5
+	VFNMADD213PD Z24, Z16, Z5
+	VMOVAPD      Z28, Z17
+	VFMADD213PD  Z29, Z5, Z17
+	VFMADD213PD  Z30, Z5, Z17
+	VMULPD       Z5, Z16, Z5
+	VFMADD213PD  Z16, Z17, Z5
+	VRSQRT14PD   Z9, Z16
+	VMULPD       Z16, Z9, Z9
+	VFNMADD213PD Z24, Z16, Z9
+	VMOVAPD      Z28, Z17
+	VFMADD213PD  Z29, Z9, Z17
+	VFMADD213PD  Z30, Z9, Z17
+	VMULPD       Z9, Z16, Z9
+	VFMADD213PD  Z16, Z17, Z9
+	VMULPD       Z5, Z2, Z16
+	VRSQRT14PD   Z13, Z17
+	VMULPD       Z22, Z16, Z16
+	VMULPD       Z17, Z13, Z13
+	VANDPD       Z31, Z23, Z18
+	VFNMADD213PD Z24, Z17, Z13
+	VMOVAPD      Z28, Z19
+	VFMADD213PD  Z29, Z13, Z19
+	VFMADD213PD  Z30, Z13, Z19
+	VMULPD       Z13, Z17, Z13
+	VFMADD213PD  Z17, Z19, Z13
+	VMULPD       Z18, Z23, Z17
+	VMULPD       Z9, Z6, Z18
+	VCMPPD       $0x11, Z3, Z17, K1
+	VBLENDMPD    Z16, Z2, K1, Z2
+	VMULPD       Z5, Z0, Z3
+	VMULPD       Z22, Z3, Z3
+	VBLENDMPD    Z3, Z0, K1, Z0
+	VRSQRT14PD   Z15, Z3
+	VMULPD       Z22, Z18, Z5
+	VMULPD       Z3, Z15, Z15
+	VANDPD       Z31, Z23, Z16
+	VFNMADD213PD Z24, Z3, Z15
+	VMOVAPD      Z28, Z17
+	VFMADD213PD  Z29, Z15, Z17
+	VFMADD213PD  Z30, Z15, Z17
+	VMULPD       Z15, Z3, Z15
+	VFMADD213PD  Z3, Z17, Z15
+	VMULPD       Z16, Z23, Z3
+	VMULPD       Z13, Z10, Z16
+	VCMPPD       $0x11, Z7, Z3, K1
+	VBLENDMPD    Z5, Z6, K1, Z3
+	VMULPD       Z9, Z1, Z5
+	VMULPD       Z22, Z5, Z5
+	VBLENDMPD    Z5, Z1, K1, Z1
+	VMULPD       Z22, Z16, Z5
+	VUNPCKLPD    Z0, Z2, Z6
+	VUNPCKHPD    Z0, Z2, Z0
+	VMOVUPD      Z6, (DI)
+	VMOVUPD      Z0, 64(DI)
+	VANDPD       Z31, Z23, Z0
+	VMULPD       Z0, Z23, Z0
+	VMULPD       Z15, Z14, Z2
+	VCMPPD       $0x11, Z11, Z0, K1
+	VBLENDMPD    Z5, Z10, K1, Z0
+	VMULPD       Z13, Z4, Z5
+	VMULPD       Z22, Z5, Z5
+	VBLENDMPD    Z5, Z4, K1, Z4
+	VMULPD       Z22, Z2, Z2
+	VUNPCKLPD    Z1, Z3, Z5
+	VUNPCKHPD    Z1, Z3, Z1
+	VMOVUPD      Z5, 128(DI)
+	VMOVUPD      Z1, 192(DI)
+	VANDPD       Z31, Z23, Z1
+	VMULPD       Z1, Z23, Z1
+	VCMPPD       $0x11, Z12, Z1, K1
+	VBLENDMPD    Z2, Z14, K1, Z1
+	VMULPD       Z15, Z8, Z2
+	VMULPD       Z22, Z2, Z2
+	VBLENDMPD    Z2, Z8, K1, Z2
+	VUNPCKLPD    Z4, Z0, Z3
+	VUNPCKHPD    Z4, Z0, Z0
+	VMOVUPD      Z3, 256(DI)
+	VMOVUPD      Z0, 320(DI)
+	VUNPCKLPD    Z2, Z1, Z0
+	VUNPCKHPD    Z2, Z1, Z1
+	VMOVUPD      Z0, 384(DI)
+	VMOVUPD      Z1, 448(DI)
+	ADDQ         $0x00000200, DI
+	ADDQ         $0x00000200, SI
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
 	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (SI), Z0
-	VMOVUPD          128(SI), Z1
-	VMOVUPD          256(SI), Z2
-	VMOVUPD          384(SI), Z3
-	VMOVUPD          64(SI), Z4
-	VMOVUPD          192(SI), Z5
-	VMOVUPD          320(SI), Z6
-	VMOVUPD          448(SI), Z7
-	VSHUFPD          $0x00, Z4, Z0, Z8
-	VSHUFPD          $0xff, Z4, Z0, Z0
-	VSHUFPD          $0x00, Z5, Z1, Z4
-	VSHUFPD          $0xff, Z5, Z1, Z1
-	VSHUFPD          $0x00, Z6, Z2, Z5
-	VSHUFPD          $0xff, Z6, Z2, Z2
-	VSHUFPD          $0x00, Z7, Z3, Z6
-	VSHUFPD          $0xff, Z7, Z3, Z3
-	VORPD            Z0, Z8, Z7
-	VORPD            Z1, Z4, Z9
-	VORPD            Z2, Z5, Z10
-	VORPD            Z3, Z6, Z11
-	VCMPPD           $0x00, Z27, Z7, K1
-	VMULPD           Z0, Z0, Z7
-	VFMADD231PD      Z8, Z8, Z7
-	VBLENDMPD        Z26, Z7, K1, Z12
-	VCMPPD           $0x00, Z27, Z9, K1
-	VMULPD           Z1, Z1, Z9
-	VFMADD231PD      Z4, Z4, Z9
-	VBLENDMPD        Z26, Z9, K1, Z13
-	VCMPPD           $0x00, Z27, Z10, K1
-	VMULPD           Z2, Z2, Z10
-	VFMADD231PD      Z5, Z5, Z10
-	VBLENDMPD        Z26, Z10, K1, Z14
-	VCMPPD           $0x00, Z27, Z11, K1
-	VMULPD           Z3, Z3, Z11
-	VFMADD231PD      Z6, Z6, Z11
-	VBLENDMPD        Z26, Z11, K1, Z15
-	VCMPPD           $0x12, Z12, Z28, K1
-	VCMPPD           $0x12, Z13, Z28, K1, K1
-	VCMPPD           $0x12, Z14, Z28, K1, K1
-	VCMPPD           $0x12, Z15, Z28, K1, K1
-	VCMPPD           $0x12, Z29, Z12, K1, K1
-	VCMPPD           $0x12, Z29, Z13, K1, K1
-	VCMPPD           $0x12, Z29, Z14, K1, K1
-	VCMPPD           $0x12, Z29, Z15, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z12, Z16
-	VRSQRT14PD       Z13, Z17
-	VRSQRT14PD       Z14, Z18
-	VRSQRT14PD       Z15, Z19
-	VMULPD           Z16, Z12, Z12
-	VMULPD           Z17, Z13, Z13
-	VMULPD           Z18, Z14, Z14
-	VMULPD           Z19, Z15, Z15
-	VFNMADD213PD     Z26, Z16, Z12
-	VMOVAPD          Z30, Z20
-	VFMADD213PD      Z31, Z12, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z12, Z20
-	VMULPD           Z12, Z16, Z12
-	VFMADD213PD      Z16, Z20, Z12
-	VFNMADD213PD     Z26, Z17, Z13
-	VMOVAPD          Z30, Z16
-	VFMADD213PD      Z31, Z13, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z16
-	VMULPD           Z13, Z17, Z13
-	VFMADD213PD      Z17, Z16, Z13
-	VFNMADD213PD     Z26, Z18, Z14
-	VMOVAPD          Z30, Z16
-	VFMADD213PD      Z31, Z14, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z14, Z16
-	VMULPD           Z14, Z18, Z14
-	VFMADD213PD      Z18, Z16, Z14
-	VFNMADD213PD     Z26, Z19, Z15
-	VMOVAPD          Z30, Z16
-	VFMADD213PD      Z31, Z15, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z15, Z16
-	VMULPD           Z15, Z19, Z15
-	VFMADD213PD      Z19, Z16, Z15
-	VMULPD           Z12, Z8, Z16
-	VMULPD           Z13, Z4, Z17
-	VMULPD           Z14, Z5, Z18
-	VMULPD           Z15, Z6, Z19
-	VMULPD           Z24, Z16, Z16
-	VMULPD           Z24, Z17, Z17
-	VMULPD           Z24, Z18, Z18
-	VMULPD           Z24, Z19, Z19
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z20
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z21
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z22
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z23
-	VMULPD           Z20, Z25, Z20
-	VMULPD           Z21, Z25, Z21
-	VMULPD           Z22, Z25, Z22
-	VMULPD           Z23, Z25, Z23
-	VCMPPD           $0x11, Z7, Z20, K1
-	VBLENDMPD        Z16, Z8, K1, Z7
-	VMULPD           Z12, Z0, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z0, K1, Z0
-	VCMPPD           $0x11, Z9, Z21, K1
-	VBLENDMPD        Z17, Z4, K1, Z4
-	VMULPD           Z13, Z1, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z1, K1, Z1
-	VCMPPD           $0x11, Z10, Z22, K1
-	VBLENDMPD        Z18, Z5, K1, Z5
-	VMULPD           Z14, Z2, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z2, K1, Z2
-	VCMPPD           $0x11, Z11, Z23, K1
-	VBLENDMPD        Z19, Z6, K1, Z6
-	VMULPD           Z15, Z3, Z8
-	VMULPD           Z24, Z8, Z8
-	VBLENDMPD        Z8, Z3, K1, Z3
-	VUNPCKLPD        Z0, Z7, Z8
-	VUNPCKHPD        Z0, Z7, Z0
-	VMOVNTPD         Z8, (DI)
-	VMOVNTPD         Z0, 64(DI)
-	VUNPCKLPD        Z1, Z4, Z0
-	VUNPCKHPD        Z1, Z4, Z1
-	VMOVNTPD         Z0, 128(DI)
-	VMOVNTPD         Z1, 192(DI)
-	VUNPCKLPD        Z2, Z5, Z0
-	VUNPCKHPD        Z2, Z5, Z1
-	VMOVNTPD         Z0, 256(DI)
-	VMOVNTPD         Z1, 320(DI)
-	VUNPCKLPD        Z3, Z6, Z0
-	VUNPCKHPD        Z3, Z6, Z1
-	VMOVNTPD         Z0, 384(DI)
-	VMOVNTPD         Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              streaming
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	VMOVUPD      (SI), Z0
+	VMOVUPD      64(SI), Z1
+	VSHUFPD      $0x00, Z1, Z0, Z2
+	VSHUFPD      $0xff, Z1, Z0, Z0
+	VMOVUPD      128(SI), Z1
+	VORPD        Z0, Z2, Z3
+	VMOVUPD      192(SI), Z4
+	VCMPPD       $0x00, Z25, Z3, K1
+	VMULPD       Z0, Z0, Z3
+	VFMADD231PD  Z2, Z2, Z3
+	VBLENDMPD    Z24, Z3, K1, Z5
+	VSHUFPD      $0x00, Z4, Z1, Z6
+	VSHUFPD      $0xff, Z4, Z1, Z1
+	VMOVUPD      256(SI), Z4
+	VORPD        Z1, Z6, Z7
+	VMOVUPD      320(SI), Z8
+	VCMPPD       $0x00, Z25, Z7, K1
+	VMULPD       Z1, Z1, Z7
+	VFMADD231PD  Z6, Z6, Z7
+	VBLENDMPD    Z24, Z7, K1, Z9
+	VCMPPD       $0x12, Z5, Z26, K1
+	VSHUFPD      $0x00, Z8, Z4, Z10
+	VSHUFPD      $0xff, Z8, Z4, Z4
+	VCMPPD       $0x12, Z27, Z5, K1, K1
+	VMOVUPD      384(SI), Z8
+	VORPD        Z4, Z10, Z11
+	VMOVUPD      448(SI), Z12
+	VCMPPD       $0x00, Z25, Z11, K2
+	VMULPD       Z4, Z4, Z11
+	VFMADD231PD  Z10, Z10, Z11
+	VBLENDMPD    Z24, Z11, K2, Z13
+	VCMPPD       $0x12, Z9, Z26, K1, K1
+	VSHUFPD      $0x00, Z12, Z8, Z14
+	VSHUFPD      $0xff, Z12, Z8, Z8
+	VCMPPD       $0x12, Z27, Z9, K1, K1
+	VORPD        Z8, Z14, Z12
+	VCMPPD       $0x00, Z25, Z12, K2
+	VMULPD       Z8, Z8, Z12
+	VFMADD231PD  Z14, Z14, Z12
+	VBLENDMPD    Z24, Z12, K2, Z15
+	VCMPPD       $0x12, Z13, Z26, K1, K1
+	VCMPPD       $0x12, Z27, Z13, K1, K1
+	VCMPPD       $0x12, Z15, Z26, K1, K1
+	VCMPPD       $0x12, Z27, Z15, K1, K1
+	KORTESTB     K1, K1
+	JCC          unusual
+	VRSQRT14PD   Z5, Z16
+	VMULPD       Z16, Z5, Z5
+	VFNMADD213PD Z24, Z16, Z5
+	VMOVAPD      Z28, Z17
+	VFMADD213PD  Z29, Z5, Z17
+	VFMADD213PD  Z30, Z5, Z17
+	VMULPD       Z5, Z16, Z5
+	VFMADD213PD  Z16, Z17, Z5
+	VRSQRT14PD   Z9, Z16
+	VMULPD       Z16, Z9, Z9
+	VFNMADD213PD Z24, Z16, Z9
+	VMOVAPD      Z28, Z17
+	VFMADD213PD  Z29, Z9, Z17
+	VFMADD213PD  Z30, Z9, Z17
+	VMULPD       Z9, Z16, Z9
+	VFMADD213PD  Z16, Z17, Z9
+	VMULPD       Z5, Z2, Z16
+	VRSQRT14PD   Z13, Z17
+	VMULPD       Z22, Z16, Z16
+	VMULPD       Z17, Z13, Z13
+	VANDPD       Z31, Z23, Z18
+	VFNMADD213PD Z24, Z17, Z13
+	VMOVAPD      Z28, Z19
+	VFMADD213PD  Z29, Z13, Z19
+	VFMADD213PD  Z30, Z13, Z19
+	VMULPD       Z13, Z17, Z13
+	VFMADD213PD  Z17, Z19, Z13
+	VMULPD       Z18, Z23, Z17
+	VMULPD       Z9, Z6, Z18
+	VCMPPD       $0x11, Z3, Z17, K1
+	VBLENDMPD    Z16, Z2, K1, Z2
+	VMULPD       Z5, Z0, Z3
+	VMULPD       Z22, Z3, Z3
+	VBLENDMPD    Z3, Z0, K1, Z0
+	VRSQRT14PD   Z15, Z3
+	VMULPD       Z22, Z18, Z5
+	VMULPD       Z3, Z15, Z15
+	VANDPD       Z31, Z23, Z16
+	VFNMADD213PD Z24, Z3, Z15
+	VMOVAPD      Z28, Z17
+	VFMADD213PD  Z29, Z15, Z17
+	VFMADD213PD  Z30, Z15, Z17
+	VMULPD       Z15, Z3, Z15
+	VFMADD213PD  Z3, Z17, Z15
+	VMULPD       Z16, Z23, Z3
+	VMULPD       Z13, Z10, Z16
+	VCMPPD       $0x11, Z7, Z3, K1
+	VBLENDMPD    Z5, Z6, K1, Z3
+	VMULPD       Z9, Z1, Z5
+	VMULPD       Z22, Z5, Z5
+	VBLENDMPD    Z5, Z1, K1, Z1
+	VMULPD       Z22, Z16, Z5
+	VUNPCKLPD    Z0, Z2, Z6
+	VUNPCKHPD    Z0, Z2, Z0
+	VMOVNTPD     Z6, (DI)
+	VMOVNTPD     Z0, 64(DI)
+	VANDPD       Z31, Z23, Z0
+	VMULPD       Z0, Z23, Z0
+	VMULPD       Z15, Z14, Z2
+	VCMPPD       $0x11, Z11, Z0, K1
+	VBLENDMPD    Z5, Z10, K1, Z0
+	VMULPD       Z13, Z4, Z5
+	VMULPD       Z22, Z5, Z5
+	VBLENDMPD    Z5, Z4, K1, Z4
+	VMULPD       Z22, Z2, Z2
+	VUNPCKLPD    Z1, Z3, Z5
+	VUNPCKHPD    Z1, Z3, Z1
+	VMOVNTPD     Z5, 128(DI)
+	VMOVNTPD     Z1, 192(DI)
+	VANDPD       Z31, Z23, Z1
+	VMULPD       Z1, Z23, Z1
+	VCMPPD       $0x11, Z12, Z1, K1
+	VBLENDMPD    Z2, Z14, K1, Z1
+	VMULPD       Z15, Z8, Z2
+	VMULPD       Z22, Z2, Z2
+	VBLENDMPD    Z2, Z8, K1, Z2
+	VUNPCKLPD    Z4, Z0, Z3
+	VUNPCKHPD    Z4, Z0, Z0
+	VMOVNTPD     Z3, 256(DI)
+	VMOVNTPD     Z0, 320(DI)
+	VUNPCKLPD    Z2, Z1, Z0
+	VUNPCKHPD    Z2, Z1, Z1
+	VMOVNTPD     Z0, 384(DI)
+	VMOVNTPD     Z1, 448(DI)
+	ADDQ         $0x00000200, DI
+	ADDQ         $0x00000200, SI
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 unusual:
 	MOVQ $0x00000020, DX
@@ -664,7 +666,7 @@ GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func clipModulusAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·clipModulusAVX2(SB), $416-33
+TEXT ·clipModulusAVX2(SB), $256-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
@@ -910,169 +912,163 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 9 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 4 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
+	VMOVUPD      32(SI), Y1
+	VSHUFPD      $0x00, Y1, Y0, Y2
+	VSHUFPD      $0x0f, Y1, Y0, Y0
 	VMOVUPD      64(SI), Y1
-	VMOVUPD      128(SI), Y2
-	VMOVUPD      192(SI), Y3
-	VMOVUPD      32(SI), Y4
-	VMOVUPD      96(SI), Y5
-	VMOVUPD      160(SI), Y6
-	VMOVUPD      224(SI), Y7
-	VSHUFPD      $0x00, Y4, Y0, Y8
-	VSHUFPD      $0x0f, Y4, Y0, Y0
-	VSHUFPD      $0x00, Y5, Y1, Y4
-	VSHUFPD      $0x0f, Y5, Y1, Y1
-	VSHUFPD      $0x00, Y6, Y2, Y5
-	VSHUFPD      $0x0f, Y6, Y2, Y2
-	VSHUFPD      $0x00, Y7, Y3, Y6
-	VSHUFPD      $0x0f, Y7, Y3, Y3
-	VORPD        Y0, Y8, Y7
-	VORPD        Y1, Y4, Y9
-	VORPD        Y2, Y5, Y10
-	VORPD        Y3, Y6, Y11
+	VORPD        Y0, Y2, Y3
+	VMOVUPD      96(SI), Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMULPD       Y0, Y0, Y5
+	VFMADD231PD  Y2, Y2, Y5
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y5, Y3
+	VSHUFPD      $0x00, Y4, Y1, Y6
+	VSHUFPD      $0x0f, Y4, Y1, Y1
+	VMOVUPD      128(SI), Y4
+	VORPD        Y1, Y6, Y7
+	VMOVUPD      160(SI), Y8
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPD       Y0, Y0, Y12
-	VFMADD231PD  Y8, Y8, Y12
-	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y12, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y9, Y9
-	VMULPD       Y1, Y1, Y13
-	VFMADD231PD  Y4, Y4, Y13
-	VBLENDVPD    Y9, c3ff0000000000000x4<>+0(SB), Y13, Y9
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
-	VMULPD       Y2, Y2, Y14
-	VFMADD231PD  Y5, Y5, Y14
-	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y14, Y10
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMULPD       Y3, Y3, Y15
-	VFMADD231PD  Y6, Y6, Y15
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y15, Y11
-	VMOVAPD      Y3, 96(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y3
-	VMOVAPD      Y15, 128(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y9, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y9, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y15
-	VANDPD       Y15, Y3, Y3
-	VMOVMSKPD    Y3, AX
+	VMULPD       Y1, Y1, Y9
+	VFMADD231PD  Y6, Y6, Y9
+	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y10
+	VSHUFPD      $0x00, Y8, Y4, Y11
+	VSHUFPD      $0x0f, Y8, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y8
+	VANDPD       Y8, Y10, Y8
+	VMOVUPD      192(SI), Y10
+	VORPD        Y4, Y11, Y12
+	VMOVUPD      224(SI), Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPD       Y4, Y4, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y8, Y8
+	VSHUFPD      $0x00, Y13, Y10, Y15
+	VSHUFPD      $0x0f, Y13, Y10, Y10
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y8, Y8
+	VORPD        Y10, Y15, Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
+	VMOVAPD      Y4, 96(R13)
+	VMULPD       Y10, Y10, Y4
+	VFMADD231PD  Y15, Y15, Y4
+	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y4, Y13
+	VMOVAPD      Y10, 128(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y10
+	VANDPD       Y10, Y8, Y8
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y10
+	VANDPD       Y10, Y8, Y8
+	VMOVMSKPD    Y8, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VCVTPD2PSY   Y7, X3
-	VRSQRTPS     X3, X3
-	VCVTPS2PD    X3, Y3
-	VCVTPD2PSY   Y9, X15
-	VRSQRTPS     X15, X15
-	VCVTPS2PD    X15, Y15
-	VMOVAPD      Y2, 160(R13)
-	VCVTPD2PSY   Y10, X2
-	VRSQRTPS     X2, X2
-	VCVTPS2PD    X2, Y2
-	VMOVAPD      Y14, 192(R13)
-	VCVTPD2PSY   Y11, X14
-	VRSQRTPS     X14, X14
-	VCVTPS2PD    X14, Y14
-	VMULPD       Y3, Y7, Y7
-	VMULPD       Y15, Y9, Y9
-	VMULPD       Y2, Y10, Y10
-	VMULPD       Y14, Y11, Y11
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y3, Y7
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y15, Y9
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y2, Y10
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y11
-	VMOVAPD      Y1, 224(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y1
-	VMULPD       Y7, Y3, Y7
-	VFMADD213PD  Y3, Y1, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y9, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y9, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y9, Y1
-	VMULPD       Y9, Y15, Y3
-	VFMADD213PD  Y15, Y1, Y3
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y1
-	VMULPD       Y10, Y2, Y9
-	VFMADD213PD  Y2, Y1, Y9
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y11, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y11, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y11, Y1
-	VMULPD       Y11, Y14, Y2
-	VFMADD213PD  Y14, Y1, Y2
-	VMULPD       Y7, Y8, Y1
-	VMULPD       Y3, Y4, Y10
-	VMULPD       Y9, Y5, Y11
-	VMULPD       Y2, Y6, Y14
-	VMULPD       64(R13), Y1, Y1
+	VCVTPD2PSY   Y3, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y8, Y3, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y10
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y10
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y10
+	VMULPD       Y3, Y8, Y3
+	VFMADD213PD  Y8, Y10, Y3
+	VCVTPD2PSY   Y7, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y8, Y7, Y7
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y7
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y10
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y10
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y10
+	VMULPD       Y7, Y8, Y7
+	VFMADD213PD  Y8, Y10, Y7
+	VCVTPD2PSY   Y12, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y3, Y2, Y10
+	VMULPD       Y8, Y12, Y12
 	VMULPD       64(R13), Y10, Y10
-	VMULPD       64(R13), Y11, Y11
-	VMULPD       64(R13), Y14, Y14
-	VMOVAPD      (R13), Y15
-	VMOVAPD      Y2, 256(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y2
-	VMOVAPD      Y6, 288(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y6
-	VMOVAPD      Y14, 320(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VMOVAPD      Y9, 352(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y9
-	VMULPD       Y2, Y15, Y2
-	VMULPD       Y6, Y15, Y6
-	VMULPD       Y14, Y15, Y14
-	VMULPD       Y9, Y15, Y9
-	VCMPPD       $0x11, Y12, Y2, Y2
-	VBLENDVPD    Y2, Y1, Y8, Y1
-	VMULPD       Y7, Y0, Y7
-	VMULPD       64(R13), Y7, Y7
-	VBLENDVPD    Y2, Y7, Y0, Y0
-	VCMPPD       $0x11, Y13, Y6, Y2
-	VBLENDVPD    Y2, Y10, Y4, Y4
-	VMULPD       224(R13), Y3, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y12
+	VMOVAPD      Y4, 160(R13)
+	VMOVAPD      (R13), Y4
+	VMOVAPD      Y14, 192(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y14
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y4
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y4
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y4
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y4
+	VMULPD       Y12, Y8, Y12
+	VFMADD213PD  Y8, Y4, Y12
+	VMULPD       (R13), Y14, Y4
+	VCVTPD2PSY   Y13, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y7, Y6, Y14
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VBLENDVPD    Y4, Y10, Y2, Y2
+	VMULPD       Y3, Y0, Y3
 	VMULPD       64(R13), Y3, Y3
-	VMOVAPD      224(R13), Y6
-	VBLENDVPD    Y2, Y3, Y6, Y2
-	VCMPPD       $0x11, 192(R13), Y14, Y3
-	VBLENDVPD    Y3, Y11, Y5, Y5
-	VMOVAPD      160(R13), Y6
-	VMULPD       352(R13), Y6, Y7
-	VMULPD       64(R13), Y7, Y7
-	VBLENDVPD    Y3, Y7, Y6, Y3
-	VCMPPD       $0x11, 128(R13), Y9, Y6
-	VMOVAPD      288(R13), Y7
-	VBLENDVPD    Y6, 320(R13), Y7, Y7
-	VMOVAPD      96(R13), Y8
-	VMULPD       256(R13), Y8, Y9
-	VMULPD       64(R13), Y9, Y9
-	VBLENDVPD    Y6, Y9, Y8, Y6
-	VUNPCKLPD    Y0, Y1, Y8
-	VUNPCKHPD    Y0, Y1, Y0
-	VMOVUPD      Y8, (DI)
+	VBLENDVPD    Y4, Y3, Y0, Y0
+	VMULPD       Y8, Y13, Y3
+	VMULPD       64(R13), Y14, Y4
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VMOVAPD      (R13), Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y10
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y13
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y13
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y13
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y13
+	VMULPD       Y3, Y8, Y3
+	VFMADD213PD  Y8, Y13, Y3
+	VMULPD       Y10, Y5, Y8
+	VMULPD       Y12, Y11, Y10
+	VCMPPD       $0x11, Y9, Y8, Y8
+	VBLENDVPD    Y8, Y4, Y6, Y4
+	VMULPD       Y7, Y1, Y6
+	VMULPD       64(R13), Y6, Y6
+	VBLENDVPD    Y8, Y6, Y1, Y1
+	VMULPD       64(R13), Y10, Y6
+	VUNPCKLPD    Y0, Y2, Y7
+	VUNPCKHPD    Y0, Y2, Y0
+	VMOVUPD      Y7, (DI)
 	VMOVUPD      Y0, 32(DI)
-	VUNPCKLPD    Y2, Y4, Y0
-	VUNPCKHPD    Y2, Y4, Y1
-	VMOVUPD      Y0, 64(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y0
+	VMULPD       Y0, Y5, Y0
+	VMULPD       Y3, Y15, Y2
+	VCMPPD       $0x11, 192(R13), Y0, Y0
+	VBLENDVPD    Y0, Y6, Y11, Y6
+	VMULPD       96(R13), Y12, Y7
+	VMULPD       64(R13), Y7, Y7
+	VMOVAPD      96(R13), Y8
+	VBLENDVPD    Y0, Y7, Y8, Y0
+	VMULPD       64(R13), Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y7
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPD      Y7, 64(DI)
 	VMOVUPD      Y1, 96(DI)
-	VUNPCKLPD    Y3, Y5, Y0
-	VUNPCKHPD    Y3, Y5, Y1
-	VMOVUPD      Y0, 128(DI)
-	VMOVUPD      Y1, 160(DI)
-	VUNPCKLPD    Y6, Y7, Y0
-	VUNPCKHPD    Y6, Y7, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y1
+	VMULPD       Y1, Y5, Y1
+	VCMPPD       $0x11, 160(R13), Y1, Y1
+	VBLENDVPD    Y1, Y2, Y15, Y2
+	VMULPD       128(R13), Y3, Y3
+	VMULPD       64(R13), Y3, Y3
+	VMOVAPD      128(R13), Y4
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VUNPCKLPD    Y0, Y6, Y3
+	VUNPCKHPD    Y0, Y6, Y0
+	VMOVUPD      Y3, 128(DI)
+	VMOVUPD      Y0, 160(DI)
+	VUNPCKLPD    Y1, Y2, Y0
+	VUNPCKHPD    Y1, Y2, Y1
 	VMOVUPD      Y0, 192(DI)
 	VMOVUPD      Y1, 224(DI)
 	ADDQ         $0x00000100, DI
@@ -1085,169 +1081,163 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 9 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 4 spills: 4 and, 7 both, 4 equal, 4 estimate, 4 even, 8 fetch, 4 less, 8 lesseq, 32 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (SI), Y0
+	VMOVUPD      32(SI), Y1
+	VSHUFPD      $0x00, Y1, Y0, Y2
+	VSHUFPD      $0x0f, Y1, Y0, Y0
 	VMOVUPD      64(SI), Y1
-	VMOVUPD      128(SI), Y2
-	VMOVUPD      192(SI), Y3
-	VMOVUPD      32(SI), Y4
-	VMOVUPD      96(SI), Y5
-	VMOVUPD      160(SI), Y6
-	VMOVUPD      224(SI), Y7
-	VSHUFPD      $0x00, Y4, Y0, Y8
-	VSHUFPD      $0x0f, Y4, Y0, Y0
-	VSHUFPD      $0x00, Y5, Y1, Y4
-	VSHUFPD      $0x0f, Y5, Y1, Y1
-	VSHUFPD      $0x00, Y6, Y2, Y5
-	VSHUFPD      $0x0f, Y6, Y2, Y2
-	VSHUFPD      $0x00, Y7, Y3, Y6
-	VSHUFPD      $0x0f, Y7, Y3, Y3
-	VORPD        Y0, Y8, Y7
-	VORPD        Y1, Y4, Y9
-	VORPD        Y2, Y5, Y10
-	VORPD        Y3, Y6, Y11
+	VORPD        Y0, Y2, Y3
+	VMOVUPD      96(SI), Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMULPD       Y0, Y0, Y5
+	VFMADD231PD  Y2, Y2, Y5
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y5, Y3
+	VSHUFPD      $0x00, Y4, Y1, Y6
+	VSHUFPD      $0x0f, Y4, Y1, Y1
+	VMOVUPD      128(SI), Y4
+	VORPD        Y1, Y6, Y7
+	VMOVUPD      160(SI), Y8
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPD       Y0, Y0, Y12
-	VFMADD231PD  Y8, Y8, Y12
-	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y12, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y9, Y9
-	VMULPD       Y1, Y1, Y13
-	VFMADD231PD  Y4, Y4, Y13
-	VBLENDVPD    Y9, c3ff0000000000000x4<>+0(SB), Y13, Y9
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
-	VMULPD       Y2, Y2, Y14
-	VFMADD231PD  Y5, Y5, Y14
-	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y14, Y10
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMULPD       Y3, Y3, Y15
-	VFMADD231PD  Y6, Y6, Y15
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y15, Y11
-	VMOVAPD      Y3, 96(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y3
-	VMOVAPD      Y15, 128(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y9, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y9, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y15
-	VANDPD       Y15, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y15
-	VANDPD       Y15, Y3, Y3
-	VMOVMSKPD    Y3, AX
+	VMULPD       Y1, Y1, Y9
+	VFMADD231PD  Y6, Y6, Y9
+	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y10
+	VSHUFPD      $0x00, Y8, Y4, Y11
+	VSHUFPD      $0x0f, Y8, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y8
+	VANDPD       Y8, Y10, Y8
+	VMOVUPD      192(SI), Y10
+	VORPD        Y4, Y11, Y12
+	VMOVUPD      224(SI), Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPD       Y4, Y4, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y8, Y8
+	VSHUFPD      $0x00, Y13, Y10, Y15
+	VSHUFPD      $0x0f, Y13, Y10, Y10
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y8, Y8
+	VORPD        Y10, Y15, Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
+	VMOVAPD      Y4, 96(R13)
+	VMULPD       Y10, Y10, Y4
+	VFMADD231PD  Y15, Y15, Y4
+	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y4, Y13
+	VMOVAPD      Y10, 128(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y10
+	VANDPD       Y10, Y8, Y8
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y10
+	VANDPD       Y10, Y8, Y8
+	VMOVMSKPD    Y8, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VCVTPD2PSY   Y7, X3
-	VRSQRTPS     X3, X3
-	VCVTPS2PD    X3, Y3
-	VCVTPD2PSY   Y9, X15
-	VRSQRTPS     X15, X15
-	VCVTPS2PD    X15, Y15
-	VMOVAPD      Y2, 160(R13)
-	VCVTPD2PSY   Y10, X2
-	VRSQRTPS     X2, X2
-	VCVTPS2PD    X2, Y2
-	VMOVAPD      Y14, 192(R13)
-	VCVTPD2PSY   Y11, X14
-	VRSQRTPS     X14, X14
-	VCVTPS2PD    X14, Y14
-	VMULPD       Y3, Y7, Y7
-	VMULPD       Y15, Y9, Y9
-	VMULPD       Y2, Y10, Y10
-	VMULPD       Y14, Y11, Y11
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y3, Y7
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y15, Y9
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y2, Y10
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y11
-	VMOVAPD      Y1, 224(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y1
-	VMULPD       Y7, Y3, Y7
-	VFMADD213PD  Y3, Y1, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y9, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y9, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y9, Y1
-	VMULPD       Y9, Y15, Y3
-	VFMADD213PD  Y15, Y1, Y3
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y1
-	VMULPD       Y10, Y2, Y9
-	VFMADD213PD  Y2, Y1, Y9
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y1
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y11, Y1
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y11, Y1
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y11, Y1
-	VMULPD       Y11, Y14, Y2
-	VFMADD213PD  Y14, Y1, Y2
-	VMULPD       Y7, Y8, Y1
-	VMULPD       Y3, Y4, Y10
-	VMULPD       Y9, Y5, Y11
-	VMULPD       Y2, Y6, Y14
-	VMULPD       64(R13), Y1, Y1
+	VCVTPD2PSY   Y3, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y8, Y3, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y10
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y10
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y10
+	VMULPD       Y3, Y8, Y3
+	VFMADD213PD  Y8, Y10, Y3
+	VCVTPD2PSY   Y7, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y8, Y7, Y7
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y7
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y10
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y10
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y10
+	VMULPD       Y7, Y8, Y7
+	VFMADD213PD  Y8, Y10, Y7
+	VCVTPD2PSY   Y12, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y3, Y2, Y10
+	VMULPD       Y8, Y12, Y12
 	VMULPD       64(R13), Y10, Y10
-	VMULPD       64(R13), Y11, Y11
-	VMULPD       64(R13), Y14, Y14
-	VMOVAPD      (R13), Y15
-	VMOVAPD      Y2, 256(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y2
-	VMOVAPD      Y6, 288(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y6
-	VMOVAPD      Y14, 320(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VMOVAPD      Y9, 352(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y9
-	VMULPD       Y2, Y15, Y2
-	VMULPD       Y6, Y15, Y6
-	VMULPD       Y14, Y15, Y14
-	VMULPD       Y9, Y15, Y9
-	VCMPPD       $0x11, Y12, Y2, Y2
-	VBLENDVPD    Y2, Y1, Y8, Y1
-	VMULPD       Y7, Y0, Y7
-	VMULPD       64(R13), Y7, Y7
-	VBLENDVPD    Y2, Y7, Y0, Y0
-	VCMPPD       $0x11, Y13, Y6, Y2
-	VBLENDVPD    Y2, Y10, Y4, Y4
-	VMULPD       224(R13), Y3, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y12
+	VMOVAPD      Y4, 160(R13)
+	VMOVAPD      (R13), Y4
+	VMOVAPD      Y14, 192(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y14
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y4
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y4
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y4
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y4
+	VMULPD       Y12, Y8, Y12
+	VFMADD213PD  Y8, Y4, Y12
+	VMULPD       (R13), Y14, Y4
+	VCVTPD2PSY   Y13, X8
+	VRSQRTPS     X8, X8
+	VCVTPS2PD    X8, Y8
+	VMULPD       Y7, Y6, Y14
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VBLENDVPD    Y4, Y10, Y2, Y2
+	VMULPD       Y3, Y0, Y3
 	VMULPD       64(R13), Y3, Y3
-	VMOVAPD      224(R13), Y6
-	VBLENDVPD    Y2, Y3, Y6, Y2
-	VCMPPD       $0x11, 192(R13), Y14, Y3
-	VBLENDVPD    Y3, Y11, Y5, Y5
-	VMOVAPD      160(R13), Y6
-	VMULPD       352(R13), Y6, Y7
-	VMULPD       64(R13), Y7, Y7
-	VBLENDVPD    Y3, Y7, Y6, Y3
-	VCMPPD       $0x11, 128(R13), Y9, Y6
-	VMOVAPD      288(R13), Y7
-	VBLENDVPD    Y6, 320(R13), Y7, Y7
-	VMOVAPD      96(R13), Y8
-	VMULPD       256(R13), Y8, Y9
-	VMULPD       64(R13), Y9, Y9
-	VBLENDVPD    Y6, Y9, Y8, Y6
-	VUNPCKLPD    Y0, Y1, Y8
-	VUNPCKHPD    Y0, Y1, Y0
-	VMOVNTPD     Y8, (DI)
+	VBLENDVPD    Y4, Y3, Y0, Y0
+	VMULPD       Y8, Y13, Y3
+	VMULPD       64(R13), Y14, Y4
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VMOVAPD      (R13), Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y10
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y13
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y13
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y13
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y13
+	VMULPD       Y3, Y8, Y3
+	VFMADD213PD  Y8, Y13, Y3
+	VMULPD       Y10, Y5, Y8
+	VMULPD       Y12, Y11, Y10
+	VCMPPD       $0x11, Y9, Y8, Y8
+	VBLENDVPD    Y8, Y4, Y6, Y4
+	VMULPD       Y7, Y1, Y6
+	VMULPD       64(R13), Y6, Y6
+	VBLENDVPD    Y8, Y6, Y1, Y1
+	VMULPD       64(R13), Y10, Y6
+	VUNPCKLPD    Y0, Y2, Y7
+	VUNPCKHPD    Y0, Y2, Y0
+	VMOVNTPD     Y7, (DI)
 	VMOVNTPD     Y0, 32(DI)
-	VUNPCKLPD    Y2, Y4, Y0
-	VUNPCKHPD    Y2, Y4, Y1
-	VMOVNTPD     Y0, 64(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y0
+	VMULPD       Y0, Y5, Y0
+	VMULPD       Y3, Y15, Y2
+	VCMPPD       $0x11, 192(R13), Y0, Y0
+	VBLENDVPD    Y0, Y6, Y11, Y6
+	VMULPD       96(R13), Y12, Y7
+	VMULPD       64(R13), Y7, Y7
+	VMOVAPD      96(R13), Y8
+	VBLENDVPD    Y0, Y7, Y8, Y0
+	VMULPD       64(R13), Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y7
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVNTPD     Y7, 64(DI)
 	VMOVNTPD     Y1, 96(DI)
-	VUNPCKLPD    Y3, Y5, Y0
-	VUNPCKHPD    Y3, Y5, Y1
-	VMOVNTPD     Y0, 128(DI)
-	VMOVNTPD     Y1, 160(DI)
-	VUNPCKLPD    Y6, Y7, Y0
-	VUNPCKHPD    Y6, Y7, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y1
+	VMULPD       Y1, Y5, Y1
+	VCMPPD       $0x11, 160(R13), Y1, Y1
+	VBLENDVPD    Y1, Y2, Y15, Y2
+	VMULPD       128(R13), Y3, Y3
+	VMULPD       64(R13), Y3, Y3
+	VMOVAPD      128(R13), Y4
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VUNPCKLPD    Y0, Y6, Y3
+	VUNPCKHPD    Y0, Y6, Y0
+	VMOVNTPD     Y3, 128(DI)
+	VMOVNTPD     Y0, 160(DI)
+	VUNPCKLPD    Y1, Y2, Y0
+	VUNPCKHPD    Y1, Y2, Y1
 	VMOVNTPD     Y0, 192(DI)
 	VMOVNTPD     Y1, 224(DI)
 	ADDQ         $0x00000100, DI
@@ -1275,11 +1265,15 @@ TEXT ·clipWeightedAVX512(SB), $128-41
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z28, Z28, Z28
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z29
-	VBROADCASTSD c39b0000000000000x1<>+0(SB), Z31
-	VBROADCASTSD tArg+32(FP), Z30
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z29, Z0
+	VXORPD       Z24, Z24, Z24
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z25
+	VBROADCASTSD c39b0000000000000x1<>+0(SB), Z27
+	VBROADCASTSD c47d0000000000000x1<>+0(SB), Z28
+	VBROADCASTSD c3fd4000000000000x1<>+0(SB), Z29
+	VBROADCASTSD c3fd8000000000000x1<>+0(SB), Z30
+	VBROADCASTSD c3fe0000000000000x1<>+0(SB), Z31
+	VBROADCASTSD tArg+32(FP), Z26
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z25, Z0
 	VMOVAPD      Z0, (R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -1293,187 +1287,187 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z28, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z3
-	VSCALEFPD        Z5, Z2, Z5
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z6
-	VORPD            (R13), Z6, Z6
-	VMULPD           Z28, Z2, Z7
-	VBLENDMPD        Z6, Z7, K1, Z6
-	VBLENDMPD        Z6, Z5, K3, Z5
-	VFMADD231PD      Z5, Z5, Z3
-	VORPD            Z0, Z2, Z6
-	VCMPPD           $0x00, Z28, Z6, K1
-	VMULPD           Z0, Z0, Z6
-	VFMADD231PD      Z2, Z2, Z6
-	VBLENDMPD        Z29, Z6, K1, Z7
-	VCMPPD           $0x12, Z7, Z31, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z7, Z3, K1, Z7
-	VRSQRT14PD       Z7, Z8
-	VMULPD           Z8, Z7, Z7
-	VFNMADD213PD     Z29, Z8, Z7
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z7, Z9
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z7, Z9
-	VMULPD           Z7, Z8, Z7
-	VFMADD213PD      Z8, Z9, Z7
-	VBLENDMPD        Z2, Z5, K1, Z5
-	VMULPD           Z7, Z5, Z5
-	VMOVUPD          (R8), Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           Z8, Z30, Z9
-	VMAXPD           Z28, Z9, Z9
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z9, Z10
-	VMULPD           Z10, Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z29, K3, Z11
-	VMULPD           Z11, Z3, Z3
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VBLENDMPD        Z28, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z9, Z4
-	VBLENDMPD        Z9, Z4, K1, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z6
-	VMULPD           Z6, Z4, Z4
-	VCMPPD           $0x11, Z3, Z4, K2
-	VBLENDMPD        Z5, Z2, K2, Z2
-	VCMPPD           $0x12, Z8, Z28, K3
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K3, Z2
-	VBLENDMPD        Z0, Z1, K1, Z1
-	VMULPD           Z7, Z1, Z1
-	VMULPD           Z10, Z1, Z1
-	VBLENDMPD        Z1, Z0, K2, Z0
-	VBLENDMPD        Z0, Z3, K3, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD        (SI), Z0
+	VMOVUPD        64(SI), Z1
+	VSHUFPD        $0x00, Z1, Z0, Z2
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD        $0xff, Z1, Z0, Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD         Z1, Z3, Z4
+	VGETEXPPD      Z4, Z4
+	VBROADCASTSD   cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD         Z4, Z5, Z4
+	VBROADCASTSD   c408ff00000000000x1<>+0(SB), Z5
+	VMINPD         Z4, Z5, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD      Z5, Z0, Z6
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW           K2, K1, K3
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD          (R13), Z1, Z1
+	VMULPD         Z24, Z0, Z3
+	VBLENDMPD      Z1, Z3, K2, Z1
+	VBLENDMPD      Z1, Z6, K3, Z1
+	VMULPD         Z1, Z1, Z3
+	VSCALEFPD      Z5, Z2, Z5
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z2, Z6
+	VORPD          (R13), Z6, Z6
+	VMULPD         Z24, Z2, Z7
+	VBLENDMPD      Z6, Z7, K1, Z6
+	VBLENDMPD      Z6, Z5, K3, Z5
+	VFMADD231PD    Z5, Z5, Z3
+	VORPD          Z0, Z2, Z6
+	VCMPPD         $0x00, Z24, Z6, K1
+	VMULPD         Z0, Z0, Z6
+	VFMADD231PD    Z2, Z2, Z6
+	VBLENDMPD      Z25, Z6, K1, Z7
+	VCMPPD         $0x12, Z7, Z27, K1
+	VCMPPD         $0x12, Z28, Z7, K2
+	KANDW          K2, K1, K1
+	VBLENDMPD      Z7, Z3, K1, Z7
+	VRSQRT14PD     Z7, Z8
+	VMULPD         Z8, Z7, Z7
+	VFNMADD213PD   Z25, Z8, Z7
+	VMOVAPD        Z29, Z9
+	VFMADD213PD    Z30, Z7, Z9
+	VFMADD213PD    Z31, Z7, Z9
+	VMULPD         Z7, Z8, Z7
+	VFMADD213PD    Z8, Z9, Z7
+	VBLENDMPD      Z2, Z5, K1, Z5
+	VMULPD         Z7, Z5, Z5
+	VMOVUPD        (R8), Z8
+	VSHUFF64X2     $0xd8, Z8, Z8, Z8
+	VPERMPD        $0xd8, Z8, Z8
+	VMULPD         Z8, Z26, Z9
+	VMAXPD         Z24, Z9, Z9
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z9, Z10
+	VMULPD         Z10, Z5, Z5
+	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z25, K3, Z11
+	VMULPD         Z11, Z3, Z3
+	VBLENDMPD      Z6, Z3, K1, Z3
+	VBLENDMPD      Z24, Z4, K1, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD      Z4, Z9, Z4
+	VBLENDMPD      Z9, Z4, K1, Z4
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z4, Z6
+	VMULPD         Z6, Z4, Z4
+	VCMPPD         $0x11, Z3, Z4, K2
+	VBLENDMPD      Z5, Z2, K2, Z2
+	VCMPPD         $0x12, Z8, Z24, K3
+	VBROADCASTSD   c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD      Z2, Z3, K3, Z2
+	VBLENDMPD      Z0, Z1, K1, Z1
+	VMULPD         Z7, Z1, Z1
+	VMULPD         Z10, Z1, Z1
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VBLENDMPD      Z0, Z3, K3, Z0
+	VUNPCKLPD      Z0, Z2, Z1
+	VUNPCKHPD      Z0, Z2, Z0
+	VMOVUPD        Z1, (DI)
+	VMOVUPD        Z0, 64(DI)
+	ADDQ           $0x00000080, DI
+	ADDQ           $0x00000080, SI
+	ADDQ           $0x00000040, R8
+	SUBQ           $0x00000008, DX
+	CMPQ           DX, $0x00000008
+	JGE            single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z28, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z3
-	VSCALEFPD        Z5, Z2, Z5
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z6
-	VORPD            (R13), Z6, Z6
-	VMULPD           Z28, Z2, Z7
-	VBLENDMPD        Z6, Z7, K1, Z6
-	VBLENDMPD        Z6, Z5, K3, Z5
-	VFMADD231PD      Z5, Z5, Z3
-	VORPD            Z0, Z2, Z6
-	VCMPPD           $0x00, Z28, Z6, K1
-	VMULPD           Z0, Z0, Z6
-	VFMADD231PD      Z2, Z2, Z6
-	VBLENDMPD        Z29, Z6, K1, Z7
-	VCMPPD           $0x12, Z7, Z31, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z7, Z3, K1, Z7
-	VRSQRT14PD       Z7, Z8
-	VMULPD           Z8, Z7, Z7
-	VFNMADD213PD     Z29, Z8, Z7
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z7, Z9
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z7, Z9
-	VMULPD           Z7, Z8, Z7
-	VFMADD213PD      Z8, Z9, Z7
-	VBLENDMPD        Z2, Z5, K1, Z5
-	VMULPD           Z7, Z5, Z5
-	VMOVUPD.Z        (R8), K5, Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           Z8, Z30, Z9
-	VMAXPD           Z28, Z9, Z9
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z9, Z10
-	VMULPD           Z10, Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z29, K3, Z11
-	VMULPD           Z11, Z3, Z3
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VBLENDMPD        Z28, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z9, Z4
-	VBLENDMPD        Z9, Z4, K1, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z6
-	VMULPD           Z6, Z4, Z4
-	VCMPPD           $0x11, Z3, Z4, K2
-	VBLENDMPD        Z5, Z2, K2, Z2
-	VCMPPD           $0x12, Z8, Z28, K3
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K3, Z2
-	VBLENDMPD        Z0, Z1, K1, Z1
-	VMULPD           Z7, Z1, Z1
-	VMULPD           Z10, Z1, Z1
-	VBLENDMPD        Z1, Z0, K2, Z0
-	VBLENDMPD        Z0, Z3, K3, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*8), R8
+	CMPQ           DX, $0x00000001
+	JLT            next
+	MOVL           $-1, AX
+	BZHIL          DX, AX, BX
+	KMOVW          BX, K5
+	LEAL           (DX)(DX*1), BX
+	BZHIL          BX, AX, BX
+	KMOVW          BX, K6
+	SHRL           $0x08, BX
+	KMOVW          BX, K7
+	VMOVUPD.Z      (SI), K6, Z0
+	VMOVUPD.Z      64(SI), K7, Z1
+	VSHUFPD        $0x00, Z1, Z0, Z2
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD        $0xff, Z1, Z0, Z0
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD         Z1, Z3, Z4
+	VGETEXPPD      Z4, Z4
+	VBROADCASTSD   cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD         Z4, Z5, Z4
+	VBROADCASTSD   c408ff00000000000x1<>+0(SB), Z5
+	VMINPD         Z4, Z5, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD      Z5, Z0, Z6
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW           K2, K1, K3
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD          (R13), Z1, Z1
+	VMULPD         Z24, Z0, Z3
+	VBLENDMPD      Z1, Z3, K2, Z1
+	VBLENDMPD      Z1, Z6, K3, Z1
+	VMULPD         Z1, Z1, Z3
+	VSCALEFPD      Z5, Z2, Z5
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z2, Z6
+	VORPD          (R13), Z6, Z6
+	VMULPD         Z24, Z2, Z7
+	VBLENDMPD      Z6, Z7, K1, Z6
+	VBLENDMPD      Z6, Z5, K3, Z5
+	VFMADD231PD    Z5, Z5, Z3
+	VORPD          Z0, Z2, Z6
+	VCMPPD         $0x00, Z24, Z6, K1
+	VMULPD         Z0, Z0, Z6
+	VFMADD231PD    Z2, Z2, Z6
+	VBLENDMPD      Z25, Z6, K1, Z7
+	VCMPPD         $0x12, Z7, Z27, K1
+	VCMPPD         $0x12, Z28, Z7, K2
+	KANDW          K2, K1, K1
+	VBLENDMPD      Z7, Z3, K1, Z7
+	VRSQRT14PD     Z7, Z8
+	VMULPD         Z8, Z7, Z7
+	VFNMADD213PD   Z25, Z8, Z7
+	VMOVAPD        Z29, Z9
+	VFMADD213PD    Z30, Z7, Z9
+	VFMADD213PD    Z31, Z7, Z9
+	VMULPD         Z7, Z8, Z7
+	VFMADD213PD    Z8, Z9, Z7
+	VBLENDMPD      Z2, Z5, K1, Z5
+	VMULPD         Z7, Z5, Z5
+	VMOVUPD.Z      (R8), K5, Z8
+	VSHUFF64X2     $0xd8, Z8, Z8, Z8
+	VPERMPD        $0xd8, Z8, Z8
+	VMULPD         Z8, Z26, Z9
+	VMAXPD         Z24, Z9, Z9
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z9, Z10
+	VMULPD         Z10, Z5, Z5
+	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z25, K3, Z11
+	VMULPD         Z11, Z3, Z3
+	VBLENDMPD      Z6, Z3, K1, Z3
+	VBLENDMPD      Z24, Z4, K1, Z4
+	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD      Z4, Z9, Z4
+	VBLENDMPD      Z9, Z4, K1, Z4
+	VANDPD.BCST    c7fffffffffffffffx1<>+0(SB), Z4, Z6
+	VMULPD         Z6, Z4, Z4
+	VCMPPD         $0x11, Z3, Z4, K2
+	VBLENDMPD      Z5, Z2, K2, Z2
+	VCMPPD         $0x12, Z8, Z24, K3
+	VBROADCASTSD   c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD      Z2, Z3, K3, Z2
+	VBLENDMPD      Z0, Z1, K1, Z1
+	VMULPD         Z7, Z1, Z1
+	VMULPD         Z10, Z1, Z1
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VBLENDMPD      Z0, Z3, K3, Z0
+	VUNPCKLPD      Z0, Z2, Z1
+	VUNPCKHPD      Z0, Z2, Z0
+	VMOVUPD        Z1, K6, (DI)
+	VMOVUPD        Z0, K7, 64(DI)
+	LEAQ           (DI)(DX*8), DI
+	LEAQ           (DI)(DX*8), DI
+	LEAQ           (SI)(DX*8), SI
+	LEAQ           (SI)(DX*8), SI
+	LEAQ           (R8)(DX*8), R8
 
 next:
 	CMPQ CX, $0x00000001
@@ -1512,335 +1506,335 @@ resume:
 
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 8 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (R8), Z0
-	VMOVUPD          64(R8), Z1
-	VMOVUPD          128(R8), Z2
-	VMOVUPD          192(R8), Z3
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VSHUFF64X2       $0xd8, Z2, Z2, Z2
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VPERMPD          $0xd8, Z0, Z0
-	VPERMPD          $0xd8, Z1, Z1
-	VPERMPD          $0xd8, Z2, Z2
-	VPERMPD          $0xd8, Z3, Z3
-	VCMPPD           $0x12, Z0, Z28, K1
-	VCMPPD           $0x12, Z1, Z28, K1, K1
-	VCMPPD           $0x12, Z2, Z28, K1, K1
-	VCMPPD           $0x12, Z3, Z28, K1, K1
-	VMOVUPD          (SI), Z4
-	VMOVUPD          128(SI), Z5
-	VMOVUPD          256(SI), Z6
-	VMOVUPD          384(SI), Z7
-	VMOVUPD          64(SI), Z8
-	VMOVUPD          192(SI), Z9
-	VMOVUPD          320(SI), Z10
-	VMOVUPD          448(SI), Z11
-	VSHUFPD          $0x00, Z8, Z4, Z12
-	VSHUFPD          $0xff, Z8, Z4, Z4
-	VSHUFPD          $0x00, Z9, Z5, Z8
-	VSHUFPD          $0xff, Z9, Z5, Z5
-	VSHUFPD          $0x00, Z10, Z6, Z9
-	VSHUFPD          $0xff, Z10, Z6, Z6
-	VSHUFPD          $0x00, Z11, Z7, Z10
-	VSHUFPD          $0xff, Z11, Z7, Z7
-	VORPD            Z4, Z12, Z11
-	VORPD            Z5, Z8, Z13
-	VORPD            Z6, Z9, Z14
-	VORPD            Z7, Z10, Z15
-	VCMPPD           $0x00, Z28, Z11, K2
-	VMULPD           Z4, Z4, Z11
-	VFMADD231PD      Z12, Z12, Z11
-	VBLENDMPD        Z29, Z11, K2, Z16
-	VCMPPD           $0x00, Z28, Z13, K2
-	VMULPD           Z5, Z5, Z13
-	VFMADD231PD      Z8, Z8, Z13
-	VBLENDMPD        Z29, Z13, K2, Z17
-	VCMPPD           $0x00, Z28, Z14, K2
-	VMULPD           Z6, Z6, Z14
-	VFMADD231PD      Z9, Z9, Z14
-	VBLENDMPD        Z29, Z14, K2, Z18
-	VCMPPD           $0x00, Z28, Z15, K2
-	VMULPD           Z7, Z7, Z15
-	VFMADD231PD      Z10, Z10, Z15
-	VBLENDMPD        Z29, Z15, K2, Z19
-	VCMPPD           $0x12, Z16, Z31, K1, K1
-	VCMPPD           $0x12, Z17, Z31, K1, K1
-	VCMPPD           $0x12, Z18, Z31, K1, K1
-	VCMPPD           $0x12, Z19, Z31, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z16, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z18, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z19, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z16, Z20
-	VRSQRT14PD       Z17, Z21
-	VRSQRT14PD       Z18, Z22
-	VRSQRT14PD       Z19, Z23
-	VMULPD           Z20, Z16, Z16
-	VMULPD           Z21, Z17, Z17
-	VMULPD           Z22, Z18, Z18
-	VMULPD           Z23, Z19, Z19
-	VFNMADD213PD     Z29, Z20, Z16
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z24
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z16, Z24
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z16, Z24
-	VMULPD           Z16, Z20, Z16
-	VFMADD213PD      Z20, Z24, Z16
-	VFNMADD213PD     Z29, Z21, Z17
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z17, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z17, Z20
-	VMULPD           Z17, Z21, Z17
-	VFMADD213PD      Z21, Z20, Z17
-	VFNMADD213PD     Z29, Z22, Z18
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z18, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z18, Z20
-	VMULPD           Z18, Z22, Z18
-	VFMADD213PD      Z22, Z20, Z18
-	VFNMADD213PD     Z29, Z23, Z19
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z19, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z19, Z20
-	VMULPD           Z19, Z23, Z19
-	VFMADD213PD      Z23, Z20, Z19
-	VMULPD           Z16, Z12, Z20
-	VMULPD           Z17, Z8, Z21
-	VMULPD           Z18, Z9, Z22
-	VMULPD           Z19, Z10, Z23
-	VMULPD           Z0, Z30, Z0
-	VMULPD           Z1, Z30, Z1
-	VMULPD           Z2, Z30, Z2
-	VMULPD           Z3, Z30, Z3
-	VMAXPD           Z28, Z0, Z0
-	VMAXPD           Z28, Z1, Z1
-	VMAXPD           Z28, Z2, Z2
-	VMAXPD           Z28, Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z24
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z25
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z26
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z27
-	VMULPD           Z24, Z20, Z20
-	VMULPD           Z25, Z21, Z21
-	VMULPD           Z26, Z22, Z22
-	VMULPD           Z27, Z23, Z23
-	VMULPD           Z24, Z0, Z0
-	VCMPPD           $0x11, Z11, Z0, K1
-	VBLENDMPD        Z20, Z12, K1, Z0
-	VMULPD           Z16, Z4, Z11
-	VMULPD           Z24, Z11, Z11
-	VMULPD           Z25, Z1, Z1
-	VCMPPD           $0x11, Z13, Z1, K2
-	VBLENDMPD        Z21, Z8, K2, Z1
-	VMULPD           Z17, Z5, Z8
-	VMULPD           Z25, Z8, Z8
-	VMULPD           Z26, Z2, Z2
-	VCMPPD           $0x11, Z14, Z2, K3
-	VBLENDMPD        Z22, Z9, K3, Z2
-	VMULPD           Z18, Z6, Z9
-	VMULPD           Z26, Z9, Z9
-	VMULPD           Z27, Z3, Z3
-	VCMPPD           $0x11, Z15, Z3, K4
-	VBLENDMPD        Z23, Z10, K4, Z3
-	VMULPD           Z19, Z7, Z10
-	VMULPD           Z27, Z10, Z10
-	VBLENDMPD        Z11, Z4, K1, Z4
-	VUNPCKLPD        Z4, Z0, Z11
-	VUNPCKHPD        Z4, Z0, Z0
-	VMOVUPD          Z11, (DI)
-	VMOVUPD          Z0, 64(DI)
-	VBLENDMPD        Z8, Z5, K2, Z0
-	VUNPCKLPD        Z0, Z1, Z4
-	VUNPCKHPD        Z0, Z1, Z0
-	VMOVUPD          Z4, 128(DI)
-	VMOVUPD          Z0, 192(DI)
-	VBLENDMPD        Z9, Z6, K3, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, 256(DI)
-	VMOVUPD          Z0, 320(DI)
-	VBLENDMPD        Z10, Z7, K4, Z0
-	VUNPCKLPD        Z0, Z3, Z1
-	VUNPCKHPD        Z0, Z3, Z0
-	VMOVUPD          Z1, 384(DI)
-	VMOVUPD          Z0, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	VMOVUPD      (R8), Z0
+	VSHUFF64X2   $0xd8, Z0, Z0, Z0
+	VPERMPD      $0xd8, Z0, Z0
+	VCMPPD       $0x12, Z0, Z24, K1
+	VMOVUPD      64(R8), Z1
+	VSHUFF64X2   $0xd8, Z1, Z1, Z1
+	VMOVUPD      (SI), Z2
+	VPERMPD      $0xd8, Z1, Z1
+	VMOVUPD      64(SI), Z3
+	VCMPPD       $0x12, Z1, Z24, K1, K1
+	VSHUFPD      $0x00, Z3, Z2, Z4
+	VSHUFPD      $0xff, Z3, Z2, Z2
+	VMOVUPD      128(R8), Z3
+	VSHUFF64X2   $0xd8, Z3, Z3, Z3
+	VMOVUPD      128(SI), Z5
+	VORPD        Z2, Z4, Z6
+	VPERMPD      $0xd8, Z3, Z3
+	VMOVUPD      192(SI), Z7
+	VCMPPD       $0x00, Z24, Z6, K2
+	VMULPD       Z2, Z2, Z6
+	VFMADD231PD  Z4, Z4, Z6
+	VBLENDMPD    Z25, Z6, K2, Z8
+	VCMPPD       $0x12, Z3, Z24, K1, K1
+	VSHUFPD      $0x00, Z7, Z5, Z9
+	VSHUFPD      $0xff, Z7, Z5, Z5
+	VMOVUPD      192(R8), Z7
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMOVUPD      256(SI), Z10
+	VORPD        Z5, Z9, Z11
+	VPERMPD      $0xd8, Z7, Z7
+	VMOVUPD      320(SI), Z12
+	VCMPPD       $0x00, Z24, Z11, K2
+	VMULPD       Z5, Z5, Z11
+	VFMADD231PD  Z9, Z9, Z11
+	VBLENDMPD    Z25, Z11, K2, Z13
+	VCMPPD       $0x12, Z8, Z27, K1, K1
+	VCMPPD       $0x12, Z7, Z24, K1, K1
+	VSHUFPD      $0x00, Z12, Z10, Z14
+	VSHUFPD      $0xff, Z12, Z10, Z10
+	VCMPPD       $0x12, Z28, Z8, K1, K1
+	VMOVUPD      384(SI), Z12
+	VORPD        Z10, Z14, Z15
+	VMOVUPD      448(SI), Z16
+	VCMPPD       $0x00, Z24, Z15, K2
+	VMULPD       Z10, Z10, Z15
+	VFMADD231PD  Z14, Z14, Z15
+	VBLENDMPD    Z25, Z15, K2, Z17
+	VCMPPD       $0x12, Z13, Z27, K1, K1
+	VSHUFPD      $0x00, Z16, Z12, Z18
+	VSHUFPD      $0xff, Z16, Z12, Z12
+	VCMPPD       $0x12, Z28, Z13, K1, K1
+	VORPD        Z12, Z18, Z16
+	VCMPPD       $0x00, Z24, Z16, K2
+	VMULPD       Z12, Z12, Z16
+	VFMADD231PD  Z18, Z18, Z16
+	VBLENDMPD    Z25, Z16, K2, Z19
+	VCMPPD       $0x12, Z17, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z17, K1, K1
+	VCMPPD       $0x12, Z19, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z19, K1, K1
+	KORTESTB     K1, K1
+	JCC          unusual
+	VRSQRT14PD   Z8, Z20
+	VMULPD       Z20, Z8, Z8
+	VFNMADD213PD Z25, Z20, Z8
+	VMOVAPD      Z29, Z21
+	VFMADD213PD  Z30, Z8, Z21
+	VFMADD213PD  Z31, Z8, Z21
+	VMULPD       Z8, Z20, Z8
+	VFMADD213PD  Z20, Z21, Z8
+	VRSQRT14PD   Z13, Z20
+	VMULPD       Z20, Z13, Z13
+	VFNMADD213PD Z25, Z20, Z13
+	VMOVAPD      Z29, Z21
+	VFMADD213PD  Z30, Z13, Z21
+	VFMADD213PD  Z31, Z13, Z21
+	VMULPD       Z13, Z20, Z13
+	VFMADD213PD  Z20, Z21, Z13
+	VMULPD       Z8, Z4, Z20
+	VRSQRT14PD   Z17, Z21
+	VMULPD       Z0, Z26, Z0
+	VMULPD       Z21, Z17, Z17
+	VMAXPD       Z24, Z0, Z0
+	VFNMADD213PD Z25, Z21, Z17
+	VMOVAPD      Z29, Z22
+	VFMADD213PD  Z30, Z17, Z22
+	VFMADD213PD  Z31, Z17, Z22
+	VMULPD       Z17, Z21, Z17
+	VFMADD213PD  Z21, Z22, Z17
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z21
+	VMULPD       Z13, Z9, Z22
+	VMULPD       Z21, Z20, Z20
+	VRSQRT14PD   Z19, Z23
+	VMULPD       Z1, Z26, Z1
+	VMULPD       Z21, Z0, Z0
+	VCMPPD       $0x11, Z6, Z0, K1
+	VBLENDMPD    Z20, Z4, K1, Z0
+	VMULPD       Z8, Z2, Z4
+	VMULPD       Z21, Z4, Z4
+	VMULPD       Z23, Z19, Z6
+	VMAXPD       Z24, Z1, Z1
+	VFNMADD213PD Z25, Z23, Z6
+	VMOVAPD      Z29, Z8
+	VFMADD213PD  Z30, Z6, Z8
+	VFMADD213PD  Z31, Z6, Z8
+	VMULPD       Z6, Z23, Z6
+	VFMADD213PD  Z23, Z8, Z6
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z8
+	VMULPD       Z17, Z14, Z19
+	VMULPD       Z8, Z22, Z20
+	VMULPD       Z3, Z26, Z3
+	VMULPD       Z8, Z1, Z1
+	VCMPPD       $0x11, Z11, Z1, K2
+	VBLENDMPD    Z20, Z9, K2, Z1
+	VMULPD       Z13, Z5, Z9
+	VMULPD       Z8, Z9, Z8
+	VMAXPD       Z24, Z3, Z3
+	VBLENDMPD    Z4, Z2, K1, Z2
+	VUNPCKLPD    Z2, Z0, Z4
+	VUNPCKHPD    Z2, Z0, Z0
+	VMOVUPD      Z4, (DI)
+	VMOVUPD      Z0, 64(DI)
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z0
+	VMULPD       Z6, Z18, Z2
+	VMULPD       Z0, Z19, Z4
+	VMULPD       Z7, Z26, Z7
+	VMULPD       Z0, Z3, Z3
+	VCMPPD       $0x11, Z15, Z3, K1
+	VBLENDMPD    Z4, Z14, K1, Z3
+	VMULPD       Z17, Z10, Z4
+	VMULPD       Z0, Z4, Z0
+	VMAXPD       Z24, Z7, Z4
+	VBLENDMPD    Z8, Z5, K2, Z5
+	VUNPCKLPD    Z5, Z1, Z7
+	VUNPCKHPD    Z5, Z1, Z1
+	VMOVUPD      Z7, 128(DI)
+	VMOVUPD      Z1, 192(DI)
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z4, Z1
+	VMULPD       Z1, Z2, Z2
+	VMULPD       Z1, Z4, Z4
+	VCMPPD       $0x11, Z16, Z4, K2
+	VBLENDMPD    Z2, Z18, K2, Z2
+	VMULPD       Z6, Z12, Z4
+	VMULPD       Z1, Z4, Z1
+	VBLENDMPD    Z0, Z10, K1, Z0
+	VUNPCKLPD    Z0, Z3, Z4
+	VUNPCKHPD    Z0, Z3, Z0
+	VMOVUPD      Z4, 256(DI)
+	VMOVUPD      Z0, 320(DI)
+	VBLENDMPD    Z1, Z12, K2, Z0
+	VUNPCKLPD    Z0, Z2, Z1
+	VUNPCKHPD    Z0, Z2, Z0
+	VMOVUPD      Z1, 384(DI)
+	VMOVUPD      Z0, 448(DI)
+	ADDQ         $0x00000200, DI
+	ADDQ         $0x00000200, SI
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
 	// 4 × 8 elements, 0 spills: 4 and, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 8 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (R8), Z0
-	VMOVUPD          64(R8), Z1
-	VMOVUPD          128(R8), Z2
-	VMOVUPD          192(R8), Z3
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VSHUFF64X2       $0xd8, Z2, Z2, Z2
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VPERMPD          $0xd8, Z0, Z0
-	VPERMPD          $0xd8, Z1, Z1
-	VPERMPD          $0xd8, Z2, Z2
-	VPERMPD          $0xd8, Z3, Z3
-	VCMPPD           $0x12, Z0, Z28, K1
-	VCMPPD           $0x12, Z1, Z28, K1, K1
-	VCMPPD           $0x12, Z2, Z28, K1, K1
-	VCMPPD           $0x12, Z3, Z28, K1, K1
-	VMOVUPD          (SI), Z4
-	VMOVUPD          128(SI), Z5
-	VMOVUPD          256(SI), Z6
-	VMOVUPD          384(SI), Z7
-	VMOVUPD          64(SI), Z8
-	VMOVUPD          192(SI), Z9
-	VMOVUPD          320(SI), Z10
-	VMOVUPD          448(SI), Z11
-	VSHUFPD          $0x00, Z8, Z4, Z12
-	VSHUFPD          $0xff, Z8, Z4, Z4
-	VSHUFPD          $0x00, Z9, Z5, Z8
-	VSHUFPD          $0xff, Z9, Z5, Z5
-	VSHUFPD          $0x00, Z10, Z6, Z9
-	VSHUFPD          $0xff, Z10, Z6, Z6
-	VSHUFPD          $0x00, Z11, Z7, Z10
-	VSHUFPD          $0xff, Z11, Z7, Z7
-	VORPD            Z4, Z12, Z11
-	VORPD            Z5, Z8, Z13
-	VORPD            Z6, Z9, Z14
-	VORPD            Z7, Z10, Z15
-	VCMPPD           $0x00, Z28, Z11, K2
-	VMULPD           Z4, Z4, Z11
-	VFMADD231PD      Z12, Z12, Z11
-	VBLENDMPD        Z29, Z11, K2, Z16
-	VCMPPD           $0x00, Z28, Z13, K2
-	VMULPD           Z5, Z5, Z13
-	VFMADD231PD      Z8, Z8, Z13
-	VBLENDMPD        Z29, Z13, K2, Z17
-	VCMPPD           $0x00, Z28, Z14, K2
-	VMULPD           Z6, Z6, Z14
-	VFMADD231PD      Z9, Z9, Z14
-	VBLENDMPD        Z29, Z14, K2, Z18
-	VCMPPD           $0x00, Z28, Z15, K2
-	VMULPD           Z7, Z7, Z15
-	VFMADD231PD      Z10, Z10, Z15
-	VBLENDMPD        Z29, Z15, K2, Z19
-	VCMPPD           $0x12, Z16, Z31, K1, K1
-	VCMPPD           $0x12, Z17, Z31, K1, K1
-	VCMPPD           $0x12, Z18, Z31, K1, K1
-	VCMPPD           $0x12, Z19, Z31, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z16, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z18, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z19, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z16, Z20
-	VRSQRT14PD       Z17, Z21
-	VRSQRT14PD       Z18, Z22
-	VRSQRT14PD       Z19, Z23
-	VMULPD           Z20, Z16, Z16
-	VMULPD           Z21, Z17, Z17
-	VMULPD           Z22, Z18, Z18
-	VMULPD           Z23, Z19, Z19
-	VFNMADD213PD     Z29, Z20, Z16
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z24
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z16, Z24
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z16, Z24
-	VMULPD           Z16, Z20, Z16
-	VFMADD213PD      Z20, Z24, Z16
-	VFNMADD213PD     Z29, Z21, Z17
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z17, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z17, Z20
-	VMULPD           Z17, Z21, Z17
-	VFMADD213PD      Z21, Z20, Z17
-	VFNMADD213PD     Z29, Z22, Z18
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z18, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z18, Z20
-	VMULPD           Z18, Z22, Z18
-	VFMADD213PD      Z22, Z20, Z18
-	VFNMADD213PD     Z29, Z23, Z19
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z19, Z20
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z19, Z20
-	VMULPD           Z19, Z23, Z19
-	VFMADD213PD      Z23, Z20, Z19
-	VMULPD           Z16, Z12, Z20
-	VMULPD           Z17, Z8, Z21
-	VMULPD           Z18, Z9, Z22
-	VMULPD           Z19, Z10, Z23
-	VMULPD           Z0, Z30, Z0
-	VMULPD           Z1, Z30, Z1
-	VMULPD           Z2, Z30, Z2
-	VMULPD           Z3, Z30, Z3
-	VMAXPD           Z28, Z0, Z0
-	VMAXPD           Z28, Z1, Z1
-	VMAXPD           Z28, Z2, Z2
-	VMAXPD           Z28, Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z24
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z25
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z26
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z27
-	VMULPD           Z24, Z20, Z20
-	VMULPD           Z25, Z21, Z21
-	VMULPD           Z26, Z22, Z22
-	VMULPD           Z27, Z23, Z23
-	VMULPD           Z24, Z0, Z0
-	VCMPPD           $0x11, Z11, Z0, K1
-	VBLENDMPD        Z20, Z12, K1, Z0
-	VMULPD           Z16, Z4, Z11
-	VMULPD           Z24, Z11, Z11
-	VMULPD           Z25, Z1, Z1
-	VCMPPD           $0x11, Z13, Z1, K2
-	VBLENDMPD        Z21, Z8, K2, Z1
-	VMULPD           Z17, Z5, Z8
-	VMULPD           Z25, Z8, Z8
-	VMULPD           Z26, Z2, Z2
-	VCMPPD           $0x11, Z14, Z2, K3
-	VBLENDMPD        Z22, Z9, K3, Z2
-	VMULPD           Z18, Z6, Z9
-	VMULPD           Z26, Z9, Z9
-	VMULPD           Z27, Z3, Z3
-	VCMPPD           $0x11, Z15, Z3, K4
-	VBLENDMPD        Z23, Z10, K4, Z3
-	VMULPD           Z19, Z7, Z10
-	VMULPD           Z27, Z10, Z10
-	VBLENDMPD        Z11, Z4, K1, Z4
-	VUNPCKLPD        Z4, Z0, Z11
-	VUNPCKHPD        Z4, Z0, Z0
-	VMOVNTPD         Z11, (DI)
-	VMOVNTPD         Z0, 64(DI)
-	VBLENDMPD        Z8, Z5, K2, Z0
-	VUNPCKLPD        Z0, Z1, Z4
-	VUNPCKHPD        Z0, Z1, Z0
-	VMOVNTPD         Z4, 128(DI)
-	VMOVNTPD         Z0, 192(DI)
-	VBLENDMPD        Z9, Z6, K3, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVNTPD         Z1, 256(DI)
-	VMOVNTPD         Z0, 320(DI)
-	VBLENDMPD        Z10, Z7, K4, Z0
-	VUNPCKLPD        Z0, Z3, Z1
-	VUNPCKHPD        Z0, Z3, Z0
-	VMOVNTPD         Z1, 384(DI)
-	VMOVNTPD         Z0, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              streaming
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	VMOVUPD      (R8), Z0
+	VSHUFF64X2   $0xd8, Z0, Z0, Z0
+	VPERMPD      $0xd8, Z0, Z0
+	VCMPPD       $0x12, Z0, Z24, K1
+	VMOVUPD      64(R8), Z1
+	VSHUFF64X2   $0xd8, Z1, Z1, Z1
+	VMOVUPD      (SI), Z2
+	VPERMPD      $0xd8, Z1, Z1
+	VMOVUPD      64(SI), Z3
+	VCMPPD       $0x12, Z1, Z24, K1, K1
+	VSHUFPD      $0x00, Z3, Z2, Z4
+	VSHUFPD      $0xff, Z3, Z2, Z2
+	VMOVUPD      128(R8), Z3
+	VSHUFF64X2   $0xd8, Z3, Z3, Z3
+	VMOVUPD      128(SI), Z5
+	VORPD        Z2, Z4, Z6
+	VPERMPD      $0xd8, Z3, Z3
+	VMOVUPD      192(SI), Z7
+	VCMPPD       $0x00, Z24, Z6, K2
+	VMULPD       Z2, Z2, Z6
+	VFMADD231PD  Z4, Z4, Z6
+	VBLENDMPD    Z25, Z6, K2, Z8
+	VCMPPD       $0x12, Z3, Z24, K1, K1
+	VSHUFPD      $0x00, Z7, Z5, Z9
+	VSHUFPD      $0xff, Z7, Z5, Z5
+	VMOVUPD      192(R8), Z7
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMOVUPD      256(SI), Z10
+	VORPD        Z5, Z9, Z11
+	VPERMPD      $0xd8, Z7, Z7
+	VMOVUPD      320(SI), Z12
+	VCMPPD       $0x00, Z24, Z11, K2
+	VMULPD       Z5, Z5, Z11
+	VFMADD231PD  Z9, Z9, Z11
+	VBLENDMPD    Z25, Z11, K2, Z13
+	VCMPPD       $0x12, Z8, Z27, K1, K1
+	VCMPPD       $0x12, Z7, Z24, K1, K1
+	VSHUFPD      $0x00, Z12, Z10, Z14
+	VSHUFPD      $0xff, Z12, Z10, Z10
+	VCMPPD       $0x12, Z28, Z8, K1, K1
+	VMOVUPD      384(SI), Z12
+	VORPD        Z10, Z14, Z15
+	VMOVUPD      448(SI), Z16
+	VCMPPD       $0x00, Z24, Z15, K2
+	VMULPD       Z10, Z10, Z15
+	VFMADD231PD  Z14, Z14, Z15
+	VBLENDMPD    Z25, Z15, K2, Z17
+	VCMPPD       $0x12, Z13, Z27, K1, K1
+	VSHUFPD      $0x00, Z16, Z12, Z18
+	VSHUFPD      $0xff, Z16, Z12, Z12
+	VCMPPD       $0x12, Z28, Z13, K1, K1
+	VORPD        Z12, Z18, Z16
+	VCMPPD       $0x00, Z24, Z16, K2
+	VMULPD       Z12, Z12, Z16
+	VFMADD231PD  Z18, Z18, Z16
+	VBLENDMPD    Z25, Z16, K2, Z19
+	VCMPPD       $0x12, Z17, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z17, K1, K1
+	VCMPPD       $0x12, Z19, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z19, K1, K1
+	KORTESTB     K1, K1
+	JCC          unusual
+	VRSQRT14PD   Z8, Z20
+	VMULPD       Z20, Z8, Z8
+	VFNMADD213PD Z25, Z20, Z8
+	VMOVAPD      Z29, Z21
+	VFMADD213PD  Z30, Z8, Z21
+	VFMADD213PD  Z31, Z8, Z21
+	VMULPD       Z8, Z20, Z8
+	VFMADD213PD  Z20, Z21, Z8
+	VRSQRT14PD   Z13, Z20
+	VMULPD       Z20, Z13, Z13
+	VFNMADD213PD Z25, Z20, Z13
+	VMOVAPD      Z29, Z21
+	VFMADD213PD  Z30, Z13, Z21
+	VFMADD213PD  Z31, Z13, Z21
+	VMULPD       Z13, Z20, Z13
+	VFMADD213PD  Z20, Z21, Z13
+	VMULPD       Z8, Z4, Z20
+	VRSQRT14PD   Z17, Z21
+	VMULPD       Z0, Z26, Z0
+	VMULPD       Z21, Z17, Z17
+	VMAXPD       Z24, Z0, Z0
+	VFNMADD213PD Z25, Z21, Z17
+	VMOVAPD      Z29, Z22
+	VFMADD213PD  Z30, Z17, Z22
+	VFMADD213PD  Z31, Z17, Z22
+	VMULPD       Z17, Z21, Z17
+	VFMADD213PD  Z21, Z22, Z17
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z21
+	VMULPD       Z13, Z9, Z22
+	VMULPD       Z21, Z20, Z20
+	VRSQRT14PD   Z19, Z23
+	VMULPD       Z1, Z26, Z1
+	VMULPD       Z21, Z0, Z0
+	VCMPPD       $0x11, Z6, Z0, K1
+	VBLENDMPD    Z20, Z4, K1, Z0
+	VMULPD       Z8, Z2, Z4
+	VMULPD       Z21, Z4, Z4
+	VMULPD       Z23, Z19, Z6
+	VMAXPD       Z24, Z1, Z1
+	VFNMADD213PD Z25, Z23, Z6
+	VMOVAPD      Z29, Z8
+	VFMADD213PD  Z30, Z6, Z8
+	VFMADD213PD  Z31, Z6, Z8
+	VMULPD       Z6, Z23, Z6
+	VFMADD213PD  Z23, Z8, Z6
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z8
+	VMULPD       Z17, Z14, Z19
+	VMULPD       Z8, Z22, Z20
+	VMULPD       Z3, Z26, Z3
+	VMULPD       Z8, Z1, Z1
+	VCMPPD       $0x11, Z11, Z1, K2
+	VBLENDMPD    Z20, Z9, K2, Z1
+	VMULPD       Z13, Z5, Z9
+	VMULPD       Z8, Z9, Z8
+	VMAXPD       Z24, Z3, Z3
+	VBLENDMPD    Z4, Z2, K1, Z2
+	VUNPCKLPD    Z2, Z0, Z4
+	VUNPCKHPD    Z2, Z0, Z0
+	VMOVNTPD     Z4, (DI)
+	VMOVNTPD     Z0, 64(DI)
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z0
+	VMULPD       Z6, Z18, Z2
+	VMULPD       Z0, Z19, Z4
+	VMULPD       Z7, Z26, Z7
+	VMULPD       Z0, Z3, Z3
+	VCMPPD       $0x11, Z15, Z3, K1
+	VBLENDMPD    Z4, Z14, K1, Z3
+	VMULPD       Z17, Z10, Z4
+	VMULPD       Z0, Z4, Z0
+	VMAXPD       Z24, Z7, Z4
+	VBLENDMPD    Z8, Z5, K2, Z5
+	VUNPCKLPD    Z5, Z1, Z7
+	VUNPCKHPD    Z5, Z1, Z1
+	VMOVNTPD     Z7, 128(DI)
+	VMOVNTPD     Z1, 192(DI)
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z4, Z1
+	VMULPD       Z1, Z2, Z2
+	VMULPD       Z1, Z4, Z4
+	VCMPPD       $0x11, Z16, Z4, K2
+	VBLENDMPD    Z2, Z18, K2, Z2
+	VMULPD       Z6, Z12, Z4
+	VMULPD       Z1, Z4, Z1
+	VBLENDMPD    Z0, Z10, K1, Z0
+	VUNPCKLPD    Z0, Z3, Z4
+	VUNPCKHPD    Z0, Z3, Z0
+	VMOVNTPD     Z4, 256(DI)
+	VMOVNTPD     Z0, 320(DI)
+	VBLENDMPD    Z1, Z12, K2, Z0
+	VUNPCKLPD    Z0, Z2, Z1
+	VUNPCKHPD    Z0, Z2, Z0
+	VMOVNTPD     Z1, 384(DI)
+	VMOVNTPD     Z0, 448(DI)
+	ADDQ         $0x00000200, DI
+	ADDQ         $0x00000200, SI
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 unusual:
 	MOVQ $0x00000020, DX
@@ -1854,7 +1848,7 @@ GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func clipWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·clipWeightedAVX2(SB), $256-41
+TEXT ·clipWeightedAVX2(SB), $352-41
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
@@ -1866,7 +1860,7 @@ TEXT ·clipWeightedAVX2(SB), $256-41
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, 32(R13)
-	CMPQ         CX, $0x0000000c
+	CMPQ         CX, $0x00000010
 	JGE          long
 
 tail:
@@ -2098,7 +2092,7 @@ fence:
 	RET
 
 long:
-	CMPQ CX, $0x00000060
+	CMPQ CX, $0x00000080
 	JLT  unrolled
 	MOVQ DI, DX
 	NEGQ DX
@@ -2108,7 +2102,7 @@ long:
 	JGE  careful
 
 resume:
-	CMPQ    CX, $0x0000000c
+	CMPQ    CX, $0x00000010
 	JLT     tail
 	MOVBQZX stream+40(FP), AX
 	MOVQ    DI, BX
@@ -2118,307 +2112,403 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 5 spills: 3 and, 8 both, 3 equal, 3 estimate, 3 even, 9 fetch, 3 less, 9 lesseq, 3 max, 27 mul, 15 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 transpose, 3 ziphigh, 3 ziplow.
+	// 4 × 4 elements, 8 spills: 4 and, 11 both, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
-	VMOVUPD      32(R8), Y1
-	VMOVUPD      64(R8), Y2
 	VPERMPD      $0xd8, Y0, Y0
-	VPERMPD      $0xd8, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMOVUPD      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y3
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y1, Y4
-	VANDPD       Y4, Y3, Y3
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y4
-	VANDPD       Y4, Y3, Y3
-	VMOVUPD      (SI), Y4
-	VMOVUPD      64(SI), Y5
-	VMOVUPD      128(SI), Y6
-	VMOVUPD      32(SI), Y7
+	VMOVUPD      32(SI), Y4
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
+	VANDPD       Y5, Y1, Y1
+	VSHUFPD      $0x00, Y4, Y3, Y5
+	VSHUFPD      $0x0f, Y4, Y3, Y3
+	VMOVUPD      64(R8), Y4
+	VMOVUPD      64(SI), Y6
+	VORPD        Y3, Y5, Y7
+	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPD      96(SI), Y8
-	VMOVUPD      160(SI), Y9
-	VSHUFPD      $0x00, Y7, Y4, Y10
-	VSHUFPD      $0x0f, Y7, Y4, Y4
-	VSHUFPD      $0x00, Y8, Y5, Y7
-	VSHUFPD      $0x0f, Y8, Y5, Y5
-	VSHUFPD      $0x00, Y9, Y6, Y8
-	VSHUFPD      $0x0f, Y9, Y6, Y6
-	VORPD        Y4, Y10, Y9
-	VORPD        Y5, Y7, Y11
-	VORPD        Y6, Y8, Y12
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y9, Y9
-	VMULPD       Y4, Y4, Y13
-	VFMADD231PD  Y10, Y10, Y13
-	VBLENDVPD    Y9, c3ff0000000000000x4<>+0(SB), Y13, Y9
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMULPD       Y5, Y5, Y14
-	VFMADD231PD  Y7, Y7, Y14
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y14, Y11
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       Y3, Y3, Y9
+	VFMADD231PD  Y5, Y5, Y9
+	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
+	VANDPD       Y10, Y1, Y1
+	VSHUFPD      $0x00, Y8, Y6, Y10
+	VSHUFPD      $0x0f, Y8, Y6, Y6
+	VMOVUPD      96(R8), Y8
+	VMOVUPD      128(SI), Y11
+	VORPD        Y6, Y10, Y12
+	VPERMPD      $0xd8, Y8, Y8
+	VMOVUPD      160(SI), Y13
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
-	VMULPD       Y6, Y6, Y15
-	VFMADD231PD  Y8, Y8, Y15
-	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y15, Y12
-	VMOVAPD      Y6, 64(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y9, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y9, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y3, Y3
-	VMOVMSKPD    Y3, AX
+	VMULPD       Y6, Y6, Y14
+	VFMADD231PD  Y10, Y10, Y14
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
+	VANDPD       Y15, Y1, Y1
+	VSHUFPD      $0x00, Y13, Y11, Y15
+	VSHUFPD      $0x0f, Y13, Y11, Y11
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVUPD      192(SI), Y13
+	VMOVAPD      Y8, 64(R13)
+	VORPD        Y11, Y15, Y8
+	VMOVAPD      Y6, 96(R13)
+	VMOVUPD      224(SI), Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      Y14, 128(R13)
+	VMULPD       Y11, Y11, Y14
+	VFMADD231PD  Y15, Y15, Y14
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y14, Y8
+	VMOVAPD      Y11, 160(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
+	VSHUFPD      $0x00, Y6, Y13, Y11
+	VSHUFPD      $0x0f, Y6, Y13, Y6
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
+	VANDPD       Y13, Y1, Y1
+	VORPD        Y6, Y11, Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
+	VMOVAPD      Y14, 192(R13)
+	VMULPD       Y6, Y6, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y14, Y13
+	VMOVAPD      Y6, 224(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y6
+	VANDPD       Y6, Y1, Y1
+	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VCVTPD2PSY   Y9, X3
-	VRSQRTPS     X3, X3
-	VCVTPS2PD    X3, Y3
-	VCVTPD2PSY   Y11, X6
-	VRSQRTPS     X6, X6
-	VCVTPS2PD    X6, Y6
-	VMOVAPD      Y15, 96(R13)
-	VCVTPD2PSY   Y12, X15
-	VRSQRTPS     X15, X15
-	VCVTPS2PD    X15, Y15
-	VMULPD       Y3, Y9, Y9
-	VMULPD       Y6, Y11, Y11
-	VMULPD       Y15, Y12, Y12
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y3, Y9
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y6, Y11
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y15, Y12
-	VMOVAPD      Y5, 128(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y9, Y5
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y9, Y5
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y9, Y5
-	VMULPD       Y9, Y3, Y9
-	VFMADD213PD  Y3, Y5, Y9
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y11, Y3
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y11, Y3
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y11, Y3
-	VMULPD       Y11, Y6, Y5
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y3
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y3
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y3
-	VMULPD       Y12, Y15, Y6
-	VFMADD213PD  Y15, Y3, Y6
-	VMULPD       Y9, Y10, Y3
-	VMULPD       Y5, Y7, Y11
-	VMULPD       Y6, Y8, Y12
+	VCVTPD2PSY   Y7, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y7, Y6
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y7
+	VMULPD       Y6, Y1, Y6
+	VFMADD213PD  Y1, Y7, Y6
+	VCVTPD2PSY   Y12, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y12, Y7
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y12
+	VMULPD       Y7, Y1, Y7
+	VFMADD213PD  Y1, Y12, Y7
+	VCVTPD2PSY   Y8, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y6, Y5, Y12
+	VMULPD       Y1, Y8, Y8
 	VMULPD       (R13), Y0, Y0
-	VMULPD       (R13), Y1, Y1
-	VMULPD       (R13), Y2, Y2
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y8
 	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMOVAPD      Y14, 256(R13)
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y8, Y14
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y8, Y14
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y8, Y14
+	VMULPD       Y8, Y1, Y8
+	VFMADD213PD  Y1, Y14, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VCVTPD2PSY   Y13, X14
+	VRSQRTPS     X14, X14
+	VCVTPS2PD    X14, Y14
+	VMOVAPD      Y11, 288(R13)
+	VMULPD       Y7, Y10, Y11
+	VMULPD       Y1, Y12, Y12
+	VMULPD       Y14, Y13, Y13
+	VMULPD       (R13), Y2, Y2
+	VMULPD       Y1, Y0, Y0
+	VCMPPD       $0x11, Y9, Y0, Y0
+	VBLENDVPD    Y0, Y12, Y5, Y5
+	VMULPD       Y6, Y3, Y6
+	VMULPD       Y1, Y6, Y1
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y13
 	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y15
-	VMOVAPD      Y6, 160(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y6
-	VMOVAPD      Y8, 192(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y8
-	VMULPD       Y15, Y3, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y6
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y13, Y6
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y13, Y6
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y13, Y6
+	VMULPD       Y13, Y14, Y9
+	VFMADD213PD  Y14, Y6, Y9
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y6
+	VMULPD       Y8, Y15, Y12
 	VMULPD       Y6, Y11, Y11
-	VMULPD       Y8, Y12, Y12
-	VMULPD       Y15, Y0, Y0
-	VCMPPD       $0x11, Y13, Y0, Y0
-	VBLENDVPD    Y0, Y3, Y10, Y3
-	VMULPD       Y9, Y4, Y9
-	VMULPD       Y15, Y9, Y9
-	VMULPD       Y6, Y1, Y1
-	VCMPPD       $0x11, Y14, Y1, Y1
-	VBLENDVPD    Y1, Y11, Y7, Y7
-	VMULPD       128(R13), Y5, Y5
-	VMULPD       Y6, Y5, Y5
-	VMULPD       Y8, Y2, Y2
-	VCMPPD       $0x11, 96(R13), Y2, Y2
-	VMOVAPD      192(R13), Y6
-	VBLENDVPD    Y2, Y12, Y6, Y6
-	VMOVAPD      64(R13), Y10
-	VMULPD       160(R13), Y10, Y11
-	VMULPD       Y8, Y11, Y8
-	VBLENDVPD    Y0, Y9, Y4, Y0
+	VMULPD       (R13), Y4, Y4
+	VMULPD       Y6, Y2, Y2
+	VCMPPD       $0x11, 128(R13), Y2, Y2
+	VBLENDVPD    Y2, Y11, Y10, Y10
+	VMULPD       96(R13), Y7, Y7
+	VMULPD       Y6, Y7, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VUNPCKLPD    Y0, Y5, Y1
+	VUNPCKHPD    Y0, Y5, Y0
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      Y0, 32(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y0
+	VMULPD       288(R13), Y9, Y1
+	VMULPD       Y0, Y12, Y3
+	VMOVAPD      (R13), Y5
+	VMULPD       64(R13), Y5, Y5
+	VMULPD       Y0, Y4, Y4
+	VCMPPD       $0x11, 192(R13), Y4, Y4
+	VBLENDVPD    Y4, Y3, Y15, Y3
+	VMULPD       160(R13), Y8, Y7
+	VMULPD       Y0, Y7, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      96(R13), Y7
+	VBLENDVPD    Y2, Y6, Y7, Y2
+	VUNPCKLPD    Y2, Y10, Y6
+	VUNPCKHPD    Y2, Y10, Y2
+	VMOVUPD      Y6, 64(DI)
+	VMOVUPD      Y2, 96(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y2, Y5, Y5
+	VCMPPD       $0x11, 256(R13), Y5, Y5
+	VMOVAPD      288(R13), Y6
+	VBLENDVPD    Y5, Y1, Y6, Y1
+	VMULPD       224(R13), Y9, Y6
+	VMULPD       Y2, Y6, Y2
+	VMOVAPD      160(R13), Y6
+	VBLENDVPD    Y4, Y0, Y6, Y0
 	VUNPCKLPD    Y0, Y3, Y4
 	VUNPCKHPD    Y0, Y3, Y0
-	VMOVUPD      Y4, (DI)
-	VMOVUPD      Y0, 32(DI)
-	VMOVAPD      128(R13), Y0
-	VBLENDVPD    Y1, Y5, Y0, Y0
-	VUNPCKLPD    Y0, Y7, Y1
-	VUNPCKHPD    Y0, Y7, Y0
-	VMOVUPD      Y1, 64(DI)
-	VMOVUPD      Y0, 96(DI)
-	VBLENDVPD    Y2, Y8, Y10, Y0
-	VUNPCKLPD    Y0, Y6, Y1
-	VUNPCKHPD    Y0, Y6, Y0
-	VMOVUPD      Y1, 128(DI)
+	VMOVUPD      Y4, 128(DI)
 	VMOVUPD      Y0, 160(DI)
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x0000000c, CX
-	CMPQ         CX, $0x0000000c
+	VMOVAPD      224(R13), Y0
+	VBLENDVPD    Y5, Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VMOVUPD      Y2, 192(DI)
+	VMOVUPD      Y0, 224(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
 	JGE          unrolled
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
 
 streaming:
-	// 3 × 4 elements, 5 spills: 3 and, 8 both, 3 equal, 3 estimate, 3 even, 9 fetch, 3 less, 9 lesseq, 3 max, 27 mul, 15 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 transpose, 3 ziphigh, 3 ziplow.
+	// 4 × 4 elements, 8 spills: 4 and, 11 both, 4 equal, 4 estimate, 4 even, 12 fetch, 4 less, 12 lesseq, 4 max, 36 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
-	VMOVUPD      32(R8), Y1
-	VMOVUPD      64(R8), Y2
 	VPERMPD      $0xd8, Y0, Y0
-	VPERMPD      $0xd8, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMOVUPD      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y3
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y1, Y4
-	VANDPD       Y4, Y3, Y3
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y4
-	VANDPD       Y4, Y3, Y3
-	VMOVUPD      (SI), Y4
-	VMOVUPD      64(SI), Y5
-	VMOVUPD      128(SI), Y6
-	VMOVUPD      32(SI), Y7
+	VMOVUPD      32(SI), Y4
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
+	VANDPD       Y5, Y1, Y1
+	VSHUFPD      $0x00, Y4, Y3, Y5
+	VSHUFPD      $0x0f, Y4, Y3, Y3
+	VMOVUPD      64(R8), Y4
+	VMOVUPD      64(SI), Y6
+	VORPD        Y3, Y5, Y7
+	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPD      96(SI), Y8
-	VMOVUPD      160(SI), Y9
-	VSHUFPD      $0x00, Y7, Y4, Y10
-	VSHUFPD      $0x0f, Y7, Y4, Y4
-	VSHUFPD      $0x00, Y8, Y5, Y7
-	VSHUFPD      $0x0f, Y8, Y5, Y5
-	VSHUFPD      $0x00, Y9, Y6, Y8
-	VSHUFPD      $0x0f, Y9, Y6, Y6
-	VORPD        Y4, Y10, Y9
-	VORPD        Y5, Y7, Y11
-	VORPD        Y6, Y8, Y12
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y9, Y9
-	VMULPD       Y4, Y4, Y13
-	VFMADD231PD  Y10, Y10, Y13
-	VBLENDVPD    Y9, c3ff0000000000000x4<>+0(SB), Y13, Y9
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMULPD       Y5, Y5, Y14
-	VFMADD231PD  Y7, Y7, Y14
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y14, Y11
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       Y3, Y3, Y9
+	VFMADD231PD  Y5, Y5, Y9
+	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
+	VANDPD       Y10, Y1, Y1
+	VSHUFPD      $0x00, Y8, Y6, Y10
+	VSHUFPD      $0x0f, Y8, Y6, Y6
+	VMOVUPD      96(R8), Y8
+	VMOVUPD      128(SI), Y11
+	VORPD        Y6, Y10, Y12
+	VPERMPD      $0xd8, Y8, Y8
+	VMOVUPD      160(SI), Y13
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
-	VMULPD       Y6, Y6, Y15
-	VFMADD231PD  Y8, Y8, Y15
-	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y15, Y12
-	VMOVAPD      Y6, 64(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y9, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y9, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y6
-	VANDPD       Y6, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y3, Y3
-	VMOVMSKPD    Y3, AX
+	VMULPD       Y6, Y6, Y14
+	VFMADD231PD  Y10, Y10, Y14
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
+	VANDPD       Y15, Y1, Y1
+	VSHUFPD      $0x00, Y13, Y11, Y15
+	VSHUFPD      $0x0f, Y13, Y11, Y11
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVUPD      192(SI), Y13
+	VMOVAPD      Y8, 64(R13)
+	VORPD        Y11, Y15, Y8
+	VMOVAPD      Y6, 96(R13)
+	VMOVUPD      224(SI), Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      Y14, 128(R13)
+	VMULPD       Y11, Y11, Y14
+	VFMADD231PD  Y15, Y15, Y14
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y14, Y8
+	VMOVAPD      Y11, 160(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
+	VSHUFPD      $0x00, Y6, Y13, Y11
+	VSHUFPD      $0x0f, Y6, Y13, Y6
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
+	VANDPD       Y13, Y1, Y1
+	VORPD        Y6, Y11, Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
+	VMOVAPD      Y14, 192(R13)
+	VMULPD       Y6, Y6, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y14, Y13
+	VMOVAPD      Y6, 224(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y6
+	VANDPD       Y6, Y1, Y1
+	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VCVTPD2PSY   Y9, X3
-	VRSQRTPS     X3, X3
-	VCVTPS2PD    X3, Y3
-	VCVTPD2PSY   Y11, X6
-	VRSQRTPS     X6, X6
-	VCVTPS2PD    X6, Y6
-	VMOVAPD      Y15, 96(R13)
-	VCVTPD2PSY   Y12, X15
-	VRSQRTPS     X15, X15
-	VCVTPS2PD    X15, Y15
-	VMULPD       Y3, Y9, Y9
-	VMULPD       Y6, Y11, Y11
-	VMULPD       Y15, Y12, Y12
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y3, Y9
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y6, Y11
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y15, Y12
-	VMOVAPD      Y5, 128(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y9, Y5
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y9, Y5
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y9, Y5
-	VMULPD       Y9, Y3, Y9
-	VFMADD213PD  Y3, Y5, Y9
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y11, Y3
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y11, Y3
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y11, Y3
-	VMULPD       Y11, Y6, Y5
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y3
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y3
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y3
-	VMULPD       Y12, Y15, Y6
-	VFMADD213PD  Y15, Y3, Y6
-	VMULPD       Y9, Y10, Y3
-	VMULPD       Y5, Y7, Y11
-	VMULPD       Y6, Y8, Y12
+	VCVTPD2PSY   Y7, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y7, Y6
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y7
+	VMULPD       Y6, Y1, Y6
+	VFMADD213PD  Y1, Y7, Y6
+	VCVTPD2PSY   Y12, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y12, Y7
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y12
+	VMULPD       Y7, Y1, Y7
+	VFMADD213PD  Y1, Y12, Y7
+	VCVTPD2PSY   Y8, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y6, Y5, Y12
+	VMULPD       Y1, Y8, Y8
 	VMULPD       (R13), Y0, Y0
-	VMULPD       (R13), Y1, Y1
-	VMULPD       (R13), Y2, Y2
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y8
 	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMOVAPD      Y14, 256(R13)
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y8, Y14
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y8, Y14
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y8, Y14
+	VMULPD       Y8, Y1, Y8
+	VFMADD213PD  Y1, Y14, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VCVTPD2PSY   Y13, X14
+	VRSQRTPS     X14, X14
+	VCVTPS2PD    X14, Y14
+	VMOVAPD      Y11, 288(R13)
+	VMULPD       Y7, Y10, Y11
+	VMULPD       Y1, Y12, Y12
+	VMULPD       Y14, Y13, Y13
+	VMULPD       (R13), Y2, Y2
+	VMULPD       Y1, Y0, Y0
+	VCMPPD       $0x11, Y9, Y0, Y0
+	VBLENDVPD    Y0, Y12, Y5, Y5
+	VMULPD       Y6, Y3, Y6
+	VMULPD       Y1, Y6, Y1
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y13
 	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y15
-	VMOVAPD      Y6, 160(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y6
-	VMOVAPD      Y8, 192(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y8
-	VMULPD       Y15, Y3, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y6
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y13, Y6
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y13, Y6
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y13, Y6
+	VMULPD       Y13, Y14, Y9
+	VFMADD213PD  Y14, Y6, Y9
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y6
+	VMULPD       Y8, Y15, Y12
 	VMULPD       Y6, Y11, Y11
-	VMULPD       Y8, Y12, Y12
-	VMULPD       Y15, Y0, Y0
-	VCMPPD       $0x11, Y13, Y0, Y0
-	VBLENDVPD    Y0, Y3, Y10, Y3
-	VMULPD       Y9, Y4, Y9
-	VMULPD       Y15, Y9, Y9
-	VMULPD       Y6, Y1, Y1
-	VCMPPD       $0x11, Y14, Y1, Y1
-	VBLENDVPD    Y1, Y11, Y7, Y7
-	VMULPD       128(R13), Y5, Y5
-	VMULPD       Y6, Y5, Y5
-	VMULPD       Y8, Y2, Y2
-	VCMPPD       $0x11, 96(R13), Y2, Y2
-	VMOVAPD      192(R13), Y6
-	VBLENDVPD    Y2, Y12, Y6, Y6
-	VMOVAPD      64(R13), Y10
-	VMULPD       160(R13), Y10, Y11
-	VMULPD       Y8, Y11, Y8
-	VBLENDVPD    Y0, Y9, Y4, Y0
+	VMULPD       (R13), Y4, Y4
+	VMULPD       Y6, Y2, Y2
+	VCMPPD       $0x11, 128(R13), Y2, Y2
+	VBLENDVPD    Y2, Y11, Y10, Y10
+	VMULPD       96(R13), Y7, Y7
+	VMULPD       Y6, Y7, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VBLENDVPD    Y0, Y1, Y3, Y0
+	VUNPCKLPD    Y0, Y5, Y1
+	VUNPCKHPD    Y0, Y5, Y0
+	VMOVNTPD     Y1, (DI)
+	VMOVNTPD     Y0, 32(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y0
+	VMULPD       288(R13), Y9, Y1
+	VMULPD       Y0, Y12, Y3
+	VMOVAPD      (R13), Y5
+	VMULPD       64(R13), Y5, Y5
+	VMULPD       Y0, Y4, Y4
+	VCMPPD       $0x11, 192(R13), Y4, Y4
+	VBLENDVPD    Y4, Y3, Y15, Y3
+	VMULPD       160(R13), Y8, Y7
+	VMULPD       Y0, Y7, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      96(R13), Y7
+	VBLENDVPD    Y2, Y6, Y7, Y2
+	VUNPCKLPD    Y2, Y10, Y6
+	VUNPCKHPD    Y2, Y10, Y2
+	VMOVNTPD     Y6, 64(DI)
+	VMOVNTPD     Y2, 96(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y2, Y5, Y5
+	VCMPPD       $0x11, 256(R13), Y5, Y5
+	VMOVAPD      288(R13), Y6
+	VBLENDVPD    Y5, Y1, Y6, Y1
+	VMULPD       224(R13), Y9, Y6
+	VMULPD       Y2, Y6, Y2
+	VMOVAPD      160(R13), Y6
+	VBLENDVPD    Y4, Y0, Y6, Y0
 	VUNPCKLPD    Y0, Y3, Y4
 	VUNPCKHPD    Y0, Y3, Y0
-	VMOVNTPD     Y4, (DI)
-	VMOVNTPD     Y0, 32(DI)
-	VMOVAPD      128(R13), Y0
-	VBLENDVPD    Y1, Y5, Y0, Y0
-	VUNPCKLPD    Y0, Y7, Y1
-	VUNPCKHPD    Y0, Y7, Y0
-	VMOVNTPD     Y1, 64(DI)
-	VMOVNTPD     Y0, 96(DI)
-	VBLENDVPD    Y2, Y8, Y10, Y0
-	VUNPCKLPD    Y0, Y6, Y1
-	VUNPCKHPD    Y0, Y6, Y0
-	VMOVNTPD     Y1, 128(DI)
+	VMOVNTPD     Y4, 128(DI)
 	VMOVNTPD     Y0, 160(DI)
-	ADDQ         $0x000000c0, DI
-	ADDQ         $0x000000c0, SI
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x0000000c, CX
-	CMPQ         CX, $0x0000000c
+	VMOVAPD      224(R13), Y0
+	VBLENDVPD    Y5, Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VMOVNTPD     Y2, 192(DI)
+	VMOVNTPD     Y0, 224(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
 	JGE          streaming
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
 
 unusual:
-	MOVQ $0x0000000c, DX
+	MOVQ $0x00000010, DX
 	JMP  careful

@@ -65,6 +65,39 @@ func lpChunks(dst []complex128, x []complex128, FloorArg float64, CentreArg floa
 }
 
 func lpGo(dst []complex128, x []complex128, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64) {
+	v0 := CentreExpArg
+	v1 := v0 < float64(1000.0)
+	v2 := support.Choose(v1, math.Float64bits(v0), uint64(0x408f400000000000))
+	v3 := math.Float64frombits(v2) + float64(4.503599627371519e+15)
+	v4 := math.Float64bits(v3) << 52
+	v5 := CentreArg
+	v6 := float64(v5 * float64(0.999))
+	v7 := float64(v6 * math.Float64frombits(v4))
+	v8 := float64(-1000.0) < v0
+	v9 := support.Choose(v8, math.Float64bits(v7), uint64(0x0))
+	u0 := math.Float64frombits(v9)
+	var keptValues [256]complex128
+	var keptIndex [256]uint8
+	for len(x) > 0 {
+		n, keptCount := min(len(x), 256), uint32(0)
+		for i := range n {
+			v0 := float64(imag(x[i]))
+			v1 := float64(v0 * v0)
+			v2 := float64(real(x[i]))
+			v3 := v2*v2 + v1
+			v4 := v3 < u0
+			keptValues[uint8(keptCount)], keptIndex[uint8(keptCount)], dst[i] = x[i], uint8(i), 0
+			keptCount += support.Choose[uint32](v4, 0, 1)
+		}
+		lpDense(keptValues[:keptCount], keptValues[:keptCount], FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
+		for i := range keptCount {
+			dst[keptIndex[i]] = keptValues[i]
+		}
+		dst, x = dst[n:], x[n:]
+	}
+}
+
+func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64) {
 	n := len(dst)
 	x = x[:n]
 	v0 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
@@ -93,484 +126,182 @@ func lpGo(dst []complex128, x []complex128, FloorArg float64, CentreArg float64,
 	v12 := FloorArg
 	u11 := v12
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64bits(v1) | math.Float64bits(v5)
-			v10 := math.Float64bits(v2) | math.Float64bits(v6)
-			v11 := math.Float64bits(v3) | math.Float64bits(v7)
-			v12 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v13 := float64(v4 * v4)
-			v14 := v0*v0 + v13
-			v15 := math.Float64bits(v14)
-			if chosen := uint64(0x3ff0000000000000); v12 {
-				v15 = chosen
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]uint64
+			var v1 [16]float64
+			var v2 [16]float64
+			for j := range 16 {
+				v1[j] = float64(real(x[j]))
+				v2[j] = float64(imag(x[j]))
+				v3 := math.Float64bits(v1[j]) | math.Float64bits(v2[j])
+				v4 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
+				v5 := float64(v2[j] * v2[j])
+				v6 := v1[j]*v1[j] + v5
+				v0[j] = support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v6))
 			}
-			v16 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
-			v17 := float64(v5 * v5)
-			v18 := v1*v1 + v17
-			v19 := math.Float64bits(v18)
-			if chosen := uint64(0x3ff0000000000000); v16 {
-				v19 = chosen
+			for j := range 16 {
+				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
+				if !v7 {
+					break usual
+				}
+				v8 := math.Float64frombits(v0[j]) <= float64(8.507059173023462e+37)
+				if !v8 {
+					break usual
+				}
+				v9 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
+				if !v9 {
+					break usual
+				}
 			}
-			v20 := math.Float64frombits(v10) == math.Float64frombits(uint64(0x0))
-			v21 := float64(v6 * v6)
-			v22 := v2*v2 + v21
-			v23 := math.Float64bits(v22)
-			if chosen := uint64(0x3ff0000000000000); v20 {
-				v23 = chosen
+			var v10 [16]bool
+			var v11 [16]uint64
+			var v12 [16]float64
+			var v13 [16]bool
+			for j := range 16 {
+				v13[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
+				v14 := support.Choose(v13[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v12[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v14))
+				v15 := math.Float64bits(v12[j]) & uint64(0xfffffffffffff)
+				v11[j] = v15 | uint64(0x3ff0000000000000)
+				v10[j] = u1 <= math.Float64frombits(v11[j])
 			}
-			v24 := math.Float64frombits(v11) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			var v16 [16]float64
+			var v17 [16]float64
+			for j := range 16 {
+				v18 := support.Choose(v10[j], math.Float64bits(u4), math.Float64bits(u5))
+				v19 := math.Float64frombits(v11[j]) - math.Float64frombits(v18)
+				v20 := math.Float64frombits(v11[j]) + math.Float64frombits(v18)
+				v16[j] = v19 / v20
+				v21 := float64(v16[j] * v16[j])
+				v22 := float64(0.21367048686832518)*v21 + float64(0.22091191235540256)
+				v23 := v22*v21 + float64(0.2623343992838875)
+				v24 := v23*v21 + float64(0.3205985339882558)
+				v25 := v24*v21 + float64(0.41219858585030084)
+				v26 := v25*v21 + float64(0.5770780163454748)
+				v27 := v26*v21 + float64(0.9617966939259898)
+				v17[j] = v27*v21 + float64(2.8853900817779268)
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v15)
-			if !v28 {
-				break
+			var v28 [16]float64
+			for j := range 16 {
+				v29 := v16[j]*v17[j] + u6
+				v30 := support.Choose(v10[j], math.Float64bits(u2), math.Float64bits(u3))
+				v31 := math.Float64bits(v12[j]) >> 52
+				v32 := v31 | uint64(0x4330000000000000)
+				v33 := support.Choose(v13[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v34 := math.Float64frombits(v32) - math.Float64frombits(v33)
+				v35 := v34 - math.Float64frombits(v30)
+				v28[j] = v35 + v29
 			}
-			v29 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
-			if !v29 {
-				break
+			var v36 [16]float64
+			var v37 [16]uint64
+			for j := range 16 {
+				v38 := float64(v28[j] * u7)
+				v39 := float64(-64.0) < v38
+				v40 := support.Choose(v39, math.Float64bits(v38), uint64(0xc050000000000000))
+				v41 := v38 < math.Float64frombits(uint64(0x0))
+				v37[j] = support.Choose(v41, v40, uint64(0x7ff8000000000000))
+				v36[j] = math.Float64frombits(v37[j]) + float64(6.755399441055744e+15)
 			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v23)
-			if !v30 {
-				break
+			var v42 [16]float64
+			var v43 [16]float64
+			var v44 [16]float64
+			for j := range 16 {
+				v44[j] = v36[j] - float64(6.755399441055744e+15)
+				v43[j] = math.Float64frombits(v37[j]) - v44[j]
+				v45 := float64(4.4558180309131894e-10)*v43[j] + float64(7.0725862145606216e-09)
+				v46 := v45*v43[j] + float64(1.0178057086967843e-07)
+				v47 := v46*v43[j] + float64(1.3215442586429446e-06)
+				v42[j] = v47*v43[j] + float64(1.5252733841558449e-05)
 			}
-			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v31 {
-				break
+			var v48 [16]float64
+			for j := range 16 {
+				v49 := v42[j]*v43[j] + float64(0.00015403530441738847)
+				v50 := v49*v43[j] + float64(0.0013333558146406469)
+				v51 := v50*v43[j] + float64(0.009618129107606887)
+				v52 := v51*v43[j] + float64(0.055504108664821625)
+				v53 := v52*v43[j] + float64(0.24022650695910097)
+				v54 := v53*v43[j] + float64(0.6931471805599453)
+				v55 := v54*v43[j] + float64(1.0)
+				v56 := v44[j] + float64(4.503599627371519e+15)
+				v57 := math.Float64bits(v56) << 52
+				v48[j] = float64(v55 * math.Float64frombits(v57))
 			}
-			v32 := math.Float64frombits(v15) <= float64(8.507059173023462e+37)
-			if !v32 {
-				break
+			var v58 [16]float64
+			for j := range 16 {
+				v58[j] = float64(1.0) - v48[j]*u9
 			}
-			v33 := math.Float64frombits(v19) <= float64(8.507059173023462e+37)
-			if !v33 {
-				break
+			var v59 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := v58[j+0]
+				running1 := v58[j+1]
+				running2 := v58[j+2]
+				running3 := v58[j+3]
+				for range RootsArg {
+					running0 = float64(math.Sqrt(float64(running0)))
+					running1 = float64(math.Sqrt(float64(running1)))
+					running2 = float64(math.Sqrt(float64(running2)))
+					running3 = float64(math.Sqrt(float64(running3)))
+				}
+				v59[j+0] = running0
+				v59[j+1] = running1
+				v59[j+2] = running2
+				v59[j+3] = running3
 			}
-			v34 := math.Float64frombits(v23) <= float64(8.507059173023462e+37)
-			if !v34 {
-				break
+			var v60 [16]float64
+			for j := range 16 {
+				v60[j] = v59[j] - u10
 			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
-			if !v35 {
-				break
+			var v61 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := u8
+				running1 := u8
+				running2 := u8
+				running3 := u8
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v60[j+0] + coefficient
+					running1 = running1*v60[j+1] + coefficient
+					running2 = running2*v60[j+2] + coefficient
+					running3 = running3*v60[j+3] + coefficient
+				}
+				v61[j+0] = running0
+				v61[j+1] = running1
+				v61[j+2] = running2
+				v61[j+3] = running3
 			}
-			v36 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
-			if !v36 {
-				break
+			for j := range 16 {
+				v62 := float64(1.0) - v48[j]*v61[j]
+				v63 := v62 < u11
+				v64 := support.Choose(v63, math.Float64bits(u11), math.Float64bits(v62))
+				v65 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v64)
+				v66 := support.Choose(v65, v64, uint64(0x0))
+				v67 := v1[j]*math.Float64frombits(v66) + math.Float64frombits(uint64(0x0))
+				v68 := v2[j]*math.Float64frombits(v66) + math.Float64frombits(uint64(0x0))
+				dst[j] = complex(v67, v68)
 			}
-			v37 := math.Float64frombits(v19) <= float64(1.7976931348623157e+308)
-			if !v37 {
-				break
-			}
-			v38 := math.Float64frombits(v23) <= float64(1.7976931348623157e+308)
-			if !v38 {
-				break
-			}
-			v39 := math.Float64frombits(v27) <= float64(1.7976931348623157e+308)
-			if !v39 {
-				break
-			}
-			v40 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
-			v41 := math.Float64frombits(v19) < float64(2.2250738585072014e-308)
-			v42 := math.Float64frombits(v23) < float64(2.2250738585072014e-308)
-			v43 := math.Float64frombits(v27) < float64(2.2250738585072014e-308)
-			v44 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v40 {
-				v44 = chosen
-			}
-			v45 := float64(math.Float64frombits(v15) * math.Float64frombits(v44))
-			v46 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v41 {
-				v46 = chosen
-			}
-			v47 := float64(math.Float64frombits(v19) * math.Float64frombits(v46))
-			v48 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v42 {
-				v48 = chosen
-			}
-			v49 := float64(math.Float64frombits(v23) * math.Float64frombits(v48))
-			v50 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v43 {
-				v50 = chosen
-			}
-			v51 := float64(math.Float64frombits(v27) * math.Float64frombits(v50))
-			v52 := math.Float64bits(v45) & uint64(0xfffffffffffff)
-			v53 := math.Float64bits(v47) & uint64(0xfffffffffffff)
-			v54 := math.Float64bits(v49) & uint64(0xfffffffffffff)
-			v55 := math.Float64bits(v51) & uint64(0xfffffffffffff)
-			v56 := v52 | uint64(0x3ff0000000000000)
-			v57 := v53 | uint64(0x3ff0000000000000)
-			v58 := v54 | uint64(0x3ff0000000000000)
-			v59 := v55 | uint64(0x3ff0000000000000)
-			v60 := u1 <= math.Float64frombits(v56)
-			v61 := u1 <= math.Float64frombits(v57)
-			v62 := u1 <= math.Float64frombits(v58)
-			v63 := u1 <= math.Float64frombits(v59)
-			v64 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v60 {
-				v64 = chosen
-			}
-			v65 := math.Float64frombits(v56) - math.Float64frombits(v64)
-			v66 := math.Float64frombits(v56) + math.Float64frombits(v64)
-			v67 := v65 / v66
-			v68 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v61 {
-				v68 = chosen
-			}
-			v69 := math.Float64frombits(v57) - math.Float64frombits(v68)
-			v70 := math.Float64frombits(v57) + math.Float64frombits(v68)
-			v71 := v69 / v70
-			v72 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v62 {
-				v72 = chosen
-			}
-			v73 := math.Float64frombits(v58) - math.Float64frombits(v72)
-			v74 := math.Float64frombits(v58) + math.Float64frombits(v72)
-			v75 := v73 / v74
-			v76 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v63 {
-				v76 = chosen
-			}
-			v77 := math.Float64frombits(v59) - math.Float64frombits(v76)
-			v78 := math.Float64frombits(v59) + math.Float64frombits(v76)
-			v79 := v77 / v78
-			v80 := float64(v67 * v67)
-			v81 := float64(v71 * v71)
-			v82 := float64(v75 * v75)
-			v83 := float64(v79 * v79)
-			v84 := float64(0.21367048686832518)*v80 + float64(0.22091191235540256)
-			v85 := float64(0.21367048686832518)*v81 + float64(0.22091191235540256)
-			v86 := float64(0.21367048686832518)*v82 + float64(0.22091191235540256)
-			v87 := float64(0.21367048686832518)*v83 + float64(0.22091191235540256)
-			v88 := v84*v80 + float64(0.2623343992838875)
-			v89 := v85*v81 + float64(0.2623343992838875)
-			v90 := v86*v82 + float64(0.2623343992838875)
-			v91 := v87*v83 + float64(0.2623343992838875)
-			v92 := v88*v80 + float64(0.3205985339882558)
-			v93 := v92*v80 + float64(0.41219858585030084)
-			v94 := v93*v80 + float64(0.5770780163454748)
-			v95 := v94*v80 + float64(0.9617966939259898)
-			v96 := v95*v80 + float64(2.8853900817779268)
-			v97 := v89*v81 + float64(0.3205985339882558)
-			v98 := v97*v81 + float64(0.41219858585030084)
-			v99 := v98*v81 + float64(0.5770780163454748)
-			v100 := v99*v81 + float64(0.9617966939259898)
-			v101 := v100*v81 + float64(2.8853900817779268)
-			v102 := v90*v82 + float64(0.3205985339882558)
-			v103 := v102*v82 + float64(0.41219858585030084)
-			v104 := v103*v82 + float64(0.5770780163454748)
-			v105 := v104*v82 + float64(0.9617966939259898)
-			v106 := v105*v82 + float64(2.8853900817779268)
-			v107 := v91*v83 + float64(0.3205985339882558)
-			v108 := v107*v83 + float64(0.41219858585030084)
-			v109 := v108*v83 + float64(0.5770780163454748)
-			v110 := v109*v83 + float64(0.9617966939259898)
-			v111 := v110*v83 + float64(2.8853900817779268)
-			v112 := v67*v96 + u6
-			v113 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v60 {
-				v113 = chosen
-			}
-			v114 := math.Float64bits(v45) >> 52
-			v115 := v114 | uint64(0x4330000000000000)
-			v116 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v40 {
-				v116 = chosen
-			}
-			v117 := v71*v101 + u6
-			v118 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v61 {
-				v118 = chosen
-			}
-			v119 := math.Float64bits(v47) >> 52
-			v120 := v119 | uint64(0x4330000000000000)
-			v121 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v41 {
-				v121 = chosen
-			}
-			v122 := v75*v106 + u6
-			v123 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v62 {
-				v123 = chosen
-			}
-			v124 := math.Float64bits(v49) >> 52
-			v125 := v124 | uint64(0x4330000000000000)
-			v126 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v42 {
-				v126 = chosen
-			}
-			v127 := v79*v111 + u6
-			v128 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v63 {
-				v128 = chosen
-			}
-			v129 := math.Float64bits(v51) >> 52
-			v130 := v129 | uint64(0x4330000000000000)
-			v131 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v43 {
-				v131 = chosen
-			}
-			v132 := math.Float64frombits(v115) - math.Float64frombits(v116)
-			v133 := v132 - math.Float64frombits(v113)
-			v134 := v133 + v112
-			v135 := math.Float64frombits(v120) - math.Float64frombits(v121)
-			v136 := v135 - math.Float64frombits(v118)
-			v137 := v136 + v117
-			v138 := math.Float64frombits(v125) - math.Float64frombits(v126)
-			v139 := v138 - math.Float64frombits(v123)
-			v140 := v139 + v122
-			v141 := math.Float64frombits(v130) - math.Float64frombits(v131)
-			v142 := v141 - math.Float64frombits(v128)
-			v143 := v142 + v127
-			v144 := float64(v134 * u7)
-			v145 := float64(v137 * u7)
-			v146 := float64(v140 * u7)
-			v147 := float64(v143 * u7)
-			v148 := float64(-64.0) < v144
-			v149 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v144); v148 {
-				v149 = chosen
-			}
-			v150 := v144 < math.Float64frombits(uint64(0x0))
-			v151 := uint64(0x7ff8000000000000)
-			if chosen := v149; v150 {
-				v151 = chosen
-			}
-			v152 := float64(-64.0) < v145
-			v153 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v145); v152 {
-				v153 = chosen
-			}
-			v154 := v145 < math.Float64frombits(uint64(0x0))
-			v155 := uint64(0x7ff8000000000000)
-			if chosen := v153; v154 {
-				v155 = chosen
-			}
-			v156 := float64(-64.0) < v146
-			v157 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v146); v156 {
-				v157 = chosen
-			}
-			v158 := v146 < math.Float64frombits(uint64(0x0))
-			v159 := uint64(0x7ff8000000000000)
-			if chosen := v157; v158 {
-				v159 = chosen
-			}
-			v160 := float64(-64.0) < v147
-			v161 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v147); v160 {
-				v161 = chosen
-			}
-			v162 := v147 < math.Float64frombits(uint64(0x0))
-			v163 := uint64(0x7ff8000000000000)
-			if chosen := v161; v162 {
-				v163 = chosen
-			}
-			v164 := math.Float64frombits(v151) + float64(6.755399441055744e+15)
-			v165 := math.Float64frombits(v155) + float64(6.755399441055744e+15)
-			v166 := math.Float64frombits(v159) + float64(6.755399441055744e+15)
-			v167 := math.Float64frombits(v163) + float64(6.755399441055744e+15)
-			v168 := v164 - float64(6.755399441055744e+15)
-			v169 := v165 - float64(6.755399441055744e+15)
-			v170 := v166 - float64(6.755399441055744e+15)
-			v171 := v167 - float64(6.755399441055744e+15)
-			v172 := math.Float64frombits(v151) - v168
-			v173 := math.Float64frombits(v155) - v169
-			v174 := math.Float64frombits(v159) - v170
-			v175 := math.Float64frombits(v163) - v171
-			v176 := float64(4.4558180309131894e-10)*v172 + float64(7.0725862145606216e-09)
-			v177 := float64(4.4558180309131894e-10)*v173 + float64(7.0725862145606216e-09)
-			v178 := float64(4.4558180309131894e-10)*v174 + float64(7.0725862145606216e-09)
-			v179 := float64(4.4558180309131894e-10)*v175 + float64(7.0725862145606216e-09)
-			v180 := v176*v172 + float64(1.0178057086967843e-07)
-			v181 := v177*v173 + float64(1.0178057086967843e-07)
-			v182 := v178*v174 + float64(1.0178057086967843e-07)
-			v183 := v179*v175 + float64(1.0178057086967843e-07)
-			v184 := v180*v172 + float64(1.3215442586429446e-06)
-			v185 := v181*v173 + float64(1.3215442586429446e-06)
-			v186 := v182*v174 + float64(1.3215442586429446e-06)
-			v187 := v183*v175 + float64(1.3215442586429446e-06)
-			v188 := v184*v172 + float64(1.5252733841558449e-05)
-			v189 := v185*v173 + float64(1.5252733841558449e-05)
-			v190 := v186*v174 + float64(1.5252733841558449e-05)
-			v191 := v187*v175 + float64(1.5252733841558449e-05)
-			v192 := v188*v172 + float64(0.00015403530441738847)
-			v193 := v189*v173 + float64(0.00015403530441738847)
-			v194 := v190*v174 + float64(0.00015403530441738847)
-			v195 := v191*v175 + float64(0.00015403530441738847)
-			v196 := v192*v172 + float64(0.0013333558146406469)
-			v197 := v193*v173 + float64(0.0013333558146406469)
-			v198 := v194*v174 + float64(0.0013333558146406469)
-			v199 := v195*v175 + float64(0.0013333558146406469)
-			v200 := v196*v172 + float64(0.009618129107606887)
-			v201 := v200*v172 + float64(0.055504108664821625)
-			v202 := v201*v172 + float64(0.24022650695910097)
-			v203 := v202*v172 + float64(0.6931471805599453)
-			v204 := v203*v172 + float64(1.0)
-			v205 := v197*v173 + float64(0.009618129107606887)
-			v206 := v205*v173 + float64(0.055504108664821625)
-			v207 := v206*v173 + float64(0.24022650695910097)
-			v208 := v207*v173 + float64(0.6931471805599453)
-			v209 := v208*v173 + float64(1.0)
-			v210 := v198*v174 + float64(0.009618129107606887)
-			v211 := v210*v174 + float64(0.055504108664821625)
-			v212 := v211*v174 + float64(0.24022650695910097)
-			v213 := v212*v174 + float64(0.6931471805599453)
-			v214 := v213*v174 + float64(1.0)
-			v215 := v199*v175 + float64(0.009618129107606887)
-			v216 := v215*v175 + float64(0.055504108664821625)
-			v217 := v216*v175 + float64(0.24022650695910097)
-			v218 := v217*v175 + float64(0.6931471805599453)
-			v219 := v218*v175 + float64(1.0)
-			v220 := v168 + float64(4.503599627371519e+15)
-			v221 := math.Float64bits(v220) << 52
-			v222 := float64(v204 * math.Float64frombits(v221))
-			v223 := v169 + float64(4.503599627371519e+15)
-			v224 := math.Float64bits(v223) << 52
-			v225 := float64(v209 * math.Float64frombits(v224))
-			v226 := v170 + float64(4.503599627371519e+15)
-			v227 := math.Float64bits(v226) << 52
-			v228 := float64(v214 * math.Float64frombits(v227))
-			v229 := v171 + float64(4.503599627371519e+15)
-			v230 := math.Float64bits(v229) << 52
-			v231 := float64(v219 * math.Float64frombits(v230))
-			v232 := float64(1.0) - v222*u9
-			v233 := float64(1.0) - v225*u9
-			v234 := float64(1.0) - v228*u9
-			v235 := float64(1.0) - v231*u9
-			v236 := v232
-			v237 := v233
-			v238 := v234
-			v239 := v235
-			for range RootsArg {
-				v236 = float64(math.Sqrt(float64(v236)))
-				v237 = float64(math.Sqrt(float64(v237)))
-				v238 = float64(math.Sqrt(float64(v238)))
-				v239 = float64(math.Sqrt(float64(v239)))
-			}
-			v240 := v236 - u10
-			v241 := v237 - u10
-			v242 := v238 - u10
-			v243 := v239 - u10
-			v244 := u8
-			v245 := u8
-			v246 := u8
-			v247 := u8
-			for _, coefficient := range SeriesArg[1:] {
-				v244 = v244*v240 + coefficient
-				v245 = v245*v241 + coefficient
-				v246 = v246*v242 + coefficient
-				v247 = v247*v243 + coefficient
-			}
-			v248 := float64(1.0) - v222*v244
-			v249 := float64(1.0) - v225*v245
-			v250 := float64(1.0) - v228*v246
-			v251 := float64(1.0) - v231*v247
-			v252 := v248 < u11
-			v253 := math.Float64bits(v248)
-			if chosen := math.Float64bits(u11); v252 {
-				v253 = chosen
-			}
-			v254 := v249 < u11
-			v255 := math.Float64bits(v249)
-			if chosen := math.Float64bits(u11); v254 {
-				v255 = chosen
-			}
-			v256 := v250 < u11
-			v257 := math.Float64bits(v250)
-			if chosen := math.Float64bits(u11); v256 {
-				v257 = chosen
-			}
-			v258 := v251 < u11
-			v259 := math.Float64bits(v251)
-			if chosen := math.Float64bits(u11); v258 {
-				v259 = chosen
-			}
-			v260 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v253)
-			v261 := uint64(0x0)
-			if chosen := v253; v260 {
-				v261 = chosen
-			}
-			v262 := v0*math.Float64frombits(v261) + math.Float64frombits(uint64(0x0))
-			v263 := v4*math.Float64frombits(v261) + math.Float64frombits(uint64(0x0))
-			v264 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v255)
-			v265 := uint64(0x0)
-			if chosen := v255; v264 {
-				v265 = chosen
-			}
-			v266 := v1*math.Float64frombits(v265) + math.Float64frombits(uint64(0x0))
-			v267 := v5*math.Float64frombits(v265) + math.Float64frombits(uint64(0x0))
-			v268 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v257)
-			v269 := uint64(0x0)
-			if chosen := v257; v268 {
-				v269 = chosen
-			}
-			v270 := v2*math.Float64frombits(v269) + math.Float64frombits(uint64(0x0))
-			v271 := v6*math.Float64frombits(v269) + math.Float64frombits(uint64(0x0))
-			v272 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v259)
-			v273 := uint64(0x0)
-			if chosen := v259; v272 {
-				v273 = chosen
-			}
-			v274 := v3*math.Float64frombits(v273) + math.Float64frombits(uint64(0x0))
-			v275 := v7*math.Float64frombits(v273) + math.Float64frombits(uint64(0x0))
-			dst[0] = complex(v262, v263)
-			dst[1] = complex(v266, v267)
-			dst[2] = complex(v270, v271)
-			dst[3] = complex(v274, v275)
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -581,56 +312,32 @@ func lpGo(dst []complex128, x []complex128, FloorArg float64, CentreArg float64,
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
 			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
 			v52 := v51 | uint64(0x3ff0000000000000)
 			v53 := u1 <= math.Float64frombits(v52)
-			v54 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float64bits(u4), math.Float64bits(u5))
 			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
@@ -645,56 +352,26 @@ func lpGo(dst []complex128, x []complex128, FloorArg float64, CentreArg float64,
 			v66 := v57*v65 + u6
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
-			v69 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v48 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v70 := math.Float64frombits(v68) - math.Float64frombits(v69)
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v72 := v47
-			if chosen := math.Float64bits(v70); v71 {
-				v72 = chosen
-			}
-			v73 := v18
-			if chosen := uint64(0x0); v46 {
-				v73 = chosen
-			}
+			v72 := support.Choose(v71, math.Float64bits(v70), v47)
+			v73 := support.Choose(v46, uint64(0x0), v18)
 			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
-			v75 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v75 = chosen
-			}
+			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
-			v77 := math.Float64bits(v76)
-			if chosen := math.Float64bits(v42); v46 {
-				v77 = chosen
-			}
+			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
 			v78 := math.Float64frombits(v77) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v79 := math.Float64bits(v74)
-			if chosen := uint64(0x7ff0000000000000); v78 {
-				v79 = chosen
-			}
-			v80 := v79
-			if chosen := v72; v46 {
-				v80 = chosen
-			}
-			v81 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v53 {
-				v81 = chosen
-			}
+			v79 := support.Choose(v78, uint64(0x7ff0000000000000), math.Float64bits(v74))
+			v80 := support.Choose(v46, v72, v79)
+			v81 := support.Choose(v53, math.Float64bits(u2), math.Float64bits(u3))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := v82 + v66
 			v84 := float64(v83 * u7)
 			v85 := float64(-64.0) < v84
-			v86 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v84); v85 {
-				v86 = chosen
-			}
+			v86 := support.Choose(v85, math.Float64bits(v84), uint64(0xc050000000000000))
 			v87 := v84 < math.Float64frombits(uint64(0x0))
-			v88 := uint64(0x7ff8000000000000)
-			if chosen := v86; v87 {
-				v88 = chosen
-			}
+			v88 := support.Choose(v87, v86, uint64(0x7ff8000000000000))
 			v89 := math.Float64frombits(v88) + float64(6.755399441055744e+15)
 			v90 := v89 - float64(6.755399441055744e+15)
 			v91 := math.Float64frombits(v88) - v90
@@ -724,15 +401,9 @@ func lpGo(dst []complex128, x []complex128, FloorArg float64, CentreArg float64,
 			}
 			v110 := float64(1.0) - v105*v109
 			v111 := v110 < u11
-			v112 := math.Float64bits(v110)
-			if chosen := math.Float64bits(u11); v111 {
-				v112 = chosen
-			}
+			v112 := support.Choose(v111, math.Float64bits(u11), math.Float64bits(v110))
 			v113 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v112)
-			v114 := uint64(0x0)
-			if chosen := v112; v113 {
-				v114 = chosen
-			}
+			v114 := support.Choose(v113, v112, uint64(0x0))
 			v115 := v2*math.Float64frombits(v114) + math.Float64frombits(uint64(0x0))
 			v116 := v0*math.Float64frombits(v114) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v115, v116)
@@ -834,645 +505,220 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 	v14 := FloorArg
 	u13 := v14
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]uint64
+			var v1 [16]float64
+			var v2 [16]float64
+			var v3 [16]float64
+			for j := range 16 {
+				v3[j] = float64(w[j])
+				v4 := math.Float64frombits(uint64(0x0)) <= v3[j]
+				if !v4 {
+					break usual
+				}
+				v2[j] = float64(real(x[j]))
+				v1[j] = float64(imag(x[j]))
+				v0[j] = math.Float64bits(v2[j]) | math.Float64bits(v1[j])
+			}
+			var v5 [16]uint64
+			for j := range 16 {
+				v6 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
+				v7 := float64(v1[j] * v1[j])
+				v8 := v2[j]*v2[j] + v7
+				v5[j] = support.Choose(v6, uint64(0x3ff0000000000000), math.Float64bits(v8))
+				v9 := float64(7.888609052210118e-31) <= math.Float64frombits(v5[j])
+				if !v9 {
+					break usual
+				}
+			}
+			for j := range 16 {
+				v10 := math.Float64frombits(v5[j]) <= float64(8.507059173023462e+37)
+				if !v10 {
+					break usual
+				}
+				v11 := math.Float64frombits(v5[j]) <= float64(1.7976931348623157e+308)
+				if !v11 {
+					break usual
+				}
+				v12 := v3[j] <= float64(1.7976931348623157e+308)
+				if !v12 {
+					break usual
+				}
+			}
+			var v13 [16]bool
+			var v14 [16]uint64
+			var v15 [16]float64
+			var v16 [16]bool
+			for j := range 16 {
+				v16[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
+				v17 := support.Choose(v16[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v15[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v17))
+				v18 := math.Float64bits(v15[j]) & uint64(0xfffffffffffff)
+				v14[j] = v18 | uint64(0x3ff0000000000000)
+				v13[j] = u1 <= math.Float64frombits(v14[j])
+			}
+			var v19 [16]float64
+			var v20 [16]float64
+			for j := range 16 {
+				v21 := support.Choose(v13[j], math.Float64bits(u5), math.Float64bits(u6))
+				v22 := math.Float64frombits(v14[j]) - math.Float64frombits(v21)
+				v23 := math.Float64frombits(v14[j]) + math.Float64frombits(v21)
+				v19[j] = v22 / v23
+				v24 := float64(v19[j] * v19[j])
+				v25 := float64(0.21367048686832518)*v24 + float64(0.22091191235540256)
+				v26 := v25*v24 + float64(0.2623343992838875)
+				v27 := v26*v24 + float64(0.3205985339882558)
+				v28 := v27*v24 + float64(0.41219858585030084)
+				v29 := v28*v24 + float64(0.5770780163454748)
+				v30 := v29*v24 + float64(0.9617966939259898)
+				v20[j] = v30*v24 + float64(2.8853900817779268)
+			}
+			var v31 [16]float64
+			var v32 [16]float64
+			for j := range 16 {
+				v32[j] = v19[j]*v20[j] + u7
+				v33 := support.Choose(v13[j], math.Float64bits(u2), math.Float64bits(u3))
+				v34 := math.Float64bits(v15[j]) >> 52
+				v35 := v34 | uint64(0x4330000000000000)
+				v36 := support.Choose(v16[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v37 := math.Float64frombits(v35) - math.Float64frombits(v36)
+				v31[j] = v37 - math.Float64frombits(v33)
+			}
+			var v38 [16]float64
+			var v39 [16]float64
+			var v40 [16]float64
+			for j := range 16 {
+				v41 := float64(v31[j] * u9)
+				v39[j] = v41 - v32[j]*u8
+				v42 := v3[j] < float64(2.2250738585072014e-308)
+				v43 := support.Choose(v42, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v40[j] = float64(v3[j] * math.Float64frombits(v43))
+				v44 := math.Float64bits(v40[j]) >> 52
+				v45 := v44 | uint64(0x4330000000000000)
+				v46 := support.Choose(v42, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v38[j] = math.Float64frombits(v45) - math.Float64frombits(v46)
+			}
+			var v47 [16]float64
+			var v48 [16]float64
+			for j := range 16 {
+				v49 := v38[j] - v31[j]*u4
+				v50 := v49 + v39[j]
+				v51 := v50 + float64(6.755399441055744e+15)
+				v48[j] = v51 - float64(6.755399441055744e+15)
+				v52 := v49 - v48[j]
+				v47[j] = v52 + v39[j]
+			}
+			var v53 [16]float64
+			for j := range 16 {
+				v54 := float64(4.4558180309131894e-10)*v47[j] + float64(7.0725862145606216e-09)
+				v55 := v54*v47[j] + float64(1.0178057086967843e-07)
+				v56 := v55*v47[j] + float64(1.3215442586429446e-06)
+				v57 := v56*v47[j] + float64(1.5252733841558449e-05)
+				v58 := v57*v47[j] + float64(0.00015403530441738847)
+				v59 := v58*v47[j] + float64(0.0013333558146406469)
+				v60 := v59*v47[j] + float64(0.009618129107606887)
+				v61 := v60*v47[j] + float64(0.055504108664821625)
+				v62 := v61*v47[j] + float64(0.24022650695910097)
+				v63 := v62*v47[j] + float64(0.6931471805599453)
+				v53[j] = v63*v47[j] + float64(1.0)
+			}
+			var v64 [16]float64
+			for j := range 16 {
+				v65 := math.Float64bits(v40[j]) & uint64(0xfffffffffffff)
+				v66 := v65 | uint64(0x3ff0000000000000)
+				v67 := float64(math.Float64frombits(v66) * v53[j])
+				v68 := float64(-64.0) < v48[j]
+				v69 := support.Choose(v68, math.Float64bits(v48[j]), uint64(0xc050000000000000))
+				v70 := math.Float64frombits(v69) < float64(64.0)
+				v71 := support.Choose(v70, v69, uint64(0x4050000000000000))
+				v72 := math.Float64frombits(v71) + float64(4.503599627371519e+15)
+				v73 := math.Float64bits(v72) << 52
+				v64[j] = float64(v67 * math.Float64frombits(v73))
+			}
+			var v74 [16]float64
+			var v75 [16]uint64
+			for j := range 16 {
+				v76 := v64[j] < float64(1.0)
+				v75[j] = support.Choose(v76, math.Float64bits(v64[j]), uint64(0x7ff8000000000000))
+				v74[j] = float64(1.0) - math.Float64frombits(v75[j])*u11
+			}
+			var v77 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := v74[j+0]
+				running1 := v74[j+1]
+				running2 := v74[j+2]
+				running3 := v74[j+3]
+				for range RootsArg {
+					running0 = float64(math.Sqrt(float64(running0)))
+					running1 = float64(math.Sqrt(float64(running1)))
+					running2 = float64(math.Sqrt(float64(running2)))
+					running3 = float64(math.Sqrt(float64(running3)))
+				}
+				v77[j+0] = running0
+				v77[j+1] = running1
+				v77[j+2] = running2
+				v77[j+3] = running3
+			}
+			var v78 [16]float64
+			for j := range 16 {
+				v78[j] = v77[j] - u12
+			}
+			var v79 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := u10
+				running1 := u10
+				running2 := u10
+				running3 := u10
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v78[j+0] + coefficient
+					running1 = running1*v78[j+1] + coefficient
+					running2 = running2*v78[j+2] + coefficient
+					running3 = running3*v78[j+3] + coefficient
+				}
+				v79[j+0] = running0
+				v79[j+1] = running1
+				v79[j+2] = running2
+				v79[j+3] = running3
+			}
+			for j := range 16 {
+				v80 := float64(1.0) - math.Float64frombits(v75[j])*v79[j]
+				v81 := v80 < u13
+				v82 := support.Choose(v81, math.Float64bits(u13), math.Float64bits(v80))
+				v83 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v82)
+				v84 := support.Choose(v83, v82, uint64(0x0))
+				v85 := v31[j] == math.Float64frombits(uint64(0x7ff0000000000000))
+				v86 := v3[j] == math.Float64frombits(uint64(0x0))
+				v87 := v86 || v85
+				v88 := support.Choose(v87, uint64(0x3ff0000000000000), v84)
+				v89 := v2[j]*math.Float64frombits(v88) + math.Float64frombits(uint64(0x0))
+				v90 := v1[j]*math.Float64frombits(v88) + math.Float64frombits(uint64(0x0))
+				dst[j] = complex(v89, v90)
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
-			if !v5 {
-				break
-			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float64(real(x[0]))
-			v9 := float64(real(x[1]))
-			v10 := float64(real(x[2]))
-			v11 := float64(real(x[3]))
-			v12 := float64(imag(x[0]))
-			v13 := float64(imag(x[1]))
-			v14 := float64(imag(x[2]))
-			v15 := float64(imag(x[3]))
-			v16 := math.Float64bits(v8) | math.Float64bits(v12)
-			v17 := math.Float64bits(v9) | math.Float64bits(v13)
-			v18 := math.Float64bits(v10) | math.Float64bits(v14)
-			v19 := math.Float64bits(v11) | math.Float64bits(v15)
-			v20 := math.Float64frombits(v16) == math.Float64frombits(uint64(0x0))
-			v21 := float64(v12 * v12)
-			v22 := v8*v8 + v21
-			v23 := math.Float64bits(v22)
-			if chosen := uint64(0x3ff0000000000000); v20 {
-				v23 = chosen
-			}
-			v24 := math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v13 * v13)
-			v26 := v9*v9 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
-			}
-			v28 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v29 := float64(v14 * v14)
-			v30 := v10*v10 + v29
-			v31 := math.Float64bits(v30)
-			if chosen := uint64(0x3ff0000000000000); v28 {
-				v31 = chosen
-			}
-			v32 := math.Float64frombits(v19) == math.Float64frombits(uint64(0x0))
-			v33 := float64(v15 * v15)
-			v34 := v11*v11 + v33
-			v35 := math.Float64bits(v34)
-			if chosen := uint64(0x3ff0000000000000); v32 {
-				v35 = chosen
-			}
-			v36 := float64(7.888609052210118e-31) <= math.Float64frombits(v23)
-			if !v36 {
-				break
-			}
-			v37 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v37 {
-				break
-			}
-			v38 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
-			if !v38 {
-				break
-			}
-			v39 := float64(7.888609052210118e-31) <= math.Float64frombits(v35)
-			if !v39 {
-				break
-			}
-			v40 := math.Float64frombits(v23) <= float64(8.507059173023462e+37)
-			if !v40 {
-				break
-			}
-			v41 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
-			if !v41 {
-				break
-			}
-			v42 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
-			if !v42 {
-				break
-			}
-			v43 := math.Float64frombits(v35) <= float64(8.507059173023462e+37)
-			if !v43 {
-				break
-			}
-			v44 := math.Float64frombits(v23) <= float64(1.7976931348623157e+308)
-			if !v44 {
-				break
-			}
-			v45 := math.Float64frombits(v27) <= float64(1.7976931348623157e+308)
-			if !v45 {
-				break
-			}
-			v46 := math.Float64frombits(v31) <= float64(1.7976931348623157e+308)
-			if !v46 {
-				break
-			}
-			v47 := math.Float64frombits(v35) <= float64(1.7976931348623157e+308)
-			if !v47 {
-				break
-			}
-			v48 := v0 <= float64(1.7976931348623157e+308)
-			if !v48 {
-				break
-			}
-			v49 := v1 <= float64(1.7976931348623157e+308)
-			if !v49 {
-				break
-			}
-			v50 := v2 <= float64(1.7976931348623157e+308)
-			if !v50 {
-				break
-			}
-			v51 := v3 <= float64(1.7976931348623157e+308)
-			if !v51 {
-				break
-			}
-			v52 := math.Float64frombits(v23) < float64(2.2250738585072014e-308)
-			v53 := math.Float64frombits(v27) < float64(2.2250738585072014e-308)
-			v54 := math.Float64frombits(v31) < float64(2.2250738585072014e-308)
-			v55 := math.Float64frombits(v35) < float64(2.2250738585072014e-308)
-			v56 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v52 {
-				v56 = chosen
-			}
-			v57 := float64(math.Float64frombits(v23) * math.Float64frombits(v56))
-			v58 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v53 {
-				v58 = chosen
-			}
-			v59 := float64(math.Float64frombits(v27) * math.Float64frombits(v58))
-			v60 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v54 {
-				v60 = chosen
-			}
-			v61 := float64(math.Float64frombits(v31) * math.Float64frombits(v60))
-			v62 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v55 {
-				v62 = chosen
-			}
-			v63 := float64(math.Float64frombits(v35) * math.Float64frombits(v62))
-			v64 := math.Float64bits(v57) & uint64(0xfffffffffffff)
-			v65 := math.Float64bits(v59) & uint64(0xfffffffffffff)
-			v66 := math.Float64bits(v61) & uint64(0xfffffffffffff)
-			v67 := math.Float64bits(v63) & uint64(0xfffffffffffff)
-			v68 := v64 | uint64(0x3ff0000000000000)
-			v69 := v65 | uint64(0x3ff0000000000000)
-			v70 := v66 | uint64(0x3ff0000000000000)
-			v71 := v67 | uint64(0x3ff0000000000000)
-			v72 := u1 <= math.Float64frombits(v68)
-			v73 := u1 <= math.Float64frombits(v69)
-			v74 := u1 <= math.Float64frombits(v70)
-			v75 := u1 <= math.Float64frombits(v71)
-			v76 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v72 {
-				v76 = chosen
-			}
-			v77 := math.Float64frombits(v68) - math.Float64frombits(v76)
-			v78 := math.Float64frombits(v68) + math.Float64frombits(v76)
-			v79 := v77 / v78
-			v80 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v73 {
-				v80 = chosen
-			}
-			v81 := math.Float64frombits(v69) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v69) + math.Float64frombits(v80)
-			v83 := v81 / v82
-			v84 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v74 {
-				v84 = chosen
-			}
-			v85 := math.Float64frombits(v70) - math.Float64frombits(v84)
-			v86 := math.Float64frombits(v70) + math.Float64frombits(v84)
-			v87 := v85 / v86
-			v88 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v75 {
-				v88 = chosen
-			}
-			v89 := math.Float64frombits(v71) - math.Float64frombits(v88)
-			v90 := math.Float64frombits(v71) + math.Float64frombits(v88)
-			v91 := v89 / v90
-			v92 := float64(v79 * v79)
-			v93 := float64(v83 * v83)
-			v94 := float64(v87 * v87)
-			v95 := float64(v91 * v91)
-			v96 := float64(0.21367048686832518)*v92 + float64(0.22091191235540256)
-			v97 := float64(0.21367048686832518)*v93 + float64(0.22091191235540256)
-			v98 := float64(0.21367048686832518)*v94 + float64(0.22091191235540256)
-			v99 := float64(0.21367048686832518)*v95 + float64(0.22091191235540256)
-			v100 := v96*v92 + float64(0.2623343992838875)
-			v101 := v97*v93 + float64(0.2623343992838875)
-			v102 := v98*v94 + float64(0.2623343992838875)
-			v103 := v99*v95 + float64(0.2623343992838875)
-			v104 := v100*v92 + float64(0.3205985339882558)
-			v105 := v104*v92 + float64(0.41219858585030084)
-			v106 := v105*v92 + float64(0.5770780163454748)
-			v107 := v106*v92 + float64(0.9617966939259898)
-			v108 := v107*v92 + float64(2.8853900817779268)
-			v109 := v101*v93 + float64(0.3205985339882558)
-			v110 := v109*v93 + float64(0.41219858585030084)
-			v111 := v110*v93 + float64(0.5770780163454748)
-			v112 := v111*v93 + float64(0.9617966939259898)
-			v113 := v112*v93 + float64(2.8853900817779268)
-			v114 := v102*v94 + float64(0.3205985339882558)
-			v115 := v114*v94 + float64(0.41219858585030084)
-			v116 := v115*v94 + float64(0.5770780163454748)
-			v117 := v116*v94 + float64(0.9617966939259898)
-			v118 := v117*v94 + float64(2.8853900817779268)
-			v119 := v103*v95 + float64(0.3205985339882558)
-			v120 := v119*v95 + float64(0.41219858585030084)
-			v121 := v120*v95 + float64(0.5770780163454748)
-			v122 := v121*v95 + float64(0.9617966939259898)
-			v123 := v122*v95 + float64(2.8853900817779268)
-			v124 := v79*v108 + u7
-			v125 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v72 {
-				v125 = chosen
-			}
-			v126 := math.Float64bits(v57) >> 52
-			v127 := v126 | uint64(0x4330000000000000)
-			v128 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v52 {
-				v128 = chosen
-			}
-			v129 := v83*v113 + u7
-			v130 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v73 {
-				v130 = chosen
-			}
-			v131 := math.Float64bits(v59) >> 52
-			v132 := v131 | uint64(0x4330000000000000)
-			v133 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v53 {
-				v133 = chosen
-			}
-			v134 := v87*v118 + u7
-			v135 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v74 {
-				v135 = chosen
-			}
-			v136 := math.Float64bits(v61) >> 52
-			v137 := v136 | uint64(0x4330000000000000)
-			v138 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v54 {
-				v138 = chosen
-			}
-			v139 := v91*v123 + u7
-			v140 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v75 {
-				v140 = chosen
-			}
-			v141 := math.Float64bits(v63) >> 52
-			v142 := v141 | uint64(0x4330000000000000)
-			v143 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v55 {
-				v143 = chosen
-			}
-			v144 := math.Float64frombits(v127) - math.Float64frombits(v128)
-			v145 := v144 - math.Float64frombits(v125)
-			v146 := math.Float64frombits(v132) - math.Float64frombits(v133)
-			v147 := v146 - math.Float64frombits(v130)
-			v148 := math.Float64frombits(v137) - math.Float64frombits(v138)
-			v149 := v148 - math.Float64frombits(v135)
-			v150 := math.Float64frombits(v142) - math.Float64frombits(v143)
-			v151 := v150 - math.Float64frombits(v140)
-			v152 := float64(v145 * u9)
-			v153 := v152 - v124*u8
-			v154 := float64(v147 * u9)
-			v155 := v154 - v129*u8
-			v156 := float64(v149 * u9)
-			v157 := v156 - v134*u8
-			v158 := float64(v151 * u9)
-			v159 := v158 - v139*u8
-			v160 := v0 < float64(2.2250738585072014e-308)
-			v161 := v1 < float64(2.2250738585072014e-308)
-			v162 := v2 < float64(2.2250738585072014e-308)
-			v163 := v3 < float64(2.2250738585072014e-308)
-			v164 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v160 {
-				v164 = chosen
-			}
-			v165 := float64(v0 * math.Float64frombits(v164))
-			v166 := math.Float64bits(v165) >> 52
-			v167 := v166 | uint64(0x4330000000000000)
-			v168 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v160 {
-				v168 = chosen
-			}
-			v169 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v161 {
-				v169 = chosen
-			}
-			v170 := float64(v1 * math.Float64frombits(v169))
-			v171 := math.Float64bits(v170) >> 52
-			v172 := v171 | uint64(0x4330000000000000)
-			v173 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v161 {
-				v173 = chosen
-			}
-			v174 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v162 {
-				v174 = chosen
-			}
-			v175 := float64(v2 * math.Float64frombits(v174))
-			v176 := math.Float64bits(v175) >> 52
-			v177 := v176 | uint64(0x4330000000000000)
-			v178 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v162 {
-				v178 = chosen
-			}
-			v179 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v163 {
-				v179 = chosen
-			}
-			v180 := float64(v3 * math.Float64frombits(v179))
-			v181 := math.Float64bits(v180) >> 52
-			v182 := v181 | uint64(0x4330000000000000)
-			v183 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v163 {
-				v183 = chosen
-			}
-			v184 := math.Float64frombits(v167) - math.Float64frombits(v168)
-			v185 := math.Float64frombits(v172) - math.Float64frombits(v173)
-			v186 := math.Float64frombits(v177) - math.Float64frombits(v178)
-			v187 := math.Float64frombits(v182) - math.Float64frombits(v183)
-			v188 := v184 - v145*u4
-			v189 := v185 - v147*u4
-			v190 := v186 - v149*u4
-			v191 := v187 - v151*u4
-			v192 := v188 + v153
-			v193 := v192 + float64(6.755399441055744e+15)
-			v194 := v193 - float64(6.755399441055744e+15)
-			v195 := v188 - v194
-			v196 := v195 + v153
-			v197 := v189 + v155
-			v198 := v197 + float64(6.755399441055744e+15)
-			v199 := v198 - float64(6.755399441055744e+15)
-			v200 := v189 - v199
-			v201 := v200 + v155
-			v202 := v190 + v157
-			v203 := v202 + float64(6.755399441055744e+15)
-			v204 := v203 - float64(6.755399441055744e+15)
-			v205 := v190 - v204
-			v206 := v205 + v157
-			v207 := v191 + v159
-			v208 := v207 + float64(6.755399441055744e+15)
-			v209 := v208 - float64(6.755399441055744e+15)
-			v210 := v191 - v209
-			v211 := v210 + v159
-			v212 := float64(4.4558180309131894e-10)*v196 + float64(7.0725862145606216e-09)
-			v213 := float64(4.4558180309131894e-10)*v201 + float64(7.0725862145606216e-09)
-			v214 := float64(4.4558180309131894e-10)*v206 + float64(7.0725862145606216e-09)
-			v215 := float64(4.4558180309131894e-10)*v211 + float64(7.0725862145606216e-09)
-			v216 := v212*v196 + float64(1.0178057086967843e-07)
-			v217 := v213*v201 + float64(1.0178057086967843e-07)
-			v218 := v214*v206 + float64(1.0178057086967843e-07)
-			v219 := v215*v211 + float64(1.0178057086967843e-07)
-			v220 := v216*v196 + float64(1.3215442586429446e-06)
-			v221 := v217*v201 + float64(1.3215442586429446e-06)
-			v222 := v218*v206 + float64(1.3215442586429446e-06)
-			v223 := v219*v211 + float64(1.3215442586429446e-06)
-			v224 := v220*v196 + float64(1.5252733841558449e-05)
-			v225 := v221*v201 + float64(1.5252733841558449e-05)
-			v226 := v222*v206 + float64(1.5252733841558449e-05)
-			v227 := v223*v211 + float64(1.5252733841558449e-05)
-			v228 := v224*v196 + float64(0.00015403530441738847)
-			v229 := v225*v201 + float64(0.00015403530441738847)
-			v230 := v226*v206 + float64(0.00015403530441738847)
-			v231 := v227*v211 + float64(0.00015403530441738847)
-			v232 := v228*v196 + float64(0.0013333558146406469)
-			v233 := v229*v201 + float64(0.0013333558146406469)
-			v234 := v230*v206 + float64(0.0013333558146406469)
-			v235 := v231*v211 + float64(0.0013333558146406469)
-			v236 := v232*v196 + float64(0.009618129107606887)
-			v237 := v236*v196 + float64(0.055504108664821625)
-			v238 := v237*v196 + float64(0.24022650695910097)
-			v239 := v238*v196 + float64(0.6931471805599453)
-			v240 := v239*v196 + float64(1.0)
-			v241 := v233*v201 + float64(0.009618129107606887)
-			v242 := v241*v201 + float64(0.055504108664821625)
-			v243 := v242*v201 + float64(0.24022650695910097)
-			v244 := v243*v201 + float64(0.6931471805599453)
-			v245 := v244*v201 + float64(1.0)
-			v246 := v234*v206 + float64(0.009618129107606887)
-			v247 := v246*v206 + float64(0.055504108664821625)
-			v248 := v247*v206 + float64(0.24022650695910097)
-			v249 := v248*v206 + float64(0.6931471805599453)
-			v250 := v249*v206 + float64(1.0)
-			v251 := v235*v211 + float64(0.009618129107606887)
-			v252 := v251*v211 + float64(0.055504108664821625)
-			v253 := v252*v211 + float64(0.24022650695910097)
-			v254 := v253*v211 + float64(0.6931471805599453)
-			v255 := v254*v211 + float64(1.0)
-			v256 := math.Float64bits(v165) & uint64(0xfffffffffffff)
-			v257 := v256 | uint64(0x3ff0000000000000)
-			v258 := float64(math.Float64frombits(v257) * v240)
-			v259 := math.Float64bits(v170) & uint64(0xfffffffffffff)
-			v260 := v259 | uint64(0x3ff0000000000000)
-			v261 := float64(math.Float64frombits(v260) * v245)
-			v262 := math.Float64bits(v175) & uint64(0xfffffffffffff)
-			v263 := v262 | uint64(0x3ff0000000000000)
-			v264 := float64(math.Float64frombits(v263) * v250)
-			v265 := math.Float64bits(v180) & uint64(0xfffffffffffff)
-			v266 := v265 | uint64(0x3ff0000000000000)
-			v267 := float64(math.Float64frombits(v266) * v255)
-			v268 := float64(-64.0) < v194
-			v269 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v194); v268 {
-				v269 = chosen
-			}
-			v270 := float64(-64.0) < v199
-			v271 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v199); v270 {
-				v271 = chosen
-			}
-			v272 := float64(-64.0) < v204
-			v273 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v204); v272 {
-				v273 = chosen
-			}
-			v274 := float64(-64.0) < v209
-			v275 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v209); v274 {
-				v275 = chosen
-			}
-			v276 := math.Float64frombits(v269) < float64(64.0)
-			v277 := uint64(0x4050000000000000)
-			if chosen := v269; v276 {
-				v277 = chosen
-			}
-			v278 := math.Float64frombits(v277) + float64(4.503599627371519e+15)
-			v279 := math.Float64bits(v278) << 52
-			v280 := float64(v258 * math.Float64frombits(v279))
-			v281 := math.Float64frombits(v271) < float64(64.0)
-			v282 := uint64(0x4050000000000000)
-			if chosen := v271; v281 {
-				v282 = chosen
-			}
-			v283 := math.Float64frombits(v282) + float64(4.503599627371519e+15)
-			v284 := math.Float64bits(v283) << 52
-			v285 := float64(v261 * math.Float64frombits(v284))
-			v286 := math.Float64frombits(v273) < float64(64.0)
-			v287 := uint64(0x4050000000000000)
-			if chosen := v273; v286 {
-				v287 = chosen
-			}
-			v288 := math.Float64frombits(v287) + float64(4.503599627371519e+15)
-			v289 := math.Float64bits(v288) << 52
-			v290 := float64(v264 * math.Float64frombits(v289))
-			v291 := math.Float64frombits(v275) < float64(64.0)
-			v292 := uint64(0x4050000000000000)
-			if chosen := v275; v291 {
-				v292 = chosen
-			}
-			v293 := math.Float64frombits(v292) + float64(4.503599627371519e+15)
-			v294 := math.Float64bits(v293) << 52
-			v295 := float64(v267 * math.Float64frombits(v294))
-			v296 := v280 < float64(1.0)
-			v297 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v280); v296 {
-				v297 = chosen
-			}
-			v298 := v285 < float64(1.0)
-			v299 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v285); v298 {
-				v299 = chosen
-			}
-			v300 := v290 < float64(1.0)
-			v301 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v290); v300 {
-				v301 = chosen
-			}
-			v302 := v295 < float64(1.0)
-			v303 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v295); v302 {
-				v303 = chosen
-			}
-			v304 := float64(1.0) - math.Float64frombits(v297)*u11
-			v305 := float64(1.0) - math.Float64frombits(v299)*u11
-			v306 := float64(1.0) - math.Float64frombits(v301)*u11
-			v307 := float64(1.0) - math.Float64frombits(v303)*u11
-			v308 := v304
-			v309 := v305
-			v310 := v306
-			v311 := v307
-			for range RootsArg {
-				v308 = float64(math.Sqrt(float64(v308)))
-				v309 = float64(math.Sqrt(float64(v309)))
-				v310 = float64(math.Sqrt(float64(v310)))
-				v311 = float64(math.Sqrt(float64(v311)))
-			}
-			v312 := v308 - u12
-			v313 := v309 - u12
-			v314 := v310 - u12
-			v315 := v311 - u12
-			v316 := u10
-			v317 := u10
-			v318 := u10
-			v319 := u10
-			for _, coefficient := range SeriesArg[1:] {
-				v316 = v316*v312 + coefficient
-				v317 = v317*v313 + coefficient
-				v318 = v318*v314 + coefficient
-				v319 = v319*v315 + coefficient
-			}
-			v320 := float64(1.0) - math.Float64frombits(v297)*v316
-			v321 := float64(1.0) - math.Float64frombits(v299)*v317
-			v322 := float64(1.0) - math.Float64frombits(v301)*v318
-			v323 := float64(1.0) - math.Float64frombits(v303)*v319
-			v324 := v320 < u13
-			v325 := math.Float64bits(v320)
-			if chosen := math.Float64bits(u13); v324 {
-				v325 = chosen
-			}
-			v326 := v321 < u13
-			v327 := math.Float64bits(v321)
-			if chosen := math.Float64bits(u13); v326 {
-				v327 = chosen
-			}
-			v328 := v322 < u13
-			v329 := math.Float64bits(v322)
-			if chosen := math.Float64bits(u13); v328 {
-				v329 = chosen
-			}
-			v330 := v323 < u13
-			v331 := math.Float64bits(v323)
-			if chosen := math.Float64bits(u13); v330 {
-				v331 = chosen
-			}
-			v332 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v325)
-			v333 := uint64(0x0)
-			if chosen := v325; v332 {
-				v333 = chosen
-			}
-			v334 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v327)
-			v335 := uint64(0x0)
-			if chosen := v327; v334 {
-				v335 = chosen
-			}
-			v336 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v329)
-			v337 := uint64(0x0)
-			if chosen := v329; v336 {
-				v337 = chosen
-			}
-			v338 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v331)
-			v339 := uint64(0x0)
-			if chosen := v331; v338 {
-				v339 = chosen
-			}
-			v340 := v145 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v341 := v0 == math.Float64frombits(uint64(0x0))
-			v342 := v341 || v340
-			v343 := v333
-			if chosen := uint64(0x3ff0000000000000); v342 {
-				v343 = chosen
-			}
-			v344 := v147 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v345 := v1 == math.Float64frombits(uint64(0x0))
-			v346 := v345 || v344
-			v347 := v335
-			if chosen := uint64(0x3ff0000000000000); v346 {
-				v347 = chosen
-			}
-			v348 := v149 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v349 := v2 == math.Float64frombits(uint64(0x0))
-			v350 := v349 || v348
-			v351 := v337
-			if chosen := uint64(0x3ff0000000000000); v350 {
-				v351 = chosen
-			}
-			v352 := v151 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v353 := v3 == math.Float64frombits(uint64(0x0))
-			v354 := v353 || v352
-			v355 := v339
-			if chosen := uint64(0x3ff0000000000000); v354 {
-				v355 = chosen
-			}
-			v356 := v8*math.Float64frombits(v343) + math.Float64frombits(uint64(0x0))
-			v357 := v12*math.Float64frombits(v343) + math.Float64frombits(uint64(0x0))
-			dst[0] = complex(v356, v357)
-			v358 := v9*math.Float64frombits(v347) + math.Float64frombits(uint64(0x0))
-			v359 := v13*math.Float64frombits(v347) + math.Float64frombits(uint64(0x0))
-			dst[1] = complex(v358, v359)
-			v360 := v10*math.Float64frombits(v351) + math.Float64frombits(uint64(0x0))
-			v361 := v14*math.Float64frombits(v351) + math.Float64frombits(uint64(0x0))
-			dst[2] = complex(v360, v361)
-			v362 := v11*math.Float64frombits(v355) + math.Float64frombits(uint64(0x0))
-			v363 := v15*math.Float64frombits(v355) + math.Float64frombits(uint64(0x0))
-			dst[3] = complex(v362, v363)
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -1483,56 +729,32 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
 			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
 			v52 := v51 | uint64(0x3ff0000000000000)
 			v53 := u1 <= math.Float64frombits(v52)
-			v54 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float64bits(u5), math.Float64bits(u6))
 			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
@@ -1547,65 +769,32 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v66 := v57*v65 + u7
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
-			v69 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v48 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v70 := math.Float64frombits(v68) - math.Float64frombits(v69)
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v72 := v47
-			if chosen := math.Float64bits(v70); v71 {
-				v72 = chosen
-			}
-			v73 := v18
-			if chosen := uint64(0x0); v46 {
-				v73 = chosen
-			}
+			v72 := support.Choose(v71, math.Float64bits(v70), v47)
+			v73 := support.Choose(v46, uint64(0x0), v18)
 			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
-			v75 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v75 = chosen
-			}
+			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
-			v77 := math.Float64bits(v76)
-			if chosen := math.Float64bits(v42); v46 {
-				v77 = chosen
-			}
+			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
 			v78 := math.Float64frombits(v77) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v79 := math.Float64bits(v74)
-			if chosen := uint64(0x7ff0000000000000); v78 {
-				v79 = chosen
-			}
-			v80 := v79
-			if chosen := v72; v46 {
-				v80 = chosen
-			}
-			v81 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v53 {
-				v81 = chosen
-			}
+			v79 := support.Choose(v78, uint64(0x7ff0000000000000), math.Float64bits(v74))
+			v80 := support.Choose(v46, v72, v79)
+			v81 := support.Choose(v53, math.Float64bits(u2), math.Float64bits(u3))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := float64(v82 * u9)
 			v84 := v83 - v66*u8
 			v85 := float64(w[i])
 			v86 := v85 < float64(2.2250738585072014e-308)
-			v87 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v86 {
-				v87 = chosen
-			}
+			v87 := support.Choose(v86, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v88 := float64(v85 * math.Float64frombits(v87))
 			v89 := math.Float64bits(v88) >> 52
 			v90 := v89 | uint64(0x4330000000000000)
-			v91 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v86 {
-				v91 = chosen
-			}
+			v91 := support.Choose(v86, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
 			v93 := v85 <= float64(1.7976931348623157e+308)
-			v94 := math.Float64bits(v85)
-			if chosen := math.Float64bits(v92); v93 {
-				v94 = chosen
-			}
+			v94 := support.Choose(v93, math.Float64bits(v92), math.Float64bits(v85))
 			v95 := math.Float64frombits(v94) - v82*u4
 			v96 := v95 + v84
 			v97 := v96 + float64(6.755399441055744e+15)
@@ -1627,23 +816,14 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v113 := v112 | uint64(0x3ff0000000000000)
 			v114 := float64(math.Float64frombits(v113) * v111)
 			v115 := float64(-64.0) < v98
-			v116 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v98); v115 {
-				v116 = chosen
-			}
+			v116 := support.Choose(v115, math.Float64bits(v98), uint64(0xc050000000000000))
 			v117 := math.Float64frombits(v116) < float64(64.0)
-			v118 := uint64(0x4050000000000000)
-			if chosen := v116; v117 {
-				v118 = chosen
-			}
+			v118 := support.Choose(v117, v116, uint64(0x4050000000000000))
 			v119 := math.Float64frombits(v118) + float64(4.503599627371519e+15)
 			v120 := math.Float64bits(v119) << 52
 			v121 := float64(v114 * math.Float64frombits(v120))
 			v122 := v121 < float64(1.0)
-			v123 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v121); v122 {
-				v123 = chosen
-			}
+			v123 := support.Choose(v122, math.Float64bits(v121), uint64(0x7ff8000000000000))
 			v124 := float64(1.0) - math.Float64frombits(v123)*u11
 			v125 := v124
 			for range RootsArg {
@@ -1656,33 +836,18 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			}
 			v128 := float64(1.0) - math.Float64frombits(v123)*v127
 			v129 := v128 < u13
-			v130 := math.Float64bits(v128)
-			if chosen := math.Float64bits(u13); v129 {
-				v130 = chosen
-			}
+			v130 := support.Choose(v129, math.Float64bits(u13), math.Float64bits(v128))
 			v131 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v130)
-			v132 := uint64(0x0)
-			if chosen := v130; v131 {
-				v132 = chosen
-			}
+			v132 := support.Choose(v131, v130, uint64(0x0))
 			v133 := v82 == math.Float64frombits(uint64(0x7ff0000000000000))
 			v134 := v85 == math.Float64frombits(uint64(0x0))
 			v135 := v134 || v133
-			v136 := v132
-			if chosen := uint64(0x3ff0000000000000); v135 {
-				v136 = chosen
-			}
+			v136 := support.Choose(v135, uint64(0x3ff0000000000000), v132)
 			v137 := v2*math.Float64frombits(v136) + math.Float64frombits(uint64(0x0))
 			v138 := math.Float64frombits(uint64(0x0)) <= v85
-			v139 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v137); v138 {
-				v139 = chosen
-			}
+			v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x7ff8000000000000))
 			v140 := v0*math.Float64frombits(v136) + math.Float64frombits(uint64(0x0))
-			v141 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v140); v138 {
-				v141 = chosen
-			}
+			v141 := support.Choose(v138, math.Float64bits(v140), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v139), math.Float64frombits(v141))
 		}
 	}

@@ -101,784 +101,229 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v5 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]float64
+			for j := range 16 {
+				v0[j] = float64(real(x[j]))
+				v2 := math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
+				v3 := math.Float64frombits(v2) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v3 {
+					break usual
+				}
+				v1[j] = float64(real(z[j]))
+				v4 := v1[j] == v1[j]
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]float64
+			var v6 [16]float64
+			for j := range 16 {
+				v5[j] = float64(imag(x[j]))
+				v7 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v8 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v8 {
+					break usual
+				}
+				v6[j] = float64(imag(z[j]))
+				v9 := v6[j] == v6[j]
+				if !v9 {
+					break usual
+				}
+			}
+			var v10 [16]uint64
+			var v11 [16]float64
+			for j := range 16 {
+				v12 := math.Float64bits(v0[j]) | math.Float64bits(v5[j])
+				v13 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
+				v14 := float64(v5[j] * v5[j])
+				v11[j] = v0[j]*v0[j] + v14
+				v10[j] = support.Choose(v13, uint64(0x3ff0000000000000), math.Float64bits(v11[j]))
+				v15 := float64(7.888609052210118e-31) <= math.Float64frombits(v10[j])
+				if !v15 {
+					break usual
+				}
+			}
+			var v16 [16]bool
+			var v17 [16]float64
+			for j := range 16 {
+				v18 := math.Float64frombits(v10[j]) <= float64(8.507059173023462e+37)
+				if !v18 {
+					break usual
+				}
+				v19 := math.Float64bits(v1[j]) | math.Float64bits(v6[j])
+				v16[j] = math.Float64frombits(v19) == math.Float64frombits(uint64(0x0))
+				v20 := float64(v6[j] * v6[j])
+				v17[j] = v1[j]*v1[j] + v20
+			}
+			var v21 [16]uint64
+			for j := range 16 {
+				v21[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v17[j]))
+				v22 := float64(7.888609052210118e-31) <= math.Float64frombits(v21[j])
+				if !v22 {
+					break usual
+				}
+				v23 := math.Float64frombits(v21[j]) <= float64(8.507059173023462e+37)
+				if !v23 {
+					break usual
+				}
+				v24 := math.Float64frombits(v21[j]) <= float64(1.7976931348623157e+308)
+				if !v24 {
+					break usual
+				}
+			}
+			var v25 [16]bool
+			var v26 [16]uint64
+			var v27 [16]float64
+			var v28 [16]bool
+			for j := range 16 {
+				v28[j] = math.Float64frombits(v21[j]) < float64(2.2250738585072014e-308)
+				v29 := support.Choose(v28[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v27[j] = float64(math.Float64frombits(v21[j]) * math.Float64frombits(v29))
+				v30 := math.Float64bits(v27[j]) & uint64(0xfffffffffffff)
+				v26[j] = v30 | uint64(0x3ff0000000000000)
+				v25[j] = u3 <= math.Float64frombits(v26[j])
+			}
+			var v31 [16]float64
+			var v32 [16]float64
+			for j := range 16 {
+				v33 := support.Choose(v25[j], math.Float64bits(u7), math.Float64bits(u8))
+				v34 := math.Float64frombits(v26[j]) - math.Float64frombits(v33)
+				v35 := math.Float64frombits(v26[j]) + math.Float64frombits(v33)
+				v31[j] = v34 / v35
+				v36 := float64(v31[j] * v31[j])
+				v37 := float64(0.21367048686832518)*v36 + float64(0.22091191235540256)
+				v38 := v37*v36 + float64(0.2623343992838875)
+				v39 := v38*v36 + float64(0.3205985339882558)
+				v40 := v39*v36 + float64(0.41219858585030084)
+				v41 := v40*v36 + float64(0.5770780163454748)
+				v42 := v41*v36 + float64(0.9617966939259898)
+				v32[j] = v42*v36 + float64(2.8853900817779268)
+			}
+			var v43 [16]float64
+			var v44 [16]float64
+			for j := range 16 {
+				v44[j] = v31[j]*v32[j] + u9
+				v45 := support.Choose(v25[j], math.Float64bits(u4), math.Float64bits(u5))
+				v46 := math.Float64bits(v27[j]) >> 52
+				v47 := v46 | uint64(0x4330000000000000)
+				v48 := support.Choose(v28[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v49 := math.Float64frombits(v47) - math.Float64frombits(v48)
+				v43[j] = v49 - math.Float64frombits(v45)
+			}
+			var v50 [16]float64
+			var v51 [16]float64
+			for j := range 16 {
+				v52 := float64(v43[j] * u11)
+				v53 := v52 - v44[j]*u10
+				v54 := math.Float64frombits(uint64(0x0)) - v43[j]*u6
+				v55 := v54 + v53
+				v56 := v55 + float64(6.755399441055744e+15)
+				v51[j] = v56 - float64(6.755399441055744e+15)
+				v57 := v54 - v51[j]
+				v50[j] = v57 + v53
+			}
+			var v58 [16]float64
+			for j := range 16 {
+				v59 := float64(4.4558180309131894e-10)*v50[j] + float64(7.0725862145606216e-09)
+				v60 := v59*v50[j] + float64(1.0178057086967843e-07)
+				v61 := v60*v50[j] + float64(1.3215442586429446e-06)
+				v62 := v61*v50[j] + float64(1.5252733841558449e-05)
+				v63 := v62*v50[j] + float64(0.00015403530441738847)
+				v64 := v63*v50[j] + float64(0.0013333558146406469)
+				v65 := v64*v50[j] + float64(0.009618129107606887)
+				v66 := v65*v50[j] + float64(0.055504108664821625)
+				v67 := v66*v50[j] + float64(0.24022650695910097)
+				v68 := v67*v50[j] + float64(0.6931471805599453)
+				v58[j] = v68*v50[j] + float64(1.0)
+			}
+			var v69 [16]float64
+			for j := range 16 {
+				v70 := float64(float64(1.0) * v58[j])
+				v71 := float64(-64.0) < v51[j]
+				v72 := support.Choose(v71, math.Float64bits(v51[j]), uint64(0xc050000000000000))
+				v73 := math.Float64frombits(v72) < float64(64.0)
+				v74 := support.Choose(v73, v72, uint64(0x4050000000000000))
+				v75 := math.Float64frombits(v74) + float64(4.503599627371519e+15)
+				v76 := math.Float64bits(v75) << 52
+				v69[j] = float64(v70 * math.Float64frombits(v76))
+			}
+			var v77 [16]float64
+			var v78 [16]float64
+			for j := range 16 {
+				v78[j] = float64(v69[j] * u13)
+				v79 := v6[j] - v5[j]
+				v80 := v6[j]*v78[j] + v79
+				v81 := float64(v80 * v80)
+				v82 := v1[j] - v0[j]
+				v83 := v1[j]*v78[j] + v82
+				v84 := v83*v83 + v81
+				v77[j] = v84 / math.Float64frombits(v10[j])
+			}
+			var v85 [16]bool
+			var v86 [16]uint64
+			var v87 [16]float64
+			for j := range 16 {
+				v87[j] = float64(math.Sqrt(float64(v77[j])))
+				v88 := v78[j] < float64(1.0)
+				v86[j] = support.Choose(v88, math.Float64bits(v78[j]), uint64(0x3ff0000000000000))
+				v89 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+				v90 := float64(u0 * math.Float64frombits(v89))
+				v85[j] = v90 < v11[j]
+			}
+			var v91 [16]float64
+			var v92 [16]bool
+			var v93 [16]uint64
+			for j := range 16 {
+				v94 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+				v95 := float64(u2 * math.Float64frombits(v94))
+				v92[j] = v11[j] <= v95
+				v96 := v85[j] || v92[j]
+				v93[j] = support.Choose(v96, uint64(0x0), uint64(0x3ff0000000000000))
+				v97 := math.Float64frombits(v93[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+				v98 := math.Float64frombits(v86[j])*float64(1.9984014443252818e-15) + v97
+				v91[j] = v87[j] + v98
+			}
+			for j := range 16 {
+				v99 := v69[j]*u15 + u16
+				v100 := u14 < v99
+				v101 := support.Choose(v100, math.Float64bits(v99), math.Float64bits(u14))
+				v102 := float64(v91[j] * math.Float64frombits(v101))
+				v103 := v69[j] <= u12
+				v104 := support.Choose(v103, math.Float64bits(v102), uint64(0x7ff0000000000000))
+				v105 := support.Choose(v92[j], uint64(0x7ff0000000000000), v104)
+				v106 := support.Choose(v85[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v107 := support.Choose(v16[j], v106, v105)
+				if candidate := float64(math.Float64frombits(v107)); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+				undecidedTotal0 += float64(math.Float64frombits(v93[j]))
 			}
-			v6 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v7 {
-				break
-			}
-			v8 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v9 := math.Float64frombits(v8) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v9 {
-				break
-			}
-			v10 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v11 := math.Float64frombits(v10) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v11 {
-				break
-			}
-			v12 := float64(real(z[0]))
-			v13 := float64(real(z[1]))
-			v14 := float64(real(z[2]))
-			v15 := float64(real(z[3]))
-			v16 := v12 == v12
-			if !v16 {
-				break
-			}
-			v17 := v13 == v13
-			if !v17 {
-				break
-			}
-			v18 := v14 == v14
-			if !v18 {
-				break
-			}
-			v19 := v15 == v15
-			if !v19 {
-				break
-			}
-			v20 := float64(imag(x[0]))
-			v21 := float64(imag(x[1]))
-			v22 := float64(imag(x[2]))
-			v23 := float64(imag(x[3]))
-			v24 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
-			v25 := math.Float64frombits(v24) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v25 {
-				break
-			}
-			v26 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
-			v27 := math.Float64frombits(v26) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v27 {
-				break
-			}
-			v28 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
-			v29 := math.Float64frombits(v28) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v29 {
-				break
-			}
-			v30 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v31 := math.Float64frombits(v30) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v31 {
-				break
-			}
-			v32 := float64(imag(z[0]))
-			v33 := float64(imag(z[1]))
-			v34 := float64(imag(z[2]))
-			v35 := float64(imag(z[3]))
-			v36 := v32 == v32
-			if !v36 {
-				break
-			}
-			v37 := v33 == v33
-			if !v37 {
-				break
-			}
-			v38 := v34 == v34
-			if !v38 {
-				break
-			}
-			v39 := v35 == v35
-			if !v39 {
-				break
-			}
-			v40 := math.Float64bits(v0) | math.Float64bits(v20)
-			v41 := math.Float64bits(v1) | math.Float64bits(v21)
-			v42 := math.Float64bits(v2) | math.Float64bits(v22)
-			v43 := math.Float64bits(v3) | math.Float64bits(v23)
-			v44 := math.Float64frombits(v40) == math.Float64frombits(uint64(0x0))
-			v45 := float64(v20 * v20)
-			v46 := v0*v0 + v45
-			v47 := math.Float64bits(v46)
-			if chosen := uint64(0x3ff0000000000000); v44 {
-				v47 = chosen
-			}
-			v48 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
-			v49 := float64(v21 * v21)
-			v50 := v1*v1 + v49
-			v51 := math.Float64bits(v50)
-			if chosen := uint64(0x3ff0000000000000); v48 {
-				v51 = chosen
-			}
-			v52 := math.Float64frombits(v42) == math.Float64frombits(uint64(0x0))
-			v53 := float64(v22 * v22)
-			v54 := v2*v2 + v53
-			v55 := math.Float64bits(v54)
-			if chosen := uint64(0x3ff0000000000000); v52 {
-				v55 = chosen
-			}
-			v56 := math.Float64frombits(v43) == math.Float64frombits(uint64(0x0))
-			v57 := float64(v23 * v23)
-			v58 := v3*v3 + v57
-			v59 := math.Float64bits(v58)
-			if chosen := uint64(0x3ff0000000000000); v56 {
-				v59 = chosen
-			}
-			v60 := float64(7.888609052210118e-31) <= math.Float64frombits(v47)
-			if !v60 {
-				break
-			}
-			v61 := float64(7.888609052210118e-31) <= math.Float64frombits(v51)
-			if !v61 {
-				break
-			}
-			v62 := float64(7.888609052210118e-31) <= math.Float64frombits(v55)
-			if !v62 {
-				break
-			}
-			v63 := float64(7.888609052210118e-31) <= math.Float64frombits(v59)
-			if !v63 {
-				break
-			}
-			v64 := math.Float64frombits(v47) <= float64(8.507059173023462e+37)
-			if !v64 {
-				break
-			}
-			v65 := math.Float64frombits(v51) <= float64(8.507059173023462e+37)
-			if !v65 {
-				break
-			}
-			v66 := math.Float64frombits(v55) <= float64(8.507059173023462e+37)
-			if !v66 {
-				break
-			}
-			v67 := math.Float64frombits(v59) <= float64(8.507059173023462e+37)
-			if !v67 {
-				break
-			}
-			v68 := math.Float64bits(v12) | math.Float64bits(v32)
-			v69 := math.Float64bits(v13) | math.Float64bits(v33)
-			v70 := math.Float64bits(v14) | math.Float64bits(v34)
-			v71 := math.Float64bits(v15) | math.Float64bits(v35)
-			v72 := math.Float64frombits(v68) == math.Float64frombits(uint64(0x0))
-			v73 := math.Float64frombits(v69) == math.Float64frombits(uint64(0x0))
-			v74 := math.Float64frombits(v70) == math.Float64frombits(uint64(0x0))
-			v75 := math.Float64frombits(v71) == math.Float64frombits(uint64(0x0))
-			v76 := float64(v32 * v32)
-			v77 := float64(v33 * v33)
-			v78 := float64(v34 * v34)
-			v79 := float64(v35 * v35)
-			v80 := v12*v12 + v76
-			v81 := v13*v13 + v77
-			v82 := v14*v14 + v78
-			v83 := v15*v15 + v79
-			v84 := math.Float64bits(v80)
-			if chosen := uint64(0x3ff0000000000000); v72 {
-				v84 = chosen
-			}
-			v85 := math.Float64bits(v81)
-			if chosen := uint64(0x3ff0000000000000); v73 {
-				v85 = chosen
-			}
-			v86 := math.Float64bits(v82)
-			if chosen := uint64(0x3ff0000000000000); v74 {
-				v86 = chosen
-			}
-			v87 := math.Float64bits(v83)
-			if chosen := uint64(0x3ff0000000000000); v75 {
-				v87 = chosen
-			}
-			v88 := float64(7.888609052210118e-31) <= math.Float64frombits(v84)
-			if !v88 {
-				break
-			}
-			v89 := float64(7.888609052210118e-31) <= math.Float64frombits(v85)
-			if !v89 {
-				break
-			}
-			v90 := float64(7.888609052210118e-31) <= math.Float64frombits(v86)
-			if !v90 {
-				break
-			}
-			v91 := float64(7.888609052210118e-31) <= math.Float64frombits(v87)
-			if !v91 {
-				break
-			}
-			v92 := math.Float64frombits(v84) <= float64(8.507059173023462e+37)
-			if !v92 {
-				break
-			}
-			v93 := math.Float64frombits(v85) <= float64(8.507059173023462e+37)
-			if !v93 {
-				break
-			}
-			v94 := math.Float64frombits(v86) <= float64(8.507059173023462e+37)
-			if !v94 {
-				break
-			}
-			v95 := math.Float64frombits(v87) <= float64(8.507059173023462e+37)
-			if !v95 {
-				break
-			}
-			v96 := math.Float64frombits(v84) <= float64(1.7976931348623157e+308)
-			if !v96 {
-				break
-			}
-			v97 := math.Float64frombits(v85) <= float64(1.7976931348623157e+308)
-			if !v97 {
-				break
-			}
-			v98 := math.Float64frombits(v86) <= float64(1.7976931348623157e+308)
-			if !v98 {
-				break
-			}
-			v99 := math.Float64frombits(v87) <= float64(1.7976931348623157e+308)
-			if !v99 {
-				break
-			}
-			v100 := math.Float64frombits(v84) < float64(2.2250738585072014e-308)
-			v101 := math.Float64frombits(v85) < float64(2.2250738585072014e-308)
-			v102 := math.Float64frombits(v86) < float64(2.2250738585072014e-308)
-			v103 := math.Float64frombits(v87) < float64(2.2250738585072014e-308)
-			v104 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v100 {
-				v104 = chosen
-			}
-			v105 := float64(math.Float64frombits(v84) * math.Float64frombits(v104))
-			v106 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v101 {
-				v106 = chosen
-			}
-			v107 := float64(math.Float64frombits(v85) * math.Float64frombits(v106))
-			v108 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v102 {
-				v108 = chosen
-			}
-			v109 := float64(math.Float64frombits(v86) * math.Float64frombits(v108))
-			v110 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v103 {
-				v110 = chosen
-			}
-			v111 := float64(math.Float64frombits(v87) * math.Float64frombits(v110))
-			v112 := math.Float64bits(v105) & uint64(0xfffffffffffff)
-			v113 := math.Float64bits(v107) & uint64(0xfffffffffffff)
-			v114 := math.Float64bits(v109) & uint64(0xfffffffffffff)
-			v115 := math.Float64bits(v111) & uint64(0xfffffffffffff)
-			v116 := v112 | uint64(0x3ff0000000000000)
-			v117 := v113 | uint64(0x3ff0000000000000)
-			v118 := v114 | uint64(0x3ff0000000000000)
-			v119 := v115 | uint64(0x3ff0000000000000)
-			v120 := u3 <= math.Float64frombits(v116)
-			v121 := u3 <= math.Float64frombits(v117)
-			v122 := u3 <= math.Float64frombits(v118)
-			v123 := u3 <= math.Float64frombits(v119)
-			v124 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v120 {
-				v124 = chosen
-			}
-			v125 := math.Float64frombits(v116) - math.Float64frombits(v124)
-			v126 := math.Float64frombits(v116) + math.Float64frombits(v124)
-			v127 := v125 / v126
-			v128 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v121 {
-				v128 = chosen
-			}
-			v129 := math.Float64frombits(v117) - math.Float64frombits(v128)
-			v130 := math.Float64frombits(v117) + math.Float64frombits(v128)
-			v131 := v129 / v130
-			v132 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v122 {
-				v132 = chosen
-			}
-			v133 := math.Float64frombits(v118) - math.Float64frombits(v132)
-			v134 := math.Float64frombits(v118) + math.Float64frombits(v132)
-			v135 := v133 / v134
-			v136 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v123 {
-				v136 = chosen
-			}
-			v137 := math.Float64frombits(v119) - math.Float64frombits(v136)
-			v138 := math.Float64frombits(v119) + math.Float64frombits(v136)
-			v139 := v137 / v138
-			v140 := float64(v127 * v127)
-			v141 := float64(v131 * v131)
-			v142 := float64(v135 * v135)
-			v143 := float64(v139 * v139)
-			v144 := float64(0.21367048686832518)*v140 + float64(0.22091191235540256)
-			v145 := float64(0.21367048686832518)*v141 + float64(0.22091191235540256)
-			v146 := float64(0.21367048686832518)*v142 + float64(0.22091191235540256)
-			v147 := float64(0.21367048686832518)*v143 + float64(0.22091191235540256)
-			v148 := v144*v140 + float64(0.2623343992838875)
-			v149 := v145*v141 + float64(0.2623343992838875)
-			v150 := v146*v142 + float64(0.2623343992838875)
-			v151 := v147*v143 + float64(0.2623343992838875)
-			v152 := v148*v140 + float64(0.3205985339882558)
-			v153 := v152*v140 + float64(0.41219858585030084)
-			v154 := v153*v140 + float64(0.5770780163454748)
-			v155 := v154*v140 + float64(0.9617966939259898)
-			v156 := v155*v140 + float64(2.8853900817779268)
-			v157 := v149*v141 + float64(0.3205985339882558)
-			v158 := v157*v141 + float64(0.41219858585030084)
-			v159 := v158*v141 + float64(0.5770780163454748)
-			v160 := v159*v141 + float64(0.9617966939259898)
-			v161 := v160*v141 + float64(2.8853900817779268)
-			v162 := v150*v142 + float64(0.3205985339882558)
-			v163 := v162*v142 + float64(0.41219858585030084)
-			v164 := v163*v142 + float64(0.5770780163454748)
-			v165 := v164*v142 + float64(0.9617966939259898)
-			v166 := v165*v142 + float64(2.8853900817779268)
-			v167 := v151*v143 + float64(0.3205985339882558)
-			v168 := v167*v143 + float64(0.41219858585030084)
-			v169 := v168*v143 + float64(0.5770780163454748)
-			v170 := v169*v143 + float64(0.9617966939259898)
-			v171 := v170*v143 + float64(2.8853900817779268)
-			v172 := v127*v156 + u9
-			v173 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v120 {
-				v173 = chosen
-			}
-			v174 := math.Float64bits(v105) >> 52
-			v175 := v174 | uint64(0x4330000000000000)
-			v176 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v100 {
-				v176 = chosen
-			}
-			v177 := v131*v161 + u9
-			v178 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v121 {
-				v178 = chosen
-			}
-			v179 := math.Float64bits(v107) >> 52
-			v180 := v179 | uint64(0x4330000000000000)
-			v181 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v101 {
-				v181 = chosen
-			}
-			v182 := v135*v166 + u9
-			v183 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v122 {
-				v183 = chosen
-			}
-			v184 := math.Float64bits(v109) >> 52
-			v185 := v184 | uint64(0x4330000000000000)
-			v186 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v102 {
-				v186 = chosen
-			}
-			v187 := v139*v171 + u9
-			v188 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v123 {
-				v188 = chosen
-			}
-			v189 := math.Float64bits(v111) >> 52
-			v190 := v189 | uint64(0x4330000000000000)
-			v191 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v103 {
-				v191 = chosen
-			}
-			v192 := math.Float64frombits(v175) - math.Float64frombits(v176)
-			v193 := v192 - math.Float64frombits(v173)
-			v194 := math.Float64frombits(v180) - math.Float64frombits(v181)
-			v195 := v194 - math.Float64frombits(v178)
-			v196 := math.Float64frombits(v185) - math.Float64frombits(v186)
-			v197 := v196 - math.Float64frombits(v183)
-			v198 := math.Float64frombits(v190) - math.Float64frombits(v191)
-			v199 := v198 - math.Float64frombits(v188)
-			v200 := float64(v193 * u11)
-			v201 := v200 - v172*u10
-			v202 := float64(v195 * u11)
-			v203 := v202 - v177*u10
-			v204 := float64(v197 * u11)
-			v205 := v204 - v182*u10
-			v206 := float64(v199 * u11)
-			v207 := v206 - v187*u10
-			v208 := math.Float64frombits(uint64(0x0)) - v193*u6
-			v209 := math.Float64frombits(uint64(0x0)) - v195*u6
-			v210 := math.Float64frombits(uint64(0x0)) - v197*u6
-			v211 := math.Float64frombits(uint64(0x0)) - v199*u6
-			v212 := v208 + v201
-			v213 := v212 + float64(6.755399441055744e+15)
-			v214 := v213 - float64(6.755399441055744e+15)
-			v215 := v208 - v214
-			v216 := v215 + v201
-			v217 := v209 + v203
-			v218 := v217 + float64(6.755399441055744e+15)
-			v219 := v218 - float64(6.755399441055744e+15)
-			v220 := v209 - v219
-			v221 := v220 + v203
-			v222 := v210 + v205
-			v223 := v222 + float64(6.755399441055744e+15)
-			v224 := v223 - float64(6.755399441055744e+15)
-			v225 := v210 - v224
-			v226 := v225 + v205
-			v227 := v211 + v207
-			v228 := v227 + float64(6.755399441055744e+15)
-			v229 := v228 - float64(6.755399441055744e+15)
-			v230 := v211 - v229
-			v231 := v230 + v207
-			v232 := float64(4.4558180309131894e-10)*v216 + float64(7.0725862145606216e-09)
-			v233 := float64(4.4558180309131894e-10)*v221 + float64(7.0725862145606216e-09)
-			v234 := float64(4.4558180309131894e-10)*v226 + float64(7.0725862145606216e-09)
-			v235 := float64(4.4558180309131894e-10)*v231 + float64(7.0725862145606216e-09)
-			v236 := v232*v216 + float64(1.0178057086967843e-07)
-			v237 := v233*v221 + float64(1.0178057086967843e-07)
-			v238 := v234*v226 + float64(1.0178057086967843e-07)
-			v239 := v235*v231 + float64(1.0178057086967843e-07)
-			v240 := v236*v216 + float64(1.3215442586429446e-06)
-			v241 := v237*v221 + float64(1.3215442586429446e-06)
-			v242 := v238*v226 + float64(1.3215442586429446e-06)
-			v243 := v239*v231 + float64(1.3215442586429446e-06)
-			v244 := v240*v216 + float64(1.5252733841558449e-05)
-			v245 := v241*v221 + float64(1.5252733841558449e-05)
-			v246 := v242*v226 + float64(1.5252733841558449e-05)
-			v247 := v243*v231 + float64(1.5252733841558449e-05)
-			v248 := v244*v216 + float64(0.00015403530441738847)
-			v249 := v245*v221 + float64(0.00015403530441738847)
-			v250 := v246*v226 + float64(0.00015403530441738847)
-			v251 := v247*v231 + float64(0.00015403530441738847)
-			v252 := v248*v216 + float64(0.0013333558146406469)
-			v253 := v249*v221 + float64(0.0013333558146406469)
-			v254 := v250*v226 + float64(0.0013333558146406469)
-			v255 := v251*v231 + float64(0.0013333558146406469)
-			v256 := v252*v216 + float64(0.009618129107606887)
-			v257 := v256*v216 + float64(0.055504108664821625)
-			v258 := v257*v216 + float64(0.24022650695910097)
-			v259 := v258*v216 + float64(0.6931471805599453)
-			v260 := v259*v216 + float64(1.0)
-			v261 := v253*v221 + float64(0.009618129107606887)
-			v262 := v261*v221 + float64(0.055504108664821625)
-			v263 := v262*v221 + float64(0.24022650695910097)
-			v264 := v263*v221 + float64(0.6931471805599453)
-			v265 := v264*v221 + float64(1.0)
-			v266 := v254*v226 + float64(0.009618129107606887)
-			v267 := v266*v226 + float64(0.055504108664821625)
-			v268 := v267*v226 + float64(0.24022650695910097)
-			v269 := v268*v226 + float64(0.6931471805599453)
-			v270 := v269*v226 + float64(1.0)
-			v271 := v255*v231 + float64(0.009618129107606887)
-			v272 := v271*v231 + float64(0.055504108664821625)
-			v273 := v272*v231 + float64(0.24022650695910097)
-			v274 := v273*v231 + float64(0.6931471805599453)
-			v275 := v274*v231 + float64(1.0)
-			v276 := float64(float64(1.0) * v260)
-			v277 := float64(float64(1.0) * v265)
-			v278 := float64(float64(1.0) * v270)
-			v279 := float64(float64(1.0) * v275)
-			v280 := float64(-64.0) < v214
-			v281 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v214); v280 {
-				v281 = chosen
-			}
-			v282 := float64(-64.0) < v219
-			v283 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v219); v282 {
-				v283 = chosen
-			}
-			v284 := float64(-64.0) < v224
-			v285 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v224); v284 {
-				v285 = chosen
-			}
-			v286 := float64(-64.0) < v229
-			v287 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v229); v286 {
-				v287 = chosen
-			}
-			v288 := math.Float64frombits(v281) < float64(64.0)
-			v289 := uint64(0x4050000000000000)
-			if chosen := v281; v288 {
-				v289 = chosen
-			}
-			v290 := math.Float64frombits(v289) + float64(4.503599627371519e+15)
-			v291 := math.Float64bits(v290) << 52
-			v292 := float64(v276 * math.Float64frombits(v291))
-			v293 := math.Float64frombits(v283) < float64(64.0)
-			v294 := uint64(0x4050000000000000)
-			if chosen := v283; v293 {
-				v294 = chosen
-			}
-			v295 := math.Float64frombits(v294) + float64(4.503599627371519e+15)
-			v296 := math.Float64bits(v295) << 52
-			v297 := float64(v277 * math.Float64frombits(v296))
-			v298 := math.Float64frombits(v285) < float64(64.0)
-			v299 := uint64(0x4050000000000000)
-			if chosen := v285; v298 {
-				v299 = chosen
-			}
-			v300 := math.Float64frombits(v299) + float64(4.503599627371519e+15)
-			v301 := math.Float64bits(v300) << 52
-			v302 := float64(v278 * math.Float64frombits(v301))
-			v303 := math.Float64frombits(v287) < float64(64.0)
-			v304 := uint64(0x4050000000000000)
-			if chosen := v287; v303 {
-				v304 = chosen
-			}
-			v305 := math.Float64frombits(v304) + float64(4.503599627371519e+15)
-			v306 := math.Float64bits(v305) << 52
-			v307 := float64(v279 * math.Float64frombits(v306))
-			v308 := float64(v292 * u13)
-			v309 := v32 - v20
-			v310 := v32*v308 + v309
-			v311 := float64(v297 * u13)
-			v312 := v33 - v21
-			v313 := v33*v311 + v312
-			v314 := float64(v302 * u13)
-			v315 := v34 - v22
-			v316 := v34*v314 + v315
-			v317 := float64(v307 * u13)
-			v318 := v35 - v23
-			v319 := v35*v317 + v318
-			v320 := float64(v310 * v310)
-			v321 := v12 - v0
-			v322 := v12*v308 + v321
-			v323 := v322*v322 + v320
-			v324 := v323 / math.Float64frombits(v47)
-			v325 := float64(v313 * v313)
-			v326 := v13 - v1
-			v327 := v13*v311 + v326
-			v328 := v327*v327 + v325
-			v329 := v328 / math.Float64frombits(v51)
-			v330 := float64(v316 * v316)
-			v331 := v14 - v2
-			v332 := v14*v314 + v331
-			v333 := v332*v332 + v330
-			v334 := v333 / math.Float64frombits(v55)
-			v335 := float64(v319 * v319)
-			v336 := v15 - v3
-			v337 := v15*v317 + v336
-			v338 := v337*v337 + v335
-			v339 := v338 / math.Float64frombits(v59)
-			v340 := float64(math.Sqrt(float64(v324)))
-			v341 := float64(math.Sqrt(float64(v329)))
-			v342 := float64(math.Sqrt(float64(v334)))
-			v343 := float64(math.Sqrt(float64(v339)))
-			v344 := v308 < float64(1.0)
-			v345 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v308); v344 {
-				v345 = chosen
-			}
-			v346 := v311 < float64(1.0)
-			v347 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v311); v346 {
-				v347 = chosen
-			}
-			v348 := v314 < float64(1.0)
-			v349 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v314); v348 {
-				v349 = chosen
-			}
-			v350 := v317 < float64(1.0)
-			v351 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v317); v350 {
-				v351 = chosen
-			}
-			v352 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v353 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v354 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v355 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v356 := float64(u0 * math.Float64frombits(v352))
-			v357 := float64(u0 * math.Float64frombits(v353))
-			v358 := float64(u0 * math.Float64frombits(v354))
-			v359 := float64(u0 * math.Float64frombits(v355))
-			v360 := v356 < v46
-			v361 := v357 < v50
-			v362 := v358 < v54
-			v363 := v359 < v58
-			v364 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v365 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v366 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v367 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v368 := float64(u2 * math.Float64frombits(v364))
-			v369 := float64(u2 * math.Float64frombits(v365))
-			v370 := float64(u2 * math.Float64frombits(v366))
-			v371 := float64(u2 * math.Float64frombits(v367))
-			v372 := v46 <= v368
-			v373 := v50 <= v369
-			v374 := v54 <= v370
-			v375 := v58 <= v371
-			v376 := v360 || v372
-			v377 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v376 {
-				v377 = chosen
-			}
-			v378 := math.Float64frombits(v377)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v379 := math.Float64frombits(v345)*float64(1.9984014443252818e-15) + v378
-			v380 := v340 + v379
-			v381 := v361 || v373
-			v382 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v381 {
-				v382 = chosen
-			}
-			v383 := math.Float64frombits(v382)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v384 := math.Float64frombits(v347)*float64(1.9984014443252818e-15) + v383
-			v385 := v341 + v384
-			v386 := v362 || v374
-			v387 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v386 {
-				v387 = chosen
-			}
-			v388 := math.Float64frombits(v387)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v389 := math.Float64frombits(v349)*float64(1.9984014443252818e-15) + v388
-			v390 := v342 + v389
-			v391 := v363 || v375
-			v392 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v391 {
-				v392 = chosen
-			}
-			v393 := math.Float64frombits(v392)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v394 := math.Float64frombits(v351)*float64(1.9984014443252818e-15) + v393
-			v395 := v343 + v394
-			v396 := v292*u15 + u16
-			v397 := u14 < v396
-			v398 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v396); v397 {
-				v398 = chosen
-			}
-			v399 := float64(v380 * math.Float64frombits(v398))
-			v400 := v297*u15 + u16
-			v401 := u14 < v400
-			v402 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v400); v401 {
-				v402 = chosen
-			}
-			v403 := float64(v385 * math.Float64frombits(v402))
-			v404 := v302*u15 + u16
-			v405 := u14 < v404
-			v406 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v404); v405 {
-				v406 = chosen
-			}
-			v407 := float64(v390 * math.Float64frombits(v406))
-			v408 := v307*u15 + u16
-			v409 := u14 < v408
-			v410 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v408); v409 {
-				v410 = chosen
-			}
-			v411 := float64(v395 * math.Float64frombits(v410))
-			v412 := v292 <= u12
-			v413 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v399); v412 {
-				v413 = chosen
-			}
-			v414 := v413
-			if chosen := uint64(0x7ff0000000000000); v372 {
-				v414 = chosen
-			}
-			v415 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v360 {
-				v415 = chosen
-			}
-			v416 := v414
-			if chosen := v415; v72 {
-				v416 = chosen
-			}
-			v417 := v297 <= u12
-			v418 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v403); v417 {
-				v418 = chosen
-			}
-			v419 := v418
-			if chosen := uint64(0x7ff0000000000000); v373 {
-				v419 = chosen
-			}
-			v420 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v361 {
-				v420 = chosen
-			}
-			v421 := v419
-			if chosen := v420; v73 {
-				v421 = chosen
-			}
-			v422 := v302 <= u12
-			v423 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v407); v422 {
-				v423 = chosen
-			}
-			v424 := v423
-			if chosen := uint64(0x7ff0000000000000); v374 {
-				v424 = chosen
-			}
-			v425 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v362 {
-				v425 = chosen
-			}
-			v426 := v424
-			if chosen := v425; v74 {
-				v426 = chosen
-			}
-			v427 := v307 <= u12
-			v428 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v411); v427 {
-				v428 = chosen
-			}
-			v429 := v428
-			if chosen := uint64(0x7ff0000000000000); v375 {
-				v429 = chosen
-			}
-			v430 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v363 {
-				v430 = chosen
-			}
-			v431 := v429
-			if chosen := v430; v75 {
-				v431 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v416)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v377))
-			if chosen := float64(math.Float64frombits(v421)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v382))
-			if chosen := float64(math.Float64frombits(v426)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v387))
-			if chosen := float64(math.Float64frombits(v431)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v392))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(z[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(z[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -889,56 +334,32 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u1) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u1) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
 			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
 			v52 := v51 | uint64(0x3ff0000000000000)
 			v53 := u3 <= math.Float64frombits(v52)
-			v54 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float64bits(u7), math.Float64bits(u8))
 			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
@@ -953,43 +374,19 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v66 := v57*v65 + u9
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
-			v69 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v48 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v70 := math.Float64frombits(v68) - math.Float64frombits(v69)
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v72 := v47
-			if chosen := math.Float64bits(v70); v71 {
-				v72 = chosen
-			}
-			v73 := v18
-			if chosen := uint64(0x0); v46 {
-				v73 = chosen
-			}
+			v72 := support.Choose(v71, math.Float64bits(v70), v47)
+			v73 := support.Choose(v46, uint64(0x0), v18)
 			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
-			v75 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v75 = chosen
-			}
+			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
-			v77 := math.Float64bits(v76)
-			if chosen := math.Float64bits(v42); v46 {
-				v77 = chosen
-			}
+			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
 			v78 := math.Float64frombits(v77) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v79 := math.Float64bits(v74)
-			if chosen := uint64(0x7ff0000000000000); v78 {
-				v79 = chosen
-			}
-			v80 := v79
-			if chosen := v72; v46 {
-				v80 = chosen
-			}
-			v81 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v53 {
-				v81 = chosen
-			}
+			v79 := support.Choose(v78, uint64(0x7ff0000000000000), math.Float64bits(v74))
+			v80 := support.Choose(v46, v72, v79)
+			v81 := support.Choose(v53, math.Float64bits(u4), math.Float64bits(u5))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := float64(v82 * u11)
 			v84 := v83 - v66*u10
@@ -1012,15 +409,9 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v101 := v100*v90 + float64(1.0)
 			v102 := float64(float64(1.0) * v101)
 			v103 := float64(-64.0) < v88
-			v104 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v88); v103 {
-				v104 = chosen
-			}
+			v104 := support.Choose(v103, math.Float64bits(v88), uint64(0xc050000000000000))
 			v105 := math.Float64frombits(v104) < float64(64.0)
-			v106 := uint64(0x4050000000000000)
-			if chosen := v104; v105 {
-				v106 = chosen
-			}
+			v106 := support.Choose(v105, v104, uint64(0x4050000000000000))
 			v107 := math.Float64frombits(v106) + float64(4.503599627371519e+15)
 			v108 := math.Float64bits(v107) << 52
 			v109 := float64(v102 * math.Float64frombits(v108))
@@ -1030,61 +421,34 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v113 := float64(real(x[i]))
 			v114 := math.Float64bits(v113) & uint64(0x7fffffffffffffff)
 			v115 := math.Float64frombits(v112) < math.Float64frombits(v114)
-			v116 := v112
-			if chosen := v114; v115 {
-				v116 = chosen
-			}
+			v116 := support.Choose(v115, v114, v112)
 			v117 := math.Float64frombits(v116) < float64(2.2250738585072014e-308)
-			v118 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v117 {
-				v118 = chosen
-			}
+			v118 := support.Choose(v117, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v119 := float64(math.Float64frombits(v116) * math.Float64frombits(v118))
 			v120 := math.Float64bits(v119) >> 52
 			v121 := v120 | uint64(0x4330000000000000)
-			v122 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v117 {
-				v122 = chosen
-			}
+			v122 := support.Choose(v117, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v123 := math.Float64frombits(v121) - math.Float64frombits(v122)
 			v124 := math.Float64frombits(v116) <= float64(1.7976931348623157e+308)
-			v125 := v116
-			if chosen := math.Float64bits(v123); v124 {
-				v125 = chosen
-			}
+			v125 := support.Choose(v124, math.Float64bits(v123), v116)
 			v126 := math.Float64frombits(v125) < float64(-1022.0)
-			v127 := v125
-			if chosen := uint64(0xc08ff00000000000); v126 {
-				v127 = chosen
-			}
+			v127 := support.Choose(v126, uint64(0xc08ff00000000000), v125)
 			v128 := float64(1022.0) < math.Float64frombits(v127)
-			v129 := v127
-			if chosen := uint64(0x408ff00000000000); v128 {
-				v129 = chosen
-			}
+			v129 := support.Choose(v128, uint64(0x408ff00000000000), v127)
 			v130 := math.Float64bits(v113) | math.Float64bits(v111)
 			v131 := math.Float64frombits(v130) == math.Float64frombits(uint64(0x0))
 			v132 := float64(v111 * v111)
 			v133 := v113*v113 + v132
-			v134 := math.Float64bits(v133)
-			if chosen := uint64(0x3ff0000000000000); v131 {
-				v134 = chosen
-			}
+			v134 := support.Choose(v131, uint64(0x3ff0000000000000), math.Float64bits(v133))
 			v135 := float64(7.888609052210118e-31) <= math.Float64frombits(v134)
 			v136 := math.Float64frombits(v134) <= float64(8.507059173023462e+37)
 			v137 := v135 && v136
-			v138 := v129
-			if chosen := uint64(0x0); v137 {
-				v138 = chosen
-			}
+			v138 := support.Choose(v137, uint64(0x0), v129)
 			v139 := -math.Float64frombits(v138)
 			v140 := v139 + float64(4.503599627371519e+15)
 			v141 := math.Float64bits(v140) << 52
 			v142 := float64(v0 * math.Float64frombits(v141))
-			v143 := math.Float64bits(v142)
-			if chosen := math.Float64bits(v0); v137 {
-				v143 = chosen
-			}
+			v143 := support.Choose(v137, math.Float64bits(v0), math.Float64bits(v142))
 			v144 := -math.Float64frombits(v129)
 			v145 := v144 + float64(4.503599627371519e+15)
 			v146 := math.Float64bits(v145) << 52
@@ -1095,115 +459,58 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v151 := math.Float64bits(v111) & uint64(0x8000000000000000)
 			v152 := math.Float64bits(u1) | v151
 			v153 := float64(v111 * math.Float64frombits(uint64(0x0)))
-			v154 := math.Float64bits(v153)
-			if chosen := v152; v149 {
-				v154 = chosen
-			}
-			v155 := math.Float64bits(v147)
-			if chosen := v154; v150 {
-				v155 = chosen
-			}
-			v156 := v155
-			if chosen := math.Float64bits(v111); v137 {
-				v156 = chosen
-			}
+			v154 := support.Choose(v149, v152, math.Float64bits(v153))
+			v155 := support.Choose(v150, v154, math.Float64bits(v147))
+			v156 := support.Choose(v137, math.Float64bits(v111), v155)
 			v157 := math.Float64frombits(v143) - math.Float64frombits(v156)
 			v158 := math.Float64frombits(v143)*v110 + v157
 			v159 := float64(v158 * v158)
 			v160 := float64(v2 * math.Float64frombits(v141))
-			v161 := math.Float64bits(v160)
-			if chosen := math.Float64bits(v2); v137 {
-				v161 = chosen
-			}
+			v161 := support.Choose(v137, math.Float64bits(v2), math.Float64bits(v160))
 			v162 := float64(v113 * math.Float64frombits(v146))
 			v163 := math.Float64bits(v113) & uint64(0x8000000000000000)
 			v164 := math.Float64bits(u1) | v163
 			v165 := float64(v113 * math.Float64frombits(uint64(0x0)))
-			v166 := math.Float64bits(v165)
-			if chosen := v164; v148 {
-				v166 = chosen
-			}
-			v167 := math.Float64bits(v162)
-			if chosen := v166; v150 {
-				v167 = chosen
-			}
-			v168 := v167
-			if chosen := math.Float64bits(v113); v137 {
-				v168 = chosen
-			}
+			v166 := support.Choose(v148, v164, math.Float64bits(v165))
+			v167 := support.Choose(v150, v166, math.Float64bits(v162))
+			v168 := support.Choose(v137, math.Float64bits(v113), v167)
 			v169 := math.Float64frombits(v161) - math.Float64frombits(v168)
 			v170 := math.Float64frombits(v161)*v110 + v169
 			v171 := v170*v170 + v159
 			v172 := float64(math.Float64frombits(v155) * math.Float64frombits(v155))
 			v173 := math.Float64frombits(v167)*math.Float64frombits(v167) + v172
-			v174 := math.Float64bits(v173)
-			if chosen := v134; v137 {
-				v174 = chosen
-			}
+			v174 := support.Choose(v137, v134, math.Float64bits(v173))
 			v175 := v171 / math.Float64frombits(v174)
 			v176 := float64(math.Sqrt(float64(v175)))
 			v177 := v110 < float64(1.0)
-			v178 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v110); v177 {
-				v178 = chosen
-			}
-			v179 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v150 {
-				v179 = chosen
-			}
+			v178 := support.Choose(v177, math.Float64bits(v110), uint64(0x3ff0000000000000))
+			v179 := support.Choose(v150, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v180 := float64(v173 * math.Float64frombits(v179))
-			v181 := math.Float64bits(v180)
-			if chosen := math.Float64bits(v133); v137 {
-				v181 = chosen
-			}
+			v181 := support.Choose(v137, math.Float64bits(v133), math.Float64bits(v180))
 			v182 := float64(u0 * math.Float64frombits(v141))
-			v183 := math.Float64bits(v182)
-			if chosen := math.Float64bits(u0); v137 {
-				v183 = chosen
-			}
+			v183 := support.Choose(v137, math.Float64bits(u0), math.Float64bits(v182))
 			v184 := v183 & uint64(0x7fffffffffffffff)
 			v185 := float64(math.Float64frombits(v183) * math.Float64frombits(v184))
 			v186 := v185 < math.Float64frombits(v181)
 			v187 := float64(u2 * math.Float64frombits(v141))
-			v188 := math.Float64bits(v187)
-			if chosen := math.Float64bits(u2); v137 {
-				v188 = chosen
-			}
+			v188 := support.Choose(v137, math.Float64bits(u2), math.Float64bits(v187))
 			v189 := v188 & uint64(0x7fffffffffffffff)
 			v190 := float64(math.Float64frombits(v188) * math.Float64frombits(v189))
 			v191 := math.Float64frombits(v181) <= v190
 			v192 := v186 || v191
-			v193 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v192 {
-				v193 = chosen
-			}
+			v193 := support.Choose(v192, uint64(0x0), uint64(0x3ff0000000000000))
 			v194 := math.Float64frombits(v193)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
 			v195 := math.Float64frombits(v178)*float64(1.9984014443252818e-15) + v194
 			v196 := v176 + v195
 			v197 := v109*u15 + u16
 			v198 := u14 < v197
-			v199 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v197); v198 {
-				v199 = chosen
-			}
+			v199 := support.Choose(v198, math.Float64bits(v197), math.Float64bits(u14))
 			v200 := float64(v196 * math.Float64frombits(v199))
 			v201 := v109 <= u12
-			v202 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v200); v201 {
-				v202 = chosen
-			}
-			v203 := v202
-			if chosen := uint64(0x7ff0000000000000); v191 {
-				v203 = chosen
-			}
-			v204 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v186 {
-				v204 = chosen
-			}
-			v205 := v203
-			if chosen := v204; v40 {
-				v205 = chosen
-			}
+			v202 := support.Choose(v201, math.Float64bits(v200), uint64(0x7ff0000000000000))
+			v203 := support.Choose(v191, uint64(0x7ff0000000000000), v202)
+			v204 := support.Choose(v186, uint64(0x3ff0000000000000), uint64(0x0))
+			v205 := support.Choose(v40, v204, v203)
 			v206 := v113 == v113
 			v207 := v2 == v2
 			v208 := v206 && v207
@@ -1211,33 +518,21 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v210 := v0 == v0
 			v211 := v209 && v210
 			v212 := v208 && v211
-			v213 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v212 {
-				v213 = chosen
-			}
+			v213 := support.Choose(v212, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v214 := v113 == v2
 			v215 := v111 == v0
 			v216 := v214 && v215
-			v217 := v213
-			if chosen := uint64(0x0); v216 {
-				v217 = chosen
-			}
+			v217 := support.Choose(v216, uint64(0x0), v213)
 			v218 := math.Float64frombits(v114) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v219 := v218 && v207
 			v220 := math.Float64frombits(v112) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v221 := v220 && v210
 			v222 := v219 && v221
-			v223 := v217
-			if chosen := v205; v222 {
-				v223 = chosen
+			v223 := support.Choose(v222, v205, v217)
+			if candidate := float64(math.Float64frombits(v223)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v223)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v224 := uint64(0x0)
-			if chosen := v193; v222 {
-				v224 = chosen
-			}
+			v224 := support.Choose(v222, v193, uint64(0x0))
 			undecidedTotal0 += float64(math.Float64frombits(v224))
 		}
 	}
@@ -1332,1233 +627,343 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]float64
+			for j := range 16 {
+				v0[j] = float64(w[j])
+				v2 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				if !v2 {
+					break usual
+				}
+				v1[j] = float64(real(x[j]))
+				v3 := math.Float64bits(v1[j]) & uint64(0x7fffffffffffffff)
+				v4 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]float64
+			var v6 [16]float64
+			for j := range 16 {
+				v6[j] = float64(real(z[j]))
+				v7 := v6[j] == v6[j]
+				if !v7 {
+					break usual
+				}
+				v5[j] = float64(imag(x[j]))
+				v8 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v9 := math.Float64frombits(v8) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v9 {
+					break usual
+				}
+			}
+			var v10 [16]float64
+			for j := range 16 {
+				v10[j] = float64(imag(z[j]))
+				v11 := v10[j] == v10[j]
+				if !v11 {
+					break usual
+				}
+				v12 := u0 < v0[j]
+				v13 := support.Choose(v12, math.Float64bits(u0), math.Float64bits(v0[j]))
+				v14 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v13)
+				if !v14 {
+					break usual
+				}
+			}
+			var v15 [16]uint64
+			var v16 [16]bool
+			for j := range 16 {
+				v17 := math.Float64bits(v1[j]) | math.Float64bits(v5[j])
+				v16[j] = math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
+				v18 := float64(v5[j] * v5[j])
+				v19 := v1[j]*v1[j] + v18
+				v15[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v19))
+				v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
+				if !v20 {
+					break usual
+				}
+			}
+			for j := range 16 {
+				v21 := math.Float64frombits(v15[j]) <= float64(8.507059173023462e+37)
+				if !v21 {
+					break usual
+				}
+				v22 := math.Float64frombits(v15[j]) <= float64(1.7976931348623157e+308)
+				if !v22 {
+					break usual
+				}
+				v23 := v0[j] <= float64(1.7976931348623157e+308)
+				if !v23 {
+					break usual
+				}
+			}
+			var v24 [16]uint64
+			var v25 [16]bool
+			for j := range 16 {
+				v26 := math.Float64bits(v6[j]) | math.Float64bits(v10[j])
+				v25[j] = math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
+				v27 := float64(v10[j] * v10[j])
+				v28 := v6[j]*v6[j] + v27
+				v24[j] = support.Choose(v25[j], uint64(0x3ff0000000000000), math.Float64bits(v28))
+				v29 := float64(7.888609052210118e-31) <= math.Float64frombits(v24[j])
+				if !v29 {
+					break usual
+				}
+			}
+			for j := range 16 {
+				v30 := math.Float64frombits(v24[j]) <= float64(8.507059173023462e+37)
+				if !v30 {
+					break usual
+				}
+				v31 := math.Float64frombits(v24[j]) <= float64(1.7976931348623157e+308)
+				if !v31 {
+					break usual
+				}
+			}
+			var v32 [16]bool
+			var v33 [16]uint64
+			var v34 [16]float64
+			var v35 [16]bool
+			for j := range 16 {
+				v35[j] = math.Float64frombits(v15[j]) < float64(2.2250738585072014e-308)
+				v36 := support.Choose(v35[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v34[j] = float64(math.Float64frombits(v15[j]) * math.Float64frombits(v36))
+				v37 := math.Float64bits(v34[j]) & uint64(0xfffffffffffff)
+				v33[j] = v37 | uint64(0x3ff0000000000000)
+				v32[j] = u2 <= math.Float64frombits(v33[j])
+			}
+			var v38 [16]float64
+			var v39 [16]float64
+			for j := range 16 {
+				v40 := support.Choose(v32[j], math.Float64bits(u6), math.Float64bits(u7))
+				v41 := math.Float64frombits(v33[j]) - math.Float64frombits(v40)
+				v42 := math.Float64frombits(v33[j]) + math.Float64frombits(v40)
+				v38[j] = v41 / v42
+				v43 := float64(v38[j] * v38[j])
+				v44 := float64(0.21367048686832518)*v43 + float64(0.22091191235540256)
+				v45 := v44*v43 + float64(0.2623343992838875)
+				v46 := v45*v43 + float64(0.3205985339882558)
+				v47 := v46*v43 + float64(0.41219858585030084)
+				v48 := v47*v43 + float64(0.5770780163454748)
+				v49 := v48*v43 + float64(0.9617966939259898)
+				v39[j] = v49*v43 + float64(2.8853900817779268)
+			}
+			var v50 [16]float64
+			var v51 [16]float64
+			for j := range 16 {
+				v51[j] = v38[j]*v39[j] + u8
+				v52 := support.Choose(v32[j], math.Float64bits(u3), math.Float64bits(u4))
+				v53 := math.Float64bits(v34[j]) >> 52
+				v54 := v53 | uint64(0x4330000000000000)
+				v55 := support.Choose(v35[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v56 := math.Float64frombits(v54) - math.Float64frombits(v55)
+				v50[j] = v56 - math.Float64frombits(v52)
+			}
+			var v57 [16]float64
+			var v58 [16]float64
+			var v59 [16]float64
+			for j := range 16 {
+				v60 := float64(v50[j] * u10)
+				v58[j] = v60 - v51[j]*u9
+				v61 := v0[j] < float64(2.2250738585072014e-308)
+				v62 := support.Choose(v61, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v59[j] = float64(v0[j] * math.Float64frombits(v62))
+				v63 := math.Float64bits(v59[j]) >> 52
+				v64 := v63 | uint64(0x4330000000000000)
+				v65 := support.Choose(v61, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v57[j] = math.Float64frombits(v64) - math.Float64frombits(v65)
+			}
+			var v66 [16]float64
+			var v67 [16]float64
+			for j := range 16 {
+				v68 := v57[j] - v50[j]*u5
+				v69 := v68 + v58[j]
+				v70 := v69 + float64(6.755399441055744e+15)
+				v67[j] = v70 - float64(6.755399441055744e+15)
+				v71 := v68 - v67[j]
+				v66[j] = v71 + v58[j]
+			}
+			var v72 [16]float64
+			for j := range 16 {
+				v73 := float64(4.4558180309131894e-10)*v66[j] + float64(7.0725862145606216e-09)
+				v74 := v73*v66[j] + float64(1.0178057086967843e-07)
+				v75 := v74*v66[j] + float64(1.3215442586429446e-06)
+				v76 := v75*v66[j] + float64(1.5252733841558449e-05)
+				v77 := v76*v66[j] + float64(0.00015403530441738847)
+				v78 := v77*v66[j] + float64(0.0013333558146406469)
+				v79 := v78*v66[j] + float64(0.009618129107606887)
+				v80 := v79*v66[j] + float64(0.055504108664821625)
+				v81 := v80*v66[j] + float64(0.24022650695910097)
+				v82 := v81*v66[j] + float64(0.6931471805599453)
+				v72[j] = v82*v66[j] + float64(1.0)
+			}
+			var v83 [16]float64
+			var v84 [16]uint64
+			for j := range 16 {
+				v85 := math.Float64bits(v59[j]) & uint64(0xfffffffffffff)
+				v84[j] = v85 | uint64(0x3ff0000000000000)
+				v86 := float64(math.Float64frombits(v84[j]) * v72[j])
+				v87 := float64(-64.0) < v67[j]
+				v88 := support.Choose(v87, math.Float64bits(v67[j]), uint64(0xc050000000000000))
+				v89 := math.Float64frombits(v88) < float64(64.0)
+				v90 := support.Choose(v89, v88, uint64(0x4050000000000000))
+				v91 := math.Float64frombits(v90) + float64(4.503599627371519e+15)
+				v92 := math.Float64bits(v91) << 52
+				v83[j] = float64(v86 * math.Float64frombits(v92))
+			}
+			var v93 [16]uint64
+			var v94 [16]bool
+			var v95 [16]bool
+			for j := range 16 {
+				v96 := v83[j] < float64(2.0)
+				v97 := support.Choose(v96, math.Float64bits(v83[j]), uint64(0x4000000000000000))
+				v98 := support.Choose(v16[j], uint64(0x4000000000000000), v97)
+				v95[j] = math.Float64frombits(v98) < float64(0.9999999999999964)
+				v94[j] = float64(1.0000000000000036) < math.Float64frombits(v98)
+				v99 := v95[j] || v94[j]
+				v93[j] = support.Choose(v99, uint64(0x0), uint64(0x3ff0000000000000))
+			}
+			var v100 [16]uint64
+			var v101 [16]float64
+			var v102 [16]bool
+			var v103 [16]float64
+			for j := range 16 {
+				v103[j] = math.Float64frombits(v93[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+				v102[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
+				v104 := support.Choose(v102[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v101[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v104))
+				v105 := math.Float64bits(v101[j]) & uint64(0xfffffffffffff)
+				v100[j] = v105 | uint64(0x3ff0000000000000)
+			}
+			var v106 [16]float64
+			var v107 [16]float64
+			var v108 [16]bool
+			for j := range 16 {
+				v108[j] = u2 <= math.Float64frombits(v100[j])
+				v109 := support.Choose(v108[j], math.Float64bits(u6), math.Float64bits(u7))
+				v110 := math.Float64frombits(v100[j]) - math.Float64frombits(v109)
+				v111 := math.Float64frombits(v100[j]) + math.Float64frombits(v109)
+				v107[j] = v110 / v111
+				v106[j] = float64(v107[j] * v107[j])
+			}
+			var v112 [16]uint64
+			var v113 [16]uint64
+			var v114 [16]uint64
+			var v115 [16]float64
+			for j := range 16 {
+				v116 := float64(0.21367048686832518)*v106[j] + float64(0.22091191235540256)
+				v117 := v116*v106[j] + float64(0.2623343992838875)
+				v118 := v117*v106[j] + float64(0.3205985339882558)
+				v119 := v118*v106[j] + float64(0.41219858585030084)
+				v120 := v119*v106[j] + float64(0.5770780163454748)
+				v121 := v120*v106[j] + float64(0.9617966939259898)
+				v122 := v121*v106[j] + float64(2.8853900817779268)
+				v115[j] = v107[j]*v122 + u8
+				v114[j] = support.Choose(v108[j], math.Float64bits(u3), math.Float64bits(u4))
+				v123 := math.Float64bits(v101[j]) >> 52
+				v112[j] = v123 | uint64(0x4330000000000000)
+				v113[j] = support.Choose(v102[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			}
+			var v124 [16]float64
+			var v125 [16]float64
+			for j := range 16 {
+				v126 := math.Float64frombits(v112[j]) - math.Float64frombits(v113[j])
+				v127 := v126 - math.Float64frombits(v114[j])
+				v128 := float64(v127 * u10)
+				v129 := v128 - v115[j]*u9
+				v130 := v57[j] - v127*u5
+				v131 := v130 + v129
+				v132 := v131 + float64(6.755399441055744e+15)
+				v125[j] = v132 - float64(6.755399441055744e+15)
+				v133 := v130 - v125[j]
+				v124[j] = v133 + v129
+			}
+			var v134 [16]float64
+			for j := range 16 {
+				v135 := float64(4.4558180309131894e-10)*v124[j] + float64(7.0725862145606216e-09)
+				v136 := v135*v124[j] + float64(1.0178057086967843e-07)
+				v137 := v136*v124[j] + float64(1.3215442586429446e-06)
+				v138 := v137*v124[j] + float64(1.5252733841558449e-05)
+				v139 := v138*v124[j] + float64(0.00015403530441738847)
+				v140 := v139*v124[j] + float64(0.0013333558146406469)
+				v141 := v140*v124[j] + float64(0.009618129107606887)
+				v142 := v141*v124[j] + float64(0.055504108664821625)
+				v143 := v142*v124[j] + float64(0.24022650695910097)
+				v144 := v143*v124[j] + float64(0.6931471805599453)
+				v145 := v144*v124[j] + float64(1.0)
+				v134[j] = float64(math.Float64frombits(v84[j]) * v145)
+			}
+			var v146 [16]float64
+			for j := range 16 {
+				v147 := float64(-64.0) < v125[j]
+				v148 := support.Choose(v147, math.Float64bits(v125[j]), uint64(0xc050000000000000))
+				v149 := math.Float64frombits(v148) < float64(64.0)
+				v150 := support.Choose(v149, v148, uint64(0x4050000000000000))
+				v151 := math.Float64frombits(v150) + float64(4.503599627371519e+15)
+				v152 := math.Float64bits(v151) << 52
+				v146[j] = float64(v134[j] * math.Float64frombits(v152))
+			}
+			var v153 [16]float64
+			var v154 [16]float64
+			for j := range 16 {
+				v155 := float64(v146[j] * u12)
+				v156 := v155 < float64(1.0)
+				v157 := support.Choose(v156, math.Float64bits(v155), uint64(0x3ff0000000000000))
+				v154[j] = math.Float64frombits(v157)*float64(1.9984014443252818e-15) + v103[j]
+				v158 := v10[j] - v5[j]
+				v159 := v10[j]*v155 + v158
+				v160 := float64(v159 * v159)
+				v161 := v6[j] - v1[j]
+				v162 := v6[j]*v155 + v161
+				v163 := v162*v162 + v160
+				v153[j] = v163 / math.Float64frombits(v15[j])
+			}
+			for j := range 16 {
+				v164 := float64(math.Sqrt(float64(v153[j])))
+				v165 := v164 + v154[j]
+				v166 := v146[j]*u14 + u15
+				v167 := u13 < v166
+				v168 := support.Choose(v167, math.Float64bits(v166), math.Float64bits(u13))
+				v169 := float64(v165 * math.Float64frombits(v168))
+				v170 := v146[j] <= u11
+				v171 := support.Choose(v170, math.Float64bits(v169), uint64(0x7ff0000000000000))
+				v172 := support.Choose(v94[j], uint64(0x7ff0000000000000), v171)
+				v173 := support.Choose(v95[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v174 := support.Choose(v25[j], v173, v172)
+				if candidate := float64(math.Float64frombits(v174)); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+			}
+			for j := range 16 {
+				undecidedTotal0 += float64(math.Float64frombits(v93[j]))
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
-			if !v5 {
-				break
-			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float64(real(x[0]))
-			v9 := float64(real(x[1]))
-			v10 := float64(real(x[2]))
-			v11 := float64(real(x[3]))
-			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
-			v13 := math.Float64frombits(v12) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v13 {
-				break
-			}
-			v14 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
-			v15 := math.Float64frombits(v14) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v15 {
-				break
-			}
-			v16 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
-			v17 := math.Float64frombits(v16) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v17 {
-				break
-			}
-			v18 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
-			v19 := math.Float64frombits(v18) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v19 {
-				break
-			}
-			v20 := float64(real(z[0]))
-			v21 := float64(real(z[1]))
-			v22 := float64(real(z[2]))
-			v23 := float64(real(z[3]))
-			v24 := v20 == v20
-			if !v24 {
-				break
-			}
-			v25 := v21 == v21
-			if !v25 {
-				break
-			}
-			v26 := v22 == v22
-			if !v26 {
-				break
-			}
-			v27 := v23 == v23
-			if !v27 {
-				break
-			}
-			v28 := float64(imag(x[0]))
-			v29 := float64(imag(x[1]))
-			v30 := float64(imag(x[2]))
-			v31 := float64(imag(x[3]))
-			v32 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
-			v33 := math.Float64frombits(v32) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v33 {
-				break
-			}
-			v34 := math.Float64bits(v29) & uint64(0x7fffffffffffffff)
-			v35 := math.Float64frombits(v34) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v35 {
-				break
-			}
-			v36 := math.Float64bits(v30) & uint64(0x7fffffffffffffff)
-			v37 := math.Float64frombits(v36) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v37 {
-				break
-			}
-			v38 := math.Float64bits(v31) & uint64(0x7fffffffffffffff)
-			v39 := math.Float64frombits(v38) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v39 {
-				break
-			}
-			v40 := float64(imag(z[0]))
-			v41 := float64(imag(z[1]))
-			v42 := float64(imag(z[2]))
-			v43 := float64(imag(z[3]))
-			v44 := v40 == v40
-			if !v44 {
-				break
-			}
-			v45 := v41 == v41
-			if !v45 {
-				break
-			}
-			v46 := v42 == v42
-			if !v46 {
-				break
-			}
-			v47 := v43 == v43
-			if !v47 {
-				break
-			}
-			v48 := u0 < v0
-			v49 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u0); v48 {
-				v49 = chosen
-			}
-			v50 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v49)
-			if !v50 {
-				break
-			}
-			v51 := u0 < v1
-			v52 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u0); v51 {
-				v52 = chosen
-			}
-			v53 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v52)
-			if !v53 {
-				break
-			}
-			v54 := u0 < v2
-			v55 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u0); v54 {
-				v55 = chosen
-			}
-			v56 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v55)
-			if !v56 {
-				break
-			}
-			v57 := u0 < v3
-			v58 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u0); v57 {
-				v58 = chosen
-			}
-			v59 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v58)
-			if !v59 {
-				break
-			}
-			v60 := math.Float64bits(v8) | math.Float64bits(v28)
-			v61 := math.Float64bits(v9) | math.Float64bits(v29)
-			v62 := math.Float64bits(v10) | math.Float64bits(v30)
-			v63 := math.Float64bits(v11) | math.Float64bits(v31)
-			v64 := math.Float64frombits(v60) == math.Float64frombits(uint64(0x0))
-			v65 := math.Float64frombits(v61) == math.Float64frombits(uint64(0x0))
-			v66 := math.Float64frombits(v62) == math.Float64frombits(uint64(0x0))
-			v67 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
-			v68 := float64(v28 * v28)
-			v69 := float64(v29 * v29)
-			v70 := float64(v30 * v30)
-			v71 := float64(v31 * v31)
-			v72 := v8*v8 + v68
-			v73 := v9*v9 + v69
-			v74 := v10*v10 + v70
-			v75 := v11*v11 + v71
-			v76 := math.Float64bits(v72)
-			if chosen := uint64(0x3ff0000000000000); v64 {
-				v76 = chosen
-			}
-			v77 := math.Float64bits(v73)
-			if chosen := uint64(0x3ff0000000000000); v65 {
-				v77 = chosen
-			}
-			v78 := math.Float64bits(v74)
-			if chosen := uint64(0x3ff0000000000000); v66 {
-				v78 = chosen
-			}
-			v79 := math.Float64bits(v75)
-			if chosen := uint64(0x3ff0000000000000); v67 {
-				v79 = chosen
-			}
-			v80 := float64(7.888609052210118e-31) <= math.Float64frombits(v76)
-			if !v80 {
-				break
-			}
-			v81 := float64(7.888609052210118e-31) <= math.Float64frombits(v77)
-			if !v81 {
-				break
-			}
-			v82 := float64(7.888609052210118e-31) <= math.Float64frombits(v78)
-			if !v82 {
-				break
-			}
-			v83 := float64(7.888609052210118e-31) <= math.Float64frombits(v79)
-			if !v83 {
-				break
-			}
-			v84 := math.Float64frombits(v76) <= float64(8.507059173023462e+37)
-			if !v84 {
-				break
-			}
-			v85 := math.Float64frombits(v77) <= float64(8.507059173023462e+37)
-			if !v85 {
-				break
-			}
-			v86 := math.Float64frombits(v78) <= float64(8.507059173023462e+37)
-			if !v86 {
-				break
-			}
-			v87 := math.Float64frombits(v79) <= float64(8.507059173023462e+37)
-			if !v87 {
-				break
-			}
-			v88 := math.Float64frombits(v76) <= float64(1.7976931348623157e+308)
-			if !v88 {
-				break
-			}
-			v89 := math.Float64frombits(v77) <= float64(1.7976931348623157e+308)
-			if !v89 {
-				break
-			}
-			v90 := math.Float64frombits(v78) <= float64(1.7976931348623157e+308)
-			if !v90 {
-				break
-			}
-			v91 := math.Float64frombits(v79) <= float64(1.7976931348623157e+308)
-			if !v91 {
-				break
-			}
-			v92 := v0 <= float64(1.7976931348623157e+308)
-			if !v92 {
-				break
-			}
-			v93 := v1 <= float64(1.7976931348623157e+308)
-			if !v93 {
-				break
-			}
-			v94 := v2 <= float64(1.7976931348623157e+308)
-			if !v94 {
-				break
-			}
-			v95 := v3 <= float64(1.7976931348623157e+308)
-			if !v95 {
-				break
-			}
-			v96 := math.Float64bits(v20) | math.Float64bits(v40)
-			v97 := math.Float64bits(v21) | math.Float64bits(v41)
-			v98 := math.Float64bits(v22) | math.Float64bits(v42)
-			v99 := math.Float64bits(v23) | math.Float64bits(v43)
-			v100 := math.Float64frombits(v96) == math.Float64frombits(uint64(0x0))
-			v101 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
-			v102 := math.Float64frombits(v98) == math.Float64frombits(uint64(0x0))
-			v103 := math.Float64frombits(v99) == math.Float64frombits(uint64(0x0))
-			v104 := float64(v40 * v40)
-			v105 := float64(v41 * v41)
-			v106 := float64(v42 * v42)
-			v107 := float64(v43 * v43)
-			v108 := v20*v20 + v104
-			v109 := v21*v21 + v105
-			v110 := v22*v22 + v106
-			v111 := v23*v23 + v107
-			v112 := math.Float64bits(v108)
-			if chosen := uint64(0x3ff0000000000000); v100 {
-				v112 = chosen
-			}
-			v113 := math.Float64bits(v109)
-			if chosen := uint64(0x3ff0000000000000); v101 {
-				v113 = chosen
-			}
-			v114 := math.Float64bits(v110)
-			if chosen := uint64(0x3ff0000000000000); v102 {
-				v114 = chosen
-			}
-			v115 := math.Float64bits(v111)
-			if chosen := uint64(0x3ff0000000000000); v103 {
-				v115 = chosen
-			}
-			v116 := float64(7.888609052210118e-31) <= math.Float64frombits(v112)
-			if !v116 {
-				break
-			}
-			v117 := float64(7.888609052210118e-31) <= math.Float64frombits(v113)
-			if !v117 {
-				break
-			}
-			v118 := float64(7.888609052210118e-31) <= math.Float64frombits(v114)
-			if !v118 {
-				break
-			}
-			v119 := float64(7.888609052210118e-31) <= math.Float64frombits(v115)
-			if !v119 {
-				break
-			}
-			v120 := math.Float64frombits(v112) <= float64(8.507059173023462e+37)
-			if !v120 {
-				break
-			}
-			v121 := math.Float64frombits(v113) <= float64(8.507059173023462e+37)
-			if !v121 {
-				break
-			}
-			v122 := math.Float64frombits(v114) <= float64(8.507059173023462e+37)
-			if !v122 {
-				break
-			}
-			v123 := math.Float64frombits(v115) <= float64(8.507059173023462e+37)
-			if !v123 {
-				break
-			}
-			v124 := math.Float64frombits(v112) <= float64(1.7976931348623157e+308)
-			if !v124 {
-				break
-			}
-			v125 := math.Float64frombits(v113) <= float64(1.7976931348623157e+308)
-			if !v125 {
-				break
-			}
-			v126 := math.Float64frombits(v114) <= float64(1.7976931348623157e+308)
-			if !v126 {
-				break
-			}
-			v127 := math.Float64frombits(v115) <= float64(1.7976931348623157e+308)
-			if !v127 {
-				break
-			}
-			v128 := math.Float64frombits(v76) < float64(2.2250738585072014e-308)
-			v129 := math.Float64frombits(v77) < float64(2.2250738585072014e-308)
-			v130 := math.Float64frombits(v78) < float64(2.2250738585072014e-308)
-			v131 := math.Float64frombits(v79) < float64(2.2250738585072014e-308)
-			v132 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v128 {
-				v132 = chosen
-			}
-			v133 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v129 {
-				v133 = chosen
-			}
-			v134 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v130 {
-				v134 = chosen
-			}
-			v135 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v131 {
-				v135 = chosen
-			}
-			v136 := float64(math.Float64frombits(v76) * math.Float64frombits(v132))
-			v137 := float64(math.Float64frombits(v77) * math.Float64frombits(v133))
-			v138 := float64(math.Float64frombits(v78) * math.Float64frombits(v134))
-			v139 := float64(math.Float64frombits(v79) * math.Float64frombits(v135))
-			v140 := math.Float64bits(v136) & uint64(0xfffffffffffff)
-			v141 := math.Float64bits(v137) & uint64(0xfffffffffffff)
-			v142 := math.Float64bits(v138) & uint64(0xfffffffffffff)
-			v143 := math.Float64bits(v139) & uint64(0xfffffffffffff)
-			v144 := v140 | uint64(0x3ff0000000000000)
-			v145 := v141 | uint64(0x3ff0000000000000)
-			v146 := v142 | uint64(0x3ff0000000000000)
-			v147 := v143 | uint64(0x3ff0000000000000)
-			v148 := u2 <= math.Float64frombits(v144)
-			v149 := u2 <= math.Float64frombits(v145)
-			v150 := u2 <= math.Float64frombits(v146)
-			v151 := u2 <= math.Float64frombits(v147)
-			v152 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v148 {
-				v152 = chosen
-			}
-			v153 := math.Float64frombits(v144) - math.Float64frombits(v152)
-			v154 := math.Float64frombits(v144) + math.Float64frombits(v152)
-			v155 := v153 / v154
-			v156 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v149 {
-				v156 = chosen
-			}
-			v157 := math.Float64frombits(v145) - math.Float64frombits(v156)
-			v158 := math.Float64frombits(v145) + math.Float64frombits(v156)
-			v159 := v157 / v158
-			v160 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v150 {
-				v160 = chosen
-			}
-			v161 := math.Float64frombits(v146) - math.Float64frombits(v160)
-			v162 := math.Float64frombits(v146) + math.Float64frombits(v160)
-			v163 := v161 / v162
-			v164 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v151 {
-				v164 = chosen
-			}
-			v165 := math.Float64frombits(v147) - math.Float64frombits(v164)
-			v166 := math.Float64frombits(v147) + math.Float64frombits(v164)
-			v167 := v165 / v166
-			v168 := float64(v155 * v155)
-			v169 := float64(v159 * v159)
-			v170 := float64(v163 * v163)
-			v171 := float64(v167 * v167)
-			v172 := float64(0.21367048686832518)*v168 + float64(0.22091191235540256)
-			v173 := float64(0.21367048686832518)*v169 + float64(0.22091191235540256)
-			v174 := float64(0.21367048686832518)*v170 + float64(0.22091191235540256)
-			v175 := float64(0.21367048686832518)*v171 + float64(0.22091191235540256)
-			v176 := v172*v168 + float64(0.2623343992838875)
-			v177 := v173*v169 + float64(0.2623343992838875)
-			v178 := v174*v170 + float64(0.2623343992838875)
-			v179 := v175*v171 + float64(0.2623343992838875)
-			v180 := v176*v168 + float64(0.3205985339882558)
-			v181 := v180*v168 + float64(0.41219858585030084)
-			v182 := v181*v168 + float64(0.5770780163454748)
-			v183 := v182*v168 + float64(0.9617966939259898)
-			v184 := v183*v168 + float64(2.8853900817779268)
-			v185 := v177*v169 + float64(0.3205985339882558)
-			v186 := v185*v169 + float64(0.41219858585030084)
-			v187 := v186*v169 + float64(0.5770780163454748)
-			v188 := v187*v169 + float64(0.9617966939259898)
-			v189 := v188*v169 + float64(2.8853900817779268)
-			v190 := v178*v170 + float64(0.3205985339882558)
-			v191 := v190*v170 + float64(0.41219858585030084)
-			v192 := v191*v170 + float64(0.5770780163454748)
-			v193 := v192*v170 + float64(0.9617966939259898)
-			v194 := v193*v170 + float64(2.8853900817779268)
-			v195 := v179*v171 + float64(0.3205985339882558)
-			v196 := v195*v171 + float64(0.41219858585030084)
-			v197 := v196*v171 + float64(0.5770780163454748)
-			v198 := v197*v171 + float64(0.9617966939259898)
-			v199 := v198*v171 + float64(2.8853900817779268)
-			v200 := v155*v184 + u8
-			v201 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v148 {
-				v201 = chosen
-			}
-			v202 := math.Float64bits(v136) >> 52
-			v203 := v202 | uint64(0x4330000000000000)
-			v204 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v128 {
-				v204 = chosen
-			}
-			v205 := v159*v189 + u8
-			v206 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v149 {
-				v206 = chosen
-			}
-			v207 := math.Float64bits(v137) >> 52
-			v208 := v207 | uint64(0x4330000000000000)
-			v209 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v129 {
-				v209 = chosen
-			}
-			v210 := v163*v194 + u8
-			v211 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v150 {
-				v211 = chosen
-			}
-			v212 := math.Float64bits(v138) >> 52
-			v213 := v212 | uint64(0x4330000000000000)
-			v214 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v130 {
-				v214 = chosen
-			}
-			v215 := v167*v199 + u8
-			v216 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v151 {
-				v216 = chosen
-			}
-			v217 := math.Float64bits(v139) >> 52
-			v218 := v217 | uint64(0x4330000000000000)
-			v219 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v131 {
-				v219 = chosen
-			}
-			v220 := math.Float64frombits(v203) - math.Float64frombits(v204)
-			v221 := v220 - math.Float64frombits(v201)
-			v222 := math.Float64frombits(v208) - math.Float64frombits(v209)
-			v223 := v222 - math.Float64frombits(v206)
-			v224 := math.Float64frombits(v213) - math.Float64frombits(v214)
-			v225 := v224 - math.Float64frombits(v211)
-			v226 := math.Float64frombits(v218) - math.Float64frombits(v219)
-			v227 := v226 - math.Float64frombits(v216)
-			v228 := float64(v221 * u10)
-			v229 := v228 - v200*u9
-			v230 := float64(v223 * u10)
-			v231 := v230 - v205*u9
-			v232 := float64(v225 * u10)
-			v233 := v232 - v210*u9
-			v234 := float64(v227 * u10)
-			v235 := v234 - v215*u9
-			v236 := v0 < float64(2.2250738585072014e-308)
-			v237 := v1 < float64(2.2250738585072014e-308)
-			v238 := v2 < float64(2.2250738585072014e-308)
-			v239 := v3 < float64(2.2250738585072014e-308)
-			v240 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v236 {
-				v240 = chosen
-			}
-			v241 := float64(v0 * math.Float64frombits(v240))
-			v242 := math.Float64bits(v241) >> 52
-			v243 := v242 | uint64(0x4330000000000000)
-			v244 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v236 {
-				v244 = chosen
-			}
-			v245 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v237 {
-				v245 = chosen
-			}
-			v246 := float64(v1 * math.Float64frombits(v245))
-			v247 := math.Float64bits(v246) >> 52
-			v248 := v247 | uint64(0x4330000000000000)
-			v249 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v237 {
-				v249 = chosen
-			}
-			v250 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v238 {
-				v250 = chosen
-			}
-			v251 := float64(v2 * math.Float64frombits(v250))
-			v252 := math.Float64bits(v251) >> 52
-			v253 := v252 | uint64(0x4330000000000000)
-			v254 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v238 {
-				v254 = chosen
-			}
-			v255 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v239 {
-				v255 = chosen
-			}
-			v256 := float64(v3 * math.Float64frombits(v255))
-			v257 := math.Float64bits(v256) >> 52
-			v258 := v257 | uint64(0x4330000000000000)
-			v259 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v239 {
-				v259 = chosen
-			}
-			v260 := math.Float64frombits(v243) - math.Float64frombits(v244)
-			v261 := math.Float64frombits(v248) - math.Float64frombits(v249)
-			v262 := math.Float64frombits(v253) - math.Float64frombits(v254)
-			v263 := math.Float64frombits(v258) - math.Float64frombits(v259)
-			v264 := v260 - v221*u5
-			v265 := v261 - v223*u5
-			v266 := v262 - v225*u5
-			v267 := v263 - v227*u5
-			v268 := v264 + v229
-			v269 := v268 + float64(6.755399441055744e+15)
-			v270 := v269 - float64(6.755399441055744e+15)
-			v271 := v264 - v270
-			v272 := v271 + v229
-			v273 := v265 + v231
-			v274 := v273 + float64(6.755399441055744e+15)
-			v275 := v274 - float64(6.755399441055744e+15)
-			v276 := v265 - v275
-			v277 := v276 + v231
-			v278 := v266 + v233
-			v279 := v278 + float64(6.755399441055744e+15)
-			v280 := v279 - float64(6.755399441055744e+15)
-			v281 := v266 - v280
-			v282 := v281 + v233
-			v283 := v267 + v235
-			v284 := v283 + float64(6.755399441055744e+15)
-			v285 := v284 - float64(6.755399441055744e+15)
-			v286 := v267 - v285
-			v287 := v286 + v235
-			v288 := float64(4.4558180309131894e-10)*v272 + float64(7.0725862145606216e-09)
-			v289 := float64(4.4558180309131894e-10)*v277 + float64(7.0725862145606216e-09)
-			v290 := float64(4.4558180309131894e-10)*v282 + float64(7.0725862145606216e-09)
-			v291 := float64(4.4558180309131894e-10)*v287 + float64(7.0725862145606216e-09)
-			v292 := v288*v272 + float64(1.0178057086967843e-07)
-			v293 := v289*v277 + float64(1.0178057086967843e-07)
-			v294 := v290*v282 + float64(1.0178057086967843e-07)
-			v295 := v291*v287 + float64(1.0178057086967843e-07)
-			v296 := v292*v272 + float64(1.3215442586429446e-06)
-			v297 := v293*v277 + float64(1.3215442586429446e-06)
-			v298 := v294*v282 + float64(1.3215442586429446e-06)
-			v299 := v295*v287 + float64(1.3215442586429446e-06)
-			v300 := v296*v272 + float64(1.5252733841558449e-05)
-			v301 := v297*v277 + float64(1.5252733841558449e-05)
-			v302 := v298*v282 + float64(1.5252733841558449e-05)
-			v303 := v299*v287 + float64(1.5252733841558449e-05)
-			v304 := v300*v272 + float64(0.00015403530441738847)
-			v305 := v301*v277 + float64(0.00015403530441738847)
-			v306 := v302*v282 + float64(0.00015403530441738847)
-			v307 := v303*v287 + float64(0.00015403530441738847)
-			v308 := v304*v272 + float64(0.0013333558146406469)
-			v309 := v305*v277 + float64(0.0013333558146406469)
-			v310 := v306*v282 + float64(0.0013333558146406469)
-			v311 := v307*v287 + float64(0.0013333558146406469)
-			v312 := v308*v272 + float64(0.009618129107606887)
-			v313 := v312*v272 + float64(0.055504108664821625)
-			v314 := v313*v272 + float64(0.24022650695910097)
-			v315 := v314*v272 + float64(0.6931471805599453)
-			v316 := v315*v272 + float64(1.0)
-			v317 := v309*v277 + float64(0.009618129107606887)
-			v318 := v317*v277 + float64(0.055504108664821625)
-			v319 := v318*v277 + float64(0.24022650695910097)
-			v320 := v319*v277 + float64(0.6931471805599453)
-			v321 := v320*v277 + float64(1.0)
-			v322 := v310*v282 + float64(0.009618129107606887)
-			v323 := v322*v282 + float64(0.055504108664821625)
-			v324 := v323*v282 + float64(0.24022650695910097)
-			v325 := v324*v282 + float64(0.6931471805599453)
-			v326 := v325*v282 + float64(1.0)
-			v327 := v311*v287 + float64(0.009618129107606887)
-			v328 := v327*v287 + float64(0.055504108664821625)
-			v329 := v328*v287 + float64(0.24022650695910097)
-			v330 := v329*v287 + float64(0.6931471805599453)
-			v331 := v330*v287 + float64(1.0)
-			v332 := math.Float64bits(v241) & uint64(0xfffffffffffff)
-			v333 := math.Float64bits(v246) & uint64(0xfffffffffffff)
-			v334 := math.Float64bits(v251) & uint64(0xfffffffffffff)
-			v335 := math.Float64bits(v256) & uint64(0xfffffffffffff)
-			v336 := v332 | uint64(0x3ff0000000000000)
-			v337 := v333 | uint64(0x3ff0000000000000)
-			v338 := v334 | uint64(0x3ff0000000000000)
-			v339 := v335 | uint64(0x3ff0000000000000)
-			v340 := float64(math.Float64frombits(v336) * v316)
-			v341 := float64(math.Float64frombits(v337) * v321)
-			v342 := float64(math.Float64frombits(v338) * v326)
-			v343 := float64(math.Float64frombits(v339) * v331)
-			v344 := float64(-64.0) < v270
-			v345 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v270); v344 {
-				v345 = chosen
-			}
-			v346 := float64(-64.0) < v275
-			v347 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v275); v346 {
-				v347 = chosen
-			}
-			v348 := float64(-64.0) < v280
-			v349 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v280); v348 {
-				v349 = chosen
-			}
-			v350 := float64(-64.0) < v285
-			v351 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v285); v350 {
-				v351 = chosen
-			}
-			v352 := math.Float64frombits(v345) < float64(64.0)
-			v353 := uint64(0x4050000000000000)
-			if chosen := v345; v352 {
-				v353 = chosen
-			}
-			v354 := math.Float64frombits(v353) + float64(4.503599627371519e+15)
-			v355 := math.Float64bits(v354) << 52
-			v356 := float64(v340 * math.Float64frombits(v355))
-			v357 := math.Float64frombits(v347) < float64(64.0)
-			v358 := uint64(0x4050000000000000)
-			if chosen := v347; v357 {
-				v358 = chosen
-			}
-			v359 := math.Float64frombits(v358) + float64(4.503599627371519e+15)
-			v360 := math.Float64bits(v359) << 52
-			v361 := float64(v341 * math.Float64frombits(v360))
-			v362 := math.Float64frombits(v349) < float64(64.0)
-			v363 := uint64(0x4050000000000000)
-			if chosen := v349; v362 {
-				v363 = chosen
-			}
-			v364 := math.Float64frombits(v363) + float64(4.503599627371519e+15)
-			v365 := math.Float64bits(v364) << 52
-			v366 := float64(v342 * math.Float64frombits(v365))
-			v367 := math.Float64frombits(v351) < float64(64.0)
-			v368 := uint64(0x4050000000000000)
-			if chosen := v351; v367 {
-				v368 = chosen
-			}
-			v369 := math.Float64frombits(v368) + float64(4.503599627371519e+15)
-			v370 := math.Float64bits(v369) << 52
-			v371 := float64(v343 * math.Float64frombits(v370))
-			v372 := v356 < float64(2.0)
-			v373 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v356); v372 {
-				v373 = chosen
-			}
-			v374 := v373
-			if chosen := uint64(0x4000000000000000); v64 {
-				v374 = chosen
-			}
-			v375 := v361 < float64(2.0)
-			v376 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v361); v375 {
-				v376 = chosen
-			}
-			v377 := v376
-			if chosen := uint64(0x4000000000000000); v65 {
-				v377 = chosen
-			}
-			v378 := v366 < float64(2.0)
-			v379 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v366); v378 {
-				v379 = chosen
-			}
-			v380 := v379
-			if chosen := uint64(0x4000000000000000); v66 {
-				v380 = chosen
-			}
-			v381 := v371 < float64(2.0)
-			v382 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v371); v381 {
-				v382 = chosen
-			}
-			v383 := v382
-			if chosen := uint64(0x4000000000000000); v67 {
-				v383 = chosen
-			}
-			v384 := math.Float64frombits(v374) < float64(0.9999999999999964)
-			v385 := math.Float64frombits(v377) < float64(0.9999999999999964)
-			v386 := math.Float64frombits(v380) < float64(0.9999999999999964)
-			v387 := math.Float64frombits(v383) < float64(0.9999999999999964)
-			v388 := float64(1.0000000000000036) < math.Float64frombits(v374)
-			v389 := float64(1.0000000000000036) < math.Float64frombits(v377)
-			v390 := float64(1.0000000000000036) < math.Float64frombits(v380)
-			v391 := float64(1.0000000000000036) < math.Float64frombits(v383)
-			v392 := v384 || v388
-			v393 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v392 {
-				v393 = chosen
-			}
-			v394 := v385 || v389
-			v395 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v394 {
-				v395 = chosen
-			}
-			v396 := v386 || v390
-			v397 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v396 {
-				v397 = chosen
-			}
-			v398 := v387 || v391
-			v399 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v398 {
-				v399 = chosen
-			}
-			v400 := math.Float64frombits(v393)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v401 := math.Float64frombits(v395)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v402 := math.Float64frombits(v397)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v403 := math.Float64frombits(v399)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v404 := math.Float64frombits(v112) < float64(2.2250738585072014e-308)
-			v405 := math.Float64frombits(v113) < float64(2.2250738585072014e-308)
-			v406 := math.Float64frombits(v114) < float64(2.2250738585072014e-308)
-			v407 := math.Float64frombits(v115) < float64(2.2250738585072014e-308)
-			v408 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v404 {
-				v408 = chosen
-			}
-			v409 := float64(math.Float64frombits(v112) * math.Float64frombits(v408))
-			v410 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v405 {
-				v410 = chosen
-			}
-			v411 := float64(math.Float64frombits(v113) * math.Float64frombits(v410))
-			v412 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v406 {
-				v412 = chosen
-			}
-			v413 := float64(math.Float64frombits(v114) * math.Float64frombits(v412))
-			v414 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v407 {
-				v414 = chosen
-			}
-			v415 := float64(math.Float64frombits(v115) * math.Float64frombits(v414))
-			v416 := math.Float64bits(v409) & uint64(0xfffffffffffff)
-			v417 := math.Float64bits(v411) & uint64(0xfffffffffffff)
-			v418 := math.Float64bits(v413) & uint64(0xfffffffffffff)
-			v419 := math.Float64bits(v415) & uint64(0xfffffffffffff)
-			v420 := v416 | uint64(0x3ff0000000000000)
-			v421 := v417 | uint64(0x3ff0000000000000)
-			v422 := v418 | uint64(0x3ff0000000000000)
-			v423 := v419 | uint64(0x3ff0000000000000)
-			v424 := u2 <= math.Float64frombits(v420)
-			v425 := u2 <= math.Float64frombits(v421)
-			v426 := u2 <= math.Float64frombits(v422)
-			v427 := u2 <= math.Float64frombits(v423)
-			v428 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v424 {
-				v428 = chosen
-			}
-			v429 := math.Float64frombits(v420) - math.Float64frombits(v428)
-			v430 := math.Float64frombits(v420) + math.Float64frombits(v428)
-			v431 := v429 / v430
-			v432 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v425 {
-				v432 = chosen
-			}
-			v433 := math.Float64frombits(v421) - math.Float64frombits(v432)
-			v434 := math.Float64frombits(v421) + math.Float64frombits(v432)
-			v435 := v433 / v434
-			v436 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v426 {
-				v436 = chosen
-			}
-			v437 := math.Float64frombits(v422) - math.Float64frombits(v436)
-			v438 := math.Float64frombits(v422) + math.Float64frombits(v436)
-			v439 := v437 / v438
-			v440 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v427 {
-				v440 = chosen
-			}
-			v441 := math.Float64frombits(v423) - math.Float64frombits(v440)
-			v442 := math.Float64frombits(v423) + math.Float64frombits(v440)
-			v443 := v441 / v442
-			v444 := float64(v431 * v431)
-			v445 := float64(v435 * v435)
-			v446 := float64(v439 * v439)
-			v447 := float64(v443 * v443)
-			v448 := float64(0.21367048686832518)*v444 + float64(0.22091191235540256)
-			v449 := float64(0.21367048686832518)*v445 + float64(0.22091191235540256)
-			v450 := float64(0.21367048686832518)*v446 + float64(0.22091191235540256)
-			v451 := float64(0.21367048686832518)*v447 + float64(0.22091191235540256)
-			v452 := v448*v444 + float64(0.2623343992838875)
-			v453 := v449*v445 + float64(0.2623343992838875)
-			v454 := v450*v446 + float64(0.2623343992838875)
-			v455 := v451*v447 + float64(0.2623343992838875)
-			v456 := v452*v444 + float64(0.3205985339882558)
-			v457 := v456*v444 + float64(0.41219858585030084)
-			v458 := v457*v444 + float64(0.5770780163454748)
-			v459 := v458*v444 + float64(0.9617966939259898)
-			v460 := v459*v444 + float64(2.8853900817779268)
-			v461 := v453*v445 + float64(0.3205985339882558)
-			v462 := v461*v445 + float64(0.41219858585030084)
-			v463 := v462*v445 + float64(0.5770780163454748)
-			v464 := v463*v445 + float64(0.9617966939259898)
-			v465 := v464*v445 + float64(2.8853900817779268)
-			v466 := v454*v446 + float64(0.3205985339882558)
-			v467 := v466*v446 + float64(0.41219858585030084)
-			v468 := v467*v446 + float64(0.5770780163454748)
-			v469 := v468*v446 + float64(0.9617966939259898)
-			v470 := v469*v446 + float64(2.8853900817779268)
-			v471 := v455*v447 + float64(0.3205985339882558)
-			v472 := v471*v447 + float64(0.41219858585030084)
-			v473 := v472*v447 + float64(0.5770780163454748)
-			v474 := v473*v447 + float64(0.9617966939259898)
-			v475 := v474*v447 + float64(2.8853900817779268)
-			v476 := v431*v460 + u8
-			v477 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v424 {
-				v477 = chosen
-			}
-			v478 := math.Float64bits(v409) >> 52
-			v479 := v478 | uint64(0x4330000000000000)
-			v480 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v404 {
-				v480 = chosen
-			}
-			v481 := v435*v465 + u8
-			v482 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v425 {
-				v482 = chosen
-			}
-			v483 := math.Float64bits(v411) >> 52
-			v484 := v483 | uint64(0x4330000000000000)
-			v485 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v405 {
-				v485 = chosen
-			}
-			v486 := v439*v470 + u8
-			v487 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v426 {
-				v487 = chosen
-			}
-			v488 := math.Float64bits(v413) >> 52
-			v489 := v488 | uint64(0x4330000000000000)
-			v490 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v406 {
-				v490 = chosen
-			}
-			v491 := v443*v475 + u8
-			v492 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v427 {
-				v492 = chosen
-			}
-			v493 := math.Float64bits(v415) >> 52
-			v494 := v493 | uint64(0x4330000000000000)
-			v495 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v407 {
-				v495 = chosen
-			}
-			v496 := math.Float64frombits(v479) - math.Float64frombits(v480)
-			v497 := v496 - math.Float64frombits(v477)
-			v498 := float64(v497 * u10)
-			v499 := v498 - v476*u9
-			v500 := v260 - v497*u5
-			v501 := math.Float64frombits(v484) - math.Float64frombits(v485)
-			v502 := v501 - math.Float64frombits(v482)
-			v503 := float64(v502 * u10)
-			v504 := v503 - v481*u9
-			v505 := v261 - v502*u5
-			v506 := math.Float64frombits(v489) - math.Float64frombits(v490)
-			v507 := v506 - math.Float64frombits(v487)
-			v508 := float64(v507 * u10)
-			v509 := v508 - v486*u9
-			v510 := v262 - v507*u5
-			v511 := math.Float64frombits(v494) - math.Float64frombits(v495)
-			v512 := v511 - math.Float64frombits(v492)
-			v513 := float64(v512 * u10)
-			v514 := v513 - v491*u9
-			v515 := v263 - v512*u5
-			v516 := v500 + v499
-			v517 := v516 + float64(6.755399441055744e+15)
-			v518 := v517 - float64(6.755399441055744e+15)
-			v519 := v500 - v518
-			v520 := v519 + v499
-			v521 := v505 + v504
-			v522 := v521 + float64(6.755399441055744e+15)
-			v523 := v522 - float64(6.755399441055744e+15)
-			v524 := v505 - v523
-			v525 := v524 + v504
-			v526 := v510 + v509
-			v527 := v526 + float64(6.755399441055744e+15)
-			v528 := v527 - float64(6.755399441055744e+15)
-			v529 := v510 - v528
-			v530 := v529 + v509
-			v531 := v515 + v514
-			v532 := v531 + float64(6.755399441055744e+15)
-			v533 := v532 - float64(6.755399441055744e+15)
-			v534 := v515 - v533
-			v535 := v534 + v514
-			v536 := float64(4.4558180309131894e-10)*v520 + float64(7.0725862145606216e-09)
-			v537 := float64(4.4558180309131894e-10)*v525 + float64(7.0725862145606216e-09)
-			v538 := float64(4.4558180309131894e-10)*v530 + float64(7.0725862145606216e-09)
-			v539 := float64(4.4558180309131894e-10)*v535 + float64(7.0725862145606216e-09)
-			v540 := v536*v520 + float64(1.0178057086967843e-07)
-			v541 := v537*v525 + float64(1.0178057086967843e-07)
-			v542 := v538*v530 + float64(1.0178057086967843e-07)
-			v543 := v539*v535 + float64(1.0178057086967843e-07)
-			v544 := v540*v520 + float64(1.3215442586429446e-06)
-			v545 := v541*v525 + float64(1.3215442586429446e-06)
-			v546 := v542*v530 + float64(1.3215442586429446e-06)
-			v547 := v543*v535 + float64(1.3215442586429446e-06)
-			v548 := v544*v520 + float64(1.5252733841558449e-05)
-			v549 := v545*v525 + float64(1.5252733841558449e-05)
-			v550 := v546*v530 + float64(1.5252733841558449e-05)
-			v551 := v547*v535 + float64(1.5252733841558449e-05)
-			v552 := v548*v520 + float64(0.00015403530441738847)
-			v553 := v549*v525 + float64(0.00015403530441738847)
-			v554 := v550*v530 + float64(0.00015403530441738847)
-			v555 := v551*v535 + float64(0.00015403530441738847)
-			v556 := v552*v520 + float64(0.0013333558146406469)
-			v557 := v553*v525 + float64(0.0013333558146406469)
-			v558 := v554*v530 + float64(0.0013333558146406469)
-			v559 := v555*v535 + float64(0.0013333558146406469)
-			v560 := v556*v520 + float64(0.009618129107606887)
-			v561 := v560*v520 + float64(0.055504108664821625)
-			v562 := v561*v520 + float64(0.24022650695910097)
-			v563 := v562*v520 + float64(0.6931471805599453)
-			v564 := v563*v520 + float64(1.0)
-			v565 := v557*v525 + float64(0.009618129107606887)
-			v566 := v565*v525 + float64(0.055504108664821625)
-			v567 := v566*v525 + float64(0.24022650695910097)
-			v568 := v567*v525 + float64(0.6931471805599453)
-			v569 := v568*v525 + float64(1.0)
-			v570 := v558*v530 + float64(0.009618129107606887)
-			v571 := v570*v530 + float64(0.055504108664821625)
-			v572 := v571*v530 + float64(0.24022650695910097)
-			v573 := v572*v530 + float64(0.6931471805599453)
-			v574 := v573*v530 + float64(1.0)
-			v575 := v559*v535 + float64(0.009618129107606887)
-			v576 := v575*v535 + float64(0.055504108664821625)
-			v577 := v576*v535 + float64(0.24022650695910097)
-			v578 := v577*v535 + float64(0.6931471805599453)
-			v579 := v578*v535 + float64(1.0)
-			v580 := float64(math.Float64frombits(v336) * v564)
-			v581 := float64(math.Float64frombits(v337) * v569)
-			v582 := float64(math.Float64frombits(v338) * v574)
-			v583 := float64(math.Float64frombits(v339) * v579)
-			v584 := float64(-64.0) < v518
-			v585 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v518); v584 {
-				v585 = chosen
-			}
-			v586 := float64(-64.0) < v523
-			v587 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v523); v586 {
-				v587 = chosen
-			}
-			v588 := float64(-64.0) < v528
-			v589 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v528); v588 {
-				v589 = chosen
-			}
-			v590 := float64(-64.0) < v533
-			v591 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v533); v590 {
-				v591 = chosen
-			}
-			v592 := math.Float64frombits(v585) < float64(64.0)
-			v593 := uint64(0x4050000000000000)
-			if chosen := v585; v592 {
-				v593 = chosen
-			}
-			v594 := math.Float64frombits(v593) + float64(4.503599627371519e+15)
-			v595 := math.Float64bits(v594) << 52
-			v596 := float64(v580 * math.Float64frombits(v595))
-			v597 := math.Float64frombits(v587) < float64(64.0)
-			v598 := uint64(0x4050000000000000)
-			if chosen := v587; v597 {
-				v598 = chosen
-			}
-			v599 := math.Float64frombits(v598) + float64(4.503599627371519e+15)
-			v600 := math.Float64bits(v599) << 52
-			v601 := float64(v581 * math.Float64frombits(v600))
-			v602 := math.Float64frombits(v589) < float64(64.0)
-			v603 := uint64(0x4050000000000000)
-			if chosen := v589; v602 {
-				v603 = chosen
-			}
-			v604 := math.Float64frombits(v603) + float64(4.503599627371519e+15)
-			v605 := math.Float64bits(v604) << 52
-			v606 := float64(v582 * math.Float64frombits(v605))
-			v607 := math.Float64frombits(v591) < float64(64.0)
-			v608 := uint64(0x4050000000000000)
-			if chosen := v591; v607 {
-				v608 = chosen
-			}
-			v609 := math.Float64frombits(v608) + float64(4.503599627371519e+15)
-			v610 := math.Float64bits(v609) << 52
-			v611 := float64(v583 * math.Float64frombits(v610))
-			v612 := float64(v596 * u12)
-			v613 := float64(v601 * u12)
-			v614 := float64(v606 * u12)
-			v615 := float64(v611 * u12)
-			v616 := v612 < float64(1.0)
-			v617 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v612); v616 {
-				v617 = chosen
-			}
-			v618 := math.Float64frombits(v617)*float64(1.9984014443252818e-15) + v400
-			v619 := v40 - v28
-			v620 := v40*v612 + v619
-			v621 := v613 < float64(1.0)
-			v622 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v613); v621 {
-				v622 = chosen
-			}
-			v623 := math.Float64frombits(v622)*float64(1.9984014443252818e-15) + v401
-			v624 := v41 - v29
-			v625 := v41*v613 + v624
-			v626 := v614 < float64(1.0)
-			v627 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v614); v626 {
-				v627 = chosen
-			}
-			v628 := math.Float64frombits(v627)*float64(1.9984014443252818e-15) + v402
-			v629 := v42 - v30
-			v630 := v42*v614 + v629
-			v631 := v615 < float64(1.0)
-			v632 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v615); v631 {
-				v632 = chosen
-			}
-			v633 := math.Float64frombits(v632)*float64(1.9984014443252818e-15) + v403
-			v634 := v43 - v31
-			v635 := v43*v615 + v634
-			v636 := float64(v620 * v620)
-			v637 := v20 - v8
-			v638 := v20*v612 + v637
-			v639 := v638*v638 + v636
-			v640 := v639 / math.Float64frombits(v76)
-			v641 := float64(v625 * v625)
-			v642 := v21 - v9
-			v643 := v21*v613 + v642
-			v644 := v643*v643 + v641
-			v645 := v644 / math.Float64frombits(v77)
-			v646 := float64(v630 * v630)
-			v647 := v22 - v10
-			v648 := v22*v614 + v647
-			v649 := v648*v648 + v646
-			v650 := v649 / math.Float64frombits(v78)
-			v651 := float64(v635 * v635)
-			v652 := v23 - v11
-			v653 := v23*v615 + v652
-			v654 := v653*v653 + v651
-			v655 := v654 / math.Float64frombits(v79)
-			v656 := float64(math.Sqrt(float64(v640)))
-			v657 := v656 + v618
-			v658 := float64(math.Sqrt(float64(v645)))
-			v659 := v658 + v623
-			v660 := float64(math.Sqrt(float64(v650)))
-			v661 := v660 + v628
-			v662 := float64(math.Sqrt(float64(v655)))
-			v663 := v662 + v633
-			v664 := v596*u14 + u15
-			v665 := u13 < v664
-			v666 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v664); v665 {
-				v666 = chosen
-			}
-			v667 := float64(v657 * math.Float64frombits(v666))
-			v668 := v601*u14 + u15
-			v669 := u13 < v668
-			v670 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v668); v669 {
-				v670 = chosen
-			}
-			v671 := float64(v659 * math.Float64frombits(v670))
-			v672 := v606*u14 + u15
-			v673 := u13 < v672
-			v674 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v672); v673 {
-				v674 = chosen
-			}
-			v675 := float64(v661 * math.Float64frombits(v674))
-			v676 := v611*u14 + u15
-			v677 := u13 < v676
-			v678 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v676); v677 {
-				v678 = chosen
-			}
-			v679 := float64(v663 * math.Float64frombits(v678))
-			v680 := v596 <= u11
-			v681 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v667); v680 {
-				v681 = chosen
-			}
-			v682 := v681
-			if chosen := uint64(0x7ff0000000000000); v388 {
-				v682 = chosen
-			}
-			v683 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v384 {
-				v683 = chosen
-			}
-			v684 := v682
-			if chosen := v683; v100 {
-				v684 = chosen
-			}
-			v685 := v601 <= u11
-			v686 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v671); v685 {
-				v686 = chosen
-			}
-			v687 := v686
-			if chosen := uint64(0x7ff0000000000000); v389 {
-				v687 = chosen
-			}
-			v688 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v385 {
-				v688 = chosen
-			}
-			v689 := v687
-			if chosen := v688; v101 {
-				v689 = chosen
-			}
-			v690 := v606 <= u11
-			v691 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v675); v690 {
-				v691 = chosen
-			}
-			v692 := v691
-			if chosen := uint64(0x7ff0000000000000); v390 {
-				v692 = chosen
-			}
-			v693 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v386 {
-				v693 = chosen
-			}
-			v694 := v692
-			if chosen := v693; v102 {
-				v694 = chosen
-			}
-			v695 := v611 <= u11
-			v696 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v679); v695 {
-				v696 = chosen
-			}
-			v697 := v696
-			if chosen := uint64(0x7ff0000000000000); v391 {
-				v697 = chosen
-			}
-			v698 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v387 {
-				v698 = chosen
-			}
-			v699 := v697
-			if chosen := v698; v103 {
-				v699 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v684)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v393))
-			if chosen := float64(math.Float64frombits(v689)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v395))
-			if chosen := float64(math.Float64frombits(v694)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v397))
-			if chosen := float64(math.Float64frombits(v699)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v399))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -2569,56 +974,32 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u1) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u1) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
 			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
 			v52 := v51 | uint64(0x3ff0000000000000)
 			v53 := u2 <= math.Float64frombits(v52)
-			v54 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float64bits(u6), math.Float64bits(u7))
 			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
@@ -2633,65 +1014,32 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v66 := v57*v65 + u8
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
-			v69 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v48 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v70 := math.Float64frombits(v68) - math.Float64frombits(v69)
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v72 := v47
-			if chosen := math.Float64bits(v70); v71 {
-				v72 = chosen
-			}
-			v73 := v18
-			if chosen := uint64(0x0); v46 {
-				v73 = chosen
-			}
+			v72 := support.Choose(v71, math.Float64bits(v70), v47)
+			v73 := support.Choose(v46, uint64(0x0), v18)
 			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
-			v75 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v75 = chosen
-			}
+			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
-			v77 := math.Float64bits(v76)
-			if chosen := math.Float64bits(v42); v46 {
-				v77 = chosen
-			}
+			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
 			v78 := math.Float64frombits(v77) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v79 := math.Float64bits(v74)
-			if chosen := uint64(0x7ff0000000000000); v78 {
-				v79 = chosen
-			}
-			v80 := v79
-			if chosen := v72; v46 {
-				v80 = chosen
-			}
-			v81 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v53 {
-				v81 = chosen
-			}
+			v79 := support.Choose(v78, uint64(0x7ff0000000000000), math.Float64bits(v74))
+			v80 := support.Choose(v46, v72, v79)
+			v81 := support.Choose(v53, math.Float64bits(u3), math.Float64bits(u4))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := float64(v82 * u10)
 			v84 := v83 - v66*u9
 			v85 := float64(w[i])
 			v86 := v85 < float64(2.2250738585072014e-308)
-			v87 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v86 {
-				v87 = chosen
-			}
+			v87 := support.Choose(v86, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v88 := float64(v85 * math.Float64frombits(v87))
 			v89 := math.Float64bits(v88) >> 52
 			v90 := v89 | uint64(0x4330000000000000)
-			v91 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v86 {
-				v91 = chosen
-			}
+			v91 := support.Choose(v86, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
 			v93 := v85 <= float64(1.7976931348623157e+308)
-			v94 := math.Float64bits(v85)
-			if chosen := math.Float64bits(v92); v93 {
-				v94 = chosen
-			}
+			v94 := support.Choose(v93, math.Float64bits(v92), math.Float64bits(v85))
 			v95 := math.Float64frombits(v94) - v82*u5
 			v96 := v95 + v84
 			v97 := v96 + float64(6.755399441055744e+15)
@@ -2713,82 +1061,43 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v113 := v112 | uint64(0x3ff0000000000000)
 			v114 := float64(math.Float64frombits(v113) * v111)
 			v115 := float64(-64.0) < v98
-			v116 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v98); v115 {
-				v116 = chosen
-			}
+			v116 := support.Choose(v115, math.Float64bits(v98), uint64(0xc050000000000000))
 			v117 := math.Float64frombits(v116) < float64(64.0)
-			v118 := uint64(0x4050000000000000)
-			if chosen := v116; v117 {
-				v118 = chosen
-			}
+			v118 := support.Choose(v117, v116, uint64(0x4050000000000000))
 			v119 := math.Float64frombits(v118) + float64(4.503599627371519e+15)
 			v120 := math.Float64bits(v119) << 52
 			v121 := float64(v114 * math.Float64frombits(v120))
 			v122 := u0 < v85
-			v123 := math.Float64bits(v85)
-			if chosen := math.Float64bits(u0); v122 {
-				v123 = chosen
-			}
+			v123 := support.Choose(v122, math.Float64bits(u0), math.Float64bits(v85))
 			v124 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v123)
-			v125 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v121); v124 {
-				v125 = chosen
-			}
+			v125 := support.Choose(v124, math.Float64bits(v121), uint64(0x3bf0000000000000))
 			v126 := math.Float64frombits(v125) < float64(2.0)
-			v127 := uint64(0x4000000000000000)
-			if chosen := v125; v126 {
-				v127 = chosen
-			}
-			v128 := v127
-			if chosen := uint64(0x4000000000000000); v40 {
-				v128 = chosen
-			}
+			v127 := support.Choose(v126, v125, uint64(0x4000000000000000))
+			v128 := support.Choose(v40, uint64(0x4000000000000000), v127)
 			v129 := math.Float64frombits(v128) < float64(0.9999999999999964)
 			v130 := float64(1.0000000000000036) < math.Float64frombits(v128)
 			v131 := v129 || v130
-			v132 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v131 {
-				v132 = chosen
-			}
+			v132 := support.Choose(v131, uint64(0x0), uint64(0x3ff0000000000000))
 			v133 := math.Float64frombits(v132)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
 			v134 := float64(imag(z[i]))
 			v135 := math.Float64bits(v134) & uint64(0x7fffffffffffffff)
 			v136 := float64(real(z[i]))
 			v137 := math.Float64bits(v136) & uint64(0x7fffffffffffffff)
 			v138 := math.Float64frombits(v135) < math.Float64frombits(v137)
-			v139 := v135
-			if chosen := v137; v138 {
-				v139 = chosen
-			}
+			v139 := support.Choose(v138, v137, v135)
 			v140 := math.Float64frombits(v139) < float64(2.2250738585072014e-308)
-			v141 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v140 {
-				v141 = chosen
-			}
+			v141 := support.Choose(v140, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v142 := float64(math.Float64frombits(v139) * math.Float64frombits(v141))
 			v143 := math.Float64bits(v142) >> 52
 			v144 := v143 | uint64(0x4330000000000000)
-			v145 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v140 {
-				v145 = chosen
-			}
+			v145 := support.Choose(v140, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v146 := math.Float64frombits(v144) - math.Float64frombits(v145)
 			v147 := math.Float64frombits(v139) <= float64(1.7976931348623157e+308)
-			v148 := v139
-			if chosen := math.Float64bits(v146); v147 {
-				v148 = chosen
-			}
+			v148 := support.Choose(v147, math.Float64bits(v146), v139)
 			v149 := math.Float64frombits(v148) < float64(-1022.0)
-			v150 := v148
-			if chosen := uint64(0xc08ff00000000000); v149 {
-				v150 = chosen
-			}
+			v150 := support.Choose(v149, uint64(0xc08ff00000000000), v148)
 			v151 := float64(1022.0) < math.Float64frombits(v150)
-			v152 := v150
-			if chosen := uint64(0x408ff00000000000); v151 {
-				v152 = chosen
-			}
+			v152 := support.Choose(v151, uint64(0x408ff00000000000), v150)
 			v153 := -math.Float64frombits(v152)
 			v154 := v153 + float64(4.503599627371519e+15)
 			v155 := math.Float64bits(v154) << 52
@@ -2799,56 +1108,32 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v160 := math.Float64bits(v134) & uint64(0x8000000000000000)
 			v161 := math.Float64bits(u1) | v160
 			v162 := float64(v134 * math.Float64frombits(uint64(0x0)))
-			v163 := math.Float64bits(v162)
-			if chosen := v161; v158 {
-				v163 = chosen
-			}
-			v164 := math.Float64bits(v156)
-			if chosen := v163; v159 {
-				v164 = chosen
-			}
+			v163 := support.Choose(v158, v161, math.Float64bits(v162))
+			v164 := support.Choose(v159, v163, math.Float64bits(v156))
 			v165 := float64(math.Float64frombits(v164) * math.Float64frombits(v164))
 			v166 := float64(v136 * math.Float64frombits(v155))
 			v167 := math.Float64bits(v136) & uint64(0x8000000000000000)
 			v168 := math.Float64bits(u1) | v167
 			v169 := float64(v136 * math.Float64frombits(uint64(0x0)))
-			v170 := math.Float64bits(v169)
-			if chosen := v168; v157 {
-				v170 = chosen
-			}
-			v171 := math.Float64bits(v166)
-			if chosen := v170; v159 {
-				v171 = chosen
-			}
+			v170 := support.Choose(v157, v168, math.Float64bits(v169))
+			v171 := support.Choose(v159, v170, math.Float64bits(v166))
 			v172 := math.Float64frombits(v171)*math.Float64frombits(v171) + v165
 			v173 := math.Float64bits(v136) | math.Float64bits(v134)
 			v174 := math.Float64frombits(v173) == math.Float64frombits(uint64(0x0))
 			v175 := float64(v134 * v134)
 			v176 := v136*v136 + v175
-			v177 := math.Float64bits(v176)
-			if chosen := uint64(0x3ff0000000000000); v174 {
-				v177 = chosen
-			}
+			v177 := support.Choose(v174, uint64(0x3ff0000000000000), math.Float64bits(v176))
 			v178 := float64(7.888609052210118e-31) <= math.Float64frombits(v177)
 			v179 := math.Float64frombits(v177) <= float64(8.507059173023462e+37)
 			v180 := v178 && v179
-			v181 := math.Float64bits(v172)
-			if chosen := v177; v180 {
-				v181 = chosen
-			}
+			v181 := support.Choose(v180, v177, math.Float64bits(v172))
 			v182 := math.Float64frombits(v181) < float64(2.2250738585072014e-308)
-			v183 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v182 {
-				v183 = chosen
-			}
+			v183 := support.Choose(v182, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v184 := float64(math.Float64frombits(v181) * math.Float64frombits(v183))
 			v185 := math.Float64bits(v184) & uint64(0xfffffffffffff)
 			v186 := v185 | uint64(0x3ff0000000000000)
 			v187 := u2 <= math.Float64frombits(v186)
-			v188 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v187 {
-				v188 = chosen
-			}
+			v188 := support.Choose(v187, math.Float64bits(u6), math.Float64bits(u7))
 			v189 := math.Float64frombits(v186) - math.Float64frombits(v188)
 			v190 := math.Float64frombits(v186) + math.Float64frombits(v188)
 			v191 := v189 / v190
@@ -2863,43 +1148,19 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v200 := v191*v199 + u8
 			v201 := math.Float64bits(v184) >> 52
 			v202 := v201 | uint64(0x4330000000000000)
-			v203 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v182 {
-				v203 = chosen
-			}
+			v203 := support.Choose(v182, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v204 := math.Float64frombits(v202) - math.Float64frombits(v203)
 			v205 := math.Float64frombits(v181) <= float64(1.7976931348623157e+308)
-			v206 := v181
-			if chosen := math.Float64bits(v204); v205 {
-				v206 = chosen
-			}
-			v207 := v152
-			if chosen := uint64(0x0); v180 {
-				v207 = chosen
-			}
+			v206 := support.Choose(v205, math.Float64bits(v204), v181)
+			v207 := support.Choose(v180, uint64(0x0), v152)
 			v208 := math.Float64frombits(v207)*float64(2.0) + math.Float64frombits(v206)
-			v209 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v159 {
-				v209 = chosen
-			}
+			v209 := support.Choose(v159, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v210 := float64(v172 * math.Float64frombits(v209))
-			v211 := math.Float64bits(v210)
-			if chosen := math.Float64bits(v176); v180 {
-				v211 = chosen
-			}
+			v211 := support.Choose(v180, math.Float64bits(v176), math.Float64bits(v210))
 			v212 := math.Float64frombits(v211) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v213 := math.Float64bits(v208)
-			if chosen := uint64(0x7ff0000000000000); v212 {
-				v213 = chosen
-			}
-			v214 := v213
-			if chosen := v206; v180 {
-				v214 = chosen
-			}
-			v215 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v187 {
-				v215 = chosen
-			}
+			v213 := support.Choose(v212, uint64(0x7ff0000000000000), math.Float64bits(v208))
+			v214 := support.Choose(v180, v206, v213)
+			v215 := support.Choose(v187, math.Float64bits(u3), math.Float64bits(u4))
 			v216 := math.Float64frombits(v214) - math.Float64frombits(v215)
 			v217 := float64(v216 * u10)
 			v218 := v217 - v200*u9
@@ -2922,53 +1183,29 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v235 := v234*v224 + float64(1.0)
 			v236 := float64(math.Float64frombits(v113) * v235)
 			v237 := float64(-64.0) < v222
-			v238 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v222); v237 {
-				v238 = chosen
-			}
+			v238 := support.Choose(v237, math.Float64bits(v222), uint64(0xc050000000000000))
 			v239 := math.Float64frombits(v238) < float64(64.0)
-			v240 := uint64(0x4050000000000000)
-			if chosen := v238; v239 {
-				v240 = chosen
-			}
+			v240 := support.Choose(v239, v238, uint64(0x4050000000000000))
 			v241 := math.Float64frombits(v240) + float64(4.503599627371519e+15)
 			v242 := math.Float64bits(v241) << 52
 			v243 := float64(v236 * math.Float64frombits(v242))
-			v244 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v243); v124 {
-				v244 = chosen
-			}
+			v244 := support.Choose(v124, math.Float64bits(v243), uint64(0x3bf0000000000000))
 			v245 := float64(math.Float64frombits(v244) * u12)
 			v246 := v245 < float64(1.0)
-			v247 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v245); v246 {
-				v247 = chosen
-			}
+			v247 := support.Choose(v246, math.Float64bits(v245), uint64(0x3ff0000000000000))
 			v248 := math.Float64frombits(v247)*float64(1.9984014443252818e-15) + v133
 			v249 := -math.Float64frombits(v73)
 			v250 := v249 + float64(4.503599627371519e+15)
 			v251 := math.Float64bits(v250) << 52
 			v252 := float64(v134 * math.Float64frombits(v251))
-			v253 := math.Float64bits(v252)
-			if chosen := math.Float64bits(v134); v46 {
-				v253 = chosen
-			}
-			v254 := v30
-			if chosen := math.Float64bits(v0); v46 {
-				v254 = chosen
-			}
+			v253 := support.Choose(v46, math.Float64bits(v134), math.Float64bits(v252))
+			v254 := support.Choose(v46, math.Float64bits(v0), v30)
 			v255 := math.Float64frombits(v253) - math.Float64frombits(v254)
 			v256 := math.Float64frombits(v253)*v245 + v255
 			v257 := float64(v256 * v256)
 			v258 := float64(v136 * math.Float64frombits(v251))
-			v259 := math.Float64bits(v258)
-			if chosen := math.Float64bits(v136); v46 {
-				v259 = chosen
-			}
-			v260 := v37
-			if chosen := math.Float64bits(v2); v46 {
-				v260 = chosen
-			}
+			v259 := support.Choose(v46, math.Float64bits(v136), math.Float64bits(v258))
+			v260 := support.Choose(v46, math.Float64bits(v2), v37)
 			v261 := math.Float64frombits(v259) - math.Float64frombits(v260)
 			v262 := math.Float64frombits(v259)*v245 + v261
 			v263 := v262*v262 + v257
@@ -2977,28 +1214,13 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v266 := v265 + v248
 			v267 := math.Float64frombits(v244)*u14 + u15
 			v268 := u13 < v267
-			v269 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v267); v268 {
-				v269 = chosen
-			}
+			v269 := support.Choose(v268, math.Float64bits(v267), math.Float64bits(u13))
 			v270 := float64(v266 * math.Float64frombits(v269))
 			v271 := math.Float64frombits(v244) <= u11
-			v272 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v270); v271 {
-				v272 = chosen
-			}
-			v273 := v272
-			if chosen := uint64(0x7ff0000000000000); v130 {
-				v273 = chosen
-			}
-			v274 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v129 {
-				v274 = chosen
-			}
-			v275 := v273
-			if chosen := v274; v174 {
-				v275 = chosen
-			}
+			v272 := support.Choose(v271, math.Float64bits(v270), uint64(0x7ff0000000000000))
+			v273 := support.Choose(v130, uint64(0x7ff0000000000000), v272)
+			v274 := support.Choose(v129, uint64(0x3ff0000000000000), uint64(0x0))
+			v275 := support.Choose(v174, v274, v273)
 			v276 := v2 == v2
 			v277 := v136 == v136
 			v278 := v276 && v277
@@ -3006,42 +1228,24 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v280 := v134 == v134
 			v281 := v279 && v280
 			v282 := v278 && v281
-			v283 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v282 {
-				v283 = chosen
-			}
+			v283 := support.Choose(v282, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v284 := v2 == v136
 			v285 := v0 == v134
 			v286 := v284 && v285
-			v287 := v283
-			if chosen := uint64(0x0); v286 {
-				v287 = chosen
-			}
+			v287 := support.Choose(v286, uint64(0x0), v283)
 			v288 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v289 := v288 && v277
 			v290 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v291 := v290 && v280
 			v292 := v289 && v291
-			v293 := v287
-			if chosen := v275; v292 {
-				v293 = chosen
-			}
+			v293 := support.Choose(v292, v275, v287)
 			v294 := math.Float64frombits(uint64(0x0)) <= v85
-			v295 := uint64(0x7ff8000000000000)
-			if chosen := v293; v294 {
-				v295 = chosen
+			v295 := support.Choose(v294, v293, uint64(0x7ff8000000000000))
+			if candidate := float64(math.Float64frombits(v295)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v295)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v296 := uint64(0x0)
-			if chosen := v132; v292 {
-				v296 = chosen
-			}
-			v297 := uint64(0x7ff8000000000000)
-			if chosen := v296; v294 {
-				v297 = chosen
-			}
+			v296 := support.Choose(v292, v132, uint64(0x0))
+			v297 := support.Choose(v294, v296, uint64(0x7ff8000000000000))
 			undecidedTotal0 += float64(math.Float64frombits(v297))
 		}
 	}

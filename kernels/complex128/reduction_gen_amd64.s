@@ -106,49 +106,49 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 add, 8 even, 16 fetch, 4 mul, 4 muladd, 8 odd.
 	VMOVUPD     (DI), Z0
-	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0xff, Z1, Z0, Z2
+	VMOVUPD     (SI), Z3
+	VMOVUPD     128(DI), Z4
+	VMOVUPD     64(SI), Z5
+	VSHUFPD     $0xff, Z5, Z3, Z6
+	VMULPD      Z6, Z2, Z2
+	VSHUFPD     $0x00, Z1, Z0, Z0
+	VSHUFPD     $0x00, Z5, Z3, Z1
+	VMOVUPD     192(DI), Z3
+	VSHUFPD     $0xff, Z3, Z4, Z5
+	VMOVUPD     128(SI), Z6
+	VMOVUPD     256(DI), Z7
+	VMOVUPD     192(SI), Z8
+	VSHUFPD     $0xff, Z8, Z6, Z9
+	VMULPD      Z9, Z5, Z5
+	VSHUFPD     $0x00, Z3, Z4, Z3
+	VSHUFPD     $0x00, Z8, Z6, Z4
 	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0xff, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z5, Z1, Z9
-	VSHUFPD     $0xff, Z6, Z2, Z10
-	VSHUFPD     $0xff, Z7, Z3, Z11
-	VMOVUPD     (SI), Z12
-	VMOVUPD     128(SI), Z13
-	VMOVUPD     256(SI), Z14
-	VMOVUPD     384(SI), Z15
-	VMOVUPD     64(SI), Z16
-	VSHUFPD     $0xff, Z16, Z12, Z17
-	VMULPD      Z17, Z8, Z8
-	VSHUFPD     $0x00, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z16, Z12, Z4
-	VMOVUPD     192(SI), Z12
-	VSHUFPD     $0xff, Z12, Z13, Z16
-	VMULPD      Z16, Z9, Z9
-	VSHUFPD     $0x00, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z12, Z13, Z5
-	VMOVUPD     320(SI), Z12
-	VSHUFPD     $0xff, Z12, Z14, Z13
-	VMULPD      Z13, Z10, Z10
-	VSHUFPD     $0x00, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z12, Z14, Z6
-	VMOVUPD     448(SI), Z12
-	VSHUFPD     $0xff, Z12, Z15, Z13
-	VMULPD      Z13, Z11, Z11
-	VSHUFPD     $0x00, Z7, Z3, Z3
-	VSHUFPD     $0x00, Z12, Z15, Z7
-	VFMADD213PD Z8, Z4, Z0
+	VFMADD213PD Z2, Z1, Z0
 	VADDPD      Z28, Z0, Z28
-	VFMADD213PD Z9, Z5, Z1
-	VADDPD      Z29, Z1, Z29
-	VFMADD213PD Z10, Z6, Z2
-	VADDPD      Z30, Z2, Z30
-	VFMADD213PD Z11, Z7, Z3
-	VADDPD      Z31, Z3, Z31
+	VSHUFPD     $0xff, Z6, Z7, Z0
+	VMOVUPD     256(SI), Z1
+	VMOVUPD     384(DI), Z2
+	VMOVUPD     320(SI), Z8
+	VSHUFPD     $0xff, Z8, Z1, Z9
+	VMULPD      Z9, Z0, Z0
+	VSHUFPD     $0x00, Z6, Z7, Z6
+	VSHUFPD     $0x00, Z8, Z1, Z1
+	VMOVUPD     448(DI), Z7
+	VFMADD213PD Z5, Z4, Z3
+	VADDPD      Z29, Z3, Z29
+	VSHUFPD     $0xff, Z7, Z2, Z3
+	VMOVUPD     384(SI), Z4
+	VMOVUPD     448(SI), Z5
+	VSHUFPD     $0xff, Z5, Z4, Z8
+	VMULPD      Z8, Z3, Z3
+	VSHUFPD     $0x00, Z7, Z2, Z2
+	VSHUFPD     $0x00, Z5, Z4, Z4
+	VFMADD213PD Z0, Z1, Z6
+	VADDPD      Z30, Z6, Z30
+	VFMADD213PD Z3, Z4, Z2
+	VADDPD      Z31, Z2, Z31
 	ADDQ        $0x00000200, DI
 	ADDQ        $0x00000200, SI
 	SUBQ        $0x00000020, CX
@@ -172,16 +172,15 @@ GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func innerAVX2(xArg *complex128, yArg *complex128, n int) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·innerAVX2(SB), $64-32
+TEXT ·innerAVX2(SB), NOSPLIT, $0-32
 	MOVQ   xArg+0(FP), DI
 	MOVQ   yArg+8(FP), SI
 	MOVQ   n+16(FP), CX
-	LEAQ   31(SP), R13
-	ANDQ   $-32, R13
+	VXORPD Y12, Y12, Y12
 	VXORPD Y13, Y13, Y13
 	VXORPD Y14, Y14, Y14
 	VXORPD Y15, Y15, Y15
-	CMPQ   CX, $0x0000000c
+	CMPQ   CX, $0x00000010
 	JGE    long
 
 tail:
@@ -201,7 +200,7 @@ single:
 	VSHUFPD     $0x00, Y1, Y0, Y0
 	VSHUFPD     $0x00, Y4, Y3, Y1
 	VFMADD213PD Y2, Y1, Y0
-	VADDPD      Y13, Y0, Y13
+	VADDPD      Y12, Y0, Y12
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	SUBQ        $0x00000004, DX
@@ -224,7 +223,7 @@ part:
 	VMOVSD      c3ff0000000000000x4<>+0(SB), X1
 	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
 	VANDPD      Y0, Y1, Y0
-	VADDPD      Y13, Y0, Y13
+	VADDPD      Y12, Y0, Y12
 	ADDQ        $0x00000010, DI
 	ADDQ        $0x00000010, SI
 	SUBQ        $0x00000001, DX
@@ -235,8 +234,9 @@ next:
 	JGE  resume
 
 done:
-	VADDPD  Y14, Y13, Y0
-	VADDPD  Y0, Y15, Y0
+	VADDPD  Y13, Y12, Y0
+	VADDPD  Y15, Y14, Y1
+	VADDPD  Y1, Y0, Y0
 	VPERMPD $0x4e, Y0, Y1
 	VADDPD  Y0, Y1, Y0
 	VPERMPD $0xb1, Y0, Y1
@@ -247,51 +247,60 @@ done:
 
 long:
 resume:
-	CMPQ    CX, $0x0000000c
+	CMPQ    CX, $0x00000010
 	JLT     tail
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 1 spills: 3 add, 6 even, 12 fetch, 3 mul, 3 muladd, 6 odd.
+	// 4 × 4 elements, 0 spills: 4 add, 8 even, 16 fetch, 4 mul, 4 muladd, 8 odd.
 	VMOVUPD     (DI), Y0
-	VMOVUPD     64(DI), Y1
-	VMOVUPD     128(DI), Y2
-	VMOVUPD     32(DI), Y3
-	VMOVUPD     96(DI), Y4
-	VMOVUPD     160(DI), Y5
-	VSHUFPD     $0x0f, Y3, Y0, Y6
-	VSHUFPD     $0x0f, Y4, Y1, Y7
-	VSHUFPD     $0x0f, Y5, Y2, Y8
-	VMOVUPD     (SI), Y9
-	VMOVUPD     64(SI), Y10
-	VMOVUPD     128(SI), Y11
-	VMOVUPD     32(SI), Y12
-	VMOVAPD     Y2, (R13)
-	VSHUFPD     $0x0f, Y12, Y9, Y2
-	VMULPD      Y2, Y6, Y2
-	VSHUFPD     $0x00, Y3, Y0, Y0
-	VSHUFPD     $0x00, Y12, Y9, Y3
-	VMOVUPD     96(SI), Y6
-	VSHUFPD     $0x0f, Y6, Y10, Y9
-	VMULPD      Y9, Y7, Y7
-	VSHUFPD     $0x00, Y4, Y1, Y1
-	VSHUFPD     $0x00, Y6, Y10, Y4
-	VMOVUPD     160(SI), Y6
-	VSHUFPD     $0x0f, Y6, Y11, Y9
-	VMULPD      Y9, Y8, Y8
-	VMOVAPD     (R13), Y9
-	VSHUFPD     $0x00, Y5, Y9, Y5
-	VSHUFPD     $0x00, Y6, Y11, Y6
-	VFMADD213PD Y2, Y3, Y0
-	VADDPD      Y13, Y0, Y13
-	VFMADD213PD Y7, Y4, Y1
-	VADDPD      Y14, Y1, Y14
-	VFMADD213PD Y8, Y6, Y5
-	VADDPD      Y15, Y5, Y15
-	ADDQ        $0x000000c0, DI
-	ADDQ        $0x000000c0, SI
-	SUBQ        $0x0000000c, CX
-	CMPQ        CX, $0x0000000c
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x0f, Y1, Y0, Y2
+	VMOVUPD     (SI), Y3
+	VMOVUPD     64(DI), Y4
+	VMOVUPD     32(SI), Y5
+	VSHUFPD     $0x0f, Y5, Y3, Y6
+	VMULPD      Y6, Y2, Y2
+	VSHUFPD     $0x00, Y1, Y0, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y1
+	VMOVUPD     96(DI), Y3
+	VSHUFPD     $0x0f, Y3, Y4, Y5
+	VMOVUPD     64(SI), Y6
+	VMOVUPD     128(DI), Y7
+	VMOVUPD     96(SI), Y8
+	VSHUFPD     $0x0f, Y8, Y6, Y9
+	VMULPD      Y9, Y5, Y5
+	VSHUFPD     $0x00, Y3, Y4, Y3
+	VSHUFPD     $0x00, Y8, Y6, Y4
+	VMOVUPD     160(DI), Y6
+	VFMADD213PD Y2, Y1, Y0
+	VADDPD      Y12, Y0, Y12
+	VSHUFPD     $0x0f, Y6, Y7, Y0
+	VMOVUPD     128(SI), Y1
+	VMOVUPD     192(DI), Y2
+	VMOVUPD     160(SI), Y8
+	VSHUFPD     $0x0f, Y8, Y1, Y9
+	VMULPD      Y9, Y0, Y0
+	VSHUFPD     $0x00, Y6, Y7, Y6
+	VSHUFPD     $0x00, Y8, Y1, Y1
+	VMOVUPD     224(DI), Y7
+	VFMADD213PD Y5, Y4, Y3
+	VADDPD      Y13, Y3, Y13
+	VSHUFPD     $0x0f, Y7, Y2, Y3
+	VMOVUPD     192(SI), Y4
+	VMOVUPD     224(SI), Y5
+	VSHUFPD     $0x0f, Y5, Y4, Y8
+	VMULPD      Y8, Y3, Y3
+	VSHUFPD     $0x00, Y7, Y2, Y2
+	VSHUFPD     $0x00, Y5, Y4, Y4
+	VFMADD213PD Y0, Y1, Y6
+	VADDPD      Y14, Y6, Y14
+	VFMADD213PD Y3, Y4, Y2
+	VADDPD      Y15, Y2, Y15
+	ADDQ        $0x00000100, DI
+	ADDQ        $0x00000100, SI
+	SUBQ        $0x00000010, CX
+	CMPQ        CX, $0x00000010
 	JGE         unrolled
 	CMPQ        CX, $0x00000001
 	JGE         tail
@@ -404,65 +413,65 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 8 even, 20 fetch, 4 mul, 8 muladd, 8 odd, 8 transpose.
 	VMOVUPD     (DI), Z0
-	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0xff, Z1, Z0, Z2
+	VMOVUPD     (SI), Z3
+	VMOVUPD     128(DI), Z4
+	VMOVUPD     64(SI), Z5
+	VSHUFPD     $0xff, Z5, Z3, Z6
+	VMULPD      Z6, Z2, Z2
+	VSHUFPD     $0x00, Z1, Z0, Z0
+	VSHUFPD     $0x00, Z5, Z3, Z1
+	VMOVUPD     192(DI), Z3
+	VSHUFPD     $0xff, Z3, Z4, Z5
+	VMOVUPD     128(SI), Z6
+	VMOVUPD     256(DI), Z7
+	VMOVUPD     192(SI), Z8
+	VSHUFPD     $0xff, Z8, Z6, Z9
+	VMULPD      Z9, Z5, Z5
+	VSHUFPD     $0x00, Z3, Z4, Z3
+	VSHUFPD     $0x00, Z8, Z6, Z4
 	VMOVUPD     320(DI), Z6
+	VFMADD213PD Z2, Z1, Z0
+	VSHUFPD     $0xff, Z6, Z7, Z1
+	VMOVUPD     (R8), Z2
+	VSHUFF64X2  $0xd8, Z2, Z2, Z2
+	VPERMPD     $0xd8, Z2, Z2
+	VFMADD213PD Z28, Z2, Z0
+	VMOVUPD     256(SI), Z2
+	VMOVUPD     384(DI), Z8
+	VMOVUPD     320(SI), Z9
+	VSHUFPD     $0xff, Z9, Z2, Z10
+	VMULPD      Z10, Z1, Z1
+	VSHUFPD     $0x00, Z6, Z7, Z6
+	VSHUFPD     $0x00, Z9, Z2, Z2
 	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0xff, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z5, Z1, Z9
-	VSHUFPD     $0xff, Z6, Z2, Z10
-	VSHUFPD     $0xff, Z7, Z3, Z11
-	VMOVUPD     (SI), Z12
-	VMOVUPD     128(SI), Z13
-	VMOVUPD     256(SI), Z14
-	VMOVUPD     384(SI), Z15
-	VMOVUPD     64(SI), Z16
-	VSHUFPD     $0xff, Z16, Z12, Z17
-	VMULPD      Z17, Z8, Z8
-	VSHUFPD     $0x00, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z16, Z12, Z4
-	VMOVUPD     192(SI), Z12
-	VSHUFPD     $0xff, Z12, Z13, Z16
-	VMULPD      Z16, Z9, Z9
-	VSHUFPD     $0x00, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z12, Z13, Z5
-	VMOVUPD     320(SI), Z12
-	VSHUFPD     $0xff, Z12, Z14, Z13
-	VMULPD      Z13, Z10, Z10
-	VSHUFPD     $0x00, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z12, Z14, Z6
-	VMOVUPD     448(SI), Z12
-	VSHUFPD     $0xff, Z12, Z15, Z13
-	VMULPD      Z13, Z11, Z11
-	VSHUFPD     $0x00, Z7, Z3, Z3
-	VSHUFPD     $0x00, Z12, Z15, Z7
-	VFMADD213PD Z8, Z4, Z0
-	VFMADD213PD Z9, Z5, Z1
-	VFMADD213PD Z10, Z6, Z2
-	VFMADD213PD Z11, Z7, Z3
-	VMOVUPD     (R8), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z28, Z4, Z0
-	VMOVUPD     64(R8), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z29, Z4, Z1
-	VMOVUPD     128(R8), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z30, Z4, Z2
-	VMOVUPD     192(R8), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z31, Z4, Z3
+	VFMADD213PD Z5, Z4, Z3
+	VSHUFPD     $0xff, Z7, Z8, Z4
+	VMOVUPD     64(R8), Z5
+	VSHUFF64X2  $0xd8, Z5, Z5, Z5
+	VPERMPD     $0xd8, Z5, Z5
+	VFMADD213PD Z29, Z5, Z3
+	VMOVUPD     384(SI), Z5
 	VMOVAPD     Z0, Z28
-	VMOVAPD     Z1, Z29
-	VMOVAPD     Z2, Z30
-	VMOVAPD     Z3, Z31
+	VMOVUPD     448(SI), Z0
+	VSHUFPD     $0xff, Z0, Z5, Z9
+	VMULPD      Z9, Z4, Z4
+	VSHUFPD     $0x00, Z7, Z8, Z7
+	VSHUFPD     $0x00, Z0, Z5, Z0
+	VFMADD213PD Z1, Z2, Z6
+	VMOVUPD     128(R8), Z1
+	VSHUFF64X2  $0xd8, Z1, Z1, Z1
+	VPERMPD     $0xd8, Z1, Z1
+	VFMADD213PD Z30, Z1, Z6
+	VMOVAPD     Z3, Z29
+	VFMADD213PD Z4, Z0, Z7
+	VMOVUPD     192(R8), Z0
+	VSHUFF64X2  $0xd8, Z0, Z0, Z0
+	VPERMPD     $0xd8, Z0, Z0
+	VFMADD213PD Z31, Z0, Z7
+	VMOVAPD     Z6, Z30
+	VMOVAPD     Z7, Z31
 	ADDQ        $0x00000200, DI
 	ADDQ        $0x00000200, SI
 	ADDQ        $0x00000100, R8
@@ -475,17 +484,16 @@ unrolled:
 
 // func innerWeightedAVX2(xArg *complex128, yArg *complex128, wArg *float64, n int) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·innerWeightedAVX2(SB), $64-40
+TEXT ·innerWeightedAVX2(SB), NOSPLIT, $0-40
 	MOVQ   xArg+0(FP), DI
 	MOVQ   yArg+8(FP), SI
 	MOVQ   wArg+16(FP), R8
 	MOVQ   n+24(FP), CX
-	LEAQ   31(SP), R13
-	ANDQ   $-32, R13
+	VXORPD Y12, Y12, Y12
 	VXORPD Y13, Y13, Y13
 	VXORPD Y14, Y14, Y14
 	VXORPD Y15, Y15, Y15
-	CMPQ   CX, $0x0000000c
+	CMPQ   CX, $0x00000010
 	JGE    long
 
 tail:
@@ -507,8 +515,8 @@ single:
 	VFMADD213PD Y2, Y1, Y0
 	VMOVUPD     (R8), Y1
 	VPERMPD     $0xd8, Y1, Y1
-	VFMADD213PD Y13, Y1, Y0
-	VMOVAPD     Y0, Y13
+	VFMADD213PD Y12, Y1, Y0
+	VMOVAPD     Y0, Y12
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000020, R8
@@ -534,7 +542,7 @@ part:
 	VMOVSD      c3ff0000000000000x4<>+0(SB), X1
 	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
 	VANDPD      Y0, Y1, Y0
-	VADDPD      Y13, Y0, Y13
+	VADDPD      Y12, Y0, Y12
 	ADDQ        $0x00000010, DI
 	ADDQ        $0x00000010, SI
 	ADDQ        $0x00000008, R8
@@ -546,8 +554,9 @@ next:
 	JGE  resume
 
 done:
-	VADDPD  Y14, Y13, Y0
-	VADDPD  Y0, Y15, Y0
+	VADDPD  Y13, Y12, Y0
+	VADDPD  Y15, Y14, Y1
+	VADDPD  Y1, Y0, Y0
 	VPERMPD $0x4e, Y0, Y1
 	VADDPD  Y0, Y1, Y0
 	VPERMPD $0xb1, Y0, Y1
@@ -558,61 +567,73 @@ done:
 
 long:
 resume:
-	CMPQ    CX, $0x0000000c
+	CMPQ    CX, $0x00000010
 	JLT     tail
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 1 spills: 6 even, 15 fetch, 3 mul, 6 muladd, 6 odd, 3 transpose.
+	// 4 × 4 elements, 0 spills: 8 even, 20 fetch, 4 mul, 8 muladd, 8 odd, 4 transpose.
 	VMOVUPD     (DI), Y0
-	VMOVUPD     64(DI), Y1
-	VMOVUPD     128(DI), Y2
-	VMOVUPD     32(DI), Y3
-	VMOVUPD     96(DI), Y4
-	VMOVUPD     160(DI), Y5
-	VSHUFPD     $0x0f, Y3, Y0, Y6
-	VSHUFPD     $0x0f, Y4, Y1, Y7
-	VSHUFPD     $0x0f, Y5, Y2, Y8
-	VMOVUPD     (SI), Y9
-	VMOVUPD     64(SI), Y10
-	VMOVUPD     128(SI), Y11
-	VMOVUPD     32(SI), Y12
-	VMOVAPD     Y2, (R13)
-	VSHUFPD     $0x0f, Y12, Y9, Y2
-	VMULPD      Y2, Y6, Y2
-	VSHUFPD     $0x00, Y3, Y0, Y0
-	VSHUFPD     $0x00, Y12, Y9, Y3
-	VMOVUPD     96(SI), Y6
-	VSHUFPD     $0x0f, Y6, Y10, Y9
-	VMULPD      Y9, Y7, Y7
-	VSHUFPD     $0x00, Y4, Y1, Y1
-	VSHUFPD     $0x00, Y6, Y10, Y4
-	VMOVUPD     160(SI), Y6
-	VSHUFPD     $0x0f, Y6, Y11, Y9
-	VMULPD      Y9, Y8, Y8
-	VMOVAPD     (R13), Y9
-	VSHUFPD     $0x00, Y5, Y9, Y5
-	VSHUFPD     $0x00, Y6, Y11, Y6
-	VFMADD213PD Y2, Y3, Y0
-	VFMADD213PD Y7, Y4, Y1
-	VFMADD213PD Y8, Y6, Y5
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x0f, Y1, Y0, Y2
+	VMOVUPD     (SI), Y3
+	VMOVUPD     64(DI), Y4
+	VMOVUPD     32(SI), Y5
+	VSHUFPD     $0x0f, Y5, Y3, Y6
+	VMULPD      Y6, Y2, Y2
+	VSHUFPD     $0x00, Y1, Y0, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y1
+	VMOVUPD     96(DI), Y3
+	VSHUFPD     $0x0f, Y3, Y4, Y5
+	VMOVUPD     64(SI), Y6
+	VMOVUPD     128(DI), Y7
+	VMOVUPD     96(SI), Y8
+	VSHUFPD     $0x0f, Y8, Y6, Y9
+	VMULPD      Y9, Y5, Y5
+	VSHUFPD     $0x00, Y3, Y4, Y3
+	VSHUFPD     $0x00, Y8, Y6, Y4
+	VMOVUPD     160(DI), Y6
+	VFMADD213PD Y2, Y1, Y0
+	VSHUFPD     $0x0f, Y6, Y7, Y1
 	VMOVUPD     (R8), Y2
 	VPERMPD     $0xd8, Y2, Y2
-	VFMADD213PD Y13, Y2, Y0
-	VMOVAPD     Y0, Y13
-	VMOVUPD     32(R8), Y0
-	VPERMPD     $0xd8, Y0, Y0
-	VFMADD213PD Y14, Y0, Y1
-	VMOVAPD     Y1, Y14
+	VFMADD213PD Y12, Y2, Y0
+	VMOVAPD     Y0, Y12
+	VMOVUPD     128(SI), Y0
+	VMOVUPD     192(DI), Y2
+	VMOVUPD     160(SI), Y8
+	VSHUFPD     $0x0f, Y8, Y0, Y9
+	VMULPD      Y9, Y1, Y1
+	VSHUFPD     $0x00, Y6, Y7, Y6
+	VSHUFPD     $0x00, Y8, Y0, Y0
+	VMOVUPD     224(DI), Y7
+	VFMADD213PD Y5, Y4, Y3
+	VSHUFPD     $0x0f, Y7, Y2, Y4
+	VMOVUPD     32(R8), Y5
+	VPERMPD     $0xd8, Y5, Y5
+	VFMADD213PD Y13, Y5, Y3
+	VMOVAPD     Y3, Y13
+	VMOVUPD     192(SI), Y3
+	VMOVUPD     224(SI), Y5
+	VSHUFPD     $0x0f, Y5, Y3, Y8
+	VMULPD      Y8, Y4, Y4
+	VSHUFPD     $0x00, Y7, Y2, Y2
+	VSHUFPD     $0x00, Y5, Y3, Y3
+	VFMADD213PD Y1, Y0, Y6
 	VMOVUPD     64(R8), Y0
 	VPERMPD     $0xd8, Y0, Y0
-	VFMADD213PD Y15, Y0, Y5
-	VMOVAPD     Y5, Y15
-	ADDQ        $0x000000c0, DI
-	ADDQ        $0x000000c0, SI
-	ADDQ        $0x00000060, R8
-	SUBQ        $0x0000000c, CX
-	CMPQ        CX, $0x0000000c
+	VFMADD213PD Y14, Y0, Y6
+	VMOVAPD     Y6, Y14
+	VFMADD213PD Y4, Y3, Y2
+	VMOVUPD     96(R8), Y0
+	VPERMPD     $0xd8, Y0, Y0
+	VFMADD213PD Y15, Y0, Y2
+	VMOVAPD     Y2, Y15
+	ADDQ        $0x00000100, DI
+	ADDQ        $0x00000100, SI
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x00000010, CX
+	CMPQ        CX, $0x00000010
 	JGE         unrolled
 	CMPQ        CX, $0x00000001
 	JGE         tail
@@ -809,58 +830,58 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	VMOVUPD     (DI), Z0
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0x00, Z1, Z0, Z2
+	VSHUFPD     $0xff, Z1, Z0, Z0
 	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0x00, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z5, Z1, Z4
-	VSHUFPD     $0xff, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z6, Z2, Z5
-	VSHUFPD     $0xff, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z7, Z3, Z6
-	VSHUFPD     $0xff, Z7, Z3, Z3
-	VORPD       Z0, Z8, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
+	VORPD       Z0, Z2, Z3
+	VCMPPD      $0x00, Z24, Z3, K1
 	VMULPD      Z0, Z0, Z0
-	VFMADD213PD Z0, Z8, Z8
-	VBLENDMPD   Z25, Z8, K1, Z0
-	VORPD       Z1, Z4, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
+	VFMADD213PD Z0, Z2, Z2
+	VBLENDMPD   Z25, Z2, K1, Z0
+	VMOVUPD     192(DI), Z3
+	VSHUFPD     $0x00, Z3, Z1, Z4
+	VSHUFPD     $0xff, Z3, Z1, Z1
+	VMOVUPD     256(DI), Z3
+	VORPD       Z1, Z4, Z5
+	VCMPPD      $0x00, Z24, Z5, K1
 	VMULPD      Z1, Z1, Z1
 	VFMADD213PD Z1, Z4, Z4
 	VBLENDMPD   Z25, Z4, K1, Z1
-	VORPD       Z2, Z5, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
-	VMULPD      Z2, Z2, Z2
-	VFMADD213PD Z2, Z5, Z5
-	VBLENDMPD   Z25, Z5, K1, Z2
-	VORPD       Z3, Z6, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
-	VMULPD      Z3, Z3, Z3
-	VFMADD213PD Z3, Z6, Z6
-	VBLENDMPD   Z25, Z6, K1, Z3
+	VMOVUPD     320(DI), Z5
 	VCMPPD      $0x12, Z0, Z26, K1
 	VCMPPD      $0x12, Z27, Z0, K1, K1
+	VSHUFPD     $0x00, Z5, Z3, Z0
+	VSHUFPD     $0xff, Z5, Z3, Z3
+	VMOVUPD     384(DI), Z5
+	VORPD       Z3, Z0, Z6
+	VCMPPD      $0x00, Z24, Z6, K2
+	VMULPD      Z3, Z3, Z3
+	VFMADD213PD Z3, Z0, Z0
+	VBLENDMPD   Z25, Z0, K2, Z3
+	VMOVUPD     448(DI), Z6
 	VCMPPD      $0x12, Z1, Z26, K1, K1
 	VCMPPD      $0x12, Z27, Z1, K1, K1
-	VCMPPD      $0x12, Z2, Z26, K1, K1
-	VCMPPD      $0x12, Z27, Z2, K1, K1
+	VSHUFPD     $0x00, Z6, Z5, Z1
+	VSHUFPD     $0xff, Z6, Z5, Z5
+	VORPD       Z5, Z1, Z6
+	VCMPPD      $0x00, Z24, Z6, K2
+	VMULPD      Z5, Z5, Z5
+	VFMADD213PD Z5, Z1, Z1
+	VBLENDMPD   Z25, Z1, K2, Z5
 	VCMPPD      $0x12, Z3, Z26, K1, K1
 	VCMPPD      $0x12, Z27, Z3, K1, K1
+	VCMPPD      $0x12, Z5, Z26, K1, K1
+	VCMPPD      $0x12, Z27, Z5, K1, K1
 	KORTESTB    K1, K1
 	JCC         unusual
-	VSQRTPD     Z8, Z0
-	VADDPD      Z28, Z0, Z28
-	VSQRTPD     Z4, Z0
-	VADDPD      Z29, Z0, Z29
-	VSQRTPD     Z5, Z0
+	VSQRTPD     Z2, Z2
+	VADDPD      Z28, Z2, Z28
+	VSQRTPD     Z4, Z2
+	VADDPD      Z29, Z2, Z29
+	VSQRTPD     Z0, Z0
 	VADDPD      Z30, Z0, Z30
-	VSQRTPD     Z6, Z0
+	VSQRTPD     Z1, Z0
 	VADDPD      Z31, Z0, Z31
 	ADDQ        $0x00000200, DI
 	SUBQ        $0x00000020, CX
@@ -1136,66 +1157,66 @@ resume:
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 mul, 4 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt.
 	VMOVUPD     (DI), Y0
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x00, Y1, Y0, Y2
+	VSHUFPD     $0x0f, Y1, Y0, Y0
 	VMOVUPD     64(DI), Y1
-	VMOVUPD     128(DI), Y2
-	VMOVUPD     192(DI), Y3
-	VMOVUPD     32(DI), Y4
-	VMOVUPD     96(DI), Y5
-	VMOVUPD     160(DI), Y6
-	VMOVUPD     224(DI), Y7
-	VSHUFPD     $0x00, Y4, Y0, Y8
-	VSHUFPD     $0x0f, Y4, Y0, Y0
-	VSHUFPD     $0x00, Y5, Y1, Y4
-	VSHUFPD     $0x0f, Y5, Y1, Y1
-	VSHUFPD     $0x00, Y6, Y2, Y5
-	VSHUFPD     $0x0f, Y6, Y2, Y2
-	VSHUFPD     $0x00, Y7, Y3, Y6
-	VSHUFPD     $0x0f, Y7, Y3, Y3
-	VORPD       Y0, Y8, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VORPD       Y0, Y2, Y3
+	VCMPPD      $0x00, Y10, Y3, Y3
 	VMULPD      Y0, Y0, Y0
-	VFMADD213PD Y0, Y8, Y8
-	VBLENDVPD   Y7, Y11, Y8, Y0
-	VORPD       Y1, Y4, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VFMADD213PD Y0, Y2, Y2
+	VBLENDVPD   Y3, Y11, Y2, Y0
+	VMOVUPD     96(DI), Y3
+	VSHUFPD     $0x00, Y3, Y1, Y4
+	VSHUFPD     $0x0f, Y3, Y1, Y1
+	VMOVUPD     128(DI), Y3
+	VORPD       Y1, Y4, Y5
+	VCMPPD      $0x00, Y10, Y5, Y5
 	VMULPD      Y1, Y1, Y1
 	VFMADD213PD Y1, Y4, Y4
-	VBLENDVPD   Y7, Y11, Y4, Y1
-	VORPD       Y2, Y5, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VMULPD      Y2, Y2, Y2
-	VFMADD213PD Y2, Y5, Y5
-	VBLENDVPD   Y7, Y11, Y5, Y2
+	VBLENDVPD   Y5, Y11, Y4, Y1
+	VMOVUPD     160(DI), Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y6
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
+	VANDPD      Y0, Y6, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y6
+	VSHUFPD     $0x0f, Y5, Y3, Y3
+	VMOVUPD     192(DI), Y5
 	VORPD       Y3, Y6, Y7
 	VCMPPD      $0x00, Y10, Y7, Y7
 	VMULPD      Y3, Y3, Y3
 	VFMADD213PD Y3, Y6, Y6
 	VBLENDVPD   Y7, Y11, Y6, Y3
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y7
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
-	VANDPD      Y0, Y7, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
-	VANDPD      Y7, Y0, Y0
+	VMOVUPD     224(DI), Y7
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD      Y8, Y0, Y0
 	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y1, Y1
 	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
+	VSHUFPD     $0x00, Y7, Y5, Y1
+	VSHUFPD     $0x0f, Y7, Y5, Y5
+	VORPD       Y5, Y1, Y7
+	VCMPPD      $0x00, Y10, Y7, Y7
+	VMULPD      Y5, Y5, Y5
+	VFMADD213PD Y5, Y1, Y1
+	VBLENDVPD   Y7, Y11, Y1, Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VANDPD      Y7, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
 	VMOVMSKPD   Y0, AX
 	CMPL        AX, $0x0000000f
 	JNE         unusual
-	VSQRTPD     Y8, Y0
+	VSQRTPD     Y2, Y0
 	VADDPD      Y12, Y0, Y12
 	VSQRTPD     Y4, Y0
 	VADDPD      Y13, Y0, Y13
-	VSQRTPD     Y5, Y0
-	VADDPD      Y14, Y0, Y14
 	VSQRTPD     Y6, Y0
+	VADDPD      Y14, Y0, Y14
+	VSQRTPD     Y1, Y0
 	VADDPD      Y15, Y0, Y15
 	ADDQ        $0x00000100, DI
 	SUBQ        $0x00000010, CX
@@ -1390,75 +1411,75 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 equal, 4 even, 12 fetch, 8 lesseq, 4 mul, 8 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt, 8 transpose.
 	VMOVUPD     (DI), Z0
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0x00, Z1, Z0, Z2
+	VSHUFPD     $0xff, Z1, Z0, Z0
 	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0x00, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z5, Z1, Z4
-	VSHUFPD     $0xff, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z6, Z2, Z5
-	VSHUFPD     $0xff, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z7, Z3, Z6
-	VSHUFPD     $0xff, Z7, Z3, Z3
-	VORPD       Z0, Z8, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
+	VORPD       Z0, Z2, Z3
+	VCMPPD      $0x00, Z24, Z3, K1
 	VMULPD      Z0, Z0, Z0
-	VFMADD213PD Z0, Z8, Z8
-	VBLENDMPD   Z25, Z8, K1, Z0
-	VORPD       Z1, Z4, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
+	VFMADD213PD Z0, Z2, Z2
+	VBLENDMPD   Z25, Z2, K1, Z0
+	VMOVUPD     192(DI), Z3
+	VSHUFPD     $0x00, Z3, Z1, Z4
+	VSHUFPD     $0xff, Z3, Z1, Z1
+	VMOVUPD     256(DI), Z3
+	VORPD       Z1, Z4, Z5
+	VCMPPD      $0x00, Z24, Z5, K1
 	VMULPD      Z1, Z1, Z1
 	VFMADD213PD Z1, Z4, Z4
 	VBLENDMPD   Z25, Z4, K1, Z1
-	VORPD       Z2, Z5, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
-	VMULPD      Z2, Z2, Z2
-	VFMADD213PD Z2, Z5, Z5
-	VBLENDMPD   Z25, Z5, K1, Z2
-	VORPD       Z3, Z6, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
-	VMULPD      Z3, Z3, Z3
-	VFMADD213PD Z3, Z6, Z6
-	VBLENDMPD   Z25, Z6, K1, Z3
+	VMOVUPD     320(DI), Z5
 	VCMPPD      $0x12, Z0, Z26, K1
 	VCMPPD      $0x12, Z27, Z0, K1, K1
+	VSHUFPD     $0x00, Z5, Z3, Z0
+	VSHUFPD     $0xff, Z5, Z3, Z3
+	VMOVUPD     384(DI), Z5
+	VORPD       Z3, Z0, Z6
+	VCMPPD      $0x00, Z24, Z6, K2
+	VMULPD      Z3, Z3, Z3
+	VFMADD213PD Z3, Z0, Z0
+	VBLENDMPD   Z25, Z0, K2, Z3
+	VMOVUPD     448(DI), Z6
 	VCMPPD      $0x12, Z1, Z26, K1, K1
 	VCMPPD      $0x12, Z27, Z1, K1, K1
-	VCMPPD      $0x12, Z2, Z26, K1, K1
-	VCMPPD      $0x12, Z27, Z2, K1, K1
+	VSHUFPD     $0x00, Z6, Z5, Z1
+	VSHUFPD     $0xff, Z6, Z5, Z5
+	VORPD       Z5, Z1, Z6
+	VCMPPD      $0x00, Z24, Z6, K2
+	VMULPD      Z5, Z5, Z5
+	VFMADD213PD Z5, Z1, Z1
+	VBLENDMPD   Z25, Z1, K2, Z5
 	VCMPPD      $0x12, Z3, Z26, K1, K1
 	VCMPPD      $0x12, Z27, Z3, K1, K1
+	VCMPPD      $0x12, Z5, Z26, K1, K1
+	VCMPPD      $0x12, Z27, Z5, K1, K1
 	KORTESTB    K1, K1
 	JCC         unusual
-	VSQRTPD     Z8, Z0
-	VSQRTPD     Z4, Z1
-	VSQRTPD     Z5, Z2
-	VSQRTPD     Z6, Z3
-	VMOVUPD     (SI), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z28, Z4, Z0
+	VSQRTPD     Z2, Z2
+	VMOVUPD     (SI), Z3
+	VSHUFF64X2  $0xd8, Z3, Z3, Z3
+	VPERMPD     $0xd8, Z3, Z3
+	VFMADD213PD Z28, Z3, Z2
+	VSQRTPD     Z4, Z3
 	VMOVUPD     64(SI), Z4
 	VSHUFF64X2  $0xd8, Z4, Z4, Z4
 	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z29, Z4, Z1
-	VMOVUPD     128(SI), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z30, Z4, Z2
-	VMOVUPD     192(SI), Z4
-	VSHUFF64X2  $0xd8, Z4, Z4, Z4
-	VPERMPD     $0xd8, Z4, Z4
-	VFMADD213PD Z31, Z4, Z3
-	VMOVAPD     Z0, Z28
-	VMOVAPD     Z1, Z29
-	VMOVAPD     Z2, Z30
-	VMOVAPD     Z3, Z31
+	VFMADD213PD Z29, Z4, Z3
+	VMOVAPD     Z2, Z28
+	VSQRTPD     Z0, Z0
+	VMOVUPD     128(SI), Z2
+	VSHUFF64X2  $0xd8, Z2, Z2, Z2
+	VPERMPD     $0xd8, Z2, Z2
+	VFMADD213PD Z30, Z2, Z0
+	VMOVAPD     Z3, Z29
+	VSQRTPD     Z1, Z1
+	VMOVUPD     192(SI), Z2
+	VSHUFF64X2  $0xd8, Z2, Z2, Z2
+	VPERMPD     $0xd8, Z2, Z2
+	VFMADD213PD Z31, Z2, Z1
+	VMOVAPD     Z0, Z30
+	VMOVAPD     Z1, Z31
 	ADDQ        $0x00000200, DI
 	ADDQ        $0x00000100, SI
 	SUBQ        $0x00000020, CX
@@ -1664,79 +1685,79 @@ resume:
 unrolled:
 	// 4 × 4 elements, 0 spills: 7 both, 4 equal, 4 even, 12 fetch, 8 lesseq, 4 mul, 8 muladd, 4 odd, 4 or, 1 require, 4 select, 4 sqrt, 4 transpose.
 	VMOVUPD     (DI), Y0
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x00, Y1, Y0, Y2
+	VSHUFPD     $0x0f, Y1, Y0, Y0
 	VMOVUPD     64(DI), Y1
-	VMOVUPD     128(DI), Y2
-	VMOVUPD     192(DI), Y3
-	VMOVUPD     32(DI), Y4
-	VMOVUPD     96(DI), Y5
-	VMOVUPD     160(DI), Y6
-	VMOVUPD     224(DI), Y7
-	VSHUFPD     $0x00, Y4, Y0, Y8
-	VSHUFPD     $0x0f, Y4, Y0, Y0
-	VSHUFPD     $0x00, Y5, Y1, Y4
-	VSHUFPD     $0x0f, Y5, Y1, Y1
-	VSHUFPD     $0x00, Y6, Y2, Y5
-	VSHUFPD     $0x0f, Y6, Y2, Y2
-	VSHUFPD     $0x00, Y7, Y3, Y6
-	VSHUFPD     $0x0f, Y7, Y3, Y3
-	VORPD       Y0, Y8, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VORPD       Y0, Y2, Y3
+	VCMPPD      $0x00, Y10, Y3, Y3
 	VMULPD      Y0, Y0, Y0
-	VFMADD213PD Y0, Y8, Y8
-	VBLENDVPD   Y7, Y11, Y8, Y0
-	VORPD       Y1, Y4, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VFMADD213PD Y0, Y2, Y2
+	VBLENDVPD   Y3, Y11, Y2, Y0
+	VMOVUPD     96(DI), Y3
+	VSHUFPD     $0x00, Y3, Y1, Y4
+	VSHUFPD     $0x0f, Y3, Y1, Y1
+	VMOVUPD     128(DI), Y3
+	VORPD       Y1, Y4, Y5
+	VCMPPD      $0x00, Y10, Y5, Y5
 	VMULPD      Y1, Y1, Y1
 	VFMADD213PD Y1, Y4, Y4
-	VBLENDVPD   Y7, Y11, Y4, Y1
-	VORPD       Y2, Y5, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VMULPD      Y2, Y2, Y2
-	VFMADD213PD Y2, Y5, Y5
-	VBLENDVPD   Y7, Y11, Y5, Y2
+	VBLENDVPD   Y5, Y11, Y4, Y1
+	VMOVUPD     160(DI), Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y6
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
+	VANDPD      Y0, Y6, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y6
+	VSHUFPD     $0x0f, Y5, Y3, Y3
+	VMOVUPD     192(DI), Y5
 	VORPD       Y3, Y6, Y7
 	VCMPPD      $0x00, Y10, Y7, Y7
 	VMULPD      Y3, Y3, Y3
 	VFMADD213PD Y3, Y6, Y6
 	VBLENDVPD   Y7, Y11, Y6, Y3
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y7
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
-	VANDPD      Y0, Y7, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
-	VANDPD      Y7, Y0, Y0
+	VMOVUPD     224(DI), Y7
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD      Y8, Y0, Y0
 	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y1, Y1
 	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
+	VSHUFPD     $0x00, Y7, Y5, Y1
+	VSHUFPD     $0x0f, Y7, Y5, Y5
+	VORPD       Y5, Y1, Y7
+	VCMPPD      $0x00, Y10, Y7, Y7
+	VMULPD      Y5, Y5, Y5
+	VFMADD213PD Y5, Y1, Y1
+	VBLENDVPD   Y7, Y11, Y1, Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VANDPD      Y7, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
 	VMOVMSKPD   Y0, AX
 	CMPL        AX, $0x0000000f
 	JNE         unusual
-	VSQRTPD     Y8, Y0
-	VSQRTPD     Y4, Y1
-	VSQRTPD     Y5, Y2
-	VSQRTPD     Y6, Y3
-	VMOVUPD     (SI), Y4
-	VPERMPD     $0xd8, Y4, Y4
-	VFMADD213PD Y12, Y4, Y0
+	VSQRTPD     Y2, Y0
+	VMOVUPD     (SI), Y2
+	VPERMPD     $0xd8, Y2, Y2
+	VFMADD213PD Y12, Y2, Y0
 	VMOVAPD     Y0, Y12
-	VMOVUPD     32(SI), Y0
-	VPERMPD     $0xd8, Y0, Y0
-	VFMADD213PD Y13, Y0, Y1
-	VMOVAPD     Y1, Y13
-	VMOVUPD     64(SI), Y0
-	VPERMPD     $0xd8, Y0, Y0
-	VFMADD213PD Y14, Y0, Y2
-	VMOVAPD     Y2, Y14
-	VMOVUPD     96(SI), Y0
-	VPERMPD     $0xd8, Y0, Y0
-	VFMADD213PD Y15, Y0, Y3
-	VMOVAPD     Y3, Y15
+	VSQRTPD     Y4, Y0
+	VMOVUPD     32(SI), Y2
+	VPERMPD     $0xd8, Y2, Y2
+	VFMADD213PD Y13, Y2, Y0
+	VMOVAPD     Y0, Y13
+	VSQRTPD     Y6, Y0
+	VMOVUPD     64(SI), Y2
+	VPERMPD     $0xd8, Y2, Y2
+	VFMADD213PD Y14, Y2, Y0
+	VMOVAPD     Y0, Y14
+	VSQRTPD     Y1, Y0
+	VMOVUPD     96(SI), Y1
+	VPERMPD     $0xd8, Y1, Y1
+	VFMADD213PD Y15, Y1, Y0
+	VMOVAPD     Y0, Y15
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000080, SI
 	SUBQ        $0x00000010, CX
@@ -1824,11 +1845,12 @@ GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func sumPowerAVX512(xArg *complex128, n int, pArg float64) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sumPowerAVX512(SB), $960-32
+TEXT ·sumPowerAVX512(SB), $1024-32
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
+	VXORPD       Z24, Z24, Z24
 	VXORPD       Z25, Z25, Z25
 	VXORPD       Z26, Z26, Z26
 	VXORPD       Z27, Z27, Z27
@@ -1848,7 +1870,7 @@ TEXT ·sumPowerAVX512(SB), $960-32
 	VSUBPD       Z1, Z0, Z1
 	VMOVAPD      Z1, 128(R13)
 	VMOVAPD      Z0, 192(R13)
-	CMPQ         CX, $0x00000038
+	CMPQ         CX, $0x00000040
 	JGE          long
 
 tail:
@@ -1959,7 +1981,7 @@ single:
 	VCMPPD           $0x11, Z0, Z3, K1
 	KANDW            K2, K1, K1
 	VBLENDMPD        Z1, Z2, K1, Z0
-	VADDPD           Z25, Z0, Z25
+	VADDPD           Z24, Z0, Z24
 	ADDQ             $0x00000080, DI
 	SUBQ             $0x00000008, DX
 	CMPQ             DX, $0x00000008
@@ -2080,7 +2102,7 @@ partial:
 	VPERMPD          $0xd8, Z1, Z1
 	VCMPPD           $0x11, Z1, Z4, K1
 	VMOVAPD.Z        Z0, K1, Z0
-	VADDPD           Z25, Z0, Z25
+	VADDPD           Z24, Z0, Z24
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 
@@ -2089,10 +2111,11 @@ next:
 	JGE  resume
 
 done:
-	VADDPD     Z26, Z25, Z0
-	VADDPD     Z0, Z31, Z0
-	VADDPD     Z28, Z27, Z1
-	VADDPD     Z30, Z29, Z2
+	VADDPD     Z25, Z24, Z0
+	VADDPD     Z27, Z26, Z1
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z29, Z28, Z1
+	VADDPD     Z31, Z30, Z2
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
@@ -2107,479 +2130,545 @@ done:
 
 long:
 resume:
-	CMPQ    CX, $0x00000038
+	CMPQ    CX, $0x00000040
 	JLT     tail
 	PCALIGN $0x40
 
 unrolled:
-	// 7 × 8 elements, 11 spills: 35 add, 7 and, 7 both, 7 div, 7 equal, 7 even, 7 exponent, 14 fetch, 14 less, 21 lesseq, 7 mantissa, 42 mul, 147 muladd, 7 odd, 7 or, 7 orzero, 1 require, 14 round, 14 scale, 21 select, 7 sqrt, 21 sub.
+	// 8 × 8 elements, 11 spills: 40 add, 8 and, 8 both, 8 div, 8 equal, 8 even, 8 exponent, 16 fetch, 16 less, 24 lesseq, 8 mantissa, 48 mul, 168 muladd, 8 odd, 8 or, 8 orzero, 1 require, 16 round, 16 scale, 24 select, 8 sqrt, 24 sub.
 	VMOVUPD          (DI), Z0
+	VMOVUPD          64(DI), Z1
+	VSHUFPD          $0x00, Z1, Z0, Z2
+	VSHUFPD          $0xff, Z1, Z0, Z0
 	VMOVUPD          128(DI), Z1
-	VMOVUPD          256(DI), Z2
-	VMOVUPD          384(DI), Z3
-	VMOVUPD          512(DI), Z4
-	VMOVUPD          640(DI), Z5
-	VMOVUPD          768(DI), Z6
-	VMOVUPD          64(DI), Z7
-	VMOVUPD          192(DI), Z8
-	VMOVUPD          320(DI), Z9
-	VMOVUPD          448(DI), Z10
-	VMOVUPD          576(DI), Z11
-	VMOVUPD          704(DI), Z12
-	VMOVUPD          832(DI), Z13
-	VSHUFPD          $0x00, Z7, Z0, Z14
-	VSHUFPD          $0xff, Z7, Z0, Z0
-	VSHUFPD          $0x00, Z8, Z1, Z7
-	VSHUFPD          $0xff, Z8, Z1, Z1
-	VSHUFPD          $0x00, Z9, Z2, Z8
-	VSHUFPD          $0xff, Z9, Z2, Z2
-	VSHUFPD          $0x00, Z10, Z3, Z9
-	VSHUFPD          $0xff, Z10, Z3, Z3
-	VSHUFPD          $0x00, Z11, Z4, Z10
-	VSHUFPD          $0xff, Z11, Z4, Z4
-	VSHUFPD          $0x00, Z12, Z5, Z11
-	VSHUFPD          $0xff, Z12, Z5, Z5
-	VSHUFPD          $0x00, Z13, Z6, Z12
-	VSHUFPD          $0xff, Z13, Z6, Z6
-	VORPD            Z0, Z14, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
+	VORPD            Z0, Z2, Z3
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
 	VMULPD           Z0, Z0, Z0
-	VFMADD213PD      Z0, Z14, Z14
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z14, K1, Z0
-	VORPD            Z1, Z7, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
+	VFMADD213PD      Z0, Z2, Z2
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z2, K1, Z0
+	VMOVUPD          192(DI), Z3
+	VSHUFPD          $0x00, Z3, Z1, Z4
+	VSHUFPD          $0xff, Z3, Z1, Z1
+	VMOVUPD          256(DI), Z3
+	VORPD            Z1, Z4, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
 	VMULPD           Z1, Z1, Z1
-	VFMADD213PD      Z1, Z7, Z7
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K1, Z1
-	VORPD            Z2, Z8, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z2, Z2, Z2
-	VFMADD213PD      Z2, Z8, Z8
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z8, K1, Z2
-	VORPD            Z3, Z9, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z3, Z3, Z3
-	VFMADD213PD      Z3, Z9, Z9
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z9, K1, Z3
-	VORPD            Z4, Z10, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z4, Z4, Z4
-	VFMADD213PD      Z4, Z10, Z10
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z10, K1, Z4
-	VORPD            Z5, Z11, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z5, Z5, Z5
-	VFMADD213PD      Z5, Z11, Z11
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z11, K1, Z5
-	VORPD            Z6, Z12, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z6, Z6, Z6
-	VFMADD213PD      Z6, Z12, Z12
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z12, K1, Z6
+	VFMADD213PD      Z1, Z4, Z4
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z4, K1, Z1
+	VMOVUPD          320(DI), Z5
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K1, K1
+	VSHUFPD          $0x00, Z5, Z3, Z0
+	VSHUFPD          $0xff, Z5, Z3, Z3
+	VMOVUPD          384(DI), Z5
+	VORPD            Z3, Z0, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K2
+	VMULPD           Z3, Z3, Z3
+	VFMADD213PD      Z3, Z0, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z0, K2, Z3
+	VMOVUPD          448(DI), Z6
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z1, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z1, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z2, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z2, K1, K1
+	VSHUFPD          $0x00, Z6, Z5, Z1
+	VSHUFPD          $0xff, Z6, Z5, Z5
+	VMOVUPD          512(DI), Z6
+	VORPD            Z5, Z1, Z7
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K2
+	VMULPD           Z5, Z5, Z5
+	VFMADD213PD      Z5, Z1, Z1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z1, K2, Z5
+	VMOVUPD          576(DI), Z7
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z3, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z3, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z4, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z4, K1, K1
+	VSHUFPD          $0x00, Z7, Z6, Z3
+	VSHUFPD          $0xff, Z7, Z6, Z6
+	VMOVUPD          640(DI), Z7
+	VORPD            Z6, Z3, Z8
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K2
+	VMULPD           Z6, Z6, Z6
+	VFMADD213PD      Z6, Z3, Z3
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K2, Z6
+	VMOVUPD          704(DI), Z8
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
+	VSHUFPD          $0x00, Z8, Z7, Z5
+	VSHUFPD          $0xff, Z8, Z7, Z7
+	VMOVUPD          768(DI), Z8
+	VORPD            Z7, Z5, Z9
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K2
+	VMULPD           Z7, Z7, Z7
+	VFMADD213PD      Z7, Z5, Z5
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z5, K2, Z7
+	VMOVUPD          832(DI), Z9
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z6, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z6, K1, K1
+	VSHUFPD          $0x00, Z9, Z8, Z6
+	VSHUFPD          $0xff, Z9, Z8, Z8
+	VMOVUPD          896(DI), Z9
+	VORPD            Z8, Z6, Z10
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K2
+	VMULPD           Z8, Z8, Z8
+	VFMADD213PD      Z8, Z6, Z6
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VMOVUPD          960(DI), Z10
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPD          $0x00, Z10, Z9, Z7
+	VSHUFPD          $0xff, Z10, Z9, Z9
+	VORPD            Z9, Z7, Z10
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K2
+	VMULPD           Z9, Z9, Z9
+	VFMADD213PD      Z9, Z7, Z7
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K2, Z9
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
-	VSQRTPD          Z14, Z0
-	VSQRTPD          Z7, Z1
-	VSQRTPD          Z8, Z2
-	VSQRTPD          Z9, Z3
-	VSQRTPD          Z10, Z4
-	VSQRTPD          Z11, Z5
-	VSQRTPD          Z12, Z6
-	VGETMANTPD       $0x04, Z0, Z13
-	VGETMANTPD       $0x04, Z1, Z15
-	VGETMANTPD       $0x04, Z2, Z16
-	VGETMANTPD       $0x04, Z3, Z17
-	VGETMANTPD       $0x04, Z4, Z18
-	VGETMANTPD       $0x04, Z5, Z19
-	VGETMANTPD       $0x04, Z6, Z20
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K2
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K3
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z17, K4
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z18, K5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z19, K6
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z20, K7
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z21
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K1, Z22
-	VSUBPD           Z22, Z13, Z23
-	VADDPD           Z22, Z13, Z13
-	VDIVPD           Z13, Z23, Z13
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K2, Z22
-	VSUBPD           Z22, Z15, Z23
-	VADDPD           Z22, Z15, Z15
-	VDIVPD           Z15, Z23, Z15
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K3, Z22
-	VSUBPD           Z22, Z16, Z23
-	VADDPD           Z22, Z16, Z16
-	VDIVPD           Z16, Z23, Z16
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K4, Z22
-	VSUBPD           Z22, Z17, Z23
-	VADDPD           Z22, Z17, Z17
-	VDIVPD           Z17, Z23, Z17
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K5, Z22
-	VSUBPD           Z22, Z18, Z23
-	VADDPD           Z22, Z18, Z18
-	VDIVPD           Z18, Z23, Z18
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K6, Z22
-	VSUBPD           Z22, Z19, Z23
-	VADDPD           Z22, Z19, Z19
-	VDIVPD           Z19, Z23, Z19
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K7, Z22
-	VSUBPD           Z22, Z20, Z23
-	VADDPD           Z22, Z20, Z20
-	VDIVPD           Z20, Z23, Z20
-	VMULPD           Z13, Z13, Z22
-	VMULPD           Z15, Z15, Z23
-	VMULPD           Z16, Z16, Z24
-	VMULPD           Z17, Z17, Z21
-	VMOVAPD          Z12, 256(R13)
-	VMULPD           Z18, Z18, Z12
-	VMOVAPD          Z11, 320(R13)
-	VMULPD           Z19, Z19, Z11
-	VMOVAPD          Z10, 384(R13)
-	VMULPD           Z20, Z20, Z10
-	VMOVAPD          Z9, 448(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z22, Z9
-	VMOVAPD          Z8, 512(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z23, Z8
-	VMOVAPD          Z7, 576(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z24, Z7
-	VMOVAPD          Z14, 640(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z14
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z21, Z14
-	VMOVAPD          Z6, 704(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z12, Z6
-	VMOVAPD          Z5, 768(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z5
-	VMOVAPD          Z4, 832(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z13
-	VMULPD           192(R13), Z13, Z9
+	VSQRTPD          Z2, Z8
+	VGETMANTPD       $0x04, Z8, Z9
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z9, K1
 	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z10
-	VMOVAPD.Z        Z10, K1, Z11
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z15
-	VMULPD           192(R13), Z15, Z8
-	VMOVAPD.Z        Z10, K2, Z12
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z16
-	VMULPD           192(R13), Z16, Z7
-	VMOVAPD.Z        Z10, K3, Z13
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z17
-	VMULPD           192(R13), Z17, Z14
-	VMOVAPD.Z        Z10, K4, Z15
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z6, Z18
-	VMULPD           192(R13), Z18, Z6
-	VMOVAPD.Z        Z10, K5, Z16
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z5, Z19
-	VMULPD           192(R13), Z19, Z5
-	VMOVAPD.Z        Z10, K6, Z17
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z20
-	VMULPD           192(R13), Z20, Z4
-	VMOVAPD.Z        Z10, K7, Z18
-	VGETEXPPD        Z0, Z19
-	VADDPD           Z11, Z19, Z11
-	VGETEXPPD        Z1, Z19
-	VADDPD           Z12, Z19, Z12
-	VGETEXPPD        Z2, Z19
-	VADDPD           Z13, Z19, Z13
-	VGETEXPPD        Z3, Z19
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K1, Z11
+	VSUBPD           Z11, Z9, Z12
+	VADDPD           Z11, Z9, Z9
+	VDIVPD           Z9, Z12, Z9
+	VSQRTPD          Z4, Z11
+	VGETMANTPD       $0x04, Z11, Z12
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K2, Z13
+	VSUBPD           Z13, Z12, Z14
+	VADDPD           Z13, Z12, Z12
+	VDIVPD           Z12, Z14, Z12
+	VMULPD           Z9, Z9, Z13
+	VSQRTPD          Z0, Z14
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z15
+	VGETMANTPD       $0x04, Z14, Z16
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z15
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z15
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K3, Z13
+	VSUBPD           Z13, Z16, Z17
+	VADDPD           Z13, Z16, Z13
+	VDIVPD           Z13, Z17, Z13
+	VMULPD           Z12, Z12, Z16
+	VSQRTPD          Z1, Z17
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z18
+	VGETMANTPD       $0x04, Z17, Z19
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z18
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z19, K4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z18
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K4, Z16
+	VSUBPD           Z16, Z19, Z20
+	VADDPD           Z16, Z19, Z16
+	VDIVPD           Z16, Z20, Z16
+	VMULPD           Z13, Z13, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z9
+	VMULPD           192(R13), Z9, Z9
+	VMOVAPD.Z        Z10, K1, Z15
+	VSQRTPD          Z3, Z20
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z21
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z19, Z21
+	VGETMANTPD       $0x04, Z20, Z22
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z19, Z21
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z22, K1
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z19, Z21
+	VGETEXPPD        Z8, Z19
 	VADDPD           Z15, Z19, Z15
-	VMOVAPD          832(R13), Z19
-	VGETEXPPD        Z19, Z20
-	VADDPD           Z16, Z20, Z16
-	VMOVAPD          768(R13), Z20
-	VGETEXPPD        Z20, Z21
-	VADDPD           Z17, Z21, Z17
-	VMOVAPD          704(R13), Z21
-	VGETEXPPD        Z21, Z22
-	VADDPD           Z18, Z22, Z18
-	VFMADD231PD      128(R13), Z11, Z9
-	VFMADD231PD      128(R13), Z12, Z8
-	VFMADD231PD      128(R13), Z13, Z7
-	VFMADD231PD      128(R13), Z15, Z14
-	VFMADD231PD      128(R13), Z16, Z6
-	VFMADD231PD      128(R13), Z17, Z5
-	VFMADD231PD      128(R13), Z18, Z4
-	VMULPD           64(R13), Z11, Z11
-	VMULPD           64(R13), Z12, Z12
-	VMULPD           64(R13), Z13, Z13
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K1, Z19
+	VSUBPD           Z19, Z22, Z23
+	VADDPD           Z19, Z22, Z19
+	VDIVPD           Z19, Z23, Z19
+	VMULPD           Z16, Z16, Z22
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z12
+	VMULPD           192(R13), Z12, Z12
+	VMOVAPD.Z        Z10, K2, Z18
+	VSQRTPD          Z5, Z23
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z10
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z22, Z10
+	VFMADD231PD      128(R13), Z15, Z9
+	VMOVAPD          Z5, 256(R13)
+	VGETMANTPD       $0x04, Z23, Z5
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z22, Z10
 	VMULPD           64(R13), Z15, Z15
-	VMULPD           64(R13), Z16, Z16
-	VMULPD           64(R13), Z17, Z17
-	VMULPD           64(R13), Z18, Z18
-	VADDPD           Z9, Z11, Z22
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z22, Z10
+	VGETEXPPD        Z11, Z22
+	VADDPD           Z18, Z22, Z18
+	VADDPD           Z9, Z15, Z22
 	VRNDSCALEPD      $0x08, Z22, Z22
-	VSUBPD           Z22, Z11, Z11
-	VADDPD           Z9, Z11, Z9
-	VADDPD           Z8, Z12, Z11
-	VRNDSCALEPD      $0x08, Z11, Z11
-	VSUBPD           Z11, Z12, Z12
-	VADDPD           Z8, Z12, Z8
-	VADDPD           Z7, Z13, Z12
-	VRNDSCALEPD      $0x08, Z12, Z12
-	VSUBPD           Z12, Z13, Z13
-	VADDPD           Z7, Z13, Z7
-	VADDPD           Z14, Z15, Z13
-	VRNDSCALEPD      $0x08, Z13, Z13
-	VSUBPD           Z13, Z15, Z15
-	VADDPD           Z14, Z15, Z14
-	VADDPD           Z6, Z16, Z15
-	VRNDSCALEPD      $0x08, Z15, Z15
-	VSUBPD           Z15, Z16, Z16
-	VADDPD           Z6, Z16, Z6
-	VADDPD           Z5, Z17, Z16
-	VRNDSCALEPD      $0x08, Z16, Z16
-	VSUBPD           Z16, Z17, Z17
-	VADDPD           Z5, Z17, Z5
-	VADDPD           Z4, Z18, Z17
-	VRNDSCALEPD      $0x08, Z17, Z17
-	VSUBPD           Z17, Z18, Z18
-	VADDPD           Z4, Z18, Z4
+	VSUBPD           Z22, Z15, Z15
+	VADDPD           Z9, Z15, Z9
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z15
+	VMOVAPD          Z3, 320(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z15, K2, Z3
+	VSUBPD           Z3, Z5, Z15
+	VADDPD           Z3, Z5, Z3
+	VDIVPD           Z3, Z15, Z3
+	VMULPD           Z19, Z19, Z5
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z21, Z13
+	VMULPD           192(R13), Z13, Z13
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z15
+	VMOVAPD.Z        Z15, K3, Z21
+	VSQRTPD          Z6, Z15
+	VMOVAPD          Z6, 384(R13)
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z6
+	VFMADD231PD      128(R13), Z18, Z12
+	VMOVAPD          Z1, 448(R13)
+	VGETMANTPD       $0x04, Z15, Z1
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z6
+	VMULPD           64(R13), Z18, Z18
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z6
+	VGETEXPPD        Z14, Z5
+	VADDPD           Z21, Z5, Z5
+	VADDPD           Z12, Z18, Z21
+	VRNDSCALEPD      $0x08, Z21, Z21
+	VSUBPD           Z21, Z18, Z18
+	VADDPD           Z12, Z18, Z12
 	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z18
 	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z9, Z18
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z23
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z8, Z23
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z24
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z7, Z24
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z21
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z14, Z21
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z6, Z20
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z19
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z5, Z19
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z10
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z4, Z10
+	VMOVAPD          Z0, 512(R13)
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z0
+	VMOVAPD          Z14, 576(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z0, K3, Z14
+	VSUBPD           Z14, Z1, Z0
+	VADDPD           Z14, Z1, Z1
+	VDIVPD           Z1, Z0, Z0
+	VMULPD           Z3, Z3, Z1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z10, Z16
+	VMULPD           192(R13), Z16, Z10
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z14
+	VMOVAPD.Z        Z14, K4, Z16
 	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z4, Z10
+	VSQRTPD          Z7, Z14
+	VMOVAPD          Z7, 640(R13)
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z1, Z7
+	VFMADD231PD      128(R13), Z5, Z13
 	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z4, Z10
+	VMOVAPD          Z4, 704(R13)
+	VGETMANTPD       $0x04, Z14, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z1, Z7
+	VMULPD           64(R13), Z5, Z5
 	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z4, Z10
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z4, K4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z1, Z7
+	VGETEXPPD        Z17, Z1
+	VADDPD           Z16, Z1, Z1
+	VADDPD           Z13, Z5, Z16
+	VRNDSCALEPD      $0x08, Z16, Z16
+	VSUBPD           Z16, Z5, Z5
+	VADDPD           Z13, Z5, Z5
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z13
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z12, Z13
 	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z4, Z10
+	VMOVAPD          Z17, 768(R13)
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VMOVAPD          Z11, 832(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z17, K4, Z11
+	VSUBPD           Z11, Z4, Z17
+	VADDPD           Z11, Z4, Z4
+	VDIVPD           Z4, Z17, Z4
+	VMULPD           Z0, Z0, Z11
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z6, Z19
+	VMULPD           192(R13), Z19, Z6
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VMOVAPD.Z        Z17, K1, Z19
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z12, Z13
 	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z4, Z10
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z17
+	VFMADD231PD      128(R13), Z1, Z10
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z12, Z13
 	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z4, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z22, Z4
-	VRNDSCALEPD      $0x08, Z4, Z4
-	VSCALEFPD        Z4, Z18, Z5
-	VSUBPD           Z4, Z22, Z4
-	VSCALEFPD        Z4, Z5, Z4
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z5
-	VRNDSCALEPD      $0x08, Z5, Z5
-	VSCALEFPD        Z5, Z23, Z6
-	VSUBPD           Z5, Z11, Z5
-	VSCALEFPD        Z5, Z6, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z12, Z6
-	VRNDSCALEPD      $0x08, Z6, Z6
-	VSCALEFPD        Z6, Z24, Z7
-	VSUBPD           Z6, Z12, Z6
-	VSCALEFPD        Z6, Z7, Z6
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z13, Z7
-	VRNDSCALEPD      $0x08, Z7, Z7
-	VSCALEFPD        Z7, Z21, Z8
-	VSUBPD           Z7, Z13, Z7
-	VSCALEFPD        Z7, Z8, Z7
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z15, Z8
-	VRNDSCALEPD      $0x08, Z8, Z8
-	VSCALEFPD        Z8, Z20, Z9
-	VSUBPD           Z8, Z15, Z8
-	VSCALEFPD        Z8, Z9, Z8
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z16, Z9
-	VRNDSCALEPD      $0x08, Z9, Z9
-	VSCALEFPD        Z9, Z19, Z11
-	VSUBPD           Z9, Z16, Z9
-	VSCALEFPD        Z9, Z11, Z9
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z17, Z11
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z17
+	VMULPD           64(R13), Z1, Z1
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z17
+	VGETEXPPD        Z20, Z9
+	VADDPD           Z19, Z9, Z9
+	VADDPD           Z10, Z1, Z11
 	VRNDSCALEPD      $0x08, Z11, Z11
-	VSCALEFPD        Z11, Z10, Z10
-	VSUBPD           Z11, Z17, Z11
-	VSCALEFPD        Z11, Z10, Z10
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z0, K1
-	VXORPD           Z11, Z11, Z11
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 640(R13), Z12, K2
+	VSUBPD           Z11, Z1, Z1
+	VADDPD           Z10, Z1, Z1
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z10
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z12, Z13
+	VMULPD           Z4, Z4, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z3
+	VMULPD           192(R13), Z3, Z3
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
+	VMOVAPD          Z20, 896(R13)
+	VMOVAPD.Z        Z7, K2, Z20
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z12, Z13
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z19, Z7
+	VFMADD231PD      128(R13), Z9, Z6
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z19, Z7
+	VMULPD           64(R13), Z9, Z9
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z5, Z10
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z22, Z12
+	VRNDSCALEPD      $0x08, Z12, Z12
+	VSCALEFPD        Z12, Z18, Z18
+	VSUBPD           Z12, Z22, Z12
+	VSCALEFPD        Z12, Z18, Z12
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z19, Z7
+	VGETEXPPD        Z23, Z18
+	VADDPD           Z20, Z18, Z18
+	VADDPD           Z6, Z9, Z19
+	VRNDSCALEPD      $0x08, Z19, Z19
+	VSUBPD           Z19, Z9, Z9
+	VADDPD           Z6, Z9, Z6
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z9
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z0
+	VMULPD           192(R13), Z0, Z0
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VMOVAPD.Z        Z17, K3, Z20
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z5, Z10
+	VFMADD231PD      128(R13), Z18, Z3
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z5, Z10
+	VFMADD213PD      Z17, Z5, Z10
+	VMULPD           64(R13), Z18, Z5
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z1, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z21, Z18
+	VRNDSCALEPD      $0x08, Z18, Z18
+	VSCALEFPD        Z18, Z13, Z13
+	VSUBPD           Z18, Z21, Z18
+	VSCALEFPD        Z18, Z13, Z13
+	VGETEXPPD        Z15, Z18
+	VADDPD           Z20, Z18, Z18
+	VADDPD           Z3, Z5, Z20
+	VRNDSCALEPD      $0x08, Z20, Z20
+	VSUBPD           Z20, Z5, Z5
+	VADDPD           Z3, Z5, Z3
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z5
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z1, Z9
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z8, K1
+	VXORPD           Z21, Z21, Z21
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z22
+	VMULPD           Z22, Z21, Z22
+	VCMPPD           $0x11, Z2, Z22, K2
 	KANDW            K1, K2, K1
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z1, K2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 576(R13), Z12, K3
+	VFMADD213PD      Z21, Z7, Z4
+	VMULPD           192(R13), Z4, Z2
+	VMOVAPD.Z        Z17, K4, Z4
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z9
+	VFMADD231PD      128(R13), Z18, Z0
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z1, Z9
+	VFMADD213PD      Z17, Z1, Z9
+	VMULPD           64(R13), Z18, Z1
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z6, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z16, Z7
+	VRNDSCALEPD      $0x08, Z7, Z7
+	VSCALEFPD        Z7, Z10, Z10
+	VSUBPD           Z7, Z16, Z7
+	VSCALEFPD        Z7, Z10, Z7
+	VGETEXPPD        Z14, Z10
+	VADDPD           Z4, Z10, Z4
+	VADDPD           Z0, Z1, Z10
+	VRNDSCALEPD      $0x08, Z10, Z10
+	VSUBPD           Z10, Z1, Z1
+	VADDPD           Z0, Z1, Z0
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z1
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z6, Z5
+	VMOVAPD          832(R13), Z16
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z16, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z18
+	VMULPD           Z18, Z21, Z18
+	VCMPPD           $0x11, 704(R13), Z18, K3
 	KANDW            K2, K3, K2
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z2, K3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 512(R13), Z12, K4
-	KANDW            K3, K4, K3
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z3, K4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 448(R13), Z12, K5
-	KANDW            K4, K5, K4
-	VMOVAPD          832(R13), Z12
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z12, K5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z13
-	VMULPD           Z13, Z11, Z13
-	VCMPPD           $0x11, 384(R13), Z13, K6
-	KANDW            K5, K6, K5
-	VMOVAPD          768(R13), Z13
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z13, K6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z14
-	VMULPD           Z14, Z11, Z14
-	VCMPPD           $0x11, 320(R13), Z14, K7
-	KANDW            K6, K7, K6
-	VMOVAPD          704(R13), Z14
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z14, K7
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z15
-	VMULPD           Z15, Z11, Z11
-	KMOVW            K6, 640(R13)
-	VCMPPD           $0x11, 256(R13), Z11, K6
-	KANDW            K7, K6, K6
-	VBLENDMPD        Z4, Z0, K1, Z0
-	VADDPD           Z25, Z0, Z25
-	VBLENDMPD        Z5, Z1, K2, Z0
-	VADDPD           Z26, Z0, Z26
-	VBLENDMPD        Z6, Z2, K3, Z0
-	VADDPD           Z27, Z0, Z27
-	VBLENDMPD        Z7, Z3, K4, Z0
-	VADDPD           Z28, Z0, Z28
-	VBLENDMPD        Z8, Z12, K5, Z0
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z6, Z5
+	VBLENDMPD        Z12, Z8, K1, Z8
+	VADDPD           Z24, Z8, Z24
+	VFMADD231PD      128(R13), Z4, Z2
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z6, Z5
+	VFMADD213PD      Z17, Z6, Z5
+	VMULPD           64(R13), Z4, Z4
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z3, Z1
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z6
+	VRNDSCALEPD      $0x08, Z6, Z6
+	VSCALEFPD        Z6, Z9, Z8
+	VSUBPD           Z6, Z11, Z6
+	VSCALEFPD        Z6, Z8, Z6
+	VADDPD           Z2, Z4, Z8
+	VRNDSCALEPD      $0x08, Z8, Z8
+	VSUBPD           Z8, Z4, Z4
+	VADDPD           Z2, Z4, Z2
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z4
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z3, Z1
+	VMOVAPD          576(R13), Z9
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z9, K1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z11
+	VMULPD           Z11, Z21, Z11
+	VCMPPD           $0x11, 512(R13), Z11, K3
+	KANDW            K1, K3, K1
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z3, Z1
+	VBLENDMPD        Z13, Z16, K2, Z11
+	VADDPD           Z25, Z11, Z25
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z3, Z1
+	VFMADD213PD      Z17, Z3, Z1
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z0, Z4
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z19, Z3
+	VRNDSCALEPD      $0x08, Z3, Z3
+	VSCALEFPD        Z3, Z5, Z5
+	VSUBPD           Z3, Z19, Z3
+	VSCALEFPD        Z3, Z5, Z3
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z5
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z0, Z4
+	VMOVAPD          768(R13), Z11
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z11, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z12
+	VMULPD           Z12, Z21, Z12
+	VCMPPD           $0x11, 448(R13), Z12, K3
+	KANDW            K2, K3, K2
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z0, Z4
+	VBLENDMPD        Z7, Z9, K1, Z7
+	VADDPD           Z26, Z7, Z26
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z0, Z4
+	VFMADD213PD      Z17, Z0, Z4
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z2, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z20, Z0
+	VRNDSCALEPD      $0x08, Z0, Z0
+	VSCALEFPD        Z0, Z1, Z1
+	VSUBPD           Z0, Z20, Z0
+	VSCALEFPD        Z0, Z1, Z0
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z2, Z5
+	VMOVAPD          896(R13), Z1
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z1, K1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z7
+	VMULPD           Z7, Z21, Z7
+	VCMPPD           $0x11, 320(R13), Z7, K3
+	KANDW            K1, K3, K1
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z2, Z5
+	VBLENDMPD        Z6, Z11, K2, Z6
+	VADDPD           Z27, Z6, Z27
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z2, Z5
+	VFMADD213PD      Z17, Z2, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z2
+	VRNDSCALEPD      $0x08, Z2, Z2
+	VSCALEFPD        Z2, Z4, Z4
+	VSUBPD           Z2, Z10, Z2
+	VSCALEFPD        Z2, Z4, Z2
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z23, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z4
+	VMULPD           Z4, Z21, Z4
+	VCMPPD           $0x11, 256(R13), Z4, K3
+	KANDW            K2, K3, K2
+	VBLENDMPD        Z3, Z1, K1, Z1
+	VADDPD           Z28, Z1, Z28
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z1
+	VRNDSCALEPD      $0x08, Z1, Z1
+	VSCALEFPD        Z1, Z5, Z3
+	VSUBPD           Z1, Z8, Z1
+	VSCALEFPD        Z1, Z3, Z1
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z15, K1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z3
+	VMULPD           Z3, Z21, Z3
+	VCMPPD           $0x11, 384(R13), Z3, K3
+	KANDW            K1, K3, K1
+	VBLENDMPD        Z0, Z23, K2, Z0
 	VADDPD           Z29, Z0, Z29
-	KMOVW            640(R13), K1
-	VBLENDMPD        Z9, Z13, K1, Z0
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z14, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z0
+	VMULPD           Z0, Z21, Z0
+	VCMPPD           $0x11, 640(R13), Z0, K3
+	KANDW            K2, K3, K2
+	VBLENDMPD        Z2, Z15, K1, Z0
 	VADDPD           Z30, Z0, Z30
-	VBLENDMPD        Z10, Z14, K6, Z0
+	VBLENDMPD        Z1, Z14, K2, Z0
 	VADDPD           Z31, Z0, Z31
-	ADDQ             $0x00000380, DI
-	SUBQ             $0x00000038, CX
-	CMPQ             CX, $0x00000038
+	ADDQ             $0x00000400, DI
+	SUBQ             $0x00000040, CX
+	CMPQ             CX, $0x00000040
 	JGE              unrolled
 	CMPQ             CX, $0x00000001
 	JGE              tail
 	JMP              done
 
 unusual:
-	MOVQ $0x00000038, DX
+	MOVQ $0x00000040, DX
 	JMP  careful
 
 DATA c40b0000000000000x4<>+0(SB)/8, $0x40b0000000000000
@@ -2734,7 +2823,7 @@ GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sumPowerAVX2(xArg *complex128, n int, pArg float64) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumPowerAVX2(SB), $832-32
+TEXT ·sumPowerAVX2(SB), $704-32
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
 	LEAQ         31(SP), R13
@@ -3058,363 +3147,354 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 23 spills: 28 add, 8 and, 15 both, 4 div, 4 equal, 4 even, 8 fetch, 12 less, 16 lesseq, 36 mul, 84 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
+	// 4 × 4 elements, 19 spills: 28 add, 8 and, 15 both, 4 div, 4 equal, 4 even, 8 fetch, 12 less, 16 lesseq, 36 mul, 84 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
 	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VSHUFPD      $0x00, Y1, Y0, Y2
+	VSHUFPD      $0x0f, Y1, Y0, Y0
 	VMOVUPD      64(DI), Y1
-	VMOVUPD      128(DI), Y2
-	VMOVUPD      192(DI), Y3
-	VMOVUPD      32(DI), Y4
-	VMOVUPD      96(DI), Y5
-	VMOVUPD      160(DI), Y6
-	VMOVUPD      224(DI), Y7
-	VSHUFPD      $0x00, Y4, Y0, Y8
-	VSHUFPD      $0x0f, Y4, Y0, Y0
-	VSHUFPD      $0x00, Y5, Y1, Y4
-	VSHUFPD      $0x0f, Y5, Y1, Y1
-	VSHUFPD      $0x00, Y6, Y2, Y5
-	VSHUFPD      $0x0f, Y6, Y2, Y2
-	VSHUFPD      $0x00, Y7, Y3, Y6
-	VSHUFPD      $0x0f, Y7, Y3, Y3
-	VORPD        Y0, Y8, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VORPD        Y0, Y2, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y0
-	VFMADD213PD  Y0, Y8, Y8
-	VBLENDVPD    Y7, Y11, Y8, Y0
-	VORPD        Y1, Y4, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VFMADD213PD  Y0, Y2, Y2
+	VBLENDVPD    Y3, Y11, Y2, Y0
+	VMOVUPD      96(DI), Y3
+	VSHUFPD      $0x00, Y3, Y1, Y4
+	VSHUFPD      $0x0f, Y3, Y1, Y1
+	VMOVUPD      128(DI), Y3
+	VORPD        Y1, Y4, Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
 	VMULPD       Y1, Y1, Y1
 	VFMADD213PD  Y1, Y4, Y4
-	VBLENDVPD    Y7, Y11, Y4, Y1
-	VORPD        Y2, Y5, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPD       Y2, Y2, Y2
-	VFMADD213PD  Y2, Y5, Y5
-	VBLENDVPD    Y7, Y11, Y5, Y2
+	VBLENDVPD    Y5, Y11, Y4, Y1
+	VMOVUPD      160(DI), Y5
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y6
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
+	VANDPD       Y0, Y6, Y0
+	VSHUFPD      $0x00, Y5, Y3, Y6
+	VSHUFPD      $0x0f, Y5, Y3, Y3
+	VMOVUPD      192(DI), Y5
 	VORPD        Y3, Y6, Y7
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y3
 	VFMADD213PD  Y3, Y6, Y6
 	VBLENDVPD    Y7, Y11, Y6, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y7
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y0, Y7, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
-	VANDPD       Y7, Y0, Y0
+	VMOVUPD      224(DI), Y7
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD       Y8, Y0, Y0
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y1, Y1
 	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD       Y1, Y0, Y0
-	VSQRTPD      Y8, Y1
-	VSQRTPD      Y4, Y2
-	VSQRTPD      Y5, Y3
-	VSQRTPD      Y6, Y7
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y9
-	VANDPD       Y9, Y0, Y0
+	VSQRTPD      Y2, Y1
+	VSHUFPD      $0x00, Y7, Y5, Y8
+	VSHUFPD      $0x0f, Y7, Y5, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y7
+	VANDPD       Y7, Y0, Y0
+	VORPD        Y5, Y8, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       Y5, Y5, Y5
+	VFMADD213PD  Y5, Y8, Y8
+	VBLENDVPD    Y7, Y11, Y8, Y5
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VANDPD       Y7, Y0, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD       Y3, Y0, Y0
+	VSQRTPD      Y4, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y7
+	VANDPD       Y7, Y0, Y0
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y7
+	VANDPD       Y7, Y0, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y5
+	VANDPD       Y5, Y0, Y0
+	VSQRTPD      Y6, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y7
+	VANDPD       Y7, Y0, Y0
+	VSQRTPD      Y8, Y7
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y9
 	VANDPD       Y9, Y0, Y0
 	VMOVMSKPD    Y0, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y1, Y0
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y9
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y10
-	VMOVAPD      Y6, 128(R13)
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y7, Y6
-	VMOVAPD      Y5, 160(R13)
-	VBLENDVPD    Y0, c43f0000000000000x4<>+0(SB), Y11, Y5
+	VBLENDVPD    Y0, c43f0000000000000x4<>+0(SB), Y11, Y9
+	VMULPD       Y9, Y1, Y9
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y9, Y10
+	VMOVAPD      Y8, 128(R13)
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y8
+	VORPD        Y11, Y10, Y10
+	VMOVAPD      Y6, 160(R13)
+	VBLENDVPD    Y8, c43f0000000000000x4<>+0(SB), Y11, Y6
 	VMOVAPD      Y4, 192(R13)
-	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y11, Y4
-	VMOVAPD      Y8, 224(R13)
-	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y11, Y8
-	VMOVAPD      Y10, 256(R13)
-	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y10
-	VMULPD       Y5, Y1, Y5
-	VMULPD       Y4, Y2, Y4
-	VMULPD       Y8, Y3, Y8
-	VMULPD       Y10, Y7, Y10
-	VMOVAPD      Y7, 288(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y7
-	VMOVAPD      Y3, 320(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y3
-	VMOVAPD      Y2, 352(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y8, Y2
-	VMOVAPD      Y1, 384(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y1
-	VORPD        Y11, Y7, Y7
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y4
+	VMULPD       Y6, Y3, Y6
+	VMOVAPD      Y3, 224(R13)
+	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y11, Y3
+	VMOVAPD      Y2, 256(R13)
+	VSUBPD       Y3, Y10, Y2
+	VADDPD       Y3, Y10, Y3
+	VDIVPD       Y3, Y2, Y2
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y6, Y3
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y5, Y10
 	VORPD        Y11, Y3, Y3
-	VORPD        Y11, Y2, Y2
-	VORPD        Y11, Y1, Y1
-	VMOVAPD      Y6, 416(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y6
-	VMOVAPD      Y10, 448(R13)
+	VMOVAPD      Y1, 288(R13)
+	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y11, Y1
+	VMOVAPD      Y10, 320(R13)
 	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y10
-	VMOVAPD      Y8, 480(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y2, Y8
-	VMOVAPD      Y9, 512(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y1, Y9
-	VMOVAPD      Y4, 544(R13)
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y4
-	VMOVAPD      Y0, 576(R13)
-	VSUBPD       Y4, Y7, Y0
-	VADDPD       Y4, Y7, Y4
-	VDIVPD       Y4, Y0, Y0
-	VBLENDVPD    Y10, c4000000000000000x4<>+0(SB), Y11, Y4
-	VSUBPD       Y4, Y3, Y7
-	VADDPD       Y4, Y3, Y3
-	VDIVPD       Y3, Y7, Y3
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y11, Y4
-	VSUBPD       Y4, Y2, Y7
-	VADDPD       Y4, Y2, Y2
-	VDIVPD       Y2, Y7, Y2
-	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y11, Y4
-	VSUBPD       Y4, Y1, Y7
-	VADDPD       Y4, Y1, Y1
-	VDIVPD       Y1, Y7, Y1
-	VMULPD       Y0, Y0, Y4
-	VMULPD       Y3, Y3, Y7
-	VMOVAPD      Y5, 608(R13)
+	VMULPD       Y1, Y5, Y1
+	VMOVAPD      Y5, 352(R13)
+	VBLENDVPD    Y10, c4000000000000000x4<>+0(SB), Y11, Y5
+	VMOVAPD      Y8, 384(R13)
+	VSUBPD       Y5, Y3, Y8
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y8, Y3
 	VMULPD       Y2, Y2, Y5
-	VMOVAPD      Y9, 640(R13)
-	VMULPD       Y1, Y1, Y9
-	VMOVAPD      Y1, 672(R13)
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y1, Y8
+	VMOVAPD      Y1, 416(R13)
 	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y1
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y1
-	VMOVAPD      Y8, 704(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y7, Y8
-	VMOVAPD      Y2, 736(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y2
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y2
-	VMOVAPD      Y10, 768(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y1
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y2
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y0
-	VMULPD       96(R13), Y0, Y0
-	VANDPD       Y11, Y6, Y1
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y3
-	VMULPD       96(R13), Y3, Y3
-	VMOVAPD      768(R13), Y4
-	VANDPD       Y11, Y4, Y4
-	VMOVAPD      736(R13), Y5
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y2
-	VMULPD       96(R13), Y2, Y2
-	VMOVAPD      704(R13), Y5
-	VANDPD       Y11, Y5, Y5
-	VMOVAPD      672(R13), Y6
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y10
-	VMULPD       96(R13), Y10, Y6
-	VMOVAPD      640(R13), Y7
-	VANDPD       Y11, Y7, Y7
-	VMOVAPD      608(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y1
+	VMOVAPD      Y6, 448(R13)
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y7, Y6
+	VORPD        Y11, Y8, Y8
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y1
+	VMOVAPD      Y10, 480(R13)
+	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y10
+	VMOVAPD      Y6, 512(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y8, Y6
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y1
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y1
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y1
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y1
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y1
+	VMULPD       Y10, Y7, Y5
+	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y10
+	VMOVAPD      Y7, 544(R13)
+	VSUBPD       Y10, Y8, Y7
+	VADDPD       Y10, Y8, Y8
+	VDIVPD       Y8, Y7, Y7
+	VMULPD       Y3, Y3, Y8
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y10
+	VMOVAPD      Y5, 576(R13)
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y5
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y5
+	VORPD        Y11, Y10, Y10
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y5
+	VMOVAPD      Y6, 608(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y6
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y5
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y5
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y5
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y5
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y5
+	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y8
+	VMOVAPD      Y6, 640(R13)
+	VSUBPD       Y8, Y10, Y6
+	VADDPD       Y8, Y10, Y8
+	VDIVPD       Y8, Y6, Y6
+	VMULPD       Y7, Y7, Y8
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y2
+	VMULPD       96(R13), Y2, Y1
+	VANDPD       Y11, Y4, Y2
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y4
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y4
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y4
+	VPSRLQ       $0x34, Y9, Y8
 	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
 	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y9
+	VBLENDVPD    Y0, c433000000000043fx4<>+0(SB), Y9, Y0
+	VSUBPD       Y0, Y8, Y0
+	VADDPD       Y2, Y0, Y0
+	VMULPD       Y6, Y6, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y3
+	VMULPD       96(R13), Y3, Y3
+	VMOVAPD      480(R13), Y5
+	VANDPD       Y11, Y5, Y5
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y2, Y8
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y2, Y8
+	VMOVAPD      448(R13), Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
+	VMOVAPD      384(R13), Y10
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
+	VSUBPD       Y10, Y2, Y2
+	VADDPD       Y5, Y2, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y4, Y7
+	VMULPD       96(R13), Y7, Y4
+	VMOVAPD      608(R13), Y5
+	VANDPD       Y11, Y5, Y5
+	VFMADD231PD  64(R13), Y0, Y1
+	VMULPD       32(R13), Y0, Y0
+	VADDPD       Y1, Y0, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VSUBPD       Y7, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPD      416(R13), Y1
+	VPSRLQ       $0x34, Y1, Y1
+	VORPD        c4330000000000000x4<>+0(SB), Y1, Y1
+	VMOVAPD      320(R13), Y10
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
+	VSUBPD       Y10, Y1, Y1
+	VADDPD       Y5, Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y6
+	VMULPD       96(R13), Y6, Y5
+	VMOVAPD      640(R13), Y6
+	VANDPD       Y11, Y6, Y6
+	VFMADD231PD  64(R13), Y2, Y3
+	VMULPD       32(R13), Y2, Y2
+	VADDPD       Y3, Y2, Y8
+	VROUNDPD     $0x08, Y8, Y8
+	VSUBPD       Y8, Y2, Y2
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y3
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y0, Y3
 	VMOVAPD      576(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y1, Y8, Y1
-	VMOVAPD      544(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
-	VMOVAPD      512(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y4, Y8, Y4
-	VMOVAPD      480(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
-	VMOVAPD      256(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y5, Y8, Y5
-	VMOVAPD      448(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
-	VMOVAPD      416(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y7, Y8, Y7
-	VFMADD231PD  64(R13), Y1, Y0
-	VFMADD231PD  64(R13), Y4, Y3
-	VFMADD231PD  64(R13), Y5, Y2
-	VFMADD231PD  64(R13), Y7, Y6
+	VPSRLQ       $0x34, Y10, Y10
+	VORPD        c4330000000000000x4<>+0(SB), Y10, Y10
+	VMOVAPD      Y8, 480(R13)
+	VMOVAPD      512(R13), Y8
+	VBLENDVPD    Y8, c433000000000043fx4<>+0(SB), Y9, Y8
+	VSUBPD       Y8, Y10, Y8
+	VADDPD       Y6, Y8, Y6
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y0, Y3
+	VFMADD231PD  64(R13), Y1, Y4
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y0, Y3
 	VMULPD       32(R13), Y1, Y1
-	VMULPD       32(R13), Y4, Y4
-	VMULPD       32(R13), Y5, Y5
-	VMULPD       32(R13), Y7, Y7
-	VADDPD       Y0, Y1, Y8
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y0, Y3
+	VADDPD       Y4, Y1, Y8
 	VROUNDPD     $0x08, Y8, Y8
 	VSUBPD       Y8, Y1, Y1
-	VADDPD       Y0, Y1, Y0
-	VADDPD       Y3, Y4, Y1
-	VROUNDPD     $0x08, Y1, Y1
-	VSUBPD       Y1, Y4, Y4
-	VADDPD       Y3, Y4, Y3
-	VADDPD       Y2, Y5, Y4
-	VROUNDPD     $0x08, Y4, Y4
-	VSUBPD       Y4, Y5, Y5
-	VADDPD       Y2, Y5, Y2
-	VADDPD       Y6, Y7, Y5
-	VROUNDPD     $0x08, Y5, Y5
-	VSUBPD       Y5, Y7, Y7
-	VADDPD       Y6, Y7, Y6
-	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y7
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y0, Y7
-	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y10
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y3, Y10
-	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y9
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y2, Y9
-	VMOVAPD      Y5, 768(R13)
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y4
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y0, Y3
+	VFMADD231PD  64(R13), Y6, Y5
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y0, Y3
+	VFMADD213PD  Y11, Y0, Y3
+	VMULPD       32(R13), Y6, Y0
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y2, Y4
+	VADDPD       Y5, Y0, Y6
+	VROUNDPD     $0x08, Y6, Y6
+	VSUBPD       Y6, Y0, Y0
+	VADDPD       Y5, Y0, Y0
 	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y5
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y0, Y7
-	VFMADD213PD  Y11, Y0, Y7
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y3, Y10
-	VFMADD213PD  Y11, Y3, Y10
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y2, Y9
-	VFMADD213PD  Y11, Y2, Y9
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y6, Y5
-	VFMADD213PD  Y11, Y6, Y5
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y0
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y2
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y4, Y3
-	VMOVAPD      768(R13), Y6
-	VMOVAPD      Y5, 736(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y5
-	VROUNDPD     $0x08, Y0, Y0
-	VADDPD       c43300000000003ffx4<>+0(SB), Y0, Y6
-	VPSLLQ       $0x34, Y6, Y6
-	VMULPD       Y6, Y7, Y6
-	VSUBPD       Y0, Y8, Y0
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y2, Y4
+	VFMADD213PD  Y11, Y2, Y4
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y1, Y5
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y7, Y2
+	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y10
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y1, Y5
 	VROUNDPD     $0x08, Y2, Y2
-	VADDPD       c43300000000003ffx4<>+0(SB), Y2, Y7
+	VMOVAPD      Y6, 448(R13)
+	VADDPD       Y9, Y2, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y6, Y3, Y3
+	VSUBPD       Y2, Y7, Y2
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y1, Y5
+	VFMADD213PD  Y11, Y1, Y5
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y0, Y10
+	VMOVAPD      480(R13), Y1
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y6
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y0, Y10
+	VROUNDPD     $0x08, Y6, Y6
+	VADDPD       Y9, Y6, Y7
 	VPSLLQ       $0x34, Y7, Y7
-	VMULPD       Y7, Y10, Y7
-	VSUBPD       Y2, Y1, Y1
-	VROUNDPD     $0x08, Y3, Y2
-	VADDPD       c43300000000003ffx4<>+0(SB), Y2, Y3
-	VPSLLQ       $0x34, Y3, Y3
-	VMULPD       Y3, Y9, Y3
-	VSUBPD       Y2, Y4, Y2
-	VROUNDPD     $0x08, Y5, Y4
-	VADDPD       c43300000000003ffx4<>+0(SB), Y4, Y5
-	VPSLLQ       $0x34, Y5, Y5
-	VMULPD       736(R13), Y5, Y5
-	VMOVAPD      768(R13), Y8
-	VSUBPD       Y4, Y8, Y4
-	VADDPD       c43300000000003ffx4<>+0(SB), Y0, Y0
-	VPSLLQ       $0x34, Y0, Y0
-	VMULPD       Y0, Y6, Y0
-	VADDPD       c43300000000003ffx4<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y7, Y1
-	VADDPD       c43300000000003ffx4<>+0(SB), Y2, Y2
+	VMULPD       Y7, Y4, Y4
+	VSUBPD       Y6, Y1, Y1
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y0, Y10
+	VADDPD       Y9, Y2, Y2
 	VPSLLQ       $0x34, Y2, Y2
 	VMULPD       Y2, Y3, Y2
-	VADDPD       c43300000000003ffx4<>+0(SB), Y4, Y3
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y0, Y10
+	VFMADD213PD  Y11, Y0, Y10
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y0
+	VROUNDPD     $0x08, Y0, Y0
+	VADDPD       Y9, Y0, Y3
 	VPSLLQ       $0x34, Y3, Y3
 	VMULPD       Y3, Y5, Y3
-	VMOVAPD      384(R13), Y4
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y4, Y5
-	VXORPD       Y6, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y7
-	VMULPD       Y7, Y6, Y7
-	VCMPPD       $0x11, 224(R13), Y7, Y7
-	VANDPD       Y5, Y7, Y5
-	VMOVAPD      352(R13), Y7
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y7, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y9
-	VMULPD       Y9, Y6, Y9
-	VCMPPD       $0x11, 192(R13), Y9, Y9
-	VANDPD       Y8, Y9, Y8
-	VMOVAPD      320(R13), Y9
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y9, Y10
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y9
-	VMULPD       Y9, Y6, Y9
-	VCMPPD       $0x11, 160(R13), Y9, Y9
-	VANDPD       Y10, Y9, Y9
-	VMOVAPD      288(R13), Y10
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y10, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y10
-	VMULPD       Y10, Y6, Y6
+	VSUBPD       Y0, Y8, Y0
+	VMOVAPD      288(R13), Y5
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y5, Y6
+	VXORPD       Y7, Y7, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y7, Y8
+	VCMPPD       $0x11, 256(R13), Y8, Y8
+	VANDPD       Y6, Y8, Y6
+	VADDPD       Y9, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y4, Y1
+	VMOVAPD      448(R13), Y4
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y4, Y8
+	VROUNDPD     $0x08, Y8, Y8
+	VADDPD       Y9, Y8, Y5
+	VPSLLQ       $0x34, Y5, Y5
+	VMULPD       Y5, Y10, Y5
+	VSUBPD       Y8, Y4, Y4
+	VMOVAPD      224(R13), Y8
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y8, Y10
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y7, Y8
+	VCMPPD       $0x11, 192(R13), Y8, Y8
+	VANDPD       Y10, Y8, Y8
+	VADDPD       Y9, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y3, Y0
+	VMOVAPD      288(R13), Y3
+	VBLENDVPD    Y6, Y2, Y3, Y2
+	VADDPD       Y12, Y2, Y12
+	VMOVAPD      352(R13), Y2
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y2, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y7, Y6
+	VCMPPD       $0x11, 160(R13), Y6, Y6
+	VANDPD       Y3, Y6, Y3
+	VADDPD       Y9, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y5, Y4
+	VMOVAPD      224(R13), Y5
+	VBLENDVPD    Y8, Y1, Y5, Y1
+	VADDPD       Y13, Y1, Y13
+	VMOVAPD      544(R13), Y1
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y1, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y7, Y6
 	VCMPPD       $0x11, 128(R13), Y6, Y6
-	VANDPD       Y7, Y6, Y6
-	VBLENDVPD    Y5, Y0, Y4, Y0
-	VADDPD       Y12, Y0, Y12
-	VMOVAPD      352(R13), Y0
-	VBLENDVPD    Y8, Y1, Y0, Y0
-	VADDPD       Y13, Y0, Y13
-	VMOVAPD      320(R13), Y0
-	VBLENDVPD    Y9, Y2, Y0, Y0
+	VANDPD       Y5, Y6, Y5
+	VBLENDVPD    Y3, Y0, Y2, Y0
 	VADDPD       Y14, Y0, Y14
-	VMOVAPD      288(R13), Y0
-	VBLENDVPD    Y6, Y3, Y0, Y0
+	VBLENDVPD    Y5, Y4, Y1, Y0
 	VADDPD       Y15, Y0, Y15
 	ADDQ         $0x00000100, DI
 	SUBQ         $0x00000010, CX
@@ -3430,12 +3510,13 @@ unusual:
 
 // func sumPowerWeightedAVX512(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sumPowerWeightedAVX512(SB), $960-40
+TEXT ·sumPowerWeightedAVX512(SB), $1024-40
 	MOVQ         xArg+0(FP), DI
 	MOVQ         wArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
+	VXORPD       Z24, Z24, Z24
 	VXORPD       Z25, Z25, Z25
 	VXORPD       Z26, Z26, Z26
 	VXORPD       Z27, Z27, Z27
@@ -3455,7 +3536,7 @@ TEXT ·sumPowerWeightedAVX512(SB), $960-40
 	VSUBPD       Z1, Z0, Z1
 	VMOVAPD      Z1, 128(R13)
 	VMOVAPD      Z0, 192(R13)
-	CMPQ         CX, $0x00000038
+	CMPQ         CX, $0x00000040
 	JGE          long
 
 tail:
@@ -3569,8 +3650,8 @@ single:
 	VMOVUPD          (SI), Z1
 	VSHUFF64X2       $0xd8, Z1, Z1, Z1
 	VPERMPD          $0xd8, Z1, Z1
-	VFMADD213PD      Z25, Z1, Z0
-	VMOVAPD          Z0, Z25
+	VFMADD213PD      Z24, Z1, Z0
+	VMOVAPD          Z0, Z24
 	ADDQ             $0x00000080, DI
 	ADDQ             $0x00000040, SI
 	SUBQ             $0x00000008, DX
@@ -3696,7 +3777,7 @@ partial:
 	VPERMPD          $0xd8, Z1, Z1
 	VCMPPD           $0x11, Z1, Z4, K1
 	VMOVAPD.Z        Z0, K1, Z0
-	VADDPD           Z25, Z0, Z25
+	VADDPD           Z24, Z0, Z24
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
@@ -3706,10 +3787,11 @@ next:
 	JGE  resume
 
 done:
-	VADDPD     Z26, Z25, Z0
-	VADDPD     Z0, Z31, Z0
-	VADDPD     Z28, Z27, Z1
-	VADDPD     Z30, Z29, Z2
+	VADDPD     Z25, Z24, Z0
+	VADDPD     Z27, Z26, Z1
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z29, Z28, Z1
+	VADDPD     Z31, Z30, Z2
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z1, Z0, Z0
 	VSHUFF64X2 $0x4e, Z0, Z0, Z1
@@ -3724,513 +3806,583 @@ done:
 
 long:
 resume:
-	CMPQ    CX, $0x00000038
+	CMPQ    CX, $0x00000040
 	JLT     tail
 	PCALIGN $0x40
 
 unrolled:
-	// 7 × 8 elements, 11 spills: 28 add, 7 and, 7 both, 7 div, 7 equal, 7 even, 7 exponent, 21 fetch, 14 less, 21 lesseq, 7 mantissa, 42 mul, 154 muladd, 7 odd, 7 or, 7 orzero, 1 require, 14 round, 14 scale, 21 select, 7 sqrt, 21 sub, 14 transpose.
+	// 8 × 8 elements, 11 spills: 32 add, 8 and, 8 both, 8 div, 8 equal, 8 even, 8 exponent, 24 fetch, 16 less, 24 lesseq, 8 mantissa, 48 mul, 176 muladd, 8 odd, 8 or, 8 orzero, 1 require, 16 round, 16 scale, 24 select, 8 sqrt, 24 sub, 16 transpose.
 	VMOVUPD          (DI), Z0
+	VMOVUPD          64(DI), Z1
+	VSHUFPD          $0x00, Z1, Z0, Z2
+	VSHUFPD          $0xff, Z1, Z0, Z0
 	VMOVUPD          128(DI), Z1
-	VMOVUPD          256(DI), Z2
-	VMOVUPD          384(DI), Z3
-	VMOVUPD          512(DI), Z4
-	VMOVUPD          640(DI), Z5
-	VMOVUPD          768(DI), Z6
-	VMOVUPD          64(DI), Z7
-	VMOVUPD          192(DI), Z8
-	VMOVUPD          320(DI), Z9
-	VMOVUPD          448(DI), Z10
-	VMOVUPD          576(DI), Z11
-	VMOVUPD          704(DI), Z12
-	VMOVUPD          832(DI), Z13
-	VSHUFPD          $0x00, Z7, Z0, Z14
-	VSHUFPD          $0xff, Z7, Z0, Z0
-	VSHUFPD          $0x00, Z8, Z1, Z7
-	VSHUFPD          $0xff, Z8, Z1, Z1
-	VSHUFPD          $0x00, Z9, Z2, Z8
-	VSHUFPD          $0xff, Z9, Z2, Z2
-	VSHUFPD          $0x00, Z10, Z3, Z9
-	VSHUFPD          $0xff, Z10, Z3, Z3
-	VSHUFPD          $0x00, Z11, Z4, Z10
-	VSHUFPD          $0xff, Z11, Z4, Z4
-	VSHUFPD          $0x00, Z12, Z5, Z11
-	VSHUFPD          $0xff, Z12, Z5, Z5
-	VSHUFPD          $0x00, Z13, Z6, Z12
-	VSHUFPD          $0xff, Z13, Z6, Z6
-	VORPD            Z0, Z14, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
+	VORPD            Z0, Z2, Z3
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
 	VMULPD           Z0, Z0, Z0
-	VFMADD213PD      Z0, Z14, Z14
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z14, K1, Z0
-	VORPD            Z1, Z7, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
+	VFMADD213PD      Z0, Z2, Z2
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z2, K1, Z0
+	VMOVUPD          192(DI), Z3
+	VSHUFPD          $0x00, Z3, Z1, Z4
+	VSHUFPD          $0xff, Z3, Z1, Z1
+	VMOVUPD          256(DI), Z3
+	VORPD            Z1, Z4, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
 	VMULPD           Z1, Z1, Z1
-	VFMADD213PD      Z1, Z7, Z7
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K1, Z1
-	VORPD            Z2, Z8, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z2, Z2, Z2
-	VFMADD213PD      Z2, Z8, Z8
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z8, K1, Z2
-	VORPD            Z3, Z9, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z3, Z3, Z3
-	VFMADD213PD      Z3, Z9, Z9
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z9, K1, Z3
-	VORPD            Z4, Z10, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z4, Z4, Z4
-	VFMADD213PD      Z4, Z10, Z10
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z10, K1, Z4
-	VORPD            Z5, Z11, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z5, Z5, Z5
-	VFMADD213PD      Z5, Z11, Z11
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z11, K1, Z5
-	VORPD            Z6, Z12, Z13
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
-	VMULPD           Z6, Z6, Z6
-	VFMADD213PD      Z6, Z12, Z12
-	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z12, K1, Z6
+	VFMADD213PD      Z1, Z4, Z4
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z4, K1, Z1
+	VMOVUPD          320(DI), Z5
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K1, K1
+	VSHUFPD          $0x00, Z5, Z3, Z0
+	VSHUFPD          $0xff, Z5, Z3, Z3
+	VMOVUPD          384(DI), Z5
+	VORPD            Z3, Z0, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K2
+	VMULPD           Z3, Z3, Z3
+	VFMADD213PD      Z3, Z0, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z0, K2, Z3
+	VMOVUPD          448(DI), Z6
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z1, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z1, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z2, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z2, K1, K1
+	VSHUFPD          $0x00, Z6, Z5, Z1
+	VSHUFPD          $0xff, Z6, Z5, Z5
+	VMOVUPD          512(DI), Z6
+	VORPD            Z5, Z1, Z7
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K2
+	VMULPD           Z5, Z5, Z5
+	VFMADD213PD      Z5, Z1, Z1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z1, K2, Z5
+	VMOVUPD          576(DI), Z7
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z3, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z3, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z4, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z4, K1, K1
+	VSHUFPD          $0x00, Z7, Z6, Z3
+	VSHUFPD          $0xff, Z7, Z6, Z6
+	VMOVUPD          640(DI), Z7
+	VORPD            Z6, Z3, Z8
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K2
+	VMULPD           Z6, Z6, Z6
+	VFMADD213PD      Z6, Z3, Z3
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K2, Z6
+	VMOVUPD          704(DI), Z8
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
+	VSHUFPD          $0x00, Z8, Z7, Z5
+	VSHUFPD          $0xff, Z8, Z7, Z7
+	VMOVUPD          768(DI), Z8
+	VORPD            Z7, Z5, Z9
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K2
+	VMULPD           Z7, Z7, Z7
+	VFMADD213PD      Z7, Z5, Z5
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z5, K2, Z7
+	VMOVUPD          832(DI), Z9
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z6, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z6, K1, K1
+	VSHUFPD          $0x00, Z9, Z8, Z6
+	VSHUFPD          $0xff, Z9, Z8, Z8
+	VMOVUPD          896(DI), Z9
+	VORPD            Z8, Z6, Z10
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K2
+	VMULPD           Z8, Z8, Z8
+	VFMADD213PD      Z8, Z6, Z6
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VMOVUPD          960(DI), Z10
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPD          $0x00, Z10, Z9, Z7
+	VSHUFPD          $0xff, Z10, Z9, Z9
+	VORPD            Z9, Z7, Z10
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K2
+	VMULPD           Z9, Z9, Z9
+	VFMADD213PD      Z9, Z7, Z7
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K2, Z9
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
-	VSQRTPD          Z14, Z0
-	VSQRTPD          Z7, Z1
-	VSQRTPD          Z8, Z2
-	VSQRTPD          Z9, Z3
-	VSQRTPD          Z10, Z4
-	VSQRTPD          Z11, Z5
-	VSQRTPD          Z12, Z6
-	VGETMANTPD       $0x04, Z0, Z13
-	VGETMANTPD       $0x04, Z1, Z15
-	VGETMANTPD       $0x04, Z2, Z16
-	VGETMANTPD       $0x04, Z3, Z17
-	VGETMANTPD       $0x04, Z4, Z18
-	VGETMANTPD       $0x04, Z5, Z19
-	VGETMANTPD       $0x04, Z6, Z20
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K2
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K3
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z17, K4
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z18, K5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z19, K6
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z20, K7
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z21
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K1, Z22
-	VSUBPD           Z22, Z13, Z23
-	VADDPD           Z22, Z13, Z13
-	VDIVPD           Z13, Z23, Z13
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K2, Z22
-	VSUBPD           Z22, Z15, Z23
-	VADDPD           Z22, Z15, Z15
-	VDIVPD           Z15, Z23, Z15
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K3, Z22
-	VSUBPD           Z22, Z16, Z23
-	VADDPD           Z22, Z16, Z16
-	VDIVPD           Z16, Z23, Z16
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K4, Z22
-	VSUBPD           Z22, Z17, Z23
-	VADDPD           Z22, Z17, Z17
-	VDIVPD           Z17, Z23, Z17
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K5, Z22
-	VSUBPD           Z22, Z18, Z23
-	VADDPD           Z22, Z18, Z18
-	VDIVPD           Z18, Z23, Z18
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K6, Z22
-	VSUBPD           Z22, Z19, Z23
-	VADDPD           Z22, Z19, Z19
-	VDIVPD           Z19, Z23, Z19
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z21, K7, Z22
-	VSUBPD           Z22, Z20, Z23
-	VADDPD           Z22, Z20, Z20
-	VDIVPD           Z20, Z23, Z20
-	VMULPD           Z13, Z13, Z22
-	VMULPD           Z15, Z15, Z23
-	VMULPD           Z16, Z16, Z24
-	VMULPD           Z17, Z17, Z21
-	VMOVAPD          Z12, 256(R13)
-	VMULPD           Z18, Z18, Z12
-	VMOVAPD          Z11, 320(R13)
-	VMULPD           Z19, Z19, Z11
-	VMOVAPD          Z10, 384(R13)
-	VMULPD           Z20, Z20, Z10
-	VMOVAPD          Z9, 448(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z22, Z9
-	VMOVAPD          Z8, 512(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z23, Z8
-	VMOVAPD          Z7, 576(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z24, Z7
-	VMOVAPD          Z14, 640(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z14
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z21, Z14
-	VMOVAPD          Z6, 704(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z12, Z6
-	VMOVAPD          Z5, 768(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z5
-	VMOVAPD          Z4, 832(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z22, Z9
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z23, Z8
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z24, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z21, Z14
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z12, Z6
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z5
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z10, Z4
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z13
-	VMULPD           192(R13), Z13, Z9
+	VSQRTPD          Z2, Z8
+	VGETMANTPD       $0x04, Z8, Z9
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z9, K1
 	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z10
-	VMOVAPD.Z        Z10, K1, Z11
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z15
-	VMULPD           192(R13), Z15, Z8
-	VMOVAPD.Z        Z10, K2, Z12
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z16
-	VMULPD           192(R13), Z16, Z7
-	VMOVAPD.Z        Z10, K3, Z13
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z17
-	VMULPD           192(R13), Z17, Z14
-	VMOVAPD.Z        Z10, K4, Z15
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z6, Z18
-	VMULPD           192(R13), Z18, Z6
-	VMOVAPD.Z        Z10, K5, Z16
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z5, Z19
-	VMULPD           192(R13), Z19, Z5
-	VMOVAPD.Z        Z10, K6, Z17
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z20
-	VMULPD           192(R13), Z20, Z4
-	VMOVAPD.Z        Z10, K7, Z18
-	VGETEXPPD        Z0, Z19
-	VADDPD           Z11, Z19, Z11
-	VGETEXPPD        Z1, Z19
-	VADDPD           Z12, Z19, Z12
-	VGETEXPPD        Z2, Z19
-	VADDPD           Z13, Z19, Z13
-	VGETEXPPD        Z3, Z19
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K1, Z11
+	VSUBPD           Z11, Z9, Z12
+	VADDPD           Z11, Z9, Z9
+	VDIVPD           Z9, Z12, Z9
+	VSQRTPD          Z4, Z11
+	VGETMANTPD       $0x04, Z11, Z12
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K2, Z13
+	VSUBPD           Z13, Z12, Z14
+	VADDPD           Z13, Z12, Z12
+	VDIVPD           Z12, Z14, Z12
+	VMULPD           Z9, Z9, Z13
+	VSQRTPD          Z0, Z14
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z15
+	VGETMANTPD       $0x04, Z14, Z16
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z15
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z15
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z15
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K3, Z13
+	VSUBPD           Z13, Z16, Z17
+	VADDPD           Z13, Z16, Z13
+	VDIVPD           Z13, Z17, Z13
+	VMULPD           Z12, Z12, Z16
+	VSQRTPD          Z1, Z17
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z18
+	VGETMANTPD       $0x04, Z17, Z19
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z18
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z19, K4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z18
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K4, Z16
+	VSUBPD           Z16, Z19, Z20
+	VADDPD           Z16, Z19, Z16
+	VDIVPD           Z16, Z20, Z16
+	VMULPD           Z13, Z13, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z9
+	VMULPD           192(R13), Z9, Z9
+	VMOVAPD.Z        Z10, K1, Z15
+	VSQRTPD          Z3, Z20
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z21
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z19, Z21
+	VGETMANTPD       $0x04, Z20, Z22
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z19, Z21
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z22, K1
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z19, Z21
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z19, Z21
+	VGETEXPPD        Z8, Z19
 	VADDPD           Z15, Z19, Z15
-	VMOVAPD          832(R13), Z19
-	VGETEXPPD        Z19, Z20
-	VADDPD           Z16, Z20, Z16
-	VMOVAPD          768(R13), Z20
-	VGETEXPPD        Z20, Z21
-	VADDPD           Z17, Z21, Z17
-	VMOVAPD          704(R13), Z21
-	VGETEXPPD        Z21, Z22
-	VADDPD           Z18, Z22, Z18
-	VFMADD231PD      128(R13), Z11, Z9
-	VFMADD231PD      128(R13), Z12, Z8
-	VFMADD231PD      128(R13), Z13, Z7
-	VFMADD231PD      128(R13), Z15, Z14
-	VFMADD231PD      128(R13), Z16, Z6
-	VFMADD231PD      128(R13), Z17, Z5
-	VFMADD231PD      128(R13), Z18, Z4
-	VMULPD           64(R13), Z11, Z11
-	VMULPD           64(R13), Z12, Z12
-	VMULPD           64(R13), Z13, Z13
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z10, K1, Z19
+	VSUBPD           Z19, Z22, Z23
+	VADDPD           Z19, Z22, Z19
+	VDIVPD           Z19, Z23, Z19
+	VMULPD           Z16, Z16, Z22
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z12
+	VMULPD           192(R13), Z12, Z12
+	VMOVAPD.Z        Z10, K2, Z18
+	VSQRTPD          Z5, Z23
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z10
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z22, Z10
+	VFMADD231PD      128(R13), Z15, Z9
+	VMOVAPD          Z5, 256(R13)
+	VGETMANTPD       $0x04, Z23, Z5
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z22, Z10
 	VMULPD           64(R13), Z15, Z15
-	VMULPD           64(R13), Z16, Z16
-	VMULPD           64(R13), Z17, Z17
-	VMULPD           64(R13), Z18, Z18
-	VADDPD           Z9, Z11, Z22
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z22, Z10
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z22, Z10
+	VGETEXPPD        Z11, Z22
+	VADDPD           Z18, Z22, Z18
+	VADDPD           Z9, Z15, Z22
 	VRNDSCALEPD      $0x08, Z22, Z22
-	VSUBPD           Z22, Z11, Z11
-	VADDPD           Z9, Z11, Z9
-	VADDPD           Z8, Z12, Z11
-	VRNDSCALEPD      $0x08, Z11, Z11
-	VSUBPD           Z11, Z12, Z12
-	VADDPD           Z8, Z12, Z8
-	VADDPD           Z7, Z13, Z12
-	VRNDSCALEPD      $0x08, Z12, Z12
-	VSUBPD           Z12, Z13, Z13
-	VADDPD           Z7, Z13, Z7
-	VADDPD           Z14, Z15, Z13
-	VRNDSCALEPD      $0x08, Z13, Z13
-	VSUBPD           Z13, Z15, Z15
-	VADDPD           Z14, Z15, Z14
-	VADDPD           Z6, Z16, Z15
-	VRNDSCALEPD      $0x08, Z15, Z15
-	VSUBPD           Z15, Z16, Z16
-	VADDPD           Z6, Z16, Z6
-	VADDPD           Z5, Z17, Z16
-	VRNDSCALEPD      $0x08, Z16, Z16
-	VSUBPD           Z16, Z17, Z17
-	VADDPD           Z5, Z17, Z5
-	VADDPD           Z4, Z18, Z17
-	VRNDSCALEPD      $0x08, Z17, Z17
-	VSUBPD           Z17, Z18, Z18
-	VADDPD           Z4, Z18, Z4
+	VSUBPD           Z22, Z15, Z15
+	VADDPD           Z9, Z15, Z9
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z15
+	VMOVAPD          Z3, 320(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z15, K2, Z3
+	VSUBPD           Z3, Z5, Z15
+	VADDPD           Z3, Z5, Z3
+	VDIVPD           Z3, Z15, Z3
+	VMULPD           Z19, Z19, Z5
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z21, Z13
+	VMULPD           192(R13), Z13, Z13
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z15
+	VMOVAPD.Z        Z15, K3, Z21
+	VSQRTPD          Z6, Z15
+	VMOVAPD          Z6, 384(R13)
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z6
+	VFMADD231PD      128(R13), Z18, Z12
+	VMOVAPD          Z1, 448(R13)
+	VGETMANTPD       $0x04, Z15, Z1
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z6
+	VMULPD           64(R13), Z18, Z18
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z6
+	VGETEXPPD        Z14, Z5
+	VADDPD           Z21, Z5, Z5
+	VADDPD           Z12, Z18, Z21
+	VRNDSCALEPD      $0x08, Z21, Z21
+	VSUBPD           Z21, Z18, Z18
+	VADDPD           Z12, Z18, Z12
 	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z18
 	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z9, Z18
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z23
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z8, Z23
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z24
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z7, Z24
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z21
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z14, Z21
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z20
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z6, Z20
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z19
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z5, Z19
-	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z10
-	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z4, Z10
+	VMOVAPD          Z0, 512(R13)
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z0
+	VMOVAPD          Z14, 576(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z0, K3, Z14
+	VSUBPD           Z14, Z1, Z0
+	VADDPD           Z14, Z1, Z1
+	VDIVPD           Z1, Z0, Z0
+	VMULPD           Z3, Z3, Z1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z10, Z16
+	VMULPD           192(R13), Z16, Z10
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z14
+	VMOVAPD.Z        Z14, K4, Z16
 	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z4, Z10
+	VSQRTPD          Z7, Z14
+	VMOVAPD          Z7, 640(R13)
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z1, Z7
+	VFMADD231PD      128(R13), Z5, Z13
 	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z4, Z10
+	VMOVAPD          Z4, 704(R13)
+	VGETMANTPD       $0x04, Z14, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z1, Z7
+	VMULPD           64(R13), Z5, Z5
 	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z4, Z10
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z4, K4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z1, Z7
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z1, Z7
+	VGETEXPPD        Z17, Z1
+	VADDPD           Z16, Z1, Z1
+	VADDPD           Z13, Z5, Z16
+	VRNDSCALEPD      $0x08, Z16, Z16
+	VSUBPD           Z16, Z5, Z5
+	VADDPD           Z13, Z5, Z5
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z13
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z12, Z13
 	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z4, Z10
+	VMOVAPD          Z17, 768(R13)
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VMOVAPD          Z11, 832(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z17, K4, Z11
+	VSUBPD           Z11, Z4, Z17
+	VADDPD           Z11, Z4, Z4
+	VDIVPD           Z4, Z17, Z4
+	VMULPD           Z0, Z0, Z11
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z6, Z19
+	VMULPD           192(R13), Z19, Z6
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VMOVAPD.Z        Z17, K1, Z19
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z12, Z13
 	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z4, Z10
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z17
+	VFMADD231PD      128(R13), Z1, Z10
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z12, Z13
 	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z9, Z18
 	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z9, Z18
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z8, Z23
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z7, Z24
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z20
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z5, Z19
-	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z4, Z10
-	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z4, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z22, Z4
-	VRNDSCALEPD      $0x08, Z4, Z4
-	VSCALEFPD        Z4, Z18, Z5
-	VSUBPD           Z4, Z22, Z4
-	VSCALEFPD        Z4, Z5, Z4
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z5
-	VRNDSCALEPD      $0x08, Z5, Z5
-	VSCALEFPD        Z5, Z23, Z6
-	VSUBPD           Z5, Z11, Z5
-	VSCALEFPD        Z5, Z6, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z12, Z6
-	VRNDSCALEPD      $0x08, Z6, Z6
-	VSCALEFPD        Z6, Z24, Z7
-	VSUBPD           Z6, Z12, Z6
-	VSCALEFPD        Z6, Z7, Z6
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z13, Z7
-	VRNDSCALEPD      $0x08, Z7, Z7
-	VSCALEFPD        Z7, Z21, Z8
-	VSUBPD           Z7, Z13, Z7
-	VSCALEFPD        Z7, Z8, Z7
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z15, Z8
-	VRNDSCALEPD      $0x08, Z8, Z8
-	VSCALEFPD        Z8, Z20, Z9
-	VSUBPD           Z8, Z15, Z8
-	VSCALEFPD        Z8, Z9, Z8
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z16, Z9
-	VRNDSCALEPD      $0x08, Z9, Z9
-	VSCALEFPD        Z9, Z19, Z11
-	VSUBPD           Z9, Z16, Z9
-	VSCALEFPD        Z9, Z11, Z9
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z17, Z11
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z17
+	VMULPD           64(R13), Z1, Z1
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z17
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z17
+	VGETEXPPD        Z20, Z9
+	VADDPD           Z19, Z9, Z9
+	VADDPD           Z10, Z1, Z11
 	VRNDSCALEPD      $0x08, Z11, Z11
-	VSCALEFPD        Z11, Z10, Z10
-	VSUBPD           Z11, Z17, Z11
-	VSCALEFPD        Z11, Z10, Z10
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z0, K1
-	VXORPD           Z11, Z11, Z11
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 640(R13), Z12, K2
+	VSUBPD           Z11, Z1, Z1
+	VADDPD           Z10, Z1, Z1
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z10
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z12, Z13
+	VMULPD           Z4, Z4, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z3
+	VMULPD           192(R13), Z3, Z3
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
+	VMOVAPD          Z20, 896(R13)
+	VMOVAPD.Z        Z7, K2, Z20
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z12, Z13
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z19, Z7
+	VFMADD231PD      128(R13), Z9, Z6
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z12, Z13
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z19, Z7
+	VMULPD           64(R13), Z9, Z9
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z5, Z10
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z22, Z12
+	VRNDSCALEPD      $0x08, Z12, Z12
+	VSCALEFPD        Z12, Z18, Z18
+	VSUBPD           Z12, Z22, Z12
+	VSCALEFPD        Z12, Z18, Z12
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z19, Z7
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z19, Z7
+	VGETEXPPD        Z23, Z18
+	VADDPD           Z20, Z18, Z18
+	VADDPD           Z6, Z9, Z19
+	VRNDSCALEPD      $0x08, Z19, Z19
+	VSUBPD           Z19, Z9, Z9
+	VADDPD           Z6, Z9, Z6
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z9
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z0
+	VMULPD           192(R13), Z0, Z0
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VMOVAPD.Z        Z17, K3, Z20
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z5, Z10
+	VFMADD231PD      128(R13), Z18, Z3
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z5, Z10
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z5, Z10
+	VFMADD213PD      Z17, Z5, Z10
+	VMULPD           64(R13), Z18, Z5
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z1, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z21, Z18
+	VRNDSCALEPD      $0x08, Z18, Z18
+	VSCALEFPD        Z18, Z13, Z13
+	VSUBPD           Z18, Z21, Z18
+	VSCALEFPD        Z18, Z13, Z13
+	VGETEXPPD        Z15, Z18
+	VADDPD           Z20, Z18, Z18
+	VADDPD           Z3, Z5, Z20
+	VRNDSCALEPD      $0x08, Z20, Z20
+	VSUBPD           Z20, Z5, Z5
+	VADDPD           Z3, Z5, Z3
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z5
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z1, Z9
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z8, K1
+	VXORPD           Z21, Z21, Z21
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z22
+	VMULPD           Z22, Z21, Z22
+	VCMPPD           $0x11, Z2, Z22, K2
 	KANDW            K1, K2, K1
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z1, K2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 576(R13), Z12, K3
+	VFMADD213PD      Z21, Z7, Z4
+	VMULPD           192(R13), Z4, Z2
+	VMOVAPD.Z        Z17, K4, Z4
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z1, Z9
+	VFMADD231PD      128(R13), Z18, Z0
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z1, Z9
+	VFMADD213PD      Z17, Z1, Z9
+	VMULPD           64(R13), Z18, Z1
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z6, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z16, Z7
+	VRNDSCALEPD      $0x08, Z7, Z7
+	VSCALEFPD        Z7, Z10, Z10
+	VSUBPD           Z7, Z16, Z7
+	VSCALEFPD        Z7, Z10, Z7
+	VGETEXPPD        Z14, Z10
+	VADDPD           Z4, Z10, Z4
+	VADDPD           Z0, Z1, Z10
+	VRNDSCALEPD      $0x08, Z10, Z10
+	VSUBPD           Z10, Z1, Z1
+	VADDPD           Z0, Z1, Z0
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z1
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z6, Z5
+	VMOVAPD          832(R13), Z16
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z16, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z18
+	VMULPD           Z18, Z21, Z18
+	VCMPPD           $0x11, 704(R13), Z18, K3
 	KANDW            K2, K3, K2
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z2, K3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 512(R13), Z12, K4
-	KANDW            K3, K4, K3
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z3, K4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
-	VMULPD           Z12, Z11, Z12
-	VCMPPD           $0x11, 448(R13), Z12, K5
-	KANDW            K4, K5, K4
-	VMOVAPD          832(R13), Z12
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z12, K5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z13
-	VMULPD           Z13, Z11, Z13
-	VCMPPD           $0x11, 384(R13), Z13, K6
-	KANDW            K5, K6, K5
-	VMOVAPD          768(R13), Z13
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z13, K6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z14
-	VMULPD           Z14, Z11, Z14
-	VCMPPD           $0x11, 320(R13), Z14, K7
-	KANDW            K6, K7, K6
-	VMOVAPD          704(R13), Z14
-	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z14, K7
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z15
-	VMULPD           Z15, Z11, Z11
-	KMOVW            K6, 640(R13)
-	VCMPPD           $0x11, 256(R13), Z11, K6
-	KANDW            K7, K6, K6
-	VBLENDMPD        Z4, Z0, K1, Z0
-	VBLENDMPD        Z5, Z1, K2, Z1
-	VBLENDMPD        Z6, Z2, K3, Z2
-	VBLENDMPD        Z7, Z3, K4, Z3
-	VBLENDMPD        Z8, Z12, K5, Z4
-	KMOVW            640(R13), K1
-	VBLENDMPD        Z9, Z13, K1, Z5
-	VBLENDMPD        Z10, Z14, K6, Z6
-	VMOVUPD          (SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z25, Z7, Z0
-	VMOVUPD          64(SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z26, Z7, Z1
-	VMOVUPD          128(SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z27, Z7, Z2
-	VMOVUPD          192(SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z28, Z7, Z3
-	VMOVUPD          256(SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z29, Z7, Z4
-	VMOVUPD          320(SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z30, Z7, Z5
-	VMOVUPD          384(SI), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VFMADD213PD      Z31, Z7, Z6
-	VMOVAPD          Z0, Z25
-	VMOVAPD          Z1, Z26
-	VMOVAPD          Z2, Z27
-	VMOVAPD          Z3, Z28
-	VMOVAPD          Z4, Z29
-	VMOVAPD          Z5, Z30
-	VMOVAPD          Z6, Z31
-	ADDQ             $0x00000380, DI
-	ADDQ             $0x000001c0, SI
-	SUBQ             $0x00000038, CX
-	CMPQ             CX, $0x00000038
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z6, Z5
+	VBLENDMPD        Z12, Z8, K1, Z8
+	VFMADD231PD      128(R13), Z4, Z2
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z6, Z5
+	VFMADD213PD      Z17, Z6, Z5
+	VMOVUPD          (SI), Z6
+	VSHUFF64X2       $0xd8, Z6, Z6, Z6
+	VPERMPD          $0xd8, Z6, Z6
+	VFMADD213PD      Z24, Z6, Z8
+	VMULPD           64(R13), Z4, Z4
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z3, Z1
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z6
+	VRNDSCALEPD      $0x08, Z6, Z6
+	VSCALEFPD        Z6, Z9, Z9
+	VSUBPD           Z6, Z11, Z6
+	VSCALEFPD        Z6, Z9, Z6
+	VADDPD           Z2, Z4, Z9
+	VRNDSCALEPD      $0x08, Z9, Z9
+	VSUBPD           Z9, Z4, Z4
+	VADDPD           Z2, Z4, Z2
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z4
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z3, Z1
+	VMOVAPD          576(R13), Z11
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z11, K1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z12
+	VMULPD           Z12, Z21, Z12
+	VCMPPD           $0x11, 512(R13), Z12, K3
+	KANDW            K1, K3, K1
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z3, Z1
+	VBLENDMPD        Z13, Z16, K2, Z12
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z3, Z1
+	VFMADD213PD      Z17, Z3, Z1
+	VMOVUPD          64(SI), Z3
+	VSHUFF64X2       $0xd8, Z3, Z3, Z3
+	VPERMPD          $0xd8, Z3, Z3
+	VFMADD213PD      Z25, Z3, Z12
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z0, Z4
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z19, Z3
+	VRNDSCALEPD      $0x08, Z3, Z3
+	VSCALEFPD        Z3, Z5, Z5
+	VSUBPD           Z3, Z19, Z3
+	VSCALEFPD        Z3, Z5, Z3
+	VMOVAPD          Z8, Z24
+	VBROADCASTSD     c3dfe9ec20ad87111x1<>+0(SB), Z5
+	VFMADD213PD.BCST c3e3e60640a3f3efbx1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z0, Z4
+	VMOVAPD          768(R13), Z8
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z8, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z13
+	VMULPD           Z13, Z21, Z13
+	VCMPPD           $0x11, 448(R13), Z13, K3
+	KANDW            K2, K3, K2
+	VFMADD213PD.BCST c3e7b524ebd0ad040x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z0, Z4
+	VBLENDMPD        Z7, Z11, K1, Z7
+	VFMADD213PD.BCST c3eb62bfd476c729fx1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z0, Z4
+	VFMADD213PD      Z17, Z0, Z4
+	VMOVUPD          128(SI), Z0
+	VSHUFF64X2       $0xd8, Z0, Z0, Z0
+	VPERMPD          $0xd8, Z0, Z0
+	VFMADD213PD      Z26, Z0, Z7
+	VFMADD213PD.BCST c3eeffcbfc6da72aex1<>+0(SB), Z2, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z20, Z0
+	VRNDSCALEPD      $0x08, Z0, Z0
+	VSCALEFPD        Z0, Z1, Z1
+	VSUBPD           Z0, Z20, Z0
+	VSCALEFPD        Z0, Z1, Z0
+	VMOVAPD          Z12, Z25
+	VFMADD213PD.BCST c3f243091309701a7x1<>+0(SB), Z2, Z5
+	VMOVAPD          896(R13), Z1
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z1, K1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z11
+	VMULPD           Z11, Z21, Z11
+	VCMPPD           $0x11, 320(R13), Z11, K3
+	KANDW            K1, K3, K1
+	VFMADD213PD.BCST c3f55d87fe78a3f9bx1<>+0(SB), Z2, Z5
+	VBLENDMPD        Z6, Z8, K2, Z6
+	VFMADD213PD.BCST c3f83b2ab6fba1dd9x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3fac6b08d704a0c6x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3fcebfbdff82c598x1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST c3fe62e42fefa39efx1<>+0(SB), Z2, Z5
+	VFMADD213PD      Z17, Z2, Z5
+	VMOVUPD          192(SI), Z2
+	VSHUFF64X2       $0xd8, Z2, Z2, Z2
+	VPERMPD          $0xd8, Z2, Z2
+	VFMADD213PD      Z27, Z2, Z6
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z2
+	VRNDSCALEPD      $0x08, Z2, Z2
+	VSCALEFPD        Z2, Z4, Z4
+	VSUBPD           Z2, Z10, Z2
+	VSCALEFPD        Z2, Z4, Z2
+	VMOVAPD          Z7, Z26
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z23, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z4
+	VMULPD           Z4, Z21, Z4
+	VCMPPD           $0x11, 256(R13), Z4, K3
+	KANDW            K2, K3, K2
+	VBLENDMPD        Z3, Z1, K1, Z1
+	VMOVUPD          256(SI), Z3
+	VSHUFF64X2       $0xd8, Z3, Z3, Z3
+	VPERMPD          $0xd8, Z3, Z3
+	VFMADD213PD      Z28, Z3, Z1
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z9, Z3
+	VRNDSCALEPD      $0x08, Z3, Z3
+	VSCALEFPD        Z3, Z5, Z4
+	VSUBPD           Z3, Z9, Z3
+	VSCALEFPD        Z3, Z4, Z3
+	VMOVAPD          Z6, Z27
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z15, K1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z4
+	VMULPD           Z4, Z21, Z4
+	VCMPPD           $0x11, 384(R13), Z4, K3
+	KANDW            K1, K3, K1
+	VBLENDMPD        Z0, Z23, K2, Z0
+	VMOVUPD          320(SI), Z4
+	VSHUFF64X2       $0xd8, Z4, Z4, Z4
+	VPERMPD          $0xd8, Z4, Z4
+	VFMADD213PD      Z29, Z4, Z0
+	VMOVAPD          Z1, Z28
+	VCMPPD.BCST      $0x11, c7ff0000000000000x1<>+0(SB), Z14, K2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z1
+	VMULPD           Z1, Z21, Z1
+	VCMPPD           $0x11, 640(R13), Z1, K3
+	KANDW            K2, K3, K2
+	VBLENDMPD        Z2, Z15, K1, Z1
+	VMOVUPD          384(SI), Z2
+	VSHUFF64X2       $0xd8, Z2, Z2, Z2
+	VPERMPD          $0xd8, Z2, Z2
+	VFMADD213PD      Z30, Z2, Z1
+	VMOVAPD          Z0, Z29
+	VBLENDMPD        Z3, Z14, K2, Z0
+	VMOVUPD          448(SI), Z2
+	VSHUFF64X2       $0xd8, Z2, Z2, Z2
+	VPERMPD          $0xd8, Z2, Z2
+	VFMADD213PD      Z31, Z2, Z0
+	VMOVAPD          Z1, Z30
+	VMOVAPD          Z0, Z31
+	ADDQ             $0x00000400, DI
+	ADDQ             $0x00000200, SI
+	SUBQ             $0x00000040, CX
+	CMPQ             CX, $0x00000040
 	JGE              unrolled
 	CMPQ             CX, $0x00000001
 	JGE              tail
 	JMP              done
 
 unusual:
-	MOVQ $0x00000038, DX
+	MOVQ $0x00000040, DX
 	JMP  careful
 
 // func sumPowerWeightedAVX2(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumPowerWeightedAVX2(SB), $832-40
+TEXT ·sumPowerWeightedAVX2(SB), $704-40
 	MOVQ         xArg+0(FP), DI
 	MOVQ         wArg+8(FP), SI
 	MOVQ         n+16(FP), CX
@@ -4562,376 +4714,367 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 23 spills: 24 add, 8 and, 15 both, 4 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 36 mul, 88 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub, 4 transpose.
+	// 4 × 4 elements, 19 spills: 24 add, 8 and, 15 both, 4 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 36 mul, 88 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub, 4 transpose.
 	VMOVUPD      (DI), Y0
+	VMOVUPD      32(DI), Y1
+	VSHUFPD      $0x00, Y1, Y0, Y2
+	VSHUFPD      $0x0f, Y1, Y0, Y0
 	VMOVUPD      64(DI), Y1
-	VMOVUPD      128(DI), Y2
-	VMOVUPD      192(DI), Y3
-	VMOVUPD      32(DI), Y4
-	VMOVUPD      96(DI), Y5
-	VMOVUPD      160(DI), Y6
-	VMOVUPD      224(DI), Y7
-	VSHUFPD      $0x00, Y4, Y0, Y8
-	VSHUFPD      $0x0f, Y4, Y0, Y0
-	VSHUFPD      $0x00, Y5, Y1, Y4
-	VSHUFPD      $0x0f, Y5, Y1, Y1
-	VSHUFPD      $0x00, Y6, Y2, Y5
-	VSHUFPD      $0x0f, Y6, Y2, Y2
-	VSHUFPD      $0x00, Y7, Y3, Y6
-	VSHUFPD      $0x0f, Y7, Y3, Y3
-	VORPD        Y0, Y8, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VORPD        Y0, Y2, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y0
-	VFMADD213PD  Y0, Y8, Y8
-	VBLENDVPD    Y7, Y11, Y8, Y0
-	VORPD        Y1, Y4, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VFMADD213PD  Y0, Y2, Y2
+	VBLENDVPD    Y3, Y11, Y2, Y0
+	VMOVUPD      96(DI), Y3
+	VSHUFPD      $0x00, Y3, Y1, Y4
+	VSHUFPD      $0x0f, Y3, Y1, Y1
+	VMOVUPD      128(DI), Y3
+	VORPD        Y1, Y4, Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
 	VMULPD       Y1, Y1, Y1
 	VFMADD213PD  Y1, Y4, Y4
-	VBLENDVPD    Y7, Y11, Y4, Y1
-	VORPD        Y2, Y5, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPD       Y2, Y2, Y2
-	VFMADD213PD  Y2, Y5, Y5
-	VBLENDVPD    Y7, Y11, Y5, Y2
+	VBLENDVPD    Y5, Y11, Y4, Y1
+	VMOVUPD      160(DI), Y5
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y6
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
+	VANDPD       Y0, Y6, Y0
+	VSHUFPD      $0x00, Y5, Y3, Y6
+	VSHUFPD      $0x0f, Y5, Y3, Y3
+	VMOVUPD      192(DI), Y5
 	VORPD        Y3, Y6, Y7
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y3
 	VFMADD213PD  Y3, Y6, Y6
 	VBLENDVPD    Y7, Y11, Y6, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y7
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
-	VANDPD       Y0, Y7, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
-	VANDPD       Y7, Y0, Y0
+	VMOVUPD      224(DI), Y7
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD       Y8, Y0, Y0
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y1, Y1
 	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD       Y1, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD       Y1, Y0, Y0
-	VSQRTPD      Y8, Y1
-	VSQRTPD      Y4, Y2
-	VSQRTPD      Y5, Y3
-	VSQRTPD      Y6, Y7
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y9
-	VANDPD       Y9, Y0, Y0
+	VSQRTPD      Y2, Y1
+	VSHUFPD      $0x00, Y7, Y5, Y8
+	VSHUFPD      $0x0f, Y7, Y5, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y1, Y7
+	VANDPD       Y7, Y0, Y0
+	VORPD        Y5, Y8, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       Y5, Y5, Y5
+	VFMADD213PD  Y5, Y8, Y8
+	VBLENDVPD    Y7, Y11, Y8, Y5
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VANDPD       Y7, Y0, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD       Y3, Y0, Y0
+	VSQRTPD      Y4, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y7
+	VANDPD       Y7, Y0, Y0
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y7
+	VANDPD       Y7, Y0, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y5
+	VANDPD       Y5, Y0, Y0
+	VSQRTPD      Y6, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y7
+	VANDPD       Y7, Y0, Y0
+	VSQRTPD      Y8, Y7
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y9
 	VANDPD       Y9, Y0, Y0
 	VMOVMSKPD    Y0, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y1, Y0
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y9
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y10
-	VMOVAPD      Y6, 128(R13)
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y7, Y6
-	VMOVAPD      Y5, 160(R13)
-	VBLENDVPD    Y0, c43f0000000000000x4<>+0(SB), Y11, Y5
+	VBLENDVPD    Y0, c43f0000000000000x4<>+0(SB), Y11, Y9
+	VMULPD       Y9, Y1, Y9
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y9, Y10
+	VMOVAPD      Y8, 128(R13)
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y8
+	VORPD        Y11, Y10, Y10
+	VMOVAPD      Y6, 160(R13)
+	VBLENDVPD    Y8, c43f0000000000000x4<>+0(SB), Y11, Y6
 	VMOVAPD      Y4, 192(R13)
-	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y11, Y4
-	VMOVAPD      Y8, 224(R13)
-	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y11, Y8
-	VMOVAPD      Y10, 256(R13)
-	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y10
-	VMULPD       Y5, Y1, Y5
-	VMULPD       Y4, Y2, Y4
-	VMULPD       Y8, Y3, Y8
-	VMULPD       Y10, Y7, Y10
-	VMOVAPD      Y7, 288(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y7
-	VMOVAPD      Y3, 320(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y3
-	VMOVAPD      Y2, 352(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y8, Y2
-	VMOVAPD      Y1, 384(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y1
-	VORPD        Y11, Y7, Y7
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y4
+	VMULPD       Y6, Y3, Y6
+	VMOVAPD      Y3, 224(R13)
+	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y11, Y3
+	VMOVAPD      Y2, 256(R13)
+	VSUBPD       Y3, Y10, Y2
+	VADDPD       Y3, Y10, Y3
+	VDIVPD       Y3, Y2, Y2
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y6, Y3
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y5, Y10
 	VORPD        Y11, Y3, Y3
-	VORPD        Y11, Y2, Y2
-	VORPD        Y11, Y1, Y1
-	VMOVAPD      Y6, 416(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y6
-	VMOVAPD      Y10, 448(R13)
+	VMOVAPD      Y1, 288(R13)
+	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y11, Y1
+	VMOVAPD      Y10, 320(R13)
 	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y10
-	VMOVAPD      Y8, 480(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y2, Y8
-	VMOVAPD      Y9, 512(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y1, Y9
-	VMOVAPD      Y4, 544(R13)
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y4
-	VMOVAPD      Y0, 576(R13)
-	VSUBPD       Y4, Y7, Y0
-	VADDPD       Y4, Y7, Y4
-	VDIVPD       Y4, Y0, Y0
-	VBLENDVPD    Y10, c4000000000000000x4<>+0(SB), Y11, Y4
-	VSUBPD       Y4, Y3, Y7
-	VADDPD       Y4, Y3, Y3
-	VDIVPD       Y3, Y7, Y3
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y11, Y4
-	VSUBPD       Y4, Y2, Y7
-	VADDPD       Y4, Y2, Y2
-	VDIVPD       Y2, Y7, Y2
-	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y11, Y4
-	VSUBPD       Y4, Y1, Y7
-	VADDPD       Y4, Y1, Y1
-	VDIVPD       Y1, Y7, Y1
-	VMULPD       Y0, Y0, Y4
-	VMULPD       Y3, Y3, Y7
-	VMOVAPD      Y5, 608(R13)
+	VMULPD       Y1, Y5, Y1
+	VMOVAPD      Y5, 352(R13)
+	VBLENDVPD    Y10, c4000000000000000x4<>+0(SB), Y11, Y5
+	VMOVAPD      Y8, 384(R13)
+	VSUBPD       Y5, Y3, Y8
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y8, Y3
 	VMULPD       Y2, Y2, Y5
-	VMOVAPD      Y9, 640(R13)
-	VMULPD       Y1, Y1, Y9
-	VMOVAPD      Y1, 672(R13)
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y1, Y8
+	VMOVAPD      Y1, 416(R13)
 	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y1
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y1
-	VMOVAPD      Y8, 704(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y7, Y8
-	VMOVAPD      Y2, 736(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y2
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y2
-	VMOVAPD      Y10, 768(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y1
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y1
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y2
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y0
-	VMULPD       96(R13), Y0, Y0
-	VANDPD       Y11, Y6, Y1
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y3
-	VMULPD       96(R13), Y3, Y3
-	VMOVAPD      768(R13), Y4
-	VANDPD       Y11, Y4, Y4
-	VMOVAPD      736(R13), Y5
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y2
-	VMULPD       96(R13), Y2, Y2
-	VMOVAPD      704(R13), Y5
-	VANDPD       Y11, Y5, Y5
-	VMOVAPD      672(R13), Y6
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y10
-	VMULPD       96(R13), Y10, Y6
-	VMOVAPD      640(R13), Y7
-	VANDPD       Y11, Y7, Y7
-	VMOVAPD      608(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y1
+	VMOVAPD      Y6, 448(R13)
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y7, Y6
+	VORPD        Y11, Y8, Y8
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y1
+	VMOVAPD      Y10, 480(R13)
+	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y10
+	VMOVAPD      Y6, 512(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y8, Y6
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y1
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y1
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y1
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y1
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y1
+	VMULPD       Y10, Y7, Y5
+	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y10
+	VMOVAPD      Y7, 544(R13)
+	VSUBPD       Y10, Y8, Y7
+	VADDPD       Y10, Y8, Y8
+	VDIVPD       Y8, Y7, Y7
+	VMULPD       Y3, Y3, Y8
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y10
+	VMOVAPD      Y5, 576(R13)
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y5
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y5
+	VORPD        Y11, Y10, Y10
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y5
+	VMOVAPD      Y6, 608(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y6
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y5
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y5
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y5
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y5
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y5
+	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y8
+	VMOVAPD      Y6, 640(R13)
+	VSUBPD       Y8, Y10, Y6
+	VADDPD       Y8, Y10, Y8
+	VDIVPD       Y8, Y6, Y6
+	VMULPD       Y7, Y7, Y8
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y2
+	VMULPD       96(R13), Y2, Y1
+	VANDPD       Y11, Y4, Y2
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y4
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y4
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y4
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y4
+	VPSRLQ       $0x34, Y9, Y8
 	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
 	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y9
+	VBLENDVPD    Y0, c433000000000043fx4<>+0(SB), Y9, Y0
+	VSUBPD       Y0, Y8, Y0
+	VADDPD       Y2, Y0, Y0
+	VMULPD       Y6, Y6, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y3
+	VMULPD       96(R13), Y3, Y3
+	VMOVAPD      480(R13), Y5
+	VANDPD       Y11, Y5, Y5
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y2, Y8
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y2, Y8
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y2, Y8
+	VMOVAPD      448(R13), Y2
+	VPSRLQ       $0x34, Y2, Y2
+	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
+	VMOVAPD      384(R13), Y10
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
+	VSUBPD       Y10, Y2, Y2
+	VADDPD       Y5, Y2, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y4, Y7
+	VMULPD       96(R13), Y7, Y4
+	VMOVAPD      608(R13), Y5
+	VANDPD       Y11, Y5, Y5
+	VFMADD231PD  64(R13), Y0, Y1
+	VMULPD       32(R13), Y0, Y0
+	VADDPD       Y1, Y0, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VSUBPD       Y7, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPD      416(R13), Y1
+	VPSRLQ       $0x34, Y1, Y1
+	VORPD        c4330000000000000x4<>+0(SB), Y1, Y1
+	VMOVAPD      320(R13), Y10
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
+	VSUBPD       Y10, Y1, Y1
+	VADDPD       Y5, Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y6
+	VMULPD       96(R13), Y6, Y5
+	VMOVAPD      640(R13), Y6
+	VANDPD       Y11, Y6, Y6
+	VFMADD231PD  64(R13), Y2, Y3
+	VMULPD       32(R13), Y2, Y2
+	VADDPD       Y3, Y2, Y8
+	VROUNDPD     $0x08, Y8, Y8
+	VSUBPD       Y8, Y2, Y2
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y3
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y0, Y3
 	VMOVAPD      576(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y1, Y8, Y1
-	VMOVAPD      544(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
-	VMOVAPD      512(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y4, Y8, Y4
-	VMOVAPD      480(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
-	VMOVAPD      256(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y5, Y8, Y5
-	VMOVAPD      448(R13), Y8
-	VPSRLQ       $0x34, Y8, Y8
-	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
-	VMOVAPD      416(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y10, Y8, Y8
-	VADDPD       Y7, Y8, Y7
-	VFMADD231PD  64(R13), Y1, Y0
-	VFMADD231PD  64(R13), Y4, Y3
-	VFMADD231PD  64(R13), Y5, Y2
-	VFMADD231PD  64(R13), Y7, Y6
+	VPSRLQ       $0x34, Y10, Y10
+	VORPD        c4330000000000000x4<>+0(SB), Y10, Y10
+	VMOVAPD      Y8, 480(R13)
+	VMOVAPD      512(R13), Y8
+	VBLENDVPD    Y8, c433000000000043fx4<>+0(SB), Y9, Y8
+	VSUBPD       Y8, Y10, Y8
+	VADDPD       Y6, Y8, Y6
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y0, Y3
+	VFMADD231PD  64(R13), Y1, Y4
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y0, Y3
 	VMULPD       32(R13), Y1, Y1
-	VMULPD       32(R13), Y4, Y4
-	VMULPD       32(R13), Y5, Y5
-	VMULPD       32(R13), Y7, Y7
-	VADDPD       Y0, Y1, Y8
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y0, Y3
+	VADDPD       Y4, Y1, Y8
 	VROUNDPD     $0x08, Y8, Y8
 	VSUBPD       Y8, Y1, Y1
-	VADDPD       Y0, Y1, Y0
-	VADDPD       Y3, Y4, Y1
-	VROUNDPD     $0x08, Y1, Y1
-	VSUBPD       Y1, Y4, Y4
-	VADDPD       Y3, Y4, Y3
-	VADDPD       Y2, Y5, Y4
-	VROUNDPD     $0x08, Y4, Y4
-	VSUBPD       Y4, Y5, Y5
-	VADDPD       Y2, Y5, Y2
-	VADDPD       Y6, Y7, Y5
-	VROUNDPD     $0x08, Y5, Y5
-	VSUBPD       Y5, Y7, Y7
-	VADDPD       Y6, Y7, Y6
-	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y7
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y0, Y7
-	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y10
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y3, Y10
-	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y9
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y2, Y9
-	VMOVAPD      Y5, 768(R13)
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y4
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y0, Y3
+	VFMADD231PD  64(R13), Y6, Y5
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y0, Y3
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y0, Y3
+	VFMADD213PD  Y11, Y0, Y3
+	VMULPD       32(R13), Y6, Y0
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y2, Y4
+	VADDPD       Y5, Y0, Y6
+	VROUNDPD     $0x08, Y6, Y6
+	VSUBPD       Y6, Y0, Y0
+	VADDPD       Y5, Y0, Y0
 	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y5
-	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y0, Y7
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y0, Y7
-	VFMADD213PD  Y11, Y0, Y7
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y3, Y10
-	VFMADD213PD  Y11, Y3, Y10
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y2, Y9
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y2, Y9
-	VFMADD213PD  Y11, Y2, Y9
-	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y6, Y5
-	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y6, Y5
-	VFMADD213PD  Y11, Y6, Y5
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y0
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y2
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y4, Y3
-	VMOVAPD      768(R13), Y6
-	VMOVAPD      Y5, 736(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y5
-	VROUNDPD     $0x08, Y0, Y0
-	VADDPD       c43300000000003ffx4<>+0(SB), Y0, Y6
-	VPSLLQ       $0x34, Y6, Y6
-	VMULPD       Y6, Y7, Y6
-	VSUBPD       Y0, Y8, Y0
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y2, Y4
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y2, Y4
+	VFMADD213PD  Y11, Y2, Y4
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y1, Y5
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y7, Y2
+	VBROADCASTSD c3dfe9ec20ad87111x4<>+0(SB), Y10
+	VFMADD213PD  c3e3e60640a3f3efbx4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y1, Y5
 	VROUNDPD     $0x08, Y2, Y2
-	VADDPD       c43300000000003ffx4<>+0(SB), Y2, Y7
+	VMOVAPD      Y6, 448(R13)
+	VADDPD       Y9, Y2, Y6
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y6, Y3, Y3
+	VSUBPD       Y2, Y7, Y2
+	VFMADD213PD  c3e7b524ebd0ad040x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3eb62bfd476c729fx4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y1, Y5
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y1, Y5
+	VFMADD213PD  Y11, Y1, Y5
+	VFMADD213PD  c3eeffcbfc6da72aex4<>+0(SB), Y0, Y10
+	VMOVAPD      480(R13), Y1
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y6
+	VFMADD213PD  c3f243091309701a7x4<>+0(SB), Y0, Y10
+	VROUNDPD     $0x08, Y6, Y6
+	VADDPD       Y9, Y6, Y7
 	VPSLLQ       $0x34, Y7, Y7
-	VMULPD       Y7, Y10, Y7
-	VSUBPD       Y2, Y1, Y1
-	VROUNDPD     $0x08, Y3, Y2
-	VADDPD       c43300000000003ffx4<>+0(SB), Y2, Y3
-	VPSLLQ       $0x34, Y3, Y3
-	VMULPD       Y3, Y9, Y3
-	VSUBPD       Y2, Y4, Y2
-	VROUNDPD     $0x08, Y5, Y4
-	VADDPD       c43300000000003ffx4<>+0(SB), Y4, Y5
-	VPSLLQ       $0x34, Y5, Y5
-	VMULPD       736(R13), Y5, Y5
-	VMOVAPD      768(R13), Y8
-	VSUBPD       Y4, Y8, Y4
-	VADDPD       c43300000000003ffx4<>+0(SB), Y0, Y0
-	VPSLLQ       $0x34, Y0, Y0
-	VMULPD       Y0, Y6, Y0
-	VADDPD       c43300000000003ffx4<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y7, Y1
-	VADDPD       c43300000000003ffx4<>+0(SB), Y2, Y2
+	VMULPD       Y7, Y4, Y4
+	VSUBPD       Y6, Y1, Y1
+	VFMADD213PD  c3f55d87fe78a3f9bx4<>+0(SB), Y0, Y10
+	VADDPD       Y9, Y2, Y2
 	VPSLLQ       $0x34, Y2, Y2
 	VMULPD       Y2, Y3, Y2
-	VADDPD       c43300000000003ffx4<>+0(SB), Y4, Y3
+	VFMADD213PD  c3f83b2ab6fba1dd9x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3fac6b08d704a0c6x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3fcebfbdff82c598x4<>+0(SB), Y0, Y10
+	VFMADD213PD  c3fe62e42fefa39efx4<>+0(SB), Y0, Y10
+	VFMADD213PD  Y11, Y0, Y10
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y0
+	VROUNDPD     $0x08, Y0, Y0
+	VADDPD       Y9, Y0, Y3
 	VPSLLQ       $0x34, Y3, Y3
 	VMULPD       Y3, Y5, Y3
-	VMOVAPD      384(R13), Y4
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y4, Y5
-	VXORPD       Y6, Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y7
-	VMULPD       Y7, Y6, Y7
-	VCMPPD       $0x11, 224(R13), Y7, Y7
-	VANDPD       Y5, Y7, Y5
-	VMOVAPD      352(R13), Y7
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y7, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y9
-	VMULPD       Y9, Y6, Y9
-	VCMPPD       $0x11, 192(R13), Y9, Y9
-	VANDPD       Y8, Y9, Y8
-	VMOVAPD      320(R13), Y9
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y9, Y10
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y9
-	VMULPD       Y9, Y6, Y9
-	VCMPPD       $0x11, 160(R13), Y9, Y9
-	VANDPD       Y10, Y9, Y9
-	VMOVAPD      288(R13), Y10
-	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y10, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y10
-	VMULPD       Y10, Y6, Y6
-	VCMPPD       $0x11, 128(R13), Y6, Y6
-	VANDPD       Y7, Y6, Y6
-	VBLENDVPD    Y5, Y0, Y4, Y0
-	VMOVAPD      352(R13), Y4
-	VBLENDVPD    Y8, Y1, Y4, Y1
-	VMOVAPD      320(R13), Y4
-	VBLENDVPD    Y9, Y2, Y4, Y2
-	VMOVAPD      288(R13), Y4
-	VBLENDVPD    Y6, Y3, Y4, Y3
-	VMOVUPD      (SI), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VFMADD213PD  Y12, Y4, Y0
-	VMOVAPD      Y0, Y12
-	VMOVUPD      32(SI), Y0
-	VPERMPD      $0xd8, Y0, Y0
-	VFMADD213PD  Y13, Y0, Y1
+	VSUBPD       Y0, Y8, Y0
+	VMOVAPD      288(R13), Y5
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y5, Y6
+	VXORPD       Y7, Y7, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y7, Y8
+	VCMPPD       $0x11, 256(R13), Y8, Y8
+	VANDPD       Y6, Y8, Y6
+	VADDPD       Y9, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y4, Y1
+	VMOVAPD      448(R13), Y4
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y4, Y8
+	VROUNDPD     $0x08, Y8, Y8
+	VADDPD       Y9, Y8, Y5
+	VPSLLQ       $0x34, Y5, Y5
+	VMULPD       Y5, Y10, Y5
+	VSUBPD       Y8, Y4, Y4
+	VMOVAPD      224(R13), Y8
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y8, Y10
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y7, Y8
+	VCMPPD       $0x11, 192(R13), Y8, Y8
+	VANDPD       Y10, Y8, Y8
+	VADDPD       Y9, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y3, Y0
+	VMOVAPD      288(R13), Y3
+	VBLENDVPD    Y6, Y2, Y3, Y2
+	VMOVUPD      (SI), Y3
+	VPERMPD      $0xd8, Y3, Y3
+	VFMADD213PD  Y12, Y3, Y2
+	VMOVAPD      Y2, Y12
+	VMOVAPD      352(R13), Y2
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y2, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y7, Y6
+	VCMPPD       $0x11, 160(R13), Y6, Y6
+	VANDPD       Y3, Y6, Y3
+	VADDPD       Y9, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y5, Y4
+	VMOVAPD      224(R13), Y5
+	VBLENDVPD    Y8, Y1, Y5, Y1
+	VMOVUPD      32(SI), Y5
+	VPERMPD      $0xd8, Y5, Y5
+	VFMADD213PD  Y13, Y5, Y1
 	VMOVAPD      Y1, Y13
-	VMOVUPD      64(SI), Y0
-	VPERMPD      $0xd8, Y0, Y0
-	VFMADD213PD  Y14, Y0, Y2
-	VMOVAPD      Y2, Y14
-	VMOVUPD      96(SI), Y0
-	VPERMPD      $0xd8, Y0, Y0
-	VFMADD213PD  Y15, Y0, Y3
-	VMOVAPD      Y3, Y15
+	VMOVAPD      544(R13), Y1
+	VCMPPD       $0x11, c7ff0000000000000x4<>+0(SB), Y1, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y7, Y6
+	VCMPPD       $0x11, 128(R13), Y6, Y6
+	VANDPD       Y5, Y6, Y5
+	VBLENDVPD    Y3, Y0, Y2, Y0
+	VMOVUPD      64(SI), Y2
+	VPERMPD      $0xd8, Y2, Y2
+	VFMADD213PD  Y14, Y2, Y0
+	VMOVAPD      Y0, Y14
+	VBLENDVPD    Y5, Y4, Y1, Y0
+	VMOVUPD      96(SI), Y1
+	VPERMPD      $0xd8, Y1, Y1
+	VFMADD213PD  Y15, Y1, Y0
+	VMOVAPD      Y0, Y15
 	ADDQ         $0x00000100, DI
 	ADDQ         $0x00000080, SI
 	SUBQ         $0x00000010, CX
@@ -4947,13 +5090,11 @@ unusual:
 
 // func moveAVX512(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·moveAVX512(SB), $128-56
+TEXT ·moveAVX512(SB), NOSPLIT, $0-56
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
 	MOVQ   n+24(FP), CX
-	LEAQ   63(SP), R13
-	ANDQ   $-64, R13
 	VXORPD Z20, Z20, Z20
 	VXORPD Z21, Z21, Z21
 	VXORPD Z22, Z22, Z22
@@ -5110,101 +5251,99 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 1 spills: 8 add, 12 even, 24 fetch, 4 max, 8 mul, 8 muladd, 4 notequal, 12 odd, 4 select, 8 sub.
+	// 4 × 8 elements, 0 spills: 8 add, 12 even, 24 fetch, 4 max, 8 mul, 8 muladd, 4 notequal, 12 odd, 4 select, 8 sub.
 	VMOVUPD     (DI), Z0
-	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0xff, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z5, Z1, Z9
-	VSHUFPD     $0xff, Z6, Z2, Z10
-	VSHUFPD     $0xff, Z7, Z3, Z11
-	VMOVUPD     (SI), Z12
-	VMOVUPD     128(SI), Z13
-	VMOVUPD     256(SI), Z14
-	VMOVUPD     384(SI), Z15
-	VMOVUPD     64(SI), Z16
-	VMOVUPD     192(SI), Z17
-	VMOVUPD     320(SI), Z18
-	VMOVUPD     448(SI), Z19
-	VMOVAPD     Z3, (R13)
-	VSHUFPD     $0xff, Z16, Z12, Z3
-	VSUBPD      Z3, Z8, Z3
-	VMULPD      Z3, Z3, Z8
-	VSHUFPD     $0x00, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z16, Z12, Z4
-	VSHUFPD     $0xff, Z17, Z13, Z12
-	VSUBPD      Z12, Z9, Z9
-	VMULPD      Z9, Z9, Z12
-	VSHUFPD     $0x00, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z17, Z13, Z5
-	VSHUFPD     $0xff, Z18, Z14, Z13
-	VSUBPD      Z13, Z10, Z10
-	VMULPD      Z10, Z10, Z13
-	VSHUFPD     $0x00, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z18, Z14, Z6
-	VSHUFPD     $0xff, Z19, Z15, Z14
-	VSUBPD      Z14, Z11, Z11
-	VMULPD      Z11, Z11, Z14
-	VMOVAPD     (R13), Z16
-	VSHUFPD     $0x00, Z7, Z16, Z7
-	VSHUFPD     $0x00, Z19, Z15, Z15
-	VSUBPD      Z4, Z0, Z0
-	VSUBPD      Z5, Z1, Z1
-	VSUBPD      Z6, Z2, Z2
-	VSUBPD      Z15, Z7, Z4
-	VFMADD231PD Z0, Z0, Z8
-	VFMADD231PD Z1, Z1, Z12
-	VFMADD231PD Z2, Z2, Z13
-	VFMADD231PD Z4, Z4, Z14
-	VADDPD      Z20, Z8, Z20
-	VADDPD      Z21, Z12, Z21
-	VADDPD      Z22, Z13, Z22
-	VADDPD      Z23, Z14, Z23
-	VMOVUPD     (R8), Z5
-	VMOVUPD     128(R8), Z6
-	VMOVUPD     256(R8), Z7
-	VMOVUPD     384(R8), Z15
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0xff, Z1, Z0, Z2
+	VMOVUPD     (SI), Z3
+	VMOVUPD     128(DI), Z4
+	VMOVUPD     64(SI), Z5
+	VMOVUPD     192(DI), Z6
+	VSHUFPD     $0xff, Z5, Z3, Z7
+	VSUBPD      Z7, Z2, Z2
+	VMULPD      Z2, Z2, Z7
+	VSHUFPD     $0x00, Z1, Z0, Z0
+	VSHUFPD     $0x00, Z5, Z3, Z1
+	VSHUFPD     $0xff, Z6, Z4, Z3
+	VMOVUPD     128(SI), Z5
+	VMOVUPD     256(DI), Z8
+	VMOVUPD     192(SI), Z9
+	VMOVUPD     320(DI), Z10
+	VSHUFPD     $0xff, Z9, Z5, Z11
+	VSUBPD      Z11, Z3, Z3
+	VMULPD      Z3, Z3, Z11
+	VSHUFPD     $0x00, Z6, Z4, Z4
+	VSHUFPD     $0x00, Z9, Z5, Z5
+	VSHUFPD     $0xff, Z10, Z8, Z6
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPD     256(SI), Z1
+	VFMADD231PD Z0, Z0, Z7
+	VMOVUPD     384(DI), Z9
+	VMOVUPD     320(SI), Z12
+	VADDPD      Z20, Z7, Z20
+	VMOVUPD     448(DI), Z13
+	VSHUFPD     $0xff, Z12, Z1, Z14
+	VSUBPD      Z14, Z6, Z6
+	VMULPD      Z6, Z6, Z14
+	VSHUFPD     $0x00, Z10, Z8, Z8
+	VSHUFPD     $0x00, Z12, Z1, Z1
+	VSHUFPD     $0xff, Z13, Z9, Z10
+	VSUBPD      Z5, Z4, Z4
+	VMOVUPD     384(SI), Z5
+	VFMADD231PD Z4, Z4, Z11
+	VMOVUPD     (R8), Z12
+	VMOVUPD     448(SI), Z15
+	VADDPD      Z21, Z11, Z21
 	VMOVUPD     64(R8), Z16
-	VSHUFPD     $0xff, Z16, Z5, Z17
-	VMULPD      Z3, Z17, Z3
-	VSHUFPD     $0x00, Z16, Z5, Z5
-	VFMADD213PD Z3, Z0, Z5
-	VMOVUPD     192(R8), Z0
-	VSHUFPD     $0xff, Z0, Z6, Z3
-	VMULPD      Z9, Z3, Z3
-	VSHUFPD     $0x00, Z0, Z6, Z0
-	VFMADD213PD Z3, Z1, Z0
-	VMOVUPD     320(R8), Z1
-	VSHUFPD     $0xff, Z1, Z7, Z3
-	VMULPD      Z10, Z3, Z3
-	VSHUFPD     $0x00, Z1, Z7, Z1
-	VFMADD213PD Z3, Z2, Z1
-	VMOVUPD     448(R8), Z2
-	VSHUFPD     $0xff, Z2, Z15, Z3
-	VMULPD      Z11, Z3, Z3
-	VSHUFPD     $0x00, Z2, Z15, Z2
-	VFMADD213PD Z3, Z4, Z2
-	VADDPD      Z24, Z5, Z24
-	VADDPD      Z25, Z0, Z25
-	VADDPD      Z26, Z1, Z26
-	VADDPD      Z27, Z2, Z27
-	VCMPPD      $0x04, Z8, Z8, K1
-	VMAXPD      Z28, Z8, Z0
-	VBLENDMPD   Z8, Z0, K1, Z28
-	VCMPPD      $0x04, Z12, Z12, K1
-	VMAXPD      Z29, Z12, Z0
-	VBLENDMPD   Z12, Z0, K1, Z29
-	VCMPPD      $0x04, Z13, Z13, K1
-	VMAXPD      Z30, Z13, Z0
-	VBLENDMPD   Z13, Z0, K1, Z30
+	VSHUFPD     $0xff, Z16, Z12, Z17
+	VMULPD      Z2, Z17, Z2
+	VSHUFPD     $0x00, Z16, Z12, Z12
+	VFMADD213PD Z2, Z0, Z12
+	VSHUFPD     $0xff, Z15, Z5, Z0
+	VSUBPD      Z0, Z10, Z0
+	VMULPD      Z0, Z0, Z2
+	VSHUFPD     $0x00, Z13, Z9, Z9
+	VSHUFPD     $0x00, Z15, Z5, Z5
+	VSUBPD      Z1, Z8, Z1
+	VFMADD231PD Z1, Z1, Z14
+	VMOVUPD     128(R8), Z8
+	VADDPD      Z22, Z14, Z22
+	VMOVUPD     192(R8), Z10
+	VSHUFPD     $0xff, Z10, Z8, Z13
+	VMULPD      Z3, Z13, Z3
+	VSHUFPD     $0x00, Z10, Z8, Z8
+	VFMADD213PD Z3, Z4, Z8
+	VADDPD      Z24, Z12, Z24
+	VSUBPD      Z5, Z9, Z3
+	VFMADD231PD Z3, Z3, Z2
+	VMOVUPD     256(R8), Z4
+	VADDPD      Z23, Z2, Z23
+	VMOVUPD     320(R8), Z5
+	VSHUFPD     $0xff, Z5, Z4, Z9
+	VMULPD      Z6, Z9, Z6
+	VSHUFPD     $0x00, Z5, Z4, Z4
+	VFMADD213PD Z6, Z1, Z4
+	VCMPPD      $0x04, Z7, Z7, K1
+	VMAXPD      Z28, Z7, Z1
+	VBLENDMPD   Z7, Z1, K1, Z28
+	VADDPD      Z25, Z8, Z25
+	VMOVUPD     384(R8), Z1
+	VMOVUPD     448(R8), Z5
+	VSHUFPD     $0xff, Z5, Z1, Z6
+	VMULPD      Z0, Z6, Z0
+	VSHUFPD     $0x00, Z5, Z1, Z1
+	VFMADD213PD Z0, Z3, Z1
+	VCMPPD      $0x04, Z11, Z11, K1
+	VMAXPD      Z29, Z11, Z0
+	VBLENDMPD   Z11, Z0, K1, Z29
+	VADDPD      Z26, Z4, Z26
 	VCMPPD      $0x04, Z14, Z14, K1
-	VMAXPD      Z31, Z14, Z0
-	VBLENDMPD   Z14, Z0, K1, Z31
+	VMAXPD      Z30, Z14, Z0
+	VBLENDMPD   Z14, Z0, K1, Z30
+	VADDPD      Z27, Z1, Z27
+	VCMPPD      $0x04, Z2, Z2, K1
+	VMAXPD      Z31, Z2, Z0
+	VBLENDMPD   Z2, Z0, K1, Z31
 	ADDQ        $0x00000200, DI
 	ADDQ        $0x00000200, SI
 	ADDQ        $0x00000200, R8
@@ -5217,13 +5356,11 @@ unrolled:
 
 // func moveAVX2(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·moveAVX2(SB), $64-56
+TEXT ·moveAVX2(SB), NOSPLIT, $0-56
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
 	MOVQ   n+24(FP), CX
-	LEAQ   31(SP), R13
-	ANDQ   $-32, R13
 	VXORPD Y10, Y10, Y10
 	VXORPD Y11, Y11, Y11
 	VXORPD Y12, Y12, Y12
@@ -5344,55 +5481,53 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 1 spills: 4 add, 6 even, 12 fetch, 2 max, 4 mul, 4 muladd, 2 notequal, 6 odd, 2 select, 4 sub.
+	// 2 × 4 elements, 0 spills: 4 add, 6 even, 12 fetch, 2 max, 4 mul, 4 muladd, 2 notequal, 6 odd, 2 select, 4 sub.
 	VMOVUPD     (DI), Y0
-	VMOVUPD     64(DI), Y1
-	VMOVUPD     32(DI), Y2
-	VMOVUPD     96(DI), Y3
-	VSHUFPD     $0x0f, Y2, Y0, Y4
-	VSHUFPD     $0x0f, Y3, Y1, Y5
-	VMOVUPD     (SI), Y6
-	VMOVUPD     64(SI), Y7
-	VMOVUPD     32(SI), Y8
-	VMOVUPD     96(SI), Y9
-	VMOVAPD     Y1, (R13)
-	VSHUFPD     $0x0f, Y8, Y6, Y1
-	VSUBPD      Y1, Y4, Y1
-	VMULPD      Y1, Y1, Y4
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x0f, Y1, Y0, Y2
+	VMOVUPD     (SI), Y3
+	VMOVUPD     64(DI), Y4
+	VMOVUPD     32(SI), Y5
+	VMOVUPD     96(DI), Y6
+	VSHUFPD     $0x0f, Y5, Y3, Y7
+	VSUBPD      Y7, Y2, Y2
+	VMULPD      Y2, Y2, Y7
+	VSHUFPD     $0x00, Y1, Y0, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y1
+	VSHUFPD     $0x0f, Y6, Y4, Y3
+	VMOVUPD     64(SI), Y5
+	VMOVUPD     96(SI), Y8
+	VSHUFPD     $0x0f, Y8, Y5, Y9
+	VSUBPD      Y9, Y3, Y3
+	VMULPD      Y3, Y3, Y9
+	VSHUFPD     $0x00, Y6, Y4, Y4
+	VSHUFPD     $0x00, Y8, Y5, Y5
+	VSUBPD      Y1, Y0, Y0
+	VFMADD231PD Y0, Y0, Y7
+	VADDPD      Y10, Y7, Y10
+	VSUBPD      Y5, Y4, Y1
+	VFMADD231PD Y1, Y1, Y9
+	VMOVUPD     (R8), Y4
+	VADDPD      Y11, Y9, Y11
+	VMOVUPD     32(R8), Y5
+	VSHUFPD     $0x0f, Y5, Y4, Y6
+	VMULPD      Y2, Y6, Y2
+	VSHUFPD     $0x00, Y5, Y4, Y4
+	VFMADD213PD Y2, Y0, Y4
+	VMOVUPD     64(R8), Y0
+	VMOVUPD     96(R8), Y2
+	VSHUFPD     $0x0f, Y2, Y0, Y5
+	VMULPD      Y3, Y5, Y3
 	VSHUFPD     $0x00, Y2, Y0, Y0
-	VSHUFPD     $0x00, Y8, Y6, Y2
-	VSHUFPD     $0x0f, Y9, Y7, Y6
-	VSUBPD      Y6, Y5, Y5
-	VMULPD      Y5, Y5, Y6
-	VMOVAPD     (R13), Y8
-	VSHUFPD     $0x00, Y3, Y8, Y3
-	VSHUFPD     $0x00, Y9, Y7, Y7
-	VSUBPD      Y2, Y0, Y0
-	VSUBPD      Y7, Y3, Y2
-	VFMADD231PD Y0, Y0, Y4
-	VFMADD231PD Y2, Y2, Y6
-	VADDPD      Y10, Y4, Y10
-	VADDPD      Y11, Y6, Y11
-	VMOVUPD     (R8), Y3
-	VMOVUPD     64(R8), Y7
-	VMOVUPD     32(R8), Y8
-	VSHUFPD     $0x0f, Y8, Y3, Y9
-	VMULPD      Y1, Y9, Y1
-	VSHUFPD     $0x00, Y8, Y3, Y3
-	VFMADD213PD Y1, Y0, Y3
-	VMOVUPD     96(R8), Y0
-	VSHUFPD     $0x0f, Y0, Y7, Y1
-	VMULPD      Y5, Y1, Y1
-	VSHUFPD     $0x00, Y0, Y7, Y0
-	VFMADD213PD Y1, Y2, Y0
-	VADDPD      Y12, Y3, Y12
+	VFMADD213PD Y3, Y1, Y0
+	VADDPD      Y12, Y4, Y12
+	VCMPPD      $0x04, Y7, Y7, Y1
+	VMAXPD      Y14, Y7, Y2
+	VBLENDVPD   Y1, Y7, Y2, Y14
 	VADDPD      Y13, Y0, Y13
-	VCMPPD      $0x04, Y4, Y4, Y0
-	VMAXPD      Y14, Y4, Y1
-	VBLENDVPD   Y0, Y4, Y1, Y14
-	VCMPPD      $0x04, Y6, Y6, Y0
-	VMAXPD      Y15, Y6, Y1
-	VBLENDVPD   Y0, Y6, Y1, Y15
+	VCMPPD      $0x04, Y9, Y9, Y0
+	VMAXPD      Y15, Y9, Y1
+	VBLENDVPD   Y0, Y9, Y1, Y15
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, R8
@@ -5405,14 +5540,12 @@ unrolled:
 
 // func moveWeightedAVX512(zArg *complex128, xArg *complex128, gradArg *complex128, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·moveWeightedAVX512(SB), $192-64
+TEXT ·moveWeightedAVX512(SB), NOSPLIT, $0-64
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
 	MOVQ   wArg+24(FP), R9
 	MOVQ   n+32(FP), CX
-	LEAQ   63(SP), R13
-	ANDQ   $-64, R13
 	VXORPD Z20, Z20, Z20
 	VXORPD Z21, Z21, Z21
 	VXORPD Z22, Z22, Z22
@@ -5581,121 +5714,115 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 3 spills: 12 even, 28 fetch, 4 max, 8 mul, 16 muladd, 4 notequal, 12 odd, 4 select, 8 sub, 8 transpose.
+	// 4 × 8 elements, 0 spills: 12 even, 28 fetch, 4 max, 8 mul, 16 muladd, 4 notequal, 12 odd, 4 select, 8 sub, 8 transpose.
 	VMOVUPD     (DI), Z0
-	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0xff, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z5, Z1, Z9
-	VSHUFPD     $0xff, Z6, Z2, Z10
-	VSHUFPD     $0xff, Z7, Z3, Z11
-	VMOVUPD     (SI), Z12
-	VMOVUPD     128(SI), Z13
-	VMOVUPD     256(SI), Z14
-	VMOVUPD     384(SI), Z15
-	VMOVUPD     64(SI), Z16
-	VMOVUPD     192(SI), Z17
-	VMOVUPD     320(SI), Z18
-	VMOVUPD     448(SI), Z19
-	VMOVAPD     Z3, (R13)
-	VSHUFPD     $0xff, Z16, Z12, Z3
-	VSUBPD      Z3, Z8, Z3
-	VMULPD      Z3, Z3, Z8
-	VSHUFPD     $0x00, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z16, Z12, Z4
-	VSHUFPD     $0xff, Z17, Z13, Z12
-	VSUBPD      Z12, Z9, Z9
-	VMULPD      Z9, Z9, Z12
-	VSHUFPD     $0x00, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z17, Z13, Z5
-	VSHUFPD     $0xff, Z18, Z14, Z13
-	VSUBPD      Z13, Z10, Z10
-	VMULPD      Z10, Z10, Z13
-	VSHUFPD     $0x00, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z18, Z14, Z6
-	VSHUFPD     $0xff, Z19, Z15, Z14
-	VSUBPD      Z14, Z11, Z11
-	VMULPD      Z11, Z11, Z14
-	VMOVAPD     (R13), Z16
-	VSHUFPD     $0x00, Z7, Z16, Z7
-	VSHUFPD     $0x00, Z19, Z15, Z15
-	VSUBPD      Z4, Z0, Z0
-	VSUBPD      Z5, Z1, Z1
-	VSUBPD      Z6, Z2, Z2
-	VSUBPD      Z15, Z7, Z4
-	VFMADD231PD Z0, Z0, Z8
-	VFMADD231PD Z1, Z1, Z12
-	VFMADD231PD Z2, Z2, Z13
-	VFMADD231PD Z4, Z4, Z14
-	VMOVUPD     (R9), Z5
-	VMOVUPD     64(R9), Z6
-	VMOVUPD     128(R9), Z7
-	VMOVUPD     192(R9), Z15
-	VSHUFF64X2  $0xd8, Z5, Z5, Z5
-	VSHUFF64X2  $0xd8, Z6, Z6, Z6
-	VSHUFF64X2  $0xd8, Z7, Z7, Z7
-	VSHUFF64X2  $0xd8, Z15, Z15, Z15
-	VPERMPD     $0xd8, Z5, Z5
-	VPERMPD     $0xd8, Z6, Z6
-	VPERMPD     $0xd8, Z7, Z7
-	VPERMPD     $0xd8, Z15, Z15
-	VFMADD231PD Z5, Z8, Z20
-	VFMADD231PD Z6, Z12, Z21
-	VFMADD231PD Z7, Z13, Z22
-	VFMADD231PD Z15, Z14, Z23
-	VMOVUPD     (R8), Z16
-	VMOVUPD     128(R8), Z17
-	VMOVUPD     256(R8), Z18
-	VMOVUPD     384(R8), Z19
-	VMOVAPD     Z14, (R13)
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0xff, Z1, Z0, Z2
+	VMOVUPD     (SI), Z3
+	VMOVUPD     128(DI), Z4
+	VMOVUPD     64(SI), Z5
+	VMOVUPD     192(DI), Z6
+	VSHUFPD     $0xff, Z5, Z3, Z7
+	VSUBPD      Z7, Z2, Z2
+	VMULPD      Z2, Z2, Z7
+	VSHUFPD     $0x00, Z1, Z0, Z0
+	VSHUFPD     $0x00, Z5, Z3, Z1
+	VSHUFPD     $0xff, Z6, Z4, Z3
+	VMOVUPD     128(SI), Z5
+	VMOVUPD     256(DI), Z8
+	VMOVUPD     192(SI), Z9
+	VMOVUPD     320(DI), Z10
+	VSHUFPD     $0xff, Z9, Z5, Z11
+	VSUBPD      Z11, Z3, Z3
+	VMULPD      Z3, Z3, Z11
+	VSHUFPD     $0x00, Z6, Z4, Z4
+	VSHUFPD     $0x00, Z9, Z5, Z5
+	VSHUFPD     $0xff, Z10, Z8, Z6
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPD     256(SI), Z1
+	VFMADD231PD Z0, Z0, Z7
+	VMOVUPD     384(DI), Z9
+	VMOVUPD     320(SI), Z12
+	VMOVUPD     (R9), Z13
+	VMOVUPD     448(DI), Z14
+	VSHUFPD     $0xff, Z12, Z1, Z15
+	VSUBPD      Z15, Z6, Z6
+	VMULPD      Z6, Z6, Z15
+	VSHUFPD     $0x00, Z10, Z8, Z8
+	VSHUFPD     $0x00, Z12, Z1, Z1
+	VSHUFF64X2  $0xd8, Z13, Z13, Z10
+	VSHUFPD     $0xff, Z14, Z9, Z12
+	VSUBPD      Z5, Z4, Z4
+	VPERMPD     $0xd8, Z10, Z5
+	VMOVUPD     384(SI), Z10
+	VFMADD231PD Z4, Z4, Z11
+	VFMADD231PD Z5, Z7, Z20
+	VMOVUPD     448(SI), Z13
+	VMOVUPD     64(R9), Z16
+	VSHUFPD     $0xff, Z13, Z10, Z17
+	VSUBPD      Z17, Z12, Z12
+	VMULPD      Z12, Z12, Z17
+	VSHUFPD     $0x00, Z14, Z9, Z9
+	VSHUFPD     $0x00, Z13, Z10, Z10
+	VSHUFF64X2  $0xd8, Z16, Z16, Z13
+	VSUBPD      Z1, Z8, Z1
+	VPERMPD     $0xd8, Z13, Z8
+	VMOVUPD     (R8), Z13
+	VFMADD231PD Z1, Z1, Z15
+	VFMADD231PD Z8, Z11, Z21
 	VMOVUPD     64(R8), Z14
-	VMOVAPD     Z13, 64(R13)
-	VSHUFPD     $0xff, Z14, Z16, Z13
-	VMULPD      Z3, Z13, Z3
-	VSHUFPD     $0x00, Z14, Z16, Z13
-	VFMADD213PD Z3, Z0, Z13
-	VMOVUPD     192(R8), Z0
-	VSHUFPD     $0xff, Z0, Z17, Z3
-	VMULPD      Z9, Z3, Z3
-	VSHUFPD     $0x00, Z0, Z17, Z0
-	VFMADD213PD Z3, Z1, Z0
-	VMOVUPD     320(R8), Z1
-	VSHUFPD     $0xff, Z1, Z18, Z3
-	VMULPD      Z10, Z3, Z3
-	VSHUFPD     $0x00, Z1, Z18, Z1
-	VFMADD213PD Z3, Z2, Z1
-	VMOVUPD     448(R8), Z2
-	VSHUFPD     $0xff, Z2, Z19, Z3
-	VMULPD      Z11, Z3, Z3
-	VSHUFPD     $0x00, Z2, Z19, Z2
-	VFMADD213PD Z3, Z4, Z2
+	VSHUFPD     $0xff, Z14, Z13, Z16
+	VMULPD      Z2, Z16, Z2
+	VSHUFPD     $0x00, Z14, Z13, Z13
+	VFMADD213PD Z2, Z0, Z13
+	VMOVUPD     128(R9), Z0
+	VSHUFF64X2  $0xd8, Z0, Z0, Z0
+	VSUBPD      Z10, Z9, Z2
+	VPERMPD     $0xd8, Z0, Z0
+	VMOVUPD     128(R8), Z9
+	VFMADD231PD Z2, Z2, Z17
+	VFMADD231PD Z0, Z15, Z22
+	VMOVUPD     192(R8), Z10
+	VSHUFPD     $0xff, Z10, Z9, Z14
+	VMULPD      Z3, Z14, Z3
+	VSHUFPD     $0x00, Z10, Z9, Z9
+	VFMADD213PD Z3, Z4, Z9
+	VMOVUPD     192(R9), Z3
 	VFMADD213PD Z24, Z5, Z13
 	VMOVAPD     Z13, Z24
-	VFMADD213PD Z25, Z6, Z0
-	VMOVAPD     Z0, Z25
-	VFMADD213PD Z26, Z7, Z1
-	VMOVAPD     Z1, Z26
-	VFMADD213PD Z27, Z15, Z2
-	VMOVAPD     Z2, Z27
-	VCMPPD      $0x04, Z8, Z8, K1
-	VMAXPD      Z28, Z8, Z0
-	VBLENDMPD   Z8, Z0, K1, Z28
-	VCMPPD      $0x04, Z12, Z12, K1
-	VMAXPD      Z29, Z12, Z0
-	VBLENDMPD   Z12, Z0, K1, Z29
-	VMOVAPD     64(R13), Z0
-	VCMPPD      $0x04, 64(R13), Z0, K1
-	VMAXPD      Z30, Z0, Z1
-	VBLENDMPD   Z0, Z1, K1, Z30
-	VMOVAPD     (R13), Z0
-	VCMPPD      $0x04, (R13), Z0, K1
-	VMAXPD      Z31, Z0, Z1
-	VBLENDMPD   Z0, Z1, K1, Z31
+	VSHUFF64X2  $0xd8, Z3, Z3, Z3
+	VPERMPD     $0xd8, Z3, Z3
+	VMOVUPD     256(R8), Z4
+	VFMADD231PD Z3, Z17, Z23
+	VMOVUPD     320(R8), Z5
+	VSHUFPD     $0xff, Z5, Z4, Z10
+	VMULPD      Z6, Z10, Z6
+	VSHUFPD     $0x00, Z5, Z4, Z4
+	VFMADD213PD Z6, Z1, Z4
+	VCMPPD      $0x04, Z7, Z7, K1
+	VMAXPD      Z28, Z7, Z1
+	VBLENDMPD   Z7, Z1, K1, Z28
+	VFMADD213PD Z25, Z8, Z9
+	VMOVAPD     Z9, Z25
+	VMOVUPD     384(R8), Z1
+	VMOVUPD     448(R8), Z5
+	VSHUFPD     $0xff, Z5, Z1, Z6
+	VMULPD      Z12, Z6, Z6
+	VSHUFPD     $0x00, Z5, Z1, Z1
+	VFMADD213PD Z6, Z2, Z1
+	VCMPPD      $0x04, Z11, Z11, K1
+	VMAXPD      Z29, Z11, Z2
+	VBLENDMPD   Z11, Z2, K1, Z29
+	VFMADD213PD Z26, Z0, Z4
+	VMOVAPD     Z4, Z26
+	VCMPPD      $0x04, Z15, Z15, K1
+	VMAXPD      Z30, Z15, Z0
+	VBLENDMPD   Z15, Z0, K1, Z30
+	VFMADD213PD Z27, Z3, Z1
+	VMOVAPD     Z1, Z27
+	VCMPPD      $0x04, Z17, Z17, K1
+	VMAXPD      Z31, Z17, Z0
+	VBLENDMPD   Z17, Z0, K1, Z31
 	ADDQ        $0x00000200, DI
 	ADDQ        $0x00000200, SI
 	ADDQ        $0x00000200, R8
@@ -5709,7 +5836,7 @@ unrolled:
 
 // func moveWeightedAVX2(zArg *complex128, xArg *complex128, gradArg *complex128, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·moveWeightedAVX2(SB), $96-64
+TEXT ·moveWeightedAVX2(SB), $64-64
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
@@ -5846,61 +5973,57 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 3 spills: 6 even, 14 fetch, 2 max, 4 mul, 8 muladd, 2 notequal, 6 odd, 2 select, 4 sub, 2 transpose.
+	// 2 × 4 elements, 1 spills: 6 even, 14 fetch, 2 max, 4 mul, 8 muladd, 2 notequal, 6 odd, 2 select, 4 sub, 2 transpose.
 	VMOVUPD     (DI), Y0
-	VMOVUPD     64(DI), Y1
-	VMOVUPD     32(DI), Y2
-	VMOVUPD     96(DI), Y3
-	VSHUFPD     $0x0f, Y2, Y0, Y4
-	VSHUFPD     $0x0f, Y3, Y1, Y5
-	VMOVUPD     (SI), Y6
-	VMOVUPD     64(SI), Y7
-	VMOVUPD     32(SI), Y8
-	VMOVUPD     96(SI), Y9
-	VMOVAPD     Y1, (R13)
-	VSHUFPD     $0x0f, Y8, Y6, Y1
-	VSUBPD      Y1, Y4, Y1
-	VMULPD      Y1, Y1, Y4
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x0f, Y1, Y0, Y2
+	VMOVUPD     (SI), Y3
+	VMOVUPD     64(DI), Y4
+	VMOVUPD     32(SI), Y5
+	VMOVUPD     96(DI), Y6
+	VSHUFPD     $0x0f, Y5, Y3, Y7
+	VSUBPD      Y7, Y2, Y2
+	VMULPD      Y2, Y2, Y7
+	VSHUFPD     $0x00, Y1, Y0, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y1
+	VSHUFPD     $0x0f, Y6, Y4, Y3
+	VMOVUPD     64(SI), Y5
+	VMOVUPD     96(SI), Y8
+	VSHUFPD     $0x0f, Y8, Y5, Y9
+	VSUBPD      Y9, Y3, Y3
+	VMULPD      Y3, Y3, Y9
+	VSHUFPD     $0x00, Y6, Y4, Y4
+	VSHUFPD     $0x00, Y8, Y5, Y5
+	VSUBPD      Y1, Y0, Y0
+	VFMADD231PD Y0, Y0, Y7
+	VMOVUPD     (R9), Y1
+	VPERMPD     $0xd8, Y1, Y1
+	VSUBPD      Y5, Y4, Y4
+	VFMADD231PD Y1, Y7, Y10
+	VFMADD231PD Y4, Y4, Y9
+	VMOVUPD     32(R9), Y5
+	VPERMPD     $0xd8, Y5, Y5
+	VMOVUPD     (R8), Y6
+	VFMADD231PD Y5, Y9, Y11
+	VMOVUPD     32(R8), Y8
+	VMOVAPD     Y9, (R13)
+	VSHUFPD     $0x0f, Y8, Y6, Y9
+	VMULPD      Y2, Y9, Y2
+	VSHUFPD     $0x00, Y8, Y6, Y6
+	VFMADD213PD Y2, Y0, Y6
+	VMOVUPD     64(R8), Y0
+	VMOVUPD     96(R8), Y2
+	VSHUFPD     $0x0f, Y2, Y0, Y8
+	VMULPD      Y3, Y8, Y3
 	VSHUFPD     $0x00, Y2, Y0, Y0
-	VSHUFPD     $0x00, Y8, Y6, Y2
-	VSHUFPD     $0x0f, Y9, Y7, Y6
-	VSUBPD      Y6, Y5, Y5
-	VMULPD      Y5, Y5, Y6
-	VMOVAPD     (R13), Y8
-	VSHUFPD     $0x00, Y3, Y8, Y3
-	VSHUFPD     $0x00, Y9, Y7, Y7
-	VSUBPD      Y2, Y0, Y0
-	VSUBPD      Y7, Y3, Y2
-	VFMADD231PD Y0, Y0, Y4
-	VFMADD231PD Y2, Y2, Y6
-	VMOVUPD     (R9), Y3
-	VMOVUPD     32(R9), Y7
-	VPERMPD     $0xd8, Y3, Y3
-	VPERMPD     $0xd8, Y7, Y7
-	VFMADD231PD Y3, Y4, Y10
-	VFMADD231PD Y7, Y6, Y11
-	VMOVUPD     (R8), Y8
-	VMOVUPD     64(R8), Y9
-	VMOVAPD     Y6, (R13)
-	VMOVUPD     32(R8), Y6
-	VMOVAPD     Y4, 32(R13)
-	VSHUFPD     $0x0f, Y6, Y8, Y4
-	VMULPD      Y1, Y4, Y1
-	VSHUFPD     $0x00, Y6, Y8, Y4
-	VFMADD213PD Y1, Y0, Y4
-	VMOVUPD     96(R8), Y0
-	VSHUFPD     $0x0f, Y0, Y9, Y1
-	VMULPD      Y5, Y1, Y1
-	VSHUFPD     $0x00, Y0, Y9, Y0
-	VFMADD213PD Y1, Y2, Y0
-	VFMADD213PD Y12, Y3, Y4
-	VMOVAPD     Y4, Y12
-	VFMADD213PD Y13, Y7, Y0
+	VFMADD213PD Y3, Y4, Y0
+	VFMADD213PD Y12, Y1, Y6
+	VMOVAPD     Y6, Y12
+	VCMPPD      $0x04, Y7, Y7, Y1
+	VMAXPD      Y14, Y7, Y2
+	VBLENDVPD   Y1, Y7, Y2, Y14
+	VFMADD213PD Y13, Y5, Y0
 	VMOVAPD     Y0, Y13
-	VMOVAPD     32(R13), Y0
-	VCMPPD      $0x04, 32(R13), Y0, Y1
-	VMAXPD      Y14, Y0, Y2
-	VBLENDVPD   Y1, Y0, Y2, Y14
 	VMOVAPD     (R13), Y0
 	VCMPPD      $0x04, (R13), Y0, Y1
 	VMAXPD      Y15, Y0, Y2
@@ -6102,67 +6225,67 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 equal, 4 even, 8 fetch, 8 lesseq, 4 max, 4 mul, 4 muladd, 4 notequal, 4 odd, 4 or, 1 require, 8 select, 4 sqrt.
 	VMOVUPD     (DI), Z0
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0x00, Z1, Z0, Z2
+	VSHUFPD     $0xff, Z1, Z0, Z0
 	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0x00, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z5, Z1, Z4
-	VSHUFPD     $0xff, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z6, Z2, Z5
-	VSHUFPD     $0xff, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z7, Z3, Z6
-	VSHUFPD     $0xff, Z7, Z3, Z3
-	VORPD       Z0, Z8, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
+	VORPD       Z0, Z2, Z3
+	VCMPPD      $0x00, Z24, Z3, K1
 	VMULPD      Z0, Z0, Z0
-	VFMADD213PD Z0, Z8, Z8
-	VBLENDMPD   Z25, Z8, K1, Z0
-	VORPD       Z1, Z4, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
+	VFMADD213PD Z0, Z2, Z2
+	VBLENDMPD   Z25, Z2, K1, Z0
+	VMOVUPD     192(DI), Z3
+	VSHUFPD     $0x00, Z3, Z1, Z4
+	VSHUFPD     $0xff, Z3, Z1, Z1
+	VMOVUPD     256(DI), Z3
+	VORPD       Z1, Z4, Z5
+	VCMPPD      $0x00, Z24, Z5, K1
 	VMULPD      Z1, Z1, Z1
 	VFMADD213PD Z1, Z4, Z4
 	VBLENDMPD   Z25, Z4, K1, Z1
-	VORPD       Z2, Z5, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
-	VMULPD      Z2, Z2, Z2
-	VFMADD213PD Z2, Z5, Z5
-	VBLENDMPD   Z25, Z5, K1, Z2
-	VORPD       Z3, Z6, Z7
-	VCMPPD      $0x00, Z24, Z7, K1
-	VMULPD      Z3, Z3, Z3
-	VFMADD213PD Z3, Z6, Z6
-	VBLENDMPD   Z25, Z6, K1, Z3
+	VMOVUPD     320(DI), Z5
 	VCMPPD      $0x12, Z0, Z26, K1
 	VCMPPD      $0x12, Z27, Z0, K1, K1
+	VSHUFPD     $0x00, Z5, Z3, Z0
+	VSHUFPD     $0xff, Z5, Z3, Z3
+	VMOVUPD     384(DI), Z5
+	VORPD       Z3, Z0, Z6
+	VCMPPD      $0x00, Z24, Z6, K2
+	VMULPD      Z3, Z3, Z3
+	VFMADD213PD Z3, Z0, Z0
+	VBLENDMPD   Z25, Z0, K2, Z3
+	VMOVUPD     448(DI), Z6
 	VCMPPD      $0x12, Z1, Z26, K1, K1
 	VCMPPD      $0x12, Z27, Z1, K1, K1
-	VCMPPD      $0x12, Z2, Z26, K1, K1
-	VCMPPD      $0x12, Z27, Z2, K1, K1
+	VSHUFPD     $0x00, Z6, Z5, Z1
+	VSHUFPD     $0xff, Z6, Z5, Z5
+	VORPD       Z5, Z1, Z6
+	VCMPPD      $0x00, Z24, Z6, K2
+	VMULPD      Z5, Z5, Z5
+	VFMADD213PD Z5, Z1, Z1
+	VBLENDMPD   Z25, Z1, K2, Z5
 	VCMPPD      $0x12, Z3, Z26, K1, K1
 	VCMPPD      $0x12, Z27, Z3, K1, K1
+	VCMPPD      $0x12, Z5, Z26, K1, K1
+	VCMPPD      $0x12, Z27, Z5, K1, K1
 	KORTESTB    K1, K1
 	JCC         unusual
-	VSQRTPD     Z8, Z0
-	VSQRTPD     Z4, Z1
-	VSQRTPD     Z5, Z2
-	VSQRTPD     Z6, Z3
-	VCMPPD      $0x04, Z0, Z0, K1
-	VMAXPD      Z28, Z0, Z4
-	VBLENDMPD   Z0, Z4, K1, Z28
-	VCMPPD      $0x04, Z1, Z1, K1
-	VMAXPD      Z29, Z1, Z0
-	VBLENDMPD   Z1, Z0, K1, Z29
+	VSQRTPD     Z2, Z2
 	VCMPPD      $0x04, Z2, Z2, K1
-	VMAXPD      Z30, Z2, Z0
-	VBLENDMPD   Z2, Z0, K1, Z30
-	VCMPPD      $0x04, Z3, Z3, K1
-	VMAXPD      Z31, Z3, Z0
-	VBLENDMPD   Z3, Z0, K1, Z31
+	VMAXPD      Z28, Z2, Z3
+	VBLENDMPD   Z2, Z3, K1, Z28
+	VSQRTPD     Z4, Z2
+	VCMPPD      $0x04, Z2, Z2, K1
+	VMAXPD      Z29, Z2, Z3
+	VBLENDMPD   Z2, Z3, K1, Z29
+	VSQRTPD     Z0, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z30, Z0, Z2
+	VBLENDMPD   Z0, Z2, K1, Z30
+	VSQRTPD     Z1, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z31, Z0, Z1
+	VBLENDMPD   Z0, Z1, K1, Z31
 	ADDQ        $0x00000200, DI
 	SUBQ        $0x00000020, CX
 	CMPQ        CX, $0x00000020
@@ -6373,75 +6496,75 @@ resume:
 unrolled:
 	// 4 × 4 elements, 0 spills: 7 both, 4 equal, 4 even, 8 fetch, 8 lesseq, 4 max, 4 mul, 4 muladd, 4 notequal, 4 odd, 4 or, 1 require, 8 select, 4 sqrt.
 	VMOVUPD     (DI), Y0
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x00, Y1, Y0, Y2
+	VSHUFPD     $0x0f, Y1, Y0, Y0
 	VMOVUPD     64(DI), Y1
-	VMOVUPD     128(DI), Y2
-	VMOVUPD     192(DI), Y3
-	VMOVUPD     32(DI), Y4
-	VMOVUPD     96(DI), Y5
-	VMOVUPD     160(DI), Y6
-	VMOVUPD     224(DI), Y7
-	VSHUFPD     $0x00, Y4, Y0, Y8
-	VSHUFPD     $0x0f, Y4, Y0, Y0
-	VSHUFPD     $0x00, Y5, Y1, Y4
-	VSHUFPD     $0x0f, Y5, Y1, Y1
-	VSHUFPD     $0x00, Y6, Y2, Y5
-	VSHUFPD     $0x0f, Y6, Y2, Y2
-	VSHUFPD     $0x00, Y7, Y3, Y6
-	VSHUFPD     $0x0f, Y7, Y3, Y3
-	VORPD       Y0, Y8, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VORPD       Y0, Y2, Y3
+	VCMPPD      $0x00, Y10, Y3, Y3
 	VMULPD      Y0, Y0, Y0
-	VFMADD213PD Y0, Y8, Y8
-	VBLENDVPD   Y7, Y11, Y8, Y0
-	VORPD       Y1, Y4, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VFMADD213PD Y0, Y2, Y2
+	VBLENDVPD   Y3, Y11, Y2, Y0
+	VMOVUPD     96(DI), Y3
+	VSHUFPD     $0x00, Y3, Y1, Y4
+	VSHUFPD     $0x0f, Y3, Y1, Y1
+	VMOVUPD     128(DI), Y3
+	VORPD       Y1, Y4, Y5
+	VCMPPD      $0x00, Y10, Y5, Y5
 	VMULPD      Y1, Y1, Y1
 	VFMADD213PD Y1, Y4, Y4
-	VBLENDVPD   Y7, Y11, Y4, Y1
-	VORPD       Y2, Y5, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VMULPD      Y2, Y2, Y2
-	VFMADD213PD Y2, Y5, Y5
-	VBLENDVPD   Y7, Y11, Y5, Y2
+	VBLENDVPD   Y5, Y11, Y4, Y1
+	VMOVUPD     160(DI), Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y6
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
+	VANDPD      Y0, Y6, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y6
+	VSHUFPD     $0x0f, Y5, Y3, Y3
+	VMOVUPD     192(DI), Y5
 	VORPD       Y3, Y6, Y7
 	VCMPPD      $0x00, Y10, Y7, Y7
 	VMULPD      Y3, Y3, Y3
 	VFMADD213PD Y3, Y6, Y6
 	VBLENDVPD   Y7, Y11, Y6, Y3
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y7
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
-	VANDPD      Y0, Y7, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
-	VANDPD      Y7, Y0, Y0
+	VMOVUPD     224(DI), Y7
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD      Y8, Y0, Y0
 	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y1, Y1
 	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
+	VSHUFPD     $0x00, Y7, Y5, Y1
+	VSHUFPD     $0x0f, Y7, Y5, Y5
+	VORPD       Y5, Y1, Y7
+	VCMPPD      $0x00, Y10, Y7, Y7
+	VMULPD      Y5, Y5, Y5
+	VFMADD213PD Y5, Y1, Y1
+	VBLENDVPD   Y7, Y11, Y1, Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VANDPD      Y7, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
 	VMOVMSKPD   Y0, AX
 	CMPL        AX, $0x0000000f
 	JNE         unusual
-	VSQRTPD     Y8, Y0
-	VSQRTPD     Y4, Y1
-	VSQRTPD     Y5, Y2
-	VSQRTPD     Y6, Y3
-	VCMPPD      $0x04, Y0, Y0, Y4
-	VMAXPD      Y12, Y0, Y5
-	VBLENDVPD   Y4, Y0, Y5, Y12
-	VCMPPD      $0x04, Y1, Y1, Y0
-	VMAXPD      Y13, Y1, Y4
-	VBLENDVPD   Y0, Y1, Y4, Y13
-	VCMPPD      $0x04, Y2, Y2, Y0
-	VMAXPD      Y14, Y2, Y1
-	VBLENDVPD   Y0, Y2, Y1, Y14
-	VCMPPD      $0x04, Y3, Y3, Y0
-	VMAXPD      Y15, Y3, Y1
-	VBLENDVPD   Y0, Y3, Y1, Y15
+	VSQRTPD     Y2, Y0
+	VCMPPD      $0x04, Y0, Y0, Y2
+	VMAXPD      Y12, Y0, Y3
+	VBLENDVPD   Y2, Y0, Y3, Y12
+	VSQRTPD     Y4, Y0
+	VCMPPD      $0x04, Y0, Y0, Y2
+	VMAXPD      Y13, Y0, Y3
+	VBLENDVPD   Y2, Y0, Y3, Y13
+	VSQRTPD     Y6, Y0
+	VCMPPD      $0x04, Y0, Y0, Y2
+	VMAXPD      Y14, Y0, Y3
+	VBLENDVPD   Y2, Y0, Y3, Y14
+	VSQRTPD     Y1, Y0
+	VCMPPD      $0x04, Y0, Y0, Y1
+	VMAXPD      Y15, Y0, Y2
+	VBLENDVPD   Y1, Y0, Y2, Y15
 	ADDQ        $0x00000100, DI
 	SUBQ        $0x00000010, CX
 	CMPQ        CX, $0x00000010
@@ -6647,87 +6770,87 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 equal, 4 even, 12 fetch, 12 lesseq, 12 mul, 4 muladd, 4 odd, 4 or, 1 require, 8 select, 8 transpose.
 	VMOVUPD     (DI), Z0
+	VMOVUPD     64(DI), Z1
+	VSHUFPD     $0x00, Z1, Z0, Z2
+	VSHUFPD     $0xff, Z1, Z0, Z0
 	VMOVUPD     128(DI), Z1
-	VMOVUPD     256(DI), Z2
-	VMOVUPD     384(DI), Z3
-	VMOVUPD     64(DI), Z4
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     320(DI), Z6
-	VMOVUPD     448(DI), Z7
-	VSHUFPD     $0x00, Z4, Z0, Z8
-	VSHUFPD     $0xff, Z4, Z0, Z0
-	VSHUFPD     $0x00, Z5, Z1, Z4
-	VSHUFPD     $0xff, Z5, Z1, Z1
-	VSHUFPD     $0x00, Z6, Z2, Z5
-	VSHUFPD     $0xff, Z6, Z2, Z2
-	VSHUFPD     $0x00, Z7, Z3, Z6
-	VSHUFPD     $0xff, Z7, Z3, Z3
-	VORPD       Z0, Z8, Z7
-	VCMPPD      $0x00, Z22, Z7, K1
+	VORPD       Z0, Z2, Z3
+	VCMPPD      $0x00, Z22, Z3, K1
 	VMULPD      Z0, Z0, Z0
-	VFMADD213PD Z0, Z8, Z8
-	VBLENDMPD   Z23, Z8, K1, Z0
-	VORPD       Z1, Z4, Z7
-	VCMPPD      $0x00, Z22, Z7, K1
+	VFMADD213PD Z0, Z2, Z2
+	VBLENDMPD   Z23, Z2, K1, Z0
+	VMOVUPD     192(DI), Z3
+	VSHUFPD     $0x00, Z3, Z1, Z4
+	VSHUFPD     $0xff, Z3, Z1, Z1
+	VMOVUPD     256(DI), Z3
+	VORPD       Z1, Z4, Z5
+	VCMPPD      $0x00, Z22, Z5, K1
 	VMULPD      Z1, Z1, Z1
 	VFMADD213PD Z1, Z4, Z4
 	VBLENDMPD   Z23, Z4, K1, Z1
-	VORPD       Z2, Z5, Z7
-	VCMPPD      $0x00, Z22, Z7, K1
-	VMULPD      Z2, Z2, Z2
-	VFMADD213PD Z2, Z5, Z5
-	VBLENDMPD   Z23, Z5, K1, Z2
-	VORPD       Z3, Z6, Z7
-	VCMPPD      $0x00, Z22, Z7, K1
-	VMULPD      Z3, Z3, Z3
-	VFMADD213PD Z3, Z6, Z6
-	VBLENDMPD   Z23, Z6, K1, Z3
+	VMOVUPD     320(DI), Z5
 	VCMPPD      $0x12, Z0, Z25, K1
 	VCMPPD      $0x12, Z26, Z0, K1, K1
+	VSHUFPD     $0x00, Z5, Z3, Z0
+	VSHUFPD     $0xff, Z5, Z3, Z3
+	VMOVUPD     384(DI), Z5
+	VORPD       Z3, Z0, Z6
+	VCMPPD      $0x00, Z22, Z6, K2
+	VMULPD      Z3, Z3, Z3
+	VFMADD213PD Z3, Z0, Z0
+	VBLENDMPD   Z23, Z0, K2, Z3
+	VMOVUPD     448(DI), Z6
 	VCMPPD      $0x12, Z1, Z25, K1, K1
 	VCMPPD      $0x12, Z26, Z1, K1, K1
-	VCMPPD      $0x12, Z2, Z25, K1, K1
-	VCMPPD      $0x12, Z26, Z2, K1, K1
+	VSHUFPD     $0x00, Z6, Z5, Z1
+	VSHUFPD     $0xff, Z6, Z5, Z5
+	VORPD       Z5, Z1, Z6
+	VCMPPD      $0x00, Z22, Z6, K2
+	VMULPD      Z5, Z5, Z5
+	VFMADD213PD Z5, Z1, Z1
+	VBLENDMPD   Z23, Z1, K2, Z5
 	VCMPPD      $0x12, Z3, Z25, K1, K1
 	VCMPPD      $0x12, Z26, Z3, K1, K1
+	VCMPPD      $0x12, Z5, Z25, K1, K1
+	VCMPPD      $0x12, Z26, Z5, K1, K1
 	KORTESTB    K1, K1
 	JCC         unusual
-	VMOVUPD     (SI), Z0
-	VMOVUPD     64(SI), Z1
-	VMOVUPD     128(SI), Z2
-	VMOVUPD     192(SI), Z3
-	VSHUFF64X2  $0xd8, Z0, Z0, Z0
-	VSHUFF64X2  $0xd8, Z1, Z1, Z1
-	VSHUFF64X2  $0xd8, Z2, Z2, Z2
+	VMOVUPD     (SI), Z3
 	VSHUFF64X2  $0xd8, Z3, Z3, Z3
-	VPERMPD     $0xd8, Z0, Z0
-	VPERMPD     $0xd8, Z1, Z1
-	VPERMPD     $0xd8, Z2, Z2
 	VPERMPD     $0xd8, Z3, Z3
-	VMULPD      Z0, Z24, Z0
-	VANDPD      Z27, Z0, Z7
-	VMULPD      Z7, Z0, Z0
-	VCMPPD      $0x12, Z0, Z8, K1
-	VBLENDMPD   Z22, Z23, K1, Z0
-	VMULPD      Z1, Z24, Z1
-	VANDPD      Z27, Z1, Z7
-	VMULPD      Z7, Z1, Z1
-	VCMPPD      $0x12, Z1, Z4, K1
-	VBLENDMPD   Z22, Z23, K1, Z1
+	VMULPD      Z3, Z24, Z3
+	VANDPD      Z27, Z3, Z5
+	VMULPD      Z5, Z3, Z3
+	VCMPPD      $0x12, Z3, Z2, K1
+	VBLENDMPD   Z22, Z23, K1, Z2
+	VMOVUPD     64(SI), Z3
+	VSHUFF64X2  $0xd8, Z3, Z3, Z3
+	VPERMPD     $0xd8, Z3, Z3
+	VMULPD      Z3, Z24, Z3
+	VANDPD      Z27, Z3, Z5
+	VMULPD      Z5, Z3, Z3
+	VCMPPD      $0x12, Z3, Z4, K1
+	VBLENDMPD   Z22, Z23, K1, Z3
+	VMOVUPD     128(SI), Z4
+	VADDPD      Z28, Z2, Z28
+	VSHUFF64X2  $0xd8, Z4, Z4, Z2
+	VPERMPD     $0xd8, Z2, Z2
 	VMULPD      Z2, Z24, Z2
 	VANDPD      Z27, Z2, Z4
 	VMULPD      Z4, Z2, Z2
-	VCMPPD      $0x12, Z2, Z5, K1
-	VBLENDMPD   Z22, Z23, K1, Z2
-	VMULPD      Z3, Z24, Z3
-	VANDPD      Z27, Z3, Z4
-	VMULPD      Z4, Z3, Z3
-	VCMPPD      $0x12, Z3, Z6, K1
-	VBLENDMPD   Z22, Z23, K1, Z3
-	VADDPD      Z28, Z0, Z28
-	VADDPD      Z29, Z1, Z29
-	VADDPD      Z30, Z2, Z30
-	VADDPD      Z31, Z3, Z31
+	VCMPPD      $0x12, Z2, Z0, K1
+	VBLENDMPD   Z22, Z23, K1, Z0
+	VMOVUPD     192(SI), Z2
+	VADDPD      Z29, Z3, Z29
+	VSHUFF64X2  $0xd8, Z2, Z2, Z2
+	VPERMPD     $0xd8, Z2, Z2
+	VMULPD      Z2, Z24, Z2
+	VANDPD      Z27, Z2, Z3
+	VMULPD      Z3, Z2, Z2
+	VCMPPD      $0x12, Z2, Z1, K1
+	VBLENDMPD   Z22, Z23, K1, Z1
+	VADDPD      Z30, Z0, Z30
+	VADDPD      Z31, Z1, Z31
 	ADDQ        $0x00000200, DI
 	ADDQ        $0x00000100, SI
 	SUBQ        $0x00000020, CX
@@ -6945,91 +7068,91 @@ resume:
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 4 and, 7 both, 4 equal, 4 even, 12 fetch, 12 lesseq, 12 mul, 4 muladd, 4 odd, 4 or, 1 require, 8 select, 4 transpose.
 	VMOVUPD     (DI), Y0
+	VMOVUPD     32(DI), Y1
+	VSHUFPD     $0x00, Y1, Y0, Y2
+	VSHUFPD     $0x0f, Y1, Y0, Y0
 	VMOVUPD     64(DI), Y1
-	VMOVUPD     128(DI), Y2
-	VMOVUPD     192(DI), Y3
-	VMOVUPD     32(DI), Y4
-	VMOVUPD     96(DI), Y5
-	VMOVUPD     160(DI), Y6
-	VMOVUPD     224(DI), Y7
-	VSHUFPD     $0x00, Y4, Y0, Y8
-	VSHUFPD     $0x0f, Y4, Y0, Y0
-	VSHUFPD     $0x00, Y5, Y1, Y4
-	VSHUFPD     $0x0f, Y5, Y1, Y1
-	VSHUFPD     $0x00, Y6, Y2, Y5
-	VSHUFPD     $0x0f, Y6, Y2, Y2
-	VSHUFPD     $0x00, Y7, Y3, Y6
-	VSHUFPD     $0x0f, Y7, Y3, Y3
-	VORPD       Y0, Y8, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VORPD       Y0, Y2, Y3
+	VCMPPD      $0x00, Y10, Y3, Y3
 	VMULPD      Y0, Y0, Y0
-	VFMADD213PD Y0, Y8, Y8
-	VBLENDVPD   Y7, Y11, Y8, Y0
-	VORPD       Y1, Y4, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
+	VFMADD213PD Y0, Y2, Y2
+	VBLENDVPD   Y3, Y11, Y2, Y0
+	VMOVUPD     96(DI), Y3
+	VSHUFPD     $0x00, Y3, Y1, Y4
+	VSHUFPD     $0x0f, Y3, Y1, Y1
+	VMOVUPD     128(DI), Y3
+	VORPD       Y1, Y4, Y5
+	VCMPPD      $0x00, Y10, Y5, Y5
 	VMULPD      Y1, Y1, Y1
 	VFMADD213PD Y1, Y4, Y4
-	VBLENDVPD   Y7, Y11, Y4, Y1
-	VORPD       Y2, Y5, Y7
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VMULPD      Y2, Y2, Y2
-	VFMADD213PD Y2, Y5, Y5
-	VBLENDVPD   Y7, Y11, Y5, Y2
+	VBLENDVPD   Y5, Y11, Y4, Y1
+	VMOVUPD     160(DI), Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y6
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
+	VANDPD      Y0, Y6, Y0
+	VSHUFPD     $0x00, Y5, Y3, Y6
+	VSHUFPD     $0x0f, Y5, Y3, Y3
+	VMOVUPD     192(DI), Y5
 	VORPD       Y3, Y6, Y7
 	VCMPPD      $0x00, Y10, Y7, Y7
 	VMULPD      Y3, Y3, Y3
 	VFMADD213PD Y3, Y6, Y6
 	VBLENDVPD   Y7, Y11, Y6, Y3
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y0, Y7
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y0, Y0
-	VANDPD      Y0, Y7, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
-	VANDPD      Y7, Y0, Y0
+	VMOVUPD     224(DI), Y7
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y8
+	VANDPD      Y8, Y0, Y0
 	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y1, Y1
 	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y2, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
-	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y1
-	VANDPD      Y1, Y0, Y0
+	VSHUFPD     $0x00, Y7, Y5, Y1
+	VSHUFPD     $0x0f, Y7, Y5, Y5
+	VORPD       Y5, Y1, Y7
+	VCMPPD      $0x00, Y10, Y7, Y7
+	VMULPD      Y5, Y5, Y5
+	VFMADD213PD Y5, Y1, Y1
+	VBLENDVPD   Y7, Y11, Y1, Y5
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VANDPD      Y7, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
+	VCMPPD      $0x12, c47d0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD      Y3, Y0, Y0
 	VMOVMSKPD   Y0, AX
 	CMPL        AX, $0x0000000f
 	JNE         unusual
 	VMOVUPD     (SI), Y0
-	VMOVUPD     32(SI), Y1
-	VMOVUPD     64(SI), Y2
-	VMOVUPD     96(SI), Y3
 	VPERMPD     $0xd8, Y0, Y0
-	VPERMPD     $0xd8, Y1, Y1
-	VPERMPD     $0xd8, Y2, Y2
-	VPERMPD     $0xd8, Y3, Y3
 	VMULPD      32(R13), Y0, Y0
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y7
-	VMULPD      Y7, Y0, Y0
-	VCMPPD      $0x12, Y0, Y8, Y0
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y3
+	VMULPD      Y3, Y0, Y0
+	VCMPPD      $0x12, Y0, Y2, Y0
 	VBLENDVPD   Y0, Y10, Y11, Y0
-	VMULPD      32(R13), Y1, Y1
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y1, Y7
-	VMULPD      Y7, Y1, Y1
-	VCMPPD      $0x12, Y1, Y4, Y1
-	VBLENDVPD   Y1, Y10, Y11, Y1
+	VMOVUPD     32(SI), Y2
+	VPERMPD     $0xd8, Y2, Y2
 	VMULPD      32(R13), Y2, Y2
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y4
-	VMULPD      Y4, Y2, Y2
-	VCMPPD      $0x12, Y2, Y5, Y2
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y3
+	VMULPD      Y3, Y2, Y2
+	VCMPPD      $0x12, Y2, Y4, Y2
 	VBLENDVPD   Y2, Y10, Y11, Y2
-	VMULPD      32(R13), Y3, Y3
-	VANDPD      c7fffffffffffffffx4<>+0(SB), Y3, Y4
-	VMULPD      Y4, Y3, Y3
-	VCMPPD      $0x12, Y3, Y6, Y3
-	VBLENDVPD   Y3, Y10, Y11, Y3
 	VADDPD      Y12, Y0, Y12
-	VADDPD      Y13, Y1, Y13
-	VADDPD      Y14, Y2, Y14
-	VADDPD      Y15, Y3, Y15
+	VMOVUPD     64(SI), Y0
+	VPERMPD     $0xd8, Y0, Y0
+	VMULPD      32(R13), Y0, Y0
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y3
+	VMULPD      Y3, Y0, Y0
+	VCMPPD      $0x12, Y0, Y6, Y0
+	VBLENDVPD   Y0, Y10, Y11, Y0
+	VADDPD      Y13, Y2, Y13
+	VMOVUPD     96(SI), Y2
+	VPERMPD     $0xd8, Y2, Y2
+	VMULPD      32(R13), Y2, Y2
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y3
+	VMULPD      Y3, Y2, Y2
+	VCMPPD      $0x12, Y2, Y1, Y1
+	VBLENDVPD   Y1, Y10, Y11, Y1
+	VADDPD      Y14, Y0, Y14
+	VADDPD      Y15, Y1, Y15
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000080, SI
 	SUBQ        $0x00000010, CX

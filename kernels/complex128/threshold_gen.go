@@ -68,128 +68,105 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 	v1 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
 	u1 := math.Float64frombits(v1)
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64bits(v1) | math.Float64bits(v5)
-			v10 := math.Float64bits(v2) | math.Float64bits(v6)
-			v11 := math.Float64bits(v3) | math.Float64bits(v7)
-			v12 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v13 := float64(v4 * v4)
-			v14 := v0*v0 + v13
-			v15 := math.Float64bits(v14)
-			if chosen := uint64(0x3ff0000000000000); v12 {
-				v15 = chosen
+			v1 := float64(imag(x[0]))
+			v2 := math.Float64bits(v0) | math.Float64bits(v1)
+			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
+			v4 := float64(v1 * v1)
+			v5 := v0*v0 + v4
+			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
+			v7 := float64(real(x[1]))
+			v8 := float64(imag(x[1]))
+			v9 := math.Float64bits(v7) | math.Float64bits(v8)
+			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
+			v11 := float64(v8 * v8)
+			v12 := v7*v7 + v11
+			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
+			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+			if !v14 {
+				break usual
 			}
-			v16 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
-			v17 := float64(v5 * v5)
-			v18 := v1*v1 + v17
-			v19 := math.Float64bits(v18)
-			if chosen := uint64(0x3ff0000000000000); v16 {
-				v19 = chosen
+			v15 := float64(real(x[2]))
+			v16 := float64(imag(x[2]))
+			v17 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+			if !v17 {
+				break usual
 			}
-			v20 := math.Float64frombits(v10) == math.Float64frombits(uint64(0x0))
-			v21 := float64(v6 * v6)
-			v22 := v2*v2 + v21
-			v23 := math.Float64bits(v22)
-			if chosen := uint64(0x3ff0000000000000); v20 {
-				v23 = chosen
+			v18 := math.Float64bits(v15) | math.Float64bits(v16)
+			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
+			v20 := float64(v16 * v16)
+			v21 := v15*v15 + v20
+			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
+			if !v23 {
+				break usual
 			}
-			v24 := math.Float64frombits(v11) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			v24 := float64(real(x[3]))
+			v25 := float64(imag(x[3]))
+			v26 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			if !v26 {
+				break usual
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v15)
-			if !v28 {
-				break
-			}
-			v29 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
-			if !v29 {
-				break
-			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v23)
-			if !v30 {
-				break
-			}
-			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v31 {
-				break
-			}
-			v32 := math.Float64frombits(v15) <= float64(8.507059173023462e+37)
+			v27 := math.Float64bits(v24) | math.Float64bits(v25)
+			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
+			v29 := float64(v25 * v25)
+			v30 := v24*v24 + v29
+			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
+			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
-				break
+				break usual
 			}
-			v33 := math.Float64frombits(v19) <= float64(8.507059173023462e+37)
+			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
 			if !v33 {
-				break
+				break usual
 			}
-			v34 := math.Float64frombits(v23) <= float64(8.507059173023462e+37)
+			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
 			if !v34 {
-				break
+				break usual
 			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
 			if !v35 {
-				break
+				break usual
 			}
-			v36 := float64(math.Sqrt(float64(math.Float64frombits(v15))))
-			v37 := float64(math.Sqrt(float64(math.Float64frombits(v19))))
-			v38 := float64(math.Sqrt(float64(math.Float64frombits(v23))))
-			v39 := float64(math.Sqrt(float64(math.Float64frombits(v27))))
-			v40 := float64(1.0) / v36
-			v41 := float64(1.0) / v37
-			v42 := float64(1.0) / v38
-			v43 := float64(1.0) / v39
-			v44 := float64(u0 * v40)
-			v45 := float64(u0 * v41)
-			v46 := float64(u0 * v42)
-			v47 := float64(u0 * v43)
-			v48 := float64(1.0) < v44
-			v49 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v48 {
-				v49 = chosen
-			}
-			v50 := float64(1.0) - math.Float64frombits(v49)
-			v51 := v0*v50 + math.Float64frombits(uint64(0x0))
-			v52 := v4*v50 + math.Float64frombits(uint64(0x0))
-			v53 := float64(1.0) < v45
-			v54 := math.Float64bits(v45)
-			if chosen := uint64(0x3ff0000000000000); v53 {
-				v54 = chosen
-			}
-			v55 := float64(1.0) - math.Float64frombits(v54)
-			v56 := v1*v55 + math.Float64frombits(uint64(0x0))
-			v57 := v5*v55 + math.Float64frombits(uint64(0x0))
-			v58 := float64(1.0) < v46
-			v59 := math.Float64bits(v46)
-			if chosen := uint64(0x3ff0000000000000); v58 {
-				v59 = chosen
-			}
-			v60 := float64(1.0) - math.Float64frombits(v59)
-			v61 := v2*v60 + math.Float64frombits(uint64(0x0))
-			v62 := v6*v60 + math.Float64frombits(uint64(0x0))
-			v63 := float64(1.0) < v47
-			v64 := math.Float64bits(v47)
-			if chosen := uint64(0x3ff0000000000000); v63 {
-				v64 = chosen
-			}
+			v36 := float64(math.Sqrt(float64(math.Float64frombits(v6))))
+			v37 := float64(1.0) / v36
+			v38 := float64(u0 * v37)
+			v39 := float64(1.0) < v38
+			v40 := support.Choose(v39, uint64(0x3ff0000000000000), math.Float64bits(v38))
+			v41 := float64(1.0) - math.Float64frombits(v40)
+			v42 := v0*v41 + math.Float64frombits(uint64(0x0))
+			v43 := v1*v41 + math.Float64frombits(uint64(0x0))
+			v44 := float64(math.Sqrt(float64(math.Float64frombits(v13))))
+			v45 := float64(1.0) / v44
+			v46 := float64(u0 * v45)
+			v47 := float64(1.0) < v46
+			v48 := support.Choose(v47, uint64(0x3ff0000000000000), math.Float64bits(v46))
+			v49 := float64(1.0) - math.Float64frombits(v48)
+			v50 := v7*v49 + math.Float64frombits(uint64(0x0))
+			v51 := v8*v49 + math.Float64frombits(uint64(0x0))
+			v52 := float64(math.Sqrt(float64(math.Float64frombits(v22))))
+			dst[0] = complex(v42, v43)
+			v53 := float64(1.0) / v52
+			v54 := float64(u0 * v53)
+			v55 := float64(1.0) < v54
+			v56 := support.Choose(v55, uint64(0x3ff0000000000000), math.Float64bits(v54))
+			v57 := float64(1.0) - math.Float64frombits(v56)
+			v58 := v15*v57 + math.Float64frombits(uint64(0x0))
+			v59 := v16*v57 + math.Float64frombits(uint64(0x0))
+			v60 := float64(math.Sqrt(float64(math.Float64frombits(v31))))
+			dst[1] = complex(v50, v51)
+			v61 := float64(1.0) / v60
+			v62 := float64(u0 * v61)
+			v63 := float64(1.0) < v62
+			v64 := support.Choose(v63, uint64(0x3ff0000000000000), math.Float64bits(v62))
 			v65 := float64(1.0) - math.Float64frombits(v64)
-			v66 := v3*v65 + math.Float64frombits(uint64(0x0))
-			v67 := v7*v65 + math.Float64frombits(uint64(0x0))
-			dst[0] = complex(v51, v52)
-			dst[1] = complex(v56, v57)
-			dst[2] = complex(v61, v62)
+			v66 := v24*v65 + math.Float64frombits(uint64(0x0))
+			v67 := v25*v65 + math.Float64frombits(uint64(0x0))
+			dst[2] = complex(v58, v59)
 			dst[3] = complex(v66, v67)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -198,38 +175,20 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -240,71 +199,38 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u1) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u1) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := float64(math.Sqrt(float64(math.Float64frombits(v47))))
 			v49 := float64(1.0) / v48
-			v50 := v18
-			if chosen := uint64(0x0); v46 {
-				v50 = chosen
-			}
+			v50 := support.Choose(v46, uint64(0x0), v18)
 			v51 := -math.Float64frombits(v50)
 			v52 := v51 + float64(4.503599627371519e+15)
 			v53 := math.Float64bits(v52) << 52
 			v54 := float64(u0 * math.Float64frombits(v53))
-			v55 := math.Float64bits(v54)
-			if chosen := math.Float64bits(u0); v46 {
-				v55 = chosen
-			}
-			v56 := v55
-			if chosen := uint64(0x0); v25 {
-				v56 = chosen
-			}
-			v57 := v56
-			if chosen := math.Float64bits(u0); v46 {
-				v57 = chosen
-			}
+			v55 := support.Choose(v46, math.Float64bits(u0), math.Float64bits(v54))
+			v56 := support.Choose(v25, uint64(0x0), v55)
+			v57 := support.Choose(v46, math.Float64bits(u0), v56)
 			v58 := float64(math.Float64frombits(v57) * v49)
 			v59 := float64(1.0) < v58
-			v60 := math.Float64bits(v58)
-			if chosen := uint64(0x3ff0000000000000); v59 {
-				v60 = chosen
-			}
+			v60 := support.Choose(v59, uint64(0x3ff0000000000000), math.Float64bits(v58))
 			v61 := float64(1.0) - math.Float64frombits(v60)
 			v62 := v2*v61 + math.Float64frombits(uint64(0x0))
 			v63 := v0*v61 + math.Float64frombits(uint64(0x0))
@@ -381,172 +307,137 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 	v1 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
 	u1 := math.Float64frombits(v1)
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+			v1 := math.Float64frombits(uint64(0x0)) <= v0
+			if !v1 {
+				break usual
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
+			v2 := float64(real(x[0]))
+			v3 := float64(w[1])
+			v4 := float64(imag(x[0]))
+			v5 := math.Float64frombits(uint64(0x0)) <= v3
 			if !v5 {
-				break
+				break usual
 			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float64(real(x[0]))
-			v9 := float64(real(x[1]))
-			v10 := float64(real(x[2]))
-			v11 := float64(real(x[3]))
-			v12 := float64(imag(x[0]))
+			v6 := math.Float64bits(v2) | math.Float64bits(v4)
+			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
+			v8 := float64(v4 * v4)
+			v9 := v2*v2 + v8
+			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
+			v11 := float64(real(x[1]))
+			v12 := float64(w[2])
 			v13 := float64(imag(x[1]))
-			v14 := float64(imag(x[2]))
-			v15 := float64(imag(x[3]))
-			v16 := math.Float64bits(v8) | math.Float64bits(v12)
-			v17 := math.Float64bits(v9) | math.Float64bits(v13)
-			v18 := math.Float64bits(v10) | math.Float64bits(v14)
-			v19 := math.Float64bits(v11) | math.Float64bits(v15)
-			v20 := math.Float64frombits(v16) == math.Float64frombits(uint64(0x0))
-			v21 := float64(v12 * v12)
-			v22 := v8*v8 + v21
-			v23 := math.Float64bits(v22)
-			if chosen := uint64(0x3ff0000000000000); v20 {
-				v23 = chosen
+			v14 := math.Float64frombits(uint64(0x0)) <= v12
+			if !v14 {
+				break usual
 			}
-			v24 := math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v13 * v13)
-			v26 := v9*v9 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			v15 := math.Float64bits(v11) | math.Float64bits(v13)
+			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
+			v17 := float64(v13 * v13)
+			v18 := v11*v11 + v17
+			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
+			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
+			if !v20 {
+				break usual
 			}
-			v28 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v29 := float64(v14 * v14)
-			v30 := v10*v10 + v29
-			v31 := math.Float64bits(v30)
-			if chosen := uint64(0x3ff0000000000000); v28 {
-				v31 = chosen
+			v21 := float64(real(x[2]))
+			v22 := float64(w[3])
+			v23 := float64(imag(x[2]))
+			v24 := math.Float64frombits(v10) <= float64(8.507059173023462e+37)
+			if !v24 {
+				break usual
 			}
-			v32 := math.Float64frombits(v19) == math.Float64frombits(uint64(0x0))
-			v33 := float64(v15 * v15)
-			v34 := v11*v11 + v33
-			v35 := math.Float64bits(v34)
-			if chosen := uint64(0x3ff0000000000000); v32 {
-				v35 = chosen
+			v25 := math.Float64frombits(uint64(0x0)) <= v22
+			if !v25 {
+				break usual
 			}
-			v36 := float64(7.888609052210118e-31) <= math.Float64frombits(v23)
-			if !v36 {
-				break
+			v26 := math.Float64bits(v21) | math.Float64bits(v23)
+			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
+			v28 := float64(v23 * v23)
+			v29 := v21*v21 + v28
+			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
+			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
+			if !v31 {
+				break usual
 			}
-			v37 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v37 {
-				break
+			v32 := float64(real(x[3]))
+			v33 := float64(imag(x[3]))
+			v34 := math.Float64frombits(v19) <= float64(8.507059173023462e+37)
+			if !v34 {
+				break usual
 			}
-			v38 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
-			if !v38 {
-				break
-			}
-			v39 := float64(7.888609052210118e-31) <= math.Float64frombits(v35)
-			if !v39 {
-				break
-			}
-			v40 := math.Float64frombits(v23) <= float64(8.507059173023462e+37)
+			v35 := math.Float64bits(v32) | math.Float64bits(v33)
+			v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
+			v37 := float64(v33 * v33)
+			v38 := v32*v32 + v37
+			v39 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v38))
+			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
 			if !v40 {
-				break
+				break usual
 			}
-			v41 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			v41 := math.Float64frombits(v30) <= float64(8.507059173023462e+37)
 			if !v41 {
-				break
+				break usual
 			}
-			v42 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
+			v42 := float64(7.888609052210118e-31) <= math.Float64frombits(v39)
 			if !v42 {
-				break
+				break usual
 			}
-			v43 := math.Float64frombits(v35) <= float64(8.507059173023462e+37)
+			v43 := math.Float64frombits(v39) <= float64(8.507059173023462e+37)
 			if !v43 {
-				break
+				break usual
 			}
-			v44 := float64(math.Sqrt(float64(math.Float64frombits(v23))))
-			v45 := float64(math.Sqrt(float64(math.Float64frombits(v27))))
-			v46 := float64(math.Sqrt(float64(math.Float64frombits(v31))))
-			v47 := float64(math.Sqrt(float64(math.Float64frombits(v35))))
-			v48 := float64(1.0) / v44
-			v49 := float64(u0 * v0)
-			v50 := math.Float64frombits(uint64(0x0)) < v49
-			v51 := uint64(0x0)
-			if chosen := math.Float64bits(v49); v50 {
-				v51 = chosen
-			}
-			v52 := float64(math.Float64frombits(v51) * v48)
-			v53 := float64(1.0) / v45
-			v54 := float64(u0 * v1)
-			v55 := math.Float64frombits(uint64(0x0)) < v54
-			v56 := uint64(0x0)
-			if chosen := math.Float64bits(v54); v55 {
-				v56 = chosen
-			}
-			v57 := float64(math.Float64frombits(v56) * v53)
-			v58 := float64(1.0) / v46
-			v59 := float64(u0 * v2)
-			v60 := math.Float64frombits(uint64(0x0)) < v59
-			v61 := uint64(0x0)
-			if chosen := math.Float64bits(v59); v60 {
-				v61 = chosen
-			}
-			v62 := float64(math.Float64frombits(v61) * v58)
-			v63 := float64(1.0) / v47
-			v64 := float64(u0 * v3)
-			v65 := math.Float64frombits(uint64(0x0)) < v64
-			v66 := uint64(0x0)
-			if chosen := math.Float64bits(v64); v65 {
-				v66 = chosen
-			}
-			v67 := float64(math.Float64frombits(v66) * v63)
-			v68 := float64(1.0) < v52
-			v69 := math.Float64bits(v52)
-			if chosen := uint64(0x3ff0000000000000); v68 {
-				v69 = chosen
-			}
-			v70 := float64(1.0) - math.Float64frombits(v69)
-			v71 := v8*v70 + math.Float64frombits(uint64(0x0))
-			v72 := v12*v70 + math.Float64frombits(uint64(0x0))
-			v73 := float64(1.0) < v57
-			v74 := math.Float64bits(v57)
-			if chosen := uint64(0x3ff0000000000000); v73 {
-				v74 = chosen
-			}
-			v75 := float64(1.0) - math.Float64frombits(v74)
-			v76 := v9*v75 + math.Float64frombits(uint64(0x0))
-			v77 := v13*v75 + math.Float64frombits(uint64(0x0))
-			v78 := float64(1.0) < v62
-			v79 := math.Float64bits(v62)
-			if chosen := uint64(0x3ff0000000000000); v78 {
-				v79 = chosen
-			}
+			v44 := float64(math.Sqrt(float64(math.Float64frombits(v10))))
+			v45 := float64(1.0) / v44
+			v46 := float64(u0 * v0)
+			v47 := math.Float64frombits(uint64(0x0)) < v46
+			v48 := support.Choose(v47, math.Float64bits(v46), uint64(0x0))
+			v49 := float64(math.Float64frombits(v48) * v45)
+			v50 := float64(math.Sqrt(float64(math.Float64frombits(v19))))
+			v51 := float64(1.0) / v50
+			v52 := float64(u0 * v3)
+			v53 := math.Float64frombits(uint64(0x0)) < v52
+			v54 := support.Choose(v53, math.Float64bits(v52), uint64(0x0))
+			v55 := float64(math.Float64frombits(v54) * v51)
+			v56 := float64(1.0) < v49
+			v57 := support.Choose(v56, uint64(0x3ff0000000000000), math.Float64bits(v49))
+			v58 := float64(1.0) - math.Float64frombits(v57)
+			v59 := v2*v58 + math.Float64frombits(uint64(0x0))
+			v60 := v4*v58 + math.Float64frombits(uint64(0x0))
+			v61 := float64(math.Sqrt(float64(math.Float64frombits(v30))))
+			v62 := float64(1.0) / v61
+			v63 := float64(u0 * v12)
+			v64 := math.Float64frombits(uint64(0x0)) < v63
+			v65 := support.Choose(v64, math.Float64bits(v63), uint64(0x0))
+			v66 := float64(math.Float64frombits(v65) * v62)
+			v67 := float64(1.0) < v55
+			v68 := support.Choose(v67, uint64(0x3ff0000000000000), math.Float64bits(v55))
+			v69 := float64(1.0) - math.Float64frombits(v68)
+			v70 := v11*v69 + math.Float64frombits(uint64(0x0))
+			v71 := v13*v69 + math.Float64frombits(uint64(0x0))
+			dst[0] = complex(v59, v60)
+			v72 := float64(math.Sqrt(float64(math.Float64frombits(v39))))
+			v73 := float64(1.0) / v72
+			v74 := float64(u0 * v22)
+			v75 := math.Float64frombits(uint64(0x0)) < v74
+			v76 := support.Choose(v75, math.Float64bits(v74), uint64(0x0))
+			v77 := float64(math.Float64frombits(v76) * v73)
+			v78 := float64(1.0) < v66
+			v79 := support.Choose(v78, uint64(0x3ff0000000000000), math.Float64bits(v66))
 			v80 := float64(1.0) - math.Float64frombits(v79)
-			v81 := v10*v80 + math.Float64frombits(uint64(0x0))
-			v82 := v14*v80 + math.Float64frombits(uint64(0x0))
-			v83 := float64(1.0) < v67
-			v84 := math.Float64bits(v67)
-			if chosen := uint64(0x3ff0000000000000); v83 {
-				v84 = chosen
-			}
+			v81 := v21*v80 + math.Float64frombits(uint64(0x0))
+			v82 := v23*v80 + math.Float64frombits(uint64(0x0))
+			dst[1] = complex(v70, v71)
+			v83 := float64(1.0) < v77
+			v84 := support.Choose(v83, uint64(0x3ff0000000000000), math.Float64bits(v77))
 			v85 := float64(1.0) - math.Float64frombits(v84)
-			v86 := v11*v85 + math.Float64frombits(uint64(0x0))
-			v87 := v15*v85 + math.Float64frombits(uint64(0x0))
-			dst[0] = complex(v71, v72)
-			dst[1] = complex(v76, v77)
+			v86 := v32*v85 + math.Float64frombits(uint64(0x0))
+			v87 := v33*v85 + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v81, v82)
 			dst[3] = complex(v86, v87)
 		}
@@ -556,38 +447,20 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -598,90 +471,48 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u1) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u1) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := float64(math.Sqrt(float64(math.Float64frombits(v47))))
 			v49 := float64(1.0) / v48
-			v50 := v18
-			if chosen := uint64(0x0); v46 {
-				v50 = chosen
-			}
+			v50 := support.Choose(v46, uint64(0x0), v18)
 			v51 := -math.Float64frombits(v50)
 			v52 := v51 + float64(4.503599627371519e+15)
 			v53 := math.Float64bits(v52) << 52
 			v54 := float64(w[i])
 			v55 := float64(u0 * v54)
 			v56 := math.Float64frombits(uint64(0x0)) < v55
-			v57 := uint64(0x0)
-			if chosen := math.Float64bits(v55); v56 {
-				v57 = chosen
-			}
+			v57 := support.Choose(v56, math.Float64bits(v55), uint64(0x0))
 			v58 := float64(math.Float64frombits(v57) * math.Float64frombits(v53))
-			v59 := math.Float64bits(v58)
-			if chosen := v57; v46 {
-				v59 = chosen
-			}
-			v60 := v59
-			if chosen := uint64(0x0); v25 {
-				v60 = chosen
-			}
-			v61 := v60
-			if chosen := v57; v46 {
-				v61 = chosen
-			}
+			v59 := support.Choose(v46, v57, math.Float64bits(v58))
+			v60 := support.Choose(v25, uint64(0x0), v59)
+			v61 := support.Choose(v46, v57, v60)
 			v62 := float64(math.Float64frombits(v61) * v49)
 			v63 := float64(1.0) < v62
-			v64 := math.Float64bits(v62)
-			if chosen := uint64(0x3ff0000000000000); v63 {
-				v64 = chosen
-			}
+			v64 := support.Choose(v63, uint64(0x3ff0000000000000), math.Float64bits(v62))
 			v65 := float64(1.0) - math.Float64frombits(v64)
 			v66 := v2*v65 + math.Float64frombits(uint64(0x0))
 			v67 := math.Float64frombits(uint64(0x0)) <= v54
-			v68 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v66); v67 {
-				v68 = chosen
-			}
+			v68 := support.Choose(v67, math.Float64bits(v66), uint64(0x7ff8000000000000))
 			v69 := v0*v65 + math.Float64frombits(uint64(0x0))
-			v70 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v69); v67 {
-				v70 = chosen
-			}
+			v70 := support.Choose(v67, math.Float64bits(v69), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v68), math.Float64frombits(v70))
 		}
 	}

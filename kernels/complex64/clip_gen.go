@@ -65,152 +65,117 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 	v2 := math.Float32bits(v0) & uint32(0x7fffffff)
 	u2 := math.Float32frombits(v2)
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float32(real(x[0]))
-			v1 := float32(real(x[1]))
-			v2 := float32(real(x[2]))
-			v3 := float32(real(x[3]))
-			v4 := float32(imag(x[0]))
-			v5 := float32(imag(x[1]))
-			v6 := float32(imag(x[2]))
-			v7 := float32(imag(x[3]))
-			v8 := math.Float32bits(v0) | math.Float32bits(v4)
-			v9 := math.Float32bits(v1) | math.Float32bits(v5)
-			v10 := math.Float32bits(v2) | math.Float32bits(v6)
-			v11 := math.Float32bits(v3) | math.Float32bits(v7)
-			v12 := math.Float32frombits(v8) == math.Float32frombits(uint32(0x0))
-			v13 := float32(v4 * v4)
-			v14 := v0*v0 + v13
-			v15 := math.Float32bits(v14)
-			if chosen := uint32(0x3f800000); v12 {
-				v15 = chosen
+			v1 := float32(imag(x[0]))
+			v2 := math.Float32bits(v0) | math.Float32bits(v1)
+			v3 := math.Float32frombits(v2) == math.Float32frombits(uint32(0x0))
+			v4 := float32(v1 * v1)
+			v5 := v0*v0 + v4
+			v6 := support.Choose(v3, uint32(0x3f800000), math.Float32bits(v5))
+			v7 := float32(real(x[1]))
+			v8 := float32(imag(x[1]))
+			v9 := math.Float32bits(v7) | math.Float32bits(v8)
+			v10 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
+			v11 := float32(v8 * v8)
+			v12 := v7*v7 + v11
+			v13 := support.Choose(v10, uint32(0x3f800000), math.Float32bits(v12))
+			v14 := float32(7.888609052210118e-31) <= math.Float32frombits(v6)
+			if !v14 {
+				break usual
 			}
-			v16 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
-			v17 := float32(v5 * v5)
-			v18 := v1*v1 + v17
-			v19 := math.Float32bits(v18)
-			if chosen := uint32(0x3f800000); v16 {
-				v19 = chosen
+			v15 := float32(real(x[2]))
+			v16 := float32(imag(x[2]))
+			v17 := math.Float32frombits(v6) <= float32(8.507059173023462e+37)
+			if !v17 {
+				break usual
 			}
-			v20 := math.Float32frombits(v10) == math.Float32frombits(uint32(0x0))
-			v21 := float32(v6 * v6)
-			v22 := v2*v2 + v21
-			v23 := math.Float32bits(v22)
-			if chosen := uint32(0x3f800000); v20 {
-				v23 = chosen
+			v18 := math.Float32bits(v15) | math.Float32bits(v16)
+			v19 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
+			v20 := float32(v16 * v16)
+			v21 := v15*v15 + v20
+			v22 := support.Choose(v19, uint32(0x3f800000), math.Float32bits(v21))
+			v23 := float32(7.888609052210118e-31) <= math.Float32frombits(v13)
+			if !v23 {
+				break usual
 			}
-			v24 := math.Float32frombits(v11) == math.Float32frombits(uint32(0x0))
-			v25 := float32(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float32bits(v26)
-			if chosen := uint32(0x3f800000); v24 {
-				v27 = chosen
+			v24 := float32(real(x[3]))
+			v25 := float32(imag(x[3]))
+			v26 := math.Float32frombits(v13) <= float32(8.507059173023462e+37)
+			if !v26 {
+				break usual
 			}
-			v28 := float32(7.888609052210118e-31) <= math.Float32frombits(v15)
-			if !v28 {
-				break
-			}
-			v29 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
-			if !v29 {
-				break
-			}
-			v30 := float32(7.888609052210118e-31) <= math.Float32frombits(v23)
-			if !v30 {
-				break
-			}
-			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v27)
-			if !v31 {
-				break
-			}
-			v32 := math.Float32frombits(v15) <= float32(8.507059173023462e+37)
+			v27 := math.Float32bits(v24) | math.Float32bits(v25)
+			v28 := math.Float32frombits(v27) == math.Float32frombits(uint32(0x0))
+			v29 := float32(v25 * v25)
+			v30 := v24*v24 + v29
+			v31 := support.Choose(v28, uint32(0x3f800000), math.Float32bits(v30))
+			v32 := float32(7.888609052210118e-31) <= math.Float32frombits(v22)
 			if !v32 {
-				break
+				break usual
 			}
-			v33 := math.Float32frombits(v19) <= float32(8.507059173023462e+37)
+			v33 := math.Float32frombits(v22) <= float32(8.507059173023462e+37)
 			if !v33 {
-				break
+				break usual
 			}
-			v34 := math.Float32frombits(v23) <= float32(8.507059173023462e+37)
+			v34 := float32(7.888609052210118e-31) <= math.Float32frombits(v31)
 			if !v34 {
-				break
+				break usual
 			}
-			v35 := math.Float32frombits(v27) <= float32(8.507059173023462e+37)
+			v35 := math.Float32frombits(v31) <= float32(8.507059173023462e+37)
 			if !v35 {
-				break
+				break usual
 			}
-			v36 := float32(math.Sqrt(float64(math.Float32frombits(v15))))
-			v37 := float32(math.Sqrt(float64(math.Float32frombits(v19))))
-			v38 := float32(math.Sqrt(float64(math.Float32frombits(v23))))
-			v39 := float32(math.Sqrt(float64(math.Float32frombits(v27))))
-			v40 := float32(1.0) / v36
-			v41 := float32(1.0) / v37
-			v42 := float32(1.0) / v38
-			v43 := float32(1.0) / v39
-			v44 := float32(v0 * v40)
-			v45 := float32(v1 * v41)
-			v46 := float32(v2 * v42)
-			v47 := float32(v3 * v43)
-			v48 := float32(v44 * u2)
-			v49 := float32(v45 * u2)
-			v50 := float32(v46 * u2)
-			v51 := float32(v47 * u2)
+			v36 := float32(math.Sqrt(float64(math.Float32frombits(v6))))
+			v37 := float32(1.0) / v36
+			v38 := float32(v0 * v37)
+			v39 := float32(v38 * u2)
+			v40 := float32(math.Sqrt(float64(math.Float32frombits(v13))))
+			v41 := math.Float32bits(u0) & uint32(0x7fffffff)
+			v42 := float32(1.0) / v40
+			v43 := float32(u0 * math.Float32frombits(v41))
+			v44 := float32(v7 * v42)
+			v45 := v43 < v5
+			v46 := support.Choose(v45, math.Float32bits(v39), math.Float32bits(v0))
+			v47 := float32(v1 * v37)
+			v48 := float32(v47 * u2)
+			v49 := support.Choose(v45, math.Float32bits(v48), math.Float32bits(v1))
+			v50 := float32(v44 * u2)
+			v51 := float32(math.Sqrt(float64(math.Float32frombits(v22))))
 			v52 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v53 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v54 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v55 := math.Float32bits(u0) & uint32(0x7fffffff)
-			v56 := float32(u0 * math.Float32frombits(v52))
-			v57 := float32(u0 * math.Float32frombits(v53))
-			v58 := float32(u0 * math.Float32frombits(v54))
-			v59 := float32(u0 * math.Float32frombits(v55))
-			v60 := v56 < v14
-			v61 := math.Float32bits(v0)
-			if chosen := math.Float32bits(v48); v60 {
-				v61 = chosen
-			}
-			v62 := float32(v4 * v40)
-			v63 := float32(v62 * u2)
-			v64 := math.Float32bits(v4)
-			if chosen := math.Float32bits(v63); v60 {
-				v64 = chosen
-			}
-			v65 := v57 < v18
-			v66 := math.Float32bits(v1)
-			if chosen := math.Float32bits(v49); v65 {
-				v66 = chosen
-			}
-			v67 := float32(v5 * v41)
-			v68 := float32(v67 * u2)
-			v69 := math.Float32bits(v5)
-			if chosen := math.Float32bits(v68); v65 {
-				v69 = chosen
-			}
-			v70 := v58 < v22
-			v71 := math.Float32bits(v2)
-			if chosen := math.Float32bits(v50); v70 {
-				v71 = chosen
-			}
-			v72 := float32(v6 * v42)
-			v73 := float32(v72 * u2)
-			v74 := math.Float32bits(v6)
-			if chosen := math.Float32bits(v73); v70 {
-				v74 = chosen
-			}
-			v75 := v59 < v26
-			v76 := math.Float32bits(v3)
-			if chosen := math.Float32bits(v51); v75 {
-				v76 = chosen
-			}
-			v77 := float32(v7 * v43)
+			v53 := float32(1.0) / v51
+			v54 := float32(u0 * math.Float32frombits(v52))
+			v55 := float32(v15 * v53)
+			v56 := v54 < v12
+			v57 := support.Choose(v56, math.Float32bits(v50), math.Float32bits(v7))
+			v58 := float32(v8 * v42)
+			v59 := float32(v58 * u2)
+			v60 := support.Choose(v56, math.Float32bits(v59), math.Float32bits(v8))
+			v61 := float32(v55 * u2)
+			dst[0] = complex(math.Float32frombits(v46), math.Float32frombits(v49))
+			v62 := float32(math.Sqrt(float64(math.Float32frombits(v31))))
+			v63 := math.Float32bits(u0) & uint32(0x7fffffff)
+			v64 := float32(1.0) / v62
+			v65 := float32(u0 * math.Float32frombits(v63))
+			v66 := float32(v24 * v64)
+			v67 := v65 < v21
+			v68 := support.Choose(v67, math.Float32bits(v61), math.Float32bits(v15))
+			v69 := float32(v16 * v53)
+			v70 := float32(v69 * u2)
+			v71 := support.Choose(v67, math.Float32bits(v70), math.Float32bits(v16))
+			v72 := float32(v66 * u2)
+			dst[1] = complex(math.Float32frombits(v57), math.Float32frombits(v60))
+			v73 := math.Float32bits(u0) & uint32(0x7fffffff)
+			v74 := float32(u0 * math.Float32frombits(v73))
+			v75 := v74 < v30
+			v76 := support.Choose(v75, math.Float32bits(v72), math.Float32bits(v24))
+			v77 := float32(v25 * v64)
 			v78 := float32(v77 * u2)
-			v79 := math.Float32bits(v7)
-			if chosen := math.Float32bits(v78); v75 {
-				v79 = chosen
-			}
-			dst[0] = complex(math.Float32frombits(v61), math.Float32frombits(v64))
-			dst[1] = complex(math.Float32frombits(v66), math.Float32frombits(v69))
-			dst[2] = complex(math.Float32frombits(v71), math.Float32frombits(v74))
+			v79 := support.Choose(v75, math.Float32bits(v78), math.Float32bits(v25))
+			dst[2] = complex(math.Float32frombits(v68), math.Float32frombits(v71))
 			dst[3] = complex(math.Float32frombits(v76), math.Float32frombits(v79))
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -219,38 +184,20 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 			v2 := float32(real(x[i]))
 			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
 			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v7 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint32(0x5f800000), uint32(0x3f800000))
 			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
 			v9 := math.Float32bits(v8) >> 23
 			v10 := v9 | uint32(0x4b000000)
-			v11 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
 			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
-			v14 := v5
-			if chosen := math.Float32bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float32bits(v12), v5)
 			v15 := math.Float32frombits(v14) < float32(-126.0)
-			v16 := v14
-			if chosen := uint32(0xc2fc0000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint32(0xc2fc0000), v14)
 			v17 := float32(126.0) < math.Float32frombits(v16)
-			v18 := v16
-			if chosen := uint32(0x42fc0000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint32(0x42fc0000), v16)
 			v19 := -math.Float32frombits(v18)
 			v20 := v19 + float32(8.388735e+06)
 			v21 := math.Float32bits(v20) << 23
@@ -261,89 +208,47 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 			v26 := math.Float32bits(v0) & uint32(0x80000000)
 			v27 := math.Float32bits(u1) | v26
 			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
-			v29 := math.Float32bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float32bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float32bits(v28))
+			v30 := support.Choose(v25, v29, math.Float32bits(v22))
 			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
 			v32 := float32(v2 * math.Float32frombits(v21))
 			v33 := math.Float32bits(v2) & uint32(0x80000000)
 			v34 := math.Float32bits(u1) | v33
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
-			v36 := math.Float32bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float32bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float32bits(v35))
+			v37 := support.Choose(v25, v36, math.Float32bits(v32))
 			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float32bits(v42)
-			if chosen := uint32(0x3f800000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float32bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float32bits(v38))
 			v48 := float32(math.Sqrt(float64(math.Float32frombits(v47))))
 			v49 := float32(1.0) / v48
-			v50 := v37
-			if chosen := math.Float32bits(v2); v46 {
-				v50 = chosen
-			}
+			v50 := support.Choose(v46, math.Float32bits(v2), v37)
 			v51 := float32(math.Float32frombits(v50) * v49)
 			v52 := float32(v51 * u2)
-			v53 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v25 {
-				v53 = chosen
-			}
+			v53 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v54 := float32(v38 * math.Float32frombits(v53))
-			v55 := math.Float32bits(v54)
-			if chosen := math.Float32bits(v42); v46 {
-				v55 = chosen
-			}
-			v56 := v18
-			if chosen := uint32(0x0); v46 {
-				v56 = chosen
-			}
+			v55 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v54))
+			v56 := support.Choose(v46, uint32(0x0), v18)
 			v57 := -math.Float32frombits(v56)
 			v58 := v57 + float32(8.388735e+06)
 			v59 := math.Float32bits(v58) << 23
 			v60 := float32(u0 * math.Float32frombits(v59))
-			v61 := math.Float32bits(v60)
-			if chosen := math.Float32bits(u0); v46 {
-				v61 = chosen
-			}
+			v61 := support.Choose(v46, math.Float32bits(u0), math.Float32bits(v60))
 			v62 := v61 & uint32(0x7fffffff)
 			v63 := float32(math.Float32frombits(v61) * math.Float32frombits(v62))
 			v64 := v63 < math.Float32frombits(v55)
-			v65 := math.Float32bits(v2)
-			if chosen := math.Float32bits(v52); v64 {
-				v65 = chosen
-			}
-			v66 := v30
-			if chosen := math.Float32bits(v0); v46 {
-				v66 = chosen
-			}
+			v65 := support.Choose(v64, math.Float32bits(v52), math.Float32bits(v2))
+			v66 := support.Choose(v46, math.Float32bits(v0), v30)
 			v67 := float32(math.Float32frombits(v66) * v49)
 			v68 := float32(v67 * u2)
-			v69 := math.Float32bits(v0)
-			if chosen := math.Float32bits(v68); v64 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v64, math.Float32bits(v68), math.Float32bits(v0))
 			dst[i] = complex(math.Float32frombits(v65), math.Float32frombits(v69))
 		}
 	}
@@ -412,198 +317,151 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 	v1 := uint32(0x3f800000) & uint32(0x7fffffff)
 	u1 := math.Float32frombits(v1)
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := math.Float32frombits(uint32(0x0)) <= v0
-			if !v4 {
-				break
+			v1 := math.Float32frombits(uint32(0x0)) <= v0
+			if !v1 {
+				break usual
 			}
-			v5 := math.Float32frombits(uint32(0x0)) <= v1
+			v2 := float32(real(x[0]))
+			v3 := float32(w[1])
+			v4 := float32(imag(x[0]))
+			v5 := math.Float32frombits(uint32(0x0)) <= v3
 			if !v5 {
-				break
+				break usual
 			}
-			v6 := math.Float32frombits(uint32(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float32frombits(uint32(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float32(real(x[0]))
-			v9 := float32(real(x[1]))
-			v10 := float32(real(x[2]))
-			v11 := float32(real(x[3]))
-			v12 := float32(imag(x[0]))
+			v6 := math.Float32bits(v2) | math.Float32bits(v4)
+			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
+			v8 := float32(v4 * v4)
+			v9 := v2*v2 + v8
+			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
+			v11 := float32(real(x[1]))
+			v12 := float32(w[2])
 			v13 := float32(imag(x[1]))
-			v14 := float32(imag(x[2]))
-			v15 := float32(imag(x[3]))
-			v16 := math.Float32bits(v8) | math.Float32bits(v12)
-			v17 := math.Float32bits(v9) | math.Float32bits(v13)
-			v18 := math.Float32bits(v10) | math.Float32bits(v14)
-			v19 := math.Float32bits(v11) | math.Float32bits(v15)
-			v20 := math.Float32frombits(v16) == math.Float32frombits(uint32(0x0))
-			v21 := float32(v12 * v12)
-			v22 := v8*v8 + v21
-			v23 := math.Float32bits(v22)
-			if chosen := uint32(0x3f800000); v20 {
-				v23 = chosen
+			v14 := math.Float32frombits(uint32(0x0)) <= v12
+			if !v14 {
+				break usual
 			}
-			v24 := math.Float32frombits(v17) == math.Float32frombits(uint32(0x0))
-			v25 := float32(v13 * v13)
-			v26 := v9*v9 + v25
-			v27 := math.Float32bits(v26)
-			if chosen := uint32(0x3f800000); v24 {
-				v27 = chosen
+			v15 := math.Float32bits(v11) | math.Float32bits(v13)
+			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
+			v17 := float32(v13 * v13)
+			v18 := v11*v11 + v17
+			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
+			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
+			if !v20 {
+				break usual
 			}
-			v28 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
-			v29 := float32(v14 * v14)
-			v30 := v10*v10 + v29
-			v31 := math.Float32bits(v30)
-			if chosen := uint32(0x3f800000); v28 {
-				v31 = chosen
+			v21 := float32(real(x[2]))
+			v22 := float32(w[3])
+			v23 := float32(imag(x[2]))
+			v24 := math.Float32frombits(v10) <= float32(8.507059173023462e+37)
+			if !v24 {
+				break usual
 			}
-			v32 := math.Float32frombits(v19) == math.Float32frombits(uint32(0x0))
-			v33 := float32(v15 * v15)
-			v34 := v11*v11 + v33
-			v35 := math.Float32bits(v34)
-			if chosen := uint32(0x3f800000); v32 {
-				v35 = chosen
+			v25 := math.Float32frombits(uint32(0x0)) <= v22
+			if !v25 {
+				break usual
 			}
-			v36 := float32(7.888609052210118e-31) <= math.Float32frombits(v23)
-			if !v36 {
-				break
+			v26 := math.Float32bits(v21) | math.Float32bits(v23)
+			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
+			v28 := float32(v23 * v23)
+			v29 := v21*v21 + v28
+			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
+			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
+			if !v31 {
+				break usual
 			}
-			v37 := float32(7.888609052210118e-31) <= math.Float32frombits(v27)
-			if !v37 {
-				break
+			v32 := float32(real(x[3]))
+			v33 := float32(imag(x[3]))
+			v34 := math.Float32frombits(v19) <= float32(8.507059173023462e+37)
+			if !v34 {
+				break usual
 			}
-			v38 := float32(7.888609052210118e-31) <= math.Float32frombits(v31)
-			if !v38 {
-				break
-			}
-			v39 := float32(7.888609052210118e-31) <= math.Float32frombits(v35)
-			if !v39 {
-				break
-			}
-			v40 := math.Float32frombits(v23) <= float32(8.507059173023462e+37)
+			v35 := math.Float32bits(v32) | math.Float32bits(v33)
+			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
+			v37 := float32(v33 * v33)
+			v38 := v32*v32 + v37
+			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
+			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v40 {
-				break
+				break usual
 			}
-			v41 := math.Float32frombits(v27) <= float32(8.507059173023462e+37)
+			v41 := math.Float32frombits(v30) <= float32(8.507059173023462e+37)
 			if !v41 {
-				break
+				break usual
 			}
-			v42 := math.Float32frombits(v31) <= float32(8.507059173023462e+37)
+			v42 := float32(7.888609052210118e-31) <= math.Float32frombits(v39)
 			if !v42 {
-				break
+				break usual
 			}
-			v43 := math.Float32frombits(v35) <= float32(8.507059173023462e+37)
+			v43 := math.Float32frombits(v39) <= float32(8.507059173023462e+37)
 			if !v43 {
-				break
+				break usual
 			}
-			v44 := float32(math.Sqrt(float64(math.Float32frombits(v23))))
-			v45 := float32(math.Sqrt(float64(math.Float32frombits(v27))))
-			v46 := float32(math.Sqrt(float64(math.Float32frombits(v31))))
-			v47 := float32(math.Sqrt(float64(math.Float32frombits(v35))))
-			v48 := float32(1.0) / v44
-			v49 := float32(1.0) / v45
-			v50 := float32(1.0) / v46
-			v51 := float32(1.0) / v47
-			v52 := float32(v8 * v48)
-			v53 := float32(v9 * v49)
-			v54 := float32(v10 * v50)
-			v55 := float32(v11 * v51)
-			v56 := float32(u0 * v0)
-			v57 := float32(u0 * v1)
-			v58 := float32(u0 * v2)
-			v59 := float32(u0 * v3)
-			v60 := math.Float32frombits(uint32(0x0)) < v56
-			v61 := uint32(0x0)
-			if chosen := math.Float32bits(v56); v60 {
-				v61 = chosen
-			}
-			v62 := math.Float32frombits(uint32(0x0)) < v57
-			v63 := uint32(0x0)
-			if chosen := math.Float32bits(v57); v62 {
-				v63 = chosen
-			}
-			v64 := math.Float32frombits(uint32(0x0)) < v58
-			v65 := uint32(0x0)
-			if chosen := math.Float32bits(v58); v64 {
-				v65 = chosen
-			}
-			v66 := math.Float32frombits(uint32(0x0)) < v59
-			v67 := uint32(0x0)
-			if chosen := math.Float32bits(v59); v66 {
-				v67 = chosen
-			}
-			v68 := v61 & uint32(0x7fffffff)
-			v69 := v63 & uint32(0x7fffffff)
-			v70 := v65 & uint32(0x7fffffff)
-			v71 := v67 & uint32(0x7fffffff)
-			v72 := float32(v52 * math.Float32frombits(v68))
-			v73 := float32(v53 * math.Float32frombits(v69))
-			v74 := float32(v54 * math.Float32frombits(v70))
-			v75 := float32(v55 * math.Float32frombits(v71))
-			v76 := float32(math.Float32frombits(v61) * math.Float32frombits(v68))
-			v77 := v76 < v22
-			v78 := math.Float32bits(v8)
-			if chosen := math.Float32bits(v72); v77 {
-				v78 = chosen
-			}
-			v79 := float32(v12 * v48)
-			v80 := float32(v79 * math.Float32frombits(v68))
-			v81 := float32(math.Float32frombits(v63) * math.Float32frombits(v69))
-			v82 := v81 < v26
-			v83 := math.Float32bits(v9)
-			if chosen := math.Float32bits(v73); v82 {
-				v83 = chosen
-			}
-			v84 := float32(v13 * v49)
-			v85 := float32(v84 * math.Float32frombits(v69))
-			v86 := float32(math.Float32frombits(v65) * math.Float32frombits(v70))
-			v87 := v86 < v30
-			v88 := math.Float32bits(v10)
-			if chosen := math.Float32bits(v74); v87 {
-				v88 = chosen
-			}
-			v89 := float32(v14 * v50)
-			v90 := float32(v89 * math.Float32frombits(v70))
-			v91 := float32(math.Float32frombits(v67) * math.Float32frombits(v71))
-			v92 := v91 < v34
-			v93 := math.Float32bits(v11)
-			if chosen := math.Float32bits(v75); v92 {
-				v93 = chosen
-			}
-			v94 := float32(v15 * v51)
-			v95 := float32(v94 * math.Float32frombits(v71))
-			v96 := math.Float32bits(v12)
-			if chosen := math.Float32bits(v80); v77 {
-				v96 = chosen
-			}
-			dst[0] = complex(math.Float32frombits(v78), math.Float32frombits(v96))
-			v97 := math.Float32bits(v13)
-			if chosen := math.Float32bits(v85); v82 {
-				v97 = chosen
-			}
-			dst[1] = complex(math.Float32frombits(v83), math.Float32frombits(v97))
-			v98 := math.Float32bits(v14)
-			if chosen := math.Float32bits(v90); v87 {
-				v98 = chosen
-			}
-			dst[2] = complex(math.Float32frombits(v88), math.Float32frombits(v98))
-			v99 := math.Float32bits(v15)
-			if chosen := math.Float32bits(v95); v92 {
-				v99 = chosen
-			}
-			dst[3] = complex(math.Float32frombits(v93), math.Float32frombits(v99))
+			v44 := float32(math.Sqrt(float64(math.Float32frombits(v10))))
+			v45 := float32(1.0) / v44
+			v46 := float32(v2 * v45)
+			v47 := float32(u0 * v0)
+			v48 := float32(math.Sqrt(float64(math.Float32frombits(v19))))
+			v49 := math.Float32frombits(uint32(0x0)) < v47
+			v50 := support.Choose(v49, math.Float32bits(v47), uint32(0x0))
+			v51 := float32(1.0) / v48
+			v52 := float32(v11 * v51)
+			v53 := v50 & uint32(0x7fffffff)
+			v54 := float32(u0 * v3)
+			v55 := float32(v46 * math.Float32frombits(v53))
+			v56 := float32(math.Sqrt(float64(math.Float32frombits(v30))))
+			v57 := math.Float32frombits(uint32(0x0)) < v54
+			v58 := support.Choose(v57, math.Float32bits(v54), uint32(0x0))
+			v59 := float32(math.Float32frombits(v50) * math.Float32frombits(v53))
+			v60 := v59 < v9
+			v61 := support.Choose(v60, math.Float32bits(v55), math.Float32bits(v2))
+			v62 := float32(v4 * v45)
+			v63 := float32(v62 * math.Float32frombits(v53))
+			v64 := float32(1.0) / v56
+			v65 := float32(v21 * v64)
+			v66 := v58 & uint32(0x7fffffff)
+			v67 := float32(u0 * v12)
+			v68 := float32(v52 * math.Float32frombits(v66))
+			v69 := float32(math.Sqrt(float64(math.Float32frombits(v39))))
+			v70 := math.Float32frombits(uint32(0x0)) < v67
+			v71 := support.Choose(v70, math.Float32bits(v67), uint32(0x0))
+			v72 := float32(math.Float32frombits(v58) * math.Float32frombits(v66))
+			v73 := v72 < v18
+			v74 := support.Choose(v73, math.Float32bits(v68), math.Float32bits(v11))
+			v75 := float32(v13 * v51)
+			v76 := float32(v75 * math.Float32frombits(v66))
+			v77 := float32(1.0) / v69
+			v78 := support.Choose(v60, math.Float32bits(v63), math.Float32bits(v4))
+			dst[0] = complex(math.Float32frombits(v61), math.Float32frombits(v78))
+			v79 := float32(v32 * v77)
+			v80 := v71 & uint32(0x7fffffff)
+			v81 := float32(u0 * v22)
+			v82 := float32(v65 * math.Float32frombits(v80))
+			v83 := math.Float32frombits(uint32(0x0)) < v81
+			v84 := support.Choose(v83, math.Float32bits(v81), uint32(0x0))
+			v85 := float32(math.Float32frombits(v71) * math.Float32frombits(v80))
+			v86 := v85 < v29
+			v87 := support.Choose(v86, math.Float32bits(v82), math.Float32bits(v21))
+			v88 := float32(v23 * v64)
+			v89 := float32(v88 * math.Float32frombits(v80))
+			v90 := support.Choose(v73, math.Float32bits(v76), math.Float32bits(v13))
+			dst[1] = complex(math.Float32frombits(v74), math.Float32frombits(v90))
+			v91 := v84 & uint32(0x7fffffff)
+			v92 := float32(v79 * math.Float32frombits(v91))
+			v93 := float32(math.Float32frombits(v84) * math.Float32frombits(v91))
+			v94 := v93 < v38
+			v95 := support.Choose(v94, math.Float32bits(v92), math.Float32bits(v32))
+			v96 := float32(v33 * v77)
+			v97 := float32(v96 * math.Float32frombits(v91))
+			v98 := support.Choose(v86, math.Float32bits(v89), math.Float32bits(v23))
+			dst[2] = complex(math.Float32frombits(v87), math.Float32frombits(v98))
+			v99 := support.Choose(v94, math.Float32bits(v97), math.Float32bits(v33))
+			dst[3] = complex(math.Float32frombits(v95), math.Float32frombits(v99))
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(imag(x[i]))
@@ -611,38 +469,20 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v2 := float32(real(x[i]))
 			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
 			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v7 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint32(0x5f800000), uint32(0x3f800000))
 			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
 			v9 := math.Float32bits(v8) >> 23
 			v10 := v9 | uint32(0x4b000000)
-			v11 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
 			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
-			v14 := v5
-			if chosen := math.Float32bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float32bits(v12), v5)
 			v15 := math.Float32frombits(v14) < float32(-126.0)
-			v16 := v14
-			if chosen := uint32(0xc2fc0000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint32(0xc2fc0000), v14)
 			v17 := float32(126.0) < math.Float32frombits(v16)
-			v18 := v16
-			if chosen := uint32(0x42fc0000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint32(0x42fc0000), v16)
 			v19 := -math.Float32frombits(v18)
 			v20 := v19 + float32(8.388735e+06)
 			v21 := math.Float32bits(v20) << 23
@@ -653,106 +493,55 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v26 := math.Float32bits(v0) & uint32(0x80000000)
 			v27 := math.Float32bits(u1) | v26
 			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
-			v29 := math.Float32bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float32bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float32bits(v28))
+			v30 := support.Choose(v25, v29, math.Float32bits(v22))
 			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
 			v32 := float32(v2 * math.Float32frombits(v21))
 			v33 := math.Float32bits(v2) & uint32(0x80000000)
 			v34 := math.Float32bits(u1) | v33
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
-			v36 := math.Float32bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float32bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float32bits(v35))
+			v37 := support.Choose(v25, v36, math.Float32bits(v32))
 			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float32bits(v42)
-			if chosen := uint32(0x3f800000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float32bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float32bits(v38))
 			v48 := float32(math.Sqrt(float64(math.Float32frombits(v47))))
 			v49 := float32(1.0) / v48
-			v50 := v37
-			if chosen := math.Float32bits(v2); v46 {
-				v50 = chosen
-			}
+			v50 := support.Choose(v46, math.Float32bits(v2), v37)
 			v51 := float32(math.Float32frombits(v50) * v49)
 			v52 := float32(w[i])
 			v53 := float32(u0 * v52)
 			v54 := math.Float32frombits(uint32(0x0)) < v53
-			v55 := uint32(0x0)
-			if chosen := math.Float32bits(v53); v54 {
-				v55 = chosen
-			}
+			v55 := support.Choose(v54, math.Float32bits(v53), uint32(0x0))
 			v56 := v55 & uint32(0x7fffffff)
 			v57 := float32(v51 * math.Float32frombits(v56))
-			v58 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v25 {
-				v58 = chosen
-			}
+			v58 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v59 := float32(v38 * math.Float32frombits(v58))
-			v60 := math.Float32bits(v59)
-			if chosen := math.Float32bits(v42); v46 {
-				v60 = chosen
-			}
-			v61 := v18
-			if chosen := uint32(0x0); v46 {
-				v61 = chosen
-			}
+			v60 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v59))
+			v61 := support.Choose(v46, uint32(0x0), v18)
 			v62 := -math.Float32frombits(v61)
 			v63 := v62 + float32(8.388735e+06)
 			v64 := math.Float32bits(v63) << 23
 			v65 := float32(math.Float32frombits(v55) * math.Float32frombits(v64))
-			v66 := math.Float32bits(v65)
-			if chosen := v55; v46 {
-				v66 = chosen
-			}
+			v66 := support.Choose(v46, v55, math.Float32bits(v65))
 			v67 := v66 & uint32(0x7fffffff)
 			v68 := float32(math.Float32frombits(v66) * math.Float32frombits(v67))
 			v69 := v68 < math.Float32frombits(v60)
-			v70 := math.Float32bits(v2)
-			if chosen := math.Float32bits(v57); v69 {
-				v70 = chosen
-			}
+			v70 := support.Choose(v69, math.Float32bits(v57), math.Float32bits(v2))
 			v71 := math.Float32frombits(uint32(0x0)) <= v52
-			v72 := uint32(0x7fc00000)
-			if chosen := v70; v71 {
-				v72 = chosen
-			}
-			v73 := v30
-			if chosen := math.Float32bits(v0); v46 {
-				v73 = chosen
-			}
+			v72 := support.Choose(v71, v70, uint32(0x7fc00000))
+			v73 := support.Choose(v46, math.Float32bits(v0), v30)
 			v74 := float32(math.Float32frombits(v73) * v49)
 			v75 := float32(v74 * math.Float32frombits(v56))
-			v76 := math.Float32bits(v0)
-			if chosen := math.Float32bits(v75); v69 {
-				v76 = chosen
-			}
-			v77 := uint32(0x7fc00000)
-			if chosen := v76; v71 {
-				v77 = chosen
-			}
+			v76 := support.Choose(v69, math.Float32bits(v75), math.Float32bits(v0))
+			v77 := support.Choose(v71, v76, uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v72), math.Float32frombits(v77))
 		}
 	}

@@ -65,6 +65,39 @@ func lpChunks(dst []complex64, x []complex64, FloorArg float32, CentreArg float3
 }
 
 func lpGo(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32) {
+	v0 := CentreExpArg
+	v1 := v0 < float32(100.0)
+	v2 := support.Choose(v1, math.Float32bits(v0), uint32(0x42c80000))
+	v3 := math.Float32frombits(v2) + float32(8.388735e+06)
+	v4 := math.Float32bits(v3) << 23
+	v5 := CentreArg
+	v6 := float32(v5 * float32(0.9990000128746033))
+	v7 := float32(v6 * math.Float32frombits(v4))
+	v8 := float32(-100.0) < v0
+	v9 := support.Choose(v8, math.Float32bits(v7), uint32(0x0))
+	u0 := math.Float32frombits(v9)
+	var keptValues [256]complex64
+	var keptIndex [256]uint8
+	for len(x) > 0 {
+		n, keptCount := min(len(x), 256), uint32(0)
+		for i := range n {
+			v0 := float32(imag(x[i]))
+			v1 := float32(v0 * v0)
+			v2 := float32(real(x[i]))
+			v3 := v2*v2 + v1
+			v4 := v3 < u0
+			keptValues[uint8(keptCount)], keptIndex[uint8(keptCount)], dst[i] = x[i], uint8(i), 0
+			keptCount += support.Choose[uint32](v4, 0, 1)
+		}
+		lpDense(keptValues[:keptCount], keptValues[:keptCount], FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
+		for i := range keptCount {
+			dst[keptIndex[i]] = keptValues[i]
+		}
+		dst, x = dst[n:], x[n:]
+	}
+}
+
+func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32) {
 	n := len(dst)
 	x = x[:n]
 	v0 := uint32(0x3f800000) & uint32(0x7fffffff)
@@ -93,448 +126,168 @@ func lpGo(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, C
 	v12 := FloorArg
 	u11 := v12
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float32(real(x[0]))
-			v1 := float32(real(x[1]))
-			v2 := float32(real(x[2]))
-			v3 := float32(real(x[3]))
-			v4 := float32(imag(x[0]))
-			v5 := float32(imag(x[1]))
-			v6 := float32(imag(x[2]))
-			v7 := float32(imag(x[3]))
-			v8 := math.Float32bits(v0) | math.Float32bits(v4)
-			v9 := math.Float32bits(v1) | math.Float32bits(v5)
-			v10 := math.Float32bits(v2) | math.Float32bits(v6)
-			v11 := math.Float32bits(v3) | math.Float32bits(v7)
-			v12 := math.Float32frombits(v8) == math.Float32frombits(uint32(0x0))
-			v13 := float32(v4 * v4)
-			v14 := v0*v0 + v13
-			v15 := math.Float32bits(v14)
-			if chosen := uint32(0x3f800000); v12 {
-				v15 = chosen
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]uint32
+			var v1 [16]float32
+			var v2 [16]float32
+			for j := range 16 {
+				v1[j] = float32(real(x[j]))
+				v2[j] = float32(imag(x[j]))
+				v3 := math.Float32bits(v1[j]) | math.Float32bits(v2[j])
+				v4 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x0))
+				v5 := float32(v2[j] * v2[j])
+				v6 := v1[j]*v1[j] + v5
+				v0[j] = support.Choose(v4, uint32(0x3f800000), math.Float32bits(v6))
 			}
-			v16 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
-			v17 := float32(v5 * v5)
-			v18 := v1*v1 + v17
-			v19 := math.Float32bits(v18)
-			if chosen := uint32(0x3f800000); v16 {
-				v19 = chosen
+			for j := range 16 {
+				v7 := float32(7.888609052210118e-31) <= math.Float32frombits(v0[j])
+				if !v7 {
+					break usual
+				}
+				v8 := math.Float32frombits(v0[j]) <= float32(8.507059173023462e+37)
+				if !v8 {
+					break usual
+				}
+				v9 := math.Float32frombits(v0[j]) <= float32(3.4028234663852886e+38)
+				if !v9 {
+					break usual
+				}
 			}
-			v20 := math.Float32frombits(v10) == math.Float32frombits(uint32(0x0))
-			v21 := float32(v6 * v6)
-			v22 := v2*v2 + v21
-			v23 := math.Float32bits(v22)
-			if chosen := uint32(0x3f800000); v20 {
-				v23 = chosen
+			var v10 [16]bool
+			var v11 [16]uint32
+			var v12 [16]float32
+			var v13 [16]bool
+			for j := range 16 {
+				v13[j] = math.Float32frombits(v0[j]) < float32(1.1754943508222875e-38)
+				v14 := support.Choose(v13[j], uint32(0x5f800000), uint32(0x3f800000))
+				v12[j] = float32(math.Float32frombits(v0[j]) * math.Float32frombits(v14))
+				v15 := math.Float32bits(v12[j]) & uint32(0x7fffff)
+				v11[j] = v15 | uint32(0x3f800000)
+				v10[j] = u1 <= math.Float32frombits(v11[j])
 			}
-			v24 := math.Float32frombits(v11) == math.Float32frombits(uint32(0x0))
-			v25 := float32(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float32bits(v26)
-			if chosen := uint32(0x3f800000); v24 {
-				v27 = chosen
+			var v16 [16]uint32
+			var v17 [16]float32
+			for j := range 16 {
+				v18 := support.Choose(v10[j], math.Float32bits(u4), math.Float32bits(u5))
+				v19 := math.Float32frombits(v11[j]) - math.Float32frombits(v18)
+				v20 := math.Float32frombits(v11[j]) + math.Float32frombits(v18)
+				v21 := v19 / v20
+				v22 := float32(v21 * v21)
+				v23 := float32(0.43173491954803467)*v22 + float32(0.5767144560813904)
+				v24 := v23*v22 + float32(0.9617988467216492)
+				v25 := v24*v22 + float32(2.885390043258667)
+				v17[j] = v21*v25 + u6
+				v16[j] = support.Choose(v10[j], math.Float32bits(u2), math.Float32bits(u3))
 			}
-			v28 := float32(7.888609052210118e-31) <= math.Float32frombits(v15)
-			if !v28 {
-				break
+			var v26 [16]float32
+			for j := range 16 {
+				v27 := math.Float32bits(v12[j]) >> 23
+				v28 := v27 | uint32(0x4b000000)
+				v29 := support.Choose(v13[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v30 := math.Float32frombits(v28) - math.Float32frombits(v29)
+				v31 := v30 - math.Float32frombits(v16[j])
+				v26[j] = v31 + v17[j]
 			}
-			v29 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
-			if !v29 {
-				break
+			var v32 [16]float32
+			var v33 [16]uint32
+			for j := range 16 {
+				v34 := float32(v26[j] * u7)
+				v35 := float32(-64.0) < v34
+				v36 := support.Choose(v35, math.Float32bits(v34), uint32(0xc2800000))
+				v37 := v34 < math.Float32frombits(uint32(0x0))
+				v33[j] = support.Choose(v37, v36, uint32(0x7fc00000))
+				v32[j] = math.Float32frombits(v33[j]) + float32(1.2582912e+07)
 			}
-			v30 := float32(7.888609052210118e-31) <= math.Float32frombits(v23)
-			if !v30 {
-				break
+			var v38 [16]float32
+			for j := range 16 {
+				v39 := v32[j] - float32(1.2582912e+07)
+				v40 := math.Float32frombits(v33[j]) - v39
+				v41 := float32(0.00015461447765119374)*v40 + float32(0.0013390866806730628)
+				v42 := v41*v40 + float32(0.009618056938052177)
+				v43 := v42*v40 + float32(0.055503569543361664)
+				v44 := v43*v40 + float32(0.24022650718688965)
+				v45 := v44*v40 + float32(0.6931471824645996)
+				v46 := v45*v40 + float32(1.0)
+				v47 := v39 + float32(8.388735e+06)
+				v48 := math.Float32bits(v47) << 23
+				v38[j] = float32(v46 * math.Float32frombits(v48))
 			}
-			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v27)
-			if !v31 {
-				break
+			var v49 [16]float32
+			for j := range 16 {
+				v49[j] = float32(1.0) - v38[j]*u9
 			}
-			v32 := math.Float32frombits(v15) <= float32(8.507059173023462e+37)
-			if !v32 {
-				break
+			var v50 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := v49[j+0]
+				running1 := v49[j+1]
+				running2 := v49[j+2]
+				running3 := v49[j+3]
+				for range RootsArg {
+					running0 = float32(math.Sqrt(float64(running0)))
+					running1 = float32(math.Sqrt(float64(running1)))
+					running2 = float32(math.Sqrt(float64(running2)))
+					running3 = float32(math.Sqrt(float64(running3)))
+				}
+				v50[j+0] = running0
+				v50[j+1] = running1
+				v50[j+2] = running2
+				v50[j+3] = running3
 			}
-			v33 := math.Float32frombits(v19) <= float32(8.507059173023462e+37)
-			if !v33 {
-				break
+			var v51 [16]float32
+			for j := range 16 {
+				v51[j] = v50[j] - u10
 			}
-			v34 := math.Float32frombits(v23) <= float32(8.507059173023462e+37)
-			if !v34 {
-				break
+			var v52 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := u8
+				running1 := u8
+				running2 := u8
+				running3 := u8
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v51[j+0] + coefficient
+					running1 = running1*v51[j+1] + coefficient
+					running2 = running2*v51[j+2] + coefficient
+					running3 = running3*v51[j+3] + coefficient
+				}
+				v52[j+0] = running0
+				v52[j+1] = running1
+				v52[j+2] = running2
+				v52[j+3] = running3
 			}
-			v35 := math.Float32frombits(v27) <= float32(8.507059173023462e+37)
-			if !v35 {
-				break
+			for j := range 16 {
+				v53 := float32(1.0) - v38[j]*v52[j]
+				v54 := v53 < u11
+				v55 := support.Choose(v54, math.Float32bits(u11), math.Float32bits(v53))
+				v56 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v55)
+				v57 := support.Choose(v56, v55, uint32(0x0))
+				v58 := v1[j]*math.Float32frombits(v57) + math.Float32frombits(uint32(0x0))
+				v59 := v2[j]*math.Float32frombits(v57) + math.Float32frombits(uint32(0x0))
+				dst[j] = complex(v58, v59)
 			}
-			v36 := math.Float32frombits(v15) <= float32(3.4028234663852886e+38)
-			if !v36 {
-				break
-			}
-			v37 := math.Float32frombits(v19) <= float32(3.4028234663852886e+38)
-			if !v37 {
-				break
-			}
-			v38 := math.Float32frombits(v23) <= float32(3.4028234663852886e+38)
-			if !v38 {
-				break
-			}
-			v39 := math.Float32frombits(v27) <= float32(3.4028234663852886e+38)
-			if !v39 {
-				break
-			}
-			v40 := math.Float32frombits(v15) < float32(1.1754943508222875e-38)
-			v41 := math.Float32frombits(v19) < float32(1.1754943508222875e-38)
-			v42 := math.Float32frombits(v23) < float32(1.1754943508222875e-38)
-			v43 := math.Float32frombits(v27) < float32(1.1754943508222875e-38)
-			v44 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v40 {
-				v44 = chosen
-			}
-			v45 := float32(math.Float32frombits(v15) * math.Float32frombits(v44))
-			v46 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v41 {
-				v46 = chosen
-			}
-			v47 := float32(math.Float32frombits(v19) * math.Float32frombits(v46))
-			v48 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v42 {
-				v48 = chosen
-			}
-			v49 := float32(math.Float32frombits(v23) * math.Float32frombits(v48))
-			v50 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v43 {
-				v50 = chosen
-			}
-			v51 := float32(math.Float32frombits(v27) * math.Float32frombits(v50))
-			v52 := math.Float32bits(v45) & uint32(0x7fffff)
-			v53 := math.Float32bits(v47) & uint32(0x7fffff)
-			v54 := math.Float32bits(v49) & uint32(0x7fffff)
-			v55 := math.Float32bits(v51) & uint32(0x7fffff)
-			v56 := v52 | uint32(0x3f800000)
-			v57 := v53 | uint32(0x3f800000)
-			v58 := v54 | uint32(0x3f800000)
-			v59 := v55 | uint32(0x3f800000)
-			v60 := u1 <= math.Float32frombits(v56)
-			v61 := u1 <= math.Float32frombits(v57)
-			v62 := u1 <= math.Float32frombits(v58)
-			v63 := u1 <= math.Float32frombits(v59)
-			v64 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v60 {
-				v64 = chosen
-			}
-			v65 := math.Float32frombits(v56) - math.Float32frombits(v64)
-			v66 := math.Float32frombits(v56) + math.Float32frombits(v64)
-			v67 := v65 / v66
-			v68 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v61 {
-				v68 = chosen
-			}
-			v69 := math.Float32frombits(v57) - math.Float32frombits(v68)
-			v70 := math.Float32frombits(v57) + math.Float32frombits(v68)
-			v71 := v69 / v70
-			v72 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v62 {
-				v72 = chosen
-			}
-			v73 := math.Float32frombits(v58) - math.Float32frombits(v72)
-			v74 := math.Float32frombits(v58) + math.Float32frombits(v72)
-			v75 := v73 / v74
-			v76 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v63 {
-				v76 = chosen
-			}
-			v77 := math.Float32frombits(v59) - math.Float32frombits(v76)
-			v78 := math.Float32frombits(v59) + math.Float32frombits(v76)
-			v79 := v77 / v78
-			v80 := float32(v67 * v67)
-			v81 := float32(0.43173491954803467)*v80 + float32(0.5767144560813904)
-			v82 := v81*v80 + float32(0.9617988467216492)
-			v83 := v82*v80 + float32(2.885390043258667)
-			v84 := v67*v83 + u6
-			v85 := float32(v71 * v71)
-			v86 := float32(0.43173491954803467)*v85 + float32(0.5767144560813904)
-			v87 := v86*v85 + float32(0.9617988467216492)
-			v88 := v87*v85 + float32(2.885390043258667)
-			v89 := v71*v88 + u6
-			v90 := float32(v75 * v75)
-			v91 := float32(0.43173491954803467)*v90 + float32(0.5767144560813904)
-			v92 := v91*v90 + float32(0.9617988467216492)
-			v93 := v92*v90 + float32(2.885390043258667)
-			v94 := v75*v93 + u6
-			v95 := float32(v79 * v79)
-			v96 := float32(0.43173491954803467)*v95 + float32(0.5767144560813904)
-			v97 := v96*v95 + float32(0.9617988467216492)
-			v98 := v97*v95 + float32(2.885390043258667)
-			v99 := v79*v98 + u6
-			v100 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v60 {
-				v100 = chosen
-			}
-			v101 := math.Float32bits(v45) >> 23
-			v102 := v101 | uint32(0x4b000000)
-			v103 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v40 {
-				v103 = chosen
-			}
-			v104 := math.Float32frombits(v102) - math.Float32frombits(v103)
-			v105 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v61 {
-				v105 = chosen
-			}
-			v106 := math.Float32bits(v47) >> 23
-			v107 := v106 | uint32(0x4b000000)
-			v108 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v41 {
-				v108 = chosen
-			}
-			v109 := math.Float32frombits(v107) - math.Float32frombits(v108)
-			v110 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v62 {
-				v110 = chosen
-			}
-			v111 := math.Float32bits(v49) >> 23
-			v112 := v111 | uint32(0x4b000000)
-			v113 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v42 {
-				v113 = chosen
-			}
-			v114 := math.Float32frombits(v112) - math.Float32frombits(v113)
-			v115 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v63 {
-				v115 = chosen
-			}
-			v116 := math.Float32bits(v51) >> 23
-			v117 := v116 | uint32(0x4b000000)
-			v118 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v43 {
-				v118 = chosen
-			}
-			v119 := math.Float32frombits(v117) - math.Float32frombits(v118)
-			v120 := v104 - math.Float32frombits(v100)
-			v121 := v120 + v84
-			v122 := v109 - math.Float32frombits(v105)
-			v123 := v122 + v89
-			v124 := v114 - math.Float32frombits(v110)
-			v125 := v124 + v94
-			v126 := v119 - math.Float32frombits(v115)
-			v127 := v126 + v99
-			v128 := float32(v121 * u7)
-			v129 := float32(v123 * u7)
-			v130 := float32(v125 * u7)
-			v131 := float32(v127 * u7)
-			v132 := float32(-64.0) < v128
-			v133 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v128); v132 {
-				v133 = chosen
-			}
-			v134 := v128 < math.Float32frombits(uint32(0x0))
-			v135 := uint32(0x7fc00000)
-			if chosen := v133; v134 {
-				v135 = chosen
-			}
-			v136 := float32(-64.0) < v129
-			v137 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v129); v136 {
-				v137 = chosen
-			}
-			v138 := v129 < math.Float32frombits(uint32(0x0))
-			v139 := uint32(0x7fc00000)
-			if chosen := v137; v138 {
-				v139 = chosen
-			}
-			v140 := float32(-64.0) < v130
-			v141 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v130); v140 {
-				v141 = chosen
-			}
-			v142 := v130 < math.Float32frombits(uint32(0x0))
-			v143 := uint32(0x7fc00000)
-			if chosen := v141; v142 {
-				v143 = chosen
-			}
-			v144 := float32(-64.0) < v131
-			v145 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v131); v144 {
-				v145 = chosen
-			}
-			v146 := v131 < math.Float32frombits(uint32(0x0))
-			v147 := uint32(0x7fc00000)
-			if chosen := v145; v146 {
-				v147 = chosen
-			}
-			v148 := math.Float32frombits(v135) + float32(1.2582912e+07)
-			v149 := math.Float32frombits(v139) + float32(1.2582912e+07)
-			v150 := math.Float32frombits(v143) + float32(1.2582912e+07)
-			v151 := math.Float32frombits(v147) + float32(1.2582912e+07)
-			v152 := v148 - float32(1.2582912e+07)
-			v153 := v149 - float32(1.2582912e+07)
-			v154 := v150 - float32(1.2582912e+07)
-			v155 := v151 - float32(1.2582912e+07)
-			v156 := math.Float32frombits(v135) - v152
-			v157 := math.Float32frombits(v139) - v153
-			v158 := math.Float32frombits(v143) - v154
-			v159 := math.Float32frombits(v147) - v155
-			v160 := float32(0.00015461447765119374)*v156 + float32(0.0013390866806730628)
-			v161 := float32(0.00015461447765119374)*v157 + float32(0.0013390866806730628)
-			v162 := float32(0.00015461447765119374)*v158 + float32(0.0013390866806730628)
-			v163 := float32(0.00015461447765119374)*v159 + float32(0.0013390866806730628)
-			v164 := v160*v156 + float32(0.009618056938052177)
-			v165 := v164*v156 + float32(0.055503569543361664)
-			v166 := v165*v156 + float32(0.24022650718688965)
-			v167 := v166*v156 + float32(0.6931471824645996)
-			v168 := v167*v156 + float32(1.0)
-			v169 := v161*v157 + float32(0.009618056938052177)
-			v170 := v169*v157 + float32(0.055503569543361664)
-			v171 := v170*v157 + float32(0.24022650718688965)
-			v172 := v171*v157 + float32(0.6931471824645996)
-			v173 := v172*v157 + float32(1.0)
-			v174 := v162*v158 + float32(0.009618056938052177)
-			v175 := v174*v158 + float32(0.055503569543361664)
-			v176 := v175*v158 + float32(0.24022650718688965)
-			v177 := v176*v158 + float32(0.6931471824645996)
-			v178 := v177*v158 + float32(1.0)
-			v179 := v163*v159 + float32(0.009618056938052177)
-			v180 := v179*v159 + float32(0.055503569543361664)
-			v181 := v180*v159 + float32(0.24022650718688965)
-			v182 := v181*v159 + float32(0.6931471824645996)
-			v183 := v182*v159 + float32(1.0)
-			v184 := v152 + float32(8.388735e+06)
-			v185 := math.Float32bits(v184) << 23
-			v186 := float32(v168 * math.Float32frombits(v185))
-			v187 := v153 + float32(8.388735e+06)
-			v188 := math.Float32bits(v187) << 23
-			v189 := float32(v173 * math.Float32frombits(v188))
-			v190 := v154 + float32(8.388735e+06)
-			v191 := math.Float32bits(v190) << 23
-			v192 := float32(v178 * math.Float32frombits(v191))
-			v193 := v155 + float32(8.388735e+06)
-			v194 := math.Float32bits(v193) << 23
-			v195 := float32(v183 * math.Float32frombits(v194))
-			v196 := float32(1.0) - v186*u9
-			v197 := float32(1.0) - v189*u9
-			v198 := float32(1.0) - v192*u9
-			v199 := float32(1.0) - v195*u9
-			v200 := v196
-			v201 := v197
-			v202 := v198
-			v203 := v199
-			for range RootsArg {
-				v200 = float32(math.Sqrt(float64(v200)))
-				v201 = float32(math.Sqrt(float64(v201)))
-				v202 = float32(math.Sqrt(float64(v202)))
-				v203 = float32(math.Sqrt(float64(v203)))
-			}
-			v204 := v200 - u10
-			v205 := v201 - u10
-			v206 := v202 - u10
-			v207 := v203 - u10
-			v208 := u8
-			v209 := u8
-			v210 := u8
-			v211 := u8
-			for _, coefficient := range SeriesArg[1:] {
-				v208 = v208*v204 + coefficient
-				v209 = v209*v205 + coefficient
-				v210 = v210*v206 + coefficient
-				v211 = v211*v207 + coefficient
-			}
-			v212 := float32(1.0) - v186*v208
-			v213 := float32(1.0) - v189*v209
-			v214 := float32(1.0) - v192*v210
-			v215 := float32(1.0) - v195*v211
-			v216 := v212 < u11
-			v217 := math.Float32bits(v212)
-			if chosen := math.Float32bits(u11); v216 {
-				v217 = chosen
-			}
-			v218 := v213 < u11
-			v219 := math.Float32bits(v213)
-			if chosen := math.Float32bits(u11); v218 {
-				v219 = chosen
-			}
-			v220 := v214 < u11
-			v221 := math.Float32bits(v214)
-			if chosen := math.Float32bits(u11); v220 {
-				v221 = chosen
-			}
-			v222 := v215 < u11
-			v223 := math.Float32bits(v215)
-			if chosen := math.Float32bits(u11); v222 {
-				v223 = chosen
-			}
-			v224 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v217)
-			v225 := uint32(0x0)
-			if chosen := v217; v224 {
-				v225 = chosen
-			}
-			v226 := v0*math.Float32frombits(v225) + math.Float32frombits(uint32(0x0))
-			v227 := v4*math.Float32frombits(v225) + math.Float32frombits(uint32(0x0))
-			v228 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v219)
-			v229 := uint32(0x0)
-			if chosen := v219; v228 {
-				v229 = chosen
-			}
-			v230 := v1*math.Float32frombits(v229) + math.Float32frombits(uint32(0x0))
-			v231 := v5*math.Float32frombits(v229) + math.Float32frombits(uint32(0x0))
-			v232 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v221)
-			v233 := uint32(0x0)
-			if chosen := v221; v232 {
-				v233 = chosen
-			}
-			v234 := v2*math.Float32frombits(v233) + math.Float32frombits(uint32(0x0))
-			v235 := v6*math.Float32frombits(v233) + math.Float32frombits(uint32(0x0))
-			v236 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v223)
-			v237 := uint32(0x0)
-			if chosen := v223; v236 {
-				v237 = chosen
-			}
-			v238 := v3*math.Float32frombits(v237) + math.Float32frombits(uint32(0x0))
-			v239 := v7*math.Float32frombits(v237) + math.Float32frombits(uint32(0x0))
-			dst[0] = complex(v226, v227)
-			dst[1] = complex(v230, v231)
-			dst[2] = complex(v234, v235)
-			dst[3] = complex(v238, v239)
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float32(imag(x[i]))
 			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
 			v2 := float32(real(x[i]))
 			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
 			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v7 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint32(0x5f800000), uint32(0x3f800000))
 			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
 			v9 := math.Float32bits(v8) >> 23
 			v10 := v9 | uint32(0x4b000000)
-			v11 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
 			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
-			v14 := v5
-			if chosen := math.Float32bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float32bits(v12), v5)
 			v15 := math.Float32frombits(v14) < float32(-126.0)
-			v16 := v14
-			if chosen := uint32(0xc2fc0000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint32(0xc2fc0000), v14)
 			v17 := float32(126.0) < math.Float32frombits(v16)
-			v18 := v16
-			if chosen := uint32(0x42fc0000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint32(0x42fc0000), v16)
 			v19 := -math.Float32frombits(v18)
 			v20 := v19 + float32(8.388735e+06)
 			v21 := math.Float32bits(v20) << 23
@@ -545,56 +298,32 @@ func lpGo(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, C
 			v26 := math.Float32bits(v0) & uint32(0x80000000)
 			v27 := math.Float32bits(u0) | v26
 			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
-			v29 := math.Float32bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float32bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float32bits(v28))
+			v30 := support.Choose(v25, v29, math.Float32bits(v22))
 			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
 			v32 := float32(v2 * math.Float32frombits(v21))
 			v33 := math.Float32bits(v2) & uint32(0x80000000)
 			v34 := math.Float32bits(u0) | v33
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
-			v36 := math.Float32bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float32bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float32bits(v35))
+			v37 := support.Choose(v25, v36, math.Float32bits(v32))
 			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float32bits(v42)
-			if chosen := uint32(0x3f800000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float32bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float32bits(v38))
 			v48 := math.Float32frombits(v47) < float32(1.1754943508222875e-38)
-			v49 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint32(0x5f800000), uint32(0x3f800000))
 			v50 := float32(math.Float32frombits(v47) * math.Float32frombits(v49))
 			v51 := math.Float32bits(v50) & uint32(0x7fffff)
 			v52 := v51 | uint32(0x3f800000)
 			v53 := u1 <= math.Float32frombits(v52)
-			v54 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float32bits(u4), math.Float32bits(u5))
 			v55 := math.Float32frombits(v52) - math.Float32frombits(v54)
 			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
@@ -605,56 +334,26 @@ func lpGo(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, C
 			v62 := v57*v61 + u6
 			v63 := math.Float32bits(v50) >> 23
 			v64 := v63 | uint32(0x4b000000)
-			v65 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v48 {
-				v65 = chosen
-			}
+			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v66 := math.Float32frombits(v64) - math.Float32frombits(v65)
 			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
-			v68 := v47
-			if chosen := math.Float32bits(v66); v67 {
-				v68 = chosen
-			}
-			v69 := v18
-			if chosen := uint32(0x0); v46 {
-				v69 = chosen
-			}
+			v68 := support.Choose(v67, math.Float32bits(v66), v47)
+			v69 := support.Choose(v46, uint32(0x0), v18)
 			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
-			v71 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v25 {
-				v71 = chosen
-			}
+			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v72 := float32(v38 * math.Float32frombits(v71))
-			v73 := math.Float32bits(v72)
-			if chosen := math.Float32bits(v42); v46 {
-				v73 = chosen
-			}
+			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
 			v74 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x7f800000))
-			v75 := math.Float32bits(v70)
-			if chosen := uint32(0x7f800000); v74 {
-				v75 = chosen
-			}
-			v76 := v75
-			if chosen := v68; v46 {
-				v76 = chosen
-			}
-			v77 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v53 {
-				v77 = chosen
-			}
+			v75 := support.Choose(v74, uint32(0x7f800000), math.Float32bits(v70))
+			v76 := support.Choose(v46, v68, v75)
+			v77 := support.Choose(v53, math.Float32bits(u2), math.Float32bits(u3))
 			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
 			v79 := v78 + v62
 			v80 := float32(v79 * u7)
 			v81 := float32(-64.0) < v80
-			v82 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v80); v81 {
-				v82 = chosen
-			}
+			v82 := support.Choose(v81, math.Float32bits(v80), uint32(0xc2800000))
 			v83 := v80 < math.Float32frombits(uint32(0x0))
-			v84 := uint32(0x7fc00000)
-			if chosen := v82; v83 {
-				v84 = chosen
-			}
+			v84 := support.Choose(v83, v82, uint32(0x7fc00000))
 			v85 := math.Float32frombits(v84) + float32(1.2582912e+07)
 			v86 := v85 - float32(1.2582912e+07)
 			v87 := math.Float32frombits(v84) - v86
@@ -679,15 +378,9 @@ func lpGo(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, C
 			}
 			v101 := float32(1.0) - v96*v100
 			v102 := v101 < u11
-			v103 := math.Float32bits(v101)
-			if chosen := math.Float32bits(u11); v102 {
-				v103 = chosen
-			}
+			v103 := support.Choose(v102, math.Float32bits(u11), math.Float32bits(v101))
 			v104 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v103)
-			v105 := uint32(0x0)
-			if chosen := v103; v104 {
-				v105 = chosen
-			}
+			v105 := support.Choose(v104, v103, uint32(0x0))
 			v106 := v2*math.Float32frombits(v105) + math.Float32frombits(uint32(0x0))
 			v107 := v0*math.Float32frombits(v105) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v106, v107)
@@ -789,609 +482,210 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 	v14 := FloorArg
 	u13 := v14
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := math.Float32frombits(uint32(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]uint32
+			var v1 [16]float32
+			var v2 [16]float32
+			var v3 [16]float32
+			for j := range 16 {
+				v3[j] = float32(w[j])
+				v4 := math.Float32frombits(uint32(0x0)) <= v3[j]
+				if !v4 {
+					break usual
+				}
+				v2[j] = float32(real(x[j]))
+				v1[j] = float32(imag(x[j]))
+				v0[j] = math.Float32bits(v2[j]) | math.Float32bits(v1[j])
+			}
+			var v5 [16]uint32
+			for j := range 16 {
+				v6 := math.Float32frombits(v0[j]) == math.Float32frombits(uint32(0x0))
+				v7 := float32(v1[j] * v1[j])
+				v8 := v2[j]*v2[j] + v7
+				v5[j] = support.Choose(v6, uint32(0x3f800000), math.Float32bits(v8))
+				v9 := float32(7.888609052210118e-31) <= math.Float32frombits(v5[j])
+				if !v9 {
+					break usual
+				}
+			}
+			for j := range 16 {
+				v10 := math.Float32frombits(v5[j]) <= float32(8.507059173023462e+37)
+				if !v10 {
+					break usual
+				}
+				v11 := math.Float32frombits(v5[j]) <= float32(3.4028234663852886e+38)
+				if !v11 {
+					break usual
+				}
+				v12 := v3[j] <= float32(3.4028234663852886e+38)
+				if !v12 {
+					break usual
+				}
+			}
+			var v13 [16]bool
+			var v14 [16]uint32
+			var v15 [16]float32
+			var v16 [16]bool
+			for j := range 16 {
+				v16[j] = math.Float32frombits(v5[j]) < float32(1.1754943508222875e-38)
+				v17 := support.Choose(v16[j], uint32(0x5f800000), uint32(0x3f800000))
+				v15[j] = float32(math.Float32frombits(v5[j]) * math.Float32frombits(v17))
+				v18 := math.Float32bits(v15[j]) & uint32(0x7fffff)
+				v14[j] = v18 | uint32(0x3f800000)
+				v13[j] = u1 <= math.Float32frombits(v14[j])
+			}
+			var v19 [16]uint32
+			var v20 [16]float32
+			for j := range 16 {
+				v21 := support.Choose(v13[j], math.Float32bits(u5), math.Float32bits(u6))
+				v22 := math.Float32frombits(v14[j]) - math.Float32frombits(v21)
+				v23 := math.Float32frombits(v14[j]) + math.Float32frombits(v21)
+				v24 := v22 / v23
+				v25 := float32(v24 * v24)
+				v26 := float32(0.43173491954803467)*v25 + float32(0.5767144560813904)
+				v27 := v26*v25 + float32(0.9617988467216492)
+				v28 := v27*v25 + float32(2.885390043258667)
+				v20[j] = v24*v28 + u7
+				v19[j] = support.Choose(v13[j], math.Float32bits(u2), math.Float32bits(u3))
+			}
+			var v29 [16]float32
+			var v30 [16]float32
+			for j := range 16 {
+				v31 := math.Float32bits(v15[j]) >> 23
+				v32 := v31 | uint32(0x4b000000)
+				v33 := support.Choose(v16[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
+				v29[j] = v34 - math.Float32frombits(v19[j])
+				v35 := float32(v29[j] * u9)
+				v30[j] = v35 - v20[j]*u8
+			}
+			var v36 [16]float32
+			var v37 [16]float32
+			for j := range 16 {
+				v38 := v3[j] < float32(1.1754943508222875e-38)
+				v39 := support.Choose(v38, uint32(0x5f800000), uint32(0x3f800000))
+				v37[j] = float32(v3[j] * math.Float32frombits(v39))
+				v40 := math.Float32bits(v37[j]) >> 23
+				v41 := v40 | uint32(0x4b000000)
+				v42 := support.Choose(v38, uint32(0x4b0000bf), uint32(0x4b00007f))
+				v36[j] = math.Float32frombits(v41) - math.Float32frombits(v42)
+			}
+			var v43 [16]float32
+			var v44 [16]float32
+			for j := range 16 {
+				v45 := v36[j] - v29[j]*u4
+				v46 := v45 + v30[j]
+				v47 := v46 + float32(1.2582912e+07)
+				v44[j] = v47 - float32(1.2582912e+07)
+				v48 := v45 - v44[j]
+				v43[j] = v48 + v30[j]
+			}
+			var v49 [16]float32
+			for j := range 16 {
+				v50 := float32(0.00015461447765119374)*v43[j] + float32(0.0013390866806730628)
+				v51 := v50*v43[j] + float32(0.009618056938052177)
+				v52 := v51*v43[j] + float32(0.055503569543361664)
+				v53 := v52*v43[j] + float32(0.24022650718688965)
+				v54 := v53*v43[j] + float32(0.6931471824645996)
+				v55 := v54*v43[j] + float32(1.0)
+				v56 := math.Float32bits(v37[j]) & uint32(0x7fffff)
+				v57 := v56 | uint32(0x3f800000)
+				v49[j] = float32(math.Float32frombits(v57) * v55)
+			}
+			var v58 [16]float32
+			for j := range 16 {
+				v59 := float32(-64.0) < v44[j]
+				v60 := support.Choose(v59, math.Float32bits(v44[j]), uint32(0xc2800000))
+				v61 := math.Float32frombits(v60) < float32(64.0)
+				v62 := support.Choose(v61, v60, uint32(0x42800000))
+				v63 := math.Float32frombits(v62) + float32(8.388735e+06)
+				v64 := math.Float32bits(v63) << 23
+				v58[j] = float32(v49[j] * math.Float32frombits(v64))
+			}
+			var v65 [16]float32
+			var v66 [16]uint32
+			for j := range 16 {
+				v67 := v58[j] < float32(1.0)
+				v66[j] = support.Choose(v67, math.Float32bits(v58[j]), uint32(0x7fc00000))
+				v65[j] = float32(1.0) - math.Float32frombits(v66[j])*u11
+			}
+			var v68 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := v65[j+0]
+				running1 := v65[j+1]
+				running2 := v65[j+2]
+				running3 := v65[j+3]
+				for range RootsArg {
+					running0 = float32(math.Sqrt(float64(running0)))
+					running1 = float32(math.Sqrt(float64(running1)))
+					running2 = float32(math.Sqrt(float64(running2)))
+					running3 = float32(math.Sqrt(float64(running3)))
+				}
+				v68[j+0] = running0
+				v68[j+1] = running1
+				v68[j+2] = running2
+				v68[j+3] = running3
+			}
+			var v69 [16]float32
+			for j := range 16 {
+				v69[j] = v68[j] - u12
+			}
+			var v70 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := u10
+				running1 := u10
+				running2 := u10
+				running3 := u10
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v69[j+0] + coefficient
+					running1 = running1*v69[j+1] + coefficient
+					running2 = running2*v69[j+2] + coefficient
+					running3 = running3*v69[j+3] + coefficient
+				}
+				v70[j+0] = running0
+				v70[j+1] = running1
+				v70[j+2] = running2
+				v70[j+3] = running3
+			}
+			for j := range 16 {
+				v71 := float32(1.0) - math.Float32frombits(v66[j])*v70[j]
+				v72 := v71 < u13
+				v73 := support.Choose(v72, math.Float32bits(u13), math.Float32bits(v71))
+				v74 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v73)
+				v75 := support.Choose(v74, v73, uint32(0x0))
+				v76 := v29[j] == math.Float32frombits(uint32(0x7f800000))
+				v77 := v3[j] == math.Float32frombits(uint32(0x0))
+				v78 := v77 || v76
+				v79 := support.Choose(v78, uint32(0x3f800000), v75)
+				v80 := v2[j]*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
+				v81 := v1[j]*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
+				dst[j] = complex(v80, v81)
 			}
-			v5 := math.Float32frombits(uint32(0x0)) <= v1
-			if !v5 {
-				break
-			}
-			v6 := math.Float32frombits(uint32(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float32frombits(uint32(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float32(real(x[0]))
-			v9 := float32(real(x[1]))
-			v10 := float32(real(x[2]))
-			v11 := float32(real(x[3]))
-			v12 := float32(imag(x[0]))
-			v13 := float32(imag(x[1]))
-			v14 := float32(imag(x[2]))
-			v15 := float32(imag(x[3]))
-			v16 := math.Float32bits(v8) | math.Float32bits(v12)
-			v17 := math.Float32bits(v9) | math.Float32bits(v13)
-			v18 := math.Float32bits(v10) | math.Float32bits(v14)
-			v19 := math.Float32bits(v11) | math.Float32bits(v15)
-			v20 := math.Float32frombits(v16) == math.Float32frombits(uint32(0x0))
-			v21 := float32(v12 * v12)
-			v22 := v8*v8 + v21
-			v23 := math.Float32bits(v22)
-			if chosen := uint32(0x3f800000); v20 {
-				v23 = chosen
-			}
-			v24 := math.Float32frombits(v17) == math.Float32frombits(uint32(0x0))
-			v25 := float32(v13 * v13)
-			v26 := v9*v9 + v25
-			v27 := math.Float32bits(v26)
-			if chosen := uint32(0x3f800000); v24 {
-				v27 = chosen
-			}
-			v28 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
-			v29 := float32(v14 * v14)
-			v30 := v10*v10 + v29
-			v31 := math.Float32bits(v30)
-			if chosen := uint32(0x3f800000); v28 {
-				v31 = chosen
-			}
-			v32 := math.Float32frombits(v19) == math.Float32frombits(uint32(0x0))
-			v33 := float32(v15 * v15)
-			v34 := v11*v11 + v33
-			v35 := math.Float32bits(v34)
-			if chosen := uint32(0x3f800000); v32 {
-				v35 = chosen
-			}
-			v36 := float32(7.888609052210118e-31) <= math.Float32frombits(v23)
-			if !v36 {
-				break
-			}
-			v37 := float32(7.888609052210118e-31) <= math.Float32frombits(v27)
-			if !v37 {
-				break
-			}
-			v38 := float32(7.888609052210118e-31) <= math.Float32frombits(v31)
-			if !v38 {
-				break
-			}
-			v39 := float32(7.888609052210118e-31) <= math.Float32frombits(v35)
-			if !v39 {
-				break
-			}
-			v40 := math.Float32frombits(v23) <= float32(8.507059173023462e+37)
-			if !v40 {
-				break
-			}
-			v41 := math.Float32frombits(v27) <= float32(8.507059173023462e+37)
-			if !v41 {
-				break
-			}
-			v42 := math.Float32frombits(v31) <= float32(8.507059173023462e+37)
-			if !v42 {
-				break
-			}
-			v43 := math.Float32frombits(v35) <= float32(8.507059173023462e+37)
-			if !v43 {
-				break
-			}
-			v44 := math.Float32frombits(v23) <= float32(3.4028234663852886e+38)
-			if !v44 {
-				break
-			}
-			v45 := math.Float32frombits(v27) <= float32(3.4028234663852886e+38)
-			if !v45 {
-				break
-			}
-			v46 := math.Float32frombits(v31) <= float32(3.4028234663852886e+38)
-			if !v46 {
-				break
-			}
-			v47 := math.Float32frombits(v35) <= float32(3.4028234663852886e+38)
-			if !v47 {
-				break
-			}
-			v48 := v0 <= float32(3.4028234663852886e+38)
-			if !v48 {
-				break
-			}
-			v49 := v1 <= float32(3.4028234663852886e+38)
-			if !v49 {
-				break
-			}
-			v50 := v2 <= float32(3.4028234663852886e+38)
-			if !v50 {
-				break
-			}
-			v51 := v3 <= float32(3.4028234663852886e+38)
-			if !v51 {
-				break
-			}
-			v52 := math.Float32frombits(v23) < float32(1.1754943508222875e-38)
-			v53 := math.Float32frombits(v27) < float32(1.1754943508222875e-38)
-			v54 := math.Float32frombits(v31) < float32(1.1754943508222875e-38)
-			v55 := math.Float32frombits(v35) < float32(1.1754943508222875e-38)
-			v56 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v52 {
-				v56 = chosen
-			}
-			v57 := float32(math.Float32frombits(v23) * math.Float32frombits(v56))
-			v58 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v53 {
-				v58 = chosen
-			}
-			v59 := float32(math.Float32frombits(v27) * math.Float32frombits(v58))
-			v60 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v54 {
-				v60 = chosen
-			}
-			v61 := float32(math.Float32frombits(v31) * math.Float32frombits(v60))
-			v62 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v55 {
-				v62 = chosen
-			}
-			v63 := float32(math.Float32frombits(v35) * math.Float32frombits(v62))
-			v64 := math.Float32bits(v57) & uint32(0x7fffff)
-			v65 := math.Float32bits(v59) & uint32(0x7fffff)
-			v66 := math.Float32bits(v61) & uint32(0x7fffff)
-			v67 := math.Float32bits(v63) & uint32(0x7fffff)
-			v68 := v64 | uint32(0x3f800000)
-			v69 := v65 | uint32(0x3f800000)
-			v70 := v66 | uint32(0x3f800000)
-			v71 := v67 | uint32(0x3f800000)
-			v72 := u1 <= math.Float32frombits(v68)
-			v73 := u1 <= math.Float32frombits(v69)
-			v74 := u1 <= math.Float32frombits(v70)
-			v75 := u1 <= math.Float32frombits(v71)
-			v76 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v72 {
-				v76 = chosen
-			}
-			v77 := math.Float32frombits(v68) - math.Float32frombits(v76)
-			v78 := math.Float32frombits(v68) + math.Float32frombits(v76)
-			v79 := v77 / v78
-			v80 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v73 {
-				v80 = chosen
-			}
-			v81 := math.Float32frombits(v69) - math.Float32frombits(v80)
-			v82 := math.Float32frombits(v69) + math.Float32frombits(v80)
-			v83 := v81 / v82
-			v84 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v74 {
-				v84 = chosen
-			}
-			v85 := math.Float32frombits(v70) - math.Float32frombits(v84)
-			v86 := math.Float32frombits(v70) + math.Float32frombits(v84)
-			v87 := v85 / v86
-			v88 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v75 {
-				v88 = chosen
-			}
-			v89 := math.Float32frombits(v71) - math.Float32frombits(v88)
-			v90 := math.Float32frombits(v71) + math.Float32frombits(v88)
-			v91 := v89 / v90
-			v92 := float32(v79 * v79)
-			v93 := float32(0.43173491954803467)*v92 + float32(0.5767144560813904)
-			v94 := v93*v92 + float32(0.9617988467216492)
-			v95 := v94*v92 + float32(2.885390043258667)
-			v96 := v79*v95 + u7
-			v97 := float32(v83 * v83)
-			v98 := float32(0.43173491954803467)*v97 + float32(0.5767144560813904)
-			v99 := v98*v97 + float32(0.9617988467216492)
-			v100 := v99*v97 + float32(2.885390043258667)
-			v101 := v83*v100 + u7
-			v102 := float32(v87 * v87)
-			v103 := float32(0.43173491954803467)*v102 + float32(0.5767144560813904)
-			v104 := v103*v102 + float32(0.9617988467216492)
-			v105 := v104*v102 + float32(2.885390043258667)
-			v106 := v87*v105 + u7
-			v107 := float32(v91 * v91)
-			v108 := float32(0.43173491954803467)*v107 + float32(0.5767144560813904)
-			v109 := v108*v107 + float32(0.9617988467216492)
-			v110 := v109*v107 + float32(2.885390043258667)
-			v111 := v91*v110 + u7
-			v112 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v72 {
-				v112 = chosen
-			}
-			v113 := math.Float32bits(v57) >> 23
-			v114 := v113 | uint32(0x4b000000)
-			v115 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v52 {
-				v115 = chosen
-			}
-			v116 := math.Float32frombits(v114) - math.Float32frombits(v115)
-			v117 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v73 {
-				v117 = chosen
-			}
-			v118 := math.Float32bits(v59) >> 23
-			v119 := v118 | uint32(0x4b000000)
-			v120 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v53 {
-				v120 = chosen
-			}
-			v121 := math.Float32frombits(v119) - math.Float32frombits(v120)
-			v122 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v74 {
-				v122 = chosen
-			}
-			v123 := math.Float32bits(v61) >> 23
-			v124 := v123 | uint32(0x4b000000)
-			v125 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v54 {
-				v125 = chosen
-			}
-			v126 := math.Float32frombits(v124) - math.Float32frombits(v125)
-			v127 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v75 {
-				v127 = chosen
-			}
-			v128 := math.Float32bits(v63) >> 23
-			v129 := v128 | uint32(0x4b000000)
-			v130 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v55 {
-				v130 = chosen
-			}
-			v131 := math.Float32frombits(v129) - math.Float32frombits(v130)
-			v132 := v116 - math.Float32frombits(v112)
-			v133 := v121 - math.Float32frombits(v117)
-			v134 := v126 - math.Float32frombits(v122)
-			v135 := v131 - math.Float32frombits(v127)
-			v136 := float32(v132 * u9)
-			v137 := v136 - v96*u8
-			v138 := float32(v133 * u9)
-			v139 := v138 - v101*u8
-			v140 := float32(v134 * u9)
-			v141 := v140 - v106*u8
-			v142 := float32(v135 * u9)
-			v143 := v142 - v111*u8
-			v144 := v0 < float32(1.1754943508222875e-38)
-			v145 := v1 < float32(1.1754943508222875e-38)
-			v146 := v2 < float32(1.1754943508222875e-38)
-			v147 := v3 < float32(1.1754943508222875e-38)
-			v148 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v144 {
-				v148 = chosen
-			}
-			v149 := float32(v0 * math.Float32frombits(v148))
-			v150 := math.Float32bits(v149) >> 23
-			v151 := v150 | uint32(0x4b000000)
-			v152 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v144 {
-				v152 = chosen
-			}
-			v153 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v145 {
-				v153 = chosen
-			}
-			v154 := float32(v1 * math.Float32frombits(v153))
-			v155 := math.Float32bits(v154) >> 23
-			v156 := v155 | uint32(0x4b000000)
-			v157 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v145 {
-				v157 = chosen
-			}
-			v158 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v146 {
-				v158 = chosen
-			}
-			v159 := float32(v2 * math.Float32frombits(v158))
-			v160 := math.Float32bits(v159) >> 23
-			v161 := v160 | uint32(0x4b000000)
-			v162 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v146 {
-				v162 = chosen
-			}
-			v163 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v147 {
-				v163 = chosen
-			}
-			v164 := float32(v3 * math.Float32frombits(v163))
-			v165 := math.Float32bits(v164) >> 23
-			v166 := v165 | uint32(0x4b000000)
-			v167 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v147 {
-				v167 = chosen
-			}
-			v168 := math.Float32frombits(v151) - math.Float32frombits(v152)
-			v169 := math.Float32frombits(v156) - math.Float32frombits(v157)
-			v170 := math.Float32frombits(v161) - math.Float32frombits(v162)
-			v171 := math.Float32frombits(v166) - math.Float32frombits(v167)
-			v172 := v168 - v132*u4
-			v173 := v169 - v133*u4
-			v174 := v170 - v134*u4
-			v175 := v171 - v135*u4
-			v176 := v172 + v137
-			v177 := v176 + float32(1.2582912e+07)
-			v178 := v177 - float32(1.2582912e+07)
-			v179 := v172 - v178
-			v180 := v179 + v137
-			v181 := v173 + v139
-			v182 := v181 + float32(1.2582912e+07)
-			v183 := v182 - float32(1.2582912e+07)
-			v184 := v173 - v183
-			v185 := v184 + v139
-			v186 := v174 + v141
-			v187 := v186 + float32(1.2582912e+07)
-			v188 := v187 - float32(1.2582912e+07)
-			v189 := v174 - v188
-			v190 := v189 + v141
-			v191 := v175 + v143
-			v192 := v191 + float32(1.2582912e+07)
-			v193 := v192 - float32(1.2582912e+07)
-			v194 := v175 - v193
-			v195 := v194 + v143
-			v196 := float32(0.00015461447765119374)*v180 + float32(0.0013390866806730628)
-			v197 := float32(0.00015461447765119374)*v185 + float32(0.0013390866806730628)
-			v198 := float32(0.00015461447765119374)*v190 + float32(0.0013390866806730628)
-			v199 := float32(0.00015461447765119374)*v195 + float32(0.0013390866806730628)
-			v200 := v196*v180 + float32(0.009618056938052177)
-			v201 := v200*v180 + float32(0.055503569543361664)
-			v202 := v201*v180 + float32(0.24022650718688965)
-			v203 := v202*v180 + float32(0.6931471824645996)
-			v204 := v203*v180 + float32(1.0)
-			v205 := v197*v185 + float32(0.009618056938052177)
-			v206 := v205*v185 + float32(0.055503569543361664)
-			v207 := v206*v185 + float32(0.24022650718688965)
-			v208 := v207*v185 + float32(0.6931471824645996)
-			v209 := v208*v185 + float32(1.0)
-			v210 := v198*v190 + float32(0.009618056938052177)
-			v211 := v210*v190 + float32(0.055503569543361664)
-			v212 := v211*v190 + float32(0.24022650718688965)
-			v213 := v212*v190 + float32(0.6931471824645996)
-			v214 := v213*v190 + float32(1.0)
-			v215 := v199*v195 + float32(0.009618056938052177)
-			v216 := v215*v195 + float32(0.055503569543361664)
-			v217 := v216*v195 + float32(0.24022650718688965)
-			v218 := v217*v195 + float32(0.6931471824645996)
-			v219 := v218*v195 + float32(1.0)
-			v220 := math.Float32bits(v149) & uint32(0x7fffff)
-			v221 := v220 | uint32(0x3f800000)
-			v222 := float32(math.Float32frombits(v221) * v204)
-			v223 := math.Float32bits(v154) & uint32(0x7fffff)
-			v224 := v223 | uint32(0x3f800000)
-			v225 := float32(math.Float32frombits(v224) * v209)
-			v226 := math.Float32bits(v159) & uint32(0x7fffff)
-			v227 := v226 | uint32(0x3f800000)
-			v228 := float32(math.Float32frombits(v227) * v214)
-			v229 := math.Float32bits(v164) & uint32(0x7fffff)
-			v230 := v229 | uint32(0x3f800000)
-			v231 := float32(math.Float32frombits(v230) * v219)
-			v232 := float32(-64.0) < v178
-			v233 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v178); v232 {
-				v233 = chosen
-			}
-			v234 := float32(-64.0) < v183
-			v235 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v183); v234 {
-				v235 = chosen
-			}
-			v236 := float32(-64.0) < v188
-			v237 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v188); v236 {
-				v237 = chosen
-			}
-			v238 := float32(-64.0) < v193
-			v239 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v193); v238 {
-				v239 = chosen
-			}
-			v240 := math.Float32frombits(v233) < float32(64.0)
-			v241 := uint32(0x42800000)
-			if chosen := v233; v240 {
-				v241 = chosen
-			}
-			v242 := math.Float32frombits(v241) + float32(8.388735e+06)
-			v243 := math.Float32bits(v242) << 23
-			v244 := float32(v222 * math.Float32frombits(v243))
-			v245 := math.Float32frombits(v235) < float32(64.0)
-			v246 := uint32(0x42800000)
-			if chosen := v235; v245 {
-				v246 = chosen
-			}
-			v247 := math.Float32frombits(v246) + float32(8.388735e+06)
-			v248 := math.Float32bits(v247) << 23
-			v249 := float32(v225 * math.Float32frombits(v248))
-			v250 := math.Float32frombits(v237) < float32(64.0)
-			v251 := uint32(0x42800000)
-			if chosen := v237; v250 {
-				v251 = chosen
-			}
-			v252 := math.Float32frombits(v251) + float32(8.388735e+06)
-			v253 := math.Float32bits(v252) << 23
-			v254 := float32(v228 * math.Float32frombits(v253))
-			v255 := math.Float32frombits(v239) < float32(64.0)
-			v256 := uint32(0x42800000)
-			if chosen := v239; v255 {
-				v256 = chosen
-			}
-			v257 := math.Float32frombits(v256) + float32(8.388735e+06)
-			v258 := math.Float32bits(v257) << 23
-			v259 := float32(v231 * math.Float32frombits(v258))
-			v260 := v244 < float32(1.0)
-			v261 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v244); v260 {
-				v261 = chosen
-			}
-			v262 := v249 < float32(1.0)
-			v263 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v249); v262 {
-				v263 = chosen
-			}
-			v264 := v254 < float32(1.0)
-			v265 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v254); v264 {
-				v265 = chosen
-			}
-			v266 := v259 < float32(1.0)
-			v267 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v259); v266 {
-				v267 = chosen
-			}
-			v268 := float32(1.0) - math.Float32frombits(v261)*u11
-			v269 := float32(1.0) - math.Float32frombits(v263)*u11
-			v270 := float32(1.0) - math.Float32frombits(v265)*u11
-			v271 := float32(1.0) - math.Float32frombits(v267)*u11
-			v272 := v268
-			v273 := v269
-			v274 := v270
-			v275 := v271
-			for range RootsArg {
-				v272 = float32(math.Sqrt(float64(v272)))
-				v273 = float32(math.Sqrt(float64(v273)))
-				v274 = float32(math.Sqrt(float64(v274)))
-				v275 = float32(math.Sqrt(float64(v275)))
-			}
-			v276 := v272 - u12
-			v277 := v273 - u12
-			v278 := v274 - u12
-			v279 := v275 - u12
-			v280 := u10
-			v281 := u10
-			v282 := u10
-			v283 := u10
-			for _, coefficient := range SeriesArg[1:] {
-				v280 = v280*v276 + coefficient
-				v281 = v281*v277 + coefficient
-				v282 = v282*v278 + coefficient
-				v283 = v283*v279 + coefficient
-			}
-			v284 := float32(1.0) - math.Float32frombits(v261)*v280
-			v285 := float32(1.0) - math.Float32frombits(v263)*v281
-			v286 := float32(1.0) - math.Float32frombits(v265)*v282
-			v287 := float32(1.0) - math.Float32frombits(v267)*v283
-			v288 := v284 < u13
-			v289 := math.Float32bits(v284)
-			if chosen := math.Float32bits(u13); v288 {
-				v289 = chosen
-			}
-			v290 := v285 < u13
-			v291 := math.Float32bits(v285)
-			if chosen := math.Float32bits(u13); v290 {
-				v291 = chosen
-			}
-			v292 := v286 < u13
-			v293 := math.Float32bits(v286)
-			if chosen := math.Float32bits(u13); v292 {
-				v293 = chosen
-			}
-			v294 := v287 < u13
-			v295 := math.Float32bits(v287)
-			if chosen := math.Float32bits(u13); v294 {
-				v295 = chosen
-			}
-			v296 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v289)
-			v297 := uint32(0x0)
-			if chosen := v289; v296 {
-				v297 = chosen
-			}
-			v298 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v291)
-			v299 := uint32(0x0)
-			if chosen := v291; v298 {
-				v299 = chosen
-			}
-			v300 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v293)
-			v301 := uint32(0x0)
-			if chosen := v293; v300 {
-				v301 = chosen
-			}
-			v302 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v295)
-			v303 := uint32(0x0)
-			if chosen := v295; v302 {
-				v303 = chosen
-			}
-			v304 := v132 == math.Float32frombits(uint32(0x7f800000))
-			v305 := v0 == math.Float32frombits(uint32(0x0))
-			v306 := v305 || v304
-			v307 := v297
-			if chosen := uint32(0x3f800000); v306 {
-				v307 = chosen
-			}
-			v308 := v133 == math.Float32frombits(uint32(0x7f800000))
-			v309 := v1 == math.Float32frombits(uint32(0x0))
-			v310 := v309 || v308
-			v311 := v299
-			if chosen := uint32(0x3f800000); v310 {
-				v311 = chosen
-			}
-			v312 := v134 == math.Float32frombits(uint32(0x7f800000))
-			v313 := v2 == math.Float32frombits(uint32(0x0))
-			v314 := v313 || v312
-			v315 := v301
-			if chosen := uint32(0x3f800000); v314 {
-				v315 = chosen
-			}
-			v316 := v135 == math.Float32frombits(uint32(0x7f800000))
-			v317 := v3 == math.Float32frombits(uint32(0x0))
-			v318 := v317 || v316
-			v319 := v303
-			if chosen := uint32(0x3f800000); v318 {
-				v319 = chosen
-			}
-			v320 := v8*math.Float32frombits(v307) + math.Float32frombits(uint32(0x0))
-			v321 := v12*math.Float32frombits(v307) + math.Float32frombits(uint32(0x0))
-			dst[0] = complex(v320, v321)
-			v322 := v9*math.Float32frombits(v311) + math.Float32frombits(uint32(0x0))
-			v323 := v13*math.Float32frombits(v311) + math.Float32frombits(uint32(0x0))
-			dst[1] = complex(v322, v323)
-			v324 := v10*math.Float32frombits(v315) + math.Float32frombits(uint32(0x0))
-			v325 := v14*math.Float32frombits(v315) + math.Float32frombits(uint32(0x0))
-			dst[2] = complex(v324, v325)
-			v326 := v11*math.Float32frombits(v319) + math.Float32frombits(uint32(0x0))
-			v327 := v15*math.Float32frombits(v319) + math.Float32frombits(uint32(0x0))
-			dst[3] = complex(v326, v327)
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float32(imag(x[i]))
 			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
 			v2 := float32(real(x[i]))
 			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
 			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v7 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint32(0x5f800000), uint32(0x3f800000))
 			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
 			v9 := math.Float32bits(v8) >> 23
 			v10 := v9 | uint32(0x4b000000)
-			v11 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
 			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
-			v14 := v5
-			if chosen := math.Float32bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float32bits(v12), v5)
 			v15 := math.Float32frombits(v14) < float32(-126.0)
-			v16 := v14
-			if chosen := uint32(0xc2fc0000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint32(0xc2fc0000), v14)
 			v17 := float32(126.0) < math.Float32frombits(v16)
-			v18 := v16
-			if chosen := uint32(0x42fc0000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint32(0x42fc0000), v16)
 			v19 := -math.Float32frombits(v18)
 			v20 := v19 + float32(8.388735e+06)
 			v21 := math.Float32bits(v20) << 23
@@ -1402,56 +696,32 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v26 := math.Float32bits(v0) & uint32(0x80000000)
 			v27 := math.Float32bits(u0) | v26
 			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
-			v29 := math.Float32bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float32bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float32bits(v28))
+			v30 := support.Choose(v25, v29, math.Float32bits(v22))
 			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
 			v32 := float32(v2 * math.Float32frombits(v21))
 			v33 := math.Float32bits(v2) & uint32(0x80000000)
 			v34 := math.Float32bits(u0) | v33
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
-			v36 := math.Float32bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float32bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float32bits(v35))
+			v37 := support.Choose(v25, v36, math.Float32bits(v32))
 			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float32bits(v42)
-			if chosen := uint32(0x3f800000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float32bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float32bits(v38))
 			v48 := math.Float32frombits(v47) < float32(1.1754943508222875e-38)
-			v49 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint32(0x5f800000), uint32(0x3f800000))
 			v50 := float32(math.Float32frombits(v47) * math.Float32frombits(v49))
 			v51 := math.Float32bits(v50) & uint32(0x7fffff)
 			v52 := v51 | uint32(0x3f800000)
 			v53 := u1 <= math.Float32frombits(v52)
-			v54 := math.Float32bits(u6)
-			if chosen := math.Float32bits(u5); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float32bits(u5), math.Float32bits(u6))
 			v55 := math.Float32frombits(v52) - math.Float32frombits(v54)
 			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
@@ -1462,65 +732,32 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v62 := v57*v61 + u7
 			v63 := math.Float32bits(v50) >> 23
 			v64 := v63 | uint32(0x4b000000)
-			v65 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v48 {
-				v65 = chosen
-			}
+			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v66 := math.Float32frombits(v64) - math.Float32frombits(v65)
 			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
-			v68 := v47
-			if chosen := math.Float32bits(v66); v67 {
-				v68 = chosen
-			}
-			v69 := v18
-			if chosen := uint32(0x0); v46 {
-				v69 = chosen
-			}
+			v68 := support.Choose(v67, math.Float32bits(v66), v47)
+			v69 := support.Choose(v46, uint32(0x0), v18)
 			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
-			v71 := uint32(0x3f800000)
-			if chosen := uint32(0x7f800000); v25 {
-				v71 = chosen
-			}
+			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v72 := float32(v38 * math.Float32frombits(v71))
-			v73 := math.Float32bits(v72)
-			if chosen := math.Float32bits(v42); v46 {
-				v73 = chosen
-			}
+			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
 			v74 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x7f800000))
-			v75 := math.Float32bits(v70)
-			if chosen := uint32(0x7f800000); v74 {
-				v75 = chosen
-			}
-			v76 := v75
-			if chosen := v68; v46 {
-				v76 = chosen
-			}
-			v77 := math.Float32bits(u3)
-			if chosen := math.Float32bits(u2); v53 {
-				v77 = chosen
-			}
+			v75 := support.Choose(v74, uint32(0x7f800000), math.Float32bits(v70))
+			v76 := support.Choose(v46, v68, v75)
+			v77 := support.Choose(v53, math.Float32bits(u2), math.Float32bits(u3))
 			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
 			v79 := float32(v78 * u9)
 			v80 := v79 - v62*u8
 			v81 := float32(w[i])
 			v82 := v81 < float32(1.1754943508222875e-38)
-			v83 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v82 {
-				v83 = chosen
-			}
+			v83 := support.Choose(v82, uint32(0x5f800000), uint32(0x3f800000))
 			v84 := float32(v81 * math.Float32frombits(v83))
 			v85 := math.Float32bits(v84) >> 23
 			v86 := v85 | uint32(0x4b000000)
-			v87 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v82 {
-				v87 = chosen
-			}
+			v87 := support.Choose(v82, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v88 := math.Float32frombits(v86) - math.Float32frombits(v87)
 			v89 := v81 <= float32(3.4028234663852886e+38)
-			v90 := math.Float32bits(v81)
-			if chosen := math.Float32bits(v88); v89 {
-				v90 = chosen
-			}
+			v90 := support.Choose(v89, math.Float32bits(v88), math.Float32bits(v81))
 			v91 := math.Float32frombits(v90) - v78*u4
 			v92 := v91 + v80
 			v93 := v92 + float32(1.2582912e+07)
@@ -1537,23 +774,14 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v104 := v103 | uint32(0x3f800000)
 			v105 := float32(math.Float32frombits(v104) * v102)
 			v106 := float32(-64.0) < v94
-			v107 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v94); v106 {
-				v107 = chosen
-			}
+			v107 := support.Choose(v106, math.Float32bits(v94), uint32(0xc2800000))
 			v108 := math.Float32frombits(v107) < float32(64.0)
-			v109 := uint32(0x42800000)
-			if chosen := v107; v108 {
-				v109 = chosen
-			}
+			v109 := support.Choose(v108, v107, uint32(0x42800000))
 			v110 := math.Float32frombits(v109) + float32(8.388735e+06)
 			v111 := math.Float32bits(v110) << 23
 			v112 := float32(v105 * math.Float32frombits(v111))
 			v113 := v112 < float32(1.0)
-			v114 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v112); v113 {
-				v114 = chosen
-			}
+			v114 := support.Choose(v113, math.Float32bits(v112), uint32(0x7fc00000))
 			v115 := float32(1.0) - math.Float32frombits(v114)*u11
 			v116 := v115
 			for range RootsArg {
@@ -1566,33 +794,18 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			v119 := float32(1.0) - math.Float32frombits(v114)*v118
 			v120 := v119 < u13
-			v121 := math.Float32bits(v119)
-			if chosen := math.Float32bits(u13); v120 {
-				v121 = chosen
-			}
+			v121 := support.Choose(v120, math.Float32bits(u13), math.Float32bits(v119))
 			v122 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v121)
-			v123 := uint32(0x0)
-			if chosen := v121; v122 {
-				v123 = chosen
-			}
+			v123 := support.Choose(v122, v121, uint32(0x0))
 			v124 := v78 == math.Float32frombits(uint32(0x7f800000))
 			v125 := v81 == math.Float32frombits(uint32(0x0))
 			v126 := v125 || v124
-			v127 := v123
-			if chosen := uint32(0x3f800000); v126 {
-				v127 = chosen
-			}
+			v127 := support.Choose(v126, uint32(0x3f800000), v123)
 			v128 := v2*math.Float32frombits(v127) + math.Float32frombits(uint32(0x0))
 			v129 := math.Float32frombits(uint32(0x0)) <= v81
-			v130 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v128); v129 {
-				v130 = chosen
-			}
+			v130 := support.Choose(v129, math.Float32bits(v128), uint32(0x7fc00000))
 			v131 := v0*math.Float32frombits(v127) + math.Float32frombits(uint32(0x0))
-			v132 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v131); v129 {
-				v132 = chosen
-			}
+			v132 := support.Choose(v129, math.Float32bits(v131), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v130), math.Float32frombits(v132))
 		}
 	}

@@ -101,748 +101,220 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v5 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]float64
+			for j := range 16 {
+				v0[j] = float64(real(x[j]))
+				v2 := math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
+				v3 := math.Float64frombits(v2) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v3 {
+					break usual
+				}
+				v1[j] = float64(real(z[j]))
+				v4 := v1[j] == v1[j]
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]float64
+			var v6 [16]float64
+			for j := range 16 {
+				v5[j] = float64(imag(x[j]))
+				v7 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v8 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v8 {
+					break usual
+				}
+				v6[j] = float64(imag(z[j]))
+				v9 := v6[j] == v6[j]
+				if !v9 {
+					break usual
+				}
+			}
+			var v10 [16]uint64
+			var v11 [16]float64
+			for j := range 16 {
+				v12 := math.Float64bits(v0[j]) | math.Float64bits(v5[j])
+				v13 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
+				v14 := float64(v5[j] * v5[j])
+				v11[j] = v0[j]*v0[j] + v14
+				v10[j] = support.Choose(v13, uint64(0x3ff0000000000000), math.Float64bits(v11[j]))
+				v15 := float64(7.888609052210118e-31) <= math.Float64frombits(v10[j])
+				if !v15 {
+					break usual
+				}
+			}
+			var v16 [16]bool
+			var v17 [16]float64
+			for j := range 16 {
+				v18 := math.Float64frombits(v10[j]) <= float64(8.507059173023462e+37)
+				if !v18 {
+					break usual
+				}
+				v19 := math.Float64bits(v1[j]) | math.Float64bits(v6[j])
+				v16[j] = math.Float64frombits(v19) == math.Float64frombits(uint64(0x0))
+				v20 := float64(v6[j] * v6[j])
+				v17[j] = v1[j]*v1[j] + v20
+			}
+			var v21 [16]uint64
+			for j := range 16 {
+				v21[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v17[j]))
+				v22 := float64(7.888609052210118e-31) <= math.Float64frombits(v21[j])
+				if !v22 {
+					break usual
+				}
+				v23 := math.Float64frombits(v21[j]) <= float64(8.507059173023462e+37)
+				if !v23 {
+					break usual
+				}
+				v24 := math.Float64frombits(v21[j]) <= float64(1.7976931348623157e+308)
+				if !v24 {
+					break usual
+				}
+			}
+			var v25 [16]bool
+			var v26 [16]uint64
+			var v27 [16]float64
+			var v28 [16]bool
+			for j := range 16 {
+				v28[j] = math.Float64frombits(v21[j]) < float64(2.2250738585072014e-308)
+				v29 := support.Choose(v28[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v27[j] = float64(math.Float64frombits(v21[j]) * math.Float64frombits(v29))
+				v30 := math.Float64bits(v27[j]) & uint64(0xfffffffffffff)
+				v26[j] = v30 | uint64(0x3ff0000000000000)
+				v25[j] = u3 <= math.Float64frombits(v26[j])
+			}
+			var v31 [16]uint64
+			var v32 [16]float64
+			for j := range 16 {
+				v33 := support.Choose(v25[j], math.Float64bits(u7), math.Float64bits(u8))
+				v34 := math.Float64frombits(v26[j]) - math.Float64frombits(v33)
+				v35 := math.Float64frombits(v26[j]) + math.Float64frombits(v33)
+				v36 := v34 / v35
+				v37 := float64(v36 * v36)
+				v38 := float64(0.43173490636466755)*v37 + float64(0.5767144407437708)
+				v39 := v38*v37 + float64(0.9617988468627975)
+				v40 := v39*v37 + float64(2.8853900797904473)
+				v32[j] = v36*v40 + u9
+				v31[j] = support.Choose(v25[j], math.Float64bits(u4), math.Float64bits(u5))
+			}
+			var v41 [16]float64
+			var v42 [16]float64
+			for j := range 16 {
+				v43 := math.Float64bits(v27[j]) >> 52
+				v44 := v43 | uint64(0x4330000000000000)
+				v45 := support.Choose(v28[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v46 := math.Float64frombits(v44) - math.Float64frombits(v45)
+				v41[j] = v46 - math.Float64frombits(v31[j])
+				v47 := float64(v41[j] * u11)
+				v42[j] = v47 - v32[j]*u10
+			}
+			var v48 [16]float64
+			var v49 [16]float64
+			for j := range 16 {
+				v50 := math.Float64frombits(uint64(0x0)) - v41[j]*u6
+				v51 := v50 + v42[j]
+				v52 := v51 + float64(6.755399441055744e+15)
+				v49[j] = v52 - float64(6.755399441055744e+15)
+				v53 := v50 - v49[j]
+				v48[j] = v53 + v42[j]
+			}
+			var v54 [16]float64
+			for j := range 16 {
+				v55 := float64(0.00015461447461298118)*v48[j] + float64(0.0013390867351353245)
+				v56 := v55*v48[j] + float64(0.009618056669891503)
+				v57 := v56*v48[j] + float64(0.05550357104253053)
+				v58 := v57*v48[j] + float64(0.24022650922342711)
+				v59 := v58*v48[j] + float64(0.6931471880293425)
+				v54[j] = v59*v48[j] + float64(1.0)
+			}
+			var v60 [16]float64
+			for j := range 16 {
+				v61 := float64(float64(1.0) * v54[j])
+				v62 := float64(-64.0) < v49[j]
+				v63 := support.Choose(v62, math.Float64bits(v49[j]), uint64(0xc050000000000000))
+				v64 := math.Float64frombits(v63) < float64(64.0)
+				v65 := support.Choose(v64, v63, uint64(0x4050000000000000))
+				v66 := math.Float64frombits(v65) + float64(4.503599627371519e+15)
+				v67 := math.Float64bits(v66) << 52
+				v60[j] = float64(v61 * math.Float64frombits(v67))
+			}
+			var v68 [16]float64
+			var v69 [16]float64
+			for j := range 16 {
+				v69[j] = float64(v60[j] * u13)
+				v70 := v6[j] - v5[j]
+				v71 := v6[j]*v69[j] + v70
+				v72 := float64(v71 * v71)
+				v73 := v1[j] - v0[j]
+				v74 := v1[j]*v69[j] + v73
+				v75 := v74*v74 + v72
+				v68[j] = v75 / math.Float64frombits(v10[j])
+			}
+			var v76 [16]bool
+			var v77 [16]uint64
+			var v78 [16]float64
+			for j := range 16 {
+				v78[j] = float64(math.Sqrt(float64(v68[j])))
+				v79 := v69[j] < float64(1.0)
+				v77[j] = support.Choose(v79, math.Float64bits(v69[j]), uint64(0x3ff0000000000000))
+				v80 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+				v81 := float64(u0 * math.Float64frombits(v80))
+				v76[j] = v81 < v11[j]
+			}
+			var v82 [16]float64
+			var v83 [16]bool
+			var v84 [16]uint64
+			for j := range 16 {
+				v85 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+				v86 := float64(u2 * math.Float64frombits(v85))
+				v83[j] = v11[j] <= v86
+				v87 := v76[j] || v83[j]
+				v84[j] = support.Choose(v87, uint64(0x0), uint64(0x3ff0000000000000))
+				v88 := math.Float64frombits(v84[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+				v89 := math.Float64frombits(v77[j])*float64(7.450580785661742e-08) + v88
+				v82[j] = v78[j] + v89
+			}
+			for j := range 16 {
+				v90 := v60[j]*u15 + u16
+				v91 := u14 < v90
+				v92 := support.Choose(v91, math.Float64bits(v90), math.Float64bits(u14))
+				v93 := float64(v82[j] * math.Float64frombits(v92))
+				v94 := v60[j] <= u12
+				v95 := support.Choose(v94, math.Float64bits(v93), uint64(0x7ff0000000000000))
+				v96 := support.Choose(v83[j], uint64(0x7ff0000000000000), v95)
+				v97 := support.Choose(v76[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v98 := support.Choose(v16[j], v97, v96)
+				if candidate := float64(math.Float64frombits(v98)); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+				undecidedTotal0 += float64(math.Float64frombits(v84[j]))
 			}
-			v6 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v7 {
-				break
-			}
-			v8 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v9 := math.Float64frombits(v8) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v9 {
-				break
-			}
-			v10 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v11 := math.Float64frombits(v10) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v11 {
-				break
-			}
-			v12 := float64(real(z[0]))
-			v13 := float64(real(z[1]))
-			v14 := float64(real(z[2]))
-			v15 := float64(real(z[3]))
-			v16 := v12 == v12
-			if !v16 {
-				break
-			}
-			v17 := v13 == v13
-			if !v17 {
-				break
-			}
-			v18 := v14 == v14
-			if !v18 {
-				break
-			}
-			v19 := v15 == v15
-			if !v19 {
-				break
-			}
-			v20 := float64(imag(x[0]))
-			v21 := float64(imag(x[1]))
-			v22 := float64(imag(x[2]))
-			v23 := float64(imag(x[3]))
-			v24 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
-			v25 := math.Float64frombits(v24) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v25 {
-				break
-			}
-			v26 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
-			v27 := math.Float64frombits(v26) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v27 {
-				break
-			}
-			v28 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
-			v29 := math.Float64frombits(v28) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v29 {
-				break
-			}
-			v30 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v31 := math.Float64frombits(v30) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v31 {
-				break
-			}
-			v32 := float64(imag(z[0]))
-			v33 := float64(imag(z[1]))
-			v34 := float64(imag(z[2]))
-			v35 := float64(imag(z[3]))
-			v36 := v32 == v32
-			if !v36 {
-				break
-			}
-			v37 := v33 == v33
-			if !v37 {
-				break
-			}
-			v38 := v34 == v34
-			if !v38 {
-				break
-			}
-			v39 := v35 == v35
-			if !v39 {
-				break
-			}
-			v40 := math.Float64bits(v0) | math.Float64bits(v20)
-			v41 := math.Float64bits(v1) | math.Float64bits(v21)
-			v42 := math.Float64bits(v2) | math.Float64bits(v22)
-			v43 := math.Float64bits(v3) | math.Float64bits(v23)
-			v44 := math.Float64frombits(v40) == math.Float64frombits(uint64(0x0))
-			v45 := float64(v20 * v20)
-			v46 := v0*v0 + v45
-			v47 := math.Float64bits(v46)
-			if chosen := uint64(0x3ff0000000000000); v44 {
-				v47 = chosen
-			}
-			v48 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
-			v49 := float64(v21 * v21)
-			v50 := v1*v1 + v49
-			v51 := math.Float64bits(v50)
-			if chosen := uint64(0x3ff0000000000000); v48 {
-				v51 = chosen
-			}
-			v52 := math.Float64frombits(v42) == math.Float64frombits(uint64(0x0))
-			v53 := float64(v22 * v22)
-			v54 := v2*v2 + v53
-			v55 := math.Float64bits(v54)
-			if chosen := uint64(0x3ff0000000000000); v52 {
-				v55 = chosen
-			}
-			v56 := math.Float64frombits(v43) == math.Float64frombits(uint64(0x0))
-			v57 := float64(v23 * v23)
-			v58 := v3*v3 + v57
-			v59 := math.Float64bits(v58)
-			if chosen := uint64(0x3ff0000000000000); v56 {
-				v59 = chosen
-			}
-			v60 := float64(7.888609052210118e-31) <= math.Float64frombits(v47)
-			if !v60 {
-				break
-			}
-			v61 := float64(7.888609052210118e-31) <= math.Float64frombits(v51)
-			if !v61 {
-				break
-			}
-			v62 := float64(7.888609052210118e-31) <= math.Float64frombits(v55)
-			if !v62 {
-				break
-			}
-			v63 := float64(7.888609052210118e-31) <= math.Float64frombits(v59)
-			if !v63 {
-				break
-			}
-			v64 := math.Float64frombits(v47) <= float64(8.507059173023462e+37)
-			if !v64 {
-				break
-			}
-			v65 := math.Float64frombits(v51) <= float64(8.507059173023462e+37)
-			if !v65 {
-				break
-			}
-			v66 := math.Float64frombits(v55) <= float64(8.507059173023462e+37)
-			if !v66 {
-				break
-			}
-			v67 := math.Float64frombits(v59) <= float64(8.507059173023462e+37)
-			if !v67 {
-				break
-			}
-			v68 := math.Float64bits(v12) | math.Float64bits(v32)
-			v69 := math.Float64bits(v13) | math.Float64bits(v33)
-			v70 := math.Float64bits(v14) | math.Float64bits(v34)
-			v71 := math.Float64bits(v15) | math.Float64bits(v35)
-			v72 := math.Float64frombits(v68) == math.Float64frombits(uint64(0x0))
-			v73 := math.Float64frombits(v69) == math.Float64frombits(uint64(0x0))
-			v74 := math.Float64frombits(v70) == math.Float64frombits(uint64(0x0))
-			v75 := math.Float64frombits(v71) == math.Float64frombits(uint64(0x0))
-			v76 := float64(v32 * v32)
-			v77 := float64(v33 * v33)
-			v78 := float64(v34 * v34)
-			v79 := float64(v35 * v35)
-			v80 := v12*v12 + v76
-			v81 := v13*v13 + v77
-			v82 := v14*v14 + v78
-			v83 := v15*v15 + v79
-			v84 := math.Float64bits(v80)
-			if chosen := uint64(0x3ff0000000000000); v72 {
-				v84 = chosen
-			}
-			v85 := math.Float64bits(v81)
-			if chosen := uint64(0x3ff0000000000000); v73 {
-				v85 = chosen
-			}
-			v86 := math.Float64bits(v82)
-			if chosen := uint64(0x3ff0000000000000); v74 {
-				v86 = chosen
-			}
-			v87 := math.Float64bits(v83)
-			if chosen := uint64(0x3ff0000000000000); v75 {
-				v87 = chosen
-			}
-			v88 := float64(7.888609052210118e-31) <= math.Float64frombits(v84)
-			if !v88 {
-				break
-			}
-			v89 := float64(7.888609052210118e-31) <= math.Float64frombits(v85)
-			if !v89 {
-				break
-			}
-			v90 := float64(7.888609052210118e-31) <= math.Float64frombits(v86)
-			if !v90 {
-				break
-			}
-			v91 := float64(7.888609052210118e-31) <= math.Float64frombits(v87)
-			if !v91 {
-				break
-			}
-			v92 := math.Float64frombits(v84) <= float64(8.507059173023462e+37)
-			if !v92 {
-				break
-			}
-			v93 := math.Float64frombits(v85) <= float64(8.507059173023462e+37)
-			if !v93 {
-				break
-			}
-			v94 := math.Float64frombits(v86) <= float64(8.507059173023462e+37)
-			if !v94 {
-				break
-			}
-			v95 := math.Float64frombits(v87) <= float64(8.507059173023462e+37)
-			if !v95 {
-				break
-			}
-			v96 := math.Float64frombits(v84) <= float64(1.7976931348623157e+308)
-			if !v96 {
-				break
-			}
-			v97 := math.Float64frombits(v85) <= float64(1.7976931348623157e+308)
-			if !v97 {
-				break
-			}
-			v98 := math.Float64frombits(v86) <= float64(1.7976931348623157e+308)
-			if !v98 {
-				break
-			}
-			v99 := math.Float64frombits(v87) <= float64(1.7976931348623157e+308)
-			if !v99 {
-				break
-			}
-			v100 := math.Float64frombits(v84) < float64(2.2250738585072014e-308)
-			v101 := math.Float64frombits(v85) < float64(2.2250738585072014e-308)
-			v102 := math.Float64frombits(v86) < float64(2.2250738585072014e-308)
-			v103 := math.Float64frombits(v87) < float64(2.2250738585072014e-308)
-			v104 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v100 {
-				v104 = chosen
-			}
-			v105 := float64(math.Float64frombits(v84) * math.Float64frombits(v104))
-			v106 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v101 {
-				v106 = chosen
-			}
-			v107 := float64(math.Float64frombits(v85) * math.Float64frombits(v106))
-			v108 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v102 {
-				v108 = chosen
-			}
-			v109 := float64(math.Float64frombits(v86) * math.Float64frombits(v108))
-			v110 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v103 {
-				v110 = chosen
-			}
-			v111 := float64(math.Float64frombits(v87) * math.Float64frombits(v110))
-			v112 := math.Float64bits(v105) & uint64(0xfffffffffffff)
-			v113 := math.Float64bits(v107) & uint64(0xfffffffffffff)
-			v114 := math.Float64bits(v109) & uint64(0xfffffffffffff)
-			v115 := math.Float64bits(v111) & uint64(0xfffffffffffff)
-			v116 := v112 | uint64(0x3ff0000000000000)
-			v117 := v113 | uint64(0x3ff0000000000000)
-			v118 := v114 | uint64(0x3ff0000000000000)
-			v119 := v115 | uint64(0x3ff0000000000000)
-			v120 := u3 <= math.Float64frombits(v116)
-			v121 := u3 <= math.Float64frombits(v117)
-			v122 := u3 <= math.Float64frombits(v118)
-			v123 := u3 <= math.Float64frombits(v119)
-			v124 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v120 {
-				v124 = chosen
-			}
-			v125 := math.Float64frombits(v116) - math.Float64frombits(v124)
-			v126 := math.Float64frombits(v116) + math.Float64frombits(v124)
-			v127 := v125 / v126
-			v128 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v121 {
-				v128 = chosen
-			}
-			v129 := math.Float64frombits(v117) - math.Float64frombits(v128)
-			v130 := math.Float64frombits(v117) + math.Float64frombits(v128)
-			v131 := v129 / v130
-			v132 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v122 {
-				v132 = chosen
-			}
-			v133 := math.Float64frombits(v118) - math.Float64frombits(v132)
-			v134 := math.Float64frombits(v118) + math.Float64frombits(v132)
-			v135 := v133 / v134
-			v136 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v123 {
-				v136 = chosen
-			}
-			v137 := math.Float64frombits(v119) - math.Float64frombits(v136)
-			v138 := math.Float64frombits(v119) + math.Float64frombits(v136)
-			v139 := v137 / v138
-			v140 := float64(v127 * v127)
-			v141 := float64(0.43173490636466755)*v140 + float64(0.5767144407437708)
-			v142 := v141*v140 + float64(0.9617988468627975)
-			v143 := v142*v140 + float64(2.8853900797904473)
-			v144 := v127*v143 + u9
-			v145 := float64(v131 * v131)
-			v146 := float64(0.43173490636466755)*v145 + float64(0.5767144407437708)
-			v147 := v146*v145 + float64(0.9617988468627975)
-			v148 := v147*v145 + float64(2.8853900797904473)
-			v149 := v131*v148 + u9
-			v150 := float64(v135 * v135)
-			v151 := float64(0.43173490636466755)*v150 + float64(0.5767144407437708)
-			v152 := v151*v150 + float64(0.9617988468627975)
-			v153 := v152*v150 + float64(2.8853900797904473)
-			v154 := v135*v153 + u9
-			v155 := float64(v139 * v139)
-			v156 := float64(0.43173490636466755)*v155 + float64(0.5767144407437708)
-			v157 := v156*v155 + float64(0.9617988468627975)
-			v158 := v157*v155 + float64(2.8853900797904473)
-			v159 := v139*v158 + u9
-			v160 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v120 {
-				v160 = chosen
-			}
-			v161 := math.Float64bits(v105) >> 52
-			v162 := v161 | uint64(0x4330000000000000)
-			v163 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v100 {
-				v163 = chosen
-			}
-			v164 := math.Float64frombits(v162) - math.Float64frombits(v163)
-			v165 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v121 {
-				v165 = chosen
-			}
-			v166 := math.Float64bits(v107) >> 52
-			v167 := v166 | uint64(0x4330000000000000)
-			v168 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v101 {
-				v168 = chosen
-			}
-			v169 := math.Float64frombits(v167) - math.Float64frombits(v168)
-			v170 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v122 {
-				v170 = chosen
-			}
-			v171 := math.Float64bits(v109) >> 52
-			v172 := v171 | uint64(0x4330000000000000)
-			v173 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v102 {
-				v173 = chosen
-			}
-			v174 := math.Float64frombits(v172) - math.Float64frombits(v173)
-			v175 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v123 {
-				v175 = chosen
-			}
-			v176 := math.Float64bits(v111) >> 52
-			v177 := v176 | uint64(0x4330000000000000)
-			v178 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v103 {
-				v178 = chosen
-			}
-			v179 := math.Float64frombits(v177) - math.Float64frombits(v178)
-			v180 := v164 - math.Float64frombits(v160)
-			v181 := v169 - math.Float64frombits(v165)
-			v182 := v174 - math.Float64frombits(v170)
-			v183 := v179 - math.Float64frombits(v175)
-			v184 := float64(v180 * u11)
-			v185 := v184 - v144*u10
-			v186 := float64(v181 * u11)
-			v187 := v186 - v149*u10
-			v188 := float64(v182 * u11)
-			v189 := v188 - v154*u10
-			v190 := float64(v183 * u11)
-			v191 := v190 - v159*u10
-			v192 := math.Float64frombits(uint64(0x0)) - v180*u6
-			v193 := math.Float64frombits(uint64(0x0)) - v181*u6
-			v194 := math.Float64frombits(uint64(0x0)) - v182*u6
-			v195 := math.Float64frombits(uint64(0x0)) - v183*u6
-			v196 := v192 + v185
-			v197 := v196 + float64(6.755399441055744e+15)
-			v198 := v197 - float64(6.755399441055744e+15)
-			v199 := v192 - v198
-			v200 := v199 + v185
-			v201 := v193 + v187
-			v202 := v201 + float64(6.755399441055744e+15)
-			v203 := v202 - float64(6.755399441055744e+15)
-			v204 := v193 - v203
-			v205 := v204 + v187
-			v206 := v194 + v189
-			v207 := v206 + float64(6.755399441055744e+15)
-			v208 := v207 - float64(6.755399441055744e+15)
-			v209 := v194 - v208
-			v210 := v209 + v189
-			v211 := v195 + v191
-			v212 := v211 + float64(6.755399441055744e+15)
-			v213 := v212 - float64(6.755399441055744e+15)
-			v214 := v195 - v213
-			v215 := v214 + v191
-			v216 := float64(0.00015461447461298118)*v200 + float64(0.0013390867351353245)
-			v217 := float64(0.00015461447461298118)*v205 + float64(0.0013390867351353245)
-			v218 := float64(0.00015461447461298118)*v210 + float64(0.0013390867351353245)
-			v219 := float64(0.00015461447461298118)*v215 + float64(0.0013390867351353245)
-			v220 := v216*v200 + float64(0.009618056669891503)
-			v221 := v220*v200 + float64(0.05550357104253053)
-			v222 := v221*v200 + float64(0.24022650922342711)
-			v223 := v222*v200 + float64(0.6931471880293425)
-			v224 := v223*v200 + float64(1.0)
-			v225 := v217*v205 + float64(0.009618056669891503)
-			v226 := v225*v205 + float64(0.05550357104253053)
-			v227 := v226*v205 + float64(0.24022650922342711)
-			v228 := v227*v205 + float64(0.6931471880293425)
-			v229 := v228*v205 + float64(1.0)
-			v230 := v218*v210 + float64(0.009618056669891503)
-			v231 := v230*v210 + float64(0.05550357104253053)
-			v232 := v231*v210 + float64(0.24022650922342711)
-			v233 := v232*v210 + float64(0.6931471880293425)
-			v234 := v233*v210 + float64(1.0)
-			v235 := v219*v215 + float64(0.009618056669891503)
-			v236 := v235*v215 + float64(0.05550357104253053)
-			v237 := v236*v215 + float64(0.24022650922342711)
-			v238 := v237*v215 + float64(0.6931471880293425)
-			v239 := v238*v215 + float64(1.0)
-			v240 := float64(float64(1.0) * v224)
-			v241 := float64(float64(1.0) * v229)
-			v242 := float64(float64(1.0) * v234)
-			v243 := float64(float64(1.0) * v239)
-			v244 := float64(-64.0) < v198
-			v245 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v198); v244 {
-				v245 = chosen
-			}
-			v246 := float64(-64.0) < v203
-			v247 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v203); v246 {
-				v247 = chosen
-			}
-			v248 := float64(-64.0) < v208
-			v249 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v208); v248 {
-				v249 = chosen
-			}
-			v250 := float64(-64.0) < v213
-			v251 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v213); v250 {
-				v251 = chosen
-			}
-			v252 := math.Float64frombits(v245) < float64(64.0)
-			v253 := uint64(0x4050000000000000)
-			if chosen := v245; v252 {
-				v253 = chosen
-			}
-			v254 := math.Float64frombits(v253) + float64(4.503599627371519e+15)
-			v255 := math.Float64bits(v254) << 52
-			v256 := float64(v240 * math.Float64frombits(v255))
-			v257 := math.Float64frombits(v247) < float64(64.0)
-			v258 := uint64(0x4050000000000000)
-			if chosen := v247; v257 {
-				v258 = chosen
-			}
-			v259 := math.Float64frombits(v258) + float64(4.503599627371519e+15)
-			v260 := math.Float64bits(v259) << 52
-			v261 := float64(v241 * math.Float64frombits(v260))
-			v262 := math.Float64frombits(v249) < float64(64.0)
-			v263 := uint64(0x4050000000000000)
-			if chosen := v249; v262 {
-				v263 = chosen
-			}
-			v264 := math.Float64frombits(v263) + float64(4.503599627371519e+15)
-			v265 := math.Float64bits(v264) << 52
-			v266 := float64(v242 * math.Float64frombits(v265))
-			v267 := math.Float64frombits(v251) < float64(64.0)
-			v268 := uint64(0x4050000000000000)
-			if chosen := v251; v267 {
-				v268 = chosen
-			}
-			v269 := math.Float64frombits(v268) + float64(4.503599627371519e+15)
-			v270 := math.Float64bits(v269) << 52
-			v271 := float64(v243 * math.Float64frombits(v270))
-			v272 := float64(v256 * u13)
-			v273 := v32 - v20
-			v274 := v32*v272 + v273
-			v275 := float64(v261 * u13)
-			v276 := v33 - v21
-			v277 := v33*v275 + v276
-			v278 := float64(v266 * u13)
-			v279 := v34 - v22
-			v280 := v34*v278 + v279
-			v281 := float64(v271 * u13)
-			v282 := v35 - v23
-			v283 := v35*v281 + v282
-			v284 := float64(v274 * v274)
-			v285 := v12 - v0
-			v286 := v12*v272 + v285
-			v287 := v286*v286 + v284
-			v288 := v287 / math.Float64frombits(v47)
-			v289 := float64(v277 * v277)
-			v290 := v13 - v1
-			v291 := v13*v275 + v290
-			v292 := v291*v291 + v289
-			v293 := v292 / math.Float64frombits(v51)
-			v294 := float64(v280 * v280)
-			v295 := v14 - v2
-			v296 := v14*v278 + v295
-			v297 := v296*v296 + v294
-			v298 := v297 / math.Float64frombits(v55)
-			v299 := float64(v283 * v283)
-			v300 := v15 - v3
-			v301 := v15*v281 + v300
-			v302 := v301*v301 + v299
-			v303 := v302 / math.Float64frombits(v59)
-			v304 := float64(math.Sqrt(float64(v288)))
-			v305 := float64(math.Sqrt(float64(v293)))
-			v306 := float64(math.Sqrt(float64(v298)))
-			v307 := float64(math.Sqrt(float64(v303)))
-			v308 := v272 < float64(1.0)
-			v309 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v272); v308 {
-				v309 = chosen
-			}
-			v310 := v275 < float64(1.0)
-			v311 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v275); v310 {
-				v311 = chosen
-			}
-			v312 := v278 < float64(1.0)
-			v313 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v278); v312 {
-				v313 = chosen
-			}
-			v314 := v281 < float64(1.0)
-			v315 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v281); v314 {
-				v315 = chosen
-			}
-			v316 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v317 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v318 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v319 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v320 := float64(u0 * math.Float64frombits(v316))
-			v321 := float64(u0 * math.Float64frombits(v317))
-			v322 := float64(u0 * math.Float64frombits(v318))
-			v323 := float64(u0 * math.Float64frombits(v319))
-			v324 := v320 < v46
-			v325 := v321 < v50
-			v326 := v322 < v54
-			v327 := v323 < v58
-			v328 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v329 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v330 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v331 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-			v332 := float64(u2 * math.Float64frombits(v328))
-			v333 := float64(u2 * math.Float64frombits(v329))
-			v334 := float64(u2 * math.Float64frombits(v330))
-			v335 := float64(u2 * math.Float64frombits(v331))
-			v336 := v46 <= v332
-			v337 := v50 <= v333
-			v338 := v54 <= v334
-			v339 := v58 <= v335
-			v340 := v324 || v336
-			v341 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v340 {
-				v341 = chosen
-			}
-			v342 := math.Float64frombits(v341)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v343 := math.Float64frombits(v309)*float64(7.450580785661742e-08) + v342
-			v344 := v304 + v343
-			v345 := v325 || v337
-			v346 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v345 {
-				v346 = chosen
-			}
-			v347 := math.Float64frombits(v346)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v348 := math.Float64frombits(v311)*float64(7.450580785661742e-08) + v347
-			v349 := v305 + v348
-			v350 := v326 || v338
-			v351 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v350 {
-				v351 = chosen
-			}
-			v352 := math.Float64frombits(v351)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v353 := math.Float64frombits(v313)*float64(7.450580785661742e-08) + v352
-			v354 := v306 + v353
-			v355 := v327 || v339
-			v356 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v355 {
-				v356 = chosen
-			}
-			v357 := math.Float64frombits(v356)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v358 := math.Float64frombits(v315)*float64(7.450580785661742e-08) + v357
-			v359 := v307 + v358
-			v360 := v256*u15 + u16
-			v361 := u14 < v360
-			v362 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v360); v361 {
-				v362 = chosen
-			}
-			v363 := float64(v344 * math.Float64frombits(v362))
-			v364 := v261*u15 + u16
-			v365 := u14 < v364
-			v366 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v364); v365 {
-				v366 = chosen
-			}
-			v367 := float64(v349 * math.Float64frombits(v366))
-			v368 := v266*u15 + u16
-			v369 := u14 < v368
-			v370 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v368); v369 {
-				v370 = chosen
-			}
-			v371 := float64(v354 * math.Float64frombits(v370))
-			v372 := v271*u15 + u16
-			v373 := u14 < v372
-			v374 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v372); v373 {
-				v374 = chosen
-			}
-			v375 := float64(v359 * math.Float64frombits(v374))
-			v376 := v256 <= u12
-			v377 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v363); v376 {
-				v377 = chosen
-			}
-			v378 := v377
-			if chosen := uint64(0x7ff0000000000000); v336 {
-				v378 = chosen
-			}
-			v379 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v324 {
-				v379 = chosen
-			}
-			v380 := v378
-			if chosen := v379; v72 {
-				v380 = chosen
-			}
-			v381 := v261 <= u12
-			v382 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v367); v381 {
-				v382 = chosen
-			}
-			v383 := v382
-			if chosen := uint64(0x7ff0000000000000); v337 {
-				v383 = chosen
-			}
-			v384 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v325 {
-				v384 = chosen
-			}
-			v385 := v383
-			if chosen := v384; v73 {
-				v385 = chosen
-			}
-			v386 := v266 <= u12
-			v387 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v371); v386 {
-				v387 = chosen
-			}
-			v388 := v387
-			if chosen := uint64(0x7ff0000000000000); v338 {
-				v388 = chosen
-			}
-			v389 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v326 {
-				v389 = chosen
-			}
-			v390 := v388
-			if chosen := v389; v74 {
-				v390 = chosen
-			}
-			v391 := v271 <= u12
-			v392 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v375); v391 {
-				v392 = chosen
-			}
-			v393 := v392
-			if chosen := uint64(0x7ff0000000000000); v339 {
-				v393 = chosen
-			}
-			v394 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v327 {
-				v394 = chosen
-			}
-			v395 := v393
-			if chosen := v394; v75 {
-				v395 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v380)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v341))
-			if chosen := float64(math.Float64frombits(v385)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v346))
-			if chosen := float64(math.Float64frombits(v390)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v351))
-			if chosen := float64(math.Float64frombits(v395)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v356))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(z[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(z[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -853,56 +325,32 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u1) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u1) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
 			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
 			v52 := v51 | uint64(0x3ff0000000000000)
 			v53 := u3 <= math.Float64frombits(v52)
-			v54 := math.Float64bits(u8)
-			if chosen := math.Float64bits(u7); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float64bits(u7), math.Float64bits(u8))
 			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
@@ -913,43 +361,19 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v62 := v57*v61 + u9
 			v63 := math.Float64bits(v50) >> 52
 			v64 := v63 | uint64(0x4330000000000000)
-			v65 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v48 {
-				v65 = chosen
-			}
+			v65 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v66 := math.Float64frombits(v64) - math.Float64frombits(v65)
 			v67 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v68 := v47
-			if chosen := math.Float64bits(v66); v67 {
-				v68 = chosen
-			}
-			v69 := v18
-			if chosen := uint64(0x0); v46 {
-				v69 = chosen
-			}
+			v68 := support.Choose(v67, math.Float64bits(v66), v47)
+			v69 := support.Choose(v46, uint64(0x0), v18)
 			v70 := math.Float64frombits(v69)*float64(2.0) + math.Float64frombits(v68)
-			v71 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v71 = chosen
-			}
+			v71 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v72 := float64(v38 * math.Float64frombits(v71))
-			v73 := math.Float64bits(v72)
-			if chosen := math.Float64bits(v42); v46 {
-				v73 = chosen
-			}
+			v73 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v72))
 			v74 := math.Float64frombits(v73) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v75 := math.Float64bits(v70)
-			if chosen := uint64(0x7ff0000000000000); v74 {
-				v75 = chosen
-			}
-			v76 := v75
-			if chosen := v68; v46 {
-				v76 = chosen
-			}
-			v77 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v53 {
-				v77 = chosen
-			}
+			v75 := support.Choose(v74, uint64(0x7ff0000000000000), math.Float64bits(v70))
+			v76 := support.Choose(v46, v68, v75)
+			v77 := support.Choose(v53, math.Float64bits(u4), math.Float64bits(u5))
 			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
 			v79 := float64(v78 * u11)
 			v80 := v79 - v62*u10
@@ -967,15 +391,9 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v92 := v91*v86 + float64(1.0)
 			v93 := float64(float64(1.0) * v92)
 			v94 := float64(-64.0) < v84
-			v95 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v84); v94 {
-				v95 = chosen
-			}
+			v95 := support.Choose(v94, math.Float64bits(v84), uint64(0xc050000000000000))
 			v96 := math.Float64frombits(v95) < float64(64.0)
-			v97 := uint64(0x4050000000000000)
-			if chosen := v95; v96 {
-				v97 = chosen
-			}
+			v97 := support.Choose(v96, v95, uint64(0x4050000000000000))
 			v98 := math.Float64frombits(v97) + float64(4.503599627371519e+15)
 			v99 := math.Float64bits(v98) << 52
 			v100 := float64(v93 * math.Float64frombits(v99))
@@ -985,61 +403,34 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v104 := float64(real(x[i]))
 			v105 := math.Float64bits(v104) & uint64(0x7fffffffffffffff)
 			v106 := math.Float64frombits(v103) < math.Float64frombits(v105)
-			v107 := v103
-			if chosen := v105; v106 {
-				v107 = chosen
-			}
+			v107 := support.Choose(v106, v105, v103)
 			v108 := math.Float64frombits(v107) < float64(2.2250738585072014e-308)
-			v109 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v108 {
-				v109 = chosen
-			}
+			v109 := support.Choose(v108, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v110 := float64(math.Float64frombits(v107) * math.Float64frombits(v109))
 			v111 := math.Float64bits(v110) >> 52
 			v112 := v111 | uint64(0x4330000000000000)
-			v113 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v108 {
-				v113 = chosen
-			}
+			v113 := support.Choose(v108, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v114 := math.Float64frombits(v112) - math.Float64frombits(v113)
 			v115 := math.Float64frombits(v107) <= float64(1.7976931348623157e+308)
-			v116 := v107
-			if chosen := math.Float64bits(v114); v115 {
-				v116 = chosen
-			}
+			v116 := support.Choose(v115, math.Float64bits(v114), v107)
 			v117 := math.Float64frombits(v116) < float64(-1022.0)
-			v118 := v116
-			if chosen := uint64(0xc08ff00000000000); v117 {
-				v118 = chosen
-			}
+			v118 := support.Choose(v117, uint64(0xc08ff00000000000), v116)
 			v119 := float64(1022.0) < math.Float64frombits(v118)
-			v120 := v118
-			if chosen := uint64(0x408ff00000000000); v119 {
-				v120 = chosen
-			}
+			v120 := support.Choose(v119, uint64(0x408ff00000000000), v118)
 			v121 := math.Float64bits(v104) | math.Float64bits(v102)
 			v122 := math.Float64frombits(v121) == math.Float64frombits(uint64(0x0))
 			v123 := float64(v102 * v102)
 			v124 := v104*v104 + v123
-			v125 := math.Float64bits(v124)
-			if chosen := uint64(0x3ff0000000000000); v122 {
-				v125 = chosen
-			}
+			v125 := support.Choose(v122, uint64(0x3ff0000000000000), math.Float64bits(v124))
 			v126 := float64(7.888609052210118e-31) <= math.Float64frombits(v125)
 			v127 := math.Float64frombits(v125) <= float64(8.507059173023462e+37)
 			v128 := v126 && v127
-			v129 := v120
-			if chosen := uint64(0x0); v128 {
-				v129 = chosen
-			}
+			v129 := support.Choose(v128, uint64(0x0), v120)
 			v130 := -math.Float64frombits(v129)
 			v131 := v130 + float64(4.503599627371519e+15)
 			v132 := math.Float64bits(v131) << 52
 			v133 := float64(v0 * math.Float64frombits(v132))
-			v134 := math.Float64bits(v133)
-			if chosen := math.Float64bits(v0); v128 {
-				v134 = chosen
-			}
+			v134 := support.Choose(v128, math.Float64bits(v0), math.Float64bits(v133))
 			v135 := -math.Float64frombits(v120)
 			v136 := v135 + float64(4.503599627371519e+15)
 			v137 := math.Float64bits(v136) << 52
@@ -1050,115 +441,58 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v142 := math.Float64bits(v102) & uint64(0x8000000000000000)
 			v143 := math.Float64bits(u1) | v142
 			v144 := float64(v102 * math.Float64frombits(uint64(0x0)))
-			v145 := math.Float64bits(v144)
-			if chosen := v143; v140 {
-				v145 = chosen
-			}
-			v146 := math.Float64bits(v138)
-			if chosen := v145; v141 {
-				v146 = chosen
-			}
-			v147 := v146
-			if chosen := math.Float64bits(v102); v128 {
-				v147 = chosen
-			}
+			v145 := support.Choose(v140, v143, math.Float64bits(v144))
+			v146 := support.Choose(v141, v145, math.Float64bits(v138))
+			v147 := support.Choose(v128, math.Float64bits(v102), v146)
 			v148 := math.Float64frombits(v134) - math.Float64frombits(v147)
 			v149 := math.Float64frombits(v134)*v101 + v148
 			v150 := float64(v149 * v149)
 			v151 := float64(v2 * math.Float64frombits(v132))
-			v152 := math.Float64bits(v151)
-			if chosen := math.Float64bits(v2); v128 {
-				v152 = chosen
-			}
+			v152 := support.Choose(v128, math.Float64bits(v2), math.Float64bits(v151))
 			v153 := float64(v104 * math.Float64frombits(v137))
 			v154 := math.Float64bits(v104) & uint64(0x8000000000000000)
 			v155 := math.Float64bits(u1) | v154
 			v156 := float64(v104 * math.Float64frombits(uint64(0x0)))
-			v157 := math.Float64bits(v156)
-			if chosen := v155; v139 {
-				v157 = chosen
-			}
-			v158 := math.Float64bits(v153)
-			if chosen := v157; v141 {
-				v158 = chosen
-			}
-			v159 := v158
-			if chosen := math.Float64bits(v104); v128 {
-				v159 = chosen
-			}
+			v157 := support.Choose(v139, v155, math.Float64bits(v156))
+			v158 := support.Choose(v141, v157, math.Float64bits(v153))
+			v159 := support.Choose(v128, math.Float64bits(v104), v158)
 			v160 := math.Float64frombits(v152) - math.Float64frombits(v159)
 			v161 := math.Float64frombits(v152)*v101 + v160
 			v162 := v161*v161 + v150
 			v163 := float64(math.Float64frombits(v146) * math.Float64frombits(v146))
 			v164 := math.Float64frombits(v158)*math.Float64frombits(v158) + v163
-			v165 := math.Float64bits(v164)
-			if chosen := v125; v128 {
-				v165 = chosen
-			}
+			v165 := support.Choose(v128, v125, math.Float64bits(v164))
 			v166 := v162 / math.Float64frombits(v165)
 			v167 := float64(math.Sqrt(float64(v166)))
 			v168 := v101 < float64(1.0)
-			v169 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v101); v168 {
-				v169 = chosen
-			}
-			v170 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v141 {
-				v170 = chosen
-			}
+			v169 := support.Choose(v168, math.Float64bits(v101), uint64(0x3ff0000000000000))
+			v170 := support.Choose(v141, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v171 := float64(v164 * math.Float64frombits(v170))
-			v172 := math.Float64bits(v171)
-			if chosen := math.Float64bits(v124); v128 {
-				v172 = chosen
-			}
+			v172 := support.Choose(v128, math.Float64bits(v124), math.Float64bits(v171))
 			v173 := float64(u0 * math.Float64frombits(v132))
-			v174 := math.Float64bits(v173)
-			if chosen := math.Float64bits(u0); v128 {
-				v174 = chosen
-			}
+			v174 := support.Choose(v128, math.Float64bits(u0), math.Float64bits(v173))
 			v175 := v174 & uint64(0x7fffffffffffffff)
 			v176 := float64(math.Float64frombits(v174) * math.Float64frombits(v175))
 			v177 := v176 < math.Float64frombits(v172)
 			v178 := float64(u2 * math.Float64frombits(v132))
-			v179 := math.Float64bits(v178)
-			if chosen := math.Float64bits(u2); v128 {
-				v179 = chosen
-			}
+			v179 := support.Choose(v128, math.Float64bits(u2), math.Float64bits(v178))
 			v180 := v179 & uint64(0x7fffffffffffffff)
 			v181 := float64(math.Float64frombits(v179) * math.Float64frombits(v180))
 			v182 := math.Float64frombits(v172) <= v181
 			v183 := v177 || v182
-			v184 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v183 {
-				v184 = chosen
-			}
+			v184 := support.Choose(v183, uint64(0x0), uint64(0x3ff0000000000000))
 			v185 := math.Float64frombits(v184)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
 			v186 := math.Float64frombits(v169)*float64(7.450580785661742e-08) + v185
 			v187 := v167 + v186
 			v188 := v100*u15 + u16
 			v189 := u14 < v188
-			v190 := math.Float64bits(u14)
-			if chosen := math.Float64bits(v188); v189 {
-				v190 = chosen
-			}
+			v190 := support.Choose(v189, math.Float64bits(v188), math.Float64bits(u14))
 			v191 := float64(v187 * math.Float64frombits(v190))
 			v192 := v100 <= u12
-			v193 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v191); v192 {
-				v193 = chosen
-			}
-			v194 := v193
-			if chosen := uint64(0x7ff0000000000000); v182 {
-				v194 = chosen
-			}
-			v195 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v177 {
-				v195 = chosen
-			}
-			v196 := v194
-			if chosen := v195; v40 {
-				v196 = chosen
-			}
+			v193 := support.Choose(v192, math.Float64bits(v191), uint64(0x7ff0000000000000))
+			v194 := support.Choose(v182, uint64(0x7ff0000000000000), v193)
+			v195 := support.Choose(v177, uint64(0x3ff0000000000000), uint64(0x0))
+			v196 := support.Choose(v40, v195, v194)
 			v197 := v104 == v104
 			v198 := v2 == v2
 			v199 := v197 && v198
@@ -1166,33 +500,21 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v201 := v0 == v0
 			v202 := v200 && v201
 			v203 := v199 && v202
-			v204 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v203 {
-				v204 = chosen
-			}
+			v204 := support.Choose(v203, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v205 := v104 == v2
 			v206 := v102 == v0
 			v207 := v205 && v206
-			v208 := v204
-			if chosen := uint64(0x0); v207 {
-				v208 = chosen
-			}
+			v208 := support.Choose(v207, uint64(0x0), v204)
 			v209 := math.Float64frombits(v105) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v210 := v209 && v198
 			v211 := math.Float64frombits(v103) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v212 := v211 && v201
 			v213 := v210 && v212
-			v214 := v208
-			if chosen := v196; v213 {
-				v214 = chosen
+			v214 := support.Choose(v213, v196, v208)
+			if candidate := float64(math.Float64frombits(v214)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v214)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v215 := uint64(0x0)
-			if chosen := v184; v213 {
-				v215 = chosen
-			}
+			v215 := support.Choose(v213, v184, uint64(0x0))
 			undecidedTotal0 += float64(math.Float64frombits(v215))
 		}
 	}
@@ -1287,1161 +609,318 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]float64
+			for j := range 16 {
+				v0[j] = float64(w[j])
+				v2 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				if !v2 {
+					break usual
+				}
+				v1[j] = float64(real(x[j]))
+				v3 := math.Float64bits(v1[j]) & uint64(0x7fffffffffffffff)
+				v4 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]float64
+			var v6 [16]float64
+			for j := range 16 {
+				v6[j] = float64(real(z[j]))
+				v7 := v6[j] == v6[j]
+				if !v7 {
+					break usual
+				}
+				v5[j] = float64(imag(x[j]))
+				v8 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v9 := math.Float64frombits(v8) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v9 {
+					break usual
+				}
+			}
+			var v10 [16]float64
+			for j := range 16 {
+				v10[j] = float64(imag(z[j]))
+				v11 := v10[j] == v10[j]
+				if !v11 {
+					break usual
+				}
+				v12 := u0 < v0[j]
+				v13 := support.Choose(v12, math.Float64bits(u0), math.Float64bits(v0[j]))
+				v14 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v13)
+				if !v14 {
+					break usual
+				}
+			}
+			var v15 [16]uint64
+			var v16 [16]bool
+			for j := range 16 {
+				v17 := math.Float64bits(v1[j]) | math.Float64bits(v5[j])
+				v16[j] = math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
+				v18 := float64(v5[j] * v5[j])
+				v19 := v1[j]*v1[j] + v18
+				v15[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v19))
+				v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
+				if !v20 {
+					break usual
+				}
+			}
+			for j := range 16 {
+				v21 := math.Float64frombits(v15[j]) <= float64(8.507059173023462e+37)
+				if !v21 {
+					break usual
+				}
+				v22 := math.Float64frombits(v15[j]) <= float64(1.7976931348623157e+308)
+				if !v22 {
+					break usual
+				}
+				v23 := v0[j] <= float64(1.7976931348623157e+308)
+				if !v23 {
+					break usual
+				}
+			}
+			var v24 [16]uint64
+			var v25 [16]bool
+			for j := range 16 {
+				v26 := math.Float64bits(v6[j]) | math.Float64bits(v10[j])
+				v25[j] = math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
+				v27 := float64(v10[j] * v10[j])
+				v28 := v6[j]*v6[j] + v27
+				v24[j] = support.Choose(v25[j], uint64(0x3ff0000000000000), math.Float64bits(v28))
+				v29 := float64(7.888609052210118e-31) <= math.Float64frombits(v24[j])
+				if !v29 {
+					break usual
+				}
+			}
+			for j := range 16 {
+				v30 := math.Float64frombits(v24[j]) <= float64(8.507059173023462e+37)
+				if !v30 {
+					break usual
+				}
+				v31 := math.Float64frombits(v24[j]) <= float64(1.7976931348623157e+308)
+				if !v31 {
+					break usual
+				}
+			}
+			var v32 [16]bool
+			var v33 [16]uint64
+			var v34 [16]float64
+			var v35 [16]bool
+			for j := range 16 {
+				v35[j] = math.Float64frombits(v15[j]) < float64(2.2250738585072014e-308)
+				v36 := support.Choose(v35[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v34[j] = float64(math.Float64frombits(v15[j]) * math.Float64frombits(v36))
+				v37 := math.Float64bits(v34[j]) & uint64(0xfffffffffffff)
+				v33[j] = v37 | uint64(0x3ff0000000000000)
+				v32[j] = u2 <= math.Float64frombits(v33[j])
+			}
+			var v38 [16]uint64
+			var v39 [16]float64
+			for j := range 16 {
+				v40 := support.Choose(v32[j], math.Float64bits(u6), math.Float64bits(u7))
+				v41 := math.Float64frombits(v33[j]) - math.Float64frombits(v40)
+				v42 := math.Float64frombits(v33[j]) + math.Float64frombits(v40)
+				v43 := v41 / v42
+				v44 := float64(v43 * v43)
+				v45 := float64(0.43173490636466755)*v44 + float64(0.5767144407437708)
+				v46 := v45*v44 + float64(0.9617988468627975)
+				v47 := v46*v44 + float64(2.8853900797904473)
+				v39[j] = v43*v47 + u8
+				v38[j] = support.Choose(v32[j], math.Float64bits(u3), math.Float64bits(u4))
+			}
+			var v48 [16]float64
+			var v49 [16]float64
+			for j := range 16 {
+				v50 := math.Float64bits(v34[j]) >> 52
+				v51 := v50 | uint64(0x4330000000000000)
+				v52 := support.Choose(v35[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v53 := math.Float64frombits(v51) - math.Float64frombits(v52)
+				v48[j] = v53 - math.Float64frombits(v38[j])
+				v54 := float64(v48[j] * u10)
+				v49[j] = v54 - v39[j]*u9
+			}
+			var v55 [16]float64
+			var v56 [16]float64
+			for j := range 16 {
+				v57 := v0[j] < float64(2.2250738585072014e-308)
+				v58 := support.Choose(v57, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v56[j] = float64(v0[j] * math.Float64frombits(v58))
+				v59 := math.Float64bits(v56[j]) >> 52
+				v60 := v59 | uint64(0x4330000000000000)
+				v61 := support.Choose(v57, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v55[j] = math.Float64frombits(v60) - math.Float64frombits(v61)
+			}
+			var v62 [16]float64
+			var v63 [16]float64
+			for j := range 16 {
+				v64 := v55[j] - v48[j]*u5
+				v65 := v64 + v49[j]
+				v66 := v65 + float64(6.755399441055744e+15)
+				v63[j] = v66 - float64(6.755399441055744e+15)
+				v67 := v64 - v63[j]
+				v62[j] = v67 + v49[j]
+			}
+			var v68 [16]float64
+			for j := range 16 {
+				v69 := float64(0.00015461447461298118)*v62[j] + float64(0.0013390867351353245)
+				v70 := v69*v62[j] + float64(0.009618056669891503)
+				v71 := v70*v62[j] + float64(0.05550357104253053)
+				v72 := v71*v62[j] + float64(0.24022650922342711)
+				v73 := v72*v62[j] + float64(0.6931471880293425)
+				v68[j] = v73*v62[j] + float64(1.0)
+			}
+			var v74 [16]float64
+			var v75 [16]uint64
+			for j := range 16 {
+				v76 := math.Float64bits(v56[j]) & uint64(0xfffffffffffff)
+				v75[j] = v76 | uint64(0x3ff0000000000000)
+				v77 := float64(math.Float64frombits(v75[j]) * v68[j])
+				v78 := float64(-64.0) < v63[j]
+				v79 := support.Choose(v78, math.Float64bits(v63[j]), uint64(0xc050000000000000))
+				v80 := math.Float64frombits(v79) < float64(64.0)
+				v81 := support.Choose(v80, v79, uint64(0x4050000000000000))
+				v82 := math.Float64frombits(v81) + float64(4.503599627371519e+15)
+				v83 := math.Float64bits(v82) << 52
+				v74[j] = float64(v77 * math.Float64frombits(v83))
+			}
+			var v84 [16]uint64
+			var v85 [16]bool
+			var v86 [16]bool
+			for j := range 16 {
+				v87 := v74[j] < float64(2.0)
+				v88 := support.Choose(v87, math.Float64bits(v74[j]), uint64(0x4000000000000000))
+				v89 := support.Choose(v16[j], uint64(0x4000000000000000), v88)
+				v86[j] = math.Float64frombits(v89) < float64(0.9999980926513672)
+				v85[j] = float64(1.0000019073486328) < math.Float64frombits(v89)
+				v90 := v86[j] || v85[j]
+				v84[j] = support.Choose(v90, uint64(0x0), uint64(0x3ff0000000000000))
+			}
+			var v91 [16]uint64
+			var v92 [16]float64
+			var v93 [16]bool
+			var v94 [16]float64
+			for j := range 16 {
+				v94[j] = math.Float64frombits(v84[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+				v93[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
+				v95 := support.Choose(v93[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v92[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v95))
+				v96 := math.Float64bits(v92[j]) & uint64(0xfffffffffffff)
+				v91[j] = v96 | uint64(0x3ff0000000000000)
+			}
+			var v97 [16]uint64
+			var v98 [16]float64
+			for j := range 16 {
+				v99 := u2 <= math.Float64frombits(v91[j])
+				v100 := support.Choose(v99, math.Float64bits(u6), math.Float64bits(u7))
+				v101 := math.Float64frombits(v91[j]) - math.Float64frombits(v100)
+				v102 := math.Float64frombits(v91[j]) + math.Float64frombits(v100)
+				v103 := v101 / v102
+				v104 := float64(v103 * v103)
+				v105 := float64(0.43173490636466755)*v104 + float64(0.5767144407437708)
+				v106 := v105*v104 + float64(0.9617988468627975)
+				v107 := v106*v104 + float64(2.8853900797904473)
+				v98[j] = v103*v107 + u8
+				v97[j] = support.Choose(v99, math.Float64bits(u3), math.Float64bits(u4))
+			}
+			var v108 [16]float64
+			var v109 [16]float64
+			for j := range 16 {
+				v110 := math.Float64bits(v92[j]) >> 52
+				v111 := v110 | uint64(0x4330000000000000)
+				v112 := support.Choose(v93[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v113 := math.Float64frombits(v111) - math.Float64frombits(v112)
+				v114 := v113 - math.Float64frombits(v97[j])
+				v115 := float64(v114 * u10)
+				v109[j] = v115 - v98[j]*u9
+				v108[j] = v55[j] - v114*u5
+			}
+			var v116 [16]float64
+			var v117 [16]float64
+			for j := range 16 {
+				v118 := v108[j] + v109[j]
+				v119 := v118 + float64(6.755399441055744e+15)
+				v116[j] = v119 - float64(6.755399441055744e+15)
+				v120 := v108[j] - v116[j]
+				v121 := v120 + v109[j]
+				v122 := float64(0.00015461447461298118)*v121 + float64(0.0013390867351353245)
+				v123 := v122*v121 + float64(0.009618056669891503)
+				v124 := v123*v121 + float64(0.05550357104253053)
+				v125 := v124*v121 + float64(0.24022650922342711)
+				v126 := v125*v121 + float64(0.6931471880293425)
+				v127 := v126*v121 + float64(1.0)
+				v117[j] = float64(math.Float64frombits(v75[j]) * v127)
+			}
+			var v128 [16]float64
+			for j := range 16 {
+				v129 := float64(-64.0) < v116[j]
+				v130 := support.Choose(v129, math.Float64bits(v116[j]), uint64(0xc050000000000000))
+				v131 := math.Float64frombits(v130) < float64(64.0)
+				v132 := support.Choose(v131, v130, uint64(0x4050000000000000))
+				v133 := math.Float64frombits(v132) + float64(4.503599627371519e+15)
+				v134 := math.Float64bits(v133) << 52
+				v128[j] = float64(v117[j] * math.Float64frombits(v134))
+			}
+			var v135 [16]float64
+			var v136 [16]float64
+			for j := range 16 {
+				v137 := float64(v128[j] * u12)
+				v138 := v137 < float64(1.0)
+				v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x3ff0000000000000))
+				v136[j] = math.Float64frombits(v139)*float64(7.450580785661742e-08) + v94[j]
+				v140 := v10[j] - v5[j]
+				v141 := v10[j]*v137 + v140
+				v142 := float64(v141 * v141)
+				v143 := v6[j] - v1[j]
+				v144 := v6[j]*v137 + v143
+				v145 := v144*v144 + v142
+				v135[j] = v145 / math.Float64frombits(v15[j])
+			}
+			for j := range 16 {
+				v146 := float64(math.Sqrt(float64(v135[j])))
+				v147 := v146 + v136[j]
+				v148 := v128[j]*u14 + u15
+				v149 := u13 < v148
+				v150 := support.Choose(v149, math.Float64bits(v148), math.Float64bits(u13))
+				v151 := float64(v147 * math.Float64frombits(v150))
+				v152 := v128[j] <= u11
+				v153 := support.Choose(v152, math.Float64bits(v151), uint64(0x7ff0000000000000))
+				v154 := support.Choose(v85[j], uint64(0x7ff0000000000000), v153)
+				v155 := support.Choose(v86[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v156 := support.Choose(v25[j], v155, v154)
+				if candidate := float64(math.Float64frombits(v156)); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+			}
+			for j := range 16 {
+				undecidedTotal0 += float64(math.Float64frombits(v84[j]))
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
-			if !v5 {
-				break
-			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float64(real(x[0]))
-			v9 := float64(real(x[1]))
-			v10 := float64(real(x[2]))
-			v11 := float64(real(x[3]))
-			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
-			v13 := math.Float64frombits(v12) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v13 {
-				break
-			}
-			v14 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
-			v15 := math.Float64frombits(v14) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v15 {
-				break
-			}
-			v16 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
-			v17 := math.Float64frombits(v16) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v17 {
-				break
-			}
-			v18 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
-			v19 := math.Float64frombits(v18) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v19 {
-				break
-			}
-			v20 := float64(real(z[0]))
-			v21 := float64(real(z[1]))
-			v22 := float64(real(z[2]))
-			v23 := float64(real(z[3]))
-			v24 := v20 == v20
-			if !v24 {
-				break
-			}
-			v25 := v21 == v21
-			if !v25 {
-				break
-			}
-			v26 := v22 == v22
-			if !v26 {
-				break
-			}
-			v27 := v23 == v23
-			if !v27 {
-				break
-			}
-			v28 := float64(imag(x[0]))
-			v29 := float64(imag(x[1]))
-			v30 := float64(imag(x[2]))
-			v31 := float64(imag(x[3]))
-			v32 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
-			v33 := math.Float64frombits(v32) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v33 {
-				break
-			}
-			v34 := math.Float64bits(v29) & uint64(0x7fffffffffffffff)
-			v35 := math.Float64frombits(v34) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v35 {
-				break
-			}
-			v36 := math.Float64bits(v30) & uint64(0x7fffffffffffffff)
-			v37 := math.Float64frombits(v36) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v37 {
-				break
-			}
-			v38 := math.Float64bits(v31) & uint64(0x7fffffffffffffff)
-			v39 := math.Float64frombits(v38) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v39 {
-				break
-			}
-			v40 := float64(imag(z[0]))
-			v41 := float64(imag(z[1]))
-			v42 := float64(imag(z[2]))
-			v43 := float64(imag(z[3]))
-			v44 := v40 == v40
-			if !v44 {
-				break
-			}
-			v45 := v41 == v41
-			if !v45 {
-				break
-			}
-			v46 := v42 == v42
-			if !v46 {
-				break
-			}
-			v47 := v43 == v43
-			if !v47 {
-				break
-			}
-			v48 := u0 < v0
-			v49 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u0); v48 {
-				v49 = chosen
-			}
-			v50 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v49)
-			if !v50 {
-				break
-			}
-			v51 := u0 < v1
-			v52 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u0); v51 {
-				v52 = chosen
-			}
-			v53 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v52)
-			if !v53 {
-				break
-			}
-			v54 := u0 < v2
-			v55 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u0); v54 {
-				v55 = chosen
-			}
-			v56 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v55)
-			if !v56 {
-				break
-			}
-			v57 := u0 < v3
-			v58 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u0); v57 {
-				v58 = chosen
-			}
-			v59 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v58)
-			if !v59 {
-				break
-			}
-			v60 := math.Float64bits(v8) | math.Float64bits(v28)
-			v61 := math.Float64bits(v9) | math.Float64bits(v29)
-			v62 := math.Float64bits(v10) | math.Float64bits(v30)
-			v63 := math.Float64bits(v11) | math.Float64bits(v31)
-			v64 := math.Float64frombits(v60) == math.Float64frombits(uint64(0x0))
-			v65 := math.Float64frombits(v61) == math.Float64frombits(uint64(0x0))
-			v66 := math.Float64frombits(v62) == math.Float64frombits(uint64(0x0))
-			v67 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
-			v68 := float64(v28 * v28)
-			v69 := float64(v29 * v29)
-			v70 := float64(v30 * v30)
-			v71 := float64(v31 * v31)
-			v72 := v8*v8 + v68
-			v73 := v9*v9 + v69
-			v74 := v10*v10 + v70
-			v75 := v11*v11 + v71
-			v76 := math.Float64bits(v72)
-			if chosen := uint64(0x3ff0000000000000); v64 {
-				v76 = chosen
-			}
-			v77 := math.Float64bits(v73)
-			if chosen := uint64(0x3ff0000000000000); v65 {
-				v77 = chosen
-			}
-			v78 := math.Float64bits(v74)
-			if chosen := uint64(0x3ff0000000000000); v66 {
-				v78 = chosen
-			}
-			v79 := math.Float64bits(v75)
-			if chosen := uint64(0x3ff0000000000000); v67 {
-				v79 = chosen
-			}
-			v80 := float64(7.888609052210118e-31) <= math.Float64frombits(v76)
-			if !v80 {
-				break
-			}
-			v81 := float64(7.888609052210118e-31) <= math.Float64frombits(v77)
-			if !v81 {
-				break
-			}
-			v82 := float64(7.888609052210118e-31) <= math.Float64frombits(v78)
-			if !v82 {
-				break
-			}
-			v83 := float64(7.888609052210118e-31) <= math.Float64frombits(v79)
-			if !v83 {
-				break
-			}
-			v84 := math.Float64frombits(v76) <= float64(8.507059173023462e+37)
-			if !v84 {
-				break
-			}
-			v85 := math.Float64frombits(v77) <= float64(8.507059173023462e+37)
-			if !v85 {
-				break
-			}
-			v86 := math.Float64frombits(v78) <= float64(8.507059173023462e+37)
-			if !v86 {
-				break
-			}
-			v87 := math.Float64frombits(v79) <= float64(8.507059173023462e+37)
-			if !v87 {
-				break
-			}
-			v88 := math.Float64frombits(v76) <= float64(1.7976931348623157e+308)
-			if !v88 {
-				break
-			}
-			v89 := math.Float64frombits(v77) <= float64(1.7976931348623157e+308)
-			if !v89 {
-				break
-			}
-			v90 := math.Float64frombits(v78) <= float64(1.7976931348623157e+308)
-			if !v90 {
-				break
-			}
-			v91 := math.Float64frombits(v79) <= float64(1.7976931348623157e+308)
-			if !v91 {
-				break
-			}
-			v92 := v0 <= float64(1.7976931348623157e+308)
-			if !v92 {
-				break
-			}
-			v93 := v1 <= float64(1.7976931348623157e+308)
-			if !v93 {
-				break
-			}
-			v94 := v2 <= float64(1.7976931348623157e+308)
-			if !v94 {
-				break
-			}
-			v95 := v3 <= float64(1.7976931348623157e+308)
-			if !v95 {
-				break
-			}
-			v96 := math.Float64bits(v20) | math.Float64bits(v40)
-			v97 := math.Float64bits(v21) | math.Float64bits(v41)
-			v98 := math.Float64bits(v22) | math.Float64bits(v42)
-			v99 := math.Float64bits(v23) | math.Float64bits(v43)
-			v100 := math.Float64frombits(v96) == math.Float64frombits(uint64(0x0))
-			v101 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
-			v102 := math.Float64frombits(v98) == math.Float64frombits(uint64(0x0))
-			v103 := math.Float64frombits(v99) == math.Float64frombits(uint64(0x0))
-			v104 := float64(v40 * v40)
-			v105 := float64(v41 * v41)
-			v106 := float64(v42 * v42)
-			v107 := float64(v43 * v43)
-			v108 := v20*v20 + v104
-			v109 := v21*v21 + v105
-			v110 := v22*v22 + v106
-			v111 := v23*v23 + v107
-			v112 := math.Float64bits(v108)
-			if chosen := uint64(0x3ff0000000000000); v100 {
-				v112 = chosen
-			}
-			v113 := math.Float64bits(v109)
-			if chosen := uint64(0x3ff0000000000000); v101 {
-				v113 = chosen
-			}
-			v114 := math.Float64bits(v110)
-			if chosen := uint64(0x3ff0000000000000); v102 {
-				v114 = chosen
-			}
-			v115 := math.Float64bits(v111)
-			if chosen := uint64(0x3ff0000000000000); v103 {
-				v115 = chosen
-			}
-			v116 := float64(7.888609052210118e-31) <= math.Float64frombits(v112)
-			if !v116 {
-				break
-			}
-			v117 := float64(7.888609052210118e-31) <= math.Float64frombits(v113)
-			if !v117 {
-				break
-			}
-			v118 := float64(7.888609052210118e-31) <= math.Float64frombits(v114)
-			if !v118 {
-				break
-			}
-			v119 := float64(7.888609052210118e-31) <= math.Float64frombits(v115)
-			if !v119 {
-				break
-			}
-			v120 := math.Float64frombits(v112) <= float64(8.507059173023462e+37)
-			if !v120 {
-				break
-			}
-			v121 := math.Float64frombits(v113) <= float64(8.507059173023462e+37)
-			if !v121 {
-				break
-			}
-			v122 := math.Float64frombits(v114) <= float64(8.507059173023462e+37)
-			if !v122 {
-				break
-			}
-			v123 := math.Float64frombits(v115) <= float64(8.507059173023462e+37)
-			if !v123 {
-				break
-			}
-			v124 := math.Float64frombits(v112) <= float64(1.7976931348623157e+308)
-			if !v124 {
-				break
-			}
-			v125 := math.Float64frombits(v113) <= float64(1.7976931348623157e+308)
-			if !v125 {
-				break
-			}
-			v126 := math.Float64frombits(v114) <= float64(1.7976931348623157e+308)
-			if !v126 {
-				break
-			}
-			v127 := math.Float64frombits(v115) <= float64(1.7976931348623157e+308)
-			if !v127 {
-				break
-			}
-			v128 := math.Float64frombits(v76) < float64(2.2250738585072014e-308)
-			v129 := math.Float64frombits(v77) < float64(2.2250738585072014e-308)
-			v130 := math.Float64frombits(v78) < float64(2.2250738585072014e-308)
-			v131 := math.Float64frombits(v79) < float64(2.2250738585072014e-308)
-			v132 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v128 {
-				v132 = chosen
-			}
-			v133 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v129 {
-				v133 = chosen
-			}
-			v134 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v130 {
-				v134 = chosen
-			}
-			v135 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v131 {
-				v135 = chosen
-			}
-			v136 := float64(math.Float64frombits(v76) * math.Float64frombits(v132))
-			v137 := float64(math.Float64frombits(v77) * math.Float64frombits(v133))
-			v138 := float64(math.Float64frombits(v78) * math.Float64frombits(v134))
-			v139 := float64(math.Float64frombits(v79) * math.Float64frombits(v135))
-			v140 := math.Float64bits(v136) & uint64(0xfffffffffffff)
-			v141 := math.Float64bits(v137) & uint64(0xfffffffffffff)
-			v142 := math.Float64bits(v138) & uint64(0xfffffffffffff)
-			v143 := math.Float64bits(v139) & uint64(0xfffffffffffff)
-			v144 := v140 | uint64(0x3ff0000000000000)
-			v145 := v141 | uint64(0x3ff0000000000000)
-			v146 := v142 | uint64(0x3ff0000000000000)
-			v147 := v143 | uint64(0x3ff0000000000000)
-			v148 := u2 <= math.Float64frombits(v144)
-			v149 := u2 <= math.Float64frombits(v145)
-			v150 := u2 <= math.Float64frombits(v146)
-			v151 := u2 <= math.Float64frombits(v147)
-			v152 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v148 {
-				v152 = chosen
-			}
-			v153 := math.Float64frombits(v144) - math.Float64frombits(v152)
-			v154 := math.Float64frombits(v144) + math.Float64frombits(v152)
-			v155 := v153 / v154
-			v156 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v149 {
-				v156 = chosen
-			}
-			v157 := math.Float64frombits(v145) - math.Float64frombits(v156)
-			v158 := math.Float64frombits(v145) + math.Float64frombits(v156)
-			v159 := v157 / v158
-			v160 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v150 {
-				v160 = chosen
-			}
-			v161 := math.Float64frombits(v146) - math.Float64frombits(v160)
-			v162 := math.Float64frombits(v146) + math.Float64frombits(v160)
-			v163 := v161 / v162
-			v164 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v151 {
-				v164 = chosen
-			}
-			v165 := math.Float64frombits(v147) - math.Float64frombits(v164)
-			v166 := math.Float64frombits(v147) + math.Float64frombits(v164)
-			v167 := v165 / v166
-			v168 := float64(v155 * v155)
-			v169 := float64(0.43173490636466755)*v168 + float64(0.5767144407437708)
-			v170 := v169*v168 + float64(0.9617988468627975)
-			v171 := v170*v168 + float64(2.8853900797904473)
-			v172 := v155*v171 + u8
-			v173 := float64(v159 * v159)
-			v174 := float64(0.43173490636466755)*v173 + float64(0.5767144407437708)
-			v175 := v174*v173 + float64(0.9617988468627975)
-			v176 := v175*v173 + float64(2.8853900797904473)
-			v177 := v159*v176 + u8
-			v178 := float64(v163 * v163)
-			v179 := float64(0.43173490636466755)*v178 + float64(0.5767144407437708)
-			v180 := v179*v178 + float64(0.9617988468627975)
-			v181 := v180*v178 + float64(2.8853900797904473)
-			v182 := v163*v181 + u8
-			v183 := float64(v167 * v167)
-			v184 := float64(0.43173490636466755)*v183 + float64(0.5767144407437708)
-			v185 := v184*v183 + float64(0.9617988468627975)
-			v186 := v185*v183 + float64(2.8853900797904473)
-			v187 := v167*v186 + u8
-			v188 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v148 {
-				v188 = chosen
-			}
-			v189 := math.Float64bits(v136) >> 52
-			v190 := v189 | uint64(0x4330000000000000)
-			v191 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v128 {
-				v191 = chosen
-			}
-			v192 := math.Float64frombits(v190) - math.Float64frombits(v191)
-			v193 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v149 {
-				v193 = chosen
-			}
-			v194 := math.Float64bits(v137) >> 52
-			v195 := v194 | uint64(0x4330000000000000)
-			v196 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v129 {
-				v196 = chosen
-			}
-			v197 := math.Float64frombits(v195) - math.Float64frombits(v196)
-			v198 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v150 {
-				v198 = chosen
-			}
-			v199 := math.Float64bits(v138) >> 52
-			v200 := v199 | uint64(0x4330000000000000)
-			v201 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v130 {
-				v201 = chosen
-			}
-			v202 := math.Float64frombits(v200) - math.Float64frombits(v201)
-			v203 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v151 {
-				v203 = chosen
-			}
-			v204 := math.Float64bits(v139) >> 52
-			v205 := v204 | uint64(0x4330000000000000)
-			v206 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v131 {
-				v206 = chosen
-			}
-			v207 := math.Float64frombits(v205) - math.Float64frombits(v206)
-			v208 := v192 - math.Float64frombits(v188)
-			v209 := v197 - math.Float64frombits(v193)
-			v210 := v202 - math.Float64frombits(v198)
-			v211 := v207 - math.Float64frombits(v203)
-			v212 := float64(v208 * u10)
-			v213 := v212 - v172*u9
-			v214 := float64(v209 * u10)
-			v215 := v214 - v177*u9
-			v216 := float64(v210 * u10)
-			v217 := v216 - v182*u9
-			v218 := float64(v211 * u10)
-			v219 := v218 - v187*u9
-			v220 := v0 < float64(2.2250738585072014e-308)
-			v221 := v1 < float64(2.2250738585072014e-308)
-			v222 := v2 < float64(2.2250738585072014e-308)
-			v223 := v3 < float64(2.2250738585072014e-308)
-			v224 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v220 {
-				v224 = chosen
-			}
-			v225 := float64(v0 * math.Float64frombits(v224))
-			v226 := math.Float64bits(v225) >> 52
-			v227 := v226 | uint64(0x4330000000000000)
-			v228 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v220 {
-				v228 = chosen
-			}
-			v229 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v221 {
-				v229 = chosen
-			}
-			v230 := float64(v1 * math.Float64frombits(v229))
-			v231 := math.Float64bits(v230) >> 52
-			v232 := v231 | uint64(0x4330000000000000)
-			v233 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v221 {
-				v233 = chosen
-			}
-			v234 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v222 {
-				v234 = chosen
-			}
-			v235 := float64(v2 * math.Float64frombits(v234))
-			v236 := math.Float64bits(v235) >> 52
-			v237 := v236 | uint64(0x4330000000000000)
-			v238 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v222 {
-				v238 = chosen
-			}
-			v239 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v223 {
-				v239 = chosen
-			}
-			v240 := float64(v3 * math.Float64frombits(v239))
-			v241 := math.Float64bits(v240) >> 52
-			v242 := v241 | uint64(0x4330000000000000)
-			v243 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v223 {
-				v243 = chosen
-			}
-			v244 := math.Float64frombits(v227) - math.Float64frombits(v228)
-			v245 := math.Float64frombits(v232) - math.Float64frombits(v233)
-			v246 := math.Float64frombits(v237) - math.Float64frombits(v238)
-			v247 := math.Float64frombits(v242) - math.Float64frombits(v243)
-			v248 := v244 - v208*u5
-			v249 := v245 - v209*u5
-			v250 := v246 - v210*u5
-			v251 := v247 - v211*u5
-			v252 := v248 + v213
-			v253 := v252 + float64(6.755399441055744e+15)
-			v254 := v253 - float64(6.755399441055744e+15)
-			v255 := v248 - v254
-			v256 := v255 + v213
-			v257 := v249 + v215
-			v258 := v257 + float64(6.755399441055744e+15)
-			v259 := v258 - float64(6.755399441055744e+15)
-			v260 := v249 - v259
-			v261 := v260 + v215
-			v262 := v250 + v217
-			v263 := v262 + float64(6.755399441055744e+15)
-			v264 := v263 - float64(6.755399441055744e+15)
-			v265 := v250 - v264
-			v266 := v265 + v217
-			v267 := v251 + v219
-			v268 := v267 + float64(6.755399441055744e+15)
-			v269 := v268 - float64(6.755399441055744e+15)
-			v270 := v251 - v269
-			v271 := v270 + v219
-			v272 := float64(0.00015461447461298118)*v256 + float64(0.0013390867351353245)
-			v273 := float64(0.00015461447461298118)*v261 + float64(0.0013390867351353245)
-			v274 := float64(0.00015461447461298118)*v266 + float64(0.0013390867351353245)
-			v275 := float64(0.00015461447461298118)*v271 + float64(0.0013390867351353245)
-			v276 := v272*v256 + float64(0.009618056669891503)
-			v277 := v276*v256 + float64(0.05550357104253053)
-			v278 := v277*v256 + float64(0.24022650922342711)
-			v279 := v278*v256 + float64(0.6931471880293425)
-			v280 := v279*v256 + float64(1.0)
-			v281 := v273*v261 + float64(0.009618056669891503)
-			v282 := v281*v261 + float64(0.05550357104253053)
-			v283 := v282*v261 + float64(0.24022650922342711)
-			v284 := v283*v261 + float64(0.6931471880293425)
-			v285 := v284*v261 + float64(1.0)
-			v286 := v274*v266 + float64(0.009618056669891503)
-			v287 := v286*v266 + float64(0.05550357104253053)
-			v288 := v287*v266 + float64(0.24022650922342711)
-			v289 := v288*v266 + float64(0.6931471880293425)
-			v290 := v289*v266 + float64(1.0)
-			v291 := v275*v271 + float64(0.009618056669891503)
-			v292 := v291*v271 + float64(0.05550357104253053)
-			v293 := v292*v271 + float64(0.24022650922342711)
-			v294 := v293*v271 + float64(0.6931471880293425)
-			v295 := v294*v271 + float64(1.0)
-			v296 := math.Float64bits(v225) & uint64(0xfffffffffffff)
-			v297 := math.Float64bits(v230) & uint64(0xfffffffffffff)
-			v298 := math.Float64bits(v235) & uint64(0xfffffffffffff)
-			v299 := math.Float64bits(v240) & uint64(0xfffffffffffff)
-			v300 := v296 | uint64(0x3ff0000000000000)
-			v301 := v297 | uint64(0x3ff0000000000000)
-			v302 := v298 | uint64(0x3ff0000000000000)
-			v303 := v299 | uint64(0x3ff0000000000000)
-			v304 := float64(math.Float64frombits(v300) * v280)
-			v305 := float64(math.Float64frombits(v301) * v285)
-			v306 := float64(math.Float64frombits(v302) * v290)
-			v307 := float64(math.Float64frombits(v303) * v295)
-			v308 := float64(-64.0) < v254
-			v309 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v254); v308 {
-				v309 = chosen
-			}
-			v310 := float64(-64.0) < v259
-			v311 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v259); v310 {
-				v311 = chosen
-			}
-			v312 := float64(-64.0) < v264
-			v313 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v264); v312 {
-				v313 = chosen
-			}
-			v314 := float64(-64.0) < v269
-			v315 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v269); v314 {
-				v315 = chosen
-			}
-			v316 := math.Float64frombits(v309) < float64(64.0)
-			v317 := uint64(0x4050000000000000)
-			if chosen := v309; v316 {
-				v317 = chosen
-			}
-			v318 := math.Float64frombits(v317) + float64(4.503599627371519e+15)
-			v319 := math.Float64bits(v318) << 52
-			v320 := float64(v304 * math.Float64frombits(v319))
-			v321 := math.Float64frombits(v311) < float64(64.0)
-			v322 := uint64(0x4050000000000000)
-			if chosen := v311; v321 {
-				v322 = chosen
-			}
-			v323 := math.Float64frombits(v322) + float64(4.503599627371519e+15)
-			v324 := math.Float64bits(v323) << 52
-			v325 := float64(v305 * math.Float64frombits(v324))
-			v326 := math.Float64frombits(v313) < float64(64.0)
-			v327 := uint64(0x4050000000000000)
-			if chosen := v313; v326 {
-				v327 = chosen
-			}
-			v328 := math.Float64frombits(v327) + float64(4.503599627371519e+15)
-			v329 := math.Float64bits(v328) << 52
-			v330 := float64(v306 * math.Float64frombits(v329))
-			v331 := math.Float64frombits(v315) < float64(64.0)
-			v332 := uint64(0x4050000000000000)
-			if chosen := v315; v331 {
-				v332 = chosen
-			}
-			v333 := math.Float64frombits(v332) + float64(4.503599627371519e+15)
-			v334 := math.Float64bits(v333) << 52
-			v335 := float64(v307 * math.Float64frombits(v334))
-			v336 := v320 < float64(2.0)
-			v337 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v320); v336 {
-				v337 = chosen
-			}
-			v338 := v337
-			if chosen := uint64(0x4000000000000000); v64 {
-				v338 = chosen
-			}
-			v339 := v325 < float64(2.0)
-			v340 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v325); v339 {
-				v340 = chosen
-			}
-			v341 := v340
-			if chosen := uint64(0x4000000000000000); v65 {
-				v341 = chosen
-			}
-			v342 := v330 < float64(2.0)
-			v343 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v330); v342 {
-				v343 = chosen
-			}
-			v344 := v343
-			if chosen := uint64(0x4000000000000000); v66 {
-				v344 = chosen
-			}
-			v345 := v335 < float64(2.0)
-			v346 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v335); v345 {
-				v346 = chosen
-			}
-			v347 := v346
-			if chosen := uint64(0x4000000000000000); v67 {
-				v347 = chosen
-			}
-			v348 := math.Float64frombits(v338) < float64(0.9999980926513672)
-			v349 := math.Float64frombits(v341) < float64(0.9999980926513672)
-			v350 := math.Float64frombits(v344) < float64(0.9999980926513672)
-			v351 := math.Float64frombits(v347) < float64(0.9999980926513672)
-			v352 := float64(1.0000019073486328) < math.Float64frombits(v338)
-			v353 := float64(1.0000019073486328) < math.Float64frombits(v341)
-			v354 := float64(1.0000019073486328) < math.Float64frombits(v344)
-			v355 := float64(1.0000019073486328) < math.Float64frombits(v347)
-			v356 := v348 || v352
-			v357 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v356 {
-				v357 = chosen
-			}
-			v358 := v349 || v353
-			v359 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v358 {
-				v359 = chosen
-			}
-			v360 := v350 || v354
-			v361 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v360 {
-				v361 = chosen
-			}
-			v362 := v351 || v355
-			v363 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v362 {
-				v363 = chosen
-			}
-			v364 := math.Float64frombits(v357)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v365 := math.Float64frombits(v359)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v366 := math.Float64frombits(v361)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v367 := math.Float64frombits(v363)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v368 := math.Float64frombits(v112) < float64(2.2250738585072014e-308)
-			v369 := math.Float64frombits(v113) < float64(2.2250738585072014e-308)
-			v370 := math.Float64frombits(v114) < float64(2.2250738585072014e-308)
-			v371 := math.Float64frombits(v115) < float64(2.2250738585072014e-308)
-			v372 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v368 {
-				v372 = chosen
-			}
-			v373 := float64(math.Float64frombits(v112) * math.Float64frombits(v372))
-			v374 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v369 {
-				v374 = chosen
-			}
-			v375 := float64(math.Float64frombits(v113) * math.Float64frombits(v374))
-			v376 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v370 {
-				v376 = chosen
-			}
-			v377 := float64(math.Float64frombits(v114) * math.Float64frombits(v376))
-			v378 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v371 {
-				v378 = chosen
-			}
-			v379 := float64(math.Float64frombits(v115) * math.Float64frombits(v378))
-			v380 := math.Float64bits(v373) & uint64(0xfffffffffffff)
-			v381 := math.Float64bits(v375) & uint64(0xfffffffffffff)
-			v382 := math.Float64bits(v377) & uint64(0xfffffffffffff)
-			v383 := math.Float64bits(v379) & uint64(0xfffffffffffff)
-			v384 := v380 | uint64(0x3ff0000000000000)
-			v385 := v381 | uint64(0x3ff0000000000000)
-			v386 := v382 | uint64(0x3ff0000000000000)
-			v387 := v383 | uint64(0x3ff0000000000000)
-			v388 := u2 <= math.Float64frombits(v384)
-			v389 := u2 <= math.Float64frombits(v385)
-			v390 := u2 <= math.Float64frombits(v386)
-			v391 := u2 <= math.Float64frombits(v387)
-			v392 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v388 {
-				v392 = chosen
-			}
-			v393 := math.Float64frombits(v384) - math.Float64frombits(v392)
-			v394 := math.Float64frombits(v384) + math.Float64frombits(v392)
-			v395 := v393 / v394
-			v396 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v389 {
-				v396 = chosen
-			}
-			v397 := math.Float64frombits(v385) - math.Float64frombits(v396)
-			v398 := math.Float64frombits(v385) + math.Float64frombits(v396)
-			v399 := v397 / v398
-			v400 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v390 {
-				v400 = chosen
-			}
-			v401 := math.Float64frombits(v386) - math.Float64frombits(v400)
-			v402 := math.Float64frombits(v386) + math.Float64frombits(v400)
-			v403 := v401 / v402
-			v404 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v391 {
-				v404 = chosen
-			}
-			v405 := math.Float64frombits(v387) - math.Float64frombits(v404)
-			v406 := math.Float64frombits(v387) + math.Float64frombits(v404)
-			v407 := v405 / v406
-			v408 := float64(v395 * v395)
-			v409 := float64(0.43173490636466755)*v408 + float64(0.5767144407437708)
-			v410 := v409*v408 + float64(0.9617988468627975)
-			v411 := v410*v408 + float64(2.8853900797904473)
-			v412 := v395*v411 + u8
-			v413 := float64(v399 * v399)
-			v414 := float64(0.43173490636466755)*v413 + float64(0.5767144407437708)
-			v415 := v414*v413 + float64(0.9617988468627975)
-			v416 := v415*v413 + float64(2.8853900797904473)
-			v417 := v399*v416 + u8
-			v418 := float64(v403 * v403)
-			v419 := float64(0.43173490636466755)*v418 + float64(0.5767144407437708)
-			v420 := v419*v418 + float64(0.9617988468627975)
-			v421 := v420*v418 + float64(2.8853900797904473)
-			v422 := v403*v421 + u8
-			v423 := float64(v407 * v407)
-			v424 := float64(0.43173490636466755)*v423 + float64(0.5767144407437708)
-			v425 := v424*v423 + float64(0.9617988468627975)
-			v426 := v425*v423 + float64(2.8853900797904473)
-			v427 := v407*v426 + u8
-			v428 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v388 {
-				v428 = chosen
-			}
-			v429 := math.Float64bits(v373) >> 52
-			v430 := v429 | uint64(0x4330000000000000)
-			v431 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v368 {
-				v431 = chosen
-			}
-			v432 := math.Float64frombits(v430) - math.Float64frombits(v431)
-			v433 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v389 {
-				v433 = chosen
-			}
-			v434 := math.Float64bits(v375) >> 52
-			v435 := v434 | uint64(0x4330000000000000)
-			v436 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v369 {
-				v436 = chosen
-			}
-			v437 := math.Float64frombits(v435) - math.Float64frombits(v436)
-			v438 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v390 {
-				v438 = chosen
-			}
-			v439 := math.Float64bits(v377) >> 52
-			v440 := v439 | uint64(0x4330000000000000)
-			v441 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v370 {
-				v441 = chosen
-			}
-			v442 := math.Float64frombits(v440) - math.Float64frombits(v441)
-			v443 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v391 {
-				v443 = chosen
-			}
-			v444 := math.Float64bits(v379) >> 52
-			v445 := v444 | uint64(0x4330000000000000)
-			v446 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v371 {
-				v446 = chosen
-			}
-			v447 := math.Float64frombits(v445) - math.Float64frombits(v446)
-			v448 := v432 - math.Float64frombits(v428)
-			v449 := float64(v448 * u10)
-			v450 := v449 - v412*u9
-			v451 := v244 - v448*u5
-			v452 := v437 - math.Float64frombits(v433)
-			v453 := float64(v452 * u10)
-			v454 := v453 - v417*u9
-			v455 := v245 - v452*u5
-			v456 := v442 - math.Float64frombits(v438)
-			v457 := float64(v456 * u10)
-			v458 := v457 - v422*u9
-			v459 := v246 - v456*u5
-			v460 := v447 - math.Float64frombits(v443)
-			v461 := float64(v460 * u10)
-			v462 := v461 - v427*u9
-			v463 := v247 - v460*u5
-			v464 := v451 + v450
-			v465 := v464 + float64(6.755399441055744e+15)
-			v466 := v465 - float64(6.755399441055744e+15)
-			v467 := v451 - v466
-			v468 := v467 + v450
-			v469 := v455 + v454
-			v470 := v469 + float64(6.755399441055744e+15)
-			v471 := v470 - float64(6.755399441055744e+15)
-			v472 := v455 - v471
-			v473 := v472 + v454
-			v474 := v459 + v458
-			v475 := v474 + float64(6.755399441055744e+15)
-			v476 := v475 - float64(6.755399441055744e+15)
-			v477 := v459 - v476
-			v478 := v477 + v458
-			v479 := v463 + v462
-			v480 := v479 + float64(6.755399441055744e+15)
-			v481 := v480 - float64(6.755399441055744e+15)
-			v482 := v463 - v481
-			v483 := v482 + v462
-			v484 := float64(0.00015461447461298118)*v468 + float64(0.0013390867351353245)
-			v485 := float64(0.00015461447461298118)*v473 + float64(0.0013390867351353245)
-			v486 := float64(0.00015461447461298118)*v478 + float64(0.0013390867351353245)
-			v487 := float64(0.00015461447461298118)*v483 + float64(0.0013390867351353245)
-			v488 := v484*v468 + float64(0.009618056669891503)
-			v489 := v488*v468 + float64(0.05550357104253053)
-			v490 := v489*v468 + float64(0.24022650922342711)
-			v491 := v490*v468 + float64(0.6931471880293425)
-			v492 := v491*v468 + float64(1.0)
-			v493 := v485*v473 + float64(0.009618056669891503)
-			v494 := v493*v473 + float64(0.05550357104253053)
-			v495 := v494*v473 + float64(0.24022650922342711)
-			v496 := v495*v473 + float64(0.6931471880293425)
-			v497 := v496*v473 + float64(1.0)
-			v498 := v486*v478 + float64(0.009618056669891503)
-			v499 := v498*v478 + float64(0.05550357104253053)
-			v500 := v499*v478 + float64(0.24022650922342711)
-			v501 := v500*v478 + float64(0.6931471880293425)
-			v502 := v501*v478 + float64(1.0)
-			v503 := v487*v483 + float64(0.009618056669891503)
-			v504 := v503*v483 + float64(0.05550357104253053)
-			v505 := v504*v483 + float64(0.24022650922342711)
-			v506 := v505*v483 + float64(0.6931471880293425)
-			v507 := v506*v483 + float64(1.0)
-			v508 := float64(math.Float64frombits(v300) * v492)
-			v509 := float64(math.Float64frombits(v301) * v497)
-			v510 := float64(math.Float64frombits(v302) * v502)
-			v511 := float64(math.Float64frombits(v303) * v507)
-			v512 := float64(-64.0) < v466
-			v513 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v466); v512 {
-				v513 = chosen
-			}
-			v514 := float64(-64.0) < v471
-			v515 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v471); v514 {
-				v515 = chosen
-			}
-			v516 := float64(-64.0) < v476
-			v517 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v476); v516 {
-				v517 = chosen
-			}
-			v518 := float64(-64.0) < v481
-			v519 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v481); v518 {
-				v519 = chosen
-			}
-			v520 := math.Float64frombits(v513) < float64(64.0)
-			v521 := uint64(0x4050000000000000)
-			if chosen := v513; v520 {
-				v521 = chosen
-			}
-			v522 := math.Float64frombits(v521) + float64(4.503599627371519e+15)
-			v523 := math.Float64bits(v522) << 52
-			v524 := float64(v508 * math.Float64frombits(v523))
-			v525 := math.Float64frombits(v515) < float64(64.0)
-			v526 := uint64(0x4050000000000000)
-			if chosen := v515; v525 {
-				v526 = chosen
-			}
-			v527 := math.Float64frombits(v526) + float64(4.503599627371519e+15)
-			v528 := math.Float64bits(v527) << 52
-			v529 := float64(v509 * math.Float64frombits(v528))
-			v530 := math.Float64frombits(v517) < float64(64.0)
-			v531 := uint64(0x4050000000000000)
-			if chosen := v517; v530 {
-				v531 = chosen
-			}
-			v532 := math.Float64frombits(v531) + float64(4.503599627371519e+15)
-			v533 := math.Float64bits(v532) << 52
-			v534 := float64(v510 * math.Float64frombits(v533))
-			v535 := math.Float64frombits(v519) < float64(64.0)
-			v536 := uint64(0x4050000000000000)
-			if chosen := v519; v535 {
-				v536 = chosen
-			}
-			v537 := math.Float64frombits(v536) + float64(4.503599627371519e+15)
-			v538 := math.Float64bits(v537) << 52
-			v539 := float64(v511 * math.Float64frombits(v538))
-			v540 := float64(v524 * u12)
-			v541 := float64(v529 * u12)
-			v542 := float64(v534 * u12)
-			v543 := float64(v539 * u12)
-			v544 := v540 < float64(1.0)
-			v545 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v540); v544 {
-				v545 = chosen
-			}
-			v546 := math.Float64frombits(v545)*float64(7.450580785661742e-08) + v364
-			v547 := v40 - v28
-			v548 := v40*v540 + v547
-			v549 := v541 < float64(1.0)
-			v550 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v541); v549 {
-				v550 = chosen
-			}
-			v551 := math.Float64frombits(v550)*float64(7.450580785661742e-08) + v365
-			v552 := v41 - v29
-			v553 := v41*v541 + v552
-			v554 := v542 < float64(1.0)
-			v555 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v542); v554 {
-				v555 = chosen
-			}
-			v556 := math.Float64frombits(v555)*float64(7.450580785661742e-08) + v366
-			v557 := v42 - v30
-			v558 := v42*v542 + v557
-			v559 := v543 < float64(1.0)
-			v560 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v543); v559 {
-				v560 = chosen
-			}
-			v561 := math.Float64frombits(v560)*float64(7.450580785661742e-08) + v367
-			v562 := v43 - v31
-			v563 := v43*v543 + v562
-			v564 := float64(v548 * v548)
-			v565 := v20 - v8
-			v566 := v20*v540 + v565
-			v567 := v566*v566 + v564
-			v568 := v567 / math.Float64frombits(v76)
-			v569 := float64(v553 * v553)
-			v570 := v21 - v9
-			v571 := v21*v541 + v570
-			v572 := v571*v571 + v569
-			v573 := v572 / math.Float64frombits(v77)
-			v574 := float64(v558 * v558)
-			v575 := v22 - v10
-			v576 := v22*v542 + v575
-			v577 := v576*v576 + v574
-			v578 := v577 / math.Float64frombits(v78)
-			v579 := float64(v563 * v563)
-			v580 := v23 - v11
-			v581 := v23*v543 + v580
-			v582 := v581*v581 + v579
-			v583 := v582 / math.Float64frombits(v79)
-			v584 := float64(math.Sqrt(float64(v568)))
-			v585 := v584 + v546
-			v586 := float64(math.Sqrt(float64(v573)))
-			v587 := v586 + v551
-			v588 := float64(math.Sqrt(float64(v578)))
-			v589 := v588 + v556
-			v590 := float64(math.Sqrt(float64(v583)))
-			v591 := v590 + v561
-			v592 := v524*u14 + u15
-			v593 := u13 < v592
-			v594 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v592); v593 {
-				v594 = chosen
-			}
-			v595 := float64(v585 * math.Float64frombits(v594))
-			v596 := v529*u14 + u15
-			v597 := u13 < v596
-			v598 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v596); v597 {
-				v598 = chosen
-			}
-			v599 := float64(v587 * math.Float64frombits(v598))
-			v600 := v534*u14 + u15
-			v601 := u13 < v600
-			v602 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v600); v601 {
-				v602 = chosen
-			}
-			v603 := float64(v589 * math.Float64frombits(v602))
-			v604 := v539*u14 + u15
-			v605 := u13 < v604
-			v606 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v604); v605 {
-				v606 = chosen
-			}
-			v607 := float64(v591 * math.Float64frombits(v606))
-			v608 := v524 <= u11
-			v609 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v595); v608 {
-				v609 = chosen
-			}
-			v610 := v609
-			if chosen := uint64(0x7ff0000000000000); v352 {
-				v610 = chosen
-			}
-			v611 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v348 {
-				v611 = chosen
-			}
-			v612 := v610
-			if chosen := v611; v100 {
-				v612 = chosen
-			}
-			v613 := v529 <= u11
-			v614 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v599); v613 {
-				v614 = chosen
-			}
-			v615 := v614
-			if chosen := uint64(0x7ff0000000000000); v353 {
-				v615 = chosen
-			}
-			v616 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v349 {
-				v616 = chosen
-			}
-			v617 := v615
-			if chosen := v616; v101 {
-				v617 = chosen
-			}
-			v618 := v534 <= u11
-			v619 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v603); v618 {
-				v619 = chosen
-			}
-			v620 := v619
-			if chosen := uint64(0x7ff0000000000000); v354 {
-				v620 = chosen
-			}
-			v621 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v350 {
-				v621 = chosen
-			}
-			v622 := v620
-			if chosen := v621; v102 {
-				v622 = chosen
-			}
-			v623 := v539 <= u11
-			v624 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v607); v623 {
-				v624 = chosen
-			}
-			v625 := v624
-			if chosen := uint64(0x7ff0000000000000); v355 {
-				v625 = chosen
-			}
-			v626 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v351 {
-				v626 = chosen
-			}
-			v627 := v625
-			if chosen := v626; v103 {
-				v627 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v612)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v357))
-			if chosen := float64(math.Float64frombits(v617)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v359))
-			if chosen := float64(math.Float64frombits(v622)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v361))
-			if chosen := float64(math.Float64frombits(v627)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v363))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -2452,56 +931,32 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u1) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u1) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := math.Float64bits(v42)
-			if chosen := uint64(0x3ff0000000000000); v40 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := math.Float64bits(v38)
-			if chosen := v43; v46 {
-				v47 = chosen
-			}
+			v47 := support.Choose(v46, v43, math.Float64bits(v38))
 			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
 			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
 			v52 := v51 | uint64(0x3ff0000000000000)
 			v53 := u2 <= math.Float64frombits(v52)
-			v54 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v53 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v53, math.Float64bits(u6), math.Float64bits(u7))
 			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
@@ -2512,65 +967,32 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v62 := v57*v61 + u8
 			v63 := math.Float64bits(v50) >> 52
 			v64 := v63 | uint64(0x4330000000000000)
-			v65 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v48 {
-				v65 = chosen
-			}
+			v65 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v66 := math.Float64frombits(v64) - math.Float64frombits(v65)
 			v67 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v68 := v47
-			if chosen := math.Float64bits(v66); v67 {
-				v68 = chosen
-			}
-			v69 := v18
-			if chosen := uint64(0x0); v46 {
-				v69 = chosen
-			}
+			v68 := support.Choose(v67, math.Float64bits(v66), v47)
+			v69 := support.Choose(v46, uint64(0x0), v18)
 			v70 := math.Float64frombits(v69)*float64(2.0) + math.Float64frombits(v68)
-			v71 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v71 = chosen
-			}
+			v71 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v72 := float64(v38 * math.Float64frombits(v71))
-			v73 := math.Float64bits(v72)
-			if chosen := math.Float64bits(v42); v46 {
-				v73 = chosen
-			}
+			v73 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v72))
 			v74 := math.Float64frombits(v73) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v75 := math.Float64bits(v70)
-			if chosen := uint64(0x7ff0000000000000); v74 {
-				v75 = chosen
-			}
-			v76 := v75
-			if chosen := v68; v46 {
-				v76 = chosen
-			}
-			v77 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v53 {
-				v77 = chosen
-			}
+			v75 := support.Choose(v74, uint64(0x7ff0000000000000), math.Float64bits(v70))
+			v76 := support.Choose(v46, v68, v75)
+			v77 := support.Choose(v53, math.Float64bits(u3), math.Float64bits(u4))
 			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
 			v79 := float64(v78 * u10)
 			v80 := v79 - v62*u9
 			v81 := float64(w[i])
 			v82 := v81 < float64(2.2250738585072014e-308)
-			v83 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v82 {
-				v83 = chosen
-			}
+			v83 := support.Choose(v82, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v84 := float64(v81 * math.Float64frombits(v83))
 			v85 := math.Float64bits(v84) >> 52
 			v86 := v85 | uint64(0x4330000000000000)
-			v87 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v82 {
-				v87 = chosen
-			}
+			v87 := support.Choose(v82, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v88 := math.Float64frombits(v86) - math.Float64frombits(v87)
 			v89 := v81 <= float64(1.7976931348623157e+308)
-			v90 := math.Float64bits(v81)
-			if chosen := math.Float64bits(v88); v89 {
-				v90 = chosen
-			}
+			v90 := support.Choose(v89, math.Float64bits(v88), math.Float64bits(v81))
 			v91 := math.Float64frombits(v90) - v78*u5
 			v92 := v91 + v80
 			v93 := v92 + float64(6.755399441055744e+15)
@@ -2587,82 +1009,43 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v104 := v103 | uint64(0x3ff0000000000000)
 			v105 := float64(math.Float64frombits(v104) * v102)
 			v106 := float64(-64.0) < v94
-			v107 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v94); v106 {
-				v107 = chosen
-			}
+			v107 := support.Choose(v106, math.Float64bits(v94), uint64(0xc050000000000000))
 			v108 := math.Float64frombits(v107) < float64(64.0)
-			v109 := uint64(0x4050000000000000)
-			if chosen := v107; v108 {
-				v109 = chosen
-			}
+			v109 := support.Choose(v108, v107, uint64(0x4050000000000000))
 			v110 := math.Float64frombits(v109) + float64(4.503599627371519e+15)
 			v111 := math.Float64bits(v110) << 52
 			v112 := float64(v105 * math.Float64frombits(v111))
 			v113 := u0 < v81
-			v114 := math.Float64bits(v81)
-			if chosen := math.Float64bits(u0); v113 {
-				v114 = chosen
-			}
+			v114 := support.Choose(v113, math.Float64bits(u0), math.Float64bits(v81))
 			v115 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v114)
-			v116 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v112); v115 {
-				v116 = chosen
-			}
+			v116 := support.Choose(v115, math.Float64bits(v112), uint64(0x3bf0000000000000))
 			v117 := math.Float64frombits(v116) < float64(2.0)
-			v118 := uint64(0x4000000000000000)
-			if chosen := v116; v117 {
-				v118 = chosen
-			}
-			v119 := v118
-			if chosen := uint64(0x4000000000000000); v40 {
-				v119 = chosen
-			}
+			v118 := support.Choose(v117, v116, uint64(0x4000000000000000))
+			v119 := support.Choose(v40, uint64(0x4000000000000000), v118)
 			v120 := math.Float64frombits(v119) < float64(0.9999980926513672)
 			v121 := float64(1.0000019073486328) < math.Float64frombits(v119)
 			v122 := v120 || v121
-			v123 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v122 {
-				v123 = chosen
-			}
+			v123 := support.Choose(v122, uint64(0x0), uint64(0x3ff0000000000000))
 			v124 := math.Float64frombits(v123)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
 			v125 := float64(imag(z[i]))
 			v126 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
 			v127 := float64(real(z[i]))
 			v128 := math.Float64bits(v127) & uint64(0x7fffffffffffffff)
 			v129 := math.Float64frombits(v126) < math.Float64frombits(v128)
-			v130 := v126
-			if chosen := v128; v129 {
-				v130 = chosen
-			}
+			v130 := support.Choose(v129, v128, v126)
 			v131 := math.Float64frombits(v130) < float64(2.2250738585072014e-308)
-			v132 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v131 {
-				v132 = chosen
-			}
+			v132 := support.Choose(v131, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v133 := float64(math.Float64frombits(v130) * math.Float64frombits(v132))
 			v134 := math.Float64bits(v133) >> 52
 			v135 := v134 | uint64(0x4330000000000000)
-			v136 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v131 {
-				v136 = chosen
-			}
+			v136 := support.Choose(v131, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v137 := math.Float64frombits(v135) - math.Float64frombits(v136)
 			v138 := math.Float64frombits(v130) <= float64(1.7976931348623157e+308)
-			v139 := v130
-			if chosen := math.Float64bits(v137); v138 {
-				v139 = chosen
-			}
+			v139 := support.Choose(v138, math.Float64bits(v137), v130)
 			v140 := math.Float64frombits(v139) < float64(-1022.0)
-			v141 := v139
-			if chosen := uint64(0xc08ff00000000000); v140 {
-				v141 = chosen
-			}
+			v141 := support.Choose(v140, uint64(0xc08ff00000000000), v139)
 			v142 := float64(1022.0) < math.Float64frombits(v141)
-			v143 := v141
-			if chosen := uint64(0x408ff00000000000); v142 {
-				v143 = chosen
-			}
+			v143 := support.Choose(v142, uint64(0x408ff00000000000), v141)
 			v144 := -math.Float64frombits(v143)
 			v145 := v144 + float64(4.503599627371519e+15)
 			v146 := math.Float64bits(v145) << 52
@@ -2673,56 +1056,32 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v151 := math.Float64bits(v125) & uint64(0x8000000000000000)
 			v152 := math.Float64bits(u1) | v151
 			v153 := float64(v125 * math.Float64frombits(uint64(0x0)))
-			v154 := math.Float64bits(v153)
-			if chosen := v152; v149 {
-				v154 = chosen
-			}
-			v155 := math.Float64bits(v147)
-			if chosen := v154; v150 {
-				v155 = chosen
-			}
+			v154 := support.Choose(v149, v152, math.Float64bits(v153))
+			v155 := support.Choose(v150, v154, math.Float64bits(v147))
 			v156 := float64(math.Float64frombits(v155) * math.Float64frombits(v155))
 			v157 := float64(v127 * math.Float64frombits(v146))
 			v158 := math.Float64bits(v127) & uint64(0x8000000000000000)
 			v159 := math.Float64bits(u1) | v158
 			v160 := float64(v127 * math.Float64frombits(uint64(0x0)))
-			v161 := math.Float64bits(v160)
-			if chosen := v159; v148 {
-				v161 = chosen
-			}
-			v162 := math.Float64bits(v157)
-			if chosen := v161; v150 {
-				v162 = chosen
-			}
+			v161 := support.Choose(v148, v159, math.Float64bits(v160))
+			v162 := support.Choose(v150, v161, math.Float64bits(v157))
 			v163 := math.Float64frombits(v162)*math.Float64frombits(v162) + v156
 			v164 := math.Float64bits(v127) | math.Float64bits(v125)
 			v165 := math.Float64frombits(v164) == math.Float64frombits(uint64(0x0))
 			v166 := float64(v125 * v125)
 			v167 := v127*v127 + v166
-			v168 := math.Float64bits(v167)
-			if chosen := uint64(0x3ff0000000000000); v165 {
-				v168 = chosen
-			}
+			v168 := support.Choose(v165, uint64(0x3ff0000000000000), math.Float64bits(v167))
 			v169 := float64(7.888609052210118e-31) <= math.Float64frombits(v168)
 			v170 := math.Float64frombits(v168) <= float64(8.507059173023462e+37)
 			v171 := v169 && v170
-			v172 := math.Float64bits(v163)
-			if chosen := v168; v171 {
-				v172 = chosen
-			}
+			v172 := support.Choose(v171, v168, math.Float64bits(v163))
 			v173 := math.Float64frombits(v172) < float64(2.2250738585072014e-308)
-			v174 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v173 {
-				v174 = chosen
-			}
+			v174 := support.Choose(v173, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v175 := float64(math.Float64frombits(v172) * math.Float64frombits(v174))
 			v176 := math.Float64bits(v175) & uint64(0xfffffffffffff)
 			v177 := v176 | uint64(0x3ff0000000000000)
 			v178 := u2 <= math.Float64frombits(v177)
-			v179 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v178 {
-				v179 = chosen
-			}
+			v179 := support.Choose(v178, math.Float64bits(u6), math.Float64bits(u7))
 			v180 := math.Float64frombits(v177) - math.Float64frombits(v179)
 			v181 := math.Float64frombits(v177) + math.Float64frombits(v179)
 			v182 := v180 / v181
@@ -2733,43 +1092,19 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v187 := v182*v186 + u8
 			v188 := math.Float64bits(v175) >> 52
 			v189 := v188 | uint64(0x4330000000000000)
-			v190 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v173 {
-				v190 = chosen
-			}
+			v190 := support.Choose(v173, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v191 := math.Float64frombits(v189) - math.Float64frombits(v190)
 			v192 := math.Float64frombits(v172) <= float64(1.7976931348623157e+308)
-			v193 := v172
-			if chosen := math.Float64bits(v191); v192 {
-				v193 = chosen
-			}
-			v194 := v143
-			if chosen := uint64(0x0); v171 {
-				v194 = chosen
-			}
+			v193 := support.Choose(v192, math.Float64bits(v191), v172)
+			v194 := support.Choose(v171, uint64(0x0), v143)
 			v195 := math.Float64frombits(v194)*float64(2.0) + math.Float64frombits(v193)
-			v196 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v150 {
-				v196 = chosen
-			}
+			v196 := support.Choose(v150, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v197 := float64(v163 * math.Float64frombits(v196))
-			v198 := math.Float64bits(v197)
-			if chosen := math.Float64bits(v167); v171 {
-				v198 = chosen
-			}
+			v198 := support.Choose(v171, math.Float64bits(v167), math.Float64bits(v197))
 			v199 := math.Float64frombits(v198) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v200 := math.Float64bits(v195)
-			if chosen := uint64(0x7ff0000000000000); v199 {
-				v200 = chosen
-			}
-			v201 := v200
-			if chosen := v193; v171 {
-				v201 = chosen
-			}
-			v202 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v178 {
-				v202 = chosen
-			}
+			v200 := support.Choose(v199, uint64(0x7ff0000000000000), math.Float64bits(v195))
+			v201 := support.Choose(v171, v193, v200)
+			v202 := support.Choose(v178, math.Float64bits(u3), math.Float64bits(u4))
 			v203 := math.Float64frombits(v201) - math.Float64frombits(v202)
 			v204 := float64(v203 * u10)
 			v205 := v204 - v187*u9
@@ -2787,53 +1122,29 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v217 := v216*v211 + float64(1.0)
 			v218 := float64(math.Float64frombits(v104) * v217)
 			v219 := float64(-64.0) < v209
-			v220 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v209); v219 {
-				v220 = chosen
-			}
+			v220 := support.Choose(v219, math.Float64bits(v209), uint64(0xc050000000000000))
 			v221 := math.Float64frombits(v220) < float64(64.0)
-			v222 := uint64(0x4050000000000000)
-			if chosen := v220; v221 {
-				v222 = chosen
-			}
+			v222 := support.Choose(v221, v220, uint64(0x4050000000000000))
 			v223 := math.Float64frombits(v222) + float64(4.503599627371519e+15)
 			v224 := math.Float64bits(v223) << 52
 			v225 := float64(v218 * math.Float64frombits(v224))
-			v226 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v225); v115 {
-				v226 = chosen
-			}
+			v226 := support.Choose(v115, math.Float64bits(v225), uint64(0x3bf0000000000000))
 			v227 := float64(math.Float64frombits(v226) * u12)
 			v228 := v227 < float64(1.0)
-			v229 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v227); v228 {
-				v229 = chosen
-			}
+			v229 := support.Choose(v228, math.Float64bits(v227), uint64(0x3ff0000000000000))
 			v230 := math.Float64frombits(v229)*float64(7.450580785661742e-08) + v124
 			v231 := -math.Float64frombits(v69)
 			v232 := v231 + float64(4.503599627371519e+15)
 			v233 := math.Float64bits(v232) << 52
 			v234 := float64(v125 * math.Float64frombits(v233))
-			v235 := math.Float64bits(v234)
-			if chosen := math.Float64bits(v125); v46 {
-				v235 = chosen
-			}
-			v236 := v30
-			if chosen := math.Float64bits(v0); v46 {
-				v236 = chosen
-			}
+			v235 := support.Choose(v46, math.Float64bits(v125), math.Float64bits(v234))
+			v236 := support.Choose(v46, math.Float64bits(v0), v30)
 			v237 := math.Float64frombits(v235) - math.Float64frombits(v236)
 			v238 := math.Float64frombits(v235)*v227 + v237
 			v239 := float64(v238 * v238)
 			v240 := float64(v127 * math.Float64frombits(v233))
-			v241 := math.Float64bits(v240)
-			if chosen := math.Float64bits(v127); v46 {
-				v241 = chosen
-			}
-			v242 := v37
-			if chosen := math.Float64bits(v2); v46 {
-				v242 = chosen
-			}
+			v241 := support.Choose(v46, math.Float64bits(v127), math.Float64bits(v240))
+			v242 := support.Choose(v46, math.Float64bits(v2), v37)
 			v243 := math.Float64frombits(v241) - math.Float64frombits(v242)
 			v244 := math.Float64frombits(v241)*v227 + v243
 			v245 := v244*v244 + v239
@@ -2842,28 +1153,13 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v248 := v247 + v230
 			v249 := math.Float64frombits(v226)*u14 + u15
 			v250 := u13 < v249
-			v251 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v249); v250 {
-				v251 = chosen
-			}
+			v251 := support.Choose(v250, math.Float64bits(v249), math.Float64bits(u13))
 			v252 := float64(v248 * math.Float64frombits(v251))
 			v253 := math.Float64frombits(v226) <= u11
-			v254 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v252); v253 {
-				v254 = chosen
-			}
-			v255 := v254
-			if chosen := uint64(0x7ff0000000000000); v121 {
-				v255 = chosen
-			}
-			v256 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v120 {
-				v256 = chosen
-			}
-			v257 := v255
-			if chosen := v256; v165 {
-				v257 = chosen
-			}
+			v254 := support.Choose(v253, math.Float64bits(v252), uint64(0x7ff0000000000000))
+			v255 := support.Choose(v121, uint64(0x7ff0000000000000), v254)
+			v256 := support.Choose(v120, uint64(0x3ff0000000000000), uint64(0x0))
+			v257 := support.Choose(v165, v256, v255)
 			v258 := v2 == v2
 			v259 := v127 == v127
 			v260 := v258 && v259
@@ -2871,42 +1167,24 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v262 := v125 == v125
 			v263 := v261 && v262
 			v264 := v260 && v263
-			v265 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v264 {
-				v265 = chosen
-			}
+			v265 := support.Choose(v264, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v266 := v2 == v127
 			v267 := v0 == v125
 			v268 := v266 && v267
-			v269 := v265
-			if chosen := uint64(0x0); v268 {
-				v269 = chosen
-			}
+			v269 := support.Choose(v268, uint64(0x0), v265)
 			v270 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v271 := v270 && v259
 			v272 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v273 := v272 && v262
 			v274 := v271 && v273
-			v275 := v269
-			if chosen := v257; v274 {
-				v275 = chosen
-			}
+			v275 := support.Choose(v274, v257, v269)
 			v276 := math.Float64frombits(uint64(0x0)) <= v81
-			v277 := uint64(0x7ff8000000000000)
-			if chosen := v275; v276 {
-				v277 = chosen
+			v277 := support.Choose(v276, v275, uint64(0x7ff8000000000000))
+			if candidate := float64(math.Float64frombits(v277)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v277)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v278 := uint64(0x0)
-			if chosen := v123; v274 {
-				v278 = chosen
-			}
-			v279 := uint64(0x7ff8000000000000)
-			if chosen := v278; v276 {
-				v279 = chosen
-			}
+			v278 := support.Choose(v274, v123, uint64(0x0))
+			v279 := support.Choose(v276, v278, uint64(0x7ff8000000000000))
 			undecidedTotal0 += float64(math.Float64frombits(v279))
 		}
 	}

@@ -56,32 +56,32 @@ func innerGo(x []complex64, y []complex64) (sum float64) {
 			x := x[i : i+4 : i+4]
 			y := y[i : i+4 : i+4]
 			v0 := float64(imag(x[0]))
-			v1 := float64(imag(x[1]))
-			v2 := float64(imag(x[2]))
-			v3 := float64(imag(x[3]))
-			v4 := float64(imag(y[0]))
-			v5 := float64(v0 * v4)
-			v6 := float64(imag(y[1]))
-			v7 := float64(v1 * v6)
-			v8 := float64(imag(y[2]))
-			v9 := float64(v2 * v8)
-			v10 := float64(imag(y[3]))
-			v11 := float64(v3 * v10)
-			v12 := float64(real(x[0]))
-			v13 := float64(real(y[0]))
-			v14 := v12*v13 + v5
-			sumTotal0 += float64(v14)
-			v15 := float64(real(x[1]))
-			v16 := float64(real(y[1]))
-			v17 := v15*v16 + v7
-			sumTotal1 += float64(v17)
-			v18 := float64(real(x[2]))
-			v19 := float64(real(y[2]))
-			v20 := v18*v19 + v9
-			sumTotal2 += float64(v20)
+			v1 := float64(imag(y[0]))
+			v2 := float64(v0 * v1)
+			v3 := float64(real(x[0]))
+			v4 := float64(real(y[0]))
+			v5 := v3*v4 + v2
+			sumTotal0 += float64(v5)
+			v6 := float64(imag(x[1]))
+			v7 := float64(imag(y[1]))
+			v8 := float64(v6 * v7)
+			v9 := float64(real(x[1]))
+			v10 := float64(real(y[1]))
+			v11 := v9*v10 + v8
+			sumTotal1 += float64(v11)
+			v12 := float64(imag(x[2]))
+			v13 := float64(imag(y[2]))
+			v14 := float64(v12 * v13)
+			v15 := float64(real(x[2]))
+			v16 := float64(real(y[2]))
+			v17 := v15*v16 + v14
+			sumTotal2 += float64(v17)
+			v18 := float64(imag(x[3]))
+			v19 := float64(imag(y[3]))
+			v20 := float64(v18 * v19)
 			v21 := float64(real(x[3]))
 			v22 := float64(real(y[3]))
-			v23 := v21*v22 + v11
+			v23 := v21*v22 + v20
 			sumTotal3 += float64(v23)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -150,40 +150,40 @@ func innerWeightedGo(x []complex64, y []complex64, w []float32) (sum float64) {
 			y := y[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(imag(x[0]))
-			v1 := float64(imag(x[1]))
-			v2 := float64(imag(x[2]))
-			v3 := float64(imag(x[3]))
-			v4 := float64(imag(y[0]))
-			v5 := float64(v0 * v4)
-			v6 := float64(imag(y[1]))
-			v7 := float64(v1 * v6)
-			v8 := float64(imag(y[2]))
-			v9 := float64(v2 * v8)
-			v10 := float64(imag(y[3]))
-			v11 := float64(v3 * v10)
-			v12 := float64(real(x[0]))
-			v13 := float64(real(y[0]))
-			v14 := v12*v13 + v5
-			v15 := float64(real(x[1]))
-			v16 := float64(real(y[1]))
-			v17 := v15*v16 + v7
-			v18 := float64(real(x[2]))
-			v19 := float64(real(y[2]))
-			v20 := v18*v19 + v9
-			v21 := float64(real(x[3]))
-			v22 := float64(real(y[3]))
-			v23 := v21*v22 + v11
-			v24 := float64(w[0])
-			v25 := float64(v14 * v24)
-			sumTotal0 += float64(v25)
-			v26 := float64(w[1])
-			v27 := float64(v17 * v26)
-			sumTotal1 += float64(v27)
-			v28 := float64(w[2])
-			v29 := float64(v20 * v28)
-			sumTotal2 += float64(v29)
+			v1 := float64(imag(y[0]))
+			v2 := float64(v0 * v1)
+			v3 := float64(real(x[0]))
+			v4 := float64(real(y[0]))
+			v5 := v3*v4 + v2
+			v6 := float64(imag(x[1]))
+			v7 := float64(imag(y[1]))
+			v8 := float64(v6 * v7)
+			v9 := float64(w[0])
+			v10 := float64(v5 * v9)
+			sumTotal0 += float64(v10)
+			v11 := float64(real(x[1]))
+			v12 := float64(real(y[1]))
+			v13 := v11*v12 + v8
+			v14 := float64(imag(x[2]))
+			v15 := float64(imag(y[2]))
+			v16 := float64(v14 * v15)
+			v17 := float64(w[1])
+			v18 := float64(v13 * v17)
+			sumTotal1 += float64(v18)
+			v19 := float64(real(x[2]))
+			v20 := float64(real(y[2]))
+			v21 := v19*v20 + v16
+			v22 := float64(imag(x[3]))
+			v23 := float64(imag(y[3]))
+			v24 := float64(v22 * v23)
+			v25 := float64(w[2])
+			v26 := float64(v21 * v25)
+			sumTotal2 += float64(v26)
+			v27 := float64(real(x[3]))
+			v28 := float64(real(y[3]))
+			v29 := v27*v28 + v24
 			v30 := float64(w[3])
-			v31 := float64(v23 * v30)
+			v31 := float64(v29 * v30)
 			sumTotal3 += float64(v31)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -241,87 +241,76 @@ func sumModulusGo(x []complex64) (sum float64) {
 	u0 := math.Float64frombits(v0)
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
 			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v10 := float64(v4 * v4)
-			v11 := v0*v0 + v10
-			v12 := math.Float64bits(v11)
-			if chosen := uint64(0x3ff0000000000000); v9 {
-				v12 = chosen
+			v1 := float64(imag(x[0]))
+			v2 := math.Float64bits(v0) | math.Float64bits(v1)
+			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
+			v4 := float64(v1 * v1)
+			v5 := v0*v0 + v4
+			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
+			v7 := float64(real(x[1]))
+			v8 := float64(imag(x[1]))
+			v9 := math.Float64bits(v7) | math.Float64bits(v8)
+			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
+			v11 := float64(v8 * v8)
+			v12 := v7*v7 + v11
+			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
+			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+			if !v14 {
+				break usual
 			}
-			v13 := math.Float64bits(v1) | math.Float64bits(v5)
-			v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v5 * v5)
-			v16 := v1*v1 + v15
-			v17 := math.Float64bits(v16)
-			if chosen := uint64(0x3ff0000000000000); v14 {
-				v17 = chosen
+			v15 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+			if !v15 {
+				break usual
 			}
-			v18 := math.Float64bits(v2) | math.Float64bits(v6)
+			v16 := float64(real(x[2]))
+			v17 := float64(imag(x[2]))
+			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v6 * v6)
-			v21 := v2*v2 + v20
-			v22 := math.Float64bits(v21)
-			if chosen := uint64(0x3ff0000000000000); v19 {
-				v22 = chosen
+			v20 := float64(v17 * v17)
+			v21 := v16*v16 + v20
+			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
+			if !v23 {
+				break usual
 			}
-			v23 := math.Float64bits(v3) | math.Float64bits(v7)
-			v24 := math.Float64frombits(v23) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			v24 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			if !v24 {
+				break usual
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v12)
-			if !v28 {
-				break
-			}
-			v29 := math.Float64frombits(v12) <= float64(8.507059173023462e+37)
-			if !v29 {
-				break
-			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v30 {
-				break
-			}
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break
-			}
+			v25 := float64(real(x[3]))
+			v26 := float64(imag(x[3]))
+			v27 := math.Float64bits(v25) | math.Float64bits(v26)
+			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
+			v29 := float64(v26 * v26)
+			v30 := v25*v25 + v29
+			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
-				break
+				break usual
 			}
 			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
 			if !v33 {
-				break
+				break usual
 			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
+			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
 			if !v34 {
-				break
+				break usual
 			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
 			if !v35 {
-				break
+				break usual
 			}
-			v36 := float64(math.Sqrt(float64(v11)))
+			v36 := float64(math.Sqrt(float64(v5)))
 			sumTotal0 += float64(v36)
-			v37 := float64(math.Sqrt(float64(v16)))
+			v37 := float64(math.Sqrt(float64(v12)))
 			sumTotal1 += float64(v37)
 			v38 := float64(math.Sqrt(float64(v21)))
 			sumTotal2 += float64(v38)
-			v39 := float64(math.Sqrt(float64(v26)))
+			v39 := float64(math.Sqrt(float64(v30)))
 			sumTotal3 += float64(v39)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -330,38 +319,20 @@ func sumModulusGo(x []complex64) (sum float64) {
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -372,56 +343,32 @@ func sumModulusGo(x []complex64) (sum float64) {
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v39 = chosen
-			}
+			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
 			v44 := v2*v2 + v43
-			v45 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v42 {
-				v45 = chosen
-			}
+			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
 			v48 := v46 && v47
-			v49 := math.Float64bits(v40)
-			if chosen := math.Float64bits(v44); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v44), math.Float64bits(v40))
 			v50 := float64(math.Sqrt(float64(math.Float64frombits(v49))))
 			v51 := math.Float64frombits(v18) + float64(4.503599627371519e+15)
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
-			v54 := math.Float64bits(v53)
-			if chosen := math.Float64bits(v50); v48 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
 			sumTotal0 += float64(math.Float64frombits(v54))
 		}
 	}
@@ -474,86 +421,75 @@ func sumModulusWeightedGo(x []complex64, w []float32) (sum float64) {
 	u0 := math.Float64frombits(v0)
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v10 := float64(v4 * v4)
-			v11 := v0*v0 + v10
-			v12 := math.Float64bits(v11)
-			if chosen := uint64(0x3ff0000000000000); v9 {
-				v12 = chosen
+			v1 := float64(imag(x[0]))
+			v2 := math.Float64bits(v0) | math.Float64bits(v1)
+			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
+			v4 := float64(v1 * v1)
+			v5 := v0*v0 + v4
+			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
+			v7 := float64(real(x[1]))
+			v8 := float64(imag(x[1]))
+			v9 := math.Float64bits(v7) | math.Float64bits(v8)
+			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
+			v11 := float64(v8 * v8)
+			v12 := v7*v7 + v11
+			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
+			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+			if !v14 {
+				break usual
 			}
-			v13 := math.Float64bits(v1) | math.Float64bits(v5)
-			v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v5 * v5)
-			v16 := v1*v1 + v15
-			v17 := math.Float64bits(v16)
-			if chosen := uint64(0x3ff0000000000000); v14 {
-				v17 = chosen
+			v15 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+			if !v15 {
+				break usual
 			}
-			v18 := math.Float64bits(v2) | math.Float64bits(v6)
+			v16 := float64(real(x[2]))
+			v17 := float64(imag(x[2]))
+			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v6 * v6)
-			v21 := v2*v2 + v20
-			v22 := math.Float64bits(v21)
-			if chosen := uint64(0x3ff0000000000000); v19 {
-				v22 = chosen
+			v20 := float64(v17 * v17)
+			v21 := v16*v16 + v20
+			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
+			if !v23 {
+				break usual
 			}
-			v23 := math.Float64bits(v3) | math.Float64bits(v7)
-			v24 := math.Float64frombits(v23) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			v24 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			if !v24 {
+				break usual
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v12)
-			if !v28 {
-				break
-			}
-			v29 := math.Float64frombits(v12) <= float64(8.507059173023462e+37)
-			if !v29 {
-				break
-			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v30 {
-				break
-			}
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break
-			}
+			v25 := float64(real(x[3]))
+			v26 := float64(imag(x[3]))
+			v27 := math.Float64bits(v25) | math.Float64bits(v26)
+			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
+			v29 := float64(v26 * v26)
+			v30 := v25*v25 + v29
+			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
-				break
+				break usual
 			}
 			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
 			if !v33 {
-				break
+				break usual
 			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
+			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
 			if !v34 {
-				break
+				break usual
 			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
 			if !v35 {
-				break
+				break usual
 			}
-			v36 := float64(math.Sqrt(float64(v11)))
+			v36 := float64(math.Sqrt(float64(v5)))
 			v37 := float64(w[0])
 			v38 := float64(v36 * v37)
 			sumTotal0 += float64(v38)
-			v39 := float64(math.Sqrt(float64(v16)))
+			v39 := float64(math.Sqrt(float64(v12)))
 			v40 := float64(w[1])
 			v41 := float64(v39 * v40)
 			sumTotal1 += float64(v41)
@@ -561,7 +497,7 @@ func sumModulusWeightedGo(x []complex64, w []float32) (sum float64) {
 			v43 := float64(w[2])
 			v44 := float64(v42 * v43)
 			sumTotal2 += float64(v44)
-			v45 := float64(math.Sqrt(float64(v26)))
+			v45 := float64(math.Sqrt(float64(v30)))
 			v46 := float64(w[3])
 			v47 := float64(v45 * v46)
 			sumTotal3 += float64(v47)
@@ -572,38 +508,20 @@ func sumModulusWeightedGo(x []complex64, w []float32) (sum float64) {
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -614,56 +532,32 @@ func sumModulusWeightedGo(x []complex64, w []float32) (sum float64) {
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v39 = chosen
-			}
+			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
 			v44 := v2*v2 + v43
-			v45 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v42 {
-				v45 = chosen
-			}
+			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
 			v48 := v46 && v47
-			v49 := math.Float64bits(v40)
-			if chosen := math.Float64bits(v44); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v44), math.Float64bits(v40))
 			v50 := float64(math.Sqrt(float64(math.Float64frombits(v49))))
 			v51 := math.Float64frombits(v18) + float64(4.503599627371519e+15)
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
-			v54 := math.Float64bits(v53)
-			if chosen := math.Float64bits(v50); v48 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
 			v55 := float64(w[i])
 			v56 := float64(math.Float64frombits(v54) * v55)
 			sumTotal0 += float64(v56)
@@ -717,10 +611,7 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 	u0 := math.Float64frombits(v0)
 	v1 := pArg
 	v2 := float64(1.0) < v1
-	v3 := math.Float64bits(v1)
-	if chosen := uint64(0x3ff0000000000000); v2 {
-		v3 = chosen
-	}
+	v3 := support.Choose(v2, uint64(0x3ff0000000000000), math.Float64bits(v1))
 	v4 := float64(math.Float64frombits(v3) * float64(4096.0))
 	v5 := v4 + float64(6.755399441055744e+15)
 	v6 := v5 - float64(6.755399441055744e+15)
@@ -731,443 +622,143 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 	u3 := math.Float64frombits(v3)
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			x := x[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v10 := float64(v4 * v4)
-			v11 := v0*v0 + v10
-			v12 := math.Float64bits(v11)
-			if chosen := uint64(0x3ff0000000000000); v9 {
-				v12 = chosen
+	usual:
+		for ; i <= n-16; i += 16 {
+			x := x[i : i+16 : i+16]
+			var v0 [16]float64
+			for j := range 16 {
+				v1 := float64(real(x[j]))
+				v2 := float64(imag(x[j]))
+				v3 := math.Float64bits(v1) | math.Float64bits(v2)
+				v4 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
+				v5 := float64(v2 * v2)
+				v0[j] = v1*v1 + v5
+				v6 := support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v0[j]))
+				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+				if !v7 {
+					break usual
+				}
+				v8 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+				if !v8 {
+					break usual
+				}
 			}
-			v13 := math.Float64bits(v1) | math.Float64bits(v5)
-			v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v5 * v5)
-			v16 := v1*v1 + v15
-			v17 := math.Float64bits(v16)
-			if chosen := uint64(0x3ff0000000000000); v14 {
-				v17 = chosen
+			var v9 [16]float64
+			for j := range 16 {
+				v9[j] = float64(math.Sqrt(float64(v0[j])))
+				v10 := v9[j] <= float64(1.7976931348623157e+308)
+				if !v10 {
+					break usual
+				}
 			}
-			v18 := math.Float64bits(v2) | math.Float64bits(v6)
-			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v6 * v6)
-			v21 := v2*v2 + v20
-			v22 := math.Float64bits(v21)
-			if chosen := uint64(0x3ff0000000000000); v19 {
-				v22 = chosen
+			var v11 [16]bool
+			var v12 [16]uint64
+			var v13 [16]float64
+			var v14 [16]bool
+			for j := range 16 {
+				v14[j] = v9[j] < float64(2.2250738585072014e-308)
+				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v13[j] = float64(v9[j] * math.Float64frombits(v15))
+				v16 := math.Float64bits(v13[j]) & uint64(0xfffffffffffff)
+				v12[j] = v16 | uint64(0x3ff0000000000000)
+				v11[j] = float64(1.4142135623730951) <= math.Float64frombits(v12[j])
 			}
-			v23 := math.Float64bits(v3) | math.Float64bits(v7)
-			v24 := math.Float64frombits(v23) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			var v17 [16]float64
+			var v18 [16]float64
+			for j := range 16 {
+				v19 := support.Choose(v11[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
+				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
+				v17[j] = v20 / v21
+				v22 := float64(v17[j] * v17[j])
+				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
+				v24 := v23*v22 + float64(0.2623343992838875)
+				v25 := v24*v22 + float64(0.3205985339882558)
+				v26 := v25*v22 + float64(0.41219858585030084)
+				v27 := v26*v22 + float64(0.5770780163454748)
+				v28 := v27*v22 + float64(0.9617966939259898)
+				v18[j] = v28*v22 + float64(2.8853900817779268)
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v12)
-			if !v28 {
-				break
+			var v29 [16]float64
+			var v30 [16]float64
+			for j := range 16 {
+				v31 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
+				v30[j] = float64(u3 * v31)
+				v32 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v33 := math.Float64bits(v13[j]) >> 52
+				v34 := v33 | uint64(0x4330000000000000)
+				v35 := support.Choose(v14[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v36 := math.Float64frombits(v34) - math.Float64frombits(v35)
+				v29[j] = v36 + math.Float64frombits(v32)
 			}
-			v29 := math.Float64frombits(v12) <= float64(8.507059173023462e+37)
-			if !v29 {
-				break
+			var v37 [16]float64
+			var v38 [16]float64
+			for j := range 16 {
+				v39 := u2*v29[j] + v30[j]
+				v40 := float64(u1 * v29[j])
+				v41 := v40 + v39
+				v42 := v41 + float64(6.755399441055744e+15)
+				v38[j] = v42 - float64(6.755399441055744e+15)
+				v43 := v40 - v38[j]
+				v37[j] = v43 + v39
 			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v30 {
-				break
+			var v44 [16]float64
+			for j := range 16 {
+				v45 := float64(4.4558180309131894e-10)*v37[j] + float64(7.0725862145606216e-09)
+				v46 := v45*v37[j] + float64(1.0178057086967843e-07)
+				v47 := v46*v37[j] + float64(1.3215442586429446e-06)
+				v48 := v47*v37[j] + float64(1.5252733841558449e-05)
+				v49 := v48*v37[j] + float64(0.00015403530441738847)
+				v50 := v49*v37[j] + float64(0.0013333558146406469)
+				v51 := v50*v37[j] + float64(0.009618129107606887)
+				v52 := v51*v37[j] + float64(0.055504108664821625)
+				v53 := v52*v37[j] + float64(0.24022650695910097)
+				v54 := v53*v37[j] + float64(0.6931471805599453)
+				v44[j] = v54*v37[j] + float64(1.0)
 			}
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break
+			var v55 [16]float64
+			for j := range 16 {
+				v56 := float64(v38[j] * float64(0.5))
+				v57 := v56 + float64(6.755399441055744e+15)
+				v58 := v57 - float64(6.755399441055744e+15)
+				v59 := v58 + float64(4.503599627371519e+15)
+				v60 := math.Float64bits(v59) << 52
+				v61 := float64(v44[j] * math.Float64frombits(v60))
+				v62 := v38[j] - v58
+				v63 := v62 + float64(4.503599627371519e+15)
+				v64 := math.Float64bits(v63) << 52
+				v55[j] = float64(v61 * math.Float64frombits(v64))
 			}
-			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
-			if !v32 {
-				break
+			for j := range 16 {
+				v65 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
+				v66 := uint64(0x0) & uint64(0x7fffffffffffffff)
+				v67 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v66))
+				v68 := v67 < v0[j]
+				v69 := v68 && v65
+				v70 := support.Choose(v69, math.Float64bits(v55[j]), math.Float64bits(v9[j]))
+				sumTotal0 += float64(math.Float64frombits(v70))
 			}
-			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
-			if !v33 {
-				break
-			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v34 {
-				break
-			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
-			if !v35 {
-				break
-			}
-			v36 := float64(math.Sqrt(float64(v11)))
-			v37 := float64(math.Sqrt(float64(v16)))
-			v38 := float64(math.Sqrt(float64(v21)))
-			v39 := float64(math.Sqrt(float64(v26)))
-			v40 := v36 <= float64(1.7976931348623157e+308)
-			if !v40 {
-				break
-			}
-			v41 := v37 <= float64(1.7976931348623157e+308)
-			if !v41 {
-				break
-			}
-			v42 := v38 <= float64(1.7976931348623157e+308)
-			if !v42 {
-				break
-			}
-			v43 := v39 <= float64(1.7976931348623157e+308)
-			if !v43 {
-				break
-			}
-			v44 := v36 < float64(2.2250738585072014e-308)
-			v45 := v37 < float64(2.2250738585072014e-308)
-			v46 := v38 < float64(2.2250738585072014e-308)
-			v47 := v39 < float64(2.2250738585072014e-308)
-			v48 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v44 {
-				v48 = chosen
-			}
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v45 {
-				v49 = chosen
-			}
-			v50 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v46 {
-				v50 = chosen
-			}
-			v51 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v47 {
-				v51 = chosen
-			}
-			v52 := float64(v36 * math.Float64frombits(v48))
-			v53 := float64(v37 * math.Float64frombits(v49))
-			v54 := float64(v38 * math.Float64frombits(v50))
-			v55 := float64(v39 * math.Float64frombits(v51))
-			v56 := math.Float64bits(v52) & uint64(0xfffffffffffff)
-			v57 := math.Float64bits(v53) & uint64(0xfffffffffffff)
-			v58 := math.Float64bits(v54) & uint64(0xfffffffffffff)
-			v59 := math.Float64bits(v55) & uint64(0xfffffffffffff)
-			v60 := v56 | uint64(0x3ff0000000000000)
-			v61 := v57 | uint64(0x3ff0000000000000)
-			v62 := v58 | uint64(0x3ff0000000000000)
-			v63 := v59 | uint64(0x3ff0000000000000)
-			v64 := float64(1.4142135623730951) <= math.Float64frombits(v60)
-			v65 := float64(1.4142135623730951) <= math.Float64frombits(v61)
-			v66 := float64(1.4142135623730951) <= math.Float64frombits(v62)
-			v67 := float64(1.4142135623730951) <= math.Float64frombits(v63)
-			v68 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v64 {
-				v68 = chosen
-			}
-			v69 := math.Float64frombits(v60) - math.Float64frombits(v68)
-			v70 := math.Float64frombits(v60) + math.Float64frombits(v68)
-			v71 := v69 / v70
-			v72 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v65 {
-				v72 = chosen
-			}
-			v73 := math.Float64frombits(v61) - math.Float64frombits(v72)
-			v74 := math.Float64frombits(v61) + math.Float64frombits(v72)
-			v75 := v73 / v74
-			v76 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v66 {
-				v76 = chosen
-			}
-			v77 := math.Float64frombits(v62) - math.Float64frombits(v76)
-			v78 := math.Float64frombits(v62) + math.Float64frombits(v76)
-			v79 := v77 / v78
-			v80 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v67 {
-				v80 = chosen
-			}
-			v81 := math.Float64frombits(v63) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v63) + math.Float64frombits(v80)
-			v83 := v81 / v82
-			v84 := float64(v71 * v71)
-			v85 := float64(v75 * v75)
-			v86 := float64(v79 * v79)
-			v87 := float64(v83 * v83)
-			v88 := float64(0.21367048686832518)*v84 + float64(0.22091191235540256)
-			v89 := float64(0.21367048686832518)*v85 + float64(0.22091191235540256)
-			v90 := float64(0.21367048686832518)*v86 + float64(0.22091191235540256)
-			v91 := float64(0.21367048686832518)*v87 + float64(0.22091191235540256)
-			v92 := v88*v84 + float64(0.2623343992838875)
-			v93 := v89*v85 + float64(0.2623343992838875)
-			v94 := v90*v86 + float64(0.2623343992838875)
-			v95 := v91*v87 + float64(0.2623343992838875)
-			v96 := v92*v84 + float64(0.3205985339882558)
-			v97 := v96*v84 + float64(0.41219858585030084)
-			v98 := v97*v84 + float64(0.5770780163454748)
-			v99 := v98*v84 + float64(0.9617966939259898)
-			v100 := v99*v84 + float64(2.8853900817779268)
-			v101 := v93*v85 + float64(0.3205985339882558)
-			v102 := v101*v85 + float64(0.41219858585030084)
-			v103 := v102*v85 + float64(0.5770780163454748)
-			v104 := v103*v85 + float64(0.9617966939259898)
-			v105 := v104*v85 + float64(2.8853900817779268)
-			v106 := v94*v86 + float64(0.3205985339882558)
-			v107 := v106*v86 + float64(0.41219858585030084)
-			v108 := v107*v86 + float64(0.5770780163454748)
-			v109 := v108*v86 + float64(0.9617966939259898)
-			v110 := v109*v86 + float64(2.8853900817779268)
-			v111 := v95*v87 + float64(0.3205985339882558)
-			v112 := v111*v87 + float64(0.41219858585030084)
-			v113 := v112*v87 + float64(0.5770780163454748)
-			v114 := v113*v87 + float64(0.9617966939259898)
-			v115 := v114*v87 + float64(2.8853900817779268)
-			v116 := v71*v100 + math.Float64frombits(uint64(0x0))
-			v117 := float64(u3 * v116)
-			v118 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v64 {
-				v118 = chosen
-			}
-			v119 := v75*v105 + math.Float64frombits(uint64(0x0))
-			v120 := float64(u3 * v119)
-			v121 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v65 {
-				v121 = chosen
-			}
-			v122 := v79*v110 + math.Float64frombits(uint64(0x0))
-			v123 := float64(u3 * v122)
-			v124 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v66 {
-				v124 = chosen
-			}
-			v125 := v83*v115 + math.Float64frombits(uint64(0x0))
-			v126 := float64(u3 * v125)
-			v127 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v67 {
-				v127 = chosen
-			}
-			v128 := math.Float64bits(v52) >> 52
-			v129 := v128 | uint64(0x4330000000000000)
-			v130 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v44 {
-				v130 = chosen
-			}
-			v131 := math.Float64frombits(v129) - math.Float64frombits(v130)
-			v132 := v131 + math.Float64frombits(v118)
-			v133 := math.Float64bits(v53) >> 52
-			v134 := v133 | uint64(0x4330000000000000)
-			v135 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v45 {
-				v135 = chosen
-			}
-			v136 := math.Float64frombits(v134) - math.Float64frombits(v135)
-			v137 := v136 + math.Float64frombits(v121)
-			v138 := math.Float64bits(v54) >> 52
-			v139 := v138 | uint64(0x4330000000000000)
-			v140 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v46 {
-				v140 = chosen
-			}
-			v141 := math.Float64frombits(v139) - math.Float64frombits(v140)
-			v142 := v141 + math.Float64frombits(v124)
-			v143 := math.Float64bits(v55) >> 52
-			v144 := v143 | uint64(0x4330000000000000)
-			v145 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v47 {
-				v145 = chosen
-			}
-			v146 := math.Float64frombits(v144) - math.Float64frombits(v145)
-			v147 := v146 + math.Float64frombits(v127)
-			v148 := u2*v132 + v117
-			v149 := u2*v137 + v120
-			v150 := u2*v142 + v123
-			v151 := u2*v147 + v126
-			v152 := float64(u1 * v132)
-			v153 := float64(u1 * v137)
-			v154 := float64(u1 * v142)
-			v155 := float64(u1 * v147)
-			v156 := v152 + v148
-			v157 := v156 + float64(6.755399441055744e+15)
-			v158 := v157 - float64(6.755399441055744e+15)
-			v159 := v152 - v158
-			v160 := v159 + v148
-			v161 := v153 + v149
-			v162 := v161 + float64(6.755399441055744e+15)
-			v163 := v162 - float64(6.755399441055744e+15)
-			v164 := v153 - v163
-			v165 := v164 + v149
-			v166 := v154 + v150
-			v167 := v166 + float64(6.755399441055744e+15)
-			v168 := v167 - float64(6.755399441055744e+15)
-			v169 := v154 - v168
-			v170 := v169 + v150
-			v171 := v155 + v151
-			v172 := v171 + float64(6.755399441055744e+15)
-			v173 := v172 - float64(6.755399441055744e+15)
-			v174 := v155 - v173
-			v175 := v174 + v151
-			v176 := float64(4.4558180309131894e-10)*v160 + float64(7.0725862145606216e-09)
-			v177 := float64(4.4558180309131894e-10)*v165 + float64(7.0725862145606216e-09)
-			v178 := float64(4.4558180309131894e-10)*v170 + float64(7.0725862145606216e-09)
-			v179 := float64(4.4558180309131894e-10)*v175 + float64(7.0725862145606216e-09)
-			v180 := v176*v160 + float64(1.0178057086967843e-07)
-			v181 := v177*v165 + float64(1.0178057086967843e-07)
-			v182 := v178*v170 + float64(1.0178057086967843e-07)
-			v183 := v179*v175 + float64(1.0178057086967843e-07)
-			v184 := v180*v160 + float64(1.3215442586429446e-06)
-			v185 := v181*v165 + float64(1.3215442586429446e-06)
-			v186 := v182*v170 + float64(1.3215442586429446e-06)
-			v187 := v183*v175 + float64(1.3215442586429446e-06)
-			v188 := v184*v160 + float64(1.5252733841558449e-05)
-			v189 := v185*v165 + float64(1.5252733841558449e-05)
-			v190 := v186*v170 + float64(1.5252733841558449e-05)
-			v191 := v187*v175 + float64(1.5252733841558449e-05)
-			v192 := v188*v160 + float64(0.00015403530441738847)
-			v193 := v189*v165 + float64(0.00015403530441738847)
-			v194 := v190*v170 + float64(0.00015403530441738847)
-			v195 := v191*v175 + float64(0.00015403530441738847)
-			v196 := v192*v160 + float64(0.0013333558146406469)
-			v197 := v193*v165 + float64(0.0013333558146406469)
-			v198 := v194*v170 + float64(0.0013333558146406469)
-			v199 := v195*v175 + float64(0.0013333558146406469)
-			v200 := v196*v160 + float64(0.009618129107606887)
-			v201 := v200*v160 + float64(0.055504108664821625)
-			v202 := v201*v160 + float64(0.24022650695910097)
-			v203 := v202*v160 + float64(0.6931471805599453)
-			v204 := v203*v160 + float64(1.0)
-			v205 := v197*v165 + float64(0.009618129107606887)
-			v206 := v205*v165 + float64(0.055504108664821625)
-			v207 := v206*v165 + float64(0.24022650695910097)
-			v208 := v207*v165 + float64(0.6931471805599453)
-			v209 := v208*v165 + float64(1.0)
-			v210 := v198*v170 + float64(0.009618129107606887)
-			v211 := v210*v170 + float64(0.055504108664821625)
-			v212 := v211*v170 + float64(0.24022650695910097)
-			v213 := v212*v170 + float64(0.6931471805599453)
-			v214 := v213*v170 + float64(1.0)
-			v215 := v199*v175 + float64(0.009618129107606887)
-			v216 := v215*v175 + float64(0.055504108664821625)
-			v217 := v216*v175 + float64(0.24022650695910097)
-			v218 := v217*v175 + float64(0.6931471805599453)
-			v219 := v218*v175 + float64(1.0)
-			v220 := float64(v158 * float64(0.5))
-			v221 := float64(v163 * float64(0.5))
-			v222 := float64(v168 * float64(0.5))
-			v223 := float64(v173 * float64(0.5))
-			v224 := v220 + float64(6.755399441055744e+15)
-			v225 := v221 + float64(6.755399441055744e+15)
-			v226 := v222 + float64(6.755399441055744e+15)
-			v227 := v223 + float64(6.755399441055744e+15)
-			v228 := v224 - float64(6.755399441055744e+15)
-			v229 := v228 + float64(4.503599627371519e+15)
-			v230 := math.Float64bits(v229) << 52
-			v231 := float64(v204 * math.Float64frombits(v230))
-			v232 := v158 - v228
-			v233 := v225 - float64(6.755399441055744e+15)
-			v234 := v233 + float64(4.503599627371519e+15)
-			v235 := math.Float64bits(v234) << 52
-			v236 := float64(v209 * math.Float64frombits(v235))
-			v237 := v163 - v233
-			v238 := v226 - float64(6.755399441055744e+15)
-			v239 := v238 + float64(4.503599627371519e+15)
-			v240 := math.Float64bits(v239) << 52
-			v241 := float64(v214 * math.Float64frombits(v240))
-			v242 := v168 - v238
-			v243 := v227 - float64(6.755399441055744e+15)
-			v244 := v243 + float64(4.503599627371519e+15)
-			v245 := math.Float64bits(v244) << 52
-			v246 := float64(v219 * math.Float64frombits(v245))
-			v247 := v173 - v243
-			v248 := v232 + float64(4.503599627371519e+15)
-			v249 := math.Float64bits(v248) << 52
-			v250 := float64(v231 * math.Float64frombits(v249))
-			v251 := v237 + float64(4.503599627371519e+15)
-			v252 := math.Float64bits(v251) << 52
-			v253 := float64(v236 * math.Float64frombits(v252))
-			v254 := v242 + float64(4.503599627371519e+15)
-			v255 := math.Float64bits(v254) << 52
-			v256 := float64(v241 * math.Float64frombits(v255))
-			v257 := v247 + float64(4.503599627371519e+15)
-			v258 := math.Float64bits(v257) << 52
-			v259 := float64(v246 * math.Float64frombits(v258))
-			v260 := v36 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v261 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v262 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v261))
-			v263 := v262 < v11
-			v264 := v263 && v260
-			v265 := v37 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v266 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v267 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v266))
-			v268 := v267 < v16
-			v269 := v268 && v265
-			v270 := v38 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v271 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v272 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v271))
-			v273 := v272 < v21
-			v274 := v273 && v270
-			v275 := v39 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v276 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v277 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v276))
-			v278 := v277 < v26
-			v279 := v278 && v275
-			v280 := math.Float64bits(v36)
-			if chosen := math.Float64bits(v250); v264 {
-				v280 = chosen
-			}
-			sumTotal0 += float64(math.Float64frombits(v280))
-			v281 := math.Float64bits(v37)
-			if chosen := math.Float64bits(v253); v269 {
-				v281 = chosen
-			}
-			sumTotal1 += float64(math.Float64frombits(v281))
-			v282 := math.Float64bits(v38)
-			if chosen := math.Float64bits(v256); v274 {
-				v282 = chosen
-			}
-			sumTotal2 += float64(math.Float64frombits(v282))
-			v283 := math.Float64bits(v39)
-			if chosen := math.Float64bits(v259); v279 {
-				v283 = chosen
-			}
-			sumTotal3 += float64(math.Float64frombits(v283))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -1178,69 +769,39 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v39 = chosen
-			}
+			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
 			v44 := v2*v2 + v43
-			v45 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v42 {
-				v45 = chosen
-			}
+			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
 			v48 := v46 && v47
-			v49 := math.Float64bits(v40)
-			if chosen := math.Float64bits(v44); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v44), math.Float64bits(v40))
 			v50 := float64(math.Sqrt(float64(math.Float64frombits(v49))))
 			v51 := math.Float64frombits(v18) + float64(4.503599627371519e+15)
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
-			v54 := math.Float64bits(v53)
-			if chosen := math.Float64bits(v50); v48 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
 			v55 := math.Float64frombits(v54) < float64(2.2250738585072014e-308)
-			v56 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v55 {
-				v56 = chosen
-			}
+			v56 := support.Choose(v55, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v57 := float64(math.Float64frombits(v54) * math.Float64frombits(v56))
 			v58 := math.Float64bits(v57) & uint64(0xfffffffffffff)
 			v59 := v58 | uint64(0x3ff0000000000000)
 			v60 := float64(1.4142135623730951) <= math.Float64frombits(v59)
-			v61 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v60 {
-				v61 = chosen
-			}
+			v61 := support.Choose(v60, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v62 := math.Float64frombits(v59) - math.Float64frombits(v61)
 			v63 := math.Float64frombits(v59) + math.Float64frombits(v61)
 			v64 := v62 / v63
@@ -1256,20 +817,11 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 			v74 := float64(u3 * v73)
 			v75 := math.Float64bits(v57) >> 52
 			v76 := v75 | uint64(0x4330000000000000)
-			v77 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v55 {
-				v77 = chosen
-			}
+			v77 := support.Choose(v55, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
 			v79 := math.Float64frombits(v54) <= float64(1.7976931348623157e+308)
-			v80 := v54
-			if chosen := math.Float64bits(v78); v79 {
-				v80 = chosen
-			}
-			v81 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v60 {
-				v81 = chosen
-			}
+			v80 := support.Choose(v79, math.Float64bits(v78), v54)
+			v81 := support.Choose(v60, uint64(0x3ff0000000000000), uint64(0x0))
 			v82 := math.Float64frombits(v80) + math.Float64frombits(v81)
 			v83 := u2*v82 + v74
 			v84 := float64(u1 * v82)
@@ -1300,26 +852,17 @@ func sumPowerGo(x []complex64, pArg float64) (sum float64) {
 			v109 := math.Float64bits(v108) << 52
 			v110 := float64(v106 * math.Float64frombits(v109))
 			v111 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v112 := v18
-			if chosen := uint64(0x0); v48 {
-				v112 = chosen
-			}
+			v112 := support.Choose(v48, uint64(0x0), v18)
 			v113 := -math.Float64frombits(v112)
 			v114 := v113 + float64(4.503599627371519e+15)
 			v115 := math.Float64bits(v114) << 52
 			v116 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v115))
-			v117 := math.Float64bits(v116)
-			if chosen := uint64(0x0); v48 {
-				v117 = chosen
-			}
+			v117 := support.Choose(v48, uint64(0x0), math.Float64bits(v116))
 			v118 := v117 & uint64(0x7fffffffffffffff)
 			v119 := float64(math.Float64frombits(v117) * math.Float64frombits(v118))
 			v120 := v119 < math.Float64frombits(v49)
 			v121 := v120 && v111
-			v122 := v54
-			if chosen := math.Float64bits(v110); v121 {
-				v122 = chosen
-			}
+			v122 := support.Choose(v121, math.Float64bits(v110), v54)
 			sumTotal0 += float64(math.Float64frombits(v122))
 		}
 	}
@@ -1375,10 +918,7 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 	u0 := math.Float64frombits(v0)
 	v1 := pArg
 	v2 := float64(1.0) < v1
-	v3 := math.Float64bits(v1)
-	if chosen := uint64(0x3ff0000000000000); v2 {
-		v3 = chosen
-	}
+	v3 := support.Choose(v2, uint64(0x3ff0000000000000), math.Float64bits(v1))
 	v4 := float64(math.Float64frombits(v3) * float64(4096.0))
 	v5 := v4 + float64(6.755399441055744e+15)
 	v6 := v5 - float64(6.755399441055744e+15)
@@ -1389,452 +929,146 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 	u3 := math.Float64frombits(v3)
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v10 := float64(v4 * v4)
-			v11 := v0*v0 + v10
-			v12 := math.Float64bits(v11)
-			if chosen := uint64(0x3ff0000000000000); v9 {
-				v12 = chosen
+	usual:
+		for ; i <= n-16; i += 16 {
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float64
+			for j := range 16 {
+				v1 := float64(real(x[j]))
+				v2 := float64(imag(x[j]))
+				v3 := math.Float64bits(v1) | math.Float64bits(v2)
+				v4 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
+				v5 := float64(v2 * v2)
+				v0[j] = v1*v1 + v5
+				v6 := support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v0[j]))
+				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+				if !v7 {
+					break usual
+				}
+				v8 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+				if !v8 {
+					break usual
+				}
 			}
-			v13 := math.Float64bits(v1) | math.Float64bits(v5)
-			v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v5 * v5)
-			v16 := v1*v1 + v15
-			v17 := math.Float64bits(v16)
-			if chosen := uint64(0x3ff0000000000000); v14 {
-				v17 = chosen
+			var v9 [16]float64
+			for j := range 16 {
+				v9[j] = float64(math.Sqrt(float64(v0[j])))
+				v10 := v9[j] <= float64(1.7976931348623157e+308)
+				if !v10 {
+					break usual
+				}
 			}
-			v18 := math.Float64bits(v2) | math.Float64bits(v6)
-			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v6 * v6)
-			v21 := v2*v2 + v20
-			v22 := math.Float64bits(v21)
-			if chosen := uint64(0x3ff0000000000000); v19 {
-				v22 = chosen
+			var v11 [16]bool
+			var v12 [16]uint64
+			var v13 [16]float64
+			var v14 [16]bool
+			for j := range 16 {
+				v14[j] = v9[j] < float64(2.2250738585072014e-308)
+				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v13[j] = float64(v9[j] * math.Float64frombits(v15))
+				v16 := math.Float64bits(v13[j]) & uint64(0xfffffffffffff)
+				v12[j] = v16 | uint64(0x3ff0000000000000)
+				v11[j] = float64(1.4142135623730951) <= math.Float64frombits(v12[j])
 			}
-			v23 := math.Float64bits(v3) | math.Float64bits(v7)
-			v24 := math.Float64frombits(v23) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			var v17 [16]float64
+			var v18 [16]float64
+			for j := range 16 {
+				v19 := support.Choose(v11[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
+				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
+				v17[j] = v20 / v21
+				v22 := float64(v17[j] * v17[j])
+				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
+				v24 := v23*v22 + float64(0.2623343992838875)
+				v25 := v24*v22 + float64(0.3205985339882558)
+				v26 := v25*v22 + float64(0.41219858585030084)
+				v27 := v26*v22 + float64(0.5770780163454748)
+				v28 := v27*v22 + float64(0.9617966939259898)
+				v18[j] = v28*v22 + float64(2.8853900817779268)
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v12)
-			if !v28 {
-				break
+			var v29 [16]float64
+			var v30 [16]float64
+			for j := range 16 {
+				v31 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
+				v30[j] = float64(u3 * v31)
+				v32 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v33 := math.Float64bits(v13[j]) >> 52
+				v34 := v33 | uint64(0x4330000000000000)
+				v35 := support.Choose(v14[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v36 := math.Float64frombits(v34) - math.Float64frombits(v35)
+				v29[j] = v36 + math.Float64frombits(v32)
 			}
-			v29 := math.Float64frombits(v12) <= float64(8.507059173023462e+37)
-			if !v29 {
-				break
+			var v37 [16]float64
+			var v38 [16]float64
+			for j := range 16 {
+				v39 := u2*v29[j] + v30[j]
+				v40 := float64(u1 * v29[j])
+				v41 := v40 + v39
+				v42 := v41 + float64(6.755399441055744e+15)
+				v38[j] = v42 - float64(6.755399441055744e+15)
+				v43 := v40 - v38[j]
+				v37[j] = v43 + v39
 			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v30 {
-				break
+			var v44 [16]float64
+			for j := range 16 {
+				v45 := float64(4.4558180309131894e-10)*v37[j] + float64(7.0725862145606216e-09)
+				v46 := v45*v37[j] + float64(1.0178057086967843e-07)
+				v47 := v46*v37[j] + float64(1.3215442586429446e-06)
+				v48 := v47*v37[j] + float64(1.5252733841558449e-05)
+				v49 := v48*v37[j] + float64(0.00015403530441738847)
+				v50 := v49*v37[j] + float64(0.0013333558146406469)
+				v51 := v50*v37[j] + float64(0.009618129107606887)
+				v52 := v51*v37[j] + float64(0.055504108664821625)
+				v53 := v52*v37[j] + float64(0.24022650695910097)
+				v54 := v53*v37[j] + float64(0.6931471805599453)
+				v44[j] = v54*v37[j] + float64(1.0)
 			}
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break
+			var v55 [16]float64
+			for j := range 16 {
+				v56 := float64(v38[j] * float64(0.5))
+				v57 := v56 + float64(6.755399441055744e+15)
+				v58 := v57 - float64(6.755399441055744e+15)
+				v59 := v58 + float64(4.503599627371519e+15)
+				v60 := math.Float64bits(v59) << 52
+				v61 := float64(v44[j] * math.Float64frombits(v60))
+				v62 := v38[j] - v58
+				v63 := v62 + float64(4.503599627371519e+15)
+				v64 := math.Float64bits(v63) << 52
+				v55[j] = float64(v61 * math.Float64frombits(v64))
 			}
-			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
-			if !v32 {
-				break
+			for j := range 16 {
+				v65 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
+				v66 := uint64(0x0) & uint64(0x7fffffffffffffff)
+				v67 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v66))
+				v68 := v67 < v0[j]
+				v69 := v68 && v65
+				v70 := support.Choose(v69, math.Float64bits(v55[j]), math.Float64bits(v9[j]))
+				v71 := float64(w[j])
+				v72 := float64(math.Float64frombits(v70) * v71)
+				sumTotal0 += float64(v72)
 			}
-			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
-			if !v33 {
-				break
-			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v34 {
-				break
-			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
-			if !v35 {
-				break
-			}
-			v36 := float64(math.Sqrt(float64(v11)))
-			v37 := float64(math.Sqrt(float64(v16)))
-			v38 := float64(math.Sqrt(float64(v21)))
-			v39 := float64(math.Sqrt(float64(v26)))
-			v40 := v36 <= float64(1.7976931348623157e+308)
-			if !v40 {
-				break
-			}
-			v41 := v37 <= float64(1.7976931348623157e+308)
-			if !v41 {
-				break
-			}
-			v42 := v38 <= float64(1.7976931348623157e+308)
-			if !v42 {
-				break
-			}
-			v43 := v39 <= float64(1.7976931348623157e+308)
-			if !v43 {
-				break
-			}
-			v44 := v36 < float64(2.2250738585072014e-308)
-			v45 := v37 < float64(2.2250738585072014e-308)
-			v46 := v38 < float64(2.2250738585072014e-308)
-			v47 := v39 < float64(2.2250738585072014e-308)
-			v48 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v44 {
-				v48 = chosen
-			}
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v45 {
-				v49 = chosen
-			}
-			v50 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v46 {
-				v50 = chosen
-			}
-			v51 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v47 {
-				v51 = chosen
-			}
-			v52 := float64(v36 * math.Float64frombits(v48))
-			v53 := float64(v37 * math.Float64frombits(v49))
-			v54 := float64(v38 * math.Float64frombits(v50))
-			v55 := float64(v39 * math.Float64frombits(v51))
-			v56 := math.Float64bits(v52) & uint64(0xfffffffffffff)
-			v57 := math.Float64bits(v53) & uint64(0xfffffffffffff)
-			v58 := math.Float64bits(v54) & uint64(0xfffffffffffff)
-			v59 := math.Float64bits(v55) & uint64(0xfffffffffffff)
-			v60 := v56 | uint64(0x3ff0000000000000)
-			v61 := v57 | uint64(0x3ff0000000000000)
-			v62 := v58 | uint64(0x3ff0000000000000)
-			v63 := v59 | uint64(0x3ff0000000000000)
-			v64 := float64(1.4142135623730951) <= math.Float64frombits(v60)
-			v65 := float64(1.4142135623730951) <= math.Float64frombits(v61)
-			v66 := float64(1.4142135623730951) <= math.Float64frombits(v62)
-			v67 := float64(1.4142135623730951) <= math.Float64frombits(v63)
-			v68 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v64 {
-				v68 = chosen
-			}
-			v69 := math.Float64frombits(v60) - math.Float64frombits(v68)
-			v70 := math.Float64frombits(v60) + math.Float64frombits(v68)
-			v71 := v69 / v70
-			v72 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v65 {
-				v72 = chosen
-			}
-			v73 := math.Float64frombits(v61) - math.Float64frombits(v72)
-			v74 := math.Float64frombits(v61) + math.Float64frombits(v72)
-			v75 := v73 / v74
-			v76 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v66 {
-				v76 = chosen
-			}
-			v77 := math.Float64frombits(v62) - math.Float64frombits(v76)
-			v78 := math.Float64frombits(v62) + math.Float64frombits(v76)
-			v79 := v77 / v78
-			v80 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v67 {
-				v80 = chosen
-			}
-			v81 := math.Float64frombits(v63) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v63) + math.Float64frombits(v80)
-			v83 := v81 / v82
-			v84 := float64(v71 * v71)
-			v85 := float64(v75 * v75)
-			v86 := float64(v79 * v79)
-			v87 := float64(v83 * v83)
-			v88 := float64(0.21367048686832518)*v84 + float64(0.22091191235540256)
-			v89 := float64(0.21367048686832518)*v85 + float64(0.22091191235540256)
-			v90 := float64(0.21367048686832518)*v86 + float64(0.22091191235540256)
-			v91 := float64(0.21367048686832518)*v87 + float64(0.22091191235540256)
-			v92 := v88*v84 + float64(0.2623343992838875)
-			v93 := v89*v85 + float64(0.2623343992838875)
-			v94 := v90*v86 + float64(0.2623343992838875)
-			v95 := v91*v87 + float64(0.2623343992838875)
-			v96 := v92*v84 + float64(0.3205985339882558)
-			v97 := v96*v84 + float64(0.41219858585030084)
-			v98 := v97*v84 + float64(0.5770780163454748)
-			v99 := v98*v84 + float64(0.9617966939259898)
-			v100 := v99*v84 + float64(2.8853900817779268)
-			v101 := v93*v85 + float64(0.3205985339882558)
-			v102 := v101*v85 + float64(0.41219858585030084)
-			v103 := v102*v85 + float64(0.5770780163454748)
-			v104 := v103*v85 + float64(0.9617966939259898)
-			v105 := v104*v85 + float64(2.8853900817779268)
-			v106 := v94*v86 + float64(0.3205985339882558)
-			v107 := v106*v86 + float64(0.41219858585030084)
-			v108 := v107*v86 + float64(0.5770780163454748)
-			v109 := v108*v86 + float64(0.9617966939259898)
-			v110 := v109*v86 + float64(2.8853900817779268)
-			v111 := v95*v87 + float64(0.3205985339882558)
-			v112 := v111*v87 + float64(0.41219858585030084)
-			v113 := v112*v87 + float64(0.5770780163454748)
-			v114 := v113*v87 + float64(0.9617966939259898)
-			v115 := v114*v87 + float64(2.8853900817779268)
-			v116 := v71*v100 + math.Float64frombits(uint64(0x0))
-			v117 := float64(u3 * v116)
-			v118 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v64 {
-				v118 = chosen
-			}
-			v119 := v75*v105 + math.Float64frombits(uint64(0x0))
-			v120 := float64(u3 * v119)
-			v121 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v65 {
-				v121 = chosen
-			}
-			v122 := v79*v110 + math.Float64frombits(uint64(0x0))
-			v123 := float64(u3 * v122)
-			v124 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v66 {
-				v124 = chosen
-			}
-			v125 := v83*v115 + math.Float64frombits(uint64(0x0))
-			v126 := float64(u3 * v125)
-			v127 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v67 {
-				v127 = chosen
-			}
-			v128 := math.Float64bits(v52) >> 52
-			v129 := v128 | uint64(0x4330000000000000)
-			v130 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v44 {
-				v130 = chosen
-			}
-			v131 := math.Float64frombits(v129) - math.Float64frombits(v130)
-			v132 := v131 + math.Float64frombits(v118)
-			v133 := math.Float64bits(v53) >> 52
-			v134 := v133 | uint64(0x4330000000000000)
-			v135 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v45 {
-				v135 = chosen
-			}
-			v136 := math.Float64frombits(v134) - math.Float64frombits(v135)
-			v137 := v136 + math.Float64frombits(v121)
-			v138 := math.Float64bits(v54) >> 52
-			v139 := v138 | uint64(0x4330000000000000)
-			v140 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v46 {
-				v140 = chosen
-			}
-			v141 := math.Float64frombits(v139) - math.Float64frombits(v140)
-			v142 := v141 + math.Float64frombits(v124)
-			v143 := math.Float64bits(v55) >> 52
-			v144 := v143 | uint64(0x4330000000000000)
-			v145 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v47 {
-				v145 = chosen
-			}
-			v146 := math.Float64frombits(v144) - math.Float64frombits(v145)
-			v147 := v146 + math.Float64frombits(v127)
-			v148 := u2*v132 + v117
-			v149 := u2*v137 + v120
-			v150 := u2*v142 + v123
-			v151 := u2*v147 + v126
-			v152 := float64(u1 * v132)
-			v153 := float64(u1 * v137)
-			v154 := float64(u1 * v142)
-			v155 := float64(u1 * v147)
-			v156 := v152 + v148
-			v157 := v156 + float64(6.755399441055744e+15)
-			v158 := v157 - float64(6.755399441055744e+15)
-			v159 := v152 - v158
-			v160 := v159 + v148
-			v161 := v153 + v149
-			v162 := v161 + float64(6.755399441055744e+15)
-			v163 := v162 - float64(6.755399441055744e+15)
-			v164 := v153 - v163
-			v165 := v164 + v149
-			v166 := v154 + v150
-			v167 := v166 + float64(6.755399441055744e+15)
-			v168 := v167 - float64(6.755399441055744e+15)
-			v169 := v154 - v168
-			v170 := v169 + v150
-			v171 := v155 + v151
-			v172 := v171 + float64(6.755399441055744e+15)
-			v173 := v172 - float64(6.755399441055744e+15)
-			v174 := v155 - v173
-			v175 := v174 + v151
-			v176 := float64(4.4558180309131894e-10)*v160 + float64(7.0725862145606216e-09)
-			v177 := float64(4.4558180309131894e-10)*v165 + float64(7.0725862145606216e-09)
-			v178 := float64(4.4558180309131894e-10)*v170 + float64(7.0725862145606216e-09)
-			v179 := float64(4.4558180309131894e-10)*v175 + float64(7.0725862145606216e-09)
-			v180 := v176*v160 + float64(1.0178057086967843e-07)
-			v181 := v177*v165 + float64(1.0178057086967843e-07)
-			v182 := v178*v170 + float64(1.0178057086967843e-07)
-			v183 := v179*v175 + float64(1.0178057086967843e-07)
-			v184 := v180*v160 + float64(1.3215442586429446e-06)
-			v185 := v181*v165 + float64(1.3215442586429446e-06)
-			v186 := v182*v170 + float64(1.3215442586429446e-06)
-			v187 := v183*v175 + float64(1.3215442586429446e-06)
-			v188 := v184*v160 + float64(1.5252733841558449e-05)
-			v189 := v185*v165 + float64(1.5252733841558449e-05)
-			v190 := v186*v170 + float64(1.5252733841558449e-05)
-			v191 := v187*v175 + float64(1.5252733841558449e-05)
-			v192 := v188*v160 + float64(0.00015403530441738847)
-			v193 := v189*v165 + float64(0.00015403530441738847)
-			v194 := v190*v170 + float64(0.00015403530441738847)
-			v195 := v191*v175 + float64(0.00015403530441738847)
-			v196 := v192*v160 + float64(0.0013333558146406469)
-			v197 := v193*v165 + float64(0.0013333558146406469)
-			v198 := v194*v170 + float64(0.0013333558146406469)
-			v199 := v195*v175 + float64(0.0013333558146406469)
-			v200 := v196*v160 + float64(0.009618129107606887)
-			v201 := v200*v160 + float64(0.055504108664821625)
-			v202 := v201*v160 + float64(0.24022650695910097)
-			v203 := v202*v160 + float64(0.6931471805599453)
-			v204 := v203*v160 + float64(1.0)
-			v205 := v197*v165 + float64(0.009618129107606887)
-			v206 := v205*v165 + float64(0.055504108664821625)
-			v207 := v206*v165 + float64(0.24022650695910097)
-			v208 := v207*v165 + float64(0.6931471805599453)
-			v209 := v208*v165 + float64(1.0)
-			v210 := v198*v170 + float64(0.009618129107606887)
-			v211 := v210*v170 + float64(0.055504108664821625)
-			v212 := v211*v170 + float64(0.24022650695910097)
-			v213 := v212*v170 + float64(0.6931471805599453)
-			v214 := v213*v170 + float64(1.0)
-			v215 := v199*v175 + float64(0.009618129107606887)
-			v216 := v215*v175 + float64(0.055504108664821625)
-			v217 := v216*v175 + float64(0.24022650695910097)
-			v218 := v217*v175 + float64(0.6931471805599453)
-			v219 := v218*v175 + float64(1.0)
-			v220 := float64(v158 * float64(0.5))
-			v221 := float64(v163 * float64(0.5))
-			v222 := float64(v168 * float64(0.5))
-			v223 := float64(v173 * float64(0.5))
-			v224 := v220 + float64(6.755399441055744e+15)
-			v225 := v221 + float64(6.755399441055744e+15)
-			v226 := v222 + float64(6.755399441055744e+15)
-			v227 := v223 + float64(6.755399441055744e+15)
-			v228 := v224 - float64(6.755399441055744e+15)
-			v229 := v228 + float64(4.503599627371519e+15)
-			v230 := math.Float64bits(v229) << 52
-			v231 := float64(v204 * math.Float64frombits(v230))
-			v232 := v158 - v228
-			v233 := v225 - float64(6.755399441055744e+15)
-			v234 := v233 + float64(4.503599627371519e+15)
-			v235 := math.Float64bits(v234) << 52
-			v236 := float64(v209 * math.Float64frombits(v235))
-			v237 := v163 - v233
-			v238 := v226 - float64(6.755399441055744e+15)
-			v239 := v238 + float64(4.503599627371519e+15)
-			v240 := math.Float64bits(v239) << 52
-			v241 := float64(v214 * math.Float64frombits(v240))
-			v242 := v168 - v238
-			v243 := v227 - float64(6.755399441055744e+15)
-			v244 := v243 + float64(4.503599627371519e+15)
-			v245 := math.Float64bits(v244) << 52
-			v246 := float64(v219 * math.Float64frombits(v245))
-			v247 := v173 - v243
-			v248 := v232 + float64(4.503599627371519e+15)
-			v249 := math.Float64bits(v248) << 52
-			v250 := float64(v231 * math.Float64frombits(v249))
-			v251 := v237 + float64(4.503599627371519e+15)
-			v252 := math.Float64bits(v251) << 52
-			v253 := float64(v236 * math.Float64frombits(v252))
-			v254 := v242 + float64(4.503599627371519e+15)
-			v255 := math.Float64bits(v254) << 52
-			v256 := float64(v241 * math.Float64frombits(v255))
-			v257 := v247 + float64(4.503599627371519e+15)
-			v258 := math.Float64bits(v257) << 52
-			v259 := float64(v246 * math.Float64frombits(v258))
-			v260 := v36 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v261 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v262 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v261))
-			v263 := v262 < v11
-			v264 := v263 && v260
-			v265 := v37 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v266 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v267 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v266))
-			v268 := v267 < v16
-			v269 := v268 && v265
-			v270 := v38 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v271 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v272 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v271))
-			v273 := v272 < v21
-			v274 := v273 && v270
-			v275 := v39 < math.Float64frombits(uint64(0x7ff0000000000000))
-			v276 := uint64(0x0) & uint64(0x7fffffffffffffff)
-			v277 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v276))
-			v278 := v277 < v26
-			v279 := v278 && v275
-			v280 := math.Float64bits(v36)
-			if chosen := math.Float64bits(v250); v264 {
-				v280 = chosen
-			}
-			v281 := float64(w[0])
-			v282 := float64(math.Float64frombits(v280) * v281)
-			sumTotal0 += float64(v282)
-			v283 := math.Float64bits(v37)
-			if chosen := math.Float64bits(v253); v269 {
-				v283 = chosen
-			}
-			v284 := float64(w[1])
-			v285 := float64(math.Float64frombits(v283) * v284)
-			sumTotal1 += float64(v285)
-			v286 := math.Float64bits(v38)
-			if chosen := math.Float64bits(v256); v274 {
-				v286 = chosen
-			}
-			v287 := float64(w[2])
-			v288 := float64(math.Float64frombits(v286) * v287)
-			sumTotal2 += float64(v288)
-			v289 := math.Float64bits(v39)
-			if chosen := math.Float64bits(v259); v279 {
-				v289 = chosen
-			}
-			v290 := float64(w[3])
-			v291 := float64(math.Float64frombits(v289) * v290)
-			sumTotal3 += float64(v291)
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -1845,69 +1079,39 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v39 = chosen
-			}
+			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
 			v44 := v2*v2 + v43
-			v45 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v42 {
-				v45 = chosen
-			}
+			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
 			v48 := v46 && v47
-			v49 := math.Float64bits(v40)
-			if chosen := math.Float64bits(v44); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v44), math.Float64bits(v40))
 			v50 := float64(math.Sqrt(float64(math.Float64frombits(v49))))
 			v51 := math.Float64frombits(v18) + float64(4.503599627371519e+15)
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
-			v54 := math.Float64bits(v53)
-			if chosen := math.Float64bits(v50); v48 {
-				v54 = chosen
-			}
+			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
 			v55 := math.Float64frombits(v54) < float64(2.2250738585072014e-308)
-			v56 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v55 {
-				v56 = chosen
-			}
+			v56 := support.Choose(v55, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v57 := float64(math.Float64frombits(v54) * math.Float64frombits(v56))
 			v58 := math.Float64bits(v57) & uint64(0xfffffffffffff)
 			v59 := v58 | uint64(0x3ff0000000000000)
 			v60 := float64(1.4142135623730951) <= math.Float64frombits(v59)
-			v61 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v60 {
-				v61 = chosen
-			}
+			v61 := support.Choose(v60, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v62 := math.Float64frombits(v59) - math.Float64frombits(v61)
 			v63 := math.Float64frombits(v59) + math.Float64frombits(v61)
 			v64 := v62 / v63
@@ -1923,20 +1127,11 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 			v74 := float64(u3 * v73)
 			v75 := math.Float64bits(v57) >> 52
 			v76 := v75 | uint64(0x4330000000000000)
-			v77 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v55 {
-				v77 = chosen
-			}
+			v77 := support.Choose(v55, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
 			v79 := math.Float64frombits(v54) <= float64(1.7976931348623157e+308)
-			v80 := v54
-			if chosen := math.Float64bits(v78); v79 {
-				v80 = chosen
-			}
-			v81 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v60 {
-				v81 = chosen
-			}
+			v80 := support.Choose(v79, math.Float64bits(v78), v54)
+			v81 := support.Choose(v60, uint64(0x3ff0000000000000), uint64(0x0))
 			v82 := math.Float64frombits(v80) + math.Float64frombits(v81)
 			v83 := u2*v82 + v74
 			v84 := float64(u1 * v82)
@@ -1967,26 +1162,17 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 			v109 := math.Float64bits(v108) << 52
 			v110 := float64(v106 * math.Float64frombits(v109))
 			v111 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v112 := v18
-			if chosen := uint64(0x0); v48 {
-				v112 = chosen
-			}
+			v112 := support.Choose(v48, uint64(0x0), v18)
 			v113 := -math.Float64frombits(v112)
 			v114 := v113 + float64(4.503599627371519e+15)
 			v115 := math.Float64bits(v114) << 52
 			v116 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v115))
-			v117 := math.Float64bits(v116)
-			if chosen := uint64(0x0); v48 {
-				v117 = chosen
-			}
+			v117 := support.Choose(v48, uint64(0x0), math.Float64bits(v116))
 			v118 := v117 & uint64(0x7fffffffffffffff)
 			v119 := float64(math.Float64frombits(v117) * math.Float64frombits(v118))
 			v120 := v119 < math.Float64frombits(v49)
 			v121 := v120 && v111
-			v122 := v54
-			if chosen := math.Float64bits(v110); v121 {
-				v122 = chosen
-			}
+			v122 := support.Choose(v121, math.Float64bits(v110), v54)
 			v123 := float64(w[i])
 			v124 := float64(math.Float64frombits(v122) * v123)
 			sumTotal0 += float64(v124)
@@ -2051,72 +1237,72 @@ func moveGo(z []complex64, x []complex64, grad []complex64) (square float64, slo
 			x := x[i : i+4 : i+4]
 			grad := grad[i : i+4 : i+4]
 			v0 := float64(imag(z[0]))
-			v1 := float64(imag(z[1]))
-			v2 := float64(imag(z[2]))
-			v3 := float64(imag(z[3]))
-			v4 := float64(imag(x[0]))
-			v5 := v0 - v4
+			v1 := float64(imag(x[0]))
+			v2 := v0 - v1
+			v3 := float64(v2 * v2)
+			v4 := float64(imag(z[1]))
+			v5 := float64(real(z[0]))
 			v6 := float64(imag(x[1]))
-			v7 := v1 - v6
-			v8 := float64(imag(x[2]))
-			v9 := v2 - v8
-			v10 := float64(imag(x[3]))
-			v11 := v3 - v10
-			v12 := float64(v5 * v5)
-			v13 := float64(v7 * v7)
-			v14 := float64(v9 * v9)
-			v15 := float64(v11 * v11)
-			v16 := float64(real(z[0]))
-			v17 := float64(real(z[1]))
-			v18 := float64(real(z[2]))
-			v19 := float64(real(z[3]))
-			v20 := float64(real(x[0]))
-			v21 := v16 - v20
-			v22 := float64(real(x[1]))
-			v23 := v17 - v22
-			v24 := float64(real(x[2]))
-			v25 := v18 - v24
-			v26 := float64(real(x[3]))
-			v27 := v19 - v26
-			v28 := v21*v21 + v12
-			v29 := v23*v23 + v13
-			v30 := v25*v25 + v14
-			v31 := v27*v27 + v15
-			squareTotal0 += float64(v28)
-			v32 := float64(imag(grad[0]))
-			v33 := float64(v32 * v5)
-			v34 := float64(real(grad[0]))
-			v35 := v34*v21 + v33
-			squareTotal1 += float64(v29)
-			v36 := float64(imag(grad[1]))
-			v37 := float64(v36 * v7)
-			v38 := float64(real(grad[1]))
-			v39 := v38*v23 + v37
-			squareTotal2 += float64(v30)
-			v40 := float64(imag(grad[2]))
-			v41 := float64(v40 * v9)
-			v42 := float64(real(grad[2]))
-			v43 := v42*v25 + v41
-			squareTotal3 += float64(v31)
+			v7 := v4 - v6
+			v8 := float64(real(x[0]))
+			v9 := v5 - v8
+			v10 := float64(v7 * v7)
+			v11 := v9*v9 + v3
+			v12 := float64(imag(z[2]))
+			v13 := float64(real(z[1]))
+			squareTotal0 += float64(v11)
+			v14 := float64(imag(grad[0]))
+			v15 := float64(v14 * v2)
+			v16 := float64(real(grad[0]))
+			v17 := v16*v9 + v15
+			v18 := float64(imag(x[2]))
+			v19 := v12 - v18
+			v20 := float64(real(x[1]))
+			v21 := v13 - v20
+			v22 := float64(v19 * v19)
+			v23 := v21*v21 + v10
+			v24 := float64(imag(z[3]))
+			v25 := float64(real(z[2]))
+			squareTotal1 += float64(v23)
+			v26 := float64(imag(grad[1]))
+			v27 := float64(v26 * v7)
+			v28 := float64(real(grad[1]))
+			v29 := v28*v21 + v27
+			v30 := float64(imag(x[3]))
+			v31 := v24 - v30
+			v32 := float64(real(x[2]))
+			v33 := v25 - v32
+			slopeTotal0 += float64(v17)
+			if candidate := float64(v11); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
+			}
+			v34 := float64(v31 * v31)
+			v35 := v33*v33 + v22
+			v36 := float64(real(z[3]))
+			squareTotal2 += float64(v35)
+			v37 := float64(imag(grad[2]))
+			v38 := float64(v37 * v19)
+			v39 := float64(real(grad[2]))
+			v40 := v39*v33 + v38
+			v41 := float64(real(x[3]))
+			v42 := v36 - v41
+			slopeTotal1 += float64(v29)
+			if candidate := float64(v23); candidate > largestSquareTotal1 || candidate != candidate {
+				largestSquareTotal1 = candidate
+			}
+			v43 := v42*v42 + v34
+			squareTotal3 += float64(v43)
 			v44 := float64(imag(grad[3]))
-			v45 := float64(v44 * v11)
+			v45 := float64(v44 * v31)
 			v46 := float64(real(grad[3]))
-			v47 := v46*v27 + v45
-			slopeTotal0 += float64(v35)
-			if chosen := float64(v28); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
-			}
-			slopeTotal1 += float64(v39)
-			if chosen := float64(v29); chosen > largestSquareTotal1 || chosen != chosen {
-				largestSquareTotal1 = chosen
-			}
-			slopeTotal2 += float64(v43)
-			if chosen := float64(v30); chosen > largestSquareTotal2 || chosen != chosen {
-				largestSquareTotal2 = chosen
+			v47 := v46*v42 + v45
+			slopeTotal2 += float64(v40)
+			if candidate := float64(v35); candidate > largestSquareTotal2 || candidate != candidate {
+				largestSquareTotal2 = candidate
 			}
 			slopeTotal3 += float64(v47)
-			if chosen := float64(v31); chosen > largestSquareTotal3 || chosen != chosen {
-				largestSquareTotal3 = chosen
+			if candidate := float64(v43); candidate > largestSquareTotal3 || candidate != candidate {
+				largestSquareTotal3 = candidate
 			}
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -2134,8 +1320,8 @@ func moveGo(z []complex64, x []complex64, grad []complex64) (square float64, slo
 			v10 := float64(real(grad[i]))
 			v11 := v10*v6 + v9
 			slopeTotal0 += float64(v11)
-			if chosen := float64(v7); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
+			if candidate := float64(v7); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
 			}
 		}
 	}
@@ -2202,84 +1388,84 @@ func moveWeightedGo(z []complex64, x []complex64, grad []complex64, w []float32)
 			grad := grad[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(imag(z[0]))
-			v1 := float64(imag(z[1]))
-			v2 := float64(imag(z[2]))
-			v3 := float64(imag(z[3]))
-			v4 := float64(imag(x[0]))
-			v5 := v0 - v4
+			v1 := float64(imag(x[0]))
+			v2 := v0 - v1
+			v3 := float64(v2 * v2)
+			v4 := float64(imag(z[1]))
+			v5 := float64(real(z[0]))
 			v6 := float64(imag(x[1]))
-			v7 := v1 - v6
-			v8 := float64(imag(x[2]))
-			v9 := v2 - v8
-			v10 := float64(imag(x[3]))
-			v11 := v3 - v10
-			v12 := float64(v5 * v5)
-			v13 := float64(v7 * v7)
-			v14 := float64(v9 * v9)
-			v15 := float64(v11 * v11)
-			v16 := float64(real(z[0]))
-			v17 := float64(real(z[1]))
-			v18 := float64(real(z[2]))
-			v19 := float64(real(z[3]))
-			v20 := float64(real(x[0]))
-			v21 := v16 - v20
-			v22 := float64(real(x[1]))
-			v23 := v17 - v22
-			v24 := float64(real(x[2]))
-			v25 := v18 - v24
-			v26 := float64(real(x[3]))
-			v27 := v19 - v26
-			v28 := v21*v21 + v12
-			v29 := v23*v23 + v13
-			v30 := v25*v25 + v14
-			v31 := v27*v27 + v15
-			v32 := float64(w[0])
-			v33 := float64(w[1])
-			v34 := float64(w[2])
-			v35 := float64(w[3])
-			v36 := float64(v28 * v32)
-			squareTotal0 += float64(v36)
-			v37 := float64(v29 * v33)
-			squareTotal1 += float64(v37)
-			v38 := float64(v30 * v34)
-			squareTotal2 += float64(v38)
-			v39 := float64(v31 * v35)
-			squareTotal3 += float64(v39)
-			v40 := float64(imag(grad[0]))
-			v41 := float64(v40 * v5)
-			v42 := float64(real(grad[0]))
-			v43 := v42*v21 + v41
-			v44 := float64(v43 * v32)
-			v45 := float64(imag(grad[1]))
-			v46 := float64(v45 * v7)
-			v47 := float64(real(grad[1]))
-			v48 := v47*v23 + v46
-			v49 := float64(v48 * v33)
-			v50 := float64(imag(grad[2]))
-			v51 := float64(v50 * v9)
-			v52 := float64(real(grad[2]))
-			v53 := v52*v25 + v51
-			v54 := float64(v53 * v34)
+			v7 := v4 - v6
+			v8 := float64(real(x[0]))
+			v9 := v5 - v8
+			v10 := float64(v7 * v7)
+			v11 := v9*v9 + v3
+			v12 := float64(imag(z[2]))
+			v13 := float64(real(z[1]))
+			v14 := float64(w[0])
+			v15 := float64(imag(x[2]))
+			v16 := v12 - v15
+			v17 := float64(real(x[1]))
+			v18 := v13 - v17
+			v19 := float64(v11 * v14)
+			squareTotal0 += float64(v19)
+			v20 := float64(v16 * v16)
+			v21 := v18*v18 + v10
+			v22 := float64(imag(grad[0]))
+			v23 := float64(v22 * v2)
+			v24 := float64(real(grad[0]))
+			v25 := v24*v9 + v23
+			v26 := float64(v25 * v14)
+			v27 := float64(imag(z[3]))
+			v28 := float64(real(z[2]))
+			v29 := float64(w[1])
+			v30 := float64(imag(x[3]))
+			v31 := v27 - v30
+			v32 := float64(real(x[2]))
+			v33 := v28 - v32
+			v34 := float64(v21 * v29)
+			squareTotal1 += float64(v34)
+			v35 := float64(v31 * v31)
+			v36 := v33*v33 + v20
+			v37 := float64(imag(grad[1]))
+			v38 := float64(v37 * v7)
+			v39 := float64(real(grad[1]))
+			v40 := v39*v18 + v38
+			v41 := float64(v40 * v29)
+			v42 := float64(real(z[3]))
+			v43 := float64(w[2])
+			slopeTotal0 += float64(v26)
+			if candidate := float64(v11); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
+			}
+			v44 := float64(real(x[3]))
+			v45 := v42 - v44
+			v46 := float64(v36 * v43)
+			squareTotal2 += float64(v46)
+			v47 := v45*v45 + v35
+			v48 := float64(imag(grad[2]))
+			v49 := float64(v48 * v16)
+			v50 := float64(real(grad[2]))
+			v51 := v50*v33 + v49
+			v52 := float64(v51 * v43)
+			v53 := float64(w[3])
+			slopeTotal1 += float64(v41)
+			if candidate := float64(v21); candidate > largestSquareTotal1 || candidate != candidate {
+				largestSquareTotal1 = candidate
+			}
+			v54 := float64(v47 * v53)
+			squareTotal3 += float64(v54)
 			v55 := float64(imag(grad[3]))
-			v56 := float64(v55 * v11)
+			v56 := float64(v55 * v31)
 			v57 := float64(real(grad[3]))
-			v58 := v57*v27 + v56
-			v59 := float64(v58 * v35)
-			slopeTotal0 += float64(v44)
-			if chosen := float64(v28); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
-			}
-			slopeTotal1 += float64(v49)
-			if chosen := float64(v29); chosen > largestSquareTotal1 || chosen != chosen {
-				largestSquareTotal1 = chosen
-			}
-			slopeTotal2 += float64(v54)
-			if chosen := float64(v30); chosen > largestSquareTotal2 || chosen != chosen {
-				largestSquareTotal2 = chosen
+			v58 := v57*v45 + v56
+			v59 := float64(v58 * v53)
+			slopeTotal2 += float64(v52)
+			if candidate := float64(v36); candidate > largestSquareTotal2 || candidate != candidate {
+				largestSquareTotal2 = candidate
 			}
 			slopeTotal3 += float64(v59)
-			if chosen := float64(v31); chosen > largestSquareTotal3 || chosen != chosen {
-				largestSquareTotal3 = chosen
+			if candidate := float64(v47); candidate > largestSquareTotal3 || candidate != candidate {
+				largestSquareTotal3 = candidate
 			}
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -2300,8 +1486,8 @@ func moveWeightedGo(z []complex64, x []complex64, grad []complex64, w []float32)
 			v13 := v12*v6 + v11
 			v14 := float64(v13 * v8)
 			slopeTotal0 += float64(v14)
-			if chosen := float64(v7); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
+			if candidate := float64(v7); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
 			}
 		}
 	}
@@ -2348,95 +1534,84 @@ func maxModulusGo(x []complex64) (largest float64) {
 	u0 := math.Float64frombits(v0)
 	var largestTotal0, largestTotal1, largestTotal2, largestTotal3 float64
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
 			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v10 := float64(v4 * v4)
-			v11 := v0*v0 + v10
-			v12 := math.Float64bits(v11)
-			if chosen := uint64(0x3ff0000000000000); v9 {
-				v12 = chosen
+			v1 := float64(imag(x[0]))
+			v2 := math.Float64bits(v0) | math.Float64bits(v1)
+			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
+			v4 := float64(v1 * v1)
+			v5 := v0*v0 + v4
+			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
+			v7 := float64(real(x[1]))
+			v8 := float64(imag(x[1]))
+			v9 := math.Float64bits(v7) | math.Float64bits(v8)
+			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
+			v11 := float64(v8 * v8)
+			v12 := v7*v7 + v11
+			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
+			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+			if !v14 {
+				break usual
 			}
-			v13 := math.Float64bits(v1) | math.Float64bits(v5)
-			v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v5 * v5)
-			v16 := v1*v1 + v15
-			v17 := math.Float64bits(v16)
-			if chosen := uint64(0x3ff0000000000000); v14 {
-				v17 = chosen
+			v15 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+			if !v15 {
+				break usual
 			}
-			v18 := math.Float64bits(v2) | math.Float64bits(v6)
+			v16 := float64(real(x[2]))
+			v17 := float64(imag(x[2]))
+			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v6 * v6)
-			v21 := v2*v2 + v20
-			v22 := math.Float64bits(v21)
-			if chosen := uint64(0x3ff0000000000000); v19 {
-				v22 = chosen
+			v20 := float64(v17 * v17)
+			v21 := v16*v16 + v20
+			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
+			if !v23 {
+				break usual
 			}
-			v23 := math.Float64bits(v3) | math.Float64bits(v7)
-			v24 := math.Float64frombits(v23) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			v24 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			if !v24 {
+				break usual
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v12)
-			if !v28 {
-				break
-			}
-			v29 := math.Float64frombits(v12) <= float64(8.507059173023462e+37)
-			if !v29 {
-				break
-			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v30 {
-				break
-			}
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break
-			}
+			v25 := float64(real(x[3]))
+			v26 := float64(imag(x[3]))
+			v27 := math.Float64bits(v25) | math.Float64bits(v26)
+			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
+			v29 := float64(v26 * v26)
+			v30 := v25*v25 + v29
+			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
-				break
+				break usual
 			}
 			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
 			if !v33 {
-				break
+				break usual
 			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
+			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
 			if !v34 {
-				break
+				break usual
 			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
 			if !v35 {
-				break
+				break usual
 			}
-			v36 := float64(math.Sqrt(float64(v11)))
-			if chosen := float64(v36); chosen > largestTotal0 || chosen != chosen {
-				largestTotal0 = chosen
+			v36 := float64(math.Sqrt(float64(v5)))
+			if candidate := float64(v36); candidate > largestTotal0 || candidate != candidate {
+				largestTotal0 = candidate
 			}
-			v37 := float64(math.Sqrt(float64(v16)))
-			if chosen := float64(v37); chosen > largestTotal1 || chosen != chosen {
-				largestTotal1 = chosen
+			v37 := float64(math.Sqrt(float64(v12)))
+			if candidate := float64(v37); candidate > largestTotal1 || candidate != candidate {
+				largestTotal1 = candidate
 			}
 			v38 := float64(math.Sqrt(float64(v21)))
-			if chosen := float64(v38); chosen > largestTotal2 || chosen != chosen {
-				largestTotal2 = chosen
+			if candidate := float64(v38); candidate > largestTotal2 || candidate != candidate {
+				largestTotal2 = candidate
 			}
-			v39 := float64(math.Sqrt(float64(v26)))
-			if chosen := float64(v39); chosen > largestTotal3 || chosen != chosen {
-				largestTotal3 = chosen
+			v39 := float64(math.Sqrt(float64(v30)))
+			if candidate := float64(v39); candidate > largestTotal3 || candidate != candidate {
+				largestTotal3 = candidate
 			}
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -2445,38 +1620,20 @@ func maxModulusGo(x []complex64) (largest float64) {
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -2487,58 +1644,34 @@ func maxModulusGo(x []complex64) (largest float64) {
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v39 = chosen
-			}
+			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
 			v44 := v2*v2 + v43
-			v45 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v42 {
-				v45 = chosen
-			}
+			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
 			v48 := v46 && v47
-			v49 := math.Float64bits(v40)
-			if chosen := math.Float64bits(v44); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v44), math.Float64bits(v40))
 			v50 := float64(math.Sqrt(float64(math.Float64frombits(v49))))
 			v51 := math.Float64frombits(v18) + float64(4.503599627371519e+15)
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
-			v54 := math.Float64bits(v53)
-			if chosen := math.Float64bits(v50); v48 {
-				v54 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v54)); chosen > largestTotal0 || chosen != chosen {
-				largestTotal0 = chosen
+			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
+			if candidate := float64(math.Float64frombits(v54)); candidate > largestTotal0 || candidate != candidate {
+				largestTotal0 = candidate
 			}
 		}
 	}
@@ -2596,120 +1729,97 @@ func countBeyondGo(x []complex64, w []float32, tArg float64) (count float64) {
 	u1 := v1
 	var countTotal0, countTotal1, countTotal2, countTotal3 float64
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(real(x[0]))
-			v1 := float64(real(x[1]))
-			v2 := float64(real(x[2]))
-			v3 := float64(real(x[3]))
-			v4 := float64(imag(x[0]))
-			v5 := float64(imag(x[1]))
-			v6 := float64(imag(x[2]))
-			v7 := float64(imag(x[3]))
-			v8 := math.Float64bits(v0) | math.Float64bits(v4)
-			v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v10 := float64(v4 * v4)
-			v11 := v0*v0 + v10
-			v12 := math.Float64bits(v11)
-			if chosen := uint64(0x3ff0000000000000); v9 {
-				v12 = chosen
+			v1 := float64(imag(x[0]))
+			v2 := math.Float64bits(v0) | math.Float64bits(v1)
+			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
+			v4 := float64(v1 * v1)
+			v5 := v0*v0 + v4
+			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
+			v7 := float64(real(x[1]))
+			v8 := float64(imag(x[1]))
+			v9 := math.Float64bits(v7) | math.Float64bits(v8)
+			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
+			v11 := float64(v8 * v8)
+			v12 := v7*v7 + v11
+			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
+			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+			if !v14 {
+				break usual
 			}
-			v13 := math.Float64bits(v1) | math.Float64bits(v5)
-			v14 := math.Float64frombits(v13) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v5 * v5)
-			v16 := v1*v1 + v15
-			v17 := math.Float64bits(v16)
-			if chosen := uint64(0x3ff0000000000000); v14 {
-				v17 = chosen
+			v15 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+			if !v15 {
+				break usual
 			}
-			v18 := math.Float64bits(v2) | math.Float64bits(v6)
+			v16 := float64(real(x[2]))
+			v17 := float64(imag(x[2]))
+			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v6 * v6)
-			v21 := v2*v2 + v20
-			v22 := math.Float64bits(v21)
-			if chosen := uint64(0x3ff0000000000000); v19 {
-				v22 = chosen
+			v20 := float64(v17 * v17)
+			v21 := v16*v16 + v20
+			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
+			if !v23 {
+				break usual
 			}
-			v23 := math.Float64bits(v3) | math.Float64bits(v7)
-			v24 := math.Float64frombits(v23) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v7 * v7)
-			v26 := v3*v3 + v25
-			v27 := math.Float64bits(v26)
-			if chosen := uint64(0x3ff0000000000000); v24 {
-				v27 = chosen
+			v24 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			if !v24 {
+				break usual
 			}
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v12)
-			if !v28 {
-				break
-			}
-			v29 := math.Float64frombits(v12) <= float64(8.507059173023462e+37)
-			if !v29 {
-				break
-			}
-			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v30 {
-				break
-			}
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break
-			}
+			v25 := float64(real(x[3]))
+			v26 := float64(imag(x[3]))
+			v27 := math.Float64bits(v25) | math.Float64bits(v26)
+			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
+			v29 := float64(v26 * v26)
+			v30 := v25*v25 + v29
+			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
-				break
+				break usual
 			}
 			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
 			if !v33 {
-				break
+				break usual
 			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
+			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
 			if !v34 {
-				break
+				break usual
 			}
-			v35 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
 			if !v35 {
-				break
+				break usual
 			}
 			v36 := float64(w[0])
-			v37 := float64(w[1])
-			v38 := float64(w[2])
-			v39 := float64(w[3])
-			v40 := float64(u1 * v36)
-			v41 := math.Float64bits(v40) & uint64(0x7fffffffffffffff)
-			v42 := float64(v40 * math.Float64frombits(v41))
-			v43 := v11 <= v42
-			v44 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v43 {
-				v44 = chosen
-			}
-			v45 := float64(u1 * v37)
-			v46 := math.Float64bits(v45) & uint64(0x7fffffffffffffff)
-			v47 := float64(v45 * math.Float64frombits(v46))
-			v48 := v16 <= v47
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v48 {
-				v49 = chosen
-			}
-			v50 := float64(u1 * v38)
-			v51 := math.Float64bits(v50) & uint64(0x7fffffffffffffff)
-			v52 := float64(v50 * math.Float64frombits(v51))
-			v53 := v21 <= v52
-			v54 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v53 {
-				v54 = chosen
-			}
-			v55 := float64(u1 * v39)
+			v37 := float64(u1 * v36)
+			v38 := math.Float64bits(v37) & uint64(0x7fffffffffffffff)
+			v39 := float64(v37 * math.Float64frombits(v38))
+			v40 := v5 <= v39
+			v41 := support.Choose(v40, uint64(0x0), uint64(0x3ff0000000000000))
+			v42 := float64(w[1])
+			v43 := float64(u1 * v42)
+			v44 := math.Float64bits(v43) & uint64(0x7fffffffffffffff)
+			v45 := float64(v43 * math.Float64frombits(v44))
+			v46 := v12 <= v45
+			v47 := support.Choose(v46, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal0 += float64(math.Float64frombits(v41))
+			v48 := float64(w[2])
+			v49 := float64(u1 * v48)
+			v50 := math.Float64bits(v49) & uint64(0x7fffffffffffffff)
+			v51 := float64(v49 * math.Float64frombits(v50))
+			v52 := v21 <= v51
+			v53 := support.Choose(v52, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal1 += float64(math.Float64frombits(v47))
+			v54 := float64(w[3])
+			v55 := float64(u1 * v54)
 			v56 := math.Float64bits(v55) & uint64(0x7fffffffffffffff)
 			v57 := float64(v55 * math.Float64frombits(v56))
-			v58 := v26 <= v57
-			v59 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v58 {
-				v59 = chosen
-			}
-			countTotal0 += float64(math.Float64frombits(v44))
-			countTotal1 += float64(math.Float64frombits(v49))
-			countTotal2 += float64(math.Float64frombits(v54))
+			v58 := v30 <= v57
+			v59 := support.Choose(v58, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal2 += float64(math.Float64frombits(v53))
 			countTotal3 += float64(math.Float64frombits(v59))
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -2718,38 +1828,20 @@ func countBeyondGo(x []complex64, w []float32, tArg float64) (count float64) {
 			v2 := float64(real(x[i]))
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
-			v5 := v1
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, v3, v1)
 			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v6 {
-				v7 = chosen
-			}
+			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
 			v9 := math.Float64bits(v8) >> 52
 			v10 := v9 | uint64(0x4330000000000000)
-			v11 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v6 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
 			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := v5
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
+			v14 := support.Choose(v13, math.Float64bits(v12), v5)
 			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := v14
-			if chosen := uint64(0xc08ff00000000000); v15 {
-				v16 = chosen
-			}
+			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
 			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := v16
-			if chosen := uint64(0x408ff00000000000); v17 {
-				v18 = chosen
-			}
+			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
 			v19 := -math.Float64frombits(v18)
 			v20 := v19 + float64(4.503599627371519e+15)
 			v21 := math.Float64bits(v20) << 52
@@ -2760,69 +1852,39 @@ func countBeyondGo(x []complex64, w []float32, tArg float64) (count float64) {
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := math.Float64bits(v28)
-			if chosen := v27; v24 {
-				v29 = chosen
-			}
-			v30 := math.Float64bits(v22)
-			if chosen := v29; v25 {
-				v30 = chosen
-			}
+			v29 := support.Choose(v24, v27, math.Float64bits(v28))
+			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
 			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := math.Float64bits(v35)
-			if chosen := v34; v23 {
-				v36 = chosen
-			}
-			v37 := math.Float64bits(v32)
-			if chosen := v36; v25 {
-				v37 = chosen
-			}
+			v36 := support.Choose(v23, v34, math.Float64bits(v35))
+			v37 := support.Choose(v25, v36, math.Float64bits(v32))
 			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x7ff0000000000000); v25 {
-				v39 = chosen
-			}
+			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
 			v44 := v2*v2 + v43
-			v45 := math.Float64bits(v44)
-			if chosen := uint64(0x3ff0000000000000); v42 {
-				v45 = chosen
-			}
+			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
 			v48 := v46 && v47
-			v49 := math.Float64bits(v40)
-			if chosen := math.Float64bits(v44); v48 {
-				v49 = chosen
-			}
-			v50 := v18
-			if chosen := uint64(0x0); v48 {
-				v50 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v44), math.Float64bits(v40))
+			v50 := support.Choose(v48, uint64(0x0), v18)
 			v51 := -math.Float64frombits(v50)
 			v52 := v51 + float64(4.503599627371519e+15)
 			v53 := math.Float64bits(v52) << 52
 			v54 := float64(w[i])
 			v55 := float64(u1 * v54)
 			v56 := float64(v55 * math.Float64frombits(v53))
-			v57 := math.Float64bits(v56)
-			if chosen := math.Float64bits(v55); v48 {
-				v57 = chosen
-			}
+			v57 := support.Choose(v48, math.Float64bits(v55), math.Float64bits(v56))
 			v58 := v57 & uint64(0x7fffffffffffffff)
 			v59 := float64(math.Float64frombits(v57) * math.Float64frombits(v58))
 			v60 := math.Float64frombits(v49) <= v59
-			v61 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v60 {
-				v61 = chosen
-			}
+			v61 := support.Choose(v60, uint64(0x0), uint64(0x3ff0000000000000))
 			countTotal0 += float64(math.Float64frombits(v61))
 		}
 	}

@@ -67,66 +67,36 @@ func clipGo(dst []float32, x []float32, hiArg float32, loArg float32) {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float32(x[0])
-			v1 := float32(x[1])
-			v2 := float32(x[2])
-			v3 := float32(x[3])
-			v4 := v0 < u1
-			v5 := math.Float32bits(v0)
-			if chosen := math.Float32bits(u1); v4 {
-				v5 = chosen
-			}
-			v6 := u0 < math.Float32frombits(v5)
-			v7 := v5
-			if chosen := math.Float32bits(u0); v6 {
-				v7 = chosen
-			}
-			dst[0] = math.Float32frombits(v7)
-			v8 := v1 < u1
-			v9 := math.Float32bits(v1)
-			if chosen := math.Float32bits(u1); v8 {
-				v9 = chosen
-			}
-			v10 := u0 < math.Float32frombits(v9)
-			v11 := v9
-			if chosen := math.Float32bits(u0); v10 {
-				v11 = chosen
-			}
-			dst[1] = math.Float32frombits(v11)
-			v12 := v2 < u1
-			v13 := math.Float32bits(v2)
-			if chosen := math.Float32bits(u1); v12 {
-				v13 = chosen
-			}
-			v14 := u0 < math.Float32frombits(v13)
-			v15 := v13
-			if chosen := math.Float32bits(u0); v14 {
-				v15 = chosen
-			}
-			dst[2] = math.Float32frombits(v15)
-			v16 := v3 < u1
-			v17 := math.Float32bits(v3)
-			if chosen := math.Float32bits(u1); v16 {
-				v17 = chosen
-			}
+			v1 := v0 < u1
+			v2 := support.Choose(v1, math.Float32bits(u1), math.Float32bits(v0))
+			v3 := u0 < math.Float32frombits(v2)
+			v4 := support.Choose(v3, math.Float32bits(u0), v2)
+			dst[0] = math.Float32frombits(v4)
+			v5 := float32(x[1])
+			v6 := v5 < u1
+			v7 := support.Choose(v6, math.Float32bits(u1), math.Float32bits(v5))
+			v8 := u0 < math.Float32frombits(v7)
+			v9 := support.Choose(v8, math.Float32bits(u0), v7)
+			dst[1] = math.Float32frombits(v9)
+			v10 := float32(x[2])
+			v11 := v10 < u1
+			v12 := support.Choose(v11, math.Float32bits(u1), math.Float32bits(v10))
+			v13 := u0 < math.Float32frombits(v12)
+			v14 := support.Choose(v13, math.Float32bits(u0), v12)
+			dst[2] = math.Float32frombits(v14)
+			v15 := float32(x[3])
+			v16 := v15 < u1
+			v17 := support.Choose(v16, math.Float32bits(u1), math.Float32bits(v15))
 			v18 := u0 < math.Float32frombits(v17)
-			v19 := v17
-			if chosen := math.Float32bits(u0); v18 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v18, math.Float32bits(u0), v17)
 			dst[3] = math.Float32frombits(v19)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(x[i])
 			v1 := v0 < u1
-			v2 := math.Float32bits(v0)
-			if chosen := math.Float32bits(u1); v1 {
-				v2 = chosen
-			}
+			v2 := support.Choose(v1, math.Float32bits(u1), math.Float32bits(v0))
 			v3 := u0 < math.Float32frombits(v2)
-			v4 := v2
-			if chosen := math.Float32bits(u0); v3 {
-				v4 = chosen
-			}
+			v4 := support.Choose(v3, math.Float32bits(u0), v2)
 			dst[i] = math.Float32frombits(v4)
 		}
 	}
@@ -184,40 +154,25 @@ func orthantGo(dst []float32, x []float32) {
 			x := x[i : i+4 : i+4]
 			v0 := float32(x[0])
 			v1 := v0 < math.Float32frombits(uint32(0x0))
-			v2 := math.Float32bits(v0)
-			if chosen := uint32(0x0); v1 {
-				v2 = chosen
-			}
+			v2 := support.Choose(v1, uint32(0x0), math.Float32bits(v0))
 			dst[0] = math.Float32frombits(v2)
 			v3 := float32(x[1])
 			v4 := v3 < math.Float32frombits(uint32(0x0))
-			v5 := math.Float32bits(v3)
-			if chosen := uint32(0x0); v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, uint32(0x0), math.Float32bits(v3))
 			dst[1] = math.Float32frombits(v5)
 			v6 := float32(x[2])
 			v7 := v6 < math.Float32frombits(uint32(0x0))
-			v8 := math.Float32bits(v6)
-			if chosen := uint32(0x0); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, uint32(0x0), math.Float32bits(v6))
 			dst[2] = math.Float32frombits(v8)
 			v9 := float32(x[3])
 			v10 := v9 < math.Float32frombits(uint32(0x0))
-			v11 := math.Float32bits(v9)
-			if chosen := uint32(0x0); v10 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v10, uint32(0x0), math.Float32bits(v9))
 			dst[3] = math.Float32frombits(v11)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(x[i])
 			v1 := v0 < math.Float32frombits(uint32(0x0))
-			v2 := math.Float32bits(v0)
-			if chosen := uint32(0x0); v1 {
-				v2 = chosen
-			}
+			v2 := support.Choose(v1, uint32(0x0), math.Float32bits(v0))
 			dst[i] = math.Float32frombits(v2)
 		}
 	}
@@ -282,44 +237,32 @@ func clipModulusGo(dst []float32, x []float32, tArg float32) {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float32(x[0])
-			v1 := float32(x[1])
-			v2 := float32(x[2])
-			v3 := float32(x[3])
-			v4 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v5 := u0 < math.Float32frombits(v4)
-			v6 := math.Float32bits(v0) & uint32(0x80000000)
-			v7 := math.Float32bits(u1) | v6
-			v8 := math.Float32bits(v0)
-			if chosen := v7; v5 {
-				v8 = chosen
-			}
-			v9 := math.Float32bits(v1) & uint32(0x7fffffff)
-			v10 := u0 < math.Float32frombits(v9)
-			v11 := math.Float32bits(v1) & uint32(0x80000000)
-			v12 := math.Float32bits(u1) | v11
-			v13 := math.Float32bits(v1)
-			if chosen := v12; v10 {
-				v13 = chosen
-			}
-			v14 := math.Float32bits(v2) & uint32(0x7fffffff)
-			v15 := u0 < math.Float32frombits(v14)
-			v16 := math.Float32bits(v2) & uint32(0x80000000)
-			v17 := math.Float32bits(u1) | v16
-			v18 := math.Float32bits(v2)
-			if chosen := v17; v15 {
-				v18 = chosen
-			}
-			v19 := math.Float32bits(v3) & uint32(0x7fffffff)
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := u0 < math.Float32frombits(v1)
+			v3 := math.Float32bits(v0) & uint32(0x80000000)
+			v4 := math.Float32bits(u1) | v3
+			v5 := support.Choose(v2, v4, math.Float32bits(v0))
+			v6 := float32(x[1])
+			v7 := math.Float32bits(v6) & uint32(0x7fffffff)
+			v8 := u0 < math.Float32frombits(v7)
+			v9 := math.Float32bits(v6) & uint32(0x80000000)
+			v10 := math.Float32bits(u1) | v9
+			v11 := support.Choose(v8, v10, math.Float32bits(v6))
+			dst[0] = math.Float32frombits(v5)
+			v12 := float32(x[2])
+			v13 := math.Float32bits(v12) & uint32(0x7fffffff)
+			v14 := u0 < math.Float32frombits(v13)
+			v15 := math.Float32bits(v12) & uint32(0x80000000)
+			v16 := math.Float32bits(u1) | v15
+			v17 := support.Choose(v14, v16, math.Float32bits(v12))
+			dst[1] = math.Float32frombits(v11)
+			v18 := float32(x[3])
+			v19 := math.Float32bits(v18) & uint32(0x7fffffff)
 			v20 := u0 < math.Float32frombits(v19)
-			v21 := math.Float32bits(v3) & uint32(0x80000000)
+			v21 := math.Float32bits(v18) & uint32(0x80000000)
 			v22 := math.Float32bits(u1) | v21
-			v23 := math.Float32bits(v3)
-			if chosen := v22; v20 {
-				v23 = chosen
-			}
-			dst[0] = math.Float32frombits(v8)
-			dst[1] = math.Float32frombits(v13)
-			dst[2] = math.Float32frombits(v18)
+			v23 := support.Choose(v20, v22, math.Float32bits(v18))
+			dst[2] = math.Float32frombits(v17)
 			dst[3] = math.Float32frombits(v23)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -328,10 +271,7 @@ func clipModulusGo(dst []float32, x []float32, tArg float32) {
 			v2 := u0 < math.Float32frombits(v1)
 			v3 := math.Float32bits(v0) & uint32(0x80000000)
 			v4 := math.Float32bits(u1) | v3
-			v5 := math.Float32bits(v0)
-			if chosen := v4; v2 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v2, v4, math.Float32bits(v0))
 			dst[i] = math.Float32frombits(v5)
 		}
 	}
@@ -398,122 +338,90 @@ func clipWeightedGo(dst []float32, x []float32, w []float32, tArg float32) {
 	v0 := tArg
 	u0 := v0
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := math.Float32frombits(uint32(0x0)) <= v0
-			if !v4 {
-				break
+			v1 := math.Float32frombits(uint32(0x0)) <= v0
+			if !v1 {
+				break usual
 			}
-			v5 := math.Float32frombits(uint32(0x0)) <= v1
+			v2 := float32(w[1])
+			v3 := math.Float32frombits(uint32(0x0)) <= v2
+			if !v3 {
+				break usual
+			}
+			v4 := float32(w[2])
+			v5 := math.Float32frombits(uint32(0x0)) <= v4
 			if !v5 {
-				break
+				break usual
 			}
-			v6 := math.Float32frombits(uint32(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float32frombits(uint32(0x0)) <= v3
+			v6 := float32(w[3])
+			v7 := math.Float32frombits(uint32(0x0)) <= v6
 			if !v7 {
-				break
+				break usual
 			}
 			v8 := float32(u0 * v0)
-			v9 := float32(u0 * v1)
-			v10 := float32(u0 * v2)
-			v11 := float32(u0 * v3)
-			v12 := math.Float32frombits(uint32(0x0)) < v8
-			v13 := uint32(0x0)
-			if chosen := math.Float32bits(v8); v12 {
-				v13 = chosen
-			}
-			v14 := math.Float32frombits(uint32(0x0)) < v9
-			v15 := uint32(0x0)
-			if chosen := math.Float32bits(v9); v14 {
-				v15 = chosen
-			}
-			v16 := math.Float32frombits(uint32(0x0)) < v10
-			v17 := uint32(0x0)
-			if chosen := math.Float32bits(v10); v16 {
-				v17 = chosen
-			}
-			v18 := math.Float32frombits(uint32(0x0)) < v11
-			v19 := uint32(0x0)
-			if chosen := math.Float32bits(v11); v18 {
-				v19 = chosen
-			}
-			v20 := v13 & uint32(0x7fffffff)
+			v9 := math.Float32frombits(uint32(0x0)) < v8
+			v10 := support.Choose(v9, math.Float32bits(v8), uint32(0x0))
+			v11 := v10 & uint32(0x7fffffff)
+			v12 := float32(u0 * v2)
+			v13 := float32(x[0])
+			v14 := math.Float32frombits(uint32(0x0)) < v12
+			v15 := support.Choose(v14, math.Float32bits(v12), uint32(0x0))
+			v16 := math.Float32bits(v13) & uint32(0x80000000)
+			v17 := v11 | v16
+			v18 := math.Float32bits(v13) & uint32(0x7fffffff)
+			v19 := math.Float32frombits(v10) < math.Float32frombits(v18)
+			v20 := support.Choose(v19, v17, math.Float32bits(v13))
 			v21 := v15 & uint32(0x7fffffff)
-			v22 := v17 & uint32(0x7fffffff)
-			v23 := v19 & uint32(0x7fffffff)
-			v24 := float32(x[0])
-			v25 := float32(x[1])
-			v26 := float32(x[2])
-			v27 := float32(x[3])
-			v28 := math.Float32bits(v24) & uint32(0x80000000)
-			v29 := v20 | v28
-			v30 := math.Float32bits(v24) & uint32(0x7fffffff)
-			v31 := math.Float32frombits(v13) < math.Float32frombits(v30)
-			v32 := math.Float32bits(v24)
-			if chosen := v29; v31 {
-				v32 = chosen
-			}
-			v33 := math.Float32bits(v25) & uint32(0x80000000)
-			v34 := v21 | v33
-			v35 := math.Float32bits(v25) & uint32(0x7fffffff)
-			v36 := math.Float32frombits(v15) < math.Float32frombits(v35)
-			v37 := math.Float32bits(v25)
-			if chosen := v34; v36 {
-				v37 = chosen
-			}
-			v38 := math.Float32bits(v26) & uint32(0x80000000)
-			v39 := v22 | v38
-			v40 := math.Float32bits(v26) & uint32(0x7fffffff)
-			v41 := math.Float32frombits(v17) < math.Float32frombits(v40)
-			v42 := math.Float32bits(v26)
-			if chosen := v39; v41 {
-				v42 = chosen
-			}
-			v43 := math.Float32bits(v27) & uint32(0x80000000)
-			v44 := v23 | v43
-			v45 := math.Float32bits(v27) & uint32(0x7fffffff)
-			v46 := math.Float32frombits(v19) < math.Float32frombits(v45)
-			v47 := math.Float32bits(v27)
-			if chosen := v44; v46 {
-				v47 = chosen
-			}
-			dst[0] = math.Float32frombits(v32)
-			dst[1] = math.Float32frombits(v37)
-			dst[2] = math.Float32frombits(v42)
+			v22 := float32(u0 * v4)
+			v23 := float32(x[1])
+			v24 := math.Float32frombits(uint32(0x0)) < v22
+			v25 := support.Choose(v24, math.Float32bits(v22), uint32(0x0))
+			v26 := math.Float32bits(v23) & uint32(0x80000000)
+			v27 := v21 | v26
+			v28 := math.Float32bits(v23) & uint32(0x7fffffff)
+			v29 := math.Float32frombits(v15) < math.Float32frombits(v28)
+			v30 := support.Choose(v29, v27, math.Float32bits(v23))
+			dst[0] = math.Float32frombits(v20)
+			v31 := v25 & uint32(0x7fffffff)
+			v32 := float32(u0 * v6)
+			v33 := float32(x[2])
+			v34 := math.Float32frombits(uint32(0x0)) < v32
+			v35 := support.Choose(v34, math.Float32bits(v32), uint32(0x0))
+			v36 := math.Float32bits(v33) & uint32(0x80000000)
+			v37 := v31 | v36
+			v38 := math.Float32bits(v33) & uint32(0x7fffffff)
+			v39 := math.Float32frombits(v25) < math.Float32frombits(v38)
+			v40 := support.Choose(v39, v37, math.Float32bits(v33))
+			dst[1] = math.Float32frombits(v30)
+			v41 := v35 & uint32(0x7fffffff)
+			v42 := float32(x[3])
+			v43 := math.Float32bits(v42) & uint32(0x80000000)
+			v44 := v41 | v43
+			v45 := math.Float32bits(v42) & uint32(0x7fffffff)
+			v46 := math.Float32frombits(v35) < math.Float32frombits(v45)
+			v47 := support.Choose(v46, v44, math.Float32bits(v42))
+			dst[2] = math.Float32frombits(v40)
 			dst[3] = math.Float32frombits(v47)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(w[i])
 			v1 := float32(u0 * v0)
 			v2 := math.Float32frombits(uint32(0x0)) < v1
-			v3 := uint32(0x0)
-			if chosen := math.Float32bits(v1); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, math.Float32bits(v1), uint32(0x0))
 			v4 := v3 & uint32(0x7fffffff)
 			v5 := float32(x[i])
 			v6 := math.Float32bits(v5) & uint32(0x80000000)
 			v7 := v4 | v6
 			v8 := math.Float32bits(v5) & uint32(0x7fffffff)
 			v9 := math.Float32frombits(v3) < math.Float32frombits(v8)
-			v10 := math.Float32bits(v5)
-			if chosen := v7; v9 {
-				v10 = chosen
-			}
+			v10 := support.Choose(v9, v7, math.Float32bits(v5))
 			v11 := math.Float32frombits(uint32(0x0)) <= v0
-			v12 := uint32(0x7fc00000)
-			if chosen := v10; v11 {
-				v12 = chosen
-			}
+			v12 := support.Choose(v11, v10, uint32(0x7fc00000))
 			dst[i] = math.Float32frombits(v12)
 		}
 	}

@@ -65,6 +65,37 @@ func lpChunks(dst []float32, x []float32, FloorArg float32, CentreArg float32, C
 }
 
 func lpGo(dst []float32, x []float32, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32) {
+	v0 := CentreExpArg
+	v1 := v0 < float32(100.0)
+	v2 := support.Choose(v1, math.Float32bits(v0), uint32(0x42c80000))
+	v3 := math.Float32frombits(v2) + float32(8.388735e+06)
+	v4 := math.Float32bits(v3) << 23
+	v5 := CentreArg
+	v6 := float32(v5 * float32(0.9990000128746033))
+	v7 := float32(v6 * math.Float32frombits(v4))
+	v8 := float32(-100.0) < v0
+	v9 := support.Choose(v8, math.Float32bits(v7), uint32(0x0))
+	u0 := math.Float32frombits(v9)
+	var keptValues [256]float32
+	var keptIndex [256]uint8
+	for len(x) > 0 {
+		n, keptCount := min(len(x), 256), uint32(0)
+		for i := range n {
+			v0 := float32(x[i])
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := math.Float32frombits(v1) < u0
+			keptValues[uint8(keptCount)], keptIndex[uint8(keptCount)], dst[i] = x[i], uint8(i), 0
+			keptCount += support.Choose[uint32](v2, 0, 1)
+		}
+		lpDense(keptValues[:keptCount], keptValues[:keptCount], FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
+		for i := range keptCount {
+			dst[keptIndex[i]] = keptValues[i]
+		}
+		dst, x = dst[n:], x[n:]
+	}
+}
+
+func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32) {
 	n := len(dst)
 	x = x[:n]
 	v0 := CentreArg
@@ -91,358 +122,141 @@ func lpGo(dst []float32, x []float32, FloorArg float32, CentreArg float32, Centr
 	v11 := FloorArg
 	u10 := v11
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float32(x[0])
-			v1 := float32(x[1])
-			v2 := float32(x[2])
-			v3 := float32(x[3])
-			v4 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v5 := math.Float32bits(v1) & uint32(0x7fffffff)
-			v6 := math.Float32bits(v2) & uint32(0x7fffffff)
-			v7 := math.Float32bits(v3) & uint32(0x7fffffff)
-			v8 := math.Float32frombits(v4) <= float32(3.4028234663852886e+38)
-			if !v8 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]uint32
+			var v1 [16]float32
+			for j := range 16 {
+				v1[j] = float32(x[j])
+				v0[j] = math.Float32bits(v1[j]) & uint32(0x7fffffff)
+				v2 := math.Float32frombits(v0[j]) <= float32(3.4028234663852886e+38)
+				if !v2 {
+					break usual
+				}
 			}
-			v9 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
-			if !v9 {
-				break
+			var v3 [16]bool
+			var v4 [16]uint32
+			var v5 [16]float32
+			var v6 [16]bool
+			for j := range 16 {
+				v6[j] = math.Float32frombits(v0[j]) < float32(1.1754943508222875e-38)
+				v7 := support.Choose(v6[j], uint32(0x5f800000), uint32(0x3f800000))
+				v5[j] = float32(math.Float32frombits(v0[j]) * math.Float32frombits(v7))
+				v8 := math.Float32bits(v5[j]) & uint32(0x7fffff)
+				v4[j] = v8 | uint32(0x3f800000)
+				v3[j] = u0 <= math.Float32frombits(v4[j])
 			}
-			v10 := math.Float32frombits(v6) <= float32(3.4028234663852886e+38)
-			if !v10 {
-				break
+			var v9 [16]uint32
+			var v10 [16]float32
+			for j := range 16 {
+				v11 := support.Choose(v3[j], math.Float32bits(u3), math.Float32bits(u4))
+				v12 := math.Float32frombits(v4[j]) - math.Float32frombits(v11)
+				v13 := math.Float32frombits(v4[j]) + math.Float32frombits(v11)
+				v14 := v12 / v13
+				v15 := float32(v14 * v14)
+				v16 := float32(0.43173491954803467)*v15 + float32(0.5767144560813904)
+				v17 := v16*v15 + float32(0.9617988467216492)
+				v18 := v17*v15 + float32(2.885390043258667)
+				v10[j] = v14*v18 + u5
+				v9[j] = support.Choose(v3[j], math.Float32bits(u1), math.Float32bits(u2))
 			}
-			v11 := math.Float32frombits(v7) <= float32(3.4028234663852886e+38)
-			if !v11 {
-				break
+			var v19 [16]float32
+			for j := range 16 {
+				v20 := math.Float32bits(v5[j]) >> 23
+				v21 := v20 | uint32(0x4b000000)
+				v22 := support.Choose(v6[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v23 := math.Float32frombits(v21) - math.Float32frombits(v22)
+				v24 := v23 - math.Float32frombits(v9[j])
+				v19[j] = v24 + v10[j]
 			}
-			v12 := math.Float32frombits(v4) < float32(1.1754943508222875e-38)
-			v13 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
-			v14 := math.Float32frombits(v6) < float32(1.1754943508222875e-38)
-			v15 := math.Float32frombits(v7) < float32(1.1754943508222875e-38)
-			v16 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v12 {
-				v16 = chosen
+			var v25 [16]float32
+			var v26 [16]uint32
+			for j := range 16 {
+				v27 := float32(v19[j] * u6)
+				v28 := float32(-64.0) < v27
+				v29 := support.Choose(v28, math.Float32bits(v27), uint32(0xc2800000))
+				v30 := v27 < math.Float32frombits(uint32(0x0))
+				v26[j] = support.Choose(v30, v29, uint32(0x7fc00000))
+				v25[j] = math.Float32frombits(v26[j]) + float32(1.2582912e+07)
 			}
-			v17 := float32(math.Float32frombits(v4) * math.Float32frombits(v16))
-			v18 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v13 {
-				v18 = chosen
+			var v31 [16]float32
+			for j := range 16 {
+				v32 := v25[j] - float32(1.2582912e+07)
+				v33 := math.Float32frombits(v26[j]) - v32
+				v34 := float32(0.00015461447765119374)*v33 + float32(0.0013390866806730628)
+				v35 := v34*v33 + float32(0.009618056938052177)
+				v36 := v35*v33 + float32(0.055503569543361664)
+				v37 := v36*v33 + float32(0.24022650718688965)
+				v38 := v37*v33 + float32(0.6931471824645996)
+				v39 := v38*v33 + float32(1.0)
+				v40 := v32 + float32(8.388735e+06)
+				v41 := math.Float32bits(v40) << 23
+				v31[j] = float32(v39 * math.Float32frombits(v41))
 			}
-			v19 := float32(math.Float32frombits(v5) * math.Float32frombits(v18))
-			v20 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v14 {
-				v20 = chosen
+			var v42 [16]float32
+			for j := range 16 {
+				v42[j] = float32(1.0) - v31[j]*u8
 			}
-			v21 := float32(math.Float32frombits(v6) * math.Float32frombits(v20))
-			v22 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v15 {
-				v22 = chosen
+			var v43 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := v42[j+0]
+				running1 := v42[j+1]
+				running2 := v42[j+2]
+				running3 := v42[j+3]
+				for range RootsArg {
+					running0 = float32(math.Sqrt(float64(running0)))
+					running1 = float32(math.Sqrt(float64(running1)))
+					running2 = float32(math.Sqrt(float64(running2)))
+					running3 = float32(math.Sqrt(float64(running3)))
+				}
+				v43[j+0] = running0
+				v43[j+1] = running1
+				v43[j+2] = running2
+				v43[j+3] = running3
 			}
-			v23 := float32(math.Float32frombits(v7) * math.Float32frombits(v22))
-			v24 := math.Float32bits(v17) & uint32(0x7fffff)
-			v25 := math.Float32bits(v19) & uint32(0x7fffff)
-			v26 := math.Float32bits(v21) & uint32(0x7fffff)
-			v27 := math.Float32bits(v23) & uint32(0x7fffff)
-			v28 := v24 | uint32(0x3f800000)
-			v29 := v25 | uint32(0x3f800000)
-			v30 := v26 | uint32(0x3f800000)
-			v31 := v27 | uint32(0x3f800000)
-			v32 := u0 <= math.Float32frombits(v28)
-			v33 := u0 <= math.Float32frombits(v29)
-			v34 := u0 <= math.Float32frombits(v30)
-			v35 := u0 <= math.Float32frombits(v31)
-			v36 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v32 {
-				v36 = chosen
+			var v44 [16]float32
+			for j := range 16 {
+				v44[j] = v43[j] - u9
 			}
-			v37 := math.Float32frombits(v28) - math.Float32frombits(v36)
-			v38 := math.Float32frombits(v28) + math.Float32frombits(v36)
-			v39 := v37 / v38
-			v40 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v33 {
-				v40 = chosen
+			var v45 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := u7
+				running1 := u7
+				running2 := u7
+				running3 := u7
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v44[j+0] + coefficient
+					running1 = running1*v44[j+1] + coefficient
+					running2 = running2*v44[j+2] + coefficient
+					running3 = running3*v44[j+3] + coefficient
+				}
+				v45[j+0] = running0
+				v45[j+1] = running1
+				v45[j+2] = running2
+				v45[j+3] = running3
 			}
-			v41 := math.Float32frombits(v29) - math.Float32frombits(v40)
-			v42 := math.Float32frombits(v29) + math.Float32frombits(v40)
-			v43 := v41 / v42
-			v44 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v34 {
-				v44 = chosen
+			for j := range 16 {
+				v46 := float32(1.0) - v31[j]*v45[j]
+				v47 := v46 < u10
+				v48 := support.Choose(v47, math.Float32bits(u10), math.Float32bits(v46))
+				v49 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v48)
+				v50 := support.Choose(v49, v48, uint32(0x0))
+				v51 := v1[j]*math.Float32frombits(v50) + math.Float32frombits(uint32(0x0))
+				dst[j] = v51
 			}
-			v45 := math.Float32frombits(v30) - math.Float32frombits(v44)
-			v46 := math.Float32frombits(v30) + math.Float32frombits(v44)
-			v47 := v45 / v46
-			v48 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v35 {
-				v48 = chosen
-			}
-			v49 := math.Float32frombits(v31) - math.Float32frombits(v48)
-			v50 := math.Float32frombits(v31) + math.Float32frombits(v48)
-			v51 := v49 / v50
-			v52 := float32(v39 * v39)
-			v53 := float32(0.43173491954803467)*v52 + float32(0.5767144560813904)
-			v54 := v53*v52 + float32(0.9617988467216492)
-			v55 := v54*v52 + float32(2.885390043258667)
-			v56 := v39*v55 + u5
-			v57 := float32(v43 * v43)
-			v58 := float32(0.43173491954803467)*v57 + float32(0.5767144560813904)
-			v59 := v58*v57 + float32(0.9617988467216492)
-			v60 := v59*v57 + float32(2.885390043258667)
-			v61 := v43*v60 + u5
-			v62 := float32(v47 * v47)
-			v63 := float32(0.43173491954803467)*v62 + float32(0.5767144560813904)
-			v64 := v63*v62 + float32(0.9617988467216492)
-			v65 := v64*v62 + float32(2.885390043258667)
-			v66 := v47*v65 + u5
-			v67 := float32(v51 * v51)
-			v68 := float32(0.43173491954803467)*v67 + float32(0.5767144560813904)
-			v69 := v68*v67 + float32(0.9617988467216492)
-			v70 := v69*v67 + float32(2.885390043258667)
-			v71 := v51*v70 + u5
-			v72 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v32 {
-				v72 = chosen
-			}
-			v73 := math.Float32bits(v17) >> 23
-			v74 := v73 | uint32(0x4b000000)
-			v75 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v12 {
-				v75 = chosen
-			}
-			v76 := math.Float32frombits(v74) - math.Float32frombits(v75)
-			v77 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v33 {
-				v77 = chosen
-			}
-			v78 := math.Float32bits(v19) >> 23
-			v79 := v78 | uint32(0x4b000000)
-			v80 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v13 {
-				v80 = chosen
-			}
-			v81 := math.Float32frombits(v79) - math.Float32frombits(v80)
-			v82 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v34 {
-				v82 = chosen
-			}
-			v83 := math.Float32bits(v21) >> 23
-			v84 := v83 | uint32(0x4b000000)
-			v85 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v14 {
-				v85 = chosen
-			}
-			v86 := math.Float32frombits(v84) - math.Float32frombits(v85)
-			v87 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v35 {
-				v87 = chosen
-			}
-			v88 := math.Float32bits(v23) >> 23
-			v89 := v88 | uint32(0x4b000000)
-			v90 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v15 {
-				v90 = chosen
-			}
-			v91 := math.Float32frombits(v89) - math.Float32frombits(v90)
-			v92 := v76 - math.Float32frombits(v72)
-			v93 := v92 + v56
-			v94 := v81 - math.Float32frombits(v77)
-			v95 := v94 + v61
-			v96 := v86 - math.Float32frombits(v82)
-			v97 := v96 + v66
-			v98 := v91 - math.Float32frombits(v87)
-			v99 := v98 + v71
-			v100 := float32(v93 * u6)
-			v101 := float32(v95 * u6)
-			v102 := float32(v97 * u6)
-			v103 := float32(v99 * u6)
-			v104 := float32(-64.0) < v100
-			v105 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v100); v104 {
-				v105 = chosen
-			}
-			v106 := v100 < math.Float32frombits(uint32(0x0))
-			v107 := uint32(0x7fc00000)
-			if chosen := v105; v106 {
-				v107 = chosen
-			}
-			v108 := float32(-64.0) < v101
-			v109 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v101); v108 {
-				v109 = chosen
-			}
-			v110 := v101 < math.Float32frombits(uint32(0x0))
-			v111 := uint32(0x7fc00000)
-			if chosen := v109; v110 {
-				v111 = chosen
-			}
-			v112 := float32(-64.0) < v102
-			v113 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v102); v112 {
-				v113 = chosen
-			}
-			v114 := v102 < math.Float32frombits(uint32(0x0))
-			v115 := uint32(0x7fc00000)
-			if chosen := v113; v114 {
-				v115 = chosen
-			}
-			v116 := float32(-64.0) < v103
-			v117 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v103); v116 {
-				v117 = chosen
-			}
-			v118 := v103 < math.Float32frombits(uint32(0x0))
-			v119 := uint32(0x7fc00000)
-			if chosen := v117; v118 {
-				v119 = chosen
-			}
-			v120 := math.Float32frombits(v107) + float32(1.2582912e+07)
-			v121 := math.Float32frombits(v111) + float32(1.2582912e+07)
-			v122 := math.Float32frombits(v115) + float32(1.2582912e+07)
-			v123 := math.Float32frombits(v119) + float32(1.2582912e+07)
-			v124 := v120 - float32(1.2582912e+07)
-			v125 := v121 - float32(1.2582912e+07)
-			v126 := v122 - float32(1.2582912e+07)
-			v127 := v123 - float32(1.2582912e+07)
-			v128 := math.Float32frombits(v107) - v124
-			v129 := math.Float32frombits(v111) - v125
-			v130 := math.Float32frombits(v115) - v126
-			v131 := math.Float32frombits(v119) - v127
-			v132 := float32(0.00015461447765119374)*v128 + float32(0.0013390866806730628)
-			v133 := float32(0.00015461447765119374)*v129 + float32(0.0013390866806730628)
-			v134 := float32(0.00015461447765119374)*v130 + float32(0.0013390866806730628)
-			v135 := float32(0.00015461447765119374)*v131 + float32(0.0013390866806730628)
-			v136 := v132*v128 + float32(0.009618056938052177)
-			v137 := v136*v128 + float32(0.055503569543361664)
-			v138 := v137*v128 + float32(0.24022650718688965)
-			v139 := v138*v128 + float32(0.6931471824645996)
-			v140 := v139*v128 + float32(1.0)
-			v141 := v133*v129 + float32(0.009618056938052177)
-			v142 := v141*v129 + float32(0.055503569543361664)
-			v143 := v142*v129 + float32(0.24022650718688965)
-			v144 := v143*v129 + float32(0.6931471824645996)
-			v145 := v144*v129 + float32(1.0)
-			v146 := v134*v130 + float32(0.009618056938052177)
-			v147 := v146*v130 + float32(0.055503569543361664)
-			v148 := v147*v130 + float32(0.24022650718688965)
-			v149 := v148*v130 + float32(0.6931471824645996)
-			v150 := v149*v130 + float32(1.0)
-			v151 := v135*v131 + float32(0.009618056938052177)
-			v152 := v151*v131 + float32(0.055503569543361664)
-			v153 := v152*v131 + float32(0.24022650718688965)
-			v154 := v153*v131 + float32(0.6931471824645996)
-			v155 := v154*v131 + float32(1.0)
-			v156 := v124 + float32(8.388735e+06)
-			v157 := math.Float32bits(v156) << 23
-			v158 := float32(v140 * math.Float32frombits(v157))
-			v159 := v125 + float32(8.388735e+06)
-			v160 := math.Float32bits(v159) << 23
-			v161 := float32(v145 * math.Float32frombits(v160))
-			v162 := v126 + float32(8.388735e+06)
-			v163 := math.Float32bits(v162) << 23
-			v164 := float32(v150 * math.Float32frombits(v163))
-			v165 := v127 + float32(8.388735e+06)
-			v166 := math.Float32bits(v165) << 23
-			v167 := float32(v155 * math.Float32frombits(v166))
-			v168 := float32(1.0) - v158*u8
-			v169 := float32(1.0) - v161*u8
-			v170 := float32(1.0) - v164*u8
-			v171 := float32(1.0) - v167*u8
-			v172 := v168
-			v173 := v169
-			v174 := v170
-			v175 := v171
-			for range RootsArg {
-				v172 = float32(math.Sqrt(float64(v172)))
-				v173 = float32(math.Sqrt(float64(v173)))
-				v174 = float32(math.Sqrt(float64(v174)))
-				v175 = float32(math.Sqrt(float64(v175)))
-			}
-			v176 := v172 - u9
-			v177 := v173 - u9
-			v178 := v174 - u9
-			v179 := v175 - u9
-			v180 := u7
-			v181 := u7
-			v182 := u7
-			v183 := u7
-			for _, coefficient := range SeriesArg[1:] {
-				v180 = v180*v176 + coefficient
-				v181 = v181*v177 + coefficient
-				v182 = v182*v178 + coefficient
-				v183 = v183*v179 + coefficient
-			}
-			v184 := float32(1.0) - v158*v180
-			v185 := float32(1.0) - v161*v181
-			v186 := float32(1.0) - v164*v182
-			v187 := float32(1.0) - v167*v183
-			v188 := v184 < u10
-			v189 := math.Float32bits(v184)
-			if chosen := math.Float32bits(u10); v188 {
-				v189 = chosen
-			}
-			v190 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v189)
-			v191 := uint32(0x0)
-			if chosen := v189; v190 {
-				v191 = chosen
-			}
-			v192 := v0*math.Float32frombits(v191) + math.Float32frombits(uint32(0x0))
-			v193 := v185 < u10
-			v194 := math.Float32bits(v185)
-			if chosen := math.Float32bits(u10); v193 {
-				v194 = chosen
-			}
-			v195 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v194)
-			v196 := uint32(0x0)
-			if chosen := v194; v195 {
-				v196 = chosen
-			}
-			v197 := v1*math.Float32frombits(v196) + math.Float32frombits(uint32(0x0))
-			v198 := v186 < u10
-			v199 := math.Float32bits(v186)
-			if chosen := math.Float32bits(u10); v198 {
-				v199 = chosen
-			}
-			v200 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v199)
-			v201 := uint32(0x0)
-			if chosen := v199; v200 {
-				v201 = chosen
-			}
-			v202 := v2*math.Float32frombits(v201) + math.Float32frombits(uint32(0x0))
-			v203 := v187 < u10
-			v204 := math.Float32bits(v187)
-			if chosen := math.Float32bits(u10); v203 {
-				v204 = chosen
-			}
-			v205 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v204)
-			v206 := uint32(0x0)
-			if chosen := v204; v205 {
-				v206 = chosen
-			}
-			v207 := v3*math.Float32frombits(v206) + math.Float32frombits(uint32(0x0))
-			dst[0] = v192
-			dst[1] = v197
-			dst[2] = v202
-			dst[3] = v207
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float32(x[i])
 			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
 			v2 := math.Float32frombits(v1) < float32(1.1754943508222875e-38)
-			v3 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint32(0x5f800000), uint32(0x3f800000))
 			v4 := float32(math.Float32frombits(v1) * math.Float32frombits(v3))
 			v5 := math.Float32bits(v4) & uint32(0x7fffff)
 			v6 := v5 | uint32(0x3f800000)
 			v7 := u0 <= math.Float32frombits(v6)
-			v8 := math.Float32bits(u4)
-			if chosen := math.Float32bits(u3); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float32bits(u3), math.Float32bits(u4))
 			v9 := math.Float32frombits(v6) - math.Float32frombits(v8)
 			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
@@ -453,33 +267,18 @@ func lpGo(dst []float32, x []float32, FloorArg float32, CentreArg float32, Centr
 			v16 := v11*v15 + u5
 			v17 := math.Float32bits(v4) >> 23
 			v18 := v17 | uint32(0x4b000000)
-			v19 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v2 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
 			v21 := math.Float32frombits(v1) <= float32(3.4028234663852886e+38)
-			v22 := v1
-			if chosen := math.Float32bits(v20); v21 {
-				v22 = chosen
-			}
-			v23 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v7 {
-				v23 = chosen
-			}
+			v22 := support.Choose(v21, math.Float32bits(v20), v1)
+			v23 := support.Choose(v7, math.Float32bits(u1), math.Float32bits(u2))
 			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
 			v25 := v24 + v16
 			v26 := float32(v25 * u6)
 			v27 := float32(-64.0) < v26
-			v28 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v26); v27 {
-				v28 = chosen
-			}
+			v28 := support.Choose(v27, math.Float32bits(v26), uint32(0xc2800000))
 			v29 := v26 < math.Float32frombits(uint32(0x0))
-			v30 := uint32(0x7fc00000)
-			if chosen := v28; v29 {
-				v30 = chosen
-			}
+			v30 := support.Choose(v29, v28, uint32(0x7fc00000))
 			v31 := math.Float32frombits(v30) + float32(1.2582912e+07)
 			v32 := v31 - float32(1.2582912e+07)
 			v33 := math.Float32frombits(v30) - v32
@@ -504,15 +303,9 @@ func lpGo(dst []float32, x []float32, FloorArg float32, CentreArg float32, Centr
 			}
 			v47 := float32(1.0) - v42*v46
 			v48 := v47 < u10
-			v49 := math.Float32bits(v47)
-			if chosen := math.Float32bits(u10); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float32bits(u10), math.Float32bits(v47))
 			v50 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v49)
-			v51 := uint32(0x0)
-			if chosen := v49; v50 {
-				v51 = chosen
-			}
+			v51 := support.Choose(v50, v49, uint32(0x0))
 			v52 := v0*math.Float32frombits(v51) + math.Float32frombits(uint32(0x0))
 			dst[i] = v52
 		}
@@ -611,519 +404,182 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 	v13 := FloorArg
 	u12 := v13
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := math.Float32frombits(uint32(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float32
+			var v1 [16]uint32
+			var v2 [16]float32
+			for j := range 16 {
+				v0[j] = float32(w[j])
+				v3 := math.Float32frombits(uint32(0x0)) <= v0[j]
+				if !v3 {
+					break usual
+				}
+				v2[j] = float32(x[j])
+				v1[j] = math.Float32bits(v2[j]) & uint32(0x7fffffff)
+				v4 := math.Float32frombits(v1[j]) <= float32(3.4028234663852886e+38)
+				if !v4 {
+					break usual
+				}
 			}
-			v5 := math.Float32frombits(uint32(0x0)) <= v1
-			if !v5 {
-				break
+			for j := range 16 {
+				v5 := v0[j] <= float32(3.4028234663852886e+38)
+				if !v5 {
+					break usual
+				}
 			}
-			v6 := math.Float32frombits(uint32(0x0)) <= v2
-			if !v6 {
-				break
+			var v6 [16]bool
+			var v7 [16]uint32
+			var v8 [16]float32
+			var v9 [16]bool
+			for j := range 16 {
+				v9[j] = math.Float32frombits(v1[j]) < float32(1.1754943508222875e-38)
+				v10 := support.Choose(v9[j], uint32(0x5f800000), uint32(0x3f800000))
+				v8[j] = float32(math.Float32frombits(v1[j]) * math.Float32frombits(v10))
+				v11 := math.Float32bits(v8[j]) & uint32(0x7fffff)
+				v7[j] = v11 | uint32(0x3f800000)
+				v6[j] = u0 <= math.Float32frombits(v7[j])
 			}
-			v7 := math.Float32frombits(uint32(0x0)) <= v3
-			if !v7 {
-				break
+			var v12 [16]uint32
+			var v13 [16]float32
+			for j := range 16 {
+				v14 := support.Choose(v6[j], math.Float32bits(u4), math.Float32bits(u5))
+				v15 := math.Float32frombits(v7[j]) - math.Float32frombits(v14)
+				v16 := math.Float32frombits(v7[j]) + math.Float32frombits(v14)
+				v17 := v15 / v16
+				v18 := float32(v17 * v17)
+				v19 := float32(0.43173491954803467)*v18 + float32(0.5767144560813904)
+				v20 := v19*v18 + float32(0.9617988467216492)
+				v21 := v20*v18 + float32(2.885390043258667)
+				v13[j] = v17*v21 + u6
+				v12[j] = support.Choose(v6[j], math.Float32bits(u1), math.Float32bits(u2))
 			}
-			v8 := float32(x[0])
-			v9 := float32(x[1])
-			v10 := float32(x[2])
-			v11 := float32(x[3])
-			v12 := math.Float32bits(v8) & uint32(0x7fffffff)
-			v13 := math.Float32bits(v9) & uint32(0x7fffffff)
-			v14 := math.Float32bits(v10) & uint32(0x7fffffff)
-			v15 := math.Float32bits(v11) & uint32(0x7fffffff)
-			v16 := math.Float32frombits(v12) <= float32(3.4028234663852886e+38)
-			if !v16 {
-				break
+			var v22 [16]float32
+			var v23 [16]float32
+			for j := range 16 {
+				v24 := math.Float32bits(v8[j]) >> 23
+				v25 := v24 | uint32(0x4b000000)
+				v26 := support.Choose(v9[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v27 := math.Float32frombits(v25) - math.Float32frombits(v26)
+				v22[j] = v27 - math.Float32frombits(v12[j])
+				v28 := float32(v22[j] * u8)
+				v23[j] = v28 - v13[j]*u7
 			}
-			v17 := math.Float32frombits(v13) <= float32(3.4028234663852886e+38)
-			if !v17 {
-				break
+			var v29 [16]float32
+			var v30 [16]float32
+			for j := range 16 {
+				v31 := v0[j] < float32(1.1754943508222875e-38)
+				v32 := support.Choose(v31, uint32(0x5f800000), uint32(0x3f800000))
+				v30[j] = float32(v0[j] * math.Float32frombits(v32))
+				v33 := math.Float32bits(v30[j]) >> 23
+				v34 := v33 | uint32(0x4b000000)
+				v35 := support.Choose(v31, uint32(0x4b0000bf), uint32(0x4b00007f))
+				v29[j] = math.Float32frombits(v34) - math.Float32frombits(v35)
 			}
-			v18 := math.Float32frombits(v14) <= float32(3.4028234663852886e+38)
-			if !v18 {
-				break
+			var v36 [16]float32
+			var v37 [16]float32
+			for j := range 16 {
+				v38 := v29[j] - v22[j]*u3
+				v39 := v38 + v23[j]
+				v40 := v39 + float32(1.2582912e+07)
+				v37[j] = v40 - float32(1.2582912e+07)
+				v41 := v38 - v37[j]
+				v36[j] = v41 + v23[j]
 			}
-			v19 := math.Float32frombits(v15) <= float32(3.4028234663852886e+38)
-			if !v19 {
-				break
+			var v42 [16]float32
+			for j := range 16 {
+				v43 := float32(0.00015461447765119374)*v36[j] + float32(0.0013390866806730628)
+				v44 := v43*v36[j] + float32(0.009618056938052177)
+				v45 := v44*v36[j] + float32(0.055503569543361664)
+				v46 := v45*v36[j] + float32(0.24022650718688965)
+				v47 := v46*v36[j] + float32(0.6931471824645996)
+				v48 := v47*v36[j] + float32(1.0)
+				v49 := math.Float32bits(v30[j]) & uint32(0x7fffff)
+				v50 := v49 | uint32(0x3f800000)
+				v42[j] = float32(math.Float32frombits(v50) * v48)
 			}
-			v20 := v0 <= float32(3.4028234663852886e+38)
-			if !v20 {
-				break
+			var v51 [16]float32
+			for j := range 16 {
+				v52 := float32(-64.0) < v37[j]
+				v53 := support.Choose(v52, math.Float32bits(v37[j]), uint32(0xc2800000))
+				v54 := math.Float32frombits(v53) < float32(64.0)
+				v55 := support.Choose(v54, v53, uint32(0x42800000))
+				v56 := math.Float32frombits(v55) + float32(8.388735e+06)
+				v57 := math.Float32bits(v56) << 23
+				v51[j] = float32(v42[j] * math.Float32frombits(v57))
 			}
-			v21 := v1 <= float32(3.4028234663852886e+38)
-			if !v21 {
-				break
+			var v58 [16]float32
+			var v59 [16]uint32
+			for j := range 16 {
+				v60 := v51[j] < float32(1.0)
+				v59[j] = support.Choose(v60, math.Float32bits(v51[j]), uint32(0x7fc00000))
+				v58[j] = float32(1.0) - math.Float32frombits(v59[j])*u10
 			}
-			v22 := v2 <= float32(3.4028234663852886e+38)
-			if !v22 {
-				break
+			var v61 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := v58[j+0]
+				running1 := v58[j+1]
+				running2 := v58[j+2]
+				running3 := v58[j+3]
+				for range RootsArg {
+					running0 = float32(math.Sqrt(float64(running0)))
+					running1 = float32(math.Sqrt(float64(running1)))
+					running2 = float32(math.Sqrt(float64(running2)))
+					running3 = float32(math.Sqrt(float64(running3)))
+				}
+				v61[j+0] = running0
+				v61[j+1] = running1
+				v61[j+2] = running2
+				v61[j+3] = running3
 			}
-			v23 := v3 <= float32(3.4028234663852886e+38)
-			if !v23 {
-				break
+			var v62 [16]float32
+			for j := range 16 {
+				v62[j] = v61[j] - u11
 			}
-			v24 := math.Float32frombits(v12) < float32(1.1754943508222875e-38)
-			v25 := math.Float32frombits(v13) < float32(1.1754943508222875e-38)
-			v26 := math.Float32frombits(v14) < float32(1.1754943508222875e-38)
-			v27 := math.Float32frombits(v15) < float32(1.1754943508222875e-38)
-			v28 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v24 {
-				v28 = chosen
+			var v63 [16]float32
+			for j := 0; j <= 12; j += 4 {
+				running0 := u9
+				running1 := u9
+				running2 := u9
+				running3 := u9
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v62[j+0] + coefficient
+					running1 = running1*v62[j+1] + coefficient
+					running2 = running2*v62[j+2] + coefficient
+					running3 = running3*v62[j+3] + coefficient
+				}
+				v63[j+0] = running0
+				v63[j+1] = running1
+				v63[j+2] = running2
+				v63[j+3] = running3
 			}
-			v29 := float32(math.Float32frombits(v12) * math.Float32frombits(v28))
-			v30 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v25 {
-				v30 = chosen
+			for j := range 16 {
+				v64 := float32(1.0) - math.Float32frombits(v59[j])*v63[j]
+				v65 := v64 < u12
+				v66 := support.Choose(v65, math.Float32bits(u12), math.Float32bits(v64))
+				v67 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v66)
+				v68 := support.Choose(v67, v66, uint32(0x0))
+				v69 := v22[j] == math.Float32frombits(uint32(0x7f800000))
+				v70 := v0[j] == math.Float32frombits(uint32(0x0))
+				v71 := v70 || v69
+				v72 := support.Choose(v71, uint32(0x3f800000), v68)
+				v73 := v2[j]*math.Float32frombits(v72) + math.Float32frombits(uint32(0x0))
+				dst[j] = v73
 			}
-			v31 := float32(math.Float32frombits(v13) * math.Float32frombits(v30))
-			v32 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v26 {
-				v32 = chosen
-			}
-			v33 := float32(math.Float32frombits(v14) * math.Float32frombits(v32))
-			v34 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v27 {
-				v34 = chosen
-			}
-			v35 := float32(math.Float32frombits(v15) * math.Float32frombits(v34))
-			v36 := math.Float32bits(v29) & uint32(0x7fffff)
-			v37 := math.Float32bits(v31) & uint32(0x7fffff)
-			v38 := math.Float32bits(v33) & uint32(0x7fffff)
-			v39 := math.Float32bits(v35) & uint32(0x7fffff)
-			v40 := v36 | uint32(0x3f800000)
-			v41 := v37 | uint32(0x3f800000)
-			v42 := v38 | uint32(0x3f800000)
-			v43 := v39 | uint32(0x3f800000)
-			v44 := u0 <= math.Float32frombits(v40)
-			v45 := u0 <= math.Float32frombits(v41)
-			v46 := u0 <= math.Float32frombits(v42)
-			v47 := u0 <= math.Float32frombits(v43)
-			v48 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v44 {
-				v48 = chosen
-			}
-			v49 := math.Float32frombits(v40) - math.Float32frombits(v48)
-			v50 := math.Float32frombits(v40) + math.Float32frombits(v48)
-			v51 := v49 / v50
-			v52 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v45 {
-				v52 = chosen
-			}
-			v53 := math.Float32frombits(v41) - math.Float32frombits(v52)
-			v54 := math.Float32frombits(v41) + math.Float32frombits(v52)
-			v55 := v53 / v54
-			v56 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v46 {
-				v56 = chosen
-			}
-			v57 := math.Float32frombits(v42) - math.Float32frombits(v56)
-			v58 := math.Float32frombits(v42) + math.Float32frombits(v56)
-			v59 := v57 / v58
-			v60 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v47 {
-				v60 = chosen
-			}
-			v61 := math.Float32frombits(v43) - math.Float32frombits(v60)
-			v62 := math.Float32frombits(v43) + math.Float32frombits(v60)
-			v63 := v61 / v62
-			v64 := float32(v51 * v51)
-			v65 := float32(0.43173491954803467)*v64 + float32(0.5767144560813904)
-			v66 := v65*v64 + float32(0.9617988467216492)
-			v67 := v66*v64 + float32(2.885390043258667)
-			v68 := v51*v67 + u6
-			v69 := float32(v55 * v55)
-			v70 := float32(0.43173491954803467)*v69 + float32(0.5767144560813904)
-			v71 := v70*v69 + float32(0.9617988467216492)
-			v72 := v71*v69 + float32(2.885390043258667)
-			v73 := v55*v72 + u6
-			v74 := float32(v59 * v59)
-			v75 := float32(0.43173491954803467)*v74 + float32(0.5767144560813904)
-			v76 := v75*v74 + float32(0.9617988467216492)
-			v77 := v76*v74 + float32(2.885390043258667)
-			v78 := v59*v77 + u6
-			v79 := float32(v63 * v63)
-			v80 := float32(0.43173491954803467)*v79 + float32(0.5767144560813904)
-			v81 := v80*v79 + float32(0.9617988467216492)
-			v82 := v81*v79 + float32(2.885390043258667)
-			v83 := v63*v82 + u6
-			v84 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v44 {
-				v84 = chosen
-			}
-			v85 := math.Float32bits(v29) >> 23
-			v86 := v85 | uint32(0x4b000000)
-			v87 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v24 {
-				v87 = chosen
-			}
-			v88 := math.Float32frombits(v86) - math.Float32frombits(v87)
-			v89 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v45 {
-				v89 = chosen
-			}
-			v90 := math.Float32bits(v31) >> 23
-			v91 := v90 | uint32(0x4b000000)
-			v92 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v25 {
-				v92 = chosen
-			}
-			v93 := math.Float32frombits(v91) - math.Float32frombits(v92)
-			v94 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v46 {
-				v94 = chosen
-			}
-			v95 := math.Float32bits(v33) >> 23
-			v96 := v95 | uint32(0x4b000000)
-			v97 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v26 {
-				v97 = chosen
-			}
-			v98 := math.Float32frombits(v96) - math.Float32frombits(v97)
-			v99 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v47 {
-				v99 = chosen
-			}
-			v100 := math.Float32bits(v35) >> 23
-			v101 := v100 | uint32(0x4b000000)
-			v102 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v27 {
-				v102 = chosen
-			}
-			v103 := math.Float32frombits(v101) - math.Float32frombits(v102)
-			v104 := v88 - math.Float32frombits(v84)
-			v105 := v93 - math.Float32frombits(v89)
-			v106 := v98 - math.Float32frombits(v94)
-			v107 := v103 - math.Float32frombits(v99)
-			v108 := float32(v104 * u8)
-			v109 := v108 - v68*u7
-			v110 := float32(v105 * u8)
-			v111 := v110 - v73*u7
-			v112 := float32(v106 * u8)
-			v113 := v112 - v78*u7
-			v114 := float32(v107 * u8)
-			v115 := v114 - v83*u7
-			v116 := v0 < float32(1.1754943508222875e-38)
-			v117 := v1 < float32(1.1754943508222875e-38)
-			v118 := v2 < float32(1.1754943508222875e-38)
-			v119 := v3 < float32(1.1754943508222875e-38)
-			v120 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v116 {
-				v120 = chosen
-			}
-			v121 := float32(v0 * math.Float32frombits(v120))
-			v122 := math.Float32bits(v121) >> 23
-			v123 := v122 | uint32(0x4b000000)
-			v124 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v116 {
-				v124 = chosen
-			}
-			v125 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v117 {
-				v125 = chosen
-			}
-			v126 := float32(v1 * math.Float32frombits(v125))
-			v127 := math.Float32bits(v126) >> 23
-			v128 := v127 | uint32(0x4b000000)
-			v129 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v117 {
-				v129 = chosen
-			}
-			v130 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v118 {
-				v130 = chosen
-			}
-			v131 := float32(v2 * math.Float32frombits(v130))
-			v132 := math.Float32bits(v131) >> 23
-			v133 := v132 | uint32(0x4b000000)
-			v134 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v118 {
-				v134 = chosen
-			}
-			v135 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v119 {
-				v135 = chosen
-			}
-			v136 := float32(v3 * math.Float32frombits(v135))
-			v137 := math.Float32bits(v136) >> 23
-			v138 := v137 | uint32(0x4b000000)
-			v139 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v119 {
-				v139 = chosen
-			}
-			v140 := math.Float32frombits(v123) - math.Float32frombits(v124)
-			v141 := math.Float32frombits(v128) - math.Float32frombits(v129)
-			v142 := math.Float32frombits(v133) - math.Float32frombits(v134)
-			v143 := math.Float32frombits(v138) - math.Float32frombits(v139)
-			v144 := v140 - v104*u3
-			v145 := v141 - v105*u3
-			v146 := v142 - v106*u3
-			v147 := v143 - v107*u3
-			v148 := v144 + v109
-			v149 := v148 + float32(1.2582912e+07)
-			v150 := v149 - float32(1.2582912e+07)
-			v151 := v144 - v150
-			v152 := v151 + v109
-			v153 := v145 + v111
-			v154 := v153 + float32(1.2582912e+07)
-			v155 := v154 - float32(1.2582912e+07)
-			v156 := v145 - v155
-			v157 := v156 + v111
-			v158 := v146 + v113
-			v159 := v158 + float32(1.2582912e+07)
-			v160 := v159 - float32(1.2582912e+07)
-			v161 := v146 - v160
-			v162 := v161 + v113
-			v163 := v147 + v115
-			v164 := v163 + float32(1.2582912e+07)
-			v165 := v164 - float32(1.2582912e+07)
-			v166 := v147 - v165
-			v167 := v166 + v115
-			v168 := float32(0.00015461447765119374)*v152 + float32(0.0013390866806730628)
-			v169 := float32(0.00015461447765119374)*v157 + float32(0.0013390866806730628)
-			v170 := float32(0.00015461447765119374)*v162 + float32(0.0013390866806730628)
-			v171 := float32(0.00015461447765119374)*v167 + float32(0.0013390866806730628)
-			v172 := v168*v152 + float32(0.009618056938052177)
-			v173 := v172*v152 + float32(0.055503569543361664)
-			v174 := v173*v152 + float32(0.24022650718688965)
-			v175 := v174*v152 + float32(0.6931471824645996)
-			v176 := v175*v152 + float32(1.0)
-			v177 := v169*v157 + float32(0.009618056938052177)
-			v178 := v177*v157 + float32(0.055503569543361664)
-			v179 := v178*v157 + float32(0.24022650718688965)
-			v180 := v179*v157 + float32(0.6931471824645996)
-			v181 := v180*v157 + float32(1.0)
-			v182 := v170*v162 + float32(0.009618056938052177)
-			v183 := v182*v162 + float32(0.055503569543361664)
-			v184 := v183*v162 + float32(0.24022650718688965)
-			v185 := v184*v162 + float32(0.6931471824645996)
-			v186 := v185*v162 + float32(1.0)
-			v187 := v171*v167 + float32(0.009618056938052177)
-			v188 := v187*v167 + float32(0.055503569543361664)
-			v189 := v188*v167 + float32(0.24022650718688965)
-			v190 := v189*v167 + float32(0.6931471824645996)
-			v191 := v190*v167 + float32(1.0)
-			v192 := math.Float32bits(v121) & uint32(0x7fffff)
-			v193 := v192 | uint32(0x3f800000)
-			v194 := float32(math.Float32frombits(v193) * v176)
-			v195 := math.Float32bits(v126) & uint32(0x7fffff)
-			v196 := v195 | uint32(0x3f800000)
-			v197 := float32(math.Float32frombits(v196) * v181)
-			v198 := math.Float32bits(v131) & uint32(0x7fffff)
-			v199 := v198 | uint32(0x3f800000)
-			v200 := float32(math.Float32frombits(v199) * v186)
-			v201 := math.Float32bits(v136) & uint32(0x7fffff)
-			v202 := v201 | uint32(0x3f800000)
-			v203 := float32(math.Float32frombits(v202) * v191)
-			v204 := float32(-64.0) < v150
-			v205 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v150); v204 {
-				v205 = chosen
-			}
-			v206 := float32(-64.0) < v155
-			v207 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v155); v206 {
-				v207 = chosen
-			}
-			v208 := float32(-64.0) < v160
-			v209 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v160); v208 {
-				v209 = chosen
-			}
-			v210 := float32(-64.0) < v165
-			v211 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v165); v210 {
-				v211 = chosen
-			}
-			v212 := math.Float32frombits(v205) < float32(64.0)
-			v213 := uint32(0x42800000)
-			if chosen := v205; v212 {
-				v213 = chosen
-			}
-			v214 := math.Float32frombits(v213) + float32(8.388735e+06)
-			v215 := math.Float32bits(v214) << 23
-			v216 := float32(v194 * math.Float32frombits(v215))
-			v217 := math.Float32frombits(v207) < float32(64.0)
-			v218 := uint32(0x42800000)
-			if chosen := v207; v217 {
-				v218 = chosen
-			}
-			v219 := math.Float32frombits(v218) + float32(8.388735e+06)
-			v220 := math.Float32bits(v219) << 23
-			v221 := float32(v197 * math.Float32frombits(v220))
-			v222 := math.Float32frombits(v209) < float32(64.0)
-			v223 := uint32(0x42800000)
-			if chosen := v209; v222 {
-				v223 = chosen
-			}
-			v224 := math.Float32frombits(v223) + float32(8.388735e+06)
-			v225 := math.Float32bits(v224) << 23
-			v226 := float32(v200 * math.Float32frombits(v225))
-			v227 := math.Float32frombits(v211) < float32(64.0)
-			v228 := uint32(0x42800000)
-			if chosen := v211; v227 {
-				v228 = chosen
-			}
-			v229 := math.Float32frombits(v228) + float32(8.388735e+06)
-			v230 := math.Float32bits(v229) << 23
-			v231 := float32(v203 * math.Float32frombits(v230))
-			v232 := v216 < float32(1.0)
-			v233 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v216); v232 {
-				v233 = chosen
-			}
-			v234 := v221 < float32(1.0)
-			v235 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v221); v234 {
-				v235 = chosen
-			}
-			v236 := v226 < float32(1.0)
-			v237 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v226); v236 {
-				v237 = chosen
-			}
-			v238 := v231 < float32(1.0)
-			v239 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v231); v238 {
-				v239 = chosen
-			}
-			v240 := float32(1.0) - math.Float32frombits(v233)*u10
-			v241 := float32(1.0) - math.Float32frombits(v235)*u10
-			v242 := float32(1.0) - math.Float32frombits(v237)*u10
-			v243 := float32(1.0) - math.Float32frombits(v239)*u10
-			v244 := v240
-			v245 := v241
-			v246 := v242
-			v247 := v243
-			for range RootsArg {
-				v244 = float32(math.Sqrt(float64(v244)))
-				v245 = float32(math.Sqrt(float64(v245)))
-				v246 = float32(math.Sqrt(float64(v246)))
-				v247 = float32(math.Sqrt(float64(v247)))
-			}
-			v248 := v244 - u11
-			v249 := v245 - u11
-			v250 := v246 - u11
-			v251 := v247 - u11
-			v252 := u9
-			v253 := u9
-			v254 := u9
-			v255 := u9
-			for _, coefficient := range SeriesArg[1:] {
-				v252 = v252*v248 + coefficient
-				v253 = v253*v249 + coefficient
-				v254 = v254*v250 + coefficient
-				v255 = v255*v251 + coefficient
-			}
-			v256 := float32(1.0) - math.Float32frombits(v233)*v252
-			v257 := float32(1.0) - math.Float32frombits(v235)*v253
-			v258 := float32(1.0) - math.Float32frombits(v237)*v254
-			v259 := float32(1.0) - math.Float32frombits(v239)*v255
-			v260 := v256 < u12
-			v261 := math.Float32bits(v256)
-			if chosen := math.Float32bits(u12); v260 {
-				v261 = chosen
-			}
-			v262 := v257 < u12
-			v263 := math.Float32bits(v257)
-			if chosen := math.Float32bits(u12); v262 {
-				v263 = chosen
-			}
-			v264 := v258 < u12
-			v265 := math.Float32bits(v258)
-			if chosen := math.Float32bits(u12); v264 {
-				v265 = chosen
-			}
-			v266 := v259 < u12
-			v267 := math.Float32bits(v259)
-			if chosen := math.Float32bits(u12); v266 {
-				v267 = chosen
-			}
-			v268 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v261)
-			v269 := uint32(0x0)
-			if chosen := v261; v268 {
-				v269 = chosen
-			}
-			v270 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v263)
-			v271 := uint32(0x0)
-			if chosen := v263; v270 {
-				v271 = chosen
-			}
-			v272 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v265)
-			v273 := uint32(0x0)
-			if chosen := v265; v272 {
-				v273 = chosen
-			}
-			v274 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v267)
-			v275 := uint32(0x0)
-			if chosen := v267; v274 {
-				v275 = chosen
-			}
-			v276 := v104 == math.Float32frombits(uint32(0x7f800000))
-			v277 := v0 == math.Float32frombits(uint32(0x0))
-			v278 := v277 || v276
-			v279 := v269
-			if chosen := uint32(0x3f800000); v278 {
-				v279 = chosen
-			}
-			v280 := v8*math.Float32frombits(v279) + math.Float32frombits(uint32(0x0))
-			v281 := v105 == math.Float32frombits(uint32(0x7f800000))
-			v282 := v1 == math.Float32frombits(uint32(0x0))
-			v283 := v282 || v281
-			v284 := v271
-			if chosen := uint32(0x3f800000); v283 {
-				v284 = chosen
-			}
-			v285 := v9*math.Float32frombits(v284) + math.Float32frombits(uint32(0x0))
-			v286 := v106 == math.Float32frombits(uint32(0x7f800000))
-			v287 := v2 == math.Float32frombits(uint32(0x0))
-			v288 := v287 || v286
-			v289 := v273
-			if chosen := uint32(0x3f800000); v288 {
-				v289 = chosen
-			}
-			v290 := v10*math.Float32frombits(v289) + math.Float32frombits(uint32(0x0))
-			v291 := v107 == math.Float32frombits(uint32(0x7f800000))
-			v292 := v3 == math.Float32frombits(uint32(0x0))
-			v293 := v292 || v291
-			v294 := v275
-			if chosen := uint32(0x3f800000); v293 {
-				v294 = chosen
-			}
-			v295 := v11*math.Float32frombits(v294) + math.Float32frombits(uint32(0x0))
-			dst[0] = v280
-			dst[1] = v285
-			dst[2] = v290
-			dst[3] = v295
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float32(x[i])
 			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
 			v2 := math.Float32frombits(v1) < float32(1.1754943508222875e-38)
-			v3 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint32(0x5f800000), uint32(0x3f800000))
 			v4 := float32(math.Float32frombits(v1) * math.Float32frombits(v3))
 			v5 := math.Float32bits(v4) & uint32(0x7fffff)
 			v6 := v5 | uint32(0x3f800000)
 			v7 := u0 <= math.Float32frombits(v6)
-			v8 := math.Float32bits(u5)
-			if chosen := math.Float32bits(u4); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float32bits(u4), math.Float32bits(u5))
 			v9 := math.Float32frombits(v6) - math.Float32frombits(v8)
 			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
@@ -1134,42 +590,24 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v16 := v11*v15 + u6
 			v17 := math.Float32bits(v4) >> 23
 			v18 := v17 | uint32(0x4b000000)
-			v19 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v2 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
 			v21 := math.Float32frombits(v1) <= float32(3.4028234663852886e+38)
-			v22 := v1
-			if chosen := math.Float32bits(v20); v21 {
-				v22 = chosen
-			}
-			v23 := math.Float32bits(u2)
-			if chosen := math.Float32bits(u1); v7 {
-				v23 = chosen
-			}
+			v22 := support.Choose(v21, math.Float32bits(v20), v1)
+			v23 := support.Choose(v7, math.Float32bits(u1), math.Float32bits(u2))
 			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
 			v25 := float32(v24 * u8)
 			v26 := v25 - v16*u7
 			v27 := float32(w[i])
 			v28 := v27 < float32(1.1754943508222875e-38)
-			v29 := uint32(0x3f800000)
-			if chosen := uint32(0x5f800000); v28 {
-				v29 = chosen
-			}
+			v29 := support.Choose(v28, uint32(0x5f800000), uint32(0x3f800000))
 			v30 := float32(v27 * math.Float32frombits(v29))
 			v31 := math.Float32bits(v30) >> 23
 			v32 := v31 | uint32(0x4b000000)
-			v33 := uint32(0x4b00007f)
-			if chosen := uint32(0x4b0000bf); v28 {
-				v33 = chosen
-			}
+			v33 := support.Choose(v28, uint32(0x4b0000bf), uint32(0x4b00007f))
 			v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
 			v35 := v27 <= float32(3.4028234663852886e+38)
-			v36 := math.Float32bits(v27)
-			if chosen := math.Float32bits(v34); v35 {
-				v36 = chosen
-			}
+			v36 := support.Choose(v35, math.Float32bits(v34), math.Float32bits(v27))
 			v37 := math.Float32frombits(v36) - v24*u3
 			v38 := v37 + v26
 			v39 := v38 + float32(1.2582912e+07)
@@ -1186,23 +624,14 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v50 := v49 | uint32(0x3f800000)
 			v51 := float32(math.Float32frombits(v50) * v48)
 			v52 := float32(-64.0) < v40
-			v53 := uint32(0xc2800000)
-			if chosen := math.Float32bits(v40); v52 {
-				v53 = chosen
-			}
+			v53 := support.Choose(v52, math.Float32bits(v40), uint32(0xc2800000))
 			v54 := math.Float32frombits(v53) < float32(64.0)
-			v55 := uint32(0x42800000)
-			if chosen := v53; v54 {
-				v55 = chosen
-			}
+			v55 := support.Choose(v54, v53, uint32(0x42800000))
 			v56 := math.Float32frombits(v55) + float32(8.388735e+06)
 			v57 := math.Float32bits(v56) << 23
 			v58 := float32(v51 * math.Float32frombits(v57))
 			v59 := v58 < float32(1.0)
-			v60 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v58); v59 {
-				v60 = chosen
-			}
+			v60 := support.Choose(v59, math.Float32bits(v58), uint32(0x7fc00000))
 			v61 := float32(1.0) - math.Float32frombits(v60)*u10
 			v62 := v61
 			for range RootsArg {
@@ -1215,28 +644,16 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			v65 := float32(1.0) - math.Float32frombits(v60)*v64
 			v66 := v65 < u12
-			v67 := math.Float32bits(v65)
-			if chosen := math.Float32bits(u12); v66 {
-				v67 = chosen
-			}
+			v67 := support.Choose(v66, math.Float32bits(u12), math.Float32bits(v65))
 			v68 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v67)
-			v69 := uint32(0x0)
-			if chosen := v67; v68 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v68, v67, uint32(0x0))
 			v70 := v24 == math.Float32frombits(uint32(0x7f800000))
 			v71 := v27 == math.Float32frombits(uint32(0x0))
 			v72 := v71 || v70
-			v73 := v69
-			if chosen := uint32(0x3f800000); v72 {
-				v73 = chosen
-			}
+			v73 := support.Choose(v72, uint32(0x3f800000), v69)
 			v74 := v0*math.Float32frombits(v73) + math.Float32frombits(uint32(0x0))
 			v75 := math.Float32frombits(uint32(0x0)) <= v27
-			v76 := uint32(0x7fc00000)
-			if chosen := math.Float32bits(v74); v75 {
-				v76 = chosen
-			}
+			v76 := support.Choose(v75, math.Float32bits(v74), uint32(0x7fc00000))
 			dst[i] = math.Float32frombits(v76)
 		}
 	}

@@ -99,530 +99,152 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v8 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v8 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]uint64
+			var v2 [16]float64
+			for j := range 16 {
+				v2[j] = float64(x[j])
+				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
+				v3 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v3 {
+					break usual
+				}
+				v0[j] = float64(z[j])
+				v4 := v0[j] == v0[j]
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]uint64
+			for j := range 16 {
+				v5[j] = math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
+				v6 := math.Float64frombits(v5[j]) <= float64(1.7976931348623157e+308)
+				if !v6 {
+					break usual
+				}
+			}
+			var v7 [16]bool
+			var v8 [16]uint64
+			var v9 [16]float64
+			var v10 [16]bool
+			for j := range 16 {
+				v10[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
+				v11 := support.Choose(v10[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v9[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v11))
+				v12 := math.Float64bits(v9[j]) & uint64(0xfffffffffffff)
+				v8[j] = v12 | uint64(0x3ff0000000000000)
+				v7[j] = u2 <= math.Float64frombits(v8[j])
+			}
+			var v13 [16]uint64
+			var v14 [16]float64
+			for j := range 16 {
+				v15 := support.Choose(v7[j], math.Float64bits(u6), math.Float64bits(u7))
+				v16 := math.Float64frombits(v8[j]) - math.Float64frombits(v15)
+				v17 := math.Float64frombits(v8[j]) + math.Float64frombits(v15)
+				v18 := v16 / v17
+				v19 := float64(v18 * v18)
+				v20 := float64(0.43173490636466755)*v19 + float64(0.5767144407437708)
+				v21 := v20*v19 + float64(0.9617988468627975)
+				v22 := v21*v19 + float64(2.8853900797904473)
+				v14[j] = v18*v22 + u8
+				v13[j] = support.Choose(v7[j], math.Float64bits(u3), math.Float64bits(u4))
+			}
+			var v23 [16]float64
+			var v24 [16]float64
+			for j := range 16 {
+				v25 := math.Float64bits(v9[j]) >> 52
+				v26 := v25 | uint64(0x4330000000000000)
+				v27 := support.Choose(v10[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
+				v23[j] = v28 - math.Float64frombits(v13[j])
+				v29 := float64(v23[j] * u10)
+				v24[j] = v29 - v14[j]*u9
+			}
+			var v30 [16]float64
+			var v31 [16]float64
+			for j := range 16 {
+				v32 := math.Float64frombits(uint64(0x0)) - v23[j]*u5
+				v33 := v32 + v24[j]
+				v34 := v33 + float64(6.755399441055744e+15)
+				v31[j] = v34 - float64(6.755399441055744e+15)
+				v35 := v32 - v31[j]
+				v30[j] = v35 + v24[j]
+			}
+			var v36 [16]float64
+			for j := range 16 {
+				v37 := float64(0.00015461447461298118)*v30[j] + float64(0.0013390867351353245)
+				v38 := v37*v30[j] + float64(0.009618056669891503)
+				v39 := v38*v30[j] + float64(0.05550357104253053)
+				v40 := v39*v30[j] + float64(0.24022650922342711)
+				v41 := v40*v30[j] + float64(0.6931471880293425)
+				v36[j] = v41*v30[j] + float64(1.0)
+			}
+			var v42 [16]float64
+			for j := range 16 {
+				v43 := float64(float64(1.0) * v36[j])
+				v44 := float64(-64.0) < v31[j]
+				v45 := support.Choose(v44, math.Float64bits(v31[j]), uint64(0xc050000000000000))
+				v46 := math.Float64frombits(v45) < float64(64.0)
+				v47 := support.Choose(v46, v45, uint64(0x4050000000000000))
+				v48 := math.Float64frombits(v47) + float64(4.503599627371519e+15)
+				v49 := math.Float64bits(v48) << 52
+				v42[j] = float64(v43 * math.Float64frombits(v49))
+			}
+			var v50 [16]float64
+			var v51 [16]float64
+			var v52 [16]bool
+			var v53 [16]bool
+			var v54 [16]uint64
+			for j := range 16 {
+				v55 := float64(v42[j] * u12)
+				v56 := v55 < float64(1.0)
+				v57 := support.Choose(v56, math.Float64bits(v55), uint64(0x3ff0000000000000))
+				v53[j] = u0 < math.Float64frombits(v1[j])
+				v52[j] = math.Float64frombits(v1[j]) <= u1
+				v58 := v53[j] || v52[j]
+				v54[j] = support.Choose(v58, uint64(0x0), uint64(0x3ff0000000000000))
+				v59 := math.Float64frombits(v54[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+				v51[j] = math.Float64frombits(v57)*float64(7.450580785661742e-08) + v59
+				v60 := v0[j] / v2[j]
+				v61 := v60 - float64(1.0)
+				v50[j] = v60*v55 + v61
+			}
+			var v62 [16]uint64
+			for j := range 16 {
+				v63 := math.Float64bits(v50[j]) & uint64(0x7fffffffffffffff)
+				v64 := math.Float64frombits(v63) + v51[j]
+				v65 := v42[j]*u14 + u15
+				v66 := u13 < v65
+				v67 := support.Choose(v66, math.Float64bits(v65), math.Float64bits(u13))
+				v68 := float64(v64 * math.Float64frombits(v67))
+				v69 := v42[j] <= u11
+				v70 := support.Choose(v69, math.Float64bits(v68), uint64(0x7ff0000000000000))
+				v71 := support.Choose(v52[j], uint64(0x7ff0000000000000), v70)
+				v72 := support.Choose(v53[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v73 := v0[j] == math.Float64frombits(uint64(0x0))
+				v62[j] = support.Choose(v73, v72, v71)
+			}
+			for j := range 16 {
+				if candidate := float64(math.Float64frombits(v62[j])); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+				undecidedTotal0 += float64(math.Float64frombits(v54[j]))
 			}
-			v9 := math.Float64frombits(v5) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v9 {
-				break
-			}
-			v10 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v10 {
-				break
-			}
-			v11 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v11 {
-				break
-			}
-			v12 := float64(z[0])
-			v13 := float64(z[1])
-			v14 := float64(z[2])
-			v15 := float64(z[3])
-			v16 := v12 == v12
-			if !v16 {
-				break
-			}
-			v17 := v13 == v13
-			if !v17 {
-				break
-			}
-			v18 := v14 == v14
-			if !v18 {
-				break
-			}
-			v19 := v15 == v15
-			if !v19 {
-				break
-			}
-			v20 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
-			v21 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
-			v22 := math.Float64bits(v14) & uint64(0x7fffffffffffffff)
-			v23 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
-			v24 := math.Float64frombits(v20) <= float64(1.7976931348623157e+308)
-			if !v24 {
-				break
-			}
-			v25 := math.Float64frombits(v21) <= float64(1.7976931348623157e+308)
-			if !v25 {
-				break
-			}
-			v26 := math.Float64frombits(v22) <= float64(1.7976931348623157e+308)
-			if !v26 {
-				break
-			}
-			v27 := math.Float64frombits(v23) <= float64(1.7976931348623157e+308)
-			if !v27 {
-				break
-			}
-			v28 := math.Float64frombits(v20) < float64(2.2250738585072014e-308)
-			v29 := math.Float64frombits(v21) < float64(2.2250738585072014e-308)
-			v30 := math.Float64frombits(v22) < float64(2.2250738585072014e-308)
-			v31 := math.Float64frombits(v23) < float64(2.2250738585072014e-308)
-			v32 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v28 {
-				v32 = chosen
-			}
-			v33 := float64(math.Float64frombits(v20) * math.Float64frombits(v32))
-			v34 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v29 {
-				v34 = chosen
-			}
-			v35 := float64(math.Float64frombits(v21) * math.Float64frombits(v34))
-			v36 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v30 {
-				v36 = chosen
-			}
-			v37 := float64(math.Float64frombits(v22) * math.Float64frombits(v36))
-			v38 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v31 {
-				v38 = chosen
-			}
-			v39 := float64(math.Float64frombits(v23) * math.Float64frombits(v38))
-			v40 := math.Float64bits(v33) & uint64(0xfffffffffffff)
-			v41 := math.Float64bits(v35) & uint64(0xfffffffffffff)
-			v42 := math.Float64bits(v37) & uint64(0xfffffffffffff)
-			v43 := math.Float64bits(v39) & uint64(0xfffffffffffff)
-			v44 := v40 | uint64(0x3ff0000000000000)
-			v45 := v41 | uint64(0x3ff0000000000000)
-			v46 := v42 | uint64(0x3ff0000000000000)
-			v47 := v43 | uint64(0x3ff0000000000000)
-			v48 := u2 <= math.Float64frombits(v44)
-			v49 := u2 <= math.Float64frombits(v45)
-			v50 := u2 <= math.Float64frombits(v46)
-			v51 := u2 <= math.Float64frombits(v47)
-			v52 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v48 {
-				v52 = chosen
-			}
-			v53 := math.Float64frombits(v44) - math.Float64frombits(v52)
-			v54 := math.Float64frombits(v44) + math.Float64frombits(v52)
-			v55 := v53 / v54
-			v56 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v49 {
-				v56 = chosen
-			}
-			v57 := math.Float64frombits(v45) - math.Float64frombits(v56)
-			v58 := math.Float64frombits(v45) + math.Float64frombits(v56)
-			v59 := v57 / v58
-			v60 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v50 {
-				v60 = chosen
-			}
-			v61 := math.Float64frombits(v46) - math.Float64frombits(v60)
-			v62 := math.Float64frombits(v46) + math.Float64frombits(v60)
-			v63 := v61 / v62
-			v64 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v51 {
-				v64 = chosen
-			}
-			v65 := math.Float64frombits(v47) - math.Float64frombits(v64)
-			v66 := math.Float64frombits(v47) + math.Float64frombits(v64)
-			v67 := v65 / v66
-			v68 := float64(v55 * v55)
-			v69 := float64(0.43173490636466755)*v68 + float64(0.5767144407437708)
-			v70 := v69*v68 + float64(0.9617988468627975)
-			v71 := v70*v68 + float64(2.8853900797904473)
-			v72 := v55*v71 + u8
-			v73 := float64(v59 * v59)
-			v74 := float64(0.43173490636466755)*v73 + float64(0.5767144407437708)
-			v75 := v74*v73 + float64(0.9617988468627975)
-			v76 := v75*v73 + float64(2.8853900797904473)
-			v77 := v59*v76 + u8
-			v78 := float64(v63 * v63)
-			v79 := float64(0.43173490636466755)*v78 + float64(0.5767144407437708)
-			v80 := v79*v78 + float64(0.9617988468627975)
-			v81 := v80*v78 + float64(2.8853900797904473)
-			v82 := v63*v81 + u8
-			v83 := float64(v67 * v67)
-			v84 := float64(0.43173490636466755)*v83 + float64(0.5767144407437708)
-			v85 := v84*v83 + float64(0.9617988468627975)
-			v86 := v85*v83 + float64(2.8853900797904473)
-			v87 := v67*v86 + u8
-			v88 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v48 {
-				v88 = chosen
-			}
-			v89 := math.Float64bits(v33) >> 52
-			v90 := v89 | uint64(0x4330000000000000)
-			v91 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v28 {
-				v91 = chosen
-			}
-			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
-			v93 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v49 {
-				v93 = chosen
-			}
-			v94 := math.Float64bits(v35) >> 52
-			v95 := v94 | uint64(0x4330000000000000)
-			v96 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v29 {
-				v96 = chosen
-			}
-			v97 := math.Float64frombits(v95) - math.Float64frombits(v96)
-			v98 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v50 {
-				v98 = chosen
-			}
-			v99 := math.Float64bits(v37) >> 52
-			v100 := v99 | uint64(0x4330000000000000)
-			v101 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v30 {
-				v101 = chosen
-			}
-			v102 := math.Float64frombits(v100) - math.Float64frombits(v101)
-			v103 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v51 {
-				v103 = chosen
-			}
-			v104 := math.Float64bits(v39) >> 52
-			v105 := v104 | uint64(0x4330000000000000)
-			v106 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v31 {
-				v106 = chosen
-			}
-			v107 := math.Float64frombits(v105) - math.Float64frombits(v106)
-			v108 := v92 - math.Float64frombits(v88)
-			v109 := v97 - math.Float64frombits(v93)
-			v110 := v102 - math.Float64frombits(v98)
-			v111 := v107 - math.Float64frombits(v103)
-			v112 := float64(v108 * u10)
-			v113 := v112 - v72*u9
-			v114 := float64(v109 * u10)
-			v115 := v114 - v77*u9
-			v116 := float64(v110 * u10)
-			v117 := v116 - v82*u9
-			v118 := float64(v111 * u10)
-			v119 := v118 - v87*u9
-			v120 := math.Float64frombits(uint64(0x0)) - v108*u5
-			v121 := math.Float64frombits(uint64(0x0)) - v109*u5
-			v122 := math.Float64frombits(uint64(0x0)) - v110*u5
-			v123 := math.Float64frombits(uint64(0x0)) - v111*u5
-			v124 := v120 + v113
-			v125 := v124 + float64(6.755399441055744e+15)
-			v126 := v125 - float64(6.755399441055744e+15)
-			v127 := v120 - v126
-			v128 := v127 + v113
-			v129 := v121 + v115
-			v130 := v129 + float64(6.755399441055744e+15)
-			v131 := v130 - float64(6.755399441055744e+15)
-			v132 := v121 - v131
-			v133 := v132 + v115
-			v134 := v122 + v117
-			v135 := v134 + float64(6.755399441055744e+15)
-			v136 := v135 - float64(6.755399441055744e+15)
-			v137 := v122 - v136
-			v138 := v137 + v117
-			v139 := v123 + v119
-			v140 := v139 + float64(6.755399441055744e+15)
-			v141 := v140 - float64(6.755399441055744e+15)
-			v142 := v123 - v141
-			v143 := v142 + v119
-			v144 := float64(0.00015461447461298118)*v128 + float64(0.0013390867351353245)
-			v145 := float64(0.00015461447461298118)*v133 + float64(0.0013390867351353245)
-			v146 := float64(0.00015461447461298118)*v138 + float64(0.0013390867351353245)
-			v147 := float64(0.00015461447461298118)*v143 + float64(0.0013390867351353245)
-			v148 := v144*v128 + float64(0.009618056669891503)
-			v149 := v148*v128 + float64(0.05550357104253053)
-			v150 := v149*v128 + float64(0.24022650922342711)
-			v151 := v150*v128 + float64(0.6931471880293425)
-			v152 := v151*v128 + float64(1.0)
-			v153 := v145*v133 + float64(0.009618056669891503)
-			v154 := v153*v133 + float64(0.05550357104253053)
-			v155 := v154*v133 + float64(0.24022650922342711)
-			v156 := v155*v133 + float64(0.6931471880293425)
-			v157 := v156*v133 + float64(1.0)
-			v158 := v146*v138 + float64(0.009618056669891503)
-			v159 := v158*v138 + float64(0.05550357104253053)
-			v160 := v159*v138 + float64(0.24022650922342711)
-			v161 := v160*v138 + float64(0.6931471880293425)
-			v162 := v161*v138 + float64(1.0)
-			v163 := v147*v143 + float64(0.009618056669891503)
-			v164 := v163*v143 + float64(0.05550357104253053)
-			v165 := v164*v143 + float64(0.24022650922342711)
-			v166 := v165*v143 + float64(0.6931471880293425)
-			v167 := v166*v143 + float64(1.0)
-			v168 := float64(float64(1.0) * v152)
-			v169 := float64(float64(1.0) * v157)
-			v170 := float64(float64(1.0) * v162)
-			v171 := float64(float64(1.0) * v167)
-			v172 := float64(-64.0) < v126
-			v173 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v126); v172 {
-				v173 = chosen
-			}
-			v174 := float64(-64.0) < v131
-			v175 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v131); v174 {
-				v175 = chosen
-			}
-			v176 := float64(-64.0) < v136
-			v177 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v136); v176 {
-				v177 = chosen
-			}
-			v178 := float64(-64.0) < v141
-			v179 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v141); v178 {
-				v179 = chosen
-			}
-			v180 := math.Float64frombits(v173) < float64(64.0)
-			v181 := uint64(0x4050000000000000)
-			if chosen := v173; v180 {
-				v181 = chosen
-			}
-			v182 := math.Float64frombits(v181) + float64(4.503599627371519e+15)
-			v183 := math.Float64bits(v182) << 52
-			v184 := float64(v168 * math.Float64frombits(v183))
-			v185 := math.Float64frombits(v175) < float64(64.0)
-			v186 := uint64(0x4050000000000000)
-			if chosen := v175; v185 {
-				v186 = chosen
-			}
-			v187 := math.Float64frombits(v186) + float64(4.503599627371519e+15)
-			v188 := math.Float64bits(v187) << 52
-			v189 := float64(v169 * math.Float64frombits(v188))
-			v190 := math.Float64frombits(v177) < float64(64.0)
-			v191 := uint64(0x4050000000000000)
-			if chosen := v177; v190 {
-				v191 = chosen
-			}
-			v192 := math.Float64frombits(v191) + float64(4.503599627371519e+15)
-			v193 := math.Float64bits(v192) << 52
-			v194 := float64(v170 * math.Float64frombits(v193))
-			v195 := math.Float64frombits(v179) < float64(64.0)
-			v196 := uint64(0x4050000000000000)
-			if chosen := v179; v195 {
-				v196 = chosen
-			}
-			v197 := math.Float64frombits(v196) + float64(4.503599627371519e+15)
-			v198 := math.Float64bits(v197) << 52
-			v199 := float64(v171 * math.Float64frombits(v198))
-			v200 := float64(v184 * u12)
-			v201 := float64(v189 * u12)
-			v202 := float64(v194 * u12)
-			v203 := float64(v199 * u12)
-			v204 := v200 < float64(1.0)
-			v205 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v200); v204 {
-				v205 = chosen
-			}
-			v206 := v201 < float64(1.0)
-			v207 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v201); v206 {
-				v207 = chosen
-			}
-			v208 := v202 < float64(1.0)
-			v209 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v202); v208 {
-				v209 = chosen
-			}
-			v210 := v203 < float64(1.0)
-			v211 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v203); v210 {
-				v211 = chosen
-			}
-			v212 := u0 < math.Float64frombits(v4)
-			v213 := u0 < math.Float64frombits(v5)
-			v214 := u0 < math.Float64frombits(v6)
-			v215 := u0 < math.Float64frombits(v7)
-			v216 := math.Float64frombits(v4) <= u1
-			v217 := math.Float64frombits(v5) <= u1
-			v218 := math.Float64frombits(v6) <= u1
-			v219 := math.Float64frombits(v7) <= u1
-			v220 := v212 || v216
-			v221 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v220 {
-				v221 = chosen
-			}
-			v222 := v213 || v217
-			v223 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v222 {
-				v223 = chosen
-			}
-			v224 := v214 || v218
-			v225 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v224 {
-				v225 = chosen
-			}
-			v226 := v215 || v219
-			v227 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v226 {
-				v227 = chosen
-			}
-			v228 := math.Float64frombits(v221)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v229 := math.Float64frombits(v205)*float64(7.450580785661742e-08) + v228
-			v230 := v12 / v0
-			v231 := v230 - float64(1.0)
-			v232 := v230*v200 + v231
-			v233 := math.Float64frombits(v223)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v234 := math.Float64frombits(v207)*float64(7.450580785661742e-08) + v233
-			v235 := v13 / v1
-			v236 := v235 - float64(1.0)
-			v237 := v235*v201 + v236
-			v238 := math.Float64frombits(v225)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v239 := math.Float64frombits(v209)*float64(7.450580785661742e-08) + v238
-			v240 := v14 / v2
-			v241 := v240 - float64(1.0)
-			v242 := v240*v202 + v241
-			v243 := math.Float64frombits(v227)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v244 := math.Float64frombits(v211)*float64(7.450580785661742e-08) + v243
-			v245 := v15 / v3
-			v246 := v245 - float64(1.0)
-			v247 := v245*v203 + v246
-			v248 := math.Float64bits(v232) & uint64(0x7fffffffffffffff)
-			v249 := math.Float64frombits(v248) + v229
-			v250 := math.Float64bits(v237) & uint64(0x7fffffffffffffff)
-			v251 := math.Float64frombits(v250) + v234
-			v252 := math.Float64bits(v242) & uint64(0x7fffffffffffffff)
-			v253 := math.Float64frombits(v252) + v239
-			v254 := math.Float64bits(v247) & uint64(0x7fffffffffffffff)
-			v255 := math.Float64frombits(v254) + v244
-			v256 := v184*u14 + u15
-			v257 := u13 < v256
-			v258 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v256); v257 {
-				v258 = chosen
-			}
-			v259 := float64(v249 * math.Float64frombits(v258))
-			v260 := v189*u14 + u15
-			v261 := u13 < v260
-			v262 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v260); v261 {
-				v262 = chosen
-			}
-			v263 := float64(v251 * math.Float64frombits(v262))
-			v264 := v194*u14 + u15
-			v265 := u13 < v264
-			v266 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v264); v265 {
-				v266 = chosen
-			}
-			v267 := float64(v253 * math.Float64frombits(v266))
-			v268 := v199*u14 + u15
-			v269 := u13 < v268
-			v270 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v268); v269 {
-				v270 = chosen
-			}
-			v271 := float64(v255 * math.Float64frombits(v270))
-			v272 := v184 <= u11
-			v273 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v259); v272 {
-				v273 = chosen
-			}
-			v274 := v273
-			if chosen := uint64(0x7ff0000000000000); v216 {
-				v274 = chosen
-			}
-			v275 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v212 {
-				v275 = chosen
-			}
-			v276 := v189 <= u11
-			v277 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v263); v276 {
-				v277 = chosen
-			}
-			v278 := v277
-			if chosen := uint64(0x7ff0000000000000); v217 {
-				v278 = chosen
-			}
-			v279 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v213 {
-				v279 = chosen
-			}
-			v280 := v194 <= u11
-			v281 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v267); v280 {
-				v281 = chosen
-			}
-			v282 := v281
-			if chosen := uint64(0x7ff0000000000000); v218 {
-				v282 = chosen
-			}
-			v283 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v214 {
-				v283 = chosen
-			}
-			v284 := v199 <= u11
-			v285 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v271); v284 {
-				v285 = chosen
-			}
-			v286 := v285
-			if chosen := uint64(0x7ff0000000000000); v219 {
-				v286 = chosen
-			}
-			v287 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v215 {
-				v287 = chosen
-			}
-			v288 := v12 == math.Float64frombits(uint64(0x0))
-			v289 := v274
-			if chosen := v275; v288 {
-				v289 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v289)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v221))
-			v290 := v13 == math.Float64frombits(uint64(0x0))
-			v291 := v278
-			if chosen := v279; v290 {
-				v291 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v291)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v223))
-			v292 := v14 == math.Float64frombits(uint64(0x0))
-			v293 := v282
-			if chosen := v283; v292 {
-				v293 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v293)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v225))
-			v294 := v15 == math.Float64frombits(uint64(0x0))
-			v295 := v286
-			if chosen := v287; v294 {
-				v295 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v295)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v227))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(z[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := u2 <= math.Float64frombits(v6)
-			v8 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float64bits(u6), math.Float64bits(u7))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -633,20 +255,11 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 			v16 := v11*v15 + u8
 			v17 := math.Float64bits(v4) >> 52
 			v18 := v17 | uint64(0x4330000000000000)
-			v19 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
 			v21 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v22 := v1
-			if chosen := math.Float64bits(v20); v21 {
-				v22 = chosen
-			}
-			v23 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v7 {
-				v23 = chosen
-			}
+			v22 := support.Choose(v21, math.Float64bits(v20), v1)
+			v23 := support.Choose(v7, math.Float64bits(u3), math.Float64bits(u4))
 			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
 			v25 := float64(v24 * u10)
 			v26 := v25 - v16*u9
@@ -664,33 +277,21 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 			v38 := v37*v32 + float64(1.0)
 			v39 := float64(float64(1.0) * v38)
 			v40 := float64(-64.0) < v30
-			v41 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v30); v40 {
-				v41 = chosen
-			}
+			v41 := support.Choose(v40, math.Float64bits(v30), uint64(0xc050000000000000))
 			v42 := math.Float64frombits(v41) < float64(64.0)
-			v43 := uint64(0x4050000000000000)
-			if chosen := v41; v42 {
-				v43 = chosen
-			}
+			v43 := support.Choose(v42, v41, uint64(0x4050000000000000))
 			v44 := math.Float64frombits(v43) + float64(4.503599627371519e+15)
 			v45 := math.Float64bits(v44) << 52
 			v46 := float64(v39 * math.Float64frombits(v45))
 			v47 := float64(v46 * u12)
 			v48 := v47 < float64(1.0)
-			v49 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v47); v48 {
-				v49 = chosen
-			}
+			v49 := support.Choose(v48, math.Float64bits(v47), uint64(0x3ff0000000000000))
 			v50 := float64(x[i])
 			v51 := math.Float64bits(v50) & uint64(0x7fffffffffffffff)
 			v52 := u0 < math.Float64frombits(v51)
 			v53 := math.Float64frombits(v51) <= u1
 			v54 := v52 || v53
-			v55 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v54 {
-				v55 = chosen
-			}
+			v55 := support.Choose(v54, uint64(0x0), uint64(0x3ff0000000000000))
 			v56 := math.Float64frombits(v55)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
 			v57 := math.Float64frombits(v49)*float64(7.450580785661742e-08) + v56
 			v58 := v0 / v50
@@ -700,54 +301,27 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 			v62 := math.Float64frombits(v61) + v57
 			v63 := v46*u14 + u15
 			v64 := u13 < v63
-			v65 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v63); v64 {
-				v65 = chosen
-			}
+			v65 := support.Choose(v64, math.Float64bits(v63), math.Float64bits(u13))
 			v66 := float64(v62 * math.Float64frombits(v65))
 			v67 := v46 <= u11
-			v68 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v66); v67 {
-				v68 = chosen
-			}
-			v69 := v68
-			if chosen := uint64(0x7ff0000000000000); v53 {
-				v69 = chosen
-			}
-			v70 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v52 {
-				v70 = chosen
-			}
+			v68 := support.Choose(v67, math.Float64bits(v66), uint64(0x7ff0000000000000))
+			v69 := support.Choose(v53, uint64(0x7ff0000000000000), v68)
+			v70 := support.Choose(v52, uint64(0x3ff0000000000000), uint64(0x0))
 			v71 := v0 == math.Float64frombits(uint64(0x0))
-			v72 := v69
-			if chosen := v70; v71 {
-				v72 = chosen
-			}
+			v72 := support.Choose(v71, v70, v69)
 			v73 := v50 == v50
 			v74 := v0 == v0
 			v75 := v73 && v74
-			v76 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v75 {
-				v76 = chosen
-			}
+			v76 := support.Choose(v75, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v77 := v50 == v0
-			v78 := v76
-			if chosen := uint64(0x0); v77 {
-				v78 = chosen
-			}
+			v78 := support.Choose(v77, uint64(0x0), v76)
 			v79 := math.Float64frombits(v51) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v80 := v79 && v74
-			v81 := v78
-			if chosen := v72; v80 {
-				v81 = chosen
+			v81 := support.Choose(v80, v72, v78)
+			if candidate := float64(math.Float64frombits(v81)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v81)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v82 := uint64(0x0)
-			if chosen := v55; v80 {
-				v82 = chosen
-			}
+			v82 := support.Choose(v80, v55, uint64(0x0))
 			undecidedTotal0 += float64(math.Float64frombits(v82))
 		}
 	}
@@ -840,963 +414,257 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]uint64
+			var v2 [16]float64
+			for j := range 16 {
+				v0[j] = float64(w[j])
+				v3 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				if !v3 {
+					break usual
+				}
+				v2[j] = float64(x[j])
+				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
+				v4 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]float64
+			for j := range 16 {
+				v5[j] = float64(z[j])
+				v6 := v5[j] == v5[j]
+				if !v6 {
+					break usual
+				}
+				v7 := u0 < v0[j]
+				v8 := support.Choose(v7, math.Float64bits(u0), math.Float64bits(v0[j]))
+				v9 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v8)
+				if !v9 {
+					break usual
+				}
+			}
+			var v10 [16]uint64
+			for j := range 16 {
+				v11 := math.Float64frombits(v1[j]) <= float64(1.7976931348623157e+308)
+				if !v11 {
+					break usual
+				}
+				v12 := v0[j] <= float64(1.7976931348623157e+308)
+				if !v12 {
+					break usual
+				}
+				v10[j] = math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v13 := math.Float64frombits(v10[j]) <= float64(1.7976931348623157e+308)
+				if !v13 {
+					break usual
+				}
+			}
+			var v14 [16]bool
+			var v15 [16]uint64
+			var v16 [16]float64
+			var v17 [16]bool
+			for j := range 16 {
+				v17[j] = math.Float64frombits(v1[j]) < float64(2.2250738585072014e-308)
+				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v16[j] = float64(math.Float64frombits(v1[j]) * math.Float64frombits(v18))
+				v19 := math.Float64bits(v16[j]) & uint64(0xfffffffffffff)
+				v15[j] = v19 | uint64(0x3ff0000000000000)
+				v14[j] = u1 <= math.Float64frombits(v15[j])
+			}
+			var v20 [16]uint64
+			var v21 [16]float64
+			for j := range 16 {
+				v22 := support.Choose(v14[j], math.Float64bits(u5), math.Float64bits(u6))
+				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
+				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
+				v25 := v23 / v24
+				v26 := float64(v25 * v25)
+				v27 := float64(0.43173490636466755)*v26 + float64(0.5767144407437708)
+				v28 := v27*v26 + float64(0.9617988468627975)
+				v29 := v28*v26 + float64(2.8853900797904473)
+				v21[j] = v25*v29 + u7
+				v20[j] = support.Choose(v14[j], math.Float64bits(u2), math.Float64bits(u3))
+			}
+			var v30 [16]float64
+			var v31 [16]float64
+			for j := range 16 {
+				v32 := math.Float64bits(v16[j]) >> 52
+				v33 := v32 | uint64(0x4330000000000000)
+				v34 := support.Choose(v17[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v35 := math.Float64frombits(v33) - math.Float64frombits(v34)
+				v30[j] = v35 - math.Float64frombits(v20[j])
+				v36 := float64(v30[j] * u9)
+				v31[j] = v36 - v21[j]*u8
+			}
+			var v37 [16]float64
+			var v38 [16]float64
+			for j := range 16 {
+				v39 := v0[j] < float64(2.2250738585072014e-308)
+				v40 := support.Choose(v39, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v38[j] = float64(v0[j] * math.Float64frombits(v40))
+				v41 := math.Float64bits(v38[j]) >> 52
+				v42 := v41 | uint64(0x4330000000000000)
+				v43 := support.Choose(v39, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v37[j] = math.Float64frombits(v42) - math.Float64frombits(v43)
+			}
+			var v44 [16]float64
+			var v45 [16]float64
+			for j := range 16 {
+				v46 := v37[j] - v30[j]*u4
+				v47 := v46 + v31[j]
+				v48 := v47 + float64(6.755399441055744e+15)
+				v45[j] = v48 - float64(6.755399441055744e+15)
+				v49 := v46 - v45[j]
+				v44[j] = v49 + v31[j]
+			}
+			var v50 [16]float64
+			for j := range 16 {
+				v51 := float64(0.00015461447461298118)*v44[j] + float64(0.0013390867351353245)
+				v52 := v51*v44[j] + float64(0.009618056669891503)
+				v53 := v52*v44[j] + float64(0.05550357104253053)
+				v54 := v53*v44[j] + float64(0.24022650922342711)
+				v55 := v54*v44[j] + float64(0.6931471880293425)
+				v50[j] = v55*v44[j] + float64(1.0)
+			}
+			var v56 [16]float64
+			var v57 [16]uint64
+			for j := range 16 {
+				v58 := math.Float64bits(v38[j]) & uint64(0xfffffffffffff)
+				v57[j] = v58 | uint64(0x3ff0000000000000)
+				v59 := float64(math.Float64frombits(v57[j]) * v50[j])
+				v60 := float64(-64.0) < v45[j]
+				v61 := support.Choose(v60, math.Float64bits(v45[j]), uint64(0xc050000000000000))
+				v62 := math.Float64frombits(v61) < float64(64.0)
+				v63 := support.Choose(v62, v61, uint64(0x4050000000000000))
+				v64 := math.Float64frombits(v63) + float64(4.503599627371519e+15)
+				v65 := math.Float64bits(v64) << 52
+				v56[j] = float64(v59 * math.Float64frombits(v65))
+			}
+			var v66 [16]bool
+			var v67 [16]bool
+			for j := range 16 {
+				v68 := v56[j] < float64(2.0)
+				v69 := support.Choose(v68, math.Float64bits(v56[j]), uint64(0x4000000000000000))
+				v70 := v2[j] == math.Float64frombits(uint64(0x0))
+				v71 := support.Choose(v70, uint64(0x4000000000000000), v69)
+				v66[j] = math.Float64frombits(v71) < float64(0.9999980926513672)
+				v67[j] = float64(1.0000019073486328) < math.Float64frombits(v71)
+			}
+			var v72 [16]float64
+			var v73 [16]bool
+			var v74 [16]float64
+			var v75 [16]uint64
+			for j := range 16 {
+				v76 := v66[j] || v67[j]
+				v75[j] = support.Choose(v76, uint64(0x0), uint64(0x3ff0000000000000))
+				v74[j] = math.Float64frombits(v75[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+				v73[j] = math.Float64frombits(v10[j]) < float64(2.2250738585072014e-308)
+				v77 := support.Choose(v73[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v72[j] = float64(math.Float64frombits(v10[j]) * math.Float64frombits(v77))
+			}
+			var v78 [16]float64
+			var v79 [16]bool
+			for j := range 16 {
+				v80 := math.Float64bits(v72[j]) & uint64(0xfffffffffffff)
+				v81 := v80 | uint64(0x3ff0000000000000)
+				v79[j] = u1 <= math.Float64frombits(v81)
+				v82 := support.Choose(v79[j], math.Float64bits(u5), math.Float64bits(u6))
+				v83 := math.Float64frombits(v81) - math.Float64frombits(v82)
+				v84 := math.Float64frombits(v81) + math.Float64frombits(v82)
+				v78[j] = v83 / v84
+			}
+			var v85 [16]float64
+			var v86 [16]float64
+			for j := range 16 {
+				v87 := float64(v78[j] * v78[j])
+				v88 := float64(0.43173490636466755)*v87 + float64(0.5767144407437708)
+				v89 := v88*v87 + float64(0.9617988468627975)
+				v90 := v89*v87 + float64(2.8853900797904473)
+				v86[j] = v78[j]*v90 + u7
+				v91 := support.Choose(v79[j], math.Float64bits(u2), math.Float64bits(u3))
+				v92 := math.Float64bits(v72[j]) >> 52
+				v93 := v92 | uint64(0x4330000000000000)
+				v94 := support.Choose(v73[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v95 := math.Float64frombits(v93) - math.Float64frombits(v94)
+				v85[j] = v95 - math.Float64frombits(v91)
+			}
+			var v96 [16]float64
+			var v97 [16]float64
+			for j := range 16 {
+				v98 := float64(v85[j] * u9)
+				v99 := v98 - v86[j]*u8
+				v100 := v37[j] - v85[j]*u4
+				v101 := v100 + v99
+				v102 := v101 + float64(6.755399441055744e+15)
+				v97[j] = v102 - float64(6.755399441055744e+15)
+				v103 := v100 - v97[j]
+				v96[j] = v103 + v99
+			}
+			var v104 [16]float64
+			for j := range 16 {
+				v105 := float64(0.00015461447461298118)*v96[j] + float64(0.0013390867351353245)
+				v106 := v105*v96[j] + float64(0.009618056669891503)
+				v107 := v106*v96[j] + float64(0.05550357104253053)
+				v108 := v107*v96[j] + float64(0.24022650922342711)
+				v109 := v108*v96[j] + float64(0.6931471880293425)
+				v110 := v109*v96[j] + float64(1.0)
+				v104[j] = float64(math.Float64frombits(v57[j]) * v110)
+			}
+			var v111 [16]float64
+			for j := range 16 {
+				v112 := float64(-64.0) < v97[j]
+				v113 := support.Choose(v112, math.Float64bits(v97[j]), uint64(0xc050000000000000))
+				v114 := math.Float64frombits(v113) < float64(64.0)
+				v115 := support.Choose(v114, v113, uint64(0x4050000000000000))
+				v116 := math.Float64frombits(v115) + float64(4.503599627371519e+15)
+				v117 := math.Float64bits(v116) << 52
+				v111[j] = float64(v104[j] * math.Float64frombits(v117))
+			}
+			var v118 [16]float64
+			for j := range 16 {
+				v119 := float64(v111[j] * u11)
+				v120 := v119 < float64(1.0)
+				v121 := support.Choose(v120, math.Float64bits(v119), uint64(0x3ff0000000000000))
+				v122 := math.Float64frombits(v121)*float64(7.450580785661742e-08) + v74[j]
+				v123 := v5[j] / v2[j]
+				v124 := v123 - float64(1.0)
+				v125 := v123*v119 + v124
+				v126 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
+				v118[j] = math.Float64frombits(v126) + v122
+			}
+			for j := range 16 {
+				v127 := v111[j]*u13 + u14
+				v128 := u12 < v127
+				v129 := support.Choose(v128, math.Float64bits(v127), math.Float64bits(u12))
+				v130 := float64(v118[j] * math.Float64frombits(v129))
+				v131 := v111[j] <= u10
+				v132 := support.Choose(v131, math.Float64bits(v130), uint64(0x7ff0000000000000))
+				v133 := support.Choose(v67[j], uint64(0x7ff0000000000000), v132)
+				v134 := support.Choose(v66[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v135 := v5[j] == math.Float64frombits(uint64(0x0))
+				v136 := support.Choose(v135, v134, v133)
+				if candidate := float64(math.Float64frombits(v136)); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+				undecidedTotal0 += float64(math.Float64frombits(v75[j]))
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
-			if !v5 {
-				break
-			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float64(x[0])
-			v9 := float64(x[1])
-			v10 := float64(x[2])
-			v11 := float64(x[3])
-			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
-			v13 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
-			v14 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
-			v15 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
-			v16 := math.Float64frombits(v12) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v16 {
-				break
-			}
-			v17 := math.Float64frombits(v13) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v17 {
-				break
-			}
-			v18 := math.Float64frombits(v14) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v18 {
-				break
-			}
-			v19 := math.Float64frombits(v15) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v19 {
-				break
-			}
-			v20 := float64(z[0])
-			v21 := float64(z[1])
-			v22 := float64(z[2])
-			v23 := float64(z[3])
-			v24 := v20 == v20
-			if !v24 {
-				break
-			}
-			v25 := v21 == v21
-			if !v25 {
-				break
-			}
-			v26 := v22 == v22
-			if !v26 {
-				break
-			}
-			v27 := v23 == v23
-			if !v27 {
-				break
-			}
-			v28 := u0 < v0
-			v29 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u0); v28 {
-				v29 = chosen
-			}
-			v30 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v29)
-			if !v30 {
-				break
-			}
-			v31 := u0 < v1
-			v32 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u0); v31 {
-				v32 = chosen
-			}
-			v33 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v32)
-			if !v33 {
-				break
-			}
-			v34 := u0 < v2
-			v35 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u0); v34 {
-				v35 = chosen
-			}
-			v36 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v35)
-			if !v36 {
-				break
-			}
-			v37 := u0 < v3
-			v38 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u0); v37 {
-				v38 = chosen
-			}
-			v39 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v38)
-			if !v39 {
-				break
-			}
-			v40 := math.Float64frombits(v12) <= float64(1.7976931348623157e+308)
-			if !v40 {
-				break
-			}
-			v41 := math.Float64frombits(v13) <= float64(1.7976931348623157e+308)
-			if !v41 {
-				break
-			}
-			v42 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
-			if !v42 {
-				break
-			}
-			v43 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
-			if !v43 {
-				break
-			}
-			v44 := v0 <= float64(1.7976931348623157e+308)
-			if !v44 {
-				break
-			}
-			v45 := v1 <= float64(1.7976931348623157e+308)
-			if !v45 {
-				break
-			}
-			v46 := v2 <= float64(1.7976931348623157e+308)
-			if !v46 {
-				break
-			}
-			v47 := v3 <= float64(1.7976931348623157e+308)
-			if !v47 {
-				break
-			}
-			v48 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
-			v49 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
-			v50 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
-			v51 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v52 := math.Float64frombits(v48) <= float64(1.7976931348623157e+308)
-			if !v52 {
-				break
-			}
-			v53 := math.Float64frombits(v49) <= float64(1.7976931348623157e+308)
-			if !v53 {
-				break
-			}
-			v54 := math.Float64frombits(v50) <= float64(1.7976931348623157e+308)
-			if !v54 {
-				break
-			}
-			v55 := math.Float64frombits(v51) <= float64(1.7976931348623157e+308)
-			if !v55 {
-				break
-			}
-			v56 := math.Float64frombits(v12) < float64(2.2250738585072014e-308)
-			v57 := math.Float64frombits(v13) < float64(2.2250738585072014e-308)
-			v58 := math.Float64frombits(v14) < float64(2.2250738585072014e-308)
-			v59 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
-			v60 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v56 {
-				v60 = chosen
-			}
-			v61 := float64(math.Float64frombits(v12) * math.Float64frombits(v60))
-			v62 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v57 {
-				v62 = chosen
-			}
-			v63 := float64(math.Float64frombits(v13) * math.Float64frombits(v62))
-			v64 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v58 {
-				v64 = chosen
-			}
-			v65 := float64(math.Float64frombits(v14) * math.Float64frombits(v64))
-			v66 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v59 {
-				v66 = chosen
-			}
-			v67 := float64(math.Float64frombits(v15) * math.Float64frombits(v66))
-			v68 := math.Float64bits(v61) & uint64(0xfffffffffffff)
-			v69 := math.Float64bits(v63) & uint64(0xfffffffffffff)
-			v70 := math.Float64bits(v65) & uint64(0xfffffffffffff)
-			v71 := math.Float64bits(v67) & uint64(0xfffffffffffff)
-			v72 := v68 | uint64(0x3ff0000000000000)
-			v73 := v69 | uint64(0x3ff0000000000000)
-			v74 := v70 | uint64(0x3ff0000000000000)
-			v75 := v71 | uint64(0x3ff0000000000000)
-			v76 := u1 <= math.Float64frombits(v72)
-			v77 := u1 <= math.Float64frombits(v73)
-			v78 := u1 <= math.Float64frombits(v74)
-			v79 := u1 <= math.Float64frombits(v75)
-			v80 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v76 {
-				v80 = chosen
-			}
-			v81 := math.Float64frombits(v72) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v72) + math.Float64frombits(v80)
-			v83 := v81 / v82
-			v84 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v77 {
-				v84 = chosen
-			}
-			v85 := math.Float64frombits(v73) - math.Float64frombits(v84)
-			v86 := math.Float64frombits(v73) + math.Float64frombits(v84)
-			v87 := v85 / v86
-			v88 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v78 {
-				v88 = chosen
-			}
-			v89 := math.Float64frombits(v74) - math.Float64frombits(v88)
-			v90 := math.Float64frombits(v74) + math.Float64frombits(v88)
-			v91 := v89 / v90
-			v92 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v79 {
-				v92 = chosen
-			}
-			v93 := math.Float64frombits(v75) - math.Float64frombits(v92)
-			v94 := math.Float64frombits(v75) + math.Float64frombits(v92)
-			v95 := v93 / v94
-			v96 := float64(v83 * v83)
-			v97 := float64(0.43173490636466755)*v96 + float64(0.5767144407437708)
-			v98 := v97*v96 + float64(0.9617988468627975)
-			v99 := v98*v96 + float64(2.8853900797904473)
-			v100 := v83*v99 + u7
-			v101 := float64(v87 * v87)
-			v102 := float64(0.43173490636466755)*v101 + float64(0.5767144407437708)
-			v103 := v102*v101 + float64(0.9617988468627975)
-			v104 := v103*v101 + float64(2.8853900797904473)
-			v105 := v87*v104 + u7
-			v106 := float64(v91 * v91)
-			v107 := float64(0.43173490636466755)*v106 + float64(0.5767144407437708)
-			v108 := v107*v106 + float64(0.9617988468627975)
-			v109 := v108*v106 + float64(2.8853900797904473)
-			v110 := v91*v109 + u7
-			v111 := float64(v95 * v95)
-			v112 := float64(0.43173490636466755)*v111 + float64(0.5767144407437708)
-			v113 := v112*v111 + float64(0.9617988468627975)
-			v114 := v113*v111 + float64(2.8853900797904473)
-			v115 := v95*v114 + u7
-			v116 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v76 {
-				v116 = chosen
-			}
-			v117 := math.Float64bits(v61) >> 52
-			v118 := v117 | uint64(0x4330000000000000)
-			v119 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v56 {
-				v119 = chosen
-			}
-			v120 := math.Float64frombits(v118) - math.Float64frombits(v119)
-			v121 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v77 {
-				v121 = chosen
-			}
-			v122 := math.Float64bits(v63) >> 52
-			v123 := v122 | uint64(0x4330000000000000)
-			v124 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v57 {
-				v124 = chosen
-			}
-			v125 := math.Float64frombits(v123) - math.Float64frombits(v124)
-			v126 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v78 {
-				v126 = chosen
-			}
-			v127 := math.Float64bits(v65) >> 52
-			v128 := v127 | uint64(0x4330000000000000)
-			v129 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v58 {
-				v129 = chosen
-			}
-			v130 := math.Float64frombits(v128) - math.Float64frombits(v129)
-			v131 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v79 {
-				v131 = chosen
-			}
-			v132 := math.Float64bits(v67) >> 52
-			v133 := v132 | uint64(0x4330000000000000)
-			v134 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v59 {
-				v134 = chosen
-			}
-			v135 := math.Float64frombits(v133) - math.Float64frombits(v134)
-			v136 := v120 - math.Float64frombits(v116)
-			v137 := v125 - math.Float64frombits(v121)
-			v138 := v130 - math.Float64frombits(v126)
-			v139 := v135 - math.Float64frombits(v131)
-			v140 := float64(v136 * u9)
-			v141 := v140 - v100*u8
-			v142 := float64(v137 * u9)
-			v143 := v142 - v105*u8
-			v144 := float64(v138 * u9)
-			v145 := v144 - v110*u8
-			v146 := float64(v139 * u9)
-			v147 := v146 - v115*u8
-			v148 := v0 < float64(2.2250738585072014e-308)
-			v149 := v1 < float64(2.2250738585072014e-308)
-			v150 := v2 < float64(2.2250738585072014e-308)
-			v151 := v3 < float64(2.2250738585072014e-308)
-			v152 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v148 {
-				v152 = chosen
-			}
-			v153 := float64(v0 * math.Float64frombits(v152))
-			v154 := math.Float64bits(v153) >> 52
-			v155 := v154 | uint64(0x4330000000000000)
-			v156 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v148 {
-				v156 = chosen
-			}
-			v157 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v149 {
-				v157 = chosen
-			}
-			v158 := float64(v1 * math.Float64frombits(v157))
-			v159 := math.Float64bits(v158) >> 52
-			v160 := v159 | uint64(0x4330000000000000)
-			v161 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v149 {
-				v161 = chosen
-			}
-			v162 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v150 {
-				v162 = chosen
-			}
-			v163 := float64(v2 * math.Float64frombits(v162))
-			v164 := math.Float64bits(v163) >> 52
-			v165 := v164 | uint64(0x4330000000000000)
-			v166 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v150 {
-				v166 = chosen
-			}
-			v167 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v151 {
-				v167 = chosen
-			}
-			v168 := float64(v3 * math.Float64frombits(v167))
-			v169 := math.Float64bits(v168) >> 52
-			v170 := v169 | uint64(0x4330000000000000)
-			v171 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v151 {
-				v171 = chosen
-			}
-			v172 := math.Float64frombits(v155) - math.Float64frombits(v156)
-			v173 := math.Float64frombits(v160) - math.Float64frombits(v161)
-			v174 := math.Float64frombits(v165) - math.Float64frombits(v166)
-			v175 := math.Float64frombits(v170) - math.Float64frombits(v171)
-			v176 := v172 - v136*u4
-			v177 := v173 - v137*u4
-			v178 := v174 - v138*u4
-			v179 := v175 - v139*u4
-			v180 := v176 + v141
-			v181 := v180 + float64(6.755399441055744e+15)
-			v182 := v181 - float64(6.755399441055744e+15)
-			v183 := v176 - v182
-			v184 := v183 + v141
-			v185 := v177 + v143
-			v186 := v185 + float64(6.755399441055744e+15)
-			v187 := v186 - float64(6.755399441055744e+15)
-			v188 := v177 - v187
-			v189 := v188 + v143
-			v190 := v178 + v145
-			v191 := v190 + float64(6.755399441055744e+15)
-			v192 := v191 - float64(6.755399441055744e+15)
-			v193 := v178 - v192
-			v194 := v193 + v145
-			v195 := v179 + v147
-			v196 := v195 + float64(6.755399441055744e+15)
-			v197 := v196 - float64(6.755399441055744e+15)
-			v198 := v179 - v197
-			v199 := v198 + v147
-			v200 := float64(0.00015461447461298118)*v184 + float64(0.0013390867351353245)
-			v201 := float64(0.00015461447461298118)*v189 + float64(0.0013390867351353245)
-			v202 := float64(0.00015461447461298118)*v194 + float64(0.0013390867351353245)
-			v203 := float64(0.00015461447461298118)*v199 + float64(0.0013390867351353245)
-			v204 := v200*v184 + float64(0.009618056669891503)
-			v205 := v204*v184 + float64(0.05550357104253053)
-			v206 := v205*v184 + float64(0.24022650922342711)
-			v207 := v206*v184 + float64(0.6931471880293425)
-			v208 := v207*v184 + float64(1.0)
-			v209 := v201*v189 + float64(0.009618056669891503)
-			v210 := v209*v189 + float64(0.05550357104253053)
-			v211 := v210*v189 + float64(0.24022650922342711)
-			v212 := v211*v189 + float64(0.6931471880293425)
-			v213 := v212*v189 + float64(1.0)
-			v214 := v202*v194 + float64(0.009618056669891503)
-			v215 := v214*v194 + float64(0.05550357104253053)
-			v216 := v215*v194 + float64(0.24022650922342711)
-			v217 := v216*v194 + float64(0.6931471880293425)
-			v218 := v217*v194 + float64(1.0)
-			v219 := v203*v199 + float64(0.009618056669891503)
-			v220 := v219*v199 + float64(0.05550357104253053)
-			v221 := v220*v199 + float64(0.24022650922342711)
-			v222 := v221*v199 + float64(0.6931471880293425)
-			v223 := v222*v199 + float64(1.0)
-			v224 := math.Float64bits(v153) & uint64(0xfffffffffffff)
-			v225 := math.Float64bits(v158) & uint64(0xfffffffffffff)
-			v226 := math.Float64bits(v163) & uint64(0xfffffffffffff)
-			v227 := math.Float64bits(v168) & uint64(0xfffffffffffff)
-			v228 := v224 | uint64(0x3ff0000000000000)
-			v229 := v225 | uint64(0x3ff0000000000000)
-			v230 := v226 | uint64(0x3ff0000000000000)
-			v231 := v227 | uint64(0x3ff0000000000000)
-			v232 := float64(math.Float64frombits(v228) * v208)
-			v233 := float64(math.Float64frombits(v229) * v213)
-			v234 := float64(math.Float64frombits(v230) * v218)
-			v235 := float64(math.Float64frombits(v231) * v223)
-			v236 := float64(-64.0) < v182
-			v237 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v182); v236 {
-				v237 = chosen
-			}
-			v238 := float64(-64.0) < v187
-			v239 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v187); v238 {
-				v239 = chosen
-			}
-			v240 := float64(-64.0) < v192
-			v241 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v192); v240 {
-				v241 = chosen
-			}
-			v242 := float64(-64.0) < v197
-			v243 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v197); v242 {
-				v243 = chosen
-			}
-			v244 := math.Float64frombits(v237) < float64(64.0)
-			v245 := uint64(0x4050000000000000)
-			if chosen := v237; v244 {
-				v245 = chosen
-			}
-			v246 := math.Float64frombits(v245) + float64(4.503599627371519e+15)
-			v247 := math.Float64bits(v246) << 52
-			v248 := float64(v232 * math.Float64frombits(v247))
-			v249 := math.Float64frombits(v239) < float64(64.0)
-			v250 := uint64(0x4050000000000000)
-			if chosen := v239; v249 {
-				v250 = chosen
-			}
-			v251 := math.Float64frombits(v250) + float64(4.503599627371519e+15)
-			v252 := math.Float64bits(v251) << 52
-			v253 := float64(v233 * math.Float64frombits(v252))
-			v254 := math.Float64frombits(v241) < float64(64.0)
-			v255 := uint64(0x4050000000000000)
-			if chosen := v241; v254 {
-				v255 = chosen
-			}
-			v256 := math.Float64frombits(v255) + float64(4.503599627371519e+15)
-			v257 := math.Float64bits(v256) << 52
-			v258 := float64(v234 * math.Float64frombits(v257))
-			v259 := math.Float64frombits(v243) < float64(64.0)
-			v260 := uint64(0x4050000000000000)
-			if chosen := v243; v259 {
-				v260 = chosen
-			}
-			v261 := math.Float64frombits(v260) + float64(4.503599627371519e+15)
-			v262 := math.Float64bits(v261) << 52
-			v263 := float64(v235 * math.Float64frombits(v262))
-			v264 := v248 < float64(2.0)
-			v265 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v248); v264 {
-				v265 = chosen
-			}
-			v266 := v253 < float64(2.0)
-			v267 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v253); v266 {
-				v267 = chosen
-			}
-			v268 := v258 < float64(2.0)
-			v269 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v258); v268 {
-				v269 = chosen
-			}
-			v270 := v263 < float64(2.0)
-			v271 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v263); v270 {
-				v271 = chosen
-			}
-			v272 := v8 == math.Float64frombits(uint64(0x0))
-			v273 := v265
-			if chosen := uint64(0x4000000000000000); v272 {
-				v273 = chosen
-			}
-			v274 := v9 == math.Float64frombits(uint64(0x0))
-			v275 := v267
-			if chosen := uint64(0x4000000000000000); v274 {
-				v275 = chosen
-			}
-			v276 := v10 == math.Float64frombits(uint64(0x0))
-			v277 := v269
-			if chosen := uint64(0x4000000000000000); v276 {
-				v277 = chosen
-			}
-			v278 := v11 == math.Float64frombits(uint64(0x0))
-			v279 := v271
-			if chosen := uint64(0x4000000000000000); v278 {
-				v279 = chosen
-			}
-			v280 := math.Float64frombits(v273) < float64(0.9999980926513672)
-			v281 := math.Float64frombits(v275) < float64(0.9999980926513672)
-			v282 := math.Float64frombits(v277) < float64(0.9999980926513672)
-			v283 := math.Float64frombits(v279) < float64(0.9999980926513672)
-			v284 := float64(1.0000019073486328) < math.Float64frombits(v273)
-			v285 := float64(1.0000019073486328) < math.Float64frombits(v275)
-			v286 := float64(1.0000019073486328) < math.Float64frombits(v277)
-			v287 := float64(1.0000019073486328) < math.Float64frombits(v279)
-			v288 := v280 || v284
-			v289 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v288 {
-				v289 = chosen
-			}
-			v290 := v281 || v285
-			v291 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v290 {
-				v291 = chosen
-			}
-			v292 := v282 || v286
-			v293 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v292 {
-				v293 = chosen
-			}
-			v294 := v283 || v287
-			v295 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v294 {
-				v295 = chosen
-			}
-			v296 := math.Float64frombits(v289)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v297 := math.Float64frombits(v291)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v298 := math.Float64frombits(v293)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v299 := math.Float64frombits(v295)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v300 := math.Float64frombits(v48) < float64(2.2250738585072014e-308)
-			v301 := math.Float64frombits(v49) < float64(2.2250738585072014e-308)
-			v302 := math.Float64frombits(v50) < float64(2.2250738585072014e-308)
-			v303 := math.Float64frombits(v51) < float64(2.2250738585072014e-308)
-			v304 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v300 {
-				v304 = chosen
-			}
-			v305 := float64(math.Float64frombits(v48) * math.Float64frombits(v304))
-			v306 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v301 {
-				v306 = chosen
-			}
-			v307 := float64(math.Float64frombits(v49) * math.Float64frombits(v306))
-			v308 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v302 {
-				v308 = chosen
-			}
-			v309 := float64(math.Float64frombits(v50) * math.Float64frombits(v308))
-			v310 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v303 {
-				v310 = chosen
-			}
-			v311 := float64(math.Float64frombits(v51) * math.Float64frombits(v310))
-			v312 := math.Float64bits(v305) & uint64(0xfffffffffffff)
-			v313 := math.Float64bits(v307) & uint64(0xfffffffffffff)
-			v314 := math.Float64bits(v309) & uint64(0xfffffffffffff)
-			v315 := math.Float64bits(v311) & uint64(0xfffffffffffff)
-			v316 := v312 | uint64(0x3ff0000000000000)
-			v317 := v313 | uint64(0x3ff0000000000000)
-			v318 := v314 | uint64(0x3ff0000000000000)
-			v319 := v315 | uint64(0x3ff0000000000000)
-			v320 := u1 <= math.Float64frombits(v316)
-			v321 := u1 <= math.Float64frombits(v317)
-			v322 := u1 <= math.Float64frombits(v318)
-			v323 := u1 <= math.Float64frombits(v319)
-			v324 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v320 {
-				v324 = chosen
-			}
-			v325 := math.Float64frombits(v316) - math.Float64frombits(v324)
-			v326 := math.Float64frombits(v316) + math.Float64frombits(v324)
-			v327 := v325 / v326
-			v328 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v321 {
-				v328 = chosen
-			}
-			v329 := math.Float64frombits(v317) - math.Float64frombits(v328)
-			v330 := math.Float64frombits(v317) + math.Float64frombits(v328)
-			v331 := v329 / v330
-			v332 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v322 {
-				v332 = chosen
-			}
-			v333 := math.Float64frombits(v318) - math.Float64frombits(v332)
-			v334 := math.Float64frombits(v318) + math.Float64frombits(v332)
-			v335 := v333 / v334
-			v336 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v323 {
-				v336 = chosen
-			}
-			v337 := math.Float64frombits(v319) - math.Float64frombits(v336)
-			v338 := math.Float64frombits(v319) + math.Float64frombits(v336)
-			v339 := v337 / v338
-			v340 := float64(v327 * v327)
-			v341 := float64(0.43173490636466755)*v340 + float64(0.5767144407437708)
-			v342 := v341*v340 + float64(0.9617988468627975)
-			v343 := v342*v340 + float64(2.8853900797904473)
-			v344 := v327*v343 + u7
-			v345 := float64(v331 * v331)
-			v346 := float64(0.43173490636466755)*v345 + float64(0.5767144407437708)
-			v347 := v346*v345 + float64(0.9617988468627975)
-			v348 := v347*v345 + float64(2.8853900797904473)
-			v349 := v331*v348 + u7
-			v350 := float64(v335 * v335)
-			v351 := float64(0.43173490636466755)*v350 + float64(0.5767144407437708)
-			v352 := v351*v350 + float64(0.9617988468627975)
-			v353 := v352*v350 + float64(2.8853900797904473)
-			v354 := v335*v353 + u7
-			v355 := float64(v339 * v339)
-			v356 := float64(0.43173490636466755)*v355 + float64(0.5767144407437708)
-			v357 := v356*v355 + float64(0.9617988468627975)
-			v358 := v357*v355 + float64(2.8853900797904473)
-			v359 := v339*v358 + u7
-			v360 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v320 {
-				v360 = chosen
-			}
-			v361 := math.Float64bits(v305) >> 52
-			v362 := v361 | uint64(0x4330000000000000)
-			v363 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v300 {
-				v363 = chosen
-			}
-			v364 := math.Float64frombits(v362) - math.Float64frombits(v363)
-			v365 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v321 {
-				v365 = chosen
-			}
-			v366 := math.Float64bits(v307) >> 52
-			v367 := v366 | uint64(0x4330000000000000)
-			v368 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v301 {
-				v368 = chosen
-			}
-			v369 := math.Float64frombits(v367) - math.Float64frombits(v368)
-			v370 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v322 {
-				v370 = chosen
-			}
-			v371 := math.Float64bits(v309) >> 52
-			v372 := v371 | uint64(0x4330000000000000)
-			v373 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v302 {
-				v373 = chosen
-			}
-			v374 := math.Float64frombits(v372) - math.Float64frombits(v373)
-			v375 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v323 {
-				v375 = chosen
-			}
-			v376 := math.Float64bits(v311) >> 52
-			v377 := v376 | uint64(0x4330000000000000)
-			v378 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v303 {
-				v378 = chosen
-			}
-			v379 := math.Float64frombits(v377) - math.Float64frombits(v378)
-			v380 := v364 - math.Float64frombits(v360)
-			v381 := float64(v380 * u9)
-			v382 := v381 - v344*u8
-			v383 := v172 - v380*u4
-			v384 := v369 - math.Float64frombits(v365)
-			v385 := float64(v384 * u9)
-			v386 := v385 - v349*u8
-			v387 := v173 - v384*u4
-			v388 := v374 - math.Float64frombits(v370)
-			v389 := float64(v388 * u9)
-			v390 := v389 - v354*u8
-			v391 := v174 - v388*u4
-			v392 := v379 - math.Float64frombits(v375)
-			v393 := float64(v392 * u9)
-			v394 := v393 - v359*u8
-			v395 := v175 - v392*u4
-			v396 := v383 + v382
-			v397 := v396 + float64(6.755399441055744e+15)
-			v398 := v397 - float64(6.755399441055744e+15)
-			v399 := v383 - v398
-			v400 := v399 + v382
-			v401 := v387 + v386
-			v402 := v401 + float64(6.755399441055744e+15)
-			v403 := v402 - float64(6.755399441055744e+15)
-			v404 := v387 - v403
-			v405 := v404 + v386
-			v406 := v391 + v390
-			v407 := v406 + float64(6.755399441055744e+15)
-			v408 := v407 - float64(6.755399441055744e+15)
-			v409 := v391 - v408
-			v410 := v409 + v390
-			v411 := v395 + v394
-			v412 := v411 + float64(6.755399441055744e+15)
-			v413 := v412 - float64(6.755399441055744e+15)
-			v414 := v395 - v413
-			v415 := v414 + v394
-			v416 := float64(0.00015461447461298118)*v400 + float64(0.0013390867351353245)
-			v417 := float64(0.00015461447461298118)*v405 + float64(0.0013390867351353245)
-			v418 := float64(0.00015461447461298118)*v410 + float64(0.0013390867351353245)
-			v419 := float64(0.00015461447461298118)*v415 + float64(0.0013390867351353245)
-			v420 := v416*v400 + float64(0.009618056669891503)
-			v421 := v420*v400 + float64(0.05550357104253053)
-			v422 := v421*v400 + float64(0.24022650922342711)
-			v423 := v422*v400 + float64(0.6931471880293425)
-			v424 := v423*v400 + float64(1.0)
-			v425 := v417*v405 + float64(0.009618056669891503)
-			v426 := v425*v405 + float64(0.05550357104253053)
-			v427 := v426*v405 + float64(0.24022650922342711)
-			v428 := v427*v405 + float64(0.6931471880293425)
-			v429 := v428*v405 + float64(1.0)
-			v430 := v418*v410 + float64(0.009618056669891503)
-			v431 := v430*v410 + float64(0.05550357104253053)
-			v432 := v431*v410 + float64(0.24022650922342711)
-			v433 := v432*v410 + float64(0.6931471880293425)
-			v434 := v433*v410 + float64(1.0)
-			v435 := v419*v415 + float64(0.009618056669891503)
-			v436 := v435*v415 + float64(0.05550357104253053)
-			v437 := v436*v415 + float64(0.24022650922342711)
-			v438 := v437*v415 + float64(0.6931471880293425)
-			v439 := v438*v415 + float64(1.0)
-			v440 := float64(math.Float64frombits(v228) * v424)
-			v441 := float64(math.Float64frombits(v229) * v429)
-			v442 := float64(math.Float64frombits(v230) * v434)
-			v443 := float64(math.Float64frombits(v231) * v439)
-			v444 := float64(-64.0) < v398
-			v445 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v398); v444 {
-				v445 = chosen
-			}
-			v446 := float64(-64.0) < v403
-			v447 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v403); v446 {
-				v447 = chosen
-			}
-			v448 := float64(-64.0) < v408
-			v449 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v408); v448 {
-				v449 = chosen
-			}
-			v450 := float64(-64.0) < v413
-			v451 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v413); v450 {
-				v451 = chosen
-			}
-			v452 := math.Float64frombits(v445) < float64(64.0)
-			v453 := uint64(0x4050000000000000)
-			if chosen := v445; v452 {
-				v453 = chosen
-			}
-			v454 := math.Float64frombits(v453) + float64(4.503599627371519e+15)
-			v455 := math.Float64bits(v454) << 52
-			v456 := float64(v440 * math.Float64frombits(v455))
-			v457 := math.Float64frombits(v447) < float64(64.0)
-			v458 := uint64(0x4050000000000000)
-			if chosen := v447; v457 {
-				v458 = chosen
-			}
-			v459 := math.Float64frombits(v458) + float64(4.503599627371519e+15)
-			v460 := math.Float64bits(v459) << 52
-			v461 := float64(v441 * math.Float64frombits(v460))
-			v462 := math.Float64frombits(v449) < float64(64.0)
-			v463 := uint64(0x4050000000000000)
-			if chosen := v449; v462 {
-				v463 = chosen
-			}
-			v464 := math.Float64frombits(v463) + float64(4.503599627371519e+15)
-			v465 := math.Float64bits(v464) << 52
-			v466 := float64(v442 * math.Float64frombits(v465))
-			v467 := math.Float64frombits(v451) < float64(64.0)
-			v468 := uint64(0x4050000000000000)
-			if chosen := v451; v467 {
-				v468 = chosen
-			}
-			v469 := math.Float64frombits(v468) + float64(4.503599627371519e+15)
-			v470 := math.Float64bits(v469) << 52
-			v471 := float64(v443 * math.Float64frombits(v470))
-			v472 := float64(v456 * u11)
-			v473 := float64(v461 * u11)
-			v474 := float64(v466 * u11)
-			v475 := float64(v471 * u11)
-			v476 := v472 < float64(1.0)
-			v477 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v472); v476 {
-				v477 = chosen
-			}
-			v478 := math.Float64frombits(v477)*float64(7.450580785661742e-08) + v296
-			v479 := v473 < float64(1.0)
-			v480 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v473); v479 {
-				v480 = chosen
-			}
-			v481 := math.Float64frombits(v480)*float64(7.450580785661742e-08) + v297
-			v482 := v474 < float64(1.0)
-			v483 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v474); v482 {
-				v483 = chosen
-			}
-			v484 := math.Float64frombits(v483)*float64(7.450580785661742e-08) + v298
-			v485 := v475 < float64(1.0)
-			v486 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v475); v485 {
-				v486 = chosen
-			}
-			v487 := math.Float64frombits(v486)*float64(7.450580785661742e-08) + v299
-			v488 := v20 / v8
-			v489 := v488 - float64(1.0)
-			v490 := v488*v472 + v489
-			v491 := math.Float64bits(v490) & uint64(0x7fffffffffffffff)
-			v492 := math.Float64frombits(v491) + v478
-			v493 := v21 / v9
-			v494 := v493 - float64(1.0)
-			v495 := v493*v473 + v494
-			v496 := math.Float64bits(v495) & uint64(0x7fffffffffffffff)
-			v497 := math.Float64frombits(v496) + v481
-			v498 := v22 / v10
-			v499 := v498 - float64(1.0)
-			v500 := v498*v474 + v499
-			v501 := math.Float64bits(v500) & uint64(0x7fffffffffffffff)
-			v502 := math.Float64frombits(v501) + v484
-			v503 := v23 / v11
-			v504 := v503 - float64(1.0)
-			v505 := v503*v475 + v504
-			v506 := math.Float64bits(v505) & uint64(0x7fffffffffffffff)
-			v507 := math.Float64frombits(v506) + v487
-			v508 := v456*u13 + u14
-			v509 := u12 < v508
-			v510 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v508); v509 {
-				v510 = chosen
-			}
-			v511 := float64(v492 * math.Float64frombits(v510))
-			v512 := v461*u13 + u14
-			v513 := u12 < v512
-			v514 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v512); v513 {
-				v514 = chosen
-			}
-			v515 := float64(v497 * math.Float64frombits(v514))
-			v516 := v466*u13 + u14
-			v517 := u12 < v516
-			v518 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v516); v517 {
-				v518 = chosen
-			}
-			v519 := float64(v502 * math.Float64frombits(v518))
-			v520 := v471*u13 + u14
-			v521 := u12 < v520
-			v522 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v520); v521 {
-				v522 = chosen
-			}
-			v523 := float64(v507 * math.Float64frombits(v522))
-			v524 := v456 <= u10
-			v525 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v511); v524 {
-				v525 = chosen
-			}
-			v526 := v525
-			if chosen := uint64(0x7ff0000000000000); v284 {
-				v526 = chosen
-			}
-			v527 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v280 {
-				v527 = chosen
-			}
-			v528 := v461 <= u10
-			v529 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v515); v528 {
-				v529 = chosen
-			}
-			v530 := v529
-			if chosen := uint64(0x7ff0000000000000); v285 {
-				v530 = chosen
-			}
-			v531 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v281 {
-				v531 = chosen
-			}
-			v532 := v466 <= u10
-			v533 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v519); v532 {
-				v533 = chosen
-			}
-			v534 := v533
-			if chosen := uint64(0x7ff0000000000000); v286 {
-				v534 = chosen
-			}
-			v535 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v282 {
-				v535 = chosen
-			}
-			v536 := v471 <= u10
-			v537 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v523); v536 {
-				v537 = chosen
-			}
-			v538 := v537
-			if chosen := uint64(0x7ff0000000000000); v287 {
-				v538 = chosen
-			}
-			v539 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v283 {
-				v539 = chosen
-			}
-			v540 := v20 == math.Float64frombits(uint64(0x0))
-			v541 := v526
-			if chosen := v527; v540 {
-				v541 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v541)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v289))
-			v542 := v21 == math.Float64frombits(uint64(0x0))
-			v543 := v530
-			if chosen := v531; v542 {
-				v543 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v543)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v291))
-			v544 := v22 == math.Float64frombits(uint64(0x0))
-			v545 := v534
-			if chosen := v535; v544 {
-				v545 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v545)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v293))
-			v546 := v23 == math.Float64frombits(uint64(0x0))
-			v547 := v538
-			if chosen := v539; v546 {
-				v547 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v547)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v295))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := u1 <= math.Float64frombits(v6)
-			v8 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float64bits(u5), math.Float64bits(u6))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -1807,42 +675,24 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v16 := v11*v15 + u7
 			v17 := math.Float64bits(v4) >> 52
 			v18 := v17 | uint64(0x4330000000000000)
-			v19 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
 			v21 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v22 := v1
-			if chosen := math.Float64bits(v20); v21 {
-				v22 = chosen
-			}
-			v23 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v7 {
-				v23 = chosen
-			}
+			v22 := support.Choose(v21, math.Float64bits(v20), v1)
+			v23 := support.Choose(v7, math.Float64bits(u2), math.Float64bits(u3))
 			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
 			v25 := float64(v24 * u9)
 			v26 := v25 - v16*u8
 			v27 := float64(w[i])
 			v28 := v27 < float64(2.2250738585072014e-308)
-			v29 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v28 {
-				v29 = chosen
-			}
+			v29 := support.Choose(v28, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v30 := float64(v27 * math.Float64frombits(v29))
 			v31 := math.Float64bits(v30) >> 52
 			v32 := v31 | uint64(0x4330000000000000)
-			v33 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v28 {
-				v33 = chosen
-			}
+			v33 := support.Choose(v28, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v34 := math.Float64frombits(v32) - math.Float64frombits(v33)
 			v35 := v27 <= float64(1.7976931348623157e+308)
-			v36 := math.Float64bits(v27)
-			if chosen := math.Float64bits(v34); v35 {
-				v36 = chosen
-			}
+			v36 := support.Choose(v35, math.Float64bits(v34), math.Float64bits(v27))
 			v37 := math.Float64frombits(v36) - v24*u4
 			v38 := v37 + v26
 			v39 := v38 + float64(6.755399441055744e+15)
@@ -1859,61 +709,34 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v50 := v49 | uint64(0x3ff0000000000000)
 			v51 := float64(math.Float64frombits(v50) * v48)
 			v52 := float64(-64.0) < v40
-			v53 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v40); v52 {
-				v53 = chosen
-			}
+			v53 := support.Choose(v52, math.Float64bits(v40), uint64(0xc050000000000000))
 			v54 := math.Float64frombits(v53) < float64(64.0)
-			v55 := uint64(0x4050000000000000)
-			if chosen := v53; v54 {
-				v55 = chosen
-			}
+			v55 := support.Choose(v54, v53, uint64(0x4050000000000000))
 			v56 := math.Float64frombits(v55) + float64(4.503599627371519e+15)
 			v57 := math.Float64bits(v56) << 52
 			v58 := float64(v51 * math.Float64frombits(v57))
 			v59 := u0 < v27
-			v60 := math.Float64bits(v27)
-			if chosen := math.Float64bits(u0); v59 {
-				v60 = chosen
-			}
+			v60 := support.Choose(v59, math.Float64bits(u0), math.Float64bits(v27))
 			v61 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v60)
-			v62 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v58); v61 {
-				v62 = chosen
-			}
+			v62 := support.Choose(v61, math.Float64bits(v58), uint64(0x3bf0000000000000))
 			v63 := math.Float64frombits(v62) < float64(2.0)
-			v64 := uint64(0x4000000000000000)
-			if chosen := v62; v63 {
-				v64 = chosen
-			}
+			v64 := support.Choose(v63, v62, uint64(0x4000000000000000))
 			v65 := v0 == math.Float64frombits(uint64(0x0))
-			v66 := v64
-			if chosen := uint64(0x4000000000000000); v65 {
-				v66 = chosen
-			}
+			v66 := support.Choose(v65, uint64(0x4000000000000000), v64)
 			v67 := math.Float64frombits(v66) < float64(0.9999980926513672)
 			v68 := float64(1.0000019073486328) < math.Float64frombits(v66)
 			v69 := v67 || v68
-			v70 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v69 {
-				v70 = chosen
-			}
+			v70 := support.Choose(v69, uint64(0x0), uint64(0x3ff0000000000000))
 			v71 := math.Float64frombits(v70)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
 			v72 := float64(z[i])
 			v73 := math.Float64bits(v72) & uint64(0x7fffffffffffffff)
 			v74 := math.Float64frombits(v73) < float64(2.2250738585072014e-308)
-			v75 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v74 {
-				v75 = chosen
-			}
+			v75 := support.Choose(v74, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(math.Float64frombits(v73) * math.Float64frombits(v75))
 			v77 := math.Float64bits(v76) & uint64(0xfffffffffffff)
 			v78 := v77 | uint64(0x3ff0000000000000)
 			v79 := u1 <= math.Float64frombits(v78)
-			v80 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v79 {
-				v80 = chosen
-			}
+			v80 := support.Choose(v79, math.Float64bits(u5), math.Float64bits(u6))
 			v81 := math.Float64frombits(v78) - math.Float64frombits(v80)
 			v82 := math.Float64frombits(v78) + math.Float64frombits(v80)
 			v83 := v81 / v82
@@ -1924,20 +747,11 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v88 := v83*v87 + u7
 			v89 := math.Float64bits(v76) >> 52
 			v90 := v89 | uint64(0x4330000000000000)
-			v91 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v74 {
-				v91 = chosen
-			}
+			v91 := support.Choose(v74, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
 			v93 := math.Float64frombits(v73) <= float64(1.7976931348623157e+308)
-			v94 := v73
-			if chosen := math.Float64bits(v92); v93 {
-				v94 = chosen
-			}
-			v95 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v79 {
-				v95 = chosen
-			}
+			v94 := support.Choose(v93, math.Float64bits(v92), v73)
+			v95 := support.Choose(v79, math.Float64bits(u2), math.Float64bits(u3))
 			v96 := math.Float64frombits(v94) - math.Float64frombits(v95)
 			v97 := float64(v96 * u9)
 			v98 := v97 - v88*u8
@@ -1955,28 +769,16 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v110 := v109*v104 + float64(1.0)
 			v111 := float64(math.Float64frombits(v50) * v110)
 			v112 := float64(-64.0) < v102
-			v113 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v102); v112 {
-				v113 = chosen
-			}
+			v113 := support.Choose(v112, math.Float64bits(v102), uint64(0xc050000000000000))
 			v114 := math.Float64frombits(v113) < float64(64.0)
-			v115 := uint64(0x4050000000000000)
-			if chosen := v113; v114 {
-				v115 = chosen
-			}
+			v115 := support.Choose(v114, v113, uint64(0x4050000000000000))
 			v116 := math.Float64frombits(v115) + float64(4.503599627371519e+15)
 			v117 := math.Float64bits(v116) << 52
 			v118 := float64(v111 * math.Float64frombits(v117))
-			v119 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v118); v61 {
-				v119 = chosen
-			}
+			v119 := support.Choose(v61, math.Float64bits(v118), uint64(0x3bf0000000000000))
 			v120 := float64(math.Float64frombits(v119) * u11)
 			v121 := v120 < float64(1.0)
-			v122 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v120); v121 {
-				v122 = chosen
-			}
+			v122 := support.Choose(v121, math.Float64bits(v120), uint64(0x3ff0000000000000))
 			v123 := math.Float64frombits(v122)*float64(7.450580785661742e-08) + v71
 			v124 := v72 / v0
 			v125 := v124 - float64(1.0)
@@ -1985,63 +787,30 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v128 := math.Float64frombits(v127) + v123
 			v129 := math.Float64frombits(v119)*u13 + u14
 			v130 := u12 < v129
-			v131 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v129); v130 {
-				v131 = chosen
-			}
+			v131 := support.Choose(v130, math.Float64bits(v129), math.Float64bits(u12))
 			v132 := float64(v128 * math.Float64frombits(v131))
 			v133 := math.Float64frombits(v119) <= u10
-			v134 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v132); v133 {
-				v134 = chosen
-			}
-			v135 := v134
-			if chosen := uint64(0x7ff0000000000000); v68 {
-				v135 = chosen
-			}
-			v136 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v67 {
-				v136 = chosen
-			}
+			v134 := support.Choose(v133, math.Float64bits(v132), uint64(0x7ff0000000000000))
+			v135 := support.Choose(v68, uint64(0x7ff0000000000000), v134)
+			v136 := support.Choose(v67, uint64(0x3ff0000000000000), uint64(0x0))
 			v137 := v72 == math.Float64frombits(uint64(0x0))
-			v138 := v135
-			if chosen := v136; v137 {
-				v138 = chosen
-			}
+			v138 := support.Choose(v137, v136, v135)
 			v139 := v0 == v0
 			v140 := v72 == v72
 			v141 := v139 && v140
-			v142 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v141 {
-				v142 = chosen
-			}
+			v142 := support.Choose(v141, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v143 := v0 == v72
-			v144 := v142
-			if chosen := uint64(0x0); v143 {
-				v144 = chosen
-			}
+			v144 := support.Choose(v143, uint64(0x0), v142)
 			v145 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v146 := v145 && v140
-			v147 := v144
-			if chosen := v138; v146 {
-				v147 = chosen
-			}
+			v147 := support.Choose(v146, v138, v144)
 			v148 := math.Float64frombits(uint64(0x0)) <= v27
-			v149 := uint64(0x7ff8000000000000)
-			if chosen := v147; v148 {
-				v149 = chosen
+			v149 := support.Choose(v148, v147, uint64(0x7ff8000000000000))
+			if candidate := float64(math.Float64frombits(v149)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v149)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v150 := uint64(0x0)
-			if chosen := v70; v146 {
-				v150 = chosen
-			}
-			v151 := uint64(0x7ff8000000000000)
-			if chosen := v150; v148 {
-				v151 = chosen
-			}
+			v150 := support.Choose(v146, v70, uint64(0x0))
+			v151 := support.Choose(v148, v150, uint64(0x7ff8000000000000))
 			undecidedTotal0 += float64(math.Float64frombits(v151))
 		}
 	}

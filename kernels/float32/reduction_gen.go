@@ -135,26 +135,26 @@ func innerWeightedGo(x []float32, y []float32, w []float32) (sum float64) {
 			y := y[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := float64(y[0])
-			v5 := float64(v0 * v4)
-			v6 := float64(w[0])
+			v1 := float64(y[0])
+			v2 := float64(v0 * v1)
+			v3 := float64(w[0])
+			v4 := float64(v2 * v3)
+			sumTotal0 += float64(v4)
+			v5 := float64(x[1])
+			v6 := float64(y[1])
 			v7 := float64(v5 * v6)
-			sumTotal0 += float64(v7)
-			v8 := float64(y[1])
-			v9 := float64(v1 * v8)
-			v10 := float64(w[1])
-			v11 := float64(v9 * v10)
-			sumTotal1 += float64(v11)
-			v12 := float64(y[2])
-			v13 := float64(v2 * v12)
-			v14 := float64(w[2])
-			v15 := float64(v13 * v14)
-			sumTotal2 += float64(v15)
+			v8 := float64(w[1])
+			v9 := float64(v7 * v8)
+			sumTotal1 += float64(v9)
+			v10 := float64(x[2])
+			v11 := float64(y[2])
+			v12 := float64(v10 * v11)
+			v13 := float64(w[2])
+			v14 := float64(v12 * v13)
+			sumTotal2 += float64(v14)
+			v15 := float64(x[3])
 			v16 := float64(y[3])
-			v17 := float64(v3 * v16)
+			v17 := float64(v15 * v16)
 			v18 := float64(w[3])
 			v19 := float64(v17 * v18)
 			sumTotal3 += float64(v19)
@@ -355,10 +355,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 	n := len(x)
 	v0 := pArg
 	v1 := float64(1.0) < v0
-	v2 := math.Float64bits(v0)
-	if chosen := uint64(0x3ff0000000000000); v1 {
-		v2 = chosen
-	}
+	v2 := support.Choose(v1, uint64(0x3ff0000000000000), math.Float64bits(v0))
 	v3 := float64(math.Float64frombits(v2) * float64(4096.0))
 	v4 := v3 + float64(6.755399441055744e+15)
 	v5 := v4 - float64(6.755399441055744e+15)
@@ -369,345 +366,114 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 	u2 := math.Float64frombits(v2)
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			x := x[i : i+4 : i+4]
-			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v8 := math.Float64frombits(v4) <= float64(1.7976931348623157e+308)
-			if !v8 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			x := x[i : i+16 : i+16]
+			var v0 [16]uint64
+			for j := range 16 {
+				v1 := float64(x[j])
+				v0[j] = math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+				v2 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
+				if !v2 {
+					break usual
+				}
 			}
-			v9 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			if !v9 {
-				break
+			var v3 [16]bool
+			var v4 [16]uint64
+			var v5 [16]float64
+			var v6 [16]bool
+			for j := range 16 {
+				v6[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
+				v7 := support.Choose(v6[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v5[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v7))
+				v8 := math.Float64bits(v5[j]) & uint64(0xfffffffffffff)
+				v4[j] = v8 | uint64(0x3ff0000000000000)
+				v3[j] = float64(1.4142135623730951) <= math.Float64frombits(v4[j])
 			}
-			v10 := math.Float64frombits(v6) <= float64(1.7976931348623157e+308)
-			if !v10 {
-				break
+			var v9 [16]float64
+			var v10 [16]float64
+			for j := range 16 {
+				v11 := support.Choose(v3[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+				v12 := math.Float64frombits(v4[j]) - math.Float64frombits(v11)
+				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
+				v9[j] = v12 / v13
+				v14 := float64(v9[j] * v9[j])
+				v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
+				v16 := v15*v14 + float64(0.2623343992838875)
+				v17 := v16*v14 + float64(0.3205985339882558)
+				v18 := v17*v14 + float64(0.41219858585030084)
+				v19 := v18*v14 + float64(0.5770780163454748)
+				v20 := v19*v14 + float64(0.9617966939259898)
+				v10[j] = v20*v14 + float64(2.8853900817779268)
 			}
-			v11 := math.Float64frombits(v7) <= float64(1.7976931348623157e+308)
-			if !v11 {
-				break
+			var v21 [16]float64
+			var v22 [16]float64
+			for j := range 16 {
+				v23 := v9[j]*v10[j] + math.Float64frombits(uint64(0x0))
+				v22[j] = float64(u2 * v23)
+				v24 := support.Choose(v3[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v25 := math.Float64bits(v5[j]) >> 52
+				v26 := v25 | uint64(0x4330000000000000)
+				v27 := support.Choose(v6[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
+				v21[j] = v28 + math.Float64frombits(v24)
 			}
-			v12 := math.Float64frombits(v4) < float64(2.2250738585072014e-308)
-			v13 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v14 := math.Float64frombits(v6) < float64(2.2250738585072014e-308)
-			v15 := math.Float64frombits(v7) < float64(2.2250738585072014e-308)
-			v16 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v12 {
-				v16 = chosen
+			var v29 [16]float64
+			var v30 [16]float64
+			for j := range 16 {
+				v31 := u1*v21[j] + v22[j]
+				v32 := float64(u0 * v21[j])
+				v33 := v32 + v31
+				v34 := v33 + float64(6.755399441055744e+15)
+				v30[j] = v34 - float64(6.755399441055744e+15)
+				v35 := v32 - v30[j]
+				v29[j] = v35 + v31
 			}
-			v17 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v13 {
-				v17 = chosen
+			var v36 [16]float64
+			for j := range 16 {
+				v37 := float64(4.4558180309131894e-10)*v29[j] + float64(7.0725862145606216e-09)
+				v38 := v37*v29[j] + float64(1.0178057086967843e-07)
+				v39 := v38*v29[j] + float64(1.3215442586429446e-06)
+				v40 := v39*v29[j] + float64(1.5252733841558449e-05)
+				v41 := v40*v29[j] + float64(0.00015403530441738847)
+				v42 := v41*v29[j] + float64(0.0013333558146406469)
+				v43 := v42*v29[j] + float64(0.009618129107606887)
+				v44 := v43*v29[j] + float64(0.055504108664821625)
+				v45 := v44*v29[j] + float64(0.24022650695910097)
+				v46 := v45*v29[j] + float64(0.6931471805599453)
+				v36[j] = v46*v29[j] + float64(1.0)
 			}
-			v18 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v14 {
-				v18 = chosen
+			var v47 [16]float64
+			for j := range 16 {
+				v48 := float64(v30[j] * float64(0.5))
+				v49 := v48 + float64(6.755399441055744e+15)
+				v50 := v49 - float64(6.755399441055744e+15)
+				v51 := v50 + float64(4.503599627371519e+15)
+				v52 := math.Float64bits(v51) << 52
+				v53 := float64(v36[j] * math.Float64frombits(v52))
+				v54 := v30[j] - v50
+				v55 := v54 + float64(4.503599627371519e+15)
+				v56 := math.Float64bits(v55) << 52
+				v47[j] = float64(v53 * math.Float64frombits(v56))
 			}
-			v19 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v15 {
-				v19 = chosen
+			for j := range 16 {
+				v57 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
+				v58 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v59 := v57 && v58
+				v60 := support.Choose(v59, math.Float64bits(v47[j]), v0[j])
+				sumTotal0 += float64(math.Float64frombits(v60))
 			}
-			v20 := float64(math.Float64frombits(v4) * math.Float64frombits(v16))
-			v21 := float64(math.Float64frombits(v5) * math.Float64frombits(v17))
-			v22 := float64(math.Float64frombits(v6) * math.Float64frombits(v18))
-			v23 := float64(math.Float64frombits(v7) * math.Float64frombits(v19))
-			v24 := math.Float64bits(v20) & uint64(0xfffffffffffff)
-			v25 := math.Float64bits(v21) & uint64(0xfffffffffffff)
-			v26 := math.Float64bits(v22) & uint64(0xfffffffffffff)
-			v27 := math.Float64bits(v23) & uint64(0xfffffffffffff)
-			v28 := v24 | uint64(0x3ff0000000000000)
-			v29 := v25 | uint64(0x3ff0000000000000)
-			v30 := v26 | uint64(0x3ff0000000000000)
-			v31 := v27 | uint64(0x3ff0000000000000)
-			v32 := float64(1.4142135623730951) <= math.Float64frombits(v28)
-			v33 := float64(1.4142135623730951) <= math.Float64frombits(v29)
-			v34 := float64(1.4142135623730951) <= math.Float64frombits(v30)
-			v35 := float64(1.4142135623730951) <= math.Float64frombits(v31)
-			v36 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v32 {
-				v36 = chosen
-			}
-			v37 := math.Float64frombits(v28) - math.Float64frombits(v36)
-			v38 := math.Float64frombits(v28) + math.Float64frombits(v36)
-			v39 := v37 / v38
-			v40 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v33 {
-				v40 = chosen
-			}
-			v41 := math.Float64frombits(v29) - math.Float64frombits(v40)
-			v42 := math.Float64frombits(v29) + math.Float64frombits(v40)
-			v43 := v41 / v42
-			v44 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v34 {
-				v44 = chosen
-			}
-			v45 := math.Float64frombits(v30) - math.Float64frombits(v44)
-			v46 := math.Float64frombits(v30) + math.Float64frombits(v44)
-			v47 := v45 / v46
-			v48 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v35 {
-				v48 = chosen
-			}
-			v49 := math.Float64frombits(v31) - math.Float64frombits(v48)
-			v50 := math.Float64frombits(v31) + math.Float64frombits(v48)
-			v51 := v49 / v50
-			v52 := float64(v39 * v39)
-			v53 := float64(v43 * v43)
-			v54 := float64(v47 * v47)
-			v55 := float64(v51 * v51)
-			v56 := float64(0.21367048686832518)*v52 + float64(0.22091191235540256)
-			v57 := float64(0.21367048686832518)*v53 + float64(0.22091191235540256)
-			v58 := float64(0.21367048686832518)*v54 + float64(0.22091191235540256)
-			v59 := float64(0.21367048686832518)*v55 + float64(0.22091191235540256)
-			v60 := v56*v52 + float64(0.2623343992838875)
-			v61 := v57*v53 + float64(0.2623343992838875)
-			v62 := v58*v54 + float64(0.2623343992838875)
-			v63 := v59*v55 + float64(0.2623343992838875)
-			v64 := v60*v52 + float64(0.3205985339882558)
-			v65 := v64*v52 + float64(0.41219858585030084)
-			v66 := v65*v52 + float64(0.5770780163454748)
-			v67 := v66*v52 + float64(0.9617966939259898)
-			v68 := v67*v52 + float64(2.8853900817779268)
-			v69 := v61*v53 + float64(0.3205985339882558)
-			v70 := v69*v53 + float64(0.41219858585030084)
-			v71 := v70*v53 + float64(0.5770780163454748)
-			v72 := v71*v53 + float64(0.9617966939259898)
-			v73 := v72*v53 + float64(2.8853900817779268)
-			v74 := v62*v54 + float64(0.3205985339882558)
-			v75 := v74*v54 + float64(0.41219858585030084)
-			v76 := v75*v54 + float64(0.5770780163454748)
-			v77 := v76*v54 + float64(0.9617966939259898)
-			v78 := v77*v54 + float64(2.8853900817779268)
-			v79 := v63*v55 + float64(0.3205985339882558)
-			v80 := v79*v55 + float64(0.41219858585030084)
-			v81 := v80*v55 + float64(0.5770780163454748)
-			v82 := v81*v55 + float64(0.9617966939259898)
-			v83 := v82*v55 + float64(2.8853900817779268)
-			v84 := v39*v68 + math.Float64frombits(uint64(0x0))
-			v85 := float64(u2 * v84)
-			v86 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v32 {
-				v86 = chosen
-			}
-			v87 := v43*v73 + math.Float64frombits(uint64(0x0))
-			v88 := float64(u2 * v87)
-			v89 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v33 {
-				v89 = chosen
-			}
-			v90 := v47*v78 + math.Float64frombits(uint64(0x0))
-			v91 := float64(u2 * v90)
-			v92 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v34 {
-				v92 = chosen
-			}
-			v93 := v51*v83 + math.Float64frombits(uint64(0x0))
-			v94 := float64(u2 * v93)
-			v95 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v35 {
-				v95 = chosen
-			}
-			v96 := math.Float64bits(v20) >> 52
-			v97 := v96 | uint64(0x4330000000000000)
-			v98 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v12 {
-				v98 = chosen
-			}
-			v99 := math.Float64frombits(v97) - math.Float64frombits(v98)
-			v100 := v99 + math.Float64frombits(v86)
-			v101 := math.Float64bits(v21) >> 52
-			v102 := v101 | uint64(0x4330000000000000)
-			v103 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v13 {
-				v103 = chosen
-			}
-			v104 := math.Float64frombits(v102) - math.Float64frombits(v103)
-			v105 := v104 + math.Float64frombits(v89)
-			v106 := math.Float64bits(v22) >> 52
-			v107 := v106 | uint64(0x4330000000000000)
-			v108 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v14 {
-				v108 = chosen
-			}
-			v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
-			v110 := v109 + math.Float64frombits(v92)
-			v111 := math.Float64bits(v23) >> 52
-			v112 := v111 | uint64(0x4330000000000000)
-			v113 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v15 {
-				v113 = chosen
-			}
-			v114 := math.Float64frombits(v112) - math.Float64frombits(v113)
-			v115 := v114 + math.Float64frombits(v95)
-			v116 := u1*v100 + v85
-			v117 := u1*v105 + v88
-			v118 := u1*v110 + v91
-			v119 := u1*v115 + v94
-			v120 := float64(u0 * v100)
-			v121 := float64(u0 * v105)
-			v122 := float64(u0 * v110)
-			v123 := float64(u0 * v115)
-			v124 := v120 + v116
-			v125 := v124 + float64(6.755399441055744e+15)
-			v126 := v125 - float64(6.755399441055744e+15)
-			v127 := v120 - v126
-			v128 := v127 + v116
-			v129 := v121 + v117
-			v130 := v129 + float64(6.755399441055744e+15)
-			v131 := v130 - float64(6.755399441055744e+15)
-			v132 := v121 - v131
-			v133 := v132 + v117
-			v134 := v122 + v118
-			v135 := v134 + float64(6.755399441055744e+15)
-			v136 := v135 - float64(6.755399441055744e+15)
-			v137 := v122 - v136
-			v138 := v137 + v118
-			v139 := v123 + v119
-			v140 := v139 + float64(6.755399441055744e+15)
-			v141 := v140 - float64(6.755399441055744e+15)
-			v142 := v123 - v141
-			v143 := v142 + v119
-			v144 := float64(4.4558180309131894e-10)*v128 + float64(7.0725862145606216e-09)
-			v145 := float64(4.4558180309131894e-10)*v133 + float64(7.0725862145606216e-09)
-			v146 := float64(4.4558180309131894e-10)*v138 + float64(7.0725862145606216e-09)
-			v147 := float64(4.4558180309131894e-10)*v143 + float64(7.0725862145606216e-09)
-			v148 := v144*v128 + float64(1.0178057086967843e-07)
-			v149 := v145*v133 + float64(1.0178057086967843e-07)
-			v150 := v146*v138 + float64(1.0178057086967843e-07)
-			v151 := v147*v143 + float64(1.0178057086967843e-07)
-			v152 := v148*v128 + float64(1.3215442586429446e-06)
-			v153 := v149*v133 + float64(1.3215442586429446e-06)
-			v154 := v150*v138 + float64(1.3215442586429446e-06)
-			v155 := v151*v143 + float64(1.3215442586429446e-06)
-			v156 := v152*v128 + float64(1.5252733841558449e-05)
-			v157 := v153*v133 + float64(1.5252733841558449e-05)
-			v158 := v154*v138 + float64(1.5252733841558449e-05)
-			v159 := v155*v143 + float64(1.5252733841558449e-05)
-			v160 := v156*v128 + float64(0.00015403530441738847)
-			v161 := v157*v133 + float64(0.00015403530441738847)
-			v162 := v158*v138 + float64(0.00015403530441738847)
-			v163 := v159*v143 + float64(0.00015403530441738847)
-			v164 := v160*v128 + float64(0.0013333558146406469)
-			v165 := v161*v133 + float64(0.0013333558146406469)
-			v166 := v162*v138 + float64(0.0013333558146406469)
-			v167 := v163*v143 + float64(0.0013333558146406469)
-			v168 := v164*v128 + float64(0.009618129107606887)
-			v169 := v168*v128 + float64(0.055504108664821625)
-			v170 := v169*v128 + float64(0.24022650695910097)
-			v171 := v170*v128 + float64(0.6931471805599453)
-			v172 := v171*v128 + float64(1.0)
-			v173 := v165*v133 + float64(0.009618129107606887)
-			v174 := v173*v133 + float64(0.055504108664821625)
-			v175 := v174*v133 + float64(0.24022650695910097)
-			v176 := v175*v133 + float64(0.6931471805599453)
-			v177 := v176*v133 + float64(1.0)
-			v178 := v166*v138 + float64(0.009618129107606887)
-			v179 := v178*v138 + float64(0.055504108664821625)
-			v180 := v179*v138 + float64(0.24022650695910097)
-			v181 := v180*v138 + float64(0.6931471805599453)
-			v182 := v181*v138 + float64(1.0)
-			v183 := v167*v143 + float64(0.009618129107606887)
-			v184 := v183*v143 + float64(0.055504108664821625)
-			v185 := v184*v143 + float64(0.24022650695910097)
-			v186 := v185*v143 + float64(0.6931471805599453)
-			v187 := v186*v143 + float64(1.0)
-			v188 := float64(v126 * float64(0.5))
-			v189 := float64(v131 * float64(0.5))
-			v190 := float64(v136 * float64(0.5))
-			v191 := float64(v141 * float64(0.5))
-			v192 := v188 + float64(6.755399441055744e+15)
-			v193 := v189 + float64(6.755399441055744e+15)
-			v194 := v190 + float64(6.755399441055744e+15)
-			v195 := v191 + float64(6.755399441055744e+15)
-			v196 := v192 - float64(6.755399441055744e+15)
-			v197 := v196 + float64(4.503599627371519e+15)
-			v198 := math.Float64bits(v197) << 52
-			v199 := float64(v172 * math.Float64frombits(v198))
-			v200 := v126 - v196
-			v201 := v193 - float64(6.755399441055744e+15)
-			v202 := v201 + float64(4.503599627371519e+15)
-			v203 := math.Float64bits(v202) << 52
-			v204 := float64(v177 * math.Float64frombits(v203))
-			v205 := v131 - v201
-			v206 := v194 - float64(6.755399441055744e+15)
-			v207 := v206 + float64(4.503599627371519e+15)
-			v208 := math.Float64bits(v207) << 52
-			v209 := float64(v182 * math.Float64frombits(v208))
-			v210 := v136 - v206
-			v211 := v195 - float64(6.755399441055744e+15)
-			v212 := v211 + float64(4.503599627371519e+15)
-			v213 := math.Float64bits(v212) << 52
-			v214 := float64(v187 * math.Float64frombits(v213))
-			v215 := v141 - v211
-			v216 := v200 + float64(4.503599627371519e+15)
-			v217 := math.Float64bits(v216) << 52
-			v218 := float64(v199 * math.Float64frombits(v217))
-			v219 := v205 + float64(4.503599627371519e+15)
-			v220 := math.Float64bits(v219) << 52
-			v221 := float64(v204 * math.Float64frombits(v220))
-			v222 := v210 + float64(4.503599627371519e+15)
-			v223 := math.Float64bits(v222) << 52
-			v224 := float64(v209 * math.Float64frombits(v223))
-			v225 := v215 + float64(4.503599627371519e+15)
-			v226 := math.Float64bits(v225) << 52
-			v227 := float64(v214 * math.Float64frombits(v226))
-			v228 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v4)
-			v229 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v230 := v228 && v229
-			v231 := v4
-			if chosen := math.Float64bits(v218); v230 {
-				v231 = chosen
-			}
-			sumTotal0 += float64(math.Float64frombits(v231))
-			v232 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v5)
-			v233 := math.Float64frombits(v5) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v234 := v232 && v233
-			v235 := v5
-			if chosen := math.Float64bits(v221); v234 {
-				v235 = chosen
-			}
-			sumTotal1 += float64(math.Float64frombits(v235))
-			v236 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v6)
-			v237 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v238 := v236 && v237
-			v239 := v6
-			if chosen := math.Float64bits(v224); v238 {
-				v239 = chosen
-			}
-			sumTotal2 += float64(math.Float64frombits(v239))
-			v240 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v7)
-			v241 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v242 := v240 && v241
-			v243 := v7
-			if chosen := math.Float64bits(v227); v242 {
-				v243 = chosen
-			}
-			sumTotal3 += float64(math.Float64frombits(v243))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := float64(1.4142135623730951) <= math.Float64frombits(v6)
-			v8 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -723,20 +489,11 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			v21 := float64(u2 * v20)
 			v22 := math.Float64bits(v4) >> 52
 			v23 := v22 | uint64(0x4330000000000000)
-			v24 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v24 = chosen
-			}
+			v24 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v25 := math.Float64frombits(v23) - math.Float64frombits(v24)
 			v26 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v27 := v1
-			if chosen := math.Float64bits(v25); v26 {
-				v27 = chosen
-			}
-			v28 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v7 {
-				v28 = chosen
-			}
+			v27 := support.Choose(v26, math.Float64bits(v25), v1)
+			v28 := support.Choose(v7, uint64(0x3ff0000000000000), uint64(0x0))
 			v29 := math.Float64frombits(v27) + math.Float64frombits(v28)
 			v30 := u1*v29 + v21
 			v31 := float64(u0 * v29)
@@ -769,10 +526,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			v58 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v1)
 			v59 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v60 := v58 && v59
-			v61 := v1
-			if chosen := math.Float64bits(v57); v60 {
-				v61 = chosen
-			}
+			v61 := support.Choose(v60, math.Float64bits(v57), v1)
 			sumTotal0 += float64(math.Float64frombits(v61))
 		}
 	}
@@ -826,10 +580,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 	w = w[:n]
 	v0 := pArg
 	v1 := float64(1.0) < v0
-	v2 := math.Float64bits(v0)
-	if chosen := uint64(0x3ff0000000000000); v1 {
-		v2 = chosen
-	}
+	v2 := support.Choose(v1, uint64(0x3ff0000000000000), math.Float64bits(v0))
 	v3 := float64(math.Float64frombits(v2) * float64(4096.0))
 	v4 := v3 + float64(6.755399441055744e+15)
 	v5 := v4 - float64(6.755399441055744e+15)
@@ -840,354 +591,117 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 	u2 := math.Float64frombits(v2)
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v8 := math.Float64frombits(v4) <= float64(1.7976931348623157e+308)
-			if !v8 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]uint64
+			for j := range 16 {
+				v1 := float64(x[j])
+				v0[j] = math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+				v2 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
+				if !v2 {
+					break usual
+				}
 			}
-			v9 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			if !v9 {
-				break
+			var v3 [16]bool
+			var v4 [16]uint64
+			var v5 [16]float64
+			var v6 [16]bool
+			for j := range 16 {
+				v6[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
+				v7 := support.Choose(v6[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v5[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v7))
+				v8 := math.Float64bits(v5[j]) & uint64(0xfffffffffffff)
+				v4[j] = v8 | uint64(0x3ff0000000000000)
+				v3[j] = float64(1.4142135623730951) <= math.Float64frombits(v4[j])
 			}
-			v10 := math.Float64frombits(v6) <= float64(1.7976931348623157e+308)
-			if !v10 {
-				break
+			var v9 [16]float64
+			var v10 [16]float64
+			for j := range 16 {
+				v11 := support.Choose(v3[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+				v12 := math.Float64frombits(v4[j]) - math.Float64frombits(v11)
+				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
+				v9[j] = v12 / v13
+				v14 := float64(v9[j] * v9[j])
+				v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
+				v16 := v15*v14 + float64(0.2623343992838875)
+				v17 := v16*v14 + float64(0.3205985339882558)
+				v18 := v17*v14 + float64(0.41219858585030084)
+				v19 := v18*v14 + float64(0.5770780163454748)
+				v20 := v19*v14 + float64(0.9617966939259898)
+				v10[j] = v20*v14 + float64(2.8853900817779268)
 			}
-			v11 := math.Float64frombits(v7) <= float64(1.7976931348623157e+308)
-			if !v11 {
-				break
+			var v21 [16]float64
+			var v22 [16]float64
+			for j := range 16 {
+				v23 := v9[j]*v10[j] + math.Float64frombits(uint64(0x0))
+				v22[j] = float64(u2 * v23)
+				v24 := support.Choose(v3[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v25 := math.Float64bits(v5[j]) >> 52
+				v26 := v25 | uint64(0x4330000000000000)
+				v27 := support.Choose(v6[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
+				v21[j] = v28 + math.Float64frombits(v24)
 			}
-			v12 := math.Float64frombits(v4) < float64(2.2250738585072014e-308)
-			v13 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v14 := math.Float64frombits(v6) < float64(2.2250738585072014e-308)
-			v15 := math.Float64frombits(v7) < float64(2.2250738585072014e-308)
-			v16 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v12 {
-				v16 = chosen
+			var v29 [16]float64
+			var v30 [16]float64
+			for j := range 16 {
+				v31 := u1*v21[j] + v22[j]
+				v32 := float64(u0 * v21[j])
+				v33 := v32 + v31
+				v34 := v33 + float64(6.755399441055744e+15)
+				v30[j] = v34 - float64(6.755399441055744e+15)
+				v35 := v32 - v30[j]
+				v29[j] = v35 + v31
 			}
-			v17 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v13 {
-				v17 = chosen
+			var v36 [16]float64
+			for j := range 16 {
+				v37 := float64(4.4558180309131894e-10)*v29[j] + float64(7.0725862145606216e-09)
+				v38 := v37*v29[j] + float64(1.0178057086967843e-07)
+				v39 := v38*v29[j] + float64(1.3215442586429446e-06)
+				v40 := v39*v29[j] + float64(1.5252733841558449e-05)
+				v41 := v40*v29[j] + float64(0.00015403530441738847)
+				v42 := v41*v29[j] + float64(0.0013333558146406469)
+				v43 := v42*v29[j] + float64(0.009618129107606887)
+				v44 := v43*v29[j] + float64(0.055504108664821625)
+				v45 := v44*v29[j] + float64(0.24022650695910097)
+				v46 := v45*v29[j] + float64(0.6931471805599453)
+				v36[j] = v46*v29[j] + float64(1.0)
 			}
-			v18 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v14 {
-				v18 = chosen
+			var v47 [16]float64
+			for j := range 16 {
+				v48 := float64(v30[j] * float64(0.5))
+				v49 := v48 + float64(6.755399441055744e+15)
+				v50 := v49 - float64(6.755399441055744e+15)
+				v51 := v50 + float64(4.503599627371519e+15)
+				v52 := math.Float64bits(v51) << 52
+				v53 := float64(v36[j] * math.Float64frombits(v52))
+				v54 := v30[j] - v50
+				v55 := v54 + float64(4.503599627371519e+15)
+				v56 := math.Float64bits(v55) << 52
+				v47[j] = float64(v53 * math.Float64frombits(v56))
 			}
-			v19 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v15 {
-				v19 = chosen
+			for j := range 16 {
+				v57 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
+				v58 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v59 := v57 && v58
+				v60 := support.Choose(v59, math.Float64bits(v47[j]), v0[j])
+				v61 := float64(w[j])
+				v62 := float64(math.Float64frombits(v60) * v61)
+				sumTotal0 += float64(v62)
 			}
-			v20 := float64(math.Float64frombits(v4) * math.Float64frombits(v16))
-			v21 := float64(math.Float64frombits(v5) * math.Float64frombits(v17))
-			v22 := float64(math.Float64frombits(v6) * math.Float64frombits(v18))
-			v23 := float64(math.Float64frombits(v7) * math.Float64frombits(v19))
-			v24 := math.Float64bits(v20) & uint64(0xfffffffffffff)
-			v25 := math.Float64bits(v21) & uint64(0xfffffffffffff)
-			v26 := math.Float64bits(v22) & uint64(0xfffffffffffff)
-			v27 := math.Float64bits(v23) & uint64(0xfffffffffffff)
-			v28 := v24 | uint64(0x3ff0000000000000)
-			v29 := v25 | uint64(0x3ff0000000000000)
-			v30 := v26 | uint64(0x3ff0000000000000)
-			v31 := v27 | uint64(0x3ff0000000000000)
-			v32 := float64(1.4142135623730951) <= math.Float64frombits(v28)
-			v33 := float64(1.4142135623730951) <= math.Float64frombits(v29)
-			v34 := float64(1.4142135623730951) <= math.Float64frombits(v30)
-			v35 := float64(1.4142135623730951) <= math.Float64frombits(v31)
-			v36 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v32 {
-				v36 = chosen
-			}
-			v37 := math.Float64frombits(v28) - math.Float64frombits(v36)
-			v38 := math.Float64frombits(v28) + math.Float64frombits(v36)
-			v39 := v37 / v38
-			v40 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v33 {
-				v40 = chosen
-			}
-			v41 := math.Float64frombits(v29) - math.Float64frombits(v40)
-			v42 := math.Float64frombits(v29) + math.Float64frombits(v40)
-			v43 := v41 / v42
-			v44 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v34 {
-				v44 = chosen
-			}
-			v45 := math.Float64frombits(v30) - math.Float64frombits(v44)
-			v46 := math.Float64frombits(v30) + math.Float64frombits(v44)
-			v47 := v45 / v46
-			v48 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v35 {
-				v48 = chosen
-			}
-			v49 := math.Float64frombits(v31) - math.Float64frombits(v48)
-			v50 := math.Float64frombits(v31) + math.Float64frombits(v48)
-			v51 := v49 / v50
-			v52 := float64(v39 * v39)
-			v53 := float64(v43 * v43)
-			v54 := float64(v47 * v47)
-			v55 := float64(v51 * v51)
-			v56 := float64(0.21367048686832518)*v52 + float64(0.22091191235540256)
-			v57 := float64(0.21367048686832518)*v53 + float64(0.22091191235540256)
-			v58 := float64(0.21367048686832518)*v54 + float64(0.22091191235540256)
-			v59 := float64(0.21367048686832518)*v55 + float64(0.22091191235540256)
-			v60 := v56*v52 + float64(0.2623343992838875)
-			v61 := v57*v53 + float64(0.2623343992838875)
-			v62 := v58*v54 + float64(0.2623343992838875)
-			v63 := v59*v55 + float64(0.2623343992838875)
-			v64 := v60*v52 + float64(0.3205985339882558)
-			v65 := v64*v52 + float64(0.41219858585030084)
-			v66 := v65*v52 + float64(0.5770780163454748)
-			v67 := v66*v52 + float64(0.9617966939259898)
-			v68 := v67*v52 + float64(2.8853900817779268)
-			v69 := v61*v53 + float64(0.3205985339882558)
-			v70 := v69*v53 + float64(0.41219858585030084)
-			v71 := v70*v53 + float64(0.5770780163454748)
-			v72 := v71*v53 + float64(0.9617966939259898)
-			v73 := v72*v53 + float64(2.8853900817779268)
-			v74 := v62*v54 + float64(0.3205985339882558)
-			v75 := v74*v54 + float64(0.41219858585030084)
-			v76 := v75*v54 + float64(0.5770780163454748)
-			v77 := v76*v54 + float64(0.9617966939259898)
-			v78 := v77*v54 + float64(2.8853900817779268)
-			v79 := v63*v55 + float64(0.3205985339882558)
-			v80 := v79*v55 + float64(0.41219858585030084)
-			v81 := v80*v55 + float64(0.5770780163454748)
-			v82 := v81*v55 + float64(0.9617966939259898)
-			v83 := v82*v55 + float64(2.8853900817779268)
-			v84 := v39*v68 + math.Float64frombits(uint64(0x0))
-			v85 := float64(u2 * v84)
-			v86 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v32 {
-				v86 = chosen
-			}
-			v87 := v43*v73 + math.Float64frombits(uint64(0x0))
-			v88 := float64(u2 * v87)
-			v89 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v33 {
-				v89 = chosen
-			}
-			v90 := v47*v78 + math.Float64frombits(uint64(0x0))
-			v91 := float64(u2 * v90)
-			v92 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v34 {
-				v92 = chosen
-			}
-			v93 := v51*v83 + math.Float64frombits(uint64(0x0))
-			v94 := float64(u2 * v93)
-			v95 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v35 {
-				v95 = chosen
-			}
-			v96 := math.Float64bits(v20) >> 52
-			v97 := v96 | uint64(0x4330000000000000)
-			v98 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v12 {
-				v98 = chosen
-			}
-			v99 := math.Float64frombits(v97) - math.Float64frombits(v98)
-			v100 := v99 + math.Float64frombits(v86)
-			v101 := math.Float64bits(v21) >> 52
-			v102 := v101 | uint64(0x4330000000000000)
-			v103 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v13 {
-				v103 = chosen
-			}
-			v104 := math.Float64frombits(v102) - math.Float64frombits(v103)
-			v105 := v104 + math.Float64frombits(v89)
-			v106 := math.Float64bits(v22) >> 52
-			v107 := v106 | uint64(0x4330000000000000)
-			v108 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v14 {
-				v108 = chosen
-			}
-			v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
-			v110 := v109 + math.Float64frombits(v92)
-			v111 := math.Float64bits(v23) >> 52
-			v112 := v111 | uint64(0x4330000000000000)
-			v113 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v15 {
-				v113 = chosen
-			}
-			v114 := math.Float64frombits(v112) - math.Float64frombits(v113)
-			v115 := v114 + math.Float64frombits(v95)
-			v116 := u1*v100 + v85
-			v117 := u1*v105 + v88
-			v118 := u1*v110 + v91
-			v119 := u1*v115 + v94
-			v120 := float64(u0 * v100)
-			v121 := float64(u0 * v105)
-			v122 := float64(u0 * v110)
-			v123 := float64(u0 * v115)
-			v124 := v120 + v116
-			v125 := v124 + float64(6.755399441055744e+15)
-			v126 := v125 - float64(6.755399441055744e+15)
-			v127 := v120 - v126
-			v128 := v127 + v116
-			v129 := v121 + v117
-			v130 := v129 + float64(6.755399441055744e+15)
-			v131 := v130 - float64(6.755399441055744e+15)
-			v132 := v121 - v131
-			v133 := v132 + v117
-			v134 := v122 + v118
-			v135 := v134 + float64(6.755399441055744e+15)
-			v136 := v135 - float64(6.755399441055744e+15)
-			v137 := v122 - v136
-			v138 := v137 + v118
-			v139 := v123 + v119
-			v140 := v139 + float64(6.755399441055744e+15)
-			v141 := v140 - float64(6.755399441055744e+15)
-			v142 := v123 - v141
-			v143 := v142 + v119
-			v144 := float64(4.4558180309131894e-10)*v128 + float64(7.0725862145606216e-09)
-			v145 := float64(4.4558180309131894e-10)*v133 + float64(7.0725862145606216e-09)
-			v146 := float64(4.4558180309131894e-10)*v138 + float64(7.0725862145606216e-09)
-			v147 := float64(4.4558180309131894e-10)*v143 + float64(7.0725862145606216e-09)
-			v148 := v144*v128 + float64(1.0178057086967843e-07)
-			v149 := v145*v133 + float64(1.0178057086967843e-07)
-			v150 := v146*v138 + float64(1.0178057086967843e-07)
-			v151 := v147*v143 + float64(1.0178057086967843e-07)
-			v152 := v148*v128 + float64(1.3215442586429446e-06)
-			v153 := v149*v133 + float64(1.3215442586429446e-06)
-			v154 := v150*v138 + float64(1.3215442586429446e-06)
-			v155 := v151*v143 + float64(1.3215442586429446e-06)
-			v156 := v152*v128 + float64(1.5252733841558449e-05)
-			v157 := v153*v133 + float64(1.5252733841558449e-05)
-			v158 := v154*v138 + float64(1.5252733841558449e-05)
-			v159 := v155*v143 + float64(1.5252733841558449e-05)
-			v160 := v156*v128 + float64(0.00015403530441738847)
-			v161 := v157*v133 + float64(0.00015403530441738847)
-			v162 := v158*v138 + float64(0.00015403530441738847)
-			v163 := v159*v143 + float64(0.00015403530441738847)
-			v164 := v160*v128 + float64(0.0013333558146406469)
-			v165 := v161*v133 + float64(0.0013333558146406469)
-			v166 := v162*v138 + float64(0.0013333558146406469)
-			v167 := v163*v143 + float64(0.0013333558146406469)
-			v168 := v164*v128 + float64(0.009618129107606887)
-			v169 := v168*v128 + float64(0.055504108664821625)
-			v170 := v169*v128 + float64(0.24022650695910097)
-			v171 := v170*v128 + float64(0.6931471805599453)
-			v172 := v171*v128 + float64(1.0)
-			v173 := v165*v133 + float64(0.009618129107606887)
-			v174 := v173*v133 + float64(0.055504108664821625)
-			v175 := v174*v133 + float64(0.24022650695910097)
-			v176 := v175*v133 + float64(0.6931471805599453)
-			v177 := v176*v133 + float64(1.0)
-			v178 := v166*v138 + float64(0.009618129107606887)
-			v179 := v178*v138 + float64(0.055504108664821625)
-			v180 := v179*v138 + float64(0.24022650695910097)
-			v181 := v180*v138 + float64(0.6931471805599453)
-			v182 := v181*v138 + float64(1.0)
-			v183 := v167*v143 + float64(0.009618129107606887)
-			v184 := v183*v143 + float64(0.055504108664821625)
-			v185 := v184*v143 + float64(0.24022650695910097)
-			v186 := v185*v143 + float64(0.6931471805599453)
-			v187 := v186*v143 + float64(1.0)
-			v188 := float64(v126 * float64(0.5))
-			v189 := float64(v131 * float64(0.5))
-			v190 := float64(v136 * float64(0.5))
-			v191 := float64(v141 * float64(0.5))
-			v192 := v188 + float64(6.755399441055744e+15)
-			v193 := v189 + float64(6.755399441055744e+15)
-			v194 := v190 + float64(6.755399441055744e+15)
-			v195 := v191 + float64(6.755399441055744e+15)
-			v196 := v192 - float64(6.755399441055744e+15)
-			v197 := v196 + float64(4.503599627371519e+15)
-			v198 := math.Float64bits(v197) << 52
-			v199 := float64(v172 * math.Float64frombits(v198))
-			v200 := v126 - v196
-			v201 := v193 - float64(6.755399441055744e+15)
-			v202 := v201 + float64(4.503599627371519e+15)
-			v203 := math.Float64bits(v202) << 52
-			v204 := float64(v177 * math.Float64frombits(v203))
-			v205 := v131 - v201
-			v206 := v194 - float64(6.755399441055744e+15)
-			v207 := v206 + float64(4.503599627371519e+15)
-			v208 := math.Float64bits(v207) << 52
-			v209 := float64(v182 * math.Float64frombits(v208))
-			v210 := v136 - v206
-			v211 := v195 - float64(6.755399441055744e+15)
-			v212 := v211 + float64(4.503599627371519e+15)
-			v213 := math.Float64bits(v212) << 52
-			v214 := float64(v187 * math.Float64frombits(v213))
-			v215 := v141 - v211
-			v216 := v200 + float64(4.503599627371519e+15)
-			v217 := math.Float64bits(v216) << 52
-			v218 := float64(v199 * math.Float64frombits(v217))
-			v219 := v205 + float64(4.503599627371519e+15)
-			v220 := math.Float64bits(v219) << 52
-			v221 := float64(v204 * math.Float64frombits(v220))
-			v222 := v210 + float64(4.503599627371519e+15)
-			v223 := math.Float64bits(v222) << 52
-			v224 := float64(v209 * math.Float64frombits(v223))
-			v225 := v215 + float64(4.503599627371519e+15)
-			v226 := math.Float64bits(v225) << 52
-			v227 := float64(v214 * math.Float64frombits(v226))
-			v228 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v4)
-			v229 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v230 := v228 && v229
-			v231 := v4
-			if chosen := math.Float64bits(v218); v230 {
-				v231 = chosen
-			}
-			v232 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v5)
-			v233 := math.Float64frombits(v5) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v234 := v232 && v233
-			v235 := v5
-			if chosen := math.Float64bits(v221); v234 {
-				v235 = chosen
-			}
-			v236 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v6)
-			v237 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v238 := v236 && v237
-			v239 := v6
-			if chosen := math.Float64bits(v224); v238 {
-				v239 = chosen
-			}
-			v240 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v7)
-			v241 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v242 := v240 && v241
-			v243 := v7
-			if chosen := math.Float64bits(v227); v242 {
-				v243 = chosen
-			}
-			v244 := float64(w[0])
-			v245 := float64(math.Float64frombits(v231) * v244)
-			sumTotal0 += float64(v245)
-			v246 := float64(w[1])
-			v247 := float64(math.Float64frombits(v235) * v246)
-			sumTotal1 += float64(v247)
-			v248 := float64(w[2])
-			v249 := float64(math.Float64frombits(v239) * v248)
-			sumTotal2 += float64(v249)
-			v250 := float64(w[3])
-			v251 := float64(math.Float64frombits(v243) * v250)
-			sumTotal3 += float64(v251)
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := float64(1.4142135623730951) <= math.Float64frombits(v6)
-			v8 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x4000000000000000); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -1203,20 +717,11 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			v21 := float64(u2 * v20)
 			v22 := math.Float64bits(v4) >> 52
 			v23 := v22 | uint64(0x4330000000000000)
-			v24 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v24 = chosen
-			}
+			v24 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v25 := math.Float64frombits(v23) - math.Float64frombits(v24)
 			v26 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v27 := v1
-			if chosen := math.Float64bits(v25); v26 {
-				v27 = chosen
-			}
-			v28 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v7 {
-				v28 = chosen
-			}
+			v27 := support.Choose(v26, math.Float64bits(v25), v1)
+			v28 := support.Choose(v7, uint64(0x3ff0000000000000), uint64(0x0))
 			v29 := math.Float64frombits(v27) + math.Float64frombits(v28)
 			v30 := u1*v29 + v21
 			v31 := float64(u0 * v29)
@@ -1249,10 +754,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			v58 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v1)
 			v59 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v60 := v58 && v59
-			v61 := v1
-			if chosen := math.Float64bits(v57); v60 {
-				v61 = chosen
-			}
+			v61 := support.Choose(v60, math.Float64bits(v57), v1)
 			v62 := float64(w[i])
 			v63 := float64(math.Float64frombits(v61) * v62)
 			sumTotal0 += float64(v63)
@@ -1317,48 +819,48 @@ func moveGo(z []float32, x []float32, grad []float32) (square float64, slope flo
 			x := x[i : i+4 : i+4]
 			grad := grad[i : i+4 : i+4]
 			v0 := float64(z[0])
-			v1 := float64(z[1])
-			v2 := float64(z[2])
-			v3 := float64(z[3])
-			v4 := float64(x[0])
-			v5 := v0 - v4
-			v6 := float64(x[1])
-			v7 := v1 - v6
-			v8 := float64(x[2])
-			v9 := v2 - v8
-			v10 := float64(x[3])
-			v11 := v3 - v10
-			v12 := float64(v5 * v5)
-			squareTotal0 += float64(v12)
-			v13 := float64(grad[0])
-			v14 := float64(v13 * v5)
-			slopeTotal0 += float64(v14)
-			v15 := float64(v7 * v7)
-			squareTotal1 += float64(v15)
-			v16 := float64(grad[1])
-			v17 := float64(v16 * v7)
-			slopeTotal1 += float64(v17)
-			v18 := float64(v9 * v9)
-			squareTotal2 += float64(v18)
-			v19 := float64(grad[2])
-			v20 := float64(v19 * v9)
-			slopeTotal2 += float64(v20)
-			v21 := float64(v11 * v11)
+			v1 := float64(x[0])
+			v2 := v0 - v1
+			v3 := float64(v2 * v2)
+			squareTotal0 += float64(v3)
+			v4 := float64(grad[0])
+			v5 := float64(v4 * v2)
+			slopeTotal0 += float64(v5)
+			v6 := float64(z[1])
+			v7 := float64(x[1])
+			v8 := v6 - v7
+			v9 := float64(v8 * v8)
+			squareTotal1 += float64(v9)
+			v10 := float64(grad[1])
+			v11 := float64(v10 * v8)
+			slopeTotal1 += float64(v11)
+			v12 := float64(z[2])
+			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
+			}
+			v13 := float64(x[2])
+			v14 := v12 - v13
+			v15 := float64(v14 * v14)
+			squareTotal2 += float64(v15)
+			v16 := float64(grad[2])
+			v17 := float64(v16 * v14)
+			slopeTotal2 += float64(v17)
+			v18 := float64(z[3])
+			if candidate := float64(v9); candidate > largestSquareTotal1 || candidate != candidate {
+				largestSquareTotal1 = candidate
+			}
+			v19 := float64(x[3])
+			v20 := v18 - v19
+			v21 := float64(v20 * v20)
 			squareTotal3 += float64(v21)
 			v22 := float64(grad[3])
-			v23 := float64(v22 * v11)
+			v23 := float64(v22 * v20)
 			slopeTotal3 += float64(v23)
-			if chosen := float64(v12); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
+			if candidate := float64(v15); candidate > largestSquareTotal2 || candidate != candidate {
+				largestSquareTotal2 = candidate
 			}
-			if chosen := float64(v15); chosen > largestSquareTotal1 || chosen != chosen {
-				largestSquareTotal1 = chosen
-			}
-			if chosen := float64(v18); chosen > largestSquareTotal2 || chosen != chosen {
-				largestSquareTotal2 = chosen
-			}
-			if chosen := float64(v21); chosen > largestSquareTotal3 || chosen != chosen {
-				largestSquareTotal3 = chosen
+			if candidate := float64(v21); candidate > largestSquareTotal3 || candidate != candidate {
+				largestSquareTotal3 = candidate
 			}
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -1370,8 +872,8 @@ func moveGo(z []float32, x []float32, grad []float32) (square float64, slope flo
 			v4 := float64(grad[i])
 			v5 := float64(v4 * v2)
 			slopeTotal0 += float64(v5)
-			if chosen := float64(v3); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
+			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
 			}
 		}
 	}
@@ -1438,60 +940,60 @@ func moveWeightedGo(z []float32, x []float32, grad []float32, w []float32) (squa
 			grad := grad[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(z[0])
-			v1 := float64(z[1])
-			v2 := float64(z[2])
-			v3 := float64(z[3])
-			v4 := float64(x[0])
-			v5 := v0 - v4
+			v1 := float64(x[0])
+			v2 := v0 - v1
+			v3 := float64(v2 * v2)
+			v4 := float64(z[1])
+			v5 := float64(w[0])
 			v6 := float64(x[1])
-			v7 := v1 - v6
-			v8 := float64(x[2])
-			v9 := v2 - v8
-			v10 := float64(x[3])
-			v11 := v3 - v10
-			v12 := float64(v5 * v5)
-			v13 := float64(v7 * v7)
-			v14 := float64(v9 * v9)
-			v15 := float64(v11 * v11)
-			v16 := float64(w[0])
-			v17 := float64(w[1])
-			v18 := float64(w[2])
-			v19 := float64(w[3])
-			v20 := float64(v12 * v16)
-			squareTotal0 += float64(v20)
-			v21 := float64(grad[0])
-			v22 := float64(v21 * v5)
-			v23 := float64(v22 * v16)
-			v24 := float64(v13 * v17)
-			squareTotal1 += float64(v24)
-			v25 := float64(grad[1])
-			v26 := float64(v25 * v7)
-			v27 := float64(v26 * v17)
-			v28 := float64(v14 * v18)
-			squareTotal2 += float64(v28)
-			v29 := float64(grad[2])
-			v30 := float64(v29 * v9)
-			v31 := float64(v30 * v18)
-			v32 := float64(v15 * v19)
+			v7 := v4 - v6
+			v8 := float64(v3 * v5)
+			squareTotal0 += float64(v8)
+			v9 := float64(grad[0])
+			v10 := float64(v9 * v2)
+			v11 := float64(v10 * v5)
+			v12 := float64(v7 * v7)
+			v13 := float64(z[2])
+			v14 := float64(w[1])
+			v15 := float64(x[2])
+			v16 := v13 - v15
+			v17 := float64(v12 * v14)
+			squareTotal1 += float64(v17)
+			v18 := float64(grad[1])
+			v19 := float64(v18 * v7)
+			v20 := float64(v19 * v14)
+			slopeTotal0 += float64(v11)
+			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
+			}
+			v21 := float64(v16 * v16)
+			v22 := float64(z[3])
+			v23 := float64(w[2])
+			v24 := float64(x[3])
+			v25 := v22 - v24
+			v26 := float64(v21 * v23)
+			squareTotal2 += float64(v26)
+			v27 := float64(grad[2])
+			v28 := float64(v27 * v16)
+			v29 := float64(v28 * v23)
+			slopeTotal1 += float64(v20)
+			if candidate := float64(v12); candidate > largestSquareTotal1 || candidate != candidate {
+				largestSquareTotal1 = candidate
+			}
+			v30 := float64(v25 * v25)
+			v31 := float64(w[3])
+			v32 := float64(v30 * v31)
 			squareTotal3 += float64(v32)
 			v33 := float64(grad[3])
-			v34 := float64(v33 * v11)
-			v35 := float64(v34 * v19)
-			slopeTotal0 += float64(v23)
-			if chosen := float64(v12); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
-			}
-			slopeTotal1 += float64(v27)
-			if chosen := float64(v13); chosen > largestSquareTotal1 || chosen != chosen {
-				largestSquareTotal1 = chosen
-			}
-			slopeTotal2 += float64(v31)
-			if chosen := float64(v14); chosen > largestSquareTotal2 || chosen != chosen {
-				largestSquareTotal2 = chosen
+			v34 := float64(v33 * v25)
+			v35 := float64(v34 * v31)
+			slopeTotal2 += float64(v29)
+			if candidate := float64(v21); candidate > largestSquareTotal2 || candidate != candidate {
+				largestSquareTotal2 = candidate
 			}
 			slopeTotal3 += float64(v35)
-			if chosen := float64(v15); chosen > largestSquareTotal3 || chosen != chosen {
-				largestSquareTotal3 = chosen
+			if candidate := float64(v30); candidate > largestSquareTotal3 || candidate != candidate {
+				largestSquareTotal3 = candidate
 			}
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -1506,8 +1008,8 @@ func moveWeightedGo(z []float32, x []float32, grad []float32, w []float32) (squa
 			v7 := float64(v6 * v2)
 			v8 := float64(v7 * v4)
 			slopeTotal0 += float64(v8)
-			if chosen := float64(v3); chosen > largestSquareTotal0 || chosen != chosen {
-				largestSquareTotal0 = chosen
+			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+				largestSquareTotal0 = candidate
 			}
 		}
 	}
@@ -1556,30 +1058,30 @@ func maxModulusGo(x []float32) (largest float64) {
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			if chosen := float64(math.Float64frombits(v1)); chosen > largestTotal0 || chosen != chosen {
-				largestTotal0 = chosen
+			if candidate := float64(math.Float64frombits(v1)); candidate > largestTotal0 || candidate != candidate {
+				largestTotal0 = candidate
 			}
 			v2 := float64(x[1])
 			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			if chosen := float64(math.Float64frombits(v3)); chosen > largestTotal1 || chosen != chosen {
-				largestTotal1 = chosen
+			if candidate := float64(math.Float64frombits(v3)); candidate > largestTotal1 || candidate != candidate {
+				largestTotal1 = candidate
 			}
 			v4 := float64(x[2])
 			v5 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
-			if chosen := float64(math.Float64frombits(v5)); chosen > largestTotal2 || chosen != chosen {
-				largestTotal2 = chosen
+			if candidate := float64(math.Float64frombits(v5)); candidate > largestTotal2 || candidate != candidate {
+				largestTotal2 = candidate
 			}
 			v6 := float64(x[3])
 			v7 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
-			if chosen := float64(math.Float64frombits(v7)); chosen > largestTotal3 || chosen != chosen {
-				largestTotal3 = chosen
+			if candidate := float64(math.Float64frombits(v7)); candidate > largestTotal3 || candidate != candidate {
+				largestTotal3 = candidate
 			}
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			if chosen := float64(math.Float64frombits(v1)); chosen > largestTotal0 || chosen != chosen {
-				largestTotal0 = chosen
+			if candidate := float64(math.Float64frombits(v1)); candidate > largestTotal0 || candidate != candidate {
+				largestTotal0 = candidate
 			}
 		}
 	}
@@ -1631,40 +1133,28 @@ func countOutsideGo(x []float32, loArg float64, hiArg float64) (count float64) {
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := u0 <= v0
-			v5 := v0 <= u1
-			v6 := v4 && v5
-			v7 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v6 {
-				v7 = chosen
-			}
-			countTotal0 += float64(math.Float64frombits(v7))
-			v8 := u0 <= v1
-			v9 := v1 <= u1
-			v10 := v8 && v9
-			v11 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v10 {
-				v11 = chosen
-			}
-			countTotal1 += float64(math.Float64frombits(v11))
-			v12 := u0 <= v2
-			v13 := v2 <= u1
-			v14 := v12 && v13
-			v15 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v14 {
-				v15 = chosen
-			}
-			countTotal2 += float64(math.Float64frombits(v15))
-			v16 := u0 <= v3
-			v17 := v3 <= u1
+			v1 := u0 <= v0
+			v2 := v0 <= u1
+			v3 := v1 && v2
+			v4 := support.Choose(v3, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal0 += float64(math.Float64frombits(v4))
+			v5 := float64(x[1])
+			v6 := u0 <= v5
+			v7 := v5 <= u1
+			v8 := v6 && v7
+			v9 := support.Choose(v8, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal1 += float64(math.Float64frombits(v9))
+			v10 := float64(x[2])
+			v11 := u0 <= v10
+			v12 := v10 <= u1
+			v13 := v11 && v12
+			v14 := support.Choose(v13, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal2 += float64(math.Float64frombits(v14))
+			v15 := float64(x[3])
+			v16 := u0 <= v15
+			v17 := v15 <= u1
 			v18 := v16 && v17
-			v19 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v18 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v18, uint64(0x0), uint64(0x3ff0000000000000))
 			countTotal3 += float64(math.Float64frombits(v19))
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -1672,10 +1162,7 @@ func countOutsideGo(x []float32, loArg float64, hiArg float64) (count float64) {
 			v1 := u0 <= v0
 			v2 := v0 <= u1
 			v3 := v1 && v2
-			v4 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v3 {
-				v4 = chosen
-			}
+			v4 := support.Choose(v3, uint64(0x0), uint64(0x3ff0000000000000))
 			countTotal0 += float64(math.Float64frombits(v4))
 		}
 	}
@@ -1735,44 +1222,32 @@ func countBeyondGo(x []float32, w []float32, tArg float64) (count float64) {
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v8 := float64(w[0])
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := float64(w[0])
+			v3 := float64(u0 * v2)
+			v4 := math.Float64frombits(v1) <= v3
+			v5 := support.Choose(v4, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal0 += float64(math.Float64frombits(v5))
+			v6 := float64(x[1])
+			v7 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v8 := float64(w[1])
 			v9 := float64(u0 * v8)
-			v10 := math.Float64frombits(v4) <= v9
-			v11 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v10 {
-				v11 = chosen
-			}
-			countTotal0 += float64(math.Float64frombits(v11))
-			v12 := float64(w[1])
-			v13 := float64(u0 * v12)
-			v14 := math.Float64frombits(v5) <= v13
-			v15 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v14 {
-				v15 = chosen
-			}
-			countTotal1 += float64(math.Float64frombits(v15))
-			v16 := float64(w[2])
-			v17 := float64(u0 * v16)
-			v18 := math.Float64frombits(v6) <= v17
-			v19 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v18 {
-				v19 = chosen
-			}
-			countTotal2 += float64(math.Float64frombits(v19))
+			v10 := math.Float64frombits(v7) <= v9
+			v11 := support.Choose(v10, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal1 += float64(math.Float64frombits(v11))
+			v12 := float64(x[2])
+			v13 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
+			v14 := float64(w[2])
+			v15 := float64(u0 * v14)
+			v16 := math.Float64frombits(v13) <= v15
+			v17 := support.Choose(v16, uint64(0x0), uint64(0x3ff0000000000000))
+			countTotal2 += float64(math.Float64frombits(v17))
+			v18 := float64(x[3])
+			v19 := math.Float64bits(v18) & uint64(0x7fffffffffffffff)
 			v20 := float64(w[3])
 			v21 := float64(u0 * v20)
-			v22 := math.Float64frombits(v7) <= v21
-			v23 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v22 {
-				v23 = chosen
-			}
+			v22 := math.Float64frombits(v19) <= v21
+			v23 := support.Choose(v22, uint64(0x0), uint64(0x3ff0000000000000))
 			countTotal3 += float64(math.Float64frombits(v23))
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -1781,10 +1256,7 @@ func countBeyondGo(x []float32, w []float32, tArg float64) (count float64) {
 			v2 := float64(w[i])
 			v3 := float64(u0 * v2)
 			v4 := math.Float64frombits(v1) <= v3
-			v5 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, uint64(0x0), uint64(0x3ff0000000000000))
 			countTotal0 += float64(math.Float64frombits(v5))
 		}
 	}

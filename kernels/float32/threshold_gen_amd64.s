@@ -139,6 +139,12 @@ streaming:
 	JGE      tail
 	JMP      done
 
+DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
+
 DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
 DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
 DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
@@ -152,14 +158,15 @@ DATA c8000000080000000x4<>+24(SB)/8, $0x8000000080000000
 GLOBL c8000000080000000x4<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
-// Requires: AVX, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·softThresholdAVX2(SB), NOSPLIT, $0-29
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
 	VBROADCASTSS tArg+24(FP), Y0
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y14
-	VXORPS       c8000000080000000x4<>+0(SB), Y14, Y15
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y13
+	VXORPS       c8000000080000000x4<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -172,31 +179,31 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS (SI), Y0
-	VMINPS  Y14, Y0, Y1
-	VMAXPS  Y15, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DI)
-	ADDQ    $0x00000020, DI
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+	VMOVUPS      (SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVUPS      Y1, (DI)
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSS (SI), X0
-	VMINPS Y14, Y0, Y1
-	VMAXPS Y15, Y1, Y1
-	VSUBPS Y1, Y0, Y0
-	VMOVSS X0, (DI)
-	ADDQ   $0x00000004, DI
-	ADDQ   $0x00000004, SI
-	SUBQ   $0x00000001, DX
-	JNE    part
+	VMOVSS       (SI), X0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVSS       X1, (DI)
+	ADDQ         $0x00000004, DI
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -234,66 +241,66 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put, 4 sub.
-	VMOVUPS (SI), Y0
-	VMINPS  Y14, Y0, Y1
-	VMAXPS  Y15, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DI)
-	VMOVUPS 32(SI), Y0
-	VMINPS  Y14, Y0, Y1
-	VMAXPS  Y15, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DI)
-	VMOVUPS 64(SI), Y0
-	VMINPS  Y14, Y0, Y1
-	VMAXPS  Y15, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DI)
-	VMOVUPS 96(SI), Y0
-	VMINPS  Y14, Y0, Y1
-	VMAXPS  Y15, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DI)
-	ADDQ    $0x00000080, DI
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, CX
-	CMPQ    CX, $0x00000020
-	JGE     unrolled
-	CMPQ    CX, $0x00000001
-	JGE     tail
-	JMP     done
+	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
+	VMOVUPS      (SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVUPS      Y1, (DI)
+	VMOVUPS      32(SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      64(SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVUPS      Y1, 64(DI)
+	VMOVUPS      96(SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVUPS      Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put, 4 sub.
-	VMOVUPS  (SI), Y0
-	VMINPS   Y14, Y0, Y1
-	VMAXPS   Y15, Y1, Y1
-	VSUBPS   Y1, Y0, Y0
-	VMOVNTPD Y0, (DI)
-	VMOVUPS  32(SI), Y0
-	VMINPS   Y14, Y0, Y1
-	VMAXPS   Y15, Y1, Y1
-	VSUBPS   Y1, Y0, Y0
-	VMOVNTPD Y0, 32(DI)
-	VMOVUPS  64(SI), Y0
-	VMINPS   Y14, Y0, Y1
-	VMAXPS   Y15, Y1, Y1
-	VSUBPS   Y1, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPS  96(SI), Y0
-	VMINPS   Y14, Y0, Y1
-	VMAXPS   Y15, Y1, Y1
-	VSUBPS   Y1, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000020, CX
-	CMPQ     CX, $0x00000020
-	JGE      streaming
-	CMPQ     CX, $0x00000001
-	JGE      tail
-	JMP      done
+	// 4 × 8 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
+	VMOVUPS      (SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVNTPD     Y1, (DI)
+	VMOVUPS      32(SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVNTPD     Y1, 32(DI)
+	VMOVUPS      64(SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVNTPD     Y1, 64(DI)
+	VMOVUPS      96(SI), Y0
+	VMINPS       Y13, Y0, Y1
+	VMAXPS       Y14, Y1, Y1
+	VFNMADD213PS Y0, Y15, Y1
+	VMOVNTPD     Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
 GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
@@ -397,39 +404,39 @@ resume:
 unrolled:
 	// 4 × 16 elements, 0 spills: 4 cut, 8 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS  (R8), Z0
-	VMOVUPS  64(R8), Z1
-	VMOVUPS  128(R8), Z2
-	VMOVUPS  192(R8), Z3
 	VCMPPS   $0x12, Z0, Z29, K1
+	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z29, K1, K1
+	VMOVUPS  128(R8), Z2
 	VCMPPS   $0x12, Z2, Z29, K1, K1
+	VMOVUPS  192(R8), Z3
 	VCMPPS   $0x12, Z3, Z29, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z30, Z0
-	VMULPS   Z1, Z30, Z1
-	VMULPS   Z2, Z30, Z2
-	VMULPS   Z3, Z30, Z3
 	VMAXPS   Z29, Z0, Z0
-	VMAXPS   Z29, Z1, Z1
-	VMAXPS   Z29, Z2, Z2
-	VMAXPS   Z29, Z3, Z3
 	VMINPS   Z31, Z0, Z0
 	VMOVUPS  (SI), Z4
 	VRANGEPS $0x02, Z0, Z4, Z0
 	VSUBPS   Z0, Z4, Z0
 	VMOVUPS  Z0, (DI)
-	VMINPS   Z31, Z1, Z0
+	VMULPS   Z1, Z30, Z0
+	VMAXPS   Z29, Z0, Z0
+	VMINPS   Z31, Z0, Z0
 	VMOVUPS  64(SI), Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
 	VMOVUPS  Z0, 64(DI)
-	VMINPS   Z31, Z2, Z0
+	VMULPS   Z2, Z30, Z0
+	VMAXPS   Z29, Z0, Z0
+	VMINPS   Z31, Z0, Z0
 	VMOVUPS  128(SI), Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
 	VMOVUPS  Z0, 128(DI)
-	VMINPS   Z31, Z3, Z0
+	VMULPS   Z3, Z30, Z0
+	VMAXPS   Z29, Z0, Z0
+	VMINPS   Z31, Z0, Z0
 	VMOVUPS  192(SI), Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
@@ -447,39 +454,39 @@ unrolled:
 streaming:
 	// 4 × 16 elements, 0 spills: 4 cut, 8 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPS  (R8), Z0
-	VMOVUPS  64(R8), Z1
-	VMOVUPS  128(R8), Z2
-	VMOVUPS  192(R8), Z3
 	VCMPPS   $0x12, Z0, Z29, K1
+	VMOVUPS  64(R8), Z1
 	VCMPPS   $0x12, Z1, Z29, K1, K1
+	VMOVUPS  128(R8), Z2
 	VCMPPS   $0x12, Z2, Z29, K1, K1
+	VMOVUPS  192(R8), Z3
 	VCMPPS   $0x12, Z3, Z29, K1, K1
 	KORTESTW K1, K1
 	JCC      unusual
 	VMULPS   Z0, Z30, Z0
-	VMULPS   Z1, Z30, Z1
-	VMULPS   Z2, Z30, Z2
-	VMULPS   Z3, Z30, Z3
 	VMAXPS   Z29, Z0, Z0
-	VMAXPS   Z29, Z1, Z1
-	VMAXPS   Z29, Z2, Z2
-	VMAXPS   Z29, Z3, Z3
 	VMINPS   Z31, Z0, Z0
 	VMOVUPS  (SI), Z4
 	VRANGEPS $0x02, Z0, Z4, Z0
 	VSUBPS   Z0, Z4, Z0
 	VMOVNTPD Z0, (DI)
-	VMINPS   Z31, Z1, Z0
+	VMULPS   Z1, Z30, Z0
+	VMAXPS   Z29, Z0, Z0
+	VMINPS   Z31, Z0, Z0
 	VMOVUPS  64(SI), Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMINPS   Z31, Z2, Z0
+	VMULPS   Z2, Z30, Z0
+	VMAXPS   Z29, Z0, Z0
+	VMINPS   Z31, Z0, Z0
 	VMOVUPS  128(SI), Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 128(DI)
-	VMINPS   Z31, Z3, Z0
+	VMULPS   Z3, Z30, Z0
+	VMAXPS   Z29, Z0, Z0
+	VMINPS   Z31, Z0, Z0
 	VMOVUPS  192(SI), Z1
 	VRANGEPS $0x02, Z0, Z1, Z0
 	VSUBPS   Z0, Z1, Z0
@@ -505,16 +512,17 @@ DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
-// Requires: AVX, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·softThresholdWeightedAVX2(SB), NOSPLIT, $0-37
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VXORPD       Y12, Y12, Y12
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y14
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
-	VBROADCASTSS tArg+32(FP), Y13
+	VXORPD       Y11, Y11, Y11
+	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y13
+	VBROADCASTSS c8000000080000000x4<>+0(SB), Y14
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VBROADCASTSS tArg+32(FP), Y12
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -528,15 +536,15 @@ careful:
 
 single:
 	VMOVUPS      (R8), Y0
-	VMULPS       Y0, Y13, Y1
-	VMAXPS       Y12, Y1, Y1
-	VMINPS       Y14, Y1, Y1
+	VMULPS       Y0, Y12, Y1
+	VMAXPS       Y11, Y1, Y1
+	VMINPS       Y13, Y1, Y1
 	VMOVUPS      (SI), Y2
 	VMINPS       Y1, Y2, Y3
-	VXORPS       Y15, Y1, Y1
+	VXORPS       Y14, Y1, Y1
 	VMAXPS       Y1, Y3, Y1
-	VSUBPS       Y1, Y2, Y1
-	VCMPPS       $0x12, Y0, Y12, Y0
+	VFNMADD213PS Y2, Y15, Y1
+	VCMPPS       $0x12, Y0, Y11, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
@@ -553,15 +561,15 @@ partial:
 
 part:
 	VMOVSS       (R8), X0
-	VMULPS       Y0, Y13, Y1
-	VMAXPS       Y12, Y1, Y1
-	VMINPS       Y14, Y1, Y1
+	VMULPS       Y0, Y12, Y1
+	VMAXPS       Y11, Y1, Y1
+	VMINPS       Y13, Y1, Y1
 	VMOVSS       (SI), X2
 	VMINPS       Y1, Y2, Y3
-	VXORPS       Y15, Y1, Y1
+	VXORPS       Y14, Y1, Y1
 	VMAXPS       Y1, Y3, Y1
-	VSUBPS       Y1, Y2, Y1
-	VCMPPS       $0x12, Y0, Y12, Y0
+	VFNMADD213PS Y2, Y15, Y1
+	VCMPPS       $0x12, Y0, Y11, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
@@ -607,128 +615,128 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 put, 1 require, 4 sub, 4 xor.
-	VMOVUPS   (R8), Y0
-	VMOVUPS   32(R8), Y1
-	VMOVUPS   64(R8), Y2
-	VMOVUPS   96(R8), Y3
-	VCMPPS    $0x12, Y0, Y12, Y4
-	VCMPPS    $0x12, Y1, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPS    $0x12, Y2, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPS    $0x12, Y3, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VMOVMSKPS Y4, AX
-	CMPL      AX, $0x000000ff
-	JNE       unusual
-	VMULPS    Y0, Y13, Y0
-	VMULPS    Y1, Y13, Y1
-	VMULPS    Y2, Y13, Y2
-	VMULPS    Y3, Y13, Y3
-	VMAXPS    Y12, Y0, Y0
-	VMAXPS    Y12, Y1, Y1
-	VMAXPS    Y12, Y2, Y2
-	VMAXPS    Y12, Y3, Y3
-	VMINPS    Y14, Y0, Y0
-	VMINPS    Y14, Y1, Y1
-	VMINPS    Y14, Y2, Y2
-	VMINPS    Y14, Y3, Y3
-	VMOVUPS   (SI), Y4
-	VMINPS    Y0, Y4, Y5
-	VXORPS    Y15, Y0, Y0
-	VMAXPS    Y0, Y5, Y0
-	VSUBPS    Y0, Y4, Y0
-	VMOVUPS   32(SI), Y4
-	VMINPS    Y1, Y4, Y5
-	VXORPS    Y15, Y1, Y1
-	VMAXPS    Y1, Y5, Y1
-	VSUBPS    Y1, Y4, Y1
-	VMOVUPS   64(SI), Y4
-	VMINPS    Y2, Y4, Y5
-	VXORPS    Y15, Y2, Y2
-	VMAXPS    Y2, Y5, Y2
-	VSUBPS    Y2, Y4, Y2
-	VMOVUPS   96(SI), Y4
-	VMINPS    Y3, Y4, Y5
-	VXORPS    Y15, Y3, Y3
-	VMAXPS    Y3, Y5, Y3
-	VSUBPS    Y3, Y4, Y3
-	VMOVUPS   Y0, (DI)
-	VMOVUPS   Y1, 32(DI)
-	VMOVUPS   Y2, 64(DI)
-	VMOVUPS   Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
-	CMPQ      CX, $0x00000020
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 8 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
+	VMOVUPS      (R8), Y0
+	VCMPPS       $0x12, Y0, Y11, Y1
+	VMOVUPS      32(R8), Y2
+	VCMPPS       $0x12, Y2, Y11, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVUPS      64(R8), Y3
+	VCMPPS       $0x12, Y3, Y11, Y4
+	VANDPD       Y4, Y1, Y1
+	VMOVUPS      96(R8), Y4
+	VCMPPS       $0x12, Y4, Y11, Y5
+	VANDPD       Y5, Y1, Y1
+	VMOVMSKPS    Y1, AX
+	CMPL         AX, $0x000000ff
+	JNE          unusual
+	VMULPS       Y0, Y12, Y0
+	VMAXPS       Y11, Y0, Y0
+	VMINPS       Y13, Y0, Y0
+	VMOVUPS      (SI), Y1
+	VMINPS       Y0, Y1, Y5
+	VXORPS       Y14, Y0, Y0
+	VMAXPS       Y0, Y5, Y0
+	VFNMADD213PS Y1, Y15, Y0
+	VMULPS       Y2, Y12, Y1
+	VMAXPS       Y11, Y1, Y1
+	VMINPS       Y13, Y1, Y1
+	VMOVUPS      32(SI), Y2
+	VMINPS       Y1, Y2, Y5
+	VXORPS       Y14, Y1, Y1
+	VMAXPS       Y1, Y5, Y1
+	VFNMADD213PS Y2, Y15, Y1
+	VMULPS       Y3, Y12, Y2
+	VMOVUPS      Y0, (DI)
+	VMAXPS       Y11, Y2, Y0
+	VMINPS       Y13, Y0, Y0
+	VMOVUPS      64(SI), Y2
+	VMINPS       Y0, Y2, Y3
+	VXORPS       Y14, Y0, Y0
+	VMAXPS       Y0, Y3, Y0
+	VFNMADD213PS Y2, Y15, Y0
+	VMULPS       Y4, Y12, Y2
+	VMOVUPS      Y1, 32(DI)
+	VMAXPS       Y11, Y2, Y1
+	VMINPS       Y13, Y1, Y1
+	VMOVUPS      96(SI), Y2
+	VMINPS       Y1, Y2, Y3
+	VXORPS       Y14, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VFNMADD213PS Y2, Y15, Y1
+	VMOVUPS      Y0, 64(DI)
+	VMOVUPS      Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 put, 1 require, 4 sub, 4 xor.
-	VMOVUPS   (R8), Y0
-	VMOVUPS   32(R8), Y1
-	VMOVUPS   64(R8), Y2
-	VMOVUPS   96(R8), Y3
-	VCMPPS    $0x12, Y0, Y12, Y4
-	VCMPPS    $0x12, Y1, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPS    $0x12, Y2, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPS    $0x12, Y3, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VMOVMSKPS Y4, AX
-	CMPL      AX, $0x000000ff
-	JNE       unusual
-	VMULPS    Y0, Y13, Y0
-	VMULPS    Y1, Y13, Y1
-	VMULPS    Y2, Y13, Y2
-	VMULPS    Y3, Y13, Y3
-	VMAXPS    Y12, Y0, Y0
-	VMAXPS    Y12, Y1, Y1
-	VMAXPS    Y12, Y2, Y2
-	VMAXPS    Y12, Y3, Y3
-	VMINPS    Y14, Y0, Y0
-	VMINPS    Y14, Y1, Y1
-	VMINPS    Y14, Y2, Y2
-	VMINPS    Y14, Y3, Y3
-	VMOVUPS   (SI), Y4
-	VMINPS    Y0, Y4, Y5
-	VXORPS    Y15, Y0, Y0
-	VMAXPS    Y0, Y5, Y0
-	VSUBPS    Y0, Y4, Y0
-	VMOVUPS   32(SI), Y4
-	VMINPS    Y1, Y4, Y5
-	VXORPS    Y15, Y1, Y1
-	VMAXPS    Y1, Y5, Y1
-	VSUBPS    Y1, Y4, Y1
-	VMOVUPS   64(SI), Y4
-	VMINPS    Y2, Y4, Y5
-	VXORPS    Y15, Y2, Y2
-	VMAXPS    Y2, Y5, Y2
-	VSUBPS    Y2, Y4, Y2
-	VMOVUPS   96(SI), Y4
-	VMINPS    Y3, Y4, Y5
-	VXORPS    Y15, Y3, Y3
-	VMAXPS    Y3, Y5, Y3
-	VSUBPS    Y3, Y4, Y3
-	VMOVNTPD  Y0, (DI)
-	VMOVNTPD  Y1, 32(DI)
-	VMOVNTPD  Y2, 64(DI)
-	VMOVNTPD  Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, CX
-	CMPQ      CX, $0x00000020
-	JGE       streaming
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 8 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
+	VMOVUPS      (R8), Y0
+	VCMPPS       $0x12, Y0, Y11, Y1
+	VMOVUPS      32(R8), Y2
+	VCMPPS       $0x12, Y2, Y11, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVUPS      64(R8), Y3
+	VCMPPS       $0x12, Y3, Y11, Y4
+	VANDPD       Y4, Y1, Y1
+	VMOVUPS      96(R8), Y4
+	VCMPPS       $0x12, Y4, Y11, Y5
+	VANDPD       Y5, Y1, Y1
+	VMOVMSKPS    Y1, AX
+	CMPL         AX, $0x000000ff
+	JNE          unusual
+	VMULPS       Y0, Y12, Y0
+	VMAXPS       Y11, Y0, Y0
+	VMINPS       Y13, Y0, Y0
+	VMOVUPS      (SI), Y1
+	VMINPS       Y0, Y1, Y5
+	VXORPS       Y14, Y0, Y0
+	VMAXPS       Y0, Y5, Y0
+	VFNMADD213PS Y1, Y15, Y0
+	VMULPS       Y2, Y12, Y1
+	VMAXPS       Y11, Y1, Y1
+	VMINPS       Y13, Y1, Y1
+	VMOVUPS      32(SI), Y2
+	VMINPS       Y1, Y2, Y5
+	VXORPS       Y14, Y1, Y1
+	VMAXPS       Y1, Y5, Y1
+	VFNMADD213PS Y2, Y15, Y1
+	VMULPS       Y3, Y12, Y2
+	VMOVNTPD     Y0, (DI)
+	VMAXPS       Y11, Y2, Y0
+	VMINPS       Y13, Y0, Y0
+	VMOVUPS      64(SI), Y2
+	VMINPS       Y0, Y2, Y3
+	VXORPS       Y14, Y0, Y0
+	VMAXPS       Y0, Y3, Y0
+	VFNMADD213PS Y2, Y15, Y0
+	VMULPS       Y4, Y12, Y2
+	VMOVNTPD     Y1, 32(DI)
+	VMAXPS       Y11, Y2, Y1
+	VMINPS       Y13, Y1, Y1
+	VMOVUPS      96(SI), Y2
+	VMINPS       Y1, Y2, Y3
+	VXORPS       Y14, Y1, Y1
+	VMAXPS       Y1, Y3, Y1
+	VFNMADD213PS Y2, Y15, Y1
+	VMOVNTPD     Y0, 64(DI)
+	VMOVNTPD     Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 unusual:
 	MOVQ $0x00000020, DX

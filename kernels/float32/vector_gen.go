@@ -321,25 +321,25 @@ func dampWeightedGo(dst []float32, x []float32, w []float32, tArg float32) {
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float32(w[0])
-			v1 := float32(w[1])
-			v2 := float32(w[2])
-			v3 := float32(w[3])
-			v4 := float32(u0 * v0)
-			v5 := float32(1.0) + v4
-			v6 := float32(x[0])
-			v7 := v6 / v5
-			dst[0] = v7
-			v8 := float32(u0 * v1)
-			v9 := float32(1.0) + v8
-			v10 := float32(x[1])
-			v11 := v10 / v9
-			dst[1] = v11
-			v12 := float32(u0 * v2)
-			v13 := float32(1.0) + v12
-			v14 := float32(x[2])
-			v15 := v14 / v13
-			dst[2] = v15
-			v16 := float32(u0 * v3)
+			v1 := float32(u0 * v0)
+			v2 := float32(1.0) + v1
+			v3 := float32(x[0])
+			v4 := v3 / v2
+			dst[0] = v4
+			v5 := float32(w[1])
+			v6 := float32(u0 * v5)
+			v7 := float32(1.0) + v6
+			v8 := float32(x[1])
+			v9 := v8 / v7
+			dst[1] = v9
+			v10 := float32(w[2])
+			v11 := float32(u0 * v10)
+			v12 := float32(1.0) + v11
+			v13 := float32(x[2])
+			v14 := v13 / v12
+			dst[2] = v14
+			v15 := float32(w[3])
+			v16 := float32(u0 * v15)
 			v17 := float32(1.0) + v16
 			v18 := float32(x[3])
 			v19 := v18 / v17
@@ -424,48 +424,36 @@ func shiftBackGo(dst []float32, z []float32, x []float32, b []float32) {
 			x := x[i : i+4 : i+4]
 			b := b[i : i+4 : i+4]
 			v0 := float32(x[0])
-			v1 := float32(x[1])
-			v2 := float32(x[2])
-			v3 := float32(x[3])
-			v4 := float32(b[0])
-			v5 := float32(b[1])
-			v6 := float32(b[2])
-			v7 := float32(b[3])
-			v8 := v0 - v4
-			v9 := float32(z[0])
-			v10 := v9 == v8
-			v11 := v9 + v4
-			v12 := math.Float32bits(v11)
-			if chosen := math.Float32bits(v0); v10 {
-				v12 = chosen
-			}
-			v13 := v1 - v5
-			v14 := float32(z[1])
-			v15 := v14 == v13
-			v16 := v14 + v5
-			v17 := math.Float32bits(v16)
-			if chosen := math.Float32bits(v1); v15 {
-				v17 = chosen
-			}
-			v18 := v2 - v6
-			v19 := float32(z[2])
-			v20 := v19 == v18
-			v21 := v19 + v6
-			v22 := math.Float32bits(v21)
-			if chosen := math.Float32bits(v2); v20 {
-				v22 = chosen
-			}
-			v23 := v3 - v7
+			v1 := float32(b[0])
+			v2 := v0 - v1
+			v3 := float32(z[0])
+			v4 := v3 == v2
+			v5 := v3 + v1
+			v6 := support.Choose(v4, math.Float32bits(v0), math.Float32bits(v5))
+			v7 := float32(x[1])
+			v8 := float32(b[1])
+			v9 := v7 - v8
+			v10 := float32(z[1])
+			v11 := v10 == v9
+			v12 := v10 + v8
+			v13 := support.Choose(v11, math.Float32bits(v7), math.Float32bits(v12))
+			dst[0] = math.Float32frombits(v6)
+			v14 := float32(x[2])
+			v15 := float32(b[2])
+			v16 := v14 - v15
+			v17 := float32(z[2])
+			v18 := v17 == v16
+			v19 := v17 + v15
+			v20 := support.Choose(v18, math.Float32bits(v14), math.Float32bits(v19))
+			dst[1] = math.Float32frombits(v13)
+			v21 := float32(x[3])
+			v22 := float32(b[3])
+			v23 := v21 - v22
 			v24 := float32(z[3])
 			v25 := v24 == v23
-			v26 := v24 + v7
-			v27 := math.Float32bits(v26)
-			if chosen := math.Float32bits(v3); v25 {
-				v27 = chosen
-			}
-			dst[0] = math.Float32frombits(v12)
-			dst[1] = math.Float32frombits(v17)
-			dst[2] = math.Float32frombits(v22)
+			v26 := v24 + v22
+			v27 := support.Choose(v25, math.Float32bits(v21), math.Float32bits(v26))
+			dst[2] = math.Float32frombits(v20)
 			dst[3] = math.Float32frombits(v27)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -475,10 +463,7 @@ func shiftBackGo(dst []float32, z []float32, x []float32, b []float32) {
 			v3 := float32(z[i])
 			v4 := v3 == v2
 			v5 := v3 + v1
-			v6 := math.Float32bits(v5)
-			if chosen := math.Float32bits(v0); v4 {
-				v6 = chosen
-			}
+			v6 := support.Choose(v4, math.Float32bits(v0), math.Float32bits(v5))
 			dst[i] = math.Float32frombits(v6)
 		}
 	}

@@ -902,25 +902,25 @@ resume:
 unrolled:
 	// 4 × 16 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
-	VMOVUPS 192(R8), Z3
 	VMULPS  Z0, Z30, Z0
 	VADDPS  Z0, Z31, Z0
-	VMOVUPS (SI), Z4
-	VDIVPS  Z0, Z4, Z0
+	VMOVUPS (SI), Z1
+	VDIVPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DI)
-	VMULPS  Z1, Z30, Z0
+	VMOVUPS 64(R8), Z0
+	VMULPS  Z0, Z30, Z0
 	VADDPS  Z0, Z31, Z0
 	VMOVUPS 64(SI), Z1
 	VDIVPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(DI)
-	VMULPS  Z2, Z30, Z0
+	VMOVUPS 128(R8), Z0
+	VMULPS  Z0, Z30, Z0
 	VADDPS  Z0, Z31, Z0
 	VMOVUPS 128(SI), Z1
 	VDIVPS  Z0, Z1, Z0
 	VMOVUPS Z0, 128(DI)
-	VMULPS  Z3, Z30, Z0
+	VMOVUPS 192(R8), Z0
+	VMULPS  Z0, Z30, Z0
 	VADDPS  Z0, Z31, Z0
 	VMOVUPS 192(SI), Z1
 	VDIVPS  Z0, Z1, Z0
@@ -938,25 +938,25 @@ unrolled:
 streaming:
 	// 4 × 16 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (R8), Z0
-	VMOVUPS  64(R8), Z1
-	VMOVUPS  128(R8), Z2
-	VMOVUPS  192(R8), Z3
 	VMULPS   Z0, Z30, Z0
 	VADDPS   Z0, Z31, Z0
-	VMOVUPS  (SI), Z4
-	VDIVPS   Z0, Z4, Z0
+	VMOVUPS  (SI), Z1
+	VDIVPS   Z0, Z1, Z0
 	VMOVNTPD Z0, (DI)
-	VMULPS   Z1, Z30, Z0
+	VMOVUPS  64(R8), Z0
+	VMULPS   Z0, Z30, Z0
 	VADDPS   Z0, Z31, Z0
 	VMOVUPS  64(SI), Z1
 	VDIVPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPS   Z2, Z30, Z0
+	VMOVUPS  128(R8), Z0
+	VMULPS   Z0, Z30, Z0
 	VADDPS   Z0, Z31, Z0
 	VMOVUPS  128(SI), Z1
 	VDIVPS   Z0, Z1, Z0
 	VMOVNTPD Z0, 128(DI)
-	VMULPS   Z3, Z30, Z0
+	VMOVUPS  192(R8), Z0
+	VMULPS   Z0, Z30, Z0
 	VADDPS   Z0, Z31, Z0
 	VMOVUPS  192(SI), Z1
 	VDIVPS   Z0, Z1, Z0
@@ -1066,25 +1066,25 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
 	VMULPS  Y0, Y14, Y0
 	VADDPS  Y0, Y15, Y0
-	VMOVUPS (SI), Y4
-	VDIVPS  Y0, Y4, Y0
+	VMOVUPS (SI), Y1
+	VDIVPS  Y0, Y1, Y0
 	VMOVUPS Y0, (DI)
-	VMULPS  Y1, Y14, Y0
+	VMOVUPS 32(R8), Y0
+	VMULPS  Y0, Y14, Y0
 	VADDPS  Y0, Y15, Y0
 	VMOVUPS 32(SI), Y1
 	VDIVPS  Y0, Y1, Y0
 	VMOVUPS Y0, 32(DI)
-	VMULPS  Y2, Y14, Y0
+	VMOVUPS 64(R8), Y0
+	VMULPS  Y0, Y14, Y0
 	VADDPS  Y0, Y15, Y0
 	VMOVUPS 64(SI), Y1
 	VDIVPS  Y0, Y1, Y0
 	VMOVUPS Y0, 64(DI)
-	VMULPS  Y3, Y14, Y0
+	VMOVUPS 96(R8), Y0
+	VMULPS  Y0, Y14, Y0
 	VADDPS  Y0, Y15, Y0
 	VMOVUPS 96(SI), Y1
 	VDIVPS  Y0, Y1, Y0
@@ -1102,25 +1102,25 @@ unrolled:
 streaming:
 	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPS  (R8), Y0
-	VMOVUPS  32(R8), Y1
-	VMOVUPS  64(R8), Y2
-	VMOVUPS  96(R8), Y3
 	VMULPS   Y0, Y14, Y0
 	VADDPS   Y0, Y15, Y0
-	VMOVUPS  (SI), Y4
-	VDIVPS   Y0, Y4, Y0
+	VMOVUPS  (SI), Y1
+	VDIVPS   Y0, Y1, Y0
 	VMOVNTPD Y0, (DI)
-	VMULPS   Y1, Y14, Y0
+	VMOVUPS  32(R8), Y0
+	VMULPS   Y0, Y14, Y0
 	VADDPS   Y0, Y15, Y0
 	VMOVUPS  32(SI), Y1
 	VDIVPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMULPS   Y2, Y14, Y0
+	VMOVUPS  64(R8), Y0
+	VMULPS   Y0, Y14, Y0
 	VADDPS   Y0, Y15, Y0
 	VMOVUPS  64(SI), Y1
 	VDIVPS   Y0, Y1, Y0
 	VMOVNTPD Y0, 64(DI)
-	VMULPS   Y3, Y14, Y0
+	VMOVUPS  96(R8), Y0
+	VMULPS   Y0, Y14, Y0
 	VADDPS   Y0, Y15, Y0
 	VMOVUPS  96(SI), Y1
 	VDIVPS   Y0, Y1, Y0
@@ -1228,37 +1228,37 @@ resume:
 unrolled:
 	// 4 × 16 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
 	VMOVUPS   (R8), Z0
+	VMOVUPS   (R9), Z1
+	VSUBPS    Z1, Z0, Z2
+	VMOVUPS   (SI), Z3
+	VCMPPS    $0x00, Z2, Z3, K1
+	VADDPS    Z1, Z3, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
 	VMOVUPS   64(R8), Z1
-	VMOVUPS   128(R8), Z2
-	VMOVUPS   192(R8), Z3
-	VMOVUPS   (R9), Z4
-	VMOVUPS   64(R9), Z5
-	VMOVUPS   128(R9), Z6
-	VMOVUPS   192(R9), Z7
-	VSUBPS    Z4, Z0, Z8
-	VMOVUPS   (SI), Z9
-	VCMPPS    $0x00, Z8, Z9, K1
-	VADDPS    Z4, Z9, Z4
-	VBLENDMPS Z0, Z4, K1, Z0
-	VSUBPS    Z5, Z1, Z4
-	VMOVUPS   64(SI), Z8
-	VCMPPS    $0x00, Z4, Z8, K1
-	VADDPS    Z5, Z8, Z4
-	VBLENDMPS Z1, Z4, K1, Z1
-	VSUBPS    Z6, Z2, Z4
-	VMOVUPS   128(SI), Z5
-	VCMPPS    $0x00, Z4, Z5, K1
-	VADDPS    Z6, Z5, Z4
-	VBLENDMPS Z2, Z4, K1, Z2
-	VSUBPS    Z7, Z3, Z4
-	VMOVUPS   192(SI), Z5
-	VCMPPS    $0x00, Z4, Z5, K1
-	VADDPS    Z7, Z5, Z4
-	VBLENDMPS Z3, Z4, K1, Z3
+	VMOVUPS   64(R9), Z2
+	VSUBPS    Z2, Z1, Z3
+	VMOVUPS   64(SI), Z4
+	VCMPPS    $0x00, Z3, Z4, K1
+	VADDPS    Z2, Z4, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
 	VMOVUPS   Z0, (DI)
+	VMOVUPS   128(R8), Z0
+	VMOVUPS   128(R9), Z2
+	VSUBPS    Z2, Z0, Z3
+	VMOVUPS   128(SI), Z4
+	VCMPPS    $0x00, Z3, Z4, K1
+	VADDPS    Z2, Z4, Z2
+	VBLENDMPS Z0, Z2, K1, Z0
 	VMOVUPS   Z1, 64(DI)
-	VMOVUPS   Z2, 128(DI)
-	VMOVUPS   Z3, 192(DI)
+	VMOVUPS   192(R8), Z1
+	VMOVUPS   192(R9), Z2
+	VSUBPS    Z2, Z1, Z3
+	VMOVUPS   192(SI), Z4
+	VCMPPS    $0x00, Z3, Z4, K1
+	VADDPS    Z2, Z4, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z0, 128(DI)
+	VMOVUPS   Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1273,37 +1273,37 @@ unrolled:
 streaming:
 	// 4 × 16 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
 	VMOVUPS   (R8), Z0
+	VMOVUPS   (R9), Z1
+	VSUBPS    Z1, Z0, Z2
+	VMOVUPS   (SI), Z3
+	VCMPPS    $0x00, Z2, Z3, K1
+	VADDPS    Z1, Z3, Z1
+	VBLENDMPS Z0, Z1, K1, Z0
 	VMOVUPS   64(R8), Z1
-	VMOVUPS   128(R8), Z2
-	VMOVUPS   192(R8), Z3
-	VMOVUPS   (R9), Z4
-	VMOVUPS   64(R9), Z5
-	VMOVUPS   128(R9), Z6
-	VMOVUPS   192(R9), Z7
-	VSUBPS    Z4, Z0, Z8
-	VMOVUPS   (SI), Z9
-	VCMPPS    $0x00, Z8, Z9, K1
-	VADDPS    Z4, Z9, Z4
-	VBLENDMPS Z0, Z4, K1, Z0
-	VSUBPS    Z5, Z1, Z4
-	VMOVUPS   64(SI), Z8
-	VCMPPS    $0x00, Z4, Z8, K1
-	VADDPS    Z5, Z8, Z4
-	VBLENDMPS Z1, Z4, K1, Z1
-	VSUBPS    Z6, Z2, Z4
-	VMOVUPS   128(SI), Z5
-	VCMPPS    $0x00, Z4, Z5, K1
-	VADDPS    Z6, Z5, Z4
-	VBLENDMPS Z2, Z4, K1, Z2
-	VSUBPS    Z7, Z3, Z4
-	VMOVUPS   192(SI), Z5
-	VCMPPS    $0x00, Z4, Z5, K1
-	VADDPS    Z7, Z5, Z4
-	VBLENDMPS Z3, Z4, K1, Z3
+	VMOVUPS   64(R9), Z2
+	VSUBPS    Z2, Z1, Z3
+	VMOVUPS   64(SI), Z4
+	VCMPPS    $0x00, Z3, Z4, K1
+	VADDPS    Z2, Z4, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
+	VMOVUPS   128(R8), Z0
+	VMOVUPS   128(R9), Z2
+	VSUBPS    Z2, Z0, Z3
+	VMOVUPS   128(SI), Z4
+	VCMPPS    $0x00, Z3, Z4, K1
+	VADDPS    Z2, Z4, Z2
+	VBLENDMPS Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z3, 192(DI)
+	VMOVUPS   192(R8), Z1
+	VMOVUPS   192(R9), Z2
+	VSUBPS    Z2, Z1, Z3
+	VMOVUPS   192(SI), Z4
+	VCMPPS    $0x00, Z3, Z4, K1
+	VADDPS    Z2, Z4, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVNTPD  Z0, 128(DI)
+	VMOVNTPD  Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1316,15 +1316,16 @@ streaming:
 	JMP       done
 
 // func shiftBackAVX2(dstArg *float32, zArg *float32, xArg *float32, bArg *float32, n int, stream bool)
-// Requires: AVX, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·shiftBackAVX2(SB), NOSPLIT, $0-41
-	MOVQ dstArg+0(FP), DI
-	MOVQ zArg+8(FP), SI
-	MOVQ xArg+16(FP), R8
-	MOVQ bArg+24(FP), R9
-	MOVQ n+32(FP), CX
-	CMPQ CX, $0x00000020
-	JGE  long
+	MOVQ         dstArg+0(FP), DI
+	MOVQ         zArg+8(FP), SI
+	MOVQ         xArg+16(FP), R8
+	MOVQ         bArg+24(FP), R9
+	MOVQ         n+32(FP), CX
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	CMPQ         CX, $0x00000020
+	JGE          long
 
 tail:
 	MOVQ CX, DX
@@ -1335,41 +1336,43 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS   (R8), Y0
-	VMOVUPS   (R9), Y1
-	VSUBPS    Y1, Y0, Y2
-	VMOVUPS   (SI), Y3
-	VCMPPS    $0x00, Y2, Y3, Y2
-	VADDPS    Y1, Y3, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (DI)
-	ADDQ      $0x00000020, DI
-	ADDQ      $0x00000020, SI
-	ADDQ      $0x00000020, R8
-	ADDQ      $0x00000020, R9
-	SUBQ      $0x00000008, DX
-	CMPQ      DX, $0x00000008
-	JGE       single
+	VMOVUPS      (R9), Y0
+	VMOVUPS      (R8), Y1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PS Y1, Y15, Y2
+	VMOVUPS      (SI), Y3
+	VCMPPS       $0x00, Y2, Y3, Y2
+	VADDPS       Y0, Y3, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (DI)
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, R8
+	ADDQ         $0x00000020, R9
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSS    (R8), X0
-	VMOVSS    (R9), X1
-	VSUBPS    Y1, Y0, Y2
-	VMOVSS    (SI), X3
-	VCMPPS    $0x00, Y2, Y3, Y2
-	VADDPS    Y1, Y3, Y1
-	VBLENDVPS Y2, Y0, Y1, Y0
-	VMOVSS    X0, (DI)
-	ADDQ      $0x00000004, DI
-	ADDQ      $0x00000004, SI
-	ADDQ      $0x00000004, R8
-	ADDQ      $0x00000004, R9
-	SUBQ      $0x00000001, DX
-	JNE       part
+	VMOVSS       (R9), X0
+	VMOVSS       (R8), X1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PS Y1, Y15, Y2
+	VMOVSS       (SI), X3
+	VCMPPS       $0x00, Y2, Y3, Y2
+	VADDPS       Y0, Y3, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVSS       X0, (DI)
+	ADDQ         $0x00000004, DI
+	ADDQ         $0x00000004, SI
+	ADDQ         $0x00000004, R8
+	ADDQ         $0x00000004, R9
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -1407,91 +1410,99 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
-	VMOVUPS   (R8), Y0
-	VMOVUPS   32(R8), Y1
-	VMOVUPS   64(R8), Y2
-	VMOVUPS   96(R8), Y3
-	VMOVUPS   (R9), Y4
-	VMOVUPS   32(R9), Y5
-	VMOVUPS   64(R9), Y6
-	VMOVUPS   96(R9), Y7
-	VSUBPS    Y4, Y0, Y8
-	VMOVUPS   (SI), Y9
-	VCMPPS    $0x00, Y8, Y9, Y8
-	VADDPS    Y4, Y9, Y4
-	VBLENDVPS Y8, Y0, Y4, Y0
-	VSUBPS    Y5, Y1, Y4
-	VMOVUPS   32(SI), Y8
-	VCMPPS    $0x00, Y4, Y8, Y4
-	VADDPS    Y5, Y8, Y5
-	VBLENDVPS Y4, Y1, Y5, Y1
-	VSUBPS    Y6, Y2, Y4
-	VMOVUPS   64(SI), Y5
-	VCMPPS    $0x00, Y4, Y5, Y4
-	VADDPS    Y6, Y5, Y5
-	VBLENDVPS Y4, Y2, Y5, Y2
-	VSUBPS    Y7, Y3, Y4
-	VMOVUPS   96(SI), Y5
-	VCMPPS    $0x00, Y4, Y5, Y4
-	VADDPS    Y7, Y5, Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVUPS   Y0, (DI)
-	VMOVUPS   Y1, 32(DI)
-	VMOVUPS   Y2, 64(DI)
-	VMOVUPS   Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000020, CX
-	CMPQ      CX, $0x00000020
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 negmuladd, 4 put, 4 select.
+	VMOVUPS      (R9), Y0
+	VMOVUPS      (R8), Y1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PS Y1, Y15, Y2
+	VMOVUPS      (SI), Y3
+	VCMPPS       $0x00, Y2, Y3, Y2
+	VADDPS       Y0, Y3, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PS Y2, Y15, Y3
+	VMOVUPS      32(SI), Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VADDPS       Y1, Y4, Y1
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      64(R9), Y0
+	VMOVUPS      64(R8), Y2
+	VMOVAPD      Y0, Y3
+	VFNMADD213PS Y2, Y15, Y3
+	VMOVUPS      64(SI), Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VADDPS       Y0, Y4, Y0
+	VBLENDVPS    Y3, Y2, Y0, Y0
+	VMOVUPS      Y1, 32(DI)
+	VMOVUPS      96(R9), Y1
+	VMOVUPS      96(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PS Y2, Y15, Y3
+	VMOVUPS      96(SI), Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VADDPS       Y1, Y4, Y1
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMOVUPS      Y0, 64(DI)
+	VMOVUPS      Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
-	VMOVUPS   (R8), Y0
-	VMOVUPS   32(R8), Y1
-	VMOVUPS   64(R8), Y2
-	VMOVUPS   96(R8), Y3
-	VMOVUPS   (R9), Y4
-	VMOVUPS   32(R9), Y5
-	VMOVUPS   64(R9), Y6
-	VMOVUPS   96(R9), Y7
-	VSUBPS    Y4, Y0, Y8
-	VMOVUPS   (SI), Y9
-	VCMPPS    $0x00, Y8, Y9, Y8
-	VADDPS    Y4, Y9, Y4
-	VBLENDVPS Y8, Y0, Y4, Y0
-	VSUBPS    Y5, Y1, Y4
-	VMOVUPS   32(SI), Y8
-	VCMPPS    $0x00, Y4, Y8, Y4
-	VADDPS    Y5, Y8, Y5
-	VBLENDVPS Y4, Y1, Y5, Y1
-	VSUBPS    Y6, Y2, Y4
-	VMOVUPS   64(SI), Y5
-	VCMPPS    $0x00, Y4, Y5, Y4
-	VADDPS    Y6, Y5, Y5
-	VBLENDVPS Y4, Y2, Y5, Y2
-	VSUBPS    Y7, Y3, Y4
-	VMOVUPS   96(SI), Y5
-	VCMPPS    $0x00, Y4, Y5, Y4
-	VADDPS    Y7, Y5, Y5
-	VBLENDVPS Y4, Y3, Y5, Y3
-	VMOVNTPD  Y0, (DI)
-	VMOVNTPD  Y1, 32(DI)
-	VMOVNTPD  Y2, 64(DI)
-	VMOVNTPD  Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000020, CX
-	CMPQ      CX, $0x00000020
-	JGE       streaming
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 negmuladd, 4 put, 4 select.
+	VMOVUPS      (R9), Y0
+	VMOVUPS      (R8), Y1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PS Y1, Y15, Y2
+	VMOVUPS      (SI), Y3
+	VCMPPS       $0x00, Y2, Y3, Y2
+	VADDPS       Y0, Y3, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
+	VMOVUPS      32(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PS Y2, Y15, Y3
+	VMOVUPS      32(SI), Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VADDPS       Y1, Y4, Y1
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMOVNTPD     Y0, (DI)
+	VMOVUPS      64(R9), Y0
+	VMOVUPS      64(R8), Y2
+	VMOVAPD      Y0, Y3
+	VFNMADD213PS Y2, Y15, Y3
+	VMOVUPS      64(SI), Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VADDPS       Y0, Y4, Y0
+	VBLENDVPS    Y3, Y2, Y0, Y0
+	VMOVNTPD     Y1, 32(DI)
+	VMOVUPS      96(R9), Y1
+	VMOVUPS      96(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PS Y2, Y15, Y3
+	VMOVUPS      96(SI), Y4
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VADDPS       Y1, Y4, Y1
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMOVNTPD     Y0, 64(DI)
+	VMOVNTPD     Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x00000020, CX
+	CMPQ         CX, $0x00000020
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done

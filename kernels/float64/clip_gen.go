@@ -67,66 +67,36 @@ func clipGo(dst []float64, x []float64, hiArg float64, loArg float64) {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := v0 < u1
-			v5 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u1); v4 {
-				v5 = chosen
-			}
-			v6 := u0 < math.Float64frombits(v5)
-			v7 := v5
-			if chosen := math.Float64bits(u0); v6 {
-				v7 = chosen
-			}
-			dst[0] = math.Float64frombits(v7)
-			v8 := v1 < u1
-			v9 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u1); v8 {
-				v9 = chosen
-			}
-			v10 := u0 < math.Float64frombits(v9)
-			v11 := v9
-			if chosen := math.Float64bits(u0); v10 {
-				v11 = chosen
-			}
-			dst[1] = math.Float64frombits(v11)
-			v12 := v2 < u1
-			v13 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u1); v12 {
-				v13 = chosen
-			}
-			v14 := u0 < math.Float64frombits(v13)
-			v15 := v13
-			if chosen := math.Float64bits(u0); v14 {
-				v15 = chosen
-			}
-			dst[2] = math.Float64frombits(v15)
-			v16 := v3 < u1
-			v17 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u1); v16 {
-				v17 = chosen
-			}
+			v1 := v0 < u1
+			v2 := support.Choose(v1, math.Float64bits(u1), math.Float64bits(v0))
+			v3 := u0 < math.Float64frombits(v2)
+			v4 := support.Choose(v3, math.Float64bits(u0), v2)
+			dst[0] = math.Float64frombits(v4)
+			v5 := float64(x[1])
+			v6 := v5 < u1
+			v7 := support.Choose(v6, math.Float64bits(u1), math.Float64bits(v5))
+			v8 := u0 < math.Float64frombits(v7)
+			v9 := support.Choose(v8, math.Float64bits(u0), v7)
+			dst[1] = math.Float64frombits(v9)
+			v10 := float64(x[2])
+			v11 := v10 < u1
+			v12 := support.Choose(v11, math.Float64bits(u1), math.Float64bits(v10))
+			v13 := u0 < math.Float64frombits(v12)
+			v14 := support.Choose(v13, math.Float64bits(u0), v12)
+			dst[2] = math.Float64frombits(v14)
+			v15 := float64(x[3])
+			v16 := v15 < u1
+			v17 := support.Choose(v16, math.Float64bits(u1), math.Float64bits(v15))
 			v18 := u0 < math.Float64frombits(v17)
-			v19 := v17
-			if chosen := math.Float64bits(u0); v18 {
-				v19 = chosen
-			}
+			v19 := support.Choose(v18, math.Float64bits(u0), v17)
 			dst[3] = math.Float64frombits(v19)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := v0 < u1
-			v2 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u1); v1 {
-				v2 = chosen
-			}
+			v2 := support.Choose(v1, math.Float64bits(u1), math.Float64bits(v0))
 			v3 := u0 < math.Float64frombits(v2)
-			v4 := v2
-			if chosen := math.Float64bits(u0); v3 {
-				v4 = chosen
-			}
+			v4 := support.Choose(v3, math.Float64bits(u0), v2)
 			dst[i] = math.Float64frombits(v4)
 		}
 	}
@@ -184,40 +154,25 @@ func orthantGo(dst []float64, x []float64) {
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
 			v1 := v0 < math.Float64frombits(uint64(0x0))
-			v2 := math.Float64bits(v0)
-			if chosen := uint64(0x0); v1 {
-				v2 = chosen
-			}
+			v2 := support.Choose(v1, uint64(0x0), math.Float64bits(v0))
 			dst[0] = math.Float64frombits(v2)
 			v3 := float64(x[1])
 			v4 := v3 < math.Float64frombits(uint64(0x0))
-			v5 := math.Float64bits(v3)
-			if chosen := uint64(0x0); v4 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v4, uint64(0x0), math.Float64bits(v3))
 			dst[1] = math.Float64frombits(v5)
 			v6 := float64(x[2])
 			v7 := v6 < math.Float64frombits(uint64(0x0))
-			v8 := math.Float64bits(v6)
-			if chosen := uint64(0x0); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, uint64(0x0), math.Float64bits(v6))
 			dst[2] = math.Float64frombits(v8)
 			v9 := float64(x[3])
 			v10 := v9 < math.Float64frombits(uint64(0x0))
-			v11 := math.Float64bits(v9)
-			if chosen := uint64(0x0); v10 {
-				v11 = chosen
-			}
+			v11 := support.Choose(v10, uint64(0x0), math.Float64bits(v9))
 			dst[3] = math.Float64frombits(v11)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := v0 < math.Float64frombits(uint64(0x0))
-			v2 := math.Float64bits(v0)
-			if chosen := uint64(0x0); v1 {
-				v2 = chosen
-			}
+			v2 := support.Choose(v1, uint64(0x0), math.Float64bits(v0))
 			dst[i] = math.Float64frombits(v2)
 		}
 	}
@@ -282,44 +237,32 @@ func clipModulusGo(dst []float64, x []float64, tArg float64) {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := u0 < math.Float64frombits(v4)
-			v6 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v7 := math.Float64bits(u1) | v6
-			v8 := math.Float64bits(v0)
-			if chosen := v7; v5 {
-				v8 = chosen
-			}
-			v9 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v10 := u0 < math.Float64frombits(v9)
-			v11 := math.Float64bits(v1) & uint64(0x8000000000000000)
-			v12 := math.Float64bits(u1) | v11
-			v13 := math.Float64bits(v1)
-			if chosen := v12; v10 {
-				v13 = chosen
-			}
-			v14 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v15 := u0 < math.Float64frombits(v14)
-			v16 := math.Float64bits(v2) & uint64(0x8000000000000000)
-			v17 := math.Float64bits(u1) | v16
-			v18 := math.Float64bits(v2)
-			if chosen := v17; v15 {
-				v18 = chosen
-			}
-			v19 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := u0 < math.Float64frombits(v1)
+			v3 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v4 := math.Float64bits(u1) | v3
+			v5 := support.Choose(v2, v4, math.Float64bits(v0))
+			v6 := float64(x[1])
+			v7 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v8 := u0 < math.Float64frombits(v7)
+			v9 := math.Float64bits(v6) & uint64(0x8000000000000000)
+			v10 := math.Float64bits(u1) | v9
+			v11 := support.Choose(v8, v10, math.Float64bits(v6))
+			dst[0] = math.Float64frombits(v5)
+			v12 := float64(x[2])
+			v13 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
+			v14 := u0 < math.Float64frombits(v13)
+			v15 := math.Float64bits(v12) & uint64(0x8000000000000000)
+			v16 := math.Float64bits(u1) | v15
+			v17 := support.Choose(v14, v16, math.Float64bits(v12))
+			dst[1] = math.Float64frombits(v11)
+			v18 := float64(x[3])
+			v19 := math.Float64bits(v18) & uint64(0x7fffffffffffffff)
 			v20 := u0 < math.Float64frombits(v19)
-			v21 := math.Float64bits(v3) & uint64(0x8000000000000000)
+			v21 := math.Float64bits(v18) & uint64(0x8000000000000000)
 			v22 := math.Float64bits(u1) | v21
-			v23 := math.Float64bits(v3)
-			if chosen := v22; v20 {
-				v23 = chosen
-			}
-			dst[0] = math.Float64frombits(v8)
-			dst[1] = math.Float64frombits(v13)
-			dst[2] = math.Float64frombits(v18)
+			v23 := support.Choose(v20, v22, math.Float64bits(v18))
+			dst[2] = math.Float64frombits(v17)
 			dst[3] = math.Float64frombits(v23)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -328,10 +271,7 @@ func clipModulusGo(dst []float64, x []float64, tArg float64) {
 			v2 := u0 < math.Float64frombits(v1)
 			v3 := math.Float64bits(v0) & uint64(0x8000000000000000)
 			v4 := math.Float64bits(u1) | v3
-			v5 := math.Float64bits(v0)
-			if chosen := v4; v2 {
-				v5 = chosen
-			}
+			v5 := support.Choose(v2, v4, math.Float64bits(v0))
 			dst[i] = math.Float64frombits(v5)
 		}
 	}
@@ -398,122 +338,90 @@ func clipWeightedGo(dst []float64, x []float64, w []float64, tArg float64) {
 	v0 := tArg
 	u0 := v0
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+			v1 := math.Float64frombits(uint64(0x0)) <= v0
+			if !v1 {
+				break usual
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
+			v2 := float64(w[1])
+			v3 := math.Float64frombits(uint64(0x0)) <= v2
+			if !v3 {
+				break usual
+			}
+			v4 := float64(w[2])
+			v5 := math.Float64frombits(uint64(0x0)) <= v4
 			if !v5 {
-				break
+				break usual
 			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
+			v6 := float64(w[3])
+			v7 := math.Float64frombits(uint64(0x0)) <= v6
 			if !v7 {
-				break
+				break usual
 			}
 			v8 := float64(u0 * v0)
-			v9 := float64(u0 * v1)
-			v10 := float64(u0 * v2)
-			v11 := float64(u0 * v3)
-			v12 := math.Float64frombits(uint64(0x0)) < v8
-			v13 := uint64(0x0)
-			if chosen := math.Float64bits(v8); v12 {
-				v13 = chosen
-			}
-			v14 := math.Float64frombits(uint64(0x0)) < v9
-			v15 := uint64(0x0)
-			if chosen := math.Float64bits(v9); v14 {
-				v15 = chosen
-			}
-			v16 := math.Float64frombits(uint64(0x0)) < v10
-			v17 := uint64(0x0)
-			if chosen := math.Float64bits(v10); v16 {
-				v17 = chosen
-			}
-			v18 := math.Float64frombits(uint64(0x0)) < v11
-			v19 := uint64(0x0)
-			if chosen := math.Float64bits(v11); v18 {
-				v19 = chosen
-			}
-			v20 := v13 & uint64(0x7fffffffffffffff)
+			v9 := math.Float64frombits(uint64(0x0)) < v8
+			v10 := support.Choose(v9, math.Float64bits(v8), uint64(0x0))
+			v11 := v10 & uint64(0x7fffffffffffffff)
+			v12 := float64(u0 * v2)
+			v13 := float64(x[0])
+			v14 := math.Float64frombits(uint64(0x0)) < v12
+			v15 := support.Choose(v14, math.Float64bits(v12), uint64(0x0))
+			v16 := math.Float64bits(v13) & uint64(0x8000000000000000)
+			v17 := v11 | v16
+			v18 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
+			v19 := math.Float64frombits(v10) < math.Float64frombits(v18)
+			v20 := support.Choose(v19, v17, math.Float64bits(v13))
 			v21 := v15 & uint64(0x7fffffffffffffff)
-			v22 := v17 & uint64(0x7fffffffffffffff)
-			v23 := v19 & uint64(0x7fffffffffffffff)
-			v24 := float64(x[0])
-			v25 := float64(x[1])
-			v26 := float64(x[2])
-			v27 := float64(x[3])
-			v28 := math.Float64bits(v24) & uint64(0x8000000000000000)
-			v29 := v20 | v28
-			v30 := math.Float64bits(v24) & uint64(0x7fffffffffffffff)
-			v31 := math.Float64frombits(v13) < math.Float64frombits(v30)
-			v32 := math.Float64bits(v24)
-			if chosen := v29; v31 {
-				v32 = chosen
-			}
-			v33 := math.Float64bits(v25) & uint64(0x8000000000000000)
-			v34 := v21 | v33
-			v35 := math.Float64bits(v25) & uint64(0x7fffffffffffffff)
-			v36 := math.Float64frombits(v15) < math.Float64frombits(v35)
-			v37 := math.Float64bits(v25)
-			if chosen := v34; v36 {
-				v37 = chosen
-			}
-			v38 := math.Float64bits(v26) & uint64(0x8000000000000000)
-			v39 := v22 | v38
-			v40 := math.Float64bits(v26) & uint64(0x7fffffffffffffff)
-			v41 := math.Float64frombits(v17) < math.Float64frombits(v40)
-			v42 := math.Float64bits(v26)
-			if chosen := v39; v41 {
-				v42 = chosen
-			}
-			v43 := math.Float64bits(v27) & uint64(0x8000000000000000)
-			v44 := v23 | v43
-			v45 := math.Float64bits(v27) & uint64(0x7fffffffffffffff)
-			v46 := math.Float64frombits(v19) < math.Float64frombits(v45)
-			v47 := math.Float64bits(v27)
-			if chosen := v44; v46 {
-				v47 = chosen
-			}
-			dst[0] = math.Float64frombits(v32)
-			dst[1] = math.Float64frombits(v37)
-			dst[2] = math.Float64frombits(v42)
+			v22 := float64(u0 * v4)
+			v23 := float64(x[1])
+			v24 := math.Float64frombits(uint64(0x0)) < v22
+			v25 := support.Choose(v24, math.Float64bits(v22), uint64(0x0))
+			v26 := math.Float64bits(v23) & uint64(0x8000000000000000)
+			v27 := v21 | v26
+			v28 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
+			v29 := math.Float64frombits(v15) < math.Float64frombits(v28)
+			v30 := support.Choose(v29, v27, math.Float64bits(v23))
+			dst[0] = math.Float64frombits(v20)
+			v31 := v25 & uint64(0x7fffffffffffffff)
+			v32 := float64(u0 * v6)
+			v33 := float64(x[2])
+			v34 := math.Float64frombits(uint64(0x0)) < v32
+			v35 := support.Choose(v34, math.Float64bits(v32), uint64(0x0))
+			v36 := math.Float64bits(v33) & uint64(0x8000000000000000)
+			v37 := v31 | v36
+			v38 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
+			v39 := math.Float64frombits(v25) < math.Float64frombits(v38)
+			v40 := support.Choose(v39, v37, math.Float64bits(v33))
+			dst[1] = math.Float64frombits(v30)
+			v41 := v35 & uint64(0x7fffffffffffffff)
+			v42 := float64(x[3])
+			v43 := math.Float64bits(v42) & uint64(0x8000000000000000)
+			v44 := v41 | v43
+			v45 := math.Float64bits(v42) & uint64(0x7fffffffffffffff)
+			v46 := math.Float64frombits(v35) < math.Float64frombits(v45)
+			v47 := support.Choose(v46, v44, math.Float64bits(v42))
+			dst[2] = math.Float64frombits(v40)
 			dst[3] = math.Float64frombits(v47)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(w[i])
 			v1 := float64(u0 * v0)
 			v2 := math.Float64frombits(uint64(0x0)) < v1
-			v3 := uint64(0x0)
-			if chosen := math.Float64bits(v1); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x0))
 			v4 := v3 & uint64(0x7fffffffffffffff)
 			v5 := float64(x[i])
 			v6 := math.Float64bits(v5) & uint64(0x8000000000000000)
 			v7 := v4 | v6
 			v8 := math.Float64bits(v5) & uint64(0x7fffffffffffffff)
 			v9 := math.Float64frombits(v3) < math.Float64frombits(v8)
-			v10 := math.Float64bits(v5)
-			if chosen := v7; v9 {
-				v10 = chosen
-			}
+			v10 := support.Choose(v9, v7, math.Float64bits(v5))
 			v11 := math.Float64frombits(uint64(0x0)) <= v0
-			v12 := uint64(0x7ff8000000000000)
-			if chosen := v10; v11 {
-				v12 = chosen
-			}
+			v12 := support.Choose(v11, v10, uint64(0x7ff8000000000000))
 			dst[i] = math.Float64frombits(v12)
 		}
 	}

@@ -65,6 +65,37 @@ func lpChunks(dst []float64, x []float64, FloorArg float64, CentreArg float64, C
 }
 
 func lpGo(dst []float64, x []float64, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64) {
+	v0 := CentreExpArg
+	v1 := v0 < float64(1000.0)
+	v2 := support.Choose(v1, math.Float64bits(v0), uint64(0x408f400000000000))
+	v3 := math.Float64frombits(v2) + float64(4.503599627371519e+15)
+	v4 := math.Float64bits(v3) << 52
+	v5 := CentreArg
+	v6 := float64(v5 * float64(0.999))
+	v7 := float64(v6 * math.Float64frombits(v4))
+	v8 := float64(-1000.0) < v0
+	v9 := support.Choose(v8, math.Float64bits(v7), uint64(0x0))
+	u0 := math.Float64frombits(v9)
+	var keptValues [256]float64
+	var keptIndex [256]uint8
+	for len(x) > 0 {
+		n, keptCount := min(len(x), 256), uint32(0)
+		for i := range n {
+			v0 := float64(x[i])
+			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v2 := math.Float64frombits(v1) < u0
+			keptValues[uint8(keptCount)], keptIndex[uint8(keptCount)], dst[i] = x[i], uint8(i), 0
+			keptCount += support.Choose[uint32](v2, 0, 1)
+		}
+		lpDense(keptValues[:keptCount], keptValues[:keptCount], FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
+		for i := range keptCount {
+			dst[keptIndex[i]] = keptValues[i]
+		}
+		dst, x = dst[n:], x[n:]
+	}
+}
+
+func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64) {
 	n := len(dst)
 	x = x[:n]
 	v0 := CentreArg
@@ -91,394 +122,155 @@ func lpGo(dst []float64, x []float64, FloorArg float64, CentreArg float64, Centr
 	v11 := FloorArg
 	u10 := v11
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v8 := math.Float64frombits(v4) <= float64(1.7976931348623157e+308)
-			if !v8 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]uint64
+			var v1 [16]float64
+			for j := range 16 {
+				v1[j] = float64(x[j])
+				v0[j] = math.Float64bits(v1[j]) & uint64(0x7fffffffffffffff)
+				v2 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
+				if !v2 {
+					break usual
+				}
 			}
-			v9 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			if !v9 {
-				break
+			var v3 [16]bool
+			var v4 [16]uint64
+			var v5 [16]float64
+			var v6 [16]bool
+			for j := range 16 {
+				v6[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
+				v7 := support.Choose(v6[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v5[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v7))
+				v8 := math.Float64bits(v5[j]) & uint64(0xfffffffffffff)
+				v4[j] = v8 | uint64(0x3ff0000000000000)
+				v3[j] = u0 <= math.Float64frombits(v4[j])
 			}
-			v10 := math.Float64frombits(v6) <= float64(1.7976931348623157e+308)
-			if !v10 {
-				break
+			var v9 [16]float64
+			var v10 [16]float64
+			for j := range 16 {
+				v11 := support.Choose(v3[j], math.Float64bits(u3), math.Float64bits(u4))
+				v12 := math.Float64frombits(v4[j]) - math.Float64frombits(v11)
+				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
+				v9[j] = v12 / v13
+				v14 := float64(v9[j] * v9[j])
+				v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
+				v16 := v15*v14 + float64(0.2623343992838875)
+				v17 := v16*v14 + float64(0.3205985339882558)
+				v18 := v17*v14 + float64(0.41219858585030084)
+				v19 := v18*v14 + float64(0.5770780163454748)
+				v20 := v19*v14 + float64(0.9617966939259898)
+				v10[j] = v20*v14 + float64(2.8853900817779268)
 			}
-			v11 := math.Float64frombits(v7) <= float64(1.7976931348623157e+308)
-			if !v11 {
-				break
+			var v21 [16]float64
+			for j := range 16 {
+				v22 := v9[j]*v10[j] + u5
+				v23 := support.Choose(v3[j], math.Float64bits(u1), math.Float64bits(u2))
+				v24 := math.Float64bits(v5[j]) >> 52
+				v25 := v24 | uint64(0x4330000000000000)
+				v26 := support.Choose(v6[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v27 := math.Float64frombits(v25) - math.Float64frombits(v26)
+				v28 := v27 - math.Float64frombits(v23)
+				v21[j] = v28 + v22
 			}
-			v12 := math.Float64frombits(v4) < float64(2.2250738585072014e-308)
-			v13 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v14 := math.Float64frombits(v6) < float64(2.2250738585072014e-308)
-			v15 := math.Float64frombits(v7) < float64(2.2250738585072014e-308)
-			v16 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v12 {
-				v16 = chosen
+			var v29 [16]float64
+			var v30 [16]uint64
+			for j := range 16 {
+				v31 := float64(v21[j] * u6)
+				v32 := float64(-64.0) < v31
+				v33 := support.Choose(v32, math.Float64bits(v31), uint64(0xc050000000000000))
+				v34 := v31 < math.Float64frombits(uint64(0x0))
+				v30[j] = support.Choose(v34, v33, uint64(0x7ff8000000000000))
+				v29[j] = math.Float64frombits(v30[j]) + float64(6.755399441055744e+15)
 			}
-			v17 := float64(math.Float64frombits(v4) * math.Float64frombits(v16))
-			v18 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v13 {
-				v18 = chosen
+			var v35 [16]float64
+			var v36 [16]float64
+			var v37 [16]float64
+			for j := range 16 {
+				v37[j] = v29[j] - float64(6.755399441055744e+15)
+				v36[j] = math.Float64frombits(v30[j]) - v37[j]
+				v38 := float64(4.4558180309131894e-10)*v36[j] + float64(7.0725862145606216e-09)
+				v39 := v38*v36[j] + float64(1.0178057086967843e-07)
+				v40 := v39*v36[j] + float64(1.3215442586429446e-06)
+				v35[j] = v40*v36[j] + float64(1.5252733841558449e-05)
 			}
-			v19 := float64(math.Float64frombits(v5) * math.Float64frombits(v18))
-			v20 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v14 {
-				v20 = chosen
+			var v41 [16]float64
+			for j := range 16 {
+				v42 := v35[j]*v36[j] + float64(0.00015403530441738847)
+				v43 := v42*v36[j] + float64(0.0013333558146406469)
+				v44 := v43*v36[j] + float64(0.009618129107606887)
+				v45 := v44*v36[j] + float64(0.055504108664821625)
+				v46 := v45*v36[j] + float64(0.24022650695910097)
+				v47 := v46*v36[j] + float64(0.6931471805599453)
+				v48 := v47*v36[j] + float64(1.0)
+				v49 := v37[j] + float64(4.503599627371519e+15)
+				v50 := math.Float64bits(v49) << 52
+				v41[j] = float64(v48 * math.Float64frombits(v50))
 			}
-			v21 := float64(math.Float64frombits(v6) * math.Float64frombits(v20))
-			v22 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v15 {
-				v22 = chosen
+			var v51 [16]float64
+			for j := range 16 {
+				v51[j] = float64(1.0) - v41[j]*u8
 			}
-			v23 := float64(math.Float64frombits(v7) * math.Float64frombits(v22))
-			v24 := math.Float64bits(v17) & uint64(0xfffffffffffff)
-			v25 := math.Float64bits(v19) & uint64(0xfffffffffffff)
-			v26 := math.Float64bits(v21) & uint64(0xfffffffffffff)
-			v27 := math.Float64bits(v23) & uint64(0xfffffffffffff)
-			v28 := v24 | uint64(0x3ff0000000000000)
-			v29 := v25 | uint64(0x3ff0000000000000)
-			v30 := v26 | uint64(0x3ff0000000000000)
-			v31 := v27 | uint64(0x3ff0000000000000)
-			v32 := u0 <= math.Float64frombits(v28)
-			v33 := u0 <= math.Float64frombits(v29)
-			v34 := u0 <= math.Float64frombits(v30)
-			v35 := u0 <= math.Float64frombits(v31)
-			v36 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v32 {
-				v36 = chosen
+			var v52 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := v51[j+0]
+				running1 := v51[j+1]
+				running2 := v51[j+2]
+				running3 := v51[j+3]
+				for range RootsArg {
+					running0 = float64(math.Sqrt(float64(running0)))
+					running1 = float64(math.Sqrt(float64(running1)))
+					running2 = float64(math.Sqrt(float64(running2)))
+					running3 = float64(math.Sqrt(float64(running3)))
+				}
+				v52[j+0] = running0
+				v52[j+1] = running1
+				v52[j+2] = running2
+				v52[j+3] = running3
 			}
-			v37 := math.Float64frombits(v28) - math.Float64frombits(v36)
-			v38 := math.Float64frombits(v28) + math.Float64frombits(v36)
-			v39 := v37 / v38
-			v40 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v33 {
-				v40 = chosen
+			var v53 [16]float64
+			for j := range 16 {
+				v53[j] = v52[j] - u9
 			}
-			v41 := math.Float64frombits(v29) - math.Float64frombits(v40)
-			v42 := math.Float64frombits(v29) + math.Float64frombits(v40)
-			v43 := v41 / v42
-			v44 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v34 {
-				v44 = chosen
+			var v54 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := u7
+				running1 := u7
+				running2 := u7
+				running3 := u7
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v53[j+0] + coefficient
+					running1 = running1*v53[j+1] + coefficient
+					running2 = running2*v53[j+2] + coefficient
+					running3 = running3*v53[j+3] + coefficient
+				}
+				v54[j+0] = running0
+				v54[j+1] = running1
+				v54[j+2] = running2
+				v54[j+3] = running3
 			}
-			v45 := math.Float64frombits(v30) - math.Float64frombits(v44)
-			v46 := math.Float64frombits(v30) + math.Float64frombits(v44)
-			v47 := v45 / v46
-			v48 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v35 {
-				v48 = chosen
+			for j := range 16 {
+				v55 := float64(1.0) - v41[j]*v54[j]
+				v56 := v55 < u10
+				v57 := support.Choose(v56, math.Float64bits(u10), math.Float64bits(v55))
+				v58 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v57)
+				v59 := support.Choose(v58, v57, uint64(0x0))
+				v60 := v1[j]*math.Float64frombits(v59) + math.Float64frombits(uint64(0x0))
+				dst[j] = v60
 			}
-			v49 := math.Float64frombits(v31) - math.Float64frombits(v48)
-			v50 := math.Float64frombits(v31) + math.Float64frombits(v48)
-			v51 := v49 / v50
-			v52 := float64(v39 * v39)
-			v53 := float64(v43 * v43)
-			v54 := float64(v47 * v47)
-			v55 := float64(v51 * v51)
-			v56 := float64(0.21367048686832518)*v52 + float64(0.22091191235540256)
-			v57 := float64(0.21367048686832518)*v53 + float64(0.22091191235540256)
-			v58 := float64(0.21367048686832518)*v54 + float64(0.22091191235540256)
-			v59 := float64(0.21367048686832518)*v55 + float64(0.22091191235540256)
-			v60 := v56*v52 + float64(0.2623343992838875)
-			v61 := v57*v53 + float64(0.2623343992838875)
-			v62 := v58*v54 + float64(0.2623343992838875)
-			v63 := v59*v55 + float64(0.2623343992838875)
-			v64 := v60*v52 + float64(0.3205985339882558)
-			v65 := v64*v52 + float64(0.41219858585030084)
-			v66 := v65*v52 + float64(0.5770780163454748)
-			v67 := v66*v52 + float64(0.9617966939259898)
-			v68 := v67*v52 + float64(2.8853900817779268)
-			v69 := v61*v53 + float64(0.3205985339882558)
-			v70 := v69*v53 + float64(0.41219858585030084)
-			v71 := v70*v53 + float64(0.5770780163454748)
-			v72 := v71*v53 + float64(0.9617966939259898)
-			v73 := v72*v53 + float64(2.8853900817779268)
-			v74 := v62*v54 + float64(0.3205985339882558)
-			v75 := v74*v54 + float64(0.41219858585030084)
-			v76 := v75*v54 + float64(0.5770780163454748)
-			v77 := v76*v54 + float64(0.9617966939259898)
-			v78 := v77*v54 + float64(2.8853900817779268)
-			v79 := v63*v55 + float64(0.3205985339882558)
-			v80 := v79*v55 + float64(0.41219858585030084)
-			v81 := v80*v55 + float64(0.5770780163454748)
-			v82 := v81*v55 + float64(0.9617966939259898)
-			v83 := v82*v55 + float64(2.8853900817779268)
-			v84 := v39*v68 + u5
-			v85 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v32 {
-				v85 = chosen
-			}
-			v86 := math.Float64bits(v17) >> 52
-			v87 := v86 | uint64(0x4330000000000000)
-			v88 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v12 {
-				v88 = chosen
-			}
-			v89 := v43*v73 + u5
-			v90 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v33 {
-				v90 = chosen
-			}
-			v91 := math.Float64bits(v19) >> 52
-			v92 := v91 | uint64(0x4330000000000000)
-			v93 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v13 {
-				v93 = chosen
-			}
-			v94 := v47*v78 + u5
-			v95 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v34 {
-				v95 = chosen
-			}
-			v96 := math.Float64bits(v21) >> 52
-			v97 := v96 | uint64(0x4330000000000000)
-			v98 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v14 {
-				v98 = chosen
-			}
-			v99 := v51*v83 + u5
-			v100 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v35 {
-				v100 = chosen
-			}
-			v101 := math.Float64bits(v23) >> 52
-			v102 := v101 | uint64(0x4330000000000000)
-			v103 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v15 {
-				v103 = chosen
-			}
-			v104 := math.Float64frombits(v87) - math.Float64frombits(v88)
-			v105 := v104 - math.Float64frombits(v85)
-			v106 := v105 + v84
-			v107 := math.Float64frombits(v92) - math.Float64frombits(v93)
-			v108 := v107 - math.Float64frombits(v90)
-			v109 := v108 + v89
-			v110 := math.Float64frombits(v97) - math.Float64frombits(v98)
-			v111 := v110 - math.Float64frombits(v95)
-			v112 := v111 + v94
-			v113 := math.Float64frombits(v102) - math.Float64frombits(v103)
-			v114 := v113 - math.Float64frombits(v100)
-			v115 := v114 + v99
-			v116 := float64(v106 * u6)
-			v117 := float64(v109 * u6)
-			v118 := float64(v112 * u6)
-			v119 := float64(v115 * u6)
-			v120 := float64(-64.0) < v116
-			v121 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v116); v120 {
-				v121 = chosen
-			}
-			v122 := v116 < math.Float64frombits(uint64(0x0))
-			v123 := uint64(0x7ff8000000000000)
-			if chosen := v121; v122 {
-				v123 = chosen
-			}
-			v124 := float64(-64.0) < v117
-			v125 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v117); v124 {
-				v125 = chosen
-			}
-			v126 := v117 < math.Float64frombits(uint64(0x0))
-			v127 := uint64(0x7ff8000000000000)
-			if chosen := v125; v126 {
-				v127 = chosen
-			}
-			v128 := float64(-64.0) < v118
-			v129 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v118); v128 {
-				v129 = chosen
-			}
-			v130 := v118 < math.Float64frombits(uint64(0x0))
-			v131 := uint64(0x7ff8000000000000)
-			if chosen := v129; v130 {
-				v131 = chosen
-			}
-			v132 := float64(-64.0) < v119
-			v133 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v119); v132 {
-				v133 = chosen
-			}
-			v134 := v119 < math.Float64frombits(uint64(0x0))
-			v135 := uint64(0x7ff8000000000000)
-			if chosen := v133; v134 {
-				v135 = chosen
-			}
-			v136 := math.Float64frombits(v123) + float64(6.755399441055744e+15)
-			v137 := math.Float64frombits(v127) + float64(6.755399441055744e+15)
-			v138 := math.Float64frombits(v131) + float64(6.755399441055744e+15)
-			v139 := math.Float64frombits(v135) + float64(6.755399441055744e+15)
-			v140 := v136 - float64(6.755399441055744e+15)
-			v141 := v137 - float64(6.755399441055744e+15)
-			v142 := v138 - float64(6.755399441055744e+15)
-			v143 := v139 - float64(6.755399441055744e+15)
-			v144 := math.Float64frombits(v123) - v140
-			v145 := math.Float64frombits(v127) - v141
-			v146 := math.Float64frombits(v131) - v142
-			v147 := math.Float64frombits(v135) - v143
-			v148 := float64(4.4558180309131894e-10)*v144 + float64(7.0725862145606216e-09)
-			v149 := float64(4.4558180309131894e-10)*v145 + float64(7.0725862145606216e-09)
-			v150 := float64(4.4558180309131894e-10)*v146 + float64(7.0725862145606216e-09)
-			v151 := float64(4.4558180309131894e-10)*v147 + float64(7.0725862145606216e-09)
-			v152 := v148*v144 + float64(1.0178057086967843e-07)
-			v153 := v149*v145 + float64(1.0178057086967843e-07)
-			v154 := v150*v146 + float64(1.0178057086967843e-07)
-			v155 := v151*v147 + float64(1.0178057086967843e-07)
-			v156 := v152*v144 + float64(1.3215442586429446e-06)
-			v157 := v153*v145 + float64(1.3215442586429446e-06)
-			v158 := v154*v146 + float64(1.3215442586429446e-06)
-			v159 := v155*v147 + float64(1.3215442586429446e-06)
-			v160 := v156*v144 + float64(1.5252733841558449e-05)
-			v161 := v157*v145 + float64(1.5252733841558449e-05)
-			v162 := v158*v146 + float64(1.5252733841558449e-05)
-			v163 := v159*v147 + float64(1.5252733841558449e-05)
-			v164 := v160*v144 + float64(0.00015403530441738847)
-			v165 := v161*v145 + float64(0.00015403530441738847)
-			v166 := v162*v146 + float64(0.00015403530441738847)
-			v167 := v163*v147 + float64(0.00015403530441738847)
-			v168 := v164*v144 + float64(0.0013333558146406469)
-			v169 := v165*v145 + float64(0.0013333558146406469)
-			v170 := v166*v146 + float64(0.0013333558146406469)
-			v171 := v167*v147 + float64(0.0013333558146406469)
-			v172 := v168*v144 + float64(0.009618129107606887)
-			v173 := v172*v144 + float64(0.055504108664821625)
-			v174 := v173*v144 + float64(0.24022650695910097)
-			v175 := v174*v144 + float64(0.6931471805599453)
-			v176 := v175*v144 + float64(1.0)
-			v177 := v169*v145 + float64(0.009618129107606887)
-			v178 := v177*v145 + float64(0.055504108664821625)
-			v179 := v178*v145 + float64(0.24022650695910097)
-			v180 := v179*v145 + float64(0.6931471805599453)
-			v181 := v180*v145 + float64(1.0)
-			v182 := v170*v146 + float64(0.009618129107606887)
-			v183 := v182*v146 + float64(0.055504108664821625)
-			v184 := v183*v146 + float64(0.24022650695910097)
-			v185 := v184*v146 + float64(0.6931471805599453)
-			v186 := v185*v146 + float64(1.0)
-			v187 := v171*v147 + float64(0.009618129107606887)
-			v188 := v187*v147 + float64(0.055504108664821625)
-			v189 := v188*v147 + float64(0.24022650695910097)
-			v190 := v189*v147 + float64(0.6931471805599453)
-			v191 := v190*v147 + float64(1.0)
-			v192 := v140 + float64(4.503599627371519e+15)
-			v193 := math.Float64bits(v192) << 52
-			v194 := float64(v176 * math.Float64frombits(v193))
-			v195 := v141 + float64(4.503599627371519e+15)
-			v196 := math.Float64bits(v195) << 52
-			v197 := float64(v181 * math.Float64frombits(v196))
-			v198 := v142 + float64(4.503599627371519e+15)
-			v199 := math.Float64bits(v198) << 52
-			v200 := float64(v186 * math.Float64frombits(v199))
-			v201 := v143 + float64(4.503599627371519e+15)
-			v202 := math.Float64bits(v201) << 52
-			v203 := float64(v191 * math.Float64frombits(v202))
-			v204 := float64(1.0) - v194*u8
-			v205 := float64(1.0) - v197*u8
-			v206 := float64(1.0) - v200*u8
-			v207 := float64(1.0) - v203*u8
-			v208 := v204
-			v209 := v205
-			v210 := v206
-			v211 := v207
-			for range RootsArg {
-				v208 = float64(math.Sqrt(float64(v208)))
-				v209 = float64(math.Sqrt(float64(v209)))
-				v210 = float64(math.Sqrt(float64(v210)))
-				v211 = float64(math.Sqrt(float64(v211)))
-			}
-			v212 := v208 - u9
-			v213 := v209 - u9
-			v214 := v210 - u9
-			v215 := v211 - u9
-			v216 := u7
-			v217 := u7
-			v218 := u7
-			v219 := u7
-			for _, coefficient := range SeriesArg[1:] {
-				v216 = v216*v212 + coefficient
-				v217 = v217*v213 + coefficient
-				v218 = v218*v214 + coefficient
-				v219 = v219*v215 + coefficient
-			}
-			v220 := float64(1.0) - v194*v216
-			v221 := float64(1.0) - v197*v217
-			v222 := float64(1.0) - v200*v218
-			v223 := float64(1.0) - v203*v219
-			v224 := v220 < u10
-			v225 := math.Float64bits(v220)
-			if chosen := math.Float64bits(u10); v224 {
-				v225 = chosen
-			}
-			v226 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v225)
-			v227 := uint64(0x0)
-			if chosen := v225; v226 {
-				v227 = chosen
-			}
-			v228 := v0*math.Float64frombits(v227) + math.Float64frombits(uint64(0x0))
-			v229 := v221 < u10
-			v230 := math.Float64bits(v221)
-			if chosen := math.Float64bits(u10); v229 {
-				v230 = chosen
-			}
-			v231 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v230)
-			v232 := uint64(0x0)
-			if chosen := v230; v231 {
-				v232 = chosen
-			}
-			v233 := v1*math.Float64frombits(v232) + math.Float64frombits(uint64(0x0))
-			v234 := v222 < u10
-			v235 := math.Float64bits(v222)
-			if chosen := math.Float64bits(u10); v234 {
-				v235 = chosen
-			}
-			v236 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v235)
-			v237 := uint64(0x0)
-			if chosen := v235; v236 {
-				v237 = chosen
-			}
-			v238 := v2*math.Float64frombits(v237) + math.Float64frombits(uint64(0x0))
-			v239 := v223 < u10
-			v240 := math.Float64bits(v223)
-			if chosen := math.Float64bits(u10); v239 {
-				v240 = chosen
-			}
-			v241 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v240)
-			v242 := uint64(0x0)
-			if chosen := v240; v241 {
-				v242 = chosen
-			}
-			v243 := v3*math.Float64frombits(v242) + math.Float64frombits(uint64(0x0))
-			dst[0] = v228
-			dst[1] = v233
-			dst[2] = v238
-			dst[3] = v243
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := u0 <= math.Float64frombits(v6)
-			v8 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float64bits(u3), math.Float64bits(u4))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -493,33 +285,18 @@ func lpGo(dst []float64, x []float64, FloorArg float64, CentreArg float64, Centr
 			v20 := v11*v19 + u5
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
-			v23 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v23 = chosen
-			}
+			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
 			v25 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v26 := v1
-			if chosen := math.Float64bits(v24); v25 {
-				v26 = chosen
-			}
-			v27 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v7 {
-				v27 = chosen
-			}
+			v26 := support.Choose(v25, math.Float64bits(v24), v1)
+			v27 := support.Choose(v7, math.Float64bits(u1), math.Float64bits(u2))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := v28 + v20
 			v30 := float64(v29 * u6)
 			v31 := float64(-64.0) < v30
-			v32 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v30); v31 {
-				v32 = chosen
-			}
+			v32 := support.Choose(v31, math.Float64bits(v30), uint64(0xc050000000000000))
 			v33 := v30 < math.Float64frombits(uint64(0x0))
-			v34 := uint64(0x7ff8000000000000)
-			if chosen := v32; v33 {
-				v34 = chosen
-			}
+			v34 := support.Choose(v33, v32, uint64(0x7ff8000000000000))
 			v35 := math.Float64frombits(v34) + float64(6.755399441055744e+15)
 			v36 := v35 - float64(6.755399441055744e+15)
 			v37 := math.Float64frombits(v34) - v36
@@ -549,15 +326,9 @@ func lpGo(dst []float64, x []float64, FloorArg float64, CentreArg float64, Centr
 			}
 			v56 := float64(1.0) - v51*v55
 			v57 := v56 < u10
-			v58 := math.Float64bits(v56)
-			if chosen := math.Float64bits(u10); v57 {
-				v58 = chosen
-			}
+			v58 := support.Choose(v57, math.Float64bits(u10), math.Float64bits(v56))
 			v59 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v58)
-			v60 := uint64(0x0)
-			if chosen := v58; v59 {
-				v60 = chosen
-			}
+			v60 := support.Choose(v59, v58, uint64(0x0))
 			v61 := v0*math.Float64frombits(v60) + math.Float64frombits(uint64(0x0))
 			dst[i] = v61
 		}
@@ -656,555 +427,192 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 	v13 := FloorArg
 	u12 := v13
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			dst := dst[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			dst := dst[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]uint64
+			var v2 [16]float64
+			for j := range 16 {
+				v0[j] = float64(w[j])
+				v3 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				if !v3 {
+					break usual
+				}
+				v2[j] = float64(x[j])
+				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
+				v4 := math.Float64frombits(v1[j]) <= float64(1.7976931348623157e+308)
+				if !v4 {
+					break usual
+				}
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
-			if !v5 {
-				break
+			for j := range 16 {
+				v5 := v0[j] <= float64(1.7976931348623157e+308)
+				if !v5 {
+					break usual
+				}
 			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
+			var v6 [16]bool
+			var v7 [16]uint64
+			var v8 [16]float64
+			var v9 [16]bool
+			for j := range 16 {
+				v9[j] = math.Float64frombits(v1[j]) < float64(2.2250738585072014e-308)
+				v10 := support.Choose(v9[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v8[j] = float64(math.Float64frombits(v1[j]) * math.Float64frombits(v10))
+				v11 := math.Float64bits(v8[j]) & uint64(0xfffffffffffff)
+				v7[j] = v11 | uint64(0x3ff0000000000000)
+				v6[j] = u0 <= math.Float64frombits(v7[j])
 			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
+			var v12 [16]float64
+			var v13 [16]float64
+			for j := range 16 {
+				v14 := support.Choose(v6[j], math.Float64bits(u4), math.Float64bits(u5))
+				v15 := math.Float64frombits(v7[j]) - math.Float64frombits(v14)
+				v16 := math.Float64frombits(v7[j]) + math.Float64frombits(v14)
+				v12[j] = v15 / v16
+				v17 := float64(v12[j] * v12[j])
+				v18 := float64(0.21367048686832518)*v17 + float64(0.22091191235540256)
+				v19 := v18*v17 + float64(0.2623343992838875)
+				v20 := v19*v17 + float64(0.3205985339882558)
+				v21 := v20*v17 + float64(0.41219858585030084)
+				v22 := v21*v17 + float64(0.5770780163454748)
+				v23 := v22*v17 + float64(0.9617966939259898)
+				v13[j] = v23*v17 + float64(2.8853900817779268)
 			}
-			v8 := float64(x[0])
-			v9 := float64(x[1])
-			v10 := float64(x[2])
-			v11 := float64(x[3])
-			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
-			v13 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
-			v14 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
-			v15 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
-			v16 := math.Float64frombits(v12) <= float64(1.7976931348623157e+308)
-			if !v16 {
-				break
+			var v24 [16]float64
+			var v25 [16]float64
+			for j := range 16 {
+				v25[j] = v12[j]*v13[j] + u6
+				v26 := support.Choose(v6[j], math.Float64bits(u1), math.Float64bits(u2))
+				v27 := math.Float64bits(v8[j]) >> 52
+				v28 := v27 | uint64(0x4330000000000000)
+				v29 := support.Choose(v9[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v30 := math.Float64frombits(v28) - math.Float64frombits(v29)
+				v24[j] = v30 - math.Float64frombits(v26)
 			}
-			v17 := math.Float64frombits(v13) <= float64(1.7976931348623157e+308)
-			if !v17 {
-				break
+			var v31 [16]float64
+			var v32 [16]float64
+			var v33 [16]float64
+			for j := range 16 {
+				v34 := float64(v24[j] * u8)
+				v32[j] = v34 - v25[j]*u7
+				v35 := v0[j] < float64(2.2250738585072014e-308)
+				v36 := support.Choose(v35, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v33[j] = float64(v0[j] * math.Float64frombits(v36))
+				v37 := math.Float64bits(v33[j]) >> 52
+				v38 := v37 | uint64(0x4330000000000000)
+				v39 := support.Choose(v35, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v31[j] = math.Float64frombits(v38) - math.Float64frombits(v39)
 			}
-			v18 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
-			if !v18 {
-				break
+			var v40 [16]float64
+			var v41 [16]float64
+			for j := range 16 {
+				v42 := v31[j] - v24[j]*u3
+				v43 := v42 + v32[j]
+				v44 := v43 + float64(6.755399441055744e+15)
+				v41[j] = v44 - float64(6.755399441055744e+15)
+				v45 := v42 - v41[j]
+				v40[j] = v45 + v32[j]
 			}
-			v19 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
-			if !v19 {
-				break
+			var v46 [16]float64
+			for j := range 16 {
+				v47 := float64(4.4558180309131894e-10)*v40[j] + float64(7.0725862145606216e-09)
+				v48 := v47*v40[j] + float64(1.0178057086967843e-07)
+				v49 := v48*v40[j] + float64(1.3215442586429446e-06)
+				v50 := v49*v40[j] + float64(1.5252733841558449e-05)
+				v51 := v50*v40[j] + float64(0.00015403530441738847)
+				v52 := v51*v40[j] + float64(0.0013333558146406469)
+				v53 := v52*v40[j] + float64(0.009618129107606887)
+				v54 := v53*v40[j] + float64(0.055504108664821625)
+				v55 := v54*v40[j] + float64(0.24022650695910097)
+				v56 := v55*v40[j] + float64(0.6931471805599453)
+				v46[j] = v56*v40[j] + float64(1.0)
 			}
-			v20 := v0 <= float64(1.7976931348623157e+308)
-			if !v20 {
-				break
+			var v57 [16]float64
+			for j := range 16 {
+				v58 := math.Float64bits(v33[j]) & uint64(0xfffffffffffff)
+				v59 := v58 | uint64(0x3ff0000000000000)
+				v60 := float64(math.Float64frombits(v59) * v46[j])
+				v61 := float64(-64.0) < v41[j]
+				v62 := support.Choose(v61, math.Float64bits(v41[j]), uint64(0xc050000000000000))
+				v63 := math.Float64frombits(v62) < float64(64.0)
+				v64 := support.Choose(v63, v62, uint64(0x4050000000000000))
+				v65 := math.Float64frombits(v64) + float64(4.503599627371519e+15)
+				v66 := math.Float64bits(v65) << 52
+				v57[j] = float64(v60 * math.Float64frombits(v66))
 			}
-			v21 := v1 <= float64(1.7976931348623157e+308)
-			if !v21 {
-				break
+			var v67 [16]float64
+			var v68 [16]uint64
+			for j := range 16 {
+				v69 := v57[j] < float64(1.0)
+				v68[j] = support.Choose(v69, math.Float64bits(v57[j]), uint64(0x7ff8000000000000))
+				v67[j] = float64(1.0) - math.Float64frombits(v68[j])*u10
 			}
-			v22 := v2 <= float64(1.7976931348623157e+308)
-			if !v22 {
-				break
+			var v70 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := v67[j+0]
+				running1 := v67[j+1]
+				running2 := v67[j+2]
+				running3 := v67[j+3]
+				for range RootsArg {
+					running0 = float64(math.Sqrt(float64(running0)))
+					running1 = float64(math.Sqrt(float64(running1)))
+					running2 = float64(math.Sqrt(float64(running2)))
+					running3 = float64(math.Sqrt(float64(running3)))
+				}
+				v70[j+0] = running0
+				v70[j+1] = running1
+				v70[j+2] = running2
+				v70[j+3] = running3
 			}
-			v23 := v3 <= float64(1.7976931348623157e+308)
-			if !v23 {
-				break
+			var v71 [16]float64
+			for j := range 16 {
+				v71[j] = v70[j] - u11
 			}
-			v24 := math.Float64frombits(v12) < float64(2.2250738585072014e-308)
-			v25 := math.Float64frombits(v13) < float64(2.2250738585072014e-308)
-			v26 := math.Float64frombits(v14) < float64(2.2250738585072014e-308)
-			v27 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
-			v28 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v24 {
-				v28 = chosen
+			var v72 [16]float64
+			for j := 0; j <= 12; j += 4 {
+				running0 := u9
+				running1 := u9
+				running2 := u9
+				running3 := u9
+				for _, coefficient := range SeriesArg[1:] {
+					running0 = running0*v71[j+0] + coefficient
+					running1 = running1*v71[j+1] + coefficient
+					running2 = running2*v71[j+2] + coefficient
+					running3 = running3*v71[j+3] + coefficient
+				}
+				v72[j+0] = running0
+				v72[j+1] = running1
+				v72[j+2] = running2
+				v72[j+3] = running3
 			}
-			v29 := float64(math.Float64frombits(v12) * math.Float64frombits(v28))
-			v30 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v25 {
-				v30 = chosen
+			for j := range 16 {
+				v73 := float64(1.0) - math.Float64frombits(v68[j])*v72[j]
+				v74 := v73 < u12
+				v75 := support.Choose(v74, math.Float64bits(u12), math.Float64bits(v73))
+				v76 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v75)
+				v77 := support.Choose(v76, v75, uint64(0x0))
+				v78 := v24[j] == math.Float64frombits(uint64(0x7ff0000000000000))
+				v79 := v0[j] == math.Float64frombits(uint64(0x0))
+				v80 := v79 || v78
+				v81 := support.Choose(v80, uint64(0x3ff0000000000000), v77)
+				v82 := v2[j]*math.Float64frombits(v81) + math.Float64frombits(uint64(0x0))
+				dst[j] = v82
 			}
-			v31 := float64(math.Float64frombits(v13) * math.Float64frombits(v30))
-			v32 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v26 {
-				v32 = chosen
-			}
-			v33 := float64(math.Float64frombits(v14) * math.Float64frombits(v32))
-			v34 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v27 {
-				v34 = chosen
-			}
-			v35 := float64(math.Float64frombits(v15) * math.Float64frombits(v34))
-			v36 := math.Float64bits(v29) & uint64(0xfffffffffffff)
-			v37 := math.Float64bits(v31) & uint64(0xfffffffffffff)
-			v38 := math.Float64bits(v33) & uint64(0xfffffffffffff)
-			v39 := math.Float64bits(v35) & uint64(0xfffffffffffff)
-			v40 := v36 | uint64(0x3ff0000000000000)
-			v41 := v37 | uint64(0x3ff0000000000000)
-			v42 := v38 | uint64(0x3ff0000000000000)
-			v43 := v39 | uint64(0x3ff0000000000000)
-			v44 := u0 <= math.Float64frombits(v40)
-			v45 := u0 <= math.Float64frombits(v41)
-			v46 := u0 <= math.Float64frombits(v42)
-			v47 := u0 <= math.Float64frombits(v43)
-			v48 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v44 {
-				v48 = chosen
-			}
-			v49 := math.Float64frombits(v40) - math.Float64frombits(v48)
-			v50 := math.Float64frombits(v40) + math.Float64frombits(v48)
-			v51 := v49 / v50
-			v52 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v45 {
-				v52 = chosen
-			}
-			v53 := math.Float64frombits(v41) - math.Float64frombits(v52)
-			v54 := math.Float64frombits(v41) + math.Float64frombits(v52)
-			v55 := v53 / v54
-			v56 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v46 {
-				v56 = chosen
-			}
-			v57 := math.Float64frombits(v42) - math.Float64frombits(v56)
-			v58 := math.Float64frombits(v42) + math.Float64frombits(v56)
-			v59 := v57 / v58
-			v60 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v47 {
-				v60 = chosen
-			}
-			v61 := math.Float64frombits(v43) - math.Float64frombits(v60)
-			v62 := math.Float64frombits(v43) + math.Float64frombits(v60)
-			v63 := v61 / v62
-			v64 := float64(v51 * v51)
-			v65 := float64(v55 * v55)
-			v66 := float64(v59 * v59)
-			v67 := float64(v63 * v63)
-			v68 := float64(0.21367048686832518)*v64 + float64(0.22091191235540256)
-			v69 := float64(0.21367048686832518)*v65 + float64(0.22091191235540256)
-			v70 := float64(0.21367048686832518)*v66 + float64(0.22091191235540256)
-			v71 := float64(0.21367048686832518)*v67 + float64(0.22091191235540256)
-			v72 := v68*v64 + float64(0.2623343992838875)
-			v73 := v69*v65 + float64(0.2623343992838875)
-			v74 := v70*v66 + float64(0.2623343992838875)
-			v75 := v71*v67 + float64(0.2623343992838875)
-			v76 := v72*v64 + float64(0.3205985339882558)
-			v77 := v76*v64 + float64(0.41219858585030084)
-			v78 := v77*v64 + float64(0.5770780163454748)
-			v79 := v78*v64 + float64(0.9617966939259898)
-			v80 := v79*v64 + float64(2.8853900817779268)
-			v81 := v73*v65 + float64(0.3205985339882558)
-			v82 := v81*v65 + float64(0.41219858585030084)
-			v83 := v82*v65 + float64(0.5770780163454748)
-			v84 := v83*v65 + float64(0.9617966939259898)
-			v85 := v84*v65 + float64(2.8853900817779268)
-			v86 := v74*v66 + float64(0.3205985339882558)
-			v87 := v86*v66 + float64(0.41219858585030084)
-			v88 := v87*v66 + float64(0.5770780163454748)
-			v89 := v88*v66 + float64(0.9617966939259898)
-			v90 := v89*v66 + float64(2.8853900817779268)
-			v91 := v75*v67 + float64(0.3205985339882558)
-			v92 := v91*v67 + float64(0.41219858585030084)
-			v93 := v92*v67 + float64(0.5770780163454748)
-			v94 := v93*v67 + float64(0.9617966939259898)
-			v95 := v94*v67 + float64(2.8853900817779268)
-			v96 := v51*v80 + u6
-			v97 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v44 {
-				v97 = chosen
-			}
-			v98 := math.Float64bits(v29) >> 52
-			v99 := v98 | uint64(0x4330000000000000)
-			v100 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v24 {
-				v100 = chosen
-			}
-			v101 := v55*v85 + u6
-			v102 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v45 {
-				v102 = chosen
-			}
-			v103 := math.Float64bits(v31) >> 52
-			v104 := v103 | uint64(0x4330000000000000)
-			v105 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v25 {
-				v105 = chosen
-			}
-			v106 := v59*v90 + u6
-			v107 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v46 {
-				v107 = chosen
-			}
-			v108 := math.Float64bits(v33) >> 52
-			v109 := v108 | uint64(0x4330000000000000)
-			v110 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v26 {
-				v110 = chosen
-			}
-			v111 := v63*v95 + u6
-			v112 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v47 {
-				v112 = chosen
-			}
-			v113 := math.Float64bits(v35) >> 52
-			v114 := v113 | uint64(0x4330000000000000)
-			v115 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v27 {
-				v115 = chosen
-			}
-			v116 := math.Float64frombits(v99) - math.Float64frombits(v100)
-			v117 := v116 - math.Float64frombits(v97)
-			v118 := math.Float64frombits(v104) - math.Float64frombits(v105)
-			v119 := v118 - math.Float64frombits(v102)
-			v120 := math.Float64frombits(v109) - math.Float64frombits(v110)
-			v121 := v120 - math.Float64frombits(v107)
-			v122 := math.Float64frombits(v114) - math.Float64frombits(v115)
-			v123 := v122 - math.Float64frombits(v112)
-			v124 := float64(v117 * u8)
-			v125 := v124 - v96*u7
-			v126 := float64(v119 * u8)
-			v127 := v126 - v101*u7
-			v128 := float64(v121 * u8)
-			v129 := v128 - v106*u7
-			v130 := float64(v123 * u8)
-			v131 := v130 - v111*u7
-			v132 := v0 < float64(2.2250738585072014e-308)
-			v133 := v1 < float64(2.2250738585072014e-308)
-			v134 := v2 < float64(2.2250738585072014e-308)
-			v135 := v3 < float64(2.2250738585072014e-308)
-			v136 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v132 {
-				v136 = chosen
-			}
-			v137 := float64(v0 * math.Float64frombits(v136))
-			v138 := math.Float64bits(v137) >> 52
-			v139 := v138 | uint64(0x4330000000000000)
-			v140 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v132 {
-				v140 = chosen
-			}
-			v141 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v133 {
-				v141 = chosen
-			}
-			v142 := float64(v1 * math.Float64frombits(v141))
-			v143 := math.Float64bits(v142) >> 52
-			v144 := v143 | uint64(0x4330000000000000)
-			v145 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v133 {
-				v145 = chosen
-			}
-			v146 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v134 {
-				v146 = chosen
-			}
-			v147 := float64(v2 * math.Float64frombits(v146))
-			v148 := math.Float64bits(v147) >> 52
-			v149 := v148 | uint64(0x4330000000000000)
-			v150 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v134 {
-				v150 = chosen
-			}
-			v151 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v135 {
-				v151 = chosen
-			}
-			v152 := float64(v3 * math.Float64frombits(v151))
-			v153 := math.Float64bits(v152) >> 52
-			v154 := v153 | uint64(0x4330000000000000)
-			v155 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v135 {
-				v155 = chosen
-			}
-			v156 := math.Float64frombits(v139) - math.Float64frombits(v140)
-			v157 := math.Float64frombits(v144) - math.Float64frombits(v145)
-			v158 := math.Float64frombits(v149) - math.Float64frombits(v150)
-			v159 := math.Float64frombits(v154) - math.Float64frombits(v155)
-			v160 := v156 - v117*u3
-			v161 := v157 - v119*u3
-			v162 := v158 - v121*u3
-			v163 := v159 - v123*u3
-			v164 := v160 + v125
-			v165 := v164 + float64(6.755399441055744e+15)
-			v166 := v165 - float64(6.755399441055744e+15)
-			v167 := v160 - v166
-			v168 := v167 + v125
-			v169 := v161 + v127
-			v170 := v169 + float64(6.755399441055744e+15)
-			v171 := v170 - float64(6.755399441055744e+15)
-			v172 := v161 - v171
-			v173 := v172 + v127
-			v174 := v162 + v129
-			v175 := v174 + float64(6.755399441055744e+15)
-			v176 := v175 - float64(6.755399441055744e+15)
-			v177 := v162 - v176
-			v178 := v177 + v129
-			v179 := v163 + v131
-			v180 := v179 + float64(6.755399441055744e+15)
-			v181 := v180 - float64(6.755399441055744e+15)
-			v182 := v163 - v181
-			v183 := v182 + v131
-			v184 := float64(4.4558180309131894e-10)*v168 + float64(7.0725862145606216e-09)
-			v185 := float64(4.4558180309131894e-10)*v173 + float64(7.0725862145606216e-09)
-			v186 := float64(4.4558180309131894e-10)*v178 + float64(7.0725862145606216e-09)
-			v187 := float64(4.4558180309131894e-10)*v183 + float64(7.0725862145606216e-09)
-			v188 := v184*v168 + float64(1.0178057086967843e-07)
-			v189 := v185*v173 + float64(1.0178057086967843e-07)
-			v190 := v186*v178 + float64(1.0178057086967843e-07)
-			v191 := v187*v183 + float64(1.0178057086967843e-07)
-			v192 := v188*v168 + float64(1.3215442586429446e-06)
-			v193 := v189*v173 + float64(1.3215442586429446e-06)
-			v194 := v190*v178 + float64(1.3215442586429446e-06)
-			v195 := v191*v183 + float64(1.3215442586429446e-06)
-			v196 := v192*v168 + float64(1.5252733841558449e-05)
-			v197 := v193*v173 + float64(1.5252733841558449e-05)
-			v198 := v194*v178 + float64(1.5252733841558449e-05)
-			v199 := v195*v183 + float64(1.5252733841558449e-05)
-			v200 := v196*v168 + float64(0.00015403530441738847)
-			v201 := v197*v173 + float64(0.00015403530441738847)
-			v202 := v198*v178 + float64(0.00015403530441738847)
-			v203 := v199*v183 + float64(0.00015403530441738847)
-			v204 := v200*v168 + float64(0.0013333558146406469)
-			v205 := v201*v173 + float64(0.0013333558146406469)
-			v206 := v202*v178 + float64(0.0013333558146406469)
-			v207 := v203*v183 + float64(0.0013333558146406469)
-			v208 := v204*v168 + float64(0.009618129107606887)
-			v209 := v208*v168 + float64(0.055504108664821625)
-			v210 := v209*v168 + float64(0.24022650695910097)
-			v211 := v210*v168 + float64(0.6931471805599453)
-			v212 := v211*v168 + float64(1.0)
-			v213 := v205*v173 + float64(0.009618129107606887)
-			v214 := v213*v173 + float64(0.055504108664821625)
-			v215 := v214*v173 + float64(0.24022650695910097)
-			v216 := v215*v173 + float64(0.6931471805599453)
-			v217 := v216*v173 + float64(1.0)
-			v218 := v206*v178 + float64(0.009618129107606887)
-			v219 := v218*v178 + float64(0.055504108664821625)
-			v220 := v219*v178 + float64(0.24022650695910097)
-			v221 := v220*v178 + float64(0.6931471805599453)
-			v222 := v221*v178 + float64(1.0)
-			v223 := v207*v183 + float64(0.009618129107606887)
-			v224 := v223*v183 + float64(0.055504108664821625)
-			v225 := v224*v183 + float64(0.24022650695910097)
-			v226 := v225*v183 + float64(0.6931471805599453)
-			v227 := v226*v183 + float64(1.0)
-			v228 := math.Float64bits(v137) & uint64(0xfffffffffffff)
-			v229 := v228 | uint64(0x3ff0000000000000)
-			v230 := float64(math.Float64frombits(v229) * v212)
-			v231 := math.Float64bits(v142) & uint64(0xfffffffffffff)
-			v232 := v231 | uint64(0x3ff0000000000000)
-			v233 := float64(math.Float64frombits(v232) * v217)
-			v234 := math.Float64bits(v147) & uint64(0xfffffffffffff)
-			v235 := v234 | uint64(0x3ff0000000000000)
-			v236 := float64(math.Float64frombits(v235) * v222)
-			v237 := math.Float64bits(v152) & uint64(0xfffffffffffff)
-			v238 := v237 | uint64(0x3ff0000000000000)
-			v239 := float64(math.Float64frombits(v238) * v227)
-			v240 := float64(-64.0) < v166
-			v241 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v166); v240 {
-				v241 = chosen
-			}
-			v242 := float64(-64.0) < v171
-			v243 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v171); v242 {
-				v243 = chosen
-			}
-			v244 := float64(-64.0) < v176
-			v245 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v176); v244 {
-				v245 = chosen
-			}
-			v246 := float64(-64.0) < v181
-			v247 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v181); v246 {
-				v247 = chosen
-			}
-			v248 := math.Float64frombits(v241) < float64(64.0)
-			v249 := uint64(0x4050000000000000)
-			if chosen := v241; v248 {
-				v249 = chosen
-			}
-			v250 := math.Float64frombits(v249) + float64(4.503599627371519e+15)
-			v251 := math.Float64bits(v250) << 52
-			v252 := float64(v230 * math.Float64frombits(v251))
-			v253 := math.Float64frombits(v243) < float64(64.0)
-			v254 := uint64(0x4050000000000000)
-			if chosen := v243; v253 {
-				v254 = chosen
-			}
-			v255 := math.Float64frombits(v254) + float64(4.503599627371519e+15)
-			v256 := math.Float64bits(v255) << 52
-			v257 := float64(v233 * math.Float64frombits(v256))
-			v258 := math.Float64frombits(v245) < float64(64.0)
-			v259 := uint64(0x4050000000000000)
-			if chosen := v245; v258 {
-				v259 = chosen
-			}
-			v260 := math.Float64frombits(v259) + float64(4.503599627371519e+15)
-			v261 := math.Float64bits(v260) << 52
-			v262 := float64(v236 * math.Float64frombits(v261))
-			v263 := math.Float64frombits(v247) < float64(64.0)
-			v264 := uint64(0x4050000000000000)
-			if chosen := v247; v263 {
-				v264 = chosen
-			}
-			v265 := math.Float64frombits(v264) + float64(4.503599627371519e+15)
-			v266 := math.Float64bits(v265) << 52
-			v267 := float64(v239 * math.Float64frombits(v266))
-			v268 := v252 < float64(1.0)
-			v269 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v252); v268 {
-				v269 = chosen
-			}
-			v270 := v257 < float64(1.0)
-			v271 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v257); v270 {
-				v271 = chosen
-			}
-			v272 := v262 < float64(1.0)
-			v273 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v262); v272 {
-				v273 = chosen
-			}
-			v274 := v267 < float64(1.0)
-			v275 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v267); v274 {
-				v275 = chosen
-			}
-			v276 := float64(1.0) - math.Float64frombits(v269)*u10
-			v277 := float64(1.0) - math.Float64frombits(v271)*u10
-			v278 := float64(1.0) - math.Float64frombits(v273)*u10
-			v279 := float64(1.0) - math.Float64frombits(v275)*u10
-			v280 := v276
-			v281 := v277
-			v282 := v278
-			v283 := v279
-			for range RootsArg {
-				v280 = float64(math.Sqrt(float64(v280)))
-				v281 = float64(math.Sqrt(float64(v281)))
-				v282 = float64(math.Sqrt(float64(v282)))
-				v283 = float64(math.Sqrt(float64(v283)))
-			}
-			v284 := v280 - u11
-			v285 := v281 - u11
-			v286 := v282 - u11
-			v287 := v283 - u11
-			v288 := u9
-			v289 := u9
-			v290 := u9
-			v291 := u9
-			for _, coefficient := range SeriesArg[1:] {
-				v288 = v288*v284 + coefficient
-				v289 = v289*v285 + coefficient
-				v290 = v290*v286 + coefficient
-				v291 = v291*v287 + coefficient
-			}
-			v292 := float64(1.0) - math.Float64frombits(v269)*v288
-			v293 := float64(1.0) - math.Float64frombits(v271)*v289
-			v294 := float64(1.0) - math.Float64frombits(v273)*v290
-			v295 := float64(1.0) - math.Float64frombits(v275)*v291
-			v296 := v292 < u12
-			v297 := math.Float64bits(v292)
-			if chosen := math.Float64bits(u12); v296 {
-				v297 = chosen
-			}
-			v298 := v293 < u12
-			v299 := math.Float64bits(v293)
-			if chosen := math.Float64bits(u12); v298 {
-				v299 = chosen
-			}
-			v300 := v294 < u12
-			v301 := math.Float64bits(v294)
-			if chosen := math.Float64bits(u12); v300 {
-				v301 = chosen
-			}
-			v302 := v295 < u12
-			v303 := math.Float64bits(v295)
-			if chosen := math.Float64bits(u12); v302 {
-				v303 = chosen
-			}
-			v304 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v297)
-			v305 := uint64(0x0)
-			if chosen := v297; v304 {
-				v305 = chosen
-			}
-			v306 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v299)
-			v307 := uint64(0x0)
-			if chosen := v299; v306 {
-				v307 = chosen
-			}
-			v308 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v301)
-			v309 := uint64(0x0)
-			if chosen := v301; v308 {
-				v309 = chosen
-			}
-			v310 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v303)
-			v311 := uint64(0x0)
-			if chosen := v303; v310 {
-				v311 = chosen
-			}
-			v312 := v117 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v313 := v0 == math.Float64frombits(uint64(0x0))
-			v314 := v313 || v312
-			v315 := v305
-			if chosen := uint64(0x3ff0000000000000); v314 {
-				v315 = chosen
-			}
-			v316 := v8*math.Float64frombits(v315) + math.Float64frombits(uint64(0x0))
-			v317 := v119 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v318 := v1 == math.Float64frombits(uint64(0x0))
-			v319 := v318 || v317
-			v320 := v307
-			if chosen := uint64(0x3ff0000000000000); v319 {
-				v320 = chosen
-			}
-			v321 := v9*math.Float64frombits(v320) + math.Float64frombits(uint64(0x0))
-			v322 := v121 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v323 := v2 == math.Float64frombits(uint64(0x0))
-			v324 := v323 || v322
-			v325 := v309
-			if chosen := uint64(0x3ff0000000000000); v324 {
-				v325 = chosen
-			}
-			v326 := v10*math.Float64frombits(v325) + math.Float64frombits(uint64(0x0))
-			v327 := v123 == math.Float64frombits(uint64(0x7ff0000000000000))
-			v328 := v3 == math.Float64frombits(uint64(0x0))
-			v329 := v328 || v327
-			v330 := v311
-			if chosen := uint64(0x3ff0000000000000); v329 {
-				v330 = chosen
-			}
-			v331 := v11*math.Float64frombits(v330) + math.Float64frombits(uint64(0x0))
-			dst[0] = v316
-			dst[1] = v321
-			dst[2] = v326
-			dst[3] = v331
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := u0 <= math.Float64frombits(v6)
-			v8 := math.Float64bits(u5)
-			if chosen := math.Float64bits(u4); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float64bits(u4), math.Float64bits(u5))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -1219,42 +627,24 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v20 := v11*v19 + u6
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
-			v23 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v23 = chosen
-			}
+			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
 			v25 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v26 := v1
-			if chosen := math.Float64bits(v24); v25 {
-				v26 = chosen
-			}
-			v27 := math.Float64bits(u2)
-			if chosen := math.Float64bits(u1); v7 {
-				v27 = chosen
-			}
+			v26 := support.Choose(v25, math.Float64bits(v24), v1)
+			v27 := support.Choose(v7, math.Float64bits(u1), math.Float64bits(u2))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := float64(v28 * u8)
 			v30 := v29 - v20*u7
 			v31 := float64(w[i])
 			v32 := v31 < float64(2.2250738585072014e-308)
-			v33 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v32 {
-				v33 = chosen
-			}
+			v33 := support.Choose(v32, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v34 := float64(v31 * math.Float64frombits(v33))
 			v35 := math.Float64bits(v34) >> 52
 			v36 := v35 | uint64(0x4330000000000000)
-			v37 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v32 {
-				v37 = chosen
-			}
+			v37 := support.Choose(v32, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
 			v39 := v31 <= float64(1.7976931348623157e+308)
-			v40 := math.Float64bits(v31)
-			if chosen := math.Float64bits(v38); v39 {
-				v40 = chosen
-			}
+			v40 := support.Choose(v39, math.Float64bits(v38), math.Float64bits(v31))
 			v41 := math.Float64frombits(v40) - v28*u3
 			v42 := v41 + v30
 			v43 := v42 + float64(6.755399441055744e+15)
@@ -1276,23 +666,14 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v59 := v58 | uint64(0x3ff0000000000000)
 			v60 := float64(math.Float64frombits(v59) * v57)
 			v61 := float64(-64.0) < v44
-			v62 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v44); v61 {
-				v62 = chosen
-			}
+			v62 := support.Choose(v61, math.Float64bits(v44), uint64(0xc050000000000000))
 			v63 := math.Float64frombits(v62) < float64(64.0)
-			v64 := uint64(0x4050000000000000)
-			if chosen := v62; v63 {
-				v64 = chosen
-			}
+			v64 := support.Choose(v63, v62, uint64(0x4050000000000000))
 			v65 := math.Float64frombits(v64) + float64(4.503599627371519e+15)
 			v66 := math.Float64bits(v65) << 52
 			v67 := float64(v60 * math.Float64frombits(v66))
 			v68 := v67 < float64(1.0)
-			v69 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v67); v68 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v68, math.Float64bits(v67), uint64(0x7ff8000000000000))
 			v70 := float64(1.0) - math.Float64frombits(v69)*u10
 			v71 := v70
 			for range RootsArg {
@@ -1305,28 +686,16 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			}
 			v74 := float64(1.0) - math.Float64frombits(v69)*v73
 			v75 := v74 < u12
-			v76 := math.Float64bits(v74)
-			if chosen := math.Float64bits(u12); v75 {
-				v76 = chosen
-			}
+			v76 := support.Choose(v75, math.Float64bits(u12), math.Float64bits(v74))
 			v77 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v76)
-			v78 := uint64(0x0)
-			if chosen := v76; v77 {
-				v78 = chosen
-			}
+			v78 := support.Choose(v77, v76, uint64(0x0))
 			v79 := v28 == math.Float64frombits(uint64(0x7ff0000000000000))
 			v80 := v31 == math.Float64frombits(uint64(0x0))
 			v81 := v80 || v79
-			v82 := v78
-			if chosen := uint64(0x3ff0000000000000); v81 {
-				v82 = chosen
-			}
+			v82 := support.Choose(v81, uint64(0x3ff0000000000000), v78)
 			v83 := v0*math.Float64frombits(v82) + math.Float64frombits(uint64(0x0))
 			v84 := math.Float64frombits(uint64(0x0)) <= v31
-			v85 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v83); v84 {
-				v85 = chosen
-			}
+			v85 := support.Choose(v84, math.Float64bits(v83), uint64(0x7ff8000000000000))
 			dst[i] = math.Float64frombits(v85)
 		}
 	}

@@ -99,566 +99,161 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v5 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
-			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v7 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
-			v8 := math.Float64frombits(v4) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v8 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]uint64
+			var v2 [16]float64
+			for j := range 16 {
+				v2[j] = float64(x[j])
+				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
+				v3 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v3 {
+					break usual
+				}
+				v0[j] = float64(z[j])
+				v4 := v0[j] == v0[j]
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]uint64
+			for j := range 16 {
+				v5[j] = math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
+				v6 := math.Float64frombits(v5[j]) <= float64(1.7976931348623157e+308)
+				if !v6 {
+					break usual
+				}
+			}
+			var v7 [16]bool
+			var v8 [16]uint64
+			var v9 [16]float64
+			var v10 [16]bool
+			for j := range 16 {
+				v10[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
+				v11 := support.Choose(v10[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v9[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v11))
+				v12 := math.Float64bits(v9[j]) & uint64(0xfffffffffffff)
+				v8[j] = v12 | uint64(0x3ff0000000000000)
+				v7[j] = u2 <= math.Float64frombits(v8[j])
+			}
+			var v13 [16]float64
+			var v14 [16]float64
+			for j := range 16 {
+				v15 := support.Choose(v7[j], math.Float64bits(u6), math.Float64bits(u7))
+				v16 := math.Float64frombits(v8[j]) - math.Float64frombits(v15)
+				v17 := math.Float64frombits(v8[j]) + math.Float64frombits(v15)
+				v13[j] = v16 / v17
+				v18 := float64(v13[j] * v13[j])
+				v19 := float64(0.21367048686832518)*v18 + float64(0.22091191235540256)
+				v20 := v19*v18 + float64(0.2623343992838875)
+				v21 := v20*v18 + float64(0.3205985339882558)
+				v22 := v21*v18 + float64(0.41219858585030084)
+				v23 := v22*v18 + float64(0.5770780163454748)
+				v24 := v23*v18 + float64(0.9617966939259898)
+				v14[j] = v24*v18 + float64(2.8853900817779268)
+			}
+			var v25 [16]float64
+			var v26 [16]float64
+			for j := range 16 {
+				v26[j] = v13[j]*v14[j] + u8
+				v27 := support.Choose(v7[j], math.Float64bits(u3), math.Float64bits(u4))
+				v28 := math.Float64bits(v9[j]) >> 52
+				v29 := v28 | uint64(0x4330000000000000)
+				v30 := support.Choose(v10[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v31 := math.Float64frombits(v29) - math.Float64frombits(v30)
+				v25[j] = v31 - math.Float64frombits(v27)
+			}
+			var v32 [16]float64
+			var v33 [16]float64
+			for j := range 16 {
+				v34 := float64(v25[j] * u10)
+				v35 := v34 - v26[j]*u9
+				v36 := math.Float64frombits(uint64(0x0)) - v25[j]*u5
+				v37 := v36 + v35
+				v38 := v37 + float64(6.755399441055744e+15)
+				v33[j] = v38 - float64(6.755399441055744e+15)
+				v39 := v36 - v33[j]
+				v32[j] = v39 + v35
+			}
+			var v40 [16]float64
+			for j := range 16 {
+				v41 := float64(4.4558180309131894e-10)*v32[j] + float64(7.0725862145606216e-09)
+				v42 := v41*v32[j] + float64(1.0178057086967843e-07)
+				v43 := v42*v32[j] + float64(1.3215442586429446e-06)
+				v44 := v43*v32[j] + float64(1.5252733841558449e-05)
+				v45 := v44*v32[j] + float64(0.00015403530441738847)
+				v46 := v45*v32[j] + float64(0.0013333558146406469)
+				v47 := v46*v32[j] + float64(0.009618129107606887)
+				v48 := v47*v32[j] + float64(0.055504108664821625)
+				v49 := v48*v32[j] + float64(0.24022650695910097)
+				v50 := v49*v32[j] + float64(0.6931471805599453)
+				v40[j] = v50*v32[j] + float64(1.0)
+			}
+			var v51 [16]float64
+			for j := range 16 {
+				v52 := float64(float64(1.0) * v40[j])
+				v53 := float64(-64.0) < v33[j]
+				v54 := support.Choose(v53, math.Float64bits(v33[j]), uint64(0xc050000000000000))
+				v55 := math.Float64frombits(v54) < float64(64.0)
+				v56 := support.Choose(v55, v54, uint64(0x4050000000000000))
+				v57 := math.Float64frombits(v56) + float64(4.503599627371519e+15)
+				v58 := math.Float64bits(v57) << 52
+				v51[j] = float64(v52 * math.Float64frombits(v58))
+			}
+			var v59 [16]float64
+			var v60 [16]float64
+			var v61 [16]bool
+			var v62 [16]bool
+			var v63 [16]uint64
+			for j := range 16 {
+				v64 := float64(v51[j] * u12)
+				v65 := v64 < float64(1.0)
+				v66 := support.Choose(v65, math.Float64bits(v64), uint64(0x3ff0000000000000))
+				v62[j] = u0 < math.Float64frombits(v1[j])
+				v61[j] = math.Float64frombits(v1[j]) <= u1
+				v67 := v62[j] || v61[j]
+				v63[j] = support.Choose(v67, uint64(0x0), uint64(0x3ff0000000000000))
+				v68 := math.Float64frombits(v63[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+				v60[j] = math.Float64frombits(v66)*float64(1.9984014443252818e-15) + v68
+				v69 := v0[j] / v2[j]
+				v70 := v69 - float64(1.0)
+				v59[j] = v69*v64 + v70
+			}
+			var v71 [16]uint64
+			for j := range 16 {
+				v72 := math.Float64bits(v59[j]) & uint64(0x7fffffffffffffff)
+				v73 := math.Float64frombits(v72) + v60[j]
+				v74 := v51[j]*u14 + u15
+				v75 := u13 < v74
+				v76 := support.Choose(v75, math.Float64bits(v74), math.Float64bits(u13))
+				v77 := float64(v73 * math.Float64frombits(v76))
+				v78 := v51[j] <= u11
+				v79 := support.Choose(v78, math.Float64bits(v77), uint64(0x7ff0000000000000))
+				v80 := support.Choose(v61[j], uint64(0x7ff0000000000000), v79)
+				v81 := support.Choose(v62[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v82 := v0[j] == math.Float64frombits(uint64(0x0))
+				v71[j] = support.Choose(v82, v81, v80)
+			}
+			for j := range 16 {
+				if candidate := float64(math.Float64frombits(v71[j])); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+				undecidedTotal0 += float64(math.Float64frombits(v63[j]))
 			}
-			v9 := math.Float64frombits(v5) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v9 {
-				break
-			}
-			v10 := math.Float64frombits(v6) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v10 {
-				break
-			}
-			v11 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v11 {
-				break
-			}
-			v12 := float64(z[0])
-			v13 := float64(z[1])
-			v14 := float64(z[2])
-			v15 := float64(z[3])
-			v16 := v12 == v12
-			if !v16 {
-				break
-			}
-			v17 := v13 == v13
-			if !v17 {
-				break
-			}
-			v18 := v14 == v14
-			if !v18 {
-				break
-			}
-			v19 := v15 == v15
-			if !v19 {
-				break
-			}
-			v20 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
-			v21 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
-			v22 := math.Float64bits(v14) & uint64(0x7fffffffffffffff)
-			v23 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
-			v24 := math.Float64frombits(v20) <= float64(1.7976931348623157e+308)
-			if !v24 {
-				break
-			}
-			v25 := math.Float64frombits(v21) <= float64(1.7976931348623157e+308)
-			if !v25 {
-				break
-			}
-			v26 := math.Float64frombits(v22) <= float64(1.7976931348623157e+308)
-			if !v26 {
-				break
-			}
-			v27 := math.Float64frombits(v23) <= float64(1.7976931348623157e+308)
-			if !v27 {
-				break
-			}
-			v28 := math.Float64frombits(v20) < float64(2.2250738585072014e-308)
-			v29 := math.Float64frombits(v21) < float64(2.2250738585072014e-308)
-			v30 := math.Float64frombits(v22) < float64(2.2250738585072014e-308)
-			v31 := math.Float64frombits(v23) < float64(2.2250738585072014e-308)
-			v32 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v28 {
-				v32 = chosen
-			}
-			v33 := float64(math.Float64frombits(v20) * math.Float64frombits(v32))
-			v34 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v29 {
-				v34 = chosen
-			}
-			v35 := float64(math.Float64frombits(v21) * math.Float64frombits(v34))
-			v36 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v30 {
-				v36 = chosen
-			}
-			v37 := float64(math.Float64frombits(v22) * math.Float64frombits(v36))
-			v38 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v31 {
-				v38 = chosen
-			}
-			v39 := float64(math.Float64frombits(v23) * math.Float64frombits(v38))
-			v40 := math.Float64bits(v33) & uint64(0xfffffffffffff)
-			v41 := math.Float64bits(v35) & uint64(0xfffffffffffff)
-			v42 := math.Float64bits(v37) & uint64(0xfffffffffffff)
-			v43 := math.Float64bits(v39) & uint64(0xfffffffffffff)
-			v44 := v40 | uint64(0x3ff0000000000000)
-			v45 := v41 | uint64(0x3ff0000000000000)
-			v46 := v42 | uint64(0x3ff0000000000000)
-			v47 := v43 | uint64(0x3ff0000000000000)
-			v48 := u2 <= math.Float64frombits(v44)
-			v49 := u2 <= math.Float64frombits(v45)
-			v50 := u2 <= math.Float64frombits(v46)
-			v51 := u2 <= math.Float64frombits(v47)
-			v52 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v48 {
-				v52 = chosen
-			}
-			v53 := math.Float64frombits(v44) - math.Float64frombits(v52)
-			v54 := math.Float64frombits(v44) + math.Float64frombits(v52)
-			v55 := v53 / v54
-			v56 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v49 {
-				v56 = chosen
-			}
-			v57 := math.Float64frombits(v45) - math.Float64frombits(v56)
-			v58 := math.Float64frombits(v45) + math.Float64frombits(v56)
-			v59 := v57 / v58
-			v60 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v50 {
-				v60 = chosen
-			}
-			v61 := math.Float64frombits(v46) - math.Float64frombits(v60)
-			v62 := math.Float64frombits(v46) + math.Float64frombits(v60)
-			v63 := v61 / v62
-			v64 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v51 {
-				v64 = chosen
-			}
-			v65 := math.Float64frombits(v47) - math.Float64frombits(v64)
-			v66 := math.Float64frombits(v47) + math.Float64frombits(v64)
-			v67 := v65 / v66
-			v68 := float64(v55 * v55)
-			v69 := float64(v59 * v59)
-			v70 := float64(v63 * v63)
-			v71 := float64(v67 * v67)
-			v72 := float64(0.21367048686832518)*v68 + float64(0.22091191235540256)
-			v73 := float64(0.21367048686832518)*v69 + float64(0.22091191235540256)
-			v74 := float64(0.21367048686832518)*v70 + float64(0.22091191235540256)
-			v75 := float64(0.21367048686832518)*v71 + float64(0.22091191235540256)
-			v76 := v72*v68 + float64(0.2623343992838875)
-			v77 := v73*v69 + float64(0.2623343992838875)
-			v78 := v74*v70 + float64(0.2623343992838875)
-			v79 := v75*v71 + float64(0.2623343992838875)
-			v80 := v76*v68 + float64(0.3205985339882558)
-			v81 := v80*v68 + float64(0.41219858585030084)
-			v82 := v81*v68 + float64(0.5770780163454748)
-			v83 := v82*v68 + float64(0.9617966939259898)
-			v84 := v83*v68 + float64(2.8853900817779268)
-			v85 := v77*v69 + float64(0.3205985339882558)
-			v86 := v85*v69 + float64(0.41219858585030084)
-			v87 := v86*v69 + float64(0.5770780163454748)
-			v88 := v87*v69 + float64(0.9617966939259898)
-			v89 := v88*v69 + float64(2.8853900817779268)
-			v90 := v78*v70 + float64(0.3205985339882558)
-			v91 := v90*v70 + float64(0.41219858585030084)
-			v92 := v91*v70 + float64(0.5770780163454748)
-			v93 := v92*v70 + float64(0.9617966939259898)
-			v94 := v93*v70 + float64(2.8853900817779268)
-			v95 := v79*v71 + float64(0.3205985339882558)
-			v96 := v95*v71 + float64(0.41219858585030084)
-			v97 := v96*v71 + float64(0.5770780163454748)
-			v98 := v97*v71 + float64(0.9617966939259898)
-			v99 := v98*v71 + float64(2.8853900817779268)
-			v100 := v55*v84 + u8
-			v101 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v48 {
-				v101 = chosen
-			}
-			v102 := math.Float64bits(v33) >> 52
-			v103 := v102 | uint64(0x4330000000000000)
-			v104 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v28 {
-				v104 = chosen
-			}
-			v105 := v59*v89 + u8
-			v106 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v49 {
-				v106 = chosen
-			}
-			v107 := math.Float64bits(v35) >> 52
-			v108 := v107 | uint64(0x4330000000000000)
-			v109 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v29 {
-				v109 = chosen
-			}
-			v110 := v63*v94 + u8
-			v111 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v50 {
-				v111 = chosen
-			}
-			v112 := math.Float64bits(v37) >> 52
-			v113 := v112 | uint64(0x4330000000000000)
-			v114 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v30 {
-				v114 = chosen
-			}
-			v115 := v67*v99 + u8
-			v116 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v51 {
-				v116 = chosen
-			}
-			v117 := math.Float64bits(v39) >> 52
-			v118 := v117 | uint64(0x4330000000000000)
-			v119 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v31 {
-				v119 = chosen
-			}
-			v120 := math.Float64frombits(v103) - math.Float64frombits(v104)
-			v121 := v120 - math.Float64frombits(v101)
-			v122 := math.Float64frombits(v108) - math.Float64frombits(v109)
-			v123 := v122 - math.Float64frombits(v106)
-			v124 := math.Float64frombits(v113) - math.Float64frombits(v114)
-			v125 := v124 - math.Float64frombits(v111)
-			v126 := math.Float64frombits(v118) - math.Float64frombits(v119)
-			v127 := v126 - math.Float64frombits(v116)
-			v128 := float64(v121 * u10)
-			v129 := v128 - v100*u9
-			v130 := float64(v123 * u10)
-			v131 := v130 - v105*u9
-			v132 := float64(v125 * u10)
-			v133 := v132 - v110*u9
-			v134 := float64(v127 * u10)
-			v135 := v134 - v115*u9
-			v136 := math.Float64frombits(uint64(0x0)) - v121*u5
-			v137 := math.Float64frombits(uint64(0x0)) - v123*u5
-			v138 := math.Float64frombits(uint64(0x0)) - v125*u5
-			v139 := math.Float64frombits(uint64(0x0)) - v127*u5
-			v140 := v136 + v129
-			v141 := v140 + float64(6.755399441055744e+15)
-			v142 := v141 - float64(6.755399441055744e+15)
-			v143 := v136 - v142
-			v144 := v143 + v129
-			v145 := v137 + v131
-			v146 := v145 + float64(6.755399441055744e+15)
-			v147 := v146 - float64(6.755399441055744e+15)
-			v148 := v137 - v147
-			v149 := v148 + v131
-			v150 := v138 + v133
-			v151 := v150 + float64(6.755399441055744e+15)
-			v152 := v151 - float64(6.755399441055744e+15)
-			v153 := v138 - v152
-			v154 := v153 + v133
-			v155 := v139 + v135
-			v156 := v155 + float64(6.755399441055744e+15)
-			v157 := v156 - float64(6.755399441055744e+15)
-			v158 := v139 - v157
-			v159 := v158 + v135
-			v160 := float64(4.4558180309131894e-10)*v144 + float64(7.0725862145606216e-09)
-			v161 := float64(4.4558180309131894e-10)*v149 + float64(7.0725862145606216e-09)
-			v162 := float64(4.4558180309131894e-10)*v154 + float64(7.0725862145606216e-09)
-			v163 := float64(4.4558180309131894e-10)*v159 + float64(7.0725862145606216e-09)
-			v164 := v160*v144 + float64(1.0178057086967843e-07)
-			v165 := v161*v149 + float64(1.0178057086967843e-07)
-			v166 := v162*v154 + float64(1.0178057086967843e-07)
-			v167 := v163*v159 + float64(1.0178057086967843e-07)
-			v168 := v164*v144 + float64(1.3215442586429446e-06)
-			v169 := v165*v149 + float64(1.3215442586429446e-06)
-			v170 := v166*v154 + float64(1.3215442586429446e-06)
-			v171 := v167*v159 + float64(1.3215442586429446e-06)
-			v172 := v168*v144 + float64(1.5252733841558449e-05)
-			v173 := v169*v149 + float64(1.5252733841558449e-05)
-			v174 := v170*v154 + float64(1.5252733841558449e-05)
-			v175 := v171*v159 + float64(1.5252733841558449e-05)
-			v176 := v172*v144 + float64(0.00015403530441738847)
-			v177 := v173*v149 + float64(0.00015403530441738847)
-			v178 := v174*v154 + float64(0.00015403530441738847)
-			v179 := v175*v159 + float64(0.00015403530441738847)
-			v180 := v176*v144 + float64(0.0013333558146406469)
-			v181 := v177*v149 + float64(0.0013333558146406469)
-			v182 := v178*v154 + float64(0.0013333558146406469)
-			v183 := v179*v159 + float64(0.0013333558146406469)
-			v184 := v180*v144 + float64(0.009618129107606887)
-			v185 := v184*v144 + float64(0.055504108664821625)
-			v186 := v185*v144 + float64(0.24022650695910097)
-			v187 := v186*v144 + float64(0.6931471805599453)
-			v188 := v187*v144 + float64(1.0)
-			v189 := v181*v149 + float64(0.009618129107606887)
-			v190 := v189*v149 + float64(0.055504108664821625)
-			v191 := v190*v149 + float64(0.24022650695910097)
-			v192 := v191*v149 + float64(0.6931471805599453)
-			v193 := v192*v149 + float64(1.0)
-			v194 := v182*v154 + float64(0.009618129107606887)
-			v195 := v194*v154 + float64(0.055504108664821625)
-			v196 := v195*v154 + float64(0.24022650695910097)
-			v197 := v196*v154 + float64(0.6931471805599453)
-			v198 := v197*v154 + float64(1.0)
-			v199 := v183*v159 + float64(0.009618129107606887)
-			v200 := v199*v159 + float64(0.055504108664821625)
-			v201 := v200*v159 + float64(0.24022650695910097)
-			v202 := v201*v159 + float64(0.6931471805599453)
-			v203 := v202*v159 + float64(1.0)
-			v204 := float64(float64(1.0) * v188)
-			v205 := float64(float64(1.0) * v193)
-			v206 := float64(float64(1.0) * v198)
-			v207 := float64(float64(1.0) * v203)
-			v208 := float64(-64.0) < v142
-			v209 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v142); v208 {
-				v209 = chosen
-			}
-			v210 := float64(-64.0) < v147
-			v211 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v147); v210 {
-				v211 = chosen
-			}
-			v212 := float64(-64.0) < v152
-			v213 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v152); v212 {
-				v213 = chosen
-			}
-			v214 := float64(-64.0) < v157
-			v215 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v157); v214 {
-				v215 = chosen
-			}
-			v216 := math.Float64frombits(v209) < float64(64.0)
-			v217 := uint64(0x4050000000000000)
-			if chosen := v209; v216 {
-				v217 = chosen
-			}
-			v218 := math.Float64frombits(v217) + float64(4.503599627371519e+15)
-			v219 := math.Float64bits(v218) << 52
-			v220 := float64(v204 * math.Float64frombits(v219))
-			v221 := math.Float64frombits(v211) < float64(64.0)
-			v222 := uint64(0x4050000000000000)
-			if chosen := v211; v221 {
-				v222 = chosen
-			}
-			v223 := math.Float64frombits(v222) + float64(4.503599627371519e+15)
-			v224 := math.Float64bits(v223) << 52
-			v225 := float64(v205 * math.Float64frombits(v224))
-			v226 := math.Float64frombits(v213) < float64(64.0)
-			v227 := uint64(0x4050000000000000)
-			if chosen := v213; v226 {
-				v227 = chosen
-			}
-			v228 := math.Float64frombits(v227) + float64(4.503599627371519e+15)
-			v229 := math.Float64bits(v228) << 52
-			v230 := float64(v206 * math.Float64frombits(v229))
-			v231 := math.Float64frombits(v215) < float64(64.0)
-			v232 := uint64(0x4050000000000000)
-			if chosen := v215; v231 {
-				v232 = chosen
-			}
-			v233 := math.Float64frombits(v232) + float64(4.503599627371519e+15)
-			v234 := math.Float64bits(v233) << 52
-			v235 := float64(v207 * math.Float64frombits(v234))
-			v236 := float64(v220 * u12)
-			v237 := float64(v225 * u12)
-			v238 := float64(v230 * u12)
-			v239 := float64(v235 * u12)
-			v240 := v236 < float64(1.0)
-			v241 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v236); v240 {
-				v241 = chosen
-			}
-			v242 := v237 < float64(1.0)
-			v243 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v237); v242 {
-				v243 = chosen
-			}
-			v244 := v238 < float64(1.0)
-			v245 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v238); v244 {
-				v245 = chosen
-			}
-			v246 := v239 < float64(1.0)
-			v247 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v239); v246 {
-				v247 = chosen
-			}
-			v248 := u0 < math.Float64frombits(v4)
-			v249 := u0 < math.Float64frombits(v5)
-			v250 := u0 < math.Float64frombits(v6)
-			v251 := u0 < math.Float64frombits(v7)
-			v252 := math.Float64frombits(v4) <= u1
-			v253 := math.Float64frombits(v5) <= u1
-			v254 := math.Float64frombits(v6) <= u1
-			v255 := math.Float64frombits(v7) <= u1
-			v256 := v248 || v252
-			v257 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v256 {
-				v257 = chosen
-			}
-			v258 := v249 || v253
-			v259 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v258 {
-				v259 = chosen
-			}
-			v260 := v250 || v254
-			v261 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v260 {
-				v261 = chosen
-			}
-			v262 := v251 || v255
-			v263 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v262 {
-				v263 = chosen
-			}
-			v264 := math.Float64frombits(v257)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v265 := math.Float64frombits(v241)*float64(1.9984014443252818e-15) + v264
-			v266 := v12 / v0
-			v267 := v266 - float64(1.0)
-			v268 := v266*v236 + v267
-			v269 := math.Float64frombits(v259)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v270 := math.Float64frombits(v243)*float64(1.9984014443252818e-15) + v269
-			v271 := v13 / v1
-			v272 := v271 - float64(1.0)
-			v273 := v271*v237 + v272
-			v274 := math.Float64frombits(v261)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v275 := math.Float64frombits(v245)*float64(1.9984014443252818e-15) + v274
-			v276 := v14 / v2
-			v277 := v276 - float64(1.0)
-			v278 := v276*v238 + v277
-			v279 := math.Float64frombits(v263)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v280 := math.Float64frombits(v247)*float64(1.9984014443252818e-15) + v279
-			v281 := v15 / v3
-			v282 := v281 - float64(1.0)
-			v283 := v281*v239 + v282
-			v284 := math.Float64bits(v268) & uint64(0x7fffffffffffffff)
-			v285 := math.Float64frombits(v284) + v265
-			v286 := math.Float64bits(v273) & uint64(0x7fffffffffffffff)
-			v287 := math.Float64frombits(v286) + v270
-			v288 := math.Float64bits(v278) & uint64(0x7fffffffffffffff)
-			v289 := math.Float64frombits(v288) + v275
-			v290 := math.Float64bits(v283) & uint64(0x7fffffffffffffff)
-			v291 := math.Float64frombits(v290) + v280
-			v292 := v220*u14 + u15
-			v293 := u13 < v292
-			v294 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v292); v293 {
-				v294 = chosen
-			}
-			v295 := float64(v285 * math.Float64frombits(v294))
-			v296 := v225*u14 + u15
-			v297 := u13 < v296
-			v298 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v296); v297 {
-				v298 = chosen
-			}
-			v299 := float64(v287 * math.Float64frombits(v298))
-			v300 := v230*u14 + u15
-			v301 := u13 < v300
-			v302 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v300); v301 {
-				v302 = chosen
-			}
-			v303 := float64(v289 * math.Float64frombits(v302))
-			v304 := v235*u14 + u15
-			v305 := u13 < v304
-			v306 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v304); v305 {
-				v306 = chosen
-			}
-			v307 := float64(v291 * math.Float64frombits(v306))
-			v308 := v220 <= u11
-			v309 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v295); v308 {
-				v309 = chosen
-			}
-			v310 := v309
-			if chosen := uint64(0x7ff0000000000000); v252 {
-				v310 = chosen
-			}
-			v311 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v248 {
-				v311 = chosen
-			}
-			v312 := v225 <= u11
-			v313 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v299); v312 {
-				v313 = chosen
-			}
-			v314 := v313
-			if chosen := uint64(0x7ff0000000000000); v253 {
-				v314 = chosen
-			}
-			v315 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v249 {
-				v315 = chosen
-			}
-			v316 := v230 <= u11
-			v317 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v303); v316 {
-				v317 = chosen
-			}
-			v318 := v317
-			if chosen := uint64(0x7ff0000000000000); v254 {
-				v318 = chosen
-			}
-			v319 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v250 {
-				v319 = chosen
-			}
-			v320 := v235 <= u11
-			v321 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v307); v320 {
-				v321 = chosen
-			}
-			v322 := v321
-			if chosen := uint64(0x7ff0000000000000); v255 {
-				v322 = chosen
-			}
-			v323 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v251 {
-				v323 = chosen
-			}
-			v324 := v12 == math.Float64frombits(uint64(0x0))
-			v325 := v310
-			if chosen := v311; v324 {
-				v325 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v325)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v257))
-			v326 := v13 == math.Float64frombits(uint64(0x0))
-			v327 := v314
-			if chosen := v315; v326 {
-				v327 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v327)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v259))
-			v328 := v14 == math.Float64frombits(uint64(0x0))
-			v329 := v318
-			if chosen := v319; v328 {
-				v329 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v329)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v261))
-			v330 := v15 == math.Float64frombits(uint64(0x0))
-			v331 := v322
-			if chosen := v323; v330 {
-				v331 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v331)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v263))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(z[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := u2 <= math.Float64frombits(v6)
-			v8 := math.Float64bits(u7)
-			if chosen := math.Float64bits(u6); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float64bits(u6), math.Float64bits(u7))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -673,20 +268,11 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v20 := v11*v19 + u8
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
-			v23 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v23 = chosen
-			}
+			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
 			v25 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v26 := v1
-			if chosen := math.Float64bits(v24); v25 {
-				v26 = chosen
-			}
-			v27 := math.Float64bits(u4)
-			if chosen := math.Float64bits(u3); v7 {
-				v27 = chosen
-			}
+			v26 := support.Choose(v25, math.Float64bits(v24), v1)
+			v27 := support.Choose(v7, math.Float64bits(u3), math.Float64bits(u4))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := float64(v28 * u10)
 			v30 := v29 - v20*u9
@@ -709,33 +295,21 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v47 := v46*v36 + float64(1.0)
 			v48 := float64(float64(1.0) * v47)
 			v49 := float64(-64.0) < v34
-			v50 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v34); v49 {
-				v50 = chosen
-			}
+			v50 := support.Choose(v49, math.Float64bits(v34), uint64(0xc050000000000000))
 			v51 := math.Float64frombits(v50) < float64(64.0)
-			v52 := uint64(0x4050000000000000)
-			if chosen := v50; v51 {
-				v52 = chosen
-			}
+			v52 := support.Choose(v51, v50, uint64(0x4050000000000000))
 			v53 := math.Float64frombits(v52) + float64(4.503599627371519e+15)
 			v54 := math.Float64bits(v53) << 52
 			v55 := float64(v48 * math.Float64frombits(v54))
 			v56 := float64(v55 * u12)
 			v57 := v56 < float64(1.0)
-			v58 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v56); v57 {
-				v58 = chosen
-			}
+			v58 := support.Choose(v57, math.Float64bits(v56), uint64(0x3ff0000000000000))
 			v59 := float64(x[i])
 			v60 := math.Float64bits(v59) & uint64(0x7fffffffffffffff)
 			v61 := u0 < math.Float64frombits(v60)
 			v62 := math.Float64frombits(v60) <= u1
 			v63 := v61 || v62
-			v64 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v63 {
-				v64 = chosen
-			}
+			v64 := support.Choose(v63, uint64(0x0), uint64(0x3ff0000000000000))
 			v65 := math.Float64frombits(v64)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
 			v66 := math.Float64frombits(v58)*float64(1.9984014443252818e-15) + v65
 			v67 := v0 / v59
@@ -745,54 +319,27 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v71 := math.Float64frombits(v70) + v66
 			v72 := v55*u14 + u15
 			v73 := u13 < v72
-			v74 := math.Float64bits(u13)
-			if chosen := math.Float64bits(v72); v73 {
-				v74 = chosen
-			}
+			v74 := support.Choose(v73, math.Float64bits(v72), math.Float64bits(u13))
 			v75 := float64(v71 * math.Float64frombits(v74))
 			v76 := v55 <= u11
-			v77 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v75); v76 {
-				v77 = chosen
-			}
-			v78 := v77
-			if chosen := uint64(0x7ff0000000000000); v62 {
-				v78 = chosen
-			}
-			v79 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v61 {
-				v79 = chosen
-			}
+			v77 := support.Choose(v76, math.Float64bits(v75), uint64(0x7ff0000000000000))
+			v78 := support.Choose(v62, uint64(0x7ff0000000000000), v77)
+			v79 := support.Choose(v61, uint64(0x3ff0000000000000), uint64(0x0))
 			v80 := v0 == math.Float64frombits(uint64(0x0))
-			v81 := v78
-			if chosen := v79; v80 {
-				v81 = chosen
-			}
+			v81 := support.Choose(v80, v79, v78)
 			v82 := v59 == v59
 			v83 := v0 == v0
 			v84 := v82 && v83
-			v85 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v84 {
-				v85 = chosen
-			}
+			v85 := support.Choose(v84, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v86 := v59 == v0
-			v87 := v85
-			if chosen := uint64(0x0); v86 {
-				v87 = chosen
-			}
+			v87 := support.Choose(v86, uint64(0x0), v85)
 			v88 := math.Float64frombits(v60) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v89 := v88 && v83
-			v90 := v87
-			if chosen := v81; v89 {
-				v90 = chosen
+			v90 := support.Choose(v89, v81, v87)
+			if candidate := float64(math.Float64frombits(v90)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v90)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v91 := uint64(0x0)
-			if chosen := v64; v89 {
-				v91 = chosen
-			}
+			v91 := support.Choose(v89, v64, uint64(0x0))
 			undecidedTotal0 += float64(math.Float64frombits(v91))
 		}
 	}
@@ -885,1035 +432,281 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
-		for ; i <= n-4; i += 4 {
-			z := z[i : i+4 : i+4]
-			x := x[i : i+4 : i+4]
-			w := w[i : i+4 : i+4]
-			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+	usual:
+		for ; i <= n-16; i += 16 {
+			z := z[i : i+16 : i+16]
+			x := x[i : i+16 : i+16]
+			w := w[i : i+16 : i+16]
+			var v0 [16]float64
+			var v1 [16]uint64
+			var v2 [16]float64
+			for j := range 16 {
+				v0[j] = float64(w[j])
+				v3 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				if !v3 {
+					break usual
+				}
+				v2[j] = float64(x[j])
+				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
+				v4 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				if !v4 {
+					break usual
+				}
+			}
+			var v5 [16]float64
+			for j := range 16 {
+				v5[j] = float64(z[j])
+				v6 := v5[j] == v5[j]
+				if !v6 {
+					break usual
+				}
+				v7 := u0 < v0[j]
+				v8 := support.Choose(v7, math.Float64bits(u0), math.Float64bits(v0[j]))
+				v9 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v8)
+				if !v9 {
+					break usual
+				}
+			}
+			var v10 [16]uint64
+			for j := range 16 {
+				v11 := math.Float64frombits(v1[j]) <= float64(1.7976931348623157e+308)
+				if !v11 {
+					break usual
+				}
+				v12 := v0[j] <= float64(1.7976931348623157e+308)
+				if !v12 {
+					break usual
+				}
+				v10[j] = math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v13 := math.Float64frombits(v10[j]) <= float64(1.7976931348623157e+308)
+				if !v13 {
+					break usual
+				}
+			}
+			var v14 [16]bool
+			var v15 [16]uint64
+			var v16 [16]float64
+			var v17 [16]bool
+			for j := range 16 {
+				v17[j] = math.Float64frombits(v1[j]) < float64(2.2250738585072014e-308)
+				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v16[j] = float64(math.Float64frombits(v1[j]) * math.Float64frombits(v18))
+				v19 := math.Float64bits(v16[j]) & uint64(0xfffffffffffff)
+				v15[j] = v19 | uint64(0x3ff0000000000000)
+				v14[j] = u1 <= math.Float64frombits(v15[j])
+			}
+			var v20 [16]float64
+			var v21 [16]float64
+			for j := range 16 {
+				v22 := support.Choose(v14[j], math.Float64bits(u5), math.Float64bits(u6))
+				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
+				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
+				v20[j] = v23 / v24
+				v25 := float64(v20[j] * v20[j])
+				v26 := float64(0.21367048686832518)*v25 + float64(0.22091191235540256)
+				v27 := v26*v25 + float64(0.2623343992838875)
+				v28 := v27*v25 + float64(0.3205985339882558)
+				v29 := v28*v25 + float64(0.41219858585030084)
+				v30 := v29*v25 + float64(0.5770780163454748)
+				v31 := v30*v25 + float64(0.9617966939259898)
+				v21[j] = v31*v25 + float64(2.8853900817779268)
+			}
+			var v32 [16]float64
+			var v33 [16]float64
+			for j := range 16 {
+				v33[j] = v20[j]*v21[j] + u7
+				v34 := support.Choose(v14[j], math.Float64bits(u2), math.Float64bits(u3))
+				v35 := math.Float64bits(v16[j]) >> 52
+				v36 := v35 | uint64(0x4330000000000000)
+				v37 := support.Choose(v17[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
+				v32[j] = v38 - math.Float64frombits(v34)
+			}
+			var v39 [16]float64
+			var v40 [16]float64
+			var v41 [16]float64
+			for j := range 16 {
+				v42 := float64(v32[j] * u9)
+				v40[j] = v42 - v33[j]*u8
+				v43 := v0[j] < float64(2.2250738585072014e-308)
+				v44 := support.Choose(v43, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v41[j] = float64(v0[j] * math.Float64frombits(v44))
+				v45 := math.Float64bits(v41[j]) >> 52
+				v46 := v45 | uint64(0x4330000000000000)
+				v47 := support.Choose(v43, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v39[j] = math.Float64frombits(v46) - math.Float64frombits(v47)
+			}
+			var v48 [16]float64
+			var v49 [16]float64
+			for j := range 16 {
+				v50 := v39[j] - v32[j]*u4
+				v51 := v50 + v40[j]
+				v52 := v51 + float64(6.755399441055744e+15)
+				v49[j] = v52 - float64(6.755399441055744e+15)
+				v53 := v50 - v49[j]
+				v48[j] = v53 + v40[j]
+			}
+			var v54 [16]float64
+			for j := range 16 {
+				v55 := float64(4.4558180309131894e-10)*v48[j] + float64(7.0725862145606216e-09)
+				v56 := v55*v48[j] + float64(1.0178057086967843e-07)
+				v57 := v56*v48[j] + float64(1.3215442586429446e-06)
+				v58 := v57*v48[j] + float64(1.5252733841558449e-05)
+				v59 := v58*v48[j] + float64(0.00015403530441738847)
+				v60 := v59*v48[j] + float64(0.0013333558146406469)
+				v61 := v60*v48[j] + float64(0.009618129107606887)
+				v62 := v61*v48[j] + float64(0.055504108664821625)
+				v63 := v62*v48[j] + float64(0.24022650695910097)
+				v64 := v63*v48[j] + float64(0.6931471805599453)
+				v54[j] = v64*v48[j] + float64(1.0)
+			}
+			var v65 [16]float64
+			var v66 [16]uint64
+			for j := range 16 {
+				v67 := math.Float64bits(v41[j]) & uint64(0xfffffffffffff)
+				v66[j] = v67 | uint64(0x3ff0000000000000)
+				v68 := float64(math.Float64frombits(v66[j]) * v54[j])
+				v69 := float64(-64.0) < v49[j]
+				v70 := support.Choose(v69, math.Float64bits(v49[j]), uint64(0xc050000000000000))
+				v71 := math.Float64frombits(v70) < float64(64.0)
+				v72 := support.Choose(v71, v70, uint64(0x4050000000000000))
+				v73 := math.Float64frombits(v72) + float64(4.503599627371519e+15)
+				v74 := math.Float64bits(v73) << 52
+				v65[j] = float64(v68 * math.Float64frombits(v74))
+			}
+			var v75 [16]bool
+			var v76 [16]bool
+			for j := range 16 {
+				v77 := v65[j] < float64(2.0)
+				v78 := support.Choose(v77, math.Float64bits(v65[j]), uint64(0x4000000000000000))
+				v79 := v2[j] == math.Float64frombits(uint64(0x0))
+				v80 := support.Choose(v79, uint64(0x4000000000000000), v78)
+				v75[j] = math.Float64frombits(v80) < float64(0.9999999999999964)
+				v76[j] = float64(1.0000000000000036) < math.Float64frombits(v80)
+			}
+			var v81 [16]float64
+			var v82 [16]bool
+			var v83 [16]float64
+			var v84 [16]uint64
+			for j := range 16 {
+				v85 := v75[j] || v76[j]
+				v84[j] = support.Choose(v85, uint64(0x0), uint64(0x3ff0000000000000))
+				v83[j] = math.Float64frombits(v84[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+				v82[j] = math.Float64frombits(v10[j]) < float64(2.2250738585072014e-308)
+				v86 := support.Choose(v82[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v81[j] = float64(math.Float64frombits(v10[j]) * math.Float64frombits(v86))
+			}
+			var v87 [16]float64
+			var v88 [16]bool
+			for j := range 16 {
+				v89 := math.Float64bits(v81[j]) & uint64(0xfffffffffffff)
+				v90 := v89 | uint64(0x3ff0000000000000)
+				v88[j] = u1 <= math.Float64frombits(v90)
+				v91 := support.Choose(v88[j], math.Float64bits(u5), math.Float64bits(u6))
+				v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
+				v93 := math.Float64frombits(v90) + math.Float64frombits(v91)
+				v87[j] = v92 / v93
+			}
+			var v94 [16]uint64
+			var v95 [16]float64
+			for j := range 16 {
+				v96 := float64(v87[j] * v87[j])
+				v97 := float64(0.21367048686832518)*v96 + float64(0.22091191235540256)
+				v98 := v97*v96 + float64(0.2623343992838875)
+				v99 := v98*v96 + float64(0.3205985339882558)
+				v100 := v99*v96 + float64(0.41219858585030084)
+				v101 := v100*v96 + float64(0.5770780163454748)
+				v102 := v101*v96 + float64(0.9617966939259898)
+				v103 := v102*v96 + float64(2.8853900817779268)
+				v95[j] = v87[j]*v103 + u7
+				v94[j] = support.Choose(v88[j], math.Float64bits(u2), math.Float64bits(u3))
+			}
+			var v104 [16]float64
+			var v105 [16]float64
+			for j := range 16 {
+				v106 := math.Float64bits(v81[j]) >> 52
+				v107 := v106 | uint64(0x4330000000000000)
+				v108 := support.Choose(v82[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
+				v110 := v109 - math.Float64frombits(v94[j])
+				v111 := float64(v110 * u9)
+				v105[j] = v111 - v95[j]*u8
+				v104[j] = v39[j] - v110*u4
+			}
+			var v112 [16]float64
+			var v113 [16]float64
+			var v114 [16]float64
+			for j := range 16 {
+				v115 := v104[j] + v105[j]
+				v116 := v115 + float64(6.755399441055744e+15)
+				v114[j] = v116 - float64(6.755399441055744e+15)
+				v117 := v104[j] - v114[j]
+				v113[j] = v117 + v105[j]
+				v112[j] = float64(4.4558180309131894e-10)*v113[j] + float64(7.0725862145606216e-09)
+			}
+			var v118 [16]float64
+			for j := range 16 {
+				v119 := v112[j]*v113[j] + float64(1.0178057086967843e-07)
+				v120 := v119*v113[j] + float64(1.3215442586429446e-06)
+				v121 := v120*v113[j] + float64(1.5252733841558449e-05)
+				v122 := v121*v113[j] + float64(0.00015403530441738847)
+				v123 := v122*v113[j] + float64(0.0013333558146406469)
+				v124 := v123*v113[j] + float64(0.009618129107606887)
+				v125 := v124*v113[j] + float64(0.055504108664821625)
+				v126 := v125*v113[j] + float64(0.24022650695910097)
+				v127 := v126*v113[j] + float64(0.6931471805599453)
+				v128 := v127*v113[j] + float64(1.0)
+				v118[j] = float64(math.Float64frombits(v66[j]) * v128)
+			}
+			var v129 [16]float64
+			for j := range 16 {
+				v130 := float64(-64.0) < v114[j]
+				v131 := support.Choose(v130, math.Float64bits(v114[j]), uint64(0xc050000000000000))
+				v132 := math.Float64frombits(v131) < float64(64.0)
+				v133 := support.Choose(v132, v131, uint64(0x4050000000000000))
+				v134 := math.Float64frombits(v133) + float64(4.503599627371519e+15)
+				v135 := math.Float64bits(v134) << 52
+				v129[j] = float64(v118[j] * math.Float64frombits(v135))
+			}
+			var v136 [16]float64
+			for j := range 16 {
+				v137 := float64(v129[j] * u11)
+				v138 := v137 < float64(1.0)
+				v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x3ff0000000000000))
+				v140 := math.Float64frombits(v139)*float64(1.9984014443252818e-15) + v83[j]
+				v141 := v5[j] / v2[j]
+				v142 := v141 - float64(1.0)
+				v143 := v141*v137 + v142
+				v144 := math.Float64bits(v143) & uint64(0x7fffffffffffffff)
+				v136[j] = math.Float64frombits(v144) + v140
+			}
+			for j := range 16 {
+				v145 := v129[j]*u13 + u14
+				v146 := u12 < v145
+				v147 := support.Choose(v146, math.Float64bits(v145), math.Float64bits(u12))
+				v148 := float64(v136[j] * math.Float64frombits(v147))
+				v149 := v129[j] <= u10
+				v150 := support.Choose(v149, math.Float64bits(v148), uint64(0x7ff0000000000000))
+				v151 := support.Choose(v76[j], uint64(0x7ff0000000000000), v150)
+				v152 := support.Choose(v75[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v153 := v5[j] == math.Float64frombits(uint64(0x0))
+				v154 := support.Choose(v153, v152, v151)
+				if candidate := float64(math.Float64frombits(v154)); candidate > boundTotal0 || candidate != candidate {
+					boundTotal0 = candidate
+				}
+				undecidedTotal0 += float64(math.Float64frombits(v84[j]))
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
-			if !v5 {
-				break
-			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
-			if !v7 {
-				break
-			}
-			v8 := float64(x[0])
-			v9 := float64(x[1])
-			v10 := float64(x[2])
-			v11 := float64(x[3])
-			v12 := math.Float64bits(v8) & uint64(0x7fffffffffffffff)
-			v13 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
-			v14 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
-			v15 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
-			v16 := math.Float64frombits(v12) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v16 {
-				break
-			}
-			v17 := math.Float64frombits(v13) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v17 {
-				break
-			}
-			v18 := math.Float64frombits(v14) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v18 {
-				break
-			}
-			v19 := math.Float64frombits(v15) < math.Float64frombits(uint64(0x7ff0000000000000))
-			if !v19 {
-				break
-			}
-			v20 := float64(z[0])
-			v21 := float64(z[1])
-			v22 := float64(z[2])
-			v23 := float64(z[3])
-			v24 := v20 == v20
-			if !v24 {
-				break
-			}
-			v25 := v21 == v21
-			if !v25 {
-				break
-			}
-			v26 := v22 == v22
-			if !v26 {
-				break
-			}
-			v27 := v23 == v23
-			if !v27 {
-				break
-			}
-			v28 := u0 < v0
-			v29 := math.Float64bits(v0)
-			if chosen := math.Float64bits(u0); v28 {
-				v29 = chosen
-			}
-			v30 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v29)
-			if !v30 {
-				break
-			}
-			v31 := u0 < v1
-			v32 := math.Float64bits(v1)
-			if chosen := math.Float64bits(u0); v31 {
-				v32 = chosen
-			}
-			v33 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v32)
-			if !v33 {
-				break
-			}
-			v34 := u0 < v2
-			v35 := math.Float64bits(v2)
-			if chosen := math.Float64bits(u0); v34 {
-				v35 = chosen
-			}
-			v36 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v35)
-			if !v36 {
-				break
-			}
-			v37 := u0 < v3
-			v38 := math.Float64bits(v3)
-			if chosen := math.Float64bits(u0); v37 {
-				v38 = chosen
-			}
-			v39 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v38)
-			if !v39 {
-				break
-			}
-			v40 := math.Float64frombits(v12) <= float64(1.7976931348623157e+308)
-			if !v40 {
-				break
-			}
-			v41 := math.Float64frombits(v13) <= float64(1.7976931348623157e+308)
-			if !v41 {
-				break
-			}
-			v42 := math.Float64frombits(v14) <= float64(1.7976931348623157e+308)
-			if !v42 {
-				break
-			}
-			v43 := math.Float64frombits(v15) <= float64(1.7976931348623157e+308)
-			if !v43 {
-				break
-			}
-			v44 := v0 <= float64(1.7976931348623157e+308)
-			if !v44 {
-				break
-			}
-			v45 := v1 <= float64(1.7976931348623157e+308)
-			if !v45 {
-				break
-			}
-			v46 := v2 <= float64(1.7976931348623157e+308)
-			if !v46 {
-				break
-			}
-			v47 := v3 <= float64(1.7976931348623157e+308)
-			if !v47 {
-				break
-			}
-			v48 := math.Float64bits(v20) & uint64(0x7fffffffffffffff)
-			v49 := math.Float64bits(v21) & uint64(0x7fffffffffffffff)
-			v50 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
-			v51 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
-			v52 := math.Float64frombits(v48) <= float64(1.7976931348623157e+308)
-			if !v52 {
-				break
-			}
-			v53 := math.Float64frombits(v49) <= float64(1.7976931348623157e+308)
-			if !v53 {
-				break
-			}
-			v54 := math.Float64frombits(v50) <= float64(1.7976931348623157e+308)
-			if !v54 {
-				break
-			}
-			v55 := math.Float64frombits(v51) <= float64(1.7976931348623157e+308)
-			if !v55 {
-				break
-			}
-			v56 := math.Float64frombits(v12) < float64(2.2250738585072014e-308)
-			v57 := math.Float64frombits(v13) < float64(2.2250738585072014e-308)
-			v58 := math.Float64frombits(v14) < float64(2.2250738585072014e-308)
-			v59 := math.Float64frombits(v15) < float64(2.2250738585072014e-308)
-			v60 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v56 {
-				v60 = chosen
-			}
-			v61 := float64(math.Float64frombits(v12) * math.Float64frombits(v60))
-			v62 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v57 {
-				v62 = chosen
-			}
-			v63 := float64(math.Float64frombits(v13) * math.Float64frombits(v62))
-			v64 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v58 {
-				v64 = chosen
-			}
-			v65 := float64(math.Float64frombits(v14) * math.Float64frombits(v64))
-			v66 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v59 {
-				v66 = chosen
-			}
-			v67 := float64(math.Float64frombits(v15) * math.Float64frombits(v66))
-			v68 := math.Float64bits(v61) & uint64(0xfffffffffffff)
-			v69 := math.Float64bits(v63) & uint64(0xfffffffffffff)
-			v70 := math.Float64bits(v65) & uint64(0xfffffffffffff)
-			v71 := math.Float64bits(v67) & uint64(0xfffffffffffff)
-			v72 := v68 | uint64(0x3ff0000000000000)
-			v73 := v69 | uint64(0x3ff0000000000000)
-			v74 := v70 | uint64(0x3ff0000000000000)
-			v75 := v71 | uint64(0x3ff0000000000000)
-			v76 := u1 <= math.Float64frombits(v72)
-			v77 := u1 <= math.Float64frombits(v73)
-			v78 := u1 <= math.Float64frombits(v74)
-			v79 := u1 <= math.Float64frombits(v75)
-			v80 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v76 {
-				v80 = chosen
-			}
-			v81 := math.Float64frombits(v72) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v72) + math.Float64frombits(v80)
-			v83 := v81 / v82
-			v84 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v77 {
-				v84 = chosen
-			}
-			v85 := math.Float64frombits(v73) - math.Float64frombits(v84)
-			v86 := math.Float64frombits(v73) + math.Float64frombits(v84)
-			v87 := v85 / v86
-			v88 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v78 {
-				v88 = chosen
-			}
-			v89 := math.Float64frombits(v74) - math.Float64frombits(v88)
-			v90 := math.Float64frombits(v74) + math.Float64frombits(v88)
-			v91 := v89 / v90
-			v92 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v79 {
-				v92 = chosen
-			}
-			v93 := math.Float64frombits(v75) - math.Float64frombits(v92)
-			v94 := math.Float64frombits(v75) + math.Float64frombits(v92)
-			v95 := v93 / v94
-			v96 := float64(v83 * v83)
-			v97 := float64(v87 * v87)
-			v98 := float64(v91 * v91)
-			v99 := float64(v95 * v95)
-			v100 := float64(0.21367048686832518)*v96 + float64(0.22091191235540256)
-			v101 := float64(0.21367048686832518)*v97 + float64(0.22091191235540256)
-			v102 := float64(0.21367048686832518)*v98 + float64(0.22091191235540256)
-			v103 := float64(0.21367048686832518)*v99 + float64(0.22091191235540256)
-			v104 := v100*v96 + float64(0.2623343992838875)
-			v105 := v101*v97 + float64(0.2623343992838875)
-			v106 := v102*v98 + float64(0.2623343992838875)
-			v107 := v103*v99 + float64(0.2623343992838875)
-			v108 := v104*v96 + float64(0.3205985339882558)
-			v109 := v108*v96 + float64(0.41219858585030084)
-			v110 := v109*v96 + float64(0.5770780163454748)
-			v111 := v110*v96 + float64(0.9617966939259898)
-			v112 := v111*v96 + float64(2.8853900817779268)
-			v113 := v105*v97 + float64(0.3205985339882558)
-			v114 := v113*v97 + float64(0.41219858585030084)
-			v115 := v114*v97 + float64(0.5770780163454748)
-			v116 := v115*v97 + float64(0.9617966939259898)
-			v117 := v116*v97 + float64(2.8853900817779268)
-			v118 := v106*v98 + float64(0.3205985339882558)
-			v119 := v118*v98 + float64(0.41219858585030084)
-			v120 := v119*v98 + float64(0.5770780163454748)
-			v121 := v120*v98 + float64(0.9617966939259898)
-			v122 := v121*v98 + float64(2.8853900817779268)
-			v123 := v107*v99 + float64(0.3205985339882558)
-			v124 := v123*v99 + float64(0.41219858585030084)
-			v125 := v124*v99 + float64(0.5770780163454748)
-			v126 := v125*v99 + float64(0.9617966939259898)
-			v127 := v126*v99 + float64(2.8853900817779268)
-			v128 := v83*v112 + u7
-			v129 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v76 {
-				v129 = chosen
-			}
-			v130 := math.Float64bits(v61) >> 52
-			v131 := v130 | uint64(0x4330000000000000)
-			v132 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v56 {
-				v132 = chosen
-			}
-			v133 := v87*v117 + u7
-			v134 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v77 {
-				v134 = chosen
-			}
-			v135 := math.Float64bits(v63) >> 52
-			v136 := v135 | uint64(0x4330000000000000)
-			v137 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v57 {
-				v137 = chosen
-			}
-			v138 := v91*v122 + u7
-			v139 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v78 {
-				v139 = chosen
-			}
-			v140 := math.Float64bits(v65) >> 52
-			v141 := v140 | uint64(0x4330000000000000)
-			v142 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v58 {
-				v142 = chosen
-			}
-			v143 := v95*v127 + u7
-			v144 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v79 {
-				v144 = chosen
-			}
-			v145 := math.Float64bits(v67) >> 52
-			v146 := v145 | uint64(0x4330000000000000)
-			v147 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v59 {
-				v147 = chosen
-			}
-			v148 := math.Float64frombits(v131) - math.Float64frombits(v132)
-			v149 := v148 - math.Float64frombits(v129)
-			v150 := math.Float64frombits(v136) - math.Float64frombits(v137)
-			v151 := v150 - math.Float64frombits(v134)
-			v152 := math.Float64frombits(v141) - math.Float64frombits(v142)
-			v153 := v152 - math.Float64frombits(v139)
-			v154 := math.Float64frombits(v146) - math.Float64frombits(v147)
-			v155 := v154 - math.Float64frombits(v144)
-			v156 := float64(v149 * u9)
-			v157 := v156 - v128*u8
-			v158 := float64(v151 * u9)
-			v159 := v158 - v133*u8
-			v160 := float64(v153 * u9)
-			v161 := v160 - v138*u8
-			v162 := float64(v155 * u9)
-			v163 := v162 - v143*u8
-			v164 := v0 < float64(2.2250738585072014e-308)
-			v165 := v1 < float64(2.2250738585072014e-308)
-			v166 := v2 < float64(2.2250738585072014e-308)
-			v167 := v3 < float64(2.2250738585072014e-308)
-			v168 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v164 {
-				v168 = chosen
-			}
-			v169 := float64(v0 * math.Float64frombits(v168))
-			v170 := math.Float64bits(v169) >> 52
-			v171 := v170 | uint64(0x4330000000000000)
-			v172 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v164 {
-				v172 = chosen
-			}
-			v173 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v165 {
-				v173 = chosen
-			}
-			v174 := float64(v1 * math.Float64frombits(v173))
-			v175 := math.Float64bits(v174) >> 52
-			v176 := v175 | uint64(0x4330000000000000)
-			v177 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v165 {
-				v177 = chosen
-			}
-			v178 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v166 {
-				v178 = chosen
-			}
-			v179 := float64(v2 * math.Float64frombits(v178))
-			v180 := math.Float64bits(v179) >> 52
-			v181 := v180 | uint64(0x4330000000000000)
-			v182 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v166 {
-				v182 = chosen
-			}
-			v183 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v167 {
-				v183 = chosen
-			}
-			v184 := float64(v3 * math.Float64frombits(v183))
-			v185 := math.Float64bits(v184) >> 52
-			v186 := v185 | uint64(0x4330000000000000)
-			v187 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v167 {
-				v187 = chosen
-			}
-			v188 := math.Float64frombits(v171) - math.Float64frombits(v172)
-			v189 := math.Float64frombits(v176) - math.Float64frombits(v177)
-			v190 := math.Float64frombits(v181) - math.Float64frombits(v182)
-			v191 := math.Float64frombits(v186) - math.Float64frombits(v187)
-			v192 := v188 - v149*u4
-			v193 := v189 - v151*u4
-			v194 := v190 - v153*u4
-			v195 := v191 - v155*u4
-			v196 := v192 + v157
-			v197 := v196 + float64(6.755399441055744e+15)
-			v198 := v197 - float64(6.755399441055744e+15)
-			v199 := v192 - v198
-			v200 := v199 + v157
-			v201 := v193 + v159
-			v202 := v201 + float64(6.755399441055744e+15)
-			v203 := v202 - float64(6.755399441055744e+15)
-			v204 := v193 - v203
-			v205 := v204 + v159
-			v206 := v194 + v161
-			v207 := v206 + float64(6.755399441055744e+15)
-			v208 := v207 - float64(6.755399441055744e+15)
-			v209 := v194 - v208
-			v210 := v209 + v161
-			v211 := v195 + v163
-			v212 := v211 + float64(6.755399441055744e+15)
-			v213 := v212 - float64(6.755399441055744e+15)
-			v214 := v195 - v213
-			v215 := v214 + v163
-			v216 := float64(4.4558180309131894e-10)*v200 + float64(7.0725862145606216e-09)
-			v217 := float64(4.4558180309131894e-10)*v205 + float64(7.0725862145606216e-09)
-			v218 := float64(4.4558180309131894e-10)*v210 + float64(7.0725862145606216e-09)
-			v219 := float64(4.4558180309131894e-10)*v215 + float64(7.0725862145606216e-09)
-			v220 := v216*v200 + float64(1.0178057086967843e-07)
-			v221 := v217*v205 + float64(1.0178057086967843e-07)
-			v222 := v218*v210 + float64(1.0178057086967843e-07)
-			v223 := v219*v215 + float64(1.0178057086967843e-07)
-			v224 := v220*v200 + float64(1.3215442586429446e-06)
-			v225 := v221*v205 + float64(1.3215442586429446e-06)
-			v226 := v222*v210 + float64(1.3215442586429446e-06)
-			v227 := v223*v215 + float64(1.3215442586429446e-06)
-			v228 := v224*v200 + float64(1.5252733841558449e-05)
-			v229 := v225*v205 + float64(1.5252733841558449e-05)
-			v230 := v226*v210 + float64(1.5252733841558449e-05)
-			v231 := v227*v215 + float64(1.5252733841558449e-05)
-			v232 := v228*v200 + float64(0.00015403530441738847)
-			v233 := v229*v205 + float64(0.00015403530441738847)
-			v234 := v230*v210 + float64(0.00015403530441738847)
-			v235 := v231*v215 + float64(0.00015403530441738847)
-			v236 := v232*v200 + float64(0.0013333558146406469)
-			v237 := v233*v205 + float64(0.0013333558146406469)
-			v238 := v234*v210 + float64(0.0013333558146406469)
-			v239 := v235*v215 + float64(0.0013333558146406469)
-			v240 := v236*v200 + float64(0.009618129107606887)
-			v241 := v240*v200 + float64(0.055504108664821625)
-			v242 := v241*v200 + float64(0.24022650695910097)
-			v243 := v242*v200 + float64(0.6931471805599453)
-			v244 := v243*v200 + float64(1.0)
-			v245 := v237*v205 + float64(0.009618129107606887)
-			v246 := v245*v205 + float64(0.055504108664821625)
-			v247 := v246*v205 + float64(0.24022650695910097)
-			v248 := v247*v205 + float64(0.6931471805599453)
-			v249 := v248*v205 + float64(1.0)
-			v250 := v238*v210 + float64(0.009618129107606887)
-			v251 := v250*v210 + float64(0.055504108664821625)
-			v252 := v251*v210 + float64(0.24022650695910097)
-			v253 := v252*v210 + float64(0.6931471805599453)
-			v254 := v253*v210 + float64(1.0)
-			v255 := v239*v215 + float64(0.009618129107606887)
-			v256 := v255*v215 + float64(0.055504108664821625)
-			v257 := v256*v215 + float64(0.24022650695910097)
-			v258 := v257*v215 + float64(0.6931471805599453)
-			v259 := v258*v215 + float64(1.0)
-			v260 := math.Float64bits(v169) & uint64(0xfffffffffffff)
-			v261 := math.Float64bits(v174) & uint64(0xfffffffffffff)
-			v262 := math.Float64bits(v179) & uint64(0xfffffffffffff)
-			v263 := math.Float64bits(v184) & uint64(0xfffffffffffff)
-			v264 := v260 | uint64(0x3ff0000000000000)
-			v265 := v261 | uint64(0x3ff0000000000000)
-			v266 := v262 | uint64(0x3ff0000000000000)
-			v267 := v263 | uint64(0x3ff0000000000000)
-			v268 := float64(math.Float64frombits(v264) * v244)
-			v269 := float64(math.Float64frombits(v265) * v249)
-			v270 := float64(math.Float64frombits(v266) * v254)
-			v271 := float64(math.Float64frombits(v267) * v259)
-			v272 := float64(-64.0) < v198
-			v273 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v198); v272 {
-				v273 = chosen
-			}
-			v274 := float64(-64.0) < v203
-			v275 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v203); v274 {
-				v275 = chosen
-			}
-			v276 := float64(-64.0) < v208
-			v277 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v208); v276 {
-				v277 = chosen
-			}
-			v278 := float64(-64.0) < v213
-			v279 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v213); v278 {
-				v279 = chosen
-			}
-			v280 := math.Float64frombits(v273) < float64(64.0)
-			v281 := uint64(0x4050000000000000)
-			if chosen := v273; v280 {
-				v281 = chosen
-			}
-			v282 := math.Float64frombits(v281) + float64(4.503599627371519e+15)
-			v283 := math.Float64bits(v282) << 52
-			v284 := float64(v268 * math.Float64frombits(v283))
-			v285 := math.Float64frombits(v275) < float64(64.0)
-			v286 := uint64(0x4050000000000000)
-			if chosen := v275; v285 {
-				v286 = chosen
-			}
-			v287 := math.Float64frombits(v286) + float64(4.503599627371519e+15)
-			v288 := math.Float64bits(v287) << 52
-			v289 := float64(v269 * math.Float64frombits(v288))
-			v290 := math.Float64frombits(v277) < float64(64.0)
-			v291 := uint64(0x4050000000000000)
-			if chosen := v277; v290 {
-				v291 = chosen
-			}
-			v292 := math.Float64frombits(v291) + float64(4.503599627371519e+15)
-			v293 := math.Float64bits(v292) << 52
-			v294 := float64(v270 * math.Float64frombits(v293))
-			v295 := math.Float64frombits(v279) < float64(64.0)
-			v296 := uint64(0x4050000000000000)
-			if chosen := v279; v295 {
-				v296 = chosen
-			}
-			v297 := math.Float64frombits(v296) + float64(4.503599627371519e+15)
-			v298 := math.Float64bits(v297) << 52
-			v299 := float64(v271 * math.Float64frombits(v298))
-			v300 := v284 < float64(2.0)
-			v301 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v284); v300 {
-				v301 = chosen
-			}
-			v302 := v289 < float64(2.0)
-			v303 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v289); v302 {
-				v303 = chosen
-			}
-			v304 := v294 < float64(2.0)
-			v305 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v294); v304 {
-				v305 = chosen
-			}
-			v306 := v299 < float64(2.0)
-			v307 := uint64(0x4000000000000000)
-			if chosen := math.Float64bits(v299); v306 {
-				v307 = chosen
-			}
-			v308 := v8 == math.Float64frombits(uint64(0x0))
-			v309 := v301
-			if chosen := uint64(0x4000000000000000); v308 {
-				v309 = chosen
-			}
-			v310 := v9 == math.Float64frombits(uint64(0x0))
-			v311 := v303
-			if chosen := uint64(0x4000000000000000); v310 {
-				v311 = chosen
-			}
-			v312 := v10 == math.Float64frombits(uint64(0x0))
-			v313 := v305
-			if chosen := uint64(0x4000000000000000); v312 {
-				v313 = chosen
-			}
-			v314 := v11 == math.Float64frombits(uint64(0x0))
-			v315 := v307
-			if chosen := uint64(0x4000000000000000); v314 {
-				v315 = chosen
-			}
-			v316 := math.Float64frombits(v309) < float64(0.9999999999999964)
-			v317 := math.Float64frombits(v311) < float64(0.9999999999999964)
-			v318 := math.Float64frombits(v313) < float64(0.9999999999999964)
-			v319 := math.Float64frombits(v315) < float64(0.9999999999999964)
-			v320 := float64(1.0000000000000036) < math.Float64frombits(v309)
-			v321 := float64(1.0000000000000036) < math.Float64frombits(v311)
-			v322 := float64(1.0000000000000036) < math.Float64frombits(v313)
-			v323 := float64(1.0000000000000036) < math.Float64frombits(v315)
-			v324 := v316 || v320
-			v325 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v324 {
-				v325 = chosen
-			}
-			v326 := v317 || v321
-			v327 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v326 {
-				v327 = chosen
-			}
-			v328 := v318 || v322
-			v329 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v328 {
-				v329 = chosen
-			}
-			v330 := v319 || v323
-			v331 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v330 {
-				v331 = chosen
-			}
-			v332 := math.Float64frombits(v325)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v333 := math.Float64frombits(v327)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v334 := math.Float64frombits(v329)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v335 := math.Float64frombits(v331)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v336 := math.Float64frombits(v48) < float64(2.2250738585072014e-308)
-			v337 := math.Float64frombits(v49) < float64(2.2250738585072014e-308)
-			v338 := math.Float64frombits(v50) < float64(2.2250738585072014e-308)
-			v339 := math.Float64frombits(v51) < float64(2.2250738585072014e-308)
-			v340 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v336 {
-				v340 = chosen
-			}
-			v341 := float64(math.Float64frombits(v48) * math.Float64frombits(v340))
-			v342 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v337 {
-				v342 = chosen
-			}
-			v343 := float64(math.Float64frombits(v49) * math.Float64frombits(v342))
-			v344 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v338 {
-				v344 = chosen
-			}
-			v345 := float64(math.Float64frombits(v50) * math.Float64frombits(v344))
-			v346 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v339 {
-				v346 = chosen
-			}
-			v347 := float64(math.Float64frombits(v51) * math.Float64frombits(v346))
-			v348 := math.Float64bits(v341) & uint64(0xfffffffffffff)
-			v349 := math.Float64bits(v343) & uint64(0xfffffffffffff)
-			v350 := math.Float64bits(v345) & uint64(0xfffffffffffff)
-			v351 := math.Float64bits(v347) & uint64(0xfffffffffffff)
-			v352 := v348 | uint64(0x3ff0000000000000)
-			v353 := v349 | uint64(0x3ff0000000000000)
-			v354 := v350 | uint64(0x3ff0000000000000)
-			v355 := v351 | uint64(0x3ff0000000000000)
-			v356 := u1 <= math.Float64frombits(v352)
-			v357 := u1 <= math.Float64frombits(v353)
-			v358 := u1 <= math.Float64frombits(v354)
-			v359 := u1 <= math.Float64frombits(v355)
-			v360 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v356 {
-				v360 = chosen
-			}
-			v361 := math.Float64frombits(v352) - math.Float64frombits(v360)
-			v362 := math.Float64frombits(v352) + math.Float64frombits(v360)
-			v363 := v361 / v362
-			v364 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v357 {
-				v364 = chosen
-			}
-			v365 := math.Float64frombits(v353) - math.Float64frombits(v364)
-			v366 := math.Float64frombits(v353) + math.Float64frombits(v364)
-			v367 := v365 / v366
-			v368 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v358 {
-				v368 = chosen
-			}
-			v369 := math.Float64frombits(v354) - math.Float64frombits(v368)
-			v370 := math.Float64frombits(v354) + math.Float64frombits(v368)
-			v371 := v369 / v370
-			v372 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v359 {
-				v372 = chosen
-			}
-			v373 := math.Float64frombits(v355) - math.Float64frombits(v372)
-			v374 := math.Float64frombits(v355) + math.Float64frombits(v372)
-			v375 := v373 / v374
-			v376 := float64(v363 * v363)
-			v377 := float64(v367 * v367)
-			v378 := float64(v371 * v371)
-			v379 := float64(v375 * v375)
-			v380 := float64(0.21367048686832518)*v376 + float64(0.22091191235540256)
-			v381 := float64(0.21367048686832518)*v377 + float64(0.22091191235540256)
-			v382 := float64(0.21367048686832518)*v378 + float64(0.22091191235540256)
-			v383 := float64(0.21367048686832518)*v379 + float64(0.22091191235540256)
-			v384 := v380*v376 + float64(0.2623343992838875)
-			v385 := v381*v377 + float64(0.2623343992838875)
-			v386 := v382*v378 + float64(0.2623343992838875)
-			v387 := v383*v379 + float64(0.2623343992838875)
-			v388 := v384*v376 + float64(0.3205985339882558)
-			v389 := v388*v376 + float64(0.41219858585030084)
-			v390 := v389*v376 + float64(0.5770780163454748)
-			v391 := v390*v376 + float64(0.9617966939259898)
-			v392 := v391*v376 + float64(2.8853900817779268)
-			v393 := v385*v377 + float64(0.3205985339882558)
-			v394 := v393*v377 + float64(0.41219858585030084)
-			v395 := v394*v377 + float64(0.5770780163454748)
-			v396 := v395*v377 + float64(0.9617966939259898)
-			v397 := v396*v377 + float64(2.8853900817779268)
-			v398 := v386*v378 + float64(0.3205985339882558)
-			v399 := v398*v378 + float64(0.41219858585030084)
-			v400 := v399*v378 + float64(0.5770780163454748)
-			v401 := v400*v378 + float64(0.9617966939259898)
-			v402 := v401*v378 + float64(2.8853900817779268)
-			v403 := v387*v379 + float64(0.3205985339882558)
-			v404 := v403*v379 + float64(0.41219858585030084)
-			v405 := v404*v379 + float64(0.5770780163454748)
-			v406 := v405*v379 + float64(0.9617966939259898)
-			v407 := v406*v379 + float64(2.8853900817779268)
-			v408 := v363*v392 + u7
-			v409 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v356 {
-				v409 = chosen
-			}
-			v410 := math.Float64bits(v341) >> 52
-			v411 := v410 | uint64(0x4330000000000000)
-			v412 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v336 {
-				v412 = chosen
-			}
-			v413 := v367*v397 + u7
-			v414 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v357 {
-				v414 = chosen
-			}
-			v415 := math.Float64bits(v343) >> 52
-			v416 := v415 | uint64(0x4330000000000000)
-			v417 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v337 {
-				v417 = chosen
-			}
-			v418 := v371*v402 + u7
-			v419 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v358 {
-				v419 = chosen
-			}
-			v420 := math.Float64bits(v345) >> 52
-			v421 := v420 | uint64(0x4330000000000000)
-			v422 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v338 {
-				v422 = chosen
-			}
-			v423 := v375*v407 + u7
-			v424 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v359 {
-				v424 = chosen
-			}
-			v425 := math.Float64bits(v347) >> 52
-			v426 := v425 | uint64(0x4330000000000000)
-			v427 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v339 {
-				v427 = chosen
-			}
-			v428 := math.Float64frombits(v411) - math.Float64frombits(v412)
-			v429 := v428 - math.Float64frombits(v409)
-			v430 := float64(v429 * u9)
-			v431 := v430 - v408*u8
-			v432 := v188 - v429*u4
-			v433 := math.Float64frombits(v416) - math.Float64frombits(v417)
-			v434 := v433 - math.Float64frombits(v414)
-			v435 := float64(v434 * u9)
-			v436 := v435 - v413*u8
-			v437 := v189 - v434*u4
-			v438 := math.Float64frombits(v421) - math.Float64frombits(v422)
-			v439 := v438 - math.Float64frombits(v419)
-			v440 := float64(v439 * u9)
-			v441 := v440 - v418*u8
-			v442 := v190 - v439*u4
-			v443 := math.Float64frombits(v426) - math.Float64frombits(v427)
-			v444 := v443 - math.Float64frombits(v424)
-			v445 := float64(v444 * u9)
-			v446 := v445 - v423*u8
-			v447 := v191 - v444*u4
-			v448 := v432 + v431
-			v449 := v448 + float64(6.755399441055744e+15)
-			v450 := v449 - float64(6.755399441055744e+15)
-			v451 := v432 - v450
-			v452 := v451 + v431
-			v453 := v437 + v436
-			v454 := v453 + float64(6.755399441055744e+15)
-			v455 := v454 - float64(6.755399441055744e+15)
-			v456 := v437 - v455
-			v457 := v456 + v436
-			v458 := v442 + v441
-			v459 := v458 + float64(6.755399441055744e+15)
-			v460 := v459 - float64(6.755399441055744e+15)
-			v461 := v442 - v460
-			v462 := v461 + v441
-			v463 := v447 + v446
-			v464 := v463 + float64(6.755399441055744e+15)
-			v465 := v464 - float64(6.755399441055744e+15)
-			v466 := v447 - v465
-			v467 := v466 + v446
-			v468 := float64(4.4558180309131894e-10)*v452 + float64(7.0725862145606216e-09)
-			v469 := float64(4.4558180309131894e-10)*v457 + float64(7.0725862145606216e-09)
-			v470 := float64(4.4558180309131894e-10)*v462 + float64(7.0725862145606216e-09)
-			v471 := float64(4.4558180309131894e-10)*v467 + float64(7.0725862145606216e-09)
-			v472 := v468*v452 + float64(1.0178057086967843e-07)
-			v473 := v469*v457 + float64(1.0178057086967843e-07)
-			v474 := v470*v462 + float64(1.0178057086967843e-07)
-			v475 := v471*v467 + float64(1.0178057086967843e-07)
-			v476 := v472*v452 + float64(1.3215442586429446e-06)
-			v477 := v473*v457 + float64(1.3215442586429446e-06)
-			v478 := v474*v462 + float64(1.3215442586429446e-06)
-			v479 := v475*v467 + float64(1.3215442586429446e-06)
-			v480 := v476*v452 + float64(1.5252733841558449e-05)
-			v481 := v477*v457 + float64(1.5252733841558449e-05)
-			v482 := v478*v462 + float64(1.5252733841558449e-05)
-			v483 := v479*v467 + float64(1.5252733841558449e-05)
-			v484 := v480*v452 + float64(0.00015403530441738847)
-			v485 := v481*v457 + float64(0.00015403530441738847)
-			v486 := v482*v462 + float64(0.00015403530441738847)
-			v487 := v483*v467 + float64(0.00015403530441738847)
-			v488 := v484*v452 + float64(0.0013333558146406469)
-			v489 := v485*v457 + float64(0.0013333558146406469)
-			v490 := v486*v462 + float64(0.0013333558146406469)
-			v491 := v487*v467 + float64(0.0013333558146406469)
-			v492 := v488*v452 + float64(0.009618129107606887)
-			v493 := v492*v452 + float64(0.055504108664821625)
-			v494 := v493*v452 + float64(0.24022650695910097)
-			v495 := v494*v452 + float64(0.6931471805599453)
-			v496 := v495*v452 + float64(1.0)
-			v497 := v489*v457 + float64(0.009618129107606887)
-			v498 := v497*v457 + float64(0.055504108664821625)
-			v499 := v498*v457 + float64(0.24022650695910097)
-			v500 := v499*v457 + float64(0.6931471805599453)
-			v501 := v500*v457 + float64(1.0)
-			v502 := v490*v462 + float64(0.009618129107606887)
-			v503 := v502*v462 + float64(0.055504108664821625)
-			v504 := v503*v462 + float64(0.24022650695910097)
-			v505 := v504*v462 + float64(0.6931471805599453)
-			v506 := v505*v462 + float64(1.0)
-			v507 := v491*v467 + float64(0.009618129107606887)
-			v508 := v507*v467 + float64(0.055504108664821625)
-			v509 := v508*v467 + float64(0.24022650695910097)
-			v510 := v509*v467 + float64(0.6931471805599453)
-			v511 := v510*v467 + float64(1.0)
-			v512 := float64(math.Float64frombits(v264) * v496)
-			v513 := float64(math.Float64frombits(v265) * v501)
-			v514 := float64(math.Float64frombits(v266) * v506)
-			v515 := float64(math.Float64frombits(v267) * v511)
-			v516 := float64(-64.0) < v450
-			v517 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v450); v516 {
-				v517 = chosen
-			}
-			v518 := float64(-64.0) < v455
-			v519 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v455); v518 {
-				v519 = chosen
-			}
-			v520 := float64(-64.0) < v460
-			v521 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v460); v520 {
-				v521 = chosen
-			}
-			v522 := float64(-64.0) < v465
-			v523 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v465); v522 {
-				v523 = chosen
-			}
-			v524 := math.Float64frombits(v517) < float64(64.0)
-			v525 := uint64(0x4050000000000000)
-			if chosen := v517; v524 {
-				v525 = chosen
-			}
-			v526 := math.Float64frombits(v525) + float64(4.503599627371519e+15)
-			v527 := math.Float64bits(v526) << 52
-			v528 := float64(v512 * math.Float64frombits(v527))
-			v529 := math.Float64frombits(v519) < float64(64.0)
-			v530 := uint64(0x4050000000000000)
-			if chosen := v519; v529 {
-				v530 = chosen
-			}
-			v531 := math.Float64frombits(v530) + float64(4.503599627371519e+15)
-			v532 := math.Float64bits(v531) << 52
-			v533 := float64(v513 * math.Float64frombits(v532))
-			v534 := math.Float64frombits(v521) < float64(64.0)
-			v535 := uint64(0x4050000000000000)
-			if chosen := v521; v534 {
-				v535 = chosen
-			}
-			v536 := math.Float64frombits(v535) + float64(4.503599627371519e+15)
-			v537 := math.Float64bits(v536) << 52
-			v538 := float64(v514 * math.Float64frombits(v537))
-			v539 := math.Float64frombits(v523) < float64(64.0)
-			v540 := uint64(0x4050000000000000)
-			if chosen := v523; v539 {
-				v540 = chosen
-			}
-			v541 := math.Float64frombits(v540) + float64(4.503599627371519e+15)
-			v542 := math.Float64bits(v541) << 52
-			v543 := float64(v515 * math.Float64frombits(v542))
-			v544 := float64(v528 * u11)
-			v545 := float64(v533 * u11)
-			v546 := float64(v538 * u11)
-			v547 := float64(v543 * u11)
-			v548 := v544 < float64(1.0)
-			v549 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v544); v548 {
-				v549 = chosen
-			}
-			v550 := math.Float64frombits(v549)*float64(1.9984014443252818e-15) + v332
-			v551 := v545 < float64(1.0)
-			v552 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v545); v551 {
-				v552 = chosen
-			}
-			v553 := math.Float64frombits(v552)*float64(1.9984014443252818e-15) + v333
-			v554 := v546 < float64(1.0)
-			v555 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v546); v554 {
-				v555 = chosen
-			}
-			v556 := math.Float64frombits(v555)*float64(1.9984014443252818e-15) + v334
-			v557 := v547 < float64(1.0)
-			v558 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v547); v557 {
-				v558 = chosen
-			}
-			v559 := math.Float64frombits(v558)*float64(1.9984014443252818e-15) + v335
-			v560 := v20 / v8
-			v561 := v560 - float64(1.0)
-			v562 := v560*v544 + v561
-			v563 := math.Float64bits(v562) & uint64(0x7fffffffffffffff)
-			v564 := math.Float64frombits(v563) + v550
-			v565 := v21 / v9
-			v566 := v565 - float64(1.0)
-			v567 := v565*v545 + v566
-			v568 := math.Float64bits(v567) & uint64(0x7fffffffffffffff)
-			v569 := math.Float64frombits(v568) + v553
-			v570 := v22 / v10
-			v571 := v570 - float64(1.0)
-			v572 := v570*v546 + v571
-			v573 := math.Float64bits(v572) & uint64(0x7fffffffffffffff)
-			v574 := math.Float64frombits(v573) + v556
-			v575 := v23 / v11
-			v576 := v575 - float64(1.0)
-			v577 := v575*v547 + v576
-			v578 := math.Float64bits(v577) & uint64(0x7fffffffffffffff)
-			v579 := math.Float64frombits(v578) + v559
-			v580 := v528*u13 + u14
-			v581 := u12 < v580
-			v582 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v580); v581 {
-				v582 = chosen
-			}
-			v583 := float64(v564 * math.Float64frombits(v582))
-			v584 := v533*u13 + u14
-			v585 := u12 < v584
-			v586 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v584); v585 {
-				v586 = chosen
-			}
-			v587 := float64(v569 * math.Float64frombits(v586))
-			v588 := v538*u13 + u14
-			v589 := u12 < v588
-			v590 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v588); v589 {
-				v590 = chosen
-			}
-			v591 := float64(v574 * math.Float64frombits(v590))
-			v592 := v543*u13 + u14
-			v593 := u12 < v592
-			v594 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v592); v593 {
-				v594 = chosen
-			}
-			v595 := float64(v579 * math.Float64frombits(v594))
-			v596 := v528 <= u10
-			v597 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v583); v596 {
-				v597 = chosen
-			}
-			v598 := v597
-			if chosen := uint64(0x7ff0000000000000); v320 {
-				v598 = chosen
-			}
-			v599 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v316 {
-				v599 = chosen
-			}
-			v600 := v533 <= u10
-			v601 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v587); v600 {
-				v601 = chosen
-			}
-			v602 := v601
-			if chosen := uint64(0x7ff0000000000000); v321 {
-				v602 = chosen
-			}
-			v603 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v317 {
-				v603 = chosen
-			}
-			v604 := v538 <= u10
-			v605 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v591); v604 {
-				v605 = chosen
-			}
-			v606 := v605
-			if chosen := uint64(0x7ff0000000000000); v322 {
-				v606 = chosen
-			}
-			v607 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v318 {
-				v607 = chosen
-			}
-			v608 := v543 <= u10
-			v609 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v595); v608 {
-				v609 = chosen
-			}
-			v610 := v609
-			if chosen := uint64(0x7ff0000000000000); v323 {
-				v610 = chosen
-			}
-			v611 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v319 {
-				v611 = chosen
-			}
-			v612 := v20 == math.Float64frombits(uint64(0x0))
-			v613 := v598
-			if chosen := v599; v612 {
-				v613 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v613)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			undecidedTotal0 += float64(math.Float64frombits(v325))
-			v614 := v21 == math.Float64frombits(uint64(0x0))
-			v615 := v602
-			if chosen := v603; v614 {
-				v615 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v615)); chosen > boundTotal1 || chosen != chosen {
-				boundTotal1 = chosen
-			}
-			undecidedTotal1 += float64(math.Float64frombits(v327))
-			v616 := v22 == math.Float64frombits(uint64(0x0))
-			v617 := v606
-			if chosen := v607; v616 {
-				v617 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v617)); chosen > boundTotal2 || chosen != chosen {
-				boundTotal2 = chosen
-			}
-			undecidedTotal2 += float64(math.Float64frombits(v329))
-			v618 := v23 == math.Float64frombits(uint64(0x0))
-			v619 := v610
-			if chosen := v611; v618 {
-				v619 = chosen
-			}
-			if chosen := float64(math.Float64frombits(v619)); chosen > boundTotal3 || chosen != chosen {
-				boundTotal3 = chosen
-			}
-			undecidedTotal3 += float64(math.Float64frombits(v331))
 		}
-		for j := min(i+4, n); i < j; i++ {
+		for j := min(i+16, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v2 {
-				v3 = chosen
-			}
+			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
 			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
 			v6 := v5 | uint64(0x3ff0000000000000)
 			v7 := u1 <= math.Float64frombits(v6)
-			v8 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v7 {
-				v8 = chosen
-			}
+			v8 := support.Choose(v7, math.Float64bits(u5), math.Float64bits(u6))
 			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
@@ -1928,42 +721,24 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v20 := v11*v19 + u7
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
-			v23 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v2 {
-				v23 = chosen
-			}
+			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
 			v25 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v26 := v1
-			if chosen := math.Float64bits(v24); v25 {
-				v26 = chosen
-			}
-			v27 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v7 {
-				v27 = chosen
-			}
+			v26 := support.Choose(v25, math.Float64bits(v24), v1)
+			v27 := support.Choose(v7, math.Float64bits(u2), math.Float64bits(u3))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := float64(v28 * u9)
 			v30 := v29 - v20*u8
 			v31 := float64(w[i])
 			v32 := v31 < float64(2.2250738585072014e-308)
-			v33 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v32 {
-				v33 = chosen
-			}
+			v33 := support.Choose(v32, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v34 := float64(v31 * math.Float64frombits(v33))
 			v35 := math.Float64bits(v34) >> 52
 			v36 := v35 | uint64(0x4330000000000000)
-			v37 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v32 {
-				v37 = chosen
-			}
+			v37 := support.Choose(v32, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
 			v39 := v31 <= float64(1.7976931348623157e+308)
-			v40 := math.Float64bits(v31)
-			if chosen := math.Float64bits(v38); v39 {
-				v40 = chosen
-			}
+			v40 := support.Choose(v39, math.Float64bits(v38), math.Float64bits(v31))
 			v41 := math.Float64frombits(v40) - v28*u4
 			v42 := v41 + v30
 			v43 := v42 + float64(6.755399441055744e+15)
@@ -1985,61 +760,34 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v59 := v58 | uint64(0x3ff0000000000000)
 			v60 := float64(math.Float64frombits(v59) * v57)
 			v61 := float64(-64.0) < v44
-			v62 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v44); v61 {
-				v62 = chosen
-			}
+			v62 := support.Choose(v61, math.Float64bits(v44), uint64(0xc050000000000000))
 			v63 := math.Float64frombits(v62) < float64(64.0)
-			v64 := uint64(0x4050000000000000)
-			if chosen := v62; v63 {
-				v64 = chosen
-			}
+			v64 := support.Choose(v63, v62, uint64(0x4050000000000000))
 			v65 := math.Float64frombits(v64) + float64(4.503599627371519e+15)
 			v66 := math.Float64bits(v65) << 52
 			v67 := float64(v60 * math.Float64frombits(v66))
 			v68 := u0 < v31
-			v69 := math.Float64bits(v31)
-			if chosen := math.Float64bits(u0); v68 {
-				v69 = chosen
-			}
+			v69 := support.Choose(v68, math.Float64bits(u0), math.Float64bits(v31))
 			v70 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v69)
-			v71 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v67); v70 {
-				v71 = chosen
-			}
+			v71 := support.Choose(v70, math.Float64bits(v67), uint64(0x3bf0000000000000))
 			v72 := math.Float64frombits(v71) < float64(2.0)
-			v73 := uint64(0x4000000000000000)
-			if chosen := v71; v72 {
-				v73 = chosen
-			}
+			v73 := support.Choose(v72, v71, uint64(0x4000000000000000))
 			v74 := v0 == math.Float64frombits(uint64(0x0))
-			v75 := v73
-			if chosen := uint64(0x4000000000000000); v74 {
-				v75 = chosen
-			}
+			v75 := support.Choose(v74, uint64(0x4000000000000000), v73)
 			v76 := math.Float64frombits(v75) < float64(0.9999999999999964)
 			v77 := float64(1.0000000000000036) < math.Float64frombits(v75)
 			v78 := v76 || v77
-			v79 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x0); v78 {
-				v79 = chosen
-			}
+			v79 := support.Choose(v78, uint64(0x0), uint64(0x3ff0000000000000))
 			v80 := math.Float64frombits(v79)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
 			v81 := float64(z[i])
 			v82 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
 			v83 := math.Float64frombits(v82) < float64(2.2250738585072014e-308)
-			v84 := uint64(0x3ff0000000000000)
-			if chosen := uint64(0x43f0000000000000); v83 {
-				v84 = chosen
-			}
+			v84 := support.Choose(v83, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v85 := float64(math.Float64frombits(v82) * math.Float64frombits(v84))
 			v86 := math.Float64bits(v85) & uint64(0xfffffffffffff)
 			v87 := v86 | uint64(0x3ff0000000000000)
 			v88 := u1 <= math.Float64frombits(v87)
-			v89 := math.Float64bits(u6)
-			if chosen := math.Float64bits(u5); v88 {
-				v89 = chosen
-			}
+			v89 := support.Choose(v88, math.Float64bits(u5), math.Float64bits(u6))
 			v90 := math.Float64frombits(v87) - math.Float64frombits(v89)
 			v91 := math.Float64frombits(v87) + math.Float64frombits(v89)
 			v92 := v90 / v91
@@ -2054,20 +802,11 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v101 := v92*v100 + u7
 			v102 := math.Float64bits(v85) >> 52
 			v103 := v102 | uint64(0x4330000000000000)
-			v104 := uint64(0x43300000000003ff)
-			if chosen := uint64(0x433000000000043f); v83 {
-				v104 = chosen
-			}
+			v104 := support.Choose(v83, uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			v105 := math.Float64frombits(v103) - math.Float64frombits(v104)
 			v106 := math.Float64frombits(v82) <= float64(1.7976931348623157e+308)
-			v107 := v82
-			if chosen := math.Float64bits(v105); v106 {
-				v107 = chosen
-			}
-			v108 := math.Float64bits(u3)
-			if chosen := math.Float64bits(u2); v88 {
-				v108 = chosen
-			}
+			v107 := support.Choose(v106, math.Float64bits(v105), v82)
+			v108 := support.Choose(v88, math.Float64bits(u2), math.Float64bits(u3))
 			v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
 			v110 := float64(v109 * u9)
 			v111 := v110 - v101*u8
@@ -2090,28 +829,16 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v128 := v127*v117 + float64(1.0)
 			v129 := float64(math.Float64frombits(v59) * v128)
 			v130 := float64(-64.0) < v115
-			v131 := uint64(0xc050000000000000)
-			if chosen := math.Float64bits(v115); v130 {
-				v131 = chosen
-			}
+			v131 := support.Choose(v130, math.Float64bits(v115), uint64(0xc050000000000000))
 			v132 := math.Float64frombits(v131) < float64(64.0)
-			v133 := uint64(0x4050000000000000)
-			if chosen := v131; v132 {
-				v133 = chosen
-			}
+			v133 := support.Choose(v132, v131, uint64(0x4050000000000000))
 			v134 := math.Float64frombits(v133) + float64(4.503599627371519e+15)
 			v135 := math.Float64bits(v134) << 52
 			v136 := float64(v129 * math.Float64frombits(v135))
-			v137 := uint64(0x3bf0000000000000)
-			if chosen := math.Float64bits(v136); v70 {
-				v137 = chosen
-			}
+			v137 := support.Choose(v70, math.Float64bits(v136), uint64(0x3bf0000000000000))
 			v138 := float64(math.Float64frombits(v137) * u11)
 			v139 := v138 < float64(1.0)
-			v140 := uint64(0x3ff0000000000000)
-			if chosen := math.Float64bits(v138); v139 {
-				v140 = chosen
-			}
+			v140 := support.Choose(v139, math.Float64bits(v138), uint64(0x3ff0000000000000))
 			v141 := math.Float64frombits(v140)*float64(1.9984014443252818e-15) + v80
 			v142 := v81 / v0
 			v143 := v142 - float64(1.0)
@@ -2120,63 +847,30 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v146 := math.Float64frombits(v145) + v141
 			v147 := math.Float64frombits(v137)*u13 + u14
 			v148 := u12 < v147
-			v149 := math.Float64bits(u12)
-			if chosen := math.Float64bits(v147); v148 {
-				v149 = chosen
-			}
+			v149 := support.Choose(v148, math.Float64bits(v147), math.Float64bits(u12))
 			v150 := float64(v146 * math.Float64frombits(v149))
 			v151 := math.Float64frombits(v137) <= u10
-			v152 := uint64(0x7ff0000000000000)
-			if chosen := math.Float64bits(v150); v151 {
-				v152 = chosen
-			}
-			v153 := v152
-			if chosen := uint64(0x7ff0000000000000); v77 {
-				v153 = chosen
-			}
-			v154 := uint64(0x0)
-			if chosen := uint64(0x3ff0000000000000); v76 {
-				v154 = chosen
-			}
+			v152 := support.Choose(v151, math.Float64bits(v150), uint64(0x7ff0000000000000))
+			v153 := support.Choose(v77, uint64(0x7ff0000000000000), v152)
+			v154 := support.Choose(v76, uint64(0x3ff0000000000000), uint64(0x0))
 			v155 := v81 == math.Float64frombits(uint64(0x0))
-			v156 := v153
-			if chosen := v154; v155 {
-				v156 = chosen
-			}
+			v156 := support.Choose(v155, v154, v153)
 			v157 := v0 == v0
 			v158 := v81 == v81
 			v159 := v157 && v158
-			v160 := uint64(0x7ff8000000000000)
-			if chosen := uint64(0x7ff0000000000000); v159 {
-				v160 = chosen
-			}
+			v160 := support.Choose(v159, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
 			v161 := v0 == v81
-			v162 := v160
-			if chosen := uint64(0x0); v161 {
-				v162 = chosen
-			}
+			v162 := support.Choose(v161, uint64(0x0), v160)
 			v163 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
 			v164 := v163 && v158
-			v165 := v162
-			if chosen := v156; v164 {
-				v165 = chosen
-			}
+			v165 := support.Choose(v164, v156, v162)
 			v166 := math.Float64frombits(uint64(0x0)) <= v31
-			v167 := uint64(0x7ff8000000000000)
-			if chosen := v165; v166 {
-				v167 = chosen
+			v167 := support.Choose(v166, v165, uint64(0x7ff8000000000000))
+			if candidate := float64(math.Float64frombits(v167)); candidate > boundTotal0 || candidate != candidate {
+				boundTotal0 = candidate
 			}
-			if chosen := float64(math.Float64frombits(v167)); chosen > boundTotal0 || chosen != chosen {
-				boundTotal0 = chosen
-			}
-			v168 := uint64(0x0)
-			if chosen := v79; v164 {
-				v168 = chosen
-			}
-			v169 := uint64(0x7ff8000000000000)
-			if chosen := v168; v166 {
-				v169 = chosen
-			}
+			v168 := support.Choose(v164, v79, uint64(0x0))
+			v169 := support.Choose(v166, v168, uint64(0x7ff8000000000000))
 			undecidedTotal0 += float64(math.Float64frombits(v169))
 		}
 	}

@@ -64,85 +64,33 @@ func softThresholdGo(dst []float64, x []float64, tArg float64) {
 	n := len(dst)
 	x = x[:n]
 	v0 := tArg
-	v1 := v0 < float64(1.7976931348623157e+308)
-	v2 := uint64(0x7fefffffffffffff)
-	if chosen := math.Float64bits(v0); v1 {
-		v2 = chosen
-	}
-	v3 := -math.Float64frombits(v2)
-	u0 := v3
-	u1 := math.Float64frombits(v2)
+	u0 := v0
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := v0 < u1
-			v5 := math.Float64bits(u1)
-			if chosen := math.Float64bits(v0); v4 {
-				v5 = chosen
-			}
-			v6 := u0 < math.Float64frombits(v5)
-			v7 := math.Float64bits(u0)
-			if chosen := v5; v6 {
-				v7 = chosen
-			}
-			v8 := v0 - math.Float64frombits(v7)
-			v9 := v1 < u1
-			v10 := math.Float64bits(u1)
-			if chosen := math.Float64bits(v1); v9 {
-				v10 = chosen
-			}
-			v11 := u0 < math.Float64frombits(v10)
-			v12 := math.Float64bits(u0)
-			if chosen := v10; v11 {
-				v12 = chosen
-			}
-			v13 := v1 - math.Float64frombits(v12)
-			v14 := v2 < u1
-			v15 := math.Float64bits(u1)
-			if chosen := math.Float64bits(v2); v14 {
-				v15 = chosen
-			}
-			v16 := u0 < math.Float64frombits(v15)
-			v17 := math.Float64bits(u0)
-			if chosen := v15; v16 {
-				v17 = chosen
-			}
-			v18 := v2 - math.Float64frombits(v17)
-			v19 := v3 < u1
-			v20 := math.Float64bits(u1)
-			if chosen := math.Float64bits(v3); v19 {
-				v20 = chosen
-			}
-			v21 := u0 < math.Float64frombits(v20)
-			v22 := math.Float64bits(u0)
-			if chosen := v20; v21 {
-				v22 = chosen
-			}
-			v23 := v3 - math.Float64frombits(v22)
-			dst[0] = v8
-			dst[1] = v13
-			dst[2] = v18
-			dst[3] = v23
+			v1 := min(math.Float64bits(u0)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
+			v2 := v0 - math.Float64frombits(v1)
+			dst[0] = v2
+			v3 := float64(x[1])
+			v4 := min(math.Float64bits(u0)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v3)&^uint64(0x8000000000000000)) | math.Float64bits(v3)&uint64(0x8000000000000000)
+			v5 := v3 - math.Float64frombits(v4)
+			dst[1] = v5
+			v6 := float64(x[2])
+			v7 := min(math.Float64bits(u0)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v6)&^uint64(0x8000000000000000)) | math.Float64bits(v6)&uint64(0x8000000000000000)
+			v8 := v6 - math.Float64frombits(v7)
+			dst[2] = v8
+			v9 := float64(x[3])
+			v10 := min(math.Float64bits(u0)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v9)&^uint64(0x8000000000000000)) | math.Float64bits(v9)&uint64(0x8000000000000000)
+			v11 := v9 - math.Float64frombits(v10)
+			dst[3] = v11
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
-			v1 := v0 < u1
-			v2 := math.Float64bits(u1)
-			if chosen := math.Float64bits(v0); v1 {
-				v2 = chosen
-			}
-			v3 := u0 < math.Float64frombits(v2)
-			v4 := math.Float64bits(u0)
-			if chosen := v2; v3 {
-				v4 = chosen
-			}
-			v5 := v0 - math.Float64frombits(v4)
-			dst[i] = v5
+			v1 := min(math.Float64bits(u0)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
+			v2 := v0 - math.Float64frombits(v1)
+			dst[i] = v2
 		}
 	}
 }
@@ -213,163 +161,71 @@ func softThresholdWeightedGo(dst []float64, x []float64, w []float64, tArg float
 	v0 := tArg
 	u0 := v0
 	for i := 0; i < n; {
+	usual:
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := math.Float64frombits(uint64(0x0)) <= v0
-			if !v4 {
-				break
+			v1 := math.Float64frombits(uint64(0x0)) <= v0
+			if !v1 {
+				break usual
 			}
-			v5 := math.Float64frombits(uint64(0x0)) <= v1
+			v2 := float64(w[1])
+			v3 := math.Float64frombits(uint64(0x0)) <= v2
+			if !v3 {
+				break usual
+			}
+			v4 := float64(w[2])
+			v5 := math.Float64frombits(uint64(0x0)) <= v4
 			if !v5 {
-				break
+				break usual
 			}
-			v6 := math.Float64frombits(uint64(0x0)) <= v2
-			if !v6 {
-				break
-			}
-			v7 := math.Float64frombits(uint64(0x0)) <= v3
+			v6 := float64(w[3])
+			v7 := math.Float64frombits(uint64(0x0)) <= v6
 			if !v7 {
-				break
+				break usual
 			}
 			v8 := float64(u0 * v0)
-			v9 := float64(u0 * v1)
-			v10 := float64(u0 * v2)
-			v11 := float64(u0 * v3)
-			v12 := math.Float64frombits(uint64(0x0)) < v8
-			v13 := uint64(0x0)
-			if chosen := math.Float64bits(v8); v12 {
-				v13 = chosen
-			}
-			v14 := math.Float64frombits(uint64(0x0)) < v9
-			v15 := uint64(0x0)
-			if chosen := math.Float64bits(v9); v14 {
-				v15 = chosen
-			}
-			v16 := math.Float64frombits(uint64(0x0)) < v10
-			v17 := uint64(0x0)
-			if chosen := math.Float64bits(v10); v16 {
-				v17 = chosen
-			}
-			v18 := math.Float64frombits(uint64(0x0)) < v11
-			v19 := uint64(0x0)
-			if chosen := math.Float64bits(v11); v18 {
-				v19 = chosen
-			}
-			v20 := math.Float64frombits(v13) < float64(1.7976931348623157e+308)
-			v21 := uint64(0x7fefffffffffffff)
-			if chosen := v13; v20 {
-				v21 = chosen
-			}
-			v22 := math.Float64frombits(v15) < float64(1.7976931348623157e+308)
-			v23 := uint64(0x7fefffffffffffff)
-			if chosen := v15; v22 {
-				v23 = chosen
-			}
-			v24 := math.Float64frombits(v17) < float64(1.7976931348623157e+308)
-			v25 := uint64(0x7fefffffffffffff)
-			if chosen := v17; v24 {
-				v25 = chosen
-			}
-			v26 := math.Float64frombits(v19) < float64(1.7976931348623157e+308)
-			v27 := uint64(0x7fefffffffffffff)
-			if chosen := v19; v26 {
-				v27 = chosen
-			}
-			v28 := float64(x[0])
-			v29 := float64(x[1])
-			v30 := float64(x[2])
-			v31 := float64(x[3])
-			v32 := v28 < math.Float64frombits(v21)
-			v33 := v21
-			if chosen := math.Float64bits(v28); v32 {
-				v33 = chosen
-			}
-			v34 := -math.Float64frombits(v21)
-			v35 := v34 < math.Float64frombits(v33)
-			v36 := math.Float64bits(v34)
-			if chosen := v33; v35 {
-				v36 = chosen
-			}
-			v37 := v29 < math.Float64frombits(v23)
-			v38 := v23
-			if chosen := math.Float64bits(v29); v37 {
-				v38 = chosen
-			}
-			v39 := -math.Float64frombits(v23)
-			v40 := v39 < math.Float64frombits(v38)
-			v41 := math.Float64bits(v39)
-			if chosen := v38; v40 {
-				v41 = chosen
-			}
-			v42 := v30 < math.Float64frombits(v25)
-			v43 := v25
-			if chosen := math.Float64bits(v30); v42 {
-				v43 = chosen
-			}
-			v44 := -math.Float64frombits(v25)
-			v45 := v44 < math.Float64frombits(v43)
-			v46 := math.Float64bits(v44)
-			if chosen := v43; v45 {
-				v46 = chosen
-			}
-			v47 := v31 < math.Float64frombits(v27)
-			v48 := v27
-			if chosen := math.Float64bits(v31); v47 {
-				v48 = chosen
-			}
-			v49 := -math.Float64frombits(v27)
-			v50 := v49 < math.Float64frombits(v48)
-			v51 := math.Float64bits(v49)
-			if chosen := v48; v50 {
-				v51 = chosen
-			}
-			v52 := v28 - math.Float64frombits(v36)
-			dst[0] = v52
-			v53 := v29 - math.Float64frombits(v41)
-			dst[1] = v53
-			v54 := v30 - math.Float64frombits(v46)
-			dst[2] = v54
-			v55 := v31 - math.Float64frombits(v51)
-			dst[3] = v55
+			v9 := math.Float64frombits(uint64(0x0)) < v8
+			v10 := support.Choose(v9, math.Float64bits(v8), uint64(0x0))
+			v11 := float64(x[0])
+			v12 := min(v10&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v11)&^uint64(0x8000000000000000)) | math.Float64bits(v11)&uint64(0x8000000000000000)
+			v13 := v11 - math.Float64frombits(v12)
+			dst[0] = v13
+			v14 := float64(u0 * v2)
+			v15 := math.Float64frombits(uint64(0x0)) < v14
+			v16 := support.Choose(v15, math.Float64bits(v14), uint64(0x0))
+			v17 := float64(x[1])
+			v18 := min(v16&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v17)&^uint64(0x8000000000000000)) | math.Float64bits(v17)&uint64(0x8000000000000000)
+			v19 := v17 - math.Float64frombits(v18)
+			dst[1] = v19
+			v20 := float64(u0 * v4)
+			v21 := math.Float64frombits(uint64(0x0)) < v20
+			v22 := support.Choose(v21, math.Float64bits(v20), uint64(0x0))
+			v23 := float64(x[2])
+			v24 := min(v22&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v23)&^uint64(0x8000000000000000)) | math.Float64bits(v23)&uint64(0x8000000000000000)
+			v25 := v23 - math.Float64frombits(v24)
+			dst[2] = v25
+			v26 := float64(u0 * v6)
+			v27 := math.Float64frombits(uint64(0x0)) < v26
+			v28 := support.Choose(v27, math.Float64bits(v26), uint64(0x0))
+			v29 := float64(x[3])
+			v30 := min(v28&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v29)&^uint64(0x8000000000000000)) | math.Float64bits(v29)&uint64(0x8000000000000000)
+			v31 := v29 - math.Float64frombits(v30)
+			dst[3] = v31
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(w[i])
 			v1 := float64(u0 * v0)
 			v2 := math.Float64frombits(uint64(0x0)) < v1
-			v3 := uint64(0x0)
-			if chosen := math.Float64bits(v1); v2 {
-				v3 = chosen
-			}
-			v4 := math.Float64frombits(v3) < float64(1.7976931348623157e+308)
-			v5 := uint64(0x7fefffffffffffff)
-			if chosen := v3; v4 {
-				v5 = chosen
-			}
-			v6 := float64(x[i])
-			v7 := v6 < math.Float64frombits(v5)
-			v8 := v5
-			if chosen := math.Float64bits(v6); v7 {
-				v8 = chosen
-			}
-			v9 := -math.Float64frombits(v5)
-			v10 := v9 < math.Float64frombits(v8)
-			v11 := math.Float64bits(v9)
-			if chosen := v8; v10 {
-				v11 = chosen
-			}
-			v12 := v6 - math.Float64frombits(v11)
-			v13 := math.Float64frombits(uint64(0x0)) <= v0
-			v14 := uint64(0x7ff8000000000000)
-			if chosen := math.Float64bits(v12); v13 {
-				v14 = chosen
-			}
-			dst[i] = math.Float64frombits(v14)
+			v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x0))
+			v4 := float64(x[i])
+			v5 := min(v3&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v4)&^uint64(0x8000000000000000)) | math.Float64bits(v4)&uint64(0x8000000000000000)
+			v6 := v4 - math.Float64frombits(v5)
+			v7 := math.Float64frombits(uint64(0x0)) <= v0
+			v8 := support.Choose(v7, math.Float64bits(v6), uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v8)
 		}
 	}
 }

@@ -139,6 +139,12 @@ streaming:
 	JGE      tail
 	JMP      done
 
+DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+
 DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
 DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
 DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
@@ -152,14 +158,15 @@ DATA c8000000000000000x4<>+24(SB)/8, $0x8000000000000000
 GLOBL c8000000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
-// Requires: AVX, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·softThresholdAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
 	VBROADCASTSD tArg+24(FP), Y0
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y14
-	VXORPD       c8000000000000000x4<>+0(SB), Y14, Y15
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y13
+	VXORPD       c8000000000000000x4<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -172,31 +179,31 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD (SI), Y0
-	VMINPD  Y14, Y0, Y1
-	VMAXPD  Y15, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, (DI)
-	ADDQ    $0x00000020, DI
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
+	VMOVUPD      (SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVUPD      Y1, (DI)
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSD (SI), X0
-	VMINPD Y14, Y0, Y1
-	VMAXPD Y15, Y1, Y1
-	VSUBPD Y1, Y0, Y0
-	VMOVSD X0, (DI)
-	ADDQ   $0x00000008, DI
-	ADDQ   $0x00000008, SI
-	SUBQ   $0x00000001, DX
-	JNE    part
+	VMOVSD       (SI), X0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVSD       X1, (DI)
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, SI
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -234,66 +241,66 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put, 4 sub.
-	VMOVUPD (SI), Y0
-	VMINPD  Y14, Y0, Y1
-	VMAXPD  Y15, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, (DI)
-	VMOVUPD 32(SI), Y0
-	VMINPD  Y14, Y0, Y1
-	VMAXPD  Y15, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, 32(DI)
-	VMOVUPD 64(SI), Y0
-	VMINPD  Y14, Y0, Y1
-	VMAXPD  Y15, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, 64(DI)
-	VMOVUPD 96(SI), Y0
-	VMINPD  Y14, Y0, Y1
-	VMAXPD  Y15, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPD Y0, 96(DI)
-	ADDQ    $0x00000080, DI
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
-	JGE     unrolled
-	CMPQ    CX, $0x00000001
-	JGE     tail
-	JMP     done
+	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
+	VMOVUPD      (SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      32(SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      64(SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVUPD      Y1, 64(DI)
+	VMOVUPD      96(SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVUPD      Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 put, 4 sub.
-	VMOVUPD  (SI), Y0
-	VMINPD   Y14, Y0, Y1
-	VMAXPD   Y15, Y1, Y1
-	VSUBPD   Y1, Y0, Y0
-	VMOVNTPD Y0, (DI)
-	VMOVUPD  32(SI), Y0
-	VMINPD   Y14, Y0, Y1
-	VMAXPD   Y15, Y1, Y1
-	VSUBPD   Y1, Y0, Y0
-	VMOVNTPD Y0, 32(DI)
-	VMOVUPD  64(SI), Y0
-	VMINPD   Y14, Y0, Y1
-	VMAXPD   Y15, Y1, Y1
-	VSUBPD   Y1, Y0, Y0
-	VMOVNTPD Y0, 64(DI)
-	VMOVUPD  96(SI), Y0
-	VMINPD   Y14, Y0, Y1
-	VMAXPD   Y15, Y1, Y1
-	VSUBPD   Y1, Y0, Y0
-	VMOVNTPD Y0, 96(DI)
-	ADDQ     $0x00000080, DI
-	ADDQ     $0x00000080, SI
-	SUBQ     $0x00000010, CX
-	CMPQ     CX, $0x00000010
-	JGE      streaming
-	CMPQ     CX, $0x00000001
-	JGE      tail
-	JMP      done
+	// 4 × 4 elements, 0 spills: 4 fetch, 4 max, 4 min, 4 negmuladd, 4 put.
+	VMOVUPD      (SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVNTPD     Y1, (DI)
+	VMOVUPD      32(SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVNTPD     Y1, 32(DI)
+	VMOVUPD      64(SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVNTPD     Y1, 64(DI)
+	VMOVUPD      96(SI), Y0
+	VMINPD       Y13, Y0, Y1
+	VMAXPD       Y14, Y1, Y1
+	VFNMADD213PD Y0, Y15, Y1
+	VMOVNTPD     Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
@@ -397,39 +404,39 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 cut, 8 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD  (R8), Z0
-	VMOVUPD  64(R8), Z1
-	VMOVUPD  128(R8), Z2
-	VMOVUPD  192(R8), Z3
 	VCMPPD   $0x12, Z0, Z29, K1
+	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z29, K1, K1
+	VMOVUPD  128(R8), Z2
 	VCMPPD   $0x12, Z2, Z29, K1, K1
+	VMOVUPD  192(R8), Z3
 	VCMPPD   $0x12, Z3, Z29, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z30, Z0
-	VMULPD   Z1, Z30, Z1
-	VMULPD   Z2, Z30, Z2
-	VMULPD   Z3, Z30, Z3
 	VMAXPD   Z29, Z0, Z0
-	VMAXPD   Z29, Z1, Z1
-	VMAXPD   Z29, Z2, Z2
-	VMAXPD   Z29, Z3, Z3
 	VMINPD   Z31, Z0, Z0
 	VMOVUPD  (SI), Z4
 	VRANGEPD $0x02, Z0, Z4, Z0
 	VSUBPD   Z0, Z4, Z0
 	VMOVUPD  Z0, (DI)
-	VMINPD   Z31, Z1, Z0
+	VMULPD   Z1, Z30, Z0
+	VMAXPD   Z29, Z0, Z0
+	VMINPD   Z31, Z0, Z0
 	VMOVUPD  64(SI), Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
 	VMOVUPD  Z0, 64(DI)
-	VMINPD   Z31, Z2, Z0
+	VMULPD   Z2, Z30, Z0
+	VMAXPD   Z29, Z0, Z0
+	VMINPD   Z31, Z0, Z0
 	VMOVUPD  128(SI), Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
 	VMOVUPD  Z0, 128(DI)
-	VMINPD   Z31, Z3, Z0
+	VMULPD   Z3, Z30, Z0
+	VMAXPD   Z29, Z0, Z0
+	VMINPD   Z31, Z0, Z0
 	VMOVUPD  192(SI), Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
@@ -447,39 +454,39 @@ unrolled:
 streaming:
 	// 4 × 8 elements, 0 spills: 4 cut, 8 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 put, 1 require, 4 sub.
 	VMOVUPD  (R8), Z0
-	VMOVUPD  64(R8), Z1
-	VMOVUPD  128(R8), Z2
-	VMOVUPD  192(R8), Z3
 	VCMPPD   $0x12, Z0, Z29, K1
+	VMOVUPD  64(R8), Z1
 	VCMPPD   $0x12, Z1, Z29, K1, K1
+	VMOVUPD  128(R8), Z2
 	VCMPPD   $0x12, Z2, Z29, K1, K1
+	VMOVUPD  192(R8), Z3
 	VCMPPD   $0x12, Z3, Z29, K1, K1
 	KORTESTB K1, K1
 	JCC      unusual
 	VMULPD   Z0, Z30, Z0
-	VMULPD   Z1, Z30, Z1
-	VMULPD   Z2, Z30, Z2
-	VMULPD   Z3, Z30, Z3
 	VMAXPD   Z29, Z0, Z0
-	VMAXPD   Z29, Z1, Z1
-	VMAXPD   Z29, Z2, Z2
-	VMAXPD   Z29, Z3, Z3
 	VMINPD   Z31, Z0, Z0
 	VMOVUPD  (SI), Z4
 	VRANGEPD $0x02, Z0, Z4, Z0
 	VSUBPD   Z0, Z4, Z0
 	VMOVNTPD Z0, (DI)
-	VMINPD   Z31, Z1, Z0
+	VMULPD   Z1, Z30, Z0
+	VMAXPD   Z29, Z0, Z0
+	VMINPD   Z31, Z0, Z0
 	VMOVUPD  64(SI), Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMINPD   Z31, Z2, Z0
+	VMULPD   Z2, Z30, Z0
+	VMAXPD   Z29, Z0, Z0
+	VMINPD   Z31, Z0, Z0
 	VMOVUPD  128(SI), Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 128(DI)
-	VMINPD   Z31, Z3, Z0
+	VMULPD   Z3, Z30, Z0
+	VMAXPD   Z29, Z0, Z0
+	VMINPD   Z31, Z0, Z0
 	VMOVUPD  192(SI), Z1
 	VRANGEPD $0x02, Z0, Z1, Z0
 	VSUBPD   Z0, Z1, Z0
@@ -505,16 +512,17 @@ DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func softThresholdWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
-// Requires: AVX, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·softThresholdWeightedAVX2(SB), NOSPLIT, $0-41
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
-	VXORPD       Y12, Y12, Y12
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
-	VBROADCASTSD tArg+32(FP), Y13
+	VXORPD       Y11, Y11, Y11
+	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y13
+	VBROADCASTSD c8000000000000000x4<>+0(SB), Y14
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VBROADCASTSD tArg+32(FP), Y12
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -528,15 +536,15 @@ careful:
 
 single:
 	VMOVUPD      (R8), Y0
-	VMULPD       Y0, Y13, Y1
-	VMAXPD       Y12, Y1, Y1
-	VMINPD       Y14, Y1, Y1
+	VMULPD       Y0, Y12, Y1
+	VMAXPD       Y11, Y1, Y1
+	VMINPD       Y13, Y1, Y1
 	VMOVUPD      (SI), Y2
 	VMINPD       Y1, Y2, Y3
-	VXORPD       Y15, Y1, Y1
+	VXORPD       Y14, Y1, Y1
 	VMAXPD       Y1, Y3, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, Y0, Y12, Y0
+	VFNMADD213PD Y2, Y15, Y1
+	VCMPPD       $0x12, Y0, Y11, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
@@ -553,15 +561,15 @@ partial:
 
 part:
 	VMOVSD       (R8), X0
-	VMULPD       Y0, Y13, Y1
-	VMAXPD       Y12, Y1, Y1
-	VMINPD       Y14, Y1, Y1
+	VMULPD       Y0, Y12, Y1
+	VMAXPD       Y11, Y1, Y1
+	VMINPD       Y13, Y1, Y1
 	VMOVSD       (SI), X2
 	VMINPD       Y1, Y2, Y3
-	VXORPD       Y15, Y1, Y1
+	VXORPD       Y14, Y1, Y1
 	VMAXPD       Y1, Y3, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, Y0, Y12, Y0
+	VFNMADD213PD Y2, Y15, Y1
+	VCMPPD       $0x12, Y0, Y11, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
@@ -607,128 +615,128 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 put, 1 require, 4 sub, 4 xor.
-	VMOVUPD   (R8), Y0
-	VMOVUPD   32(R8), Y1
-	VMOVUPD   64(R8), Y2
-	VMOVUPD   96(R8), Y3
-	VCMPPD    $0x12, Y0, Y12, Y4
-	VCMPPD    $0x12, Y1, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPD    $0x12, Y2, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPD    $0x12, Y3, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VMOVMSKPD Y4, AX
-	CMPL      AX, $0x0000000f
-	JNE       unusual
-	VMULPD    Y0, Y13, Y0
-	VMULPD    Y1, Y13, Y1
-	VMULPD    Y2, Y13, Y2
-	VMULPD    Y3, Y13, Y3
-	VMAXPD    Y12, Y0, Y0
-	VMAXPD    Y12, Y1, Y1
-	VMAXPD    Y12, Y2, Y2
-	VMAXPD    Y12, Y3, Y3
-	VMINPD    Y14, Y0, Y0
-	VMINPD    Y14, Y1, Y1
-	VMINPD    Y14, Y2, Y2
-	VMINPD    Y14, Y3, Y3
-	VMOVUPD   (SI), Y4
-	VMINPD    Y0, Y4, Y5
-	VXORPD    Y15, Y0, Y0
-	VMAXPD    Y0, Y5, Y0
-	VSUBPD    Y0, Y4, Y0
-	VMOVUPD   32(SI), Y4
-	VMINPD    Y1, Y4, Y5
-	VXORPD    Y15, Y1, Y1
-	VMAXPD    Y1, Y5, Y1
-	VSUBPD    Y1, Y4, Y1
-	VMOVUPD   64(SI), Y4
-	VMINPD    Y2, Y4, Y5
-	VXORPD    Y15, Y2, Y2
-	VMAXPD    Y2, Y5, Y2
-	VSUBPD    Y2, Y4, Y2
-	VMOVUPD   96(SI), Y4
-	VMINPD    Y3, Y4, Y5
-	VXORPD    Y15, Y3, Y3
-	VMAXPD    Y3, Y5, Y3
-	VSUBPD    Y3, Y4, Y3
-	VMOVUPD   Y0, (DI)
-	VMOVUPD   Y1, 32(DI)
-	VMOVUPD   Y2, 64(DI)
-	VMOVUPD   Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
-	CMPQ      CX, $0x00000010
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
+	VMOVUPD      (R8), Y0
+	VCMPPD       $0x12, Y0, Y11, Y1
+	VMOVUPD      32(R8), Y2
+	VCMPPD       $0x12, Y2, Y11, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVUPD      64(R8), Y3
+	VCMPPD       $0x12, Y3, Y11, Y4
+	VANDPD       Y4, Y1, Y1
+	VMOVUPD      96(R8), Y4
+	VCMPPD       $0x12, Y4, Y11, Y5
+	VANDPD       Y5, Y1, Y1
+	VMOVMSKPD    Y1, AX
+	CMPL         AX, $0x0000000f
+	JNE          unusual
+	VMULPD       Y0, Y12, Y0
+	VMAXPD       Y11, Y0, Y0
+	VMINPD       Y13, Y0, Y0
+	VMOVUPD      (SI), Y1
+	VMINPD       Y0, Y1, Y5
+	VXORPD       Y14, Y0, Y0
+	VMAXPD       Y0, Y5, Y0
+	VFNMADD213PD Y1, Y15, Y0
+	VMULPD       Y2, Y12, Y1
+	VMAXPD       Y11, Y1, Y1
+	VMINPD       Y13, Y1, Y1
+	VMOVUPD      32(SI), Y2
+	VMINPD       Y1, Y2, Y5
+	VXORPD       Y14, Y1, Y1
+	VMAXPD       Y1, Y5, Y1
+	VFNMADD213PD Y2, Y15, Y1
+	VMULPD       Y3, Y12, Y2
+	VMOVUPD      Y0, (DI)
+	VMAXPD       Y11, Y2, Y0
+	VMINPD       Y13, Y0, Y0
+	VMOVUPD      64(SI), Y2
+	VMINPD       Y0, Y2, Y3
+	VXORPD       Y14, Y0, Y0
+	VMAXPD       Y0, Y3, Y0
+	VFNMADD213PD Y2, Y15, Y0
+	VMULPD       Y4, Y12, Y2
+	VMOVUPD      Y1, 32(DI)
+	VMAXPD       Y11, Y2, Y1
+	VMINPD       Y13, Y1, Y1
+	VMOVUPD      96(SI), Y2
+	VMINPD       Y1, Y2, Y3
+	VXORPD       Y14, Y1, Y1
+	VMAXPD       Y1, Y3, Y1
+	VFNMADD213PD Y2, Y15, Y1
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 put, 1 require, 4 sub, 4 xor.
-	VMOVUPD   (R8), Y0
-	VMOVUPD   32(R8), Y1
-	VMOVUPD   64(R8), Y2
-	VMOVUPD   96(R8), Y3
-	VCMPPD    $0x12, Y0, Y12, Y4
-	VCMPPD    $0x12, Y1, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPD    $0x12, Y2, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VCMPPD    $0x12, Y3, Y12, Y5
-	VANDPD    Y5, Y4, Y4
-	VMOVMSKPD Y4, AX
-	CMPL      AX, $0x0000000f
-	JNE       unusual
-	VMULPD    Y0, Y13, Y0
-	VMULPD    Y1, Y13, Y1
-	VMULPD    Y2, Y13, Y2
-	VMULPD    Y3, Y13, Y3
-	VMAXPD    Y12, Y0, Y0
-	VMAXPD    Y12, Y1, Y1
-	VMAXPD    Y12, Y2, Y2
-	VMAXPD    Y12, Y3, Y3
-	VMINPD    Y14, Y0, Y0
-	VMINPD    Y14, Y1, Y1
-	VMINPD    Y14, Y2, Y2
-	VMINPD    Y14, Y3, Y3
-	VMOVUPD   (SI), Y4
-	VMINPD    Y0, Y4, Y5
-	VXORPD    Y15, Y0, Y0
-	VMAXPD    Y0, Y5, Y0
-	VSUBPD    Y0, Y4, Y0
-	VMOVUPD   32(SI), Y4
-	VMINPD    Y1, Y4, Y5
-	VXORPD    Y15, Y1, Y1
-	VMAXPD    Y1, Y5, Y1
-	VSUBPD    Y1, Y4, Y1
-	VMOVUPD   64(SI), Y4
-	VMINPD    Y2, Y4, Y5
-	VXORPD    Y15, Y2, Y2
-	VMAXPD    Y2, Y5, Y2
-	VSUBPD    Y2, Y4, Y2
-	VMOVUPD   96(SI), Y4
-	VMINPD    Y3, Y4, Y5
-	VXORPD    Y15, Y3, Y3
-	VMAXPD    Y3, Y5, Y3
-	VSUBPD    Y3, Y4, Y3
-	VMOVNTPD  Y0, (DI)
-	VMOVNTPD  Y1, 32(DI)
-	VMOVNTPD  Y2, 64(DI)
-	VMOVNTPD  Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, CX
-	CMPQ      CX, $0x00000010
-	JGE       streaming
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 4 elements, 0 spills: 3 both, 8 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 4 negmuladd, 4 put, 1 require, 4 xor.
+	VMOVUPD      (R8), Y0
+	VCMPPD       $0x12, Y0, Y11, Y1
+	VMOVUPD      32(R8), Y2
+	VCMPPD       $0x12, Y2, Y11, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVUPD      64(R8), Y3
+	VCMPPD       $0x12, Y3, Y11, Y4
+	VANDPD       Y4, Y1, Y1
+	VMOVUPD      96(R8), Y4
+	VCMPPD       $0x12, Y4, Y11, Y5
+	VANDPD       Y5, Y1, Y1
+	VMOVMSKPD    Y1, AX
+	CMPL         AX, $0x0000000f
+	JNE          unusual
+	VMULPD       Y0, Y12, Y0
+	VMAXPD       Y11, Y0, Y0
+	VMINPD       Y13, Y0, Y0
+	VMOVUPD      (SI), Y1
+	VMINPD       Y0, Y1, Y5
+	VXORPD       Y14, Y0, Y0
+	VMAXPD       Y0, Y5, Y0
+	VFNMADD213PD Y1, Y15, Y0
+	VMULPD       Y2, Y12, Y1
+	VMAXPD       Y11, Y1, Y1
+	VMINPD       Y13, Y1, Y1
+	VMOVUPD      32(SI), Y2
+	VMINPD       Y1, Y2, Y5
+	VXORPD       Y14, Y1, Y1
+	VMAXPD       Y1, Y5, Y1
+	VFNMADD213PD Y2, Y15, Y1
+	VMULPD       Y3, Y12, Y2
+	VMOVNTPD     Y0, (DI)
+	VMAXPD       Y11, Y2, Y0
+	VMINPD       Y13, Y0, Y0
+	VMOVUPD      64(SI), Y2
+	VMINPD       Y0, Y2, Y3
+	VXORPD       Y14, Y0, Y0
+	VMAXPD       Y0, Y3, Y0
+	VFNMADD213PD Y2, Y15, Y0
+	VMULPD       Y4, Y12, Y2
+	VMOVNTPD     Y1, 32(DI)
+	VMAXPD       Y11, Y2, Y1
+	VMINPD       Y13, Y1, Y1
+	VMOVUPD      96(SI), Y2
+	VMINPD       Y1, Y2, Y3
+	VXORPD       Y14, Y1, Y1
+	VMAXPD       Y1, Y3, Y1
+	VFNMADD213PD Y2, Y15, Y1
+	VMOVNTPD     Y0, 64(DI)
+	VMOVNTPD     Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 unusual:
 	MOVQ $0x00000010, DX

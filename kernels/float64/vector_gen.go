@@ -321,25 +321,25 @@ func dampWeightedGo(dst []float64, x []float64, w []float64, tArg float64) {
 			x := x[i : i+4 : i+4]
 			w := w[i : i+4 : i+4]
 			v0 := float64(w[0])
-			v1 := float64(w[1])
-			v2 := float64(w[2])
-			v3 := float64(w[3])
-			v4 := float64(u0 * v0)
-			v5 := float64(1.0) + v4
-			v6 := float64(x[0])
-			v7 := v6 / v5
-			dst[0] = v7
-			v8 := float64(u0 * v1)
-			v9 := float64(1.0) + v8
-			v10 := float64(x[1])
-			v11 := v10 / v9
-			dst[1] = v11
-			v12 := float64(u0 * v2)
-			v13 := float64(1.0) + v12
-			v14 := float64(x[2])
-			v15 := v14 / v13
-			dst[2] = v15
-			v16 := float64(u0 * v3)
+			v1 := float64(u0 * v0)
+			v2 := float64(1.0) + v1
+			v3 := float64(x[0])
+			v4 := v3 / v2
+			dst[0] = v4
+			v5 := float64(w[1])
+			v6 := float64(u0 * v5)
+			v7 := float64(1.0) + v6
+			v8 := float64(x[1])
+			v9 := v8 / v7
+			dst[1] = v9
+			v10 := float64(w[2])
+			v11 := float64(u0 * v10)
+			v12 := float64(1.0) + v11
+			v13 := float64(x[2])
+			v14 := v13 / v12
+			dst[2] = v14
+			v15 := float64(w[3])
+			v16 := float64(u0 * v15)
 			v17 := float64(1.0) + v16
 			v18 := float64(x[3])
 			v19 := v18 / v17
@@ -424,48 +424,36 @@ func shiftBackGo(dst []float64, z []float64, x []float64, b []float64) {
 			x := x[i : i+4 : i+4]
 			b := b[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := float64(x[1])
-			v2 := float64(x[2])
-			v3 := float64(x[3])
-			v4 := float64(b[0])
-			v5 := float64(b[1])
-			v6 := float64(b[2])
-			v7 := float64(b[3])
-			v8 := v0 - v4
-			v9 := float64(z[0])
-			v10 := v9 == v8
-			v11 := v9 + v4
-			v12 := math.Float64bits(v11)
-			if chosen := math.Float64bits(v0); v10 {
-				v12 = chosen
-			}
-			v13 := v1 - v5
-			v14 := float64(z[1])
-			v15 := v14 == v13
-			v16 := v14 + v5
-			v17 := math.Float64bits(v16)
-			if chosen := math.Float64bits(v1); v15 {
-				v17 = chosen
-			}
-			v18 := v2 - v6
-			v19 := float64(z[2])
-			v20 := v19 == v18
-			v21 := v19 + v6
-			v22 := math.Float64bits(v21)
-			if chosen := math.Float64bits(v2); v20 {
-				v22 = chosen
-			}
-			v23 := v3 - v7
+			v1 := float64(b[0])
+			v2 := v0 - v1
+			v3 := float64(z[0])
+			v4 := v3 == v2
+			v5 := v3 + v1
+			v6 := support.Choose(v4, math.Float64bits(v0), math.Float64bits(v5))
+			v7 := float64(x[1])
+			v8 := float64(b[1])
+			v9 := v7 - v8
+			v10 := float64(z[1])
+			v11 := v10 == v9
+			v12 := v10 + v8
+			v13 := support.Choose(v11, math.Float64bits(v7), math.Float64bits(v12))
+			dst[0] = math.Float64frombits(v6)
+			v14 := float64(x[2])
+			v15 := float64(b[2])
+			v16 := v14 - v15
+			v17 := float64(z[2])
+			v18 := v17 == v16
+			v19 := v17 + v15
+			v20 := support.Choose(v18, math.Float64bits(v14), math.Float64bits(v19))
+			dst[1] = math.Float64frombits(v13)
+			v21 := float64(x[3])
+			v22 := float64(b[3])
+			v23 := v21 - v22
 			v24 := float64(z[3])
 			v25 := v24 == v23
-			v26 := v24 + v7
-			v27 := math.Float64bits(v26)
-			if chosen := math.Float64bits(v3); v25 {
-				v27 = chosen
-			}
-			dst[0] = math.Float64frombits(v12)
-			dst[1] = math.Float64frombits(v17)
-			dst[2] = math.Float64frombits(v22)
+			v26 := v24 + v22
+			v27 := support.Choose(v25, math.Float64bits(v21), math.Float64bits(v26))
+			dst[2] = math.Float64frombits(v20)
 			dst[3] = math.Float64frombits(v27)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -475,10 +463,7 @@ func shiftBackGo(dst []float64, z []float64, x []float64, b []float64) {
 			v3 := float64(z[i])
 			v4 := v3 == v2
 			v5 := v3 + v1
-			v6 := math.Float64bits(v5)
-			if chosen := math.Float64bits(v0); v4 {
-				v6 = chosen
-			}
+			v6 := support.Choose(v4, math.Float64bits(v0), math.Float64bits(v5))
 			dst[i] = math.Float64frombits(v6)
 		}
 	}

@@ -902,25 +902,25 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPD (R8), Z0
-	VMOVUPD 64(R8), Z1
-	VMOVUPD 128(R8), Z2
-	VMOVUPD 192(R8), Z3
 	VMULPD  Z0, Z30, Z0
 	VADDPD  Z0, Z31, Z0
-	VMOVUPD (SI), Z4
-	VDIVPD  Z0, Z4, Z0
+	VMOVUPD (SI), Z1
+	VDIVPD  Z0, Z1, Z0
 	VMOVUPD Z0, (DI)
-	VMULPD  Z1, Z30, Z0
+	VMOVUPD 64(R8), Z0
+	VMULPD  Z0, Z30, Z0
 	VADDPD  Z0, Z31, Z0
 	VMOVUPD 64(SI), Z1
 	VDIVPD  Z0, Z1, Z0
 	VMOVUPD Z0, 64(DI)
-	VMULPD  Z2, Z30, Z0
+	VMOVUPD 128(R8), Z0
+	VMULPD  Z0, Z30, Z0
 	VADDPD  Z0, Z31, Z0
 	VMOVUPD 128(SI), Z1
 	VDIVPD  Z0, Z1, Z0
 	VMOVUPD Z0, 128(DI)
-	VMULPD  Z3, Z30, Z0
+	VMOVUPD 192(R8), Z0
+	VMULPD  Z0, Z30, Z0
 	VADDPD  Z0, Z31, Z0
 	VMOVUPD 192(SI), Z1
 	VDIVPD  Z0, Z1, Z0
@@ -938,25 +938,25 @@ unrolled:
 streaming:
 	// 4 × 8 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (R8), Z0
-	VMOVUPD  64(R8), Z1
-	VMOVUPD  128(R8), Z2
-	VMOVUPD  192(R8), Z3
 	VMULPD   Z0, Z30, Z0
 	VADDPD   Z0, Z31, Z0
-	VMOVUPD  (SI), Z4
-	VDIVPD   Z0, Z4, Z0
+	VMOVUPD  (SI), Z1
+	VDIVPD   Z0, Z1, Z0
 	VMOVNTPD Z0, (DI)
-	VMULPD   Z1, Z30, Z0
+	VMOVUPD  64(R8), Z0
+	VMULPD   Z0, Z30, Z0
 	VADDPD   Z0, Z31, Z0
 	VMOVUPD  64(SI), Z1
 	VDIVPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 64(DI)
-	VMULPD   Z2, Z30, Z0
+	VMOVUPD  128(R8), Z0
+	VMULPD   Z0, Z30, Z0
 	VADDPD   Z0, Z31, Z0
 	VMOVUPD  128(SI), Z1
 	VDIVPD   Z0, Z1, Z0
 	VMOVNTPD Z0, 128(DI)
-	VMULPD   Z3, Z30, Z0
+	VMOVUPD  192(R8), Z0
+	VMULPD   Z0, Z30, Z0
 	VADDPD   Z0, Z31, Z0
 	VMOVUPD  192(SI), Z1
 	VDIVPD   Z0, Z1, Z0
@@ -1066,25 +1066,25 @@ resume:
 unrolled:
 	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPD (R8), Y0
-	VMOVUPD 32(R8), Y1
-	VMOVUPD 64(R8), Y2
-	VMOVUPD 96(R8), Y3
 	VMULPD  Y0, Y14, Y0
 	VADDPD  Y0, Y15, Y0
-	VMOVUPD (SI), Y4
-	VDIVPD  Y0, Y4, Y0
+	VMOVUPD (SI), Y1
+	VDIVPD  Y0, Y1, Y0
 	VMOVUPD Y0, (DI)
-	VMULPD  Y1, Y14, Y0
+	VMOVUPD 32(R8), Y0
+	VMULPD  Y0, Y14, Y0
 	VADDPD  Y0, Y15, Y0
 	VMOVUPD 32(SI), Y1
 	VDIVPD  Y0, Y1, Y0
 	VMOVUPD Y0, 32(DI)
-	VMULPD  Y2, Y14, Y0
+	VMOVUPD 64(R8), Y0
+	VMULPD  Y0, Y14, Y0
 	VADDPD  Y0, Y15, Y0
 	VMOVUPD 64(SI), Y1
 	VDIVPD  Y0, Y1, Y0
 	VMOVUPD Y0, 64(DI)
-	VMULPD  Y3, Y14, Y0
+	VMOVUPD 96(R8), Y0
+	VMULPD  Y0, Y14, Y0
 	VADDPD  Y0, Y15, Y0
 	VMOVUPD 96(SI), Y1
 	VDIVPD  Y0, Y1, Y0
@@ -1102,25 +1102,25 @@ unrolled:
 streaming:
 	// 4 × 4 elements, 0 spills: 4 add, 4 div, 8 fetch, 4 mul, 4 put.
 	VMOVUPD  (R8), Y0
-	VMOVUPD  32(R8), Y1
-	VMOVUPD  64(R8), Y2
-	VMOVUPD  96(R8), Y3
 	VMULPD   Y0, Y14, Y0
 	VADDPD   Y0, Y15, Y0
-	VMOVUPD  (SI), Y4
-	VDIVPD   Y0, Y4, Y0
+	VMOVUPD  (SI), Y1
+	VDIVPD   Y0, Y1, Y0
 	VMOVNTPD Y0, (DI)
-	VMULPD   Y1, Y14, Y0
+	VMOVUPD  32(R8), Y0
+	VMULPD   Y0, Y14, Y0
 	VADDPD   Y0, Y15, Y0
 	VMOVUPD  32(SI), Y1
 	VDIVPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 32(DI)
-	VMULPD   Y2, Y14, Y0
+	VMOVUPD  64(R8), Y0
+	VMULPD   Y0, Y14, Y0
 	VADDPD   Y0, Y15, Y0
 	VMOVUPD  64(SI), Y1
 	VDIVPD   Y0, Y1, Y0
 	VMOVNTPD Y0, 64(DI)
-	VMULPD   Y3, Y14, Y0
+	VMOVUPD  96(R8), Y0
+	VMULPD   Y0, Y14, Y0
 	VADDPD   Y0, Y15, Y0
 	VMOVUPD  96(SI), Y1
 	VDIVPD   Y0, Y1, Y0
@@ -1228,37 +1228,37 @@ resume:
 unrolled:
 	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
 	VMOVUPD   (R8), Z0
+	VMOVUPD   (R9), Z1
+	VSUBPD    Z1, Z0, Z2
+	VMOVUPD   (SI), Z3
+	VCMPPD    $0x00, Z2, Z3, K1
+	VADDPD    Z1, Z3, Z1
+	VBLENDMPD Z0, Z1, K1, Z0
 	VMOVUPD   64(R8), Z1
-	VMOVUPD   128(R8), Z2
-	VMOVUPD   192(R8), Z3
-	VMOVUPD   (R9), Z4
-	VMOVUPD   64(R9), Z5
-	VMOVUPD   128(R9), Z6
-	VMOVUPD   192(R9), Z7
-	VSUBPD    Z4, Z0, Z8
-	VMOVUPD   (SI), Z9
-	VCMPPD    $0x00, Z8, Z9, K1
-	VADDPD    Z4, Z9, Z4
-	VBLENDMPD Z0, Z4, K1, Z0
-	VSUBPD    Z5, Z1, Z4
-	VMOVUPD   64(SI), Z8
-	VCMPPD    $0x00, Z4, Z8, K1
-	VADDPD    Z5, Z8, Z4
-	VBLENDMPD Z1, Z4, K1, Z1
-	VSUBPD    Z6, Z2, Z4
-	VMOVUPD   128(SI), Z5
-	VCMPPD    $0x00, Z4, Z5, K1
-	VADDPD    Z6, Z5, Z4
-	VBLENDMPD Z2, Z4, K1, Z2
-	VSUBPD    Z7, Z3, Z4
-	VMOVUPD   192(SI), Z5
-	VCMPPD    $0x00, Z4, Z5, K1
-	VADDPD    Z7, Z5, Z4
-	VBLENDMPD Z3, Z4, K1, Z3
+	VMOVUPD   64(R9), Z2
+	VSUBPD    Z2, Z1, Z3
+	VMOVUPD   64(SI), Z4
+	VCMPPD    $0x00, Z3, Z4, K1
+	VADDPD    Z2, Z4, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
 	VMOVUPD   Z0, (DI)
+	VMOVUPD   128(R8), Z0
+	VMOVUPD   128(R9), Z2
+	VSUBPD    Z2, Z0, Z3
+	VMOVUPD   128(SI), Z4
+	VCMPPD    $0x00, Z3, Z4, K1
+	VADDPD    Z2, Z4, Z2
+	VBLENDMPD Z0, Z2, K1, Z0
 	VMOVUPD   Z1, 64(DI)
-	VMOVUPD   Z2, 128(DI)
-	VMOVUPD   Z3, 192(DI)
+	VMOVUPD   192(R8), Z1
+	VMOVUPD   192(R9), Z2
+	VSUBPD    Z2, Z1, Z3
+	VMOVUPD   192(SI), Z4
+	VCMPPD    $0x00, Z3, Z4, K1
+	VADDPD    Z2, Z4, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVUPD   Z0, 128(DI)
+	VMOVUPD   Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1273,37 +1273,37 @@ unrolled:
 streaming:
 	// 4 × 8 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
 	VMOVUPD   (R8), Z0
+	VMOVUPD   (R9), Z1
+	VSUBPD    Z1, Z0, Z2
+	VMOVUPD   (SI), Z3
+	VCMPPD    $0x00, Z2, Z3, K1
+	VADDPD    Z1, Z3, Z1
+	VBLENDMPD Z0, Z1, K1, Z0
 	VMOVUPD   64(R8), Z1
-	VMOVUPD   128(R8), Z2
-	VMOVUPD   192(R8), Z3
-	VMOVUPD   (R9), Z4
-	VMOVUPD   64(R9), Z5
-	VMOVUPD   128(R9), Z6
-	VMOVUPD   192(R9), Z7
-	VSUBPD    Z4, Z0, Z8
-	VMOVUPD   (SI), Z9
-	VCMPPD    $0x00, Z8, Z9, K1
-	VADDPD    Z4, Z9, Z4
-	VBLENDMPD Z0, Z4, K1, Z0
-	VSUBPD    Z5, Z1, Z4
-	VMOVUPD   64(SI), Z8
-	VCMPPD    $0x00, Z4, Z8, K1
-	VADDPD    Z5, Z8, Z4
-	VBLENDMPD Z1, Z4, K1, Z1
-	VSUBPD    Z6, Z2, Z4
-	VMOVUPD   128(SI), Z5
-	VCMPPD    $0x00, Z4, Z5, K1
-	VADDPD    Z6, Z5, Z4
-	VBLENDMPD Z2, Z4, K1, Z2
-	VSUBPD    Z7, Z3, Z4
-	VMOVUPD   192(SI), Z5
-	VCMPPD    $0x00, Z4, Z5, K1
-	VADDPD    Z7, Z5, Z4
-	VBLENDMPD Z3, Z4, K1, Z3
+	VMOVUPD   64(R9), Z2
+	VSUBPD    Z2, Z1, Z3
+	VMOVUPD   64(SI), Z4
+	VCMPPD    $0x00, Z3, Z4, K1
+	VADDPD    Z2, Z4, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
 	VMOVNTPD  Z0, (DI)
+	VMOVUPD   128(R8), Z0
+	VMOVUPD   128(R9), Z2
+	VSUBPD    Z2, Z0, Z3
+	VMOVUPD   128(SI), Z4
+	VCMPPD    $0x00, Z3, Z4, K1
+	VADDPD    Z2, Z4, Z2
+	VBLENDMPD Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z3, 192(DI)
+	VMOVUPD   192(R8), Z1
+	VMOVUPD   192(R9), Z2
+	VSUBPD    Z2, Z1, Z3
+	VMOVUPD   192(SI), Z4
+	VCMPPD    $0x00, Z3, Z4, K1
+	VADDPD    Z2, Z4, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVNTPD  Z0, 128(DI)
+	VMOVNTPD  Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1316,15 +1316,16 @@ streaming:
 	JMP       done
 
 // func shiftBackAVX2(dstArg *float64, zArg *float64, xArg *float64, bArg *float64, n int, stream bool)
-// Requires: AVX, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·shiftBackAVX2(SB), NOSPLIT, $0-41
-	MOVQ dstArg+0(FP), DI
-	MOVQ zArg+8(FP), SI
-	MOVQ xArg+16(FP), R8
-	MOVQ bArg+24(FP), R9
-	MOVQ n+32(FP), CX
-	CMPQ CX, $0x00000010
-	JGE  long
+	MOVQ         dstArg+0(FP), DI
+	MOVQ         zArg+8(FP), SI
+	MOVQ         xArg+16(FP), R8
+	MOVQ         bArg+24(FP), R9
+	MOVQ         n+32(FP), CX
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	CMPQ         CX, $0x00000010
+	JGE          long
 
 tail:
 	MOVQ CX, DX
@@ -1335,41 +1336,43 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD   (R8), Y0
-	VMOVUPD   (R9), Y1
-	VSUBPD    Y1, Y0, Y2
-	VMOVUPD   (SI), Y3
-	VCMPPD    $0x00, Y2, Y3, Y2
-	VADDPD    Y1, Y3, Y1
-	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPD   Y0, (DI)
-	ADDQ      $0x00000020, DI
-	ADDQ      $0x00000020, SI
-	ADDQ      $0x00000020, R8
-	ADDQ      $0x00000020, R9
-	SUBQ      $0x00000004, DX
-	CMPQ      DX, $0x00000004
-	JGE       single
+	VMOVUPD      (R9), Y0
+	VMOVUPD      (R8), Y1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PD Y1, Y15, Y2
+	VMOVUPD      (SI), Y3
+	VCMPPD       $0x00, Y2, Y3, Y2
+	VADDPD       Y0, Y3, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPD      Y0, (DI)
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, R8
+	ADDQ         $0x00000020, R9
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSD    (R8), X0
-	VMOVSD    (R9), X1
-	VSUBPD    Y1, Y0, Y2
-	VMOVSD    (SI), X3
-	VCMPPD    $0x00, Y2, Y3, Y2
-	VADDPD    Y1, Y3, Y1
-	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVSD    X0, (DI)
-	ADDQ      $0x00000008, DI
-	ADDQ      $0x00000008, SI
-	ADDQ      $0x00000008, R8
-	ADDQ      $0x00000008, R9
-	SUBQ      $0x00000001, DX
-	JNE       part
+	VMOVSD       (R9), X0
+	VMOVSD       (R8), X1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PD Y1, Y15, Y2
+	VMOVSD       (SI), X3
+	VCMPPD       $0x00, Y2, Y3, Y2
+	VADDPD       Y0, Y3, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVSD       X0, (DI)
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -1407,91 +1410,99 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
-	VMOVUPD   (R8), Y0
-	VMOVUPD   32(R8), Y1
-	VMOVUPD   64(R8), Y2
-	VMOVUPD   96(R8), Y3
-	VMOVUPD   (R9), Y4
-	VMOVUPD   32(R9), Y5
-	VMOVUPD   64(R9), Y6
-	VMOVUPD   96(R9), Y7
-	VSUBPD    Y4, Y0, Y8
-	VMOVUPD   (SI), Y9
-	VCMPPD    $0x00, Y8, Y9, Y8
-	VADDPD    Y4, Y9, Y4
-	VBLENDVPD Y8, Y0, Y4, Y0
-	VSUBPD    Y5, Y1, Y4
-	VMOVUPD   32(SI), Y8
-	VCMPPD    $0x00, Y4, Y8, Y4
-	VADDPD    Y5, Y8, Y5
-	VBLENDVPD Y4, Y1, Y5, Y1
-	VSUBPD    Y6, Y2, Y4
-	VMOVUPD   64(SI), Y5
-	VCMPPD    $0x00, Y4, Y5, Y4
-	VADDPD    Y6, Y5, Y5
-	VBLENDVPD Y4, Y2, Y5, Y2
-	VSUBPD    Y7, Y3, Y4
-	VMOVUPD   96(SI), Y5
-	VCMPPD    $0x00, Y4, Y5, Y4
-	VADDPD    Y7, Y5, Y5
-	VBLENDVPD Y4, Y3, Y5, Y3
-	VMOVUPD   Y0, (DI)
-	VMOVUPD   Y1, 32(DI)
-	VMOVUPD   Y2, 64(DI)
-	VMOVUPD   Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000010, CX
-	CMPQ      CX, $0x00000010
-	JGE       unrolled
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 4 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 negmuladd, 4 put, 4 select.
+	VMOVUPD      (R9), Y0
+	VMOVUPD      (R8), Y1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PD Y1, Y15, Y2
+	VMOVUPD      (SI), Y3
+	VCMPPD       $0x00, Y2, Y3, Y2
+	VADDPD       Y0, Y3, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPD      32(R9), Y1
+	VMOVUPD      32(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PD Y2, Y15, Y3
+	VMOVUPD      32(SI), Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VADDPD       Y1, Y4, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      64(R9), Y0
+	VMOVUPD      64(R8), Y2
+	VMOVAPD      Y0, Y3
+	VFNMADD213PD Y2, Y15, Y3
+	VMOVUPD      64(SI), Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VADDPD       Y0, Y4, Y0
+	VBLENDVPD    Y3, Y2, Y0, Y0
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      96(R9), Y1
+	VMOVUPD      96(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PD Y2, Y15, Y3
+	VMOVUPD      96(SI), Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VADDPD       Y1, Y4, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 put, 4 select, 4 sub.
-	VMOVUPD   (R8), Y0
-	VMOVUPD   32(R8), Y1
-	VMOVUPD   64(R8), Y2
-	VMOVUPD   96(R8), Y3
-	VMOVUPD   (R9), Y4
-	VMOVUPD   32(R9), Y5
-	VMOVUPD   64(R9), Y6
-	VMOVUPD   96(R9), Y7
-	VSUBPD    Y4, Y0, Y8
-	VMOVUPD   (SI), Y9
-	VCMPPD    $0x00, Y8, Y9, Y8
-	VADDPD    Y4, Y9, Y4
-	VBLENDVPD Y8, Y0, Y4, Y0
-	VSUBPD    Y5, Y1, Y4
-	VMOVUPD   32(SI), Y8
-	VCMPPD    $0x00, Y4, Y8, Y4
-	VADDPD    Y5, Y8, Y5
-	VBLENDVPD Y4, Y1, Y5, Y1
-	VSUBPD    Y6, Y2, Y4
-	VMOVUPD   64(SI), Y5
-	VCMPPD    $0x00, Y4, Y5, Y4
-	VADDPD    Y6, Y5, Y5
-	VBLENDVPD Y4, Y2, Y5, Y2
-	VSUBPD    Y7, Y3, Y4
-	VMOVUPD   96(SI), Y5
-	VCMPPD    $0x00, Y4, Y5, Y4
-	VADDPD    Y7, Y5, Y5
-	VBLENDVPD Y4, Y3, Y5, Y3
-	VMOVNTPD  Y0, (DI)
-	VMOVNTPD  Y1, 32(DI)
-	VMOVNTPD  Y2, 64(DI)
-	VMOVNTPD  Y3, 96(DI)
-	ADDQ      $0x00000080, DI
-	ADDQ      $0x00000080, SI
-	ADDQ      $0x00000080, R8
-	ADDQ      $0x00000080, R9
-	SUBQ      $0x00000010, CX
-	CMPQ      CX, $0x00000010
-	JGE       streaming
-	CMPQ      CX, $0x00000001
-	JGE       tail
-	JMP       done
+	// 4 × 4 elements, 0 spills: 4 add, 4 equal, 12 fetch, 4 negmuladd, 4 put, 4 select.
+	VMOVUPD      (R9), Y0
+	VMOVUPD      (R8), Y1
+	VMOVAPD      Y0, Y2
+	VFNMADD213PD Y1, Y15, Y2
+	VMOVUPD      (SI), Y3
+	VCMPPD       $0x00, Y2, Y3, Y2
+	VADDPD       Y0, Y3, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPD      32(R9), Y1
+	VMOVUPD      32(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PD Y2, Y15, Y3
+	VMOVUPD      32(SI), Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VADDPD       Y1, Y4, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMOVNTPD     Y0, (DI)
+	VMOVUPD      64(R9), Y0
+	VMOVUPD      64(R8), Y2
+	VMOVAPD      Y0, Y3
+	VFNMADD213PD Y2, Y15, Y3
+	VMOVUPD      64(SI), Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VADDPD       Y0, Y4, Y0
+	VBLENDVPD    Y3, Y2, Y0, Y0
+	VMOVNTPD     Y1, 32(DI)
+	VMOVUPD      96(R9), Y1
+	VMOVUPD      96(R8), Y2
+	VMOVAPD      Y1, Y3
+	VFNMADD213PD Y2, Y15, Y3
+	VMOVUPD      96(SI), Y4
+	VCMPPD       $0x00, Y3, Y4, Y3
+	VADDPD       Y1, Y4, Y1
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMOVNTPD     Y0, 64(DI)
+	VMOVNTPD     Y1, 96(DI)
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x00000080, SI
+	ADDQ         $0x00000080, R8
+	ADDQ         $0x00000080, R9
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          streaming
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done

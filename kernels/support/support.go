@@ -53,3 +53,12 @@ func copyChunk[T any](dst, src []T) { copy(dst, src) }
 
 // Half returns a multiple of chunk near the middle of n > chunk elements.
 func Half(n, chunk int) int { return ((n-1)/chunk + 1) / 2 * chunk }
+
+// Choose returns a if the condition holds, and otherwise b. On integers the
+// compiler makes that a conditional move.
+func Choose[U uint32 | uint64](condition bool, a, b U) U {
+	if condition {
+		return a
+	}
+	return b
+}

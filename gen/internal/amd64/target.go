@@ -27,8 +27,8 @@ var AVX2 = &vector.Target{
 		EstimateError: 0x1.8p-12,
 	},
 	Bytes: 32, Block: 16, Registers: 16, Pointers: len(pointers),
-	SpillShare: 0.08,
-	Form:       form,
+	SpillShare: 0.08, SplitPipes: true,
+	Form: form,
 }
 
 // extensions lists what package isa tests before it chooses a target. SSE is

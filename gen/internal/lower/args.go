@@ -20,8 +20,12 @@ func ArgName(source string) string { return source + "Arg" }
 func Args(k *dag.Kernel) []Arg {
 	number := k.Format().String()
 	types := map[dag.Op]string{dag.Param: number, dag.Series: "[]" + number, dag.Roots: "int"}
+	roots := k.Roots
+	if k.Zero != nil {
+		roots = append(slices.Clone(roots), k.Zero)
+	}
 	var args []Arg
-	for _, n := range dag.Order(k.Roots...) {
+	for _, n := range dag.Order(roots...) {
 		if arg := (Arg{n.Name, types[n.Op]}); arg.Type != "" && !slices.Contains(args, arg) {
 			args = append(args, arg)
 		}

@@ -33,6 +33,9 @@ type Program struct {
 	Careful []*dag.Node
 }
 
+// HasRequire reports whether some elements need the careful body.
+func (p Program) HasRequire() bool { return p.Usual[0].Op == dag.Require }
+
 // Lower runs the passes on k.
 func Lower(k *dag.Kernel, target Target) Program {
 	roots := specialise(k.Roots, k.Format())

@@ -7,36 +7,70 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 )
 
-// longestRun is the most operations of one chain between those of the others.
-// It is short enough for any processor to overlap the runs.
-const longestRun = 5
+const (
+	// longestRun is the most operations of one chain between those of the
+	// others. It is short enough for any processor to overlap the runs.
+	longestRun = 5
+	// lag is how many operations each chain starts after the one before, so
+	// that they do not all want the divider, or their most registers, at once.
+	lag = 4
+
+	shortestStage, longestStage = 6, 12
+)
 
 // IsShared reports whether n is the same in every chain and is there already.
 func IsShared(n *dag.Node) bool { return n.Op == dag.Const || n.Op == dag.Uniform }
 
 // Schedule returns the operations of a body in order, for several independent
 // chains of elements, which are interleaved to hide latency. Every Require
-// comes before any other effect, and a chain reads all before it writes.
+// comes before any other effect, the copies of a looping operation are
+// together, and a chain reads all before it writes.
 func Schedule(roots []*dag.Node, chains int) []*dag.Node {
-	copies := make([]map[*dag.Node]*dag.Node, chains)
-	for chain := range copies {
-		copies[chain] = map[*dag.Node]*dag.Node{}
+	type turn struct {
+		run         []*dag.Node
+		chain, time int
+	}
+	type instance struct {
+		n     *dag.Node
+		chain int
 	}
 	var code []*dag.Node
-	for _, run := range runs(order(roots)) {
-		for chain, copyOf := range copies {
-			for _, n := range run {
+	copies := map[instance]*dag.Node{}
+	for _, phase := range phases(order(roots), 1, longestRun) {
+		var turns []turn
+		time := 0
+		for _, run := range phase {
+			for chain := range chains {
+				turns = append(turns, turn{run, chain, time + lag*chain})
+			}
+			time += len(run)
+		}
+		slices.SortStableFunc(turns, func(a, b turn) int { return a.time - b.time })
+		for _, t := range turns {
+			for _, n := range t.run {
 				c := n.With()
-				c.Chain = chain
+				c.Chain = t.chain
 				for _, arg := range n.Args {
-					c.Args = append(c.Args, cmp.Or(copyOf[arg], arg))
+					c.Args = append(c.Args, cmp.Or(copies[instance{arg, t.chain}], arg))
 				}
-				copyOf[n] = c
+				copies[instance{n, t.chain}] = c
 				code = append(code, c)
 			}
 		}
 	}
 	return code
+}
+
+// Stages cuts one chain into pieces, each so short that a loop over it alone
+// has several elements in flight.
+func Stages(roots []*dag.Node) [][]*dag.Node {
+	stages := slices.Concat(phases(order(roots), shortestStage, longestStage)...)
+	// The stores come last, and the parts of a complex element go as one.
+	first := slices.IndexFunc(stages, func(stage []*dag.Node) bool { return stage[len(stage)-1].Op == dag.Store })
+	if first < 0 {
+		return stages
+	}
+	return append(stages[:first], slices.Concat(stages[first:]...))
 }
 
 // depths returns the length of the longest path from each node to a leaf.
@@ -81,9 +115,10 @@ func order(roots []*dag.Node) []*dag.Node {
 	return code
 }
 
-// runs cuts a chain where few values are live, because each of those takes a
-// register in every chain.
-func runs(code []*dag.Node) [][]*dag.Node {
+// phases cuts a chain where all chains must meet: after the last Require, and
+// round each loop. It cuts those phases into runs where few values are live,
+// because each of those takes a register in every chain.
+func phases(code []*dag.Node, shortest, longest int) [][][]*dag.Node {
 	lastUse, lastRequire := map[*dag.Node]int{}, -1
 	for i, n := range code {
 		for _, arg := range n.Args {
@@ -102,18 +137,19 @@ func runs(code []*dag.Node) [][]*dag.Node {
 			}
 		}
 	}
-	var out [][]*dag.Node
+	meetBefore := func(i int) bool { return i == 0 || code[i-1].Op.IsLoop() || code[i].Op.IsLoop() || i-1 == lastRequire }
+	var out [][][]*dag.Node
 	for start := 0; start < len(code); {
 		best := start
-		for end := start + 1; end < min(start+longestRun, len(code)); end++ {
-			if code[end-1].Op.IsLoop() || code[end].Op.IsLoop() || end-1 == lastRequire {
-				break
-			}
-			if live[end] < live[best] {
+		for end := start + 1; end < min(start+longest, len(code)) && !meetBefore(end); end++ {
+			if end < start+shortest || live[end] < live[best] {
 				best = end
 			}
 		}
-		out = append(out, code[start:best+1])
+		if meetBefore(start) {
+			out = append(out, nil)
+		}
+		out[len(out)-1] = append(out[len(out)-1], code[start:best+1])
 		start = best + 1
 	}
 	return out

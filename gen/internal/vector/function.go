@@ -141,7 +141,7 @@ func (f *Function) Write(m Machine) error {
 	if lower.CanStream(f.Kernel) {
 		w.unrolled("streaming", Streaming)
 	}
-	if len(f.program.Usual) > len(f.Roots) {
+	if f.program.HasRequire() {
 		w.Label("unusual", false)
 		w.Take(width)
 		w.Jump("careful")

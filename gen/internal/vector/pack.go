@@ -34,7 +34,31 @@ func (f *Function) pack(roots []*dag.Node, access Access) []*dag.Node {
 			}
 		}
 	}
-	return lower.Expand(dag.Rewrite(packed, p.fetch), f.Format(), f.Target.Target)
+	packed = lower.Expand(dag.Rewrite(packed, p.fetch), f.Format(), f.Target.Target)
+	if f.Target.SplitPipes {
+		packed = f.balance(packed)
+	}
+	return packed
+}
+
+// balance gives subtractions to idle multipliers, as a − b·1 has the same bits.
+func (f *Function) balance(roots []*dag.Node) []*dag.Node {
+	excess := 0
+	for _, n := range dag.Order(roots...) {
+		switch n.Op {
+		case dag.Add, dag.Sub, dag.Min, dag.Max:
+			excess++
+		case dag.Mul, dag.MulAdd, dag.NegMulAdd:
+			excess--
+		}
+	}
+	return dag.Rewrite(roots, func(n *dag.Node) *dag.Node {
+		if n.Op != dag.Sub || excess < 2 {
+			return nil
+		}
+		excess -= 2
+		return dag.New(dag.NegMulAdd, n.Args[1], f.Format().Const(1), n.Args[0])
+	})
 }
 
 func named(op dag.Op, name string, imm int, args ...*dag.Node) *dag.Node {
