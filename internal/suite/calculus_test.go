@@ -1,0 +1,179 @@
+package suite
+
+import (
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+
+	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/set"
+)
+
+var orthant = prox.Indicator(set.Orthant{})
+
+// shifts returns n numbers that float32 holds exactly.
+func shifts(r *rand.Rand, n int) []float64 {
+	b := uniform(r, n, -2, 2)
+	for i := range b {
+		b[i] = float64(float32(b[i]))
+	}
+	return b
+}
+
+func translate[T kernels.Scalar](f prox.Functional, b []float64) prox.Functional {
+	return prox.Translate(f, fromComplex[T](join(b, nil)))
+}
+
+// translated returns wrap(f(x − b)) for each element type.
+func translated(f prox.Functional, b []float64, wrap func(prox.Functional) prox.Functional) typed {
+	if wrap == nil {
+		wrap = func(f prox.Functional) prox.Functional { return f }
+	}
+	return typed{
+		wrap(translate[float32](f, b)), wrap(translate[float64](f, b)), wrap(translate[complex64](f, b)),
+		wrap(translate[complex128](f, b)), wrap(translate[named](f, b)),
+	}
+}
+
+func translatedTwin(r *rand.Rand, n int, g twin) twin {
+	b := shifts(r, n)
+	return twin{
+		f:     translated(g.f, b, nil),
+		value: func(x []complex128, m []float64) float64 { return g.value(combine(1, x, -1, join(b, nil)), m) },
+		prox: func(x []complex128, m []float64, step float64) []complex128 {
+			return combine(1, g.prox(combine(1, x, -1, join(b, nil)), m, step), 1, join(b, nil))
+		},
+	}
+}
+
+// metricTwin is a twin whose terms depend on the metric.
+func metricTwin(f prox.Functional, in func(m []float64) twin) twin {
+	return twin{
+		f:     f,
+		value: func(x []complex128, m []float64) float64 { return in(m).value(x, m) },
+		prox:  func(x []complex128, m []float64, step float64) []complex128 { return in(m).prox(x, m, step) },
+	}
+}
+
+func huber(r, delta float64) float64 {
+	if r <= delta {
+		return r * r / 2
+	}
+	return delta * (r - delta/2)
+}
+
+func init() {
+	separable := func(name string, e entry, draw func(r *rand.Rand, n int) twin) {
+		e.name, e.draw, e.separable, e.geometry = "calculus/"+name, draw, true, max(e.geometry, weighted)
+		add(e)
+	}
+	separable("scale and constant", entry{}, func(r *rand.Rand, _ int) twin {
+		c := between(r, 0.1, 2)
+		g := radialTwin(prox.Scale(c, prox.AddConst(prox.Scale(2, penalty.L1{}), 3)), func(_ int, x float64) float64 { return 2 * c * x })
+		terms := g.value
+		g.value = func(x []complex128, m []float64) float64 { return terms(x, m) + 3*c }
+		return g
+	})
+	separable("empty sum", entry{geometry: anyGeometry}, func(*rand.Rand, int) twin {
+		return radialTwin(prox.Sum(), func(int, float64) float64 { return 0 })
+	})
+	separable("scale 0 of a constrained sum", entry{realOnly: true, indicator: true}, func(r *rand.Rand, n int) twin {
+		g := drawOrthant(r, n)
+		g.f = prox.Scale(0, prox.Sum(penalty.L1{}, orthant))
+		return g
+	})
+	separable("translated L1", entry{}, func(r *rand.Rand, n int) twin { return translatedTwin(r, n, drawL1(r, n)) })
+	separable("translated square", entry{geometry: anyGeometry}, func(r *rand.Rand, n int) twin {
+		return translatedTwin(r, n, drawSquaredL2(r, n))
+	})
+	separable("translated dual ball", entry{indicator: true}, func(r *rand.Rand, n int) twin {
+		return translatedTwin(r, n, dualBall(between(r, 0.5, 2)))
+	})
+	separable("conjugate of L1", entry{indicator: true}, func(r *rand.Rand, _ int) twin { return dualBall(between(r, 0.5, 2)) })
+	separable("conjugate of the orthant", entry{realOnly: true, indicator: true}, func(*rand.Rand, int) twin {
+		return scalarTwin(prox.Conjugate(orthant), func(_ int, x float64) float64 { return indicate(x <= 0) })
+	})
+	separable("conjugate of a square", entry{geometry: anyGeometry}, func(r *rand.Rand, n int) twin {
+		g := drawSquaredL2(r, n)
+		g.f = prox.Scale(3, prox.Conjugate(prox.Scale(3, g.f)))
+		return g
+	})
+	separable("biconjugate", entry{}, func(r *rand.Rand, n int) twin {
+		g := drawL1(r, n)
+		g.f = prox.Conjugate(prox.Conjugate(g.f))
+		return g
+	})
+	separable("conjugate of a translation", entry{}, func(r *rand.Rand, n int) twin {
+		b := shifts(r, n)
+		ball := dualBall(1)
+		return twin{
+			f:     translated(penalty.L1{}, b, prox.Conjugate),
+			value: func(p []complex128, m []float64) float64 { return ball.value(p, m) + dot(p, join(b, nil), m) },
+			prox: func(p []complex128, m []float64, step float64) []complex128 {
+				return ball.prox(combine(1, p, -step, join(b, nil)), m, step)
+			},
+		}
+	})
+	separable("L1 and orthant", entry{realOnly: true}, func(*rand.Rand, int) twin {
+		return scalarTwin(prox.Sum(orthant, prox.Scale(0.5, penalty.L1{})), func(_ int, x float64) float64 { return indicate(x >= 0) + x/2 })
+	})
+	separable("translated L1 and orthant", entry{realOnly: true}, func(r *rand.Rand, n int) twin {
+		b := shifts(r, n)
+		f := translated(penalty.L1{}, b, func(f prox.Functional) prox.Functional { return prox.Sum(f, orthant) })
+		return scalarTwin(f, func(i int, x float64) float64 { return indicate(x >= 0) + math.Abs(x-b[i]) })
+	})
+	separable("Lp and squares", entry{nonconvex: true}, func(*rand.Rand, int) twin {
+		f := prox.Sum(prox.Scale(0.5, penalty.SquaredL2{}), prox.Scale(2, prox.Sum(penalty.Lp{P: 0.5}, penalty.SquaredL2{})))
+		return metricTwin(f, func(m []float64) twin {
+			return radialTwin(nil, func(i int, x float64) float64 { return 2*math.Sqrt(x) + 1.25*m[i]*x*x })
+		})
+	})
+	separable("L1, orthant and a translated square", entry{realOnly: true}, func(r *rand.Rand, n int) twin {
+		b := shifts(r, n)
+		f := translated(penalty.SquaredL2{}, b, func(f prox.Functional) prox.Functional { return prox.Sum(penalty.L1{}, orthant, f) })
+		return metricTwin(f, func(m []float64) twin {
+			return scalarTwin(nil, func(i int, x float64) float64 { return indicate(x >= 0) + x + m[i]*(x-b[i])*(x-b[i])/2 })
+		})
+	})
+	separable("envelope of L1", entry{}, func(r *rand.Rand, _ int) twin {
+		mu := between(r, 0.2, 2)
+		return metricTwin(prox.Envelope(penalty.L1{}, mu), func(m []float64) twin {
+			return radialTwin(nil, func(i int, x float64) float64 { return huber(x, mu/m[i]) * m[i] / mu })
+		})
+	})
+	separable("envelope of the orthant", entry{realOnly: true}, func(r *rand.Rand, _ int) twin {
+		mu := between(r, 0.2, 2)
+		return metricTwin(prox.Envelope(orthant, mu), func(m []float64) twin {
+			return scalarTwin(nil, func(i int, x float64) float64 { return m[i] * min(x, 0) * min(x, 0) / (2 * mu) })
+		})
+	})
+	add(entry{name: "calculus/distance to the orthant", geometry: weighted, realOnly: true, draw: drawDistance})
+}
+
+// dualBall is the twin of (c·L1)*.
+func dualBall(c float64) twin {
+	return metricTwin(prox.Conjugate(prox.Scale(c, penalty.L1{})), func(m []float64) twin {
+		return elementTwin(nil, func(i int, p complex128) float64 { return indicate(m[i]*cmplx.Abs(p) <= c) },
+			func(i int, p complex128, _ float64) complex128 {
+				return cmplx.Rect(min(cmplx.Abs(p), c/m[i]), cmplx.Phase(p))
+			})
+	})
+}
+
+// drawDistance searches along the line to the projection.
+func drawDistance(*rand.Rand, int) twin {
+	outside := func(x []complex128) []complex128 {
+		part := make([]complex128, len(x))
+		for i, v := range x {
+			part[i] = complex(min(real(v), 0), 0)
+		}
+		return part
+	}
+	distance := func(x []complex128, m []float64) float64 { return math.Sqrt(dot(outside(x), outside(x), m)) }
+	return twin{f: prox.Distance(set.Orthant{}), value: distance, prox: func(x []complex128, m []float64, step float64) []complex128 {
+		d := distance(x, m)
+		return combine(1, x, -search(func(a float64) float64 { return step*(1-a)*d + a*a*d*d/2 }, 0, 1), outside(x))
+	}}
+}

@@ -1,0 +1,142 @@
+package suite
+
+import (
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+
+	"github.com/proxkernel/prox"
+)
+
+// geometry is the most general kind of space in which an entry works.
+type geometry int
+
+const (
+	euclidean geometry = iota
+	weighted
+	anyGeometry
+)
+
+// entry is a functional under test, with what it claims of itself. The suite
+// holds it to both sides of each claim: what is not claimed must be refused.
+type entry struct {
+	// name is the Go type, as in "penalty.L1". A variant adds a suffix after a
+	// slash, and is left out of the catalogue's table.
+	name string
+	// formula and cost are for that table.
+	formula, cost string
+
+	geometry                       geometry
+	realOnly, nonconvex, indicator bool
+	// separable says that there can be a step for each element.
+	separable bool
+	// allocates excuses a rule that calls a library which does.
+	allocates bool
+	// lengths are the lengths to try, if not the usual ones. Keep 0 and 1 if they are valid.
+	lengths []int
+
+	// draw returns the functional with random parameters for n elements.
+	draw func(r *rand.Rand, n int) twin
+}
+
+// twin is a functional and its naive definition, which shares no code with it.
+// Real points have no imaginary parts, and m is the metric's diagonal, never nil.
+type twin struct {
+	f prox.Functional
+	// value is f(x). For a set it need be right only clear of the boundary.
+	value func(x []complex128, m []float64) float64
+	// prox is the minimiser to about 1e-6.
+	prox func(x []complex128, m []float64, step float64) []complex128
+}
+
+var entries []entry
+
+func add(e ...entry) { entries = append(entries, e...) }
+
+// uniform returns n numbers from [lo, hi).
+func uniform(r *rand.Rand, n int, lo, hi float64) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = between(r, lo, hi)
+	}
+	return values
+}
+
+func between(r *rand.Rand, lo, hi float64) float64 { return lo + (hi-lo)*r.Float64() }
+
+func indicate(member bool) float64 {
+	if member {
+		return 0
+	}
+	return math.Inf(1)
+}
+
+// dot returns ⟨x, y⟩ in the metric m.
+func dot(x, y []complex128, m []float64) (sum float64) {
+	for i := range x {
+		sum += m[i] * real(cmplx.Conj(x[i])*y[i])
+	}
+	return sum
+}
+
+// combine returns a·x + b·y.
+func combine(a float64, x []complex128, b float64, y []complex128) []complex128 {
+	z := make([]complex128, len(x))
+	for i := range z {
+		z[i] = complex(a, 0)*x[i] + complex(b, 0)*y[i]
+	}
+	return z
+}
+
+// radialTwin is the twin of f = Σ phi(i, |xᵢ|), where phi never decreases.
+func radialTwin(f prox.Functional, phi func(i int, r float64) float64) twin {
+	return elementTwin(f, func(i int, x complex128) float64 { return phi(i, cmplx.Abs(x)) },
+		func(i int, x complex128, t float64) complex128 {
+			r, angle := cmplx.Polar(x)
+			return cmplx.Rect(search(func(z float64) float64 { return t*phi(i, z) + (z-r)*(z-r)/2 }, 0, r), angle)
+		})
+}
+
+// scalarTwin is the twin of f = Σ phi(i, xᵢ) on real points. The domain of phi must
+// be at least 0.3 wide, and the minimiser within 64 of 0.
+func scalarTwin(f prox.Functional, phi func(i int, x float64) float64) twin {
+	return elementTwin(f, func(i int, x complex128) float64 { return phi(i, real(x)) },
+		func(i int, x complex128, t float64) complex128 {
+			return complex(search(func(z float64) float64 { return t*phi(i, z) + (z-real(x))*(z-real(x))/2 }, -64, 64), 0)
+		})
+}
+
+func elementTwin(f prox.Functional, phi func(int, complex128) float64, minimise func(int, complex128, float64) complex128) twin {
+	return twin{
+		f: f,
+		value: func(x []complex128, _ []float64) (sum float64) {
+			for i := range x {
+				sum += phi(i, x[i])
+			}
+			return sum
+		},
+		prox: func(x []complex128, m []float64, step float64) []complex128 {
+			z := make([]complex128, len(x))
+			for i := range x {
+				z[i] = minimise(i, x[i], step/m[i])
+			}
+			return z
+		},
+	}
+}
+
+// search returns the global minimiser of cost on [lo, hi], from a grid that it
+// then refines around the best point.
+func search(cost func(float64) float64, lo, hi float64) float64 {
+	best, least := lo, cost(lo)
+	for cells, from, to := 512, lo, hi; to-from > 1e-10; cells = 4 {
+		width := (to - from) / float64(cells)
+		for k := range cells + 1 {
+			if z := min(from+width*float64(k), to); cost(z) < least {
+				best, least = z, cost(z)
+			}
+		}
+		from, to = max(lo, best-width), min(hi, best+width)
+	}
+	return best
+}
