@@ -17,6 +17,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/proxkernel/prox/gen/internal/amd64"
+	"github.com/proxkernel/prox/gen/internal/arm64"
 	"github.com/proxkernel/prox/gen/internal/vector"
 	"github.com/proxkernel/prox/internal/dag"
 	"github.com/proxkernel/prox/templates"
@@ -40,6 +41,7 @@ type architecture struct {
 
 var architectures = []architecture{
 	{"amd64", []*vector.Target{amd64.AVX512, amd64.AVX2}, amd64.File},
+	{"arm64", []*vector.Target{arm64.NEON}, arm64.File},
 }
 
 // Package describes what to generate.

@@ -31,6 +31,8 @@ func ClipModulus(dst, x []complex128, t float64) {
 		clipModulusAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	case support.AVX2():
 		clipModulusAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
+	case support.NEON():
+		clipModulusNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	default:
 		clipModulusGo(dst, x, t)
 	}
@@ -50,6 +52,8 @@ func clipModulusChunks(dst []complex128, x []complex128, tArg float64, stream bo
 		clipModulusAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	case support.AVX2():
 		clipModulusAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
+	case support.NEON():
+		clipModulusNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	default:
 		clipModulusGo(dst, x, tArg)
 	}
@@ -284,6 +288,8 @@ func ClipWeighted(dst, x []complex128, w []float64, t float64) {
 		clipWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		clipWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		clipWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		clipWeightedGo(dst, x, w, t)
 	}
@@ -303,6 +309,8 @@ func clipWeightedChunks(dst []complex128, x []complex128, w []float64, tArg floa
 		clipWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		clipWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		clipWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		clipWeightedGo(dst, x, w, tArg)
 	}

@@ -34,6 +34,8 @@ func LpResidual(z, x []complex128, e *lp.Exponent, t float64) (bound float64, un
 		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
 		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+	case support.NEON():
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
 		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
@@ -53,6 +55,8 @@ func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, Thresho
 		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
 		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+	case support.NEON():
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
 		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}
@@ -563,6 +567,8 @@ func LpResidualWeighted(z, x []complex128, w []float64, e *lp.Exponent, t float6
 		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	case support.AVX2():
 		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+	case support.NEON():
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	default:
 		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
 	}
@@ -582,6 +588,8 @@ func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg 
 		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	case support.AVX2():
 		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+	case support.NEON():
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	default:
 		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
 	}

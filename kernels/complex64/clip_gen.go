@@ -31,6 +31,8 @@ func ClipModulus(dst, x []complex64, t float32) {
 		clipModulusAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	case support.AVX2():
 		clipModulusAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
+	case support.NEON():
+		clipModulusNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	default:
 		clipModulusGo(dst, x, t)
 	}
@@ -50,6 +52,8 @@ func clipModulusChunks(dst []complex64, x []complex64, tArg float32, stream bool
 		clipModulusAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	case support.AVX2():
 		clipModulusAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
+	case support.NEON():
+		clipModulusNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	default:
 		clipModulusGo(dst, x, tArg)
 	}
@@ -284,6 +288,8 @@ func ClipWeighted(dst, x []complex64, w []float32, t float32) {
 		clipWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		clipWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		clipWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		clipWeightedGo(dst, x, w, t)
 	}
@@ -303,6 +309,8 @@ func clipWeightedChunks(dst []complex64, x []complex64, w []float32, tArg float3
 		clipWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		clipWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		clipWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		clipWeightedGo(dst, x, w, tArg)
 	}

@@ -23,6 +23,8 @@ func Inner(x, y []complex64) (sum float64) {
 		return innerAVX512(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	case support.AVX2():
 		return innerAVX2(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
+	case support.NEON():
+		return innerNEON(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	default:
 		return innerGo(x, y)
 	}
@@ -42,6 +44,8 @@ func innerChunks(x []complex64, y []complex64) (sum float64) {
 		return innerAVX512(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	case support.AVX2():
 		return innerAVX2(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
+	case support.NEON():
+		return innerNEON(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	default:
 		return innerGo(x, y)
 	}
@@ -115,6 +119,8 @@ func InnerWeighted(x, y []complex64, w []float32) (sum float64) {
 		return innerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return innerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return innerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	default:
 		return innerWeightedGo(x, y, w)
 	}
@@ -134,6 +140,8 @@ func innerWeightedChunks(x []complex64, y []complex64, w []float32) (sum float64
 		return innerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return innerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return innerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	default:
 		return innerWeightedGo(x, y, w)
 	}
@@ -211,6 +219,8 @@ func SumModulus(x []complex64) (sum float64) {
 		return sumModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return sumModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return sumModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return sumModulusGo(x)
 	}
@@ -230,6 +240,8 @@ func sumModulusChunks(x []complex64) (sum float64) {
 		return sumModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return sumModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return sumModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return sumModulusGo(x)
 	}
@@ -390,6 +402,8 @@ func SumModulusWeighted(x []complex64, w []float32) (sum float64) {
 		return sumModulusWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return sumModulusWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return sumModulusWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	default:
 		return sumModulusWeightedGo(x, w)
 	}
@@ -409,6 +423,8 @@ func sumModulusWeightedChunks(x []complex64, w []float32) (sum float64) {
 		return sumModulusWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return sumModulusWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return sumModulusWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	default:
 		return sumModulusWeightedGo(x, w)
 	}
@@ -581,6 +597,8 @@ func SumPower(x []complex64, p float64) (sum float64) {
 		return sumPowerAVX512(unsafe.SliceData(x), len(x), p)
 	case support.AVX2():
 		return sumPowerAVX2(unsafe.SliceData(x), len(x), p)
+	case support.NEON():
+		return sumPowerNEON(unsafe.SliceData(x), len(x), p)
 	default:
 		return sumPowerGo(x, p)
 	}
@@ -600,6 +618,8 @@ func sumPowerChunks(x []complex64, pArg float64) (sum float64) {
 		return sumPowerAVX512(unsafe.SliceData(x), len(x), pArg)
 	case support.AVX2():
 		return sumPowerAVX2(unsafe.SliceData(x), len(x), pArg)
+	case support.NEON():
+		return sumPowerNEON(unsafe.SliceData(x), len(x), pArg)
 	default:
 		return sumPowerGo(x, pArg)
 	}
@@ -887,6 +907,8 @@ func SumPowerWeighted(x []complex64, w []float32, p float64) (sum float64) {
 		return sumPowerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), p)
 	case support.AVX2():
 		return sumPowerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), p)
+	case support.NEON():
+		return sumPowerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), p)
 	default:
 		return sumPowerWeightedGo(x, w, p)
 	}
@@ -906,6 +928,8 @@ func sumPowerWeightedChunks(x []complex64, w []float32, pArg float64) (sum float
 		return sumPowerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), pArg)
 	case support.AVX2():
 		return sumPowerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), pArg)
+	case support.NEON():
+		return sumPowerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), pArg)
 	default:
 		return sumPowerWeightedGo(x, w, pArg)
 	}
@@ -1200,6 +1224,8 @@ func Move(z, x, grad []complex64) (square float64, slope float64, largestSquare 
 		return moveAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	case support.AVX2():
 		return moveAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
+	case support.NEON():
+		return moveNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	default:
 		return moveGo(z, x, grad)
 	}
@@ -1219,6 +1245,8 @@ func moveChunks(z []complex64, x []complex64, grad []complex64) (square float64,
 		return moveAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	case support.AVX2():
 		return moveAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
+	case support.NEON():
+		return moveNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	default:
 		return moveGo(z, x, grad)
 	}
@@ -1349,6 +1377,8 @@ func MoveWeighted(z, x, grad []complex64, w []float32) (square float64, slope fl
 		return moveWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	case support.AVX2():
 		return moveWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
+	case support.NEON():
+		return moveWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	default:
 		return moveWeightedGo(z, x, grad, w)
 	}
@@ -1368,6 +1398,8 @@ func moveWeightedChunks(z []complex64, x []complex64, grad []complex64, w []floa
 		return moveWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	case support.AVX2():
 		return moveWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
+	case support.NEON():
+		return moveWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	default:
 		return moveWeightedGo(z, x, grad, w)
 	}
@@ -1504,6 +1536,8 @@ func MaxModulus(x []complex64) (largest float64) {
 		return maxModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return maxModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return maxModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return maxModulusGo(x)
 	}
@@ -1523,6 +1557,8 @@ func maxModulusChunks(x []complex64) (largest float64) {
 		return maxModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return maxModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return maxModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return maxModulusGo(x)
 	}
@@ -1696,6 +1732,8 @@ func CountBeyond(x []complex64, w []float32, t float64) (count float64) {
 		return countBeyondAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), t)
 	case support.AVX2():
 		return countBeyondAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), t)
+	case support.NEON():
+		return countBeyondNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), t)
 	default:
 		return countBeyondGo(x, w, t)
 	}
@@ -1715,6 +1753,8 @@ func countBeyondChunks(x []complex64, w []float32, tArg float64) (count float64)
 		return countBeyondAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), tArg)
 	case support.AVX2():
 		return countBeyondAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), tArg)
+	case support.NEON():
+		return countBeyondNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), tArg)
 	default:
 		return countBeyondGo(x, w, tArg)
 	}

@@ -36,6 +36,8 @@ func SoftThreshold(dst, x []complex64, t float32) {
 		softThresholdAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	case support.AVX2():
 		softThresholdAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
+	case support.NEON():
+		softThresholdNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	default:
 		softThresholdGo(dst, x, t)
 	}
@@ -55,6 +57,8 @@ func softThresholdChunks(dst []complex64, x []complex64, tArg float32, stream bo
 		softThresholdAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	case support.AVX2():
 		softThresholdAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
+	case support.NEON():
+		softThresholdNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	default:
 		softThresholdGo(dst, x, tArg)
 	}
@@ -274,6 +278,8 @@ func SoftThresholdWeighted(dst, x []complex64, w []float32, t float32) {
 		softThresholdWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		softThresholdWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		softThresholdWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		softThresholdWeightedGo(dst, x, w, t)
 	}
@@ -293,6 +299,8 @@ func softThresholdWeightedChunks(dst []complex64, x []complex64, w []float32, tA
 		softThresholdWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		softThresholdWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		softThresholdWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		softThresholdWeightedGo(dst, x, w, tArg)
 	}

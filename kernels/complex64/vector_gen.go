@@ -36,6 +36,8 @@ func DampWeighted(dst, x []complex64, w []float32, t float32) {
 		dampWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		dampWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		dampWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		dampWeightedGo(dst, x, w, t)
 	}
@@ -55,6 +57,8 @@ func dampWeightedChunks(dst []complex64, x []complex64, w []float32, tArg float3
 		dampWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		dampWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		dampWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		dampWeightedGo(dst, x, w, tArg)
 	}

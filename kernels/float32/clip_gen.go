@@ -31,6 +31,8 @@ func Clip(dst, x []float32, lo, hi float32) {
 		clipAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), hi, lo, false)
 	case support.AVX2():
 		clipAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), hi, lo, false)
+	case support.NEON():
+		clipNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), hi, lo, false)
 	default:
 		clipGo(dst, x, hi, lo)
 	}
@@ -50,6 +52,8 @@ func clipChunks(dst []float32, x []float32, hiArg float32, loArg float32, stream
 		clipAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), hiArg, loArg, stream)
 	case support.AVX2():
 		clipAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), hiArg, loArg, stream)
+	case support.NEON():
+		clipNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), hiArg, loArg, stream)
 	default:
 		clipGo(dst, x, hiArg, loArg)
 	}
@@ -121,6 +125,8 @@ func Orthant(dst, x []float32) {
 		orthantAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), false)
 	case support.AVX2():
 		orthantAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), false)
+	case support.NEON():
+		orthantNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), false)
 	default:
 		orthantGo(dst, x)
 	}
@@ -140,6 +146,8 @@ func orthantChunks(dst []float32, x []float32, stream bool) {
 		orthantAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), stream)
 	case support.AVX2():
 		orthantAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), stream)
+	case support.NEON():
+		orthantNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), stream)
 	default:
 		orthantGo(dst, x)
 	}
@@ -201,6 +209,8 @@ func ClipModulus(dst, x []float32, t float32) {
 		clipModulusAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	case support.AVX2():
 		clipModulusAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
+	case support.NEON():
+		clipModulusNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	default:
 		clipModulusGo(dst, x, t)
 	}
@@ -220,6 +230,8 @@ func clipModulusChunks(dst []float32, x []float32, tArg float32, stream bool) {
 		clipModulusAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	case support.AVX2():
 		clipModulusAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
+	case support.NEON():
+		clipModulusNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	default:
 		clipModulusGo(dst, x, tArg)
 	}
@@ -307,6 +319,8 @@ func ClipWeighted(dst, x, w []float32, t float32) {
 		clipWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		clipWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		clipWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		clipWeightedGo(dst, x, w, t)
 	}
@@ -326,6 +340,8 @@ func clipWeightedChunks(dst []float32, x []float32, w []float32, tArg float32, s
 		clipWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		clipWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		clipWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		clipWeightedGo(dst, x, w, tArg)
 	}

@@ -40,6 +40,8 @@ func Lp(dst, x []float32, e *lp.Exponent, t float32) {
 		lpAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), state.Floor, state.Centre, state.CentreExp, state.Offset, state.Rate, state.Ratio, state.Roots, state.Mid, state.Series)
 	case support.AVX2():
 		lpAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), state.Floor, state.Centre, state.CentreExp, state.Offset, state.Rate, state.Ratio, state.Roots, state.Mid, state.Series)
+	case support.NEON():
+		lpNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), state.Floor, state.Centre, state.CentreExp, state.Offset, state.Rate, state.Ratio, state.Roots, state.Mid, state.Series)
 	default:
 		lpGo(dst, x, state.Floor, state.Centre, state.CentreExp, state.Offset, state.Rate, state.Ratio, state.Roots, state.Mid, state.Series)
 	}
@@ -59,6 +61,8 @@ func lpChunks(dst []float32, x []float32, FloorArg float32, CentreArg float32, C
 		lpAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
 	case support.AVX2():
 		lpAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
+	case support.NEON():
+		lpNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
 	default:
 		lpGo(dst, x, FloorArg, CentreArg, CentreExpArg, OffsetArg, RateArg, RatioArg, RootsArg, MidArg, SeriesArg)
 	}
@@ -348,6 +352,8 @@ func LpWeighted(dst, x, w []float32, e *lp.Exponent, t float32) {
 		lpWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), state.Centre, state.CentreExp, state.Floor, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Ratio, state.Roots, state.Mid, state.Series)
 	case support.AVX2():
 		lpWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), state.Centre, state.CentreExp, state.Floor, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Ratio, state.Roots, state.Mid, state.Series)
+	case support.NEON():
+		lpWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), state.Centre, state.CentreExp, state.Floor, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Ratio, state.Roots, state.Mid, state.Series)
 	default:
 		lpWeightedGo(dst, x, w, state.Centre, state.CentreExp, state.Floor, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Ratio, state.Roots, state.Mid, state.Series)
 	}
@@ -367,6 +373,8 @@ func lpWeightedChunks(dst []float32, x []float32, w []float32, CentreArg float32
 		lpWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), CentreArg, CentreExpArg, FloorArg, RateHiArg, OffsetArg, RateArg, RateLoArg, RatioArg, RootsArg, MidArg, SeriesArg)
 	case support.AVX2():
 		lpWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), CentreArg, CentreExpArg, FloorArg, RateHiArg, OffsetArg, RateArg, RateLoArg, RatioArg, RootsArg, MidArg, SeriesArg)
+	case support.NEON():
+		lpWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), CentreArg, CentreExpArg, FloorArg, RateHiArg, OffsetArg, RateArg, RateLoArg, RatioArg, RootsArg, MidArg, SeriesArg)
 	default:
 		lpWeightedGo(dst, x, w, CentreArg, CentreExpArg, FloorArg, RateHiArg, OffsetArg, RateArg, RateLoArg, RatioArg, RootsArg, MidArg, SeriesArg)
 	}

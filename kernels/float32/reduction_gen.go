@@ -23,6 +23,8 @@ func Inner(x, y []float32) (sum float64) {
 		return innerAVX512(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	case support.AVX2():
 		return innerAVX2(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
+	case support.NEON():
+		return innerNEON(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	default:
 		return innerGo(x, y)
 	}
@@ -42,6 +44,8 @@ func innerChunks(x []float32, y []float32) (sum float64) {
 		return innerAVX512(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	case support.AVX2():
 		return innerAVX2(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
+	case support.NEON():
+		return innerNEON(unsafe.SliceData(x), unsafe.SliceData(y), len(x))
 	default:
 		return innerGo(x, y)
 	}
@@ -100,6 +104,8 @@ func InnerWeighted(x, y, w []float32) (sum float64) {
 		return innerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return innerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return innerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	default:
 		return innerWeightedGo(x, y, w)
 	}
@@ -119,6 +125,8 @@ func innerWeightedChunks(x []float32, y []float32, w []float32) (sum float64) {
 		return innerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return innerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return innerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(w), len(x))
 	default:
 		return innerWeightedGo(x, y, w)
 	}
@@ -181,6 +189,8 @@ func SumModulus(x []float32) (sum float64) {
 		return sumModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return sumModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return sumModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return sumModulusGo(x)
 	}
@@ -200,6 +210,8 @@ func sumModulusChunks(x []float32) (sum float64) {
 		return sumModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return sumModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return sumModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return sumModulusGo(x)
 	}
@@ -248,6 +260,8 @@ func SumModulusWeighted(x, w []float32) (sum float64) {
 		return sumModulusWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return sumModulusWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return sumModulusWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	default:
 		return sumModulusWeightedGo(x, w)
 	}
@@ -267,6 +281,8 @@ func sumModulusWeightedChunks(x []float32, w []float32) (sum float64) {
 		return sumModulusWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	case support.AVX2():
 		return sumModulusWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
+	case support.NEON():
+		return sumModulusWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x))
 	default:
 		return sumModulusWeightedGo(x, w)
 	}
@@ -327,6 +343,8 @@ func SumPower(x []float32, p float64) (sum float64) {
 		return sumPowerAVX512(unsafe.SliceData(x), len(x), p)
 	case support.AVX2():
 		return sumPowerAVX2(unsafe.SliceData(x), len(x), p)
+	case support.NEON():
+		return sumPowerNEON(unsafe.SliceData(x), len(x), p)
 	default:
 		return sumPowerGo(x, p)
 	}
@@ -346,6 +364,8 @@ func sumPowerChunks(x []float32, pArg float64) (sum float64) {
 		return sumPowerAVX512(unsafe.SliceData(x), len(x), pArg)
 	case support.AVX2():
 		return sumPowerAVX2(unsafe.SliceData(x), len(x), pArg)
+	case support.NEON():
+		return sumPowerNEON(unsafe.SliceData(x), len(x), pArg)
 	default:
 		return sumPowerGo(x, pArg)
 	}
@@ -551,6 +571,8 @@ func SumPowerWeighted(x, w []float32, p float64) (sum float64) {
 		return sumPowerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), p)
 	case support.AVX2():
 		return sumPowerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), p)
+	case support.NEON():
+		return sumPowerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), p)
 	default:
 		return sumPowerWeightedGo(x, w, p)
 	}
@@ -570,6 +592,8 @@ func sumPowerWeightedChunks(x []float32, w []float32, pArg float64) (sum float64
 		return sumPowerWeightedAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), pArg)
 	case support.AVX2():
 		return sumPowerWeightedAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), pArg)
+	case support.NEON():
+		return sumPowerWeightedNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), pArg)
 	default:
 		return sumPowerWeightedGo(x, w, pArg)
 	}
@@ -782,6 +806,8 @@ func Move(z, x, grad []float32) (square float64, slope float64, largestSquare fl
 		return moveAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	case support.AVX2():
 		return moveAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
+	case support.NEON():
+		return moveNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	default:
 		return moveGo(z, x, grad)
 	}
@@ -801,6 +827,8 @@ func moveChunks(z []float32, x []float32, grad []float32) (square float64, slope
 		return moveAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	case support.AVX2():
 		return moveAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
+	case support.NEON():
+		return moveNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), len(z))
 	default:
 		return moveGo(z, x, grad)
 	}
@@ -901,6 +929,8 @@ func MoveWeighted(z, x, grad, w []float32) (square float64, slope float64, large
 		return moveWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	case support.AVX2():
 		return moveWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
+	case support.NEON():
+		return moveWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	default:
 		return moveWeightedGo(z, x, grad, w)
 	}
@@ -920,6 +950,8 @@ func moveWeightedChunks(z []float32, x []float32, grad []float32, w []float32) (
 		return moveWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	case support.AVX2():
 		return moveWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
+	case support.NEON():
+		return moveWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(grad), unsafe.SliceData(w), len(z))
 	default:
 		return moveWeightedGo(z, x, grad, w)
 	}
@@ -1026,6 +1058,8 @@ func MaxModulus(x []float32) (largest float64) {
 		return maxModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return maxModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return maxModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return maxModulusGo(x)
 	}
@@ -1045,6 +1079,8 @@ func maxModulusChunks(x []float32) (largest float64) {
 		return maxModulusAVX512(unsafe.SliceData(x), len(x))
 	case support.AVX2():
 		return maxModulusAVX2(unsafe.SliceData(x), len(x))
+	case support.NEON():
+		return maxModulusNEON(unsafe.SliceData(x), len(x))
 	default:
 		return maxModulusGo(x)
 	}
@@ -1098,6 +1134,8 @@ func CountOutside(x []float32, lo, hi float64) (count float64) {
 		return countOutsideAVX512(unsafe.SliceData(x), len(x), lo, hi)
 	case support.AVX2():
 		return countOutsideAVX2(unsafe.SliceData(x), len(x), lo, hi)
+	case support.NEON():
+		return countOutsideNEON(unsafe.SliceData(x), len(x), lo, hi)
 	default:
 		return countOutsideGo(x, lo, hi)
 	}
@@ -1117,6 +1155,8 @@ func countOutsideChunks(x []float32, loArg float64, hiArg float64) (count float6
 		return countOutsideAVX512(unsafe.SliceData(x), len(x), loArg, hiArg)
 	case support.AVX2():
 		return countOutsideAVX2(unsafe.SliceData(x), len(x), loArg, hiArg)
+	case support.NEON():
+		return countOutsideNEON(unsafe.SliceData(x), len(x), loArg, hiArg)
 	default:
 		return countOutsideGo(x, loArg, hiArg)
 	}
@@ -1187,6 +1227,8 @@ func CountBeyond(x, w []float32, t float64) (count float64) {
 		return countBeyondAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), t)
 	case support.AVX2():
 		return countBeyondAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), t)
+	case support.NEON():
+		return countBeyondNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), t)
 	default:
 		return countBeyondGo(x, w, t)
 	}
@@ -1206,6 +1248,8 @@ func countBeyondChunks(x []float32, w []float32, tArg float64) (count float64) {
 		return countBeyondAVX512(unsafe.SliceData(x), unsafe.SliceData(w), len(x), tArg)
 	case support.AVX2():
 		return countBeyondAVX2(unsafe.SliceData(x), unsafe.SliceData(w), len(x), tArg)
+	case support.NEON():
+		return countBeyondNEON(unsafe.SliceData(x), unsafe.SliceData(w), len(x), tArg)
 	default:
 		return countBeyondGo(x, w, tArg)
 	}

@@ -36,6 +36,8 @@ func SoftThreshold(dst, x []float32, t float32) {
 		softThresholdAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	case support.AVX2():
 		softThresholdAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
+	case support.NEON():
+		softThresholdNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), t, false)
 	default:
 		softThresholdGo(dst, x, t)
 	}
@@ -55,6 +57,8 @@ func softThresholdChunks(dst []float32, x []float32, tArg float32, stream bool) 
 		softThresholdAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	case support.AVX2():
 		softThresholdAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
+	case support.NEON():
+		softThresholdNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), tArg, stream)
 	default:
 		softThresholdGo(dst, x, tArg)
 	}
@@ -130,6 +134,8 @@ func SoftThresholdWeighted(dst, x, w []float32, t float32) {
 		softThresholdWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		softThresholdWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		softThresholdWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		softThresholdWeightedGo(dst, x, w, t)
 	}
@@ -149,6 +155,8 @@ func softThresholdWeightedChunks(dst []float32, x []float32, w []float32, tArg f
 		softThresholdWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		softThresholdWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		softThresholdWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		softThresholdWeightedGo(dst, x, w, tArg)
 	}

@@ -33,6 +33,8 @@ func AddScaled(dst, y, x []float64, a float64) {
 		addScaledAVX512(unsafe.SliceData(dst), unsafe.SliceData(y), unsafe.SliceData(x), len(dst), a, false)
 	case support.AVX2():
 		addScaledAVX2(unsafe.SliceData(dst), unsafe.SliceData(y), unsafe.SliceData(x), len(dst), a, false)
+	case support.NEON():
+		addScaledNEON(unsafe.SliceData(dst), unsafe.SliceData(y), unsafe.SliceData(x), len(dst), a, false)
 	default:
 		addScaledGo(dst, y, x, a)
 	}
@@ -52,6 +54,8 @@ func addScaledChunks(dst []float64, y []float64, x []float64, aArg float64, stre
 		addScaledAVX512(unsafe.SliceData(dst), unsafe.SliceData(y), unsafe.SliceData(x), len(dst), aArg, stream)
 	case support.AVX2():
 		addScaledAVX2(unsafe.SliceData(dst), unsafe.SliceData(y), unsafe.SliceData(x), len(dst), aArg, stream)
+	case support.NEON():
+		addScaledNEON(unsafe.SliceData(dst), unsafe.SliceData(y), unsafe.SliceData(x), len(dst), aArg, stream)
 	default:
 		addScaledGo(dst, y, x, aArg)
 	}
@@ -124,6 +128,8 @@ func Multiply(dst, x, y []float64) {
 		multiplyAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), len(dst), false)
 	case support.AVX2():
 		multiplyAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), len(dst), false)
+	case support.NEON():
+		multiplyNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), len(dst), false)
 	default:
 		multiplyGo(dst, x, y)
 	}
@@ -143,6 +149,8 @@ func multiplyChunks(dst []float64, x []float64, y []float64, stream bool) {
 		multiplyAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), len(dst), stream)
 	case support.AVX2():
 		multiplyAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), len(dst), stream)
+	case support.NEON():
+		multiplyNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), len(dst), stream)
 	default:
 		multiplyGo(dst, x, y)
 	}
@@ -202,6 +210,8 @@ func Divide(dst, x []float64, d float64) {
 		divideAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), d, false)
 	case support.AVX2():
 		divideAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), d, false)
+	case support.NEON():
+		divideNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), d, false)
 	default:
 		divideGo(dst, x, d)
 	}
@@ -221,6 +231,8 @@ func divideChunks(dst []float64, x []float64, dArg float64, stream bool) {
 		divideAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), dArg, stream)
 	case support.AVX2():
 		divideAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), dArg, stream)
+	case support.NEON():
+		divideNEON(unsafe.SliceData(dst), unsafe.SliceData(x), len(dst), dArg, stream)
 	default:
 		divideGo(dst, x, dArg)
 	}
@@ -285,6 +297,8 @@ func DampWeighted(dst, x, w []float64, t float64) {
 		dampWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	case support.AVX2():
 		dampWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
+	case support.NEON():
+		dampWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), t, false)
 	default:
 		dampWeightedGo(dst, x, w, t)
 	}
@@ -304,6 +318,8 @@ func dampWeightedChunks(dst []float64, x []float64, w []float64, tArg float64, s
 		dampWeightedAVX512(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	case support.AVX2():
 		dampWeightedAVX2(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
+	case support.NEON():
+		dampWeightedNEON(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(w), len(dst), tArg, stream)
 	default:
 		dampWeightedGo(dst, x, w, tArg)
 	}
@@ -388,6 +404,8 @@ func ShiftBack(dst, z, x, b []float64) {
 		shiftBackAVX512(unsafe.SliceData(dst), unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(b), len(dst), false)
 	case support.AVX2():
 		shiftBackAVX2(unsafe.SliceData(dst), unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(b), len(dst), false)
+	case support.NEON():
+		shiftBackNEON(unsafe.SliceData(dst), unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(b), len(dst), false)
 	default:
 		shiftBackGo(dst, z, x, b)
 	}
@@ -407,6 +425,8 @@ func shiftBackChunks(dst []float64, z []float64, x []float64, b []float64, strea
 		shiftBackAVX512(unsafe.SliceData(dst), unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(b), len(dst), stream)
 	case support.AVX2():
 		shiftBackAVX2(unsafe.SliceData(dst), unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(b), len(dst), stream)
+	case support.NEON():
+		shiftBackNEON(unsafe.SliceData(dst), unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(b), len(dst), stream)
 	default:
 		shiftBackGo(dst, z, x, b)
 	}

@@ -31,6 +31,8 @@ var (
 	complexMasks = []reg.Register{reg.K6, reg.K7}
 )
 
+var _ vector.Streamer = (*machine)(nil)
+
 // machine is the vector.Machine of both targets.
 type machine struct {
 	*vector.Function

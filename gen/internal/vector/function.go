@@ -126,19 +126,21 @@ func (f *Function) Write(m Machine) error {
 	w.block(b.epilogue, Whole)
 	w.Leave()
 
+	streamer, streams := m.(Streamer)
+	streams = streams && lower.CanStream(f.Kernel)
 	w.Label("long", false)
-	if lower.CanStream(f.Kernel) {
+	if streams {
 		w.JumpIfBelow(Remaining, alignAfter*width, "unrolled")
-		w.TakeHead()
+		streamer.TakeHead()
 		w.JumpIfAtLeast(Careful, 1, "careful")
 	}
 	w.Label("resume", false)
 	w.JumpIfBelow(Remaining, width, "tail")
-	if lower.CanStream(f.Kernel) {
-		w.JumpIfStreaming("streaming")
+	if streams {
+		streamer.JumpIfStreaming("streaming")
 	}
 	w.unrolled("unrolled", Whole)
-	if lower.CanStream(f.Kernel) {
+	if streams {
 		w.unrolled("streaming", Streaming)
 	}
 	if f.program.HasRequire() {

@@ -101,16 +101,12 @@ type Machine interface {
 	Jump(label string)
 	JumpIfBelow(c Counter, value int, label string)
 	JumpIfAtLeast(c Counter, value int, label string)
-	// JumpIfStreaming jumps if the caller asks for it and the output is aligned.
-	JumpIfStreaming(label string)
 	// JumpUnlessAll jumps unless the condition holds in every lane.
 	JumpUnlessAll(condition Place, label string)
 
-	// TakeAll, Take and TakeHead set Careful: to Remaining, to a constant, and
-	// to the number of elements before the output is aligned.
+	// TakeAll and Take set Careful: to Remaining, and to a constant.
 	TakeAll()
 	Take(elements int)
-	TakeHead()
 	// Deduct subtracts Careful from Remaining.
 	Deduct()
 	// Advance moves the pointers, and counts c down.
@@ -125,4 +121,13 @@ type Machine interface {
 	Emit(in Instr, access Access) bool
 	// Loop emits the instructions of all chains for one looping operation.
 	Loop(chains []Instr, scratch Place, label string)
+}
+
+// Streamer is a Machine that gains from aligning a large output, and from
+// writing it past the cache.
+type Streamer interface {
+	// TakeHead sets Careful to the number of elements before the output is aligned.
+	TakeHead()
+	// JumpIfStreaming jumps if the caller asks for it and the output is aligned.
+	JumpIfStreaming(label string)
 }
