@@ -87,10 +87,9 @@ func (e *Exponent) Series(y, lambda, tol float64) (Certificate, error) {
 	return e.certify(y, lambda, tol, func(pt point, budget float64) estimate {
 		if !pt.seriesReaches(budget, cheapDoublings) {
 			// A long series answers to the residual, which may double its error.
-			budget = (budget + seriesRounding) / 3
-		}
-		if !pt.seriesReaches(budget, maxDoublings) {
-			return estimate{bound: math.Inf(1), method: Series}
+			if budget = (budget + seriesRounding) / 3; !pt.seriesReaches(budget, maxDoublings) {
+				return estimate{bound: math.Inf(1), method: Series}
+			}
 		}
 		return pt.truncated(budget, MaxTerms)
 	})

@@ -234,3 +234,25 @@ func TestCertifiedDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+// With -v this prints the table in docs/lp.md.
+func TestErrorAgainstTerms(t *testing.T) {
+	const p, lambda = 2.0 / 3, 0.8
+	e, ref := must(lp.New(p)), lpref.New(p)
+	for _, distance := range []float64{1.0001, 4} {
+		pr := newProblem(t, e, ref, distance*e.Threshold(lambda), lambda)
+		report := func(c lp.Certificate) {
+			err := lpref.Float(lpref.Error(c.X, pr.y, pr.gain))
+			t.Logf("y = %vτ, %v, %d terms, %d nodes: error %.1e, bound %.1e", distance, c.Method, c.Terms, c.Nodes, err, c.Bound)
+			if err > c.Bound || c.Bound > 5*err+4*eps*pr.y {
+				t.Error("that bound is wrong or loose")
+			}
+		}
+		for terms := 1; terms <= 256; terms *= 2 {
+			report(must(e.PartialSum(pr.y, lambda, terms)))
+		}
+		for _, tol := range []float64{1e-4, 1e-9, 1e-14} {
+			report(must(e.MellinBarnes(pr.y, lambda, tol)))
+		}
+	}
+}

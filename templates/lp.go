@@ -90,7 +90,9 @@ func lpPower(whole, fraction, mantissa, exponent Expr) Expr {
 	large := NegMulAdd(whole, param("RateHi"), exponent)
 	small := NegMulAdd(fraction, param("Rate"), Mul(whole, Neg(param("RateLo"))))
 	n := Round(Add(large, small))
-	w := Mul(mantissa, exp2Fraction(Add(Sub(large, n), small)))
+	f := Add(Sub(large, n), small)
+	// Rounding 2^f before the product would cost up to an ε of the answer.
+	w := MulAdd(exp2Slope(f), Mul(mantissa, f), mantissa)
 	return Scale(w, Min(Max(n, negligibleLoad), -negligibleLoad))
 }
 

@@ -45,7 +45,12 @@ func (s *Series) Coefficient(n int) float64 {
 	if n <= Tabulated {
 		return s.coefficients[n]
 	}
-	return real(s.continued(complex(float64(n), 0)))
+	x := float64(n)
+	if s.q*x < asymptotic {
+		return real(s.continued(complex(x, 0)))
+	}
+	// This is continued in real arithmetic, several times as fast.
+	return math.Sqrt(s.q/(2*math.Pi*s.r*x)) / (s.r*x - 1) * math.Exp(binet(s.r*x)-binet(x)-binet(s.q*x))
 }
 
 // continued returns bₙ for a complex n with a real part above 1. The large
@@ -59,11 +64,9 @@ func (s *Series) continued(n complex128) complex128 {
 // stirling returns Γ(x) over Stirling's approximation √(2π)·x^(x−½)·e^−x, for x
 // in the right half-plane.
 func stirling(x complex128) complex128 {
-	const asymptotic = 10 // from here on, the series below is good to 3e-17
 	shift := math.Ceil(max(asymptotic-real(x), 0))
 	far := x + complex(shift, 0)
-	t := 1 / (far * far)
-	ratio := cmplx.Exp((1.0/12 + t*(-1.0/360+t*(1.0/1260+t*(-1.0/1680+t*(1.0/1188+t*(-691.0/360360+t/156)))))) / far)
+	ratio := cmplx.Exp(binet(far))
 	if shift == 0 {
 		return ratio
 	}
@@ -72,4 +75,14 @@ func stirling(x complex128) complex128 {
 		product *= (x + complex(float64(i), 0)) / far
 	}
 	return ratio * cmplx.Pow(far/x, x-0.5) / product
+}
+
+// asymptotic is the real part from which binet is good to 3e-17.
+const asymptotic = 10
+
+// binet returns the logarithm of stirling for a large x.
+func binet[T float64 | complex128](x T) T {
+	inverse := 1 / x
+	t := inverse * inverse
+	return inverse * (1.0/12 + t*(-1.0/360+t*(1.0/1260+t*(-1.0/1680+t*(1.0/1188+t*(-691.0/360360+t*(1.0/156)))))))
 }

@@ -627,31 +627,34 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v56 := v55*v47[j] + float64(1.3215442586429446e-06)
 				v57 := v56*v47[j] + float64(1.5252733841558449e-05)
 				v58 := v57*v47[j] + float64(0.00015403530441738847)
-				v59 := v58*v47[j] + float64(0.0013333558146406469)
-				v60 := v59*v47[j] + float64(0.009618129107606887)
+				v53[j] = v58*v47[j] + float64(0.0013333558146406469)
+			}
+			var v59 [16]float64
+			for j := range 16 {
+				v60 := v53[j]*v47[j] + float64(0.009618129107606887)
 				v61 := v60*v47[j] + float64(0.055504108664821625)
 				v62 := v61*v47[j] + float64(0.24022650695910097)
 				v63 := v62*v47[j] + float64(0.6931471805599453)
-				v53[j] = v63*v47[j] + float64(1.0)
+				v64 := math.Float64bits(v40[j]) & uint64(0xfffffffffffff)
+				v65 := v64 | uint64(0x3ff0000000000000)
+				v66 := float64(math.Float64frombits(v65) * v47[j])
+				v59[j] = v63*v66 + math.Float64frombits(v65)
 			}
-			var v64 [16]float64
+			var v67 [16]float64
 			for j := range 16 {
-				v65 := math.Float64bits(v40[j]) & uint64(0xfffffffffffff)
-				v66 := v65 | uint64(0x3ff0000000000000)
-				v67 := float64(math.Float64frombits(v66) * v53[j])
 				v68 := float64(-64.0) < v48[j]
 				v69 := support.Choose(v68, math.Float64bits(v48[j]), uint64(0xc050000000000000))
 				v70 := math.Float64frombits(v69) < float64(64.0)
 				v71 := support.Choose(v70, v69, uint64(0x4050000000000000))
 				v72 := math.Float64frombits(v71) + float64(4.503599627371519e+15)
 				v73 := math.Float64bits(v72) << 52
-				v64[j] = float64(v67 * math.Float64frombits(v73))
+				v67[j] = float64(v59[j] * math.Float64frombits(v73))
 			}
 			var v74 [16]float64
 			var v75 [16]uint64
 			for j := range 16 {
-				v76 := v64[j] < float64(1.0)
-				v75[j] = support.Choose(v76, math.Float64bits(v64[j]), uint64(0x7ff8000000000000))
+				v76 := v67[j] < float64(1.0)
+				v75[j] = support.Choose(v76, math.Float64bits(v67[j]), uint64(0x7ff8000000000000))
 				v74[j] = float64(1.0) - math.Float64frombits(v75[j])*u11
 			}
 			var v77 [16]float64
@@ -819,10 +822,10 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v108 := v107*v100 + float64(0.055504108664821625)
 			v109 := v108*v100 + float64(0.24022650695910097)
 			v110 := v109*v100 + float64(0.6931471805599453)
-			v111 := v110*v100 + float64(1.0)
-			v112 := math.Float64bits(v88) & uint64(0xfffffffffffff)
-			v113 := v112 | uint64(0x3ff0000000000000)
-			v114 := float64(math.Float64frombits(v113) * v111)
+			v111 := math.Float64bits(v88) & uint64(0xfffffffffffff)
+			v112 := v111 | uint64(0x3ff0000000000000)
+			v113 := float64(math.Float64frombits(v112) * v100)
+			v114 := v110*v113 + math.Float64frombits(v112)
 			v115 := float64(-64.0) < v98
 			v116 := support.Choose(v115, math.Float64bits(v98), uint64(0xc050000000000000))
 			v117 := math.Float64frombits(v116) < float64(64.0)

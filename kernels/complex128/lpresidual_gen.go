@@ -243,23 +243,23 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v66 := v65*v50[j] + float64(0.055504108664821625)
 				v67 := v66*v50[j] + float64(0.24022650695910097)
 				v68 := v67*v50[j] + float64(0.6931471805599453)
-				v58[j] = v68*v50[j] + float64(1.0)
+				v69 := float64(float64(1.0) * v50[j])
+				v58[j] = v68*v69 + float64(1.0)
 			}
-			var v69 [16]float64
+			var v70 [16]float64
 			for j := range 16 {
-				v70 := float64(float64(1.0) * v58[j])
 				v71 := float64(-64.0) < v51[j]
 				v72 := support.Choose(v71, math.Float64bits(v51[j]), uint64(0xc050000000000000))
 				v73 := math.Float64frombits(v72) < float64(64.0)
 				v74 := support.Choose(v73, v72, uint64(0x4050000000000000))
 				v75 := math.Float64frombits(v74) + float64(4.503599627371519e+15)
 				v76 := math.Float64bits(v75) << 52
-				v69[j] = float64(v70 * math.Float64frombits(v76))
+				v70[j] = float64(v58[j] * math.Float64frombits(v76))
 			}
 			var v77 [16]float64
 			var v78 [16]float64
 			for j := range 16 {
-				v78[j] = float64(v69[j] * u13)
+				v78[j] = float64(v70[j] * u13)
 				v79 := v6[j] - v5[j]
 				v80 := v6[j]*v78[j] + v79
 				v81 := float64(v80 * v80)
@@ -293,11 +293,11 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v91[j] = v87[j] + v98
 			}
 			for j := range 16 {
-				v99 := v69[j]*u15 + u16
+				v99 := v70[j]*u15 + u16
 				v100 := u14 < v99
 				v101 := support.Choose(v100, math.Float64bits(v99), math.Float64bits(u14))
 				v102 := float64(v91[j] * math.Float64frombits(v101))
-				v103 := v69[j] <= u12
+				v103 := v70[j] <= u12
 				v104 := support.Choose(v103, math.Float64bits(v102), uint64(0x7ff0000000000000))
 				v105 := support.Choose(v92[j], uint64(0x7ff0000000000000), v104)
 				v106 := support.Choose(v85[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -410,8 +410,8 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v98 := v97*v90 + float64(0.055504108664821625)
 			v99 := v98*v90 + float64(0.24022650695910097)
 			v100 := v99*v90 + float64(0.6931471805599453)
-			v101 := v100*v90 + float64(1.0)
-			v102 := float64(float64(1.0) * v101)
+			v101 := float64(float64(1.0) * v90)
+			v102 := v100*v101 + float64(1.0)
 			v103 := float64(-64.0) < v88
 			v104 := support.Choose(v103, math.Float64bits(v88), uint64(0xc050000000000000))
 			v105 := math.Float64frombits(v104) < float64(64.0)
@@ -804,118 +804,120 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v75 := v74*v66[j] + float64(1.3215442586429446e-06)
 				v76 := v75*v66[j] + float64(1.5252733841558449e-05)
 				v77 := v76*v66[j] + float64(0.00015403530441738847)
-				v78 := v77*v66[j] + float64(0.0013333558146406469)
-				v79 := v78*v66[j] + float64(0.009618129107606887)
-				v80 := v79*v66[j] + float64(0.055504108664821625)
-				v81 := v80*v66[j] + float64(0.24022650695910097)
-				v82 := v81*v66[j] + float64(0.6931471805599453)
-				v72[j] = v82*v66[j] + float64(1.0)
+				v72[j] = v77*v66[j] + float64(0.0013333558146406469)
 			}
-			var v83 [16]float64
-			var v84 [16]uint64
+			var v78 [16]float64
+			var v79 [16]uint64
 			for j := range 16 {
-				v85 := math.Float64bits(v59[j]) & uint64(0xfffffffffffff)
-				v84[j] = v85 | uint64(0x3ff0000000000000)
-				v86 := float64(math.Float64frombits(v84[j]) * v72[j])
+				v80 := v72[j]*v66[j] + float64(0.009618129107606887)
+				v81 := v80*v66[j] + float64(0.055504108664821625)
+				v82 := v81*v66[j] + float64(0.24022650695910097)
+				v83 := v82*v66[j] + float64(0.6931471805599453)
+				v84 := math.Float64bits(v59[j]) & uint64(0xfffffffffffff)
+				v79[j] = v84 | uint64(0x3ff0000000000000)
+				v85 := float64(math.Float64frombits(v79[j]) * v66[j])
+				v78[j] = v83*v85 + math.Float64frombits(v79[j])
+			}
+			var v86 [16]uint64
+			for j := range 16 {
 				v87 := float64(-64.0) < v67[j]
 				v88 := support.Choose(v87, math.Float64bits(v67[j]), uint64(0xc050000000000000))
 				v89 := math.Float64frombits(v88) < float64(64.0)
 				v90 := support.Choose(v89, v88, uint64(0x4050000000000000))
 				v91 := math.Float64frombits(v90) + float64(4.503599627371519e+15)
 				v92 := math.Float64bits(v91) << 52
-				v83[j] = float64(v86 * math.Float64frombits(v92))
+				v93 := float64(v78[j] * math.Float64frombits(v92))
+				v94 := v93 < float64(2.0)
+				v95 := support.Choose(v94, math.Float64bits(v93), uint64(0x4000000000000000))
+				v86[j] = support.Choose(v16[j], uint64(0x4000000000000000), v95)
 			}
-			var v93 [16]uint64
-			var v94 [16]bool
-			var v95 [16]bool
-			for j := range 16 {
-				v96 := v83[j] < float64(2.0)
-				v97 := support.Choose(v96, math.Float64bits(v83[j]), uint64(0x4000000000000000))
-				v98 := support.Choose(v16[j], uint64(0x4000000000000000), v97)
-				v95[j] = math.Float64frombits(v98) < float64(0.9999999999999964)
-				v94[j] = float64(1.0000000000000036) < math.Float64frombits(v98)
-				v99 := v95[j] || v94[j]
-				v93[j] = support.Choose(v99, uint64(0x0), uint64(0x3ff0000000000000))
-			}
+			var v96 [16]bool
+			var v97 [16]float64
+			var v98 [16]bool
+			var v99 [16]bool
 			var v100 [16]uint64
-			var v101 [16]float64
-			var v102 [16]bool
-			var v103 [16]float64
 			for j := range 16 {
-				v103[j] = math.Float64frombits(v93[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-				v102[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
-				v104 := support.Choose(v102[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v101[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v104))
-				v105 := math.Float64bits(v101[j]) & uint64(0xfffffffffffff)
-				v100[j] = v105 | uint64(0x3ff0000000000000)
+				v99[j] = math.Float64frombits(v86[j]) < float64(0.9999999999999964)
+				v98[j] = float64(1.0000000000000036) < math.Float64frombits(v86[j])
+				v101 := v99[j] || v98[j]
+				v100[j] = support.Choose(v101, uint64(0x0), uint64(0x3ff0000000000000))
+				v97[j] = math.Float64frombits(v100[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+				v96[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
 			}
-			var v106 [16]float64
-			var v107 [16]float64
-			var v108 [16]bool
+			var v102 [16]float64
+			var v103 [16]bool
+			var v104 [16]float64
 			for j := range 16 {
-				v108[j] = u2 <= math.Float64frombits(v100[j])
-				v109 := support.Choose(v108[j], math.Float64bits(u6), math.Float64bits(u7))
-				v110 := math.Float64frombits(v100[j]) - math.Float64frombits(v109)
-				v111 := math.Float64frombits(v100[j]) + math.Float64frombits(v109)
-				v107[j] = v110 / v111
-				v106[j] = float64(v107[j] * v107[j])
+				v105 := support.Choose(v96[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v104[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v105))
+				v106 := math.Float64bits(v104[j]) & uint64(0xfffffffffffff)
+				v107 := v106 | uint64(0x3ff0000000000000)
+				v103[j] = u2 <= math.Float64frombits(v107)
+				v108 := support.Choose(v103[j], math.Float64bits(u6), math.Float64bits(u7))
+				v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
+				v110 := math.Float64frombits(v107) + math.Float64frombits(v108)
+				v102[j] = v109 / v110
 			}
-			var v112 [16]uint64
-			var v113 [16]uint64
-			var v114 [16]uint64
-			var v115 [16]float64
+			var v111 [16]uint64
+			var v112 [16]float64
 			for j := range 16 {
-				v116 := float64(0.21367048686832518)*v106[j] + float64(0.22091191235540256)
-				v117 := v116*v106[j] + float64(0.2623343992838875)
-				v118 := v117*v106[j] + float64(0.3205985339882558)
-				v119 := v118*v106[j] + float64(0.41219858585030084)
-				v120 := v119*v106[j] + float64(0.5770780163454748)
-				v121 := v120*v106[j] + float64(0.9617966939259898)
-				v122 := v121*v106[j] + float64(2.8853900817779268)
-				v115[j] = v107[j]*v122 + u8
-				v114[j] = support.Choose(v108[j], math.Float64bits(u3), math.Float64bits(u4))
-				v123 := math.Float64bits(v101[j]) >> 52
-				v112[j] = v123 | uint64(0x4330000000000000)
-				v113[j] = support.Choose(v102[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v113 := float64(v102[j] * v102[j])
+				v114 := float64(0.21367048686832518)*v113 + float64(0.22091191235540256)
+				v115 := v114*v113 + float64(0.2623343992838875)
+				v116 := v115*v113 + float64(0.3205985339882558)
+				v117 := v116*v113 + float64(0.41219858585030084)
+				v118 := v117*v113 + float64(0.5770780163454748)
+				v119 := v118*v113 + float64(0.9617966939259898)
+				v120 := v119*v113 + float64(2.8853900817779268)
+				v112[j] = v102[j]*v120 + u8
+				v111[j] = support.Choose(v103[j], math.Float64bits(u3), math.Float64bits(u4))
 			}
-			var v124 [16]float64
-			var v125 [16]float64
+			var v121 [16]float64
+			var v122 [16]float64
 			for j := range 16 {
-				v126 := math.Float64frombits(v112[j]) - math.Float64frombits(v113[j])
-				v127 := v126 - math.Float64frombits(v114[j])
+				v123 := math.Float64bits(v104[j]) >> 52
+				v124 := v123 | uint64(0x4330000000000000)
+				v125 := support.Choose(v96[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v126 := math.Float64frombits(v124) - math.Float64frombits(v125)
+				v127 := v126 - math.Float64frombits(v111[j])
 				v128 := float64(v127 * u10)
-				v129 := v128 - v115[j]*u9
-				v130 := v57[j] - v127*u5
-				v131 := v130 + v129
-				v132 := v131 + float64(6.755399441055744e+15)
-				v125[j] = v132 - float64(6.755399441055744e+15)
-				v133 := v130 - v125[j]
-				v124[j] = v133 + v129
+				v122[j] = v128 - v112[j]*u9
+				v121[j] = v57[j] - v127*u5
 			}
-			var v134 [16]float64
+			var v129 [16]float64
+			var v130 [16]float64
+			var v131 [16]float64
 			for j := range 16 {
-				v135 := float64(4.4558180309131894e-10)*v124[j] + float64(7.0725862145606216e-09)
-				v136 := v135*v124[j] + float64(1.0178057086967843e-07)
-				v137 := v136*v124[j] + float64(1.3215442586429446e-06)
-				v138 := v137*v124[j] + float64(1.5252733841558449e-05)
-				v139 := v138*v124[j] + float64(0.00015403530441738847)
-				v140 := v139*v124[j] + float64(0.0013333558146406469)
-				v141 := v140*v124[j] + float64(0.009618129107606887)
-				v142 := v141*v124[j] + float64(0.055504108664821625)
-				v143 := v142*v124[j] + float64(0.24022650695910097)
-				v144 := v143*v124[j] + float64(0.6931471805599453)
-				v145 := v144*v124[j] + float64(1.0)
-				v134[j] = float64(math.Float64frombits(v84[j]) * v145)
+				v132 := v121[j] + v122[j]
+				v133 := v132 + float64(6.755399441055744e+15)
+				v131[j] = v133 - float64(6.755399441055744e+15)
+				v134 := v121[j] - v131[j]
+				v130[j] = v134 + v122[j]
+				v129[j] = float64(4.4558180309131894e-10)*v130[j] + float64(7.0725862145606216e-09)
+			}
+			var v135 [16]float64
+			for j := range 16 {
+				v136 := v129[j]*v130[j] + float64(1.0178057086967843e-07)
+				v137 := v136*v130[j] + float64(1.3215442586429446e-06)
+				v138 := v137*v130[j] + float64(1.5252733841558449e-05)
+				v139 := v138*v130[j] + float64(0.00015403530441738847)
+				v140 := v139*v130[j] + float64(0.0013333558146406469)
+				v141 := v140*v130[j] + float64(0.009618129107606887)
+				v142 := v141*v130[j] + float64(0.055504108664821625)
+				v143 := v142*v130[j] + float64(0.24022650695910097)
+				v144 := v143*v130[j] + float64(0.6931471805599453)
+				v145 := float64(math.Float64frombits(v79[j]) * v130[j])
+				v135[j] = v144*v145 + math.Float64frombits(v79[j])
 			}
 			var v146 [16]float64
 			for j := range 16 {
-				v147 := float64(-64.0) < v125[j]
-				v148 := support.Choose(v147, math.Float64bits(v125[j]), uint64(0xc050000000000000))
+				v147 := float64(-64.0) < v131[j]
+				v148 := support.Choose(v147, math.Float64bits(v131[j]), uint64(0xc050000000000000))
 				v149 := math.Float64frombits(v148) < float64(64.0)
 				v150 := support.Choose(v149, v148, uint64(0x4050000000000000))
 				v151 := math.Float64frombits(v150) + float64(4.503599627371519e+15)
 				v152 := math.Float64bits(v151) << 52
-				v146[j] = float64(v134[j] * math.Float64frombits(v152))
+				v146[j] = float64(v135[j] * math.Float64frombits(v152))
 			}
 			var v153 [16]float64
 			var v154 [16]float64
@@ -923,7 +925,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v155 := float64(v146[j] * u12)
 				v156 := v155 < float64(1.0)
 				v157 := support.Choose(v156, math.Float64bits(v155), uint64(0x3ff0000000000000))
-				v154[j] = math.Float64frombits(v157)*float64(1.9984014443252818e-15) + v103[j]
+				v154[j] = math.Float64frombits(v157)*float64(1.9984014443252818e-15) + v97[j]
 				v158 := v10[j] - v5[j]
 				v159 := v10[j]*v155 + v158
 				v160 := float64(v159 * v159)
@@ -941,15 +943,15 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v169 := float64(v165 * math.Float64frombits(v168))
 				v170 := v146[j] <= u11
 				v171 := support.Choose(v170, math.Float64bits(v169), uint64(0x7ff0000000000000))
-				v172 := support.Choose(v94[j], uint64(0x7ff0000000000000), v171)
-				v173 := support.Choose(v95[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v172 := support.Choose(v98[j], uint64(0x7ff0000000000000), v171)
+				v173 := support.Choose(v99[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v174 := support.Choose(v25[j], v173, v172)
 				if candidate := float64(math.Float64frombits(v174)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
 			}
 			for j := range 16 {
-				undecidedTotal0 += float64(math.Float64frombits(v93[j]))
+				undecidedTotal0 += float64(math.Float64frombits(v100[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1064,10 +1066,10 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v108 := v107*v100 + float64(0.055504108664821625)
 			v109 := v108*v100 + float64(0.24022650695910097)
 			v110 := v109*v100 + float64(0.6931471805599453)
-			v111 := v110*v100 + float64(1.0)
-			v112 := math.Float64bits(v88) & uint64(0xfffffffffffff)
-			v113 := v112 | uint64(0x3ff0000000000000)
-			v114 := float64(math.Float64frombits(v113) * v111)
+			v111 := math.Float64bits(v88) & uint64(0xfffffffffffff)
+			v112 := v111 | uint64(0x3ff0000000000000)
+			v113 := float64(math.Float64frombits(v112) * v100)
+			v114 := v110*v113 + math.Float64frombits(v112)
 			v115 := float64(-64.0) < v98
 			v116 := support.Choose(v115, math.Float64bits(v98), uint64(0xc050000000000000))
 			v117 := math.Float64frombits(v116) < float64(64.0)
@@ -1188,8 +1190,8 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v232 := v231*v224 + float64(0.055504108664821625)
 			v233 := v232*v224 + float64(0.24022650695910097)
 			v234 := v233*v224 + float64(0.6931471805599453)
-			v235 := v234*v224 + float64(1.0)
-			v236 := float64(math.Float64frombits(v113) * v235)
+			v235 := float64(math.Float64frombits(v112) * v224)
+			v236 := v234*v235 + math.Float64frombits(v112)
 			v237 := float64(-64.0) < v222
 			v238 := support.Choose(v237, math.Float64bits(v222), uint64(0xc050000000000000))
 			v239 := math.Float64frombits(v238) < float64(64.0)

@@ -599,10 +599,10 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v52 := v51*v43[j] + float32(0.055503569543361664)
 				v53 := v52*v43[j] + float32(0.24022650718688965)
 				v54 := v53*v43[j] + float32(0.6931471824645996)
-				v55 := v54*v43[j] + float32(1.0)
-				v56 := math.Float32bits(v37[j]) & uint32(0x7fffff)
-				v57 := v56 | uint32(0x3f800000)
-				v49[j] = float32(math.Float32frombits(v57) * v55)
+				v55 := math.Float32bits(v37[j]) & uint32(0x7fffff)
+				v56 := v55 | uint32(0x3f800000)
+				v57 := float32(math.Float32frombits(v56) * v43[j])
+				v49[j] = v54*v57 + math.Float32frombits(v56)
 			}
 			var v58 [16]float32
 			for j := range 16 {
@@ -777,10 +777,10 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v99 := v98*v96 + float32(0.055503569543361664)
 			v100 := v99*v96 + float32(0.24022650718688965)
 			v101 := v100*v96 + float32(0.6931471824645996)
-			v102 := v101*v96 + float32(1.0)
-			v103 := math.Float32bits(v84) & uint32(0x7fffff)
-			v104 := v103 | uint32(0x3f800000)
-			v105 := float32(math.Float32frombits(v104) * v102)
+			v102 := math.Float32bits(v84) & uint32(0x7fffff)
+			v103 := v102 | uint32(0x3f800000)
+			v104 := float32(math.Float32frombits(v103) * v96)
+			v105 := v101*v104 + math.Float32frombits(v103)
 			v106 := float32(-64.0) < v94
 			v107 := support.Choose(v106, math.Float32bits(v94), uint32(0xc2800000))
 			v108 := math.Float32frombits(v107) < float32(64.0)

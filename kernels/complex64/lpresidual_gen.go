@@ -234,23 +234,23 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 				v57 := v56*v48[j] + float64(0.05550357104253053)
 				v58 := v57*v48[j] + float64(0.24022650922342711)
 				v59 := v58*v48[j] + float64(0.6931471880293425)
-				v54[j] = v59*v48[j] + float64(1.0)
+				v60 := float64(float64(1.0) * v48[j])
+				v54[j] = v59*v60 + float64(1.0)
 			}
-			var v60 [16]float64
+			var v61 [16]float64
 			for j := range 16 {
-				v61 := float64(float64(1.0) * v54[j])
 				v62 := float64(-64.0) < v49[j]
 				v63 := support.Choose(v62, math.Float64bits(v49[j]), uint64(0xc050000000000000))
 				v64 := math.Float64frombits(v63) < float64(64.0)
 				v65 := support.Choose(v64, v63, uint64(0x4050000000000000))
 				v66 := math.Float64frombits(v65) + float64(4.503599627371519e+15)
 				v67 := math.Float64bits(v66) << 52
-				v60[j] = float64(v61 * math.Float64frombits(v67))
+				v61[j] = float64(v54[j] * math.Float64frombits(v67))
 			}
 			var v68 [16]float64
 			var v69 [16]float64
 			for j := range 16 {
-				v69[j] = float64(v60[j] * u13)
+				v69[j] = float64(v61[j] * u13)
 				v70 := v6[j] - v5[j]
 				v71 := v6[j]*v69[j] + v70
 				v72 := float64(v71 * v71)
@@ -284,11 +284,11 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 				v82[j] = v78[j] + v89
 			}
 			for j := range 16 {
-				v90 := v60[j]*u15 + u16
+				v90 := v61[j]*u15 + u16
 				v91 := u14 < v90
 				v92 := support.Choose(v91, math.Float64bits(v90), math.Float64bits(u14))
 				v93 := float64(v82[j] * math.Float64frombits(v92))
-				v94 := v60[j] <= u12
+				v94 := v61[j] <= u12
 				v95 := support.Choose(v94, math.Float64bits(v93), uint64(0x7ff0000000000000))
 				v96 := support.Choose(v83[j], uint64(0x7ff0000000000000), v95)
 				v97 := support.Choose(v76[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -392,8 +392,8 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 			v89 := v88*v86 + float64(0.05550357104253053)
 			v90 := v89*v86 + float64(0.24022650922342711)
 			v91 := v90*v86 + float64(0.6931471880293425)
-			v92 := v91*v86 + float64(1.0)
-			v93 := float64(float64(1.0) * v92)
+			v92 := float64(float64(1.0) * v86)
+			v93 := v91*v92 + float64(1.0)
 			v94 := float64(-64.0) < v84
 			v95 := support.Choose(v94, math.Float64bits(v84), uint64(0xc050000000000000))
 			v96 := math.Float64frombits(v95) < float64(64.0)
@@ -775,104 +775,104 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 				v62[j] = v67 + v49[j]
 			}
 			var v68 [16]float64
+			var v69 [16]uint64
 			for j := range 16 {
-				v69 := float64(0.00015461447461298118)*v62[j] + float64(0.0013390867351353245)
-				v70 := v69*v62[j] + float64(0.009618056669891503)
-				v71 := v70*v62[j] + float64(0.05550357104253053)
-				v72 := v71*v62[j] + float64(0.24022650922342711)
-				v73 := v72*v62[j] + float64(0.6931471880293425)
-				v68[j] = v73*v62[j] + float64(1.0)
+				v70 := float64(0.00015461447461298118)*v62[j] + float64(0.0013390867351353245)
+				v71 := v70*v62[j] + float64(0.009618056669891503)
+				v72 := v71*v62[j] + float64(0.05550357104253053)
+				v73 := v72*v62[j] + float64(0.24022650922342711)
+				v74 := v73*v62[j] + float64(0.6931471880293425)
+				v75 := math.Float64bits(v56[j]) & uint64(0xfffffffffffff)
+				v69[j] = v75 | uint64(0x3ff0000000000000)
+				v76 := float64(math.Float64frombits(v69[j]) * v62[j])
+				v68[j] = v74*v76 + math.Float64frombits(v69[j])
 			}
-			var v74 [16]float64
-			var v75 [16]uint64
+			var v77 [16]uint64
 			for j := range 16 {
-				v76 := math.Float64bits(v56[j]) & uint64(0xfffffffffffff)
-				v75[j] = v76 | uint64(0x3ff0000000000000)
-				v77 := float64(math.Float64frombits(v75[j]) * v68[j])
 				v78 := float64(-64.0) < v63[j]
 				v79 := support.Choose(v78, math.Float64bits(v63[j]), uint64(0xc050000000000000))
 				v80 := math.Float64frombits(v79) < float64(64.0)
 				v81 := support.Choose(v80, v79, uint64(0x4050000000000000))
 				v82 := math.Float64frombits(v81) + float64(4.503599627371519e+15)
 				v83 := math.Float64bits(v82) << 52
-				v74[j] = float64(v77 * math.Float64frombits(v83))
+				v84 := float64(v68[j] * math.Float64frombits(v83))
+				v85 := v84 < float64(2.0)
+				v86 := support.Choose(v85, math.Float64bits(v84), uint64(0x4000000000000000))
+				v77[j] = support.Choose(v16[j], uint64(0x4000000000000000), v86)
 			}
-			var v84 [16]uint64
-			var v85 [16]bool
-			var v86 [16]bool
-			for j := range 16 {
-				v87 := v74[j] < float64(2.0)
-				v88 := support.Choose(v87, math.Float64bits(v74[j]), uint64(0x4000000000000000))
-				v89 := support.Choose(v16[j], uint64(0x4000000000000000), v88)
-				v86[j] = math.Float64frombits(v89) < float64(0.9999980926513672)
-				v85[j] = float64(1.0000019073486328) < math.Float64frombits(v89)
-				v90 := v86[j] || v85[j]
-				v84[j] = support.Choose(v90, uint64(0x0), uint64(0x3ff0000000000000))
-			}
+			var v87 [16]bool
+			var v88 [16]float64
+			var v89 [16]bool
+			var v90 [16]bool
 			var v91 [16]uint64
-			var v92 [16]float64
-			var v93 [16]bool
-			var v94 [16]float64
 			for j := range 16 {
-				v94[j] = math.Float64frombits(v84[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-				v93[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
-				v95 := support.Choose(v93[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v92[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v95))
-				v96 := math.Float64bits(v92[j]) & uint64(0xfffffffffffff)
-				v91[j] = v96 | uint64(0x3ff0000000000000)
+				v90[j] = math.Float64frombits(v77[j]) < float64(0.9999980926513672)
+				v89[j] = float64(1.0000019073486328) < math.Float64frombits(v77[j])
+				v92 := v90[j] || v89[j]
+				v91[j] = support.Choose(v92, uint64(0x0), uint64(0x3ff0000000000000))
+				v88[j] = math.Float64frombits(v91[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
+				v87[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
 			}
-			var v97 [16]uint64
-			var v98 [16]float64
+			var v93 [16]float64
+			var v94 [16]bool
+			var v95 [16]float64
 			for j := range 16 {
-				v99 := u2 <= math.Float64frombits(v91[j])
-				v100 := support.Choose(v99, math.Float64bits(u6), math.Float64bits(u7))
-				v101 := math.Float64frombits(v91[j]) - math.Float64frombits(v100)
-				v102 := math.Float64frombits(v91[j]) + math.Float64frombits(v100)
-				v103 := v101 / v102
-				v104 := float64(v103 * v103)
+				v96 := support.Choose(v87[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v95[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v96))
+				v97 := math.Float64bits(v95[j]) & uint64(0xfffffffffffff)
+				v98 := v97 | uint64(0x3ff0000000000000)
+				v94[j] = u2 <= math.Float64frombits(v98)
+				v99 := support.Choose(v94[j], math.Float64bits(u6), math.Float64bits(u7))
+				v100 := math.Float64frombits(v98) - math.Float64frombits(v99)
+				v101 := math.Float64frombits(v98) + math.Float64frombits(v99)
+				v93[j] = v100 / v101
+			}
+			var v102 [16]float64
+			var v103 [16]float64
+			for j := range 16 {
+				v104 := float64(v93[j] * v93[j])
 				v105 := float64(0.43173490636466755)*v104 + float64(0.5767144407437708)
 				v106 := v105*v104 + float64(0.9617988468627975)
 				v107 := v106*v104 + float64(2.8853900797904473)
-				v98[j] = v103*v107 + u8
-				v97[j] = support.Choose(v99, math.Float64bits(u3), math.Float64bits(u4))
+				v103[j] = v93[j]*v107 + u8
+				v108 := support.Choose(v94[j], math.Float64bits(u3), math.Float64bits(u4))
+				v109 := math.Float64bits(v95[j]) >> 52
+				v110 := v109 | uint64(0x4330000000000000)
+				v111 := support.Choose(v87[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v112 := math.Float64frombits(v110) - math.Float64frombits(v111)
+				v102[j] = v112 - math.Float64frombits(v108)
 			}
-			var v108 [16]float64
-			var v109 [16]float64
+			var v113 [16]float64
+			var v114 [16]float64
 			for j := range 16 {
-				v110 := math.Float64bits(v92[j]) >> 52
-				v111 := v110 | uint64(0x4330000000000000)
-				v112 := support.Choose(v93[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v113 := math.Float64frombits(v111) - math.Float64frombits(v112)
-				v114 := v113 - math.Float64frombits(v97[j])
-				v115 := float64(v114 * u10)
-				v109[j] = v115 - v98[j]*u9
-				v108[j] = v55[j] - v114*u5
-			}
-			var v116 [16]float64
-			var v117 [16]float64
-			for j := range 16 {
-				v118 := v108[j] + v109[j]
+				v115 := float64(v102[j] * u10)
+				v116 := v115 - v103[j]*u9
+				v117 := v55[j] - v102[j]*u5
+				v118 := v117 + v116
 				v119 := v118 + float64(6.755399441055744e+15)
-				v116[j] = v119 - float64(6.755399441055744e+15)
-				v120 := v108[j] - v116[j]
-				v121 := v120 + v109[j]
-				v122 := float64(0.00015461447461298118)*v121 + float64(0.0013390867351353245)
-				v123 := v122*v121 + float64(0.009618056669891503)
-				v124 := v123*v121 + float64(0.05550357104253053)
-				v125 := v124*v121 + float64(0.24022650922342711)
-				v126 := v125*v121 + float64(0.6931471880293425)
-				v127 := v126*v121 + float64(1.0)
-				v117[j] = float64(math.Float64frombits(v75[j]) * v127)
+				v114[j] = v119 - float64(6.755399441055744e+15)
+				v120 := v117 - v114[j]
+				v113[j] = v120 + v116
+			}
+			var v121 [16]float64
+			for j := range 16 {
+				v122 := float64(0.00015461447461298118)*v113[j] + float64(0.0013390867351353245)
+				v123 := v122*v113[j] + float64(0.009618056669891503)
+				v124 := v123*v113[j] + float64(0.05550357104253053)
+				v125 := v124*v113[j] + float64(0.24022650922342711)
+				v126 := v125*v113[j] + float64(0.6931471880293425)
+				v127 := float64(math.Float64frombits(v69[j]) * v113[j])
+				v121[j] = v126*v127 + math.Float64frombits(v69[j])
 			}
 			var v128 [16]float64
 			for j := range 16 {
-				v129 := float64(-64.0) < v116[j]
-				v130 := support.Choose(v129, math.Float64bits(v116[j]), uint64(0xc050000000000000))
+				v129 := float64(-64.0) < v114[j]
+				v130 := support.Choose(v129, math.Float64bits(v114[j]), uint64(0xc050000000000000))
 				v131 := math.Float64frombits(v130) < float64(64.0)
 				v132 := support.Choose(v131, v130, uint64(0x4050000000000000))
 				v133 := math.Float64frombits(v132) + float64(4.503599627371519e+15)
 				v134 := math.Float64bits(v133) << 52
-				v128[j] = float64(v117[j] * math.Float64frombits(v134))
+				v128[j] = float64(v121[j] * math.Float64frombits(v134))
 			}
 			var v135 [16]float64
 			var v136 [16]float64
@@ -880,7 +880,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 				v137 := float64(v128[j] * u12)
 				v138 := v137 < float64(1.0)
 				v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x3ff0000000000000))
-				v136[j] = math.Float64frombits(v139)*float64(7.450580785661742e-08) + v94[j]
+				v136[j] = math.Float64frombits(v139)*float64(7.450580785661742e-08) + v88[j]
 				v140 := v10[j] - v5[j]
 				v141 := v10[j]*v137 + v140
 				v142 := float64(v141 * v141)
@@ -898,15 +898,15 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 				v151 := float64(v147 * math.Float64frombits(v150))
 				v152 := v128[j] <= u11
 				v153 := support.Choose(v152, math.Float64bits(v151), uint64(0x7ff0000000000000))
-				v154 := support.Choose(v85[j], uint64(0x7ff0000000000000), v153)
-				v155 := support.Choose(v86[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v154 := support.Choose(v89[j], uint64(0x7ff0000000000000), v153)
+				v155 := support.Choose(v90[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v156 := support.Choose(v25[j], v155, v154)
 				if candidate := float64(math.Float64frombits(v156)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
 			}
 			for j := range 16 {
-				undecidedTotal0 += float64(math.Float64frombits(v84[j]))
+				undecidedTotal0 += float64(math.Float64frombits(v91[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1012,10 +1012,10 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v99 := v98*v96 + float64(0.05550357104253053)
 			v100 := v99*v96 + float64(0.24022650922342711)
 			v101 := v100*v96 + float64(0.6931471880293425)
-			v102 := v101*v96 + float64(1.0)
-			v103 := math.Float64bits(v84) & uint64(0xfffffffffffff)
-			v104 := v103 | uint64(0x3ff0000000000000)
-			v105 := float64(math.Float64frombits(v104) * v102)
+			v102 := math.Float64bits(v84) & uint64(0xfffffffffffff)
+			v103 := v102 | uint64(0x3ff0000000000000)
+			v104 := float64(math.Float64frombits(v103) * v96)
+			v105 := v101*v104 + math.Float64frombits(v103)
 			v106 := float64(-64.0) < v94
 			v107 := support.Choose(v106, math.Float64bits(v94), uint64(0xc050000000000000))
 			v108 := math.Float64frombits(v107) < float64(64.0)
@@ -1127,8 +1127,8 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			v214 := v213*v211 + float64(0.05550357104253053)
 			v215 := v214*v211 + float64(0.24022650922342711)
 			v216 := v215*v211 + float64(0.6931471880293425)
-			v217 := v216*v211 + float64(1.0)
-			v218 := float64(math.Float64frombits(v104) * v217)
+			v217 := float64(math.Float64frombits(v103) * v211)
+			v218 := v216*v217 + math.Float64frombits(v103)
 			v219 := float64(-64.0) < v209
 			v220 := support.Choose(v219, math.Float64bits(v209), uint64(0xc050000000000000))
 			v221 := math.Float64frombits(v220) < float64(64.0)

@@ -504,10 +504,10 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v45 := v44*v36[j] + float32(0.055503569543361664)
 				v46 := v45*v36[j] + float32(0.24022650718688965)
 				v47 := v46*v36[j] + float32(0.6931471824645996)
-				v48 := v47*v36[j] + float32(1.0)
-				v49 := math.Float32bits(v30[j]) & uint32(0x7fffff)
-				v50 := v49 | uint32(0x3f800000)
-				v42[j] = float32(math.Float32frombits(v50) * v48)
+				v48 := math.Float32bits(v30[j]) & uint32(0x7fffff)
+				v49 := v48 | uint32(0x3f800000)
+				v50 := float32(math.Float32frombits(v49) * v36[j])
+				v42[j] = v47*v50 + math.Float32frombits(v49)
 			}
 			var v51 [16]float32
 			for j := range 16 {
@@ -627,10 +627,10 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v45 := v44*v42 + float32(0.055503569543361664)
 			v46 := v45*v42 + float32(0.24022650718688965)
 			v47 := v46*v42 + float32(0.6931471824645996)
-			v48 := v47*v42 + float32(1.0)
-			v49 := math.Float32bits(v30) & uint32(0x7fffff)
-			v50 := v49 | uint32(0x3f800000)
-			v51 := float32(math.Float32frombits(v50) * v48)
+			v48 := math.Float32bits(v30) & uint32(0x7fffff)
+			v49 := v48 | uint32(0x3f800000)
+			v50 := float32(math.Float32frombits(v49) * v42)
+			v51 := v47*v50 + math.Float32frombits(v49)
 			v52 := float32(-64.0) < v40
 			v53 := support.Choose(v52, math.Float32bits(v40), uint32(0xc2800000))
 			v54 := math.Float32frombits(v53) < float32(64.0)

@@ -185,18 +185,18 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 				v39 := v38*v30[j] + float64(0.05550357104253053)
 				v40 := v39*v30[j] + float64(0.24022650922342711)
 				v41 := v40*v30[j] + float64(0.6931471880293425)
-				v36[j] = v41*v30[j] + float64(1.0)
+				v42 := float64(float64(1.0) * v30[j])
+				v36[j] = v41*v42 + float64(1.0)
 			}
-			var v42 [16]float64
+			var v43 [16]float64
 			for j := range 16 {
-				v43 := float64(float64(1.0) * v36[j])
 				v44 := float64(-64.0) < v31[j]
 				v45 := support.Choose(v44, math.Float64bits(v31[j]), uint64(0xc050000000000000))
 				v46 := math.Float64frombits(v45) < float64(64.0)
 				v47 := support.Choose(v46, v45, uint64(0x4050000000000000))
 				v48 := math.Float64frombits(v47) + float64(4.503599627371519e+15)
 				v49 := math.Float64bits(v48) << 52
-				v42[j] = float64(v43 * math.Float64frombits(v49))
+				v43[j] = float64(v36[j] * math.Float64frombits(v49))
 			}
 			var v50 [16]float64
 			var v51 [16]float64
@@ -204,7 +204,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 			var v53 [16]bool
 			var v54 [16]uint64
 			for j := range 16 {
-				v55 := float64(v42[j] * u12)
+				v55 := float64(v43[j] * u12)
 				v56 := v55 < float64(1.0)
 				v57 := support.Choose(v56, math.Float64bits(v55), uint64(0x3ff0000000000000))
 				v53[j] = u0 < math.Float64frombits(v1[j])
@@ -221,11 +221,11 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 			for j := range 16 {
 				v63 := math.Float64bits(v50[j]) & uint64(0x7fffffffffffffff)
 				v64 := math.Float64frombits(v63) + v51[j]
-				v65 := v42[j]*u14 + u15
+				v65 := v43[j]*u14 + u15
 				v66 := u13 < v65
 				v67 := support.Choose(v66, math.Float64bits(v65), math.Float64bits(u13))
 				v68 := float64(v64 * math.Float64frombits(v67))
-				v69 := v42[j] <= u11
+				v69 := v43[j] <= u11
 				v70 := support.Choose(v69, math.Float64bits(v68), uint64(0x7ff0000000000000))
 				v71 := support.Choose(v52[j], uint64(0x7ff0000000000000), v70)
 				v72 := support.Choose(v53[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -278,8 +278,8 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 			v35 := v34*v32 + float64(0.05550357104253053)
 			v36 := v35*v32 + float64(0.24022650922342711)
 			v37 := v36*v32 + float64(0.6931471880293425)
-			v38 := v37*v32 + float64(1.0)
-			v39 := float64(float64(1.0) * v38)
+			v38 := float64(float64(1.0) * v32)
+			v39 := v37*v38 + float64(1.0)
 			v40 := float64(-64.0) < v30
 			v41 := support.Choose(v40, math.Float64bits(v30), uint64(0xc050000000000000))
 			v42 := math.Float64frombits(v41) < float64(64.0)
@@ -532,33 +532,33 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 				v44[j] = v49 + v31[j]
 			}
 			var v50 [16]float64
+			var v51 [16]uint64
 			for j := range 16 {
-				v51 := float64(0.00015461447461298118)*v44[j] + float64(0.0013390867351353245)
-				v52 := v51*v44[j] + float64(0.009618056669891503)
-				v53 := v52*v44[j] + float64(0.05550357104253053)
-				v54 := v53*v44[j] + float64(0.24022650922342711)
-				v55 := v54*v44[j] + float64(0.6931471880293425)
-				v50[j] = v55*v44[j] + float64(1.0)
+				v52 := float64(0.00015461447461298118)*v44[j] + float64(0.0013390867351353245)
+				v53 := v52*v44[j] + float64(0.009618056669891503)
+				v54 := v53*v44[j] + float64(0.05550357104253053)
+				v55 := v54*v44[j] + float64(0.24022650922342711)
+				v56 := v55*v44[j] + float64(0.6931471880293425)
+				v57 := math.Float64bits(v38[j]) & uint64(0xfffffffffffff)
+				v51[j] = v57 | uint64(0x3ff0000000000000)
+				v58 := float64(math.Float64frombits(v51[j]) * v44[j])
+				v50[j] = v56*v58 + math.Float64frombits(v51[j])
 			}
-			var v56 [16]float64
-			var v57 [16]uint64
+			var v59 [16]float64
 			for j := range 16 {
-				v58 := math.Float64bits(v38[j]) & uint64(0xfffffffffffff)
-				v57[j] = v58 | uint64(0x3ff0000000000000)
-				v59 := float64(math.Float64frombits(v57[j]) * v50[j])
 				v60 := float64(-64.0) < v45[j]
 				v61 := support.Choose(v60, math.Float64bits(v45[j]), uint64(0xc050000000000000))
 				v62 := math.Float64frombits(v61) < float64(64.0)
 				v63 := support.Choose(v62, v61, uint64(0x4050000000000000))
 				v64 := math.Float64frombits(v63) + float64(4.503599627371519e+15)
 				v65 := math.Float64bits(v64) << 52
-				v56[j] = float64(v59 * math.Float64frombits(v65))
+				v59[j] = float64(v50[j] * math.Float64frombits(v65))
 			}
 			var v66 [16]bool
 			var v67 [16]bool
 			for j := range 16 {
-				v68 := v56[j] < float64(2.0)
-				v69 := support.Choose(v68, math.Float64bits(v56[j]), uint64(0x4000000000000000))
+				v68 := v59[j] < float64(2.0)
+				v69 := support.Choose(v68, math.Float64bits(v59[j]), uint64(0x4000000000000000))
 				v70 := v2[j] == math.Float64frombits(uint64(0x0))
 				v71 := support.Choose(v70, uint64(0x4000000000000000), v69)
 				v66[j] = math.Float64frombits(v71) < float64(0.9999980926513672)
@@ -621,8 +621,8 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 				v107 := v106*v96[j] + float64(0.05550357104253053)
 				v108 := v107*v96[j] + float64(0.24022650922342711)
 				v109 := v108*v96[j] + float64(0.6931471880293425)
-				v110 := v109*v96[j] + float64(1.0)
-				v104[j] = float64(math.Float64frombits(v57[j]) * v110)
+				v110 := float64(math.Float64frombits(v51[j]) * v96[j])
+				v104[j] = v109*v110 + math.Float64frombits(v51[j])
 			}
 			var v111 [16]float64
 			for j := range 16 {
@@ -712,10 +712,10 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v45 := v44*v42 + float64(0.05550357104253053)
 			v46 := v45*v42 + float64(0.24022650922342711)
 			v47 := v46*v42 + float64(0.6931471880293425)
-			v48 := v47*v42 + float64(1.0)
-			v49 := math.Float64bits(v30) & uint64(0xfffffffffffff)
-			v50 := v49 | uint64(0x3ff0000000000000)
-			v51 := float64(math.Float64frombits(v50) * v48)
+			v48 := math.Float64bits(v30) & uint64(0xfffffffffffff)
+			v49 := v48 | uint64(0x3ff0000000000000)
+			v50 := float64(math.Float64frombits(v49) * v42)
+			v51 := v47*v50 + math.Float64frombits(v49)
 			v52 := float64(-64.0) < v40
 			v53 := support.Choose(v52, math.Float64bits(v40), uint64(0xc050000000000000))
 			v54 := math.Float64frombits(v53) < float64(64.0)
@@ -774,8 +774,8 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			v107 := v106*v104 + float64(0.05550357104253053)
 			v108 := v107*v104 + float64(0.24022650922342711)
 			v109 := v108*v104 + float64(0.6931471880293425)
-			v110 := v109*v104 + float64(1.0)
-			v111 := float64(math.Float64frombits(v50) * v110)
+			v110 := float64(math.Float64frombits(v49) * v104)
+			v111 := v109*v110 + math.Float64frombits(v49)
 			v112 := float64(-64.0) < v102
 			v113 := support.Choose(v112, math.Float64bits(v102), uint64(0xc050000000000000))
 			v114 := math.Float64frombits(v113) < float64(64.0)

@@ -532,31 +532,34 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v49 := v48*v40[j] + float64(1.3215442586429446e-06)
 				v50 := v49*v40[j] + float64(1.5252733841558449e-05)
 				v51 := v50*v40[j] + float64(0.00015403530441738847)
-				v52 := v51*v40[j] + float64(0.0013333558146406469)
-				v53 := v52*v40[j] + float64(0.009618129107606887)
+				v46[j] = v51*v40[j] + float64(0.0013333558146406469)
+			}
+			var v52 [16]float64
+			for j := range 16 {
+				v53 := v46[j]*v40[j] + float64(0.009618129107606887)
 				v54 := v53*v40[j] + float64(0.055504108664821625)
 				v55 := v54*v40[j] + float64(0.24022650695910097)
 				v56 := v55*v40[j] + float64(0.6931471805599453)
-				v46[j] = v56*v40[j] + float64(1.0)
+				v57 := math.Float64bits(v33[j]) & uint64(0xfffffffffffff)
+				v58 := v57 | uint64(0x3ff0000000000000)
+				v59 := float64(math.Float64frombits(v58) * v40[j])
+				v52[j] = v56*v59 + math.Float64frombits(v58)
 			}
-			var v57 [16]float64
+			var v60 [16]float64
 			for j := range 16 {
-				v58 := math.Float64bits(v33[j]) & uint64(0xfffffffffffff)
-				v59 := v58 | uint64(0x3ff0000000000000)
-				v60 := float64(math.Float64frombits(v59) * v46[j])
 				v61 := float64(-64.0) < v41[j]
 				v62 := support.Choose(v61, math.Float64bits(v41[j]), uint64(0xc050000000000000))
 				v63 := math.Float64frombits(v62) < float64(64.0)
 				v64 := support.Choose(v63, v62, uint64(0x4050000000000000))
 				v65 := math.Float64frombits(v64) + float64(4.503599627371519e+15)
 				v66 := math.Float64bits(v65) << 52
-				v57[j] = float64(v60 * math.Float64frombits(v66))
+				v60[j] = float64(v52[j] * math.Float64frombits(v66))
 			}
 			var v67 [16]float64
 			var v68 [16]uint64
 			for j := range 16 {
-				v69 := v57[j] < float64(1.0)
-				v68[j] = support.Choose(v69, math.Float64bits(v57[j]), uint64(0x7ff8000000000000))
+				v69 := v60[j] < float64(1.0)
+				v68[j] = support.Choose(v69, math.Float64bits(v60[j]), uint64(0x7ff8000000000000))
 				v67[j] = float64(1.0) - math.Float64frombits(v68[j])*u10
 			}
 			var v70 [16]float64
@@ -669,10 +672,10 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v54 := v53*v46 + float64(0.055504108664821625)
 			v55 := v54*v46 + float64(0.24022650695910097)
 			v56 := v55*v46 + float64(0.6931471805599453)
-			v57 := v56*v46 + float64(1.0)
-			v58 := math.Float64bits(v34) & uint64(0xfffffffffffff)
-			v59 := v58 | uint64(0x3ff0000000000000)
-			v60 := float64(math.Float64frombits(v59) * v57)
+			v57 := math.Float64bits(v34) & uint64(0xfffffffffffff)
+			v58 := v57 | uint64(0x3ff0000000000000)
+			v59 := float64(math.Float64frombits(v58) * v46)
+			v60 := v56*v59 + math.Float64frombits(v58)
 			v61 := float64(-64.0) < v44
 			v62 := support.Choose(v61, math.Float64bits(v44), uint64(0xc050000000000000))
 			v63 := math.Float64frombits(v62) < float64(64.0)

@@ -194,18 +194,18 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v48 := v47*v32[j] + float64(0.055504108664821625)
 				v49 := v48*v32[j] + float64(0.24022650695910097)
 				v50 := v49*v32[j] + float64(0.6931471805599453)
-				v40[j] = v50*v32[j] + float64(1.0)
+				v51 := float64(float64(1.0) * v32[j])
+				v40[j] = v50*v51 + float64(1.0)
 			}
-			var v51 [16]float64
+			var v52 [16]float64
 			for j := range 16 {
-				v52 := float64(float64(1.0) * v40[j])
 				v53 := float64(-64.0) < v33[j]
 				v54 := support.Choose(v53, math.Float64bits(v33[j]), uint64(0xc050000000000000))
 				v55 := math.Float64frombits(v54) < float64(64.0)
 				v56 := support.Choose(v55, v54, uint64(0x4050000000000000))
 				v57 := math.Float64frombits(v56) + float64(4.503599627371519e+15)
 				v58 := math.Float64bits(v57) << 52
-				v51[j] = float64(v52 * math.Float64frombits(v58))
+				v52[j] = float64(v40[j] * math.Float64frombits(v58))
 			}
 			var v59 [16]float64
 			var v60 [16]float64
@@ -213,7 +213,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			var v62 [16]bool
 			var v63 [16]uint64
 			for j := range 16 {
-				v64 := float64(v51[j] * u12)
+				v64 := float64(v52[j] * u12)
 				v65 := v64 < float64(1.0)
 				v66 := support.Choose(v65, math.Float64bits(v64), uint64(0x3ff0000000000000))
 				v62[j] = u0 < math.Float64frombits(v1[j])
@@ -230,11 +230,11 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			for j := range 16 {
 				v72 := math.Float64bits(v59[j]) & uint64(0x7fffffffffffffff)
 				v73 := math.Float64frombits(v72) + v60[j]
-				v74 := v51[j]*u14 + u15
+				v74 := v52[j]*u14 + u15
 				v75 := u13 < v74
 				v76 := support.Choose(v75, math.Float64bits(v74), math.Float64bits(u13))
 				v77 := float64(v73 * math.Float64frombits(v76))
-				v78 := v51[j] <= u11
+				v78 := v52[j] <= u11
 				v79 := support.Choose(v78, math.Float64bits(v77), uint64(0x7ff0000000000000))
 				v80 := support.Choose(v61[j], uint64(0x7ff0000000000000), v79)
 				v81 := support.Choose(v62[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -296,8 +296,8 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v44 := v43*v36 + float64(0.055504108664821625)
 			v45 := v44*v36 + float64(0.24022650695910097)
 			v46 := v45*v36 + float64(0.6931471805599453)
-			v47 := v46*v36 + float64(1.0)
-			v48 := float64(float64(1.0) * v47)
+			v47 := float64(float64(1.0) * v36)
+			v48 := v46*v47 + float64(1.0)
 			v49 := float64(-64.0) < v34
 			v50 := support.Choose(v49, math.Float64bits(v34), uint64(0xc050000000000000))
 			v51 := math.Float64frombits(v50) < float64(64.0)
@@ -561,32 +561,35 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v57 := v56*v48[j] + float64(1.3215442586429446e-06)
 				v58 := v57*v48[j] + float64(1.5252733841558449e-05)
 				v59 := v58*v48[j] + float64(0.00015403530441738847)
-				v60 := v59*v48[j] + float64(0.0013333558146406469)
-				v61 := v60*v48[j] + float64(0.009618129107606887)
-				v62 := v61*v48[j] + float64(0.055504108664821625)
-				v63 := v62*v48[j] + float64(0.24022650695910097)
-				v64 := v63*v48[j] + float64(0.6931471805599453)
-				v54[j] = v64*v48[j] + float64(1.0)
+				v54[j] = v59*v48[j] + float64(0.0013333558146406469)
 			}
-			var v65 [16]float64
-			var v66 [16]uint64
+			var v60 [16]float64
+			var v61 [16]uint64
 			for j := range 16 {
-				v67 := math.Float64bits(v41[j]) & uint64(0xfffffffffffff)
-				v66[j] = v67 | uint64(0x3ff0000000000000)
-				v68 := float64(math.Float64frombits(v66[j]) * v54[j])
+				v62 := v54[j]*v48[j] + float64(0.009618129107606887)
+				v63 := v62*v48[j] + float64(0.055504108664821625)
+				v64 := v63*v48[j] + float64(0.24022650695910097)
+				v65 := v64*v48[j] + float64(0.6931471805599453)
+				v66 := math.Float64bits(v41[j]) & uint64(0xfffffffffffff)
+				v61[j] = v66 | uint64(0x3ff0000000000000)
+				v67 := float64(math.Float64frombits(v61[j]) * v48[j])
+				v60[j] = v65*v67 + math.Float64frombits(v61[j])
+			}
+			var v68 [16]float64
+			for j := range 16 {
 				v69 := float64(-64.0) < v49[j]
 				v70 := support.Choose(v69, math.Float64bits(v49[j]), uint64(0xc050000000000000))
 				v71 := math.Float64frombits(v70) < float64(64.0)
 				v72 := support.Choose(v71, v70, uint64(0x4050000000000000))
 				v73 := math.Float64frombits(v72) + float64(4.503599627371519e+15)
 				v74 := math.Float64bits(v73) << 52
-				v65[j] = float64(v68 * math.Float64frombits(v74))
+				v68[j] = float64(v60[j] * math.Float64frombits(v74))
 			}
 			var v75 [16]bool
 			var v76 [16]bool
 			for j := range 16 {
-				v77 := v65[j] < float64(2.0)
-				v78 := support.Choose(v77, math.Float64bits(v65[j]), uint64(0x4000000000000000))
+				v77 := v68[j] < float64(2.0)
+				v78 := support.Choose(v77, math.Float64bits(v68[j]), uint64(0x4000000000000000))
 				v79 := v2[j] == math.Float64frombits(uint64(0x0))
 				v80 := support.Choose(v79, uint64(0x4000000000000000), v78)
 				v75[j] = math.Float64frombits(v80) < float64(0.9999999999999964)
@@ -663,8 +666,8 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v125 := v124*v113[j] + float64(0.055504108664821625)
 				v126 := v125*v113[j] + float64(0.24022650695910097)
 				v127 := v126*v113[j] + float64(0.6931471805599453)
-				v128 := v127*v113[j] + float64(1.0)
-				v118[j] = float64(math.Float64frombits(v66[j]) * v128)
+				v128 := float64(math.Float64frombits(v61[j]) * v113[j])
+				v118[j] = v127*v128 + math.Float64frombits(v61[j])
 			}
 			var v129 [16]float64
 			for j := range 16 {
@@ -763,10 +766,10 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v54 := v53*v46 + float64(0.055504108664821625)
 			v55 := v54*v46 + float64(0.24022650695910097)
 			v56 := v55*v46 + float64(0.6931471805599453)
-			v57 := v56*v46 + float64(1.0)
-			v58 := math.Float64bits(v34) & uint64(0xfffffffffffff)
-			v59 := v58 | uint64(0x3ff0000000000000)
-			v60 := float64(math.Float64frombits(v59) * v57)
+			v57 := math.Float64bits(v34) & uint64(0xfffffffffffff)
+			v58 := v57 | uint64(0x3ff0000000000000)
+			v59 := float64(math.Float64frombits(v58) * v46)
+			v60 := v56*v59 + math.Float64frombits(v58)
 			v61 := float64(-64.0) < v44
 			v62 := support.Choose(v61, math.Float64bits(v44), uint64(0xc050000000000000))
 			v63 := math.Float64frombits(v62) < float64(64.0)
@@ -834,8 +837,8 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v125 := v124*v117 + float64(0.055504108664821625)
 			v126 := v125*v117 + float64(0.24022650695910097)
 			v127 := v126*v117 + float64(0.6931471805599453)
-			v128 := v127*v117 + float64(1.0)
-			v129 := float64(math.Float64frombits(v59) * v128)
+			v128 := float64(math.Float64frombits(v58) * v117)
+			v129 := v127*v128 + math.Float64frombits(v58)
 			v130 := float64(-64.0) < v115
 			v131 := support.Choose(v130, math.Float64bits(v115), uint64(0xc050000000000000))
 			v132 := math.Float64frombits(v131) < float64(64.0)
