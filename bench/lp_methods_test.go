@@ -92,10 +92,14 @@ func lpMethods(tb testing.TB, p, tol float64) []lpMethod {
 
 // A comparison means nothing unless every method is as accurate as it claims.
 func TestLpMethodsAreEquallyAccurate(t *testing.T) {
+	n := 100
+	if testing.Short() {
+		n = 4
+	}
 	for _, p := range lpExponents() {
 		e, ref := lpExponent(t, p), lpref.New(p)
 		for _, band := range lpBands() {
-			x, dst := band.sample(e, 100), make([]float64, 100)
+			x, dst := band.sample(e, n), make([]float64, n)
 			for _, m := range append(lpMethods(t, p, lpFull), lpMethods(t, p, 1e-8)...) {
 				m.run(dst, x)
 				for i, y := range x {
@@ -109,94 +113,98 @@ func TestLpMethodsAreEquallyAccurate(t *testing.T) {
 	}
 }
 
-func lpTime(b *testing.B, name string, n int, run func()) {
-	b.Helper()
-	b.Run(name, func(b *testing.B) {
-		for b.Loop() {
-			run()
-		}
-		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(n), "ns/element")
-	})
-}
-
 // BenchmarkLpMethods compares the methods on elements that are all above the
 // threshold.
 func BenchmarkLpMethods(b *testing.B) {
 	for _, tol := range []float64{lpFull, 1e-8} {
 		for _, p := range lpExponents() {
-			methods := lpMethods(b, p, tol)
 			for _, band := range lpBands() {
-				points, dst := band.sample(lpExponent(b, p), lpPoints), make([]float64, lpPoints)
-				for _, m := range methods {
-					x := points
-					if m.name == "series" && band.name == "near" {
-						x = x[:256] // each takes thousands of terms
+				b.Run(fmt.Sprintf("tol=%.0e/p=%.2g/y=%s", tol, p, band.name), func(b *testing.B) {
+					points := band.sample(lpExponent(b, p), lpPoints)
+					for _, m := range lpMethods(b, p, tol) {
+						x, contenders := points, []contender[float64]{{name: m.name, run: m.run}}
+						switch {
+						case m.name == "kernel":
+							contenders = onEachTarget(m.run)
+						case m.name == "series" && band.name == "near" && p > 0.8:
+							x = x[:256] // each takes thousands of terms
+						}
+						race(b, make([]float64, len(x)), x, contenders)
 					}
-					name := fmt.Sprintf("tol=%.0e/p=%.2g/y=%s/impl=%s", tol, p, band.name, m.name)
-					lpTime(b, name, len(x), func() { m.run(dst[:len(x)], x) })
-				}
+				})
 			}
 		}
 	}
 }
 
-// BenchmarkLpOne times a single element, with a new λ at every call.
+// BenchmarkLpOne takes one element at a time, each with a λ of its own.
 func BenchmarkLpOne(b *testing.B) {
 	e := lpExponent(b, 0.7)
-	x, dst, i := lpBands()[1].sample(e, lpPoints), make([]float64, 1), 0
-	next := func() (y []float64, lambda float64) {
-		i = (i + 1) % len(x)
-		return x[i : i+1], lpLambda - float64(i)*1e-9
-	}
 	s := newLpProblem(e, lpLambda)
-	lpTime(b, "impl=kernel", 1, func() {
-		y, lambda := next()
-		kernels.Lp(dst, y, e, lambda)
-	})
-	lpTime(b, "impl=halley", 1, func() {
-		y, lambda := next()
-		s.tau = e.Threshold(lambda)
-		s.each(dst, y, lpFull/2, s.halley)
-	})
+	oneByOne := func(name string, prox func(dst, x []float64, lambda float64)) contender[float64] {
+		return contender[float64]{name: name, run: func(dst, x []float64) {
+			for i := range x {
+				prox(dst[i:i+1], x[i:i+1], lpLambda-float64(i)*1e-9)
+			}
+		}}
+	}
+	for _, band := range lpBands() {
+		b.Run("y="+band.name, func(b *testing.B) {
+			race(b, make([]float64, lpPoints), band.sample(e, lpPoints), []contender[float64]{
+				oneByOne("kernel", func(dst, x []float64, lambda float64) { kernels.Lp(dst, x, e, lambda) }),
+				oneByOne("halley", func(dst, x []float64, lambda float64) {
+					s.tau = e.Threshold(lambda)
+					s.each(dst, x, lpFull/2, s.halley)
+				}),
+			})
+		})
+	}
 }
 
 // BenchmarkLpTolerance shows what a tolerance buys.
 func BenchmarkLpTolerance(b *testing.B) {
 	for _, p := range []float64{0.1, 0.7, 0.99, 0.9999} {
 		for _, tol := range []float64{lpFull, 1e-12, 1e-8, 1e-4} {
-			e := lpExponent(b, p, lp.Tolerance(tol))
-			x, dst := lpBands()[1].sample(e, lpPoints), make([]float64, lpPoints)
-			lpTime(b, fmt.Sprintf("p=%v/tol=%.0e", p, tol), len(x), func() { kernels.Lp(dst, x, e, lpLambda) })
+			b.Run(fmt.Sprintf("p=%v/tol=%.0e", p, tol), func(b *testing.B) {
+				e := lpExponent(b, p, lp.Tolerance(tol))
+				race(b, make([]float64, lpPoints), lpBands()[1].sample(e, lpPoints),
+					onEachTarget(func(dst, x []float64) { kernels.Lp(dst, x, e, lpLambda) }))
+			})
 		}
 	}
 }
 
-// BenchmarkLpResidual compares certifying a slice with computing it.
+// BenchmarkLpResidual compares certifying a slice with computing it, on dense
+// answers and on answers that are nearly all 0.
 func BenchmarkLpResidual(b *testing.B) {
-	benchmarkLpResidual[float64](b, func(re, _ float64) float64 { return re })
-	benchmarkLpResidual[float32](b, func(re, _ float64) float32 { return float32(re) })
-	benchmarkLpResidual[complex128](b, func(re, im float64) complex128 { return complex(re, im) })
-	benchmarkLpResidual[complex64](b, func(re, im float64) complex64 { return complex64(complex(re, im)) })
+	benchmarkLpResidual[float64](b)
+	benchmarkLpResidual[float32](b)
+	benchmarkLpResidual[complex128](b)
+	benchmarkLpResidual[complex64](b)
 }
 
-func benchmarkLpResidual[T kernels.Scalar](b *testing.B, element func(re, im float64) T) {
-	b.Helper()
-	rng := rand.New(rand.NewPCG(7, 2))
-	x, z, w := make([]T, lpPoints), make([]T, lpPoints), kernels.MakeReals[T](lpPoints)
-	for i := range x {
-		x[i] = element(2*rng.NormFloat64(), 2*rng.NormFloat64())
-		w.Set(i, 0.5+rng.Float64())
+func benchmarkLpResidual[T kernels.Scalar](b *testing.B) {
+	x, w := gaussian[T](lpPoints, 1), kernels.MakeReals[T](lpPoints)
+	for i, v := range gaussian[float64](lpPoints, 2) {
+		w.Set(i, math.Exp(v/8))
 	}
-	for _, p := range []float64{0.1, 0.7, 0.99} {
-		e := lpExponent(b, p)
-		name := func(weighted bool, impl string) string {
-			return fmt.Sprintf("type=%T/weighted=%v/p=%v/impl=%s", x[0], weighted, p, impl)
+	for _, c := range []struct {
+		name      string
+		p, lambda float64
+	}{{"p=0.1/answers=dense", 0.1, 0.3}, {"p=0.7/answers=dense", 0.7, 0.3}, {"p=0.7/answers=sparse", 0.7, 4}} {
+		for _, weighted := range []bool{false, true} {
+			b.Run(fmt.Sprintf("type=%T/%s/weighted=%v", x[0], c.name, weighted), func(b *testing.B) {
+				e, z := lpExponent(b, c.p), make([]T, len(x))
+				prox := func(z, x []T) { kernels.Lp(z, x, e, c.lambda) }
+				check := func(z, x []T) { kernels.LpResidual(z, x, e, c.lambda) }
+				if weighted {
+					prox = func(z, x []T) { kernels.LpWeighted(z, x, w, e, c.lambda) }
+					check = func(z, x []T) { kernels.LpResidualWeighted(z, x, w, e, c.lambda) }
+				}
+				prox(z, x)
+				b.Run("op=prox", func(b *testing.B) { race(b, z, x, onEachTarget(prox)) })
+				b.Run("op=check", func(b *testing.B) { race(b, z, x, onEachTarget(check)) })
+			})
 		}
-		kernels.Lp(z, x, e, lpLambda)
-		lpTime(b, name(false, "prox"), len(x), func() { kernels.Lp(z, x, e, lpLambda) })
-		lpTime(b, name(false, "check"), len(x), func() { kernels.LpResidual(z, x, e, lpLambda) })
-		kernels.LpWeighted(z, x, w, e, lpLambda)
-		lpTime(b, name(true, "prox"), len(x), func() { kernels.LpWeighted(z, x, w, e, lpLambda) })
-		lpTime(b, name(true, "check"), len(x), func() { kernels.LpResidualWeighted(z, x, w, e, lpLambda) })
 	}
 }
