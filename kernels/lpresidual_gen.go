@@ -20,11 +20,11 @@ import (
 func LpResidual[T Scalar](z, x []T, e *lp.Exponent, t float64) (bound float64, undecided float64) {
 	switch {
 	case IsComplex[T]() && IsNarrow[T]():
-		return c64.LpResidual(View[complex64](z), View[complex64](x), e, t)
+		return c64.LpResidual(View[complex64](z), View[complex64](x), e, float32(t))
 	case IsComplex[T]():
 		return c128.LpResidual(View[complex128](z), View[complex128](x), e, t)
 	case IsNarrow[T]():
-		return f32.LpResidual(View[float32](z), View[float32](x), e, t)
+		return f32.LpResidual(View[float32](z), View[float32](x), e, float32(t))
 	default:
 		return f64.LpResidual(View[float64](z), View[float64](x), e, t)
 	}
@@ -37,11 +37,11 @@ func LpResidual[T Scalar](z, x []T, e *lp.Exponent, t float64) (bound float64, u
 func LpResidualWeighted[T Scalar](z, x []T, w Reals[T], e *lp.Exponent, t float64) (bound float64, undecided float64) {
 	switch {
 	case IsComplex[T]() && IsNarrow[T]():
-		return c64.LpResidualWeighted(View[complex64](z), View[complex64](x), w.Float32s(), e, t)
+		return c64.LpResidualWeighted(View[complex64](z), View[complex64](x), w.Float32s(), e, float32(t))
 	case IsComplex[T]():
 		return c128.LpResidualWeighted(View[complex128](z), View[complex128](x), w.Float64s(), e, t)
 	case IsNarrow[T]():
-		return f32.LpResidualWeighted(View[float32](z), View[float32](x), w.Float32s(), e, t)
+		return f32.LpResidualWeighted(View[float32](z), View[float32](x), w.Float32s(), e, float32(t))
 	default:
 		return f64.LpResidualWeighted(View[float64](z), View[float64](x), w.Float64s(), e, t)
 	}

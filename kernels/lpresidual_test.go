@@ -27,7 +27,7 @@ func testLpResidual[T kernels.Scalar](t *testing.T) {
 		for _, s := range samples {
 			right := s.prox(e)
 			checkLpBounds(t, e, s, right, 48*s.eps)
-			checkLpBounds(t, e, s, s.prox(loose), 2.1e-3)
+			checkLpBounds(t, e, s, s.prox(loose), 2.2e-3)
 
 			// Wrong in the last bits, grossly, in sign or phase, and in the zeros.
 			wrong := slices.Clone(right)
@@ -52,11 +52,11 @@ func checkLpBounds[T kernels.Scalar](t *testing.T, e *lp.Exponent, s *lpSample[T
 	for i, a := range s.answers {
 		bound, undecided := s.certify(e, z, i, i+1)
 		largest, count = max(largest, bound), count+undecided
-		// Steps count toward rounding only at the threshold.
+		// Subnormal steps count toward rounding only at the threshold.
 		step := s.step / lpref.Float(a.modulus)
-		err := s.error(z, i, undecided*(24*s.eps+3*step), 4*undecided)
+		err := s.error(z, i, undecided*(25*s.eps+3*step), 4*undecided)
 		normal := lpref.Float(a.modulus)*lpref.Float(a.gain) > s.step/s.eps
-		if !(err <= bound) || normal && bound > limit+48*s.eps*undecided {
+		if !(err <= bound) || normal && bound > limit+55*s.eps*undecided {
 			t.Errorf("p = %v, t = %v, x = %v, weighted %v: %v errs by %.3g with the bound %.3g, %.3g from the threshold",
 				e.P(), s.t, s.x[i], s.w.Len() > 0, z[i], err, bound, a.excess)
 		}

@@ -20,7 +20,7 @@ var lpResidual = Template{
 		k.weigh(c.t)
 		setup := lpSetup
 		setup.State.Name, setup.Func.Name = "Check", "PrepareCheck"
-		k.graph.Setup = &setup
+		k.graph.Setup, k.graph.OwnFormat = &setup, true
 
 		above, below := c.sides(x)
 		undecided := Select(Either(above, below), 0, 1)
@@ -37,24 +37,25 @@ var lpResidual = Template{
 
 var lpResidualFamily = Family("lpresidual", lpResidual, Weighted(lpResidual))
 
-// lpCheck builds the parts of lpResidual. Its arithmetic is float64, while eps
-// is that of the elements.
+// lpCheck builds the parts of lpResidual.
 type lpCheck struct {
 	k   *Kernel
 	t   Expr
 	eps float64
 }
 
-// The error terms of the check, in float64 roundings.
+// The error terms of the check, in units of eps.
 const (
-	lpUnit = 0x1p-53
-	// lpPullError covers the power: 3 from the squared modulus, 6 from its
-	// logarithm and 3 from the exponential. Products and constants add 5.
-	lpPullError = 17 * lpUnit
+	// lpPullError covers the power: 1.5 from the squared modulus, 3 from its
+	// logarithm and 1.5 from the exponential. Products and constants add 2.5,
+	// and a caller's rounding of t and of the weight 1.
+	lpPullError = 9.5
 	// lpSumError covers the quotient z/x and the difference from 1.
-	lpSumError = 3 * lpUnit
-	// lpShortError covers the short polynomials, which serve float32 elements.
-	lpShortError = 0x1p-26
+	lpSumError = 1.5
+	// lpUndecidedError is how far short of the threshold an undecided x may lie.
+	lpUndecidedError = 25
+	// lpRelativeError covers the roundings that are relative to the bound.
+	lpRelativeError = 64
 )
 
 // sides returns whether |x| is certainly above the threshold, and whether it is
@@ -62,7 +63,9 @@ const (
 func (c lpCheck) sides(x Element) (above, below Cond) {
 	if !c.k.weighted {
 		size := Modulus(x)
-		return Greater(size, Mul(param("Beyond"), 1+8*c.eps)), LessEq(size, Mul(param("Threshold"), 1-8*c.eps))
+		// Only an infinite threshold is past the largest number.
+		high := Max(Min(Mul(param("Beyond"), 1+8*c.eps), Largest()), param("Beyond"))
+		return Greater(size, high), LessEq(size, Mul(param("Threshold"), 1-8*c.eps))
 	}
 	// w goes as |x| to a power between −1 and −2, and is NaN for +Inf.
 	w := Select(isZero(x), 2, Min(c.load(x), 2))
@@ -72,48 +75,40 @@ func (c lpCheck) sides(x Element) (above, below Cond) {
 // load returns w = (τ/|x|)^(2−p).
 func (c lpCheck) load(x Element) Expr {
 	whole, fraction := log2OverThreshold(Modulus(x))
-	w := lpPower(whole, fraction, Const(1), Const(0))
-	if weight := c.k.weight; c.k.weighted {
-		w = lpPower(whole, fraction, Mantissa(weight), Exponent(weight))
-		w = Usually(Greater(Min(c.t, weight), 0), w, math.Ldexp(1, negligibleLoad))
+	if !c.k.weighted {
+		return lpPower(whole, fraction, Const(1), Const(0))
 	}
-	if c.k.graph.Element.Format == dag.Float64 {
-		return w
-	}
-	return Expr{node: dag.Rewrite([]*dag.Node{w.node}, func(n *dag.Node) *dag.Node {
-		if isPolynomial := n.Op == dag.ByWidth && n.Args[1].Op == dag.MulAdd; isPolynomial {
-			return n.Args[1]
-		}
-		return nil
-	})[0]}
+	w := lpPower(whole, fraction, Mantissa(c.k.weight), Exponent(c.k.weight))
+	return Select(Greater(Min(c.t, c.k.weight), 0), w, math.Ldexp(1, negligibleLoad))
 }
 
 // bound returns the bound for a z other than 0.
 func (c lpCheck) bound(z, x Element, undecided Expr) Expr {
 	w := c.load(z)
 	pull := Mul(w, param("Pull"))
+	rounding := MulAdd(Min(pull, 1), lpPullError*c.eps, MulAdd(undecided, lpUndecidedError*c.eps, lpSumError*c.eps))
 
-	// A caller may have rounded t·weight to the elements' type.
-	pullError := lpPullError + c.eps/2
-	if c.k.graph.Element.Format == dag.Float32 {
-		pullError += lpShortError
-	}
-	// An undecided x may lie 24 roundings short of the threshold.
-	rounding := MulAdd(Min(pull, 1), pullError, MulAdd(undecided, 24*c.eps, lpSumError))
+	// Φ′ is least at the jump, or at z if rounding has put z below it. A chord
+	// of the convex 1/Φ′ covers that, as far as reach times w at the jump.
+	const reach = 1.5
+	inverseSlope := func(w float64) Expr { return Div(1+lpRelativeError*c.eps, NegMulAdd(param("HalfP"), w, 1)) }
+	gradient := Div(Sub(inverseSlope(reach), inverseSlope(1)), reach-1)
+	chord := MulAdd(w, Div(gradient, param("Jump")), Sub(inverseSlope(1), gradient))
 
-	steepness := Max(MulAdd(w, param("Gradient"), param("Intercept")), param("Steepest"))
-	return Select(LessEq(w, param("Reach")), Mul(Add(relativeResidual(z, x, pull), rounding), steepness), math.Inf(1))
+	bound := Mul(Add(relativeResidual(z, x, pull), rounding), Max(chord, inverseSlope(1)))
+	return Select(LessEq(w, Mul(param("Jump"), reach)), bound, math.Inf(1))
 }
 
-// relativeResidual returns |z + pull·z − x|/|x|, whatever the scale of x.
+// relativeResidual returns |z + pull·z − x|/|x|, whatever the scale of x. For
+// complex elements it may be 9% more, which saves squares that could underflow.
 func relativeResidual(z, x Element, pull Expr) Expr {
 	if !x.IsComplex() {
 		gain := Div(z.Re, x.Re)
 		return Abs(MulAdd(gain, pull, Sub(gain, 1)))
 	}
 	p := newPolar(x)
-	phi := Map2(Map(z, p.rescale), p.scaled, func(z, x Expr) Expr { return MulAdd(z, pull, Sub(z, x)) })
-	return Sqrt(Div(Dot(phi, phi), p.square))
+	phi := Map2(Map(z, p.rescale), p.scaled, func(z, x Expr) Expr { return Abs(MulAdd(z, pull, Sub(z, x))) })
+	return Mul(MulAdd(Min(phi.Re, phi.Im), math.Sqrt2-1, Max(phi.Re, phi.Im)), p.inverse)
 }
 
 func isZero(x Element) Cond {

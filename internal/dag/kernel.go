@@ -13,6 +13,8 @@ type Kernel struct {
 	Roots     []*Node // stores and reductions
 	// Zero, if set, is a cheap condition under which the only output is +0.
 	Zero *Node
+	// OwnFormat keeps a kernel that only reduces in the format of its elements.
+	OwnFormat bool
 }
 
 // Slice is a slice parameter.
@@ -79,7 +81,7 @@ func (k *Kernel) Reductions() []*Node {
 // reduces works in float64, so that float32 data neither overflows nor loses
 // digits in a sum.
 func (k *Kernel) Format() Format {
-	if len(k.Outputs()) == 0 {
+	if len(k.Outputs()) == 0 && !k.OwnFormat {
 		return Float64
 	}
 	return k.Element.Format

@@ -43,7 +43,6 @@ type Exponent struct {
 	wide      kernel[float64]
 	narrow    kernel[float32]
 	series    Series
-	check     Check[float64]
 }
 
 // New returns the tables for 0 < p < 1. The kernels may err by tol·|y| if that
@@ -60,7 +59,6 @@ func New(p, tol float64) *Exponent {
 	e.wide = newKernel[float64](k, tol)
 	e.narrow = newKernel[float32](k, tol)
 	e.series.init(k)
-	e.check = newCheck(k)
 	return e
 }
 

@@ -1311,20 +1311,19 @@ single:
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 544(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	VMOV V26.B16, V7.B16
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	VAND V13.B16, V6.B16, V3.B16
-	VORR V26.B16, V3.B16, V3.B16
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	FMOVQ 560(R12), F6
-	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
-	VBSL V6.B16, V5.B16, V7.B16
-	FMOVQ 576(R12), F5
-	WORD $0x6ee7e4a6 // fcmgt v6.2d, v5.2d, v7.2d
-	VBSL V5.B16, V7.B16, V6.B16
-	WORD $0x4e7dd4c5 // fadd v5.2d, v6.2d, v29.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	VAND V13.B16, V6.B16, V6.B16
+	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
+	FMOVQ 560(R12), F3
+	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
+	VBSL V3.B16, V5.B16, V7.B16
+	FMOVQ 576(R12), F3
+	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x4e7dd4a3 // fadd v3.2d, v5.2d, v29.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6ee3e745 // fcmgt v5.2d, v26.2d, v3.2d
 	FMOVQ 592(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
@@ -1538,20 +1537,19 @@ part:
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 544(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	VMOV V26.B16, V7.B16
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	VAND V13.B16, V6.B16, V3.B16
-	VORR V26.B16, V3.B16, V3.B16
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	FMOVQ 560(R12), F6
-	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
-	VBSL V6.B16, V5.B16, V7.B16
-	FMOVQ 576(R12), F5
-	WORD $0x6ee7e4a6 // fcmgt v6.2d, v5.2d, v7.2d
-	VBSL V5.B16, V7.B16, V6.B16
-	WORD $0x4e7dd4c5 // fadd v5.2d, v6.2d, v29.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	VAND V13.B16, V6.B16, V6.B16
+	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
+	FMOVQ 560(R12), F3
+	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
+	VBSL V3.B16, V5.B16, V7.B16
+	FMOVQ 576(R12), F3
+	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x4e7dd4a3 // fadd v3.2d, v5.2d, v29.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6ee3e745 // fcmgt v5.2d, v26.2d, v3.2d
 	FMOVQ 592(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
@@ -1870,111 +1868,108 @@ unrolled:
 	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
 	FMOVQ 496(R12), F12
 	WORD $0x4e66ce4c // fmla v12.2d, v18.2d, v6.2d
-	FMOVQ 512(R12), F18
-	WORD $0x4e66cd92 // fmla v18.2d, v12.2d, v6.2d
-	FMOVQ 528(R12), F12
-	WORD $0x4e66ce4c // fmla v12.2d, v18.2d, v6.2d
-	FMOVQ 544(R12), F18
-	WORD $0x4e66cd92 // fmla v18.2d, v12.2d, v6.2d
-	VMOV V26.B16, V12.B16
-	WORD $0x4e66ce4c // fmla v12.2d, v18.2d, v6.2d
-	FMOVQ 448(R12), F6
-	WORD $0x4e70cec6 // fmla v6.2d, v22.2d, v16.2d
-	FMOVQ 384(R12), F18
-	WORD $0x4e6fcf12 // fmla v18.2d, v24.2d, v15.2d
-	FMOVQ 464(R12), F22
-	WORD $0x4e70ccd6 // fmla v22.2d, v6.2d, v16.2d
-	FMOVQ 416(R12), F6
-	WORD $0x4e6fce46 // fmla v6.2d, v18.2d, v15.2d
-	FMOVQ 480(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
-	FMOVQ 432(R12), F22
-	WORD $0x4e6fccd6 // fmla v22.2d, v6.2d, v15.2d
-	FMOVQ 496(R12), F6
-	WORD $0x4e70ce46 // fmla v6.2d, v18.2d, v16.2d
-	FMOVQ 512(R12), F18
-	WORD $0x4e70ccd2 // fmla v18.2d, v6.2d, v16.2d
-	FMOVQ 528(R12), F6
-	WORD $0x4e70ce46 // fmla v6.2d, v18.2d, v16.2d
-	FMOVQ 544(R12), F18
-	WORD $0x4e70ccd2 // fmla v18.2d, v6.2d, v16.2d
-	VMOV V26.B16, V6.B16
-	WORD $0x4e70ce46 // fmla v6.2d, v18.2d, v16.2d
-	FMOVQ 448(R12), F16
-	WORD $0x4e6fced0 // fmla v16.2d, v22.2d, v15.2d
+	FMOVQ 512(R12), F22
+	WORD $0x4e66cd96 // fmla v22.2d, v12.2d, v6.2d
+	FMOVQ 384(R12), F12
+	WORD $0x4e6fcf0c // fmla v12.2d, v24.2d, v15.2d
+	FMOVQ 464(R12), F24
+	WORD $0x4e70ce58 // fmla v24.2d, v18.2d, v16.2d
+	FMOVQ 528(R12), F18
+	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
+	FMOVQ 416(R12), F22
+	WORD $0x4e6fcd96 // fmla v22.2d, v12.2d, v15.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e70cf0c // fmla v12.2d, v24.2d, v16.2d
+	FMOVQ 544(R12), F24
+	WORD $0x4e66ce58 // fmla v24.2d, v18.2d, v6.2d
 	FMOVQ 224(R12), F18
 	VAND V18.B16, V14.B16, V14.B16
 	VORR V26.B16, V14.B16, V14.B16
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	FMOVQ 464(R12), F14
-	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
-	FMOVQ 480(R12), F16
-	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
-	FMOVQ 496(R12), F14
-	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
-	FMOVQ 512(R12), F16
-	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
-	FMOVQ 528(R12), F14
-	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
-	FMOVQ 544(R12), F16
-	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
-	VMOV V26.B16, V14.B16
-	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
-	FMOVQ 560(R12), F15
-	WORD $0x6eefe6f0 // fcmgt v16.2d, v23.2d, v15.2d
-	VBSL V15.B16, V23.B16, V16.B16
-	VAND V18.B16, V19.B16, V19.B16
-	VORR V26.B16, V19.B16, V19.B16
-	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
-	FMOVQ 576(R12), F19
-	WORD $0x6ef0e676 // fcmgt v22.2d, v19.2d, v16.2d
-	VBSL V19.B16, V16.B16, V22.B16
-	WORD $0x4e7dd6d0 // fadd v16.2d, v22.2d, v29.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
-	WORD $0x6eefe690 // fcmgt v16.2d, v20.2d, v15.2d
-	VBSL V15.B16, V20.B16, V16.B16
-	VAND V18.B16, V17.B16, V17.B16
-	VORR V26.B16, V17.B16, V17.B16
-	WORD $0x6e6ede2e // fmul v14.2d, v17.2d, v14.2d
-	WORD $0x6ef0e671 // fcmgt v17.2d, v19.2d, v16.2d
-	VBSL V19.B16, V16.B16, V17.B16
-	WORD $0x4e7dd630 // fadd v16.2d, v17.2d, v29.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x6eece750 // fcmgt v16.2d, v26.2d, v12.2d
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	WORD $0x4e66cf0e // fmla v14.2d, v24.2d, v6.2d
+	FMOVQ 432(R12), F6
+	WORD $0x4e6fcec6 // fmla v6.2d, v22.2d, v15.2d
+	FMOVQ 496(R12), F22
+	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
+	FMOVQ 448(R12), F12
+	WORD $0x4e6fcccc // fmla v12.2d, v6.2d, v15.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e70cec6 // fmla v6.2d, v22.2d, v16.2d
+	FMOVQ 464(R12), F22
+	WORD $0x4e6fcd96 // fmla v22.2d, v12.2d, v15.2d
+	FMOVQ 528(R12), F12
+	WORD $0x4e70cccc // fmla v12.2d, v6.2d, v16.2d
+	FMOVQ 480(R12), F6
+	WORD $0x4e6fcec6 // fmla v6.2d, v22.2d, v15.2d
+	FMOVQ 544(R12), F22
+	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
+	VAND V18.B16, V19.B16, V12.B16
+	VORR V26.B16, V12.B16, V12.B16
+	WORD $0x6e70dd90 // fmul v16.2d, v12.2d, v16.2d
+	WORD $0x4e70cecc // fmla v12.2d, v22.2d, v16.2d
+	FMOVQ 496(R12), F16
+	WORD $0x4e6fccd0 // fmla v16.2d, v6.2d, v15.2d
+	FMOVQ 560(R12), F6
+	WORD $0x6ee6e6f3 // fcmgt v19.2d, v23.2d, v6.2d
+	VBSL V6.B16, V23.B16, V19.B16
+	FMOVQ 512(R12), F22
+	WORD $0x4e6fce16 // fmla v22.2d, v16.2d, v15.2d
+	FMOVQ 528(R12), F16
+	WORD $0x4e6fced0 // fmla v16.2d, v22.2d, v15.2d
+	FMOVQ 576(R12), F22
+	WORD $0x6ef3e6d7 // fcmgt v23.2d, v22.2d, v19.2d
+	VBSL V22.B16, V19.B16, V23.B16
+	WORD $0x4e7dd6f3 // fadd v19.2d, v23.2d, v29.2d
+	VSHL $52, V19.D2, V19.D2
+	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
+	FMOVQ 544(R12), F19
+	WORD $0x4e6fce13 // fmla v19.2d, v16.2d, v15.2d
+	VAND V18.B16, V17.B16, V16.B16
+	VORR V26.B16, V16.B16, V16.B16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x4e6fce70 // fmla v16.2d, v19.2d, v15.2d
+	WORD $0x6ee6e68f // fcmgt v15.2d, v20.2d, v6.2d
+	VBSL V6.B16, V20.B16, V15.B16
+	WORD $0x6eefe6d1 // fcmgt v17.2d, v22.2d, v15.2d
+	VBSL V22.B16, V15.B16, V17.B16
+	WORD $0x4e7dd62f // fadd v15.2d, v17.2d, v29.2d
+	VSHL $52, V15.D2, V15.D2
+	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	WORD $0x6eeee74f // fcmgt v15.2d, v26.2d, v14.2d
 	FMOVQ 592(R12), F17
-	VBSL V17.B16, V12.B16, V16.B16
-	WORD $0x6eefe6ac // fcmgt v12.2d, v21.2d, v15.2d
-	VBSL V15.B16, V21.B16, V12.B16
-	VMOV V26.B16, V15.B16
-	FMOVQ 192(RSP), F18
-	WORD $0x4ef2ce0f // fmls v15.2d, v16.2d, v18.2d
-	WORD $0x6eece674 // fcmgt v20.2d, v19.2d, v12.2d
-	VBSL V19.B16, V12.B16, V20.B16
-	WORD $0x4e7dd68c // fadd v12.2d, v20.2d, v29.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	WORD $0x6ee6e74e // fcmgt v14.2d, v26.2d, v6.2d
-	VBSL V17.B16, V6.B16, V14.B16
+	VBSL V17.B16, V14.B16, V15.B16
+	WORD $0x6ee6e6ae // fcmgt v14.2d, v21.2d, v6.2d
+	VBSL V6.B16, V21.B16, V14.B16
 	VMOV V26.B16, V6.B16
-	WORD $0x4ef2cdc6 // fmls v6.2d, v14.2d, v18.2d
-	WORD $0x6eece753 // fcmgt v19.2d, v26.2d, v12.2d
-	VBSL V17.B16, V12.B16, V19.B16
+	FMOVQ 192(RSP), F18
+	WORD $0x4ef2cde6 // fmls v6.2d, v15.2d, v18.2d
+	WORD $0x6eeee6d3 // fcmgt v19.2d, v22.2d, v14.2d
+	VBSL V22.B16, V14.B16, V19.B16
+	WORD $0x4e7dd66e // fadd v14.2d, v19.2d, v29.2d
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	WORD $0x6eece750 // fcmgt v16.2d, v26.2d, v12.2d
+	VBSL V17.B16, V12.B16, V16.B16
 	VMOV V26.B16, V12.B16
-	WORD $0x4ef2ce6c // fmls v12.2d, v19.2d, v18.2d
+	WORD $0x4ef2ce0c // fmls v12.2d, v16.2d, v18.2d
+	WORD $0x6eeee753 // fcmgt v19.2d, v26.2d, v14.2d
+	VBSL V17.B16, V14.B16, V19.B16
+	VMOV V26.B16, V14.B16
+	WORD $0x4ef2ce6e // fmls v14.2d, v19.2d, v18.2d
 	MOVD RootsArg+96(FP), R11
 
 loop5:
-	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
 	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
 	SUBS $1, R11
 	BGT loop5
 	FMOVQ 208(RSP), F17
-	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
 	WORD $0x4ef1d4c6 // fsub v6.2d, v6.2d, v17.2d
 	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
+	WORD $0x4ef1d5ce // fsub v14.2d, v14.2d, v17.2d
 	FMOVQ 176(RSP), F17
 	FMOVQ 176(RSP), F18
 	FMOVQ 176(RSP), F20
@@ -1985,22 +1980,22 @@ loop5:
 loop6:
 	ADD $8, R10
 	VLD1R (R10), [V21.D2]
-	WORD $0x6e6fde31 // fmul v17.2d, v17.2d, v15.2d
+	WORD $0x6e66de31 // fmul v17.2d, v17.2d, v6.2d
 	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x6e66de52 // fmul v18.2d, v18.2d, v6.2d
+	WORD $0x6e6cde52 // fmul v18.2d, v18.2d, v12.2d
 	WORD $0x4e75d652 // fadd v18.2d, v18.2d, v21.2d
-	WORD $0x6e6cde94 // fmul v20.2d, v20.2d, v12.2d
+	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
 	WORD $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
 	SUBS $1, R11
 	BGT loop6
 	VMOV V26.B16, V6.B16
-	WORD $0x4ef1ce06 // fmls v6.2d, v16.2d, v17.2d
+	WORD $0x4ef1cde6 // fmls v6.2d, v15.2d, v17.2d
 	WORD $0x6ee6e78c // fcmgt v12.2d, v28.2d, v6.2d
 	VBSL V6.B16, V28.B16, V12.B16
 	WORD $0x6efbe586 // fcmgt v6.2d, v12.2d, v27.2d
 	VAND V12.B16, V6.B16, V6.B16
 	VMOV V26.B16, V12.B16
-	WORD $0x4ef2cdcc // fmls v12.2d, v14.2d, v18.2d
+	WORD $0x4ef2ce0c // fmls v12.2d, v16.2d, v18.2d
 	WORD $0x6eece78e // fcmgt v14.2d, v28.2d, v12.2d
 	VBSL V12.B16, V28.B16, V14.B16
 	FMOVQ 160(R12), F12

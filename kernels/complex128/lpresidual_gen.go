@@ -27,81 +27,92 @@ func LpResidual(z, x []complex128, e *lp.Exponent, t float64) (bound float64, un
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
 	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
 	v1 := float64(v0 * float64(1.0000000000000018))
-	u0 := v1
-	v2 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v2)
-	v3 := ThresholdArg
-	v4 := float64(v3 * float64(0.9999999999999982))
-	u2 := v4
-	v5 := CentreArg
-	v6 := float64(v5 * float64(1.4142135623730951))
-	u3 := v6
-	v7 := CentreExpArg
-	v8 := v7 - float64(1.0)
-	u4 := v8
-	u5 := v7
-	v9 := RateHiArg
-	u6 := v9
-	v10 := v5 + v5
-	u7 := v10
-	u8 := v5
-	v11 := OffsetArg
-	u9 := v11
-	v12 := RateArg
-	u10 := v12
-	v13 := RateLoArg
-	v14 := -v13
-	u11 := v14
-	v15 := ReachArg
-	u12 := v15
-	v16 := PullArg
-	u13 := v16
-	v17 := SteepestArg
-	u14 := v17
-	v18 := GradientArg
-	u15 := v18
-	v19 := InterceptArg
-	u16 := v19
+	v2 := v1 < float64(1.7976931348623157e+308)
+	v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x7fefffffffffffff))
+	v4 := v0 < math.Float64frombits(v3)
+	v5 := support.Choose(v4, v3, math.Float64bits(v0))
+	u0 := math.Float64frombits(v5)
+	v6 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u1 := math.Float64frombits(v6)
+	v7 := ThresholdArg
+	v8 := float64(v7 * float64(0.9999999999999982))
+	u2 := v8
+	v9 := CentreArg
+	v10 := float64(v9 * float64(1.4142135623730951))
+	u3 := v10
+	v11 := CentreExpArg
+	v12 := v11 - float64(1.0)
+	u4 := v12
+	u5 := v11
+	v13 := RateHiArg
+	u6 := v13
+	v14 := v9 + v9
+	u7 := v14
+	u8 := v9
+	v15 := OffsetArg
+	u9 := v15
+	v16 := RateArg
+	u10 := v16
+	v17 := RateLoArg
+	v18 := -v17
+	u11 := v18
+	v19 := JumpArg
+	v20 := float64(v19 * float64(1.5))
+	u12 := v20
+	v21 := PullArg
+	u13 := v21
+	v22 := HalfPArg
+	v23 := float64(1.0) - v22*float64(1.0)
+	v24 := float64(1.0000000000000142) / v23
+	u14 := v24
+	v25 := float64(1.0) - v22*float64(1.5)
+	v26 := float64(1.0000000000000142) / v25
+	v27 := v26 - v24
+	v28 := v27 / float64(0.5)
+	v29 := v28 / v19
+	u15 := v29
+	v30 := v24 - v28
+	u16 := v30
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -260,52 +271,59 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			var v78 [16]float64
 			for j := range 16 {
 				v78[j] = float64(v70[j] * u13)
-				v79 := v6[j] - v5[j]
-				v80 := v6[j]*v78[j] + v79
-				v81 := float64(v80 * v80)
-				v82 := v1[j] - v0[j]
-				v83 := v1[j]*v78[j] + v82
-				v84 := v83*v83 + v81
-				v77[j] = v84 / math.Float64frombits(v10[j])
+				v79 := v1[j] - v0[j]
+				v80 := v1[j]*v78[j] + v79
+				v81 := math.Float64bits(v80) & uint64(0x7fffffffffffffff)
+				v82 := v6[j] - v5[j]
+				v83 := v6[j]*v78[j] + v82
+				v84 := math.Float64bits(v83) & uint64(0x7fffffffffffffff)
+				v85 := math.Float64frombits(v81) < math.Float64frombits(v84)
+				v86 := support.Choose(v85, v81, v84)
+				v87 := math.Float64frombits(v84) < math.Float64frombits(v81)
+				v88 := support.Choose(v87, v81, v84)
+				v77[j] = math.Float64frombits(v86)*float64(0.41421356237309503) + math.Float64frombits(v88)
 			}
-			var v85 [16]bool
-			var v86 [16]uint64
-			var v87 [16]float64
-			for j := range 16 {
-				v87[j] = float64(math.Sqrt(float64(v77[j])))
-				v88 := v78[j] < float64(1.0)
-				v86[j] = support.Choose(v88, math.Float64bits(v78[j]), uint64(0x3ff0000000000000))
-				v89 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-				v90 := float64(u0 * math.Float64frombits(v89))
-				v85[j] = v90 < v11[j]
-			}
+			var v89 [16]uint64
+			var v90 [16]uint64
 			var v91 [16]float64
-			var v92 [16]bool
-			var v93 [16]uint64
 			for j := range 16 {
-				v94 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-				v95 := float64(u2 * math.Float64frombits(v94))
-				v92[j] = v11[j] <= v95
-				v96 := v85[j] || v92[j]
-				v93[j] = support.Choose(v96, uint64(0x0), uint64(0x3ff0000000000000))
-				v97 := math.Float64frombits(v93[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-				v98 := math.Float64frombits(v86[j])*float64(1.9984014443252818e-15) + v97
-				v91[j] = v87[j] + v98
+				v92 := float64(math.Sqrt(float64(math.Float64frombits(v10[j]))))
+				v93 := float64(1.0) / v92
+				v91[j] = float64(v77[j] * v93)
+				v94 := v78[j] < float64(1.0)
+				v90[j] = support.Choose(v94, math.Float64bits(v78[j]), uint64(0x3ff0000000000000))
+				v89[j] = math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			}
+			var v95 [16]float64
+			var v96 [16]bool
+			var v97 [16]bool
+			var v98 [16]uint64
+			for j := range 16 {
+				v99 := float64(u0 * math.Float64frombits(v89[j]))
+				v97[j] = v99 < v11[j]
+				v100 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
+				v101 := float64(u2 * math.Float64frombits(v100))
+				v96[j] = v11[j] <= v101
+				v102 := v97[j] || v96[j]
+				v98[j] = support.Choose(v102, uint64(0x0), uint64(0x3ff0000000000000))
+				v103 := math.Float64frombits(v98[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+				v104 := math.Float64frombits(v90[j])*float64(2.1094237467877974e-15) + v103
+				v95[j] = v91[j] + v104
 			}
 			for j := range 16 {
-				v99 := v70[j]*u15 + u16
-				v100 := u14 < v99
-				v101 := support.Choose(v100, math.Float64bits(v99), math.Float64bits(u14))
-				v102 := float64(v91[j] * math.Float64frombits(v101))
-				v103 := v70[j] <= u12
-				v104 := support.Choose(v103, math.Float64bits(v102), uint64(0x7ff0000000000000))
-				v105 := support.Choose(v92[j], uint64(0x7ff0000000000000), v104)
-				v106 := support.Choose(v85[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v107 := support.Choose(v16[j], v106, v105)
-				if candidate := float64(math.Float64frombits(v107)); candidate > boundTotal0 || candidate != candidate {
+				v105 := v70[j]*u15 + u16
+				v106 := u14 < v105
+				v107 := support.Choose(v106, math.Float64bits(v105), math.Float64bits(u14))
+				v108 := float64(v95[j] * math.Float64frombits(v107))
+				v109 := v70[j] <= u12
+				v110 := support.Choose(v109, math.Float64bits(v108), uint64(0x7ff0000000000000))
+				v111 := support.Choose(v96[j], uint64(0x7ff0000000000000), v110)
+				v112 := support.Choose(v97[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v113 := support.Choose(v16[j], v112, v111)
+				if candidate := float64(math.Float64frombits(v113)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-				undecidedTotal0 += float64(math.Float64frombits(v93[j]))
+				undecidedTotal0 += float64(math.Float64frombits(v98[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -451,93 +469,99 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v139 := -math.Float64frombits(v138)
 			v140 := v139 + float64(4.503599627371519e+15)
 			v141 := math.Float64bits(v140) << 52
-			v142 := float64(v0 * math.Float64frombits(v141))
-			v143 := support.Choose(v137, math.Float64bits(v0), math.Float64bits(v142))
+			v142 := float64(v2 * math.Float64frombits(v141))
+			v143 := support.Choose(v137, math.Float64bits(v2), math.Float64bits(v142))
 			v144 := -math.Float64frombits(v129)
 			v145 := v144 + float64(4.503599627371519e+15)
 			v146 := math.Float64bits(v145) << 52
-			v147 := float64(v111 * math.Float64frombits(v146))
+			v147 := float64(v113 * math.Float64frombits(v146))
 			v148 := math.Float64frombits(v114) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v149 := math.Float64frombits(v112) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v150 := v148 || v149
-			v151 := math.Float64bits(v111) & uint64(0x8000000000000000)
+			v151 := math.Float64bits(v113) & uint64(0x8000000000000000)
 			v152 := math.Float64bits(u1) | v151
-			v153 := float64(v111 * math.Float64frombits(uint64(0x0)))
-			v154 := support.Choose(v149, v152, math.Float64bits(v153))
+			v153 := float64(v113 * math.Float64frombits(uint64(0x0)))
+			v154 := support.Choose(v148, v152, math.Float64bits(v153))
 			v155 := support.Choose(v150, v154, math.Float64bits(v147))
-			v156 := support.Choose(v137, math.Float64bits(v111), v155)
+			v156 := support.Choose(v137, math.Float64bits(v113), v155)
 			v157 := math.Float64frombits(v143) - math.Float64frombits(v156)
 			v158 := math.Float64frombits(v143)*v110 + v157
-			v159 := float64(v158 * v158)
-			v160 := float64(v2 * math.Float64frombits(v141))
-			v161 := support.Choose(v137, math.Float64bits(v2), math.Float64bits(v160))
-			v162 := float64(v113 * math.Float64frombits(v146))
-			v163 := math.Float64bits(v113) & uint64(0x8000000000000000)
+			v159 := math.Float64bits(v158) & uint64(0x7fffffffffffffff)
+			v160 := float64(v0 * math.Float64frombits(v141))
+			v161 := support.Choose(v137, math.Float64bits(v0), math.Float64bits(v160))
+			v162 := float64(v111 * math.Float64frombits(v146))
+			v163 := math.Float64bits(v111) & uint64(0x8000000000000000)
 			v164 := math.Float64bits(u1) | v163
-			v165 := float64(v113 * math.Float64frombits(uint64(0x0)))
-			v166 := support.Choose(v148, v164, math.Float64bits(v165))
+			v165 := float64(v111 * math.Float64frombits(uint64(0x0)))
+			v166 := support.Choose(v149, v164, math.Float64bits(v165))
 			v167 := support.Choose(v150, v166, math.Float64bits(v162))
-			v168 := support.Choose(v137, math.Float64bits(v113), v167)
+			v168 := support.Choose(v137, math.Float64bits(v111), v167)
 			v169 := math.Float64frombits(v161) - math.Float64frombits(v168)
 			v170 := math.Float64frombits(v161)*v110 + v169
-			v171 := v170*v170 + v159
-			v172 := float64(math.Float64frombits(v155) * math.Float64frombits(v155))
-			v173 := math.Float64frombits(v167)*math.Float64frombits(v167) + v172
-			v174 := support.Choose(v137, v134, math.Float64bits(v173))
-			v175 := v171 / math.Float64frombits(v174)
-			v176 := float64(math.Sqrt(float64(v175)))
-			v177 := v110 < float64(1.0)
-			v178 := support.Choose(v177, math.Float64bits(v110), uint64(0x3ff0000000000000))
-			v179 := support.Choose(v150, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v180 := float64(v173 * math.Float64frombits(v179))
-			v181 := support.Choose(v137, math.Float64bits(v133), math.Float64bits(v180))
-			v182 := float64(u0 * math.Float64frombits(v141))
-			v183 := support.Choose(v137, math.Float64bits(u0), math.Float64bits(v182))
-			v184 := v183 & uint64(0x7fffffffffffffff)
-			v185 := float64(math.Float64frombits(v183) * math.Float64frombits(v184))
-			v186 := v185 < math.Float64frombits(v181)
-			v187 := float64(u2 * math.Float64frombits(v141))
-			v188 := support.Choose(v137, math.Float64bits(u2), math.Float64bits(v187))
-			v189 := v188 & uint64(0x7fffffffffffffff)
-			v190 := float64(math.Float64frombits(v188) * math.Float64frombits(v189))
-			v191 := math.Float64frombits(v181) <= v190
-			v192 := v186 || v191
-			v193 := support.Choose(v192, uint64(0x0), uint64(0x3ff0000000000000))
-			v194 := math.Float64frombits(v193)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v195 := math.Float64frombits(v178)*float64(1.9984014443252818e-15) + v194
-			v196 := v176 + v195
-			v197 := v109*u15 + u16
-			v198 := u14 < v197
-			v199 := support.Choose(v198, math.Float64bits(v197), math.Float64bits(u14))
-			v200 := float64(v196 * math.Float64frombits(v199))
-			v201 := v109 <= u12
-			v202 := support.Choose(v201, math.Float64bits(v200), uint64(0x7ff0000000000000))
-			v203 := support.Choose(v191, uint64(0x7ff0000000000000), v202)
-			v204 := support.Choose(v186, uint64(0x3ff0000000000000), uint64(0x0))
-			v205 := support.Choose(v40, v204, v203)
-			v206 := v113 == v113
-			v207 := v2 == v2
-			v208 := v206 && v207
-			v209 := v111 == v111
-			v210 := v0 == v0
-			v211 := v209 && v210
-			v212 := v208 && v211
-			v213 := support.Choose(v212, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
-			v214 := v113 == v2
-			v215 := v111 == v0
-			v216 := v214 && v215
-			v217 := support.Choose(v216, uint64(0x0), v213)
-			v218 := math.Float64frombits(v114) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v219 := v218 && v207
-			v220 := math.Float64frombits(v112) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v221 := v220 && v210
-			v222 := v219 && v221
-			v223 := support.Choose(v222, v205, v217)
-			if candidate := float64(math.Float64frombits(v223)); candidate > boundTotal0 || candidate != candidate {
+			v171 := math.Float64bits(v170) & uint64(0x7fffffffffffffff)
+			v172 := math.Float64frombits(v159) < math.Float64frombits(v171)
+			v173 := support.Choose(v172, v159, v171)
+			v174 := math.Float64frombits(v171) < math.Float64frombits(v159)
+			v175 := support.Choose(v174, v159, v171)
+			v176 := math.Float64frombits(v173)*float64(0.41421356237309503) + math.Float64frombits(v175)
+			v177 := float64(math.Float64frombits(v167) * math.Float64frombits(v167))
+			v178 := math.Float64frombits(v155)*math.Float64frombits(v155) + v177
+			v179 := support.Choose(v137, v134, math.Float64bits(v178))
+			v180 := float64(math.Sqrt(float64(math.Float64frombits(v179))))
+			v181 := float64(1.0) / v180
+			v182 := float64(v176 * v181)
+			v183 := v110 < float64(1.0)
+			v184 := support.Choose(v183, math.Float64bits(v110), uint64(0x3ff0000000000000))
+			v185 := support.Choose(v150, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
+			v186 := float64(v178 * math.Float64frombits(v185))
+			v187 := support.Choose(v137, math.Float64bits(v133), math.Float64bits(v186))
+			v188 := float64(u0 * math.Float64frombits(v141))
+			v189 := support.Choose(v137, math.Float64bits(u0), math.Float64bits(v188))
+			v190 := v189 & uint64(0x7fffffffffffffff)
+			v191 := float64(math.Float64frombits(v189) * math.Float64frombits(v190))
+			v192 := v191 < math.Float64frombits(v187)
+			v193 := float64(u2 * math.Float64frombits(v141))
+			v194 := support.Choose(v137, math.Float64bits(u2), math.Float64bits(v193))
+			v195 := v194 & uint64(0x7fffffffffffffff)
+			v196 := float64(math.Float64frombits(v194) * math.Float64frombits(v195))
+			v197 := math.Float64frombits(v187) <= v196
+			v198 := v192 || v197
+			v199 := support.Choose(v198, uint64(0x0), uint64(0x3ff0000000000000))
+			v200 := math.Float64frombits(v199)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+			v201 := math.Float64frombits(v184)*float64(2.1094237467877974e-15) + v200
+			v202 := v182 + v201
+			v203 := v109*u15 + u16
+			v204 := u14 < v203
+			v205 := support.Choose(v204, math.Float64bits(v203), math.Float64bits(u14))
+			v206 := float64(v202 * math.Float64frombits(v205))
+			v207 := v109 <= u12
+			v208 := support.Choose(v207, math.Float64bits(v206), uint64(0x7ff0000000000000))
+			v209 := support.Choose(v197, uint64(0x7ff0000000000000), v208)
+			v210 := support.Choose(v192, uint64(0x3ff0000000000000), uint64(0x0))
+			v211 := support.Choose(v40, v210, v209)
+			v212 := v113 == v113
+			v213 := v2 == v2
+			v214 := v212 && v213
+			v215 := v111 == v111
+			v216 := v0 == v0
+			v217 := v215 && v216
+			v218 := v214 && v217
+			v219 := support.Choose(v218, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
+			v220 := v113 == v2
+			v221 := v111 == v0
+			v222 := v220 && v221
+			v223 := support.Choose(v222, uint64(0x0), v219)
+			v224 := math.Float64frombits(v114) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v225 := v224 && v213
+			v226 := math.Float64frombits(v112) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v227 := v226 && v216
+			v228 := v225 && v227
+			v229 := support.Choose(v228, v211, v223)
+			if candidate := float64(math.Float64frombits(v229)); candidate > boundTotal0 || candidate != candidate {
 				boundTotal0 = candidate
 			}
-			v224 := support.Choose(v222, v193, uint64(0x0))
-			undecidedTotal0 += float64(math.Float64frombits(v224))
+			v230 := support.Choose(v228, v199, uint64(0x0))
+			undecidedTotal0 += float64(math.Float64frombits(v230))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3
@@ -560,42 +584,42 @@ func LpResidualWeighted(z, x []complex128, w []float64, e *lp.Exponent, t float6
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
 	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
@@ -622,16 +646,23 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 	v10 := RateLoArg
 	v11 := -v10
 	u10 := v11
-	v12 := ReachArg
-	u11 := v12
-	v13 := PullArg
-	u12 := v13
-	v14 := SteepestArg
-	u13 := v14
-	v15 := GradientArg
-	u14 := v15
-	v16 := InterceptArg
-	u15 := v16
+	v12 := JumpArg
+	v13 := float64(v12 * float64(1.5))
+	u11 := v13
+	v14 := PullArg
+	u12 := v14
+	v15 := HalfPArg
+	v16 := float64(1.0) - v15*float64(1.0)
+	v17 := float64(1.0000000000000142) / v16
+	u13 := v17
+	v18 := float64(1.0) - v15*float64(1.5)
+	v19 := float64(1.0000000000000142) / v18
+	v20 := v19 - v17
+	v21 := v20 / float64(0.5)
+	v22 := v21 / v12
+	u14 := v22
+	v23 := v17 - v21
+	u15 := v23
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -643,13 +674,13 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v0 [16]float64
 			var v1 [16]float64
 			for j := range 16 {
-				v0[j] = float64(w[j])
-				v2 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				v1[j] = float64(w[j])
+				v2 := math.Float64frombits(uint64(0x0)) <= v1[j]
 				if !v2 {
 					break usual
 				}
-				v1[j] = float64(real(x[j]))
-				v3 := math.Float64bits(v1[j]) & uint64(0x7fffffffffffffff)
+				v0[j] = float64(real(x[j]))
+				v3 := math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
 				v4 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
 				if !v4 {
 					break usual
@@ -671,287 +702,299 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				}
 			}
 			var v10 [16]float64
+			var v11 [16]bool
+			var v12 [16]float64
 			for j := range 16 {
-				v10[j] = float64(imag(z[j]))
-				v11 := v10[j] == v10[j]
-				if !v11 {
+				v12[j] = float64(imag(z[j]))
+				v13 := v12[j] == v12[j]
+				if !v13 {
 					break usual
 				}
-				v12 := u0 < v0[j]
-				v13 := support.Choose(v12, math.Float64bits(u0), math.Float64bits(v0[j]))
-				v14 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v13)
-				if !v14 {
+				v14 := math.Float64bits(v0[j]) | math.Float64bits(v5[j])
+				v11[j] = math.Float64frombits(v14) == math.Float64frombits(uint64(0x0))
+				v10[j] = float64(v5[j] * v5[j])
+			}
+			var v15 [16]uint64
+			for j := range 16 {
+				v16 := v0[j]*v0[j] + v10[j]
+				v15[j] = support.Choose(v11[j], uint64(0x3ff0000000000000), math.Float64bits(v16))
+				v17 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
+				if !v17 {
+					break usual
+				}
+				v18 := math.Float64frombits(v15[j]) <= float64(8.507059173023462e+37)
+				if !v18 {
 					break usual
 				}
 			}
-			var v15 [16]uint64
-			var v16 [16]bool
+			var v19 [16]bool
 			for j := range 16 {
-				v17 := math.Float64bits(v1[j]) | math.Float64bits(v5[j])
-				v16[j] = math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
-				v18 := float64(v5[j] * v5[j])
-				v19 := v1[j]*v1[j] + v18
-				v15[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v19))
-				v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
+				v20 := math.Float64frombits(v15[j]) <= float64(1.7976931348623157e+308)
 				if !v20 {
 					break usual
 				}
-			}
-			for j := range 16 {
-				v21 := math.Float64frombits(v15[j]) <= float64(8.507059173023462e+37)
+				v21 := v1[j] <= float64(1.7976931348623157e+308)
 				if !v21 {
 					break usual
 				}
-				v22 := math.Float64frombits(v15[j]) <= float64(1.7976931348623157e+308)
-				if !v22 {
-					break usual
-				}
-				v23 := v0[j] <= float64(1.7976931348623157e+308)
-				if !v23 {
-					break usual
-				}
+				v22 := math.Float64bits(v6[j]) | math.Float64bits(v12[j])
+				v19[j] = math.Float64frombits(v22) == math.Float64frombits(uint64(0x0))
 			}
-			var v24 [16]uint64
-			var v25 [16]bool
+			var v23 [16]uint64
 			for j := range 16 {
-				v26 := math.Float64bits(v6[j]) | math.Float64bits(v10[j])
-				v25[j] = math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
-				v27 := float64(v10[j] * v10[j])
-				v28 := v6[j]*v6[j] + v27
-				v24[j] = support.Choose(v25[j], uint64(0x3ff0000000000000), math.Float64bits(v28))
-				v29 := float64(7.888609052210118e-31) <= math.Float64frombits(v24[j])
-				if !v29 {
+				v24 := float64(v12[j] * v12[j])
+				v25 := v6[j]*v6[j] + v24
+				v23[j] = support.Choose(v19[j], uint64(0x3ff0000000000000), math.Float64bits(v25))
+				v26 := float64(7.888609052210118e-31) <= math.Float64frombits(v23[j])
+				if !v26 {
+					break usual
+				}
+				v27 := math.Float64frombits(v23[j]) <= float64(8.507059173023462e+37)
+				if !v27 {
 					break usual
 				}
 			}
 			for j := range 16 {
-				v30 := math.Float64frombits(v24[j]) <= float64(8.507059173023462e+37)
-				if !v30 {
-					break usual
-				}
-				v31 := math.Float64frombits(v24[j]) <= float64(1.7976931348623157e+308)
-				if !v31 {
+				v28 := math.Float64frombits(v23[j]) <= float64(1.7976931348623157e+308)
+				if !v28 {
 					break usual
 				}
 			}
+			var v29 [16]bool
+			var v30 [16]uint64
+			var v31 [16]float64
 			var v32 [16]bool
-			var v33 [16]uint64
-			var v34 [16]float64
-			var v35 [16]bool
 			for j := range 16 {
-				v35[j] = math.Float64frombits(v15[j]) < float64(2.2250738585072014e-308)
-				v36 := support.Choose(v35[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v34[j] = float64(math.Float64frombits(v15[j]) * math.Float64frombits(v36))
-				v37 := math.Float64bits(v34[j]) & uint64(0xfffffffffffff)
-				v33[j] = v37 | uint64(0x3ff0000000000000)
-				v32[j] = u2 <= math.Float64frombits(v33[j])
+				v32[j] = math.Float64frombits(v15[j]) < float64(2.2250738585072014e-308)
+				v33 := support.Choose(v32[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v31[j] = float64(math.Float64frombits(v15[j]) * math.Float64frombits(v33))
+				v34 := math.Float64bits(v31[j]) & uint64(0xfffffffffffff)
+				v30[j] = v34 | uint64(0x3ff0000000000000)
+				v29[j] = u2 <= math.Float64frombits(v30[j])
 			}
-			var v38 [16]float64
-			var v39 [16]float64
+			var v35 [16]float64
+			var v36 [16]float64
 			for j := range 16 {
-				v40 := support.Choose(v32[j], math.Float64bits(u6), math.Float64bits(u7))
-				v41 := math.Float64frombits(v33[j]) - math.Float64frombits(v40)
-				v42 := math.Float64frombits(v33[j]) + math.Float64frombits(v40)
-				v38[j] = v41 / v42
-				v43 := float64(v38[j] * v38[j])
-				v44 := float64(0.21367048686832518)*v43 + float64(0.22091191235540256)
-				v45 := v44*v43 + float64(0.2623343992838875)
-				v46 := v45*v43 + float64(0.3205985339882558)
-				v47 := v46*v43 + float64(0.41219858585030084)
-				v48 := v47*v43 + float64(0.5770780163454748)
-				v49 := v48*v43 + float64(0.9617966939259898)
-				v39[j] = v49*v43 + float64(2.8853900817779268)
+				v37 := support.Choose(v29[j], math.Float64bits(u6), math.Float64bits(u7))
+				v38 := math.Float64frombits(v30[j]) - math.Float64frombits(v37)
+				v39 := math.Float64frombits(v30[j]) + math.Float64frombits(v37)
+				v35[j] = v38 / v39
+				v40 := float64(v35[j] * v35[j])
+				v41 := float64(0.21367048686832518)*v40 + float64(0.22091191235540256)
+				v42 := v41*v40 + float64(0.2623343992838875)
+				v43 := v42*v40 + float64(0.3205985339882558)
+				v44 := v43*v40 + float64(0.41219858585030084)
+				v45 := v44*v40 + float64(0.5770780163454748)
+				v46 := v45*v40 + float64(0.9617966939259898)
+				v36[j] = v46*v40 + float64(2.8853900817779268)
 			}
-			var v50 [16]float64
-			var v51 [16]float64
+			var v47 [16]float64
+			var v48 [16]float64
 			for j := range 16 {
-				v51[j] = v38[j]*v39[j] + u8
-				v52 := support.Choose(v32[j], math.Float64bits(u3), math.Float64bits(u4))
-				v53 := math.Float64bits(v34[j]) >> 52
-				v54 := v53 | uint64(0x4330000000000000)
-				v55 := support.Choose(v35[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v56 := math.Float64frombits(v54) - math.Float64frombits(v55)
-				v50[j] = v56 - math.Float64frombits(v52)
+				v48[j] = v35[j]*v36[j] + u8
+				v49 := support.Choose(v29[j], math.Float64bits(u3), math.Float64bits(u4))
+				v50 := math.Float64bits(v31[j]) >> 52
+				v51 := v50 | uint64(0x4330000000000000)
+				v52 := support.Choose(v32[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v53 := math.Float64frombits(v51) - math.Float64frombits(v52)
+				v47[j] = v53 - math.Float64frombits(v49)
 			}
-			var v57 [16]float64
-			var v58 [16]float64
-			var v59 [16]float64
+			var v54 [16]float64
+			var v55 [16]float64
+			var v56 [16]float64
 			for j := range 16 {
-				v60 := float64(v50[j] * u10)
-				v58[j] = v60 - v51[j]*u9
-				v61 := v0[j] < float64(2.2250738585072014e-308)
-				v62 := support.Choose(v61, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v59[j] = float64(v0[j] * math.Float64frombits(v62))
-				v63 := math.Float64bits(v59[j]) >> 52
-				v64 := v63 | uint64(0x4330000000000000)
-				v65 := support.Choose(v61, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v57[j] = math.Float64frombits(v64) - math.Float64frombits(v65)
+				v57 := float64(v47[j] * u10)
+				v55[j] = v57 - v48[j]*u9
+				v58 := v1[j] < float64(2.2250738585072014e-308)
+				v59 := support.Choose(v58, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v56[j] = float64(v1[j] * math.Float64frombits(v59))
+				v60 := math.Float64bits(v56[j]) >> 52
+				v61 := v60 | uint64(0x4330000000000000)
+				v62 := support.Choose(v58, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v54[j] = math.Float64frombits(v61) - math.Float64frombits(v62)
 			}
-			var v66 [16]float64
-			var v67 [16]float64
+			var v63 [16]float64
+			var v64 [16]float64
 			for j := range 16 {
-				v68 := v57[j] - v50[j]*u5
-				v69 := v68 + v58[j]
-				v70 := v69 + float64(6.755399441055744e+15)
-				v67[j] = v70 - float64(6.755399441055744e+15)
-				v71 := v68 - v67[j]
-				v66[j] = v71 + v58[j]
+				v65 := v54[j] - v47[j]*u5
+				v66 := v65 + v55[j]
+				v67 := v66 + float64(6.755399441055744e+15)
+				v64[j] = v67 - float64(6.755399441055744e+15)
+				v68 := v65 - v64[j]
+				v63[j] = v68 + v55[j]
 			}
-			var v72 [16]float64
+			var v69 [16]float64
 			for j := range 16 {
-				v73 := float64(4.4558180309131894e-10)*v66[j] + float64(7.0725862145606216e-09)
-				v74 := v73*v66[j] + float64(1.0178057086967843e-07)
-				v75 := v74*v66[j] + float64(1.3215442586429446e-06)
-				v76 := v75*v66[j] + float64(1.5252733841558449e-05)
-				v77 := v76*v66[j] + float64(0.00015403530441738847)
-				v72[j] = v77*v66[j] + float64(0.0013333558146406469)
+				v70 := float64(4.4558180309131894e-10)*v63[j] + float64(7.0725862145606216e-09)
+				v71 := v70*v63[j] + float64(1.0178057086967843e-07)
+				v72 := v71*v63[j] + float64(1.3215442586429446e-06)
+				v73 := v72*v63[j] + float64(1.5252733841558449e-05)
+				v74 := v73*v63[j] + float64(0.00015403530441738847)
+				v69[j] = v74*v63[j] + float64(0.0013333558146406469)
 			}
-			var v78 [16]float64
-			var v79 [16]uint64
+			var v75 [16]float64
+			var v76 [16]uint64
 			for j := range 16 {
-				v80 := v72[j]*v66[j] + float64(0.009618129107606887)
-				v81 := v80*v66[j] + float64(0.055504108664821625)
-				v82 := v81*v66[j] + float64(0.24022650695910097)
-				v83 := v82*v66[j] + float64(0.6931471805599453)
-				v84 := math.Float64bits(v59[j]) & uint64(0xfffffffffffff)
-				v79[j] = v84 | uint64(0x3ff0000000000000)
-				v85 := float64(math.Float64frombits(v79[j]) * v66[j])
-				v78[j] = v83*v85 + math.Float64frombits(v79[j])
+				v77 := v69[j]*v63[j] + float64(0.009618129107606887)
+				v78 := v77*v63[j] + float64(0.055504108664821625)
+				v79 := v78*v63[j] + float64(0.24022650695910097)
+				v80 := v79*v63[j] + float64(0.6931471805599453)
+				v81 := math.Float64bits(v56[j]) & uint64(0xfffffffffffff)
+				v76[j] = v81 | uint64(0x3ff0000000000000)
+				v82 := float64(math.Float64frombits(v76[j]) * v63[j])
+				v75[j] = v80*v82 + math.Float64frombits(v76[j])
 			}
-			var v86 [16]uint64
+			var v83 [16]float64
 			for j := range 16 {
-				v87 := float64(-64.0) < v67[j]
-				v88 := support.Choose(v87, math.Float64bits(v67[j]), uint64(0xc050000000000000))
-				v89 := math.Float64frombits(v88) < float64(64.0)
-				v90 := support.Choose(v89, v88, uint64(0x4050000000000000))
-				v91 := math.Float64frombits(v90) + float64(4.503599627371519e+15)
-				v92 := math.Float64bits(v91) << 52
-				v93 := float64(v78[j] * math.Float64frombits(v92))
-				v94 := v93 < float64(2.0)
-				v95 := support.Choose(v94, math.Float64bits(v93), uint64(0x4000000000000000))
-				v86[j] = support.Choose(v16[j], uint64(0x4000000000000000), v95)
+				v84 := float64(-64.0) < v64[j]
+				v85 := support.Choose(v84, math.Float64bits(v64[j]), uint64(0xc050000000000000))
+				v86 := math.Float64frombits(v85) < float64(64.0)
+				v87 := support.Choose(v86, v85, uint64(0x4050000000000000))
+				v88 := math.Float64frombits(v87) + float64(4.503599627371519e+15)
+				v89 := math.Float64bits(v88) << 52
+				v83[j] = float64(v75[j] * math.Float64frombits(v89))
 			}
-			var v96 [16]bool
-			var v97 [16]float64
-			var v98 [16]bool
+			var v90 [16]uint64
+			var v91 [16]bool
+			for j := range 16 {
+				v92 := u0 < v1[j]
+				v93 := support.Choose(v92, math.Float64bits(u0), math.Float64bits(v1[j]))
+				v91[j] = math.Float64frombits(uint64(0x0)) < math.Float64frombits(v93)
+				v94 := support.Choose(v91[j], math.Float64bits(v83[j]), uint64(0x3bf0000000000000))
+				v95 := math.Float64frombits(v94) < float64(2.0)
+				v96 := support.Choose(v95, v94, uint64(0x4000000000000000))
+				v90[j] = support.Choose(v11[j], uint64(0x4000000000000000), v96)
+			}
+			var v97 [16]bool
+			var v98 [16]float64
 			var v99 [16]bool
-			var v100 [16]uint64
+			var v100 [16]bool
+			var v101 [16]uint64
 			for j := range 16 {
-				v99[j] = math.Float64frombits(v86[j]) < float64(0.9999999999999964)
-				v98[j] = float64(1.0000000000000036) < math.Float64frombits(v86[j])
-				v101 := v99[j] || v98[j]
-				v100[j] = support.Choose(v101, uint64(0x0), uint64(0x3ff0000000000000))
-				v97[j] = math.Float64frombits(v100[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-				v96[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
+				v100[j] = math.Float64frombits(v90[j]) < float64(0.9999999999999964)
+				v99[j] = float64(1.0000000000000036) < math.Float64frombits(v90[j])
+				v102 := v100[j] || v99[j]
+				v101[j] = support.Choose(v102, uint64(0x0), uint64(0x3ff0000000000000))
+				v98[j] = math.Float64frombits(v101[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+				v97[j] = math.Float64frombits(v23[j]) < float64(2.2250738585072014e-308)
 			}
-			var v102 [16]float64
-			var v103 [16]bool
-			var v104 [16]float64
+			var v103 [16]float64
+			var v104 [16]bool
+			var v105 [16]float64
 			for j := range 16 {
-				v105 := support.Choose(v96[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v104[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v105))
-				v106 := math.Float64bits(v104[j]) & uint64(0xfffffffffffff)
-				v107 := v106 | uint64(0x3ff0000000000000)
-				v103[j] = u2 <= math.Float64frombits(v107)
-				v108 := support.Choose(v103[j], math.Float64bits(u6), math.Float64bits(u7))
-				v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
-				v110 := math.Float64frombits(v107) + math.Float64frombits(v108)
-				v102[j] = v109 / v110
+				v106 := support.Choose(v97[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v105[j] = float64(math.Float64frombits(v23[j]) * math.Float64frombits(v106))
+				v107 := math.Float64bits(v105[j]) & uint64(0xfffffffffffff)
+				v108 := v107 | uint64(0x3ff0000000000000)
+				v104[j] = u2 <= math.Float64frombits(v108)
+				v109 := support.Choose(v104[j], math.Float64bits(u6), math.Float64bits(u7))
+				v110 := math.Float64frombits(v108) - math.Float64frombits(v109)
+				v111 := math.Float64frombits(v108) + math.Float64frombits(v109)
+				v103[j] = v110 / v111
 			}
-			var v111 [16]uint64
-			var v112 [16]float64
+			var v112 [16]uint64
+			var v113 [16]float64
 			for j := range 16 {
-				v113 := float64(v102[j] * v102[j])
-				v114 := float64(0.21367048686832518)*v113 + float64(0.22091191235540256)
-				v115 := v114*v113 + float64(0.2623343992838875)
-				v116 := v115*v113 + float64(0.3205985339882558)
-				v117 := v116*v113 + float64(0.41219858585030084)
-				v118 := v117*v113 + float64(0.5770780163454748)
-				v119 := v118*v113 + float64(0.9617966939259898)
-				v120 := v119*v113 + float64(2.8853900817779268)
-				v112[j] = v102[j]*v120 + u8
-				v111[j] = support.Choose(v103[j], math.Float64bits(u3), math.Float64bits(u4))
+				v114 := float64(v103[j] * v103[j])
+				v115 := float64(0.21367048686832518)*v114 + float64(0.22091191235540256)
+				v116 := v115*v114 + float64(0.2623343992838875)
+				v117 := v116*v114 + float64(0.3205985339882558)
+				v118 := v117*v114 + float64(0.41219858585030084)
+				v119 := v118*v114 + float64(0.5770780163454748)
+				v120 := v119*v114 + float64(0.9617966939259898)
+				v121 := v120*v114 + float64(2.8853900817779268)
+				v113[j] = v103[j]*v121 + u8
+				v112[j] = support.Choose(v104[j], math.Float64bits(u3), math.Float64bits(u4))
 			}
-			var v121 [16]float64
 			var v122 [16]float64
+			var v123 [16]float64
 			for j := range 16 {
-				v123 := math.Float64bits(v104[j]) >> 52
-				v124 := v123 | uint64(0x4330000000000000)
-				v125 := support.Choose(v96[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v126 := math.Float64frombits(v124) - math.Float64frombits(v125)
-				v127 := v126 - math.Float64frombits(v111[j])
-				v128 := float64(v127 * u10)
-				v122[j] = v128 - v112[j]*u9
-				v121[j] = v57[j] - v127*u5
+				v124 := math.Float64bits(v105[j]) >> 52
+				v125 := v124 | uint64(0x4330000000000000)
+				v126 := support.Choose(v97[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v127 := math.Float64frombits(v125) - math.Float64frombits(v126)
+				v128 := v127 - math.Float64frombits(v112[j])
+				v129 := float64(v128 * u10)
+				v123[j] = v129 - v113[j]*u9
+				v122[j] = v54[j] - v128*u5
 			}
-			var v129 [16]float64
 			var v130 [16]float64
 			var v131 [16]float64
+			var v132 [16]float64
 			for j := range 16 {
-				v132 := v121[j] + v122[j]
-				v133 := v132 + float64(6.755399441055744e+15)
-				v131[j] = v133 - float64(6.755399441055744e+15)
-				v134 := v121[j] - v131[j]
-				v130[j] = v134 + v122[j]
-				v129[j] = float64(4.4558180309131894e-10)*v130[j] + float64(7.0725862145606216e-09)
+				v133 := v122[j] + v123[j]
+				v134 := v133 + float64(6.755399441055744e+15)
+				v132[j] = v134 - float64(6.755399441055744e+15)
+				v135 := v122[j] - v132[j]
+				v131[j] = v135 + v123[j]
+				v130[j] = float64(4.4558180309131894e-10)*v131[j] + float64(7.0725862145606216e-09)
 			}
-			var v135 [16]float64
+			var v136 [16]float64
 			for j := range 16 {
-				v136 := v129[j]*v130[j] + float64(1.0178057086967843e-07)
-				v137 := v136*v130[j] + float64(1.3215442586429446e-06)
-				v138 := v137*v130[j] + float64(1.5252733841558449e-05)
-				v139 := v138*v130[j] + float64(0.00015403530441738847)
-				v140 := v139*v130[j] + float64(0.0013333558146406469)
-				v141 := v140*v130[j] + float64(0.009618129107606887)
-				v142 := v141*v130[j] + float64(0.055504108664821625)
-				v143 := v142*v130[j] + float64(0.24022650695910097)
-				v144 := v143*v130[j] + float64(0.6931471805599453)
-				v145 := float64(math.Float64frombits(v79[j]) * v130[j])
-				v135[j] = v144*v145 + math.Float64frombits(v79[j])
+				v137 := v130[j]*v131[j] + float64(1.0178057086967843e-07)
+				v138 := v137*v131[j] + float64(1.3215442586429446e-06)
+				v139 := v138*v131[j] + float64(1.5252733841558449e-05)
+				v140 := v139*v131[j] + float64(0.00015403530441738847)
+				v141 := v140*v131[j] + float64(0.0013333558146406469)
+				v142 := v141*v131[j] + float64(0.009618129107606887)
+				v143 := v142*v131[j] + float64(0.055504108664821625)
+				v144 := v143*v131[j] + float64(0.24022650695910097)
+				v145 := v144*v131[j] + float64(0.6931471805599453)
+				v146 := float64(math.Float64frombits(v76[j]) * v131[j])
+				v136[j] = v145*v146 + math.Float64frombits(v76[j])
 			}
-			var v146 [16]float64
+			var v147 [16]uint64
 			for j := range 16 {
-				v147 := float64(-64.0) < v131[j]
-				v148 := support.Choose(v147, math.Float64bits(v131[j]), uint64(0xc050000000000000))
-				v149 := math.Float64frombits(v148) < float64(64.0)
-				v150 := support.Choose(v149, v148, uint64(0x4050000000000000))
-				v151 := math.Float64frombits(v150) + float64(4.503599627371519e+15)
-				v152 := math.Float64bits(v151) << 52
-				v146[j] = float64(v135[j] * math.Float64frombits(v152))
+				v148 := float64(-64.0) < v132[j]
+				v149 := support.Choose(v148, math.Float64bits(v132[j]), uint64(0xc050000000000000))
+				v150 := math.Float64frombits(v149) < float64(64.0)
+				v151 := support.Choose(v150, v149, uint64(0x4050000000000000))
+				v152 := math.Float64frombits(v151) + float64(4.503599627371519e+15)
+				v153 := math.Float64bits(v152) << 52
+				v154 := float64(v136[j] * math.Float64frombits(v153))
+				v147[j] = support.Choose(v91[j], math.Float64bits(v154), uint64(0x3bf0000000000000))
 			}
-			var v153 [16]float64
-			var v154 [16]float64
+			var v155 [16]float64
+			var v156 [16]uint64
+			var v157 [16]float64
 			for j := range 16 {
-				v155 := float64(v146[j] * u12)
-				v156 := v155 < float64(1.0)
-				v157 := support.Choose(v156, math.Float64bits(v155), uint64(0x3ff0000000000000))
-				v154[j] = math.Float64frombits(v157)*float64(1.9984014443252818e-15) + v97[j]
-				v158 := v10[j] - v5[j]
-				v159 := v10[j]*v155 + v158
-				v160 := float64(v159 * v159)
-				v161 := v6[j] - v1[j]
-				v162 := v6[j]*v155 + v161
-				v163 := v162*v162 + v160
-				v153[j] = v163 / math.Float64frombits(v15[j])
+				v158 := float64(math.Float64frombits(v147[j]) * u12)
+				v159 := v158 < float64(1.0)
+				v160 := support.Choose(v159, math.Float64bits(v158), uint64(0x3ff0000000000000))
+				v157[j] = math.Float64frombits(v160)*float64(2.1094237467877974e-15) + v98[j]
+				v161 := v6[j] - v0[j]
+				v162 := v6[j]*v158 + v161
+				v156[j] = math.Float64bits(v162) & uint64(0x7fffffffffffffff)
+				v163 := v12[j] - v5[j]
+				v155[j] = v12[j]*v158 + v163
+			}
+			var v164 [16]float64
+			for j := range 16 {
+				v165 := math.Float64bits(v155[j]) & uint64(0x7fffffffffffffff)
+				v166 := math.Float64frombits(v156[j]) < math.Float64frombits(v165)
+				v167 := support.Choose(v166, v156[j], v165)
+				v168 := math.Float64frombits(v165) < math.Float64frombits(v156[j])
+				v169 := support.Choose(v168, v156[j], v165)
+				v170 := math.Float64frombits(v167)*float64(0.41421356237309503) + math.Float64frombits(v169)
+				v171 := float64(math.Sqrt(float64(math.Float64frombits(v15[j]))))
+				v172 := float64(1.0) / v171
+				v173 := float64(v170 * v172)
+				v164[j] = v173 + v157[j]
 			}
 			for j := range 16 {
-				v164 := float64(math.Sqrt(float64(v153[j])))
-				v165 := v164 + v154[j]
-				v166 := v146[j]*u14 + u15
-				v167 := u13 < v166
-				v168 := support.Choose(v167, math.Float64bits(v166), math.Float64bits(u13))
-				v169 := float64(v165 * math.Float64frombits(v168))
-				v170 := v146[j] <= u11
-				v171 := support.Choose(v170, math.Float64bits(v169), uint64(0x7ff0000000000000))
-				v172 := support.Choose(v98[j], uint64(0x7ff0000000000000), v171)
-				v173 := support.Choose(v99[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v174 := support.Choose(v25[j], v173, v172)
-				if candidate := float64(math.Float64frombits(v174)); candidate > boundTotal0 || candidate != candidate {
+				v174 := math.Float64frombits(v147[j])*u14 + u15
+				v175 := u13 < v174
+				v176 := support.Choose(v175, math.Float64bits(v174), math.Float64bits(u13))
+				v177 := float64(v164[j] * math.Float64frombits(v176))
+				v178 := math.Float64frombits(v147[j]) <= u11
+				v179 := support.Choose(v178, math.Float64bits(v177), uint64(0x7ff0000000000000))
+				v180 := support.Choose(v99[j], uint64(0x7ff0000000000000), v179)
+				v181 := support.Choose(v100[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v182 := support.Choose(v19[j], v181, v180)
+				if candidate := float64(math.Float64frombits(v182)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-			}
-			for j := range 16 {
-				undecidedTotal0 += float64(math.Float64frombits(v100[j]))
+				undecidedTotal0 += float64(math.Float64frombits(v101[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1088,7 +1131,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v130 := float64(1.0000000000000036) < math.Float64frombits(v128)
 			v131 := v129 || v130
 			v132 := support.Choose(v131, uint64(0x0), uint64(0x3ff0000000000000))
-			v133 := math.Float64frombits(v132)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v133 := math.Float64frombits(v132)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
 			v134 := float64(imag(z[i]))
 			v135 := math.Float64bits(v134) & uint64(0x7fffffffffffffff)
 			v136 := float64(real(z[i]))
@@ -1203,60 +1246,66 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v245 := float64(math.Float64frombits(v244) * u12)
 			v246 := v245 < float64(1.0)
 			v247 := support.Choose(v246, math.Float64bits(v245), uint64(0x3ff0000000000000))
-			v248 := math.Float64frombits(v247)*float64(1.9984014443252818e-15) + v133
+			v248 := math.Float64frombits(v247)*float64(2.1094237467877974e-15) + v133
 			v249 := -math.Float64frombits(v73)
 			v250 := v249 + float64(4.503599627371519e+15)
 			v251 := math.Float64bits(v250) << 52
-			v252 := float64(v134 * math.Float64frombits(v251))
-			v253 := support.Choose(v46, math.Float64bits(v134), math.Float64bits(v252))
-			v254 := support.Choose(v46, math.Float64bits(v0), v30)
+			v252 := float64(v136 * math.Float64frombits(v251))
+			v253 := support.Choose(v46, math.Float64bits(v136), math.Float64bits(v252))
+			v254 := support.Choose(v46, math.Float64bits(v2), v37)
 			v255 := math.Float64frombits(v253) - math.Float64frombits(v254)
 			v256 := math.Float64frombits(v253)*v245 + v255
-			v257 := float64(v256 * v256)
-			v258 := float64(v136 * math.Float64frombits(v251))
-			v259 := support.Choose(v46, math.Float64bits(v136), math.Float64bits(v258))
-			v260 := support.Choose(v46, math.Float64bits(v2), v37)
+			v257 := math.Float64bits(v256) & uint64(0x7fffffffffffffff)
+			v258 := float64(v134 * math.Float64frombits(v251))
+			v259 := support.Choose(v46, math.Float64bits(v134), math.Float64bits(v258))
+			v260 := support.Choose(v46, math.Float64bits(v0), v30)
 			v261 := math.Float64frombits(v259) - math.Float64frombits(v260)
 			v262 := math.Float64frombits(v259)*v245 + v261
-			v263 := v262*v262 + v257
-			v264 := v263 / math.Float64frombits(v47)
-			v265 := float64(math.Sqrt(float64(v264)))
-			v266 := v265 + v248
-			v267 := math.Float64frombits(v244)*u14 + u15
-			v268 := u13 < v267
-			v269 := support.Choose(v268, math.Float64bits(v267), math.Float64bits(u13))
-			v270 := float64(v266 * math.Float64frombits(v269))
-			v271 := math.Float64frombits(v244) <= u11
-			v272 := support.Choose(v271, math.Float64bits(v270), uint64(0x7ff0000000000000))
-			v273 := support.Choose(v130, uint64(0x7ff0000000000000), v272)
-			v274 := support.Choose(v129, uint64(0x3ff0000000000000), uint64(0x0))
-			v275 := support.Choose(v174, v274, v273)
-			v276 := v2 == v2
-			v277 := v136 == v136
-			v278 := v276 && v277
-			v279 := v0 == v0
-			v280 := v134 == v134
-			v281 := v279 && v280
-			v282 := v278 && v281
-			v283 := support.Choose(v282, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
-			v284 := v2 == v136
-			v285 := v0 == v134
-			v286 := v284 && v285
-			v287 := support.Choose(v286, uint64(0x0), v283)
-			v288 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v289 := v288 && v277
-			v290 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v291 := v290 && v280
-			v292 := v289 && v291
-			v293 := support.Choose(v292, v275, v287)
-			v294 := math.Float64frombits(uint64(0x0)) <= v85
-			v295 := support.Choose(v294, v293, uint64(0x7ff8000000000000))
-			if candidate := float64(math.Float64frombits(v295)); candidate > boundTotal0 || candidate != candidate {
+			v263 := math.Float64bits(v262) & uint64(0x7fffffffffffffff)
+			v264 := math.Float64frombits(v257) < math.Float64frombits(v263)
+			v265 := support.Choose(v264, v257, v263)
+			v266 := math.Float64frombits(v263) < math.Float64frombits(v257)
+			v267 := support.Choose(v266, v257, v263)
+			v268 := math.Float64frombits(v265)*float64(0.41421356237309503) + math.Float64frombits(v267)
+			v269 := float64(math.Sqrt(float64(math.Float64frombits(v47))))
+			v270 := float64(1.0) / v269
+			v271 := float64(v268 * v270)
+			v272 := v271 + v248
+			v273 := math.Float64frombits(v244)*u14 + u15
+			v274 := u13 < v273
+			v275 := support.Choose(v274, math.Float64bits(v273), math.Float64bits(u13))
+			v276 := float64(v272 * math.Float64frombits(v275))
+			v277 := math.Float64frombits(v244) <= u11
+			v278 := support.Choose(v277, math.Float64bits(v276), uint64(0x7ff0000000000000))
+			v279 := support.Choose(v130, uint64(0x7ff0000000000000), v278)
+			v280 := support.Choose(v129, uint64(0x3ff0000000000000), uint64(0x0))
+			v281 := support.Choose(v174, v280, v279)
+			v282 := v2 == v2
+			v283 := v136 == v136
+			v284 := v282 && v283
+			v285 := v0 == v0
+			v286 := v134 == v134
+			v287 := v285 && v286
+			v288 := v284 && v287
+			v289 := support.Choose(v288, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
+			v290 := v2 == v136
+			v291 := v0 == v134
+			v292 := v290 && v291
+			v293 := support.Choose(v292, uint64(0x0), v289)
+			v294 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v295 := v294 && v283
+			v296 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v297 := v296 && v286
+			v298 := v295 && v297
+			v299 := support.Choose(v298, v281, v293)
+			v300 := math.Float64frombits(uint64(0x0)) <= v85
+			v301 := support.Choose(v300, v299, uint64(0x7ff8000000000000))
+			if candidate := float64(math.Float64frombits(v301)); candidate > boundTotal0 || candidate != candidate {
 				boundTotal0 = candidate
 			}
-			v296 := support.Choose(v292, v132, uint64(0x0))
-			v297 := support.Choose(v294, v296, uint64(0x7ff8000000000000))
-			undecidedTotal0 += float64(math.Float64frombits(v297))
+			v302 := support.Choose(v298, v132, uint64(0x0))
+			v303 := support.Choose(v300, v302, uint64(0x7ff8000000000000))
+			undecidedTotal0 += float64(math.Float64frombits(v303))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3

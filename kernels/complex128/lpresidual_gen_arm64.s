@@ -10,90 +10,98 @@ DATA lpResidualNEONPool<>+16(SB)/8, $0x7ff0000000000000
 DATA lpResidualNEONPool<>+24(SB)/8, $0x7ff0000000000000
 DATA lpResidualNEONPool<>+32(SB)/8, $0x3ff0000000000008
 DATA lpResidualNEONPool<>+40(SB)/8, $0x3ff0000000000008
-DATA lpResidualNEONPool<>+48(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+56(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA lpResidualNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA lpResidualNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA lpResidualNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA lpResidualNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA lpResidualNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA lpResidualNEONPool<>+224(SB)/8, $0x39b0000000000000
-DATA lpResidualNEONPool<>+232(SB)/8, $0x39b0000000000000
-DATA lpResidualNEONPool<>+240(SB)/8, $0x47d0000000000000
-DATA lpResidualNEONPool<>+248(SB)/8, $0x47d0000000000000
-DATA lpResidualNEONPool<>+256(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+264(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+272(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+280(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+288(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+296(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+304(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+312(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+320(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+328(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+336(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+344(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+384(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+392(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+400(SB)/8, $0x4000000000000000
-DATA lpResidualNEONPool<>+408(SB)/8, $0x4000000000000000
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+432(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+440(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+448(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+456(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+464(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+472(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+480(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+488(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+496(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+504(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+512(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+520(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+528(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+536(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+544(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+552(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+560(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+568(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+576(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+584(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+592(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+600(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+608(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+616(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+624(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+632(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+640(SB)/8, $0x3cf8000000000000
-DATA lpResidualNEONPool<>+648(SB)/8, $0x3cf8000000000000
-DATA lpResidualNEONPool<>+656(SB)/8, $0x3ce2000000000000
-DATA lpResidualNEONPool<>+664(SB)/8, $0x3ce2000000000000
-DATA lpResidualNEONPool<>+672(SB)/8, $0x7ff8000000000000
-DATA lpResidualNEONPool<>+680(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $688
+DATA lpResidualNEONPool<>+48(SB)/8, $0x7fefffffffffffff
+DATA lpResidualNEONPool<>+56(SB)/8, $0x7fefffffffffffff
+DATA lpResidualNEONPool<>+64(SB)/8, $0x3feffffffffffff0
+DATA lpResidualNEONPool<>+72(SB)/8, $0x3feffffffffffff0
+DATA lpResidualNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
+DATA lpResidualNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
+DATA lpResidualNEONPool<>+96(SB)/8, $0x3ff8000000000000
+DATA lpResidualNEONPool<>+104(SB)/8, $0x3ff8000000000000
+DATA lpResidualNEONPool<>+112(SB)/8, $0x3ff0000000000040
+DATA lpResidualNEONPool<>+120(SB)/8, $0x3ff0000000000040
+DATA lpResidualNEONPool<>+128(SB)/8, $0x3fe0000000000000
+DATA lpResidualNEONPool<>+136(SB)/8, $0x3fe0000000000000
+DATA lpResidualNEONPool<>+144(SB)/8, $0x0010000000000000
+DATA lpResidualNEONPool<>+152(SB)/8, $0x0010000000000000
+DATA lpResidualNEONPool<>+160(SB)/8, $0x43f0000000000000
+DATA lpResidualNEONPool<>+168(SB)/8, $0x43f0000000000000
+DATA lpResidualNEONPool<>+176(SB)/8, $0x4330000000000000
+DATA lpResidualNEONPool<>+184(SB)/8, $0x4330000000000000
+DATA lpResidualNEONPool<>+192(SB)/8, $0x43300000000003ff
+DATA lpResidualNEONPool<>+200(SB)/8, $0x43300000000003ff
+DATA lpResidualNEONPool<>+208(SB)/8, $0x433000000000043f
+DATA lpResidualNEONPool<>+216(SB)/8, $0x433000000000043f
+DATA lpResidualNEONPool<>+224(SB)/8, $0xc08ff00000000000
+DATA lpResidualNEONPool<>+232(SB)/8, $0xc08ff00000000000
+DATA lpResidualNEONPool<>+240(SB)/8, $0x408ff00000000000
+DATA lpResidualNEONPool<>+248(SB)/8, $0x408ff00000000000
+DATA lpResidualNEONPool<>+256(SB)/8, $0x8000000000000000
+DATA lpResidualNEONPool<>+264(SB)/8, $0x8000000000000000
+DATA lpResidualNEONPool<>+272(SB)/8, $0x39b0000000000000
+DATA lpResidualNEONPool<>+280(SB)/8, $0x39b0000000000000
+DATA lpResidualNEONPool<>+288(SB)/8, $0x47d0000000000000
+DATA lpResidualNEONPool<>+296(SB)/8, $0x47d0000000000000
+DATA lpResidualNEONPool<>+304(SB)/8, $0x000fffffffffffff
+DATA lpResidualNEONPool<>+312(SB)/8, $0x000fffffffffffff
+DATA lpResidualNEONPool<>+320(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualNEONPool<>+328(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualNEONPool<>+336(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualNEONPool<>+344(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualNEONPool<>+352(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualNEONPool<>+360(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualNEONPool<>+368(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualNEONPool<>+376(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualNEONPool<>+384(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualNEONPool<>+392(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualNEONPool<>+400(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualNEONPool<>+408(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualNEONPool<>+416(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualNEONPool<>+424(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualNEONPool<>+432(SB)/8, $0x40071547652b82fe
+DATA lpResidualNEONPool<>+440(SB)/8, $0x40071547652b82fe
+DATA lpResidualNEONPool<>+448(SB)/8, $0x4000000000000000
+DATA lpResidualNEONPool<>+456(SB)/8, $0x4000000000000000
+DATA lpResidualNEONPool<>+464(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualNEONPool<>+472(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualNEONPool<>+480(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualNEONPool<>+488(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualNEONPool<>+496(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualNEONPool<>+504(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualNEONPool<>+512(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualNEONPool<>+520(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualNEONPool<>+528(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualNEONPool<>+536(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualNEONPool<>+544(SB)/8, $0x3f243091309701a7
+DATA lpResidualNEONPool<>+552(SB)/8, $0x3f243091309701a7
+DATA lpResidualNEONPool<>+560(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualNEONPool<>+568(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualNEONPool<>+576(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualNEONPool<>+584(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualNEONPool<>+592(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualNEONPool<>+600(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualNEONPool<>+608(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualNEONPool<>+616(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualNEONPool<>+624(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualNEONPool<>+632(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualNEONPool<>+640(SB)/8, $0xc050000000000000
+DATA lpResidualNEONPool<>+648(SB)/8, $0xc050000000000000
+DATA lpResidualNEONPool<>+656(SB)/8, $0x4050000000000000
+DATA lpResidualNEONPool<>+664(SB)/8, $0x4050000000000000
+DATA lpResidualNEONPool<>+672(SB)/8, $0x3fda827999fcef32
+DATA lpResidualNEONPool<>+680(SB)/8, $0x3fda827999fcef32
+DATA lpResidualNEONPool<>+688(SB)/8, $0x3cb8000000000000
+DATA lpResidualNEONPool<>+696(SB)/8, $0x3cb8000000000000
+DATA lpResidualNEONPool<>+704(SB)/8, $0x3cf9000000000000
+DATA lpResidualNEONPool<>+712(SB)/8, $0x3cf9000000000000
+DATA lpResidualNEONPool<>+720(SB)/8, $0x3ce3000000000000
+DATA lpResidualNEONPool<>+728(SB)/8, $0x3ce3000000000000
+DATA lpResidualNEONPool<>+736(SB)/8, $0x7ff8000000000000
+DATA lpResidualNEONPool<>+744(SB)/8, $0x7ff8000000000000
+GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $752
 
-// func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualNEON(SB), $288-144
+// func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualNEON(SB), $288-128
 	MOVD $lpResidualNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -107,18 +115,23 @@ TEXT ·lpResidualNEON(SB), $288-144
 	FMOVD BeyondArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 32(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 16(RSP)
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	FMOVQ 48(R12), F2
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x6ee0e461 // fcmgt v1.2d, v3.2d, v0.2d
+	VBSL V0.B16, V3.B16, V1.B16
+	FMOVQ F1, 16(RSP)
 	WORD $0x4ee0fb40 // fabs v0.2d, v26.2d
 	FMOVQ F0, 32(RSP)
 	FMOVD ThresholdArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(RSP)
 	FMOVD CentreArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 64(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 64(RSP)
 	FMOVD CentreExpArg+48(FP), F1
@@ -142,20 +155,30 @@ TEXT ·lpResidualNEON(SB), $288-144
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
 	FMOVQ F0, 192(RSP)
-	FMOVD ReachArg+88(FP), F0
+	FMOVD JumpArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 240(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVQ 96(R12), F1
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	FMOVQ F2, 208(RSP)
+	FMOVD PullArg+96(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ F2, 224(RSP)
+	FMOVD HalfPArg+104(FP), F2
+	VDUP V2.D[0], V2.D2
+	VMOV V26.B16, V3.B16
+	WORD $0x4efacc43 // fmls v3.2d, v2.2d, v26.2d
+	FMOVQ 112(R12), F4
+	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
+	FMOVQ F3, 240(RSP)
+	VMOV V26.B16, V5.B16
+	WORD $0x4ee1cc45 // fmls v5.2d, v2.2d, v1.2d
+	WORD $0x6e65fc81 // fdiv v1.2d, v4.2d, v5.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	FMOVQ 128(R12), F2
+	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 256(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x4ee1d460 // fsub v0.2d, v3.2d, v1.2d
 	FMOVQ F0, 272(RSP)
 	CMP $4, R8
 	BGE long
@@ -177,25 +200,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 160(R12), F7
 	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 176(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 48(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 224(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 240(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -205,7 +228,7 @@ single:
 	WORD $0x4e7be421 // fcmeq v1.2d, v1.2d, v27.2d
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 256(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -227,17 +250,17 @@ single:
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VMOV V1.B16, V13.B16
 	VBSL V6.B16, V26.B16, V13.B16
-	FMOVQ 224(R12), F16
+	FMOVQ 272(R12), F16
 	WORD $0x6e70e5b3 // fcmge v19.2d, v13.2d, v16.2d
-	FMOVQ 240(R12), F20
+	FMOVQ 288(R12), F20
 	WORD $0x6e6de695 // fcmge v21.2d, v20.2d, v13.2d
 	VAND V21.B16, V19.B16, V19.B16
 	VBIF V19.B16, V3.B16, V13.B16
 	WORD $0x6eede4b5 // fcmgt v21.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F22
+	FMOVQ 160(R12), F22
 	VBIF V21.B16, V26.B16, V22.B16
 	WORD $0x6e76ddb6 // fmul v22.2d, v13.2d, v22.2d
-	FMOVQ 256(R12), F23
+	FMOVQ 304(R12), F23
 	VAND V23.B16, V22.B16, V23.B16
 	VORR V26.B16, V23.B16, V23.B16
 	FMOVQ 64(RSP), F24
@@ -249,20 +272,20 @@ single:
 	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
 	WORD $0x6e77fe31 // fdiv v17.2d, v17.2d, v23.2d
 	WORD $0x6e71de37 // fmul v23.2d, v17.2d, v17.2d
-	FMOVQ 272(R12), F25
-	FMOVQ 288(R12), F15
-	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
-	FMOVQ 304(R12), F15
-	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
 	FMOVQ 320(R12), F25
-	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
 	FMOVQ 336(R12), F15
-	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
-	FMOVQ 352(R12), F25
 	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
-	FMOVQ 368(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
-	FMOVQ 384(R12), F25
+	FMOVQ 368(R12), F25
+	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
+	FMOVQ 400(R12), F25
+	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
+	FMOVQ 432(R12), F25
 	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
 	FMOVQ 160(RSP), F15
 	WORD $0x4e79ce2f // fmla v15.2d, v17.2d, v25.2d
@@ -274,7 +297,7 @@ single:
 	VBSL V13.B16, V17.B16, V21.B16
 	VBIT V19.B16, V18.B16, V12.B16
 	VMOV V21.B16, V13.B16
-	FMOVQ 400(R12), F17
+	FMOVQ 448(R12), F17
 	WORD $0x4e71cd8d // fmla v13.2d, v12.2d, v17.2d
 	VBSL V26.B16, V27.B16, V14.B16
 	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
@@ -297,39 +320,39 @@ single:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4ee3d58c // fsub v12.2d, v12.2d, v3.2d
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	FMOVQ 416(R12), F12
-	FMOVQ 432(R12), F13
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
 	FMOVQ 464(R12), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 480(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 496(R12), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 512(R12), F13
+	FMOVQ 496(R12), F13
 	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 528(R12), F12
+	FMOVQ 512(R12), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 544(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 560(R12), F12
+	FMOVQ 544(R12), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 576(R12), F13
+	FMOVQ 560(R12), F13
 	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	FMOVQ 576(R12), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 592(R12), F13
+	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	FMOVQ 608(R12), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 624(R12), F13
+	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
 	VMOV V26.B16, V12.B16
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	WORD $0x6e6cdf46 // fmul v6.2d, v26.2d, v12.2d
-	FMOVQ 592(R12), F12
-	WORD $0x6eece46d // fcmgt v13.2d, v3.2d, v12.2d
-	VBSL V12.B16, V3.B16, V13.B16
-	FMOVQ 608(R12), F3
-	WORD $0x6eede46c // fcmgt v12.2d, v3.2d, v13.2d
-	VBSL V3.B16, V13.B16, V12.B16
-	WORD $0x4e69d583 // fadd v3.2d, v12.2d, v9.2d
+	FMOVQ 640(R12), F6
+	WORD $0x6ee6e46d // fcmgt v13.2d, v3.2d, v6.2d
+	VBSL V6.B16, V3.B16, V13.B16
+	FMOVQ 656(R12), F3
+	WORD $0x6eede466 // fcmgt v6.2d, v3.2d, v13.2d
+	VBSL V3.B16, V13.B16, V6.B16
+	WORD $0x4e69d4c3 // fadd v3.2d, v6.2d, v9.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
 	FMOVQ 224(RSP), F6
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
 	FMOVQ 0(R1), F12
@@ -341,7 +364,7 @@ single:
 	WORD $0x6eefe5b1 // fcmgt v17.2d, v13.2d, v15.2d
 	VBSL V15.B16, V13.B16, V17.B16
 	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
-	FMOVQ 96(R12), F19
+	FMOVQ 160(R12), F19
 	VBIF V5.B16, V26.B16, V19.B16
 	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
 	VUSHR $52, V19.D2, V19.D2
@@ -367,45 +390,52 @@ single:
 	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc4b // fmul v11.2d, v2.2d, v10.2d
-	VBIT V8.B16, V2.B16, V11.B16
+	WORD $0x6e6adc0b // fmul v11.2d, v0.2d, v10.2d
+	VBIT V8.B16, V0.B16, V11.B16
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64ddc9 // fmul v9.2d, v14.2d, v4.2d
+	WORD $0x6e64dd89 // fmul v9.2d, v12.2d, v4.2d
 	WORD $0x4e7be5b0 // fcmeq v16.2d, v13.2d, v27.2d
 	WORD $0x4e7be5f1 // fcmeq v17.2d, v15.2d, v27.2d
 	VORR V17.B16, V16.B16, V19.B16
-	FMOVQ 208(R12), F20
-	VAND V20.B16, V14.B16, V21.B16
+	FMOVQ 256(R12), F20
+	VAND V20.B16, V12.B16, V21.B16
 	FMOVQ 32(RSP), F22
 	VORR V21.B16, V22.B16, V21.B16
-	WORD $0x6e72ddd7 // fmul v23.2d, v14.2d, v18.2d
-	VBSL V23.B16, V21.B16, V17.B16
-	VBIF V19.B16, V9.B16, V17.B16
+	WORD $0x6e72dd97 // fmul v23.2d, v12.2d, v18.2d
+	VBSL V23.B16, V21.B16, V16.B16
+	VBIF V19.B16, V9.B16, V16.B16
 	VMOV V8.B16, V9.B16
-	VBSL V17.B16, V14.B16, V9.B16
+	VBSL V16.B16, V12.B16, V9.B16
 	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
 	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e6adc0b // fmul v11.2d, v0.2d, v10.2d
-	VBIT V8.B16, V0.B16, V11.B16
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	VAND V20.B16, V12.B16, V20.B16
+	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
+	WORD $0x6e6adc4b // fmul v11.2d, v2.2d, v10.2d
+	VBIT V8.B16, V2.B16, V11.B16
+	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	VAND V20.B16, V14.B16, V20.B16
 	VORR V20.B16, V22.B16, V20.B16
-	WORD $0x6e72dd95 // fmul v21.2d, v12.2d, v18.2d
-	VBSL V21.B16, V20.B16, V16.B16
-	VBIF V19.B16, V4.B16, V16.B16
+	WORD $0x6e72ddd5 // fmul v21.2d, v14.2d, v18.2d
+	VBSL V21.B16, V20.B16, V17.B16
+	VBIF V19.B16, V4.B16, V17.B16
 	VMOV V8.B16, V4.B16
-	VBSL V16.B16, V12.B16, V4.B16
+	VBSL V17.B16, V14.B16, V4.B16
 	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
 	WORD $0x4e66cd64 // fmla v4.2d, v11.2d, v6.2d
-	WORD $0x4e64cc89 // fmla v9.2d, v4.2d, v4.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6ee9e48b // fcmgt v11.2d, v4.2d, v9.2d
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ee4e534 // fcmgt v20.2d, v9.2d, v4.2d
+	VBSL V4.B16, V9.B16, V20.B16
+	FMOVQ 672(R12), F4
+	WORD $0x4e64cd74 // fmla v20.2d, v11.2d, v4.2d
 	WORD $0x6e71de24 // fmul v4.2d, v17.2d, v17.2d
 	WORD $0x4e70ce04 // fmla v4.2d, v16.2d, v16.2d
 	VBIF V8.B16, V4.B16, V5.B16
-	WORD $0x6e65fd25 // fdiv v5.2d, v9.2d, v5.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6e65ff45 // fdiv v5.2d, v26.2d, v5.2d
+	WORD $0x6e65de85 // fmul v5.2d, v20.2d, v5.2d
 	WORD $0x6ee6e749 // fcmgt v9.2d, v26.2d, v6.2d
 	VBSL V26.B16, V6.B16, V9.B16
 	VBSL V26.B16, V27.B16, V19.B16
@@ -425,10 +455,10 @@ single:
 	WORD $0x6e67e4c6 // fcmge v6.2d, v6.2d, v7.2d
 	VORR V6.B16, V4.B16, V7.B16
 	VBSL V26.B16, V18.B16, V7.B16
-	FMOVQ 624(R12), F8
-	FMOVQ 640(R12), F10
+	FMOVQ 688(R12), F8
+	FMOVQ 704(R12), F10
 	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 656(R12), F10
+	FMOVQ 720(R12), F10
 	WORD $0x4e6acd28 // fmla v8.2d, v9.2d, v10.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	FMOVQ 272(RSP), F8
@@ -451,7 +481,7 @@ single:
 	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
 	VAND V6.B16, V5.B16, V5.B16
 	VAND V5.B16, V3.B16, V3.B16
-	FMOVQ 672(R12), F5
+	FMOVQ 736(R12), F5
 	VBSL V5.B16, V27.B16, V3.B16
 	WORD $0x4e60e580 // fcmeq v0.2d, v12.2d, v0.2d
 	WORD $0x4e62e5c2 // fcmeq v2.2d, v14.2d, v2.2d
@@ -484,25 +514,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 160(R12), F7
 	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 176(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 48(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 224(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 240(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -512,7 +542,7 @@ part:
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	WORD $0x4e7be442 // fcmeq v2.2d, v2.2d, v27.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 256(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -534,17 +564,17 @@ part:
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VMOV V3.B16, V13.B16
 	VBSL V6.B16, V26.B16, V13.B16
-	FMOVQ 224(R12), F16
+	FMOVQ 272(R12), F16
 	WORD $0x6e70e5b3 // fcmge v19.2d, v13.2d, v16.2d
-	FMOVQ 240(R12), F20
+	FMOVQ 288(R12), F20
 	WORD $0x6e6de695 // fcmge v21.2d, v20.2d, v13.2d
 	VAND V21.B16, V19.B16, V19.B16
 	VBIF V19.B16, V2.B16, V13.B16
 	WORD $0x6eede4b5 // fcmgt v21.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F22
+	FMOVQ 160(R12), F22
 	VBIF V21.B16, V26.B16, V22.B16
 	WORD $0x6e76ddb6 // fmul v22.2d, v13.2d, v22.2d
-	FMOVQ 256(R12), F23
+	FMOVQ 304(R12), F23
 	VAND V23.B16, V22.B16, V23.B16
 	VORR V26.B16, V23.B16, V23.B16
 	FMOVQ 64(RSP), F24
@@ -556,20 +586,20 @@ part:
 	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
 	WORD $0x6e77fe31 // fdiv v17.2d, v17.2d, v23.2d
 	WORD $0x6e71de37 // fmul v23.2d, v17.2d, v17.2d
-	FMOVQ 272(R12), F25
-	FMOVQ 288(R12), F15
-	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
-	FMOVQ 304(R12), F15
-	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
 	FMOVQ 320(R12), F25
-	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
 	FMOVQ 336(R12), F15
-	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
-	FMOVQ 352(R12), F25
 	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
-	FMOVQ 368(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
-	FMOVQ 384(R12), F25
+	FMOVQ 368(R12), F25
+	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
+	FMOVQ 384(R12), F15
+	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
+	FMOVQ 400(R12), F25
+	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e77cf2f // fmla v15.2d, v25.2d, v23.2d
+	FMOVQ 432(R12), F25
 	WORD $0x4e77cdf9 // fmla v25.2d, v15.2d, v23.2d
 	FMOVQ 160(RSP), F15
 	WORD $0x4e79ce2f // fmla v15.2d, v17.2d, v25.2d
@@ -581,7 +611,7 @@ part:
 	VBSL V13.B16, V17.B16, V21.B16
 	VBIT V19.B16, V18.B16, V12.B16
 	VMOV V21.B16, V13.B16
-	FMOVQ 400(R12), F17
+	FMOVQ 448(R12), F17
 	WORD $0x4e71cd8d // fmla v13.2d, v12.2d, v17.2d
 	VBSL V26.B16, V27.B16, V14.B16
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
@@ -604,39 +634,39 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d58c // fsub v12.2d, v12.2d, v2.2d
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	FMOVQ 416(R12), F12
-	FMOVQ 432(R12), F13
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 448(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
 	FMOVQ 464(R12), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 480(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 496(R12), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 512(R12), F13
+	FMOVQ 496(R12), F13
 	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 528(R12), F12
+	FMOVQ 512(R12), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 544(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 560(R12), F12
+	FMOVQ 544(R12), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 576(R12), F13
+	FMOVQ 560(R12), F13
 	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	FMOVQ 576(R12), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 592(R12), F13
+	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	FMOVQ 608(R12), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 624(R12), F13
+	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
 	VMOV V26.B16, V12.B16
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	WORD $0x6e6cdf46 // fmul v6.2d, v26.2d, v12.2d
-	FMOVQ 592(R12), F12
-	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
-	VBSL V12.B16, V2.B16, V13.B16
-	FMOVQ 608(R12), F2
-	WORD $0x6eede44c // fcmgt v12.2d, v2.2d, v13.2d
-	VBSL V2.B16, V13.B16, V12.B16
-	WORD $0x4e69d582 // fadd v2.2d, v12.2d, v9.2d
+	FMOVQ 640(R12), F6
+	WORD $0x6ee6e44d // fcmgt v13.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V13.B16
+	FMOVQ 656(R12), F2
+	WORD $0x6eede446 // fcmgt v6.2d, v2.2d, v13.2d
+	VBSL V2.B16, V13.B16, V6.B16
+	WORD $0x4e69d4c2 // fadd v2.2d, v6.2d, v9.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
 	FMOVQ 224(RSP), F6
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	FMOVQ 0(R1), F12
@@ -647,7 +677,7 @@ part:
 	WORD $0x6eeee5f1 // fcmgt v17.2d, v15.2d, v14.2d
 	VBSL V14.B16, V15.B16, V17.B16
 	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
-	FMOVQ 96(R12), F19
+	FMOVQ 160(R12), F19
 	VBIF V5.B16, V26.B16, V19.B16
 	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
 	VUSHR $52, V19.D2, V19.D2
@@ -673,45 +703,52 @@ part:
 	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc2b // fmul v11.2d, v1.2d, v10.2d
-	VBIT V8.B16, V1.B16, V11.B16
+	WORD $0x6e6adc0b // fmul v11.2d, v0.2d, v10.2d
+	VBIT V8.B16, V0.B16, V11.B16
 	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dda9 // fmul v9.2d, v13.2d, v4.2d
+	WORD $0x6e64dd89 // fmul v9.2d, v12.2d, v4.2d
 	WORD $0x4e7be5f0 // fcmeq v16.2d, v15.2d, v27.2d
 	WORD $0x4e7be5d1 // fcmeq v17.2d, v14.2d, v27.2d
 	VORR V17.B16, V16.B16, V19.B16
-	FMOVQ 208(R12), F20
-	VAND V20.B16, V13.B16, V21.B16
+	FMOVQ 256(R12), F20
+	VAND V20.B16, V12.B16, V21.B16
 	FMOVQ 32(RSP), F22
 	VORR V21.B16, V22.B16, V21.B16
-	WORD $0x6e72ddb7 // fmul v23.2d, v13.2d, v18.2d
-	VBSL V23.B16, V21.B16, V17.B16
-	VBIF V19.B16, V9.B16, V17.B16
+	WORD $0x6e72dd97 // fmul v23.2d, v12.2d, v18.2d
+	VBSL V23.B16, V21.B16, V16.B16
+	VBIF V19.B16, V9.B16, V16.B16
 	VMOV V8.B16, V9.B16
-	VBSL V17.B16, V13.B16, V9.B16
+	VBSL V16.B16, V12.B16, V9.B16
 	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
 	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e6adc0b // fmul v11.2d, v0.2d, v10.2d
-	VBIT V8.B16, V0.B16, V11.B16
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	VAND V20.B16, V12.B16, V20.B16
+	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
+	WORD $0x6e6adc2b // fmul v11.2d, v1.2d, v10.2d
+	VBIT V8.B16, V1.B16, V11.B16
+	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
+	VAND V20.B16, V13.B16, V20.B16
 	VORR V20.B16, V22.B16, V20.B16
-	WORD $0x6e72dd95 // fmul v21.2d, v12.2d, v18.2d
-	VBSL V21.B16, V20.B16, V16.B16
-	VBIF V19.B16, V4.B16, V16.B16
+	WORD $0x6e72ddb5 // fmul v21.2d, v13.2d, v18.2d
+	VBSL V21.B16, V20.B16, V17.B16
+	VBIF V19.B16, V4.B16, V17.B16
 	VMOV V8.B16, V4.B16
-	VBSL V16.B16, V12.B16, V4.B16
+	VBSL V17.B16, V13.B16, V4.B16
 	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
 	WORD $0x4e66cd64 // fmla v4.2d, v11.2d, v6.2d
-	WORD $0x4e64cc89 // fmla v9.2d, v4.2d, v4.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6ee9e48b // fcmgt v11.2d, v4.2d, v9.2d
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ee4e534 // fcmgt v20.2d, v9.2d, v4.2d
+	VBSL V4.B16, V9.B16, V20.B16
+	FMOVQ 672(R12), F4
+	WORD $0x4e64cd74 // fmla v20.2d, v11.2d, v4.2d
 	WORD $0x6e71de24 // fmul v4.2d, v17.2d, v17.2d
 	WORD $0x4e70ce04 // fmla v4.2d, v16.2d, v16.2d
 	VBIF V8.B16, V4.B16, V5.B16
-	WORD $0x6e65fd25 // fdiv v5.2d, v9.2d, v5.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6e65ff45 // fdiv v5.2d, v26.2d, v5.2d
+	WORD $0x6e65de85 // fmul v5.2d, v20.2d, v5.2d
 	WORD $0x6ee6e749 // fcmgt v9.2d, v26.2d, v6.2d
 	VBSL V26.B16, V6.B16, V9.B16
 	VBSL V26.B16, V27.B16, V19.B16
@@ -731,10 +768,10 @@ part:
 	WORD $0x6e67e4c6 // fcmge v6.2d, v6.2d, v7.2d
 	VORR V6.B16, V4.B16, V7.B16
 	VBSL V26.B16, V18.B16, V7.B16
-	FMOVQ 624(R12), F8
-	FMOVQ 640(R12), F10
+	FMOVQ 688(R12), F8
+	FMOVQ 704(R12), F10
 	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 656(R12), F10
+	FMOVQ 720(R12), F10
 	WORD $0x4e6acd28 // fmla v8.2d, v9.2d, v10.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	FMOVQ 272(RSP), F8
@@ -757,7 +794,7 @@ part:
 	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
 	VAND V6.B16, V5.B16, V5.B16
 	VAND V5.B16, V2.B16, V2.B16
-	FMOVQ 672(R12), F5
+	FMOVQ 736(R12), F5
 	VBSL V5.B16, V27.B16, V2.B16
 	WORD $0x4e60e580 // fcmeq v0.2d, v12.2d, v0.2d
 	WORD $0x4e61e5a1 // fcmeq v1.2d, v13.2d, v1.2d
@@ -789,11 +826,11 @@ done:
 	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVD F0, boundArg+128(FP)
+	FMOVD F0, boundArg+112(FP)
 	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, undecidedArg+136(FP)
+	FMOVD F0, undecidedArg+120(FP)
 	RET
 
 long:
@@ -803,7 +840,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 8 abs, 12 add, 2 and, 17 both, 4 div, 2 either, 8 equal, 4 even, 8 fetch, 16 less, 16 lesseq, 2 maxornan, 24 mul, 54 muladd, 4 negmuladd, 4 odd, 8 or, 2 orzero, 1 require, 2 round, 28 select, 2 shiftleft, 2 shiftright, 2 sqrt, 12 sub.
+	// 2 × 2 elements, 0 spills: 12 abs, 12 add, 2 and, 17 both, 4 div, 2 either, 8 equal, 4 even, 8 fetch, 20 less, 16 lesseq, 2 maxornan, 24 mul, 54 muladd, 4 negmuladd, 4 odd, 8 or, 2 orzero, 1 require, 2 round, 32 select, 2 shiftleft, 2 shiftright, 2 sqrt, 12 sub.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -850,10 +887,10 @@ unrolled:
 	WORD $0x6e64dc8d // fmul v13.2d, v4.2d, v4.2d
 	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
 	VBSL V13.B16, V26.B16, V12.B16
-	FMOVQ 224(R12), F14
+	FMOVQ 272(R12), F14
 	WORD $0x6e6ee4ef // fcmge v15.2d, v7.2d, v14.2d
 	VAND V15.B16, V3.B16, V3.B16
-	FMOVQ 240(R12), F15
+	FMOVQ 288(R12), F15
 	WORD $0x6e67e5f0 // fcmge v16.2d, v15.2d, v7.2d
 	VAND V16.B16, V3.B16, V3.B16
 	WORD $0x6e6ee590 // fcmge v16.2d, v12.2d, v14.2d
@@ -876,7 +913,7 @@ unrolled:
 	VBIT V18.B16, V26.B16, V19.B16
 	WORD $0x6e6ee66e // fcmge v14.2d, v19.2d, v14.2d
 	VAND V14.B16, V3.B16, V3.B16
-	FMOVQ 160(R12), F14
+	FMOVQ 48(R12), F14
 	WORD $0x6e71e5d4 // fcmge v20.2d, v14.2d, v17.2d
 	VAND V20.B16, V3.B16, V3.B16
 	WORD $0x6e73e5ef // fcmge v15.2d, v15.2d, v19.2d
@@ -888,16 +925,16 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 80(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x6ef1e46e // fcmgt v14.2d, v3.2d, v17.2d
-	FMOVQ 96(R12), F15
+	FMOVQ 160(R12), F15
 	VBIF V14.B16, V26.B16, V15.B16
 	WORD $0x6e6fde2f // fmul v15.2d, v17.2d, v15.2d
-	FMOVQ 256(R12), F17
+	FMOVQ 304(R12), F17
 	VAND V17.B16, V15.B16, V20.B16
 	WORD $0x6ef3e463 // fcmgt v3.2d, v3.2d, v19.2d
 	VORR V26.B16, V20.B16, V20.B16
-	FMOVQ 96(R12), F21
+	FMOVQ 160(R12), F21
 	VBIF V3.B16, V26.B16, V21.B16
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
 	FMOVQ 64(RSP), F21
@@ -917,35 +954,35 @@ unrolled:
 	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
 	WORD $0x6e71fef1 // fdiv v17.2d, v23.2d, v17.2d
 	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
-	FMOVQ 272(R12), F24
-	FMOVQ 288(R12), F25
-	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 304(R12), F8
-	WORD $0x4e77cf08 // fmla v8.2d, v24.2d, v23.2d
 	FMOVQ 320(R12), F24
-	WORD $0x4e77cd18 // fmla v24.2d, v8.2d, v23.2d
-	FMOVQ 336(R12), F8
+	FMOVQ 336(R12), F25
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	FMOVQ 352(R12), F8
 	WORD $0x4e77cf08 // fmla v8.2d, v24.2d, v23.2d
-	FMOVQ 352(R12), F24
+	FMOVQ 368(R12), F24
 	WORD $0x4e77cd18 // fmla v24.2d, v8.2d, v23.2d
-	FMOVQ 368(R12), F8
+	FMOVQ 384(R12), F8
 	WORD $0x4e77cf08 // fmla v8.2d, v24.2d, v23.2d
-	FMOVQ 384(R12), F24
+	FMOVQ 400(R12), F24
+	WORD $0x4e77cd18 // fmla v24.2d, v8.2d, v23.2d
+	FMOVQ 416(R12), F8
+	WORD $0x4e77cf08 // fmla v8.2d, v24.2d, v23.2d
+	FMOVQ 432(R12), F24
 	WORD $0x4e77cd18 // fmla v24.2d, v8.2d, v23.2d
 	WORD $0x6e71de28 // fmul v8.2d, v17.2d, v17.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e68cf37 // fmla v23.2d, v25.2d, v8.2d
-	FMOVQ 304(R12), F25
-	WORD $0x4e68cef9 // fmla v25.2d, v23.2d, v8.2d
 	FMOVQ 320(R12), F23
 	WORD $0x4e68cf37 // fmla v23.2d, v25.2d, v8.2d
-	FMOVQ 336(R12), F25
+	FMOVQ 352(R12), F25
 	WORD $0x4e68cef9 // fmla v25.2d, v23.2d, v8.2d
-	FMOVQ 352(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e68cf37 // fmla v23.2d, v25.2d, v8.2d
-	FMOVQ 368(R12), F25
+	FMOVQ 384(R12), F25
 	WORD $0x4e68cef9 // fmla v25.2d, v23.2d, v8.2d
-	FMOVQ 384(R12), F23
+	FMOVQ 400(R12), F23
+	WORD $0x4e68cf37 // fmla v23.2d, v25.2d, v8.2d
+	FMOVQ 416(R12), F25
+	WORD $0x4e68cef9 // fmla v25.2d, v23.2d, v8.2d
+	FMOVQ 432(R12), F23
 	WORD $0x4e68cf37 // fmla v23.2d, v25.2d, v8.2d
 	FMOVQ 160(RSP), F8
 	WORD $0x4e78ce88 // fmla v8.2d, v20.2d, v24.2d
@@ -953,19 +990,19 @@ unrolled:
 	FMOVQ 80(RSP), F24
 	VBSL V20.B16, V24.B16, V22.B16
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 112(R12), F25
+	FMOVQ 176(R12), F25
 	VORR V25.B16, V15.B16, V15.B16
-	FMOVQ 128(R12), F25
-	FMOVQ 144(R12), F20
+	FMOVQ 192(R12), F25
+	FMOVQ 208(R12), F20
 	VBSL V25.B16, V20.B16, V14.B16
 	FMOVQ 160(RSP), F20
 	WORD $0x4e77ce34 // fmla v20.2d, v17.2d, v23.2d
 	FMOVQ 96(RSP), F17
 	VBSL V17.B16, V24.B16, V21.B16
 	VUSHR $52, V19.D2, V17.D2
-	FMOVQ 112(R12), F19
+	FMOVQ 176(R12), F19
 	VORR V19.B16, V17.B16, V17.B16
-	FMOVQ 144(R12), F19
+	FMOVQ 208(R12), F19
 	VBSL V25.B16, V19.B16, V3.B16
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4ef6d5ce // fsub v14.2d, v14.2d, v22.2d
@@ -990,146 +1027,159 @@ unrolled:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4ee3d671 // fsub v17.2d, v19.2d, v3.2d
 	WORD $0x4e6fd62f // fadd v15.2d, v17.2d, v15.2d
-	FMOVQ 416(R12), F17
-	FMOVQ 432(R12), F19
-	WORD $0x4e68ce71 // fmla v17.2d, v19.2d, v8.2d
-	FMOVQ 448(R12), F20
-	WORD $0x4e68ce34 // fmla v20.2d, v17.2d, v8.2d
 	FMOVQ 464(R12), F17
-	WORD $0x4e68ce91 // fmla v17.2d, v20.2d, v8.2d
-	FMOVQ 480(R12), F20
-	WORD $0x4e68ce34 // fmla v20.2d, v17.2d, v8.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
-	FMOVQ 496(R12), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 448(R12), F20
-	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
-	FMOVQ 512(R12), F17
+	FMOVQ 480(R12), F19
 	WORD $0x4e68ce71 // fmla v17.2d, v19.2d, v8.2d
-	FMOVQ 464(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 496(R12), F20
+	WORD $0x4e68ce34 // fmla v20.2d, v17.2d, v8.2d
+	FMOVQ 512(R12), F17
+	WORD $0x4e68ce91 // fmla v17.2d, v20.2d, v8.2d
 	FMOVQ 528(R12), F20
 	WORD $0x4e68ce34 // fmla v20.2d, v17.2d, v8.2d
-	FMOVQ 544(R12), F17
-	WORD $0x4e68ce91 // fmla v17.2d, v20.2d, v8.2d
-	FMOVQ 560(R12), F20
+	FMOVQ 464(R12), F17
+	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
+	FMOVQ 544(R12), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 496(R12), F20
+	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
+	FMOVQ 560(R12), F17
+	WORD $0x4e68ce71 // fmla v17.2d, v19.2d, v8.2d
+	FMOVQ 512(R12), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 576(R12), F20
 	WORD $0x4e68ce34 // fmla v20.2d, v17.2d, v8.2d
-	FMOVQ 576(R12), F17
-	WORD $0x4e68ce91 // fmla v17.2d, v20.2d, v8.2d
-	VMOV V26.B16, V20.B16
-	WORD $0x4e68ce34 // fmla v20.2d, v17.2d, v8.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e6fce68 // fmla v8.2d, v19.2d, v15.2d
-	FMOVQ 496(R12), F17
-	WORD $0x4e6fcd11 // fmla v17.2d, v8.2d, v15.2d
-	FMOVQ 512(R12), F8
-	WORD $0x4e6fce28 // fmla v8.2d, v17.2d, v15.2d
 	FMOVQ 528(R12), F17
-	WORD $0x4e6fcd11 // fmla v17.2d, v8.2d, v15.2d
+	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
+	FMOVQ 592(R12), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 608(R12), F20
+	WORD $0x4e68ce74 // fmla v20.2d, v19.2d, v8.2d
+	FMOVQ 624(R12), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	WORD $0x6e68df48 // fmul v8.2d, v26.2d, v8.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e68ce74 // fmla v20.2d, v19.2d, v8.2d
 	FMOVQ 544(R12), F8
 	WORD $0x4e6fce28 // fmla v8.2d, v17.2d, v15.2d
 	FMOVQ 560(R12), F17
 	WORD $0x4e6fcd11 // fmla v17.2d, v8.2d, v15.2d
 	FMOVQ 576(R12), F8
 	WORD $0x4e6fce28 // fmla v8.2d, v17.2d, v15.2d
-	VMOV V26.B16, V17.B16
+	FMOVQ 592(R12), F17
 	WORD $0x4e6fcd11 // fmla v17.2d, v8.2d, v15.2d
-	WORD $0x6e74df48 // fmul v8.2d, v26.2d, v20.2d
-	FMOVQ 592(R12), F15
-	WORD $0x6eefe5d3 // fcmgt v19.2d, v14.2d, v15.2d
-	VBSL V15.B16, V14.B16, V19.B16
-	FMOVQ 608(R12), F14
-	WORD $0x6ef3e5d4 // fcmgt v20.2d, v14.2d, v19.2d
-	VBSL V14.B16, V19.B16, V20.B16
-	WORD $0x4e79d693 // fadd v19.2d, v20.2d, v25.2d
-	VSHL $52, V19.D2, V19.D2
-	WORD $0x6e73dd08 // fmul v8.2d, v8.2d, v19.2d
-	WORD $0x6e71df51 // fmul v17.2d, v26.2d, v17.2d
-	WORD $0x6eefe473 // fcmgt v19.2d, v3.2d, v15.2d
-	VBSL V15.B16, V3.B16, V19.B16
+	FMOVQ 608(R12), F8
+	WORD $0x4e6fce28 // fmla v8.2d, v17.2d, v15.2d
+	FMOVQ 624(R12), F17
+	WORD $0x4e6fcd11 // fmla v17.2d, v8.2d, v15.2d
+	WORD $0x6e6fdf48 // fmul v8.2d, v26.2d, v15.2d
+	VMOV V26.B16, V15.B16
+	WORD $0x4e68ce2f // fmla v15.2d, v17.2d, v8.2d
+	FMOVQ 640(R12), F8
+	WORD $0x6ee8e5d1 // fcmgt v17.2d, v14.2d, v8.2d
+	VBSL V8.B16, V14.B16, V17.B16
+	FMOVQ 656(R12), F14
+	WORD $0x6ef1e5d3 // fcmgt v19.2d, v14.2d, v17.2d
+	VBSL V14.B16, V17.B16, V19.B16
+	WORD $0x4e79d671 // fadd v17.2d, v19.2d, v25.2d
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e71de91 // fmul v17.2d, v20.2d, v17.2d
+	WORD $0x6ee8e473 // fcmgt v19.2d, v3.2d, v8.2d
+	VBSL V8.B16, V3.B16, V19.B16
 	WORD $0x6ef3e5c3 // fcmgt v3.2d, v14.2d, v19.2d
 	VBSL V14.B16, V19.B16, V3.B16
 	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
-	FMOVQ 224(RSP), F14
-	WORD $0x6e6edd0f // fmul v15.2d, v8.2d, v14.2d
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	WORD $0x4e6fcca0 // fmla v0.2d, v5.2d, v15.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
+	FMOVQ 224(RSP), F8
+	WORD $0x6e68de2e // fmul v14.2d, v17.2d, v8.2d
 	WORD $0x4ee2d522 // fsub v2.2d, v9.2d, v2.2d
-	WORD $0x4e6fcd22 // fmla v2.2d, v9.2d, v15.2d
-	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	WORD $0x6e67fc00 // fdiv v0.2d, v0.2d, v7.2d
-	WORD $0x6e6edc62 // fmul v2.2d, v3.2d, v14.2d
+	WORD $0x4e6ecd22 // fmla v2.2d, v9.2d, v14.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
+	WORD $0x4e6ecca0 // fmla v0.2d, v5.2d, v14.2d
+	WORD $0x6e68dc65 // fmul v5.2d, v3.2d, v8.2d
+	WORD $0x4ee6d566 // fsub v6.2d, v11.2d, v6.2d
+	WORD $0x4e65cd66 // fmla v6.2d, v11.2d, v5.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
-	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	WORD $0x6e64dc81 // fmul v1.2d, v4.2d, v4.2d
-	WORD $0x4ee6d564 // fsub v4.2d, v11.2d, v6.2d
-	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
-	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
-	WORD $0x6e6cfc21 // fdiv v1.2d, v1.2d, v12.2d
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6eefe744 // fcmgt v4.2d, v26.2d, v15.2d
-	VBSL V26.B16, V15.B16, V4.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
-	WORD $0x6ee2e747 // fcmgt v7.2d, v26.2d, v2.2d
-	VBSL V26.B16, V2.B16, V7.B16
-	WORD $0x6ee6e542 // fcmgt v2.2d, v10.2d, v6.2d
+	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
+	WORD $0x6ee2e401 // fcmgt v1.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x6ee0e448 // fcmgt v8.2d, v2.2d, v0.2d
+	VBSL V0.B16, V2.B16, V8.B16
+	FMOVQ 672(R12), F0
+	WORD $0x4e60cc28 // fmla v8.2d, v1.2d, v0.2d
+	WORD $0x4ee0f881 // fabs v1.2d, v4.2d
+	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
+	VBSL V1.B16, V6.B16, V2.B16
+	WORD $0x6ee1e4c4 // fcmgt v4.2d, v6.2d, v1.2d
+	VBSL V1.B16, V6.B16, V4.B16
+	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
+	WORD $0x6ee1f8e0 // fsqrt v0.2d, v7.2d
+	WORD $0x6e60ff40 // fdiv v0.2d, v26.2d, v0.2d
+	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
+	WORD $0x6eeee741 // fcmgt v1.2d, v26.2d, v14.2d
+	VBSL V26.B16, V14.B16, V1.B16
+	WORD $0x6ee1f982 // fsqrt v2.2d, v12.2d
+	WORD $0x6e62ff42 // fdiv v2.2d, v26.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	FMOVQ 16(RSP), F4
+	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	WORD $0x6ee5e747 // fcmgt v7.2d, v26.2d, v5.2d
+	VBSL V26.B16, V5.B16, V7.B16
+	WORD $0x6ee6e545 // fcmgt v5.2d, v10.2d, v6.2d
 	FMOVQ 48(RSP), F6
-	WORD $0x4ee0f8c9 // fabs v9.2d, v6.2d
-	WORD $0x4ee0f8ab // fabs v11.2d, v5.2d
-	WORD $0x6e69dcc9 // fmul v9.2d, v6.2d, v9.2d
-	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	WORD $0x6e6ae529 // fcmge v9.2d, v9.2d, v10.2d
-	WORD $0x6ee5e5a5 // fcmgt v5.2d, v13.2d, v5.2d
-	VORR V9.B16, V2.B16, V10.B16
-	VMOVI $0, V11.B16
-	VBSL V26.B16, V11.B16, V10.B16
-	FMOVQ 624(R12), F12
-	FMOVQ 640(R12), F14
-	WORD $0x4e6ecd4c // fmla v12.2d, v10.2d, v14.2d
-	FMOVQ 656(R12), F15
-	WORD $0x4e6fcc8c // fmla v12.2d, v4.2d, v15.2d
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
-	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	WORD $0x6e6de484 // fcmge v4.2d, v4.2d, v13.2d
-	VORR V4.B16, V5.B16, V6.B16
-	VBSL V26.B16, V11.B16, V6.B16
-	FMOVQ 624(R12), F11
-	WORD $0x4e6ecccb // fmla v11.2d, v6.2d, v14.2d
-	WORD $0x4e6fcceb // fmla v11.2d, v7.2d, v15.2d
-	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
+	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
+	WORD $0x4ee0f889 // fabs v9.2d, v4.2d
+	WORD $0x6e68dcc8 // fmul v8.2d, v6.2d, v8.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	WORD $0x6e6ae508 // fcmge v8.2d, v8.2d, v10.2d
+	WORD $0x6ee4e5a4 // fcmgt v4.2d, v13.2d, v4.2d
+	VORR V8.B16, V5.B16, V9.B16
+	VMOVI $0, V10.B16
+	VBSL V26.B16, V10.B16, V9.B16
+	FMOVQ 688(R12), F11
+	FMOVQ 704(R12), F12
+	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
+	FMOVQ 720(R12), F14
+	WORD $0x4e6ecc2b // fmla v11.2d, v1.2d, v14.2d
+	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
+	WORD $0x4ee0f8c1 // fabs v1.2d, v6.2d
+	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
+	WORD $0x6e6de421 // fcmge v1.2d, v1.2d, v13.2d
+	VORR V1.B16, V4.B16, V6.B16
+	VBSL V26.B16, V10.B16, V6.B16
+	FMOVQ 688(R12), F10
+	WORD $0x4e6cccca // fmla v10.2d, v6.2d, v12.2d
+	WORD $0x4e6eccea // fmla v10.2d, v7.2d, v14.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	FMOVQ 272(RSP), F7
-	FMOVQ 256(RSP), F11
-	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
-	FMOVQ 240(RSP), F12
-	WORD $0x6eece4ed // fcmgt v13.2d, v7.2d, v12.2d
-	VBSL V12.B16, V7.B16, V13.B16
-	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
+	FMOVQ 256(RSP), F10
+	WORD $0x4e6ace27 // fmla v7.2d, v17.2d, v10.2d
+	FMOVQ 240(RSP), F11
+	WORD $0x6eebe4ec // fcmgt v12.2d, v7.2d, v11.2d
+	VBSL V11.B16, V7.B16, V12.B16
+	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	FMOVQ 272(RSP), F7
-	WORD $0x4e6bcc67 // fmla v7.2d, v3.2d, v11.2d
-	WORD $0x6eece4eb // fcmgt v11.2d, v7.2d, v12.2d
-	VBSL V12.B16, V7.B16, V11.B16
-	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
+	WORD $0x4e6acc67 // fmla v7.2d, v3.2d, v10.2d
+	WORD $0x6eebe4ea // fcmgt v10.2d, v7.2d, v11.2d
+	VBSL V11.B16, V7.B16, V10.B16
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	FMOVQ 208(RSP), F7
-	WORD $0x6e68e4e8 // fcmge v8.2d, v7.2d, v8.2d
-	VBSL V27.B16, V0.B16, V8.B16
-	VBSL V8.B16, V27.B16, V9.B16
-	VAND V26.B16, V2.B16, V0.B16
-	VBSL V9.B16, V0.B16, V16.B16
-	WORD $0x6e63e4e0 // fcmge v0.2d, v7.2d, v3.2d
-	VBSL V27.B16, V1.B16, V0.B16
-	VBSL V0.B16, V27.B16, V4.B16
+	WORD $0x6e71e4ea // fcmge v10.2d, v7.2d, v17.2d
+	VBSL V27.B16, V0.B16, V10.B16
+	VBSL V10.B16, V27.B16, V8.B16
 	VAND V26.B16, V5.B16, V0.B16
-	VBSL V4.B16, V0.B16, V18.B16
+	VBSL V8.B16, V0.B16, V16.B16
+	WORD $0x6e63e4e0 // fcmge v0.2d, v7.2d, v3.2d
+	VBSL V27.B16, V2.B16, V0.B16
+	VBSL V0.B16, V27.B16, V1.B16
+	VAND V26.B16, V4.B16, V0.B16
+	VBSL V1.B16, V0.B16, V18.B16
 	WORD $0x4e7cf61c // fmax v28.2d, v16.2d, v28.2d
-	WORD $0x4e7ed55e // fadd v30.2d, v10.2d, v30.2d
+	WORD $0x4e7ed53e // fadd v30.2d, v9.2d, v30.2d
 	WORD $0x4e7df65d // fmax v29.2d, v18.2d, v29.2d
 	WORD $0x4e7fd4df // fadd v31.2d, v6.2d, v31.2d
 	ADD $64, R0
@@ -1149,94 +1199,102 @@ DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
 DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
 DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3ff6a09e667f3bcd
 DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x47d0000000000000
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+624(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+632(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+640(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+648(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+656(SB)/8, $0x3cf8000000000000
-DATA lpResidualWeightedNEONPool<>+664(SB)/8, $0x3cf8000000000000
-DATA lpResidualWeightedNEONPool<>+672(SB)/8, $0x3ce2000000000000
-DATA lpResidualWeightedNEONPool<>+680(SB)/8, $0x3ce2000000000000
-DATA lpResidualWeightedNEONPool<>+688(SB)/8, $0x7ff8000000000000
-DATA lpResidualWeightedNEONPool<>+696(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $704
+DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3ff8000000000000
+DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3ff8000000000000
+DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3ff0000000000040
+DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3ff0000000000040
+DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3fe0000000000000
+DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3fe0000000000000
+DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x0010000000000000
+DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x0010000000000000
+DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x43f0000000000000
+DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x43f0000000000000
+DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x4330000000000000
+DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x4330000000000000
+DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x43300000000003ff
+DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x43300000000003ff
+DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x433000000000043f
+DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x433000000000043f
+DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x7fefffffffffffff
+DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x7fefffffffffffff
+DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0xc08ff00000000000
+DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0xc08ff00000000000
+DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x408ff00000000000
+DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x408ff00000000000
+DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x7ff0000000000000
+DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x7ff0000000000000
+DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x8000000000000000
+DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x8000000000000000
+DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x39b0000000000000
+DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x39b0000000000000
+DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x47d0000000000000
+DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x47d0000000000000
+DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x000fffffffffffff
+DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x000fffffffffffff
+DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x40071547652b82fe
+DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x40071547652b82fe
+DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x4000000000000000
+DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x4000000000000000
+DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3f243091309701a7
+DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3f243091309701a7
+DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0xc050000000000000
+DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0xc050000000000000
+DATA lpResidualWeightedNEONPool<>+624(SB)/8, $0x4050000000000000
+DATA lpResidualWeightedNEONPool<>+632(SB)/8, $0x4050000000000000
+DATA lpResidualWeightedNEONPool<>+640(SB)/8, $0x3bf0000000000000
+DATA lpResidualWeightedNEONPool<>+648(SB)/8, $0x3bf0000000000000
+DATA lpResidualWeightedNEONPool<>+656(SB)/8, $0x3fefffffffffffe0
+DATA lpResidualWeightedNEONPool<>+664(SB)/8, $0x3fefffffffffffe0
+DATA lpResidualWeightedNEONPool<>+672(SB)/8, $0x3ff0000000000010
+DATA lpResidualWeightedNEONPool<>+680(SB)/8, $0x3ff0000000000010
+DATA lpResidualWeightedNEONPool<>+688(SB)/8, $0x3cb8000000000000
+DATA lpResidualWeightedNEONPool<>+696(SB)/8, $0x3cb8000000000000
+DATA lpResidualWeightedNEONPool<>+704(SB)/8, $0x3cf9000000000000
+DATA lpResidualWeightedNEONPool<>+712(SB)/8, $0x3cf9000000000000
+DATA lpResidualWeightedNEONPool<>+720(SB)/8, $0x3ce3000000000000
+DATA lpResidualWeightedNEONPool<>+728(SB)/8, $0x3ce3000000000000
+DATA lpResidualWeightedNEONPool<>+736(SB)/8, $0x3fda827999fcef32
+DATA lpResidualWeightedNEONPool<>+744(SB)/8, $0x3fda827999fcef32
+DATA lpResidualWeightedNEONPool<>+752(SB)/8, $0x7ff8000000000000
+DATA lpResidualWeightedNEONPool<>+760(SB)/8, $0x7ff8000000000000
+GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $768
 
-// func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualWeightedNEON(SB), $320-144
+// func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualWeightedNEON(SB), $320-128
 	MOVD $lpResidualWeightedNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -1257,39 +1315,48 @@ TEXT ·lpResidualWeightedNEON(SB), $320-144
 	FMOVQ F2, 48(RSP)
 	FMOVD CentreExpArg+48(FP), F2
 	VDUP V2.D[0], V2.D2
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	FMOVQ F0, 64(RSP)
+	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
+	FMOVQ F3, 64(RSP)
 	FMOVQ F2, 80(RSP)
-	FMOVD RateHiArg+56(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 96(RSP)
-	WORD $0x4e61d420 // fadd v0.2d, v1.2d, v1.2d
-	FMOVQ F0, 112(RSP)
+	FMOVD RateHiArg+56(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ F2, 96(RSP)
+	WORD $0x4e61d422 // fadd v2.2d, v1.2d, v1.2d
+	FMOVQ F2, 112(RSP)
 	FMOVQ F1, 128(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
-	FMOVD RateArg+72(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 160(RSP)
-	FMOVD RateLoArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 176(RSP)
-	FMOVD ReachArg+88(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 240(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVD OffsetArg+64(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ F1, 144(RSP)
+	FMOVD RateArg+72(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ F1, 160(RSP)
+	FMOVD RateLoArg+80(FP), F1
+	VDUP V1.D[0], V1.D2
+	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
+	FMOVQ F1, 176(RSP)
+	FMOVD JumpArg+88(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ 32(R12), F2
+	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
+	FMOVQ F3, 192(RSP)
+	FMOVD PullArg+96(FP), F3
+	VDUP V3.D[0], V3.D2
+	FMOVQ F3, 208(RSP)
+	FMOVD HalfPArg+104(FP), F3
+	VDUP V3.D[0], V3.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4ee0cc64 // fmls v4.2d, v3.2d, v0.2d
+	FMOVQ 48(R12), F5
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	FMOVQ F4, 224(RSP)
+	WORD $0x4ee2cc60 // fmls v0.2d, v3.2d, v2.2d
+	WORD $0x6e60fca0 // fdiv v0.2d, v5.2d, v0.2d
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	FMOVQ 64(R12), F2
+	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
+	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
+	FMOVQ F1, 240(RSP)
+	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
 	FMOVQ F0, 256(RSP)
 	CMP $2, R8
 	BGE long
@@ -1311,37 +1378,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 160(R12), F15
+	FMOVQ 208(R12), F15
 	WORD $0x4e6fe430 // fcmeq v16.2d, v1.2d, v15.2d
 	WORD $0x4e6fe471 // fcmeq v17.2d, v3.2d, v15.2d
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 176(R12), F19
+	FMOVQ 224(R12), F19
 	VAND V19.B16, V2.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
@@ -1363,17 +1430,17 @@ single:
 	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 192(R12), F24
+	FMOVQ 240(R12), F24
 	WORD $0x6e78e6f9 // fcmge v25.2d, v23.2d, v24.2d
-	FMOVQ 208(R12), F26
+	FMOVQ 256(R12), F26
 	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
 	WORD $0x6ef7e4bb // fcmgt v27.2d, v5.2d, v23.2d
-	FMOVQ 48(R12), F28
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdefc // fmul v28.2d, v23.2d, v28.2d
-	FMOVQ 224(R12), F29
+	FMOVQ 272(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
@@ -1385,20 +1452,20 @@ single:
 	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 	WORD $0x6e73de78 // fmul v24.2d, v19.2d, v19.2d
-	FMOVQ 240(R12), F26
-	FMOVQ 256(R12), F12
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 272(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
 	FMOVQ 288(R12), F26
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 304(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
-	FMOVQ 320(R12), F26
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 336(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
-	FMOVQ 352(R12), F26
+	FMOVQ 336(R12), F26
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 352(R12), F12
+	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	FMOVQ 368(R12), F26
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 384(R12), F12
+	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	FMOVQ 400(R12), F26
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 144(RSP), F12
 	WORD $0x4e7ace6c // fmla v12.2d, v19.2d, v26.2d
@@ -1410,7 +1477,7 @@ single:
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 368(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e7acdb3 // fmla v19.2d, v13.2d, v26.2d
 	VBSL V8.B16, V15.B16, V18.B16
 	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
@@ -1428,7 +1495,7 @@ single:
 	WORD $0x4ef8cd95 // fmls v21.2d, v12.2d, v24.2d
 	FMOVQ 0(R2), F12
 	WORD $0x6eece4bb // fcmgt v27.2d, v5.2d, v12.2d
-	FMOVQ 48(R12), F28
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdd9c // fmul v28.2d, v12.2d, v28.2d
 	VUSHR $52, V28.D2, V24.D2
@@ -1444,58 +1511,58 @@ single:
 	WORD $0x4e618a73 // frintn v19.2d, v19.2d
 	WORD $0x4ef3d718 // fsub v24.2d, v24.2d, v19.2d
 	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	FMOVQ 384(R12), F24
-	FMOVQ 400(R12), F20
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
 	FMOVQ 432(R12), F24
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 448(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 464(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 480(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 496(R12), F24
+	FMOVQ 480(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 512(R12), F20
+	FMOVQ 496(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 528(R12), F24
+	FMOVQ 512(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 544(R12), F20
+	FMOVQ 528(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	VMOV V8.B16, V24.B16
+	FMOVQ 544(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	VAND V29.B16, V28.B16, V20.B16
-	VORR V8.B16, V20.B16, V20.B16
-	WORD $0x6e78de95 // fmul v21.2d, v20.2d, v24.2d
-	FMOVQ 560(R12), F24
-	WORD $0x6ef8e67c // fcmgt v28.2d, v19.2d, v24.2d
-	VBSL V24.B16, V19.B16, V28.B16
-	FMOVQ 576(R12), F19
-	WORD $0x6efce678 // fcmgt v24.2d, v19.2d, v28.2d
-	VBSL V19.B16, V28.B16, V24.B16
-	WORD $0x4e6ad718 // fadd v24.2d, v24.2d, v10.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78deb5 // fmul v21.2d, v21.2d, v24.2d
-	FMOVQ 16(RSP), F24
-	WORD $0x6ef8e59c // fcmgt v28.2d, v12.2d, v24.2d
-	VBSL V12.B16, V24.B16, V28.B16
-	WORD $0x6ef6e798 // fcmgt v24.2d, v28.2d, v22.2d
-	FMOVQ 592(R12), F28
-	VBIF V24.B16, V28.B16, V21.B16
-	WORD $0x6ef5e75c // fcmgt v28.2d, v26.2d, v21.2d
-	VBSL V26.B16, V21.B16, V28.B16
+	FMOVQ 560(R12), F20
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	FMOVQ 576(R12), F24
+	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
+	FMOVQ 592(R12), F20
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	VAND V29.B16, V28.B16, V24.B16
+	VORR V8.B16, V24.B16, V24.B16
+	WORD $0x6e75df15 // fmul v21.2d, v24.2d, v21.2d
+	VMOV V24.B16, V28.B16
+	WORD $0x4e75ce9c // fmla v28.2d, v20.2d, v21.2d
+	FMOVQ 608(R12), F20
+	WORD $0x6ef4e675 // fcmgt v21.2d, v19.2d, v20.2d
+	VBSL V20.B16, V19.B16, V21.B16
+	FMOVQ 624(R12), F19
+	WORD $0x6ef5e674 // fcmgt v20.2d, v19.2d, v21.2d
+	VBSL V19.B16, V21.B16, V20.B16
+	WORD $0x4e6ad694 // fadd v20.2d, v20.2d, v10.2d
+	VSHL $52, V20.D2, V20.D2
+	WORD $0x6e74df94 // fmul v20.2d, v28.2d, v20.2d
+	FMOVQ 16(RSP), F21
+	WORD $0x6ef5e59c // fcmgt v28.2d, v12.2d, v21.2d
+	VBSL V12.B16, V21.B16, V28.B16
+	WORD $0x6ef6e795 // fcmgt v21.2d, v28.2d, v22.2d
+	FMOVQ 640(R12), F28
+	VBIF V21.B16, V28.B16, V20.B16
+	WORD $0x6ef4e75c // fcmgt v28.2d, v26.2d, v20.2d
+	VBSL V26.B16, V20.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 608(R12), F21
-	WORD $0x6ee6e6b5 // fcmgt v21.2d, v21.2d, v6.2d
-	FMOVQ 624(R12), F28
+	FMOVQ 656(R12), F20
+	WORD $0x6ee6e694 // fcmgt v20.2d, v20.2d, v6.2d
+	FMOVQ 672(R12), F28
 	WORD $0x6efce4c6 // fcmgt v6.2d, v6.2d, v28.2d
-	VORR V6.B16, V21.B16, V28.B16
+	VORR V6.B16, V20.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
-	FMOVQ 640(R12), F19
-	FMOVQ 656(R12), F14
+	FMOVQ 688(R12), F19
+	FMOVQ 704(R12), F14
 	WORD $0x4e6ecf93 // fmla v19.2d, v28.2d, v14.2d
 	FMOVQ 0(R0), F14
 	FMOVQ 16(R0), F18
@@ -1506,7 +1573,7 @@ single:
 	WORD $0x6efde656 // fcmgt v22.2d, v18.2d, v29.2d
 	VBSL V29.B16, V18.B16, V22.B16
 	WORD $0x6ef6e4af // fcmgt v15.2d, v5.2d, v22.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 96(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
 	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
 	VUSHR $52, V5.D2, V5.D2
@@ -1517,18 +1584,18 @@ single:
 	VBSL V22.B16, V5.B16, V15.B16
 	WORD $0x6eefe485 // fcmgt v5.2d, v4.2d, v15.2d
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4af // fcmgt v15.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V15.B16
 	WORD $0x6ee0f9e4 // fneg v4.2d, v15.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64df45 // fmul v5.2d, v26.2d, v4.2d
-	FMOVQ 160(R12), F22
+	FMOVQ 208(R12), F22
 	WORD $0x4e76e652 // fcmeq v18.2d, v18.2d, v22.2d
 	WORD $0x4e76e7bd // fcmeq v29.2d, v29.2d, v22.2d
 	VORR V29.B16, V18.B16, V22.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 224(R12), F7
 	VAND V7.B16, V26.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -1550,19 +1617,19 @@ single:
 	WORD $0x4e6ecdc7 // fmla v7.2d, v14.2d, v14.2d
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 192(R12), F10
+	FMOVQ 240(R12), F10
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 256(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 32(R12), F11
+	FMOVQ 80(R12), F11
 	WORD $0x6ee8e56b // fcmgt v11.2d, v11.2d, v8.2d
-	FMOVQ 48(R12), F18
+	FMOVQ 96(R12), F18
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V18.B16
 	WORD $0x6e72dd12 // fmul v18.2d, v8.2d, v18.2d
-	FMOVQ 224(R12), F9
+	FMOVQ 272(R12), F9
 	VAND V9.B16, V18.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
@@ -1576,41 +1643,41 @@ single:
 	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 240(R12), F28
-	FMOVQ F3, 304(RSP)
-	FMOVQ 256(R12), F3
-	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
-	FMOVQ 272(R12), F3
-	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
 	FMOVQ 288(R12), F28
-	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
+	FMOVQ F3, 304(RSP)
 	FMOVQ 304(R12), F3
-	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
-	FMOVQ 320(R12), F28
 	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
-	FMOVQ 336(R12), F3
+	FMOVQ 320(R12), F3
 	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
-	FMOVQ 352(R12), F28
+	FMOVQ 336(R12), F28
+	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
+	FMOVQ 352(R12), F3
+	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
+	FMOVQ 368(R12), F28
+	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
+	FMOVQ 384(R12), F3
+	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
+	FMOVQ 400(R12), F28
 	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
 	FMOVQ 144(RSP), F3
 	WORD $0x4e7ccd23 // fmla v3.2d, v9.2d, v28.2d
 	VUSHR $52, V18.D2, V9.D2
-	FMOVQ 64(R12), F12
+	FMOVQ 112(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F12
-	FMOVQ 96(R12), F18
+	FMOVQ 128(R12), F12
+	FMOVQ 144(R12), F18
 	VBSL V12.B16, V18.B16, V11.B16
 	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 112(R12), F11
+	FMOVQ 160(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 368(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e72cde9 // fmla v9.2d, v15.2d, v18.2d
 	FMOVQ 0(R12), F15
-	FMOVQ 160(R12), F18
+	FMOVQ 208(R12), F18
 	VBSL V15.B16, V18.B16, V22.B16
 	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
 	VBIF V10.B16, V5.B16, V7.B16
@@ -1631,77 +1698,83 @@ single:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4ee3d765 // fsub v5.2d, v27.2d, v3.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 384(R12), F7
-	FMOVQ 400(R12), F9
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 416(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
 	FMOVQ 432(R12), F7
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 448(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 464(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 480(R12), F9
+	FMOVQ 464(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 496(R12), F7
+	FMOVQ 480(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 512(R12), F9
+	FMOVQ 496(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 528(R12), F7
+	FMOVQ 512(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 544(R12), F9
+	FMOVQ 528(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	VMOV V15.B16, V7.B16
+	FMOVQ 544(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	WORD $0x6e67de85 // fmul v5.2d, v20.2d, v7.2d
-	FMOVQ 560(R12), F7
-	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
-	VBSL V7.B16, V3.B16, V9.B16
-	FMOVQ 576(R12), F3
-	WORD $0x6ee9e467 // fcmgt v7.2d, v3.2d, v9.2d
-	VBSL V3.B16, V9.B16, V7.B16
-	WORD $0x4e6cd4e3 // fadd v3.2d, v7.2d, v12.2d
+	FMOVQ 560(R12), F9
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
+	FMOVQ 592(R12), F9
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	WORD $0x6e65df05 // fmul v5.2d, v24.2d, v5.2d
+	WORD $0x4e65cd38 // fmla v24.2d, v9.2d, v5.2d
+	FMOVQ 608(R12), F5
+	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V7.B16
+	FMOVQ 624(R12), F3
+	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x4e6cd4a3 // fadd v3.2d, v5.2d, v12.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 592(R12), F5
-	VBSL V5.B16, V3.B16, V24.B16
-	FMOVQ 208(RSP), F3
 	WORD $0x6e63df03 // fmul v3.2d, v24.2d, v3.2d
+	FMOVQ 640(R12), F5
+	VBSL V5.B16, V3.B16, V21.B16
+	FMOVQ 208(RSP), F3
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
 	WORD $0x6ee3e5e5 // fcmgt v5.2d, v15.2d, v3.2d
 	VBSL V15.B16, V3.B16, V5.B16
-	FMOVQ 672(R12), F7
+	FMOVQ 720(R12), F7
 	WORD $0x4e67ccb3 // fmla v19.2d, v5.2d, v7.2d
 	WORD $0x6ee0f9a5 // fneg v5.2d, v13.2d
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65df47 // fmul v7.2d, v26.2d, v5.2d
-	VBIT V25.B16, V26.B16, V7.B16
-	VBIT V25.B16, V2.B16, V17.B16
-	WORD $0x4ef1d4e9 // fsub v9.2d, v7.2d, v17.2d
+	WORD $0x6e65ddc7 // fmul v7.2d, v14.2d, v5.2d
+	VBIT V25.B16, V14.B16, V7.B16
+	VBIT V25.B16, V0.B16, V16.B16
+	WORD $0x4ef0d4e9 // fsub v9.2d, v7.2d, v16.2d
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
-	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
-	VBIT V25.B16, V14.B16, V5.B16
-	VBSL V16.B16, V0.B16, V25.B16
+	WORD $0x4ee0f927 // fabs v7.2d, v9.2d
+	WORD $0x6e65df45 // fmul v5.2d, v26.2d, v5.2d
+	VBIT V25.B16, V26.B16, V5.B16
+	VBSL V17.B16, V2.B16, V25.B16
 	WORD $0x4ef9d4a9 // fsub v9.2d, v5.2d, v25.2d
 	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	WORD $0x4e69cd27 // fmla v7.2d, v9.2d, v9.2d
-	WORD $0x6e77fce3 // fdiv v3.2d, v7.2d, v23.2d
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x4ee0f923 // fabs v3.2d, v9.2d
+	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x6ee3e4e9 // fcmgt v9.2d, v7.2d, v3.2d
+	VBSL V3.B16, V7.B16, V9.B16
+	FMOVQ 736(R12), F3
+	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
+	WORD $0x6ee1fae3 // fsqrt v3.2d, v23.2d
+	WORD $0x6e63fde3 // fdiv v3.2d, v15.2d, v3.2d
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
 	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
 	FMOVQ 256(RSP), F5
 	FMOVQ 240(RSP), F7
-	WORD $0x4e67cf05 // fmla v5.2d, v24.2d, v7.2d
+	WORD $0x4e67cea5 // fmla v5.2d, v21.2d, v7.2d
 	FMOVQ 224(RSP), F7
 	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
 	VBSL V7.B16, V5.B16, V9.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	FMOVQ 192(RSP), F5
-	WORD $0x6e78e4a5 // fcmge v5.2d, v5.2d, v24.2d
+	WORD $0x6e75e4a5 // fcmge v5.2d, v5.2d, v21.2d
 	VBSL V18.B16, V3.B16, V5.B16
 	VBSL V5.B16, V18.B16, V6.B16
-	VAND V15.B16, V21.B16, V3.B16
+	VAND V15.B16, V20.B16, V3.B16
 	VBSL V6.B16, V3.B16, V4.B16
 	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
 	WORD $0x4e6ee5c5 // fcmeq v5.2d, v14.2d, v14.2d
@@ -1710,7 +1783,7 @@ single:
 	WORD $0x4e7ae747 // fcmeq v7.2d, v26.2d, v26.2d
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 688(R12), F6
+	FMOVQ 752(R12), F6
 	VBSL V6.B16, V18.B16, V3.B16
 	WORD $0x4e6ee400 // fcmeq v0.2d, v0.2d, v14.2d
 	WORD $0x4e7ae442 // fcmeq v2.2d, v2.2d, v26.2d
@@ -1750,37 +1823,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 160(R12), F15
+	FMOVQ 208(R12), F15
 	WORD $0x4e6fe470 // fcmeq v16.2d, v3.2d, v15.2d
 	WORD $0x4e6fe451 // fcmeq v17.2d, v2.2d, v15.2d
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 176(R12), F19
+	FMOVQ 224(R12), F19
 	VAND V19.B16, V1.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
@@ -1802,17 +1875,17 @@ part:
 	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 192(R12), F24
+	FMOVQ 240(R12), F24
 	WORD $0x6e78e6f9 // fcmge v25.2d, v23.2d, v24.2d
-	FMOVQ 208(R12), F26
+	FMOVQ 256(R12), F26
 	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
 	WORD $0x6ef7e4bb // fcmgt v27.2d, v5.2d, v23.2d
-	FMOVQ 48(R12), F28
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdefc // fmul v28.2d, v23.2d, v28.2d
-	FMOVQ 224(R12), F29
+	FMOVQ 272(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
@@ -1824,20 +1897,20 @@ part:
 	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 	WORD $0x6e73de78 // fmul v24.2d, v19.2d, v19.2d
-	FMOVQ 240(R12), F26
-	FMOVQ 256(R12), F12
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 272(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
 	FMOVQ 288(R12), F26
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 304(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
-	FMOVQ 320(R12), F26
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 336(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
-	FMOVQ 352(R12), F26
+	FMOVQ 336(R12), F26
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 352(R12), F12
+	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	FMOVQ 368(R12), F26
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 384(R12), F12
+	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	FMOVQ 400(R12), F26
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 144(RSP), F12
 	WORD $0x4e7ace6c // fmla v12.2d, v19.2d, v26.2d
@@ -1849,7 +1922,7 @@ part:
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 368(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e7acdb3 // fmla v19.2d, v13.2d, v26.2d
 	VBSL V8.B16, V15.B16, V18.B16
 	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
@@ -1867,7 +1940,7 @@ part:
 	WORD $0x4ef8cd95 // fmls v21.2d, v12.2d, v24.2d
 	FMOVD 0(R2), F12
 	WORD $0x6eece4bb // fcmgt v27.2d, v5.2d, v12.2d
-	FMOVQ 48(R12), F28
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdd9c // fmul v28.2d, v12.2d, v28.2d
 	VUSHR $52, V28.D2, V24.D2
@@ -1883,58 +1956,58 @@ part:
 	WORD $0x4e618a73 // frintn v19.2d, v19.2d
 	WORD $0x4ef3d718 // fsub v24.2d, v24.2d, v19.2d
 	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	FMOVQ 384(R12), F24
-	FMOVQ 400(R12), F20
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
 	FMOVQ 432(R12), F24
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 448(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 464(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 480(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 496(R12), F24
+	FMOVQ 480(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 512(R12), F20
+	FMOVQ 496(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 528(R12), F24
+	FMOVQ 512(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 544(R12), F20
+	FMOVQ 528(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	VMOV V8.B16, V24.B16
+	FMOVQ 544(R12), F24
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	VAND V29.B16, V28.B16, V20.B16
-	VORR V8.B16, V20.B16, V20.B16
-	WORD $0x6e78de95 // fmul v21.2d, v20.2d, v24.2d
-	FMOVQ 560(R12), F24
-	WORD $0x6ef8e67c // fcmgt v28.2d, v19.2d, v24.2d
-	VBSL V24.B16, V19.B16, V28.B16
-	FMOVQ 576(R12), F19
-	WORD $0x6efce678 // fcmgt v24.2d, v19.2d, v28.2d
-	VBSL V19.B16, V28.B16, V24.B16
-	WORD $0x4e6ad718 // fadd v24.2d, v24.2d, v10.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78deb5 // fmul v21.2d, v21.2d, v24.2d
-	FMOVQ 16(RSP), F24
-	WORD $0x6ef8e59c // fcmgt v28.2d, v12.2d, v24.2d
-	VBSL V12.B16, V24.B16, V28.B16
-	WORD $0x6ef6e798 // fcmgt v24.2d, v28.2d, v22.2d
-	FMOVQ 592(R12), F28
-	VBIF V24.B16, V28.B16, V21.B16
-	WORD $0x6ef5e75c // fcmgt v28.2d, v26.2d, v21.2d
-	VBSL V26.B16, V21.B16, V28.B16
+	FMOVQ 560(R12), F20
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	FMOVQ 576(R12), F24
+	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
+	FMOVQ 592(R12), F20
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	VAND V29.B16, V28.B16, V24.B16
+	VORR V8.B16, V24.B16, V24.B16
+	WORD $0x6e75df15 // fmul v21.2d, v24.2d, v21.2d
+	VMOV V24.B16, V28.B16
+	WORD $0x4e75ce9c // fmla v28.2d, v20.2d, v21.2d
+	FMOVQ 608(R12), F20
+	WORD $0x6ef4e675 // fcmgt v21.2d, v19.2d, v20.2d
+	VBSL V20.B16, V19.B16, V21.B16
+	FMOVQ 624(R12), F19
+	WORD $0x6ef5e674 // fcmgt v20.2d, v19.2d, v21.2d
+	VBSL V19.B16, V21.B16, V20.B16
+	WORD $0x4e6ad694 // fadd v20.2d, v20.2d, v10.2d
+	VSHL $52, V20.D2, V20.D2
+	WORD $0x6e74df94 // fmul v20.2d, v28.2d, v20.2d
+	FMOVQ 16(RSP), F21
+	WORD $0x6ef5e59c // fcmgt v28.2d, v12.2d, v21.2d
+	VBSL V12.B16, V21.B16, V28.B16
+	WORD $0x6ef6e795 // fcmgt v21.2d, v28.2d, v22.2d
+	FMOVQ 640(R12), F28
+	VBIF V21.B16, V28.B16, V20.B16
+	WORD $0x6ef4e75c // fcmgt v28.2d, v26.2d, v20.2d
+	VBSL V26.B16, V20.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 608(R12), F21
-	WORD $0x6ee6e6b5 // fcmgt v21.2d, v21.2d, v6.2d
-	FMOVQ 624(R12), F28
+	FMOVQ 656(R12), F20
+	WORD $0x6ee6e694 // fcmgt v20.2d, v20.2d, v6.2d
+	FMOVQ 672(R12), F28
 	WORD $0x6efce4c6 // fcmgt v6.2d, v6.2d, v28.2d
-	VORR V6.B16, V21.B16, V28.B16
+	VORR V6.B16, V20.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
-	FMOVQ 640(R12), F19
-	FMOVQ 656(R12), F14
+	FMOVQ 688(R12), F19
+	FMOVQ 704(R12), F14
 	WORD $0x4e6ecf93 // fmla v19.2d, v28.2d, v14.2d
 	FMOVQ 0(R0), F14
 	VUZP2 V14.D2, V14.D2, V18.D2
@@ -1944,7 +2017,7 @@ part:
 	WORD $0x6efae7b6 // fcmgt v22.2d, v29.2d, v26.2d
 	VBSL V26.B16, V29.B16, V22.B16
 	WORD $0x6ef6e4af // fcmgt v15.2d, v5.2d, v22.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 96(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
 	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
 	VUSHR $52, V5.D2, V5.D2
@@ -1955,18 +2028,18 @@ part:
 	VBSL V22.B16, V5.B16, V15.B16
 	WORD $0x6eefe485 // fcmgt v5.2d, v4.2d, v15.2d
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee4e4af // fcmgt v15.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V15.B16
 	WORD $0x6ee0f9e4 // fneg v4.2d, v15.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64de45 // fmul v5.2d, v18.2d, v4.2d
-	FMOVQ 160(R12), F22
+	FMOVQ 208(R12), F22
 	WORD $0x4e76e7bd // fcmeq v29.2d, v29.2d, v22.2d
 	WORD $0x4e76e75a // fcmeq v26.2d, v26.2d, v22.2d
 	VORR V26.B16, V29.B16, V22.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 224(R12), F7
 	VAND V7.B16, V18.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -1988,19 +2061,19 @@ part:
 	WORD $0x4e6ecdc7 // fmla v7.2d, v14.2d, v14.2d
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 192(R12), F10
+	FMOVQ 240(R12), F10
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 256(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 32(R12), F11
+	FMOVQ 80(R12), F11
 	WORD $0x6ee8e56b // fcmgt v11.2d, v11.2d, v8.2d
-	FMOVQ 48(R12), F26
+	FMOVQ 96(R12), F26
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V26.B16
 	WORD $0x6e7add1a // fmul v26.2d, v8.2d, v26.2d
-	FMOVQ 224(R12), F9
+	FMOVQ 272(R12), F9
 	VAND V9.B16, V26.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
@@ -2014,41 +2087,41 @@ part:
 	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 240(R12), F28
-	FMOVQ F2, 304(RSP)
-	FMOVQ 256(R12), F2
-	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
-	FMOVQ 272(R12), F2
-	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
 	FMOVQ 288(R12), F28
-	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
+	FMOVQ F2, 304(RSP)
 	FMOVQ 304(R12), F2
-	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
-	FMOVQ 320(R12), F28
 	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
-	FMOVQ 336(R12), F2
+	FMOVQ 320(R12), F2
 	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
-	FMOVQ 352(R12), F28
+	FMOVQ 336(R12), F28
+	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
+	FMOVQ 352(R12), F2
+	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
+	FMOVQ 368(R12), F28
+	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
+	FMOVQ 384(R12), F2
+	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
+	FMOVQ 400(R12), F28
 	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
 	FMOVQ 144(RSP), F2
 	WORD $0x4e7ccd22 // fmla v2.2d, v9.2d, v28.2d
 	VUSHR $52, V26.D2, V9.D2
-	FMOVQ 64(R12), F12
+	FMOVQ 112(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F12
-	FMOVQ 96(R12), F26
+	FMOVQ 128(R12), F12
+	FMOVQ 144(R12), F26
 	VBSL V12.B16, V26.B16, V11.B16
 	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 112(R12), F11
+	FMOVQ 160(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 368(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e7acde9 // fmla v9.2d, v15.2d, v26.2d
 	FMOVQ 0(R12), F15
-	FMOVQ 160(R12), F26
+	FMOVQ 208(R12), F26
 	VBSL V15.B16, V26.B16, V22.B16
 	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
 	VBIF V10.B16, V5.B16, V7.B16
@@ -2069,77 +2142,83 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d765 // fsub v5.2d, v27.2d, v2.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 384(R12), F7
-	FMOVQ 400(R12), F9
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 416(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
 	FMOVQ 432(R12), F7
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 448(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 464(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 480(R12), F9
+	FMOVQ 464(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 496(R12), F7
+	FMOVQ 480(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 512(R12), F9
+	FMOVQ 496(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 528(R12), F7
+	FMOVQ 512(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 544(R12), F9
+	FMOVQ 528(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	VMOV V15.B16, V7.B16
+	FMOVQ 544(R12), F7
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	WORD $0x6e67de85 // fmul v5.2d, v20.2d, v7.2d
-	FMOVQ 560(R12), F7
-	WORD $0x6ee7e449 // fcmgt v9.2d, v2.2d, v7.2d
-	VBSL V7.B16, V2.B16, V9.B16
-	FMOVQ 576(R12), F2
-	WORD $0x6ee9e447 // fcmgt v7.2d, v2.2d, v9.2d
-	VBSL V2.B16, V9.B16, V7.B16
-	WORD $0x4e6cd4e2 // fadd v2.2d, v7.2d, v12.2d
+	FMOVQ 560(R12), F9
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
+	FMOVQ 592(R12), F9
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	WORD $0x6e65df05 // fmul v5.2d, v24.2d, v5.2d
+	WORD $0x4e65cd38 // fmla v24.2d, v9.2d, v5.2d
+	FMOVQ 608(R12), F5
+	WORD $0x6ee5e447 // fcmgt v7.2d, v2.2d, v5.2d
+	VBSL V5.B16, V2.B16, V7.B16
+	FMOVQ 624(R12), F2
+	WORD $0x6ee7e445 // fcmgt v5.2d, v2.2d, v7.2d
+	VBSL V2.B16, V7.B16, V5.B16
+	WORD $0x4e6cd4a2 // fadd v2.2d, v5.2d, v12.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 592(R12), F5
-	VBSL V5.B16, V2.B16, V24.B16
-	FMOVQ 208(RSP), F2
 	WORD $0x6e62df02 // fmul v2.2d, v24.2d, v2.2d
+	FMOVQ 640(R12), F5
+	VBSL V5.B16, V2.B16, V21.B16
+	FMOVQ 208(RSP), F2
+	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
 	WORD $0x6ee2e5e5 // fcmgt v5.2d, v15.2d, v2.2d
 	VBSL V15.B16, V2.B16, V5.B16
-	FMOVQ 672(R12), F7
+	FMOVQ 720(R12), F7
 	WORD $0x4e67ccb3 // fmla v19.2d, v5.2d, v7.2d
 	WORD $0x6ee0f9a5 // fneg v5.2d, v13.2d
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de47 // fmul v7.2d, v18.2d, v5.2d
-	VBIT V25.B16, V18.B16, V7.B16
-	VBIT V25.B16, V1.B16, V17.B16
-	WORD $0x4ef1d4e9 // fsub v9.2d, v7.2d, v17.2d
+	WORD $0x6e65ddc7 // fmul v7.2d, v14.2d, v5.2d
+	VBIT V25.B16, V14.B16, V7.B16
+	VBIT V25.B16, V0.B16, V16.B16
+	WORD $0x4ef0d4e9 // fsub v9.2d, v7.2d, v16.2d
 	WORD $0x4e62cce9 // fmla v9.2d, v7.2d, v2.2d
-	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
-	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
-	VBIT V25.B16, V14.B16, V5.B16
-	VBSL V16.B16, V0.B16, V25.B16
+	WORD $0x4ee0f927 // fabs v7.2d, v9.2d
+	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
+	VBIT V25.B16, V18.B16, V5.B16
+	VBSL V17.B16, V1.B16, V25.B16
 	WORD $0x4ef9d4a9 // fsub v9.2d, v5.2d, v25.2d
 	WORD $0x4e62cca9 // fmla v9.2d, v5.2d, v2.2d
-	WORD $0x4e69cd27 // fmla v7.2d, v9.2d, v9.2d
-	WORD $0x6e77fce2 // fdiv v2.2d, v7.2d, v23.2d
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x4ee0f922 // fabs v2.2d, v9.2d
+	WORD $0x6ee7e445 // fcmgt v5.2d, v2.2d, v7.2d
+	VBSL V2.B16, V7.B16, V5.B16
+	WORD $0x6ee2e4e9 // fcmgt v9.2d, v7.2d, v2.2d
+	VBSL V2.B16, V7.B16, V9.B16
+	FMOVQ 736(R12), F2
+	WORD $0x4e62cca9 // fmla v9.2d, v5.2d, v2.2d
+	WORD $0x6ee1fae2 // fsqrt v2.2d, v23.2d
+	WORD $0x6e62fde2 // fdiv v2.2d, v15.2d, v2.2d
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
 	WORD $0x4e73d442 // fadd v2.2d, v2.2d, v19.2d
 	FMOVQ 256(RSP), F5
 	FMOVQ 240(RSP), F7
-	WORD $0x4e67cf05 // fmla v5.2d, v24.2d, v7.2d
+	WORD $0x4e67cea5 // fmla v5.2d, v21.2d, v7.2d
 	FMOVQ 224(RSP), F7
 	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
 	VBSL V7.B16, V5.B16, V9.B16
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	FMOVQ 192(RSP), F5
-	WORD $0x6e78e4a5 // fcmge v5.2d, v5.2d, v24.2d
+	WORD $0x6e75e4a5 // fcmge v5.2d, v5.2d, v21.2d
 	VBSL V26.B16, V2.B16, V5.B16
 	VBSL V5.B16, V26.B16, V6.B16
-	VAND V15.B16, V21.B16, V2.B16
+	VAND V15.B16, V20.B16, V2.B16
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4e6ee5c5 // fcmeq v5.2d, v14.2d, v14.2d
@@ -2148,7 +2227,7 @@ part:
 	WORD $0x4e72e647 // fcmeq v7.2d, v18.2d, v18.2d
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 688(R12), F6
+	FMOVQ 752(R12), F6
 	VBSL V6.B16, V26.B16, V2.B16
 	WORD $0x4e6ee400 // fcmeq v0.2d, v0.2d, v14.2d
 	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
@@ -2186,10 +2265,10 @@ next:
 done:
 	VEXT $8, V30.B16, V30.B16, V0.B16
 	WORD $0x4e7ef400 // fmax v0.2d, v0.2d, v30.2d
-	FMOVD F0, boundArg+128(FP)
+	FMOVD F0, boundArg+112(FP)
 	VEXT $8, V31.B16, V31.B16, V0.B16
 	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
-	FMOVD F0, undecidedArg+136(FP)
+	FMOVD F0, undecidedArg+120(FP)
 	RET
 
 long:
@@ -2199,7 +2278,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 1 × 2 elements, 0 spills: 2 abs, 10 add, 3 and, 12 both, 3 div, 1 either, 4 equal, 2 even, 5 fetch, 16 less, 11 lesseq, 1 maxornan, 16 mul, 46 muladd, 4 negmuladd, 2 odd, 8 or, 1 orzero, 1 require, 2 round, 25 select, 2 shiftleft, 3 shiftright, 1 sqrt, 11 sub.
+	// 1 × 2 elements, 0 spills: 4 abs, 10 add, 3 and, 11 both, 3 div, 1 either, 4 equal, 2 even, 5 fetch, 18 less, 11 lesseq, 1 maxornan, 16 mul, 46 muladd, 4 negmuladd, 2 odd, 8 or, 1 orzero, 1 require, 2 round, 29 select, 2 shiftleft, 3 shiftright, 1 sqrt, 11 sub.
 	FMOVQ 0(R2), F0
 	VMOVI $0, V1.B16
 	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
@@ -2207,7 +2286,7 @@ unrolled:
 	FMOVQ 16(R1), F4
 	VUZP1 V4.D2, V3.D2, V5.D2
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 208(R12), F7
 	WORD $0x6ee6e4e6 // fcmgt v6.2d, v7.2d, v6.2d
 	VAND V6.B16, V2.B16, V2.B16
 	FMOVQ 0(R0), F6
@@ -2222,24 +2301,19 @@ unrolled:
 	VUZP2 V8.D2, V6.D2, V4.D2
 	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
 	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 16(RSP), F6
-	WORD $0x6ee6e408 // fcmgt v8.2d, v0.2d, v6.2d
-	VBSL V0.B16, V6.B16, V8.B16
-	WORD $0x6ee1e506 // fcmgt v6.2d, v8.2d, v1.2d
-	VAND V6.B16, V2.B16, V2.B16
 	VORR V3.B16, V5.B16, V6.B16
 	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
 	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
 	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
 	FMOVQ 0(R12), F10
 	VBIT V6.B16, V10.B16, V8.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 240(R12), F11
 	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
 	VAND V12.B16, V2.B16, V2.B16
-	FMOVQ 208(R12), F12
+	FMOVQ 256(R12), F12
 	WORD $0x6e68e58d // fcmge v13.2d, v12.2d, v8.2d
 	VAND V13.B16, V2.B16, V2.B16
-	FMOVQ 112(R12), F13
+	FMOVQ 160(R12), F13
 	WORD $0x6e68e5ae // fcmge v14.2d, v13.2d, v8.2d
 	VAND V14.B16, V2.B16, V2.B16
 	WORD $0x6e60e5ae // fcmge v14.2d, v13.2d, v0.2d
@@ -2260,12 +2334,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6ee8e44b // fcmgt v11.2d, v2.2d, v8.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 96(R12), F12
 	VBIF V11.B16, V10.B16, V12.B16
 	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 272(R12), F13
 	VAND V13.B16, V12.B16, V16.B16
 	VORR V10.B16, V16.B16, V16.B16
 	FMOVQ 48(RSP), F17
@@ -2277,20 +2351,20 @@ unrolled:
 	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
 	WORD $0x6e70feb0 // fdiv v16.2d, v21.2d, v16.2d
 	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F22
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
 	FMOVQ 288(R12), F21
-	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
-	FMOVQ 304(R12), F23
+	FMOVQ 304(R12), F22
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ 320(R12), F23
 	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
-	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F21
 	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
-	FMOVQ 336(R12), F23
+	FMOVQ 352(R12), F23
 	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
-	FMOVQ 352(R12), F21
+	FMOVQ 368(R12), F21
+	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
+	FMOVQ 384(R12), F23
+	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
+	FMOVQ 400(R12), F21
 	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
 	FMOVQ 144(RSP), F19
 	WORD $0x4e75ce13 // fmla v19.2d, v16.2d, v21.2d
@@ -2298,10 +2372,10 @@ unrolled:
 	FMOVQ 64(RSP), F21
 	VBSL V16.B16, V21.B16, V18.B16
 	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 64(R12), F23
+	FMOVQ 112(R12), F23
 	VORR V23.B16, V12.B16, V12.B16
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F25
+	FMOVQ 128(R12), F24
+	FMOVQ 144(R12), F25
 	VBSL V24.B16, V25.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
 	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
@@ -2310,97 +2384,103 @@ unrolled:
 	FMOVQ 160(RSP), F26
 	WORD $0x4eface72 // fmls v18.2d, v19.2d, v26.2d
 	WORD $0x6ee0e453 // fcmgt v19.2d, v2.2d, v0.2d
-	FMOVQ 48(R12), F27
+	FMOVQ 96(R12), F27
 	VBIF V19.B16, V10.B16, V27.B16
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	VUSHR $52, V0.D2, V27.D2
-	VORR V23.B16, V27.B16, V27.B16
+	WORD $0x6e7bdc1b // fmul v27.2d, v0.2d, v27.2d
+	VUSHR $52, V27.D2, V28.D2
+	VORR V23.B16, V28.B16, V28.B16
 	VBSL V24.B16, V25.B16, V19.B16
-	WORD $0x4ef3d773 // fsub v19.2d, v27.2d, v19.2d
-	VMOV V19.B16, V27.B16
-	FMOVQ 96(RSP), F28
-	WORD $0x4efccd7b // fmls v27.2d, v11.2d, v28.2d
-	WORD $0x4e72d76b // fadd v11.2d, v27.2d, v18.2d
+	WORD $0x4ef3d793 // fsub v19.2d, v28.2d, v19.2d
+	VMOV V19.B16, V28.B16
+	FMOVQ 96(RSP), F29
+	WORD $0x4efdcd7c // fmls v28.2d, v11.2d, v29.2d
+	WORD $0x4e72d78b // fadd v11.2d, v28.2d, v18.2d
 	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4eebd77b // fsub v27.2d, v27.2d, v11.2d
-	WORD $0x4e72d772 // fadd v18.2d, v27.2d, v18.2d
-	FMOVQ 384(R12), F27
-	FMOVQ 400(R12), F29
-	WORD $0x4e72cfbb // fmla v27.2d, v29.2d, v18.2d
-	FMOVQ 416(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	FMOVQ 432(R12), F27
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
+	WORD $0x4eebd79c // fsub v28.2d, v28.2d, v11.2d
+	WORD $0x4e72d792 // fadd v18.2d, v28.2d, v18.2d
+	FMOVQ 432(R12), F28
 	FMOVQ 448(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	FMOVQ 464(R12), F27
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
-	FMOVQ 480(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	FMOVQ 496(R12), F27
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
-	FMOVQ 512(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	FMOVQ 528(R12), F27
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
-	FMOVQ 544(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	VMOV V10.B16, V27.B16
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
-	VAND V13.B16, V0.B16, V0.B16
-	VORR V10.B16, V0.B16, V0.B16
-	WORD $0x6e7bdc07 // fmul v7.2d, v0.2d, v27.2d
-	FMOVQ 560(R12), F18
-	WORD $0x6ef2e57b // fcmgt v27.2d, v11.2d, v18.2d
-	VBSL V18.B16, V11.B16, V27.B16
-	FMOVQ 576(R12), F11
-	WORD $0x6efbe572 // fcmgt v18.2d, v11.2d, v27.2d
-	VBSL V11.B16, V27.B16, V18.B16
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	VSHL $52, V18.D2, V18.D2
-	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
-	FMOVQ 368(R12), F18
-	WORD $0x6ee7e65b // fcmgt v27.2d, v18.2d, v7.2d
-	VBSL V18.B16, V7.B16, V27.B16
-	VBSL V27.B16, V18.B16, V6.B16
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
+	FMOVQ 464(R12), F7
+	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
+	FMOVQ 480(R12), F28
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
+	FMOVQ 496(R12), F7
+	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
+	FMOVQ 512(R12), F28
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
+	FMOVQ 528(R12), F7
+	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
+	FMOVQ 544(R12), F28
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
+	FMOVQ 560(R12), F7
+	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
+	FMOVQ 576(R12), F28
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
+	FMOVQ 592(R12), F7
+	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
+	VAND V13.B16, V27.B16, V27.B16
+	VORR V10.B16, V27.B16, V27.B16
+	WORD $0x6e72df72 // fmul v18.2d, v27.2d, v18.2d
+	VMOV V27.B16, V28.B16
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
 	FMOVQ 608(R12), F7
+	WORD $0x6ee7e572 // fcmgt v18.2d, v11.2d, v7.2d
+	VBSL V7.B16, V11.B16, V18.B16
+	FMOVQ 624(R12), F11
+	WORD $0x6ef2e567 // fcmgt v7.2d, v11.2d, v18.2d
+	VBSL V11.B16, V18.B16, V7.B16
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	VSHL $52, V7.D2, V7.D2
+	WORD $0x6e67df87 // fmul v7.2d, v28.2d, v7.2d
+	FMOVQ 16(RSP), F18
+	WORD $0x6ef2e41c // fcmgt v28.2d, v0.2d, v18.2d
+	VBSL V0.B16, V18.B16, V28.B16
+	WORD $0x6ee1e780 // fcmgt v0.2d, v28.2d, v1.2d
+	FMOVQ 640(R12), F18
+	VBIF V0.B16, V18.B16, V7.B16
+	FMOVQ 416(R12), F28
+	WORD $0x6ee7e792 // fcmgt v18.2d, v28.2d, v7.2d
+	VBSL V28.B16, V7.B16, V18.B16
+	VBSL V18.B16, V28.B16, V6.B16
+	FMOVQ 656(R12), F7
 	WORD $0x6ee6e4e7 // fcmgt v7.2d, v7.2d, v6.2d
-	FMOVQ 624(R12), F18
+	FMOVQ 672(R12), F18
 	WORD $0x6ef2e4c6 // fcmgt v6.2d, v6.2d, v18.2d
 	VORR V6.B16, V7.B16, V18.B16
 	VBSL V10.B16, V1.B16, V18.B16
-	FMOVQ 640(R12), F1
-	FMOVQ 656(R12), F27
-	WORD $0x4e7bce41 // fmla v1.2d, v18.2d, v27.2d
+	FMOVQ 688(R12), F1
+	FMOVQ 704(R12), F28
+	WORD $0x4e7cce41 // fmla v1.2d, v18.2d, v28.2d
 	WORD $0x6eefe442 // fcmgt v2.2d, v2.2d, v15.2d
-	FMOVQ 48(R12), F27
-	VBIF V2.B16, V10.B16, V27.B16
-	WORD $0x6e7bddef // fmul v15.2d, v15.2d, v27.2d
+	FMOVQ 96(R12), F28
+	VBIF V2.B16, V10.B16, V28.B16
+	WORD $0x6e7cddef // fmul v15.2d, v15.2d, v28.2d
 	VAND V13.B16, V15.B16, V13.B16
 	VORR V10.B16, V13.B16, V13.B16
 	WORD $0x6e71e5b1 // fcmge v17.2d, v13.2d, v17.2d
-	FMOVQ 112(RSP), F27
-	VBIT V17.B16, V27.B16, V20.B16
-	WORD $0x4ef4d5bb // fsub v27.2d, v13.2d, v20.2d
+	FMOVQ 112(RSP), F28
+	VBIT V17.B16, V28.B16, V20.B16
+	WORD $0x4ef4d5bc // fsub v28.2d, v13.2d, v20.2d
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
-	WORD $0x6e6dff6d // fdiv v13.2d, v27.2d, v13.2d
+	WORD $0x6e6dff8d // fdiv v13.2d, v28.2d, v13.2d
 	WORD $0x6e6dddb4 // fmul v20.2d, v13.2d, v13.2d
-	FMOVQ 240(R12), F27
-	WORD $0x4e74cedb // fmla v27.2d, v22.2d, v20.2d
-	FMOVQ 272(R12), F22
-	WORD $0x4e74cf76 // fmla v22.2d, v27.2d, v20.2d
-	FMOVQ 288(R12), F27
-	WORD $0x4e74cedb // fmla v27.2d, v22.2d, v20.2d
-	FMOVQ 304(R12), F22
-	WORD $0x4e74cf76 // fmla v22.2d, v27.2d, v20.2d
-	FMOVQ 320(R12), F27
-	WORD $0x4e74cedb // fmla v27.2d, v22.2d, v20.2d
-	FMOVQ 336(R12), F22
-	WORD $0x4e74cf76 // fmla v22.2d, v27.2d, v20.2d
-	FMOVQ 352(R12), F27
-	WORD $0x4e74cedb // fmla v27.2d, v22.2d, v20.2d
+	FMOVQ 288(R12), F28
+	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
+	FMOVQ 320(R12), F22
+	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
+	FMOVQ 336(R12), F28
+	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
+	FMOVQ 352(R12), F22
+	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
+	FMOVQ 368(R12), F28
+	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
+	FMOVQ 384(R12), F22
+	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
+	FMOVQ 400(R12), F28
+	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
 	FMOVQ 144(RSP), F20
-	WORD $0x4e7bcdb4 // fmla v20.2d, v13.2d, v27.2d
+	WORD $0x4e7ccdb4 // fmla v20.2d, v13.2d, v28.2d
 	VBSL V16.B16, V21.B16, V17.B16
 	VUSHR $52, V15.D2, V13.D2
 	VORR V23.B16, V13.B16, V13.B16
@@ -2409,56 +2489,65 @@ unrolled:
 	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
 	WORD $0x6e6cdc4c // fmul v12.2d, v2.2d, v12.2d
 	WORD $0x4eface8c // fmls v12.2d, v20.2d, v26.2d
-	WORD $0x4efccc53 // fmls v19.2d, v2.2d, v28.2d
+	WORD $0x4efdcc53 // fmls v19.2d, v2.2d, v29.2d
 	WORD $0x4e6cd662 // fadd v2.2d, v19.2d, v12.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d66d // fsub v13.2d, v19.2d, v2.2d
 	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 384(R12), F13
-	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
 	FMOVQ 432(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 448(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 464(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 480(R12), F15
+	FMOVQ 464(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 496(R12), F13
+	FMOVQ 480(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 512(R12), F15
+	FMOVQ 496(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 528(R12), F13
+	FMOVQ 512(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 544(R12), F15
+	FMOVQ 528(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	VMOV V10.B16, V13.B16
+	FMOVQ 544(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
-	FMOVQ 560(R12), F12
+	FMOVQ 560(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 576(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 592(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	WORD $0x6e6cdf6c // fmul v12.2d, v27.2d, v12.2d
+	WORD $0x4e6ccdfb // fmla v27.2d, v15.2d, v12.2d
+	FMOVQ 608(R12), F12
 	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
 	VBSL V12.B16, V2.B16, V13.B16
 	WORD $0x6eede562 // fcmgt v2.2d, v11.2d, v13.2d
 	VBSL V11.B16, V13.B16, V2.B16
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e62df62 // fmul v2.2d, v27.2d, v2.2d
+	FMOVQ 640(R12), F11
+	VBSL V11.B16, V2.B16, V0.B16
 	FMOVQ 208(RSP), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6ee2e54b // fcmgt v11.2d, v10.2d, v2.2d
 	VBSL V10.B16, V2.B16, V11.B16
-	FMOVQ 672(R12), F12
+	FMOVQ 720(R12), F12
 	WORD $0x4e6ccd61 // fmla v1.2d, v11.2d, v12.2d
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x4e62cd25 // fmla v5.2d, v9.2d, v2.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x4ee5d524 // fsub v4.2d, v9.2d, v5.2d
-	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	WORD $0x4e64cc83 // fmla v3.2d, v4.2d, v4.2d
-	WORD $0x6e68fc62 // fdiv v2.2d, v3.2d, v8.2d
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x6ee2e4a4 // fcmgt v4.2d, v5.2d, v2.2d
+	VBSL V2.B16, V5.B16, V4.B16
+	FMOVQ 736(R12), F2
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	WORD $0x6ee1f902 // fsqrt v2.2d, v8.2d
+	WORD $0x6e62fd42 // fdiv v2.2d, v10.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	FMOVQ 256(RSP), F2
 	FMOVQ 240(RSP), F3
@@ -2469,7 +2558,7 @@ unrolled:
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	FMOVQ 192(RSP), F2
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 160(R12), F2
+	FMOVQ 208(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V6.B16
 	VAND V10.B16, V7.B16, V0.B16

@@ -1249,20 +1249,19 @@ single:
 	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
 	FMOVQ 400(R12), F7
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	VMOV V26.B16, V8.B16
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	VAND V13.B16, V6.B16, V3.B16
-	VORR V26.B16, V3.B16, V3.B16
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVQ 416(R12), F6
-	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	VBSL V6.B16, V5.B16, V7.B16
-	FMOVQ 432(R12), F5
-	WORD $0x6ea7e4a6 // fcmgt v6.4s, v5.4s, v7.4s
-	VBSL V5.B16, V7.B16, V6.B16
-	WORD $0x4e3dd4c5 // fadd v5.4s, v6.4s, v29.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	VAND V13.B16, V6.B16, V6.B16
+	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
+	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
+	FMOVQ 416(R12), F3
+	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
+	VBSL V3.B16, V5.B16, V7.B16
+	FMOVQ 432(R12), F3
+	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x4e3dd4a3 // fadd v3.4s, v5.4s, v29.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6ea3e745 // fcmgt v5.4s, v26.4s, v3.4s
 	FMOVQ 448(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
@@ -1458,20 +1457,19 @@ part:
 	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
 	FMOVQ 400(R12), F7
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	VMOV V26.B16, V8.B16
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	VAND V13.B16, V6.B16, V3.B16
-	VORR V26.B16, V3.B16, V3.B16
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVQ 416(R12), F6
-	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	VBSL V6.B16, V5.B16, V7.B16
-	FMOVQ 432(R12), F5
-	WORD $0x6ea7e4a6 // fcmgt v6.4s, v5.4s, v7.4s
-	VBSL V5.B16, V7.B16, V6.B16
-	WORD $0x4e3dd4c5 // fadd v5.4s, v6.4s, v29.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	VAND V13.B16, V6.B16, V6.B16
+	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
+	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
+	FMOVQ 416(R12), F3
+	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
+	VBSL V3.B16, V5.B16, V7.B16
+	FMOVQ 432(R12), F3
+	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x4e3dd4a3 // fadd v3.4s, v5.4s, v29.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6ea3e745 // fcmgt v5.4s, v26.4s, v3.4s
 	FMOVQ 448(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
@@ -1741,105 +1739,102 @@ unrolled:
 	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
 	FMOVQ 352(R12), F25
 	WORD $0x4e26ced9 // fmla v25.4s, v22.4s, v6.4s
+	WORD $0x4eb2d712 // fsub v18.4s, v24.4s, v18.4s
 	FMOVQ 368(R12), F22
 	WORD $0x4e26cf36 // fmla v22.4s, v25.4s, v6.4s
-	FMOVQ 384(R12), F25
-	WORD $0x4e26ced9 // fmla v25.4s, v22.4s, v6.4s
-	FMOVQ 400(R12), F22
-	WORD $0x4e26cf36 // fmla v22.4s, v25.4s, v6.4s
-	VMOV V26.B16, V25.B16
-	WORD $0x4e26ced9 // fmla v25.4s, v22.4s, v6.4s
-	WORD $0x4eb2d706 // fsub v6.4s, v24.4s, v18.4s
-	WORD $0x4eb1cdc6 // fmls v6.4s, v14.4s, v17.4s
-	WORD $0x4e2cd4d1 // fadd v17.4s, v6.4s, v12.4s
-	WORD $0x4e218a31 // frintn v17.4s, v17.4s
-	WORD $0x4eb1d4c6 // fsub v6.4s, v6.4s, v17.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 320(R12), F12
-	WORD $0x4e2bceec // fmla v12.4s, v23.4s, v11.4s
-	FMOVQ 352(R12), F18
-	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
-	FMOVQ 368(R12), F12
-	WORD $0x4e2bce4c // fmla v12.4s, v18.4s, v11.4s
-	FMOVQ 384(R12), F18
-	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
-	FMOVQ 400(R12), F12
-	WORD $0x4e2bce4c // fmla v12.4s, v18.4s, v11.4s
-	VMOV V26.B16, V18.B16
-	WORD $0x4e2bcd92 // fmla v18.4s, v12.4s, v11.4s
-	FMOVQ 224(R12), F11
-	VAND V11.B16, V20.B16, V12.B16
-	VORR V26.B16, V12.B16, V12.B16
-	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
-	FMOVQ 320(R12), F20
-	WORD $0x4e26cef4 // fmla v20.4s, v23.4s, v6.4s
-	FMOVQ 352(R12), F22
-	WORD $0x4e26ce96 // fmla v22.4s, v20.4s, v6.4s
-	FMOVQ 368(R12), F20
-	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
-	FMOVQ 384(R12), F22
-	WORD $0x4e26ce96 // fmla v22.4s, v20.4s, v6.4s
+	WORD $0x4eb1cdd2 // fmls v18.4s, v14.4s, v17.4s
+	FMOVQ 384(R12), F17
+	WORD $0x4e26ced1 // fmla v17.4s, v22.4s, v6.4s
+	WORD $0x4e2cd656 // fadd v22.4s, v18.4s, v12.4s
+	WORD $0x4e218ad6 // frintn v22.4s, v22.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4e2cd64c // fadd v12.4s, v18.4s, v12.4s
+	FMOVQ 320(R12), F18
+	WORD $0x4e2bcef2 // fmla v18.4s, v23.4s, v11.4s
+	FMOVQ 400(R12), F24
+	WORD $0x4e26ce38 // fmla v24.4s, v17.4s, v6.4s
+	FMOVQ 224(R12), F17
+	VAND V17.B16, V20.B16, V20.B16
+	VORR V26.B16, V20.B16, V20.B16
+	WORD $0x6e26de86 // fmul v6.4s, v20.4s, v6.4s
+	WORD $0x4e26cf14 // fmla v20.4s, v24.4s, v6.4s
+	FMOVQ 352(R12), F6
+	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
+	FMOVQ 368(R12), F18
+	WORD $0x4e2bccd2 // fmla v18.4s, v6.4s, v11.4s
+	FMOVQ 384(R12), F6
+	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
+	FMOVQ 320(R12), F18
+	WORD $0x4e2ccef2 // fmla v18.4s, v23.4s, v12.4s
+	FMOVQ 400(R12), F23
+	WORD $0x4e2bccd7 // fmla v23.4s, v6.4s, v11.4s
+	VAND V17.B16, V16.B16, V6.B16
+	VORR V26.B16, V6.B16, V6.B16
+	WORD $0x6e2bdccb // fmul v11.4s, v6.4s, v11.4s
+	WORD $0x4e2bcee6 // fmla v6.4s, v23.4s, v11.4s
+	FMOVQ 352(R12), F11
+	WORD $0x4e2cce4b // fmla v11.4s, v18.4s, v12.4s
+	FMOVQ 416(R12), F16
+	WORD $0x6eb0e6b2 // fcmgt v18.4s, v21.4s, v16.4s
+	VBSL V16.B16, V21.B16, V18.B16
+	FMOVQ 368(R12), F21
+	WORD $0x4e2ccd75 // fmla v21.4s, v11.4s, v12.4s
+	FMOVQ 384(R12), F11
+	WORD $0x4e2cceab // fmla v11.4s, v21.4s, v12.4s
+	FMOVQ 432(R12), F21
+	WORD $0x6eb2e6b7 // fcmgt v23.4s, v21.4s, v18.4s
+	VBSL V21.B16, V18.B16, V23.B16
+	WORD $0x4e3dd6f2 // fadd v18.4s, v23.4s, v29.4s
+	VSHL $23, V18.S4, V18.S4
+	WORD $0x6e32de92 // fmul v18.4s, v20.4s, v18.4s
 	FMOVQ 400(R12), F20
-	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
-	VMOV V26.B16, V22.B16
-	WORD $0x4e26ce96 // fmla v22.4s, v20.4s, v6.4s
-	FMOVQ 416(R12), F6
-	WORD $0x6ea6e6b4 // fcmgt v20.4s, v21.4s, v6.4s
-	VBSL V6.B16, V21.B16, V20.B16
-	VAND V11.B16, V16.B16, V16.B16
-	VORR V26.B16, V16.B16, V16.B16
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	FMOVQ 432(R12), F18
-	WORD $0x6eb4e655 // fcmgt v21.4s, v18.4s, v20.4s
-	VBSL V18.B16, V20.B16, V21.B16
-	WORD $0x4e3dd6b4 // fadd v20.4s, v21.4s, v29.4s
-	VSHL $23, V20.S4, V20.S4
-	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
-	WORD $0x6ea6e674 // fcmgt v20.4s, v19.4s, v6.4s
-	VBSL V6.B16, V19.B16, V20.B16
-	VAND V11.B16, V15.B16, V11.B16
+	WORD $0x4e2ccd74 // fmla v20.4s, v11.4s, v12.4s
+	VAND V17.B16, V15.B16, V11.B16
 	VORR V26.B16, V11.B16, V11.B16
-	WORD $0x6e36dd6b // fmul v11.4s, v11.4s, v22.4s
-	WORD $0x6eb4e64f // fcmgt v15.4s, v18.4s, v20.4s
-	VBSL V18.B16, V20.B16, V15.B16
-	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
-	VSHL $23, V15.S4, V15.S4
-	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
-	WORD $0x6eace750 // fcmgt v16.4s, v26.4s, v12.4s
-	FMOVQ 448(R12), F19
-	VBSL V19.B16, V12.B16, V16.B16
-	WORD $0x6ea6e62c // fcmgt v12.4s, v17.4s, v6.4s
-	VBSL V6.B16, V17.B16, V12.B16
-	VMOV V26.B16, V6.B16
-	FMOVQ 192(RSP), F17
-	WORD $0x4eb1ce06 // fmls v6.4s, v16.4s, v17.4s
-	WORD $0x6eace654 // fcmgt v20.4s, v18.4s, v12.4s
-	VBSL V18.B16, V12.B16, V20.B16
-	WORD $0x4e3dd68c // fadd v12.4s, v20.4s, v29.4s
+	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
+	WORD $0x4e2cce8b // fmla v11.4s, v20.4s, v12.4s
+	WORD $0x6eb0e66c // fcmgt v12.4s, v19.4s, v16.4s
+	VBSL V16.B16, V19.B16, V12.B16
+	WORD $0x6eace6af // fcmgt v15.4s, v21.4s, v12.4s
+	VBSL V21.B16, V12.B16, V15.B16
+	WORD $0x4e3dd5ec // fadd v12.4s, v15.4s, v29.4s
 	VSHL $23, V12.S4, V12.S4
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD $0x6eafe74c // fcmgt v12.4s, v26.4s, v15.4s
-	VBSL V19.B16, V15.B16, V12.B16
-	VMOV V26.B16, V15.B16
-	WORD $0x4eb1cd8f // fmls v15.4s, v12.4s, v17.4s
-	WORD $0x6eabe752 // fcmgt v18.4s, v26.4s, v11.4s
-	VBSL V19.B16, V11.B16, V18.B16
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6eb2e74c // fcmgt v12.4s, v26.4s, v18.4s
+	FMOVQ 448(R12), F15
+	VBSL V15.B16, V18.B16, V12.B16
+	WORD $0x6eb0e6d1 // fcmgt v17.4s, v22.4s, v16.4s
+	VBSL V16.B16, V22.B16, V17.B16
+	VMOV V26.B16, V16.B16
+	FMOVQ 192(RSP), F18
+	WORD $0x4eb2cd90 // fmls v16.4s, v12.4s, v18.4s
+	WORD $0x6eb1e6b3 // fcmgt v19.4s, v21.4s, v17.4s
+	VBSL V21.B16, V17.B16, V19.B16
+	WORD $0x4e3dd671 // fadd v17.4s, v19.4s, v29.4s
+	VSHL $23, V17.S4, V17.S4
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x6ea6e751 // fcmgt v17.4s, v26.4s, v6.4s
+	VBSL V15.B16, V6.B16, V17.B16
+	VMOV V26.B16, V6.B16
+	WORD $0x4eb2ce26 // fmls v6.4s, v17.4s, v18.4s
+	WORD $0x6eabe753 // fcmgt v19.4s, v26.4s, v11.4s
+	VBSL V15.B16, V11.B16, V19.B16
 	VMOV V26.B16, V11.B16
-	WORD $0x4eb1ce4b // fmls v11.4s, v18.4s, v17.4s
+	WORD $0x4eb2ce6b // fmls v11.4s, v19.4s, v18.4s
 	MOVD RootsArg+64(FP), R11
 
 loop5:
+	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
 	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 208(RSP), F17
-	WORD $0x4eb1d4c6 // fsub v6.4s, v6.4s, v17.4s
-	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
-	WORD $0x4eb1d56b // fsub v11.4s, v11.4s, v17.4s
-	FMOVQ 176(RSP), F17
-	FMOVQ 176(RSP), F19
+	FMOVQ 208(RSP), F15
+	WORD $0x4eafd610 // fsub v16.4s, v16.4s, v15.4s
+	WORD $0x4eafd4c6 // fsub v6.4s, v6.4s, v15.4s
+	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
+	FMOVQ 176(RSP), F15
+	FMOVQ 176(RSP), F18
 	FMOVQ 176(RSP), F20
 	MOVD SeriesArg_base+80(FP), R10
 	MOVD SeriesArg_len+88(FP), R11
@@ -1848,22 +1843,22 @@ loop5:
 loop6:
 	ADD $4, R10
 	VLD1R (R10), [V21.S4]
-	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x6e26de52 // fmul v18.4s, v18.4s, v6.4s
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
 	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
 	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
 	SUBS $1, R11
 	BGT loop6
 	VMOV V26.B16, V6.B16
-	WORD $0x4eb1ce06 // fmls v6.4s, v16.4s, v17.4s
+	WORD $0x4eafcd86 // fmls v6.4s, v12.4s, v15.4s
 	WORD $0x6ea6e78b // fcmgt v11.4s, v28.4s, v6.4s
 	VBSL V6.B16, V28.B16, V11.B16
 	WORD $0x6ebbe566 // fcmgt v6.4s, v11.4s, v27.4s
 	VAND V11.B16, V6.B16, V6.B16
 	VMOV V26.B16, V11.B16
-	WORD $0x4eb3cd8b // fmls v11.4s, v12.4s, v19.4s
+	WORD $0x4eb2ce2b // fmls v11.4s, v17.4s, v18.4s
 	WORD $0x6eabe78c // fcmgt v12.4s, v28.4s, v11.4s
 	VBSL V11.B16, V28.B16, V12.B16
 	FMOVQ 160(R12), F11
@@ -1874,7 +1869,7 @@ loop6:
 	WORD $0x6ebbe581 // fcmgt v1.4s, v12.4s, v27.4s
 	VAND V12.B16, V1.B16, V1.B16
 	VMOV V26.B16, V6.B16
-	WORD $0x4eb4ce46 // fmls v6.4s, v18.4s, v20.4s
+	WORD $0x4eb4ce66 // fmls v6.4s, v19.4s, v20.4s
 	WORD $0x6ea6e78c // fcmgt v12.4s, v28.4s, v6.4s
 	VBSL V6.B16, V28.B16, V12.B16
 	WORD $0x4e2be546 // fcmeq v6.4s, v10.4s, v11.4s

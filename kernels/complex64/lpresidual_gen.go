@@ -17,91 +17,102 @@ import (
 // the jump both count as exact.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidual(z, x []complex64, e *lp.Exponent, t float64) (bound float64, undecided float64) {
+func LpResidual(z, x []complex64, e *lp.Exponent, t float32) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("c64.LpResidual: z and x differ in length")
 	}
 	if !(t >= 0) {
 		panic("c64.LpResidual: t is negative or NaN")
 	}
-	var state lpseries.Check[float64]
+	var state lpseries.Check[float32]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
-	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+	if len(z) > support.ShortChunk {
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []complex64, x []complex64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
-	if len(z) > support.Chunk {
-		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+func lpResidualChunks(z []complex64, x []complex64, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+	if len(z) > support.ShortChunk {
+		i := support.Half(len(z), support.ShortChunk)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
-	v1 := float64(v0 * float64(1.0000009536743164))
-	u0 := v1
-	v2 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v2)
-	v3 := ThresholdArg
-	v4 := float64(v3 * float64(0.9999990463256836))
-	u2 := v4
-	v5 := CentreArg
-	v6 := float64(v5 * float64(1.4142135623730951))
-	u3 := v6
-	v7 := CentreExpArg
-	v8 := v7 - float64(1.0)
-	u4 := v8
-	u5 := v7
-	v9 := RateHiArg
-	u6 := v9
-	v10 := v5 + v5
-	u7 := v10
-	u8 := v5
-	v11 := OffsetArg
-	u9 := v11
-	v12 := RateArg
-	u10 := v12
-	v13 := RateLoArg
-	v14 := -v13
-	u11 := v14
-	v15 := ReachArg
-	u12 := v15
-	v16 := PullArg
-	u13 := v16
-	v17 := SteepestArg
-	u14 := v17
-	v18 := GradientArg
-	u15 := v18
-	v19 := InterceptArg
-	u16 := v19
+	v1 := float32(v0 * float32(1.0000009536743164))
+	v2 := v1 < float32(3.4028234663852886e+38)
+	v3 := support.Choose(v2, math.Float32bits(v1), uint32(0x7f7fffff))
+	v4 := v0 < math.Float32frombits(v3)
+	v5 := support.Choose(v4, v3, math.Float32bits(v0))
+	u0 := math.Float32frombits(v5)
+	v6 := uint32(0x3f800000) & uint32(0x7fffffff)
+	u1 := math.Float32frombits(v6)
+	v7 := ThresholdArg
+	v8 := float32(v7 * float32(0.9999990463256836))
+	u2 := v8
+	v9 := CentreArg
+	v10 := float32(v9 * float32(1.4142135381698608))
+	u3 := v10
+	v11 := CentreExpArg
+	v12 := v11 - float32(1.0)
+	u4 := v12
+	u5 := v11
+	v13 := RateHiArg
+	u6 := v13
+	v14 := v9 + v9
+	u7 := v14
+	u8 := v9
+	v15 := OffsetArg
+	u9 := v15
+	v16 := RateArg
+	u10 := v16
+	v17 := RateLoArg
+	v18 := -v17
+	u11 := v18
+	v19 := JumpArg
+	v20 := float32(v19 * float32(1.5))
+	u12 := v20
+	v21 := PullArg
+	u13 := v21
+	v22 := HalfPArg
+	v23 := float32(1.0) - v22*float32(1.0)
+	v24 := float32(1.0000076293945312) / v23
+	u14 := v24
+	v25 := float32(1.0) - v22*float32(1.5)
+	v26 := float32(1.0000076293945312) / v25
+	v27 := v26 - v24
+	v28 := v27 / float32(0.5)
+	v29 := v28 / v19
+	u15 := v29
+	v30 := v24 - v28
+	u16 := v30
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -109,417 +120,430 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 		for ; i <= n-16; i += 16 {
 			z := z[i : i+16 : i+16]
 			x := x[i : i+16 : i+16]
-			var v0 [16]float64
-			var v1 [16]float64
+			var v0 [16]float32
+			var v1 [16]float32
 			for j := range 16 {
-				v0[j] = float64(real(x[j]))
-				v2 := math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
-				v3 := math.Float64frombits(v2) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v0[j] = float32(real(x[j]))
+				v2 := math.Float32bits(v0[j]) & uint32(0x7fffffff)
+				v3 := math.Float32frombits(v2) < math.Float32frombits(uint32(0x7f800000))
 				if !v3 {
 					break usual
 				}
-				v1[j] = float64(real(z[j]))
+				v1[j] = float32(real(z[j]))
 				v4 := v1[j] == v1[j]
 				if !v4 {
 					break usual
 				}
 			}
-			var v5 [16]float64
-			var v6 [16]float64
+			var v5 [16]float32
+			var v6 [16]float32
 			for j := range 16 {
-				v5[j] = float64(imag(x[j]))
-				v7 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
-				v8 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v5[j] = float32(imag(x[j]))
+				v7 := math.Float32bits(v5[j]) & uint32(0x7fffffff)
+				v8 := math.Float32frombits(v7) < math.Float32frombits(uint32(0x7f800000))
 				if !v8 {
 					break usual
 				}
-				v6[j] = float64(imag(z[j]))
+				v6[j] = float32(imag(z[j]))
 				v9 := v6[j] == v6[j]
 				if !v9 {
 					break usual
 				}
 			}
-			var v10 [16]uint64
-			var v11 [16]float64
+			var v10 [16]uint32
+			var v11 [16]float32
 			for j := range 16 {
-				v12 := math.Float64bits(v0[j]) | math.Float64bits(v5[j])
-				v13 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
-				v14 := float64(v5[j] * v5[j])
+				v12 := math.Float32bits(v0[j]) | math.Float32bits(v5[j])
+				v13 := math.Float32frombits(v12) == math.Float32frombits(uint32(0x0))
+				v14 := float32(v5[j] * v5[j])
 				v11[j] = v0[j]*v0[j] + v14
-				v10[j] = support.Choose(v13, uint64(0x3ff0000000000000), math.Float64bits(v11[j]))
-				v15 := float64(7.888609052210118e-31) <= math.Float64frombits(v10[j])
+				v10[j] = support.Choose(v13, uint32(0x3f800000), math.Float32bits(v11[j]))
+				v15 := float32(7.888609052210118e-31) <= math.Float32frombits(v10[j])
 				if !v15 {
 					break usual
 				}
 			}
 			var v16 [16]bool
-			var v17 [16]float64
+			var v17 [16]float32
 			for j := range 16 {
-				v18 := math.Float64frombits(v10[j]) <= float64(8.507059173023462e+37)
+				v18 := math.Float32frombits(v10[j]) <= float32(8.507059173023462e+37)
 				if !v18 {
 					break usual
 				}
-				v19 := math.Float64bits(v1[j]) | math.Float64bits(v6[j])
-				v16[j] = math.Float64frombits(v19) == math.Float64frombits(uint64(0x0))
-				v20 := float64(v6[j] * v6[j])
+				v19 := math.Float32bits(v1[j]) | math.Float32bits(v6[j])
+				v16[j] = math.Float32frombits(v19) == math.Float32frombits(uint32(0x0))
+				v20 := float32(v6[j] * v6[j])
 				v17[j] = v1[j]*v1[j] + v20
 			}
-			var v21 [16]uint64
+			var v21 [16]uint32
 			for j := range 16 {
-				v21[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v17[j]))
-				v22 := float64(7.888609052210118e-31) <= math.Float64frombits(v21[j])
+				v21[j] = support.Choose(v16[j], uint32(0x3f800000), math.Float32bits(v17[j]))
+				v22 := float32(7.888609052210118e-31) <= math.Float32frombits(v21[j])
 				if !v22 {
 					break usual
 				}
-				v23 := math.Float64frombits(v21[j]) <= float64(8.507059173023462e+37)
+				v23 := math.Float32frombits(v21[j]) <= float32(8.507059173023462e+37)
 				if !v23 {
 					break usual
 				}
-				v24 := math.Float64frombits(v21[j]) <= float64(1.7976931348623157e+308)
+				v24 := math.Float32frombits(v21[j]) <= float32(3.4028234663852886e+38)
 				if !v24 {
 					break usual
 				}
 			}
 			var v25 [16]bool
-			var v26 [16]uint64
-			var v27 [16]float64
+			var v26 [16]uint32
+			var v27 [16]float32
 			var v28 [16]bool
 			for j := range 16 {
-				v28[j] = math.Float64frombits(v21[j]) < float64(2.2250738585072014e-308)
-				v29 := support.Choose(v28[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v27[j] = float64(math.Float64frombits(v21[j]) * math.Float64frombits(v29))
-				v30 := math.Float64bits(v27[j]) & uint64(0xfffffffffffff)
-				v26[j] = v30 | uint64(0x3ff0000000000000)
-				v25[j] = u3 <= math.Float64frombits(v26[j])
+				v28[j] = math.Float32frombits(v21[j]) < float32(1.1754943508222875e-38)
+				v29 := support.Choose(v28[j], uint32(0x5f800000), uint32(0x3f800000))
+				v27[j] = float32(math.Float32frombits(v21[j]) * math.Float32frombits(v29))
+				v30 := math.Float32bits(v27[j]) & uint32(0x7fffff)
+				v26[j] = v30 | uint32(0x3f800000)
+				v25[j] = u3 <= math.Float32frombits(v26[j])
 			}
-			var v31 [16]uint64
-			var v32 [16]float64
+			var v31 [16]uint32
+			var v32 [16]float32
 			for j := range 16 {
-				v33 := support.Choose(v25[j], math.Float64bits(u7), math.Float64bits(u8))
-				v34 := math.Float64frombits(v26[j]) - math.Float64frombits(v33)
-				v35 := math.Float64frombits(v26[j]) + math.Float64frombits(v33)
+				v33 := support.Choose(v25[j], math.Float32bits(u7), math.Float32bits(u8))
+				v34 := math.Float32frombits(v26[j]) - math.Float32frombits(v33)
+				v35 := math.Float32frombits(v26[j]) + math.Float32frombits(v33)
 				v36 := v34 / v35
-				v37 := float64(v36 * v36)
-				v38 := float64(0.43173490636466755)*v37 + float64(0.5767144407437708)
-				v39 := v38*v37 + float64(0.9617988468627975)
-				v40 := v39*v37 + float64(2.8853900797904473)
+				v37 := float32(v36 * v36)
+				v38 := float32(0.43173491954803467)*v37 + float32(0.5767144560813904)
+				v39 := v38*v37 + float32(0.9617988467216492)
+				v40 := v39*v37 + float32(2.885390043258667)
 				v32[j] = v36*v40 + u9
-				v31[j] = support.Choose(v25[j], math.Float64bits(u4), math.Float64bits(u5))
+				v31[j] = support.Choose(v25[j], math.Float32bits(u4), math.Float32bits(u5))
 			}
-			var v41 [16]float64
-			var v42 [16]float64
+			var v41 [16]float32
+			var v42 [16]float32
 			for j := range 16 {
-				v43 := math.Float64bits(v27[j]) >> 52
-				v44 := v43 | uint64(0x4330000000000000)
-				v45 := support.Choose(v28[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v46 := math.Float64frombits(v44) - math.Float64frombits(v45)
-				v41[j] = v46 - math.Float64frombits(v31[j])
-				v47 := float64(v41[j] * u11)
+				v43 := math.Float32bits(v27[j]) >> 23
+				v44 := v43 | uint32(0x4b000000)
+				v45 := support.Choose(v28[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v46 := math.Float32frombits(v44) - math.Float32frombits(v45)
+				v41[j] = v46 - math.Float32frombits(v31[j])
+				v47 := float32(v41[j] * u11)
 				v42[j] = v47 - v32[j]*u10
 			}
-			var v48 [16]float64
-			var v49 [16]float64
+			var v48 [16]float32
+			var v49 [16]float32
 			for j := range 16 {
-				v50 := math.Float64frombits(uint64(0x0)) - v41[j]*u6
+				v50 := math.Float32frombits(uint32(0x0)) - v41[j]*u6
 				v51 := v50 + v42[j]
-				v52 := v51 + float64(6.755399441055744e+15)
-				v49[j] = v52 - float64(6.755399441055744e+15)
+				v52 := v51 + float32(1.2582912e+07)
+				v49[j] = v52 - float32(1.2582912e+07)
 				v53 := v50 - v49[j]
 				v48[j] = v53 + v42[j]
 			}
-			var v54 [16]float64
+			var v54 [16]float32
 			for j := range 16 {
-				v55 := float64(0.00015461447461298118)*v48[j] + float64(0.0013390867351353245)
-				v56 := v55*v48[j] + float64(0.009618056669891503)
-				v57 := v56*v48[j] + float64(0.05550357104253053)
-				v58 := v57*v48[j] + float64(0.24022650922342711)
-				v59 := v58*v48[j] + float64(0.6931471880293425)
-				v60 := float64(float64(1.0) * v48[j])
-				v54[j] = v59*v60 + float64(1.0)
+				v55 := float32(0.00015461447765119374)*v48[j] + float32(0.0013390866806730628)
+				v56 := v55*v48[j] + float32(0.009618056938052177)
+				v57 := v56*v48[j] + float32(0.055503569543361664)
+				v58 := v57*v48[j] + float32(0.24022650718688965)
+				v59 := v58*v48[j] + float32(0.6931471824645996)
+				v60 := float32(float32(1.0) * v48[j])
+				v54[j] = v59*v60 + float32(1.0)
 			}
-			var v61 [16]float64
+			var v61 [16]float32
 			for j := range 16 {
-				v62 := float64(-64.0) < v49[j]
-				v63 := support.Choose(v62, math.Float64bits(v49[j]), uint64(0xc050000000000000))
-				v64 := math.Float64frombits(v63) < float64(64.0)
-				v65 := support.Choose(v64, v63, uint64(0x4050000000000000))
-				v66 := math.Float64frombits(v65) + float64(4.503599627371519e+15)
-				v67 := math.Float64bits(v66) << 52
-				v61[j] = float64(v54[j] * math.Float64frombits(v67))
+				v62 := float32(-64.0) < v49[j]
+				v63 := support.Choose(v62, math.Float32bits(v49[j]), uint32(0xc2800000))
+				v64 := math.Float32frombits(v63) < float32(64.0)
+				v65 := support.Choose(v64, v63, uint32(0x42800000))
+				v66 := math.Float32frombits(v65) + float32(8.388735e+06)
+				v67 := math.Float32bits(v66) << 23
+				v61[j] = float32(v54[j] * math.Float32frombits(v67))
 			}
-			var v68 [16]float64
-			var v69 [16]float64
+			var v68 [16]float32
+			var v69 [16]float32
 			for j := range 16 {
-				v69[j] = float64(v61[j] * u13)
-				v70 := v6[j] - v5[j]
-				v71 := v6[j]*v69[j] + v70
-				v72 := float64(v71 * v71)
-				v73 := v1[j] - v0[j]
-				v74 := v1[j]*v69[j] + v73
-				v75 := v74*v74 + v72
-				v68[j] = v75 / math.Float64frombits(v10[j])
+				v69[j] = float32(v61[j] * u13)
+				v70 := v1[j] - v0[j]
+				v71 := v1[j]*v69[j] + v70
+				v72 := math.Float32bits(v71) & uint32(0x7fffffff)
+				v73 := v6[j] - v5[j]
+				v74 := v6[j]*v69[j] + v73
+				v75 := math.Float32bits(v74) & uint32(0x7fffffff)
+				v76 := math.Float32frombits(v72) < math.Float32frombits(v75)
+				v77 := support.Choose(v76, v72, v75)
+				v78 := math.Float32frombits(v75) < math.Float32frombits(v72)
+				v79 := support.Choose(v78, v72, v75)
+				v68[j] = math.Float32frombits(v77)*float32(0.4142135679721832) + math.Float32frombits(v79)
 			}
-			var v76 [16]bool
-			var v77 [16]uint64
-			var v78 [16]float64
+			var v80 [16]uint32
+			var v81 [16]uint32
+			var v82 [16]float32
 			for j := range 16 {
-				v78[j] = float64(math.Sqrt(float64(v68[j])))
-				v79 := v69[j] < float64(1.0)
-				v77[j] = support.Choose(v79, math.Float64bits(v69[j]), uint64(0x3ff0000000000000))
-				v80 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-				v81 := float64(u0 * math.Float64frombits(v80))
-				v76[j] = v81 < v11[j]
+				v83 := float32(math.Sqrt(float64(math.Float32frombits(v10[j]))))
+				v84 := float32(1.0) / v83
+				v82[j] = float32(v68[j] * v84)
+				v85 := v69[j] < float32(1.0)
+				v81[j] = support.Choose(v85, math.Float32bits(v69[j]), uint32(0x3f800000))
+				v80[j] = math.Float32bits(u0) & uint32(0x7fffffff)
 			}
-			var v82 [16]float64
-			var v83 [16]bool
-			var v84 [16]uint64
+			var v86 [16]float32
+			var v87 [16]bool
+			var v88 [16]bool
+			var v89 [16]uint32
 			for j := range 16 {
-				v85 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
-				v86 := float64(u2 * math.Float64frombits(v85))
-				v83[j] = v11[j] <= v86
-				v87 := v76[j] || v83[j]
-				v84[j] = support.Choose(v87, uint64(0x0), uint64(0x3ff0000000000000))
-				v88 := math.Float64frombits(v84[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-				v89 := math.Float64frombits(v77[j])*float64(7.450580785661742e-08) + v88
-				v82[j] = v78[j] + v89
+				v90 := float32(u0 * math.Float32frombits(v80[j]))
+				v88[j] = v90 < v11[j]
+				v91 := math.Float32bits(u2) & uint32(0x7fffffff)
+				v92 := float32(u2 * math.Float32frombits(v91))
+				v87[j] = v11[j] <= v92
+				v93 := v88[j] || v87[j]
+				v89[j] = support.Choose(v93, uint32(0x0), uint32(0x3f800000))
+				v94 := math.Float32frombits(v89[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+				v95 := math.Float32frombits(v81[j])*float32(1.1324882507324219e-06) + v94
+				v86[j] = v82[j] + v95
 			}
 			for j := range 16 {
-				v90 := v61[j]*u15 + u16
-				v91 := u14 < v90
-				v92 := support.Choose(v91, math.Float64bits(v90), math.Float64bits(u14))
-				v93 := float64(v82[j] * math.Float64frombits(v92))
-				v94 := v61[j] <= u12
-				v95 := support.Choose(v94, math.Float64bits(v93), uint64(0x7ff0000000000000))
-				v96 := support.Choose(v83[j], uint64(0x7ff0000000000000), v95)
-				v97 := support.Choose(v76[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v98 := support.Choose(v16[j], v97, v96)
-				if candidate := float64(math.Float64frombits(v98)); candidate > boundTotal0 || candidate != candidate {
+				v96 := v61[j]*u15 + u16
+				v97 := u14 < v96
+				v98 := support.Choose(v97, math.Float32bits(v96), math.Float32bits(u14))
+				v99 := float32(v86[j] * math.Float32frombits(v98))
+				v100 := v61[j] <= u12
+				v101 := support.Choose(v100, math.Float32bits(v99), uint32(0x7f800000))
+				v102 := support.Choose(v87[j], uint32(0x7f800000), v101)
+				v103 := support.Choose(v88[j], uint32(0x3f800000), uint32(0x0))
+				v104 := support.Choose(v16[j], v103, v102)
+				if candidate := float64(math.Float32frombits(v104)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-				undecidedTotal0 += float64(math.Float64frombits(v84[j]))
+				undecidedTotal0 += float64(math.Float32frombits(v89[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
-			v0 := float64(imag(z[i]))
-			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v2 := float64(real(z[i]))
-			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
+			v0 := float32(imag(z[i]))
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := float32(real(z[i]))
+			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
+			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
 			v5 := support.Choose(v4, v3, v1)
-			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
-			v9 := math.Float64bits(v8) >> 52
-			v10 := v9 | uint64(0x4330000000000000)
-			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
-			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := support.Choose(v13, math.Float64bits(v12), v5)
-			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
-			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
-			v19 := -math.Float64frombits(v18)
-			v20 := v19 + float64(4.503599627371519e+15)
-			v21 := math.Float64bits(v20) << 52
-			v22 := float64(v0 * math.Float64frombits(v21))
-			v23 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v24 := math.Float64frombits(v1) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
+			v7 := support.Choose(v6, uint32(0x5f800000), uint32(0x3f800000))
+			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
+			v9 := math.Float32bits(v8) >> 23
+			v10 := v9 | uint32(0x4b000000)
+			v11 := support.Choose(v6, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
+			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
+			v14 := support.Choose(v13, math.Float32bits(v12), v5)
+			v15 := math.Float32frombits(v14) < float32(-126.0)
+			v16 := support.Choose(v15, uint32(0xc2fc0000), v14)
+			v17 := float32(126.0) < math.Float32frombits(v16)
+			v18 := support.Choose(v17, uint32(0x42fc0000), v16)
+			v19 := -math.Float32frombits(v18)
+			v20 := v19 + float32(8.388735e+06)
+			v21 := math.Float32bits(v20) << 23
+			v22 := float32(v0 * math.Float32frombits(v21))
+			v23 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x7f800000))
+			v24 := math.Float32frombits(v1) == math.Float32frombits(uint32(0x7f800000))
 			v25 := v23 || v24
-			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v27 := math.Float64bits(u1) | v26
-			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := support.Choose(v24, v27, math.Float64bits(v28))
-			v30 := support.Choose(v25, v29, math.Float64bits(v22))
-			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
-			v32 := float64(v2 * math.Float64frombits(v21))
-			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
-			v34 := math.Float64bits(u1) | v33
-			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := support.Choose(v23, v34, math.Float64bits(v35))
-			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := math.Float64bits(v2) | math.Float64bits(v0)
-			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
-			v41 := float64(v0 * v0)
+			v26 := math.Float32bits(v0) & uint32(0x80000000)
+			v27 := math.Float32bits(u1) | v26
+			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
+			v29 := support.Choose(v24, v27, math.Float32bits(v28))
+			v30 := support.Choose(v25, v29, math.Float32bits(v22))
+			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
+			v32 := float32(v2 * math.Float32frombits(v21))
+			v33 := math.Float32bits(v2) & uint32(0x80000000)
+			v34 := math.Float32bits(u1) | v33
+			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
+			v36 := support.Choose(v23, v34, math.Float32bits(v35))
+			v37 := support.Choose(v25, v36, math.Float32bits(v32))
+			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v39 := math.Float32bits(v2) | math.Float32bits(v0)
+			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
+			v41 := float32(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
-			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
-			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
+			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
+			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
+			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := support.Choose(v46, v43, math.Float64bits(v38))
-			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
-			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
-			v52 := v51 | uint64(0x3ff0000000000000)
-			v53 := u3 <= math.Float64frombits(v52)
-			v54 := support.Choose(v53, math.Float64bits(u7), math.Float64bits(u8))
-			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
-			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
+			v47 := support.Choose(v46, v43, math.Float32bits(v38))
+			v48 := math.Float32frombits(v47) < float32(1.1754943508222875e-38)
+			v49 := support.Choose(v48, uint32(0x5f800000), uint32(0x3f800000))
+			v50 := float32(math.Float32frombits(v47) * math.Float32frombits(v49))
+			v51 := math.Float32bits(v50) & uint32(0x7fffff)
+			v52 := v51 | uint32(0x3f800000)
+			v53 := u3 <= math.Float32frombits(v52)
+			v54 := support.Choose(v53, math.Float32bits(u7), math.Float32bits(u8))
+			v55 := math.Float32frombits(v52) - math.Float32frombits(v54)
+			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
-			v58 := float64(v57 * v57)
-			v59 := float64(0.43173490636466755)*v58 + float64(0.5767144407437708)
-			v60 := v59*v58 + float64(0.9617988468627975)
-			v61 := v60*v58 + float64(2.8853900797904473)
+			v58 := float32(v57 * v57)
+			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
+			v60 := v59*v58 + float32(0.9617988467216492)
+			v61 := v60*v58 + float32(2.885390043258667)
 			v62 := v57*v61 + u9
-			v63 := math.Float64bits(v50) >> 52
-			v64 := v63 | uint64(0x4330000000000000)
-			v65 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v66 := math.Float64frombits(v64) - math.Float64frombits(v65)
-			v67 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v68 := support.Choose(v67, math.Float64bits(v66), v47)
-			v69 := support.Choose(v46, uint64(0x0), v18)
-			v70 := math.Float64frombits(v69)*float64(2.0) + math.Float64frombits(v68)
-			v71 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v72 := float64(v38 * math.Float64frombits(v71))
-			v73 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v72))
-			v74 := math.Float64frombits(v73) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v75 := support.Choose(v74, uint64(0x7ff0000000000000), math.Float64bits(v70))
+			v63 := math.Float32bits(v50) >> 23
+			v64 := v63 | uint32(0x4b000000)
+			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v66 := math.Float32frombits(v64) - math.Float32frombits(v65)
+			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
+			v68 := support.Choose(v67, math.Float32bits(v66), v47)
+			v69 := support.Choose(v46, uint32(0x0), v18)
+			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
+			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
+			v72 := float32(v38 * math.Float32frombits(v71))
+			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
+			v74 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x7f800000))
+			v75 := support.Choose(v74, uint32(0x7f800000), math.Float32bits(v70))
 			v76 := support.Choose(v46, v68, v75)
-			v77 := support.Choose(v53, math.Float64bits(u4), math.Float64bits(u5))
-			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
-			v79 := float64(v78 * u11)
+			v77 := support.Choose(v53, math.Float32bits(u4), math.Float32bits(u5))
+			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
+			v79 := float32(v78 * u11)
 			v80 := v79 - v62*u10
-			v81 := math.Float64frombits(uint64(0x0)) - v78*u6
+			v81 := math.Float32frombits(uint32(0x0)) - v78*u6
 			v82 := v81 + v80
-			v83 := v82 + float64(6.755399441055744e+15)
-			v84 := v83 - float64(6.755399441055744e+15)
+			v83 := v82 + float32(1.2582912e+07)
+			v84 := v83 - float32(1.2582912e+07)
 			v85 := v81 - v84
 			v86 := v85 + v80
-			v87 := float64(0.00015461447461298118)*v86 + float64(0.0013390867351353245)
-			v88 := v87*v86 + float64(0.009618056669891503)
-			v89 := v88*v86 + float64(0.05550357104253053)
-			v90 := v89*v86 + float64(0.24022650922342711)
-			v91 := v90*v86 + float64(0.6931471880293425)
-			v92 := float64(float64(1.0) * v86)
-			v93 := v91*v92 + float64(1.0)
-			v94 := float64(-64.0) < v84
-			v95 := support.Choose(v94, math.Float64bits(v84), uint64(0xc050000000000000))
-			v96 := math.Float64frombits(v95) < float64(64.0)
-			v97 := support.Choose(v96, v95, uint64(0x4050000000000000))
-			v98 := math.Float64frombits(v97) + float64(4.503599627371519e+15)
-			v99 := math.Float64bits(v98) << 52
-			v100 := float64(v93 * math.Float64frombits(v99))
-			v101 := float64(v100 * u13)
-			v102 := float64(imag(x[i]))
-			v103 := math.Float64bits(v102) & uint64(0x7fffffffffffffff)
-			v104 := float64(real(x[i]))
-			v105 := math.Float64bits(v104) & uint64(0x7fffffffffffffff)
-			v106 := math.Float64frombits(v103) < math.Float64frombits(v105)
+			v87 := float32(0.00015461447765119374)*v86 + float32(0.0013390866806730628)
+			v88 := v87*v86 + float32(0.009618056938052177)
+			v89 := v88*v86 + float32(0.055503569543361664)
+			v90 := v89*v86 + float32(0.24022650718688965)
+			v91 := v90*v86 + float32(0.6931471824645996)
+			v92 := float32(float32(1.0) * v86)
+			v93 := v91*v92 + float32(1.0)
+			v94 := float32(-64.0) < v84
+			v95 := support.Choose(v94, math.Float32bits(v84), uint32(0xc2800000))
+			v96 := math.Float32frombits(v95) < float32(64.0)
+			v97 := support.Choose(v96, v95, uint32(0x42800000))
+			v98 := math.Float32frombits(v97) + float32(8.388735e+06)
+			v99 := math.Float32bits(v98) << 23
+			v100 := float32(v93 * math.Float32frombits(v99))
+			v101 := float32(v100 * u13)
+			v102 := float32(imag(x[i]))
+			v103 := math.Float32bits(v102) & uint32(0x7fffffff)
+			v104 := float32(real(x[i]))
+			v105 := math.Float32bits(v104) & uint32(0x7fffffff)
+			v106 := math.Float32frombits(v103) < math.Float32frombits(v105)
 			v107 := support.Choose(v106, v105, v103)
-			v108 := math.Float64frombits(v107) < float64(2.2250738585072014e-308)
-			v109 := support.Choose(v108, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v110 := float64(math.Float64frombits(v107) * math.Float64frombits(v109))
-			v111 := math.Float64bits(v110) >> 52
-			v112 := v111 | uint64(0x4330000000000000)
-			v113 := support.Choose(v108, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v114 := math.Float64frombits(v112) - math.Float64frombits(v113)
-			v115 := math.Float64frombits(v107) <= float64(1.7976931348623157e+308)
-			v116 := support.Choose(v115, math.Float64bits(v114), v107)
-			v117 := math.Float64frombits(v116) < float64(-1022.0)
-			v118 := support.Choose(v117, uint64(0xc08ff00000000000), v116)
-			v119 := float64(1022.0) < math.Float64frombits(v118)
-			v120 := support.Choose(v119, uint64(0x408ff00000000000), v118)
-			v121 := math.Float64bits(v104) | math.Float64bits(v102)
-			v122 := math.Float64frombits(v121) == math.Float64frombits(uint64(0x0))
-			v123 := float64(v102 * v102)
+			v108 := math.Float32frombits(v107) < float32(1.1754943508222875e-38)
+			v109 := support.Choose(v108, uint32(0x5f800000), uint32(0x3f800000))
+			v110 := float32(math.Float32frombits(v107) * math.Float32frombits(v109))
+			v111 := math.Float32bits(v110) >> 23
+			v112 := v111 | uint32(0x4b000000)
+			v113 := support.Choose(v108, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v114 := math.Float32frombits(v112) - math.Float32frombits(v113)
+			v115 := math.Float32frombits(v107) <= float32(3.4028234663852886e+38)
+			v116 := support.Choose(v115, math.Float32bits(v114), v107)
+			v117 := math.Float32frombits(v116) < float32(-126.0)
+			v118 := support.Choose(v117, uint32(0xc2fc0000), v116)
+			v119 := float32(126.0) < math.Float32frombits(v118)
+			v120 := support.Choose(v119, uint32(0x42fc0000), v118)
+			v121 := math.Float32bits(v104) | math.Float32bits(v102)
+			v122 := math.Float32frombits(v121) == math.Float32frombits(uint32(0x0))
+			v123 := float32(v102 * v102)
 			v124 := v104*v104 + v123
-			v125 := support.Choose(v122, uint64(0x3ff0000000000000), math.Float64bits(v124))
-			v126 := float64(7.888609052210118e-31) <= math.Float64frombits(v125)
-			v127 := math.Float64frombits(v125) <= float64(8.507059173023462e+37)
+			v125 := support.Choose(v122, uint32(0x3f800000), math.Float32bits(v124))
+			v126 := float32(7.888609052210118e-31) <= math.Float32frombits(v125)
+			v127 := math.Float32frombits(v125) <= float32(8.507059173023462e+37)
 			v128 := v126 && v127
-			v129 := support.Choose(v128, uint64(0x0), v120)
-			v130 := -math.Float64frombits(v129)
-			v131 := v130 + float64(4.503599627371519e+15)
-			v132 := math.Float64bits(v131) << 52
-			v133 := float64(v0 * math.Float64frombits(v132))
-			v134 := support.Choose(v128, math.Float64bits(v0), math.Float64bits(v133))
-			v135 := -math.Float64frombits(v120)
-			v136 := v135 + float64(4.503599627371519e+15)
-			v137 := math.Float64bits(v136) << 52
-			v138 := float64(v102 * math.Float64frombits(v137))
-			v139 := math.Float64frombits(v105) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v140 := math.Float64frombits(v103) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v129 := support.Choose(v128, uint32(0x0), v120)
+			v130 := -math.Float32frombits(v129)
+			v131 := v130 + float32(8.388735e+06)
+			v132 := math.Float32bits(v131) << 23
+			v133 := float32(v2 * math.Float32frombits(v132))
+			v134 := support.Choose(v128, math.Float32bits(v2), math.Float32bits(v133))
+			v135 := -math.Float32frombits(v120)
+			v136 := v135 + float32(8.388735e+06)
+			v137 := math.Float32bits(v136) << 23
+			v138 := float32(v104 * math.Float32frombits(v137))
+			v139 := math.Float32frombits(v105) == math.Float32frombits(uint32(0x7f800000))
+			v140 := math.Float32frombits(v103) == math.Float32frombits(uint32(0x7f800000))
 			v141 := v139 || v140
-			v142 := math.Float64bits(v102) & uint64(0x8000000000000000)
-			v143 := math.Float64bits(u1) | v142
-			v144 := float64(v102 * math.Float64frombits(uint64(0x0)))
-			v145 := support.Choose(v140, v143, math.Float64bits(v144))
-			v146 := support.Choose(v141, v145, math.Float64bits(v138))
-			v147 := support.Choose(v128, math.Float64bits(v102), v146)
-			v148 := math.Float64frombits(v134) - math.Float64frombits(v147)
-			v149 := math.Float64frombits(v134)*v101 + v148
-			v150 := float64(v149 * v149)
-			v151 := float64(v2 * math.Float64frombits(v132))
-			v152 := support.Choose(v128, math.Float64bits(v2), math.Float64bits(v151))
-			v153 := float64(v104 * math.Float64frombits(v137))
-			v154 := math.Float64bits(v104) & uint64(0x8000000000000000)
-			v155 := math.Float64bits(u1) | v154
-			v156 := float64(v104 * math.Float64frombits(uint64(0x0)))
-			v157 := support.Choose(v139, v155, math.Float64bits(v156))
-			v158 := support.Choose(v141, v157, math.Float64bits(v153))
-			v159 := support.Choose(v128, math.Float64bits(v104), v158)
-			v160 := math.Float64frombits(v152) - math.Float64frombits(v159)
-			v161 := math.Float64frombits(v152)*v101 + v160
-			v162 := v161*v161 + v150
-			v163 := float64(math.Float64frombits(v146) * math.Float64frombits(v146))
-			v164 := math.Float64frombits(v158)*math.Float64frombits(v158) + v163
-			v165 := support.Choose(v128, v125, math.Float64bits(v164))
-			v166 := v162 / math.Float64frombits(v165)
-			v167 := float64(math.Sqrt(float64(v166)))
-			v168 := v101 < float64(1.0)
-			v169 := support.Choose(v168, math.Float64bits(v101), uint64(0x3ff0000000000000))
-			v170 := support.Choose(v141, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v171 := float64(v164 * math.Float64frombits(v170))
-			v172 := support.Choose(v128, math.Float64bits(v124), math.Float64bits(v171))
-			v173 := float64(u0 * math.Float64frombits(v132))
-			v174 := support.Choose(v128, math.Float64bits(u0), math.Float64bits(v173))
-			v175 := v174 & uint64(0x7fffffffffffffff)
-			v176 := float64(math.Float64frombits(v174) * math.Float64frombits(v175))
-			v177 := v176 < math.Float64frombits(v172)
-			v178 := float64(u2 * math.Float64frombits(v132))
-			v179 := support.Choose(v128, math.Float64bits(u2), math.Float64bits(v178))
-			v180 := v179 & uint64(0x7fffffffffffffff)
-			v181 := float64(math.Float64frombits(v179) * math.Float64frombits(v180))
-			v182 := math.Float64frombits(v172) <= v181
-			v183 := v177 || v182
-			v184 := support.Choose(v183, uint64(0x0), uint64(0x3ff0000000000000))
-			v185 := math.Float64frombits(v184)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v186 := math.Float64frombits(v169)*float64(7.450580785661742e-08) + v185
-			v187 := v167 + v186
-			v188 := v100*u15 + u16
-			v189 := u14 < v188
-			v190 := support.Choose(v189, math.Float64bits(v188), math.Float64bits(u14))
-			v191 := float64(v187 * math.Float64frombits(v190))
-			v192 := v100 <= u12
-			v193 := support.Choose(v192, math.Float64bits(v191), uint64(0x7ff0000000000000))
-			v194 := support.Choose(v182, uint64(0x7ff0000000000000), v193)
-			v195 := support.Choose(v177, uint64(0x3ff0000000000000), uint64(0x0))
-			v196 := support.Choose(v40, v195, v194)
-			v197 := v104 == v104
-			v198 := v2 == v2
-			v199 := v197 && v198
-			v200 := v102 == v102
-			v201 := v0 == v0
-			v202 := v200 && v201
-			v203 := v199 && v202
-			v204 := support.Choose(v203, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
-			v205 := v104 == v2
-			v206 := v102 == v0
-			v207 := v205 && v206
-			v208 := support.Choose(v207, uint64(0x0), v204)
-			v209 := math.Float64frombits(v105) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v210 := v209 && v198
-			v211 := math.Float64frombits(v103) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v212 := v211 && v201
-			v213 := v210 && v212
-			v214 := support.Choose(v213, v196, v208)
-			if candidate := float64(math.Float64frombits(v214)); candidate > boundTotal0 || candidate != candidate {
+			v142 := math.Float32bits(v104) & uint32(0x80000000)
+			v143 := math.Float32bits(u1) | v142
+			v144 := float32(v104 * math.Float32frombits(uint32(0x0)))
+			v145 := support.Choose(v139, v143, math.Float32bits(v144))
+			v146 := support.Choose(v141, v145, math.Float32bits(v138))
+			v147 := support.Choose(v128, math.Float32bits(v104), v146)
+			v148 := math.Float32frombits(v134) - math.Float32frombits(v147)
+			v149 := math.Float32frombits(v134)*v101 + v148
+			v150 := math.Float32bits(v149) & uint32(0x7fffffff)
+			v151 := float32(v0 * math.Float32frombits(v132))
+			v152 := support.Choose(v128, math.Float32bits(v0), math.Float32bits(v151))
+			v153 := float32(v102 * math.Float32frombits(v137))
+			v154 := math.Float32bits(v102) & uint32(0x80000000)
+			v155 := math.Float32bits(u1) | v154
+			v156 := float32(v102 * math.Float32frombits(uint32(0x0)))
+			v157 := support.Choose(v140, v155, math.Float32bits(v156))
+			v158 := support.Choose(v141, v157, math.Float32bits(v153))
+			v159 := support.Choose(v128, math.Float32bits(v102), v158)
+			v160 := math.Float32frombits(v152) - math.Float32frombits(v159)
+			v161 := math.Float32frombits(v152)*v101 + v160
+			v162 := math.Float32bits(v161) & uint32(0x7fffffff)
+			v163 := math.Float32frombits(v150) < math.Float32frombits(v162)
+			v164 := support.Choose(v163, v150, v162)
+			v165 := math.Float32frombits(v162) < math.Float32frombits(v150)
+			v166 := support.Choose(v165, v150, v162)
+			v167 := math.Float32frombits(v164)*float32(0.4142135679721832) + math.Float32frombits(v166)
+			v168 := float32(math.Float32frombits(v158) * math.Float32frombits(v158))
+			v169 := math.Float32frombits(v146)*math.Float32frombits(v146) + v168
+			v170 := support.Choose(v128, v125, math.Float32bits(v169))
+			v171 := float32(math.Sqrt(float64(math.Float32frombits(v170))))
+			v172 := float32(1.0) / v171
+			v173 := float32(v167 * v172)
+			v174 := v101 < float32(1.0)
+			v175 := support.Choose(v174, math.Float32bits(v101), uint32(0x3f800000))
+			v176 := support.Choose(v141, uint32(0x7f800000), uint32(0x3f800000))
+			v177 := float32(v169 * math.Float32frombits(v176))
+			v178 := support.Choose(v128, math.Float32bits(v124), math.Float32bits(v177))
+			v179 := float32(u0 * math.Float32frombits(v132))
+			v180 := support.Choose(v128, math.Float32bits(u0), math.Float32bits(v179))
+			v181 := v180 & uint32(0x7fffffff)
+			v182 := float32(math.Float32frombits(v180) * math.Float32frombits(v181))
+			v183 := v182 < math.Float32frombits(v178)
+			v184 := float32(u2 * math.Float32frombits(v132))
+			v185 := support.Choose(v128, math.Float32bits(u2), math.Float32bits(v184))
+			v186 := v185 & uint32(0x7fffffff)
+			v187 := float32(math.Float32frombits(v185) * math.Float32frombits(v186))
+			v188 := math.Float32frombits(v178) <= v187
+			v189 := v183 || v188
+			v190 := support.Choose(v189, uint32(0x0), uint32(0x3f800000))
+			v191 := math.Float32frombits(v190)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+			v192 := math.Float32frombits(v175)*float32(1.1324882507324219e-06) + v191
+			v193 := v173 + v192
+			v194 := v100*u15 + u16
+			v195 := u14 < v194
+			v196 := support.Choose(v195, math.Float32bits(v194), math.Float32bits(u14))
+			v197 := float32(v193 * math.Float32frombits(v196))
+			v198 := v100 <= u12
+			v199 := support.Choose(v198, math.Float32bits(v197), uint32(0x7f800000))
+			v200 := support.Choose(v188, uint32(0x7f800000), v199)
+			v201 := support.Choose(v183, uint32(0x3f800000), uint32(0x0))
+			v202 := support.Choose(v40, v201, v200)
+			v203 := v104 == v104
+			v204 := v2 == v2
+			v205 := v203 && v204
+			v206 := v102 == v102
+			v207 := v0 == v0
+			v208 := v206 && v207
+			v209 := v205 && v208
+			v210 := support.Choose(v209, uint32(0x7f800000), uint32(0x7fc00000))
+			v211 := v104 == v2
+			v212 := v102 == v0
+			v213 := v211 && v212
+			v214 := support.Choose(v213, uint32(0x0), v210)
+			v215 := math.Float32frombits(v105) < math.Float32frombits(uint32(0x7f800000))
+			v216 := v215 && v204
+			v217 := math.Float32frombits(v103) < math.Float32frombits(uint32(0x7f800000))
+			v218 := v217 && v207
+			v219 := v216 && v218
+			v220 := support.Choose(v219, v202, v214)
+			if candidate := float64(math.Float32frombits(v220)); candidate > boundTotal0 || candidate != candidate {
 				boundTotal0 = candidate
 			}
-			v215 := support.Choose(v213, v184, uint64(0x0))
-			undecidedTotal0 += float64(math.Float64frombits(v215))
+			v221 := support.Choose(v219, v190, uint32(0x0))
+			undecidedTotal0 += float64(math.Float32frombits(v221))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3
@@ -529,7 +553,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float64, ThresholdArg 
 // product is 0 if either factor is, and a negative or NaN weight gives NaN.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidualWeighted(z, x []complex64, w []float32, e *lp.Exponent, t float64) (bound float64, undecided float64) {
+func LpResidualWeighted(z, x []complex64, w []float32, e *lp.Exponent, t float32) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("c64.LpResidualWeighted: z and x differ in length")
 	}
@@ -539,57 +563,57 @@ func LpResidualWeighted(z, x []complex64, w []float32, e *lp.Exponent, t float64
 	if !(t >= 0) {
 		panic("c64.LpResidualWeighted: t is negative or NaN")
 	}
-	var state lpseries.Check[float64]
+	var state lpseries.Check[float32]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
-	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+	if len(z) > support.ShortChunk {
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []complex64, x []complex64, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
-	if len(z) > support.Chunk {
-		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+func lpResidualWeightedChunks(z []complex64, x []complex64, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+	if len(z) > support.ShortChunk {
+		i := support.Half(len(z), support.ShortChunk)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
 	v0 := tArg
 	u0 := v0
-	v1 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v1)
+	v1 := uint32(0x3f800000) & uint32(0x7fffffff)
+	u1 := math.Float32frombits(v1)
 	v2 := CentreArg
-	v3 := float64(v2 * float64(1.4142135623730951))
+	v3 := float32(v2 * float32(1.4142135381698608))
 	u2 := v3
 	v4 := CentreExpArg
-	v5 := v4 - float64(1.0)
+	v5 := v4 - float32(1.0)
 	u3 := v5
 	u4 := v4
 	v6 := RateHiArg
@@ -604,16 +628,23 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 	v10 := RateLoArg
 	v11 := -v10
 	u10 := v11
-	v12 := ReachArg
-	u11 := v12
-	v13 := PullArg
-	u12 := v13
-	v14 := SteepestArg
-	u13 := v14
-	v15 := GradientArg
-	u14 := v15
-	v16 := InterceptArg
-	u15 := v16
+	v12 := JumpArg
+	v13 := float32(v12 * float32(1.5))
+	u11 := v13
+	v14 := PullArg
+	u12 := v14
+	v15 := HalfPArg
+	v16 := float32(1.0) - v15*float32(1.0)
+	v17 := float32(1.0000076293945312) / v16
+	u13 := v17
+	v18 := float32(1.0) - v15*float32(1.5)
+	v19 := float32(1.0000076293945312) / v18
+	v20 := v19 - v17
+	v21 := v20 / float32(0.5)
+	v22 := v21 / v12
+	u14 := v22
+	v23 := v17 - v21
+	u15 := v23
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -622,578 +653,596 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float6
 			z := z[i : i+16 : i+16]
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
-			var v0 [16]float64
-			var v1 [16]float64
+			var v0 [16]float32
+			var v1 [16]float32
 			for j := range 16 {
-				v0[j] = float64(w[j])
-				v2 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				v1[j] = float32(w[j])
+				v2 := math.Float32frombits(uint32(0x0)) <= v1[j]
 				if !v2 {
 					break usual
 				}
-				v1[j] = float64(real(x[j]))
-				v3 := math.Float64bits(v1[j]) & uint64(0x7fffffffffffffff)
-				v4 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v0[j] = float32(real(x[j]))
+				v3 := math.Float32bits(v0[j]) & uint32(0x7fffffff)
+				v4 := math.Float32frombits(v3) < math.Float32frombits(uint32(0x7f800000))
 				if !v4 {
 					break usual
 				}
 			}
-			var v5 [16]float64
-			var v6 [16]float64
+			var v5 [16]float32
+			var v6 [16]float32
 			for j := range 16 {
-				v6[j] = float64(real(z[j]))
+				v6[j] = float32(real(z[j]))
 				v7 := v6[j] == v6[j]
 				if !v7 {
 					break usual
 				}
-				v5[j] = float64(imag(x[j]))
-				v8 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
-				v9 := math.Float64frombits(v8) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v5[j] = float32(imag(x[j]))
+				v8 := math.Float32bits(v5[j]) & uint32(0x7fffffff)
+				v9 := math.Float32frombits(v8) < math.Float32frombits(uint32(0x7f800000))
 				if !v9 {
 					break usual
 				}
 			}
-			var v10 [16]float64
+			var v10 [16]float32
+			var v11 [16]bool
+			var v12 [16]float32
 			for j := range 16 {
-				v10[j] = float64(imag(z[j]))
-				v11 := v10[j] == v10[j]
-				if !v11 {
+				v12[j] = float32(imag(z[j]))
+				v13 := v12[j] == v12[j]
+				if !v13 {
 					break usual
 				}
-				v12 := u0 < v0[j]
-				v13 := support.Choose(v12, math.Float64bits(u0), math.Float64bits(v0[j]))
-				v14 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v13)
-				if !v14 {
+				v14 := math.Float32bits(v0[j]) | math.Float32bits(v5[j])
+				v11[j] = math.Float32frombits(v14) == math.Float32frombits(uint32(0x0))
+				v10[j] = float32(v5[j] * v5[j])
+			}
+			var v15 [16]uint32
+			for j := range 16 {
+				v16 := v0[j]*v0[j] + v10[j]
+				v15[j] = support.Choose(v11[j], uint32(0x3f800000), math.Float32bits(v16))
+				v17 := float32(7.888609052210118e-31) <= math.Float32frombits(v15[j])
+				if !v17 {
+					break usual
+				}
+				v18 := math.Float32frombits(v15[j]) <= float32(8.507059173023462e+37)
+				if !v18 {
 					break usual
 				}
 			}
-			var v15 [16]uint64
-			var v16 [16]bool
+			var v19 [16]bool
 			for j := range 16 {
-				v17 := math.Float64bits(v1[j]) | math.Float64bits(v5[j])
-				v16[j] = math.Float64frombits(v17) == math.Float64frombits(uint64(0x0))
-				v18 := float64(v5[j] * v5[j])
-				v19 := v1[j]*v1[j] + v18
-				v15[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v19))
-				v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
+				v20 := math.Float32frombits(v15[j]) <= float32(3.4028234663852886e+38)
 				if !v20 {
 					break usual
 				}
-			}
-			for j := range 16 {
-				v21 := math.Float64frombits(v15[j]) <= float64(8.507059173023462e+37)
+				v21 := v1[j] <= float32(3.4028234663852886e+38)
 				if !v21 {
 					break usual
 				}
-				v22 := math.Float64frombits(v15[j]) <= float64(1.7976931348623157e+308)
-				if !v22 {
-					break usual
-				}
-				v23 := v0[j] <= float64(1.7976931348623157e+308)
-				if !v23 {
-					break usual
-				}
+				v22 := math.Float32bits(v6[j]) | math.Float32bits(v12[j])
+				v19[j] = math.Float32frombits(v22) == math.Float32frombits(uint32(0x0))
 			}
-			var v24 [16]uint64
-			var v25 [16]bool
+			var v23 [16]uint32
 			for j := range 16 {
-				v26 := math.Float64bits(v6[j]) | math.Float64bits(v10[j])
-				v25[j] = math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
-				v27 := float64(v10[j] * v10[j])
-				v28 := v6[j]*v6[j] + v27
-				v24[j] = support.Choose(v25[j], uint64(0x3ff0000000000000), math.Float64bits(v28))
-				v29 := float64(7.888609052210118e-31) <= math.Float64frombits(v24[j])
-				if !v29 {
+				v24 := float32(v12[j] * v12[j])
+				v25 := v6[j]*v6[j] + v24
+				v23[j] = support.Choose(v19[j], uint32(0x3f800000), math.Float32bits(v25))
+				v26 := float32(7.888609052210118e-31) <= math.Float32frombits(v23[j])
+				if !v26 {
+					break usual
+				}
+				v27 := math.Float32frombits(v23[j]) <= float32(8.507059173023462e+37)
+				if !v27 {
 					break usual
 				}
 			}
 			for j := range 16 {
-				v30 := math.Float64frombits(v24[j]) <= float64(8.507059173023462e+37)
-				if !v30 {
-					break usual
-				}
-				v31 := math.Float64frombits(v24[j]) <= float64(1.7976931348623157e+308)
-				if !v31 {
+				v28 := math.Float32frombits(v23[j]) <= float32(3.4028234663852886e+38)
+				if !v28 {
 					break usual
 				}
 			}
+			var v29 [16]bool
+			var v30 [16]uint32
+			var v31 [16]float32
 			var v32 [16]bool
-			var v33 [16]uint64
-			var v34 [16]float64
-			var v35 [16]bool
 			for j := range 16 {
-				v35[j] = math.Float64frombits(v15[j]) < float64(2.2250738585072014e-308)
-				v36 := support.Choose(v35[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v34[j] = float64(math.Float64frombits(v15[j]) * math.Float64frombits(v36))
-				v37 := math.Float64bits(v34[j]) & uint64(0xfffffffffffff)
-				v33[j] = v37 | uint64(0x3ff0000000000000)
-				v32[j] = u2 <= math.Float64frombits(v33[j])
+				v32[j] = math.Float32frombits(v15[j]) < float32(1.1754943508222875e-38)
+				v33 := support.Choose(v32[j], uint32(0x5f800000), uint32(0x3f800000))
+				v31[j] = float32(math.Float32frombits(v15[j]) * math.Float32frombits(v33))
+				v34 := math.Float32bits(v31[j]) & uint32(0x7fffff)
+				v30[j] = v34 | uint32(0x3f800000)
+				v29[j] = u2 <= math.Float32frombits(v30[j])
 			}
-			var v38 [16]uint64
-			var v39 [16]float64
+			var v35 [16]uint32
+			var v36 [16]float32
 			for j := range 16 {
-				v40 := support.Choose(v32[j], math.Float64bits(u6), math.Float64bits(u7))
-				v41 := math.Float64frombits(v33[j]) - math.Float64frombits(v40)
-				v42 := math.Float64frombits(v33[j]) + math.Float64frombits(v40)
-				v43 := v41 / v42
-				v44 := float64(v43 * v43)
-				v45 := float64(0.43173490636466755)*v44 + float64(0.5767144407437708)
-				v46 := v45*v44 + float64(0.9617988468627975)
-				v47 := v46*v44 + float64(2.8853900797904473)
-				v39[j] = v43*v47 + u8
-				v38[j] = support.Choose(v32[j], math.Float64bits(u3), math.Float64bits(u4))
+				v37 := support.Choose(v29[j], math.Float32bits(u6), math.Float32bits(u7))
+				v38 := math.Float32frombits(v30[j]) - math.Float32frombits(v37)
+				v39 := math.Float32frombits(v30[j]) + math.Float32frombits(v37)
+				v40 := v38 / v39
+				v41 := float32(v40 * v40)
+				v42 := float32(0.43173491954803467)*v41 + float32(0.5767144560813904)
+				v43 := v42*v41 + float32(0.9617988467216492)
+				v44 := v43*v41 + float32(2.885390043258667)
+				v36[j] = v40*v44 + u8
+				v35[j] = support.Choose(v29[j], math.Float32bits(u3), math.Float32bits(u4))
 			}
-			var v48 [16]float64
-			var v49 [16]float64
+			var v45 [16]float32
+			var v46 [16]float32
 			for j := range 16 {
-				v50 := math.Float64bits(v34[j]) >> 52
-				v51 := v50 | uint64(0x4330000000000000)
-				v52 := support.Choose(v35[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v53 := math.Float64frombits(v51) - math.Float64frombits(v52)
-				v48[j] = v53 - math.Float64frombits(v38[j])
-				v54 := float64(v48[j] * u10)
-				v49[j] = v54 - v39[j]*u9
+				v47 := math.Float32bits(v31[j]) >> 23
+				v48 := v47 | uint32(0x4b000000)
+				v49 := support.Choose(v32[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v50 := math.Float32frombits(v48) - math.Float32frombits(v49)
+				v45[j] = v50 - math.Float32frombits(v35[j])
+				v51 := float32(v45[j] * u10)
+				v46[j] = v51 - v36[j]*u9
 			}
-			var v55 [16]float64
-			var v56 [16]float64
+			var v52 [16]float32
+			var v53 [16]float32
 			for j := range 16 {
-				v57 := v0[j] < float64(2.2250738585072014e-308)
-				v58 := support.Choose(v57, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v56[j] = float64(v0[j] * math.Float64frombits(v58))
-				v59 := math.Float64bits(v56[j]) >> 52
-				v60 := v59 | uint64(0x4330000000000000)
-				v61 := support.Choose(v57, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v55[j] = math.Float64frombits(v60) - math.Float64frombits(v61)
+				v54 := v1[j] < float32(1.1754943508222875e-38)
+				v55 := support.Choose(v54, uint32(0x5f800000), uint32(0x3f800000))
+				v53[j] = float32(v1[j] * math.Float32frombits(v55))
+				v56 := math.Float32bits(v53[j]) >> 23
+				v57 := v56 | uint32(0x4b000000)
+				v58 := support.Choose(v54, uint32(0x4b0000bf), uint32(0x4b00007f))
+				v52[j] = math.Float32frombits(v57) - math.Float32frombits(v58)
 			}
-			var v62 [16]float64
-			var v63 [16]float64
+			var v59 [16]float32
+			var v60 [16]float32
 			for j := range 16 {
-				v64 := v55[j] - v48[j]*u5
-				v65 := v64 + v49[j]
-				v66 := v65 + float64(6.755399441055744e+15)
-				v63[j] = v66 - float64(6.755399441055744e+15)
-				v67 := v64 - v63[j]
-				v62[j] = v67 + v49[j]
+				v61 := v52[j] - v45[j]*u5
+				v62 := v61 + v46[j]
+				v63 := v62 + float32(1.2582912e+07)
+				v60[j] = v63 - float32(1.2582912e+07)
+				v64 := v61 - v60[j]
+				v59[j] = v64 + v46[j]
 			}
-			var v68 [16]float64
-			var v69 [16]uint64
+			var v65 [16]float32
+			var v66 [16]uint32
 			for j := range 16 {
-				v70 := float64(0.00015461447461298118)*v62[j] + float64(0.0013390867351353245)
-				v71 := v70*v62[j] + float64(0.009618056669891503)
-				v72 := v71*v62[j] + float64(0.05550357104253053)
-				v73 := v72*v62[j] + float64(0.24022650922342711)
-				v74 := v73*v62[j] + float64(0.6931471880293425)
-				v75 := math.Float64bits(v56[j]) & uint64(0xfffffffffffff)
-				v69[j] = v75 | uint64(0x3ff0000000000000)
-				v76 := float64(math.Float64frombits(v69[j]) * v62[j])
-				v68[j] = v74*v76 + math.Float64frombits(v69[j])
+				v67 := float32(0.00015461447765119374)*v59[j] + float32(0.0013390866806730628)
+				v68 := v67*v59[j] + float32(0.009618056938052177)
+				v69 := v68*v59[j] + float32(0.055503569543361664)
+				v70 := v69*v59[j] + float32(0.24022650718688965)
+				v71 := v70*v59[j] + float32(0.6931471824645996)
+				v72 := math.Float32bits(v53[j]) & uint32(0x7fffff)
+				v66[j] = v72 | uint32(0x3f800000)
+				v73 := float32(math.Float32frombits(v66[j]) * v59[j])
+				v65[j] = v71*v73 + math.Float32frombits(v66[j])
 			}
-			var v77 [16]uint64
+			var v74 [16]float32
 			for j := range 16 {
-				v78 := float64(-64.0) < v63[j]
-				v79 := support.Choose(v78, math.Float64bits(v63[j]), uint64(0xc050000000000000))
-				v80 := math.Float64frombits(v79) < float64(64.0)
-				v81 := support.Choose(v80, v79, uint64(0x4050000000000000))
-				v82 := math.Float64frombits(v81) + float64(4.503599627371519e+15)
-				v83 := math.Float64bits(v82) << 52
-				v84 := float64(v68[j] * math.Float64frombits(v83))
-				v85 := v84 < float64(2.0)
-				v86 := support.Choose(v85, math.Float64bits(v84), uint64(0x4000000000000000))
-				v77[j] = support.Choose(v16[j], uint64(0x4000000000000000), v86)
+				v75 := float32(-64.0) < v60[j]
+				v76 := support.Choose(v75, math.Float32bits(v60[j]), uint32(0xc2800000))
+				v77 := math.Float32frombits(v76) < float32(64.0)
+				v78 := support.Choose(v77, v76, uint32(0x42800000))
+				v79 := math.Float32frombits(v78) + float32(8.388735e+06)
+				v80 := math.Float32bits(v79) << 23
+				v74[j] = float32(v65[j] * math.Float32frombits(v80))
 			}
-			var v87 [16]bool
-			var v88 [16]float64
-			var v89 [16]bool
+			var v81 [16]uint32
+			var v82 [16]bool
+			for j := range 16 {
+				v83 := u0 < v1[j]
+				v84 := support.Choose(v83, math.Float32bits(u0), math.Float32bits(v1[j]))
+				v82[j] = math.Float32frombits(uint32(0x0)) < math.Float32frombits(v84)
+				v85 := support.Choose(v82[j], math.Float32bits(v74[j]), uint32(0x1f800000))
+				v86 := math.Float32frombits(v85) < float32(2.0)
+				v87 := support.Choose(v86, v85, uint32(0x40000000))
+				v81[j] = support.Choose(v11[j], uint32(0x40000000), v87)
+			}
+			var v88 [16]bool
+			var v89 [16]float32
 			var v90 [16]bool
-			var v91 [16]uint64
+			var v91 [16]bool
+			var v92 [16]uint32
 			for j := range 16 {
-				v90[j] = math.Float64frombits(v77[j]) < float64(0.9999980926513672)
-				v89[j] = float64(1.0000019073486328) < math.Float64frombits(v77[j])
-				v92 := v90[j] || v89[j]
-				v91[j] = support.Choose(v92, uint64(0x0), uint64(0x3ff0000000000000))
-				v88[j] = math.Float64frombits(v91[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-				v87[j] = math.Float64frombits(v24[j]) < float64(2.2250738585072014e-308)
+				v91[j] = math.Float32frombits(v81[j]) < float32(0.9999980926513672)
+				v90[j] = float32(1.0000019073486328) < math.Float32frombits(v81[j])
+				v93 := v91[j] || v90[j]
+				v92[j] = support.Choose(v93, uint32(0x0), uint32(0x3f800000))
+				v89[j] = math.Float32frombits(v92[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+				v88[j] = math.Float32frombits(v23[j]) < float32(1.1754943508222875e-38)
 			}
-			var v93 [16]float64
-			var v94 [16]bool
-			var v95 [16]float64
+			var v94 [16]float32
+			var v95 [16]bool
+			var v96 [16]float32
 			for j := range 16 {
-				v96 := support.Choose(v87[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v95[j] = float64(math.Float64frombits(v24[j]) * math.Float64frombits(v96))
-				v97 := math.Float64bits(v95[j]) & uint64(0xfffffffffffff)
-				v98 := v97 | uint64(0x3ff0000000000000)
-				v94[j] = u2 <= math.Float64frombits(v98)
-				v99 := support.Choose(v94[j], math.Float64bits(u6), math.Float64bits(u7))
-				v100 := math.Float64frombits(v98) - math.Float64frombits(v99)
-				v101 := math.Float64frombits(v98) + math.Float64frombits(v99)
-				v93[j] = v100 / v101
+				v97 := support.Choose(v88[j], uint32(0x5f800000), uint32(0x3f800000))
+				v96[j] = float32(math.Float32frombits(v23[j]) * math.Float32frombits(v97))
+				v98 := math.Float32bits(v96[j]) & uint32(0x7fffff)
+				v99 := v98 | uint32(0x3f800000)
+				v95[j] = u2 <= math.Float32frombits(v99)
+				v100 := support.Choose(v95[j], math.Float32bits(u6), math.Float32bits(u7))
+				v101 := math.Float32frombits(v99) - math.Float32frombits(v100)
+				v102 := math.Float32frombits(v99) + math.Float32frombits(v100)
+				v94[j] = v101 / v102
 			}
-			var v102 [16]float64
-			var v103 [16]float64
+			var v103 [16]float32
+			var v104 [16]float32
 			for j := range 16 {
-				v104 := float64(v93[j] * v93[j])
-				v105 := float64(0.43173490636466755)*v104 + float64(0.5767144407437708)
-				v106 := v105*v104 + float64(0.9617988468627975)
-				v107 := v106*v104 + float64(2.8853900797904473)
-				v103[j] = v93[j]*v107 + u8
-				v108 := support.Choose(v94[j], math.Float64bits(u3), math.Float64bits(u4))
-				v109 := math.Float64bits(v95[j]) >> 52
-				v110 := v109 | uint64(0x4330000000000000)
-				v111 := support.Choose(v87[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v112 := math.Float64frombits(v110) - math.Float64frombits(v111)
-				v102[j] = v112 - math.Float64frombits(v108)
+				v105 := float32(v94[j] * v94[j])
+				v106 := float32(0.43173491954803467)*v105 + float32(0.5767144560813904)
+				v107 := v106*v105 + float32(0.9617988467216492)
+				v108 := v107*v105 + float32(2.885390043258667)
+				v104[j] = v94[j]*v108 + u8
+				v109 := support.Choose(v95[j], math.Float32bits(u3), math.Float32bits(u4))
+				v110 := math.Float32bits(v96[j]) >> 23
+				v111 := v110 | uint32(0x4b000000)
+				v112 := support.Choose(v88[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v113 := math.Float32frombits(v111) - math.Float32frombits(v112)
+				v103[j] = v113 - math.Float32frombits(v109)
 			}
-			var v113 [16]float64
-			var v114 [16]float64
+			var v114 [16]float32
+			var v115 [16]float32
 			for j := range 16 {
-				v115 := float64(v102[j] * u10)
-				v116 := v115 - v103[j]*u9
-				v117 := v55[j] - v102[j]*u5
-				v118 := v117 + v116
-				v119 := v118 + float64(6.755399441055744e+15)
-				v114[j] = v119 - float64(6.755399441055744e+15)
-				v120 := v117 - v114[j]
-				v113[j] = v120 + v116
+				v116 := float32(v103[j] * u10)
+				v117 := v116 - v104[j]*u9
+				v118 := v52[j] - v103[j]*u5
+				v119 := v118 + v117
+				v120 := v119 + float32(1.2582912e+07)
+				v115[j] = v120 - float32(1.2582912e+07)
+				v121 := v118 - v115[j]
+				v114[j] = v121 + v117
 			}
-			var v121 [16]float64
+			var v122 [16]float32
 			for j := range 16 {
-				v122 := float64(0.00015461447461298118)*v113[j] + float64(0.0013390867351353245)
-				v123 := v122*v113[j] + float64(0.009618056669891503)
-				v124 := v123*v113[j] + float64(0.05550357104253053)
-				v125 := v124*v113[j] + float64(0.24022650922342711)
-				v126 := v125*v113[j] + float64(0.6931471880293425)
-				v127 := float64(math.Float64frombits(v69[j]) * v113[j])
-				v121[j] = v126*v127 + math.Float64frombits(v69[j])
+				v123 := float32(0.00015461447765119374)*v114[j] + float32(0.0013390866806730628)
+				v124 := v123*v114[j] + float32(0.009618056938052177)
+				v125 := v124*v114[j] + float32(0.055503569543361664)
+				v126 := v125*v114[j] + float32(0.24022650718688965)
+				v127 := v126*v114[j] + float32(0.6931471824645996)
+				v128 := float32(math.Float32frombits(v66[j]) * v114[j])
+				v122[j] = v127*v128 + math.Float32frombits(v66[j])
 			}
-			var v128 [16]float64
+			var v129 [16]uint32
 			for j := range 16 {
-				v129 := float64(-64.0) < v114[j]
-				v130 := support.Choose(v129, math.Float64bits(v114[j]), uint64(0xc050000000000000))
-				v131 := math.Float64frombits(v130) < float64(64.0)
-				v132 := support.Choose(v131, v130, uint64(0x4050000000000000))
-				v133 := math.Float64frombits(v132) + float64(4.503599627371519e+15)
-				v134 := math.Float64bits(v133) << 52
-				v128[j] = float64(v121[j] * math.Float64frombits(v134))
+				v130 := float32(-64.0) < v115[j]
+				v131 := support.Choose(v130, math.Float32bits(v115[j]), uint32(0xc2800000))
+				v132 := math.Float32frombits(v131) < float32(64.0)
+				v133 := support.Choose(v132, v131, uint32(0x42800000))
+				v134 := math.Float32frombits(v133) + float32(8.388735e+06)
+				v135 := math.Float32bits(v134) << 23
+				v136 := float32(v122[j] * math.Float32frombits(v135))
+				v129[j] = support.Choose(v82[j], math.Float32bits(v136), uint32(0x1f800000))
 			}
-			var v135 [16]float64
-			var v136 [16]float64
+			var v137 [16]float32
+			var v138 [16]uint32
+			var v139 [16]float32
 			for j := range 16 {
-				v137 := float64(v128[j] * u12)
-				v138 := v137 < float64(1.0)
-				v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x3ff0000000000000))
-				v136[j] = math.Float64frombits(v139)*float64(7.450580785661742e-08) + v88[j]
-				v140 := v10[j] - v5[j]
-				v141 := v10[j]*v137 + v140
-				v142 := float64(v141 * v141)
-				v143 := v6[j] - v1[j]
-				v144 := v6[j]*v137 + v143
-				v145 := v144*v144 + v142
-				v135[j] = v145 / math.Float64frombits(v15[j])
+				v140 := float32(math.Float32frombits(v129[j]) * u12)
+				v141 := v140 < float32(1.0)
+				v142 := support.Choose(v141, math.Float32bits(v140), uint32(0x3f800000))
+				v139[j] = math.Float32frombits(v142)*float32(1.1324882507324219e-06) + v89[j]
+				v143 := v6[j] - v0[j]
+				v144 := v6[j]*v140 + v143
+				v138[j] = math.Float32bits(v144) & uint32(0x7fffffff)
+				v145 := v12[j] - v5[j]
+				v137[j] = v12[j]*v140 + v145
+			}
+			var v146 [16]float32
+			for j := range 16 {
+				v147 := math.Float32bits(v137[j]) & uint32(0x7fffffff)
+				v148 := math.Float32frombits(v138[j]) < math.Float32frombits(v147)
+				v149 := support.Choose(v148, v138[j], v147)
+				v150 := math.Float32frombits(v147) < math.Float32frombits(v138[j])
+				v151 := support.Choose(v150, v138[j], v147)
+				v152 := math.Float32frombits(v149)*float32(0.4142135679721832) + math.Float32frombits(v151)
+				v153 := float32(math.Sqrt(float64(math.Float32frombits(v15[j]))))
+				v154 := float32(1.0) / v153
+				v155 := float32(v152 * v154)
+				v146[j] = v155 + v139[j]
 			}
 			for j := range 16 {
-				v146 := float64(math.Sqrt(float64(v135[j])))
-				v147 := v146 + v136[j]
-				v148 := v128[j]*u14 + u15
-				v149 := u13 < v148
-				v150 := support.Choose(v149, math.Float64bits(v148), math.Float64bits(u13))
-				v151 := float64(v147 * math.Float64frombits(v150))
-				v152 := v128[j] <= u11
-				v153 := support.Choose(v152, math.Float64bits(v151), uint64(0x7ff0000000000000))
-				v154 := support.Choose(v89[j], uint64(0x7ff0000000000000), v153)
-				v155 := support.Choose(v90[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v156 := support.Choose(v25[j], v155, v154)
-				if candidate := float64(math.Float64frombits(v156)); candidate > boundTotal0 || candidate != candidate {
+				v156 := math.Float32frombits(v129[j])*u14 + u15
+				v157 := u13 < v156
+				v158 := support.Choose(v157, math.Float32bits(v156), math.Float32bits(u13))
+				v159 := float32(v146[j] * math.Float32frombits(v158))
+				v160 := math.Float32frombits(v129[j]) <= u11
+				v161 := support.Choose(v160, math.Float32bits(v159), uint32(0x7f800000))
+				v162 := support.Choose(v90[j], uint32(0x7f800000), v161)
+				v163 := support.Choose(v91[j], uint32(0x3f800000), uint32(0x0))
+				v164 := support.Choose(v19[j], v163, v162)
+				if candidate := float64(math.Float32frombits(v164)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-			}
-			for j := range 16 {
-				undecidedTotal0 += float64(math.Float64frombits(v91[j]))
+				undecidedTotal0 += float64(math.Float32frombits(v92[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
-			v0 := float64(imag(x[i]))
-			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v2 := float64(real(x[i]))
-			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
-			v4 := math.Float64frombits(v1) < math.Float64frombits(v3)
+			v0 := float32(imag(x[i]))
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := float32(real(x[i]))
+			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
+			v4 := math.Float32frombits(v1) < math.Float32frombits(v3)
 			v5 := support.Choose(v4, v3, v1)
-			v6 := math.Float64frombits(v5) < float64(2.2250738585072014e-308)
-			v7 := support.Choose(v6, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v8 := float64(math.Float64frombits(v5) * math.Float64frombits(v7))
-			v9 := math.Float64bits(v8) >> 52
-			v10 := v9 | uint64(0x4330000000000000)
-			v11 := support.Choose(v6, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v12 := math.Float64frombits(v10) - math.Float64frombits(v11)
-			v13 := math.Float64frombits(v5) <= float64(1.7976931348623157e+308)
-			v14 := support.Choose(v13, math.Float64bits(v12), v5)
-			v15 := math.Float64frombits(v14) < float64(-1022.0)
-			v16 := support.Choose(v15, uint64(0xc08ff00000000000), v14)
-			v17 := float64(1022.0) < math.Float64frombits(v16)
-			v18 := support.Choose(v17, uint64(0x408ff00000000000), v16)
-			v19 := -math.Float64frombits(v18)
-			v20 := v19 + float64(4.503599627371519e+15)
-			v21 := math.Float64bits(v20) << 52
-			v22 := float64(v0 * math.Float64frombits(v21))
-			v23 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v24 := math.Float64frombits(v1) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v6 := math.Float32frombits(v5) < float32(1.1754943508222875e-38)
+			v7 := support.Choose(v6, uint32(0x5f800000), uint32(0x3f800000))
+			v8 := float32(math.Float32frombits(v5) * math.Float32frombits(v7))
+			v9 := math.Float32bits(v8) >> 23
+			v10 := v9 | uint32(0x4b000000)
+			v11 := support.Choose(v6, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v12 := math.Float32frombits(v10) - math.Float32frombits(v11)
+			v13 := math.Float32frombits(v5) <= float32(3.4028234663852886e+38)
+			v14 := support.Choose(v13, math.Float32bits(v12), v5)
+			v15 := math.Float32frombits(v14) < float32(-126.0)
+			v16 := support.Choose(v15, uint32(0xc2fc0000), v14)
+			v17 := float32(126.0) < math.Float32frombits(v16)
+			v18 := support.Choose(v17, uint32(0x42fc0000), v16)
+			v19 := -math.Float32frombits(v18)
+			v20 := v19 + float32(8.388735e+06)
+			v21 := math.Float32bits(v20) << 23
+			v22 := float32(v0 * math.Float32frombits(v21))
+			v23 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x7f800000))
+			v24 := math.Float32frombits(v1) == math.Float32frombits(uint32(0x7f800000))
 			v25 := v23 || v24
-			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v27 := math.Float64bits(u1) | v26
-			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
-			v29 := support.Choose(v24, v27, math.Float64bits(v28))
-			v30 := support.Choose(v25, v29, math.Float64bits(v22))
-			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
-			v32 := float64(v2 * math.Float64frombits(v21))
-			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
-			v34 := math.Float64bits(u1) | v33
-			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
-			v36 := support.Choose(v23, v34, math.Float64bits(v35))
-			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
-			v39 := math.Float64bits(v2) | math.Float64bits(v0)
-			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
-			v41 := float64(v0 * v0)
+			v26 := math.Float32bits(v0) & uint32(0x80000000)
+			v27 := math.Float32bits(u1) | v26
+			v28 := float32(v0 * math.Float32frombits(uint32(0x0)))
+			v29 := support.Choose(v24, v27, math.Float32bits(v28))
+			v30 := support.Choose(v25, v29, math.Float32bits(v22))
+			v31 := float32(math.Float32frombits(v30) * math.Float32frombits(v30))
+			v32 := float32(v2 * math.Float32frombits(v21))
+			v33 := math.Float32bits(v2) & uint32(0x80000000)
+			v34 := math.Float32bits(u1) | v33
+			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
+			v36 := support.Choose(v23, v34, math.Float32bits(v35))
+			v37 := support.Choose(v25, v36, math.Float32bits(v32))
+			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v39 := math.Float32bits(v2) | math.Float32bits(v0)
+			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
+			v41 := float32(v0 * v0)
 			v42 := v2*v2 + v41
-			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
-			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
-			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
+			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
+			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
+			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
 			v46 := v44 && v45
-			v47 := support.Choose(v46, v43, math.Float64bits(v38))
-			v48 := math.Float64frombits(v47) < float64(2.2250738585072014e-308)
-			v49 := support.Choose(v48, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v50 := float64(math.Float64frombits(v47) * math.Float64frombits(v49))
-			v51 := math.Float64bits(v50) & uint64(0xfffffffffffff)
-			v52 := v51 | uint64(0x3ff0000000000000)
-			v53 := u2 <= math.Float64frombits(v52)
-			v54 := support.Choose(v53, math.Float64bits(u6), math.Float64bits(u7))
-			v55 := math.Float64frombits(v52) - math.Float64frombits(v54)
-			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
+			v47 := support.Choose(v46, v43, math.Float32bits(v38))
+			v48 := math.Float32frombits(v47) < float32(1.1754943508222875e-38)
+			v49 := support.Choose(v48, uint32(0x5f800000), uint32(0x3f800000))
+			v50 := float32(math.Float32frombits(v47) * math.Float32frombits(v49))
+			v51 := math.Float32bits(v50) & uint32(0x7fffff)
+			v52 := v51 | uint32(0x3f800000)
+			v53 := u2 <= math.Float32frombits(v52)
+			v54 := support.Choose(v53, math.Float32bits(u6), math.Float32bits(u7))
+			v55 := math.Float32frombits(v52) - math.Float32frombits(v54)
+			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
-			v58 := float64(v57 * v57)
-			v59 := float64(0.43173490636466755)*v58 + float64(0.5767144407437708)
-			v60 := v59*v58 + float64(0.9617988468627975)
-			v61 := v60*v58 + float64(2.8853900797904473)
+			v58 := float32(v57 * v57)
+			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
+			v60 := v59*v58 + float32(0.9617988467216492)
+			v61 := v60*v58 + float32(2.885390043258667)
 			v62 := v57*v61 + u8
-			v63 := math.Float64bits(v50) >> 52
-			v64 := v63 | uint64(0x4330000000000000)
-			v65 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v66 := math.Float64frombits(v64) - math.Float64frombits(v65)
-			v67 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
-			v68 := support.Choose(v67, math.Float64bits(v66), v47)
-			v69 := support.Choose(v46, uint64(0x0), v18)
-			v70 := math.Float64frombits(v69)*float64(2.0) + math.Float64frombits(v68)
-			v71 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v72 := float64(v38 * math.Float64frombits(v71))
-			v73 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v72))
-			v74 := math.Float64frombits(v73) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v75 := support.Choose(v74, uint64(0x7ff0000000000000), math.Float64bits(v70))
+			v63 := math.Float32bits(v50) >> 23
+			v64 := v63 | uint32(0x4b000000)
+			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v66 := math.Float32frombits(v64) - math.Float32frombits(v65)
+			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
+			v68 := support.Choose(v67, math.Float32bits(v66), v47)
+			v69 := support.Choose(v46, uint32(0x0), v18)
+			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
+			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
+			v72 := float32(v38 * math.Float32frombits(v71))
+			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
+			v74 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x7f800000))
+			v75 := support.Choose(v74, uint32(0x7f800000), math.Float32bits(v70))
 			v76 := support.Choose(v46, v68, v75)
-			v77 := support.Choose(v53, math.Float64bits(u3), math.Float64bits(u4))
-			v78 := math.Float64frombits(v76) - math.Float64frombits(v77)
-			v79 := float64(v78 * u10)
+			v77 := support.Choose(v53, math.Float32bits(u3), math.Float32bits(u4))
+			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
+			v79 := float32(v78 * u10)
 			v80 := v79 - v62*u9
-			v81 := float64(w[i])
-			v82 := v81 < float64(2.2250738585072014e-308)
-			v83 := support.Choose(v82, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v84 := float64(v81 * math.Float64frombits(v83))
-			v85 := math.Float64bits(v84) >> 52
-			v86 := v85 | uint64(0x4330000000000000)
-			v87 := support.Choose(v82, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v88 := math.Float64frombits(v86) - math.Float64frombits(v87)
-			v89 := v81 <= float64(1.7976931348623157e+308)
-			v90 := support.Choose(v89, math.Float64bits(v88), math.Float64bits(v81))
-			v91 := math.Float64frombits(v90) - v78*u5
+			v81 := float32(w[i])
+			v82 := v81 < float32(1.1754943508222875e-38)
+			v83 := support.Choose(v82, uint32(0x5f800000), uint32(0x3f800000))
+			v84 := float32(v81 * math.Float32frombits(v83))
+			v85 := math.Float32bits(v84) >> 23
+			v86 := v85 | uint32(0x4b000000)
+			v87 := support.Choose(v82, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v88 := math.Float32frombits(v86) - math.Float32frombits(v87)
+			v89 := v81 <= float32(3.4028234663852886e+38)
+			v90 := support.Choose(v89, math.Float32bits(v88), math.Float32bits(v81))
+			v91 := math.Float32frombits(v90) - v78*u5
 			v92 := v91 + v80
-			v93 := v92 + float64(6.755399441055744e+15)
-			v94 := v93 - float64(6.755399441055744e+15)
+			v93 := v92 + float32(1.2582912e+07)
+			v94 := v93 - float32(1.2582912e+07)
 			v95 := v91 - v94
 			v96 := v95 + v80
-			v97 := float64(0.00015461447461298118)*v96 + float64(0.0013390867351353245)
-			v98 := v97*v96 + float64(0.009618056669891503)
-			v99 := v98*v96 + float64(0.05550357104253053)
-			v100 := v99*v96 + float64(0.24022650922342711)
-			v101 := v100*v96 + float64(0.6931471880293425)
-			v102 := math.Float64bits(v84) & uint64(0xfffffffffffff)
-			v103 := v102 | uint64(0x3ff0000000000000)
-			v104 := float64(math.Float64frombits(v103) * v96)
-			v105 := v101*v104 + math.Float64frombits(v103)
-			v106 := float64(-64.0) < v94
-			v107 := support.Choose(v106, math.Float64bits(v94), uint64(0xc050000000000000))
-			v108 := math.Float64frombits(v107) < float64(64.0)
-			v109 := support.Choose(v108, v107, uint64(0x4050000000000000))
-			v110 := math.Float64frombits(v109) + float64(4.503599627371519e+15)
-			v111 := math.Float64bits(v110) << 52
-			v112 := float64(v105 * math.Float64frombits(v111))
+			v97 := float32(0.00015461447765119374)*v96 + float32(0.0013390866806730628)
+			v98 := v97*v96 + float32(0.009618056938052177)
+			v99 := v98*v96 + float32(0.055503569543361664)
+			v100 := v99*v96 + float32(0.24022650718688965)
+			v101 := v100*v96 + float32(0.6931471824645996)
+			v102 := math.Float32bits(v84) & uint32(0x7fffff)
+			v103 := v102 | uint32(0x3f800000)
+			v104 := float32(math.Float32frombits(v103) * v96)
+			v105 := v101*v104 + math.Float32frombits(v103)
+			v106 := float32(-64.0) < v94
+			v107 := support.Choose(v106, math.Float32bits(v94), uint32(0xc2800000))
+			v108 := math.Float32frombits(v107) < float32(64.0)
+			v109 := support.Choose(v108, v107, uint32(0x42800000))
+			v110 := math.Float32frombits(v109) + float32(8.388735e+06)
+			v111 := math.Float32bits(v110) << 23
+			v112 := float32(v105 * math.Float32frombits(v111))
 			v113 := u0 < v81
-			v114 := support.Choose(v113, math.Float64bits(u0), math.Float64bits(v81))
-			v115 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v114)
-			v116 := support.Choose(v115, math.Float64bits(v112), uint64(0x3bf0000000000000))
-			v117 := math.Float64frombits(v116) < float64(2.0)
-			v118 := support.Choose(v117, v116, uint64(0x4000000000000000))
-			v119 := support.Choose(v40, uint64(0x4000000000000000), v118)
-			v120 := math.Float64frombits(v119) < float64(0.9999980926513672)
-			v121 := float64(1.0000019073486328) < math.Float64frombits(v119)
+			v114 := support.Choose(v113, math.Float32bits(u0), math.Float32bits(v81))
+			v115 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v114)
+			v116 := support.Choose(v115, math.Float32bits(v112), uint32(0x1f800000))
+			v117 := math.Float32frombits(v116) < float32(2.0)
+			v118 := support.Choose(v117, v116, uint32(0x40000000))
+			v119 := support.Choose(v40, uint32(0x40000000), v118)
+			v120 := math.Float32frombits(v119) < float32(0.9999980926513672)
+			v121 := float32(1.0000019073486328) < math.Float32frombits(v119)
 			v122 := v120 || v121
-			v123 := support.Choose(v122, uint64(0x0), uint64(0x3ff0000000000000))
-			v124 := math.Float64frombits(v123)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v125 := float64(imag(z[i]))
-			v126 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
-			v127 := float64(real(z[i]))
-			v128 := math.Float64bits(v127) & uint64(0x7fffffffffffffff)
-			v129 := math.Float64frombits(v126) < math.Float64frombits(v128)
+			v123 := support.Choose(v122, uint32(0x0), uint32(0x3f800000))
+			v124 := math.Float32frombits(v123)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+			v125 := float32(imag(z[i]))
+			v126 := math.Float32bits(v125) & uint32(0x7fffffff)
+			v127 := float32(real(z[i]))
+			v128 := math.Float32bits(v127) & uint32(0x7fffffff)
+			v129 := math.Float32frombits(v126) < math.Float32frombits(v128)
 			v130 := support.Choose(v129, v128, v126)
-			v131 := math.Float64frombits(v130) < float64(2.2250738585072014e-308)
-			v132 := support.Choose(v131, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v133 := float64(math.Float64frombits(v130) * math.Float64frombits(v132))
-			v134 := math.Float64bits(v133) >> 52
-			v135 := v134 | uint64(0x4330000000000000)
-			v136 := support.Choose(v131, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v137 := math.Float64frombits(v135) - math.Float64frombits(v136)
-			v138 := math.Float64frombits(v130) <= float64(1.7976931348623157e+308)
-			v139 := support.Choose(v138, math.Float64bits(v137), v130)
-			v140 := math.Float64frombits(v139) < float64(-1022.0)
-			v141 := support.Choose(v140, uint64(0xc08ff00000000000), v139)
-			v142 := float64(1022.0) < math.Float64frombits(v141)
-			v143 := support.Choose(v142, uint64(0x408ff00000000000), v141)
-			v144 := -math.Float64frombits(v143)
-			v145 := v144 + float64(4.503599627371519e+15)
-			v146 := math.Float64bits(v145) << 52
-			v147 := float64(v125 * math.Float64frombits(v146))
-			v148 := math.Float64frombits(v128) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v149 := math.Float64frombits(v126) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v131 := math.Float32frombits(v130) < float32(1.1754943508222875e-38)
+			v132 := support.Choose(v131, uint32(0x5f800000), uint32(0x3f800000))
+			v133 := float32(math.Float32frombits(v130) * math.Float32frombits(v132))
+			v134 := math.Float32bits(v133) >> 23
+			v135 := v134 | uint32(0x4b000000)
+			v136 := support.Choose(v131, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v137 := math.Float32frombits(v135) - math.Float32frombits(v136)
+			v138 := math.Float32frombits(v130) <= float32(3.4028234663852886e+38)
+			v139 := support.Choose(v138, math.Float32bits(v137), v130)
+			v140 := math.Float32frombits(v139) < float32(-126.0)
+			v141 := support.Choose(v140, uint32(0xc2fc0000), v139)
+			v142 := float32(126.0) < math.Float32frombits(v141)
+			v143 := support.Choose(v142, uint32(0x42fc0000), v141)
+			v144 := -math.Float32frombits(v143)
+			v145 := v144 + float32(8.388735e+06)
+			v146 := math.Float32bits(v145) << 23
+			v147 := float32(v125 * math.Float32frombits(v146))
+			v148 := math.Float32frombits(v128) == math.Float32frombits(uint32(0x7f800000))
+			v149 := math.Float32frombits(v126) == math.Float32frombits(uint32(0x7f800000))
 			v150 := v148 || v149
-			v151 := math.Float64bits(v125) & uint64(0x8000000000000000)
-			v152 := math.Float64bits(u1) | v151
-			v153 := float64(v125 * math.Float64frombits(uint64(0x0)))
-			v154 := support.Choose(v149, v152, math.Float64bits(v153))
-			v155 := support.Choose(v150, v154, math.Float64bits(v147))
-			v156 := float64(math.Float64frombits(v155) * math.Float64frombits(v155))
-			v157 := float64(v127 * math.Float64frombits(v146))
-			v158 := math.Float64bits(v127) & uint64(0x8000000000000000)
-			v159 := math.Float64bits(u1) | v158
-			v160 := float64(v127 * math.Float64frombits(uint64(0x0)))
-			v161 := support.Choose(v148, v159, math.Float64bits(v160))
-			v162 := support.Choose(v150, v161, math.Float64bits(v157))
-			v163 := math.Float64frombits(v162)*math.Float64frombits(v162) + v156
-			v164 := math.Float64bits(v127) | math.Float64bits(v125)
-			v165 := math.Float64frombits(v164) == math.Float64frombits(uint64(0x0))
-			v166 := float64(v125 * v125)
+			v151 := math.Float32bits(v125) & uint32(0x80000000)
+			v152 := math.Float32bits(u1) | v151
+			v153 := float32(v125 * math.Float32frombits(uint32(0x0)))
+			v154 := support.Choose(v149, v152, math.Float32bits(v153))
+			v155 := support.Choose(v150, v154, math.Float32bits(v147))
+			v156 := float32(math.Float32frombits(v155) * math.Float32frombits(v155))
+			v157 := float32(v127 * math.Float32frombits(v146))
+			v158 := math.Float32bits(v127) & uint32(0x80000000)
+			v159 := math.Float32bits(u1) | v158
+			v160 := float32(v127 * math.Float32frombits(uint32(0x0)))
+			v161 := support.Choose(v148, v159, math.Float32bits(v160))
+			v162 := support.Choose(v150, v161, math.Float32bits(v157))
+			v163 := math.Float32frombits(v162)*math.Float32frombits(v162) + v156
+			v164 := math.Float32bits(v127) | math.Float32bits(v125)
+			v165 := math.Float32frombits(v164) == math.Float32frombits(uint32(0x0))
+			v166 := float32(v125 * v125)
 			v167 := v127*v127 + v166
-			v168 := support.Choose(v165, uint64(0x3ff0000000000000), math.Float64bits(v167))
-			v169 := float64(7.888609052210118e-31) <= math.Float64frombits(v168)
-			v170 := math.Float64frombits(v168) <= float64(8.507059173023462e+37)
+			v168 := support.Choose(v165, uint32(0x3f800000), math.Float32bits(v167))
+			v169 := float32(7.888609052210118e-31) <= math.Float32frombits(v168)
+			v170 := math.Float32frombits(v168) <= float32(8.507059173023462e+37)
 			v171 := v169 && v170
-			v172 := support.Choose(v171, v168, math.Float64bits(v163))
-			v173 := math.Float64frombits(v172) < float64(2.2250738585072014e-308)
-			v174 := support.Choose(v173, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v175 := float64(math.Float64frombits(v172) * math.Float64frombits(v174))
-			v176 := math.Float64bits(v175) & uint64(0xfffffffffffff)
-			v177 := v176 | uint64(0x3ff0000000000000)
-			v178 := u2 <= math.Float64frombits(v177)
-			v179 := support.Choose(v178, math.Float64bits(u6), math.Float64bits(u7))
-			v180 := math.Float64frombits(v177) - math.Float64frombits(v179)
-			v181 := math.Float64frombits(v177) + math.Float64frombits(v179)
+			v172 := support.Choose(v171, v168, math.Float32bits(v163))
+			v173 := math.Float32frombits(v172) < float32(1.1754943508222875e-38)
+			v174 := support.Choose(v173, uint32(0x5f800000), uint32(0x3f800000))
+			v175 := float32(math.Float32frombits(v172) * math.Float32frombits(v174))
+			v176 := math.Float32bits(v175) & uint32(0x7fffff)
+			v177 := v176 | uint32(0x3f800000)
+			v178 := u2 <= math.Float32frombits(v177)
+			v179 := support.Choose(v178, math.Float32bits(u6), math.Float32bits(u7))
+			v180 := math.Float32frombits(v177) - math.Float32frombits(v179)
+			v181 := math.Float32frombits(v177) + math.Float32frombits(v179)
 			v182 := v180 / v181
-			v183 := float64(v182 * v182)
-			v184 := float64(0.43173490636466755)*v183 + float64(0.5767144407437708)
-			v185 := v184*v183 + float64(0.9617988468627975)
-			v186 := v185*v183 + float64(2.8853900797904473)
+			v183 := float32(v182 * v182)
+			v184 := float32(0.43173491954803467)*v183 + float32(0.5767144560813904)
+			v185 := v184*v183 + float32(0.9617988467216492)
+			v186 := v185*v183 + float32(2.885390043258667)
 			v187 := v182*v186 + u8
-			v188 := math.Float64bits(v175) >> 52
-			v189 := v188 | uint64(0x4330000000000000)
-			v190 := support.Choose(v173, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v191 := math.Float64frombits(v189) - math.Float64frombits(v190)
-			v192 := math.Float64frombits(v172) <= float64(1.7976931348623157e+308)
-			v193 := support.Choose(v192, math.Float64bits(v191), v172)
-			v194 := support.Choose(v171, uint64(0x0), v143)
-			v195 := math.Float64frombits(v194)*float64(2.0) + math.Float64frombits(v193)
-			v196 := support.Choose(v150, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v197 := float64(v163 * math.Float64frombits(v196))
-			v198 := support.Choose(v171, math.Float64bits(v167), math.Float64bits(v197))
-			v199 := math.Float64frombits(v198) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v200 := support.Choose(v199, uint64(0x7ff0000000000000), math.Float64bits(v195))
+			v188 := math.Float32bits(v175) >> 23
+			v189 := v188 | uint32(0x4b000000)
+			v190 := support.Choose(v173, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v191 := math.Float32frombits(v189) - math.Float32frombits(v190)
+			v192 := math.Float32frombits(v172) <= float32(3.4028234663852886e+38)
+			v193 := support.Choose(v192, math.Float32bits(v191), v172)
+			v194 := support.Choose(v171, uint32(0x0), v143)
+			v195 := math.Float32frombits(v194)*float32(2.0) + math.Float32frombits(v193)
+			v196 := support.Choose(v150, uint32(0x7f800000), uint32(0x3f800000))
+			v197 := float32(v163 * math.Float32frombits(v196))
+			v198 := support.Choose(v171, math.Float32bits(v167), math.Float32bits(v197))
+			v199 := math.Float32frombits(v198) == math.Float32frombits(uint32(0x7f800000))
+			v200 := support.Choose(v199, uint32(0x7f800000), math.Float32bits(v195))
 			v201 := support.Choose(v171, v193, v200)
-			v202 := support.Choose(v178, math.Float64bits(u3), math.Float64bits(u4))
-			v203 := math.Float64frombits(v201) - math.Float64frombits(v202)
-			v204 := float64(v203 * u10)
+			v202 := support.Choose(v178, math.Float32bits(u3), math.Float32bits(u4))
+			v203 := math.Float32frombits(v201) - math.Float32frombits(v202)
+			v204 := float32(v203 * u10)
 			v205 := v204 - v187*u9
-			v206 := math.Float64frombits(v90) - v203*u5
+			v206 := math.Float32frombits(v90) - v203*u5
 			v207 := v206 + v205
-			v208 := v207 + float64(6.755399441055744e+15)
-			v209 := v208 - float64(6.755399441055744e+15)
+			v208 := v207 + float32(1.2582912e+07)
+			v209 := v208 - float32(1.2582912e+07)
 			v210 := v206 - v209
 			v211 := v210 + v205
-			v212 := float64(0.00015461447461298118)*v211 + float64(0.0013390867351353245)
-			v213 := v212*v211 + float64(0.009618056669891503)
-			v214 := v213*v211 + float64(0.05550357104253053)
-			v215 := v214*v211 + float64(0.24022650922342711)
-			v216 := v215*v211 + float64(0.6931471880293425)
-			v217 := float64(math.Float64frombits(v103) * v211)
-			v218 := v216*v217 + math.Float64frombits(v103)
-			v219 := float64(-64.0) < v209
-			v220 := support.Choose(v219, math.Float64bits(v209), uint64(0xc050000000000000))
-			v221 := math.Float64frombits(v220) < float64(64.0)
-			v222 := support.Choose(v221, v220, uint64(0x4050000000000000))
-			v223 := math.Float64frombits(v222) + float64(4.503599627371519e+15)
-			v224 := math.Float64bits(v223) << 52
-			v225 := float64(v218 * math.Float64frombits(v224))
-			v226 := support.Choose(v115, math.Float64bits(v225), uint64(0x3bf0000000000000))
-			v227 := float64(math.Float64frombits(v226) * u12)
-			v228 := v227 < float64(1.0)
-			v229 := support.Choose(v228, math.Float64bits(v227), uint64(0x3ff0000000000000))
-			v230 := math.Float64frombits(v229)*float64(7.450580785661742e-08) + v124
-			v231 := -math.Float64frombits(v69)
-			v232 := v231 + float64(4.503599627371519e+15)
-			v233 := math.Float64bits(v232) << 52
-			v234 := float64(v125 * math.Float64frombits(v233))
-			v235 := support.Choose(v46, math.Float64bits(v125), math.Float64bits(v234))
-			v236 := support.Choose(v46, math.Float64bits(v0), v30)
-			v237 := math.Float64frombits(v235) - math.Float64frombits(v236)
-			v238 := math.Float64frombits(v235)*v227 + v237
-			v239 := float64(v238 * v238)
-			v240 := float64(v127 * math.Float64frombits(v233))
-			v241 := support.Choose(v46, math.Float64bits(v127), math.Float64bits(v240))
-			v242 := support.Choose(v46, math.Float64bits(v2), v37)
-			v243 := math.Float64frombits(v241) - math.Float64frombits(v242)
-			v244 := math.Float64frombits(v241)*v227 + v243
-			v245 := v244*v244 + v239
-			v246 := v245 / math.Float64frombits(v47)
-			v247 := float64(math.Sqrt(float64(v246)))
-			v248 := v247 + v230
-			v249 := math.Float64frombits(v226)*u14 + u15
-			v250 := u13 < v249
-			v251 := support.Choose(v250, math.Float64bits(v249), math.Float64bits(u13))
-			v252 := float64(v248 * math.Float64frombits(v251))
-			v253 := math.Float64frombits(v226) <= u11
-			v254 := support.Choose(v253, math.Float64bits(v252), uint64(0x7ff0000000000000))
-			v255 := support.Choose(v121, uint64(0x7ff0000000000000), v254)
-			v256 := support.Choose(v120, uint64(0x3ff0000000000000), uint64(0x0))
-			v257 := support.Choose(v165, v256, v255)
-			v258 := v2 == v2
-			v259 := v127 == v127
-			v260 := v258 && v259
-			v261 := v0 == v0
-			v262 := v125 == v125
-			v263 := v261 && v262
-			v264 := v260 && v263
-			v265 := support.Choose(v264, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
-			v266 := v2 == v127
-			v267 := v0 == v125
-			v268 := v266 && v267
-			v269 := support.Choose(v268, uint64(0x0), v265)
-			v270 := math.Float64frombits(v3) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v271 := v270 && v259
-			v272 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
-			v273 := v272 && v262
-			v274 := v271 && v273
-			v275 := support.Choose(v274, v257, v269)
-			v276 := math.Float64frombits(uint64(0x0)) <= v81
-			v277 := support.Choose(v276, v275, uint64(0x7ff8000000000000))
-			if candidate := float64(math.Float64frombits(v277)); candidate > boundTotal0 || candidate != candidate {
+			v212 := float32(0.00015461447765119374)*v211 + float32(0.0013390866806730628)
+			v213 := v212*v211 + float32(0.009618056938052177)
+			v214 := v213*v211 + float32(0.055503569543361664)
+			v215 := v214*v211 + float32(0.24022650718688965)
+			v216 := v215*v211 + float32(0.6931471824645996)
+			v217 := float32(math.Float32frombits(v103) * v211)
+			v218 := v216*v217 + math.Float32frombits(v103)
+			v219 := float32(-64.0) < v209
+			v220 := support.Choose(v219, math.Float32bits(v209), uint32(0xc2800000))
+			v221 := math.Float32frombits(v220) < float32(64.0)
+			v222 := support.Choose(v221, v220, uint32(0x42800000))
+			v223 := math.Float32frombits(v222) + float32(8.388735e+06)
+			v224 := math.Float32bits(v223) << 23
+			v225 := float32(v218 * math.Float32frombits(v224))
+			v226 := support.Choose(v115, math.Float32bits(v225), uint32(0x1f800000))
+			v227 := float32(math.Float32frombits(v226) * u12)
+			v228 := v227 < float32(1.0)
+			v229 := support.Choose(v228, math.Float32bits(v227), uint32(0x3f800000))
+			v230 := math.Float32frombits(v229)*float32(1.1324882507324219e-06) + v124
+			v231 := -math.Float32frombits(v69)
+			v232 := v231 + float32(8.388735e+06)
+			v233 := math.Float32bits(v232) << 23
+			v234 := float32(v127 * math.Float32frombits(v233))
+			v235 := support.Choose(v46, math.Float32bits(v127), math.Float32bits(v234))
+			v236 := support.Choose(v46, math.Float32bits(v2), v37)
+			v237 := math.Float32frombits(v235) - math.Float32frombits(v236)
+			v238 := math.Float32frombits(v235)*v227 + v237
+			v239 := math.Float32bits(v238) & uint32(0x7fffffff)
+			v240 := float32(v125 * math.Float32frombits(v233))
+			v241 := support.Choose(v46, math.Float32bits(v125), math.Float32bits(v240))
+			v242 := support.Choose(v46, math.Float32bits(v0), v30)
+			v243 := math.Float32frombits(v241) - math.Float32frombits(v242)
+			v244 := math.Float32frombits(v241)*v227 + v243
+			v245 := math.Float32bits(v244) & uint32(0x7fffffff)
+			v246 := math.Float32frombits(v239) < math.Float32frombits(v245)
+			v247 := support.Choose(v246, v239, v245)
+			v248 := math.Float32frombits(v245) < math.Float32frombits(v239)
+			v249 := support.Choose(v248, v239, v245)
+			v250 := math.Float32frombits(v247)*float32(0.4142135679721832) + math.Float32frombits(v249)
+			v251 := float32(math.Sqrt(float64(math.Float32frombits(v47))))
+			v252 := float32(1.0) / v251
+			v253 := float32(v250 * v252)
+			v254 := v253 + v230
+			v255 := math.Float32frombits(v226)*u14 + u15
+			v256 := u13 < v255
+			v257 := support.Choose(v256, math.Float32bits(v255), math.Float32bits(u13))
+			v258 := float32(v254 * math.Float32frombits(v257))
+			v259 := math.Float32frombits(v226) <= u11
+			v260 := support.Choose(v259, math.Float32bits(v258), uint32(0x7f800000))
+			v261 := support.Choose(v121, uint32(0x7f800000), v260)
+			v262 := support.Choose(v120, uint32(0x3f800000), uint32(0x0))
+			v263 := support.Choose(v165, v262, v261)
+			v264 := v2 == v2
+			v265 := v127 == v127
+			v266 := v264 && v265
+			v267 := v0 == v0
+			v268 := v125 == v125
+			v269 := v267 && v268
+			v270 := v266 && v269
+			v271 := support.Choose(v270, uint32(0x7f800000), uint32(0x7fc00000))
+			v272 := v2 == v127
+			v273 := v0 == v125
+			v274 := v272 && v273
+			v275 := support.Choose(v274, uint32(0x0), v271)
+			v276 := math.Float32frombits(v3) < math.Float32frombits(uint32(0x7f800000))
+			v277 := v276 && v265
+			v278 := math.Float32frombits(v1) < math.Float32frombits(uint32(0x7f800000))
+			v279 := v278 && v268
+			v280 := v277 && v279
+			v281 := support.Choose(v280, v263, v275)
+			v282 := math.Float32frombits(uint32(0x0)) <= v81
+			v283 := support.Choose(v282, v281, uint32(0x7fc00000))
+			if candidate := float64(math.Float32frombits(v283)); candidate > boundTotal0 || candidate != candidate {
 				boundTotal0 = candidate
 			}
-			v278 := support.Choose(v274, v123, uint64(0x0))
-			v279 := support.Choose(v276, v278, uint64(0x7ff8000000000000))
-			undecidedTotal0 += float64(math.Float64frombits(v279))
+			v284 := support.Choose(v280, v123, uint32(0x0))
+			v285 := support.Choose(v282, v284, uint32(0x7fc00000))
+			undecidedTotal0 += float64(math.Float32frombits(v285))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3

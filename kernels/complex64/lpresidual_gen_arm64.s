@@ -4,78 +4,86 @@
 
 #include "textflag.h"
 
-DATA lpResidualNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+16(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+24(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+32(SB)/8, $0x3ff0000100000000
-DATA lpResidualNEONPool<>+40(SB)/8, $0x3ff0000100000000
-DATA lpResidualNEONPool<>+48(SB)/8, $0x3feffffe00000000
-DATA lpResidualNEONPool<>+56(SB)/8, $0x3feffffe00000000
-DATA lpResidualNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA lpResidualNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA lpResidualNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA lpResidualNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA lpResidualNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA lpResidualNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA lpResidualNEONPool<>+224(SB)/8, $0x39b0000000000000
-DATA lpResidualNEONPool<>+232(SB)/8, $0x39b0000000000000
-DATA lpResidualNEONPool<>+240(SB)/8, $0x47d0000000000000
-DATA lpResidualNEONPool<>+248(SB)/8, $0x47d0000000000000
-DATA lpResidualNEONPool<>+256(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+264(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+272(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualNEONPool<>+280(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualNEONPool<>+288(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualNEONPool<>+296(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualNEONPool<>+304(SB)/8, $0x3feec70e60136637
-DATA lpResidualNEONPool<>+312(SB)/8, $0x3feec70e60136637
-DATA lpResidualNEONPool<>+320(SB)/8, $0x4007154764e738f0
-DATA lpResidualNEONPool<>+328(SB)/8, $0x4007154764e738f0
-DATA lpResidualNEONPool<>+336(SB)/8, $0x4000000000000000
-DATA lpResidualNEONPool<>+344(SB)/8, $0x4000000000000000
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3f2444003951a36d
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3f2444003951a36d
-DATA lpResidualNEONPool<>+384(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualNEONPool<>+392(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualNEONPool<>+400(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualNEONPool<>+408(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualNEONPool<>+432(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualNEONPool<>+440(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualNEONPool<>+448(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+456(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+464(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+472(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+480(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+488(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+496(SB)/8, $0x3ec8000000000000
-DATA lpResidualNEONPool<>+504(SB)/8, $0x3ec8000000000000
-DATA lpResidualNEONPool<>+512(SB)/8, $0x3e74000008800000
-DATA lpResidualNEONPool<>+520(SB)/8, $0x3e74000008800000
-DATA lpResidualNEONPool<>+528(SB)/8, $0x7ff8000000000000
-DATA lpResidualNEONPool<>+536(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $544
+DATA lpResidualNEONPool<>+0(SB)/8, $0x3f8000003f800000
+DATA lpResidualNEONPool<>+8(SB)/8, $0x3f8000003f800000
+DATA lpResidualNEONPool<>+16(SB)/8, $0x7f8000007f800000
+DATA lpResidualNEONPool<>+24(SB)/8, $0x7f8000007f800000
+DATA lpResidualNEONPool<>+32(SB)/8, $0x3f8000083f800008
+DATA lpResidualNEONPool<>+40(SB)/8, $0x3f8000083f800008
+DATA lpResidualNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualNEONPool<>+64(SB)/8, $0x3f7ffff03f7ffff0
+DATA lpResidualNEONPool<>+72(SB)/8, $0x3f7ffff03f7ffff0
+DATA lpResidualNEONPool<>+80(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualNEONPool<>+88(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualNEONPool<>+96(SB)/8, $0x3fc000003fc00000
+DATA lpResidualNEONPool<>+104(SB)/8, $0x3fc000003fc00000
+DATA lpResidualNEONPool<>+112(SB)/8, $0x3f8000403f800040
+DATA lpResidualNEONPool<>+120(SB)/8, $0x3f8000403f800040
+DATA lpResidualNEONPool<>+128(SB)/8, $0x3f0000003f000000
+DATA lpResidualNEONPool<>+136(SB)/8, $0x3f0000003f000000
+DATA lpResidualNEONPool<>+144(SB)/8, $0x0080000000800000
+DATA lpResidualNEONPool<>+152(SB)/8, $0x0080000000800000
+DATA lpResidualNEONPool<>+160(SB)/8, $0x5f8000005f800000
+DATA lpResidualNEONPool<>+168(SB)/8, $0x5f8000005f800000
+DATA lpResidualNEONPool<>+176(SB)/8, $0x4b0000004b000000
+DATA lpResidualNEONPool<>+184(SB)/8, $0x4b0000004b000000
+DATA lpResidualNEONPool<>+192(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualNEONPool<>+200(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualNEONPool<>+208(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualNEONPool<>+216(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualNEONPool<>+224(SB)/8, $0xc2fc0000c2fc0000
+DATA lpResidualNEONPool<>+232(SB)/8, $0xc2fc0000c2fc0000
+DATA lpResidualNEONPool<>+240(SB)/8, $0x42fc000042fc0000
+DATA lpResidualNEONPool<>+248(SB)/8, $0x42fc000042fc0000
+DATA lpResidualNEONPool<>+256(SB)/8, $0x8000000080000000
+DATA lpResidualNEONPool<>+264(SB)/8, $0x8000000080000000
+DATA lpResidualNEONPool<>+272(SB)/8, $0x0d8000000d800000
+DATA lpResidualNEONPool<>+280(SB)/8, $0x0d8000000d800000
+DATA lpResidualNEONPool<>+288(SB)/8, $0x7e8000007e800000
+DATA lpResidualNEONPool<>+296(SB)/8, $0x7e8000007e800000
+DATA lpResidualNEONPool<>+304(SB)/8, $0x007fffff007fffff
+DATA lpResidualNEONPool<>+312(SB)/8, $0x007fffff007fffff
+DATA lpResidualNEONPool<>+320(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualNEONPool<>+328(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualNEONPool<>+336(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualNEONPool<>+344(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualNEONPool<>+352(SB)/8, $0x3f7638733f763873
+DATA lpResidualNEONPool<>+360(SB)/8, $0x3f7638733f763873
+DATA lpResidualNEONPool<>+368(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualNEONPool<>+376(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualNEONPool<>+384(SB)/8, $0x4000000040000000
+DATA lpResidualNEONPool<>+392(SB)/8, $0x4000000040000000
+DATA lpResidualNEONPool<>+400(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualNEONPool<>+408(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualNEONPool<>+416(SB)/8, $0x3922200239222002
+DATA lpResidualNEONPool<>+424(SB)/8, $0x3922200239222002
+DATA lpResidualNEONPool<>+432(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualNEONPool<>+440(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualNEONPool<>+448(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualNEONPool<>+456(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualNEONPool<>+464(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualNEONPool<>+472(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualNEONPool<>+480(SB)/8, $0x3f3172183f317218
+DATA lpResidualNEONPool<>+488(SB)/8, $0x3f3172183f317218
+DATA lpResidualNEONPool<>+496(SB)/8, $0xc2800000c2800000
+DATA lpResidualNEONPool<>+504(SB)/8, $0xc2800000c2800000
+DATA lpResidualNEONPool<>+512(SB)/8, $0x4280000042800000
+DATA lpResidualNEONPool<>+520(SB)/8, $0x4280000042800000
+DATA lpResidualNEONPool<>+528(SB)/8, $0x3ed413cd3ed413cd
+DATA lpResidualNEONPool<>+536(SB)/8, $0x3ed413cd3ed413cd
+DATA lpResidualNEONPool<>+544(SB)/8, $0x3440000034400000
+DATA lpResidualNEONPool<>+552(SB)/8, $0x3440000034400000
+DATA lpResidualNEONPool<>+560(SB)/8, $0x3648000036480000
+DATA lpResidualNEONPool<>+568(SB)/8, $0x3648000036480000
+DATA lpResidualNEONPool<>+576(SB)/8, $0x3598000035980000
+DATA lpResidualNEONPool<>+584(SB)/8, $0x3598000035980000
+DATA lpResidualNEONPool<>+592(SB)/8, $0x7fc000007fc00000
+DATA lpResidualNEONPool<>+600(SB)/8, $0x7fc000007fc00000
+GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $608
 
-// func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualNEON(SB), $288-144
+// func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualNEON(SB), $288-88
 	MOVD $lpResidualNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -87,60 +95,75 @@ TEXT ·lpResidualNEON(SB), $288-144
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVD BeyondArg+24(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS BeyondArg+24(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ 32(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 16(RSP)
-	WORD $0x4ee0fb20 // fabs v0.2d, v25.2d
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	FMOVQ 48(R12), F2
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x6ea0e461 // fcmgt v1.4s, v3.4s, v0.4s
+	VBSL V0.B16, V3.B16, V1.B16
+	FMOVQ F1, 16(RSP)
+	WORD $0x4ea0fb20 // fabs v0.4s, v25.4s
 	FMOVQ F0, 32(RSP)
-	FMOVD ThresholdArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 48(RSP)
-	FMOVD CentreArg+40(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS ThresholdArg+28(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ 64(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 48(RSP)
+	FMOVS CentreArg+32(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 80(R12), F1
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 64(RSP)
-	FMOVD CentreExpArg+48(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x4ef9d422 // fsub v2.2d, v1.2d, v25.2d
+	FMOVS CentreExpArg+36(FP), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4eb9d422 // fsub v2.4s, v1.4s, v25.4s
 	FMOVQ F2, 80(RSP)
 	FMOVQ F1, 96(RSP)
-	FMOVD RateHiArg+56(FP), F1
-	VDUP V1.D[0], V1.D2
+	FMOVS RateHiArg+40(FP), F1
+	VDUP V1.S[0], V1.S4
 	FMOVQ F1, 112(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
+	WORD $0x4e20d401 // fadd v1.4s, v0.4s, v0.4s
 	FMOVQ F1, 128(RSP)
 	FMOVQ F0, 144(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS OffsetArg+44(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 160(RSP)
-	FMOVD RateArg+72(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS RateArg+48(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 176(RSP)
-	FMOVD RateLoArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
+	FMOVS RateLoArg+52(FP), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
 	FMOVQ F0, 192(RSP)
-	FMOVD ReachArg+88(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 240(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS JumpArg+56(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 96(R12), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 208(RSP)
+	FMOVS PullArg+60(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ F2, 224(RSP)
+	FMOVS HalfPArg+64(FP), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V25.B16, V3.B16
+	WORD $0x4eb9cc43 // fmls v3.4s, v2.4s, v25.4s
+	FMOVQ 112(R12), F4
+	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
+	FMOVQ F3, 240(RSP)
+	VMOV V25.B16, V5.B16
+	WORD $0x4ea1cc45 // fmls v5.4s, v2.4s, v1.4s
+	WORD $0x6e25fc81 // fdiv v1.4s, v4.4s, v5.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 128(R12), F2
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ F0, 256(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x4ea1d460 // fsub v0.4s, v3.4s, v1.4s
 	FMOVQ F0, 272(RSP)
-	CMP $4, R8
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -148,296 +171,299 @@ tail:
 
 careful:
 	SUB R9, R8
-	CMP $2, R9
+	CMP $4, R9
 	BLT partial
 
 single:
-	FMOVD 0(R0), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVD 8(R0), F1
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	VUZP2 V1.S4, V0.S4, V2.S4
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V25.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	FMOVQ 144(R12), F5
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	FMOVQ 160(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
+	VBIF V6.B16, V25.B16, V7.B16
+	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 176(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	FMOVQ 48(R12), F7
+	WORD $0x6e24e4eb // fcmge v11.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
+	FMOVQ 224(R12), F4
+	WORD $0x6eabe486 // fcmgt v6.4s, v4.4s, v11.4s
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
-	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	FMOVQ 240(R12), F11
+	WORD $0x6eabe4cc // fcmgt v12.4s, v6.4s, v11.4s
 	VBSL V6.B16, V11.B16, V12.B16
-	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc4d // fmul v13.2d, v2.2d, v6.2d
-	WORD $0x4e7ae421 // fcmeq v1.2d, v1.2d, v26.2d
-	WORD $0x4e7ae463 // fcmeq v3.2d, v3.2d, v26.2d
+	WORD $0x6ea0f986 // fneg v6.4s, v12.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dc4d // fmul v13.4s, v2.4s, v6.4s
+	WORD $0x4e3ae421 // fcmeq v1.4s, v1.4s, v26.4s
+	WORD $0x4e3ae463 // fcmeq v3.4s, v3.4s, v26.4s
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 256(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
-	WORD $0x6e7bdc52 // fmul v18.2d, v2.2d, v27.2d
+	WORD $0x6e3bdc52 // fmul v18.4s, v2.4s, v27.4s
 	VBSL V18.B16, V16.B16, V3.B16
 	VBIF V14.B16, V13.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
 	VAND V15.B16, V0.B16, V13.B16
 	VORR V13.B16, V17.B16, V13.B16
-	WORD $0x6e7bdc10 // fmul v16.2d, v0.2d, v27.2d
+	WORD $0x6e3bdc10 // fmul v16.4s, v0.4s, v27.4s
 	VBSL V16.B16, V13.B16, V1.B16
 	VBIF V14.B16, V6.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
+	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7be421 // fcmeq v1.2d, v1.2d, v27.2d
-	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
-	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	WORD $0x4e3be421 // fcmeq v1.4s, v1.4s, v27.4s
+	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
+	WORD $0x4e20cc06 // fmla v6.4s, v0.4s, v0.4s
 	VMOV V1.B16, V13.B16
 	VBSL V6.B16, V25.B16, V13.B16
-	FMOVQ 224(R12), F16
-	WORD $0x6e70e5b2 // fcmge v18.2d, v13.2d, v16.2d
-	FMOVQ 240(R12), F19
-	WORD $0x6e6de674 // fcmge v20.2d, v19.2d, v13.2d
+	FMOVQ 272(R12), F16
+	WORD $0x6e30e5b2 // fcmge v18.4s, v13.4s, v16.4s
+	FMOVQ 288(R12), F19
+	WORD $0x6e2de674 // fcmge v20.4s, v19.4s, v13.4s
 	VAND V20.B16, V18.B16, V18.B16
 	VBIF V18.B16, V3.B16, V13.B16
-	WORD $0x6eede4b4 // fcmgt v20.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F21
+	WORD $0x6eade4b4 // fcmgt v20.4s, v5.4s, v13.4s
+	FMOVQ 160(R12), F21
 	VBIF V20.B16, V25.B16, V21.B16
-	WORD $0x6e75ddb5 // fmul v21.2d, v13.2d, v21.2d
-	FMOVQ 256(R12), F22
+	WORD $0x6e35ddb5 // fmul v21.4s, v13.4s, v21.4s
+	FMOVQ 304(R12), F22
 	VAND V22.B16, V21.B16, V22.B16
 	VORR V25.B16, V22.B16, V22.B16
 	FMOVQ 64(RSP), F23
-	WORD $0x6e77e6d7 // fcmge v23.2d, v22.2d, v23.2d
+	WORD $0x6e37e6d7 // fcmge v23.4s, v22.4s, v23.4s
 	FMOVQ 128(RSP), F24
 	FMOVQ 144(RSP), F17
 	VBIF V23.B16, V17.B16, V24.B16
-	WORD $0x4ef8d6d1 // fsub v17.2d, v22.2d, v24.2d
-	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x6e76fe31 // fdiv v17.2d, v17.2d, v22.2d
-	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
-	FMOVQ 272(R12), F24
-	FMOVQ 288(R12), F15
-	WORD $0x4e76cdf8 // fmla v24.2d, v15.2d, v22.2d
-	FMOVQ 304(R12), F15
-	WORD $0x4e76cf0f // fmla v15.2d, v24.2d, v22.2d
+	WORD $0x4eb8d6d1 // fsub v17.4s, v22.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6e36fe31 // fdiv v17.4s, v17.4s, v22.4s
+	WORD $0x6e31de36 // fmul v22.4s, v17.4s, v17.4s
 	FMOVQ 320(R12), F24
-	WORD $0x4e76cdf8 // fmla v24.2d, v15.2d, v22.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e36cdf8 // fmla v24.4s, v15.4s, v22.4s
+	FMOVQ 352(R12), F15
+	WORD $0x4e36cf0f // fmla v15.4s, v24.4s, v22.4s
+	FMOVQ 368(R12), F24
+	WORD $0x4e36cdf8 // fmla v24.4s, v15.4s, v22.4s
 	FMOVQ 160(RSP), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	VUSHR $52, V21.D2, V17.D2
+	WORD $0x4e38ce2f // fmla v15.4s, v17.4s, v24.4s
+	VUSHR $23, V21.S4, V17.S4
 	VORR V8.B16, V17.B16, V17.B16
 	VBSL V9.B16, V10.B16, V20.B16
-	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
-	WORD $0x6e6de4f4 // fcmge v20.2d, v7.2d, v13.2d
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x6e2de4f4 // fcmge v20.4s, v7.4s, v13.4s
 	VBSL V13.B16, V17.B16, V20.B16
 	VBIT V18.B16, V27.B16, V12.B16
 	VMOV V20.B16, V13.B16
-	FMOVQ 336(R12), F17
-	WORD $0x4e71cd8d // fmla v13.2d, v12.2d, v17.2d
+	FMOVQ 384(R12), F17
+	WORD $0x4e31cd8d // fmla v13.4s, v12.4s, v17.4s
 	VBSL V25.B16, V26.B16, V14.B16
-	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
+	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
 	VBIF V18.B16, V3.B16, V6.B16
-	WORD $0x4e7ae4c3 // fcmeq v3.2d, v6.2d, v26.2d
+	WORD $0x4e3ae4c3 // fcmeq v3.4s, v6.4s, v26.4s
 	VBSL V13.B16, V26.B16, V3.B16
 	VBSL V3.B16, V20.B16, V18.B16
 	FMOVQ 96(RSP), F3
 	FMOVQ 80(RSP), F6
 	VBSL V3.B16, V6.B16, V23.B16
-	WORD $0x4ef7d643 // fsub v3.2d, v18.2d, v23.2d
+	WORD $0x4eb7d643 // fsub v3.4s, v18.4s, v23.4s
 	FMOVQ 192(RSP), F6
-	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
 	FMOVQ 176(RSP), F12
-	WORD $0x4eeccde6 // fmls v6.2d, v15.2d, v12.2d
+	WORD $0x4eaccde6 // fmls v6.4s, v15.4s, v12.4s
 	VMOV V27.B16, V12.B16
 	FMOVQ 112(RSP), F13
-	WORD $0x4eedcc6c // fmls v12.2d, v3.2d, v13.2d
-	WORD $0x4e66d583 // fadd v3.2d, v12.2d, v6.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4ee3d58c // fsub v12.2d, v12.2d, v3.2d
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	FMOVQ 352(R12), F12
-	FMOVQ 368(R12), F13
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 384(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	WORD $0x4eadcc6c // fmls v12.4s, v3.4s, v13.4s
+	WORD $0x4e26d583 // fadd v3.4s, v12.4s, v6.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4ea3d58c // fsub v12.4s, v12.4s, v3.4s
+	WORD $0x4e26d586 // fadd v6.4s, v12.4s, v6.4s
 	FMOVQ 400(R12), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 416(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 432(R12), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	VMOV V25.B16, V13.B16
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	WORD $0x6e6ddf26 // fmul v6.2d, v25.2d, v13.2d
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 432(R12), F13
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
 	FMOVQ 448(R12), F12
-	WORD $0x6eece46d // fcmgt v13.2d, v3.2d, v12.2d
-	VBSL V12.B16, V3.B16, V13.B16
-	FMOVQ 464(R12), F3
-	WORD $0x6eede46c // fcmgt v12.2d, v3.2d, v13.2d
-	VBSL V3.B16, V13.B16, V12.B16
-	WORD $0x4e69d583 // fadd v3.2d, v12.2d, v9.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 464(R12), F13
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
+	FMOVQ 480(R12), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	WORD $0x6e26df26 // fmul v6.4s, v25.4s, v6.4s
+	VMOV V25.B16, V13.B16
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
+	FMOVQ 496(R12), F6
+	WORD $0x6ea6e46c // fcmgt v12.4s, v3.4s, v6.4s
+	VBSL V6.B16, V3.B16, V12.B16
+	FMOVQ 512(R12), F3
+	WORD $0x6eace466 // fcmgt v6.4s, v3.4s, v12.4s
+	VBSL V3.B16, V12.B16, V6.B16
+	WORD $0x4e29d4c3 // fadd v3.4s, v6.4s, v9.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23dda3 // fmul v3.4s, v13.4s, v3.4s
 	FMOVQ 224(RSP), F6
-	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVD 0(R1), F12
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	FMOVD 8(R1), F13
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
-	VUZP2 V13.D2, V12.D2, V14.D2
-	WORD $0x4ee0f9cf // fabs v15.2d, v14.2d
-	VUZP1 V13.D2, V12.D2, V12.D2
-	WORD $0x4ee0f98d // fabs v13.2d, v12.2d
-	WORD $0x6eefe5b1 // fcmgt v17.2d, v13.2d, v15.2d
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	VUZP2 V13.S4, V12.S4, V14.S4
+	WORD $0x4ea0f9cf // fabs v15.4s, v14.4s
+	VUZP1 V13.S4, V12.S4, V12.S4
+	WORD $0x4ea0f98d // fabs v13.4s, v12.4s
+	WORD $0x6eafe5b1 // fcmgt v17.4s, v13.4s, v15.4s
 	VBSL V15.B16, V13.B16, V17.B16
-	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
-	FMOVQ 96(R12), F18
+	WORD $0x6eb1e4a5 // fcmgt v5.4s, v5.4s, v17.4s
+	FMOVQ 160(R12), F18
 	VBIF V5.B16, V25.B16, V18.B16
-	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
-	VUSHR $52, V18.D2, V18.D2
+	WORD $0x6e32de32 // fmul v18.4s, v17.4s, v18.4s
+	VUSHR $23, V18.S4, V18.S4
 	VORR V8.B16, V18.B16, V8.B16
 	VBSL V9.B16, V10.B16, V5.B16
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x6e71e4e7 // fcmge v7.2d, v7.2d, v17.2d
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x6e31e4e7 // fcmge v7.4s, v7.4s, v17.4s
 	VBSL V17.B16, V5.B16, V7.B16
-	WORD $0x6ee7e485 // fcmgt v5.2d, v4.2d, v7.2d
+	WORD $0x6ea7e485 // fcmgt v5.4s, v4.4s, v7.4s
 	VBSL V7.B16, V4.B16, V5.B16
-	WORD $0x6eebe4a4 // fcmgt v4.2d, v5.2d, v11.2d
+	WORD $0x6eabe4a4 // fcmgt v4.4s, v5.4s, v11.4s
 	VBSL V5.B16, V11.B16, V4.B16
 	VORR V14.B16, V12.B16, V5.B16
-	WORD $0x4e7be4a5 // fcmeq v5.2d, v5.2d, v27.2d
-	WORD $0x6e6eddc7 // fmul v7.2d, v14.2d, v14.2d
-	WORD $0x4e6ccd87 // fmla v7.2d, v12.2d, v12.2d
+	WORD $0x4e3be4a5 // fcmeq v5.4s, v5.4s, v27.4s
+	WORD $0x6e2eddc7 // fmul v7.4s, v14.4s, v14.4s
+	WORD $0x4e2ccd87 // fmla v7.4s, v12.4s, v12.4s
 	VBSL V7.B16, V25.B16, V5.B16
-	WORD $0x6e70e4a8 // fcmge v8.2d, v5.2d, v16.2d
-	WORD $0x6e65e66a // fcmge v10.2d, v19.2d, v5.2d
+	WORD $0x6e30e4a8 // fcmge v8.4s, v5.4s, v16.4s
+	WORD $0x6e25e66a // fcmge v10.4s, v19.4s, v5.4s
 	VAND V10.B16, V8.B16, V8.B16
 	VMOV V8.B16, V10.B16
 	VBSL V4.B16, V27.B16, V10.B16
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc4b // fmul v11.2d, v2.2d, v10.2d
-	VBIT V8.B16, V2.B16, V11.B16
-	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64ddc9 // fmul v9.2d, v14.2d, v4.2d
-	WORD $0x4e7ae5b0 // fcmeq v16.2d, v13.2d, v26.2d
-	WORD $0x4e7ae5f1 // fcmeq v17.2d, v15.2d, v26.2d
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	VSHL $23, V10.S4, V10.S4
+	WORD $0x6e2adc0b // fmul v11.4s, v0.4s, v10.4s
+	VBIT V8.B16, V0.B16, V11.B16
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dd89 // fmul v9.4s, v12.4s, v4.4s
+	WORD $0x4e3ae5b0 // fcmeq v16.4s, v13.4s, v26.4s
+	WORD $0x4e3ae5f1 // fcmeq v17.4s, v15.4s, v26.4s
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 208(R12), F19
-	VAND V19.B16, V14.B16, V20.B16
+	FMOVQ 256(R12), F19
+	VAND V19.B16, V12.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
-	WORD $0x6e7bddd6 // fmul v22.2d, v14.2d, v27.2d
-	VBSL V22.B16, V20.B16, V17.B16
-	VBIF V18.B16, V9.B16, V17.B16
+	WORD $0x6e3bdd96 // fmul v22.4s, v12.4s, v27.4s
+	VBSL V22.B16, V20.B16, V16.B16
+	VBIF V18.B16, V9.B16, V16.B16
 	VMOV V8.B16, V9.B16
-	VBSL V17.B16, V14.B16, V9.B16
-	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e6adc0b // fmul v11.2d, v0.2d, v10.2d
-	VBIT V8.B16, V0.B16, V11.B16
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	VAND V19.B16, V12.B16, V19.B16
+	VBSL V16.B16, V12.B16, V9.B16
+	WORD $0x4ea9d569 // fsub v9.4s, v11.4s, v9.4s
+	WORD $0x4e26cd69 // fmla v9.4s, v11.4s, v6.4s
+	WORD $0x4ea0f929 // fabs v9.4s, v9.4s
+	WORD $0x6e2adc4b // fmul v11.4s, v2.4s, v10.4s
+	VBIT V8.B16, V2.B16, V11.B16
+	WORD $0x6e24ddc4 // fmul v4.4s, v14.4s, v4.4s
+	VAND V19.B16, V14.B16, V19.B16
 	VORR V19.B16, V21.B16, V19.B16
-	WORD $0x6e7bdd94 // fmul v20.2d, v12.2d, v27.2d
-	VBSL V20.B16, V19.B16, V16.B16
-	VBIF V18.B16, V4.B16, V16.B16
+	WORD $0x6e3bddd4 // fmul v20.4s, v14.4s, v27.4s
+	VBSL V20.B16, V19.B16, V17.B16
+	VBIF V18.B16, V4.B16, V17.B16
 	VMOV V8.B16, V4.B16
-	VBSL V16.B16, V12.B16, V4.B16
-	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
-	WORD $0x4e66cd64 // fmla v4.2d, v11.2d, v6.2d
-	WORD $0x4e64cc89 // fmla v9.2d, v4.2d, v4.2d
-	WORD $0x6e71de24 // fmul v4.2d, v17.2d, v17.2d
-	WORD $0x4e70ce04 // fmla v4.2d, v16.2d, v16.2d
+	VBSL V17.B16, V14.B16, V4.B16
+	WORD $0x4ea4d564 // fsub v4.4s, v11.4s, v4.4s
+	WORD $0x4e26cd64 // fmla v4.4s, v11.4s, v6.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x6ea9e48b // fcmgt v11.4s, v4.4s, v9.4s
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ea4e533 // fcmgt v19.4s, v9.4s, v4.4s
+	VBSL V4.B16, V9.B16, V19.B16
+	FMOVQ 528(R12), F4
+	WORD $0x4e24cd73 // fmla v19.4s, v11.4s, v4.4s
+	WORD $0x6e31de24 // fmul v4.4s, v17.4s, v17.4s
+	WORD $0x4e30ce04 // fmla v4.4s, v16.4s, v16.4s
 	VBIF V8.B16, V4.B16, V5.B16
-	WORD $0x6e65fd25 // fdiv v5.2d, v9.2d, v5.2d
-	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	WORD $0x6ee6e729 // fcmgt v9.2d, v25.2d, v6.2d
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6e25ff25 // fdiv v5.4s, v25.4s, v5.4s
+	WORD $0x6e25de65 // fmul v5.4s, v19.4s, v5.4s
+	WORD $0x6ea6e729 // fcmgt v9.4s, v25.4s, v6.4s
 	VBSL V25.B16, V6.B16, V9.B16
 	VBSL V25.B16, V26.B16, V18.B16
-	WORD $0x6e72dc84 // fmul v4.2d, v4.2d, v18.2d
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
 	VBIF V8.B16, V4.B16, V7.B16
 	FMOVQ 16(RSP), F4
-	WORD $0x6e6adc86 // fmul v6.2d, v4.2d, v10.2d
+	WORD $0x6e2adc86 // fmul v6.4s, v4.4s, v10.4s
 	VBIF V8.B16, V6.B16, V4.B16
-	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
+	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
 	FMOVQ 48(RSP), F6
-	WORD $0x6e6adcca // fmul v10.2d, v6.2d, v10.2d
+	WORD $0x6e2adcca // fmul v10.4s, v6.4s, v10.4s
 	VBSL V10.B16, V6.B16, V8.B16
-	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x6e67e4c6 // fcmge v6.2d, v6.2d, v7.2d
+	WORD $0x4ea0f906 // fabs v6.4s, v8.4s
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD $0x6e27e4c6 // fcmge v6.4s, v6.4s, v7.4s
 	VORR V6.B16, V4.B16, V7.B16
 	VBSL V25.B16, V27.B16, V7.B16
-	FMOVQ 480(R12), F8
-	FMOVQ 496(R12), F10
-	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 512(R12), F10
-	WORD $0x4e6acd28 // fmla v8.2d, v9.2d, v10.2d
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 544(R12), F8
+	FMOVQ 560(R12), F10
+	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
+	FMOVQ 576(R12), F10
+	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 272(RSP), F8
 	FMOVQ 256(RSP), F9
-	WORD $0x4e69cc68 // fmla v8.2d, v3.2d, v9.2d
+	WORD $0x4e29cc68 // fmla v8.4s, v3.4s, v9.4s
 	FMOVQ 240(RSP), F9
-	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
+	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
 	VBSL V9.B16, V8.B16, V10.B16
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	FMOVQ 208(RSP), F8
-	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
+	WORD $0x6e23e503 // fcmge v3.4s, v8.4s, v3.4s
 	VBSL V26.B16, V5.B16, V3.B16
 	VBSL V3.B16, V26.B16, V6.B16
 	VAND V25.B16, V4.B16, V3.B16
 	VBSL V6.B16, V3.B16, V1.B16
-	WORD $0x4e6ce583 // fcmeq v3.2d, v12.2d, v12.2d
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
+	WORD $0x4e2ce583 // fcmeq v3.4s, v12.4s, v12.4s
+	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
 	VAND V4.B16, V3.B16, V3.B16
-	WORD $0x4e6ee5c5 // fcmeq v5.2d, v14.2d, v14.2d
-	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
+	WORD $0x4e2ee5c5 // fcmeq v5.4s, v14.4s, v14.4s
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
 	VAND V6.B16, V5.B16, V5.B16
 	VAND V5.B16, V3.B16, V3.B16
-	FMOVQ 528(R12), F5
+	FMOVQ 592(R12), F5
 	VBSL V5.B16, V26.B16, V3.B16
-	WORD $0x4e60e580 // fcmeq v0.2d, v12.2d, v0.2d
-	WORD $0x4e62e5c2 // fcmeq v2.2d, v14.2d, v2.2d
+	WORD $0x4e20e580 // fcmeq v0.4s, v12.4s, v0.4s
+	WORD $0x4e22e5c2 // fcmeq v2.4s, v14.4s, v2.4s
 	VAND V2.B16, V0.B16, V0.B16
 	VBSL V3.B16, V27.B16, V0.B16
-	WORD $0x6eede742 // fcmgt v2.2d, v26.2d, v13.2d
+	WORD $0x6eade742 // fcmgt v2.4s, v26.4s, v13.4s
 	VAND V4.B16, V2.B16, V2.B16
-	WORD $0x6eefe743 // fcmgt v3.2d, v26.2d, v15.2d
+	WORD $0x6eafe743 // fcmgt v3.4s, v26.4s, v15.4s
 	VAND V6.B16, V3.B16, V3.B16
 	VAND V3.B16, V2.B16, V2.B16
 	VBIF V2.B16, V0.B16, V1.B16
-	WORD $0x4e7cf43c // fmax v28.2d, v1.2d, v28.2d
+	WORD $0x4e3cf43c // fmax v28.4s, v1.4s, v28.4s
 	VAND V7.B16, V2.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
-	ADD $16, R0
-	ADD $16, R1
-	SUB $2, R9
-	CMP $2, R9
+	WORD $0x4e3ed41e // fadd v30.4s, v0.4s, v30.4s
+	ADD $32, R0
+	ADD $32, R1
+	SUB $4, R9
+	CMP $4, R9
 	BGE single
 
 partial:
@@ -446,287 +472,292 @@ partial:
 
 part:
 	FMOVD 0(R0), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	VUZP2 V0.D2, V0.D2, V1.D2
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	VUZP1 V0.D2, V0.D2, V0.D2
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VUZP2 V0.S4, V0.S4, V1.S4
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	VUZP1 V0.S4, V0.S4, V0.S4
+	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
-	VBIF V6.B16, V25.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	FMOVQ 144(R12), F5
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	FMOVQ 160(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
+	VBIF V6.B16, V25.B16, V7.B16
+	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 176(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 192(R12), F9
+	FMOVQ 208(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	FMOVQ 48(R12), F7
+	WORD $0x6e24e4eb // fcmge v11.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
+	FMOVQ 224(R12), F4
+	WORD $0x6eabe486 // fcmgt v6.4s, v4.4s, v11.4s
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
-	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	FMOVQ 240(R12), F11
+	WORD $0x6eabe4cc // fcmgt v12.4s, v6.4s, v11.4s
 	VBSL V6.B16, V11.B16, V12.B16
-	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc2d // fmul v13.2d, v1.2d, v6.2d
-	WORD $0x4e7ae463 // fcmeq v3.2d, v3.2d, v26.2d
-	WORD $0x4e7ae442 // fcmeq v2.2d, v2.2d, v26.2d
+	WORD $0x6ea0f986 // fneg v6.4s, v12.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dc2d // fmul v13.4s, v1.4s, v6.4s
+	WORD $0x4e3ae463 // fcmeq v3.4s, v3.4s, v26.4s
+	WORD $0x4e3ae442 // fcmeq v2.4s, v2.4s, v26.4s
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 256(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
-	WORD $0x6e7bdc32 // fmul v18.2d, v1.2d, v27.2d
+	WORD $0x6e3bdc32 // fmul v18.4s, v1.4s, v27.4s
 	VBSL V18.B16, V16.B16, V2.B16
 	VBIF V14.B16, V13.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
 	VAND V15.B16, V0.B16, V13.B16
 	VORR V13.B16, V17.B16, V13.B16
-	WORD $0x6e7bdc10 // fmul v16.2d, v0.2d, v27.2d
+	WORD $0x6e3bdc10 // fmul v16.4s, v0.4s, v27.4s
 	VBSL V16.B16, V13.B16, V3.B16
 	VBIF V14.B16, V6.B16, V3.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
-	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
-	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
+	WORD $0x6e21dc26 // fmul v6.4s, v1.4s, v1.4s
+	WORD $0x4e20cc06 // fmla v6.4s, v0.4s, v0.4s
 	VMOV V3.B16, V13.B16
 	VBSL V6.B16, V25.B16, V13.B16
-	FMOVQ 224(R12), F16
-	WORD $0x6e70e5b2 // fcmge v18.2d, v13.2d, v16.2d
-	FMOVQ 240(R12), F19
-	WORD $0x6e6de674 // fcmge v20.2d, v19.2d, v13.2d
+	FMOVQ 272(R12), F16
+	WORD $0x6e30e5b2 // fcmge v18.4s, v13.4s, v16.4s
+	FMOVQ 288(R12), F19
+	WORD $0x6e2de674 // fcmge v20.4s, v19.4s, v13.4s
 	VAND V20.B16, V18.B16, V18.B16
 	VBIF V18.B16, V2.B16, V13.B16
-	WORD $0x6eede4b4 // fcmgt v20.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F21
+	WORD $0x6eade4b4 // fcmgt v20.4s, v5.4s, v13.4s
+	FMOVQ 160(R12), F21
 	VBIF V20.B16, V25.B16, V21.B16
-	WORD $0x6e75ddb5 // fmul v21.2d, v13.2d, v21.2d
-	FMOVQ 256(R12), F22
+	WORD $0x6e35ddb5 // fmul v21.4s, v13.4s, v21.4s
+	FMOVQ 304(R12), F22
 	VAND V22.B16, V21.B16, V22.B16
 	VORR V25.B16, V22.B16, V22.B16
 	FMOVQ 64(RSP), F23
-	WORD $0x6e77e6d7 // fcmge v23.2d, v22.2d, v23.2d
+	WORD $0x6e37e6d7 // fcmge v23.4s, v22.4s, v23.4s
 	FMOVQ 128(RSP), F24
 	FMOVQ 144(RSP), F17
 	VBIF V23.B16, V17.B16, V24.B16
-	WORD $0x4ef8d6d1 // fsub v17.2d, v22.2d, v24.2d
-	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x6e76fe31 // fdiv v17.2d, v17.2d, v22.2d
-	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
-	FMOVQ 272(R12), F24
-	FMOVQ 288(R12), F15
-	WORD $0x4e76cdf8 // fmla v24.2d, v15.2d, v22.2d
-	FMOVQ 304(R12), F15
-	WORD $0x4e76cf0f // fmla v15.2d, v24.2d, v22.2d
+	WORD $0x4eb8d6d1 // fsub v17.4s, v22.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6e36fe31 // fdiv v17.4s, v17.4s, v22.4s
+	WORD $0x6e31de36 // fmul v22.4s, v17.4s, v17.4s
 	FMOVQ 320(R12), F24
-	WORD $0x4e76cdf8 // fmla v24.2d, v15.2d, v22.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e36cdf8 // fmla v24.4s, v15.4s, v22.4s
+	FMOVQ 352(R12), F15
+	WORD $0x4e36cf0f // fmla v15.4s, v24.4s, v22.4s
+	FMOVQ 368(R12), F24
+	WORD $0x4e36cdf8 // fmla v24.4s, v15.4s, v22.4s
 	FMOVQ 160(RSP), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	VUSHR $52, V21.D2, V17.D2
+	WORD $0x4e38ce2f // fmla v15.4s, v17.4s, v24.4s
+	VUSHR $23, V21.S4, V17.S4
 	VORR V8.B16, V17.B16, V17.B16
 	VBSL V9.B16, V10.B16, V20.B16
-	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
-	WORD $0x6e6de4f4 // fcmge v20.2d, v7.2d, v13.2d
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x6e2de4f4 // fcmge v20.4s, v7.4s, v13.4s
 	VBSL V13.B16, V17.B16, V20.B16
 	VBIT V18.B16, V27.B16, V12.B16
 	VMOV V20.B16, V13.B16
-	FMOVQ 336(R12), F17
-	WORD $0x4e71cd8d // fmla v13.2d, v12.2d, v17.2d
+	FMOVQ 384(R12), F17
+	WORD $0x4e31cd8d // fmla v13.4s, v12.4s, v17.4s
 	VBSL V25.B16, V26.B16, V14.B16
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
 	VBIF V18.B16, V2.B16, V6.B16
-	WORD $0x4e7ae4c2 // fcmeq v2.2d, v6.2d, v26.2d
+	WORD $0x4e3ae4c2 // fcmeq v2.4s, v6.4s, v26.4s
 	VBSL V13.B16, V26.B16, V2.B16
 	VBSL V2.B16, V20.B16, V18.B16
 	FMOVQ 96(RSP), F2
 	FMOVQ 80(RSP), F6
 	VBSL V2.B16, V6.B16, V23.B16
-	WORD $0x4ef7d642 // fsub v2.2d, v18.2d, v23.2d
+	WORD $0x4eb7d642 // fsub v2.4s, v18.4s, v23.4s
 	FMOVQ 192(RSP), F6
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
 	FMOVQ 176(RSP), F12
-	WORD $0x4eeccde6 // fmls v6.2d, v15.2d, v12.2d
+	WORD $0x4eaccde6 // fmls v6.4s, v15.4s, v12.4s
 	VMOV V27.B16, V12.B16
 	FMOVQ 112(RSP), F13
-	WORD $0x4eedcc4c // fmls v12.2d, v2.2d, v13.2d
-	WORD $0x4e66d582 // fadd v2.2d, v12.2d, v6.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d58c // fsub v12.2d, v12.2d, v2.2d
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	FMOVQ 352(R12), F12
-	FMOVQ 368(R12), F13
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 384(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
+	WORD $0x4eadcc4c // fmls v12.4s, v2.4s, v13.4s
+	WORD $0x4e26d582 // fadd v2.4s, v12.4s, v6.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4ea2d58c // fsub v12.4s, v12.4s, v2.4s
+	WORD $0x4e26d586 // fadd v6.4s, v12.4s, v6.4s
 	FMOVQ 400(R12), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 416(R12), F13
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	FMOVQ 432(R12), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	VMOV V25.B16, V13.B16
-	WORD $0x4e66cd8d // fmla v13.2d, v12.2d, v6.2d
-	WORD $0x6e6ddf26 // fmul v6.2d, v25.2d, v13.2d
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 432(R12), F13
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
 	FMOVQ 448(R12), F12
-	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
-	VBSL V12.B16, V2.B16, V13.B16
-	FMOVQ 464(R12), F2
-	WORD $0x6eede44c // fcmgt v12.2d, v2.2d, v13.2d
-	VBSL V2.B16, V13.B16, V12.B16
-	WORD $0x4e69d582 // fadd v2.2d, v12.2d, v9.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 464(R12), F13
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
+	FMOVQ 480(R12), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	WORD $0x6e26df26 // fmul v6.4s, v25.4s, v6.4s
+	VMOV V25.B16, V13.B16
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
+	FMOVQ 496(R12), F6
+	WORD $0x6ea6e44c // fcmgt v12.4s, v2.4s, v6.4s
+	VBSL V6.B16, V2.B16, V12.B16
+	FMOVQ 512(R12), F2
+	WORD $0x6eace446 // fcmgt v6.4s, v2.4s, v12.4s
+	VBSL V2.B16, V12.B16, V6.B16
+	WORD $0x4e29d4c2 // fadd v2.4s, v6.4s, v9.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22dda2 // fmul v2.4s, v13.4s, v2.4s
 	FMOVQ 224(RSP), F6
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
 	FMOVD 0(R1), F12
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	VUZP2 V12.D2, V12.D2, V13.D2
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	VUZP1 V12.D2, V12.D2, V12.D2
-	WORD $0x4ee0f98f // fabs v15.2d, v12.2d
-	WORD $0x6eeee5f1 // fcmgt v17.2d, v15.2d, v14.2d
+	VUZP2 V12.S4, V12.S4, V13.S4
+	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
+	VUZP1 V12.S4, V12.S4, V12.S4
+	WORD $0x4ea0f98f // fabs v15.4s, v12.4s
+	WORD $0x6eaee5f1 // fcmgt v17.4s, v15.4s, v14.4s
 	VBSL V14.B16, V15.B16, V17.B16
-	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
-	FMOVQ 96(R12), F18
+	WORD $0x6eb1e4a5 // fcmgt v5.4s, v5.4s, v17.4s
+	FMOVQ 160(R12), F18
 	VBIF V5.B16, V25.B16, V18.B16
-	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
-	VUSHR $52, V18.D2, V18.D2
+	WORD $0x6e32de32 // fmul v18.4s, v17.4s, v18.4s
+	VUSHR $23, V18.S4, V18.S4
 	VORR V8.B16, V18.B16, V8.B16
 	VBSL V9.B16, V10.B16, V5.B16
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x6e71e4e7 // fcmge v7.2d, v7.2d, v17.2d
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x6e31e4e7 // fcmge v7.4s, v7.4s, v17.4s
 	VBSL V17.B16, V5.B16, V7.B16
-	WORD $0x6ee7e485 // fcmgt v5.2d, v4.2d, v7.2d
+	WORD $0x6ea7e485 // fcmgt v5.4s, v4.4s, v7.4s
 	VBSL V7.B16, V4.B16, V5.B16
-	WORD $0x6eebe4a4 // fcmgt v4.2d, v5.2d, v11.2d
+	WORD $0x6eabe4a4 // fcmgt v4.4s, v5.4s, v11.4s
 	VBSL V5.B16, V11.B16, V4.B16
 	VORR V13.B16, V12.B16, V5.B16
-	WORD $0x4e7be4a5 // fcmeq v5.2d, v5.2d, v27.2d
-	WORD $0x6e6ddda7 // fmul v7.2d, v13.2d, v13.2d
-	WORD $0x4e6ccd87 // fmla v7.2d, v12.2d, v12.2d
+	WORD $0x4e3be4a5 // fcmeq v5.4s, v5.4s, v27.4s
+	WORD $0x6e2ddda7 // fmul v7.4s, v13.4s, v13.4s
+	WORD $0x4e2ccd87 // fmla v7.4s, v12.4s, v12.4s
 	VBSL V7.B16, V25.B16, V5.B16
-	WORD $0x6e70e4a8 // fcmge v8.2d, v5.2d, v16.2d
-	WORD $0x6e65e66a // fcmge v10.2d, v19.2d, v5.2d
+	WORD $0x6e30e4a8 // fcmge v8.4s, v5.4s, v16.4s
+	WORD $0x6e25e66a // fcmge v10.4s, v19.4s, v5.4s
 	VAND V10.B16, V8.B16, V8.B16
 	VMOV V8.B16, V10.B16
 	VBSL V4.B16, V27.B16, V10.B16
-	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
-	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc2b // fmul v11.2d, v1.2d, v10.2d
-	VBIT V8.B16, V1.B16, V11.B16
-	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dda9 // fmul v9.2d, v13.2d, v4.2d
-	WORD $0x4e7ae5f0 // fcmeq v16.2d, v15.2d, v26.2d
-	WORD $0x4e7ae5d1 // fcmeq v17.2d, v14.2d, v26.2d
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	VSHL $23, V10.S4, V10.S4
+	WORD $0x6e2adc0b // fmul v11.4s, v0.4s, v10.4s
+	VBIT V8.B16, V0.B16, V11.B16
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dd89 // fmul v9.4s, v12.4s, v4.4s
+	WORD $0x4e3ae5f0 // fcmeq v16.4s, v15.4s, v26.4s
+	WORD $0x4e3ae5d1 // fcmeq v17.4s, v14.4s, v26.4s
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 208(R12), F19
-	VAND V19.B16, V13.B16, V20.B16
+	FMOVQ 256(R12), F19
+	VAND V19.B16, V12.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
-	WORD $0x6e7bddb6 // fmul v22.2d, v13.2d, v27.2d
-	VBSL V22.B16, V20.B16, V17.B16
-	VBIF V18.B16, V9.B16, V17.B16
+	WORD $0x6e3bdd96 // fmul v22.4s, v12.4s, v27.4s
+	VBSL V22.B16, V20.B16, V16.B16
+	VBIF V18.B16, V9.B16, V16.B16
 	VMOV V8.B16, V9.B16
-	VBSL V17.B16, V13.B16, V9.B16
-	WORD $0x4ee9d569 // fsub v9.2d, v11.2d, v9.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e6adc0b // fmul v11.2d, v0.2d, v10.2d
-	VBIT V8.B16, V0.B16, V11.B16
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	VAND V19.B16, V12.B16, V19.B16
+	VBSL V16.B16, V12.B16, V9.B16
+	WORD $0x4ea9d569 // fsub v9.4s, v11.4s, v9.4s
+	WORD $0x4e26cd69 // fmla v9.4s, v11.4s, v6.4s
+	WORD $0x4ea0f929 // fabs v9.4s, v9.4s
+	WORD $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
+	VBIT V8.B16, V1.B16, V11.B16
+	WORD $0x6e24dda4 // fmul v4.4s, v13.4s, v4.4s
+	VAND V19.B16, V13.B16, V19.B16
 	VORR V19.B16, V21.B16, V19.B16
-	WORD $0x6e7bdd94 // fmul v20.2d, v12.2d, v27.2d
-	VBSL V20.B16, V19.B16, V16.B16
-	VBIF V18.B16, V4.B16, V16.B16
+	WORD $0x6e3bddb4 // fmul v20.4s, v13.4s, v27.4s
+	VBSL V20.B16, V19.B16, V17.B16
+	VBIF V18.B16, V4.B16, V17.B16
 	VMOV V8.B16, V4.B16
-	VBSL V16.B16, V12.B16, V4.B16
-	WORD $0x4ee4d564 // fsub v4.2d, v11.2d, v4.2d
-	WORD $0x4e66cd64 // fmla v4.2d, v11.2d, v6.2d
-	WORD $0x4e64cc89 // fmla v9.2d, v4.2d, v4.2d
-	WORD $0x6e71de24 // fmul v4.2d, v17.2d, v17.2d
-	WORD $0x4e70ce04 // fmla v4.2d, v16.2d, v16.2d
+	VBSL V17.B16, V13.B16, V4.B16
+	WORD $0x4ea4d564 // fsub v4.4s, v11.4s, v4.4s
+	WORD $0x4e26cd64 // fmla v4.4s, v11.4s, v6.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x6ea9e48b // fcmgt v11.4s, v4.4s, v9.4s
+	VBSL V4.B16, V9.B16, V11.B16
+	WORD $0x6ea4e533 // fcmgt v19.4s, v9.4s, v4.4s
+	VBSL V4.B16, V9.B16, V19.B16
+	FMOVQ 528(R12), F4
+	WORD $0x4e24cd73 // fmla v19.4s, v11.4s, v4.4s
+	WORD $0x6e31de24 // fmul v4.4s, v17.4s, v17.4s
+	WORD $0x4e30ce04 // fmla v4.4s, v16.4s, v16.4s
 	VBIF V8.B16, V4.B16, V5.B16
-	WORD $0x6e65fd25 // fdiv v5.2d, v9.2d, v5.2d
-	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	WORD $0x6ee6e729 // fcmgt v9.2d, v25.2d, v6.2d
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6e25ff25 // fdiv v5.4s, v25.4s, v5.4s
+	WORD $0x6e25de65 // fmul v5.4s, v19.4s, v5.4s
+	WORD $0x6ea6e729 // fcmgt v9.4s, v25.4s, v6.4s
 	VBSL V25.B16, V6.B16, V9.B16
 	VBSL V25.B16, V26.B16, V18.B16
-	WORD $0x6e72dc84 // fmul v4.2d, v4.2d, v18.2d
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
 	VBIF V8.B16, V4.B16, V7.B16
 	FMOVQ 16(RSP), F4
-	WORD $0x6e6adc86 // fmul v6.2d, v4.2d, v10.2d
+	WORD $0x6e2adc86 // fmul v6.4s, v4.4s, v10.4s
 	VBIF V8.B16, V6.B16, V4.B16
-	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
+	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
 	FMOVQ 48(RSP), F6
-	WORD $0x6e6adcca // fmul v10.2d, v6.2d, v10.2d
+	WORD $0x6e2adcca // fmul v10.4s, v6.4s, v10.4s
 	VBSL V10.B16, V6.B16, V8.B16
-	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	WORD $0x6e67e4c6 // fcmge v6.2d, v6.2d, v7.2d
+	WORD $0x4ea0f906 // fabs v6.4s, v8.4s
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD $0x6e27e4c6 // fcmge v6.4s, v6.4s, v7.4s
 	VORR V6.B16, V4.B16, V7.B16
 	VBSL V25.B16, V27.B16, V7.B16
-	FMOVQ 480(R12), F8
-	FMOVQ 496(R12), F10
-	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 512(R12), F10
-	WORD $0x4e6acd28 // fmla v8.2d, v9.2d, v10.2d
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 544(R12), F8
+	FMOVQ 560(R12), F10
+	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
+	FMOVQ 576(R12), F10
+	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	FMOVQ 272(RSP), F8
 	FMOVQ 256(RSP), F9
-	WORD $0x4e69cc48 // fmla v8.2d, v2.2d, v9.2d
+	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
 	FMOVQ 240(RSP), F9
-	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
+	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
 	VBSL V9.B16, V8.B16, V10.B16
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	FMOVQ 208(RSP), F8
-	WORD $0x6e62e502 // fcmge v2.2d, v8.2d, v2.2d
+	WORD $0x6e22e502 // fcmge v2.4s, v8.4s, v2.4s
 	VBSL V26.B16, V5.B16, V2.B16
 	VBSL V2.B16, V26.B16, V6.B16
 	VAND V25.B16, V4.B16, V2.B16
 	VBSL V6.B16, V2.B16, V3.B16
-	WORD $0x4e6ce582 // fcmeq v2.2d, v12.2d, v12.2d
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
+	WORD $0x4e2ce582 // fcmeq v2.4s, v12.4s, v12.4s
+	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
 	VAND V4.B16, V2.B16, V2.B16
-	WORD $0x4e6de5a5 // fcmeq v5.2d, v13.2d, v13.2d
-	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
+	WORD $0x4e2de5a5 // fcmeq v5.4s, v13.4s, v13.4s
+	WORD $0x4e21e426 // fcmeq v6.4s, v1.4s, v1.4s
 	VAND V6.B16, V5.B16, V5.B16
 	VAND V5.B16, V2.B16, V2.B16
-	FMOVQ 528(R12), F5
+	FMOVQ 592(R12), F5
 	VBSL V5.B16, V26.B16, V2.B16
-	WORD $0x4e60e580 // fcmeq v0.2d, v12.2d, v0.2d
-	WORD $0x4e61e5a1 // fcmeq v1.2d, v13.2d, v1.2d
+	WORD $0x4e20e580 // fcmeq v0.4s, v12.4s, v0.4s
+	WORD $0x4e21e5a1 // fcmeq v1.4s, v13.4s, v1.4s
 	VAND V1.B16, V0.B16, V0.B16
 	VBSL V2.B16, V27.B16, V0.B16
-	WORD $0x6eefe741 // fcmgt v1.2d, v26.2d, v15.2d
+	WORD $0x6eafe741 // fcmgt v1.4s, v26.4s, v15.4s
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6eeee742 // fcmgt v2.2d, v26.2d, v14.2d
+	WORD $0x6eaee742 // fcmgt v2.4s, v26.4s, v14.4s
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V3.B16
-	FMOVD $(1.0), F0
-	WORD $0x6efbe400 // fcmgt v0.2d, v0.2d, v27.2d
+	FMOVS $(1.0), F0
+	WORD $0x6ebbe400 // fcmgt v0.4s, v0.4s, v27.4s
 	VAND V3.B16, V0.B16, V2.B16
-	WORD $0x4e7cf45c // fmax v28.2d, v2.2d, v28.2d
+	WORD $0x4e3cf45c // fmax v28.4s, v2.4s, v28.4s
 	VAND V7.B16, V1.B16, V1.B16
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e3ed41e // fadd v30.4s, v0.4s, v30.4s
 	ADD $8, R0
 	ADD $8, R1
 	SUB $1, R9
@@ -737,409 +768,428 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
+	WORD $0x4e3df780 // fmax v0.4s, v28.4s, v29.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVD F0, boundArg+128(FP)
-	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, boundArg+72(FP)
+	WORD $0x4e3fd7c0 // fadd v0.4s, v30.4s, v31.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, undecidedArg+136(FP)
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, undecidedArg+80(FP)
 	RET
 
 long:
 
 resume:
-	CMP $4, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 8 abs, 12 add, 2 and, 17 both, 4 div, 2 either, 8 equal, 4 even, 8 fetch, 16 less, 16 lesseq, 2 maxornan, 24 mul, 36 muladd, 4 negmuladd, 4 odd, 8 or, 2 orzero, 1 require, 2 round, 28 select, 2 shiftleft, 2 shiftright, 2 sqrt, 12 sub.
-	FMOVD 0(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVD 8(R1), F1
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	VUZP1 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	WORD $0x6ee3e743 // fcmgt v3.2d, v26.2d, v3.2d
-	FMOVD 16(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	FMOVD 24(R1), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	VUZP1 V5.D2, V4.D2, V6.D2
-	FMOVD 0(R0), F7
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
-	WORD $0x6ee8e748 // fcmgt v8.2d, v26.2d, v8.2d
+	// 2 × 4 elements, 0 spills: 12 abs, 12 add, 2 and, 17 both, 4 div, 2 either, 8 equal, 4 even, 8 fetch, 20 less, 16 lesseq, 2 maxornan, 24 mul, 36 muladd, 4 negmuladd, 4 odd, 8 or, 2 orzero, 1 require, 2 round, 32 select, 2 shiftleft, 2 shiftright, 2 sqrt, 12 sub.
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	WORD $0x6ea3e743 // fcmgt v3.4s, v26.4s, v3.4s
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	VUZP1 V5.S4, V4.S4, V6.S4
+	FMOVQ 0(R0), F7
+	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
+	WORD $0x6ea8e748 // fcmgt v8.4s, v26.4s, v8.4s
 	VAND V8.B16, V3.B16, V3.B16
-	FMOVD 8(R0), F8
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	VUZP1 V8.D2, V7.D2, V9.D2
-	WORD $0x4e69e52a // fcmeq v10.2d, v9.2d, v9.2d
+	FMOVQ 16(R0), F8
+	VUZP1 V8.S4, V7.S4, V9.S4
+	WORD $0x4e29e52a // fcmeq v10.4s, v9.4s, v9.4s
 	VAND V10.B16, V3.B16, V3.B16
-	VUZP2 V1.D2, V0.D2, V0.D2
-	FMOVD 16(R0), F1
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVD 24(R0), F10
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	VUZP1 V10.D2, V1.D2, V11.D2
-	WORD $0x4e6be56c // fcmeq v12.2d, v11.2d, v11.2d
+	VUZP2 V1.S4, V0.S4, V0.S4
+	FMOVQ 32(R0), F1
+	FMOVQ 48(R0), F10
+	VUZP1 V10.S4, V1.S4, V11.S4
+	WORD $0x4e2be56c // fcmeq v12.4s, v11.4s, v11.4s
 	VAND V12.B16, V3.B16, V3.B16
-	VUZP2 V5.D2, V4.D2, V4.D2
-	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
-	WORD $0x6ee5e745 // fcmgt v5.2d, v26.2d, v5.2d
+	VUZP2 V5.S4, V4.S4, V4.S4
+	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
+	WORD $0x6ea5e745 // fcmgt v5.4s, v26.4s, v5.4s
 	VAND V5.B16, V3.B16, V3.B16
-	VUZP2 V8.D2, V7.D2, V5.D2
-	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	WORD $0x6ee7e747 // fcmgt v7.2d, v26.2d, v7.2d
+	VUZP2 V8.S4, V7.S4, V5.S4
+	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
+	WORD $0x6ea7e747 // fcmgt v7.4s, v26.4s, v7.4s
 	VAND V7.B16, V3.B16, V3.B16
-	VUZP2 V10.D2, V1.D2, V1.D2
-	WORD $0x4e65e4a7 // fcmeq v7.2d, v5.2d, v5.2d
+	VUZP2 V10.S4, V1.S4, V1.S4
+	WORD $0x4e25e4a7 // fcmeq v7.4s, v5.4s, v5.4s
 	VAND V7.B16, V3.B16, V3.B16
 	VORR V0.B16, V2.B16, V7.B16
-	WORD $0x4e7be4e7 // fcmeq v7.2d, v7.2d, v27.2d
-	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
-	WORD $0x4e62cc48 // fmla v8.2d, v2.2d, v2.2d
+	WORD $0x4e3be4e7 // fcmeq v7.4s, v7.4s, v27.4s
+	WORD $0x6e20dc08 // fmul v8.4s, v0.4s, v0.4s
+	WORD $0x4e22cc48 // fmla v8.4s, v2.4s, v2.4s
 	VBSL V8.B16, V25.B16, V7.B16
-	WORD $0x4e61e42a // fcmeq v10.2d, v1.2d, v1.2d
+	WORD $0x4e21e42a // fcmeq v10.4s, v1.4s, v1.4s
 	VAND V10.B16, V3.B16, V3.B16
 	VORR V4.B16, V6.B16, V10.B16
-	WORD $0x4e7be54a // fcmeq v10.2d, v10.2d, v27.2d
-	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
-	WORD $0x4e66cccc // fmla v12.2d, v6.2d, v6.2d
+	WORD $0x4e3be54a // fcmeq v10.4s, v10.4s, v27.4s
+	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
+	WORD $0x4e26cccc // fmla v12.4s, v6.4s, v6.4s
 	VBSL V12.B16, V25.B16, V10.B16
-	FMOVQ 224(R12), F13
-	WORD $0x6e6de4ee // fcmge v14.2d, v7.2d, v13.2d
+	FMOVQ 272(R12), F13
+	WORD $0x6e2de4ee // fcmge v14.4s, v7.4s, v13.4s
 	VAND V14.B16, V3.B16, V3.B16
-	FMOVQ 240(R12), F14
-	WORD $0x6e67e5cf // fcmge v15.2d, v14.2d, v7.2d
+	FMOVQ 288(R12), F14
+	WORD $0x6e27e5cf // fcmge v15.4s, v14.4s, v7.4s
 	VAND V15.B16, V3.B16, V3.B16
-	WORD $0x6e6de54f // fcmge v15.2d, v10.2d, v13.2d
+	WORD $0x6e2de54f // fcmge v15.4s, v10.4s, v13.4s
 	VAND V15.B16, V3.B16, V3.B16
 	VORR V5.B16, V9.B16, V15.B16
-	WORD $0x4e7be5ef // fcmeq v15.2d, v15.2d, v27.2d
-	WORD $0x6e6ae5d0 // fcmge v16.2d, v14.2d, v10.2d
+	WORD $0x4e3be5ef // fcmeq v15.4s, v15.4s, v27.4s
+	WORD $0x6e2ae5d0 // fcmge v16.4s, v14.4s, v10.4s
 	VAND V16.B16, V3.B16, V3.B16
-	WORD $0x6e65dcb0 // fmul v16.2d, v5.2d, v5.2d
-	WORD $0x4e69cd30 // fmla v16.2d, v9.2d, v9.2d
+	WORD $0x6e25dcb0 // fmul v16.4s, v5.4s, v5.4s
+	WORD $0x4e29cd30 // fmla v16.4s, v9.4s, v9.4s
 	VORR V1.B16, V11.B16, V17.B16
 	VBIT V15.B16, V25.B16, V16.B16
-	WORD $0x4e7be631 // fcmeq v17.2d, v17.2d, v27.2d
-	WORD $0x6e6de612 // fcmge v18.2d, v16.2d, v13.2d
+	WORD $0x4e3be631 // fcmeq v17.4s, v17.4s, v27.4s
+	WORD $0x6e2de612 // fcmge v18.4s, v16.4s, v13.4s
 	VAND V18.B16, V3.B16, V3.B16
-	WORD $0x6e61dc32 // fmul v18.2d, v1.2d, v1.2d
-	WORD $0x4e6bcd72 // fmla v18.2d, v11.2d, v11.2d
-	WORD $0x6e70e5d3 // fcmge v19.2d, v14.2d, v16.2d
+	WORD $0x6e21dc32 // fmul v18.4s, v1.4s, v1.4s
+	WORD $0x4e2bcd72 // fmla v18.4s, v11.4s, v11.4s
+	WORD $0x6e30e5d3 // fcmge v19.4s, v14.4s, v16.4s
 	VAND V19.B16, V3.B16, V3.B16
 	VBIT V17.B16, V25.B16, V18.B16
-	WORD $0x6e6de64d // fcmge v13.2d, v18.2d, v13.2d
+	WORD $0x6e2de64d // fcmge v13.4s, v18.4s, v13.4s
 	VAND V13.B16, V3.B16, V3.B16
-	FMOVQ 160(R12), F13
-	WORD $0x6e70e5b3 // fcmge v19.2d, v13.2d, v16.2d
+	FMOVQ 48(R12), F13
+	WORD $0x6e30e5b3 // fcmge v19.4s, v13.4s, v16.4s
 	VAND V19.B16, V3.B16, V3.B16
-	WORD $0x6e72e5ce // fcmge v14.2d, v14.2d, v18.2d
+	WORD $0x6e32e5ce // fcmge v14.4s, v14.4s, v18.4s
 	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x6e72e5ad // fcmge v13.2d, v13.2d, v18.2d
+	WORD $0x6e32e5ad // fcmge v13.4s, v13.4s, v18.4s
 	VAND V13.B16, V3.B16, V3.B16
 	VMOV V3.D[0], R10
 	VMOV V3.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 80(R12), F3
-	WORD $0x6ef0e46d // fcmgt v13.2d, v3.2d, v16.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 144(R12), F3
+	WORD $0x6eb0e46d // fcmgt v13.4s, v3.4s, v16.4s
+	FMOVQ 160(R12), F14
 	VBIF V13.B16, V25.B16, V14.B16
-	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
-	FMOVQ 256(R12), F16
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	FMOVQ 304(R12), F16
 	VAND V16.B16, V14.B16, V19.B16
-	WORD $0x6ef2e463 // fcmgt v3.2d, v3.2d, v18.2d
+	WORD $0x6eb2e463 // fcmgt v3.4s, v3.4s, v18.4s
 	VORR V25.B16, V19.B16, V19.B16
-	FMOVQ 96(R12), F20
+	FMOVQ 160(R12), F20
 	VBIF V3.B16, V25.B16, V20.B16
-	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	FMOVQ 64(RSP), F20
-	WORD $0x6e74e675 // fcmge v21.2d, v19.2d, v20.2d
+	WORD $0x6e34e675 // fcmge v21.4s, v19.4s, v20.4s
 	FMOVQ 128(RSP), F22
 	FMOVQ 144(RSP), F23
 	VBIF V21.B16, V23.B16, V22.B16
-	WORD $0x4ef6d678 // fsub v24.2d, v19.2d, v22.2d
-	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
-	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
+	WORD $0x4eb6d678 // fsub v24.4s, v19.4s, v22.4s
+	WORD $0x4e36d673 // fadd v19.4s, v19.4s, v22.4s
+	WORD $0x6e33ff13 // fdiv v19.4s, v24.4s, v19.4s
 	VAND V16.B16, V18.B16, V16.B16
 	VORR V25.B16, V16.B16, V16.B16
-	WORD $0x6e74e614 // fcmge v20.2d, v16.2d, v20.2d
+	WORD $0x6e34e614 // fcmge v20.4s, v16.4s, v20.4s
 	FMOVQ 128(RSP), F22
 	VBIT V20.B16, V22.B16, V23.B16
-	WORD $0x4ef7d616 // fsub v22.2d, v16.2d, v23.2d
-	WORD $0x4e77d610 // fadd v16.2d, v16.2d, v23.2d
-	WORD $0x6e70fed0 // fdiv v16.2d, v22.2d, v16.2d
-	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
-	FMOVQ 272(R12), F23
-	FMOVQ 288(R12), F24
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 304(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	WORD $0x4eb7d616 // fsub v22.4s, v16.4s, v23.4s
+	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
+	WORD $0x6e30fed0 // fdiv v16.4s, v22.4s, v16.4s
+	WORD $0x6e33de76 // fmul v22.4s, v19.4s, v19.4s
 	FMOVQ 320(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 336(R12), F24
+	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
+	FMOVQ 352(R12), F24
+	WORD $0x4e36cef8 // fmla v24.4s, v23.4s, v22.4s
+	FMOVQ 368(R12), F23
+	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
 	FMOVQ 160(RSP), F22
-	WORD $0x4e77ce76 // fmla v22.2d, v19.2d, v23.2d
-	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 272(R12), F23
-	FMOVQ 288(R12), F24
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 304(R12), F24
-	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
+	WORD $0x4e37ce76 // fmla v22.4s, v19.4s, v23.4s
+	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
 	FMOVQ 320(R12), F23
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	FMOVQ 336(R12), F24
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	FMOVQ 352(R12), F24
+	WORD $0x4e33cef8 // fmla v24.4s, v23.4s, v19.4s
+	FMOVQ 368(R12), F23
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
 	FMOVQ 160(RSP), F19
-	WORD $0x4e77ce13 // fmla v19.2d, v16.2d, v23.2d
+	WORD $0x4e37ce13 // fmla v19.4s, v16.4s, v23.4s
 	FMOVQ 96(RSP), F16
 	FMOVQ 80(RSP), F23
 	VBSL V16.B16, V23.B16, V21.B16
-	VUSHR $52, V14.D2, V14.D2
-	FMOVQ 112(R12), F24
+	VUSHR $23, V14.S4, V14.S4
+	FMOVQ 176(R12), F24
 	VORR V24.B16, V14.B16, V14.B16
-	FMOVQ 128(R12), F24
-	FMOVQ 144(R12), F16
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F16
 	VBSL V24.B16, V16.B16, V13.B16
-	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
+	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
 	FMOVQ 96(RSP), F14
 	VBSL V14.B16, V23.B16, V20.B16
-	VUSHR $52, V18.D2, V14.D2
-	FMOVQ 112(R12), F18
+	VUSHR $23, V18.S4, V14.S4
+	FMOVQ 176(R12), F18
 	VORR V18.B16, V14.B16, V14.B16
 	VBSL V24.B16, V16.B16, V3.B16
-	WORD $0x4ee3d5c3 // fsub v3.2d, v14.2d, v3.2d
-	WORD $0x4ef5d5ad // fsub v13.2d, v13.2d, v21.2d
+	WORD $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
+	WORD $0x4eb5d5ad // fsub v13.4s, v13.4s, v21.4s
 	FMOVQ 192(RSP), F14
-	WORD $0x6e6eddb0 // fmul v16.2d, v13.2d, v14.2d
+	WORD $0x6e2eddb0 // fmul v16.4s, v13.4s, v14.4s
 	FMOVQ 176(RSP), F18
-	WORD $0x4ef2ced0 // fmls v16.2d, v22.2d, v18.2d
+	WORD $0x4eb2ced0 // fmls v16.4s, v22.4s, v18.4s
 	VMOV V27.B16, V21.B16
 	FMOVQ 112(RSP), F22
-	WORD $0x4ef6cdb5 // fmls v21.2d, v13.2d, v22.2d
-	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	WORD $0x4e70d6ad // fadd v13.2d, v21.2d, v16.2d
-	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x4eedd6b4 // fsub v20.2d, v21.2d, v13.2d
-	WORD $0x4e70d690 // fadd v16.2d, v20.2d, v16.2d
-	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
-	WORD $0x4ef2ce6e // fmls v14.2d, v19.2d, v18.2d
+	WORD $0x4eb6cdb5 // fmls v21.4s, v13.4s, v22.4s
+	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD $0x4e30d6ad // fadd v13.4s, v21.4s, v16.4s
+	WORD $0x4e2189ad // frintn v13.4s, v13.4s
+	WORD $0x4eadd6b4 // fsub v20.4s, v21.4s, v13.4s
+	WORD $0x4e30d690 // fadd v16.4s, v20.4s, v16.4s
+	WORD $0x6e2edc6e // fmul v14.4s, v3.4s, v14.4s
+	WORD $0x4eb2ce6e // fmls v14.4s, v19.4s, v18.4s
 	VMOV V27.B16, V18.B16
-	WORD $0x4ef6cc72 // fmls v18.2d, v3.2d, v22.2d
-	WORD $0x4e6ed643 // fadd v3.2d, v18.2d, v14.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4ee3d652 // fsub v18.2d, v18.2d, v3.2d
-	WORD $0x4e6ed64e // fadd v14.2d, v18.2d, v14.2d
-	FMOVQ 352(R12), F18
-	FMOVQ 368(R12), F19
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 384(R12), F20
-	WORD $0x4e70ce54 // fmla v20.2d, v18.2d, v16.2d
+	WORD $0x4eb6cc72 // fmls v18.4s, v3.4s, v22.4s
+	WORD $0x4e2ed643 // fadd v3.4s, v18.4s, v14.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	WORD $0x4e2ed64e // fadd v14.4s, v18.4s, v14.4s
 	FMOVQ 400(R12), F18
-	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e70ce54 // fmla v20.2d, v18.2d, v16.2d
-	FMOVQ 432(R12), F18
-	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
+	FMOVQ 416(R12), F19
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	FMOVQ 432(R12), F20
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	FMOVQ 448(R12), F18
+	WORD $0x4e30ce92 // fmla v18.4s, v20.4s, v16.4s
+	FMOVQ 464(R12), F20
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	FMOVQ 480(R12), F18
+	WORD $0x4e30ce92 // fmla v18.4s, v20.4s, v16.4s
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
 	VMOV V25.B16, V20.B16
-	WORD $0x4e70ce54 // fmla v20.2d, v18.2d, v16.2d
-	FMOVQ 352(R12), F16
-	WORD $0x4e6ece70 // fmla v16.2d, v19.2d, v14.2d
-	FMOVQ 384(R12), F18
-	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
 	FMOVQ 400(R12), F16
-	WORD $0x4e6ece50 // fmla v16.2d, v18.2d, v14.2d
-	FMOVQ 416(R12), F18
-	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e6ece50 // fmla v16.2d, v18.2d, v14.2d
-	VMOV V25.B16, V18.B16
-	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
-	WORD $0x6e74df2e // fmul v14.2d, v25.2d, v20.2d
+	WORD $0x4e2ece70 // fmla v16.4s, v19.4s, v14.4s
+	FMOVQ 432(R12), F18
+	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
 	FMOVQ 448(R12), F16
-	WORD $0x6ef0e5b3 // fcmgt v19.2d, v13.2d, v16.2d
-	VBSL V16.B16, V13.B16, V19.B16
-	FMOVQ 464(R12), F13
-	WORD $0x6ef3e5b4 // fcmgt v20.2d, v13.2d, v19.2d
-	VBSL V13.B16, V19.B16, V20.B16
-	WORD $0x4e78d693 // fadd v19.2d, v20.2d, v24.2d
-	VSHL $52, V19.D2, V19.D2
-	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	WORD $0x6e72df32 // fmul v18.2d, v25.2d, v18.2d
-	WORD $0x6ef0e473 // fcmgt v19.2d, v3.2d, v16.2d
-	VBSL V16.B16, V3.B16, V19.B16
-	WORD $0x6ef3e5a3 // fcmgt v3.2d, v13.2d, v19.2d
-	VBSL V13.B16, V19.B16, V3.B16
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63de43 // fmul v3.2d, v18.2d, v3.2d
-	FMOVQ 224(RSP), F13
-	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
-	WORD $0x4e70cca0 // fmla v0.2d, v5.2d, v16.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	WORD $0x4ee2d522 // fsub v2.2d, v9.2d, v2.2d
-	WORD $0x4e70cd22 // fmla v2.2d, v9.2d, v16.2d
-	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	WORD $0x6e67fc00 // fdiv v0.2d, v0.2d, v7.2d
-	WORD $0x6e6ddc62 // fmul v2.2d, v3.2d, v13.2d
-	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
-	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	WORD $0x6e64dc81 // fmul v1.2d, v4.2d, v4.2d
-	WORD $0x4ee6d564 // fsub v4.2d, v11.2d, v6.2d
-	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
-	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
-	WORD $0x6e6afc21 // fdiv v1.2d, v1.2d, v10.2d
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ef0e724 // fcmgt v4.2d, v25.2d, v16.2d
-	VBSL V25.B16, V16.B16, V4.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
-	WORD $0x6ee2e727 // fcmgt v7.2d, v25.2d, v2.2d
-	VBSL V25.B16, V2.B16, V7.B16
-	WORD $0x6ee6e502 // fcmgt v2.2d, v8.2d, v6.2d
-	FMOVQ 48(RSP), F6
-	WORD $0x4ee0f8c9 // fabs v9.2d, v6.2d
-	WORD $0x4ee0f8aa // fabs v10.2d, v5.2d
-	WORD $0x6e69dcc9 // fmul v9.2d, v6.2d, v9.2d
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
-	WORD $0x6e68e528 // fcmge v8.2d, v9.2d, v8.2d
-	WORD $0x6ee5e585 // fcmgt v5.2d, v12.2d, v5.2d
-	VORR V8.B16, V2.B16, V9.B16
-	VBSL V25.B16, V27.B16, V9.B16
-	FMOVQ 480(R12), F10
-	FMOVQ 496(R12), F11
-	WORD $0x4e6bcd2a // fmla v10.2d, v9.2d, v11.2d
+	WORD $0x4e2ece50 // fmla v16.4s, v18.4s, v14.4s
+	FMOVQ 464(R12), F18
+	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
+	FMOVQ 480(R12), F16
+	WORD $0x4e2ece50 // fmla v16.4s, v18.4s, v14.4s
+	WORD $0x6e2edf2e // fmul v14.4s, v25.4s, v14.4s
+	VMOV V25.B16, V18.B16
+	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
+	FMOVQ 496(R12), F14
+	WORD $0x6eaee5b0 // fcmgt v16.4s, v13.4s, v14.4s
+	VBSL V14.B16, V13.B16, V16.B16
 	FMOVQ 512(R12), F13
-	WORD $0x4e6dcc8a // fmla v10.2d, v4.2d, v13.2d
-	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
-	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
-	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	WORD $0x6e6ce484 // fcmge v4.2d, v4.2d, v12.2d
-	VORR V4.B16, V5.B16, V6.B16
+	WORD $0x6eb0e5b3 // fcmgt v19.4s, v13.4s, v16.4s
+	VBSL V13.B16, V16.B16, V19.B16
+	WORD $0x4e38d670 // fadd v16.4s, v19.4s, v24.4s
+	VSHL $23, V16.S4, V16.S4
+	WORD $0x6e30de90 // fmul v16.4s, v20.4s, v16.4s
+	WORD $0x6eaee473 // fcmgt v19.4s, v3.4s, v14.4s
+	VBSL V14.B16, V3.B16, V19.B16
+	WORD $0x6eb3e5a3 // fcmgt v3.4s, v13.4s, v19.4s
+	VBSL V13.B16, V19.B16, V3.B16
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23de43 // fmul v3.4s, v18.4s, v3.4s
+	FMOVQ 224(RSP), F13
+	WORD $0x6e2dde0e // fmul v14.4s, v16.4s, v13.4s
+	WORD $0x4ea2d522 // fsub v2.4s, v9.4s, v2.4s
+	WORD $0x4e2ecd22 // fmla v2.4s, v9.4s, v14.4s
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD $0x4e2ecca0 // fmla v0.4s, v5.4s, v14.4s
+	WORD $0x6e2ddc65 // fmul v5.4s, v3.4s, v13.4s
+	WORD $0x4ea6d566 // fsub v6.4s, v11.4s, v6.4s
+	WORD $0x4e25cd66 // fmla v6.4s, v11.4s, v5.4s
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	WORD $0x4ea0f8c6 // fabs v6.4s, v6.4s
+	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
+	WORD $0x4e25cc24 // fmla v4.4s, v1.4s, v5.4s
+	WORD $0x6ea2e401 // fcmgt v1.4s, v0.4s, v2.4s
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x6ea0e449 // fcmgt v9.4s, v2.4s, v0.4s
+	VBSL V0.B16, V2.B16, V9.B16
+	FMOVQ 528(R12), F0
+	WORD $0x4e20cc29 // fmla v9.4s, v1.4s, v0.4s
+	WORD $0x4ea0f881 // fabs v1.4s, v4.4s
+	WORD $0x6ea6e422 // fcmgt v2.4s, v1.4s, v6.4s
+	VBSL V1.B16, V6.B16, V2.B16
+	WORD $0x6ea1e4c4 // fcmgt v4.4s, v6.4s, v1.4s
+	VBSL V1.B16, V6.B16, V4.B16
+	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
+	WORD $0x6ea1f8e0 // fsqrt v0.4s, v7.4s
+	WORD $0x6e20ff20 // fdiv v0.4s, v25.4s, v0.4s
+	WORD $0x6e20dd20 // fmul v0.4s, v9.4s, v0.4s
+	WORD $0x6eaee721 // fcmgt v1.4s, v25.4s, v14.4s
+	VBSL V25.B16, V14.B16, V1.B16
+	WORD $0x6ea1f942 // fsqrt v2.4s, v10.4s
+	WORD $0x6e22ff22 // fdiv v2.4s, v25.4s, v2.4s
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	FMOVQ 16(RSP), F4
+	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	WORD $0x6ea5e727 // fcmgt v7.4s, v25.4s, v5.4s
+	VBSL V25.B16, V5.B16, V7.B16
+	WORD $0x6ea6e505 // fcmgt v5.4s, v8.4s, v6.4s
+	FMOVQ 48(RSP), F6
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4ea0f88a // fabs v10.4s, v4.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x6e28e528 // fcmge v8.4s, v9.4s, v8.4s
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	VORR V8.B16, V5.B16, V9.B16
+	VBSL V25.B16, V27.B16, V9.B16
+	FMOVQ 544(R12), F10
+	FMOVQ 560(R12), F11
+	WORD $0x4e2bcd2a // fmla v10.4s, v9.4s, v11.4s
+	FMOVQ 576(R12), F13
+	WORD $0x4e2dcc2a // fmla v10.4s, v1.4s, v13.4s
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4ea0f8c1 // fabs v1.4s, v6.4s
+	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
+	WORD $0x6e2ce421 // fcmge v1.4s, v1.4s, v12.4s
+	VORR V1.B16, V4.B16, V6.B16
 	VBSL V25.B16, V27.B16, V6.B16
-	FMOVQ 480(R12), F10
-	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
-	WORD $0x4e6dccea // fmla v10.2d, v7.2d, v13.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	FMOVQ 544(R12), F10
+	WORD $0x4e2bccca // fmla v10.4s, v6.4s, v11.4s
+	WORD $0x4e2dccea // fmla v10.4s, v7.4s, v13.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	FMOVQ 272(RSP), F7
 	FMOVQ 256(RSP), F10
-	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
+	WORD $0x4e2ace07 // fmla v7.4s, v16.4s, v10.4s
 	FMOVQ 240(RSP), F11
-	WORD $0x6eebe4ec // fcmgt v12.2d, v7.2d, v11.2d
+	WORD $0x6eabe4ec // fcmgt v12.4s, v7.4s, v11.4s
 	VBSL V11.B16, V7.B16, V12.B16
-	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	FMOVQ 272(RSP), F7
-	WORD $0x4e6acc67 // fmla v7.2d, v3.2d, v10.2d
-	WORD $0x6eebe4ea // fcmgt v10.2d, v7.2d, v11.2d
+	WORD $0x4e2acc67 // fmla v7.4s, v3.4s, v10.4s
+	WORD $0x6eabe4ea // fcmgt v10.4s, v7.4s, v11.4s
 	VBSL V11.B16, V7.B16, V10.B16
-	WORD $0x6e6adc21 // fmul v1.2d, v1.2d, v10.2d
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	FMOVQ 208(RSP), F7
-	WORD $0x6e6ee4ea // fcmge v10.2d, v7.2d, v14.2d
+	WORD $0x6e30e4ea // fcmge v10.4s, v7.4s, v16.4s
 	VBSL V26.B16, V0.B16, V10.B16
 	VBSL V10.B16, V26.B16, V8.B16
-	VAND V25.B16, V2.B16, V0.B16
-	VBSL V8.B16, V0.B16, V15.B16
-	WORD $0x6e63e4e0 // fcmge v0.2d, v7.2d, v3.2d
-	VBSL V26.B16, V1.B16, V0.B16
-	VBSL V0.B16, V26.B16, V4.B16
 	VAND V25.B16, V5.B16, V0.B16
-	VBSL V4.B16, V0.B16, V17.B16
-	WORD $0x4e7cf5fc // fmax v28.2d, v15.2d, v28.2d
-	WORD $0x4e7ed53e // fadd v30.2d, v9.2d, v30.2d
-	WORD $0x4e7df63d // fmax v29.2d, v17.2d, v29.2d
-	WORD $0x4e7fd4df // fadd v31.2d, v6.2d, v31.2d
-	ADD $32, R0
-	ADD $32, R1
-	SUB $4, R8
-	CMP $4, R8
+	VBSL V8.B16, V0.B16, V15.B16
+	WORD $0x6e23e4e0 // fcmge v0.4s, v7.4s, v3.4s
+	VBSL V26.B16, V2.B16, V0.B16
+	VBSL V0.B16, V26.B16, V1.B16
+	VAND V25.B16, V4.B16, V0.B16
+	VBSL V1.B16, V0.B16, V17.B16
+	WORD $0x4e3cf5fc // fmax v28.4s, v15.4s, v28.4s
+	WORD $0x4e3ed53e // fadd v30.4s, v9.4s, v30.4s
+	WORD $0x4e3df63d // fmax v29.4s, v17.4s, v29.4s
+	WORD $0x4e3fd4df // fadd v31.4s, v6.4s, v31.4s
+	ADD $64, R0
+	ADD $64, R1
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $4, R9
+	MOVD $8, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x47d0000000000000
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x3feec70e60136637
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x3feec70e60136637
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x4007154764e738f0
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x4007154764e738f0
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3f2444003951a36d
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3f2444003951a36d
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3feffffc00000000
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3feffffc00000000
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3ff0000200000000
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3ff0000200000000
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3ec8000000000000
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3ec8000000000000
-DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3e74000008800000
-DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3e74000008800000
-DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x7ff8000000000000
-DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $560
+DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
+DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
+DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3fc000003fc00000
+DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3fc000003fc00000
+DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3f8000403f800040
+DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3f8000403f800040
+DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3f0000003f000000
+DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3f0000003f000000
+DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x0080000000800000
+DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x0080000000800000
+DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x5f8000005f800000
+DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x5f8000005f800000
+DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x4b0000004b000000
+DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x4b0000004b000000
+DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0xc2fc0000c2fc0000
+DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0xc2fc0000c2fc0000
+DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x42fc000042fc0000
+DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x42fc000042fc0000
+DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x7f8000007f800000
+DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x7f8000007f800000
+DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x8000000080000000
+DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x8000000080000000
+DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x0d8000000d800000
+DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x0d8000000d800000
+DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x7e8000007e800000
+DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x7e8000007e800000
+DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x007fffff007fffff
+DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x007fffff007fffff
+DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3f7638733f763873
+DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3f7638733f763873
+DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x4000000040000000
+DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x4000000040000000
+DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3922200239222002
+DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3922200239222002
+DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3f3172183f317218
+DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3f3172183f317218
+DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0xc2800000c2800000
+DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0xc2800000c2800000
+DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x4280000042800000
+DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x4280000042800000
+DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x1f8000001f800000
+DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x1f8000001f800000
+DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3f7fffe03f7fffe0
+DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3f7fffe03f7fffe0
+DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3f8000103f800010
+DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3f8000103f800010
+DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x3440000034400000
+DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x3440000034400000
+DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3648000036480000
+DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3648000036480000
+DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3598000035980000
+DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3598000035980000
+DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3ed413cd3ed413cd
+DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3ed413cd3ed413cd
+DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0x7fc000007fc00000
+DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0x7fc000007fc00000
+GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $624
 
-// func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualWeightedNEON(SB), $320-144
+// func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualWeightedNEON(SB), $320-88
 	MOVD $lpResidualWeightedNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -1147,54 +1197,63 @@ TEXT ·lpResidualWeightedNEON(SB), $320-144
 	MOVD n+24(FP), R8
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVD tArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS tArg+32(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 16(RSP)
 	FMOVQ 0(R12), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	FMOVQ F1, 32(RSP)
-	FMOVD CentreArg+40(FP), F1
-	VDUP V1.D[0], V1.D2
+	FMOVS CentreArg+36(FP), F1
+	VDUP V1.S[0], V1.S4
 	FMOVQ 16(R12), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ F2, 48(RSP)
-	FMOVD CentreExpArg+48(FP), F2
-	VDUP V2.D[0], V2.D2
-	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
-	FMOVQ F0, 64(RSP)
+	FMOVS CentreExpArg+40(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
+	FMOVQ F3, 64(RSP)
 	FMOVQ F2, 80(RSP)
-	FMOVD RateHiArg+56(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 96(RSP)
-	WORD $0x4e61d420 // fadd v0.2d, v1.2d, v1.2d
-	FMOVQ F0, 112(RSP)
+	FMOVS RateHiArg+44(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ F2, 96(RSP)
+	WORD $0x4e21d422 // fadd v2.4s, v1.4s, v1.4s
+	FMOVQ F2, 112(RSP)
 	FMOVQ F1, 128(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
-	FMOVD RateArg+72(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 160(RSP)
-	FMOVD RateLoArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 176(RSP)
-	FMOVD ReachArg+88(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 240(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS OffsetArg+48(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVQ F1, 144(RSP)
+	FMOVS RateArg+52(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVQ F1, 160(RSP)
+	FMOVS RateLoArg+56(FP), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6ea0f821 // fneg v1.4s, v1.4s
+	FMOVQ F1, 176(RSP)
+	FMOVS JumpArg+60(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVQ 32(R12), F2
+	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
+	FMOVQ F3, 192(RSP)
+	FMOVS PullArg+64(FP), F3
+	VDUP V3.S[0], V3.S4
+	FMOVQ F3, 208(RSP)
+	FMOVS HalfPArg+68(FP), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V0.B16, V4.B16
+	WORD $0x4ea0cc64 // fmls v4.4s, v3.4s, v0.4s
+	FMOVQ 48(R12), F5
+	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
+	FMOVQ F4, 224(RSP)
+	WORD $0x4ea2cc60 // fmls v0.4s, v3.4s, v2.4s
+	WORD $0x6e20fca0 // fdiv v0.4s, v5.4s, v0.4s
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	FMOVQ 64(R12), F2
+	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
+	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 240(RSP)
+	WORD $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
 	FMOVQ F0, 256(RSP)
-	CMP $2, R8
+	CMP $4, R8
 	BGE long
 
 tail:
@@ -1202,412 +1261,413 @@ tail:
 
 careful:
 	SUB R9, R8
-	CMP $2, R9
+	CMP $4, R9
 	BLT partial
 
 single:
-	FMOVD 0(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVD 8(R1), F1
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	VUZP2 V1.S4, V0.S4, V2.S4
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 80(R12), F5
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	FMOVQ 160(R12), F7
+	WORD $0x6e24e4ec // fcmge v12.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	FMOVQ 176(R12), F4
+	WORD $0x6eace486 // fcmgt v6.4s, v4.4s, v12.4s
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	FMOVQ 192(R12), F12
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
 	VBSL V6.B16, V12.B16, V13.B16
-	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 160(R12), F15
-	WORD $0x4e6fe430 // fcmeq v16.2d, v1.2d, v15.2d
-	WORD $0x4e6fe471 // fcmeq v17.2d, v3.2d, v15.2d
+	WORD $0x6ea0f9a6 // fneg v6.4s, v13.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dc4e // fmul v14.4s, v2.4s, v6.4s
+	FMOVQ 208(R12), F15
+	WORD $0x4e2fe430 // fcmeq v16.4s, v1.4s, v15.4s
+	WORD $0x4e2fe471 // fcmeq v17.4s, v3.4s, v15.4s
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 176(R12), F19
+	FMOVQ 224(R12), F19
 	VAND V19.B16, V2.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
 	VMOVI $0, V22.B16
-	WORD $0x6e76dc57 // fmul v23.2d, v2.2d, v22.2d
+	WORD $0x6e36dc57 // fmul v23.4s, v2.4s, v22.4s
 	VBSL V23.B16, V20.B16, V17.B16
 	VBIF V18.B16, V14.B16, V17.B16
-	WORD $0x6e71de2e // fmul v14.2d, v17.2d, v17.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	WORD $0x6e31de2e // fmul v14.4s, v17.4s, v17.4s
+	WORD $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
 	VAND V19.B16, V0.B16, V20.B16
 	VORR V20.B16, V21.B16, V20.B16
-	WORD $0x6e76dc17 // fmul v23.2d, v0.2d, v22.2d
+	WORD $0x6e36dc17 // fmul v23.4s, v0.4s, v22.4s
 	VBSL V23.B16, V20.B16, V16.B16
 	VBIF V18.B16, V6.B16, V16.B16
-	WORD $0x4e70ce0e // fmla v14.2d, v16.2d, v16.2d
+	WORD $0x4e30ce0e // fmla v14.4s, v16.4s, v16.4s
 	VORR V2.B16, V0.B16, V6.B16
-	WORD $0x4e76e4c6 // fcmeq v6.2d, v6.2d, v22.2d
-	WORD $0x6e62dc54 // fmul v20.2d, v2.2d, v2.2d
-	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
+	WORD $0x4e36e4c6 // fcmeq v6.4s, v6.4s, v22.4s
+	WORD $0x6e22dc54 // fmul v20.4s, v2.4s, v2.4s
+	WORD $0x4e20cc14 // fmla v20.4s, v0.4s, v0.4s
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 192(R12), F24
-	WORD $0x6e78e6f9 // fcmge v25.2d, v23.2d, v24.2d
-	FMOVQ 208(R12), F26
-	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
+	FMOVQ 240(R12), F24
+	WORD $0x6e38e6f9 // fcmge v25.4s, v23.4s, v24.4s
+	FMOVQ 256(R12), F26
+	WORD $0x6e37e75b // fcmge v27.4s, v26.4s, v23.4s
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
-	WORD $0x6ef7e4bb // fcmgt v27.2d, v5.2d, v23.2d
-	FMOVQ 48(R12), F28
+	WORD $0x6eb7e4bb // fcmgt v27.4s, v5.4s, v23.4s
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
-	WORD $0x6e7cdefc // fmul v28.2d, v23.2d, v28.2d
-	FMOVQ 224(R12), F29
+	WORD $0x6e3cdefc // fmul v28.4s, v23.4s, v28.4s
+	FMOVQ 272(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
-	WORD $0x6e78e755 // fcmge v21.2d, v26.2d, v24.2d
+	WORD $0x6e38e755 // fcmge v21.4s, v26.4s, v24.4s
 	FMOVQ 112(RSP), F24
 	FMOVQ 128(RSP), F19
 	VBIF V21.B16, V19.B16, V24.B16
-	WORD $0x4ef8d753 // fsub v19.2d, v26.2d, v24.2d
-	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
-	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
-	WORD $0x6e73de78 // fmul v24.2d, v19.2d, v19.2d
-	FMOVQ 240(R12), F26
-	FMOVQ 256(R12), F12
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 272(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	WORD $0x4eb8d753 // fsub v19.4s, v26.4s, v24.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
+	WORD $0x6e33de78 // fmul v24.4s, v19.4s, v19.4s
 	FMOVQ 288(R12), F26
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 304(R12), F12
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	FMOVQ 320(R12), F12
+	WORD $0x4e38cf4c // fmla v12.4s, v26.4s, v24.4s
+	FMOVQ 336(R12), F26
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
 	FMOVQ 144(RSP), F12
-	WORD $0x4e7ace6c // fmla v12.2d, v19.2d, v26.2d
-	VUSHR $52, V28.D2, V19.D2
+	WORD $0x4e3ace6c // fmla v12.4s, v19.4s, v26.4s
+	VUSHR $23, V28.S4, V19.S4
 	VORR V9.B16, V19.B16, V19.B16
 	VBSL V10.B16, V11.B16, V27.B16
-	WORD $0x4efbd673 // fsub v19.2d, v19.2d, v27.2d
-	WORD $0x6e77e4f8 // fcmge v24.2d, v7.2d, v23.2d
+	WORD $0x4ebbd673 // fsub v19.4s, v19.4s, v27.4s
+	WORD $0x6e37e4f8 // fcmge v24.4s, v7.4s, v23.4s
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 304(R12), F26
-	WORD $0x4e7acdb3 // fmla v19.2d, v13.2d, v26.2d
+	FMOVQ 352(R12), F26
+	WORD $0x4e3acdb3 // fmla v19.4s, v13.4s, v26.4s
 	VBSL V8.B16, V15.B16, V18.B16
-	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
 	VBIF V25.B16, V14.B16, V20.B16
-	WORD $0x4e6fe68e // fcmeq v14.2d, v20.2d, v15.2d
+	WORD $0x4e2fe68e // fcmeq v14.4s, v20.4s, v15.4s
 	VBSL V19.B16, V15.B16, V14.B16
 	VBIF V25.B16, V14.B16, V24.B16
 	FMOVQ 80(RSP), F14
 	FMOVQ 64(RSP), F18
 	VBSL V14.B16, V18.B16, V21.B16
-	WORD $0x4ef5d713 // fsub v19.2d, v24.2d, v21.2d
+	WORD $0x4eb5d713 // fsub v19.4s, v24.4s, v21.4s
 	FMOVQ 176(RSP), F20
-	WORD $0x6e74de75 // fmul v21.2d, v19.2d, v20.2d
+	WORD $0x6e34de75 // fmul v21.4s, v19.4s, v20.4s
 	FMOVQ 160(RSP), F24
-	WORD $0x4ef8cd95 // fmls v21.2d, v12.2d, v24.2d
-	FMOVD 0(R2), F12
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	WORD $0x6eece4bb // fcmgt v27.2d, v5.2d, v12.2d
-	FMOVQ 48(R12), F28
+	WORD $0x4eb8cd95 // fmls v21.4s, v12.4s, v24.4s
+	FMOVQ 0(R2), F12
+	WORD $0x6eace4bb // fcmgt v27.4s, v5.4s, v12.4s
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
-	WORD $0x6e7cdd9c // fmul v28.2d, v12.2d, v28.2d
-	VUSHR $52, V28.D2, V24.D2
+	WORD $0x6e3cdd9c // fmul v28.4s, v12.4s, v28.4s
+	VUSHR $23, V28.S4, V24.S4
 	VORR V9.B16, V24.B16, V24.B16
 	VBSL V10.B16, V11.B16, V27.B16
-	WORD $0x4efbd718 // fsub v24.2d, v24.2d, v27.2d
-	WORD $0x6e6ce4fb // fcmge v27.2d, v7.2d, v12.2d
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x6e2ce4fb // fcmge v27.4s, v7.4s, v12.4s
 	VBSL V12.B16, V24.B16, V27.B16
 	VMOV V27.B16, V24.B16
 	FMOVQ 96(RSP), F20
-	WORD $0x4ef4ce78 // fmls v24.2d, v19.2d, v20.2d
-	WORD $0x4e75d713 // fadd v19.2d, v24.2d, v21.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD $0x4ef3d718 // fsub v24.2d, v24.2d, v19.2d
-	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	FMOVQ 320(R12), F24
-	FMOVQ 336(R12), F20
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 352(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	WORD $0x4eb4ce78 // fmls v24.4s, v19.4s, v20.4s
+	WORD $0x4e35d713 // fadd v19.4s, v24.4s, v21.4s
+	WORD $0x4e218a73 // frintn v19.4s, v19.4s
+	WORD $0x4eb3d718 // fsub v24.4s, v24.4s, v19.4s
+	WORD $0x4e35d715 // fadd v21.4s, v24.4s, v21.4s
 	FMOVQ 368(R12), F24
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 384(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	VMOV V8.B16, V20.B16
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	VAND V29.B16, V28.B16, V21.B16
-	VORR V8.B16, V21.B16, V21.B16
-	WORD $0x6e74deb4 // fmul v20.2d, v21.2d, v20.2d
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	FMOVQ 400(R12), F20
+	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
 	FMOVQ 416(R12), F24
-	WORD $0x6ef8e67c // fcmgt v28.2d, v19.2d, v24.2d
-	VBSL V24.B16, V19.B16, V28.B16
-	FMOVQ 432(R12), F19
-	WORD $0x6efce678 // fcmgt v24.2d, v19.2d, v28.2d
-	VBSL V19.B16, V28.B16, V24.B16
-	WORD $0x4e6ad718 // fadd v24.2d, v24.2d, v10.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78de94 // fmul v20.2d, v20.2d, v24.2d
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	FMOVQ 432(R12), F20
+	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
+	FMOVQ 448(R12), F24
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	VAND V29.B16, V28.B16, V20.B16
+	VORR V8.B16, V20.B16, V20.B16
+	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
+	VMOV V20.B16, V28.B16
+	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
+	FMOVQ 464(R12), F21
+	WORD $0x6eb5e678 // fcmgt v24.4s, v19.4s, v21.4s
+	VBSL V21.B16, V19.B16, V24.B16
+	FMOVQ 480(R12), F19
+	WORD $0x6eb8e675 // fcmgt v21.4s, v19.4s, v24.4s
+	VBSL V19.B16, V24.B16, V21.B16
+	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
+	VSHL $23, V21.S4, V21.S4
+	WORD $0x6e35df95 // fmul v21.4s, v28.4s, v21.4s
 	FMOVQ 16(RSP), F24
-	WORD $0x6ef8e59c // fcmgt v28.2d, v12.2d, v24.2d
+	WORD $0x6eb8e59c // fcmgt v28.4s, v12.4s, v24.4s
 	VBSL V12.B16, V24.B16, V28.B16
-	WORD $0x6ef6e798 // fcmgt v24.2d, v28.2d, v22.2d
-	FMOVQ 448(R12), F28
-	VBIF V24.B16, V28.B16, V20.B16
-	WORD $0x6ef4e75c // fcmgt v28.2d, v26.2d, v20.2d
-	VBSL V26.B16, V20.B16, V28.B16
+	WORD $0x6eb6e798 // fcmgt v24.4s, v28.4s, v22.4s
+	FMOVQ 496(R12), F28
+	VBIF V24.B16, V28.B16, V21.B16
+	WORD $0x6eb5e75c // fcmgt v28.4s, v26.4s, v21.4s
+	VBSL V26.B16, V21.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 464(R12), F20
-	WORD $0x6ee6e694 // fcmgt v20.2d, v20.2d, v6.2d
-	FMOVQ 480(R12), F28
-	WORD $0x6efce4c6 // fcmgt v6.2d, v6.2d, v28.2d
-	VORR V6.B16, V20.B16, V28.B16
+	FMOVQ 512(R12), F21
+	WORD $0x6ea6e6b5 // fcmgt v21.4s, v21.4s, v6.4s
+	FMOVQ 528(R12), F28
+	WORD $0x6ebce4c6 // fcmgt v6.4s, v6.4s, v28.4s
+	VORR V6.B16, V21.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
-	FMOVQ 496(R12), F19
-	FMOVQ 512(R12), F14
-	WORD $0x4e6ecf93 // fmla v19.2d, v28.2d, v14.2d
-	FMOVD 0(R0), F14
-	WORD $0x0e6179ce // fcvtl v14.2d, v14.2s
-	FMOVD 8(R0), F18
-	WORD $0x0e617a52 // fcvtl v18.2d, v18.2s
-	VUZP2 V18.D2, V14.D2, V26.D2
-	WORD $0x4ee0fb5d // fabs v29.2d, v26.2d
-	VUZP1 V18.D2, V14.D2, V14.D2
-	WORD $0x4ee0f9d2 // fabs v18.2d, v14.2d
-	WORD $0x6efde656 // fcmgt v22.2d, v18.2d, v29.2d
+	FMOVQ 544(R12), F19
+	FMOVQ 560(R12), F14
+	WORD $0x4e2ecf93 // fmla v19.4s, v28.4s, v14.4s
+	FMOVQ 0(R0), F14
+	FMOVQ 16(R0), F18
+	VUZP2 V18.S4, V14.S4, V26.S4
+	WORD $0x4ea0fb5d // fabs v29.4s, v26.4s
+	VUZP1 V18.S4, V14.S4, V14.S4
+	WORD $0x4ea0f9d2 // fabs v18.4s, v14.4s
+	WORD $0x6ebde656 // fcmgt v22.4s, v18.4s, v29.4s
 	VBSL V29.B16, V18.B16, V22.B16
-	WORD $0x6ef6e4af // fcmgt v15.2d, v5.2d, v22.2d
-	FMOVQ 48(R12), F5
+	WORD $0x6eb6e4af // fcmgt v15.4s, v5.4s, v22.4s
+	FMOVQ 96(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
-	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
-	VUSHR $52, V5.D2, V5.D2
+	WORD $0x6e25dec5 // fmul v5.4s, v22.4s, v5.4s
+	VUSHR $23, V5.S4, V5.S4
 	VORR V9.B16, V5.B16, V5.B16
 	VBSL V10.B16, V11.B16, V15.B16
-	WORD $0x4eefd4a5 // fsub v5.2d, v5.2d, v15.2d
-	WORD $0x6e76e4ef // fcmge v15.2d, v7.2d, v22.2d
+	WORD $0x4eafd4a5 // fsub v5.4s, v5.4s, v15.4s
+	WORD $0x6e36e4ef // fcmge v15.4s, v7.4s, v22.4s
 	VBSL V22.B16, V5.B16, V15.B16
-	WORD $0x6eefe485 // fcmgt v5.2d, v4.2d, v15.2d
+	WORD $0x6eafe485 // fcmgt v5.4s, v4.4s, v15.4s
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ee4e4af // fcmgt v15.2d, v5.2d, v4.2d
+	FMOVQ 192(R12), F4
+	WORD $0x6ea4e4af // fcmgt v15.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V15.B16
-	WORD $0x6ee0f9e4 // fneg v4.2d, v15.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64df45 // fmul v5.2d, v26.2d, v4.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e76e652 // fcmeq v18.2d, v18.2d, v22.2d
-	WORD $0x4e76e7bd // fcmeq v29.2d, v29.2d, v22.2d
+	WORD $0x6ea0f9e4 // fneg v4.4s, v15.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24df45 // fmul v5.4s, v26.4s, v4.4s
+	FMOVQ 208(R12), F22
+	WORD $0x4e36e652 // fcmeq v18.4s, v18.4s, v22.4s
+	WORD $0x4e36e7bd // fcmeq v29.4s, v29.4s, v22.4s
 	VORR V29.B16, V18.B16, V22.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 224(R12), F7
 	VAND V7.B16, V26.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
 	VMOVI $0, V9.B16
-	WORD $0x6e69df48 // fmul v8.2d, v26.2d, v9.2d
+	WORD $0x6e29df48 // fmul v8.4s, v26.4s, v9.4s
 	VBSL V8.B16, V10.B16, V29.B16
 	VBIF V22.B16, V5.B16, V29.B16
-	WORD $0x6e7ddfa5 // fmul v5.2d, v29.2d, v29.2d
-	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	WORD $0x6e3ddfa5 // fmul v5.4s, v29.4s, v29.4s
+	WORD $0x6e24ddc4 // fmul v4.4s, v14.4s, v4.4s
 	VAND V7.B16, V14.B16, V7.B16
 	VORR V7.B16, V11.B16, V7.B16
-	WORD $0x6e69ddc8 // fmul v8.2d, v14.2d, v9.2d
+	WORD $0x6e29ddc8 // fmul v8.4s, v14.4s, v9.4s
 	VBSL V8.B16, V7.B16, V18.B16
 	VBIF V22.B16, V4.B16, V18.B16
-	WORD $0x4e72ce45 // fmla v5.2d, v18.2d, v18.2d
+	WORD $0x4e32ce45 // fmla v5.4s, v18.4s, v18.4s
 	VORR V26.B16, V14.B16, V4.B16
-	WORD $0x4e69e484 // fcmeq v4.2d, v4.2d, v9.2d
-	WORD $0x6e7adf47 // fmul v7.2d, v26.2d, v26.2d
-	WORD $0x4e6ecdc7 // fmla v7.2d, v14.2d, v14.2d
+	WORD $0x4e29e484 // fcmeq v4.4s, v4.4s, v9.4s
+	WORD $0x6e3adf47 // fmul v7.4s, v26.4s, v26.4s
+	WORD $0x4e2ecdc7 // fmla v7.4s, v14.4s, v14.4s
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 192(R12), F10
-	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 208(R12), F11
-	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
+	FMOVQ 240(R12), F10
+	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
+	FMOVQ 256(R12), F11
+	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 32(R12), F11
-	WORD $0x6ee8e56b // fcmgt v11.2d, v11.2d, v8.2d
-	FMOVQ 48(R12), F18
+	FMOVQ 80(R12), F11
+	WORD $0x6ea8e56b // fcmgt v11.4s, v11.4s, v8.4s
+	FMOVQ 96(R12), F18
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V18.B16
-	WORD $0x6e72dd12 // fmul v18.2d, v8.2d, v18.2d
-	FMOVQ 224(R12), F9
+	WORD $0x6e32dd12 // fmul v18.4s, v8.4s, v18.4s
+	FMOVQ 272(R12), F9
 	VAND V9.B16, V18.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
-	WORD $0x6e7de53d // fcmge v29.2d, v9.2d, v29.2d
+	WORD $0x6e3de53d // fcmge v29.4s, v9.4s, v29.4s
 	FMOVQ F28, 272(RSP)
 	FMOVQ 112(RSP), F28
 	FMOVQ F12, 288(RSP)
 	FMOVQ 128(RSP), F12
 	VBIF V29.B16, V12.B16, V28.B16
-	WORD $0x4efcd52c // fsub v12.2d, v9.2d, v28.2d
-	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
-	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 240(R12), F28
-	FMOVQ F3, 304(RSP)
-	FMOVQ 256(R12), F3
-	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
-	FMOVQ 272(R12), F3
-	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
+	WORD $0x4ebcd52c // fsub v12.4s, v9.4s, v28.4s
+	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
+	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
+	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
 	FMOVQ 288(R12), F28
-	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
+	FMOVQ F3, 304(RSP)
+	FMOVQ 304(R12), F3
+	WORD $0x4e2ccc7c // fmla v28.4s, v3.4s, v12.4s
+	FMOVQ 320(R12), F3
+	WORD $0x4e2ccf83 // fmla v3.4s, v28.4s, v12.4s
+	FMOVQ 336(R12), F28
+	WORD $0x4e2ccc7c // fmla v28.4s, v3.4s, v12.4s
 	FMOVQ 144(RSP), F3
-	WORD $0x4e7ccd23 // fmla v3.2d, v9.2d, v28.2d
-	VUSHR $52, V18.D2, V9.D2
-	FMOVQ 64(R12), F12
+	WORD $0x4e3ccd23 // fmla v3.4s, v9.4s, v28.4s
+	VUSHR $23, V18.S4, V9.S4
+	FMOVQ 112(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F12
-	FMOVQ 96(R12), F18
+	FMOVQ 128(R12), F12
+	FMOVQ 144(R12), F18
 	VBSL V12.B16, V18.B16, V11.B16
-	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 112(R12), F11
-	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	FMOVQ 160(R12), F11
+	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 304(R12), F18
-	WORD $0x4e72cde9 // fmla v9.2d, v15.2d, v18.2d
+	FMOVQ 352(R12), F18
+	WORD $0x4e32cde9 // fmla v9.4s, v15.4s, v18.4s
 	FMOVQ 0(R12), F15
-	FMOVQ 160(R12), F18
+	FMOVQ 208(R12), F18
 	VBSL V15.B16, V18.B16, V22.B16
-	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
+	WORD $0x6e36dca5 // fmul v5.4s, v5.4s, v22.4s
 	VBIF V10.B16, V5.B16, V7.B16
-	WORD $0x4e72e4e5 // fcmeq v5.2d, v7.2d, v18.2d
+	WORD $0x4e32e4e5 // fcmeq v5.4s, v7.4s, v18.4s
 	VBSL V9.B16, V18.B16, V5.B16
 	VBSL V5.B16, V11.B16, V10.B16
 	FMOVQ 80(RSP), F5
 	FMOVQ 64(RSP), F7
 	VBSL V5.B16, V7.B16, V29.B16
-	WORD $0x4efdd545 // fsub v5.2d, v10.2d, v29.2d
+	WORD $0x4ebdd545 // fsub v5.4s, v10.4s, v29.4s
 	FMOVQ 176(RSP), F7
-	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	FMOVQ 160(RSP), F9
-	WORD $0x4ee9cc67 // fmls v7.2d, v3.2d, v9.2d
+	WORD $0x4ea9cc67 // fmls v7.4s, v3.4s, v9.4s
 	FMOVQ 96(RSP), F3
-	WORD $0x4ee3ccbb // fmls v27.2d, v5.2d, v3.2d
-	WORD $0x4e67d763 // fadd v3.2d, v27.2d, v7.2d
-	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4ee3d765 // fsub v5.2d, v27.2d, v3.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 320(R12), F7
-	FMOVQ 336(R12), F9
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 352(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	WORD $0x4ea3ccbb // fmls v27.4s, v5.4s, v3.4s
+	WORD $0x4e27d763 // fadd v3.4s, v27.4s, v7.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4ea3d765 // fsub v5.4s, v27.4s, v3.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	FMOVQ 368(R12), F7
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 384(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	VMOV V15.B16, V9.B16
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	WORD $0x6e69dea5 // fmul v5.2d, v21.2d, v9.2d
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 400(R12), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
 	FMOVQ 416(R12), F7
-	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
-	VBSL V7.B16, V3.B16, V9.B16
-	FMOVQ 432(R12), F3
-	WORD $0x6ee9e467 // fcmgt v7.2d, v3.2d, v9.2d
-	VBSL V3.B16, V9.B16, V7.B16
-	WORD $0x4e6cd4e3 // fadd v3.2d, v7.2d, v12.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 448(R12), F5
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 432(R12), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 448(R12), F7
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	WORD $0x6e25de85 // fmul v5.4s, v20.4s, v5.4s
+	WORD $0x4e25ccf4 // fmla v20.4s, v7.4s, v5.4s
+	FMOVQ 464(R12), F5
+	WORD $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
+	VBSL V5.B16, V3.B16, V7.B16
+	FMOVQ 480(R12), F3
+	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x4e2cd4a3 // fadd v3.4s, v5.4s, v12.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23de83 // fmul v3.4s, v20.4s, v3.4s
+	FMOVQ 496(R12), F5
 	VBSL V5.B16, V3.B16, V24.B16
 	FMOVQ 208(RSP), F3
-	WORD $0x6e63df03 // fmul v3.2d, v24.2d, v3.2d
-	WORD $0x6ee3e5e5 // fcmgt v5.2d, v15.2d, v3.2d
+	WORD $0x6e23df03 // fmul v3.4s, v24.4s, v3.4s
+	WORD $0x6ea3e5e5 // fcmgt v5.4s, v15.4s, v3.4s
 	VBSL V15.B16, V3.B16, V5.B16
-	FMOVQ 528(R12), F7
-	WORD $0x4e67ccb3 // fmla v19.2d, v5.2d, v7.2d
-	WORD $0x6ee0f9a5 // fneg v5.2d, v13.2d
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65df47 // fmul v7.2d, v26.2d, v5.2d
-	VBIT V25.B16, V26.B16, V7.B16
-	VBIT V25.B16, V2.B16, V17.B16
-	WORD $0x4ef1d4e9 // fsub v9.2d, v7.2d, v17.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
-	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
-	VBIT V25.B16, V14.B16, V5.B16
-	VBSL V16.B16, V0.B16, V25.B16
-	WORD $0x4ef9d4a9 // fsub v9.2d, v5.2d, v25.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	WORD $0x4e69cd27 // fmla v7.2d, v9.2d, v9.2d
-	WORD $0x6e77fce3 // fdiv v3.2d, v7.2d, v23.2d
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e27ccb3 // fmla v19.4s, v5.4s, v7.4s
+	WORD $0x6ea0f9a5 // fneg v5.4s, v13.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e25ddc7 // fmul v7.4s, v14.4s, v5.4s
+	VBIT V25.B16, V14.B16, V7.B16
+	VBIT V25.B16, V0.B16, V16.B16
+	WORD $0x4eb0d4e9 // fsub v9.4s, v7.4s, v16.4s
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4ea0f927 // fabs v7.4s, v9.4s
+	WORD $0x6e25df45 // fmul v5.4s, v26.4s, v5.4s
+	VBIT V25.B16, V26.B16, V5.B16
+	VBSL V17.B16, V2.B16, V25.B16
+	WORD $0x4eb9d4a9 // fsub v9.4s, v5.4s, v25.4s
+	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
+	WORD $0x4ea0f923 // fabs v3.4s, v9.4s
+	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
+	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x6ea3e4e9 // fcmgt v9.4s, v7.4s, v3.4s
+	VBSL V3.B16, V7.B16, V9.B16
+	FMOVQ 592(R12), F3
+	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
+	WORD $0x6ea1fae3 // fsqrt v3.4s, v23.4s
+	WORD $0x6e23fde3 // fdiv v3.4s, v15.4s, v3.4s
+	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
 	FMOVQ 256(RSP), F5
 	FMOVQ 240(RSP), F7
-	WORD $0x4e67cf05 // fmla v5.2d, v24.2d, v7.2d
+	WORD $0x4e27cf05 // fmla v5.4s, v24.4s, v7.4s
 	FMOVQ 224(RSP), F7
-	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
+	WORD $0x6ea7e4a9 // fcmgt v9.4s, v5.4s, v7.4s
 	VBSL V7.B16, V5.B16, V9.B16
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	FMOVQ 192(RSP), F5
-	WORD $0x6e78e4a5 // fcmge v5.2d, v5.2d, v24.2d
+	WORD $0x6e38e4a5 // fcmge v5.4s, v5.4s, v24.4s
 	VBSL V18.B16, V3.B16, V5.B16
 	VBSL V5.B16, V18.B16, V6.B16
-	VAND V15.B16, V20.B16, V3.B16
+	VAND V15.B16, V21.B16, V3.B16
 	VBSL V6.B16, V3.B16, V4.B16
-	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
-	WORD $0x4e6ee5c5 // fcmeq v5.2d, v14.2d, v14.2d
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x4e2ee5c5 // fcmeq v5.4s, v14.4s, v14.4s
 	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
-	WORD $0x4e7ae747 // fcmeq v7.2d, v26.2d, v26.2d
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e3ae747 // fcmeq v7.4s, v26.4s, v26.4s
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 544(R12), F6
+	FMOVQ 608(R12), F6
 	VBSL V6.B16, V18.B16, V3.B16
-	WORD $0x4e6ee400 // fcmeq v0.2d, v0.2d, v14.2d
-	WORD $0x4e7ae442 // fcmeq v2.2d, v2.2d, v26.2d
+	WORD $0x4e2ee400 // fcmeq v0.4s, v0.4s, v14.4s
+	WORD $0x4e3ae442 // fcmeq v2.4s, v2.4s, v26.4s
 	VAND V2.B16, V0.B16, V0.B16
 	VBSL V3.B16, V8.B16, V0.B16
-	WORD $0x6ee1e641 // fcmgt v1.2d, v18.2d, v1.2d
+	WORD $0x6ea1e641 // fcmgt v1.4s, v18.4s, v1.4s
 	VAND V5.B16, V1.B16, V1.B16
 	FMOVQ 304(RSP), F2
-	WORD $0x6ee2e642 // fcmgt v2.2d, v18.2d, v2.2d
+	WORD $0x6ea2e642 // fcmgt v2.4s, v18.4s, v2.4s
 	VAND V7.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V4.B16
 	FMOVQ 288(RSP), F0
-	WORD $0x6e68e400 // fcmge v0.2d, v0.2d, v8.2d
+	WORD $0x6e28e400 // fcmge v0.4s, v0.4s, v8.4s
 	VBIF V0.B16, V6.B16, V4.B16
-	WORD $0x4e7ef49e // fmax v30.2d, v4.2d, v30.2d
+	WORD $0x4e3ef49e // fmax v30.4s, v4.4s, v30.4s
 	FMOVQ 272(RSP), F2
 	VAND V2.B16, V1.B16, V1.B16
 	VBSL V6.B16, V1.B16, V0.B16
-	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
-	ADD $16, R0
-	ADD $16, R1
-	ADD $8, R2
-	SUB $2, R9
-	CMP $2, R9
+	WORD $0x4e3fd41f // fadd v31.4s, v0.4s, v31.4s
+	ADD $32, R0
+	ADD $32, R1
+	ADD $16, R2
+	SUB $4, R9
+	CMP $4, R9
 	BGE single
 
 partial:
@@ -1616,402 +1676,405 @@ partial:
 
 part:
 	FMOVD 0(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	VUZP2 V0.D2, V0.D2, V1.D2
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	VUZP1 V0.D2, V0.D2, V0.D2
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VUZP2 V0.S4, V0.S4, V1.S4
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	VUZP1 V0.S4, V0.S4, V0.S4
+	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 80(R12), F5
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
-	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	FMOVQ 160(R12), F7
+	WORD $0x6e24e4ec // fcmge v12.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	FMOVQ 176(R12), F4
+	WORD $0x6eace486 // fcmgt v6.4s, v4.4s, v12.4s
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	FMOVQ 192(R12), F12
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
 	VBSL V6.B16, V12.B16, V13.B16
-	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 160(R12), F15
-	WORD $0x4e6fe470 // fcmeq v16.2d, v3.2d, v15.2d
-	WORD $0x4e6fe451 // fcmeq v17.2d, v2.2d, v15.2d
+	WORD $0x6ea0f9a6 // fneg v6.4s, v13.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dc2e // fmul v14.4s, v1.4s, v6.4s
+	FMOVQ 208(R12), F15
+	WORD $0x4e2fe470 // fcmeq v16.4s, v3.4s, v15.4s
+	WORD $0x4e2fe451 // fcmeq v17.4s, v2.4s, v15.4s
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 176(R12), F19
+	FMOVQ 224(R12), F19
 	VAND V19.B16, V1.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
 	VMOVI $0, V22.B16
-	WORD $0x6e76dc37 // fmul v23.2d, v1.2d, v22.2d
+	WORD $0x6e36dc37 // fmul v23.4s, v1.4s, v22.4s
 	VBSL V23.B16, V20.B16, V17.B16
 	VBIF V18.B16, V14.B16, V17.B16
-	WORD $0x6e71de2e // fmul v14.2d, v17.2d, v17.2d
-	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	WORD $0x6e31de2e // fmul v14.4s, v17.4s, v17.4s
+	WORD $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
 	VAND V19.B16, V0.B16, V20.B16
 	VORR V20.B16, V21.B16, V20.B16
-	WORD $0x6e76dc17 // fmul v23.2d, v0.2d, v22.2d
+	WORD $0x6e36dc17 // fmul v23.4s, v0.4s, v22.4s
 	VBSL V23.B16, V20.B16, V16.B16
 	VBIF V18.B16, V6.B16, V16.B16
-	WORD $0x4e70ce0e // fmla v14.2d, v16.2d, v16.2d
+	WORD $0x4e30ce0e // fmla v14.4s, v16.4s, v16.4s
 	VORR V1.B16, V0.B16, V6.B16
-	WORD $0x4e76e4c6 // fcmeq v6.2d, v6.2d, v22.2d
-	WORD $0x6e61dc34 // fmul v20.2d, v1.2d, v1.2d
-	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
+	WORD $0x4e36e4c6 // fcmeq v6.4s, v6.4s, v22.4s
+	WORD $0x6e21dc34 // fmul v20.4s, v1.4s, v1.4s
+	WORD $0x4e20cc14 // fmla v20.4s, v0.4s, v0.4s
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 192(R12), F24
-	WORD $0x6e78e6f9 // fcmge v25.2d, v23.2d, v24.2d
-	FMOVQ 208(R12), F26
-	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
+	FMOVQ 240(R12), F24
+	WORD $0x6e38e6f9 // fcmge v25.4s, v23.4s, v24.4s
+	FMOVQ 256(R12), F26
+	WORD $0x6e37e75b // fcmge v27.4s, v26.4s, v23.4s
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
-	WORD $0x6ef7e4bb // fcmgt v27.2d, v5.2d, v23.2d
-	FMOVQ 48(R12), F28
+	WORD $0x6eb7e4bb // fcmgt v27.4s, v5.4s, v23.4s
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
-	WORD $0x6e7cdefc // fmul v28.2d, v23.2d, v28.2d
-	FMOVQ 224(R12), F29
+	WORD $0x6e3cdefc // fmul v28.4s, v23.4s, v28.4s
+	FMOVQ 272(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
-	WORD $0x6e78e755 // fcmge v21.2d, v26.2d, v24.2d
+	WORD $0x6e38e755 // fcmge v21.4s, v26.4s, v24.4s
 	FMOVQ 112(RSP), F24
 	FMOVQ 128(RSP), F19
 	VBIF V21.B16, V19.B16, V24.B16
-	WORD $0x4ef8d753 // fsub v19.2d, v26.2d, v24.2d
-	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
-	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
-	WORD $0x6e73de78 // fmul v24.2d, v19.2d, v19.2d
-	FMOVQ 240(R12), F26
-	FMOVQ 256(R12), F12
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 272(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	WORD $0x4eb8d753 // fsub v19.4s, v26.4s, v24.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
+	WORD $0x6e33de78 // fmul v24.4s, v19.4s, v19.4s
 	FMOVQ 288(R12), F26
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 304(R12), F12
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	FMOVQ 320(R12), F12
+	WORD $0x4e38cf4c // fmla v12.4s, v26.4s, v24.4s
+	FMOVQ 336(R12), F26
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
 	FMOVQ 144(RSP), F12
-	WORD $0x4e7ace6c // fmla v12.2d, v19.2d, v26.2d
-	VUSHR $52, V28.D2, V19.D2
+	WORD $0x4e3ace6c // fmla v12.4s, v19.4s, v26.4s
+	VUSHR $23, V28.S4, V19.S4
 	VORR V9.B16, V19.B16, V19.B16
 	VBSL V10.B16, V11.B16, V27.B16
-	WORD $0x4efbd673 // fsub v19.2d, v19.2d, v27.2d
-	WORD $0x6e77e4f8 // fcmge v24.2d, v7.2d, v23.2d
+	WORD $0x4ebbd673 // fsub v19.4s, v19.4s, v27.4s
+	WORD $0x6e37e4f8 // fcmge v24.4s, v7.4s, v23.4s
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 304(R12), F26
-	WORD $0x4e7acdb3 // fmla v19.2d, v13.2d, v26.2d
+	FMOVQ 352(R12), F26
+	WORD $0x4e3acdb3 // fmla v19.4s, v13.4s, v26.4s
 	VBSL V8.B16, V15.B16, V18.B16
-	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
 	VBIF V25.B16, V14.B16, V20.B16
-	WORD $0x4e6fe68e // fcmeq v14.2d, v20.2d, v15.2d
+	WORD $0x4e2fe68e // fcmeq v14.4s, v20.4s, v15.4s
 	VBSL V19.B16, V15.B16, V14.B16
 	VBIF V25.B16, V14.B16, V24.B16
 	FMOVQ 80(RSP), F14
 	FMOVQ 64(RSP), F18
 	VBSL V14.B16, V18.B16, V21.B16
-	WORD $0x4ef5d713 // fsub v19.2d, v24.2d, v21.2d
+	WORD $0x4eb5d713 // fsub v19.4s, v24.4s, v21.4s
 	FMOVQ 176(RSP), F20
-	WORD $0x6e74de75 // fmul v21.2d, v19.2d, v20.2d
+	WORD $0x6e34de75 // fmul v21.4s, v19.4s, v20.4s
 	FMOVQ 160(RSP), F24
-	WORD $0x4ef8cd95 // fmls v21.2d, v12.2d, v24.2d
+	WORD $0x4eb8cd95 // fmls v21.4s, v12.4s, v24.4s
 	FMOVS 0(R2), F12
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	WORD $0x6eece4bb // fcmgt v27.2d, v5.2d, v12.2d
-	FMOVQ 48(R12), F28
+	WORD $0x6eace4bb // fcmgt v27.4s, v5.4s, v12.4s
+	FMOVQ 96(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
-	WORD $0x6e7cdd9c // fmul v28.2d, v12.2d, v28.2d
-	VUSHR $52, V28.D2, V24.D2
+	WORD $0x6e3cdd9c // fmul v28.4s, v12.4s, v28.4s
+	VUSHR $23, V28.S4, V24.S4
 	VORR V9.B16, V24.B16, V24.B16
 	VBSL V10.B16, V11.B16, V27.B16
-	WORD $0x4efbd718 // fsub v24.2d, v24.2d, v27.2d
-	WORD $0x6e6ce4fb // fcmge v27.2d, v7.2d, v12.2d
+	WORD $0x4ebbd718 // fsub v24.4s, v24.4s, v27.4s
+	WORD $0x6e2ce4fb // fcmge v27.4s, v7.4s, v12.4s
 	VBSL V12.B16, V24.B16, V27.B16
 	VMOV V27.B16, V24.B16
 	FMOVQ 96(RSP), F20
-	WORD $0x4ef4ce78 // fmls v24.2d, v19.2d, v20.2d
-	WORD $0x4e75d713 // fadd v19.2d, v24.2d, v21.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD $0x4ef3d718 // fsub v24.2d, v24.2d, v19.2d
-	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	FMOVQ 320(R12), F24
-	FMOVQ 336(R12), F20
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 352(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	WORD $0x4eb4ce78 // fmls v24.4s, v19.4s, v20.4s
+	WORD $0x4e35d713 // fadd v19.4s, v24.4s, v21.4s
+	WORD $0x4e218a73 // frintn v19.4s, v19.4s
+	WORD $0x4eb3d718 // fsub v24.4s, v24.4s, v19.4s
+	WORD $0x4e35d715 // fadd v21.4s, v24.4s, v21.4s
 	FMOVQ 368(R12), F24
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 384(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	VMOV V8.B16, V20.B16
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	VAND V29.B16, V28.B16, V21.B16
-	VORR V8.B16, V21.B16, V21.B16
-	WORD $0x6e74deb4 // fmul v20.2d, v21.2d, v20.2d
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	FMOVQ 400(R12), F20
+	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
 	FMOVQ 416(R12), F24
-	WORD $0x6ef8e67c // fcmgt v28.2d, v19.2d, v24.2d
-	VBSL V24.B16, V19.B16, V28.B16
-	FMOVQ 432(R12), F19
-	WORD $0x6efce678 // fcmgt v24.2d, v19.2d, v28.2d
-	VBSL V19.B16, V28.B16, V24.B16
-	WORD $0x4e6ad718 // fadd v24.2d, v24.2d, v10.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78de94 // fmul v20.2d, v20.2d, v24.2d
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	FMOVQ 432(R12), F20
+	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
+	FMOVQ 448(R12), F24
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	VAND V29.B16, V28.B16, V20.B16
+	VORR V8.B16, V20.B16, V20.B16
+	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
+	VMOV V20.B16, V28.B16
+	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
+	FMOVQ 464(R12), F21
+	WORD $0x6eb5e678 // fcmgt v24.4s, v19.4s, v21.4s
+	VBSL V21.B16, V19.B16, V24.B16
+	FMOVQ 480(R12), F19
+	WORD $0x6eb8e675 // fcmgt v21.4s, v19.4s, v24.4s
+	VBSL V19.B16, V24.B16, V21.B16
+	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
+	VSHL $23, V21.S4, V21.S4
+	WORD $0x6e35df95 // fmul v21.4s, v28.4s, v21.4s
 	FMOVQ 16(RSP), F24
-	WORD $0x6ef8e59c // fcmgt v28.2d, v12.2d, v24.2d
+	WORD $0x6eb8e59c // fcmgt v28.4s, v12.4s, v24.4s
 	VBSL V12.B16, V24.B16, V28.B16
-	WORD $0x6ef6e798 // fcmgt v24.2d, v28.2d, v22.2d
-	FMOVQ 448(R12), F28
-	VBIF V24.B16, V28.B16, V20.B16
-	WORD $0x6ef4e75c // fcmgt v28.2d, v26.2d, v20.2d
-	VBSL V26.B16, V20.B16, V28.B16
+	WORD $0x6eb6e798 // fcmgt v24.4s, v28.4s, v22.4s
+	FMOVQ 496(R12), F28
+	VBIF V24.B16, V28.B16, V21.B16
+	WORD $0x6eb5e75c // fcmgt v28.4s, v26.4s, v21.4s
+	VBSL V26.B16, V21.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 464(R12), F20
-	WORD $0x6ee6e694 // fcmgt v20.2d, v20.2d, v6.2d
-	FMOVQ 480(R12), F28
-	WORD $0x6efce4c6 // fcmgt v6.2d, v6.2d, v28.2d
-	VORR V6.B16, V20.B16, V28.B16
+	FMOVQ 512(R12), F21
+	WORD $0x6ea6e6b5 // fcmgt v21.4s, v21.4s, v6.4s
+	FMOVQ 528(R12), F28
+	WORD $0x6ebce4c6 // fcmgt v6.4s, v6.4s, v28.4s
+	VORR V6.B16, V21.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
-	FMOVQ 496(R12), F19
-	FMOVQ 512(R12), F14
-	WORD $0x4e6ecf93 // fmla v19.2d, v28.2d, v14.2d
+	FMOVQ 544(R12), F19
+	FMOVQ 560(R12), F14
+	WORD $0x4e2ecf93 // fmla v19.4s, v28.4s, v14.4s
 	FMOVD 0(R0), F14
-	WORD $0x0e6179ce // fcvtl v14.2d, v14.2s
-	VUZP2 V14.D2, V14.D2, V18.D2
-	WORD $0x4ee0fa5a // fabs v26.2d, v18.2d
-	VUZP1 V14.D2, V14.D2, V14.D2
-	WORD $0x4ee0f9dd // fabs v29.2d, v14.2d
-	WORD $0x6efae7b6 // fcmgt v22.2d, v29.2d, v26.2d
+	VUZP2 V14.S4, V14.S4, V18.S4
+	WORD $0x4ea0fa5a // fabs v26.4s, v18.4s
+	VUZP1 V14.S4, V14.S4, V14.S4
+	WORD $0x4ea0f9dd // fabs v29.4s, v14.4s
+	WORD $0x6ebae7b6 // fcmgt v22.4s, v29.4s, v26.4s
 	VBSL V26.B16, V29.B16, V22.B16
-	WORD $0x6ef6e4af // fcmgt v15.2d, v5.2d, v22.2d
-	FMOVQ 48(R12), F5
+	WORD $0x6eb6e4af // fcmgt v15.4s, v5.4s, v22.4s
+	FMOVQ 96(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
-	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
-	VUSHR $52, V5.D2, V5.D2
+	WORD $0x6e25dec5 // fmul v5.4s, v22.4s, v5.4s
+	VUSHR $23, V5.S4, V5.S4
 	VORR V9.B16, V5.B16, V5.B16
 	VBSL V10.B16, V11.B16, V15.B16
-	WORD $0x4eefd4a5 // fsub v5.2d, v5.2d, v15.2d
-	WORD $0x6e76e4ef // fcmge v15.2d, v7.2d, v22.2d
+	WORD $0x4eafd4a5 // fsub v5.4s, v5.4s, v15.4s
+	WORD $0x6e36e4ef // fcmge v15.4s, v7.4s, v22.4s
 	VBSL V22.B16, V5.B16, V15.B16
-	WORD $0x6eefe485 // fcmgt v5.2d, v4.2d, v15.2d
+	WORD $0x6eafe485 // fcmgt v5.4s, v4.4s, v15.4s
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ee4e4af // fcmgt v15.2d, v5.2d, v4.2d
+	FMOVQ 192(R12), F4
+	WORD $0x6ea4e4af // fcmgt v15.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V15.B16
-	WORD $0x6ee0f9e4 // fneg v4.2d, v15.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64de45 // fmul v5.2d, v18.2d, v4.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e76e7bd // fcmeq v29.2d, v29.2d, v22.2d
-	WORD $0x4e76e75a // fcmeq v26.2d, v26.2d, v22.2d
+	WORD $0x6ea0f9e4 // fneg v4.4s, v15.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24de45 // fmul v5.4s, v18.4s, v4.4s
+	FMOVQ 208(R12), F22
+	WORD $0x4e36e7bd // fcmeq v29.4s, v29.4s, v22.4s
+	WORD $0x4e36e75a // fcmeq v26.4s, v26.4s, v22.4s
 	VORR V26.B16, V29.B16, V22.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 224(R12), F7
 	VAND V7.B16, V18.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
 	VMOVI $0, V9.B16
-	WORD $0x6e69de48 // fmul v8.2d, v18.2d, v9.2d
+	WORD $0x6e29de48 // fmul v8.4s, v18.4s, v9.4s
 	VBSL V8.B16, V10.B16, V26.B16
 	VBIF V22.B16, V5.B16, V26.B16
-	WORD $0x6e7adf45 // fmul v5.2d, v26.2d, v26.2d
-	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	WORD $0x6e3adf45 // fmul v5.4s, v26.4s, v26.4s
+	WORD $0x6e24ddc4 // fmul v4.4s, v14.4s, v4.4s
 	VAND V7.B16, V14.B16, V7.B16
 	VORR V7.B16, V11.B16, V7.B16
-	WORD $0x6e69ddc8 // fmul v8.2d, v14.2d, v9.2d
+	WORD $0x6e29ddc8 // fmul v8.4s, v14.4s, v9.4s
 	VBSL V8.B16, V7.B16, V29.B16
 	VBIF V22.B16, V4.B16, V29.B16
-	WORD $0x4e7dcfa5 // fmla v5.2d, v29.2d, v29.2d
+	WORD $0x4e3dcfa5 // fmla v5.4s, v29.4s, v29.4s
 	VORR V18.B16, V14.B16, V4.B16
-	WORD $0x4e69e484 // fcmeq v4.2d, v4.2d, v9.2d
-	WORD $0x6e72de47 // fmul v7.2d, v18.2d, v18.2d
-	WORD $0x4e6ecdc7 // fmla v7.2d, v14.2d, v14.2d
+	WORD $0x4e29e484 // fcmeq v4.4s, v4.4s, v9.4s
+	WORD $0x6e32de47 // fmul v7.4s, v18.4s, v18.4s
+	WORD $0x4e2ecdc7 // fmla v7.4s, v14.4s, v14.4s
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 192(R12), F10
-	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 208(R12), F11
-	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
+	FMOVQ 240(R12), F10
+	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
+	FMOVQ 256(R12), F11
+	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 32(R12), F11
-	WORD $0x6ee8e56b // fcmgt v11.2d, v11.2d, v8.2d
-	FMOVQ 48(R12), F26
+	FMOVQ 80(R12), F11
+	WORD $0x6ea8e56b // fcmgt v11.4s, v11.4s, v8.4s
+	FMOVQ 96(R12), F26
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V26.B16
-	WORD $0x6e7add1a // fmul v26.2d, v8.2d, v26.2d
-	FMOVQ 224(R12), F9
+	WORD $0x6e3add1a // fmul v26.4s, v8.4s, v26.4s
+	FMOVQ 272(R12), F9
 	VAND V9.B16, V26.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
-	WORD $0x6e7de53d // fcmge v29.2d, v9.2d, v29.2d
+	WORD $0x6e3de53d // fcmge v29.4s, v9.4s, v29.4s
 	FMOVQ F28, 272(RSP)
 	FMOVQ 112(RSP), F28
 	FMOVQ F12, 288(RSP)
 	FMOVQ 128(RSP), F12
 	VBIF V29.B16, V12.B16, V28.B16
-	WORD $0x4efcd52c // fsub v12.2d, v9.2d, v28.2d
-	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
-	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 240(R12), F28
-	FMOVQ F2, 304(RSP)
-	FMOVQ 256(R12), F2
-	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
-	FMOVQ 272(R12), F2
-	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
+	WORD $0x4ebcd52c // fsub v12.4s, v9.4s, v28.4s
+	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
+	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
+	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
 	FMOVQ 288(R12), F28
-	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
+	FMOVQ F2, 304(RSP)
+	FMOVQ 304(R12), F2
+	WORD $0x4e2ccc5c // fmla v28.4s, v2.4s, v12.4s
+	FMOVQ 320(R12), F2
+	WORD $0x4e2ccf82 // fmla v2.4s, v28.4s, v12.4s
+	FMOVQ 336(R12), F28
+	WORD $0x4e2ccc5c // fmla v28.4s, v2.4s, v12.4s
 	FMOVQ 144(RSP), F2
-	WORD $0x4e7ccd22 // fmla v2.2d, v9.2d, v28.2d
-	VUSHR $52, V26.D2, V9.D2
-	FMOVQ 64(R12), F12
+	WORD $0x4e3ccd22 // fmla v2.4s, v9.4s, v28.4s
+	VUSHR $23, V26.S4, V9.S4
+	FMOVQ 112(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F12
-	FMOVQ 96(R12), F26
+	FMOVQ 128(R12), F12
+	FMOVQ 144(R12), F26
 	VBSL V12.B16, V26.B16, V11.B16
-	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 112(R12), F11
-	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	FMOVQ 160(R12), F11
+	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 304(R12), F26
-	WORD $0x4e7acde9 // fmla v9.2d, v15.2d, v26.2d
+	FMOVQ 352(R12), F26
+	WORD $0x4e3acde9 // fmla v9.4s, v15.4s, v26.4s
 	FMOVQ 0(R12), F15
-	FMOVQ 160(R12), F26
+	FMOVQ 208(R12), F26
 	VBSL V15.B16, V26.B16, V22.B16
-	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
+	WORD $0x6e36dca5 // fmul v5.4s, v5.4s, v22.4s
 	VBIF V10.B16, V5.B16, V7.B16
-	WORD $0x4e7ae4e5 // fcmeq v5.2d, v7.2d, v26.2d
+	WORD $0x4e3ae4e5 // fcmeq v5.4s, v7.4s, v26.4s
 	VBSL V9.B16, V26.B16, V5.B16
 	VBSL V5.B16, V11.B16, V10.B16
 	FMOVQ 80(RSP), F5
 	FMOVQ 64(RSP), F7
 	VBSL V5.B16, V7.B16, V29.B16
-	WORD $0x4efdd545 // fsub v5.2d, v10.2d, v29.2d
+	WORD $0x4ebdd545 // fsub v5.4s, v10.4s, v29.4s
 	FMOVQ 176(RSP), F7
-	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
+	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	FMOVQ 160(RSP), F9
-	WORD $0x4ee9cc47 // fmls v7.2d, v2.2d, v9.2d
+	WORD $0x4ea9cc47 // fmls v7.4s, v2.4s, v9.4s
 	FMOVQ 96(RSP), F2
-	WORD $0x4ee2ccbb // fmls v27.2d, v5.2d, v2.2d
-	WORD $0x4e67d762 // fadd v2.2d, v27.2d, v7.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d765 // fsub v5.2d, v27.2d, v2.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 320(R12), F7
-	FMOVQ 336(R12), F9
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 352(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	WORD $0x4ea2ccbb // fmls v27.4s, v5.4s, v2.4s
+	WORD $0x4e27d762 // fadd v2.4s, v27.4s, v7.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4ea2d765 // fsub v5.4s, v27.4s, v2.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	FMOVQ 368(R12), F7
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 384(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 400(R12), F7
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	VMOV V15.B16, V9.B16
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	WORD $0x6e69dea5 // fmul v5.2d, v21.2d, v9.2d
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 400(R12), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
 	FMOVQ 416(R12), F7
-	WORD $0x6ee7e449 // fcmgt v9.2d, v2.2d, v7.2d
-	VBSL V7.B16, V2.B16, V9.B16
-	FMOVQ 432(R12), F2
-	WORD $0x6ee9e447 // fcmgt v7.2d, v2.2d, v9.2d
-	VBSL V2.B16, V9.B16, V7.B16
-	WORD $0x4e6cd4e2 // fadd v2.2d, v7.2d, v12.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 448(R12), F5
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 432(R12), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 448(R12), F7
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	WORD $0x6e25de85 // fmul v5.4s, v20.4s, v5.4s
+	WORD $0x4e25ccf4 // fmla v20.4s, v7.4s, v5.4s
+	FMOVQ 464(R12), F5
+	WORD $0x6ea5e447 // fcmgt v7.4s, v2.4s, v5.4s
+	VBSL V5.B16, V2.B16, V7.B16
+	FMOVQ 480(R12), F2
+	WORD $0x6ea7e445 // fcmgt v5.4s, v2.4s, v7.4s
+	VBSL V2.B16, V7.B16, V5.B16
+	WORD $0x4e2cd4a2 // fadd v2.4s, v5.4s, v12.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
+	FMOVQ 496(R12), F5
 	VBSL V5.B16, V2.B16, V24.B16
 	FMOVQ 208(RSP), F2
-	WORD $0x6e62df02 // fmul v2.2d, v24.2d, v2.2d
-	WORD $0x6ee2e5e5 // fcmgt v5.2d, v15.2d, v2.2d
+	WORD $0x6e22df02 // fmul v2.4s, v24.4s, v2.4s
+	WORD $0x6ea2e5e5 // fcmgt v5.4s, v15.4s, v2.4s
 	VBSL V15.B16, V2.B16, V5.B16
-	FMOVQ 528(R12), F7
-	WORD $0x4e67ccb3 // fmla v19.2d, v5.2d, v7.2d
-	WORD $0x6ee0f9a5 // fneg v5.2d, v13.2d
-	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de47 // fmul v7.2d, v18.2d, v5.2d
-	VBIT V25.B16, V18.B16, V7.B16
-	VBIT V25.B16, V1.B16, V17.B16
-	WORD $0x4ef1d4e9 // fsub v9.2d, v7.2d, v17.2d
-	WORD $0x4e62cce9 // fmla v9.2d, v7.2d, v2.2d
-	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
-	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
-	VBIT V25.B16, V14.B16, V5.B16
-	VBSL V16.B16, V0.B16, V25.B16
-	WORD $0x4ef9d4a9 // fsub v9.2d, v5.2d, v25.2d
-	WORD $0x4e62cca9 // fmla v9.2d, v5.2d, v2.2d
-	WORD $0x4e69cd27 // fmla v7.2d, v9.2d, v9.2d
-	WORD $0x6e77fce2 // fdiv v2.2d, v7.2d, v23.2d
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x4e73d442 // fadd v2.2d, v2.2d, v19.2d
+	FMOVQ 576(R12), F7
+	WORD $0x4e27ccb3 // fmla v19.4s, v5.4s, v7.4s
+	WORD $0x6ea0f9a5 // fneg v5.4s, v13.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e25ddc7 // fmul v7.4s, v14.4s, v5.4s
+	VBIT V25.B16, V14.B16, V7.B16
+	VBIT V25.B16, V0.B16, V16.B16
+	WORD $0x4eb0d4e9 // fsub v9.4s, v7.4s, v16.4s
+	WORD $0x4e22cce9 // fmla v9.4s, v7.4s, v2.4s
+	WORD $0x4ea0f927 // fabs v7.4s, v9.4s
+	WORD $0x6e25de45 // fmul v5.4s, v18.4s, v5.4s
+	VBIT V25.B16, V18.B16, V5.B16
+	VBSL V17.B16, V1.B16, V25.B16
+	WORD $0x4eb9d4a9 // fsub v9.4s, v5.4s, v25.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4ea0f922 // fabs v2.4s, v9.4s
+	WORD $0x6ea7e445 // fcmgt v5.4s, v2.4s, v7.4s
+	VBSL V2.B16, V7.B16, V5.B16
+	WORD $0x6ea2e4e9 // fcmgt v9.4s, v7.4s, v2.4s
+	VBSL V2.B16, V7.B16, V9.B16
+	FMOVQ 592(R12), F2
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x6ea1fae2 // fsqrt v2.4s, v23.4s
+	WORD $0x6e22fde2 // fdiv v2.4s, v15.4s, v2.4s
+	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
 	FMOVQ 256(RSP), F5
 	FMOVQ 240(RSP), F7
-	WORD $0x4e67cf05 // fmla v5.2d, v24.2d, v7.2d
+	WORD $0x4e27cf05 // fmla v5.4s, v24.4s, v7.4s
 	FMOVQ 224(RSP), F7
-	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
+	WORD $0x6ea7e4a9 // fcmgt v9.4s, v5.4s, v7.4s
 	VBSL V7.B16, V5.B16, V9.B16
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	FMOVQ 192(RSP), F5
-	WORD $0x6e78e4a5 // fcmge v5.2d, v5.2d, v24.2d
+	WORD $0x6e38e4a5 // fcmge v5.4s, v5.4s, v24.4s
 	VBSL V26.B16, V2.B16, V5.B16
 	VBSL V5.B16, V26.B16, V6.B16
-	VAND V15.B16, V20.B16, V2.B16
+	VAND V15.B16, V21.B16, V2.B16
 	VBSL V6.B16, V2.B16, V4.B16
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e6ee5c5 // fcmeq v5.2d, v14.2d, v14.2d
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4e2ee5c5 // fcmeq v5.4s, v14.4s, v14.4s
 	VAND V5.B16, V2.B16, V2.B16
-	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
-	WORD $0x4e72e647 // fcmeq v7.2d, v18.2d, v18.2d
+	WORD $0x4e21e426 // fcmeq v6.4s, v1.4s, v1.4s
+	WORD $0x4e32e647 // fcmeq v7.4s, v18.4s, v18.4s
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 544(R12), F6
+	FMOVQ 608(R12), F6
 	VBSL V6.B16, V26.B16, V2.B16
-	WORD $0x4e6ee400 // fcmeq v0.2d, v0.2d, v14.2d
-	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
+	WORD $0x4e2ee400 // fcmeq v0.4s, v0.4s, v14.4s
+	WORD $0x4e32e421 // fcmeq v1.4s, v1.4s, v18.4s
 	VAND V1.B16, V0.B16, V0.B16
 	VBSL V2.B16, V8.B16, V0.B16
-	WORD $0x6ee3e741 // fcmgt v1.2d, v26.2d, v3.2d
+	WORD $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
 	VAND V5.B16, V1.B16, V1.B16
 	FMOVQ 304(RSP), F2
-	WORD $0x6ee2e742 // fcmgt v2.2d, v26.2d, v2.2d
+	WORD $0x6ea2e742 // fcmgt v2.4s, v26.4s, v2.4s
 	VAND V7.B16, V2.B16, V2.B16
 	VAND V2.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V4.B16
 	FMOVQ 288(RSP), F0
-	WORD $0x6e68e400 // fcmge v0.2d, v0.2d, v8.2d
+	WORD $0x6e28e400 // fcmge v0.4s, v0.4s, v8.4s
 	VBIF V0.B16, V6.B16, V4.B16
-	FMOVD $(1.0), F2
-	WORD $0x6ee8e442 // fcmgt v2.2d, v2.2d, v8.2d
+	FMOVS $(1.0), F2
+	WORD $0x6ea8e442 // fcmgt v2.4s, v2.4s, v8.4s
 	VAND V4.B16, V2.B16, V3.B16
-	WORD $0x4e7ef47e // fmax v30.2d, v3.2d, v30.2d
+	WORD $0x4e3ef47e // fmax v30.4s, v3.4s, v30.4s
 	FMOVQ 272(RSP), F3
 	VAND V3.B16, V1.B16, V1.B16
 	VBSL V6.B16, V1.B16, V0.B16
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
+	WORD $0x4e3fd41f // fadd v31.4s, v0.4s, v31.4s
 	ADD $8, R0
 	ADD $8, R1
 	ADD $4, R2
@@ -2024,276 +2087,287 @@ next:
 
 done:
 	VEXT $8, V30.B16, V30.B16, V0.B16
-	WORD $0x4e7ef400 // fmax v0.2d, v0.2d, v30.2d
-	FMOVD F0, boundArg+128(FP)
+	WORD $0x4e3ef400 // fmax v0.4s, v0.4s, v30.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, boundArg+72(FP)
 	VEXT $8, V31.B16, V31.B16, V0.B16
-	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
-	FMOVD F0, undecidedArg+136(FP)
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, undecidedArg+80(FP)
 	RET
 
 long:
 
 resume:
-	CMP $2, R8
+	CMP $4, R8
 	BLT tail
 
 unrolled:
-	// 1 × 2 elements, 0 spills: 2 abs, 10 add, 3 and, 12 both, 3 div, 1 either, 4 equal, 2 even, 5 fetch, 16 less, 11 lesseq, 1 maxornan, 16 mul, 28 muladd, 4 negmuladd, 2 odd, 8 or, 1 orzero, 1 require, 2 round, 25 select, 2 shiftleft, 3 shiftright, 1 sqrt, 11 sub.
-	FMOVD 0(R2), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	// 1 × 4 elements, 0 spills: 4 abs, 10 add, 3 and, 11 both, 3 div, 1 either, 4 equal, 2 even, 5 fetch, 18 less, 11 lesseq, 1 maxornan, 16 mul, 28 muladd, 4 negmuladd, 2 odd, 8 or, 1 orzero, 1 require, 2 round, 29 select, 2 shiftleft, 3 shiftright, 1 sqrt, 11 sub.
+	FMOVQ 0(R2), F0
 	VMOVI $0, V1.B16
-	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
-	FMOVD 0(R1), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVD 8(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	VUZP1 V4.D2, V3.D2, V5.D2
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	FMOVQ 160(R12), F7
-	WORD $0x6ee6e4e6 // fcmgt v6.2d, v7.2d, v6.2d
+	WORD $0x6e21e402 // fcmge v2.4s, v0.4s, v1.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	VUZP1 V4.S4, V3.S4, V5.S4
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	FMOVQ 208(R12), F7
+	WORD $0x6ea6e4e6 // fcmgt v6.4s, v7.4s, v6.4s
 	VAND V6.B16, V2.B16, V2.B16
-	FMOVD 0(R0), F6
-	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
-	FMOVD 8(R0), F8
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	VUZP1 V8.D2, V6.D2, V9.D2
-	WORD $0x4e69e52a // fcmeq v10.2d, v9.2d, v9.2d
+	FMOVQ 0(R0), F6
+	FMOVQ 16(R0), F8
+	VUZP1 V8.S4, V6.S4, V9.S4
+	WORD $0x4e29e52a // fcmeq v10.4s, v9.4s, v9.4s
 	VAND V10.B16, V2.B16, V2.B16
-	VUZP2 V4.D2, V3.D2, V3.D2
-	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
+	VUZP2 V4.S4, V3.S4, V3.S4
+	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
+	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
 	VAND V4.B16, V2.B16, V2.B16
-	VUZP2 V8.D2, V6.D2, V4.D2
-	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 16(RSP), F6
-	WORD $0x6ee6e408 // fcmgt v8.2d, v0.2d, v6.2d
-	VBSL V0.B16, V6.B16, V8.B16
-	WORD $0x6ee1e506 // fcmgt v6.2d, v8.2d, v1.2d
+	VUZP2 V8.S4, V6.S4, V4.S4
+	WORD $0x4e24e486 // fcmeq v6.4s, v4.4s, v4.4s
 	VAND V6.B16, V2.B16, V2.B16
 	VORR V3.B16, V5.B16, V6.B16
-	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
-	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
-	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
+	WORD $0x4e21e4c6 // fcmeq v6.4s, v6.4s, v1.4s
+	WORD $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
+	WORD $0x4e25cca8 // fmla v8.4s, v5.4s, v5.4s
 	FMOVQ 0(R12), F10
 	VBIT V6.B16, V10.B16, V8.B16
-	FMOVQ 192(R12), F11
-	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
+	FMOVQ 240(R12), F11
+	WORD $0x6e2be50c // fcmge v12.4s, v8.4s, v11.4s
 	VAND V12.B16, V2.B16, V2.B16
-	FMOVQ 208(R12), F12
-	WORD $0x6e68e58d // fcmge v13.2d, v12.2d, v8.2d
+	FMOVQ 256(R12), F12
+	WORD $0x6e28e58d // fcmge v13.4s, v12.4s, v8.4s
 	VAND V13.B16, V2.B16, V2.B16
-	FMOVQ 112(R12), F13
-	WORD $0x6e68e5ae // fcmge v14.2d, v13.2d, v8.2d
+	FMOVQ 160(R12), F13
+	WORD $0x6e28e5ae // fcmge v14.4s, v13.4s, v8.4s
 	VAND V14.B16, V2.B16, V2.B16
-	WORD $0x6e60e5ae // fcmge v14.2d, v13.2d, v0.2d
+	WORD $0x6e20e5ae // fcmge v14.4s, v13.4s, v0.4s
 	VAND V14.B16, V2.B16, V2.B16
 	VORR V4.B16, V9.B16, V14.B16
-	WORD $0x4e61e5ce // fcmeq v14.2d, v14.2d, v1.2d
-	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	WORD $0x4e69cd2f // fmla v15.2d, v9.2d, v9.2d
+	WORD $0x4e21e5ce // fcmeq v14.4s, v14.4s, v1.4s
+	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
+	WORD $0x4e29cd2f // fmla v15.4s, v9.4s, v9.4s
 	VBIT V14.B16, V10.B16, V15.B16
-	WORD $0x6e6be5eb // fcmge v11.2d, v15.2d, v11.2d
+	WORD $0x6e2be5eb // fcmge v11.4s, v15.4s, v11.4s
 	VAND V11.B16, V2.B16, V2.B16
-	WORD $0x6e6fe58b // fcmge v11.2d, v12.2d, v15.2d
+	WORD $0x6e2fe58b // fcmge v11.4s, v12.4s, v15.4s
 	VAND V11.B16, V2.B16, V2.B16
-	WORD $0x6e6fe5ab // fcmge v11.2d, v13.2d, v15.2d
+	WORD $0x6e2fe5ab // fcmge v11.4s, v13.4s, v15.4s
 	VAND V11.B16, V2.B16, V2.B16
 	VMOV V2.D[0], R10
 	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ee8e44b // fcmgt v11.2d, v2.2d, v8.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 80(R12), F2
+	WORD $0x6ea8e44b // fcmgt v11.4s, v2.4s, v8.4s
+	FMOVQ 96(R12), F12
 	VBIF V11.B16, V10.B16, V12.B16
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	FMOVQ 224(R12), F13
+	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
+	FMOVQ 272(R12), F13
 	VAND V13.B16, V12.B16, V16.B16
 	VORR V10.B16, V16.B16, V16.B16
 	FMOVQ 48(RSP), F17
-	WORD $0x6e71e612 // fcmge v18.2d, v16.2d, v17.2d
+	WORD $0x6e31e612 // fcmge v18.4s, v16.4s, v17.4s
 	FMOVQ 112(RSP), F19
 	FMOVQ 128(RSP), F20
 	VBIF V18.B16, V20.B16, V19.B16
-	WORD $0x4ef3d615 // fsub v21.2d, v16.2d, v19.2d
-	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
-	WORD $0x6e70feb0 // fdiv v16.2d, v21.2d, v16.2d
-	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F22
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
+	WORD $0x4eb3d615 // fsub v21.4s, v16.4s, v19.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	WORD $0x6e30feb0 // fdiv v16.4s, v21.4s, v16.4s
+	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
 	FMOVQ 288(R12), F21
-	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
+	FMOVQ 304(R12), F22
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ 320(R12), F23
+	WORD $0x4e33ceb7 // fmla v23.4s, v21.4s, v19.4s
+	FMOVQ 336(R12), F21
+	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
 	FMOVQ 144(RSP), F19
-	WORD $0x4e75ce13 // fmla v19.2d, v16.2d, v21.2d
+	WORD $0x4e35ce13 // fmla v19.4s, v16.4s, v21.4s
 	FMOVQ 80(RSP), F16
 	FMOVQ 64(RSP), F21
 	VBSL V16.B16, V21.B16, V18.B16
-	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 64(R12), F23
+	VUSHR $23, V12.S4, V12.S4
+	FMOVQ 112(R12), F23
 	VORR V23.B16, V12.B16, V12.B16
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F25
+	FMOVQ 128(R12), F24
+	FMOVQ 144(R12), F25
 	VBSL V24.B16, V25.B16, V11.B16
-	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
+	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
+	WORD $0x4eb2d56b // fsub v11.4s, v11.4s, v18.4s
 	FMOVQ 176(RSP), F12
-	WORD $0x6e6cdd72 // fmul v18.2d, v11.2d, v12.2d
+	WORD $0x6e2cdd72 // fmul v18.4s, v11.4s, v12.4s
 	FMOVQ 160(RSP), F26
-	WORD $0x4eface72 // fmls v18.2d, v19.2d, v26.2d
-	WORD $0x6ee0e453 // fcmgt v19.2d, v2.2d, v0.2d
-	FMOVQ 48(R12), F27
+	WORD $0x4ebace72 // fmls v18.4s, v19.4s, v26.4s
+	WORD $0x6ea0e453 // fcmgt v19.4s, v2.4s, v0.4s
+	FMOVQ 96(R12), F27
 	VBIF V19.B16, V10.B16, V27.B16
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	VUSHR $52, V0.D2, V27.D2
-	VORR V23.B16, V27.B16, V27.B16
+	WORD $0x6e3bdc1b // fmul v27.4s, v0.4s, v27.4s
+	VUSHR $23, V27.S4, V28.S4
+	VORR V23.B16, V28.B16, V28.B16
 	VBSL V24.B16, V25.B16, V19.B16
-	WORD $0x4ef3d773 // fsub v19.2d, v27.2d, v19.2d
-	VMOV V19.B16, V27.B16
-	FMOVQ 96(RSP), F28
-	WORD $0x4efccd7b // fmls v27.2d, v11.2d, v28.2d
-	WORD $0x4e72d76b // fadd v11.2d, v27.2d, v18.2d
-	WORD $0x4e61896b // frintn v11.2d, v11.2d
-	WORD $0x4eebd77b // fsub v27.2d, v27.2d, v11.2d
-	WORD $0x4e72d772 // fadd v18.2d, v27.2d, v18.2d
-	FMOVQ 320(R12), F27
-	FMOVQ 336(R12), F29
-	WORD $0x4e72cfbb // fmla v27.2d, v29.2d, v18.2d
-	FMOVQ 352(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	FMOVQ 368(R12), F27
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
+	WORD $0x4eb3d793 // fsub v19.4s, v28.4s, v19.4s
+	VMOV V19.B16, V28.B16
+	FMOVQ 96(RSP), F29
+	WORD $0x4ebdcd7c // fmls v28.4s, v11.4s, v29.4s
+	WORD $0x4e32d78b // fadd v11.4s, v28.4s, v18.4s
+	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	WORD $0x4eabd79c // fsub v28.4s, v28.4s, v11.4s
+	WORD $0x4e32d792 // fadd v18.4s, v28.4s, v18.4s
+	FMOVQ 368(R12), F28
 	FMOVQ 384(R12), F7
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	FMOVQ 400(R12), F27
-	WORD $0x4e72ccfb // fmla v27.2d, v7.2d, v18.2d
-	VMOV V10.B16, V7.B16
-	WORD $0x4e72cf67 // fmla v7.2d, v27.2d, v18.2d
-	VAND V13.B16, V0.B16, V0.B16
-	VORR V10.B16, V0.B16, V0.B16
-	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 416(R12), F18
-	WORD $0x6ef2e57b // fcmgt v27.2d, v11.2d, v18.2d
-	VBSL V18.B16, V11.B16, V27.B16
-	FMOVQ 432(R12), F11
-	WORD $0x6efbe572 // fcmgt v18.2d, v11.2d, v27.2d
-	VBSL V11.B16, V27.B16, V18.B16
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	VSHL $52, V18.D2, V18.D2
-	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
-	FMOVQ 304(R12), F18
-	WORD $0x6ee7e65b // fcmgt v27.2d, v18.2d, v7.2d
-	VBSL V18.B16, V7.B16, V27.B16
-	VBSL V27.B16, V18.B16, V6.B16
-	FMOVQ 464(R12), F7
-	WORD $0x6ee6e4e7 // fcmgt v7.2d, v7.2d, v6.2d
-	FMOVQ 480(R12), F18
-	WORD $0x6ef2e4c6 // fcmgt v6.2d, v6.2d, v18.2d
-	VORR V6.B16, V7.B16, V18.B16
-	VBSL V10.B16, V1.B16, V18.B16
-	FMOVQ 496(R12), F1
-	FMOVQ 512(R12), F27
-	WORD $0x4e7bce41 // fmla v1.2d, v18.2d, v27.2d
-	WORD $0x6eefe442 // fcmgt v2.2d, v2.2d, v15.2d
-	FMOVQ 48(R12), F27
-	VBIF V2.B16, V10.B16, V27.B16
-	WORD $0x6e7bddef // fmul v15.2d, v15.2d, v27.2d
+	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
+	FMOVQ 400(R12), F7
+	WORD $0x4e32cf87 // fmla v7.4s, v28.4s, v18.4s
+	FMOVQ 416(R12), F28
+	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
+	FMOVQ 432(R12), F7
+	WORD $0x4e32cf87 // fmla v7.4s, v28.4s, v18.4s
+	FMOVQ 448(R12), F28
+	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
+	VAND V13.B16, V27.B16, V7.B16
+	VORR V10.B16, V7.B16, V7.B16
+	WORD $0x6e32dcf2 // fmul v18.4s, v7.4s, v18.4s
+	VMOV V7.B16, V27.B16
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	FMOVQ 464(R12), F18
+	WORD $0x6eb2e57c // fcmgt v28.4s, v11.4s, v18.4s
+	VBSL V18.B16, V11.B16, V28.B16
+	FMOVQ 480(R12), F11
+	WORD $0x6ebce572 // fcmgt v18.4s, v11.4s, v28.4s
+	VBSL V11.B16, V28.B16, V18.B16
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	VSHL $23, V18.S4, V18.S4
+	WORD $0x6e32df72 // fmul v18.4s, v27.4s, v18.4s
+	FMOVQ 16(RSP), F27
+	WORD $0x6ebbe41c // fcmgt v28.4s, v0.4s, v27.4s
+	VBSL V0.B16, V27.B16, V28.B16
+	WORD $0x6ea1e780 // fcmgt v0.4s, v28.4s, v1.4s
+	FMOVQ 496(R12), F27
+	VBIF V0.B16, V27.B16, V18.B16
+	FMOVQ 352(R12), F28
+	WORD $0x6eb2e79b // fcmgt v27.4s, v28.4s, v18.4s
+	VBSL V28.B16, V18.B16, V27.B16
+	VBSL V27.B16, V28.B16, V6.B16
+	FMOVQ 512(R12), F18
+	WORD $0x6ea6e652 // fcmgt v18.4s, v18.4s, v6.4s
+	FMOVQ 528(R12), F27
+	WORD $0x6ebbe4c6 // fcmgt v6.4s, v6.4s, v27.4s
+	VORR V6.B16, V18.B16, V27.B16
+	VBSL V10.B16, V1.B16, V27.B16
+	FMOVQ 544(R12), F1
+	FMOVQ 560(R12), F28
+	WORD $0x4e3ccf61 // fmla v1.4s, v27.4s, v28.4s
+	WORD $0x6eafe442 // fcmgt v2.4s, v2.4s, v15.4s
+	FMOVQ 96(R12), F28
+	VBIF V2.B16, V10.B16, V28.B16
+	WORD $0x6e3cddef // fmul v15.4s, v15.4s, v28.4s
 	VAND V13.B16, V15.B16, V13.B16
 	VORR V10.B16, V13.B16, V13.B16
-	WORD $0x6e71e5b1 // fcmge v17.2d, v13.2d, v17.2d
-	FMOVQ 112(RSP), F27
-	VBIT V17.B16, V27.B16, V20.B16
-	WORD $0x4ef4d5bb // fsub v27.2d, v13.2d, v20.2d
-	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
-	WORD $0x6e6dff6d // fdiv v13.2d, v27.2d, v13.2d
-	WORD $0x6e6dddb4 // fmul v20.2d, v13.2d, v13.2d
-	FMOVQ 240(R12), F27
-	WORD $0x4e74cedb // fmla v27.2d, v22.2d, v20.2d
-	FMOVQ 272(R12), F22
-	WORD $0x4e74cf76 // fmla v22.2d, v27.2d, v20.2d
-	FMOVQ 288(R12), F27
-	WORD $0x4e74cedb // fmla v27.2d, v22.2d, v20.2d
+	WORD $0x6e31e5b1 // fcmge v17.4s, v13.4s, v17.4s
+	FMOVQ 112(RSP), F28
+	VBIT V17.B16, V28.B16, V20.B16
+	WORD $0x4eb4d5bc // fsub v28.4s, v13.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x6e2dff8d // fdiv v13.4s, v28.4s, v13.4s
+	WORD $0x6e2dddb4 // fmul v20.4s, v13.4s, v13.4s
+	FMOVQ 288(R12), F28
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
+	FMOVQ 320(R12), F22
+	WORD $0x4e34cf96 // fmla v22.4s, v28.4s, v20.4s
+	FMOVQ 336(R12), F28
+	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
 	FMOVQ 144(RSP), F20
-	WORD $0x4e7bcdb4 // fmla v20.2d, v13.2d, v27.2d
+	WORD $0x4e3ccdb4 // fmla v20.4s, v13.4s, v28.4s
 	VBSL V16.B16, V21.B16, V17.B16
-	VUSHR $52, V15.D2, V13.D2
+	VUSHR $23, V15.S4, V13.S4
 	VORR V23.B16, V13.B16, V13.B16
 	VBSL V24.B16, V25.B16, V2.B16
-	WORD $0x4ee2d5a2 // fsub v2.2d, v13.2d, v2.2d
-	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
-	WORD $0x6e6cdc4c // fmul v12.2d, v2.2d, v12.2d
-	WORD $0x4eface8c // fmls v12.2d, v20.2d, v26.2d
-	WORD $0x4efccc53 // fmls v19.2d, v2.2d, v28.2d
-	WORD $0x4e6cd662 // fadd v2.2d, v19.2d, v12.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d66d // fsub v13.2d, v19.2d, v2.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e6ccfad // fmla v13.2d, v29.2d, v12.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	WORD $0x4ea2d5a2 // fsub v2.4s, v13.4s, v2.4s
+	WORD $0x4eb1d442 // fsub v2.4s, v2.4s, v17.4s
+	WORD $0x6e2cdc4c // fmul v12.4s, v2.4s, v12.4s
+	WORD $0x4ebace8c // fmls v12.4s, v20.4s, v26.4s
+	WORD $0x4ebdcc53 // fmls v19.4s, v2.4s, v29.4s
+	WORD $0x4e2cd662 // fadd v2.4s, v19.4s, v12.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4ea2d66d // fsub v13.4s, v19.4s, v2.4s
+	WORD $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
 	FMOVQ 368(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 384(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 400(R12), F13
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	VMOV V10.B16, V15.B16
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	WORD $0x6e6fdc00 // fmul v0.2d, v0.2d, v15.2d
-	FMOVQ 416(R12), F12
-	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
+	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
+	FMOVQ 400(R12), F15
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	FMOVQ 416(R12), F13
+	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
+	FMOVQ 432(R12), F15
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	FMOVQ 448(R12), F13
+	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
+	WORD $0x6e2cdcec // fmul v12.4s, v7.4s, v12.4s
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	FMOVQ 464(R12), F12
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
 	VBSL V12.B16, V2.B16, V13.B16
-	WORD $0x6eede562 // fcmgt v2.2d, v11.2d, v13.2d
+	WORD $0x6eade562 // fcmgt v2.4s, v11.4s, v13.4s
 	VBSL V11.B16, V13.B16, V2.B16
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	FMOVQ 496(R12), F7
+	VBSL V7.B16, V2.B16, V0.B16
 	FMOVQ 208(RSP), F2
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	WORD $0x6ee2e54b // fcmgt v11.2d, v10.2d, v2.2d
-	VBSL V10.B16, V2.B16, V11.B16
-	FMOVQ 528(R12), F12
-	WORD $0x4e6ccd61 // fmla v1.2d, v11.2d, v12.2d
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x4ee5d524 // fsub v4.2d, v9.2d, v5.2d
-	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	WORD $0x4e64cc83 // fmla v3.2d, v4.2d, v4.2d
-	WORD $0x6e68fc62 // fdiv v2.2d, v3.2d, v8.2d
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	WORD $0x6ea2e547 // fcmgt v7.4s, v10.4s, v2.4s
+	VBSL V10.B16, V2.B16, V7.B16
+	FMOVQ 576(R12), F11
+	WORD $0x4e2bcce1 // fmla v1.4s, v7.4s, v11.4s
+	WORD $0x4ea5d525 // fsub v5.4s, v9.4s, v5.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	WORD $0x6ea5e443 // fcmgt v3.4s, v2.4s, v5.4s
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x6ea2e4a4 // fcmgt v4.4s, v5.4s, v2.4s
+	VBSL V2.B16, V5.B16, V4.B16
+	FMOVQ 592(R12), F2
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x6ea1f902 // fsqrt v2.4s, v8.4s
+	WORD $0x6e22fd42 // fdiv v2.4s, v10.4s, v2.4s
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
 	FMOVQ 256(RSP), F2
 	FMOVQ 240(RSP), F3
-	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
 	FMOVQ 224(RSP), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	FMOVQ 192(RSP), F2
-	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 160(R12), F2
+	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
+	FMOVQ 208(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V6.B16
-	VAND V10.B16, V7.B16, V0.B16
+	VAND V10.B16, V18.B16, V0.B16
 	VBSL V6.B16, V0.B16, V14.B16
-	WORD $0x4e7ef5de // fmax v30.2d, v14.2d, v30.2d
-	WORD $0x4e7fd65f // fadd v31.2d, v18.2d, v31.2d
-	ADD $16, R0
-	ADD $16, R1
-	ADD $8, R2
-	SUB $2, R8
-	CMP $2, R8
+	WORD $0x4e3ef5de // fmax v30.4s, v14.4s, v30.4s
+	WORD $0x4e3fd77f // fadd v31.4s, v27.4s, v31.4s
+	ADD $32, R0
+	ADD $32, R1
+	ADD $16, R2
+	SUB $4, R8
+	CMP $4, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $2, R9
+	MOVD $4, R9
 	B careful

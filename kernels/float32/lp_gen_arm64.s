@@ -1100,20 +1100,19 @@ single:
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
 	FMOVQ 288(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	VMOV V31.B16, V6.B16
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	VAND V5.B16, V8.B16, V3.B16
-	VORR V31.B16, V3.B16, V3.B16
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	FMOVQ 304(R12), F4
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V5.B16
+	VAND V5.B16, V8.B16, V5.B16
+	VORR V31.B16, V5.B16, V5.B16
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 304(R12), F3
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
 	FMOVQ 320(R12), F2
-	WORD $0x6ea5e444 // fcmgt v4.4s, v2.4s, v5.4s
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e29d482 // fadd v2.4s, v4.4s, v9.4s
+	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
+	VBSL V2.B16, V4.B16, V3.B16
+	WORD $0x4e29d462 // fadd v2.4s, v3.4s, v9.4s
 	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
 	FMOVQ 336(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
@@ -1244,20 +1243,19 @@ part:
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
 	FMOVQ 288(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	VMOV V31.B16, V6.B16
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	VAND V5.B16, V8.B16, V3.B16
-	VORR V31.B16, V3.B16, V3.B16
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	FMOVQ 304(R12), F4
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V5.B16
+	VAND V5.B16, V8.B16, V5.B16
+	VORR V31.B16, V5.B16, V5.B16
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 304(R12), F3
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
 	FMOVQ 320(R12), F2
-	WORD $0x6ea5e444 // fcmgt v4.4s, v2.4s, v5.4s
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e29d482 // fadd v2.4s, v4.4s, v9.4s
+	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
+	VBSL V2.B16, V4.B16, V3.B16
+	WORD $0x4e29d462 // fadd v2.4s, v3.4s, v9.4s
 	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
 	FMOVQ 336(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
@@ -1541,139 +1539,135 @@ unrolled:
 	VBSL V15.B16, V2.B16, V12.B16
 	FMOVQ 240(R12), F2
 	WORD $0x4e31cf22 // fmla v2.4s, v25.4s, v17.4s
-	FMOVQ 256(R12), F25
-	WORD $0x4e31cc59 // fmla v25.4s, v2.4s, v17.4s
-	FMOVQ 272(R12), F2
-	WORD $0x4e31cf22 // fmla v2.4s, v25.4s, v17.4s
-	FMOVQ 288(R12), F25
-	WORD $0x4e31cc59 // fmla v25.4s, v2.4s, v17.4s
-	VMOV V31.B16, V2.B16
-	WORD $0x4e31cf22 // fmla v2.4s, v25.4s, v17.4s
-	WORD $0x4eb8d691 // fsub v17.4s, v20.4s, v24.4s
-	WORD $0x4eb6ccd1 // fmls v17.4s, v6.4s, v22.4s
-	WORD $0x4e3dd634 // fadd v20.4s, v17.4s, v29.4s
-	WORD $0x4e218a94 // frintn v20.4s, v20.4s
-	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
-	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
-	FMOVQ 208(R12), F24
-	FMOVQ 224(R12), F25
-	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
-	FMOVQ 240(R12), F26
-	WORD $0x4e33cf1a // fmla v26.4s, v24.4s, v19.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
 	FMOVQ 256(R12), F24
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	FMOVQ 272(R12), F26
-	WORD $0x4e33cf1a // fmla v26.4s, v24.4s, v19.4s
-	FMOVQ 288(R12), F24
-	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
-	VMOV V31.B16, V26.B16
-	WORD $0x4e33cf1a // fmla v26.4s, v24.4s, v19.4s
+	WORD $0x4e31cc58 // fmla v24.4s, v2.4s, v17.4s
+	WORD $0x4eb6ccd4 // fmls v20.4s, v6.4s, v22.4s
+	FMOVQ 272(R12), F2
+	WORD $0x4e31cf02 // fmla v2.4s, v24.4s, v17.4s
+	WORD $0x4e3dd698 // fadd v24.4s, v20.4s, v29.4s
+	WORD $0x4e218b18 // frintn v24.4s, v24.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	FMOVQ 208(R12), F25
+	FMOVQ 224(R12), F26
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 288(R12), F29
+	WORD $0x4e31cc5d // fmla v29.4s, v2.4s, v17.4s
+	FMOVQ 64(R12), F2
+	VAND V2.B16, V23.B16, V23.B16
+	VORR V31.B16, V23.B16, V23.B16
+	WORD $0x6e31def1 // fmul v17.4s, v23.4s, v17.4s
+	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
+	FMOVQ 240(R12), F17
+	WORD $0x4e33cf31 // fmla v17.4s, v25.4s, v19.4s
 	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
-	FMOVQ 64(R12), F12
-	VAND V12.B16, V23.B16, V19.B16
-	VORR V31.B16, V19.B16, V19.B16
-	WORD $0x6e22de62 // fmul v2.4s, v19.4s, v2.4s
+	FMOVQ 256(R12), F12
+	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
 	WORD $0x4eb6cdc1 // fmls v1.4s, v14.4s, v22.4s
-	WORD $0x4e30d433 // fadd v19.4s, v1.4s, v16.4s
-	WORD $0x4e218a73 // frintn v19.4s, v19.4s
-	WORD $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	FMOVQ 272(R12), F17
+	WORD $0x4e33cd91 // fmla v17.4s, v12.4s, v19.4s
+	WORD $0x4e30d42c // fadd v12.4s, v1.4s, v16.4s
+	WORD $0x4e21898c // frintn v12.4s, v12.4s
+	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	FMOVQ 208(R12), F16
-	WORD $0x4e31cf30 // fmla v16.4s, v25.4s, v17.4s
-	FMOVQ 240(R12), F22
-	WORD $0x4e31ce16 // fmla v22.4s, v16.4s, v17.4s
-	FMOVQ 256(R12), F16
-	WORD $0x4e31ced0 // fmla v16.4s, v22.4s, v17.4s
-	FMOVQ 272(R12), F22
-	WORD $0x4e31ce16 // fmla v22.4s, v16.4s, v17.4s
-	FMOVQ 288(R12), F16
-	WORD $0x4e31ced0 // fmla v16.4s, v22.4s, v17.4s
-	VMOV V31.B16, V22.B16
-	WORD $0x4e31ce16 // fmla v22.4s, v16.4s, v17.4s
-	FMOVQ 304(R12), F16
-	WORD $0x6eb0e7d1 // fcmgt v17.4s, v30.4s, v16.4s
-	VBSL V16.B16, V30.B16, V17.B16
-	VAND V12.B16, V27.B16, V23.B16
-	VORR V31.B16, V23.B16, V23.B16
-	WORD $0x6e3adef7 // fmul v23.4s, v23.4s, v26.4s
-	FMOVQ 320(R12), F24
-	WORD $0x6eb1e71a // fcmgt v26.4s, v24.4s, v17.4s
-	VBSL V24.B16, V17.B16, V26.B16
-	WORD $0x4e2fd751 // fadd v17.4s, v26.4s, v15.4s
-	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
-	FMOVQ 208(R12), F17
-	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
-	FMOVQ 240(R12), F25
-	WORD $0x4e21ce39 // fmla v25.4s, v17.4s, v1.4s
-	FMOVQ 256(R12), F17
-	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
-	FMOVQ 272(R12), F25
-	WORD $0x4e21ce39 // fmla v25.4s, v17.4s, v1.4s
-	FMOVQ 288(R12), F17
-	WORD $0x4e21cf31 // fmla v17.4s, v25.4s, v1.4s
-	VMOV V31.B16, V25.B16
-	WORD $0x4e21ce39 // fmla v25.4s, v17.4s, v1.4s
-	WORD $0x6eb0e6a1 // fcmgt v1.4s, v21.4s, v16.4s
-	VBSL V16.B16, V21.B16, V1.B16
-	VAND V12.B16, V18.B16, V17.B16
+	WORD $0x4e34cf50 // fmla v16.4s, v26.4s, v20.4s
+	FMOVQ 288(R12), F22
+	WORD $0x4e33ce36 // fmla v22.4s, v17.4s, v19.4s
+	VAND V2.B16, V27.B16, V17.B16
 	VORR V31.B16, V17.B16, V17.B16
-	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
-	WORD $0x6ea1e712 // fcmgt v18.4s, v24.4s, v1.4s
-	VBSL V24.B16, V1.B16, V18.B16
-	WORD $0x4e2fd641 // fadd v1.4s, v18.4s, v15.4s
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e21dee1 // fmul v1.4s, v23.4s, v1.4s
-	WORD $0x6ea2e7f2 // fcmgt v18.4s, v31.4s, v2.4s
-	FMOVQ 336(R12), F21
-	VBSL V21.B16, V2.B16, V18.B16
-	WORD $0x6eb0e682 // fcmgt v2.4s, v20.4s, v16.4s
-	VBSL V16.B16, V20.B16, V2.B16
-	VAND V12.B16, V28.B16, V12.B16
-	VORR V31.B16, V12.B16, V12.B16
-	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
-	VMOV V31.B16, V20.B16
+	WORD $0x6e33de33 // fmul v19.4s, v17.4s, v19.4s
+	WORD $0x4e33ced1 // fmla v17.4s, v22.4s, v19.4s
+	FMOVQ 240(R12), F19
+	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
+	FMOVQ 304(R12), F16
+	WORD $0x6eb0e7d6 // fcmgt v22.4s, v30.4s, v16.4s
+	VBSL V16.B16, V30.B16, V22.B16
+	FMOVQ 256(R12), F25
+	WORD $0x4e34ce79 // fmla v25.4s, v19.4s, v20.4s
+	FMOVQ 272(R12), F19
+	WORD $0x4e34cf33 // fmla v19.4s, v25.4s, v20.4s
+	FMOVQ 320(R12), F25
+	WORD $0x6eb6e73b // fcmgt v27.4s, v25.4s, v22.4s
+	VBSL V25.B16, V22.B16, V27.B16
+	WORD $0x4e2fd776 // fadd v22.4s, v27.4s, v15.4s
+	VSHL $23, V22.S4, V22.S4
+	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
+	FMOVQ 208(R12), F23
+	WORD $0x4e21cf57 // fmla v23.4s, v26.4s, v1.4s
+	FMOVQ 288(R12), F26
+	WORD $0x4e34ce7a // fmla v26.4s, v19.4s, v20.4s
+	VAND V2.B16, V18.B16, V18.B16
+	VORR V31.B16, V18.B16, V18.B16
+	WORD $0x6e34de53 // fmul v19.4s, v18.4s, v20.4s
+	WORD $0x4e33cf52 // fmla v18.4s, v26.4s, v19.4s
+	FMOVQ 240(R12), F19
+	WORD $0x4e21cef3 // fmla v19.4s, v23.4s, v1.4s
+	WORD $0x6eb0e6b4 // fcmgt v20.4s, v21.4s, v16.4s
+	VBSL V16.B16, V21.B16, V20.B16
+	FMOVQ 256(R12), F21
+	WORD $0x4e21ce75 // fmla v21.4s, v19.4s, v1.4s
+	FMOVQ 272(R12), F19
+	WORD $0x4e21ceb3 // fmla v19.4s, v21.4s, v1.4s
+	WORD $0x6eb4e735 // fcmgt v21.4s, v25.4s, v20.4s
+	VBSL V25.B16, V20.B16, V21.B16
+	WORD $0x4e2fd6b4 // fadd v20.4s, v21.4s, v15.4s
+	VSHL $23, V20.S4, V20.S4
+	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
+	FMOVQ 288(R12), F20
+	WORD $0x4e21ce74 // fmla v20.4s, v19.4s, v1.4s
+	VAND V2.B16, V28.B16, V2.B16
+	VORR V31.B16, V2.B16, V2.B16
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x4e21ce82 // fmla v2.4s, v20.4s, v1.4s
+	WORD $0x6eb6e7e1 // fcmgt v1.4s, v31.4s, v22.4s
+	FMOVQ 336(R12), F19
+	VBSL V19.B16, V22.B16, V1.B16
+	WORD $0x6eb0e714 // fcmgt v20.4s, v24.4s, v16.4s
+	VBSL V16.B16, V24.B16, V20.B16
+	VMOV V31.B16, V21.B16
 	FMOVQ 176(RSP), F22
-	WORD $0x4eb6ce54 // fmls v20.4s, v18.4s, v22.4s
-	WORD $0x6ea2e717 // fcmgt v23.4s, v24.4s, v2.4s
-	VBSL V24.B16, V2.B16, V23.B16
-	WORD $0x4e2fd6e2 // fadd v2.4s, v23.4s, v15.4s
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e22de22 // fmul v2.4s, v17.4s, v2.4s
-	WORD $0x6ea1e7f1 // fcmgt v17.4s, v31.4s, v1.4s
-	VBSL V21.B16, V1.B16, V17.B16
-	WORD $0x6eb0e661 // fcmgt v1.4s, v19.4s, v16.4s
-	VBSL V16.B16, V19.B16, V1.B16
+	WORD $0x4eb6cc35 // fmls v21.4s, v1.4s, v22.4s
+	WORD $0x6eb4e737 // fcmgt v23.4s, v25.4s, v20.4s
+	VBSL V25.B16, V20.B16, V23.B16
+	WORD $0x4e2fd6f4 // fadd v20.4s, v23.4s, v15.4s
+	VSHL $23, V20.S4, V20.S4
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6eb1e7f4 // fcmgt v20.4s, v31.4s, v17.4s
+	VBSL V19.B16, V17.B16, V20.B16
+	WORD $0x6eb0e591 // fcmgt v17.4s, v12.4s, v16.4s
+	VBSL V16.B16, V12.B16, V17.B16
+	VMOV V31.B16, V12.B16
+	WORD $0x4eb6ce8c // fmls v12.4s, v20.4s, v22.4s
+	WORD $0x6eb1e730 // fcmgt v16.4s, v25.4s, v17.4s
+	VBSL V25.B16, V17.B16, V16.B16
+	WORD $0x4e2fd60f // fadd v15.4s, v16.4s, v15.4s
+	VSHL $23, V15.S4, V15.S4
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x6eb2e7ef // fcmgt v15.4s, v31.4s, v18.4s
+	VBSL V19.B16, V18.B16, V15.B16
 	VMOV V31.B16, V16.B16
-	WORD $0x4eb6ce30 // fmls v16.4s, v17.4s, v22.4s
-	WORD $0x6ea1e713 // fcmgt v19.4s, v24.4s, v1.4s
-	VBSL V24.B16, V1.B16, V19.B16
-	WORD $0x4e2fd661 // fadd v1.4s, v19.4s, v15.4s
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
-	WORD $0x6ea2e7ec // fcmgt v12.4s, v31.4s, v2.4s
-	VBSL V21.B16, V2.B16, V12.B16
+	WORD $0x4eb6cdf0 // fmls v16.4s, v15.4s, v22.4s
+	WORD $0x6ea2e7f1 // fcmgt v17.4s, v31.4s, v2.4s
+	VBSL V19.B16, V2.B16, V17.B16
 	VMOV V31.B16, V2.B16
-	WORD $0x4eb6cd82 // fmls v2.4s, v12.4s, v22.4s
-	WORD $0x6ea1e7ef // fcmgt v15.4s, v31.4s, v1.4s
-	VBSL V21.B16, V1.B16, V15.B16
-	VMOV V31.B16, V1.B16
-	WORD $0x4eb6cde1 // fmls v1.4s, v15.4s, v22.4s
+	WORD $0x4eb6ce22 // fmls v2.4s, v17.4s, v22.4s
 	MOVD RootsArg+64(FP), R11
 
 loop5:
-	WORD $0x6ea1fa94 // fsqrt v20.4s, v20.4s
+	WORD $0x6ea1fab5 // fsqrt v21.4s, v21.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
 	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 192(RSP), F19
-	WORD $0x4eb3d694 // fsub v20.4s, v20.4s, v19.4s
-	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
-	WORD $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
-	WORD $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
-	FMOVQ 160(RSP), F19
+	FMOVQ 192(RSP), F18
+	WORD $0x4eb2d6b3 // fsub v19.4s, v21.4s, v18.4s
+	WORD $0x4eb2d58c // fsub v12.4s, v12.4s, v18.4s
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	WORD $0x4eb2d442 // fsub v2.4s, v2.4s, v18.4s
+	FMOVQ 160(RSP), F18
 	FMOVQ 160(RSP), F21
 	FMOVQ 160(RSP), F22
 	FMOVQ 160(RSP), F23
@@ -1684,70 +1678,70 @@ loop5:
 loop6:
 	ADD $4, R10
 	VLD1R (R10), [V24.S4]
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	WORD $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
+	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x6e2cdeb5 // fmul v21.4s, v21.4s, v12.4s
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	SUBS $1, R11
 	BGT loop6
-	VMOV V31.B16, V1.B16
-	WORD $0x4eb3ce41 // fmls v1.4s, v18.4s, v19.4s
-	FMOVQ 208(RSP), F2
-	WORD $0x6ea1e450 // fcmgt v16.4s, v2.4s, v1.4s
-	VBSL V1.B16, V2.B16, V16.B16
-	VMOVI $0, V1.B16
-	WORD $0x6ea1e612 // fcmgt v18.4s, v16.4s, v1.4s
-	VAND V16.B16, V18.B16, V16.B16
-	VMOV V31.B16, V18.B16
-	WORD $0x4eb5ce32 // fmls v18.4s, v17.4s, v21.4s
-	WORD $0x6eb2e451 // fcmgt v17.4s, v2.4s, v18.4s
-	VBSL V18.B16, V2.B16, V17.B16
-	FMOVQ 352(R12), F18
-	WORD $0x4e32e4a5 // fcmeq v5.4s, v5.4s, v18.4s
-	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
+	VMOV V31.B16, V2.B16
+	WORD $0x4eb2cc22 // fmls v2.4s, v1.4s, v18.4s
+	FMOVQ 208(RSP), F1
+	WORD $0x6ea2e42c // fcmgt v12.4s, v1.4s, v2.4s
+	VBSL V2.B16, V1.B16, V12.B16
+	VMOVI $0, V2.B16
+	WORD $0x6ea2e590 // fcmgt v16.4s, v12.4s, v2.4s
+	VAND V12.B16, V16.B16, V12.B16
+	VMOV V31.B16, V16.B16
+	WORD $0x4eb5ce90 // fmls v16.4s, v20.4s, v21.4s
+	WORD $0x6eb0e432 // fcmgt v18.4s, v1.4s, v16.4s
+	VBSL V16.B16, V1.B16, V18.B16
+	FMOVQ 352(R12), F16
+	WORD $0x4e30e4a5 // fcmeq v5.4s, v5.4s, v16.4s
+	WORD $0x4e22e400 // fcmeq v0.4s, v0.4s, v2.4s
 	VORR V5.B16, V0.B16, V0.B16
-	VBSL V16.B16, V31.B16, V0.B16
-	VMOV V1.B16, V5.B16
+	VBSL V12.B16, V31.B16, V0.B16
+	VMOV V2.B16, V5.B16
 	WORD $0x4e20cc65 // fmla v5.4s, v3.4s, v0.4s
-	WORD $0x6ea1e620 // fcmgt v0.4s, v17.4s, v1.4s
-	VAND V17.B16, V0.B16, V0.B16
+	WORD $0x6ea2e640 // fcmgt v0.4s, v18.4s, v2.4s
+	VAND V18.B16, V0.B16, V0.B16
 	VMOV V31.B16, V3.B16
-	WORD $0x4eb6cd83 // fmls v3.4s, v12.4s, v22.4s
-	WORD $0x6ea3e44c // fcmgt v12.4s, v2.4s, v3.4s
-	VBSL V3.B16, V2.B16, V12.B16
-	WORD $0x4e32e523 // fcmeq v3.4s, v9.4s, v18.4s
-	WORD $0x4e21e484 // fcmeq v4.4s, v4.4s, v1.4s
+	WORD $0x4eb6cde3 // fmls v3.4s, v15.4s, v22.4s
+	WORD $0x6ea3e42c // fcmgt v12.4s, v1.4s, v3.4s
+	VBSL V3.B16, V1.B16, V12.B16
+	WORD $0x4e30e523 // fcmeq v3.4s, v9.4s, v16.4s
+	WORD $0x4e22e484 // fcmeq v4.4s, v4.4s, v2.4s
 	VORR V3.B16, V4.B16, V3.B16
 	VBSL V0.B16, V31.B16, V3.B16
-	VMOV V1.B16, V0.B16
+	VMOV V2.B16, V0.B16
 	WORD $0x4e23cce0 // fmla v0.4s, v7.4s, v3.4s
 	FMOVQ F5, 0(R0)
-	WORD $0x6ea1e583 // fcmgt v3.4s, v12.4s, v1.4s
+	WORD $0x6ea2e583 // fcmgt v3.4s, v12.4s, v2.4s
 	VAND V12.B16, V3.B16, V3.B16
 	VMOV V31.B16, V4.B16
-	WORD $0x4eb7cde4 // fmls v4.4s, v15.4s, v23.4s
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	VBSL V4.B16, V2.B16, V5.B16
-	WORD $0x4e32e4c2 // fcmeq v2.4s, v6.4s, v18.4s
-	WORD $0x4e21e504 // fcmeq v4.4s, v8.4s, v1.4s
-	VORR V2.B16, V4.B16, V2.B16
-	VBSL V3.B16, V31.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	WORD $0x4e22cd43 // fmla v3.4s, v10.4s, v2.4s
+	WORD $0x4eb7ce24 // fmls v4.4s, v17.4s, v23.4s
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	VBSL V4.B16, V1.B16, V5.B16
+	WORD $0x4e30e4c1 // fcmeq v1.4s, v6.4s, v16.4s
+	WORD $0x4e22e504 // fcmeq v4.4s, v8.4s, v2.4s
+	VORR V1.B16, V4.B16, V1.B16
+	VBSL V3.B16, V31.B16, V1.B16
+	VMOV V2.B16, V3.B16
+	WORD $0x4e21cd43 // fmla v3.4s, v10.4s, v1.4s
 	FMOVQ F0, 16(R0)
-	WORD $0x6ea1e4a0 // fcmgt v0.4s, v5.4s, v1.4s
+	WORD $0x6ea2e4a0 // fcmgt v0.4s, v5.4s, v2.4s
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e32e5c2 // fcmeq v2.4s, v14.4s, v18.4s
-	WORD $0x4e21e564 // fcmeq v4.4s, v11.4s, v1.4s
-	VORR V2.B16, V4.B16, V2.B16
-	VBSL V0.B16, V31.B16, V2.B16
-	WORD $0x4e22cda1 // fmla v1.4s, v13.4s, v2.4s
+	WORD $0x4e30e5c1 // fcmeq v1.4s, v14.4s, v16.4s
+	WORD $0x4e22e564 // fcmeq v4.4s, v11.4s, v2.4s
+	VORR V1.B16, V4.B16, V1.B16
+	VBSL V0.B16, V31.B16, V1.B16
+	WORD $0x4e21cda2 // fmla v2.4s, v13.4s, v1.4s
 	FMOVQ F3, 32(R0)
-	FMOVQ F1, 48(R0)
+	FMOVQ F2, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2

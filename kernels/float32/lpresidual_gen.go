@@ -17,89 +17,100 @@ import (
 // the jump both count as exact.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidual(z, x []float32, e *lp.Exponent, t float64) (bound float64, undecided float64) {
+func LpResidual(z, x []float32, e *lp.Exponent, t float32) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("f32.LpResidual: z and x differ in length")
 	}
 	if !(t >= 0) {
 		panic("f32.LpResidual: t is negative or NaN")
 	}
-	var state lpseries.Check[float64]
+	var state lpseries.Check[float32]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
-	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+	if len(z) > support.ShortChunk {
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []float32, x []float32, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
-	if len(z) > support.Chunk {
-		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+func lpResidualChunks(z []float32, x []float32, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+	if len(z) > support.ShortChunk {
+		i := support.Half(len(z), support.ShortChunk)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
-	v1 := float64(v0 * float64(1.0000009536743164))
-	u0 := v1
-	v2 := ThresholdArg
-	v3 := float64(v2 * float64(0.9999990463256836))
-	u1 := v3
-	v4 := CentreArg
-	v5 := float64(v4 * float64(1.4142135623730951))
-	u2 := v5
-	v6 := CentreExpArg
-	v7 := v6 - float64(1.0)
-	u3 := v7
-	u4 := v6
-	v8 := RateHiArg
-	u5 := v8
-	v9 := v4 + v4
-	u6 := v9
-	u7 := v4
-	v10 := OffsetArg
-	u8 := v10
-	v11 := RateArg
-	u9 := v11
-	v12 := RateLoArg
-	v13 := -v12
-	u10 := v13
-	v14 := ReachArg
-	u11 := v14
-	v15 := PullArg
-	u12 := v15
-	v16 := SteepestArg
-	u13 := v16
-	v17 := GradientArg
-	u14 := v17
-	v18 := InterceptArg
-	u15 := v18
+	v1 := float32(v0 * float32(1.0000009536743164))
+	v2 := v1 < float32(3.4028234663852886e+38)
+	v3 := support.Choose(v2, math.Float32bits(v1), uint32(0x7f7fffff))
+	v4 := v0 < math.Float32frombits(v3)
+	v5 := support.Choose(v4, v3, math.Float32bits(v0))
+	u0 := math.Float32frombits(v5)
+	v6 := ThresholdArg
+	v7 := float32(v6 * float32(0.9999990463256836))
+	u1 := v7
+	v8 := CentreArg
+	v9 := float32(v8 * float32(1.4142135381698608))
+	u2 := v9
+	v10 := CentreExpArg
+	v11 := v10 - float32(1.0)
+	u3 := v11
+	u4 := v10
+	v12 := RateHiArg
+	u5 := v12
+	v13 := v8 + v8
+	u6 := v13
+	u7 := v8
+	v14 := OffsetArg
+	u8 := v14
+	v15 := RateArg
+	u9 := v15
+	v16 := RateLoArg
+	v17 := -v16
+	u10 := v17
+	v18 := JumpArg
+	v19 := float32(v18 * float32(1.5))
+	u11 := v19
+	v20 := PullArg
+	u12 := v20
+	v21 := HalfPArg
+	v22 := float32(1.0) - v21*float32(1.0)
+	v23 := float32(1.0000076293945312) / v22
+	u13 := v23
+	v24 := float32(1.0) - v21*float32(1.5)
+	v25 := float32(1.0000076293945312) / v24
+	v26 := v25 - v23
+	v27 := v26 / float32(0.5)
+	v28 := v27 / v18
+	u14 := v28
+	v29 := v23 - v27
+	u15 := v29
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -107,226 +118,226 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 		for ; i <= n-16; i += 16 {
 			z := z[i : i+16 : i+16]
 			x := x[i : i+16 : i+16]
-			var v0 [16]float64
-			var v1 [16]uint64
-			var v2 [16]float64
+			var v0 [16]float32
+			var v1 [16]uint32
+			var v2 [16]float32
 			for j := range 16 {
-				v2[j] = float64(x[j])
-				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
-				v3 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v2[j] = float32(x[j])
+				v1[j] = math.Float32bits(v2[j]) & uint32(0x7fffffff)
+				v3 := math.Float32frombits(v1[j]) < math.Float32frombits(uint32(0x7f800000))
 				if !v3 {
 					break usual
 				}
-				v0[j] = float64(z[j])
+				v0[j] = float32(z[j])
 				v4 := v0[j] == v0[j]
 				if !v4 {
 					break usual
 				}
 			}
-			var v5 [16]uint64
+			var v5 [16]uint32
 			for j := range 16 {
-				v5[j] = math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
-				v6 := math.Float64frombits(v5[j]) <= float64(1.7976931348623157e+308)
+				v5[j] = math.Float32bits(v0[j]) & uint32(0x7fffffff)
+				v6 := math.Float32frombits(v5[j]) <= float32(3.4028234663852886e+38)
 				if !v6 {
 					break usual
 				}
 			}
 			var v7 [16]bool
-			var v8 [16]uint64
-			var v9 [16]float64
+			var v8 [16]uint32
+			var v9 [16]float32
 			var v10 [16]bool
 			for j := range 16 {
-				v10[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
-				v11 := support.Choose(v10[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v9[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v11))
-				v12 := math.Float64bits(v9[j]) & uint64(0xfffffffffffff)
-				v8[j] = v12 | uint64(0x3ff0000000000000)
-				v7[j] = u2 <= math.Float64frombits(v8[j])
+				v10[j] = math.Float32frombits(v5[j]) < float32(1.1754943508222875e-38)
+				v11 := support.Choose(v10[j], uint32(0x5f800000), uint32(0x3f800000))
+				v9[j] = float32(math.Float32frombits(v5[j]) * math.Float32frombits(v11))
+				v12 := math.Float32bits(v9[j]) & uint32(0x7fffff)
+				v8[j] = v12 | uint32(0x3f800000)
+				v7[j] = u2 <= math.Float32frombits(v8[j])
 			}
-			var v13 [16]uint64
-			var v14 [16]float64
+			var v13 [16]uint32
+			var v14 [16]float32
 			for j := range 16 {
-				v15 := support.Choose(v7[j], math.Float64bits(u6), math.Float64bits(u7))
-				v16 := math.Float64frombits(v8[j]) - math.Float64frombits(v15)
-				v17 := math.Float64frombits(v8[j]) + math.Float64frombits(v15)
+				v15 := support.Choose(v7[j], math.Float32bits(u6), math.Float32bits(u7))
+				v16 := math.Float32frombits(v8[j]) - math.Float32frombits(v15)
+				v17 := math.Float32frombits(v8[j]) + math.Float32frombits(v15)
 				v18 := v16 / v17
-				v19 := float64(v18 * v18)
-				v20 := float64(0.43173490636466755)*v19 + float64(0.5767144407437708)
-				v21 := v20*v19 + float64(0.9617988468627975)
-				v22 := v21*v19 + float64(2.8853900797904473)
+				v19 := float32(v18 * v18)
+				v20 := float32(0.43173491954803467)*v19 + float32(0.5767144560813904)
+				v21 := v20*v19 + float32(0.9617988467216492)
+				v22 := v21*v19 + float32(2.885390043258667)
 				v14[j] = v18*v22 + u8
-				v13[j] = support.Choose(v7[j], math.Float64bits(u3), math.Float64bits(u4))
+				v13[j] = support.Choose(v7[j], math.Float32bits(u3), math.Float32bits(u4))
 			}
-			var v23 [16]float64
-			var v24 [16]float64
+			var v23 [16]float32
+			var v24 [16]float32
 			for j := range 16 {
-				v25 := math.Float64bits(v9[j]) >> 52
-				v26 := v25 | uint64(0x4330000000000000)
-				v27 := support.Choose(v10[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
-				v23[j] = v28 - math.Float64frombits(v13[j])
-				v29 := float64(v23[j] * u10)
+				v25 := math.Float32bits(v9[j]) >> 23
+				v26 := v25 | uint32(0x4b000000)
+				v27 := support.Choose(v10[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v28 := math.Float32frombits(v26) - math.Float32frombits(v27)
+				v23[j] = v28 - math.Float32frombits(v13[j])
+				v29 := float32(v23[j] * u10)
 				v24[j] = v29 - v14[j]*u9
 			}
-			var v30 [16]float64
-			var v31 [16]float64
+			var v30 [16]float32
+			var v31 [16]float32
 			for j := range 16 {
-				v32 := math.Float64frombits(uint64(0x0)) - v23[j]*u5
+				v32 := math.Float32frombits(uint32(0x0)) - v23[j]*u5
 				v33 := v32 + v24[j]
-				v34 := v33 + float64(6.755399441055744e+15)
-				v31[j] = v34 - float64(6.755399441055744e+15)
+				v34 := v33 + float32(1.2582912e+07)
+				v31[j] = v34 - float32(1.2582912e+07)
 				v35 := v32 - v31[j]
 				v30[j] = v35 + v24[j]
 			}
-			var v36 [16]float64
+			var v36 [16]float32
 			for j := range 16 {
-				v37 := float64(0.00015461447461298118)*v30[j] + float64(0.0013390867351353245)
-				v38 := v37*v30[j] + float64(0.009618056669891503)
-				v39 := v38*v30[j] + float64(0.05550357104253053)
-				v40 := v39*v30[j] + float64(0.24022650922342711)
-				v41 := v40*v30[j] + float64(0.6931471880293425)
-				v42 := float64(float64(1.0) * v30[j])
-				v36[j] = v41*v42 + float64(1.0)
+				v37 := float32(0.00015461447765119374)*v30[j] + float32(0.0013390866806730628)
+				v38 := v37*v30[j] + float32(0.009618056938052177)
+				v39 := v38*v30[j] + float32(0.055503569543361664)
+				v40 := v39*v30[j] + float32(0.24022650718688965)
+				v41 := v40*v30[j] + float32(0.6931471824645996)
+				v42 := float32(float32(1.0) * v30[j])
+				v36[j] = v41*v42 + float32(1.0)
 			}
-			var v43 [16]float64
+			var v43 [16]float32
 			for j := range 16 {
-				v44 := float64(-64.0) < v31[j]
-				v45 := support.Choose(v44, math.Float64bits(v31[j]), uint64(0xc050000000000000))
-				v46 := math.Float64frombits(v45) < float64(64.0)
-				v47 := support.Choose(v46, v45, uint64(0x4050000000000000))
-				v48 := math.Float64frombits(v47) + float64(4.503599627371519e+15)
-				v49 := math.Float64bits(v48) << 52
-				v43[j] = float64(v36[j] * math.Float64frombits(v49))
+				v44 := float32(-64.0) < v31[j]
+				v45 := support.Choose(v44, math.Float32bits(v31[j]), uint32(0xc2800000))
+				v46 := math.Float32frombits(v45) < float32(64.0)
+				v47 := support.Choose(v46, v45, uint32(0x42800000))
+				v48 := math.Float32frombits(v47) + float32(8.388735e+06)
+				v49 := math.Float32bits(v48) << 23
+				v43[j] = float32(v36[j] * math.Float32frombits(v49))
 			}
-			var v50 [16]float64
-			var v51 [16]float64
+			var v50 [16]float32
+			var v51 [16]float32
 			var v52 [16]bool
 			var v53 [16]bool
-			var v54 [16]uint64
+			var v54 [16]uint32
 			for j := range 16 {
-				v55 := float64(v43[j] * u12)
-				v56 := v55 < float64(1.0)
-				v57 := support.Choose(v56, math.Float64bits(v55), uint64(0x3ff0000000000000))
-				v53[j] = u0 < math.Float64frombits(v1[j])
-				v52[j] = math.Float64frombits(v1[j]) <= u1
+				v55 := float32(v43[j] * u12)
+				v56 := v55 < float32(1.0)
+				v57 := support.Choose(v56, math.Float32bits(v55), uint32(0x3f800000))
+				v53[j] = u0 < math.Float32frombits(v1[j])
+				v52[j] = math.Float32frombits(v1[j]) <= u1
 				v58 := v53[j] || v52[j]
-				v54[j] = support.Choose(v58, uint64(0x0), uint64(0x3ff0000000000000))
-				v59 := math.Float64frombits(v54[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-				v51[j] = math.Float64frombits(v57)*float64(7.450580785661742e-08) + v59
+				v54[j] = support.Choose(v58, uint32(0x0), uint32(0x3f800000))
+				v59 := math.Float32frombits(v54[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+				v51[j] = math.Float32frombits(v57)*float32(1.1324882507324219e-06) + v59
 				v60 := v0[j] / v2[j]
-				v61 := v60 - float64(1.0)
+				v61 := v60 - float32(1.0)
 				v50[j] = v60*v55 + v61
 			}
-			var v62 [16]uint64
+			var v62 [16]uint32
 			for j := range 16 {
-				v63 := math.Float64bits(v50[j]) & uint64(0x7fffffffffffffff)
-				v64 := math.Float64frombits(v63) + v51[j]
+				v63 := math.Float32bits(v50[j]) & uint32(0x7fffffff)
+				v64 := math.Float32frombits(v63) + v51[j]
 				v65 := v43[j]*u14 + u15
 				v66 := u13 < v65
-				v67 := support.Choose(v66, math.Float64bits(v65), math.Float64bits(u13))
-				v68 := float64(v64 * math.Float64frombits(v67))
+				v67 := support.Choose(v66, math.Float32bits(v65), math.Float32bits(u13))
+				v68 := float32(v64 * math.Float32frombits(v67))
 				v69 := v43[j] <= u11
-				v70 := support.Choose(v69, math.Float64bits(v68), uint64(0x7ff0000000000000))
-				v71 := support.Choose(v52[j], uint64(0x7ff0000000000000), v70)
-				v72 := support.Choose(v53[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v73 := v0[j] == math.Float64frombits(uint64(0x0))
+				v70 := support.Choose(v69, math.Float32bits(v68), uint32(0x7f800000))
+				v71 := support.Choose(v52[j], uint32(0x7f800000), v70)
+				v72 := support.Choose(v53[j], uint32(0x3f800000), uint32(0x0))
+				v73 := v0[j] == math.Float32frombits(uint32(0x0))
 				v62[j] = support.Choose(v73, v72, v71)
 			}
 			for j := range 16 {
-				if candidate := float64(math.Float64frombits(v62[j])); candidate > boundTotal0 || candidate != candidate {
+				if candidate := float64(math.Float32frombits(v62[j])); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-				undecidedTotal0 += float64(math.Float64frombits(v54[j]))
+				undecidedTotal0 += float64(math.Float32frombits(v54[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
-			v0 := float64(z[i])
-			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
-			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
-			v6 := v5 | uint64(0x3ff0000000000000)
-			v7 := u2 <= math.Float64frombits(v6)
-			v8 := support.Choose(v7, math.Float64bits(u6), math.Float64bits(u7))
-			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
-			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
+			v0 := float32(z[i])
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := math.Float32frombits(v1) < float32(1.1754943508222875e-38)
+			v3 := support.Choose(v2, uint32(0x5f800000), uint32(0x3f800000))
+			v4 := float32(math.Float32frombits(v1) * math.Float32frombits(v3))
+			v5 := math.Float32bits(v4) & uint32(0x7fffff)
+			v6 := v5 | uint32(0x3f800000)
+			v7 := u2 <= math.Float32frombits(v6)
+			v8 := support.Choose(v7, math.Float32bits(u6), math.Float32bits(u7))
+			v9 := math.Float32frombits(v6) - math.Float32frombits(v8)
+			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
-			v12 := float64(v11 * v11)
-			v13 := float64(0.43173490636466755)*v12 + float64(0.5767144407437708)
-			v14 := v13*v12 + float64(0.9617988468627975)
-			v15 := v14*v12 + float64(2.8853900797904473)
+			v12 := float32(v11 * v11)
+			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
+			v14 := v13*v12 + float32(0.9617988467216492)
+			v15 := v14*v12 + float32(2.885390043258667)
 			v16 := v11*v15 + u8
-			v17 := math.Float64bits(v4) >> 52
-			v18 := v17 | uint64(0x4330000000000000)
-			v19 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
-			v21 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v22 := support.Choose(v21, math.Float64bits(v20), v1)
-			v23 := support.Choose(v7, math.Float64bits(u3), math.Float64bits(u4))
-			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
-			v25 := float64(v24 * u10)
+			v17 := math.Float32bits(v4) >> 23
+			v18 := v17 | uint32(0x4b000000)
+			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
+			v21 := math.Float32frombits(v1) <= float32(3.4028234663852886e+38)
+			v22 := support.Choose(v21, math.Float32bits(v20), v1)
+			v23 := support.Choose(v7, math.Float32bits(u3), math.Float32bits(u4))
+			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
+			v25 := float32(v24 * u10)
 			v26 := v25 - v16*u9
-			v27 := math.Float64frombits(uint64(0x0)) - v24*u5
+			v27 := math.Float32frombits(uint32(0x0)) - v24*u5
 			v28 := v27 + v26
-			v29 := v28 + float64(6.755399441055744e+15)
-			v30 := v29 - float64(6.755399441055744e+15)
+			v29 := v28 + float32(1.2582912e+07)
+			v30 := v29 - float32(1.2582912e+07)
 			v31 := v27 - v30
 			v32 := v31 + v26
-			v33 := float64(0.00015461447461298118)*v32 + float64(0.0013390867351353245)
-			v34 := v33*v32 + float64(0.009618056669891503)
-			v35 := v34*v32 + float64(0.05550357104253053)
-			v36 := v35*v32 + float64(0.24022650922342711)
-			v37 := v36*v32 + float64(0.6931471880293425)
-			v38 := float64(float64(1.0) * v32)
-			v39 := v37*v38 + float64(1.0)
-			v40 := float64(-64.0) < v30
-			v41 := support.Choose(v40, math.Float64bits(v30), uint64(0xc050000000000000))
-			v42 := math.Float64frombits(v41) < float64(64.0)
-			v43 := support.Choose(v42, v41, uint64(0x4050000000000000))
-			v44 := math.Float64frombits(v43) + float64(4.503599627371519e+15)
-			v45 := math.Float64bits(v44) << 52
-			v46 := float64(v39 * math.Float64frombits(v45))
-			v47 := float64(v46 * u12)
-			v48 := v47 < float64(1.0)
-			v49 := support.Choose(v48, math.Float64bits(v47), uint64(0x3ff0000000000000))
-			v50 := float64(x[i])
-			v51 := math.Float64bits(v50) & uint64(0x7fffffffffffffff)
-			v52 := u0 < math.Float64frombits(v51)
-			v53 := math.Float64frombits(v51) <= u1
+			v33 := float32(0.00015461447765119374)*v32 + float32(0.0013390866806730628)
+			v34 := v33*v32 + float32(0.009618056938052177)
+			v35 := v34*v32 + float32(0.055503569543361664)
+			v36 := v35*v32 + float32(0.24022650718688965)
+			v37 := v36*v32 + float32(0.6931471824645996)
+			v38 := float32(float32(1.0) * v32)
+			v39 := v37*v38 + float32(1.0)
+			v40 := float32(-64.0) < v30
+			v41 := support.Choose(v40, math.Float32bits(v30), uint32(0xc2800000))
+			v42 := math.Float32frombits(v41) < float32(64.0)
+			v43 := support.Choose(v42, v41, uint32(0x42800000))
+			v44 := math.Float32frombits(v43) + float32(8.388735e+06)
+			v45 := math.Float32bits(v44) << 23
+			v46 := float32(v39 * math.Float32frombits(v45))
+			v47 := float32(v46 * u12)
+			v48 := v47 < float32(1.0)
+			v49 := support.Choose(v48, math.Float32bits(v47), uint32(0x3f800000))
+			v50 := float32(x[i])
+			v51 := math.Float32bits(v50) & uint32(0x7fffffff)
+			v52 := u0 < math.Float32frombits(v51)
+			v53 := math.Float32frombits(v51) <= u1
 			v54 := v52 || v53
-			v55 := support.Choose(v54, uint64(0x0), uint64(0x3ff0000000000000))
-			v56 := math.Float64frombits(v55)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v57 := math.Float64frombits(v49)*float64(7.450580785661742e-08) + v56
+			v55 := support.Choose(v54, uint32(0x0), uint32(0x3f800000))
+			v56 := math.Float32frombits(v55)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+			v57 := math.Float32frombits(v49)*float32(1.1324882507324219e-06) + v56
 			v58 := v0 / v50
-			v59 := v58 - float64(1.0)
+			v59 := v58 - float32(1.0)
 			v60 := v58*v47 + v59
-			v61 := math.Float64bits(v60) & uint64(0x7fffffffffffffff)
-			v62 := math.Float64frombits(v61) + v57
+			v61 := math.Float32bits(v60) & uint32(0x7fffffff)
+			v62 := math.Float32frombits(v61) + v57
 			v63 := v46*u14 + u15
 			v64 := u13 < v63
-			v65 := support.Choose(v64, math.Float64bits(v63), math.Float64bits(u13))
-			v66 := float64(v62 * math.Float64frombits(v65))
+			v65 := support.Choose(v64, math.Float32bits(v63), math.Float32bits(u13))
+			v66 := float32(v62 * math.Float32frombits(v65))
 			v67 := v46 <= u11
-			v68 := support.Choose(v67, math.Float64bits(v66), uint64(0x7ff0000000000000))
-			v69 := support.Choose(v53, uint64(0x7ff0000000000000), v68)
-			v70 := support.Choose(v52, uint64(0x3ff0000000000000), uint64(0x0))
-			v71 := v0 == math.Float64frombits(uint64(0x0))
+			v68 := support.Choose(v67, math.Float32bits(v66), uint32(0x7f800000))
+			v69 := support.Choose(v53, uint32(0x7f800000), v68)
+			v70 := support.Choose(v52, uint32(0x3f800000), uint32(0x0))
+			v71 := v0 == math.Float32frombits(uint32(0x0))
 			v72 := support.Choose(v71, v70, v69)
 			v73 := v50 == v50
 			v74 := v0 == v0
 			v75 := v73 && v74
-			v76 := support.Choose(v75, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
+			v76 := support.Choose(v75, uint32(0x7f800000), uint32(0x7fc00000))
 			v77 := v50 == v0
-			v78 := support.Choose(v77, uint64(0x0), v76)
-			v79 := math.Float64frombits(v51) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v78 := support.Choose(v77, uint32(0x0), v76)
+			v79 := math.Float32frombits(v51) < math.Float32frombits(uint32(0x7f800000))
 			v80 := v79 && v74
 			v81 := support.Choose(v80, v72, v78)
-			if candidate := float64(math.Float64frombits(v81)); candidate > boundTotal0 || candidate != candidate {
+			if candidate := float64(math.Float32frombits(v81)); candidate > boundTotal0 || candidate != candidate {
 				boundTotal0 = candidate
 			}
-			v82 := support.Choose(v80, v55, uint64(0x0))
-			undecidedTotal0 += float64(math.Float64frombits(v82))
+			v82 := support.Choose(v80, v55, uint32(0x0))
+			undecidedTotal0 += float64(math.Float32frombits(v82))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3
@@ -336,7 +347,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float64, ThresholdArg floa
 // product is 0 if either factor is, and a negative or NaN weight gives NaN.
 //
 // It panics if the slices differ in length, or if t is negative or NaN.
-func LpResidualWeighted(z, x, w []float32, e *lp.Exponent, t float64) (bound float64, undecided float64) {
+func LpResidualWeighted(z, x, w []float32, e *lp.Exponent, t float32) (bound float64, undecided float64) {
 	if len(x) != len(z) {
 		panic("f32.LpResidualWeighted: z and x differ in length")
 	}
@@ -346,55 +357,55 @@ func LpResidualWeighted(z, x, w []float32, e *lp.Exponent, t float64) (bound flo
 	if !(t >= 0) {
 		panic("f32.LpResidualWeighted: t is negative or NaN")
 	}
-	var state lpseries.Check[float64]
+	var state lpseries.Check[float32]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
-	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+	if len(z) > support.ShortChunk {
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []float32, x []float32, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
-	if len(z) > support.Chunk {
-		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+func lpResidualWeightedChunks(z []float32, x []float32, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
+	if len(z) > support.ShortChunk {
+		i := support.Half(len(z), support.ShortChunk)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
 	v0 := tArg
 	u0 := v0
 	v1 := CentreArg
-	v2 := float64(v1 * float64(1.4142135623730951))
+	v2 := float32(v1 * float32(1.4142135381698608))
 	u1 := v2
 	v3 := CentreExpArg
-	v4 := v3 - float64(1.0)
+	v4 := v3 - float32(1.0)
 	u2 := v4
 	u3 := v3
 	v5 := RateHiArg
@@ -409,16 +420,23 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 	v9 := RateLoArg
 	v10 := -v9
 	u9 := v10
-	v11 := ReachArg
-	u10 := v11
-	v12 := PullArg
-	u11 := v12
-	v13 := SteepestArg
-	u12 := v13
-	v14 := GradientArg
-	u13 := v14
-	v15 := InterceptArg
-	u14 := v15
+	v11 := JumpArg
+	v12 := float32(v11 * float32(1.5))
+	u10 := v12
+	v13 := PullArg
+	u11 := v13
+	v14 := HalfPArg
+	v15 := float32(1.0) - v14*float32(1.0)
+	v16 := float32(1.0000076293945312) / v15
+	u12 := v16
+	v17 := float32(1.0) - v14*float32(1.5)
+	v18 := float32(1.0000076293945312) / v17
+	v19 := v18 - v16
+	v20 := v19 / float32(0.5)
+	v21 := v20 / v11
+	u13 := v21
+	v22 := v16 - v20
+	u14 := v22
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -427,399 +445,400 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float64, C
 			z := z[i : i+16 : i+16]
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
-			var v0 [16]float64
-			var v1 [16]uint64
-			var v2 [16]float64
+			var v0 [16]uint32
+			var v1 [16]float32
+			var v2 [16]float32
 			for j := range 16 {
-				v0[j] = float64(w[j])
-				v3 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				v1[j] = float32(w[j])
+				v3 := math.Float32frombits(uint32(0x0)) <= v1[j]
 				if !v3 {
 					break usual
 				}
-				v2[j] = float64(x[j])
-				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
-				v4 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v2[j] = float32(x[j])
+				v0[j] = math.Float32bits(v2[j]) & uint32(0x7fffffff)
+				v4 := math.Float32frombits(v0[j]) < math.Float32frombits(uint32(0x7f800000))
 				if !v4 {
 					break usual
 				}
 			}
-			var v5 [16]float64
+			var v5 [16]float32
 			for j := range 16 {
-				v5[j] = float64(z[j])
+				v5[j] = float32(z[j])
 				v6 := v5[j] == v5[j]
 				if !v6 {
 					break usual
 				}
-				v7 := u0 < v0[j]
-				v8 := support.Choose(v7, math.Float64bits(u0), math.Float64bits(v0[j]))
-				v9 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v8)
-				if !v9 {
+				v7 := math.Float32frombits(v0[j]) <= float32(3.4028234663852886e+38)
+				if !v7 {
+					break usual
+				}
+				v8 := v1[j] <= float32(3.4028234663852886e+38)
+				if !v8 {
 					break usual
 				}
 			}
-			var v10 [16]uint64
+			var v9 [16]uint32
 			for j := range 16 {
-				v11 := math.Float64frombits(v1[j]) <= float64(1.7976931348623157e+308)
-				if !v11 {
-					break usual
-				}
-				v12 := v0[j] <= float64(1.7976931348623157e+308)
-				if !v12 {
-					break usual
-				}
-				v10[j] = math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
-				v13 := math.Float64frombits(v10[j]) <= float64(1.7976931348623157e+308)
-				if !v13 {
+				v9[j] = math.Float32bits(v5[j]) & uint32(0x7fffffff)
+				v10 := math.Float32frombits(v9[j]) <= float32(3.4028234663852886e+38)
+				if !v10 {
 					break usual
 				}
 			}
+			var v11 [16]bool
+			var v12 [16]uint32
+			var v13 [16]float32
 			var v14 [16]bool
-			var v15 [16]uint64
-			var v16 [16]float64
-			var v17 [16]bool
 			for j := range 16 {
-				v17[j] = math.Float64frombits(v1[j]) < float64(2.2250738585072014e-308)
-				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v16[j] = float64(math.Float64frombits(v1[j]) * math.Float64frombits(v18))
-				v19 := math.Float64bits(v16[j]) & uint64(0xfffffffffffff)
-				v15[j] = v19 | uint64(0x3ff0000000000000)
-				v14[j] = u1 <= math.Float64frombits(v15[j])
+				v14[j] = math.Float32frombits(v0[j]) < float32(1.1754943508222875e-38)
+				v15 := support.Choose(v14[j], uint32(0x5f800000), uint32(0x3f800000))
+				v13[j] = float32(math.Float32frombits(v0[j]) * math.Float32frombits(v15))
+				v16 := math.Float32bits(v13[j]) & uint32(0x7fffff)
+				v12[j] = v16 | uint32(0x3f800000)
+				v11[j] = u1 <= math.Float32frombits(v12[j])
 			}
-			var v20 [16]uint64
-			var v21 [16]float64
+			var v17 [16]uint32
+			var v18 [16]float32
 			for j := range 16 {
-				v22 := support.Choose(v14[j], math.Float64bits(u5), math.Float64bits(u6))
-				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
-				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
-				v25 := v23 / v24
-				v26 := float64(v25 * v25)
-				v27 := float64(0.43173490636466755)*v26 + float64(0.5767144407437708)
-				v28 := v27*v26 + float64(0.9617988468627975)
-				v29 := v28*v26 + float64(2.8853900797904473)
-				v21[j] = v25*v29 + u7
-				v20[j] = support.Choose(v14[j], math.Float64bits(u2), math.Float64bits(u3))
+				v19 := support.Choose(v11[j], math.Float32bits(u5), math.Float32bits(u6))
+				v20 := math.Float32frombits(v12[j]) - math.Float32frombits(v19)
+				v21 := math.Float32frombits(v12[j]) + math.Float32frombits(v19)
+				v22 := v20 / v21
+				v23 := float32(v22 * v22)
+				v24 := float32(0.43173491954803467)*v23 + float32(0.5767144560813904)
+				v25 := v24*v23 + float32(0.9617988467216492)
+				v26 := v25*v23 + float32(2.885390043258667)
+				v18[j] = v22*v26 + u7
+				v17[j] = support.Choose(v11[j], math.Float32bits(u2), math.Float32bits(u3))
 			}
-			var v30 [16]float64
-			var v31 [16]float64
+			var v27 [16]float32
+			var v28 [16]float32
 			for j := range 16 {
-				v32 := math.Float64bits(v16[j]) >> 52
-				v33 := v32 | uint64(0x4330000000000000)
-				v34 := support.Choose(v17[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v35 := math.Float64frombits(v33) - math.Float64frombits(v34)
-				v30[j] = v35 - math.Float64frombits(v20[j])
-				v36 := float64(v30[j] * u9)
-				v31[j] = v36 - v21[j]*u8
+				v29 := math.Float32bits(v13[j]) >> 23
+				v30 := v29 | uint32(0x4b000000)
+				v31 := support.Choose(v14[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v32 := math.Float32frombits(v30) - math.Float32frombits(v31)
+				v27[j] = v32 - math.Float32frombits(v17[j])
+				v33 := float32(v27[j] * u9)
+				v28[j] = v33 - v18[j]*u8
 			}
-			var v37 [16]float64
-			var v38 [16]float64
+			var v34 [16]float32
+			var v35 [16]float32
 			for j := range 16 {
-				v39 := v0[j] < float64(2.2250738585072014e-308)
-				v40 := support.Choose(v39, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v38[j] = float64(v0[j] * math.Float64frombits(v40))
-				v41 := math.Float64bits(v38[j]) >> 52
-				v42 := v41 | uint64(0x4330000000000000)
-				v43 := support.Choose(v39, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v37[j] = math.Float64frombits(v42) - math.Float64frombits(v43)
+				v36 := v1[j] < float32(1.1754943508222875e-38)
+				v37 := support.Choose(v36, uint32(0x5f800000), uint32(0x3f800000))
+				v35[j] = float32(v1[j] * math.Float32frombits(v37))
+				v38 := math.Float32bits(v35[j]) >> 23
+				v39 := v38 | uint32(0x4b000000)
+				v40 := support.Choose(v36, uint32(0x4b0000bf), uint32(0x4b00007f))
+				v34[j] = math.Float32frombits(v39) - math.Float32frombits(v40)
 			}
-			var v44 [16]float64
-			var v45 [16]float64
+			var v41 [16]float32
+			var v42 [16]float32
 			for j := range 16 {
-				v46 := v37[j] - v30[j]*u4
-				v47 := v46 + v31[j]
-				v48 := v47 + float64(6.755399441055744e+15)
-				v45[j] = v48 - float64(6.755399441055744e+15)
-				v49 := v46 - v45[j]
-				v44[j] = v49 + v31[j]
+				v43 := v34[j] - v27[j]*u4
+				v44 := v43 + v28[j]
+				v45 := v44 + float32(1.2582912e+07)
+				v42[j] = v45 - float32(1.2582912e+07)
+				v46 := v43 - v42[j]
+				v41[j] = v46 + v28[j]
 			}
-			var v50 [16]float64
-			var v51 [16]uint64
+			var v47 [16]float32
+			var v48 [16]uint32
 			for j := range 16 {
-				v52 := float64(0.00015461447461298118)*v44[j] + float64(0.0013390867351353245)
-				v53 := v52*v44[j] + float64(0.009618056669891503)
-				v54 := v53*v44[j] + float64(0.05550357104253053)
-				v55 := v54*v44[j] + float64(0.24022650922342711)
-				v56 := v55*v44[j] + float64(0.6931471880293425)
-				v57 := math.Float64bits(v38[j]) & uint64(0xfffffffffffff)
-				v51[j] = v57 | uint64(0x3ff0000000000000)
-				v58 := float64(math.Float64frombits(v51[j]) * v44[j])
-				v50[j] = v56*v58 + math.Float64frombits(v51[j])
+				v49 := float32(0.00015461447765119374)*v41[j] + float32(0.0013390866806730628)
+				v50 := v49*v41[j] + float32(0.009618056938052177)
+				v51 := v50*v41[j] + float32(0.055503569543361664)
+				v52 := v51*v41[j] + float32(0.24022650718688965)
+				v53 := v52*v41[j] + float32(0.6931471824645996)
+				v54 := math.Float32bits(v35[j]) & uint32(0x7fffff)
+				v48[j] = v54 | uint32(0x3f800000)
+				v55 := float32(math.Float32frombits(v48[j]) * v41[j])
+				v47[j] = v53*v55 + math.Float32frombits(v48[j])
 			}
-			var v59 [16]float64
+			var v56 [16]float32
 			for j := range 16 {
-				v60 := float64(-64.0) < v45[j]
-				v61 := support.Choose(v60, math.Float64bits(v45[j]), uint64(0xc050000000000000))
-				v62 := math.Float64frombits(v61) < float64(64.0)
-				v63 := support.Choose(v62, v61, uint64(0x4050000000000000))
-				v64 := math.Float64frombits(v63) + float64(4.503599627371519e+15)
-				v65 := math.Float64bits(v64) << 52
-				v59[j] = float64(v50[j] * math.Float64frombits(v65))
+				v57 := float32(-64.0) < v42[j]
+				v58 := support.Choose(v57, math.Float32bits(v42[j]), uint32(0xc2800000))
+				v59 := math.Float32frombits(v58) < float32(64.0)
+				v60 := support.Choose(v59, v58, uint32(0x42800000))
+				v61 := math.Float32frombits(v60) + float32(8.388735e+06)
+				v62 := math.Float32bits(v61) << 23
+				v56[j] = float32(v47[j] * math.Float32frombits(v62))
 			}
-			var v66 [16]bool
-			var v67 [16]bool
+			var v63 [16]uint32
+			var v64 [16]bool
 			for j := range 16 {
-				v68 := v59[j] < float64(2.0)
-				v69 := support.Choose(v68, math.Float64bits(v59[j]), uint64(0x4000000000000000))
-				v70 := v2[j] == math.Float64frombits(uint64(0x0))
-				v71 := support.Choose(v70, uint64(0x4000000000000000), v69)
-				v66[j] = math.Float64frombits(v71) < float64(0.9999980926513672)
-				v67[j] = float64(1.0000019073486328) < math.Float64frombits(v71)
+				v65 := u0 < v1[j]
+				v66 := support.Choose(v65, math.Float32bits(u0), math.Float32bits(v1[j]))
+				v64[j] = math.Float32frombits(uint32(0x0)) < math.Float32frombits(v66)
+				v67 := support.Choose(v64[j], math.Float32bits(v56[j]), uint32(0x1f800000))
+				v68 := math.Float32frombits(v67) < float32(2.0)
+				v63[j] = support.Choose(v68, v67, uint32(0x40000000))
 			}
-			var v72 [16]float64
-			var v73 [16]bool
-			var v74 [16]float64
-			var v75 [16]uint64
+			var v69 [16]uint32
+			var v70 [16]bool
+			var v71 [16]bool
 			for j := range 16 {
-				v76 := v66[j] || v67[j]
-				v75[j] = support.Choose(v76, uint64(0x0), uint64(0x3ff0000000000000))
-				v74[j] = math.Float64frombits(v75[j])*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-				v73[j] = math.Float64frombits(v10[j]) < float64(2.2250738585072014e-308)
-				v77 := support.Choose(v73[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v72[j] = float64(math.Float64frombits(v10[j]) * math.Float64frombits(v77))
+				v72 := v2[j] == math.Float32frombits(uint32(0x0))
+				v73 := support.Choose(v72, uint32(0x40000000), v63[j])
+				v71[j] = math.Float32frombits(v73) < float32(0.9999980926513672)
+				v70[j] = float32(1.0000019073486328) < math.Float32frombits(v73)
+				v74 := v71[j] || v70[j]
+				v69[j] = support.Choose(v74, uint32(0x0), uint32(0x3f800000))
 			}
-			var v78 [16]float64
-			var v79 [16]bool
+			var v75 [16]uint32
+			var v76 [16]float32
+			var v77 [16]bool
+			var v78 [16]float32
 			for j := range 16 {
-				v80 := math.Float64bits(v72[j]) & uint64(0xfffffffffffff)
-				v81 := v80 | uint64(0x3ff0000000000000)
-				v79[j] = u1 <= math.Float64frombits(v81)
-				v82 := support.Choose(v79[j], math.Float64bits(u5), math.Float64bits(u6))
-				v83 := math.Float64frombits(v81) - math.Float64frombits(v82)
-				v84 := math.Float64frombits(v81) + math.Float64frombits(v82)
-				v78[j] = v83 / v84
+				v78[j] = math.Float32frombits(v69[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+				v77[j] = math.Float32frombits(v9[j]) < float32(1.1754943508222875e-38)
+				v79 := support.Choose(v77[j], uint32(0x5f800000), uint32(0x3f800000))
+				v76[j] = float32(math.Float32frombits(v9[j]) * math.Float32frombits(v79))
+				v80 := math.Float32bits(v76[j]) & uint32(0x7fffff)
+				v75[j] = v80 | uint32(0x3f800000)
 			}
-			var v85 [16]float64
-			var v86 [16]float64
+			var v81 [16]uint32
+			var v82 [16]float32
 			for j := range 16 {
-				v87 := float64(v78[j] * v78[j])
-				v88 := float64(0.43173490636466755)*v87 + float64(0.5767144407437708)
-				v89 := v88*v87 + float64(0.9617988468627975)
-				v90 := v89*v87 + float64(2.8853900797904473)
-				v86[j] = v78[j]*v90 + u7
-				v91 := support.Choose(v79[j], math.Float64bits(u2), math.Float64bits(u3))
-				v92 := math.Float64bits(v72[j]) >> 52
-				v93 := v92 | uint64(0x4330000000000000)
-				v94 := support.Choose(v73[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v95 := math.Float64frombits(v93) - math.Float64frombits(v94)
-				v85[j] = v95 - math.Float64frombits(v91)
+				v83 := u1 <= math.Float32frombits(v75[j])
+				v84 := support.Choose(v83, math.Float32bits(u5), math.Float32bits(u6))
+				v85 := math.Float32frombits(v75[j]) - math.Float32frombits(v84)
+				v86 := math.Float32frombits(v75[j]) + math.Float32frombits(v84)
+				v87 := v85 / v86
+				v88 := float32(v87 * v87)
+				v89 := float32(0.43173491954803467)*v88 + float32(0.5767144560813904)
+				v90 := v89*v88 + float32(0.9617988467216492)
+				v91 := v90*v88 + float32(2.885390043258667)
+				v82[j] = v87*v91 + u7
+				v81[j] = support.Choose(v83, math.Float32bits(u2), math.Float32bits(u3))
 			}
-			var v96 [16]float64
-			var v97 [16]float64
+			var v92 [16]float32
+			var v93 [16]float32
 			for j := range 16 {
-				v98 := float64(v85[j] * u9)
-				v99 := v98 - v86[j]*u8
-				v100 := v37[j] - v85[j]*u4
-				v101 := v100 + v99
-				v102 := v101 + float64(6.755399441055744e+15)
-				v97[j] = v102 - float64(6.755399441055744e+15)
-				v103 := v100 - v97[j]
-				v96[j] = v103 + v99
+				v94 := math.Float32bits(v76[j]) >> 23
+				v95 := v94 | uint32(0x4b000000)
+				v96 := support.Choose(v77[j], uint32(0x4b0000bf), uint32(0x4b00007f))
+				v97 := math.Float32frombits(v95) - math.Float32frombits(v96)
+				v98 := v97 - math.Float32frombits(v81[j])
+				v99 := float32(v98 * u9)
+				v93[j] = v99 - v82[j]*u8
+				v92[j] = v34[j] - v98*u4
 			}
-			var v104 [16]float64
+			var v100 [16]float32
+			var v101 [16]float32
 			for j := range 16 {
-				v105 := float64(0.00015461447461298118)*v96[j] + float64(0.0013390867351353245)
-				v106 := v105*v96[j] + float64(0.009618056669891503)
-				v107 := v106*v96[j] + float64(0.05550357104253053)
-				v108 := v107*v96[j] + float64(0.24022650922342711)
-				v109 := v108*v96[j] + float64(0.6931471880293425)
-				v110 := float64(math.Float64frombits(v51[j]) * v96[j])
-				v104[j] = v109*v110 + math.Float64frombits(v51[j])
+				v102 := v92[j] + v93[j]
+				v103 := v102 + float32(1.2582912e+07)
+				v100[j] = v103 - float32(1.2582912e+07)
+				v104 := v92[j] - v100[j]
+				v105 := v104 + v93[j]
+				v106 := float32(0.00015461447765119374)*v105 + float32(0.0013390866806730628)
+				v107 := v106*v105 + float32(0.009618056938052177)
+				v108 := v107*v105 + float32(0.055503569543361664)
+				v109 := v108*v105 + float32(0.24022650718688965)
+				v110 := v109*v105 + float32(0.6931471824645996)
+				v111 := float32(math.Float32frombits(v48[j]) * v105)
+				v101[j] = v110*v111 + math.Float32frombits(v48[j])
 			}
-			var v111 [16]float64
+			var v112 [16]uint32
 			for j := range 16 {
-				v112 := float64(-64.0) < v97[j]
-				v113 := support.Choose(v112, math.Float64bits(v97[j]), uint64(0xc050000000000000))
-				v114 := math.Float64frombits(v113) < float64(64.0)
-				v115 := support.Choose(v114, v113, uint64(0x4050000000000000))
-				v116 := math.Float64frombits(v115) + float64(4.503599627371519e+15)
-				v117 := math.Float64bits(v116) << 52
-				v111[j] = float64(v104[j] * math.Float64frombits(v117))
+				v113 := float32(-64.0) < v100[j]
+				v114 := support.Choose(v113, math.Float32bits(v100[j]), uint32(0xc2800000))
+				v115 := math.Float32frombits(v114) < float32(64.0)
+				v116 := support.Choose(v115, v114, uint32(0x42800000))
+				v117 := math.Float32frombits(v116) + float32(8.388735e+06)
+				v118 := math.Float32bits(v117) << 23
+				v119 := float32(v101[j] * math.Float32frombits(v118))
+				v112[j] = support.Choose(v64[j], math.Float32bits(v119), uint32(0x1f800000))
 			}
-			var v118 [16]float64
+			var v120 [16]float32
 			for j := range 16 {
-				v119 := float64(v111[j] * u11)
-				v120 := v119 < float64(1.0)
-				v121 := support.Choose(v120, math.Float64bits(v119), uint64(0x3ff0000000000000))
-				v122 := math.Float64frombits(v121)*float64(7.450580785661742e-08) + v74[j]
-				v123 := v5[j] / v2[j]
-				v124 := v123 - float64(1.0)
-				v125 := v123*v119 + v124
-				v126 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
-				v118[j] = math.Float64frombits(v126) + v122
+				v121 := float32(math.Float32frombits(v112[j]) * u11)
+				v122 := v121 < float32(1.0)
+				v123 := support.Choose(v122, math.Float32bits(v121), uint32(0x3f800000))
+				v124 := math.Float32frombits(v123)*float32(1.1324882507324219e-06) + v78[j]
+				v125 := v5[j] / v2[j]
+				v126 := v125 - float32(1.0)
+				v127 := v125*v121 + v126
+				v128 := math.Float32bits(v127) & uint32(0x7fffffff)
+				v120[j] = math.Float32frombits(v128) + v124
 			}
 			for j := range 16 {
-				v127 := v111[j]*u13 + u14
-				v128 := u12 < v127
-				v129 := support.Choose(v128, math.Float64bits(v127), math.Float64bits(u12))
-				v130 := float64(v118[j] * math.Float64frombits(v129))
-				v131 := v111[j] <= u10
-				v132 := support.Choose(v131, math.Float64bits(v130), uint64(0x7ff0000000000000))
-				v133 := support.Choose(v67[j], uint64(0x7ff0000000000000), v132)
-				v134 := support.Choose(v66[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v135 := v5[j] == math.Float64frombits(uint64(0x0))
-				v136 := support.Choose(v135, v134, v133)
-				if candidate := float64(math.Float64frombits(v136)); candidate > boundTotal0 || candidate != candidate {
+				v129 := math.Float32frombits(v112[j])*u13 + u14
+				v130 := u12 < v129
+				v131 := support.Choose(v130, math.Float32bits(v129), math.Float32bits(u12))
+				v132 := float32(v120[j] * math.Float32frombits(v131))
+				v133 := math.Float32frombits(v112[j]) <= u10
+				v134 := support.Choose(v133, math.Float32bits(v132), uint32(0x7f800000))
+				v135 := support.Choose(v70[j], uint32(0x7f800000), v134)
+				v136 := support.Choose(v71[j], uint32(0x3f800000), uint32(0x0))
+				v137 := v5[j] == math.Float32frombits(uint32(0x0))
+				v138 := support.Choose(v137, v136, v135)
+				if candidate := float64(math.Float32frombits(v138)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-				undecidedTotal0 += float64(math.Float64frombits(v75[j]))
+				undecidedTotal0 += float64(math.Float32frombits(v69[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
-			v0 := float64(x[i])
-			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v2 := math.Float64frombits(v1) < float64(2.2250738585072014e-308)
-			v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v4 := float64(math.Float64frombits(v1) * math.Float64frombits(v3))
-			v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
-			v6 := v5 | uint64(0x3ff0000000000000)
-			v7 := u1 <= math.Float64frombits(v6)
-			v8 := support.Choose(v7, math.Float64bits(u5), math.Float64bits(u6))
-			v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
-			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
+			v0 := float32(x[i])
+			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v2 := math.Float32frombits(v1) < float32(1.1754943508222875e-38)
+			v3 := support.Choose(v2, uint32(0x5f800000), uint32(0x3f800000))
+			v4 := float32(math.Float32frombits(v1) * math.Float32frombits(v3))
+			v5 := math.Float32bits(v4) & uint32(0x7fffff)
+			v6 := v5 | uint32(0x3f800000)
+			v7 := u1 <= math.Float32frombits(v6)
+			v8 := support.Choose(v7, math.Float32bits(u5), math.Float32bits(u6))
+			v9 := math.Float32frombits(v6) - math.Float32frombits(v8)
+			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
-			v12 := float64(v11 * v11)
-			v13 := float64(0.43173490636466755)*v12 + float64(0.5767144407437708)
-			v14 := v13*v12 + float64(0.9617988468627975)
-			v15 := v14*v12 + float64(2.8853900797904473)
+			v12 := float32(v11 * v11)
+			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
+			v14 := v13*v12 + float32(0.9617988467216492)
+			v15 := v14*v12 + float32(2.885390043258667)
 			v16 := v11*v15 + u7
-			v17 := math.Float64bits(v4) >> 52
-			v18 := v17 | uint64(0x4330000000000000)
-			v19 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v20 := math.Float64frombits(v18) - math.Float64frombits(v19)
-			v21 := math.Float64frombits(v1) <= float64(1.7976931348623157e+308)
-			v22 := support.Choose(v21, math.Float64bits(v20), v1)
-			v23 := support.Choose(v7, math.Float64bits(u2), math.Float64bits(u3))
-			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
-			v25 := float64(v24 * u9)
+			v17 := math.Float32bits(v4) >> 23
+			v18 := v17 | uint32(0x4b000000)
+			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v20 := math.Float32frombits(v18) - math.Float32frombits(v19)
+			v21 := math.Float32frombits(v1) <= float32(3.4028234663852886e+38)
+			v22 := support.Choose(v21, math.Float32bits(v20), v1)
+			v23 := support.Choose(v7, math.Float32bits(u2), math.Float32bits(u3))
+			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
+			v25 := float32(v24 * u9)
 			v26 := v25 - v16*u8
-			v27 := float64(w[i])
-			v28 := v27 < float64(2.2250738585072014e-308)
-			v29 := support.Choose(v28, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v30 := float64(v27 * math.Float64frombits(v29))
-			v31 := math.Float64bits(v30) >> 52
-			v32 := v31 | uint64(0x4330000000000000)
-			v33 := support.Choose(v28, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v34 := math.Float64frombits(v32) - math.Float64frombits(v33)
-			v35 := v27 <= float64(1.7976931348623157e+308)
-			v36 := support.Choose(v35, math.Float64bits(v34), math.Float64bits(v27))
-			v37 := math.Float64frombits(v36) - v24*u4
+			v27 := float32(w[i])
+			v28 := v27 < float32(1.1754943508222875e-38)
+			v29 := support.Choose(v28, uint32(0x5f800000), uint32(0x3f800000))
+			v30 := float32(v27 * math.Float32frombits(v29))
+			v31 := math.Float32bits(v30) >> 23
+			v32 := v31 | uint32(0x4b000000)
+			v33 := support.Choose(v28, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
+			v35 := v27 <= float32(3.4028234663852886e+38)
+			v36 := support.Choose(v35, math.Float32bits(v34), math.Float32bits(v27))
+			v37 := math.Float32frombits(v36) - v24*u4
 			v38 := v37 + v26
-			v39 := v38 + float64(6.755399441055744e+15)
-			v40 := v39 - float64(6.755399441055744e+15)
+			v39 := v38 + float32(1.2582912e+07)
+			v40 := v39 - float32(1.2582912e+07)
 			v41 := v37 - v40
 			v42 := v41 + v26
-			v43 := float64(0.00015461447461298118)*v42 + float64(0.0013390867351353245)
-			v44 := v43*v42 + float64(0.009618056669891503)
-			v45 := v44*v42 + float64(0.05550357104253053)
-			v46 := v45*v42 + float64(0.24022650922342711)
-			v47 := v46*v42 + float64(0.6931471880293425)
-			v48 := math.Float64bits(v30) & uint64(0xfffffffffffff)
-			v49 := v48 | uint64(0x3ff0000000000000)
-			v50 := float64(math.Float64frombits(v49) * v42)
-			v51 := v47*v50 + math.Float64frombits(v49)
-			v52 := float64(-64.0) < v40
-			v53 := support.Choose(v52, math.Float64bits(v40), uint64(0xc050000000000000))
-			v54 := math.Float64frombits(v53) < float64(64.0)
-			v55 := support.Choose(v54, v53, uint64(0x4050000000000000))
-			v56 := math.Float64frombits(v55) + float64(4.503599627371519e+15)
-			v57 := math.Float64bits(v56) << 52
-			v58 := float64(v51 * math.Float64frombits(v57))
+			v43 := float32(0.00015461447765119374)*v42 + float32(0.0013390866806730628)
+			v44 := v43*v42 + float32(0.009618056938052177)
+			v45 := v44*v42 + float32(0.055503569543361664)
+			v46 := v45*v42 + float32(0.24022650718688965)
+			v47 := v46*v42 + float32(0.6931471824645996)
+			v48 := math.Float32bits(v30) & uint32(0x7fffff)
+			v49 := v48 | uint32(0x3f800000)
+			v50 := float32(math.Float32frombits(v49) * v42)
+			v51 := v47*v50 + math.Float32frombits(v49)
+			v52 := float32(-64.0) < v40
+			v53 := support.Choose(v52, math.Float32bits(v40), uint32(0xc2800000))
+			v54 := math.Float32frombits(v53) < float32(64.0)
+			v55 := support.Choose(v54, v53, uint32(0x42800000))
+			v56 := math.Float32frombits(v55) + float32(8.388735e+06)
+			v57 := math.Float32bits(v56) << 23
+			v58 := float32(v51 * math.Float32frombits(v57))
 			v59 := u0 < v27
-			v60 := support.Choose(v59, math.Float64bits(u0), math.Float64bits(v27))
-			v61 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v60)
-			v62 := support.Choose(v61, math.Float64bits(v58), uint64(0x3bf0000000000000))
-			v63 := math.Float64frombits(v62) < float64(2.0)
-			v64 := support.Choose(v63, v62, uint64(0x4000000000000000))
-			v65 := v0 == math.Float64frombits(uint64(0x0))
-			v66 := support.Choose(v65, uint64(0x4000000000000000), v64)
-			v67 := math.Float64frombits(v66) < float64(0.9999980926513672)
-			v68 := float64(1.0000019073486328) < math.Float64frombits(v66)
+			v60 := support.Choose(v59, math.Float32bits(u0), math.Float32bits(v27))
+			v61 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v60)
+			v62 := support.Choose(v61, math.Float32bits(v58), uint32(0x1f800000))
+			v63 := math.Float32frombits(v62) < float32(2.0)
+			v64 := support.Choose(v63, v62, uint32(0x40000000))
+			v65 := v0 == math.Float32frombits(uint32(0x0))
+			v66 := support.Choose(v65, uint32(0x40000000), v64)
+			v67 := math.Float32frombits(v66) < float32(0.9999980926513672)
+			v68 := float32(1.0000019073486328) < math.Float32frombits(v66)
 			v69 := v67 || v68
-			v70 := support.Choose(v69, uint64(0x0), uint64(0x3ff0000000000000))
-			v71 := math.Float64frombits(v70)*float64(2.86102294921875e-06) + float64(3.3306690738754696e-16)
-			v72 := float64(z[i])
-			v73 := math.Float64bits(v72) & uint64(0x7fffffffffffffff)
-			v74 := math.Float64frombits(v73) < float64(2.2250738585072014e-308)
-			v75 := support.Choose(v74, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v76 := float64(math.Float64frombits(v73) * math.Float64frombits(v75))
-			v77 := math.Float64bits(v76) & uint64(0xfffffffffffff)
-			v78 := v77 | uint64(0x3ff0000000000000)
-			v79 := u1 <= math.Float64frombits(v78)
-			v80 := support.Choose(v79, math.Float64bits(u5), math.Float64bits(u6))
-			v81 := math.Float64frombits(v78) - math.Float64frombits(v80)
-			v82 := math.Float64frombits(v78) + math.Float64frombits(v80)
+			v70 := support.Choose(v69, uint32(0x0), uint32(0x3f800000))
+			v71 := math.Float32frombits(v70)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+			v72 := float32(z[i])
+			v73 := math.Float32bits(v72) & uint32(0x7fffffff)
+			v74 := math.Float32frombits(v73) < float32(1.1754943508222875e-38)
+			v75 := support.Choose(v74, uint32(0x5f800000), uint32(0x3f800000))
+			v76 := float32(math.Float32frombits(v73) * math.Float32frombits(v75))
+			v77 := math.Float32bits(v76) & uint32(0x7fffff)
+			v78 := v77 | uint32(0x3f800000)
+			v79 := u1 <= math.Float32frombits(v78)
+			v80 := support.Choose(v79, math.Float32bits(u5), math.Float32bits(u6))
+			v81 := math.Float32frombits(v78) - math.Float32frombits(v80)
+			v82 := math.Float32frombits(v78) + math.Float32frombits(v80)
 			v83 := v81 / v82
-			v84 := float64(v83 * v83)
-			v85 := float64(0.43173490636466755)*v84 + float64(0.5767144407437708)
-			v86 := v85*v84 + float64(0.9617988468627975)
-			v87 := v86*v84 + float64(2.8853900797904473)
+			v84 := float32(v83 * v83)
+			v85 := float32(0.43173491954803467)*v84 + float32(0.5767144560813904)
+			v86 := v85*v84 + float32(0.9617988467216492)
+			v87 := v86*v84 + float32(2.885390043258667)
 			v88 := v83*v87 + u7
-			v89 := math.Float64bits(v76) >> 52
-			v90 := v89 | uint64(0x4330000000000000)
-			v91 := support.Choose(v74, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
-			v93 := math.Float64frombits(v73) <= float64(1.7976931348623157e+308)
-			v94 := support.Choose(v93, math.Float64bits(v92), v73)
-			v95 := support.Choose(v79, math.Float64bits(u2), math.Float64bits(u3))
-			v96 := math.Float64frombits(v94) - math.Float64frombits(v95)
-			v97 := float64(v96 * u9)
+			v89 := math.Float32bits(v76) >> 23
+			v90 := v89 | uint32(0x4b000000)
+			v91 := support.Choose(v74, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v92 := math.Float32frombits(v90) - math.Float32frombits(v91)
+			v93 := math.Float32frombits(v73) <= float32(3.4028234663852886e+38)
+			v94 := support.Choose(v93, math.Float32bits(v92), v73)
+			v95 := support.Choose(v79, math.Float32bits(u2), math.Float32bits(u3))
+			v96 := math.Float32frombits(v94) - math.Float32frombits(v95)
+			v97 := float32(v96 * u9)
 			v98 := v97 - v88*u8
-			v99 := math.Float64frombits(v36) - v96*u4
+			v99 := math.Float32frombits(v36) - v96*u4
 			v100 := v99 + v98
-			v101 := v100 + float64(6.755399441055744e+15)
-			v102 := v101 - float64(6.755399441055744e+15)
+			v101 := v100 + float32(1.2582912e+07)
+			v102 := v101 - float32(1.2582912e+07)
 			v103 := v99 - v102
 			v104 := v103 + v98
-			v105 := float64(0.00015461447461298118)*v104 + float64(0.0013390867351353245)
-			v106 := v105*v104 + float64(0.009618056669891503)
-			v107 := v106*v104 + float64(0.05550357104253053)
-			v108 := v107*v104 + float64(0.24022650922342711)
-			v109 := v108*v104 + float64(0.6931471880293425)
-			v110 := float64(math.Float64frombits(v49) * v104)
-			v111 := v109*v110 + math.Float64frombits(v49)
-			v112 := float64(-64.0) < v102
-			v113 := support.Choose(v112, math.Float64bits(v102), uint64(0xc050000000000000))
-			v114 := math.Float64frombits(v113) < float64(64.0)
-			v115 := support.Choose(v114, v113, uint64(0x4050000000000000))
-			v116 := math.Float64frombits(v115) + float64(4.503599627371519e+15)
-			v117 := math.Float64bits(v116) << 52
-			v118 := float64(v111 * math.Float64frombits(v117))
-			v119 := support.Choose(v61, math.Float64bits(v118), uint64(0x3bf0000000000000))
-			v120 := float64(math.Float64frombits(v119) * u11)
-			v121 := v120 < float64(1.0)
-			v122 := support.Choose(v121, math.Float64bits(v120), uint64(0x3ff0000000000000))
-			v123 := math.Float64frombits(v122)*float64(7.450580785661742e-08) + v71
+			v105 := float32(0.00015461447765119374)*v104 + float32(0.0013390866806730628)
+			v106 := v105*v104 + float32(0.009618056938052177)
+			v107 := v106*v104 + float32(0.055503569543361664)
+			v108 := v107*v104 + float32(0.24022650718688965)
+			v109 := v108*v104 + float32(0.6931471824645996)
+			v110 := float32(math.Float32frombits(v49) * v104)
+			v111 := v109*v110 + math.Float32frombits(v49)
+			v112 := float32(-64.0) < v102
+			v113 := support.Choose(v112, math.Float32bits(v102), uint32(0xc2800000))
+			v114 := math.Float32frombits(v113) < float32(64.0)
+			v115 := support.Choose(v114, v113, uint32(0x42800000))
+			v116 := math.Float32frombits(v115) + float32(8.388735e+06)
+			v117 := math.Float32bits(v116) << 23
+			v118 := float32(v111 * math.Float32frombits(v117))
+			v119 := support.Choose(v61, math.Float32bits(v118), uint32(0x1f800000))
+			v120 := float32(math.Float32frombits(v119) * u11)
+			v121 := v120 < float32(1.0)
+			v122 := support.Choose(v121, math.Float32bits(v120), uint32(0x3f800000))
+			v123 := math.Float32frombits(v122)*float32(1.1324882507324219e-06) + v71
 			v124 := v72 / v0
-			v125 := v124 - float64(1.0)
+			v125 := v124 - float32(1.0)
 			v126 := v124*v120 + v125
-			v127 := math.Float64bits(v126) & uint64(0x7fffffffffffffff)
-			v128 := math.Float64frombits(v127) + v123
-			v129 := math.Float64frombits(v119)*u13 + u14
+			v127 := math.Float32bits(v126) & uint32(0x7fffffff)
+			v128 := math.Float32frombits(v127) + v123
+			v129 := math.Float32frombits(v119)*u13 + u14
 			v130 := u12 < v129
-			v131 := support.Choose(v130, math.Float64bits(v129), math.Float64bits(u12))
-			v132 := float64(v128 * math.Float64frombits(v131))
-			v133 := math.Float64frombits(v119) <= u10
-			v134 := support.Choose(v133, math.Float64bits(v132), uint64(0x7ff0000000000000))
-			v135 := support.Choose(v68, uint64(0x7ff0000000000000), v134)
-			v136 := support.Choose(v67, uint64(0x3ff0000000000000), uint64(0x0))
-			v137 := v72 == math.Float64frombits(uint64(0x0))
+			v131 := support.Choose(v130, math.Float32bits(v129), math.Float32bits(u12))
+			v132 := float32(v128 * math.Float32frombits(v131))
+			v133 := math.Float32frombits(v119) <= u10
+			v134 := support.Choose(v133, math.Float32bits(v132), uint32(0x7f800000))
+			v135 := support.Choose(v68, uint32(0x7f800000), v134)
+			v136 := support.Choose(v67, uint32(0x3f800000), uint32(0x0))
+			v137 := v72 == math.Float32frombits(uint32(0x0))
 			v138 := support.Choose(v137, v136, v135)
 			v139 := v0 == v0
 			v140 := v72 == v72
 			v141 := v139 && v140
-			v142 := support.Choose(v141, uint64(0x7ff0000000000000), uint64(0x7ff8000000000000))
+			v142 := support.Choose(v141, uint32(0x7f800000), uint32(0x7fc00000))
 			v143 := v0 == v72
-			v144 := support.Choose(v143, uint64(0x0), v142)
-			v145 := math.Float64frombits(v1) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v144 := support.Choose(v143, uint32(0x0), v142)
+			v145 := math.Float32frombits(v1) < math.Float32frombits(uint32(0x7f800000))
 			v146 := v145 && v140
 			v147 := support.Choose(v146, v138, v144)
-			v148 := math.Float64frombits(uint64(0x0)) <= v27
-			v149 := support.Choose(v148, v147, uint64(0x7ff8000000000000))
-			if candidate := float64(math.Float64frombits(v149)); candidate > boundTotal0 || candidate != candidate {
+			v148 := math.Float32frombits(uint32(0x0)) <= v27
+			v149 := support.Choose(v148, v147, uint32(0x7fc00000))
+			if candidate := float64(math.Float32frombits(v149)); candidate > boundTotal0 || candidate != candidate {
 				boundTotal0 = candidate
 			}
-			v150 := support.Choose(v146, v70, uint64(0x0))
-			v151 := support.Choose(v148, v150, uint64(0x7ff8000000000000))
-			undecidedTotal0 += float64(math.Float64frombits(v151))
+			v150 := support.Choose(v146, v70, uint32(0x0))
+			v151 := support.Choose(v148, v150, uint32(0x7fc00000))
+			undecidedTotal0 += float64(math.Float32frombits(v151))
 		}
 	}
 	return max(boundTotal0, boundTotal1, boundTotal2, boundTotal3), undecidedTotal0 + undecidedTotal1 + undecidedTotal2 + undecidedTotal3

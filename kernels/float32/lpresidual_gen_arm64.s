@@ -4,66 +4,72 @@
 
 #include "textflag.h"
 
-DATA lpResidualNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+16(SB)/8, $0x3ff0000100000000
-DATA lpResidualNEONPool<>+24(SB)/8, $0x3ff0000100000000
-DATA lpResidualNEONPool<>+32(SB)/8, $0x3feffffe00000000
-DATA lpResidualNEONPool<>+40(SB)/8, $0x3feffffe00000000
-DATA lpResidualNEONPool<>+48(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+56(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+96(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+104(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+112(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualNEONPool<>+120(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualNEONPool<>+128(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualNEONPool<>+136(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualNEONPool<>+144(SB)/8, $0x3feec70e60136637
-DATA lpResidualNEONPool<>+152(SB)/8, $0x3feec70e60136637
-DATA lpResidualNEONPool<>+160(SB)/8, $0x4007154764e738f0
-DATA lpResidualNEONPool<>+168(SB)/8, $0x4007154764e738f0
-DATA lpResidualNEONPool<>+176(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+184(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+192(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+200(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+208(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+216(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+224(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+232(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+240(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualNEONPool<>+248(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualNEONPool<>+256(SB)/8, $0x3f2444003951a36d
-DATA lpResidualNEONPool<>+264(SB)/8, $0x3f2444003951a36d
-DATA lpResidualNEONPool<>+272(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualNEONPool<>+280(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualNEONPool<>+288(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualNEONPool<>+296(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualNEONPool<>+304(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualNEONPool<>+312(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualNEONPool<>+320(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualNEONPool<>+328(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualNEONPool<>+336(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+344(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+352(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+360(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+384(SB)/8, $0x3ec8000000000000
-DATA lpResidualNEONPool<>+392(SB)/8, $0x3ec8000000000000
-DATA lpResidualNEONPool<>+400(SB)/8, $0x3e74000008800000
-DATA lpResidualNEONPool<>+408(SB)/8, $0x3e74000008800000
-DATA lpResidualNEONPool<>+416(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+424(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+432(SB)/8, $0x7ff8000000000000
-DATA lpResidualNEONPool<>+440(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $448
+DATA lpResidualNEONPool<>+0(SB)/8, $0x3f8000003f800000
+DATA lpResidualNEONPool<>+8(SB)/8, $0x3f8000003f800000
+DATA lpResidualNEONPool<>+16(SB)/8, $0x3f8000083f800008
+DATA lpResidualNEONPool<>+24(SB)/8, $0x3f8000083f800008
+DATA lpResidualNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualNEONPool<>+48(SB)/8, $0x3f7ffff03f7ffff0
+DATA lpResidualNEONPool<>+56(SB)/8, $0x3f7ffff03f7ffff0
+DATA lpResidualNEONPool<>+64(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualNEONPool<>+72(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualNEONPool<>+80(SB)/8, $0x3fc000003fc00000
+DATA lpResidualNEONPool<>+88(SB)/8, $0x3fc000003fc00000
+DATA lpResidualNEONPool<>+96(SB)/8, $0x3f8000403f800040
+DATA lpResidualNEONPool<>+104(SB)/8, $0x3f8000403f800040
+DATA lpResidualNEONPool<>+112(SB)/8, $0x3f0000003f000000
+DATA lpResidualNEONPool<>+120(SB)/8, $0x3f0000003f000000
+DATA lpResidualNEONPool<>+128(SB)/8, $0x0080000000800000
+DATA lpResidualNEONPool<>+136(SB)/8, $0x0080000000800000
+DATA lpResidualNEONPool<>+144(SB)/8, $0x5f8000005f800000
+DATA lpResidualNEONPool<>+152(SB)/8, $0x5f8000005f800000
+DATA lpResidualNEONPool<>+160(SB)/8, $0x007fffff007fffff
+DATA lpResidualNEONPool<>+168(SB)/8, $0x007fffff007fffff
+DATA lpResidualNEONPool<>+176(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualNEONPool<>+184(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualNEONPool<>+192(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualNEONPool<>+200(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualNEONPool<>+208(SB)/8, $0x3f7638733f763873
+DATA lpResidualNEONPool<>+216(SB)/8, $0x3f7638733f763873
+DATA lpResidualNEONPool<>+224(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualNEONPool<>+232(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualNEONPool<>+240(SB)/8, $0x4b0000004b000000
+DATA lpResidualNEONPool<>+248(SB)/8, $0x4b0000004b000000
+DATA lpResidualNEONPool<>+256(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualNEONPool<>+264(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualNEONPool<>+272(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualNEONPool<>+280(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualNEONPool<>+288(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualNEONPool<>+296(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualNEONPool<>+304(SB)/8, $0x3922200239222002
+DATA lpResidualNEONPool<>+312(SB)/8, $0x3922200239222002
+DATA lpResidualNEONPool<>+320(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualNEONPool<>+328(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualNEONPool<>+336(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualNEONPool<>+344(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualNEONPool<>+352(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualNEONPool<>+360(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualNEONPool<>+368(SB)/8, $0x3f3172183f317218
+DATA lpResidualNEONPool<>+376(SB)/8, $0x3f3172183f317218
+DATA lpResidualNEONPool<>+384(SB)/8, $0xc2800000c2800000
+DATA lpResidualNEONPool<>+392(SB)/8, $0xc2800000c2800000
+DATA lpResidualNEONPool<>+400(SB)/8, $0x4280000042800000
+DATA lpResidualNEONPool<>+408(SB)/8, $0x4280000042800000
+DATA lpResidualNEONPool<>+416(SB)/8, $0x3440000034400000
+DATA lpResidualNEONPool<>+424(SB)/8, $0x3440000034400000
+DATA lpResidualNEONPool<>+432(SB)/8, $0x3648000036480000
+DATA lpResidualNEONPool<>+440(SB)/8, $0x3648000036480000
+DATA lpResidualNEONPool<>+448(SB)/8, $0x3598000035980000
+DATA lpResidualNEONPool<>+456(SB)/8, $0x3598000035980000
+DATA lpResidualNEONPool<>+464(SB)/8, $0x7f8000007f800000
+DATA lpResidualNEONPool<>+472(SB)/8, $0x7f8000007f800000
+DATA lpResidualNEONPool<>+480(SB)/8, $0x7fc000007fc00000
+DATA lpResidualNEONPool<>+488(SB)/8, $0x7fc000007fc00000
+GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $496
 
-// func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualNEON(SB), $272-144
+// func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualNEON(SB), $272-88
 	MOVD $lpResidualNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -75,58 +81,73 @@ TEXT ·lpResidualNEON(SB), $272-144
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVD BeyondArg+24(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS BeyondArg+24(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 16(RSP)
-	FMOVD ThresholdArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ 32(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 32(RSP)
-	FMOVD CentreArg+40(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	FMOVQ 32(R12), F2
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x6ea0e461 // fcmgt v1.4s, v3.4s, v0.4s
+	VBSL V0.B16, V3.B16, V1.B16
+	FMOVQ F1, 16(RSP)
+	FMOVS ThresholdArg+28(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ 48(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(RSP)
+	FMOVS CentreArg+32(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 64(R12), F1
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 48(RSP)
-	FMOVD CentreExpArg+48(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x4ef9d422 // fsub v2.2d, v1.2d, v25.2d
+	FMOVS CentreExpArg+36(FP), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4eb9d422 // fsub v2.4s, v1.4s, v25.4s
 	FMOVQ F2, 64(RSP)
 	FMOVQ F1, 80(RSP)
-	FMOVD RateHiArg+56(FP), F1
-	VDUP V1.D[0], V1.D2
+	FMOVS RateHiArg+40(FP), F1
+	VDUP V1.S[0], V1.S4
 	FMOVQ F1, 96(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
+	WORD $0x4e20d401 // fadd v1.4s, v0.4s, v0.4s
 	FMOVQ F1, 112(RSP)
 	FMOVQ F0, 128(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS OffsetArg+44(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 144(RSP)
-	FMOVD RateArg+72(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS RateArg+48(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 160(RSP)
-	FMOVD RateLoArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
+	FMOVS RateLoArg+52(FP), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
 	FMOVQ F0, 176(RSP)
-	FMOVD ReachArg+88(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS JumpArg+56(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 80(R12), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 192(RSP)
+	FMOVS PullArg+60(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ F2, 208(RSP)
+	FMOVS HalfPArg+64(FP), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V25.B16, V3.B16
+	WORD $0x4eb9cc43 // fmls v3.4s, v2.4s, v25.4s
+	FMOVQ 96(R12), F4
+	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
+	FMOVQ F3, 224(RSP)
+	VMOV V25.B16, V5.B16
+	WORD $0x4ea1cc45 // fmls v5.4s, v2.4s, v1.4s
+	WORD $0x6e25fc81 // fdiv v1.4s, v4.4s, v5.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 112(R12), F2
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ F0, 240(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x4ea1d460 // fsub v0.4s, v3.4s, v1.4s
 	FMOVQ F0, 256(RSP)
-	CMP $6, R8
+	CMP $12, R8
 	BGE long
 
 tail:
@@ -134,143 +155,141 @@ tail:
 
 careful:
 	SUB R9, R8
-	CMP $2, R9
+	CMP $4, R9
 	BLT partial
 
 single:
-	FMOVD 0(R0), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 64(R12), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 80(R12), F3
+	FMOVQ 0(R0), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 128(R12), F2
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	FMOVQ 144(R12), F3
 	VBIF V2.B16, V25.B16, V3.B16
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 96(R12), F4
+	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
+	FMOVQ 160(R12), F4
 	VAND V4.B16, V3.B16, V4.B16
 	VORR V25.B16, V4.B16, V4.B16
 	FMOVQ 48(RSP), F5
-	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
 	FMOVQ 112(RSP), F6
 	FMOVQ 128(RSP), F7
 	VBIF V5.B16, V7.B16, V6.B16
-	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 144(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	FMOVQ 176(R12), F7
+	FMOVQ 192(R12), F8
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ 208(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 224(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
 	FMOVQ 144(RSP), F6
-	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 176(R12), F4
+	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
+	VUSHR $23, V3.S4, V3.S4
+	FMOVQ 240(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 192(R12), F4
-	FMOVQ 208(R12), F7
+	FMOVQ 256(R12), F4
+	FMOVQ 272(R12), F7
 	VBSL V4.B16, V7.B16, V2.B16
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R12), F3
-	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 32(R12), F3
+	WORD $0x6e21e463 // fcmge v3.4s, v3.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 80(RSP), F1
 	FMOVQ 64(RSP), F2
 	VBSL V1.B16, V2.B16, V5.B16
-	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
 	FMOVQ 176(RSP), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ 160(RSP), F3
-	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
 	VMOVI $0, V3.B16
 	FMOVQ 96(RSP), F5
-	WORD $0x4ee5cc23 // fmls v3.2d, v1.2d, v5.2d
-	WORD $0x4e62d461 // fadd v1.2d, v3.2d, v2.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
-	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F5
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 272(R12), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x4ea5cc23 // fmls v3.4s, v1.4s, v5.4s
+	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	FMOVQ 288(R12), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 304(R12), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 320(R12), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	VMOV V25.B16, V5.B16
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	WORD $0x6e65df22 // fmul v2.2d, v25.2d, v5.2d
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 336(R12), F3
-	WORD $0x6ee3e425 // fcmgt v5.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V5.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6ee5e423 // fcmgt v3.2d, v1.2d, v5.2d
-	VBSL V1.B16, V5.B16, V3.B16
-	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 352(R12), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 368(R12), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x6e22df22 // fmul v2.4s, v25.4s, v2.4s
+	VMOV V25.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 384(R12), F2
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V2.B16, V1.B16, V3.B16
+	FMOVQ 400(R12), F1
+	WORD $0x6ea3e422 // fcmgt v2.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V2.B16
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	VSHL $23, V1.S4, V1.S4
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	FMOVQ 208(RSP), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVD 0(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	FMOVQ 0(R1), F4
+	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	FMOVQ 16(RSP), F6
-	WORD $0x6ee6e4a6 // fcmgt v6.2d, v5.2d, v6.2d
+	WORD $0x6ea6e4a6 // fcmgt v6.4s, v5.4s, v6.4s
 	FMOVQ 32(RSP), F7
-	WORD $0x6e65e4e7 // fcmge v7.2d, v7.2d, v5.2d
+	WORD $0x6e25e4e7 // fcmge v7.4s, v7.4s, v5.4s
 	VORR V7.B16, V6.B16, V8.B16
 	VMOVI $0, V9.B16
 	VBSL V25.B16, V9.B16, V8.B16
-	FMOVQ 368(R12), F10
-	FMOVQ 384(R12), F11
-	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
-	FMOVQ 400(R12), F11
-	WORD $0x4e6bcc6a // fmla v10.2d, v3.2d, v11.2d
-	WORD $0x6e64fc03 // fdiv v3.2d, v0.2d, v4.2d
-	WORD $0x4ef9d46b // fsub v11.2d, v3.2d, v25.2d
-	WORD $0x4e62cc6b // fmla v11.2d, v3.2d, v2.2d
-	WORD $0x4ee0f962 // fabs v2.2d, v11.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	FMOVQ 416(R12), F10
+	FMOVQ 432(R12), F11
+	WORD $0x4e2bcd0a // fmla v10.4s, v8.4s, v11.4s
+	FMOVQ 448(R12), F11
+	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
+	WORD $0x6e24fc03 // fdiv v3.4s, v0.4s, v4.4s
+	WORD $0x4eb9d46b // fsub v11.4s, v3.4s, v25.4s
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4ea0f962 // fabs v2.4s, v11.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	FMOVQ 256(RSP), F3
 	FMOVQ 240(RSP), F10
-	WORD $0x4e6acc23 // fmla v3.2d, v1.2d, v10.2d
+	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
 	FMOVQ 224(RSP), F10
-	WORD $0x6eeae46b // fcmgt v11.2d, v3.2d, v10.2d
+	WORD $0x6eaae46b // fcmgt v11.4s, v3.4s, v10.4s
 	VBSL V10.B16, V3.B16, V11.B16
-	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
 	FMOVQ 192(RSP), F3
-	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
-	FMOVQ 416(R12), F3
+	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	FMOVQ 464(R12), F3
 	VBSL V3.B16, V2.B16, V1.B16
 	VBSL V1.B16, V3.B16, V7.B16
 	VAND V25.B16, V6.B16, V1.B16
-	WORD $0x4e69e402 // fcmeq v2.2d, v0.2d, v9.2d
+	WORD $0x4e29e402 // fcmeq v2.4s, v0.4s, v9.4s
 	VBSL V7.B16, V1.B16, V2.B16
-	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
-	WORD $0x4e60e406 // fcmeq v6.2d, v0.2d, v0.2d
+	WORD $0x4e24e481 // fcmeq v1.4s, v4.4s, v4.4s
+	WORD $0x4e20e406 // fcmeq v6.4s, v0.4s, v0.4s
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 432(R12), F7
+	FMOVQ 480(R12), F7
 	VBSL V7.B16, V3.B16, V1.B16
-	WORD $0x4e60e480 // fcmeq v0.2d, v4.2d, v0.2d
+	WORD $0x4e20e480 // fcmeq v0.4s, v4.4s, v0.4s
 	VBSL V1.B16, V9.B16, V0.B16
-	WORD $0x6ee5e461 // fcmgt v1.2d, v3.2d, v5.2d
+	WORD $0x6ea5e461 // fcmgt v1.4s, v3.4s, v5.4s
 	VAND V6.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V2.B16
-	WORD $0x4e7af45a // fmax v26.2d, v2.2d, v26.2d
+	WORD $0x4e3af45a // fmax v26.4s, v2.4s, v26.4s
 	VAND V8.B16, V1.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
-	ADD $8, R0
-	ADD $8, R1
-	SUB $2, R9
-	CMP $2, R9
+	WORD $0x4e3dd41d // fadd v29.4s, v0.4s, v29.4s
+	ADD $16, R0
+	ADD $16, R1
+	SUB $4, R9
+	CMP $4, R9
 	BGE single
 
 partial:
@@ -279,138 +298,136 @@ partial:
 
 part:
 	FMOVS 0(R0), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 64(R12), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 80(R12), F3
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 128(R12), F2
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	FMOVQ 144(R12), F3
 	VBIF V2.B16, V25.B16, V3.B16
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 96(R12), F4
+	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
+	FMOVQ 160(R12), F4
 	VAND V4.B16, V3.B16, V4.B16
 	VORR V25.B16, V4.B16, V4.B16
 	FMOVQ 48(RSP), F5
-	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
 	FMOVQ 112(RSP), F6
 	FMOVQ 128(RSP), F7
 	VBIF V5.B16, V7.B16, V6.B16
-	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 144(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	FMOVQ 176(R12), F7
+	FMOVQ 192(R12), F8
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ 208(R12), F8
+	WORD $0x4e26cce8 // fmla v8.4s, v7.4s, v6.4s
+	FMOVQ 224(R12), F7
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
 	FMOVQ 144(RSP), F6
-	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 176(R12), F4
+	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
+	VUSHR $23, V3.S4, V3.S4
+	FMOVQ 240(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 192(R12), F4
-	FMOVQ 208(R12), F7
+	FMOVQ 256(R12), F4
+	FMOVQ 272(R12), F7
 	VBSL V4.B16, V7.B16, V2.B16
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 224(R12), F3
-	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 32(R12), F3
+	WORD $0x6e21e463 // fcmge v3.4s, v3.4s, v1.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 80(RSP), F1
 	FMOVQ 64(RSP), F2
 	VBSL V1.B16, V2.B16, V5.B16
-	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
 	FMOVQ 176(RSP), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ 160(RSP), F3
-	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
 	VMOVI $0, V3.B16
 	FMOVQ 96(RSP), F5
-	WORD $0x4ee5cc23 // fmls v3.2d, v1.2d, v5.2d
-	WORD $0x4e62d461 // fadd v1.2d, v3.2d, v2.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
-	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F5
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 272(R12), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	WORD $0x4ea5cc23 // fmls v3.4s, v1.4s, v5.4s
+	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	FMOVQ 288(R12), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 304(R12), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 320(R12), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	VMOV V25.B16, V5.B16
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	WORD $0x6e65df22 // fmul v2.2d, v25.2d, v5.2d
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 336(R12), F3
-	WORD $0x6ee3e425 // fcmgt v5.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V5.B16
-	FMOVQ 352(R12), F1
-	WORD $0x6ee5e423 // fcmgt v3.2d, v1.2d, v5.2d
-	VBSL V1.B16, V5.B16, V3.B16
-	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 352(R12), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 368(R12), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	WORD $0x6e22df22 // fmul v2.4s, v25.4s, v2.4s
+	VMOV V25.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 384(R12), F2
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	VBSL V2.B16, V1.B16, V3.B16
+	FMOVQ 400(R12), F1
+	WORD $0x6ea3e422 // fcmgt v2.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V2.B16
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	VSHL $23, V1.S4, V1.S4
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	FMOVQ 208(RSP), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
 	VBSL V25.B16, V2.B16, V3.B16
 	FMOVS 0(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
+	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	FMOVQ 16(RSP), F6
-	WORD $0x6ee6e4a6 // fcmgt v6.2d, v5.2d, v6.2d
+	WORD $0x6ea6e4a6 // fcmgt v6.4s, v5.4s, v6.4s
 	FMOVQ 32(RSP), F7
-	WORD $0x6e65e4e7 // fcmge v7.2d, v7.2d, v5.2d
+	WORD $0x6e25e4e7 // fcmge v7.4s, v7.4s, v5.4s
 	VORR V7.B16, V6.B16, V8.B16
 	VMOVI $0, V9.B16
 	VBSL V25.B16, V9.B16, V8.B16
-	FMOVQ 368(R12), F10
-	FMOVQ 384(R12), F11
-	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
-	FMOVQ 400(R12), F11
-	WORD $0x4e6bcc6a // fmla v10.2d, v3.2d, v11.2d
-	WORD $0x6e64fc03 // fdiv v3.2d, v0.2d, v4.2d
-	WORD $0x4ef9d46b // fsub v11.2d, v3.2d, v25.2d
-	WORD $0x4e62cc6b // fmla v11.2d, v3.2d, v2.2d
-	WORD $0x4ee0f962 // fabs v2.2d, v11.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	FMOVQ 416(R12), F10
+	FMOVQ 432(R12), F11
+	WORD $0x4e2bcd0a // fmla v10.4s, v8.4s, v11.4s
+	FMOVQ 448(R12), F11
+	WORD $0x4e2bcc6a // fmla v10.4s, v3.4s, v11.4s
+	WORD $0x6e24fc03 // fdiv v3.4s, v0.4s, v4.4s
+	WORD $0x4eb9d46b // fsub v11.4s, v3.4s, v25.4s
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4ea0f962 // fabs v2.4s, v11.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	FMOVQ 256(RSP), F3
 	FMOVQ 240(RSP), F10
-	WORD $0x4e6acc23 // fmla v3.2d, v1.2d, v10.2d
+	WORD $0x4e2acc23 // fmla v3.4s, v1.4s, v10.4s
 	FMOVQ 224(RSP), F10
-	WORD $0x6eeae46b // fcmgt v11.2d, v3.2d, v10.2d
+	WORD $0x6eaae46b // fcmgt v11.4s, v3.4s, v10.4s
 	VBSL V10.B16, V3.B16, V11.B16
-	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
 	FMOVQ 192(RSP), F3
-	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
-	FMOVQ 416(R12), F3
+	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	FMOVQ 464(R12), F3
 	VBSL V3.B16, V2.B16, V1.B16
 	VBSL V1.B16, V3.B16, V7.B16
 	VAND V25.B16, V6.B16, V1.B16
-	WORD $0x4e69e402 // fcmeq v2.2d, v0.2d, v9.2d
+	WORD $0x4e29e402 // fcmeq v2.4s, v0.4s, v9.4s
 	VBSL V7.B16, V1.B16, V2.B16
-	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
-	WORD $0x4e60e406 // fcmeq v6.2d, v0.2d, v0.2d
+	WORD $0x4e24e481 // fcmeq v1.4s, v4.4s, v4.4s
+	WORD $0x4e20e406 // fcmeq v6.4s, v0.4s, v0.4s
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 432(R12), F7
+	FMOVQ 480(R12), F7
 	VBSL V7.B16, V3.B16, V1.B16
-	WORD $0x4e60e480 // fcmeq v0.2d, v4.2d, v0.2d
+	WORD $0x4e20e480 // fcmeq v0.4s, v4.4s, v0.4s
 	VBSL V1.B16, V9.B16, V0.B16
-	WORD $0x6ee5e461 // fcmgt v1.2d, v3.2d, v5.2d
+	WORD $0x6ea5e461 // fcmgt v1.4s, v3.4s, v5.4s
 	VAND V6.B16, V1.B16, V1.B16
 	VBIF V1.B16, V0.B16, V2.B16
-	FMOVD $(1.0), F0
-	WORD $0x6ee9e400 // fcmgt v0.2d, v0.2d, v9.2d
+	FMOVS $(1.0), F0
+	WORD $0x6ea9e400 // fcmgt v0.4s, v0.4s, v9.4s
 	VAND V2.B16, V0.B16, V2.B16
-	WORD $0x4e7af45a // fmax v26.2d, v2.2d, v26.2d
+	WORD $0x4e3af45a // fmax v26.4s, v2.4s, v26.4s
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
+	WORD $0x4e3dd41d // fadd v29.4s, v0.4s, v29.4s
 	ADD $4, R0
 	ADD $4, R1
 	SUB $1, R9
@@ -421,485 +438,499 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7bf740 // fmax v0.2d, v26.2d, v27.2d
-	WORD $0x4e60f780 // fmax v0.2d, v28.2d, v0.2d
+	WORD $0x4e3bf740 // fmax v0.4s, v26.4s, v27.4s
+	WORD $0x4e20f780 // fmax v0.4s, v28.4s, v0.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVD F0, boundArg+128(FP)
-	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
-	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, boundArg+72(FP)
+	WORD $0x4e3ed7a0 // fadd v0.4s, v29.4s, v30.4s
+	WORD $0x4e20d7e0 // fadd v0.4s, v31.4s, v0.4s
 	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, undecidedArg+136(FP)
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, undecidedArg+80(FP)
 	RET
 
 long:
 
 resume:
-	CMP $6, R8
+	CMP $12, R8
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 0 spills: 9 abs, 18 add, 3 and, 8 both, 6 div, 3 either, 6 equal, 6 fetch, 21 less, 12 lesseq, 3 maxornan, 21 mul, 42 muladd, 6 negmuladd, 6 or, 3 orzero, 1 require, 3 round, 36 select, 3 shiftleft, 3 shiftright, 15 sub.
-	FMOVD 0(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 416(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVD 8(R1), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	FMOVD 0(R0), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	WORD $0x4e65e4a7 // fcmeq v7.2d, v5.2d, v5.2d
+	// 3 × 4 elements, 0 spills: 9 abs, 18 add, 3 and, 8 both, 6 div, 3 either, 6 equal, 6 fetch, 21 less, 12 lesseq, 3 maxornan, 21 mul, 42 muladd, 6 negmuladd, 6 or, 3 orzero, 1 require, 3 round, 36 select, 3 shiftleft, 3 shiftright, 15 sub.
+	FMOVQ 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 464(R12), F2
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	FMOVQ 16(R1), F4
+	FMOVQ 0(R0), F5
+	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
+	WORD $0x4e25e4a7 // fcmeq v7.4s, v5.4s, v5.4s
 	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
 	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x4ee0f8a7 // fabs v7.2d, v5.2d
-	FMOVD 16(R1), F8
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	FMOVD 8(R0), F9
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 224(R12), F10
-	WORD $0x6e67e54b // fcmge v11.2d, v10.2d, v7.2d
+	WORD $0x4ea0f8a7 // fabs v7.4s, v5.4s
+	FMOVQ 32(R1), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 32(R12), F10
+	WORD $0x6e27e54b // fcmge v11.4s, v10.4s, v7.4s
 	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	WORD $0x4e69e52c // fcmeq v12.2d, v9.2d, v9.2d
+	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
+	WORD $0x4e29e52c // fcmeq v12.4s, v9.4s, v9.4s
 	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x6eebe44c // fcmgt v12.2d, v2.2d, v11.2d
+	WORD $0x6eabe44c // fcmgt v12.4s, v2.4s, v11.4s
 	VAND V12.B16, V3.B16, V3.B16
-	WORD $0x4ee0f92c // fabs v12.2d, v9.2d
-	FMOVD 16(R0), F13
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
-	WORD $0x6e6ce54e // fcmge v14.2d, v10.2d, v12.2d
+	WORD $0x4ea0f92c // fabs v12.4s, v9.4s
+	FMOVQ 32(R0), F13
+	WORD $0x6e2ce54e // fcmge v14.4s, v10.4s, v12.4s
 	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x4e6de5ae // fcmeq v14.2d, v13.2d, v13.2d
+	WORD $0x4e2de5ae // fcmeq v14.4s, v13.4s, v13.4s
 	VAND V14.B16, V3.B16, V3.B16
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x6e6ee54a // fcmge v10.2d, v10.2d, v14.2d
+	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
+	WORD $0x6e2ee54a // fcmge v10.4s, v10.4s, v14.4s
 	VAND V10.B16, V3.B16, V3.B16
 	VMOV V3.D[0], R10
 	VMOV V3.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 64(R12), F3
-	WORD $0x6ee7e46a // fcmgt v10.2d, v3.2d, v7.2d
-	FMOVQ 80(R12), F15
+	FMOVQ 128(R12), F3
+	WORD $0x6ea7e46a // fcmgt v10.4s, v3.4s, v7.4s
+	FMOVQ 144(R12), F15
 	VBIF V10.B16, V25.B16, V15.B16
-	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
-	FMOVQ 96(R12), F15
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	FMOVQ 160(R12), F15
 	VAND V15.B16, V7.B16, V16.B16
-	WORD $0x6eece471 // fcmgt v17.2d, v3.2d, v12.2d
+	WORD $0x6eace471 // fcmgt v17.4s, v3.4s, v12.4s
 	VORR V25.B16, V16.B16, V16.B16
-	FMOVQ 80(R12), F18
+	FMOVQ 144(R12), F18
 	VBIF V17.B16, V25.B16, V18.B16
-	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
 	FMOVQ 48(RSP), F18
-	WORD $0x6e72e613 // fcmge v19.2d, v16.2d, v18.2d
+	WORD $0x6e32e613 // fcmge v19.4s, v16.4s, v18.4s
 	FMOVQ 112(RSP), F20
 	FMOVQ 128(RSP), F21
 	VBIF V19.B16, V21.B16, V20.B16
-	WORD $0x4ef4d616 // fsub v22.2d, v16.2d, v20.2d
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x6e70fed0 // fdiv v16.2d, v22.2d, v16.2d
+	WORD $0x4eb4d616 // fsub v22.4s, v16.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x6e30fed0 // fdiv v16.4s, v22.4s, v16.4s
 	VAND V15.B16, V12.B16, V20.B16
-	WORD $0x6eeee463 // fcmgt v3.2d, v3.2d, v14.2d
+	WORD $0x6eaee463 // fcmgt v3.4s, v3.4s, v14.4s
 	VORR V25.B16, V20.B16, V20.B16
-	FMOVQ 80(R12), F22
+	FMOVQ 144(R12), F22
 	VBIF V3.B16, V25.B16, V22.B16
-	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
-	WORD $0x6e72e696 // fcmge v22.2d, v20.2d, v18.2d
+	WORD $0x6e36ddce // fmul v14.4s, v14.4s, v22.4s
+	WORD $0x6e32e696 // fcmge v22.4s, v20.4s, v18.4s
 	FMOVQ 112(RSP), F23
 	VBIF V22.B16, V21.B16, V23.B16
-	WORD $0x4ef7d698 // fsub v24.2d, v20.2d, v23.2d
-	WORD $0x4e77d694 // fadd v20.2d, v20.2d, v23.2d
-	WORD $0x6e74ff14 // fdiv v20.2d, v24.2d, v20.2d
-	WORD $0x6e70de17 // fmul v23.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F24
-	FMOVQ 128(R12), F2
-	WORD $0x4e77cc58 // fmla v24.2d, v2.2d, v23.2d
-	FMOVQ 144(R12), F2
-	WORD $0x4e77cf02 // fmla v2.2d, v24.2d, v23.2d
-	FMOVQ 160(R12), F24
-	WORD $0x4e77cc58 // fmla v24.2d, v2.2d, v23.2d
+	WORD $0x4eb7d698 // fsub v24.4s, v20.4s, v23.4s
+	WORD $0x4e37d694 // fadd v20.4s, v20.4s, v23.4s
+	WORD $0x6e34ff14 // fdiv v20.4s, v24.4s, v20.4s
+	WORD $0x6e30de17 // fmul v23.4s, v16.4s, v16.4s
+	FMOVQ 176(R12), F24
+	FMOVQ 192(R12), F2
+	WORD $0x4e37cc58 // fmla v24.4s, v2.4s, v23.4s
+	FMOVQ 208(R12), F2
+	WORD $0x4e37cf02 // fmla v2.4s, v24.4s, v23.4s
+	FMOVQ 224(R12), F24
+	WORD $0x4e37cc58 // fmla v24.4s, v2.4s, v23.4s
 	FMOVQ 144(RSP), F2
-	WORD $0x4e78ce02 // fmla v2.2d, v16.2d, v24.2d
+	WORD $0x4e38ce02 // fmla v2.4s, v16.4s, v24.4s
 	VAND V15.B16, V14.B16, V15.B16
 	VORR V25.B16, V15.B16, V15.B16
-	WORD $0x6e72e5f0 // fcmge v16.2d, v15.2d, v18.2d
+	WORD $0x6e32e5f0 // fcmge v16.4s, v15.4s, v18.4s
 	FMOVQ 112(RSP), F18
 	VBIT V16.B16, V18.B16, V21.B16
-	WORD $0x4ef5d5f2 // fsub v18.2d, v15.2d, v21.2d
-	WORD $0x4e75d5ef // fadd v15.2d, v15.2d, v21.2d
-	WORD $0x6e6ffe4f // fdiv v15.2d, v18.2d, v15.2d
-	WORD $0x6e74de92 // fmul v18.2d, v20.2d, v20.2d
-	FMOVQ 112(R12), F21
-	FMOVQ 128(R12), F23
-	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
-	FMOVQ 144(R12), F24
-	WORD $0x4e72ceb8 // fmla v24.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72cf15 // fmla v21.2d, v24.2d, v18.2d
+	WORD $0x4eb5d5f2 // fsub v18.4s, v15.4s, v21.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x6e2ffe4f // fdiv v15.4s, v18.4s, v15.4s
+	WORD $0x6e34de92 // fmul v18.4s, v20.4s, v20.4s
+	FMOVQ 176(R12), F21
+	FMOVQ 192(R12), F23
+	WORD $0x4e32cef5 // fmla v21.4s, v23.4s, v18.4s
+	FMOVQ 208(R12), F24
+	WORD $0x4e32ceb8 // fmla v24.4s, v21.4s, v18.4s
+	FMOVQ 224(R12), F21
+	WORD $0x4e32cf15 // fmla v21.4s, v24.4s, v18.4s
 	FMOVQ 144(RSP), F18
-	WORD $0x4e75ce92 // fmla v18.2d, v20.2d, v21.2d
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
 	FMOVQ 80(RSP), F20
 	FMOVQ 64(RSP), F21
 	VBSL V20.B16, V21.B16, V19.B16
-	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 176(R12), F24
+	VUSHR $23, V7.S4, V7.S4
+	FMOVQ 240(R12), F24
 	VORR V24.B16, V7.B16, V7.B16
-	FMOVQ 192(R12), F24
-	FMOVQ 208(R12), F20
+	FMOVQ 256(R12), F24
+	FMOVQ 272(R12), F20
 	VBSL V24.B16, V20.B16, V10.B16
-	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
-	WORD $0x6e6fddea // fmul v10.2d, v15.2d, v15.2d
-	FMOVQ 112(R12), F20
-	WORD $0x4e6acef4 // fmla v20.2d, v23.2d, v10.2d
-	FMOVQ 144(R12), F23
-	WORD $0x4e6ace97 // fmla v23.2d, v20.2d, v10.2d
-	FMOVQ 160(R12), F20
-	WORD $0x4e6acef4 // fmla v20.2d, v23.2d, v10.2d
+	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
+	WORD $0x6e2fddea // fmul v10.4s, v15.4s, v15.4s
+	FMOVQ 176(R12), F20
+	WORD $0x4e2acef4 // fmla v20.4s, v23.4s, v10.4s
+	FMOVQ 208(R12), F23
+	WORD $0x4e2ace97 // fmla v23.4s, v20.4s, v10.4s
+	FMOVQ 224(R12), F20
+	WORD $0x4e2acef4 // fmla v20.4s, v23.4s, v10.4s
 	FMOVQ 144(RSP), F10
-	WORD $0x4e74cdea // fmla v10.2d, v15.2d, v20.2d
+	WORD $0x4e34cdea // fmla v10.4s, v15.4s, v20.4s
 	FMOVQ 80(RSP), F15
 	VBSL V15.B16, V21.B16, V22.B16
-	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 176(R12), F20
+	VUSHR $23, V12.S4, V12.S4
+	FMOVQ 240(R12), F20
 	VORR V20.B16, V12.B16, V12.B16
-	FMOVQ 208(R12), F23
+	FMOVQ 272(R12), F23
 	VBSL V24.B16, V23.B16, V17.B16
-	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
-	WORD $0x4ef3d4e7 // fsub v7.2d, v7.2d, v19.2d
+	WORD $0x4eb1d58c // fsub v12.4s, v12.4s, v17.4s
+	WORD $0x4eb3d4e7 // fsub v7.4s, v7.4s, v19.4s
 	FMOVQ 176(RSP), F17
-	WORD $0x6e71dcf3 // fmul v19.2d, v7.2d, v17.2d
+	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
 	FMOVQ 160(RSP), F17
-	WORD $0x4ef1cc53 // fmls v19.2d, v2.2d, v17.2d
+	WORD $0x4eb1cc53 // fmls v19.4s, v2.4s, v17.4s
 	VBSL V15.B16, V21.B16, V16.B16
-	VUSHR $52, V14.D2, V2.D2
+	VUSHR $23, V14.S4, V2.S4
 	VORR V20.B16, V2.B16, V2.B16
 	VBSL V24.B16, V23.B16, V3.B16
-	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
 	VMOVI $0, V3.B16
 	FMOVQ 96(RSP), F14
-	WORD $0x4eeecce3 // fmls v3.2d, v7.2d, v14.2d
-	WORD $0x4ef6d587 // fsub v7.2d, v12.2d, v22.2d
-	WORD $0x4e73d46c // fadd v12.2d, v3.2d, v19.2d
-	WORD $0x4e61898c // frintn v12.2d, v12.2d
-	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	WORD $0x4eaecce3 // fmls v3.4s, v7.4s, v14.4s
+	WORD $0x4eb6d587 // fsub v7.4s, v12.4s, v22.4s
+	WORD $0x4e33d46c // fadd v12.4s, v3.4s, v19.4s
+	WORD $0x4e21898c // frintn v12.4s, v12.4s
+	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
 	FMOVQ 176(RSP), F15
-	WORD $0x6e6fdcf3 // fmul v19.2d, v7.2d, v15.2d
-	WORD $0x4ef1ce53 // fmls v19.2d, v18.2d, v17.2d
+	WORD $0x6e2fdcf3 // fmul v19.4s, v7.4s, v15.4s
+	WORD $0x4eb1ce53 // fmls v19.4s, v18.4s, v17.4s
 	VMOVI $0, V18.B16
-	WORD $0x4eeeccf2 // fmls v18.2d, v7.2d, v14.2d
-	WORD $0x4ef0d442 // fsub v2.2d, v2.2d, v16.2d
-	WORD $0x4e73d647 // fadd v7.2d, v18.2d, v19.2d
-	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD $0x4ee7d650 // fsub v16.2d, v18.2d, v7.2d
-	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
-	FMOVQ 240(R12), F18
-	FMOVQ 256(R12), F19
-	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
-	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
-	WORD $0x4ef1cd4f // fmls v15.2d, v10.2d, v17.2d
-	FMOVQ 272(R12), F10
-	WORD $0x4e63ce4a // fmla v10.2d, v18.2d, v3.2d
-	FMOVQ 288(R12), F17
-	WORD $0x4e63cd51 // fmla v17.2d, v10.2d, v3.2d
-	FMOVQ 304(R12), F10
-	WORD $0x4e63ce2a // fmla v10.2d, v17.2d, v3.2d
-	FMOVQ 320(R12), F17
-	WORD $0x4e63cd51 // fmla v17.2d, v10.2d, v3.2d
+	WORD $0x4eaeccf2 // fmls v18.4s, v7.4s, v14.4s
+	WORD $0x4eb0d442 // fsub v2.4s, v2.4s, v16.4s
+	WORD $0x4e33d647 // fadd v7.4s, v18.4s, v19.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	WORD $0x4ea7d650 // fsub v16.4s, v18.4s, v7.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	FMOVQ 288(R12), F18
+	FMOVQ 304(R12), F19
+	WORD $0x4e23ce72 // fmla v18.4s, v19.4s, v3.4s
+	WORD $0x6e2fdc4f // fmul v15.4s, v2.4s, v15.4s
+	WORD $0x4eb1cd4f // fmls v15.4s, v10.4s, v17.4s
+	FMOVQ 320(R12), F10
+	WORD $0x4e23ce4a // fmla v10.4s, v18.4s, v3.4s
+	FMOVQ 336(R12), F17
+	WORD $0x4e23cd51 // fmla v17.4s, v10.4s, v3.4s
+	FMOVQ 352(R12), F10
+	WORD $0x4e23ce2a // fmla v10.4s, v17.4s, v3.4s
+	FMOVQ 368(R12), F17
+	WORD $0x4e23cd51 // fmla v17.4s, v10.4s, v3.4s
+	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
 	VMOV V25.B16, V10.B16
-	WORD $0x4e63ce2a // fmla v10.2d, v17.2d, v3.2d
+	WORD $0x4e23ce2a // fmla v10.4s, v17.4s, v3.4s
 	VMOVI $0, V3.B16
-	WORD $0x4eeecc43 // fmls v3.2d, v2.2d, v14.2d
-	WORD $0x4e6fd462 // fadd v2.2d, v3.2d, v15.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	FMOVQ 240(R12), F14
-	WORD $0x4e70ce6e // fmla v14.2d, v19.2d, v16.2d
-	FMOVQ 272(R12), F15
-	WORD $0x4e70cdcf // fmla v15.2d, v14.2d, v16.2d
+	WORD $0x4eaecc43 // fmls v3.4s, v2.4s, v14.4s
+	WORD $0x4e2fd462 // fadd v2.4s, v3.4s, v15.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
 	FMOVQ 288(R12), F14
-	WORD $0x4e70cdee // fmla v14.2d, v15.2d, v16.2d
-	FMOVQ 304(R12), F15
-	WORD $0x4e70cdcf // fmla v15.2d, v14.2d, v16.2d
-	FMOVQ 320(R12), F14
-	WORD $0x4e70cdee // fmla v14.2d, v15.2d, v16.2d
-	VMOV V25.B16, V15.B16
-	WORD $0x4e70cdcf // fmla v15.2d, v14.2d, v16.2d
-	WORD $0x6e6adf2a // fmul v10.2d, v25.2d, v10.2d
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	FMOVQ 320(R12), F15
+	WORD $0x4e30cdcf // fmla v15.4s, v14.4s, v16.4s
 	FMOVQ 336(R12), F14
-	WORD $0x6eeee590 // fcmgt v16.2d, v12.2d, v14.2d
-	VBSL V14.B16, V12.B16, V16.B16
-	FMOVQ 240(R12), F12
-	WORD $0x4e63ce6c // fmla v12.2d, v19.2d, v3.2d
-	FMOVQ 272(R12), F17
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
+	WORD $0x4e30cdee // fmla v14.4s, v15.4s, v16.4s
+	FMOVQ 352(R12), F15
+	WORD $0x4e30cdcf // fmla v15.4s, v14.4s, v16.4s
+	FMOVQ 368(R12), F14
+	WORD $0x4e30cdee // fmla v14.4s, v15.4s, v16.4s
+	WORD $0x6e30df2f // fmul v15.4s, v25.4s, v16.4s
+	VMOV V25.B16, V16.B16
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	FMOVQ 384(R12), F14
+	WORD $0x6eaee58f // fcmgt v15.4s, v12.4s, v14.4s
+	VBSL V14.B16, V12.B16, V15.B16
 	FMOVQ 288(R12), F12
-	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
-	FMOVQ 304(R12), F17
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
-	FMOVQ 320(R12), F12
-	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
+	WORD $0x4e23ce6c // fmla v12.4s, v19.4s, v3.4s
+	FMOVQ 320(R12), F17
+	WORD $0x4e23cd91 // fmla v17.4s, v12.4s, v3.4s
+	FMOVQ 400(R12), F12
+	WORD $0x6eafe592 // fcmgt v18.4s, v12.4s, v15.4s
+	VBSL V12.B16, V15.B16, V18.B16
+	WORD $0x4e38d64f // fadd v15.4s, v18.4s, v24.4s
+	VSHL $23, V15.S4, V15.S4
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	FMOVQ 336(R12), F15
+	WORD $0x4e23ce2f // fmla v15.4s, v17.4s, v3.4s
+	FMOVQ 352(R12), F17
+	WORD $0x4e23cdf1 // fmla v17.4s, v15.4s, v3.4s
+	FMOVQ 368(R12), F15
+	WORD $0x4e23ce2f // fmla v15.4s, v17.4s, v3.4s
+	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
 	VMOV V25.B16, V17.B16
-	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
-	FMOVQ 352(R12), F3
-	WORD $0x6ef0e46c // fcmgt v12.2d, v3.2d, v16.2d
-	VBSL V3.B16, V16.B16, V12.B16
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e6fdf2c // fmul v12.2d, v25.2d, v15.2d
-	WORD $0x6eeee4ef // fcmgt v15.2d, v7.2d, v14.2d
-	VBSL V14.B16, V7.B16, V15.B16
-	WORD $0x6eefe467 // fcmgt v7.2d, v3.2d, v15.2d
-	VBSL V3.B16, V15.B16, V7.B16
-	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
-	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	WORD $0x6e71df2c // fmul v12.2d, v25.2d, v17.2d
-	FMOVQ 208(RSP), F15
-	WORD $0x6e6fdd50 // fmul v16.2d, v10.2d, v15.2d
-	WORD $0x6eeee451 // fcmgt v17.2d, v2.2d, v14.2d
-	VBSL V14.B16, V2.B16, V17.B16
-	WORD $0x6ef0e722 // fcmgt v2.2d, v25.2d, v16.2d
-	VBSL V25.B16, V16.B16, V2.B16
-	WORD $0x6ef1e46e // fcmgt v14.2d, v3.2d, v17.2d
-	VBSL V3.B16, V17.B16, V14.B16
-	WORD $0x4e78d5c3 // fadd v3.2d, v14.2d, v24.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
-	FMOVQ 16(RSP), F12
-	WORD $0x6eece42e // fcmgt v14.2d, v1.2d, v12.2d
-	WORD $0x6e6fdcf1 // fmul v17.2d, v7.2d, v15.2d
+	WORD $0x4e23cdf1 // fmla v17.4s, v15.4s, v3.4s
+	WORD $0x6eaee4e3 // fcmgt v3.4s, v7.4s, v14.4s
+	VBSL V14.B16, V7.B16, V3.B16
+	WORD $0x6ea3e587 // fcmgt v7.4s, v12.4s, v3.4s
+	VBSL V12.B16, V3.B16, V7.B16
+	WORD $0x4e38d4e3 // fadd v3.4s, v7.4s, v24.4s
+	VSHL $23, V3.S4, V3.S4
+	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
+	FMOVQ 208(RSP), F7
+	WORD $0x6e27dd4f // fmul v15.4s, v10.4s, v7.4s
+	WORD $0x6eaee450 // fcmgt v16.4s, v2.4s, v14.4s
+	VBSL V14.B16, V2.B16, V16.B16
+	WORD $0x6eafe722 // fcmgt v2.4s, v25.4s, v15.4s
+	VBSL V25.B16, V15.B16, V2.B16
+	WORD $0x6eb0e58e // fcmgt v14.4s, v12.4s, v16.4s
+	VBSL V12.B16, V16.B16, V14.B16
+	WORD $0x4e38d5cc // fadd v12.4s, v14.4s, v24.4s
+	VSHL $23, V12.S4, V12.S4
+	WORD $0x6e2cde2c // fmul v12.4s, v17.4s, v12.4s
+	FMOVQ 16(RSP), F14
+	WORD $0x6eaee430 // fcmgt v16.4s, v1.4s, v14.4s
+	WORD $0x6e27dc71 // fmul v17.4s, v3.4s, v7.4s
 	FMOVQ 32(RSP), F18
-	WORD $0x6e61e641 // fcmge v1.2d, v18.2d, v1.2d
-	WORD $0x6ef1e733 // fcmgt v19.2d, v25.2d, v17.2d
+	WORD $0x6e21e641 // fcmge v1.4s, v18.4s, v1.4s
+	WORD $0x6eb1e733 // fcmgt v19.4s, v25.4s, v17.4s
 	VBSL V25.B16, V17.B16, V19.B16
-	VORR V1.B16, V14.B16, V20.B16
+	VORR V1.B16, V16.B16, V20.B16
 	VMOVI $0, V21.B16
 	VBSL V25.B16, V21.B16, V20.B16
-	WORD $0x6eece4d6 // fcmgt v22.2d, v6.2d, v12.2d
-	FMOVQ 368(R12), F23
-	FMOVQ 384(R12), F24
-	WORD $0x4e78ce97 // fmla v23.2d, v20.2d, v24.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e78cc57 // fmla v23.2d, v2.2d, v24.2d
-	WORD $0x6e60fca0 // fdiv v0.2d, v5.2d, v0.2d
-	WORD $0x4ef9d402 // fsub v2.2d, v0.2d, v25.2d
-	WORD $0x4e70cc02 // fmla v2.2d, v0.2d, v16.2d
-	WORD $0x6e6fdc60 // fmul v0.2d, v3.2d, v15.2d
-	WORD $0x6e66e646 // fcmge v6.2d, v18.2d, v6.2d
-	WORD $0x6ee0e72f // fcmgt v15.2d, v25.2d, v0.2d
-	VBSL V25.B16, V0.B16, V15.B16
-	VORR V6.B16, V22.B16, V16.B16
-	VBSL V25.B16, V21.B16, V16.B16
-	WORD $0x6eece56c // fcmgt v12.2d, v11.2d, v12.2d
-	FMOVQ 368(R12), F21
-	FMOVQ 384(R12), F18
-	WORD $0x4e72ce15 // fmla v21.2d, v16.2d, v18.2d
-	WORD $0x4e78ce75 // fmla v21.2d, v19.2d, v24.2d
-	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	WORD $0x4ef9d493 // fsub v19.2d, v4.2d, v25.2d
-	WORD $0x4e71cc93 // fmla v19.2d, v4.2d, v17.2d
+	WORD $0x6eaee4d6 // fcmgt v22.4s, v6.4s, v14.4s
+	FMOVQ 416(R12), F23
+	FMOVQ 432(R12), F24
+	WORD $0x4e38ce97 // fmla v23.4s, v20.4s, v24.4s
+	FMOVQ 448(R12), F24
+	WORD $0x4e38cc57 // fmla v23.4s, v2.4s, v24.4s
+	WORD $0x6e20fca0 // fdiv v0.4s, v5.4s, v0.4s
+	WORD $0x4eb9d402 // fsub v2.4s, v0.4s, v25.4s
+	WORD $0x4e2fcc02 // fmla v2.4s, v0.4s, v15.4s
+	WORD $0x6e27dd80 // fmul v0.4s, v12.4s, v7.4s
+	WORD $0x6e26e646 // fcmge v6.4s, v18.4s, v6.4s
+	WORD $0x6ea0e727 // fcmgt v7.4s, v25.4s, v0.4s
+	VBSL V25.B16, V0.B16, V7.B16
+	VORR V6.B16, V22.B16, V15.B16
+	VBSL V25.B16, V21.B16, V15.B16
+	WORD $0x6eaee56e // fcmgt v14.4s, v11.4s, v14.4s
+	FMOVQ 416(R12), F21
+	FMOVQ 432(R12), F18
+	WORD $0x4e32cdf5 // fmla v21.4s, v15.4s, v18.4s
+	WORD $0x4e38ce75 // fmla v21.4s, v19.4s, v24.4s
+	WORD $0x6e24fd24 // fdiv v4.4s, v9.4s, v4.4s
+	WORD $0x4eb9d493 // fsub v19.4s, v4.4s, v25.4s
+	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
 	FMOVQ 32(RSP), F4
-	WORD $0x6e6be484 // fcmge v4.2d, v4.2d, v11.2d
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x4e77d442 // fadd v2.2d, v2.2d, v23.2d
-	VORR V4.B16, V12.B16, V11.B16
+	WORD $0x6e2be484 // fcmge v4.4s, v4.4s, v11.4s
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	VORR V4.B16, V14.B16, V11.B16
 	VMOVI $0, V17.B16
 	VBSL V25.B16, V17.B16, V11.B16
 	FMOVQ 256(RSP), F23
 	FMOVQ 240(RSP), F17
-	WORD $0x4e71cd57 // fmla v23.2d, v10.2d, v17.2d
+	WORD $0x4e31cd57 // fmla v23.4s, v10.4s, v17.4s
 	FMOVQ 224(RSP), F17
-	WORD $0x6ef1e6f8 // fcmgt v24.2d, v23.2d, v17.2d
+	WORD $0x6eb1e6f8 // fcmgt v24.4s, v23.4s, v17.4s
 	VBSL V17.B16, V23.B16, V24.B16
-	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
-	FMOVQ 368(R12), F23
-	WORD $0x4e72cd77 // fmla v23.2d, v11.2d, v18.2d
-	FMOVQ 400(R12), F18
-	WORD $0x4e72cdf7 // fmla v23.2d, v15.2d, v18.2d
-	WORD $0x6e68fda8 // fdiv v8.2d, v13.2d, v8.2d
-	WORD $0x4ef9d50f // fsub v15.2d, v8.2d, v25.2d
-	WORD $0x4e60cd0f // fmla v15.2d, v8.2d, v0.2d
-	WORD $0x4ee0fa60 // fabs v0.2d, v19.2d
-	WORD $0x4e75d400 // fadd v0.2d, v0.2d, v21.2d
-	FMOVQ 256(RSP), F8
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	FMOVQ 416(R12), F23
+	WORD $0x4e32cd77 // fmla v23.4s, v11.4s, v18.4s
+	FMOVQ 448(R12), F18
+	WORD $0x4e32ccf7 // fmla v23.4s, v7.4s, v18.4s
+	WORD $0x6e28fda7 // fdiv v7.4s, v13.4s, v8.4s
+	WORD $0x4eb9d4e8 // fsub v8.4s, v7.4s, v25.4s
+	WORD $0x4e20cce8 // fmla v8.4s, v7.4s, v0.4s
+	WORD $0x4ea0fa60 // fabs v0.4s, v19.4s
+	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	FMOVQ 256(RSP), F7
 	FMOVQ 240(RSP), F18
-	WORD $0x4e72cce8 // fmla v8.2d, v7.2d, v18.2d
-	WORD $0x6ef1e513 // fcmgt v19.2d, v8.2d, v17.2d
-	VBSL V17.B16, V8.B16, V19.B16
-	WORD $0x6e73dc00 // fmul v0.2d, v0.2d, v19.2d
-	FMOVQ 192(RSP), F8
-	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 416(R12), F19
+	WORD $0x4e32cc67 // fmla v7.4s, v3.4s, v18.4s
+	WORD $0x6eb1e4f3 // fcmgt v19.4s, v7.4s, v17.4s
+	VBSL V17.B16, V7.B16, V19.B16
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	FMOVQ 192(RSP), F7
+	WORD $0x6e2ae4ea // fcmge v10.4s, v7.4s, v10.4s
+	FMOVQ 464(R12), F19
 	VBSL V19.B16, V2.B16, V10.B16
 	VBSL V10.B16, V19.B16, V1.B16
-	VAND V25.B16, V14.B16, V2.B16
-	WORD $0x4ee0f9ea // fabs v10.2d, v15.2d
-	WORD $0x4e77d54a // fadd v10.2d, v10.2d, v23.2d
-	FMOVQ 256(RSP), F14
-	WORD $0x4e72cc6e // fmla v14.2d, v3.2d, v18.2d
-	WORD $0x6ef1e5cf // fcmgt v15.2d, v14.2d, v17.2d
-	VBSL V17.B16, V14.B16, V15.B16
-	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
-	WORD $0x6e67e507 // fcmge v7.2d, v8.2d, v7.2d
-	VBSL V19.B16, V0.B16, V7.B16
-	VBSL V7.B16, V19.B16, V6.B16
+	VAND V25.B16, V16.B16, V2.B16
+	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
+	WORD $0x4e37d508 // fadd v8.4s, v8.4s, v23.4s
+	FMOVQ 256(RSP), F10
+	WORD $0x4e32cd8a // fmla v10.4s, v12.4s, v18.4s
+	WORD $0x6eb1e550 // fcmgt v16.4s, v10.4s, v17.4s
+	VBSL V17.B16, V10.B16, V16.B16
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
+	VBSL V19.B16, V0.B16, V3.B16
+	VBSL V3.B16, V19.B16, V6.B16
 	VAND V25.B16, V22.B16, V0.B16
-	VMOVI $0, V7.B16
-	WORD $0x4e67e4a5 // fcmeq v5.2d, v5.2d, v7.2d
+	VMOVI $0, V3.B16
+	WORD $0x4e23e4a5 // fcmeq v5.4s, v5.4s, v3.4s
 	VBSL V1.B16, V2.B16, V5.B16
-	WORD $0x4e7af4ba // fmax v26.2d, v5.2d, v26.2d
-	WORD $0x6e63e501 // fcmge v1.2d, v8.2d, v3.2d
-	VBSL V19.B16, V10.B16, V1.B16
+	WORD $0x4e3af4ba // fmax v26.4s, v5.4s, v26.4s
+	WORD $0x6e2ce4e1 // fcmge v1.4s, v7.4s, v12.4s
+	VBSL V19.B16, V8.B16, V1.B16
 	VBSL V1.B16, V19.B16, V4.B16
-	VAND V25.B16, V12.B16, V1.B16
-	WORD $0x4e67e522 // fcmeq v2.2d, v9.2d, v7.2d
+	VAND V25.B16, V14.B16, V1.B16
+	WORD $0x4e23e522 // fcmeq v2.4s, v9.4s, v3.4s
 	VBSL V6.B16, V0.B16, V2.B16
-	WORD $0x4e7bf45b // fmax v27.2d, v2.2d, v27.2d
-	WORD $0x4e7dd69d // fadd v29.2d, v20.2d, v29.2d
-	WORD $0x4e67e5a0 // fcmeq v0.2d, v13.2d, v7.2d
+	WORD $0x4e3bf45b // fmax v27.4s, v2.4s, v27.4s
+	WORD $0x4e3dd69d // fadd v29.4s, v20.4s, v29.4s
+	WORD $0x4e23e5a0 // fcmeq v0.4s, v13.4s, v3.4s
 	VBSL V4.B16, V1.B16, V0.B16
-	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
-	WORD $0x4e7ed61e // fadd v30.2d, v16.2d, v30.2d
-	WORD $0x4e7fd57f // fadd v31.2d, v11.2d, v31.2d
-	ADD $24, R0
-	ADD $24, R1
-	SUB $6, R8
-	CMP $6, R8
+	WORD $0x4e3cf41c // fmax v28.4s, v0.4s, v28.4s
+	WORD $0x4e3ed5fe // fadd v30.4s, v15.4s, v30.4s
+	WORD $0x4e3fd57f // fadd v31.4s, v11.4s, v31.4s
+	ADD $48, R0
+	ADD $48, R1
+	SUB $12, R8
+	CMP $12, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $6, R9
+	MOVD $12, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x3fe27471d7c4037c
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x3fdba18b71d82f03
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x3feec70e60136637
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x3feec70e60136637
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x4007154764e738f0
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x4007154764e738f0
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x3f55f0896ef870e3
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x3f2444003951a36d
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x3f2444003951a36d
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x3f83b2a1b6c93bd8
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x3fac6af6cce0b50b
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x3fcebfbe045f992b
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3fe62e4302fccffc
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3feffffc00000000
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3feffffc00000000
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3ff0000200000000
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3ff0000200000000
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3ec8000000000000
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3ec8000000000000
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3e74000008800000
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3e74000008800000
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x7ff8000000000000
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $480
+DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
+DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
+DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x4b00007f4b00007f
+DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3fb504f33fb504f3
+DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3fc000003fc00000
+DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3fc000003fc00000
+DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3f8000403f800040
+DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3f8000403f800040
+DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x3f0000003f000000
+DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x3f0000003f000000
+DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x0080000000800000
+DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x0080000000800000
+DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x5f8000005f800000
+DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x5f8000005f800000
+DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x007fffff007fffff
+DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x007fffff007fffff
+DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x3f13a38f3f13a38f
+DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x3edd0c5c3edd0c5c
+DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x3f7638733f763873
+DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x3f7638733f763873
+DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x4038aa3b4038aa3b
+DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x4b0000004b000000
+DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x4b0000004b000000
+DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x4b0000bf4b0000bf
+DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x7f7fffff7f7fffff
+DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x3aaf844b3aaf844b
+DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x3922200239222002
+DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x3922200239222002
+DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3c1d950e3c1d950e
+DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3d6357b63d6357b6
+DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3e75fdf03e75fdf0
+DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3f3172183f317218
+DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3f3172183f317218
+DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0xc2800000c2800000
+DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0xc2800000c2800000
+DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x4280000042800000
+DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x4280000042800000
+DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x1f8000001f800000
+DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x1f8000001f800000
+DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x4000000040000000
+DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x4000000040000000
+DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3f7fffe03f7fffe0
+DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3f7fffe03f7fffe0
+DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3f8000103f800010
+DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3f8000103f800010
+DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3440000034400000
+DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3440000034400000
+DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3648000036480000
+DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3648000036480000
+DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3598000035980000
+DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3598000035980000
+DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x7f8000007f800000
+DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x7f8000007f800000
+DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x7fc000007fc00000
+DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x7fc000007fc00000
+GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $528
 
-// func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualWeightedNEON(SB), $256-144
+// func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualWeightedNEON(SB), $224-88
 	MOVD $lpResidualWeightedNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F27
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F25
+	VMOVI $0, V26.B16
+	FMOVQ 16(R12), F27
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVD tArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS tArg+32(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 16(RSP)
-	FMOVD CentreArg+40(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 32(RSP)
-	FMOVD CentreExpArg+48(FP), F1
-	VDUP V1.D[0], V1.D2
-	WORD $0x4efbd422 // fsub v2.2d, v1.2d, v27.2d
-	FMOVQ F2, 48(RSP)
+	FMOVS CentreArg+36(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 32(R12), F1
+	WORD $0x6e21dc1c // fmul v28.4s, v0.4s, v1.4s
+	FMOVS CentreExpArg+40(FP), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4eb9d422 // fsub v2.4s, v1.4s, v25.4s
+	FMOVQ F2, 32(RSP)
+	FMOVQ F1, 48(RSP)
+	FMOVS RateHiArg+44(FP), F1
+	VDUP V1.S[0], V1.S4
 	FMOVQ F1, 64(RSP)
-	FMOVD RateHiArg+56(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ F1, 80(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
-	FMOVQ F1, 96(RSP)
+	WORD $0x4e20d41d // fadd v29.4s, v0.4s, v0.4s
+	FMOVQ F0, 80(RSP)
+	FMOVS OffsetArg+48(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ F0, 96(RSP)
+	FMOVS RateArg+52(FP), F0
+	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 112(RSP)
-	FMOVD OffsetArg+64(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS RateLoArg+56(FP), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
 	FMOVQ F0, 128(RSP)
-	FMOVD RateArg+72(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
-	FMOVD RateLoArg+80(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 160(RSP)
-	FMOVD ReachArg+88(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 176(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVS JumpArg+60(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 48(R12), F1
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 144(RSP)
+	FMOVS PullArg+64(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ F2, 160(RSP)
+	FMOVS HalfPArg+68(FP), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V25.B16, V3.B16
+	WORD $0x4eb9cc43 // fmls v3.4s, v2.4s, v25.4s
+	FMOVQ 64(R12), F4
+	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
+	FMOVQ F3, 176(RSP)
+	VMOV V25.B16, V5.B16
+	WORD $0x4ea1cc45 // fmls v5.4s, v2.4s, v1.4s
+	WORD $0x6e25fc81 // fdiv v1.4s, v4.4s, v5.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 80(R12), F2
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ F0, 192(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x4ea1d460 // fsub v0.4s, v3.4s, v1.4s
 	FMOVQ F0, 208(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 240(RSP)
 	CMP $4, R8
 	BGE long
 
@@ -908,235 +939,227 @@ tail:
 
 careful:
 	SUB R9, R8
-	CMP $2, R9
+	CMP $4, R9
 	BLT partial
 
 single:
-	FMOVD 0(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
-	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 64(R12), F5
+	FMOVQ 0(R1), F0
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 96(R12), F2
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	FMOVQ 112(R12), F4
+	VBIF V3.B16, V25.B16, V4.B16
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	FMOVQ 128(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
-	VORR V27.B16, V6.B16, V6.B16
-	FMOVQ 32(RSP), F7
-	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
-	FMOVQ 96(RSP), F9
-	FMOVQ 112(RSP), F10
-	VBIF V8.B16, V10.B16, V9.B16
-	WORD $0x4ee9d4cb // fsub v11.2d, v6.2d, v9.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
-	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
-	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	FMOVQ 80(R12), F11
-	FMOVQ 96(R12), F12
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 112(R12), F13
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 128(R12), F11
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 128(RSP), F9
-	WORD $0x4e6bccc9 // fmla v9.2d, v6.2d, v11.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 144(R12), F6
+	VORR V25.B16, V6.B16, V6.B16
+	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
+	FMOVQ 80(RSP), F8
+	VBIT V7.B16, V29.B16, V8.B16
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	FMOVQ 144(R12), F9
+	FMOVQ 160(R12), F10
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	FMOVQ 176(R12), F11
+	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
+	FMOVQ 192(R12), F9
+	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
+	FMOVQ 96(RSP), F8
+	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
+	VUSHR $23, V4.S4, V4.S4
+	FMOVQ 208(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 160(R12), F11
-	FMOVQ 176(R12), F13
-	VBSL V11.B16, V13.B16, V3.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R12), F4
-	WORD $0x6e61e48e // fcmge v14.2d, v4.2d, v1.2d
-	VBSL V1.B16, V3.B16, V14.B16
-	FMOVQ 64(RSP), F3
-	FMOVQ 48(RSP), F15
-	VBSL V3.B16, V15.B16, V8.B16
-	WORD $0x4ee8d5c8 // fsub v8.2d, v14.2d, v8.2d
-	FMOVQ 160(RSP), F14
-	WORD $0x6e6edd10 // fmul v16.2d, v8.2d, v14.2d
-	FMOVQ 144(RSP), F17
-	WORD $0x4ef1cd30 // fmls v16.2d, v9.2d, v17.2d
-	FMOVD 0(R2), F9
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	WORD $0x6ee9e452 // fcmgt v18.2d, v2.2d, v9.2d
-	FMOVQ 48(R12), F19
-	VBIF V18.B16, V27.B16, V19.B16
-	WORD $0x6e73dd33 // fmul v19.2d, v9.2d, v19.2d
-	VUSHR $52, V19.D2, V20.D2
-	VORR V6.B16, V20.B16, V20.B16
-	VBSL V11.B16, V13.B16, V18.B16
-	WORD $0x4ef2d692 // fsub v18.2d, v20.2d, v18.2d
-	WORD $0x6e69e494 // fcmge v20.2d, v4.2d, v9.2d
-	VBSL V9.B16, V18.B16, V20.B16
-	VMOV V20.B16, V18.B16
-	FMOVQ 80(RSP), F21
-	WORD $0x4ef5cd12 // fmls v18.2d, v8.2d, v21.2d
-	WORD $0x4e70d648 // fadd v8.2d, v18.2d, v16.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4ee8d652 // fsub v18.2d, v18.2d, v8.2d
-	WORD $0x4e70d650 // fadd v16.2d, v18.2d, v16.2d
-	FMOVQ 208(R12), F18
-	FMOVQ 224(R12), F22
-	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
-	FMOVQ 240(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 256(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 288(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	VMOV V27.B16, V23.B16
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	VAND V5.B16, V19.B16, V16.B16
-	VORR V27.B16, V16.B16, V16.B16
-	WORD $0x6e77de12 // fmul v18.2d, v16.2d, v23.2d
-	FMOVQ 304(R12), F19
-	WORD $0x6ef3e517 // fcmgt v23.2d, v8.2d, v19.2d
-	VBSL V19.B16, V8.B16, V23.B16
-	FMOVQ 320(R12), F8
-	WORD $0x6ef7e518 // fcmgt v24.2d, v8.2d, v23.2d
-	VBSL V8.B16, V23.B16, V24.B16
-	WORD $0x4e6bd717 // fadd v23.2d, v24.2d, v11.2d
-	VSHL $52, V23.D2, V23.D2
-	WORD $0x6e77de52 // fmul v18.2d, v18.2d, v23.2d
-	FMOVQ 16(RSP), F23
-	WORD $0x6ef7e538 // fcmgt v24.2d, v9.2d, v23.2d
-	VBSL V9.B16, V23.B16, V24.B16
-	VMOVI $0, V23.B16
-	WORD $0x6ef7e718 // fcmgt v24.2d, v24.2d, v23.2d
-	FMOVQ 336(R12), F25
-	VBIF V24.B16, V25.B16, V18.B16
-	FMOVQ 352(R12), F26
-	WORD $0x6ef2e759 // fcmgt v25.2d, v26.2d, v18.2d
-	VBSL V26.B16, V18.B16, V25.B16
-	WORD $0x4e77e412 // fcmeq v18.2d, v0.2d, v23.2d
-	VBSL V25.B16, V26.B16, V18.B16
-	FMOVQ 368(R12), F25
-	WORD $0x6ef2e739 // fcmgt v25.2d, v25.2d, v18.2d
-	FMOVQ 384(R12), F26
-	WORD $0x6efae652 // fcmgt v18.2d, v18.2d, v26.2d
-	VORR V18.B16, V25.B16, V26.B16
-	VBSL V27.B16, V23.B16, V26.B16
-	FMOVQ 400(R12), F23
-	FMOVQ 416(R12), F8
-	WORD $0x4e68cf57 // fmla v23.2d, v26.2d, v8.2d
-	FMOVD 0(R0), F8
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x4ee0f913 // fabs v19.2d, v8.2d
-	WORD $0x6ef3e442 // fcmgt v2.2d, v2.2d, v19.2d
-	FMOVQ 48(R12), F22
-	VBIF V2.B16, V27.B16, V22.B16
-	WORD $0x6e76de76 // fmul v22.2d, v19.2d, v22.2d
-	VAND V5.B16, V22.B16, V5.B16
-	VORR V27.B16, V5.B16, V5.B16
-	WORD $0x6e67e4a7 // fcmge v7.2d, v5.2d, v7.2d
-	FMOVQ 96(RSP), F21
-	VBIT V7.B16, V21.B16, V10.B16
-	WORD $0x4eead4b5 // fsub v21.2d, v5.2d, v10.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x6e65fea5 // fdiv v5.2d, v21.2d, v5.2d
-	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
-	FMOVQ 80(R12), F21
-	WORD $0x4e6acd95 // fmla v21.2d, v12.2d, v10.2d
-	FMOVQ 112(R12), F12
-	WORD $0x4e6aceac // fmla v12.2d, v21.2d, v10.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e6acd95 // fmla v21.2d, v12.2d, v10.2d
-	FMOVQ 128(RSP), F10
-	WORD $0x4e75ccaa // fmla v10.2d, v5.2d, v21.2d
-	VUSHR $52, V22.D2, V5.D2
+	FMOVQ 224(R12), F9
+	VBSL V27.B16, V9.B16, V3.B16
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	FMOVQ 240(R12), F4
+	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
+	VBSL V1.B16, V3.B16, V11.B16
+	FMOVQ 48(RSP), F3
+	FMOVQ 32(RSP), F12
+	VBSL V3.B16, V12.B16, V7.B16
+	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
+	FMOVQ 128(RSP), F11
+	WORD $0x6e2bdced // fmul v13.4s, v7.4s, v11.4s
+	FMOVQ 112(RSP), F14
+	WORD $0x4eaecd0d // fmls v13.4s, v8.4s, v14.4s
+	FMOVQ 0(R2), F8
+	WORD $0x6ea8e44f // fcmgt v15.4s, v2.4s, v8.4s
+	FMOVQ 112(R12), F16
+	VBIF V15.B16, V25.B16, V16.B16
+	WORD $0x6e30dd10 // fmul v16.4s, v8.4s, v16.4s
+	VUSHR $23, V16.S4, V17.S4
+	VORR V6.B16, V17.B16, V17.B16
+	VBSL V27.B16, V9.B16, V15.B16
+	WORD $0x4eafd62f // fsub v15.4s, v17.4s, v15.4s
+	WORD $0x6e28e491 // fcmge v17.4s, v4.4s, v8.4s
+	VBSL V8.B16, V15.B16, V17.B16
+	VMOV V17.B16, V15.B16
+	FMOVQ 64(RSP), F18
+	WORD $0x4eb2ccef // fmls v15.4s, v7.4s, v18.4s
+	WORD $0x4e2dd5e7 // fadd v7.4s, v15.4s, v13.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
+	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F19
+	WORD $0x4e2dce6f // fmla v15.4s, v19.4s, v13.4s
+	FMOVQ 288(R12), F20
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 304(R12), F15
+	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
+	FMOVQ 320(R12), F20
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 336(R12), F15
+	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
+	VAND V5.B16, V16.B16, V16.B16
+	VORR V25.B16, V16.B16, V16.B16
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 352(R12), F13
+	WORD $0x6eade4ef // fcmgt v15.4s, v7.4s, v13.4s
+	VBSL V13.B16, V7.B16, V15.B16
+	FMOVQ 368(R12), F7
+	WORD $0x6eafe4f5 // fcmgt v21.4s, v7.4s, v15.4s
+	VBSL V7.B16, V15.B16, V21.B16
+	WORD $0x4e3bd6af // fadd v15.4s, v21.4s, v27.4s
+	VSHL $23, V15.S4, V15.S4
+	WORD $0x6e2fde8f // fmul v15.4s, v20.4s, v15.4s
+	FMOVQ 16(RSP), F20
+	WORD $0x6eb4e515 // fcmgt v21.4s, v8.4s, v20.4s
+	VBSL V8.B16, V20.B16, V21.B16
+	WORD $0x6ebae6b4 // fcmgt v20.4s, v21.4s, v26.4s
+	FMOVQ 384(R12), F21
+	VBIF V20.B16, V21.B16, V15.B16
+	FMOVQ 400(R12), F22
+	WORD $0x6eafe6d7 // fcmgt v23.4s, v22.4s, v15.4s
+	VBSL V22.B16, V15.B16, V23.B16
+	WORD $0x4e3ae40f // fcmeq v15.4s, v0.4s, v26.4s
+	VBSL V23.B16, V22.B16, V15.B16
+	FMOVQ 416(R12), F22
+	WORD $0x6eafe6d6 // fcmgt v22.4s, v22.4s, v15.4s
+	FMOVQ 432(R12), F23
+	WORD $0x6eb7e5ef // fcmgt v15.4s, v15.4s, v23.4s
+	VORR V15.B16, V22.B16, V23.B16
+	VBSL V25.B16, V26.B16, V23.B16
+	FMOVQ 448(R12), F24
+	FMOVQ 464(R12), F21
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	FMOVQ 0(R0), F21
+	WORD $0x4ea0faa7 // fabs v7.4s, v21.4s
+	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
+	FMOVQ 112(R12), F13
+	VBIF V2.B16, V25.B16, V13.B16
+	WORD $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
+	VAND V5.B16, V13.B16, V5.B16
+	VORR V25.B16, V5.B16, V5.B16
+	WORD $0x6e3ce4b3 // fcmge v19.4s, v5.4s, v28.4s
+	FMOVQ 80(RSP), F18
+	VBIT V19.B16, V29.B16, V18.B16
+	WORD $0x4eb2d4ae // fsub v14.4s, v5.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x6e25fdc5 // fdiv v5.4s, v14.4s, v5.4s
+	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
+	FMOVQ 144(R12), F18
+	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
+	FMOVQ 176(R12), F10
+	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
+	FMOVQ 192(R12), F18
+	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
+	FMOVQ 96(RSP), F10
+	WORD $0x4e32ccaa // fmla v10.4s, v5.4s, v18.4s
+	VUSHR $23, V13.S4, V5.S4
 	VORR V6.B16, V5.B16, V5.B16
-	VBSL V11.B16, V13.B16, V2.B16
-	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x6e73e484 // fcmge v4.2d, v4.2d, v19.2d
-	VBSL V19.B16, V2.B16, V4.B16
-	VBSL V3.B16, V15.B16, V7.B16
-	WORD $0x4ee7d482 // fsub v2.2d, v4.2d, v7.2d
-	WORD $0x6e6edc43 // fmul v3.2d, v2.2d, v14.2d
-	WORD $0x4ef1cd43 // fmls v3.2d, v10.2d, v17.2d
-	FMOVQ 80(RSP), F4
-	WORD $0x4ee4cc54 // fmls v20.2d, v2.2d, v4.2d
-	WORD $0x4e63d682 // fadd v2.2d, v20.2d, v3.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d684 // fsub v4.2d, v20.2d, v2.2d
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R12), F4
-	FMOVQ 224(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 240(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	VBSL V27.B16, V9.B16, V2.B16
+	WORD $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
+	WORD $0x6e27e484 // fcmge v4.4s, v4.4s, v7.4s
+	VBSL V7.B16, V2.B16, V4.B16
+	VBSL V3.B16, V12.B16, V19.B16
+	WORD $0x4eb3d482 // fsub v2.4s, v4.4s, v19.4s
+	WORD $0x6e2bdc43 // fmul v3.4s, v2.4s, v11.4s
+	FMOVQ 112(RSP), F4
+	WORD $0x4ea4cd43 // fmls v3.4s, v10.4s, v4.4s
+	FMOVQ 64(RSP), F4
+	WORD $0x4ea4cc51 // fmls v17.4s, v2.4s, v4.4s
+	WORD $0x4e23d622 // fadd v2.4s, v17.4s, v3.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4ea2d624 // fsub v4.4s, v17.4s, v2.4s
+	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
 	FMOVQ 256(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 272(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 288(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	WORD $0x6e65de03 // fmul v3.2d, v16.2d, v5.2d
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 288(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 304(R12), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 320(R12), F2
-	WORD $0x6ee5e444 // fcmgt v4.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e6bd482 // fadd v2.2d, v4.2d, v11.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 336(R12), F3
-	VBSL V3.B16, V2.B16, V24.B16
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62df02 // fmul v2.2d, v24.2d, v2.2d
-	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
-	VBSL V27.B16, V2.B16, V3.B16
-	FMOVQ 432(R12), F4
-	WORD $0x4e64cc77 // fmla v23.2d, v3.2d, v4.2d
-	WORD $0x6e60fd03 // fdiv v3.2d, v8.2d, v0.2d
-	WORD $0x4efbd464 // fsub v4.2d, v3.2d, v27.2d
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	WORD $0x4e77d442 // fadd v2.2d, v2.2d, v23.2d
-	FMOVQ 240(RSP), F3
-	FMOVQ 224(RSP), F4
-	WORD $0x4e64cf03 // fmla v3.2d, v24.2d, v4.2d
-	FMOVQ 208(RSP), F4
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 336(R12), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
+	WORD $0x4e23cc90 // fmla v16.4s, v4.4s, v3.4s
+	FMOVQ 352(R12), F3
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	FMOVQ 368(R12), F2
+	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
+	VBSL V2.B16, V4.B16, V3.B16
+	WORD $0x4e3bd462 // fadd v2.4s, v3.4s, v27.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22de02 // fmul v2.4s, v16.4s, v2.4s
+	FMOVQ 384(R12), F3
+	VBSL V3.B16, V2.B16, V20.B16
+	FMOVQ 160(RSP), F2
+	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
+	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
+	VBSL V25.B16, V2.B16, V3.B16
+	FMOVQ 480(R12), F4
+	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
+	WORD $0x6e20fea3 // fdiv v3.4s, v21.4s, v0.4s
+	WORD $0x4eb9d464 // fsub v4.4s, v3.4s, v25.4s
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 208(RSP), F3
+	FMOVQ 192(RSP), F4
+	WORD $0x4e24ce83 // fmla v3.4s, v20.4s, v4.4s
+	FMOVQ 176(RSP), F4
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	VBSL V4.B16, V3.B16, V5.B16
-	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
-	FMOVQ 176(RSP), F3
-	WORD $0x6e78e463 // fcmge v3.2d, v3.2d, v24.2d
-	FMOVQ 448(R12), F4
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	FMOVQ 144(RSP), F3
+	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
+	FMOVQ 496(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
-	VBSL V3.B16, V4.B16, V18.B16
-	VAND V27.B16, V25.B16, V2.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e63e505 // fcmeq v5.2d, v8.2d, v3.2d
-	VBSL V18.B16, V2.B16, V5.B16
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e68e506 // fcmeq v6.2d, v8.2d, v8.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 464(R12), F7
-	VBSL V7.B16, V4.B16, V2.B16
-	WORD $0x4e68e400 // fcmeq v0.2d, v0.2d, v8.2d
-	VBSL V2.B16, V3.B16, V0.B16
-	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
-	VAND V6.B16, V1.B16, V1.B16
-	VBIF V1.B16, V0.B16, V5.B16
-	WORD $0x6e63e520 // fcmge v0.2d, v9.2d, v3.2d
-	VBIF V0.B16, V7.B16, V5.B16
-	WORD $0x4e7cf4bc // fmax v28.2d, v5.2d, v28.2d
-	VAND V26.B16, V1.B16, V1.B16
-	VBSL V7.B16, V1.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
-	ADD $8, R0
-	ADD $8, R1
-	ADD $8, R2
-	SUB $2, R9
-	CMP $2, R9
+	VBSL V3.B16, V4.B16, V15.B16
+	VAND V25.B16, V22.B16, V2.B16
+	WORD $0x4e3ae6a3 // fcmeq v3.4s, v21.4s, v26.4s
+	VBSL V15.B16, V2.B16, V3.B16
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4e35e6a5 // fcmeq v5.4s, v21.4s, v21.4s
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 512(R12), F6
+	VBSL V6.B16, V4.B16, V2.B16
+	WORD $0x4e35e400 // fcmeq v0.4s, v0.4s, v21.4s
+	VBSL V2.B16, V26.B16, V0.B16
+	WORD $0x6ea1e481 // fcmgt v1.4s, v4.4s, v1.4s
+	VAND V5.B16, V1.B16, V1.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	WORD $0x6e3ae500 // fcmge v0.4s, v8.4s, v26.4s
+	VBIF V0.B16, V6.B16, V3.B16
+	WORD $0x4e3ef47e // fmax v30.4s, v3.4s, v30.4s
+	VAND V23.B16, V1.B16, V1.B16
+	VBSL V6.B16, V1.B16, V0.B16
+	WORD $0x4e3fd41f // fadd v31.4s, v0.4s, v31.4s
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R9
+	CMP $4, R9
 	BGE single
 
 partial:
@@ -1145,229 +1168,221 @@ partial:
 
 part:
 	FMOVS 0(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
-	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 64(R12), F5
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	FMOVQ 96(R12), F2
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	FMOVQ 112(R12), F4
+	VBIF V3.B16, V25.B16, V4.B16
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	FMOVQ 128(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
-	VORR V27.B16, V6.B16, V6.B16
-	FMOVQ 32(RSP), F7
-	WORD $0x6e67e4c8 // fcmge v8.2d, v6.2d, v7.2d
-	FMOVQ 96(RSP), F9
-	FMOVQ 112(RSP), F10
-	VBIF V8.B16, V10.B16, V9.B16
-	WORD $0x4ee9d4cb // fsub v11.2d, v6.2d, v9.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
-	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
-	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	FMOVQ 80(R12), F11
-	FMOVQ 96(R12), F12
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 112(R12), F13
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 128(R12), F11
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 128(RSP), F9
-	WORD $0x4e6bccc9 // fmla v9.2d, v6.2d, v11.2d
-	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 144(R12), F6
+	VORR V25.B16, V6.B16, V6.B16
+	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
+	FMOVQ 80(RSP), F8
+	VBIT V7.B16, V29.B16, V8.B16
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	FMOVQ 144(R12), F9
+	FMOVQ 160(R12), F10
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	FMOVQ 176(R12), F11
+	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
+	FMOVQ 192(R12), F9
+	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
+	FMOVQ 96(RSP), F8
+	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
+	VUSHR $23, V4.S4, V4.S4
+	FMOVQ 208(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 160(R12), F11
-	FMOVQ 176(R12), F13
-	VBSL V11.B16, V13.B16, V3.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 192(R12), F4
-	WORD $0x6e61e48e // fcmge v14.2d, v4.2d, v1.2d
-	VBSL V1.B16, V3.B16, V14.B16
-	FMOVQ 64(RSP), F3
-	FMOVQ 48(RSP), F15
-	VBSL V3.B16, V15.B16, V8.B16
-	WORD $0x4ee8d5c8 // fsub v8.2d, v14.2d, v8.2d
-	FMOVQ 160(RSP), F14
-	WORD $0x6e6edd10 // fmul v16.2d, v8.2d, v14.2d
-	FMOVQ 144(RSP), F17
-	WORD $0x4ef1cd30 // fmls v16.2d, v9.2d, v17.2d
-	FMOVS 0(R2), F9
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	WORD $0x6ee9e452 // fcmgt v18.2d, v2.2d, v9.2d
-	FMOVQ 48(R12), F19
-	VBIF V18.B16, V27.B16, V19.B16
-	WORD $0x6e73dd33 // fmul v19.2d, v9.2d, v19.2d
-	VUSHR $52, V19.D2, V20.D2
-	VORR V6.B16, V20.B16, V20.B16
-	VBSL V11.B16, V13.B16, V18.B16
-	WORD $0x4ef2d692 // fsub v18.2d, v20.2d, v18.2d
-	WORD $0x6e69e494 // fcmge v20.2d, v4.2d, v9.2d
-	VBSL V9.B16, V18.B16, V20.B16
-	VMOV V20.B16, V18.B16
-	FMOVQ 80(RSP), F21
-	WORD $0x4ef5cd12 // fmls v18.2d, v8.2d, v21.2d
-	WORD $0x4e70d648 // fadd v8.2d, v18.2d, v16.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4ee8d652 // fsub v18.2d, v18.2d, v8.2d
-	WORD $0x4e70d650 // fadd v16.2d, v18.2d, v16.2d
-	FMOVQ 208(R12), F18
-	FMOVQ 224(R12), F22
-	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
-	FMOVQ 240(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 256(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 288(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	VMOV V27.B16, V23.B16
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	VAND V5.B16, V19.B16, V16.B16
-	VORR V27.B16, V16.B16, V16.B16
-	WORD $0x6e77de12 // fmul v18.2d, v16.2d, v23.2d
-	FMOVQ 304(R12), F19
-	WORD $0x6ef3e517 // fcmgt v23.2d, v8.2d, v19.2d
-	VBSL V19.B16, V8.B16, V23.B16
-	FMOVQ 320(R12), F8
-	WORD $0x6ef7e518 // fcmgt v24.2d, v8.2d, v23.2d
-	VBSL V8.B16, V23.B16, V24.B16
-	WORD $0x4e6bd717 // fadd v23.2d, v24.2d, v11.2d
-	VSHL $52, V23.D2, V23.D2
-	WORD $0x6e77de52 // fmul v18.2d, v18.2d, v23.2d
-	FMOVQ 16(RSP), F23
-	WORD $0x6ef7e538 // fcmgt v24.2d, v9.2d, v23.2d
-	VBSL V9.B16, V23.B16, V24.B16
-	VMOVI $0, V23.B16
-	WORD $0x6ef7e718 // fcmgt v24.2d, v24.2d, v23.2d
-	FMOVQ 336(R12), F25
-	VBIF V24.B16, V25.B16, V18.B16
-	FMOVQ 352(R12), F26
-	WORD $0x6ef2e759 // fcmgt v25.2d, v26.2d, v18.2d
-	VBSL V26.B16, V18.B16, V25.B16
-	WORD $0x4e77e412 // fcmeq v18.2d, v0.2d, v23.2d
-	VBSL V25.B16, V26.B16, V18.B16
-	FMOVQ 368(R12), F25
-	WORD $0x6ef2e739 // fcmgt v25.2d, v25.2d, v18.2d
-	FMOVQ 384(R12), F26
-	WORD $0x6efae652 // fcmgt v18.2d, v18.2d, v26.2d
-	VORR V18.B16, V25.B16, V26.B16
-	VBSL V27.B16, V23.B16, V26.B16
-	FMOVQ 400(R12), F23
-	FMOVQ 416(R12), F8
-	WORD $0x4e68cf57 // fmla v23.2d, v26.2d, v8.2d
-	FMOVS 0(R0), F8
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x4ee0f913 // fabs v19.2d, v8.2d
-	WORD $0x6ef3e442 // fcmgt v2.2d, v2.2d, v19.2d
-	FMOVQ 48(R12), F22
-	VBIF V2.B16, V27.B16, V22.B16
-	WORD $0x6e76de76 // fmul v22.2d, v19.2d, v22.2d
-	VAND V5.B16, V22.B16, V5.B16
-	VORR V27.B16, V5.B16, V5.B16
-	WORD $0x6e67e4a7 // fcmge v7.2d, v5.2d, v7.2d
-	FMOVQ 96(RSP), F21
-	VBIT V7.B16, V21.B16, V10.B16
-	WORD $0x4eead4b5 // fsub v21.2d, v5.2d, v10.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x6e65fea5 // fdiv v5.2d, v21.2d, v5.2d
-	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
-	FMOVQ 80(R12), F21
-	WORD $0x4e6acd95 // fmla v21.2d, v12.2d, v10.2d
-	FMOVQ 112(R12), F12
-	WORD $0x4e6aceac // fmla v12.2d, v21.2d, v10.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e6acd95 // fmla v21.2d, v12.2d, v10.2d
-	FMOVQ 128(RSP), F10
-	WORD $0x4e75ccaa // fmla v10.2d, v5.2d, v21.2d
-	VUSHR $52, V22.D2, V5.D2
+	FMOVQ 224(R12), F9
+	VBSL V27.B16, V9.B16, V3.B16
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	FMOVQ 240(R12), F4
+	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
+	VBSL V1.B16, V3.B16, V11.B16
+	FMOVQ 48(RSP), F3
+	FMOVQ 32(RSP), F12
+	VBSL V3.B16, V12.B16, V7.B16
+	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
+	FMOVQ 128(RSP), F11
+	WORD $0x6e2bdced // fmul v13.4s, v7.4s, v11.4s
+	FMOVQ 112(RSP), F14
+	WORD $0x4eaecd0d // fmls v13.4s, v8.4s, v14.4s
+	FMOVS 0(R2), F8
+	WORD $0x6ea8e44f // fcmgt v15.4s, v2.4s, v8.4s
+	FMOVQ 112(R12), F16
+	VBIF V15.B16, V25.B16, V16.B16
+	WORD $0x6e30dd10 // fmul v16.4s, v8.4s, v16.4s
+	VUSHR $23, V16.S4, V17.S4
+	VORR V6.B16, V17.B16, V17.B16
+	VBSL V27.B16, V9.B16, V15.B16
+	WORD $0x4eafd62f // fsub v15.4s, v17.4s, v15.4s
+	WORD $0x6e28e491 // fcmge v17.4s, v4.4s, v8.4s
+	VBSL V8.B16, V15.B16, V17.B16
+	VMOV V17.B16, V15.B16
+	FMOVQ 64(RSP), F18
+	WORD $0x4eb2ccef // fmls v15.4s, v7.4s, v18.4s
+	WORD $0x4e2dd5e7 // fadd v7.4s, v15.4s, v13.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
+	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
+	FMOVQ 256(R12), F15
+	FMOVQ 272(R12), F19
+	WORD $0x4e2dce6f // fmla v15.4s, v19.4s, v13.4s
+	FMOVQ 288(R12), F20
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 304(R12), F15
+	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
+	FMOVQ 320(R12), F20
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 336(R12), F15
+	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
+	VAND V5.B16, V16.B16, V16.B16
+	VORR V25.B16, V16.B16, V16.B16
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 352(R12), F13
+	WORD $0x6eade4ef // fcmgt v15.4s, v7.4s, v13.4s
+	VBSL V13.B16, V7.B16, V15.B16
+	FMOVQ 368(R12), F7
+	WORD $0x6eafe4f5 // fcmgt v21.4s, v7.4s, v15.4s
+	VBSL V7.B16, V15.B16, V21.B16
+	WORD $0x4e3bd6af // fadd v15.4s, v21.4s, v27.4s
+	VSHL $23, V15.S4, V15.S4
+	WORD $0x6e2fde8f // fmul v15.4s, v20.4s, v15.4s
+	FMOVQ 16(RSP), F20
+	WORD $0x6eb4e515 // fcmgt v21.4s, v8.4s, v20.4s
+	VBSL V8.B16, V20.B16, V21.B16
+	WORD $0x6ebae6b4 // fcmgt v20.4s, v21.4s, v26.4s
+	FMOVQ 384(R12), F21
+	VBIF V20.B16, V21.B16, V15.B16
+	FMOVQ 400(R12), F22
+	WORD $0x6eafe6d7 // fcmgt v23.4s, v22.4s, v15.4s
+	VBSL V22.B16, V15.B16, V23.B16
+	WORD $0x4e3ae40f // fcmeq v15.4s, v0.4s, v26.4s
+	VBSL V23.B16, V22.B16, V15.B16
+	FMOVQ 416(R12), F22
+	WORD $0x6eafe6d6 // fcmgt v22.4s, v22.4s, v15.4s
+	FMOVQ 432(R12), F23
+	WORD $0x6eb7e5ef // fcmgt v15.4s, v15.4s, v23.4s
+	VORR V15.B16, V22.B16, V23.B16
+	VBSL V25.B16, V26.B16, V23.B16
+	FMOVQ 448(R12), F24
+	FMOVQ 464(R12), F21
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	FMOVS 0(R0), F21
+	WORD $0x4ea0faa7 // fabs v7.4s, v21.4s
+	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
+	FMOVQ 112(R12), F13
+	VBIF V2.B16, V25.B16, V13.B16
+	WORD $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
+	VAND V5.B16, V13.B16, V5.B16
+	VORR V25.B16, V5.B16, V5.B16
+	WORD $0x6e3ce4b3 // fcmge v19.4s, v5.4s, v28.4s
+	FMOVQ 80(RSP), F18
+	VBIT V19.B16, V29.B16, V18.B16
+	WORD $0x4eb2d4ae // fsub v14.4s, v5.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x6e25fdc5 // fdiv v5.4s, v14.4s, v5.4s
+	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
+	FMOVQ 144(R12), F18
+	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
+	FMOVQ 176(R12), F10
+	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
+	FMOVQ 192(R12), F18
+	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
+	FMOVQ 96(RSP), F10
+	WORD $0x4e32ccaa // fmla v10.4s, v5.4s, v18.4s
+	VUSHR $23, V13.S4, V5.S4
 	VORR V6.B16, V5.B16, V5.B16
-	VBSL V11.B16, V13.B16, V2.B16
-	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x6e73e484 // fcmge v4.2d, v4.2d, v19.2d
-	VBSL V19.B16, V2.B16, V4.B16
-	VBSL V3.B16, V15.B16, V7.B16
-	WORD $0x4ee7d482 // fsub v2.2d, v4.2d, v7.2d
-	WORD $0x6e6edc43 // fmul v3.2d, v2.2d, v14.2d
-	WORD $0x4ef1cd43 // fmls v3.2d, v10.2d, v17.2d
-	FMOVQ 80(RSP), F4
-	WORD $0x4ee4cc54 // fmls v20.2d, v2.2d, v4.2d
-	WORD $0x4e63d682 // fadd v2.2d, v20.2d, v3.2d
-	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d684 // fsub v4.2d, v20.2d, v2.2d
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 208(R12), F4
-	FMOVQ 224(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 240(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	VBSL V27.B16, V9.B16, V2.B16
+	WORD $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
+	WORD $0x6e27e484 // fcmge v4.4s, v4.4s, v7.4s
+	VBSL V7.B16, V2.B16, V4.B16
+	VBSL V3.B16, V12.B16, V19.B16
+	WORD $0x4eb3d482 // fsub v2.4s, v4.4s, v19.4s
+	WORD $0x6e2bdc43 // fmul v3.4s, v2.4s, v11.4s
+	FMOVQ 112(RSP), F4
+	WORD $0x4ea4cd43 // fmls v3.4s, v10.4s, v4.4s
+	FMOVQ 64(RSP), F4
+	WORD $0x4ea4cc51 // fmls v17.4s, v2.4s, v4.4s
+	WORD $0x4e23d622 // fadd v2.4s, v17.4s, v3.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4ea2d624 // fsub v4.4s, v17.4s, v2.4s
+	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
 	FMOVQ 256(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 272(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 288(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	WORD $0x6e65de03 // fmul v3.2d, v16.2d, v5.2d
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 288(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 304(R12), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 320(R12), F2
-	WORD $0x6ee5e444 // fcmgt v4.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e6bd482 // fadd v2.2d, v4.2d, v11.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 336(R12), F3
-	VBSL V3.B16, V2.B16, V24.B16
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62df02 // fmul v2.2d, v24.2d, v2.2d
-	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
-	VBSL V27.B16, V2.B16, V3.B16
-	FMOVQ 432(R12), F4
-	WORD $0x4e64cc77 // fmla v23.2d, v3.2d, v4.2d
-	WORD $0x6e60fd03 // fdiv v3.2d, v8.2d, v0.2d
-	WORD $0x4efbd464 // fsub v4.2d, v3.2d, v27.2d
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	WORD $0x4e77d442 // fadd v2.2d, v2.2d, v23.2d
-	FMOVQ 240(RSP), F3
-	FMOVQ 224(RSP), F4
-	WORD $0x4e64cf03 // fmla v3.2d, v24.2d, v4.2d
-	FMOVQ 208(RSP), F4
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 320(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 336(R12), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
+	WORD $0x4e23cc90 // fmla v16.4s, v4.4s, v3.4s
+	FMOVQ 352(R12), F3
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	FMOVQ 368(R12), F2
+	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
+	VBSL V2.B16, V4.B16, V3.B16
+	WORD $0x4e3bd462 // fadd v2.4s, v3.4s, v27.4s
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e22de02 // fmul v2.4s, v16.4s, v2.4s
+	FMOVQ 384(R12), F3
+	VBSL V3.B16, V2.B16, V20.B16
+	FMOVQ 160(RSP), F2
+	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
+	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
+	VBSL V25.B16, V2.B16, V3.B16
+	FMOVQ 480(R12), F4
+	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
+	WORD $0x6e20fea3 // fdiv v3.4s, v21.4s, v0.4s
+	WORD $0x4eb9d464 // fsub v4.4s, v3.4s, v25.4s
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 208(RSP), F3
+	FMOVQ 192(RSP), F4
+	WORD $0x4e24ce83 // fmla v3.4s, v20.4s, v4.4s
+	FMOVQ 176(RSP), F4
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	VBSL V4.B16, V3.B16, V5.B16
-	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
-	FMOVQ 176(RSP), F3
-	WORD $0x6e78e463 // fcmge v3.2d, v3.2d, v24.2d
-	FMOVQ 448(R12), F4
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	FMOVQ 144(RSP), F3
+	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
+	FMOVQ 496(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
-	VBSL V3.B16, V4.B16, V18.B16
-	VAND V27.B16, V25.B16, V2.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e63e505 // fcmeq v5.2d, v8.2d, v3.2d
-	VBSL V18.B16, V2.B16, V5.B16
-	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e68e506 // fcmeq v6.2d, v8.2d, v8.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 464(R12), F7
-	VBSL V7.B16, V4.B16, V2.B16
-	WORD $0x4e68e400 // fcmeq v0.2d, v0.2d, v8.2d
-	VBSL V2.B16, V3.B16, V0.B16
-	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
-	VAND V6.B16, V1.B16, V1.B16
-	VBIF V1.B16, V0.B16, V5.B16
-	WORD $0x6e63e520 // fcmge v0.2d, v9.2d, v3.2d
-	VBIF V0.B16, V7.B16, V5.B16
-	FMOVD $(1.0), F2
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	VAND V5.B16, V2.B16, V3.B16
-	WORD $0x4e7cf47c // fmax v28.2d, v3.2d, v28.2d
-	VAND V26.B16, V1.B16, V1.B16
-	VBSL V7.B16, V1.B16, V0.B16
+	VBSL V3.B16, V4.B16, V15.B16
+	VAND V25.B16, V22.B16, V2.B16
+	WORD $0x4e3ae6a3 // fcmeq v3.4s, v21.4s, v26.4s
+	VBSL V15.B16, V2.B16, V3.B16
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4e35e6a5 // fcmeq v5.4s, v21.4s, v21.4s
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 512(R12), F6
+	VBSL V6.B16, V4.B16, V2.B16
+	WORD $0x4e35e400 // fcmeq v0.4s, v0.4s, v21.4s
+	VBSL V2.B16, V26.B16, V0.B16
+	WORD $0x6ea1e481 // fcmgt v1.4s, v4.4s, v1.4s
+	VAND V5.B16, V1.B16, V1.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	WORD $0x6e3ae500 // fcmge v0.4s, v8.4s, v26.4s
+	VBIF V0.B16, V6.B16, V3.B16
+	FMOVS $(1.0), F2
+	WORD $0x6ebae442 // fcmgt v2.4s, v2.4s, v26.4s
+	VAND V3.B16, V2.B16, V3.B16
+	WORD $0x4e3ef47e // fmax v30.4s, v3.4s, v30.4s
+	VAND V23.B16, V1.B16, V1.B16
+	VBSL V6.B16, V1.B16, V0.B16
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e3fd41f // fadd v31.4s, v0.4s, v31.4s
 	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R2
@@ -1379,14 +1394,18 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVD F0, boundArg+128(FP)
-	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, undecidedArg+136(FP)
+	VEXT $8, V30.B16, V30.B16, V0.B16
+	WORD $0x4e3ef400 // fmax v0.4s, v0.4s, v30.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, boundArg+72(FP)
+	VEXT $8, V31.B16, V31.B16, V0.B16
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	VREV64 V0.S4, V1.S4
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FCVTSD F0, F0
+	FMOVD F0, undecidedArg+80(FP)
 	RET
 
 long:
@@ -1396,407 +1415,212 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 6 abs, 20 add, 6 and, 13 both, 6 div, 2 either, 6 equal, 6 fetch, 30 less, 14 lesseq, 2 maxornan, 26 mul, 48 muladd, 8 negmuladd, 12 or, 2 orzero, 1 require, 4 round, 46 select, 4 shiftleft, 6 shiftright, 20 sub.
-	FMOVD 0(R2), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	VMOVI $0, V1.B16
-	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
-	FMOVD 0(R1), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVD 8(R2), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 448(R12), F6
-	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
-	VAND V7.B16, V2.B16, V2.B16
-	FMOVD 8(R1), F7
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	FMOVD 0(R0), F8
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x4ee0f8e9 // fabs v9.2d, v7.2d
-	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
-	VAND V10.B16, V2.B16, V2.B16
-	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
-	VAND V10.B16, V2.B16, V2.B16
-	FMOVQ 16(RSP), F10
-	WORD $0x6eeae40b // fcmgt v11.2d, v0.2d, v10.2d
-	VBSL V0.B16, V10.B16, V11.B16
-	WORD $0x6ee1e56b // fcmgt v11.2d, v11.2d, v1.2d
-	VAND V11.B16, V2.B16, V2.B16
-	FMOVD 8(R0), F11
-	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
-	WORD $0x4e6be56c // fcmeq v12.2d, v11.2d, v11.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x6eeae48c // fcmgt v12.2d, v4.2d, v10.2d
-	VBSL V4.B16, V10.B16, V12.B16
-	WORD $0x6ee1e58a // fcmgt v10.2d, v12.2d, v1.2d
-	VAND V10.B16, V2.B16, V2.B16
-	FMOVQ 192(R12), F10
-	WORD $0x6e65e54c // fcmge v12.2d, v10.2d, v5.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x6e60e54c // fcmge v12.2d, v10.2d, v0.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x6e69e54c // fcmge v12.2d, v10.2d, v9.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x4ee0f90c // fabs v12.2d, v8.2d
-	WORD $0x6e6ce54d // fcmge v13.2d, v10.2d, v12.2d
-	VAND V13.B16, V2.B16, V2.B16
-	WORD $0x6e64e54d // fcmge v13.2d, v10.2d, v4.2d
-	VAND V13.B16, V2.B16, V2.B16
-	WORD $0x4ee0f96d // fabs v13.2d, v11.2d
-	WORD $0x6e6de54a // fcmge v10.2d, v10.2d, v13.2d
-	VAND V10.B16, V2.B16, V2.B16
-	VMOV V2.D[0], R10
-	VMOV V2.D[1], R11
+	// 1 × 4 elements, 0 spills: 3 abs, 10 add, 3 and, 5 both, 3 div, 1 either, 3 equal, 3 fetch, 15 less, 7 lesseq, 1 maxornan, 13 mul, 24 muladd, 4 negmuladd, 6 or, 1 orzero, 1 require, 2 round, 25 select, 2 shiftleft, 3 shiftright, 10 sub.
+	FMOVQ 0(R2), F0
+	WORD $0x6e3ae401 // fcmge v1.4s, v0.4s, v26.4s
+	FMOVQ 0(R1), F2
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	FMOVQ 496(R12), F4
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 0(R0), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VAND V6.B16, V1.B16, V1.B16
+	FMOVQ 240(R12), F6
+	WORD $0x6e23e4c7 // fcmge v7.4s, v6.4s, v3.4s
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e20e4c7 // fcmge v7.4s, v6.4s, v0.4s
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x4ea0f8a7 // fabs v7.4s, v5.4s
+	WORD $0x6e27e4c6 // fcmge v6.4s, v6.4s, v7.4s
+	VAND V6.B16, V1.B16, V1.B16
+	VMOV V1.D[0], R10
+	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ee5e44a // fcmgt v10.2d, v2.2d, v5.2d
-	FMOVQ 48(R12), F14
-	VBIF V10.B16, V27.B16, V14.B16
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
-	FMOVQ 64(R12), F14
-	VAND V14.B16, V5.B16, V15.B16
-	WORD $0x6ee9e450 // fcmgt v16.2d, v2.2d, v9.2d
-	VORR V27.B16, V15.B16, V15.B16
-	FMOVQ 48(R12), F17
-	VBIF V16.B16, V27.B16, V17.B16
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-	FMOVQ 32(RSP), F17
-	WORD $0x6e71e5f2 // fcmge v18.2d, v15.2d, v17.2d
-	FMOVQ 96(RSP), F19
-	FMOVQ 112(RSP), F20
-	VBIF V18.B16, V20.B16, V19.B16
-	WORD $0x4ef3d5f5 // fsub v21.2d, v15.2d, v19.2d
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-	WORD $0x6e6ffeaf // fdiv v15.2d, v21.2d, v15.2d
-	VAND V14.B16, V9.B16, V19.B16
-	VORR V27.B16, V19.B16, V19.B16
-	WORD $0x6e71e675 // fcmge v21.2d, v19.2d, v17.2d
-	FMOVQ 96(RSP), F22
-	VBIF V21.B16, V20.B16, V22.B16
-	WORD $0x4ef6d677 // fsub v23.2d, v19.2d, v22.2d
-	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
-	WORD $0x6e73fef3 // fdiv v19.2d, v23.2d, v19.2d
-	WORD $0x6e6fddf6 // fmul v22.2d, v15.2d, v15.2d
-	FMOVQ 80(R12), F23
-	FMOVQ 96(R12), F24
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 112(R12), F25
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	FMOVQ 128(R12), F23
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	FMOVQ 128(RSP), F22
-	WORD $0x4e77cdf6 // fmla v22.2d, v15.2d, v23.2d
-	WORD $0x6e73de6f // fmul v15.2d, v19.2d, v19.2d
-	FMOVQ 80(R12), F23
-	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
-	FMOVQ 112(R12), F25
-	WORD $0x4e6fcef9 // fmla v25.2d, v23.2d, v15.2d
-	FMOVQ 128(R12), F23
-	WORD $0x4e6fcf37 // fmla v23.2d, v25.2d, v15.2d
-	FMOVQ 128(RSP), F15
-	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
-	FMOVQ 64(RSP), F19
-	FMOVQ 48(RSP), F23
-	VBSL V19.B16, V23.B16, V18.B16
-	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 144(R12), F25
-	VORR V25.B16, V5.B16, V5.B16
-	FMOVQ 160(R12), F26
-	FMOVQ 176(R12), F6
-	VBSL V26.B16, V6.B16, V10.B16
-	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
-	VBSL V19.B16, V23.B16, V21.B16
-	VUSHR $52, V9.D2, V9.D2
+	FMOVQ 96(R12), F1
+	WORD $0x6ea3e426 // fcmgt v6.4s, v1.4s, v3.4s
+	FMOVQ 112(R12), F8
+	VBIF V6.B16, V25.B16, V8.B16
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	FMOVQ 128(R12), F8
+	VAND V8.B16, V3.B16, V9.B16
 	VORR V25.B16, V9.B16, V9.B16
-	VBSL V26.B16, V6.B16, V16.B16
-	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
-	WORD $0x4ef2d4a5 // fsub v5.2d, v5.2d, v18.2d
-	FMOVQ 160(RSP), F10
-	WORD $0x6e6adcb0 // fmul v16.2d, v5.2d, v10.2d
-	FMOVQ 144(RSP), F18
-	WORD $0x4ef2ced0 // fmls v16.2d, v22.2d, v18.2d
-	WORD $0x6ee0e456 // fcmgt v22.2d, v2.2d, v0.2d
-	WORD $0x4ef5d529 // fsub v9.2d, v9.2d, v21.2d
-	FMOVQ 48(R12), F21
-	VBIF V22.B16, V27.B16, V21.B16
-	WORD $0x6e75dc00 // fmul v0.2d, v0.2d, v21.2d
-	VUSHR $52, V0.D2, V21.D2
-	VORR V25.B16, V21.B16, V21.B16
-	VBSL V26.B16, V6.B16, V22.B16
-	WORD $0x6e6add33 // fmul v19.2d, v9.2d, v10.2d
-	WORD $0x4ef2cdf3 // fmls v19.2d, v15.2d, v18.2d
-	WORD $0x6ee4e44f // fcmgt v15.2d, v2.2d, v4.2d
-	FMOVQ 48(R12), F18
-	VBIF V15.B16, V27.B16, V18.B16
-	WORD $0x6e72dc84 // fmul v4.2d, v4.2d, v18.2d
-	VUSHR $52, V4.D2, V18.D2
-	VORR V25.B16, V18.B16, V18.B16
-	VBSL V26.B16, V6.B16, V15.B16
-	WORD $0x4ef6d6b5 // fsub v21.2d, v21.2d, v22.2d
-	VMOV V21.B16, V22.B16
-	FMOVQ 80(RSP), F10
-	WORD $0x4eeaccb6 // fmls v22.2d, v5.2d, v10.2d
-	WORD $0x4e70d6c5 // fadd v5.2d, v22.2d, v16.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4ee5d6d6 // fsub v22.2d, v22.2d, v5.2d
-	WORD $0x4e70d6d0 // fadd v16.2d, v22.2d, v16.2d
-	WORD $0x4eefd64f // fsub v15.2d, v18.2d, v15.2d
-	VMOV V15.B16, V18.B16
-	WORD $0x4eeacd32 // fmls v18.2d, v9.2d, v10.2d
-	WORD $0x4e73d649 // fadd v9.2d, v18.2d, v19.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4ee9d652 // fsub v18.2d, v18.2d, v9.2d
-	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
-	FMOVQ 208(R12), F19
-	FMOVQ 224(R12), F22
-	WORD $0x4e70ced3 // fmla v19.2d, v22.2d, v16.2d
-	FMOVQ 240(R12), F10
-	WORD $0x4e70ce6a // fmla v10.2d, v19.2d, v16.2d
-	FMOVQ 256(R12), F19
-	WORD $0x4e70cd53 // fmla v19.2d, v10.2d, v16.2d
-	FMOVQ 272(R12), F10
-	WORD $0x4e70ce6a // fmla v10.2d, v19.2d, v16.2d
-	FMOVQ 288(R12), F19
-	WORD $0x4e70cd53 // fmla v19.2d, v10.2d, v16.2d
-	VMOV V27.B16, V10.B16
-	WORD $0x4e70ce6a // fmla v10.2d, v19.2d, v16.2d
-	FMOVQ 208(R12), F16
-	WORD $0x4e72ced0 // fmla v16.2d, v22.2d, v18.2d
-	FMOVQ 240(R12), F19
-	WORD $0x4e72ce13 // fmla v19.2d, v16.2d, v18.2d
-	FMOVQ 256(R12), F16
-	WORD $0x4e72ce70 // fmla v16.2d, v19.2d, v18.2d
-	FMOVQ 272(R12), F19
-	WORD $0x4e72ce13 // fmla v19.2d, v16.2d, v18.2d
-	FMOVQ 288(R12), F16
-	WORD $0x4e72ce70 // fmla v16.2d, v19.2d, v18.2d
-	VMOV V27.B16, V19.B16
-	WORD $0x4e72ce13 // fmla v19.2d, v16.2d, v18.2d
-	VAND V14.B16, V0.B16, V0.B16
-	VORR V27.B16, V0.B16, V0.B16
-	WORD $0x6e6adc0a // fmul v10.2d, v0.2d, v10.2d
-	FMOVQ 304(R12), F16
-	WORD $0x6ef0e4b2 // fcmgt v18.2d, v5.2d, v16.2d
-	VBSL V16.B16, V5.B16, V18.B16
-	VAND V14.B16, V4.B16, V4.B16
-	VORR V27.B16, V4.B16, V4.B16
-	FMOVQ 320(R12), F5
-	WORD $0x6ef2e4b6 // fcmgt v22.2d, v5.2d, v18.2d
-	VBSL V5.B16, V18.B16, V22.B16
-	WORD $0x4e7ad6d2 // fadd v18.2d, v22.2d, v26.2d
-	VSHL $52, V18.D2, V18.D2
-	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
-	WORD $0x6e73dc92 // fmul v18.2d, v4.2d, v19.2d
-	WORD $0x6ef0e533 // fcmgt v19.2d, v9.2d, v16.2d
-	VBSL V16.B16, V9.B16, V19.B16
-	WORD $0x6ef3e4a9 // fcmgt v9.2d, v5.2d, v19.2d
-	VBSL V5.B16, V19.B16, V9.B16
-	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69de49 // fmul v9.2d, v18.2d, v9.2d
-	FMOVQ 352(R12), F18
-	WORD $0x6eeae653 // fcmgt v19.2d, v18.2d, v10.2d
-	VBSL V18.B16, V10.B16, V19.B16
-	WORD $0x4e61e46a // fcmeq v10.2d, v3.2d, v1.2d
-	VBSL V19.B16, V18.B16, V10.B16
-	WORD $0x6ee9e653 // fcmgt v19.2d, v18.2d, v9.2d
-	VBSL V18.B16, V9.B16, V19.B16
-	FMOVQ 368(R12), F9
-	WORD $0x6eeae536 // fcmgt v22.2d, v9.2d, v10.2d
-	FMOVQ 384(R12), F5
-	WORD $0x6ee5e54a // fcmgt v10.2d, v10.2d, v5.2d
-	WORD $0x4e61e4f0 // fcmeq v16.2d, v7.2d, v1.2d
-	VBSL V19.B16, V18.B16, V16.B16
-	VORR V10.B16, V22.B16, V18.B16
-	VBSL V27.B16, V1.B16, V18.B16
-	WORD $0x6ef0e529 // fcmgt v9.2d, v9.2d, v16.2d
-	FMOVQ 400(R12), F19
-	FMOVQ 416(R12), F6
-	WORD $0x4e66ce53 // fmla v19.2d, v18.2d, v6.2d
-	WORD $0x6ee5e605 // fcmgt v5.2d, v16.2d, v5.2d
-	WORD $0x6eece450 // fcmgt v16.2d, v2.2d, v12.2d
-	VORR V5.B16, V9.B16, V26.B16
-	VBSL V27.B16, V1.B16, V26.B16
-	FMOVQ 48(R12), F1
-	VBIF V16.B16, V27.B16, V1.B16
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	FMOVQ 400(R12), F12
-	WORD $0x4e66cf4c // fmla v12.2d, v26.2d, v6.2d
-	VAND V14.B16, V1.B16, V6.B16
-	WORD $0x6eede442 // fcmgt v2.2d, v2.2d, v13.2d
-	VORR V27.B16, V6.B16, V6.B16
-	FMOVQ 48(R12), F25
-	VBIF V2.B16, V27.B16, V25.B16
-	WORD $0x6e79ddad // fmul v13.2d, v13.2d, v25.2d
-	WORD $0x6e71e4d9 // fcmge v25.2d, v6.2d, v17.2d
-	FMOVQ 96(RSP), F23
-	VBIF V25.B16, V20.B16, V23.B16
-	WORD $0x4ef7d4d8 // fsub v24.2d, v6.2d, v23.2d
-	WORD $0x4e77d4c6 // fadd v6.2d, v6.2d, v23.2d
-	WORD $0x6e66ff06 // fdiv v6.2d, v24.2d, v6.2d
-	VAND V14.B16, V13.B16, V14.B16
-	VORR V27.B16, V14.B16, V14.B16
-	WORD $0x6e71e5d1 // fcmge v17.2d, v14.2d, v17.2d
-	FMOVQ 96(RSP), F23
-	VBIT V17.B16, V23.B16, V20.B16
-	WORD $0x4ef4d5d7 // fsub v23.2d, v14.2d, v20.2d
-	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	WORD $0x6e6efeee // fdiv v14.2d, v23.2d, v14.2d
-	WORD $0x6e66dcd4 // fmul v20.2d, v6.2d, v6.2d
-	FMOVQ 80(R12), F23
-	FMOVQ 96(R12), F24
-	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
-	FMOVQ 112(R12), F24
-	WORD $0x4e74cef8 // fmla v24.2d, v23.2d, v20.2d
-	FMOVQ 128(R12), F23
-	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
-	FMOVQ 128(RSP), F20
-	WORD $0x4e77ccd4 // fmla v20.2d, v6.2d, v23.2d
-	WORD $0x6e6eddc6 // fmul v6.2d, v14.2d, v14.2d
-	FMOVQ 80(R12), F23
-	FMOVQ 96(R12), F24
-	WORD $0x4e66cf17 // fmla v23.2d, v24.2d, v6.2d
-	FMOVQ 112(R12), F24
-	WORD $0x4e66cef8 // fmla v24.2d, v23.2d, v6.2d
-	FMOVQ 128(R12), F23
-	WORD $0x4e66cf17 // fmla v23.2d, v24.2d, v6.2d
-	FMOVQ 128(RSP), F6
-	WORD $0x4e77cdc6 // fmla v6.2d, v14.2d, v23.2d
-	FMOVQ 64(RSP), F14
-	FMOVQ 48(RSP), F23
-	VBSL V14.B16, V23.B16, V25.B16
-	VUSHR $52, V1.D2, V1.D2
-	FMOVQ 144(R12), F24
-	VORR V24.B16, V1.B16, V1.B16
-	FMOVQ 160(R12), F24
+	WORD $0x6e3ce52a // fcmge v10.4s, v9.4s, v28.4s
+	FMOVQ 80(RSP), F11
+	VBIT V10.B16, V29.B16, V11.B16
+	WORD $0x4eabd52c // fsub v12.4s, v9.4s, v11.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	FMOVQ 144(R12), F12
+	FMOVQ 160(R12), F13
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
 	FMOVQ 176(R12), F14
-	VBSL V24.B16, V14.B16, V16.B16
-	WORD $0x4ef0d421 // fsub v1.2d, v1.2d, v16.2d
-	FMOVQ 64(RSP), F16
-	VBSL V16.B16, V23.B16, V17.B16
-	VUSHR $52, V13.D2, V13.D2
-	FMOVQ 144(R12), F16
-	VORR V16.B16, V13.B16, V13.B16
-	VBSL V24.B16, V14.B16, V2.B16
-	WORD $0x4ee2d5a2 // fsub v2.2d, v13.2d, v2.2d
-	WORD $0x4ef9d421 // fsub v1.2d, v1.2d, v25.2d
-	FMOVQ 160(RSP), F13
-	WORD $0x6e6ddc2e // fmul v14.2d, v1.2d, v13.2d
-	FMOVQ 144(RSP), F16
-	WORD $0x4ef0ce8e // fmls v14.2d, v20.2d, v16.2d
-	FMOVQ 80(RSP), F20
-	WORD $0x4ef4cc35 // fmls v21.2d, v1.2d, v20.2d
-	WORD $0x4ef1d441 // fsub v1.2d, v2.2d, v17.2d
-	WORD $0x6e6ddc22 // fmul v2.2d, v1.2d, v13.2d
-	WORD $0x4ef0ccc2 // fmls v2.2d, v6.2d, v16.2d
-	WORD $0x4ef4cc2f // fmls v15.2d, v1.2d, v20.2d
-	WORD $0x4e6ed6a1 // fadd v1.2d, v21.2d, v14.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4ee1d6a6 // fsub v6.2d, v21.2d, v1.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e62d5ed // fadd v13.2d, v15.2d, v2.2d
-	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x4eedd5ee // fsub v14.2d, v15.2d, v13.2d
-	WORD $0x4e62d5c2 // fadd v2.2d, v14.2d, v2.2d
+	WORD $0x4e2bcd8e // fmla v14.4s, v12.4s, v11.4s
+	FMOVQ 192(R12), F12
+	WORD $0x4e2bcdcc // fmla v12.4s, v14.4s, v11.4s
+	FMOVQ 96(RSP), F11
+	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
+	FMOVQ 48(RSP), F9
+	FMOVQ 32(RSP), F12
+	VBSL V9.B16, V12.B16, V10.B16
+	VUSHR $23, V3.S4, V3.S4
 	FMOVQ 208(R12), F14
+	VORR V14.B16, V3.B16, V3.B16
 	FMOVQ 224(R12), F15
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 240(R12), F16
-	WORD $0x4e66cdd0 // fmla v16.2d, v14.2d, v6.2d
-	FMOVQ 256(R12), F14
-	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	FMOVQ 272(R12), F16
-	WORD $0x4e66cdd0 // fmla v16.2d, v14.2d, v6.2d
-	FMOVQ 288(R12), F14
-	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	VMOV V27.B16, V16.B16
-	WORD $0x4e66cdd0 // fmla v16.2d, v14.2d, v6.2d
-	FMOVQ 208(R12), F6
-	WORD $0x4e62cde6 // fmla v6.2d, v15.2d, v2.2d
-	FMOVQ 240(R12), F14
-	WORD $0x4e62ccce // fmla v14.2d, v6.2d, v2.2d
-	FMOVQ 256(R12), F6
-	WORD $0x4e62cdc6 // fmla v6.2d, v14.2d, v2.2d
-	FMOVQ 272(R12), F14
-	WORD $0x4e62ccce // fmla v14.2d, v6.2d, v2.2d
+	VBSL V27.B16, V15.B16, V6.B16
+	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
+	FMOVQ 128(RSP), F6
+	WORD $0x6e26dc6a // fmul v10.4s, v3.4s, v6.4s
+	FMOVQ 112(RSP), F16
+	WORD $0x4eb0cd6a // fmls v10.4s, v11.4s, v16.4s
+	WORD $0x6ea0e42b // fcmgt v11.4s, v1.4s, v0.4s
+	FMOVQ 112(R12), F17
+	VBIF V11.B16, V25.B16, V17.B16
+	WORD $0x6e31dc11 // fmul v17.4s, v0.4s, v17.4s
+	VUSHR $23, V17.S4, V18.S4
+	VORR V14.B16, V18.B16, V18.B16
+	VBSL V27.B16, V15.B16, V11.B16
+	WORD $0x4eabd64b // fsub v11.4s, v18.4s, v11.4s
+	VMOV V11.B16, V18.B16
+	FMOVQ 64(RSP), F19
+	WORD $0x4eb3cc72 // fmls v18.4s, v3.4s, v19.4s
+	WORD $0x4e2ad643 // fadd v3.4s, v18.4s, v10.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	WORD $0x4e2ad64a // fadd v10.4s, v18.4s, v10.4s
+	FMOVQ 256(R12), F18
+	FMOVQ 272(R12), F20
+	WORD $0x4e2ace92 // fmla v18.4s, v20.4s, v10.4s
+	FMOVQ 288(R12), F21
+	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
+	FMOVQ 304(R12), F18
+	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
+	FMOVQ 320(R12), F21
+	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
+	FMOVQ 336(R12), F18
+	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
+	VAND V8.B16, V17.B16, V17.B16
+	VORR V25.B16, V17.B16, V17.B16
+	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
+	FMOVQ 352(R12), F10
+	WORD $0x6eaae472 // fcmgt v18.4s, v3.4s, v10.4s
+	VBSL V10.B16, V3.B16, V18.B16
+	FMOVQ 368(R12), F3
+	WORD $0x6eb2e476 // fcmgt v22.4s, v3.4s, v18.4s
+	VBSL V3.B16, V18.B16, V22.B16
+	WORD $0x4e3bd6d2 // fadd v18.4s, v22.4s, v27.4s
+	VSHL $23, V18.S4, V18.S4
+	WORD $0x6e32deb2 // fmul v18.4s, v21.4s, v18.4s
+	FMOVQ 16(RSP), F21
+	WORD $0x6eb5e416 // fcmgt v22.4s, v0.4s, v21.4s
+	VBSL V0.B16, V21.B16, V22.B16
+	WORD $0x6ebae6c0 // fcmgt v0.4s, v22.4s, v26.4s
+	FMOVQ 384(R12), F21
+	VBIF V0.B16, V21.B16, V18.B16
+	FMOVQ 400(R12), F22
+	WORD $0x6eb2e6d7 // fcmgt v23.4s, v22.4s, v18.4s
+	VBSL V22.B16, V18.B16, V23.B16
+	WORD $0x4e3ae452 // fcmeq v18.4s, v2.4s, v26.4s
+	VBSL V23.B16, V22.B16, V18.B16
+	FMOVQ 416(R12), F22
+	WORD $0x6eb2e6d6 // fcmgt v22.4s, v22.4s, v18.4s
+	FMOVQ 432(R12), F23
+	WORD $0x6eb7e652 // fcmgt v18.4s, v18.4s, v23.4s
+	VORR V18.B16, V22.B16, V23.B16
+	VBSL V25.B16, V26.B16, V23.B16
+	FMOVQ 448(R12), F24
+	FMOVQ 464(R12), F4
+	WORD $0x4e24cef8 // fmla v24.4s, v23.4s, v4.4s
+	WORD $0x6ea7e421 // fcmgt v1.4s, v1.4s, v7.4s
+	FMOVQ 112(R12), F4
+	VBIF V1.B16, V25.B16, V4.B16
+	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
+	VAND V8.B16, V4.B16, V7.B16
+	VORR V25.B16, V7.B16, V7.B16
+	WORD $0x6e3ce4e8 // fcmge v8.4s, v7.4s, v28.4s
+	FMOVQ 80(RSP), F21
+	VBIT V8.B16, V29.B16, V21.B16
+	WORD $0x4eb5d4e3 // fsub v3.4s, v7.4s, v21.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
+	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
+	FMOVQ 144(R12), F21
+	WORD $0x4e27cdb5 // fmla v21.4s, v13.4s, v7.4s
+	FMOVQ 176(R12), F13
+	WORD $0x4e27cead // fmla v13.4s, v21.4s, v7.4s
+	FMOVQ 192(R12), F21
+	WORD $0x4e27cdb5 // fmla v21.4s, v13.4s, v7.4s
+	FMOVQ 96(RSP), F7
+	WORD $0x4e35cc67 // fmla v7.4s, v3.4s, v21.4s
+	VBSL V9.B16, V12.B16, V8.B16
+	VUSHR $23, V4.S4, V3.S4
+	VORR V14.B16, V3.B16, V3.B16
+	VBSL V27.B16, V15.B16, V1.B16
+	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	WORD $0x4ea8d421 // fsub v1.4s, v1.4s, v8.4s
+	WORD $0x6e26dc23 // fmul v3.4s, v1.4s, v6.4s
+	WORD $0x4eb0cce3 // fmls v3.4s, v7.4s, v16.4s
+	WORD $0x4eb3cc2b // fmls v11.4s, v1.4s, v19.4s
+	WORD $0x4e23d561 // fadd v1.4s, v11.4s, v3.4s
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4ea1d564 // fsub v4.4s, v11.4s, v1.4s
+	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	FMOVQ 256(R12), F4
+	WORD $0x4e23ce84 // fmla v4.4s, v20.4s, v3.4s
 	FMOVQ 288(R12), F6
-	WORD $0x4e62cdc6 // fmla v6.2d, v14.2d, v2.2d
-	VMOV V27.B16, V14.B16
-	WORD $0x4e62ccce // fmla v14.2d, v6.2d, v2.2d
-	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
-	FMOVQ 304(R12), F2
-	WORD $0x6ee2e426 // fcmgt v6.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V6.B16
-	FMOVQ 320(R12), F1
-	WORD $0x6ee6e42f // fcmgt v15.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V15.B16
-	WORD $0x4e78d5e6 // fadd v6.2d, v15.2d, v24.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x6e6edc84 // fmul v4.2d, v4.2d, v14.2d
-	WORD $0x6ee2e5a6 // fcmgt v6.2d, v13.2d, v2.2d
-	VBSL V2.B16, V13.B16, V6.B16
-	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V2.B16
-	WORD $0x4e78d441 // fadd v1.2d, v2.2d, v24.2d
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
-	WORD $0x6ee4e766 // fcmgt v6.2d, v27.2d, v4.2d
-	VBSL V27.B16, V4.B16, V6.B16
-	FMOVQ 432(R12), F13
-	WORD $0x4e6dccd3 // fmla v19.2d, v6.2d, v13.2d
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
-	WORD $0x4efbd466 // fsub v6.2d, v3.2d, v27.2d
-	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
-	WORD $0x6ee2e764 // fcmgt v4.2d, v27.2d, v2.2d
-	VBSL V27.B16, V2.B16, V4.B16
-	WORD $0x4e6dcc8c // fmla v12.2d, v4.2d, v13.2d
-	WORD $0x6e67fd64 // fdiv v4.2d, v11.2d, v7.2d
-	WORD $0x4efbd486 // fsub v6.2d, v4.2d, v27.2d
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	FMOVQ 240(RSP), F4
-	FMOVQ 224(RSP), F6
-	WORD $0x4e66cc04 // fmla v4.2d, v0.2d, v6.2d
-	FMOVQ 208(RSP), F7
-	WORD $0x6ee7e48c // fcmgt v12.2d, v4.2d, v7.2d
-	VBSL V7.B16, V4.B16, V12.B16
-	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
-	FMOVQ 240(RSP), F4
-	WORD $0x4e66cc24 // fmla v4.2d, v1.2d, v6.2d
-	WORD $0x6ee7e486 // fcmgt v6.2d, v4.2d, v7.2d
-	VBSL V7.B16, V4.B16, V6.B16
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
-	FMOVQ 176(RSP), F4
-	WORD $0x6e60e480 // fcmge v0.2d, v4.2d, v0.2d
-	FMOVQ 448(R12), F6
-	VBSL V6.B16, V3.B16, V0.B16
-	VBSL V0.B16, V6.B16, V10.B16
-	VAND V27.B16, V22.B16, V0.B16
-	WORD $0x6e61e481 // fcmge v1.2d, v4.2d, v1.2d
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V1.B16, V6.B16, V5.B16
-	VAND V27.B16, V9.B16, V1.B16
-	VMOVI $0, V2.B16
-	WORD $0x4e62e503 // fcmeq v3.2d, v8.2d, v2.2d
-	VBSL V10.B16, V0.B16, V3.B16
-	WORD $0x4e7cf47c // fmax v28.2d, v3.2d, v28.2d
-	WORD $0x4e62e560 // fcmeq v0.2d, v11.2d, v2.2d
-	VBSL V5.B16, V1.B16, V0.B16
-	WORD $0x4e7df41d // fmax v29.2d, v0.2d, v29.2d
-	WORD $0x4e7ed65e // fadd v30.2d, v18.2d, v30.2d
-	WORD $0x4e7fd75f // fadd v31.2d, v26.2d, v31.2d
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	FMOVQ 304(R12), F4
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	FMOVQ 320(R12), F6
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	FMOVQ 336(R12), F4
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	WORD $0x6e23de23 // fmul v3.4s, v17.4s, v3.4s
+	WORD $0x4e23cc91 // fmla v17.4s, v4.4s, v3.4s
+	WORD $0x6eaae423 // fcmgt v3.4s, v1.4s, v10.4s
+	VBSL V10.B16, V1.B16, V3.B16
+	FMOVQ 368(R12), F1
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x4e3bd481 // fadd v1.4s, v4.4s, v27.4s
+	VSHL $23, V1.S4, V1.S4
+	WORD $0x6e21de21 // fmul v1.4s, v17.4s, v1.4s
+	FMOVQ 384(R12), F3
+	VBSL V3.B16, V1.B16, V0.B16
+	FMOVQ 160(RSP), F1
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD $0x6ea1e723 // fcmgt v3.4s, v25.4s, v1.4s
+	VBSL V25.B16, V1.B16, V3.B16
+	FMOVQ 480(R12), F4
+	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
+	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
+	WORD $0x4eb9d443 // fsub v3.4s, v2.4s, v25.4s
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 208(RSP), F2
+	FMOVQ 192(RSP), F3
+	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
+	FMOVQ 176(RSP), F3
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 144(RSP), F2
+	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
+	FMOVQ 496(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
+	VBSL V0.B16, V2.B16, V18.B16
+	VAND V25.B16, V22.B16, V0.B16
+	WORD $0x4e3ae4a1 // fcmeq v1.4s, v5.4s, v26.4s
+	VBSL V18.B16, V0.B16, V1.B16
+	WORD $0x4e3ef43e // fmax v30.4s, v1.4s, v30.4s
+	WORD $0x4e3fd6ff // fadd v31.4s, v23.4s, v31.4s
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2

@@ -1100,20 +1100,19 @@ single:
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 432(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	VMOV V31.B16, V4.B16
+	VAND V5.B16, V8.B16, V4.B16
+	VORR V31.B16, V4.B16, V4.B16
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	VAND V5.B16, V8.B16, V3.B16
-	VORR V31.B16, V3.B16, V3.B16
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 448(R12), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	VBSL V4.B16, V2.B16, V5.B16
+	FMOVQ 448(R12), F3
+	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V5.B16
 	FMOVQ 464(R12), F2
-	WORD $0x6ee5e444 // fcmgt v4.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e69d482 // fadd v2.2d, v4.2d, v9.2d
+	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x4e69d462 // fadd v2.2d, v3.2d, v9.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	WORD $0x6ee2e7e3 // fcmgt v3.2d, v31.2d, v2.2d
 	FMOVQ 480(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
@@ -1262,20 +1261,19 @@ part:
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 432(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	VMOV V31.B16, V4.B16
+	VAND V5.B16, V8.B16, V4.B16
+	VORR V31.B16, V4.B16, V4.B16
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	VAND V5.B16, V8.B16, V3.B16
-	VORR V31.B16, V3.B16, V3.B16
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 448(R12), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	VBSL V4.B16, V2.B16, V5.B16
+	FMOVQ 448(R12), F3
+	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V5.B16
 	FMOVQ 464(R12), F2
-	WORD $0x6ee5e444 // fcmgt v4.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e69d482 // fadd v2.2d, v4.2d, v9.2d
+	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x4e69d462 // fadd v2.2d, v3.2d, v9.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	WORD $0x6ee2e7e3 // fcmgt v3.2d, v31.2d, v2.2d
 	FMOVQ 480(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
@@ -1621,155 +1619,151 @@ unrolled:
 	WORD $0x4e6ccf12 // fmla v18.2d, v24.2d, v12.2d
 	FMOVQ 384(R12), F24
 	WORD $0x4e71cf58 // fmla v24.2d, v26.2d, v17.2d
-	FMOVQ 400(R12), F26
-	WORD $0x4e71cf1a // fmla v26.2d, v24.2d, v17.2d
-	FMOVQ 416(R12), F24
-	WORD $0x4e71cf58 // fmla v24.2d, v26.2d, v17.2d
-	FMOVQ 432(R12), F26
-	WORD $0x4e71cf1a // fmla v26.2d, v24.2d, v17.2d
-	VMOV V31.B16, V24.B16
-	WORD $0x4e71cf58 // fmla v24.2d, v26.2d, v17.2d
 	WORD $0x4ef7cc30 // fmls v16.2d, v1.2d, v23.2d
-	FMOVQ 336(R12), F17
-	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
-	WORD $0x4e66d612 // fadd v18.2d, v16.2d, v6.2d
-	WORD $0x4e618a52 // frintn v18.2d, v18.2d
-	WORD $0x4ef2d610 // fsub v16.2d, v16.2d, v18.2d
+	FMOVQ 336(R12), F23
+	WORD $0x4e6cce57 // fmla v23.2d, v18.2d, v12.2d
+	FMOVQ 400(R12), F18
+	WORD $0x4e71cf12 // fmla v18.2d, v24.2d, v17.2d
+	WORD $0x4e66d618 // fadd v24.2d, v16.2d, v6.2d
+	WORD $0x4e618b18 // frintn v24.2d, v24.2d
+	WORD $0x4ef8d610 // fsub v16.2d, v16.2d, v24.2d
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
 	FMOVQ 272(R12), F16
 	WORD $0x4e6ecf90 // fmla v16.2d, v28.2d, v14.2d
-	FMOVQ 352(R12), F23
-	WORD $0x4e6cce37 // fmla v23.2d, v17.2d, v12.2d
-	FMOVQ 304(R12), F17
-	WORD $0x4e6ece11 // fmla v17.2d, v16.2d, v14.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e6ccef0 // fmla v16.2d, v23.2d, v12.2d
-	FMOVQ 320(R12), F23
-	WORD $0x4e6ece37 // fmla v23.2d, v17.2d, v14.2d
-	FMOVQ 384(R12), F17
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	VMOV V31.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	FMOVQ 336(R12), F12
-	WORD $0x4e6eceec // fmla v12.2d, v23.2d, v14.2d
-	FMOVQ 64(R12), F16
-	VAND V16.B16, V30.B16, V23.B16
-	VORR V31.B16, V23.B16, V23.B16
-	WORD $0x6e78def7 // fmul v23.2d, v23.2d, v24.2d
-	FMOVQ 272(R12), F24
-	WORD $0x4e66cf98 // fmla v24.2d, v28.2d, v6.2d
 	FMOVQ 352(R12), F26
-	WORD $0x4e6ecd9a // fmla v26.2d, v12.2d, v14.2d
-	FMOVQ 304(R12), F12
-	WORD $0x4e66cf0c // fmla v12.2d, v24.2d, v6.2d
-	FMOVQ 368(R12), F24
-	WORD $0x4e6ecf58 // fmla v24.2d, v26.2d, v14.2d
-	FMOVQ 320(R12), F26
-	WORD $0x4e66cd9a // fmla v26.2d, v12.2d, v6.2d
-	FMOVQ 384(R12), F12
-	WORD $0x4e6ecf0c // fmla v12.2d, v24.2d, v14.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e6ecd98 // fmla v24.2d, v12.2d, v14.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e6ecf0c // fmla v12.2d, v24.2d, v14.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e6ecd98 // fmla v24.2d, v12.2d, v14.2d
-	VMOV V31.B16, V12.B16
-	WORD $0x4e6ecf0c // fmla v12.2d, v24.2d, v14.2d
-	FMOVQ 448(R12), F14
-	WORD $0x6eeee738 // fcmgt v24.2d, v25.2d, v14.2d
-	VBSL V14.B16, V25.B16, V24.B16
-	FMOVQ 336(R12), F25
-	WORD $0x4e66cf59 // fmla v25.2d, v26.2d, v6.2d
-	VAND V16.B16, V22.B16, V22.B16
-	VORR V31.B16, V22.B16, V22.B16
-	WORD $0x6e71ded1 // fmul v17.2d, v22.2d, v17.2d
-	FMOVQ 352(R12), F22
-	WORD $0x4e66cf36 // fmla v22.2d, v25.2d, v6.2d
-	FMOVQ 464(R12), F25
-	WORD $0x6ef8e73a // fcmgt v26.2d, v25.2d, v24.2d
-	VBSL V25.B16, V24.B16, V26.B16
-	WORD $0x4e6fd758 // fadd v24.2d, v26.2d, v15.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78def7 // fmul v23.2d, v23.2d, v24.2d
-	FMOVQ 368(R12), F24
-	WORD $0x4e66ced8 // fmla v24.2d, v22.2d, v6.2d
-	FMOVQ 384(R12), F22
-	WORD $0x4e66cf16 // fmla v22.2d, v24.2d, v6.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e66ced8 // fmla v24.2d, v22.2d, v6.2d
-	FMOVQ 416(R12), F22
-	WORD $0x4e66cf16 // fmla v22.2d, v24.2d, v6.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e66ced8 // fmla v24.2d, v22.2d, v6.2d
-	VMOV V31.B16, V22.B16
-	WORD $0x4e66cf16 // fmla v22.2d, v24.2d, v6.2d
-	WORD $0x6eeee6a6 // fcmgt v6.2d, v21.2d, v14.2d
-	VBSL V14.B16, V21.B16, V6.B16
-	VAND V16.B16, V20.B16, V20.B16
-	VORR V31.B16, V20.B16, V20.B16
-	WORD $0x6e6cde8c // fmul v12.2d, v20.2d, v12.2d
-	WORD $0x6ee6e734 // fcmgt v20.2d, v25.2d, v6.2d
-	VBSL V25.B16, V6.B16, V20.B16
-	WORD $0x4e6fd686 // fadd v6.2d, v20.2d, v15.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	WORD $0x6ef7e7f1 // fcmgt v17.2d, v31.2d, v23.2d
-	FMOVQ 480(R12), F20
-	VBSL V20.B16, V23.B16, V17.B16
-	WORD $0x6eeee675 // fcmgt v21.2d, v19.2d, v14.2d
-	VBSL V14.B16, V19.B16, V21.B16
-	VAND V16.B16, V27.B16, V16.B16
+	WORD $0x4e6ccefa // fmla v26.2d, v23.2d, v12.2d
+	FMOVQ 416(R12), F23
+	WORD $0x4e71ce57 // fmla v23.2d, v18.2d, v17.2d
+	FMOVQ 304(R12), F18
+	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
+	FMOVQ 368(R12), F16
+	WORD $0x4e6ccf50 // fmla v16.2d, v26.2d, v12.2d
+	FMOVQ 432(R12), F26
+	WORD $0x4e71cefa // fmla v26.2d, v23.2d, v17.2d
+	FMOVQ 64(R12), F23
+	VAND V23.B16, V30.B16, V29.B16
+	VORR V31.B16, V29.B16, V29.B16
+	WORD $0x6e71dfb1 // fmul v17.2d, v29.2d, v17.2d
+	WORD $0x4e71cf5d // fmla v29.2d, v26.2d, v17.2d
+	FMOVQ 320(R12), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
+	FMOVQ 336(R12), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 400(R12), F17
+	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
+	FMOVQ 272(R12), F18
+	WORD $0x4e66cf92 // fmla v18.2d, v28.2d, v6.2d
+	FMOVQ 352(R12), F26
+	WORD $0x4e6ece1a // fmla v26.2d, v16.2d, v14.2d
+	FMOVQ 416(R12), F16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	FMOVQ 304(R12), F17
+	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
+	FMOVQ 368(R12), F18
+	WORD $0x4e6ecf52 // fmla v18.2d, v26.2d, v14.2d
+	FMOVQ 432(R12), F26
+	WORD $0x4e6cce1a // fmla v26.2d, v16.2d, v12.2d
+	VAND V23.B16, V22.B16, V16.B16
 	VORR V31.B16, V16.B16, V16.B16
-	WORD $0x6e76de10 // fmul v16.2d, v16.2d, v22.2d
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	WORD $0x4e6ccf50 // fmla v16.2d, v26.2d, v12.2d
+	FMOVQ 320(R12), F12
+	WORD $0x4e66ce2c // fmla v12.2d, v17.2d, v6.2d
+	FMOVQ 384(R12), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 448(R12), F18
+	WORD $0x6ef2e736 // fcmgt v22.2d, v25.2d, v18.2d
+	VBSL V18.B16, V25.B16, V22.B16
+	FMOVQ 336(R12), F25
+	WORD $0x4e66cd99 // fmla v25.2d, v12.2d, v6.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 352(R12), F17
+	WORD $0x4e66cf31 // fmla v17.2d, v25.2d, v6.2d
+	FMOVQ 416(R12), F25
+	WORD $0x4e6ecd99 // fmla v25.2d, v12.2d, v14.2d
+	FMOVQ 464(R12), F12
+	WORD $0x6ef6e59a // fcmgt v26.2d, v12.2d, v22.2d
+	VBSL V12.B16, V22.B16, V26.B16
+	WORD $0x4e6fd756 // fadd v22.2d, v26.2d, v15.2d
+	VSHL $52, V22.D2, V22.D2
+	WORD $0x6e76dfb6 // fmul v22.2d, v29.2d, v22.2d
+	FMOVQ 368(R12), F26
+	WORD $0x4e66ce3a // fmla v26.2d, v17.2d, v6.2d
+	FMOVQ 432(R12), F17
+	WORD $0x4e6ecf31 // fmla v17.2d, v25.2d, v14.2d
+	VAND V23.B16, V20.B16, V20.B16
+	VORR V31.B16, V20.B16, V20.B16
+	WORD $0x6e6ede8e // fmul v14.2d, v20.2d, v14.2d
+	WORD $0x4e6ece34 // fmla v20.2d, v17.2d, v14.2d
+	FMOVQ 384(R12), F14
+	WORD $0x4e66cf4e // fmla v14.2d, v26.2d, v6.2d
+	WORD $0x6ef2e6b1 // fcmgt v17.2d, v21.2d, v18.2d
+	VBSL V18.B16, V21.B16, V17.B16
+	FMOVQ 400(R12), F21
+	WORD $0x4e66cdd5 // fmla v21.2d, v14.2d, v6.2d
+	FMOVQ 416(R12), F14
+	WORD $0x4e66ceae // fmla v14.2d, v21.2d, v6.2d
+	WORD $0x6ef1e595 // fcmgt v21.2d, v12.2d, v17.2d
+	VBSL V12.B16, V17.B16, V21.B16
+	WORD $0x4e6fd6b1 // fadd v17.2d, v21.2d, v15.2d
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
+	FMOVQ 432(R12), F17
+	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
+	VAND V23.B16, V27.B16, V14.B16
+	VORR V31.B16, V14.B16, V14.B16
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	WORD $0x4e66ce2e // fmla v14.2d, v17.2d, v6.2d
+	WORD $0x6ef6e7e6 // fcmgt v6.2d, v31.2d, v22.2d
+	FMOVQ 480(R12), F17
+	VBSL V17.B16, V22.B16, V6.B16
+	WORD $0x6ef2e675 // fcmgt v21.2d, v19.2d, v18.2d
+	VBSL V18.B16, V19.B16, V21.B16
 	VMOV V31.B16, V19.B16
 	FMOVQ 176(RSP), F22
-	WORD $0x4ef6ce33 // fmls v19.2d, v17.2d, v22.2d
-	WORD $0x6ef5e737 // fcmgt v23.2d, v25.2d, v21.2d
-	VBSL V25.B16, V21.B16, V23.B16
+	WORD $0x4ef6ccd3 // fmls v19.2d, v6.2d, v22.2d
+	WORD $0x6ef5e597 // fcmgt v23.2d, v12.2d, v21.2d
+	VBSL V12.B16, V21.B16, V23.B16
 	WORD $0x4e6fd6f5 // fadd v21.2d, v23.2d, v15.2d
 	VSHL $52, V21.D2, V21.D2
-	WORD $0x6e75dd8c // fmul v12.2d, v12.2d, v21.2d
-	WORD $0x6ee6e7f5 // fcmgt v21.2d, v31.2d, v6.2d
-	VBSL V20.B16, V6.B16, V21.B16
-	WORD $0x6eeee646 // fcmgt v6.2d, v18.2d, v14.2d
-	VBSL V14.B16, V18.B16, V6.B16
-	VMOV V31.B16, V14.B16
-	WORD $0x4ef6ceae // fmls v14.2d, v21.2d, v22.2d
-	WORD $0x6ee6e732 // fcmgt v18.2d, v25.2d, v6.2d
-	VBSL V25.B16, V6.B16, V18.B16
-	WORD $0x4e6fd646 // fadd v6.2d, v18.2d, v15.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de06 // fmul v6.2d, v16.2d, v6.2d
-	WORD $0x6eece7ef // fcmgt v15.2d, v31.2d, v12.2d
-	VBSL V20.B16, V12.B16, V15.B16
+	WORD $0x6e75de94 // fmul v20.2d, v20.2d, v21.2d
+	WORD $0x6ef0e7f5 // fcmgt v21.2d, v31.2d, v16.2d
+	VBSL V17.B16, V16.B16, V21.B16
+	WORD $0x6ef2e710 // fcmgt v16.2d, v24.2d, v18.2d
+	VBSL V18.B16, V24.B16, V16.B16
+	VMOV V31.B16, V18.B16
+	WORD $0x4ef6ceb2 // fmls v18.2d, v21.2d, v22.2d
+	WORD $0x6ef0e597 // fcmgt v23.2d, v12.2d, v16.2d
+	VBSL V12.B16, V16.B16, V23.B16
+	WORD $0x4e6fd6ec // fadd v12.2d, v23.2d, v15.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
+	WORD $0x6ef4e7ee // fcmgt v14.2d, v31.2d, v20.2d
+	VBSL V17.B16, V20.B16, V14.B16
+	VMOV V31.B16, V15.B16
+	WORD $0x4ef6cdcf // fmls v15.2d, v14.2d, v22.2d
+	WORD $0x6eece7f0 // fcmgt v16.2d, v31.2d, v12.2d
+	VBSL V17.B16, V12.B16, V16.B16
 	VMOV V31.B16, V12.B16
-	WORD $0x4ef6cdec // fmls v12.2d, v15.2d, v22.2d
-	WORD $0x6ee6e7f0 // fcmgt v16.2d, v31.2d, v6.2d
-	VBSL V20.B16, V6.B16, V16.B16
-	VMOV V31.B16, V6.B16
-	WORD $0x4ef6ce06 // fmls v6.2d, v16.2d, v22.2d
+	WORD $0x4ef6ce0c // fmls v12.2d, v16.2d, v22.2d
 	MOVD RootsArg+96(FP), R11
 
 loop5:
 	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
-	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
+	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
 	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
-	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
 	SUBS $1, R11
 	BGT loop5
-	FMOVQ 192(RSP), F18
-	WORD $0x4ef2d673 // fsub v19.2d, v19.2d, v18.2d
-	WORD $0x4ef2d5ce // fsub v14.2d, v14.2d, v18.2d
-	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
-	WORD $0x4ef2d4c6 // fsub v6.2d, v6.2d, v18.2d
-	FMOVQ 160(RSP), F18
+	FMOVQ 192(RSP), F17
+	WORD $0x4ef1d673 // fsub v19.2d, v19.2d, v17.2d
+	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
+	FMOVQ 160(RSP), F17
 	FMOVQ 160(RSP), F20
 	FMOVQ 160(RSP), F22
 	FMOVQ 160(RSP), F23
@@ -1780,70 +1774,70 @@ loop5:
 loop6:
 	ADD $8, R10
 	VLD1R (R10), [V24.D2]
-	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x6e72de94 // fmul v20.2d, v20.2d, v18.2d
 	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	WORD $0x6e6cded6 // fmul v22.2d, v22.2d, v12.2d
+	WORD $0x6e6fded6 // fmul v22.2d, v22.2d, v15.2d
 	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x6e66def7 // fmul v23.2d, v23.2d, v6.2d
+	WORD $0x6e6cdef7 // fmul v23.2d, v23.2d, v12.2d
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 	SUBS $1, R11
 	BGT loop6
-	VMOV V31.B16, V6.B16
-	WORD $0x4ef2ce26 // fmls v6.2d, v17.2d, v18.2d
-	FMOVQ 208(RSP), F12
-	WORD $0x6ee6e58e // fcmgt v14.2d, v12.2d, v6.2d
-	VBSL V6.B16, V12.B16, V14.B16
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e5d1 // fcmgt v17.2d, v14.2d, v6.2d
-	VAND V14.B16, V17.B16, V14.B16
+	VMOV V31.B16, V12.B16
+	WORD $0x4ef1cccc // fmls v12.2d, v6.2d, v17.2d
+	FMOVQ 208(RSP), F6
+	WORD $0x6eece4cf // fcmgt v15.2d, v6.2d, v12.2d
+	VBSL V12.B16, V6.B16, V15.B16
+	VMOVI $0, V12.B16
+	WORD $0x6eece5f1 // fcmgt v17.2d, v15.2d, v12.2d
+	VAND V15.B16, V17.B16, V15.B16
 	VMOV V31.B16, V17.B16
 	WORD $0x4ef4ceb1 // fmls v17.2d, v21.2d, v20.2d
-	WORD $0x6ef1e592 // fcmgt v18.2d, v12.2d, v17.2d
-	VBSL V17.B16, V12.B16, V18.B16
+	WORD $0x6ef1e4d2 // fcmgt v18.2d, v6.2d, v17.2d
+	VBSL V17.B16, V6.B16, V18.B16
 	FMOVQ 496(R12), F17
 	WORD $0x4e71e4a5 // fcmeq v5.2d, v5.2d, v17.2d
-	WORD $0x4e66e400 // fcmeq v0.2d, v0.2d, v6.2d
+	WORD $0x4e6ce400 // fcmeq v0.2d, v0.2d, v12.2d
 	VORR V5.B16, V0.B16, V0.B16
-	VBSL V14.B16, V31.B16, V0.B16
-	VMOV V6.B16, V5.B16
+	VBSL V15.B16, V31.B16, V0.B16
+	VMOV V12.B16, V5.B16
 	WORD $0x4e60cc65 // fmla v5.2d, v3.2d, v0.2d
-	WORD $0x6ee6e640 // fcmgt v0.2d, v18.2d, v6.2d
+	WORD $0x6eece640 // fcmgt v0.2d, v18.2d, v12.2d
 	VAND V18.B16, V0.B16, V0.B16
 	VMOV V31.B16, V3.B16
-	WORD $0x4ef6cde3 // fmls v3.2d, v15.2d, v22.2d
-	WORD $0x6ee3e58e // fcmgt v14.2d, v12.2d, v3.2d
-	VBSL V3.B16, V12.B16, V14.B16
+	WORD $0x4ef6cdc3 // fmls v3.2d, v14.2d, v22.2d
+	WORD $0x6ee3e4ce // fcmgt v14.2d, v6.2d, v3.2d
+	VBSL V3.B16, V6.B16, V14.B16
 	WORD $0x4e71e523 // fcmeq v3.2d, v9.2d, v17.2d
-	WORD $0x4e66e484 // fcmeq v4.2d, v4.2d, v6.2d
+	WORD $0x4e6ce484 // fcmeq v4.2d, v4.2d, v12.2d
 	VORR V3.B16, V4.B16, V3.B16
 	VBSL V0.B16, V31.B16, V3.B16
-	VMOV V6.B16, V0.B16
+	VMOV V12.B16, V0.B16
 	WORD $0x4e63cce0 // fmla v0.2d, v7.2d, v3.2d
 	FMOVQ F5, 0(R0)
-	WORD $0x6ee6e5c3 // fcmgt v3.2d, v14.2d, v6.2d
+	WORD $0x6eece5c3 // fcmgt v3.2d, v14.2d, v12.2d
 	VAND V14.B16, V3.B16, V3.B16
 	VMOV V31.B16, V4.B16
 	WORD $0x4ef7ce04 // fmls v4.2d, v16.2d, v23.2d
-	WORD $0x6ee4e585 // fcmgt v5.2d, v12.2d, v4.2d
-	VBSL V4.B16, V12.B16, V5.B16
+	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V5.B16
 	WORD $0x4e71e442 // fcmeq v2.2d, v2.2d, v17.2d
-	WORD $0x4e66e504 // fcmeq v4.2d, v8.2d, v6.2d
+	WORD $0x4e6ce504 // fcmeq v4.2d, v8.2d, v12.2d
 	VORR V2.B16, V4.B16, V2.B16
 	VBSL V3.B16, V31.B16, V2.B16
-	VMOV V6.B16, V3.B16
+	VMOV V12.B16, V3.B16
 	WORD $0x4e62cd43 // fmla v3.2d, v10.2d, v2.2d
 	FMOVQ F0, 16(R0)
-	WORD $0x6ee6e4a0 // fcmgt v0.2d, v5.2d, v6.2d
+	WORD $0x6eece4a0 // fcmgt v0.2d, v5.2d, v12.2d
 	VAND V5.B16, V0.B16, V0.B16
 	WORD $0x4e71e421 // fcmeq v1.2d, v1.2d, v17.2d
-	WORD $0x4e66e562 // fcmeq v2.2d, v11.2d, v6.2d
+	WORD $0x4e6ce562 // fcmeq v2.2d, v11.2d, v12.2d
 	VORR V1.B16, V2.B16, V1.B16
 	VBSL V0.B16, V31.B16, V1.B16
-	WORD $0x4e61cda6 // fmla v6.2d, v13.2d, v1.2d
+	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
 	FMOVQ F3, 32(R0)
-	FMOVQ F6, 48(R0)
+	FMOVQ F12, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2

@@ -27,79 +27,90 @@ func LpResidual(z, x []float64, e *lp.Exponent, t float64) (bound float64, undec
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
 	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualChunks(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
 	v1 := float64(v0 * float64(1.0000000000000018))
-	u0 := v1
-	v2 := ThresholdArg
-	v3 := float64(v2 * float64(0.9999999999999982))
-	u1 := v3
-	v4 := CentreArg
-	v5 := float64(v4 * float64(1.4142135623730951))
-	u2 := v5
-	v6 := CentreExpArg
-	v7 := v6 - float64(1.0)
-	u3 := v7
-	u4 := v6
-	v8 := RateHiArg
-	u5 := v8
-	v9 := v4 + v4
-	u6 := v9
-	u7 := v4
-	v10 := OffsetArg
-	u8 := v10
-	v11 := RateArg
-	u9 := v11
-	v12 := RateLoArg
-	v13 := -v12
-	u10 := v13
-	v14 := ReachArg
-	u11 := v14
-	v15 := PullArg
-	u12 := v15
-	v16 := SteepestArg
-	u13 := v16
-	v17 := GradientArg
-	u14 := v17
-	v18 := InterceptArg
-	u15 := v18
+	v2 := v1 < float64(1.7976931348623157e+308)
+	v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x7fefffffffffffff))
+	v4 := v0 < math.Float64frombits(v3)
+	v5 := support.Choose(v4, v3, math.Float64bits(v0))
+	u0 := math.Float64frombits(v5)
+	v6 := ThresholdArg
+	v7 := float64(v6 * float64(0.9999999999999982))
+	u1 := v7
+	v8 := CentreArg
+	v9 := float64(v8 * float64(1.4142135623730951))
+	u2 := v9
+	v10 := CentreExpArg
+	v11 := v10 - float64(1.0)
+	u3 := v11
+	u4 := v10
+	v12 := RateHiArg
+	u5 := v12
+	v13 := v8 + v8
+	u6 := v13
+	u7 := v8
+	v14 := OffsetArg
+	u8 := v14
+	v15 := RateArg
+	u9 := v15
+	v16 := RateLoArg
+	v17 := -v16
+	u10 := v17
+	v18 := JumpArg
+	v19 := float64(v18 * float64(1.5))
+	u11 := v19
+	v20 := PullArg
+	u12 := v20
+	v21 := HalfPArg
+	v22 := float64(1.0) - v21*float64(1.0)
+	v23 := float64(1.0000000000000142) / v22
+	u13 := v23
+	v24 := float64(1.0) - v21*float64(1.5)
+	v25 := float64(1.0000000000000142) / v24
+	v26 := v25 - v23
+	v27 := v26 / float64(0.5)
+	v28 := v27 / v18
+	u14 := v28
+	v29 := v23 - v27
+	u15 := v29
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -220,8 +231,8 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v61[j] = math.Float64frombits(v1[j]) <= u1
 				v67 := v62[j] || v61[j]
 				v63[j] = support.Choose(v67, uint64(0x0), uint64(0x3ff0000000000000))
-				v68 := math.Float64frombits(v63[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-				v60[j] = math.Float64frombits(v66)*float64(1.9984014443252818e-15) + v68
+				v68 := math.Float64frombits(v63[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+				v60[j] = math.Float64frombits(v66)*float64(2.1094237467877974e-15) + v68
 				v69 := v0[j] / v2[j]
 				v70 := v69 - float64(1.0)
 				v59[j] = v69*v64 + v70
@@ -314,8 +325,8 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v62 := math.Float64frombits(v60) <= u1
 			v63 := v61 || v62
 			v64 := support.Choose(v63, uint64(0x0), uint64(0x3ff0000000000000))
-			v65 := math.Float64frombits(v64)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-			v66 := math.Float64frombits(v58)*float64(1.9984014443252818e-15) + v65
+			v65 := math.Float64frombits(v64)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+			v66 := math.Float64frombits(v58)*float64(2.1094237467877974e-15) + v65
 			v67 := v0 / v59
 			v68 := v67 - float64(1.0)
 			v69 := v67*v56 + v68
@@ -367,42 +378,42 @@ func LpResidualWeighted(z, x, w []float64, e *lp.Exponent, t float64) (bound flo
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 1)
 	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Reach, state.Pull, state.Gradient, state.Intercept, state.Steepest)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedChunks(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, ReachArg, PullArg, GradientArg, InterceptArg, SteepestArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
 	}
 }
 
-func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
@@ -427,16 +438,23 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 	v9 := RateLoArg
 	v10 := -v9
 	u9 := v10
-	v11 := ReachArg
-	u10 := v11
-	v12 := PullArg
-	u11 := v12
-	v13 := SteepestArg
-	u12 := v13
-	v14 := GradientArg
-	u13 := v14
-	v15 := InterceptArg
-	u14 := v15
+	v11 := JumpArg
+	v12 := float64(v11 * float64(1.5))
+	u10 := v12
+	v13 := PullArg
+	u11 := v13
+	v14 := HalfPArg
+	v15 := float64(1.0) - v14*float64(1.0)
+	v16 := float64(1.0000000000000142) / v15
+	u12 := v16
+	v17 := float64(1.0) - v14*float64(1.5)
+	v18 := float64(1.0000000000000142) / v17
+	v19 := v18 - v16
+	v20 := v19 / float64(0.5)
+	v21 := v20 / v11
+	u13 := v21
+	v22 := v16 - v20
+	u14 := v22
 	var boundTotal0, boundTotal1, boundTotal2, boundTotal3 float64
 	var undecidedTotal0, undecidedTotal1, undecidedTotal2, undecidedTotal3 float64
 	for i := 0; i < n; {
@@ -445,18 +463,18 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			z := z[i : i+16 : i+16]
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
-			var v0 [16]float64
-			var v1 [16]uint64
+			var v0 [16]uint64
+			var v1 [16]float64
 			var v2 [16]float64
 			for j := range 16 {
-				v0[j] = float64(w[j])
-				v3 := math.Float64frombits(uint64(0x0)) <= v0[j]
+				v1[j] = float64(w[j])
+				v3 := math.Float64frombits(uint64(0x0)) <= v1[j]
 				if !v3 {
 					break usual
 				}
 				v2[j] = float64(x[j])
-				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
-				v4 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
+				v0[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
+				v4 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
 				if !v4 {
 					break usual
 				}
@@ -468,244 +486,246 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				if !v6 {
 					break usual
 				}
-				v7 := u0 < v0[j]
-				v8 := support.Choose(v7, math.Float64bits(u0), math.Float64bits(v0[j]))
-				v9 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v8)
-				if !v9 {
+				v7 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
+				if !v7 {
+					break usual
+				}
+				v8 := v1[j] <= float64(1.7976931348623157e+308)
+				if !v8 {
 					break usual
 				}
 			}
-			var v10 [16]uint64
+			var v9 [16]uint64
 			for j := range 16 {
-				v11 := math.Float64frombits(v1[j]) <= float64(1.7976931348623157e+308)
-				if !v11 {
-					break usual
-				}
-				v12 := v0[j] <= float64(1.7976931348623157e+308)
-				if !v12 {
-					break usual
-				}
-				v10[j] = math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
-				v13 := math.Float64frombits(v10[j]) <= float64(1.7976931348623157e+308)
-				if !v13 {
+				v9[j] = math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
+				v10 := math.Float64frombits(v9[j]) <= float64(1.7976931348623157e+308)
+				if !v10 {
 					break usual
 				}
 			}
+			var v11 [16]bool
+			var v12 [16]uint64
+			var v13 [16]float64
 			var v14 [16]bool
-			var v15 [16]uint64
-			var v16 [16]float64
-			var v17 [16]bool
 			for j := range 16 {
-				v17[j] = math.Float64frombits(v1[j]) < float64(2.2250738585072014e-308)
-				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v16[j] = float64(math.Float64frombits(v1[j]) * math.Float64frombits(v18))
-				v19 := math.Float64bits(v16[j]) & uint64(0xfffffffffffff)
-				v15[j] = v19 | uint64(0x3ff0000000000000)
-				v14[j] = u1 <= math.Float64frombits(v15[j])
+				v14[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
+				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v13[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v15))
+				v16 := math.Float64bits(v13[j]) & uint64(0xfffffffffffff)
+				v12[j] = v16 | uint64(0x3ff0000000000000)
+				v11[j] = u1 <= math.Float64frombits(v12[j])
 			}
-			var v20 [16]float64
-			var v21 [16]float64
+			var v17 [16]float64
+			var v18 [16]float64
 			for j := range 16 {
-				v22 := support.Choose(v14[j], math.Float64bits(u5), math.Float64bits(u6))
-				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
-				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
-				v20[j] = v23 / v24
-				v25 := float64(v20[j] * v20[j])
-				v26 := float64(0.21367048686832518)*v25 + float64(0.22091191235540256)
-				v27 := v26*v25 + float64(0.2623343992838875)
-				v28 := v27*v25 + float64(0.3205985339882558)
-				v29 := v28*v25 + float64(0.41219858585030084)
-				v30 := v29*v25 + float64(0.5770780163454748)
-				v31 := v30*v25 + float64(0.9617966939259898)
-				v21[j] = v31*v25 + float64(2.8853900817779268)
+				v19 := support.Choose(v11[j], math.Float64bits(u5), math.Float64bits(u6))
+				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
+				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
+				v17[j] = v20 / v21
+				v22 := float64(v17[j] * v17[j])
+				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
+				v24 := v23*v22 + float64(0.2623343992838875)
+				v25 := v24*v22 + float64(0.3205985339882558)
+				v26 := v25*v22 + float64(0.41219858585030084)
+				v27 := v26*v22 + float64(0.5770780163454748)
+				v28 := v27*v22 + float64(0.9617966939259898)
+				v18[j] = v28*v22 + float64(2.8853900817779268)
 			}
-			var v32 [16]float64
-			var v33 [16]float64
+			var v29 [16]float64
+			var v30 [16]float64
 			for j := range 16 {
-				v33[j] = v20[j]*v21[j] + u7
-				v34 := support.Choose(v14[j], math.Float64bits(u2), math.Float64bits(u3))
-				v35 := math.Float64bits(v16[j]) >> 52
-				v36 := v35 | uint64(0x4330000000000000)
-				v37 := support.Choose(v17[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
-				v32[j] = v38 - math.Float64frombits(v34)
+				v30[j] = v17[j]*v18[j] + u7
+				v31 := support.Choose(v11[j], math.Float64bits(u2), math.Float64bits(u3))
+				v32 := math.Float64bits(v13[j]) >> 52
+				v33 := v32 | uint64(0x4330000000000000)
+				v34 := support.Choose(v14[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v35 := math.Float64frombits(v33) - math.Float64frombits(v34)
+				v29[j] = v35 - math.Float64frombits(v31)
 			}
-			var v39 [16]float64
-			var v40 [16]float64
-			var v41 [16]float64
+			var v36 [16]float64
+			var v37 [16]float64
+			var v38 [16]float64
 			for j := range 16 {
-				v42 := float64(v32[j] * u9)
-				v40[j] = v42 - v33[j]*u8
-				v43 := v0[j] < float64(2.2250738585072014e-308)
-				v44 := support.Choose(v43, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v41[j] = float64(v0[j] * math.Float64frombits(v44))
-				v45 := math.Float64bits(v41[j]) >> 52
-				v46 := v45 | uint64(0x4330000000000000)
-				v47 := support.Choose(v43, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v39[j] = math.Float64frombits(v46) - math.Float64frombits(v47)
+				v39 := float64(v29[j] * u9)
+				v37[j] = v39 - v30[j]*u8
+				v40 := v1[j] < float64(2.2250738585072014e-308)
+				v41 := support.Choose(v40, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v38[j] = float64(v1[j] * math.Float64frombits(v41))
+				v42 := math.Float64bits(v38[j]) >> 52
+				v43 := v42 | uint64(0x4330000000000000)
+				v44 := support.Choose(v40, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v36[j] = math.Float64frombits(v43) - math.Float64frombits(v44)
 			}
-			var v48 [16]float64
-			var v49 [16]float64
+			var v45 [16]float64
+			var v46 [16]float64
 			for j := range 16 {
-				v50 := v39[j] - v32[j]*u4
-				v51 := v50 + v40[j]
-				v52 := v51 + float64(6.755399441055744e+15)
-				v49[j] = v52 - float64(6.755399441055744e+15)
-				v53 := v50 - v49[j]
-				v48[j] = v53 + v40[j]
+				v47 := v36[j] - v29[j]*u4
+				v48 := v47 + v37[j]
+				v49 := v48 + float64(6.755399441055744e+15)
+				v46[j] = v49 - float64(6.755399441055744e+15)
+				v50 := v47 - v46[j]
+				v45[j] = v50 + v37[j]
 			}
-			var v54 [16]float64
+			var v51 [16]float64
 			for j := range 16 {
-				v55 := float64(4.4558180309131894e-10)*v48[j] + float64(7.0725862145606216e-09)
-				v56 := v55*v48[j] + float64(1.0178057086967843e-07)
-				v57 := v56*v48[j] + float64(1.3215442586429446e-06)
-				v58 := v57*v48[j] + float64(1.5252733841558449e-05)
-				v59 := v58*v48[j] + float64(0.00015403530441738847)
-				v54[j] = v59*v48[j] + float64(0.0013333558146406469)
+				v52 := float64(4.4558180309131894e-10)*v45[j] + float64(7.0725862145606216e-09)
+				v53 := v52*v45[j] + float64(1.0178057086967843e-07)
+				v54 := v53*v45[j] + float64(1.3215442586429446e-06)
+				v55 := v54*v45[j] + float64(1.5252733841558449e-05)
+				v56 := v55*v45[j] + float64(0.00015403530441738847)
+				v51[j] = v56*v45[j] + float64(0.0013333558146406469)
 			}
-			var v60 [16]float64
-			var v61 [16]uint64
+			var v57 [16]float64
+			var v58 [16]uint64
 			for j := range 16 {
-				v62 := v54[j]*v48[j] + float64(0.009618129107606887)
-				v63 := v62*v48[j] + float64(0.055504108664821625)
-				v64 := v63*v48[j] + float64(0.24022650695910097)
-				v65 := v64*v48[j] + float64(0.6931471805599453)
-				v66 := math.Float64bits(v41[j]) & uint64(0xfffffffffffff)
-				v61[j] = v66 | uint64(0x3ff0000000000000)
-				v67 := float64(math.Float64frombits(v61[j]) * v48[j])
-				v60[j] = v65*v67 + math.Float64frombits(v61[j])
+				v59 := v51[j]*v45[j] + float64(0.009618129107606887)
+				v60 := v59*v45[j] + float64(0.055504108664821625)
+				v61 := v60*v45[j] + float64(0.24022650695910097)
+				v62 := v61*v45[j] + float64(0.6931471805599453)
+				v63 := math.Float64bits(v38[j]) & uint64(0xfffffffffffff)
+				v58[j] = v63 | uint64(0x3ff0000000000000)
+				v64 := float64(math.Float64frombits(v58[j]) * v45[j])
+				v57[j] = v62*v64 + math.Float64frombits(v58[j])
 			}
-			var v68 [16]float64
+			var v65 [16]float64
 			for j := range 16 {
-				v69 := float64(-64.0) < v49[j]
-				v70 := support.Choose(v69, math.Float64bits(v49[j]), uint64(0xc050000000000000))
-				v71 := math.Float64frombits(v70) < float64(64.0)
-				v72 := support.Choose(v71, v70, uint64(0x4050000000000000))
-				v73 := math.Float64frombits(v72) + float64(4.503599627371519e+15)
-				v74 := math.Float64bits(v73) << 52
-				v68[j] = float64(v60[j] * math.Float64frombits(v74))
+				v66 := float64(-64.0) < v46[j]
+				v67 := support.Choose(v66, math.Float64bits(v46[j]), uint64(0xc050000000000000))
+				v68 := math.Float64frombits(v67) < float64(64.0)
+				v69 := support.Choose(v68, v67, uint64(0x4050000000000000))
+				v70 := math.Float64frombits(v69) + float64(4.503599627371519e+15)
+				v71 := math.Float64bits(v70) << 52
+				v65[j] = float64(v57[j] * math.Float64frombits(v71))
 			}
-			var v75 [16]bool
-			var v76 [16]bool
+			var v72 [16]uint64
+			var v73 [16]bool
 			for j := range 16 {
-				v77 := v68[j] < float64(2.0)
-				v78 := support.Choose(v77, math.Float64bits(v68[j]), uint64(0x4000000000000000))
-				v79 := v2[j] == math.Float64frombits(uint64(0x0))
-				v80 := support.Choose(v79, uint64(0x4000000000000000), v78)
-				v75[j] = math.Float64frombits(v80) < float64(0.9999999999999964)
-				v76[j] = float64(1.0000000000000036) < math.Float64frombits(v80)
+				v74 := u0 < v1[j]
+				v75 := support.Choose(v74, math.Float64bits(u0), math.Float64bits(v1[j]))
+				v73[j] = math.Float64frombits(uint64(0x0)) < math.Float64frombits(v75)
+				v76 := support.Choose(v73[j], math.Float64bits(v65[j]), uint64(0x3bf0000000000000))
+				v77 := math.Float64frombits(v76) < float64(2.0)
+				v72[j] = support.Choose(v77, v76, uint64(0x4000000000000000))
 			}
-			var v81 [16]float64
-			var v82 [16]bool
-			var v83 [16]float64
+			var v78 [16]uint64
+			var v79 [16]bool
+			var v80 [16]bool
+			for j := range 16 {
+				v81 := v2[j] == math.Float64frombits(uint64(0x0))
+				v82 := support.Choose(v81, uint64(0x4000000000000000), v72[j])
+				v80[j] = math.Float64frombits(v82) < float64(0.9999999999999964)
+				v79[j] = float64(1.0000000000000036) < math.Float64frombits(v82)
+				v83 := v80[j] || v79[j]
+				v78[j] = support.Choose(v83, uint64(0x0), uint64(0x3ff0000000000000))
+			}
 			var v84 [16]uint64
-			for j := range 16 {
-				v85 := v75[j] || v76[j]
-				v84[j] = support.Choose(v85, uint64(0x0), uint64(0x3ff0000000000000))
-				v83[j] = math.Float64frombits(v84[j])*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
-				v82[j] = math.Float64frombits(v10[j]) < float64(2.2250738585072014e-308)
-				v86 := support.Choose(v82[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v81[j] = float64(math.Float64frombits(v10[j]) * math.Float64frombits(v86))
-			}
+			var v85 [16]float64
+			var v86 [16]bool
 			var v87 [16]float64
-			var v88 [16]bool
 			for j := range 16 {
-				v89 := math.Float64bits(v81[j]) & uint64(0xfffffffffffff)
-				v90 := v89 | uint64(0x3ff0000000000000)
-				v88[j] = u1 <= math.Float64frombits(v90)
-				v91 := support.Choose(v88[j], math.Float64bits(u5), math.Float64bits(u6))
-				v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
-				v93 := math.Float64frombits(v90) + math.Float64frombits(v91)
-				v87[j] = v92 / v93
+				v87[j] = math.Float64frombits(v78[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+				v86[j] = math.Float64frombits(v9[j]) < float64(2.2250738585072014e-308)
+				v88 := support.Choose(v86[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v85[j] = float64(math.Float64frombits(v9[j]) * math.Float64frombits(v88))
+				v89 := math.Float64bits(v85[j]) & uint64(0xfffffffffffff)
+				v84[j] = v89 | uint64(0x3ff0000000000000)
 			}
-			var v94 [16]uint64
-			var v95 [16]float64
+			var v90 [16]float64
+			var v91 [16]float64
+			var v92 [16]bool
 			for j := range 16 {
-				v96 := float64(v87[j] * v87[j])
-				v97 := float64(0.21367048686832518)*v96 + float64(0.22091191235540256)
-				v98 := v97*v96 + float64(0.2623343992838875)
-				v99 := v98*v96 + float64(0.3205985339882558)
-				v100 := v99*v96 + float64(0.41219858585030084)
-				v101 := v100*v96 + float64(0.5770780163454748)
-				v102 := v101*v96 + float64(0.9617966939259898)
-				v103 := v102*v96 + float64(2.8853900817779268)
-				v95[j] = v87[j]*v103 + u7
-				v94[j] = support.Choose(v88[j], math.Float64bits(u2), math.Float64bits(u3))
+				v92[j] = u1 <= math.Float64frombits(v84[j])
+				v93 := support.Choose(v92[j], math.Float64bits(u5), math.Float64bits(u6))
+				v94 := math.Float64frombits(v84[j]) - math.Float64frombits(v93)
+				v95 := math.Float64frombits(v84[j]) + math.Float64frombits(v93)
+				v91[j] = v94 / v95
+				v90[j] = float64(v91[j] * v91[j])
 			}
-			var v104 [16]float64
-			var v105 [16]float64
+			var v96 [16]uint64
+			var v97 [16]uint64
+			var v98 [16]uint64
+			var v99 [16]float64
 			for j := range 16 {
-				v106 := math.Float64bits(v81[j]) >> 52
-				v107 := v106 | uint64(0x4330000000000000)
-				v108 := support.Choose(v82[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
-				v110 := v109 - math.Float64frombits(v94[j])
-				v111 := float64(v110 * u9)
-				v105[j] = v111 - v95[j]*u8
-				v104[j] = v39[j] - v110*u4
+				v100 := float64(0.21367048686832518)*v90[j] + float64(0.22091191235540256)
+				v101 := v100*v90[j] + float64(0.2623343992838875)
+				v102 := v101*v90[j] + float64(0.3205985339882558)
+				v103 := v102*v90[j] + float64(0.41219858585030084)
+				v104 := v103*v90[j] + float64(0.5770780163454748)
+				v105 := v104*v90[j] + float64(0.9617966939259898)
+				v106 := v105*v90[j] + float64(2.8853900817779268)
+				v99[j] = v91[j]*v106 + u7
+				v98[j] = support.Choose(v92[j], math.Float64bits(u2), math.Float64bits(u3))
+				v107 := math.Float64bits(v85[j]) >> 52
+				v96[j] = v107 | uint64(0x4330000000000000)
+				v97[j] = support.Choose(v86[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
 			}
-			var v112 [16]float64
-			var v113 [16]float64
-			var v114 [16]float64
+			var v108 [16]float64
+			var v109 [16]float64
 			for j := range 16 {
-				v115 := v104[j] + v105[j]
+				v110 := math.Float64frombits(v96[j]) - math.Float64frombits(v97[j])
+				v111 := v110 - math.Float64frombits(v98[j])
+				v112 := float64(v111 * u9)
+				v113 := v112 - v99[j]*u8
+				v114 := v36[j] - v111*u4
+				v115 := v114 + v113
 				v116 := v115 + float64(6.755399441055744e+15)
-				v114[j] = v116 - float64(6.755399441055744e+15)
-				v117 := v104[j] - v114[j]
-				v113[j] = v117 + v105[j]
-				v112[j] = float64(4.4558180309131894e-10)*v113[j] + float64(7.0725862145606216e-09)
+				v109[j] = v116 - float64(6.755399441055744e+15)
+				v117 := v114 - v109[j]
+				v108[j] = v117 + v113
 			}
 			var v118 [16]float64
 			for j := range 16 {
-				v119 := v112[j]*v113[j] + float64(1.0178057086967843e-07)
-				v120 := v119*v113[j] + float64(1.3215442586429446e-06)
-				v121 := v120*v113[j] + float64(1.5252733841558449e-05)
-				v122 := v121*v113[j] + float64(0.00015403530441738847)
-				v123 := v122*v113[j] + float64(0.0013333558146406469)
-				v124 := v123*v113[j] + float64(0.009618129107606887)
-				v125 := v124*v113[j] + float64(0.055504108664821625)
-				v126 := v125*v113[j] + float64(0.24022650695910097)
-				v127 := v126*v113[j] + float64(0.6931471805599453)
-				v128 := float64(math.Float64frombits(v61[j]) * v113[j])
-				v118[j] = v127*v128 + math.Float64frombits(v61[j])
+				v119 := float64(4.4558180309131894e-10)*v108[j] + float64(7.0725862145606216e-09)
+				v120 := v119*v108[j] + float64(1.0178057086967843e-07)
+				v121 := v120*v108[j] + float64(1.3215442586429446e-06)
+				v122 := v121*v108[j] + float64(1.5252733841558449e-05)
+				v123 := v122*v108[j] + float64(0.00015403530441738847)
+				v124 := v123*v108[j] + float64(0.0013333558146406469)
+				v125 := v124*v108[j] + float64(0.009618129107606887)
+				v126 := v125*v108[j] + float64(0.055504108664821625)
+				v127 := v126*v108[j] + float64(0.24022650695910097)
+				v128 := v127*v108[j] + float64(0.6931471805599453)
+				v129 := float64(math.Float64frombits(v58[j]) * v108[j])
+				v118[j] = v128*v129 + math.Float64frombits(v58[j])
 			}
-			var v129 [16]float64
+			var v130 [16]uint64
 			for j := range 16 {
-				v130 := float64(-64.0) < v114[j]
-				v131 := support.Choose(v130, math.Float64bits(v114[j]), uint64(0xc050000000000000))
-				v132 := math.Float64frombits(v131) < float64(64.0)
-				v133 := support.Choose(v132, v131, uint64(0x4050000000000000))
-				v134 := math.Float64frombits(v133) + float64(4.503599627371519e+15)
-				v135 := math.Float64bits(v134) << 52
-				v129[j] = float64(v118[j] * math.Float64frombits(v135))
+				v131 := float64(-64.0) < v109[j]
+				v132 := support.Choose(v131, math.Float64bits(v109[j]), uint64(0xc050000000000000))
+				v133 := math.Float64frombits(v132) < float64(64.0)
+				v134 := support.Choose(v133, v132, uint64(0x4050000000000000))
+				v135 := math.Float64frombits(v134) + float64(4.503599627371519e+15)
+				v136 := math.Float64bits(v135) << 52
+				v137 := float64(v118[j] * math.Float64frombits(v136))
+				v130[j] = support.Choose(v73[j], math.Float64bits(v137), uint64(0x3bf0000000000000))
 			}
-			var v136 [16]float64
+			var v138 [16]float64
 			for j := range 16 {
-				v137 := float64(v129[j] * u11)
-				v138 := v137 < float64(1.0)
-				v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x3ff0000000000000))
-				v140 := math.Float64frombits(v139)*float64(1.9984014443252818e-15) + v83[j]
-				v141 := v5[j] / v2[j]
-				v142 := v141 - float64(1.0)
-				v143 := v141*v137 + v142
-				v144 := math.Float64bits(v143) & uint64(0x7fffffffffffffff)
-				v136[j] = math.Float64frombits(v144) + v140
+				v139 := float64(math.Float64frombits(v130[j]) * u11)
+				v140 := v139 < float64(1.0)
+				v141 := support.Choose(v140, math.Float64bits(v139), uint64(0x3ff0000000000000))
+				v142 := math.Float64frombits(v141)*float64(2.1094237467877974e-15) + v87[j]
+				v143 := v5[j] / v2[j]
+				v144 := v143 - float64(1.0)
+				v145 := v143*v139 + v144
+				v146 := math.Float64bits(v145) & uint64(0x7fffffffffffffff)
+				v138[j] = math.Float64frombits(v146) + v142
 			}
 			for j := range 16 {
-				v145 := v129[j]*u13 + u14
-				v146 := u12 < v145
-				v147 := support.Choose(v146, math.Float64bits(v145), math.Float64bits(u12))
-				v148 := float64(v136[j] * math.Float64frombits(v147))
-				v149 := v129[j] <= u10
-				v150 := support.Choose(v149, math.Float64bits(v148), uint64(0x7ff0000000000000))
-				v151 := support.Choose(v76[j], uint64(0x7ff0000000000000), v150)
-				v152 := support.Choose(v75[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v153 := v5[j] == math.Float64frombits(uint64(0x0))
-				v154 := support.Choose(v153, v152, v151)
-				if candidate := float64(math.Float64frombits(v154)); candidate > boundTotal0 || candidate != candidate {
+				v147 := math.Float64frombits(v130[j])*u13 + u14
+				v148 := u12 < v147
+				v149 := support.Choose(v148, math.Float64bits(v147), math.Float64bits(u12))
+				v150 := float64(v138[j] * math.Float64frombits(v149))
+				v151 := math.Float64frombits(v130[j]) <= u10
+				v152 := support.Choose(v151, math.Float64bits(v150), uint64(0x7ff0000000000000))
+				v153 := support.Choose(v79[j], uint64(0x7ff0000000000000), v152)
+				v154 := support.Choose(v80[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v155 := v5[j] == math.Float64frombits(uint64(0x0))
+				v156 := support.Choose(v155, v154, v153)
+				if candidate := float64(math.Float64frombits(v156)); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
-				undecidedTotal0 += float64(math.Float64frombits(v84[j]))
+				undecidedTotal0 += float64(math.Float64frombits(v78[j]))
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -789,7 +809,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v77 := float64(1.0000000000000036) < math.Float64frombits(v75)
 			v78 := v76 || v77
 			v79 := support.Choose(v78, uint64(0x0), uint64(0x3ff0000000000000))
-			v80 := math.Float64frombits(v79)*float64(5.329070518200751e-15) + float64(3.3306690738754696e-16)
+			v80 := math.Float64frombits(v79)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
 			v81 := float64(z[i])
 			v82 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
 			v83 := math.Float64frombits(v82) < float64(2.2250738585072014e-308)
@@ -850,7 +870,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v138 := float64(math.Float64frombits(v137) * u11)
 			v139 := v138 < float64(1.0)
 			v140 := support.Choose(v139, math.Float64bits(v138), uint64(0x3ff0000000000000))
-			v141 := math.Float64frombits(v140)*float64(1.9984014443252818e-15) + v80
+			v141 := math.Float64frombits(v140)*float64(2.1094237467877974e-15) + v80
 			v142 := v81 / v0
 			v143 := v142 - float64(1.0)
 			v144 := v142*v138 + v143

@@ -6,82 +6,88 @@
 
 DATA lpResidualNEONPool<>+0(SB)/8, $0x3ff0000000000008
 DATA lpResidualNEONPool<>+8(SB)/8, $0x3ff0000000000008
-DATA lpResidualNEONPool<>+16(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+24(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+32(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+40(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+48(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+56(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+96(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+104(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+304(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+312(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+320(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+328(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+336(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+344(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+384(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+392(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+400(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+408(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+432(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+440(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+448(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+456(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+464(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+472(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+480(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+488(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+496(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+504(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+512(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+520(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+528(SB)/8, $0x3cf8000000000000
-DATA lpResidualNEONPool<>+536(SB)/8, $0x3cf8000000000000
-DATA lpResidualNEONPool<>+544(SB)/8, $0x3ce2000000000000
-DATA lpResidualNEONPool<>+552(SB)/8, $0x3ce2000000000000
-DATA lpResidualNEONPool<>+560(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+568(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+576(SB)/8, $0x7ff8000000000000
-DATA lpResidualNEONPool<>+584(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $592
+DATA lpResidualNEONPool<>+16(SB)/8, $0x7fefffffffffffff
+DATA lpResidualNEONPool<>+24(SB)/8, $0x7fefffffffffffff
+DATA lpResidualNEONPool<>+32(SB)/8, $0x3feffffffffffff0
+DATA lpResidualNEONPool<>+40(SB)/8, $0x3feffffffffffff0
+DATA lpResidualNEONPool<>+48(SB)/8, $0x3ff6a09e667f3bcd
+DATA lpResidualNEONPool<>+56(SB)/8, $0x3ff6a09e667f3bcd
+DATA lpResidualNEONPool<>+64(SB)/8, $0x3ff0000000000000
+DATA lpResidualNEONPool<>+72(SB)/8, $0x3ff0000000000000
+DATA lpResidualNEONPool<>+80(SB)/8, $0x3ff8000000000000
+DATA lpResidualNEONPool<>+88(SB)/8, $0x3ff8000000000000
+DATA lpResidualNEONPool<>+96(SB)/8, $0x3ff0000000000040
+DATA lpResidualNEONPool<>+104(SB)/8, $0x3ff0000000000040
+DATA lpResidualNEONPool<>+112(SB)/8, $0x3fe0000000000000
+DATA lpResidualNEONPool<>+120(SB)/8, $0x3fe0000000000000
+DATA lpResidualNEONPool<>+128(SB)/8, $0x0010000000000000
+DATA lpResidualNEONPool<>+136(SB)/8, $0x0010000000000000
+DATA lpResidualNEONPool<>+144(SB)/8, $0x43f0000000000000
+DATA lpResidualNEONPool<>+152(SB)/8, $0x43f0000000000000
+DATA lpResidualNEONPool<>+160(SB)/8, $0x000fffffffffffff
+DATA lpResidualNEONPool<>+168(SB)/8, $0x000fffffffffffff
+DATA lpResidualNEONPool<>+176(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualNEONPool<>+184(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualNEONPool<>+192(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualNEONPool<>+200(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualNEONPool<>+208(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualNEONPool<>+216(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualNEONPool<>+224(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualNEONPool<>+232(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualNEONPool<>+240(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualNEONPool<>+248(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualNEONPool<>+256(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualNEONPool<>+264(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualNEONPool<>+272(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualNEONPool<>+280(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualNEONPool<>+288(SB)/8, $0x40071547652b82fe
+DATA lpResidualNEONPool<>+296(SB)/8, $0x40071547652b82fe
+DATA lpResidualNEONPool<>+304(SB)/8, $0x4330000000000000
+DATA lpResidualNEONPool<>+312(SB)/8, $0x4330000000000000
+DATA lpResidualNEONPool<>+320(SB)/8, $0x43300000000003ff
+DATA lpResidualNEONPool<>+328(SB)/8, $0x43300000000003ff
+DATA lpResidualNEONPool<>+336(SB)/8, $0x433000000000043f
+DATA lpResidualNEONPool<>+344(SB)/8, $0x433000000000043f
+DATA lpResidualNEONPool<>+352(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualNEONPool<>+360(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualNEONPool<>+368(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualNEONPool<>+376(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualNEONPool<>+384(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualNEONPool<>+392(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualNEONPool<>+400(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualNEONPool<>+408(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualNEONPool<>+416(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualNEONPool<>+424(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualNEONPool<>+432(SB)/8, $0x3f243091309701a7
+DATA lpResidualNEONPool<>+440(SB)/8, $0x3f243091309701a7
+DATA lpResidualNEONPool<>+448(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualNEONPool<>+456(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualNEONPool<>+464(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualNEONPool<>+472(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualNEONPool<>+480(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualNEONPool<>+488(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualNEONPool<>+496(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualNEONPool<>+504(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualNEONPool<>+512(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualNEONPool<>+520(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualNEONPool<>+528(SB)/8, $0xc050000000000000
+DATA lpResidualNEONPool<>+536(SB)/8, $0xc050000000000000
+DATA lpResidualNEONPool<>+544(SB)/8, $0x4050000000000000
+DATA lpResidualNEONPool<>+552(SB)/8, $0x4050000000000000
+DATA lpResidualNEONPool<>+560(SB)/8, $0x3cb8000000000000
+DATA lpResidualNEONPool<>+568(SB)/8, $0x3cb8000000000000
+DATA lpResidualNEONPool<>+576(SB)/8, $0x3cf9000000000000
+DATA lpResidualNEONPool<>+584(SB)/8, $0x3cf9000000000000
+DATA lpResidualNEONPool<>+592(SB)/8, $0x3ce3000000000000
+DATA lpResidualNEONPool<>+600(SB)/8, $0x3ce3000000000000
+DATA lpResidualNEONPool<>+608(SB)/8, $0x7ff0000000000000
+DATA lpResidualNEONPool<>+616(SB)/8, $0x7ff0000000000000
+DATA lpResidualNEONPool<>+624(SB)/8, $0x7ff8000000000000
+DATA lpResidualNEONPool<>+632(SB)/8, $0x7ff8000000000000
+GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $640
 
-// func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualNEON(SB), $272-144
+// func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualNEON(SB), $272-128
 	MOVD $lpResidualNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -95,23 +101,28 @@ TEXT ·lpResidualNEON(SB), $272-144
 	FMOVD BeyondArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 0(R12), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 16(RSP)
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	FMOVQ 16(R12), F2
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	VBSL V2.B16, V1.B16, V3.B16
+	WORD $0x6ee0e461 // fcmgt v1.2d, v3.2d, v0.2d
+	VBSL V0.B16, V3.B16, V1.B16
+	FMOVQ F1, 16(RSP)
 	FMOVD ThresholdArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
+	FMOVQ 32(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(RSP)
 	FMOVD CentreArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 48(RSP)
 	FMOVD CentreExpArg+48(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 48(R12), F2
-	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ F2, 64(RSP)
+	FMOVQ 64(R12), F2
+	WORD $0x4ee2d423 // fsub v3.2d, v1.2d, v2.2d
+	FMOVQ F3, 64(RSP)
 	FMOVQ F1, 80(RSP)
 	FMOVD RateHiArg+56(FP), F1
 	VDUP V1.D[0], V1.D2
@@ -129,20 +140,29 @@ TEXT ·lpResidualNEON(SB), $272-144
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
 	FMOVQ F0, 176(RSP)
-	FMOVD ReachArg+88(FP), F0
+	FMOVD JumpArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 192(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 208(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVQ 80(R12), F1
+	WORD $0x6e61dc03 // fmul v3.2d, v0.2d, v1.2d
+	FMOVQ F3, 192(RSP)
+	FMOVD PullArg+96(FP), F3
+	VDUP V3.D[0], V3.D2
+	FMOVQ F3, 208(RSP)
+	FMOVD HalfPArg+104(FP), F3
+	VDUP V3.D[0], V3.D2
+	VMOV V2.B16, V4.B16
+	WORD $0x4ee2cc64 // fmls v4.2d, v3.2d, v2.2d
+	FMOVQ 96(R12), F5
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	FMOVQ F4, 224(RSP)
+	WORD $0x4ee1cc62 // fmls v2.2d, v3.2d, v1.2d
+	WORD $0x6e62fca1 // fdiv v1.2d, v5.2d, v2.2d
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	FMOVQ 112(R12), F2
+	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 240(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x4ee1d480 // fsub v0.2d, v4.2d, v1.2d
 	FMOVQ F0, 256(RSP)
 	CMP $6, R8
 	BGE long
@@ -158,13 +178,13 @@ careful:
 single:
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 80(R12), F3
-	FMOVQ 48(R12), F4
+	FMOVQ 144(R12), F3
+	FMOVQ 64(R12), F4
 	VBIF V2.B16, V4.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 160(R12), F5
 	VAND V5.B16, V3.B16, V5.B16
 	VORR V4.B16, V5.B16, V5.B16
 	FMOVQ 48(RSP), F6
@@ -176,31 +196,31 @@ single:
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 112(R12), F8
-	FMOVQ 128(R12), F9
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 144(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 176(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 176(R12), F8
+	FMOVQ 192(R12), F9
 	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
 	FMOVQ 208(R12), F9
 	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
 	FMOVQ 224(R12), F8
 	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 240(R12), F9
+	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 256(R12), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 272(R12), F9
+	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 288(R12), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
 	FMOVQ 144(RSP), F7
 	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 240(R12), F5
+	FMOVQ 304(R12), F5
 	VORR V5.B16, V3.B16, V3.B16
-	FMOVQ 256(R12), F5
-	FMOVQ 272(R12), F8
+	FMOVQ 320(R12), F5
+	FMOVQ 336(R12), F8
 	VBSL V5.B16, V8.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R12), F3
+	FMOVQ 16(R12), F3
 	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 80(RSP), F1
@@ -218,39 +238,39 @@ single:
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 304(R12), F3
-	FMOVQ 320(R12), F6
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 336(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
 	FMOVQ 352(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	FMOVQ 368(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 384(R12), F3
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 400(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 416(R12), F3
+	FMOVQ 400(R12), F3
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 432(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 448(R12), F3
+	FMOVQ 432(R12), F3
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 464(R12), F6
+	FMOVQ 448(R12), F6
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
+	FMOVQ 464(R12), F3
+	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
+	FMOVQ 480(R12), F6
+	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	VMOV V4.B16, V3.B16
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	WORD $0x6e63dc82 // fmul v2.2d, v4.2d, v3.2d
-	FMOVQ 480(R12), F3
-	WORD $0x6ee3e426 // fcmgt v6.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V6.B16
-	FMOVQ 496(R12), F1
-	WORD $0x6ee6e423 // fcmgt v3.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V3.B16
-	WORD $0x4e65d461 // fadd v1.2d, v3.2d, v5.2d
+	FMOVQ 528(R12), F2
+	WORD $0x6ee2e426 // fcmgt v6.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V6.B16
+	FMOVQ 544(R12), F1
+	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
+	VBSL V1.B16, V6.B16, V2.B16
+	WORD $0x4e65d441 // fadd v1.2d, v2.2d, v5.2d
 	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	FMOVQ 208(RSP), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
@@ -264,10 +284,10 @@ single:
 	VORR V8.B16, V7.B16, V9.B16
 	VMOVI $0, V10.B16
 	VBSL V4.B16, V10.B16, V9.B16
-	FMOVQ 512(R12), F11
-	FMOVQ 528(R12), F12
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F12
 	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
-	FMOVQ 544(R12), F12
+	FMOVQ 592(R12), F12
 	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
 	WORD $0x6e65fc03 // fdiv v3.2d, v0.2d, v5.2d
 	WORD $0x4ee4d46c // fsub v12.2d, v3.2d, v4.2d
@@ -283,7 +303,7 @@ single:
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
 	FMOVQ 192(RSP), F3
 	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
-	FMOVQ 560(R12), F3
+	FMOVQ 608(R12), F3
 	VBSL V3.B16, V2.B16, V1.B16
 	VBSL V1.B16, V3.B16, V8.B16
 	VAND V4.B16, V7.B16, V1.B16
@@ -292,7 +312,7 @@ single:
 	WORD $0x4e65e4a1 // fcmeq v1.2d, v5.2d, v5.2d
 	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
 	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 576(R12), F7
+	FMOVQ 624(R12), F7
 	VBSL V7.B16, V3.B16, V1.B16
 	WORD $0x4e60e4a0 // fcmeq v0.2d, v5.2d, v0.2d
 	VBSL V1.B16, V10.B16, V0.B16
@@ -315,13 +335,13 @@ partial:
 part:
 	FMOVD 0(R0), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 80(R12), F3
-	FMOVQ 48(R12), F4
+	FMOVQ 144(R12), F3
+	FMOVQ 64(R12), F4
 	VBIF V2.B16, V4.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 160(R12), F5
 	VAND V5.B16, V3.B16, V5.B16
 	VORR V4.B16, V5.B16, V5.B16
 	FMOVQ 48(RSP), F6
@@ -333,31 +353,31 @@ part:
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x6e65fd05 // fdiv v5.2d, v8.2d, v5.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 112(R12), F8
-	FMOVQ 128(R12), F9
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 144(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 176(R12), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 176(R12), F8
+	FMOVQ 192(R12), F9
 	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
 	FMOVQ 208(R12), F9
 	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
 	FMOVQ 224(R12), F8
 	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 240(R12), F9
+	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 256(R12), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 272(R12), F9
+	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
+	FMOVQ 288(R12), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
 	FMOVQ 144(RSP), F7
 	WORD $0x4e68cca7 // fmla v7.2d, v5.2d, v8.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 240(R12), F5
+	FMOVQ 304(R12), F5
 	VORR V5.B16, V3.B16, V3.B16
-	FMOVQ 256(R12), F5
-	FMOVQ 272(R12), F8
+	FMOVQ 320(R12), F5
+	FMOVQ 336(R12), F8
 	VBSL V5.B16, V8.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R12), F3
+	FMOVQ 16(R12), F3
 	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	FMOVQ 80(RSP), F1
@@ -375,39 +395,39 @@ part:
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 304(R12), F3
-	FMOVQ 320(R12), F6
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 336(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
 	FMOVQ 352(R12), F3
-	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	FMOVQ 368(R12), F6
-	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 384(R12), F3
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 400(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 416(R12), F3
+	FMOVQ 400(R12), F3
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 432(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
-	FMOVQ 448(R12), F3
+	FMOVQ 432(R12), F3
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	FMOVQ 464(R12), F6
+	FMOVQ 448(R12), F6
 	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
+	FMOVQ 464(R12), F3
+	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
+	FMOVQ 480(R12), F6
+	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e62cc66 // fmla v6.2d, v3.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	VMOV V4.B16, V3.B16
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
-	WORD $0x6e63dc82 // fmul v2.2d, v4.2d, v3.2d
-	FMOVQ 480(R12), F3
-	WORD $0x6ee3e426 // fcmgt v6.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V6.B16
-	FMOVQ 496(R12), F1
-	WORD $0x6ee6e423 // fcmgt v3.2d, v1.2d, v6.2d
-	VBSL V1.B16, V6.B16, V3.B16
-	WORD $0x4e65d461 // fadd v1.2d, v3.2d, v5.2d
+	FMOVQ 528(R12), F2
+	WORD $0x6ee2e426 // fcmgt v6.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V6.B16
+	FMOVQ 544(R12), F1
+	WORD $0x6ee6e422 // fcmgt v2.2d, v1.2d, v6.2d
+	VBSL V1.B16, V6.B16, V2.B16
+	WORD $0x4e65d441 // fadd v1.2d, v2.2d, v5.2d
 	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	FMOVQ 208(RSP), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
@@ -421,10 +441,10 @@ part:
 	VORR V8.B16, V7.B16, V9.B16
 	VMOVI $0, V10.B16
 	VBSL V4.B16, V10.B16, V9.B16
-	FMOVQ 512(R12), F11
-	FMOVQ 528(R12), F12
+	FMOVQ 560(R12), F11
+	FMOVQ 576(R12), F12
 	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
-	FMOVQ 544(R12), F12
+	FMOVQ 592(R12), F12
 	WORD $0x4e6ccc6b // fmla v11.2d, v3.2d, v12.2d
 	WORD $0x6e65fc03 // fdiv v3.2d, v0.2d, v5.2d
 	WORD $0x4ee4d46c // fsub v12.2d, v3.2d, v4.2d
@@ -440,7 +460,7 @@ part:
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
 	FMOVQ 192(RSP), F3
 	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
-	FMOVQ 560(R12), F3
+	FMOVQ 608(R12), F3
 	VBSL V3.B16, V2.B16, V1.B16
 	VBSL V1.B16, V3.B16, V8.B16
 	VAND V4.B16, V7.B16, V1.B16
@@ -449,7 +469,7 @@ part:
 	WORD $0x4e65e4a1 // fcmeq v1.2d, v5.2d, v5.2d
 	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
 	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 576(R12), F7
+	FMOVQ 624(R12), F7
 	VBSL V7.B16, V3.B16, V1.B16
 	WORD $0x4e60e4a0 // fcmeq v0.2d, v5.2d, v0.2d
 	VBSL V1.B16, V10.B16, V0.B16
@@ -477,12 +497,12 @@ done:
 	WORD $0x4e60f780 // fmax v0.2d, v28.2d, v0.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVD F0, boundArg+128(FP)
+	FMOVD F0, boundArg+112(FP)
 	WORD $0x4e7ed7a0 // fadd v0.2d, v29.2d, v30.2d
 	WORD $0x4e60d7e0 // fadd v0.2d, v31.2d, v0.2d
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, undecidedArg+136(FP)
+	FMOVD F0, undecidedArg+120(FP)
 	RET
 
 long:
@@ -495,7 +515,7 @@ unrolled:
 	// 3 × 2 elements, 0 spills: 9 abs, 18 add, 3 and, 8 both, 6 div, 3 either, 6 equal, 6 fetch, 21 less, 12 lesseq, 3 maxornan, 21 mul, 69 muladd, 6 negmuladd, 6 or, 3 orzero, 1 require, 3 round, 36 select, 3 shiftleft, 3 shiftright, 15 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 560(R12), F2
+	FMOVQ 608(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	FMOVQ 16(R1), F4
 	FMOVQ 0(R0), F5
@@ -507,7 +527,7 @@ unrolled:
 	WORD $0x4ee0f8a7 // fabs v7.2d, v5.2d
 	FMOVQ 32(R1), F8
 	FMOVQ 16(R0), F9
-	FMOVQ 288(R12), F10
+	FMOVQ 16(R12), F10
 	WORD $0x6e67e54b // fcmge v11.2d, v10.2d, v7.2d
 	VAND V11.B16, V3.B16, V3.B16
 	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
@@ -529,17 +549,17 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 64(R12), F3
+	FMOVQ 128(R12), F3
 	WORD $0x6ee7e46a // fcmgt v10.2d, v3.2d, v7.2d
-	FMOVQ 80(R12), F15
-	FMOVQ 48(R12), F16
+	FMOVQ 144(R12), F15
+	FMOVQ 64(R12), F16
 	VBIF V10.B16, V16.B16, V15.B16
 	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
-	FMOVQ 96(R12), F15
+	FMOVQ 160(R12), F15
 	VAND V15.B16, V7.B16, V17.B16
 	WORD $0x6eece472 // fcmgt v18.2d, v3.2d, v12.2d
 	VORR V16.B16, V17.B16, V17.B16
-	FMOVQ 80(R12), F19
+	FMOVQ 144(R12), F19
 	VBIF V18.B16, V16.B16, V19.B16
 	WORD $0x6e73dd8c // fmul v12.2d, v12.2d, v19.2d
 	FMOVQ 48(RSP), F19
@@ -553,7 +573,7 @@ unrolled:
 	VAND V15.B16, V12.B16, V21.B16
 	WORD $0x6eeee463 // fcmgt v3.2d, v3.2d, v14.2d
 	VORR V16.B16, V21.B16, V21.B16
-	FMOVQ 80(R12), F23
+	FMOVQ 144(R12), F23
 	VBIF V3.B16, V16.B16, V23.B16
 	WORD $0x6e77ddce // fmul v14.2d, v14.2d, v23.2d
 	WORD $0x6e73e6b7 // fcmge v23.2d, v21.2d, v19.2d
@@ -564,22 +584,22 @@ unrolled:
 	WORD $0x6e75ff35 // fdiv v21.2d, v25.2d, v21.2d
 	WORD $0x6e71de38 // fmul v24.2d, v17.2d, v17.2d
 	VAND V15.B16, V14.B16, V15.B16
-	FMOVQ 112(R12), F25
-	FMOVQ 128(R12), F2
+	FMOVQ 176(R12), F25
+	FMOVQ 192(R12), F2
 	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
 	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 144(R12), F16
-	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
-	WORD $0x6e73e5f3 // fcmge v19.2d, v15.2d, v19.2d
-	FMOVQ 160(R12), F25
-	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
-	FMOVQ 176(R12), F16
-	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
-	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
 	FMOVQ 208(R12), F16
 	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
+	WORD $0x6e73e5f3 // fcmge v19.2d, v15.2d, v19.2d
 	FMOVQ 224(R12), F25
+	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
+	FMOVQ 240(R12), F16
+	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
+	FMOVQ 256(R12), F25
+	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
+	FMOVQ 272(R12), F16
+	WORD $0x4e78cf30 // fmla v16.2d, v25.2d, v24.2d
+	FMOVQ 288(R12), F25
 	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
 	FMOVQ 112(RSP), F16
 	VBIT V19.B16, V16.B16, V22.B16
@@ -587,19 +607,19 @@ unrolled:
 	WORD $0x4e76d5ef // fadd v15.2d, v15.2d, v22.2d
 	WORD $0x6e6ffe0f // fdiv v15.2d, v16.2d, v15.2d
 	WORD $0x6e75deb0 // fmul v16.2d, v21.2d, v21.2d
-	FMOVQ 112(R12), F22
+	FMOVQ 176(R12), F22
 	WORD $0x4e70cc56 // fmla v22.2d, v2.2d, v16.2d
-	FMOVQ 144(R12), F24
-	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
-	FMOVQ 176(R12), F24
-	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
 	FMOVQ 208(R12), F24
 	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
 	FMOVQ 224(R12), F22
+	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
+	FMOVQ 240(R12), F24
+	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
+	FMOVQ 256(R12), F22
+	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
+	FMOVQ 272(R12), F24
+	WORD $0x4e70ced8 // fmla v24.2d, v22.2d, v16.2d
+	FMOVQ 288(R12), F22
 	WORD $0x4e70cf16 // fmla v22.2d, v24.2d, v16.2d
 	WORD $0x6e6fddf0 // fmul v16.2d, v15.2d, v15.2d
 	FMOVQ 144(RSP), F24
@@ -608,24 +628,24 @@ unrolled:
 	FMOVQ 64(RSP), F25
 	VBSL V17.B16, V25.B16, V20.B16
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F17
+	FMOVQ 304(R12), F17
 	VORR V17.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F17
-	FMOVQ 272(R12), F25
+	FMOVQ 320(R12), F17
+	FMOVQ 336(R12), F25
 	VBSL V17.B16, V25.B16, V10.B16
-	FMOVQ 112(R12), F17
-	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
-	FMOVQ 144(R12), F2
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
-	FMOVQ 160(R12), F17
-	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
-	FMOVQ 176(R12), F2
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 176(R12), F17
 	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
 	FMOVQ 208(R12), F2
 	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
 	FMOVQ 224(R12), F17
+	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
+	FMOVQ 240(R12), F2
+	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
+	FMOVQ 256(R12), F17
+	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
+	FMOVQ 272(R12), F2
+	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
+	FMOVQ 288(R12), F17
 	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
 	FMOVQ 144(RSP), F2
 	WORD $0x4e76cea2 // fmla v2.2d, v21.2d, v22.2d
@@ -633,9 +653,9 @@ unrolled:
 	FMOVQ 64(RSP), F21
 	VBSL V16.B16, V21.B16, V23.B16
 	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 240(R12), F22
+	FMOVQ 304(R12), F22
 	VORR V22.B16, V12.B16, V12.B16
-	FMOVQ 256(R12), F22
+	FMOVQ 320(R12), F22
 	VBSL V22.B16, V25.B16, V18.B16
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4ef4d4e7 // fsub v7.2d, v7.2d, v20.2d
@@ -647,7 +667,7 @@ unrolled:
 	WORD $0x4e71cdf8 // fmla v24.2d, v15.2d, v17.2d
 	VBSL V16.B16, V21.B16, V19.B16
 	VUSHR $52, V14.D2, V14.D2
-	FMOVQ 240(R12), F15
+	FMOVQ 304(R12), F15
 	VORR V15.B16, V14.B16, V14.B16
 	VBSL V22.B16, V25.B16, V3.B16
 	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
@@ -670,208 +690,208 @@ unrolled:
 	WORD $0x4e61898c // frintn v12.2d, v12.2d
 	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
 	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
-	FMOVQ 304(R12), F14
-	FMOVQ 320(R12), F18
+	FMOVQ 352(R12), F14
+	FMOVQ 368(R12), F18
 	WORD $0x4e6fce4e // fmla v14.2d, v18.2d, v15.2d
 	WORD $0x6e71dc51 // fmul v17.2d, v2.2d, v17.2d
 	WORD $0x4eeacf11 // fmls v17.2d, v24.2d, v10.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 384(R12), F10
 	WORD $0x4e6fcdca // fmla v10.2d, v14.2d, v15.2d
-	FMOVQ 352(R12), F14
+	FMOVQ 400(R12), F14
 	WORD $0x4e6fcd4e // fmla v14.2d, v10.2d, v15.2d
 	VMOVI $0, V10.B16
 	WORD $0x4ef0cc4a // fmls v10.2d, v2.2d, v16.2d
-	FMOVQ 368(R12), F2
+	FMOVQ 416(R12), F2
 	WORD $0x4e6fcdc2 // fmla v2.2d, v14.2d, v15.2d
 	WORD $0x4e71d54e // fadd v14.2d, v10.2d, v17.2d
 	WORD $0x4e6189ce // frintn v14.2d, v14.2d
 	WORD $0x4eeed54a // fsub v10.2d, v10.2d, v14.2d
 	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
-	FMOVQ 304(R12), F16
+	FMOVQ 352(R12), F16
 	WORD $0x4e63ce50 // fmla v16.2d, v18.2d, v3.2d
-	FMOVQ 384(R12), F17
+	FMOVQ 432(R12), F17
 	WORD $0x4e6fcc51 // fmla v17.2d, v2.2d, v15.2d
-	FMOVQ 336(R12), F2
+	FMOVQ 384(R12), F2
 	WORD $0x4e63ce02 // fmla v2.2d, v16.2d, v3.2d
-	FMOVQ 400(R12), F16
+	FMOVQ 448(R12), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 352(R12), F17
+	FMOVQ 400(R12), F17
 	WORD $0x4e63cc51 // fmla v17.2d, v2.2d, v3.2d
-	FMOVQ 416(R12), F2
+	FMOVQ 464(R12), F2
 	WORD $0x4e6fce02 // fmla v2.2d, v16.2d, v15.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e6fcc50 // fmla v16.2d, v2.2d, v15.2d
-	FMOVQ 448(R12), F2
-	WORD $0x4e6fce02 // fmla v2.2d, v16.2d, v15.2d
-	FMOVQ 464(R12), F16
-	WORD $0x4e6fcc50 // fmla v16.2d, v2.2d, v15.2d
-	FMOVQ 48(R12), F2
-	WORD $0x4e6fce02 // fmla v2.2d, v16.2d, v15.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e63ce2f // fmla v15.2d, v17.2d, v3.2d
-	FMOVQ 304(R12), F16
-	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
-	FMOVQ 384(R12), F17
-	WORD $0x4e63cdf1 // fmla v17.2d, v15.2d, v3.2d
-	FMOVQ 336(R12), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 400(R12), F16
+	FMOVQ 416(R12), F16
 	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
-	FMOVQ 352(R12), F17
-	WORD $0x4e6acdf1 // fmla v17.2d, v15.2d, v10.2d
-	FMOVQ 416(R12), F15
-	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
-	FMOVQ 432(R12), F16
-	WORD $0x4e63cdf0 // fmla v16.2d, v15.2d, v3.2d
+	FMOVQ 480(R12), F17
+	WORD $0x4e6fcc51 // fmla v17.2d, v2.2d, v15.2d
+	FMOVQ 496(R12), F2
+	WORD $0x4e6fce22 // fmla v2.2d, v17.2d, v15.2d
+	FMOVQ 512(R12), F17
+	WORD $0x4e6fcc51 // fmla v17.2d, v2.2d, v15.2d
+	FMOVQ 64(R12), F2
+	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
+	VMOV V2.B16, V19.B16
+	WORD $0x4e6fce33 // fmla v19.2d, v17.2d, v15.2d
+	FMOVQ 352(R12), F15
+	WORD $0x4e6ace4f // fmla v15.2d, v18.2d, v10.2d
+	FMOVQ 432(R12), F17
+	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e6acdf0 // fmla v16.2d, v15.2d, v10.2d
 	FMOVQ 448(R12), F15
-	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
+	WORD $0x4e63ce2f // fmla v15.2d, v17.2d, v3.2d
+	FMOVQ 400(R12), F17
+	WORD $0x4e6ace11 // fmla v17.2d, v16.2d, v10.2d
 	FMOVQ 464(R12), F16
 	WORD $0x4e63cdf0 // fmla v16.2d, v15.2d, v3.2d
-	FMOVQ 48(R12), F15
-	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
-	FMOVQ 368(R12), F3
-	WORD $0x4e6ace23 // fmla v3.2d, v17.2d, v10.2d
-	FMOVQ 48(R12), F16
-	WORD $0x6e62de02 // fmul v2.2d, v16.2d, v2.2d
-	FMOVQ 384(R12), F17
-	WORD $0x4e6acc71 // fmla v17.2d, v3.2d, v10.2d
-	FMOVQ 480(R12), F3
-	WORD $0x6ee3e4f2 // fcmgt v18.2d, v7.2d, v3.2d
-	VBSL V3.B16, V7.B16, V18.B16
-	FMOVQ 400(R12), F7
-	WORD $0x4e6ace27 // fmla v7.2d, v17.2d, v10.2d
-	FMOVQ 416(R12), F17
-	WORD $0x4e6accf1 // fmla v17.2d, v7.2d, v10.2d
-	FMOVQ 432(R12), F7
-	WORD $0x4e6ace27 // fmla v7.2d, v17.2d, v10.2d
-	FMOVQ 448(R12), F17
-	WORD $0x4e6accf1 // fmla v17.2d, v7.2d, v10.2d
-	FMOVQ 464(R12), F7
-	WORD $0x4e6ace27 // fmla v7.2d, v17.2d, v10.2d
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6accf1 // fmla v17.2d, v7.2d, v10.2d
-	FMOVQ 496(R12), F7
-	WORD $0x6ef2e4ea // fcmgt v10.2d, v7.2d, v18.2d
-	VBSL V7.B16, V18.B16, V10.B16
-	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	WORD $0x6e6fde0a // fmul v10.2d, v16.2d, v15.2d
-	WORD $0x6ee3e58f // fcmgt v15.2d, v12.2d, v3.2d
-	VBSL V3.B16, V12.B16, V15.B16
-	WORD $0x6eefe4ec // fcmgt v12.2d, v7.2d, v15.2d
-	VBSL V7.B16, V15.B16, V12.B16
-	WORD $0x4e76d58c // fadd v12.2d, v12.2d, v22.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e71de0c // fmul v12.2d, v16.2d, v17.2d
-	FMOVQ 208(RSP), F15
-	WORD $0x6e6fdc51 // fmul v17.2d, v2.2d, v15.2d
-	WORD $0x6ee3e5d2 // fcmgt v18.2d, v14.2d, v3.2d
-	VBSL V3.B16, V14.B16, V18.B16
-	WORD $0x6ef1e603 // fcmgt v3.2d, v16.2d, v17.2d
-	VBSL V16.B16, V17.B16, V3.B16
-	WORD $0x6ef2e4ee // fcmgt v14.2d, v7.2d, v18.2d
-	VBSL V7.B16, V18.B16, V14.B16
-	WORD $0x4e76d5c7 // fadd v7.2d, v14.2d, v22.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e6ace2f // fmla v15.2d, v17.2d, v10.2d
+	FMOVQ 480(R12), F17
+	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
+	FMOVQ 496(R12), F16
+	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
+	FMOVQ 512(R12), F17
+	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
+	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
+	VMOV V2.B16, V16.B16
+	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
+	FMOVQ 432(R12), F3
+	WORD $0x4e6acde3 // fmla v3.2d, v15.2d, v10.2d
+	FMOVQ 528(R12), F15
+	WORD $0x6eefe4f1 // fcmgt v17.2d, v7.2d, v15.2d
+	VBSL V15.B16, V7.B16, V17.B16
+	FMOVQ 448(R12), F7
+	WORD $0x4e6acc67 // fmla v7.2d, v3.2d, v10.2d
+	FMOVQ 464(R12), F3
+	WORD $0x4e6acce3 // fmla v3.2d, v7.2d, v10.2d
+	FMOVQ 544(R12), F7
+	WORD $0x6ef1e4f2 // fcmgt v18.2d, v7.2d, v17.2d
+	VBSL V7.B16, V17.B16, V18.B16
+	WORD $0x4e76d651 // fadd v17.2d, v18.2d, v22.2d
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
+	FMOVQ 480(R12), F18
+	WORD $0x4e6acc72 // fmla v18.2d, v3.2d, v10.2d
+	FMOVQ 496(R12), F3
+	WORD $0x4e6ace43 // fmla v3.2d, v18.2d, v10.2d
+	FMOVQ 512(R12), F18
+	WORD $0x4e6acc72 // fmla v18.2d, v3.2d, v10.2d
+	WORD $0x6e6adc43 // fmul v3.2d, v2.2d, v10.2d
+	VMOV V2.B16, V10.B16
+	WORD $0x4e63ce4a // fmla v10.2d, v18.2d, v3.2d
+	WORD $0x6eefe583 // fcmgt v3.2d, v12.2d, v15.2d
+	VBSL V15.B16, V12.B16, V3.B16
+	WORD $0x6ee3e4ec // fcmgt v12.2d, v7.2d, v3.2d
+	VBSL V7.B16, V3.B16, V12.B16
+	WORD $0x4e76d583 // fadd v3.2d, v12.2d, v22.2d
+	VSHL $52, V3.D2, V3.D2
+	WORD $0x6e63de03 // fmul v3.2d, v16.2d, v3.2d
+	FMOVQ 208(RSP), F12
+	WORD $0x6e6cde30 // fmul v16.2d, v17.2d, v12.2d
+	WORD $0x6eefe5d2 // fcmgt v18.2d, v14.2d, v15.2d
+	VBSL V15.B16, V14.B16, V18.B16
+	WORD $0x6ef0e44e // fcmgt v14.2d, v2.2d, v16.2d
+	VBSL V2.B16, V16.B16, V14.B16
+	WORD $0x6ef2e4ef // fcmgt v15.2d, v7.2d, v18.2d
+	VBSL V7.B16, V18.B16, V15.B16
+	WORD $0x4e76d5e7 // fadd v7.2d, v15.2d, v22.2d
 	VSHL $52, V7.D2, V7.D2
-	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 16(RSP), F12
-	WORD $0x6eece42e // fcmgt v14.2d, v1.2d, v12.2d
-	WORD $0x6e6fdd52 // fmul v18.2d, v10.2d, v15.2d
+	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
+	FMOVQ 16(RSP), F10
+	WORD $0x6eeae42f // fcmgt v15.2d, v1.2d, v10.2d
+	WORD $0x6e6cdc72 // fmul v18.2d, v3.2d, v12.2d
 	FMOVQ 32(RSP), F19
 	WORD $0x6e61e661 // fcmge v1.2d, v19.2d, v1.2d
-	WORD $0x6ef2e614 // fcmgt v20.2d, v16.2d, v18.2d
-	VBSL V16.B16, V18.B16, V20.B16
-	VORR V1.B16, V14.B16, V21.B16
+	WORD $0x6ef2e454 // fcmgt v20.2d, v2.2d, v18.2d
+	VBSL V2.B16, V18.B16, V20.B16
+	VORR V1.B16, V15.B16, V21.B16
 	VMOVI $0, V22.B16
-	VBSL V16.B16, V22.B16, V21.B16
-	WORD $0x6eece4d7 // fcmgt v23.2d, v6.2d, v12.2d
-	FMOVQ 512(R12), F24
-	FMOVQ 528(R12), F25
+	VBSL V2.B16, V22.B16, V21.B16
+	WORD $0x6eeae4d7 // fcmgt v23.2d, v6.2d, v10.2d
+	FMOVQ 560(R12), F24
+	FMOVQ 576(R12), F25
 	WORD $0x4e79ceb8 // fmla v24.2d, v21.2d, v25.2d
-	FMOVQ 544(R12), F25
-	WORD $0x4e79cc78 // fmla v24.2d, v3.2d, v25.2d
+	FMOVQ 592(R12), F25
+	WORD $0x4e79cdd8 // fmla v24.2d, v14.2d, v25.2d
 	WORD $0x6e60fca0 // fdiv v0.2d, v5.2d, v0.2d
-	WORD $0x4ef0d403 // fsub v3.2d, v0.2d, v16.2d
-	WORD $0x4e71cc03 // fmla v3.2d, v0.2d, v17.2d
-	WORD $0x6e6fdce0 // fmul v0.2d, v7.2d, v15.2d
+	WORD $0x4ee2d40e // fsub v14.2d, v0.2d, v2.2d
+	WORD $0x4e70cc0e // fmla v14.2d, v0.2d, v16.2d
+	WORD $0x6e6cdce0 // fmul v0.2d, v7.2d, v12.2d
 	WORD $0x6e66e666 // fcmge v6.2d, v19.2d, v6.2d
-	WORD $0x6ee0e60f // fcmgt v15.2d, v16.2d, v0.2d
-	VBSL V16.B16, V0.B16, V15.B16
-	VORR V6.B16, V23.B16, V17.B16
-	VBSL V16.B16, V22.B16, V17.B16
-	WORD $0x6eece56c // fcmgt v12.2d, v11.2d, v12.2d
-	FMOVQ 512(R12), F22
-	FMOVQ 528(R12), F19
-	WORD $0x4e73ce36 // fmla v22.2d, v17.2d, v19.2d
+	WORD $0x6ee0e44c // fcmgt v12.2d, v2.2d, v0.2d
+	VBSL V2.B16, V0.B16, V12.B16
+	VORR V6.B16, V23.B16, V16.B16
+	VBSL V2.B16, V22.B16, V16.B16
+	WORD $0x6eeae56a // fcmgt v10.2d, v11.2d, v10.2d
+	FMOVQ 560(R12), F22
+	FMOVQ 576(R12), F19
+	WORD $0x4e73ce16 // fmla v22.2d, v16.2d, v19.2d
 	WORD $0x4e79ce96 // fmla v22.2d, v20.2d, v25.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
-	WORD $0x4ef0d494 // fsub v20.2d, v4.2d, v16.2d
+	WORD $0x4ee2d494 // fsub v20.2d, v4.2d, v2.2d
 	WORD $0x4e72cc94 // fmla v20.2d, v4.2d, v18.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x6e6be484 // fcmge v4.2d, v4.2d, v11.2d
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
-	VORR V4.B16, V12.B16, V11.B16
+	WORD $0x4ee0f9cb // fabs v11.2d, v14.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	VORR V4.B16, V10.B16, V14.B16
 	VMOVI $0, V18.B16
-	VBSL V16.B16, V18.B16, V11.B16
+	VBSL V2.B16, V18.B16, V14.B16
 	FMOVQ 256(RSP), F24
 	FMOVQ 240(RSP), F18
-	WORD $0x4e72cc58 // fmla v24.2d, v2.2d, v18.2d
+	WORD $0x4e72ce38 // fmla v24.2d, v17.2d, v18.2d
 	FMOVQ 224(RSP), F18
-	WORD $0x6ef2e710 // fcmgt v16.2d, v24.2d, v18.2d
-	VBSL V18.B16, V24.B16, V16.B16
-	WORD $0x6e70dc63 // fmul v3.2d, v3.2d, v16.2d
-	FMOVQ 512(R12), F16
-	WORD $0x4e73cd70 // fmla v16.2d, v11.2d, v19.2d
-	WORD $0x4e79cdf0 // fmla v16.2d, v15.2d, v25.2d
+	WORD $0x6ef2e702 // fcmgt v2.2d, v24.2d, v18.2d
+	VBSL V18.B16, V24.B16, V2.B16
+	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
+	FMOVQ 560(R12), F11
+	WORD $0x4e73cdcb // fmla v11.2d, v14.2d, v19.2d
+	WORD $0x4e79cd8b // fmla v11.2d, v12.2d, v25.2d
 	WORD $0x6e68fda8 // fdiv v8.2d, v13.2d, v8.2d
-	FMOVQ 48(R12), F15
-	WORD $0x4eefd513 // fsub v19.2d, v8.2d, v15.2d
+	FMOVQ 64(R12), F12
+	WORD $0x4eecd513 // fsub v19.2d, v8.2d, v12.2d
 	WORD $0x4e60cd13 // fmla v19.2d, v8.2d, v0.2d
 	WORD $0x4ee0fa80 // fabs v0.2d, v20.2d
 	WORD $0x4e76d400 // fadd v0.2d, v0.2d, v22.2d
 	FMOVQ 256(RSP), F8
 	FMOVQ 240(RSP), F20
-	WORD $0x4e74cd48 // fmla v8.2d, v10.2d, v20.2d
+	WORD $0x4e74cc68 // fmla v8.2d, v3.2d, v20.2d
 	WORD $0x6ef2e516 // fcmgt v22.2d, v8.2d, v18.2d
 	VBSL V18.B16, V8.B16, V22.B16
 	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
 	FMOVQ 192(RSP), F8
-	WORD $0x6e62e502 // fcmge v2.2d, v8.2d, v2.2d
-	FMOVQ 560(R12), F22
-	VBSL V22.B16, V3.B16, V2.B16
-	VBSL V2.B16, V22.B16, V1.B16
-	VAND V15.B16, V14.B16, V2.B16
-	WORD $0x4ee0fa63 // fabs v3.2d, v19.2d
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
-	FMOVQ 256(RSP), F14
-	WORD $0x4e74ccee // fmla v14.2d, v7.2d, v20.2d
-	WORD $0x6ef2e5d0 // fcmgt v16.2d, v14.2d, v18.2d
-	VBSL V18.B16, V14.B16, V16.B16
-	WORD $0x6e70dc63 // fmul v3.2d, v3.2d, v16.2d
-	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	VBSL V22.B16, V0.B16, V10.B16
-	VBSL V10.B16, V22.B16, V6.B16
-	VAND V15.B16, V23.B16, V0.B16
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae4a5 // fcmeq v5.2d, v5.2d, v10.2d
+	WORD $0x6e71e511 // fcmge v17.2d, v8.2d, v17.2d
+	FMOVQ 608(R12), F22
+	VBSL V22.B16, V2.B16, V17.B16
+	VBSL V17.B16, V22.B16, V1.B16
+	VAND V12.B16, V15.B16, V2.B16
+	WORD $0x4ee0fa6f // fabs v15.2d, v19.2d
+	WORD $0x4e6bd5eb // fadd v11.2d, v15.2d, v11.2d
+	FMOVQ 256(RSP), F15
+	WORD $0x4e74ccef // fmla v15.2d, v7.2d, v20.2d
+	WORD $0x6ef2e5f1 // fcmgt v17.2d, v15.2d, v18.2d
+	VBSL V18.B16, V15.B16, V17.B16
+	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
+	WORD $0x6e63e503 // fcmge v3.2d, v8.2d, v3.2d
+	VBSL V22.B16, V0.B16, V3.B16
+	VBSL V3.B16, V22.B16, V6.B16
+	VAND V12.B16, V23.B16, V0.B16
+	VMOVI $0, V3.B16
+	WORD $0x4e63e4a5 // fcmeq v5.2d, v5.2d, v3.2d
 	VBSL V1.B16, V2.B16, V5.B16
 	WORD $0x4e7af4ba // fmax v26.2d, v5.2d, v26.2d
 	WORD $0x6e67e501 // fcmge v1.2d, v8.2d, v7.2d
-	VBSL V22.B16, V3.B16, V1.B16
+	VBSL V22.B16, V11.B16, V1.B16
 	VBSL V1.B16, V22.B16, V4.B16
-	VAND V15.B16, V12.B16, V1.B16
-	WORD $0x4e6ae522 // fcmeq v2.2d, v9.2d, v10.2d
+	VAND V12.B16, V10.B16, V1.B16
+	WORD $0x4e63e522 // fcmeq v2.2d, v9.2d, v3.2d
 	VBSL V6.B16, V0.B16, V2.B16
 	WORD $0x4e7bf45b // fmax v27.2d, v2.2d, v27.2d
 	WORD $0x4e7dd6bd // fadd v29.2d, v21.2d, v29.2d
-	WORD $0x4e6ae5a0 // fcmeq v0.2d, v13.2d, v10.2d
+	WORD $0x4e63e5a0 // fcmeq v0.2d, v13.2d, v3.2d
 	VBSL V4.B16, V1.B16, V0.B16
 	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
-	WORD $0x4e7ed63e // fadd v30.2d, v17.2d, v30.2d
-	WORD $0x4e7fd57f // fadd v31.2d, v11.2d, v31.2d
+	WORD $0x4e7ed61e // fadd v30.2d, v16.2d, v30.2d
+	WORD $0x4e7fd5df // fadd v31.2d, v14.2d, v31.2d
 	ADD $48, R0
 	ADD $48, R1
 	SUB $6, R8
@@ -885,95 +905,102 @@ unusual:
 	MOVD $6, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3cf8000000000000
-DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3cf8000000000000
-DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3ce2000000000000
-DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3ce2000000000000
-DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0x7ff8000000000000
-DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $624
+DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
+DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
+DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x43300000000003ff
+DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x43300000000003ff
+DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3ff6a09e667f3bcd
+DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3ff6a09e667f3bcd
+DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3ff8000000000000
+DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3ff8000000000000
+DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3ff0000000000040
+DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3ff0000000000040
+DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x3fe0000000000000
+DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x3fe0000000000000
+DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x0010000000000000
+DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x0010000000000000
+DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x43f0000000000000
+DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x43f0000000000000
+DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x000fffffffffffff
+DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x000fffffffffffff
+DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x3fcc46d76f6e7fb5
+DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x3fcb598df49c242e
+DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x3fd0ca163862910b
+DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x3fd484afb6a801b0
+DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x3fda61762d6bceb1
+DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x3fe2776c50ee3843
+DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x3feec709dc3a047d
+DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x40071547652b82fe
+DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x40071547652b82fe
+DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x4330000000000000
+DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x4330000000000000
+DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x433000000000043f
+DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x433000000000043f
+DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x7fefffffffffffff
+DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x7fefffffffffffff
+DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3e3e60640a3f3efb
+DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3dfe9ec20ad87111
+DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x3e7b524ebd0ad040
+DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3eb62bfd476c729f
+DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3eeffcbfc6da72ae
+DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3f243091309701a7
+DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3f243091309701a7
+DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3f55d87fe78a3f9b
+DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3f83b2ab6fba1dd9
+DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3fac6b08d704a0c6
+DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3fcebfbdff82c598
+DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3fe62e42fefa39ef
+DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0xc050000000000000
+DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0xc050000000000000
+DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x4050000000000000
+DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x4050000000000000
+DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3bf0000000000000
+DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3bf0000000000000
+DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x4000000000000000
+DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x4000000000000000
+DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3fefffffffffffe0
+DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3fefffffffffffe0
+DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3ff0000000000010
+DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3ff0000000000010
+DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3cb8000000000000
+DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3cb8000000000000
+DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0x3cf9000000000000
+DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0x3cf9000000000000
+DATA lpResidualWeightedNEONPool<>+624(SB)/8, $0x3ce3000000000000
+DATA lpResidualWeightedNEONPool<>+632(SB)/8, $0x3ce3000000000000
+DATA lpResidualWeightedNEONPool<>+640(SB)/8, $0x7ff0000000000000
+DATA lpResidualWeightedNEONPool<>+648(SB)/8, $0x7ff0000000000000
+DATA lpResidualWeightedNEONPool<>+656(SB)/8, $0x7ff8000000000000
+DATA lpResidualWeightedNEONPool<>+664(SB)/8, $0x7ff8000000000000
+GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $672
 
-// func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, ReachArg float64, PullArg float64, GradientArg float64, InterceptArg float64, SteepestArg float64) (boundArg float64, undecidedArg float64)
-TEXT ·lpResidualWeightedNEON(SB), $256-144
+// func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+TEXT ·lpResidualWeightedNEON(SB), $224-128
 	MOVD $lpResidualWeightedNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
+	FMOVQ 0(R12), F25
+	VMOVI $0, V26.B16
+	FMOVQ 16(R12), F27
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
@@ -981,47 +1008,54 @@ TEXT ·lpResidualWeightedNEON(SB), $256-144
 	FMOVQ F0, 16(RSP)
 	FMOVD CentreArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 0(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 32(RSP)
+	FMOVQ 32(R12), F1
+	WORD $0x6e61dc1c // fmul v28.2d, v0.2d, v1.2d
 	FMOVD CentreExpArg+48(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 16(R12), F2
-	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ F2, 48(RSP)
-	FMOVQ F1, 64(RSP)
+	WORD $0x4ef9d422 // fsub v2.2d, v1.2d, v25.2d
+	FMOVQ F2, 32(RSP)
+	FMOVQ F1, 48(RSP)
 	FMOVD RateHiArg+56(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ F1, 80(RSP)
-	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
-	FMOVQ F1, 96(RSP)
-	FMOVQ F0, 112(RSP)
+	FMOVQ F1, 64(RSP)
+	WORD $0x4e60d41d // fadd v29.2d, v0.2d, v0.2d
+	FMOVQ F0, 80(RSP)
 	FMOVD OffsetArg+64(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 96(RSP)
 	FMOVD RateArg+72(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 112(RSP)
 	FMOVD RateLoArg+80(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ F0, 160(RSP)
-	FMOVD ReachArg+88(FP), F0
+	FMOVQ F0, 128(RSP)
+	FMOVD JumpArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 176(RSP)
-	FMOVD PullArg+96(FP), F0
-	VDUP V0.D[0], V0.D2
+	FMOVQ 48(R12), F1
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	FMOVQ F2, 144(RSP)
+	FMOVD PullArg+96(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ F2, 160(RSP)
+	FMOVD HalfPArg+104(FP), F2
+	VDUP V2.D[0], V2.D2
+	VMOV V25.B16, V3.B16
+	WORD $0x4ef9cc43 // fmls v3.2d, v2.2d, v25.2d
+	FMOVQ 64(R12), F4
+	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
+	FMOVQ F3, 176(RSP)
+	VMOV V25.B16, V5.B16
+	WORD $0x4ee1cc45 // fmls v5.2d, v2.2d, v1.2d
+	WORD $0x6e65fc81 // fdiv v1.2d, v4.2d, v5.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	FMOVQ 80(R12), F2
+	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 192(RSP)
-	FMOVD SteepestArg+120(FP), F0
-	VDUP V0.D[0], V0.D2
+	WORD $0x4ee1d460 // fsub v0.2d, v3.2d, v1.2d
 	FMOVQ F0, 208(RSP)
-	FMOVD GradientArg+104(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 224(RSP)
-	FMOVD InterceptArg+112(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 240(RSP)
-	CMP $4, R8
+	CMP $2, R8
 	BGE long
 
 tail:
@@ -1035,258 +1069,252 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F4
-	FMOVQ 16(R12), F5
-	VBIF V3.B16, V5.B16, V4.B16
+	FMOVQ 112(R12), F4
+	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 64(R12), F6
-	VAND V6.B16, V4.B16, V7.B16
-	VORR V5.B16, V7.B16, V7.B16
-	FMOVQ 32(RSP), F8
-	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 96(RSP), F10
-	FMOVQ 112(RSP), F11
-	VBIF V9.B16, V11.B16, V10.B16
-	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fd87 // fdiv v7.2d, v12.2d, v7.2d
-	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 80(R12), F12
-	FMOVQ 96(R12), F13
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 112(R12), F14
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 128(R12), F12
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	FMOVQ 144(R12), F14
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	FMOVQ 176(R12), F14
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	FMOVQ 128(RSP), F10
-	WORD $0x4e6cccea // fmla v10.2d, v7.2d, v12.2d
+	FMOVQ 128(R12), F5
+	VAND V5.B16, V4.B16, V6.B16
+	VORR V25.B16, V6.B16, V6.B16
+	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
+	FMOVQ 80(RSP), F8
+	VBIT V7.B16, V29.B16, V8.B16
+	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	FMOVQ 144(R12), F9
+	FMOVQ 160(R12), F10
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 176(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 192(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 208(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 224(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 240(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 256(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 96(RSP), F8
+	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 208(R12), F7
-	VORR V7.B16, V4.B16, V4.B16
-	FMOVQ 224(R12), F12
-	FMOVQ 240(R12), F14
-	VBSL V12.B16, V14.B16, V3.B16
+	FMOVQ 272(R12), F6
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 288(R12), F9
+	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R12), F4
-	WORD $0x6e61e48f // fcmge v15.2d, v4.2d, v1.2d
-	VBSL V1.B16, V3.B16, V15.B16
-	FMOVQ 64(RSP), F3
-	FMOVQ 48(RSP), F16
-	VBSL V3.B16, V16.B16, V9.B16
-	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
-	FMOVQ 160(RSP), F15
-	WORD $0x6e6fdd31 // fmul v17.2d, v9.2d, v15.2d
-	FMOVQ 144(RSP), F18
-	WORD $0x4ef2cd51 // fmls v17.2d, v10.2d, v18.2d
-	FMOVQ 0(R2), F10
-	WORD $0x6eeae453 // fcmgt v19.2d, v2.2d, v10.2d
-	FMOVQ 48(R12), F20
-	VBIF V19.B16, V5.B16, V20.B16
-	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	VUSHR $52, V20.D2, V21.D2
-	VORR V7.B16, V21.B16, V21.B16
-	VBSL V12.B16, V14.B16, V19.B16
-	WORD $0x4ef3d6b3 // fsub v19.2d, v21.2d, v19.2d
-	WORD $0x6e6ae495 // fcmge v21.2d, v4.2d, v10.2d
-	VBSL V10.B16, V19.B16, V21.B16
-	VMOV V21.B16, V19.B16
-	FMOVQ 80(RSP), F22
-	WORD $0x4ef6cd33 // fmls v19.2d, v9.2d, v22.2d
-	WORD $0x4e71d669 // fadd v9.2d, v19.2d, v17.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4ee9d673 // fsub v19.2d, v19.2d, v9.2d
-	WORD $0x4e71d671 // fadd v17.2d, v19.2d, v17.2d
-	FMOVQ 272(R12), F19
-	FMOVQ 288(R12), F23
-	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
-	FMOVQ 304(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 320(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 336(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 352(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 368(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 384(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 416(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	VMOV V5.B16, V19.B16
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	VAND V6.B16, V20.B16, V17.B16
-	VORR V5.B16, V17.B16, V17.B16
-	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
+	FMOVQ 304(R12), F4
+	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
+	VBSL V1.B16, V3.B16, V11.B16
+	FMOVQ 48(RSP), F3
+	FMOVQ 32(RSP), F12
+	VBSL V3.B16, V12.B16, V7.B16
+	WORD $0x4ee7d567 // fsub v7.2d, v11.2d, v7.2d
+	FMOVQ 128(RSP), F11
+	WORD $0x6e6bdced // fmul v13.2d, v7.2d, v11.2d
+	FMOVQ 112(RSP), F14
+	WORD $0x4eeecd0d // fmls v13.2d, v8.2d, v14.2d
+	FMOVQ 0(R2), F8
+	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
+	FMOVQ 112(R12), F16
+	VBIF V15.B16, V25.B16, V16.B16
+	WORD $0x6e70dd10 // fmul v16.2d, v8.2d, v16.2d
+	VUSHR $52, V16.D2, V17.D2
+	VORR V6.B16, V17.B16, V17.B16
+	VBSL V27.B16, V9.B16, V15.B16
+	WORD $0x4eefd62f // fsub v15.2d, v17.2d, v15.2d
+	WORD $0x6e68e491 // fcmge v17.2d, v4.2d, v8.2d
+	VBSL V8.B16, V15.B16, V17.B16
+	VMOV V17.B16, V15.B16
+	FMOVQ 64(RSP), F18
+	WORD $0x4ef2ccef // fmls v15.2d, v7.2d, v18.2d
+	WORD $0x4e6dd5e7 // fadd v7.2d, v15.2d, v13.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
+	WORD $0x4e6dd5ed // fadd v13.2d, v15.2d, v13.2d
+	FMOVQ 320(R12), F15
+	FMOVQ 336(R12), F19
+	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
+	FMOVQ 352(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 384(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 416(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
 	FMOVQ 448(R12), F20
-	WORD $0x6ef4e538 // fcmgt v24.2d, v9.2d, v20.2d
-	VBSL V20.B16, V9.B16, V24.B16
-	FMOVQ 464(R12), F9
-	WORD $0x6ef8e539 // fcmgt v25.2d, v9.2d, v24.2d
-	VBSL V9.B16, V24.B16, V25.B16
-	WORD $0x4e6cd738 // fadd v24.2d, v25.2d, v12.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78de73 // fmul v19.2d, v19.2d, v24.2d
-	FMOVQ 16(RSP), F24
-	WORD $0x6ef8e559 // fcmgt v25.2d, v10.2d, v24.2d
-	VBSL V10.B16, V24.B16, V25.B16
-	VMOVI $0, V24.B16
-	WORD $0x6ef8e739 // fcmgt v25.2d, v25.2d, v24.2d
-	FMOVQ 480(R12), F26
-	VBIF V25.B16, V26.B16, V19.B16
-	FMOVQ 496(R12), F27
-	WORD $0x6ef3e77a // fcmgt v26.2d, v27.2d, v19.2d
-	VBSL V27.B16, V19.B16, V26.B16
-	WORD $0x4e78e413 // fcmeq v19.2d, v0.2d, v24.2d
-	VBSL V26.B16, V27.B16, V19.B16
-	FMOVQ 512(R12), F26
-	WORD $0x6ef3e75a // fcmgt v26.2d, v26.2d, v19.2d
-	FMOVQ 528(R12), F27
-	WORD $0x6efbe673 // fcmgt v19.2d, v19.2d, v27.2d
-	VORR V19.B16, V26.B16, V27.B16
-	VBSL V5.B16, V24.B16, V27.B16
-	FMOVQ 544(R12), F24
-	FMOVQ 560(R12), F9
-	WORD $0x4e69cf78 // fmla v24.2d, v27.2d, v9.2d
-	FMOVQ 0(R0), F9
-	WORD $0x4ee0f934 // fabs v20.2d, v9.2d
-	WORD $0x6ef4e442 // fcmgt v2.2d, v2.2d, v20.2d
-	FMOVQ 48(R12), F23
-	VBIF V2.B16, V5.B16, V23.B16
-	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
-	VAND V6.B16, V23.B16, V6.B16
-	VORR V5.B16, V6.B16, V6.B16
-	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(RSP), F5
-	VBIT V8.B16, V5.B16, V11.B16
-	WORD $0x4eebd4c5 // fsub v5.2d, v6.2d, v11.2d
-	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
-	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
-	WORD $0x6e65dca6 // fmul v6.2d, v5.2d, v5.2d
-	FMOVQ 80(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 464(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 480(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	VAND V5.B16, V16.B16, V15.B16
+	VORR V25.B16, V15.B16, V15.B16
+	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6dce90 // fmla v16.2d, v20.2d, v13.2d
+	FMOVQ 496(R12), F13
+	WORD $0x6eede4f4 // fcmgt v20.2d, v7.2d, v13.2d
+	VBSL V13.B16, V7.B16, V20.B16
+	FMOVQ 512(R12), F7
+	WORD $0x6ef4e4f5 // fcmgt v21.2d, v7.2d, v20.2d
+	VBSL V7.B16, V20.B16, V21.B16
+	WORD $0x4e7bd6b4 // fadd v20.2d, v21.2d, v27.2d
+	VSHL $52, V20.D2, V20.D2
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	FMOVQ 16(RSP), F20
+	WORD $0x6ef4e515 // fcmgt v21.2d, v8.2d, v20.2d
+	VBSL V8.B16, V20.B16, V21.B16
+	WORD $0x6efae6b4 // fcmgt v20.2d, v21.2d, v26.2d
+	FMOVQ 528(R12), F21
+	VBIF V20.B16, V21.B16, V16.B16
+	FMOVQ 544(R12), F22
+	WORD $0x6ef0e6d7 // fcmgt v23.2d, v22.2d, v16.2d
+	VBSL V22.B16, V16.B16, V23.B16
+	WORD $0x4e7ae410 // fcmeq v16.2d, v0.2d, v26.2d
+	VBSL V23.B16, V22.B16, V16.B16
+	FMOVQ 560(R12), F22
+	WORD $0x6ef0e6d6 // fcmgt v22.2d, v22.2d, v16.2d
+	FMOVQ 576(R12), F23
+	WORD $0x6ef7e610 // fcmgt v16.2d, v16.2d, v23.2d
+	VORR V16.B16, V22.B16, V23.B16
+	VBSL V25.B16, V26.B16, V23.B16
+	FMOVQ 592(R12), F24
+	FMOVQ 608(R12), F21
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	FMOVQ 0(R0), F21
+	WORD $0x4ee0faa7 // fabs v7.2d, v21.2d
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
 	FMOVQ 112(R12), F13
-	WORD $0x4e66cd6d // fmla v13.2d, v11.2d, v6.2d
-	FMOVQ 128(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e66cd6d // fmla v13.2d, v11.2d, v6.2d
-	FMOVQ 160(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e66cd6d // fmla v13.2d, v11.2d, v6.2d
-	FMOVQ 192(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	FMOVQ 128(RSP), F6
-	WORD $0x4e6bcca6 // fmla v6.2d, v5.2d, v11.2d
-	VUSHR $52, V23.D2, V5.D2
-	VORR V7.B16, V5.B16, V5.B16
-	VBSL V12.B16, V14.B16, V2.B16
+	VBIF V2.B16, V25.B16, V13.B16
+	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
+	VAND V5.B16, V13.B16, V5.B16
+	VORR V25.B16, V5.B16, V5.B16
+	WORD $0x6e7ce4b3 // fcmge v19.2d, v5.2d, v28.2d
+	FMOVQ 80(RSP), F18
+	VBIT V19.B16, V29.B16, V18.B16
+	WORD $0x4ef2d4ae // fsub v14.2d, v5.2d, v18.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 144(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 176(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 192(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 208(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 224(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 240(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 96(RSP), F10
+	WORD $0x4e72ccaa // fmla v10.2d, v5.2d, v18.2d
+	VUSHR $52, V13.D2, V5.D2
+	VORR V6.B16, V5.B16, V5.B16
+	VBSL V27.B16, V9.B16, V2.B16
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x6e74e484 // fcmge v4.2d, v4.2d, v20.2d
-	VBSL V20.B16, V2.B16, V4.B16
-	VBSL V3.B16, V16.B16, V8.B16
-	WORD $0x4ee8d482 // fsub v2.2d, v4.2d, v8.2d
-	WORD $0x6e6fdc43 // fmul v3.2d, v2.2d, v15.2d
-	WORD $0x4ef2ccc3 // fmls v3.2d, v6.2d, v18.2d
-	WORD $0x4ef6cc55 // fmls v21.2d, v2.2d, v22.2d
-	WORD $0x4e63d6a2 // fadd v2.2d, v21.2d, v3.2d
+	WORD $0x6e67e484 // fcmge v4.2d, v4.2d, v7.2d
+	VBSL V7.B16, V2.B16, V4.B16
+	VBSL V3.B16, V12.B16, V19.B16
+	WORD $0x4ef3d482 // fsub v2.2d, v4.2d, v19.2d
+	WORD $0x6e6bdc43 // fmul v3.2d, v2.2d, v11.2d
+	FMOVQ 112(RSP), F4
+	WORD $0x4ee4cd43 // fmls v3.2d, v10.2d, v4.2d
+	FMOVQ 64(RSP), F4
+	WORD $0x4ee4cc51 // fmls v17.2d, v2.2d, v4.2d
+	WORD $0x4e63d622 // fadd v2.2d, v17.2d, v3.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d6a4 // fsub v4.2d, v21.2d, v2.2d
+	WORD $0x4ee2d624 // fsub v4.2d, v17.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R12), F4
-	FMOVQ 288(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 304(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 320(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 336(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 368(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 384(R12), F4
+	FMOVQ 368(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 400(R12), F5
+	FMOVQ 384(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 416(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 432(R12), F5
+	FMOVQ 416(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	WORD $0x6e64de23 // fmul v3.2d, v17.2d, v4.2d
-	FMOVQ 448(R12), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 464(R12), F2
-	WORD $0x6ee5e444 // fcmgt v4.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e6cd482 // fadd v2.2d, v4.2d, v12.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 480(R12), F3
-	VBSL V3.B16, V2.B16, V25.B16
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62df22 // fmul v2.2d, v25.2d, v2.2d
-	FMOVQ 16(R12), F3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	FMOVQ 448(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 480(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
+	WORD $0x4e63ccaf // fmla v15.2d, v5.2d, v3.2d
+	FMOVQ 496(R12), F3
+	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 576(R12), F5
-	WORD $0x4e65cc98 // fmla v24.2d, v4.2d, v5.2d
-	WORD $0x6e60fd24 // fdiv v4.2d, v9.2d, v0.2d
-	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
+	FMOVQ 512(R12), F2
+	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
+	VBSL V2.B16, V4.B16, V3.B16
+	WORD $0x4e7bd462 // fadd v2.2d, v3.2d, v27.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dde2 // fmul v2.2d, v15.2d, v2.2d
+	FMOVQ 528(R12), F3
+	VBSL V3.B16, V2.B16, V20.B16
+	FMOVQ 160(RSP), F2
+	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
+	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	VBSL V25.B16, V2.B16, V3.B16
+	FMOVQ 624(R12), F4
+	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
+	WORD $0x6e60fea3 // fdiv v3.2d, v21.2d, v0.2d
+	WORD $0x4ef9d464 // fsub v4.2d, v3.2d, v25.2d
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	FMOVQ 240(RSP), F4
-	FMOVQ 224(RSP), F5
-	WORD $0x4e65cf24 // fmla v4.2d, v25.2d, v5.2d
-	FMOVQ 208(RSP), F5
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	FMOVQ 208(RSP), F3
+	FMOVQ 192(RSP), F4
+	WORD $0x4e64ce83 // fmla v3.2d, v20.2d, v4.2d
 	FMOVQ 176(RSP), F4
-	WORD $0x6e79e484 // fcmge v4.2d, v4.2d, v25.2d
-	FMOVQ 592(R12), F5
-	VBSL V5.B16, V2.B16, V4.B16
-	VBSL V4.B16, V5.B16, V19.B16
-	VAND V3.B16, V26.B16, V2.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e63e524 // fcmeq v4.2d, v9.2d, v3.2d
-	VBSL V19.B16, V2.B16, V4.B16
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	FMOVQ 144(RSP), F3
+	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
+	FMOVQ 640(R12), F4
+	VBSL V4.B16, V2.B16, V3.B16
+	VBSL V3.B16, V4.B16, V16.B16
+	VAND V25.B16, V22.B16, V2.B16
+	WORD $0x4e7ae6a3 // fcmeq v3.2d, v21.2d, v26.2d
+	VBSL V16.B16, V2.B16, V3.B16
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e69e526 // fcmeq v6.2d, v9.2d, v9.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 608(R12), F7
-	VBSL V7.B16, V5.B16, V2.B16
-	WORD $0x4e69e400 // fcmeq v0.2d, v0.2d, v9.2d
-	VBSL V2.B16, V3.B16, V0.B16
-	WORD $0x6ee1e4a1 // fcmgt v1.2d, v5.2d, v1.2d
-	VAND V6.B16, V1.B16, V1.B16
-	VBIF V1.B16, V0.B16, V4.B16
-	WORD $0x6e63e540 // fcmge v0.2d, v10.2d, v3.2d
-	VBIF V0.B16, V7.B16, V4.B16
-	WORD $0x4e7cf49c // fmax v28.2d, v4.2d, v28.2d
-	VAND V27.B16, V1.B16, V1.B16
-	VBSL V7.B16, V1.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e75e6a5 // fcmeq v5.2d, v21.2d, v21.2d
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 656(R12), F6
+	VBSL V6.B16, V4.B16, V2.B16
+	WORD $0x4e75e400 // fcmeq v0.2d, v0.2d, v21.2d
+	VBSL V2.B16, V26.B16, V0.B16
+	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
+	VAND V5.B16, V1.B16, V1.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	WORD $0x6e7ae500 // fcmge v0.2d, v8.2d, v26.2d
+	VBIF V0.B16, V6.B16, V3.B16
+	WORD $0x4e7ef47e // fmax v30.2d, v3.2d, v30.2d
+	VAND V23.B16, V1.B16, V1.B16
+	VBSL V6.B16, V1.B16, V0.B16
+	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -1301,262 +1329,256 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F4
-	FMOVQ 16(R12), F5
-	VBIF V3.B16, V5.B16, V4.B16
+	FMOVQ 112(R12), F4
+	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 64(R12), F6
-	VAND V6.B16, V4.B16, V7.B16
-	VORR V5.B16, V7.B16, V7.B16
-	FMOVQ 32(RSP), F8
-	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 96(RSP), F10
-	FMOVQ 112(RSP), F11
-	VBIF V9.B16, V11.B16, V10.B16
-	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fd87 // fdiv v7.2d, v12.2d, v7.2d
-	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 80(R12), F12
-	FMOVQ 96(R12), F13
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 112(R12), F14
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 128(R12), F12
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	FMOVQ 144(R12), F14
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	FMOVQ 176(R12), F14
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	FMOVQ 128(RSP), F10
-	WORD $0x4e6cccea // fmla v10.2d, v7.2d, v12.2d
+	FMOVQ 128(R12), F5
+	VAND V5.B16, V4.B16, V6.B16
+	VORR V25.B16, V6.B16, V6.B16
+	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
+	FMOVQ 80(RSP), F8
+	VBIT V7.B16, V29.B16, V8.B16
+	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	FMOVQ 144(R12), F9
+	FMOVQ 160(R12), F10
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 176(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 192(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 208(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 224(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 240(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 256(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 96(RSP), F8
+	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 208(R12), F7
-	VORR V7.B16, V4.B16, V4.B16
-	FMOVQ 224(R12), F12
-	FMOVQ 240(R12), F14
-	VBSL V12.B16, V14.B16, V3.B16
+	FMOVQ 272(R12), F6
+	VORR V6.B16, V4.B16, V4.B16
+	FMOVQ 288(R12), F9
+	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 256(R12), F4
-	WORD $0x6e61e48f // fcmge v15.2d, v4.2d, v1.2d
-	VBSL V1.B16, V3.B16, V15.B16
-	FMOVQ 64(RSP), F3
-	FMOVQ 48(RSP), F16
-	VBSL V3.B16, V16.B16, V9.B16
-	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
-	FMOVQ 160(RSP), F15
-	WORD $0x6e6fdd31 // fmul v17.2d, v9.2d, v15.2d
-	FMOVQ 144(RSP), F18
-	WORD $0x4ef2cd51 // fmls v17.2d, v10.2d, v18.2d
-	FMOVD 0(R2), F10
-	WORD $0x6eeae453 // fcmgt v19.2d, v2.2d, v10.2d
-	FMOVQ 48(R12), F20
-	VBIF V19.B16, V5.B16, V20.B16
-	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	VUSHR $52, V20.D2, V21.D2
-	VORR V7.B16, V21.B16, V21.B16
-	VBSL V12.B16, V14.B16, V19.B16
-	WORD $0x4ef3d6b3 // fsub v19.2d, v21.2d, v19.2d
-	WORD $0x6e6ae495 // fcmge v21.2d, v4.2d, v10.2d
-	VBSL V10.B16, V19.B16, V21.B16
-	VMOV V21.B16, V19.B16
-	FMOVQ 80(RSP), F22
-	WORD $0x4ef6cd33 // fmls v19.2d, v9.2d, v22.2d
-	WORD $0x4e71d669 // fadd v9.2d, v19.2d, v17.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4ee9d673 // fsub v19.2d, v19.2d, v9.2d
-	WORD $0x4e71d671 // fadd v17.2d, v19.2d, v17.2d
-	FMOVQ 272(R12), F19
-	FMOVQ 288(R12), F23
-	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
-	FMOVQ 304(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 320(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 336(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 352(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 368(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 384(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 400(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	FMOVQ 416(R12), F19
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	FMOVQ 432(R12), F24
-	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
-	VMOV V5.B16, V19.B16
-	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
-	VAND V6.B16, V20.B16, V17.B16
-	VORR V5.B16, V17.B16, V17.B16
-	WORD $0x6e73de33 // fmul v19.2d, v17.2d, v19.2d
+	FMOVQ 304(R12), F4
+	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
+	VBSL V1.B16, V3.B16, V11.B16
+	FMOVQ 48(RSP), F3
+	FMOVQ 32(RSP), F12
+	VBSL V3.B16, V12.B16, V7.B16
+	WORD $0x4ee7d567 // fsub v7.2d, v11.2d, v7.2d
+	FMOVQ 128(RSP), F11
+	WORD $0x6e6bdced // fmul v13.2d, v7.2d, v11.2d
+	FMOVQ 112(RSP), F14
+	WORD $0x4eeecd0d // fmls v13.2d, v8.2d, v14.2d
+	FMOVD 0(R2), F8
+	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
+	FMOVQ 112(R12), F16
+	VBIF V15.B16, V25.B16, V16.B16
+	WORD $0x6e70dd10 // fmul v16.2d, v8.2d, v16.2d
+	VUSHR $52, V16.D2, V17.D2
+	VORR V6.B16, V17.B16, V17.B16
+	VBSL V27.B16, V9.B16, V15.B16
+	WORD $0x4eefd62f // fsub v15.2d, v17.2d, v15.2d
+	WORD $0x6e68e491 // fcmge v17.2d, v4.2d, v8.2d
+	VBSL V8.B16, V15.B16, V17.B16
+	VMOV V17.B16, V15.B16
+	FMOVQ 64(RSP), F18
+	WORD $0x4ef2ccef // fmls v15.2d, v7.2d, v18.2d
+	WORD $0x4e6dd5e7 // fadd v7.2d, v15.2d, v13.2d
+	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
+	WORD $0x4e6dd5ed // fadd v13.2d, v15.2d, v13.2d
+	FMOVQ 320(R12), F15
+	FMOVQ 336(R12), F19
+	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
+	FMOVQ 352(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 384(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 416(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 432(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
 	FMOVQ 448(R12), F20
-	WORD $0x6ef4e538 // fcmgt v24.2d, v9.2d, v20.2d
-	VBSL V20.B16, V9.B16, V24.B16
-	FMOVQ 464(R12), F9
-	WORD $0x6ef8e539 // fcmgt v25.2d, v9.2d, v24.2d
-	VBSL V9.B16, V24.B16, V25.B16
-	WORD $0x4e6cd738 // fadd v24.2d, v25.2d, v12.2d
-	VSHL $52, V24.D2, V24.D2
-	WORD $0x6e78de73 // fmul v19.2d, v19.2d, v24.2d
-	FMOVQ 16(RSP), F24
-	WORD $0x6ef8e559 // fcmgt v25.2d, v10.2d, v24.2d
-	VBSL V10.B16, V24.B16, V25.B16
-	VMOVI $0, V24.B16
-	WORD $0x6ef8e739 // fcmgt v25.2d, v25.2d, v24.2d
-	FMOVQ 480(R12), F26
-	VBIF V25.B16, V26.B16, V19.B16
-	FMOVQ 496(R12), F27
-	WORD $0x6ef3e77a // fcmgt v26.2d, v27.2d, v19.2d
-	VBSL V27.B16, V19.B16, V26.B16
-	WORD $0x4e78e413 // fcmeq v19.2d, v0.2d, v24.2d
-	VBSL V26.B16, V27.B16, V19.B16
-	FMOVQ 512(R12), F26
-	WORD $0x6ef3e75a // fcmgt v26.2d, v26.2d, v19.2d
-	FMOVQ 528(R12), F27
-	WORD $0x6efbe673 // fcmgt v19.2d, v19.2d, v27.2d
-	VORR V19.B16, V26.B16, V27.B16
-	VBSL V5.B16, V24.B16, V27.B16
-	FMOVQ 544(R12), F24
-	FMOVQ 560(R12), F9
-	WORD $0x4e69cf78 // fmla v24.2d, v27.2d, v9.2d
-	FMOVD 0(R0), F9
-	WORD $0x4ee0f934 // fabs v20.2d, v9.2d
-	WORD $0x6ef4e442 // fcmgt v2.2d, v2.2d, v20.2d
-	FMOVQ 48(R12), F23
-	VBIF V2.B16, V5.B16, V23.B16
-	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
-	VAND V6.B16, V23.B16, V6.B16
-	VORR V5.B16, V6.B16, V6.B16
-	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(RSP), F5
-	VBIT V8.B16, V5.B16, V11.B16
-	WORD $0x4eebd4c5 // fsub v5.2d, v6.2d, v11.2d
-	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
-	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
-	WORD $0x6e65dca6 // fmul v6.2d, v5.2d, v5.2d
-	FMOVQ 80(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 464(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 480(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	VAND V5.B16, V16.B16, V15.B16
+	VORR V25.B16, V15.B16, V15.B16
+	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6dce90 // fmla v16.2d, v20.2d, v13.2d
+	FMOVQ 496(R12), F13
+	WORD $0x6eede4f4 // fcmgt v20.2d, v7.2d, v13.2d
+	VBSL V13.B16, V7.B16, V20.B16
+	FMOVQ 512(R12), F7
+	WORD $0x6ef4e4f5 // fcmgt v21.2d, v7.2d, v20.2d
+	VBSL V7.B16, V20.B16, V21.B16
+	WORD $0x4e7bd6b4 // fadd v20.2d, v21.2d, v27.2d
+	VSHL $52, V20.D2, V20.D2
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	FMOVQ 16(RSP), F20
+	WORD $0x6ef4e515 // fcmgt v21.2d, v8.2d, v20.2d
+	VBSL V8.B16, V20.B16, V21.B16
+	WORD $0x6efae6b4 // fcmgt v20.2d, v21.2d, v26.2d
+	FMOVQ 528(R12), F21
+	VBIF V20.B16, V21.B16, V16.B16
+	FMOVQ 544(R12), F22
+	WORD $0x6ef0e6d7 // fcmgt v23.2d, v22.2d, v16.2d
+	VBSL V22.B16, V16.B16, V23.B16
+	WORD $0x4e7ae410 // fcmeq v16.2d, v0.2d, v26.2d
+	VBSL V23.B16, V22.B16, V16.B16
+	FMOVQ 560(R12), F22
+	WORD $0x6ef0e6d6 // fcmgt v22.2d, v22.2d, v16.2d
+	FMOVQ 576(R12), F23
+	WORD $0x6ef7e610 // fcmgt v16.2d, v16.2d, v23.2d
+	VORR V16.B16, V22.B16, V23.B16
+	VBSL V25.B16, V26.B16, V23.B16
+	FMOVQ 592(R12), F24
+	FMOVQ 608(R12), F21
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	FMOVD 0(R0), F21
+	WORD $0x4ee0faa7 // fabs v7.2d, v21.2d
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
 	FMOVQ 112(R12), F13
-	WORD $0x4e66cd6d // fmla v13.2d, v11.2d, v6.2d
-	FMOVQ 128(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e66cd6d // fmla v13.2d, v11.2d, v6.2d
-	FMOVQ 160(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e66cd6d // fmla v13.2d, v11.2d, v6.2d
-	FMOVQ 192(R12), F11
-	WORD $0x4e66cdab // fmla v11.2d, v13.2d, v6.2d
-	FMOVQ 128(RSP), F6
-	WORD $0x4e6bcca6 // fmla v6.2d, v5.2d, v11.2d
-	VUSHR $52, V23.D2, V5.D2
-	VORR V7.B16, V5.B16, V5.B16
-	VBSL V12.B16, V14.B16, V2.B16
+	VBIF V2.B16, V25.B16, V13.B16
+	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
+	VAND V5.B16, V13.B16, V5.B16
+	VORR V25.B16, V5.B16, V5.B16
+	WORD $0x6e7ce4b3 // fcmge v19.2d, v5.2d, v28.2d
+	FMOVQ 80(RSP), F18
+	VBIT V19.B16, V29.B16, V18.B16
+	WORD $0x4ef2d4ae // fsub v14.2d, v5.2d, v18.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 144(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 176(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 192(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 208(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 224(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 240(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 96(RSP), F10
+	WORD $0x4e72ccaa // fmla v10.2d, v5.2d, v18.2d
+	VUSHR $52, V13.D2, V5.D2
+	VORR V6.B16, V5.B16, V5.B16
+	VBSL V27.B16, V9.B16, V2.B16
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x6e74e484 // fcmge v4.2d, v4.2d, v20.2d
-	VBSL V20.B16, V2.B16, V4.B16
-	VBSL V3.B16, V16.B16, V8.B16
-	WORD $0x4ee8d482 // fsub v2.2d, v4.2d, v8.2d
-	WORD $0x6e6fdc43 // fmul v3.2d, v2.2d, v15.2d
-	WORD $0x4ef2ccc3 // fmls v3.2d, v6.2d, v18.2d
-	WORD $0x4ef6cc55 // fmls v21.2d, v2.2d, v22.2d
-	WORD $0x4e63d6a2 // fadd v2.2d, v21.2d, v3.2d
+	WORD $0x6e67e484 // fcmge v4.2d, v4.2d, v7.2d
+	VBSL V7.B16, V2.B16, V4.B16
+	VBSL V3.B16, V12.B16, V19.B16
+	WORD $0x4ef3d482 // fsub v2.2d, v4.2d, v19.2d
+	WORD $0x6e6bdc43 // fmul v3.2d, v2.2d, v11.2d
+	FMOVQ 112(RSP), F4
+	WORD $0x4ee4cd43 // fmls v3.2d, v10.2d, v4.2d
+	FMOVQ 64(RSP), F4
+	WORD $0x4ee4cc51 // fmls v17.2d, v2.2d, v4.2d
+	WORD $0x4e63d622 // fadd v2.2d, v17.2d, v3.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
-	WORD $0x4ee2d6a4 // fsub v4.2d, v21.2d, v2.2d
+	WORD $0x4ee2d624 // fsub v4.2d, v17.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R12), F4
-	FMOVQ 288(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 304(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 320(R12), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 336(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 352(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 368(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 384(R12), F4
+	FMOVQ 368(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 400(R12), F5
+	FMOVQ 384(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 416(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 432(R12), F5
+	FMOVQ 416(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	WORD $0x6e64de23 // fmul v3.2d, v17.2d, v4.2d
-	FMOVQ 448(R12), F4
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 464(R12), F2
-	WORD $0x6ee5e444 // fcmgt v4.2d, v2.2d, v5.2d
-	VBSL V2.B16, V5.B16, V4.B16
-	WORD $0x4e6cd482 // fadd v2.2d, v4.2d, v12.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 480(R12), F3
-	VBSL V3.B16, V2.B16, V25.B16
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62df22 // fmul v2.2d, v25.2d, v2.2d
-	FMOVQ 16(R12), F3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	FMOVQ 448(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 480(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
+	WORD $0x4e63ccaf // fmla v15.2d, v5.2d, v3.2d
+	FMOVQ 496(R12), F3
+	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 576(R12), F5
-	WORD $0x4e65cc98 // fmla v24.2d, v4.2d, v5.2d
-	WORD $0x6e60fd24 // fdiv v4.2d, v9.2d, v0.2d
-	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
+	FMOVQ 512(R12), F2
+	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
+	VBSL V2.B16, V4.B16, V3.B16
+	WORD $0x4e7bd462 // fadd v2.2d, v3.2d, v27.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dde2 // fmul v2.2d, v15.2d, v2.2d
+	FMOVQ 528(R12), F3
+	VBSL V3.B16, V2.B16, V20.B16
+	FMOVQ 160(RSP), F2
+	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
+	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
+	VBSL V25.B16, V2.B16, V3.B16
+	FMOVQ 624(R12), F4
+	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
+	WORD $0x6e60fea3 // fdiv v3.2d, v21.2d, v0.2d
+	WORD $0x4ef9d464 // fsub v4.2d, v3.2d, v25.2d
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	FMOVQ 240(RSP), F4
-	FMOVQ 224(RSP), F5
-	WORD $0x4e65cf24 // fmla v4.2d, v25.2d, v5.2d
-	FMOVQ 208(RSP), F5
-	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	FMOVQ 208(RSP), F3
+	FMOVQ 192(RSP), F4
+	WORD $0x4e64ce83 // fmla v3.2d, v20.2d, v4.2d
 	FMOVQ 176(RSP), F4
-	WORD $0x6e79e484 // fcmge v4.2d, v4.2d, v25.2d
-	FMOVQ 592(R12), F5
-	VBSL V5.B16, V2.B16, V4.B16
-	VBSL V4.B16, V5.B16, V19.B16
-	VAND V3.B16, V26.B16, V2.B16
-	VMOVI $0, V3.B16
-	WORD $0x4e63e524 // fcmeq v4.2d, v9.2d, v3.2d
-	VBSL V19.B16, V2.B16, V4.B16
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	FMOVQ 144(RSP), F3
+	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
+	FMOVQ 640(R12), F4
+	VBSL V4.B16, V2.B16, V3.B16
+	VBSL V3.B16, V4.B16, V16.B16
+	VAND V25.B16, V22.B16, V2.B16
+	WORD $0x4e7ae6a3 // fcmeq v3.2d, v21.2d, v26.2d
+	VBSL V16.B16, V2.B16, V3.B16
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
-	WORD $0x4e69e526 // fcmeq v6.2d, v9.2d, v9.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 608(R12), F7
-	VBSL V7.B16, V5.B16, V2.B16
-	WORD $0x4e69e400 // fcmeq v0.2d, v0.2d, v9.2d
-	VBSL V2.B16, V3.B16, V0.B16
-	WORD $0x6ee1e4a1 // fcmgt v1.2d, v5.2d, v1.2d
-	VAND V6.B16, V1.B16, V1.B16
-	VBIF V1.B16, V0.B16, V4.B16
-	WORD $0x6e63e540 // fcmge v0.2d, v10.2d, v3.2d
-	VBIF V0.B16, V7.B16, V4.B16
+	WORD $0x4e75e6a5 // fcmeq v5.2d, v21.2d, v21.2d
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 656(R12), F6
+	VBSL V6.B16, V4.B16, V2.B16
+	WORD $0x4e75e400 // fcmeq v0.2d, v0.2d, v21.2d
+	VBSL V2.B16, V26.B16, V0.B16
+	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
+	VAND V5.B16, V1.B16, V1.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	WORD $0x6e7ae500 // fcmge v0.2d, v8.2d, v26.2d
+	VBIF V0.B16, V6.B16, V3.B16
 	FMOVD $(1.0), F2
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	VAND V4.B16, V2.B16, V3.B16
-	WORD $0x4e7cf47c // fmax v28.2d, v3.2d, v28.2d
-	VAND V27.B16, V1.B16, V1.B16
-	VBSL V7.B16, V1.B16, V0.B16
+	WORD $0x6efae442 // fcmgt v2.2d, v2.2d, v26.2d
+	VAND V3.B16, V2.B16, V3.B16
+	WORD $0x4e7ef47e // fmax v30.2d, v3.2d, v30.2d
+	VAND V23.B16, V1.B16, V1.B16
+	VBSL V6.B16, V1.B16, V0.B16
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
+	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
 	ADD $8, R0
 	ADD $8, R1
 	ADD $8, R2
@@ -1568,503 +1590,273 @@ next:
 	BGE resume
 
 done:
-	WORD $0x4e7df780 // fmax v0.2d, v28.2d, v29.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVD F0, boundArg+128(FP)
-	WORD $0x4e7fd7c0 // fadd v0.2d, v30.2d, v31.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, undecidedArg+136(FP)
+	VEXT $8, V30.B16, V30.B16, V0.B16
+	WORD $0x4e7ef400 // fmax v0.2d, v0.2d, v30.2d
+	FMOVD F0, boundArg+112(FP)
+	VEXT $8, V31.B16, V31.B16, V0.B16
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	FMOVD F0, undecidedArg+120(FP)
 	RET
 
 long:
 
 resume:
-	CMP $4, R8
+	CMP $2, R8
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 6 abs, 20 add, 6 and, 13 both, 6 div, 2 either, 6 equal, 6 fetch, 30 less, 14 lesseq, 2 maxornan, 26 mul, 84 muladd, 8 negmuladd, 12 or, 2 orzero, 1 require, 4 round, 46 select, 4 shiftleft, 6 shiftright, 20 sub.
+	// 1 × 2 elements, 0 spills: 3 abs, 10 add, 3 and, 5 both, 3 div, 1 either, 3 equal, 3 fetch, 15 less, 7 lesseq, 1 maxornan, 13 mul, 42 muladd, 4 negmuladd, 6 or, 1 orzero, 1 require, 2 round, 25 select, 2 shiftleft, 3 shiftright, 10 sub.
 	FMOVQ 0(R2), F0
-	VMOVI $0, V1.B16
-	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R2), F4
-	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
-	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 592(R12), F6
-	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
-	VAND V7.B16, V2.B16, V2.B16
-	FMOVQ 16(R1), F7
-	FMOVQ 0(R0), F8
-	WORD $0x4ee0f8e9 // fabs v9.2d, v7.2d
-	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
-	VAND V10.B16, V2.B16, V2.B16
-	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
-	VAND V10.B16, V2.B16, V2.B16
-	FMOVQ 16(RSP), F10
-	WORD $0x6eeae40b // fcmgt v11.2d, v0.2d, v10.2d
-	VBSL V0.B16, V10.B16, V11.B16
-	WORD $0x6ee1e56b // fcmgt v11.2d, v11.2d, v1.2d
-	VAND V11.B16, V2.B16, V2.B16
-	FMOVQ 16(R0), F11
-	WORD $0x4e6be56c // fcmeq v12.2d, v11.2d, v11.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x6eeae48c // fcmgt v12.2d, v4.2d, v10.2d
-	VBSL V4.B16, V10.B16, V12.B16
-	WORD $0x6ee1e58a // fcmgt v10.2d, v12.2d, v1.2d
-	VAND V10.B16, V2.B16, V2.B16
-	FMOVQ 256(R12), F10
-	WORD $0x6e65e54c // fcmge v12.2d, v10.2d, v5.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x6e60e54c // fcmge v12.2d, v10.2d, v0.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x6e69e54c // fcmge v12.2d, v10.2d, v9.2d
-	VAND V12.B16, V2.B16, V2.B16
-	WORD $0x4ee0f90c // fabs v12.2d, v8.2d
-	WORD $0x6e6ce54d // fcmge v13.2d, v10.2d, v12.2d
-	VAND V13.B16, V2.B16, V2.B16
-	WORD $0x6e64e54d // fcmge v13.2d, v10.2d, v4.2d
-	VAND V13.B16, V2.B16, V2.B16
-	WORD $0x4ee0f96d // fabs v13.2d, v11.2d
-	WORD $0x6e6de54a // fcmge v10.2d, v10.2d, v13.2d
-	VAND V10.B16, V2.B16, V2.B16
-	VMOV V2.D[0], R10
-	VMOV V2.D[1], R11
+	WORD $0x6e7ae401 // fcmge v1.2d, v0.2d, v26.2d
+	FMOVQ 0(R1), F2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	FMOVQ 640(R12), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 0(R0), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VAND V6.B16, V1.B16, V1.B16
+	FMOVQ 304(R12), F6
+	WORD $0x6e63e4c7 // fcmge v7.2d, v6.2d, v3.2d
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x6e60e4c7 // fcmge v7.2d, v6.2d, v0.2d
+	VAND V7.B16, V1.B16, V1.B16
+	WORD $0x4ee0f8a7 // fabs v7.2d, v5.2d
+	WORD $0x6e67e4c6 // fcmge v6.2d, v6.2d, v7.2d
+	VAND V6.B16, V1.B16, V1.B16
+	VMOV V1.D[0], R10
+	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
-	WORD $0x6ee5e44a // fcmgt v10.2d, v2.2d, v5.2d
-	FMOVQ 48(R12), F14
-	FMOVQ 16(R12), F15
-	VBIF V10.B16, V15.B16, V14.B16
-	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
-	FMOVQ 64(R12), F14
-	VAND V14.B16, V5.B16, V16.B16
-	WORD $0x6ee9e451 // fcmgt v17.2d, v2.2d, v9.2d
-	VORR V15.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F18
-	VBIF V17.B16, V15.B16, V18.B16
-	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
-	FMOVQ 32(RSP), F18
-	WORD $0x6e72e613 // fcmge v19.2d, v16.2d, v18.2d
-	FMOVQ 96(RSP), F20
-	FMOVQ 112(RSP), F21
-	VBIF V19.B16, V21.B16, V20.B16
-	WORD $0x4ef4d616 // fsub v22.2d, v16.2d, v20.2d
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x6e70fed0 // fdiv v16.2d, v22.2d, v16.2d
-	VAND V14.B16, V9.B16, V20.B16
-	VORR V15.B16, V20.B16, V20.B16
-	WORD $0x6e72e696 // fcmge v22.2d, v20.2d, v18.2d
-	FMOVQ 96(RSP), F23
-	VBIF V22.B16, V21.B16, V23.B16
-	WORD $0x4ef7d698 // fsub v24.2d, v20.2d, v23.2d
-	WORD $0x4e77d694 // fadd v20.2d, v20.2d, v23.2d
-	WORD $0x6e74ff14 // fdiv v20.2d, v24.2d, v20.2d
-	WORD $0x6e70de17 // fmul v23.2d, v16.2d, v16.2d
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F25
-	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 112(R12), F26
-	WORD $0x4e77cf1a // fmla v26.2d, v24.2d, v23.2d
-	FMOVQ 128(R12), F24
-	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
-	FMOVQ 144(R12), F26
-	WORD $0x4e77cf1a // fmla v26.2d, v24.2d, v23.2d
-	FMOVQ 160(R12), F24
-	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
-	FMOVQ 176(R12), F26
-	WORD $0x4e77cf1a // fmla v26.2d, v24.2d, v23.2d
-	FMOVQ 192(R12), F24
-	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
-	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
-	FMOVQ 80(R12), F26
-	WORD $0x4e77cf3a // fmla v26.2d, v25.2d, v23.2d
-	FMOVQ 112(R12), F27
-	WORD $0x4e77cf5b // fmla v27.2d, v26.2d, v23.2d
-	FMOVQ 128(R12), F26
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	FMOVQ 144(R12), F27
-	WORD $0x4e77cf5b // fmla v27.2d, v26.2d, v23.2d
-	FMOVQ 160(R12), F26
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	FMOVQ 176(R12), F27
-	WORD $0x4e77cf5b // fmla v27.2d, v26.2d, v23.2d
-	FMOVQ 192(R12), F26
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	FMOVQ 128(RSP), F23
-	WORD $0x4e78ce17 // fmla v23.2d, v16.2d, v24.2d
-	FMOVQ 64(RSP), F16
-	FMOVQ 48(RSP), F24
-	VBSL V16.B16, V24.B16, V19.B16
-	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 208(R12), F27
-	VORR V27.B16, V5.B16, V5.B16
-	FMOVQ 224(R12), F6
-	FMOVQ 240(R12), F25
-	VBSL V6.B16, V25.B16, V10.B16
-	FMOVQ 128(RSP), F21
-	WORD $0x4e7ace95 // fmla v21.2d, v20.2d, v26.2d
-	VBSL V16.B16, V24.B16, V22.B16
-	VUSHR $52, V9.D2, V9.D2
-	VORR V27.B16, V9.B16, V9.B16
-	VBSL V6.B16, V25.B16, V17.B16
-	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
-	WORD $0x4ef3d4a5 // fsub v5.2d, v5.2d, v19.2d
-	FMOVQ 160(RSP), F10
-	WORD $0x6e6adcb3 // fmul v19.2d, v5.2d, v10.2d
-	FMOVQ 144(RSP), F20
-	WORD $0x4ef4cef3 // fmls v19.2d, v23.2d, v20.2d
-	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
-	WORD $0x4ef6d529 // fsub v9.2d, v9.2d, v22.2d
-	WORD $0x6ee0e451 // fcmgt v17.2d, v2.2d, v0.2d
-	FMOVQ 48(R12), F22
-	VBIF V17.B16, V15.B16, V22.B16
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	VUSHR $52, V0.D2, V22.D2
-	VORR V27.B16, V22.B16, V22.B16
-	VBSL V6.B16, V25.B16, V17.B16
-	WORD $0x6e6add37 // fmul v23.2d, v9.2d, v10.2d
-	WORD $0x4ef4ceb7 // fmls v23.2d, v21.2d, v20.2d
-	WORD $0x6ee4e455 // fcmgt v21.2d, v2.2d, v4.2d
-	FMOVQ 48(R12), F26
-	VBIF V21.B16, V15.B16, V26.B16
-	WORD $0x6e7adc84 // fmul v4.2d, v4.2d, v26.2d
-	VUSHR $52, V4.D2, V26.D2
-	VORR V27.B16, V26.B16, V26.B16
-	VBSL V6.B16, V25.B16, V21.B16
-	WORD $0x4ef1d6d1 // fsub v17.2d, v22.2d, v17.2d
-	VMOV V17.B16, V22.B16
-	FMOVQ 80(RSP), F20
-	WORD $0x4ef4ccb6 // fmls v22.2d, v5.2d, v20.2d
-	WORD $0x4e73d6c5 // fadd v5.2d, v22.2d, v19.2d
-	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD $0x4ee5d6d6 // fsub v22.2d, v22.2d, v5.2d
-	WORD $0x4e73d6d3 // fadd v19.2d, v22.2d, v19.2d
-	WORD $0x4ef5d755 // fsub v21.2d, v26.2d, v21.2d
-	VMOV V21.B16, V22.B16
-	WORD $0x4ef4cd36 // fmls v22.2d, v9.2d, v20.2d
-	WORD $0x4e77d6c9 // fadd v9.2d, v22.2d, v23.2d
-	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	WORD $0x4ee9d6d6 // fsub v22.2d, v22.2d, v9.2d
-	WORD $0x4e77d6d6 // fadd v22.2d, v22.2d, v23.2d
-	FMOVQ 272(R12), F23
-	FMOVQ 288(R12), F26
-	WORD $0x4e73cf57 // fmla v23.2d, v26.2d, v19.2d
-	FMOVQ 304(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 320(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 336(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e76cf57 // fmla v23.2d, v26.2d, v22.2d
-	FMOVQ 352(R12), F26
-	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 304(R12), F20
-	WORD $0x4e76cef4 // fmla v20.2d, v23.2d, v22.2d
-	FMOVQ 368(R12), F23
-	WORD $0x4e73cf57 // fmla v23.2d, v26.2d, v19.2d
-	FMOVQ 320(R12), F26
-	WORD $0x4e76ce9a // fmla v26.2d, v20.2d, v22.2d
-	FMOVQ 384(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 400(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	FMOVQ 416(R12), F20
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 432(R12), F23
-	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
-	VMOV V15.B16, V20.B16
-	WORD $0x4e73cef4 // fmla v20.2d, v23.2d, v19.2d
-	FMOVQ 336(R12), F19
-	WORD $0x4e76cf53 // fmla v19.2d, v26.2d, v22.2d
-	FMOVQ 352(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 368(R12), F19
-	WORD $0x4e76cef3 // fmla v19.2d, v23.2d, v22.2d
-	FMOVQ 384(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 400(R12), F19
-	WORD $0x4e76cef3 // fmla v19.2d, v23.2d, v22.2d
-	FMOVQ 416(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 432(R12), F19
-	WORD $0x4e76cef3 // fmla v19.2d, v23.2d, v22.2d
-	VMOV V15.B16, V23.B16
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	VAND V14.B16, V0.B16, V0.B16
-	VORR V15.B16, V0.B16, V0.B16
-	WORD $0x6e74dc13 // fmul v19.2d, v0.2d, v20.2d
-	FMOVQ 448(R12), F20
-	WORD $0x6ef4e4b6 // fcmgt v22.2d, v5.2d, v20.2d
-	VBSL V20.B16, V5.B16, V22.B16
-	VAND V14.B16, V4.B16, V4.B16
-	VORR V15.B16, V4.B16, V4.B16
-	FMOVQ 464(R12), F5
-	WORD $0x6ef6e4ba // fcmgt v26.2d, v5.2d, v22.2d
-	VBSL V5.B16, V22.B16, V26.B16
-	WORD $0x4e66d756 // fadd v22.2d, v26.2d, v6.2d
-	VSHL $52, V22.D2, V22.D2
-	WORD $0x6e76de73 // fmul v19.2d, v19.2d, v22.2d
-	WORD $0x6e77dc96 // fmul v22.2d, v4.2d, v23.2d
-	WORD $0x6ef4e537 // fcmgt v23.2d, v9.2d, v20.2d
-	VBSL V20.B16, V9.B16, V23.B16
-	WORD $0x6ef7e4a9 // fcmgt v9.2d, v5.2d, v23.2d
-	VBSL V5.B16, V23.B16, V9.B16
-	WORD $0x4e66d529 // fadd v9.2d, v9.2d, v6.2d
-	VSHL $52, V9.D2, V9.D2
-	WORD $0x6e69dec9 // fmul v9.2d, v22.2d, v9.2d
-	FMOVQ 496(R12), F22
-	WORD $0x6ef3e6d7 // fcmgt v23.2d, v22.2d, v19.2d
-	VBSL V22.B16, V19.B16, V23.B16
-	WORD $0x4e61e473 // fcmeq v19.2d, v3.2d, v1.2d
-	VBSL V23.B16, V22.B16, V19.B16
-	WORD $0x6ee9e6d7 // fcmgt v23.2d, v22.2d, v9.2d
-	VBSL V22.B16, V9.B16, V23.B16
-	FMOVQ 512(R12), F9
-	WORD $0x6ef3e53a // fcmgt v26.2d, v9.2d, v19.2d
-	FMOVQ 528(R12), F5
-	WORD $0x6ee5e673 // fcmgt v19.2d, v19.2d, v5.2d
-	WORD $0x4e61e4f4 // fcmeq v20.2d, v7.2d, v1.2d
-	VBSL V23.B16, V22.B16, V20.B16
-	VORR V19.B16, V26.B16, V22.B16
-	VBSL V15.B16, V1.B16, V22.B16
-	WORD $0x6ef4e529 // fcmgt v9.2d, v9.2d, v20.2d
-	FMOVQ 544(R12), F23
-	FMOVQ 560(R12), F10
-	WORD $0x4e6aced7 // fmla v23.2d, v22.2d, v10.2d
-	WORD $0x6ee5e685 // fcmgt v5.2d, v20.2d, v5.2d
-	WORD $0x6eece454 // fcmgt v20.2d, v2.2d, v12.2d
-	VORR V5.B16, V9.B16, V6.B16
-	VBSL V15.B16, V1.B16, V6.B16
-	FMOVQ 48(R12), F1
-	VBIF V20.B16, V15.B16, V1.B16
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	VAND V14.B16, V1.B16, V10.B16
-	WORD $0x6eede442 // fcmgt v2.2d, v2.2d, v13.2d
-	VORR V15.B16, V10.B16, V10.B16
-	FMOVQ 48(R12), F25
-	VBIF V2.B16, V15.B16, V25.B16
-	WORD $0x6e79ddad // fmul v13.2d, v13.2d, v25.2d
-	WORD $0x6e72e559 // fcmge v25.2d, v10.2d, v18.2d
-	FMOVQ 96(RSP), F27
-	FMOVQ 112(RSP), F16
-	VBIF V25.B16, V16.B16, V27.B16
-	WORD $0x4efbd558 // fsub v24.2d, v10.2d, v27.2d
-	WORD $0x4e7bd54a // fadd v10.2d, v10.2d, v27.2d
-	WORD $0x6e6aff0a // fdiv v10.2d, v24.2d, v10.2d
-	VAND V14.B16, V13.B16, V14.B16
-	VORR V15.B16, V14.B16, V14.B16
-	WORD $0x6e72e5d2 // fcmge v18.2d, v14.2d, v18.2d
-	FMOVQ 96(RSP), F24
-	VBIT V18.B16, V24.B16, V16.B16
-	WORD $0x4ef0d5d8 // fsub v24.2d, v14.2d, v16.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6e6eff0e // fdiv v14.2d, v24.2d, v14.2d
-	WORD $0x6e6add50 // fmul v16.2d, v10.2d, v10.2d
-	FMOVQ 80(R12), F24
-	FMOVQ 96(R12), F27
-	WORD $0x4e70cf78 // fmla v24.2d, v27.2d, v16.2d
-	FMOVQ 112(R12), F15
-	WORD $0x4e70cf0f // fmla v15.2d, v24.2d, v16.2d
-	FMOVQ 128(R12), F24
-	WORD $0x4e70cdf8 // fmla v24.2d, v15.2d, v16.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e70cf0f // fmla v15.2d, v24.2d, v16.2d
-	FMOVQ 160(R12), F24
-	WORD $0x4e70cdf8 // fmla v24.2d, v15.2d, v16.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e70cf0f // fmla v15.2d, v24.2d, v16.2d
-	FMOVQ 192(R12), F24
-	WORD $0x4e70cdf8 // fmla v24.2d, v15.2d, v16.2d
-	WORD $0x6e6eddcf // fmul v15.2d, v14.2d, v14.2d
-	FMOVQ 80(R12), F16
-	WORD $0x4e6fcf70 // fmla v16.2d, v27.2d, v15.2d
-	FMOVQ 112(R12), F27
-	WORD $0x4e6fce1b // fmla v27.2d, v16.2d, v15.2d
-	FMOVQ 128(R12), F16
-	WORD $0x4e6fcf70 // fmla v16.2d, v27.2d, v15.2d
-	FMOVQ 144(R12), F27
-	WORD $0x4e6fce1b // fmla v27.2d, v16.2d, v15.2d
-	FMOVQ 160(R12), F16
-	WORD $0x4e6fcf70 // fmla v16.2d, v27.2d, v15.2d
-	FMOVQ 176(R12), F27
-	WORD $0x4e6fce1b // fmla v27.2d, v16.2d, v15.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e6fcf70 // fmla v16.2d, v27.2d, v15.2d
-	FMOVQ 128(RSP), F15
-	WORD $0x4e78cd4f // fmla v15.2d, v10.2d, v24.2d
-	FMOVQ 64(RSP), F10
-	FMOVQ 48(RSP), F24
-	VBSL V10.B16, V24.B16, V25.B16
-	VUSHR $52, V1.D2, V1.D2
-	FMOVQ 208(R12), F27
-	VORR V27.B16, V1.B16, V1.B16
-	FMOVQ 224(R12), F27
-	FMOVQ 240(R12), F10
-	VBSL V27.B16, V10.B16, V20.B16
-	FMOVQ 128(RSP), F10
-	WORD $0x4e70cdca // fmla v10.2d, v14.2d, v16.2d
-	FMOVQ 64(RSP), F14
-	VBSL V14.B16, V24.B16, V18.B16
-	VUSHR $52, V13.D2, V13.D2
+	FMOVQ 96(R12), F1
+	WORD $0x6ee3e426 // fcmgt v6.2d, v1.2d, v3.2d
+	FMOVQ 112(R12), F8
+	VBIF V6.B16, V25.B16, V8.B16
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	FMOVQ 128(R12), F8
+	VAND V8.B16, V3.B16, V9.B16
+	VORR V25.B16, V9.B16, V9.B16
+	WORD $0x6e7ce52a // fcmge v10.2d, v9.2d, v28.2d
+	FMOVQ 80(RSP), F11
+	VBIT V10.B16, V29.B16, V11.B16
+	WORD $0x4eebd52c // fsub v12.2d, v9.2d, v11.2d
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 144(R12), F12
+	FMOVQ 160(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 176(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 192(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	FMOVQ 208(R12), F14
-	VORR V14.B16, V13.B16, V13.B16
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 224(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	FMOVQ 240(R12), F14
-	VBSL V27.B16, V14.B16, V2.B16
-	WORD $0x4ef4d421 // fsub v1.2d, v1.2d, v20.2d
-	WORD $0x4ef9d421 // fsub v1.2d, v1.2d, v25.2d
-	FMOVQ 160(RSP), F14
-	WORD $0x6e6edc30 // fmul v16.2d, v1.2d, v14.2d
-	FMOVQ 144(RSP), F20
-	WORD $0x4ef4cdf0 // fmls v16.2d, v15.2d, v20.2d
-	FMOVQ 80(RSP), F15
-	WORD $0x4eefcc31 // fmls v17.2d, v1.2d, v15.2d
-	WORD $0x4ee2d5a1 // fsub v1.2d, v13.2d, v2.2d
-	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
-	WORD $0x6e6edc22 // fmul v2.2d, v1.2d, v14.2d
-	WORD $0x4ef4cd42 // fmls v2.2d, v10.2d, v20.2d
-	WORD $0x4eefcc35 // fmls v21.2d, v1.2d, v15.2d
-	WORD $0x4e70d621 // fadd v1.2d, v17.2d, v16.2d
-	WORD $0x4e618821 // frintn v1.2d, v1.2d
-	WORD $0x4ee1d62a // fsub v10.2d, v17.2d, v1.2d
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x4e62d6ad // fadd v13.2d, v21.2d, v2.2d
-	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x4eedd6ae // fsub v14.2d, v21.2d, v13.2d
-	WORD $0x4e62d5c2 // fadd v2.2d, v14.2d, v2.2d
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 256(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 96(RSP), F11
+	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
+	FMOVQ 48(RSP), F9
+	FMOVQ 32(RSP), F12
+	VBSL V9.B16, V12.B16, V10.B16
+	VUSHR $52, V3.D2, V3.D2
 	FMOVQ 272(R12), F14
+	VORR V14.B16, V3.B16, V3.B16
 	FMOVQ 288(R12), F15
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	FMOVQ 304(R12), F16
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	FMOVQ 320(R12), F14
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	FMOVQ 336(R12), F16
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	FMOVQ 272(R12), F14
-	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 304(R12), F16
-	WORD $0x4e62cdd0 // fmla v16.2d, v14.2d, v2.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
-	FMOVQ 384(R12), F16
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	FMOVQ 416(R12), F16
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	FMOVQ 432(R12), F14
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	FMOVQ 16(R12), F16
-	WORD $0x4e6acdd0 // fmla v16.2d, v14.2d, v10.2d
-	FMOVQ 336(R12), F10
-	WORD $0x4e62cdea // fmla v10.2d, v15.2d, v2.2d
-	FMOVQ 352(R12), F14
-	WORD $0x4e62cd4e // fmla v14.2d, v10.2d, v2.2d
-	FMOVQ 368(R12), F10
-	WORD $0x4e62cdca // fmla v10.2d, v14.2d, v2.2d
-	FMOVQ 384(R12), F14
-	WORD $0x4e62cd4e // fmla v14.2d, v10.2d, v2.2d
-	FMOVQ 400(R12), F10
-	WORD $0x4e62cdca // fmla v10.2d, v14.2d, v2.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e62cd4e // fmla v14.2d, v10.2d, v2.2d
-	FMOVQ 432(R12), F10
-	WORD $0x4e62cdca // fmla v10.2d, v14.2d, v2.2d
-	FMOVQ 16(R12), F14
-	WORD $0x4e62cd4e // fmla v14.2d, v10.2d, v2.2d
-	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
-	FMOVQ 448(R12), F2
-	WORD $0x6ee2e42a // fcmgt v10.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V10.B16
-	FMOVQ 464(R12), F1
-	WORD $0x6eeae42f // fcmgt v15.2d, v1.2d, v10.2d
-	VBSL V1.B16, V10.B16, V15.B16
-	WORD $0x4e7bd5ea // fadd v10.2d, v15.2d, v27.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
-	WORD $0x6e6edc84 // fmul v4.2d, v4.2d, v14.2d
-	WORD $0x6ee2e5aa // fcmgt v10.2d, v13.2d, v2.2d
-	VBSL V2.B16, V13.B16, V10.B16
-	WORD $0x6eeae422 // fcmgt v2.2d, v1.2d, v10.2d
-	VBSL V1.B16, V10.B16, V2.B16
-	WORD $0x4e7bd441 // fadd v1.2d, v2.2d, v27.2d
+	VBSL V27.B16, V15.B16, V6.B16
+	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
+	FMOVQ 128(RSP), F6
+	WORD $0x6e66dc6a // fmul v10.2d, v3.2d, v6.2d
+	FMOVQ 112(RSP), F16
+	WORD $0x4ef0cd6a // fmls v10.2d, v11.2d, v16.2d
+	WORD $0x6ee0e42b // fcmgt v11.2d, v1.2d, v0.2d
+	FMOVQ 112(R12), F17
+	VBIF V11.B16, V25.B16, V17.B16
+	WORD $0x6e71dc11 // fmul v17.2d, v0.2d, v17.2d
+	VUSHR $52, V17.D2, V18.D2
+	VORR V14.B16, V18.B16, V18.B16
+	VBSL V27.B16, V15.B16, V11.B16
+	WORD $0x4eebd64b // fsub v11.2d, v18.2d, v11.2d
+	VMOV V11.B16, V18.B16
+	FMOVQ 64(RSP), F19
+	WORD $0x4ef3cc72 // fmls v18.2d, v3.2d, v19.2d
+	WORD $0x4e6ad643 // fadd v3.2d, v18.2d, v10.2d
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4ee3d652 // fsub v18.2d, v18.2d, v3.2d
+	WORD $0x4e6ad64a // fadd v10.2d, v18.2d, v10.2d
+	FMOVQ 320(R12), F18
+	FMOVQ 336(R12), F20
+	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
+	FMOVQ 352(R12), F21
+	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
+	FMOVQ 368(R12), F18
+	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
+	FMOVQ 384(R12), F21
+	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
+	FMOVQ 400(R12), F18
+	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
+	FMOVQ 432(R12), F18
+	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
+	FMOVQ 448(R12), F21
+	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
+	FMOVQ 464(R12), F18
+	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
+	FMOVQ 480(R12), F21
+	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
+	VAND V8.B16, V17.B16, V17.B16
+	VORR V25.B16, V17.B16, V17.B16
+	WORD $0x6e6ade2a // fmul v10.2d, v17.2d, v10.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
+	FMOVQ 496(R12), F10
+	WORD $0x6eeae475 // fcmgt v21.2d, v3.2d, v10.2d
+	VBSL V10.B16, V3.B16, V21.B16
+	FMOVQ 512(R12), F3
+	WORD $0x6ef5e476 // fcmgt v22.2d, v3.2d, v21.2d
+	VBSL V3.B16, V21.B16, V22.B16
+	WORD $0x4e7bd6d5 // fadd v21.2d, v22.2d, v27.2d
+	VSHL $52, V21.D2, V21.D2
+	WORD $0x6e75de52 // fmul v18.2d, v18.2d, v21.2d
+	FMOVQ 16(RSP), F21
+	WORD $0x6ef5e416 // fcmgt v22.2d, v0.2d, v21.2d
+	VBSL V0.B16, V21.B16, V22.B16
+	WORD $0x6efae6c0 // fcmgt v0.2d, v22.2d, v26.2d
+	FMOVQ 528(R12), F21
+	VBIF V0.B16, V21.B16, V18.B16
+	FMOVQ 544(R12), F22
+	WORD $0x6ef2e6d7 // fcmgt v23.2d, v22.2d, v18.2d
+	VBSL V22.B16, V18.B16, V23.B16
+	WORD $0x4e7ae452 // fcmeq v18.2d, v2.2d, v26.2d
+	VBSL V23.B16, V22.B16, V18.B16
+	FMOVQ 560(R12), F22
+	WORD $0x6ef2e6d6 // fcmgt v22.2d, v22.2d, v18.2d
+	FMOVQ 576(R12), F23
+	WORD $0x6ef7e652 // fcmgt v18.2d, v18.2d, v23.2d
+	VORR V18.B16, V22.B16, V23.B16
+	VBSL V25.B16, V26.B16, V23.B16
+	FMOVQ 592(R12), F24
+	FMOVQ 608(R12), F4
+	WORD $0x4e64cef8 // fmla v24.2d, v23.2d, v4.2d
+	WORD $0x6ee7e421 // fcmgt v1.2d, v1.2d, v7.2d
+	FMOVQ 112(R12), F4
+	VBIF V1.B16, V25.B16, V4.B16
+	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
+	VAND V8.B16, V4.B16, V7.B16
+	VORR V25.B16, V7.B16, V7.B16
+	WORD $0x6e7ce4e8 // fcmge v8.2d, v7.2d, v28.2d
+	FMOVQ 80(RSP), F21
+	VBIT V8.B16, V29.B16, V21.B16
+	WORD $0x4ef5d4e3 // fsub v3.2d, v7.2d, v21.2d
+	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
+	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
+	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
+	FMOVQ 144(R12), F21
+	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
+	FMOVQ 192(R12), F21
+	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
+	FMOVQ 224(R12), F21
+	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
+	FMOVQ 240(R12), F13
+	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
+	FMOVQ 96(RSP), F7
+	WORD $0x4e75cc67 // fmla v7.2d, v3.2d, v21.2d
+	VBSL V9.B16, V12.B16, V8.B16
+	VUSHR $52, V4.D2, V3.D2
+	VORR V14.B16, V3.B16, V3.B16
+	VBSL V27.B16, V15.B16, V1.B16
+	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
+	WORD $0x4ee8d421 // fsub v1.2d, v1.2d, v8.2d
+	WORD $0x6e66dc23 // fmul v3.2d, v1.2d, v6.2d
+	WORD $0x4ef0cce3 // fmls v3.2d, v7.2d, v16.2d
+	WORD $0x4ef3cc2b // fmls v11.2d, v1.2d, v19.2d
+	WORD $0x4e63d561 // fadd v1.2d, v11.2d, v3.2d
+	WORD $0x4e618821 // frintn v1.2d, v1.2d
+	WORD $0x4ee1d564 // fsub v4.2d, v11.2d, v1.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	FMOVQ 320(R12), F4
+	WORD $0x4e63ce84 // fmla v4.2d, v20.2d, v3.2d
+	FMOVQ 352(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 368(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 384(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 400(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 416(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 432(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 448(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 464(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 480(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
+	WORD $0x4e63ccd1 // fmla v17.2d, v6.2d, v3.2d
+	WORD $0x6eeae423 // fcmgt v3.2d, v1.2d, v10.2d
+	VBSL V10.B16, V1.B16, V3.B16
+	FMOVQ 512(R12), F1
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x4e7bd481 // fadd v1.2d, v4.2d, v27.2d
 	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	FMOVQ 192(RSP), F2
-	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
-	FMOVQ 16(R12), F10
-	WORD $0x6ee4e54d // fcmgt v13.2d, v10.2d, v4.2d
-	VBSL V10.B16, V4.B16, V13.B16
-	FMOVQ 576(R12), F14
-	WORD $0x4e6ecdb7 // fmla v23.2d, v13.2d, v14.2d
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
-	WORD $0x4eead46d // fsub v13.2d, v3.2d, v10.2d
-	WORD $0x4e64cc6d // fmla v13.2d, v3.2d, v4.2d
-	WORD $0x4ee0f9a3 // fabs v3.2d, v13.2d
-	WORD $0x4e77d463 // fadd v3.2d, v3.2d, v23.2d
-	WORD $0x6ee2e544 // fcmgt v4.2d, v10.2d, v2.2d
-	VBSL V10.B16, V2.B16, V4.B16
-	WORD $0x4e6ecc8c // fmla v12.2d, v4.2d, v14.2d
-	WORD $0x6e67fd64 // fdiv v4.2d, v11.2d, v7.2d
-	WORD $0x4eead487 // fsub v7.2d, v4.2d, v10.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	WORD $0x4ee0f8e2 // fabs v2.2d, v7.2d
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	FMOVQ 240(RSP), F4
-	FMOVQ 224(RSP), F7
-	WORD $0x4e67cc04 // fmla v4.2d, v0.2d, v7.2d
-	FMOVQ 208(RSP), F12
-	WORD $0x6eece48d // fcmgt v13.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V13.B16
-	WORD $0x6e6ddc63 // fmul v3.2d, v3.2d, v13.2d
-	FMOVQ 240(RSP), F4
-	WORD $0x4e67cc24 // fmla v4.2d, v1.2d, v7.2d
-	WORD $0x6eece487 // fcmgt v7.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V7.B16
-	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
-	FMOVQ 176(RSP), F4
-	WORD $0x6e60e480 // fcmge v0.2d, v4.2d, v0.2d
-	FMOVQ 592(R12), F7
-	VBSL V7.B16, V3.B16, V0.B16
-	VBSL V0.B16, V7.B16, V19.B16
-	VAND V10.B16, V26.B16, V0.B16
-	WORD $0x6e61e481 // fcmge v1.2d, v4.2d, v1.2d
-	VBSL V7.B16, V2.B16, V1.B16
-	VBSL V1.B16, V7.B16, V5.B16
-	VAND V10.B16, V9.B16, V1.B16
-	VMOVI $0, V2.B16
-	WORD $0x4e62e503 // fcmeq v3.2d, v8.2d, v2.2d
-	VBSL V19.B16, V0.B16, V3.B16
-	WORD $0x4e7cf47c // fmax v28.2d, v3.2d, v28.2d
-	WORD $0x4e62e560 // fcmeq v0.2d, v11.2d, v2.2d
-	VBSL V5.B16, V1.B16, V0.B16
-	WORD $0x4e7df41d // fmax v29.2d, v0.2d, v29.2d
-	WORD $0x4e7ed6de // fadd v30.2d, v22.2d, v30.2d
-	WORD $0x4e7fd4df // fadd v31.2d, v6.2d, v31.2d
-	ADD $32, R0
-	ADD $32, R1
-	ADD $32, R2
-	SUB $4, R8
-	CMP $4, R8
+	WORD $0x6e61de21 // fmul v1.2d, v17.2d, v1.2d
+	FMOVQ 528(R12), F3
+	VBSL V3.B16, V1.B16, V0.B16
+	FMOVQ 160(RSP), F1
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
+	VBSL V25.B16, V1.B16, V3.B16
+	FMOVQ 624(R12), F4
+	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
+	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
+	WORD $0x4ef9d443 // fsub v3.2d, v2.2d, v25.2d
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	FMOVQ 208(RSP), F2
+	FMOVQ 192(RSP), F3
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	FMOVQ 176(RSP), F3
+	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V4.B16
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	FMOVQ 144(RSP), F2
+	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
+	FMOVQ 640(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
+	VBSL V0.B16, V2.B16, V18.B16
+	VAND V25.B16, V22.B16, V0.B16
+	WORD $0x4e7ae4a1 // fcmeq v1.2d, v5.2d, v26.2d
+	VBSL V18.B16, V0.B16, V1.B16
+	WORD $0x4e7ef43e // fmax v30.2d, v1.2d, v30.2d
+	WORD $0x4e7fd6ff // fadd v31.2d, v23.2d, v31.2d
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R8
+	CMP $2, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $4, R9
+	MOVD $2, R9
 	B careful

@@ -131,14 +131,12 @@ func (s *subject[T]) named(t *testing.T, scalars []float64) map[string][]float64
 	if s.Setup == nil {
 		return named
 	}
-	prepare := lpState(lpseries.Prepare[float64])
-	switch name := s.Setup.Func.Name; {
-	case name == "PrepareCheck":
-		prepare = lpState(lpseries.PrepareCheck)
-	case name != "Prepare":
+	prepare := map[string]map[dag.Format]func(*lp.Exponent, float64, int) reflect.Value{
+		"Prepare":      {dag.Float64: lpState(lpseries.Prepare[float64]), dag.Float32: lpState(lpseries.Prepare[float32])},
+		"PrepareCheck": {dag.Float64: lpState(lpseries.PrepareCheck[float64]), dag.Float32: lpState(lpseries.PrepareCheck[float32])},
+	}[s.Setup.Func.Name][s.Format()]
+	if prepare == nil {
 		t.Fatalf("unknown setup %v", s.Setup.Func)
-	case s.Format() == dag.Float32:
-		prepare = lpState(lpseries.Prepare[float32])
 	}
 	number := func(v reflect.Value) float64 { return v.Convert(reflect.TypeFor[float64]()).Float() }
 	state := prepare(s.exponent, scalars[0], s.Element.Parts())
