@@ -90,6 +90,10 @@ func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
 	if err := e.checkBatch(dst, x, steps); err != nil || len(x) == 0 {
 		return err
 	}
+	if len(x) <= registry.Block {
+		e.batch(dst, x, steps, 0)
+		return nil
+	}
 	c := call[T]{engine: e, kind: batchCall, dst: dst, x: x, steps: steps}
 	c.run()
 	return nil
@@ -105,6 +109,10 @@ func (op *Operator[T]) ProxEach(dst, x []T, steps []float64) error {
 	if err := e.checkEach(dst, x, steps); err != nil {
 		return err
 	}
+	if e.n <= chunk {
+		e.each(dst, x, steps, 0)
+		return nil
+	}
 	c := call[T]{engine: e, kind: eachCall, dst: dst, x: x, steps: steps}
 	c.run()
 	return nil
@@ -117,13 +125,16 @@ func (op *Operator[T]) ProxGrad(dst, x, grad []T, step float64) error {
 	if err := e.checkGrad(dst, x, grad, step); err != nil {
 		return err
 	}
-	if e.Ranges == nil {
+	switch {
+	case e.Ranges == nil:
 		vec.AddScaled(dst, x, grad, -step)
 		e.Prox(dst, dst, step)
-		return nil
+	case e.n <= chunk:
+		e.proxGrad(dst, x, grad, 0, step)
+	default:
+		c := call[T]{engine: e, kind: gradCall, dst: dst, x: x, grad: grad, step: step}
+		c.run()
 	}
-	c := call[T]{engine: e, kind: gradCall, dst: dst, x: x, grad: grad, step: step}
-	c.run()
 	return nil
 }
 
@@ -149,14 +160,17 @@ func (op *Operator[T]) Iterate(dst, x, grad []T, step float64) (Update, error) {
 	if err := e.checkGrad(dst, x, grad, step); err != nil {
 		return Update{}, err
 	}
-	c := call[T]{engine: e, kind: iterateCall, dst: dst, x: x, grad: grad, step: step}
 	var t tally
-	if e.Ranges == nil {
-		t = c.iterateWhole()
-	} else {
+	switch {
+	case e.Ranges == nil:
+		e.iterateWhole(&t, dst, x, grad, step)
+	case e.n <= chunk:
+		e.iterate(&t, dst, x, grad, 0, step)
+	default:
+		c := call[T]{engine: e, kind: iterateCall, dst: dst, x: x, grad: grad, step: step}
 		t = c.run()
 	}
-	return Update{Value: t.value, Norm: t.Norm.Value(), Max: t.Largest, Slope: t.Slope}, nil
+	return Update{Value: t.value, Norm: t.Norm(), Max: t.Largest(), Slope: t.Slope}, nil
 }
 
 // ErrorBound returns 0 if Prox is exact to rounding. After the option [Tolerance]

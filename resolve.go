@@ -67,7 +67,7 @@ func (r *resolver[T]) lookUp(f any, X space.Space[T]) (rule registry.Rule[T], er
 	if len(lineage) == 0 {
 		return rule, errors.New("the functional is nil")
 	}
-	context := registry.Context[T]{Space: X, Tolerance: r.tolerance, Resolve: r.resolve}
+	context := registry.Context[T]{Space: X, Tolerance: r.tolerance, Resolve: r.exact}
 	var refusal error
 	for _, candidate := range lineage {
 		rule, found, err := registry.Build(r.registry, candidate, context)

@@ -104,7 +104,8 @@ func SumPowerWeighted[T Scalar](x []T, w Reals[T], p float64) (sum float64) {
 }
 
 // Move returns Σ |d[i]|², the real part of Σ conj(grad[i])·d[i] and max
-// |d[i]|², for d = z − x.
+// |d[i]|², for d = z − x. The last is 0 only if d is: below 2⁻¹⁰⁰⁰ it is not
+// accurate.
 //
 // It panics if the slices differ in length.
 func Move[T Scalar](z, x, grad []T) (square float64, slope float64, largestSquare float64) {

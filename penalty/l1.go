@@ -18,7 +18,7 @@ func init() { registry.Must(registry.RegisterElementwise(registry.Default, l1, l
 
 func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T], error) {
 	return registry.Elementwise[T]{
-		Convex: true, Role: registry.UniformL1, Weights: f.Weights,
+		Convex: true, Uniform: true, Role: registry.UniformL1, Weights: f.Weights,
 		Prox:          func(dst, x []T, _ int, t float64) { kernels.SoftThreshold(dst, x, t) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.SoftThresholdWeighted(dst, x, w, t) },
 		Value:         func(x []T, _ int) float64 { return kernels.SumModulus(x) },

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/proxkernel/prox/internal/scratch"
@@ -25,13 +26,15 @@ func ConjugateOf[T kernels.Scalar](f Rule[T], scale float64) (Rule[T], error) {
 // moreau returns the rule p − t·prox_{scale·f/t}(p/t).
 func moreau[T kernels.Scalar](f Rule[T], scale float64) Rule[T] {
 	rule := Rule[T]{Convex: true, Cost: f.Cost + 0.3}
+	// These bounds leave p/t in range for all but the most extreme p.
+	rule.MinStep, rule.MaxStep = 0x1p-500, 0x1p500
+	if kernels.IsNarrow[T]() {
+		rule.MinStep, rule.MaxStep = 0x1p-40, 0x1p40
+	}
 	if !f.Indicator {
 		// The inner step, scale/t, must be one that f takes.
-		rule.MinStep = scale / 0x1p1023
-		if f.MaxStep > 0 {
-			rule.MinStep = scale / f.MaxStep
-		}
-		rule.MaxStep = min(scale/max(f.MinStep, 0x1p-1022), math.MaxFloat64)
+		rule.MinStep = max(rule.MinStep, scale/cmp.Or(f.MaxStep, math.MaxFloat64))
+		rule.MaxStep = min(rule.MaxStep, scale/max(f.MinStep, 0x1p-1022))
 	}
 	if f.Ranges == nil {
 		rule.Prox = func(dst, p []T, t float64) { moreauStep(dst, p, t, scale, func(z []T, s float64) { f.Prox(z, z, s) }) }

@@ -34,6 +34,8 @@ type Elementwise[T kernels.Scalar] struct {
 	Weights []float64
 	// InMetric says that the wᵢ are the metric's instead, as in ½‖x‖² and ⟨c, x⟩.
 	InMetric bool
+	// Uniform says that Prox ignores at, so that a whole batch can be one call.
+	Uniform bool
 
 	// The other fields are those of Rule, but that UniformL1 becomes WeightedL1
 	// where the weights call for it, and that a Cost of zero means 0.15.
@@ -106,7 +108,7 @@ type Kernel[T kernels.Scalar] struct {
 
 // Elementwise returns the description of Σ φ(xᵢ).
 func (k Kernel[T]) Elementwise() Elementwise[T] {
-	e := Elementwise[T]{Prox: func(dst, x []T, _ int, t float64) { k.Plain(dst, x, t) }}
+	e := Elementwise[T]{Uniform: true, Prox: func(dst, x []T, _ int, t float64) { k.Plain(dst, x, t) }}
 	if k.Weighted != nil {
 		e.ProxWeighted = func(dst, x []T, _ int, w kernels.Reals[T], t float64) { k.Weighted(dst, x, w, t) }
 	}

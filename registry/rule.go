@@ -81,7 +81,7 @@ type Context[T kernels.Scalar] struct {
 	// Tolerance is the error that the caller accepts in each element, relative
 	// to |x[i]|. It is 0 by default, and a rule is free to ignore it.
 	Tolerance float64
-	// Resolve returns the rule of another functional, for a rule made of others.
+	// Resolve returns the exact rule of another functional, for a rule made of others.
 	Resolve func(f any, in space.Space[T]) (Rule[T], error)
 }
 
@@ -117,6 +117,8 @@ type Ranges[T kernels.Scalar] struct {
 type Direct[T kernels.Scalar] struct {
 	Kernel          func(dst, x []T, at int, t float64)
 	Scale, Min, Max float64
+	// Uniform says that Kernel ignores at, and so takes any number of points.
+	Uniform bool
 }
 
 // Steps gives element i of a range the step Scale·Values[i/Repeat].

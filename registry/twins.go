@@ -107,7 +107,7 @@ func (t *twins[T, W]) rule(extreme bool) Rule[T] {
 			r.Value = wide.Value
 		}
 	}
-	r.Direct = Direct[T]{Kernel: t.own.kernel, Scale: 1, Min: t.lo, Max: t.hi}
+	r.Direct = Direct[T]{Kernel: t.own.kernel, Scale: 1, Min: t.lo, Max: t.hi, Uniform: e.Uniform && t.own.strengths == nil}
 	return FromRanges(rule, r)
 }
 

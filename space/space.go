@@ -99,12 +99,12 @@ func (s Space[T]) Norm(x []T) float64 {
 	if s.shape.factors == nil {
 		return vec.NormOf(x, s.shape.inner)
 	}
-	var norm vec.Hypot
+	norm := 0.0
 	for _, factor := range s.shape.factors {
-		norm.Add(factor.Norm(x[:factor.n]))
+		norm = vec.Hypot(norm, factor.Norm(x[:factor.n]))
 		x = x[factor.n:]
 	}
-	return norm.Value()
+	return norm
 }
 
 func (s Space[T]) mustHold(x []T) {

@@ -86,13 +86,18 @@ func fractionalPower(y, p Expr) Expr {
 	return Select(Both(Greater(y, 0), Less(y, math.Inf(1))), power, y)
 }
 
-var move = reduction("Move", "returns Σ |d[i]|², the real part of Σ conj(grad[i])·d[i] and max |d[i]|², for d = z − x.",
+var move = reduction("Move", "returns Σ |d[i]|², the real part of Σ conj(grad[i])·d[i] and max |d[i]|², for d = z − x. "+
+	"The last is 0 only if d is: below 2⁻¹⁰⁰⁰ it is not accurate.",
 	func(k *Kernel, weigh func(Expr) Expr) {
 		d := Map2(k.In("z"), k.In("x"), Sub)
 		grad := k.In("grad")
 		k.Sum("square", weigh(Dot(d, d)))
 		k.Sum("slope", weigh(Dot(grad, d)))
-		k.Max("largestSquare", Dot(d, d))
+		size := Abs(d.Re)
+		if d.IsComplex() {
+			size = Add(size, Abs(d.Im))
+		}
+		k.Max("largestSquare", Max(Min(size, 0x1p-1000), Dot(d, d)))
 	})
 
 var maxModulus = Template{

@@ -24,7 +24,7 @@ func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64, X space.Space[T]
 		if err != nil {
 			return dual, err
 		}
-		return chain(Ridge(positive(scale/mu), X), dual), nil
+		return chain(Ridge(positive(scale/mu), X), dual, X), nil
 	}
 	smooth := form[T]{prox: func(dst, x []T, at int, s steps) {
 		z, loan := scratch.Get[T](len(x))

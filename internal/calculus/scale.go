@@ -60,7 +60,8 @@ func scaleRanges[T kernels.Scalar](c float64, r *registry.Ranges[T]) *registry.R
 	}
 	// A second scale would round differently on the short cut.
 	if d := r.Direct; d.Scale == 1 {
-		scaled.Direct = registry.Direct[T]{Kernel: d.Kernel, Scale: c, Min: max(d.Min, 0x1p-1022) / c, Max: d.Max / c}
+		d.Scale, d.Min, d.Max = c, max(d.Min, 0x1p-1022)/c, min(d.Max, 0x1p1023)/c
+		scaled.Direct = d
 	}
 	return scaled
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -32,7 +33,7 @@ func Sum[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) (registry
 			return registry.Rule[T]{}, err
 		}
 	}
-	return chainAll(terms), nil
+	return chainAll(terms, X), nil
 }
 
 // turn orders the terms as their proxes apply.
@@ -65,26 +66,18 @@ func checkPair[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) err
 	}
 	// The prox is in the domain of every term, unless no point is.
 	z := make([]T, X.Len())
-	chainAll(terms).Prox(z, z, min(max(1, first.MinStep), maxStep(first)))
+	chainAll(terms, X).Prox(z, z, min(max(1, first.MinStep), maxStep(first)))
 	for _, f := range terms {
-		if f.Value != nil && math.IsInf(f.Value(z), 1) && !isFixed(f, z) {
+		if f.Value != nil && math.IsInf(f.Value(z), 1) {
 			return errors.New("no point is in the domain of all the terms")
 		}
 	}
 	return nil
 }
 
-// isFixed reports whether the shortest step leaves z where it is, which tells a
-// value that has overflowed from one outside the domain.
-func isFixed[T kernels.Scalar](f registry.Rule[T], z []T) bool {
-	moved := make([]T, len(z))
-	f.Prox(moved, z, positive(f.MinStep))
-	return slices.Equal(moved, z)
-}
-
 // chainAll composes by halves, so that calls nest only logarithmically. A
 // quadratic must precede every other term.
-func chainAll[T kernels.Scalar](terms []registry.Rule[T]) registry.Rule[T] {
+func chainAll[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) registry.Rule[T] {
 	if len(terms) == 1 {
 		return terms[0]
 	}
@@ -92,12 +85,12 @@ func chainAll[T kernels.Scalar](terms []registry.Rule[T]) registry.Rule[T] {
 	if quadratics := slices.IndexFunc(terms, func(f registry.Rule[T]) bool { return f.Role != registry.Quadratic }); quadratics > 0 {
 		half = quadratics
 	}
-	return chain(chainAll(terms[:half]), chainAll(terms[half:]))
+	return chain(chainAll(terms[:half], X), chainAll(terms[half:], X), X)
 }
 
 // chain returns the rule of f + g whose prox is that of f and then that of g. A
 // quadratic f of curvature a shortens g's step from t to t/(1 + a·t).
-func chain[T kernels.Scalar](f, g registry.Rule[T]) registry.Rule[T] {
+func chain[T kernels.Scalar](f, g registry.Rule[T], X space.Space[T]) registry.Rule[T] {
 	ranged := f.Ranges != nil && g.Ranges != nil
 	first, second, traits := formOf(f, ranged), formOf(g, ranged), joinTraits(f, g)
 	curvature := f.Curvature
@@ -107,9 +100,12 @@ func chain[T kernels.Scalar](f, g registry.Rule[T]) registry.Rule[T] {
 	switch a, b := constraintOf(f), constraintOf(g); {
 	case traits.Indicator:
 	case a != nil && b != nil:
-		traits.Constraint = new(chain(*a, *b))
+		traits.Constraint = new(chain(*a, *b, X))
 	default:
 		traits.Constraint = cmp.Or(a, b)
+	}
+	if f.Role == registry.Quadratic && f.Value != nil {
+		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return foldedConjugate(f, g, scale, X) }
 	}
 	sum := form[T]{prox: func(dst, x []T, at int, s steps) {
 		first.prox(dst, x, at, s)
@@ -127,6 +123,30 @@ func chain[T kernels.Scalar](f, g registry.Rule[T]) registry.Rule[T] {
 		sum.value = func(x []T, at int) float64 { return first.value(x, at) + second.value(x, at) }
 	}
 	return sum.rule(traits, ranged)
+}
+
+// foldedConjugate returns the rule of (s·q + s·g)*. With q = a‖x‖²/2 + ⟨b, x⟩ + c
+// that is the envelope of (s·g)* with μ = s·a, moved by s·b and lowered by s·c.
+func foldedConjugate[T kernels.Scalar](q, g registry.Rule[T], s float64, X space.Space[T]) (registry.Rule[T], error) {
+	dual, err := registry.ConjugateOf(g, s)
+	if err == nil && q.Curvature > 0 {
+		dual, err = Envelope(dual, positive(s*q.Curvature), X)
+	}
+	if err != nil {
+		return dual, err
+	}
+	b := make([]T, X.Len())
+	c := q.Value(b)
+	step := shorten(1, q.Curvature)
+	q.Prox(b, b, step) // −b·step/(1 + a·step)
+	vec.Divide(b, b, -shorten(step, q.Curvature)/s)
+	switch size := vec.Largest(b); {
+	case !(size+math.Abs(s*c) <= math.MaxFloat64):
+		return dual, errors.New("its linear or constant term is out of range")
+	case size > 0:
+		dual = Translate(dual, b, X)
+	}
+	return AddConst(dual, -s*c, X), nil
 }
 
 func shorten(step, curvature float64) float64 {

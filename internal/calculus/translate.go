@@ -26,7 +26,7 @@ func Translate[T kernels.Scalar](f registry.Rule[T], b []T, X space.Space[T]) re
 		if err != nil {
 			return dual, err
 		}
-		return chain(linear(tiled, X), dual), nil
+		return chain(linear(tiled, X), dual, X), nil
 	}
 	moved := form[T]{prox: func(dst, x []T, at int, s steps) {
 		z, loan := scratch.Get[T](len(x))
@@ -79,7 +79,7 @@ func (l *lenient[T]) value(y []T, at int, isRounding func(miss []T) bool) float6
 	z, miss := memory[:len(y)], memory[len(y):]
 	l.project(z, y, at, steps{Scale: 1})
 	vec.AddScaled(miss, z, y, -1)
-	if vec.Largest(miss) <= math.MaxFloat64 && isRounding(miss) {
+	if size := vec.Largest(miss); size > 0 && size <= math.MaxFloat64 && isRounding(miss) {
 		return l.exact(z, at)
 	}
 	return value

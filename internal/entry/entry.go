@@ -20,7 +20,7 @@ func Indicate(member bool) float64 {
 // Interval describes the set lo ≤ xᵢ ≤ hi, for bounds that T holds exactly.
 func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 	return registry.Elementwise[T]{
-		Convex: true, Indicator: true,
+		Convex: true, Indicator: true, Uniform: true,
 		Prox:  func(dst, x []T, _ int, _ float64) { kernels.Clip(dst, x, lo, hi) },
 		Value: func(x []T, _ int) float64 { return Indicate(kernels.CountOutside(kernels.Parts(x), lo, hi) == 0) },
 	}
@@ -37,7 +37,7 @@ func Discs[T kernels.Scalar](l *registry.Layout[T], radii []float64) (registry.E
 	if kernels.IsComplex[T]() {
 		slack += 8 * vec.Epsilon[T]()
 	}
-	e := registry.Elementwise[T]{Convex: true, Indicator: true}
+	e := registry.Elementwise[T]{Convex: true, Indicator: true, Uniform: len(radii) == 1}
 	if len(radii) == 1 {
 		radius := inward[0]
 		e.Prox = func(dst, x []T, _ int, _ float64) { kernels.ClipModulus(dst, x, radius) }

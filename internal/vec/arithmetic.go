@@ -66,18 +66,29 @@ func Within(values []float64, lo, hi float64) bool {
 	return kernels.CountOutside(kernels.Parts(values), lo, hi) == 0
 }
 
-// Move describes a difference d = z − x.
+// Move accumulates the sizes of a difference d = z − x.
 type Move struct {
-	Norm    Hypot   // of d
-	Largest float64 // max |dᵢ|
-	Slope   float64 // ⟨grad, d⟩
+	// Slope is ⟨grad, d⟩.
+	Slope float64
+	// Elements of ordinary size add to the squares, and the others to the sizes.
+	square, largestSquare float64
+	norm, largest         float64
 }
 
-// Merge adds the move of other elements.
-func (m *Move) Merge(other Move) {
-	m.Norm.Add(other.Norm.Value())
-	m.Largest = max(m.Largest, other.Largest)
-	m.Slope += other.Slope
+// Norm returns ‖d‖.
+func (m *Move) Norm() float64 {
+	if m.norm == 0 {
+		return math.Sqrt(m.square)
+	}
+	return Hypot(m.norm, math.Sqrt(m.square))
+}
+
+// Largest returns max |dᵢ|.
+func (m *Move) Largest() float64 { return max(m.largest, math.Sqrt(m.largestSquare)) }
+
+// Add adds elements whose sizes are known.
+func (m *Move) Add(norm, largest, slope float64) {
+	m.norm, m.largest, m.Slope = Hypot(m.norm, norm), max(m.largest, largest), m.Slope+slope
 }
 
 // Measure adds to m the move from x to z.
@@ -88,16 +99,12 @@ func Measure[T kernels.Scalar](m *Move, z, x, grad []T, w *Weights[T]) {
 	} else {
 		square, slope, largestSquare = kernels.MoveWeighted(z, x, grad, w.reals)
 	}
-	if w.trusts(square) && isSafe(largestSquare) && math.Abs(slope) <= math.MaxFloat64 {
-		m.Norm.Add(math.Sqrt(square))
-		m.Largest, m.Slope = max(m.Largest, math.Sqrt(largestSquare)), m.Slope+slope
+	if largestSquare == 0 || w.trusts(square) && square <= 0x1p900 && isSafe(largestSquare) && math.Abs(slope) <= math.MaxFloat64 {
+		m.square, m.largestSquare, m.Slope = m.square+square, max(m.largestSquare, largestSquare), m.Slope+slope
 		return
 	}
 	d, loan := scratch.Get[T](len(x))
 	defer loan.Return()
 	AddScaled(d, z, x, -1)
-	if largest := kernels.MaxModulus(d); largest != 0 {
-		m.Norm.Add(Norm(d, w))
-		m.Largest, m.Slope = max(m.Largest, largest), m.Slope+Inner(grad, d, w)
-	}
+	m.Add(Norm(d, w), kernels.MaxModulus(d), Inner(grad, d, w))
 }

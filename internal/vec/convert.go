@@ -44,8 +44,13 @@ func Convert[To, From kernels.Scalar](dst []To, x []From) {
 }
 
 func convert[To, From float32 | float64](dst []To, x []From) {
-	for i, v := range x[:len(dst)] {
-		dst[i] = To(v)
+	x = x[:len(dst)]
+	for len(dst) >= 4 && len(x) >= 4 {
+		dst[0], dst[1], dst[2], dst[3] = To(x[0]), To(x[1]), To(x[2]), To(x[3])
+		dst, x = dst[4:], x[4:]
+	}
+	for i := range dst {
+		dst[i] = To(x[i])
 	}
 }
 
@@ -59,27 +64,31 @@ func Spread[T kernels.Scalar](dst kernels.Reals[T], values []float64, repeat int
 }
 
 func spread[F float32 | float64](dst []F, values []float64, repeat int, scale float64) {
-	if repeat == 1 {
-		for i, v := range values[:len(dst)] {
-			dst[i] = F(scale * v)
+	i, k := 0, 0
+	// Stores go four at a time, and the next value overwrites any surplus.
+	switch {
+	case repeat == 1:
+		for ; i+4 <= len(dst); i, k = i+4, k+4 {
+			to, from := (*[4]F)(dst[i:i+4]), (*[4]float64)(values[i:i+4])
+			to[0], to[1], to[2], to[3] = F(scale*from[0]), F(scale*from[1]), F(scale*from[2]), F(scale*from[3])
 		}
-		return
+	case repeat <= 4:
+		for ; i+4 <= len(dst); i, k = i+repeat, k+1 {
+			to, v := (*[4]F)(dst[i:i+4]), F(scale*values[k])
+			to[0], to[1], to[2], to[3] = v, v, v, v
+		}
+	default:
+		for ; i+repeat+3 <= len(dst); i, k = i+repeat, k+1 {
+			for j, v := i, F(scale*values[k]); j < i+repeat; j += 4 {
+				to := (*[4]F)(dst[j : j+4])
+				to[0], to[1], to[2], to[3] = v, v, v, v
+			}
+		}
 	}
-	i := 0
-	if repeat <= 4 {
-		// Four stores beat a loop; the next value overwrites the surplus.
-		for ; len(dst) >= 4; i++ {
-			v := F(scale * values[i])
-			dst[0], dst[1], dst[2], dst[3] = v, v, v, v
-			dst = dst[repeat:]
+	for ; i < len(dst); k++ {
+		for v, end := F(scale*values[k]), min(i+repeat, len(dst)); i < end; i++ {
+			dst[i] = v
 		}
-	}
-	for ; len(dst) > 0; i++ {
-		v, run := F(scale*values[i]), dst[:min(repeat, len(dst))]
-		for k := range run {
-			run[k] = v
-		}
-		dst = dst[len(run):]
 	}
 }
 

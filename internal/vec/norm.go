@@ -107,7 +107,7 @@ func SumSquares[T kernels.Scalar](x []T, w kernels.Reals[T]) float64 {
 func carefulInner[T kernels.Scalar](x, y []T, w []float64) (sum float64, exponent int) {
 	xs, ys := kernels.Parts(x), kernels.Parts(y)
 	for i := range xs.Len() {
-		if xs.At(i)*ys.At(i) == 0 && (xs.At(i) == 0 || ys.At(i) == 0) {
+		if xs.At(i)*ys.At(i) == 0 && (xs.At(i) == 0 || ys.At(i) == 0) { // 0·Inf is not skipped
 			continue
 		}
 		a, aExponent := math.Frexp(xs.At(i))
@@ -142,22 +142,10 @@ func NormOf[T kernels.Scalar](x []T, inner func(x, y []T) float64) float64 {
 	return math.Ldexp(math.Sqrt(inner(scaled, scaled)), exponent)
 }
 
-// Hypot accumulates the root of a sum of squares. NaN prevails over infinity.
-type Hypot struct{ scale, sum float64 }
-
-// Add adds the square of v ≥ 0.
-func (h *Hypot) Add(v float64) {
-	switch {
-	case v > h.scale:
-		ratio := h.scale / v
-		h.scale, h.sum = v, h.sum*ratio*ratio+1
-	case v == h.scale:
-		h.sum++
-	default:
-		ratio := v / h.scale
-		h.sum += ratio * ratio
+// Hypot is math.Hypot, but that NaN prevails over infinity.
+func Hypot(a, b float64) float64 {
+	if math.IsNaN(a) || math.IsNaN(b) {
+		return math.NaN()
 	}
+	return math.Hypot(a, b)
 }
-
-// Value returns the root.
-func (h *Hypot) Value() float64 { return h.scale * math.Sqrt(h.sum) }

@@ -2743,12 +2743,18 @@ unusual:
 	MOVD $8, R9
 	B careful
 
+DATA moveNEONPool<>+0(SB)/8, $0x0170000000000000
+DATA moveNEONPool<>+8(SB)/8, $0x0170000000000000
+GLOBL moveNEONPool<>(SB), RODATA|NOPTR, $16
+
 // func moveNEON(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveNEON(SB), NOSPLIT, $0-56
+	MOVD $moveNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD n+24(FP), R8
+	FMOVQ 0(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -2789,11 +2795,18 @@ single:
 	FMOVQ 0(R2), F1
 	FMOVQ 16(R2), F3
 	VUZP2 V3.D2, V1.D2, V4.D2
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
 	VUZP1 V3.D2, V1.D2, V1.D2
-	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
-	WORD $0x4e78d458 // fadd v24.2d, v2.2d, v24.2d
-	WORD $0x4e7cf4bc // fmax v28.2d, v5.2d, v28.2d
+	WORD $0x4e60cc24 // fmla v4.2d, v1.2d, v0.2d
+	WORD $0x4e78d498 // fadd v24.2d, v4.2d, v24.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V1.B16
+	WORD $0x6ee5e420 // fcmgt v0.2d, v1.2d, v5.2d
+	VBSL V5.B16, V1.B16, V0.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $32, R0
 	ADD $32, R1
 	ADD $32, R2
@@ -2819,16 +2832,24 @@ part:
 	FMOVD $(1.0), F2
 	VMOVI $0, V4.B16
 	WORD $0x6ee4e442 // fcmgt v2.2d, v2.2d, v4.2d
-	VAND V3.B16, V2.B16, V3.B16
-	WORD $0x4e74d474 // fadd v20.2d, v3.2d, v20.2d
+	VAND V3.B16, V2.B16, V4.B16
+	WORD $0x4e74d494 // fadd v20.2d, v4.2d, v20.2d
 	FMOVQ 0(R2), F4
 	VUZP2 V4.D2, V4.D2, V5.D2
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
 	VUZP1 V4.D2, V4.D2, V4.D2
-	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	VAND V1.B16, V2.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
-	WORD $0x4e7cf47c // fmax v28.2d, v3.2d, v28.2d
+	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
+	VAND V5.B16, V2.B16, V4.B16
+	WORD $0x4e78d498 // fadd v24.2d, v4.2d, v24.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V1.B16
+	WORD $0x6ee3e420 // fcmgt v0.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V0.B16
+	VAND V0.B16, V2.B16, V0.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
@@ -2867,7 +2888,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 add, 12 even, 24 fetch, 4 maxornan, 8 mul, 8 muladd, 12 odd, 8 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 12 add, 12 even, 24 fetch, 8 less, 4 maxornan, 8 mul, 8 muladd, 12 odd, 8 select, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP2 V1.D2, V0.D2, V2.D2
@@ -2912,46 +2933,74 @@ unrolled:
 	WORD $0x4e75d575 // fadd v21.2d, v11.2d, v21.2d
 	FMOVQ 16(R2), F16
 	VUZP2 V16.D2, V12.D2, V17.D2
-	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
+	WORD $0x6e62de31 // fmul v17.2d, v17.2d, v2.2d
 	VUZP1 V16.D2, V12.D2, V12.D2
-	WORD $0x4e60cd82 // fmla v2.2d, v12.2d, v0.2d
-	VUZP2 V15.D2, V5.D2, V0.D2
-	WORD $0x4ee0d540 // fsub v0.2d, v10.2d, v0.2d
-	WORD $0x6e60dc0a // fmul v10.2d, v0.2d, v0.2d
+	WORD $0x4e60cd91 // fmla v17.2d, v12.2d, v0.2d
+	VUZP2 V15.D2, V5.D2, V12.D2
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
 	VUZP1 V13.D2, V9.D2, V9.D2
 	VUZP1 V15.D2, V5.D2, V5.D2
 	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
 	WORD $0x4e61cc2e // fmla v14.2d, v1.2d, v1.2d
 	FMOVQ 32(R2), F8
 	WORD $0x4e76d5d6 // fadd v22.2d, v14.2d, v22.2d
-	FMOVQ 48(R2), F12
-	VUZP2 V12.D2, V8.D2, V13.D2
-	WORD $0x6e63dda3 // fmul v3.2d, v13.2d, v3.2d
-	VUZP1 V12.D2, V8.D2, V8.D2
-	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
-	WORD $0x4e78d458 // fadd v24.2d, v2.2d, v24.2d
-	WORD $0x4ee5d522 // fsub v2.2d, v9.2d, v5.2d
-	WORD $0x4e62cc4a // fmla v10.2d, v2.2d, v2.2d
-	FMOVQ 64(R2), F4
-	WORD $0x4e77d557 // fadd v23.2d, v10.2d, v23.2d
-	FMOVQ 80(R2), F5
-	VUZP2 V5.D2, V4.D2, V8.D2
-	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
-	VUZP1 V5.D2, V4.D2, V4.D2
-	WORD $0x4e61cc86 // fmla v6.2d, v4.2d, v1.2d
-	WORD $0x4e7cf4fc // fmax v28.2d, v7.2d, v28.2d
-	WORD $0x4e79d479 // fadd v25.2d, v3.2d, v25.2d
-	FMOVQ 96(R2), F1
-	FMOVQ 112(R2), F3
-	VUZP2 V3.D2, V1.D2, V4.D2
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	VUZP1 V3.D2, V1.D2, V1.D2
-	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	WORD $0x4e7df57d // fmax v29.2d, v11.2d, v29.2d
-	WORD $0x4e7ad4da // fadd v26.2d, v6.2d, v26.2d
-	WORD $0x4e7ef5de // fmax v30.2d, v14.2d, v30.2d
-	WORD $0x4e7bd41b // fadd v27.2d, v0.2d, v27.2d
-	WORD $0x4e7ff55f // fmax v31.2d, v10.2d, v31.2d
+	FMOVQ 48(R2), F13
+	VUZP2 V13.D2, V8.D2, V15.D2
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+	VUZP1 V13.D2, V8.D2, V8.D2
+	WORD $0x4e64cd0f // fmla v15.2d, v8.2d, v4.2d
+	WORD $0x4e78d638 // fadd v24.2d, v17.2d, v24.2d
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x4e65ccac // fmla v12.2d, v5.2d, v5.2d
+	FMOVQ 64(R2), F8
+	WORD $0x4e77d597 // fadd v23.2d, v12.2d, v23.2d
+	FMOVQ 80(R2), F9
+	VUZP2 V9.D2, V8.D2, V13.D2
+	WORD $0x6e66ddad // fmul v13.2d, v13.2d, v6.2d
+	VUZP1 V9.D2, V8.D2, V8.D2
+	WORD $0x4e61cd0d // fmla v13.2d, v8.2d, v1.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e79d5f9 // fadd v25.2d, v15.2d, v25.2d
+	FMOVQ 96(R2), F2
+	WORD $0x6ee0e668 // fcmgt v8.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V8.B16
+	WORD $0x6ee7e500 // fcmgt v0.2d, v8.2d, v7.2d
+	VBSL V7.B16, V8.B16, V0.B16
+	FMOVQ 112(R2), F7
+	VUZP2 V7.D2, V2.D2, V8.D2
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	VUZP1 V7.D2, V2.D2, V2.D2
+	WORD $0x4e65cc48 // fmla v8.2d, v2.2d, v5.2d
+	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4e7ad5ba // fadd v26.2d, v13.2d, v26.2d
+	WORD $0x6ee2e663 // fcmgt v3.2d, v19.2d, v2.2d
+	VBSL V19.B16, V2.B16, V3.B16
+	WORD $0x6eebe462 // fcmgt v2.2d, v3.2d, v11.2d
+	VBSL V11.B16, V3.B16, V2.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
+	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
+	WORD $0x4ee0f8c1 // fabs v1.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e7bd51b // fadd v27.2d, v8.2d, v27.2d
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V1.B16
+	WORD $0x6eeee420 // fcmgt v0.2d, v1.2d, v14.2d
+	VBSL V14.B16, V1.B16, V0.B16
+	WORD $0x4e7df45d // fmax v29.2d, v2.2d, v29.2d
+	WORD $0x4ee0f8a1 // fabs v1.2d, v5.2d
+	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	WORD $0x6ee1e662 // fcmgt v2.2d, v19.2d, v1.2d
+	VBSL V19.B16, V1.B16, V2.B16
+	WORD $0x6eece441 // fcmgt v1.2d, v2.2d, v12.2d
+	VBSL V12.B16, V2.B16, V1.B16
+	WORD $0x4e7ef41e // fmax v30.2d, v0.2d, v30.2d
+	WORD $0x4e7ff43f // fmax v31.2d, v1.2d, v31.2d
 	ADD $128, R0
 	ADD $128, R1
 	ADD $128, R2
@@ -2962,8 +3011,13 @@ unrolled:
 	BGE tail
 	B done
 
+DATA moveWeightedNEONPool<>+0(SB)/8, $0x0170000000000000
+DATA moveWeightedNEONPool<>+8(SB)/8, $0x0170000000000000
+GLOBL moveWeightedNEONPool<>(SB), RODATA|NOPTR, $16
+
 // func moveWeightedNEON(zArg *complex128, xArg *complex128, gradArg *complex128, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
+	MOVD $moveWeightedNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
@@ -3010,11 +3064,19 @@ single:
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
 	VUZP2 V4.D2, V3.D2, V6.D2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	VUZP1 V4.D2, V3.D2, V3.D2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	WORD $0x4e61cc58 // fmla v24.2d, v2.2d, v1.2d
-	WORD $0x4e7cf4bc // fmax v28.2d, v5.2d, v28.2d
+	WORD $0x4e60cc66 // fmla v6.2d, v3.2d, v0.2d
+	WORD $0x4e61ccd8 // fmla v24.2d, v6.2d, v1.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ 0(R12), F1
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	WORD $0x6ee5e440 // fcmgt v0.2d, v2.2d, v5.2d
+	VBSL V5.B16, V2.B16, V0.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $32, R0
 	ADD $32, R1
 	ADD $32, R2
@@ -3047,13 +3109,21 @@ part:
 	WORD $0x4e74d494 // fadd v20.2d, v4.2d, v20.2d
 	FMOVQ 0(R2), F4
 	VUZP2 V4.D2, V4.D2, V6.D2
-	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
+	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
 	VUZP1 V4.D2, V4.D2, V4.D2
-	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	WORD $0x6e62dc20 // fmul v0.2d, v1.2d, v2.2d
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	VAND V2.B16, V5.B16, V2.B16
+	WORD $0x4e78d458 // fadd v24.2d, v2.2d, v24.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ 0(R12), F1
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	WORD $0x6ee3e440 // fcmgt v0.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V0.B16
 	VAND V0.B16, V5.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
-	VAND V3.B16, V5.B16, V0.B16
 	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $16, R0
 	ADD $16, R1
@@ -3094,7 +3164,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 even, 28 fetch, 4 maxornan, 8 mul, 16 muladd, 12 odd, 8 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 4 add, 12 even, 28 fetch, 8 less, 4 maxornan, 8 mul, 16 muladd, 12 odd, 8 select, 8 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP2 V1.D2, V0.D2, V2.D2
@@ -3146,43 +3216,72 @@ unrolled:
 	WORD $0x4e70cd75 // fmla v21.2d, v11.2d, v16.2d
 	FMOVQ 16(R2), F12
 	VUZP2 V12.D2, V17.D2, V14.D2
-	WORD $0x6e62ddc2 // fmul v2.2d, v14.2d, v2.2d
+	WORD $0x6e62ddce // fmul v14.2d, v14.2d, v2.2d
 	VUZP1 V12.D2, V17.D2, V12.D2
-	WORD $0x4e60cd82 // fmla v2.2d, v12.2d, v0.2d
-	WORD $0x4ee1d500 // fsub v0.2d, v8.2d, v1.2d
-	WORD $0x4e60cc0f // fmla v15.2d, v0.2d, v0.2d
-	FMOVQ 32(R3), F1
-	FMOVQ 32(R2), F8
-	WORD $0x4e61cdf6 // fmla v22.2d, v15.2d, v1.2d
-	FMOVQ 48(R2), F12
-	VUZP2 V12.D2, V8.D2, V14.D2
-	WORD $0x6e63ddc3 // fmul v3.2d, v14.2d, v3.2d
-	VUZP1 V12.D2, V8.D2, V8.D2
-	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
-	WORD $0x4ee5d524 // fsub v4.2d, v9.2d, v5.2d
-	WORD $0x4e6dcc58 // fmla v24.2d, v2.2d, v13.2d
-	WORD $0x4e64cc92 // fmla v18.2d, v4.2d, v4.2d
-	FMOVQ 48(R3), F2
-	FMOVQ 64(R2), F5
-	WORD $0x4e62ce57 // fmla v23.2d, v18.2d, v2.2d
-	FMOVQ 80(R2), F8
-	VUZP2 V8.D2, V5.D2, V9.D2
-	WORD $0x6e66dd26 // fmul v6.2d, v9.2d, v6.2d
-	VUZP1 V8.D2, V5.D2, V5.D2
-	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	WORD $0x4e7cf4fc // fmax v28.2d, v7.2d, v28.2d
-	WORD $0x4e70cc79 // fmla v25.2d, v3.2d, v16.2d
-	FMOVQ 96(R2), F0
-	FMOVQ 112(R2), F3
-	VUZP2 V3.D2, V0.D2, V5.D2
-	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
-	VUZP1 V3.D2, V0.D2, V0.D2
-	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
-	WORD $0x4e7df57d // fmax v29.2d, v11.2d, v29.2d
-	WORD $0x4e61ccda // fmla v26.2d, v6.2d, v1.2d
-	WORD $0x4e7ef5fe // fmax v30.2d, v15.2d, v30.2d
-	WORD $0x4e62ccbb // fmla v27.2d, v5.2d, v2.2d
-	WORD $0x4e7ff65f // fmax v31.2d, v18.2d, v31.2d
+	WORD $0x4e60cd8e // fmla v14.2d, v12.2d, v0.2d
+	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
+	WORD $0x4e61cc2f // fmla v15.2d, v1.2d, v1.2d
+	FMOVQ 32(R3), F8
+	FMOVQ 32(R2), F12
+	WORD $0x4e68cdf6 // fmla v22.2d, v15.2d, v8.2d
+	FMOVQ 48(R2), F17
+	VUZP2 V17.D2, V12.D2, V19.D2
+	WORD $0x6e63de73 // fmul v19.2d, v19.2d, v3.2d
+	VUZP1 V17.D2, V12.D2, V12.D2
+	WORD $0x4e64cd93 // fmla v19.2d, v12.2d, v4.2d
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x4e6dcdd8 // fmla v24.2d, v14.2d, v13.2d
+	WORD $0x4e65ccb2 // fmla v18.2d, v5.2d, v5.2d
+	FMOVQ 48(R3), F9
+	FMOVQ 64(R2), F12
+	WORD $0x4e69ce57 // fmla v23.2d, v18.2d, v9.2d
+	FMOVQ 80(R2), F13
+	VUZP2 V13.D2, V12.D2, V14.D2
+	WORD $0x6e66ddce // fmul v14.2d, v14.2d, v6.2d
+	VUZP1 V13.D2, V12.D2, V12.D2
+	WORD $0x4e61cd8e // fmla v14.2d, v12.2d, v1.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
+	FMOVQ 96(R2), F2
+	FMOVQ 0(R12), F12
+	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
+	VBSL V12.B16, V0.B16, V13.B16
+	WORD $0x6ee7e5a0 // fcmgt v0.2d, v13.2d, v7.2d
+	VBSL V7.B16, V13.B16, V0.B16
+	FMOVQ 112(R2), F7
+	VUZP2 V7.D2, V2.D2, V13.D2
+	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
+	VUZP1 V7.D2, V2.D2, V2.D2
+	WORD $0x4e65cc4d // fmla v13.2d, v2.2d, v5.2d
+	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	WORD $0x4e68cdda // fmla v26.2d, v14.2d, v8.2d
+	WORD $0x6ee2e583 // fcmgt v3.2d, v12.2d, v2.2d
+	VBSL V12.B16, V2.B16, V3.B16
+	WORD $0x6eebe462 // fcmgt v2.2d, v3.2d, v11.2d
+	VBSL V11.B16, V3.B16, V2.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
+	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
+	WORD $0x4ee0f8c1 // fabs v1.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e69cdbb // fmla v27.2d, v13.2d, v9.2d
+	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	VBSL V12.B16, V0.B16, V1.B16
+	WORD $0x6eefe420 // fcmgt v0.2d, v1.2d, v15.2d
+	VBSL V15.B16, V1.B16, V0.B16
+	WORD $0x4e7df45d // fmax v29.2d, v2.2d, v29.2d
+	WORD $0x4ee0f8a1 // fabs v1.2d, v5.2d
+	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	WORD $0x6ee1e582 // fcmgt v2.2d, v12.2d, v1.2d
+	VBSL V12.B16, V1.B16, V2.B16
+	WORD $0x6ef2e441 // fcmgt v1.2d, v2.2d, v18.2d
+	VBSL V18.B16, V2.B16, V1.B16
+	WORD $0x4e7ef41e // fmax v30.2d, v0.2d, v30.2d
+	WORD $0x4e7ff43f // fmax v31.2d, v1.2d, v31.2d
 	ADD $128, R0
 	ADD $128, R1
 	ADD $128, R2

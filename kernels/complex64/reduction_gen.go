@@ -1206,7 +1206,8 @@ func sumPowerWeightedGo(x []complex64, w []float32, pArg float64) (sum float64) 
 }
 
 // Move returns Σ |d[i]|², the real part of Σ conj(grad[i])·d[i] and max
-// |d[i]|², for d = z − x.
+// |d[i]|², for d = z − x. The last is 0 only if d is: below 2⁻¹⁰⁰⁰ it is not
+// accurate.
 //
 // It panics if the slices differ in length.
 func Move(z, x, grad []complex64) (square float64, slope float64, largestSquare float64) {
@@ -1279,57 +1280,85 @@ func moveGo(z []complex64, x []complex64, grad []complex64) (square float64, slo
 			v12 := float64(imag(z[2]))
 			v13 := float64(real(z[1]))
 			squareTotal0 += float64(v11)
-			v14 := float64(imag(grad[0]))
-			v15 := float64(v14 * v2)
-			v16 := float64(real(grad[0]))
-			v17 := v16*v9 + v15
-			v18 := float64(imag(x[2]))
-			v19 := v12 - v18
-			v20 := float64(real(x[1]))
-			v21 := v13 - v20
-			v22 := float64(v19 * v19)
-			v23 := v21*v21 + v10
+			v14 := float64(imag(x[2]))
+			v15 := v12 - v14
+			v16 := float64(real(x[1]))
+			v17 := v13 - v16
+			v18 := float64(imag(grad[0]))
+			v19 := float64(v18 * v2)
+			v20 := float64(real(grad[0]))
+			v21 := v20*v9 + v19
+			slopeTotal0 += float64(v21)
+			v22 := float64(v15 * v15)
+			v23 := v17*v17 + v10
 			v24 := float64(imag(z[3]))
 			v25 := float64(real(z[2]))
 			squareTotal1 += float64(v23)
-			v26 := float64(imag(grad[1]))
-			v27 := float64(v26 * v7)
-			v28 := float64(real(grad[1]))
-			v29 := v28*v21 + v27
-			v30 := float64(imag(x[3]))
-			v31 := v24 - v30
-			v32 := float64(real(x[2]))
-			v33 := v25 - v32
-			slopeTotal0 += float64(v17)
-			if candidate := float64(v11); candidate > largestSquareTotal0 || candidate != candidate {
+			v26 := float64(imag(x[3]))
+			v27 := v24 - v26
+			v28 := float64(real(x[2]))
+			v29 := v25 - v28
+			v30 := float64(imag(grad[1]))
+			v31 := float64(v30 * v7)
+			v32 := float64(real(grad[1]))
+			v33 := v32*v17 + v31
+			slopeTotal1 += float64(v33)
+			v34 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
+			v35 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v36 := math.Float64frombits(v34) + math.Float64frombits(v35)
+			v37 := float64(v27 * v27)
+			v38 := v29*v29 + v22
+			v39 := float64(real(z[3]))
+			squareTotal2 += float64(v38)
+			v40 := float64(real(x[3]))
+			v41 := v39 - v40
+			v42 := float64(imag(grad[2]))
+			v43 := float64(v42 * v15)
+			v44 := float64(real(grad[2]))
+			v45 := v44*v29 + v43
+			slopeTotal2 += float64(v45)
+			v46 := v36 < float64(9.332636185032189e-302)
+			v47 := support.Choose(v46, math.Float64bits(v36), uint64(0x170000000000000))
+			v48 := v11 < math.Float64frombits(v47)
+			v49 := support.Choose(v48, v47, math.Float64bits(v11))
+			if candidate := float64(math.Float64frombits(v49)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
-			v34 := float64(v31 * v31)
-			v35 := v33*v33 + v22
-			v36 := float64(real(z[3]))
-			squareTotal2 += float64(v35)
-			v37 := float64(imag(grad[2]))
-			v38 := float64(v37 * v19)
-			v39 := float64(real(grad[2]))
-			v40 := v39*v33 + v38
-			v41 := float64(real(x[3]))
-			v42 := v36 - v41
-			slopeTotal1 += float64(v29)
-			if candidate := float64(v23); candidate > largestSquareTotal1 || candidate != candidate {
+			v50 := math.Float64bits(v17) & uint64(0x7fffffffffffffff)
+			v51 := math.Float64bits(v7) & uint64(0x7fffffffffffffff)
+			v52 := math.Float64frombits(v50) + math.Float64frombits(v51)
+			v53 := v41*v41 + v37
+			squareTotal3 += float64(v53)
+			v54 := float64(imag(grad[3]))
+			v55 := float64(v54 * v27)
+			v56 := float64(real(grad[3]))
+			v57 := v56*v41 + v55
+			slopeTotal3 += float64(v57)
+			v58 := v52 < float64(9.332636185032189e-302)
+			v59 := support.Choose(v58, math.Float64bits(v52), uint64(0x170000000000000))
+			v60 := v23 < math.Float64frombits(v59)
+			v61 := support.Choose(v60, v59, math.Float64bits(v23))
+			if candidate := float64(math.Float64frombits(v61)); candidate > largestSquareTotal1 || candidate != candidate {
 				largestSquareTotal1 = candidate
 			}
-			v43 := v42*v42 + v34
-			squareTotal3 += float64(v43)
-			v44 := float64(imag(grad[3]))
-			v45 := float64(v44 * v31)
-			v46 := float64(real(grad[3]))
-			v47 := v46*v42 + v45
-			slopeTotal2 += float64(v40)
-			if candidate := float64(v35); candidate > largestSquareTotal2 || candidate != candidate {
+			v62 := math.Float64bits(v29) & uint64(0x7fffffffffffffff)
+			v63 := math.Float64bits(v15) & uint64(0x7fffffffffffffff)
+			v64 := math.Float64frombits(v62) + math.Float64frombits(v63)
+			v65 := v64 < float64(9.332636185032189e-302)
+			v66 := support.Choose(v65, math.Float64bits(v64), uint64(0x170000000000000))
+			v67 := v38 < math.Float64frombits(v66)
+			v68 := support.Choose(v67, v66, math.Float64bits(v38))
+			if candidate := float64(math.Float64frombits(v68)); candidate > largestSquareTotal2 || candidate != candidate {
 				largestSquareTotal2 = candidate
 			}
-			slopeTotal3 += float64(v47)
-			if candidate := float64(v43); candidate > largestSquareTotal3 || candidate != candidate {
+			v69 := math.Float64bits(v41) & uint64(0x7fffffffffffffff)
+			v70 := math.Float64bits(v27) & uint64(0x7fffffffffffffff)
+			v71 := math.Float64frombits(v69) + math.Float64frombits(v70)
+			v72 := v71 < float64(9.332636185032189e-302)
+			v73 := support.Choose(v72, math.Float64bits(v71), uint64(0x170000000000000))
+			v74 := v53 < math.Float64frombits(v73)
+			v75 := support.Choose(v74, v73, math.Float64bits(v53))
+			if candidate := float64(math.Float64frombits(v75)); candidate > largestSquareTotal3 || candidate != candidate {
 				largestSquareTotal3 = candidate
 			}
 		}
@@ -1348,7 +1377,14 @@ func moveGo(z []complex64, x []complex64, grad []complex64) (square float64, slo
 			v10 := float64(real(grad[i]))
 			v11 := v10*v6 + v9
 			slopeTotal0 += float64(v11)
-			if candidate := float64(v7); candidate > largestSquareTotal0 || candidate != candidate {
+			v12 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v13 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v14 := math.Float64frombits(v12) + math.Float64frombits(v13)
+			v15 := v14 < float64(9.332636185032189e-302)
+			v16 := support.Choose(v15, math.Float64bits(v14), uint64(0x170000000000000))
+			v17 := v7 < math.Float64frombits(v16)
+			v18 := support.Choose(v17, v16, math.Float64bits(v7))
+			if candidate := float64(math.Float64frombits(v18)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
 		}
@@ -1466,37 +1502,65 @@ func moveWeightedGo(z []complex64, x []complex64, grad []complex64, w []float32)
 			v42 := float64(real(z[3]))
 			v43 := float64(w[2])
 			slopeTotal0 += float64(v26)
-			if candidate := float64(v11); candidate > largestSquareTotal0 || candidate != candidate {
+			v44 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
+			v45 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v46 := math.Float64frombits(v44) + math.Float64frombits(v45)
+			v47 := float64(real(x[3]))
+			v48 := v42 - v47
+			v49 := float64(v36 * v43)
+			squareTotal2 += float64(v49)
+			v50 := v48*v48 + v35
+			v51 := float64(imag(grad[2]))
+			v52 := float64(v51 * v16)
+			v53 := float64(real(grad[2]))
+			v54 := v53*v33 + v52
+			v55 := float64(v54 * v43)
+			v56 := float64(w[3])
+			slopeTotal1 += float64(v41)
+			v57 := math.Float64bits(v18) & uint64(0x7fffffffffffffff)
+			v58 := math.Float64bits(v7) & uint64(0x7fffffffffffffff)
+			v59 := math.Float64frombits(v57) + math.Float64frombits(v58)
+			v60 := v46 < float64(9.332636185032189e-302)
+			v61 := support.Choose(v60, math.Float64bits(v46), uint64(0x170000000000000))
+			v62 := v11 < math.Float64frombits(v61)
+			v63 := support.Choose(v62, v61, math.Float64bits(v11))
+			if candidate := float64(math.Float64frombits(v63)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
-			v44 := float64(real(x[3]))
-			v45 := v42 - v44
-			v46 := float64(v36 * v43)
-			squareTotal2 += float64(v46)
-			v47 := v45*v45 + v35
-			v48 := float64(imag(grad[2]))
-			v49 := float64(v48 * v16)
-			v50 := float64(real(grad[2]))
-			v51 := v50*v33 + v49
-			v52 := float64(v51 * v43)
-			v53 := float64(w[3])
-			slopeTotal1 += float64(v41)
-			if candidate := float64(v21); candidate > largestSquareTotal1 || candidate != candidate {
+			v64 := float64(v50 * v56)
+			squareTotal3 += float64(v64)
+			v65 := float64(imag(grad[3]))
+			v66 := float64(v65 * v31)
+			v67 := float64(real(grad[3]))
+			v68 := v67*v48 + v66
+			v69 := float64(v68 * v56)
+			slopeTotal2 += float64(v55)
+			v70 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
+			v71 := math.Float64bits(v16) & uint64(0x7fffffffffffffff)
+			v72 := math.Float64frombits(v70) + math.Float64frombits(v71)
+			v73 := v59 < float64(9.332636185032189e-302)
+			v74 := support.Choose(v73, math.Float64bits(v59), uint64(0x170000000000000))
+			v75 := v21 < math.Float64frombits(v74)
+			v76 := support.Choose(v75, v74, math.Float64bits(v21))
+			if candidate := float64(math.Float64frombits(v76)); candidate > largestSquareTotal1 || candidate != candidate {
 				largestSquareTotal1 = candidate
 			}
-			v54 := float64(v47 * v53)
-			squareTotal3 += float64(v54)
-			v55 := float64(imag(grad[3]))
-			v56 := float64(v55 * v31)
-			v57 := float64(real(grad[3]))
-			v58 := v57*v45 + v56
-			v59 := float64(v58 * v53)
-			slopeTotal2 += float64(v52)
-			if candidate := float64(v36); candidate > largestSquareTotal2 || candidate != candidate {
+			slopeTotal3 += float64(v69)
+			v77 := math.Float64bits(v48) & uint64(0x7fffffffffffffff)
+			v78 := math.Float64bits(v31) & uint64(0x7fffffffffffffff)
+			v79 := math.Float64frombits(v77) + math.Float64frombits(v78)
+			v80 := v72 < float64(9.332636185032189e-302)
+			v81 := support.Choose(v80, math.Float64bits(v72), uint64(0x170000000000000))
+			v82 := v36 < math.Float64frombits(v81)
+			v83 := support.Choose(v82, v81, math.Float64bits(v36))
+			if candidate := float64(math.Float64frombits(v83)); candidate > largestSquareTotal2 || candidate != candidate {
 				largestSquareTotal2 = candidate
 			}
-			slopeTotal3 += float64(v59)
-			if candidate := float64(v47); candidate > largestSquareTotal3 || candidate != candidate {
+			v84 := v79 < float64(9.332636185032189e-302)
+			v85 := support.Choose(v84, math.Float64bits(v79), uint64(0x170000000000000))
+			v86 := v50 < math.Float64frombits(v85)
+			v87 := support.Choose(v86, v85, math.Float64bits(v50))
+			if candidate := float64(math.Float64frombits(v87)); candidate > largestSquareTotal3 || candidate != candidate {
 				largestSquareTotal3 = candidate
 			}
 		}
@@ -1518,7 +1582,14 @@ func moveWeightedGo(z []complex64, x []complex64, grad []complex64, w []float32)
 			v13 := v12*v6 + v11
 			v14 := float64(v13 * v8)
 			slopeTotal0 += float64(v14)
-			if candidate := float64(v7); candidate > largestSquareTotal0 || candidate != candidate {
+			v15 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v16 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v17 := math.Float64frombits(v15) + math.Float64frombits(v16)
+			v18 := v17 < float64(9.332636185032189e-302)
+			v19 := support.Choose(v18, math.Float64bits(v17), uint64(0x170000000000000))
+			v20 := v7 < math.Float64frombits(v19)
+			v21 := support.Choose(v20, v19, math.Float64bits(v7))
+			if candidate := float64(math.Float64frombits(v21)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
 		}

@@ -5091,27 +5091,32 @@ unusual:
 	MOVQ $0x00000010, DX
 	JMP  careful
 
+DATA c0170000000000000x1<>+0(SB)/8, $0x0170000000000000
+GLOBL c0170000000000000x1<>(SB), RODATA|NOPTR, $8
+
 // func moveAVX512(zArg *complex64, xArg *complex64, gradArg *complex64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·moveAVX512(SB), NOSPLIT, $0-56
-	MOVQ   zArg+0(FP), DI
-	MOVQ   xArg+8(FP), SI
-	MOVQ   gradArg+16(FP), R8
-	MOVQ   n+24(FP), CX
-	VXORPD Z20, Z20, Z20
-	VXORPD Z21, Z21, Z21
-	VXORPD Z22, Z22, Z22
-	VXORPD Z23, Z23, Z23
-	VXORPD Z24, Z24, Z24
-	VXORPD Z25, Z25, Z25
-	VXORPD Z26, Z26, Z26
-	VXORPD Z27, Z27, Z27
-	VXORPD Z28, Z28, Z28
-	VXORPD Z29, Z29, Z29
-	VXORPD Z30, Z30, Z30
-	VXORPD Z31, Z31, Z31
-	CMPQ   CX, $0x00000020
-	JGE    long
+	MOVQ         zArg+0(FP), DI
+	MOVQ         xArg+8(FP), SI
+	MOVQ         gradArg+16(FP), R8
+	MOVQ         n+24(FP), CX
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z18
+	VBROADCASTSD c0170000000000000x1<>+0(SB), Z19
+	VXORPD       Z20, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VXORPD       Z27, Z27, Z27
+	VXORPD       Z28, Z28, Z28
+	VXORPD       Z29, Z29, Z29
+	VXORPD       Z30, Z30, Z30
+	VXORPD       Z31, Z31, Z31
+	CMPQ         CX, $0x00000020
+	JGE          long
 
 tail:
 	MOVQ CX, DX
@@ -5136,13 +5141,18 @@ single:
 	VCVTPS2PD   (R8), Z1
 	VCVTPS2PD   32(R8), Z3
 	VSHUFPD     $0xff, Z3, Z1, Z4
-	VMULPD      Z2, Z4, Z2
+	VMULPD      Z2, Z4, Z4
 	VSHUFPD     $0x00, Z3, Z1, Z1
-	VFMADD213PD Z2, Z0, Z1
+	VFMADD213PD Z4, Z0, Z1
 	VADDPD      Z24, Z1, Z24
-	VCMPPD      $0x04, Z5, Z5, K1
-	VMAXPD      Z28, Z5, Z0
-	VBLENDMPD   Z5, Z0, K1, Z28
+	VANDPD      Z18, Z0, Z0
+	VANDPD      Z18, Z2, Z1
+	VADDPD      Z1, Z0, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z5, Z0, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z28, Z0, Z1
+	VBLENDMPD   Z0, Z1, K1, Z28
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, R8
@@ -5179,17 +5189,23 @@ partial:
 	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
 	VMOVAPD.Z      Z5, K1, Z1
 	VADDPD         Z20, Z1, Z20
-	VCVTPS2PD.Z    (R8), K6, Z3
-	VCVTPS2PD.Z    32(R8), K7, Z4
-	VSHUFPD        $0xff, Z4, Z3, Z5
-	VMULPD         Z2, Z5, Z2
-	VSHUFPD        $0x00, Z4, Z3, Z3
-	VFMADD213PD    Z2, Z0, Z3
-	VMOVAPD.Z      Z3, K1, Z0
-	VADDPD         Z24, Z0, Z24
-	VCMPPD         $0x04, Z1, Z1, K1
-	VMAXPD         Z28, Z1, Z0
-	VBLENDMPD      Z1, Z0, K1, Z28
+	VCVTPS2PD.Z    (R8), K6, Z1
+	VCVTPS2PD.Z    32(R8), K7, Z3
+	VSHUFPD        $0xff, Z3, Z1, Z4
+	VMULPD         Z2, Z4, Z4
+	VSHUFPD        $0x00, Z3, Z1, Z1
+	VFMADD213PD    Z4, Z0, Z1
+	VMOVAPD.Z      Z1, K1, Z1
+	VADDPD         Z24, Z1, Z24
+	VANDPD         Z18, Z0, Z0
+	VANDPD         Z18, Z2, Z1
+	VADDPD         Z1, Z0, Z0
+	VMINPD         Z19, Z0, Z0
+	VMAXPD         Z5, Z0, Z0
+	VMOVAPD.Z      Z0, K1, Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VMAXPD         Z28, Z0, Z1
+	VBLENDMPD      Z0, Z1, K1, Z28
 	LEAQ           (DI)(DX*8), DI
 	LEAQ           (SI)(DX*8), SI
 	LEAQ           (R8)(DX*8), R8
@@ -5251,7 +5267,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 8 add, 12 even, 24 fetch, 4 max, 8 mul, 8 muladd, 4 notequal, 12 odd, 4 select, 8 sub.
+	// 4 × 8 elements, 0 spills: 12 add, 8 and, 12 even, 24 fetch, 8 max, 4 min, 8 mul, 8 muladd, 4 notequal, 12 odd, 4 select, 8 sub.
 	VCVTPS2PD   (DI), Z0
 	VCVTPS2PD   32(DI), Z1
 	VSHUFPD     $0xff, Z1, Z0, Z2
@@ -5296,54 +5312,74 @@ unrolled:
 	VADDPD      Z21, Z11, Z21
 	VCVTPS2PD   32(R8), Z16
 	VSHUFPD     $0xff, Z16, Z12, Z17
-	VMULPD      Z2, Z17, Z2
+	VMULPD      Z2, Z17, Z17
 	VSHUFPD     $0x00, Z16, Z12, Z12
-	VFMADD213PD Z2, Z0, Z12
-	VSHUFPD     $0xff, Z15, Z5, Z0
-	VSUBPD      Z0, Z10, Z0
-	VMULPD      Z0, Z0, Z2
+	VFMADD213PD Z17, Z0, Z12
+	VSHUFPD     $0xff, Z15, Z5, Z16
+	VSUBPD      Z16, Z10, Z10
+	VMULPD      Z10, Z10, Z16
 	VSHUFPD     $0x00, Z13, Z9, Z9
 	VSHUFPD     $0x00, Z15, Z5, Z5
 	VSUBPD      Z1, Z8, Z1
 	VFMADD231PD Z1, Z1, Z14
 	VCVTPS2PD   64(R8), Z8
 	VADDPD      Z22, Z14, Z22
-	VCVTPS2PD   96(R8), Z10
-	VSHUFPD     $0xff, Z10, Z8, Z13
-	VMULPD      Z3, Z13, Z3
-	VSHUFPD     $0x00, Z10, Z8, Z8
-	VFMADD213PD Z3, Z4, Z8
+	VCVTPS2PD   96(R8), Z13
+	VSHUFPD     $0xff, Z13, Z8, Z15
+	VMULPD      Z3, Z15, Z15
+	VSHUFPD     $0x00, Z13, Z8, Z8
+	VFMADD213PD Z15, Z4, Z8
 	VADDPD      Z24, Z12, Z24
-	VSUBPD      Z5, Z9, Z3
-	VFMADD231PD Z3, Z3, Z2
-	VCVTPS2PD   128(R8), Z4
-	VADDPD      Z23, Z2, Z23
-	VCVTPS2PD   160(R8), Z5
-	VSHUFPD     $0xff, Z5, Z4, Z9
-	VMULPD      Z6, Z9, Z6
-	VSHUFPD     $0x00, Z5, Z4, Z4
-	VFMADD213PD Z6, Z1, Z4
-	VCMPPD      $0x04, Z7, Z7, K1
-	VMAXPD      Z28, Z7, Z1
-	VBLENDMPD   Z7, Z1, K1, Z28
+	VSUBPD      Z5, Z9, Z5
+	VFMADD231PD Z5, Z5, Z16
+	VCVTPS2PD   128(R8), Z9
+	VADDPD      Z23, Z16, Z23
+	VCVTPS2PD   160(R8), Z12
+	VSHUFPD     $0xff, Z12, Z9, Z13
+	VMULPD      Z6, Z13, Z13
+	VSHUFPD     $0x00, Z12, Z9, Z9
+	VFMADD213PD Z13, Z1, Z9
+	VANDPD      Z18, Z0, Z0
+	VANDPD      Z18, Z2, Z2
+	VADDPD      Z2, Z0, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z7, Z0, Z0
 	VADDPD      Z25, Z8, Z25
-	VCVTPS2PD   192(R8), Z1
-	VCVTPS2PD   224(R8), Z5
-	VSHUFPD     $0xff, Z5, Z1, Z6
-	VMULPD      Z0, Z6, Z0
-	VSHUFPD     $0x00, Z5, Z1, Z1
-	VFMADD213PD Z0, Z3, Z1
-	VCMPPD      $0x04, Z11, Z11, K1
-	VMAXPD      Z29, Z11, Z0
-	VBLENDMPD   Z11, Z0, K1, Z29
-	VADDPD      Z26, Z4, Z26
-	VCMPPD      $0x04, Z14, Z14, K1
-	VMAXPD      Z30, Z14, Z0
-	VBLENDMPD   Z14, Z0, K1, Z30
-	VADDPD      Z27, Z1, Z27
-	VCMPPD      $0x04, Z2, Z2, K1
-	VMAXPD      Z31, Z2, Z0
-	VBLENDMPD   Z2, Z0, K1, Z31
+	VCVTPS2PD   192(R8), Z2
+	VCVTPS2PD   224(R8), Z7
+	VSHUFPD     $0xff, Z7, Z2, Z8
+	VMULPD      Z10, Z8, Z8
+	VSHUFPD     $0x00, Z7, Z2, Z2
+	VFMADD213PD Z8, Z5, Z2
+	VANDPD      Z18, Z4, Z4
+	VANDPD      Z18, Z3, Z3
+	VADDPD      Z3, Z4, Z3
+	VMINPD      Z19, Z3, Z3
+	VMAXPD      Z11, Z3, Z3
+	VADDPD      Z26, Z9, Z26
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z28, Z0, Z4
+	VBLENDMPD   Z0, Z4, K1, Z28
+	VANDPD      Z18, Z1, Z0
+	VANDPD      Z18, Z6, Z1
+	VADDPD      Z1, Z0, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z14, Z0, Z0
+	VADDPD      Z27, Z2, Z27
+	VCMPPD      $0x04, Z3, Z3, K1
+	VMAXPD      Z29, Z3, Z1
+	VBLENDMPD   Z3, Z1, K1, Z29
+	VANDPD      Z18, Z5, Z1
+	VANDPD      Z18, Z10, Z2
+	VADDPD      Z2, Z1, Z1
+	VMINPD      Z19, Z1, Z1
+	VMAXPD      Z16, Z1, Z1
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z30, Z0, Z2
+	VBLENDMPD   Z0, Z2, K1, Z30
+	VCMPPD      $0x04, Z1, Z1, K1
+	VMAXPD      Z31, Z1, Z0
+	VBLENDMPD   Z1, Z0, K1, Z31
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000100, SI
 	ADDQ        $0x00000100, R8
@@ -5353,6 +5389,12 @@ unrolled:
 	CMPQ        CX, $0x00000001
 	JGE         tail
 	JMP         done
+
+DATA c0170000000000000x4<>+0(SB)/8, $0x0170000000000000
+DATA c0170000000000000x4<>+8(SB)/8, $0x0170000000000000
+DATA c0170000000000000x4<>+16(SB)/8, $0x0170000000000000
+DATA c0170000000000000x4<>+24(SB)/8, $0x0170000000000000
+GLOBL c0170000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func moveAVX2(zArg *complex64, xArg *complex64, gradArg *complex64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX2, FMA3
@@ -5377,73 +5419,84 @@ tail:
 	JLT  partial
 
 single:
-	VCVTPS2PD   (DI), Y0
-	VCVTPS2PD   16(DI), Y1
-	VSHUFPD     $0x0f, Y1, Y0, Y2
-	VCVTPS2PD   (SI), Y3
-	VCVTPS2PD   16(SI), Y4
-	VSHUFPD     $0x0f, Y4, Y3, Y5
-	VSUBPD      Y5, Y2, Y2
-	VMULPD      Y2, Y2, Y5
-	VSHUFPD     $0x00, Y1, Y0, Y0
-	VSHUFPD     $0x00, Y4, Y3, Y1
-	VSUBPD      Y1, Y0, Y0
-	VFMADD231PD Y0, Y0, Y5
-	VADDPD      Y10, Y5, Y10
-	VCVTPS2PD   (R8), Y1
-	VCVTPS2PD   16(R8), Y3
-	VSHUFPD     $0x0f, Y3, Y1, Y4
-	VMULPD      Y2, Y4, Y2
-	VSHUFPD     $0x00, Y3, Y1, Y1
-	VFMADD213PD Y2, Y0, Y1
-	VADDPD      Y12, Y1, Y12
-	VCMPPD      $0x04, Y5, Y5, Y0
-	VMAXPD      Y14, Y5, Y1
-	VBLENDVPD   Y0, Y5, Y1, Y14
-	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, SI
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x00000004, DX
-	CMPQ        DX, $0x00000004
-	JGE         single
+	VCVTPS2PD    (SI), Y0
+	VCVTPS2PD    16(SI), Y1
+	VSHUFPD      $0x0f, Y1, Y0, Y2
+	VCVTPS2PD    (DI), Y3
+	VCVTPS2PD    16(DI), Y4
+	VSHUFPD      $0x0f, Y4, Y3, Y5
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y5, Y2
+	VMULPD       Y2, Y2, Y5
+	VSHUFPD      $0x00, Y1, Y0, Y0
+	VSHUFPD      $0x00, Y4, Y3, Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y1, Y0
+	VFMADD231PD  Y0, Y0, Y5
+	VADDPD       Y10, Y5, Y10
+	VCVTPS2PD    (R8), Y1
+	VCVTPS2PD    16(R8), Y3
+	VSHUFPD      $0x0f, Y3, Y1, Y4
+	VMULPD       Y2, Y4, Y4
+	VSHUFPD      $0x00, Y3, Y1, Y1
+	VFMADD213PD  Y4, Y0, Y1
+	VADDPD       Y12, Y1, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMINPD       c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y5, Y0, Y0
+	VCMPPD       $0x04, Y0, Y0, Y1
+	VMAXPD       Y14, Y0, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y14
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000020, SI
+	ADDQ         $0x00000020, R8
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSD      (DI), X0
-	VCVTPS2PD   X0, Y0
-	VSHUFPD     $0x0f, Y0, Y0, Y1
-	VMOVSD      (SI), X2
-	VCVTPS2PD   X2, Y2
-	VSHUFPD     $0x0f, Y2, Y2, Y3
-	VSUBPD      Y3, Y1, Y1
-	VMULPD      Y1, Y1, Y3
-	VSHUFPD     $0x00, Y0, Y0, Y0
-	VSHUFPD     $0x00, Y2, Y2, Y2
-	VSUBPD      Y2, Y0, Y0
-	VFMADD231PD Y0, Y0, Y3
-	VMOVSD      c3ff0000000000000x4<>+0(SB), X2
-	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y2, Y2
-	VANDPD      Y3, Y2, Y3
-	VADDPD      Y10, Y3, Y10
-	VMOVSD      (R8), X4
-	VCVTPS2PD   X4, Y4
-	VSHUFPD     $0x0f, Y4, Y4, Y5
-	VMULPD      Y1, Y5, Y1
-	VSHUFPD     $0x00, Y4, Y4, Y4
-	VFMADD213PD Y1, Y0, Y4
-	VANDPD      Y4, Y2, Y0
-	VADDPD      Y12, Y0, Y12
-	VCMPPD      $0x04, Y3, Y3, Y0
-	VMAXPD      Y14, Y3, Y1
-	VBLENDVPD   Y0, Y3, Y1, Y14
-	ADDQ        $0x00000008, DI
-	ADDQ        $0x00000008, SI
-	ADDQ        $0x00000008, R8
-	SUBQ        $0x00000001, DX
-	JNE         part
+	VMOVSD       (SI), X0
+	VCVTPS2PD    X0, Y0
+	VSHUFPD      $0x0f, Y0, Y0, Y1
+	VMOVSD       (DI), X2
+	VCVTPS2PD    X2, Y2
+	VSHUFPD      $0x0f, Y2, Y2, Y3
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y3, Y1
+	VMULPD       Y1, Y1, Y3
+	VSHUFPD      $0x00, Y0, Y0, Y0
+	VSHUFPD      $0x00, Y2, Y2, Y2
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y2, Y0
+	VFMADD231PD  Y0, Y0, Y3
+	VMOVSD       c3ff0000000000000x4<>+0(SB), X2
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y2
+	VANDPD       Y3, Y2, Y4
+	VADDPD       Y10, Y4, Y10
+	VMOVSD       (R8), X4
+	VCVTPS2PD    X4, Y4
+	VSHUFPD      $0x0f, Y4, Y4, Y5
+	VMULPD       Y1, Y5, Y5
+	VSHUFPD      $0x00, Y4, Y4, Y4
+	VFMADD213PD  Y5, Y0, Y4
+	VANDPD       Y4, Y2, Y4
+	VADDPD       Y12, Y4, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMINPD       c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y3, Y0, Y0
+	VANDPD       Y0, Y2, Y0
+	VCMPPD       $0x04, Y0, Y0, Y1
+	VMAXPD       Y14, Y0, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y14
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, R8
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -5484,85 +5537,96 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 0 spills: 4 add, 6 even, 12 fetch, 2 max, 4 mul, 4 muladd, 2 notequal, 6 odd, 2 select, 4 sub.
-	VCVTPS2PD   (DI), Y0
-	VCVTPS2PD   16(DI), Y1
-	VSHUFPD     $0x0f, Y1, Y0, Y2
-	VCVTPS2PD   (SI), Y3
-	VCVTPS2PD   32(DI), Y4
-	VCVTPS2PD   16(SI), Y5
-	VCVTPS2PD   48(DI), Y6
-	VSHUFPD     $0x0f, Y5, Y3, Y7
-	VSUBPD      Y7, Y2, Y2
-	VMULPD      Y2, Y2, Y7
-	VSHUFPD     $0x00, Y1, Y0, Y0
-	VSHUFPD     $0x00, Y5, Y3, Y1
-	VSHUFPD     $0x0f, Y6, Y4, Y3
-	VCVTPS2PD   32(SI), Y5
-	VCVTPS2PD   48(SI), Y8
-	VSHUFPD     $0x0f, Y8, Y5, Y9
-	VSUBPD      Y9, Y3, Y3
-	VMULPD      Y3, Y3, Y9
-	VSHUFPD     $0x00, Y6, Y4, Y4
-	VSHUFPD     $0x00, Y8, Y5, Y5
-	VSUBPD      Y1, Y0, Y0
-	VFMADD231PD Y0, Y0, Y7
-	VADDPD      Y10, Y7, Y10
-	VSUBPD      Y5, Y4, Y1
-	VFMADD231PD Y1, Y1, Y9
-	VCVTPS2PD   (R8), Y4
-	VADDPD      Y11, Y9, Y11
-	VCVTPS2PD   16(R8), Y5
-	VSHUFPD     $0x0f, Y5, Y4, Y6
-	VMULPD      Y2, Y6, Y2
-	VSHUFPD     $0x00, Y5, Y4, Y4
-	VFMADD213PD Y2, Y0, Y4
-	VCVTPS2PD   32(R8), Y0
-	VCVTPS2PD   48(R8), Y2
-	VSHUFPD     $0x0f, Y2, Y0, Y5
-	VMULPD      Y3, Y5, Y3
-	VSHUFPD     $0x00, Y2, Y0, Y0
-	VFMADD213PD Y3, Y1, Y0
-	VADDPD      Y12, Y4, Y12
-	VCMPPD      $0x04, Y7, Y7, Y1
-	VMAXPD      Y14, Y7, Y2
-	VBLENDVPD   Y1, Y7, Y2, Y14
-	VADDPD      Y13, Y0, Y13
-	VCMPPD      $0x04, Y9, Y9, Y0
-	VMAXPD      Y15, Y9, Y1
-	VBLENDVPD   Y0, Y9, Y1, Y15
-	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000008, CX
-	CMPQ        CX, $0x00000008
-	JGE         unrolled
-	CMPQ        CX, $0x00000001
-	JGE         tail
-	JMP         done
+	// 2 × 4 elements, 0 spills: 6 add, 4 and, 6 even, 12 fetch, 4 max, 2 min, 4 mul, 4 muladd, 4 negmuladd, 2 notequal, 6 odd, 2 select.
+	VCVTPS2PD    (SI), Y0
+	VCVTPS2PD    16(SI), Y1
+	VSHUFPD      $0x0f, Y1, Y0, Y2
+	VCVTPS2PD    (DI), Y3
+	VCVTPS2PD    32(SI), Y4
+	VCVTPS2PD    16(DI), Y5
+	VCVTPS2PD    48(SI), Y6
+	VSHUFPD      $0x0f, Y5, Y3, Y7
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y7, Y2
+	VMULPD       Y2, Y2, Y7
+	VSHUFPD      $0x00, Y1, Y0, Y0
+	VSHUFPD      $0x00, Y5, Y3, Y1
+	VSHUFPD      $0x0f, Y6, Y4, Y3
+	VCVTPS2PD    32(DI), Y5
+	VCVTPS2PD    48(DI), Y8
+	VSHUFPD      $0x0f, Y8, Y5, Y9
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y9, Y3
+	VMULPD       Y3, Y3, Y9
+	VSHUFPD      $0x00, Y6, Y4, Y4
+	VSHUFPD      $0x00, Y8, Y5, Y5
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y1, Y0
+	VFMADD231PD  Y0, Y0, Y7
+	VADDPD       Y10, Y7, Y10
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y5, Y4
+	VFMADD231PD  Y4, Y4, Y9
+	VCVTPS2PD    (R8), Y1
+	VADDPD       Y11, Y9, Y11
+	VCVTPS2PD    16(R8), Y5
+	VSHUFPD      $0x0f, Y5, Y1, Y6
+	VMULPD       Y2, Y6, Y6
+	VSHUFPD      $0x00, Y5, Y1, Y1
+	VFMADD213PD  Y6, Y0, Y1
+	VCVTPS2PD    32(R8), Y5
+	VCVTPS2PD    48(R8), Y6
+	VSHUFPD      $0x0f, Y6, Y5, Y8
+	VMULPD       Y3, Y8, Y8
+	VSHUFPD      $0x00, Y6, Y5, Y5
+	VFMADD213PD  Y8, Y4, Y5
+	VADDPD       Y12, Y1, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMINPD       c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y7, Y0, Y0
+	VADDPD       Y13, Y5, Y13
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y2
+	VADDPD       Y2, Y1, Y1
+	VMINPD       c0170000000000000x4<>+0(SB), Y1, Y1
+	VMAXPD       Y9, Y1, Y1
+	VCMPPD       $0x04, Y0, Y0, Y2
+	VMAXPD       Y14, Y0, Y3
+	VBLENDVPD    Y2, Y0, Y3, Y14
+	VCMPPD       $0x04, Y1, Y1, Y0
+	VMAXPD       Y15, Y1, Y2
+	VBLENDVPD    Y0, Y1, Y2, Y15
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, SI
+	ADDQ         $0x00000040, R8
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          unrolled
+	CMPQ         CX, $0x00000001
+	JGE          tail
+	JMP          done
 
 // func moveWeightedAVX512(zArg *complex64, xArg *complex64, gradArg *complex64, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·moveWeightedAVX512(SB), NOSPLIT, $0-64
-	MOVQ   zArg+0(FP), DI
-	MOVQ   xArg+8(FP), SI
-	MOVQ   gradArg+16(FP), R8
-	MOVQ   wArg+24(FP), R9
-	MOVQ   n+32(FP), CX
-	VXORPD Z20, Z20, Z20
-	VXORPD Z21, Z21, Z21
-	VXORPD Z22, Z22, Z22
-	VXORPD Z23, Z23, Z23
-	VXORPD Z24, Z24, Z24
-	VXORPD Z25, Z25, Z25
-	VXORPD Z26, Z26, Z26
-	VXORPD Z27, Z27, Z27
-	VXORPD Z28, Z28, Z28
-	VXORPD Z29, Z29, Z29
-	VXORPD Z30, Z30, Z30
-	VXORPD Z31, Z31, Z31
-	CMPQ   CX, $0x00000020
-	JGE    long
+	MOVQ         zArg+0(FP), DI
+	MOVQ         xArg+8(FP), SI
+	MOVQ         gradArg+16(FP), R8
+	MOVQ         wArg+24(FP), R9
+	MOVQ         n+32(FP), CX
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z19
+	VXORPD       Z20, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VXORPD       Z27, Z27, Z27
+	VXORPD       Z28, Z28, Z28
+	VXORPD       Z29, Z29, Z29
+	VXORPD       Z30, Z30, Z30
+	VXORPD       Z31, Z31, Z31
+	CMPQ         CX, $0x00000020
+	JGE          long
 
 tail:
 	MOVQ CX, DX
@@ -5590,14 +5654,19 @@ single:
 	VCVTPS2PD   (R8), Z3
 	VCVTPS2PD   32(R8), Z4
 	VSHUFPD     $0xff, Z4, Z3, Z6
-	VMULPD      Z2, Z6, Z2
+	VMULPD      Z2, Z6, Z6
 	VSHUFPD     $0x00, Z4, Z3, Z3
-	VFMADD213PD Z2, Z0, Z3
+	VFMADD213PD Z6, Z0, Z3
 	VFMADD213PD Z24, Z1, Z3
 	VMOVAPD     Z3, Z24
-	VCMPPD      $0x04, Z5, Z5, K1
-	VMAXPD      Z28, Z5, Z0
-	VBLENDMPD   Z5, Z0, K1, Z28
+	VANDPD      Z19, Z0, Z0
+	VANDPD      Z19, Z2, Z1
+	VADDPD      Z1, Z0, Z0
+	VMINPD.BCST c0170000000000000x1<>+0(SB), Z0, Z0
+	VMAXPD      Z5, Z0, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z28, Z0, Z1
+	VBLENDMPD   Z0, Z1, K1, Z28
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, R8
@@ -5642,13 +5711,18 @@ partial:
 	VCVTPS2PD.Z    (R8), K6, Z3
 	VCVTPS2PD.Z    32(R8), K7, Z4
 	VSHUFPD        $0xff, Z4, Z3, Z6
-	VMULPD         Z2, Z6, Z2
+	VMULPD         Z2, Z6, Z6
 	VSHUFPD        $0x00, Z4, Z3, Z3
-	VFMADD213PD    Z2, Z0, Z3
-	VMULPD         Z1, Z3, Z0
+	VFMADD213PD    Z6, Z0, Z3
+	VMULPD         Z1, Z3, Z1
+	VMOVAPD.Z      Z1, K1, Z1
+	VADDPD         Z24, Z1, Z24
+	VANDPD         Z19, Z0, Z0
+	VANDPD         Z19, Z2, Z1
+	VADDPD         Z1, Z0, Z0
+	VMINPD.BCST    c0170000000000000x1<>+0(SB), Z0, Z0
+	VMAXPD         Z5, Z0, Z0
 	VMOVAPD.Z      Z0, K1, Z0
-	VADDPD         Z24, Z0, Z24
-	VMOVAPD.Z      Z5, K1, Z0
 	VCMPPD         $0x04, Z0, Z0, K1
 	VMAXPD         Z28, Z0, Z1
 	VBLENDMPD      Z0, Z1, K1, Z28
@@ -5714,7 +5788,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 12 even, 28 fetch, 4 max, 8 mul, 16 muladd, 4 notequal, 12 odd, 4 select, 8 sub, 8 transpose.
+	// 4 × 8 elements, 0 spills: 4 add, 8 and, 12 even, 28 fetch, 8 max, 4 min, 8 mul, 16 muladd, 4 notequal, 12 odd, 4 select, 8 sub, 8 transpose.
 	VCVTPS2PD   (DI), Z0
 	VCVTPS2PD   32(DI), Z1
 	VSHUFPD     $0xff, Z1, Z0, Z2
@@ -5772,57 +5846,77 @@ unrolled:
 	VFMADD231PD Z8, Z11, Z21
 	VCVTPS2PD   32(R8), Z14
 	VSHUFPD     $0xff, Z14, Z13, Z16
-	VMULPD      Z2, Z16, Z2
+	VMULPD      Z2, Z16, Z16
 	VSHUFPD     $0x00, Z14, Z13, Z13
-	VFMADD213PD Z2, Z0, Z13
-	VCVTPS2PD   64(R9), Z0
-	VSHUFF64X2  $0xd8, Z0, Z0, Z0
-	VSUBPD      Z10, Z9, Z2
-	VPERMPD     $0xd8, Z0, Z0
-	VCVTPS2PD   64(R8), Z9
-	VFMADD231PD Z2, Z2, Z17
-	VFMADD231PD Z0, Z15, Z22
-	VCVTPS2PD   96(R8), Z10
-	VSHUFPD     $0xff, Z10, Z9, Z14
-	VMULPD      Z3, Z14, Z3
-	VSHUFPD     $0x00, Z10, Z9, Z9
-	VFMADD213PD Z3, Z4, Z9
-	VCVTPS2PD   96(R9), Z3
+	VFMADD213PD Z16, Z0, Z13
+	VCVTPS2PD   64(R9), Z14
+	VSHUFF64X2  $0xd8, Z14, Z14, Z14
+	VSUBPD      Z10, Z9, Z9
+	VPERMPD     $0xd8, Z14, Z10
+	VCVTPS2PD   64(R8), Z14
+	VFMADD231PD Z9, Z9, Z17
+	VFMADD231PD Z10, Z15, Z22
+	VCVTPS2PD   96(R8), Z16
+	VSHUFPD     $0xff, Z16, Z14, Z18
+	VMULPD      Z3, Z18, Z18
+	VSHUFPD     $0x00, Z16, Z14, Z14
+	VFMADD213PD Z18, Z4, Z14
+	VCVTPS2PD   96(R9), Z16
 	VFMADD213PD Z24, Z5, Z13
 	VMOVAPD     Z13, Z24
-	VSHUFF64X2  $0xd8, Z3, Z3, Z3
-	VPERMPD     $0xd8, Z3, Z3
-	VCVTPS2PD   128(R8), Z4
-	VFMADD231PD Z3, Z17, Z23
-	VCVTPS2PD   160(R8), Z5
-	VSHUFPD     $0xff, Z5, Z4, Z10
-	VMULPD      Z6, Z10, Z6
-	VSHUFPD     $0x00, Z5, Z4, Z4
-	VFMADD213PD Z6, Z1, Z4
-	VCMPPD      $0x04, Z7, Z7, K1
-	VMAXPD      Z28, Z7, Z1
-	VBLENDMPD   Z7, Z1, K1, Z28
-	VFMADD213PD Z25, Z8, Z9
-	VMOVAPD     Z9, Z25
-	VCVTPS2PD   192(R8), Z1
-	VCVTPS2PD   224(R8), Z5
-	VSHUFPD     $0xff, Z5, Z1, Z6
-	VMULPD      Z12, Z6, Z6
-	VSHUFPD     $0x00, Z5, Z1, Z1
-	VFMADD213PD Z6, Z2, Z1
-	VCMPPD      $0x04, Z11, Z11, K1
-	VMAXPD      Z29, Z11, Z2
-	VBLENDMPD   Z11, Z2, K1, Z29
-	VFMADD213PD Z26, Z0, Z4
-	VMOVAPD     Z4, Z26
-	VCMPPD      $0x04, Z15, Z15, K1
-	VMAXPD      Z30, Z15, Z0
-	VBLENDMPD   Z15, Z0, K1, Z30
-	VFMADD213PD Z27, Z3, Z1
-	VMOVAPD     Z1, Z27
-	VCMPPD      $0x04, Z17, Z17, K1
-	VMAXPD      Z31, Z17, Z0
-	VBLENDMPD   Z17, Z0, K1, Z31
+	VSHUFF64X2  $0xd8, Z16, Z16, Z5
+	VPERMPD     $0xd8, Z5, Z5
+	VCVTPS2PD   128(R8), Z13
+	VFMADD231PD Z5, Z17, Z23
+	VCVTPS2PD   160(R8), Z16
+	VSHUFPD     $0xff, Z16, Z13, Z18
+	VMULPD      Z6, Z18, Z18
+	VSHUFPD     $0x00, Z16, Z13, Z13
+	VFMADD213PD Z18, Z1, Z13
+	VANDPD      Z19, Z0, Z0
+	VANDPD      Z19, Z2, Z2
+	VADDPD      Z2, Z0, Z0
+	VMINPD.BCST c0170000000000000x1<>+0(SB), Z0, Z0
+	VMAXPD      Z7, Z0, Z0
+	VFMADD213PD Z25, Z8, Z14
+	VMOVAPD     Z14, Z25
+	VCVTPS2PD   192(R8), Z2
+	VCVTPS2PD   224(R8), Z7
+	VSHUFPD     $0xff, Z7, Z2, Z8
+	VMULPD      Z12, Z8, Z8
+	VSHUFPD     $0x00, Z7, Z2, Z2
+	VFMADD213PD Z8, Z9, Z2
+	VANDPD      Z19, Z4, Z4
+	VANDPD      Z19, Z3, Z3
+	VADDPD      Z3, Z4, Z3
+	VMINPD.BCST c0170000000000000x1<>+0(SB), Z3, Z3
+	VMAXPD      Z11, Z3, Z3
+	VFMADD213PD Z26, Z10, Z13
+	VMOVAPD     Z13, Z26
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z28, Z0, Z4
+	VBLENDMPD   Z0, Z4, K1, Z28
+	VANDPD      Z19, Z1, Z0
+	VANDPD      Z19, Z6, Z1
+	VADDPD      Z1, Z0, Z0
+	VMINPD.BCST c0170000000000000x1<>+0(SB), Z0, Z0
+	VMAXPD      Z15, Z0, Z0
+	VFMADD213PD Z27, Z5, Z2
+	VMOVAPD     Z2, Z27
+	VCMPPD      $0x04, Z3, Z3, K1
+	VMAXPD      Z29, Z3, Z1
+	VBLENDMPD   Z3, Z1, K1, Z29
+	VANDPD      Z19, Z9, Z1
+	VANDPD      Z19, Z12, Z2
+	VADDPD      Z2, Z1, Z1
+	VMINPD.BCST c0170000000000000x1<>+0(SB), Z1, Z1
+	VMAXPD      Z17, Z1, Z1
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z30, Z0, Z2
+	VBLENDMPD   Z0, Z2, K1, Z30
+	VCMPPD      $0x04, Z1, Z1, K1
+	VMAXPD      Z31, Z1, Z0
+	VBLENDMPD   Z1, Z0, K1, Z31
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000100, SI
 	ADDQ        $0x00000100, R8
@@ -5836,7 +5930,7 @@ unrolled:
 
 // func moveWeightedAVX2(zArg *complex64, xArg *complex64, gradArg *complex64, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·moveWeightedAVX2(SB), $64-64
+TEXT ·moveWeightedAVX2(SB), $96-64
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
@@ -5878,14 +5972,19 @@ single:
 	VCVTPS2PD   (R8), Y3
 	VCVTPS2PD   16(R8), Y4
 	VSHUFPD     $0x0f, Y4, Y3, Y6
-	VMULPD      Y2, Y6, Y2
+	VMULPD      Y2, Y6, Y6
 	VSHUFPD     $0x00, Y4, Y3, Y3
-	VFMADD213PD Y2, Y0, Y3
+	VFMADD213PD Y6, Y0, Y3
 	VFMADD213PD Y12, Y1, Y3
 	VMOVAPD     Y3, Y12
-	VCMPPD      $0x04, Y5, Y5, Y0
-	VMAXPD      Y14, Y5, Y1
-	VBLENDVPD   Y0, Y5, Y1, Y14
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMINPD      c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD      Y5, Y0, Y0
+	VCMPPD      $0x04, Y0, Y0, Y1
+	VMAXPD      Y14, Y0, Y2
+	VBLENDVPD   Y1, Y0, Y2, Y14
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, R8
@@ -5899,44 +5998,49 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD      (DI), X0
-	VCVTPS2PD   X0, Y0
-	VSHUFPD     $0x0f, Y0, Y0, Y1
-	VMOVSD      (SI), X2
-	VCVTPS2PD   X2, Y2
-	VSHUFPD     $0x0f, Y2, Y2, Y3
-	VSUBPD      Y3, Y1, Y1
-	VMULPD      Y1, Y1, Y3
-	VSHUFPD     $0x00, Y0, Y0, Y0
-	VSHUFPD     $0x00, Y2, Y2, Y2
-	VSUBPD      Y2, Y0, Y0
-	VFMADD231PD Y0, Y0, Y3
-	VMOVSS      (R9), X2
-	VCVTPS2PD   X2, Y2
-	VMULPD      Y2, Y3, Y4
-	VMOVSD      c3ff0000000000000x4<>+0(SB), X5
-	VCMPPD      $0x1e, c0000000000000000x4<>+0(SB), Y5, Y5
-	VANDPD      Y4, Y5, Y4
-	VADDPD      Y10, Y4, Y10
-	VMOVSD      (R8), X4
-	VCVTPS2PD   X4, Y4
-	VSHUFPD     $0x0f, Y4, Y4, Y6
-	VMULPD      Y1, Y6, Y1
-	VSHUFPD     $0x00, Y4, Y4, Y4
-	VFMADD213PD Y1, Y0, Y4
-	VMULPD      Y2, Y4, Y0
-	VANDPD      Y0, Y5, Y0
-	VADDPD      Y12, Y0, Y12
-	VANDPD      Y3, Y5, Y0
-	VCMPPD      $0x04, Y0, Y0, Y1
-	VMAXPD      Y14, Y0, Y2
-	VBLENDVPD   Y1, Y0, Y2, Y14
-	ADDQ        $0x00000008, DI
-	ADDQ        $0x00000008, SI
-	ADDQ        $0x00000008, R8
-	ADDQ        $0x00000004, R9
-	SUBQ        $0x00000001, DX
-	JNE         part
+	VMOVSD       (DI), X0
+	VCVTPS2PD    X0, Y0
+	VSHUFPD      $0x0f, Y0, Y0, Y1
+	VMOVSD       (SI), X2
+	VCVTPS2PD    X2, Y2
+	VSHUFPD      $0x0f, Y2, Y2, Y3
+	VSUBPD       Y3, Y1, Y1
+	VMULPD       Y1, Y1, Y3
+	VSHUFPD      $0x00, Y2, Y2, Y2
+	VSHUFPD      $0x00, Y0, Y0, Y0
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y0, Y2
+	VFMADD231PD  Y2, Y2, Y3
+	VMOVSS       (R9), X0
+	VCVTPS2PD    X0, Y0
+	VMULPD       Y0, Y3, Y4
+	VMOVSD       c3ff0000000000000x4<>+0(SB), X5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y5, Y5
+	VANDPD       Y4, Y5, Y4
+	VADDPD       Y10, Y4, Y10
+	VMOVSD       (R8), X4
+	VCVTPS2PD    X4, Y4
+	VSHUFPD      $0x0f, Y4, Y4, Y6
+	VMULPD       Y1, Y6, Y6
+	VSHUFPD      $0x00, Y4, Y4, Y4
+	VFMADD213PD  Y6, Y2, Y4
+	VMULPD       Y0, Y4, Y0
+	VANDPD       Y0, Y5, Y0
+	VADDPD       Y12, Y0, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMINPD       c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y3, Y0, Y0
+	VANDPD       Y0, Y5, Y0
+	VCMPPD       $0x04, Y0, Y0, Y1
+	VMAXPD       Y14, Y0, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y14
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000004, R9
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -5977,7 +6081,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 1 spills: 6 even, 14 fetch, 2 max, 4 mul, 8 muladd, 2 notequal, 6 odd, 2 select, 4 sub, 2 transpose.
+	// 2 × 4 elements, 2 spills: 2 add, 4 and, 6 even, 14 fetch, 4 max, 2 min, 4 mul, 8 muladd, 2 notequal, 6 odd, 2 select, 4 sub, 2 transpose.
 	VCVTPS2PD   (DI), Y0
 	VCVTPS2PD   16(DI), Y1
 	VSHUFPD     $0x0f, Y1, Y0, Y2
@@ -6012,26 +6116,36 @@ unrolled:
 	VCVTPS2PD   16(R8), Y8
 	VMOVAPD     Y9, (R13)
 	VSHUFPD     $0x0f, Y8, Y6, Y9
-	VMULPD      Y2, Y9, Y2
+	VMULPD      Y2, Y9, Y9
 	VSHUFPD     $0x00, Y8, Y6, Y6
-	VFMADD213PD Y2, Y0, Y6
-	VCVTPS2PD   32(R8), Y0
-	VCVTPS2PD   48(R8), Y2
-	VSHUFPD     $0x0f, Y2, Y0, Y8
-	VMULPD      Y3, Y8, Y3
-	VSHUFPD     $0x00, Y2, Y0, Y0
-	VFMADD213PD Y3, Y4, Y0
+	VFMADD213PD Y9, Y0, Y6
+	VCVTPS2PD   32(R8), Y8
+	VCVTPS2PD   48(R8), Y9
+	VMOVAPD     Y5, 32(R13)
+	VSHUFPD     $0x0f, Y9, Y8, Y5
+	VMULPD      Y3, Y5, Y5
+	VSHUFPD     $0x00, Y9, Y8, Y8
+	VFMADD213PD Y5, Y4, Y8
 	VFMADD213PD Y12, Y1, Y6
 	VMOVAPD     Y6, Y12
-	VCMPPD      $0x04, Y7, Y7, Y1
-	VMAXPD      Y14, Y7, Y2
-	VBLENDVPD   Y1, Y7, Y2, Y14
-	VFMADD213PD Y13, Y5, Y0
-	VMOVAPD     Y0, Y13
-	VMOVAPD     (R13), Y0
-	VCMPPD      $0x04, (R13), Y0, Y1
-	VMAXPD      Y15, Y0, Y2
-	VBLENDVPD   Y1, Y0, Y2, Y15
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y1
+	VADDPD      Y1, Y0, Y0
+	VMINPD      c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD      Y7, Y0, Y0
+	VFMADD132PD 32(R13), Y13, Y8
+	VMOVAPD     Y8, Y13
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y4, Y1
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y3, Y2
+	VADDPD      Y2, Y1, Y1
+	VMINPD      c0170000000000000x4<>+0(SB), Y1, Y1
+	VMAXPD      (R13), Y1, Y1
+	VCMPPD      $0x04, Y0, Y0, Y2
+	VMAXPD      Y14, Y0, Y3
+	VBLENDVPD   Y2, Y0, Y3, Y14
+	VCMPPD      $0x04, Y1, Y1, Y0
+	VMAXPD      Y15, Y1, Y2
+	VBLENDVPD   Y0, Y1, Y2, Y15
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, R8

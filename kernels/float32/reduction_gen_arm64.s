@@ -1836,12 +1836,18 @@ unusual:
 	MOVD $8, R9
 	B careful
 
+DATA moveNEONPool<>+0(SB)/8, $0x0170000000000000
+DATA moveNEONPool<>+8(SB)/8, $0x0170000000000000
+GLOBL moveNEONPool<>(SB), RODATA|NOPTR, $16
+
 // func moveNEON(zArg *float32, xArg *float32, gradArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveNEON(SB), NOSPLIT, $0-56
+	MOVD $moveNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD n+24(FP), R8
+	FMOVQ 0(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -1875,8 +1881,13 @@ single:
 	FMOVD 0(R2), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x4e60cc38 // fmla v24.2d, v1.2d, v0.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e662 // fcmgt v2.2d, v19.2d, v1.2d
+	VBSL V19.B16, V1.B16, V2.B16
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
+	WORD $0x6ee0e441 // fcmgt v1.2d, v2.2d, v0.2d
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x4e7cf43c // fmax v28.2d, v1.2d, v28.2d
 	ADD $8, R0
 	ADD $8, R1
 	ADD $8, R2
@@ -1898,14 +1909,20 @@ part:
 	FMOVD $(1.0), F2
 	VMOVI $0, V3.B16
 	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e74d434 // fadd v20.2d, v1.2d, v20.2d
+	VAND V1.B16, V2.B16, V3.B16
+	WORD $0x4e74d474 // fadd v20.2d, v3.2d, v20.2d
 	FMOVS 0(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	VAND V3.B16, V2.B16, V3.B16
+	WORD $0x4e78d478 // fadd v24.2d, v3.2d, v24.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0e663 // fcmgt v3.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V3.B16
+	WORD $0x6ee1e460 // fcmgt v0.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V0.B16
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
-	WORD $0x4e7cf43c // fmax v28.2d, v1.2d, v28.2d
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $4, R0
 	ADD $4, R1
 	ADD $4, R2
@@ -1944,7 +1961,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 fetch, 4 maxornan, 4 mul, 8 muladd, 4 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 12 fetch, 8 less, 4 maxornan, 4 mul, 8 muladd, 8 select, 4 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	FMOVD 0(R1), F1
@@ -1968,27 +1985,47 @@ unrolled:
 	FMOVD 8(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
 	WORD $0x4e61cc79 // fmla v25.2d, v3.2d, v1.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4e62cc56 // fmla v22.2d, v2.2d, v2.2d
+	WORD $0x6ee3e664 // fcmgt v4.2d, v19.2d, v3.2d
+	VBSL V19.B16, V3.B16, V4.B16
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6ee0e483 // fcmgt v3.2d, v4.2d, v0.2d
+	VBSL V0.B16, V4.B16, V3.B16
 	FMOVD 24(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVD 24(R1), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVD 16(R2), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x4e62cc7a // fmla v26.2d, v3.2d, v2.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e7df43d // fmax v29.2d, v1.2d, v29.2d
+	FMOVD 24(R1), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	FMOVD 16(R2), F4
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x4e62cc9a // fmla v26.2d, v4.2d, v2.2d
+	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x4e60cc17 // fmla v23.2d, v0.2d, v0.2d
+	WORD $0x6ee4e665 // fcmgt v5.2d, v19.2d, v4.2d
+	VBSL V19.B16, V4.B16, V5.B16
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x6ee1e4a4 // fcmgt v4.2d, v5.2d, v1.2d
+	VBSL V1.B16, V5.B16, V4.B16
+	WORD $0x4e7cf47c // fmax v28.2d, v3.2d, v28.2d
 	FMOVD 24(R2), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x4e60cc3b // fmla v27.2d, v1.2d, v0.2d
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	WORD $0x6ee1e663 // fcmgt v3.2d, v19.2d, v1.2d
+	VBSL V19.B16, V1.B16, V3.B16
 	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
-	WORD $0x4e7ef43e // fmax v30.2d, v1.2d, v30.2d
+	WORD $0x6ee1e462 // fcmgt v2.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V2.B16
+	WORD $0x4e7df49d // fmax v29.2d, v4.2d, v29.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee1e663 // fcmgt v3.2d, v19.2d, v1.2d
+	VBSL V19.B16, V1.B16, V3.B16
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	WORD $0x4e7ff41f // fmax v31.2d, v0.2d, v31.2d
+	WORD $0x6ee0e461 // fcmgt v1.2d, v3.2d, v0.2d
+	VBSL V0.B16, V3.B16, V1.B16
+	WORD $0x4e7ef45e // fmax v30.2d, v2.2d, v30.2d
+	WORD $0x4e7ff43f // fmax v31.2d, v1.2d, v31.2d
 	ADD $32, R0
 	ADD $32, R1
 	ADD $32, R2
@@ -1999,13 +2036,19 @@ unrolled:
 	BGE tail
 	B done
 
+DATA moveWeightedNEONPool<>+0(SB)/8, $0x0170000000000000
+DATA moveWeightedNEONPool<>+8(SB)/8, $0x0170000000000000
+GLOBL moveWeightedNEONPool<>(SB), RODATA|NOPTR, $16
+
 // func moveWeightedNEON(zArg *float32, xArg *float32, gradArg *float32, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
+	MOVD $moveWeightedNEONPool<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
+	FMOVQ 0(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -2041,9 +2084,14 @@ single:
 	WORD $0x4e62cc34 // fmla v20.2d, v1.2d, v2.2d
 	FMOVD 0(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x4e62cc18 // fmla v24.2d, v0.2d, v2.2d
-	WORD $0x4e7cf43c // fmax v28.2d, v1.2d, v28.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x4e62cc78 // fmla v24.2d, v3.2d, v2.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0e662 // fcmgt v2.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V2.B16
+	WORD $0x6ee1e440 // fcmgt v0.2d, v2.2d, v1.2d
+	VBSL V1.B16, V2.B16, V0.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $8, R0
 	ADD $8, R1
 	ADD $8, R2
@@ -2073,11 +2121,16 @@ part:
 	WORD $0x4e74d474 // fadd v20.2d, v3.2d, v20.2d
 	FMOVS 0(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	VAND V2.B16, V4.B16, V2.B16
+	WORD $0x4e78d458 // fadd v24.2d, v2.2d, v24.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0e662 // fcmgt v2.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V2.B16
+	WORD $0x6ee1e440 // fcmgt v0.2d, v2.2d, v1.2d
+	VBSL V1.B16, V2.B16, V0.B16
 	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x4e78d418 // fadd v24.2d, v0.2d, v24.2d
-	VAND V1.B16, V4.B16, V0.B16
 	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	ADD $4, R0
 	ADD $4, R1
@@ -2118,7 +2171,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 16 fetch, 4 maxornan, 8 mul, 8 muladd, 4 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 16 fetch, 8 less, 4 maxornan, 8 mul, 8 muladd, 8 select, 4 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	FMOVD 0(R1), F1
@@ -2140,41 +2193,61 @@ unrolled:
 	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
 	FMOVD 0(R2), F7
 	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
-	WORD $0x4e63cc18 // fmla v24.2d, v0.2d, v3.2d
-	FMOVD 16(R1), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4e63ccf8 // fmla v24.2d, v7.2d, v3.2d
+	FMOVD 16(R1), F3
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
 	WORD $0x4e66cc95 // fmla v21.2d, v4.2d, v6.2d
-	WORD $0x6e60dc03 // fmul v3.2d, v0.2d, v0.2d
-	FMOVD 24(R0), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	FMOVD 16(R3), F7
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	FMOVD 24(R0), F7
 	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	FMOVD 8(R2), F8
+	FMOVD 16(R3), F8
 	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x6e62dd02 // fmul v2.2d, v8.2d, v2.2d
-	WORD $0x4e66cc59 // fmla v25.2d, v2.2d, v6.2d
-	FMOVD 24(R1), F2
-	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
-	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
-	WORD $0x4e67cc76 // fmla v22.2d, v3.2d, v7.2d
-	WORD $0x4e7cf43c // fmax v28.2d, v1.2d, v28.2d
-	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
-	FMOVD 24(R3), F5
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	FMOVD 16(R2), F6
+	FMOVD 8(R2), F9
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x4e66cd39 // fmla v25.2d, v9.2d, v6.2d
+	FMOVD 24(R1), F6
 	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
-	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
-	WORD $0x4e67cc1a // fmla v26.2d, v0.2d, v7.2d
-	WORD $0x4e65cc37 // fmla v23.2d, v1.2d, v5.2d
-	WORD $0x4e7df49d // fmax v29.2d, v4.2d, v29.2d
+	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	WORD $0x4e68ccb6 // fmla v22.2d, v5.2d, v8.2d
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	WORD $0x6ee0e667 // fcmgt v7.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V7.B16
+	WORD $0x6ee1e4e0 // fcmgt v0.2d, v7.2d, v1.2d
+	VBSL V1.B16, V7.B16, V0.B16
+	WORD $0x6e66dcc1 // fmul v1.2d, v6.2d, v6.2d
+	FMOVD 24(R3), F7
+	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
+	FMOVD 16(R2), F9
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x4e68cd3a // fmla v26.2d, v9.2d, v8.2d
+	WORD $0x4e67cc37 // fmla v23.2d, v1.2d, v7.2d
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x6ee2e668 // fcmgt v8.2d, v19.2d, v2.2d
+	VBSL V19.B16, V2.B16, V8.B16
+	WORD $0x6ee4e502 // fcmgt v2.2d, v8.2d, v4.2d
+	VBSL V4.B16, V8.B16, V2.B16
+	WORD $0x4e7cf41c // fmax v28.2d, v0.2d, v28.2d
 	FMOVD 24(R2), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x4e65cc1b // fmla v27.2d, v0.2d, v5.2d
-	WORD $0x4e7ef47e // fmax v30.2d, v3.2d, v30.2d
-	WORD $0x4e7ff43f // fmax v31.2d, v1.2d, v31.2d
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x4e67cc1b // fmla v27.2d, v0.2d, v7.2d
+	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
+	WORD $0x6ee0e663 // fcmgt v3.2d, v19.2d, v0.2d
+	VBSL V19.B16, V0.B16, V3.B16
+	WORD $0x6ee5e460 // fcmgt v0.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V0.B16
+	WORD $0x4e7df45d // fmax v29.2d, v2.2d, v29.2d
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	WORD $0x6ee2e663 // fcmgt v3.2d, v19.2d, v2.2d
+	VBSL V19.B16, V2.B16, V3.B16
+	WORD $0x6ee1e462 // fcmgt v2.2d, v3.2d, v1.2d
+	VBSL V1.B16, V3.B16, V2.B16
+	WORD $0x4e7ef41e // fmax v30.2d, v0.2d, v30.2d
+	WORD $0x4e7ff45f // fmax v31.2d, v2.2d, v31.2d
 	ADD $32, R0
 	ADD $32, R1
 	ADD $32, R2

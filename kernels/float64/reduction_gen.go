@@ -788,7 +788,8 @@ func sumPowerWeightedGo(x []float64, w []float64, pArg float64) (sum float64) {
 }
 
 // Move returns Σ |d[i]|², the real part of Σ conj(grad[i])·d[i] and max
-// |d[i]|², for d = z − x.
+// |d[i]|², for d = z − x. The last is 0 only if d is: below 2⁻¹⁰⁰⁰ it is not
+// accurate.
 //
 // It panics if the slices differ in length.
 func Move(z, x, grad []float64) (square float64, slope float64, largestSquare float64) {
@@ -850,44 +851,64 @@ func moveGo(z []float64, x []float64, grad []float64) (square float64, slope flo
 			v1 := float64(x[0])
 			v2 := v0 - v1
 			v3 := float64(v2 * v2)
+			v4 := float64(z[1])
 			squareTotal0 += float64(v3)
-			v4 := float64(grad[0])
-			v5 := float64(v4 * v2)
-			slopeTotal0 += float64(v5)
-			v6 := float64(z[1])
-			v7 := float64(x[1])
-			v8 := v6 - v7
-			v9 := float64(v8 * v8)
+			v5 := float64(x[1])
+			v6 := v4 - v5
+			v7 := float64(grad[0])
+			v8 := float64(v7 * v2)
+			slopeTotal0 += float64(v8)
+			v9 := float64(v6 * v6)
+			v10 := float64(z[2])
 			squareTotal1 += float64(v9)
-			v10 := float64(grad[1])
-			v11 := float64(v10 * v8)
-			slopeTotal1 += float64(v11)
-			v12 := float64(z[2])
-			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+			v11 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v12 := math.Float64frombits(v11) < float64(9.332636185032189e-302)
+			v13 := support.Choose(v12, v11, uint64(0x170000000000000))
+			v14 := v3 < math.Float64frombits(v13)
+			v15 := support.Choose(v14, v13, math.Float64bits(v3))
+			v16 := float64(x[2])
+			v17 := v10 - v16
+			v18 := float64(grad[1])
+			v19 := float64(v18 * v6)
+			slopeTotal1 += float64(v19)
+			v20 := float64(v17 * v17)
+			v21 := float64(z[3])
+			squareTotal2 += float64(v20)
+			v22 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
+			v23 := math.Float64frombits(v22) < float64(9.332636185032189e-302)
+			v24 := support.Choose(v23, v22, uint64(0x170000000000000))
+			v25 := v9 < math.Float64frombits(v24)
+			v26 := support.Choose(v25, v24, math.Float64bits(v9))
+			v27 := float64(x[3])
+			v28 := v21 - v27
+			v29 := float64(grad[2])
+			v30 := float64(v29 * v17)
+			slopeTotal2 += float64(v30)
+			if candidate := float64(math.Float64frombits(v15)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
-			v13 := float64(x[2])
-			v14 := v12 - v13
-			v15 := float64(v14 * v14)
-			squareTotal2 += float64(v15)
-			v16 := float64(grad[2])
-			v17 := float64(v16 * v14)
-			slopeTotal2 += float64(v17)
-			v18 := float64(z[3])
-			if candidate := float64(v9); candidate > largestSquareTotal1 || candidate != candidate {
+			v31 := float64(v28 * v28)
+			squareTotal3 += float64(v31)
+			v32 := math.Float64bits(v17) & uint64(0x7fffffffffffffff)
+			v33 := math.Float64frombits(v32) < float64(9.332636185032189e-302)
+			v34 := support.Choose(v33, v32, uint64(0x170000000000000))
+			v35 := v20 < math.Float64frombits(v34)
+			v36 := support.Choose(v35, v34, math.Float64bits(v20))
+			v37 := float64(grad[3])
+			v38 := float64(v37 * v28)
+			slopeTotal3 += float64(v38)
+			if candidate := float64(math.Float64frombits(v26)); candidate > largestSquareTotal1 || candidate != candidate {
 				largestSquareTotal1 = candidate
 			}
-			v19 := float64(x[3])
-			v20 := v18 - v19
-			v21 := float64(v20 * v20)
-			squareTotal3 += float64(v21)
-			v22 := float64(grad[3])
-			v23 := float64(v22 * v20)
-			slopeTotal3 += float64(v23)
-			if candidate := float64(v15); candidate > largestSquareTotal2 || candidate != candidate {
+			v39 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
+			v40 := math.Float64frombits(v39) < float64(9.332636185032189e-302)
+			v41 := support.Choose(v40, v39, uint64(0x170000000000000))
+			v42 := v31 < math.Float64frombits(v41)
+			v43 := support.Choose(v42, v41, math.Float64bits(v31))
+			if candidate := float64(math.Float64frombits(v36)); candidate > largestSquareTotal2 || candidate != candidate {
 				largestSquareTotal2 = candidate
 			}
-			if candidate := float64(v21); candidate > largestSquareTotal3 || candidate != candidate {
+			if candidate := float64(math.Float64frombits(v43)); candidate > largestSquareTotal3 || candidate != candidate {
 				largestSquareTotal3 = candidate
 			}
 		}
@@ -900,7 +921,12 @@ func moveGo(z []float64, x []float64, grad []float64) (square float64, slope flo
 			v4 := float64(grad[i])
 			v5 := float64(v4 * v2)
 			slopeTotal0 += float64(v5)
-			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+			v6 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v7 := math.Float64frombits(v6) < float64(9.332636185032189e-302)
+			v8 := support.Choose(v7, v6, uint64(0x170000000000000))
+			v9 := v3 < math.Float64frombits(v8)
+			v10 := support.Choose(v9, v8, math.Float64bits(v3))
+			if candidate := float64(math.Float64frombits(v10)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
 		}
@@ -981,50 +1007,70 @@ func moveWeightedGo(z []float64, x []float64, grad []float64, w []float64) (squa
 			v7 := v4 - v6
 			v8 := float64(v3 * v5)
 			squareTotal0 += float64(v8)
-			v9 := float64(grad[0])
-			v10 := float64(v9 * v2)
-			v11 := float64(v10 * v5)
-			v12 := float64(v7 * v7)
+			v9 := float64(v7 * v7)
+			v10 := float64(grad[0])
+			v11 := float64(v10 * v2)
+			v12 := float64(v11 * v5)
+			slopeTotal0 += float64(v12)
 			v13 := float64(z[2])
 			v14 := float64(w[1])
 			v15 := float64(x[2])
 			v16 := v13 - v15
-			v17 := float64(v12 * v14)
+			v17 := float64(v9 * v14)
 			squareTotal1 += float64(v17)
-			v18 := float64(grad[1])
-			v19 := float64(v18 * v7)
-			v20 := float64(v19 * v14)
-			slopeTotal0 += float64(v11)
-			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+			v18 := float64(v16 * v16)
+			v19 := float64(grad[1])
+			v20 := float64(v19 * v7)
+			v21 := float64(v20 * v14)
+			slopeTotal1 += float64(v21)
+			v22 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v23 := math.Float64frombits(v22) < float64(9.332636185032189e-302)
+			v24 := support.Choose(v23, v22, uint64(0x170000000000000))
+			v25 := v3 < math.Float64frombits(v24)
+			v26 := support.Choose(v25, v24, math.Float64bits(v3))
+			v27 := float64(z[3])
+			v28 := float64(w[2])
+			v29 := float64(x[3])
+			v30 := v27 - v29
+			v31 := float64(v18 * v28)
+			squareTotal2 += float64(v31)
+			v32 := float64(v30 * v30)
+			v33 := float64(grad[2])
+			v34 := float64(v33 * v16)
+			v35 := float64(v34 * v28)
+			slopeTotal2 += float64(v35)
+			v36 := math.Float64bits(v7) & uint64(0x7fffffffffffffff)
+			v37 := math.Float64frombits(v36) < float64(9.332636185032189e-302)
+			v38 := support.Choose(v37, v36, uint64(0x170000000000000))
+			v39 := v9 < math.Float64frombits(v38)
+			v40 := support.Choose(v39, v38, math.Float64bits(v9))
+			v41 := float64(w[3])
+			if candidate := float64(math.Float64frombits(v26)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
-			v21 := float64(v16 * v16)
-			v22 := float64(z[3])
-			v23 := float64(w[2])
-			v24 := float64(x[3])
-			v25 := v22 - v24
-			v26 := float64(v21 * v23)
-			squareTotal2 += float64(v26)
-			v27 := float64(grad[2])
-			v28 := float64(v27 * v16)
-			v29 := float64(v28 * v23)
-			slopeTotal1 += float64(v20)
-			if candidate := float64(v12); candidate > largestSquareTotal1 || candidate != candidate {
+			v42 := float64(v32 * v41)
+			squareTotal3 += float64(v42)
+			v43 := float64(grad[3])
+			v44 := float64(v43 * v30)
+			v45 := float64(v44 * v41)
+			slopeTotal3 += float64(v45)
+			v46 := math.Float64bits(v16) & uint64(0x7fffffffffffffff)
+			v47 := math.Float64frombits(v46) < float64(9.332636185032189e-302)
+			v48 := support.Choose(v47, v46, uint64(0x170000000000000))
+			v49 := v18 < math.Float64frombits(v48)
+			v50 := support.Choose(v49, v48, math.Float64bits(v18))
+			if candidate := float64(math.Float64frombits(v40)); candidate > largestSquareTotal1 || candidate != candidate {
 				largestSquareTotal1 = candidate
 			}
-			v30 := float64(v25 * v25)
-			v31 := float64(w[3])
-			v32 := float64(v30 * v31)
-			squareTotal3 += float64(v32)
-			v33 := float64(grad[3])
-			v34 := float64(v33 * v25)
-			v35 := float64(v34 * v31)
-			slopeTotal2 += float64(v29)
-			if candidate := float64(v21); candidate > largestSquareTotal2 || candidate != candidate {
+			v51 := math.Float64bits(v30) & uint64(0x7fffffffffffffff)
+			v52 := math.Float64frombits(v51) < float64(9.332636185032189e-302)
+			v53 := support.Choose(v52, v51, uint64(0x170000000000000))
+			v54 := v32 < math.Float64frombits(v53)
+			v55 := support.Choose(v54, v53, math.Float64bits(v32))
+			if candidate := float64(math.Float64frombits(v50)); candidate > largestSquareTotal2 || candidate != candidate {
 				largestSquareTotal2 = candidate
 			}
-			slopeTotal3 += float64(v35)
-			if candidate := float64(v30); candidate > largestSquareTotal3 || candidate != candidate {
+			if candidate := float64(math.Float64frombits(v55)); candidate > largestSquareTotal3 || candidate != candidate {
 				largestSquareTotal3 = candidate
 			}
 		}
@@ -1040,7 +1086,12 @@ func moveWeightedGo(z []float64, x []float64, grad []float64, w []float64) (squa
 			v7 := float64(v6 * v2)
 			v8 := float64(v7 * v4)
 			slopeTotal0 += float64(v8)
-			if candidate := float64(v3); candidate > largestSquareTotal0 || candidate != candidate {
+			v9 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v10 := math.Float64frombits(v9) < float64(9.332636185032189e-302)
+			v11 := support.Choose(v10, v9, uint64(0x170000000000000))
+			v12 := v3 < math.Float64frombits(v11)
+			v13 := support.Choose(v12, v11, math.Float64bits(v3))
+			if candidate := float64(math.Float64frombits(v13)); candidate > largestSquareTotal0 || candidate != candidate {
 				largestSquareTotal0 = candidate
 			}
 		}

@@ -3334,27 +3334,32 @@ unusual:
 	MOVQ $0x00000010, DX
 	JMP  careful
 
+DATA c0170000000000000x1<>+0(SB)/8, $0x0170000000000000
+GLOBL c0170000000000000x1<>(SB), RODATA|NOPTR, $8
+
 // func moveAVX512(zArg *float64, xArg *float64, gradArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·moveAVX512(SB), NOSPLIT, $0-56
-	MOVQ   zArg+0(FP), DI
-	MOVQ   xArg+8(FP), SI
-	MOVQ   gradArg+16(FP), R8
-	MOVQ   n+24(FP), CX
-	VXORPD Z20, Z20, Z20
-	VXORPD Z21, Z21, Z21
-	VXORPD Z22, Z22, Z22
-	VXORPD Z23, Z23, Z23
-	VXORPD Z24, Z24, Z24
-	VXORPD Z25, Z25, Z25
-	VXORPD Z26, Z26, Z26
-	VXORPD Z27, Z27, Z27
-	VXORPD Z28, Z28, Z28
-	VXORPD Z29, Z29, Z29
-	VXORPD Z30, Z30, Z30
-	VXORPD Z31, Z31, Z31
-	CMPQ   CX, $0x00000020
-	JGE    long
+	MOVQ         zArg+0(FP), DI
+	MOVQ         xArg+8(FP), SI
+	MOVQ         gradArg+16(FP), R8
+	MOVQ         n+24(FP), CX
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z18
+	VBROADCASTSD c0170000000000000x1<>+0(SB), Z19
+	VXORPD       Z20, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VXORPD       Z27, Z27, Z27
+	VXORPD       Z28, Z28, Z28
+	VXORPD       Z29, Z29, Z29
+	VXORPD       Z30, Z30, Z30
+	VXORPD       Z31, Z31, Z31
+	CMPQ         CX, $0x00000020
+	JGE          long
 
 tail:
 	MOVQ CX, DX
@@ -3370,7 +3375,10 @@ single:
 	VMOVUPD     (R8), Z1
 	VFMADD213PD Z24, Z0, Z1
 	VMOVAPD     Z1, Z24
+	VANDPD      Z18, Z0, Z1
+	VMINPD      Z19, Z1, Z1
 	VMULPD      Z0, Z0, Z0
+	VMAXPD      Z0, Z1, Z0
 	VCMPPD      $0x04, Z0, Z0, K1
 	VMAXPD      Z28, Z0, Z1
 	VBLENDMPD   Z0, Z1, K1, Z28
@@ -3393,15 +3401,19 @@ partial:
 	VMULPD         Z0, Z0, Z1
 	VBROADCASTSD.Z c3ff0000000000000x1<>+0(SB), K5, Z2
 	VCMPPD.BCST    $0x1e, c0000000000000000x1<>+0(SB), Z2, K1
-	VMOVAPD.Z      Z1, K1, Z1
-	VADDPD         Z20, Z1, Z20
+	VMOVAPD.Z      Z1, K1, Z2
+	VADDPD         Z20, Z2, Z20
 	VMOVUPD.Z      (R8), K5, Z2
-	VMULPD         Z0, Z2, Z0
+	VMULPD         Z0, Z2, Z2
+	VMOVAPD.Z      Z2, K1, Z2
+	VADDPD         Z24, Z2, Z24
+	VANDPD         Z18, Z0, Z0
+	VMINPD         Z19, Z0, Z0
+	VMAXPD         Z1, Z0, Z0
 	VMOVAPD.Z      Z0, K1, Z0
-	VADDPD         Z24, Z0, Z24
-	VCMPPD         $0x04, Z1, Z1, K1
-	VMAXPD         Z28, Z1, Z0
-	VBLENDMPD      Z1, Z0, K1, Z28
+	VCMPPD         $0x04, Z0, Z0, K1
+	VMAXPD         Z28, Z0, Z1
+	VBLENDMPD      Z0, Z1, K1, Z28
 	LEAQ           (DI)(DX*8), DI
 	LEAQ           (SI)(DX*8), SI
 	LEAQ           (R8)(DX*8), R8
@@ -3463,7 +3475,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 12 fetch, 4 max, 4 mul, 8 muladd, 4 notequal, 4 select, 4 sub.
+	// 4 × 8 elements, 0 spills: 4 and, 12 fetch, 8 max, 4 min, 4 mul, 8 muladd, 4 notequal, 4 select, 4 sub.
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (SI), Z1
 	VSUBPD      Z1, Z0, Z0
@@ -3481,33 +3493,45 @@ unrolled:
 	VMOVUPD     64(R8), Z3
 	VFMADD213PD Z25, Z1, Z3
 	VMOVAPD     Z3, Z25
+	VANDPD      Z18, Z0, Z3
+	VMINPD      Z19, Z3, Z3
 	VMULPD      Z0, Z0, Z0
+	VMAXPD      Z0, Z3, Z0
 	VFMADD231PD Z2, Z2, Z22
-	VCMPPD      $0x04, Z0, Z0, K1
-	VMAXPD      Z28, Z0, Z3
-	VBLENDMPD   Z0, Z3, K1, Z28
-	VMOVUPD     192(DI), Z0
-	VMOVUPD     192(SI), Z3
-	VSUBPD      Z3, Z0, Z0
-	VMOVUPD     128(R8), Z3
-	VFMADD213PD Z26, Z2, Z3
-	VMOVAPD     Z3, Z26
+	VMOVUPD     192(DI), Z3
+	VMOVUPD     192(SI), Z4
+	VSUBPD      Z4, Z3, Z3
+	VMOVUPD     128(R8), Z4
+	VFMADD213PD Z26, Z2, Z4
+	VMOVAPD     Z4, Z26
+	VANDPD      Z18, Z1, Z4
+	VMINPD      Z19, Z4, Z4
 	VMULPD      Z1, Z1, Z1
-	VFMADD231PD Z0, Z0, Z23
-	VCMPPD      $0x04, Z1, Z1, K1
-	VMAXPD      Z29, Z1, Z3
-	VBLENDMPD   Z1, Z3, K1, Z29
-	VMOVUPD     192(R8), Z1
-	VFMADD213PD Z27, Z0, Z1
-	VMOVAPD     Z1, Z27
-	VMULPD      Z2, Z2, Z1
-	VCMPPD      $0x04, Z1, Z1, K1
-	VMAXPD      Z30, Z1, Z2
-	VBLENDMPD   Z1, Z2, K1, Z30
-	VMULPD      Z0, Z0, Z0
+	VMAXPD      Z1, Z4, Z1
 	VCMPPD      $0x04, Z0, Z0, K1
-	VMAXPD      Z31, Z0, Z1
-	VBLENDMPD   Z0, Z1, K1, Z31
+	VMAXPD      Z28, Z0, Z4
+	VBLENDMPD   Z0, Z4, K1, Z28
+	VFMADD231PD Z3, Z3, Z23
+	VMOVUPD     192(R8), Z0
+	VFMADD213PD Z27, Z3, Z0
+	VMOVAPD     Z0, Z27
+	VANDPD      Z18, Z2, Z0
+	VMINPD      Z19, Z0, Z0
+	VMULPD      Z2, Z2, Z2
+	VMAXPD      Z2, Z0, Z0
+	VCMPPD      $0x04, Z1, Z1, K1
+	VMAXPD      Z29, Z1, Z2
+	VBLENDMPD   Z1, Z2, K1, Z29
+	VANDPD      Z18, Z3, Z1
+	VMINPD      Z19, Z1, Z1
+	VMULPD      Z3, Z3, Z2
+	VMAXPD      Z2, Z1, Z1
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z30, Z0, Z2
+	VBLENDMPD   Z0, Z2, K1, Z30
+	VCMPPD      $0x04, Z1, Z1, K1
+	VMAXPD      Z31, Z1, Z0
+	VBLENDMPD   Z1, Z0, K1, Z31
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000100, SI
 	ADDQ        $0x00000100, R8
@@ -3518,9 +3542,15 @@ unrolled:
 	JGE         tail
 	JMP         done
 
+DATA c0170000000000000x4<>+0(SB)/8, $0x0170000000000000
+DATA c0170000000000000x4<>+8(SB)/8, $0x0170000000000000
+DATA c0170000000000000x4<>+16(SB)/8, $0x0170000000000000
+DATA c0170000000000000x4<>+24(SB)/8, $0x0170000000000000
+GLOBL c0170000000000000x4<>(SB), RODATA|NOPTR, $32
+
 // func moveAVX2(zArg *float64, xArg *float64, gradArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·moveAVX2(SB), $64-56
+TEXT ·moveAVX2(SB), $128-56
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
@@ -3556,7 +3586,10 @@ single:
 	VMOVUPD     (R8), Y1
 	VFMADD213PD Y8, Y0, Y1
 	VMOVAPD     Y1, Y8
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VMINPD      c0170000000000000x4<>+0(SB), Y1, Y1
 	VMULPD      Y0, Y0, Y0
+	VMAXPD      Y0, Y1, Y0
 	VCMPPD      $0x04, Y0, Y0, Y1
 	VMAXPD      Y12, Y0, Y2
 	VBLENDVPD   Y1, Y0, Y2, Y12
@@ -3578,15 +3611,19 @@ part:
 	VMULPD       Y0, Y0, Y1
 	VMOVSD       c3ff0000000000000x4<>+0(SB), X2
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y2
-	VANDPD       Y1, Y2, Y1
-	VADDPD       Y4, Y1, Y4
+	VANDPD       Y1, Y2, Y3
+	VADDPD       Y4, Y3, Y4
 	VMOVSD       (R8), X3
-	VMULPD       Y0, Y3, Y0
+	VMULPD       Y0, Y3, Y3
+	VANDPD       Y3, Y2, Y3
+	VADDPD       Y8, Y3, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VMINPD       c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y1, Y0, Y0
 	VANDPD       Y0, Y2, Y0
-	VADDPD       Y8, Y0, Y8
-	VCMPPD       $0x04, Y1, Y1, Y0
-	VMAXPD       Y12, Y1, Y2
-	VBLENDVPD    Y0, Y1, Y2, Y12
+	VCMPPD       $0x04, Y0, Y0, Y1
+	VMAXPD       Y12, Y0, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y12
 	ADDQ         $0x00000008, DI
 	ADDQ         $0x00000008, SI
 	ADDQ         $0x00000008, R8
@@ -3642,7 +3679,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 2 spills: 12 fetch, 4 max, 4 mul, 8 muladd, 4 notequal, 4 select, 4 sub.
+	// 4 × 4 elements, 4 spills: 4 and, 12 fetch, 8 max, 4 min, 4 mul, 8 muladd, 4 notequal, 4 select, 4 sub.
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (SI), Y1
 	VSUBPD      Y1, Y0, Y0
@@ -3660,34 +3697,50 @@ unrolled:
 	VMOVUPD     32(R8), Y3
 	VFMADD213PD Y9, Y1, Y3
 	VMOVAPD     Y3, Y9
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y3
+	VMINPD      c0170000000000000x4<>+0(SB), Y3, Y3
 	VMULPD      Y0, Y0, Y0
+	VMAXPD      Y0, Y3, Y0
 	VFMADD231PD Y2, Y2, Y6
-	VCMPPD      $0x04, Y0, Y0, Y3
-	VMOVAPD     Y1, (R13)
-	VMAXPD      Y12, Y0, Y1
-	VBLENDVPD   Y3, Y0, Y1, Y12
-	VMOVUPD     96(DI), Y0
-	VMOVUPD     96(SI), Y1
-	VSUBPD      Y1, Y0, Y0
-	VMOVUPD     64(R8), Y1
-	VFMADD213PD Y10, Y2, Y1
-	VMOVAPD     Y1, Y10
-	VMOVAPD     (R13), Y1
-	VMULPD      (R13), Y1, Y1
+	VMOVUPD     96(DI), Y3
+	VMOVAPD     Y0, (R13)
+	VMOVUPD     96(SI), Y0
+	VSUBPD      Y0, Y3, Y0
+	VMOVUPD     64(R8), Y3
+	VFMADD213PD Y10, Y2, Y3
+	VMOVAPD     Y3, Y10
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y1, Y3
+	VMINPD      c0170000000000000x4<>+0(SB), Y3, Y3
+	VMULPD      Y1, Y1, Y1
+	VMAXPD      Y1, Y3, Y1
+	VMOVAPD     (R13), Y3
+	VMOVAPD     Y1, 32(R13)
+	VCMPPD      $0x04, (R13), Y3, Y1
+	VMOVAPD     Y2, 64(R13)
+	VMAXPD      Y12, Y3, Y2
+	VBLENDVPD   Y1, Y3, Y2, Y12
 	VFMADD231PD Y0, Y0, Y7
-	VCMPPD      $0x04, Y1, Y1, Y3
-	VMOVAPD     Y2, (R13)
-	VMAXPD      Y13, Y1, Y2
-	VBLENDVPD   Y3, Y1, Y2, Y13
 	VMOVUPD     96(R8), Y1
 	VFMADD213PD Y11, Y0, Y1
 	VMOVAPD     Y1, Y11
+	VMOVAPD     64(R13), Y1
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y1, Y2
+	VMINPD      c0170000000000000x4<>+0(SB), Y2, Y2
+	VMULPD      Y1, Y1, Y1
+	VMAXPD      Y1, Y2, Y1
+	VMOVAPD     32(R13), Y2
+	VCMPPD      $0x04, 32(R13), Y2, Y3
+	VMOVAPD     Y1, (R13)
+	VMAXPD      Y13, Y2, Y1
+	VBLENDVPD   Y3, Y2, Y1, Y13
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VMINPD      c0170000000000000x4<>+0(SB), Y1, Y1
+	VMULPD      Y0, Y0, Y0
+	VMAXPD      Y0, Y1, Y0
 	VMOVAPD     (R13), Y1
-	VMULPD      (R13), Y1, Y1
-	VCMPPD      $0x04, Y1, Y1, Y2
+	VCMPPD      $0x04, (R13), Y1, Y2
 	VMAXPD      Y14, Y1, Y3
 	VBLENDVPD   Y2, Y1, Y3, Y14
-	VMULPD      Y0, Y0, Y0
 	VCMPPD      $0x04, Y0, Y0, Y1
 	VMAXPD      Y15, Y0, Y2
 	VBLENDVPD   Y1, Y0, Y2, Y15
@@ -3704,25 +3757,27 @@ unrolled:
 // func moveWeightedAVX512(zArg *float64, xArg *float64, gradArg *float64, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·moveWeightedAVX512(SB), NOSPLIT, $0-64
-	MOVQ   zArg+0(FP), DI
-	MOVQ   xArg+8(FP), SI
-	MOVQ   gradArg+16(FP), R8
-	MOVQ   wArg+24(FP), R9
-	MOVQ   n+32(FP), CX
-	VXORPD Z20, Z20, Z20
-	VXORPD Z21, Z21, Z21
-	VXORPD Z22, Z22, Z22
-	VXORPD Z23, Z23, Z23
-	VXORPD Z24, Z24, Z24
-	VXORPD Z25, Z25, Z25
-	VXORPD Z26, Z26, Z26
-	VXORPD Z27, Z27, Z27
-	VXORPD Z28, Z28, Z28
-	VXORPD Z29, Z29, Z29
-	VXORPD Z30, Z30, Z30
-	VXORPD Z31, Z31, Z31
-	CMPQ   CX, $0x00000020
-	JGE    long
+	MOVQ         zArg+0(FP), DI
+	MOVQ         xArg+8(FP), SI
+	MOVQ         gradArg+16(FP), R8
+	MOVQ         wArg+24(FP), R9
+	MOVQ         n+32(FP), CX
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z18
+	VBROADCASTSD c0170000000000000x1<>+0(SB), Z19
+	VXORPD       Z20, Z20, Z20
+	VXORPD       Z21, Z21, Z21
+	VXORPD       Z22, Z22, Z22
+	VXORPD       Z23, Z23, Z23
+	VXORPD       Z24, Z24, Z24
+	VXORPD       Z25, Z25, Z25
+	VXORPD       Z26, Z26, Z26
+	VXORPD       Z27, Z27, Z27
+	VXORPD       Z28, Z28, Z28
+	VXORPD       Z29, Z29, Z29
+	VXORPD       Z30, Z30, Z30
+	VXORPD       Z31, Z31, Z31
+	CMPQ         CX, $0x00000020
+	JGE          long
 
 tail:
 	MOVQ CX, DX
@@ -3738,12 +3793,15 @@ single:
 	VMOVUPD     (R9), Z2
 	VFMADD231PD Z2, Z1, Z20
 	VMOVUPD     (R8), Z3
-	VMULPD      Z0, Z3, Z0
-	VFMADD213PD Z24, Z2, Z0
-	VMOVAPD     Z0, Z24
-	VCMPPD      $0x04, Z1, Z1, K1
-	VMAXPD      Z28, Z1, Z0
-	VBLENDMPD   Z1, Z0, K1, Z28
+	VMULPD      Z0, Z3, Z3
+	VFMADD213PD Z24, Z2, Z3
+	VMOVAPD     Z3, Z24
+	VANDPD      Z18, Z0, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z1, Z0, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z28, Z0, Z1
+	VBLENDMPD   Z0, Z1, K1, Z28
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, R8
@@ -3769,11 +3827,14 @@ partial:
 	VMOVAPD.Z      Z3, K1, Z3
 	VADDPD         Z20, Z3, Z20
 	VMOVUPD.Z      (R8), K5, Z3
-	VMULPD         Z0, Z3, Z0
-	VMULPD         Z2, Z0, Z0
+	VMULPD         Z0, Z3, Z3
+	VMULPD         Z2, Z3, Z2
+	VMOVAPD.Z      Z2, K1, Z2
+	VADDPD         Z24, Z2, Z24
+	VANDPD         Z18, Z0, Z0
+	VMINPD         Z19, Z0, Z0
+	VMAXPD         Z1, Z0, Z0
 	VMOVAPD.Z      Z0, K1, Z0
-	VADDPD         Z24, Z0, Z24
-	VMOVAPD.Z      Z1, K1, Z0
 	VCMPPD         $0x04, Z0, Z0, K1
 	VMAXPD         Z28, Z0, Z1
 	VBLENDMPD      Z0, Z1, K1, Z28
@@ -3839,7 +3900,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 16 fetch, 4 max, 8 mul, 8 muladd, 4 notequal, 4 select, 4 sub.
+	// 4 × 8 elements, 0 spills: 4 and, 16 fetch, 8 max, 4 min, 8 mul, 8 muladd, 4 notequal, 4 select, 4 sub.
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (SI), Z1
 	VSUBPD      Z1, Z0, Z0
@@ -3853,45 +3914,57 @@ unrolled:
 	VMOVUPD     128(DI), Z5
 	VMOVUPD     64(R9), Z6
 	VMOVUPD     (R8), Z7
-	VMULPD      Z0, Z7, Z0
-	VFMADD213PD Z24, Z3, Z0
-	VMOVAPD     Z0, Z24
-	VMOVUPD     128(SI), Z0
-	VSUBPD      Z0, Z5, Z0
+	VMULPD      Z0, Z7, Z7
+	VFMADD213PD Z24, Z3, Z7
+	VMOVAPD     Z7, Z24
+	VMOVUPD     128(SI), Z3
+	VSUBPD      Z3, Z5, Z3
 	VFMADD231PD Z6, Z4, Z21
-	VMULPD      Z0, Z0, Z3
-	VMOVUPD     192(DI), Z5
-	VMOVUPD     128(R9), Z7
-	VMOVUPD     64(R8), Z8
-	VMULPD      Z2, Z8, Z2
-	VFMADD213PD Z25, Z6, Z2
-	VMOVAPD     Z2, Z25
-	VMOVUPD     192(SI), Z2
-	VSUBPD      Z2, Z5, Z2
-	VFMADD231PD Z7, Z3, Z22
-	VCMPPD      $0x04, Z1, Z1, K1
-	VMAXPD      Z28, Z1, Z5
-	VBLENDMPD   Z1, Z5, K1, Z28
-	VMULPD      Z2, Z2, Z1
-	VMOVUPD     192(R9), Z5
-	VMOVUPD     128(R8), Z6
-	VMULPD      Z0, Z6, Z0
-	VFMADD213PD Z26, Z7, Z0
-	VMOVAPD     Z0, Z26
-	VFMADD231PD Z5, Z1, Z23
-	VCMPPD      $0x04, Z4, Z4, K1
-	VMAXPD      Z29, Z4, Z0
-	VBLENDMPD   Z4, Z0, K1, Z29
-	VMOVUPD     192(R8), Z0
-	VMULPD      Z2, Z0, Z0
-	VFMADD213PD Z27, Z5, Z0
-	VMOVAPD     Z0, Z27
-	VCMPPD      $0x04, Z3, Z3, K1
-	VMAXPD      Z30, Z3, Z0
-	VBLENDMPD   Z3, Z0, K1, Z30
-	VCMPPD      $0x04, Z1, Z1, K1
-	VMAXPD      Z31, Z1, Z0
-	VBLENDMPD   Z1, Z0, K1, Z31
+	VMULPD      Z3, Z3, Z5
+	VMOVUPD     192(DI), Z7
+	VMOVUPD     128(R9), Z8
+	VMOVUPD     64(R8), Z9
+	VMULPD      Z2, Z9, Z9
+	VFMADD213PD Z25, Z6, Z9
+	VMOVAPD     Z9, Z25
+	VMOVUPD     192(SI), Z6
+	VSUBPD      Z6, Z7, Z6
+	VFMADD231PD Z8, Z5, Z22
+	VANDPD      Z18, Z0, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z1, Z0, Z0
+	VMULPD      Z6, Z6, Z1
+	VMOVUPD     192(R9), Z7
+	VMOVUPD     128(R8), Z9
+	VMULPD      Z3, Z9, Z9
+	VFMADD213PD Z26, Z8, Z9
+	VMOVAPD     Z9, Z26
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z28, Z0, Z8
+	VBLENDMPD   Z0, Z8, K1, Z28
+	VFMADD231PD Z7, Z1, Z23
+	VANDPD      Z18, Z2, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z4, Z0, Z0
+	VMOVUPD     192(R8), Z2
+	VMULPD      Z6, Z2, Z2
+	VFMADD213PD Z27, Z7, Z2
+	VMOVAPD     Z2, Z27
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z29, Z0, Z2
+	VBLENDMPD   Z0, Z2, K1, Z29
+	VANDPD      Z18, Z3, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z5, Z0, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z30, Z0, Z2
+	VBLENDMPD   Z0, Z2, K1, Z30
+	VANDPD      Z18, Z6, Z0
+	VMINPD      Z19, Z0, Z0
+	VMAXPD      Z1, Z0, Z0
+	VCMPPD      $0x04, Z0, Z0, K1
+	VMAXPD      Z31, Z0, Z1
+	VBLENDMPD   Z0, Z1, K1, Z31
 	ADDQ        $0x00000100, DI
 	ADDQ        $0x00000100, SI
 	ADDQ        $0x00000100, R8
@@ -3905,7 +3978,7 @@ unrolled:
 
 // func moveWeightedAVX2(zArg *float64, xArg *float64, gradArg *float64, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·moveWeightedAVX2(SB), $64-64
+TEXT ·moveWeightedAVX2(SB), $96-64
 	MOVQ   zArg+0(FP), DI
 	MOVQ   xArg+8(FP), SI
 	MOVQ   gradArg+16(FP), R8
@@ -3939,12 +4012,15 @@ single:
 	VMOVUPD     (R9), Y2
 	VFMADD231PD Y2, Y1, Y7
 	VMOVUPD     (R8), Y3
-	VMULPD      Y0, Y3, Y0
-	VFMADD213PD Y10, Y2, Y0
-	VMOVAPD     Y0, Y10
-	VCMPPD      $0x04, Y1, Y1, Y0
-	VMAXPD      Y13, Y1, Y2
-	VBLENDVPD   Y0, Y1, Y2, Y13
+	VMULPD      Y0, Y3, Y3
+	VFMADD213PD Y10, Y2, Y3
+	VMOVAPD     Y3, Y10
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VMINPD      c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD      Y1, Y0, Y0
+	VCMPPD      $0x04, Y0, Y0, Y1
+	VMAXPD      Y13, Y0, Y2
+	VBLENDVPD   Y1, Y0, Y2, Y13
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, R8
@@ -3958,31 +4034,34 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD    (DI), X0
-	VMOVSD    (SI), X1
-	VSUBPD    Y1, Y0, Y0
-	VMULPD    Y0, Y0, Y1
-	VMOVSD    (R9), X2
-	VMULPD    Y2, Y1, Y3
-	VMOVSD    c3ff0000000000000x4<>+0(SB), X4
-	VCMPPD    $0x1e, c0000000000000000x4<>+0(SB), Y4, Y4
-	VANDPD    Y3, Y4, Y3
-	VADDPD    Y7, Y3, Y7
-	VMOVSD    (R8), X3
-	VMULPD    Y0, Y3, Y0
-	VMULPD    Y2, Y0, Y0
-	VANDPD    Y0, Y4, Y0
-	VADDPD    Y10, Y0, Y10
-	VANDPD    Y1, Y4, Y0
-	VCMPPD    $0x04, Y0, Y0, Y1
-	VMAXPD    Y13, Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y13
-	ADDQ      $0x00000008, DI
-	ADDQ      $0x00000008, SI
-	ADDQ      $0x00000008, R8
-	ADDQ      $0x00000008, R9
-	SUBQ      $0x00000001, DX
-	JNE       part
+	VMOVSD       (SI), X0
+	VMOVSD       (DI), X1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVSD       (R9), X2
+	VMULPD       Y2, Y1, Y3
+	VMOVSD       c3ff0000000000000x4<>+0(SB), X4
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y4
+	VANDPD       Y3, Y4, Y3
+	VADDPD       Y7, Y3, Y7
+	VMOVSD       (R8), X3
+	VMULPD       Y0, Y3, Y3
+	VMULPD       Y2, Y3, Y2
+	VANDPD       Y2, Y4, Y2
+	VADDPD       Y10, Y2, Y10
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VMINPD       c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y1, Y0, Y0
+	VANDPD       Y0, Y4, Y0
+	VCMPPD       $0x04, Y0, Y0, Y1
+	VMAXPD       Y13, Y0, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y13
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, R8
+	ADDQ         $0x00000008, R9
+	SUBQ         $0x00000001, DX
+	JNE          part
 
 next:
 	CMPQ CX, $0x00000001
@@ -4028,7 +4107,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 1 spills: 12 fetch, 3 max, 6 mul, 6 muladd, 3 notequal, 3 select, 3 sub.
+	// 3 × 4 elements, 2 spills: 3 and, 12 fetch, 6 max, 3 min, 6 mul, 6 muladd, 3 notequal, 3 select, 3 sub.
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (SI), Y1
 	VSUBPD      Y1, Y0, Y0
@@ -4043,33 +4122,42 @@ unrolled:
 	VMOVUPD     32(R9), Y6
 	VMOVAPD     Y1, (R13)
 	VMOVUPD     (R8), Y1
-	VMULPD      Y0, Y1, Y0
-	VFMADD213PD Y10, Y3, Y0
-	VMOVAPD     Y0, Y10
-	VMOVUPD     64(SI), Y0
-	VSUBPD      Y0, Y5, Y0
+	VMULPD      Y0, Y1, Y1
+	VFMADD213PD Y10, Y3, Y1
+	VMOVAPD     Y1, Y10
+	VMOVUPD     64(SI), Y1
+	VSUBPD      Y1, Y5, Y1
 	VFMADD231PD Y6, Y4, Y8
-	VMULPD      Y0, Y0, Y1
-	VMOVUPD     64(R9), Y3
-	VMOVUPD     32(R8), Y5
-	VMULPD      Y2, Y5, Y2
-	VFMADD213PD Y11, Y6, Y2
-	VMOVAPD     Y2, Y11
-	VFMADD231PD Y3, Y1, Y9
-	VMOVAPD     (R13), Y2
-	VCMPPD      $0x04, (R13), Y2, Y5
-	VMAXPD      Y13, Y2, Y6
-	VBLENDVPD   Y5, Y2, Y6, Y13
-	VMOVUPD     64(R8), Y2
-	VMULPD      Y0, Y2, Y0
-	VFMADD213PD Y12, Y3, Y0
-	VMOVAPD     Y0, Y12
-	VCMPPD      $0x04, Y4, Y4, Y0
-	VMAXPD      Y14, Y4, Y2
-	VBLENDVPD   Y0, Y4, Y2, Y14
-	VCMPPD      $0x04, Y1, Y1, Y0
-	VMAXPD      Y15, Y1, Y2
-	VBLENDVPD   Y0, Y1, Y2, Y15
+	VMULPD      Y1, Y1, Y3
+	VMOVUPD     64(R9), Y5
+	VMOVAPD     Y4, 32(R13)
+	VMOVUPD     32(R8), Y4
+	VMULPD      Y2, Y4, Y4
+	VFMADD213PD Y11, Y6, Y4
+	VMOVAPD     Y4, Y11
+	VFMADD231PD Y5, Y3, Y9
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VMINPD      c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD      (R13), Y0, Y0
+	VMOVUPD     64(R8), Y4
+	VMULPD      Y1, Y4, Y4
+	VFMADD213PD Y12, Y5, Y4
+	VMOVAPD     Y4, Y12
+	VCMPPD      $0x04, Y0, Y0, Y4
+	VMAXPD      Y13, Y0, Y5
+	VBLENDVPD   Y4, Y0, Y5, Y13
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y2, Y0
+	VMINPD      c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD      32(R13), Y0, Y0
+	VCMPPD      $0x04, Y0, Y0, Y2
+	VMAXPD      Y14, Y0, Y4
+	VBLENDVPD   Y2, Y0, Y4, Y14
+	VANDPD      c7fffffffffffffffx4<>+0(SB), Y1, Y0
+	VMINPD      c0170000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD      Y3, Y0, Y0
+	VCMPPD      $0x04, Y0, Y0, Y1
+	VMAXPD      Y15, Y0, Y2
+	VBLENDVPD   Y1, Y0, Y2, Y15
 	ADDQ        $0x00000060, DI
 	ADDQ        $0x00000060, SI
 	ADDQ        $0x00000060, R8
