@@ -78,7 +78,8 @@ func (c *call[T]) run() (total tally) {
 
 func (c *call[T]) strideFor(workers int) int {
 	span := registry.Span(c.n)
-	isOneKernel := c.Ranges != nil && (c.kind == proxCall || c.kind == batchCall && len(c.steps) == 1 && c.Ranges.Direct.Uniform)
+	isOneKernel := c.kind == proxCall || c.kind == gradCall ||
+		c.kind == batchCall && len(c.steps) == 1 && c.Ranges != nil && c.Ranges.Direct.Uniform
 	switch {
 	case isOneKernel && (workers == 1 || c.Cost < memoryBound):
 		// A long call of a kernel writes past the cache. Its bits are the same anyhow.

@@ -81,6 +81,9 @@ func (e *engine[T]) checkProx(dst, x []T, step float64) error {
 	if !(step >= e.MinStep && step <= e.MaxStep) {
 		return e.stepError("the step", step)
 	}
+	if len(dst) == e.n && !overlapInPart(dst, x) {
+		return nil // without the call, which short points would feel
+	}
 	return checkOutput(dst, x)
 }
 
@@ -95,13 +98,13 @@ func checkOutput[T kernels.Scalar](dst, x []T) error {
 }
 
 func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
-	if err := e.checkProx(dst, x, step); err != nil {
-		return err
-	}
 	if len(grad) != e.n {
 		return lengthError("grad", len(grad), e.n)
 	}
-	return checkOutput(dst, grad)
+	if len(dst) == e.n && overlapInPart(dst, grad) {
+		return errOverlap
+	}
+	return e.checkProx(dst, x, step)
 }
 
 func (e *engine[T]) checkBatch(dst, x []T, steps []float64) error {

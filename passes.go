@@ -1,6 +1,8 @@
 package prox
 
 import (
+	"unsafe"
+
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -72,9 +74,16 @@ func (e *engine[T]) batch(dst, x []T, steps []float64, at int) {
 	}
 }
 
+// fusedBlock returns how many elements make 8 KiB.
+func fusedBlock[T kernels.Scalar]() int { return 8192 / int(unsafe.Sizeof(T(0))) }
+
 func (e *engine[T]) proxGrad(dst, x, grad []T, at int, step float64) {
-	for i := 0; i < len(x); i += block {
-		j := min(i+block, len(x))
+	if d := &e.Ranges.Direct; d.Grad != nil && step >= d.Min && step <= d.Max && vec.Fits[T](step) {
+		d.Grad(dst, x, grad, step, d.Scale*step)
+		return
+	}
+	for i := 0; i < len(x); i += fusedBlock[T]() {
+		j := min(i+fusedBlock[T](), len(x))
 		vec.AddScaled(dst[i:j], x[i:j], grad[i:j], -step)
 		e.proxRange(dst[i:j], dst[i:j], at+i, step)
 	}
@@ -90,17 +99,16 @@ func spare[T kernels.Scalar](n int, dst, x, grad []T) ([]T, *scratch.Loan) {
 }
 
 func (e *engine[T]) iterate(t *tally, dst, x, grad []T, at int, step float64) {
-	memory, loan := spare(min(block, len(x)), dst, x, grad)
-	for i := 0; i < len(x); i += block {
-		j := min(i+block, len(x))
+	memory, loan := spare(min(fusedBlock[T](), len(x)), dst, x, grad)
+	for i := 0; i < len(x); i += fusedBlock[T]() {
+		j := min(i+fusedBlock[T](), len(x))
 		z := dst[i:j]
 		if loan != nil {
 			z = memory[:j-i]
 		}
-		vec.AddScaled(z, x[i:j], grad[i:j], -step)
-		e.proxRange(z, z, at+i, step)
+		e.proxGrad(z, x[i:j], grad[i:j], at+i, step)
 		if !e.Indicator {
-			t.value += e.Ranges.Value(z, at+i)
+			t.value += e.valueRange(z, at+i)
 		}
 		var weights *vec.Weights[T]
 		if e.weights.Values() != nil {

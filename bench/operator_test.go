@@ -121,10 +121,17 @@ func operatorEach[T kernels.Scalar](b *testing.B) {
 
 var fusedSizes = []int{16, 1024, 1 << 16, 1 << 23}
 
+// BenchmarkOperatorProxGrad times L1, which has a fused kernel, and the orthant,
+// which is fused by blocks like any other separable entry.
 func BenchmarkOperatorProxGrad(b *testing.B) {
+	b.Run("f=L1", func(b *testing.B) { operatorProxGrad(b, scaledL1) })
+	b.Run("f=Orthant", func(b *testing.B) { operatorProxGrad(b, prox.Indicator(set.Orthant{})) })
+}
+
+func operatorProxGrad(b *testing.B, f prox.Functional) {
 	for _, n := range fusedSizes {
 		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
-			op, grad := operatorOn[float64](b, scaledL1, n), gaussian[float64](n, 2)
+			op, grad := operatorOn[float64](b, f, n), gaussian[float64](n, 2)
 			race(b, make([]float64, n), gaussian[float64](n, 1), []contender[float64]{
 				{name: "gonum", run: func(dst, x []float64) { failOn(b, op.Prox(dst, floats.AddScaledTo(dst, x, -0.5, grad), 0.5)) }},
 				{name: "fused", run: func(dst, x []float64) { failOn(b, op.ProxGrad(dst, x, grad, 0.5)) }},

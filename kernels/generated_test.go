@@ -74,6 +74,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"SoftThreshold": func(a *kerneltest.Args[T]) {
 			kernels.SoftThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
+		"SoftThresholdGrad": func(a *kerneltest.Args[T]) {
+			kernels.SoftThresholdGrad(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+		},
 		"SoftThresholdWeighted": func(a *kerneltest.Args[T]) {
 			kernels.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},

@@ -17,12 +17,18 @@ type L1 struct {
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, l1, l1, l1, l1)) }
 
 func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T], error) {
-	return registry.Elementwise[T]{
+	e := registry.Elementwise[T]{
 		Convex: true, Uniform: true, Role: registry.UniformL1, Weights: f.Weights,
 		Prox:          func(dst, x []T, _ int, t float64) { kernels.SoftThreshold(dst, x, t) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.SoftThresholdWeighted(dst, x, w, t) },
 		Value:         func(x []T, _ int) float64 { return kernels.SumModulus(x) },
 		ValueWeighted: func(x []T, _ int, w kernels.Reals[T]) float64 { return kernels.SumModulusWeighted(x, w) },
 		Conjugate:     entry.Discs[T],
-	}, nil
+	}
+	if !kernels.IsComplex[T]() {
+		e.ProxGrad = func(dst, x, grad []T, step, t float64) {
+			kernels.SoftThresholdGrad(kernels.Parts(dst), kernels.Parts(x), kernels.Parts(grad), step, t)
+		}
+	}
+	return e, nil
 }

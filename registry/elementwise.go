@@ -18,6 +18,9 @@ type Elementwise[T kernels.Scalar] struct {
 	Prox func(dst, x []T, at int, t float64)
 	// ProxWeighted is Prox with t·w[i] in place of t. An indicator has no use for it.
 	ProxWeighted func(dst, x []T, at int, w kernels.Reals[T], t float64)
+	// ProxGrad is Prox of x − step·grad in one kernel, for a Uniform rule. Only
+	// the cheapest kernels gain by it.
+	ProxGrad func(dst, x, grad []T, step, t float64)
 	// Value returns Σ φᵢ(x[i]).
 	Value func(x []T, at int) float64
 	// ValueWeighted returns Σ w[i]·φᵢ(x[i]). It speeds up Weights and InMetric.

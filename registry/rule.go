@@ -117,6 +117,8 @@ type Ranges[T kernels.Scalar] struct {
 type Direct[T kernels.Scalar] struct {
 	Kernel          func(dst, x []T, at int, t float64)
 	Scale, Min, Max float64
+	// Grad, if set, is Kernel of x − step·grad, and is the same at every index.
+	Grad func(dst, x, grad []T, step, t float64)
 	// Uniform says that Kernel ignores at, and so takes any number of points.
 	Uniform bool
 }

@@ -108,6 +108,9 @@ func (t *twins[T, W]) rule(extreme bool) Rule[T] {
 		}
 	}
 	r.Direct = Direct[T]{Kernel: t.own.kernel, Scale: 1, Min: t.lo, Max: t.hi, Uniform: e.Uniform && t.own.strengths == nil}
+	if r.Direct.Uniform {
+		r.Direct.Grad = e.ProxGrad
+	}
 	return FromRanges(rule, r)
 }
 

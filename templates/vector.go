@@ -44,6 +44,16 @@ var shiftBack = Template{
 	},
 }
 
+var softThresholdGrad = Template{
+	Name: "SoftThresholdGrad",
+	Doc:  "is the real SoftThreshold of x[i] − step·grad[i], with the product rounded.",
+	Body: func(k *Kernel) {
+		x, grad, step, t := k.InReals("x"), k.InReals("grad"), k.Scalar("step"), k.NonNegative("t")
+		moved := Sub(x, Mul(step, grad))
+		k.OutReals("dst", Sub(moved, Limit(moved, t)))
+	},
+}
+
 // reduction returns a template of sums, and the variant of it that multiplies
 // each term by a weight. The body passes the terms through weigh, once it has
 // declared its other slices.
@@ -124,7 +134,7 @@ var countBeyond = Template{
 	},
 }
 
-var vectorFamily = Family("vector", addScaled, multiply, divide, dampWeighted, shiftBack)
+var vectorFamily = Family("vector", addScaled, multiply, divide, dampWeighted, shiftBack, softThresholdGrad)
 
 var reductionFamily = Family("reduction", slices.Concat(inner, sumModulus, sumPower, move,
 	[]Template{maxModulus, countOutside, countBeyond})...)

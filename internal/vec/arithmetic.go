@@ -7,15 +7,15 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-// fits reports whether a scalar keeps its digits in T's width.
-func fits[T kernels.Scalar](v float64) bool {
+// Fits reports whether a scalar keeps its digits in T's width.
+func Fits[T kernels.Scalar](v float64) bool {
 	size := math.Abs(v)
 	return size >= 0x1p-126 && size <= math.MaxFloat32 || !kernels.IsNarrow[T]()
 }
 
 // AddScaled sets dst to y + a·x, even if a is out of T's range.
 func AddScaled[T kernels.Scalar](dst, y, x []T, a float64) {
-	if fits[T](a) {
+	if Fits[T](a) {
 		kernels.AddScaled(kernels.Parts(dst), kernels.Parts(y), kernels.Parts(x), a)
 	} else {
 		AddScaledEach(dst, y, x, []float64{a}, len(x), 1)
@@ -35,7 +35,7 @@ func AddScaledEach[T kernels.Scalar](dst, y, x []T, values []float64, repeat int
 
 // Divide sets dst to x/d, even if d is out of T's range.
 func Divide[T kernels.Scalar](dst, x []T, d float64) {
-	if fits[T](d) {
+	if Fits[T](d) {
 		kernels.Divide(kernels.Parts(dst), kernels.Parts(x), d)
 	} else {
 		DivideEach(dst, x, []float64{d}, len(x))

@@ -82,6 +82,12 @@ func shiftBackAVX512(dstArg *float32, zArg *float32, xArg *float32, bArg *float3
 func shiftBackAVX2(dstArg *float32, zArg *float32, xArg *float32, bArg *float32, n int, stream bool)
 
 //go:noescape
+func softThresholdGradAVX512(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
+
+//go:noescape
+func softThresholdGradAVX2(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
+
+//go:noescape
 func innerAVX512(xArg *float32, yArg *float32, n int) (sumArg float64)
 
 //go:noescape

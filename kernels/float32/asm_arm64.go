@@ -43,6 +43,9 @@ func dampWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg
 func shiftBackNEON(dstArg *float32, zArg *float32, xArg *float32, bArg *float32, n int, stream bool)
 
 //go:noescape
+func softThresholdGradNEON(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
+
+//go:noescape
 func innerNEON(xArg *float32, yArg *float32, n int) (sumArg float64)
 
 //go:noescape

@@ -107,6 +107,14 @@ func shiftBackAVX2(dstArg *float32, zArg *float32, xArg *float32, bArg *float32,
 	panic("unreachable")
 }
 
+func softThresholdGradAVX512(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func softThresholdGradAVX2(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
 func innerAVX512(xArg *float32, yArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }

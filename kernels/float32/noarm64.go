@@ -55,6 +55,10 @@ func shiftBackNEON(dstArg *float32, zArg *float32, xArg *float32, bArg *float32,
 	panic("unreachable")
 }
 
+func softThresholdGradNEON(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
 func innerNEON(xArg *float32, yArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }

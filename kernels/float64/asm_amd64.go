@@ -82,6 +82,12 @@ func shiftBackAVX512(dstArg *float64, zArg *float64, xArg *float64, bArg *float6
 func shiftBackAVX2(dstArg *float64, zArg *float64, xArg *float64, bArg *float64, n int, stream bool)
 
 //go:noescape
+func softThresholdGradAVX512(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
+
+//go:noescape
+func softThresholdGradAVX2(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
+
+//go:noescape
 func innerAVX512(xArg *float64, yArg *float64, n int) (sumArg float64)
 
 //go:noescape

@@ -43,6 +43,9 @@ func dampWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg
 func shiftBackNEON(dstArg *float64, zArg *float64, xArg *float64, bArg *float64, n int, stream bool)
 
 //go:noescape
+func softThresholdGradNEON(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
+
+//go:noescape
 func innerNEON(xArg *float64, yArg *float64, n int) (sumArg float64)
 
 //go:noescape

@@ -107,6 +107,14 @@ func shiftBackAVX2(dstArg *float64, zArg *float64, xArg *float64, bArg *float64,
 	panic("unreachable")
 }
 
+func softThresholdGradAVX512(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func softThresholdGradAVX2(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func innerAVX512(xArg *float64, yArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }

@@ -55,6 +55,10 @@ func shiftBackNEON(dstArg *float64, zArg *float64, xArg *float64, bArg *float64,
 	panic("unreachable")
 }
 
+func softThresholdGradNEON(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func innerNEON(xArg *float64, yArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
