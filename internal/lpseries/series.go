@@ -45,6 +45,11 @@ func (s *Series) Coefficient(n int) float64 {
 	if n <= Tabulated {
 		return s.coefficients[n]
 	}
+	return s.untabulated(n)
+}
+
+// untabulated is apart from Coefficient so that the compiler inlines that.
+func (s *Series) untabulated(n int) float64 {
 	x := float64(n)
 	if s.q*x < asymptotic {
 		return real(s.continued(complex(x, 0)))
