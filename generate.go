@@ -1,3 +1,4 @@
 package prox
 
-//go:generate go run ./gen/proxgen -from templates -out kernels Builtin
+//go:generate go tool proxgen -from templates -out kernels Builtin
+//go:generate go generate ./examples/garrote/formula

@@ -3,6 +3,7 @@ package gen
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -20,6 +21,9 @@ func (o *output) generic(families []*family) {
 		f := o.newFile(o.Path, path.Base(o.Path), family.of(model))
 		for _, member := range family.members {
 			o.genericFunc(f, member)
+			if member[model].Operator != nil {
+				bundle(f, member)
+			}
 		}
 		o.save(family.name+".go", f)
 	}
@@ -52,6 +56,24 @@ func (o *output) genericFunc(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
 	f.Add(w.doc())
 	f.Func().Id(w.Name).Types(typeParam()).Params(w.params(sliceType, dag.Float64)...).Params(w.results()...).
 		Block(jen.Switch().Block(cases...)).Line()
+}
+
+// bundle writes the function that hands an operator's kernels to the registry.
+func bundle(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
+	name, operator := kernels[model].Name, kernels[model].Operator
+	fields := jen.Dict{jen.Id("Convex"): jen.Lit(operator.Convex)}
+	for element := range kernels {
+		t, functions := element.String(), jen.Dict{}
+		for field, function := range map[string]string{"Plain": name, "Weighted": operator.Weighted, "Value": operator.Value} {
+			if function != "" {
+				functions[jen.Id(field)] = jen.Id(function).Types(jen.Id(t))
+			}
+		}
+		fields[jen.Id(strings.ToUpper(t[:1])+t[1:])] = jen.Qual(registryPath, "Kernel").Types(jen.Id(t)).Values(functions)
+	}
+	f.Add(comment(name + "Kernels returns what registry.RegisterKernels needs to make a functional of " + name + "."))
+	f.Func().Id(name+"Kernels").Params().Qual(registryPath, "Kernels").
+		Block(jen.Return(jen.Qual(registryPath, "Kernels").Values(fields))).Line()
 }
 
 func (o *output) typedCall(k *dag.Kernel) jen.Code {

@@ -3,7 +3,7 @@
 //
 // A [Template] says what happens to one element. Package gen turns it into a
 // function on slices for each element type and target: loops, tails, alignment
-// and dispatch are none of a template's business. [Shrinkage] makes the
+// and dispatch are none of a template's business. [Operator] makes the
 // templates of a new prox from its formula.
 package templates
 

@@ -22,7 +22,7 @@ type Kernel struct {
 
 // reserved matches the names that generated code uses itself.
 func reserved(name string) bool {
-	own, _ := regexp.MatchString(`^([_ijn]|[uv]\d+|candidate|kept[A-Z].*|usual|running\d|coefficient|state|stream|math|support|unsafe|kernels|[fc]\d+)$`, name)
+	own, _ := regexp.MatchString(`^([_ijn]|[uv]\d+|candidate|kept[A-Z].*|usual|running\d|coefficient|state|stream|math|support|unsafe|kernels|registry|[fc]\d+)$`, name)
 	return own || types.Universe.Lookup(name) != nil
 }
 

@@ -49,24 +49,6 @@ func Weighted(t Template) Template {
 	return t
 }
 
-// Shrinkage returns the plain and the weighted template of a prox that acts on
-// each element alone, given as an odd function of a real x and a strength t.
-// Complex elements get its radial form. Whatever the rule makes of them, NaN
-// stays NaN and a strength of 0 changes nothing.
-func Shrinkage(name, doc string, rule func(x, t Expr) Expr) []Template {
-	plain := Template{Name: name, Doc: doc, Body: func(k *Kernel) {
-		x, t := k.In("x"), k.Strength("t")
-		shrunk := Radial(x, func(x Expr) Expr { return rule(x, t) })
-		k.Out("dst", Map2(x, shrunk, func(x, shrunk Expr) Expr {
-			if k.weighted {
-				shrunk = Select(Equal(t, 0), x, shrunk)
-			}
-			return Usually(Equal(x, x), shrunk, x)
-		}))
-	}}
-	return Family(name, plain, Weighted(plain))
-}
-
 // misuse is what the builders panic with on a template that makes no sense.
 type misuse string
 

@@ -15,6 +15,14 @@ type Kernel struct {
 	Zero *Node
 	// OwnFormat keeps a kernel that only reduces in the format of its elements.
 	OwnFormat bool
+	// Operator is set on the plain prox among the kernels of an operator.
+	Operator *Operator
+}
+
+// Operator names the other kernels that make a functional. Value may be empty.
+type Operator struct {
+	Weighted, Value string
+	Convex          bool
 }
 
 // Slice is a slice parameter.

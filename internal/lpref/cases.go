@@ -1,12 +1,11 @@
 package lpref
 
 import (
-	"encoding/csv"
 	"math"
 	"math/rand/v2"
-	"os"
-	"strconv"
 	"testing"
+
+	"github.com/proxkernel/prox/internal/testkit"
 )
 
 // Case is a row of testdata/lp.csv.
@@ -15,23 +14,8 @@ type Case struct{ Bits, P, Lambda, Y, Want, Threshold float64 }
 // Cases reads the reference answers from the file at path.
 func Cases(t testing.TB, path string) []Case {
 	t.Helper()
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	rows, err := csv.NewReader(file).ReadAll()
-	if err != nil || len(rows) < 2 {
-		t.Fatalf("%s has %d rows: %v", path, len(rows), err)
-	}
 	var cases []Case
-	for _, row := range rows[1:] {
-		var v [6]float64
-		for i := range v {
-			if v[i], err = strconv.ParseFloat(row[i], 64); err != nil {
-				t.Fatal(err)
-			}
-		}
+	for _, v := range testkit.Numbers(t, path) {
 		cases = append(cases, Case{v[0], v[1], v[2], v[3], v[4], v[5]})
 	}
 	return cases

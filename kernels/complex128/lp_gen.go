@@ -137,7 +137,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			var v0 [16]uint64
 			var v1 [16]float64
 			var v2 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float64(real(x[j]))
 				v2[j] = float64(imag(x[j]))
 				v3 := math.Float64bits(v1[j]) | math.Float64bits(v2[j])
@@ -146,7 +146,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v6 := v1[j]*v1[j] + v5
 				v0[j] = support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v6))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
 				if !v7 {
 					break usual
@@ -164,7 +164,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			var v11 [16]uint64
 			var v12 [16]float64
 			var v13 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v13[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
 				v14 := support.Choose(v13[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v12[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v14))
@@ -174,7 +174,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			}
 			var v16 [16]float64
 			var v17 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18 := support.Choose(v10[j], math.Float64bits(u4), math.Float64bits(u5))
 				v19 := math.Float64frombits(v11[j]) - math.Float64frombits(v18)
 				v20 := math.Float64frombits(v11[j]) + math.Float64frombits(v18)
@@ -189,7 +189,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v17[j] = v27*v21 + float64(2.8853900817779268)
 			}
 			var v28 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v29 := v16[j]*v17[j] + u6
 				v30 := support.Choose(v10[j], math.Float64bits(u2), math.Float64bits(u3))
 				v31 := math.Float64bits(v12[j]) >> 52
@@ -201,7 +201,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			}
 			var v36 [16]float64
 			var v37 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v38 := float64(v28[j] * u7)
 				v39 := float64(-64.0) < v38
 				v40 := support.Choose(v39, math.Float64bits(v38), uint64(0xc050000000000000))
@@ -212,7 +212,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			var v42 [16]float64
 			var v43 [16]float64
 			var v44 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v44[j] = v36[j] - float64(6.755399441055744e+15)
 				v43[j] = math.Float64frombits(v37[j]) - v44[j]
 				v45 := float64(4.4558180309131894e-10)*v43[j] + float64(7.0725862145606216e-09)
@@ -221,7 +221,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v42[j] = v47*v43[j] + float64(1.5252733841558449e-05)
 			}
 			var v48 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v49 := v42[j]*v43[j] + float64(0.00015403530441738847)
 				v50 := v49*v43[j] + float64(0.0013333558146406469)
 				v51 := v50*v43[j] + float64(0.009618129107606887)
@@ -234,7 +234,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v48[j] = float64(v55 * math.Float64frombits(v57))
 			}
 			var v58 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v58[j] = float64(1.0) - v48[j]*u9
 			}
 			var v59 [16]float64
@@ -255,7 +255,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v59[j+3] = running3
 			}
 			var v60 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v60[j] = v59[j] - u10
 			}
 			var v61 [16]float64
@@ -275,7 +275,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v61[j+2] = running2
 				v61[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v62 := float64(1.0) - v48[j]*v61[j]
 				v63 := v62 < u11
 				v64 := support.Choose(v63, math.Float64bits(u11), math.Float64bits(v62))
@@ -522,7 +522,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float64(w[j])
 				v4 := math.Float64frombits(uint64(0x0)) <= v3[j]
 				if !v4 {
@@ -533,7 +533,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v0[j] = math.Float64bits(v2[j]) | math.Float64bits(v1[j])
 			}
 			var v5 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
 				v7 := float64(v1[j] * v1[j])
 				v8 := v2[j]*v2[j] + v7
@@ -543,7 +543,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 					break usual
 				}
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10 := math.Float64frombits(v5[j]) <= float64(8.507059173023462e+37)
 				if !v10 {
 					break usual
@@ -561,7 +561,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			var v14 [16]uint64
 			var v15 [16]float64
 			var v16 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
 				v17 := support.Choose(v16[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v15[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v17))
@@ -571,7 +571,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			}
 			var v19 [16]float64
 			var v20 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21 := support.Choose(v13[j], math.Float64bits(u5), math.Float64bits(u6))
 				v22 := math.Float64frombits(v14[j]) - math.Float64frombits(v21)
 				v23 := math.Float64frombits(v14[j]) + math.Float64frombits(v21)
@@ -587,7 +587,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			}
 			var v31 [16]float64
 			var v32 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v32[j] = v19[j]*v20[j] + u7
 				v33 := support.Choose(v13[j], math.Float64bits(u2), math.Float64bits(u3))
 				v34 := math.Float64bits(v15[j]) >> 52
@@ -599,7 +599,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			var v38 [16]float64
 			var v39 [16]float64
 			var v40 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v41 := float64(v31[j] * u9)
 				v39[j] = v41 - v32[j]*u8
 				v42 := v3[j] < float64(2.2250738585072014e-308)
@@ -612,7 +612,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			}
 			var v47 [16]float64
 			var v48 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v49 := v38[j] - v31[j]*u4
 				v50 := v49 + v39[j]
 				v51 := v50 + float64(6.755399441055744e+15)
@@ -621,7 +621,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v47[j] = v52 + v39[j]
 			}
 			var v53 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v54 := float64(4.4558180309131894e-10)*v47[j] + float64(7.0725862145606216e-09)
 				v55 := v54*v47[j] + float64(1.0178057086967843e-07)
 				v56 := v55*v47[j] + float64(1.3215442586429446e-06)
@@ -630,7 +630,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v53[j] = v58*v47[j] + float64(0.0013333558146406469)
 			}
 			var v59 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v60 := v53[j]*v47[j] + float64(0.009618129107606887)
 				v61 := v60*v47[j] + float64(0.055504108664821625)
 				v62 := v61*v47[j] + float64(0.24022650695910097)
@@ -641,7 +641,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v59[j] = v63*v66 + math.Float64frombits(v65)
 			}
 			var v67 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v68 := float64(-64.0) < v48[j]
 				v69 := support.Choose(v68, math.Float64bits(v48[j]), uint64(0xc050000000000000))
 				v70 := math.Float64frombits(v69) < float64(64.0)
@@ -652,7 +652,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			}
 			var v74 [16]float64
 			var v75 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v76 := v67[j] < float64(1.0)
 				v75[j] = support.Choose(v76, math.Float64bits(v67[j]), uint64(0x7ff8000000000000))
 				v74[j] = float64(1.0) - math.Float64frombits(v75[j])*u11
@@ -675,7 +675,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v77[j+3] = running3
 			}
 			var v78 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v78[j] = v77[j] - u12
 			}
 			var v79 [16]float64
@@ -695,7 +695,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v79[j+2] = running2
 				v79[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v80 := float64(1.0) - math.Float64frombits(v75[j])*v79[j]
 				v81 := v80 < u13
 				v82 := support.Choose(v81, math.Float64bits(u13), math.Float64bits(v80))

@@ -122,7 +122,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			x := x[i : i+16 : i+16]
 			var v0 [16]float64
 			var v1 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v0[j] = float64(real(x[j]))
 				v2 := math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
 				v3 := math.Float64frombits(v2) < math.Float64frombits(uint64(0x7ff0000000000000))
@@ -137,7 +137,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v5 [16]float64
 			var v6 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = float64(imag(x[j]))
 				v7 := math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
 				v8 := math.Float64frombits(v7) < math.Float64frombits(uint64(0x7ff0000000000000))
@@ -152,7 +152,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v10 [16]uint64
 			var v11 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float64bits(v0[j]) | math.Float64bits(v5[j])
 				v13 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
 				v14 := float64(v5[j] * v5[j])
@@ -165,7 +165,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v16 [16]bool
 			var v17 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18 := math.Float64frombits(v10[j]) <= float64(8.507059173023462e+37)
 				if !v18 {
 					break usual
@@ -176,7 +176,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v17[j] = v1[j]*v1[j] + v20
 			}
 			var v21 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21[j] = support.Choose(v16[j], uint64(0x3ff0000000000000), math.Float64bits(v17[j]))
 				v22 := float64(7.888609052210118e-31) <= math.Float64frombits(v21[j])
 				if !v22 {
@@ -195,7 +195,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			var v26 [16]uint64
 			var v27 [16]float64
 			var v28 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v28[j] = math.Float64frombits(v21[j]) < float64(2.2250738585072014e-308)
 				v29 := support.Choose(v28[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v27[j] = float64(math.Float64frombits(v21[j]) * math.Float64frombits(v29))
@@ -205,7 +205,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v31 [16]float64
 			var v32 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v33 := support.Choose(v25[j], math.Float64bits(u7), math.Float64bits(u8))
 				v34 := math.Float64frombits(v26[j]) - math.Float64frombits(v33)
 				v35 := math.Float64frombits(v26[j]) + math.Float64frombits(v33)
@@ -221,7 +221,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v43 [16]float64
 			var v44 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v44[j] = v31[j]*v32[j] + u9
 				v45 := support.Choose(v25[j], math.Float64bits(u4), math.Float64bits(u5))
 				v46 := math.Float64bits(v27[j]) >> 52
@@ -232,7 +232,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v50 [16]float64
 			var v51 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v52 := float64(v43[j] * u11)
 				v53 := v52 - v44[j]*u10
 				v54 := math.Float64frombits(uint64(0x0)) - v43[j]*u6
@@ -243,7 +243,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v50[j] = v57 + v53
 			}
 			var v58 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v59 := float64(4.4558180309131894e-10)*v50[j] + float64(7.0725862145606216e-09)
 				v60 := v59*v50[j] + float64(1.0178057086967843e-07)
 				v61 := v60*v50[j] + float64(1.3215442586429446e-06)
@@ -258,7 +258,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v58[j] = v68*v69 + float64(1.0)
 			}
 			var v70 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v71 := float64(-64.0) < v51[j]
 				v72 := support.Choose(v71, math.Float64bits(v51[j]), uint64(0xc050000000000000))
 				v73 := math.Float64frombits(v72) < float64(64.0)
@@ -269,7 +269,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v77 [16]float64
 			var v78 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v78[j] = float64(v70[j] * u13)
 				v79 := v1[j] - v0[j]
 				v80 := v1[j]*v78[j] + v79
@@ -286,7 +286,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			var v89 [16]uint64
 			var v90 [16]uint64
 			var v91 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v92 := float64(math.Sqrt(float64(math.Float64frombits(v10[j]))))
 				v93 := float64(1.0) / v92
 				v91[j] = float64(v77[j] * v93)
@@ -298,7 +298,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			var v96 [16]bool
 			var v97 [16]bool
 			var v98 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v99 := float64(u0 * math.Float64frombits(v89[j]))
 				v97[j] = v99 < v11[j]
 				v100 := math.Float64bits(u2) & uint64(0x7fffffffffffffff)
@@ -310,7 +310,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v104 := math.Float64frombits(v90[j])*float64(2.1094237467877974e-15) + v103
 				v95[j] = v91[j] + v104
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v105 := v70[j]*u15 + u16
 				v106 := u14 < v105
 				v107 := support.Choose(v106, math.Float64bits(v105), math.Float64bits(u14))
@@ -673,7 +673,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			w := w[i : i+16 : i+16]
 			var v0 [16]float64
 			var v1 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float64(w[j])
 				v2 := math.Float64frombits(uint64(0x0)) <= v1[j]
 				if !v2 {
@@ -688,7 +688,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v5 [16]float64
 			var v6 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = float64(real(z[j]))
 				v7 := v6[j] == v6[j]
 				if !v7 {
@@ -704,7 +704,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v10 [16]float64
 			var v11 [16]bool
 			var v12 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12[j] = float64(imag(z[j]))
 				v13 := v12[j] == v12[j]
 				if !v13 {
@@ -715,7 +715,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v10[j] = float64(v5[j] * v5[j])
 			}
 			var v15 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16 := v0[j]*v0[j] + v10[j]
 				v15[j] = support.Choose(v11[j], uint64(0x3ff0000000000000), math.Float64bits(v16))
 				v17 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
@@ -728,7 +728,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				}
 			}
 			var v19 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v20 := math.Float64frombits(v15[j]) <= float64(1.7976931348623157e+308)
 				if !v20 {
 					break usual
@@ -741,7 +741,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v19[j] = math.Float64frombits(v22) == math.Float64frombits(uint64(0x0))
 			}
 			var v23 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24 := float64(v12[j] * v12[j])
 				v25 := v6[j]*v6[j] + v24
 				v23[j] = support.Choose(v19[j], uint64(0x3ff0000000000000), math.Float64bits(v25))
@@ -754,7 +754,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 					break usual
 				}
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v28 := math.Float64frombits(v23[j]) <= float64(1.7976931348623157e+308)
 				if !v28 {
 					break usual
@@ -764,7 +764,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v30 [16]uint64
 			var v31 [16]float64
 			var v32 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v32[j] = math.Float64frombits(v15[j]) < float64(2.2250738585072014e-308)
 				v33 := support.Choose(v32[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v31[j] = float64(math.Float64frombits(v15[j]) * math.Float64frombits(v33))
@@ -774,7 +774,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v35 [16]float64
 			var v36 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v37 := support.Choose(v29[j], math.Float64bits(u6), math.Float64bits(u7))
 				v38 := math.Float64frombits(v30[j]) - math.Float64frombits(v37)
 				v39 := math.Float64frombits(v30[j]) + math.Float64frombits(v37)
@@ -790,7 +790,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v47 [16]float64
 			var v48 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v48[j] = v35[j]*v36[j] + u8
 				v49 := support.Choose(v29[j], math.Float64bits(u3), math.Float64bits(u4))
 				v50 := math.Float64bits(v31[j]) >> 52
@@ -802,7 +802,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v54 [16]float64
 			var v55 [16]float64
 			var v56 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v57 := float64(v47[j] * u10)
 				v55[j] = v57 - v48[j]*u9
 				v58 := v1[j] < float64(2.2250738585072014e-308)
@@ -815,7 +815,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v63 [16]float64
 			var v64 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v65 := v54[j] - v47[j]*u5
 				v66 := v65 + v55[j]
 				v67 := v66 + float64(6.755399441055744e+15)
@@ -824,7 +824,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v63[j] = v68 + v55[j]
 			}
 			var v69 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v70 := float64(4.4558180309131894e-10)*v63[j] + float64(7.0725862145606216e-09)
 				v71 := v70*v63[j] + float64(1.0178057086967843e-07)
 				v72 := v71*v63[j] + float64(1.3215442586429446e-06)
@@ -834,7 +834,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v75 [16]float64
 			var v76 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v77 := v69[j]*v63[j] + float64(0.009618129107606887)
 				v78 := v77*v63[j] + float64(0.055504108664821625)
 				v79 := v78*v63[j] + float64(0.24022650695910097)
@@ -845,7 +845,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v75[j] = v80*v82 + math.Float64frombits(v76[j])
 			}
 			var v83 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v84 := float64(-64.0) < v64[j]
 				v85 := support.Choose(v84, math.Float64bits(v64[j]), uint64(0xc050000000000000))
 				v86 := math.Float64frombits(v85) < float64(64.0)
@@ -856,7 +856,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v90 [16]uint64
 			var v91 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v92 := u0 < v1[j]
 				v93 := support.Choose(v92, math.Float64bits(u0), math.Float64bits(v1[j]))
 				v91[j] = math.Float64frombits(uint64(0x0)) < math.Float64frombits(v93)
@@ -870,7 +870,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v99 [16]bool
 			var v100 [16]bool
 			var v101 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v100[j] = math.Float64frombits(v90[j]) < float64(0.9999999999999964)
 				v99[j] = float64(1.0000000000000036) < math.Float64frombits(v90[j])
 				v102 := v100[j] || v99[j]
@@ -881,7 +881,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v103 [16]float64
 			var v104 [16]bool
 			var v105 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v106 := support.Choose(v97[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v105[j] = float64(math.Float64frombits(v23[j]) * math.Float64frombits(v106))
 				v107 := math.Float64bits(v105[j]) & uint64(0xfffffffffffff)
@@ -894,7 +894,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v112 [16]uint64
 			var v113 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v114 := float64(v103[j] * v103[j])
 				v115 := float64(0.21367048686832518)*v114 + float64(0.22091191235540256)
 				v116 := v115*v114 + float64(0.2623343992838875)
@@ -908,7 +908,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v122 [16]float64
 			var v123 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v124 := math.Float64bits(v105[j]) >> 52
 				v125 := v124 | uint64(0x4330000000000000)
 				v126 := support.Choose(v97[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -921,7 +921,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v130 [16]float64
 			var v131 [16]float64
 			var v132 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v133 := v122[j] + v123[j]
 				v134 := v133 + float64(6.755399441055744e+15)
 				v132[j] = v134 - float64(6.755399441055744e+15)
@@ -930,7 +930,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v130[j] = float64(4.4558180309131894e-10)*v131[j] + float64(7.0725862145606216e-09)
 			}
 			var v136 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v137 := v130[j]*v131[j] + float64(1.0178057086967843e-07)
 				v138 := v137*v131[j] + float64(1.3215442586429446e-06)
 				v139 := v138*v131[j] + float64(1.5252733841558449e-05)
@@ -944,7 +944,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v136[j] = v145*v146 + math.Float64frombits(v76[j])
 			}
 			var v147 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v148 := float64(-64.0) < v132[j]
 				v149 := support.Choose(v148, math.Float64bits(v132[j]), uint64(0xc050000000000000))
 				v150 := math.Float64frombits(v149) < float64(64.0)
@@ -957,7 +957,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v155 [16]float64
 			var v156 [16]uint64
 			var v157 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v158 := float64(math.Float64frombits(v147[j]) * u12)
 				v159 := v158 < float64(1.0)
 				v160 := support.Choose(v159, math.Float64bits(v158), uint64(0x3ff0000000000000))
@@ -969,7 +969,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v155[j] = v12[j]*v158 + v163
 			}
 			var v164 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v165 := math.Float64bits(v155[j]) & uint64(0x7fffffffffffffff)
 				v166 := math.Float64frombits(v156[j]) < math.Float64frombits(v165)
 				v167 := support.Choose(v166, v156[j], v165)
@@ -981,7 +981,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v173 := float64(v170 * v172)
 				v164[j] = v173 + v157[j]
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v174 := math.Float64frombits(v147[j])*u14 + u15
 				v175 := u13 < v174
 				v176 := support.Choose(v175, math.Float64bits(v174), math.Float64bits(u13))

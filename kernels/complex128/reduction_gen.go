@@ -646,7 +646,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 		for ; i <= n-16; i += 16 {
 			x := x[i : i+16 : i+16]
 			var v0 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1 := float64(real(x[j]))
 				v2 := float64(imag(x[j]))
 				v3 := math.Float64bits(v1) | math.Float64bits(v2)
@@ -664,7 +664,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 				}
 			}
 			var v9 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9[j] = float64(math.Sqrt(float64(v0[j])))
 				v10 := v9[j] <= float64(1.7976931348623157e+308)
 				if !v10 {
@@ -675,7 +675,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			var v12 [16]uint64
 			var v13 [16]float64
 			var v14 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = v9[j] < float64(2.2250738585072014e-308)
 				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v13[j] = float64(v9[j] * math.Float64frombits(v15))
@@ -685,7 +685,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			}
 			var v17 [16]float64
 			var v18 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := support.Choose(v11[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
@@ -701,7 +701,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			}
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
 				v30[j] = float64(u3 * v31)
 				v32 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -713,7 +713,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			}
 			var v37 [16]float64
 			var v38 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := u2*v29[j] + v30[j]
 				v40 := float64(u1 * v29[j])
 				v41 := v40 + v39
@@ -723,7 +723,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 				v37[j] = v43 + v39
 			}
 			var v44 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v45 := float64(4.4558180309131894e-10)*v37[j] + float64(7.0725862145606216e-09)
 				v46 := v45*v37[j] + float64(1.0178057086967843e-07)
 				v47 := v46*v37[j] + float64(1.3215442586429446e-06)
@@ -737,7 +737,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 				v44[j] = v54*v37[j] + float64(1.0)
 			}
 			var v55 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v56 := float64(v38[j] * float64(0.5))
 				v57 := v56 + float64(6.755399441055744e+15)
 				v58 := v57 - float64(6.755399441055744e+15)
@@ -749,7 +749,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 				v64 := math.Float64bits(v63) << 52
 				v55[j] = float64(v61 * math.Float64frombits(v64))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v65 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
 				v66 := uint64(0x0) & uint64(0x7fffffffffffffff)
 				v67 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v66))
@@ -958,7 +958,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
 			var v0 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1 := float64(real(x[j]))
 				v2 := float64(imag(x[j]))
 				v3 := math.Float64bits(v1) | math.Float64bits(v2)
@@ -976,7 +976,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 				}
 			}
 			var v9 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9[j] = float64(math.Sqrt(float64(v0[j])))
 				v10 := v9[j] <= float64(1.7976931348623157e+308)
 				if !v10 {
@@ -987,7 +987,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			var v12 [16]uint64
 			var v13 [16]float64
 			var v14 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = v9[j] < float64(2.2250738585072014e-308)
 				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v13[j] = float64(v9[j] * math.Float64frombits(v15))
@@ -997,7 +997,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			}
 			var v17 [16]float64
 			var v18 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := support.Choose(v11[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
@@ -1013,7 +1013,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			}
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
 				v30[j] = float64(u3 * v31)
 				v32 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -1025,7 +1025,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			}
 			var v37 [16]float64
 			var v38 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := u2*v29[j] + v30[j]
 				v40 := float64(u1 * v29[j])
 				v41 := v40 + v39
@@ -1035,7 +1035,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 				v37[j] = v43 + v39
 			}
 			var v44 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v45 := float64(4.4558180309131894e-10)*v37[j] + float64(7.0725862145606216e-09)
 				v46 := v45*v37[j] + float64(1.0178057086967843e-07)
 				v47 := v46*v37[j] + float64(1.3215442586429446e-06)
@@ -1049,7 +1049,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 				v44[j] = v54*v37[j] + float64(1.0)
 			}
 			var v55 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v56 := float64(v38[j] * float64(0.5))
 				v57 := v56 + float64(6.755399441055744e+15)
 				v58 := v57 - float64(6.755399441055744e+15)
@@ -1061,7 +1061,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 				v64 := math.Float64bits(v63) << 52
 				v55[j] = float64(v61 * math.Float64frombits(v64))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v65 := v9[j] < math.Float64frombits(uint64(0x7ff0000000000000))
 				v66 := uint64(0x0) & uint64(0x7fffffffffffffff)
 				v67 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v66))

@@ -987,30 +987,30 @@ DATA sumPowerNEONPool<>+600(SB)/8, $0x3fe0000000000000
 GLOBL sumPowerNEONPool<>(SB), RODATA|NOPTR, $608
 
 // func sumPowerNEON(xArg *complex128, n int, pArg float64) (sumArg float64)
-TEXT ·sumPowerNEON(SB), $96-32
+TEXT ·sumPowerNEON(SB), $80-32
 	MOVD $sumPowerNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	WORD $0x4ee0fb60 // fabs v0.2d, v27.2d
-	FMOVQ F0, 16(RSP)
-	FMOVD pArg+16(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6efbe401 // fcmgt v1.2d, v0.2d, v27.2d
-	VBSL V0.B16, V27.B16, V1.B16
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ F1, 16(RSP)
+	FMOVD pArg+16(FP), F1
+	VDUP V1.D[0], V1.D2
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ 16(R12), F0
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ 32(R12), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(RSP)
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
 	FMOVQ F0, 48(RSP)
-	FMOVQ F1, 64(RSP)
+	FMOVQ F2, 64(RSP)
 	CMP $8, R8
 	BGE long
 
@@ -1034,55 +1034,56 @@ single:
 	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F10
+	FMOVQ 112(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 128(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F12
-	WORD $0x4e6ce421 // fcmeq v1.2d, v1.2d, v12.2d
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 192(R12), F14
-	VAND V14.B16, V2.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc52 // fmul v18.2d, v2.2d, v17.2d
-	VBSL V18.B16, V15.B16, V3.B16
-	VBIF V13.B16, V6.B16, V3.B16
+	FMOVQ 176(R12), F13
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	VORR V3.B16, V1.B16, V14.B16
+	FMOVQ 192(R12), F15
+	VAND V15.B16, V2.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
+	VBSL V19.B16, V16.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V1.B16
-	VBIF V13.B16, V4.B16, V1.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V1.B16
+	VBIF V14.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc61 // fmul v1.2d, v3.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V27.B16, V3.B16
+	VBSL V2.B16, V8.B16, V3.B16
 	FMOVQ 208(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 224(R12), F4
@@ -1090,51 +1091,51 @@ single:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
 	WORD $0x6ee1e4a3 // fcmgt v3.2d, v5.2d, v1.2d
 	FMOVQ 64(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
+	VBIF V3.B16, V8.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	FMOVQ 240(R12), F5
 	VAND V5.B16, V4.B16, V5.B16
-	VORR V27.B16, V5.B16, V5.B16
+	VORR V8.B16, V5.B16, V5.B16
 	FMOVQ 256(R12), F6
 	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F13
-	VBIF V6.B16, V27.B16, V13.B16
-	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
-	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F14
-	FMOVQ 304(R12), F15
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 336(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	VMOV V17.B16, V13.B16
-	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
+	FMOVQ 272(R12), F14
+	VBIF V6.B16, V8.B16, V14.B16
+	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
+	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	VMOV V18.B16, V14.B16
+	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
 	FMOVQ 64(RSP), F5
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V8.B16, V4.B16, V4.B16
-	VBSL V9.B16, V10.B16, V3.B16
+	VORR V9.B16, V4.B16, V4.B16
+	VBSL V10.B16, V11.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x6e61e4e4 // fcmge v4.2d, v7.2d, v1.2d
 	VBSL V1.B16, V3.B16, V4.B16
-	VAND V27.B16, V6.B16, V3.B16
+	VAND V8.B16, V6.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	FMOVQ 48(RSP), F4
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -1165,25 +1166,24 @@ single:
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 576(R12), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e69d466 // fadd v6.2d, v3.2d, v9.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee1e584 // fcmgt v4.2d, v12.2d, v1.2d
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x6ee1e5a4 // fcmgt v4.2d, v13.2d, v1.2d
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	VBSL V5.B16, V17.B16, V0.B16
+	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
+	VBSL V5.B16, V18.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
@@ -1210,55 +1210,56 @@ part:
 	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F10
+	FMOVQ 112(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 128(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F12
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
-	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 192(R12), F14
-	VAND V14.B16, V1.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc32 // fmul v18.2d, v1.2d, v17.2d
-	VBSL V18.B16, V15.B16, V2.B16
-	VBIF V13.B16, V6.B16, V2.B16
+	FMOVQ 176(R12), F13
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 192(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
+	VBSL V19.B16, V16.B16, V2.B16
+	VBIF V14.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	VBIF V13.B16, V4.B16, V3.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V3.B16
+	VBIF V14.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V27.B16, V3.B16
+	VBSL V1.B16, V8.B16, V3.B16
 	FMOVQ 208(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 224(R12), F4
@@ -1266,51 +1267,51 @@ part:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
 	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
 	FMOVQ 64(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
+	VBIF V3.B16, V8.B16, V4.B16
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	FMOVQ 240(R12), F5
 	VAND V5.B16, V4.B16, V5.B16
-	VORR V27.B16, V5.B16, V5.B16
+	VORR V8.B16, V5.B16, V5.B16
 	FMOVQ 256(R12), F6
 	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F13
-	VBIF V6.B16, V27.B16, V13.B16
-	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
-	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F14
-	FMOVQ 304(R12), F15
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 336(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	VMOV V17.B16, V13.B16
-	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
+	FMOVQ 272(R12), F14
+	VBIF V6.B16, V8.B16, V14.B16
+	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
+	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	VMOV V18.B16, V14.B16
+	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
 	FMOVQ 64(RSP), F5
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V8.B16, V4.B16, V4.B16
-	VBSL V9.B16, V10.B16, V3.B16
+	VORR V9.B16, V4.B16, V4.B16
+	VBSL V10.B16, V11.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x6e62e4e4 // fcmge v4.2d, v7.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	VAND V27.B16, V6.B16, V3.B16
+	VAND V8.B16, V6.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	FMOVQ 48(RSP), F4
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -1341,32 +1342,31 @@ part:
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 576(R12), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e69d466 // fadd v6.2d, v3.2d, v9.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee2e584 // fcmgt v4.2d, v12.2d, v2.2d
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x6ee2e5a4 // fcmgt v4.2d, v13.2d, v2.2d
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	VBSL V5.B16, V17.B16, V0.B16
+	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
+	VBSL V5.B16, V18.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
 	VAND V4.B16, V0.B16, V0.B16
 	VBSL V2.B16, V3.B16, V0.B16
 	FMOVD $(1.0), F1
-	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
+	WORD $0x6ef2e421 // fcmgt v1.2d, v1.2d, v18.2d
 	VAND V0.B16, V1.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $16, R0
@@ -1393,7 +1393,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 1 spills: 4 abs, 28 add, 4 and, 15 both, 4 div, 4 equal, 4 even, 8 fetch, 12 less, 16 lesseq, 36 mul, 84 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 28 add, 4 and, 15 both, 4 div, 4 equal, 4 even, 8 fetch, 12 less, 16 lesseq, 36 mul, 84 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -1404,409 +1404,412 @@ unrolled:
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	VBSL V0.B16, V27.B16, V3.B16
-	FMOVQ 48(R0), F2
-	VUZP1 V2.D2, V1.D2, V5.D2
-	VUZP2 V2.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F2
-	VORR V1.B16, V5.B16, V6.B16
-	WORD $0x4e64e4c6 // fcmeq v6.2d, v6.2d, v4.2d
+	FMOVQ 0(R12), F2
+	VBSL V0.B16, V2.B16, V3.B16
+	FMOVQ 48(R0), F5
+	VUZP1 V5.D2, V1.D2, V6.D2
+	VUZP2 V5.D2, V1.D2, V1.D2
+	FMOVQ 64(R0), F5
+	VORR V1.B16, V6.B16, V7.B16
+	WORD $0x4e64e4e7 // fcmeq v7.2d, v7.2d, v4.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e65cca1 // fmla v1.2d, v5.2d, v5.2d
-	VBSL V1.B16, V27.B16, V6.B16
-	FMOVQ 80(R0), F5
-	FMOVQ 208(R12), F7
-	WORD $0x6e67e468 // fcmge v8.2d, v3.2d, v7.2d
-	FMOVQ 224(R12), F9
-	WORD $0x6e63e523 // fcmge v3.2d, v9.2d, v3.2d
-	VAND V3.B16, V8.B16, V3.B16
-	VUZP1 V5.D2, V2.D2, V8.D2
-	VUZP2 V5.D2, V2.D2, V2.D2
-	FMOVQ 96(R0), F5
-	VORR V2.B16, V8.B16, V10.B16
-	WORD $0x4e64e54a // fcmeq v10.2d, v10.2d, v4.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4e68cd02 // fmla v2.2d, v8.2d, v8.2d
-	VBSL V2.B16, V27.B16, V10.B16
-	FMOVQ 112(R0), F8
-	WORD $0x6e67e4cb // fcmge v11.2d, v6.2d, v7.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6e66e526 // fcmge v6.2d, v9.2d, v6.2d
-	VAND V6.B16, V3.B16, V3.B16
-	WORD $0x6ee1f806 // fsqrt v6.2d, v0.2d
-	VUZP1 V8.D2, V5.D2, V11.D2
-	VUZP2 V8.D2, V5.D2, V5.D2
-	FMOVQ 128(R12), F8
-	WORD $0x6e66e50c // fcmge v12.2d, v8.2d, v6.2d
-	VAND V12.B16, V3.B16, V3.B16
-	VORR V5.B16, V11.B16, V12.B16
-	WORD $0x4e64e58c // fcmeq v12.2d, v12.2d, v4.2d
+	WORD $0x4e66ccc1 // fmla v1.2d, v6.2d, v6.2d
+	VBSL V1.B16, V2.B16, V7.B16
+	FMOVQ 80(R0), F6
+	FMOVQ 208(R12), F8
+	WORD $0x6e68e469 // fcmge v9.2d, v3.2d, v8.2d
+	FMOVQ 224(R12), F10
+	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
+	VAND V3.B16, V9.B16, V3.B16
+	VUZP1 V6.D2, V5.D2, V9.D2
+	VUZP2 V6.D2, V5.D2, V5.D2
+	FMOVQ 96(R0), F6
+	VORR V5.B16, V9.B16, V11.B16
+	WORD $0x4e64e56b // fcmeq v11.2d, v11.2d, v4.2d
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x4e6bcd65 // fmla v5.2d, v11.2d, v11.2d
-	VBSL V5.B16, V27.B16, V12.B16
-	WORD $0x6e67e54b // fcmge v11.2d, v10.2d, v7.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6e6ae52a // fcmge v10.2d, v9.2d, v10.2d
-	VAND V10.B16, V3.B16, V3.B16
-	WORD $0x6ee1f82a // fsqrt v10.2d, v1.2d
-	WORD $0x6e6ae50b // fcmge v11.2d, v8.2d, v10.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6e67e587 // fcmge v7.2d, v12.2d, v7.2d
+	WORD $0x4e69cd25 // fmla v5.2d, v9.2d, v9.2d
+	VBSL V5.B16, V2.B16, V11.B16
+	FMOVQ 112(R0), F9
+	WORD $0x6e68e4ec // fcmge v12.2d, v7.2d, v8.2d
+	VAND V12.B16, V3.B16, V3.B16
+	WORD $0x6e67e547 // fcmge v7.2d, v10.2d, v7.2d
 	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6e6ce527 // fcmge v7.2d, v9.2d, v12.2d
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ee1f847 // fsqrt v7.2d, v2.2d
-	WORD $0x6e67e509 // fcmge v9.2d, v8.2d, v7.2d
-	VAND V9.B16, V3.B16, V3.B16
-	WORD $0x6ee1f8a9 // fsqrt v9.2d, v5.2d
-	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
+	VUZP1 V9.D2, V6.D2, V12.D2
+	VUZP2 V9.D2, V6.D2, V6.D2
+	FMOVQ 128(R12), F9
+	WORD $0x6e67e52d // fcmge v13.2d, v9.2d, v7.2d
+	VAND V13.B16, V3.B16, V3.B16
+	VORR V6.B16, V12.B16, V13.B16
+	WORD $0x4e64e5ad // fcmeq v13.2d, v13.2d, v4.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e6ccd86 // fmla v6.2d, v12.2d, v12.2d
+	VBSL V6.B16, V2.B16, V13.B16
+	WORD $0x6e68e56c // fcmge v12.2d, v11.2d, v8.2d
+	VAND V12.B16, V3.B16, V3.B16
+	WORD $0x6e6be54b // fcmge v11.2d, v10.2d, v11.2d
+	VAND V11.B16, V3.B16, V3.B16
+	WORD $0x6ee1f82b // fsqrt v11.2d, v1.2d
+	WORD $0x6e6be52c // fcmge v12.2d, v9.2d, v11.2d
+	VAND V12.B16, V3.B16, V3.B16
+	WORD $0x6e68e5a8 // fcmge v8.2d, v13.2d, v8.2d
 	VAND V8.B16, V3.B16, V3.B16
+	WORD $0x6e6de548 // fcmge v8.2d, v10.2d, v13.2d
+	VAND V8.B16, V3.B16, V3.B16
+	WORD $0x6ee1f8a8 // fsqrt v8.2d, v5.2d
+	WORD $0x6e68e52a // fcmge v10.2d, v9.2d, v8.2d
+	VAND V10.B16, V3.B16, V3.B16
+	WORD $0x6ee1f8ca // fsqrt v10.2d, v6.2d
+	WORD $0x6e6ae529 // fcmge v9.2d, v9.2d, v10.2d
+	VAND V9.B16, V3.B16, V3.B16
 	VMOV V3.D[0], R10
 	VMOV V3.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	FMOVQ 48(R12), F3
-	WORD $0x6ee6e468 // fcmgt v8.2d, v3.2d, v6.2d
-	FMOVQ 64(R12), F11
-	VBIF V8.B16, V27.B16, V11.B16
-	WORD $0x6e6bdccb // fmul v11.2d, v6.2d, v11.2d
-	FMOVQ 240(R12), F12
-	VAND V12.B16, V11.B16, V13.B16
-	WORD $0x6eeae46e // fcmgt v14.2d, v3.2d, v10.2d
-	VORR V27.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	FMOVQ 256(R12), F16
-	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
-	WORD $0x6e6fdd4f // fmul v15.2d, v10.2d, v15.2d
-	FMOVQ 272(R12), F18
-	VBIF V17.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
-	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	VAND V12.B16, V15.B16, V18.B16
-	WORD $0x6ee7e473 // fcmgt v19.2d, v3.2d, v7.2d
-	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 64(R12), F20
-	VBIF V19.B16, V27.B16, V20.B16
-	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
-	WORD $0x6e74dcf4 // fmul v20.2d, v7.2d, v20.2d
-	FMOVQ 272(R12), F22
-	VBIF V21.B16, V27.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
-	VAND V12.B16, V20.B16, V23.B16
-	FMOVQ 288(R12), F24
-	FMOVQ 304(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
-	VORR V27.B16, V23.B16, V23.B16
-	FMOVQ 320(R12), F26
-	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	FMOVQ 64(R12), F24
-	VBIF V3.B16, V27.B16, V24.B16
-	WORD $0x6e70e6e4 // fcmge v4.2d, v23.2d, v16.2d
-	FMOVQ 336(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 352(R12), F26
-	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	WORD $0x6e78dd36 // fmul v22.2d, v9.2d, v24.2d
-	FMOVQ 272(R12), F24
-	VBIF V4.B16, V27.B16, V24.B16
-	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
-	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
-	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
-	VAND V12.B16, V22.B16, V12.B16
-	FMOVQ 288(R12), F26
-	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
-	VORR V27.B16, V12.B16, V12.B16
-	FMOVQ 320(R12), F25
-	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
-	FMOVQ 256(R12), F26
-	WORD $0x6e7ae59a // fcmge v26.2d, v12.2d, v26.2d
-	FMOVQ F5, 80(RSP)
-	FMOVQ 336(R12), F5
-	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 352(R12), F25
-	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 368(R12), F5
-	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 384(R12), F25
-	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 400(R12), F5
-	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 272(R12), F24
-	VBIF V26.B16, V27.B16, V24.B16
-	WORD $0x4ef8d599 // fsub v25.2d, v12.2d, v24.2d
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	WORD $0x6e6cff2c // fdiv v12.2d, v25.2d, v12.2d
-	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e70cdb9 // fmla v25.2d, v13.2d, v16.2d
-	FMOVQ 64(RSP), F13
-	WORD $0x6e79ddb0 // fmul v16.2d, v13.2d, v25.2d
-	VAND V27.B16, V17.B16, V17.B16
+	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
+	FMOVQ 64(R12), F12
+	VBIF V9.B16, V2.B16, V12.B16
+	WORD $0x6e6cdcec // fmul v12.2d, v7.2d, v12.2d
+	FMOVQ 240(R12), F13
+	VAND V13.B16, V12.B16, V14.B16
+	WORD $0x6eebe46f // fcmgt v15.2d, v3.2d, v11.2d
+	VORR V2.B16, V14.B16, V14.B16
+	FMOVQ 64(R12), F16
+	VBIF V15.B16, V2.B16, V16.B16
+	FMOVQ 256(R12), F17
+	WORD $0x6e71e5d2 // fcmge v18.2d, v14.2d, v17.2d
+	WORD $0x6e70dd70 // fmul v16.2d, v11.2d, v16.2d
+	FMOVQ 272(R12), F19
+	VBIF V18.B16, V2.B16, V19.B16
+	WORD $0x4ef3d5d4 // fsub v20.2d, v14.2d, v19.2d
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
+	VAND V13.B16, V16.B16, V19.B16
+	WORD $0x6ee8e474 // fcmgt v20.2d, v3.2d, v8.2d
+	VORR V2.B16, V19.B16, V19.B16
+	FMOVQ 64(R12), F21
+	VBIF V20.B16, V2.B16, V21.B16
+	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
+	WORD $0x6e75dd15 // fmul v21.2d, v8.2d, v21.2d
+	FMOVQ 272(R12), F23
+	VBIF V22.B16, V2.B16, V23.B16
+	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
+	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
+	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
+	WORD $0x6e6eddd7 // fmul v23.2d, v14.2d, v14.2d
+	VAND V13.B16, V21.B16, V24.B16
 	FMOVQ 288(R12), F25
-	FMOVQ 304(R12), F13
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e78cf2d // fmla v13.2d, v25.2d, v24.2d
-	FMOVQ 336(R12), F25
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	FMOVQ 352(R12), F13
-	WORD $0x4e78cf2d // fmla v13.2d, v25.2d, v24.2d
-	FMOVQ 368(R12), F25
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	FMOVQ 384(R12), F13
-	WORD $0x4e78cf2d // fmla v13.2d, v25.2d, v24.2d
-	FMOVQ 400(R12), F25
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 80(R12), F13
-	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F13
-	VBSL V24.B16, V13.B16, V8.B16
-	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
-	WORD $0x6e6cdd8b // fmul v11.2d, v12.2d, v12.2d
+	FMOVQ 304(R12), F26
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	WORD $0x6eeae463 // fcmgt v3.2d, v3.2d, v10.2d
+	VORR V2.B16, V24.B16, V24.B16
+	FMOVQ 320(R12), F27
+	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
+	FMOVQ 64(R12), F25
+	VBIF V3.B16, V2.B16, V25.B16
+	WORD $0x6e71e704 // fcmge v4.2d, v24.2d, v17.2d
+	FMOVQ 336(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	FMOVQ 352(R12), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 368(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	FMOVQ 384(R12), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 400(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	WORD $0x6e79dd57 // fmul v23.2d, v10.2d, v25.2d
+	FMOVQ 272(R12), F25
+	VBIF V4.B16, V2.B16, V25.B16
+	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
+	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
+	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
+	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
+	VAND V13.B16, V23.B16, V13.B16
+	FMOVQ 288(R12), F27
+	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
+	VORR V2.B16, V13.B16, V13.B16
+	FMOVQ 320(R12), F26
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	FMOVQ 256(R12), F27
+	WORD $0x6e7be5bb // fcmge v27.2d, v13.2d, v27.2d
+	FMOVQ 336(R12), F2
+	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
+	FMOVQ 352(R12), F26
+	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
+	FMOVQ 368(R12), F2
+	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
+	FMOVQ 384(R12), F26
+	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
+	FMOVQ 400(R12), F2
+	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
+	FMOVQ 272(R12), F25
+	FMOVQ 0(R12), F26
+	VBIF V27.B16, V26.B16, V25.B16
+	WORD $0x4ef9d5ba // fsub v26.2d, v13.2d, v25.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	WORD $0x6e6dff4d // fdiv v13.2d, v26.2d, v13.2d
+	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e71cdda // fmla v26.2d, v14.2d, v17.2d
+	FMOVQ 64(RSP), F14
+	WORD $0x6e7addd1 // fmul v17.2d, v14.2d, v26.2d
+	FMOVQ 0(R12), F26
+	VAND V26.B16, V18.B16, V18.B16
+	FMOVQ 288(R12), F26
+	FMOVQ 304(R12), F14
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	FMOVQ 320(R12), F14
+	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	FMOVQ 336(R12), F26
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	FMOVQ 352(R12), F14
+	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	FMOVQ 368(R12), F26
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	FMOVQ 384(R12), F14
+	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	FMOVQ 400(R12), F26
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	VUSHR $52, V12.D2, V12.D2
+	FMOVQ 80(R12), F14
+	VORR V14.B16, V12.B16, V12.B16
+	FMOVQ 96(R12), F25
+	FMOVQ 112(R12), F14
+	VBSL V25.B16, V14.B16, V9.B16
+	WORD $0x4ee9d589 // fsub v9.2d, v12.2d, v9.2d
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	WORD $0x6e6dddac // fmul v12.2d, v13.2d, v13.2d
+	VMOVI $0, V18.B16
+	WORD $0x4e62ce72 // fmla v18.2d, v19.2d, v2.2d
+	FMOVQ 64(RSP), F2
+	WORD $0x6e72dc52 // fmul v18.2d, v2.2d, v18.2d
+	FMOVQ 0(R12), F19
+	VAND V19.B16, V22.B16, V22.B16
+	FMOVQ 288(R12), F19
+	FMOVQ 304(R12), F2
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	FMOVQ 320(R12), F2
+	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
+	FMOVQ 336(R12), F19
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	FMOVQ 352(R12), F2
+	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
+	FMOVQ 368(R12), F19
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	FMOVQ 384(R12), F2
+	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
+	FMOVQ 400(R12), F19
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	VUSHR $52, V16.D2, V2.D2
+	FMOVQ 80(R12), F12
+	VORR V12.B16, V2.B16, V2.B16
+	VBSL V25.B16, V14.B16, V15.B16
+	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
+	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e7acf0f // fmla v15.2d, v24.2d, v26.2d
+	FMOVQ 64(RSP), F16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	FMOVQ 0(R12), F22
+	VAND V22.B16, V4.B16, V4.B16
+	FMOVQ 48(RSP), F24
+	WORD $0x4e69cf11 // fmla v17.2d, v24.2d, v9.2d
+	FMOVQ 32(RSP), F26
+	WORD $0x6e69df49 // fmul v9.2d, v26.2d, v9.2d
+	WORD $0x4e71d53a // fadd v26.2d, v9.2d, v17.2d
+	WORD $0x4e618b5a // frintn v26.2d, v26.2d
+	WORD $0x4efad529 // fsub v9.2d, v9.2d, v26.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	VUSHR $52, V21.D2, V17.D2
+	VORR V12.B16, V17.B16, V17.B16
+	VBSL V25.B16, V14.B16, V20.B16
+	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
+	WORD $0x4e64d624 // fadd v4.2d, v17.2d, v4.2d
 	VMOVI $0, V17.B16
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x6e71dcb1 // fmul v17.2d, v5.2d, v17.2d
-	VAND V27.B16, V21.B16, V18.B16
-	FMOVQ 288(R12), F21
-	FMOVQ 304(R12), F5
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	FMOVQ 320(R12), F5
-	WORD $0x4e6bcea5 // fmla v5.2d, v21.2d, v11.2d
-	FMOVQ 336(R12), F21
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	FMOVQ 352(R12), F5
-	WORD $0x4e6bcea5 // fmla v5.2d, v21.2d, v11.2d
-	FMOVQ 368(R12), F21
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	FMOVQ 384(R12), F5
-	WORD $0x4e6bcea5 // fmla v5.2d, v21.2d, v11.2d
-	FMOVQ 400(R12), F21
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	VUSHR $52, V15.D2, V5.D2
-	FMOVQ 80(R12), F11
-	VORR V11.B16, V5.B16, V5.B16
-	VBSL V24.B16, V13.B16, V14.B16
-	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
-	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
-	VMOVI $0, V14.B16
-	WORD $0x4e79ceee // fmla v14.2d, v23.2d, v25.2d
-	FMOVQ 64(RSP), F15
-	WORD $0x6e6eddee // fmul v14.2d, v15.2d, v14.2d
-	VAND V27.B16, V4.B16, V4.B16
-	FMOVQ 48(RSP), F18
-	WORD $0x4e68ce50 // fmla v16.2d, v18.2d, v8.2d
-	FMOVQ 32(RSP), F23
-	WORD $0x6e68dee8 // fmul v8.2d, v23.2d, v8.2d
-	WORD $0x4e70d519 // fadd v25.2d, v8.2d, v16.2d
-	WORD $0x4e618b39 // frintn v25.2d, v25.2d
-	WORD $0x4ef9d508 // fsub v8.2d, v8.2d, v25.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	VUSHR $52, V20.D2, V16.D2
-	VORR V11.B16, V16.B16, V16.B16
-	VBSL V24.B16, V13.B16, V19.B16
-	WORD $0x4ef3d610 // fsub v16.2d, v16.2d, v19.2d
-	WORD $0x4e64d604 // fadd v4.2d, v16.2d, v4.2d
-	VMOVI $0, V16.B16
-	WORD $0x4e75cd90 // fmla v16.2d, v12.2d, v21.2d
-	WORD $0x6e70ddec // fmul v12.2d, v15.2d, v16.2d
-	VAND V27.B16, V26.B16, V15.B16
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	WORD $0x6e65dee5 // fmul v5.2d, v23.2d, v5.2d
-	WORD $0x4e71d4b0 // fadd v16.2d, v5.2d, v17.2d
-	WORD $0x4e618a10 // frintn v16.2d, v16.2d
-	WORD $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	FMOVQ 416(R12), F17
-	FMOVQ 432(R12), F19
-	WORD $0x4e68ce71 // fmla v17.2d, v19.2d, v8.2d
-	VUSHR $52, V22.D2, V20.D2
-	VORR V11.B16, V20.B16, V11.B16
-	VBSL V24.B16, V13.B16, V3.B16
-	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e68ce2b // fmla v11.2d, v17.2d, v8.2d
-	WORD $0x4e64ce4e // fmla v14.2d, v18.2d, v4.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e68cd6d // fmla v13.2d, v11.2d, v8.2d
-	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e68cdab // fmla v11.2d, v13.2d, v8.2d
-	WORD $0x4e6ed48d // fadd v13.2d, v4.2d, v14.2d
-	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x4eedd484 // fsub v4.2d, v4.2d, v13.2d
-	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e65ce6e // fmla v14.2d, v19.2d, v5.2d
-	FMOVQ 496(R12), F15
-	WORD $0x4e68cd6f // fmla v15.2d, v11.2d, v8.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	FMOVQ 512(R12), F14
-	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	WORD $0x4e63ce4c // fmla v12.2d, v18.2d, v3.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e65cd6f // fmla v15.2d, v11.2d, v5.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e68cdcb // fmla v11.2d, v14.2d, v8.2d
-	FMOVQ 544(R12), F14
-	WORD $0x4e68cd6e // fmla v14.2d, v11.2d, v8.2d
-	FMOVQ 560(R12), F11
-	WORD $0x4e68cdcb // fmla v11.2d, v14.2d, v8.2d
-	FMOVQ 576(R12), F14
-	WORD $0x4e68cd6e // fmla v14.2d, v11.2d, v8.2d
-	VMOV V27.B16, V11.B16
-	WORD $0x4e68cdcb // fmla v11.2d, v14.2d, v8.2d
-	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e65cde8 // fmla v8.2d, v15.2d, v5.2d
-	WORD $0x4e6cd46e // fadd v14.2d, v3.2d, v12.2d
+	WORD $0x4e73cdb1 // fmla v17.2d, v13.2d, v19.2d
+	WORD $0x6e71de0d // fmul v13.2d, v16.2d, v17.2d
+	VAND V22.B16, V27.B16, V16.B16
+	WORD $0x4e62cf12 // fmla v18.2d, v24.2d, v2.2d
+	FMOVQ 32(RSP), F17
+	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
+	WORD $0x4e72d453 // fadd v19.2d, v2.2d, v18.2d
+	WORD $0x4e618a73 // frintn v19.2d, v19.2d
+	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	FMOVQ 416(R12), F18
+	FMOVQ 432(R12), F20
+	WORD $0x4e69ce92 // fmla v18.2d, v20.2d, v9.2d
+	VUSHR $52, V23.D2, V21.D2
+	VORR V12.B16, V21.B16, V12.B16
+	VBSL V25.B16, V14.B16, V3.B16
+	WORD $0x4ee3d583 // fsub v3.2d, v12.2d, v3.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	FMOVQ 448(R12), F12
+	WORD $0x4e69ce4c // fmla v12.2d, v18.2d, v9.2d
+	WORD $0x4e64cf0f // fmla v15.2d, v24.2d, v4.2d
+	FMOVQ 464(R12), F14
+	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
+	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e69cdcc // fmla v12.2d, v14.2d, v9.2d
+	WORD $0x4e6fd48e // fadd v14.2d, v4.2d, v15.2d
 	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x4eeed463 // fsub v3.2d, v3.2d, v14.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e64ce6c // fmla v12.2d, v19.2d, v4.2d
-	FMOVQ 496(R12), F15
-	WORD $0x4e65cd0f // fmla v15.2d, v8.2d, v5.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e64cd88 // fmla v8.2d, v12.2d, v4.2d
-	FMOVQ 512(R12), F12
-	WORD $0x4e65cdec // fmla v12.2d, v15.2d, v5.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e64cd0f // fmla v15.2d, v8.2d, v4.2d
-	FMOVQ 528(R12), F8
-	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e65cd0c // fmla v12.2d, v8.2d, v5.2d
-	FMOVQ 560(R12), F8
-	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
-	FMOVQ 576(R12), F12
-	WORD $0x4e65cd0c // fmla v12.2d, v8.2d, v5.2d
-	VMOV V27.B16, V8.B16
-	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e64cde5 // fmla v5.2d, v15.2d, v4.2d
-	FMOVQ 592(R12), F12
-	WORD $0x6e6cdf2f // fmul v15.2d, v25.2d, v12.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e62ce8f // fmla v15.2d, v20.2d, v2.2d
+	FMOVQ 496(R12), F16
+	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
+	FMOVQ 448(R12), F12
+	WORD $0x4e62cdec // fmla v12.2d, v15.2d, v2.2d
+	FMOVQ 512(R12), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	WORD $0x4e63cf0d // fmla v13.2d, v24.2d, v3.2d
+	FMOVQ 464(R12), F16
+	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
+	FMOVQ 528(R12), F12
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	FMOVQ 544(R12), F15
+	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	FMOVQ 576(R12), F15
+	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
+	VMOV V22.B16, V12.B16
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
+	FMOVQ 480(R12), F9
+	WORD $0x4e62ce09 // fmla v9.2d, v16.2d, v2.2d
+	WORD $0x4e6dd46f // fadd v15.2d, v3.2d, v13.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
+	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e64ce8d // fmla v13.2d, v20.2d, v4.2d
+	FMOVQ 496(R12), F16
+	WORD $0x4e62cd30 // fmla v16.2d, v9.2d, v2.2d
+	FMOVQ 448(R12), F9
+	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
+	FMOVQ 512(R12), F13
+	WORD $0x4e62ce0d // fmla v13.2d, v16.2d, v2.2d
+	FMOVQ 464(R12), F16
+	WORD $0x4e64cd30 // fmla v16.2d, v9.2d, v4.2d
+	FMOVQ 528(R12), F9
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	FMOVQ 544(R12), F13
+	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
+	FMOVQ 560(R12), F9
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	FMOVQ 576(R12), F13
+	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
+	VMOV V22.B16, V9.B16
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	FMOVQ 480(R12), F2
+	WORD $0x4e64ce02 // fmla v2.2d, v16.2d, v4.2d
+	FMOVQ 592(R12), F13
+	WORD $0x6e6ddf50 // fmul v16.2d, v26.2d, v13.2d
 	FMOVQ 416(R12), F17
-	WORD $0x4e63ce71 // fmla v17.2d, v19.2d, v3.2d
+	WORD $0x4e63ce91 // fmla v17.2d, v20.2d, v3.2d
 	FMOVQ 496(R12), F18
-	WORD $0x4e64ccb2 // fmla v18.2d, v5.2d, v4.2d
-	WORD $0x4e6189e5 // frintn v5.2d, v15.2d
-	WORD $0x4e78d4af // fadd v15.2d, v5.2d, v24.2d
-	VSHL $52, V15.D2, V15.D2
-	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
-	WORD $0x4ee5d725 // fsub v5.2d, v25.2d, v5.2d
-	FMOVQ 448(R12), F15
-	WORD $0x4e63ce2f // fmla v15.2d, v17.2d, v3.2d
+	WORD $0x4e64cc52 // fmla v18.2d, v2.2d, v4.2d
+	WORD $0x4e618a02 // frintn v2.2d, v16.2d
+	WORD $0x4e79d450 // fadd v16.2d, v2.2d, v25.2d
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
+	WORD $0x4ee2d742 // fsub v2.2d, v26.2d, v2.2d
+	FMOVQ 448(R12), F16
+	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
 	FMOVQ 512(R12), F17
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
 	FMOVQ 464(R12), F18
-	WORD $0x4e63cdf2 // fmla v18.2d, v15.2d, v3.2d
-	FMOVQ 528(R12), F15
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	WORD $0x4e63ce12 // fmla v18.2d, v16.2d, v3.2d
+	FMOVQ 528(R12), F16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
 	FMOVQ 544(R12), F17
-	WORD $0x4e64cdf1 // fmla v17.2d, v15.2d, v4.2d
-	FMOVQ 560(R12), F15
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
+	FMOVQ 560(R12), F16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
 	FMOVQ 576(R12), F17
-	WORD $0x4e64cdf1 // fmla v17.2d, v15.2d, v4.2d
-	VMOV V27.B16, V15.B16
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
+	VMOV V22.B16, V16.B16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e63ce44 // fmla v4.2d, v18.2d, v3.2d
-	WORD $0x6e6cde11 // fmul v17.2d, v16.2d, v12.2d
+	WORD $0x6e6dde71 // fmul v17.2d, v19.2d, v13.2d
 	FMOVQ 496(R12), F18
 	WORD $0x4e63cc92 // fmla v18.2d, v4.2d, v3.2d
 	WORD $0x4e618a24 // frintn v4.2d, v17.2d
-	WORD $0x4e78d491 // fadd v17.2d, v4.2d, v24.2d
+	WORD $0x4e79d491 // fadd v17.2d, v4.2d, v25.2d
 	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
-	WORD $0x4ee4d604 // fsub v4.2d, v16.2d, v4.2d
-	FMOVQ 512(R12), F16
-	WORD $0x4e63ce50 // fmla v16.2d, v18.2d, v3.2d
-	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 544(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	FMOVQ 560(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 576(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	VMOV V27.B16, V11.B16
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	WORD $0x6e6cdda3 // fmul v3.2d, v13.2d, v12.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+	WORD $0x4ee4d664 // fsub v4.2d, v19.2d, v4.2d
+	FMOVQ 512(R12), F17
+	WORD $0x4e63ce51 // fmla v17.2d, v18.2d, v3.2d
+	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
+	FMOVQ 528(R12), F12
+	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
+	FMOVQ 544(R12), F17
+	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
+	FMOVQ 576(R12), F17
+	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
+	WORD $0x4e63ce36 // fmla v22.2d, v17.2d, v3.2d
+	WORD $0x6e6dddc3 // fmul v3.2d, v14.2d, v13.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e78d470 // fadd v16.2d, v3.2d, v24.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
-	WORD $0x4ee3d5a3 // fsub v3.2d, v13.2d, v3.2d
-	FMOVQ 176(R12), F13
-	WORD $0x6ee6e5b0 // fcmgt v16.2d, v13.2d, v6.2d
+	WORD $0x4e79d46c // fadd v12.2d, v3.2d, v25.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	WORD $0x4ee3d5c3 // fsub v3.2d, v14.2d, v3.2d
+	FMOVQ 176(R12), F14
+	WORD $0x6ee7e5d0 // fcmgt v16.2d, v14.2d, v7.2d
 	VMOVI $0, V17.B16
 	WORD $0x4ee0fa32 // fabs v18.2d, v17.2d
 	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
 	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VAND V16.B16, V0.B16, V0.B16
-	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
-	WORD $0x6e6cddc8 // fmul v8.2d, v14.2d, v12.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4e78d50c // fadd v12.2d, v8.2d, v24.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	WORD $0x4ee8d5c8 // fsub v8.2d, v14.2d, v8.2d
-	WORD $0x6eeae5ac // fcmgt v12.2d, v13.2d, v10.2d
-	WORD $0x4ee0fa2e // fabs v14.2d, v17.2d
-	WORD $0x6e6ede2e // fmul v14.2d, v17.2d, v14.2d
-	WORD $0x6eeee421 // fcmgt v1.2d, v1.2d, v14.2d
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
+	WORD $0x6e6ddde9 // fmul v9.2d, v15.2d, v13.2d
+	WORD $0x4e618929 // frintn v9.2d, v9.2d
+	WORD $0x4e79d52d // fadd v13.2d, v9.2d, v25.2d
+	VSHL $52, V13.D2, V13.D2
+	WORD $0x6e6ddecd // fmul v13.2d, v22.2d, v13.2d
+	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
+	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
+	WORD $0x4ee0fa30 // fabs v16.2d, v17.2d
+	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
+	WORD $0x6ef0e421 // fcmgt v1.2d, v1.2d, v16.2d
+	VAND V15.B16, V1.B16, V1.B16
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
-	VBSL V6.B16, V5.B16, V0.B16
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	VBSL V7.B16, V2.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	WORD $0x6ee7e5a0 // fcmgt v0.2d, v13.2d, v7.2d
-	WORD $0x4ee0fa25 // fabs v5.2d, v17.2d
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	WORD $0x6ee5e442 // fcmgt v2.2d, v2.2d, v5.2d
+	WORD $0x6ee8e5c0 // fcmgt v0.2d, v14.2d, v8.2d
+	WORD $0x4ee0fa22 // fabs v2.2d, v17.2d
+	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
+	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e78d502 // fadd v2.2d, v8.2d, v24.2d
+	WORD $0x4e79d522 // fadd v2.2d, v9.2d, v25.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
-	VBSL V10.B16, V4.B16, V1.B16
+	WORD $0x6e62dda2 // fmul v2.2d, v13.2d, v2.2d
+	VBSL V11.B16, V4.B16, V1.B16
 	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
-	WORD $0x6ee9e5a1 // fcmgt v1.2d, v13.2d, v9.2d
+	WORD $0x6eeae5c1 // fcmgt v1.2d, v14.2d, v10.2d
 	WORD $0x4ee0fa24 // fabs v4.2d, v17.2d
 	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
-	FMOVQ 80(RSP), F5
-	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
+	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
 	VAND V1.B16, V4.B16, V1.B16
-	VBSL V7.B16, V3.B16, V0.B16
+	VBSL V8.B16, V3.B16, V0.B16
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
-	VBSL V9.B16, V2.B16, V1.B16
+	VBSL V10.B16, V2.B16, V1.B16
 	WORD $0x4e7fd43f // fadd v31.2d, v1.2d, v31.2d
 	ADD $128, R0
 	SUB $8, R8
@@ -1899,31 +1902,31 @@ DATA sumPowerWeightedNEONPool<>+600(SB)/8, $0x3fe0000000000000
 GLOBL sumPowerWeightedNEONPool<>(SB), RODATA|NOPTR, $608
 
 // func sumPowerWeightedNEON(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64)
-TEXT ·sumPowerWeightedNEON(SB), $96-40
+TEXT ·sumPowerWeightedNEON(SB), $80-40
 	MOVD $sumPowerWeightedNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	WORD $0x4ee0fb60 // fabs v0.2d, v27.2d
-	FMOVQ F0, 16(RSP)
-	FMOVD pArg+24(FP), F0
-	VDUP V0.D[0], V0.D2
-	WORD $0x6efbe401 // fcmgt v1.2d, v0.2d, v27.2d
-	VBSL V0.B16, V27.B16, V1.B16
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ F1, 16(RSP)
+	FMOVD pArg+24(FP), F1
+	VDUP V1.D[0], V1.D2
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ 16(R12), F0
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 32(R12), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ 32(R12), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(RSP)
-	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
 	FMOVQ F0, 48(RSP)
-	FMOVQ F1, 64(RSP)
+	FMOVQ F2, 64(RSP)
 	CMP $8, R8
 	BGE long
 
@@ -1947,55 +1950,56 @@ single:
 	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F10
+	FMOVQ 112(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 128(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F12
-	WORD $0x4e6ce421 // fcmeq v1.2d, v1.2d, v12.2d
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 192(R12), F14
-	VAND V14.B16, V2.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc52 // fmul v18.2d, v2.2d, v17.2d
-	VBSL V18.B16, V15.B16, V3.B16
-	VBIF V13.B16, V6.B16, V3.B16
+	FMOVQ 176(R12), F13
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	VORR V3.B16, V1.B16, V14.B16
+	FMOVQ 192(R12), F15
+	VAND V15.B16, V2.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
+	VBSL V19.B16, V16.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V1.B16
-	VBIF V13.B16, V4.B16, V1.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V1.B16
+	VBIF V14.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc61 // fmul v1.2d, v3.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V27.B16, V3.B16
+	VBSL V2.B16, V8.B16, V3.B16
 	FMOVQ 208(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 224(R12), F4
@@ -2003,51 +2007,51 @@ single:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
 	WORD $0x6ee1e4a3 // fcmgt v3.2d, v5.2d, v1.2d
 	FMOVQ 64(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
+	VBIF V3.B16, V8.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	FMOVQ 240(R12), F5
 	VAND V5.B16, V4.B16, V5.B16
-	VORR V27.B16, V5.B16, V5.B16
+	VORR V8.B16, V5.B16, V5.B16
 	FMOVQ 256(R12), F6
 	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F13
-	VBIF V6.B16, V27.B16, V13.B16
-	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
-	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F14
-	FMOVQ 304(R12), F15
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 336(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	VMOV V17.B16, V13.B16
-	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
+	FMOVQ 272(R12), F14
+	VBIF V6.B16, V8.B16, V14.B16
+	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
+	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	VMOV V18.B16, V14.B16
+	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
 	FMOVQ 64(RSP), F5
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V8.B16, V4.B16, V4.B16
-	VBSL V9.B16, V10.B16, V3.B16
+	VORR V9.B16, V4.B16, V4.B16
+	VBSL V10.B16, V11.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x6e61e4e4 // fcmge v4.2d, v7.2d, v1.2d
 	VBSL V1.B16, V3.B16, V4.B16
-	VAND V27.B16, V6.B16, V3.B16
+	VAND V8.B16, V6.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	FMOVQ 48(RSP), F4
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -2078,25 +2082,24 @@ single:
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 576(R12), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e69d466 // fadd v6.2d, v3.2d, v9.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee1e584 // fcmgt v4.2d, v12.2d, v1.2d
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x6ee1e5a4 // fcmgt v4.2d, v13.2d, v1.2d
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	VBSL V5.B16, V17.B16, V0.B16
+	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
+	VBSL V5.B16, V18.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
@@ -2125,55 +2128,56 @@ part:
 	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F10
+	FMOVQ 112(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 128(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F12
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
-	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 192(R12), F14
-	VAND V14.B16, V1.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc32 // fmul v18.2d, v1.2d, v17.2d
-	VBSL V18.B16, V15.B16, V2.B16
-	VBIF V13.B16, V6.B16, V2.B16
+	FMOVQ 176(R12), F13
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 192(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
+	VBSL V19.B16, V16.B16, V2.B16
+	VBIF V14.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	VBIF V13.B16, V4.B16, V3.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V3.B16
+	VBIF V14.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V27.B16, V3.B16
+	VBSL V1.B16, V8.B16, V3.B16
 	FMOVQ 208(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 224(R12), F4
@@ -2181,51 +2185,51 @@ part:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
 	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
 	FMOVQ 64(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
+	VBIF V3.B16, V8.B16, V4.B16
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	FMOVQ 240(R12), F5
 	VAND V5.B16, V4.B16, V5.B16
-	VORR V27.B16, V5.B16, V5.B16
+	VORR V8.B16, V5.B16, V5.B16
 	FMOVQ 256(R12), F6
 	WORD $0x6e66e4a6 // fcmge v6.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F13
-	VBIF V6.B16, V27.B16, V13.B16
-	WORD $0x4eedd4ae // fsub v14.2d, v5.2d, v13.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
-	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
-	FMOVQ 288(R12), F14
-	FMOVQ 304(R12), F15
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 320(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 336(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 352(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 368(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 384(R12), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 400(R12), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	VMOV V17.B16, V13.B16
-	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
+	FMOVQ 272(R12), F14
+	VBIF V6.B16, V8.B16, V14.B16
+	WORD $0x4eeed4af // fsub v15.2d, v5.2d, v14.2d
+	WORD $0x4e6ed4a5 // fadd v5.2d, v5.2d, v14.2d
+	WORD $0x6e65fde5 // fdiv v5.2d, v15.2d, v5.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 336(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 368(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
+	FMOVQ 400(R12), F15
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	VMOV V18.B16, V14.B16
+	WORD $0x4e6fccae // fmla v14.2d, v5.2d, v15.2d
 	FMOVQ 64(RSP), F5
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
 	VUSHR $52, V4.D2, V4.D2
-	VORR V8.B16, V4.B16, V4.B16
-	VBSL V9.B16, V10.B16, V3.B16
+	VORR V9.B16, V4.B16, V4.B16
+	VBSL V10.B16, V11.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x6e62e4e4 // fcmge v4.2d, v7.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	VAND V27.B16, V6.B16, V3.B16
+	VAND V8.B16, V6.B16, V3.B16
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	FMOVQ 48(RSP), F4
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -2256,25 +2260,24 @@ part:
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 576(R12), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	VMOV V27.B16, V5.B16
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
 	FMOVQ 592(R12), F3
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e69d466 // fadd v6.2d, v3.2d, v9.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e6ad465 // fadd v5.2d, v3.2d, v10.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6ee2e584 // fcmgt v4.2d, v12.2d, v2.2d
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x6ee2e5a4 // fcmgt v4.2d, v13.2d, v2.2d
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	VBSL V5.B16, V17.B16, V0.B16
+	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
+	VBSL V5.B16, V18.B16, V0.B16
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -2283,7 +2286,7 @@ part:
 	FMOVD 0(R1), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD $(1.0), F1
-	WORD $0x6ef1e421 // fcmgt v1.2d, v1.2d, v17.2d
+	WORD $0x6ef2e421 // fcmgt v1.2d, v1.2d, v18.2d
 	VAND V0.B16, V1.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $16, R0
@@ -2311,7 +2314,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 1 spills: 4 abs, 24 add, 4 and, 15 both, 4 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 36 mul, 88 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 and, 15 both, 4 div, 4 equal, 4 even, 12 fetch, 12 less, 16 lesseq, 36 mul, 88 muladd, 4 odd, 12 or, 4 orzero, 1 require, 8 round, 20 select, 8 shiftleft, 4 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -2322,412 +2325,415 @@ unrolled:
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	VBSL V0.B16, V27.B16, V3.B16
-	FMOVQ 48(R0), F2
-	VUZP1 V2.D2, V1.D2, V5.D2
-	VUZP2 V2.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F2
-	VORR V1.B16, V5.B16, V6.B16
-	WORD $0x4e64e4c6 // fcmeq v6.2d, v6.2d, v4.2d
+	FMOVQ 0(R12), F2
+	VBSL V0.B16, V2.B16, V3.B16
+	FMOVQ 48(R0), F5
+	VUZP1 V5.D2, V1.D2, V6.D2
+	VUZP2 V5.D2, V1.D2, V1.D2
+	FMOVQ 64(R0), F5
+	VORR V1.B16, V6.B16, V7.B16
+	WORD $0x4e64e4e7 // fcmeq v7.2d, v7.2d, v4.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e65cca1 // fmla v1.2d, v5.2d, v5.2d
-	VBSL V1.B16, V27.B16, V6.B16
-	FMOVQ 80(R0), F5
-	FMOVQ 208(R12), F7
-	WORD $0x6e67e468 // fcmge v8.2d, v3.2d, v7.2d
-	FMOVQ 224(R12), F9
-	WORD $0x6e63e523 // fcmge v3.2d, v9.2d, v3.2d
-	VAND V3.B16, V8.B16, V3.B16
-	VUZP1 V5.D2, V2.D2, V8.D2
-	VUZP2 V5.D2, V2.D2, V2.D2
-	FMOVQ 96(R0), F5
-	VORR V2.B16, V8.B16, V10.B16
-	WORD $0x4e64e54a // fcmeq v10.2d, v10.2d, v4.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4e68cd02 // fmla v2.2d, v8.2d, v8.2d
-	VBSL V2.B16, V27.B16, V10.B16
-	FMOVQ 112(R0), F8
-	WORD $0x6e67e4cb // fcmge v11.2d, v6.2d, v7.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6e66e526 // fcmge v6.2d, v9.2d, v6.2d
-	VAND V6.B16, V3.B16, V3.B16
-	WORD $0x6ee1f806 // fsqrt v6.2d, v0.2d
-	VUZP1 V8.D2, V5.D2, V11.D2
-	VUZP2 V8.D2, V5.D2, V5.D2
-	FMOVQ 128(R12), F8
-	WORD $0x6e66e50c // fcmge v12.2d, v8.2d, v6.2d
-	VAND V12.B16, V3.B16, V3.B16
-	VORR V5.B16, V11.B16, V12.B16
-	WORD $0x4e64e58c // fcmeq v12.2d, v12.2d, v4.2d
+	WORD $0x4e66ccc1 // fmla v1.2d, v6.2d, v6.2d
+	VBSL V1.B16, V2.B16, V7.B16
+	FMOVQ 80(R0), F6
+	FMOVQ 208(R12), F8
+	WORD $0x6e68e469 // fcmge v9.2d, v3.2d, v8.2d
+	FMOVQ 224(R12), F10
+	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
+	VAND V3.B16, V9.B16, V3.B16
+	VUZP1 V6.D2, V5.D2, V9.D2
+	VUZP2 V6.D2, V5.D2, V5.D2
+	FMOVQ 96(R0), F6
+	VORR V5.B16, V9.B16, V11.B16
+	WORD $0x4e64e56b // fcmeq v11.2d, v11.2d, v4.2d
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x4e6bcd65 // fmla v5.2d, v11.2d, v11.2d
-	VBSL V5.B16, V27.B16, V12.B16
-	WORD $0x6e67e54b // fcmge v11.2d, v10.2d, v7.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6e6ae52a // fcmge v10.2d, v9.2d, v10.2d
-	VAND V10.B16, V3.B16, V3.B16
-	WORD $0x6ee1f82a // fsqrt v10.2d, v1.2d
-	WORD $0x6e6ae50b // fcmge v11.2d, v8.2d, v10.2d
-	VAND V11.B16, V3.B16, V3.B16
-	WORD $0x6e67e587 // fcmge v7.2d, v12.2d, v7.2d
+	WORD $0x4e69cd25 // fmla v5.2d, v9.2d, v9.2d
+	VBSL V5.B16, V2.B16, V11.B16
+	FMOVQ 112(R0), F9
+	WORD $0x6e68e4ec // fcmge v12.2d, v7.2d, v8.2d
+	VAND V12.B16, V3.B16, V3.B16
+	WORD $0x6e67e547 // fcmge v7.2d, v10.2d, v7.2d
 	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6e6ce527 // fcmge v7.2d, v9.2d, v12.2d
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ee1f847 // fsqrt v7.2d, v2.2d
-	WORD $0x6e67e509 // fcmge v9.2d, v8.2d, v7.2d
-	VAND V9.B16, V3.B16, V3.B16
-	WORD $0x6ee1f8a9 // fsqrt v9.2d, v5.2d
-	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	WORD $0x6ee1f807 // fsqrt v7.2d, v0.2d
+	VUZP1 V9.D2, V6.D2, V12.D2
+	VUZP2 V9.D2, V6.D2, V6.D2
+	FMOVQ 128(R12), F9
+	WORD $0x6e67e52d // fcmge v13.2d, v9.2d, v7.2d
+	VAND V13.B16, V3.B16, V3.B16
+	VORR V6.B16, V12.B16, V13.B16
+	WORD $0x4e64e5ad // fcmeq v13.2d, v13.2d, v4.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x4e6ccd86 // fmla v6.2d, v12.2d, v12.2d
+	VBSL V6.B16, V2.B16, V13.B16
+	WORD $0x6e68e56c // fcmge v12.2d, v11.2d, v8.2d
+	VAND V12.B16, V3.B16, V3.B16
+	WORD $0x6e6be54b // fcmge v11.2d, v10.2d, v11.2d
+	VAND V11.B16, V3.B16, V3.B16
+	WORD $0x6ee1f82b // fsqrt v11.2d, v1.2d
+	WORD $0x6e6be52c // fcmge v12.2d, v9.2d, v11.2d
+	VAND V12.B16, V3.B16, V3.B16
+	WORD $0x6e68e5a8 // fcmge v8.2d, v13.2d, v8.2d
 	VAND V8.B16, V3.B16, V3.B16
+	WORD $0x6e6de548 // fcmge v8.2d, v10.2d, v13.2d
+	VAND V8.B16, V3.B16, V3.B16
+	WORD $0x6ee1f8a8 // fsqrt v8.2d, v5.2d
+	WORD $0x6e68e52a // fcmge v10.2d, v9.2d, v8.2d
+	VAND V10.B16, V3.B16, V3.B16
+	WORD $0x6ee1f8ca // fsqrt v10.2d, v6.2d
+	WORD $0x6e6ae529 // fcmge v9.2d, v9.2d, v10.2d
+	VAND V9.B16, V3.B16, V3.B16
 	VMOV V3.D[0], R10
 	VMOV V3.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	FMOVQ 48(R12), F3
-	WORD $0x6ee6e468 // fcmgt v8.2d, v3.2d, v6.2d
-	FMOVQ 64(R12), F11
-	VBIF V8.B16, V27.B16, V11.B16
-	WORD $0x6e6bdccb // fmul v11.2d, v6.2d, v11.2d
-	FMOVQ 240(R12), F12
-	VAND V12.B16, V11.B16, V13.B16
-	WORD $0x6eeae46e // fcmgt v14.2d, v3.2d, v10.2d
-	VORR V27.B16, V13.B16, V13.B16
-	FMOVQ 64(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	FMOVQ 256(R12), F16
-	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
-	WORD $0x6e6fdd4f // fmul v15.2d, v10.2d, v15.2d
-	FMOVQ 272(R12), F18
-	VBIF V17.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
-	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	VAND V12.B16, V15.B16, V18.B16
-	WORD $0x6ee7e473 // fcmgt v19.2d, v3.2d, v7.2d
-	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 64(R12), F20
-	VBIF V19.B16, V27.B16, V20.B16
-	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
-	WORD $0x6e74dcf4 // fmul v20.2d, v7.2d, v20.2d
-	FMOVQ 272(R12), F22
-	VBIF V21.B16, V27.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
-	VAND V12.B16, V20.B16, V23.B16
-	FMOVQ 288(R12), F24
-	FMOVQ 304(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
-	VORR V27.B16, V23.B16, V23.B16
-	FMOVQ 320(R12), F26
-	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	FMOVQ 64(R12), F24
-	VBIF V3.B16, V27.B16, V24.B16
-	WORD $0x6e70e6e4 // fcmge v4.2d, v23.2d, v16.2d
-	FMOVQ 336(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 352(R12), F26
-	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 368(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 384(R12), F26
-	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 400(R12), F16
-	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	WORD $0x6e78dd36 // fmul v22.2d, v9.2d, v24.2d
-	FMOVQ 272(R12), F24
-	VBIF V4.B16, V27.B16, V24.B16
-	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
-	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
-	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
-	VAND V12.B16, V22.B16, V12.B16
-	FMOVQ 288(R12), F26
-	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
-	VORR V27.B16, V12.B16, V12.B16
-	FMOVQ 320(R12), F25
-	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
-	FMOVQ 256(R12), F26
-	WORD $0x6e7ae59a // fcmge v26.2d, v12.2d, v26.2d
-	FMOVQ F5, 80(RSP)
-	FMOVQ 336(R12), F5
-	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 352(R12), F25
-	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 368(R12), F5
-	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 384(R12), F25
-	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 400(R12), F5
-	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 272(R12), F24
-	VBIF V26.B16, V27.B16, V24.B16
-	WORD $0x4ef8d599 // fsub v25.2d, v12.2d, v24.2d
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	WORD $0x6e6cff2c // fdiv v12.2d, v25.2d, v12.2d
-	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e70cdb9 // fmla v25.2d, v13.2d, v16.2d
-	FMOVQ 64(RSP), F13
-	WORD $0x6e79ddb0 // fmul v16.2d, v13.2d, v25.2d
-	VAND V27.B16, V17.B16, V17.B16
+	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
+	FMOVQ 64(R12), F12
+	VBIF V9.B16, V2.B16, V12.B16
+	WORD $0x6e6cdcec // fmul v12.2d, v7.2d, v12.2d
+	FMOVQ 240(R12), F13
+	VAND V13.B16, V12.B16, V14.B16
+	WORD $0x6eebe46f // fcmgt v15.2d, v3.2d, v11.2d
+	VORR V2.B16, V14.B16, V14.B16
+	FMOVQ 64(R12), F16
+	VBIF V15.B16, V2.B16, V16.B16
+	FMOVQ 256(R12), F17
+	WORD $0x6e71e5d2 // fcmge v18.2d, v14.2d, v17.2d
+	WORD $0x6e70dd70 // fmul v16.2d, v11.2d, v16.2d
+	FMOVQ 272(R12), F19
+	VBIF V18.B16, V2.B16, V19.B16
+	WORD $0x4ef3d5d4 // fsub v20.2d, v14.2d, v19.2d
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
+	VAND V13.B16, V16.B16, V19.B16
+	WORD $0x6ee8e474 // fcmgt v20.2d, v3.2d, v8.2d
+	VORR V2.B16, V19.B16, V19.B16
+	FMOVQ 64(R12), F21
+	VBIF V20.B16, V2.B16, V21.B16
+	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
+	WORD $0x6e75dd15 // fmul v21.2d, v8.2d, v21.2d
+	FMOVQ 272(R12), F23
+	VBIF V22.B16, V2.B16, V23.B16
+	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
+	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
+	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
+	WORD $0x6e6eddd7 // fmul v23.2d, v14.2d, v14.2d
+	VAND V13.B16, V21.B16, V24.B16
 	FMOVQ 288(R12), F25
-	FMOVQ 304(R12), F13
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	FMOVQ 320(R12), F13
-	WORD $0x4e78cf2d // fmla v13.2d, v25.2d, v24.2d
-	FMOVQ 336(R12), F25
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	FMOVQ 352(R12), F13
-	WORD $0x4e78cf2d // fmla v13.2d, v25.2d, v24.2d
-	FMOVQ 368(R12), F25
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	FMOVQ 384(R12), F13
-	WORD $0x4e78cf2d // fmla v13.2d, v25.2d, v24.2d
-	FMOVQ 400(R12), F25
-	WORD $0x4e78cdb9 // fmla v25.2d, v13.2d, v24.2d
-	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 80(R12), F13
-	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F13
-	VBSL V24.B16, V13.B16, V8.B16
-	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
-	WORD $0x6e6cdd8b // fmul v11.2d, v12.2d, v12.2d
+	FMOVQ 304(R12), F26
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	WORD $0x6eeae463 // fcmgt v3.2d, v3.2d, v10.2d
+	VORR V2.B16, V24.B16, V24.B16
+	FMOVQ 320(R12), F27
+	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
+	FMOVQ 64(R12), F25
+	VBIF V3.B16, V2.B16, V25.B16
+	WORD $0x6e71e704 // fcmge v4.2d, v24.2d, v17.2d
+	FMOVQ 336(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	FMOVQ 352(R12), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 368(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	FMOVQ 384(R12), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 400(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	WORD $0x6e79dd57 // fmul v23.2d, v10.2d, v25.2d
+	FMOVQ 272(R12), F25
+	VBIF V4.B16, V2.B16, V25.B16
+	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
+	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
+	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
+	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
+	VAND V13.B16, V23.B16, V13.B16
+	FMOVQ 288(R12), F27
+	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
+	VORR V2.B16, V13.B16, V13.B16
+	FMOVQ 320(R12), F26
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	FMOVQ 256(R12), F27
+	WORD $0x6e7be5bb // fcmge v27.2d, v13.2d, v27.2d
+	FMOVQ 336(R12), F2
+	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
+	FMOVQ 352(R12), F26
+	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
+	FMOVQ 368(R12), F2
+	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
+	FMOVQ 384(R12), F26
+	WORD $0x4e79cc5a // fmla v26.2d, v2.2d, v25.2d
+	FMOVQ 400(R12), F2
+	WORD $0x4e79cf42 // fmla v2.2d, v26.2d, v25.2d
+	FMOVQ 272(R12), F25
+	FMOVQ 0(R12), F26
+	VBIF V27.B16, V26.B16, V25.B16
+	WORD $0x4ef9d5ba // fsub v26.2d, v13.2d, v25.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	WORD $0x6e6dff4d // fdiv v13.2d, v26.2d, v13.2d
+	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e71cdda // fmla v26.2d, v14.2d, v17.2d
+	FMOVQ 64(RSP), F14
+	WORD $0x6e7addd1 // fmul v17.2d, v14.2d, v26.2d
+	FMOVQ 0(R12), F26
+	VAND V26.B16, V18.B16, V18.B16
+	FMOVQ 288(R12), F26
+	FMOVQ 304(R12), F14
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	FMOVQ 320(R12), F14
+	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	FMOVQ 336(R12), F26
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	FMOVQ 352(R12), F14
+	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	FMOVQ 368(R12), F26
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	FMOVQ 384(R12), F14
+	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	FMOVQ 400(R12), F26
+	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
+	VUSHR $52, V12.D2, V12.D2
+	FMOVQ 80(R12), F14
+	VORR V14.B16, V12.B16, V12.B16
+	FMOVQ 96(R12), F25
+	FMOVQ 112(R12), F14
+	VBSL V25.B16, V14.B16, V9.B16
+	WORD $0x4ee9d589 // fsub v9.2d, v12.2d, v9.2d
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	WORD $0x6e6dddac // fmul v12.2d, v13.2d, v13.2d
+	VMOVI $0, V18.B16
+	WORD $0x4e62ce72 // fmla v18.2d, v19.2d, v2.2d
+	FMOVQ 64(RSP), F2
+	WORD $0x6e72dc52 // fmul v18.2d, v2.2d, v18.2d
+	FMOVQ 0(R12), F19
+	VAND V19.B16, V22.B16, V22.B16
+	FMOVQ 288(R12), F19
+	FMOVQ 304(R12), F2
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	FMOVQ 320(R12), F2
+	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
+	FMOVQ 336(R12), F19
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	FMOVQ 352(R12), F2
+	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
+	FMOVQ 368(R12), F19
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	FMOVQ 384(R12), F2
+	WORD $0x4e6cce62 // fmla v2.2d, v19.2d, v12.2d
+	FMOVQ 400(R12), F19
+	WORD $0x4e6ccc53 // fmla v19.2d, v2.2d, v12.2d
+	VUSHR $52, V16.D2, V2.D2
+	FMOVQ 80(R12), F12
+	VORR V12.B16, V2.B16, V2.B16
+	VBSL V25.B16, V14.B16, V15.B16
+	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
+	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e7acf0f // fmla v15.2d, v24.2d, v26.2d
+	FMOVQ 64(RSP), F16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	FMOVQ 0(R12), F22
+	VAND V22.B16, V4.B16, V4.B16
+	FMOVQ 48(RSP), F24
+	WORD $0x4e69cf11 // fmla v17.2d, v24.2d, v9.2d
+	FMOVQ 32(RSP), F26
+	WORD $0x6e69df49 // fmul v9.2d, v26.2d, v9.2d
+	WORD $0x4e71d53a // fadd v26.2d, v9.2d, v17.2d
+	WORD $0x4e618b5a // frintn v26.2d, v26.2d
+	WORD $0x4efad529 // fsub v9.2d, v9.2d, v26.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	VUSHR $52, V21.D2, V17.D2
+	VORR V12.B16, V17.B16, V17.B16
+	VBSL V25.B16, V14.B16, V20.B16
+	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
+	WORD $0x4e64d624 // fadd v4.2d, v17.2d, v4.2d
 	VMOVI $0, V17.B16
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 64(RSP), F5
-	WORD $0x6e71dcb1 // fmul v17.2d, v5.2d, v17.2d
-	VAND V27.B16, V21.B16, V18.B16
-	FMOVQ 288(R12), F21
-	FMOVQ 304(R12), F5
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	FMOVQ 320(R12), F5
-	WORD $0x4e6bcea5 // fmla v5.2d, v21.2d, v11.2d
-	FMOVQ 336(R12), F21
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	FMOVQ 352(R12), F5
-	WORD $0x4e6bcea5 // fmla v5.2d, v21.2d, v11.2d
-	FMOVQ 368(R12), F21
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	FMOVQ 384(R12), F5
-	WORD $0x4e6bcea5 // fmla v5.2d, v21.2d, v11.2d
-	FMOVQ 400(R12), F21
-	WORD $0x4e6bccb5 // fmla v21.2d, v5.2d, v11.2d
-	VUSHR $52, V15.D2, V5.D2
-	FMOVQ 80(R12), F11
-	VORR V11.B16, V5.B16, V5.B16
-	VBSL V24.B16, V13.B16, V14.B16
-	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
-	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
-	VMOVI $0, V14.B16
-	WORD $0x4e79ceee // fmla v14.2d, v23.2d, v25.2d
-	FMOVQ 64(RSP), F15
-	WORD $0x6e6eddee // fmul v14.2d, v15.2d, v14.2d
-	VAND V27.B16, V4.B16, V4.B16
-	FMOVQ 48(RSP), F18
-	WORD $0x4e68ce50 // fmla v16.2d, v18.2d, v8.2d
-	FMOVQ 32(RSP), F23
-	WORD $0x6e68dee8 // fmul v8.2d, v23.2d, v8.2d
-	WORD $0x4e70d519 // fadd v25.2d, v8.2d, v16.2d
-	WORD $0x4e618b39 // frintn v25.2d, v25.2d
-	WORD $0x4ef9d508 // fsub v8.2d, v8.2d, v25.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	VUSHR $52, V20.D2, V16.D2
-	VORR V11.B16, V16.B16, V16.B16
-	VBSL V24.B16, V13.B16, V19.B16
-	WORD $0x4ef3d610 // fsub v16.2d, v16.2d, v19.2d
-	WORD $0x4e64d604 // fadd v4.2d, v16.2d, v4.2d
-	VMOVI $0, V16.B16
-	WORD $0x4e75cd90 // fmla v16.2d, v12.2d, v21.2d
-	WORD $0x6e70ddec // fmul v12.2d, v15.2d, v16.2d
-	VAND V27.B16, V26.B16, V15.B16
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	WORD $0x6e65dee5 // fmul v5.2d, v23.2d, v5.2d
-	WORD $0x4e71d4b0 // fadd v16.2d, v5.2d, v17.2d
-	WORD $0x4e618a10 // frintn v16.2d, v16.2d
-	WORD $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	FMOVQ 416(R12), F17
-	FMOVQ 432(R12), F19
-	WORD $0x4e68ce71 // fmla v17.2d, v19.2d, v8.2d
-	VUSHR $52, V22.D2, V20.D2
-	VORR V11.B16, V20.B16, V11.B16
-	VBSL V24.B16, V13.B16, V3.B16
-	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e68ce2b // fmla v11.2d, v17.2d, v8.2d
-	WORD $0x4e64ce4e // fmla v14.2d, v18.2d, v4.2d
-	FMOVQ 464(R12), F13
-	WORD $0x4e68cd6d // fmla v13.2d, v11.2d, v8.2d
-	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
-	FMOVQ 480(R12), F11
-	WORD $0x4e68cdab // fmla v11.2d, v13.2d, v8.2d
-	WORD $0x4e6ed48d // fadd v13.2d, v4.2d, v14.2d
-	WORD $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD $0x4eedd484 // fsub v4.2d, v4.2d, v13.2d
-	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
-	FMOVQ 416(R12), F14
-	WORD $0x4e65ce6e // fmla v14.2d, v19.2d, v5.2d
-	FMOVQ 496(R12), F15
-	WORD $0x4e68cd6f // fmla v15.2d, v11.2d, v8.2d
-	FMOVQ 448(R12), F11
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	FMOVQ 512(R12), F14
-	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	WORD $0x4e63ce4c // fmla v12.2d, v18.2d, v3.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e65cd6f // fmla v15.2d, v11.2d, v5.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e68cdcb // fmla v11.2d, v14.2d, v8.2d
-	FMOVQ 544(R12), F14
-	WORD $0x4e68cd6e // fmla v14.2d, v11.2d, v8.2d
-	FMOVQ 560(R12), F11
-	WORD $0x4e68cdcb // fmla v11.2d, v14.2d, v8.2d
-	FMOVQ 576(R12), F14
-	WORD $0x4e68cd6e // fmla v14.2d, v11.2d, v8.2d
-	VMOV V27.B16, V11.B16
-	WORD $0x4e68cdcb // fmla v11.2d, v14.2d, v8.2d
-	WORD $0x6e63dee3 // fmul v3.2d, v23.2d, v3.2d
-	FMOVQ 480(R12), F8
-	WORD $0x4e65cde8 // fmla v8.2d, v15.2d, v5.2d
-	WORD $0x4e6cd46e // fadd v14.2d, v3.2d, v12.2d
+	WORD $0x4e73cdb1 // fmla v17.2d, v13.2d, v19.2d
+	WORD $0x6e71de0d // fmul v13.2d, v16.2d, v17.2d
+	VAND V22.B16, V27.B16, V16.B16
+	WORD $0x4e62cf12 // fmla v18.2d, v24.2d, v2.2d
+	FMOVQ 32(RSP), F17
+	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
+	WORD $0x4e72d453 // fadd v19.2d, v2.2d, v18.2d
+	WORD $0x4e618a73 // frintn v19.2d, v19.2d
+	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	FMOVQ 416(R12), F18
+	FMOVQ 432(R12), F20
+	WORD $0x4e69ce92 // fmla v18.2d, v20.2d, v9.2d
+	VUSHR $52, V23.D2, V21.D2
+	VORR V12.B16, V21.B16, V12.B16
+	VBSL V25.B16, V14.B16, V3.B16
+	WORD $0x4ee3d583 // fsub v3.2d, v12.2d, v3.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	FMOVQ 448(R12), F12
+	WORD $0x4e69ce4c // fmla v12.2d, v18.2d, v9.2d
+	WORD $0x4e64cf0f // fmla v15.2d, v24.2d, v4.2d
+	FMOVQ 464(R12), F14
+	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
+	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
+	FMOVQ 480(R12), F12
+	WORD $0x4e69cdcc // fmla v12.2d, v14.2d, v9.2d
+	WORD $0x4e6fd48e // fadd v14.2d, v4.2d, v15.2d
 	WORD $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD $0x4eeed463 // fsub v3.2d, v3.2d, v14.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	FMOVQ 416(R12), F12
-	WORD $0x4e64ce6c // fmla v12.2d, v19.2d, v4.2d
-	FMOVQ 496(R12), F15
-	WORD $0x4e65cd0f // fmla v15.2d, v8.2d, v5.2d
-	FMOVQ 448(R12), F8
-	WORD $0x4e64cd88 // fmla v8.2d, v12.2d, v4.2d
-	FMOVQ 512(R12), F12
-	WORD $0x4e65cdec // fmla v12.2d, v15.2d, v5.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e64cd0f // fmla v15.2d, v8.2d, v4.2d
-	FMOVQ 528(R12), F8
-	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
-	FMOVQ 544(R12), F12
-	WORD $0x4e65cd0c // fmla v12.2d, v8.2d, v5.2d
-	FMOVQ 560(R12), F8
-	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
-	FMOVQ 576(R12), F12
-	WORD $0x4e65cd0c // fmla v12.2d, v8.2d, v5.2d
-	VMOV V27.B16, V8.B16
-	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
-	FMOVQ 480(R12), F5
-	WORD $0x4e64cde5 // fmla v5.2d, v15.2d, v4.2d
-	FMOVQ 592(R12), F12
-	WORD $0x6e6cdf2f // fmul v15.2d, v25.2d, v12.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	FMOVQ 416(R12), F15
+	WORD $0x4e62ce8f // fmla v15.2d, v20.2d, v2.2d
+	FMOVQ 496(R12), F16
+	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
+	FMOVQ 448(R12), F12
+	WORD $0x4e62cdec // fmla v12.2d, v15.2d, v2.2d
+	FMOVQ 512(R12), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	WORD $0x4e63cf0d // fmla v13.2d, v24.2d, v3.2d
+	FMOVQ 464(R12), F16
+	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
+	FMOVQ 528(R12), F12
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	FMOVQ 544(R12), F15
+	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	FMOVQ 576(R12), F15
+	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
+	VMOV V22.B16, V12.B16
+	WORD $0x4e69cdec // fmla v12.2d, v15.2d, v9.2d
+	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
+	FMOVQ 480(R12), F9
+	WORD $0x4e62ce09 // fmla v9.2d, v16.2d, v2.2d
+	WORD $0x4e6dd46f // fadd v15.2d, v3.2d, v13.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
+	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
+	FMOVQ 416(R12), F13
+	WORD $0x4e64ce8d // fmla v13.2d, v20.2d, v4.2d
+	FMOVQ 496(R12), F16
+	WORD $0x4e62cd30 // fmla v16.2d, v9.2d, v2.2d
+	FMOVQ 448(R12), F9
+	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
+	FMOVQ 512(R12), F13
+	WORD $0x4e62ce0d // fmla v13.2d, v16.2d, v2.2d
+	FMOVQ 464(R12), F16
+	WORD $0x4e64cd30 // fmla v16.2d, v9.2d, v4.2d
+	FMOVQ 528(R12), F9
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	FMOVQ 544(R12), F13
+	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
+	FMOVQ 560(R12), F9
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	FMOVQ 576(R12), F13
+	WORD $0x4e62cd2d // fmla v13.2d, v9.2d, v2.2d
+	VMOV V22.B16, V9.B16
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	FMOVQ 480(R12), F2
+	WORD $0x4e64ce02 // fmla v2.2d, v16.2d, v4.2d
+	FMOVQ 592(R12), F13
+	WORD $0x6e6ddf50 // fmul v16.2d, v26.2d, v13.2d
 	FMOVQ 416(R12), F17
-	WORD $0x4e63ce71 // fmla v17.2d, v19.2d, v3.2d
+	WORD $0x4e63ce91 // fmla v17.2d, v20.2d, v3.2d
 	FMOVQ 496(R12), F18
-	WORD $0x4e64ccb2 // fmla v18.2d, v5.2d, v4.2d
-	WORD $0x4e6189e5 // frintn v5.2d, v15.2d
-	WORD $0x4e78d4af // fadd v15.2d, v5.2d, v24.2d
-	VSHL $52, V15.D2, V15.D2
-	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
-	WORD $0x4ee5d725 // fsub v5.2d, v25.2d, v5.2d
-	FMOVQ 448(R12), F15
-	WORD $0x4e63ce2f // fmla v15.2d, v17.2d, v3.2d
+	WORD $0x4e64cc52 // fmla v18.2d, v2.2d, v4.2d
+	WORD $0x4e618a02 // frintn v2.2d, v16.2d
+	WORD $0x4e79d450 // fadd v16.2d, v2.2d, v25.2d
+	VSHL $52, V16.D2, V16.D2
+	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
+	WORD $0x4ee2d742 // fsub v2.2d, v26.2d, v2.2d
+	FMOVQ 448(R12), F16
+	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
 	FMOVQ 512(R12), F17
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
 	FMOVQ 464(R12), F18
-	WORD $0x4e63cdf2 // fmla v18.2d, v15.2d, v3.2d
-	FMOVQ 528(R12), F15
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	WORD $0x4e63ce12 // fmla v18.2d, v16.2d, v3.2d
+	FMOVQ 528(R12), F16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
 	FMOVQ 544(R12), F17
-	WORD $0x4e64cdf1 // fmla v17.2d, v15.2d, v4.2d
-	FMOVQ 560(R12), F15
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
+	FMOVQ 560(R12), F16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
 	FMOVQ 576(R12), F17
-	WORD $0x4e64cdf1 // fmla v17.2d, v15.2d, v4.2d
-	VMOV V27.B16, V15.B16
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
+	VMOV V22.B16, V16.B16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
 	FMOVQ 480(R12), F4
 	WORD $0x4e63ce44 // fmla v4.2d, v18.2d, v3.2d
-	WORD $0x6e6cde11 // fmul v17.2d, v16.2d, v12.2d
+	WORD $0x6e6dde71 // fmul v17.2d, v19.2d, v13.2d
 	FMOVQ 496(R12), F18
 	WORD $0x4e63cc92 // fmla v18.2d, v4.2d, v3.2d
 	WORD $0x4e618a24 // frintn v4.2d, v17.2d
-	WORD $0x4e78d491 // fadd v17.2d, v4.2d, v24.2d
+	WORD $0x4e79d491 // fadd v17.2d, v4.2d, v25.2d
 	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
-	WORD $0x4ee4d604 // fsub v4.2d, v16.2d, v4.2d
-	FMOVQ 512(R12), F16
-	WORD $0x4e63ce50 // fmla v16.2d, v18.2d, v3.2d
-	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
-	FMOVQ 528(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 544(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	FMOVQ 560(R12), F11
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 576(R12), F16
-	WORD $0x4e63cd70 // fmla v16.2d, v11.2d, v3.2d
-	VMOV V27.B16, V11.B16
-	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	WORD $0x6e6cdda3 // fmul v3.2d, v13.2d, v12.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+	WORD $0x4ee4d664 // fsub v4.2d, v19.2d, v4.2d
+	FMOVQ 512(R12), F17
+	WORD $0x4e63ce51 // fmla v17.2d, v18.2d, v3.2d
+	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
+	FMOVQ 528(R12), F12
+	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
+	FMOVQ 544(R12), F17
+	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
+	FMOVQ 560(R12), F12
+	WORD $0x4e63ce2c // fmla v12.2d, v17.2d, v3.2d
+	FMOVQ 576(R12), F17
+	WORD $0x4e63cd91 // fmla v17.2d, v12.2d, v3.2d
+	WORD $0x4e63ce36 // fmla v22.2d, v17.2d, v3.2d
+	WORD $0x6e6dddc3 // fmul v3.2d, v14.2d, v13.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	WORD $0x4e78d470 // fadd v16.2d, v3.2d, v24.2d
-	VSHL $52, V16.D2, V16.D2
-	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
-	WORD $0x4ee3d5a3 // fsub v3.2d, v13.2d, v3.2d
-	FMOVQ 176(R12), F13
-	WORD $0x6ee6e5b0 // fcmgt v16.2d, v13.2d, v6.2d
+	WORD $0x4e79d46c // fadd v12.2d, v3.2d, v25.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	WORD $0x4ee3d5c3 // fsub v3.2d, v14.2d, v3.2d
+	FMOVQ 176(R12), F14
+	WORD $0x6ee7e5d0 // fcmgt v16.2d, v14.2d, v7.2d
 	VMOVI $0, V17.B16
 	WORD $0x4ee0fa32 // fabs v18.2d, v17.2d
 	WORD $0x6e72de32 // fmul v18.2d, v17.2d, v18.2d
 	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VAND V16.B16, V0.B16, V0.B16
-	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
-	WORD $0x6e6cddc8 // fmul v8.2d, v14.2d, v12.2d
-	WORD $0x4e618908 // frintn v8.2d, v8.2d
-	WORD $0x4e78d50c // fadd v12.2d, v8.2d, v24.2d
-	VSHL $52, V12.D2, V12.D2
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	WORD $0x4ee8d5c8 // fsub v8.2d, v14.2d, v8.2d
-	WORD $0x6eeae5ac // fcmgt v12.2d, v13.2d, v10.2d
-	WORD $0x4ee0fa2e // fabs v14.2d, v17.2d
-	WORD $0x6e6ede2e // fmul v14.2d, v17.2d, v14.2d
-	WORD $0x6eeee421 // fcmgt v1.2d, v1.2d, v14.2d
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
+	WORD $0x6e6ddde9 // fmul v9.2d, v15.2d, v13.2d
+	WORD $0x4e618929 // frintn v9.2d, v9.2d
+	WORD $0x4e79d52d // fadd v13.2d, v9.2d, v25.2d
+	VSHL $52, V13.D2, V13.D2
+	WORD $0x6e6ddecd // fmul v13.2d, v22.2d, v13.2d
+	WORD $0x4ee9d5e9 // fsub v9.2d, v15.2d, v9.2d
+	WORD $0x6eebe5cf // fcmgt v15.2d, v14.2d, v11.2d
+	WORD $0x4ee0fa30 // fabs v16.2d, v17.2d
+	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
+	WORD $0x6ef0e421 // fcmgt v1.2d, v1.2d, v16.2d
+	VAND V15.B16, V1.B16, V1.B16
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
 	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
-	VBSL V6.B16, V5.B16, V0.B16
-	FMOVQ 0(R1), F5
-	WORD $0x4e65cc1c // fmla v28.2d, v0.2d, v5.2d
-	WORD $0x6ee7e5a0 // fcmgt v0.2d, v13.2d, v7.2d
-	WORD $0x4ee0fa25 // fabs v5.2d, v17.2d
-	WORD $0x6e65de25 // fmul v5.2d, v17.2d, v5.2d
-	WORD $0x6ee5e442 // fcmgt v2.2d, v2.2d, v5.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	VBSL V7.B16, V2.B16, V0.B16
+	FMOVQ 0(R1), F2
+	WORD $0x4e62cc1c // fmla v28.2d, v0.2d, v2.2d
+	WORD $0x6ee8e5c0 // fcmgt v0.2d, v14.2d, v8.2d
+	WORD $0x4ee0fa22 // fabs v2.2d, v17.2d
+	WORD $0x6e62de22 // fmul v2.2d, v17.2d, v2.2d
+	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	VAND V0.B16, V2.B16, V0.B16
-	WORD $0x4e78d502 // fadd v2.2d, v8.2d, v24.2d
+	WORD $0x4e79d522 // fadd v2.2d, v9.2d, v25.2d
 	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
-	VBSL V10.B16, V4.B16, V1.B16
+	WORD $0x6e62dda2 // fmul v2.2d, v13.2d, v2.2d
+	VBSL V11.B16, V4.B16, V1.B16
 	FMOVQ 16(R1), F4
 	WORD $0x4e64cc3d // fmla v29.2d, v1.2d, v4.2d
-	WORD $0x6ee9e5a1 // fcmgt v1.2d, v13.2d, v9.2d
+	WORD $0x6eeae5c1 // fcmgt v1.2d, v14.2d, v10.2d
 	WORD $0x4ee0fa24 // fabs v4.2d, v17.2d
 	WORD $0x6e64de24 // fmul v4.2d, v17.2d, v4.2d
-	FMOVQ 80(RSP), F5
-	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
+	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
 	VAND V1.B16, V4.B16, V1.B16
-	VBSL V7.B16, V3.B16, V0.B16
+	VBSL V8.B16, V3.B16, V0.B16
 	FMOVQ 32(R1), F3
 	WORD $0x4e63cc1e // fmla v30.2d, v0.2d, v3.2d
-	VBSL V9.B16, V2.B16, V1.B16
+	VBSL V10.B16, V2.B16, V1.B16
 	FMOVQ 48(R1), F0
 	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
 	ADD $128, R0

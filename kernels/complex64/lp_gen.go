@@ -137,7 +137,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			var v0 [16]uint32
 			var v1 [16]float32
 			var v2 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float32(real(x[j]))
 				v2[j] = float32(imag(x[j]))
 				v3 := math.Float32bits(v1[j]) | math.Float32bits(v2[j])
@@ -146,7 +146,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v6 := v1[j]*v1[j] + v5
 				v0[j] = support.Choose(v4, uint32(0x3f800000), math.Float32bits(v6))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := float32(7.888609052210118e-31) <= math.Float32frombits(v0[j])
 				if !v7 {
 					break usual
@@ -164,7 +164,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			var v11 [16]uint32
 			var v12 [16]float32
 			var v13 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v13[j] = math.Float32frombits(v0[j]) < float32(1.1754943508222875e-38)
 				v14 := support.Choose(v13[j], uint32(0x5f800000), uint32(0x3f800000))
 				v12[j] = float32(math.Float32frombits(v0[j]) * math.Float32frombits(v14))
@@ -174,7 +174,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			}
 			var v16 [16]uint32
 			var v17 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18 := support.Choose(v10[j], math.Float32bits(u4), math.Float32bits(u5))
 				v19 := math.Float32frombits(v11[j]) - math.Float32frombits(v18)
 				v20 := math.Float32frombits(v11[j]) + math.Float32frombits(v18)
@@ -187,7 +187,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v16[j] = support.Choose(v10[j], math.Float32bits(u2), math.Float32bits(u3))
 			}
 			var v26 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v27 := math.Float32bits(v12[j]) >> 23
 				v28 := v27 | uint32(0x4b000000)
 				v29 := support.Choose(v13[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -197,7 +197,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			}
 			var v32 [16]float32
 			var v33 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v34 := float32(v26[j] * u7)
 				v35 := float32(-64.0) < v34
 				v36 := support.Choose(v35, math.Float32bits(v34), uint32(0xc2800000))
@@ -206,7 +206,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v32[j] = math.Float32frombits(v33[j]) + float32(1.2582912e+07)
 			}
 			var v38 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := v32[j] - float32(1.2582912e+07)
 				v40 := math.Float32frombits(v33[j]) - v39
 				v41 := float32(0.00015461447765119374)*v40 + float32(0.0013390866806730628)
@@ -220,7 +220,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v38[j] = float32(v46 * math.Float32frombits(v48))
 			}
 			var v49 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v49[j] = float32(1.0) - v38[j]*u9
 			}
 			var v50 [16]float32
@@ -241,7 +241,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v50[j+3] = running3
 			}
 			var v51 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v51[j] = v50[j] - u10
 			}
 			var v52 [16]float32
@@ -261,7 +261,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v52[j+2] = running2
 				v52[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v53 := float32(1.0) - v38[j]*v52[j]
 				v54 := v53 < u11
 				v55 := support.Choose(v54, math.Float32bits(u11), math.Float32bits(v53))
@@ -499,7 +499,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float32(w[j])
 				v4 := math.Float32frombits(uint32(0x0)) <= v3[j]
 				if !v4 {
@@ -510,7 +510,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v0[j] = math.Float32bits(v2[j]) | math.Float32bits(v1[j])
 			}
 			var v5 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6 := math.Float32frombits(v0[j]) == math.Float32frombits(uint32(0x0))
 				v7 := float32(v1[j] * v1[j])
 				v8 := v2[j]*v2[j] + v7
@@ -520,7 +520,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 					break usual
 				}
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10 := math.Float32frombits(v5[j]) <= float32(8.507059173023462e+37)
 				if !v10 {
 					break usual
@@ -538,7 +538,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			var v14 [16]uint32
 			var v15 [16]float32
 			var v16 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16[j] = math.Float32frombits(v5[j]) < float32(1.1754943508222875e-38)
 				v17 := support.Choose(v16[j], uint32(0x5f800000), uint32(0x3f800000))
 				v15[j] = float32(math.Float32frombits(v5[j]) * math.Float32frombits(v17))
@@ -548,7 +548,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			var v19 [16]uint32
 			var v20 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21 := support.Choose(v13[j], math.Float32bits(u5), math.Float32bits(u6))
 				v22 := math.Float32frombits(v14[j]) - math.Float32frombits(v21)
 				v23 := math.Float32frombits(v14[j]) + math.Float32frombits(v21)
@@ -562,7 +562,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			var v29 [16]float32
 			var v30 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := math.Float32bits(v15[j]) >> 23
 				v32 := v31 | uint32(0x4b000000)
 				v33 := support.Choose(v16[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -573,7 +573,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			var v36 [16]float32
 			var v37 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v38 := v3[j] < float32(1.1754943508222875e-38)
 				v39 := support.Choose(v38, uint32(0x5f800000), uint32(0x3f800000))
 				v37[j] = float32(v3[j] * math.Float32frombits(v39))
@@ -584,7 +584,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			var v43 [16]float32
 			var v44 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v45 := v36[j] - v29[j]*u4
 				v46 := v45 + v30[j]
 				v47 := v46 + float32(1.2582912e+07)
@@ -593,7 +593,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v43[j] = v48 + v30[j]
 			}
 			var v49 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v50 := float32(0.00015461447765119374)*v43[j] + float32(0.0013390866806730628)
 				v51 := v50*v43[j] + float32(0.009618056938052177)
 				v52 := v51*v43[j] + float32(0.055503569543361664)
@@ -605,7 +605,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v49[j] = v54*v57 + math.Float32frombits(v56)
 			}
 			var v58 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v59 := float32(-64.0) < v44[j]
 				v60 := support.Choose(v59, math.Float32bits(v44[j]), uint32(0xc2800000))
 				v61 := math.Float32frombits(v60) < float32(64.0)
@@ -616,7 +616,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			var v65 [16]float32
 			var v66 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v67 := v58[j] < float32(1.0)
 				v66[j] = support.Choose(v67, math.Float32bits(v58[j]), uint32(0x7fc00000))
 				v65[j] = float32(1.0) - math.Float32frombits(v66[j])*u11
@@ -639,7 +639,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v68[j+3] = running3
 			}
 			var v69 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v69[j] = v68[j] - u12
 			}
 			var v70 [16]float32
@@ -659,7 +659,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v70[j+2] = running2
 				v70[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v71 := float32(1.0) - math.Float32frombits(v66[j])*v70[j]
 				v72 := v71 < u13
 				v73 := support.Choose(v72, math.Float32bits(u13), math.Float32bits(v71))

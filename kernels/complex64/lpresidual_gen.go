@@ -122,7 +122,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			x := x[i : i+16 : i+16]
 			var v0 [16]float32
 			var v1 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v0[j] = float32(real(x[j]))
 				v2 := math.Float32bits(v0[j]) & uint32(0x7fffffff)
 				v3 := math.Float32frombits(v2) < math.Float32frombits(uint32(0x7f800000))
@@ -137,7 +137,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v5 [16]float32
 			var v6 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = float32(imag(x[j]))
 				v7 := math.Float32bits(v5[j]) & uint32(0x7fffffff)
 				v8 := math.Float32frombits(v7) < math.Float32frombits(uint32(0x7f800000))
@@ -152,7 +152,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v10 [16]uint32
 			var v11 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float32bits(v0[j]) | math.Float32bits(v5[j])
 				v13 := math.Float32frombits(v12) == math.Float32frombits(uint32(0x0))
 				v14 := float32(v5[j] * v5[j])
@@ -165,7 +165,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v16 [16]bool
 			var v17 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18 := math.Float32frombits(v10[j]) <= float32(8.507059173023462e+37)
 				if !v18 {
 					break usual
@@ -176,7 +176,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v17[j] = v1[j]*v1[j] + v20
 			}
 			var v21 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21[j] = support.Choose(v16[j], uint32(0x3f800000), math.Float32bits(v17[j]))
 				v22 := float32(7.888609052210118e-31) <= math.Float32frombits(v21[j])
 				if !v22 {
@@ -195,7 +195,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			var v26 [16]uint32
 			var v27 [16]float32
 			var v28 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v28[j] = math.Float32frombits(v21[j]) < float32(1.1754943508222875e-38)
 				v29 := support.Choose(v28[j], uint32(0x5f800000), uint32(0x3f800000))
 				v27[j] = float32(math.Float32frombits(v21[j]) * math.Float32frombits(v29))
@@ -205,7 +205,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v31 [16]uint32
 			var v32 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v33 := support.Choose(v25[j], math.Float32bits(u7), math.Float32bits(u8))
 				v34 := math.Float32frombits(v26[j]) - math.Float32frombits(v33)
 				v35 := math.Float32frombits(v26[j]) + math.Float32frombits(v33)
@@ -219,7 +219,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v41 [16]float32
 			var v42 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v43 := math.Float32bits(v27[j]) >> 23
 				v44 := v43 | uint32(0x4b000000)
 				v45 := support.Choose(v28[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -230,7 +230,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v48 [16]float32
 			var v49 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v50 := math.Float32frombits(uint32(0x0)) - v41[j]*u6
 				v51 := v50 + v42[j]
 				v52 := v51 + float32(1.2582912e+07)
@@ -239,7 +239,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v48[j] = v53 + v42[j]
 			}
 			var v54 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v55 := float32(0.00015461447765119374)*v48[j] + float32(0.0013390866806730628)
 				v56 := v55*v48[j] + float32(0.009618056938052177)
 				v57 := v56*v48[j] + float32(0.055503569543361664)
@@ -249,7 +249,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v54[j] = v59*v60 + float32(1.0)
 			}
 			var v61 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v62 := float32(-64.0) < v49[j]
 				v63 := support.Choose(v62, math.Float32bits(v49[j]), uint32(0xc2800000))
 				v64 := math.Float32frombits(v63) < float32(64.0)
@@ -260,7 +260,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v68 [16]float32
 			var v69 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v69[j] = float32(v61[j] * u13)
 				v70 := v1[j] - v0[j]
 				v71 := v1[j]*v69[j] + v70
@@ -277,7 +277,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			var v80 [16]uint32
 			var v81 [16]uint32
 			var v82 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v83 := float32(math.Sqrt(float64(math.Float32frombits(v10[j]))))
 				v84 := float32(1.0) / v83
 				v82[j] = float32(v68[j] * v84)
@@ -289,7 +289,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			var v87 [16]bool
 			var v88 [16]bool
 			var v89 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v90 := float32(u0 * math.Float32frombits(v80[j]))
 				v88[j] = v90 < v11[j]
 				v91 := math.Float32bits(u2) & uint32(0x7fffffff)
@@ -301,7 +301,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v95 := math.Float32frombits(v81[j])*float32(1.1324882507324219e-06) + v94
 				v86[j] = v82[j] + v95
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v96 := v61[j]*u15 + u16
 				v97 := u14 < v96
 				v98 := support.Choose(v97, math.Float32bits(v96), math.Float32bits(u14))
@@ -655,7 +655,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			w := w[i : i+16 : i+16]
 			var v0 [16]float32
 			var v1 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float32(w[j])
 				v2 := math.Float32frombits(uint32(0x0)) <= v1[j]
 				if !v2 {
@@ -670,7 +670,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v5 [16]float32
 			var v6 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = float32(real(z[j]))
 				v7 := v6[j] == v6[j]
 				if !v7 {
@@ -686,7 +686,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v10 [16]float32
 			var v11 [16]bool
 			var v12 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12[j] = float32(imag(z[j]))
 				v13 := v12[j] == v12[j]
 				if !v13 {
@@ -697,7 +697,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v10[j] = float32(v5[j] * v5[j])
 			}
 			var v15 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16 := v0[j]*v0[j] + v10[j]
 				v15[j] = support.Choose(v11[j], uint32(0x3f800000), math.Float32bits(v16))
 				v17 := float32(7.888609052210118e-31) <= math.Float32frombits(v15[j])
@@ -710,7 +710,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				}
 			}
 			var v19 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v20 := math.Float32frombits(v15[j]) <= float32(3.4028234663852886e+38)
 				if !v20 {
 					break usual
@@ -723,7 +723,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v19[j] = math.Float32frombits(v22) == math.Float32frombits(uint32(0x0))
 			}
 			var v23 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24 := float32(v12[j] * v12[j])
 				v25 := v6[j]*v6[j] + v24
 				v23[j] = support.Choose(v19[j], uint32(0x3f800000), math.Float32bits(v25))
@@ -736,7 +736,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 					break usual
 				}
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v28 := math.Float32frombits(v23[j]) <= float32(3.4028234663852886e+38)
 				if !v28 {
 					break usual
@@ -746,7 +746,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v30 [16]uint32
 			var v31 [16]float32
 			var v32 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v32[j] = math.Float32frombits(v15[j]) < float32(1.1754943508222875e-38)
 				v33 := support.Choose(v32[j], uint32(0x5f800000), uint32(0x3f800000))
 				v31[j] = float32(math.Float32frombits(v15[j]) * math.Float32frombits(v33))
@@ -756,7 +756,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v35 [16]uint32
 			var v36 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v37 := support.Choose(v29[j], math.Float32bits(u6), math.Float32bits(u7))
 				v38 := math.Float32frombits(v30[j]) - math.Float32frombits(v37)
 				v39 := math.Float32frombits(v30[j]) + math.Float32frombits(v37)
@@ -770,7 +770,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v45 [16]float32
 			var v46 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v47 := math.Float32bits(v31[j]) >> 23
 				v48 := v47 | uint32(0x4b000000)
 				v49 := support.Choose(v32[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -781,7 +781,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v52 [16]float32
 			var v53 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v54 := v1[j] < float32(1.1754943508222875e-38)
 				v55 := support.Choose(v54, uint32(0x5f800000), uint32(0x3f800000))
 				v53[j] = float32(v1[j] * math.Float32frombits(v55))
@@ -792,7 +792,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v59 [16]float32
 			var v60 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v61 := v52[j] - v45[j]*u5
 				v62 := v61 + v46[j]
 				v63 := v62 + float32(1.2582912e+07)
@@ -802,7 +802,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v65 [16]float32
 			var v66 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v67 := float32(0.00015461447765119374)*v59[j] + float32(0.0013390866806730628)
 				v68 := v67*v59[j] + float32(0.009618056938052177)
 				v69 := v68*v59[j] + float32(0.055503569543361664)
@@ -814,7 +814,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v65[j] = v71*v73 + math.Float32frombits(v66[j])
 			}
 			var v74 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v75 := float32(-64.0) < v60[j]
 				v76 := support.Choose(v75, math.Float32bits(v60[j]), uint32(0xc2800000))
 				v77 := math.Float32frombits(v76) < float32(64.0)
@@ -825,7 +825,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v81 [16]uint32
 			var v82 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v83 := u0 < v1[j]
 				v84 := support.Choose(v83, math.Float32bits(u0), math.Float32bits(v1[j]))
 				v82[j] = math.Float32frombits(uint32(0x0)) < math.Float32frombits(v84)
@@ -839,7 +839,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v90 [16]bool
 			var v91 [16]bool
 			var v92 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v91[j] = math.Float32frombits(v81[j]) < float32(0.9999980926513672)
 				v90[j] = float32(1.0000019073486328) < math.Float32frombits(v81[j])
 				v93 := v91[j] || v90[j]
@@ -850,7 +850,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v94 [16]float32
 			var v95 [16]bool
 			var v96 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v97 := support.Choose(v88[j], uint32(0x5f800000), uint32(0x3f800000))
 				v96[j] = float32(math.Float32frombits(v23[j]) * math.Float32frombits(v97))
 				v98 := math.Float32bits(v96[j]) & uint32(0x7fffff)
@@ -863,7 +863,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v103 [16]float32
 			var v104 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v105 := float32(v94[j] * v94[j])
 				v106 := float32(0.43173491954803467)*v105 + float32(0.5767144560813904)
 				v107 := v106*v105 + float32(0.9617988467216492)
@@ -878,7 +878,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v114 [16]float32
 			var v115 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v116 := float32(v103[j] * u10)
 				v117 := v116 - v104[j]*u9
 				v118 := v52[j] - v103[j]*u5
@@ -889,7 +889,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v114[j] = v121 + v117
 			}
 			var v122 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v123 := float32(0.00015461447765119374)*v114[j] + float32(0.0013390866806730628)
 				v124 := v123*v114[j] + float32(0.009618056938052177)
 				v125 := v124*v114[j] + float32(0.055503569543361664)
@@ -899,7 +899,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v122[j] = v127*v128 + math.Float32frombits(v66[j])
 			}
 			var v129 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v130 := float32(-64.0) < v115[j]
 				v131 := support.Choose(v130, math.Float32bits(v115[j]), uint32(0xc2800000))
 				v132 := math.Float32frombits(v131) < float32(64.0)
@@ -912,7 +912,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v137 [16]float32
 			var v138 [16]uint32
 			var v139 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v140 := float32(math.Float32frombits(v129[j]) * u12)
 				v141 := v140 < float32(1.0)
 				v142 := support.Choose(v141, math.Float32bits(v140), uint32(0x3f800000))
@@ -924,7 +924,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v137[j] = v12[j]*v140 + v145
 			}
 			var v146 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v147 := math.Float32bits(v137[j]) & uint32(0x7fffffff)
 				v148 := math.Float32frombits(v138[j]) < math.Float32frombits(v147)
 				v149 := support.Choose(v148, v138[j], v147)
@@ -936,7 +936,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v155 := float32(v152 * v154)
 				v146[j] = v155 + v139[j]
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v156 := math.Float32frombits(v129[j])*u14 + u15
 				v157 := u13 < v156
 				v158 := support.Choose(v157, math.Float32bits(v156), math.Float32bits(u13))

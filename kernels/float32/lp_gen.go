@@ -132,7 +132,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			x := x[i : i+16 : i+16]
 			var v0 [16]uint32
 			var v1 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float32(x[j])
 				v0[j] = math.Float32bits(v1[j]) & uint32(0x7fffffff)
 				v2 := math.Float32frombits(v0[j]) <= float32(3.4028234663852886e+38)
@@ -144,7 +144,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			var v4 [16]uint32
 			var v5 [16]float32
 			var v6 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = math.Float32frombits(v0[j]) < float32(1.1754943508222875e-38)
 				v7 := support.Choose(v6[j], uint32(0x5f800000), uint32(0x3f800000))
 				v5[j] = float32(math.Float32frombits(v0[j]) * math.Float32frombits(v7))
@@ -154,7 +154,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			}
 			var v9 [16]uint32
 			var v10 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := support.Choose(v3[j], math.Float32bits(u3), math.Float32bits(u4))
 				v12 := math.Float32frombits(v4[j]) - math.Float32frombits(v11)
 				v13 := math.Float32frombits(v4[j]) + math.Float32frombits(v11)
@@ -167,7 +167,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v9[j] = support.Choose(v3[j], math.Float32bits(u1), math.Float32bits(u2))
 			}
 			var v19 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v20 := math.Float32bits(v5[j]) >> 23
 				v21 := v20 | uint32(0x4b000000)
 				v22 := support.Choose(v6[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -177,7 +177,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			}
 			var v25 [16]float32
 			var v26 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v27 := float32(v19[j] * u6)
 				v28 := float32(-64.0) < v27
 				v29 := support.Choose(v28, math.Float32bits(v27), uint32(0xc2800000))
@@ -186,7 +186,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v25[j] = math.Float32frombits(v26[j]) + float32(1.2582912e+07)
 			}
 			var v31 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v32 := v25[j] - float32(1.2582912e+07)
 				v33 := math.Float32frombits(v26[j]) - v32
 				v34 := float32(0.00015461447765119374)*v33 + float32(0.0013390866806730628)
@@ -200,7 +200,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v31[j] = float32(v39 * math.Float32frombits(v41))
 			}
 			var v42 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v42[j] = float32(1.0) - v31[j]*u8
 			}
 			var v43 [16]float32
@@ -221,7 +221,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v43[j+3] = running3
 			}
 			var v44 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v44[j] = v43[j] - u9
 			}
 			var v45 [16]float32
@@ -241,7 +241,7 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v45[j+2] = running2
 				v45[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v46 := float32(1.0) - v31[j]*v45[j]
 				v47 := v46 < u10
 				v48 := support.Choose(v47, math.Float32bits(u10), math.Float32bits(v46))
@@ -420,7 +420,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			var v0 [16]float32
 			var v1 [16]uint32
 			var v2 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v0[j] = float32(w[j])
 				v3 := math.Float32frombits(uint32(0x0)) <= v0[j]
 				if !v3 {
@@ -433,7 +433,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 					break usual
 				}
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5 := v0[j] <= float32(3.4028234663852886e+38)
 				if !v5 {
 					break usual
@@ -443,7 +443,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			var v7 [16]uint32
 			var v8 [16]float32
 			var v9 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9[j] = math.Float32frombits(v1[j]) < float32(1.1754943508222875e-38)
 				v10 := support.Choose(v9[j], uint32(0x5f800000), uint32(0x3f800000))
 				v8[j] = float32(math.Float32frombits(v1[j]) * math.Float32frombits(v10))
@@ -453,7 +453,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			var v12 [16]uint32
 			var v13 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14 := support.Choose(v6[j], math.Float32bits(u4), math.Float32bits(u5))
 				v15 := math.Float32frombits(v7[j]) - math.Float32frombits(v14)
 				v16 := math.Float32frombits(v7[j]) + math.Float32frombits(v14)
@@ -467,7 +467,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			var v22 [16]float32
 			var v23 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24 := math.Float32bits(v8[j]) >> 23
 				v25 := v24 | uint32(0x4b000000)
 				v26 := support.Choose(v9[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -478,7 +478,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			var v29 [16]float32
 			var v30 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := v0[j] < float32(1.1754943508222875e-38)
 				v32 := support.Choose(v31, uint32(0x5f800000), uint32(0x3f800000))
 				v30[j] = float32(v0[j] * math.Float32frombits(v32))
@@ -489,7 +489,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			var v36 [16]float32
 			var v37 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v38 := v29[j] - v22[j]*u3
 				v39 := v38 + v23[j]
 				v40 := v39 + float32(1.2582912e+07)
@@ -498,7 +498,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v36[j] = v41 + v23[j]
 			}
 			var v42 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v43 := float32(0.00015461447765119374)*v36[j] + float32(0.0013390866806730628)
 				v44 := v43*v36[j] + float32(0.009618056938052177)
 				v45 := v44*v36[j] + float32(0.055503569543361664)
@@ -510,7 +510,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v42[j] = v47*v50 + math.Float32frombits(v49)
 			}
 			var v51 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v52 := float32(-64.0) < v37[j]
 				v53 := support.Choose(v52, math.Float32bits(v37[j]), uint32(0xc2800000))
 				v54 := math.Float32frombits(v53) < float32(64.0)
@@ -521,7 +521,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			var v58 [16]float32
 			var v59 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v60 := v51[j] < float32(1.0)
 				v59[j] = support.Choose(v60, math.Float32bits(v51[j]), uint32(0x7fc00000))
 				v58[j] = float32(1.0) - math.Float32frombits(v59[j])*u10
@@ -544,7 +544,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v61[j+3] = running3
 			}
 			var v62 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v62[j] = v61[j] - u11
 			}
 			var v63 [16]float32
@@ -564,7 +564,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v63[j+2] = running2
 				v63[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v64 := float32(1.0) - math.Float32frombits(v59[j])*v63[j]
 				v65 := v64 < u12
 				v66 := support.Choose(v65, math.Float32bits(u12), math.Float32bits(v64))

@@ -121,7 +121,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			var v0 [16]float32
 			var v1 [16]uint32
 			var v2 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float32(x[j])
 				v1[j] = math.Float32bits(v2[j]) & uint32(0x7fffffff)
 				v3 := math.Float32frombits(v1[j]) < math.Float32frombits(uint32(0x7f800000))
@@ -135,7 +135,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				}
 			}
 			var v5 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = math.Float32bits(v0[j]) & uint32(0x7fffffff)
 				v6 := math.Float32frombits(v5[j]) <= float32(3.4028234663852886e+38)
 				if !v6 {
@@ -146,7 +146,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			var v8 [16]uint32
 			var v9 [16]float32
 			var v10 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10[j] = math.Float32frombits(v5[j]) < float32(1.1754943508222875e-38)
 				v11 := support.Choose(v10[j], uint32(0x5f800000), uint32(0x3f800000))
 				v9[j] = float32(math.Float32frombits(v5[j]) * math.Float32frombits(v11))
@@ -156,7 +156,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			}
 			var v13 [16]uint32
 			var v14 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := support.Choose(v7[j], math.Float32bits(u6), math.Float32bits(u7))
 				v16 := math.Float32frombits(v8[j]) - math.Float32frombits(v15)
 				v17 := math.Float32frombits(v8[j]) + math.Float32frombits(v15)
@@ -170,7 +170,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			}
 			var v23 [16]float32
 			var v24 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25 := math.Float32bits(v9[j]) >> 23
 				v26 := v25 | uint32(0x4b000000)
 				v27 := support.Choose(v10[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -181,7 +181,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			}
 			var v30 [16]float32
 			var v31 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v32 := math.Float32frombits(uint32(0x0)) - v23[j]*u5
 				v33 := v32 + v24[j]
 				v34 := v33 + float32(1.2582912e+07)
@@ -190,7 +190,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v30[j] = v35 + v24[j]
 			}
 			var v36 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v37 := float32(0.00015461447765119374)*v30[j] + float32(0.0013390866806730628)
 				v38 := v37*v30[j] + float32(0.009618056938052177)
 				v39 := v38*v30[j] + float32(0.055503569543361664)
@@ -200,7 +200,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v36[j] = v41*v42 + float32(1.0)
 			}
 			var v43 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v44 := float32(-64.0) < v31[j]
 				v45 := support.Choose(v44, math.Float32bits(v31[j]), uint32(0xc2800000))
 				v46 := math.Float32frombits(v45) < float32(64.0)
@@ -214,7 +214,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			var v52 [16]bool
 			var v53 [16]bool
 			var v54 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v55 := float32(v43[j] * u12)
 				v56 := v55 < float32(1.0)
 				v57 := support.Choose(v56, math.Float32bits(v55), uint32(0x3f800000))
@@ -229,7 +229,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v50[j] = v60*v55 + v61
 			}
 			var v62 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v63 := math.Float32bits(v50[j]) & uint32(0x7fffffff)
 				v64 := math.Float32frombits(v63) + v51[j]
 				v65 := v43[j]*u14 + u15
@@ -243,7 +243,7 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v73 := v0[j] == math.Float32frombits(uint32(0x0))
 				v62[j] = support.Choose(v73, v72, v71)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				if candidate := float64(math.Float32frombits(v62[j])); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
@@ -448,7 +448,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v0 [16]uint32
 			var v1 [16]float32
 			var v2 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float32(w[j])
 				v3 := math.Float32frombits(uint32(0x0)) <= v1[j]
 				if !v3 {
@@ -462,7 +462,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				}
 			}
 			var v5 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = float32(z[j])
 				v6 := v5[j] == v5[j]
 				if !v6 {
@@ -478,7 +478,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				}
 			}
 			var v9 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9[j] = math.Float32bits(v5[j]) & uint32(0x7fffffff)
 				v10 := math.Float32frombits(v9[j]) <= float32(3.4028234663852886e+38)
 				if !v10 {
@@ -489,7 +489,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v12 [16]uint32
 			var v13 [16]float32
 			var v14 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = math.Float32frombits(v0[j]) < float32(1.1754943508222875e-38)
 				v15 := support.Choose(v14[j], uint32(0x5f800000), uint32(0x3f800000))
 				v13[j] = float32(math.Float32frombits(v0[j]) * math.Float32frombits(v15))
@@ -499,7 +499,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v17 [16]uint32
 			var v18 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := support.Choose(v11[j], math.Float32bits(u5), math.Float32bits(u6))
 				v20 := math.Float32frombits(v12[j]) - math.Float32frombits(v19)
 				v21 := math.Float32frombits(v12[j]) + math.Float32frombits(v19)
@@ -513,7 +513,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v27 [16]float32
 			var v28 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v29 := math.Float32bits(v13[j]) >> 23
 				v30 := v29 | uint32(0x4b000000)
 				v31 := support.Choose(v14[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -524,7 +524,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v34 [16]float32
 			var v35 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v36 := v1[j] < float32(1.1754943508222875e-38)
 				v37 := support.Choose(v36, uint32(0x5f800000), uint32(0x3f800000))
 				v35[j] = float32(v1[j] * math.Float32frombits(v37))
@@ -535,7 +535,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v41 [16]float32
 			var v42 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v43 := v34[j] - v27[j]*u4
 				v44 := v43 + v28[j]
 				v45 := v44 + float32(1.2582912e+07)
@@ -545,7 +545,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v47 [16]float32
 			var v48 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v49 := float32(0.00015461447765119374)*v41[j] + float32(0.0013390866806730628)
 				v50 := v49*v41[j] + float32(0.009618056938052177)
 				v51 := v50*v41[j] + float32(0.055503569543361664)
@@ -557,7 +557,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v47[j] = v53*v55 + math.Float32frombits(v48[j])
 			}
 			var v56 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v57 := float32(-64.0) < v42[j]
 				v58 := support.Choose(v57, math.Float32bits(v42[j]), uint32(0xc2800000))
 				v59 := math.Float32frombits(v58) < float32(64.0)
@@ -568,7 +568,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v63 [16]uint32
 			var v64 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v65 := u0 < v1[j]
 				v66 := support.Choose(v65, math.Float32bits(u0), math.Float32bits(v1[j]))
 				v64[j] = math.Float32frombits(uint32(0x0)) < math.Float32frombits(v66)
@@ -579,7 +579,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v69 [16]uint32
 			var v70 [16]bool
 			var v71 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v72 := v2[j] == math.Float32frombits(uint32(0x0))
 				v73 := support.Choose(v72, uint32(0x40000000), v63[j])
 				v71[j] = math.Float32frombits(v73) < float32(0.9999980926513672)
@@ -591,7 +591,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v76 [16]float32
 			var v77 [16]bool
 			var v78 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v78[j] = math.Float32frombits(v69[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
 				v77[j] = math.Float32frombits(v9[j]) < float32(1.1754943508222875e-38)
 				v79 := support.Choose(v77[j], uint32(0x5f800000), uint32(0x3f800000))
@@ -601,7 +601,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v81 [16]uint32
 			var v82 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v83 := u1 <= math.Float32frombits(v75[j])
 				v84 := support.Choose(v83, math.Float32bits(u5), math.Float32bits(u6))
 				v85 := math.Float32frombits(v75[j]) - math.Float32frombits(v84)
@@ -616,7 +616,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v92 [16]float32
 			var v93 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v94 := math.Float32bits(v76[j]) >> 23
 				v95 := v94 | uint32(0x4b000000)
 				v96 := support.Choose(v77[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -628,7 +628,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			}
 			var v100 [16]float32
 			var v101 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v102 := v92[j] + v93[j]
 				v103 := v102 + float32(1.2582912e+07)
 				v100[j] = v103 - float32(1.2582912e+07)
@@ -643,7 +643,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v101[j] = v110*v111 + math.Float32frombits(v48[j])
 			}
 			var v112 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v113 := float32(-64.0) < v100[j]
 				v114 := support.Choose(v113, math.Float32bits(v100[j]), uint32(0xc2800000))
 				v115 := math.Float32frombits(v114) < float32(64.0)
@@ -654,7 +654,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v112[j] = support.Choose(v64[j], math.Float32bits(v119), uint32(0x1f800000))
 			}
 			var v120 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v121 := float32(math.Float32frombits(v112[j]) * u11)
 				v122 := v121 < float32(1.0)
 				v123 := support.Choose(v122, math.Float32bits(v121), uint32(0x3f800000))
@@ -665,7 +665,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v128 := math.Float32bits(v127) & uint32(0x7fffffff)
 				v120[j] = math.Float32frombits(v128) + v124
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v129 := math.Float32frombits(v112[j])*u13 + u14
 				v130 := u12 < v129
 				v131 := support.Choose(v130, math.Float32bits(v129), math.Float32bits(u12))

@@ -390,7 +390,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 		for ; i <= n-16; i += 16 {
 			x := x[i : i+16 : i+16]
 			var v0 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1 := float64(x[j])
 				v0[j] = math.Float64bits(v1) & uint64(0x7fffffffffffffff)
 				v2 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
@@ -402,7 +402,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			var v4 [16]uint64
 			var v5 [16]float64
 			var v6 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
 				v7 := support.Choose(v6[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v5[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v7))
@@ -412,7 +412,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			}
 			var v9 [16]float64
 			var v10 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := support.Choose(v3[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v12 := math.Float64frombits(v4[j]) - math.Float64frombits(v11)
 				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
@@ -428,7 +428,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			}
 			var v21 [16]float64
 			var v22 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v23 := v9[j]*v10[j] + math.Float64frombits(uint64(0x0))
 				v22[j] = float64(u2 * v23)
 				v24 := support.Choose(v3[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -440,7 +440,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			}
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := u1*v21[j] + v22[j]
 				v32 := float64(u0 * v21[j])
 				v33 := v32 + v31
@@ -450,7 +450,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 				v29[j] = v35 + v31
 			}
 			var v36 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v37 := float64(4.4558180309131894e-10)*v29[j] + float64(7.0725862145606216e-09)
 				v38 := v37*v29[j] + float64(1.0178057086967843e-07)
 				v39 := v38*v29[j] + float64(1.3215442586429446e-06)
@@ -464,7 +464,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 				v36[j] = v46*v29[j] + float64(1.0)
 			}
 			var v47 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v48 := float64(v30[j] * float64(0.5))
 				v49 := v48 + float64(6.755399441055744e+15)
 				v50 := v49 - float64(6.755399441055744e+15)
@@ -476,7 +476,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 				v56 := math.Float64bits(v55) << 52
 				v47[j] = float64(v53 * math.Float64frombits(v56))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v57 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
 				v58 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
 				v59 := v57 && v58
@@ -620,7 +620,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
 			var v0 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1 := float64(x[j])
 				v0[j] = math.Float64bits(v1) & uint64(0x7fffffffffffffff)
 				v2 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
@@ -632,7 +632,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			var v4 [16]uint64
 			var v5 [16]float64
 			var v6 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
 				v7 := support.Choose(v6[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v5[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v7))
@@ -642,7 +642,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			}
 			var v9 [16]float64
 			var v10 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := support.Choose(v3[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v12 := math.Float64frombits(v4[j]) - math.Float64frombits(v11)
 				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
@@ -658,7 +658,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			}
 			var v21 [16]float64
 			var v22 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v23 := v9[j]*v10[j] + math.Float64frombits(uint64(0x0))
 				v22[j] = float64(u2 * v23)
 				v24 := support.Choose(v3[j], uint64(0x3ff0000000000000), uint64(0x0))
@@ -670,7 +670,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			}
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := u1*v21[j] + v22[j]
 				v32 := float64(u0 * v21[j])
 				v33 := v32 + v31
@@ -680,7 +680,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 				v29[j] = v35 + v31
 			}
 			var v36 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v37 := float64(4.4558180309131894e-10)*v29[j] + float64(7.0725862145606216e-09)
 				v38 := v37*v29[j] + float64(1.0178057086967843e-07)
 				v39 := v38*v29[j] + float64(1.3215442586429446e-06)
@@ -694,7 +694,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 				v36[j] = v46*v29[j] + float64(1.0)
 			}
 			var v47 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v48 := float64(v30[j] * float64(0.5))
 				v49 := v48 + float64(6.755399441055744e+15)
 				v50 := v49 - float64(6.755399441055744e+15)
@@ -706,7 +706,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 				v56 := math.Float64bits(v55) << 52
 				v47[j] = float64(v53 * math.Float64frombits(v56))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v57 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v0[j])
 				v58 := math.Float64frombits(v0[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
 				v59 := v57 && v58

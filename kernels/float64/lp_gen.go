@@ -132,7 +132,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			x := x[i : i+16 : i+16]
 			var v0 [16]uint64
 			var v1 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float64(x[j])
 				v0[j] = math.Float64bits(v1[j]) & uint64(0x7fffffffffffffff)
 				v2 := math.Float64frombits(v0[j]) <= float64(1.7976931348623157e+308)
@@ -144,7 +144,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			var v4 [16]uint64
 			var v5 [16]float64
 			var v6 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
 				v7 := support.Choose(v6[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v5[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v7))
@@ -154,7 +154,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			}
 			var v9 [16]float64
 			var v10 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := support.Choose(v3[j], math.Float64bits(u3), math.Float64bits(u4))
 				v12 := math.Float64frombits(v4[j]) - math.Float64frombits(v11)
 				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
@@ -169,7 +169,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v10[j] = v20*v14 + float64(2.8853900817779268)
 			}
 			var v21 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v22 := v9[j]*v10[j] + u5
 				v23 := support.Choose(v3[j], math.Float64bits(u1), math.Float64bits(u2))
 				v24 := math.Float64bits(v5[j]) >> 52
@@ -181,7 +181,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			}
 			var v29 [16]float64
 			var v30 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31 := float64(v21[j] * u6)
 				v32 := float64(-64.0) < v31
 				v33 := support.Choose(v32, math.Float64bits(v31), uint64(0xc050000000000000))
@@ -192,7 +192,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			var v35 [16]float64
 			var v36 [16]float64
 			var v37 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v37[j] = v29[j] - float64(6.755399441055744e+15)
 				v36[j] = math.Float64frombits(v30[j]) - v37[j]
 				v38 := float64(4.4558180309131894e-10)*v36[j] + float64(7.0725862145606216e-09)
@@ -201,7 +201,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v35[j] = v40*v36[j] + float64(1.5252733841558449e-05)
 			}
 			var v41 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v42 := v35[j]*v36[j] + float64(0.00015403530441738847)
 				v43 := v42*v36[j] + float64(0.0013333558146406469)
 				v44 := v43*v36[j] + float64(0.009618129107606887)
@@ -214,7 +214,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v41[j] = float64(v48 * math.Float64frombits(v50))
 			}
 			var v51 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v51[j] = float64(1.0) - v41[j]*u8
 			}
 			var v52 [16]float64
@@ -235,7 +235,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v52[j+3] = running3
 			}
 			var v53 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v53[j] = v52[j] - u9
 			}
 			var v54 [16]float64
@@ -255,7 +255,7 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v54[j+2] = running2
 				v54[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v55 := float64(1.0) - v41[j]*v54[j]
 				v56 := v55 < u10
 				v57 := support.Choose(v56, math.Float64bits(u10), math.Float64bits(v55))
@@ -443,7 +443,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			var v0 [16]float64
 			var v1 [16]uint64
 			var v2 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v0[j] = float64(w[j])
 				v3 := math.Float64frombits(uint64(0x0)) <= v0[j]
 				if !v3 {
@@ -456,7 +456,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 					break usual
 				}
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5 := v0[j] <= float64(1.7976931348623157e+308)
 				if !v5 {
 					break usual
@@ -466,7 +466,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			var v7 [16]uint64
 			var v8 [16]float64
 			var v9 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9[j] = math.Float64frombits(v1[j]) < float64(2.2250738585072014e-308)
 				v10 := support.Choose(v9[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v8[j] = float64(math.Float64frombits(v1[j]) * math.Float64frombits(v10))
@@ -476,7 +476,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			}
 			var v12 [16]float64
 			var v13 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14 := support.Choose(v6[j], math.Float64bits(u4), math.Float64bits(u5))
 				v15 := math.Float64frombits(v7[j]) - math.Float64frombits(v14)
 				v16 := math.Float64frombits(v7[j]) + math.Float64frombits(v14)
@@ -492,7 +492,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			}
 			var v24 [16]float64
 			var v25 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25[j] = v12[j]*v13[j] + u6
 				v26 := support.Choose(v6[j], math.Float64bits(u1), math.Float64bits(u2))
 				v27 := math.Float64bits(v8[j]) >> 52
@@ -504,7 +504,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			var v31 [16]float64
 			var v32 [16]float64
 			var v33 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v34 := float64(v24[j] * u8)
 				v32[j] = v34 - v25[j]*u7
 				v35 := v0[j] < float64(2.2250738585072014e-308)
@@ -517,7 +517,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			}
 			var v40 [16]float64
 			var v41 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v42 := v31[j] - v24[j]*u3
 				v43 := v42 + v32[j]
 				v44 := v43 + float64(6.755399441055744e+15)
@@ -526,7 +526,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v40[j] = v45 + v32[j]
 			}
 			var v46 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v47 := float64(4.4558180309131894e-10)*v40[j] + float64(7.0725862145606216e-09)
 				v48 := v47*v40[j] + float64(1.0178057086967843e-07)
 				v49 := v48*v40[j] + float64(1.3215442586429446e-06)
@@ -535,7 +535,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v46[j] = v51*v40[j] + float64(0.0013333558146406469)
 			}
 			var v52 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v53 := v46[j]*v40[j] + float64(0.009618129107606887)
 				v54 := v53*v40[j] + float64(0.055504108664821625)
 				v55 := v54*v40[j] + float64(0.24022650695910097)
@@ -546,7 +546,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v52[j] = v56*v59 + math.Float64frombits(v58)
 			}
 			var v60 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v61 := float64(-64.0) < v41[j]
 				v62 := support.Choose(v61, math.Float64bits(v41[j]), uint64(0xc050000000000000))
 				v63 := math.Float64frombits(v62) < float64(64.0)
@@ -557,7 +557,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			}
 			var v67 [16]float64
 			var v68 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v69 := v60[j] < float64(1.0)
 				v68[j] = support.Choose(v69, math.Float64bits(v60[j]), uint64(0x7ff8000000000000))
 				v67[j] = float64(1.0) - math.Float64frombits(v68[j])*u10
@@ -580,7 +580,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v70[j+3] = running3
 			}
 			var v71 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v71[j] = v70[j] - u11
 			}
 			var v72 [16]float64
@@ -600,7 +600,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v72[j+2] = running2
 				v72[j+3] = running3
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v73 := float64(1.0) - math.Float64frombits(v68[j])*v72[j]
 				v74 := v73 < u12
 				v75 := support.Choose(v74, math.Float64bits(u12), math.Float64bits(v73))

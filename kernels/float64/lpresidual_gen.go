@@ -121,7 +121,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			var v0 [16]float64
 			var v1 [16]uint64
 			var v2 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float64(x[j])
 				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
 				v3 := math.Float64frombits(v1[j]) < math.Float64frombits(uint64(0x7ff0000000000000))
@@ -135,7 +135,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				}
 			}
 			var v5 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = math.Float64bits(v0[j]) & uint64(0x7fffffffffffffff)
 				v6 := math.Float64frombits(v5[j]) <= float64(1.7976931348623157e+308)
 				if !v6 {
@@ -146,7 +146,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			var v8 [16]uint64
 			var v9 [16]float64
 			var v10 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
 				v11 := support.Choose(v10[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v9[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v11))
@@ -156,7 +156,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			}
 			var v13 [16]float64
 			var v14 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := support.Choose(v7[j], math.Float64bits(u6), math.Float64bits(u7))
 				v16 := math.Float64frombits(v8[j]) - math.Float64frombits(v15)
 				v17 := math.Float64frombits(v8[j]) + math.Float64frombits(v15)
@@ -172,7 +172,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			}
 			var v25 [16]float64
 			var v26 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v26[j] = v13[j]*v14[j] + u8
 				v27 := support.Choose(v7[j], math.Float64bits(u3), math.Float64bits(u4))
 				v28 := math.Float64bits(v9[j]) >> 52
@@ -183,7 +183,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			}
 			var v32 [16]float64
 			var v33 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v34 := float64(v25[j] * u10)
 				v35 := v34 - v26[j]*u9
 				v36 := math.Float64frombits(uint64(0x0)) - v25[j]*u5
@@ -194,7 +194,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v32[j] = v39 + v35
 			}
 			var v40 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v41 := float64(4.4558180309131894e-10)*v32[j] + float64(7.0725862145606216e-09)
 				v42 := v41*v32[j] + float64(1.0178057086967843e-07)
 				v43 := v42*v32[j] + float64(1.3215442586429446e-06)
@@ -209,7 +209,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v40[j] = v50*v51 + float64(1.0)
 			}
 			var v52 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v53 := float64(-64.0) < v33[j]
 				v54 := support.Choose(v53, math.Float64bits(v33[j]), uint64(0xc050000000000000))
 				v55 := math.Float64frombits(v54) < float64(64.0)
@@ -223,7 +223,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			var v61 [16]bool
 			var v62 [16]bool
 			var v63 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v64 := float64(v52[j] * u12)
 				v65 := v64 < float64(1.0)
 				v66 := support.Choose(v65, math.Float64bits(v64), uint64(0x3ff0000000000000))
@@ -238,7 +238,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v59[j] = v69*v64 + v70
 			}
 			var v71 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v72 := math.Float64bits(v59[j]) & uint64(0x7fffffffffffffff)
 				v73 := math.Float64frombits(v72) + v60[j]
 				v74 := v52[j]*u14 + u15
@@ -252,7 +252,7 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v82 := v0[j] == math.Float64frombits(uint64(0x0))
 				v71[j] = support.Choose(v82, v81, v80)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				if candidate := float64(math.Float64frombits(v71[j])); candidate > boundTotal0 || candidate != candidate {
 					boundTotal0 = candidate
 				}
@@ -466,7 +466,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v0 [16]uint64
 			var v1 [16]float64
 			var v2 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float64(w[j])
 				v3 := math.Float64frombits(uint64(0x0)) <= v1[j]
 				if !v3 {
@@ -480,7 +480,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				}
 			}
 			var v5 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = float64(z[j])
 				v6 := v5[j] == v5[j]
 				if !v6 {
@@ -496,7 +496,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				}
 			}
 			var v9 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9[j] = math.Float64bits(v5[j]) & uint64(0x7fffffffffffffff)
 				v10 := math.Float64frombits(v9[j]) <= float64(1.7976931348623157e+308)
 				if !v10 {
@@ -507,7 +507,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v12 [16]uint64
 			var v13 [16]float64
 			var v14 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = math.Float64frombits(v0[j]) < float64(2.2250738585072014e-308)
 				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v13[j] = float64(math.Float64frombits(v0[j]) * math.Float64frombits(v15))
@@ -517,7 +517,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v17 [16]float64
 			var v18 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := support.Choose(v11[j], math.Float64bits(u5), math.Float64bits(u6))
 				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
@@ -533,7 +533,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30[j] = v17[j]*v18[j] + u7
 				v31 := support.Choose(v11[j], math.Float64bits(u2), math.Float64bits(u3))
 				v32 := math.Float64bits(v13[j]) >> 52
@@ -545,7 +545,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v36 [16]float64
 			var v37 [16]float64
 			var v38 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := float64(v29[j] * u9)
 				v37[j] = v39 - v30[j]*u8
 				v40 := v1[j] < float64(2.2250738585072014e-308)
@@ -558,7 +558,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v45 [16]float64
 			var v46 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v47 := v36[j] - v29[j]*u4
 				v48 := v47 + v37[j]
 				v49 := v48 + float64(6.755399441055744e+15)
@@ -567,7 +567,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v45[j] = v50 + v37[j]
 			}
 			var v51 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v52 := float64(4.4558180309131894e-10)*v45[j] + float64(7.0725862145606216e-09)
 				v53 := v52*v45[j] + float64(1.0178057086967843e-07)
 				v54 := v53*v45[j] + float64(1.3215442586429446e-06)
@@ -577,7 +577,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v57 [16]float64
 			var v58 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v59 := v51[j]*v45[j] + float64(0.009618129107606887)
 				v60 := v59*v45[j] + float64(0.055504108664821625)
 				v61 := v60*v45[j] + float64(0.24022650695910097)
@@ -588,7 +588,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v57[j] = v62*v64 + math.Float64frombits(v58[j])
 			}
 			var v65 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v66 := float64(-64.0) < v46[j]
 				v67 := support.Choose(v66, math.Float64bits(v46[j]), uint64(0xc050000000000000))
 				v68 := math.Float64frombits(v67) < float64(64.0)
@@ -599,7 +599,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v72 [16]uint64
 			var v73 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v74 := u0 < v1[j]
 				v75 := support.Choose(v74, math.Float64bits(u0), math.Float64bits(v1[j]))
 				v73[j] = math.Float64frombits(uint64(0x0)) < math.Float64frombits(v75)
@@ -610,7 +610,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v78 [16]uint64
 			var v79 [16]bool
 			var v80 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v81 := v2[j] == math.Float64frombits(uint64(0x0))
 				v82 := support.Choose(v81, uint64(0x4000000000000000), v72[j])
 				v80[j] = math.Float64frombits(v82) < float64(0.9999999999999964)
@@ -622,7 +622,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v85 [16]float64
 			var v86 [16]bool
 			var v87 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v87[j] = math.Float64frombits(v78[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
 				v86[j] = math.Float64frombits(v9[j]) < float64(2.2250738585072014e-308)
 				v88 := support.Choose(v86[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
@@ -633,7 +633,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v90 [16]float64
 			var v91 [16]float64
 			var v92 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v92[j] = u1 <= math.Float64frombits(v84[j])
 				v93 := support.Choose(v92[j], math.Float64bits(u5), math.Float64bits(u6))
 				v94 := math.Float64frombits(v84[j]) - math.Float64frombits(v93)
@@ -645,7 +645,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v97 [16]uint64
 			var v98 [16]uint64
 			var v99 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v100 := float64(0.21367048686832518)*v90[j] + float64(0.22091191235540256)
 				v101 := v100*v90[j] + float64(0.2623343992838875)
 				v102 := v101*v90[j] + float64(0.3205985339882558)
@@ -661,7 +661,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v108 [16]float64
 			var v109 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v110 := math.Float64frombits(v96[j]) - math.Float64frombits(v97[j])
 				v111 := v110 - math.Float64frombits(v98[j])
 				v112 := float64(v111 * u9)
@@ -674,7 +674,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v108[j] = v117 + v113
 			}
 			var v118 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v119 := float64(4.4558180309131894e-10)*v108[j] + float64(7.0725862145606216e-09)
 				v120 := v119*v108[j] + float64(1.0178057086967843e-07)
 				v121 := v120*v108[j] + float64(1.3215442586429446e-06)
@@ -689,7 +689,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v118[j] = v128*v129 + math.Float64frombits(v58[j])
 			}
 			var v130 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v131 := float64(-64.0) < v109[j]
 				v132 := support.Choose(v131, math.Float64bits(v109[j]), uint64(0xc050000000000000))
 				v133 := math.Float64frombits(v132) < float64(64.0)
@@ -700,7 +700,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v130[j] = support.Choose(v73[j], math.Float64bits(v137), uint64(0x3bf0000000000000))
 			}
 			var v138 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v139 := float64(math.Float64frombits(v130[j]) * u11)
 				v140 := v139 < float64(1.0)
 				v141 := support.Choose(v140, math.Float64bits(v139), uint64(0x3ff0000000000000))
@@ -711,7 +711,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v146 := math.Float64bits(v145) & uint64(0x7fffffffffffffff)
 				v138[j] = math.Float64frombits(v146) + v142
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v147 := math.Float64frombits(v130[j])*u13 + u14
 				v148 := u12 < v147
 				v149 := support.Choose(v148, math.Float64bits(v147), math.Float64bits(u12))

@@ -58,6 +58,8 @@ func specialise(roots []*dag.Node, format dag.Format) []*dag.Node {
 			return n.Args[0]
 		case n.Op == dag.ByWidth:
 			return n.Args[1]
+		case (n.Op == dag.Both || n.Op == dag.Either) && n.Args[0] == n.Args[1]:
+			return n.Args[0]
 		case n.Op == dag.Neg && n.Args[0].Op == dag.Const:
 			return format.Const(-format.Value(n.Args[0].Imm))
 		}

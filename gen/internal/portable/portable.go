@@ -112,12 +112,13 @@ func (w *writer) stage(roots []*dag.Node) []jen.Code {
 				}
 			}
 		}
+		stride, body := 1, []jen.Code(nil)
 		if stage[0].Op.IsLoop() {
-			code = append(code, jen.For(jen.Add(j).Op(":=").Lit(0), jen.Add(j).Op("<=").Lit(stagedBlock-chains), jen.Add(j).Op("+=").Lit(chains)).
-				Block(w.interleave(stage[0])...))
+			stride, body = chains, w.interleave(stage[0])
 		} else {
-			code = append(code, jen.For(jen.Add(j).Op(":=").Range().Lit(stagedBlock)).Block(w.statements(stage)...))
+			body = w.statements(stage)
 		}
+		code = append(code, jen.For(jen.Add(j).Op(":=").Lit(0), jen.Add(j).Op("<=").Lit(stagedBlock-stride), jen.Add(j).Op("+=").Lit(stride)).Block(body...))
 	}
 	return code
 }

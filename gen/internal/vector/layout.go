@@ -116,7 +116,8 @@ func (f *Function) allocate() (blocks, error) {
 	candidates := f.pinnable(unrolled)
 	for count := 1; count <= len(candidates); count++ {
 		b, err := try(candidates[:count])
-		if err != nil || len(b.unrolled.steps) > len(best.unrolled.steps) || b.single.spills > best.single.spills {
+		if err != nil || len(b.unrolled.steps) > len(best.unrolled.steps) ||
+			b.unrolled.spills > best.unrolled.spills || b.single.spills > best.single.spills {
 			break
 		}
 		best = b

@@ -1,0 +1,38 @@
+TOOL := go tool -modfile=tools/go.mod
+
+# What `make bench` runs: a pattern for -bench, and how long.
+BENCH ?= Kernel
+BENCHTIME ?= 20ms
+COUNT ?= 6
+
+.PHONY: test generate lint cross bench
+
+test:
+	go test ./...
+
+generate:
+	go generate .
+
+lint:
+	go build ./...
+	go vet ./...
+	$(TOOL) golangci-lint run ./...
+
+# cross tests the other targets and platforms. It needs qemu-user and node.
+CORE := . ./kernels/... ./lp/... ./space/... ./registry/... ./penalty/... ./set/... ./examples/garrote/...
+cross:
+	go test -short -tags purego $(CORE)
+	GOAMD64=v3 go test -short -tags purego $(CORE)
+	go test -short -exec 'qemu-x86_64 -cpu Haswell' $(CORE)
+	go test -short -exec 'qemu-x86_64 -cpu Nehalem' $(CORE)
+	GOARCH=arm64 go test -short -exec qemu-aarch64 $(CORE)
+	GOARCH=386 go test -short $(CORE)
+	GOOS=js GOARCH=wasm go test -short -exec "env -i PATH='$$PATH' $$(go env GOROOT)/lib/wasm/go_js_wasm_exec" $(CORE)
+	for os in linux darwin windows; do for arch in amd64 arm64; do \
+		GOOS=$$os GOARCH=$$arch go vet $(CORE) || exit 1; \
+	done; done
+
+bench:
+	mkdir -p build
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime $(BENCHTIME) -count $(COUNT) -timeout 0 > build/bench.txt
+	$(TOOL) benchstat -col /impl -row .fullname -filter '.unit:ns/elem' build/bench.txt
