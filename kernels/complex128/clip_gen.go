@@ -78,14 +78,14 @@ func clipModulusGo(dst []complex128, x []complex128, tArg float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -100,7 +100,7 @@ func clipModulusGo(dst []complex128, x []complex128, tArg float64) {
 			v18 := math.Float64bits(v15) | math.Float64bits(v16)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float64(v15*v15) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -115,7 +115,7 @@ func clipModulusGo(dst []complex128, x []complex128, tArg float64) {
 			v27 := math.Float64bits(v24) | math.Float64bits(v25)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float64(v24*v24) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -221,11 +221,11 @@ func clipModulusGo(dst []complex128, x []complex128, tArg float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -345,7 +345,7 @@ func clipWeightedGo(dst []complex128, x []complex128, w []float64, tArg float64)
 			v6 := math.Float64bits(v2) | math.Float64bits(v4)
 			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
 			v8 := float64(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float64(v2*v2) + v8
 			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
 			v11 := float64(real(x[1]))
 			v12 := float64(w[2])
@@ -357,7 +357,7 @@ func clipWeightedGo(dst []complex128, x []complex128, w []float64, tArg float64)
 			v15 := math.Float64bits(v11) | math.Float64bits(v13)
 			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
 			v17 := float64(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float64(v11*v11) + v17
 			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
 			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 			if !v20 {
@@ -377,7 +377,7 @@ func clipWeightedGo(dst []complex128, x []complex128, w []float64, tArg float64)
 			v26 := math.Float64bits(v21) | math.Float64bits(v23)
 			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
 			v28 := float64(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float64(v21*v21) + v28
 			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
 			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
 			if !v31 {
@@ -392,7 +392,7 @@ func clipWeightedGo(dst []complex128, x []complex128, w []float64, tArg float64)
 			v35 := math.Float64bits(v32) | math.Float64bits(v33)
 			v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
 			v37 := float64(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float64(v32*v32) + v37
 			v39 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v38))
 			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
 			if !v40 {
@@ -510,11 +510,11 @@ func clipWeightedGo(dst []complex128, x []complex128, w []float64, tArg float64)
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)

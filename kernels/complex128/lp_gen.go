@@ -88,7 +88,7 @@ func lpGo(dst []complex128, x []complex128, FloorArg float64, CentreArg float64,
 			v0 := float64(imag(x[i]))
 			v1 := float64(v0 * v0)
 			v2 := float64(real(x[i]))
-			v3 := v2*v2 + v1
+			v3 := float64(v2*v2) + v1
 			v4 := v3 < u0
 			keptValues[uint8(keptCount)], keptIndex[uint8(keptCount)], dst[i] = x[i], uint8(i), 0
 			keptCount += support.Choose[uint32](v4, 0, 1)
@@ -143,7 +143,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v3 := math.Float64bits(v1[j]) | math.Float64bits(v2[j])
 				v4 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
 				v5 := float64(v2[j] * v2[j])
-				v6 := v1[j]*v1[j] + v5
+				v6 := float64(v1[j]*v1[j]) + v5
 				v0[j] = support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v6))
 			}
 			for j := 0; j <= 15; j += 1 {
@@ -180,17 +180,17 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v20 := math.Float64frombits(v11[j]) + math.Float64frombits(v18)
 				v16[j] = v19 / v20
 				v21 := float64(v16[j] * v16[j])
-				v22 := float64(0.21367048686832518)*v21 + float64(0.22091191235540256)
-				v23 := v22*v21 + float64(0.2623343992838875)
-				v24 := v23*v21 + float64(0.3205985339882558)
-				v25 := v24*v21 + float64(0.41219858585030084)
-				v26 := v25*v21 + float64(0.5770780163454748)
-				v27 := v26*v21 + float64(0.9617966939259898)
-				v17[j] = v27*v21 + float64(2.8853900817779268)
+				v22 := float64(float64(0.21367048686832518)*v21) + float64(0.22091191235540256)
+				v23 := float64(v22*v21) + float64(0.2623343992838875)
+				v24 := float64(v23*v21) + float64(0.3205985339882558)
+				v25 := float64(v24*v21) + float64(0.41219858585030084)
+				v26 := float64(v25*v21) + float64(0.5770780163454748)
+				v27 := float64(v26*v21) + float64(0.9617966939259898)
+				v17[j] = float64(v27*v21) + float64(2.8853900817779268)
 			}
 			var v28 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v29 := v16[j]*v17[j] + u6
+				v29 := float64(v16[j]*v17[j]) + u6
 				v30 := support.Choose(v10[j], math.Float64bits(u2), math.Float64bits(u3))
 				v31 := math.Float64bits(v12[j]) >> 52
 				v32 := v31 | uint64(0x4330000000000000)
@@ -215,27 +215,27 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			for j := 0; j <= 15; j += 1 {
 				v44[j] = v36[j] - float64(6.755399441055744e+15)
 				v43[j] = math.Float64frombits(v37[j]) - v44[j]
-				v45 := float64(4.4558180309131894e-10)*v43[j] + float64(7.0725862145606216e-09)
-				v46 := v45*v43[j] + float64(1.0178057086967843e-07)
-				v47 := v46*v43[j] + float64(1.3215442586429446e-06)
-				v42[j] = v47*v43[j] + float64(1.5252733841558449e-05)
+				v45 := float64(float64(4.4558180309131894e-10)*v43[j]) + float64(7.0725862145606216e-09)
+				v46 := float64(v45*v43[j]) + float64(1.0178057086967843e-07)
+				v47 := float64(v46*v43[j]) + float64(1.3215442586429446e-06)
+				v42[j] = float64(v47*v43[j]) + float64(1.5252733841558449e-05)
 			}
 			var v48 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v49 := v42[j]*v43[j] + float64(0.00015403530441738847)
-				v50 := v49*v43[j] + float64(0.0013333558146406469)
-				v51 := v50*v43[j] + float64(0.009618129107606887)
-				v52 := v51*v43[j] + float64(0.055504108664821625)
-				v53 := v52*v43[j] + float64(0.24022650695910097)
-				v54 := v53*v43[j] + float64(0.6931471805599453)
-				v55 := v54*v43[j] + float64(1.0)
+				v49 := float64(v42[j]*v43[j]) + float64(0.00015403530441738847)
+				v50 := float64(v49*v43[j]) + float64(0.0013333558146406469)
+				v51 := float64(v50*v43[j]) + float64(0.009618129107606887)
+				v52 := float64(v51*v43[j]) + float64(0.055504108664821625)
+				v53 := float64(v52*v43[j]) + float64(0.24022650695910097)
+				v54 := float64(v53*v43[j]) + float64(0.6931471805599453)
+				v55 := float64(v54*v43[j]) + float64(1.0)
 				v56 := v44[j] + float64(4.503599627371519e+15)
 				v57 := math.Float64bits(v56) << 52
 				v48[j] = float64(v55 * math.Float64frombits(v57))
 			}
 			var v58 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v58[j] = float64(1.0) - v48[j]*u9
+				v58[j] = float64(1.0) - float64(v48[j]*u9)
 			}
 			var v59 [16]float64
 			for j := 0; j <= 12; j += 4 {
@@ -265,10 +265,10 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				running2 := u8
 				running3 := u8
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v60[j+0] + coefficient
-					running1 = running1*v60[j+1] + coefficient
-					running2 = running2*v60[j+2] + coefficient
-					running3 = running3*v60[j+3] + coefficient
+					running0 = float64(running0*v60[j+0]) + coefficient
+					running1 = float64(running1*v60[j+1]) + coefficient
+					running2 = float64(running2*v60[j+2]) + coefficient
+					running3 = float64(running3*v60[j+3]) + coefficient
 				}
 				v61[j+0] = running0
 				v61[j+1] = running1
@@ -276,13 +276,13 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 				v61[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v62 := float64(1.0) - v48[j]*v61[j]
+				v62 := float64(1.0) - float64(v48[j]*v61[j])
 				v63 := v62 < u11
 				v64 := support.Choose(v63, math.Float64bits(u11), math.Float64bits(v62))
 				v65 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v64)
 				v66 := support.Choose(v65, v64, uint64(0x0))
-				v67 := v1[j]*math.Float64frombits(v66) + math.Float64frombits(uint64(0x0))
-				v68 := v2[j]*math.Float64frombits(v66) + math.Float64frombits(uint64(0x0))
+				v67 := float64(v1[j]*math.Float64frombits(v66)) + math.Float64frombits(uint64(0x0))
+				v68 := float64(v2[j]*math.Float64frombits(v66)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v67, v68)
 			}
 		}
@@ -325,11 +325,11 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -346,14 +346,14 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
 			v58 := float64(v57 * v57)
-			v59 := float64(0.21367048686832518)*v58 + float64(0.22091191235540256)
-			v60 := v59*v58 + float64(0.2623343992838875)
-			v61 := v60*v58 + float64(0.3205985339882558)
-			v62 := v61*v58 + float64(0.41219858585030084)
-			v63 := v62*v58 + float64(0.5770780163454748)
-			v64 := v63*v58 + float64(0.9617966939259898)
-			v65 := v64*v58 + float64(2.8853900817779268)
-			v66 := v57*v65 + u6
+			v59 := float64(float64(0.21367048686832518)*v58) + float64(0.22091191235540256)
+			v60 := float64(v59*v58) + float64(0.2623343992838875)
+			v61 := float64(v60*v58) + float64(0.3205985339882558)
+			v62 := float64(v61*v58) + float64(0.41219858585030084)
+			v63 := float64(v62*v58) + float64(0.5770780163454748)
+			v64 := float64(v63*v58) + float64(0.9617966939259898)
+			v65 := float64(v64*v58) + float64(2.8853900817779268)
+			v66 := float64(v57*v65) + u6
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
 			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -361,7 +361,7 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
 			v72 := support.Choose(v71, math.Float64bits(v70), v47)
 			v73 := support.Choose(v46, uint64(0x0), v18)
-			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
+			v74 := float64(math.Float64frombits(v73)*float64(2.0)) + math.Float64frombits(v72)
 			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
 			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
@@ -379,21 +379,21 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			v89 := math.Float64frombits(v88) + float64(6.755399441055744e+15)
 			v90 := v89 - float64(6.755399441055744e+15)
 			v91 := math.Float64frombits(v88) - v90
-			v92 := float64(4.4558180309131894e-10)*v91 + float64(7.0725862145606216e-09)
-			v93 := v92*v91 + float64(1.0178057086967843e-07)
-			v94 := v93*v91 + float64(1.3215442586429446e-06)
-			v95 := v94*v91 + float64(1.5252733841558449e-05)
-			v96 := v95*v91 + float64(0.00015403530441738847)
-			v97 := v96*v91 + float64(0.0013333558146406469)
-			v98 := v97*v91 + float64(0.009618129107606887)
-			v99 := v98*v91 + float64(0.055504108664821625)
-			v100 := v99*v91 + float64(0.24022650695910097)
-			v101 := v100*v91 + float64(0.6931471805599453)
-			v102 := v101*v91 + float64(1.0)
+			v92 := float64(float64(4.4558180309131894e-10)*v91) + float64(7.0725862145606216e-09)
+			v93 := float64(v92*v91) + float64(1.0178057086967843e-07)
+			v94 := float64(v93*v91) + float64(1.3215442586429446e-06)
+			v95 := float64(v94*v91) + float64(1.5252733841558449e-05)
+			v96 := float64(v95*v91) + float64(0.00015403530441738847)
+			v97 := float64(v96*v91) + float64(0.0013333558146406469)
+			v98 := float64(v97*v91) + float64(0.009618129107606887)
+			v99 := float64(v98*v91) + float64(0.055504108664821625)
+			v100 := float64(v99*v91) + float64(0.24022650695910097)
+			v101 := float64(v100*v91) + float64(0.6931471805599453)
+			v102 := float64(v101*v91) + float64(1.0)
 			v103 := v90 + float64(4.503599627371519e+15)
 			v104 := math.Float64bits(v103) << 52
 			v105 := float64(v102 * math.Float64frombits(v104))
-			v106 := float64(1.0) - v105*u9
+			v106 := float64(1.0) - float64(v105*u9)
 			v107 := v106
 			for range RootsArg {
 				v107 = float64(math.Sqrt(float64(v107)))
@@ -401,15 +401,15 @@ func lpDense(dst []complex128, x []complex128, FloorArg float64, CentreArg float
 			v108 := v107 - u10
 			v109 := u8
 			for _, coefficient := range SeriesArg[1:] {
-				v109 = v109*v108 + coefficient
+				v109 = float64(v109*v108) + coefficient
 			}
-			v110 := float64(1.0) - v105*v109
+			v110 := float64(1.0) - float64(v105*v109)
 			v111 := v110 < u11
 			v112 := support.Choose(v111, math.Float64bits(u11), math.Float64bits(v110))
 			v113 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v112)
 			v114 := support.Choose(v113, v112, uint64(0x0))
-			v115 := v2*math.Float64frombits(v114) + math.Float64frombits(uint64(0x0))
-			v116 := v0*math.Float64frombits(v114) + math.Float64frombits(uint64(0x0))
+			v115 := float64(v2*math.Float64frombits(v114)) + math.Float64frombits(uint64(0x0))
+			v116 := float64(v0*math.Float64frombits(v114)) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v115, v116)
 		}
 	}
@@ -536,7 +536,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			for j := 0; j <= 15; j += 1 {
 				v6 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
 				v7 := float64(v1[j] * v1[j])
-				v8 := v2[j]*v2[j] + v7
+				v8 := float64(v2[j]*v2[j]) + v7
 				v5[j] = support.Choose(v6, uint64(0x3ff0000000000000), math.Float64bits(v8))
 				v9 := float64(7.888609052210118e-31) <= math.Float64frombits(v5[j])
 				if !v9 {
@@ -577,18 +577,18 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v23 := math.Float64frombits(v14[j]) + math.Float64frombits(v21)
 				v19[j] = v22 / v23
 				v24 := float64(v19[j] * v19[j])
-				v25 := float64(0.21367048686832518)*v24 + float64(0.22091191235540256)
-				v26 := v25*v24 + float64(0.2623343992838875)
-				v27 := v26*v24 + float64(0.3205985339882558)
-				v28 := v27*v24 + float64(0.41219858585030084)
-				v29 := v28*v24 + float64(0.5770780163454748)
-				v30 := v29*v24 + float64(0.9617966939259898)
-				v20[j] = v30*v24 + float64(2.8853900817779268)
+				v25 := float64(float64(0.21367048686832518)*v24) + float64(0.22091191235540256)
+				v26 := float64(v25*v24) + float64(0.2623343992838875)
+				v27 := float64(v26*v24) + float64(0.3205985339882558)
+				v28 := float64(v27*v24) + float64(0.41219858585030084)
+				v29 := float64(v28*v24) + float64(0.5770780163454748)
+				v30 := float64(v29*v24) + float64(0.9617966939259898)
+				v20[j] = float64(v30*v24) + float64(2.8853900817779268)
 			}
 			var v31 [16]float64
 			var v32 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v32[j] = v19[j]*v20[j] + u7
+				v32[j] = float64(v19[j]*v20[j]) + u7
 				v33 := support.Choose(v13[j], math.Float64bits(u2), math.Float64bits(u3))
 				v34 := math.Float64bits(v15[j]) >> 52
 				v35 := v34 | uint64(0x4330000000000000)
@@ -601,7 +601,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			var v40 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v41 := float64(v31[j] * u9)
-				v39[j] = v41 - v32[j]*u8
+				v39[j] = v41 - float64(v32[j]*u8)
 				v42 := v3[j] < float64(2.2250738585072014e-308)
 				v43 := support.Choose(v42, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v40[j] = float64(v3[j] * math.Float64frombits(v43))
@@ -613,7 +613,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			var v47 [16]float64
 			var v48 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v49 := v38[j] - v31[j]*u4
+				v49 := v38[j] - float64(v31[j]*u4)
 				v50 := v49 + v39[j]
 				v51 := v50 + float64(6.755399441055744e+15)
 				v48[j] = v51 - float64(6.755399441055744e+15)
@@ -622,23 +622,23 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			}
 			var v53 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v54 := float64(4.4558180309131894e-10)*v47[j] + float64(7.0725862145606216e-09)
-				v55 := v54*v47[j] + float64(1.0178057086967843e-07)
-				v56 := v55*v47[j] + float64(1.3215442586429446e-06)
-				v57 := v56*v47[j] + float64(1.5252733841558449e-05)
-				v58 := v57*v47[j] + float64(0.00015403530441738847)
-				v53[j] = v58*v47[j] + float64(0.0013333558146406469)
+				v54 := float64(float64(4.4558180309131894e-10)*v47[j]) + float64(7.0725862145606216e-09)
+				v55 := float64(v54*v47[j]) + float64(1.0178057086967843e-07)
+				v56 := float64(v55*v47[j]) + float64(1.3215442586429446e-06)
+				v57 := float64(v56*v47[j]) + float64(1.5252733841558449e-05)
+				v58 := float64(v57*v47[j]) + float64(0.00015403530441738847)
+				v53[j] = float64(v58*v47[j]) + float64(0.0013333558146406469)
 			}
 			var v59 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v60 := v53[j]*v47[j] + float64(0.009618129107606887)
-				v61 := v60*v47[j] + float64(0.055504108664821625)
-				v62 := v61*v47[j] + float64(0.24022650695910097)
-				v63 := v62*v47[j] + float64(0.6931471805599453)
+				v60 := float64(v53[j]*v47[j]) + float64(0.009618129107606887)
+				v61 := float64(v60*v47[j]) + float64(0.055504108664821625)
+				v62 := float64(v61*v47[j]) + float64(0.24022650695910097)
+				v63 := float64(v62*v47[j]) + float64(0.6931471805599453)
 				v64 := math.Float64bits(v40[j]) & uint64(0xfffffffffffff)
 				v65 := v64 | uint64(0x3ff0000000000000)
 				v66 := float64(math.Float64frombits(v65) * v47[j])
-				v59[j] = v63*v66 + math.Float64frombits(v65)
+				v59[j] = float64(v63*v66) + math.Float64frombits(v65)
 			}
 			var v67 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -655,7 +655,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			for j := 0; j <= 15; j += 1 {
 				v76 := v67[j] < float64(1.0)
 				v75[j] = support.Choose(v76, math.Float64bits(v67[j]), uint64(0x7ff8000000000000))
-				v74[j] = float64(1.0) - math.Float64frombits(v75[j])*u11
+				v74[j] = float64(1.0) - float64(math.Float64frombits(v75[j])*u11)
 			}
 			var v77 [16]float64
 			for j := 0; j <= 12; j += 4 {
@@ -685,10 +685,10 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				running2 := u10
 				running3 := u10
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v78[j+0] + coefficient
-					running1 = running1*v78[j+1] + coefficient
-					running2 = running2*v78[j+2] + coefficient
-					running3 = running3*v78[j+3] + coefficient
+					running0 = float64(running0*v78[j+0]) + coefficient
+					running1 = float64(running1*v78[j+1]) + coefficient
+					running2 = float64(running2*v78[j+2]) + coefficient
+					running3 = float64(running3*v78[j+3]) + coefficient
 				}
 				v79[j+0] = running0
 				v79[j+1] = running1
@@ -696,7 +696,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v79[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v80 := float64(1.0) - math.Float64frombits(v75[j])*v79[j]
+				v80 := float64(1.0) - float64(math.Float64frombits(v75[j])*v79[j])
 				v81 := v80 < u13
 				v82 := support.Choose(v81, math.Float64bits(u13), math.Float64bits(v80))
 				v83 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v82)
@@ -705,8 +705,8 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 				v86 := v3[j] == math.Float64frombits(uint64(0x0))
 				v87 := v86 || v85
 				v88 := support.Choose(v87, uint64(0x3ff0000000000000), v84)
-				v89 := v2[j]*math.Float64frombits(v88) + math.Float64frombits(uint64(0x0))
-				v90 := v1[j]*math.Float64frombits(v88) + math.Float64frombits(uint64(0x0))
+				v89 := float64(v2[j]*math.Float64frombits(v88)) + math.Float64frombits(uint64(0x0))
+				v90 := float64(v1[j]*math.Float64frombits(v88)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v89, v90)
 			}
 		}
@@ -749,11 +749,11 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -770,14 +770,14 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
 			v58 := float64(v57 * v57)
-			v59 := float64(0.21367048686832518)*v58 + float64(0.22091191235540256)
-			v60 := v59*v58 + float64(0.2623343992838875)
-			v61 := v60*v58 + float64(0.3205985339882558)
-			v62 := v61*v58 + float64(0.41219858585030084)
-			v63 := v62*v58 + float64(0.5770780163454748)
-			v64 := v63*v58 + float64(0.9617966939259898)
-			v65 := v64*v58 + float64(2.8853900817779268)
-			v66 := v57*v65 + u7
+			v59 := float64(float64(0.21367048686832518)*v58) + float64(0.22091191235540256)
+			v60 := float64(v59*v58) + float64(0.2623343992838875)
+			v61 := float64(v60*v58) + float64(0.3205985339882558)
+			v62 := float64(v61*v58) + float64(0.41219858585030084)
+			v63 := float64(v62*v58) + float64(0.5770780163454748)
+			v64 := float64(v63*v58) + float64(0.9617966939259898)
+			v65 := float64(v64*v58) + float64(2.8853900817779268)
+			v66 := float64(v57*v65) + u7
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
 			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -785,7 +785,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
 			v72 := support.Choose(v71, math.Float64bits(v70), v47)
 			v73 := support.Choose(v46, uint64(0x0), v18)
-			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
+			v74 := float64(math.Float64frombits(v73)*float64(2.0)) + math.Float64frombits(v72)
 			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
 			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
@@ -795,7 +795,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v81 := support.Choose(v53, math.Float64bits(u2), math.Float64bits(u3))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := float64(v82 * u9)
-			v84 := v83 - v66*u8
+			v84 := v83 - float64(v66*u8)
 			v85 := float64(w[i])
 			v86 := v85 < float64(2.2250738585072014e-308)
 			v87 := support.Choose(v86, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
@@ -806,26 +806,26 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
 			v93 := v85 <= float64(1.7976931348623157e+308)
 			v94 := support.Choose(v93, math.Float64bits(v92), math.Float64bits(v85))
-			v95 := math.Float64frombits(v94) - v82*u4
+			v95 := math.Float64frombits(v94) - float64(v82*u4)
 			v96 := v95 + v84
 			v97 := v96 + float64(6.755399441055744e+15)
 			v98 := v97 - float64(6.755399441055744e+15)
 			v99 := v95 - v98
 			v100 := v99 + v84
-			v101 := float64(4.4558180309131894e-10)*v100 + float64(7.0725862145606216e-09)
-			v102 := v101*v100 + float64(1.0178057086967843e-07)
-			v103 := v102*v100 + float64(1.3215442586429446e-06)
-			v104 := v103*v100 + float64(1.5252733841558449e-05)
-			v105 := v104*v100 + float64(0.00015403530441738847)
-			v106 := v105*v100 + float64(0.0013333558146406469)
-			v107 := v106*v100 + float64(0.009618129107606887)
-			v108 := v107*v100 + float64(0.055504108664821625)
-			v109 := v108*v100 + float64(0.24022650695910097)
-			v110 := v109*v100 + float64(0.6931471805599453)
+			v101 := float64(float64(4.4558180309131894e-10)*v100) + float64(7.0725862145606216e-09)
+			v102 := float64(v101*v100) + float64(1.0178057086967843e-07)
+			v103 := float64(v102*v100) + float64(1.3215442586429446e-06)
+			v104 := float64(v103*v100) + float64(1.5252733841558449e-05)
+			v105 := float64(v104*v100) + float64(0.00015403530441738847)
+			v106 := float64(v105*v100) + float64(0.0013333558146406469)
+			v107 := float64(v106*v100) + float64(0.009618129107606887)
+			v108 := float64(v107*v100) + float64(0.055504108664821625)
+			v109 := float64(v108*v100) + float64(0.24022650695910097)
+			v110 := float64(v109*v100) + float64(0.6931471805599453)
 			v111 := math.Float64bits(v88) & uint64(0xfffffffffffff)
 			v112 := v111 | uint64(0x3ff0000000000000)
 			v113 := float64(math.Float64frombits(v112) * v100)
-			v114 := v110*v113 + math.Float64frombits(v112)
+			v114 := float64(v110*v113) + math.Float64frombits(v112)
 			v115 := float64(-64.0) < v98
 			v116 := support.Choose(v115, math.Float64bits(v98), uint64(0xc050000000000000))
 			v117 := math.Float64frombits(v116) < float64(64.0)
@@ -835,7 +835,7 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v121 := float64(v114 * math.Float64frombits(v120))
 			v122 := v121 < float64(1.0)
 			v123 := support.Choose(v122, math.Float64bits(v121), uint64(0x7ff8000000000000))
-			v124 := float64(1.0) - math.Float64frombits(v123)*u11
+			v124 := float64(1.0) - float64(math.Float64frombits(v123)*u11)
 			v125 := v124
 			for range RootsArg {
 				v125 = float64(math.Sqrt(float64(v125)))
@@ -843,9 +843,9 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v126 := v125 - u12
 			v127 := u10
 			for _, coefficient := range SeriesArg[1:] {
-				v127 = v127*v126 + coefficient
+				v127 = float64(v127*v126) + coefficient
 			}
-			v128 := float64(1.0) - math.Float64frombits(v123)*v127
+			v128 := float64(1.0) - float64(math.Float64frombits(v123)*v127)
 			v129 := v128 < u13
 			v130 := support.Choose(v129, math.Float64bits(u13), math.Float64bits(v128))
 			v131 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v130)
@@ -854,10 +854,10 @@ func lpWeightedGo(dst []complex128, x []complex128, w []float64, CentreArg float
 			v134 := v85 == math.Float64frombits(uint64(0x0))
 			v135 := v134 || v133
 			v136 := support.Choose(v135, uint64(0x3ff0000000000000), v132)
-			v137 := v2*math.Float64frombits(v136) + math.Float64frombits(uint64(0x0))
+			v137 := float64(v2*math.Float64frombits(v136)) + math.Float64frombits(uint64(0x0))
 			v138 := math.Float64frombits(uint64(0x0)) <= v85
 			v139 := support.Choose(v138, math.Float64bits(v137), uint64(0x7ff8000000000000))
-			v140 := v0*math.Float64frombits(v136) + math.Float64frombits(uint64(0x0))
+			v140 := float64(v0*math.Float64frombits(v136)) + math.Float64frombits(uint64(0x0))
 			v141 := support.Choose(v138, math.Float64bits(v140), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v139), math.Float64frombits(v141))
 		}

@@ -102,10 +102,10 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 	v21 := PullArg
 	u13 := v21
 	v22 := HalfPArg
-	v23 := float64(1.0) - v22*float64(1.0)
+	v23 := float64(1.0) - float64(v22*float64(1.0))
 	v24 := float64(1.0000000000000142) / v23
 	u14 := v24
-	v25 := float64(1.0) - v22*float64(1.5)
+	v25 := float64(1.0) - float64(v22*float64(1.5))
 	v26 := float64(1.0000000000000142) / v25
 	v27 := v26 - v24
 	v28 := v27 / float64(0.5)
@@ -156,7 +156,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v12 := math.Float64bits(v0[j]) | math.Float64bits(v5[j])
 				v13 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
 				v14 := float64(v5[j] * v5[j])
-				v11[j] = v0[j]*v0[j] + v14
+				v11[j] = float64(v0[j]*v0[j]) + v14
 				v10[j] = support.Choose(v13, uint64(0x3ff0000000000000), math.Float64bits(v11[j]))
 				v15 := float64(7.888609052210118e-31) <= math.Float64frombits(v10[j])
 				if !v15 {
@@ -173,7 +173,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v19 := math.Float64bits(v1[j]) | math.Float64bits(v6[j])
 				v16[j] = math.Float64frombits(v19) == math.Float64frombits(uint64(0x0))
 				v20 := float64(v6[j] * v6[j])
-				v17[j] = v1[j]*v1[j] + v20
+				v17[j] = float64(v1[j]*v1[j]) + v20
 			}
 			var v21 [16]uint64
 			for j := 0; j <= 15; j += 1 {
@@ -211,18 +211,18 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v35 := math.Float64frombits(v26[j]) + math.Float64frombits(v33)
 				v31[j] = v34 / v35
 				v36 := float64(v31[j] * v31[j])
-				v37 := float64(0.21367048686832518)*v36 + float64(0.22091191235540256)
-				v38 := v37*v36 + float64(0.2623343992838875)
-				v39 := v38*v36 + float64(0.3205985339882558)
-				v40 := v39*v36 + float64(0.41219858585030084)
-				v41 := v40*v36 + float64(0.5770780163454748)
-				v42 := v41*v36 + float64(0.9617966939259898)
-				v32[j] = v42*v36 + float64(2.8853900817779268)
+				v37 := float64(float64(0.21367048686832518)*v36) + float64(0.22091191235540256)
+				v38 := float64(v37*v36) + float64(0.2623343992838875)
+				v39 := float64(v38*v36) + float64(0.3205985339882558)
+				v40 := float64(v39*v36) + float64(0.41219858585030084)
+				v41 := float64(v40*v36) + float64(0.5770780163454748)
+				v42 := float64(v41*v36) + float64(0.9617966939259898)
+				v32[j] = float64(v42*v36) + float64(2.8853900817779268)
 			}
 			var v43 [16]float64
 			var v44 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v44[j] = v31[j]*v32[j] + u9
+				v44[j] = float64(v31[j]*v32[j]) + u9
 				v45 := support.Choose(v25[j], math.Float64bits(u4), math.Float64bits(u5))
 				v46 := math.Float64bits(v27[j]) >> 52
 				v47 := v46 | uint64(0x4330000000000000)
@@ -234,8 +234,8 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			var v51 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v52 := float64(v43[j] * u11)
-				v53 := v52 - v44[j]*u10
-				v54 := math.Float64frombits(uint64(0x0)) - v43[j]*u6
+				v53 := v52 - float64(v44[j]*u10)
+				v54 := math.Float64frombits(uint64(0x0)) - float64(v43[j]*u6)
 				v55 := v54 + v53
 				v56 := v55 + float64(6.755399441055744e+15)
 				v51[j] = v56 - float64(6.755399441055744e+15)
@@ -244,18 +244,18 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			}
 			var v58 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v59 := float64(4.4558180309131894e-10)*v50[j] + float64(7.0725862145606216e-09)
-				v60 := v59*v50[j] + float64(1.0178057086967843e-07)
-				v61 := v60*v50[j] + float64(1.3215442586429446e-06)
-				v62 := v61*v50[j] + float64(1.5252733841558449e-05)
-				v63 := v62*v50[j] + float64(0.00015403530441738847)
-				v64 := v63*v50[j] + float64(0.0013333558146406469)
-				v65 := v64*v50[j] + float64(0.009618129107606887)
-				v66 := v65*v50[j] + float64(0.055504108664821625)
-				v67 := v66*v50[j] + float64(0.24022650695910097)
-				v68 := v67*v50[j] + float64(0.6931471805599453)
+				v59 := float64(float64(4.4558180309131894e-10)*v50[j]) + float64(7.0725862145606216e-09)
+				v60 := float64(v59*v50[j]) + float64(1.0178057086967843e-07)
+				v61 := float64(v60*v50[j]) + float64(1.3215442586429446e-06)
+				v62 := float64(v61*v50[j]) + float64(1.5252733841558449e-05)
+				v63 := float64(v62*v50[j]) + float64(0.00015403530441738847)
+				v64 := float64(v63*v50[j]) + float64(0.0013333558146406469)
+				v65 := float64(v64*v50[j]) + float64(0.009618129107606887)
+				v66 := float64(v65*v50[j]) + float64(0.055504108664821625)
+				v67 := float64(v66*v50[j]) + float64(0.24022650695910097)
+				v68 := float64(v67*v50[j]) + float64(0.6931471805599453)
 				v69 := float64(float64(1.0) * v50[j])
-				v58[j] = v68*v69 + float64(1.0)
+				v58[j] = float64(v68*v69) + float64(1.0)
 			}
 			var v70 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -272,16 +272,16 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			for j := 0; j <= 15; j += 1 {
 				v78[j] = float64(v70[j] * u13)
 				v79 := v1[j] - v0[j]
-				v80 := v1[j]*v78[j] + v79
+				v80 := float64(v1[j]*v78[j]) + v79
 				v81 := math.Float64bits(v80) & uint64(0x7fffffffffffffff)
 				v82 := v6[j] - v5[j]
-				v83 := v6[j]*v78[j] + v82
+				v83 := float64(v6[j]*v78[j]) + v82
 				v84 := math.Float64bits(v83) & uint64(0x7fffffffffffffff)
 				v85 := math.Float64frombits(v81) < math.Float64frombits(v84)
 				v86 := support.Choose(v85, v81, v84)
 				v87 := math.Float64frombits(v84) < math.Float64frombits(v81)
 				v88 := support.Choose(v87, v81, v84)
-				v77[j] = math.Float64frombits(v86)*float64(0.41421356237309503) + math.Float64frombits(v88)
+				v77[j] = float64(math.Float64frombits(v86)*float64(0.41421356237309503)) + math.Float64frombits(v88)
 			}
 			var v89 [16]uint64
 			var v90 [16]uint64
@@ -306,12 +306,12 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 				v96[j] = v11[j] <= v101
 				v102 := v97[j] || v96[j]
 				v98[j] = support.Choose(v102, uint64(0x0), uint64(0x3ff0000000000000))
-				v103 := math.Float64frombits(v98[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-				v104 := math.Float64frombits(v90[j])*float64(2.1094237467877974e-15) + v103
+				v103 := float64(math.Float64frombits(v98[j])*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
+				v104 := float64(math.Float64frombits(v90[j])*float64(2.1094237467877974e-15)) + v103
 				v95[j] = v91[j] + v104
 			}
 			for j := 0; j <= 15; j += 1 {
-				v105 := v70[j]*u15 + u16
+				v105 := float64(v70[j]*u15) + u16
 				v106 := u14 < v105
 				v107 := support.Choose(v106, math.Float64bits(v105), math.Float64bits(u14))
 				v108 := float64(v95[j] * math.Float64frombits(v107))
@@ -365,11 +365,11 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -386,14 +386,14 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
 			v58 := float64(v57 * v57)
-			v59 := float64(0.21367048686832518)*v58 + float64(0.22091191235540256)
-			v60 := v59*v58 + float64(0.2623343992838875)
-			v61 := v60*v58 + float64(0.3205985339882558)
-			v62 := v61*v58 + float64(0.41219858585030084)
-			v63 := v62*v58 + float64(0.5770780163454748)
-			v64 := v63*v58 + float64(0.9617966939259898)
-			v65 := v64*v58 + float64(2.8853900817779268)
-			v66 := v57*v65 + u9
+			v59 := float64(float64(0.21367048686832518)*v58) + float64(0.22091191235540256)
+			v60 := float64(v59*v58) + float64(0.2623343992838875)
+			v61 := float64(v60*v58) + float64(0.3205985339882558)
+			v62 := float64(v61*v58) + float64(0.41219858585030084)
+			v63 := float64(v62*v58) + float64(0.5770780163454748)
+			v64 := float64(v63*v58) + float64(0.9617966939259898)
+			v65 := float64(v64*v58) + float64(2.8853900817779268)
+			v66 := float64(v57*v65) + u9
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
 			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -401,7 +401,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
 			v72 := support.Choose(v71, math.Float64bits(v70), v47)
 			v73 := support.Choose(v46, uint64(0x0), v18)
-			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
+			v74 := float64(math.Float64frombits(v73)*float64(2.0)) + math.Float64frombits(v72)
 			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
 			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
@@ -411,25 +411,25 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v81 := support.Choose(v53, math.Float64bits(u4), math.Float64bits(u5))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := float64(v82 * u11)
-			v84 := v83 - v66*u10
-			v85 := math.Float64frombits(uint64(0x0)) - v82*u6
+			v84 := v83 - float64(v66*u10)
+			v85 := math.Float64frombits(uint64(0x0)) - float64(v82*u6)
 			v86 := v85 + v84
 			v87 := v86 + float64(6.755399441055744e+15)
 			v88 := v87 - float64(6.755399441055744e+15)
 			v89 := v85 - v88
 			v90 := v89 + v84
-			v91 := float64(4.4558180309131894e-10)*v90 + float64(7.0725862145606216e-09)
-			v92 := v91*v90 + float64(1.0178057086967843e-07)
-			v93 := v92*v90 + float64(1.3215442586429446e-06)
-			v94 := v93*v90 + float64(1.5252733841558449e-05)
-			v95 := v94*v90 + float64(0.00015403530441738847)
-			v96 := v95*v90 + float64(0.0013333558146406469)
-			v97 := v96*v90 + float64(0.009618129107606887)
-			v98 := v97*v90 + float64(0.055504108664821625)
-			v99 := v98*v90 + float64(0.24022650695910097)
-			v100 := v99*v90 + float64(0.6931471805599453)
+			v91 := float64(float64(4.4558180309131894e-10)*v90) + float64(7.0725862145606216e-09)
+			v92 := float64(v91*v90) + float64(1.0178057086967843e-07)
+			v93 := float64(v92*v90) + float64(1.3215442586429446e-06)
+			v94 := float64(v93*v90) + float64(1.5252733841558449e-05)
+			v95 := float64(v94*v90) + float64(0.00015403530441738847)
+			v96 := float64(v95*v90) + float64(0.0013333558146406469)
+			v97 := float64(v96*v90) + float64(0.009618129107606887)
+			v98 := float64(v97*v90) + float64(0.055504108664821625)
+			v99 := float64(v98*v90) + float64(0.24022650695910097)
+			v100 := float64(v99*v90) + float64(0.6931471805599453)
 			v101 := float64(float64(1.0) * v90)
-			v102 := v100*v101 + float64(1.0)
+			v102 := float64(v100*v101) + float64(1.0)
 			v103 := float64(-64.0) < v88
 			v104 := support.Choose(v103, math.Float64bits(v88), uint64(0xc050000000000000))
 			v105 := math.Float64frombits(v104) < float64(64.0)
@@ -460,7 +460,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v130 := math.Float64bits(v113) | math.Float64bits(v111)
 			v131 := math.Float64frombits(v130) == math.Float64frombits(uint64(0x0))
 			v132 := float64(v111 * v111)
-			v133 := v113*v113 + v132
+			v133 := float64(v113*v113) + v132
 			v134 := support.Choose(v131, uint64(0x3ff0000000000000), math.Float64bits(v133))
 			v135 := float64(7.888609052210118e-31) <= math.Float64frombits(v134)
 			v136 := math.Float64frombits(v134) <= float64(8.507059173023462e+37)
@@ -485,7 +485,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v155 := support.Choose(v150, v154, math.Float64bits(v147))
 			v156 := support.Choose(v137, math.Float64bits(v113), v155)
 			v157 := math.Float64frombits(v143) - math.Float64frombits(v156)
-			v158 := math.Float64frombits(v143)*v110 + v157
+			v158 := float64(math.Float64frombits(v143)*v110) + v157
 			v159 := math.Float64bits(v158) & uint64(0x7fffffffffffffff)
 			v160 := float64(v0 * math.Float64frombits(v141))
 			v161 := support.Choose(v137, math.Float64bits(v0), math.Float64bits(v160))
@@ -497,15 +497,15 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v167 := support.Choose(v150, v166, math.Float64bits(v162))
 			v168 := support.Choose(v137, math.Float64bits(v111), v167)
 			v169 := math.Float64frombits(v161) - math.Float64frombits(v168)
-			v170 := math.Float64frombits(v161)*v110 + v169
+			v170 := float64(math.Float64frombits(v161)*v110) + v169
 			v171 := math.Float64bits(v170) & uint64(0x7fffffffffffffff)
 			v172 := math.Float64frombits(v159) < math.Float64frombits(v171)
 			v173 := support.Choose(v172, v159, v171)
 			v174 := math.Float64frombits(v171) < math.Float64frombits(v159)
 			v175 := support.Choose(v174, v159, v171)
-			v176 := math.Float64frombits(v173)*float64(0.41421356237309503) + math.Float64frombits(v175)
+			v176 := float64(math.Float64frombits(v173)*float64(0.41421356237309503)) + math.Float64frombits(v175)
 			v177 := float64(math.Float64frombits(v167) * math.Float64frombits(v167))
-			v178 := math.Float64frombits(v155)*math.Float64frombits(v155) + v177
+			v178 := float64(math.Float64frombits(v155)*math.Float64frombits(v155)) + v177
 			v179 := support.Choose(v137, v134, math.Float64bits(v178))
 			v180 := float64(math.Sqrt(float64(math.Float64frombits(v179))))
 			v181 := float64(1.0) / v180
@@ -527,10 +527,10 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 			v197 := math.Float64frombits(v187) <= v196
 			v198 := v192 || v197
 			v199 := support.Choose(v198, uint64(0x0), uint64(0x3ff0000000000000))
-			v200 := math.Float64frombits(v199)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v201 := math.Float64frombits(v184)*float64(2.1094237467877974e-15) + v200
+			v200 := float64(math.Float64frombits(v199)*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
+			v201 := float64(math.Float64frombits(v184)*float64(2.1094237467877974e-15)) + v200
 			v202 := v182 + v201
-			v203 := v109*u15 + u16
+			v203 := float64(v109*u15) + u16
 			v204 := u14 < v203
 			v205 := support.Choose(v204, math.Float64bits(v203), math.Float64bits(u14))
 			v206 := float64(v202 * math.Float64frombits(v205))
@@ -652,10 +652,10 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 	v14 := PullArg
 	u12 := v14
 	v15 := HalfPArg
-	v16 := float64(1.0) - v15*float64(1.0)
+	v16 := float64(1.0) - float64(v15*float64(1.0))
 	v17 := float64(1.0000000000000142) / v16
 	u13 := v17
-	v18 := float64(1.0) - v15*float64(1.5)
+	v18 := float64(1.0) - float64(v15*float64(1.5))
 	v19 := float64(1.0000000000000142) / v18
 	v20 := v19 - v17
 	v21 := v20 / float64(0.5)
@@ -716,7 +716,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v15 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v16 := v0[j]*v0[j] + v10[j]
+				v16 := float64(v0[j]*v0[j]) + v10[j]
 				v15[j] = support.Choose(v11[j], uint64(0x3ff0000000000000), math.Float64bits(v16))
 				v17 := float64(7.888609052210118e-31) <= math.Float64frombits(v15[j])
 				if !v17 {
@@ -743,7 +743,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v23 [16]uint64
 			for j := 0; j <= 15; j += 1 {
 				v24 := float64(v12[j] * v12[j])
-				v25 := v6[j]*v6[j] + v24
+				v25 := float64(v6[j]*v6[j]) + v24
 				v23[j] = support.Choose(v19[j], uint64(0x3ff0000000000000), math.Float64bits(v25))
 				v26 := float64(7.888609052210118e-31) <= math.Float64frombits(v23[j])
 				if !v26 {
@@ -780,18 +780,18 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v39 := math.Float64frombits(v30[j]) + math.Float64frombits(v37)
 				v35[j] = v38 / v39
 				v40 := float64(v35[j] * v35[j])
-				v41 := float64(0.21367048686832518)*v40 + float64(0.22091191235540256)
-				v42 := v41*v40 + float64(0.2623343992838875)
-				v43 := v42*v40 + float64(0.3205985339882558)
-				v44 := v43*v40 + float64(0.41219858585030084)
-				v45 := v44*v40 + float64(0.5770780163454748)
-				v46 := v45*v40 + float64(0.9617966939259898)
-				v36[j] = v46*v40 + float64(2.8853900817779268)
+				v41 := float64(float64(0.21367048686832518)*v40) + float64(0.22091191235540256)
+				v42 := float64(v41*v40) + float64(0.2623343992838875)
+				v43 := float64(v42*v40) + float64(0.3205985339882558)
+				v44 := float64(v43*v40) + float64(0.41219858585030084)
+				v45 := float64(v44*v40) + float64(0.5770780163454748)
+				v46 := float64(v45*v40) + float64(0.9617966939259898)
+				v36[j] = float64(v46*v40) + float64(2.8853900817779268)
 			}
 			var v47 [16]float64
 			var v48 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v48[j] = v35[j]*v36[j] + u8
+				v48[j] = float64(v35[j]*v36[j]) + u8
 				v49 := support.Choose(v29[j], math.Float64bits(u3), math.Float64bits(u4))
 				v50 := math.Float64bits(v31[j]) >> 52
 				v51 := v50 | uint64(0x4330000000000000)
@@ -804,7 +804,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v56 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v57 := float64(v47[j] * u10)
-				v55[j] = v57 - v48[j]*u9
+				v55[j] = v57 - float64(v48[j]*u9)
 				v58 := v1[j] < float64(2.2250738585072014e-308)
 				v59 := support.Choose(v58, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v56[j] = float64(v1[j] * math.Float64frombits(v59))
@@ -816,7 +816,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v63 [16]float64
 			var v64 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v65 := v54[j] - v47[j]*u5
+				v65 := v54[j] - float64(v47[j]*u5)
 				v66 := v65 + v55[j]
 				v67 := v66 + float64(6.755399441055744e+15)
 				v64[j] = v67 - float64(6.755399441055744e+15)
@@ -825,24 +825,24 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			}
 			var v69 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v70 := float64(4.4558180309131894e-10)*v63[j] + float64(7.0725862145606216e-09)
-				v71 := v70*v63[j] + float64(1.0178057086967843e-07)
-				v72 := v71*v63[j] + float64(1.3215442586429446e-06)
-				v73 := v72*v63[j] + float64(1.5252733841558449e-05)
-				v74 := v73*v63[j] + float64(0.00015403530441738847)
-				v69[j] = v74*v63[j] + float64(0.0013333558146406469)
+				v70 := float64(float64(4.4558180309131894e-10)*v63[j]) + float64(7.0725862145606216e-09)
+				v71 := float64(v70*v63[j]) + float64(1.0178057086967843e-07)
+				v72 := float64(v71*v63[j]) + float64(1.3215442586429446e-06)
+				v73 := float64(v72*v63[j]) + float64(1.5252733841558449e-05)
+				v74 := float64(v73*v63[j]) + float64(0.00015403530441738847)
+				v69[j] = float64(v74*v63[j]) + float64(0.0013333558146406469)
 			}
 			var v75 [16]float64
 			var v76 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v77 := v69[j]*v63[j] + float64(0.009618129107606887)
-				v78 := v77*v63[j] + float64(0.055504108664821625)
-				v79 := v78*v63[j] + float64(0.24022650695910097)
-				v80 := v79*v63[j] + float64(0.6931471805599453)
+				v77 := float64(v69[j]*v63[j]) + float64(0.009618129107606887)
+				v78 := float64(v77*v63[j]) + float64(0.055504108664821625)
+				v79 := float64(v78*v63[j]) + float64(0.24022650695910097)
+				v80 := float64(v79*v63[j]) + float64(0.6931471805599453)
 				v81 := math.Float64bits(v56[j]) & uint64(0xfffffffffffff)
 				v76[j] = v81 | uint64(0x3ff0000000000000)
 				v82 := float64(math.Float64frombits(v76[j]) * v63[j])
-				v75[j] = v80*v82 + math.Float64frombits(v76[j])
+				v75[j] = float64(v80*v82) + math.Float64frombits(v76[j])
 			}
 			var v83 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -875,7 +875,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v99[j] = float64(1.0000000000000036) < math.Float64frombits(v90[j])
 				v102 := v100[j] || v99[j]
 				v101[j] = support.Choose(v102, uint64(0x0), uint64(0x3ff0000000000000))
-				v98[j] = math.Float64frombits(v101[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+				v98[j] = float64(math.Float64frombits(v101[j])*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
 				v97[j] = math.Float64frombits(v23[j]) < float64(2.2250738585072014e-308)
 			}
 			var v103 [16]float64
@@ -896,14 +896,14 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			var v113 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v114 := float64(v103[j] * v103[j])
-				v115 := float64(0.21367048686832518)*v114 + float64(0.22091191235540256)
-				v116 := v115*v114 + float64(0.2623343992838875)
-				v117 := v116*v114 + float64(0.3205985339882558)
-				v118 := v117*v114 + float64(0.41219858585030084)
-				v119 := v118*v114 + float64(0.5770780163454748)
-				v120 := v119*v114 + float64(0.9617966939259898)
-				v121 := v120*v114 + float64(2.8853900817779268)
-				v113[j] = v103[j]*v121 + u8
+				v115 := float64(float64(0.21367048686832518)*v114) + float64(0.22091191235540256)
+				v116 := float64(v115*v114) + float64(0.2623343992838875)
+				v117 := float64(v116*v114) + float64(0.3205985339882558)
+				v118 := float64(v117*v114) + float64(0.41219858585030084)
+				v119 := float64(v118*v114) + float64(0.5770780163454748)
+				v120 := float64(v119*v114) + float64(0.9617966939259898)
+				v121 := float64(v120*v114) + float64(2.8853900817779268)
+				v113[j] = float64(v103[j]*v121) + u8
 				v112[j] = support.Choose(v104[j], math.Float64bits(u3), math.Float64bits(u4))
 			}
 			var v122 [16]float64
@@ -915,8 +915,8 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v127 := math.Float64frombits(v125) - math.Float64frombits(v126)
 				v128 := v127 - math.Float64frombits(v112[j])
 				v129 := float64(v128 * u10)
-				v123[j] = v129 - v113[j]*u9
-				v122[j] = v54[j] - v128*u5
+				v123[j] = v129 - float64(v113[j]*u9)
+				v122[j] = v54[j] - float64(v128*u5)
 			}
 			var v130 [16]float64
 			var v131 [16]float64
@@ -927,21 +927,21 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v132[j] = v134 - float64(6.755399441055744e+15)
 				v135 := v122[j] - v132[j]
 				v131[j] = v135 + v123[j]
-				v130[j] = float64(4.4558180309131894e-10)*v131[j] + float64(7.0725862145606216e-09)
+				v130[j] = float64(float64(4.4558180309131894e-10)*v131[j]) + float64(7.0725862145606216e-09)
 			}
 			var v136 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v137 := v130[j]*v131[j] + float64(1.0178057086967843e-07)
-				v138 := v137*v131[j] + float64(1.3215442586429446e-06)
-				v139 := v138*v131[j] + float64(1.5252733841558449e-05)
-				v140 := v139*v131[j] + float64(0.00015403530441738847)
-				v141 := v140*v131[j] + float64(0.0013333558146406469)
-				v142 := v141*v131[j] + float64(0.009618129107606887)
-				v143 := v142*v131[j] + float64(0.055504108664821625)
-				v144 := v143*v131[j] + float64(0.24022650695910097)
-				v145 := v144*v131[j] + float64(0.6931471805599453)
+				v137 := float64(v130[j]*v131[j]) + float64(1.0178057086967843e-07)
+				v138 := float64(v137*v131[j]) + float64(1.3215442586429446e-06)
+				v139 := float64(v138*v131[j]) + float64(1.5252733841558449e-05)
+				v140 := float64(v139*v131[j]) + float64(0.00015403530441738847)
+				v141 := float64(v140*v131[j]) + float64(0.0013333558146406469)
+				v142 := float64(v141*v131[j]) + float64(0.009618129107606887)
+				v143 := float64(v142*v131[j]) + float64(0.055504108664821625)
+				v144 := float64(v143*v131[j]) + float64(0.24022650695910097)
+				v145 := float64(v144*v131[j]) + float64(0.6931471805599453)
 				v146 := float64(math.Float64frombits(v76[j]) * v131[j])
-				v136[j] = v145*v146 + math.Float64frombits(v76[j])
+				v136[j] = float64(v145*v146) + math.Float64frombits(v76[j])
 			}
 			var v147 [16]uint64
 			for j := 0; j <= 15; j += 1 {
@@ -961,12 +961,12 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v158 := float64(math.Float64frombits(v147[j]) * u12)
 				v159 := v158 < float64(1.0)
 				v160 := support.Choose(v159, math.Float64bits(v158), uint64(0x3ff0000000000000))
-				v157[j] = math.Float64frombits(v160)*float64(2.1094237467877974e-15) + v98[j]
+				v157[j] = float64(math.Float64frombits(v160)*float64(2.1094237467877974e-15)) + v98[j]
 				v161 := v6[j] - v0[j]
-				v162 := v6[j]*v158 + v161
+				v162 := float64(v6[j]*v158) + v161
 				v156[j] = math.Float64bits(v162) & uint64(0x7fffffffffffffff)
 				v163 := v12[j] - v5[j]
-				v155[j] = v12[j]*v158 + v163
+				v155[j] = float64(v12[j]*v158) + v163
 			}
 			var v164 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -975,14 +975,14 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 				v167 := support.Choose(v166, v156[j], v165)
 				v168 := math.Float64frombits(v165) < math.Float64frombits(v156[j])
 				v169 := support.Choose(v168, v156[j], v165)
-				v170 := math.Float64frombits(v167)*float64(0.41421356237309503) + math.Float64frombits(v169)
+				v170 := float64(math.Float64frombits(v167)*float64(0.41421356237309503)) + math.Float64frombits(v169)
 				v171 := float64(math.Sqrt(float64(math.Float64frombits(v15[j]))))
 				v172 := float64(1.0) / v171
 				v173 := float64(v170 * v172)
 				v164[j] = v173 + v157[j]
 			}
 			for j := 0; j <= 15; j += 1 {
-				v174 := math.Float64frombits(v147[j])*u14 + u15
+				v174 := float64(math.Float64frombits(v147[j])*u14) + u15
 				v175 := u13 < v174
 				v176 := support.Choose(v175, math.Float64bits(v174), math.Float64bits(u13))
 				v177 := float64(v164[j] * math.Float64frombits(v176))
@@ -1036,11 +1036,11 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -1057,14 +1057,14 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v56 := math.Float64frombits(v52) + math.Float64frombits(v54)
 			v57 := v55 / v56
 			v58 := float64(v57 * v57)
-			v59 := float64(0.21367048686832518)*v58 + float64(0.22091191235540256)
-			v60 := v59*v58 + float64(0.2623343992838875)
-			v61 := v60*v58 + float64(0.3205985339882558)
-			v62 := v61*v58 + float64(0.41219858585030084)
-			v63 := v62*v58 + float64(0.5770780163454748)
-			v64 := v63*v58 + float64(0.9617966939259898)
-			v65 := v64*v58 + float64(2.8853900817779268)
-			v66 := v57*v65 + u8
+			v59 := float64(float64(0.21367048686832518)*v58) + float64(0.22091191235540256)
+			v60 := float64(v59*v58) + float64(0.2623343992838875)
+			v61 := float64(v60*v58) + float64(0.3205985339882558)
+			v62 := float64(v61*v58) + float64(0.41219858585030084)
+			v63 := float64(v62*v58) + float64(0.5770780163454748)
+			v64 := float64(v63*v58) + float64(0.9617966939259898)
+			v65 := float64(v64*v58) + float64(2.8853900817779268)
+			v66 := float64(v57*v65) + u8
 			v67 := math.Float64bits(v50) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
 			v69 := support.Choose(v48, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1072,7 +1072,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v71 := math.Float64frombits(v47) <= float64(1.7976931348623157e+308)
 			v72 := support.Choose(v71, math.Float64bits(v70), v47)
 			v73 := support.Choose(v46, uint64(0x0), v18)
-			v74 := math.Float64frombits(v73)*float64(2.0) + math.Float64frombits(v72)
+			v74 := float64(math.Float64frombits(v73)*float64(2.0)) + math.Float64frombits(v72)
 			v75 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v76 := float64(v38 * math.Float64frombits(v75))
 			v77 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v76))
@@ -1082,7 +1082,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v81 := support.Choose(v53, math.Float64bits(u3), math.Float64bits(u4))
 			v82 := math.Float64frombits(v80) - math.Float64frombits(v81)
 			v83 := float64(v82 * u10)
-			v84 := v83 - v66*u9
+			v84 := v83 - float64(v66*u9)
 			v85 := float64(w[i])
 			v86 := v85 < float64(2.2250738585072014e-308)
 			v87 := support.Choose(v86, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
@@ -1093,26 +1093,26 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v92 := math.Float64frombits(v90) - math.Float64frombits(v91)
 			v93 := v85 <= float64(1.7976931348623157e+308)
 			v94 := support.Choose(v93, math.Float64bits(v92), math.Float64bits(v85))
-			v95 := math.Float64frombits(v94) - v82*u5
+			v95 := math.Float64frombits(v94) - float64(v82*u5)
 			v96 := v95 + v84
 			v97 := v96 + float64(6.755399441055744e+15)
 			v98 := v97 - float64(6.755399441055744e+15)
 			v99 := v95 - v98
 			v100 := v99 + v84
-			v101 := float64(4.4558180309131894e-10)*v100 + float64(7.0725862145606216e-09)
-			v102 := v101*v100 + float64(1.0178057086967843e-07)
-			v103 := v102*v100 + float64(1.3215442586429446e-06)
-			v104 := v103*v100 + float64(1.5252733841558449e-05)
-			v105 := v104*v100 + float64(0.00015403530441738847)
-			v106 := v105*v100 + float64(0.0013333558146406469)
-			v107 := v106*v100 + float64(0.009618129107606887)
-			v108 := v107*v100 + float64(0.055504108664821625)
-			v109 := v108*v100 + float64(0.24022650695910097)
-			v110 := v109*v100 + float64(0.6931471805599453)
+			v101 := float64(float64(4.4558180309131894e-10)*v100) + float64(7.0725862145606216e-09)
+			v102 := float64(v101*v100) + float64(1.0178057086967843e-07)
+			v103 := float64(v102*v100) + float64(1.3215442586429446e-06)
+			v104 := float64(v103*v100) + float64(1.5252733841558449e-05)
+			v105 := float64(v104*v100) + float64(0.00015403530441738847)
+			v106 := float64(v105*v100) + float64(0.0013333558146406469)
+			v107 := float64(v106*v100) + float64(0.009618129107606887)
+			v108 := float64(v107*v100) + float64(0.055504108664821625)
+			v109 := float64(v108*v100) + float64(0.24022650695910097)
+			v110 := float64(v109*v100) + float64(0.6931471805599453)
 			v111 := math.Float64bits(v88) & uint64(0xfffffffffffff)
 			v112 := v111 | uint64(0x3ff0000000000000)
 			v113 := float64(math.Float64frombits(v112) * v100)
-			v114 := v110*v113 + math.Float64frombits(v112)
+			v114 := float64(v110*v113) + math.Float64frombits(v112)
 			v115 := float64(-64.0) < v98
 			v116 := support.Choose(v115, math.Float64bits(v98), uint64(0xc050000000000000))
 			v117 := math.Float64frombits(v116) < float64(64.0)
@@ -1131,7 +1131,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v130 := float64(1.0000000000000036) < math.Float64frombits(v128)
 			v131 := v129 || v130
 			v132 := support.Choose(v131, uint64(0x0), uint64(0x3ff0000000000000))
-			v133 := math.Float64frombits(v132)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+			v133 := float64(math.Float64frombits(v132)*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
 			v134 := float64(imag(z[i]))
 			v135 := math.Float64bits(v134) & uint64(0x7fffffffffffffff)
 			v136 := float64(real(z[i]))
@@ -1170,11 +1170,11 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v169 := float64(v136 * math.Float64frombits(uint64(0x0)))
 			v170 := support.Choose(v157, v168, math.Float64bits(v169))
 			v171 := support.Choose(v159, v170, math.Float64bits(v166))
-			v172 := math.Float64frombits(v171)*math.Float64frombits(v171) + v165
+			v172 := float64(math.Float64frombits(v171)*math.Float64frombits(v171)) + v165
 			v173 := math.Float64bits(v136) | math.Float64bits(v134)
 			v174 := math.Float64frombits(v173) == math.Float64frombits(uint64(0x0))
 			v175 := float64(v134 * v134)
-			v176 := v136*v136 + v175
+			v176 := float64(v136*v136) + v175
 			v177 := support.Choose(v174, uint64(0x3ff0000000000000), math.Float64bits(v176))
 			v178 := float64(7.888609052210118e-31) <= math.Float64frombits(v177)
 			v179 := math.Float64frombits(v177) <= float64(8.507059173023462e+37)
@@ -1191,14 +1191,14 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v190 := math.Float64frombits(v186) + math.Float64frombits(v188)
 			v191 := v189 / v190
 			v192 := float64(v191 * v191)
-			v193 := float64(0.21367048686832518)*v192 + float64(0.22091191235540256)
-			v194 := v193*v192 + float64(0.2623343992838875)
-			v195 := v194*v192 + float64(0.3205985339882558)
-			v196 := v195*v192 + float64(0.41219858585030084)
-			v197 := v196*v192 + float64(0.5770780163454748)
-			v198 := v197*v192 + float64(0.9617966939259898)
-			v199 := v198*v192 + float64(2.8853900817779268)
-			v200 := v191*v199 + u8
+			v193 := float64(float64(0.21367048686832518)*v192) + float64(0.22091191235540256)
+			v194 := float64(v193*v192) + float64(0.2623343992838875)
+			v195 := float64(v194*v192) + float64(0.3205985339882558)
+			v196 := float64(v195*v192) + float64(0.41219858585030084)
+			v197 := float64(v196*v192) + float64(0.5770780163454748)
+			v198 := float64(v197*v192) + float64(0.9617966939259898)
+			v199 := float64(v198*v192) + float64(2.8853900817779268)
+			v200 := float64(v191*v199) + u8
 			v201 := math.Float64bits(v184) >> 52
 			v202 := v201 | uint64(0x4330000000000000)
 			v203 := support.Choose(v182, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1206,7 +1206,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v205 := math.Float64frombits(v181) <= float64(1.7976931348623157e+308)
 			v206 := support.Choose(v205, math.Float64bits(v204), v181)
 			v207 := support.Choose(v180, uint64(0x0), v152)
-			v208 := math.Float64frombits(v207)*float64(2.0) + math.Float64frombits(v206)
+			v208 := float64(math.Float64frombits(v207)*float64(2.0)) + math.Float64frombits(v206)
 			v209 := support.Choose(v159, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v210 := float64(v172 * math.Float64frombits(v209))
 			v211 := support.Choose(v180, math.Float64bits(v176), math.Float64bits(v210))
@@ -1216,25 +1216,25 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v215 := support.Choose(v187, math.Float64bits(u3), math.Float64bits(u4))
 			v216 := math.Float64frombits(v214) - math.Float64frombits(v215)
 			v217 := float64(v216 * u10)
-			v218 := v217 - v200*u9
-			v219 := math.Float64frombits(v94) - v216*u5
+			v218 := v217 - float64(v200*u9)
+			v219 := math.Float64frombits(v94) - float64(v216*u5)
 			v220 := v219 + v218
 			v221 := v220 + float64(6.755399441055744e+15)
 			v222 := v221 - float64(6.755399441055744e+15)
 			v223 := v219 - v222
 			v224 := v223 + v218
-			v225 := float64(4.4558180309131894e-10)*v224 + float64(7.0725862145606216e-09)
-			v226 := v225*v224 + float64(1.0178057086967843e-07)
-			v227 := v226*v224 + float64(1.3215442586429446e-06)
-			v228 := v227*v224 + float64(1.5252733841558449e-05)
-			v229 := v228*v224 + float64(0.00015403530441738847)
-			v230 := v229*v224 + float64(0.0013333558146406469)
-			v231 := v230*v224 + float64(0.009618129107606887)
-			v232 := v231*v224 + float64(0.055504108664821625)
-			v233 := v232*v224 + float64(0.24022650695910097)
-			v234 := v233*v224 + float64(0.6931471805599453)
+			v225 := float64(float64(4.4558180309131894e-10)*v224) + float64(7.0725862145606216e-09)
+			v226 := float64(v225*v224) + float64(1.0178057086967843e-07)
+			v227 := float64(v226*v224) + float64(1.3215442586429446e-06)
+			v228 := float64(v227*v224) + float64(1.5252733841558449e-05)
+			v229 := float64(v228*v224) + float64(0.00015403530441738847)
+			v230 := float64(v229*v224) + float64(0.0013333558146406469)
+			v231 := float64(v230*v224) + float64(0.009618129107606887)
+			v232 := float64(v231*v224) + float64(0.055504108664821625)
+			v233 := float64(v232*v224) + float64(0.24022650695910097)
+			v234 := float64(v233*v224) + float64(0.6931471805599453)
 			v235 := float64(math.Float64frombits(v112) * v224)
-			v236 := v234*v235 + math.Float64frombits(v112)
+			v236 := float64(v234*v235) + math.Float64frombits(v112)
 			v237 := float64(-64.0) < v222
 			v238 := support.Choose(v237, math.Float64bits(v222), uint64(0xc050000000000000))
 			v239 := math.Float64frombits(v238) < float64(64.0)
@@ -1246,7 +1246,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v245 := float64(math.Float64frombits(v244) * u12)
 			v246 := v245 < float64(1.0)
 			v247 := support.Choose(v246, math.Float64bits(v245), uint64(0x3ff0000000000000))
-			v248 := math.Float64frombits(v247)*float64(2.1094237467877974e-15) + v133
+			v248 := float64(math.Float64frombits(v247)*float64(2.1094237467877974e-15)) + v133
 			v249 := -math.Float64frombits(v73)
 			v250 := v249 + float64(4.503599627371519e+15)
 			v251 := math.Float64bits(v250) << 52
@@ -1254,24 +1254,24 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 			v253 := support.Choose(v46, math.Float64bits(v136), math.Float64bits(v252))
 			v254 := support.Choose(v46, math.Float64bits(v2), v37)
 			v255 := math.Float64frombits(v253) - math.Float64frombits(v254)
-			v256 := math.Float64frombits(v253)*v245 + v255
+			v256 := float64(math.Float64frombits(v253)*v245) + v255
 			v257 := math.Float64bits(v256) & uint64(0x7fffffffffffffff)
 			v258 := float64(v134 * math.Float64frombits(v251))
 			v259 := support.Choose(v46, math.Float64bits(v134), math.Float64bits(v258))
 			v260 := support.Choose(v46, math.Float64bits(v0), v30)
 			v261 := math.Float64frombits(v259) - math.Float64frombits(v260)
-			v262 := math.Float64frombits(v259)*v245 + v261
+			v262 := float64(math.Float64frombits(v259)*v245) + v261
 			v263 := math.Float64bits(v262) & uint64(0x7fffffffffffffff)
 			v264 := math.Float64frombits(v257) < math.Float64frombits(v263)
 			v265 := support.Choose(v264, v257, v263)
 			v266 := math.Float64frombits(v263) < math.Float64frombits(v257)
 			v267 := support.Choose(v266, v257, v263)
-			v268 := math.Float64frombits(v265)*float64(0.41421356237309503) + math.Float64frombits(v267)
+			v268 := float64(math.Float64frombits(v265)*float64(0.41421356237309503)) + math.Float64frombits(v267)
 			v269 := float64(math.Sqrt(float64(math.Float64frombits(v47))))
 			v270 := float64(1.0) / v269
 			v271 := float64(v268 * v270)
 			v272 := v271 + v248
-			v273 := math.Float64frombits(v244)*u14 + u15
+			v273 := float64(math.Float64frombits(v244)*u14) + u15
 			v274 := u13 < v273
 			v275 := support.Choose(v274, math.Float64bits(v273), math.Float64bits(u13))
 			v276 := float64(v272 * math.Float64frombits(v275))

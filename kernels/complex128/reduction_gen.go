@@ -64,28 +64,28 @@ func innerGo(x []complex128, y []complex128) (sum float64) {
 			v2 := float64(v0 * v1)
 			v3 := float64(real(x[0]))
 			v4 := float64(real(y[0]))
-			v5 := v3*v4 + v2
+			v5 := float64(v3*v4) + v2
 			sumTotal0 += float64(v5)
 			v6 := float64(imag(x[1]))
 			v7 := float64(imag(y[1]))
 			v8 := float64(v6 * v7)
 			v9 := float64(real(x[1]))
 			v10 := float64(real(y[1]))
-			v11 := v9*v10 + v8
+			v11 := float64(v9*v10) + v8
 			sumTotal1 += float64(v11)
 			v12 := float64(imag(x[2]))
 			v13 := float64(imag(y[2]))
 			v14 := float64(v12 * v13)
 			v15 := float64(real(x[2]))
 			v16 := float64(real(y[2]))
-			v17 := v15*v16 + v14
+			v17 := float64(v15*v16) + v14
 			sumTotal2 += float64(v17)
 			v18 := float64(imag(x[3]))
 			v19 := float64(imag(y[3]))
 			v20 := float64(v18 * v19)
 			v21 := float64(real(x[3]))
 			v22 := float64(real(y[3]))
-			v23 := v21*v22 + v20
+			v23 := float64(v21*v22) + v20
 			sumTotal3 += float64(v23)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -94,7 +94,7 @@ func innerGo(x []complex128, y []complex128) (sum float64) {
 			v2 := float64(v0 * v1)
 			v3 := float64(real(x[i]))
 			v4 := float64(real(y[i]))
-			v5 := v3*v4 + v2
+			v5 := float64(v3*v4) + v2
 			sumTotal0 += float64(v5)
 		}
 	}
@@ -162,7 +162,7 @@ func innerWeightedGo(x []complex128, y []complex128, w []float64) (sum float64) 
 			v2 := float64(v0 * v1)
 			v3 := float64(real(x[0]))
 			v4 := float64(real(y[0]))
-			v5 := v3*v4 + v2
+			v5 := float64(v3*v4) + v2
 			v6 := float64(imag(x[1]))
 			v7 := float64(imag(y[1]))
 			v8 := float64(v6 * v7)
@@ -171,7 +171,7 @@ func innerWeightedGo(x []complex128, y []complex128, w []float64) (sum float64) 
 			sumTotal0 += float64(v10)
 			v11 := float64(real(x[1]))
 			v12 := float64(real(y[1]))
-			v13 := v11*v12 + v8
+			v13 := float64(v11*v12) + v8
 			v14 := float64(imag(x[2]))
 			v15 := float64(imag(y[2]))
 			v16 := float64(v14 * v15)
@@ -180,7 +180,7 @@ func innerWeightedGo(x []complex128, y []complex128, w []float64) (sum float64) 
 			sumTotal1 += float64(v18)
 			v19 := float64(real(x[2]))
 			v20 := float64(real(y[2]))
-			v21 := v19*v20 + v16
+			v21 := float64(v19*v20) + v16
 			v22 := float64(imag(x[3]))
 			v23 := float64(imag(y[3]))
 			v24 := float64(v22 * v23)
@@ -189,7 +189,7 @@ func innerWeightedGo(x []complex128, y []complex128, w []float64) (sum float64) 
 			sumTotal2 += float64(v26)
 			v27 := float64(real(x[3]))
 			v28 := float64(real(y[3]))
-			v29 := v27*v28 + v24
+			v29 := float64(v27*v28) + v24
 			v30 := float64(w[3])
 			v31 := float64(v29 * v30)
 			sumTotal3 += float64(v31)
@@ -200,7 +200,7 @@ func innerWeightedGo(x []complex128, y []complex128, w []float64) (sum float64) 
 			v2 := float64(v0 * v1)
 			v3 := float64(real(x[i]))
 			v4 := float64(real(y[i]))
-			v5 := v3*v4 + v2
+			v5 := float64(v3*v4) + v2
 			v6 := float64(w[i])
 			v7 := float64(v5 * v6)
 			sumTotal0 += float64(v7)
@@ -261,14 +261,14 @@ func sumModulusGo(x []complex128) (sum float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -283,7 +283,7 @@ func sumModulusGo(x []complex128) (sum float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -298,7 +298,7 @@ func sumModulusGo(x []complex128) (sum float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -364,13 +364,13 @@ func sumModulusGo(x []complex128) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -446,14 +446,14 @@ func sumModulusWeightedGo(x []complex128, w []float64) (sum float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -468,7 +468,7 @@ func sumModulusWeightedGo(x []complex128, w []float64) (sum float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -483,7 +483,7 @@ func sumModulusWeightedGo(x []complex128, w []float64) (sum float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -557,13 +557,13 @@ func sumModulusWeightedGo(x []complex128, w []float64) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -652,7 +652,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 				v3 := math.Float64bits(v1) | math.Float64bits(v2)
 				v4 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
 				v5 := float64(v2 * v2)
-				v0[j] = v1*v1 + v5
+				v0[j] = float64(v1*v1) + v5
 				v6 := support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v0[j]))
 				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 				if !v7 {
@@ -691,18 +691,18 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
 				v17[j] = v20 / v21
 				v22 := float64(v17[j] * v17[j])
-				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
-				v24 := v23*v22 + float64(0.2623343992838875)
-				v25 := v24*v22 + float64(0.3205985339882558)
-				v26 := v25*v22 + float64(0.41219858585030084)
-				v27 := v26*v22 + float64(0.5770780163454748)
-				v28 := v27*v22 + float64(0.9617966939259898)
-				v18[j] = v28*v22 + float64(2.8853900817779268)
+				v23 := float64(float64(0.21367048686832518)*v22) + float64(0.22091191235540256)
+				v24 := float64(v23*v22) + float64(0.2623343992838875)
+				v25 := float64(v24*v22) + float64(0.3205985339882558)
+				v26 := float64(v25*v22) + float64(0.41219858585030084)
+				v27 := float64(v26*v22) + float64(0.5770780163454748)
+				v28 := float64(v27*v22) + float64(0.9617966939259898)
+				v18[j] = float64(v28*v22) + float64(2.8853900817779268)
 			}
 			var v29 [16]float64
 			var v30 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v31 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
+				v31 := float64(v17[j]*v18[j]) + math.Float64frombits(uint64(0x0))
 				v30[j] = float64(u3 * v31)
 				v32 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v33 := math.Float64bits(v13[j]) >> 52
@@ -714,7 +714,7 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			var v37 [16]float64
 			var v38 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v39 := u2*v29[j] + v30[j]
+				v39 := float64(u2*v29[j]) + v30[j]
 				v40 := float64(u1 * v29[j])
 				v41 := v40 + v39
 				v42 := v41 + float64(6.755399441055744e+15)
@@ -724,17 +724,17 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			}
 			var v44 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v45 := float64(4.4558180309131894e-10)*v37[j] + float64(7.0725862145606216e-09)
-				v46 := v45*v37[j] + float64(1.0178057086967843e-07)
-				v47 := v46*v37[j] + float64(1.3215442586429446e-06)
-				v48 := v47*v37[j] + float64(1.5252733841558449e-05)
-				v49 := v48*v37[j] + float64(0.00015403530441738847)
-				v50 := v49*v37[j] + float64(0.0013333558146406469)
-				v51 := v50*v37[j] + float64(0.009618129107606887)
-				v52 := v51*v37[j] + float64(0.055504108664821625)
-				v53 := v52*v37[j] + float64(0.24022650695910097)
-				v54 := v53*v37[j] + float64(0.6931471805599453)
-				v44[j] = v54*v37[j] + float64(1.0)
+				v45 := float64(float64(4.4558180309131894e-10)*v37[j]) + float64(7.0725862145606216e-09)
+				v46 := float64(v45*v37[j]) + float64(1.0178057086967843e-07)
+				v47 := float64(v46*v37[j]) + float64(1.3215442586429446e-06)
+				v48 := float64(v47*v37[j]) + float64(1.5252733841558449e-05)
+				v49 := float64(v48*v37[j]) + float64(0.00015403530441738847)
+				v50 := float64(v49*v37[j]) + float64(0.0013333558146406469)
+				v51 := float64(v50*v37[j]) + float64(0.009618129107606887)
+				v52 := float64(v51*v37[j]) + float64(0.055504108664821625)
+				v53 := float64(v52*v37[j]) + float64(0.24022650695910097)
+				v54 := float64(v53*v37[j]) + float64(0.6931471805599453)
+				v44[j] = float64(v54*v37[j]) + float64(1.0)
 			}
 			var v55 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -798,13 +798,13 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -826,14 +826,14 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			v63 := math.Float64frombits(v59) + math.Float64frombits(v61)
 			v64 := v62 / v63
 			v65 := float64(v64 * v64)
-			v66 := float64(0.21367048686832518)*v65 + float64(0.22091191235540256)
-			v67 := v66*v65 + float64(0.2623343992838875)
-			v68 := v67*v65 + float64(0.3205985339882558)
-			v69 := v68*v65 + float64(0.41219858585030084)
-			v70 := v69*v65 + float64(0.5770780163454748)
-			v71 := v70*v65 + float64(0.9617966939259898)
-			v72 := v71*v65 + float64(2.8853900817779268)
-			v73 := v64*v72 + math.Float64frombits(uint64(0x0))
+			v66 := float64(float64(0.21367048686832518)*v65) + float64(0.22091191235540256)
+			v67 := float64(v66*v65) + float64(0.2623343992838875)
+			v68 := float64(v67*v65) + float64(0.3205985339882558)
+			v69 := float64(v68*v65) + float64(0.41219858585030084)
+			v70 := float64(v69*v65) + float64(0.5770780163454748)
+			v71 := float64(v70*v65) + float64(0.9617966939259898)
+			v72 := float64(v71*v65) + float64(2.8853900817779268)
+			v73 := float64(v64*v72) + math.Float64frombits(uint64(0x0))
 			v74 := float64(u3 * v73)
 			v75 := math.Float64bits(v57) >> 52
 			v76 := v75 | uint64(0x4330000000000000)
@@ -843,24 +843,24 @@ func sumPowerGo(x []complex128, pArg float64) (sum float64) {
 			v80 := support.Choose(v79, math.Float64bits(v78), v54)
 			v81 := support.Choose(v60, uint64(0x3ff0000000000000), uint64(0x0))
 			v82 := math.Float64frombits(v80) + math.Float64frombits(v81)
-			v83 := u2*v82 + v74
+			v83 := float64(u2*v82) + v74
 			v84 := float64(u1 * v82)
 			v85 := v84 + v83
 			v86 := v85 + float64(6.755399441055744e+15)
 			v87 := v86 - float64(6.755399441055744e+15)
 			v88 := v84 - v87
 			v89 := v88 + v83
-			v90 := float64(4.4558180309131894e-10)*v89 + float64(7.0725862145606216e-09)
-			v91 := v90*v89 + float64(1.0178057086967843e-07)
-			v92 := v91*v89 + float64(1.3215442586429446e-06)
-			v93 := v92*v89 + float64(1.5252733841558449e-05)
-			v94 := v93*v89 + float64(0.00015403530441738847)
-			v95 := v94*v89 + float64(0.0013333558146406469)
-			v96 := v95*v89 + float64(0.009618129107606887)
-			v97 := v96*v89 + float64(0.055504108664821625)
-			v98 := v97*v89 + float64(0.24022650695910097)
-			v99 := v98*v89 + float64(0.6931471805599453)
-			v100 := v99*v89 + float64(1.0)
+			v90 := float64(float64(4.4558180309131894e-10)*v89) + float64(7.0725862145606216e-09)
+			v91 := float64(v90*v89) + float64(1.0178057086967843e-07)
+			v92 := float64(v91*v89) + float64(1.3215442586429446e-06)
+			v93 := float64(v92*v89) + float64(1.5252733841558449e-05)
+			v94 := float64(v93*v89) + float64(0.00015403530441738847)
+			v95 := float64(v94*v89) + float64(0.0013333558146406469)
+			v96 := float64(v95*v89) + float64(0.009618129107606887)
+			v97 := float64(v96*v89) + float64(0.055504108664821625)
+			v98 := float64(v97*v89) + float64(0.24022650695910097)
+			v99 := float64(v98*v89) + float64(0.6931471805599453)
+			v100 := float64(v99*v89) + float64(1.0)
 			v101 := float64(v87 * float64(0.5))
 			v102 := v101 + float64(6.755399441055744e+15)
 			v103 := v102 - float64(6.755399441055744e+15)
@@ -964,7 +964,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 				v3 := math.Float64bits(v1) | math.Float64bits(v2)
 				v4 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
 				v5 := float64(v2 * v2)
-				v0[j] = v1*v1 + v5
+				v0[j] = float64(v1*v1) + v5
 				v6 := support.Choose(v4, uint64(0x3ff0000000000000), math.Float64bits(v0[j]))
 				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 				if !v7 {
@@ -1003,18 +1003,18 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
 				v17[j] = v20 / v21
 				v22 := float64(v17[j] * v17[j])
-				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
-				v24 := v23*v22 + float64(0.2623343992838875)
-				v25 := v24*v22 + float64(0.3205985339882558)
-				v26 := v25*v22 + float64(0.41219858585030084)
-				v27 := v26*v22 + float64(0.5770780163454748)
-				v28 := v27*v22 + float64(0.9617966939259898)
-				v18[j] = v28*v22 + float64(2.8853900817779268)
+				v23 := float64(float64(0.21367048686832518)*v22) + float64(0.22091191235540256)
+				v24 := float64(v23*v22) + float64(0.2623343992838875)
+				v25 := float64(v24*v22) + float64(0.3205985339882558)
+				v26 := float64(v25*v22) + float64(0.41219858585030084)
+				v27 := float64(v26*v22) + float64(0.5770780163454748)
+				v28 := float64(v27*v22) + float64(0.9617966939259898)
+				v18[j] = float64(v28*v22) + float64(2.8853900817779268)
 			}
 			var v29 [16]float64
 			var v30 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v31 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
+				v31 := float64(v17[j]*v18[j]) + math.Float64frombits(uint64(0x0))
 				v30[j] = float64(u3 * v31)
 				v32 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v33 := math.Float64bits(v13[j]) >> 52
@@ -1026,7 +1026,7 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			var v37 [16]float64
 			var v38 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v39 := u2*v29[j] + v30[j]
+				v39 := float64(u2*v29[j]) + v30[j]
 				v40 := float64(u1 * v29[j])
 				v41 := v40 + v39
 				v42 := v41 + float64(6.755399441055744e+15)
@@ -1036,17 +1036,17 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			}
 			var v44 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v45 := float64(4.4558180309131894e-10)*v37[j] + float64(7.0725862145606216e-09)
-				v46 := v45*v37[j] + float64(1.0178057086967843e-07)
-				v47 := v46*v37[j] + float64(1.3215442586429446e-06)
-				v48 := v47*v37[j] + float64(1.5252733841558449e-05)
-				v49 := v48*v37[j] + float64(0.00015403530441738847)
-				v50 := v49*v37[j] + float64(0.0013333558146406469)
-				v51 := v50*v37[j] + float64(0.009618129107606887)
-				v52 := v51*v37[j] + float64(0.055504108664821625)
-				v53 := v52*v37[j] + float64(0.24022650695910097)
-				v54 := v53*v37[j] + float64(0.6931471805599453)
-				v44[j] = v54*v37[j] + float64(1.0)
+				v45 := float64(float64(4.4558180309131894e-10)*v37[j]) + float64(7.0725862145606216e-09)
+				v46 := float64(v45*v37[j]) + float64(1.0178057086967843e-07)
+				v47 := float64(v46*v37[j]) + float64(1.3215442586429446e-06)
+				v48 := float64(v47*v37[j]) + float64(1.5252733841558449e-05)
+				v49 := float64(v48*v37[j]) + float64(0.00015403530441738847)
+				v50 := float64(v49*v37[j]) + float64(0.0013333558146406469)
+				v51 := float64(v50*v37[j]) + float64(0.009618129107606887)
+				v52 := float64(v51*v37[j]) + float64(0.055504108664821625)
+				v53 := float64(v52*v37[j]) + float64(0.24022650695910097)
+				v54 := float64(v53*v37[j]) + float64(0.6931471805599453)
+				v44[j] = float64(v54*v37[j]) + float64(1.0)
 			}
 			var v55 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -1112,13 +1112,13 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -1140,14 +1140,14 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			v63 := math.Float64frombits(v59) + math.Float64frombits(v61)
 			v64 := v62 / v63
 			v65 := float64(v64 * v64)
-			v66 := float64(0.21367048686832518)*v65 + float64(0.22091191235540256)
-			v67 := v66*v65 + float64(0.2623343992838875)
-			v68 := v67*v65 + float64(0.3205985339882558)
-			v69 := v68*v65 + float64(0.41219858585030084)
-			v70 := v69*v65 + float64(0.5770780163454748)
-			v71 := v70*v65 + float64(0.9617966939259898)
-			v72 := v71*v65 + float64(2.8853900817779268)
-			v73 := v64*v72 + math.Float64frombits(uint64(0x0))
+			v66 := float64(float64(0.21367048686832518)*v65) + float64(0.22091191235540256)
+			v67 := float64(v66*v65) + float64(0.2623343992838875)
+			v68 := float64(v67*v65) + float64(0.3205985339882558)
+			v69 := float64(v68*v65) + float64(0.41219858585030084)
+			v70 := float64(v69*v65) + float64(0.5770780163454748)
+			v71 := float64(v70*v65) + float64(0.9617966939259898)
+			v72 := float64(v71*v65) + float64(2.8853900817779268)
+			v73 := float64(v64*v72) + math.Float64frombits(uint64(0x0))
 			v74 := float64(u3 * v73)
 			v75 := math.Float64bits(v57) >> 52
 			v76 := v75 | uint64(0x4330000000000000)
@@ -1157,24 +1157,24 @@ func sumPowerWeightedGo(x []complex128, w []float64, pArg float64) (sum float64)
 			v80 := support.Choose(v79, math.Float64bits(v78), v54)
 			v81 := support.Choose(v60, uint64(0x3ff0000000000000), uint64(0x0))
 			v82 := math.Float64frombits(v80) + math.Float64frombits(v81)
-			v83 := u2*v82 + v74
+			v83 := float64(u2*v82) + v74
 			v84 := float64(u1 * v82)
 			v85 := v84 + v83
 			v86 := v85 + float64(6.755399441055744e+15)
 			v87 := v86 - float64(6.755399441055744e+15)
 			v88 := v84 - v87
 			v89 := v88 + v83
-			v90 := float64(4.4558180309131894e-10)*v89 + float64(7.0725862145606216e-09)
-			v91 := v90*v89 + float64(1.0178057086967843e-07)
-			v92 := v91*v89 + float64(1.3215442586429446e-06)
-			v93 := v92*v89 + float64(1.5252733841558449e-05)
-			v94 := v93*v89 + float64(0.00015403530441738847)
-			v95 := v94*v89 + float64(0.0013333558146406469)
-			v96 := v95*v89 + float64(0.009618129107606887)
-			v97 := v96*v89 + float64(0.055504108664821625)
-			v98 := v97*v89 + float64(0.24022650695910097)
-			v99 := v98*v89 + float64(0.6931471805599453)
-			v100 := v99*v89 + float64(1.0)
+			v90 := float64(float64(4.4558180309131894e-10)*v89) + float64(7.0725862145606216e-09)
+			v91 := float64(v90*v89) + float64(1.0178057086967843e-07)
+			v92 := float64(v91*v89) + float64(1.3215442586429446e-06)
+			v93 := float64(v92*v89) + float64(1.5252733841558449e-05)
+			v94 := float64(v93*v89) + float64(0.00015403530441738847)
+			v95 := float64(v94*v89) + float64(0.0013333558146406469)
+			v96 := float64(v95*v89) + float64(0.009618129107606887)
+			v97 := float64(v96*v89) + float64(0.055504108664821625)
+			v98 := float64(v97*v89) + float64(0.24022650695910097)
+			v99 := float64(v98*v89) + float64(0.6931471805599453)
+			v100 := float64(v99*v89) + float64(1.0)
 			v101 := float64(v87 * float64(0.5))
 			v102 := v101 + float64(6.755399441055744e+15)
 			v103 := v102 - float64(6.755399441055744e+15)
@@ -1276,7 +1276,7 @@ func moveGo(z []complex128, x []complex128, grad []complex128) (square float64, 
 			v8 := float64(real(x[0]))
 			v9 := v5 - v8
 			v10 := float64(v7 * v7)
-			v11 := v9*v9 + v3
+			v11 := float64(v9*v9) + v3
 			v12 := float64(imag(z[2]))
 			v13 := float64(real(z[1]))
 			squareTotal0 += float64(v11)
@@ -1287,10 +1287,10 @@ func moveGo(z []complex128, x []complex128, grad []complex128) (square float64, 
 			v18 := float64(imag(grad[0]))
 			v19 := float64(v18 * v2)
 			v20 := float64(real(grad[0]))
-			v21 := v20*v9 + v19
+			v21 := float64(v20*v9) + v19
 			slopeTotal0 += float64(v21)
 			v22 := float64(v15 * v15)
-			v23 := v17*v17 + v10
+			v23 := float64(v17*v17) + v10
 			v24 := float64(imag(z[3]))
 			v25 := float64(real(z[2]))
 			squareTotal1 += float64(v23)
@@ -1301,13 +1301,13 @@ func moveGo(z []complex128, x []complex128, grad []complex128) (square float64, 
 			v30 := float64(imag(grad[1]))
 			v31 := float64(v30 * v7)
 			v32 := float64(real(grad[1]))
-			v33 := v32*v17 + v31
+			v33 := float64(v32*v17) + v31
 			slopeTotal1 += float64(v33)
 			v34 := math.Float64bits(v9) & uint64(0x7fffffffffffffff)
 			v35 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
 			v36 := math.Float64frombits(v34) + math.Float64frombits(v35)
 			v37 := float64(v27 * v27)
-			v38 := v29*v29 + v22
+			v38 := float64(v29*v29) + v22
 			v39 := float64(real(z[3]))
 			squareTotal2 += float64(v38)
 			v40 := float64(real(x[3]))
@@ -1315,7 +1315,7 @@ func moveGo(z []complex128, x []complex128, grad []complex128) (square float64, 
 			v42 := float64(imag(grad[2]))
 			v43 := float64(v42 * v15)
 			v44 := float64(real(grad[2]))
-			v45 := v44*v29 + v43
+			v45 := float64(v44*v29) + v43
 			slopeTotal2 += float64(v45)
 			v46 := v36 < float64(9.332636185032189e-302)
 			v47 := support.Choose(v46, math.Float64bits(v36), uint64(0x170000000000000))
@@ -1327,12 +1327,12 @@ func moveGo(z []complex128, x []complex128, grad []complex128) (square float64, 
 			v50 := math.Float64bits(v17) & uint64(0x7fffffffffffffff)
 			v51 := math.Float64bits(v7) & uint64(0x7fffffffffffffff)
 			v52 := math.Float64frombits(v50) + math.Float64frombits(v51)
-			v53 := v41*v41 + v37
+			v53 := float64(v41*v41) + v37
 			squareTotal3 += float64(v53)
 			v54 := float64(imag(grad[3]))
 			v55 := float64(v54 * v27)
 			v56 := float64(real(grad[3]))
-			v57 := v56*v41 + v55
+			v57 := float64(v56*v41) + v55
 			slopeTotal3 += float64(v57)
 			v58 := v52 < float64(9.332636185032189e-302)
 			v59 := support.Choose(v58, math.Float64bits(v52), uint64(0x170000000000000))
@@ -1370,12 +1370,12 @@ func moveGo(z []complex128, x []complex128, grad []complex128) (square float64, 
 			v4 := float64(real(z[i]))
 			v5 := float64(real(x[i]))
 			v6 := v4 - v5
-			v7 := v6*v6 + v3
+			v7 := float64(v6*v6) + v3
 			squareTotal0 += float64(v7)
 			v8 := float64(imag(grad[i]))
 			v9 := float64(v8 * v2)
 			v10 := float64(real(grad[i]))
-			v11 := v10*v6 + v9
+			v11 := float64(v10*v6) + v9
 			slopeTotal0 += float64(v11)
 			v12 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
 			v13 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
@@ -1466,7 +1466,7 @@ func moveWeightedGo(z []complex128, x []complex128, grad []complex128, w []float
 			v8 := float64(real(x[0]))
 			v9 := v5 - v8
 			v10 := float64(v7 * v7)
-			v11 := v9*v9 + v3
+			v11 := float64(v9*v9) + v3
 			v12 := float64(imag(z[2]))
 			v13 := float64(real(z[1]))
 			v14 := float64(w[0])
@@ -1477,11 +1477,11 @@ func moveWeightedGo(z []complex128, x []complex128, grad []complex128, w []float
 			v19 := float64(v11 * v14)
 			squareTotal0 += float64(v19)
 			v20 := float64(v16 * v16)
-			v21 := v18*v18 + v10
+			v21 := float64(v18*v18) + v10
 			v22 := float64(imag(grad[0]))
 			v23 := float64(v22 * v2)
 			v24 := float64(real(grad[0]))
-			v25 := v24*v9 + v23
+			v25 := float64(v24*v9) + v23
 			v26 := float64(v25 * v14)
 			v27 := float64(imag(z[3]))
 			v28 := float64(real(z[2]))
@@ -1493,11 +1493,11 @@ func moveWeightedGo(z []complex128, x []complex128, grad []complex128, w []float
 			v34 := float64(v21 * v29)
 			squareTotal1 += float64(v34)
 			v35 := float64(v31 * v31)
-			v36 := v33*v33 + v20
+			v36 := float64(v33*v33) + v20
 			v37 := float64(imag(grad[1]))
 			v38 := float64(v37 * v7)
 			v39 := float64(real(grad[1]))
-			v40 := v39*v18 + v38
+			v40 := float64(v39*v18) + v38
 			v41 := float64(v40 * v29)
 			v42 := float64(real(z[3]))
 			v43 := float64(w[2])
@@ -1509,11 +1509,11 @@ func moveWeightedGo(z []complex128, x []complex128, grad []complex128, w []float
 			v48 := v42 - v47
 			v49 := float64(v36 * v43)
 			squareTotal2 += float64(v49)
-			v50 := v48*v48 + v35
+			v50 := float64(v48*v48) + v35
 			v51 := float64(imag(grad[2]))
 			v52 := float64(v51 * v16)
 			v53 := float64(real(grad[2]))
-			v54 := v53*v33 + v52
+			v54 := float64(v53*v33) + v52
 			v55 := float64(v54 * v43)
 			v56 := float64(w[3])
 			slopeTotal1 += float64(v41)
@@ -1532,7 +1532,7 @@ func moveWeightedGo(z []complex128, x []complex128, grad []complex128, w []float
 			v65 := float64(imag(grad[3]))
 			v66 := float64(v65 * v31)
 			v67 := float64(real(grad[3]))
-			v68 := v67*v48 + v66
+			v68 := float64(v67*v48) + v66
 			v69 := float64(v68 * v56)
 			slopeTotal2 += float64(v55)
 			v70 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
@@ -1572,14 +1572,14 @@ func moveWeightedGo(z []complex128, x []complex128, grad []complex128, w []float
 			v4 := float64(real(z[i]))
 			v5 := float64(real(x[i]))
 			v6 := v4 - v5
-			v7 := v6*v6 + v3
+			v7 := float64(v6*v6) + v3
 			v8 := float64(w[i])
 			v9 := float64(v7 * v8)
 			squareTotal0 += float64(v9)
 			v10 := float64(imag(grad[i]))
 			v11 := float64(v10 * v2)
 			v12 := float64(real(grad[i]))
-			v13 := v12*v6 + v11
+			v13 := float64(v12*v6) + v11
 			v14 := float64(v13 * v8)
 			slopeTotal0 += float64(v14)
 			v15 := math.Float64bits(v6) & uint64(0x7fffffffffffffff)
@@ -1649,14 +1649,14 @@ func maxModulusGo(x []complex128) (largest float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -1671,7 +1671,7 @@ func maxModulusGo(x []complex128) (largest float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -1686,7 +1686,7 @@ func maxModulusGo(x []complex128) (largest float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -1760,13 +1760,13 @@ func maxModulusGo(x []complex128) (largest float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -1849,14 +1849,14 @@ func countBeyondGo(x []complex128, w []float64, tArg float64) (count float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -1871,7 +1871,7 @@ func countBeyondGo(x []complex128, w []float64, tArg float64) (count float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -1886,7 +1886,7 @@ func countBeyondGo(x []complex128, w []float64, tArg float64) (count float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -1972,13 +1972,13 @@ func countBeyondGo(x []complex128, w []float64, tArg float64) (count float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)

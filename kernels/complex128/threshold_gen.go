@@ -81,14 +81,14 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -103,7 +103,7 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v18 := math.Float64bits(v15) | math.Float64bits(v16)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float64(v15*v15) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -118,7 +118,7 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v27 := math.Float64bits(v24) | math.Float64bits(v25)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float64(v24*v24) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -142,16 +142,16 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v39 := float64(1.0) < v38
 			v40 := support.Choose(v39, uint64(0x3ff0000000000000), math.Float64bits(v38))
 			v41 := float64(1.0) - math.Float64frombits(v40)
-			v42 := v0*v41 + math.Float64frombits(uint64(0x0))
-			v43 := v1*v41 + math.Float64frombits(uint64(0x0))
+			v42 := float64(v0*v41) + math.Float64frombits(uint64(0x0))
+			v43 := float64(v1*v41) + math.Float64frombits(uint64(0x0))
 			v44 := float64(math.Sqrt(float64(math.Float64frombits(v13))))
 			v45 := float64(1.0) / v44
 			v46 := float64(u0 * v45)
 			v47 := float64(1.0) < v46
 			v48 := support.Choose(v47, uint64(0x3ff0000000000000), math.Float64bits(v46))
 			v49 := float64(1.0) - math.Float64frombits(v48)
-			v50 := v7*v49 + math.Float64frombits(uint64(0x0))
-			v51 := v8*v49 + math.Float64frombits(uint64(0x0))
+			v50 := float64(v7*v49) + math.Float64frombits(uint64(0x0))
+			v51 := float64(v8*v49) + math.Float64frombits(uint64(0x0))
 			v52 := float64(math.Sqrt(float64(math.Float64frombits(v22))))
 			dst[0] = complex(v42, v43)
 			v53 := float64(1.0) / v52
@@ -159,8 +159,8 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v55 := float64(1.0) < v54
 			v56 := support.Choose(v55, uint64(0x3ff0000000000000), math.Float64bits(v54))
 			v57 := float64(1.0) - math.Float64frombits(v56)
-			v58 := v15*v57 + math.Float64frombits(uint64(0x0))
-			v59 := v16*v57 + math.Float64frombits(uint64(0x0))
+			v58 := float64(v15*v57) + math.Float64frombits(uint64(0x0))
+			v59 := float64(v16*v57) + math.Float64frombits(uint64(0x0))
 			v60 := float64(math.Sqrt(float64(math.Float64frombits(v31))))
 			dst[1] = complex(v50, v51)
 			v61 := float64(1.0) / v60
@@ -168,8 +168,8 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v63 := float64(1.0) < v62
 			v64 := support.Choose(v63, uint64(0x3ff0000000000000), math.Float64bits(v62))
 			v65 := float64(1.0) - math.Float64frombits(v64)
-			v66 := v24*v65 + math.Float64frombits(uint64(0x0))
-			v67 := v25*v65 + math.Float64frombits(uint64(0x0))
+			v66 := float64(v24*v65) + math.Float64frombits(uint64(0x0))
+			v67 := float64(v25*v65) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v58, v59)
 			dst[3] = complex(v66, v67)
 		}
@@ -212,11 +212,11 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -236,8 +236,8 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v59 := float64(1.0) < v58
 			v60 := support.Choose(v59, uint64(0x3ff0000000000000), math.Float64bits(v58))
 			v61 := float64(1.0) - math.Float64frombits(v60)
-			v62 := v2*v61 + math.Float64frombits(uint64(0x0))
-			v63 := v0*v61 + math.Float64frombits(uint64(0x0))
+			v62 := float64(v2*v61) + math.Float64frombits(uint64(0x0))
+			v63 := float64(v0*v61) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v62, v63)
 		}
 	}
@@ -335,7 +335,7 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v6 := math.Float64bits(v2) | math.Float64bits(v4)
 			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
 			v8 := float64(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float64(v2*v2) + v8
 			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
 			v11 := float64(real(x[1]))
 			v12 := float64(w[2])
@@ -347,7 +347,7 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v15 := math.Float64bits(v11) | math.Float64bits(v13)
 			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
 			v17 := float64(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float64(v11*v11) + v17
 			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
 			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 			if !v20 {
@@ -367,7 +367,7 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v26 := math.Float64bits(v21) | math.Float64bits(v23)
 			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
 			v28 := float64(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float64(v21*v21) + v28
 			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
 			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
 			if !v31 {
@@ -382,7 +382,7 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v35 := math.Float64bits(v32) | math.Float64bits(v33)
 			v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
 			v37 := float64(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float64(v32*v32) + v37
 			v39 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v38))
 			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
 			if !v40 {
@@ -415,8 +415,8 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v56 := float64(1.0) < v49
 			v57 := support.Choose(v56, uint64(0x3ff0000000000000), math.Float64bits(v49))
 			v58 := float64(1.0) - math.Float64frombits(v57)
-			v59 := v2*v58 + math.Float64frombits(uint64(0x0))
-			v60 := v4*v58 + math.Float64frombits(uint64(0x0))
+			v59 := float64(v2*v58) + math.Float64frombits(uint64(0x0))
+			v60 := float64(v4*v58) + math.Float64frombits(uint64(0x0))
 			v61 := float64(math.Sqrt(float64(math.Float64frombits(v30))))
 			v62 := float64(1.0) / v61
 			v63 := float64(u0 * v12)
@@ -426,8 +426,8 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v67 := float64(1.0) < v55
 			v68 := support.Choose(v67, uint64(0x3ff0000000000000), math.Float64bits(v55))
 			v69 := float64(1.0) - math.Float64frombits(v68)
-			v70 := v11*v69 + math.Float64frombits(uint64(0x0))
-			v71 := v13*v69 + math.Float64frombits(uint64(0x0))
+			v70 := float64(v11*v69) + math.Float64frombits(uint64(0x0))
+			v71 := float64(v13*v69) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v59, v60)
 			v72 := float64(math.Sqrt(float64(math.Float64frombits(v39))))
 			v73 := float64(1.0) / v72
@@ -438,14 +438,14 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v78 := float64(1.0) < v66
 			v79 := support.Choose(v78, uint64(0x3ff0000000000000), math.Float64bits(v66))
 			v80 := float64(1.0) - math.Float64frombits(v79)
-			v81 := v21*v80 + math.Float64frombits(uint64(0x0))
-			v82 := v23*v80 + math.Float64frombits(uint64(0x0))
+			v81 := float64(v21*v80) + math.Float64frombits(uint64(0x0))
+			v82 := float64(v23*v80) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v70, v71)
 			v83 := float64(1.0) < v77
 			v84 := support.Choose(v83, uint64(0x3ff0000000000000), math.Float64bits(v77))
 			v85 := float64(1.0) - math.Float64frombits(v84)
-			v86 := v32*v85 + math.Float64frombits(uint64(0x0))
-			v87 := v33*v85 + math.Float64frombits(uint64(0x0))
+			v86 := float64(v32*v85) + math.Float64frombits(uint64(0x0))
+			v87 := float64(v33*v85) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v81, v82)
 			dst[3] = complex(v86, v87)
 		}
@@ -488,11 +488,11 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -516,10 +516,10 @@ func softThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v63 := float64(1.0) < v62
 			v64 := support.Choose(v63, uint64(0x3ff0000000000000), math.Float64bits(v62))
 			v65 := float64(1.0) - math.Float64frombits(v64)
-			v66 := v2*v65 + math.Float64frombits(uint64(0x0))
+			v66 := float64(v2*v65) + math.Float64frombits(uint64(0x0))
 			v67 := math.Float64frombits(uint64(0x0)) <= v54
 			v68 := support.Choose(v67, math.Float64bits(v66), uint64(0x7ff8000000000000))
-			v69 := v0*v65 + math.Float64frombits(uint64(0x0))
+			v69 := float64(v0*v65) + math.Float64frombits(uint64(0x0))
 			v70 := support.Choose(v67, math.Float64bits(v69), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v68), math.Float64frombits(v70))
 		}

@@ -78,14 +78,14 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 			v2 := math.Float32bits(v0) | math.Float32bits(v1)
 			v3 := math.Float32frombits(v2) == math.Float32frombits(uint32(0x0))
 			v4 := float32(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float32(v0*v0) + v4
 			v6 := support.Choose(v3, uint32(0x3f800000), math.Float32bits(v5))
 			v7 := float32(real(x[1]))
 			v8 := float32(imag(x[1]))
 			v9 := math.Float32bits(v7) | math.Float32bits(v8)
 			v10 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
 			v11 := float32(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float32(v7*v7) + v11
 			v13 := support.Choose(v10, uint32(0x3f800000), math.Float32bits(v12))
 			v14 := float32(7.888609052210118e-31) <= math.Float32frombits(v6)
 			if !v14 {
@@ -100,7 +100,7 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 			v18 := math.Float32bits(v15) | math.Float32bits(v16)
 			v19 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
 			v20 := float32(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float32(v15*v15) + v20
 			v22 := support.Choose(v19, uint32(0x3f800000), math.Float32bits(v21))
 			v23 := float32(7.888609052210118e-31) <= math.Float32frombits(v13)
 			if !v23 {
@@ -115,7 +115,7 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 			v27 := math.Float32bits(v24) | math.Float32bits(v25)
 			v28 := math.Float32frombits(v27) == math.Float32frombits(uint32(0x0))
 			v29 := float32(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float32(v24*v24) + v29
 			v31 := support.Choose(v28, uint32(0x3f800000), math.Float32bits(v30))
 			v32 := float32(7.888609052210118e-31) <= math.Float32frombits(v22)
 			if !v32 {
@@ -221,11 +221,11 @@ func clipModulusGo(dst []complex64, x []complex64, tArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -345,7 +345,7 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v6 := math.Float32bits(v2) | math.Float32bits(v4)
 			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
 			v8 := float32(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float32(v2*v2) + v8
 			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
 			v11 := float32(real(x[1]))
 			v12 := float32(w[2])
@@ -357,7 +357,7 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v15 := math.Float32bits(v11) | math.Float32bits(v13)
 			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
 			v17 := float32(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float32(v11*v11) + v17
 			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
 			if !v20 {
@@ -377,7 +377,7 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v26 := math.Float32bits(v21) | math.Float32bits(v23)
 			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
 			v28 := float32(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float32(v21*v21) + v28
 			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
 			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
 			if !v31 {
@@ -392,7 +392,7 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v35 := math.Float32bits(v32) | math.Float32bits(v33)
 			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
 			v37 := float32(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float32(v32*v32) + v37
 			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
 			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v40 {
@@ -510,11 +510,11 @@ func clipWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)

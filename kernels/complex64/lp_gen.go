@@ -88,7 +88,7 @@ func lpGo(dst []complex64, x []complex64, FloorArg float32, CentreArg float32, C
 			v0 := float32(imag(x[i]))
 			v1 := float32(v0 * v0)
 			v2 := float32(real(x[i]))
-			v3 := v2*v2 + v1
+			v3 := float32(v2*v2) + v1
 			v4 := v3 < u0
 			keptValues[uint8(keptCount)], keptIndex[uint8(keptCount)], dst[i] = x[i], uint8(i), 0
 			keptCount += support.Choose[uint32](v4, 0, 1)
@@ -143,7 +143,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v3 := math.Float32bits(v1[j]) | math.Float32bits(v2[j])
 				v4 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x0))
 				v5 := float32(v2[j] * v2[j])
-				v6 := v1[j]*v1[j] + v5
+				v6 := float32(v1[j]*v1[j]) + v5
 				v0[j] = support.Choose(v4, uint32(0x3f800000), math.Float32bits(v6))
 			}
 			for j := 0; j <= 15; j += 1 {
@@ -180,10 +180,10 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v20 := math.Float32frombits(v11[j]) + math.Float32frombits(v18)
 				v21 := v19 / v20
 				v22 := float32(v21 * v21)
-				v23 := float32(0.43173491954803467)*v22 + float32(0.5767144560813904)
-				v24 := v23*v22 + float32(0.9617988467216492)
-				v25 := v24*v22 + float32(2.885390043258667)
-				v17[j] = v21*v25 + u6
+				v23 := float32(float32(0.43173491954803467)*v22) + float32(0.5767144560813904)
+				v24 := float32(v23*v22) + float32(0.9617988467216492)
+				v25 := float32(v24*v22) + float32(2.885390043258667)
+				v17[j] = float32(v21*v25) + u6
 				v16[j] = support.Choose(v10[j], math.Float32bits(u2), math.Float32bits(u3))
 			}
 			var v26 [16]float32
@@ -209,19 +209,19 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			for j := 0; j <= 15; j += 1 {
 				v39 := v32[j] - float32(1.2582912e+07)
 				v40 := math.Float32frombits(v33[j]) - v39
-				v41 := float32(0.00015461447765119374)*v40 + float32(0.0013390866806730628)
-				v42 := v41*v40 + float32(0.009618056938052177)
-				v43 := v42*v40 + float32(0.055503569543361664)
-				v44 := v43*v40 + float32(0.24022650718688965)
-				v45 := v44*v40 + float32(0.6931471824645996)
-				v46 := v45*v40 + float32(1.0)
+				v41 := float32(float32(0.00015461447765119374)*v40) + float32(0.0013390866806730628)
+				v42 := float32(v41*v40) + float32(0.009618056938052177)
+				v43 := float32(v42*v40) + float32(0.055503569543361664)
+				v44 := float32(v43*v40) + float32(0.24022650718688965)
+				v45 := float32(v44*v40) + float32(0.6931471824645996)
+				v46 := float32(v45*v40) + float32(1.0)
 				v47 := v39 + float32(8.388735e+06)
 				v48 := math.Float32bits(v47) << 23
 				v38[j] = float32(v46 * math.Float32frombits(v48))
 			}
 			var v49 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v49[j] = float32(1.0) - v38[j]*u9
+				v49[j] = float32(1.0) - float32(v38[j]*u9)
 			}
 			var v50 [16]float32
 			for j := 0; j <= 12; j += 4 {
@@ -251,10 +251,10 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				running2 := u8
 				running3 := u8
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v51[j+0] + coefficient
-					running1 = running1*v51[j+1] + coefficient
-					running2 = running2*v51[j+2] + coefficient
-					running3 = running3*v51[j+3] + coefficient
+					running0 = float32(running0*v51[j+0]) + coefficient
+					running1 = float32(running1*v51[j+1]) + coefficient
+					running2 = float32(running2*v51[j+2]) + coefficient
+					running3 = float32(running3*v51[j+3]) + coefficient
 				}
 				v52[j+0] = running0
 				v52[j+1] = running1
@@ -262,13 +262,13 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 				v52[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v53 := float32(1.0) - v38[j]*v52[j]
+				v53 := float32(1.0) - float32(v38[j]*v52[j])
 				v54 := v53 < u11
 				v55 := support.Choose(v54, math.Float32bits(u11), math.Float32bits(v53))
 				v56 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v55)
 				v57 := support.Choose(v56, v55, uint32(0x0))
-				v58 := v1[j]*math.Float32frombits(v57) + math.Float32frombits(uint32(0x0))
-				v59 := v2[j]*math.Float32frombits(v57) + math.Float32frombits(uint32(0x0))
+				v58 := float32(v1[j]*math.Float32frombits(v57)) + math.Float32frombits(uint32(0x0))
+				v59 := float32(v2[j]*math.Float32frombits(v57)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v58, v59)
 			}
 		}
@@ -311,11 +311,11 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -332,10 +332,10 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
 			v58 := float32(v57 * v57)
-			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
-			v60 := v59*v58 + float32(0.9617988467216492)
-			v61 := v60*v58 + float32(2.885390043258667)
-			v62 := v57*v61 + u6
+			v59 := float32(float32(0.43173491954803467)*v58) + float32(0.5767144560813904)
+			v60 := float32(v59*v58) + float32(0.9617988467216492)
+			v61 := float32(v60*v58) + float32(2.885390043258667)
+			v62 := float32(v57*v61) + u6
 			v63 := math.Float32bits(v50) >> 23
 			v64 := v63 | uint32(0x4b000000)
 			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -343,7 +343,7 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
 			v68 := support.Choose(v67, math.Float32bits(v66), v47)
 			v69 := support.Choose(v46, uint32(0x0), v18)
-			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
+			v70 := float32(math.Float32frombits(v69)*float32(2.0)) + math.Float32frombits(v68)
 			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v72 := float32(v38 * math.Float32frombits(v71))
 			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
@@ -361,16 +361,16 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			v85 := math.Float32frombits(v84) + float32(1.2582912e+07)
 			v86 := v85 - float32(1.2582912e+07)
 			v87 := math.Float32frombits(v84) - v86
-			v88 := float32(0.00015461447765119374)*v87 + float32(0.0013390866806730628)
-			v89 := v88*v87 + float32(0.009618056938052177)
-			v90 := v89*v87 + float32(0.055503569543361664)
-			v91 := v90*v87 + float32(0.24022650718688965)
-			v92 := v91*v87 + float32(0.6931471824645996)
-			v93 := v92*v87 + float32(1.0)
+			v88 := float32(float32(0.00015461447765119374)*v87) + float32(0.0013390866806730628)
+			v89 := float32(v88*v87) + float32(0.009618056938052177)
+			v90 := float32(v89*v87) + float32(0.055503569543361664)
+			v91 := float32(v90*v87) + float32(0.24022650718688965)
+			v92 := float32(v91*v87) + float32(0.6931471824645996)
+			v93 := float32(v92*v87) + float32(1.0)
 			v94 := v86 + float32(8.388735e+06)
 			v95 := math.Float32bits(v94) << 23
 			v96 := float32(v93 * math.Float32frombits(v95))
-			v97 := float32(1.0) - v96*u9
+			v97 := float32(1.0) - float32(v96*u9)
 			v98 := v97
 			for range RootsArg {
 				v98 = float32(math.Sqrt(float64(v98)))
@@ -378,15 +378,15 @@ func lpDense(dst []complex64, x []complex64, FloorArg float32, CentreArg float32
 			v99 := v98 - u10
 			v100 := u8
 			for _, coefficient := range SeriesArg[1:] {
-				v100 = v100*v99 + coefficient
+				v100 = float32(v100*v99) + coefficient
 			}
-			v101 := float32(1.0) - v96*v100
+			v101 := float32(1.0) - float32(v96*v100)
 			v102 := v101 < u11
 			v103 := support.Choose(v102, math.Float32bits(u11), math.Float32bits(v101))
 			v104 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v103)
 			v105 := support.Choose(v104, v103, uint32(0x0))
-			v106 := v2*math.Float32frombits(v105) + math.Float32frombits(uint32(0x0))
-			v107 := v0*math.Float32frombits(v105) + math.Float32frombits(uint32(0x0))
+			v106 := float32(v2*math.Float32frombits(v105)) + math.Float32frombits(uint32(0x0))
+			v107 := float32(v0*math.Float32frombits(v105)) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v106, v107)
 		}
 	}
@@ -513,7 +513,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			for j := 0; j <= 15; j += 1 {
 				v6 := math.Float32frombits(v0[j]) == math.Float32frombits(uint32(0x0))
 				v7 := float32(v1[j] * v1[j])
-				v8 := v2[j]*v2[j] + v7
+				v8 := float32(v2[j]*v2[j]) + v7
 				v5[j] = support.Choose(v6, uint32(0x3f800000), math.Float32bits(v8))
 				v9 := float32(7.888609052210118e-31) <= math.Float32frombits(v5[j])
 				if !v9 {
@@ -554,10 +554,10 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v23 := math.Float32frombits(v14[j]) + math.Float32frombits(v21)
 				v24 := v22 / v23
 				v25 := float32(v24 * v24)
-				v26 := float32(0.43173491954803467)*v25 + float32(0.5767144560813904)
-				v27 := v26*v25 + float32(0.9617988467216492)
-				v28 := v27*v25 + float32(2.885390043258667)
-				v20[j] = v24*v28 + u7
+				v26 := float32(float32(0.43173491954803467)*v25) + float32(0.5767144560813904)
+				v27 := float32(v26*v25) + float32(0.9617988467216492)
+				v28 := float32(v27*v25) + float32(2.885390043258667)
+				v20[j] = float32(v24*v28) + u7
 				v19[j] = support.Choose(v13[j], math.Float32bits(u2), math.Float32bits(u3))
 			}
 			var v29 [16]float32
@@ -569,7 +569,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
 				v29[j] = v34 - math.Float32frombits(v19[j])
 				v35 := float32(v29[j] * u9)
-				v30[j] = v35 - v20[j]*u8
+				v30[j] = v35 - float32(v20[j]*u8)
 			}
 			var v36 [16]float32
 			var v37 [16]float32
@@ -585,7 +585,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			var v43 [16]float32
 			var v44 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v45 := v36[j] - v29[j]*u4
+				v45 := v36[j] - float32(v29[j]*u4)
 				v46 := v45 + v30[j]
 				v47 := v46 + float32(1.2582912e+07)
 				v44[j] = v47 - float32(1.2582912e+07)
@@ -594,15 +594,15 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			}
 			var v49 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v50 := float32(0.00015461447765119374)*v43[j] + float32(0.0013390866806730628)
-				v51 := v50*v43[j] + float32(0.009618056938052177)
-				v52 := v51*v43[j] + float32(0.055503569543361664)
-				v53 := v52*v43[j] + float32(0.24022650718688965)
-				v54 := v53*v43[j] + float32(0.6931471824645996)
+				v50 := float32(float32(0.00015461447765119374)*v43[j]) + float32(0.0013390866806730628)
+				v51 := float32(v50*v43[j]) + float32(0.009618056938052177)
+				v52 := float32(v51*v43[j]) + float32(0.055503569543361664)
+				v53 := float32(v52*v43[j]) + float32(0.24022650718688965)
+				v54 := float32(v53*v43[j]) + float32(0.6931471824645996)
 				v55 := math.Float32bits(v37[j]) & uint32(0x7fffff)
 				v56 := v55 | uint32(0x3f800000)
 				v57 := float32(math.Float32frombits(v56) * v43[j])
-				v49[j] = v54*v57 + math.Float32frombits(v56)
+				v49[j] = float32(v54*v57) + math.Float32frombits(v56)
 			}
 			var v58 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -619,7 +619,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			for j := 0; j <= 15; j += 1 {
 				v67 := v58[j] < float32(1.0)
 				v66[j] = support.Choose(v67, math.Float32bits(v58[j]), uint32(0x7fc00000))
-				v65[j] = float32(1.0) - math.Float32frombits(v66[j])*u11
+				v65[j] = float32(1.0) - float32(math.Float32frombits(v66[j])*u11)
 			}
 			var v68 [16]float32
 			for j := 0; j <= 12; j += 4 {
@@ -649,10 +649,10 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				running2 := u10
 				running3 := u10
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v69[j+0] + coefficient
-					running1 = running1*v69[j+1] + coefficient
-					running2 = running2*v69[j+2] + coefficient
-					running3 = running3*v69[j+3] + coefficient
+					running0 = float32(running0*v69[j+0]) + coefficient
+					running1 = float32(running1*v69[j+1]) + coefficient
+					running2 = float32(running2*v69[j+2]) + coefficient
+					running3 = float32(running3*v69[j+3]) + coefficient
 				}
 				v70[j+0] = running0
 				v70[j+1] = running1
@@ -660,7 +660,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v70[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v71 := float32(1.0) - math.Float32frombits(v66[j])*v70[j]
+				v71 := float32(1.0) - float32(math.Float32frombits(v66[j])*v70[j])
 				v72 := v71 < u13
 				v73 := support.Choose(v72, math.Float32bits(u13), math.Float32bits(v71))
 				v74 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v73)
@@ -669,8 +669,8 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 				v77 := v3[j] == math.Float32frombits(uint32(0x0))
 				v78 := v77 || v76
 				v79 := support.Choose(v78, uint32(0x3f800000), v75)
-				v80 := v2[j]*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
-				v81 := v1[j]*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
+				v80 := float32(v2[j]*math.Float32frombits(v79)) + math.Float32frombits(uint32(0x0))
+				v81 := float32(v1[j]*math.Float32frombits(v79)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v80, v81)
 			}
 		}
@@ -713,11 +713,11 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -734,10 +734,10 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
 			v58 := float32(v57 * v57)
-			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
-			v60 := v59*v58 + float32(0.9617988467216492)
-			v61 := v60*v58 + float32(2.885390043258667)
-			v62 := v57*v61 + u7
+			v59 := float32(float32(0.43173491954803467)*v58) + float32(0.5767144560813904)
+			v60 := float32(v59*v58) + float32(0.9617988467216492)
+			v61 := float32(v60*v58) + float32(2.885390043258667)
+			v62 := float32(v57*v61) + u7
 			v63 := math.Float32bits(v50) >> 23
 			v64 := v63 | uint32(0x4b000000)
 			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -745,7 +745,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
 			v68 := support.Choose(v67, math.Float32bits(v66), v47)
 			v69 := support.Choose(v46, uint32(0x0), v18)
-			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
+			v70 := float32(math.Float32frombits(v69)*float32(2.0)) + math.Float32frombits(v68)
 			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v72 := float32(v38 * math.Float32frombits(v71))
 			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
@@ -755,7 +755,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v77 := support.Choose(v53, math.Float32bits(u2), math.Float32bits(u3))
 			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
 			v79 := float32(v78 * u9)
-			v80 := v79 - v62*u8
+			v80 := v79 - float32(v62*u8)
 			v81 := float32(w[i])
 			v82 := v81 < float32(1.1754943508222875e-38)
 			v83 := support.Choose(v82, uint32(0x5f800000), uint32(0x3f800000))
@@ -766,21 +766,21 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v88 := math.Float32frombits(v86) - math.Float32frombits(v87)
 			v89 := v81 <= float32(3.4028234663852886e+38)
 			v90 := support.Choose(v89, math.Float32bits(v88), math.Float32bits(v81))
-			v91 := math.Float32frombits(v90) - v78*u4
+			v91 := math.Float32frombits(v90) - float32(v78*u4)
 			v92 := v91 + v80
 			v93 := v92 + float32(1.2582912e+07)
 			v94 := v93 - float32(1.2582912e+07)
 			v95 := v91 - v94
 			v96 := v95 + v80
-			v97 := float32(0.00015461447765119374)*v96 + float32(0.0013390866806730628)
-			v98 := v97*v96 + float32(0.009618056938052177)
-			v99 := v98*v96 + float32(0.055503569543361664)
-			v100 := v99*v96 + float32(0.24022650718688965)
-			v101 := v100*v96 + float32(0.6931471824645996)
+			v97 := float32(float32(0.00015461447765119374)*v96) + float32(0.0013390866806730628)
+			v98 := float32(v97*v96) + float32(0.009618056938052177)
+			v99 := float32(v98*v96) + float32(0.055503569543361664)
+			v100 := float32(v99*v96) + float32(0.24022650718688965)
+			v101 := float32(v100*v96) + float32(0.6931471824645996)
 			v102 := math.Float32bits(v84) & uint32(0x7fffff)
 			v103 := v102 | uint32(0x3f800000)
 			v104 := float32(math.Float32frombits(v103) * v96)
-			v105 := v101*v104 + math.Float32frombits(v103)
+			v105 := float32(v101*v104) + math.Float32frombits(v103)
 			v106 := float32(-64.0) < v94
 			v107 := support.Choose(v106, math.Float32bits(v94), uint32(0xc2800000))
 			v108 := math.Float32frombits(v107) < float32(64.0)
@@ -790,7 +790,7 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v112 := float32(v105 * math.Float32frombits(v111))
 			v113 := v112 < float32(1.0)
 			v114 := support.Choose(v113, math.Float32bits(v112), uint32(0x7fc00000))
-			v115 := float32(1.0) - math.Float32frombits(v114)*u11
+			v115 := float32(1.0) - float32(math.Float32frombits(v114)*u11)
 			v116 := v115
 			for range RootsArg {
 				v116 = float32(math.Sqrt(float64(v116)))
@@ -798,9 +798,9 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v117 := v116 - u12
 			v118 := u10
 			for _, coefficient := range SeriesArg[1:] {
-				v118 = v118*v117 + coefficient
+				v118 = float32(v118*v117) + coefficient
 			}
-			v119 := float32(1.0) - math.Float32frombits(v114)*v118
+			v119 := float32(1.0) - float32(math.Float32frombits(v114)*v118)
 			v120 := v119 < u13
 			v121 := support.Choose(v120, math.Float32bits(u13), math.Float32bits(v119))
 			v122 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v121)
@@ -809,10 +809,10 @@ func lpWeightedGo(dst []complex64, x []complex64, w []float32, CentreArg float32
 			v125 := v81 == math.Float32frombits(uint32(0x0))
 			v126 := v125 || v124
 			v127 := support.Choose(v126, uint32(0x3f800000), v123)
-			v128 := v2*math.Float32frombits(v127) + math.Float32frombits(uint32(0x0))
+			v128 := float32(v2*math.Float32frombits(v127)) + math.Float32frombits(uint32(0x0))
 			v129 := math.Float32frombits(uint32(0x0)) <= v81
 			v130 := support.Choose(v129, math.Float32bits(v128), uint32(0x7fc00000))
-			v131 := v0*math.Float32frombits(v127) + math.Float32frombits(uint32(0x0))
+			v131 := float32(v0*math.Float32frombits(v127)) + math.Float32frombits(uint32(0x0))
 			v132 := support.Choose(v129, math.Float32bits(v131), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v130), math.Float32frombits(v132))
 		}

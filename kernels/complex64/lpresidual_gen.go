@@ -102,10 +102,10 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 	v21 := PullArg
 	u13 := v21
 	v22 := HalfPArg
-	v23 := float32(1.0) - v22*float32(1.0)
+	v23 := float32(1.0) - float32(v22*float32(1.0))
 	v24 := float32(1.0000076293945312) / v23
 	u14 := v24
-	v25 := float32(1.0) - v22*float32(1.5)
+	v25 := float32(1.0) - float32(v22*float32(1.5))
 	v26 := float32(1.0000076293945312) / v25
 	v27 := v26 - v24
 	v28 := v27 / float32(0.5)
@@ -156,7 +156,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v12 := math.Float32bits(v0[j]) | math.Float32bits(v5[j])
 				v13 := math.Float32frombits(v12) == math.Float32frombits(uint32(0x0))
 				v14 := float32(v5[j] * v5[j])
-				v11[j] = v0[j]*v0[j] + v14
+				v11[j] = float32(v0[j]*v0[j]) + v14
 				v10[j] = support.Choose(v13, uint32(0x3f800000), math.Float32bits(v11[j]))
 				v15 := float32(7.888609052210118e-31) <= math.Float32frombits(v10[j])
 				if !v15 {
@@ -173,7 +173,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v19 := math.Float32bits(v1[j]) | math.Float32bits(v6[j])
 				v16[j] = math.Float32frombits(v19) == math.Float32frombits(uint32(0x0))
 				v20 := float32(v6[j] * v6[j])
-				v17[j] = v1[j]*v1[j] + v20
+				v17[j] = float32(v1[j]*v1[j]) + v20
 			}
 			var v21 [16]uint32
 			for j := 0; j <= 15; j += 1 {
@@ -211,10 +211,10 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v35 := math.Float32frombits(v26[j]) + math.Float32frombits(v33)
 				v36 := v34 / v35
 				v37 := float32(v36 * v36)
-				v38 := float32(0.43173491954803467)*v37 + float32(0.5767144560813904)
-				v39 := v38*v37 + float32(0.9617988467216492)
-				v40 := v39*v37 + float32(2.885390043258667)
-				v32[j] = v36*v40 + u9
+				v38 := float32(float32(0.43173491954803467)*v37) + float32(0.5767144560813904)
+				v39 := float32(v38*v37) + float32(0.9617988467216492)
+				v40 := float32(v39*v37) + float32(2.885390043258667)
+				v32[j] = float32(v36*v40) + u9
 				v31[j] = support.Choose(v25[j], math.Float32bits(u4), math.Float32bits(u5))
 			}
 			var v41 [16]float32
@@ -226,12 +226,12 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v46 := math.Float32frombits(v44) - math.Float32frombits(v45)
 				v41[j] = v46 - math.Float32frombits(v31[j])
 				v47 := float32(v41[j] * u11)
-				v42[j] = v47 - v32[j]*u10
+				v42[j] = v47 - float32(v32[j]*u10)
 			}
 			var v48 [16]float32
 			var v49 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v50 := math.Float32frombits(uint32(0x0)) - v41[j]*u6
+				v50 := math.Float32frombits(uint32(0x0)) - float32(v41[j]*u6)
 				v51 := v50 + v42[j]
 				v52 := v51 + float32(1.2582912e+07)
 				v49[j] = v52 - float32(1.2582912e+07)
@@ -240,13 +240,13 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			}
 			var v54 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v55 := float32(0.00015461447765119374)*v48[j] + float32(0.0013390866806730628)
-				v56 := v55*v48[j] + float32(0.009618056938052177)
-				v57 := v56*v48[j] + float32(0.055503569543361664)
-				v58 := v57*v48[j] + float32(0.24022650718688965)
-				v59 := v58*v48[j] + float32(0.6931471824645996)
+				v55 := float32(float32(0.00015461447765119374)*v48[j]) + float32(0.0013390866806730628)
+				v56 := float32(v55*v48[j]) + float32(0.009618056938052177)
+				v57 := float32(v56*v48[j]) + float32(0.055503569543361664)
+				v58 := float32(v57*v48[j]) + float32(0.24022650718688965)
+				v59 := float32(v58*v48[j]) + float32(0.6931471824645996)
 				v60 := float32(float32(1.0) * v48[j])
-				v54[j] = v59*v60 + float32(1.0)
+				v54[j] = float32(v59*v60) + float32(1.0)
 			}
 			var v61 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -263,16 +263,16 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			for j := 0; j <= 15; j += 1 {
 				v69[j] = float32(v61[j] * u13)
 				v70 := v1[j] - v0[j]
-				v71 := v1[j]*v69[j] + v70
+				v71 := float32(v1[j]*v69[j]) + v70
 				v72 := math.Float32bits(v71) & uint32(0x7fffffff)
 				v73 := v6[j] - v5[j]
-				v74 := v6[j]*v69[j] + v73
+				v74 := float32(v6[j]*v69[j]) + v73
 				v75 := math.Float32bits(v74) & uint32(0x7fffffff)
 				v76 := math.Float32frombits(v72) < math.Float32frombits(v75)
 				v77 := support.Choose(v76, v72, v75)
 				v78 := math.Float32frombits(v75) < math.Float32frombits(v72)
 				v79 := support.Choose(v78, v72, v75)
-				v68[j] = math.Float32frombits(v77)*float32(0.4142135679721832) + math.Float32frombits(v79)
+				v68[j] = float32(math.Float32frombits(v77)*float32(0.4142135679721832)) + math.Float32frombits(v79)
 			}
 			var v80 [16]uint32
 			var v81 [16]uint32
@@ -297,12 +297,12 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 				v87[j] = v11[j] <= v92
 				v93 := v88[j] || v87[j]
 				v89[j] = support.Choose(v93, uint32(0x0), uint32(0x3f800000))
-				v94 := math.Float32frombits(v89[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-				v95 := math.Float32frombits(v81[j])*float32(1.1324882507324219e-06) + v94
+				v94 := float32(math.Float32frombits(v89[j])*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
+				v95 := float32(math.Float32frombits(v81[j])*float32(1.1324882507324219e-06)) + v94
 				v86[j] = v82[j] + v95
 			}
 			for j := 0; j <= 15; j += 1 {
-				v96 := v61[j]*u15 + u16
+				v96 := float32(v61[j]*u15) + u16
 				v97 := u14 < v96
 				v98 := support.Choose(v97, math.Float32bits(v96), math.Float32bits(u14))
 				v99 := float32(v86[j] * math.Float32frombits(v98))
@@ -356,11 +356,11 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -377,10 +377,10 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
 			v58 := float32(v57 * v57)
-			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
-			v60 := v59*v58 + float32(0.9617988467216492)
-			v61 := v60*v58 + float32(2.885390043258667)
-			v62 := v57*v61 + u9
+			v59 := float32(float32(0.43173491954803467)*v58) + float32(0.5767144560813904)
+			v60 := float32(v59*v58) + float32(0.9617988467216492)
+			v61 := float32(v60*v58) + float32(2.885390043258667)
+			v62 := float32(v57*v61) + u9
 			v63 := math.Float32bits(v50) >> 23
 			v64 := v63 | uint32(0x4b000000)
 			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -388,7 +388,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
 			v68 := support.Choose(v67, math.Float32bits(v66), v47)
 			v69 := support.Choose(v46, uint32(0x0), v18)
-			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
+			v70 := float32(math.Float32frombits(v69)*float32(2.0)) + math.Float32frombits(v68)
 			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v72 := float32(v38 * math.Float32frombits(v71))
 			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
@@ -398,20 +398,20 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v77 := support.Choose(v53, math.Float32bits(u4), math.Float32bits(u5))
 			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
 			v79 := float32(v78 * u11)
-			v80 := v79 - v62*u10
-			v81 := math.Float32frombits(uint32(0x0)) - v78*u6
+			v80 := v79 - float32(v62*u10)
+			v81 := math.Float32frombits(uint32(0x0)) - float32(v78*u6)
 			v82 := v81 + v80
 			v83 := v82 + float32(1.2582912e+07)
 			v84 := v83 - float32(1.2582912e+07)
 			v85 := v81 - v84
 			v86 := v85 + v80
-			v87 := float32(0.00015461447765119374)*v86 + float32(0.0013390866806730628)
-			v88 := v87*v86 + float32(0.009618056938052177)
-			v89 := v88*v86 + float32(0.055503569543361664)
-			v90 := v89*v86 + float32(0.24022650718688965)
-			v91 := v90*v86 + float32(0.6931471824645996)
+			v87 := float32(float32(0.00015461447765119374)*v86) + float32(0.0013390866806730628)
+			v88 := float32(v87*v86) + float32(0.009618056938052177)
+			v89 := float32(v88*v86) + float32(0.055503569543361664)
+			v90 := float32(v89*v86) + float32(0.24022650718688965)
+			v91 := float32(v90*v86) + float32(0.6931471824645996)
 			v92 := float32(float32(1.0) * v86)
-			v93 := v91*v92 + float32(1.0)
+			v93 := float32(v91*v92) + float32(1.0)
 			v94 := float32(-64.0) < v84
 			v95 := support.Choose(v94, math.Float32bits(v84), uint32(0xc2800000))
 			v96 := math.Float32frombits(v95) < float32(64.0)
@@ -442,7 +442,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v121 := math.Float32bits(v104) | math.Float32bits(v102)
 			v122 := math.Float32frombits(v121) == math.Float32frombits(uint32(0x0))
 			v123 := float32(v102 * v102)
-			v124 := v104*v104 + v123
+			v124 := float32(v104*v104) + v123
 			v125 := support.Choose(v122, uint32(0x3f800000), math.Float32bits(v124))
 			v126 := float32(7.888609052210118e-31) <= math.Float32frombits(v125)
 			v127 := math.Float32frombits(v125) <= float32(8.507059173023462e+37)
@@ -467,7 +467,7 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v146 := support.Choose(v141, v145, math.Float32bits(v138))
 			v147 := support.Choose(v128, math.Float32bits(v104), v146)
 			v148 := math.Float32frombits(v134) - math.Float32frombits(v147)
-			v149 := math.Float32frombits(v134)*v101 + v148
+			v149 := float32(math.Float32frombits(v134)*v101) + v148
 			v150 := math.Float32bits(v149) & uint32(0x7fffffff)
 			v151 := float32(v0 * math.Float32frombits(v132))
 			v152 := support.Choose(v128, math.Float32bits(v0), math.Float32bits(v151))
@@ -479,15 +479,15 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v158 := support.Choose(v141, v157, math.Float32bits(v153))
 			v159 := support.Choose(v128, math.Float32bits(v102), v158)
 			v160 := math.Float32frombits(v152) - math.Float32frombits(v159)
-			v161 := math.Float32frombits(v152)*v101 + v160
+			v161 := float32(math.Float32frombits(v152)*v101) + v160
 			v162 := math.Float32bits(v161) & uint32(0x7fffffff)
 			v163 := math.Float32frombits(v150) < math.Float32frombits(v162)
 			v164 := support.Choose(v163, v150, v162)
 			v165 := math.Float32frombits(v162) < math.Float32frombits(v150)
 			v166 := support.Choose(v165, v150, v162)
-			v167 := math.Float32frombits(v164)*float32(0.4142135679721832) + math.Float32frombits(v166)
+			v167 := float32(math.Float32frombits(v164)*float32(0.4142135679721832)) + math.Float32frombits(v166)
 			v168 := float32(math.Float32frombits(v158) * math.Float32frombits(v158))
-			v169 := math.Float32frombits(v146)*math.Float32frombits(v146) + v168
+			v169 := float32(math.Float32frombits(v146)*math.Float32frombits(v146)) + v168
 			v170 := support.Choose(v128, v125, math.Float32bits(v169))
 			v171 := float32(math.Sqrt(float64(math.Float32frombits(v170))))
 			v172 := float32(1.0) / v171
@@ -509,10 +509,10 @@ func lpResidualGo(z []complex64, x []complex64, BeyondArg float32, ThresholdArg 
 			v188 := math.Float32frombits(v178) <= v187
 			v189 := v183 || v188
 			v190 := support.Choose(v189, uint32(0x0), uint32(0x3f800000))
-			v191 := math.Float32frombits(v190)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v192 := math.Float32frombits(v175)*float32(1.1324882507324219e-06) + v191
+			v191 := float32(math.Float32frombits(v190)*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
+			v192 := float32(math.Float32frombits(v175)*float32(1.1324882507324219e-06)) + v191
 			v193 := v173 + v192
-			v194 := v100*u15 + u16
+			v194 := float32(v100*u15) + u16
 			v195 := u14 < v194
 			v196 := support.Choose(v195, math.Float32bits(v194), math.Float32bits(u14))
 			v197 := float32(v193 * math.Float32frombits(v196))
@@ -634,10 +634,10 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 	v14 := PullArg
 	u12 := v14
 	v15 := HalfPArg
-	v16 := float32(1.0) - v15*float32(1.0)
+	v16 := float32(1.0) - float32(v15*float32(1.0))
 	v17 := float32(1.0000076293945312) / v16
 	u13 := v17
-	v18 := float32(1.0) - v15*float32(1.5)
+	v18 := float32(1.0) - float32(v15*float32(1.5))
 	v19 := float32(1.0000076293945312) / v18
 	v20 := v19 - v17
 	v21 := v20 / float32(0.5)
@@ -698,7 +698,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v15 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v16 := v0[j]*v0[j] + v10[j]
+				v16 := float32(v0[j]*v0[j]) + v10[j]
 				v15[j] = support.Choose(v11[j], uint32(0x3f800000), math.Float32bits(v16))
 				v17 := float32(7.888609052210118e-31) <= math.Float32frombits(v15[j])
 				if !v17 {
@@ -725,7 +725,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v23 [16]uint32
 			for j := 0; j <= 15; j += 1 {
 				v24 := float32(v12[j] * v12[j])
-				v25 := v6[j]*v6[j] + v24
+				v25 := float32(v6[j]*v6[j]) + v24
 				v23[j] = support.Choose(v19[j], uint32(0x3f800000), math.Float32bits(v25))
 				v26 := float32(7.888609052210118e-31) <= math.Float32frombits(v23[j])
 				if !v26 {
@@ -762,10 +762,10 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v39 := math.Float32frombits(v30[j]) + math.Float32frombits(v37)
 				v40 := v38 / v39
 				v41 := float32(v40 * v40)
-				v42 := float32(0.43173491954803467)*v41 + float32(0.5767144560813904)
-				v43 := v42*v41 + float32(0.9617988467216492)
-				v44 := v43*v41 + float32(2.885390043258667)
-				v36[j] = v40*v44 + u8
+				v42 := float32(float32(0.43173491954803467)*v41) + float32(0.5767144560813904)
+				v43 := float32(v42*v41) + float32(0.9617988467216492)
+				v44 := float32(v43*v41) + float32(2.885390043258667)
+				v36[j] = float32(v40*v44) + u8
 				v35[j] = support.Choose(v29[j], math.Float32bits(u3), math.Float32bits(u4))
 			}
 			var v45 [16]float32
@@ -777,7 +777,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v50 := math.Float32frombits(v48) - math.Float32frombits(v49)
 				v45[j] = v50 - math.Float32frombits(v35[j])
 				v51 := float32(v45[j] * u10)
-				v46[j] = v51 - v36[j]*u9
+				v46[j] = v51 - float32(v36[j]*u9)
 			}
 			var v52 [16]float32
 			var v53 [16]float32
@@ -793,7 +793,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v59 [16]float32
 			var v60 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v61 := v52[j] - v45[j]*u5
+				v61 := v52[j] - float32(v45[j]*u5)
 				v62 := v61 + v46[j]
 				v63 := v62 + float32(1.2582912e+07)
 				v60[j] = v63 - float32(1.2582912e+07)
@@ -803,15 +803,15 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v65 [16]float32
 			var v66 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v67 := float32(0.00015461447765119374)*v59[j] + float32(0.0013390866806730628)
-				v68 := v67*v59[j] + float32(0.009618056938052177)
-				v69 := v68*v59[j] + float32(0.055503569543361664)
-				v70 := v69*v59[j] + float32(0.24022650718688965)
-				v71 := v70*v59[j] + float32(0.6931471824645996)
+				v67 := float32(float32(0.00015461447765119374)*v59[j]) + float32(0.0013390866806730628)
+				v68 := float32(v67*v59[j]) + float32(0.009618056938052177)
+				v69 := float32(v68*v59[j]) + float32(0.055503569543361664)
+				v70 := float32(v69*v59[j]) + float32(0.24022650718688965)
+				v71 := float32(v70*v59[j]) + float32(0.6931471824645996)
 				v72 := math.Float32bits(v53[j]) & uint32(0x7fffff)
 				v66[j] = v72 | uint32(0x3f800000)
 				v73 := float32(math.Float32frombits(v66[j]) * v59[j])
-				v65[j] = v71*v73 + math.Float32frombits(v66[j])
+				v65[j] = float32(v71*v73) + math.Float32frombits(v66[j])
 			}
 			var v74 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -844,7 +844,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v90[j] = float32(1.0000019073486328) < math.Float32frombits(v81[j])
 				v93 := v91[j] || v90[j]
 				v92[j] = support.Choose(v93, uint32(0x0), uint32(0x3f800000))
-				v89[j] = math.Float32frombits(v92[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+				v89[j] = float32(math.Float32frombits(v92[j])*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
 				v88[j] = math.Float32frombits(v23[j]) < float32(1.1754943508222875e-38)
 			}
 			var v94 [16]float32
@@ -865,10 +865,10 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v104 [16]float32
 			for j := 0; j <= 15; j += 1 {
 				v105 := float32(v94[j] * v94[j])
-				v106 := float32(0.43173491954803467)*v105 + float32(0.5767144560813904)
-				v107 := v106*v105 + float32(0.9617988467216492)
-				v108 := v107*v105 + float32(2.885390043258667)
-				v104[j] = v94[j]*v108 + u8
+				v106 := float32(float32(0.43173491954803467)*v105) + float32(0.5767144560813904)
+				v107 := float32(v106*v105) + float32(0.9617988467216492)
+				v108 := float32(v107*v105) + float32(2.885390043258667)
+				v104[j] = float32(v94[j]*v108) + u8
 				v109 := support.Choose(v95[j], math.Float32bits(u3), math.Float32bits(u4))
 				v110 := math.Float32bits(v96[j]) >> 23
 				v111 := v110 | uint32(0x4b000000)
@@ -880,8 +880,8 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			var v115 [16]float32
 			for j := 0; j <= 15; j += 1 {
 				v116 := float32(v103[j] * u10)
-				v117 := v116 - v104[j]*u9
-				v118 := v52[j] - v103[j]*u5
+				v117 := v116 - float32(v104[j]*u9)
+				v118 := v52[j] - float32(v103[j]*u5)
 				v119 := v118 + v117
 				v120 := v119 + float32(1.2582912e+07)
 				v115[j] = v120 - float32(1.2582912e+07)
@@ -890,13 +890,13 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			}
 			var v122 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v123 := float32(0.00015461447765119374)*v114[j] + float32(0.0013390866806730628)
-				v124 := v123*v114[j] + float32(0.009618056938052177)
-				v125 := v124*v114[j] + float32(0.055503569543361664)
-				v126 := v125*v114[j] + float32(0.24022650718688965)
-				v127 := v126*v114[j] + float32(0.6931471824645996)
+				v123 := float32(float32(0.00015461447765119374)*v114[j]) + float32(0.0013390866806730628)
+				v124 := float32(v123*v114[j]) + float32(0.009618056938052177)
+				v125 := float32(v124*v114[j]) + float32(0.055503569543361664)
+				v126 := float32(v125*v114[j]) + float32(0.24022650718688965)
+				v127 := float32(v126*v114[j]) + float32(0.6931471824645996)
 				v128 := float32(math.Float32frombits(v66[j]) * v114[j])
-				v122[j] = v127*v128 + math.Float32frombits(v66[j])
+				v122[j] = float32(v127*v128) + math.Float32frombits(v66[j])
 			}
 			var v129 [16]uint32
 			for j := 0; j <= 15; j += 1 {
@@ -916,12 +916,12 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v140 := float32(math.Float32frombits(v129[j]) * u12)
 				v141 := v140 < float32(1.0)
 				v142 := support.Choose(v141, math.Float32bits(v140), uint32(0x3f800000))
-				v139[j] = math.Float32frombits(v142)*float32(1.1324882507324219e-06) + v89[j]
+				v139[j] = float32(math.Float32frombits(v142)*float32(1.1324882507324219e-06)) + v89[j]
 				v143 := v6[j] - v0[j]
-				v144 := v6[j]*v140 + v143
+				v144 := float32(v6[j]*v140) + v143
 				v138[j] = math.Float32bits(v144) & uint32(0x7fffffff)
 				v145 := v12[j] - v5[j]
-				v137[j] = v12[j]*v140 + v145
+				v137[j] = float32(v12[j]*v140) + v145
 			}
 			var v146 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -930,14 +930,14 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 				v149 := support.Choose(v148, v138[j], v147)
 				v150 := math.Float32frombits(v147) < math.Float32frombits(v138[j])
 				v151 := support.Choose(v150, v138[j], v147)
-				v152 := math.Float32frombits(v149)*float32(0.4142135679721832) + math.Float32frombits(v151)
+				v152 := float32(math.Float32frombits(v149)*float32(0.4142135679721832)) + math.Float32frombits(v151)
 				v153 := float32(math.Sqrt(float64(math.Float32frombits(v15[j]))))
 				v154 := float32(1.0) / v153
 				v155 := float32(v152 * v154)
 				v146[j] = v155 + v139[j]
 			}
 			for j := 0; j <= 15; j += 1 {
-				v156 := math.Float32frombits(v129[j])*u14 + u15
+				v156 := float32(math.Float32frombits(v129[j])*u14) + u15
 				v157 := u13 < v156
 				v158 := support.Choose(v157, math.Float32bits(v156), math.Float32bits(u13))
 				v159 := float32(v146[j] * math.Float32frombits(v158))
@@ -991,11 +991,11 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -1012,10 +1012,10 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v56 := math.Float32frombits(v52) + math.Float32frombits(v54)
 			v57 := v55 / v56
 			v58 := float32(v57 * v57)
-			v59 := float32(0.43173491954803467)*v58 + float32(0.5767144560813904)
-			v60 := v59*v58 + float32(0.9617988467216492)
-			v61 := v60*v58 + float32(2.885390043258667)
-			v62 := v57*v61 + u8
+			v59 := float32(float32(0.43173491954803467)*v58) + float32(0.5767144560813904)
+			v60 := float32(v59*v58) + float32(0.9617988467216492)
+			v61 := float32(v60*v58) + float32(2.885390043258667)
+			v62 := float32(v57*v61) + u8
 			v63 := math.Float32bits(v50) >> 23
 			v64 := v63 | uint32(0x4b000000)
 			v65 := support.Choose(v48, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1023,7 +1023,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v67 := math.Float32frombits(v47) <= float32(3.4028234663852886e+38)
 			v68 := support.Choose(v67, math.Float32bits(v66), v47)
 			v69 := support.Choose(v46, uint32(0x0), v18)
-			v70 := math.Float32frombits(v69)*float32(2.0) + math.Float32frombits(v68)
+			v70 := float32(math.Float32frombits(v69)*float32(2.0)) + math.Float32frombits(v68)
 			v71 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v72 := float32(v38 * math.Float32frombits(v71))
 			v73 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v72))
@@ -1033,7 +1033,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v77 := support.Choose(v53, math.Float32bits(u3), math.Float32bits(u4))
 			v78 := math.Float32frombits(v76) - math.Float32frombits(v77)
 			v79 := float32(v78 * u10)
-			v80 := v79 - v62*u9
+			v80 := v79 - float32(v62*u9)
 			v81 := float32(w[i])
 			v82 := v81 < float32(1.1754943508222875e-38)
 			v83 := support.Choose(v82, uint32(0x5f800000), uint32(0x3f800000))
@@ -1044,21 +1044,21 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v88 := math.Float32frombits(v86) - math.Float32frombits(v87)
 			v89 := v81 <= float32(3.4028234663852886e+38)
 			v90 := support.Choose(v89, math.Float32bits(v88), math.Float32bits(v81))
-			v91 := math.Float32frombits(v90) - v78*u5
+			v91 := math.Float32frombits(v90) - float32(v78*u5)
 			v92 := v91 + v80
 			v93 := v92 + float32(1.2582912e+07)
 			v94 := v93 - float32(1.2582912e+07)
 			v95 := v91 - v94
 			v96 := v95 + v80
-			v97 := float32(0.00015461447765119374)*v96 + float32(0.0013390866806730628)
-			v98 := v97*v96 + float32(0.009618056938052177)
-			v99 := v98*v96 + float32(0.055503569543361664)
-			v100 := v99*v96 + float32(0.24022650718688965)
-			v101 := v100*v96 + float32(0.6931471824645996)
+			v97 := float32(float32(0.00015461447765119374)*v96) + float32(0.0013390866806730628)
+			v98 := float32(v97*v96) + float32(0.009618056938052177)
+			v99 := float32(v98*v96) + float32(0.055503569543361664)
+			v100 := float32(v99*v96) + float32(0.24022650718688965)
+			v101 := float32(v100*v96) + float32(0.6931471824645996)
 			v102 := math.Float32bits(v84) & uint32(0x7fffff)
 			v103 := v102 | uint32(0x3f800000)
 			v104 := float32(math.Float32frombits(v103) * v96)
-			v105 := v101*v104 + math.Float32frombits(v103)
+			v105 := float32(v101*v104) + math.Float32frombits(v103)
 			v106 := float32(-64.0) < v94
 			v107 := support.Choose(v106, math.Float32bits(v94), uint32(0xc2800000))
 			v108 := math.Float32frombits(v107) < float32(64.0)
@@ -1077,7 +1077,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v121 := float32(1.0000019073486328) < math.Float32frombits(v119)
 			v122 := v120 || v121
 			v123 := support.Choose(v122, uint32(0x0), uint32(0x3f800000))
-			v124 := math.Float32frombits(v123)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+			v124 := float32(math.Float32frombits(v123)*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
 			v125 := float32(imag(z[i]))
 			v126 := math.Float32bits(v125) & uint32(0x7fffffff)
 			v127 := float32(real(z[i]))
@@ -1116,11 +1116,11 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v160 := float32(v127 * math.Float32frombits(uint32(0x0)))
 			v161 := support.Choose(v148, v159, math.Float32bits(v160))
 			v162 := support.Choose(v150, v161, math.Float32bits(v157))
-			v163 := math.Float32frombits(v162)*math.Float32frombits(v162) + v156
+			v163 := float32(math.Float32frombits(v162)*math.Float32frombits(v162)) + v156
 			v164 := math.Float32bits(v127) | math.Float32bits(v125)
 			v165 := math.Float32frombits(v164) == math.Float32frombits(uint32(0x0))
 			v166 := float32(v125 * v125)
-			v167 := v127*v127 + v166
+			v167 := float32(v127*v127) + v166
 			v168 := support.Choose(v165, uint32(0x3f800000), math.Float32bits(v167))
 			v169 := float32(7.888609052210118e-31) <= math.Float32frombits(v168)
 			v170 := math.Float32frombits(v168) <= float32(8.507059173023462e+37)
@@ -1137,10 +1137,10 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v181 := math.Float32frombits(v177) + math.Float32frombits(v179)
 			v182 := v180 / v181
 			v183 := float32(v182 * v182)
-			v184 := float32(0.43173491954803467)*v183 + float32(0.5767144560813904)
-			v185 := v184*v183 + float32(0.9617988467216492)
-			v186 := v185*v183 + float32(2.885390043258667)
-			v187 := v182*v186 + u8
+			v184 := float32(float32(0.43173491954803467)*v183) + float32(0.5767144560813904)
+			v185 := float32(v184*v183) + float32(0.9617988467216492)
+			v186 := float32(v185*v183) + float32(2.885390043258667)
+			v187 := float32(v182*v186) + u8
 			v188 := math.Float32bits(v175) >> 23
 			v189 := v188 | uint32(0x4b000000)
 			v190 := support.Choose(v173, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1148,7 +1148,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v192 := math.Float32frombits(v172) <= float32(3.4028234663852886e+38)
 			v193 := support.Choose(v192, math.Float32bits(v191), v172)
 			v194 := support.Choose(v171, uint32(0x0), v143)
-			v195 := math.Float32frombits(v194)*float32(2.0) + math.Float32frombits(v193)
+			v195 := float32(math.Float32frombits(v194)*float32(2.0)) + math.Float32frombits(v193)
 			v196 := support.Choose(v150, uint32(0x7f800000), uint32(0x3f800000))
 			v197 := float32(v163 * math.Float32frombits(v196))
 			v198 := support.Choose(v171, math.Float32bits(v167), math.Float32bits(v197))
@@ -1158,20 +1158,20 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v202 := support.Choose(v178, math.Float32bits(u3), math.Float32bits(u4))
 			v203 := math.Float32frombits(v201) - math.Float32frombits(v202)
 			v204 := float32(v203 * u10)
-			v205 := v204 - v187*u9
-			v206 := math.Float32frombits(v90) - v203*u5
+			v205 := v204 - float32(v187*u9)
+			v206 := math.Float32frombits(v90) - float32(v203*u5)
 			v207 := v206 + v205
 			v208 := v207 + float32(1.2582912e+07)
 			v209 := v208 - float32(1.2582912e+07)
 			v210 := v206 - v209
 			v211 := v210 + v205
-			v212 := float32(0.00015461447765119374)*v211 + float32(0.0013390866806730628)
-			v213 := v212*v211 + float32(0.009618056938052177)
-			v214 := v213*v211 + float32(0.055503569543361664)
-			v215 := v214*v211 + float32(0.24022650718688965)
-			v216 := v215*v211 + float32(0.6931471824645996)
+			v212 := float32(float32(0.00015461447765119374)*v211) + float32(0.0013390866806730628)
+			v213 := float32(v212*v211) + float32(0.009618056938052177)
+			v214 := float32(v213*v211) + float32(0.055503569543361664)
+			v215 := float32(v214*v211) + float32(0.24022650718688965)
+			v216 := float32(v215*v211) + float32(0.6931471824645996)
 			v217 := float32(math.Float32frombits(v103) * v211)
-			v218 := v216*v217 + math.Float32frombits(v103)
+			v218 := float32(v216*v217) + math.Float32frombits(v103)
 			v219 := float32(-64.0) < v209
 			v220 := support.Choose(v219, math.Float32bits(v209), uint32(0xc2800000))
 			v221 := math.Float32frombits(v220) < float32(64.0)
@@ -1183,7 +1183,7 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v227 := float32(math.Float32frombits(v226) * u12)
 			v228 := v227 < float32(1.0)
 			v229 := support.Choose(v228, math.Float32bits(v227), uint32(0x3f800000))
-			v230 := math.Float32frombits(v229)*float32(1.1324882507324219e-06) + v124
+			v230 := float32(math.Float32frombits(v229)*float32(1.1324882507324219e-06)) + v124
 			v231 := -math.Float32frombits(v69)
 			v232 := v231 + float32(8.388735e+06)
 			v233 := math.Float32bits(v232) << 23
@@ -1191,24 +1191,24 @@ func lpResidualWeightedGo(z []complex64, x []complex64, w []float32, tArg float3
 			v235 := support.Choose(v46, math.Float32bits(v127), math.Float32bits(v234))
 			v236 := support.Choose(v46, math.Float32bits(v2), v37)
 			v237 := math.Float32frombits(v235) - math.Float32frombits(v236)
-			v238 := math.Float32frombits(v235)*v227 + v237
+			v238 := float32(math.Float32frombits(v235)*v227) + v237
 			v239 := math.Float32bits(v238) & uint32(0x7fffffff)
 			v240 := float32(v125 * math.Float32frombits(v233))
 			v241 := support.Choose(v46, math.Float32bits(v125), math.Float32bits(v240))
 			v242 := support.Choose(v46, math.Float32bits(v0), v30)
 			v243 := math.Float32frombits(v241) - math.Float32frombits(v242)
-			v244 := math.Float32frombits(v241)*v227 + v243
+			v244 := float32(math.Float32frombits(v241)*v227) + v243
 			v245 := math.Float32bits(v244) & uint32(0x7fffffff)
 			v246 := math.Float32frombits(v239) < math.Float32frombits(v245)
 			v247 := support.Choose(v246, v239, v245)
 			v248 := math.Float32frombits(v245) < math.Float32frombits(v239)
 			v249 := support.Choose(v248, v239, v245)
-			v250 := math.Float32frombits(v247)*float32(0.4142135679721832) + math.Float32frombits(v249)
+			v250 := float32(math.Float32frombits(v247)*float32(0.4142135679721832)) + math.Float32frombits(v249)
 			v251 := float32(math.Sqrt(float64(math.Float32frombits(v47))))
 			v252 := float32(1.0) / v251
 			v253 := float32(v250 * v252)
 			v254 := v253 + v230
-			v255 := math.Float32frombits(v226)*u14 + u15
+			v255 := float32(math.Float32frombits(v226)*u14) + u15
 			v256 := u13 < v255
 			v257 := support.Choose(v256, math.Float32bits(v255), math.Float32bits(u13))
 			v258 := float32(v254 * math.Float32frombits(v257))

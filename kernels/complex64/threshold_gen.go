@@ -81,14 +81,14 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v2 := math.Float32bits(v0) | math.Float32bits(v1)
 			v3 := math.Float32frombits(v2) == math.Float32frombits(uint32(0x0))
 			v4 := float32(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float32(v0*v0) + v4
 			v6 := support.Choose(v3, uint32(0x3f800000), math.Float32bits(v5))
 			v7 := float32(real(x[1]))
 			v8 := float32(imag(x[1]))
 			v9 := math.Float32bits(v7) | math.Float32bits(v8)
 			v10 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
 			v11 := float32(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float32(v7*v7) + v11
 			v13 := support.Choose(v10, uint32(0x3f800000), math.Float32bits(v12))
 			v14 := float32(7.888609052210118e-31) <= math.Float32frombits(v6)
 			if !v14 {
@@ -103,7 +103,7 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v18 := math.Float32bits(v15) | math.Float32bits(v16)
 			v19 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
 			v20 := float32(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float32(v15*v15) + v20
 			v22 := support.Choose(v19, uint32(0x3f800000), math.Float32bits(v21))
 			v23 := float32(7.888609052210118e-31) <= math.Float32frombits(v13)
 			if !v23 {
@@ -118,7 +118,7 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v27 := math.Float32bits(v24) | math.Float32bits(v25)
 			v28 := math.Float32frombits(v27) == math.Float32frombits(uint32(0x0))
 			v29 := float32(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float32(v24*v24) + v29
 			v31 := support.Choose(v28, uint32(0x3f800000), math.Float32bits(v30))
 			v32 := float32(7.888609052210118e-31) <= math.Float32frombits(v22)
 			if !v32 {
@@ -142,16 +142,16 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v39 := float32(1.0) < v38
 			v40 := support.Choose(v39, uint32(0x3f800000), math.Float32bits(v38))
 			v41 := float32(1.0) - math.Float32frombits(v40)
-			v42 := v0*v41 + math.Float32frombits(uint32(0x0))
-			v43 := v1*v41 + math.Float32frombits(uint32(0x0))
+			v42 := float32(v0*v41) + math.Float32frombits(uint32(0x0))
+			v43 := float32(v1*v41) + math.Float32frombits(uint32(0x0))
 			v44 := float32(math.Sqrt(float64(math.Float32frombits(v13))))
 			v45 := float32(1.0) / v44
 			v46 := float32(u0 * v45)
 			v47 := float32(1.0) < v46
 			v48 := support.Choose(v47, uint32(0x3f800000), math.Float32bits(v46))
 			v49 := float32(1.0) - math.Float32frombits(v48)
-			v50 := v7*v49 + math.Float32frombits(uint32(0x0))
-			v51 := v8*v49 + math.Float32frombits(uint32(0x0))
+			v50 := float32(v7*v49) + math.Float32frombits(uint32(0x0))
+			v51 := float32(v8*v49) + math.Float32frombits(uint32(0x0))
 			v52 := float32(math.Sqrt(float64(math.Float32frombits(v22))))
 			dst[0] = complex(v42, v43)
 			v53 := float32(1.0) / v52
@@ -159,8 +159,8 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v55 := float32(1.0) < v54
 			v56 := support.Choose(v55, uint32(0x3f800000), math.Float32bits(v54))
 			v57 := float32(1.0) - math.Float32frombits(v56)
-			v58 := v15*v57 + math.Float32frombits(uint32(0x0))
-			v59 := v16*v57 + math.Float32frombits(uint32(0x0))
+			v58 := float32(v15*v57) + math.Float32frombits(uint32(0x0))
+			v59 := float32(v16*v57) + math.Float32frombits(uint32(0x0))
 			v60 := float32(math.Sqrt(float64(math.Float32frombits(v31))))
 			dst[1] = complex(v50, v51)
 			v61 := float32(1.0) / v60
@@ -168,8 +168,8 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v63 := float32(1.0) < v62
 			v64 := support.Choose(v63, uint32(0x3f800000), math.Float32bits(v62))
 			v65 := float32(1.0) - math.Float32frombits(v64)
-			v66 := v24*v65 + math.Float32frombits(uint32(0x0))
-			v67 := v25*v65 + math.Float32frombits(uint32(0x0))
+			v66 := float32(v24*v65) + math.Float32frombits(uint32(0x0))
+			v67 := float32(v25*v65) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v58, v59)
 			dst[3] = complex(v66, v67)
 		}
@@ -212,11 +212,11 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -236,8 +236,8 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v59 := float32(1.0) < v58
 			v60 := support.Choose(v59, uint32(0x3f800000), math.Float32bits(v58))
 			v61 := float32(1.0) - math.Float32frombits(v60)
-			v62 := v2*v61 + math.Float32frombits(uint32(0x0))
-			v63 := v0*v61 + math.Float32frombits(uint32(0x0))
+			v62 := float32(v2*v61) + math.Float32frombits(uint32(0x0))
+			v63 := float32(v0*v61) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v62, v63)
 		}
 	}
@@ -335,7 +335,7 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v6 := math.Float32bits(v2) | math.Float32bits(v4)
 			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
 			v8 := float32(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float32(v2*v2) + v8
 			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
 			v11 := float32(real(x[1]))
 			v12 := float32(w[2])
@@ -347,7 +347,7 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v15 := math.Float32bits(v11) | math.Float32bits(v13)
 			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
 			v17 := float32(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float32(v11*v11) + v17
 			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
 			if !v20 {
@@ -367,7 +367,7 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v26 := math.Float32bits(v21) | math.Float32bits(v23)
 			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
 			v28 := float32(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float32(v21*v21) + v28
 			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
 			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
 			if !v31 {
@@ -382,7 +382,7 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v35 := math.Float32bits(v32) | math.Float32bits(v33)
 			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
 			v37 := float32(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float32(v32*v32) + v37
 			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
 			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v40 {
@@ -415,8 +415,8 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v56 := float32(1.0) < v49
 			v57 := support.Choose(v56, uint32(0x3f800000), math.Float32bits(v49))
 			v58 := float32(1.0) - math.Float32frombits(v57)
-			v59 := v2*v58 + math.Float32frombits(uint32(0x0))
-			v60 := v4*v58 + math.Float32frombits(uint32(0x0))
+			v59 := float32(v2*v58) + math.Float32frombits(uint32(0x0))
+			v60 := float32(v4*v58) + math.Float32frombits(uint32(0x0))
 			v61 := float32(math.Sqrt(float64(math.Float32frombits(v30))))
 			v62 := float32(1.0) / v61
 			v63 := float32(u0 * v12)
@@ -426,8 +426,8 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v67 := float32(1.0) < v55
 			v68 := support.Choose(v67, uint32(0x3f800000), math.Float32bits(v55))
 			v69 := float32(1.0) - math.Float32frombits(v68)
-			v70 := v11*v69 + math.Float32frombits(uint32(0x0))
-			v71 := v13*v69 + math.Float32frombits(uint32(0x0))
+			v70 := float32(v11*v69) + math.Float32frombits(uint32(0x0))
+			v71 := float32(v13*v69) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v59, v60)
 			v72 := float32(math.Sqrt(float64(math.Float32frombits(v39))))
 			v73 := float32(1.0) / v72
@@ -438,14 +438,14 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v78 := float32(1.0) < v66
 			v79 := support.Choose(v78, uint32(0x3f800000), math.Float32bits(v66))
 			v80 := float32(1.0) - math.Float32frombits(v79)
-			v81 := v21*v80 + math.Float32frombits(uint32(0x0))
-			v82 := v23*v80 + math.Float32frombits(uint32(0x0))
+			v81 := float32(v21*v80) + math.Float32frombits(uint32(0x0))
+			v82 := float32(v23*v80) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v70, v71)
 			v83 := float32(1.0) < v77
 			v84 := support.Choose(v83, uint32(0x3f800000), math.Float32bits(v77))
 			v85 := float32(1.0) - math.Float32frombits(v84)
-			v86 := v32*v85 + math.Float32frombits(uint32(0x0))
-			v87 := v33*v85 + math.Float32frombits(uint32(0x0))
+			v86 := float32(v32*v85) + math.Float32frombits(uint32(0x0))
+			v87 := float32(v33*v85) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v81, v82)
 			dst[3] = complex(v86, v87)
 		}
@@ -488,11 +488,11 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -516,10 +516,10 @@ func softThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v63 := float32(1.0) < v62
 			v64 := support.Choose(v63, uint32(0x3f800000), math.Float32bits(v62))
 			v65 := float32(1.0) - math.Float32frombits(v64)
-			v66 := v2*v65 + math.Float32frombits(uint32(0x0))
+			v66 := float32(v2*v65) + math.Float32frombits(uint32(0x0))
 			v67 := math.Float32frombits(uint32(0x0)) <= v54
 			v68 := support.Choose(v67, math.Float32bits(v66), uint32(0x7fc00000))
-			v69 := v0*v65 + math.Float32frombits(uint32(0x0))
+			v69 := float32(v0*v65) + math.Float32frombits(uint32(0x0))
 			v70 := support.Choose(v67, math.Float32bits(v69), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v68), math.Float32frombits(v70))
 		}

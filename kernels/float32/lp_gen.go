@@ -160,10 +160,10 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v13 := math.Float32frombits(v4[j]) + math.Float32frombits(v11)
 				v14 := v12 / v13
 				v15 := float32(v14 * v14)
-				v16 := float32(0.43173491954803467)*v15 + float32(0.5767144560813904)
-				v17 := v16*v15 + float32(0.9617988467216492)
-				v18 := v17*v15 + float32(2.885390043258667)
-				v10[j] = v14*v18 + u5
+				v16 := float32(float32(0.43173491954803467)*v15) + float32(0.5767144560813904)
+				v17 := float32(v16*v15) + float32(0.9617988467216492)
+				v18 := float32(v17*v15) + float32(2.885390043258667)
+				v10[j] = float32(v14*v18) + u5
 				v9[j] = support.Choose(v3[j], math.Float32bits(u1), math.Float32bits(u2))
 			}
 			var v19 [16]float32
@@ -189,19 +189,19 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			for j := 0; j <= 15; j += 1 {
 				v32 := v25[j] - float32(1.2582912e+07)
 				v33 := math.Float32frombits(v26[j]) - v32
-				v34 := float32(0.00015461447765119374)*v33 + float32(0.0013390866806730628)
-				v35 := v34*v33 + float32(0.009618056938052177)
-				v36 := v35*v33 + float32(0.055503569543361664)
-				v37 := v36*v33 + float32(0.24022650718688965)
-				v38 := v37*v33 + float32(0.6931471824645996)
-				v39 := v38*v33 + float32(1.0)
+				v34 := float32(float32(0.00015461447765119374)*v33) + float32(0.0013390866806730628)
+				v35 := float32(v34*v33) + float32(0.009618056938052177)
+				v36 := float32(v35*v33) + float32(0.055503569543361664)
+				v37 := float32(v36*v33) + float32(0.24022650718688965)
+				v38 := float32(v37*v33) + float32(0.6931471824645996)
+				v39 := float32(v38*v33) + float32(1.0)
 				v40 := v32 + float32(8.388735e+06)
 				v41 := math.Float32bits(v40) << 23
 				v31[j] = float32(v39 * math.Float32frombits(v41))
 			}
 			var v42 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v42[j] = float32(1.0) - v31[j]*u8
+				v42[j] = float32(1.0) - float32(v31[j]*u8)
 			}
 			var v43 [16]float32
 			for j := 0; j <= 12; j += 4 {
@@ -231,10 +231,10 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				running2 := u7
 				running3 := u7
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v44[j+0] + coefficient
-					running1 = running1*v44[j+1] + coefficient
-					running2 = running2*v44[j+2] + coefficient
-					running3 = running3*v44[j+3] + coefficient
+					running0 = float32(running0*v44[j+0]) + coefficient
+					running1 = float32(running1*v44[j+1]) + coefficient
+					running2 = float32(running2*v44[j+2]) + coefficient
+					running3 = float32(running3*v44[j+3]) + coefficient
 				}
 				v45[j+0] = running0
 				v45[j+1] = running1
@@ -242,12 +242,12 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 				v45[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v46 := float32(1.0) - v31[j]*v45[j]
+				v46 := float32(1.0) - float32(v31[j]*v45[j])
 				v47 := v46 < u10
 				v48 := support.Choose(v47, math.Float32bits(u10), math.Float32bits(v46))
 				v49 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v48)
 				v50 := support.Choose(v49, v48, uint32(0x0))
-				v51 := v1[j]*math.Float32frombits(v50) + math.Float32frombits(uint32(0x0))
+				v51 := float32(v1[j]*math.Float32frombits(v50)) + math.Float32frombits(uint32(0x0))
 				dst[j] = v51
 			}
 		}
@@ -265,10 +265,10 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
 			v12 := float32(v11 * v11)
-			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
-			v14 := v13*v12 + float32(0.9617988467216492)
-			v15 := v14*v12 + float32(2.885390043258667)
-			v16 := v11*v15 + u5
+			v13 := float32(float32(0.43173491954803467)*v12) + float32(0.5767144560813904)
+			v14 := float32(v13*v12) + float32(0.9617988467216492)
+			v15 := float32(v14*v12) + float32(2.885390043258667)
+			v16 := float32(v11*v15) + u5
 			v17 := math.Float32bits(v4) >> 23
 			v18 := v17 | uint32(0x4b000000)
 			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -286,16 +286,16 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			v31 := math.Float32frombits(v30) + float32(1.2582912e+07)
 			v32 := v31 - float32(1.2582912e+07)
 			v33 := math.Float32frombits(v30) - v32
-			v34 := float32(0.00015461447765119374)*v33 + float32(0.0013390866806730628)
-			v35 := v34*v33 + float32(0.009618056938052177)
-			v36 := v35*v33 + float32(0.055503569543361664)
-			v37 := v36*v33 + float32(0.24022650718688965)
-			v38 := v37*v33 + float32(0.6931471824645996)
-			v39 := v38*v33 + float32(1.0)
+			v34 := float32(float32(0.00015461447765119374)*v33) + float32(0.0013390866806730628)
+			v35 := float32(v34*v33) + float32(0.009618056938052177)
+			v36 := float32(v35*v33) + float32(0.055503569543361664)
+			v37 := float32(v36*v33) + float32(0.24022650718688965)
+			v38 := float32(v37*v33) + float32(0.6931471824645996)
+			v39 := float32(v38*v33) + float32(1.0)
 			v40 := v32 + float32(8.388735e+06)
 			v41 := math.Float32bits(v40) << 23
 			v42 := float32(v39 * math.Float32frombits(v41))
-			v43 := float32(1.0) - v42*u8
+			v43 := float32(1.0) - float32(v42*u8)
 			v44 := v43
 			for range RootsArg {
 				v44 = float32(math.Sqrt(float64(v44)))
@@ -303,14 +303,14 @@ func lpDense(dst []float32, x []float32, FloorArg float32, CentreArg float32, Ce
 			v45 := v44 - u9
 			v46 := u7
 			for _, coefficient := range SeriesArg[1:] {
-				v46 = v46*v45 + coefficient
+				v46 = float32(v46*v45) + coefficient
 			}
-			v47 := float32(1.0) - v42*v46
+			v47 := float32(1.0) - float32(v42*v46)
 			v48 := v47 < u10
 			v49 := support.Choose(v48, math.Float32bits(u10), math.Float32bits(v47))
 			v50 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v49)
 			v51 := support.Choose(v50, v49, uint32(0x0))
-			v52 := v0*math.Float32frombits(v51) + math.Float32frombits(uint32(0x0))
+			v52 := float32(v0*math.Float32frombits(v51)) + math.Float32frombits(uint32(0x0))
 			dst[i] = v52
 		}
 	}
@@ -459,10 +459,10 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v16 := math.Float32frombits(v7[j]) + math.Float32frombits(v14)
 				v17 := v15 / v16
 				v18 := float32(v17 * v17)
-				v19 := float32(0.43173491954803467)*v18 + float32(0.5767144560813904)
-				v20 := v19*v18 + float32(0.9617988467216492)
-				v21 := v20*v18 + float32(2.885390043258667)
-				v13[j] = v17*v21 + u6
+				v19 := float32(float32(0.43173491954803467)*v18) + float32(0.5767144560813904)
+				v20 := float32(v19*v18) + float32(0.9617988467216492)
+				v21 := float32(v20*v18) + float32(2.885390043258667)
+				v13[j] = float32(v17*v21) + u6
 				v12[j] = support.Choose(v6[j], math.Float32bits(u1), math.Float32bits(u2))
 			}
 			var v22 [16]float32
@@ -474,7 +474,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v27 := math.Float32frombits(v25) - math.Float32frombits(v26)
 				v22[j] = v27 - math.Float32frombits(v12[j])
 				v28 := float32(v22[j] * u8)
-				v23[j] = v28 - v13[j]*u7
+				v23[j] = v28 - float32(v13[j]*u7)
 			}
 			var v29 [16]float32
 			var v30 [16]float32
@@ -490,7 +490,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			var v36 [16]float32
 			var v37 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v38 := v29[j] - v22[j]*u3
+				v38 := v29[j] - float32(v22[j]*u3)
 				v39 := v38 + v23[j]
 				v40 := v39 + float32(1.2582912e+07)
 				v37[j] = v40 - float32(1.2582912e+07)
@@ -499,15 +499,15 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			}
 			var v42 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v43 := float32(0.00015461447765119374)*v36[j] + float32(0.0013390866806730628)
-				v44 := v43*v36[j] + float32(0.009618056938052177)
-				v45 := v44*v36[j] + float32(0.055503569543361664)
-				v46 := v45*v36[j] + float32(0.24022650718688965)
-				v47 := v46*v36[j] + float32(0.6931471824645996)
+				v43 := float32(float32(0.00015461447765119374)*v36[j]) + float32(0.0013390866806730628)
+				v44 := float32(v43*v36[j]) + float32(0.009618056938052177)
+				v45 := float32(v44*v36[j]) + float32(0.055503569543361664)
+				v46 := float32(v45*v36[j]) + float32(0.24022650718688965)
+				v47 := float32(v46*v36[j]) + float32(0.6931471824645996)
 				v48 := math.Float32bits(v30[j]) & uint32(0x7fffff)
 				v49 := v48 | uint32(0x3f800000)
 				v50 := float32(math.Float32frombits(v49) * v36[j])
-				v42[j] = v47*v50 + math.Float32frombits(v49)
+				v42[j] = float32(v47*v50) + math.Float32frombits(v49)
 			}
 			var v51 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -524,7 +524,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			for j := 0; j <= 15; j += 1 {
 				v60 := v51[j] < float32(1.0)
 				v59[j] = support.Choose(v60, math.Float32bits(v51[j]), uint32(0x7fc00000))
-				v58[j] = float32(1.0) - math.Float32frombits(v59[j])*u10
+				v58[j] = float32(1.0) - float32(math.Float32frombits(v59[j])*u10)
 			}
 			var v61 [16]float32
 			for j := 0; j <= 12; j += 4 {
@@ -554,10 +554,10 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				running2 := u9
 				running3 := u9
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v62[j+0] + coefficient
-					running1 = running1*v62[j+1] + coefficient
-					running2 = running2*v62[j+2] + coefficient
-					running3 = running3*v62[j+3] + coefficient
+					running0 = float32(running0*v62[j+0]) + coefficient
+					running1 = float32(running1*v62[j+1]) + coefficient
+					running2 = float32(running2*v62[j+2]) + coefficient
+					running3 = float32(running3*v62[j+3]) + coefficient
 				}
 				v63[j+0] = running0
 				v63[j+1] = running1
@@ -565,7 +565,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v63[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v64 := float32(1.0) - math.Float32frombits(v59[j])*v63[j]
+				v64 := float32(1.0) - float32(math.Float32frombits(v59[j])*v63[j])
 				v65 := v64 < u12
 				v66 := support.Choose(v65, math.Float32bits(u12), math.Float32bits(v64))
 				v67 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v66)
@@ -574,7 +574,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 				v70 := v0[j] == math.Float32frombits(uint32(0x0))
 				v71 := v70 || v69
 				v72 := support.Choose(v71, uint32(0x3f800000), v68)
-				v73 := v2[j]*math.Float32frombits(v72) + math.Float32frombits(uint32(0x0))
+				v73 := float32(v2[j]*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
 				dst[j] = v73
 			}
 		}
@@ -592,10 +592,10 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
 			v12 := float32(v11 * v11)
-			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
-			v14 := v13*v12 + float32(0.9617988467216492)
-			v15 := v14*v12 + float32(2.885390043258667)
-			v16 := v11*v15 + u6
+			v13 := float32(float32(0.43173491954803467)*v12) + float32(0.5767144560813904)
+			v14 := float32(v13*v12) + float32(0.9617988467216492)
+			v15 := float32(v14*v12) + float32(2.885390043258667)
+			v16 := float32(v11*v15) + u6
 			v17 := math.Float32bits(v4) >> 23
 			v18 := v17 | uint32(0x4b000000)
 			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -605,7 +605,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v23 := support.Choose(v7, math.Float32bits(u1), math.Float32bits(u2))
 			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
 			v25 := float32(v24 * u8)
-			v26 := v25 - v16*u7
+			v26 := v25 - float32(v16*u7)
 			v27 := float32(w[i])
 			v28 := v27 < float32(1.1754943508222875e-38)
 			v29 := support.Choose(v28, uint32(0x5f800000), uint32(0x3f800000))
@@ -616,21 +616,21 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
 			v35 := v27 <= float32(3.4028234663852886e+38)
 			v36 := support.Choose(v35, math.Float32bits(v34), math.Float32bits(v27))
-			v37 := math.Float32frombits(v36) - v24*u3
+			v37 := math.Float32frombits(v36) - float32(v24*u3)
 			v38 := v37 + v26
 			v39 := v38 + float32(1.2582912e+07)
 			v40 := v39 - float32(1.2582912e+07)
 			v41 := v37 - v40
 			v42 := v41 + v26
-			v43 := float32(0.00015461447765119374)*v42 + float32(0.0013390866806730628)
-			v44 := v43*v42 + float32(0.009618056938052177)
-			v45 := v44*v42 + float32(0.055503569543361664)
-			v46 := v45*v42 + float32(0.24022650718688965)
-			v47 := v46*v42 + float32(0.6931471824645996)
+			v43 := float32(float32(0.00015461447765119374)*v42) + float32(0.0013390866806730628)
+			v44 := float32(v43*v42) + float32(0.009618056938052177)
+			v45 := float32(v44*v42) + float32(0.055503569543361664)
+			v46 := float32(v45*v42) + float32(0.24022650718688965)
+			v47 := float32(v46*v42) + float32(0.6931471824645996)
 			v48 := math.Float32bits(v30) & uint32(0x7fffff)
 			v49 := v48 | uint32(0x3f800000)
 			v50 := float32(math.Float32frombits(v49) * v42)
-			v51 := v47*v50 + math.Float32frombits(v49)
+			v51 := float32(v47*v50) + math.Float32frombits(v49)
 			v52 := float32(-64.0) < v40
 			v53 := support.Choose(v52, math.Float32bits(v40), uint32(0xc2800000))
 			v54 := math.Float32frombits(v53) < float32(64.0)
@@ -640,7 +640,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v58 := float32(v51 * math.Float32frombits(v57))
 			v59 := v58 < float32(1.0)
 			v60 := support.Choose(v59, math.Float32bits(v58), uint32(0x7fc00000))
-			v61 := float32(1.0) - math.Float32frombits(v60)*u10
+			v61 := float32(1.0) - float32(math.Float32frombits(v60)*u10)
 			v62 := v61
 			for range RootsArg {
 				v62 = float32(math.Sqrt(float64(v62)))
@@ -648,9 +648,9 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v63 := v62 - u11
 			v64 := u9
 			for _, coefficient := range SeriesArg[1:] {
-				v64 = v64*v63 + coefficient
+				v64 = float32(v64*v63) + coefficient
 			}
-			v65 := float32(1.0) - math.Float32frombits(v60)*v64
+			v65 := float32(1.0) - float32(math.Float32frombits(v60)*v64)
 			v66 := v65 < u12
 			v67 := support.Choose(v66, math.Float32bits(u12), math.Float32bits(v65))
 			v68 := math.Float32frombits(uint32(0x0)) < math.Float32frombits(v67)
@@ -659,7 +659,7 @@ func lpWeightedGo(dst []float32, x []float32, w []float32, CentreArg float32, Ce
 			v71 := v27 == math.Float32frombits(uint32(0x0))
 			v72 := v71 || v70
 			v73 := support.Choose(v72, uint32(0x3f800000), v69)
-			v74 := v0*math.Float32frombits(v73) + math.Float32frombits(uint32(0x0))
+			v74 := float32(v0*math.Float32frombits(v73)) + math.Float32frombits(uint32(0x0))
 			v75 := math.Float32frombits(uint32(0x0)) <= v27
 			v76 := support.Choose(v75, math.Float32bits(v74), uint32(0x7fc00000))
 			dst[i] = math.Float32frombits(v76)

@@ -100,10 +100,10 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 	v20 := PullArg
 	u12 := v20
 	v21 := HalfPArg
-	v22 := float32(1.0) - v21*float32(1.0)
+	v22 := float32(1.0) - float32(v21*float32(1.0))
 	v23 := float32(1.0000076293945312) / v22
 	u13 := v23
-	v24 := float32(1.0) - v21*float32(1.5)
+	v24 := float32(1.0) - float32(v21*float32(1.5))
 	v25 := float32(1.0000076293945312) / v24
 	v26 := v25 - v23
 	v27 := v26 / float32(0.5)
@@ -162,10 +162,10 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v17 := math.Float32frombits(v8[j]) + math.Float32frombits(v15)
 				v18 := v16 / v17
 				v19 := float32(v18 * v18)
-				v20 := float32(0.43173491954803467)*v19 + float32(0.5767144560813904)
-				v21 := v20*v19 + float32(0.9617988467216492)
-				v22 := v21*v19 + float32(2.885390043258667)
-				v14[j] = v18*v22 + u8
+				v20 := float32(float32(0.43173491954803467)*v19) + float32(0.5767144560813904)
+				v21 := float32(v20*v19) + float32(0.9617988467216492)
+				v22 := float32(v21*v19) + float32(2.885390043258667)
+				v14[j] = float32(v18*v22) + u8
 				v13[j] = support.Choose(v7[j], math.Float32bits(u3), math.Float32bits(u4))
 			}
 			var v23 [16]float32
@@ -177,12 +177,12 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v28 := math.Float32frombits(v26) - math.Float32frombits(v27)
 				v23[j] = v28 - math.Float32frombits(v13[j])
 				v29 := float32(v23[j] * u10)
-				v24[j] = v29 - v14[j]*u9
+				v24[j] = v29 - float32(v14[j]*u9)
 			}
 			var v30 [16]float32
 			var v31 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v32 := math.Float32frombits(uint32(0x0)) - v23[j]*u5
+				v32 := math.Float32frombits(uint32(0x0)) - float32(v23[j]*u5)
 				v33 := v32 + v24[j]
 				v34 := v33 + float32(1.2582912e+07)
 				v31[j] = v34 - float32(1.2582912e+07)
@@ -191,13 +191,13 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			}
 			var v36 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v37 := float32(0.00015461447765119374)*v30[j] + float32(0.0013390866806730628)
-				v38 := v37*v30[j] + float32(0.009618056938052177)
-				v39 := v38*v30[j] + float32(0.055503569543361664)
-				v40 := v39*v30[j] + float32(0.24022650718688965)
-				v41 := v40*v30[j] + float32(0.6931471824645996)
+				v37 := float32(float32(0.00015461447765119374)*v30[j]) + float32(0.0013390866806730628)
+				v38 := float32(v37*v30[j]) + float32(0.009618056938052177)
+				v39 := float32(v38*v30[j]) + float32(0.055503569543361664)
+				v40 := float32(v39*v30[j]) + float32(0.24022650718688965)
+				v41 := float32(v40*v30[j]) + float32(0.6931471824645996)
 				v42 := float32(float32(1.0) * v30[j])
-				v36[j] = v41*v42 + float32(1.0)
+				v36[j] = float32(v41*v42) + float32(1.0)
 			}
 			var v43 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -222,17 +222,17 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 				v52[j] = math.Float32frombits(v1[j]) <= u1
 				v58 := v53[j] || v52[j]
 				v54[j] = support.Choose(v58, uint32(0x0), uint32(0x3f800000))
-				v59 := math.Float32frombits(v54[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-				v51[j] = math.Float32frombits(v57)*float32(1.1324882507324219e-06) + v59
+				v59 := float32(math.Float32frombits(v54[j])*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
+				v51[j] = float32(math.Float32frombits(v57)*float32(1.1324882507324219e-06)) + v59
 				v60 := v0[j] / v2[j]
 				v61 := v60 - float32(1.0)
-				v50[j] = v60*v55 + v61
+				v50[j] = float32(v60*v55) + v61
 			}
 			var v62 [16]uint32
 			for j := 0; j <= 15; j += 1 {
 				v63 := math.Float32bits(v50[j]) & uint32(0x7fffffff)
 				v64 := math.Float32frombits(v63) + v51[j]
-				v65 := v43[j]*u14 + u15
+				v65 := float32(v43[j]*u14) + u15
 				v66 := u13 < v65
 				v67 := support.Choose(v66, math.Float32bits(v65), math.Float32bits(u13))
 				v68 := float32(v64 * math.Float32frombits(v67))
@@ -264,10 +264,10 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
 			v12 := float32(v11 * v11)
-			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
-			v14 := v13*v12 + float32(0.9617988467216492)
-			v15 := v14*v12 + float32(2.885390043258667)
-			v16 := v11*v15 + u8
+			v13 := float32(float32(0.43173491954803467)*v12) + float32(0.5767144560813904)
+			v14 := float32(v13*v12) + float32(0.9617988467216492)
+			v15 := float32(v14*v12) + float32(2.885390043258667)
+			v16 := float32(v11*v15) + u8
 			v17 := math.Float32bits(v4) >> 23
 			v18 := v17 | uint32(0x4b000000)
 			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -277,20 +277,20 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			v23 := support.Choose(v7, math.Float32bits(u3), math.Float32bits(u4))
 			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
 			v25 := float32(v24 * u10)
-			v26 := v25 - v16*u9
-			v27 := math.Float32frombits(uint32(0x0)) - v24*u5
+			v26 := v25 - float32(v16*u9)
+			v27 := math.Float32frombits(uint32(0x0)) - float32(v24*u5)
 			v28 := v27 + v26
 			v29 := v28 + float32(1.2582912e+07)
 			v30 := v29 - float32(1.2582912e+07)
 			v31 := v27 - v30
 			v32 := v31 + v26
-			v33 := float32(0.00015461447765119374)*v32 + float32(0.0013390866806730628)
-			v34 := v33*v32 + float32(0.009618056938052177)
-			v35 := v34*v32 + float32(0.055503569543361664)
-			v36 := v35*v32 + float32(0.24022650718688965)
-			v37 := v36*v32 + float32(0.6931471824645996)
+			v33 := float32(float32(0.00015461447765119374)*v32) + float32(0.0013390866806730628)
+			v34 := float32(v33*v32) + float32(0.009618056938052177)
+			v35 := float32(v34*v32) + float32(0.055503569543361664)
+			v36 := float32(v35*v32) + float32(0.24022650718688965)
+			v37 := float32(v36*v32) + float32(0.6931471824645996)
 			v38 := float32(float32(1.0) * v32)
-			v39 := v37*v38 + float32(1.0)
+			v39 := float32(v37*v38) + float32(1.0)
 			v40 := float32(-64.0) < v30
 			v41 := support.Choose(v40, math.Float32bits(v30), uint32(0xc2800000))
 			v42 := math.Float32frombits(v41) < float32(64.0)
@@ -307,14 +307,14 @@ func lpResidualGo(z []float32, x []float32, BeyondArg float32, ThresholdArg floa
 			v53 := math.Float32frombits(v51) <= u1
 			v54 := v52 || v53
 			v55 := support.Choose(v54, uint32(0x0), uint32(0x3f800000))
-			v56 := math.Float32frombits(v55)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
-			v57 := math.Float32frombits(v49)*float32(1.1324882507324219e-06) + v56
+			v56 := float32(math.Float32frombits(v55)*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
+			v57 := float32(math.Float32frombits(v49)*float32(1.1324882507324219e-06)) + v56
 			v58 := v0 / v50
 			v59 := v58 - float32(1.0)
-			v60 := v58*v47 + v59
+			v60 := float32(v58*v47) + v59
 			v61 := math.Float32bits(v60) & uint32(0x7fffffff)
 			v62 := math.Float32frombits(v61) + v57
-			v63 := v46*u14 + u15
+			v63 := float32(v46*u14) + u15
 			v64 := u13 < v63
 			v65 := support.Choose(v64, math.Float32bits(v63), math.Float32bits(u13))
 			v66 := float32(v62 * math.Float32frombits(v65))
@@ -426,10 +426,10 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 	v13 := PullArg
 	u11 := v13
 	v14 := HalfPArg
-	v15 := float32(1.0) - v14*float32(1.0)
+	v15 := float32(1.0) - float32(v14*float32(1.0))
 	v16 := float32(1.0000076293945312) / v15
 	u12 := v16
-	v17 := float32(1.0) - v14*float32(1.5)
+	v17 := float32(1.0) - float32(v14*float32(1.5))
 	v18 := float32(1.0000076293945312) / v17
 	v19 := v18 - v16
 	v20 := v19 / float32(0.5)
@@ -505,10 +505,10 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v21 := math.Float32frombits(v12[j]) + math.Float32frombits(v19)
 				v22 := v20 / v21
 				v23 := float32(v22 * v22)
-				v24 := float32(0.43173491954803467)*v23 + float32(0.5767144560813904)
-				v25 := v24*v23 + float32(0.9617988467216492)
-				v26 := v25*v23 + float32(2.885390043258667)
-				v18[j] = v22*v26 + u7
+				v24 := float32(float32(0.43173491954803467)*v23) + float32(0.5767144560813904)
+				v25 := float32(v24*v23) + float32(0.9617988467216492)
+				v26 := float32(v25*v23) + float32(2.885390043258667)
+				v18[j] = float32(v22*v26) + u7
 				v17[j] = support.Choose(v11[j], math.Float32bits(u2), math.Float32bits(u3))
 			}
 			var v27 [16]float32
@@ -520,7 +520,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v32 := math.Float32frombits(v30) - math.Float32frombits(v31)
 				v27[j] = v32 - math.Float32frombits(v17[j])
 				v33 := float32(v27[j] * u9)
-				v28[j] = v33 - v18[j]*u8
+				v28[j] = v33 - float32(v18[j]*u8)
 			}
 			var v34 [16]float32
 			var v35 [16]float32
@@ -536,7 +536,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v41 [16]float32
 			var v42 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v43 := v34[j] - v27[j]*u4
+				v43 := v34[j] - float32(v27[j]*u4)
 				v44 := v43 + v28[j]
 				v45 := v44 + float32(1.2582912e+07)
 				v42[j] = v45 - float32(1.2582912e+07)
@@ -546,15 +546,15 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v47 [16]float32
 			var v48 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v49 := float32(0.00015461447765119374)*v41[j] + float32(0.0013390866806730628)
-				v50 := v49*v41[j] + float32(0.009618056938052177)
-				v51 := v50*v41[j] + float32(0.055503569543361664)
-				v52 := v51*v41[j] + float32(0.24022650718688965)
-				v53 := v52*v41[j] + float32(0.6931471824645996)
+				v49 := float32(float32(0.00015461447765119374)*v41[j]) + float32(0.0013390866806730628)
+				v50 := float32(v49*v41[j]) + float32(0.009618056938052177)
+				v51 := float32(v50*v41[j]) + float32(0.055503569543361664)
+				v52 := float32(v51*v41[j]) + float32(0.24022650718688965)
+				v53 := float32(v52*v41[j]) + float32(0.6931471824645996)
 				v54 := math.Float32bits(v35[j]) & uint32(0x7fffff)
 				v48[j] = v54 | uint32(0x3f800000)
 				v55 := float32(math.Float32frombits(v48[j]) * v41[j])
-				v47[j] = v53*v55 + math.Float32frombits(v48[j])
+				v47[j] = float32(v53*v55) + math.Float32frombits(v48[j])
 			}
 			var v56 [16]float32
 			for j := 0; j <= 15; j += 1 {
@@ -592,7 +592,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			var v77 [16]bool
 			var v78 [16]float32
 			for j := 0; j <= 15; j += 1 {
-				v78[j] = math.Float32frombits(v69[j])*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+				v78[j] = float32(math.Float32frombits(v69[j])*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
 				v77[j] = math.Float32frombits(v9[j]) < float32(1.1754943508222875e-38)
 				v79 := support.Choose(v77[j], uint32(0x5f800000), uint32(0x3f800000))
 				v76[j] = float32(math.Float32frombits(v9[j]) * math.Float32frombits(v79))
@@ -608,10 +608,10 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v86 := math.Float32frombits(v75[j]) + math.Float32frombits(v84)
 				v87 := v85 / v86
 				v88 := float32(v87 * v87)
-				v89 := float32(0.43173491954803467)*v88 + float32(0.5767144560813904)
-				v90 := v89*v88 + float32(0.9617988467216492)
-				v91 := v90*v88 + float32(2.885390043258667)
-				v82[j] = v87*v91 + u7
+				v89 := float32(float32(0.43173491954803467)*v88) + float32(0.5767144560813904)
+				v90 := float32(v89*v88) + float32(0.9617988467216492)
+				v91 := float32(v90*v88) + float32(2.885390043258667)
+				v82[j] = float32(v87*v91) + u7
 				v81[j] = support.Choose(v83, math.Float32bits(u2), math.Float32bits(u3))
 			}
 			var v92 [16]float32
@@ -623,8 +623,8 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v97 := math.Float32frombits(v95) - math.Float32frombits(v96)
 				v98 := v97 - math.Float32frombits(v81[j])
 				v99 := float32(v98 * u9)
-				v93[j] = v99 - v82[j]*u8
-				v92[j] = v34[j] - v98*u4
+				v93[j] = v99 - float32(v82[j]*u8)
+				v92[j] = v34[j] - float32(v98*u4)
 			}
 			var v100 [16]float32
 			var v101 [16]float32
@@ -634,13 +634,13 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v100[j] = v103 - float32(1.2582912e+07)
 				v104 := v92[j] - v100[j]
 				v105 := v104 + v93[j]
-				v106 := float32(0.00015461447765119374)*v105 + float32(0.0013390866806730628)
-				v107 := v106*v105 + float32(0.009618056938052177)
-				v108 := v107*v105 + float32(0.055503569543361664)
-				v109 := v108*v105 + float32(0.24022650718688965)
-				v110 := v109*v105 + float32(0.6931471824645996)
+				v106 := float32(float32(0.00015461447765119374)*v105) + float32(0.0013390866806730628)
+				v107 := float32(v106*v105) + float32(0.009618056938052177)
+				v108 := float32(v107*v105) + float32(0.055503569543361664)
+				v109 := float32(v108*v105) + float32(0.24022650718688965)
+				v110 := float32(v109*v105) + float32(0.6931471824645996)
 				v111 := float32(math.Float32frombits(v48[j]) * v105)
-				v101[j] = v110*v111 + math.Float32frombits(v48[j])
+				v101[j] = float32(v110*v111) + math.Float32frombits(v48[j])
 			}
 			var v112 [16]uint32
 			for j := 0; j <= 15; j += 1 {
@@ -658,15 +658,15 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 				v121 := float32(math.Float32frombits(v112[j]) * u11)
 				v122 := v121 < float32(1.0)
 				v123 := support.Choose(v122, math.Float32bits(v121), uint32(0x3f800000))
-				v124 := math.Float32frombits(v123)*float32(1.1324882507324219e-06) + v78[j]
+				v124 := float32(math.Float32frombits(v123)*float32(1.1324882507324219e-06)) + v78[j]
 				v125 := v5[j] / v2[j]
 				v126 := v125 - float32(1.0)
-				v127 := v125*v121 + v126
+				v127 := float32(v125*v121) + v126
 				v128 := math.Float32bits(v127) & uint32(0x7fffffff)
 				v120[j] = math.Float32frombits(v128) + v124
 			}
 			for j := 0; j <= 15; j += 1 {
-				v129 := math.Float32frombits(v112[j])*u13 + u14
+				v129 := float32(math.Float32frombits(v112[j])*u13) + u14
 				v130 := u12 < v129
 				v131 := support.Choose(v130, math.Float32bits(v129), math.Float32bits(u12))
 				v132 := float32(v120[j] * math.Float32frombits(v131))
@@ -696,10 +696,10 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v10 := math.Float32frombits(v6) + math.Float32frombits(v8)
 			v11 := v9 / v10
 			v12 := float32(v11 * v11)
-			v13 := float32(0.43173491954803467)*v12 + float32(0.5767144560813904)
-			v14 := v13*v12 + float32(0.9617988467216492)
-			v15 := v14*v12 + float32(2.885390043258667)
-			v16 := v11*v15 + u7
+			v13 := float32(float32(0.43173491954803467)*v12) + float32(0.5767144560813904)
+			v14 := float32(v13*v12) + float32(0.9617988467216492)
+			v15 := float32(v14*v12) + float32(2.885390043258667)
+			v16 := float32(v11*v15) + u7
 			v17 := math.Float32bits(v4) >> 23
 			v18 := v17 | uint32(0x4b000000)
 			v19 := support.Choose(v2, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -709,7 +709,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v23 := support.Choose(v7, math.Float32bits(u2), math.Float32bits(u3))
 			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
 			v25 := float32(v24 * u9)
-			v26 := v25 - v16*u8
+			v26 := v25 - float32(v16*u8)
 			v27 := float32(w[i])
 			v28 := v27 < float32(1.1754943508222875e-38)
 			v29 := support.Choose(v28, uint32(0x5f800000), uint32(0x3f800000))
@@ -720,21 +720,21 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v34 := math.Float32frombits(v32) - math.Float32frombits(v33)
 			v35 := v27 <= float32(3.4028234663852886e+38)
 			v36 := support.Choose(v35, math.Float32bits(v34), math.Float32bits(v27))
-			v37 := math.Float32frombits(v36) - v24*u4
+			v37 := math.Float32frombits(v36) - float32(v24*u4)
 			v38 := v37 + v26
 			v39 := v38 + float32(1.2582912e+07)
 			v40 := v39 - float32(1.2582912e+07)
 			v41 := v37 - v40
 			v42 := v41 + v26
-			v43 := float32(0.00015461447765119374)*v42 + float32(0.0013390866806730628)
-			v44 := v43*v42 + float32(0.009618056938052177)
-			v45 := v44*v42 + float32(0.055503569543361664)
-			v46 := v45*v42 + float32(0.24022650718688965)
-			v47 := v46*v42 + float32(0.6931471824645996)
+			v43 := float32(float32(0.00015461447765119374)*v42) + float32(0.0013390866806730628)
+			v44 := float32(v43*v42) + float32(0.009618056938052177)
+			v45 := float32(v44*v42) + float32(0.055503569543361664)
+			v46 := float32(v45*v42) + float32(0.24022650718688965)
+			v47 := float32(v46*v42) + float32(0.6931471824645996)
 			v48 := math.Float32bits(v30) & uint32(0x7fffff)
 			v49 := v48 | uint32(0x3f800000)
 			v50 := float32(math.Float32frombits(v49) * v42)
-			v51 := v47*v50 + math.Float32frombits(v49)
+			v51 := float32(v47*v50) + math.Float32frombits(v49)
 			v52 := float32(-64.0) < v40
 			v53 := support.Choose(v52, math.Float32bits(v40), uint32(0xc2800000))
 			v54 := math.Float32frombits(v53) < float32(64.0)
@@ -754,7 +754,7 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v68 := float32(1.0000019073486328) < math.Float32frombits(v66)
 			v69 := v67 || v68
 			v70 := support.Choose(v69, uint32(0x0), uint32(0x3f800000))
-			v71 := math.Float32frombits(v70)*float32(2.9802322387695312e-06) + float32(1.7881393432617188e-07)
+			v71 := float32(math.Float32frombits(v70)*float32(2.9802322387695312e-06)) + float32(1.7881393432617188e-07)
 			v72 := float32(z[i])
 			v73 := math.Float32bits(v72) & uint32(0x7fffffff)
 			v74 := math.Float32frombits(v73) < float32(1.1754943508222875e-38)
@@ -768,10 +768,10 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v82 := math.Float32frombits(v78) + math.Float32frombits(v80)
 			v83 := v81 / v82
 			v84 := float32(v83 * v83)
-			v85 := float32(0.43173491954803467)*v84 + float32(0.5767144560813904)
-			v86 := v85*v84 + float32(0.9617988467216492)
-			v87 := v86*v84 + float32(2.885390043258667)
-			v88 := v83*v87 + u7
+			v85 := float32(float32(0.43173491954803467)*v84) + float32(0.5767144560813904)
+			v86 := float32(v85*v84) + float32(0.9617988467216492)
+			v87 := float32(v86*v84) + float32(2.885390043258667)
+			v88 := float32(v83*v87) + u7
 			v89 := math.Float32bits(v76) >> 23
 			v90 := v89 | uint32(0x4b000000)
 			v91 := support.Choose(v74, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -781,20 +781,20 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v95 := support.Choose(v79, math.Float32bits(u2), math.Float32bits(u3))
 			v96 := math.Float32frombits(v94) - math.Float32frombits(v95)
 			v97 := float32(v96 * u9)
-			v98 := v97 - v88*u8
-			v99 := math.Float32frombits(v36) - v96*u4
+			v98 := v97 - float32(v88*u8)
+			v99 := math.Float32frombits(v36) - float32(v96*u4)
 			v100 := v99 + v98
 			v101 := v100 + float32(1.2582912e+07)
 			v102 := v101 - float32(1.2582912e+07)
 			v103 := v99 - v102
 			v104 := v103 + v98
-			v105 := float32(0.00015461447765119374)*v104 + float32(0.0013390866806730628)
-			v106 := v105*v104 + float32(0.009618056938052177)
-			v107 := v106*v104 + float32(0.055503569543361664)
-			v108 := v107*v104 + float32(0.24022650718688965)
-			v109 := v108*v104 + float32(0.6931471824645996)
+			v105 := float32(float32(0.00015461447765119374)*v104) + float32(0.0013390866806730628)
+			v106 := float32(v105*v104) + float32(0.009618056938052177)
+			v107 := float32(v106*v104) + float32(0.055503569543361664)
+			v108 := float32(v107*v104) + float32(0.24022650718688965)
+			v109 := float32(v108*v104) + float32(0.6931471824645996)
 			v110 := float32(math.Float32frombits(v49) * v104)
-			v111 := v109*v110 + math.Float32frombits(v49)
+			v111 := float32(v109*v110) + math.Float32frombits(v49)
 			v112 := float32(-64.0) < v102
 			v113 := support.Choose(v112, math.Float32bits(v102), uint32(0xc2800000))
 			v114 := math.Float32frombits(v113) < float32(64.0)
@@ -806,13 +806,13 @@ func lpResidualWeightedGo(z []float32, x []float32, w []float32, tArg float32, C
 			v120 := float32(math.Float32frombits(v119) * u11)
 			v121 := v120 < float32(1.0)
 			v122 := support.Choose(v121, math.Float32bits(v120), uint32(0x3f800000))
-			v123 := math.Float32frombits(v122)*float32(1.1324882507324219e-06) + v71
+			v123 := float32(math.Float32frombits(v122)*float32(1.1324882507324219e-06)) + v71
 			v124 := v72 / v0
 			v125 := v124 - float32(1.0)
-			v126 := v124*v120 + v125
+			v126 := float32(v124*v120) + v125
 			v127 := math.Float32bits(v126) & uint32(0x7fffffff)
 			v128 := math.Float32frombits(v127) + v123
-			v129 := math.Float32frombits(v119)*u13 + u14
+			v129 := float32(math.Float32frombits(v119)*u13) + u14
 			v130 := u12 < v129
 			v131 := support.Choose(v130, math.Float32bits(v129), math.Float32bits(u12))
 			v132 := float32(v128 * math.Float32frombits(v131))

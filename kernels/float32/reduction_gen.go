@@ -418,18 +418,18 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
 				v9[j] = v12 / v13
 				v14 := float64(v9[j] * v9[j])
-				v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-				v16 := v15*v14 + float64(0.2623343992838875)
-				v17 := v16*v14 + float64(0.3205985339882558)
-				v18 := v17*v14 + float64(0.41219858585030084)
-				v19 := v18*v14 + float64(0.5770780163454748)
-				v20 := v19*v14 + float64(0.9617966939259898)
-				v10[j] = v20*v14 + float64(2.8853900817779268)
+				v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+				v16 := float64(v15*v14) + float64(0.2623343992838875)
+				v17 := float64(v16*v14) + float64(0.3205985339882558)
+				v18 := float64(v17*v14) + float64(0.41219858585030084)
+				v19 := float64(v18*v14) + float64(0.5770780163454748)
+				v20 := float64(v19*v14) + float64(0.9617966939259898)
+				v10[j] = float64(v20*v14) + float64(2.8853900817779268)
 			}
 			var v21 [16]float64
 			var v22 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v23 := v9[j]*v10[j] + math.Float64frombits(uint64(0x0))
+				v23 := float64(v9[j]*v10[j]) + math.Float64frombits(uint64(0x0))
 				v22[j] = float64(u2 * v23)
 				v24 := support.Choose(v3[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v25 := math.Float64bits(v5[j]) >> 52
@@ -441,7 +441,7 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			var v29 [16]float64
 			var v30 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v31 := u1*v21[j] + v22[j]
+				v31 := float64(u1*v21[j]) + v22[j]
 				v32 := float64(u0 * v21[j])
 				v33 := v32 + v31
 				v34 := v33 + float64(6.755399441055744e+15)
@@ -451,17 +451,17 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			}
 			var v36 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v37 := float64(4.4558180309131894e-10)*v29[j] + float64(7.0725862145606216e-09)
-				v38 := v37*v29[j] + float64(1.0178057086967843e-07)
-				v39 := v38*v29[j] + float64(1.3215442586429446e-06)
-				v40 := v39*v29[j] + float64(1.5252733841558449e-05)
-				v41 := v40*v29[j] + float64(0.00015403530441738847)
-				v42 := v41*v29[j] + float64(0.0013333558146406469)
-				v43 := v42*v29[j] + float64(0.009618129107606887)
-				v44 := v43*v29[j] + float64(0.055504108664821625)
-				v45 := v44*v29[j] + float64(0.24022650695910097)
-				v46 := v45*v29[j] + float64(0.6931471805599453)
-				v36[j] = v46*v29[j] + float64(1.0)
+				v37 := float64(float64(4.4558180309131894e-10)*v29[j]) + float64(7.0725862145606216e-09)
+				v38 := float64(v37*v29[j]) + float64(1.0178057086967843e-07)
+				v39 := float64(v38*v29[j]) + float64(1.3215442586429446e-06)
+				v40 := float64(v39*v29[j]) + float64(1.5252733841558449e-05)
+				v41 := float64(v40*v29[j]) + float64(0.00015403530441738847)
+				v42 := float64(v41*v29[j]) + float64(0.0013333558146406469)
+				v43 := float64(v42*v29[j]) + float64(0.009618129107606887)
+				v44 := float64(v43*v29[j]) + float64(0.055504108664821625)
+				v45 := float64(v44*v29[j]) + float64(0.24022650695910097)
+				v46 := float64(v45*v29[j]) + float64(0.6931471805599453)
+				v36[j] = float64(v46*v29[j]) + float64(1.0)
 			}
 			var v47 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -498,14 +498,14 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
 			v12 := float64(v11 * v11)
-			v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-			v14 := v13*v12 + float64(0.2623343992838875)
-			v15 := v14*v12 + float64(0.3205985339882558)
-			v16 := v15*v12 + float64(0.41219858585030084)
-			v17 := v16*v12 + float64(0.5770780163454748)
-			v18 := v17*v12 + float64(0.9617966939259898)
-			v19 := v18*v12 + float64(2.8853900817779268)
-			v20 := v11*v19 + math.Float64frombits(uint64(0x0))
+			v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+			v14 := float64(v13*v12) + float64(0.2623343992838875)
+			v15 := float64(v14*v12) + float64(0.3205985339882558)
+			v16 := float64(v15*v12) + float64(0.41219858585030084)
+			v17 := float64(v16*v12) + float64(0.5770780163454748)
+			v18 := float64(v17*v12) + float64(0.9617966939259898)
+			v19 := float64(v18*v12) + float64(2.8853900817779268)
+			v20 := float64(v11*v19) + math.Float64frombits(uint64(0x0))
 			v21 := float64(u2 * v20)
 			v22 := math.Float64bits(v4) >> 52
 			v23 := v22 | uint64(0x4330000000000000)
@@ -515,24 +515,24 @@ func sumPowerGo(x []float32, pArg float64) (sum float64) {
 			v27 := support.Choose(v26, math.Float64bits(v25), v1)
 			v28 := support.Choose(v7, uint64(0x3ff0000000000000), uint64(0x0))
 			v29 := math.Float64frombits(v27) + math.Float64frombits(v28)
-			v30 := u1*v29 + v21
+			v30 := float64(u1*v29) + v21
 			v31 := float64(u0 * v29)
 			v32 := v31 + v30
 			v33 := v32 + float64(6.755399441055744e+15)
 			v34 := v33 - float64(6.755399441055744e+15)
 			v35 := v31 - v34
 			v36 := v35 + v30
-			v37 := float64(4.4558180309131894e-10)*v36 + float64(7.0725862145606216e-09)
-			v38 := v37*v36 + float64(1.0178057086967843e-07)
-			v39 := v38*v36 + float64(1.3215442586429446e-06)
-			v40 := v39*v36 + float64(1.5252733841558449e-05)
-			v41 := v40*v36 + float64(0.00015403530441738847)
-			v42 := v41*v36 + float64(0.0013333558146406469)
-			v43 := v42*v36 + float64(0.009618129107606887)
-			v44 := v43*v36 + float64(0.055504108664821625)
-			v45 := v44*v36 + float64(0.24022650695910097)
-			v46 := v45*v36 + float64(0.6931471805599453)
-			v47 := v46*v36 + float64(1.0)
+			v37 := float64(float64(4.4558180309131894e-10)*v36) + float64(7.0725862145606216e-09)
+			v38 := float64(v37*v36) + float64(1.0178057086967843e-07)
+			v39 := float64(v38*v36) + float64(1.3215442586429446e-06)
+			v40 := float64(v39*v36) + float64(1.5252733841558449e-05)
+			v41 := float64(v40*v36) + float64(0.00015403530441738847)
+			v42 := float64(v41*v36) + float64(0.0013333558146406469)
+			v43 := float64(v42*v36) + float64(0.009618129107606887)
+			v44 := float64(v43*v36) + float64(0.055504108664821625)
+			v45 := float64(v44*v36) + float64(0.24022650695910097)
+			v46 := float64(v45*v36) + float64(0.6931471805599453)
+			v47 := float64(v46*v36) + float64(1.0)
 			v48 := float64(v34 * float64(0.5))
 			v49 := v48 + float64(6.755399441055744e+15)
 			v50 := v49 - float64(6.755399441055744e+15)
@@ -648,18 +648,18 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
 				v9[j] = v12 / v13
 				v14 := float64(v9[j] * v9[j])
-				v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-				v16 := v15*v14 + float64(0.2623343992838875)
-				v17 := v16*v14 + float64(0.3205985339882558)
-				v18 := v17*v14 + float64(0.41219858585030084)
-				v19 := v18*v14 + float64(0.5770780163454748)
-				v20 := v19*v14 + float64(0.9617966939259898)
-				v10[j] = v20*v14 + float64(2.8853900817779268)
+				v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+				v16 := float64(v15*v14) + float64(0.2623343992838875)
+				v17 := float64(v16*v14) + float64(0.3205985339882558)
+				v18 := float64(v17*v14) + float64(0.41219858585030084)
+				v19 := float64(v18*v14) + float64(0.5770780163454748)
+				v20 := float64(v19*v14) + float64(0.9617966939259898)
+				v10[j] = float64(v20*v14) + float64(2.8853900817779268)
 			}
 			var v21 [16]float64
 			var v22 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v23 := v9[j]*v10[j] + math.Float64frombits(uint64(0x0))
+				v23 := float64(v9[j]*v10[j]) + math.Float64frombits(uint64(0x0))
 				v22[j] = float64(u2 * v23)
 				v24 := support.Choose(v3[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v25 := math.Float64bits(v5[j]) >> 52
@@ -671,7 +671,7 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			var v29 [16]float64
 			var v30 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v31 := u1*v21[j] + v22[j]
+				v31 := float64(u1*v21[j]) + v22[j]
 				v32 := float64(u0 * v21[j])
 				v33 := v32 + v31
 				v34 := v33 + float64(6.755399441055744e+15)
@@ -681,17 +681,17 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			}
 			var v36 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v37 := float64(4.4558180309131894e-10)*v29[j] + float64(7.0725862145606216e-09)
-				v38 := v37*v29[j] + float64(1.0178057086967843e-07)
-				v39 := v38*v29[j] + float64(1.3215442586429446e-06)
-				v40 := v39*v29[j] + float64(1.5252733841558449e-05)
-				v41 := v40*v29[j] + float64(0.00015403530441738847)
-				v42 := v41*v29[j] + float64(0.0013333558146406469)
-				v43 := v42*v29[j] + float64(0.009618129107606887)
-				v44 := v43*v29[j] + float64(0.055504108664821625)
-				v45 := v44*v29[j] + float64(0.24022650695910097)
-				v46 := v45*v29[j] + float64(0.6931471805599453)
-				v36[j] = v46*v29[j] + float64(1.0)
+				v37 := float64(float64(4.4558180309131894e-10)*v29[j]) + float64(7.0725862145606216e-09)
+				v38 := float64(v37*v29[j]) + float64(1.0178057086967843e-07)
+				v39 := float64(v38*v29[j]) + float64(1.3215442586429446e-06)
+				v40 := float64(v39*v29[j]) + float64(1.5252733841558449e-05)
+				v41 := float64(v40*v29[j]) + float64(0.00015403530441738847)
+				v42 := float64(v41*v29[j]) + float64(0.0013333558146406469)
+				v43 := float64(v42*v29[j]) + float64(0.009618129107606887)
+				v44 := float64(v43*v29[j]) + float64(0.055504108664821625)
+				v45 := float64(v44*v29[j]) + float64(0.24022650695910097)
+				v46 := float64(v45*v29[j]) + float64(0.6931471805599453)
+				v36[j] = float64(v46*v29[j]) + float64(1.0)
 			}
 			var v47 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -730,14 +730,14 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
 			v12 := float64(v11 * v11)
-			v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-			v14 := v13*v12 + float64(0.2623343992838875)
-			v15 := v14*v12 + float64(0.3205985339882558)
-			v16 := v15*v12 + float64(0.41219858585030084)
-			v17 := v16*v12 + float64(0.5770780163454748)
-			v18 := v17*v12 + float64(0.9617966939259898)
-			v19 := v18*v12 + float64(2.8853900817779268)
-			v20 := v11*v19 + math.Float64frombits(uint64(0x0))
+			v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+			v14 := float64(v13*v12) + float64(0.2623343992838875)
+			v15 := float64(v14*v12) + float64(0.3205985339882558)
+			v16 := float64(v15*v12) + float64(0.41219858585030084)
+			v17 := float64(v16*v12) + float64(0.5770780163454748)
+			v18 := float64(v17*v12) + float64(0.9617966939259898)
+			v19 := float64(v18*v12) + float64(2.8853900817779268)
+			v20 := float64(v11*v19) + math.Float64frombits(uint64(0x0))
 			v21 := float64(u2 * v20)
 			v22 := math.Float64bits(v4) >> 52
 			v23 := v22 | uint64(0x4330000000000000)
@@ -747,24 +747,24 @@ func sumPowerWeightedGo(x []float32, w []float32, pArg float64) (sum float64) {
 			v27 := support.Choose(v26, math.Float64bits(v25), v1)
 			v28 := support.Choose(v7, uint64(0x3ff0000000000000), uint64(0x0))
 			v29 := math.Float64frombits(v27) + math.Float64frombits(v28)
-			v30 := u1*v29 + v21
+			v30 := float64(u1*v29) + v21
 			v31 := float64(u0 * v29)
 			v32 := v31 + v30
 			v33 := v32 + float64(6.755399441055744e+15)
 			v34 := v33 - float64(6.755399441055744e+15)
 			v35 := v31 - v34
 			v36 := v35 + v30
-			v37 := float64(4.4558180309131894e-10)*v36 + float64(7.0725862145606216e-09)
-			v38 := v37*v36 + float64(1.0178057086967843e-07)
-			v39 := v38*v36 + float64(1.3215442586429446e-06)
-			v40 := v39*v36 + float64(1.5252733841558449e-05)
-			v41 := v40*v36 + float64(0.00015403530441738847)
-			v42 := v41*v36 + float64(0.0013333558146406469)
-			v43 := v42*v36 + float64(0.009618129107606887)
-			v44 := v43*v36 + float64(0.055504108664821625)
-			v45 := v44*v36 + float64(0.24022650695910097)
-			v46 := v45*v36 + float64(0.6931471805599453)
-			v47 := v46*v36 + float64(1.0)
+			v37 := float64(float64(4.4558180309131894e-10)*v36) + float64(7.0725862145606216e-09)
+			v38 := float64(v37*v36) + float64(1.0178057086967843e-07)
+			v39 := float64(v38*v36) + float64(1.3215442586429446e-06)
+			v40 := float64(v39*v36) + float64(1.5252733841558449e-05)
+			v41 := float64(v40*v36) + float64(0.00015403530441738847)
+			v42 := float64(v41*v36) + float64(0.0013333558146406469)
+			v43 := float64(v42*v36) + float64(0.009618129107606887)
+			v44 := float64(v43*v36) + float64(0.055504108664821625)
+			v45 := float64(v44*v36) + float64(0.24022650695910097)
+			v46 := float64(v45*v36) + float64(0.6931471805599453)
+			v47 := float64(v46*v36) + float64(1.0)
 			v48 := float64(v34 * float64(0.5))
 			v49 := v48 + float64(6.755399441055744e+15)
 			v50 := v49 - float64(6.755399441055744e+15)

@@ -160,17 +160,17 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v13 := math.Float64frombits(v4[j]) + math.Float64frombits(v11)
 				v9[j] = v12 / v13
 				v14 := float64(v9[j] * v9[j])
-				v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-				v16 := v15*v14 + float64(0.2623343992838875)
-				v17 := v16*v14 + float64(0.3205985339882558)
-				v18 := v17*v14 + float64(0.41219858585030084)
-				v19 := v18*v14 + float64(0.5770780163454748)
-				v20 := v19*v14 + float64(0.9617966939259898)
-				v10[j] = v20*v14 + float64(2.8853900817779268)
+				v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+				v16 := float64(v15*v14) + float64(0.2623343992838875)
+				v17 := float64(v16*v14) + float64(0.3205985339882558)
+				v18 := float64(v17*v14) + float64(0.41219858585030084)
+				v19 := float64(v18*v14) + float64(0.5770780163454748)
+				v20 := float64(v19*v14) + float64(0.9617966939259898)
+				v10[j] = float64(v20*v14) + float64(2.8853900817779268)
 			}
 			var v21 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v22 := v9[j]*v10[j] + u5
+				v22 := float64(v9[j]*v10[j]) + u5
 				v23 := support.Choose(v3[j], math.Float64bits(u1), math.Float64bits(u2))
 				v24 := math.Float64bits(v5[j]) >> 52
 				v25 := v24 | uint64(0x4330000000000000)
@@ -195,27 +195,27 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			for j := 0; j <= 15; j += 1 {
 				v37[j] = v29[j] - float64(6.755399441055744e+15)
 				v36[j] = math.Float64frombits(v30[j]) - v37[j]
-				v38 := float64(4.4558180309131894e-10)*v36[j] + float64(7.0725862145606216e-09)
-				v39 := v38*v36[j] + float64(1.0178057086967843e-07)
-				v40 := v39*v36[j] + float64(1.3215442586429446e-06)
-				v35[j] = v40*v36[j] + float64(1.5252733841558449e-05)
+				v38 := float64(float64(4.4558180309131894e-10)*v36[j]) + float64(7.0725862145606216e-09)
+				v39 := float64(v38*v36[j]) + float64(1.0178057086967843e-07)
+				v40 := float64(v39*v36[j]) + float64(1.3215442586429446e-06)
+				v35[j] = float64(v40*v36[j]) + float64(1.5252733841558449e-05)
 			}
 			var v41 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v42 := v35[j]*v36[j] + float64(0.00015403530441738847)
-				v43 := v42*v36[j] + float64(0.0013333558146406469)
-				v44 := v43*v36[j] + float64(0.009618129107606887)
-				v45 := v44*v36[j] + float64(0.055504108664821625)
-				v46 := v45*v36[j] + float64(0.24022650695910097)
-				v47 := v46*v36[j] + float64(0.6931471805599453)
-				v48 := v47*v36[j] + float64(1.0)
+				v42 := float64(v35[j]*v36[j]) + float64(0.00015403530441738847)
+				v43 := float64(v42*v36[j]) + float64(0.0013333558146406469)
+				v44 := float64(v43*v36[j]) + float64(0.009618129107606887)
+				v45 := float64(v44*v36[j]) + float64(0.055504108664821625)
+				v46 := float64(v45*v36[j]) + float64(0.24022650695910097)
+				v47 := float64(v46*v36[j]) + float64(0.6931471805599453)
+				v48 := float64(v47*v36[j]) + float64(1.0)
 				v49 := v37[j] + float64(4.503599627371519e+15)
 				v50 := math.Float64bits(v49) << 52
 				v41[j] = float64(v48 * math.Float64frombits(v50))
 			}
 			var v51 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v51[j] = float64(1.0) - v41[j]*u8
+				v51[j] = float64(1.0) - float64(v41[j]*u8)
 			}
 			var v52 [16]float64
 			for j := 0; j <= 12; j += 4 {
@@ -245,10 +245,10 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				running2 := u7
 				running3 := u7
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v53[j+0] + coefficient
-					running1 = running1*v53[j+1] + coefficient
-					running2 = running2*v53[j+2] + coefficient
-					running3 = running3*v53[j+3] + coefficient
+					running0 = float64(running0*v53[j+0]) + coefficient
+					running1 = float64(running1*v53[j+1]) + coefficient
+					running2 = float64(running2*v53[j+2]) + coefficient
+					running3 = float64(running3*v53[j+3]) + coefficient
 				}
 				v54[j+0] = running0
 				v54[j+1] = running1
@@ -256,12 +256,12 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 				v54[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v55 := float64(1.0) - v41[j]*v54[j]
+				v55 := float64(1.0) - float64(v41[j]*v54[j])
 				v56 := v55 < u10
 				v57 := support.Choose(v56, math.Float64bits(u10), math.Float64bits(v55))
 				v58 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v57)
 				v59 := support.Choose(v58, v57, uint64(0x0))
-				v60 := v1[j]*math.Float64frombits(v59) + math.Float64frombits(uint64(0x0))
+				v60 := float64(v1[j]*math.Float64frombits(v59)) + math.Float64frombits(uint64(0x0))
 				dst[j] = v60
 			}
 		}
@@ -279,14 +279,14 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
 			v12 := float64(v11 * v11)
-			v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-			v14 := v13*v12 + float64(0.2623343992838875)
-			v15 := v14*v12 + float64(0.3205985339882558)
-			v16 := v15*v12 + float64(0.41219858585030084)
-			v17 := v16*v12 + float64(0.5770780163454748)
-			v18 := v17*v12 + float64(0.9617966939259898)
-			v19 := v18*v12 + float64(2.8853900817779268)
-			v20 := v11*v19 + u5
+			v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+			v14 := float64(v13*v12) + float64(0.2623343992838875)
+			v15 := float64(v14*v12) + float64(0.3205985339882558)
+			v16 := float64(v15*v12) + float64(0.41219858585030084)
+			v17 := float64(v16*v12) + float64(0.5770780163454748)
+			v18 := float64(v17*v12) + float64(0.9617966939259898)
+			v19 := float64(v18*v12) + float64(2.8853900817779268)
+			v20 := float64(v11*v19) + u5
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
 			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -304,21 +304,21 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			v35 := math.Float64frombits(v34) + float64(6.755399441055744e+15)
 			v36 := v35 - float64(6.755399441055744e+15)
 			v37 := math.Float64frombits(v34) - v36
-			v38 := float64(4.4558180309131894e-10)*v37 + float64(7.0725862145606216e-09)
-			v39 := v38*v37 + float64(1.0178057086967843e-07)
-			v40 := v39*v37 + float64(1.3215442586429446e-06)
-			v41 := v40*v37 + float64(1.5252733841558449e-05)
-			v42 := v41*v37 + float64(0.00015403530441738847)
-			v43 := v42*v37 + float64(0.0013333558146406469)
-			v44 := v43*v37 + float64(0.009618129107606887)
-			v45 := v44*v37 + float64(0.055504108664821625)
-			v46 := v45*v37 + float64(0.24022650695910097)
-			v47 := v46*v37 + float64(0.6931471805599453)
-			v48 := v47*v37 + float64(1.0)
+			v38 := float64(float64(4.4558180309131894e-10)*v37) + float64(7.0725862145606216e-09)
+			v39 := float64(v38*v37) + float64(1.0178057086967843e-07)
+			v40 := float64(v39*v37) + float64(1.3215442586429446e-06)
+			v41 := float64(v40*v37) + float64(1.5252733841558449e-05)
+			v42 := float64(v41*v37) + float64(0.00015403530441738847)
+			v43 := float64(v42*v37) + float64(0.0013333558146406469)
+			v44 := float64(v43*v37) + float64(0.009618129107606887)
+			v45 := float64(v44*v37) + float64(0.055504108664821625)
+			v46 := float64(v45*v37) + float64(0.24022650695910097)
+			v47 := float64(v46*v37) + float64(0.6931471805599453)
+			v48 := float64(v47*v37) + float64(1.0)
 			v49 := v36 + float64(4.503599627371519e+15)
 			v50 := math.Float64bits(v49) << 52
 			v51 := float64(v48 * math.Float64frombits(v50))
-			v52 := float64(1.0) - v51*u8
+			v52 := float64(1.0) - float64(v51*u8)
 			v53 := v52
 			for range RootsArg {
 				v53 = float64(math.Sqrt(float64(v53)))
@@ -326,14 +326,14 @@ func lpDense(dst []float64, x []float64, FloorArg float64, CentreArg float64, Ce
 			v54 := v53 - u9
 			v55 := u7
 			for _, coefficient := range SeriesArg[1:] {
-				v55 = v55*v54 + coefficient
+				v55 = float64(v55*v54) + coefficient
 			}
-			v56 := float64(1.0) - v51*v55
+			v56 := float64(1.0) - float64(v51*v55)
 			v57 := v56 < u10
 			v58 := support.Choose(v57, math.Float64bits(u10), math.Float64bits(v56))
 			v59 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v58)
 			v60 := support.Choose(v59, v58, uint64(0x0))
-			v61 := v0*math.Float64frombits(v60) + math.Float64frombits(uint64(0x0))
+			v61 := float64(v0*math.Float64frombits(v60)) + math.Float64frombits(uint64(0x0))
 			dst[i] = v61
 		}
 	}
@@ -482,18 +482,18 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v16 := math.Float64frombits(v7[j]) + math.Float64frombits(v14)
 				v12[j] = v15 / v16
 				v17 := float64(v12[j] * v12[j])
-				v18 := float64(0.21367048686832518)*v17 + float64(0.22091191235540256)
-				v19 := v18*v17 + float64(0.2623343992838875)
-				v20 := v19*v17 + float64(0.3205985339882558)
-				v21 := v20*v17 + float64(0.41219858585030084)
-				v22 := v21*v17 + float64(0.5770780163454748)
-				v23 := v22*v17 + float64(0.9617966939259898)
-				v13[j] = v23*v17 + float64(2.8853900817779268)
+				v18 := float64(float64(0.21367048686832518)*v17) + float64(0.22091191235540256)
+				v19 := float64(v18*v17) + float64(0.2623343992838875)
+				v20 := float64(v19*v17) + float64(0.3205985339882558)
+				v21 := float64(v20*v17) + float64(0.41219858585030084)
+				v22 := float64(v21*v17) + float64(0.5770780163454748)
+				v23 := float64(v22*v17) + float64(0.9617966939259898)
+				v13[j] = float64(v23*v17) + float64(2.8853900817779268)
 			}
 			var v24 [16]float64
 			var v25 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v25[j] = v12[j]*v13[j] + u6
+				v25[j] = float64(v12[j]*v13[j]) + u6
 				v26 := support.Choose(v6[j], math.Float64bits(u1), math.Float64bits(u2))
 				v27 := math.Float64bits(v8[j]) >> 52
 				v28 := v27 | uint64(0x4330000000000000)
@@ -506,7 +506,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			var v33 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v34 := float64(v24[j] * u8)
-				v32[j] = v34 - v25[j]*u7
+				v32[j] = v34 - float64(v25[j]*u7)
 				v35 := v0[j] < float64(2.2250738585072014e-308)
 				v36 := support.Choose(v35, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v33[j] = float64(v0[j] * math.Float64frombits(v36))
@@ -518,7 +518,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			var v40 [16]float64
 			var v41 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v42 := v31[j] - v24[j]*u3
+				v42 := v31[j] - float64(v24[j]*u3)
 				v43 := v42 + v32[j]
 				v44 := v43 + float64(6.755399441055744e+15)
 				v41[j] = v44 - float64(6.755399441055744e+15)
@@ -527,23 +527,23 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			}
 			var v46 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v47 := float64(4.4558180309131894e-10)*v40[j] + float64(7.0725862145606216e-09)
-				v48 := v47*v40[j] + float64(1.0178057086967843e-07)
-				v49 := v48*v40[j] + float64(1.3215442586429446e-06)
-				v50 := v49*v40[j] + float64(1.5252733841558449e-05)
-				v51 := v50*v40[j] + float64(0.00015403530441738847)
-				v46[j] = v51*v40[j] + float64(0.0013333558146406469)
+				v47 := float64(float64(4.4558180309131894e-10)*v40[j]) + float64(7.0725862145606216e-09)
+				v48 := float64(v47*v40[j]) + float64(1.0178057086967843e-07)
+				v49 := float64(v48*v40[j]) + float64(1.3215442586429446e-06)
+				v50 := float64(v49*v40[j]) + float64(1.5252733841558449e-05)
+				v51 := float64(v50*v40[j]) + float64(0.00015403530441738847)
+				v46[j] = float64(v51*v40[j]) + float64(0.0013333558146406469)
 			}
 			var v52 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v53 := v46[j]*v40[j] + float64(0.009618129107606887)
-				v54 := v53*v40[j] + float64(0.055504108664821625)
-				v55 := v54*v40[j] + float64(0.24022650695910097)
-				v56 := v55*v40[j] + float64(0.6931471805599453)
+				v53 := float64(v46[j]*v40[j]) + float64(0.009618129107606887)
+				v54 := float64(v53*v40[j]) + float64(0.055504108664821625)
+				v55 := float64(v54*v40[j]) + float64(0.24022650695910097)
+				v56 := float64(v55*v40[j]) + float64(0.6931471805599453)
 				v57 := math.Float64bits(v33[j]) & uint64(0xfffffffffffff)
 				v58 := v57 | uint64(0x3ff0000000000000)
 				v59 := float64(math.Float64frombits(v58) * v40[j])
-				v52[j] = v56*v59 + math.Float64frombits(v58)
+				v52[j] = float64(v56*v59) + math.Float64frombits(v58)
 			}
 			var v60 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -560,7 +560,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			for j := 0; j <= 15; j += 1 {
 				v69 := v60[j] < float64(1.0)
 				v68[j] = support.Choose(v69, math.Float64bits(v60[j]), uint64(0x7ff8000000000000))
-				v67[j] = float64(1.0) - math.Float64frombits(v68[j])*u10
+				v67[j] = float64(1.0) - float64(math.Float64frombits(v68[j])*u10)
 			}
 			var v70 [16]float64
 			for j := 0; j <= 12; j += 4 {
@@ -590,10 +590,10 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				running2 := u9
 				running3 := u9
 				for _, coefficient := range SeriesArg[1:] {
-					running0 = running0*v71[j+0] + coefficient
-					running1 = running1*v71[j+1] + coefficient
-					running2 = running2*v71[j+2] + coefficient
-					running3 = running3*v71[j+3] + coefficient
+					running0 = float64(running0*v71[j+0]) + coefficient
+					running1 = float64(running1*v71[j+1]) + coefficient
+					running2 = float64(running2*v71[j+2]) + coefficient
+					running3 = float64(running3*v71[j+3]) + coefficient
 				}
 				v72[j+0] = running0
 				v72[j+1] = running1
@@ -601,7 +601,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v72[j+3] = running3
 			}
 			for j := 0; j <= 15; j += 1 {
-				v73 := float64(1.0) - math.Float64frombits(v68[j])*v72[j]
+				v73 := float64(1.0) - float64(math.Float64frombits(v68[j])*v72[j])
 				v74 := v73 < u12
 				v75 := support.Choose(v74, math.Float64bits(u12), math.Float64bits(v73))
 				v76 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v75)
@@ -610,7 +610,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 				v79 := v0[j] == math.Float64frombits(uint64(0x0))
 				v80 := v79 || v78
 				v81 := support.Choose(v80, uint64(0x3ff0000000000000), v77)
-				v82 := v2[j]*math.Float64frombits(v81) + math.Float64frombits(uint64(0x0))
+				v82 := float64(v2[j]*math.Float64frombits(v81)) + math.Float64frombits(uint64(0x0))
 				dst[j] = v82
 			}
 		}
@@ -628,14 +628,14 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
 			v12 := float64(v11 * v11)
-			v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-			v14 := v13*v12 + float64(0.2623343992838875)
-			v15 := v14*v12 + float64(0.3205985339882558)
-			v16 := v15*v12 + float64(0.41219858585030084)
-			v17 := v16*v12 + float64(0.5770780163454748)
-			v18 := v17*v12 + float64(0.9617966939259898)
-			v19 := v18*v12 + float64(2.8853900817779268)
-			v20 := v11*v19 + u6
+			v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+			v14 := float64(v13*v12) + float64(0.2623343992838875)
+			v15 := float64(v14*v12) + float64(0.3205985339882558)
+			v16 := float64(v15*v12) + float64(0.41219858585030084)
+			v17 := float64(v16*v12) + float64(0.5770780163454748)
+			v18 := float64(v17*v12) + float64(0.9617966939259898)
+			v19 := float64(v18*v12) + float64(2.8853900817779268)
+			v20 := float64(v11*v19) + u6
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
 			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -645,7 +645,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v27 := support.Choose(v7, math.Float64bits(u1), math.Float64bits(u2))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := float64(v28 * u8)
-			v30 := v29 - v20*u7
+			v30 := v29 - float64(v20*u7)
 			v31 := float64(w[i])
 			v32 := v31 < float64(2.2250738585072014e-308)
 			v33 := support.Choose(v32, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
@@ -656,26 +656,26 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
 			v39 := v31 <= float64(1.7976931348623157e+308)
 			v40 := support.Choose(v39, math.Float64bits(v38), math.Float64bits(v31))
-			v41 := math.Float64frombits(v40) - v28*u3
+			v41 := math.Float64frombits(v40) - float64(v28*u3)
 			v42 := v41 + v30
 			v43 := v42 + float64(6.755399441055744e+15)
 			v44 := v43 - float64(6.755399441055744e+15)
 			v45 := v41 - v44
 			v46 := v45 + v30
-			v47 := float64(4.4558180309131894e-10)*v46 + float64(7.0725862145606216e-09)
-			v48 := v47*v46 + float64(1.0178057086967843e-07)
-			v49 := v48*v46 + float64(1.3215442586429446e-06)
-			v50 := v49*v46 + float64(1.5252733841558449e-05)
-			v51 := v50*v46 + float64(0.00015403530441738847)
-			v52 := v51*v46 + float64(0.0013333558146406469)
-			v53 := v52*v46 + float64(0.009618129107606887)
-			v54 := v53*v46 + float64(0.055504108664821625)
-			v55 := v54*v46 + float64(0.24022650695910097)
-			v56 := v55*v46 + float64(0.6931471805599453)
+			v47 := float64(float64(4.4558180309131894e-10)*v46) + float64(7.0725862145606216e-09)
+			v48 := float64(v47*v46) + float64(1.0178057086967843e-07)
+			v49 := float64(v48*v46) + float64(1.3215442586429446e-06)
+			v50 := float64(v49*v46) + float64(1.5252733841558449e-05)
+			v51 := float64(v50*v46) + float64(0.00015403530441738847)
+			v52 := float64(v51*v46) + float64(0.0013333558146406469)
+			v53 := float64(v52*v46) + float64(0.009618129107606887)
+			v54 := float64(v53*v46) + float64(0.055504108664821625)
+			v55 := float64(v54*v46) + float64(0.24022650695910097)
+			v56 := float64(v55*v46) + float64(0.6931471805599453)
 			v57 := math.Float64bits(v34) & uint64(0xfffffffffffff)
 			v58 := v57 | uint64(0x3ff0000000000000)
 			v59 := float64(math.Float64frombits(v58) * v46)
-			v60 := v56*v59 + math.Float64frombits(v58)
+			v60 := float64(v56*v59) + math.Float64frombits(v58)
 			v61 := float64(-64.0) < v44
 			v62 := support.Choose(v61, math.Float64bits(v44), uint64(0xc050000000000000))
 			v63 := math.Float64frombits(v62) < float64(64.0)
@@ -685,7 +685,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v67 := float64(v60 * math.Float64frombits(v66))
 			v68 := v67 < float64(1.0)
 			v69 := support.Choose(v68, math.Float64bits(v67), uint64(0x7ff8000000000000))
-			v70 := float64(1.0) - math.Float64frombits(v69)*u10
+			v70 := float64(1.0) - float64(math.Float64frombits(v69)*u10)
 			v71 := v70
 			for range RootsArg {
 				v71 = float64(math.Sqrt(float64(v71)))
@@ -693,9 +693,9 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v72 := v71 - u11
 			v73 := u9
 			for _, coefficient := range SeriesArg[1:] {
-				v73 = v73*v72 + coefficient
+				v73 = float64(v73*v72) + coefficient
 			}
-			v74 := float64(1.0) - math.Float64frombits(v69)*v73
+			v74 := float64(1.0) - float64(math.Float64frombits(v69)*v73)
 			v75 := v74 < u12
 			v76 := support.Choose(v75, math.Float64bits(u12), math.Float64bits(v74))
 			v77 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v76)
@@ -704,7 +704,7 @@ func lpWeightedGo(dst []float64, x []float64, w []float64, CentreArg float64, Ce
 			v80 := v31 == math.Float64frombits(uint64(0x0))
 			v81 := v80 || v79
 			v82 := support.Choose(v81, uint64(0x3ff0000000000000), v78)
-			v83 := v0*math.Float64frombits(v82) + math.Float64frombits(uint64(0x0))
+			v83 := float64(v0*math.Float64frombits(v82)) + math.Float64frombits(uint64(0x0))
 			v84 := math.Float64frombits(uint64(0x0)) <= v31
 			v85 := support.Choose(v84, math.Float64bits(v83), uint64(0x7ff8000000000000))
 			dst[i] = math.Float64frombits(v85)

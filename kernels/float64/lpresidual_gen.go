@@ -100,10 +100,10 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 	v20 := PullArg
 	u12 := v20
 	v21 := HalfPArg
-	v22 := float64(1.0) - v21*float64(1.0)
+	v22 := float64(1.0) - float64(v21*float64(1.0))
 	v23 := float64(1.0000000000000142) / v22
 	u13 := v23
-	v24 := float64(1.0) - v21*float64(1.5)
+	v24 := float64(1.0) - float64(v21*float64(1.5))
 	v25 := float64(1.0000000000000142) / v24
 	v26 := v25 - v23
 	v27 := v26 / float64(0.5)
@@ -162,18 +162,18 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v17 := math.Float64frombits(v8[j]) + math.Float64frombits(v15)
 				v13[j] = v16 / v17
 				v18 := float64(v13[j] * v13[j])
-				v19 := float64(0.21367048686832518)*v18 + float64(0.22091191235540256)
-				v20 := v19*v18 + float64(0.2623343992838875)
-				v21 := v20*v18 + float64(0.3205985339882558)
-				v22 := v21*v18 + float64(0.41219858585030084)
-				v23 := v22*v18 + float64(0.5770780163454748)
-				v24 := v23*v18 + float64(0.9617966939259898)
-				v14[j] = v24*v18 + float64(2.8853900817779268)
+				v19 := float64(float64(0.21367048686832518)*v18) + float64(0.22091191235540256)
+				v20 := float64(v19*v18) + float64(0.2623343992838875)
+				v21 := float64(v20*v18) + float64(0.3205985339882558)
+				v22 := float64(v21*v18) + float64(0.41219858585030084)
+				v23 := float64(v22*v18) + float64(0.5770780163454748)
+				v24 := float64(v23*v18) + float64(0.9617966939259898)
+				v14[j] = float64(v24*v18) + float64(2.8853900817779268)
 			}
 			var v25 [16]float64
 			var v26 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v26[j] = v13[j]*v14[j] + u8
+				v26[j] = float64(v13[j]*v14[j]) + u8
 				v27 := support.Choose(v7[j], math.Float64bits(u3), math.Float64bits(u4))
 				v28 := math.Float64bits(v9[j]) >> 52
 				v29 := v28 | uint64(0x4330000000000000)
@@ -185,8 +185,8 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			var v33 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v34 := float64(v25[j] * u10)
-				v35 := v34 - v26[j]*u9
-				v36 := math.Float64frombits(uint64(0x0)) - v25[j]*u5
+				v35 := v34 - float64(v26[j]*u9)
+				v36 := math.Float64frombits(uint64(0x0)) - float64(v25[j]*u5)
 				v37 := v36 + v35
 				v38 := v37 + float64(6.755399441055744e+15)
 				v33[j] = v38 - float64(6.755399441055744e+15)
@@ -195,18 +195,18 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			}
 			var v40 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v41 := float64(4.4558180309131894e-10)*v32[j] + float64(7.0725862145606216e-09)
-				v42 := v41*v32[j] + float64(1.0178057086967843e-07)
-				v43 := v42*v32[j] + float64(1.3215442586429446e-06)
-				v44 := v43*v32[j] + float64(1.5252733841558449e-05)
-				v45 := v44*v32[j] + float64(0.00015403530441738847)
-				v46 := v45*v32[j] + float64(0.0013333558146406469)
-				v47 := v46*v32[j] + float64(0.009618129107606887)
-				v48 := v47*v32[j] + float64(0.055504108664821625)
-				v49 := v48*v32[j] + float64(0.24022650695910097)
-				v50 := v49*v32[j] + float64(0.6931471805599453)
+				v41 := float64(float64(4.4558180309131894e-10)*v32[j]) + float64(7.0725862145606216e-09)
+				v42 := float64(v41*v32[j]) + float64(1.0178057086967843e-07)
+				v43 := float64(v42*v32[j]) + float64(1.3215442586429446e-06)
+				v44 := float64(v43*v32[j]) + float64(1.5252733841558449e-05)
+				v45 := float64(v44*v32[j]) + float64(0.00015403530441738847)
+				v46 := float64(v45*v32[j]) + float64(0.0013333558146406469)
+				v47 := float64(v46*v32[j]) + float64(0.009618129107606887)
+				v48 := float64(v47*v32[j]) + float64(0.055504108664821625)
+				v49 := float64(v48*v32[j]) + float64(0.24022650695910097)
+				v50 := float64(v49*v32[j]) + float64(0.6931471805599453)
 				v51 := float64(float64(1.0) * v32[j])
-				v40[j] = v50*v51 + float64(1.0)
+				v40[j] = float64(v50*v51) + float64(1.0)
 			}
 			var v52 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -231,17 +231,17 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 				v61[j] = math.Float64frombits(v1[j]) <= u1
 				v67 := v62[j] || v61[j]
 				v63[j] = support.Choose(v67, uint64(0x0), uint64(0x3ff0000000000000))
-				v68 := math.Float64frombits(v63[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-				v60[j] = math.Float64frombits(v66)*float64(2.1094237467877974e-15) + v68
+				v68 := float64(math.Float64frombits(v63[j])*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
+				v60[j] = float64(math.Float64frombits(v66)*float64(2.1094237467877974e-15)) + v68
 				v69 := v0[j] / v2[j]
 				v70 := v69 - float64(1.0)
-				v59[j] = v69*v64 + v70
+				v59[j] = float64(v69*v64) + v70
 			}
 			var v71 [16]uint64
 			for j := 0; j <= 15; j += 1 {
 				v72 := math.Float64bits(v59[j]) & uint64(0x7fffffffffffffff)
 				v73 := math.Float64frombits(v72) + v60[j]
-				v74 := v52[j]*u14 + u15
+				v74 := float64(v52[j]*u14) + u15
 				v75 := u13 < v74
 				v76 := support.Choose(v75, math.Float64bits(v74), math.Float64bits(u13))
 				v77 := float64(v73 * math.Float64frombits(v76))
@@ -273,14 +273,14 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
 			v12 := float64(v11 * v11)
-			v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-			v14 := v13*v12 + float64(0.2623343992838875)
-			v15 := v14*v12 + float64(0.3205985339882558)
-			v16 := v15*v12 + float64(0.41219858585030084)
-			v17 := v16*v12 + float64(0.5770780163454748)
-			v18 := v17*v12 + float64(0.9617966939259898)
-			v19 := v18*v12 + float64(2.8853900817779268)
-			v20 := v11*v19 + u8
+			v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+			v14 := float64(v13*v12) + float64(0.2623343992838875)
+			v15 := float64(v14*v12) + float64(0.3205985339882558)
+			v16 := float64(v15*v12) + float64(0.41219858585030084)
+			v17 := float64(v16*v12) + float64(0.5770780163454748)
+			v18 := float64(v17*v12) + float64(0.9617966939259898)
+			v19 := float64(v18*v12) + float64(2.8853900817779268)
+			v20 := float64(v11*v19) + u8
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
 			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -290,25 +290,25 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v27 := support.Choose(v7, math.Float64bits(u3), math.Float64bits(u4))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := float64(v28 * u10)
-			v30 := v29 - v20*u9
-			v31 := math.Float64frombits(uint64(0x0)) - v28*u5
+			v30 := v29 - float64(v20*u9)
+			v31 := math.Float64frombits(uint64(0x0)) - float64(v28*u5)
 			v32 := v31 + v30
 			v33 := v32 + float64(6.755399441055744e+15)
 			v34 := v33 - float64(6.755399441055744e+15)
 			v35 := v31 - v34
 			v36 := v35 + v30
-			v37 := float64(4.4558180309131894e-10)*v36 + float64(7.0725862145606216e-09)
-			v38 := v37*v36 + float64(1.0178057086967843e-07)
-			v39 := v38*v36 + float64(1.3215442586429446e-06)
-			v40 := v39*v36 + float64(1.5252733841558449e-05)
-			v41 := v40*v36 + float64(0.00015403530441738847)
-			v42 := v41*v36 + float64(0.0013333558146406469)
-			v43 := v42*v36 + float64(0.009618129107606887)
-			v44 := v43*v36 + float64(0.055504108664821625)
-			v45 := v44*v36 + float64(0.24022650695910097)
-			v46 := v45*v36 + float64(0.6931471805599453)
+			v37 := float64(float64(4.4558180309131894e-10)*v36) + float64(7.0725862145606216e-09)
+			v38 := float64(v37*v36) + float64(1.0178057086967843e-07)
+			v39 := float64(v38*v36) + float64(1.3215442586429446e-06)
+			v40 := float64(v39*v36) + float64(1.5252733841558449e-05)
+			v41 := float64(v40*v36) + float64(0.00015403530441738847)
+			v42 := float64(v41*v36) + float64(0.0013333558146406469)
+			v43 := float64(v42*v36) + float64(0.009618129107606887)
+			v44 := float64(v43*v36) + float64(0.055504108664821625)
+			v45 := float64(v44*v36) + float64(0.24022650695910097)
+			v46 := float64(v45*v36) + float64(0.6931471805599453)
 			v47 := float64(float64(1.0) * v36)
-			v48 := v46*v47 + float64(1.0)
+			v48 := float64(v46*v47) + float64(1.0)
 			v49 := float64(-64.0) < v34
 			v50 := support.Choose(v49, math.Float64bits(v34), uint64(0xc050000000000000))
 			v51 := math.Float64frombits(v50) < float64(64.0)
@@ -325,14 +325,14 @@ func lpResidualGo(z []float64, x []float64, BeyondArg float64, ThresholdArg floa
 			v62 := math.Float64frombits(v60) <= u1
 			v63 := v61 || v62
 			v64 := support.Choose(v63, uint64(0x0), uint64(0x3ff0000000000000))
-			v65 := math.Float64frombits(v64)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
-			v66 := math.Float64frombits(v58)*float64(2.1094237467877974e-15) + v65
+			v65 := float64(math.Float64frombits(v64)*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
+			v66 := float64(math.Float64frombits(v58)*float64(2.1094237467877974e-15)) + v65
 			v67 := v0 / v59
 			v68 := v67 - float64(1.0)
-			v69 := v67*v56 + v68
+			v69 := float64(v67*v56) + v68
 			v70 := math.Float64bits(v69) & uint64(0x7fffffffffffffff)
 			v71 := math.Float64frombits(v70) + v66
-			v72 := v55*u14 + u15
+			v72 := float64(v55*u14) + u15
 			v73 := u13 < v72
 			v74 := support.Choose(v73, math.Float64bits(v72), math.Float64bits(u13))
 			v75 := float64(v71 * math.Float64frombits(v74))
@@ -444,10 +444,10 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 	v13 := PullArg
 	u11 := v13
 	v14 := HalfPArg
-	v15 := float64(1.0) - v14*float64(1.0)
+	v15 := float64(1.0) - float64(v14*float64(1.0))
 	v16 := float64(1.0000000000000142) / v15
 	u12 := v16
-	v17 := float64(1.0) - v14*float64(1.5)
+	v17 := float64(1.0) - float64(v14*float64(1.5))
 	v18 := float64(1.0000000000000142) / v17
 	v19 := v18 - v16
 	v20 := v19 / float64(0.5)
@@ -523,18 +523,18 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
 				v17[j] = v20 / v21
 				v22 := float64(v17[j] * v17[j])
-				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
-				v24 := v23*v22 + float64(0.2623343992838875)
-				v25 := v24*v22 + float64(0.3205985339882558)
-				v26 := v25*v22 + float64(0.41219858585030084)
-				v27 := v26*v22 + float64(0.5770780163454748)
-				v28 := v27*v22 + float64(0.9617966939259898)
-				v18[j] = v28*v22 + float64(2.8853900817779268)
+				v23 := float64(float64(0.21367048686832518)*v22) + float64(0.22091191235540256)
+				v24 := float64(v23*v22) + float64(0.2623343992838875)
+				v25 := float64(v24*v22) + float64(0.3205985339882558)
+				v26 := float64(v25*v22) + float64(0.41219858585030084)
+				v27 := float64(v26*v22) + float64(0.5770780163454748)
+				v28 := float64(v27*v22) + float64(0.9617966939259898)
+				v18[j] = float64(v28*v22) + float64(2.8853900817779268)
 			}
 			var v29 [16]float64
 			var v30 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v30[j] = v17[j]*v18[j] + u7
+				v30[j] = float64(v17[j]*v18[j]) + u7
 				v31 := support.Choose(v11[j], math.Float64bits(u2), math.Float64bits(u3))
 				v32 := math.Float64bits(v13[j]) >> 52
 				v33 := v32 | uint64(0x4330000000000000)
@@ -547,7 +547,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v38 [16]float64
 			for j := 0; j <= 15; j += 1 {
 				v39 := float64(v29[j] * u9)
-				v37[j] = v39 - v30[j]*u8
+				v37[j] = v39 - float64(v30[j]*u8)
 				v40 := v1[j] < float64(2.2250738585072014e-308)
 				v41 := support.Choose(v40, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v38[j] = float64(v1[j] * math.Float64frombits(v41))
@@ -559,7 +559,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v45 [16]float64
 			var v46 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v47 := v36[j] - v29[j]*u4
+				v47 := v36[j] - float64(v29[j]*u4)
 				v48 := v47 + v37[j]
 				v49 := v48 + float64(6.755399441055744e+15)
 				v46[j] = v49 - float64(6.755399441055744e+15)
@@ -568,24 +568,24 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v51 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v52 := float64(4.4558180309131894e-10)*v45[j] + float64(7.0725862145606216e-09)
-				v53 := v52*v45[j] + float64(1.0178057086967843e-07)
-				v54 := v53*v45[j] + float64(1.3215442586429446e-06)
-				v55 := v54*v45[j] + float64(1.5252733841558449e-05)
-				v56 := v55*v45[j] + float64(0.00015403530441738847)
-				v51[j] = v56*v45[j] + float64(0.0013333558146406469)
+				v52 := float64(float64(4.4558180309131894e-10)*v45[j]) + float64(7.0725862145606216e-09)
+				v53 := float64(v52*v45[j]) + float64(1.0178057086967843e-07)
+				v54 := float64(v53*v45[j]) + float64(1.3215442586429446e-06)
+				v55 := float64(v54*v45[j]) + float64(1.5252733841558449e-05)
+				v56 := float64(v55*v45[j]) + float64(0.00015403530441738847)
+				v51[j] = float64(v56*v45[j]) + float64(0.0013333558146406469)
 			}
 			var v57 [16]float64
 			var v58 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v59 := v51[j]*v45[j] + float64(0.009618129107606887)
-				v60 := v59*v45[j] + float64(0.055504108664821625)
-				v61 := v60*v45[j] + float64(0.24022650695910097)
-				v62 := v61*v45[j] + float64(0.6931471805599453)
+				v59 := float64(v51[j]*v45[j]) + float64(0.009618129107606887)
+				v60 := float64(v59*v45[j]) + float64(0.055504108664821625)
+				v61 := float64(v60*v45[j]) + float64(0.24022650695910097)
+				v62 := float64(v61*v45[j]) + float64(0.6931471805599453)
 				v63 := math.Float64bits(v38[j]) & uint64(0xfffffffffffff)
 				v58[j] = v63 | uint64(0x3ff0000000000000)
 				v64 := float64(math.Float64frombits(v58[j]) * v45[j])
-				v57[j] = v62*v64 + math.Float64frombits(v58[j])
+				v57[j] = float64(v62*v64) + math.Float64frombits(v58[j])
 			}
 			var v65 [16]float64
 			for j := 0; j <= 15; j += 1 {
@@ -623,7 +623,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v86 [16]bool
 			var v87 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v87[j] = math.Float64frombits(v78[j])*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+				v87[j] = float64(math.Float64frombits(v78[j])*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
 				v86[j] = math.Float64frombits(v9[j]) < float64(2.2250738585072014e-308)
 				v88 := support.Choose(v86[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v85[j] = float64(math.Float64frombits(v9[j]) * math.Float64frombits(v88))
@@ -646,14 +646,14 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			var v98 [16]uint64
 			var v99 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v100 := float64(0.21367048686832518)*v90[j] + float64(0.22091191235540256)
-				v101 := v100*v90[j] + float64(0.2623343992838875)
-				v102 := v101*v90[j] + float64(0.3205985339882558)
-				v103 := v102*v90[j] + float64(0.41219858585030084)
-				v104 := v103*v90[j] + float64(0.5770780163454748)
-				v105 := v104*v90[j] + float64(0.9617966939259898)
-				v106 := v105*v90[j] + float64(2.8853900817779268)
-				v99[j] = v91[j]*v106 + u7
+				v100 := float64(float64(0.21367048686832518)*v90[j]) + float64(0.22091191235540256)
+				v101 := float64(v100*v90[j]) + float64(0.2623343992838875)
+				v102 := float64(v101*v90[j]) + float64(0.3205985339882558)
+				v103 := float64(v102*v90[j]) + float64(0.41219858585030084)
+				v104 := float64(v103*v90[j]) + float64(0.5770780163454748)
+				v105 := float64(v104*v90[j]) + float64(0.9617966939259898)
+				v106 := float64(v105*v90[j]) + float64(2.8853900817779268)
+				v99[j] = float64(v91[j]*v106) + u7
 				v98[j] = support.Choose(v92[j], math.Float64bits(u2), math.Float64bits(u3))
 				v107 := math.Float64bits(v85[j]) >> 52
 				v96[j] = v107 | uint64(0x4330000000000000)
@@ -665,8 +665,8 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v110 := math.Float64frombits(v96[j]) - math.Float64frombits(v97[j])
 				v111 := v110 - math.Float64frombits(v98[j])
 				v112 := float64(v111 * u9)
-				v113 := v112 - v99[j]*u8
-				v114 := v36[j] - v111*u4
+				v113 := v112 - float64(v99[j]*u8)
+				v114 := v36[j] - float64(v111*u4)
 				v115 := v114 + v113
 				v116 := v115 + float64(6.755399441055744e+15)
 				v109[j] = v116 - float64(6.755399441055744e+15)
@@ -675,18 +675,18 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			}
 			var v118 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v119 := float64(4.4558180309131894e-10)*v108[j] + float64(7.0725862145606216e-09)
-				v120 := v119*v108[j] + float64(1.0178057086967843e-07)
-				v121 := v120*v108[j] + float64(1.3215442586429446e-06)
-				v122 := v121*v108[j] + float64(1.5252733841558449e-05)
-				v123 := v122*v108[j] + float64(0.00015403530441738847)
-				v124 := v123*v108[j] + float64(0.0013333558146406469)
-				v125 := v124*v108[j] + float64(0.009618129107606887)
-				v126 := v125*v108[j] + float64(0.055504108664821625)
-				v127 := v126*v108[j] + float64(0.24022650695910097)
-				v128 := v127*v108[j] + float64(0.6931471805599453)
+				v119 := float64(float64(4.4558180309131894e-10)*v108[j]) + float64(7.0725862145606216e-09)
+				v120 := float64(v119*v108[j]) + float64(1.0178057086967843e-07)
+				v121 := float64(v120*v108[j]) + float64(1.3215442586429446e-06)
+				v122 := float64(v121*v108[j]) + float64(1.5252733841558449e-05)
+				v123 := float64(v122*v108[j]) + float64(0.00015403530441738847)
+				v124 := float64(v123*v108[j]) + float64(0.0013333558146406469)
+				v125 := float64(v124*v108[j]) + float64(0.009618129107606887)
+				v126 := float64(v125*v108[j]) + float64(0.055504108664821625)
+				v127 := float64(v126*v108[j]) + float64(0.24022650695910097)
+				v128 := float64(v127*v108[j]) + float64(0.6931471805599453)
 				v129 := float64(math.Float64frombits(v58[j]) * v108[j])
-				v118[j] = v128*v129 + math.Float64frombits(v58[j])
+				v118[j] = float64(v128*v129) + math.Float64frombits(v58[j])
 			}
 			var v130 [16]uint64
 			for j := 0; j <= 15; j += 1 {
@@ -704,15 +704,15 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 				v139 := float64(math.Float64frombits(v130[j]) * u11)
 				v140 := v139 < float64(1.0)
 				v141 := support.Choose(v140, math.Float64bits(v139), uint64(0x3ff0000000000000))
-				v142 := math.Float64frombits(v141)*float64(2.1094237467877974e-15) + v87[j]
+				v142 := float64(math.Float64frombits(v141)*float64(2.1094237467877974e-15)) + v87[j]
 				v143 := v5[j] / v2[j]
 				v144 := v143 - float64(1.0)
-				v145 := v143*v139 + v144
+				v145 := float64(v143*v139) + v144
 				v146 := math.Float64bits(v145) & uint64(0x7fffffffffffffff)
 				v138[j] = math.Float64frombits(v146) + v142
 			}
 			for j := 0; j <= 15; j += 1 {
-				v147 := math.Float64frombits(v130[j])*u13 + u14
+				v147 := float64(math.Float64frombits(v130[j])*u13) + u14
 				v148 := u12 < v147
 				v149 := support.Choose(v148, math.Float64bits(v147), math.Float64bits(u12))
 				v150 := float64(v138[j] * math.Float64frombits(v149))
@@ -742,14 +742,14 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 			v11 := v9 / v10
 			v12 := float64(v11 * v11)
-			v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-			v14 := v13*v12 + float64(0.2623343992838875)
-			v15 := v14*v12 + float64(0.3205985339882558)
-			v16 := v15*v12 + float64(0.41219858585030084)
-			v17 := v16*v12 + float64(0.5770780163454748)
-			v18 := v17*v12 + float64(0.9617966939259898)
-			v19 := v18*v12 + float64(2.8853900817779268)
-			v20 := v11*v19 + u7
+			v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+			v14 := float64(v13*v12) + float64(0.2623343992838875)
+			v15 := float64(v14*v12) + float64(0.3205985339882558)
+			v16 := float64(v15*v12) + float64(0.41219858585030084)
+			v17 := float64(v16*v12) + float64(0.5770780163454748)
+			v18 := float64(v17*v12) + float64(0.9617966939259898)
+			v19 := float64(v18*v12) + float64(2.8853900817779268)
+			v20 := float64(v11*v19) + u7
 			v21 := math.Float64bits(v4) >> 52
 			v22 := v21 | uint64(0x4330000000000000)
 			v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -759,7 +759,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v27 := support.Choose(v7, math.Float64bits(u2), math.Float64bits(u3))
 			v28 := math.Float64frombits(v26) - math.Float64frombits(v27)
 			v29 := float64(v28 * u9)
-			v30 := v29 - v20*u8
+			v30 := v29 - float64(v20*u8)
 			v31 := float64(w[i])
 			v32 := v31 < float64(2.2250738585072014e-308)
 			v33 := support.Choose(v32, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
@@ -770,26 +770,26 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
 			v39 := v31 <= float64(1.7976931348623157e+308)
 			v40 := support.Choose(v39, math.Float64bits(v38), math.Float64bits(v31))
-			v41 := math.Float64frombits(v40) - v28*u4
+			v41 := math.Float64frombits(v40) - float64(v28*u4)
 			v42 := v41 + v30
 			v43 := v42 + float64(6.755399441055744e+15)
 			v44 := v43 - float64(6.755399441055744e+15)
 			v45 := v41 - v44
 			v46 := v45 + v30
-			v47 := float64(4.4558180309131894e-10)*v46 + float64(7.0725862145606216e-09)
-			v48 := v47*v46 + float64(1.0178057086967843e-07)
-			v49 := v48*v46 + float64(1.3215442586429446e-06)
-			v50 := v49*v46 + float64(1.5252733841558449e-05)
-			v51 := v50*v46 + float64(0.00015403530441738847)
-			v52 := v51*v46 + float64(0.0013333558146406469)
-			v53 := v52*v46 + float64(0.009618129107606887)
-			v54 := v53*v46 + float64(0.055504108664821625)
-			v55 := v54*v46 + float64(0.24022650695910097)
-			v56 := v55*v46 + float64(0.6931471805599453)
+			v47 := float64(float64(4.4558180309131894e-10)*v46) + float64(7.0725862145606216e-09)
+			v48 := float64(v47*v46) + float64(1.0178057086967843e-07)
+			v49 := float64(v48*v46) + float64(1.3215442586429446e-06)
+			v50 := float64(v49*v46) + float64(1.5252733841558449e-05)
+			v51 := float64(v50*v46) + float64(0.00015403530441738847)
+			v52 := float64(v51*v46) + float64(0.0013333558146406469)
+			v53 := float64(v52*v46) + float64(0.009618129107606887)
+			v54 := float64(v53*v46) + float64(0.055504108664821625)
+			v55 := float64(v54*v46) + float64(0.24022650695910097)
+			v56 := float64(v55*v46) + float64(0.6931471805599453)
 			v57 := math.Float64bits(v34) & uint64(0xfffffffffffff)
 			v58 := v57 | uint64(0x3ff0000000000000)
 			v59 := float64(math.Float64frombits(v58) * v46)
-			v60 := v56*v59 + math.Float64frombits(v58)
+			v60 := float64(v56*v59) + math.Float64frombits(v58)
 			v61 := float64(-64.0) < v44
 			v62 := support.Choose(v61, math.Float64bits(v44), uint64(0xc050000000000000))
 			v63 := math.Float64frombits(v62) < float64(64.0)
@@ -809,7 +809,7 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v77 := float64(1.0000000000000036) < math.Float64frombits(v75)
 			v78 := v76 || v77
 			v79 := support.Choose(v78, uint64(0x0), uint64(0x3ff0000000000000))
-			v80 := math.Float64frombits(v79)*float64(5.551115123125783e-15) + float64(3.3306690738754696e-16)
+			v80 := float64(math.Float64frombits(v79)*float64(5.551115123125783e-15)) + float64(3.3306690738754696e-16)
 			v81 := float64(z[i])
 			v82 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
 			v83 := math.Float64frombits(v82) < float64(2.2250738585072014e-308)
@@ -823,14 +823,14 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v91 := math.Float64frombits(v87) + math.Float64frombits(v89)
 			v92 := v90 / v91
 			v93 := float64(v92 * v92)
-			v94 := float64(0.21367048686832518)*v93 + float64(0.22091191235540256)
-			v95 := v94*v93 + float64(0.2623343992838875)
-			v96 := v95*v93 + float64(0.3205985339882558)
-			v97 := v96*v93 + float64(0.41219858585030084)
-			v98 := v97*v93 + float64(0.5770780163454748)
-			v99 := v98*v93 + float64(0.9617966939259898)
-			v100 := v99*v93 + float64(2.8853900817779268)
-			v101 := v92*v100 + u7
+			v94 := float64(float64(0.21367048686832518)*v93) + float64(0.22091191235540256)
+			v95 := float64(v94*v93) + float64(0.2623343992838875)
+			v96 := float64(v95*v93) + float64(0.3205985339882558)
+			v97 := float64(v96*v93) + float64(0.41219858585030084)
+			v98 := float64(v97*v93) + float64(0.5770780163454748)
+			v99 := float64(v98*v93) + float64(0.9617966939259898)
+			v100 := float64(v99*v93) + float64(2.8853900817779268)
+			v101 := float64(v92*v100) + u7
 			v102 := math.Float64bits(v85) >> 52
 			v103 := v102 | uint64(0x4330000000000000)
 			v104 := support.Choose(v83, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -840,25 +840,25 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v108 := support.Choose(v88, math.Float64bits(u2), math.Float64bits(u3))
 			v109 := math.Float64frombits(v107) - math.Float64frombits(v108)
 			v110 := float64(v109 * u9)
-			v111 := v110 - v101*u8
-			v112 := math.Float64frombits(v40) - v109*u4
+			v111 := v110 - float64(v101*u8)
+			v112 := math.Float64frombits(v40) - float64(v109*u4)
 			v113 := v112 + v111
 			v114 := v113 + float64(6.755399441055744e+15)
 			v115 := v114 - float64(6.755399441055744e+15)
 			v116 := v112 - v115
 			v117 := v116 + v111
-			v118 := float64(4.4558180309131894e-10)*v117 + float64(7.0725862145606216e-09)
-			v119 := v118*v117 + float64(1.0178057086967843e-07)
-			v120 := v119*v117 + float64(1.3215442586429446e-06)
-			v121 := v120*v117 + float64(1.5252733841558449e-05)
-			v122 := v121*v117 + float64(0.00015403530441738847)
-			v123 := v122*v117 + float64(0.0013333558146406469)
-			v124 := v123*v117 + float64(0.009618129107606887)
-			v125 := v124*v117 + float64(0.055504108664821625)
-			v126 := v125*v117 + float64(0.24022650695910097)
-			v127 := v126*v117 + float64(0.6931471805599453)
+			v118 := float64(float64(4.4558180309131894e-10)*v117) + float64(7.0725862145606216e-09)
+			v119 := float64(v118*v117) + float64(1.0178057086967843e-07)
+			v120 := float64(v119*v117) + float64(1.3215442586429446e-06)
+			v121 := float64(v120*v117) + float64(1.5252733841558449e-05)
+			v122 := float64(v121*v117) + float64(0.00015403530441738847)
+			v123 := float64(v122*v117) + float64(0.0013333558146406469)
+			v124 := float64(v123*v117) + float64(0.009618129107606887)
+			v125 := float64(v124*v117) + float64(0.055504108664821625)
+			v126 := float64(v125*v117) + float64(0.24022650695910097)
+			v127 := float64(v126*v117) + float64(0.6931471805599453)
 			v128 := float64(math.Float64frombits(v58) * v117)
-			v129 := v127*v128 + math.Float64frombits(v58)
+			v129 := float64(v127*v128) + math.Float64frombits(v58)
 			v130 := float64(-64.0) < v115
 			v131 := support.Choose(v130, math.Float64bits(v115), uint64(0xc050000000000000))
 			v132 := math.Float64frombits(v131) < float64(64.0)
@@ -870,13 +870,13 @@ func lpResidualWeightedGo(z []float64, x []float64, w []float64, tArg float64, C
 			v138 := float64(math.Float64frombits(v137) * u11)
 			v139 := v138 < float64(1.0)
 			v140 := support.Choose(v139, math.Float64bits(v138), uint64(0x3ff0000000000000))
-			v141 := math.Float64frombits(v140)*float64(2.1094237467877974e-15) + v80
+			v141 := float64(math.Float64frombits(v140)*float64(2.1094237467877974e-15)) + v80
 			v142 := v81 / v0
 			v143 := v142 - float64(1.0)
-			v144 := v142*v138 + v143
+			v144 := float64(v142*v138) + v143
 			v145 := math.Float64bits(v144) & uint64(0x7fffffffffffffff)
 			v146 := math.Float64frombits(v145) + v141
-			v147 := math.Float64frombits(v137)*u13 + u14
+			v147 := float64(math.Float64frombits(v137)*u13) + u14
 			v148 := u12 < v147
 			v149 := support.Choose(v148, math.Float64bits(v147), math.Float64bits(u12))
 			v150 := float64(v146 * math.Float64frombits(v149))

@@ -89,7 +89,7 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			}
 			v6 := math.Float64frombits(v4) == math.Float64frombits(uint64(0x0))
 			v7 := float64(v2 * v2)
-			v8 := v0*v0 + v7
+			v8 := float64(v0*v0) + v7
 			v9 := support.Choose(v6, uint64(0x3ff0000000000000), math.Float64bits(v8))
 			v10 := float64(imag(x[1]))
 			v11 := float64(real(x[2]))
@@ -100,7 +100,7 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			}
 			v14 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
 			v15 := float64(v10 * v10)
-			v16 := v3*v3 + v15
+			v16 := float64(v3*v3) + v15
 			v17 := support.Choose(v14, uint64(0x3ff0000000000000), math.Float64bits(v16))
 			v18 := float64(7.888609052210118e-31) <= math.Float64frombits(v9)
 			if !v18 {
@@ -119,7 +119,7 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			}
 			v24 := math.Float64frombits(v22) == math.Float64frombits(uint64(0x0))
 			v25 := float64(v19 * v19)
-			v26 := v11*v11 + v25
+			v26 := float64(v11*v11) + v25
 			v27 := support.Choose(v24, uint64(0x3ff0000000000000), math.Float64bits(v26))
 			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
 			if !v28 {
@@ -137,7 +137,7 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			v32 := math.Float64bits(v21) | math.Float64bits(v30)
 			v33 := math.Float64frombits(v32) == math.Float64frombits(uint64(0x0))
 			v34 := float64(v30 * v30)
-			v35 := v21*v21 + v34
+			v35 := float64(v21*v21) + v34
 			v36 := support.Choose(v33, uint64(0x3ff0000000000000), math.Float64bits(v35))
 			v37 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
 			if !v37 {
@@ -195,8 +195,8 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			v69 := float64(u0 * math.Float64frombits(v68))
 			v70 := v69 < v16
 			v71 := support.Choose(v70, math.Float64bits(v67), uint64(0x0))
-			v72 := v0*math.Float64frombits(v60) + math.Float64frombits(uint64(0x0))
-			v73 := v2*math.Float64frombits(v60) + math.Float64frombits(uint64(0x0))
+			v72 := float64(v0*math.Float64frombits(v60)) + math.Float64frombits(uint64(0x0))
+			v73 := float64(v2*math.Float64frombits(v60)) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v72, v73)
 			v74 := float64(math.Sqrt(float64(v35)))
 			v75 := u0 / v74
@@ -209,19 +209,19 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			v82 := float64(u0 * math.Float64frombits(v81))
 			v83 := v82 < v26
 			v84 := support.Choose(v83, math.Float64bits(v80), uint64(0x0))
-			v85 := v3*math.Float64frombits(v71) + math.Float64frombits(uint64(0x0))
-			v86 := v10*math.Float64frombits(v71) + math.Float64frombits(uint64(0x0))
+			v85 := float64(v3*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
+			v86 := float64(v10*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v85, v86)
 			v87 := float64(1.0) - v79
 			v88 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
 			v89 := float64(u0 * math.Float64frombits(v88))
 			v90 := v89 < v35
 			v91 := support.Choose(v90, math.Float64bits(v87), uint64(0x0))
-			v92 := v11*math.Float64frombits(v84) + math.Float64frombits(uint64(0x0))
-			v93 := v19*math.Float64frombits(v84) + math.Float64frombits(uint64(0x0))
+			v92 := float64(v11*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
+			v93 := float64(v19*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v92, v93)
-			v94 := v21*math.Float64frombits(v91) + math.Float64frombits(uint64(0x0))
-			v95 := v30*math.Float64frombits(v91) + math.Float64frombits(uint64(0x0))
+			v94 := float64(v21*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
+			v95 := float64(v30*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v94, v95)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -263,13 +263,13 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -301,10 +301,10 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			v73 := float64(math.Float64frombits(v71) * math.Float64frombits(v72))
 			v74 := v73 < math.Float64frombits(v49)
 			v75 := support.Choose(v74, math.Float64bits(v69), uint64(0x0))
-			v76 := v2*math.Float64frombits(v75) + math.Float64frombits(uint64(0x0))
+			v76 := float64(v2*math.Float64frombits(v75)) + math.Float64frombits(uint64(0x0))
 			v77 := v2 == v2
 			v78 := support.Choose(v77, math.Float64bits(v76), math.Float64bits(v2))
-			v79 := v0*math.Float64frombits(v75) + math.Float64frombits(uint64(0x0))
+			v79 := float64(v0*math.Float64frombits(v75)) + math.Float64frombits(uint64(0x0))
 			v80 := v0 == v0
 			v81 := support.Choose(v80, math.Float64bits(v79), math.Float64bits(v0))
 			dst[i] = complex(math.Float64frombits(v78), math.Float64frombits(v81))
@@ -413,7 +413,7 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			v11 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
 			v12 := float64(v6 * v6)
-			v13 := v2*v2 + v12
+			v13 := float64(v2*v2) + v12
 			v14 := support.Choose(v11, uint64(0x3ff0000000000000), math.Float64bits(v13))
 			v15 := math.Float64frombits(uint64(0x0)) <= v9
 			if !v15 {
@@ -429,7 +429,7 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			v21 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v22 := float64(v16 * v16)
-			v23 := v7*v7 + v22
+			v23 := float64(v7*v7) + v22
 			v24 := support.Choose(v21, uint64(0x3ff0000000000000), math.Float64bits(v23))
 			v25 := float64(7.888609052210118e-31) <= math.Float64frombits(v14)
 			if !v25 {
@@ -452,7 +452,7 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			v32 := math.Float64frombits(v30) == math.Float64frombits(uint64(0x0))
 			v33 := float64(v27 * v27)
-			v34 := v17*v17 + v33
+			v34 := float64(v17*v17) + v33
 			v35 := support.Choose(v32, uint64(0x3ff0000000000000), math.Float64bits(v34))
 			v36 := float64(7.888609052210118e-31) <= math.Float64frombits(v24)
 			if !v36 {
@@ -470,7 +470,7 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v40 := math.Float64bits(v29) | math.Float64bits(v38)
 			v41 := math.Float64frombits(v40) == math.Float64frombits(uint64(0x0))
 			v42 := float64(v38 * v38)
-			v43 := v29*v29 + v42
+			v43 := float64(v29*v29) + v42
 			v44 := support.Choose(v41, uint64(0x3ff0000000000000), math.Float64bits(v43))
 			v45 := float64(7.888609052210118e-31) <= math.Float64frombits(v35)
 			if !v45 {
@@ -540,10 +540,10 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v89 := float64(math.Float64frombits(v63) * math.Float64frombits(v88))
 			v90 := v89 < v23
 			v91 := support.Choose(v90, math.Float64bits(v87), uint64(0x0))
-			v92 := v2*math.Float64frombits(v77) + math.Float64frombits(uint64(0x0))
+			v92 := float64(v2*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
 			v93 := math.Float64frombits(v54) == math.Float64frombits(uint64(0x0))
 			v94 := support.Choose(v93, math.Float64bits(v2), math.Float64bits(v92))
-			v95 := v6*math.Float64frombits(v77) + math.Float64frombits(uint64(0x0))
+			v95 := float64(v6*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
 			v96 := support.Choose(v93, math.Float64bits(v6), math.Float64bits(v95))
 			v97 := float64(math.Sqrt(float64(v43)))
 			v98 := math.Float64frombits(v86) / v97
@@ -556,10 +556,10 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v105 := float64(math.Float64frombits(v72) * math.Float64frombits(v104))
 			v106 := v105 < v34
 			v107 := support.Choose(v106, math.Float64bits(v103), uint64(0x0))
-			v108 := v7*math.Float64frombits(v91) + math.Float64frombits(uint64(0x0))
+			v108 := float64(v7*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
 			v109 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
 			v110 := support.Choose(v109, math.Float64bits(v7), math.Float64bits(v108))
-			v111 := v16*math.Float64frombits(v91) + math.Float64frombits(uint64(0x0))
+			v111 := float64(v16*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
 			v112 := support.Choose(v109, math.Float64bits(v16), math.Float64bits(v111))
 			dst[0] = complex(math.Float64frombits(v94), math.Float64frombits(v96))
 			v113 := float64(1.0) - v102
@@ -567,16 +567,16 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v115 := float64(math.Float64frombits(v86) * math.Float64frombits(v114))
 			v116 := v115 < v43
 			v117 := support.Choose(v116, math.Float64bits(v113), uint64(0x0))
-			v118 := v17*math.Float64frombits(v107) + math.Float64frombits(uint64(0x0))
+			v118 := float64(v17*math.Float64frombits(v107)) + math.Float64frombits(uint64(0x0))
 			v119 := math.Float64frombits(v72) == math.Float64frombits(uint64(0x0))
 			v120 := support.Choose(v119, math.Float64bits(v17), math.Float64bits(v118))
-			v121 := v27*math.Float64frombits(v107) + math.Float64frombits(uint64(0x0))
+			v121 := float64(v27*math.Float64frombits(v107)) + math.Float64frombits(uint64(0x0))
 			v122 := support.Choose(v119, math.Float64bits(v27), math.Float64bits(v121))
 			dst[1] = complex(math.Float64frombits(v110), math.Float64frombits(v112))
-			v123 := v29*math.Float64frombits(v117) + math.Float64frombits(uint64(0x0))
+			v123 := float64(v29*math.Float64frombits(v117)) + math.Float64frombits(uint64(0x0))
 			v124 := math.Float64frombits(v86) == math.Float64frombits(uint64(0x0))
 			v125 := support.Choose(v124, math.Float64bits(v29), math.Float64bits(v123))
-			v126 := v38*math.Float64frombits(v117) + math.Float64frombits(uint64(0x0))
+			v126 := float64(v38*math.Float64frombits(v117)) + math.Float64frombits(uint64(0x0))
 			v127 := support.Choose(v124, math.Float64bits(v38), math.Float64bits(v126))
 			dst[2] = complex(math.Float64frombits(v120), math.Float64frombits(v122))
 			dst[3] = complex(math.Float64frombits(v125), math.Float64frombits(v127))
@@ -620,13 +620,13 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -662,14 +662,14 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v77 := float64(math.Float64frombits(v75) * math.Float64frombits(v76))
 			v78 := v77 < math.Float64frombits(v49)
 			v79 := support.Choose(v78, math.Float64bits(v73), uint64(0x0))
-			v80 := v2*math.Float64frombits(v79) + math.Float64frombits(uint64(0x0))
+			v80 := float64(v2*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
 			v81 := math.Float64frombits(v58) == math.Float64frombits(uint64(0x0))
 			v82 := support.Choose(v81, math.Float64bits(v2), math.Float64bits(v80))
 			v83 := v2 == v2
 			v84 := support.Choose(v83, v82, math.Float64bits(v2))
 			v85 := math.Float64frombits(uint64(0x0)) <= v55
 			v86 := support.Choose(v85, v84, uint64(0x7ff8000000000000))
-			v87 := v0*math.Float64frombits(v79) + math.Float64frombits(uint64(0x0))
+			v87 := float64(v0*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
 			v88 := support.Choose(v81, math.Float64bits(v0), math.Float64bits(v87))
 			v89 := v0 == v0
 			v90 := support.Choose(v89, v88, math.Float64bits(v0))

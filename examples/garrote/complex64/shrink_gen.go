@@ -89,7 +89,7 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			}
 			v6 := math.Float32frombits(v4) == math.Float32frombits(uint32(0x0))
 			v7 := float32(v2 * v2)
-			v8 := v0*v0 + v7
+			v8 := float32(v0*v0) + v7
 			v9 := support.Choose(v6, uint32(0x3f800000), math.Float32bits(v8))
 			v10 := float32(imag(x[1]))
 			v11 := float32(real(x[2]))
@@ -100,7 +100,7 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			}
 			v14 := math.Float32frombits(v12) == math.Float32frombits(uint32(0x0))
 			v15 := float32(v10 * v10)
-			v16 := v3*v3 + v15
+			v16 := float32(v3*v3) + v15
 			v17 := support.Choose(v14, uint32(0x3f800000), math.Float32bits(v16))
 			v18 := float32(7.888609052210118e-31) <= math.Float32frombits(v9)
 			if !v18 {
@@ -119,7 +119,7 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			}
 			v24 := math.Float32frombits(v22) == math.Float32frombits(uint32(0x0))
 			v25 := float32(v19 * v19)
-			v26 := v11*v11 + v25
+			v26 := float32(v11*v11) + v25
 			v27 := support.Choose(v24, uint32(0x3f800000), math.Float32bits(v26))
 			v28 := float32(7.888609052210118e-31) <= math.Float32frombits(v17)
 			if !v28 {
@@ -137,7 +137,7 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			v32 := math.Float32bits(v21) | math.Float32bits(v30)
 			v33 := math.Float32frombits(v32) == math.Float32frombits(uint32(0x0))
 			v34 := float32(v30 * v30)
-			v35 := v21*v21 + v34
+			v35 := float32(v21*v21) + v34
 			v36 := support.Choose(v33, uint32(0x3f800000), math.Float32bits(v35))
 			v37 := float32(7.888609052210118e-31) <= math.Float32frombits(v27)
 			if !v37 {
@@ -195,8 +195,8 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			v69 := float32(u0 * math.Float32frombits(v68))
 			v70 := v69 < v16
 			v71 := support.Choose(v70, math.Float32bits(v67), uint32(0x0))
-			v72 := v0*math.Float32frombits(v60) + math.Float32frombits(uint32(0x0))
-			v73 := v2*math.Float32frombits(v60) + math.Float32frombits(uint32(0x0))
+			v72 := float32(v0*math.Float32frombits(v60)) + math.Float32frombits(uint32(0x0))
+			v73 := float32(v2*math.Float32frombits(v60)) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v72, v73)
 			v74 := float32(math.Sqrt(float64(v35)))
 			v75 := u0 / v74
@@ -209,19 +209,19 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			v82 := float32(u0 * math.Float32frombits(v81))
 			v83 := v82 < v26
 			v84 := support.Choose(v83, math.Float32bits(v80), uint32(0x0))
-			v85 := v3*math.Float32frombits(v71) + math.Float32frombits(uint32(0x0))
-			v86 := v10*math.Float32frombits(v71) + math.Float32frombits(uint32(0x0))
+			v85 := float32(v3*math.Float32frombits(v71)) + math.Float32frombits(uint32(0x0))
+			v86 := float32(v10*math.Float32frombits(v71)) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v85, v86)
 			v87 := float32(1.0) - v79
 			v88 := math.Float32bits(u0) & uint32(0x7fffffff)
 			v89 := float32(u0 * math.Float32frombits(v88))
 			v90 := v89 < v35
 			v91 := support.Choose(v90, math.Float32bits(v87), uint32(0x0))
-			v92 := v11*math.Float32frombits(v84) + math.Float32frombits(uint32(0x0))
-			v93 := v19*math.Float32frombits(v84) + math.Float32frombits(uint32(0x0))
+			v92 := float32(v11*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
+			v93 := float32(v19*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v92, v93)
-			v94 := v21*math.Float32frombits(v91) + math.Float32frombits(uint32(0x0))
-			v95 := v30*math.Float32frombits(v91) + math.Float32frombits(uint32(0x0))
+			v94 := float32(v21*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
+			v95 := float32(v30*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
 			dst[3] = complex(v94, v95)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -263,13 +263,13 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v40 := float32(v38 * math.Float32frombits(v39))
 			v41 := math.Float32bits(v2) | math.Float32bits(v0)
 			v42 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v43 := float32(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float32(v2*v2) + v43
 			v45 := support.Choose(v42, uint32(0x3f800000), math.Float32bits(v44))
 			v46 := float32(7.888609052210118e-31) <= math.Float32frombits(v45)
 			v47 := math.Float32frombits(v45) <= float32(8.507059173023462e+37)
@@ -301,10 +301,10 @@ func shrinkGo(dst []complex64, x []complex64, tArg float32) {
 			v73 := float32(math.Float32frombits(v71) * math.Float32frombits(v72))
 			v74 := v73 < math.Float32frombits(v49)
 			v75 := support.Choose(v74, math.Float32bits(v69), uint32(0x0))
-			v76 := v2*math.Float32frombits(v75) + math.Float32frombits(uint32(0x0))
+			v76 := float32(v2*math.Float32frombits(v75)) + math.Float32frombits(uint32(0x0))
 			v77 := v2 == v2
 			v78 := support.Choose(v77, math.Float32bits(v76), math.Float32bits(v2))
-			v79 := v0*math.Float32frombits(v75) + math.Float32frombits(uint32(0x0))
+			v79 := float32(v0*math.Float32frombits(v75)) + math.Float32frombits(uint32(0x0))
 			v80 := v0 == v0
 			v81 := support.Choose(v80, math.Float32bits(v79), math.Float32bits(v0))
 			dst[i] = complex(math.Float32frombits(v78), math.Float32frombits(v81))
@@ -413,7 +413,7 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			}
 			v11 := math.Float32frombits(v8) == math.Float32frombits(uint32(0x0))
 			v12 := float32(v6 * v6)
-			v13 := v2*v2 + v12
+			v13 := float32(v2*v2) + v12
 			v14 := support.Choose(v11, uint32(0x3f800000), math.Float32bits(v13))
 			v15 := math.Float32frombits(uint32(0x0)) <= v9
 			if !v15 {
@@ -429,7 +429,7 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			}
 			v21 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
 			v22 := float32(v16 * v16)
-			v23 := v7*v7 + v22
+			v23 := float32(v7*v7) + v22
 			v24 := support.Choose(v21, uint32(0x3f800000), math.Float32bits(v23))
 			v25 := float32(7.888609052210118e-31) <= math.Float32frombits(v14)
 			if !v25 {
@@ -452,7 +452,7 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			}
 			v32 := math.Float32frombits(v30) == math.Float32frombits(uint32(0x0))
 			v33 := float32(v27 * v27)
-			v34 := v17*v17 + v33
+			v34 := float32(v17*v17) + v33
 			v35 := support.Choose(v32, uint32(0x3f800000), math.Float32bits(v34))
 			v36 := float32(7.888609052210118e-31) <= math.Float32frombits(v24)
 			if !v36 {
@@ -470,7 +470,7 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			v40 := math.Float32bits(v29) | math.Float32bits(v38)
 			v41 := math.Float32frombits(v40) == math.Float32frombits(uint32(0x0))
 			v42 := float32(v38 * v38)
-			v43 := v29*v29 + v42
+			v43 := float32(v29*v29) + v42
 			v44 := support.Choose(v41, uint32(0x3f800000), math.Float32bits(v43))
 			v45 := float32(7.888609052210118e-31) <= math.Float32frombits(v35)
 			if !v45 {
@@ -540,10 +540,10 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			v89 := float32(math.Float32frombits(v63) * math.Float32frombits(v88))
 			v90 := v89 < v23
 			v91 := support.Choose(v90, math.Float32bits(v87), uint32(0x0))
-			v92 := v2*math.Float32frombits(v77) + math.Float32frombits(uint32(0x0))
+			v92 := float32(v2*math.Float32frombits(v77)) + math.Float32frombits(uint32(0x0))
 			v93 := math.Float32frombits(v54) == math.Float32frombits(uint32(0x0))
 			v94 := support.Choose(v93, math.Float32bits(v2), math.Float32bits(v92))
-			v95 := v6*math.Float32frombits(v77) + math.Float32frombits(uint32(0x0))
+			v95 := float32(v6*math.Float32frombits(v77)) + math.Float32frombits(uint32(0x0))
 			v96 := support.Choose(v93, math.Float32bits(v6), math.Float32bits(v95))
 			v97 := float32(math.Sqrt(float64(v43)))
 			v98 := math.Float32frombits(v86) / v97
@@ -556,10 +556,10 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			v105 := float32(math.Float32frombits(v72) * math.Float32frombits(v104))
 			v106 := v105 < v34
 			v107 := support.Choose(v106, math.Float32bits(v103), uint32(0x0))
-			v108 := v7*math.Float32frombits(v91) + math.Float32frombits(uint32(0x0))
+			v108 := float32(v7*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
 			v109 := math.Float32frombits(v63) == math.Float32frombits(uint32(0x0))
 			v110 := support.Choose(v109, math.Float32bits(v7), math.Float32bits(v108))
-			v111 := v16*math.Float32frombits(v91) + math.Float32frombits(uint32(0x0))
+			v111 := float32(v16*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
 			v112 := support.Choose(v109, math.Float32bits(v16), math.Float32bits(v111))
 			dst[0] = complex(math.Float32frombits(v94), math.Float32frombits(v96))
 			v113 := float32(1.0) - v102
@@ -567,16 +567,16 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			v115 := float32(math.Float32frombits(v86) * math.Float32frombits(v114))
 			v116 := v115 < v43
 			v117 := support.Choose(v116, math.Float32bits(v113), uint32(0x0))
-			v118 := v17*math.Float32frombits(v107) + math.Float32frombits(uint32(0x0))
+			v118 := float32(v17*math.Float32frombits(v107)) + math.Float32frombits(uint32(0x0))
 			v119 := math.Float32frombits(v72) == math.Float32frombits(uint32(0x0))
 			v120 := support.Choose(v119, math.Float32bits(v17), math.Float32bits(v118))
-			v121 := v27*math.Float32frombits(v107) + math.Float32frombits(uint32(0x0))
+			v121 := float32(v27*math.Float32frombits(v107)) + math.Float32frombits(uint32(0x0))
 			v122 := support.Choose(v119, math.Float32bits(v27), math.Float32bits(v121))
 			dst[1] = complex(math.Float32frombits(v110), math.Float32frombits(v112))
-			v123 := v29*math.Float32frombits(v117) + math.Float32frombits(uint32(0x0))
+			v123 := float32(v29*math.Float32frombits(v117)) + math.Float32frombits(uint32(0x0))
 			v124 := math.Float32frombits(v86) == math.Float32frombits(uint32(0x0))
 			v125 := support.Choose(v124, math.Float32bits(v29), math.Float32bits(v123))
-			v126 := v38*math.Float32frombits(v117) + math.Float32frombits(uint32(0x0))
+			v126 := float32(v38*math.Float32frombits(v117)) + math.Float32frombits(uint32(0x0))
 			v127 := support.Choose(v124, math.Float32bits(v38), math.Float32bits(v126))
 			dst[2] = complex(math.Float32frombits(v120), math.Float32frombits(v122))
 			dst[3] = complex(math.Float32frombits(v125), math.Float32frombits(v127))
@@ -620,13 +620,13 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v40 := float32(v38 * math.Float32frombits(v39))
 			v41 := math.Float32bits(v2) | math.Float32bits(v0)
 			v42 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v43 := float32(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float32(v2*v2) + v43
 			v45 := support.Choose(v42, uint32(0x3f800000), math.Float32bits(v44))
 			v46 := float32(7.888609052210118e-31) <= math.Float32frombits(v45)
 			v47 := math.Float32frombits(v45) <= float32(8.507059173023462e+37)
@@ -662,14 +662,14 @@ func shrinkWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32)
 			v77 := float32(math.Float32frombits(v75) * math.Float32frombits(v76))
 			v78 := v77 < math.Float32frombits(v49)
 			v79 := support.Choose(v78, math.Float32bits(v73), uint32(0x0))
-			v80 := v2*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
+			v80 := float32(v2*math.Float32frombits(v79)) + math.Float32frombits(uint32(0x0))
 			v81 := math.Float32frombits(v58) == math.Float32frombits(uint32(0x0))
 			v82 := support.Choose(v81, math.Float32bits(v2), math.Float32bits(v80))
 			v83 := v2 == v2
 			v84 := support.Choose(v83, v82, math.Float32bits(v2))
 			v85 := math.Float32frombits(uint32(0x0)) <= v55
 			v86 := support.Choose(v85, v84, uint32(0x7fc00000))
-			v87 := v0*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
+			v87 := float32(v0*math.Float32frombits(v79)) + math.Float32frombits(uint32(0x0))
 			v88 := support.Choose(v81, math.Float32bits(v0), math.Float32bits(v87))
 			v89 := v0 == v0
 			v90 := support.Choose(v89, v88, math.Float32bits(v0))

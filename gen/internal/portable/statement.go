@@ -139,12 +139,11 @@ func (w *writer) statement(n *dag.Node) {
 		}
 		w.define(n, w.convert(entry))
 	case dag.Mul:
-		// The conversion keeps the compiler from fusing the product into a sum.
-		w.define(n, w.convert(arg(0).Op("*").Add(arg(1))))
+		w.define(n, w.product(arg(0), arg(1)))
 	case dag.MulAdd:
-		w.define(n, arg(0).Op("*").Add(arg(1)).Op("+").Add(arg(2)))
+		w.define(n, w.product(arg(0), arg(1)).Op("+").Add(arg(2)))
 	case dag.NegMulAdd:
-		w.define(n, arg(2).Op("-").Add(arg(0)).Op("*").Add(arg(1)))
+		w.define(n, arg(2).Op("-").Add(w.product(arg(0), arg(1))))
 	case dag.Neg:
 		w.define(n, jen.Op("-").Add(arg(0)))
 	case dag.Sqrt:
@@ -172,6 +171,10 @@ func (w *writer) statement(n *dag.Node) {
 		}
 	}
 }
+
+// product returns a·b, converted so that it is never fused into a sum. Left to
+// itself, the compiler fuses in one loop and not in another.
+func (w *writer) product(a, b jen.Code) *jen.Statement { return w.convert(jen.Add(a).Op("*").Add(b)) }
 
 func (w *writer) sqrt(v jen.Code) jen.Code {
 	return w.convert(jen.Qual("math", "Sqrt").Call(jen.Float64().Call(v)))
@@ -218,5 +221,5 @@ func (w *writer) step(n *dag.Node, running jen.Code) jen.Code {
 	if n.Op == dag.Roots {
 		return jen.Add(running).Op("=").Add(w.sqrt(running))
 	}
-	return jen.Add(running).Op("=").Add(running).Op("*").Add(w.value(n.Args[1])).Op("+").Id("coefficient")
+	return jen.Add(running).Op("=").Add(w.product(running, w.value(n.Args[1]))).Op("+").Id("coefficient")
 }
