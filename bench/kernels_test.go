@@ -113,7 +113,7 @@ func BenchmarkKernelInput(b *testing.B) {
 	awkward(b, "lp", func(dst, x []complex128) { c128.Lp(dst, x, e, 1e-9) })
 }
 
-func awkward[T kernels.Scalar](b *testing.B, op string, kernel func(dst, x []T)) {
+func awkward[T float64 | complex128](b *testing.B, op string, kernel func(dst, x []T)) {
 	const n = 1 << 14
 	// replace gives one element in every so many, at random, one of the values.
 	replace := func(x []T, every float64, values ...T) []T {
@@ -124,8 +124,10 @@ func awkward[T kernels.Scalar](b *testing.B, op string, kernel func(dst, x []T))
 		}
 		return x
 	}
-	huge, tiny := math.MaxFloat64, math.SmallestNonzeroFloat64
-	extremes := kernels.View[T]([]float64{huge, -huge, tiny, -tiny, math.Inf(1), 1, math.NaN(), 1e-300})
+	extremes := make([]T, 5)
+	for i, v := range []float64{math.MaxFloat64, -math.SmallestNonzeroFloat64, 1e-300, math.Inf(1), math.NaN()} {
+		kernels.Parts(extremes[i:]).Set(0, v)
+	}
 	shared := gaussian[T](n, 1)
 	for _, input := range []struct {
 		name   string
