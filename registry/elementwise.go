@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"math"
 
 	"github.com/proxkernel/prox/internal/vec"
@@ -83,13 +84,16 @@ func (l *Layout[T]) Stream(values []float64) kernels.Reals[T] {
 func RegisterElementwise[F any](r *Registry, f32 ElementwiseBuilder[F, float32], f64 ElementwiseBuilder[F, float64],
 	c64 ElementwiseBuilder[F, complex64], c128 ElementwiseBuilder[F, complex128],
 ) error {
+	if f32 != nil && f64 == nil || c64 != nil && c128 == nil {
+		return errors.New("registry: an elementwise rule in 32 bits needs its twin in 64")
+	}
 	return RegisterAll(r, elementwise(f32, f64), elementwise[F, float64, float64](f64, nil),
 		elementwise(c64, c128), elementwise[F, complex128, complex128](c128, nil))
 }
 
 // elementwise returns the builder of T's rule. W is T in 64 bits.
 func elementwise[F any, T, W kernels.Scalar](own ElementwiseBuilder[F, T], wide ElementwiseBuilder[F, W]) Builder[F, space.Diagonal, T] {
-	if own == nil || kernels.IsNarrow[T]() && wide == nil {
+	if own == nil {
 		return nil
 	}
 	return func(f F, g space.Diagonal, c Context[T]) (Rule[T], error) {

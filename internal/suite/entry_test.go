@@ -32,6 +32,8 @@ type entry struct {
 	separable bool
 	// allocates excuses a rule that calls a library which does.
 	allocates bool
+	// factors returns the lengths of the factors, if the space is a product.
+	factors func(n int) []int
 	// lengths are the lengths to try, if not the usual ones. Keep 0 and 1 if they are valid.
 	lengths []int
 

@@ -96,6 +96,9 @@ func (s *subject[T, W]) makeSpaces(g geometry) {
 		weights[i] = float64(float32(w))
 	}
 	s.X, s.wide = spaceOf[T](s.T, g, weights), spaceOf[W](s.T, g, weights)
+	if s.factors != nil {
+		s.X, s.wide = productOf[T](s.T, g, weights, s.factors(s.n)), productOf[W](s.T, g, weights, s.factors(s.n))
+	}
 	switch g {
 	case euclidean:
 		s.metric = slices.Repeat([]float64{1}, s.n)
@@ -112,6 +115,18 @@ func spaceOf[T kernels.Scalar](t *testing.T, g geometry, weights []float64) spac
 	case anyGeometry:
 		X, err = space.New[T](len(weights), banded[T]{weights})
 	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return X
+}
+
+func productOf[T kernels.Scalar](t *testing.T, g geometry, weights []float64, lengths []int) space.Space[T] {
+	var factors []space.Space[T]
+	for _, n := range lengths {
+		factors, weights = append(factors, spaceOf[T](t, g, weights[:n])), weights[n:]
+	}
+	X, err := space.Product(factors...)
 	if err != nil {
 		t.Fatal(err)
 	}
