@@ -33,8 +33,8 @@ type origin struct {
 
 func (o origin) Convex() bool { return o.convex }
 
-func (origin) Supports(X space.Space[float64]) error {
-	if X.Weights() != nil {
+func (origin) Supports(in space.Space[float64]) error {
+	if in.Weights() != nil {
 		return registry.Unsupported("it needs a Euclidean space")
 	}
 	return nil

@@ -16,30 +16,30 @@ import (
 )
 
 // combine returns the rule of a functional that needs no registration.
-func (r *resolver[T]) combine(f Functional, X space.Space[T]) (rule registry.Rule[T], found bool, err error) {
+func (r *resolver[T]) combine(f Functional, in space.Space[T]) (rule registry.Rule[T], found bool, err error) {
 	switch f := f.(type) {
 	case Scaled, Raised, Summed:
-		rule, err = r.sum(f, X)
+		rule, err = r.sum(f, in)
 	case Indicated:
-		rule, err = r.set(f.Set, X)
+		rule, err = r.set(f.Set, in)
 	case Distanced:
-		if rule, err = r.set(f.Set, X); err == nil {
-			rule = calculus.Distance(rule, X)
+		if rule, err = r.set(f.Set, in); err == nil {
+			rule = calculus.Distance(rule, in)
 		}
 	case Conjugated:
-		if rule, err = r.exact(f.F, X); err == nil {
-			rule, err = calculus.Conjugate(rule, X)
+		if rule, err = r.exact(f.F, in); err == nil {
+			rule, err = calculus.Conjugate(rule, in)
 		}
 	case Enveloped:
-		rule, err = r.envelope(f, X)
+		rule, err = r.envelope(f, in)
 	case Separated:
-		rule, err = r.separable(f, X)
+		rule, err = r.separable(f, in)
 	case Translated[T]:
-		rule, err = r.translate(f, X)
+		rule, err = r.translate(f, in)
 	case Composed[T]:
-		rule, err = r.compose(f, X)
+		rule, err = r.compose(f, in)
 	case projecting[T]:
-		rule, err = projectorRule(f, X)
+		rule, err = projectorRule(f, in)
 	default:
 		if t := reflect.TypeOf(f); t.PkgPath() == reflect.TypeFor[Scaled]().PkgPath() && t.Implements(reflect.TypeFor[Combination]()) {
 			return rule, true, fmt.Errorf("its element type is not the space's, %v", reflect.TypeFor[T]())
@@ -51,14 +51,14 @@ func (r *resolver[T]) combine(f Functional, X space.Space[T]) (rule registry.Rul
 
 // exact is resolve with no tolerance, for constructions that would lose track
 // of the error.
-func (r *resolver[T]) exact(f any, X space.Space[T]) (registry.Rule[T], error) {
+func (r *resolver[T]) exact(f any, in space.Space[T]) (registry.Rule[T], error) {
 	defer func(tolerance float64) { r.tolerance = tolerance }(r.tolerance)
 	r.tolerance = 0
-	return r.resolve(f, X)
+	return r.resolve(f, in)
 }
 
-func (r *resolver[T]) set(set Set, X space.Space[T]) (registry.Rule[T], error) {
-	rule, err := r.exact(set, X)
+func (r *resolver[T]) set(set Set, in space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.exact(set, in)
 	if err == nil && (!rule.Indicator || !rule.Convex) {
 		err = registry.Unsupported("it needs a set that declares itself convex")
 	}
@@ -102,7 +102,7 @@ func (r *resolver[T]) expand(e *expansion, scale float64, f Functional) error {
 	return nil
 }
 
-func (r *resolver[T]) sum(f Functional, X space.Space[T]) (rule registry.Rule[T], err error) {
+func (r *resolver[T]) sum(f Functional, in space.Space[T]) (rule registry.Rule[T], err error) {
 	var e expansion
 	r.depth, r.terms = r.depth-1, r.terms-1 // expand counts f again
 	err = r.expand(&e, 1, f)
@@ -116,27 +116,27 @@ func (r *resolver[T]) sum(f Functional, X space.Space[T]) (rule registry.Rule[T]
 	}
 	rules := make([]registry.Rule[T], len(e.terms))
 	for i, term := range e.terms {
-		if rule, err = resolve(term.F, X); err != nil {
+		if rule, err = resolve(term.F, in); err != nil {
 			return rule, err
 		}
-		rules[i] = calculus.Scale(term.C, rule, X)
+		rules[i] = calculus.Scale(term.C, rule, in)
 	}
-	if rule, err = calculus.Sum(rules, X); err != nil {
+	if rule, err = calculus.Sum(rules, in); err != nil {
 		return rule, err
 	}
-	return calculus.AddConst(rule, e.constant, X), check.Finite.Value("the sum of the constants", e.constant)
+	return calculus.AddConst(rule, e.constant, in), check.Finite.Value("the sum of the constants", e.constant)
 }
 
-func (r *resolver[T]) envelope(f Enveloped, X space.Space[T]) (registry.Rule[T], error) {
-	rule, err := r.exact(f.F, X)
+func (r *resolver[T]) envelope(f Enveloped, in space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.exact(f.F, in)
 	if err = cmp.Or(check.Positive.Value("Mu", f.Mu), err); err != nil {
 		return rule, err
 	}
-	return calculus.Envelope(rule, f.Mu, X)
+	return calculus.Envelope(rule, f.Mu, in)
 }
 
-func (r *resolver[T]) separable(f Separated, X space.Space[T]) (rule registry.Rule[T], err error) {
-	factors := X.Factors()
+func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.Rule[T], err error) {
+	factors := in.Factors()
 	if len(factors) != len(f.Terms) || factors == nil {
 		return rule, fmt.Errorf("it has %d terms, want a space.Product of as many factors, not %d", len(f.Terms), len(factors))
 	}
@@ -146,12 +146,12 @@ func (r *resolver[T]) separable(f Separated, X space.Space[T]) (rule registry.Ru
 			return rule, err
 		}
 	}
-	return calculus.Separable(rules, X), nil
+	return calculus.Separable(rules, in), nil
 }
 
-func (r *resolver[T]) translate(f Translated[T], X space.Space[T]) (registry.Rule[T], error) {
-	rule, err := r.exact(f.F, X)
-	if err = cmp.Or(check.Length("B", len(f.B), X.Len()), err); err != nil {
+func (r *resolver[T]) translate(f Translated[T], in space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.exact(f.F, in)
+	if err = cmp.Or(check.Length("B", len(f.B), in.Len()), err); err != nil {
 		return rule, err
 	}
 	for i, parts := 0, kernels.Parts(f.B); i < parts.Len(); i++ {
@@ -159,12 +159,12 @@ func (r *resolver[T]) translate(f Translated[T], X space.Space[T]) (registry.Rul
 			return rule, check.Finite.Value(fmt.Sprintf("B[%d]", i/vec.PartsPerElement[T]()), v)
 		}
 	}
-	return calculus.Translate(rule, f.B, X), nil
+	return calculus.Translate(rule, f.B, in), nil
 }
 
-func (r *resolver[T]) compose(f Composed[T], X space.Space[T]) (registry.Rule[T], error) {
+func (r *resolver[T]) compose(f Composed[T], in space.Space[T]) (registry.Rule[T], error) {
 	a := &calculus.Frame[T]{
-		Domain: X, Range: cmp.Or(f.A.Range, X), Apply: f.A.Apply, Adjoint: f.A.Adjoint, Bound: cmp.Or(f.A.Bound, 1),
+		Domain: in, Range: cmp.Or(f.A.Range, in), Apply: f.A.Apply, Adjoint: f.A.Adjoint, Bound: cmp.Or(f.A.Bound, 1),
 	}
 	if a.Apply == nil || a.Adjoint == nil {
 		return registry.Rule[T]{}, errors.New("the frame's Apply or Adjoint is nil")

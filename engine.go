@@ -27,13 +27,13 @@ type engine[T kernels.Scalar] struct {
 	calls   sync.Pool // of *call[T], for workers to share
 }
 
-func (e *engine[T]) init(rule registry.Rule[T], X space.Space[T], s settings) {
-	e.n, e.Rule, e.settings, e.space = X.Len(), rule, s, X
+func (e *engine[T]) init(rule registry.Rule[T], in space.Space[T], s settings) {
+	e.n, e.Rule, e.settings, e.space = in.Len(), rule, s, in
 	e.MinStep = max(e.MinStep, math.SmallestNonzeroFloat64)
 	e.MaxStep = min(cmp.Or(e.MaxStep, math.MaxFloat64), math.MaxFloat64)
 	e.Cost = cmp.Or(e.Cost, 1)
 	e.direct.Min = math.NaN()
-	e.weights = vec.NewWeights[T](X.Weights())
+	e.weights = vec.NewWeights[T](in.Weights())
 	if e.Ranges == nil {
 		return
 	}

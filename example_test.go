@@ -85,14 +85,14 @@ type unitBall struct{}
 
 func (unitBall) Convex() bool { return true }
 
-func (unitBall) Project(dst, x []float64, X space.Space[float64]) {
-	norm := math.Max(X.Norm(x), 1)
+func (unitBall) Project(dst, x []float64, in space.Space[float64]) {
+	norm := math.Max(in.Norm(x), 1)
 	for i := range x {
 		dst[i] = x[i] / norm
 	}
 }
 
-func (unitBall) Contains(x []float64, X space.Space[float64]) bool { return X.Norm(x) <= 1+1e-14 }
+func (unitBall) Contains(x []float64, in space.Space[float64]) bool { return in.Norm(x) <= 1+1e-14 }
 
 func ExampleProjector() {
 	W := must(space.Weighted[float64]([]float64{9, 4}))

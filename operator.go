@@ -18,22 +18,22 @@ type Operator[T kernels.Scalar] struct {
 	noDual       error      // why there is no dual, if there is none
 }
 
-// New validates f and returns its operator on X. It copies the parameters of f.
+// New validates f and returns its operator on a space. It copies the parameters of f.
 // If there is no exact rule the error is a [*CapabilityError].
-func New[T kernels.Scalar](f Functional, X space.Space[T], options ...Option) (*Operator[T], error) {
+func New[T kernels.Scalar](f Functional, in space.Space[T], options ...Option) (*Operator[T], error) {
 	s, err := newSettings(options)
 	if err != nil {
 		return nil, fmt.Errorf("prox: %w", err)
 	}
 	r := resolver[T]{settings: s}
-	rule, err := r.resolve(f, X)
+	rule, err := r.resolve(f, in)
 	if err != nil {
 		return nil, err
 	}
 	op := &Operator[T]{functional: f}
-	op.primal.init(rule, X, s)
+	op.primal.init(rule, in, s)
 	if rule, op.noDual = registry.ConjugateOf(rule, 1); op.noDual == nil {
-		op.dual.init(rule, X, s)
+		op.dual.init(rule, in, s)
 	}
 	return op, nil
 }

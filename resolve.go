@@ -44,21 +44,21 @@ func (r *resolver[T]) enter() error {
 
 func (r *resolver[T]) leave() { r.depth-- }
 
-func (r *resolver[T]) resolve(f any, X space.Space[T]) (registry.Rule[T], error) {
-	rule, err := r.lookUp(f, X)
+func (r *resolver[T]) resolve(f any, in space.Space[T]) (registry.Rule[T], error) {
+	rule, err := r.lookUp(f, in)
 	if err != nil {
-		return registry.Rule[T]{}, attribute(err, "prox", f, X)
+		return registry.Rule[T]{}, attribute(err, "prox", f, in)
 	}
 	return rule, nil
 }
 
-func (r *resolver[T]) lookUp(f any, X space.Space[T]) (rule registry.Rule[T], err error) {
+func (r *resolver[T]) lookUp(f any, in space.Space[T]) (rule registry.Rule[T], err error) {
 	defer r.leave()
 	if err := r.enter(); err != nil {
 		return rule, err
 	}
-	if X.Len() < 0 {
-		return rule, fmt.Errorf("the space has length %d", X.Len())
+	if in.Len() < 0 {
+		return rule, fmt.Errorf("the space has length %d", in.Len())
 	}
 	lineage, err := embedding.Lineage(f)
 	if err != nil {
@@ -67,7 +67,7 @@ func (r *resolver[T]) lookUp(f any, X space.Space[T]) (rule registry.Rule[T], er
 	if len(lineage) == 0 {
 		return rule, errors.New("the functional is nil")
 	}
-	context := registry.Context[T]{Space: X, Tolerance: r.tolerance, Resolve: r.exact}
+	context := registry.Context[T]{Space: in, Tolerance: r.tolerance, Resolve: r.exact}
 	var refusal error
 	for _, candidate := range lineage {
 		rule, found, err := registry.Build(r.registry, candidate, context)
@@ -77,7 +77,7 @@ func (r *resolver[T]) lookUp(f any, X space.Space[T]) (rule registry.Rule[T], er
 		if refusal == nil {
 			refusal = err
 		}
-		if rule, found, err = r.combine(candidate, X); found {
+		if rule, found, err = r.combine(candidate, in); found {
 			return rule, err
 		}
 	}
@@ -98,13 +98,13 @@ func (e *invalidError) Error() string { return "prox: " + e.functional + ": " + 
 func (e *invalidError) Unwrap() error { return e.cause }
 
 // attribute names f in err, unless that names a functional inside f already.
-func attribute[T kernels.Scalar](err error, operation string, f Functional, X space.Space[T]) error {
+func attribute[T kernels.Scalar](err error, operation string, f Functional, in space.Space[T]) error {
 	if refusal, ok := errors.AsType[*CapabilityError](err); ok {
 		if refusal.Functional != "" {
 			return err
 		}
 		return &CapabilityError{
-			Functional: name(f, 3), Geometry: reflect.TypeOf(X.Geometry()).String(),
+			Functional: name(f, 3), Geometry: reflect.TypeOf(in.Geometry()).String(),
 			Element: reflect.TypeFor[T]().String(), Operation: operation, Hint: refusal.Hint,
 		}
 	}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -180,6 +181,13 @@ func BenchmarkOperatorWorkers(b *testing.B) {
 						name: fmt.Sprint("workers", workers), run: func(dst, x []float64) { failOn(b, op.Prox(dst, x, 0.5)) },
 					})
 				}
+				// What the two cores can do at best, which is little if they are threads of one.
+				half := operatorOn[float64](b, f, n/2)
+				contenders = append(contenders, contender[float64]{name: "two-halves", run: func(dst, x []float64) {
+					other := make(chan error)
+					go func() { other <- half.Prox(dst[:n/2], x[:n/2], 0.5) }()
+					failOn(b, errors.Join(half.Prox(dst[n/2:], x[n/2:], 0.5), <-other))
+				}})
 				race(b, make([]float64, n), gaussian[float64](n, 1), contenders)
 			})
 		}

@@ -72,7 +72,7 @@ func TestLookUpOrder(t *testing.T) {
 		func(mark float64) error { return registry.Register(r, marked[wrapper, space.Geometry](mark)) },
 	} {
 		registry.Must(register(float64(i)))
-		built = append(built, must(prox.New(wrapper{grandchild{&child{}}}, X, prox.WithRegistry(r))))
+		built = append(built, must(prox.New(wrapper{grandchild{&child{base: base{}}}}, X, prox.WithRegistry(r))))
 	}
 	for i, op := range built {
 		if got := markOf(t, op); got != float64(i) {

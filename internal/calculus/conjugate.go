@@ -9,7 +9,7 @@ import (
 )
 
 // Conjugate returns the rule of f*.
-func Conjugate[T kernels.Scalar](f registry.Rule[T], X space.Space[T]) (registry.Rule[T], error) {
+func Conjugate[T kernels.Scalar](f registry.Rule[T], in space.Space[T]) (registry.Rule[T], error) {
 	dual, err := registry.ConjugateOf(f, 1)
 	direct := dual.Conjugate
 	dual.Conjugate = func(scale float64) (registry.Rule[T], error) {
@@ -19,7 +19,7 @@ func Conjugate[T kernels.Scalar](f registry.Rule[T], X space.Space[T]) (registry
 		case direct != nil:
 			return direct(scale)
 		}
-		return Scale(scale, dilate(f, scale), X), nil
+		return Scale(scale, dilate(f, scale), in), nil
 	}
 	return dual, err
 }

@@ -12,11 +12,11 @@ import (
 
 // Envelope returns the rule of min f(z) + ‖z − x‖²/(2μ), whose prox at step t is
 // the share t/(t + μ) of the way to that of f at step t + μ.
-func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64, X space.Space[T]) (registry.Rule[T], error) {
+func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64, in space.Space[T]) (registry.Rule[T], error) {
 	if !f.Indicator && (mu < f.MinStep || mu >= maxStep(f)) {
 		return f, errSmoothing
 	}
-	ranged, m := f.Ranges != nil, metricOf(X)
+	ranged, m := f.Ranges != nil, metricOf(in)
 	inner := formOf(f, ranged)
 	traits := registry.Rule[T]{Convex: f.Convex, Cost: traitsOf(f).Cost, MaxStep: positive(maxStep(f) - mu)}
 	traits.Conjugate = func(scale float64) (registry.Rule[T], error) {
@@ -24,7 +24,7 @@ func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64, X space.Space[T]
 		if err != nil {
 			return dual, err
 		}
-		return chain(Ridge(positive(scale/mu), X), dual, X), nil
+		return chain(Ridge(positive(scale/mu), in), dual, in), nil
 	}
 	smooth := form[T]{prox: func(dst, x []T, at int, s steps) {
 		z, loan := scratch.Get[T](len(x))
@@ -55,14 +55,14 @@ func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64, X space.Space[T]
 
 // Distance returns the rule of the distance to a convex set, whose prox moves by
 // the step toward the projection and stops there.
-func Distance[T kernels.Scalar](set registry.Rule[T], X space.Space[T]) registry.Rule[T] {
+func Distance[T kernels.Scalar](set registry.Rule[T], in space.Space[T]) registry.Rule[T] {
 	// project sets z to the projection and returns its distance from x.
 	project := func(z, x []T) float64 {
 		d, loan := scratch.Get[T](len(x))
 		defer loan.Return()
 		set.Prox(z, x, 1)
 		vec.AddScaled(d, z, x, -1)
-		return X.Norm(d)
+		return in.Norm(d)
 	}
 	return registry.Rule[T]{
 		Convex: true, Cost: traitsOf(set).Cost + 0.3,

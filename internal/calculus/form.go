@@ -105,9 +105,9 @@ func mapSteps(s steps, f func(step float64) float64) (steps, *scratch.Loan) {
 	return steps{Values: values, Repeat: s.Repeat, Scale: 1}, loan
 }
 
-// metricOf returns the norm and inner product of X on ranges or on whole points.
-func metricOf[T kernels.Scalar](X space.Space[T]) metric[T] {
-	return metric[T]{X, vec.NewWeights[T](X.Weights())}
+// metricOf returns the norm and inner product of a space, on ranges or on whole points.
+func metricOf[T kernels.Scalar](in space.Space[T]) metric[T] {
+	return metric[T]{in, vec.NewWeights[T](in.Weights())}
 }
 
 type metric[T kernels.Scalar] struct {

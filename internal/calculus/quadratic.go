@@ -10,19 +10,19 @@ import (
 )
 
 // Zero returns the rule of the functional that is 0 everywhere.
-func Zero[T kernels.Scalar](X space.Space[T]) registry.Rule[T] {
+func Zero[T kernels.Scalar](in space.Space[T]) registry.Rule[T] {
 	traits := registry.Rule[T]{Convex: true, Role: registry.Quadratic, Cost: 0.1}
-	traits.Conjugate = func(float64) (registry.Rule[T], error) { return origin(X), nil }
+	traits.Conjugate = func(float64) (registry.Rule[T], error) { return origin(in), nil }
 	return form[T]{
 		prox:  func(dst, x []T, _ int, _ steps) { copy(dst, x) },
 		value: func([]T, int) float64 { return 0 },
-	}.rule(traits, X.IsDiagonal())
+	}.rule(traits, in.IsDiagonal())
 }
 
 // origin returns the rule of the indicator of {0}.
-func origin[T kernels.Scalar](X space.Space[T]) registry.Rule[T] {
+func origin[T kernels.Scalar](in space.Space[T]) registry.Rule[T] {
 	traits := registry.Rule[T]{Convex: true, Indicator: true, Cost: 0.1}
-	traits.Conjugate = func(float64) (registry.Rule[T], error) { return Zero(X), nil }
+	traits.Conjugate = func(float64) (registry.Rule[T], error) { return Zero(in), nil }
 	return form[T]{
 		prox: func(dst, x []T, _ int, _ steps) { kernels.ClipModulus(dst, x, 0) },
 		value: func(x []T, _ int) float64 {
@@ -31,14 +31,14 @@ func origin[T kernels.Scalar](X space.Space[T]) registry.Rule[T] {
 			}
 			return math.Inf(1)
 		},
-	}.rule(traits, X.IsDiagonal())
+	}.rule(traits, in.IsDiagonal())
 }
 
 // Ridge returns the rule of ‖x‖²/(2·softness).
-func Ridge[T kernels.Scalar](softness float64, X space.Space[T]) registry.Rule[T] {
+func Ridge[T kernels.Scalar](softness float64, in space.Space[T]) registry.Rule[T] {
 	traits := registry.Rule[T]{Convex: true, Role: registry.Quadratic, Curvature: 1 / softness, Cost: 0.15}
-	traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return Ridge(positive(scale/softness), X), nil }
-	m := metricOf(X)
+	traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return Ridge(positive(scale/softness), in), nil }
+	m := metricOf(in)
 	return form[T]{
 		prox: func(dst, x []T, _ int, s steps) {
 			divisors, loan := mapSteps(s, func(step float64) float64 { return 1 + step/softness })
@@ -53,7 +53,7 @@ func Ridge[T kernels.Scalar](softness float64, X space.Space[T]) registry.Rule[T
 			norm := m.norm(x, at)
 			return norm / softness * (norm / 2)
 		},
-	}.rule(traits, X.IsDiagonal())
+	}.rule(traits, in.IsDiagonal())
 }
 
 // addScaled sets dst to y + s·x.
@@ -66,13 +66,13 @@ func addScaled[T kernels.Scalar](dst, y, x []T, s steps) {
 }
 
 // linear returns the rule of ⟨b, x⟩, where b is tiled to the span.
-func linear[T kernels.Scalar](b []T, X space.Space[T]) registry.Rule[T] {
-	m := metricOf(X)
+func linear[T kernels.Scalar](b []T, in space.Space[T]) registry.Rule[T] {
+	m := metricOf(in)
 	return form[T]{
 		prox: func(dst, x []T, at int, s steps) {
 			s.Scale = -s.Scale
 			addScaled(dst, x, b[at:at+len(x)], s)
 		},
 		value: func(x []T, at int) float64 { return m.inner(b[at:at+len(x)], x, at) },
-	}.rule(registry.Rule[T]{Convex: true, Role: registry.Quadratic, Cost: 0.15}, X.IsDiagonal())
+	}.rule(registry.Rule[T]{Convex: true, Role: registry.Quadratic, Cost: 0.15}, in.IsDiagonal())
 }

@@ -10,14 +10,14 @@ import (
 )
 
 // Scale returns the rule of c·f, for a finite c ≥ 0.
-func Scale[T kernels.Scalar](c float64, f registry.Rule[T], X space.Space[T]) registry.Rule[T] {
+func Scale[T kernels.Scalar](c float64, f registry.Rule[T], in space.Space[T]) registry.Rule[T] {
 	switch {
 	case c == 1 || f.Indicator:
 		return f
 	case c == 0 && f.Constraint != nil:
 		return *f.Constraint
 	case c == 0:
-		return Zero(X)
+		return Zero(in)
 	}
 	rule := f
 	rule.Curvature *= c
@@ -67,7 +67,7 @@ func scaleRanges[T kernels.Scalar](c float64, r *registry.Ranges[T]) *registry.R
 }
 
 // AddConst returns the rule of f + c.
-func AddConst[T kernels.Scalar](f registry.Rule[T], c float64, X space.Space[T]) registry.Rule[T] {
+func AddConst[T kernels.Scalar](f registry.Rule[T], c float64, in space.Space[T]) registry.Rule[T] {
 	if c == 0 {
 		return f
 	}
@@ -85,12 +85,12 @@ func AddConst[T kernels.Scalar](f registry.Rule[T], c float64, X space.Space[T])
 			return r.Value(x, at)
 		}
 	}
-	if X.Len() == 0 {
+	if in.Len() == 0 {
 		rule.Ranges = nil // no range would carry the constant
 	}
 	rule.Conjugate = func(scale float64) (registry.Rule[T], error) {
 		dual, err := registry.ConjugateOf(f, scale)
-		return AddConst(dual, -scale*c, X), err
+		return AddConst(dual, -scale*c, in), err
 	}
 	return rule
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/proxkernel/prox/space"
 )
 
-// Separable returns the rule of Σ terms[k](xₖ), with xₖ in factor k of X.
-func Separable[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) registry.Rule[T] {
-	factors := X.Factors()
+// Separable returns the rule of Σ terms[k](xₖ), with xₖ in factor k of the space.
+func Separable[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) registry.Rule[T] {
+	factors := in.Factors()
 	traits := registry.Rule[T]{Convex: true, Indicator: true}
 	ranged, valued, cost := true, true, 0.0
 	s := stack[T]{ends: make([]int, len(terms))}
@@ -28,7 +28,7 @@ func Separable[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) reg
 		s.ends[k] = end
 	}
 	traits.Cost = cost / float64(max(end, 1))
-	traits.Constraint = constraints(terms, X, traits.Indicator)
+	traits.Constraint = constraints(terms, in, traits.Indicator)
 	traits.Conjugate = func(scale float64) (_ registry.Rule[T], err error) {
 		duals := make([]registry.Rule[T], len(terms))
 		for k, f := range terms {
@@ -36,7 +36,7 @@ func Separable[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) reg
 				return registry.Rule[T]{}, err
 			}
 		}
-		return Separable(duals, X), nil
+		return Separable(duals, in), nil
 	}
 	for _, f := range terms {
 		s.forms = append(s.forms, formOf(f, ranged))
@@ -52,16 +52,16 @@ func Separable[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) reg
 }
 
 // constraints returns the indicator among the terms of a separable sum, or nil.
-func constraints[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T], isIndicator bool) *registry.Rule[T] {
+func constraints[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T], isIndicator bool) *registry.Rule[T] {
 	if isIndicator || !slices.ContainsFunc(terms, func(f registry.Rule[T]) bool { return constraintOf(f) != nil }) {
 		return nil
 	}
 	sets := make([]registry.Rule[T], len(terms))
 	for k, f := range terms {
-		sets[k] = Scale(0, f, X.Factors()[k])
+		sets[k] = Scale(0, f, in.Factors()[k])
 		sets[k].Indicator = true // Zero is the indicator of the whole factor
 	}
-	return new(Separable(sets, X))
+	return new(Separable(sets, in))
 }
 
 // stack is forms laid end to end.

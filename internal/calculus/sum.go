@@ -18,9 +18,9 @@ const exactSums = "a sum is exact for constants, Linear and SquaredL2 plus any o
 
 // Sum returns the rule of a sum, where the proxes of the terms in some order
 // compose to its prox.
-func Sum[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) (registry.Rule[T], error) {
+func Sum[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) (registry.Rule[T], error) {
 	if len(terms) == 0 {
-		return Zero(X), nil
+		return Zero(in), nil
 	}
 	terms = slices.Clone(terms)
 	slices.SortStableFunc(terms, func(f, g registry.Rule[T]) int {
@@ -29,11 +29,11 @@ func Sum[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) (registry
 	})
 	others := slices.DeleteFunc(slices.Clone(terms), func(f registry.Rule[T]) bool { return f.Role == registry.Quadratic })
 	if len(others) > 1 {
-		if err := checkPair(others, X); err != nil {
+		if err := checkPair(others, in); err != nil {
 			return registry.Rule[T]{}, err
 		}
 	}
-	return chainAll(terms, X), nil
+	return chainAll(terms, in), nil
 }
 
 // turn orders the terms as their proxes apply.
@@ -53,7 +53,7 @@ func isBox[T kernels.Scalar](f registry.Rule[T]) bool {
 	return f.Indicator && f.Convex && f.Ranges != nil && !kernels.IsComplex[T]()
 }
 
-func checkPair[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) error {
+func checkPair[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) error {
 	first, second := terms[0], terms[1]
 	isL1 := first.Role == registry.UniformL1 || first.Role == registry.WeightedL1
 	if len(terms) == 2 && (isL1 && second.Role == registry.GroupNorm ||
@@ -65,8 +65,8 @@ func checkPair[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) err
 		return registry.Unsupported(exactSums)
 	}
 	// The prox is in the domain of every term, unless no point is.
-	z := make([]T, X.Len())
-	chainAll(terms, X).Prox(z, z, min(max(1, first.MinStep), maxStep(first)))
+	z := make([]T, in.Len())
+	chainAll(terms, in).Prox(z, z, min(max(1, first.MinStep), maxStep(first)))
 	for _, f := range terms {
 		if f.Value != nil && math.IsInf(f.Value(z), 1) {
 			return errors.New("no point is in the domain of all the terms")
@@ -77,7 +77,7 @@ func checkPair[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) err
 
 // chainAll composes by halves, so that calls nest only logarithmically. A
 // quadratic must precede every other term.
-func chainAll[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) registry.Rule[T] {
+func chainAll[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) registry.Rule[T] {
 	if len(terms) == 1 {
 		return terms[0]
 	}
@@ -85,12 +85,12 @@ func chainAll[T kernels.Scalar](terms []registry.Rule[T], X space.Space[T]) regi
 	if quadratics := slices.IndexFunc(terms, func(f registry.Rule[T]) bool { return f.Role != registry.Quadratic }); quadratics > 0 {
 		half = quadratics
 	}
-	return chain(chainAll(terms[:half], X), chainAll(terms[half:], X), X)
+	return chain(chainAll(terms[:half], in), chainAll(terms[half:], in), in)
 }
 
 // chain returns the rule of f + g whose prox is that of f and then that of g. A
 // quadratic f of curvature a shortens g's step from t to t/(1 + a·t).
-func chain[T kernels.Scalar](f, g registry.Rule[T], X space.Space[T]) registry.Rule[T] {
+func chain[T kernels.Scalar](f, g registry.Rule[T], in space.Space[T]) registry.Rule[T] {
 	ranged := f.Ranges != nil && g.Ranges != nil
 	first, second, traits := formOf(f, ranged), formOf(g, ranged), joinTraits(f, g)
 	curvature := f.Curvature
@@ -100,12 +100,12 @@ func chain[T kernels.Scalar](f, g registry.Rule[T], X space.Space[T]) registry.R
 	switch a, b := constraintOf(f), constraintOf(g); {
 	case traits.Indicator:
 	case a != nil && b != nil:
-		traits.Constraint = new(chain(*a, *b, X))
+		traits.Constraint = new(chain(*a, *b, in))
 	default:
 		traits.Constraint = cmp.Or(a, b)
 	}
 	if f.Role == registry.Quadratic && f.Value != nil {
-		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return foldedConjugate(f, g, scale, X) }
+		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return foldedConjugate(f, g, scale, in) }
 	}
 	sum := form[T]{prox: func(dst, x []T, at int, s steps) {
 		first.prox(dst, x, at, s)
@@ -127,15 +127,15 @@ func chain[T kernels.Scalar](f, g registry.Rule[T], X space.Space[T]) registry.R
 
 // foldedConjugate returns the rule of (s·q + s·g)*. With q = a‖x‖²/2 + ⟨b, x⟩ + c
 // that is the envelope of (s·g)* with μ = s·a, moved by s·b and lowered by s·c.
-func foldedConjugate[T kernels.Scalar](q, g registry.Rule[T], s float64, X space.Space[T]) (registry.Rule[T], error) {
+func foldedConjugate[T kernels.Scalar](q, g registry.Rule[T], s float64, in space.Space[T]) (registry.Rule[T], error) {
 	dual, err := registry.ConjugateOf(g, s)
 	if err == nil && q.Curvature > 0 {
-		dual, err = Envelope(dual, positive(s*q.Curvature), X)
+		dual, err = Envelope(dual, positive(s*q.Curvature), in)
 	}
 	if err != nil {
 		return dual, err
 	}
-	b := make([]T, X.Len())
+	b := make([]T, in.Len())
 	c := q.Value(b)
 	step := shorten(1, q.Curvature)
 	q.Prox(b, b, step) // −b·step/(1 + a·step)
@@ -144,9 +144,9 @@ func foldedConjugate[T kernels.Scalar](q, g registry.Rule[T], s float64, X space
 	case !(size+math.Abs(s*c) <= math.MaxFloat64):
 		return dual, errors.New("its linear or constant term is out of range")
 	case size > 0:
-		dual = Translate(dual, b, X)
+		dual = Translate(dual, b, in)
 	}
-	return AddConst(dual, -s*c, X), nil
+	return AddConst(dual, -s*c, in), nil
 }
 
 func shorten(step, curvature float64) float64 {

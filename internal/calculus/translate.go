@@ -11,7 +11,7 @@ import (
 )
 
 // Translate returns the rule of f(x − b).
-func Translate[T kernels.Scalar](f registry.Rule[T], b []T, X space.Space[T]) registry.Rule[T] {
+func Translate[T kernels.Scalar](f registry.Rule[T], b []T, in space.Space[T]) registry.Rule[T] {
 	tiled := vec.Tile(b, registry.Span(len(b)))
 	ranged := f.Ranges != nil
 	inner, traits := formOf(f, ranged), traitsOf(f)
@@ -19,14 +19,14 @@ func Translate[T kernels.Scalar](f registry.Rule[T], b []T, X space.Space[T]) re
 		traits.Role, traits.Curvature = f.Role, f.Curvature
 	}
 	if f.Constraint != nil {
-		traits.Constraint = new(Translate(*f.Constraint, b, X))
+		traits.Constraint = new(Translate(*f.Constraint, b, in))
 	}
 	traits.Conjugate = func(scale float64) (registry.Rule[T], error) {
 		dual, err := registry.ConjugateOf(f, scale)
 		if err != nil {
 			return dual, err
 		}
-		return chain(linear(tiled, X), dual, X), nil
+		return chain(linear(tiled, in), dual, in), nil
 	}
 	moved := form[T]{prox: func(dst, x []T, at int, s steps) {
 		z, loan := scratch.Get[T](len(x))
@@ -46,7 +46,7 @@ func Translate[T kernels.Scalar](f registry.Rule[T], b []T, X space.Space[T]) re
 				if ranged {
 					return vec.IsRounding(miss, x, y)
 				}
-				return X.Norm(miss) <= 4*vec.Epsilon[T]()*(X.Norm(x)+X.Norm(y))
+				return in.Norm(miss) <= 4*vec.Epsilon[T]()*(in.Norm(x)+in.Norm(y))
 			})
 		}
 	}

@@ -52,7 +52,7 @@ func testEntry[T, W kernels.Scalar](t *testing.T, e entry) {
 	for g, name := range []string{"euclidean", "weighted", "dense"} {
 		for _, n := range lengths {
 			// An empty weighted space is Euclidean, and one weight is uniform.
-			supported := geometry(g) <= e.geometry && !(e.realOnly && kernels.IsComplex[T]())
+			supported := geometry(g) <= e.geometry && (!e.realOnly || !kernels.IsComplex[T]())
 			if !supported && n < 4 || n > 40 && (testing.Short() || g == int(anyGeometry)) {
 				continue
 			}
