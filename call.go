@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// chunk is about how many elements a worker takes at a time. Sums are taken
+	// chunk is about the fewest elements that a worker takes at once. Sums are taken
 	// chunk by chunk, so that they do not depend on the number of workers.
 	chunk = 16384
 	// share is the nanoseconds of work that pay for starting one more worker.
@@ -77,7 +77,8 @@ func (c *call[T]) run() (total tally) {
 }
 
 func (c *call[T]) strideFor(workers int) int {
-	span := registry.Span(c.n)
+	// Longer strides suit the prefetcher. This one depends on the length alone.
+	span, stride := registry.Span(c.n), min(len(c.x)/(32*chunk)+1, 16)*chunk
 	isOneKernel := c.kind == proxCall || c.kind == gradCall ||
 		c.kind == batchCall && len(c.steps) == 1 && c.Ranges != nil && c.Ranges.Direct.Uniform
 	switch {
@@ -86,9 +87,9 @@ func (c *call[T]) strideFor(workers int) int {
 		return (len(c.x)/workers/chunk + 1) * chunk
 	case c.kind == batchCall && (c.Ranges == nil || span <= chunk):
 		// Costly points get shorter chunks, so that a few can still be shared.
-		return max(int(chunk/max(c.Cost, 1))/span, 1) * span
+		return max(int(float64(stride)/max(c.Cost, 1))/span, 1) * span
 	}
-	return chunk
+	return stride
 }
 
 func (c *call[T]) spread(chunks, workers int) (total tally) {
