@@ -60,7 +60,11 @@ type Layout[T kernels.Scalar] struct {
 	Len int
 	// Tolerance is that of the Context.
 	Tolerance float64
-	extreme   bool
+	// Narrow says that the data has 32 bits. If T has 64, results are rounded
+	// afterwards, and must still be in the domain then.
+	Narrow bool
+
+	extreme bool
 }
 
 // Scalar returns v, and takes note of its size.

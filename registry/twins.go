@@ -32,7 +32,7 @@ type twins[T, W kernels.Scalar] struct {
 func newTwins[T, W kernels.Scalar](in frame,
 	own func(*Layout[T]) (Elementwise[T], error), wide func(*Layout[W]) (Elementwise[W], error),
 ) (Rule[T], error) {
-	layout := &Layout[T]{Len: in.n, Tolerance: in.tolerance}
+	layout := &Layout[T]{Len: in.n, Tolerance: in.tolerance, Narrow: kernels.IsNarrow[T]()}
 	e, err := own(layout)
 	if err != nil {
 		return Rule[T]{}, err
@@ -49,7 +49,7 @@ func newTwins[T, W kernels.Scalar](in frame,
 	}
 	t := &twins[T, W]{frame: in, own: newLeaf(e, w), hi: math.MaxFloat64}
 	if kernels.IsNarrow[T]() {
-		twin, err := wide(&Layout[W]{Len: in.n, Tolerance: in.tolerance})
+		twin, err := wide(&Layout[W]{Len: in.n, Tolerance: in.tolerance, Narrow: true})
 		if err != nil {
 			return Rule[T]{}, err
 		}
