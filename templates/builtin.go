@@ -17,4 +17,9 @@ var Builtin = slices.Concat(
 	vectorFamily,
 	reductionFamily,
 	lpResidualFamily,
+	convexFamily,
+	nonconvexFamily,
+	conjugateFamily,
+	setsFamily,
+	groupFamily,
 )

@@ -116,3 +116,159 @@ func lpResidualWeightedAVX512(zArg *complex128, xArg *complex128, wArg *float64,
 
 //go:noescape
 func lpResidualWeightedAVX2(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func huberAVX512(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberAVX2(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func sumHuberAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHuberAVX2(xArg *complex128, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func hardThresholdAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func mCPAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
+
+//go:noescape
+func mCPAVX2(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
+
+//go:noescape
+func mCPWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
+
+//go:noescape
+func mCPWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
+
+//go:noescape
+func sCADAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func sCADAVX2(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func sCADWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func sCADWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func logSumAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func countNonzeroAVX512(xArg *complex128, n int) (countArg float64)
+
+//go:noescape
+func countNonzeroAVX2(xArg *complex128, n int) (countArg float64)
+
+//go:noescape
+func sumMCPAVX512(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumMCPAVX2(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX512(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX2(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumElasticNetDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumElasticNetDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func huberDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func huberDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumHuberDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumHuberDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func squareModulusAVX512(dstArg *float64, xArg *complex128, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float64, xArg *complex128, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX512(dstArg *float64, xArg *complex128, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX2(dstArg *float64, xArg *complex128, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX512(dstArg *complex128, xArg *float64, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX2(dstArg *complex128, xArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool)

@@ -154,3 +154,211 @@ func lpResidualWeightedAVX512(zArg *complex128, xArg *complex128, wArg *float64,
 func lpResidualWeightedAVX2(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX512(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX2(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberAVX2(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func mCPAVX2(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func sCADAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func sCADAVX2(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func logSumAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumAVX2(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX512(xArg *complex128, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX2(xArg *complex128, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX512(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX2(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX512(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX2(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusAVX512(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX512(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX2(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX512(dstArg *complex128, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX2(dstArg *complex128, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}

@@ -78,3 +78,107 @@ func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64
 func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberNEON(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hardThresholdNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func mCPWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func sCADNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func sCADWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func logSumNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroNEON(xArg *complex128, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumNEON(xArg *complex128, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualNEON(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualNEON(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusNEON(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsNEON(dstArg *float64, xArg *complex128, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsNEON(dstArg *complex128, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *complex128, xArg *complex128, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}

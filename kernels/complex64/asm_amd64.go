@@ -116,3 +116,159 @@ func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n
 
 //go:noescape
 func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetAVX2(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func huberAVX512(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberAVX2(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberAVX512(xArg *complex64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHuberAVX2(xArg *complex64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func hardThresholdAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdAVX2(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func mCPAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func mCPAVX2(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func mCPWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func mCPWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func sCADAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func sCADAVX2(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func sCADWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func sCADWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func logSumAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumAVX2(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func countNonzeroAVX512(xArg *complex64, n int) (countArg float64)
+
+//go:noescape
+func countNonzeroAVX2(xArg *complex64, n int) (countArg float64)
+
+//go:noescape
+func sumMCPAVX512(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumMCPAVX2(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX512(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX2(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func elasticNetDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumElasticNetDualAVX512(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumElasticNetDualAVX2(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func huberDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func huberDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberDualAVX512(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumHuberDualAVX2(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func squareModulusAVX512(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX512(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX2(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX512(dstArg *complex64, xArg *float32, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX2(dstArg *complex64, xArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)

@@ -59,3 +59,81 @@ func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, 
 
 //go:noescape
 func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func huberNEON(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func hardThresholdNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func mCPNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func mCPWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func logSumNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func countNonzeroNEON(xArg *complex64, n int) (countArg float64)
+
+//go:noescape
+func sumMCPNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumElasticNetDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func huberDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool)
+
+//go:noescape
+func fillPartsNEON(dstArg *complex64, xArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool)

@@ -154,3 +154,211 @@ func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n
 func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetAVX2(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX512(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX2(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberAVX512(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberAVX2(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX2(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func mCPAVX2(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func sCADAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func sCADAVX2(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func logSumAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumAVX2(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX512(xArg *complex64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX2(xArg *complex64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX512(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX2(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX512(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX2(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX512(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX2(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX512(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX2(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusAVX512(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX512(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX2(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX512(dstArg *complex64, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX2(dstArg *complex64, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}

@@ -78,3 +78,107 @@ func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, 
 func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberNEON(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hardThresholdNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func mCPWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func logSumNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func countNonzeroNEON(xArg *complex64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumNEON(xArg *complex64, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsNEON(dstArg *complex64, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *complex64, xArg *complex64, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}

@@ -164,3 +164,297 @@ func lpResidualWeightedAVX512(zArg *float32, xArg *float32, wArg *float32, n int
 
 //go:noescape
 func lpResidualWeightedAVX2(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetAVX512(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetAVX2(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func huberAVX512(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberAVX2(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func hingeAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hingeAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hingeWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hingeWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func logBarrierAVX512(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func logBarrierAVX2(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func logBarrierWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func logBarrierWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func poissonAVX512(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func poissonAVX2(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func poissonWeightedAVX512(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func poissonWeightedAVX2(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberAVX512(xArg *float32, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHuberAVX2(xArg *float32, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHingeAVX512(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumHingeAVX2(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumLogBarrierAVX512(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumLogBarrierAVX2(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumPoissonAVX512(xArg *float32, countsArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumPoissonAVX2(xArg *float32, countsArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func descendAVX512(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func descendAVX2(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func mCPAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func mCPAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func mCPWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func mCPWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func sCADAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+
+//go:noescape
+func sCADAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+
+//go:noescape
+func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func sCADWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func logSumAVX512(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumAVX2(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func countNonzeroAVX512(xArg *float32, n int) (countArg float64)
+
+//go:noescape
+func countNonzeroAVX2(xArg *float32, n int) (countArg float64)
+
+//go:noescape
+func sumMCPAVX512(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumMCPAVX2(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX512(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX2(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX512(xArg *float32, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX2(xArg *float32, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualAVX512(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func elasticNetDualAVX2(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumElasticNetDualAVX512(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumElasticNetDualAVX2(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func huberDualAVX512(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func huberDualAVX2(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberDualAVX512(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumHuberDualAVX2(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func hingeDualAVX512(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hingeDualAVX2(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumHingeDualAVX512(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumHingeDualAVX2(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func barrierDualAVX512(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func barrierDualAVX2(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumBarrierDualAVX512(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumBarrierDualAVX2(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func boxDualAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func boxDualAVX2(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumBoxDualAVX512(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumBoxDualAVX2(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)
+
+//go:noescape
+func clipBetweenAVX2(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)
+
+//go:noescape
+func countNotBetweenAVX512(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64)
+
+//go:noescape
+func countNotBetweenAVX2(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64)
+
+//go:noescape
+func sumProductsAVX512(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
+
+//go:noescape
+func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
+
+//go:noescape
+func squareModulusAVX512(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX512(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX2(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX512(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX2(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func dilateAVX512(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
+
+//go:noescape
+func dilateAVX2(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
+
+//go:noescape
+func shrinkGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
+
+//go:noescape
+func shrinkGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
+
+//go:noescape
+func clipGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
+
+//go:noescape
+func clipGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
+
+//go:noescape
+func sumRootsAVX512(squaresArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumRootsAVX2(squaresArg *float32, wArg *float32, n int) (sumArg float64)

@@ -83,3 +83,150 @@ func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float32, Thre
 
 //go:noescape
 func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetNEON(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func elasticNetWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
+
+//go:noescape
+func huberNEON(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func hingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func poissonNEON(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func poissonWeightedNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberNEON(xArg *float32, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHingeNEON(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumLogBarrierNEON(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func sumPoissonNEON(xArg *float32, countsArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func descendNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func hardThresholdWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func mCPNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func mCPWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
+
+//go:noescape
+func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
+
+//go:noescape
+func logSumNEON(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func logSumWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32)
+
+//go:noescape
+func countNonzeroNEON(xArg *float32, n int) (countArg float64)
+
+//go:noescape
+func sumMCPNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumNEON(xArg *float32, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumElasticNetDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func huberDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumHuberDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func hingeDualNEON(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumHingeDualNEON(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func barrierDualNEON(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumBarrierDualNEON(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func boxDualNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func sumBoxDualNEON(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)
+
+//go:noescape
+func countNotBetweenNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64)
+
+//go:noescape
+func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)
+
+//go:noescape
+func squareModulusNEON(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func sumPartsNEON(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func fillPartsNEON(dstArg *float32, xArg *float32, n int, stream bool)
+
+//go:noescape
+func amplifyNEON(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool)
+
+//go:noescape
+func dilateNEON(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool)
+
+//go:noescape
+func shrinkGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
+
+//go:noescape
+func clipGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
+
+//go:noescape
+func sumRootsNEON(squaresArg *float32, wArg *float32, n int) (sumArg float64)

@@ -218,3 +218,395 @@ func lpResidualWeightedAVX512(zArg *float32, xArg *float32, wArg *float32, n int
 func lpResidualWeightedAVX2(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetAVX512(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetAVX2(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX512(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX2(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierAVX512(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierAVX2(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func poissonAVX512(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func poissonAVX2(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func poissonWeightedAVX512(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func poissonWeightedAVX2(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberAVX512(xArg *float32, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberAVX2(xArg *float32, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeAVX512(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeAVX2(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogBarrierAVX512(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogBarrierAVX2(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPoissonAVX512(xArg *float32, countsArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPoissonAVX2(xArg *float32, countsArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func descendAVX512(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func descendAVX2(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX512(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX2(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func logSumAVX512(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumAVX2(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX512(xArg *float32, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX2(xArg *float32, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX512(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX2(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX512(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX2(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX512(xArg *float32, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX2(xArg *float32, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX512(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX2(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX512(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX2(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualAVX512(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberDualAVX2(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX512(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX2(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hingeDualAVX512(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeDualAVX2(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHingeDualAVX512(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeDualAVX2(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func barrierDualAVX512(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func barrierDualAVX2(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumBarrierDualAVX512(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumBarrierDualAVX2(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func boxDualAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func boxDualAVX2(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumBoxDualAVX512(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumBoxDualAVX2(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenAVX512(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func clipBetweenAVX2(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func countNotBetweenAVX512(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func countNotBetweenAVX2(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumProductsAVX512(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64) {
+	panic("unreachable")
+}
+
+func sumProductsAVX2(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusAVX512(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX512(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX2(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX512(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX2(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func dilateAVX512(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func dilateAVX2(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func shrinkGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func shrinkGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func clipGainsAVX512(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func clipGainsAVX2(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func sumRootsAVX512(squaresArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumRootsAVX2(squaresArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}

@@ -110,3 +110,199 @@ func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float32, Thre
 func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetNEON(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberNEON(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func poissonNEON(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func poissonWeightedNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberNEON(xArg *float32, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeNEON(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogBarrierNEON(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPoissonNEON(xArg *float32, countsArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func descendNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32) {
+	panic("unreachable")
+}
+
+func logSumNEON(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func logSumWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32) {
+	panic("unreachable")
+}
+
+func countNonzeroNEON(xArg *float32, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumNEON(xArg *float32, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hingeDualNEON(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumHingeDualNEON(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func barrierDualNEON(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumBarrierDualNEON(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func boxDualNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func sumBoxDualNEON(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func countNotBetweenNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusNEON(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float32, yArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsNEON(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsNEON(dstArg *float32, xArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *float32, xArg *float32, gainsArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func dilateNEON(dstArg *float32, xArg *float32, n int, gainArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func shrinkGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func clipGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func sumRootsNEON(squaresArg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}

@@ -164,3 +164,297 @@ func lpResidualWeightedAVX512(zArg *float64, xArg *float64, wArg *float64, n int
 
 //go:noescape
 func lpResidualWeightedAVX2(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetAVX512(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetAVX2(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func huberAVX512(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberAVX2(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func hingeAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hingeAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hingeWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hingeWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func logBarrierAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func logBarrierAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func logBarrierWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func poissonAVX512(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func poissonAVX2(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func sumHuberAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHuberAVX2(xArg *float64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHingeAVX512(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumHingeAVX2(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumLogBarrierAVX512(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumLogBarrierAVX2(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumPoissonAVX512(xArg *float64, countsArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumPoissonAVX2(xArg *float64, countsArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func descendAVX512(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func descendAVX2(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func mCPAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func mCPAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func mCPWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func mCPWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func sCADAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+
+//go:noescape
+func sCADAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+
+//go:noescape
+func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func logSumAVX512(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumAVX2(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func countNonzeroAVX512(xArg *float64, n int) (countArg float64)
+
+//go:noescape
+func countNonzeroAVX2(xArg *float64, n int) (countArg float64)
+
+//go:noescape
+func sumMCPAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumMCPAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADAVX2(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX512(xArg *float64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumAVX2(xArg *float64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumElasticNetDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumElasticNetDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func huberDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func huberDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumHuberDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumHuberDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func hingeDualAVX512(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hingeDualAVX2(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumHingeDualAVX512(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumHingeDualAVX2(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func barrierDualAVX512(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func barrierDualAVX2(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumBarrierDualAVX512(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumBarrierDualAVX2(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func boxDualAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func boxDualAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumBoxDualAVX512(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumBoxDualAVX2(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
+
+//go:noescape
+func clipBetweenAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
+
+//go:noescape
+func countNotBetweenAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64)
+
+//go:noescape
+func countNotBetweenAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64)
+
+//go:noescape
+func sumProductsAVX512(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
+
+//go:noescape
+func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
+
+//go:noescape
+func squareModulusAVX512(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func squareModulusAVX2(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX512(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func sumPartsAVX2(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX512(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func fillPartsAVX2(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX512(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyAVX2(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
+
+//go:noescape
+func dilateAVX512(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
+
+//go:noescape
+func dilateAVX2(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
+
+//go:noescape
+func shrinkGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
+
+//go:noescape
+func shrinkGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
+
+//go:noescape
+func clipGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
+
+//go:noescape
+func clipGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
+
+//go:noescape
+func sumRootsAVX512(squaresArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumRootsAVX2(squaresArg *float64, wArg *float64, n int) (sumArg float64)

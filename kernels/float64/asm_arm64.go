@@ -83,3 +83,150 @@ func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, Thre
 
 //go:noescape
 func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+
+//go:noescape
+func elasticNetNEON(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func elasticNetWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
+
+//go:noescape
+func huberNEON(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func hingeNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func poissonNEON(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func poissonWeightedNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+
+//go:noescape
+func sumHuberNEON(xArg *float64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func sumHingeNEON(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumLogBarrierNEON(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func sumPoissonNEON(xArg *float64, countsArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func descendNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func hardThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func mCPNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func mCPWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
+
+//go:noescape
+func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
+
+//go:noescape
+func logSumNEON(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func logSumWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
+
+//go:noescape
+func countNonzeroNEON(xArg *float64, n int) (countArg float64)
+
+//go:noescape
+func sumMCPNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func sumSCADNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sumLogSumNEON(xArg *float64, n int, epsArg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumElasticNetDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func huberDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumHuberDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func hingeDualNEON(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumHingeDualNEON(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func barrierDualNEON(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumBarrierDualNEON(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func boxDualNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func sumBoxDualNEON(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
+
+//go:noescape
+func countNotBetweenNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64)
+
+//go:noescape
+func sumProductsNEON(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)
+
+//go:noescape
+func squareModulusNEON(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func sumPartsNEON(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func fillPartsNEON(dstArg *float64, xArg *float64, n int, stream bool)
+
+//go:noescape
+func amplifyNEON(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool)
+
+//go:noescape
+func dilateNEON(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool)
+
+//go:noescape
+func shrinkGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
+
+//go:noescape
+func clipGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
+
+//go:noescape
+func sumRootsNEON(squaresArg *float64, wArg *float64, n int) (sumArg float64)

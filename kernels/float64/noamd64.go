@@ -218,3 +218,395 @@ func lpResidualWeightedAVX512(zArg *float64, xArg *float64, wArg *float64, n int
 func lpResidualWeightedAVX2(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetAVX512(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetAVX2(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX512(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberAVX2(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func poissonAVX512(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func poissonAVX2(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberAVX2(xArg *float64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeAVX512(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeAVX2(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogBarrierAVX512(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogBarrierAVX2(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPoissonAVX512(xArg *float64, countsArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPoissonAVX2(xArg *float64, countsArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func descendAVX512(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func descendAVX2(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdAVX2(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func logSumAVX512(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumAVX2(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX512(xArg *float64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroAVX2(xArg *float64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADAVX2(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX512(xArg *float64, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumAVX2(xArg *float64, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHuberDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hingeDualAVX512(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeDualAVX2(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHingeDualAVX512(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeDualAVX2(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func barrierDualAVX512(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func barrierDualAVX2(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumBarrierDualAVX512(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumBarrierDualAVX2(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func boxDualAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func boxDualAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumBoxDualAVX512(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumBoxDualAVX2(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func clipBetweenAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func countNotBetweenAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func countNotBetweenAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumProductsAVX512(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64) {
+	panic("unreachable")
+}
+
+func sumProductsAVX2(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusAVX512(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func squareModulusAVX2(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX512(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsAVX2(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX512(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsAVX2(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX512(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyAVX2(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func dilateAVX512(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func dilateAVX2(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func shrinkGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func shrinkGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func clipGainsAVX512(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func clipGainsAVX2(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func sumRootsAVX512(squaresArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumRootsAVX2(squaresArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}

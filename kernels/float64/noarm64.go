@@ -110,3 +110,199 @@ func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, Thre
 func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
+
+func elasticNetNEON(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberNEON(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func poissonNEON(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func poissonWeightedNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberNEON(xArg *float64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumHingeNEON(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogBarrierNEON(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumPoissonNEON(xArg *float64, countsArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func descendNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func hardThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64) {
+	panic("unreachable")
+}
+
+func logSumNEON(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func logSumWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64) {
+	panic("unreachable")
+}
+
+func countNonzeroNEON(xArg *float64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumMCPNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumSCADNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumLogSumNEON(xArg *float64, n int, epsArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumElasticNetDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHuberDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hingeDualNEON(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumHingeDualNEON(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func barrierDualNEON(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumBarrierDualNEON(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func boxDualNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func sumBoxDualNEON(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func countNotBetweenNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64) {
+	panic("unreachable")
+}
+
+func sumProductsNEON(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64) {
+	panic("unreachable")
+}
+
+func squareModulusNEON(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func addSquareModulusNEON(dstArg *float64, yArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func sumPartsNEON(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func fillPartsNEON(dstArg *float64, xArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func amplifyNEON(dstArg *float64, xArg *float64, gainsArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func dilateNEON(dstArg *float64, xArg *float64, n int, gainArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func shrinkGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func clipGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64) {
+	panic("unreachable")
+}
+
+func sumRootsNEON(squaresArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
