@@ -35,7 +35,7 @@ DATA elasticNetDualNEONPool<>+216(SB)/8, $0x7ff8000000000000
 GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $224
 
 // func elasticNetDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-TEXT ·elasticNetDualNEON(SB), $64-57
+TEXT ·elasticNetDualNEON(SB), $48-57
 	MOVD $elasticNetDualNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -43,12 +43,13 @@ TEXT ·elasticNetDualNEON(SB), $64-57
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F30
-	WORD $0x4ee0fbc0 // fabs v0.2d, v30.2d
+	VMOVI $0, V31.B16
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD tArg+48(FP), F31
-	VDUP V31.D[0], V31.D2
+	FMOVD tArg+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
 
@@ -72,14 +73,15 @@ single:
 	FMOVQ 16(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	FMOVQ 0(R12), F7
+	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 48(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F7
-	FMOVQ 80(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
+	FMOVQ 48(R12), F8
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 64(R12), F8
+	FMOVQ 80(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	FMOVQ 96(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
@@ -91,80 +93,81 @@ single:
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 144(R12), F8
-	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 160(R12), F10
-	VAND V10.B16, V2.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e7ddc4d // fmul v13.2d, v2.2d, v29.2d
-	VBSL V13.B16, V11.B16, V3.B16
-	VBIF V9.B16, V5.B16, V3.B16
+	FMOVQ 144(R12), F9
+	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	VORR V3.B16, V1.B16, V10.B16
+	FMOVQ 160(R12), F11
+	VAND V11.B16, V2.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e7fdc4e // fmul v14.2d, v2.2d, v31.2d
+	VBSL V14.B16, V12.B16, V3.B16
+	VBIF V10.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7ddc0a // fmul v10.2d, v0.2d, v29.2d
-	VBSL V10.B16, V5.B16, V1.B16
-	VBIF V9.B16, V4.B16, V1.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e7fdc0b // fmul v11.2d, v0.2d, v31.2d
+	VBSL V11.B16, V5.B16, V1.B16
+	VBIF V10.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7de421 // fcmeq v1.2d, v1.2d, v29.2d
+	WORD $0x4e7fe421 // fcmeq v1.2d, v1.2d, v31.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V30.B16, V1.B16
+	VBSL V4.B16, V7.B16, V1.B16
 	FMOVQ 176(R12), F5
 	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 192(R12), F10
-	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
-	VAND V10.B16, V5.B16, V5.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
+	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e61fce1 // fdiv v1.2d, v7.2d, v1.2d
+	VBIT V5.B16, V31.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVQ 0(R2), F7
-	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
-	WORD $0x6e66dd4b // fmul v11.2d, v10.2d, v6.2d
-	VBIT V5.B16, V10.B16, V11.B16
-	VBIT V9.B16, V29.B16, V11.B16
-	VBIF V5.B16, V11.B16, V10.B16
-	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
-	WORD $0x4ee1d7ca // fsub v10.2d, v30.2d, v1.2d
-	FMOVQ 0(R4), F11
-	WORD $0x6e6bdfec // fmul v12.2d, v31.2d, v11.2d
-	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 0(R3), F13
-	WORD $0x6e6dfd8c // fdiv v12.2d, v12.2d, v13.2d
-	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x4e6cd7cc // fadd v12.2d, v30.2d, v12.2d
-	WORD $0x6e6cffcc // fdiv v12.2d, v30.2d, v12.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	VBSL V30.B16, V8.B16, V9.B16
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	FMOVQ 0(R2), F8
+	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
+	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V10.B16, V31.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
+	WORD $0x4ee1d4eb // fsub v11.2d, v7.2d, v1.2d
+	FMOVQ 0(R4), F12
+	FMOVQ 32(RSP), F13
+	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVQ 0(R3), F14
+	WORD $0x6e6efdad // fdiv v13.2d, v13.2d, v14.2d
+	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x4e6dd4ed // fadd v13.2d, v7.2d, v13.2d
+	WORD $0x6e6dfced // fdiv v13.2d, v7.2d, v13.2d
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
 	VBIF V5.B16, V3.B16, V4.B16
-	WORD $0x6e66dce3 // fmul v3.2d, v7.2d, v6.2d
-	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x6e66dd03 // fmul v3.2d, v8.2d, v6.2d
+	VBSL V3.B16, V8.B16, V5.B16
 	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x6e64e463 // fcmge v3.2d, v3.2d, v4.2d
-	VBSL V1.B16, V30.B16, V3.B16
-	VMOV V29.B16, V1.B16
+	VBSL V1.B16, V7.B16, V3.B16
+	VMOV V31.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x6e7de560 // fcmge v0.2d, v11.2d, v29.2d
+	WORD $0x6e7fe580 // fcmge v0.2d, v12.2d, v31.2d
 	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V29.B16, V5.B16
+	VMOV V31.B16, V5.B16
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V1.D2, V2.D2
@@ -195,14 +198,15 @@ part:
 	FMOVQ 16(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	FMOVQ 0(R12), F7
+	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 48(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F7
-	FMOVQ 80(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
+	FMOVQ 48(R12), F8
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 64(R12), F8
+	FMOVQ 80(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	FMOVQ 96(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
@@ -214,80 +218,81 @@ part:
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 144(R12), F8
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
-	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 160(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e7ddc2d // fmul v13.2d, v1.2d, v29.2d
-	VBSL V13.B16, V11.B16, V2.B16
-	VBIF V9.B16, V5.B16, V2.B16
+	FMOVQ 144(R12), F9
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
+	VORR V2.B16, V3.B16, V10.B16
+	FMOVQ 160(R12), F11
+	VAND V11.B16, V1.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e7fdc2e // fmul v14.2d, v1.2d, v31.2d
+	VBSL V14.B16, V12.B16, V2.B16
+	VBIF V10.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7ddc0a // fmul v10.2d, v0.2d, v29.2d
-	VBSL V10.B16, V5.B16, V3.B16
-	VBIF V9.B16, V4.B16, V3.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e7fdc0b // fmul v11.2d, v0.2d, v31.2d
+	VBSL V11.B16, V5.B16, V3.B16
+	VBIF V10.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7de463 // fcmeq v3.2d, v3.2d, v29.2d
+	WORD $0x4e7fe463 // fcmeq v3.2d, v3.2d, v31.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V30.B16, V3.B16
+	VBSL V4.B16, V7.B16, V3.B16
 	FMOVQ 176(R12), F5
 	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 192(R12), F10
-	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
-	VAND V10.B16, V5.B16, V5.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
+	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
+	VBIT V5.B16, V31.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVD 0(R2), F7
-	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
-	WORD $0x6e66dd4b // fmul v11.2d, v10.2d, v6.2d
-	VBIT V5.B16, V10.B16, V11.B16
-	VBIT V9.B16, V29.B16, V11.B16
-	VBIF V5.B16, V11.B16, V10.B16
-	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	WORD $0x4ee3d7ca // fsub v10.2d, v30.2d, v3.2d
-	FMOVD 0(R4), F11
-	WORD $0x6e6bdfec // fmul v12.2d, v31.2d, v11.2d
-	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVD 0(R3), F13
-	WORD $0x6e6dfd8c // fdiv v12.2d, v12.2d, v13.2d
-	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x4e6cd7cc // fadd v12.2d, v30.2d, v12.2d
-	WORD $0x6e6cffcc // fdiv v12.2d, v30.2d, v12.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
-	VBSL V30.B16, V8.B16, V9.B16
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	FMOVD 0(R2), F8
+	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
+	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V10.B16, V31.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
+	WORD $0x4ee3d4eb // fsub v11.2d, v7.2d, v3.2d
+	FMOVD 0(R4), F12
+	FMOVQ 32(RSP), F13
+	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVD 0(R3), F14
+	WORD $0x6e6efdad // fdiv v13.2d, v13.2d, v14.2d
+	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x4e6dd4ed // fadd v13.2d, v7.2d, v13.2d
+	WORD $0x6e6dfced // fdiv v13.2d, v7.2d, v13.2d
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	VBIF V5.B16, V2.B16, V4.B16
-	WORD $0x6e66dce2 // fmul v2.2d, v7.2d, v6.2d
-	VBSL V2.B16, V7.B16, V5.B16
+	WORD $0x6e66dd02 // fmul v2.2d, v8.2d, v6.2d
+	VBSL V2.B16, V8.B16, V5.B16
 	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	WORD $0x6e64e442 // fcmge v2.2d, v2.2d, v4.2d
-	VBSL V3.B16, V30.B16, V2.B16
-	VMOV V29.B16, V3.B16
+	VBSL V3.B16, V7.B16, V2.B16
+	VMOV V31.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e7de560 // fcmge v0.2d, v11.2d, v29.2d
+	WORD $0x6e7fe580 // fcmge v0.2d, v12.2d, v31.2d
 	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V29.B16, V5.B16
+	VMOV V31.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
@@ -314,13 +319,13 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 2 spills: 4 abs, 8 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R4), F0
-	WORD $0x6e7de401 // fcmge v1.2d, v0.2d, v29.2d
+	WORD $0x6e7fe401 // fcmge v1.2d, v0.2d, v31.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R4), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e7de465 // fcmge v5.2d, v3.2d, v29.2d
+	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.D2, V2.D2, V5.D2
 	VUZP2 V4.D2, V2.D2, V2.D2
@@ -328,174 +333,174 @@ unrolled:
 	VORR V2.B16, V5.B16, V6.B16
 	FMOVQ 32(R4), F7
 	FMOVQ 48(R1), F8
-	WORD $0x4e7de4c6 // fcmeq v6.2d, v6.2d, v29.2d
+	WORD $0x4e7fe4c6 // fcmeq v6.2d, v6.2d, v31.2d
 	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
 	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	VBSL V9.B16, V30.B16, V6.B16
-	WORD $0x6e7de4ea // fcmge v10.2d, v7.2d, v29.2d
-	VAND V10.B16, V1.B16, V1.B16
-	VUZP1 V8.D2, V4.D2, V10.D2
+	FMOVQ 0(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x6e7fe4eb // fcmge v11.2d, v7.2d, v31.2d
+	VAND V11.B16, V1.B16, V1.B16
+	VUZP1 V8.D2, V4.D2, V11.D2
 	VUZP2 V8.D2, V4.D2, V4.D2
 	FMOVQ 64(R1), F8
-	VORR V4.B16, V10.B16, V11.B16
-	FMOVQ 48(R4), F12
-	FMOVQ 80(R1), F13
-	WORD $0x4e7de56b // fcmeq v11.2d, v11.2d, v29.2d
-	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	WORD $0x4e6acd4e // fmla v14.2d, v10.2d, v10.2d
-	VBSL V14.B16, V30.B16, V11.B16
-	FMOVQ 176(R12), F15
-	WORD $0x6e6fe4d0 // fcmge v16.2d, v6.2d, v15.2d
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e7de590 // fcmge v16.2d, v12.2d, v29.2d
-	VAND V16.B16, V1.B16, V1.B16
-	VUZP1 V13.D2, V8.D2, V16.D2
-	VUZP2 V13.D2, V8.D2, V8.D2
-	FMOVQ 192(R12), F13
-	WORD $0x6e66e5b1 // fcmge v17.2d, v13.2d, v6.2d
+	VORR V4.B16, V11.B16, V12.B16
+	FMOVQ 48(R4), F13
+	FMOVQ 80(R1), F14
+	WORD $0x4e7fe58c // fcmeq v12.2d, v12.2d, v31.2d
+	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
+	WORD $0x4e6bcd6f // fmla v15.2d, v11.2d, v11.2d
+	VBSL V15.B16, V10.B16, V12.B16
+	FMOVQ 176(R12), F16
+	WORD $0x6e70e4d1 // fcmge v17.2d, v6.2d, v16.2d
 	VAND V17.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F17
-	VORR V8.B16, V16.B16, V18.B16
-	FMOVQ 112(R1), F19
-	WORD $0x4e7de652 // fcmeq v18.2d, v18.2d, v29.2d
-	WORD $0x6e68dd14 // fmul v20.2d, v8.2d, v8.2d
-	WORD $0x4e70ce14 // fmla v20.2d, v16.2d, v16.2d
-	VBSL V20.B16, V30.B16, V18.B16
-	WORD $0x6e6fe575 // fcmge v21.2d, v11.2d, v15.2d
-	VAND V21.B16, V1.B16, V1.B16
-	VUZP1 V19.D2, V17.D2, V21.D2
-	VUZP2 V19.D2, V17.D2, V17.D2
-	WORD $0x6e6be5b3 // fcmge v19.2d, v13.2d, v11.2d
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V17.B16, V21.B16, V19.B16
-	WORD $0x4e7de673 // fcmeq v19.2d, v19.2d, v29.2d
-	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
-	WORD $0x4e75ceb6 // fmla v22.2d, v21.2d, v21.2d
-	VBSL V22.B16, V30.B16, V19.B16
-	WORD $0x6e6fe657 // fcmge v23.2d, v18.2d, v15.2d
-	VAND V23.B16, V1.B16, V1.B16
-	WORD $0x6e72e5b7 // fcmge v23.2d, v13.2d, v18.2d
-	VAND V23.B16, V1.B16, V1.B16
-	WORD $0x6e6fe66f // fcmge v15.2d, v19.2d, v15.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e73e5ad // fcmge v13.2d, v13.2d, v19.2d
-	VAND V13.B16, V1.B16, V1.B16
+	WORD $0x6e7fe5b1 // fcmge v17.2d, v13.2d, v31.2d
+	VAND V17.B16, V1.B16, V1.B16
+	VUZP1 V14.D2, V8.D2, V17.D2
+	VUZP2 V14.D2, V8.D2, V8.D2
+	FMOVQ 192(R12), F14
+	WORD $0x6e66e5d2 // fcmge v18.2d, v14.2d, v6.2d
+	VAND V18.B16, V1.B16, V1.B16
+	FMOVQ 96(R1), F18
+	VORR V8.B16, V17.B16, V19.B16
+	FMOVQ 112(R1), F20
+	WORD $0x4e7fe673 // fcmeq v19.2d, v19.2d, v31.2d
+	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
+	WORD $0x4e71ce35 // fmla v21.2d, v17.2d, v17.2d
+	VBSL V21.B16, V10.B16, V19.B16
+	WORD $0x6e70e596 // fcmge v22.2d, v12.2d, v16.2d
+	VAND V22.B16, V1.B16, V1.B16
+	VUZP1 V20.D2, V18.D2, V22.D2
+	VUZP2 V20.D2, V18.D2, V18.D2
+	WORD $0x6e6ce5d4 // fcmge v20.2d, v14.2d, v12.2d
+	VAND V20.B16, V1.B16, V1.B16
+	VORR V18.B16, V22.B16, V20.B16
+	WORD $0x4e7fe694 // fcmeq v20.2d, v20.2d, v31.2d
+	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
+	WORD $0x4e76ced7 // fmla v23.2d, v22.2d, v22.2d
+	VBSL V23.B16, V10.B16, V20.B16
+	WORD $0x6e70e678 // fcmge v24.2d, v19.2d, v16.2d
+	VAND V24.B16, V1.B16, V1.B16
+	WORD $0x6e73e5d8 // fcmge v24.2d, v14.2d, v19.2d
+	VAND V24.B16, V1.B16, V1.B16
+	WORD $0x6e70e690 // fcmge v16.2d, v20.2d, v16.2d
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x6e74e5ce // fcmge v14.2d, v14.2d, v20.2d
+	VAND V14.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
+	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
 	FMOVQ 0(R2), F6
-	WORD $0x4ee0f8cd // fabs v13.2d, v6.2d
-	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
-	WORD $0x6e61dda1 // fmul v1.2d, v13.2d, v1.2d
-	WORD $0x6e6bffcb // fdiv v11.2d, v30.2d, v11.2d
-	WORD $0x4ee1d7cf // fsub v15.2d, v30.2d, v1.2d
-	FMOVQ 16(R2), F23
-	WORD $0x6e60dfe0 // fmul v0.2d, v31.2d, v0.2d
-	WORD $0x4ee0faf8 // fabs v24.2d, v23.2d
-	WORD $0x6efde419 // fcmgt v25.2d, v0.2d, v29.2d
-	VAND V0.B16, V25.B16, V0.B16
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x6e6bdf0b // fmul v11.2d, v24.2d, v11.2d
-	WORD $0x6e72ffd2 // fdiv v18.2d, v30.2d, v18.2d
-	WORD $0x4eebd7d9 // fsub v25.2d, v30.2d, v11.2d
-	FMOVQ 0(R3), F26
-	WORD $0x6e7afc00 // fdiv v0.2d, v0.2d, v26.2d
-	FMOVQ 32(R2), F26
-	WORD $0x6e63dfe3 // fmul v3.2d, v31.2d, v3.2d
-	WORD $0x4ee0fb5b // fabs v27.2d, v26.2d
-	WORD $0x6efde47c // fcmgt v28.2d, v3.2d, v29.2d
-	VAND V3.B16, V28.B16, V3.B16
-	WORD $0x6efde41c // fcmgt v28.2d, v0.2d, v29.2d
-	VAND V0.B16, V28.B16, V0.B16
-	WORD $0x4e60d7c0 // fadd v0.2d, v30.2d, v0.2d
-	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
-	WORD $0x6e60dde0 // fmul v0.2d, v15.2d, v0.2d
-	WORD $0x6ee1fa6f // fsqrt v15.2d, v19.2d
-	WORD $0x6e72df72 // fmul v18.2d, v27.2d, v18.2d
-	WORD $0x6e6fffcf // fdiv v15.2d, v30.2d, v15.2d
-	WORD $0x4ef2d7d3 // fsub v19.2d, v30.2d, v18.2d
-	FMOVQ 16(R3), F28
-	WORD $0x6e7cfc63 // fdiv v3.2d, v3.2d, v28.2d
-	FMOVQ 48(R2), F28
-	WORD $0x6e67dfe7 // fmul v7.2d, v31.2d, v7.2d
-	FMOVQ F17, 32(RSP)
-	WORD $0x4ee0fb91 // fabs v17.2d, v28.2d
-	FMOVQ F21, 48(RSP)
-	WORD $0x6efde4f5 // fcmgt v21.2d, v7.2d, v29.2d
-	VAND V7.B16, V21.B16, V7.B16
-	WORD $0x6efde475 // fcmgt v21.2d, v3.2d, v29.2d
-	VAND V3.B16, V21.B16, V3.B16
-	WORD $0x4e63d7c3 // fadd v3.2d, v30.2d, v3.2d
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
+	WORD $0x4ee0f8ce // fabs v14.2d, v6.2d
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6e61ddc1 // fmul v1.2d, v14.2d, v1.2d
+	WORD $0x6e6cfd4c // fdiv v12.2d, v10.2d, v12.2d
+	WORD $0x4ee1d550 // fsub v16.2d, v10.2d, v1.2d
+	FMOVQ 16(R2), F24
+	FMOVQ 32(RSP), F25
+	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
+	WORD $0x4ee0fb1a // fabs v26.2d, v24.2d
+	WORD $0x6effe41b // fcmgt v27.2d, v0.2d, v31.2d
+	VAND V0.B16, V27.B16, V0.B16
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6e73fd53 // fdiv v19.2d, v10.2d, v19.2d
+	WORD $0x4eecd55b // fsub v27.2d, v10.2d, v12.2d
+	FMOVQ 0(R3), F28
+	WORD $0x6e7cfc00 // fdiv v0.2d, v0.2d, v28.2d
+	FMOVQ 32(R2), F28
 	WORD $0x6e63df23 // fmul v3.2d, v25.2d, v3.2d
-	WORD $0x6e6fde2f // fmul v15.2d, v17.2d, v15.2d
+	WORD $0x4ee0fb9d // fabs v29.2d, v28.2d
+	WORD $0x6effe47e // fcmgt v30.2d, v3.2d, v31.2d
+	VAND V3.B16, V30.B16, V3.B16
+	WORD $0x6effe41e // fcmgt v30.2d, v0.2d, v31.2d
+	VAND V0.B16, V30.B16, V0.B16
+	WORD $0x4e60d540 // fadd v0.2d, v10.2d, v0.2d
+	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
+	WORD $0x6e60de00 // fmul v0.2d, v16.2d, v0.2d
+	WORD $0x6ee1fa90 // fsqrt v16.2d, v20.2d
+	WORD $0x6e73dfb3 // fmul v19.2d, v29.2d, v19.2d
+	WORD $0x6e70fd50 // fdiv v16.2d, v10.2d, v16.2d
+	WORD $0x4ef3d554 // fsub v20.2d, v10.2d, v19.2d
+	FMOVQ 16(R3), F30
+	WORD $0x6e7efc63 // fdiv v3.2d, v3.2d, v30.2d
+	FMOVQ 48(R2), F30
+	WORD $0x6e67df27 // fmul v7.2d, v25.2d, v7.2d
+	WORD $0x4ee0fbd9 // fabs v25.2d, v30.2d
+	WORD $0x6effe4ea // fcmgt v10.2d, v7.2d, v31.2d
+	VAND V7.B16, V10.B16, V7.B16
+	WORD $0x6effe46a // fcmgt v10.2d, v3.2d, v31.2d
+	VAND V3.B16, V10.B16, V3.B16
+	FMOVQ 0(R12), F10
+	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
+	WORD $0x6e63fd43 // fdiv v3.2d, v10.2d, v3.2d
+	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
+	WORD $0x6e70df30 // fmul v16.2d, v25.2d, v16.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	WORD $0x6e6ddcc1 // fmul v1.2d, v6.2d, v13.2d
+	WORD $0x6e6edcc1 // fmul v1.2d, v6.2d, v14.2d
 	WORD $0x6e69e421 // fcmge v1.2d, v1.2d, v9.2d
-	VBSL V0.B16, V30.B16, V1.B16
-	WORD $0x4eefd7c0 // fsub v0.2d, v30.2d, v15.2d
+	VBSL V0.B16, V10.B16, V1.B16
+	WORD $0x4ef0d540 // fsub v0.2d, v10.2d, v16.2d
 	FMOVQ 32(R3), F6
 	WORD $0x6e66fce6 // fdiv v6.2d, v7.2d, v6.2d
-	WORD $0x6e6cdfe7 // fmul v7.2d, v31.2d, v12.2d
-	WORD $0x6efde4e9 // fcmgt v9.2d, v7.2d, v29.2d
+	FMOVQ 32(RSP), F7
+	WORD $0x6e6ddce7 // fmul v7.2d, v7.2d, v13.2d
+	WORD $0x6effe4e9 // fcmgt v9.2d, v7.2d, v31.2d
 	VAND V7.B16, V9.B16, V7.B16
-	WORD $0x6efde4c9 // fcmgt v9.2d, v6.2d, v29.2d
+	WORD $0x6effe4c9 // fcmgt v9.2d, v6.2d, v31.2d
 	VAND V6.B16, V9.B16, V6.B16
-	WORD $0x4e66d7c6 // fadd v6.2d, v30.2d, v6.2d
-	WORD $0x6e66ffc6 // fdiv v6.2d, v30.2d, v6.2d
-	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
-	WORD $0x4e63d563 // fadd v3.2d, v11.2d, v3.2d
-	WORD $0x6e78dee9 // fmul v9.2d, v23.2d, v24.2d
-	WORD $0x6e6ee529 // fcmge v9.2d, v9.2d, v14.2d
-	VBSL V3.B16, V30.B16, V9.B16
-	VMOV V29.B16, V3.B16
+	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
+	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
+	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
+	WORD $0x4e63d583 // fadd v3.2d, v12.2d, v3.2d
+	WORD $0x6e7adf09 // fmul v9.2d, v24.2d, v26.2d
+	WORD $0x6e6fe529 // fcmge v9.2d, v9.2d, v15.2d
+	VBSL V3.B16, V10.B16, V9.B16
+	VMOV V31.B16, V3.B16
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	VMOV V29.B16, V5.B16
+	VMOV V31.B16, V5.B16
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	VZIP1 V5.D2, V3.D2, V1.D2
 	VZIP2 V5.D2, V3.D2, V2.D2
 	FMOVQ F1, 0(R0)
 	FMOVQ 48(R3), F1
 	WORD $0x6e61fce1 // fdiv v1.2d, v7.2d, v1.2d
-	WORD $0x6efde423 // fcmgt v3.2d, v1.2d, v29.2d
+	WORD $0x6effe423 // fcmgt v3.2d, v1.2d, v31.2d
 	VAND V1.B16, V3.B16, V1.B16
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
+	WORD $0x4e61d541 // fadd v1.2d, v10.2d, v1.2d
+	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x4e66d641 // fadd v1.2d, v18.2d, v6.2d
-	WORD $0x6e7bdf43 // fmul v3.2d, v26.2d, v27.2d
-	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
-	VBSL V1.B16, V30.B16, V3.B16
-	VMOV V29.B16, V1.B16
-	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
-	VMOV V29.B16, V5.B16
+	WORD $0x4e66d661 // fadd v1.2d, v19.2d, v6.2d
+	WORD $0x6e7ddf83 // fmul v3.2d, v28.2d, v29.2d
+	WORD $0x6e75e463 // fcmge v3.2d, v3.2d, v21.2d
+	VBSL V1.B16, V10.B16, V3.B16
+	VMOV V31.B16, V1.B16
+	WORD $0x4e69cd61 // fmla v1.2d, v11.2d, v9.2d
+	VMOV V31.B16, V5.B16
 	WORD $0x4e69cc85 // fmla v5.2d, v4.2d, v9.2d
 	VZIP1 V5.D2, V1.D2, V4.D2
 	VZIP2 V5.D2, V1.D2, V1.D2
 	FMOVQ F4, 32(R0)
 	FMOVQ F2, 16(R0)
-	WORD $0x4e60d5e0 // fadd v0.2d, v15.2d, v0.2d
-	WORD $0x6e71df82 // fmul v2.2d, v28.2d, v17.2d
-	WORD $0x6e76e442 // fcmge v2.2d, v2.2d, v22.2d
-	VBSL V0.B16, V30.B16, V2.B16
-	VMOV V29.B16, V0.B16
-	WORD $0x4e63ce00 // fmla v0.2d, v16.2d, v3.2d
-	VMOV V29.B16, V4.B16
+	WORD $0x4e60d600 // fadd v0.2d, v16.2d, v0.2d
+	WORD $0x6e79dfc2 // fmul v2.2d, v30.2d, v25.2d
+	WORD $0x6e77e442 // fcmge v2.2d, v2.2d, v23.2d
+	VBSL V0.B16, V10.B16, V2.B16
+	VMOV V31.B16, V0.B16
+	WORD $0x4e63ce20 // fmla v0.2d, v17.2d, v3.2d
+	VMOV V31.B16, V4.B16
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
 	VZIP1 V4.D2, V0.D2, V3.D2
 	VZIP2 V4.D2, V0.D2, V0.D2
 	FMOVQ F3, 64(R0)
 	FMOVQ F1, 48(R0)
-	VMOV V29.B16, V1.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
-	VMOV V29.B16, V3.B16
-	FMOVQ 32(RSP), F4
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	VMOV V31.B16, V1.B16
+	WORD $0x4e62cec1 // fmla v1.2d, v22.2d, v2.2d
+	VMOV V31.B16, V3.B16
+	WORD $0x4e62ce43 // fmla v3.2d, v18.2d, v2.2d
 	VZIP1 V3.D2, V1.D2, V2.D2
 	VZIP2 V3.D2, V1.D2, V1.D2
 	FMOVQ F2, 96(R0)

@@ -98,14 +98,14 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -120,7 +120,7 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v18 := math.Float64bits(v15) | math.Float64bits(v16)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float64(v15*v15) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -135,7 +135,7 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v27 := math.Float64bits(v24) | math.Float64bits(v25)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float64(v24*v24) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -162,8 +162,8 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v42 := float64(1.0) / v41
 			v43 := float64(1.0) - math.Float64frombits(v40)
 			v44 := float64(v43 * u2)
-			v45 := v0*v44 + math.Float64frombits(uint64(0x0))
-			v46 := v1*v44 + math.Float64frombits(uint64(0x0))
+			v45 := float64(v0*v44) + math.Float64frombits(uint64(0x0))
+			v46 := float64(v1*v44) + math.Float64frombits(uint64(0x0))
 			v47 := float64(u0 * v42)
 			v48 := float64(1.0) < v47
 			v49 := support.Choose(v48, uint64(0x3ff0000000000000), math.Float64bits(v47))
@@ -171,8 +171,8 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v51 := float64(1.0) / v50
 			v52 := float64(1.0) - math.Float64frombits(v49)
 			v53 := float64(v52 * u2)
-			v54 := v7*v53 + math.Float64frombits(uint64(0x0))
-			v55 := v8*v53 + math.Float64frombits(uint64(0x0))
+			v54 := float64(v7*v53) + math.Float64frombits(uint64(0x0))
+			v55 := float64(v8*v53) + math.Float64frombits(uint64(0x0))
 			v56 := float64(u0 * v51)
 			dst[0] = complex(v45, v46)
 			v57 := float64(1.0) < v56
@@ -181,16 +181,16 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v60 := float64(1.0) / v59
 			v61 := float64(1.0) - math.Float64frombits(v58)
 			v62 := float64(v61 * u2)
-			v63 := v15*v62 + math.Float64frombits(uint64(0x0))
-			v64 := v16*v62 + math.Float64frombits(uint64(0x0))
+			v63 := float64(v15*v62) + math.Float64frombits(uint64(0x0))
+			v64 := float64(v16*v62) + math.Float64frombits(uint64(0x0))
 			v65 := float64(u0 * v60)
 			dst[1] = complex(v54, v55)
 			v66 := float64(1.0) < v65
 			v67 := support.Choose(v66, uint64(0x3ff0000000000000), math.Float64bits(v65))
 			v68 := float64(1.0) - math.Float64frombits(v67)
 			v69 := float64(v68 * u2)
-			v70 := v24*v69 + math.Float64frombits(uint64(0x0))
-			v71 := v25*v69 + math.Float64frombits(uint64(0x0))
+			v70 := float64(v24*v69) + math.Float64frombits(uint64(0x0))
+			v71 := float64(v25*v69) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v63, v64)
 			dst[3] = complex(v70, v71)
 		}
@@ -233,11 +233,11 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -258,8 +258,8 @@ func elasticNetGo(dst []complex128, x []complex128, tArg float64, l1Arg float64,
 			v60 := support.Choose(v59, uint64(0x3ff0000000000000), math.Float64bits(v58))
 			v61 := float64(1.0) - math.Float64frombits(v60)
 			v62 := float64(v61 * u2)
-			v63 := v2*v62 + math.Float64frombits(uint64(0x0))
-			v64 := v0*v62 + math.Float64frombits(uint64(0x0))
+			v63 := float64(v2*v62) + math.Float64frombits(uint64(0x0))
+			v64 := float64(v0*v62) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v63, v64)
 		}
 	}
@@ -367,7 +367,7 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v6 := math.Float64bits(v2) | math.Float64bits(v4)
 			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
 			v8 := float64(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float64(v2*v2) + v8
 			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
 			v11 := float64(real(x[1]))
 			v12 := float64(w[2])
@@ -379,7 +379,7 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v15 := math.Float64bits(v11) | math.Float64bits(v13)
 			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
 			v17 := float64(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float64(v11*v11) + v17
 			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
 			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 			if !v20 {
@@ -399,7 +399,7 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v26 := math.Float64bits(v21) | math.Float64bits(v23)
 			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
 			v28 := float64(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float64(v21*v21) + v28
 			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
 			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
 			if !v31 {
@@ -414,7 +414,7 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v35 := math.Float64bits(v32) | math.Float64bits(v33)
 			v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
 			v37 := float64(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float64(v32*v32) + v37
 			v39 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v38))
 			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
 			if !v40 {
@@ -488,8 +488,8 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v97 := float64(1.0) + math.Float64frombits(v96)
 			v98 := float64(1.0) / v97
 			v99 := float64(v86 * v98)
-			v100 := v2*v84 + math.Float64frombits(uint64(0x0))
-			v101 := v4*v84 + math.Float64frombits(uint64(0x0))
+			v100 := float64(v2*v84) + math.Float64frombits(uint64(0x0))
+			v101 := float64(v4*v84) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v100, v101)
 			v102 := float64(1.0) - math.Float64frombits(v94)
 			v103 := float64(math.Float64frombits(v64) * u3)
@@ -500,8 +500,8 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v108 := float64(1.0) + math.Float64frombits(v107)
 			v109 := float64(1.0) / v108
 			v110 := float64(v102 * v109)
-			v111 := v11*v99 + math.Float64frombits(uint64(0x0))
-			v112 := v13*v99 + math.Float64frombits(uint64(0x0))
+			v111 := float64(v11*v99) + math.Float64frombits(uint64(0x0))
+			v112 := float64(v13*v99) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v111, v112)
 			v113 := float64(1.0) - math.Float64frombits(v105)
 			v114 := float64(math.Float64frombits(v77) * u3)
@@ -510,11 +510,11 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v117 := float64(1.0) + math.Float64frombits(v116)
 			v118 := float64(1.0) / v117
 			v119 := float64(v113 * v118)
-			v120 := v21*v110 + math.Float64frombits(uint64(0x0))
-			v121 := v23*v110 + math.Float64frombits(uint64(0x0))
+			v120 := float64(v21*v110) + math.Float64frombits(uint64(0x0))
+			v121 := float64(v23*v110) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v120, v121)
-			v122 := v32*v119 + math.Float64frombits(uint64(0x0))
-			v123 := v33*v119 + math.Float64frombits(uint64(0x0))
+			v122 := float64(v32*v119) + math.Float64frombits(uint64(0x0))
+			v123 := float64(v33*v119) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v122, v123)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -556,11 +556,11 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -593,10 +593,10 @@ func elasticNetWeightedGo(dst []complex128, x []complex128, w []float64, tArg fl
 			v72 := float64(1.0) + math.Float64frombits(v71)
 			v73 := float64(1.0) / v72
 			v74 := float64(v68 * v73)
-			v75 := v2*v74 + math.Float64frombits(uint64(0x0))
+			v75 := float64(v2*v74) + math.Float64frombits(uint64(0x0))
 			v76 := math.Float64frombits(uint64(0x0)) <= v54
 			v77 := support.Choose(v76, math.Float64bits(v75), uint64(0x7ff8000000000000))
-			v78 := v0*v74 + math.Float64frombits(uint64(0x0))
+			v78 := float64(v0*v74) + math.Float64frombits(uint64(0x0))
 			v79 := support.Choose(v76, math.Float64bits(v78), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v77), math.Float64frombits(v79))
 		}
@@ -689,14 +689,14 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -711,7 +711,7 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v18 := math.Float64bits(v15) | math.Float64bits(v16)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float64(v15*v15) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -726,7 +726,7 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v27 := math.Float64bits(v24) | math.Float64bits(v25)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float64(v24*v24) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -767,8 +767,8 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v56 := v12 <= v55
 			v57 := support.Choose(v56, math.Float64bits(u2), math.Float64bits(v53))
 			v58 := float64(u3 * v52)
-			v59 := v0*math.Float64frombits(v47) + math.Float64frombits(uint64(0x0))
-			v60 := v1*math.Float64frombits(v47) + math.Float64frombits(uint64(0x0))
+			v59 := float64(v0*math.Float64frombits(v47)) + math.Float64frombits(uint64(0x0))
+			v60 := float64(v1*math.Float64frombits(v47)) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v59, v60)
 			v61 := float64(1.0) < v58
 			v62 := support.Choose(v61, uint64(0x3ff0000000000000), math.Float64bits(v58))
@@ -780,8 +780,8 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v68 := v21 <= v67
 			v69 := support.Choose(v68, math.Float64bits(u2), math.Float64bits(v65))
 			v70 := float64(u3 * v64)
-			v71 := v7*math.Float64frombits(v57) + math.Float64frombits(uint64(0x0))
-			v72 := v8*math.Float64frombits(v57) + math.Float64frombits(uint64(0x0))
+			v71 := float64(v7*math.Float64frombits(v57)) + math.Float64frombits(uint64(0x0))
+			v72 := float64(v8*math.Float64frombits(v57)) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v71, v72)
 			v73 := float64(1.0) < v70
 			v74 := support.Choose(v73, uint64(0x3ff0000000000000), math.Float64bits(v70))
@@ -790,11 +790,11 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v77 := float64(u1 * math.Float64frombits(v76))
 			v78 := v30 <= v77
 			v79 := support.Choose(v78, math.Float64bits(u2), math.Float64bits(v75))
-			v80 := v15*math.Float64frombits(v69) + math.Float64frombits(uint64(0x0))
-			v81 := v16*math.Float64frombits(v69) + math.Float64frombits(uint64(0x0))
+			v80 := float64(v15*math.Float64frombits(v69)) + math.Float64frombits(uint64(0x0))
+			v81 := float64(v16*math.Float64frombits(v69)) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v80, v81)
-			v82 := v24*math.Float64frombits(v79) + math.Float64frombits(uint64(0x0))
-			v83 := v25*math.Float64frombits(v79) + math.Float64frombits(uint64(0x0))
+			v82 := float64(v24*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
+			v83 := float64(v25*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v82, v83)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -836,11 +836,11 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -869,8 +869,8 @@ func huberGo(dst []complex128, x []complex128, deltaArg float64, tArg float64) {
 			v68 := float64(math.Float64frombits(v66) * math.Float64frombits(v67))
 			v69 := math.Float64frombits(v64) <= v68
 			v70 := support.Choose(v69, math.Float64bits(u2), math.Float64bits(v61))
-			v71 := v2*math.Float64frombits(v70) + math.Float64frombits(uint64(0x0))
-			v72 := v0*math.Float64frombits(v70) + math.Float64frombits(uint64(0x0))
+			v71 := float64(v2*math.Float64frombits(v70)) + math.Float64frombits(uint64(0x0))
+			v72 := float64(v0*math.Float64frombits(v70)) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v71, v72)
 		}
 	}
@@ -972,7 +972,7 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v6 := math.Float64bits(v2) | math.Float64bits(v4)
 			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
 			v8 := float64(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float64(v2*v2) + v8
 			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
 			v11 := float64(real(x[1]))
 			v12 := float64(w[2])
@@ -984,7 +984,7 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v15 := math.Float64bits(v11) | math.Float64bits(v13)
 			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
 			v17 := float64(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float64(v11*v11) + v17
 			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
 			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 			if !v20 {
@@ -1004,7 +1004,7 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v26 := math.Float64bits(v21) | math.Float64bits(v23)
 			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
 			v28 := float64(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float64(v21*v21) + v28
 			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
 			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
 			if !v31 {
@@ -1019,7 +1019,7 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v35 := math.Float64bits(v32) | math.Float64bits(v33)
 			v36 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
 			v37 := float64(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float64(v32*v32) + v37
 			v39 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v38))
 			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
 			if !v40 {
@@ -1099,8 +1099,8 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v103 := float64(1.0) / v102
 			v104 := float64(float64(1.0) * v103)
 			v105 := support.Choose(v75, math.Float64bits(v104), math.Float64bits(v101))
-			v106 := v2*math.Float64frombits(v89) + math.Float64frombits(uint64(0x0))
-			v107 := v4*math.Float64frombits(v89) + math.Float64frombits(uint64(0x0))
+			v106 := float64(v2*math.Float64frombits(v89)) + math.Float64frombits(uint64(0x0))
+			v107 := float64(v4*math.Float64frombits(v89)) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v106, v107)
 			v108 := v38 <= v100
 			v109 := float64(math.Sqrt(float64(math.Float64frombits(v39))))
@@ -1113,8 +1113,8 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v116 := float64(1.0) / v115
 			v117 := float64(float64(1.0) * v116)
 			v118 := support.Choose(v92, math.Float64bits(v117), math.Float64bits(v114))
-			v119 := v11*math.Float64frombits(v105) + math.Float64frombits(uint64(0x0))
-			v120 := v13*math.Float64frombits(v105) + math.Float64frombits(uint64(0x0))
+			v119 := float64(v11*math.Float64frombits(v105)) + math.Float64frombits(uint64(0x0))
+			v120 := float64(v13*math.Float64frombits(v105)) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v119, v120)
 			v121 := float64(1.0) < v111
 			v122 := support.Choose(v121, uint64(0x3ff0000000000000), math.Float64bits(v111))
@@ -1123,11 +1123,11 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v125 := float64(1.0) / v124
 			v126 := float64(float64(1.0) * v125)
 			v127 := support.Choose(v108, math.Float64bits(v126), math.Float64bits(v123))
-			v128 := v21*math.Float64frombits(v118) + math.Float64frombits(uint64(0x0))
-			v129 := v23*math.Float64frombits(v118) + math.Float64frombits(uint64(0x0))
+			v128 := float64(v21*math.Float64frombits(v118)) + math.Float64frombits(uint64(0x0))
+			v129 := float64(v23*math.Float64frombits(v118)) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v128, v129)
-			v130 := v32*math.Float64frombits(v127) + math.Float64frombits(uint64(0x0))
-			v131 := v33*math.Float64frombits(v127) + math.Float64frombits(uint64(0x0))
+			v130 := float64(v32*math.Float64frombits(v127)) + math.Float64frombits(uint64(0x0))
+			v131 := float64(v33*math.Float64frombits(v127)) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v130, v131)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -1169,11 +1169,11 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -1213,10 +1213,10 @@ func huberWeightedGo(dst []complex128, x []complex128, w []float64, deltaArg flo
 			v79 := float64(1.0) / v78
 			v80 := float64(float64(1.0) * v79)
 			v81 := support.Choose(v77, math.Float64bits(v80), math.Float64bits(v68))
-			v82 := v2*math.Float64frombits(v81) + math.Float64frombits(uint64(0x0))
+			v82 := float64(v2*math.Float64frombits(v81)) + math.Float64frombits(uint64(0x0))
 			v83 := math.Float64frombits(uint64(0x0)) <= v54
 			v84 := support.Choose(v83, math.Float64bits(v82), uint64(0x7ff8000000000000))
-			v85 := v0*math.Float64frombits(v81) + math.Float64frombits(uint64(0x0))
+			v85 := float64(v0*math.Float64frombits(v81)) + math.Float64frombits(uint64(0x0))
 			v86 := support.Choose(v83, math.Float64bits(v85), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v84), math.Float64frombits(v86))
 		}
@@ -1283,14 +1283,14 @@ func sumHuberGo(x []complex128, deltaArg float64) (sum float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -1305,7 +1305,7 @@ func sumHuberGo(x []complex128, deltaArg float64) (sum float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -1320,7 +1320,7 @@ func sumHuberGo(x []complex128, deltaArg float64) (sum float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -1406,13 +1406,13 @@ func sumHuberGo(x []complex128, deltaArg float64) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)

@@ -89,14 +89,14 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -111,7 +111,7 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -126,7 +126,7 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -152,25 +152,25 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v41 := float64(u1 * math.Float64frombits(v40))
 			v42 := v12 <= v41
 			v43 := support.Choose(v42, uint64(0x0), uint64(0x3ff0000000000000))
-			v44 := v0*math.Float64frombits(v39) + math.Float64frombits(uint64(0x0))
-			v45 := v1*math.Float64frombits(v39) + math.Float64frombits(uint64(0x0))
+			v44 := float64(v0*math.Float64frombits(v39)) + math.Float64frombits(uint64(0x0))
+			v45 := float64(v1*math.Float64frombits(v39)) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v44, v45)
 			v46 := math.Float64bits(u1) & uint64(0x7fffffffffffffff)
 			v47 := float64(u1 * math.Float64frombits(v46))
 			v48 := v21 <= v47
 			v49 := support.Choose(v48, uint64(0x0), uint64(0x3ff0000000000000))
-			v50 := v7*math.Float64frombits(v43) + math.Float64frombits(uint64(0x0))
-			v51 := v8*math.Float64frombits(v43) + math.Float64frombits(uint64(0x0))
+			v50 := float64(v7*math.Float64frombits(v43)) + math.Float64frombits(uint64(0x0))
+			v51 := float64(v8*math.Float64frombits(v43)) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v50, v51)
 			v52 := math.Float64bits(u1) & uint64(0x7fffffffffffffff)
 			v53 := float64(u1 * math.Float64frombits(v52))
 			v54 := v30 <= v53
 			v55 := support.Choose(v54, uint64(0x0), uint64(0x3ff0000000000000))
-			v56 := v16*math.Float64frombits(v49) + math.Float64frombits(uint64(0x0))
-			v57 := v17*math.Float64frombits(v49) + math.Float64frombits(uint64(0x0))
+			v56 := float64(v16*math.Float64frombits(v49)) + math.Float64frombits(uint64(0x0))
+			v57 := float64(v17*math.Float64frombits(v49)) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v56, v57)
-			v58 := v25*math.Float64frombits(v55) + math.Float64frombits(uint64(0x0))
-			v59 := v26*math.Float64frombits(v55) + math.Float64frombits(uint64(0x0))
+			v58 := float64(v25*math.Float64frombits(v55)) + math.Float64frombits(uint64(0x0))
+			v59 := float64(v26*math.Float64frombits(v55)) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v58, v59)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -212,13 +212,13 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -234,8 +234,8 @@ func hardThresholdGo(dst []complex128, x []complex128, tArg float64) {
 			v57 := float64(math.Float64frombits(v55) * math.Float64frombits(v56))
 			v58 := math.Float64frombits(v49) <= v57
 			v59 := support.Choose(v58, uint64(0x0), uint64(0x3ff0000000000000))
-			v60 := v2*math.Float64frombits(v59) + math.Float64frombits(uint64(0x0))
-			v61 := v0*math.Float64frombits(v59) + math.Float64frombits(uint64(0x0))
+			v60 := float64(v2*math.Float64frombits(v59)) + math.Float64frombits(uint64(0x0))
+			v61 := float64(v0*math.Float64frombits(v59)) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v60, v61)
 		}
 	}
@@ -335,7 +335,7 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v6 := math.Float64bits(v2) | math.Float64bits(v4)
 			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
 			v8 := float64(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float64(v2*v2) + v8
 			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
 			v11 := float64(real(x[1]))
 			v12 := float64(w[2])
@@ -347,7 +347,7 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v15 := math.Float64bits(v11) | math.Float64bits(v13)
 			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
 			v17 := float64(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float64(v11*v11) + v17
 			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
 			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 			if !v20 {
@@ -367,7 +367,7 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v26 := math.Float64bits(v22) | math.Float64bits(v24)
 			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
 			v28 := float64(v24 * v24)
-			v29 := v22*v22 + v28
+			v29 := float64(v22*v22) + v28
 			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
 			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
 			if !v31 {
@@ -386,7 +386,7 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v39 := float64(math.Float64frombits(v36) * float64(2.0))
 			v40 := math.Float64frombits(v38) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v37 * v37)
-			v42 := v34*v34 + v41
+			v42 := float64(v34*v34) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
 			if !v44 {
@@ -458,27 +458,27 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v75 := float64(v73 * math.Float64frombits(v74))
 			v76 := v18 <= v75
 			v77 := support.Choose(v76, uint64(0x0), uint64(0x3ff0000000000000))
-			v78 := v2*math.Float64frombits(v72) + math.Float64frombits(uint64(0x0))
-			v79 := v4*math.Float64frombits(v72) + math.Float64frombits(uint64(0x0))
+			v78 := float64(v2*math.Float64frombits(v72)) + math.Float64frombits(uint64(0x0))
+			v79 := float64(v4*math.Float64frombits(v72)) + math.Float64frombits(uint64(0x0))
 			dst[0] = complex(v78, v79)
 			v80 := float64(math.Sqrt(float64(v59)))
 			v81 := math.Float64bits(v80) & uint64(0x7fffffffffffffff)
 			v82 := float64(v80 * math.Float64frombits(v81))
 			v83 := v29 <= v82
 			v84 := support.Choose(v83, uint64(0x0), uint64(0x3ff0000000000000))
-			v85 := v11*math.Float64frombits(v77) + math.Float64frombits(uint64(0x0))
-			v86 := v13*math.Float64frombits(v77) + math.Float64frombits(uint64(0x0))
+			v85 := float64(v11*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
+			v86 := float64(v13*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
 			dst[1] = complex(v85, v86)
 			v87 := float64(math.Sqrt(float64(v65)))
 			v88 := math.Float64bits(v87) & uint64(0x7fffffffffffffff)
 			v89 := float64(v87 * math.Float64frombits(v88))
 			v90 := v42 <= v89
 			v91 := support.Choose(v90, uint64(0x0), uint64(0x3ff0000000000000))
-			v92 := v22*math.Float64frombits(v84) + math.Float64frombits(uint64(0x0))
-			v93 := v24*math.Float64frombits(v84) + math.Float64frombits(uint64(0x0))
+			v92 := float64(v22*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
+			v93 := float64(v24*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v92, v93)
-			v94 := v34*math.Float64frombits(v91) + math.Float64frombits(uint64(0x0))
-			v95 := v37*math.Float64frombits(v91) + math.Float64frombits(uint64(0x0))
+			v94 := float64(v34*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
+			v95 := float64(v37*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v94, v95)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -520,13 +520,13 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -554,10 +554,10 @@ func hardThresholdWeightedGo(dst []complex128, x []complex128, w []float64, tArg
 			v69 := float64(math.Float64frombits(v67) * math.Float64frombits(v68))
 			v70 := math.Float64frombits(v49) <= v69
 			v71 := support.Choose(v70, uint64(0x0), uint64(0x3ff0000000000000))
-			v72 := v2*math.Float64frombits(v71) + math.Float64frombits(uint64(0x0))
+			v72 := float64(v2*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
 			v73 := math.Float64frombits(uint64(0x0)) <= v54
 			v74 := support.Choose(v73, math.Float64bits(v72), uint64(0x7ff8000000000000))
-			v75 := v0*math.Float64frombits(v71) + math.Float64frombits(uint64(0x0))
+			v75 := float64(v0*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
 			v76 := support.Choose(v73, math.Float64bits(v75), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v74), math.Float64frombits(v76))
 		}
@@ -664,16 +664,16 @@ func mCPGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, ga
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float64(real(x[j]))
 				v3[j] = float64(imag(x[j]))
 				v4 := math.Float64bits(v2[j]) | math.Float64bits(v3[j])
 				v5 := math.Float64frombits(v4) == math.Float64frombits(uint64(0x0))
 				v6 := float64(v3[j] * v3[j])
-				v1[j] = v2[j]*v2[j] + v6
+				v1[j] = float64(v2[j]*v2[j]) + v6
 				v0[j] = support.Choose(v5, uint64(0x3ff0000000000000), math.Float64bits(v1[j]))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
 				if !v7 {
 					break usual
@@ -684,7 +684,7 @@ func mCPGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, ga
 				}
 			}
 			var v9 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10 := float64(math.Sqrt(float64(math.Float64frombits(v0[j]))))
 				v11 := float64(1.0) / v10
 				v12 := float64(u1 * v11)
@@ -692,7 +692,7 @@ func mCPGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, ga
 				v14 := v13 < math.Float64frombits(uint64(0x0))
 				v9[j] = support.Choose(v14, uint64(0x0), math.Float64bits(v13))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float64(math.Float64frombits(v9[j]) * u2)
 				v16 := v15 < float64(1.0)
 				v17 := support.Choose(v16, math.Float64bits(v15), uint64(0x3ff0000000000000))
@@ -701,8 +701,8 @@ func mCPGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, ga
 				v20 := float64(u1 * math.Float64frombits(v19))
 				v21 := v1[j] <= v20
 				v22 := support.Choose(v21, uint64(0x0), v18)
-				v23 := v2[j]*math.Float64frombits(v22) + math.Float64frombits(uint64(0x0))
-				v24 := v3[j]*math.Float64frombits(v22) + math.Float64frombits(uint64(0x0))
+				v23 := float64(v2[j]*math.Float64frombits(v22)) + math.Float64frombits(uint64(0x0))
+				v24 := float64(v3[j]*math.Float64frombits(v22)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v23, v24)
 			}
 		}
@@ -745,11 +745,11 @@ func mCPGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, ga
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -780,8 +780,8 @@ func mCPGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, ga
 			v70 := float64(math.Float64frombits(v55) * math.Float64frombits(v69))
 			v71 := math.Float64frombits(v68) <= v70
 			v72 := support.Choose(v71, uint64(0x0), v65)
-			v73 := v2*math.Float64frombits(v72) + math.Float64frombits(uint64(0x0))
-			v74 := v0*math.Float64frombits(v72) + math.Float64frombits(uint64(0x0))
+			v73 := float64(v2*math.Float64frombits(v72)) + math.Float64frombits(uint64(0x0))
+			v74 := float64(v0*math.Float64frombits(v72)) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v73, v74)
 		}
 	}
@@ -880,7 +880,7 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float64(w[j])
 				v4 := math.Float64frombits(uint64(0x0)) <= v3[j]
 				if !v4 {
@@ -892,10 +892,10 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 			}
 			var v5 [16]uint64
 			var v6 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
 				v8 := float64(v1[j] * v1[j])
-				v6[j] = v2[j]*v2[j] + v8
+				v6[j] = float64(v2[j]*v2[j]) + v8
 				v5[j] = support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v6[j]))
 				v9 := float64(7.888609052210118e-31) <= math.Float64frombits(v5[j])
 				if !v9 {
@@ -904,7 +904,7 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 			}
 			var v10 [16]float64
 			var v11 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float64frombits(v5[j]) <= float64(8.507059173023462e+37)
 				if !v12 {
 					break usual
@@ -914,7 +914,7 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 				v11[j] = support.Choose(v14, math.Float64bits(v13), uint64(0x0))
 				v10[j] = float64(math.Float64frombits(v11[j]) * u3)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float64(2.2250738585072014e-308) <= v10[j]
 				if !v15 {
 					break usual
@@ -926,7 +926,7 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 			}
 			var v17 [16]uint64
 			var v18 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := float64(math.Sqrt(float64(v10[j])))
 				v18[j] = math.Float64frombits(v11[j]) < u3
 				v20 := support.Choose(v18[j], v11[j], math.Float64bits(v19))
@@ -935,7 +935,7 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 				v17[j] = support.Choose(v22, math.Float64bits(v21), uint64(0x0))
 			}
 			var v23 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24 := float64(math.Sqrt(float64(math.Float64frombits(v5[j]))))
 				v25 := float64(1.0) / v24
 				v26 := float64(math.Float64frombits(v17[j]) * v25)
@@ -947,7 +947,7 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 				v32 := support.Choose(v18[j], math.Float64bits(v31), uint64(0x43b0000000000000))
 				v23[j] = float64(math.Float64frombits(v29) * math.Float64frombits(v32))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v33 := v23[j] < float64(1.0)
 				v34 := support.Choose(v33, math.Float64bits(v23[j]), uint64(0x3ff0000000000000))
 				v35 := v34 & uint64(0x7fffffffffffffff)
@@ -955,8 +955,8 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 				v37 := float64(math.Float64frombits(v17[j]) * math.Float64frombits(v36))
 				v38 := v6[j] <= v37
 				v39 := support.Choose(v38, uint64(0x0), v35)
-				v40 := v2[j]*math.Float64frombits(v39) + math.Float64frombits(uint64(0x0))
-				v41 := v1[j]*math.Float64frombits(v39) + math.Float64frombits(uint64(0x0))
+				v40 := float64(v2[j]*math.Float64frombits(v39)) + math.Float64frombits(uint64(0x0))
+				v41 := float64(v1[j]*math.Float64frombits(v39)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v40, v41)
 			}
 		}
@@ -999,11 +999,11 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -1054,10 +1054,10 @@ func mCPWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg floa
 			v90 := float64(math.Float64frombits(v72) * math.Float64frombits(v89))
 			v91 := math.Float64frombits(v88) <= v90
 			v92 := support.Choose(v91, uint64(0x0), v85)
-			v93 := v2*math.Float64frombits(v92) + math.Float64frombits(uint64(0x0))
+			v93 := float64(v2*math.Float64frombits(v92)) + math.Float64frombits(uint64(0x0))
 			v94 := math.Float64frombits(uint64(0x0)) <= v54
 			v95 := support.Choose(v94, math.Float64bits(v93), uint64(0x7ff8000000000000))
-			v96 := v0*math.Float64frombits(v92) + math.Float64frombits(uint64(0x0))
+			v96 := float64(v0*math.Float64frombits(v92)) + math.Float64frombits(uint64(0x0))
 			v97 := support.Choose(v94, math.Float64bits(v96), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v95), math.Float64frombits(v97))
 		}
@@ -1174,16 +1174,16 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float64(real(x[j]))
 				v3[j] = float64(imag(x[j]))
 				v4 := math.Float64bits(v2[j]) | math.Float64bits(v3[j])
 				v5 := math.Float64frombits(v4) == math.Float64frombits(uint64(0x0))
 				v6 := float64(v3[j] * v3[j])
-				v1[j] = v2[j]*v2[j] + v6
+				v1[j] = float64(v2[j]*v2[j]) + v6
 				v0[j] = support.Choose(v5, uint64(0x3ff0000000000000), math.Float64bits(v1[j]))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
 				if !v7 {
 					break usual
@@ -1195,7 +1195,7 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 			}
 			var v9 [16]float64
 			var v10 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := float64(math.Sqrt(float64(math.Float64frombits(v0[j]))))
 				v10[j] = float64(1.0) / v11
 				v12 := float64(u2 * v10[j])
@@ -1204,7 +1204,7 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 				v9[j] = float64(1.0) - math.Float64frombits(v14)
 			}
 			var v15 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16 := math.Float64bits(v9[j]) & uint64(0x7fffffffffffffff)
 				v17 := float64(u1 * v10[j])
 				v18 := float64(1.0) - v17
@@ -1213,7 +1213,7 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 				v21 := float64(math.Float64frombits(v20) * u3)
 				v15[j] = math.Float64frombits(v16) + v21
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v22 := v15[j] < float64(1.0)
 				v23 := support.Choose(v22, math.Float64bits(v15[j]), uint64(0x3ff0000000000000))
 				v24 := v23 & uint64(0x7fffffffffffffff)
@@ -1221,8 +1221,8 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 				v26 := float64(u1 * math.Float64frombits(v25))
 				v27 := v1[j] <= v26
 				v28 := support.Choose(v27, math.Float64bits(v9[j]), v24)
-				v29 := v2[j]*math.Float64frombits(v28) + math.Float64frombits(uint64(0x0))
-				v30 := v3[j]*math.Float64frombits(v28) + math.Float64frombits(uint64(0x0))
+				v29 := float64(v2[j]*math.Float64frombits(v28)) + math.Float64frombits(uint64(0x0))
+				v30 := float64(v3[j]*math.Float64frombits(v28)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v29, v30)
 			}
 		}
@@ -1265,11 +1265,11 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -1310,8 +1310,8 @@ func sCADGo(dst []complex128, x []complex128, lambdaArg float64, tArg float64, t
 			v80 := float64(math.Float64frombits(v64) * math.Float64frombits(v79))
 			v81 := math.Float64frombits(v78) <= v80
 			v82 := support.Choose(v81, math.Float64bits(v61), v75)
-			v83 := v2*math.Float64frombits(v82) + math.Float64frombits(uint64(0x0))
-			v84 := v0*math.Float64frombits(v82) + math.Float64frombits(uint64(0x0))
+			v83 := float64(v2*math.Float64frombits(v82)) + math.Float64frombits(uint64(0x0))
+			v84 := float64(v0*math.Float64frombits(v82)) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v83, v84)
 		}
 	}
@@ -1414,7 +1414,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float64(w[j])
 				v4 := math.Float64frombits(uint64(0x0)) <= v3[j]
 				if !v4 {
@@ -1426,10 +1426,10 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			}
 			var v5 [16]uint64
 			var v6 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
 				v8 := float64(v1[j] * v1[j])
-				v6[j] = v2[j]*v2[j] + v8
+				v6[j] = float64(v2[j]*v2[j]) + v8
 				v5[j] = support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v6[j]))
 				v9 := float64(7.888609052210118e-31) <= math.Float64frombits(v5[j])
 				if !v9 {
@@ -1438,7 +1438,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			}
 			var v10 [16]float64
 			var v11 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float64frombits(v5[j]) <= float64(8.507059173023462e+37)
 				if !v12 {
 					break usual
@@ -1448,7 +1448,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 				v11[j] = support.Choose(v14, math.Float64bits(v13), uint64(0x0))
 				v10[j] = float64(math.Float64frombits(v11[j]) * u4)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float64(2.2250738585072014e-308) <= v10[j]
 				if !v15 {
 					break usual
@@ -1460,7 +1460,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			}
 			var v17 [16]bool
 			var v18 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := float64(math.Float64frombits(v11[j]) * float64(0.5))
 				v20 := v19 + u5
 				v21 := float64(math.Sqrt(float64(v10[j])))
@@ -1470,7 +1470,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			}
 			var v23 [16]float64
 			var v24 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25 := float64(1.0) + math.Float64frombits(v11[j])
 				v26 := support.Choose(v17[j], math.Float64bits(v25), v18[j])
 				v27 := float64(u1 * math.Float64frombits(v26))
@@ -1480,7 +1480,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			}
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v29[j] = float64(1.0) / v23[j]
 				v31 := float64(math.Float64frombits(v24[j]) * v29[j])
 				v32 := float64(1.0) - v31
@@ -1492,7 +1492,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 				v30[j] = float64(math.Float64frombits(v34) * math.Float64frombits(v37))
 			}
 			var v38 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := float64(math.Float64frombits(v11[j]) * u1)
 				v40 := math.Float64frombits(uint64(0x0)) < v39
 				v41 := support.Choose(v40, math.Float64bits(v39), uint64(0x0))
@@ -1502,7 +1502,7 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			}
 			var v44 [16]float64
 			var v45 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v46 := float64(1.0) - math.Float64frombits(v38[j])
 				v47 := math.Float64bits(v46) & uint64(0x7fffffffffffffff)
 				v48 := math.Float64frombits(v47) + v30[j]
@@ -1513,10 +1513,10 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 				v53 := float64(math.Float64frombits(v24[j]) * math.Float64frombits(v52))
 				v54 := v6[j] <= v53
 				v55 := support.Choose(v54, math.Float64bits(v46), v51)
-				v44[j] = v2[j]*math.Float64frombits(v55) + math.Float64frombits(uint64(0x0))
-				v45[j] = v1[j]*math.Float64frombits(v55) + math.Float64frombits(uint64(0x0))
+				v44[j] = float64(v2[j]*math.Float64frombits(v55)) + math.Float64frombits(uint64(0x0))
+				v45[j] = float64(v1[j]*math.Float64frombits(v55)) + math.Float64frombits(uint64(0x0))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				dst[j] = complex(v44[j], v45[j])
 			}
 		}
@@ -1559,11 +1559,11 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := math.Float64bits(v2) | math.Float64bits(v0)
 			v40 := math.Float64frombits(v39) == math.Float64frombits(uint64(0x0))
 			v41 := float64(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float64(v2*v2) + v41
 			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
 			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
 			v45 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
@@ -1632,10 +1632,10 @@ func sCADWeightedGo(dst []complex128, x []complex128, w []float64, lambdaArg flo
 			v108 := float64(math.Float64frombits(v89) * math.Float64frombits(v107))
 			v109 := math.Float64frombits(v106) <= v108
 			v110 := support.Choose(v109, math.Float64bits(v68), v103)
-			v111 := v2*math.Float64frombits(v110) + math.Float64frombits(uint64(0x0))
+			v111 := float64(v2*math.Float64frombits(v110)) + math.Float64frombits(uint64(0x0))
 			v112 := math.Float64frombits(uint64(0x0)) <= v54
 			v113 := support.Choose(v112, math.Float64bits(v111), uint64(0x7ff8000000000000))
-			v114 := v0*math.Float64frombits(v110) + math.Float64frombits(uint64(0x0))
+			v114 := float64(v0*math.Float64frombits(v110)) + math.Float64frombits(uint64(0x0))
 			v115 := support.Choose(v112, math.Float64bits(v114), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v113), math.Float64frombits(v115))
 		}
@@ -1724,14 +1724,14 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 	v13 := math.Float64frombits(v9) + math.Float64frombits(v11)
 	v14 := v12 / v13
 	v15 := float64(v14 * v14)
-	v16 := float64(0.21367048686832518)*v15 + float64(0.22091191235540256)
-	v17 := v16*v15 + float64(0.2623343992838875)
-	v18 := v17*v15 + float64(0.3205985339882558)
-	v19 := v18*v15 + float64(0.41219858585030084)
-	v20 := v19*v15 + float64(0.5770780163454748)
-	v21 := v20*v15 + float64(0.9617966939259898)
-	v22 := v21*v15 + float64(2.8853900817779268)
-	v23 := v14*v22 + math.Float64frombits(uint64(0x0))
+	v16 := float64(float64(0.21367048686832518)*v15) + float64(0.22091191235540256)
+	v17 := float64(v16*v15) + float64(0.2623343992838875)
+	v18 := float64(v17*v15) + float64(0.3205985339882558)
+	v19 := float64(v18*v15) + float64(0.41219858585030084)
+	v20 := float64(v19*v15) + float64(0.5770780163454748)
+	v21 := float64(v20*v15) + float64(0.9617966939259898)
+	v22 := float64(v21*v15) + float64(2.8853900817779268)
+	v23 := float64(v14*v22) + math.Float64frombits(uint64(0x0))
 	v24 := math.Float64bits(v7) >> 52
 	v25 := v24 | uint64(0x4330000000000000)
 	v26 := support.Choose(v5, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1756,18 +1756,18 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float64(real(x[j]))
 				v3[j] = float64(imag(x[j]))
 				v4 := math.Float64bits(v2[j]) | math.Float64bits(v3[j])
 				v5 := math.Float64frombits(v4) == math.Float64frombits(uint64(0x0))
 				v6 := float64(v3[j] * v3[j])
-				v1[j] = v2[j]*v2[j] + v6
+				v1[j] = float64(v2[j]*v2[j]) + v6
 				v0[j] = support.Choose(v5, uint64(0x3ff0000000000000), math.Float64bits(v1[j]))
 			}
 			var v7 [16]float64
 			var v8 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
 				if !v9 {
 					break usual
@@ -1782,7 +1782,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			var v11 [16]float64
 			var v12 [16]float64
 			var v13 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14 := v7[j] + u2
 				v15 := v14 < float64(2.2250738585072014e-308)
 				v16 := support.Choose(v15, uint64(0x10000000000000), math.Float64bits(v14))
@@ -1791,7 +1791,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 				v12[j] = float64(1.0) - v11[j]
 			}
 			var v17 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18 := float64(1.0) + v11[j]
 				v19 := float64(v12[j] * v18)
 				v20 := float64(math.Sqrt(float64(v19)))
@@ -1801,7 +1801,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			}
 			var v23 [16]float64
 			var v24 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24[j] = v8[j] - v17[j]
 				v25 := math.Float64frombits(uint64(0x0)) < v24[j]
 				v26 := support.Choose(v25, math.Float64bits(v24[j]), uint64(0x0))
@@ -1812,7 +1812,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 				}
 			}
 			var v28 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v28[j] = float64(1.0) + v23[j]
 				v29 := v28[j] <= float64(1.7976931348623157e+308)
 				if !v29 {
@@ -1823,7 +1823,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			var v31 [16]uint64
 			var v32 [16]float64
 			var v33 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v33[j] = v28[j] < float64(2.2250738585072014e-308)
 				v34 := support.Choose(v33[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v32[j] = float64(v28[j] * math.Float64frombits(v34))
@@ -1833,23 +1833,23 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			}
 			var v36 [16]float64
 			var v37 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v38 := support.Choose(v30[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v39 := math.Float64frombits(v31[j]) - math.Float64frombits(v38)
 				v40 := math.Float64frombits(v31[j]) + math.Float64frombits(v38)
 				v36[j] = v39 / v40
 				v41 := float64(v36[j] * v36[j])
-				v42 := float64(0.21367048686832518)*v41 + float64(0.22091191235540256)
-				v43 := v42*v41 + float64(0.2623343992838875)
-				v44 := v43*v41 + float64(0.3205985339882558)
-				v45 := v44*v41 + float64(0.41219858585030084)
-				v46 := v45*v41 + float64(0.5770780163454748)
-				v47 := v46*v41 + float64(0.9617966939259898)
-				v37[j] = v47*v41 + float64(2.8853900817779268)
+				v42 := float64(float64(0.21367048686832518)*v41) + float64(0.22091191235540256)
+				v43 := float64(v42*v41) + float64(0.2623343992838875)
+				v44 := float64(v43*v41) + float64(0.3205985339882558)
+				v45 := float64(v44*v41) + float64(0.41219858585030084)
+				v46 := float64(v45*v41) + float64(0.5770780163454748)
+				v47 := float64(v46*v41) + float64(0.9617966939259898)
+				v37[j] = float64(v47*v41) + float64(2.8853900817779268)
 			}
 			var v48 [16]float64
-			for j := range 16 {
-				v49 := v36[j]*v37[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v49 := float64(v36[j]*v37[j]) + math.Float64frombits(uint64(0x0))
 				v50 := support.Choose(v30[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v51 := math.Float64bits(v32[j]) >> 52
 				v52 := v51 | uint64(0x4330000000000000)
@@ -1859,7 +1859,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 				v48[j] = v55 + v49
 			}
 			var v56 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v57 := float64(v48[j] * float64(0.6931471805599453))
 				v58 := v28[j] == math.Float64frombits(uint64(0x0))
 				v59 := support.Choose(v58, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -1874,7 +1874,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			}
 			var v67 [16]float64
 			var v68 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v69 := float64(v11[j] * v11[j])
 				v68[j] = float64(v69 * v56[j])
 				v70 := float64(v24[j] * float64(0.5))
@@ -1885,7 +1885,7 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			}
 			var v74 [16]float64
 			var v75 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v76 := v67[j] <= v68[j]
 				v77 := u3 < u0
 				v78 := v77 && v76
@@ -1897,13 +1897,13 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 				v83 := float64(1.0) / v82
 				v74[j] = float64(v17[j] * v83)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v84 := float64(1.0) < v74[j]
 				v85 := support.Choose(v84, uint64(0x3ff0000000000000), math.Float64bits(v74[j]))
 				v86 := float64(1.0) - math.Float64frombits(v85)
 				v87 := support.Choose(v75[j], uint64(0x0), math.Float64bits(v86))
-				v88 := v2[j]*math.Float64frombits(v87) + math.Float64frombits(uint64(0x0))
-				v89 := v3[j]*math.Float64frombits(v87) + math.Float64frombits(uint64(0x0))
+				v88 := float64(v2[j]*math.Float64frombits(v87)) + math.Float64frombits(uint64(0x0))
+				v89 := float64(v3[j]*math.Float64frombits(v87)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v88, v89)
 			}
 		}
@@ -1946,13 +1946,13 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -1992,14 +1992,14 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			v81 := math.Float64frombits(v77) + math.Float64frombits(v79)
 			v82 := v80 / v81
 			v83 := float64(v82 * v82)
-			v84 := float64(0.21367048686832518)*v83 + float64(0.22091191235540256)
-			v85 := v84*v83 + float64(0.2623343992838875)
-			v86 := v85*v83 + float64(0.3205985339882558)
-			v87 := v86*v83 + float64(0.41219858585030084)
-			v88 := v87*v83 + float64(0.5770780163454748)
-			v89 := v88*v83 + float64(0.9617966939259898)
-			v90 := v89*v83 + float64(2.8853900817779268)
-			v91 := v82*v90 + math.Float64frombits(uint64(0x0))
+			v84 := float64(float64(0.21367048686832518)*v83) + float64(0.22091191235540256)
+			v85 := float64(v84*v83) + float64(0.2623343992838875)
+			v86 := float64(v85*v83) + float64(0.3205985339882558)
+			v87 := float64(v86*v83) + float64(0.41219858585030084)
+			v88 := float64(v87*v83) + float64(0.5770780163454748)
+			v89 := float64(v88*v83) + float64(0.9617966939259898)
+			v90 := float64(v89*v83) + float64(2.8853900817779268)
+			v91 := float64(v82*v90) + math.Float64frombits(uint64(0x0))
 			v92 := math.Float64bits(v75) >> 52
 			v93 := v92 | uint64(0x4330000000000000)
 			v94 := support.Choose(v73, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2031,14 +2031,14 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			v120 := math.Float64frombits(v116) + math.Float64frombits(v118)
 			v121 := v119 / v120
 			v122 := float64(v121 * v121)
-			v123 := float64(0.21367048686832518)*v122 + float64(0.22091191235540256)
-			v124 := v123*v122 + float64(0.2623343992838875)
-			v125 := v124*v122 + float64(0.3205985339882558)
-			v126 := v125*v122 + float64(0.41219858585030084)
-			v127 := v126*v122 + float64(0.5770780163454748)
-			v128 := v127*v122 + float64(0.9617966939259898)
-			v129 := v128*v122 + float64(2.8853900817779268)
-			v130 := v121*v129 + math.Float64frombits(uint64(0x0))
+			v123 := float64(float64(0.21367048686832518)*v122) + float64(0.22091191235540256)
+			v124 := float64(v123*v122) + float64(0.2623343992838875)
+			v125 := float64(v124*v122) + float64(0.3205985339882558)
+			v126 := float64(v125*v122) + float64(0.41219858585030084)
+			v127 := float64(v126*v122) + float64(0.5770780163454748)
+			v128 := float64(v127*v122) + float64(0.9617966939259898)
+			v129 := float64(v128*v122) + float64(2.8853900817779268)
+			v130 := float64(v121*v129) + math.Float64frombits(uint64(0x0))
 			v131 := math.Float64bits(v114) >> 52
 			v132 := v131 | uint64(0x4330000000000000)
 			v133 := support.Choose(v112, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2086,8 +2086,8 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			v175 := support.Choose(v174, uint64(0x3ff0000000000000), math.Float64bits(v173))
 			v176 := float64(1.0) - math.Float64frombits(v175)
 			v177 := support.Choose(v161, uint64(0x0), math.Float64bits(v176))
-			v178 := v2*math.Float64frombits(v177) + math.Float64frombits(uint64(0x0))
-			v179 := v0*math.Float64frombits(v177) + math.Float64frombits(uint64(0x0))
+			v178 := float64(v2*math.Float64frombits(v177)) + math.Float64frombits(uint64(0x0))
+			v179 := float64(v0*math.Float64frombits(v177)) + math.Float64frombits(uint64(0x0))
 			dst[i] = complex(v178, v179)
 		}
 	}
@@ -2181,14 +2181,14 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 	v12 := math.Float64frombits(v8) + math.Float64frombits(v10)
 	v13 := v11 / v12
 	v14 := float64(v13 * v13)
-	v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-	v16 := v15*v14 + float64(0.2623343992838875)
-	v17 := v16*v14 + float64(0.3205985339882558)
-	v18 := v17*v14 + float64(0.41219858585030084)
-	v19 := v18*v14 + float64(0.5770780163454748)
-	v20 := v19*v14 + float64(0.9617966939259898)
-	v21 := v20*v14 + float64(2.8853900817779268)
-	v22 := v13*v21 + math.Float64frombits(uint64(0x0))
+	v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+	v16 := float64(v15*v14) + float64(0.2623343992838875)
+	v17 := float64(v16*v14) + float64(0.3205985339882558)
+	v18 := float64(v17*v14) + float64(0.41219858585030084)
+	v19 := float64(v18*v14) + float64(0.5770780163454748)
+	v20 := float64(v19*v14) + float64(0.9617966939259898)
+	v21 := float64(v20*v14) + float64(2.8853900817779268)
+	v22 := float64(v13*v21) + math.Float64frombits(uint64(0x0))
 	v23 := math.Float64bits(v6) >> 52
 	v24 := v23 | uint64(0x4330000000000000)
 	v25 := support.Choose(v4, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2214,7 +2214,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float64(w[j])
 				v4 := math.Float64frombits(uint64(0x0)) <= v3[j]
 				if !v4 {
@@ -2226,10 +2226,10 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			var v5 [16]uint64
 			var v6 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
 				v8 := float64(v1[j] * v1[j])
-				v6[j] = v2[j]*v2[j] + v8
+				v6[j] = float64(v2[j]*v2[j]) + v8
 				v5[j] = support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v6[j]))
 				v9 := float64(7.888609052210118e-31) <= math.Float64frombits(v5[j])
 				if !v9 {
@@ -2238,7 +2238,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			var v10 [16]uint64
 			var v11 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float64frombits(v5[j]) <= float64(8.507059173023462e+37)
 				if !v12 {
 					break usual
@@ -2252,7 +2252,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			var v16 [16]float64
 			var v17 [16]float64
 			var v18 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18[j] = float64(1.0) / math.Float64frombits(v10[j])
 				v19 := float64(u0 * v3[j])
 				v20 := math.Float64frombits(uint64(0x0)) < v19
@@ -2261,7 +2261,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 				v16[j] = float64(v17[j] * v18[j])
 			}
 			var v22 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v23 := float64(1.0) - v16[j]
 				v24 := float64(1.0) + v16[j]
 				v25 := float64(v23 * v24)
@@ -2272,7 +2272,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			var v28 [16]float64
 			var v29 [16]float64
 			var v30 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30[j] = float64(v17[j] * v22[j])
 				v29[j] = v11[j] - v30[j]
 				v31 := math.Float64frombits(uint64(0x0)) < v29[j]
@@ -2284,7 +2284,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 				}
 			}
 			var v34 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v34[j] = float64(1.0) + v28[j]
 				v35 := v34[j] <= float64(1.7976931348623157e+308)
 				if !v35 {
@@ -2295,7 +2295,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			var v37 [16]uint64
 			var v38 [16]float64
 			var v39 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39[j] = v34[j] < float64(2.2250738585072014e-308)
 				v40 := support.Choose(v39[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v38[j] = float64(v34[j] * math.Float64frombits(v40))
@@ -2305,23 +2305,23 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			var v42 [16]float64
 			var v43 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v44 := support.Choose(v36[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v45 := math.Float64frombits(v37[j]) - math.Float64frombits(v44)
 				v46 := math.Float64frombits(v37[j]) + math.Float64frombits(v44)
 				v42[j] = v45 / v46
 				v47 := float64(v42[j] * v42[j])
-				v48 := float64(0.21367048686832518)*v47 + float64(0.22091191235540256)
-				v49 := v48*v47 + float64(0.2623343992838875)
-				v50 := v49*v47 + float64(0.3205985339882558)
-				v51 := v50*v47 + float64(0.41219858585030084)
-				v52 := v51*v47 + float64(0.5770780163454748)
-				v53 := v52*v47 + float64(0.9617966939259898)
-				v43[j] = v53*v47 + float64(2.8853900817779268)
+				v48 := float64(float64(0.21367048686832518)*v47) + float64(0.22091191235540256)
+				v49 := float64(v48*v47) + float64(0.2623343992838875)
+				v50 := float64(v49*v47) + float64(0.3205985339882558)
+				v51 := float64(v50*v47) + float64(0.41219858585030084)
+				v52 := float64(v51*v47) + float64(0.5770780163454748)
+				v53 := float64(v52*v47) + float64(0.9617966939259898)
+				v43[j] = float64(v53*v47) + float64(2.8853900817779268)
 			}
 			var v54 [16]float64
-			for j := range 16 {
-				v55 := v42[j]*v43[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v55 := float64(v42[j]*v43[j]) + math.Float64frombits(uint64(0x0))
 				v56 := support.Choose(v36[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v57 := math.Float64bits(v38[j]) >> 52
 				v58 := v57 | uint64(0x4330000000000000)
@@ -2331,7 +2331,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 				v54[j] = v61 + v55
 			}
 			var v62 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v63 := float64(v54[j] * float64(0.6931471805599453))
 				v64 := v34[j] == math.Float64frombits(uint64(0x0))
 				v65 := support.Choose(v64, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -2346,7 +2346,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			var v73 [16]float64
 			var v74 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v75 := float64(v16[j] * v16[j])
 				v74[j] = float64(v75 * v62[j])
 				v76 := float64(v29[j] * float64(0.5))
@@ -2357,7 +2357,7 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			var v80 [16]float64
 			var v81 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v82 := v73[j] <= v74[j]
 				v83 := u3 < v17[j]
 				v84 := v83 && v82
@@ -2369,13 +2369,13 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 				v89 := float64(1.0) / v88
 				v80[j] = float64(v30[j] * v89)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v90 := float64(1.0) < v80[j]
 				v91 := support.Choose(v90, uint64(0x3ff0000000000000), math.Float64bits(v80[j]))
 				v92 := float64(1.0) - math.Float64frombits(v91)
 				v93 := support.Choose(v81[j], uint64(0x0), math.Float64bits(v92))
-				v94 := v2[j]*math.Float64frombits(v93) + math.Float64frombits(uint64(0x0))
-				v95 := v1[j]*math.Float64frombits(v93) + math.Float64frombits(uint64(0x0))
+				v94 := float64(v2[j]*math.Float64frombits(v93)) + math.Float64frombits(uint64(0x0))
+				v95 := float64(v1[j]*math.Float64frombits(v93)) + math.Float64frombits(uint64(0x0))
 				dst[j] = complex(v94, v95)
 			}
 		}
@@ -2418,13 +2418,13 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -2469,14 +2469,14 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v86 := math.Float64frombits(v82) + math.Float64frombits(v84)
 			v87 := v85 / v86
 			v88 := float64(v87 * v87)
-			v89 := float64(0.21367048686832518)*v88 + float64(0.22091191235540256)
-			v90 := v89*v88 + float64(0.2623343992838875)
-			v91 := v90*v88 + float64(0.3205985339882558)
-			v92 := v91*v88 + float64(0.41219858585030084)
-			v93 := v92*v88 + float64(0.5770780163454748)
-			v94 := v93*v88 + float64(0.9617966939259898)
-			v95 := v94*v88 + float64(2.8853900817779268)
-			v96 := v87*v95 + math.Float64frombits(uint64(0x0))
+			v89 := float64(float64(0.21367048686832518)*v88) + float64(0.22091191235540256)
+			v90 := float64(v89*v88) + float64(0.2623343992838875)
+			v91 := float64(v90*v88) + float64(0.3205985339882558)
+			v92 := float64(v91*v88) + float64(0.41219858585030084)
+			v93 := float64(v92*v88) + float64(0.5770780163454748)
+			v94 := float64(v93*v88) + float64(0.9617966939259898)
+			v95 := float64(v94*v88) + float64(2.8853900817779268)
+			v96 := float64(v87*v95) + math.Float64frombits(uint64(0x0))
 			v97 := math.Float64bits(v80) >> 52
 			v98 := v97 | uint64(0x4330000000000000)
 			v99 := support.Choose(v78, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2508,14 +2508,14 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v125 := math.Float64frombits(v121) + math.Float64frombits(v123)
 			v126 := v124 / v125
 			v127 := float64(v126 * v126)
-			v128 := float64(0.21367048686832518)*v127 + float64(0.22091191235540256)
-			v129 := v128*v127 + float64(0.2623343992838875)
-			v130 := v129*v127 + float64(0.3205985339882558)
-			v131 := v130*v127 + float64(0.41219858585030084)
-			v132 := v131*v127 + float64(0.5770780163454748)
-			v133 := v132*v127 + float64(0.9617966939259898)
-			v134 := v133*v127 + float64(2.8853900817779268)
-			v135 := v126*v134 + math.Float64frombits(uint64(0x0))
+			v128 := float64(float64(0.21367048686832518)*v127) + float64(0.22091191235540256)
+			v129 := float64(v128*v127) + float64(0.2623343992838875)
+			v130 := float64(v129*v127) + float64(0.3205985339882558)
+			v131 := float64(v130*v127) + float64(0.41219858585030084)
+			v132 := float64(v131*v127) + float64(0.5770780163454748)
+			v133 := float64(v132*v127) + float64(0.9617966939259898)
+			v134 := float64(v133*v127) + float64(2.8853900817779268)
+			v135 := float64(v126*v134) + math.Float64frombits(uint64(0x0))
 			v136 := math.Float64bits(v119) >> 52
 			v137 := v136 | uint64(0x4330000000000000)
 			v138 := support.Choose(v117, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2563,10 +2563,10 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v180 := support.Choose(v179, uint64(0x3ff0000000000000), math.Float64bits(v178))
 			v181 := float64(1.0) - math.Float64frombits(v180)
 			v182 := support.Choose(v166, uint64(0x0), math.Float64bits(v181))
-			v183 := v2*math.Float64frombits(v182) + math.Float64frombits(uint64(0x0))
+			v183 := float64(v2*math.Float64frombits(v182)) + math.Float64frombits(uint64(0x0))
 			v184 := math.Float64frombits(uint64(0x0)) <= v60
 			v185 := support.Choose(v184, math.Float64bits(v183), uint64(0x7ff8000000000000))
-			v186 := v0*math.Float64frombits(v182) + math.Float64frombits(uint64(0x0))
+			v186 := float64(v0*math.Float64frombits(v182)) + math.Float64frombits(uint64(0x0))
 			v187 := support.Choose(v184, math.Float64bits(v186), uint64(0x7ff8000000000000))
 			dst[i] = complex(math.Float64frombits(v185), math.Float64frombits(v187))
 		}
@@ -2731,14 +2731,14 @@ func sumMCPGo(x []complex128, gammaArg float64, lambdaArg float64) (sum float64)
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -2753,7 +2753,7 @@ func sumMCPGo(x []complex128, gammaArg float64, lambdaArg float64) (sum float64)
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -2768,7 +2768,7 @@ func sumMCPGo(x []complex128, gammaArg float64, lambdaArg float64) (sum float64)
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -2858,13 +2858,13 @@ func sumMCPGo(x []complex128, gammaArg float64, lambdaArg float64) (sum float64)
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -2954,14 +2954,14 @@ func sumSCADGo(x []complex128, lambdaArg float64, taperArg float64) (sum float64
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -2976,7 +2976,7 @@ func sumSCADGo(x []complex128, lambdaArg float64, taperArg float64) (sum float64
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -2991,7 +2991,7 @@ func sumSCADGo(x []complex128, lambdaArg float64, taperArg float64) (sum float64
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -3109,13 +3109,13 @@ func sumSCADGo(x []complex128, lambdaArg float64, taperArg float64) (sum float64
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -3205,14 +3205,14 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 	v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 	v11 := v9 / v10
 	v12 := float64(v11 * v11)
-	v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-	v14 := v13*v12 + float64(0.2623343992838875)
-	v15 := v14*v12 + float64(0.3205985339882558)
-	v16 := v15*v12 + float64(0.41219858585030084)
-	v17 := v16*v12 + float64(0.5770780163454748)
-	v18 := v17*v12 + float64(0.9617966939259898)
-	v19 := v18*v12 + float64(2.8853900817779268)
-	v20 := v11*v19 + math.Float64frombits(uint64(0x0))
+	v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+	v14 := float64(v13*v12) + float64(0.2623343992838875)
+	v15 := float64(v14*v12) + float64(0.3205985339882558)
+	v16 := float64(v15*v12) + float64(0.41219858585030084)
+	v17 := float64(v16*v12) + float64(0.5770780163454748)
+	v18 := float64(v17*v12) + float64(0.9617966939259898)
+	v19 := float64(v18*v12) + float64(2.8853900817779268)
+	v20 := float64(v11*v19) + math.Float64frombits(uint64(0x0))
 	v21 := math.Float64bits(v4) >> 52
 	v22 := v21 | uint64(0x4330000000000000)
 	v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -3235,11 +3235,11 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 			x := x[i : i+16 : i+16]
 			var v0 [16]uint64
 			var v1 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2 := float64(imag(x[j]))
 				v3 := float64(v2 * v2)
 				v4 := float64(real(x[j]))
-				v5 := v4*v4 + v3
+				v5 := float64(v4*v4) + v3
 				v6 := float64(math.Sqrt(float64(v5)))
 				v1[j] = v6 / u1
 				v7 := v1[j] <= float64(1.7976931348623157e+308)
@@ -3251,7 +3251,7 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 				v0[j] = support.Choose(v9, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			}
 			var v10 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
 				if !v11 {
 					break usual
@@ -3270,7 +3270,7 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 			var v15 [16]uint64
 			var v16 [16]float64
 			var v17 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v17[j] = v10[j] < float64(2.2250738585072014e-308)
 				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v16[j] = float64(v10[j] * math.Float64frombits(v18))
@@ -3280,23 +3280,23 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 			}
 			var v20 [16]float64
 			var v21 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v22 := support.Choose(v14[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
 				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
 				v20[j] = v23 / v24
 				v25 := float64(v20[j] * v20[j])
-				v26 := float64(0.21367048686832518)*v25 + float64(0.22091191235540256)
-				v27 := v26*v25 + float64(0.2623343992838875)
-				v28 := v27*v25 + float64(0.3205985339882558)
-				v29 := v28*v25 + float64(0.41219858585030084)
-				v30 := v29*v25 + float64(0.5770780163454748)
-				v31 := v30*v25 + float64(0.9617966939259898)
-				v21[j] = v31*v25 + float64(2.8853900817779268)
+				v26 := float64(float64(0.21367048686832518)*v25) + float64(0.22091191235540256)
+				v27 := float64(v26*v25) + float64(0.2623343992838875)
+				v28 := float64(v27*v25) + float64(0.3205985339882558)
+				v29 := float64(v28*v25) + float64(0.41219858585030084)
+				v30 := float64(v29*v25) + float64(0.5770780163454748)
+				v31 := float64(v30*v25) + float64(0.9617966939259898)
+				v21[j] = float64(v31*v25) + float64(2.8853900817779268)
 			}
 			var v32 [16]float64
-			for j := range 16 {
-				v33 := v20[j]*v21[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v33 := float64(v20[j]*v21[j]) + math.Float64frombits(uint64(0x0))
 				v34 := support.Choose(v14[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v35 := math.Float64bits(v16[j]) >> 52
 				v36 := v35 | uint64(0x4330000000000000)
@@ -3305,7 +3305,7 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 				v39 := v38 + math.Float64frombits(v34)
 				v32[j] = v39 + v33
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v40 := float64(v32[j] * float64(0.6931471805599453))
 				v41 := v10[j] == math.Float64frombits(uint64(0x0))
 				v42 := support.Choose(v41, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -3359,13 +3359,13 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -3389,14 +3389,14 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 			v65 := math.Float64frombits(v61) + math.Float64frombits(v63)
 			v66 := v64 / v65
 			v67 := float64(v66 * v66)
-			v68 := float64(0.21367048686832518)*v67 + float64(0.22091191235540256)
-			v69 := v68*v67 + float64(0.2623343992838875)
-			v70 := v69*v67 + float64(0.3205985339882558)
-			v71 := v70*v67 + float64(0.41219858585030084)
-			v72 := v71*v67 + float64(0.5770780163454748)
-			v73 := v72*v67 + float64(0.9617966939259898)
-			v74 := v73*v67 + float64(2.8853900817779268)
-			v75 := v66*v74 + math.Float64frombits(uint64(0x0))
+			v68 := float64(float64(0.21367048686832518)*v67) + float64(0.22091191235540256)
+			v69 := float64(v68*v67) + float64(0.2623343992838875)
+			v70 := float64(v69*v67) + float64(0.3205985339882558)
+			v71 := float64(v70*v67) + float64(0.41219858585030084)
+			v72 := float64(v71*v67) + float64(0.5770780163454748)
+			v73 := float64(v72*v67) + float64(0.9617966939259898)
+			v74 := float64(v73*v67) + float64(2.8853900817779268)
+			v75 := float64(v66*v74) + math.Float64frombits(uint64(0x0))
 			v76 := math.Float64bits(v59) >> 52
 			v77 := v76 | uint64(0x4330000000000000)
 			v78 := support.Choose(v57, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -3428,14 +3428,14 @@ func sumLogSumGo(x []complex128, epsArg float64) (sum float64) {
 			v104 := math.Float64frombits(v100) + math.Float64frombits(v102)
 			v105 := v103 / v104
 			v106 := float64(v105 * v105)
-			v107 := float64(0.21367048686832518)*v106 + float64(0.22091191235540256)
-			v108 := v107*v106 + float64(0.2623343992838875)
-			v109 := v108*v106 + float64(0.3205985339882558)
-			v110 := v109*v106 + float64(0.41219858585030084)
-			v111 := v110*v106 + float64(0.5770780163454748)
-			v112 := v111*v106 + float64(0.9617966939259898)
-			v113 := v112*v106 + float64(2.8853900817779268)
-			v114 := v105*v113 + math.Float64frombits(uint64(0x0))
+			v107 := float64(float64(0.21367048686832518)*v106) + float64(0.22091191235540256)
+			v108 := float64(v107*v106) + float64(0.2623343992838875)
+			v109 := float64(v108*v106) + float64(0.3205985339882558)
+			v110 := float64(v109*v106) + float64(0.41219858585030084)
+			v111 := float64(v110*v106) + float64(0.5770780163454748)
+			v112 := float64(v111*v106) + float64(0.9617966939259898)
+			v113 := float64(v112*v106) + float64(2.8853900817779268)
+			v114 := float64(v105*v113) + math.Float64frombits(uint64(0x0))
 			v115 := math.Float64bits(v98) >> 52
 			v116 := v115 | uint64(0x4330000000000000)
 			v117 := support.Choose(v96, uint64(0x433000000000043f), uint64(0x43300000000003ff))

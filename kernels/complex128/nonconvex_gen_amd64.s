@@ -1503,14 +1503,13 @@ GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func hardThresholdWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·hardThresholdWeightedAVX2(SB), $288-41
+TEXT ·hardThresholdWeightedAVX2(SB), $256-41
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, (R13)
@@ -1562,21 +1561,21 @@ single:
 	VORPD        Y1, Y3, Y9
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
 	VORPD        (R13), Y10, Y10
-	VMULPD       Y15, Y0, Y11
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPD    Y1, Y10, Y11, Y1
 	VBLENDVPD    Y9, Y1, Y7, Y1
 	VMULPD       Y1, Y1, Y1
 	VMULPD       Y5, Y2, Y5
 	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y7
 	VORPD        (R13), Y7, Y7
-	VMULPD       Y15, Y2, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y2, Y10
 	VBLENDVPD    Y3, Y7, Y10, Y3
 	VBLENDVPD    Y9, Y3, Y5, Y3
 	VFMADD213PD  Y1, Y3, Y3
 	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y1
 	VMULPD       Y1, Y3, Y1
 	VORPD        Y0, Y2, Y3
-	VCMPPD       $0x00, Y15, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y2, Y2, Y5
 	VBLENDVPD    Y3, Y6, Y5, Y3
@@ -1584,14 +1583,14 @@ single:
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
 	VANDPD       Y3, Y7, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y1
-	VBLENDVPD    Y3, Y15, Y4, Y4
+	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
 	VADDPD       Y8, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
 	VMOVUPD      (R8), Y5
 	VPERMPD      $0xd8, Y5, Y5
 	VMULPD       32(R13), Y5, Y7
-	VMAXPD       Y15, Y7, Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       c4000000000000000x4<>+0(SB), Y7, Y8
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y9
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y10
@@ -1605,12 +1604,12 @@ single:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y3, Y3
 	VCMPPD       $0x12, Y3, Y1, Y1
-	VBLENDVPD    Y1, Y15, Y6, Y1
-	VFMADD213PD  Y15, Y1, Y2
-	VCMPPD       $0x12, Y5, Y15, Y3
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y6, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y2
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
-	VFMADD213PD  Y15, Y1, Y0
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y0
 	VBLENDVPD    Y3, Y0, Y4, Y0
 	VUNPCKLPD    Y0, Y2, Y1
 	VUNPCKHPD    Y0, Y2, Y0
@@ -1658,21 +1657,21 @@ part:
 	VORPD        Y3, Y2, Y9
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
 	VORPD        (R13), Y10, Y10
-	VMULPD       Y15, Y0, Y11
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPD    Y3, Y10, Y11, Y3
 	VBLENDVPD    Y9, Y3, Y7, Y3
 	VMULPD       Y3, Y3, Y3
 	VMULPD       Y5, Y1, Y5
 	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y7
 	VORPD        (R13), Y7, Y7
-	VMULPD       Y15, Y1, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPD    Y2, Y7, Y10, Y2
 	VBLENDVPD    Y9, Y2, Y5, Y2
 	VFMADD213PD  Y3, Y2, Y2
 	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y3
 	VMULPD       Y3, Y2, Y2
 	VORPD        Y0, Y1, Y3
-	VCMPPD       $0x00, Y15, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y1, Y1, Y5
 	VBLENDVPD    Y3, Y6, Y5, Y3
@@ -1680,13 +1679,13 @@ part:
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
 	VANDPD       Y3, Y7, Y3
 	VBLENDVPD    Y3, Y5, Y2, Y2
-	VBLENDVPD    Y3, Y15, Y4, Y4
+	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
 	VADDPD       Y8, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
 	VMOVSD       (R8), X5
 	VMULPD       32(R13), Y5, Y7
-	VMAXPD       Y15, Y7, Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       c4000000000000000x4<>+0(SB), Y7, Y8
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y9
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y10
@@ -1700,12 +1699,12 @@ part:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y3, Y3
 	VCMPPD       $0x12, Y3, Y2, Y2
-	VBLENDVPD    Y2, Y15, Y6, Y2
-	VFMADD213PD  Y15, Y2, Y1
-	VCMPPD       $0x12, Y5, Y15, Y3
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y6, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y4
 	VBLENDVPD    Y3, Y1, Y4, Y1
-	VFMADD213PD  Y15, Y2, Y0
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y0
 	VBLENDVPD    Y3, Y0, Y4, Y0
 	VUNPCKLPD    Y0, Y1, Y0
 	VMOVUPD      X0, (DI)
@@ -1751,15 +1750,15 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 5 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 4 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(R8), Y2
 	VMOVUPD      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
 	VMOVUPD      32(SI), Y4
-	VCMPPD       $0x12, Y2, Y15, Y5
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
 	VANDPD       Y5, Y1, Y1
 	VSHUFPD      $0x00, Y4, Y3, Y5
 	VSHUFPD      $0x0f, Y4, Y3, Y3
@@ -1768,11 +1767,11 @@ unrolled:
 	VORPD        Y3, Y5, Y7
 	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPD      96(SI), Y8
-	VCMPPD       $0x00, Y15, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y9
 	VFMADD231PD  Y5, Y5, Y9
 	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
-	VCMPPD       $0x12, Y4, Y15, Y10
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
 	VANDPD       Y10, Y1, Y1
 	VSHUFPD      $0x00, Y8, Y6, Y10
 	VSHUFPD      $0x0f, Y8, Y6, Y6
@@ -1781,77 +1780,76 @@ unrolled:
 	VORPD        Y6, Y10, Y12
 	VPERMPD      $0xd8, Y8, Y8
 	VMOVUPD      160(SI), Y13
-	VCMPPD       $0x00, Y15, Y12, Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPD       Y6, Y6, Y14
 	VFMADD231PD  Y10, Y10, Y14
 	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y7
+	VANDPD       Y7, Y1, Y1
+	VSHUFPD      $0x00, Y13, Y11, Y7
+	VSHUFPD      $0x0f, Y13, Y11, Y11
+	VMOVUPD      192(SI), Y13
+	VORPD        Y11, Y7, Y15
 	VMOVAPD      Y6, 96(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, Y8, Y15, Y6
-	VANDPD       Y6, Y1, Y1
-	VSHUFPD      $0x00, Y13, Y11, Y6
-	VSHUFPD      $0x0f, Y13, Y11, Y7
-	VMOVUPD      192(SI), Y11
-	VORPD        Y7, Y6, Y13
+	VMOVUPD      224(SI), Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
 	VMOVAPD      Y10, 128(R13)
-	VMOVUPD      224(SI), Y10
-	VCMPPD       $0x00, Y15, Y13, Y13
-	VMOVAPD      Y3, 160(R13)
-	VMULPD       Y7, Y7, Y3
-	VFMADD231PD  Y6, Y6, Y3
-	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y3, Y13
-	VMOVAPD      Y7, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
+	VMULPD       Y11, Y11, Y10
+	VFMADD231PD  Y7, Y7, Y10
+	VBLENDVPD    Y15, c3ff0000000000000x4<>+0(SB), Y10, Y15
+	VMOVAPD      Y11, 160(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
 	VMULPD       32(R13), Y0, Y0
-	VSHUFPD      $0x00, Y10, Y11, Y7
-	VSHUFPD      $0x0f, Y10, Y11, Y10
-	VMAXPD       Y15, Y0, Y0
+	VSHUFPD      $0x00, Y6, Y13, Y11
+	VSHUFPD      $0x0f, Y6, Y13, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
 	VMULPD       c4000000000000000x4<>+0(SB), Y0, Y0
-	VORPD        Y10, Y7, Y11
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y0, Y12
-	VANDPD       Y12, Y1, Y1
-	VCMPPD       $0x00, Y15, Y11, Y11
-	VMULPD       Y10, Y10, Y12
-	VFMADD231PD  Y7, Y7, Y12
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y12, Y11
-	VMOVAPD      Y10, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VORPD        Y6, Y11, Y12
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y0, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPD       Y6, Y6, Y13
+	VFMADD231PD  Y11, Y11, Y13
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y13, Y12
+	VMOVAPD      Y6, 192(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       32(R13), Y2, Y2
-	VMAXPD       Y15, Y2, Y2
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       c4000000000000000x4<>+0(SB), Y2, Y2
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       32(R13), Y4, Y4
-	VMAXPD       Y15, Y4, Y4
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       c4000000000000000x4<>+0(SB), Y4, Y4
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPD       32(R13), Y8, Y8
-	VMAXPD       Y15, Y8, Y8
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPD       c4000000000000000x4<>+0(SB), Y8, Y8
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y4, Y6
+	VANDPD       Y6, Y1, Y1
+	VMULPD       32(R13), Y8, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y8
+	VANDPD       Y8, Y1, Y1
+	VMULPD       c4000000000000000x4<>+0(SB), Y6, Y6
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -1860,47 +1858,50 @@ unrolled:
 	VMULPD       Y1, Y0, Y0
 	VCMPPD       $0x12, Y0, Y9, Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VBLENDVPD    Y0, Y15, Y1, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VSQRTPD      Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y9
-	VMULPD       Y9, Y2, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y8
+	VMULPD       Y8, Y2, Y2
 	VCMPPD       $0x12, Y2, Y14, Y2
-	VBLENDVPD    Y2, Y15, Y1, Y2
-	VFMADD213PD  Y15, Y0, Y5
-	VFMADD132PD  160(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y5, Y9
-	VUNPCKHPD    Y0, Y5, Y0
-	VMOVUPD      Y9, (DI)
-	VSQRTPD      Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
-	VMULPD       Y5, Y4, Y4
-	VCMPPD       $0x12, Y4, Y3, Y3
-	VBLENDVPD    Y3, Y15, Y1, Y3
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y1, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y5
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
+	VUNPCKLPD    Y3, Y5, Y0
+	VUNPCKHPD    Y3, Y5, Y3
+	VMOVUPD      Y0, (DI)
+	VSQRTPD      Y4, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y4
+	VMULPD       Y4, Y0, Y0
+	VCMPPD       $0x12, Y0, Y10, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVAPD      128(R13), Y4
-	VFMADD213PD  Y15, Y2, Y4
-	VFMADD132PD  96(R13), Y15, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      96(R13), Y5
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y2
 	VUNPCKLPD    Y2, Y4, Y5
 	VUNPCKHPD    Y2, Y4, Y2
 	VMOVUPD      Y5, 64(DI)
-	VMOVUPD      Y0, 32(DI)
-	VSQRTPD      Y8, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y4
-	VMULPD       Y4, Y0, Y0
-	VCMPPD       $0x12, Y0, Y12, Y0
-	VBLENDVPD    Y0, Y15, Y1, Y0
-	VFMADD213PD  Y15, Y3, Y6
-	VFMADD132PD  192(R13), Y15, Y3
-	VUNPCKLPD    Y3, Y6, Y1
-	VUNPCKHPD    Y3, Y6, Y3
-	VMOVUPD      Y1, 128(DI)
-	VMOVUPD      Y2, 96(DI)
-	VFMADD213PD  Y15, Y0, Y7
-	VFMADD132PD  224(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y7, Y1
+	VMOVUPD      Y3, 32(DI)
+	VSQRTPD      Y6, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x12, Y3, Y13, Y3
+	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y7
+	VMOVAPD      160(R13), Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPD    Y0, Y7, Y3
 	VUNPCKHPD    Y0, Y7, Y0
-	VMOVUPD      Y1, 192(DI)
-	VMOVUPD      Y3, 160(DI)
-	VMOVUPD      Y0, 224(DI)
+	VMOVUPD      Y3, 128(DI)
+	VMOVUPD      Y2, 96(DI)
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y11
+	VMOVAPD      192(R13), Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y1
+	VUNPCKLPD    Y1, Y11, Y2
+	VUNPCKHPD    Y1, Y11, Y1
+	VMOVUPD      Y2, 192(DI)
+	VMOVUPD      Y0, 160(DI)
+	VMOVUPD      Y1, 224(DI)
 	ADDQ         $0x00000100, DI
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000080, R8
@@ -1912,15 +1913,15 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 5 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 4 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(R8), Y2
 	VMOVUPD      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
 	VMOVUPD      32(SI), Y4
-	VCMPPD       $0x12, Y2, Y15, Y5
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
 	VANDPD       Y5, Y1, Y1
 	VSHUFPD      $0x00, Y4, Y3, Y5
 	VSHUFPD      $0x0f, Y4, Y3, Y3
@@ -1929,11 +1930,11 @@ streaming:
 	VORPD        Y3, Y5, Y7
 	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPD      96(SI), Y8
-	VCMPPD       $0x00, Y15, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y9
 	VFMADD231PD  Y5, Y5, Y9
 	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
-	VCMPPD       $0x12, Y4, Y15, Y10
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
 	VANDPD       Y10, Y1, Y1
 	VSHUFPD      $0x00, Y8, Y6, Y10
 	VSHUFPD      $0x0f, Y8, Y6, Y6
@@ -1942,77 +1943,76 @@ streaming:
 	VORPD        Y6, Y10, Y12
 	VPERMPD      $0xd8, Y8, Y8
 	VMOVUPD      160(SI), Y13
-	VCMPPD       $0x00, Y15, Y12, Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPD       Y6, Y6, Y14
 	VFMADD231PD  Y10, Y10, Y14
 	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y7
+	VANDPD       Y7, Y1, Y1
+	VSHUFPD      $0x00, Y13, Y11, Y7
+	VSHUFPD      $0x0f, Y13, Y11, Y11
+	VMOVUPD      192(SI), Y13
+	VORPD        Y11, Y7, Y15
 	VMOVAPD      Y6, 96(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, Y8, Y15, Y6
-	VANDPD       Y6, Y1, Y1
-	VSHUFPD      $0x00, Y13, Y11, Y6
-	VSHUFPD      $0x0f, Y13, Y11, Y7
-	VMOVUPD      192(SI), Y11
-	VORPD        Y7, Y6, Y13
+	VMOVUPD      224(SI), Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
 	VMOVAPD      Y10, 128(R13)
-	VMOVUPD      224(SI), Y10
-	VCMPPD       $0x00, Y15, Y13, Y13
-	VMOVAPD      Y3, 160(R13)
-	VMULPD       Y7, Y7, Y3
-	VFMADD231PD  Y6, Y6, Y3
-	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y3, Y13
-	VMOVAPD      Y7, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
+	VMULPD       Y11, Y11, Y10
+	VFMADD231PD  Y7, Y7, Y10
+	VBLENDVPD    Y15, c3ff0000000000000x4<>+0(SB), Y10, Y15
+	VMOVAPD      Y11, 160(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
 	VMULPD       32(R13), Y0, Y0
-	VSHUFPD      $0x00, Y10, Y11, Y7
-	VSHUFPD      $0x0f, Y10, Y11, Y10
-	VMAXPD       Y15, Y0, Y0
+	VSHUFPD      $0x00, Y6, Y13, Y11
+	VSHUFPD      $0x0f, Y6, Y13, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
 	VMULPD       c4000000000000000x4<>+0(SB), Y0, Y0
-	VORPD        Y10, Y7, Y11
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y0, Y12
-	VANDPD       Y12, Y1, Y1
-	VCMPPD       $0x00, Y15, Y11, Y11
-	VMULPD       Y10, Y10, Y12
-	VFMADD231PD  Y7, Y7, Y12
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y12, Y11
-	VMOVAPD      Y10, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VORPD        Y6, Y11, Y12
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y0, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPD       Y6, Y6, Y13
+	VFMADD231PD  Y11, Y11, Y13
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y13, Y12
+	VMOVAPD      Y6, 192(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       32(R13), Y2, Y2
-	VMAXPD       Y15, Y2, Y2
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       c4000000000000000x4<>+0(SB), Y2, Y2
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       32(R13), Y4, Y4
-	VMAXPD       Y15, Y4, Y4
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPD       c4000000000000000x4<>+0(SB), Y4, Y4
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPD       32(R13), Y8, Y8
-	VMAXPD       Y15, Y8, Y8
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPD       c4000000000000000x4<>+0(SB), Y8, Y8
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y4, Y6
+	VANDPD       Y6, Y1, Y1
+	VMULPD       32(R13), Y8, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y8
+	VANDPD       Y8, Y1, Y1
+	VMULPD       c4000000000000000x4<>+0(SB), Y6, Y6
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -2021,47 +2021,50 @@ streaming:
 	VMULPD       Y1, Y0, Y0
 	VCMPPD       $0x12, Y0, Y9, Y0
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VBLENDVPD    Y0, Y15, Y1, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VSQRTPD      Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y9
-	VMULPD       Y9, Y2, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y8
+	VMULPD       Y8, Y2, Y2
 	VCMPPD       $0x12, Y2, Y14, Y2
-	VBLENDVPD    Y2, Y15, Y1, Y2
-	VFMADD213PD  Y15, Y0, Y5
-	VFMADD132PD  160(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y5, Y9
-	VUNPCKHPD    Y0, Y5, Y0
-	VMOVNTPD     Y9, (DI)
-	VSQRTPD      Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
-	VMULPD       Y5, Y4, Y4
-	VCMPPD       $0x12, Y4, Y3, Y3
-	VBLENDVPD    Y3, Y15, Y1, Y3
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y1, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y5
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
+	VUNPCKLPD    Y3, Y5, Y0
+	VUNPCKHPD    Y3, Y5, Y3
+	VMOVNTPD     Y0, (DI)
+	VSQRTPD      Y4, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y4
+	VMULPD       Y4, Y0, Y0
+	VCMPPD       $0x12, Y0, Y10, Y0
+	VBLENDVPD    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVAPD      128(R13), Y4
-	VFMADD213PD  Y15, Y2, Y4
-	VFMADD132PD  96(R13), Y15, Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      96(R13), Y5
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y2
 	VUNPCKLPD    Y2, Y4, Y5
 	VUNPCKHPD    Y2, Y4, Y2
 	VMOVNTPD     Y5, 64(DI)
-	VMOVNTPD     Y0, 32(DI)
-	VSQRTPD      Y8, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y4
-	VMULPD       Y4, Y0, Y0
-	VCMPPD       $0x12, Y0, Y12, Y0
-	VBLENDVPD    Y0, Y15, Y1, Y0
-	VFMADD213PD  Y15, Y3, Y6
-	VFMADD132PD  192(R13), Y15, Y3
-	VUNPCKLPD    Y3, Y6, Y1
-	VUNPCKHPD    Y3, Y6, Y3
-	VMOVNTPD     Y1, 128(DI)
-	VMOVNTPD     Y2, 96(DI)
-	VFMADD213PD  Y15, Y0, Y7
-	VFMADD132PD  224(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y7, Y1
+	VMOVNTPD     Y3, 32(DI)
+	VSQRTPD      Y6, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x12, Y3, Y13, Y3
+	VBLENDVPD    Y3, c0000000000000000x4<>+0(SB), Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y7
+	VMOVAPD      160(R13), Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPD    Y0, Y7, Y3
 	VUNPCKHPD    Y0, Y7, Y0
-	VMOVNTPD     Y1, 192(DI)
-	VMOVNTPD     Y3, 160(DI)
-	VMOVNTPD     Y0, 224(DI)
+	VMOVNTPD     Y3, 128(DI)
+	VMOVNTPD     Y2, 96(DI)
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y11
+	VMOVAPD      192(R13), Y2
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y1
+	VUNPCKLPD    Y1, Y11, Y2
+	VUNPCKHPD    Y1, Y11, Y1
+	VMOVNTPD     Y2, 192(DI)
+	VMOVNTPD     Y0, 160(DI)
+	VMOVNTPD     Y1, 224(DI)
 	ADDQ         $0x00000100, DI
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000080, R8
@@ -2075,6 +2078,9 @@ streaming:
 unusual:
 	MOVQ $0x00000010, DX
 	JMP  careful
+
+DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
 
 DATA c43b0000000000000x1<>+0(SB)/8, $0x43b0000000000000
 GLOBL c43b0000000000000x1<>(SB), RODATA|NOPTR, $8
@@ -2090,15 +2096,14 @@ GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func mCPAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·mCPAVX512(SB), $512-48
+TEXT ·mCPAVX512(SB), $384-48
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z30, Z30, Z30
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z31
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSD tArg+32(FP), Z0
 	VBROADCASTSD gammaArg+40(FP), Z1
@@ -2115,7 +2120,7 @@ TEXT ·mCPAVX512(SB), $512-48
 	VBLENDMPD    Z0, Z2, K1, Z2
 	VBROADCASTSD lambdaArg+24(FP), Z3
 	VMULPD       Z2, Z3, Z2
-	VMAXPD       Z30, Z2, Z29
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z31
 	VSUBPD       Z0, Z1, Z0
 	VDIVPD       Z0, Z1, Z0
 	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z1
@@ -2133,171 +2138,175 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z30, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z29, Z4
-	VBLENDMPD        Z29, Z4, K1, Z4
-	VBLENDMPD        Z30, Z4, K3, Z6
-	VBLENDMPD        Z29, Z6, K1, Z6
-	VMULPD           Z5, Z6, Z5
-	VSUBPD           Z5, Z31, Z5
-	VMAXPD           Z5, Z30, Z5
-	VMULPD           64(R13), Z5, Z5
-	VMINPD           Z31, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z6
-	VMULPD           Z6, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z3
-	VMULPD           Z3, Z4, Z3
-	VCMPPD           $0x12, Z3, Z1, K1
-	VBLENDMPD        Z30, Z5, K1, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VFMADD213PD      Z30, Z1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD         Z4, Z31, Z4
+	VBLENDMPD         Z31, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z6
+	VBLENDMPD         Z31, Z6, K1, Z6
+	VMULPD            Z5, Z6, Z5
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z6
+	VSUBPD            Z5, Z6, Z5
+	VXORPD            Z7, Z7, Z7
+	VMAXPD            Z5, Z7, Z5
+	VMULPD            64(R13), Z5, Z5
+	VMINPD            Z6, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z6, K3, Z6
+	VMULPD            Z6, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z3
+	VMULPD            Z3, Z4, Z3
+	VCMPPD            $0x12, Z3, Z1, K1
+	VBLENDMPD         Z7, Z5, K1, Z1
+	VFMADD213PD       Z7, Z1, Z2
+	VFMADD213PD       Z7, Z1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, (DI)
+	VMOVUPD           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	SUBQ              $0x00000008, DX
+	CMPQ              DX, $0x00000008
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z30, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z29, Z4
-	VBLENDMPD        Z29, Z4, K1, Z4
-	VBLENDMPD        Z30, Z4, K3, Z6
-	VBLENDMPD        Z29, Z6, K1, Z6
-	VMULPD           Z5, Z6, Z5
-	VSUBPD           Z5, Z31, Z5
-	VMAXPD           Z5, Z30, Z5
-	VMULPD           64(R13), Z5, Z5
-	VMINPD           Z31, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z6
-	VMULPD           Z6, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z3
-	VMULPD           Z3, Z4, Z3
-	VCMPPD           $0x12, Z3, Z1, K1
-	VBLENDMPD        Z30, Z5, K1, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VFMADD213PD      Z30, Z1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x08, BX
+	KMOVW             BX, K7
+	VMOVUPD.Z         (SI), K6, Z0
+	VMOVUPD.Z         64(SI), K7, Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD         Z4, Z31, Z4
+	VBLENDMPD         Z31, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z6
+	VBLENDMPD         Z31, Z6, K1, Z6
+	VMULPD            Z5, Z6, Z5
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z6
+	VSUBPD            Z5, Z6, Z5
+	VXORPD            Z7, Z7, Z7
+	VMAXPD            Z5, Z7, Z5
+	VMULPD            64(R13), Z5, Z5
+	VMINPD            Z6, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z6, K3, Z6
+	VMULPD            Z6, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z3
+	VMULPD            Z3, Z4, Z3
+	VCMPPD            $0x12, Z3, Z1, K1
+	VBLENDMPD         Z7, Z5, K1, Z1
+	VFMADD213PD       Z7, Z1, Z2
+	VFMADD213PD       Z7, Z1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, K6, (DI)
+	VMOVUPD           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (SI)(DX*8), SI
 
 next:
 	CMPQ CX, $0x00000001
@@ -2314,304 +2323,307 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 5 spills: 16 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 48 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VMOVUPD          128(SI), Z1
-	VORPD            Z0, Z2, Z3
-	VMOVUPD          192(SI), Z4
-	VCMPPD           $0x00, Z30, Z3, K1
-	VMULPD           Z0, Z0, Z3
-	VFMADD231PD      Z2, Z2, Z3
-	VBLENDMPD        Z31, Z3, K1, Z5
-	VSHUFPD          $0x00, Z4, Z1, Z6
-	VSHUFPD          $0xff, Z4, Z1, Z1
-	VMOVUPD          256(SI), Z4
-	VORPD            Z1, Z6, Z7
-	VMOVUPD          320(SI), Z8
-	VCMPPD           $0x00, Z30, Z7, K1
-	VMULPD           Z1, Z1, Z7
-	VFMADD231PD      Z6, Z6, Z7
-	VBLENDMPD        Z31, Z7, K1, Z9
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VSHUFPD          $0x00, Z8, Z4, Z10
-	VSHUFPD          $0xff, Z8, Z4, Z4
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
-	VMOVUPD          384(SI), Z8
-	VORPD            Z4, Z10, Z11
-	VMOVUPD          448(SI), Z12
-	VCMPPD           $0x00, Z30, Z11, K2
-	VMULPD           Z4, Z4, Z11
-	VFMADD231PD      Z10, Z10, Z11
-	VBLENDMPD        Z31, Z11, K2, Z13
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
-	VSHUFPD          $0x00, Z12, Z8, Z14
-	VSHUFPD          $0xff, Z12, Z8, Z8
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
-	VMOVUPD          512(SI), Z12
-	VORPD            Z8, Z14, Z15
-	VMOVUPD          576(SI), Z16
-	VCMPPD           $0x00, Z30, Z15, K2
-	VMULPD           Z8, Z8, Z15
-	VFMADD231PD      Z14, Z14, Z15
-	VBLENDMPD        Z31, Z15, K2, Z17
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
-	VSHUFPD          $0x00, Z16, Z12, Z18
-	VSHUFPD          $0xff, Z16, Z12, Z12
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
-	VMOVUPD          640(SI), Z16
-	VORPD            Z12, Z18, Z19
-	VMOVUPD          704(SI), Z20
-	VCMPPD           $0x00, Z30, Z19, K2
-	VMULPD           Z12, Z12, Z19
-	VFMADD231PD      Z18, Z18, Z19
-	VBLENDMPD        Z31, Z19, K2, Z21
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
-	VSHUFPD          $0x00, Z20, Z16, Z22
-	VSHUFPD          $0xff, Z20, Z16, Z16
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VMOVUPD          768(SI), Z20
-	VORPD            Z16, Z22, Z23
-	VMOVUPD          832(SI), Z24
-	VCMPPD           $0x00, Z30, Z23, K2
-	VMULPD           Z16, Z16, Z23
-	VFMADD231PD      Z22, Z22, Z23
-	VBLENDMPD        Z31, Z23, K2, Z25
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z21, K1, K1
-	VSHUFPD          $0x00, Z24, Z20, Z26
-	VSHUFPD          $0xff, Z24, Z20, Z20
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z21, K1, K1
-	VMOVUPD          896(SI), Z24
-	VORPD            Z20, Z26, Z27
-	VMOVUPD          960(SI), Z28
-	VCMPPD           $0x00, Z30, Z27, K2
-	VMULPD           Z20, Z20, Z27
-	VFMADD231PD      Z26, Z26, Z27
-	VMOVAPD          Z20, 128(R13)
-	VBLENDMPD        Z31, Z27, K2, Z20
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z25, K1, K1
-	VMOVAPD          Z26, 192(R13)
-	VSHUFPD          $0x00, Z28, Z24, Z26
-	VSHUFPD          $0xff, Z28, Z24, Z24
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z25, K1, K1
-	VORPD            Z24, Z26, Z28
-	VCMPPD           $0x00, Z30, Z28, K2
-	VMULPD           Z24, Z24, Z28
-	VFMADD231PD      Z26, Z26, Z28
-	VMOVAPD          Z24, 256(R13)
-	VBLENDMPD        Z31, Z28, K2, Z24
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z20, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z20, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z24, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z24, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VMOVAPD          Z26, 320(R13)
-	VRSQRT14PD       Z5, Z26
-	VMULPD           Z26, Z5, Z5
-	VFNMADD213PD     Z31, Z26, Z5
-	VMOVAPD          Z28, 384(R13)
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z28
-	VMULPD           Z5, Z26, Z5
-	VFMADD213PD      Z26, Z28, Z5
-	VRSQRT14PD       Z9, Z26
-	VMULPD           Z26, Z9, Z9
-	VFNMADD213PD     Z31, Z26, Z9
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z9, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z9, Z28
-	VMULPD           Z9, Z26, Z9
-	VFMADD213PD      Z26, Z28, Z9
-	VMULPD           Z5, Z29, Z5
-	VRSQRT14PD       Z13, Z26
-	VSUBPD           Z5, Z31, Z5
-	VMULPD           Z26, Z13, Z13
-	VMAXPD           Z5, Z30, Z5
-	VFNMADD213PD     Z31, Z26, Z13
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z28
-	VMULPD           Z13, Z26, Z13
-	VFMADD213PD      Z26, Z28, Z13
-	VMULPD           64(R13), Z5, Z5
-	VMULPD           Z9, Z29, Z9
-	VMINPD           Z31, Z5, Z5
-	VRSQRT14PD       Z17, Z26
-	VSUBPD           Z9, Z31, Z9
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z28
-	VMULPD           Z28, Z29, Z28
-	VCMPPD           $0x12, Z28, Z3, K1
-	VBLENDMPD        Z30, Z5, K1, Z3
-	VMULPD           Z26, Z17, Z5
-	VMAXPD           Z9, Z30, Z9
-	VFNMADD213PD     Z31, Z26, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z17
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z17
-	VMULPD           Z5, Z26, Z5
-	VFMADD213PD      Z26, Z17, Z5
-	VMULPD           64(R13), Z9, Z9
-	VMULPD           Z13, Z29, Z13
-	VMINPD           Z31, Z9, Z9
-	VRSQRT14PD       Z21, Z17
-	VSUBPD           Z13, Z31, Z13
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z9, Z9
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z26
-	VMULPD           Z26, Z29, Z26
-	VCMPPD           $0x12, Z26, Z7, K1
-	VBLENDMPD        Z30, Z9, K1, Z7
-	VMULPD           Z17, Z21, Z9
-	VMAXPD           Z13, Z30, Z13
-	VFMADD213PD      Z30, Z3, Z2
-	VFMADD213PD      Z30, Z3, Z0
-	VUNPCKLPD        Z0, Z2, Z3
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z3, (DI)
-	VFNMADD213PD     Z31, Z17, Z9
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z2
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z9, Z2
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z9, Z2
-	VMULPD           Z9, Z17, Z3
-	VFMADD213PD      Z17, Z2, Z3
-	VMULPD           64(R13), Z13, Z2
-	VMULPD           Z5, Z29, Z5
-	VMINPD           Z31, Z2, Z2
-	VRSQRT14PD       Z25, Z9
-	VSUBPD           Z5, Z31, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z13
-	VMULPD           Z13, Z29, Z13
-	VCMPPD           $0x12, Z13, Z11, K1
-	VBLENDMPD        Z30, Z2, K1, Z2
-	VMULPD           Z9, Z25, Z11
-	VMAXPD           Z5, Z30, Z5
-	VFMADD213PD      Z30, Z7, Z6
-	VFMADD213PD      Z30, Z7, Z1
-	VUNPCKLPD        Z1, Z6, Z7
-	VUNPCKHPD        Z1, Z6, Z1
-	VMOVUPD          Z7, 128(DI)
-	VFNMADD213PD     Z31, Z9, Z11
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z11, Z6
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z11, Z6
-	VMULPD           Z11, Z9, Z7
-	VFMADD213PD      Z9, Z6, Z7
-	VMULPD           64(R13), Z5, Z5
-	VMOVUPD          Z0, 64(DI)
-	VMULPD           Z3, Z29, Z0
-	VMINPD           Z31, Z5, Z3
-	VRSQRT14PD       Z20, Z5
-	VSUBPD           Z0, Z31, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z6
-	VMULPD           Z6, Z29, Z6
-	VCMPPD           $0x12, Z6, Z15, K1
-	VBLENDMPD        Z30, Z3, K1, Z3
-	VMULPD           Z5, Z20, Z6
-	VMAXPD           Z0, Z30, Z0
-	VFMADD213PD      Z30, Z2, Z10
-	VFMADD213PD      Z30, Z2, Z4
-	VUNPCKLPD        Z4, Z10, Z2
-	VUNPCKHPD        Z4, Z10, Z4
-	VMOVUPD          Z2, 256(DI)
-	VFNMADD213PD     Z31, Z5, Z6
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z2
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z6, Z2
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z6, Z2
-	VMULPD           Z6, Z5, Z6
-	VFMADD213PD      Z5, Z2, Z6
-	VMULPD           64(R13), Z0, Z0
-	VMOVUPD          Z1, 192(DI)
-	VMULPD           Z7, Z29, Z1
-	VMINPD           Z31, Z0, Z0
-	VRSQRT14PD       Z24, Z2
-	VSUBPD           Z1, Z31, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z5
-	VMULPD           Z5, Z29, Z5
-	VCMPPD           $0x12, Z5, Z19, K1
-	VBLENDMPD        Z30, Z0, K1, Z0
-	VMULPD           Z2, Z24, Z5
-	VMAXPD           Z1, Z30, Z1
-	VFMADD213PD      Z30, Z3, Z14
-	VFMADD213PD      Z30, Z3, Z8
-	VUNPCKLPD        Z8, Z14, Z3
-	VUNPCKHPD        Z8, Z14, Z7
-	VMOVUPD          Z3, 384(DI)
-	VFNMADD213PD     Z31, Z2, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z3
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z3
-	VMULPD           Z5, Z2, Z5
-	VFMADD213PD      Z2, Z3, Z5
-	VMULPD           64(R13), Z1, Z1
-	VMOVUPD          Z4, 320(DI)
-	VMULPD           Z6, Z29, Z2
-	VMINPD           Z31, Z1, Z1
-	VSUBPD           Z2, Z31, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z3
-	VMULPD           Z3, Z29, Z3
-	VCMPPD           $0x12, Z3, Z23, K1
-	VBLENDMPD        Z30, Z1, K1, Z1
-	VMAXPD           Z2, Z30, Z2
-	VFMADD213PD      Z30, Z0, Z18
-	VFMADD213PD      Z30, Z0, Z12
-	VUNPCKLPD        Z12, Z18, Z0
-	VUNPCKHPD        Z12, Z18, Z3
-	VMOVUPD          Z0, 512(DI)
-	VMULPD           64(R13), Z2, Z0
-	VMOVUPD          Z7, 448(DI)
-	VMULPD           Z5, Z29, Z2
-	VMINPD           Z31, Z0, Z0
-	VSUBPD           Z2, Z31, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z4
-	VMULPD           Z4, Z29, Z4
-	VCMPPD           $0x12, Z4, Z27, K1
-	VBLENDMPD        Z30, Z0, K1, Z0
-	VMAXPD           Z2, Z30, Z2
-	VFMADD213PD      Z30, Z1, Z22
-	VFMADD213PD      Z30, Z1, Z16
-	VUNPCKLPD        Z16, Z22, Z1
-	VUNPCKHPD        Z16, Z22, Z4
-	VMOVUPD          Z1, 640(DI)
-	VMULPD           64(R13), Z2, Z1
-	VMOVUPD          Z3, 576(DI)
-	VMINPD           Z31, Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z2
-	VMULPD           Z2, Z29, Z2
-	VCMPPD           $0x1d, 384(R13), Z2, K1
-	VBLENDMPD        Z30, Z1, K1, Z1
-	VMOVAPD          192(R13), Z2
-	VFMADD213PD      Z30, Z0, Z2
-	VFMADD132PD      128(R13), Z30, Z0
-	VUNPCKLPD        Z0, Z2, Z3
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z3, 768(DI)
-	VMOVUPD          Z4, 704(DI)
-	VMOVAPD          320(R13), Z2
-	VFMADD213PD      Z30, Z1, Z2
-	VFMADD132PD      256(R13), Z30, Z1
-	VUNPCKLPD        Z1, Z2, Z3
-	VUNPCKHPD        Z1, Z2, Z1
-	VMOVUPD          Z3, 896(DI)
-	VMOVUPD          Z0, 832(DI)
-	VMOVUPD          Z1, 960(DI)
-	ADDQ             $0x00000400, DI
-	ADDQ             $0x00000400, SI
-	SUBQ             $0x00000040, CX
-	CMPQ             CX, $0x00000040
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 8 × 8 elements, 3 spills: 16 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 48 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VMOVUPD           128(SI), Z1
+	VORPD             Z0, Z2, Z3
+	VMOVUPD           192(SI), Z4
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z3, K1
+	VMULPD            Z0, Z0, Z3
+	VFMADD231PD       Z2, Z2, Z3
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z3, K1, Z5
+	VSHUFPD           $0x00, Z4, Z1, Z6
+	VSHUFPD           $0xff, Z4, Z1, Z1
+	VMOVUPD           256(SI), Z4
+	VORPD             Z1, Z6, Z7
+	VMOVUPD           320(SI), Z8
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z7, K1
+	VMULPD            Z1, Z1, Z7
+	VFMADD231PD       Z6, Z6, Z7
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z7, K1, Z9
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VSHUFPD           $0x00, Z8, Z4, Z10
+	VSHUFPD           $0xff, Z8, Z4, Z4
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
+	VMOVUPD           384(SI), Z8
+	VORPD             Z4, Z10, Z11
+	VMOVUPD           448(SI), Z12
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VMULPD            Z4, Z4, Z11
+	VFMADD231PD       Z10, Z10, Z11
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z11, K2, Z13
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
+	VSHUFPD           $0x00, Z12, Z8, Z14
+	VSHUFPD           $0xff, Z12, Z8, Z8
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
+	VMOVUPD           512(SI), Z12
+	VORPD             Z8, Z14, Z15
+	VMOVUPD           576(SI), Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VMULPD            Z8, Z8, Z15
+	VFMADD231PD       Z14, Z14, Z15
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z15, K2, Z17
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
+	VSHUFPD           $0x00, Z16, Z12, Z18
+	VSHUFPD           $0xff, Z16, Z12, Z12
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
+	VMOVUPD           640(SI), Z16
+	VORPD             Z12, Z18, Z19
+	VMOVUPD           704(SI), Z20
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z19, K2
+	VMULPD            Z12, Z12, Z19
+	VFMADD231PD       Z18, Z18, Z19
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z19, K2, Z21
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
+	VSHUFPD           $0x00, Z20, Z16, Z22
+	VSHUFPD           $0xff, Z20, Z16, Z16
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
+	VMOVUPD           768(SI), Z20
+	VORPD             Z16, Z22, Z23
+	VMOVUPD           832(SI), Z24
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z23, K2
+	VMULPD            Z16, Z16, Z23
+	VFMADD231PD       Z22, Z22, Z23
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z23, K2, Z25
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z21, K1, K1
+	VSHUFPD           $0x00, Z24, Z20, Z26
+	VSHUFPD           $0xff, Z24, Z20, Z20
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z21, K1, K1
+	VMOVUPD           896(SI), Z24
+	VORPD             Z20, Z26, Z27
+	VMOVUPD           960(SI), Z28
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z27, K2
+	VMULPD            Z20, Z20, Z27
+	VFMADD231PD       Z26, Z26, Z27
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z27, K2, Z29
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z25, K1, K1
+	VSHUFPD           $0x00, Z28, Z24, Z30
+	VSHUFPD           $0xff, Z28, Z24, Z24
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z25, K1, K1
+	VORPD             Z24, Z30, Z28
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z28, K2
+	VMULPD            Z24, Z24, Z28
+	VFMADD231PD       Z30, Z30, Z28
+	VMOVAPD           Z24, 128(R13)
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z28, K2, Z24
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z29, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z29, K1, K1
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z24, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z24, K1, K1
+	KORTESTB          K1, K1
+	JCC               unusual
+	VMOVAPD           Z30, 192(R13)
+	VRSQRT14PD        Z5, Z30
+	VMULPD            Z30, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z30, Z5
+	VMOVAPD           Z20, 256(R13)
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z20
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z20
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z20
+	VMULPD            Z5, Z30, Z5
+	VFMADD213PD       Z30, Z20, Z5
+	VRSQRT14PD        Z9, Z20
+	VMULPD            Z20, Z9, Z9
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z9
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z30
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z9, Z30
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z30
+	VMULPD            Z9, Z20, Z9
+	VFMADD213PD       Z20, Z30, Z9
+	VMULPD            Z5, Z31, Z5
+	VRSQRT14PD        Z13, Z20
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z30
+	VSUBPD            Z5, Z30, Z5
+	VMULPD            Z20, Z13, Z13
+	VXORPD            Z30, Z30, Z30
+	VMAXPD            Z5, Z30, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z13
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z30
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z13, Z30
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z30
+	VMULPD            Z13, Z20, Z13
+	VFMADD213PD       Z20, Z30, Z13
+	VMULPD            64(R13), Z5, Z5
+	VMULPD            Z9, Z31, Z9
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z5, Z5
+	VRSQRT14PD        Z17, Z20
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z30
+	VSUBPD            Z9, Z30, Z9
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z30
+	VMULPD            Z30, Z31, Z30
+	VCMPPD            $0x12, Z30, Z3, K1
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z5, K1, Z3
+	VMULPD            Z20, Z17, Z5
+	VXORPD            Z17, Z17, Z17
+	VMAXPD            Z9, Z17, Z9
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z30
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z30
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z30
+	VMULPD            Z5, Z20, Z5
+	VFMADD213PD       Z20, Z30, Z5
+	VMULPD            64(R13), Z9, Z9
+	VMULPD            Z13, Z31, Z13
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z9, Z9
+	VRSQRT14PD        Z21, Z20
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z30
+	VSUBPD            Z13, Z30, Z13
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z9, Z9
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z30
+	VMULPD            Z30, Z31, Z30
+	VCMPPD            $0x12, Z30, Z7, K1
+	VBLENDMPD         Z17, Z9, K1, Z7
+	VMULPD            Z20, Z21, Z9
+	VMAXPD            Z13, Z17, Z13
+	VFMADD213PD       Z17, Z3, Z2
+	VFMADD213PD       Z17, Z3, Z0
+	VUNPCKLPD         Z0, Z2, Z3
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z3, (DI)
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z9
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z2
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z9, Z2
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z2
+	VMULPD            Z9, Z20, Z3
+	VFMADD213PD       Z20, Z2, Z3
+	VMULPD            64(R13), Z13, Z2
+	VMULPD            Z5, Z31, Z5
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z2, Z2
+	VRSQRT14PD        Z25, Z9
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z13
+	VSUBPD            Z5, Z13, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z20
+	VMULPD            Z20, Z31, Z20
+	VCMPPD            $0x12, Z20, Z11, K1
+	VBLENDMPD         Z17, Z2, K1, Z2
+	VMULPD            Z9, Z25, Z11
+	VMAXPD            Z5, Z17, Z5
+	VFMADD213PD       Z17, Z7, Z6
+	VFMADD213PD       Z17, Z7, Z1
+	VUNPCKLPD         Z1, Z6, Z7
+	VUNPCKHPD         Z1, Z6, Z1
+	VMOVUPD           Z7, 128(DI)
+	VFNMADD213PD      Z13, Z9, Z11
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z6
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z11, Z6
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z11, Z6
+	VMULPD            Z11, Z9, Z7
+	VFMADD213PD       Z9, Z6, Z7
+	VMULPD            64(R13), Z5, Z5
+	VMOVUPD           Z0, 64(DI)
+	VMULPD            Z3, Z31, Z0
+	VMINPD            Z13, Z5, Z3
+	VRSQRT14PD        Z29, Z5
+	VSUBPD            Z0, Z13, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z6
+	VMULPD            Z6, Z31, Z6
+	VCMPPD            $0x12, Z6, Z15, K1
+	VBLENDMPD         Z17, Z3, K1, Z3
+	VMULPD            Z5, Z29, Z6
+	VMAXPD            Z0, Z17, Z0
+	VFMADD213PD       Z17, Z2, Z10
+	VFMADD213PD       Z17, Z2, Z4
+	VUNPCKLPD         Z4, Z10, Z2
+	VUNPCKHPD         Z4, Z10, Z4
+	VMOVUPD           Z2, 256(DI)
+	VFNMADD213PD      Z13, Z5, Z6
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z2
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z6, Z2
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z6, Z2
+	VMULPD            Z6, Z5, Z6
+	VFMADD213PD       Z5, Z2, Z6
+	VMULPD            64(R13), Z0, Z0
+	VMOVUPD           Z1, 192(DI)
+	VMULPD            Z7, Z31, Z1
+	VMINPD            Z13, Z0, Z0
+	VRSQRT14PD        Z24, Z2
+	VSUBPD            Z1, Z13, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z5
+	VMULPD            Z5, Z31, Z5
+	VCMPPD            $0x12, Z5, Z19, K1
+	VBLENDMPD         Z17, Z0, K1, Z0
+	VMULPD            Z2, Z24, Z5
+	VMAXPD            Z1, Z17, Z1
+	VFMADD213PD       Z17, Z3, Z14
+	VFMADD213PD       Z17, Z3, Z8
+	VUNPCKLPD         Z8, Z14, Z3
+	VUNPCKHPD         Z8, Z14, Z7
+	VMOVUPD           Z3, 384(DI)
+	VFNMADD213PD      Z13, Z2, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z3
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z3
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z3
+	VMULPD            Z5, Z2, Z5
+	VFMADD213PD       Z2, Z3, Z5
+	VMULPD            64(R13), Z1, Z1
+	VMOVUPD           Z4, 320(DI)
+	VMULPD            Z6, Z31, Z2
+	VMINPD            Z13, Z1, Z1
+	VSUBPD            Z2, Z13, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z3
+	VMULPD            Z3, Z31, Z3
+	VCMPPD            $0x12, Z3, Z23, K1
+	VBLENDMPD         Z17, Z1, K1, Z1
+	VMAXPD            Z2, Z17, Z2
+	VFMADD213PD       Z17, Z0, Z18
+	VFMADD213PD       Z17, Z0, Z12
+	VUNPCKLPD         Z12, Z18, Z0
+	VUNPCKHPD         Z12, Z18, Z3
+	VMOVUPD           Z0, 512(DI)
+	VMULPD            64(R13), Z2, Z0
+	VMOVUPD           Z7, 448(DI)
+	VMULPD            Z5, Z31, Z2
+	VMINPD            Z13, Z0, Z0
+	VSUBPD            Z2, Z13, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z4
+	VMULPD            Z4, Z31, Z4
+	VCMPPD            $0x12, Z4, Z27, K1
+	VBLENDMPD         Z17, Z0, K1, Z0
+	VMAXPD            Z2, Z17, Z2
+	VFMADD213PD       Z17, Z1, Z22
+	VFMADD213PD       Z17, Z1, Z16
+	VUNPCKLPD         Z16, Z22, Z1
+	VUNPCKHPD         Z16, Z22, Z4
+	VMOVUPD           Z1, 640(DI)
+	VMULPD            64(R13), Z2, Z1
+	VMOVUPD           Z3, 576(DI)
+	VMINPD            Z13, Z1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z31, Z2
+	VMULPD            Z2, Z31, Z2
+	VCMPPD            $0x12, Z2, Z28, K1
+	VBLENDMPD         Z17, Z1, K1, Z1
+	VFMADD213PD       Z17, Z0, Z26
+	VFMADD132PD       256(R13), Z17, Z0
+	VUNPCKLPD         Z0, Z26, Z2
+	VUNPCKHPD         Z0, Z26, Z0
+	VMOVUPD           Z2, 768(DI)
+	VMOVUPD           Z4, 704(DI)
+	VMOVAPD           192(R13), Z2
+	VFMADD213PD       Z17, Z1, Z2
+	VFMADD132PD       128(R13), Z17, Z1
+	VUNPCKLPD         Z1, Z2, Z3
+	VUNPCKHPD         Z1, Z2, Z1
+	VMOVUPD           Z3, 896(DI)
+	VMOVUPD           Z0, 832(DI)
+	VMOVUPD           Z1, 960(DI)
+	ADDQ              $0x00000400, DI
+	ADDQ              $0x00000400, SI
+	SUBQ              $0x00000040, CX
+	CMPQ              CX, $0x00000040
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000040, DX
@@ -2649,15 +2661,14 @@ GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPAVX2(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mCPAVX2(SB), $768-48
+TEXT ·mCPAVX2(SB), $704-48
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y14, Y14, Y14
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSD tArg+32(FP), Y0
 	VBROADCASTSD gammaArg+40(FP), Y1
@@ -2674,7 +2685,7 @@ TEXT ·mCPAVX2(SB), $768-48
 	VBLENDVPD    Y3, Y0, Y2, Y2
 	VBROADCASTSD lambdaArg+24(FP), Y4
 	VMULPD       Y2, Y4, Y2
-	VMAXPD       Y14, Y2, Y13
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y15
 	VSUBPD       Y0, Y1, Y0
 	VDIVPD       Y0, Y1, Y0
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
@@ -2700,82 +2711,84 @@ single:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
 	VMAXPD       Y1, Y3, Y4
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y4, Y5
-	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y15, Y6
-	VMULPD       Y6, Y4, Y6
-	VPSRLQ       $0x34, Y6, Y6
-	VORPD        c4330000000000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y7, Y5
-	VSUBPD       Y5, Y6, Y5
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
-	VBLENDVPD    Y6, Y5, Y4, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y6, Y7
+	VMULPD       Y7, Y4, Y7
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y8, Y5
+	VSUBPD       Y5, Y7, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y7
+	VBLENDVPD    Y7, Y5, Y4, Y4
 	VBROADCASTSD cc08ff00000000000x4<>+0(SB), Y5
 	VMAXPD       Y4, Y5, Y4
 	VBROADCASTSD c408ff00000000000x4<>+0(SB), Y5
 	VMINPD       Y4, Y5, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y5
-	VADDPD       Y7, Y5, Y5
+	VADDPD       Y8, Y5, Y5
 	VPSLLQ       $0x34, Y5, Y5
-	VMULPD       Y5, Y0, Y6
+	VMULPD       Y5, Y0, Y7
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y3, Y3
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y1, Y1
-	VORPD        Y1, Y3, Y8
-	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y9
-	VORPD        (R13), Y9, Y9
-	VMULPD       Y14, Y0, Y10
-	VBLENDVPD    Y1, Y9, Y10, Y1
-	VBLENDVPD    Y8, Y1, Y6, Y1
+	VORPD        Y1, Y3, Y9
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
+	VORPD        (R13), Y10, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPD    Y1, Y10, Y11, Y1
+	VBLENDVPD    Y9, Y1, Y7, Y1
 	VMULPD       Y1, Y1, Y1
 	VMULPD       Y5, Y2, Y5
-	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y6
-	VORPD        (R13), Y6, Y6
-	VMULPD       Y14, Y2, Y9
-	VBLENDVPD    Y3, Y6, Y9, Y3
-	VBLENDVPD    Y8, Y3, Y5, Y3
+	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y7
+	VORPD        (R13), Y7, Y7
+	VMULPD       c0000000000000000x4<>+0(SB), Y2, Y10
+	VBLENDVPD    Y3, Y7, Y10, Y3
+	VBLENDVPD    Y9, Y3, Y5, Y3
 	VFMADD213PD  Y1, Y3, Y3
 	VORPD        Y0, Y2, Y1
-	VCMPPD       $0x00, Y14, Y1, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y1, Y1
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y2, Y2, Y5
-	VBLENDVPD    Y1, Y15, Y5, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y6
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y1, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPD    Y6, Y1, Y3, Y1
-	VCVTPD2PSY   Y1, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       Y9, Y1, Y1
-	VFNMADD213PD Y15, Y9, Y1
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y1, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y1, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y10
-	VMULPD       Y1, Y9, Y1
-	VFMADD213PD  Y9, Y10, Y1
-	VBLENDVPD    Y6, Y14, Y4, Y4
+	VBLENDVPD    Y1, Y6, Y5, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y1, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPD    Y7, Y1, Y3, Y1
+	VCVTPD2PSY   Y1, X10
+	VRSQRTPS     X10, X10
+	VCVTPS2PD    X10, Y10
+	VMULPD       Y10, Y1, Y1
+	VFNMADD213PD Y6, Y10, Y1
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y1, Y11
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y1, Y11
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y11
+	VMULPD       Y1, Y10, Y1
+	VFMADD213PD  Y10, Y11, Y1
+	VBLENDVPD    Y7, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
-	VADDPD       Y7, Y4, Y4
+	VADDPD       Y8, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
-	VMULPD       Y4, Y13, Y4
-	VBLENDVPD    Y6, Y13, Y4, Y4
-	VBLENDVPD    Y8, Y14, Y4, Y7
-	VBLENDVPD    Y6, Y13, Y7, Y7
-	VMULPD       Y1, Y7, Y1
-	VSUBPD       Y1, Y15, Y1
-	VMAXPD       Y1, Y14, Y1
+	VMULPD       Y4, Y15, Y4
+	VBLENDVPD    Y7, Y15, Y4, Y4
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y4, Y8
+	VBLENDVPD    Y7, Y15, Y8, Y8
+	VMULPD       Y1, Y8, Y1
+	VSUBPD       Y1, Y6, Y1
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y1, Y8, Y1
 	VMULPD       32(R13), Y1, Y1
-	VMINPD       Y15, Y1, Y1
+	VMINPD       Y6, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VBLENDVPD    Y8, c7ff0000000000000x4<>+0(SB), Y15, Y7
-	VMULPD       Y7, Y3, Y3
-	VBLENDVPD    Y6, Y5, Y3, Y3
+	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y6, Y3, Y3
+	VBLENDVPD    Y7, Y5, Y3, Y3
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VMULPD       Y5, Y4, Y4
 	VCMPPD       $0x12, Y4, Y3, Y3
-	VBLENDVPD    Y3, Y14, Y1, Y1
-	VFMADD213PD  Y14, Y1, Y2
-	VFMADD213PD  Y14, Y1, Y0
+	VBLENDVPD    Y3, Y8, Y1, Y1
+	VFMADD213PD  Y8, Y1, Y2
+	VFMADD213PD  Y8, Y1, Y0
 	VUNPCKLPD    Y0, Y2, Y1
 	VUNPCKHPD    Y0, Y2, Y0
 	VMOVUPD      Y1, (DI)
@@ -2798,82 +2811,84 @@ part:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y3
 	VMAXPD       Y3, Y2, Y4
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y4, Y5
-	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y15, Y6
-	VMULPD       Y6, Y4, Y6
-	VPSRLQ       $0x34, Y6, Y6
-	VORPD        c4330000000000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y7, Y5
-	VSUBPD       Y5, Y6, Y5
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
-	VBLENDVPD    Y6, Y5, Y4, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y6, Y7
+	VMULPD       Y7, Y4, Y7
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y8, Y5
+	VSUBPD       Y5, Y7, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y7
+	VBLENDVPD    Y7, Y5, Y4, Y4
 	VBROADCASTSD cc08ff00000000000x4<>+0(SB), Y5
 	VMAXPD       Y4, Y5, Y4
 	VBROADCASTSD c408ff00000000000x4<>+0(SB), Y5
 	VMINPD       Y4, Y5, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y5
-	VADDPD       Y7, Y5, Y5
+	VADDPD       Y8, Y5, Y5
 	VPSLLQ       $0x34, Y5, Y5
-	VMULPD       Y5, Y0, Y6
+	VMULPD       Y5, Y0, Y7
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y2, Y2
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y2, Y8
-	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y9
-	VORPD        (R13), Y9, Y9
-	VMULPD       Y14, Y0, Y10
-	VBLENDVPD    Y3, Y9, Y10, Y3
-	VBLENDVPD    Y8, Y3, Y6, Y3
+	VORPD        Y3, Y2, Y9
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
+	VORPD        (R13), Y10, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPD    Y3, Y10, Y11, Y3
+	VBLENDVPD    Y9, Y3, Y7, Y3
 	VMULPD       Y3, Y3, Y3
 	VMULPD       Y5, Y1, Y5
-	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y6
-	VORPD        (R13), Y6, Y6
-	VMULPD       Y14, Y1, Y9
-	VBLENDVPD    Y2, Y6, Y9, Y2
-	VBLENDVPD    Y8, Y2, Y5, Y2
+	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y7
+	VORPD        (R13), Y7, Y7
+	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y10
+	VBLENDVPD    Y2, Y7, Y10, Y2
+	VBLENDVPD    Y9, Y2, Y5, Y2
 	VFMADD213PD  Y3, Y2, Y2
 	VORPD        Y0, Y1, Y3
-	VCMPPD       $0x00, Y14, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y1, Y1, Y5
-	VBLENDVPD    Y3, Y15, Y5, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y6
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPD    Y6, Y3, Y2, Y3
-	VCVTPD2PSY   Y3, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       Y9, Y3, Y3
-	VFNMADD213PD Y15, Y9, Y3
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y10
-	VMULPD       Y3, Y9, Y3
-	VFMADD213PD  Y9, Y10, Y3
-	VBLENDVPD    Y6, Y14, Y4, Y4
+	VBLENDVPD    Y3, Y6, Y5, Y3
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPD    Y7, Y3, Y2, Y3
+	VCVTPD2PSY   Y3, X10
+	VRSQRTPS     X10, X10
+	VCVTPS2PD    X10, Y10
+	VMULPD       Y10, Y3, Y3
+	VFNMADD213PD Y6, Y10, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y11
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y11
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y11
+	VMULPD       Y3, Y10, Y3
+	VFMADD213PD  Y10, Y11, Y3
+	VBLENDVPD    Y7, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
-	VADDPD       Y7, Y4, Y4
+	VADDPD       Y8, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
-	VMULPD       Y4, Y13, Y4
-	VBLENDVPD    Y6, Y13, Y4, Y4
-	VBLENDVPD    Y8, Y14, Y4, Y7
-	VBLENDVPD    Y6, Y13, Y7, Y7
-	VMULPD       Y3, Y7, Y3
-	VSUBPD       Y3, Y15, Y3
-	VMAXPD       Y3, Y14, Y3
+	VMULPD       Y4, Y15, Y4
+	VBLENDVPD    Y7, Y15, Y4, Y4
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y4, Y8
+	VBLENDVPD    Y7, Y15, Y8, Y8
+	VMULPD       Y3, Y8, Y3
+	VSUBPD       Y3, Y6, Y3
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y3, Y8, Y3
 	VMULPD       32(R13), Y3, Y3
-	VMINPD       Y15, Y3, Y3
+	VMINPD       Y6, Y3, Y3
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
-	VBLENDVPD    Y8, c7ff0000000000000x4<>+0(SB), Y15, Y7
-	VMULPD       Y7, Y2, Y2
-	VBLENDVPD    Y6, Y5, Y2, Y2
+	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y6, Y2, Y2
+	VBLENDVPD    Y7, Y5, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VMULPD       Y5, Y4, Y4
 	VCMPPD       $0x12, Y4, Y2, Y2
-	VBLENDVPD    Y2, Y14, Y3, Y2
-	VFMADD213PD  Y14, Y2, Y1
-	VFMADD213PD  Y14, Y2, Y0
+	VBLENDVPD    Y2, Y8, Y3, Y2
+	VFMADD213PD  Y8, Y2, Y1
+	VFMADD213PD  Y8, Y2, Y0
 	VUNPCKLPD    Y0, Y1, Y0
 	VMOVUPD      X0, (DI)
 	ADDQ         $0x00000010, DI
@@ -2896,7 +2911,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 4 elements, 22 spills: 16 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 56 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
+	// 8 × 4 elements, 19 spills: 16 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 56 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -2904,19 +2919,19 @@ unrolled:
 	VMOVUPD      64(SI), Y1
 	VORPD        Y0, Y2, Y3
 	VMOVUPD      96(SI), Y4
-	VCMPPD       $0x00, Y14, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y2, Y2, Y5
-	VBLENDVPD    Y3, Y15, Y5, Y3
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y5, Y3
 	VSHUFPD      $0x00, Y4, Y1, Y6
 	VSHUFPD      $0x0f, Y4, Y1, Y1
 	VMOVUPD      128(SI), Y4
 	VORPD        Y1, Y6, Y7
 	VMOVUPD      160(SI), Y8
-	VCMPPD       $0x00, Y14, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y1, Y1, Y9
 	VFMADD231PD  Y6, Y6, Y9
-	VBLENDVPD    Y7, Y15, Y9, Y7
+	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y10
 	VSHUFPD      $0x00, Y8, Y4, Y11
 	VSHUFPD      $0x0f, Y8, Y4, Y4
@@ -2924,331 +2939,333 @@ unrolled:
 	VANDPD       Y8, Y10, Y8
 	VMOVUPD      192(SI), Y10
 	VORPD        Y4, Y11, Y12
-	VMOVAPD      Y1, 64(R13)
-	VMOVUPD      224(SI), Y1
-	VCMPPD       $0x00, Y14, Y12, Y12
-	VMOVAPD      Y6, 96(R13)
-	VMULPD       Y4, Y4, Y6
-	VFMADD231PD  Y11, Y11, Y6
-	VBLENDVPD    Y12, Y15, Y6, Y12
-	VMOVAPD      Y4, 128(R13)
+	VMOVUPD      224(SI), Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPD       Y4, Y4, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VMOVAPD      Y4, 64(R13)
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y4
 	VANDPD       Y4, Y8, Y4
-	VSHUFPD      $0x00, Y1, Y10, Y8
-	VSHUFPD      $0x0f, Y1, Y10, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y10
+	VSHUFPD      $0x00, Y13, Y10, Y8
+	VSHUFPD      $0x0f, Y13, Y10, Y10
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y4, Y4
+	VMOVUPD      256(SI), Y13
+	VMOVAPD      Y11, 96(R13)
+	VORPD        Y10, Y8, Y11
+	VMOVAPD      Y1, 128(R13)
+	VMOVUPD      288(SI), Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      Y6, 160(R13)
+	VMULPD       Y10, Y10, Y6
+	VFMADD231PD  Y8, Y8, Y6
+	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y6, Y11
+	VMOVAPD      Y10, 192(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y10
 	VANDPD       Y10, Y4, Y4
-	VMOVUPD      256(SI), Y10
-	VMOVAPD      Y11, 160(R13)
-	VORPD        Y1, Y8, Y11
-	VMOVAPD      Y6, 192(R13)
-	VMOVUPD      288(SI), Y6
-	VCMPPD       $0x00, Y14, Y11, Y11
-	VMOVAPD      Y0, 224(R13)
-	VMULPD       Y1, Y1, Y0
-	VFMADD231PD  Y8, Y8, Y0
-	VBLENDVPD    Y11, Y15, Y0, Y11
-	VMOVAPD      Y1, 256(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y1
+	VSHUFPD      $0x00, Y1, Y13, Y10
+	VSHUFPD      $0x0f, Y1, Y13, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
+	VANDPD       Y13, Y4, Y4
+	VMOVUPD      320(SI), Y13
+	VMOVAPD      Y8, 224(R13)
+	VORPD        Y1, Y10, Y8
+	VMOVAPD      Y6, 256(R13)
+	VMOVUPD      352(SI), Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      Y14, 288(R13)
+	VMULPD       Y1, Y1, Y14
+	VFMADD231PD  Y10, Y10, Y14
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y14, Y8
+	VMOVAPD      Y1, 320(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y1
 	VANDPD       Y1, Y4, Y1
-	VSHUFPD      $0x00, Y6, Y10, Y4
-	VSHUFPD      $0x0f, Y6, Y10, Y6
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPD      320(SI), Y10
-	VMOVAPD      Y8, 288(R13)
-	VORPD        Y6, Y4, Y8
-	VMOVAPD      Y0, 320(R13)
-	VMOVUPD      352(SI), Y0
-	VCMPPD       $0x00, Y14, Y8, Y8
-	VMOVAPD      Y2, 352(R13)
-	VMULPD       Y6, Y6, Y2
-	VFMADD231PD  Y4, Y4, Y2
-	VBLENDVPD    Y8, Y15, Y2, Y8
-	VMOVAPD      Y6, 384(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y6
+	VSHUFPD      $0x00, Y6, Y13, Y4
+	VSHUFPD      $0x0f, Y6, Y13, Y6
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVUPD      384(SI), Y13
+	VMOVAPD      Y10, 352(R13)
+	VORPD        Y6, Y4, Y10
+	VMOVAPD      Y14, 384(R13)
+	VMOVUPD      416(SI), Y14
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVAPD      Y0, 416(R13)
+	VMULPD       Y6, Y6, Y0
+	VFMADD231PD  Y4, Y4, Y0
+	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y0, Y10
+	VMOVAPD      Y6, 448(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y6
 	VANDPD       Y6, Y1, Y1
-	VSHUFPD      $0x00, Y0, Y10, Y6
-	VSHUFPD      $0x0f, Y0, Y10, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPD      384(SI), Y10
-	VMOVAPD      Y4, 416(R13)
-	VORPD        Y0, Y6, Y4
-	VMOVAPD      Y2, 448(R13)
-	VMOVUPD      416(SI), Y2
-	VCMPPD       $0x00, Y14, Y4, Y4
-	VMOVAPD      Y9, 480(R13)
-	VMULPD       Y0, Y0, Y9
-	VFMADD231PD  Y6, Y6, Y9
-	VBLENDVPD    Y4, Y15, Y9, Y4
+	VSHUFPD      $0x00, Y14, Y13, Y6
+	VSHUFPD      $0x0f, Y14, Y13, Y13
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y14
+	VANDPD       Y14, Y1, Y1
+	VMOVUPD      448(SI), Y14
+	VMOVAPD      Y4, 480(R13)
+	VORPD        Y13, Y6, Y4
 	VMOVAPD      Y0, 512(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y0
+	VMOVUPD      480(SI), Y0
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      Y2, 544(R13)
+	VMULPD       Y13, Y13, Y2
+	VFMADD231PD  Y6, Y6, Y2
+	VBLENDVPD    Y4, c3ff0000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      Y13, 576(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y13
+	VANDPD       Y13, Y1, Y1
+	VSHUFPD      $0x00, Y0, Y14, Y13
+	VSHUFPD      $0x0f, Y0, Y14, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y14
+	VANDPD       Y14, Y1, Y1
+	VORPD        Y0, Y13, Y14
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y14, Y14
+	VMOVAPD      Y6, 608(R13)
+	VMULPD       Y0, Y0, Y6
+	VFMADD231PD  Y13, Y13, Y6
+	VBLENDVPD    Y14, c3ff0000000000000x4<>+0(SB), Y6, Y14
+	VMOVAPD      Y0, 640(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y0
 	VANDPD       Y0, Y1, Y0
-	VSHUFPD      $0x00, Y2, Y10, Y1
-	VSHUFPD      $0x0f, Y2, Y10, Y2
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y0, Y0
-	VMOVUPD      448(SI), Y10
-	VMOVAPD      Y6, 544(R13)
-	VORPD        Y2, Y1, Y6
-	VMOVAPD      Y9, 576(R13)
-	VMOVUPD      480(SI), Y9
-	VCMPPD       $0x00, Y14, Y6, Y6
-	VMOVAPD      Y8, 608(R13)
-	VMULPD       Y2, Y2, Y8
-	VFMADD231PD  Y1, Y1, Y8
-	VBLENDVPD    Y6, Y15, Y8, Y6
-	VMOVAPD      Y2, 640(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y2
-	VANDPD       Y2, Y0, Y0
-	VSHUFPD      $0x00, Y9, Y10, Y2
-	VSHUFPD      $0x0f, Y9, Y10, Y9
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y0, Y0
-	VORPD        Y9, Y2, Y10
-	VCMPPD       $0x00, Y14, Y10, Y10
-	VMOVAPD      Y1, 672(R13)
-	VMULPD       Y9, Y9, Y1
-	VFMADD231PD  Y2, Y2, Y1
-	VBLENDVPD    Y10, Y15, Y1, Y10
-	VMOVAPD      Y9, 704(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y1
+	VANDPD       Y1, Y0, Y0
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y14, Y1
+	VANDPD       Y1, Y0, Y0
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y14, Y1
+	VANDPD       Y1, Y0, Y0
 	VMOVMSKPD    Y0, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCVTPD2PSY   Y3, X0
 	VRSQRTPS     X0, X0
 	VCVTPS2PD    X0, Y0
-	VMULPD       Y0, Y3, Y3
-	VFNMADD213PD Y15, Y0, Y3
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y9
-	VMULPD       Y3, Y0, Y3
-	VFMADD213PD  Y0, Y9, Y3
+	VMULPD       Y0, Y3, Y1
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y0, Y1
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y1, Y3
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y1, Y3
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y3
+	VMULPD       Y1, Y0, Y1
+	VFMADD213PD  Y0, Y3, Y1
 	VCVTPD2PSY   Y7, X0
 	VRSQRTPS     X0, X0
 	VCVTPS2PD    X0, Y0
-	VMULPD       Y0, Y7, Y7
-	VFNMADD213PD Y15, Y0, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y9
-	VMULPD       Y7, Y0, Y7
-	VFMADD213PD  Y0, Y9, Y7
+	VMULPD       Y0, Y7, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y0, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y7
+	VMULPD       Y3, Y0, Y3
+	VFMADD213PD  Y0, Y7, Y3
 	VCVTPD2PSY   Y12, X0
 	VRSQRTPS     X0, X0
 	VCVTPS2PD    X0, Y0
-	VMULPD       Y3, Y13, Y3
-	VMULPD       Y0, Y12, Y9
-	VSUBPD       Y3, Y15, Y3
-	VFNMADD213PD Y15, Y0, Y9
-	VMAXPD       Y3, Y14, Y3
+	VMULPD       Y1, Y15, Y1
+	VMULPD       Y0, Y12, Y7
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VSUBPD       Y1, Y12, Y1
+	VFNMADD213PD Y12, Y0, Y7
+	VXORPD       Y12, Y12, Y12
+	VMAXPD       Y1, Y12, Y1
 	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y9, Y12
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y9, Y12
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y9, Y12
-	VMULPD       Y9, Y0, Y9
-	VFMADD213PD  Y0, Y12, Y9
-	VMULPD       32(R13), Y3, Y0
-	VCVTPD2PSY   Y11, X3
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y12
+	VMULPD       Y7, Y0, Y7
+	VFMADD213PD  Y0, Y12, Y7
+	VMULPD       32(R13), Y1, Y0
+	VCVTPD2PSY   Y11, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y3, Y15, Y3
+	VMINPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y1, Y11, Y11
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VSUBPD       Y3, Y12, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y12
+	VMULPD       Y12, Y15, Y12
+	VCMPPD       $0x12, Y12, Y5, Y5
+	VBLENDVPD    Y5, c0000000000000000x4<>+0(SB), Y0, Y0
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y11
+	VXORPD       Y5, Y5, Y5
+	VMAXPD       Y3, Y5, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y11, Y12
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y11, Y12
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y11, Y12
+	VMULPD       Y11, Y1, Y11
+	VFMADD213PD  Y1, Y12, Y11
+	VMULPD       32(R13), Y3, Y1
+	VCVTPD2PSY   Y8, X3
 	VRSQRTPS     X3, X3
 	VCVTPS2PD    X3, Y3
-	VMULPD       Y7, Y13, Y7
-	VMINPD       Y15, Y0, Y0
-	VMULPD       Y3, Y11, Y11
-	VSUBPD       Y7, Y15, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y12
-	VMULPD       Y12, Y13, Y12
-	VCMPPD       $0x12, Y12, Y5, Y5
-	VBLENDVPD    Y5, Y14, Y0, Y0
-	VFNMADD213PD Y15, Y3, Y11
-	VMAXPD       Y7, Y14, Y5
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y11, Y7
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y11, Y7
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y11, Y7
-	VMULPD       Y11, Y3, Y11
-	VFMADD213PD  Y3, Y7, Y11
-	VMULPD       32(R13), Y5, Y3
-	VMOVAPD      608(R13), Y5
-	VCVTPD2PSY   Y5, X7
+	VMULPD       Y7, Y15, Y7
+	VMINPD       c3ff0000000000000x4<>+0(SB), Y1, Y1
+	VMULPD       Y3, Y8, Y8
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VSUBPD       Y7, Y12, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y12
+	VMULPD       Y12, Y15, Y12
+	VCMPPD       $0x12, Y12, Y9, Y9
+	VBLENDVPD    Y9, Y5, Y1, Y1
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y3, Y8
+	VMAXPD       Y7, Y5, Y7
+	VMOVAPD      544(R13), Y9
+	VFMADD213PD  Y5, Y0, Y9
+	VFMADD132PD  416(R13), Y5, Y0
+	VUNPCKLPD    Y0, Y9, Y12
+	VUNPCKHPD    Y0, Y9, Y0
+	VMOVUPD      Y12, (DI)
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y8, Y9
+	VMULPD       Y8, Y3, Y8
+	VFMADD213PD  Y3, Y9, Y8
+	VMULPD       32(R13), Y7, Y3
+	VCVTPD2PSY   Y10, X7
 	VRSQRTPS     X7, X7
 	VCVTPS2PD    X7, Y7
-	VMULPD       Y9, Y13, Y9
-	VMINPD       Y15, Y3, Y3
-	VMULPD       Y7, Y5, Y5
-	VSUBPD       Y9, Y15, Y9
+	VMULPD       Y11, Y15, Y9
+	VMINPD       c3ff0000000000000x4<>+0(SB), Y3, Y3
+	VMULPD       Y7, Y10, Y10
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VSUBPD       Y9, Y11, Y9
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y12
-	VMULPD       Y12, Y13, Y12
-	VCMPPD       $0x1d, 480(R13), Y12, Y12
-	VBLENDVPD    Y12, Y14, Y3, Y3
-	VFNMADD213PD Y15, Y7, Y5
-	VMAXPD       Y9, Y14, Y9
-	VMOVAPD      352(R13), Y12
-	VFMADD213PD  Y14, Y0, Y12
-	VFMADD132PD  224(R13), Y14, Y0
-	VMOVAPD      Y2, 608(R13)
-	VUNPCKLPD    Y0, Y12, Y2
-	VUNPCKHPD    Y0, Y12, Y0
-	VMOVUPD      Y2, (DI)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y2
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y2
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y2
-	VMULPD       Y5, Y7, Y5
-	VFMADD213PD  Y7, Y2, Y5
-	VMULPD       32(R13), Y9, Y2
-	VCVTPD2PSY   Y4, X7
-	VRSQRTPS     X7, X7
-	VCVTPS2PD    X7, Y7
-	VMULPD       Y11, Y13, Y9
-	VMINPD       Y15, Y2, Y2
-	VMULPD       Y7, Y4, Y4
-	VSUBPD       Y9, Y15, Y9
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y11
-	VMULPD       Y11, Y13, Y11
-	VCMPPD       $0x1d, 192(R13), Y11, Y11
-	VBLENDVPD    Y11, Y14, Y2, Y2
-	VFNMADD213PD Y15, Y7, Y4
-	VMAXPD       Y9, Y14, Y9
-	VMOVAPD      96(R13), Y11
-	VFMADD213PD  Y14, Y3, Y11
-	VFMADD132PD  64(R13), Y14, Y3
-	VUNPCKLPD    Y3, Y11, Y12
-	VUNPCKHPD    Y3, Y11, Y3
-	VMOVUPD      Y12, 64(DI)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y4, Y11
-	VMULPD       Y4, Y7, Y4
-	VFMADD213PD  Y7, Y11, Y4
-	VMULPD       32(R13), Y9, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y12
+	VMULPD       Y12, Y15, Y12
+	VCMPPD       $0x1d, 288(R13), Y12, Y12
+	VBLENDVPD    Y12, Y5, Y3, Y3
+	VFNMADD213PD Y11, Y7, Y10
+	VMAXPD       Y9, Y5, Y9
+	VMOVAPD      160(R13), Y12
+	VFMADD213PD  Y5, Y1, Y12
+	VFMADD132PD  128(R13), Y5, Y1
+	VUNPCKLPD    Y1, Y12, Y5
+	VUNPCKHPD    Y1, Y12, Y1
+	VMOVUPD      Y5, 64(DI)
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y5
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y5
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y5
+	VMULPD       Y10, Y7, Y10
+	VFMADD213PD  Y7, Y5, Y10
+	VMULPD       32(R13), Y9, Y5
 	VMOVUPD      Y0, 32(DI)
-	VCVTPD2PSY   Y6, X0
+	VCVTPD2PSY   Y4, X0
 	VRSQRTPS     X0, X0
 	VCVTPS2PD    X0, Y0
-	VMULPD       Y5, Y13, Y5
-	VMINPD       Y15, Y7, Y7
-	VMULPD       Y0, Y6, Y6
-	VSUBPD       Y5, Y15, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y9
-	VMULPD       Y9, Y13, Y9
-	VCMPPD       $0x1d, 320(R13), Y9, Y9
-	VBLENDVPD    Y9, Y14, Y7, Y7
-	VFNMADD213PD Y15, Y0, Y6
-	VMAXPD       Y5, Y14, Y5
-	VMOVAPD      160(R13), Y9
-	VFMADD213PD  Y14, Y2, Y9
-	VFMADD132PD  128(R13), Y14, Y2
-	VUNPCKLPD    Y2, Y9, Y11
-	VUNPCKHPD    Y2, Y9, Y2
-	VMOVUPD      Y11, 128(DI)
+	VMULPD       Y8, Y15, Y7
+	VMINPD       Y11, Y5, Y5
+	VMULPD       Y0, Y4, Y4
+	VSUBPD       Y7, Y11, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y8
+	VMULPD       Y8, Y15, Y8
+	VCMPPD       $0x1d, 256(R13), Y8, Y8
+	VBLENDVPD    Y8, c0000000000000000x4<>+0(SB), Y5, Y5
+	VFNMADD213PD Y11, Y0, Y4
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y7, Y8, Y7
+	VMOVAPD      96(R13), Y9
+	VFMADD213PD  Y8, Y3, Y9
+	VFMADD132PD  64(R13), Y8, Y3
+	VUNPCKLPD    Y3, Y9, Y12
+	VUNPCKHPD    Y3, Y9, Y3
+	VMOVUPD      Y12, 128(DI)
 	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y9
-	VMULPD       Y6, Y0, Y6
-	VFMADD213PD  Y0, Y9, Y6
-	VMULPD       32(R13), Y5, Y0
-	VMOVUPD      Y3, 96(DI)
-	VCVTPD2PSY   Y10, X3
-	VRSQRTPS     X3, X3
-	VCVTPS2PD    X3, Y3
-	VMULPD       Y4, Y13, Y4
-	VMINPD       Y15, Y0, Y0
-	VMULPD       Y3, Y10, Y5
-	VSUBPD       Y4, Y15, Y4
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y4, Y9
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y4, Y9
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y4, Y9
+	VMULPD       Y4, Y0, Y4
+	VFMADD213PD  Y0, Y9, Y4
+	VMULPD       32(R13), Y7, Y0
+	VMOVUPD      Y1, 96(DI)
+	VCVTPD2PSY   Y14, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y10, Y15, Y7
+	VMINPD       Y11, Y0, Y0
+	VMULPD       Y1, Y14, Y9
+	VSUBPD       Y7, Y11, Y7
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y9
-	VMULPD       Y9, Y13, Y9
-	VCMPPD       $0x1d, 448(R13), Y9, Y9
-	VBLENDVPD    Y9, Y14, Y0, Y0
-	VFNMADD213PD Y15, Y3, Y5
-	VMAXPD       Y4, Y14, Y4
-	VMOVAPD      288(R13), Y9
-	VFMADD213PD  Y14, Y7, Y9
-	VFMADD132PD  256(R13), Y14, Y7
-	VUNPCKLPD    Y7, Y9, Y10
-	VUNPCKHPD    Y7, Y9, Y7
-	VMOVUPD      Y10, 192(DI)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y9
-	VMULPD       Y5, Y3, Y5
-	VFMADD213PD  Y3, Y9, Y5
-	VMULPD       32(R13), Y4, Y3
-	VMOVUPD      Y2, 160(DI)
-	VMULPD       Y6, Y13, Y2
-	VMINPD       Y15, Y3, Y3
-	VSUBPD       Y2, Y15, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y4
-	VMULPD       Y4, Y13, Y4
-	VCMPPD       $0x1d, 576(R13), Y4, Y4
-	VBLENDVPD    Y4, Y14, Y3, Y3
-	VMAXPD       Y2, Y14, Y2
-	VMOVAPD      416(R13), Y4
-	VFMADD213PD  Y14, Y0, Y4
-	VFMADD132PD  384(R13), Y14, Y0
-	VUNPCKLPD    Y0, Y4, Y6
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y10
+	VMULPD       Y10, Y15, Y10
+	VCMPPD       $0x1d, 384(R13), Y10, Y10
+	VBLENDVPD    Y10, Y8, Y0, Y0
+	VFNMADD213PD Y11, Y1, Y9
+	VMAXPD       Y7, Y8, Y7
+	VMOVAPD      224(R13), Y10
+	VFMADD213PD  Y8, Y5, Y10
+	VFMADD132PD  192(R13), Y8, Y5
+	VUNPCKLPD    Y5, Y10, Y12
+	VUNPCKHPD    Y5, Y10, Y5
+	VMOVUPD      Y12, 192(DI)
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y9, Y10
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y9, Y10
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y9, Y10
+	VMULPD       Y9, Y1, Y9
+	VFMADD213PD  Y1, Y10, Y9
+	VMULPD       32(R13), Y7, Y1
+	VMOVUPD      Y3, 160(DI)
+	VMULPD       Y4, Y15, Y3
+	VMINPD       Y11, Y1, Y1
+	VSUBPD       Y3, Y11, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y4
+	VMULPD       Y4, Y15, Y4
+	VCMPPD       $0x1d, 512(R13), Y4, Y4
+	VBLENDVPD    Y4, Y8, Y1, Y1
+	VMAXPD       Y3, Y8, Y3
+	VMOVAPD      352(R13), Y4
+	VFMADD213PD  Y8, Y0, Y4
+	VFMADD132PD  320(R13), Y8, Y0
+	VUNPCKLPD    Y0, Y4, Y7
 	VUNPCKHPD    Y0, Y4, Y0
-	VMOVUPD      Y6, 256(DI)
-	VMULPD       32(R13), Y2, Y2
-	VMOVUPD      Y7, 224(DI)
-	VMULPD       Y5, Y13, Y4
-	VMINPD       Y15, Y2, Y2
-	VSUBPD       Y4, Y15, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y5
-	VMULPD       Y5, Y13, Y5
-	VCMPPD       $0x12, Y5, Y8, Y5
-	VBLENDVPD    Y5, Y14, Y2, Y2
-	VMAXPD       Y4, Y14, Y4
-	VMOVAPD      544(R13), Y5
-	VFMADD213PD  Y14, Y3, Y5
-	VFMADD132PD  512(R13), Y14, Y3
-	VUNPCKLPD    Y3, Y5, Y6
-	VUNPCKHPD    Y3, Y5, Y3
-	VMOVUPD      Y6, 320(DI)
-	VMULPD       32(R13), Y4, Y4
+	VMOVUPD      Y7, 256(DI)
+	VMULPD       32(R13), Y3, Y3
+	VMOVUPD      Y5, 224(DI)
+	VMULPD       Y9, Y15, Y4
+	VMINPD       Y11, Y3, Y3
+	VSUBPD       Y4, Y11, Y4
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y5
+	VMULPD       Y5, Y15, Y5
+	VCMPPD       $0x12, Y5, Y2, Y2
+	VBLENDVPD    Y2, Y8, Y3, Y2
+	VMAXPD       Y4, Y8, Y3
+	VMOVAPD      480(R13), Y4
+	VFMADD213PD  Y8, Y1, Y4
+	VFMADD132PD  448(R13), Y8, Y1
+	VUNPCKLPD    Y1, Y4, Y5
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPD      Y5, 320(DI)
+	VMULPD       32(R13), Y3, Y3
 	VMOVUPD      Y0, 288(DI)
-	VMINPD       Y15, Y4, Y0
+	VMINPD       Y11, Y3, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y4
-	VMULPD       Y4, Y13, Y4
-	VCMPPD       $0x12, Y4, Y1, Y1
-	VBLENDVPD    Y1, Y14, Y0, Y0
-	VMOVAPD      672(R13), Y1
-	VFMADD213PD  Y14, Y2, Y1
-	VFMADD132PD  640(R13), Y14, Y2
-	VUNPCKLPD    Y2, Y1, Y4
-	VUNPCKHPD    Y2, Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y3
+	VMULPD       Y3, Y15, Y3
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VBLENDVPD    Y3, Y8, Y0, Y0
+	VMOVAPD      608(R13), Y3
+	VFMADD213PD  Y8, Y2, Y3
+	VFMADD132PD  576(R13), Y8, Y2
+	VUNPCKLPD    Y2, Y3, Y4
+	VUNPCKHPD    Y2, Y3, Y2
 	VMOVUPD      Y4, 384(DI)
-	VMOVUPD      Y3, 352(DI)
-	VMOVAPD      608(R13), Y2
-	VFMADD213PD  Y14, Y0, Y2
-	VFMADD132PD  704(R13), Y14, Y0
-	VUNPCKLPD    Y0, Y2, Y3
-	VUNPCKHPD    Y0, Y2, Y0
-	VMOVUPD      Y3, 448(DI)
-	VMOVUPD      Y1, 416(DI)
+	VMOVUPD      Y1, 352(DI)
+	VFMADD213PD  Y8, Y0, Y13
+	VFMADD132PD  640(R13), Y8, Y0
+	VUNPCKLPD    Y0, Y13, Y1
+	VUNPCKHPD    Y0, Y13, Y0
+	VMOVUPD      Y1, 448(DI)
+	VMOVUPD      Y2, 416(DI)
 	VMOVUPD      Y0, 480(DI)
 	ADDQ         $0x00000200, DI
 	ADDQ         $0x00000200, SI
@@ -3265,24 +3282,24 @@ unusual:
 
 // func mCPWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·mCPWeightedAVX512(SB), $896-56
+TEXT ·mCPWeightedAVX512(SB), $768-56
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z29, Z29, Z29
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z31
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSD lambdaArg+32(FP), Z0
 	VMOVAPD      Z0, 64(R13)
 	VBROADCASTSD tArg+40(FP), Z0
 	VMOVAPD      Z0, 128(R13)
-	VBROADCASTSD gammaArg+48(FP), Z30
-	VSQRTPD      Z30, Z0
+	VBROADCASTSD gammaArg+48(FP), Z0
 	VMOVAPD      Z0, 192(R13)
+	VSQRTPD      Z0, Z0
+	VMOVAPD      Z0, 256(R13)
 	CMPQ         CX, $0x00000030
 	JGE          long
 
@@ -3295,223 +3312,229 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z29, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z29, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z29, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VMOVUPD          (R8), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPD           128(R13), Z6, Z7
-	VMAXPD           Z29, Z7, Z7
-	VMULPD           Z30, Z7, Z8
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z8, K2
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z8, K4
-	KANDW            K4, K2, K2
-	VSQRTPD          Z8, Z8
-	VSQRTPD          Z7, Z9
-	VMULPD           192(R13), Z9, Z9
-	VBLENDMPD        Z8, Z9, K2, Z8
-	VCMPPD           $0x11, Z30, Z7, K2
-	VBLENDMPD        Z7, Z8, K2, Z8
-	VMULPD           64(R13), Z8, Z8
-	VMAXPD           Z29, Z8, Z8
-	VBLENDMPD        Z29, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z8, Z4
-	VBLENDMPD        Z8, Z4, K1, Z4
-	VBLENDMPD        Z29, Z4, K3, Z9
-	VBLENDMPD        Z8, Z9, K1, Z8
-	VMULPD           Z5, Z8, Z5
-	VSUBPD           Z5, Z31, Z5
-	VMAXPD           Z5, Z29, Z5
-	VSUBPD           Z7, Z30, Z7
-	VDIVPD           Z7, Z30, Z7
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z8
-	VBLENDMPD        Z7, Z8, K2, Z7
-	VMULPD           Z7, Z5, Z5
-	VMINPD           Z31, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z7
-	VMULPD           Z7, Z4, Z4
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VCMPPD           $0x12, Z4, Z1, K1
-	VBLENDMPD        Z29, Z5, K1, Z1
-	VFMADD213PD      Z29, Z1, Z2
-	VCMPPD           $0x12, Z6, Z29, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VFMADD213PD      Z29, Z1, Z0
-	VBLENDMPD        Z0, Z3, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VMOVUPD           (R8), Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPD            128(R13), Z6, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VMULPD            192(R13), Z7, Z8
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z8, K2
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z8, K4
+	KANDW             K4, K2, K2
+	VSQRTPD           Z8, Z8
+	VSQRTPD           Z7, Z9
+	VMULPD            256(R13), Z9, Z9
+	VBLENDMPD         Z8, Z9, K2, Z8
+	VCMPPD            $0x11, 192(R13), Z7, K2
+	VBLENDMPD         Z7, Z8, K2, Z8
+	VMULPD            64(R13), Z8, Z8
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z8, Z8
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD         Z4, Z8, Z4
+	VBLENDMPD         Z8, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z9
+	VBLENDMPD         Z8, Z9, K1, Z8
+	VMULPD            Z5, Z8, Z5
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z8
+	VSUBPD            Z5, Z8, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPD            Z5, Z9, Z5
+	VMOVAPD           192(R13), Z10
+	VSUBPD            Z7, Z10, Z7
+	VDIVPD            Z7, Z10, Z7
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z10
+	VBLENDMPD         Z7, Z10, K2, Z7
+	VMULPD            Z7, Z5, Z5
+	VMINPD            Z8, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z7
+	VMULPD            Z7, Z4, Z4
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z8, K3, Z7
+	VMULPD            Z7, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VCMPPD            $0x12, Z4, Z1, K1
+	VBLENDMPD         Z9, Z5, K1, Z1
+	VFMADD213PD       Z9, Z1, Z2
+	VCMPPD            $0x12, Z6, Z9, K1
+	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VFMADD213PD       Z9, Z1, Z0
+	VBLENDMPD         Z0, Z3, K1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, (DI)
+	VMOVUPD           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	ADDQ              $0x00000040, R8
+	SUBQ              $0x00000008, DX
+	CMPQ              DX, $0x00000008
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z29, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z29, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z29, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VMOVUPD.Z        (R8), K5, Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPD           128(R13), Z6, Z7
-	VMAXPD           Z29, Z7, Z7
-	VMULPD           Z30, Z7, Z8
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z8, K2
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z8, K4
-	KANDW            K4, K2, K2
-	VSQRTPD          Z8, Z8
-	VSQRTPD          Z7, Z9
-	VMULPD           192(R13), Z9, Z9
-	VBLENDMPD        Z8, Z9, K2, Z8
-	VCMPPD           $0x11, Z30, Z7, K2
-	VBLENDMPD        Z7, Z8, K2, Z8
-	VMULPD           64(R13), Z8, Z8
-	VMAXPD           Z29, Z8, Z8
-	VBLENDMPD        Z29, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VSCALEFPD        Z4, Z8, Z4
-	VBLENDMPD        Z8, Z4, K1, Z4
-	VBLENDMPD        Z29, Z4, K3, Z9
-	VBLENDMPD        Z8, Z9, K1, Z8
-	VMULPD           Z5, Z8, Z5
-	VSUBPD           Z5, Z31, Z5
-	VMAXPD           Z5, Z29, Z5
-	VSUBPD           Z7, Z30, Z7
-	VDIVPD           Z7, Z30, Z7
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z8
-	VBLENDMPD        Z7, Z8, K2, Z7
-	VMULPD           Z7, Z5, Z5
-	VMINPD           Z31, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z7
-	VMULPD           Z7, Z4, Z4
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VCMPPD           $0x12, Z4, Z1, K1
-	VBLENDMPD        Z29, Z5, K1, Z1
-	VFMADD213PD      Z29, Z1, Z2
-	VCMPPD           $0x12, Z6, Z29, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VFMADD213PD      Z29, Z1, Z0
-	VBLENDMPD        Z0, Z3, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*8), R8
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x08, BX
+	KMOVW             BX, K7
+	VMOVUPD.Z         (SI), K6, Z0
+	VMOVUPD.Z         64(SI), K7, Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VMOVUPD.Z         (R8), K5, Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPD            128(R13), Z6, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VMULPD            192(R13), Z7, Z8
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z8, K2
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z8, K4
+	KANDW             K4, K2, K2
+	VSQRTPD           Z8, Z8
+	VSQRTPD           Z7, Z9
+	VMULPD            256(R13), Z9, Z9
+	VBLENDMPD         Z8, Z9, K2, Z8
+	VCMPPD            $0x11, 192(R13), Z7, K2
+	VBLENDMPD         Z7, Z8, K2, Z8
+	VMULPD            64(R13), Z8, Z8
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z8, Z8
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD         Z4, Z8, Z4
+	VBLENDMPD         Z8, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z9
+	VBLENDMPD         Z8, Z9, K1, Z8
+	VMULPD            Z5, Z8, Z5
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z8
+	VSUBPD            Z5, Z8, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPD            Z5, Z9, Z5
+	VMOVAPD           192(R13), Z10
+	VSUBPD            Z7, Z10, Z7
+	VDIVPD            Z7, Z10, Z7
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z10
+	VBLENDMPD         Z7, Z10, K2, Z7
+	VMULPD            Z7, Z5, Z5
+	VMINPD            Z8, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z7
+	VMULPD            Z7, Z4, Z4
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z8, K3, Z7
+	VMULPD            Z7, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VCMPPD            $0x12, Z4, Z1, K1
+	VBLENDMPD         Z9, Z5, K1, Z1
+	VFMADD213PD       Z9, Z1, Z2
+	VCMPPD            $0x12, Z6, Z9, K1
+	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VFMADD213PD       Z9, Z1, Z0
+	VBLENDMPD         Z0, Z3, K1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, K6, (DI)
+	VMOVUPD           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (R8)(DX*8), R8
 
 next:
 	CMPQ CX, $0x00000001
@@ -3528,345 +3551,351 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 6 × 8 elements, 9 spills: 12 and, 6 div, 6 equal, 6 estimate, 6 even, 18 fetch, 6 less, 36 lesseq, 18 max, 6 min, 54 mul, 36 muladd, 6 negmuladd, 6 odd, 6 or, 12 put, 1 require, 24 select, 6 sqrt, 12 sub, 12 transpose, 6 ziphigh, 6 ziplow.
-	VMOVUPD          (R8), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPD           $0x12, Z0, Z29, K1
-	VMOVUPD          64(R8), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPD          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPD          64(SI), Z3
-	VCMPPD           $0x12, Z1, Z29, K1, K1
-	VSHUFPD          $0x00, Z3, Z2, Z4
-	VSHUFPD          $0xff, Z3, Z2, Z2
-	VMOVUPD          128(R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPD          128(SI), Z5
-	VORPD            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPD          192(SI), Z7
-	VCMPPD           $0x00, Z29, Z6, K2
-	VMULPD           Z2, Z2, Z6
-	VFMADD231PD      Z4, Z4, Z6
-	VBLENDMPD        Z31, Z6, K2, Z8
-	VCMPPD           $0x12, Z3, Z29, K1, K1
-	VSHUFPD          $0x00, Z7, Z5, Z9
-	VSHUFPD          $0xff, Z7, Z5, Z5
-	VMOVUPD          192(R8), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPD          256(SI), Z10
-	VORPD            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPD          320(SI), Z12
-	VCMPPD           $0x00, Z29, Z11, K2
-	VMULPD           Z5, Z5, Z11
-	VFMADD231PD      Z9, Z9, Z11
-	VBLENDMPD        Z31, Z11, K2, Z13
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
-	VCMPPD           $0x12, Z7, Z29, K1, K1
-	VSHUFPD          $0x00, Z12, Z10, Z14
-	VSHUFPD          $0xff, Z12, Z10, Z10
-	VMOVUPD          256(R8), Z12
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
-	VSHUFF64X2       $0xd8, Z12, Z12, Z12
-	VMOVUPD          384(SI), Z15
-	VORPD            Z10, Z14, Z16
-	VPERMPD          $0xd8, Z12, Z12
-	VMOVUPD          448(SI), Z17
-	VCMPPD           $0x00, Z29, Z16, K2
-	VMULPD           Z10, Z10, Z16
-	VFMADD231PD      Z14, Z14, Z16
-	VBLENDMPD        Z31, Z16, K2, Z18
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
-	VMULPD           128(R13), Z0, Z0
-	VCMPPD           $0x12, Z12, Z29, K1, K1
-	VSHUFPD          $0x00, Z17, Z15, Z19
-	VSHUFPD          $0xff, Z17, Z15, Z15
-	VMAXPD           Z29, Z0, Z0
-	VMOVUPD          320(R8), Z17
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
-	VMULPD           Z30, Z0, Z20
-	VSHUFF64X2       $0xd8, Z17, Z17, Z17
-	VMOVUPD          512(SI), Z21
-	VORPD            Z15, Z19, Z22
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z20, K1, K1
-	VPERMPD          $0xd8, Z17, Z17
-	VMOVUPD          576(SI), Z23
-	VCMPPD           $0x00, Z29, Z22, K2
-	VMULPD           Z15, Z15, Z22
-	VFMADD231PD      Z19, Z19, Z22
-	VBLENDMPD        Z31, Z22, K2, Z24
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z18, K1, K1
-	VMULPD           128(R13), Z1, Z1
-	VCMPPD           $0x12, Z17, Z29, K1, K1
-	VSHUFPD          $0x00, Z23, Z21, Z25
-	VSHUFPD          $0xff, Z23, Z21, Z21
-	VMAXPD           Z29, Z1, Z1
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z20, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z18, K1, K1
-	VMULPD           Z30, Z1, Z23
-	VMOVUPD          640(SI), Z26
-	VORPD            Z21, Z25, Z27
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z23, K1, K1
-	VMOVUPD          704(SI), Z28
-	VCMPPD           $0x00, Z29, Z27, K2
-	VMULPD           Z21, Z21, Z27
-	VFMADD231PD      Z25, Z25, Z27
-	VMOVAPD          Z21, 256(R13)
-	VBLENDMPD        Z31, Z27, K2, Z21
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z24, K1, K1
-	VMULPD           128(R13), Z3, Z3
-	VMOVAPD          Z25, 320(R13)
-	VSHUFPD          $0x00, Z28, Z26, Z25
-	VSHUFPD          $0xff, Z28, Z26, Z26
-	VMAXPD           Z29, Z3, Z3
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z23, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z24, K1, K1
-	VMULPD           Z30, Z3, Z28
-	VMOVAPD          Z15, 384(R13)
-	VORPD            Z26, Z25, Z15
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z28, K1, K1
-	VCMPPD           $0x00, Z29, Z15, K2
-	VMULPD           Z26, Z26, Z15
-	VFMADD231PD      Z25, Z25, Z15
-	VMOVAPD          Z26, 448(R13)
-	VBLENDMPD        Z31, Z15, K2, Z26
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z21, K1, K1
-	VMULPD           128(R13), Z7, Z7
-	VMAXPD           Z29, Z7, Z7
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z28, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z21, K1, K1
-	VMOVAPD          Z25, 512(R13)
-	VMULPD           Z30, Z7, Z25
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z25, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z26, K1, K1
-	VMULPD           128(R13), Z12, Z12
-	VMAXPD           Z29, Z12, Z12
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z25, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z26, K1, K1
-	VMOVAPD          Z15, 576(R13)
-	VMULPD           Z30, Z12, Z15
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z15, K1, K1
-	VMULPD           128(R13), Z17, Z17
-	VMAXPD           Z29, Z17, Z17
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z15, K1, K1
-	VMOVAPD          Z19, 640(R13)
-	VMULPD           Z30, Z17, Z19
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z19, K1, K1
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z19, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VMOVAPD          Z27, 704(R13)
-	VRSQRT14PD       Z8, Z27
-	VMULPD           Z27, Z8, Z8
-	VFNMADD213PD     Z31, Z27, Z8
-	VMOVAPD          Z10, 768(R13)
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z10
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z8, Z10
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z8, Z10
-	VMULPD           Z8, Z27, Z8
-	VFMADD213PD      Z27, Z10, Z8
-	VRSQRT14PD       Z13, Z10
-	VMULPD           Z10, Z13, Z13
-	VFNMADD213PD     Z31, Z10, Z13
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z27
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z27
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z27
-	VMULPD           Z13, Z10, Z13
-	VFMADD213PD      Z10, Z27, Z13
-	VSQRTPD          Z20, Z10
-	VRSQRT14PD       Z18, Z20
-	VCMPPD           $0x11, Z30, Z0, K1
-	VMULPD           Z20, Z18, Z18
-	VBLENDMPD        Z0, Z10, K1, Z10
-	VFNMADD213PD     Z31, Z20, Z18
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z27
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z18, Z27
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z18, Z27
-	VMULPD           Z18, Z20, Z18
-	VFMADD213PD      Z20, Z27, Z18
-	VMULPD           64(R13), Z10, Z10
-	VSQRTPD          Z23, Z20
-	VMAXPD           Z29, Z10, Z10
-	VRSQRT14PD       Z24, Z23
-	VCMPPD           $0x11, Z30, Z1, K2
-	VMULPD           Z8, Z10, Z8
-	VMULPD           Z23, Z24, Z24
-	VBLENDMPD        Z1, Z20, K2, Z20
-	VSUBPD           Z8, Z31, Z8
-	VMAXPD           Z8, Z29, Z8
-	VSUBPD           Z0, Z30, Z0
-	VDIVPD           Z0, Z30, Z0
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z27
-	VBLENDMPD        Z0, Z27, K1, Z0
-	VFNMADD213PD     Z31, Z23, Z24
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z27
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z24, Z27
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z24, Z27
-	VMULPD           Z24, Z23, Z24
-	VFMADD213PD      Z23, Z27, Z24
-	VMULPD           64(R13), Z20, Z20
-	VSQRTPD          Z28, Z23
-	VMAXPD           Z29, Z20, Z20
-	VRSQRT14PD       Z21, Z27
-	VCMPPD           $0x11, Z30, Z3, K1
-	VMULPD           Z13, Z20, Z13
-	VMULPD           Z27, Z21, Z21
-	VBLENDMPD        Z3, Z23, K1, Z23
-	VSUBPD           Z13, Z31, Z13
-	VMAXPD           Z13, Z29, Z13
-	VSUBPD           Z1, Z30, Z1
-	VDIVPD           Z1, Z30, Z1
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z28
-	VBLENDMPD        Z1, Z28, K2, Z1
-	VFNMADD213PD     Z31, Z27, Z21
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z21, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z21, Z28
-	VMULPD           Z21, Z27, Z21
-	VFMADD213PD      Z27, Z28, Z21
-	VMULPD           64(R13), Z23, Z23
-	VMULPD           Z0, Z8, Z0
-	VSQRTPD          Z25, Z8
-	VMAXPD           Z29, Z23, Z23
-	VMINPD           Z31, Z0, Z0
-	VRSQRT14PD       Z26, Z25
-	VCMPPD           $0x11, Z30, Z7, K2
-	VMULPD           Z18, Z23, Z18
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z10, Z27
-	VMULPD           Z27, Z10, Z10
-	VCMPPD           $0x12, Z10, Z6, K3
-	VBLENDMPD        Z29, Z0, K3, Z0
-	VMULPD           Z25, Z26, Z6
-	VBLENDMPD        Z7, Z8, K2, Z8
-	VSUBPD           Z18, Z31, Z10
-	VMAXPD           Z10, Z29, Z10
-	VSUBPD           Z3, Z30, Z3
-	VDIVPD           Z3, Z30, Z3
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z18
-	VBLENDMPD        Z3, Z18, K1, Z3
-	VFNMADD213PD     Z31, Z25, Z6
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z26
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z6, Z26
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z6, Z26
-	VMULPD           Z6, Z25, Z6
-	VFMADD213PD      Z25, Z26, Z6
-	VMULPD           64(R13), Z8, Z8
-	VMULPD           Z1, Z13, Z1
-	VSQRTPD          Z15, Z13
-	VMAXPD           Z29, Z8, Z8
-	VMINPD           Z31, Z1, Z1
-	VCMPPD           $0x11, Z30, Z12, K1
-	VMULPD           Z24, Z8, Z15
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z20, Z24
-	VMULPD           Z24, Z20, Z20
-	VCMPPD           $0x12, Z20, Z11, K3
-	VBLENDMPD        Z29, Z1, K3, Z1
-	VBLENDMPD        Z12, Z13, K1, Z11
-	VSUBPD           Z15, Z31, Z13
-	VMAXPD           Z13, Z29, Z13
-	VSUBPD           Z7, Z30, Z7
-	VDIVPD           Z7, Z30, Z7
-	VBLENDMPD        Z7, Z18, K2, Z7
-	VFMADD213PD      Z29, Z0, Z4
-	VFMADD213PD      Z29, Z0, Z2
-	VUNPCKLPD        Z2, Z4, Z0
-	VUNPCKHPD        Z2, Z4, Z2
-	VMOVUPD          Z0, (DI)
-	VMULPD           64(R13), Z11, Z0
-	VMULPD           Z3, Z10, Z3
-	VSQRTPD          Z19, Z4
-	VMAXPD           Z29, Z0, Z0
-	VMINPD           Z31, Z3, Z3
-	VCMPPD           $0x11, Z30, Z17, K2
-	VMULPD           Z21, Z0, Z10
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z23, Z11
-	VMULPD           Z11, Z23, Z11
-	VCMPPD           $0x12, Z11, Z16, K3
-	VBLENDMPD        Z29, Z3, K3, Z3
-	VBLENDMPD        Z17, Z4, K2, Z4
-	VSUBPD           Z10, Z31, Z10
-	VMAXPD           Z10, Z29, Z10
-	VSUBPD           Z12, Z30, Z11
-	VDIVPD           Z11, Z30, Z11
-	VBLENDMPD        Z11, Z18, K1, Z11
-	VFMADD213PD      Z29, Z1, Z9
-	VFMADD213PD      Z29, Z1, Z5
-	VUNPCKLPD        Z5, Z9, Z1
-	VUNPCKHPD        Z5, Z9, Z5
-	VMOVUPD          Z1, 128(DI)
-	VMULPD           64(R13), Z4, Z1
-	VMULPD           Z7, Z13, Z4
-	VMOVUPD          Z2, 64(DI)
-	VMAXPD           Z29, Z1, Z1
-	VMINPD           Z31, Z4, Z2
-	VMULPD           Z6, Z1, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z6
-	VMULPD           Z6, Z8, Z6
-	VCMPPD           $0x12, Z6, Z22, K1
-	VBLENDMPD        Z29, Z2, K1, Z2
-	VSUBPD           Z4, Z31, Z4
-	VMAXPD           Z4, Z29, Z4
-	VSUBPD           Z17, Z30, Z6
-	VDIVPD           Z6, Z30, Z6
-	VBLENDMPD        Z6, Z18, K2, Z6
-	VFMADD213PD      Z29, Z3, Z14
-	VFMADD132PD      768(R13), Z29, Z3
-	VUNPCKLPD        Z3, Z14, Z7
-	VUNPCKHPD        Z3, Z14, Z3
-	VMOVUPD          Z7, 256(DI)
-	VMULPD           Z11, Z10, Z7
-	VMOVUPD          Z5, 192(DI)
-	VMINPD           Z31, Z7, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z7
-	VMULPD           Z7, Z0, Z0
-	VCMPPD           $0x1d, 704(R13), Z0, K1
-	VBLENDMPD        Z29, Z5, K1, Z0
-	VMOVAPD          640(R13), Z5
-	VFMADD213PD      Z29, Z2, Z5
-	VFMADD132PD      384(R13), Z29, Z2
-	VUNPCKLPD        Z2, Z5, Z7
-	VUNPCKHPD        Z2, Z5, Z2
-	VMOVUPD          Z7, 384(DI)
-	VMULPD           Z6, Z4, Z4
-	VMOVUPD          Z3, 320(DI)
-	VMINPD           Z31, Z4, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z4
-	VMULPD           Z4, Z1, Z1
-	VCMPPD           $0x1d, 576(R13), Z1, K1
-	VBLENDMPD        Z29, Z3, K1, Z1
-	VMOVAPD          320(R13), Z3
-	VFMADD213PD      Z29, Z0, Z3
-	VFMADD132PD      256(R13), Z29, Z0
-	VUNPCKLPD        Z0, Z3, Z4
-	VUNPCKHPD        Z0, Z3, Z0
-	VMOVUPD          Z4, 512(DI)
-	VMOVUPD          Z2, 448(DI)
-	VMOVAPD          512(R13), Z2
-	VFMADD213PD      Z29, Z1, Z2
-	VFMADD132PD      448(R13), Z29, Z1
-	VUNPCKLPD        Z1, Z2, Z3
-	VUNPCKHPD        Z1, Z2, Z1
-	VMOVUPD          Z3, 640(DI)
-	VMOVUPD          Z0, 576(DI)
-	VMOVUPD          Z1, 704(DI)
-	ADDQ             $0x00000300, DI
-	ADDQ             $0x00000300, SI
-	ADDQ             $0x00000180, R8
-	SUBQ             $0x00000030, CX
-	CMPQ             CX, $0x00000030
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 6 × 8 elements, 6 spills: 12 and, 6 div, 6 equal, 6 estimate, 6 even, 18 fetch, 6 less, 36 lesseq, 18 max, 6 min, 54 mul, 36 muladd, 6 negmuladd, 6 odd, 6 or, 12 put, 1 require, 24 select, 6 sqrt, 12 sub, 12 transpose, 6 ziphigh, 6 ziplow.
+	VMOVUPD           (R8), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
+	VMOVUPD           64(R8), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPD           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPD           64(SI), Z3
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPD           $0x00, Z3, Z2, Z4
+	VSHUFPD           $0xff, Z3, Z2, Z2
+	VMOVUPD           128(R8), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPD           128(SI), Z5
+	VORPD             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPD           192(SI), Z7
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z6, K2
+	VMULPD            Z2, Z2, Z6
+	VFMADD231PD       Z4, Z4, Z6
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPD           $0x00, Z7, Z5, Z9
+	VSHUFPD           $0xff, Z7, Z5, Z5
+	VMOVUPD           192(R8), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPD           256(SI), Z10
+	VORPD             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPD           320(SI), Z12
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VMULPD            Z5, Z5, Z11
+	VFMADD231PD       Z9, Z9, Z11
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z11, K2, Z13
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPD           $0x00, Z12, Z10, Z14
+	VSHUFPD           $0xff, Z12, Z10, Z10
+	VMOVUPD           256(R8), Z12
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
+	VSHUFF64X2        $0xd8, Z12, Z12, Z12
+	VMOVUPD           384(SI), Z15
+	VORPD             Z10, Z14, Z16
+	VPERMPD           $0xd8, Z12, Z12
+	VMOVUPD           448(SI), Z17
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z16, K2
+	VMULPD            Z10, Z10, Z16
+	VFMADD231PD       Z14, Z14, Z16
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z16, K2, Z18
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
+	VMULPD            128(R13), Z0, Z0
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z12, K1, K1
+	VSHUFPD           $0x00, Z17, Z15, Z19
+	VSHUFPD           $0xff, Z17, Z15, Z15
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z0
+	VMOVUPD           320(R8), Z17
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
+	VMULPD            192(R13), Z0, Z20
+	VSHUFF64X2        $0xd8, Z17, Z17, Z17
+	VMOVUPD           512(SI), Z21
+	VORPD             Z15, Z19, Z22
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z20, K1, K1
+	VPERMPD           $0xd8, Z17, Z17
+	VMOVUPD           576(SI), Z23
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z22, K2
+	VMULPD            Z15, Z15, Z22
+	VFMADD231PD       Z19, Z19, Z22
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z22, K2, Z24
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z18, K1, K1
+	VMULPD            128(R13), Z1, Z1
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z17, K1, K1
+	VSHUFPD           $0x00, Z23, Z21, Z25
+	VSHUFPD           $0xff, Z23, Z21, Z21
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z1, Z1
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z20, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z18, K1, K1
+	VMULPD            192(R13), Z1, Z23
+	VMOVUPD           640(SI), Z26
+	VORPD             Z21, Z25, Z27
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z23, K1, K1
+	VMOVUPD           704(SI), Z28
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z27, K2
+	VMULPD            Z21, Z21, Z27
+	VFMADD231PD       Z25, Z25, Z27
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z27, K2, Z29
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z24, K1, K1
+	VMULPD            128(R13), Z3, Z3
+	VSHUFPD           $0x00, Z28, Z26, Z30
+	VSHUFPD           $0xff, Z28, Z26, Z26
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z3, Z3
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z23, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z24, K1, K1
+	VMULPD            192(R13), Z3, Z28
+	VORPD             Z26, Z30, Z31
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z28, K1, K1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z31, K2
+	VMULPD            Z26, Z26, Z31
+	VFMADD231PD       Z30, Z30, Z31
+	VMOVAPD           Z26, 320(R13)
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z31, K2, Z26
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z29, K1, K1
+	VMULPD            128(R13), Z7, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z28, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z29, K1, K1
+	VMOVAPD           Z30, 384(R13)
+	VMULPD            192(R13), Z7, Z30
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z30, K1, K1
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z26, K1, K1
+	VMULPD            128(R13), Z12, Z12
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z12, Z12
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z30, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z26, K1, K1
+	VMOVAPD           Z21, 448(R13)
+	VMULPD            192(R13), Z12, Z21
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z21, K1, K1
+	VMULPD            128(R13), Z17, Z17
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z17, Z17
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z21, K1, K1
+	VMOVAPD           Z25, 512(R13)
+	VMULPD            192(R13), Z17, Z25
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z25, K1, K1
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z25, K1, K1
+	KORTESTB          K1, K1
+	JCC               unusual
+	VMOVAPD           Z31, 576(R13)
+	VRSQRT14PD        Z8, Z31
+	VMULPD            Z31, Z8, Z8
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z31, Z8
+	VMOVAPD           Z15, 640(R13)
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z15
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z8, Z15
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z8, Z15
+	VMULPD            Z8, Z31, Z8
+	VFMADD213PD       Z31, Z15, Z8
+	VRSQRT14PD        Z13, Z15
+	VMULPD            Z15, Z13, Z13
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z15, Z13
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z31
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z13, Z31
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z31
+	VMULPD            Z13, Z15, Z13
+	VFMADD213PD       Z15, Z31, Z13
+	VSQRTPD           Z20, Z15
+	VRSQRT14PD        Z18, Z20
+	VCMPPD            $0x11, 192(R13), Z0, K1
+	VMULPD            Z20, Z18, Z18
+	VBLENDMPD         Z0, Z15, K1, Z15
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z18
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z31
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z18, Z31
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z18, Z31
+	VMULPD            Z18, Z20, Z18
+	VFMADD213PD       Z20, Z31, Z18
+	VMULPD            64(R13), Z15, Z15
+	VSQRTPD           Z23, Z20
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z15, Z15
+	VRSQRT14PD        Z24, Z23
+	VCMPPD            $0x11, 192(R13), Z1, K2
+	VMULPD            Z8, Z15, Z8
+	VMULPD            Z23, Z24, Z24
+	VBLENDMPD         Z1, Z20, K2, Z20
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z31
+	VSUBPD            Z8, Z31, Z8
+	VXORPD            Z31, Z31, Z31
+	VMAXPD            Z8, Z31, Z8
+	VMOVAPD           192(R13), Z31
+	VSUBPD            Z0, Z31, Z0
+	VDIVPD            Z0, Z31, Z0
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z31
+	VBLENDMPD         Z0, Z31, K1, Z0
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z23, Z24
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z31
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z24, Z31
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z24, Z31
+	VMULPD            Z24, Z23, Z24
+	VFMADD213PD       Z23, Z31, Z24
+	VMULPD            64(R13), Z20, Z20
+	VSQRTPD           Z28, Z23
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z20, Z20
+	VRSQRT14PD        Z29, Z28
+	VCMPPD            $0x11, 192(R13), Z3, K1
+	VMULPD            Z13, Z20, Z13
+	VMULPD            Z28, Z29, Z29
+	VBLENDMPD         Z3, Z23, K1, Z23
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z31
+	VSUBPD            Z13, Z31, Z13
+	VXORPD            Z31, Z31, Z31
+	VMAXPD            Z13, Z31, Z13
+	VMOVAPD           192(R13), Z31
+	VSUBPD            Z1, Z31, Z1
+	VDIVPD            Z1, Z31, Z1
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z31
+	VBLENDMPD         Z1, Z31, K2, Z1
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z28, Z29
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z31
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z29, Z31
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z29, Z31
+	VMULPD            Z29, Z28, Z29
+	VFMADD213PD       Z28, Z31, Z29
+	VMULPD            64(R13), Z23, Z23
+	VMULPD            Z0, Z8, Z0
+	VSQRTPD           Z30, Z8
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z23, Z23
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z0, Z0
+	VRSQRT14PD        Z26, Z28
+	VCMPPD            $0x11, 192(R13), Z7, K2
+	VMULPD            Z18, Z23, Z18
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z15, Z30
+	VMULPD            Z30, Z15, Z15
+	VCMPPD            $0x12, Z15, Z6, K3
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z0, K3, Z0
+	VMULPD            Z28, Z26, Z6
+	VBLENDMPD         Z7, Z8, K2, Z8
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z15
+	VSUBPD            Z18, Z15, Z18
+	VXORPD            Z26, Z26, Z26
+	VMAXPD            Z18, Z26, Z18
+	VMOVAPD           192(R13), Z30
+	VSUBPD            Z3, Z30, Z3
+	VDIVPD            Z3, Z30, Z3
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z31
+	VBLENDMPD         Z3, Z31, K1, Z3
+	VFNMADD213PD      Z15, Z28, Z6
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z31
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z6, Z31
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z6, Z31
+	VMULPD            Z6, Z28, Z6
+	VFMADD213PD       Z28, Z31, Z6
+	VMULPD            64(R13), Z8, Z8
+	VMULPD            Z1, Z13, Z1
+	VSQRTPD           Z21, Z13
+	VMAXPD            Z26, Z8, Z8
+	VMINPD            Z15, Z1, Z1
+	VCMPPD            $0x11, Z30, Z12, K1
+	VMULPD            Z24, Z8, Z21
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z20, Z24
+	VMULPD            Z24, Z20, Z20
+	VCMPPD            $0x12, Z20, Z11, K3
+	VBLENDMPD         Z26, Z1, K3, Z1
+	VBLENDMPD         Z12, Z13, K1, Z11
+	VSUBPD            Z21, Z15, Z13
+	VMAXPD            Z13, Z26, Z13
+	VSUBPD            Z7, Z30, Z7
+	VDIVPD            Z7, Z30, Z7
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z20
+	VBLENDMPD         Z7, Z20, K2, Z7
+	VFMADD213PD       Z26, Z0, Z4
+	VFMADD213PD       Z26, Z0, Z2
+	VUNPCKLPD         Z2, Z4, Z0
+	VUNPCKHPD         Z2, Z4, Z2
+	VMOVUPD           Z0, (DI)
+	VMULPD            64(R13), Z11, Z0
+	VMULPD            Z3, Z18, Z3
+	VSQRTPD           Z25, Z4
+	VMAXPD            Z26, Z0, Z0
+	VMINPD            Z15, Z3, Z3
+	VCMPPD            $0x11, Z30, Z17, K2
+	VMULPD            Z29, Z0, Z11
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z23, Z18
+	VMULPD            Z18, Z23, Z18
+	VCMPPD            $0x12, Z18, Z16, K3
+	VBLENDMPD         Z26, Z3, K3, Z3
+	VBLENDMPD         Z17, Z4, K2, Z4
+	VSUBPD            Z11, Z15, Z11
+	VMAXPD            Z11, Z26, Z11
+	VSUBPD            Z12, Z30, Z12
+	VDIVPD            Z12, Z30, Z12
+	VBLENDMPD         Z12, Z20, K1, Z12
+	VFMADD213PD       Z26, Z1, Z9
+	VFMADD213PD       Z26, Z1, Z5
+	VUNPCKLPD         Z5, Z9, Z1
+	VUNPCKHPD         Z5, Z9, Z5
+	VMOVUPD           Z1, 128(DI)
+	VMULPD            64(R13), Z4, Z1
+	VMULPD            Z7, Z13, Z4
+	VMOVUPD           Z2, 64(DI)
+	VMAXPD            Z26, Z1, Z1
+	VMINPD            Z15, Z4, Z2
+	VMULPD            Z6, Z1, Z4
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z8, Z6
+	VMULPD            Z6, Z8, Z6
+	VCMPPD            $0x12, Z6, Z22, K1
+	VBLENDMPD         Z26, Z2, K1, Z2
+	VSUBPD            Z4, Z15, Z4
+	VMAXPD            Z4, Z26, Z4
+	VSUBPD            Z17, Z30, Z6
+	VDIVPD            Z6, Z30, Z6
+	VBLENDMPD         Z6, Z20, K2, Z6
+	VFMADD213PD       Z26, Z3, Z14
+	VFMADD213PD       Z26, Z3, Z10
+	VUNPCKLPD         Z10, Z14, Z3
+	VUNPCKHPD         Z10, Z14, Z7
+	VMOVUPD           Z3, 256(DI)
+	VMULPD            Z12, Z11, Z3
+	VMOVUPD           Z5, 192(DI)
+	VMINPD            Z15, Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z5
+	VMULPD            Z5, Z0, Z0
+	VCMPPD            $0x12, Z0, Z27, K1
+	VBLENDMPD         Z26, Z3, K1, Z0
+	VFMADD213PD       Z26, Z2, Z19
+	VFMADD132PD       640(R13), Z26, Z2
+	VUNPCKLPD         Z2, Z19, Z3
+	VUNPCKHPD         Z2, Z19, Z2
+	VMOVUPD           Z3, 384(DI)
+	VMULPD            Z6, Z4, Z3
+	VMOVUPD           Z7, 320(DI)
+	VMINPD            Z15, Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z4
+	VMULPD            Z4, Z1, Z1
+	VCMPPD            $0x1d, 576(R13), Z1, K1
+	VBLENDMPD         Z26, Z3, K1, Z1
+	VMOVAPD           512(R13), Z3
+	VFMADD213PD       Z26, Z0, Z3
+	VFMADD132PD       448(R13), Z26, Z0
+	VUNPCKLPD         Z0, Z3, Z4
+	VUNPCKHPD         Z0, Z3, Z0
+	VMOVUPD           Z4, 512(DI)
+	VMOVUPD           Z2, 448(DI)
+	VMOVAPD           384(R13), Z2
+	VFMADD213PD       Z26, Z1, Z2
+	VFMADD132PD       320(R13), Z26, Z1
+	VUNPCKLPD         Z1, Z2, Z3
+	VUNPCKHPD         Z1, Z2, Z1
+	VMOVUPD           Z3, 640(DI)
+	VMOVUPD           Z0, 576(DI)
+	VMOVUPD           Z1, 704(DI)
+	ADDQ              $0x00000300, DI
+	ADDQ              $0x00000300, SI
+	ADDQ              $0x00000180, R8
+	SUBQ              $0x00000030, CX
+	CMPQ              CX, $0x00000030
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000030, DX
@@ -4516,47 +4545,47 @@ unusual:
 
 // func sCADAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sCADAVX512(SB), $768-48
+TEXT ·sCADAVX512(SB), $704-48
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z29
-	VXORPD       Z31, Z31, Z31
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z29, Z0
-	VMOVAPD      Z0, (R13)
-	VBROADCASTSD taperArg+40(FP), Z0
-	VADDPD.BCST  c4000000000000000x1<>+0(SB), Z0, Z1
-	VBROADCASTSD tArg+32(FP), Z2
-	VMULPD       Z1, Z2, Z3
-	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K2
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMOVAPD      Z1, (R13)
+	VBROADCASTSD taperArg+40(FP), Z1
+	VADDPD.BCST  c4000000000000000x1<>+0(SB), Z1, Z2
+	VBROADCASTSD tArg+32(FP), Z3
+	VMULPD       Z2, Z3, Z4
+	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z4, K1
+	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K2
 	KANDW        K2, K1, K1
-	VSQRTPD      Z3, Z3
-	VSQRTPD      Z1, Z4
+	VSQRTPD      Z4, Z4
 	VSQRTPD      Z2, Z5
-	VMULPD       Z4, Z5, Z4
-	VBLENDMPD    Z3, Z4, K1, Z3
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z1, Z4
+	VSQRTPD      Z3, Z6
+	VMULPD       Z5, Z6, Z5
+	VBLENDMPD    Z4, Z5, K1, Z4
 	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z2, Z5
-	VADDPD       Z4, Z5, Z4
-	VCMPPD       $0x11, Z1, Z2, K1
-	VBLENDMPD    Z4, Z3, K1, Z1
-	VCMPPD       $0x11, Z0, Z2, K1
-	VADDPD       Z2, Z29, Z3
-	VBLENDMPD    Z3, Z1, K1, Z1
-	VBROADCASTSD lambdaArg+24(FP), Z3
-	VMULPD       Z1, Z3, Z1
-	VMAXPD       Z31, Z1, Z30
-	VMULPD       Z3, Z2, Z1
-	VMAXPD       Z31, Z1, Z1
-	VMOVAPD      Z1, 64(R13)
-	VSUBPD       Z2, Z0, Z0
-	VDIVPD       Z0, Z2, Z0
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z3, Z6
+	VADDPD       Z5, Z6, Z5
+	VCMPPD       $0x11, Z2, Z3, K1
+	VBLENDMPD    Z5, Z4, K1, Z2
+	VCMPPD       $0x11, Z1, Z3, K1
+	VADDPD       Z3, Z0, Z0
+	VBLENDMPD    Z0, Z2, K1, Z0
+	VBROADCASTSD lambdaArg+24(FP), Z2
+	VMULPD       Z0, Z2, Z0
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
+	VMOVAPD      Z0, 64(R13)
+	VMULPD       Z2, Z3, Z0
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
+	VMOVAPD      Z0, 128(R13)
+	VSUBPD       Z3, Z1, Z0
+	VDIVPD       Z0, Z3, Z0
 	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z1
 	VBLENDMPD    Z0, Z1, K1, Z0
-	VMOVAPD      Z0, 128(R13)
+	VMOVAPD      Z0, 192(R13)
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -4569,191 +4598,197 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z31, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z31, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z31, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z29, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z29, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z31, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVAPD          64(R13), Z6
-	VSCALEFPD        Z4, Z6, Z7
-	VBLENDMPD        Z6, Z7, K1, Z7
-	VBLENDMPD        Z31, Z7, K3, Z7
-	VBLENDMPD        Z6, Z7, K1, Z6
-	VMULPD           Z5, Z6, Z6
-	VMINPD           Z6, Z29, Z6
-	VSUBPD           Z6, Z29, Z6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPD        Z4, Z30, Z4
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VBLENDMPD        Z31, Z4, K3, Z8
-	VBLENDMPD        Z30, Z8, K1, Z8
-	VMULPD           Z5, Z8, Z5
-	VSUBPD           Z5, Z29, Z5
-	VMAXPD           Z5, Z31, Z5
-	VMULPD           128(R13), Z5, Z5
-	VADDPD           Z5, Z7, Z5
-	VMINPD           Z29, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z29, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z3
-	VMULPD           Z3, Z4, Z3
-	VCMPPD           $0x12, Z3, Z1, K1
-	VBLENDMPD        Z6, Z5, K1, Z1
-	VFMADD213PD      Z31, Z1, Z2
-	VFMADD213PD      Z31, Z1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VMOVAPD           128(R13), Z6
+	VSCALEFPD         Z4, Z6, Z7
+	VBLENDMPD         Z6, Z7, K1, Z7
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z7, K3, Z7
+	VBLENDMPD         Z6, Z7, K1, Z6
+	VMULPD            Z5, Z6, Z6
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z7
+	VMINPD            Z6, Z7, Z6
+	VSUBPD            Z6, Z7, Z6
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z8
+	VMOVAPD           64(R13), Z9
+	VSCALEFPD         Z4, Z9, Z4
+	VBLENDMPD         Z9, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z10
+	VBLENDMPD         Z9, Z10, K1, Z9
+	VMULPD            Z5, Z9, Z5
+	VSUBPD            Z5, Z7, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPD            Z5, Z9, Z5
+	VMULPD            192(R13), Z5, Z5
+	VADDPD            Z5, Z8, Z5
+	VMINPD            Z7, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z7, K3, Z7
+	VMULPD            Z7, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z3
+	VMULPD            Z3, Z4, Z3
+	VCMPPD            $0x12, Z3, Z1, K1
+	VBLENDMPD         Z6, Z5, K1, Z1
+	VFMADD213PD       Z9, Z1, Z2
+	VFMADD213PD       Z9, Z1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, (DI)
+	VMOVUPD           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	SUBQ              $0x00000008, DX
+	CMPQ              DX, $0x00000008
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z31, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z31, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z31, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z29, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z29, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z31, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVAPD          64(R13), Z6
-	VSCALEFPD        Z4, Z6, Z7
-	VBLENDMPD        Z6, Z7, K1, Z7
-	VBLENDMPD        Z31, Z7, K3, Z7
-	VBLENDMPD        Z6, Z7, K1, Z6
-	VMULPD           Z5, Z6, Z6
-	VMINPD           Z6, Z29, Z6
-	VSUBPD           Z6, Z29, Z6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPD        Z4, Z30, Z4
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VBLENDMPD        Z31, Z4, K3, Z8
-	VBLENDMPD        Z30, Z8, K1, Z8
-	VMULPD           Z5, Z8, Z5
-	VSUBPD           Z5, Z29, Z5
-	VMAXPD           Z5, Z31, Z5
-	VMULPD           128(R13), Z5, Z5
-	VADDPD           Z5, Z7, Z5
-	VMINPD           Z29, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z29, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z3
-	VMULPD           Z3, Z4, Z3
-	VCMPPD           $0x12, Z3, Z1, K1
-	VBLENDMPD        Z6, Z5, K1, Z1
-	VFMADD213PD      Z31, Z1, Z2
-	VFMADD213PD      Z31, Z1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x08, BX
+	KMOVW             BX, K7
+	VMOVUPD.Z         (SI), K6, Z0
+	VMOVUPD.Z         64(SI), K7, Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VMOVAPD           128(R13), Z6
+	VSCALEFPD         Z4, Z6, Z7
+	VBLENDMPD         Z6, Z7, K1, Z7
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z7, K3, Z7
+	VBLENDMPD         Z6, Z7, K1, Z6
+	VMULPD            Z5, Z6, Z6
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z7
+	VMINPD            Z6, Z7, Z6
+	VSUBPD            Z6, Z7, Z6
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z8
+	VMOVAPD           64(R13), Z9
+	VSCALEFPD         Z4, Z9, Z4
+	VBLENDMPD         Z9, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z10
+	VBLENDMPD         Z9, Z10, K1, Z9
+	VMULPD            Z5, Z9, Z5
+	VSUBPD            Z5, Z7, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPD            Z5, Z9, Z5
+	VMULPD            192(R13), Z5, Z5
+	VADDPD            Z5, Z8, Z5
+	VMINPD            Z7, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z7, K3, Z7
+	VMULPD            Z7, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z3
+	VMULPD            Z3, Z4, Z3
+	VCMPPD            $0x12, Z3, Z1, K1
+	VBLENDMPD         Z6, Z5, K1, Z1
+	VFMADD213PD       Z9, Z1, Z2
+	VFMADD213PD       Z9, Z1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, K6, (DI)
+	VMOVUPD           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (SI)(DX*8), SI
 
 next:
 	CMPQ CX, $0x00000001
@@ -4770,348 +4805,356 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 8 spills: 8 add, 24 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 48 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VMOVUPD          128(SI), Z1
-	VORPD            Z0, Z2, Z3
-	VMOVUPD          192(SI), Z4
-	VCMPPD           $0x00, Z31, Z3, K1
-	VMULPD           Z0, Z0, Z3
-	VFMADD231PD      Z2, Z2, Z3
-	VBLENDMPD        Z29, Z3, K1, Z5
-	VSHUFPD          $0x00, Z4, Z1, Z6
-	VSHUFPD          $0xff, Z4, Z1, Z1
-	VMOVUPD          256(SI), Z4
-	VORPD            Z1, Z6, Z7
-	VMOVUPD          320(SI), Z8
-	VCMPPD           $0x00, Z31, Z7, K1
-	VMULPD           Z1, Z1, Z7
-	VFMADD231PD      Z6, Z6, Z7
-	VBLENDMPD        Z29, Z7, K1, Z9
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VSHUFPD          $0x00, Z8, Z4, Z10
-	VSHUFPD          $0xff, Z8, Z4, Z4
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
-	VMOVUPD          384(SI), Z8
-	VORPD            Z4, Z10, Z11
-	VMOVUPD          448(SI), Z12
-	VCMPPD           $0x00, Z31, Z11, K2
-	VMULPD           Z4, Z4, Z11
-	VFMADD231PD      Z10, Z10, Z11
-	VBLENDMPD        Z29, Z11, K2, Z13
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
-	VSHUFPD          $0x00, Z12, Z8, Z14
-	VSHUFPD          $0xff, Z12, Z8, Z8
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
-	VMOVUPD          512(SI), Z12
-	VORPD            Z8, Z14, Z15
-	VMOVUPD          576(SI), Z16
-	VCMPPD           $0x00, Z31, Z15, K2
-	VMULPD           Z8, Z8, Z15
-	VFMADD231PD      Z14, Z14, Z15
-	VBLENDMPD        Z29, Z15, K2, Z17
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
-	VSHUFPD          $0x00, Z16, Z12, Z18
-	VSHUFPD          $0xff, Z16, Z12, Z12
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
-	VMOVUPD          640(SI), Z16
-	VORPD            Z12, Z18, Z19
-	VMOVUPD          704(SI), Z20
-	VCMPPD           $0x00, Z31, Z19, K2
-	VMULPD           Z12, Z12, Z19
-	VFMADD231PD      Z18, Z18, Z19
-	VBLENDMPD        Z29, Z19, K2, Z21
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
-	VSHUFPD          $0x00, Z20, Z16, Z22
-	VSHUFPD          $0xff, Z20, Z16, Z16
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VMOVUPD          768(SI), Z20
-	VORPD            Z16, Z22, Z23
-	VMOVUPD          832(SI), Z24
-	VCMPPD           $0x00, Z31, Z23, K2
-	VMULPD           Z16, Z16, Z23
-	VFMADD231PD      Z22, Z22, Z23
-	VBLENDMPD        Z29, Z23, K2, Z25
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z21, K1, K1
-	VSHUFPD          $0x00, Z24, Z20, Z26
-	VSHUFPD          $0xff, Z24, Z20, Z20
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z21, K1, K1
-	VMOVUPD          896(SI), Z24
-	VORPD            Z20, Z26, Z27
-	VMOVUPD          960(SI), Z28
-	VCMPPD           $0x00, Z31, Z27, K2
-	VMULPD           Z20, Z20, Z27
-	VFMADD231PD      Z26, Z26, Z27
-	VMOVAPD          Z20, 192(R13)
-	VBLENDMPD        Z29, Z27, K2, Z20
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z25, K1, K1
-	VMOVAPD          Z26, 256(R13)
-	VSHUFPD          $0x00, Z28, Z24, Z26
-	VSHUFPD          $0xff, Z28, Z24, Z24
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z25, K1, K1
-	VORPD            Z24, Z26, Z28
-	VCMPPD           $0x00, Z31, Z28, K2
-	VMULPD           Z24, Z24, Z28
-	VFMADD231PD      Z26, Z26, Z28
-	VMOVAPD          Z24, 320(R13)
-	VBLENDMPD        Z29, Z28, K2, Z24
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z20, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z20, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z24, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z24, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VMOVAPD          Z26, 384(R13)
-	VRSQRT14PD       Z5, Z26
-	VMULPD           Z26, Z5, Z5
-	VFNMADD213PD     Z29, Z26, Z5
-	VMOVAPD          Z28, 448(R13)
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z28
-	VMULPD           Z5, Z26, Z5
-	VFMADD213PD      Z26, Z28, Z5
-	VRSQRT14PD       Z9, Z26
-	VMULPD           Z26, Z9, Z9
-	VFNMADD213PD     Z29, Z26, Z9
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z9, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z9, Z28
-	VMULPD           Z9, Z26, Z9
-	VFMADD213PD      Z26, Z28, Z9
-	VMULPD           64(R13), Z5, Z26
-	VRSQRT14PD       Z13, Z28
-	VMINPD           Z26, Z29, Z26
-	VMULPD           Z28, Z13, Z13
-	VSUBPD           Z26, Z29, Z26
-	VFNMADD213PD     Z29, Z28, Z13
-	VMOVAPD          Z16, 512(R13)
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z16
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z16
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z16
-	VMULPD           Z13, Z28, Z13
-	VFMADD213PD      Z28, Z16, Z13
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z26, Z16
-	VMULPD           64(R13), Z9, Z28
-	VMULPD           Z5, Z30, Z5
-	VSUBPD           Z5, Z29, Z5
-	VMAXPD           Z5, Z31, Z5
-	VMULPD           128(R13), Z5, Z5
-	VADDPD           Z5, Z16, Z5
-	VRSQRT14PD       Z17, Z16
-	VMINPD           Z28, Z29, Z28
-	VMULPD           Z16, Z17, Z17
-	VSUBPD           Z28, Z29, Z28
-	VFNMADD213PD     Z29, Z16, Z17
-	VMOVAPD          Z22, 576(R13)
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z22
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z17, Z22
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z17, Z22
-	VMULPD           Z17, Z16, Z17
-	VFMADD213PD      Z16, Z22, Z17
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z28, Z16
-	VMULPD           64(R13), Z13, Z22
-	VMULPD           Z9, Z30, Z9
-	VSUBPD           Z9, Z29, Z9
-	VMAXPD           Z9, Z31, Z9
-	VMULPD           128(R13), Z9, Z9
-	VADDPD           Z9, Z16, Z9
-	VRSQRT14PD       Z21, Z16
-	VMINPD           Z22, Z29, Z22
-	VMINPD           Z29, Z5, Z5
-	VMULPD           Z16, Z21, Z21
-	VSUBPD           Z22, Z29, Z22
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VMOVAPD          Z27, 640(R13)
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z27
-	VMULPD           Z27, Z30, Z27
-	VCMPPD           $0x12, Z27, Z3, K1
-	VBLENDMPD        Z26, Z5, K1, Z3
-	VFNMADD213PD     Z29, Z16, Z21
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z21, Z5
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z21, Z5
-	VMULPD           Z21, Z16, Z21
-	VFMADD213PD      Z16, Z5, Z21
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z22, Z5
-	VMULPD           64(R13), Z17, Z16
-	VMULPD           Z13, Z30, Z13
-	VSUBPD           Z13, Z29, Z13
-	VMAXPD           Z13, Z31, Z13
-	VMULPD           128(R13), Z13, Z13
-	VADDPD           Z13, Z5, Z5
-	VRSQRT14PD       Z25, Z13
-	VMINPD           Z16, Z29, Z16
-	VMINPD           Z29, Z9, Z9
-	VMULPD           Z13, Z25, Z25
-	VSUBPD           Z16, Z29, Z16
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z9, Z9
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z26
-	VMULPD           Z26, Z30, Z26
-	VCMPPD           $0x12, Z26, Z7, K1
-	VBLENDMPD        Z28, Z9, K1, Z7
-	VFNMADD213PD     Z29, Z13, Z25
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z9
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z25, Z9
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z25, Z9
-	VMULPD           Z25, Z13, Z25
-	VFMADD213PD      Z13, Z9, Z25
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z16, Z9
-	VFMADD213PD      Z31, Z3, Z2
-	VFMADD213PD      Z31, Z3, Z0
-	VUNPCKLPD        Z0, Z2, Z3
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z3, (DI)
-	VMULPD           64(R13), Z21, Z2
-	VMULPD           Z17, Z30, Z3
-	VSUBPD           Z3, Z29, Z3
-	VMAXPD           Z3, Z31, Z3
-	VMULPD           128(R13), Z3, Z3
-	VADDPD           Z3, Z9, Z3
-	VRSQRT14PD       Z20, Z9
-	VMINPD           Z2, Z29, Z2
-	VMINPD           Z29, Z5, Z5
-	VMULPD           Z9, Z20, Z13
-	VSUBPD           Z2, Z29, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z17
-	VMULPD           Z17, Z30, Z17
-	VCMPPD           $0x12, Z17, Z11, K1
-	VBLENDMPD        Z22, Z5, K1, Z5
-	VFNMADD213PD     Z29, Z9, Z13
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z11
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z11
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z11
-	VMULPD           Z13, Z9, Z13
-	VFMADD213PD      Z9, Z11, Z13
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z9
-	VFMADD213PD      Z31, Z7, Z6
-	VFMADD213PD      Z31, Z7, Z1
-	VUNPCKLPD        Z1, Z6, Z7
-	VUNPCKHPD        Z1, Z6, Z1
-	VMOVUPD          Z7, 128(DI)
-	VMULPD           64(R13), Z25, Z6
-	VMULPD           Z21, Z30, Z7
-	VSUBPD           Z7, Z29, Z7
-	VMAXPD           Z7, Z31, Z7
-	VMULPD           128(R13), Z7, Z7
-	VADDPD           Z7, Z9, Z7
-	VMOVUPD          Z0, 64(DI)
-	VRSQRT14PD       Z24, Z0
-	VMINPD           Z6, Z29, Z6
-	VMINPD           Z29, Z3, Z3
-	VMULPD           Z0, Z24, Z9
-	VSUBPD           Z6, Z29, Z6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z11
-	VMULPD           Z11, Z30, Z11
-	VCMPPD           $0x12, Z11, Z15, K1
-	VBLENDMPD        Z16, Z3, K1, Z3
-	VFNMADD213PD     Z29, Z0, Z9
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z11
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z9, Z11
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z9, Z11
-	VMULPD           Z9, Z0, Z9
-	VFMADD213PD      Z0, Z11, Z9
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z6, Z0
-	VFMADD213PD      Z31, Z5, Z10
-	VFMADD213PD      Z31, Z5, Z4
-	VUNPCKLPD        Z4, Z10, Z5
-	VUNPCKHPD        Z4, Z10, Z4
-	VMOVUPD          Z5, 256(DI)
-	VMULPD           64(R13), Z13, Z5
-	VMULPD           Z25, Z30, Z10
-	VSUBPD           Z10, Z29, Z10
-	VMAXPD           Z10, Z31, Z10
-	VMULPD           128(R13), Z10, Z10
-	VADDPD           Z10, Z0, Z0
-	VMOVUPD          Z1, 192(DI)
-	VMINPD           Z5, Z29, Z1
-	VMINPD           Z29, Z7, Z5
-	VSUBPD           Z1, Z29, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z7
-	VMULPD           Z7, Z30, Z7
-	VCMPPD           $0x12, Z7, Z19, K1
-	VBLENDMPD        Z2, Z5, K1, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z5
-	VFMADD213PD      Z31, Z3, Z14
-	VFMADD213PD      Z31, Z3, Z8
-	VUNPCKLPD        Z8, Z14, Z3
-	VUNPCKHPD        Z8, Z14, Z7
-	VMOVUPD          Z3, 384(DI)
-	VMULPD           64(R13), Z9, Z3
-	VMULPD           Z13, Z30, Z8
-	VSUBPD           Z8, Z29, Z8
-	VMAXPD           Z8, Z31, Z8
-	VMULPD           128(R13), Z8, Z8
-	VADDPD           Z8, Z5, Z5
-	VMOVUPD          Z4, 320(DI)
-	VMINPD           Z3, Z29, Z3
-	VMINPD           Z29, Z0, Z0
-	VSUBPD           Z3, Z29, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z4
-	VMULPD           Z4, Z30, Z4
-	VCMPPD           $0x12, Z4, Z23, K1
-	VBLENDMPD        Z6, Z0, K1, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z4
-	VFMADD213PD      Z31, Z2, Z18
-	VFMADD213PD      Z31, Z2, Z12
-	VUNPCKLPD        Z12, Z18, Z2
-	VUNPCKHPD        Z12, Z18, Z6
-	VMOVUPD          Z2, 512(DI)
-	VMULPD           Z9, Z30, Z2
-	VSUBPD           Z2, Z29, Z2
-	VMAXPD           Z2, Z31, Z2
-	VMULPD           128(R13), Z2, Z2
-	VADDPD           Z2, Z4, Z2
-	VMOVUPD          Z7, 448(DI)
-	VMINPD           Z29, Z5, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z4
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z5
-	VMULPD           Z5, Z30, Z5
-	VCMPPD           $0x1d, 640(R13), Z5, K1
-	VBLENDMPD        Z1, Z4, K1, Z1
-	VMOVAPD          576(R13), Z4
-	VFMADD213PD      Z31, Z0, Z4
-	VFMADD132PD      512(R13), Z31, Z0
-	VUNPCKLPD        Z0, Z4, Z5
-	VUNPCKHPD        Z0, Z4, Z0
-	VMOVUPD          Z5, 640(DI)
-	VMOVUPD          Z6, 576(DI)
-	VMINPD           Z29, Z2, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z4
-	VMULPD           Z4, Z30, Z4
-	VCMPPD           $0x1d, 448(R13), Z4, K1
-	VBLENDMPD        Z3, Z2, K1, Z2
-	VMOVAPD          256(R13), Z3
-	VFMADD213PD      Z31, Z1, Z3
-	VFMADD132PD      192(R13), Z31, Z1
-	VUNPCKLPD        Z1, Z3, Z4
-	VUNPCKHPD        Z1, Z3, Z1
-	VMOVUPD          Z4, 768(DI)
-	VMOVUPD          Z0, 704(DI)
-	VMOVAPD          384(R13), Z0
-	VFMADD213PD      Z31, Z2, Z0
-	VFMADD132PD      320(R13), Z31, Z2
-	VUNPCKLPD        Z2, Z0, Z3
-	VUNPCKHPD        Z2, Z0, Z0
-	VMOVUPD          Z3, 896(DI)
-	VMOVUPD          Z1, 832(DI)
-	VMOVUPD          Z0, 960(DI)
-	ADDQ             $0x00000400, DI
-	ADDQ             $0x00000400, SI
-	SUBQ             $0x00000040, CX
-	CMPQ             CX, $0x00000040
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 8 × 8 elements, 6 spills: 8 add, 24 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 48 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VMOVUPD           128(SI), Z1
+	VORPD             Z0, Z2, Z3
+	VMOVUPD           192(SI), Z4
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z3, K1
+	VMULPD            Z0, Z0, Z3
+	VFMADD231PD       Z2, Z2, Z3
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z3, K1, Z5
+	VSHUFPD           $0x00, Z4, Z1, Z6
+	VSHUFPD           $0xff, Z4, Z1, Z1
+	VMOVUPD           256(SI), Z4
+	VORPD             Z1, Z6, Z7
+	VMOVUPD           320(SI), Z8
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z7, K1
+	VMULPD            Z1, Z1, Z7
+	VFMADD231PD       Z6, Z6, Z7
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z7, K1, Z9
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VSHUFPD           $0x00, Z8, Z4, Z10
+	VSHUFPD           $0xff, Z8, Z4, Z4
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
+	VMOVUPD           384(SI), Z8
+	VORPD             Z4, Z10, Z11
+	VMOVUPD           448(SI), Z12
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VMULPD            Z4, Z4, Z11
+	VFMADD231PD       Z10, Z10, Z11
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z11, K2, Z13
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
+	VSHUFPD           $0x00, Z12, Z8, Z14
+	VSHUFPD           $0xff, Z12, Z8, Z8
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
+	VMOVUPD           512(SI), Z12
+	VORPD             Z8, Z14, Z15
+	VMOVUPD           576(SI), Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VMULPD            Z8, Z8, Z15
+	VFMADD231PD       Z14, Z14, Z15
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z15, K2, Z17
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
+	VSHUFPD           $0x00, Z16, Z12, Z18
+	VSHUFPD           $0xff, Z16, Z12, Z12
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
+	VMOVUPD           640(SI), Z16
+	VORPD             Z12, Z18, Z19
+	VMOVUPD           704(SI), Z20
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z19, K2
+	VMULPD            Z12, Z12, Z19
+	VFMADD231PD       Z18, Z18, Z19
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z19, K2, Z21
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
+	VSHUFPD           $0x00, Z20, Z16, Z22
+	VSHUFPD           $0xff, Z20, Z16, Z16
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
+	VMOVUPD           768(SI), Z20
+	VORPD             Z16, Z22, Z23
+	VMOVUPD           832(SI), Z24
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z23, K2
+	VMULPD            Z16, Z16, Z23
+	VFMADD231PD       Z22, Z22, Z23
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z23, K2, Z25
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z21, K1, K1
+	VSHUFPD           $0x00, Z24, Z20, Z26
+	VSHUFPD           $0xff, Z24, Z20, Z20
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z21, K1, K1
+	VMOVUPD           896(SI), Z24
+	VORPD             Z20, Z26, Z27
+	VMOVUPD           960(SI), Z28
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z27, K2
+	VMULPD            Z20, Z20, Z27
+	VFMADD231PD       Z26, Z26, Z27
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z27, K2, Z29
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z25, K1, K1
+	VSHUFPD           $0x00, Z28, Z24, Z30
+	VSHUFPD           $0xff, Z28, Z24, Z24
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z25, K1, K1
+	VORPD             Z24, Z30, Z28
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z28, K2
+	VMULPD            Z24, Z24, Z28
+	VFMADD231PD       Z30, Z30, Z28
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z28, K2, Z31
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z29, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z29, K1, K1
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z31, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z31, K1, K1
+	KORTESTB          K1, K1
+	JCC               unusual
+	VMOVAPD           Z24, 256(R13)
+	VRSQRT14PD        Z5, Z24
+	VMULPD            Z24, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z24, Z5
+	VMOVAPD           Z30, 320(R13)
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z30
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z30
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z30
+	VMULPD            Z5, Z24, Z5
+	VFMADD213PD       Z24, Z30, Z5
+	VRSQRT14PD        Z9, Z24
+	VMULPD            Z24, Z9, Z9
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z24, Z9
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z30
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z9, Z30
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z30
+	VMULPD            Z9, Z24, Z9
+	VFMADD213PD       Z24, Z30, Z9
+	VMULPD            128(R13), Z5, Z24
+	VRSQRT14PD        Z13, Z30
+	VMOVAPD           Z20, 384(R13)
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z20
+	VMINPD            Z24, Z20, Z24
+	VMULPD            Z30, Z13, Z13
+	VSUBPD            Z24, Z20, Z24
+	VFNMADD213PD      Z20, Z30, Z13
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z20
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z13, Z20
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z20
+	VMULPD            Z13, Z30, Z13
+	VFMADD213PD       Z30, Z20, Z13
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z24, Z20
+	VMULPD            128(R13), Z9, Z30
+	VMULPD            64(R13), Z5, Z5
+	VMOVAPD           Z26, 448(R13)
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z26
+	VSUBPD            Z5, Z26, Z5
+	VXORPD            Z26, Z26, Z26
+	VMAXPD            Z5, Z26, Z5
+	VMULPD            192(R13), Z5, Z5
+	VADDPD            Z5, Z20, Z5
+	VRSQRT14PD        Z17, Z20
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z26
+	VMINPD            Z30, Z26, Z30
+	VMULPD            Z20, Z17, Z17
+	VSUBPD            Z30, Z26, Z30
+	VFNMADD213PD      Z26, Z20, Z17
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z26
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z17, Z26
+	VMULPD            Z17, Z20, Z17
+	VFMADD213PD       Z20, Z26, Z17
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z30, Z20
+	VMULPD            128(R13), Z13, Z26
+	VMULPD            64(R13), Z9, Z9
+	VMOVAPD           Z28, 512(R13)
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z28
+	VSUBPD            Z9, Z28, Z9
+	VXORPD            Z28, Z28, Z28
+	VMAXPD            Z9, Z28, Z9
+	VMULPD            192(R13), Z9, Z9
+	VADDPD            Z9, Z20, Z9
+	VRSQRT14PD        Z21, Z20
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z28
+	VMINPD            Z26, Z28, Z26
+	VMINPD            Z28, Z5, Z5
+	VMULPD            Z20, Z21, Z21
+	VSUBPD            Z26, Z28, Z26
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VMOVAPD           64(R13), Z28
+	VMOVAPD           Z16, 576(R13)
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z16
+	VMULPD            Z16, Z28, Z16
+	VCMPPD            $0x12, Z16, Z3, K1
+	VBLENDMPD         Z24, Z5, K1, Z3
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z21
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z5
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z21, Z5
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z21, Z5
+	VMULPD            Z21, Z20, Z16
+	VFMADD213PD       Z20, Z5, Z16
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z26, Z5
+	VMULPD            128(R13), Z17, Z20
+	VMULPD            Z13, Z28, Z13
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z21
+	VSUBPD            Z13, Z21, Z13
+	VXORPD            Z24, Z24, Z24
+	VMAXPD            Z13, Z24, Z13
+	VMULPD            192(R13), Z13, Z13
+	VADDPD            Z13, Z5, Z5
+	VRSQRT14PD        Z25, Z13
+	VMINPD            Z20, Z21, Z20
+	VMINPD            Z21, Z9, Z9
+	VMULPD            Z13, Z25, Z25
+	VSUBPD            Z20, Z21, Z20
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z9, Z9
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z24
+	VMULPD            Z24, Z28, Z24
+	VCMPPD            $0x12, Z24, Z7, K1
+	VBLENDMPD         Z30, Z9, K1, Z7
+	VFNMADD213PD      Z21, Z13, Z25
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z9
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z25, Z9
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z25, Z9
+	VMULPD            Z25, Z13, Z24
+	VFMADD213PD       Z13, Z9, Z24
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z20, Z9
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z3, Z2
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z3, Z0
+	VUNPCKLPD         Z0, Z2, Z3
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z3, (DI)
+	VMULPD            128(R13), Z16, Z2
+	VMULPD            Z17, Z28, Z3
+	VSUBPD            Z3, Z21, Z3
+	VXORPD            Z13, Z13, Z13
+	VMAXPD            Z3, Z13, Z3
+	VMULPD            192(R13), Z3, Z3
+	VADDPD            Z3, Z9, Z3
+	VRSQRT14PD        Z29, Z9
+	VMINPD            Z2, Z21, Z2
+	VMINPD            Z21, Z5, Z5
+	VMULPD            Z9, Z29, Z17
+	VSUBPD            Z2, Z21, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z25
+	VMULPD            Z25, Z28, Z25
+	VCMPPD            $0x12, Z25, Z11, K1
+	VBLENDMPD         Z26, Z5, K1, Z5
+	VFNMADD213PD      Z21, Z9, Z17
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z11
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z17, Z11
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z17, Z11
+	VMULPD            Z17, Z9, Z17
+	VFMADD213PD       Z9, Z11, Z17
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z9
+	VFMADD213PD       Z13, Z7, Z6
+	VFMADD213PD       Z13, Z7, Z1
+	VUNPCKLPD         Z1, Z6, Z7
+	VUNPCKHPD         Z1, Z6, Z1
+	VMOVUPD           Z7, 128(DI)
+	VMULPD            128(R13), Z24, Z6
+	VMULPD            Z16, Z28, Z7
+	VSUBPD            Z7, Z21, Z7
+	VMAXPD            Z7, Z13, Z7
+	VMULPD            192(R13), Z7, Z7
+	VADDPD            Z7, Z9, Z7
+	VMOVUPD           Z0, 64(DI)
+	VRSQRT14PD        Z31, Z0
+	VMINPD            Z6, Z21, Z6
+	VMINPD            Z21, Z3, Z3
+	VMULPD            Z0, Z31, Z9
+	VSUBPD            Z6, Z21, Z6
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z11
+	VMULPD            Z11, Z28, Z11
+	VCMPPD            $0x12, Z11, Z15, K1
+	VBLENDMPD         Z20, Z3, K1, Z3
+	VFNMADD213PD      Z21, Z0, Z9
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z11
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z9, Z11
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z11
+	VMULPD            Z9, Z0, Z9
+	VFMADD213PD       Z0, Z11, Z9
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z0
+	VFMADD213PD       Z13, Z5, Z10
+	VFMADD213PD       Z13, Z5, Z4
+	VUNPCKLPD         Z4, Z10, Z5
+	VUNPCKHPD         Z4, Z10, Z4
+	VMOVUPD           Z5, 256(DI)
+	VMULPD            128(R13), Z17, Z5
+	VMULPD            Z24, Z28, Z10
+	VSUBPD            Z10, Z21, Z10
+	VMAXPD            Z10, Z13, Z10
+	VMULPD            192(R13), Z10, Z10
+	VADDPD            Z10, Z0, Z0
+	VMOVUPD           Z1, 192(DI)
+	VMINPD            Z5, Z21, Z1
+	VMINPD            Z21, Z7, Z5
+	VSUBPD            Z1, Z21, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z7
+	VMULPD            Z7, Z28, Z7
+	VCMPPD            $0x12, Z7, Z19, K1
+	VBLENDMPD         Z2, Z5, K1, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z5
+	VFMADD213PD       Z13, Z3, Z14
+	VFMADD213PD       Z13, Z3, Z8
+	VUNPCKLPD         Z8, Z14, Z3
+	VUNPCKHPD         Z8, Z14, Z7
+	VMOVUPD           Z3, 384(DI)
+	VMULPD            128(R13), Z9, Z3
+	VMULPD            Z17, Z28, Z8
+	VSUBPD            Z8, Z21, Z8
+	VMAXPD            Z8, Z13, Z8
+	VMULPD            192(R13), Z8, Z8
+	VADDPD            Z8, Z5, Z5
+	VMOVUPD           Z4, 320(DI)
+	VMINPD            Z3, Z21, Z3
+	VMINPD            Z21, Z0, Z0
+	VSUBPD            Z3, Z21, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z4
+	VMULPD            Z4, Z28, Z4
+	VCMPPD            $0x12, Z4, Z23, K1
+	VBLENDMPD         Z6, Z0, K1, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z4
+	VFMADD213PD       Z13, Z2, Z18
+	VFMADD213PD       Z13, Z2, Z12
+	VUNPCKLPD         Z12, Z18, Z2
+	VUNPCKHPD         Z12, Z18, Z6
+	VMOVUPD           Z2, 512(DI)
+	VMULPD            Z9, Z28, Z2
+	VSUBPD            Z2, Z21, Z2
+	VMAXPD            Z2, Z13, Z2
+	VMULPD            192(R13), Z2, Z2
+	VADDPD            Z2, Z4, Z2
+	VMOVUPD           Z7, 448(DI)
+	VMINPD            Z21, Z5, Z4
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z4
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z5
+	VMULPD            Z5, Z28, Z5
+	VCMPPD            $0x12, Z5, Z27, K1
+	VBLENDMPD         Z1, Z4, K1, Z1
+	VFMADD213PD       Z13, Z0, Z22
+	VFMADD132PD       576(R13), Z13, Z0
+	VUNPCKLPD         Z0, Z22, Z4
+	VUNPCKHPD         Z0, Z22, Z0
+	VMOVUPD           Z4, 640(DI)
+	VMOVUPD           Z6, 576(DI)
+	VMINPD            Z21, Z2, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z28, Z4
+	VMULPD            Z4, Z28, Z4
+	VCMPPD            $0x1d, 512(R13), Z4, K1
+	VBLENDMPD         Z3, Z2, K1, Z2
+	VMOVAPD           448(R13), Z3
+	VFMADD213PD       Z13, Z1, Z3
+	VFMADD132PD       384(R13), Z13, Z1
+	VUNPCKLPD         Z1, Z3, Z4
+	VUNPCKHPD         Z1, Z3, Z1
+	VMOVUPD           Z4, 768(DI)
+	VMOVUPD           Z0, 704(DI)
+	VMOVAPD           320(R13), Z0
+	VFMADD213PD       Z13, Z2, Z0
+	VFMADD132PD       256(R13), Z13, Z2
+	VUNPCKLPD         Z2, Z0, Z3
+	VUNPCKHPD         Z2, Z0, Z0
+	VMOVUPD           Z3, 896(DI)
+	VMOVUPD           Z1, 832(DI)
+	VMOVUPD           Z0, 960(DI)
+	ADDQ              $0x00000400, DI
+	ADDQ              $0x00000400, SI
+	SUBQ              $0x00000040, CX
+	CMPQ              CX, $0x00000040
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000040, DX
@@ -5119,47 +5162,47 @@ unusual:
 
 // func sCADAVX2(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sCADAVX2(SB), $896-48
+TEXT ·sCADAVX2(SB), $864-48
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VXORPD       Y15, Y15, Y15
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y0
-	VMOVAPD      Y0, (R13)
-	VBROADCASTSD taperArg+40(FP), Y0
-	VADDPD       c4000000000000000x4<>+0(SB), Y0, Y1
-	VBROADCASTSD tArg+32(FP), Y2
-	VMULPD       Y1, Y2, Y3
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y3, Y4
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y5
-	VANDPD       Y5, Y4, Y4
-	VSQRTPD      Y3, Y3
-	VSQRTPD      Y1, Y5
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VMOVAPD      Y1, (R13)
+	VBROADCASTSD taperArg+40(FP), Y1
+	VADDPD       c4000000000000000x4<>+0(SB), Y1, Y2
+	VBROADCASTSD tArg+32(FP), Y3
+	VMULPD       Y2, Y3, Y4
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y4, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
+	VANDPD       Y6, Y5, Y5
+	VSQRTPD      Y4, Y4
 	VSQRTPD      Y2, Y6
-	VMULPD       Y5, Y6, Y5
-	VBLENDVPD    Y4, Y3, Y5, Y3
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y4
+	VSQRTPD      Y3, Y7
+	VMULPD       Y6, Y7, Y6
+	VBLENDVPD    Y5, Y4, Y6, Y4
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y2, Y5
-	VADDPD       Y4, Y5, Y4
-	VCMPPD       $0x11, Y1, Y2, Y1
-	VBLENDVPD    Y1, Y4, Y3, Y1
-	VCMPPD       $0x11, Y0, Y2, Y3
-	VADDPD       Y2, Y13, Y4
-	VBLENDVPD    Y3, Y4, Y1, Y1
-	VBROADCASTSD lambdaArg+24(FP), Y4
-	VMULPD       Y1, Y4, Y1
-	VMAXPD       Y15, Y1, Y14
-	VMULPD       Y4, Y2, Y1
-	VMAXPD       Y15, Y1, Y1
-	VMOVAPD      Y1, 32(R13)
-	VSUBPD       Y2, Y0, Y0
-	VDIVPD       Y0, Y2, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
-	VBLENDVPD    Y3, Y0, Y1, Y0
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y3, Y6
+	VADDPD       Y5, Y6, Y5
+	VCMPPD       $0x11, Y2, Y3, Y2
+	VBLENDVPD    Y2, Y5, Y4, Y2
+	VCMPPD       $0x11, Y1, Y3, Y4
+	VADDPD       Y3, Y0, Y0
+	VBLENDVPD    Y4, Y0, Y2, Y0
+	VBROADCASTSD lambdaArg+24(FP), Y2
+	VMULPD       Y0, Y2, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMOVAPD      Y0, 32(R13)
+	VMULPD       Y2, Y3, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, 64(R13)
+	VSUBPD       Y3, Y1, Y0
+	VDIVPD       Y0, Y3, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
+	VBLENDVPD    Y4, Y0, Y1, Y0
+	VMOVAPD      Y0, 96(R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -5180,91 +5223,93 @@ single:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
 	VMAXPD       Y1, Y3, Y4
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y4, Y5
-	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y13, Y6
-	VMULPD       Y6, Y4, Y6
-	VPSRLQ       $0x34, Y6, Y6
-	VORPD        c4330000000000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y7, Y5
-	VSUBPD       Y5, Y6, Y5
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
-	VBLENDVPD    Y6, Y5, Y4, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y6, Y7
+	VMULPD       Y7, Y4, Y7
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y8, Y5
+	VSUBPD       Y5, Y7, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y7
+	VBLENDVPD    Y7, Y5, Y4, Y4
 	VBROADCASTSD cc08ff00000000000x4<>+0(SB), Y5
 	VMAXPD       Y4, Y5, Y4
 	VBROADCASTSD c408ff00000000000x4<>+0(SB), Y5
 	VMINPD       Y4, Y5, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y5
-	VADDPD       Y7, Y5, Y5
+	VADDPD       Y8, Y5, Y5
 	VPSLLQ       $0x34, Y5, Y5
-	VMULPD       Y5, Y0, Y6
+	VMULPD       Y5, Y0, Y7
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y3, Y3
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y1, Y1
-	VORPD        Y1, Y3, Y8
-	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y9
-	VORPD        (R13), Y9, Y9
-	VMULPD       Y15, Y0, Y10
-	VBLENDVPD    Y1, Y9, Y10, Y1
-	VBLENDVPD    Y8, Y1, Y6, Y1
+	VORPD        Y1, Y3, Y9
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
+	VORPD        (R13), Y10, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPD    Y1, Y10, Y11, Y1
+	VBLENDVPD    Y9, Y1, Y7, Y1
 	VMULPD       Y1, Y1, Y1
 	VMULPD       Y5, Y2, Y5
-	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y6
-	VORPD        (R13), Y6, Y6
-	VMULPD       Y15, Y2, Y9
-	VBLENDVPD    Y3, Y6, Y9, Y3
-	VBLENDVPD    Y8, Y3, Y5, Y3
+	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y7
+	VORPD        (R13), Y7, Y7
+	VMULPD       c0000000000000000x4<>+0(SB), Y2, Y10
+	VBLENDVPD    Y3, Y7, Y10, Y3
+	VBLENDVPD    Y9, Y3, Y5, Y3
 	VFMADD213PD  Y1, Y3, Y3
 	VORPD        Y0, Y2, Y1
-	VCMPPD       $0x00, Y15, Y1, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y1, Y1
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y2, Y2, Y5
-	VBLENDVPD    Y1, Y13, Y5, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y6
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y1, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPD    Y6, Y1, Y3, Y1
-	VCVTPD2PSY   Y1, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       Y9, Y1, Y1
-	VFNMADD213PD Y13, Y9, Y1
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y1, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y1, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y10
-	VMULPD       Y1, Y9, Y1
-	VFMADD213PD  Y9, Y10, Y1
-	VBLENDVPD    Y6, Y15, Y4, Y4
-	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
-	VADDPD       Y7, Y4, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VMULPD       32(R13), Y4, Y7
-	VBLENDVPD    Y6, 32(R13), Y7, Y7
-	VBLENDVPD    Y8, Y15, Y7, Y7
-	VBLENDVPD    Y6, 32(R13), Y7, Y7
-	VMULPD       Y1, Y7, Y7
-	VMINPD       Y7, Y13, Y7
-	VSUBPD       Y7, Y13, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y9
-	VMULPD       Y4, Y14, Y4
-	VBLENDVPD    Y6, Y14, Y4, Y4
-	VBLENDVPD    Y8, Y15, Y4, Y10
-	VBLENDVPD    Y6, Y14, Y10, Y10
+	VBLENDVPD    Y1, Y6, Y5, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y1, Y7
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y1, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPD    Y7, Y1, Y3, Y1
+	VCVTPD2PSY   Y1, X10
+	VRSQRTPS     X10, X10
+	VCVTPS2PD    X10, Y10
+	VMULPD       Y10, Y1, Y1
+	VFNMADD213PD Y6, Y10, Y1
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y1, Y11
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y1, Y11
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y11
 	VMULPD       Y1, Y10, Y1
-	VSUBPD       Y1, Y13, Y1
-	VMAXPD       Y1, Y15, Y1
-	VMULPD       64(R13), Y1, Y1
-	VADDPD       Y1, Y9, Y1
-	VMINPD       Y13, Y1, Y1
+	VFMADD213PD  Y10, Y11, Y1
+	VBLENDVPD    Y7, c0000000000000000x4<>+0(SB), Y4, Y4
+	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
+	VADDPD       Y8, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       64(R13), Y4, Y8
+	VBLENDVPD    Y7, 64(R13), Y8, Y8
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y8, Y8
+	VBLENDVPD    Y7, 64(R13), Y8, Y8
+	VMULPD       Y1, Y8, Y8
+	VMINPD       Y8, Y6, Y8
+	VSUBPD       Y8, Y6, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y10
+	VMULPD       32(R13), Y4, Y4
+	VBLENDVPD    Y7, 32(R13), Y4, Y4
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y4, Y11
+	VBLENDVPD    Y7, 32(R13), Y11, Y11
+	VMULPD       Y1, Y11, Y1
+	VSUBPD       Y1, Y6, Y1
+	VXORPD       Y11, Y11, Y11
+	VMAXPD       Y1, Y11, Y1
+	VMULPD       96(R13), Y1, Y1
+	VADDPD       Y1, Y10, Y1
+	VMINPD       Y6, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VBLENDVPD    Y8, c7ff0000000000000x4<>+0(SB), Y13, Y8
-	VMULPD       Y8, Y3, Y3
-	VBLENDVPD    Y6, Y5, Y3, Y3
+	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y6, Y3, Y3
+	VBLENDVPD    Y7, Y5, Y3, Y3
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VMULPD       Y5, Y4, Y4
 	VCMPPD       $0x12, Y4, Y3, Y3
-	VBLENDVPD    Y3, Y7, Y1, Y1
-	VFMADD213PD  Y15, Y1, Y2
-	VFMADD213PD  Y15, Y1, Y0
+	VBLENDVPD    Y3, Y8, Y1, Y1
+	VFMADD213PD  Y11, Y1, Y2
+	VFMADD213PD  Y11, Y1, Y0
 	VUNPCKLPD    Y0, Y2, Y1
 	VUNPCKHPD    Y0, Y2, Y0
 	VMOVUPD      Y1, (DI)
@@ -5287,91 +5332,93 @@ part:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y3
 	VMAXPD       Y3, Y2, Y4
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y4, Y5
-	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y13, Y6
-	VMULPD       Y6, Y4, Y6
-	VPSRLQ       $0x34, Y6, Y6
-	VORPD        c4330000000000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y7, Y5
-	VSUBPD       Y5, Y6, Y5
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
-	VBLENDVPD    Y6, Y5, Y4, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, c43f0000000000000x4<>+0(SB), Y6, Y7
+	VMULPD       Y7, Y4, Y7
+	VPSRLQ       $0x34, Y7, Y7
+	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y8, Y5
+	VSUBPD       Y5, Y7, Y5
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y7
+	VBLENDVPD    Y7, Y5, Y4, Y4
 	VBROADCASTSD cc08ff00000000000x4<>+0(SB), Y5
 	VMAXPD       Y4, Y5, Y4
 	VBROADCASTSD c408ff00000000000x4<>+0(SB), Y5
 	VMINPD       Y4, Y5, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y5
-	VADDPD       Y7, Y5, Y5
+	VADDPD       Y8, Y5, Y5
 	VPSLLQ       $0x34, Y5, Y5
-	VMULPD       Y5, Y0, Y6
+	VMULPD       Y5, Y0, Y7
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y2, Y2
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y2, Y8
-	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y9
-	VORPD        (R13), Y9, Y9
-	VMULPD       Y15, Y0, Y10
-	VBLENDVPD    Y3, Y9, Y10, Y3
-	VBLENDVPD    Y8, Y3, Y6, Y3
+	VORPD        Y3, Y2, Y9
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
+	VORPD        (R13), Y10, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPD    Y3, Y10, Y11, Y3
+	VBLENDVPD    Y9, Y3, Y7, Y3
 	VMULPD       Y3, Y3, Y3
 	VMULPD       Y5, Y1, Y5
-	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y6
-	VORPD        (R13), Y6, Y6
-	VMULPD       Y15, Y1, Y9
-	VBLENDVPD    Y2, Y6, Y9, Y2
-	VBLENDVPD    Y8, Y2, Y5, Y2
+	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y7
+	VORPD        (R13), Y7, Y7
+	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y10
+	VBLENDVPD    Y2, Y7, Y10, Y2
+	VBLENDVPD    Y9, Y2, Y5, Y2
 	VFMADD213PD  Y3, Y2, Y2
 	VORPD        Y0, Y1, Y3
-	VCMPPD       $0x00, Y15, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y1, Y1, Y5
-	VBLENDVPD    Y3, Y13, Y5, Y3
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y6
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPD    Y6, Y3, Y2, Y3
-	VCVTPD2PSY   Y3, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       Y9, Y3, Y3
-	VFNMADD213PD Y13, Y9, Y3
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y10
-	VMULPD       Y3, Y9, Y3
-	VFMADD213PD  Y9, Y10, Y3
-	VBLENDVPD    Y6, Y15, Y4, Y4
-	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
-	VADDPD       Y7, Y4, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VMULPD       32(R13), Y4, Y7
-	VBLENDVPD    Y6, 32(R13), Y7, Y7
-	VBLENDVPD    Y8, Y15, Y7, Y7
-	VBLENDVPD    Y6, 32(R13), Y7, Y7
-	VMULPD       Y3, Y7, Y7
-	VMINPD       Y7, Y13, Y7
-	VSUBPD       Y7, Y13, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y9
-	VMULPD       Y4, Y14, Y4
-	VBLENDVPD    Y6, Y14, Y4, Y4
-	VBLENDVPD    Y8, Y15, Y4, Y10
-	VBLENDVPD    Y6, Y14, Y10, Y10
+	VBLENDVPD    Y3, Y6, Y5, Y3
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y7
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPD    Y7, Y3, Y2, Y3
+	VCVTPD2PSY   Y3, X10
+	VRSQRTPS     X10, X10
+	VCVTPS2PD    X10, Y10
+	VMULPD       Y10, Y3, Y3
+	VFNMADD213PD Y6, Y10, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y11
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y11
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y11
 	VMULPD       Y3, Y10, Y3
-	VSUBPD       Y3, Y13, Y3
-	VMAXPD       Y3, Y15, Y3
-	VMULPD       64(R13), Y3, Y3
-	VADDPD       Y3, Y9, Y3
-	VMINPD       Y13, Y3, Y3
+	VFMADD213PD  Y10, Y11, Y3
+	VBLENDVPD    Y7, c0000000000000000x4<>+0(SB), Y4, Y4
+	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
+	VADDPD       Y8, Y4, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       64(R13), Y4, Y8
+	VBLENDVPD    Y7, 64(R13), Y8, Y8
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y8, Y8
+	VBLENDVPD    Y7, 64(R13), Y8, Y8
+	VMULPD       Y3, Y8, Y8
+	VMINPD       Y8, Y6, Y8
+	VSUBPD       Y8, Y6, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y10
+	VMULPD       32(R13), Y4, Y4
+	VBLENDVPD    Y7, 32(R13), Y4, Y4
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y4, Y11
+	VBLENDVPD    Y7, 32(R13), Y11, Y11
+	VMULPD       Y3, Y11, Y3
+	VSUBPD       Y3, Y6, Y3
+	VXORPD       Y11, Y11, Y11
+	VMAXPD       Y3, Y11, Y3
+	VMULPD       96(R13), Y3, Y3
+	VADDPD       Y3, Y10, Y3
+	VMINPD       Y6, Y3, Y3
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
-	VBLENDVPD    Y8, c7ff0000000000000x4<>+0(SB), Y13, Y8
-	VMULPD       Y8, Y2, Y2
-	VBLENDVPD    Y6, Y5, Y2, Y2
+	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y6, Y2, Y2
+	VBLENDVPD    Y7, Y5, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VMULPD       Y5, Y4, Y4
 	VCMPPD       $0x12, Y4, Y2, Y2
-	VBLENDVPD    Y2, Y7, Y3, Y2
-	VFMADD213PD  Y15, Y2, Y1
-	VFMADD213PD  Y15, Y2, Y0
+	VBLENDVPD    Y2, Y8, Y3, Y2
+	VFMADD213PD  Y11, Y2, Y1
+	VFMADD213PD  Y11, Y2, Y0
 	VUNPCKLPD    Y0, Y1, Y0
 	VMOVUPD      X0, (DI)
 	ADDQ         $0x00000010, DI
@@ -5394,7 +5441,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 4 elements, 24 spills: 8 add, 24 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 56 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
+	// 8 × 4 elements, 22 spills: 8 add, 24 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 56 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
 	VMOVUPD      (SI), Y0
 	VMOVUPD      32(SI), Y1
 	VSHUFPD      $0x00, Y1, Y0, Y2
@@ -5402,19 +5449,19 @@ unrolled:
 	VMOVUPD      64(SI), Y1
 	VORPD        Y0, Y2, Y3
 	VMOVUPD      96(SI), Y4
-	VCMPPD       $0x00, Y15, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y2, Y2, Y5
-	VBLENDVPD    Y3, Y13, Y5, Y3
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y5, Y3
 	VSHUFPD      $0x00, Y4, Y1, Y6
 	VSHUFPD      $0x0f, Y4, Y1, Y1
 	VMOVUPD      128(SI), Y4
 	VORPD        Y1, Y6, Y7
 	VMOVUPD      160(SI), Y8
-	VCMPPD       $0x00, Y15, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y1, Y1, Y9
 	VFMADD231PD  Y6, Y6, Y9
-	VBLENDVPD    Y7, Y13, Y9, Y7
+	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y10
 	VSHUFPD      $0x00, Y8, Y4, Y11
 	VSHUFPD      $0x0f, Y8, Y4, Y4
@@ -5422,373 +5469,383 @@ unrolled:
 	VANDPD       Y8, Y10, Y8
 	VMOVUPD      192(SI), Y10
 	VORPD        Y4, Y11, Y12
-	VMOVAPD      Y1, 96(R13)
-	VMOVUPD      224(SI), Y1
-	VCMPPD       $0x00, Y15, Y12, Y12
-	VMOVAPD      Y6, 128(R13)
-	VMULPD       Y4, Y4, Y6
-	VFMADD231PD  Y11, Y11, Y6
-	VBLENDVPD    Y12, Y13, Y6, Y12
-	VMOVAPD      Y4, 160(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y4
-	VANDPD       Y4, Y8, Y4
-	VSHUFPD      $0x00, Y1, Y10, Y8
-	VSHUFPD      $0x0f, Y1, Y10, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y10
-	VANDPD       Y10, Y4, Y4
-	VMOVUPD      256(SI), Y10
-	VMOVAPD      Y11, 192(R13)
-	VORPD        Y1, Y8, Y11
-	VMOVAPD      Y6, 224(R13)
-	VMOVUPD      288(SI), Y6
-	VCMPPD       $0x00, Y15, Y11, Y11
-	VMOVAPD      Y0, 256(R13)
-	VMULPD       Y1, Y1, Y0
-	VFMADD231PD  Y8, Y8, Y0
-	VBLENDVPD    Y11, Y13, Y0, Y11
+	VMOVUPD      224(SI), Y13
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPD       Y4, Y4, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y8, Y8
+	VSHUFPD      $0x00, Y13, Y10, Y15
+	VSHUFPD      $0x0f, Y13, Y10, Y10
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPD      256(SI), Y13
+	VMOVAPD      Y4, 128(R13)
+	VORPD        Y10, Y15, Y4
+	VMOVAPD      Y11, 160(R13)
+	VMOVUPD      288(SI), Y11
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      Y1, 192(R13)
+	VMULPD       Y10, Y10, Y1
+	VFMADD231PD  Y15, Y15, Y1
+	VBLENDVPD    Y4, c3ff0000000000000x4<>+0(SB), Y1, Y4
+	VMOVAPD      Y10, 224(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VSHUFPD      $0x00, Y11, Y13, Y10
+	VSHUFPD      $0x0f, Y11, Y13, Y11
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPD      320(SI), Y13
+	VMOVAPD      Y15, 256(R13)
+	VORPD        Y11, Y10, Y15
 	VMOVAPD      Y1, 288(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y1
-	VANDPD       Y1, Y4, Y1
-	VSHUFPD      $0x00, Y6, Y10, Y4
-	VSHUFPD      $0x0f, Y6, Y10, Y6
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPD      320(SI), Y10
-	VMOVAPD      Y8, 320(R13)
-	VORPD        Y6, Y4, Y8
-	VMOVAPD      Y0, 352(R13)
-	VMOVUPD      352(SI), Y0
-	VCMPPD       $0x00, Y15, Y8, Y8
-	VMOVAPD      Y2, 384(R13)
-	VMULPD       Y6, Y6, Y2
-	VFMADD231PD  Y4, Y4, Y2
-	VBLENDVPD    Y8, Y13, Y2, Y8
+	VMOVUPD      352(SI), Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
+	VMOVAPD      Y6, 320(R13)
+	VMULPD       Y11, Y11, Y6
+	VFMADD231PD  Y10, Y10, Y6
+	VBLENDVPD    Y15, c3ff0000000000000x4<>+0(SB), Y6, Y15
+	VMOVAPD      Y11, 352(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y11
+	VANDPD       Y11, Y8, Y8
+	VSHUFPD      $0x00, Y1, Y13, Y11
+	VSHUFPD      $0x0f, Y1, Y13, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPD      384(SI), Y13
+	VMOVAPD      Y10, 384(R13)
+	VORPD        Y1, Y11, Y10
 	VMOVAPD      Y6, 416(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y6
+	VMOVUPD      416(SI), Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVAPD      Y14, 448(R13)
+	VMULPD       Y1, Y1, Y14
+	VFMADD231PD  Y11, Y11, Y14
+	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y14, Y10
+	VMOVAPD      Y1, 480(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y15, Y1
+	VANDPD       Y1, Y8, Y1
+	VSHUFPD      $0x00, Y6, Y13, Y8
+	VSHUFPD      $0x0f, Y6, Y13, Y6
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y15, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVUPD      448(SI), Y13
+	VMOVAPD      Y11, 512(R13)
+	VORPD        Y6, Y8, Y11
+	VMOVAPD      Y14, 544(R13)
+	VMOVUPD      480(SI), Y14
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      Y0, 576(R13)
+	VMULPD       Y6, Y6, Y0
+	VFMADD231PD  Y8, Y8, Y0
+	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y0, Y11
+	VMOVAPD      Y6, 608(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y6
 	VANDPD       Y6, Y1, Y1
-	VSHUFPD      $0x00, Y0, Y10, Y6
-	VSHUFPD      $0x0f, Y0, Y10, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPD      384(SI), Y10
-	VMOVAPD      Y4, 448(R13)
-	VORPD        Y0, Y6, Y4
-	VMOVAPD      Y2, 480(R13)
-	VMOVUPD      416(SI), Y2
-	VCMPPD       $0x00, Y15, Y4, Y4
-	VMOVAPD      Y9, 512(R13)
-	VMULPD       Y0, Y0, Y9
-	VFMADD231PD  Y6, Y6, Y9
-	VBLENDVPD    Y4, Y13, Y9, Y4
-	VMOVAPD      Y0, 544(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y0
-	VANDPD       Y0, Y1, Y0
-	VSHUFPD      $0x00, Y2, Y10, Y1
-	VSHUFPD      $0x0f, Y2, Y10, Y2
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y0, Y0
-	VMOVUPD      448(SI), Y10
-	VMOVAPD      Y6, 576(R13)
-	VORPD        Y2, Y1, Y6
-	VMOVAPD      Y9, 608(R13)
-	VMOVUPD      480(SI), Y9
-	VCMPPD       $0x00, Y15, Y6, Y6
-	VMOVAPD      Y5, 640(R13)
-	VMULPD       Y2, Y2, Y5
-	VFMADD231PD  Y1, Y1, Y5
-	VBLENDVPD    Y6, Y13, Y5, Y6
-	VMOVAPD      Y2, 672(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y2
-	VANDPD       Y2, Y0, Y0
-	VSHUFPD      $0x00, Y9, Y10, Y2
-	VSHUFPD      $0x0f, Y9, Y10, Y9
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y0, Y0
-	VORPD        Y9, Y2, Y10
-	VCMPPD       $0x00, Y15, Y10, Y10
-	VMOVAPD      Y1, 704(R13)
-	VMULPD       Y9, Y9, Y1
-	VFMADD231PD  Y2, Y2, Y1
-	VBLENDVPD    Y10, Y13, Y1, Y10
-	VMOVAPD      Y9, 736(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VMOVMSKPD    Y0, AX
+	VSHUFPD      $0x00, Y14, Y13, Y6
+	VSHUFPD      $0x0f, Y14, Y13, Y13
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y14
+	VANDPD       Y14, Y1, Y1
+	VORPD        Y13, Y6, Y14
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y14, Y14
+	VMOVAPD      Y8, 640(R13)
+	VMULPD       Y13, Y13, Y8
+	VFMADD231PD  Y6, Y6, Y8
+	VBLENDVPD    Y14, c3ff0000000000000x4<>+0(SB), Y8, Y14
+	VMOVAPD      Y13, 672(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y14, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y14, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VCVTPD2PSY   Y3, X0
-	VRSQRTPS     X0, X0
-	VCVTPS2PD    X0, Y0
-	VMULPD       Y0, Y3, Y3
-	VFNMADD213PD Y13, Y0, Y3
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y9
-	VMULPD       Y3, Y0, Y3
-	VFMADD213PD  Y0, Y9, Y3
-	VCVTPD2PSY   Y7, X0
-	VRSQRTPS     X0, X0
-	VCVTPS2PD    X0, Y0
-	VMULPD       Y0, Y7, Y7
-	VFNMADD213PD Y13, Y0, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y9
-	VMULPD       Y7, Y0, Y7
-	VFMADD213PD  Y0, Y9, Y7
-	VCVTPD2PSY   Y12, X0
-	VRSQRTPS     X0, X0
-	VCVTPS2PD    X0, Y0
-	VMULPD       32(R13), Y3, Y9
-	VMULPD       Y0, Y12, Y12
-	VMINPD       Y9, Y13, Y9
-	VFNMADD213PD Y13, Y0, Y12
-	VSUBPD       Y9, Y13, Y9
-	VMOVAPD      Y2, 768(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y2
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y2
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y2
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y2
-	VMULPD       Y12, Y0, Y12
-	VFMADD213PD  Y0, Y2, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y0
+	VCVTPD2PSY   Y3, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y3, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y13
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y13
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y13
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y13
+	VMULPD       Y3, Y1, Y3
+	VFMADD213PD  Y1, Y13, Y3
+	VCVTPD2PSY   Y7, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y7, Y7
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y13
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y13
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y13
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y13
+	VMULPD       Y7, Y1, Y7
+	VFMADD213PD  Y1, Y13, Y7
+	VCVTPD2PSY   Y12, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       64(R13), Y3, Y13
+	VMULPD       Y1, Y12, Y12
+	VMOVAPD      Y6, 704(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VMINPD       Y13, Y6, Y13
+	VFNMADD213PD Y6, Y1, Y12
+	VSUBPD       Y13, Y6, Y13
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y6
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y6
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y6
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y6
+	VMULPD       Y12, Y1, Y12
+	VFMADD213PD  Y1, Y6, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y1
+	VCVTPD2PSY   Y4, X6
+	VRSQRTPS     X6, X6
+	VCVTPS2PD    X6, Y6
+	VMOVAPD      Y8, 736(R13)
+	VMULPD       64(R13), Y7, Y8
+	VMULPD       32(R13), Y3, Y3
+	VMOVAPD      Y0, 768(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
+	VSUBPD       Y3, Y0, Y3
+	VXORPD       Y0, Y0, Y0
+	VMAXPD       Y3, Y0, Y3
+	VMULPD       96(R13), Y3, Y3
+	VADDPD       Y3, Y1, Y1
+	VMULPD       Y6, Y4, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VMINPD       Y8, Y4, Y8
+	VFNMADD213PD Y4, Y6, Y3
+	VSUBPD       Y8, Y4, Y8
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y0
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y0
+	VMULPD       Y3, Y6, Y3
+	VFMADD213PD  Y6, Y0, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y0
+	VCVTPD2PSY   Y15, X6
+	VRSQRTPS     X6, X6
+	VCVTPS2PD    X6, Y6
+	VMULPD       64(R13), Y12, Y4
+	VMULPD       32(R13), Y7, Y7
+	VMOVAPD      Y14, 800(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
+	VSUBPD       Y7, Y14, Y7
+	VXORPD       Y14, Y14, Y14
+	VMAXPD       Y7, Y14, Y7
+	VMULPD       96(R13), Y7, Y7
+	VADDPD       Y7, Y0, Y0
+	VMULPD       Y6, Y15, Y7
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VMINPD       Y4, Y15, Y4
+	VMINPD       Y15, Y1, Y1
+	VFNMADD213PD Y15, Y6, Y7
+	VSUBPD       Y4, Y15, Y4
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VMOVAPD      32(R13), Y14
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y15
+	VMULPD       Y15, Y14, Y15
+	VCMPPD       $0x12, Y15, Y5, Y5
+	VBLENDVPD    Y5, Y13, Y1, Y1
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y5
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y5
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y5
+	VMULPD       Y7, Y6, Y7
+	VFMADD213PD  Y6, Y5, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
+	VCVTPD2PSY   Y10, X6
+	VRSQRTPS     X6, X6
+	VCVTPS2PD    X6, Y6
+	VMULPD       64(R13), Y3, Y13
+	VMULPD       Y12, Y14, Y12
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VSUBPD       Y12, Y15, Y12
+	VXORPD       Y14, Y14, Y14
+	VMAXPD       Y12, Y14, Y12
+	VMULPD       96(R13), Y12, Y12
+	VADDPD       Y12, Y5, Y5
+	VMULPD       Y6, Y10, Y10
+	VMINPD       Y13, Y15, Y12
+	VMINPD       Y15, Y0, Y0
+	VFNMADD213PD Y15, Y6, Y10
+	VSUBPD       Y12, Y15, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
+	VMOVAPD      32(R13), Y13
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y15
+	VMULPD       Y15, Y13, Y15
+	VCMPPD       $0x12, Y15, Y9, Y9
+	VBLENDVPD    Y9, Y8, Y0, Y0
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y8
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y8
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y8
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y8
+	VMULPD       Y10, Y6, Y9
+	VFMADD213PD  Y6, Y8, Y9
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y6
+	VFMADD213PD  Y14, Y1, Y2
+	VFMADD132PD  576(R13), Y14, Y1
+	VUNPCKLPD    Y1, Y2, Y8
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPD      Y8, (DI)
 	VCVTPD2PSY   Y11, X2
 	VRSQRTPS     X2, X2
 	VCVTPS2PD    X2, Y2
-	VMOVAPD      Y1, 800(R13)
-	VMULPD       32(R13), Y7, Y1
-	VMULPD       Y3, Y14, Y3
-	VSUBPD       Y3, Y13, Y3
-	VMAXPD       Y3, Y15, Y3
-	VMULPD       64(R13), Y3, Y3
-	VADDPD       Y3, Y0, Y0
-	VMULPD       Y2, Y11, Y3
-	VMINPD       Y1, Y13, Y1
-	VFNMADD213PD Y13, Y2, Y3
-	VSUBPD       Y1, Y13, Y1
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y11
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y11
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y11
-	VMULPD       Y3, Y2, Y3
-	VFMADD213PD  Y2, Y11, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y2
-	VCVTPD2PSY   Y8, X11
+	VMULPD       64(R13), Y7, Y8
+	VMULPD       Y3, Y13, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
+	VSUBPD       Y3, Y10, Y3
+	VMAXPD       Y3, Y14, Y3
+	VMULPD       96(R13), Y3, Y3
+	VADDPD       Y3, Y6, Y3
+	VMULPD       Y2, Y11, Y6
+	VMINPD       Y8, Y10, Y8
+	VMINPD       Y10, Y5, Y5
+	VFNMADD213PD Y10, Y2, Y6
+	VSUBPD       Y8, Y10, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y11
+	VMULPD       Y11, Y13, Y11
+	VCMPPD       $0x1d, 448(R13), Y11, Y11
+	VBLENDVPD    Y11, Y4, Y5, Y4
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y5
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y5
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y5
+	VMULPD       Y6, Y2, Y6
+	VFMADD213PD  Y2, Y5, Y6
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y2
+	VMOVAPD      320(R13), Y5
+	VFMADD213PD  Y14, Y0, Y5
+	VFMADD132PD  192(R13), Y14, Y0
+	VUNPCKLPD    Y0, Y5, Y11
+	VUNPCKHPD    Y0, Y5, Y0
+	VMOVUPD      Y11, 64(DI)
+	VMOVAPD      800(R13), Y5
+	VCVTPD2PSY   Y5, X11
 	VRSQRTPS     X11, X11
 	VCVTPS2PD    X11, Y11
-	VMOVAPD      Y5, 832(R13)
-	VMULPD       32(R13), Y12, Y5
-	VMULPD       Y7, Y14, Y7
-	VSUBPD       Y7, Y13, Y7
-	VMAXPD       Y7, Y15, Y7
-	VMULPD       64(R13), Y7, Y7
+	VMULPD       64(R13), Y9, Y15
+	VMULPD       Y7, Y13, Y7
+	VSUBPD       Y7, Y10, Y7
+	VMAXPD       Y7, Y14, Y7
+	VMULPD       96(R13), Y7, Y7
 	VADDPD       Y7, Y2, Y2
-	VMULPD       Y11, Y8, Y7
-	VMINPD       Y5, Y13, Y5
-	VMINPD       Y13, Y0, Y0
-	VFNMADD213PD Y13, Y11, Y7
-	VSUBPD       Y5, Y13, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y8
-	VMULPD       Y8, Y14, Y8
-	VCMPPD       $0x1d, 640(R13), Y8, Y8
-	VBLENDVPD    Y8, Y9, Y0, Y0
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y8
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y8
-	VMULPD       Y7, Y11, Y7
-	VFMADD213PD  Y11, Y8, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y8
-	VCVTPD2PSY   Y4, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       32(R13), Y3, Y11
-	VMULPD       Y12, Y14, Y12
-	VSUBPD       Y12, Y13, Y12
-	VMAXPD       Y12, Y15, Y12
-	VMULPD       64(R13), Y12, Y12
-	VADDPD       Y12, Y8, Y8
-	VMULPD       Y9, Y4, Y4
-	VMINPD       Y11, Y13, Y11
-	VMINPD       Y13, Y2, Y2
-	VFNMADD213PD Y13, Y9, Y4
-	VSUBPD       Y11, Y13, Y11
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y12
-	VMULPD       Y12, Y14, Y12
-	VCMPPD       $0x1d, 512(R13), Y12, Y12
-	VBLENDVPD    Y12, Y1, Y2, Y1
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y2
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y4, Y2
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y4, Y2
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y4, Y2
-	VMULPD       Y4, Y9, Y4
-	VFMADD213PD  Y9, Y2, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y2
-	VMOVAPD      384(R13), Y9
-	VFMADD213PD  Y15, Y0, Y9
-	VFMADD132PD  256(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y9, Y12
-	VUNPCKHPD    Y0, Y9, Y0
-	VMOVUPD      Y12, (DI)
-	VCVTPD2PSY   Y6, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       32(R13), Y7, Y12
-	VMULPD       Y3, Y14, Y3
-	VSUBPD       Y3, Y13, Y3
-	VMAXPD       Y3, Y15, Y3
-	VMULPD       64(R13), Y3, Y3
-	VADDPD       Y3, Y2, Y2
-	VMULPD       Y9, Y6, Y3
-	VMINPD       Y12, Y13, Y6
-	VMINPD       Y13, Y8, Y8
-	VFNMADD213PD Y13, Y9, Y3
-	VSUBPD       Y6, Y13, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y12
-	VMULPD       Y12, Y14, Y12
-	VCMPPD       $0x1d, 224(R13), Y12, Y12
-	VBLENDVPD    Y12, Y5, Y8, Y5
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y8
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y8
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y8
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y8
-	VMULPD       Y3, Y9, Y3
-	VFMADD213PD  Y9, Y8, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y8
-	VMOVAPD      128(R13), Y9
-	VFMADD213PD  Y15, Y1, Y9
-	VFMADD132PD  96(R13), Y15, Y1
-	VUNPCKLPD    Y1, Y9, Y12
-	VUNPCKHPD    Y1, Y9, Y1
-	VMOVUPD      Y12, 64(DI)
-	VCVTPD2PSY   Y10, X9
-	VRSQRTPS     X9, X9
-	VCVTPS2PD    X9, Y9
-	VMULPD       32(R13), Y4, Y12
-	VMULPD       Y7, Y14, Y7
-	VSUBPD       Y7, Y13, Y7
-	VMAXPD       Y7, Y15, Y7
-	VMULPD       64(R13), Y7, Y7
-	VADDPD       Y7, Y8, Y7
-	VMOVUPD      Y0, 32(DI)
-	VMULPD       Y9, Y10, Y0
-	VMINPD       Y12, Y13, Y8
-	VMINPD       Y13, Y2, Y2
-	VFNMADD213PD Y13, Y9, Y0
-	VSUBPD       Y8, Y13, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y10
-	VMULPD       Y10, Y14, Y10
-	VCMPPD       $0x1d, 352(R13), Y10, Y10
-	VBLENDVPD    Y10, Y11, Y2, Y2
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y0, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y0, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y0, Y10
-	VMULPD       Y0, Y9, Y0
-	VFMADD213PD  Y9, Y10, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y9
-	VMOVAPD      192(R13), Y10
-	VFMADD213PD  Y15, Y5, Y10
-	VFMADD132PD  160(R13), Y15, Y5
-	VUNPCKLPD    Y5, Y10, Y11
-	VUNPCKHPD    Y5, Y10, Y5
-	VMOVUPD      Y11, 128(DI)
-	VMULPD       32(R13), Y3, Y10
-	VMULPD       Y4, Y14, Y4
-	VSUBPD       Y4, Y13, Y4
-	VMAXPD       Y4, Y15, Y4
-	VMULPD       64(R13), Y4, Y4
-	VADDPD       Y4, Y9, Y4
-	VMOVUPD      Y1, 96(DI)
-	VMINPD       Y10, Y13, Y1
-	VMINPD       Y13, Y7, Y7
-	VSUBPD       Y1, Y13, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y9
-	VMULPD       Y9, Y14, Y9
-	VCMPPD       $0x1d, 480(R13), Y9, Y9
-	VBLENDVPD    Y9, Y6, Y7, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y7
-	VMOVAPD      320(R13), Y9
-	VFMADD213PD  Y15, Y2, Y9
-	VFMADD132PD  288(R13), Y15, Y2
-	VUNPCKLPD    Y2, Y9, Y10
-	VUNPCKHPD    Y2, Y9, Y2
-	VMOVUPD      Y10, 192(DI)
-	VMULPD       32(R13), Y0, Y9
-	VMULPD       Y3, Y14, Y3
-	VSUBPD       Y3, Y13, Y3
-	VMAXPD       Y3, Y15, Y3
-	VMULPD       64(R13), Y3, Y3
-	VADDPD       Y3, Y7, Y3
-	VMOVUPD      Y5, 160(DI)
-	VMINPD       Y9, Y13, Y5
-	VMINPD       Y13, Y4, Y4
-	VSUBPD       Y5, Y13, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y7
-	VMULPD       Y7, Y14, Y7
-	VCMPPD       $0x1d, 608(R13), Y7, Y7
-	VBLENDVPD    Y7, Y8, Y4, Y4
+	VMOVUPD      Y1, 32(DI)
+	VMULPD       Y11, Y5, Y1
+	VMINPD       Y15, Y10, Y5
+	VMINPD       Y10, Y3, Y3
+	VFNMADD213PD Y10, Y11, Y1
+	VSUBPD       Y5, Y10, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y7
+	VMULPD       Y7, Y13, Y7
+	VCMPPD       $0x1d, 288(R13), Y7, Y7
+	VBLENDVPD    Y7, Y12, Y3, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y1, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y1, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y7
+	VMULPD       Y1, Y11, Y1
+	VFMADD213PD  Y11, Y7, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y7
-	VMOVAPD      448(R13), Y8
-	VFMADD213PD  Y15, Y6, Y8
-	VFMADD132PD  416(R13), Y15, Y6
-	VUNPCKLPD    Y6, Y8, Y9
-	VUNPCKHPD    Y6, Y8, Y6
-	VMOVUPD      Y9, 256(DI)
-	VMULPD       Y0, Y14, Y0
-	VSUBPD       Y0, Y13, Y0
-	VMAXPD       Y0, Y15, Y0
-	VMULPD       64(R13), Y0, Y0
-	VADDPD       Y0, Y7, Y0
-	VMOVUPD      Y2, 224(DI)
-	VMINPD       Y13, Y3, Y2
+	VMOVAPD      160(R13), Y11
+	VFMADD213PD  Y14, Y4, Y11
+	VFMADD132PD  128(R13), Y14, Y4
+	VUNPCKLPD    Y4, Y11, Y12
+	VUNPCKHPD    Y4, Y11, Y4
+	VMOVUPD      Y12, 128(DI)
+	VMULPD       64(R13), Y6, Y11
+	VMULPD       Y9, Y13, Y9
+	VSUBPD       Y9, Y10, Y9
+	VMAXPD       Y9, Y14, Y9
+	VMULPD       96(R13), Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VMOVUPD      Y0, 96(DI)
+	VMINPD       Y11, Y10, Y0
+	VMINPD       Y10, Y2, Y2
+	VSUBPD       Y0, Y10, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y3
-	VMULPD       Y3, Y14, Y3
-	VCMPPD       $0x1d, 832(R13), Y3, Y3
-	VBLENDVPD    Y3, Y1, Y2, Y1
-	VMOVAPD      576(R13), Y2
-	VFMADD213PD  Y15, Y4, Y2
-	VFMADD132PD  544(R13), Y15, Y4
-	VUNPCKLPD    Y4, Y2, Y3
-	VUNPCKHPD    Y4, Y2, Y2
-	VMOVUPD      Y3, 320(DI)
-	VMOVUPD      Y6, 288(DI)
-	VMINPD       Y13, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y3
-	VMULPD       Y3, Y14, Y3
-	VCMPPD       $0x1d, 800(R13), Y3, Y3
-	VBLENDVPD    Y3, Y5, Y0, Y0
-	VMOVAPD      704(R13), Y3
-	VFMADD213PD  Y15, Y1, Y3
-	VFMADD132PD  672(R13), Y15, Y1
-	VUNPCKLPD    Y1, Y3, Y4
-	VUNPCKHPD    Y1, Y3, Y1
-	VMOVUPD      Y4, 384(DI)
-	VMOVUPD      Y2, 352(DI)
-	VMOVAPD      768(R13), Y2
-	VFMADD213PD  Y15, Y0, Y2
-	VFMADD132PD  736(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y2, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y9
+	VMULPD       Y9, Y13, Y9
+	VCMPPD       $0x1d, 416(R13), Y9, Y9
+	VBLENDVPD    Y9, Y8, Y2, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y8
+	VMOVAPD      256(R13), Y9
+	VFMADD213PD  Y14, Y3, Y9
+	VFMADD132PD  224(R13), Y14, Y3
+	VUNPCKLPD    Y3, Y9, Y11
+	VUNPCKHPD    Y3, Y9, Y3
+	VMOVUPD      Y11, 192(DI)
+	VMULPD       64(R13), Y1, Y9
+	VMULPD       Y6, Y13, Y6
+	VSUBPD       Y6, Y10, Y6
+	VMAXPD       Y6, Y14, Y6
+	VMULPD       96(R13), Y6, Y6
+	VADDPD       Y6, Y8, Y6
+	VMOVUPD      Y4, 160(DI)
+	VMINPD       Y9, Y10, Y4
+	VMINPD       Y10, Y7, Y7
+	VSUBPD       Y4, Y10, Y4
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y8
+	VMULPD       Y8, Y13, Y8
+	VCMPPD       $0x1d, 544(R13), Y8, Y8
+	VBLENDVPD    Y8, Y5, Y7, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y7
+	VMOVAPD      384(R13), Y8
+	VFMADD213PD  Y14, Y2, Y8
+	VFMADD132PD  352(R13), Y14, Y2
+	VUNPCKLPD    Y2, Y8, Y9
+	VUNPCKHPD    Y2, Y8, Y2
+	VMOVUPD      Y9, 256(DI)
+	VMULPD       Y1, Y13, Y1
+	VSUBPD       Y1, Y10, Y1
+	VMAXPD       Y1, Y14, Y1
+	VMULPD       96(R13), Y1, Y1
+	VADDPD       Y1, Y7, Y1
+	VMOVUPD      Y3, 224(DI)
+	VMINPD       Y10, Y6, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y6
+	VMULPD       Y6, Y13, Y6
+	VCMPPD       $0x1d, 768(R13), Y6, Y6
+	VBLENDVPD    Y6, Y0, Y3, Y0
+	VMOVAPD      512(R13), Y3
+	VFMADD213PD  Y14, Y5, Y3
+	VFMADD132PD  480(R13), Y14, Y5
+	VUNPCKLPD    Y5, Y3, Y6
+	VUNPCKHPD    Y5, Y3, Y3
+	VMOVUPD      Y6, 320(DI)
+	VMOVUPD      Y2, 288(DI)
+	VMINPD       Y10, Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y2
+	VMULPD       Y2, Y13, Y2
+	VCMPPD       $0x1d, 736(R13), Y2, Y2
+	VBLENDVPD    Y2, Y4, Y1, Y1
+	VMOVAPD      640(R13), Y2
+	VFMADD213PD  Y14, Y0, Y2
+	VFMADD132PD  608(R13), Y14, Y0
+	VUNPCKLPD    Y0, Y2, Y4
 	VUNPCKHPD    Y0, Y2, Y0
+	VMOVUPD      Y4, 384(DI)
+	VMOVUPD      Y3, 352(DI)
+	VMOVAPD      704(R13), Y2
+	VFMADD213PD  Y14, Y1, Y2
+	VFMADD132PD  672(R13), Y14, Y1
+	VUNPCKLPD    Y1, Y2, Y3
+	VUNPCKHPD    Y1, Y2, Y1
 	VMOVUPD      Y3, 448(DI)
-	VMOVUPD      Y1, 416(DI)
-	VMOVUPD      Y0, 480(DI)
+	VMOVUPD      Y0, 416(DI)
+	VMOVUPD      Y1, 480(DI)
 	ADDQ         $0x00000200, DI
 	ADDQ         $0x00000200, SI
 	SUBQ         $0x00000020, CX
@@ -5804,16 +5861,15 @@ unusual:
 
 // func sCADWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sCADWeightedAVX512(SB), $768-56
+TEXT ·sCADWeightedAVX512(SB), $640-56
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z30, Z30, Z30
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z31
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSD lambdaArg+32(FP), Z0
 	VMOVAPD      Z0, 64(R13)
@@ -5839,257 +5895,261 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z30, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVUPD          (R8), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPD           128(R13), Z6, Z7
-	VMAXPD           Z30, Z7, Z7
-	VMULPD           64(R13), Z7, Z8
-	VMAXPD           Z30, Z8, Z8
-	VSCALEFPD        Z4, Z8, Z9
-	VBLENDMPD        Z8, Z9, K1, Z9
-	VBLENDMPD        Z30, Z9, K3, Z9
-	VBLENDMPD        Z8, Z9, K1, Z8
-	VMULPD           Z5, Z8, Z8
-	VMINPD           Z8, Z31, Z8
-	VSUBPD           Z8, Z31, Z8
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z9
-	VMULPD           256(R13), Z7, Z10
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z10, K2
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z10, K4
-	KANDW            K4, K2, K2
-	VSQRTPD          Z10, Z10
-	VSQRTPD          Z7, Z11
-	VMULPD           384(R13), Z11, Z11
-	VBLENDMPD        Z10, Z11, K2, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z11
-	VADDPD           320(R13), Z11, Z11
-	VCMPPD           $0x11, 256(R13), Z7, K2
-	VBLENDMPD        Z11, Z10, K2, Z10
-	VCMPPD           $0x11, 192(R13), Z7, K2
-	VADDPD           Z7, Z31, Z11
-	VBLENDMPD        Z11, Z10, K2, Z10
-	VMULPD           64(R13), Z10, Z10
-	VMAXPD           Z30, Z10, Z10
-	VSCALEFPD        Z4, Z10, Z4
-	VBLENDMPD        Z10, Z4, K1, Z4
-	VBLENDMPD        Z30, Z4, K3, Z11
-	VBLENDMPD        Z10, Z11, K1, Z10
-	VMULPD           Z5, Z10, Z5
-	VSUBPD           Z5, Z31, Z5
-	VMAXPD           Z5, Z30, Z5
-	VMOVAPD          192(R13), Z10
-	VSUBPD           Z7, Z10, Z10
-	VDIVPD           Z10, Z7, Z7
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z10
-	VBLENDMPD        Z7, Z10, K2, Z7
-	VMULPD           Z7, Z5, Z5
-	VADDPD           Z5, Z9, Z5
-	VMINPD           Z31, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z7
-	VMULPD           Z7, Z4, Z4
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VCMPPD           $0x12, Z4, Z1, K1
-	VBLENDMPD        Z8, Z5, K1, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VCMPPD           $0x12, Z6, Z30, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VFMADD213PD      Z30, Z1, Z0
-	VBLENDMPD        Z0, Z3, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VMOVUPD           (R8), Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPD            128(R13), Z6, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VMULPD            64(R13), Z7, Z8
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z8, Z8
+	VSCALEFPD         Z4, Z8, Z9
+	VBLENDMPD         Z8, Z9, K1, Z9
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z9, K3, Z9
+	VBLENDMPD         Z8, Z9, K1, Z8
+	VMULPD            Z5, Z8, Z8
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z9
+	VMINPD            Z8, Z9, Z8
+	VSUBPD            Z8, Z9, Z8
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z8, Z10
+	VMULPD            256(R13), Z7, Z11
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z11, K2
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z11, K4
+	KANDW             K4, K2, K2
+	VSQRTPD           Z11, Z11
+	VSQRTPD           Z7, Z12
+	VMULPD            384(R13), Z12, Z12
+	VBLENDMPD         Z11, Z12, K2, Z11
+	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z7, Z12
+	VADDPD            320(R13), Z12, Z12
+	VCMPPD            $0x11, 256(R13), Z7, K2
+	VBLENDMPD         Z12, Z11, K2, Z11
+	VCMPPD            $0x11, 192(R13), Z7, K2
+	VADDPD            Z7, Z9, Z12
+	VBLENDMPD         Z12, Z11, K2, Z11
+	VMULPD            64(R13), Z11, Z11
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z11, Z11
+	VSCALEFPD         Z4, Z11, Z4
+	VBLENDMPD         Z11, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z12
+	VBLENDMPD         Z11, Z12, K1, Z11
+	VMULPD            Z5, Z11, Z5
+	VSUBPD            Z5, Z9, Z5
+	VXORPD            Z11, Z11, Z11
+	VMAXPD            Z5, Z11, Z5
+	VMOVAPD           192(R13), Z12
+	VSUBPD            Z7, Z12, Z12
+	VDIVPD            Z12, Z7, Z7
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z12
+	VBLENDMPD         Z7, Z12, K2, Z7
+	VMULPD            Z7, Z5, Z5
+	VADDPD            Z5, Z10, Z5
+	VMINPD            Z9, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z7
+	VMULPD            Z7, Z4, Z4
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z9, K3, Z7
+	VMULPD            Z7, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VCMPPD            $0x12, Z4, Z1, K1
+	VBLENDMPD         Z8, Z5, K1, Z1
+	VFMADD213PD       Z11, Z1, Z2
+	VCMPPD            $0x12, Z6, Z11, K1
+	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VFMADD213PD       Z11, Z1, Z0
+	VBLENDMPD         Z0, Z3, K1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, (DI)
+	VMOVUPD           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	ADDQ              $0x00000040, R8
+	SUBQ              $0x00000008, DX
+	CMPQ              DX, $0x00000008
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z30, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVUPD.Z        (R8), K5, Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPD           128(R13), Z6, Z7
-	VMAXPD           Z30, Z7, Z7
-	VMULPD           64(R13), Z7, Z8
-	VMAXPD           Z30, Z8, Z8
-	VSCALEFPD        Z4, Z8, Z9
-	VBLENDMPD        Z8, Z9, K1, Z9
-	VBLENDMPD        Z30, Z9, K3, Z9
-	VBLENDMPD        Z8, Z9, K1, Z8
-	VMULPD           Z5, Z8, Z8
-	VMINPD           Z8, Z31, Z8
-	VSUBPD           Z8, Z31, Z8
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z9
-	VMULPD           256(R13), Z7, Z10
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z10, K2
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z10, K4
-	KANDW            K4, K2, K2
-	VSQRTPD          Z10, Z10
-	VSQRTPD          Z7, Z11
-	VMULPD           384(R13), Z11, Z11
-	VBLENDMPD        Z10, Z11, K2, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z11
-	VADDPD           320(R13), Z11, Z11
-	VCMPPD           $0x11, 256(R13), Z7, K2
-	VBLENDMPD        Z11, Z10, K2, Z10
-	VCMPPD           $0x11, 192(R13), Z7, K2
-	VADDPD           Z7, Z31, Z11
-	VBLENDMPD        Z11, Z10, K2, Z10
-	VMULPD           64(R13), Z10, Z10
-	VMAXPD           Z30, Z10, Z10
-	VSCALEFPD        Z4, Z10, Z4
-	VBLENDMPD        Z10, Z4, K1, Z4
-	VBLENDMPD        Z30, Z4, K3, Z11
-	VBLENDMPD        Z10, Z11, K1, Z10
-	VMULPD           Z5, Z10, Z5
-	VSUBPD           Z5, Z31, Z5
-	VMAXPD           Z5, Z30, Z5
-	VMOVAPD          192(R13), Z10
-	VSUBPD           Z7, Z10, Z10
-	VDIVPD           Z10, Z7, Z7
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z10
-	VBLENDMPD        Z7, Z10, K2, Z7
-	VMULPD           Z7, Z5, Z5
-	VADDPD           Z5, Z9, Z5
-	VMINPD           Z31, Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z5
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z7
-	VMULPD           Z7, Z4, Z4
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VCMPPD           $0x12, Z4, Z1, K1
-	VBLENDMPD        Z8, Z5, K1, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VCMPPD           $0x12, Z6, Z30, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VFMADD213PD      Z30, Z1, Z0
-	VBLENDMPD        Z0, Z3, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*8), R8
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x08, BX
+	KMOVW             BX, K7
+	VMOVUPD.Z         (SI), K6, Z0
+	VMOVUPD.Z         64(SI), K7, Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VMOVUPD.Z         (R8), K5, Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPD            128(R13), Z6, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VMULPD            64(R13), Z7, Z8
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z8, Z8
+	VSCALEFPD         Z4, Z8, Z9
+	VBLENDMPD         Z8, Z9, K1, Z9
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z9, K3, Z9
+	VBLENDMPD         Z8, Z9, K1, Z8
+	VMULPD            Z5, Z8, Z8
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z9
+	VMINPD            Z8, Z9, Z8
+	VSUBPD            Z8, Z9, Z8
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z8, Z10
+	VMULPD            256(R13), Z7, Z11
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z11, K2
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z11, K4
+	KANDW             K4, K2, K2
+	VSQRTPD           Z11, Z11
+	VSQRTPD           Z7, Z12
+	VMULPD            384(R13), Z12, Z12
+	VBLENDMPD         Z11, Z12, K2, Z11
+	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z7, Z12
+	VADDPD            320(R13), Z12, Z12
+	VCMPPD            $0x11, 256(R13), Z7, K2
+	VBLENDMPD         Z12, Z11, K2, Z11
+	VCMPPD            $0x11, 192(R13), Z7, K2
+	VADDPD            Z7, Z9, Z12
+	VBLENDMPD         Z12, Z11, K2, Z11
+	VMULPD            64(R13), Z11, Z11
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z11, Z11
+	VSCALEFPD         Z4, Z11, Z4
+	VBLENDMPD         Z11, Z4, K1, Z4
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K3, Z12
+	VBLENDMPD         Z11, Z12, K1, Z11
+	VMULPD            Z5, Z11, Z5
+	VSUBPD            Z5, Z9, Z5
+	VXORPD            Z11, Z11, Z11
+	VMAXPD            Z5, Z11, Z5
+	VMOVAPD           192(R13), Z12
+	VSUBPD            Z7, Z12, Z12
+	VDIVPD            Z12, Z7, Z7
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z12
+	VBLENDMPD         Z7, Z12, K2, Z7
+	VMULPD            Z7, Z5, Z5
+	VADDPD            Z5, Z10, Z5
+	VMINPD            Z9, Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z5, Z5
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z4, Z7
+	VMULPD            Z7, Z4, Z4
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z9, K3, Z7
+	VMULPD            Z7, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VCMPPD            $0x12, Z4, Z1, K1
+	VBLENDMPD         Z8, Z5, K1, Z1
+	VFMADD213PD       Z11, Z1, Z2
+	VCMPPD            $0x12, Z6, Z11, K1
+	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VFMADD213PD       Z11, Z1, Z0
+	VBLENDMPD         Z0, Z3, K1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, K6, (DI)
+	VMOVUPD           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (R8)(DX*8), R8
 
 next:
 	CMPQ CX, $0x00000001
@@ -6106,283 +6166,288 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 4 spills: 12 add, 12 and, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 8 less, 24 lesseq, 16 max, 8 min, 48 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 20 select, 4 sqrt, 12 sub, 8 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (R8), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPD           $0x12, Z0, Z30, K1
-	VMOVUPD          64(R8), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPD          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPD          64(SI), Z3
-	VCMPPD           $0x12, Z1, Z30, K1, K1
-	VSHUFPD          $0x00, Z3, Z2, Z4
-	VSHUFPD          $0xff, Z3, Z2, Z2
-	VMOVUPD          128(R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPD          128(SI), Z5
-	VORPD            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPD          192(SI), Z7
-	VCMPPD           $0x00, Z30, Z6, K2
-	VMULPD           Z2, Z2, Z6
-	VFMADD231PD      Z4, Z4, Z6
-	VBLENDMPD        Z31, Z6, K2, Z8
-	VCMPPD           $0x12, Z3, Z30, K1, K1
-	VSHUFPD          $0x00, Z7, Z5, Z9
-	VSHUFPD          $0xff, Z7, Z5, Z5
-	VMOVUPD          192(R8), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPD          256(SI), Z10
-	VORPD            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPD          320(SI), Z12
-	VCMPPD           $0x00, Z30, Z11, K2
-	VMULPD           Z5, Z5, Z11
-	VFMADD231PD      Z9, Z9, Z11
-	VBLENDMPD        Z31, Z11, K2, Z13
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
-	VCMPPD           $0x12, Z7, Z30, K1, K1
-	VSHUFPD          $0x00, Z12, Z10, Z14
-	VSHUFPD          $0xff, Z12, Z10, Z10
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
-	VMOVUPD          384(SI), Z12
-	VORPD            Z10, Z14, Z15
-	VMOVUPD          448(SI), Z16
-	VCMPPD           $0x00, Z30, Z15, K2
-	VMULPD           Z10, Z10, Z15
-	VFMADD231PD      Z14, Z14, Z15
-	VBLENDMPD        Z31, Z15, K2, Z17
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
-	VMULPD           128(R13), Z0, Z0
-	VSHUFPD          $0x00, Z16, Z12, Z18
-	VSHUFPD          $0xff, Z16, Z12, Z12
-	VMAXPD           Z30, Z0, Z0
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
-	VMULPD           256(R13), Z0, Z16
-	VORPD            Z12, Z18, Z19
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z16, K1, K1
-	VCMPPD           $0x00, Z30, Z19, K2
-	VMULPD           Z12, Z12, Z19
-	VFMADD231PD      Z18, Z18, Z19
-	VBLENDMPD        Z31, Z19, K2, Z20
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
-	VMULPD           128(R13), Z1, Z1
-	VMAXPD           Z30, Z1, Z1
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z16, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VMULPD           256(R13), Z1, Z21
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z21, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z20, K1, K1
-	VMULPD           128(R13), Z3, Z3
-	VMAXPD           Z30, Z3, Z3
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z21, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z20, K1, K1
-	VMULPD           256(R13), Z3, Z22
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z22, K1, K1
-	VMULPD           128(R13), Z7, Z7
-	VMAXPD           Z30, Z7, Z7
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z22, K1, K1
-	VMULPD           256(R13), Z7, Z23
-	VCMPPD.BCST      $0x1d, c0010000000000000x1<>+0(SB), Z23, K1, K1
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z23, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z8, Z24
-	VMULPD           Z24, Z8, Z8
-	VFNMADD213PD     Z31, Z24, Z8
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z25
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z8, Z25
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z8, Z25
-	VMULPD           Z8, Z24, Z8
-	VFMADD213PD      Z24, Z25, Z8
-	VRSQRT14PD       Z13, Z24
-	VMULPD           Z24, Z13, Z13
-	VFNMADD213PD     Z31, Z24, Z13
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z25
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z25
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z25
-	VMULPD           Z13, Z24, Z13
-	VFMADD213PD      Z24, Z25, Z13
-	VMULPD           64(R13), Z0, Z24
-	VRSQRT14PD       Z17, Z25
-	VMAXPD           Z30, Z24, Z24
-	VMULPD           Z25, Z17, Z17
-	VMULPD           Z8, Z24, Z24
-	VFNMADD213PD     Z31, Z25, Z17
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z26
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z17, Z26
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z17, Z26
-	VMULPD           Z17, Z25, Z17
-	VFMADD213PD      Z25, Z26, Z17
-	VMINPD           Z24, Z31, Z24
-	VMULPD           64(R13), Z1, Z25
-	VSUBPD           Z24, Z31, Z24
-	VRSQRT14PD       Z20, Z26
-	VMAXPD           Z30, Z25, Z25
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z24, Z27
-	VMULPD           Z26, Z20, Z20
-	VMULPD           Z13, Z25, Z25
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z28
-	VADDPD           320(R13), Z28, Z28
-	VSQRTPD          Z16, Z16
-	VCMPPD           $0x11, 256(R13), Z0, K1
-	VBLENDMPD        Z28, Z16, K1, Z16
-	VFNMADD213PD     Z31, Z26, Z20
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z20, Z28
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z20, Z28
-	VMULPD           Z20, Z26, Z20
-	VFMADD213PD      Z26, Z28, Z20
-	VMINPD           Z25, Z31, Z25
-	VMULPD           64(R13), Z3, Z26
-	VSUBPD           Z25, Z31, Z25
-	VMAXPD           Z30, Z26, Z26
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z28
-	VMULPD           Z17, Z26, Z26
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z29
-	VADDPD           320(R13), Z29, Z29
-	VSQRTPD          Z21, Z21
-	VCMPPD           $0x11, 256(R13), Z1, K1
-	VBLENDMPD        Z29, Z21, K1, Z21
-	VMINPD           Z26, Z31, Z26
-	VCMPPD           $0x11, 192(R13), Z0, K1
-	VMULPD           64(R13), Z7, Z29
-	VSUBPD           Z26, Z31, Z26
-	VMOVAPD          Z12, 448(R13)
-	VADDPD           Z0, Z31, Z12
-	VBLENDMPD        Z12, Z16, K1, Z12
-	VMAXPD           Z30, Z29, Z16
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z26, Z29
-	VMULPD           Z20, Z16, Z16
-	VMOVAPD          Z18, 512(R13)
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z3, Z18
-	VADDPD           320(R13), Z18, Z18
-	VSQRTPD          Z22, Z22
-	VCMPPD           $0x11, 256(R13), Z3, K2
-	VBLENDMPD        Z18, Z22, K2, Z18
-	VMULPD           64(R13), Z12, Z12
-	VMINPD           Z16, Z31, Z16
-	VCMPPD           $0x11, 192(R13), Z1, K2
-	VMAXPD           Z30, Z12, Z12
-	VSUBPD           Z16, Z31, Z16
-	VADDPD           Z1, Z31, Z22
-	VBLENDMPD        Z22, Z21, K2, Z21
-	VMULPD           Z8, Z12, Z8
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z16, Z22
-	VSUBPD           Z8, Z31, Z8
-	VMAXPD           Z8, Z30, Z8
-	VMOVAPD          Z10, 576(R13)
-	VMOVAPD          192(R13), Z10
-	VMOVAPD          Z14, 640(R13)
-	VSUBPD           Z0, Z10, Z14
-	VDIVPD           Z14, Z0, Z0
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z14
-	VBLENDMPD        Z0, Z14, K1, Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z14
-	VADDPD           320(R13), Z14, Z14
-	VSQRTPD          Z23, Z23
-	VCMPPD           $0x11, 256(R13), Z7, K1
-	VBLENDMPD        Z14, Z23, K1, Z14
-	VMULPD           64(R13), Z21, Z21
-	VCMPPD           $0x11, Z10, Z3, K1
-	VMAXPD           Z30, Z21, Z21
-	VADDPD           Z3, Z31, Z23
-	VBLENDMPD        Z23, Z18, K1, Z18
-	VMULPD           Z13, Z21, Z13
-	VSUBPD           Z13, Z31, Z13
-	VMAXPD           Z13, Z30, Z13
-	VSUBPD           Z1, Z10, Z23
-	VDIVPD           Z23, Z1, Z1
-	VBROADCASTSD     c43b0000000000000x1<>+0(SB), Z23
-	VBLENDMPD        Z1, Z23, K2, Z1
-	VMULPD           64(R13), Z18, Z18
-	VMULPD           Z0, Z8, Z0
-	VADDPD           Z0, Z27, Z0
-	VCMPPD           $0x11, Z10, Z7, K2
-	VMAXPD           Z30, Z18, Z8
-	VADDPD           Z7, Z31, Z18
-	VBLENDMPD        Z18, Z14, K2, Z14
-	VMULPD           Z17, Z8, Z17
-	VMINPD           Z31, Z0, Z0
-	VSUBPD           Z17, Z31, Z17
-	VMAXPD           Z17, Z30, Z17
-	VSUBPD           Z3, Z10, Z18
-	VDIVPD           Z18, Z3, Z3
-	VBLENDMPD        Z3, Z23, K1, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z12, Z18
-	VMULPD           Z18, Z12, Z12
-	VCMPPD           $0x12, Z12, Z6, K1
-	VBLENDMPD        Z24, Z0, K1, Z0
-	VMULPD           64(R13), Z14, Z6
-	VMULPD           Z1, Z13, Z1
-	VADDPD           Z1, Z28, Z1
-	VMAXPD           Z30, Z6, Z6
-	VMULPD           Z20, Z6, Z12
-	VMINPD           Z31, Z1, Z1
-	VSUBPD           Z12, Z31, Z12
-	VMAXPD           Z12, Z30, Z12
-	VSUBPD           Z7, Z10, Z10
-	VDIVPD           Z10, Z7, Z7
-	VBLENDMPD        Z7, Z23, K2, Z7
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z21, Z10
-	VMULPD           Z10, Z21, Z10
-	VCMPPD           $0x12, Z10, Z11, K1
-	VBLENDMPD        Z25, Z1, K1, Z1
-	VMULPD           Z3, Z17, Z3
-	VADDPD           Z3, Z29, Z3
-	VFMADD213PD      Z30, Z0, Z4
-	VFMADD213PD      Z30, Z0, Z2
-	VUNPCKLPD        Z2, Z4, Z0
-	VUNPCKHPD        Z2, Z4, Z2
-	VMOVUPD          Z0, (DI)
-	VMINPD           Z31, Z3, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z3
-	VMULPD           Z3, Z8, Z3
-	VCMPPD           $0x12, Z3, Z15, K1
-	VBLENDMPD        Z26, Z0, K1, Z0
-	VMULPD           Z7, Z12, Z3
-	VADDPD           Z3, Z22, Z3
-	VFMADD213PD      Z30, Z1, Z9
-	VFMADD213PD      Z30, Z1, Z5
-	VUNPCKLPD        Z5, Z9, Z1
-	VUNPCKHPD        Z5, Z9, Z4
-	VMOVUPD          Z1, 128(DI)
-	VMOVUPD          Z2, 64(DI)
-	VMINPD           Z31, Z3, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z6, Z2
-	VMULPD           Z2, Z6, Z2
-	VCMPPD           $0x12, Z2, Z19, K1
-	VBLENDMPD        Z16, Z1, K1, Z1
-	VMOVAPD          640(R13), Z2
-	VFMADD213PD      Z30, Z0, Z2
-	VFMADD132PD      576(R13), Z30, Z0
-	VUNPCKLPD        Z0, Z2, Z3
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z3, 256(DI)
-	VMOVUPD          Z4, 192(DI)
-	VMOVAPD          512(R13), Z2
-	VFMADD213PD      Z30, Z1, Z2
-	VFMADD132PD      448(R13), Z30, Z1
-	VUNPCKLPD        Z1, Z2, Z3
-	VUNPCKHPD        Z1, Z2, Z1
-	VMOVUPD          Z3, 384(DI)
-	VMOVUPD          Z0, 320(DI)
-	VMOVUPD          Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 4 × 8 elements, 2 spills: 12 add, 12 and, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 8 less, 24 lesseq, 16 max, 8 min, 48 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 20 select, 4 sqrt, 12 sub, 8 transpose, 4 ziphigh, 4 ziplow.
+	VMOVUPD           (R8), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
+	VMOVUPD           64(R8), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPD           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPD           64(SI), Z3
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPD           $0x00, Z3, Z2, Z4
+	VSHUFPD           $0xff, Z3, Z2, Z2
+	VMOVUPD           128(R8), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPD           128(SI), Z5
+	VORPD             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPD           192(SI), Z7
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z6, K2
+	VMULPD            Z2, Z2, Z6
+	VFMADD231PD       Z4, Z4, Z6
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPD           $0x00, Z7, Z5, Z9
+	VSHUFPD           $0xff, Z7, Z5, Z5
+	VMOVUPD           192(R8), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPD           256(SI), Z10
+	VORPD             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPD           320(SI), Z12
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VMULPD            Z5, Z5, Z11
+	VFMADD231PD       Z9, Z9, Z11
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z11, K2, Z13
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPD           $0x00, Z12, Z10, Z14
+	VSHUFPD           $0xff, Z12, Z10, Z10
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
+	VMOVUPD           384(SI), Z12
+	VORPD             Z10, Z14, Z15
+	VMOVUPD           448(SI), Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VMULPD            Z10, Z10, Z15
+	VFMADD231PD       Z14, Z14, Z15
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z15, K2, Z17
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
+	VMULPD            128(R13), Z0, Z0
+	VSHUFPD           $0x00, Z16, Z12, Z18
+	VSHUFPD           $0xff, Z16, Z12, Z12
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z0
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
+	VMULPD            256(R13), Z0, Z16
+	VORPD             Z12, Z18, Z19
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z16, K1, K1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z19, K2
+	VMULPD            Z12, Z12, Z19
+	VFMADD231PD       Z18, Z18, Z19
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z19, K2, Z20
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
+	VMULPD            128(R13), Z1, Z1
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z1, Z1
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z16, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
+	VMULPD            256(R13), Z1, Z21
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z21, K1, K1
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z20, K1, K1
+	VMULPD            128(R13), Z3, Z3
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z3, Z3
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z21, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z20, K1, K1
+	VMULPD            256(R13), Z3, Z22
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z22, K1, K1
+	VMULPD            128(R13), Z7, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z22, K1, K1
+	VMULPD            256(R13), Z7, Z23
+	VCMPPD.BCST       $0x1d, c0010000000000000x1<>+0(SB), Z23, K1, K1
+	VCMPPD.BCST       $0x12, c7fefffffffffffffx1<>+0(SB), Z23, K1, K1
+	KORTESTB          K1, K1
+	JCC               unusual
+	VRSQRT14PD        Z8, Z24
+	VMULPD            Z24, Z8, Z8
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z24, Z8
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z25
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z8, Z25
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z8, Z25
+	VMULPD            Z8, Z24, Z8
+	VFMADD213PD       Z24, Z25, Z8
+	VRSQRT14PD        Z13, Z24
+	VMULPD            Z24, Z13, Z13
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z24, Z13
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z25
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z25
+	VMULPD            Z13, Z24, Z13
+	VFMADD213PD       Z24, Z25, Z13
+	VMULPD            64(R13), Z0, Z24
+	VRSQRT14PD        Z17, Z25
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z24, Z24
+	VMULPD            Z25, Z17, Z17
+	VMULPD            Z8, Z24, Z24
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z25, Z17
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z26
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z17, Z26
+	VMULPD            Z17, Z25, Z17
+	VFMADD213PD       Z25, Z26, Z17
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z25
+	VMINPD            Z24, Z25, Z24
+	VMULPD            64(R13), Z1, Z26
+	VSUBPD            Z24, Z25, Z24
+	VRSQRT14PD        Z20, Z27
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z26, Z26
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z24, Z28
+	VMULPD            Z27, Z20, Z20
+	VMULPD            Z13, Z26, Z26
+	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z0, Z29
+	VADDPD            320(R13), Z29, Z29
+	VSQRTPD           Z16, Z16
+	VCMPPD            $0x11, 256(R13), Z0, K1
+	VBLENDMPD         Z29, Z16, K1, Z16
+	VFNMADD213PD      Z25, Z27, Z20
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z29
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z20, Z29
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z20, Z29
+	VMULPD            Z20, Z27, Z20
+	VFMADD213PD       Z27, Z29, Z20
+	VMINPD            Z26, Z25, Z26
+	VMULPD            64(R13), Z3, Z27
+	VSUBPD            Z26, Z25, Z26
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z27, Z27
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z26, Z29
+	VMULPD            Z17, Z27, Z27
+	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z1, Z30
+	VADDPD            320(R13), Z30, Z30
+	VSQRTPD           Z21, Z21
+	VCMPPD            $0x11, 256(R13), Z1, K1
+	VBLENDMPD         Z30, Z21, K1, Z21
+	VMINPD            Z27, Z25, Z27
+	VCMPPD            $0x11, 192(R13), Z0, K1
+	VMULPD            64(R13), Z7, Z30
+	VSUBPD            Z27, Z25, Z27
+	VADDPD            Z0, Z25, Z31
+	VBLENDMPD         Z31, Z16, K1, Z16
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z30, Z30
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z27, Z31
+	VMULPD            Z20, Z30, Z30
+	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z3, Z25
+	VADDPD            320(R13), Z25, Z25
+	VSQRTPD           Z22, Z22
+	VCMPPD            $0x11, 256(R13), Z3, K2
+	VBLENDMPD         Z25, Z22, K2, Z22
+	VMULPD            64(R13), Z16, Z16
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z25
+	VMINPD            Z30, Z25, Z30
+	VCMPPD            $0x11, 192(R13), Z1, K2
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z16, Z16
+	VSUBPD            Z30, Z25, Z30
+	VMOVAPD           Z12, 448(R13)
+	VADDPD            Z1, Z25, Z12
+	VBLENDMPD         Z12, Z21, K2, Z12
+	VMULPD            Z8, Z16, Z8
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z30, Z21
+	VSUBPD            Z8, Z25, Z8
+	VXORPD            Z25, Z25, Z25
+	VMAXPD            Z8, Z25, Z8
+	VMOVAPD           192(R13), Z25
+	VMOVAPD           Z18, 512(R13)
+	VSUBPD            Z0, Z25, Z18
+	VDIVPD            Z18, Z0, Z0
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z18
+	VBLENDMPD         Z0, Z18, K1, Z0
+	VMULPD.BCST       c3fe0000000000000x1<>+0(SB), Z7, Z18
+	VADDPD            320(R13), Z18, Z18
+	VSQRTPD           Z23, Z23
+	VCMPPD            $0x11, 256(R13), Z7, K1
+	VBLENDMPD         Z18, Z23, K1, Z18
+	VMULPD            64(R13), Z12, Z12
+	VCMPPD            $0x11, Z25, Z3, K1
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z12, Z12
+	VADDPD.BCST       c3ff0000000000000x1<>+0(SB), Z3, Z23
+	VBLENDMPD         Z23, Z22, K1, Z22
+	VMULPD            Z13, Z12, Z13
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z23
+	VSUBPD            Z13, Z23, Z13
+	VXORPD            Z23, Z23, Z23
+	VMAXPD            Z13, Z23, Z13
+	VSUBPD            Z1, Z25, Z23
+	VDIVPD            Z23, Z1, Z1
+	VBROADCASTSD      c43b0000000000000x1<>+0(SB), Z23
+	VBLENDMPD         Z1, Z23, K2, Z1
+	VMULPD            64(R13), Z22, Z22
+	VMULPD            Z0, Z8, Z0
+	VADDPD            Z0, Z28, Z0
+	VCMPPD            $0x11, Z25, Z7, K2
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z22, Z8
+	VADDPD.BCST       c3ff0000000000000x1<>+0(SB), Z7, Z22
+	VBLENDMPD         Z22, Z18, K2, Z18
+	VMULPD            Z17, Z8, Z17
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z0, Z0
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z22
+	VSUBPD            Z17, Z22, Z17
+	VXORPD            Z28, Z28, Z28
+	VMAXPD            Z17, Z28, Z17
+	VSUBPD            Z3, Z25, Z22
+	VDIVPD            Z22, Z3, Z3
+	VBLENDMPD         Z3, Z23, K1, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z16, Z22
+	VMULPD            Z22, Z16, Z16
+	VCMPPD            $0x12, Z16, Z6, K1
+	VBLENDMPD         Z24, Z0, K1, Z0
+	VMULPD            64(R13), Z18, Z6
+	VMULPD            Z1, Z13, Z1
+	VADDPD            Z1, Z29, Z1
+	VMAXPD            Z28, Z6, Z6
+	VMULPD            Z20, Z6, Z13
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z1, Z1
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z16
+	VSUBPD            Z13, Z16, Z13
+	VMAXPD            Z13, Z28, Z13
+	VSUBPD            Z7, Z25, Z18
+	VDIVPD            Z18, Z7, Z7
+	VBLENDMPD         Z7, Z23, K2, Z7
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z12, Z18
+	VMULPD            Z18, Z12, Z12
+	VCMPPD            $0x12, Z12, Z11, K1
+	VBLENDMPD         Z26, Z1, K1, Z1
+	VMULPD            Z3, Z17, Z3
+	VADDPD            Z3, Z31, Z3
+	VFMADD213PD       Z28, Z0, Z4
+	VFMADD213PD       Z28, Z0, Z2
+	VUNPCKLPD         Z2, Z4, Z0
+	VUNPCKHPD         Z2, Z4, Z2
+	VMOVUPD           Z0, (DI)
+	VMINPD            Z16, Z3, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z8, Z3
+	VMULPD            Z3, Z8, Z3
+	VCMPPD            $0x12, Z3, Z15, K1
+	VBLENDMPD         Z27, Z0, K1, Z0
+	VMULPD            Z7, Z13, Z3
+	VADDPD            Z3, Z21, Z3
+	VFMADD213PD       Z28, Z1, Z9
+	VFMADD213PD       Z28, Z1, Z5
+	VUNPCKLPD         Z5, Z9, Z1
+	VUNPCKHPD         Z5, Z9, Z4
+	VMOVUPD           Z1, 128(DI)
+	VMOVUPD           Z2, 64(DI)
+	VMINPD            Z16, Z3, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z2
+	VMULPD            Z2, Z6, Z2
+	VCMPPD            $0x12, Z2, Z19, K1
+	VBLENDMPD         Z30, Z1, K1, Z1
+	VFMADD213PD       Z28, Z0, Z14
+	VFMADD213PD       Z28, Z0, Z10
+	VUNPCKLPD         Z10, Z14, Z0
+	VUNPCKHPD         Z10, Z14, Z2
+	VMOVUPD           Z0, 256(DI)
+	VMOVUPD           Z4, 192(DI)
+	VMOVAPD           512(R13), Z0
+	VFMADD213PD       Z28, Z1, Z0
+	VFMADD132PD       448(R13), Z28, Z1
+	VUNPCKLPD         Z1, Z0, Z3
+	VUNPCKHPD         Z1, Z0, Z0
+	VMOVUPD           Z3, 384(DI)
+	VMOVUPD           Z2, 320(DI)
+	VMOVUPD           Z0, 448(DI)
+	ADDQ              $0x00000200, DI
+	ADDQ              $0x00000200, SI
+	ADDQ              $0x00000100, R8
+	SUBQ              $0x00000020, CX
+	CMPQ              CX, $0x00000020
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000020, DX
@@ -6390,14 +6455,13 @@ unusual:
 
 // func sCADWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sCADWeightedAVX2(SB), $928-56
+TEXT ·sCADWeightedAVX2(SB), $896-56
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, (R13)
@@ -6456,19 +6520,19 @@ single:
 	VORPD        Y1, Y3, Y9
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
 	VORPD        (R13), Y10, Y10
-	VMULPD       Y15, Y0, Y11
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPD    Y1, Y10, Y11, Y1
 	VBLENDVPD    Y9, Y1, Y7, Y1
 	VMULPD       Y1, Y1, Y1
 	VMULPD       Y5, Y2, Y5
 	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y7
 	VORPD        (R13), Y7, Y7
-	VMULPD       Y15, Y2, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y2, Y10
 	VBLENDVPD    Y3, Y7, Y10, Y3
 	VBLENDVPD    Y9, Y3, Y5, Y3
 	VFMADD213PD  Y1, Y3, Y3
 	VORPD        Y0, Y2, Y1
-	VCMPPD       $0x00, Y15, Y1, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y1, Y1
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y2, Y2, Y5
 	VBLENDVPD    Y1, Y6, Y5, Y1
@@ -6487,19 +6551,19 @@ single:
 	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y1, Y11
 	VMULPD       Y1, Y10, Y1
 	VFMADD213PD  Y10, Y11, Y1
-	VBLENDVPD    Y7, Y15, Y4, Y4
+	VBLENDVPD    Y7, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
 	VADDPD       Y8, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
 	VMOVUPD      (R8), Y8
 	VPERMPD      $0xd8, Y8, Y8
 	VMULPD       64(R13), Y8, Y10
-	VMAXPD       Y15, Y10, Y10
+	VMAXPD       c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPD       32(R13), Y10, Y11
-	VMAXPD       Y15, Y11, Y11
+	VMAXPD       c0000000000000000x4<>+0(SB), Y11, Y11
 	VMULPD       Y4, Y11, Y12
 	VBLENDVPD    Y7, Y11, Y12, Y12
-	VBLENDVPD    Y9, Y15, Y12, Y12
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y12, Y12
 	VBLENDVPD    Y7, Y11, Y12, Y11
 	VMULPD       Y1, Y11, Y11
 	VMINPD       Y11, Y6, Y11
@@ -6507,34 +6571,34 @@ single:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y12
 	VMULPD       128(R13), Y10, Y13
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y13, Y14
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y6
-	VANDPD       Y6, Y14, Y6
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y15
+	VANDPD       Y15, Y14, Y14
 	VSQRTPD      Y13, Y13
-	VSQRTPD      Y10, Y14
-	VMULPD       192(R13), Y14, Y14
-	VBLENDVPD    Y6, Y13, Y14, Y6
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y10, Y13
-	VADDPD       160(R13), Y13, Y13
-	VCMPPD       $0x11, 128(R13), Y10, Y14
-	VBLENDVPD    Y14, Y13, Y6, Y6
-	VCMPPD       $0x11, 96(R13), Y10, Y13
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y10, Y14
-	VBLENDVPD    Y13, Y14, Y6, Y6
-	VMULPD       32(R13), Y6, Y6
-	VMAXPD       Y15, Y6, Y6
-	VMULPD       Y4, Y6, Y4
-	VBLENDVPD    Y7, Y6, Y4, Y4
-	VBLENDVPD    Y9, Y15, Y4, Y14
-	VBLENDVPD    Y7, Y6, Y14, Y6
-	VMULPD       Y1, Y6, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VSQRTPD      Y10, Y15
+	VMULPD       192(R13), Y15, Y15
+	VBLENDVPD    Y14, Y13, Y15, Y13
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y10, Y14
+	VADDPD       160(R13), Y14, Y14
+	VCMPPD       $0x11, 128(R13), Y10, Y15
+	VBLENDVPD    Y15, Y14, Y13, Y13
+	VCMPPD       $0x11, 96(R13), Y10, Y14
+	VADDPD       Y10, Y6, Y15
+	VBLENDVPD    Y14, Y15, Y13, Y13
+	VMULPD       32(R13), Y13, Y13
+	VMAXPD       c0000000000000000x4<>+0(SB), Y13, Y13
+	VMULPD       Y4, Y13, Y4
+	VBLENDVPD    Y7, Y13, Y4, Y4
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y4, Y15
+	VBLENDVPD    Y7, Y13, Y15, Y13
+	VMULPD       Y1, Y13, Y1
 	VSUBPD       Y1, Y6, Y1
-	VMAXPD       Y1, Y15, Y1
-	VMOVAPD      96(R13), Y14
-	VSUBPD       Y10, Y14, Y14
-	VDIVPD       Y14, Y10, Y10
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
-	VBLENDVPD    Y13, Y10, Y14, Y10
+	VXORPD       Y13, Y13, Y13
+	VMAXPD       Y1, Y13, Y1
+	VMOVAPD      96(R13), Y15
+	VSUBPD       Y10, Y15, Y15
+	VDIVPD       Y15, Y10, Y10
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y14, Y10, Y15, Y10
 	VMULPD       Y10, Y1, Y1
 	VADDPD       Y1, Y12, Y1
 	VMINPD       Y6, Y1, Y1
@@ -6546,11 +6610,11 @@ single:
 	VMULPD       Y5, Y4, Y4
 	VCMPPD       $0x12, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y11, Y1, Y1
-	VFMADD213PD  Y15, Y1, Y2
-	VCMPPD       $0x12, Y8, Y15, Y3
+	VFMADD213PD  Y13, Y1, Y2
+	VCMPPD       $0x12, Y8, Y13, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
-	VFMADD213PD  Y15, Y1, Y0
+	VFMADD213PD  Y13, Y1, Y0
 	VBLENDVPD    Y3, Y0, Y4, Y0
 	VUNPCKLPD    Y0, Y2, Y1
 	VUNPCKHPD    Y0, Y2, Y0
@@ -6598,19 +6662,19 @@ part:
 	VORPD        Y3, Y2, Y9
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y10
 	VORPD        (R13), Y10, Y10
-	VMULPD       Y15, Y0, Y11
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPD    Y3, Y10, Y11, Y3
 	VBLENDVPD    Y9, Y3, Y7, Y3
 	VMULPD       Y3, Y3, Y3
 	VMULPD       Y5, Y1, Y5
 	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y7
 	VORPD        (R13), Y7, Y7
-	VMULPD       Y15, Y1, Y10
+	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPD    Y2, Y7, Y10, Y2
 	VBLENDVPD    Y9, Y2, Y5, Y2
 	VFMADD213PD  Y3, Y2, Y2
 	VORPD        Y0, Y1, Y3
-	VCMPPD       $0x00, Y15, Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y0, Y5
 	VFMADD231PD  Y1, Y1, Y5
 	VBLENDVPD    Y3, Y6, Y5, Y3
@@ -6629,18 +6693,18 @@ part:
 	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y11
 	VMULPD       Y3, Y10, Y3
 	VFMADD213PD  Y10, Y11, Y3
-	VBLENDVPD    Y7, Y15, Y4, Y4
+	VBLENDVPD    Y7, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
 	VADDPD       Y8, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
 	VMOVSD       (R8), X8
 	VMULPD       64(R13), Y8, Y10
-	VMAXPD       Y15, Y10, Y10
+	VMAXPD       c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPD       32(R13), Y10, Y11
-	VMAXPD       Y15, Y11, Y11
+	VMAXPD       c0000000000000000x4<>+0(SB), Y11, Y11
 	VMULPD       Y4, Y11, Y12
 	VBLENDVPD    Y7, Y11, Y12, Y12
-	VBLENDVPD    Y9, Y15, Y12, Y12
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y12, Y12
 	VBLENDVPD    Y7, Y11, Y12, Y11
 	VMULPD       Y3, Y11, Y11
 	VMINPD       Y11, Y6, Y11
@@ -6648,34 +6712,34 @@ part:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y12
 	VMULPD       128(R13), Y10, Y13
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y13, Y14
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y6
-	VANDPD       Y6, Y14, Y6
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y15
+	VANDPD       Y15, Y14, Y14
 	VSQRTPD      Y13, Y13
-	VSQRTPD      Y10, Y14
-	VMULPD       192(R13), Y14, Y14
-	VBLENDVPD    Y6, Y13, Y14, Y6
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y10, Y13
-	VADDPD       160(R13), Y13, Y13
-	VCMPPD       $0x11, 128(R13), Y10, Y14
-	VBLENDVPD    Y14, Y13, Y6, Y6
-	VCMPPD       $0x11, 96(R13), Y10, Y13
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y10, Y14
-	VBLENDVPD    Y13, Y14, Y6, Y6
-	VMULPD       32(R13), Y6, Y6
-	VMAXPD       Y15, Y6, Y6
-	VMULPD       Y4, Y6, Y4
-	VBLENDVPD    Y7, Y6, Y4, Y4
-	VBLENDVPD    Y9, Y15, Y4, Y14
-	VBLENDVPD    Y7, Y6, Y14, Y6
-	VMULPD       Y3, Y6, Y3
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VSQRTPD      Y10, Y15
+	VMULPD       192(R13), Y15, Y15
+	VBLENDVPD    Y14, Y13, Y15, Y13
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y10, Y14
+	VADDPD       160(R13), Y14, Y14
+	VCMPPD       $0x11, 128(R13), Y10, Y15
+	VBLENDVPD    Y15, Y14, Y13, Y13
+	VCMPPD       $0x11, 96(R13), Y10, Y14
+	VADDPD       Y10, Y6, Y15
+	VBLENDVPD    Y14, Y15, Y13, Y13
+	VMULPD       32(R13), Y13, Y13
+	VMAXPD       c0000000000000000x4<>+0(SB), Y13, Y13
+	VMULPD       Y4, Y13, Y4
+	VBLENDVPD    Y7, Y13, Y4, Y4
+	VBLENDVPD    Y9, c0000000000000000x4<>+0(SB), Y4, Y15
+	VBLENDVPD    Y7, Y13, Y15, Y13
+	VMULPD       Y3, Y13, Y3
 	VSUBPD       Y3, Y6, Y3
-	VMAXPD       Y3, Y15, Y3
-	VMOVAPD      96(R13), Y14
-	VSUBPD       Y10, Y14, Y14
-	VDIVPD       Y14, Y10, Y10
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
-	VBLENDVPD    Y13, Y10, Y14, Y10
+	VXORPD       Y13, Y13, Y13
+	VMAXPD       Y3, Y13, Y3
+	VMOVAPD      96(R13), Y15
+	VSUBPD       Y10, Y15, Y15
+	VDIVPD       Y15, Y10, Y10
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y14, Y10, Y15, Y10
 	VMULPD       Y10, Y3, Y3
 	VADDPD       Y3, Y12, Y3
 	VMINPD       Y6, Y3, Y3
@@ -6687,11 +6751,11 @@ part:
 	VMULPD       Y5, Y4, Y4
 	VCMPPD       $0x12, Y4, Y2, Y2
 	VBLENDVPD    Y2, Y11, Y3, Y2
-	VFMADD213PD  Y15, Y2, Y1
-	VCMPPD       $0x12, Y8, Y15, Y3
+	VFMADD213PD  Y13, Y2, Y1
+	VCMPPD       $0x12, Y8, Y13, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y4
 	VBLENDVPD    Y3, Y1, Y4, Y1
-	VFMADD213PD  Y15, Y2, Y0
+	VFMADD213PD  Y13, Y2, Y0
 	VBLENDVPD    Y3, Y0, Y4, Y0
 	VUNPCKLPD    Y0, Y1, Y0
 	VMOVUPD      X0, (DI)
@@ -6716,15 +6780,15 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 22 spills: 12 add, 12 and, 19 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 8 less, 24 lesseq, 16 max, 8 min, 48 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 20 select, 4 sqrt, 12 sub, 4 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 20 spills: 12 add, 12 and, 19 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 8 less, 24 lesseq, 16 max, 8 min, 48 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 20 select, 4 sqrt, 12 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(R8), Y2
 	VMOVUPD      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
 	VMOVUPD      32(SI), Y4
-	VCMPPD       $0x12, Y2, Y15, Y5
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
 	VANDPD       Y5, Y1, Y1
 	VSHUFPD      $0x00, Y4, Y3, Y5
 	VSHUFPD      $0x0f, Y4, Y3, Y3
@@ -6733,11 +6797,11 @@ unrolled:
 	VORPD        Y3, Y5, Y7
 	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPD      96(SI), Y8
-	VCMPPD       $0x00, Y15, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y9
 	VFMADD231PD  Y5, Y5, Y9
 	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
-	VCMPPD       $0x12, Y4, Y15, Y10
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
 	VANDPD       Y10, Y1, Y1
 	VSHUFPD      $0x00, Y8, Y6, Y10
 	VSHUFPD      $0x0f, Y8, Y6, Y6
@@ -6746,299 +6810,299 @@ unrolled:
 	VORPD        Y6, Y10, Y12
 	VPERMPD      $0xd8, Y8, Y8
 	VMOVUPD      160(SI), Y13
-	VCMPPD       $0x00, Y15, Y12, Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPD       Y6, Y6, Y14
 	VFMADD231PD  Y10, Y10, Y14
 	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
-	VMOVAPD      Y6, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, Y8, Y15, Y6
-	VANDPD       Y6, Y1, Y1
-	VSHUFPD      $0x00, Y13, Y11, Y6
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
+	VANDPD       Y15, Y1, Y1
+	VSHUFPD      $0x00, Y13, Y11, Y15
 	VSHUFPD      $0x0f, Y13, Y11, Y11
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
 	VMOVUPD      192(SI), Y13
+	VMOVAPD      Y6, 224(R13)
+	VORPD        Y11, Y15, Y6
 	VMOVAPD      Y10, 256(R13)
-	VORPD        Y11, Y6, Y10
+	VMOVUPD      224(SI), Y10
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
 	VMOVAPD      Y3, 288(R13)
-	VMOVUPD      224(SI), Y3
-	VCMPPD       $0x00, Y15, Y10, Y10
-	VMOVAPD      Y5, 320(R13)
-	VMULPD       Y11, Y11, Y5
-	VFMADD231PD  Y6, Y6, Y5
-	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y5, Y10
-	VMOVAPD      Y11, 352(R13)
+	VMULPD       Y11, Y11, Y3
+	VFMADD231PD  Y15, Y15, Y3
+	VBLENDVPD    Y6, c3ff0000000000000x4<>+0(SB), Y3, Y6
+	VMOVAPD      Y11, 320(R13)
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
 	VANDPD       Y11, Y1, Y1
 	VMULPD       64(R13), Y0, Y0
-	VSHUFPD      $0x00, Y3, Y13, Y11
-	VSHUFPD      $0x0f, Y3, Y13, Y3
-	VMAXPD       Y15, Y0, Y0
+	VSHUFPD      $0x00, Y10, Y13, Y11
+	VSHUFPD      $0x0f, Y10, Y13, Y10
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
 	VANDPD       Y13, Y1, Y1
 	VMULPD       128(R13), Y0, Y13
-	VMOVAPD      Y6, 384(R13)
-	VORPD        Y3, Y11, Y6
-	VMOVAPD      Y5, 416(R13)
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y13, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x00, Y15, Y6, Y5
-	VMULPD       Y3, Y3, Y6
-	VFMADD231PD  Y11, Y11, Y6
-	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y6, Y5
-	VMOVAPD      Y3, 448(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y3
+	VMOVAPD      Y15, 352(R13)
+	VORPD        Y10, Y11, Y15
+	VMOVAPD      Y3, 384(R13)
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y13, Y3
 	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y15, Y3
+	VMULPD       Y10, Y10, Y15
+	VFMADD231PD  Y11, Y11, Y15
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y15, Y3
+	VMOVAPD      Y10, 416(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y10
+	VANDPD       Y10, Y1, Y1
 	VMULPD       64(R13), Y2, Y2
-	VMAXPD       Y15, Y2, Y2
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y3
-	VANDPD       Y3, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y3
-	VANDPD       Y3, Y1, Y1
-	VMULPD       128(R13), Y2, Y3
-	VMOVAPD      Y11, 480(R13)
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y3, Y11
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y10
+	VANDPD       Y10, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y10
+	VANDPD       Y10, Y1, Y1
+	VMULPD       128(R13), Y2, Y10
+	VMOVAPD      Y11, 448(R13)
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y10, Y11
 	VANDPD       Y11, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y11
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y11
 	VANDPD       Y11, Y1, Y1
 	VMULPD       64(R13), Y4, Y4
-	VMAXPD       Y15, Y4, Y4
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y11
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y10, Y11
 	VANDPD       Y11, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y11
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y11
 	VANDPD       Y11, Y1, Y1
 	VMULPD       128(R13), Y4, Y11
-	VMOVAPD      Y6, 512(R13)
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y11, Y6
-	VANDPD       Y6, Y1, Y1
-	VMULPD       64(R13), Y8, Y6
-	VMAXPD       Y15, Y6, Y6
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPD       128(R13), Y6, Y8
-	VMOVAPD      Y14, 544(R13)
-	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y14
-	VANDPD       Y14, Y1, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y14
-	VANDPD       Y14, Y1, Y1
+	VMOVAPD      Y15, 480(R13)
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y11, Y15
+	VANDPD       Y15, Y1, Y1
+	VMULPD       64(R13), Y8, Y8
+	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y8
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y11, Y15
+	VANDPD       Y15, Y1, Y1
+	VMULPD       128(R13), Y8, Y15
+	VMOVAPD      Y5, 512(R13)
+	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y15, Y5
+	VANDPD       Y5, Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y15, Y5
+	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCVTPD2PSY   Y7, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y7, Y7
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y14
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y14
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y14
-	VMULPD       Y7, Y1, Y7
-	VFMADD213PD  Y1, Y14, Y7
+	VMULPD       Y1, Y7, Y5
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y5
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y7
+	VMULPD       Y5, Y1, Y5
+	VFMADD213PD  Y1, Y7, Y5
 	VCVTPD2PSY   Y12, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y12, Y12
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y12
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y14
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y14
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y14
-	VMULPD       Y12, Y1, Y12
-	VFMADD213PD  Y1, Y14, Y12
-	VCVTPD2PSY   Y10, X1
+	VMULPD       Y1, Y12, Y7
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y12
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y12
+	VMULPD       Y7, Y1, Y7
+	VFMADD213PD  Y1, Y12, Y7
+	VCVTPD2PSY   Y6, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       32(R13), Y0, Y14
-	VMULPD       Y1, Y10, Y10
-	VMAXPD       Y15, Y14, Y14
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y10
-	VMULPD       Y7, Y14, Y14
-	VMOVAPD      Y9, 576(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y9
-	VMULPD       Y10, Y1, Y10
-	VFMADD213PD  Y1, Y9, Y10
+	VMULPD       32(R13), Y0, Y12
+	VMULPD       Y1, Y6, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y12, Y12
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
+	VMULPD       Y5, Y12, Y12
+	VMOVAPD      Y14, 544(R13)
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y14
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y14
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y14
+	VMULPD       Y6, Y1, Y6
+	VFMADD213PD  Y1, Y14, Y6
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VMINPD       Y14, Y1, Y9
-	VCVTPD2PSY   Y5, X14
+	VMINPD       Y12, Y1, Y12
+	VCVTPD2PSY   Y3, X14
 	VRSQRTPS     X14, X14
 	VCVTPS2PD    X14, Y14
 	VMULPD       32(R13), Y2, Y1
-	VMOVAPD      Y8, 608(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y8
-	VSUBPD       Y9, Y8, Y9
-	VMULPD       Y14, Y5, Y5
-	VMAXPD       Y15, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y8
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y5
-	VMULPD       Y12, Y1, Y1
-	VMOVAPD      Y9, 640(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y0, Y9
-	VADDPD       160(R13), Y9, Y9
-	VSQRTPD      Y13, Y13
-	VMOVAPD      Y8, 672(R13)
-	VCMPPD       $0x11, 128(R13), Y0, Y8
-	VBLENDVPD    Y8, Y9, Y13, Y8
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y9
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y9
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y9
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y9
-	VMULPD       Y5, Y14, Y5
-	VFMADD213PD  Y14, Y9, Y5
+	VMOVAPD      Y9, 576(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y9
-	VMINPD       Y1, Y9, Y1
+	VSUBPD       Y12, Y9, Y12
+	VMULPD       Y14, Y3, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y9
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y3
+	VMULPD       Y7, Y1, Y1
+	VMOVAPD      Y12, 608(R13)
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y0, Y12
+	VADDPD       160(R13), Y12, Y12
+	VSQRTPD      Y13, Y13
+	VMOVAPD      Y9, 640(R13)
+	VCMPPD       $0x11, 128(R13), Y0, Y9
+	VBLENDVPD    Y9, Y12, Y13, Y9
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y12
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y12
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y12
+	VMULPD       Y3, Y14, Y3
+	VFMADD213PD  Y14, Y12, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VMINPD       Y1, Y12, Y1
 	VMULPD       32(R13), Y4, Y13
-	VSUBPD       Y1, Y9, Y1
-	VMAXPD       Y15, Y13, Y13
+	VSUBPD       Y1, Y12, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y13, Y13
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y14
-	VMULPD       Y10, Y13, Y13
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y2, Y9
-	VADDPD       160(R13), Y9, Y9
-	VSQRTPD      Y3, Y3
-	VMOVAPD      Y1, 704(R13)
+	VMULPD       Y6, Y13, Y13
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y2, Y12
+	VADDPD       160(R13), Y12, Y12
+	VSQRTPD      Y10, Y10
+	VMOVAPD      Y1, 672(R13)
 	VCMPPD       $0x11, 128(R13), Y2, Y1
-	VBLENDVPD    Y1, Y9, Y3, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
-	VMINPD       Y13, Y3, Y9
+	VBLENDVPD    Y1, Y12, Y10, Y1
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
+	VMINPD       Y13, Y10, Y12
 	VCMPPD       $0x11, 96(R13), Y0, Y13
-	VMULPD       32(R13), Y6, Y3
-	VMOVAPD      Y14, 736(R13)
+	VMULPD       32(R13), Y8, Y10
+	VMOVAPD      Y14, 704(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VSUBPD       Y9, Y14, Y9
-	VMOVAPD      Y10, 768(R13)
-	VADDPD       Y0, Y14, Y10
-	VBLENDVPD    Y13, Y10, Y8, Y8
-	VMAXPD       Y15, Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y10
-	VMULPD       Y5, Y3, Y3
+	VSUBPD       Y12, Y14, Y12
+	VMOVAPD      Y6, 736(R13)
+	VADDPD       Y0, Y14, Y6
+	VBLENDVPD    Y13, Y6, Y9, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y10, Y9
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y10
+	VMULPD       Y3, Y9, Y9
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y4, Y14
 	VADDPD       160(R13), Y14, Y14
 	VSQRTPD      Y11, Y11
-	VMOVAPD      Y9, 800(R13)
-	VCMPPD       $0x11, 128(R13), Y4, Y9
-	VBLENDVPD    Y9, Y14, Y11, Y9
-	VMULPD       32(R13), Y8, Y8
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VMINPD       Y3, Y11, Y3
+	VMOVAPD      Y12, 768(R13)
+	VCMPPD       $0x11, 128(R13), Y4, Y12
+	VBLENDVPD    Y12, Y14, Y11, Y11
+	VMULPD       32(R13), Y6, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VMINPD       Y9, Y12, Y9
 	VCMPPD       $0x11, 96(R13), Y2, Y14
-	VMAXPD       Y15, Y8, Y8
-	VSUBPD       Y3, Y11, Y3
-	VMOVAPD      Y10, 832(R13)
-	VADDPD       Y2, Y11, Y10
+	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
+	VSUBPD       Y9, Y12, Y9
+	VMOVAPD      Y10, 800(R13)
+	VADDPD       Y2, Y12, Y10
 	VBLENDVPD    Y14, Y10, Y1, Y1
-	VMULPD       Y7, Y8, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y10
-	VSUBPD       Y7, Y11, Y7
-	VMAXPD       Y7, Y15, Y7
-	VMOVAPD      96(R13), Y11
-	VMOVAPD      Y3, 864(R13)
-	VSUBPD       Y0, Y11, Y3
-	VDIVPD       Y3, Y0, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y13, Y0, Y3, Y0
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y13
+	VMULPD       Y5, Y6, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y10
+	VSUBPD       Y5, Y12, Y5
+	VXORPD       Y12, Y12, Y12
+	VMAXPD       Y5, Y12, Y5
+	VMOVAPD      96(R13), Y12
+	VMOVAPD      Y9, 832(R13)
+	VSUBPD       Y0, Y12, Y9
+	VDIVPD       Y9, Y0, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y9
+	VBLENDVPD    Y13, Y0, Y9, Y0
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y13
 	VADDPD       160(R13), Y13, Y13
-	VMOVAPD      608(R13), Y3
-	VSQRTPD      Y3, Y3
-	VCMPPD       $0x11, 128(R13), Y6, Y11
-	VBLENDVPD    Y11, Y13, Y3, Y3
+	VSQRTPD      Y15, Y15
+	VCMPPD       $0x11, 128(R13), Y8, Y9
+	VBLENDVPD    Y9, Y13, Y15, Y9
 	VMULPD       32(R13), Y1, Y1
-	VCMPPD       $0x11, 96(R13), Y4, Y11
-	VMAXPD       Y15, Y1, Y1
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y13
-	VBLENDVPD    Y11, Y13, Y9, Y9
-	VMULPD       Y12, Y1, Y12
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VSUBPD       Y12, Y13, Y12
-	VMAXPD       Y12, Y15, Y12
-	VMOVAPD      96(R13), Y13
-	VMOVAPD      Y10, 608(R13)
-	VSUBPD       Y2, Y13, Y10
-	VDIVPD       Y10, Y2, Y2
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y10
-	VBLENDVPD    Y14, Y2, Y10, Y2
-	VMULPD       32(R13), Y9, Y9
-	VMULPD       Y0, Y7, Y0
-	VADDPD       672(R13), Y0, Y0
-	VCMPPD       $0x11, Y13, Y6, Y7
-	VMAXPD       Y15, Y9, Y9
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y6, Y14
-	VBLENDVPD    Y7, Y14, Y3, Y3
-	VMULPD       768(R13), Y9, Y14
+	VCMPPD       $0x11, Y12, Y4, Y13
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y15
+	VBLENDVPD    Y13, Y15, Y11, Y11
+	VMULPD       Y7, Y1, Y7
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VSUBPD       Y7, Y15, Y7
+	VXORPD       Y15, Y15, Y15
+	VMAXPD       Y7, Y15, Y7
+	VSUBPD       Y2, Y12, Y15
+	VDIVPD       Y15, Y2, Y2
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y14, Y2, Y15, Y2
+	VMULPD       32(R13), Y11, Y11
+	VMULPD       Y0, Y5, Y0
+	VADDPD       640(R13), Y0, Y0
+	VCMPPD       $0x11, Y12, Y8, Y5
+	VMAXPD       c0000000000000000x4<>+0(SB), Y11, Y11
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y8, Y14
+	VBLENDVPD    Y5, Y14, Y9, Y9
+	VMULPD       736(R13), Y11, Y14
 	VMINPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
-	VSUBPD       Y14, Y10, Y14
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VSUBPD       Y14, Y15, Y14
+	VXORPD       Y15, Y15, Y15
 	VMAXPD       Y14, Y15, Y14
-	VSUBPD       Y4, Y13, Y10
-	VDIVPD       Y10, Y4, Y4
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y10
-	VBLENDVPD    Y11, Y4, Y10, Y4
+	VSUBPD       Y4, Y12, Y15
+	VDIVPD       Y15, Y4, Y4
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y13, Y4, Y15, Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y11
-	VMULPD       Y11, Y8, Y8
-	VCMPPD       $0x1d, 576(R13), Y8, Y8
-	VBLENDVPD    Y8, 640(R13), Y0, Y0
-	VMULPD       32(R13), Y3, Y3
-	VMULPD       Y2, Y12, Y2
-	VADDPD       736(R13), Y2, Y2
-	VMAXPD       Y15, Y3, Y3
-	VMULPD       Y5, Y3, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y13
+	VMULPD       Y13, Y6, Y6
+	VCMPPD       $0x1d, 576(R13), Y6, Y6
+	VBLENDVPD    Y6, 608(R13), Y0, Y0
+	VMULPD       32(R13), Y9, Y6
+	VMULPD       Y2, Y7, Y2
+	VADDPD       704(R13), Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y3, Y6, Y3
 	VMINPD       c3ff0000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y8
-	VSUBPD       Y5, Y8, Y5
-	VMAXPD       Y5, Y15, Y5
-	VSUBPD       Y6, Y13, Y11
-	VDIVPD       Y11, Y6, Y6
-	VBLENDVPD    Y7, Y6, Y10, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VSUBPD       Y3, Y7, Y3
+	VXORPD       Y9, Y9, Y9
+	VMAXPD       Y3, Y9, Y3
+	VSUBPD       Y8, Y12, Y12
+	VDIVPD       Y12, Y8, Y8
+	VBLENDVPD    Y5, Y8, Y15, Y5
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y7
-	VMULPD       Y7, Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y8
+	VMULPD       Y8, Y1, Y1
 	VCMPPD       $0x1d, 544(R13), Y1, Y1
-	VBLENDVPD    Y1, 704(R13), Y2, Y1
+	VBLENDVPD    Y1, 672(R13), Y2, Y1
 	VMULPD       Y4, Y14, Y2
-	VADDPD       832(R13), Y2, Y2
-	VMOVAPD      320(R13), Y4
-	VFMADD213PD  Y15, Y0, Y4
-	VFMADD132PD  288(R13), Y15, Y0
-	VUNPCKLPD    Y0, Y4, Y7
+	VADDPD       800(R13), Y2, Y2
+	VMOVAPD      512(R13), Y4
+	VFMADD213PD  Y9, Y0, Y4
+	VFMADD132PD  288(R13), Y9, Y0
+	VUNPCKLPD    Y0, Y4, Y8
 	VUNPCKHPD    Y0, Y4, Y0
-	VMOVUPD      Y7, (DI)
-	VMINPD       Y8, Y2, Y2
+	VMOVUPD      Y8, (DI)
+	VMINPD       Y7, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y4
-	VMULPD       Y4, Y9, Y4
-	VCMPPD       $0x1d, 416(R13), Y4, Y4
-	VBLENDVPD    Y4, 800(R13), Y2, Y2
-	VMULPD       Y6, Y5, Y4
-	VADDPD       608(R13), Y4, Y4
-	VMOVAPD      256(R13), Y5
-	VFMADD213PD  Y15, Y1, Y5
-	VFMADD132PD  224(R13), Y15, Y1
-	VUNPCKLPD    Y1, Y5, Y6
-	VUNPCKHPD    Y1, Y5, Y1
-	VMOVUPD      Y6, 64(DI)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y4
+	VMULPD       Y4, Y11, Y4
+	VCMPPD       $0x1d, 384(R13), Y4, Y4
+	VBLENDVPD    Y4, 768(R13), Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VADDPD       Y3, Y10, Y3
+	VMOVAPD      256(R13), Y4
+	VFMADD213PD  Y9, Y1, Y4
+	VFMADD132PD  224(R13), Y9, Y1
+	VUNPCKLPD    Y1, Y4, Y5
+	VUNPCKHPD    Y1, Y4, Y1
+	VMOVUPD      Y5, 64(DI)
 	VMOVUPD      Y0, 32(DI)
-	VMINPD       Y8, Y4, Y0
+	VMINPD       Y7, Y3, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
-	VMULPD       Y4, Y3, Y3
-	VCMPPD       $0x1d, 512(R13), Y3, Y3
-	VBLENDVPD    Y3, 864(R13), Y0, Y0
-	VMOVAPD      384(R13), Y3
-	VFMADD213PD  Y15, Y2, Y3
-	VFMADD132PD  352(R13), Y15, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y3
+	VMULPD       Y3, Y6, Y3
+	VCMPPD       $0x1d, 480(R13), Y3, Y3
+	VBLENDVPD    Y3, 832(R13), Y0, Y0
+	VMOVAPD      352(R13), Y3
+	VFMADD213PD  Y9, Y2, Y3
+	VFMADD132PD  320(R13), Y9, Y2
 	VUNPCKLPD    Y2, Y3, Y4
 	VUNPCKHPD    Y2, Y3, Y2
 	VMOVUPD      Y4, 128(DI)
 	VMOVUPD      Y1, 96(DI)
-	VMOVAPD      480(R13), Y1
-	VFMADD213PD  Y15, Y0, Y1
-	VFMADD132PD  448(R13), Y15, Y0
+	VMOVAPD      448(R13), Y1
+	VFMADD213PD  Y9, Y0, Y1
+	VFMADD132PD  416(R13), Y9, Y0
 	VUNPCKLPD    Y0, Y1, Y3
 	VUNPCKHPD    Y0, Y1, Y0
 	VMOVUPD      Y3, 192(DI)
@@ -7093,49 +7157,49 @@ GLOBL cfff0000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func logSumAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumAVX512(SB), $832-40
+TEXT ·logSumAVX512(SB), $704-40
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             n+16(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z29
-	VXORPD           Z30, Z30, Z30
 	VBROADCASTSD     tArg+24(FP), Z0
-	VSQRTPD          Z0, Z31
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z29, Z0
+	VSQRTPD          Z0, Z0
 	VMOVAPD          Z0, (R13)
-	VBROADCASTSD     epsArg+32(FP), Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
 	VMOVAPD          Z1, 64(R13)
-	VMOVAPD          Z0, 128(R13)
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K1, Z2
-	VSUBPD           Z2, Z1, Z3
-	VADDPD           Z2, Z1, Z1
-	VDIVPD           Z1, Z3, Z1
-	VMULPD           Z1, Z1, Z2
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z3
-	VFMADD213PD      Z30, Z3, Z1
-	VMOVAPD.Z        Z29, K1, Z2
-	VGETEXPPD        Z0, Z3
-	VADDPD           Z2, Z3, Z2
-	VADDPD           Z1, Z2, Z1
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD           $0x00, Z30, Z0, K1
+	VBROADCASTSD     epsArg+32(FP), Z1
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z2
+	VMOVAPD          Z2, 128(R13)
+	VMOVAPD          Z1, 192(R13)
+	VGETMANTPD       $0x04, Z1, Z2
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z2, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z0, K1, Z3
+	VSUBPD           Z3, Z2, Z4
+	VADDPD           Z3, Z2, Z2
+	VDIVPD           Z2, Z4, Z2
+	VMULPD           Z2, Z2, Z3
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z2
+	VMOVAPD.Z        Z0, K1, Z0
+	VGETEXPPD        Z1, Z3
+	VADDPD           Z0, Z3, Z0
+	VADDPD           Z2, Z0, Z0
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K1
 	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z2
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z2, K1, Z2
-	VCMPPD           $0x11, Z0, Z30, K1
-	VBLENDMPD        Z1, Z2, K1, Z0
-	VMOVAPD          Z0, 192(R13)
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
+	VBLENDMPD        Z0, Z2, K1, Z0
+	VMOVAPD          Z0, 256(R13)
 	CMPQ             CX, $0x00000018
 	JGE              long
 
@@ -7166,88 +7230,57 @@ single:
 	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
 	KORW             K2, K1, K3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
+	VORPD            64(R13), Z1, Z1
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
 	VBLENDMPD        Z1, Z3, K2, Z1
 	VBLENDMPD        Z1, Z6, K3, Z1
 	VMULPD           Z1, Z1, Z1
 	VSCALEFPD        Z5, Z2, Z3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
+	VORPD            64(R13), Z5, Z5
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z29, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z5
-	VCMPPD           $0x00, Z30, Z5, K1
-	VMULPD           Z0, Z0, Z5
-	VFMADD231PD      Z2, Z2, Z5
-	VBLENDMPD        Z29, Z5, K1, Z6
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z6, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z6, K2
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z5
+	VORPD            Z0, Z2, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
+	VMULPD           Z0, Z0, Z6
+	VFMADD231PD      Z2, Z2, Z6
+	VBLENDMPD        Z1, Z6, K1, Z7
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z1, K1, Z1
-	VSQRTPD          Z1, Z1
-	VSCALEFPD        Z4, Z1, Z5
-	VBLENDMPD        Z1, Z5, K1, Z1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z5
-	VADDPD           64(R13), Z5, Z5
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z7
-	VMAXPD           Z5, Z7, Z5
-	VDIVPD           Z5, Z29, Z5
-	VMULPD           Z5, Z31, Z7
-	VSUBPD           Z7, Z29, Z8
-	VADDPD           Z7, Z29, Z9
-	VMULPD           Z9, Z8, Z8
-	VSQRTPD          Z8, Z8
-	VADDPD           Z8, Z29, Z8
-	VDIVPD           Z8, Z7, Z8
-	VMULPD           Z8, Z31, Z8
+	VBLENDMPD        Z6, Z5, K1, Z5
+	VSQRTPD          Z5, Z5
+	VSCALEFPD        Z4, Z5, Z6
+	VBLENDMPD        Z5, Z6, K1, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z6
+	VADDPD           128(R13), Z6, Z6
+	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z8
+	VMAXPD           Z6, Z8, Z6
+	VDIVPD           Z6, Z1, Z6
+	VMULPD           (R13), Z6, Z8
 	VSUBPD           Z8, Z1, Z9
-	VMAXPD           Z30, Z9, Z10
-	VDIVPD           128(R13), Z10, Z11
-	VADDPD           Z11, Z29, Z12
-	VGETMANTPD       $0x04, Z12, Z13
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K2, Z14
-	VSUBPD           Z14, Z13, Z15
-	VADDPD           Z14, Z13, Z13
-	VDIVPD           Z13, Z15, Z13
-	VMULPD           Z13, Z13, Z14
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z15
-	VFMADD213PD      Z30, Z15, Z13
-	VMOVAPD.Z        Z29, K2, Z14
-	VGETEXPPD        Z12, Z15
-	VADDPD           Z14, Z15, Z14
-	VADDPD           Z13, Z14, Z13
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z13
-	VCMPPD           $0x00, Z30, Z12, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z14
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K2, Z15
-	VCMPPD           $0x11, Z12, Z30, K2
-	VBLENDMPD        Z13, Z15, K2, Z13
-	VSUBPD           Z29, Z12, Z15
-	VSUBPD           Z15, Z11, Z15
-	VDIVPD           Z12, Z15, Z12
-	VCMPPD           $0x00, Z12, Z12, K2
-	VMOVAPD.Z        Z12, K2, Z12
-	VADDPD           Z12, Z13, Z12
-	VGETMANTPD       $0x04, Z10, Z13
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K2, Z15
-	VSUBPD           Z15, Z13, Z16
-	VADDPD           Z15, Z13, Z13
-	VDIVPD           Z13, Z16, Z13
-	VMULPD           Z13, Z13, Z15
+	VADDPD           Z8, Z1, Z10
+	VMULPD           Z10, Z9, Z9
+	VSQRTPD          Z9, Z9
+	VADDPD           Z9, Z1, Z9
+	VDIVPD           Z9, Z8, Z9
+	VMULPD           (R13), Z9, Z9
+	VSUBPD           Z9, Z5, Z10
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z10, Z11
+	VDIVPD           192(R13), Z11, Z12
+	VADDPD           Z12, Z1, Z13
+	VGETMANTPD       $0x04, Z13, Z14
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z14, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z15
+	VSUBPD           Z15, Z14, Z16
+	VADDPD           Z15, Z14, Z14
+	VDIVPD           Z14, Z16, Z14
+	VMULPD           Z14, Z14, Z15
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z16
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z15, Z16
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z15, Z16
@@ -7256,54 +7289,87 @@ single:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z15, Z16
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z15, Z16
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z15, Z16
-	VFMADD213PD      Z30, Z16, Z13
-	VMOVAPD.Z        Z29, K2, Z15
-	VGETEXPPD        Z10, Z16
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z16, Z14
+	VMOVAPD.Z        Z1, K2, Z15
+	VGETEXPPD        Z13, Z16
 	VADDPD           Z15, Z16, Z15
-	VADDPD           Z13, Z15, Z13
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z13
-	VCMPPD           $0x00, Z30, Z10, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K2, Z14
-	VCMPPD           $0x11, Z10, Z30, K2
-	VBLENDMPD        Z13, Z14, K2, Z10
-	VSUBPD           192(R13), Z10, Z10
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z11, K2
-	VBLENDMPD        Z12, Z10, K2, Z10
-	VMULPD           Z7, Z7, Z11
-	VMULPD           Z10, Z11, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z9, Z11
-	VSUBPD           Z11, Z1, Z1
-	VMULPD           Z5, Z1, Z1
-	VMULPD           Z5, Z9, Z5
-	VMULPD           Z1, Z5, Z1
-	VCMPPD           $0x12, Z10, Z1, K2
-	VCMPPD           $0x1e, 128(R13), Z31, K4
+	VADDPD           Z14, Z15, Z14
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z14, Z14
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z15
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z15, K2, Z16
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K2
+	VBLENDMPD        Z14, Z16, K2, Z14
+	VSUBPD           Z1, Z13, Z16
+	VSUBPD           Z16, Z12, Z16
+	VDIVPD           Z13, Z16, Z13
+	VCMPPD           $0x00, Z13, Z13, K2
+	VMOVAPD.Z        Z13, K2, Z13
+	VADDPD           Z13, Z14, Z13
+	VGETMANTPD       $0x04, Z11, Z14
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z14, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z16
+	VSUBPD           Z16, Z14, Z17
+	VADDPD           Z16, Z14, Z14
+	VDIVPD           Z14, Z17, Z14
+	VMULPD           Z14, Z14, Z16
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z14
+	VMOVAPD.Z        Z1, K2, Z16
+	VGETEXPPD        Z11, Z17
+	VADDPD           Z16, Z17, Z16
+	VADDPD           Z14, Z16, Z14
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z14, Z14
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z15, K2, Z15
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z11, K2
+	VBLENDMPD        Z14, Z15, K2, Z11
+	VSUBPD           256(R13), Z11, Z11
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z12, K2
+	VBLENDMPD        Z13, Z11, K2, Z11
+	VMULPD           Z8, Z8, Z12
+	VMULPD           Z11, Z12, Z11
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z12
+	VSUBPD           Z12, Z5, Z5
+	VMULPD           Z6, Z5, Z5
+	VMULPD           Z6, Z10, Z6
+	VMULPD           Z5, Z6, Z5
+	VCMPPD           $0x12, Z11, Z5, K2
+	VMOVAPD          192(R13), Z5
+	VCMPPD           $0x11, (R13), Z5, K4
 	KANDW            K2, K4, K2
-	VCMPPD           $0x12, Z30, Z9, K4
-	VCMPPD           $0x11, Z7, Z29, K5
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z10, K4
+	VCMPPD           $0x11, Z8, Z1, K5
 	KORW             K4, K5, K4
 	KORW             K2, K4, K2
-	VBLENDMPD        Z30, Z4, K1, Z1
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z1, Z1
-	VSCALEFPD        Z1, Z8, Z1
-	VBLENDMPD        Z8, Z1, K1, Z1
-	VBLENDMPD        Z30, Z1, K3, Z1
-	VBLENDMPD        Z8, Z1, K1, Z1
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VRSQRT14PD       Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VFNMADD213PD     Z29, Z4, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z5
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD        Z4, Z9, Z4
+	VBLENDMPD        Z9, Z4, K1, Z4
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPD        Z9, Z4, K1, Z4
+	VBLENDMPD        Z7, Z3, K1, Z3
+	VRSQRT14PD       Z3, Z5
+	VMULPD           Z5, Z3, Z3
+	VFNMADD213PD     Z1, Z5, Z3
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z6
+	VMULPD           Z3, Z5, Z3
+	VFMADD213PD      Z5, Z6, Z3
 	VMULPD           Z3, Z4, Z3
-	VFMADD213PD      Z4, Z5, Z3
-	VMULPD           Z3, Z1, Z1
-	VMINPD           Z1, Z29, Z1
-	VSUBPD           Z1, Z29, Z1
-	VBLENDMPD        Z30, Z1, K2, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VFMADD213PD      Z30, Z1, Z0
+	VMINPD           Z3, Z1, Z3
+	VSUBPD           Z3, Z1, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
 	VUNPCKLPD        Z0, Z2, Z1
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, (DI)
@@ -7343,88 +7409,57 @@ partial:
 	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
 	KORW             K2, K1, K3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
+	VORPD            64(R13), Z1, Z1
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
 	VBLENDMPD        Z1, Z3, K2, Z1
 	VBLENDMPD        Z1, Z6, K3, Z1
 	VMULPD           Z1, Z1, Z1
 	VSCALEFPD        Z5, Z2, Z3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
+	VORPD            64(R13), Z5, Z5
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z29, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z5
-	VCMPPD           $0x00, Z30, Z5, K1
-	VMULPD           Z0, Z0, Z5
-	VFMADD231PD      Z2, Z2, Z5
-	VBLENDMPD        Z29, Z5, K1, Z6
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z6, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z6, K2
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z5
+	VORPD            Z0, Z2, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
+	VMULPD           Z0, Z0, Z6
+	VFMADD231PD      Z2, Z2, Z6
+	VBLENDMPD        Z1, Z6, K1, Z7
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z1, K1, Z1
-	VSQRTPD          Z1, Z1
-	VSCALEFPD        Z4, Z1, Z5
-	VBLENDMPD        Z1, Z5, K1, Z1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z5
-	VADDPD           64(R13), Z5, Z5
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z7
-	VMAXPD           Z5, Z7, Z5
-	VDIVPD           Z5, Z29, Z5
-	VMULPD           Z5, Z31, Z7
-	VSUBPD           Z7, Z29, Z8
-	VADDPD           Z7, Z29, Z9
-	VMULPD           Z9, Z8, Z8
-	VSQRTPD          Z8, Z8
-	VADDPD           Z8, Z29, Z8
-	VDIVPD           Z8, Z7, Z8
-	VMULPD           Z8, Z31, Z8
+	VBLENDMPD        Z6, Z5, K1, Z5
+	VSQRTPD          Z5, Z5
+	VSCALEFPD        Z4, Z5, Z6
+	VBLENDMPD        Z5, Z6, K1, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z6
+	VADDPD           128(R13), Z6, Z6
+	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z8
+	VMAXPD           Z6, Z8, Z6
+	VDIVPD           Z6, Z1, Z6
+	VMULPD           (R13), Z6, Z8
 	VSUBPD           Z8, Z1, Z9
-	VMAXPD           Z30, Z9, Z10
-	VDIVPD           128(R13), Z10, Z11
-	VADDPD           Z11, Z29, Z12
-	VGETMANTPD       $0x04, Z12, Z13
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K2, Z14
-	VSUBPD           Z14, Z13, Z15
-	VADDPD           Z14, Z13, Z13
-	VDIVPD           Z13, Z15, Z13
-	VMULPD           Z13, Z13, Z14
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z15
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z15
-	VFMADD213PD      Z30, Z15, Z13
-	VMOVAPD.Z        Z29, K2, Z14
-	VGETEXPPD        Z12, Z15
-	VADDPD           Z14, Z15, Z14
-	VADDPD           Z13, Z14, Z13
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z13
-	VCMPPD           $0x00, Z30, Z12, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z14
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K2, Z15
-	VCMPPD           $0x11, Z12, Z30, K2
-	VBLENDMPD        Z13, Z15, K2, Z13
-	VSUBPD           Z29, Z12, Z15
-	VSUBPD           Z15, Z11, Z15
-	VDIVPD           Z12, Z15, Z12
-	VCMPPD           $0x00, Z12, Z12, K2
-	VMOVAPD.Z        Z12, K2, Z12
-	VADDPD           Z12, Z13, Z12
-	VGETMANTPD       $0x04, Z10, Z13
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K2, Z15
-	VSUBPD           Z15, Z13, Z16
-	VADDPD           Z15, Z13, Z13
-	VDIVPD           Z13, Z16, Z13
-	VMULPD           Z13, Z13, Z15
+	VADDPD           Z8, Z1, Z10
+	VMULPD           Z10, Z9, Z9
+	VSQRTPD          Z9, Z9
+	VADDPD           Z9, Z1, Z9
+	VDIVPD           Z9, Z8, Z9
+	VMULPD           (R13), Z9, Z9
+	VSUBPD           Z9, Z5, Z10
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z10, Z11
+	VDIVPD           192(R13), Z11, Z12
+	VADDPD           Z12, Z1, Z13
+	VGETMANTPD       $0x04, Z13, Z14
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z14, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z15
+	VSUBPD           Z15, Z14, Z16
+	VADDPD           Z15, Z14, Z14
+	VDIVPD           Z14, Z16, Z14
+	VMULPD           Z14, Z14, Z15
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z16
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z15, Z16
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z15, Z16
@@ -7433,56 +7468,89 @@ partial:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z15, Z16
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z15, Z16
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z15, Z16
-	VFMADD213PD      Z30, Z16, Z13
-	VMOVAPD.Z        Z29, K2, Z15
-	VGETEXPPD        Z10, Z16
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z16, Z14
+	VMOVAPD.Z        Z1, K2, Z15
+	VGETEXPPD        Z13, Z16
 	VADDPD           Z15, Z16, Z15
-	VADDPD           Z13, Z15, Z13
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z13
-	VCMPPD           $0x00, Z30, Z10, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K2, Z14
-	VCMPPD           $0x11, Z10, Z30, K2
-	VBLENDMPD        Z13, Z14, K2, Z10
-	VSUBPD           192(R13), Z10, Z10
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z11, K2
-	VBLENDMPD        Z12, Z10, K2, Z10
-	VMULPD           Z7, Z7, Z11
-	VMULPD           Z10, Z11, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z9, Z11
-	VSUBPD           Z11, Z1, Z1
-	VMULPD           Z5, Z1, Z1
-	VMULPD           Z5, Z9, Z5
-	VMULPD           Z1, Z5, Z1
-	VCMPPD           $0x12, Z10, Z1, K2
-	VCMPPD           $0x1e, 128(R13), Z31, K4
+	VADDPD           Z14, Z15, Z14
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z14, Z14
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z15
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z15, K2, Z16
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K2
+	VBLENDMPD        Z14, Z16, K2, Z14
+	VSUBPD           Z1, Z13, Z16
+	VSUBPD           Z16, Z12, Z16
+	VDIVPD           Z13, Z16, Z13
+	VCMPPD           $0x00, Z13, Z13, K2
+	VMOVAPD.Z        Z13, K2, Z13
+	VADDPD           Z13, Z14, Z13
+	VGETMANTPD       $0x04, Z11, Z14
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z14, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z16
+	VSUBPD           Z16, Z14, Z17
+	VADDPD           Z16, Z14, Z14
+	VDIVPD           Z14, Z17, Z14
+	VMULPD           Z14, Z14, Z16
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z17
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z14
+	VMOVAPD.Z        Z1, K2, Z16
+	VGETEXPPD        Z11, Z17
+	VADDPD           Z16, Z17, Z16
+	VADDPD           Z14, Z16, Z14
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z14, Z14
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z15, K2, Z15
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z11, K2
+	VBLENDMPD        Z14, Z15, K2, Z11
+	VSUBPD           256(R13), Z11, Z11
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z12, K2
+	VBLENDMPD        Z13, Z11, K2, Z11
+	VMULPD           Z8, Z8, Z12
+	VMULPD           Z11, Z12, Z11
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z12
+	VSUBPD           Z12, Z5, Z5
+	VMULPD           Z6, Z5, Z5
+	VMULPD           Z6, Z10, Z6
+	VMULPD           Z5, Z6, Z5
+	VCMPPD           $0x12, Z11, Z5, K2
+	VMOVAPD          192(R13), Z5
+	VCMPPD           $0x11, (R13), Z5, K4
 	KANDW            K2, K4, K2
-	VCMPPD           $0x12, Z30, Z9, K4
-	KMOVW            K3, 256(R13)
-	VCMPPD           $0x11, Z7, Z29, K3
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z10, K4
+	KMOVW            K3, 320(R13)
+	VCMPPD           $0x11, Z8, Z1, K3
 	KORW             K4, K3, K3
 	KORW             K2, K3, K2
-	VBLENDMPD        Z30, Z4, K1, Z1
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z1, Z1
-	VSCALEFPD        Z1, Z8, Z1
-	VBLENDMPD        Z8, Z1, K1, Z1
-	KMOVW            256(R13), K3
-	VBLENDMPD        Z30, Z1, K3, Z1
-	VBLENDMPD        Z8, Z1, K1, Z1
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VRSQRT14PD       Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VFNMADD213PD     Z29, Z4, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z5
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD        Z4, Z9, Z4
+	VBLENDMPD        Z9, Z4, K1, Z4
+	KMOVW            320(R13), K3
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPD        Z9, Z4, K1, Z4
+	VBLENDMPD        Z7, Z3, K1, Z3
+	VRSQRT14PD       Z3, Z5
+	VMULPD           Z5, Z3, Z3
+	VFNMADD213PD     Z1, Z5, Z3
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z6
+	VMULPD           Z3, Z5, Z3
+	VFMADD213PD      Z5, Z6, Z3
 	VMULPD           Z3, Z4, Z3
-	VFMADD213PD      Z4, Z5, Z3
-	VMULPD           Z3, Z1, Z1
-	VMINPD           Z1, Z29, Z1
-	VSUBPD           Z1, Z29, Z1
-	VBLENDMPD        Z30, Z1, K2, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VFMADD213PD      Z30, Z1, Z0
+	VMINPD           Z3, Z1, Z3
+	VSUBPD           Z3, Z1, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
 	VUNPCKLPD        Z0, Z2, Z1
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, K6, (DI)
@@ -7507,7 +7575,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 8 elements, 8 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 6 fetch, 9 less, 18 lesseq, 3 mantissa, 6 max, 3 min, 48 mul, 42 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 6 sqrt, 21 sub, 3 ziphigh, 3 ziplow.
+	// 3 × 8 elements, 5 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 6 fetch, 9 less, 18 lesseq, 3 mantissa, 6 max, 3 min, 48 mul, 42 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 6 sqrt, 21 sub, 3 ziphigh, 3 ziplow.
 	VMOVUPD          (SI), Z0
 	VMOVUPD          64(SI), Z1
 	VSHUFPD          $0x00, Z1, Z0, Z2
@@ -7515,289 +7583,292 @@ unrolled:
 	VMOVUPD          128(SI), Z1
 	VORPD            Z0, Z2, Z3
 	VMOVUPD          192(SI), Z4
-	VCMPPD           $0x00, Z30, Z3, K1
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
 	VMULPD           Z0, Z0, Z3
 	VFMADD231PD      Z2, Z2, Z3
-	VBLENDMPD        Z29, Z3, K1, Z5
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K1, Z5
 	VSHUFPD          $0x00, Z4, Z1, Z6
 	VSHUFPD          $0xff, Z4, Z1, Z1
 	VMOVUPD          256(SI), Z4
 	VORPD            Z1, Z6, Z7
 	VMOVUPD          320(SI), Z8
-	VCMPPD           $0x00, Z30, Z7, K1
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K1
 	VMULPD           Z1, Z1, Z7
 	VFMADD231PD      Z6, Z6, Z7
-	VBLENDMPD        Z29, Z7, K1, Z9
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K1, Z9
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
 	VSHUFPD          $0x00, Z8, Z4, Z10
 	VSHUFPD          $0xff, Z8, Z4, Z4
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K1, K1
 	VORPD            Z4, Z10, Z8
-	VCMPPD           $0x00, Z30, Z8, K2
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K2
 	VMULPD           Z4, Z4, Z8
 	VFMADD231PD      Z10, Z10, Z8
-	VBLENDMPD        Z29, Z8, K2, Z11
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z8, K2, Z11
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z9, K1, K1
 	VSQRTPD          Z3, Z3
 	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z3, Z12
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z9, K1, K1
-	VADDPD           64(R13), Z12, Z12
+	VADDPD           128(R13), Z12, Z12
 	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z13
 	VMAXPD           Z12, Z13, Z12
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z11, K1, K1
 	VSQRTPD          Z7, Z7
-	VDIVPD           Z12, Z29, Z12
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z14
-	VMULPD           Z12, Z31, Z15
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z14
+	VDIVPD           Z12, Z14, Z12
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z15
+	VMULPD           (R13), Z12, Z16
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z11, K1, K1
-	VADDPD           64(R13), Z14, Z14
-	VSUBPD           Z15, Z29, Z16
-	VMAXPD           Z14, Z13, Z14
-	VADDPD           Z15, Z29, Z17
-	VMULPD           Z17, Z16, Z16
+	VADDPD           128(R13), Z15, Z15
+	VSUBPD           Z16, Z14, Z17
+	VMAXPD           Z15, Z13, Z15
+	VADDPD           Z16, Z14, Z18
+	VMULPD           Z18, Z17, Z17
 	VSQRTPD          Z8, Z8
-	VDIVPD           Z14, Z29, Z14
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z17
-	VMULPD           Z14, Z31, Z18
-	VSQRTPD          Z16, Z16
-	VADDPD           64(R13), Z17, Z17
-	VSUBPD           Z18, Z29, Z19
-	VADDPD           Z16, Z29, Z16
-	VMAXPD           Z17, Z13, Z13
-	VADDPD           Z18, Z29, Z17
-	VMULPD           Z17, Z19, Z17
-	VDIVPD           Z16, Z15, Z16
-	VDIVPD           Z13, Z29, Z13
-	VMULPD           Z16, Z31, Z16
-	VMULPD           Z13, Z31, Z19
+	VDIVPD           Z15, Z14, Z15
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z18
+	VMULPD           (R13), Z15, Z19
 	VSQRTPD          Z17, Z17
-	VSUBPD           Z16, Z3, Z20
-	VSUBPD           Z19, Z29, Z21
-	VADDPD           Z17, Z29, Z17
-	VMAXPD           Z30, Z20, Z22
-	VADDPD           Z19, Z29, Z23
-	VMULPD           Z23, Z21, Z21
-	VDIVPD           Z17, Z18, Z17
-	VDIVPD           128(R13), Z22, Z22
-	VMULPD           Z17, Z31, Z17
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z22, K1, K1
-	VSQRTPD          Z21, Z21
-	VSUBPD           Z17, Z7, Z23
-	VADDPD           Z21, Z29, Z21
-	VMAXPD           Z30, Z23, Z24
-	VDIVPD           Z21, Z19, Z21
-	VDIVPD           128(R13), Z24, Z24
-	VMULPD           Z21, Z31, Z21
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z24, K1, K1
-	VSUBPD           Z21, Z8, Z25
-	VMAXPD           Z30, Z25, Z26
-	VDIVPD           128(R13), Z26, Z26
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z26, K1, K1
+	VADDPD           128(R13), Z18, Z18
+	VSUBPD           Z19, Z14, Z20
+	VADDPD           Z17, Z14, Z17
+	VMAXPD           Z18, Z13, Z13
+	VADDPD           Z19, Z14, Z18
+	VMULPD           Z18, Z20, Z18
+	VDIVPD           Z17, Z16, Z17
+	VDIVPD           Z13, Z14, Z13
+	VMULPD           (R13), Z17, Z17
+	VMULPD           (R13), Z13, Z20
+	VSQRTPD          Z18, Z18
+	VSUBPD           Z17, Z3, Z21
+	VSUBPD           Z20, Z14, Z22
+	VADDPD           Z18, Z14, Z18
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z21, Z23
+	VADDPD           Z20, Z14, Z24
+	VMULPD           Z24, Z22, Z22
+	VDIVPD           Z18, Z19, Z18
+	VDIVPD           192(R13), Z23, Z23
+	VMULPD           (R13), Z18, Z18
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z23, K1, K1
+	VSQRTPD          Z22, Z22
+	VSUBPD           Z18, Z7, Z24
+	VADDPD           Z22, Z14, Z22
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z24, Z25
+	VDIVPD           Z22, Z20, Z22
+	VDIVPD           192(R13), Z25, Z25
+	VMULPD           (R13), Z22, Z22
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z25, K1, K1
+	VSUBPD           Z22, Z8, Z26
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z26, Z27
+	VDIVPD           192(R13), Z27, Z27
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z27, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
-	VADDPD           Z22, Z29, Z27
-	VGETMANTPD       $0x04, Z27, Z28
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z28, K1
-	VMOVAPD          Z4, 256(R13)
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K1, Z4
-	VMOVAPD          Z10, 320(R13)
-	VSUBPD           Z4, Z28, Z10
-	VADDPD           Z4, Z28, Z4
-	VDIVPD           Z4, Z10, Z4
-	VADDPD           Z24, Z29, Z10
-	VGETMANTPD       $0x04, Z10, Z28
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z28, K2
-	VMOVAPD          Z1, 384(R13)
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K2, Z1
-	VMOVAPD          Z6, 448(R13)
-	VSUBPD           Z1, Z28, Z6
-	VADDPD           Z1, Z28, Z1
-	VDIVPD           Z1, Z6, Z1
+	VADDPD           Z23, Z14, Z28
+	VGETMANTPD       $0x04, Z28, Z29
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z29, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z14, K1, Z30
+	VSUBPD           Z30, Z29, Z31
+	VADDPD           Z30, Z29, Z29
+	VDIVPD           Z29, Z31, Z29
+	VADDPD           Z25, Z14, Z30
+	VGETMANTPD       $0x04, Z30, Z31
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z31, K2
+	VMOVAPD          Z4, 320(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z14, K2, Z4
+	VSUBPD           Z4, Z31, Z14
+	VADDPD           Z4, Z31, Z4
+	VDIVPD           Z4, Z14, Z4
+	VMULPD           Z29, Z29, Z14
+	VADDPD.BCST      c3ff0000000000000x1<>+0(SB), Z27, Z31
+	VMOVAPD          Z10, 384(R13)
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z10
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z10
+	VMOVAPD          Z1, 448(R13)
+	VGETMANTPD       $0x04, Z31, Z1
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z10
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z10
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z10
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z10
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z10
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z10
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z14
+	VMOVAPD          Z6, 512(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z14, K3, Z6
+	VSUBPD           Z6, Z1, Z14
+	VADDPD           Z6, Z1, Z1
+	VDIVPD           Z1, Z14, Z1
 	VMULPD           Z4, Z4, Z6
-	VADDPD           Z26, Z29, Z28
-	VMOVAPD          Z21, 512(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z21
-	VMOVAPD          Z0, 576(R13)
-	VGETMANTPD       $0x04, Z28, Z0
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z21
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z0, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z21
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z21
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z21
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z21
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z21
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K3, Z6
-	VMOVAPD          Z2, 640(R13)
-	VSUBPD           Z6, Z0, Z2
-	VADDPD           Z6, Z0, Z0
-	VDIVPD           Z0, Z2, Z0
-	VMULPD           Z1, Z1, Z2
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z6
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z6
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z6
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z6
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z6
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z6
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z6
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z6
-	VMULPD           Z0, Z0, Z2
-	VFMADD213PD      Z30, Z21, Z4
-	VMOVAPD.Z        Z29, K1, Z21
-	VMOVAPD          Z17, 704(R13)
-	VGETEXPPD        Z27, Z17
-	VADDPD           Z21, Z17, Z17
-	VADDPD           Z4, Z17, Z4
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z17
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z17
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z17
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z17
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z17
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z17
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z17
-	VFMADD213PD      Z30, Z6, Z1
-	VMOVAPD.Z        Z29, K2, Z2
-	VGETEXPPD        Z10, Z6
-	VADDPD           Z2, Z6, Z2
-	VADDPD           Z1, Z2, Z1
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z4, Z2
-	VCMPPD           $0x00, Z30, Z27, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z4
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z4, K1, Z6
-	VCMPPD           $0x11, Z27, Z30, K1
-	VBLENDMPD        Z2, Z6, K1, Z2
-	VFMADD213PD      Z30, Z17, Z0
-	VMOVAPD.Z        Z29, K3, Z6
-	VGETEXPPD        Z28, Z17
-	VADDPD           Z6, Z17, Z6
-	VADDPD           Z0, Z6, Z0
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z14
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z14
+	VMULPD           Z1, Z1, Z6
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z10, Z29
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z10
+	VMOVAPD          Z22, 576(R13)
+	VMOVAPD.Z        Z10, K1, Z22
+	VGETEXPPD        Z28, Z10
+	VADDPD           Z22, Z10, Z10
+	VADDPD           Z29, Z10, Z10
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z22
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z4
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z6
+	VMOVAPD.Z        Z6, K2, Z14
+	VGETEXPPD        Z30, Z29
+	VADDPD           Z14, Z29, Z14
+	VADDPD           Z4, Z14, Z4
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z10, Z10
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z28, K1
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z14
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z29
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z28, K1
+	VBLENDMPD        Z10, Z29, K1, Z10
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z1
+	VMOVAPD.Z        Z6, K3, Z22
+	VGETEXPPD        Z31, Z29
+	VADDPD           Z22, Z29, Z22
+	VADDPD           Z1, Z22, Z1
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z4, Z4
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z30, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z22
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z30, K1
+	VBLENDMPD        Z4, Z22, K1, Z4
+	VSUBPD           Z6, Z28, Z22
+	VSUBPD           Z22, Z23, Z22
+	VDIVPD           Z28, Z22, Z22
 	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD           $0x00, Z30, Z10, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z4, K1, Z6
-	VCMPPD           $0x11, Z10, Z30, K1
-	VBLENDMPD        Z1, Z6, K1, Z1
-	VSUBPD           Z29, Z27, Z6
-	VSUBPD           Z6, Z22, Z6
-	VDIVPD           Z27, Z6, Z6
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
-	VCMPPD           $0x00, Z6, Z6, K1
-	VMOVAPD.Z        Z6, K1, Z6
-	VADDPD           Z6, Z2, Z2
-	VCMPPD           $0x00, Z30, Z28, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z4, K1, Z4
-	VCMPPD           $0x11, Z28, Z30, K1
-	VBLENDMPD        Z0, Z4, K1, Z0
-	VSUBPD           Z29, Z10, Z4
-	VSUBPD           Z4, Z24, Z4
-	VDIVPD           Z10, Z4, Z4
-	VMULPD           Z15, Z15, Z6
-	VMULPD           Z2, Z6, Z2
-	VCMPPD           $0x00, Z4, Z4, K1
-	VMOVAPD.Z        Z4, K1, Z4
-	VADDPD           Z4, Z1, Z1
-	VSUBPD           Z29, Z28, Z4
-	VSUBPD           Z4, Z26, Z4
-	VDIVPD           Z28, Z4, Z4
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z20, Z6
-	VSUBPD           Z6, Z3, Z3
+	VCMPPD           $0x00, Z22, Z22, K1
+	VMOVAPD.Z        Z22, K1, Z22
+	VADDPD           Z22, Z10, Z10
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z31, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z14
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z31, K1
+	VBLENDMPD        Z1, Z14, K1, Z1
+	VSUBPD           Z6, Z30, Z14
+	VSUBPD           Z14, Z25, Z14
+	VDIVPD           Z30, Z14, Z14
+	VMULPD           Z16, Z16, Z22
+	VMULPD           Z10, Z22, Z10
+	VCMPPD           $0x00, Z14, Z14, K1
+	VMOVAPD.Z        Z14, K1, Z14
+	VADDPD           Z14, Z4, Z4
+	VSUBPD           Z6, Z31, Z14
+	VSUBPD           Z14, Z27, Z14
+	VDIVPD           Z31, Z14, Z14
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z21, Z22
+	VSUBPD           Z22, Z3, Z3
 	VMULPD           Z12, Z3, Z3
-	VMULPD           Z12, Z20, Z6
-	VMULPD           Z3, Z6, Z3
-	VMULPD           Z18, Z18, Z6
-	VMULPD           Z1, Z6, Z1
-	VCMPPD           $0x00, Z4, Z4, K1
-	VMOVAPD.Z        Z4, K1, Z4
-	VADDPD           Z4, Z0, Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z23, Z4
-	VSUBPD           Z4, Z7, Z4
-	VMULPD           Z14, Z4, Z4
-	VMULPD           Z14, Z23, Z6
-	VMULPD           Z4, Z6, Z4
-	VCMPPD           $0x12, Z2, Z3, K1
-	VMULPD           Z19, Z19, Z2
-	VMULPD           Z0, Z2, Z0
-	VCMPPD           $0x1e, 128(R13), Z31, K2
+	VMULPD           Z12, Z21, Z12
+	VMULPD           Z3, Z12, Z3
+	VMULPD           Z19, Z19, Z12
+	VMULPD           Z4, Z12, Z4
+	VCMPPD           $0x00, Z14, Z14, K1
+	VMOVAPD.Z        Z14, K1, Z12
+	VADDPD           Z12, Z1, Z1
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z24, Z12
+	VSUBPD           Z12, Z7, Z7
+	VMULPD           Z15, Z7, Z7
+	VMULPD           Z15, Z24, Z12
+	VMULPD           Z7, Z12, Z7
+	VCMPPD           $0x12, Z10, Z3, K1
+	VMULPD           Z20, Z20, Z3
+	VMULPD           Z1, Z3, Z1
+	VMOVAPD          192(R13), Z3
+	VCMPPD           $0x11, (R13), Z3, K2
 	KANDW            K1, K2, K1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z25, Z2
-	VSUBPD           Z2, Z8, Z2
-	VMULPD           Z13, Z2, Z2
-	VMULPD           Z13, Z25, Z3
-	VMULPD           Z2, Z3, Z2
-	VCMPPD           $0x12, Z30, Z20, K2
-	VCMPPD           $0x11, Z15, Z29, K3
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z26, Z10
+	VSUBPD           Z10, Z8, Z8
+	VMULPD           Z13, Z8, Z8
+	VMULPD           Z13, Z26, Z10
+	VMULPD           Z8, Z10, Z8
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z21, K2
+	VCMPPD           $0x11, Z16, Z6, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VCMPPD           $0x12, Z1, Z4, K2
-	VCMPPD           $0x1e, 128(R13), Z31, K3
+	VCMPPD           $0x12, Z4, Z7, K2
+	VCMPPD           $0x11, (R13), Z3, K3
 	KANDW            K2, K3, K2
-	VCMPPD           $0x12, Z30, Z23, K3
-	VCMPPD           $0x11, Z18, Z29, K4
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z24, K3
+	VCMPPD           $0x11, Z19, Z6, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VRSQRT14PD       Z5, Z1
-	VCMPPD           $0x12, Z0, Z2, K3
-	VMULPD           Z1, Z5, Z0
-	VCMPPD           $0x1e, 128(R13), Z31, K4
+	VRSQRT14PD       Z5, Z4
+	VCMPPD           $0x12, Z1, Z8, K3
+	VMULPD           Z4, Z5, Z1
+	VCMPPD           $0x11, (R13), Z3, K4
 	KANDW            K3, K4, K3
-	VFNMADD213PD     Z29, Z1, Z0
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z2
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z0, Z2
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z0, Z2
-	VMULPD           Z0, Z1, Z0
-	VFMADD213PD      Z1, Z2, Z0
-	VCMPPD           $0x12, Z30, Z25, K4
-	VCMPPD           $0x11, Z19, Z29, K5
+	VFNMADD213PD     Z6, Z4, Z1
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z3
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z1, Z3
+	VMULPD           Z1, Z4, Z1
+	VFMADD213PD      Z4, Z3, Z1
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z26, K4
+	VCMPPD           $0x11, Z20, Z6, K5
 	KORW             K4, K5, K4
 	KORW             K3, K4, K3
-	VRSQRT14PD       Z9, Z1
-	VMULPD           Z1, Z9, Z2
-	VFNMADD213PD     Z29, Z1, Z2
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z2, Z3
-	VMULPD           Z2, Z1, Z2
-	VFMADD213PD      Z1, Z3, Z2
-	VMULPD           Z0, Z16, Z0
-	VMINPD           Z0, Z29, Z0
-	VSUBPD           Z0, Z29, Z0
-	VBLENDMPD        Z30, Z0, K1, Z0
-	VRSQRT14PD       Z11, Z1
-	VMULPD           Z1, Z11, Z3
-	VFNMADD213PD     Z29, Z1, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z4
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z4
-	VMULPD           Z3, Z1, Z3
-	VFMADD213PD      Z1, Z4, Z3
-	VMULPD           704(R13), Z2, Z1
-	VMINPD           Z1, Z29, Z1
-	VSUBPD           Z1, Z29, Z1
-	VBLENDMPD        Z30, Z1, K2, Z1
-	VMOVAPD          640(R13), Z2
-	VFMADD213PD      Z30, Z0, Z2
-	VFMADD132PD      576(R13), Z30, Z0
-	VUNPCKLPD        Z0, Z2, Z4
+	VRSQRT14PD       Z9, Z3
+	VMULPD           Z3, Z9, Z4
+	VFNMADD213PD     Z6, Z3, Z4
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z4, Z5
+	VMULPD           Z4, Z3, Z4
+	VFMADD213PD      Z3, Z5, Z4
+	VMULPD           Z1, Z17, Z1
+	VMINPD           Z1, Z6, Z1
+	VSUBPD           Z1, Z6, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K1, Z1
+	VRSQRT14PD       Z11, Z3
+	VMULPD           Z3, Z11, Z5
+	VFNMADD213PD     Z6, Z3, Z5
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD           Z5, Z3, Z5
+	VFMADD213PD      Z3, Z7, Z5
+	VMULPD           Z4, Z18, Z3
+	VMINPD           Z3, Z6, Z3
+	VSUBPD           Z3, Z6, Z3
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z3, K2, Z3
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
+	VUNPCKLPD        Z0, Z2, Z1
 	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z4, (DI)
-	VMULPD           512(R13), Z3, Z2
-	VMINPD           Z2, Z29, Z2
-	VSUBPD           Z2, Z29, Z2
-	VBLENDMPD        Z30, Z2, K3, Z2
-	VMOVAPD          448(R13), Z3
-	VFMADD213PD      Z30, Z1, Z3
-	VFMADD132PD      384(R13), Z30, Z1
-	VUNPCKLPD        Z1, Z3, Z4
-	VUNPCKHPD        Z1, Z3, Z1
+	VMOVUPD          Z1, (DI)
+	VMULPD           576(R13), Z5, Z1
+	VMINPD           Z1, Z6, Z1
+	VSUBPD           Z1, Z6, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K3, Z1
+	VMOVAPD          512(R13), Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z2
+	VMOVAPD          448(R13), Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z3
+	VUNPCKLPD        Z3, Z2, Z4
+	VUNPCKHPD        Z3, Z2, Z2
 	VMOVUPD          Z4, 128(DI)
 	VMOVUPD          Z0, 64(DI)
-	VMOVAPD          320(R13), Z0
-	VFMADD213PD      Z30, Z2, Z0
-	VFMADD132PD      256(R13), Z30, Z2
-	VUNPCKLPD        Z2, Z0, Z3
-	VUNPCKHPD        Z2, Z0, Z0
+	VMOVAPD          384(R13), Z0
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
+	VMOVAPD          320(R13), Z3
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z1
+	VUNPCKLPD        Z1, Z0, Z3
+	VUNPCKHPD        Z1, Z0, Z0
 	VMOVUPD          Z3, 256(DI)
-	VMOVUPD          Z1, 192(DI)
+	VMOVUPD          Z2, 192(DI)
 	VMOVUPD          Z0, 320(DI)
 	ADDQ             $0x00000180, DI
 	ADDQ             $0x00000180, SI
@@ -8675,49 +8746,48 @@ unusual:
 
 // func logSumWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumWeightedAVX512(SB), $1024-48
+TEXT ·logSumWeightedAVX512(SB), $896-48
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             wArg+16(FP), R8
 	MOVQ             n+24(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z30
-	VXORPD           Z31, Z31, Z31
 	VBROADCASTSD     tArg+32(FP), Z0
 	VMOVAPD          Z0, (R13)
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z30, Z0
-	VMOVAPD          Z0, 64(R13)
-	VBROADCASTSD     epsArg+40(FP), Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z0, Z1
-	VMOVAPD          Z1, 128(R13)
-	VMOVAPD          Z0, 192(R13)
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K1, Z2
-	VSUBPD           Z2, Z1, Z3
-	VADDPD           Z2, Z1, Z1
-	VDIVPD           Z1, Z3, Z1
-	VMULPD           Z1, Z1, Z2
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z3
-	VFMADD213PD      Z31, Z3, Z1
-	VMOVAPD.Z        Z30, K1, Z2
-	VGETEXPPD        Z0, Z3
-	VADDPD           Z2, Z3, Z2
-	VADDPD           Z1, Z2, Z1
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD           $0x00, Z31, Z0, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMOVAPD          Z1, 64(R13)
+	VBROADCASTSD     epsArg+40(FP), Z1
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z2
+	VMOVAPD          Z2, 128(R13)
+	VMOVAPD          Z1, 192(R13)
+	VGETMANTPD       $0x04, Z1, Z2
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z2, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z0, K1, Z3
+	VSUBPD           Z3, Z2, Z4
+	VADDPD           Z3, Z2, Z2
+	VDIVPD           Z2, Z4, Z2
+	VMULPD           Z2, Z2, Z3
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z2
+	VMOVAPD.Z        Z0, K1, Z0
+	VGETEXPPD        Z1, Z3
+	VADDPD           Z0, Z3, Z0
+	VADDPD           Z2, Z0, Z0
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K1
 	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z2
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z2, K1, Z2
-	VCMPPD           $0x11, Z0, Z31, K1
-	VBLENDMPD        Z1, Z2, K1, Z0
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
+	VBLENDMPD        Z0, Z2, K1, Z0
 	VMOVAPD          Z0, 256(R13)
 	CMPQ             CX, $0x00000018
 	JGE              long
@@ -8750,93 +8820,62 @@ single:
 	KORW             K2, K1, K3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
 	VORPD            64(R13), Z1, Z1
-	VMULPD           Z31, Z0, Z3
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
 	VBLENDMPD        Z1, Z3, K2, Z1
 	VBLENDMPD        Z1, Z6, K3, Z1
 	VMULPD           Z1, Z1, Z1
 	VSCALEFPD        Z5, Z2, Z3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
 	VORPD            64(R13), Z5, Z5
-	VMULPD           Z31, Z2, Z6
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z30, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z5
-	VCMPPD           $0x00, Z31, Z5, K1
-	VMULPD           Z0, Z0, Z5
-	VFMADD231PD      Z2, Z2, Z5
-	VBLENDMPD        Z30, Z5, K1, Z6
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z6, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z6, K2
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z5
+	VORPD            Z0, Z2, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
+	VMULPD           Z0, Z0, Z6
+	VFMADD231PD      Z2, Z2, Z6
+	VBLENDMPD        Z1, Z6, K1, Z7
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z1, K1, Z1
-	VSQRTPD          Z1, Z1
-	VSCALEFPD        Z4, Z1, Z5
-	VBLENDMPD        Z1, Z5, K1, Z1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z5
-	VADDPD           128(R13), Z5, Z5
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z7
-	VMAXPD           Z5, Z7, Z5
-	VDIVPD           Z5, Z30, Z5
-	VMOVUPD          (R8), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VMULPD           (R13), Z7, Z8
-	VMAXPD           Z31, Z8, Z8
-	VSQRTPD          Z8, Z8
-	VMULPD           Z5, Z8, Z9
-	VSUBPD           Z9, Z30, Z10
-	VADDPD           Z9, Z30, Z11
-	VMULPD           Z11, Z10, Z10
-	VSQRTPD          Z10, Z10
-	VADDPD           Z10, Z30, Z10
-	VDIVPD           Z10, Z9, Z10
-	VMULPD           Z10, Z8, Z10
+	VBLENDMPD        Z6, Z5, K1, Z5
+	VSQRTPD          Z5, Z5
+	VSCALEFPD        Z4, Z5, Z6
+	VBLENDMPD        Z5, Z6, K1, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z6
+	VADDPD           128(R13), Z6, Z6
+	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z8
+	VMAXPD           Z6, Z8, Z6
+	VDIVPD           Z6, Z1, Z6
+	VMOVUPD          (R8), Z8
+	VSHUFF64X2       $0xd8, Z8, Z8, Z8
+	VPERMPD          $0xd8, Z8, Z8
+	VMULPD           (R13), Z8, Z9
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z9, Z9
+	VSQRTPD          Z9, Z9
+	VMULPD           Z6, Z9, Z10
 	VSUBPD           Z10, Z1, Z11
-	VMAXPD           Z31, Z11, Z12
-	VDIVPD           192(R13), Z12, Z13
-	VADDPD           Z13, Z30, Z14
-	VGETMANTPD       $0x04, Z14, Z15
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K2, Z16
-	VSUBPD           Z16, Z15, Z17
-	VADDPD           Z16, Z15, Z15
-	VDIVPD           Z15, Z17, Z15
-	VMULPD           Z15, Z15, Z16
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z17
-	VFMADD213PD      Z31, Z17, Z15
-	VMOVAPD.Z        Z30, K2, Z16
-	VGETEXPPD        Z14, Z17
-	VADDPD           Z16, Z17, Z16
-	VADDPD           Z15, Z16, Z15
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z15, Z15
-	VCMPPD           $0x00, Z31, Z14, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z16
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z16, K2, Z17
-	VCMPPD           $0x11, Z14, Z31, K2
-	VBLENDMPD        Z15, Z17, K2, Z15
-	VSUBPD           Z30, Z14, Z17
-	VSUBPD           Z17, Z13, Z17
-	VDIVPD           Z14, Z17, Z14
-	VCMPPD           $0x00, Z14, Z14, K2
-	VMOVAPD.Z        Z14, K2, Z14
-	VADDPD           Z14, Z15, Z14
-	VGETMANTPD       $0x04, Z12, Z15
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K2, Z17
-	VSUBPD           Z17, Z15, Z18
-	VADDPD           Z17, Z15, Z15
-	VDIVPD           Z15, Z18, Z15
-	VMULPD           Z15, Z15, Z17
+	VADDPD           Z10, Z1, Z12
+	VMULPD           Z12, Z11, Z11
+	VSQRTPD          Z11, Z11
+	VADDPD           Z11, Z1, Z11
+	VDIVPD           Z11, Z10, Z11
+	VMULPD           Z11, Z9, Z11
+	VSUBPD           Z11, Z5, Z12
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z12, Z13
+	VDIVPD           192(R13), Z13, Z14
+	VADDPD           Z14, Z1, Z15
+	VGETMANTPD       $0x04, Z15, Z16
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z17
+	VSUBPD           Z17, Z16, Z18
+	VADDPD           Z17, Z16, Z16
+	VDIVPD           Z16, Z18, Z16
+	VMULPD           Z16, Z16, Z17
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z17, Z18
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z17, Z18
@@ -8845,57 +8884,89 @@ single:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z17, Z18
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z17, Z18
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z17, Z18
-	VFMADD213PD      Z31, Z18, Z15
-	VMOVAPD.Z        Z30, K2, Z17
-	VGETEXPPD        Z12, Z18
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z16
+	VMOVAPD.Z        Z1, K2, Z17
+	VGETEXPPD        Z15, Z18
 	VADDPD           Z17, Z18, Z17
-	VADDPD           Z15, Z17, Z15
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z15, Z15
-	VCMPPD           $0x00, Z31, Z12, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z16, K2, Z17
-	VCMPPD           $0x11, Z12, Z31, K2
-	VBLENDMPD        Z15, Z17, K2, Z12
-	VSUBPD           256(R13), Z12, Z12
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z13, K2
-	VBLENDMPD        Z14, Z12, K2, Z12
-	VMULPD           Z9, Z9, Z13
-	VMULPD           Z12, Z13, Z12
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z13
-	VSUBPD           Z13, Z1, Z1
-	VMULPD           Z5, Z1, Z1
-	VMULPD           Z5, Z11, Z5
-	VMULPD           Z1, Z5, Z1
-	VCMPPD           $0x12, Z12, Z1, K2
-	VCMPPD           $0x1e, 192(R13), Z8, K4
+	VADDPD           Z16, Z17, Z16
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z17
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z17, K2, Z18
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z15, K2
+	VBLENDMPD        Z16, Z18, K2, Z16
+	VSUBPD           Z1, Z15, Z18
+	VSUBPD           Z18, Z14, Z18
+	VDIVPD           Z15, Z18, Z15
+	VCMPPD           $0x00, Z15, Z15, K2
+	VMOVAPD.Z        Z15, K2, Z15
+	VADDPD           Z15, Z16, Z15
+	VGETMANTPD       $0x04, Z13, Z16
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z18
+	VSUBPD           Z18, Z16, Z19
+	VADDPD           Z18, Z16, Z16
+	VDIVPD           Z16, Z19, Z16
+	VMULPD           Z16, Z16, Z18
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z19
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z19, Z16
+	VMOVAPD.Z        Z1, K2, Z18
+	VGETEXPPD        Z13, Z19
+	VADDPD           Z18, Z19, Z18
+	VADDPD           Z16, Z18, Z16
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z17, K2, Z18
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K2
+	VBLENDMPD        Z16, Z18, K2, Z13
+	VSUBPD           256(R13), Z13, Z13
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z14, K2
+	VBLENDMPD        Z15, Z13, K2, Z13
+	VMULPD           Z10, Z10, Z14
+	VMULPD           Z13, Z14, Z13
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z12, Z14
+	VSUBPD           Z14, Z5, Z5
+	VMULPD           Z6, Z5, Z5
+	VMULPD           Z6, Z12, Z6
+	VMULPD           Z5, Z6, Z5
+	VCMPPD           $0x12, Z13, Z5, K2
+	VCMPPD           $0x1e, 192(R13), Z9, K4
 	KANDW            K2, K4, K2
-	VCMPPD           $0x12, Z31, Z11, K4
-	VCMPPD           $0x11, Z9, Z30, K5
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z12, K4
+	VCMPPD           $0x11, Z10, Z1, K5
 	KORW             K4, K5, K4
 	KORW             K2, K4, K2
-	VBLENDMPD        Z31, Z4, K1, Z1
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z1, Z1
-	VSCALEFPD        Z1, Z10, Z1
-	VBLENDMPD        Z10, Z1, K1, Z1
-	VBLENDMPD        Z31, Z1, K3, Z1
-	VBLENDMPD        Z10, Z1, K1, Z1
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VRSQRT14PD       Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VFNMADD213PD     Z30, Z4, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z5
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD        Z4, Z11, Z4
+	VBLENDMPD        Z11, Z4, K1, Z4
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPD        Z11, Z4, K1, Z4
+	VBLENDMPD        Z7, Z3, K1, Z3
+	VRSQRT14PD       Z3, Z5
+	VMULPD           Z5, Z3, Z3
+	VFNMADD213PD     Z1, Z5, Z3
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z6
+	VMULPD           Z3, Z5, Z3
+	VFMADD213PD      Z5, Z6, Z3
 	VMULPD           Z3, Z4, Z3
-	VFMADD213PD      Z4, Z5, Z3
-	VMULPD           Z3, Z1, Z1
-	VMINPD           Z1, Z30, Z1
-	VSUBPD           Z1, Z30, Z1
-	VBLENDMPD        Z31, Z1, K2, Z1
-	VFMADD213PD      Z31, Z1, Z2
-	VCMPPD           $0x12, Z7, Z31, K1
-	VBLENDMPD        Z2, Z16, K1, Z2
-	VFMADD213PD      Z31, Z1, Z0
-	VBLENDMPD        Z0, Z16, K1, Z0
+	VMINPD           Z3, Z1, Z3
+	VSUBPD           Z3, Z1, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z8, K1
+	VBLENDMPD        Z2, Z17, K1, Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
+	VBLENDMPD        Z0, Z17, K1, Z0
 	VUNPCKLPD        Z0, Z2, Z1
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, (DI)
@@ -8937,93 +9008,62 @@ partial:
 	KORW             K2, K1, K3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
 	VORPD            64(R13), Z1, Z1
-	VMULPD           Z31, Z0, Z3
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z3
 	VBLENDMPD        Z1, Z3, K2, Z1
 	VBLENDMPD        Z1, Z6, K3, Z1
 	VMULPD           Z1, Z1, Z1
 	VSCALEFPD        Z5, Z2, Z3
 	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
 	VORPD            64(R13), Z5, Z5
-	VMULPD           Z31, Z2, Z6
+	VMULPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z6
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z30, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z5
-	VCMPPD           $0x00, Z31, Z5, K1
-	VMULPD           Z0, Z0, Z5
-	VFMADD231PD      Z2, Z2, Z5
-	VBLENDMPD        Z30, Z5, K1, Z6
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z6, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z6, K2
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z5
+	VORPD            Z0, Z2, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K1
+	VMULPD           Z0, Z0, Z6
+	VFMADD231PD      Z2, Z2, Z6
+	VBLENDMPD        Z1, Z6, K1, Z7
+	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z7, K1
+	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z1, K1, Z1
-	VSQRTPD          Z1, Z1
-	VSCALEFPD        Z4, Z1, Z5
-	VBLENDMPD        Z1, Z5, K1, Z1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z5
-	VADDPD           128(R13), Z5, Z5
-	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z7
-	VMAXPD           Z5, Z7, Z5
-	VDIVPD           Z5, Z30, Z5
-	VMOVUPD.Z        (R8), K5, Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VMULPD           (R13), Z7, Z8
-	VMAXPD           Z31, Z8, Z8
-	VSQRTPD          Z8, Z8
-	VMULPD           Z5, Z8, Z9
-	VSUBPD           Z9, Z30, Z10
-	VADDPD           Z9, Z30, Z11
-	VMULPD           Z11, Z10, Z10
-	VSQRTPD          Z10, Z10
-	VADDPD           Z10, Z30, Z10
-	VDIVPD           Z10, Z9, Z10
-	VMULPD           Z10, Z8, Z10
+	VBLENDMPD        Z6, Z5, K1, Z5
+	VSQRTPD          Z5, Z5
+	VSCALEFPD        Z4, Z5, Z6
+	VBLENDMPD        Z5, Z6, K1, Z5
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z5, Z6
+	VADDPD           128(R13), Z6, Z6
+	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z8
+	VMAXPD           Z6, Z8, Z6
+	VDIVPD           Z6, Z1, Z6
+	VMOVUPD.Z        (R8), K5, Z8
+	VSHUFF64X2       $0xd8, Z8, Z8, Z8
+	VPERMPD          $0xd8, Z8, Z8
+	VMULPD           (R13), Z8, Z9
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z9, Z9
+	VSQRTPD          Z9, Z9
+	VMULPD           Z6, Z9, Z10
 	VSUBPD           Z10, Z1, Z11
-	VMAXPD           Z31, Z11, Z12
-	VDIVPD           192(R13), Z12, Z13
-	VADDPD           Z13, Z30, Z14
-	VGETMANTPD       $0x04, Z14, Z15
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K2, Z16
-	VSUBPD           Z16, Z15, Z17
-	VADDPD           Z16, Z15, Z15
-	VDIVPD           Z15, Z17, Z15
-	VMULPD           Z15, Z15, Z16
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z17
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z17
-	VFMADD213PD      Z31, Z17, Z15
-	VMOVAPD.Z        Z30, K2, Z16
-	VGETEXPPD        Z14, Z17
-	VADDPD           Z16, Z17, Z16
-	VADDPD           Z15, Z16, Z15
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z15, Z15
-	VCMPPD           $0x00, Z31, Z14, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z16
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z16, K2, Z17
-	VCMPPD           $0x11, Z14, Z31, K2
-	VBLENDMPD        Z15, Z17, K2, Z15
-	VSUBPD           Z30, Z14, Z17
-	VSUBPD           Z17, Z13, Z17
-	VDIVPD           Z14, Z17, Z14
-	VCMPPD           $0x00, Z14, Z14, K2
-	VMOVAPD.Z        Z14, K2, Z14
-	VADDPD           Z14, Z15, Z14
-	VGETMANTPD       $0x04, Z12, Z15
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K2, Z17
-	VSUBPD           Z17, Z15, Z18
-	VADDPD           Z17, Z15, Z15
-	VDIVPD           Z15, Z18, Z15
-	VMULPD           Z15, Z15, Z17
+	VADDPD           Z10, Z1, Z12
+	VMULPD           Z12, Z11, Z11
+	VSQRTPD          Z11, Z11
+	VADDPD           Z11, Z1, Z11
+	VDIVPD           Z11, Z10, Z11
+	VMULPD           Z11, Z9, Z11
+	VSUBPD           Z11, Z5, Z12
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z12, Z13
+	VDIVPD           192(R13), Z13, Z14
+	VADDPD           Z14, Z1, Z15
+	VGETMANTPD       $0x04, Z15, Z16
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z17
+	VSUBPD           Z17, Z16, Z18
+	VADDPD           Z17, Z16, Z16
+	VDIVPD           Z16, Z18, Z16
+	VMULPD           Z16, Z16, Z17
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z17, Z18
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z17, Z18
@@ -9032,59 +9072,91 @@ partial:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z17, Z18
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z17, Z18
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z17, Z18
-	VFMADD213PD      Z31, Z18, Z15
-	VMOVAPD.Z        Z30, K2, Z17
-	VGETEXPPD        Z12, Z18
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z16
+	VMOVAPD.Z        Z1, K2, Z17
+	VGETEXPPD        Z15, Z18
 	VADDPD           Z17, Z18, Z17
-	VADDPD           Z15, Z17, Z15
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z15, Z15
-	VCMPPD           $0x00, Z31, Z12, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z16, K2, Z17
-	VCMPPD           $0x11, Z12, Z31, K2
-	VBLENDMPD        Z15, Z17, K2, Z12
-	VSUBPD           256(R13), Z12, Z12
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z13, K2
-	VBLENDMPD        Z14, Z12, K2, Z12
-	VMULPD           Z9, Z9, Z13
-	VMULPD           Z12, Z13, Z12
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z13
-	VSUBPD           Z13, Z1, Z1
-	VMULPD           Z5, Z1, Z1
-	VMULPD           Z5, Z11, Z5
-	VMULPD           Z1, Z5, Z1
-	VCMPPD           $0x12, Z12, Z1, K2
-	VCMPPD           $0x1e, 192(R13), Z8, K4
+	VADDPD           Z16, Z17, Z16
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z17
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z17, K2, Z18
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z15, K2
+	VBLENDMPD        Z16, Z18, K2, Z16
+	VSUBPD           Z1, Z15, Z18
+	VSUBPD           Z18, Z14, Z18
+	VDIVPD           Z15, Z18, Z15
+	VCMPPD           $0x00, Z15, Z15, K2
+	VMOVAPD.Z        Z15, K2, Z15
+	VADDPD           Z15, Z16, Z15
+	VGETMANTPD       $0x04, Z13, Z16
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z18
+	VSUBPD           Z18, Z16, Z19
+	VADDPD           Z18, Z16, Z16
+	VDIVPD           Z16, Z19, Z16
+	VMULPD           Z16, Z16, Z18
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z19
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z19, Z16
+	VMOVAPD.Z        Z1, K2, Z18
+	VGETEXPPD        Z13, Z19
+	VADDPD           Z18, Z19, Z18
+	VADDPD           Z16, Z18, Z16
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z17, K2, Z18
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K2
+	VBLENDMPD        Z16, Z18, K2, Z13
+	VSUBPD           256(R13), Z13, Z13
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z14, K2
+	VBLENDMPD        Z15, Z13, K2, Z13
+	VMULPD           Z10, Z10, Z14
+	VMULPD           Z13, Z14, Z13
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z12, Z14
+	VSUBPD           Z14, Z5, Z5
+	VMULPD           Z6, Z5, Z5
+	VMULPD           Z6, Z12, Z6
+	VMULPD           Z5, Z6, Z5
+	VCMPPD           $0x12, Z13, Z5, K2
+	VCMPPD           $0x1e, 192(R13), Z9, K4
 	KANDW            K2, K4, K2
-	VCMPPD           $0x12, Z31, Z11, K4
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z12, K4
 	KMOVW            K3, 320(R13)
-	VCMPPD           $0x11, Z9, Z30, K3
+	VCMPPD           $0x11, Z10, Z1, K3
 	KORW             K4, K3, K3
 	KORW             K2, K3, K2
-	VBLENDMPD        Z31, Z4, K1, Z1
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z1, Z1
-	VSCALEFPD        Z1, Z10, Z1
-	VBLENDMPD        Z10, Z1, K1, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
+	VSCALEFPD        Z4, Z11, Z4
+	VBLENDMPD        Z11, Z4, K1, Z4
 	KMOVW            320(R13), K3
-	VBLENDMPD        Z31, Z1, K3, Z1
-	VBLENDMPD        Z10, Z1, K1, Z1
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VRSQRT14PD       Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VFNMADD213PD     Z30, Z4, Z3
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z5
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z5
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPD        Z11, Z4, K1, Z4
+	VBLENDMPD        Z7, Z3, K1, Z3
+	VRSQRT14PD       Z3, Z5
+	VMULPD           Z5, Z3, Z3
+	VFNMADD213PD     Z1, Z5, Z3
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z6
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z6
+	VMULPD           Z3, Z5, Z3
+	VFMADD213PD      Z5, Z6, Z3
 	VMULPD           Z3, Z4, Z3
-	VFMADD213PD      Z4, Z5, Z3
-	VMULPD           Z3, Z1, Z1
-	VMINPD           Z1, Z30, Z1
-	VSUBPD           Z1, Z30, Z1
-	VBLENDMPD        Z31, Z1, K2, Z1
-	VFMADD213PD      Z31, Z1, Z2
-	VCMPPD           $0x12, Z7, Z31, K1
-	VBLENDMPD        Z2, Z16, K1, Z2
-	VFMADD213PD      Z31, Z1, Z0
-	VBLENDMPD        Z0, Z16, K1, Z0
+	VMINPD           Z3, Z1, Z3
+	VSUBPD           Z3, Z1, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z2
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z8, K1
+	VBLENDMPD        Z2, Z17, K1, Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z0
+	VBLENDMPD        Z0, Z17, K1, Z0
 	VUNPCKLPD        Z0, Z2, Z1
 	VUNPCKHPD        Z0, Z2, Z0
 	VMOVUPD          Z1, K6, (DI)
@@ -9110,17 +9182,17 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 8 elements, 10 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 9 fetch, 9 less, 21 lesseq, 3 mantissa, 9 max, 3 min, 51 mul, 42 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 9 sqrt, 21 sub, 6 transpose, 3 ziphigh, 3 ziplow.
+	// 3 × 8 elements, 8 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 9 fetch, 9 less, 21 lesseq, 3 mantissa, 9 max, 3 min, 51 mul, 42 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 9 sqrt, 21 sub, 6 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPD          (R8), Z0
 	VSHUFF64X2       $0xd8, Z0, Z0, Z0
 	VPERMPD          $0xd8, Z0, Z0
-	VCMPPD           $0x12, Z0, Z31, K1
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VMOVUPD          64(R8), Z1
 	VSHUFF64X2       $0xd8, Z1, Z1, Z1
 	VMOVUPD          (SI), Z2
 	VPERMPD          $0xd8, Z1, Z1
 	VMOVUPD          64(SI), Z3
-	VCMPPD           $0x12, Z1, Z31, K1, K1
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z1, K1, K1
 	VSHUFPD          $0x00, Z3, Z2, Z4
 	VSHUFPD          $0xff, Z3, Z2, Z2
 	VMOVUPD          128(R8), Z3
@@ -9129,29 +9201,29 @@ unrolled:
 	VORPD            Z2, Z4, Z6
 	VPERMPD          $0xd8, Z3, Z3
 	VMOVUPD          192(SI), Z7
-	VCMPPD           $0x00, Z31, Z6, K2
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z6, K2
 	VMULPD           Z2, Z2, Z6
 	VFMADD231PD      Z4, Z4, Z6
-	VBLENDMPD        Z30, Z6, K2, Z8
-	VCMPPD           $0x12, Z3, Z31, K1, K1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z3, K1, K1
 	VSHUFPD          $0x00, Z7, Z5, Z9
 	VSHUFPD          $0xff, Z7, Z5, Z5
 	VMOVUPD          256(SI), Z7
 	VORPD            Z5, Z9, Z10
 	VMOVUPD          320(SI), Z11
-	VCMPPD           $0x00, Z31, Z10, K2
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K2
 	VMULPD           Z5, Z5, Z10
 	VFMADD231PD      Z9, Z9, Z10
-	VBLENDMPD        Z30, Z10, K2, Z12
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z10, K2, Z12
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
 	VSHUFPD          $0x00, Z11, Z7, Z13
 	VSHUFPD          $0xff, Z11, Z7, Z7
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
 	VORPD            Z7, Z13, Z11
-	VCMPPD           $0x00, Z31, Z11, K2
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K2
 	VMULPD           Z7, Z7, Z11
 	VFMADD231PD      Z13, Z13, Z11
-	VBLENDMPD        Z30, Z11, K2, Z14
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z11, K2, Z14
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z12, K1, K1
 	VSQRTPD          Z6, Z6
 	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z6, Z15
@@ -9161,270 +9233,276 @@ unrolled:
 	VMAXPD           Z15, Z16, Z15
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z14, K1, K1
 	VSQRTPD          Z10, Z10
-	VDIVPD           Z15, Z30, Z15
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z17
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z17
+	VDIVPD           Z15, Z17, Z15
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z10, Z18
 	VMULPD           (R13), Z0, Z0
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z14, K1, K1
-	VADDPD           128(R13), Z17, Z17
-	VMAXPD           Z31, Z0, Z0
-	VMAXPD           Z17, Z16, Z17
+	VADDPD           128(R13), Z18, Z18
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z0
+	VMAXPD           Z18, Z16, Z18
 	VSQRTPD          Z0, Z0
 	VSQRTPD          Z11, Z11
-	VDIVPD           Z17, Z30, Z17
-	VMULPD           Z15, Z0, Z18
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z19
+	VDIVPD           Z18, Z17, Z18
+	VMULPD           Z15, Z0, Z19
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z20
 	VMULPD           (R13), Z1, Z1
-	VSUBPD           Z18, Z30, Z20
-	VADDPD           128(R13), Z19, Z19
-	VMAXPD           Z31, Z1, Z1
-	VADDPD           Z18, Z30, Z21
-	VMULPD           Z21, Z20, Z20
-	VMAXPD           Z19, Z16, Z16
-	VSQRTPD          Z1, Z1
-	VDIVPD           Z16, Z30, Z16
-	VMULPD           Z17, Z1, Z19
-	VSQRTPD          Z20, Z20
-	VMULPD           (R13), Z3, Z3
-	VSUBPD           Z19, Z30, Z21
-	VADDPD           Z20, Z30, Z20
-	VMAXPD           Z31, Z3, Z3
-	VADDPD           Z19, Z30, Z22
+	VSUBPD           Z19, Z17, Z21
+	VADDPD           128(R13), Z20, Z20
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z1, Z1
+	VADDPD           Z19, Z17, Z22
 	VMULPD           Z22, Z21, Z21
-	VDIVPD           Z20, Z18, Z20
-	VSQRTPD          Z3, Z3
-	VMULPD           Z20, Z0, Z20
-	VMULPD           Z16, Z3, Z22
+	VMAXPD           Z20, Z16, Z16
+	VSQRTPD          Z1, Z1
+	VDIVPD           Z16, Z17, Z16
+	VMULPD           Z18, Z1, Z20
 	VSQRTPD          Z21, Z21
-	VSUBPD           Z20, Z6, Z23
-	VSUBPD           Z22, Z30, Z24
-	VADDPD           Z21, Z30, Z21
-	VMAXPD           Z31, Z23, Z25
-	VADDPD           Z22, Z30, Z26
-	VMULPD           Z26, Z24, Z24
+	VMULPD           (R13), Z3, Z3
+	VSUBPD           Z20, Z17, Z22
+	VADDPD           Z21, Z17, Z21
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z3, Z3
+	VADDPD           Z20, Z17, Z23
+	VMULPD           Z23, Z22, Z22
 	VDIVPD           Z21, Z19, Z21
-	VDIVPD           192(R13), Z25, Z25
-	VMULPD           Z21, Z1, Z21
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z25, K1, K1
-	VSQRTPD          Z24, Z24
-	VSUBPD           Z21, Z10, Z26
-	VADDPD           Z24, Z30, Z24
-	VMAXPD           Z31, Z26, Z27
-	VDIVPD           Z24, Z22, Z24
-	VDIVPD           192(R13), Z27, Z27
-	VMULPD           Z24, Z3, Z24
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z27, K1, K1
-	VSUBPD           Z24, Z11, Z28
-	VMAXPD           Z31, Z28, Z29
-	VDIVPD           192(R13), Z29, Z29
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z29, K1, K1
+	VSQRTPD          Z3, Z3
+	VMULPD           Z21, Z0, Z21
+	VMULPD           Z16, Z3, Z23
+	VSQRTPD          Z22, Z22
+	VSUBPD           Z21, Z6, Z24
+	VSUBPD           Z23, Z17, Z25
+	VADDPD           Z22, Z17, Z22
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z24, Z26
+	VADDPD           Z23, Z17, Z27
+	VMULPD           Z27, Z25, Z25
+	VDIVPD           Z22, Z20, Z22
+	VDIVPD           192(R13), Z26, Z26
+	VMULPD           Z22, Z1, Z22
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z26, K1, K1
+	VSQRTPD          Z25, Z25
+	VSUBPD           Z22, Z10, Z27
+	VADDPD           Z25, Z17, Z25
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z27, Z28
+	VDIVPD           Z25, Z23, Z25
+	VDIVPD           192(R13), Z28, Z28
+	VMULPD           Z25, Z3, Z25
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z28, K1, K1
+	VSUBPD           Z25, Z11, Z29
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z29, Z30
+	VDIVPD           192(R13), Z30, Z30
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z30, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
+	VADDPD           Z26, Z17, Z31
+	VGETMANTPD       $0x04, Z31, Z17
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z17, K1
 	VMOVAPD          Z7, 320(R13)
-	VADDPD           Z25, Z30, Z7
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
 	VMOVAPD          Z13, 384(R13)
-	VGETMANTPD       $0x04, Z7, Z13
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z7, K1, Z13
+	VSUBPD           Z13, Z17, Z7
+	VADDPD           Z13, Z17, Z13
+	VDIVPD           Z13, Z7, Z7
+	VADDPD.BCST      c3ff0000000000000x1<>+0(SB), Z28, Z13
+	VGETMANTPD       $0x04, Z13, Z17
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z17, K2
 	VMOVAPD          Z5, 448(R13)
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K1, Z5
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z5
 	VMOVAPD          Z9, 512(R13)
-	VSUBPD           Z5, Z13, Z9
-	VADDPD           Z5, Z13, Z5
-	VDIVPD           Z5, Z9, Z5
-	VADDPD           Z27, Z30, Z9
-	VGETMANTPD       $0x04, Z9, Z13
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K2
-	VMOVAPD          Z24, 576(R13)
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K2, Z24
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z5, K2, Z9
+	VSUBPD           Z9, Z17, Z5
+	VADDPD           Z9, Z17, Z9
+	VDIVPD           Z9, Z5, Z5
+	VMULPD           Z7, Z7, Z9
+	VADDPD.BCST      c3ff0000000000000x1<>+0(SB), Z30, Z17
+	VMOVAPD          Z25, 576(R13)
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z25
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z25
 	VMOVAPD          Z2, 640(R13)
-	VSUBPD           Z24, Z13, Z2
-	VADDPD           Z24, Z13, Z13
-	VDIVPD           Z13, Z2, Z2
-	VMULPD           Z5, Z5, Z13
-	VADDPD           Z29, Z30, Z24
+	VGETMANTPD       $0x04, Z17, Z2
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z25
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z2, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z25
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z9
 	VMOVAPD          Z4, 704(R13)
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z4
-	VMOVAPD          Z21, 768(R13)
-	VGETMANTPD       $0x04, Z24, Z21
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z4
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z21, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z4
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z4
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z4
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z4
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z4
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z30, K3, Z13
-	VMOVAPD          Z14, 832(R13)
-	VSUBPD           Z13, Z21, Z14
-	VADDPD           Z13, Z21, Z13
-	VDIVPD           Z13, Z14, Z13
-	VMULPD           Z2, Z2, Z14
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z21
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z21
-	VMULPD           Z13, Z13, Z14
-	VFMADD213PD      Z31, Z4, Z5
-	VMOVAPD.Z        Z30, K1, Z4
-	VMOVAPD          Z20, 896(R13)
-	VGETEXPPD        Z7, Z20
-	VADDPD           Z4, Z20, Z4
-	VADDPD           Z5, Z4, Z4
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z5
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z5
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z5
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z5
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z5
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z5
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z5
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z5
-	VFMADD213PD      Z31, Z21, Z2
-	VMOVAPD.Z        Z30, K2, Z14
-	VGETEXPPD        Z9, Z20
-	VADDPD           Z14, Z20, Z14
-	VADDPD           Z2, Z14, Z2
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z4, Z4
-	VCMPPD           $0x00, Z31, Z7, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z14
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z20
-	VCMPPD           $0x11, Z7, Z31, K1
-	VBLENDMPD        Z4, Z20, K1, Z4
-	VFMADD213PD      Z31, Z5, Z13
-	VMOVAPD.Z        Z30, K3, Z5
-	VGETEXPPD        Z24, Z20
-	VADDPD           Z5, Z20, Z5
-	VADDPD           Z13, Z5, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z2, Z2
-	VCMPPD           $0x00, Z31, Z9, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z13
-	VCMPPD           $0x11, Z9, Z31, K1
-	VBLENDMPD        Z2, Z13, K1, Z2
-	VSUBPD           Z30, Z7, Z13
-	VSUBPD           Z13, Z25, Z13
-	VDIVPD           Z7, Z13, Z7
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z9, K3, Z4
+	VSUBPD           Z4, Z2, Z9
+	VADDPD           Z4, Z2, Z2
+	VDIVPD           Z2, Z9, Z2
+	VMULPD           Z5, Z5, Z4
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z4, Z9
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z4, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z4, Z9
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z4, Z9
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z4, Z9
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z4, Z9
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z4, Z9
+	VMULPD           Z2, Z2, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z25, Z7
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z25
+	VMOVAPD          Z22, 768(R13)
+	VMOVAPD.Z        Z25, K1, Z22
+	VGETEXPPD        Z31, Z25
+	VADDPD           Z22, Z25, Z22
+	VADDPD           Z7, Z22, Z7
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z22
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z4, Z22
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z5
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z4
+	VMOVAPD.Z        Z4, K2, Z9
+	VGETEXPPD        Z13, Z25
+	VADDPD           Z9, Z25, Z9
+	VADDPD           Z5, Z9, Z5
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z7, Z7
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z31, K1
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z9
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z9, K1, Z25
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z31, K1
+	VBLENDMPD        Z7, Z25, K1, Z7
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z2
+	VMOVAPD.Z        Z4, K3, Z22
+	VGETEXPPD        Z17, Z25
+	VADDPD           Z22, Z25, Z22
+	VADDPD           Z2, Z22, Z2
 	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD           $0x00, Z7, Z7, K1
-	VMOVAPD.Z        Z7, K1, Z7
-	VADDPD           Z7, Z4, Z4
-	VCMPPD           $0x00, Z31, Z24, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z7
-	VCMPPD           $0x11, Z24, Z31, K1
-	VBLENDMPD        Z5, Z7, K1, Z5
-	VSUBPD           Z30, Z9, Z7
-	VSUBPD           Z7, Z27, Z7
-	VDIVPD           Z9, Z7, Z7
-	VMULPD           Z18, Z18, Z9
-	VMULPD           Z4, Z9, Z4
-	VCMPPD           $0x00, Z7, Z7, K1
-	VMOVAPD.Z        Z7, K1, Z7
-	VADDPD           Z7, Z2, Z2
-	VSUBPD           Z30, Z24, Z7
-	VSUBPD           Z7, Z29, Z7
-	VDIVPD           Z24, Z7, Z7
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z23, Z9
-	VSUBPD           Z9, Z6, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z13, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z9, K1, Z22
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z13, K1
+	VBLENDMPD        Z5, Z22, K1, Z5
+	VSUBPD           Z4, Z31, Z22
+	VSUBPD           Z22, Z26, Z22
+	VDIVPD           Z31, Z22, Z22
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z2, Z2
+	VCMPPD           $0x00, Z22, Z22, K1
+	VMOVAPD.Z        Z22, K1, Z22
+	VADDPD           Z22, Z7, Z7
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z17, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z9, K1, Z9
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z17, K1
+	VBLENDMPD        Z2, Z9, K1, Z2
+	VSUBPD           Z4, Z13, Z9
+	VSUBPD           Z9, Z28, Z9
+	VDIVPD           Z13, Z9, Z9
+	VMULPD           Z19, Z19, Z13
+	VMULPD           Z7, Z13, Z7
+	VCMPPD           $0x00, Z9, Z9, K1
+	VMOVAPD.Z        Z9, K1, Z9
+	VADDPD           Z9, Z5, Z5
+	VSUBPD           Z4, Z17, Z9
+	VSUBPD           Z9, Z30, Z9
+	VDIVPD           Z17, Z9, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z24, Z13
+	VSUBPD           Z13, Z6, Z6
 	VMULPD           Z15, Z6, Z6
-	VMULPD           Z15, Z23, Z9
-	VMULPD           Z6, Z9, Z6
-	VMULPD           Z19, Z19, Z9
-	VMULPD           Z2, Z9, Z2
-	VCMPPD           $0x00, Z7, Z7, K1
-	VMOVAPD.Z        Z7, K1, Z7
-	VADDPD           Z7, Z5, Z5
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z26, Z7
-	VSUBPD           Z7, Z10, Z7
-	VMULPD           Z17, Z7, Z7
-	VMULPD           Z17, Z26, Z9
-	VMULPD           Z7, Z9, Z7
-	VCMPPD           $0x12, Z4, Z6, K1
+	VMULPD           Z15, Z24, Z13
+	VMULPD           Z6, Z13, Z6
+	VMULPD           Z20, Z20, Z13
+	VMULPD           Z5, Z13, Z5
+	VCMPPD           $0x00, Z9, Z9, K1
+	VMOVAPD.Z        Z9, K1, Z9
+	VADDPD           Z9, Z2, Z2
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z27, Z9
+	VSUBPD           Z9, Z10, Z9
+	VMULPD           Z18, Z9, Z9
+	VMULPD           Z18, Z27, Z10
+	VMULPD           Z9, Z10, Z9
+	VCMPPD           $0x12, Z7, Z6, K1
 	VCMPPD           $0x1e, 192(R13), Z0, K2
 	KANDW            K1, K2, K1
-	VMULPD           Z22, Z22, Z0
-	VMULPD           Z5, Z0, Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z28, Z4
-	VSUBPD           Z4, Z11, Z4
-	VMULPD           Z16, Z4, Z4
-	VMULPD           Z16, Z28, Z5
-	VMULPD           Z4, Z5, Z4
-	VCMPPD           $0x12, Z31, Z23, K2
-	VCMPPD           $0x11, Z18, Z30, K3
+	VMULPD           Z23, Z23, Z0
+	VMULPD           Z2, Z0, Z0
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z29, Z2
+	VSUBPD           Z2, Z11, Z2
+	VMULPD           Z16, Z2, Z2
+	VMULPD           Z16, Z29, Z6
+	VMULPD           Z2, Z6, Z2
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z24, K2
+	VCMPPD           $0x11, Z19, Z4, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VCMPPD           $0x12, Z2, Z7, K2
+	VCMPPD           $0x12, Z5, Z9, K2
 	VCMPPD           $0x1e, 192(R13), Z1, K3
 	KANDW            K2, K3, K2
-	VCMPPD           $0x12, Z31, Z26, K3
-	VCMPPD           $0x11, Z19, Z30, K4
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z27, K3
+	VCMPPD           $0x11, Z20, Z4, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
 	VRSQRT14PD       Z8, Z1
-	VCMPPD           $0x12, Z0, Z4, K3
+	VCMPPD           $0x12, Z0, Z2, K3
 	VCMPPD           $0x1e, 192(R13), Z3, K4
 	KANDW            K3, K4, K3
 	VMULPD           Z1, Z8, Z0
-	VFNMADD213PD     Z30, Z1, Z0
+	VFNMADD213PD     Z4, Z1, Z0
 	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z2
 	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z0, Z2
 	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z0, Z2
 	VMULPD           Z0, Z1, Z0
 	VFMADD213PD      Z1, Z2, Z0
-	VCMPPD           $0x12, Z31, Z28, K4
-	VCMPPD           $0x11, Z22, Z30, K5
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z29, K4
+	VCMPPD           $0x11, Z23, Z4, K5
 	KORW             K4, K5, K4
 	KORW             K3, K4, K3
 	VRSQRT14PD       Z12, Z1
 	VMULPD           Z1, Z12, Z2
-	VFNMADD213PD     Z30, Z1, Z2
+	VFNMADD213PD     Z4, Z1, Z2
 	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z3
 	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z2, Z3
 	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z2, Z3
 	VMULPD           Z2, Z1, Z2
 	VFMADD213PD      Z1, Z3, Z2
-	VMULPD           896(R13), Z0, Z0
-	VMINPD           Z0, Z30, Z0
-	VSUBPD           Z0, Z30, Z0
-	VBLENDMPD        Z31, Z0, K1, Z0
-	VMOVAPD          832(R13), Z1
-	VRSQRT14PD       Z1, Z3
-	VMULPD           Z3, Z1, Z1
-	VFNMADD213PD     Z30, Z3, Z1
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z4
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z1, Z4
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z1, Z4
-	VMULPD           Z1, Z3, Z1
-	VFMADD213PD      Z3, Z4, Z1
-	VMULPD           768(R13), Z2, Z2
-	VMINPD           Z2, Z30, Z2
-	VSUBPD           Z2, Z30, Z2
-	VBLENDMPD        Z31, Z2, K2, Z2
-	VMOVAPD          704(R13), Z3
-	VFMADD213PD      Z31, Z0, Z3
-	VFMADD132PD      640(R13), Z31, Z0
-	VUNPCKLPD        Z0, Z3, Z4
-	VUNPCKHPD        Z0, Z3, Z0
-	VMOVUPD          Z4, (DI)
-	VMULPD           576(R13), Z1, Z1
-	VMINPD           Z1, Z30, Z1
-	VSUBPD           Z1, Z30, Z1
-	VBLENDMPD        Z31, Z1, K3, Z1
+	VMULPD           Z0, Z21, Z0
+	VMINPD           Z0, Z4, Z0
+	VSUBPD           Z0, Z4, Z0
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
+	VRSQRT14PD       Z14, Z1
+	VMULPD           Z1, Z14, Z3
+	VFNMADD213PD     Z4, Z1, Z3
+	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z5
+	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z3, Z5
+	VMULPD           Z3, Z1, Z3
+	VFMADD213PD      Z1, Z5, Z3
+	VMULPD           768(R13), Z2, Z1
+	VMINPD           Z1, Z4, Z1
+	VSUBPD           Z1, Z4, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
+	VMOVAPD          704(R13), Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z0, Z2
+	VMOVAPD          640(R13), Z5
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z5, Z0
+	VUNPCKLPD        Z0, Z2, Z5
+	VUNPCKHPD        Z0, Z2, Z0
+	VMOVUPD          Z5, (DI)
+	VMULPD           576(R13), Z3, Z2
+	VMINPD           Z2, Z4, Z2
+	VSUBPD           Z2, Z4, Z2
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z2, K3, Z2
 	VMOVAPD          512(R13), Z3
-	VFMADD213PD      Z31, Z2, Z3
-	VFMADD132PD      448(R13), Z31, Z2
-	VUNPCKLPD        Z2, Z3, Z4
-	VUNPCKHPD        Z2, Z3, Z2
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z1, Z3
+	VMOVAPD          448(R13), Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z1
+	VUNPCKLPD        Z1, Z3, Z4
+	VUNPCKHPD        Z1, Z3, Z1
 	VMOVUPD          Z4, 128(DI)
 	VMOVUPD          Z0, 64(DI)
 	VMOVAPD          384(R13), Z0
-	VFMADD213PD      Z31, Z1, Z0
-	VFMADD132PD      320(R13), Z31, Z1
-	VUNPCKLPD        Z1, Z0, Z3
-	VUNPCKHPD        Z1, Z0, Z0
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z2, Z0
+	VMOVAPD          320(R13), Z3
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z2
+	VUNPCKLPD        Z2, Z0, Z3
+	VUNPCKHPD        Z2, Z0, Z0
 	VMOVUPD          Z3, 256(DI)
-	VMOVUPD          Z2, 192(DI)
+	VMOVUPD          Z1, 192(DI)
 	VMOVUPD          Z0, 320(DI)
 	ADDQ             $0x00000180, DI
 	ADDQ             $0x00000180, SI
@@ -11733,17 +11811,13 @@ unusual:
 	MOVQ $0x00000010, DX
 	JMP  careful
 
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
-
 // func sumLogSumAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sumLogSumAVX512(SB), $512-32
+TEXT ·sumLogSumAVX512(SB), $448-32
 	MOVQ             xArg+0(FP), DI
 	MOVQ             n+8(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z23
 	VXORPD           Z24, Z24, Z24
 	VXORPD           Z25, Z25, Z25
 	VXORPD           Z26, Z26, Z26
@@ -11752,36 +11826,37 @@ TEXT ·sumLogSumAVX512(SB), $512-32
 	VXORPD           Z29, Z29, Z29
 	VXORPD           Z30, Z30, Z30
 	VXORPD           Z31, Z31, Z31
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z23, Z0
-	VMOVAPD          Z0, (R13)
-	VBROADCASTSD     epsArg+16(FP), Z0
-	VMOVAPD          Z0, 64(R13)
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K1, Z2
-	VSUBPD           Z2, Z1, Z3
-	VADDPD           Z2, Z1, Z1
-	VDIVPD           Z1, Z3, Z1
-	VMULPD           Z1, Z1, Z2
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z1
-	VMOVAPD.Z        Z23, K1, Z2
-	VGETEXPPD        Z0, Z3
-	VADDPD           Z2, Z3, Z2
-	VADDPD           Z1, Z2, Z1
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMOVAPD          Z1, (R13)
+	VBROADCASTSD     epsArg+16(FP), Z1
+	VMOVAPD          Z1, 64(R13)
+	VGETMANTPD       $0x04, Z1, Z2
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z2, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z0, K1, Z3
+	VSUBPD           Z3, Z2, Z4
+	VADDPD           Z3, Z2, Z2
+	VDIVPD           Z2, Z4, Z2
+	VMULPD           Z2, Z2, Z3
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z2
+	VMOVAPD.Z        Z0, K1, Z0
+	VGETEXPPD        Z1, Z3
+	VADDPD           Z0, Z3, Z0
+	VADDPD           Z2, Z0, Z0
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K1
 	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z2
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z2, K1, Z2
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VBLENDMPD        Z1, Z2, K1, Z0
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
+	VBLENDMPD        Z0, Z2, K1, Z0
 	VMOVAPD          Z0, 128(R13)
 	CMPQ             CX, $0x00000040
 	JGE              long
@@ -11825,61 +11900,30 @@ single:
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z23, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z3
+	VORPD            Z0, Z2, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
 	VMULPD           Z0, Z0, Z0
 	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z23, Z2, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z2, Z1, K1, Z0
-	VSQRTPD          Z0, Z1
-	VSCALEFPD        Z4, Z1, Z2
-	VBLENDMPD        Z1, Z2, K1, Z1
-	VDIVPD           64(R13), Z1, Z2
-	VADDPD           Z2, Z23, Z3
-	VGETMANTPD       $0x04, Z3, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z6
-	VSUBPD           Z6, Z5, Z7
-	VADDPD           Z6, Z5, Z5
-	VDIVPD           Z5, Z7, Z5
-	VMULPD           Z5, Z5, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z5
-	VMOVAPD.Z        Z23, K2, Z6
-	VGETEXPPD        Z3, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z5, Z6, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K2
-	VBLENDMPD        Z5, Z7, K2, Z5
-	VSUBPD           Z23, Z3, Z7
-	VSUBPD           Z7, Z2, Z7
-	VDIVPD           Z3, Z7, Z3
-	VCMPPD           $0x00, Z3, Z3, K2
-	VMOVAPD.Z        Z3, K2, Z3
-	VADDPD           Z3, Z5, Z3
-	VGETMANTPD       $0x04, Z1, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
+	VBLENDMPD        Z2, Z3, K1, Z0
+	VSQRTPD          Z0, Z2
+	VSCALEFPD        Z4, Z2, Z3
+	VBLENDMPD        Z2, Z3, K1, Z2
+	VDIVPD           64(R13), Z2, Z3
+	VADDPD           Z3, Z1, Z5
+	VGETMANTPD       $0x04, Z5, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
+	VSUBPD           Z7, Z6, Z8
+	VADDPD           Z7, Z6, Z6
+	VDIVPD           Z6, Z8, Z6
+	VMULPD           Z6, Z6, Z7
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
@@ -11888,14 +11932,46 @@ single:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z23, K2, Z7
-	VGETEXPPD        Z1, Z8
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z6
+	VMOVAPD.Z        Z1, K2, Z7
+	VGETEXPPD        Z5, Z8
 	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z1
+	VADDPD           Z6, Z7, Z6
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z6, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z7
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z8
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K2
+	VBLENDMPD        Z6, Z8, K2, Z6
+	VSUBPD           Z1, Z5, Z8
+	VSUBPD           Z8, Z3, Z8
+	VDIVPD           Z5, Z8, Z5
+	VCMPPD           $0x00, Z5, Z5, K2
+	VMOVAPD.Z        Z5, K2, Z5
+	VADDPD           Z5, Z6, Z5
+	VGETMANTPD       $0x04, Z2, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z8
+	VSUBPD           Z8, Z6, Z9
+	VADDPD           Z8, Z6, Z6
+	VDIVPD           Z6, Z9, Z6
+	VMULPD           Z6, Z6, Z8
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z6
+	VMOVAPD.Z        Z1, K2, Z1
+	VGETEXPPD        Z2, Z8
+	VADDPD           Z1, Z8, Z1
+	VADDPD           Z6, Z1, Z1
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z2, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z2
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
 	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
 	VXORPD           Z6, Z6, Z6
@@ -11904,10 +11980,10 @@ single:
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z6
 	VMULPD           Z6, Z4, Z4
 	VCMPPD           $0x11, Z0, Z4, K1
-	VBLENDMPD        Z5, Z1, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VSUBPD           128(R13), Z0, Z0
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1
-	VBLENDMPD        Z3, Z0, K1, Z0
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K1
+	VBLENDMPD        Z5, Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
 	ADDQ             $0x00000080, DI
 	SUBQ             $0x00000008, DX
@@ -11955,61 +12031,30 @@ partial:
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z23, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z3
+	VORPD            Z0, Z2, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
 	VMULPD           Z0, Z0, Z0
 	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z23, Z2, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z2, Z1, K1, Z0
-	VSQRTPD          Z0, Z1
-	VSCALEFPD        Z4, Z1, Z2
-	VBLENDMPD        Z1, Z2, K1, Z1
-	VDIVPD           64(R13), Z1, Z2
-	VADDPD           Z2, Z23, Z3
-	VGETMANTPD       $0x04, Z3, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z6
-	VSUBPD           Z6, Z5, Z7
-	VADDPD           Z6, Z5, Z5
-	VDIVPD           Z5, Z7, Z5
-	VMULPD           Z5, Z5, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z5
-	VMOVAPD.Z        Z23, K2, Z6
-	VGETEXPPD        Z3, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z5, Z6, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K2
-	VBLENDMPD        Z5, Z7, K2, Z5
-	VSUBPD           Z23, Z3, Z7
-	VSUBPD           Z7, Z2, Z7
-	VDIVPD           Z3, Z7, Z3
-	VCMPPD           $0x00, Z3, Z3, K2
-	VMOVAPD.Z        Z3, K2, Z3
-	VADDPD           Z3, Z5, Z3
-	VGETMANTPD       $0x04, Z1, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
+	VBLENDMPD        Z2, Z3, K1, Z0
+	VSQRTPD          Z0, Z2
+	VSCALEFPD        Z4, Z2, Z3
+	VBLENDMPD        Z2, Z3, K1, Z2
+	VDIVPD           64(R13), Z2, Z3
+	VADDPD           Z3, Z1, Z5
+	VGETMANTPD       $0x04, Z5, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
+	VSUBPD           Z7, Z6, Z8
+	VADDPD           Z7, Z6, Z6
+	VDIVPD           Z6, Z8, Z6
+	VMULPD           Z6, Z6, Z7
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
@@ -12018,14 +12063,46 @@ partial:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z23, K2, Z7
-	VGETEXPPD        Z1, Z8
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z6
+	VMOVAPD.Z        Z1, K2, Z7
+	VGETEXPPD        Z5, Z8
 	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z1
+	VADDPD           Z6, Z7, Z6
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z6, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z7
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z8
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K2
+	VBLENDMPD        Z6, Z8, K2, Z6
+	VSUBPD           Z1, Z5, Z8
+	VSUBPD           Z8, Z3, Z8
+	VDIVPD           Z5, Z8, Z5
+	VCMPPD           $0x00, Z5, Z5, K2
+	VMOVAPD.Z        Z5, K2, Z5
+	VADDPD           Z5, Z6, Z5
+	VGETMANTPD       $0x04, Z2, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z8
+	VSUBPD           Z8, Z6, Z9
+	VADDPD           Z8, Z6, Z6
+	VDIVPD           Z6, Z9, Z6
+	VMULPD           Z6, Z6, Z8
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z6
+	VMOVAPD.Z        Z1, K2, Z1
+	VGETEXPPD        Z2, Z8
+	VADDPD           Z1, Z8, Z1
+	VADDPD           Z6, Z1, Z1
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z2, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z2
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
 	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
 	VXORPD           Z6, Z6, Z6
@@ -12034,10 +12111,10 @@ partial:
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z7
 	VMULPD           Z7, Z4, Z4
 	VCMPPD           $0x11, Z0, Z4, K1
-	VBLENDMPD        Z5, Z1, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VSUBPD           128(R13), Z0, Z0
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1
-	VBLENDMPD        Z3, Z0, K1, Z0
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K1
+	VBLENDMPD        Z5, Z0, K1, Z0
 	VBROADCASTSD.Z   c3ff0000000000000x1<>+0(SB), K5, Z1
 	VSHUFF64X2       $0xd8, Z1, Z1, Z1
 	VPERMPD          $0xd8, Z1, Z1
@@ -12076,7 +12153,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 4 spills: 48 add, 24 div, 24 equal, 8 even, 8 exponent, 16 fetch, 8 less, 32 lesseq, 8 mantissa, 24 mul, 72 muladd, 8 odd, 8 or, 16 orzero, 1 require, 32 select, 8 sqrt, 24 sub.
+	// 8 × 8 elements, 3 spills: 48 add, 24 div, 24 equal, 8 even, 8 exponent, 16 fetch, 8 less, 32 lesseq, 8 mantissa, 24 mul, 72 muladd, 8 odd, 8 or, 16 orzero, 1 require, 32 select, 8 sqrt, 24 sub.
 	VMOVUPD          (DI), Z0
 	VMOVUPD          64(DI), Z1
 	VSHUFPD          $0xff, Z1, Z0, Z2
@@ -12103,7 +12180,7 @@ unrolled:
 	VMULPD           Z8, Z8, Z5
 	VSHUFPD          $0x00, Z7, Z4, Z4
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z23, Z3, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K2, Z0
 	VMOVUPD          384(DI), Z3
 	VMOVUPD          448(DI), Z7
 	VFMADD231PD      Z4, Z4, Z5
@@ -12117,7 +12194,7 @@ unrolled:
 	VMULPD           Z0, Z0, Z8
 	VSHUFPD          $0x00, Z7, Z3, Z3
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD        Z23, Z2, K2, Z1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z2, K2, Z1
 	VMOVUPD          512(DI), Z2
 	VMOVUPD          576(DI), Z7
 	VFMADD231PD      Z3, Z3, Z8
@@ -12131,7 +12208,7 @@ unrolled:
 	VMULPD           Z1, Z1, Z3
 	VSHUFPD          $0x00, Z7, Z2, Z2
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	VBLENDMPD        Z23, Z5, K2, Z4
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z5, K2, Z4
 	VMOVUPD          640(DI), Z5
 	VMOVUPD          704(DI), Z7
 	VFMADD231PD      Z2, Z2, Z3
@@ -12145,7 +12222,7 @@ unrolled:
 	VMULPD           Z4, Z4, Z2
 	VSHUFPD          $0x00, Z7, Z5, Z5
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z23, Z8, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z8, K2, Z0
 	VMOVUPD          768(DI), Z7
 	VMOVUPD          832(DI), Z8
 	VFMADD231PD      Z5, Z5, Z2
@@ -12159,7 +12236,7 @@ unrolled:
 	VMULPD           Z0, Z0, Z5
 	VSHUFPD          $0x00, Z8, Z7, Z7
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD        Z23, Z3, K2, Z1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K2, Z1
 	VMOVUPD          896(DI), Z3
 	VMOVUPD          960(DI), Z8
 	VFMADD231PD      Z7, Z7, Z5
@@ -12173,7 +12250,7 @@ unrolled:
 	VMULPD           Z1, Z1, Z7
 	VSHUFPD          $0x00, Z8, Z3, Z3
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	VBLENDMPD        Z23, Z2, K2, Z2
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z2, K2, Z2
 	VFMADD231PD      Z3, Z3, Z7
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z2, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z2, K1, K1
@@ -12182,284 +12259,286 @@ unrolled:
 	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1, K1
 	VORPD            Z1, Z3, Z1
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z23, Z5, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z5, K2, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K1, K1
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD        Z23, Z7, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K2, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
-	VADDPD           Z6, Z23, Z0
+	VADDPD.BCST      c3ff0000000000000x1<>+0(SB), Z6, Z0
 	VGETMANTPD       $0x04, Z0, Z1
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K1, Z3
-	VSUBPD           Z3, Z1, Z4
-	VADDPD           Z3, Z1, Z1
-	VDIVPD           Z1, Z4, Z1
-	VADDPD           Z9, Z23, Z3
-	VGETMANTPD       $0x04, Z3, Z4
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z4, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z5
-	VSUBPD           Z5, Z4, Z7
-	VADDPD           Z5, Z4, Z4
-	VDIVPD           Z4, Z7, Z4
-	VMULPD           Z1, Z1, Z5
-	VADDPD           Z10, Z23, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z8
-	VGETMANTPD       $0x04, Z7, Z15
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z8
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z8
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K3, Z5
-	VSUBPD           Z5, Z15, Z16
-	VADDPD           Z5, Z15, Z5
-	VDIVPD           Z5, Z16, Z5
-	VMULPD           Z4, Z4, Z15
-	VADDPD           Z11, Z23, Z16
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z15, Z17
-	VGETMANTPD       $0x04, Z16, Z18
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z15, Z17
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z18, K4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z15, Z17
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K4, Z15
-	VSUBPD           Z15, Z18, Z19
-	VADDPD           Z15, Z18, Z15
-	VDIVPD           Z15, Z19, Z15
-	VMULPD           Z5, Z5, Z18
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z1
-	VMOVAPD.Z        Z23, K1, Z8
-	VGETEXPPD        Z0, Z19
-	VADDPD           Z8, Z19, Z8
-	VADDPD           Z1, Z8, Z1
-	VADDPD           Z12, Z23, Z8
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z19
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z19
-	VGETMANTPD       $0x04, Z8, Z20
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z19
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z20, K1
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z19
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K1, Z18
-	VSUBPD           Z18, Z20, Z21
-	VADDPD           Z18, Z20, Z18
-	VDIVPD           Z18, Z21, Z18
-	VMULPD           Z15, Z15, Z20
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z4
-	VMOVAPD.Z        Z23, K2, Z17
-	VGETEXPPD        Z3, Z21
-	VADDPD           Z17, Z21, Z17
-	VADDPD           Z4, Z17, Z4
-	VADDPD           Z13, Z23, Z17
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z20, Z21
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VGETMANTPD       $0x04, Z17, Z22
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z20, Z21
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VMOVAPD          Z13, 192(R13)
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z13
-	VMOVAPD          Z12, 256(R13)
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K2, Z12
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z1, Z12, K2, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z22, K2
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z20, Z21
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z12
-	VSUBPD           Z12, Z22, Z20
-	VADDPD           Z12, Z22, Z12
-	VDIVPD           Z12, Z20, Z12
-	VMULPD           Z18, Z18, Z20
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z19, Z5
-	VMOVAPD.Z        Z23, K3, Z19
-	VGETEXPPD        Z7, Z22
-	VADDPD           Z19, Z22, Z19
-	VADDPD           Z5, Z19, Z5
-	VADDPD           Z14, Z23, Z19
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z3
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z4
+	VSUBPD           Z4, Z1, Z5
+	VADDPD           Z4, Z1, Z1
+	VDIVPD           Z1, Z5, Z1
+	VADDPD           Z9, Z3, Z4
+	VGETMANTPD       $0x04, Z4, Z5
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K2, Z7
+	VSUBPD           Z7, Z5, Z8
+	VADDPD           Z7, Z5, Z5
+	VDIVPD           Z5, Z8, Z5
+	VMULPD           Z1, Z1, Z7
+	VADDPD           Z10, Z3, Z8
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z15
+	VGETMANTPD       $0x04, Z8, Z16
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z15
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z15
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K3, Z7
+	VSUBPD           Z7, Z16, Z17
+	VADDPD           Z7, Z16, Z7
+	VDIVPD           Z7, Z17, Z7
+	VMULPD           Z5, Z5, Z16
+	VADDPD           Z11, Z3, Z17
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z18
+	VGETMANTPD       $0x04, Z17, Z19
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z18
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z19, K4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z18
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K4, Z16
+	VSUBPD           Z16, Z19, Z20
+	VADDPD           Z16, Z19, Z16
+	VDIVPD           Z16, Z20, Z16
+	VMULPD           Z7, Z7, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z1
+	VMOVAPD.Z        Z3, K1, Z15
+	VGETEXPPD        Z0, Z20
+	VADDPD           Z15, Z20, Z15
+	VADDPD           Z1, Z15, Z1
+	VADDPD           Z12, Z3, Z15
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z20
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z19, Z20
+	VGETMANTPD       $0x04, Z15, Z21
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z19, Z20
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z21, K1
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z19, Z20
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z19
+	VSUBPD           Z19, Z21, Z22
+	VADDPD           Z19, Z21, Z19
+	VDIVPD           Z19, Z22, Z19
+	VMULPD           Z16, Z16, Z21
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z5
+	VMOVAPD.Z        Z3, K2, Z18
+	VGETEXPPD        Z4, Z22
+	VADDPD           Z18, Z22, Z18
+	VADDPD           Z5, Z18, Z5
+	VADDPD           Z13, Z3, Z18
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z22
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z20, Z22
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z4, Z4
-	VGETMANTPD       $0x04, Z19, Z13
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z20, Z22
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K3
-	VMOVAPD          Z14, 320(R13)
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z21, Z22
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
+	VGETMANTPD       $0x04, Z18, Z23
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z21, Z22
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
+	VMOVAPD          Z13, 192(R13)
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z3, K2, Z13
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
+	VBLENDMPD        Z1, Z13, K2, Z1
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z23, K2
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z21, Z22
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z13
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z13, K2, Z21
+	VSUBPD           Z21, Z23, Z3
+	VADDPD           Z21, Z23, Z21
+	VDIVPD           Z21, Z3, Z3
+	VMULPD           Z19, Z19, Z21
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z20, Z7
+	VMOVAPD.Z        Z13, K3, Z20
+	VGETEXPPD        Z8, Z23
+	VADDPD           Z20, Z23, Z20
+	VADDPD           Z7, Z20, Z7
+	VADDPD           Z14, Z13, Z20
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z23
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z21, Z23
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
+	VGETMANTPD       $0x04, Z20, Z13
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z21, Z23
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K3
+	VMOVAPD          Z14, 256(R13)
 	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z14
-	VMOVAPD          Z19, 384(R13)
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K3, Z19
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K3
-	VBLENDMPD        Z4, Z19, K3, Z4
-	VSUBPD           Z23, Z0, Z19
-	VSUBPD           Z19, Z6, Z6
+	VMOVAPD          Z12, 320(R13)
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K3, Z12
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z4, K3
+	VBLENDMPD        Z5, Z12, K3, Z5
+	VSUBPD.BCST      c3ff0000000000000x1<>+0(SB), Z0, Z12
+	VSUBPD           Z12, Z6, Z6
 	VDIVPD           Z0, Z6, Z0
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z20, Z22
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K3, Z6
-	VSUBPD           Z6, Z13, Z19
-	VADDPD           Z6, Z13, Z6
-	VDIVPD           Z6, Z19, Z6
-	VMULPD           Z12, Z12, Z13
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z21, Z15
-	VMOVAPD.Z        Z23, K4, Z19
-	VGETEXPPD        Z16, Z20
-	VADDPD           Z19, Z20, Z19
-	VADDPD           Z15, Z19, Z15
-	VADDPD           Z2, Z23, Z19
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z20
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z21, Z23
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z6
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z6, K3, Z12
+	VSUBPD           Z12, Z13, Z21
+	VADDPD           Z12, Z13, Z12
+	VDIVPD           Z12, Z21, Z12
+	VMULPD           Z3, Z3, Z13
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z16
+	VMOVAPD.Z        Z6, K4, Z21
+	VGETEXPPD        Z17, Z22
+	VADDPD           Z21, Z22, Z21
+	VADDPD           Z16, Z21, Z16
+	VADDPD           Z2, Z6, Z21
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z22
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z22
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z7, Z7
 	VCMPPD           $0x00, Z0, Z0, K4
 	VMOVAPD.Z        Z0, K4, Z0
 	VADDPD           Z0, Z1, Z0
-	VGETMANTPD       $0x04, Z19, Z1
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z20
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K4
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K4, Z21
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z7, K4
-	VBLENDMPD        Z5, Z21, K4, Z5
-	VSUBPD           Z23, Z3, Z21
-	VSUBPD           Z21, Z9, Z9
-	VDIVPD           Z3, Z9, Z3
+	VGETMANTPD       $0x04, Z21, Z1
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z22
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K4
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K4, Z6
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K4
+	VBLENDMPD        Z7, Z6, K4, Z6
+	VSUBPD.BCST      c3ff0000000000000x1<>+0(SB), Z4, Z7
+	VSUBPD           Z7, Z9, Z7
+	VDIVPD           Z4, Z7, Z4
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z20
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K4, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z22
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z7, K4, Z9
 	VSUBPD           Z9, Z1, Z13
 	VADDPD           Z9, Z1, Z1
 	VDIVPD           Z1, Z13, Z1
-	VMULPD           Z6, Z6, Z9
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z18
-	VMOVAPD.Z        Z23, K1, Z13
-	VGETEXPPD        Z8, Z21
-	VADDPD           Z13, Z21, Z13
-	VADDPD           Z18, Z13, Z13
+	VMULPD           Z12, Z12, Z9
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z23, Z19
+	VMOVAPD.Z        Z7, K1, Z13
+	VGETEXPPD        Z15, Z23
+	VADDPD           Z13, Z23, Z13
+	VADDPD           Z19, Z13, Z13
 	VADDPD           Z24, Z0, Z24
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z0
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z0
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z15, Z15
-	VCMPPD           $0x00, Z3, Z3, K1
-	VMOVAPD.Z        Z3, K1, Z3
-	VADDPD           Z3, Z4, Z3
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
+	VCMPPD           $0x00, Z4, Z4, K1
+	VMOVAPD.Z        Z4, K1, Z4
+	VADDPD           Z4, Z5, Z4
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z0
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z16, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z16, K1
-	VBLENDMPD        Z15, Z4, K1, Z4
-	VSUBPD           Z23, Z7, Z15
-	VSUBPD           Z15, Z10, Z10
-	VDIVPD           Z7, Z10, Z7
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z17, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z5
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z17, K1
+	VBLENDMPD        Z16, Z5, K1, Z5
+	VSUBPD           Z7, Z8, Z16
+	VSUBPD           Z16, Z10, Z10
+	VDIVPD           Z8, Z10, Z8
 	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z0
 	VMULPD           Z1, Z1, Z9
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z20, Z12
-	VMOVAPD.Z        Z23, K2, Z10
-	VGETEXPPD        Z17, Z15
-	VADDPD           Z10, Z15, Z10
-	VADDPD           Z12, Z10, Z10
-	VADDPD           Z25, Z3, Z25
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z3
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z12
-	VCMPPD           $0x00, Z7, Z7, K1
-	VMOVAPD.Z        Z7, K1, Z7
-	VADDPD           Z7, Z5, Z5
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD        Z12, Z7, K1, Z7
-	VSUBPD           Z23, Z16, Z12
-	VSUBPD           Z12, Z11, Z11
-	VDIVPD           Z16, Z11, Z11
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z0, Z6
-	VMOVAPD.Z        Z23, K3, Z0
-	VMOVAPD          384(R13), Z9
-	VGETEXPPD        Z9, Z12
-	VADDPD           Z0, Z12, Z0
-	VADDPD           Z6, Z0, Z0
-	VADDPD           Z26, Z5, Z26
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z10, Z5
-	VCMPPD           $0x00, Z11, Z11, K1
-	VMOVAPD.Z        Z11, K1, Z6
-	VADDPD           Z6, Z4, Z4
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z17, K1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z3
+	VMOVAPD.Z        Z7, K2, Z10
+	VGETEXPPD        Z18, Z16
+	VADDPD           Z10, Z16, Z10
+	VADDPD           Z3, Z10, Z3
+	VADDPD           Z25, Z4, Z25
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z4
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z10
+	VCMPPD           $0x00, Z8, Z8, K1
+	VMOVAPD.Z        Z8, K1, Z8
+	VADDPD           Z8, Z6, Z6
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z4
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z15, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z8
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z15, K1
+	VBLENDMPD        Z10, Z8, K1, Z8
+	VSUBPD           Z7, Z17, Z10
+	VSUBPD           Z10, Z11, Z10
+	VDIVPD           Z17, Z10, Z10
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z0, Z12
+	VMOVAPD.Z        Z7, K3, Z0
+	VGETEXPPD        Z20, Z9
+	VADDPD           Z0, Z9, Z0
+	VADDPD           Z12, Z0, Z0
+	VADDPD           Z26, Z6, Z26
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z3, Z3
+	VCMPPD           $0x00, Z10, Z10, K1
+	VMOVAPD.Z        Z10, K1, Z6
+	VADDPD           Z6, Z5, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z18, K1
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z6
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z17, K1
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VSUBPD           Z23, Z8, Z6
-	VMOVAPD          256(R13), Z10
-	VSUBPD           Z6, Z10, Z6
-	VDIVPD           Z8, Z6, Z6
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z1
-	VMOVAPD.Z        Z23, K4, Z3
-	VGETEXPPD        Z19, Z8
-	VADDPD           Z3, Z8, Z3
-	VADDPD           Z1, Z3, Z1
-	VADDPD           Z27, Z4, Z27
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z18, K1
+	VBLENDMPD        Z3, Z6, K1, Z3
+	VSUBPD           Z7, Z15, Z6
+	VMOVAPD          320(R13), Z9
+	VSUBPD           Z6, Z9, Z6
+	VDIVPD           Z15, Z6, Z6
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z1
+	VMOVAPD.Z        Z7, K4, Z4
+	VGETEXPPD        Z21, Z9
+	VADDPD           Z4, Z9, Z4
+	VADDPD           Z1, Z4, Z1
+	VADDPD           Z27, Z5, Z27
 	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
 	VCMPPD           $0x00, Z6, Z6, K1
-	VMOVAPD.Z        Z6, K1, Z3
-	VADDPD           Z3, Z7, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z9, K1
-	VBLENDMPD        Z0, Z4, K1, Z0
-	VSUBPD           Z23, Z17, Z4
+	VMOVAPD.Z        Z6, K1, Z4
+	VADDPD           Z4, Z8, Z4
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z20, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z5
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z20, K1
+	VBLENDMPD        Z0, Z5, K1, Z0
+	VSUBPD           Z7, Z18, Z5
 	VMOVAPD          192(R13), Z6
-	VSUBPD           Z4, Z6, Z4
-	VDIVPD           Z17, Z4, Z4
-	VADDPD           Z28, Z3, Z28
+	VSUBPD           Z5, Z6, Z5
+	VDIVPD           Z18, Z5, Z5
+	VADDPD           Z28, Z4, Z28
 	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD           $0x00, Z4, Z4, K1
-	VMOVAPD.Z        Z4, K1, Z3
-	VADDPD           Z3, Z5, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z19, K1
+	VCMPPD           $0x00, Z5, Z5, K1
+	VMOVAPD.Z        Z5, K1, Z4
+	VADDPD           Z4, Z3, Z3
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z21, K1
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z19, K1
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z21, K1
 	VBLENDMPD        Z1, Z4, K1, Z1
-	VSUBPD           Z23, Z9, Z4
-	VMOVAPD          320(R13), Z5
+	VSUBPD           Z7, Z20, Z4
+	VMOVAPD          256(R13), Z5
 	VSUBPD           Z4, Z5, Z4
-	VDIVPD           Z9, Z4, Z4
+	VDIVPD           Z20, Z4, Z4
 	VADDPD           Z29, Z3, Z29
 	VCMPPD           $0x00, Z4, Z4, K1
 	VMOVAPD.Z        Z4, K1, Z3
 	VADDPD           Z3, Z0, Z0
-	VSUBPD           Z23, Z19, Z3
+	VSUBPD           Z7, Z21, Z3
 	VSUBPD           Z3, Z2, Z2
-	VDIVPD           Z19, Z2, Z2
+	VDIVPD           Z21, Z2, Z2
 	VADDPD           Z30, Z0, Z30
 	VCMPPD           $0x00, Z2, Z2, K1
 	VMOVAPD.Z        Z2, K1, Z0

@@ -2036,14 +2036,13 @@ DATA sCADNEONPool<>+248(SB)/8, $0x47d0000000000000
 GLOBL sCADNEONPool<>(SB), RODATA|NOPTR, $256
 
 // func sCADNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADNEON(SB), $80-48
+TEXT ·sCADNEON(SB), $64-48
 	MOVD $sCADNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F28
-	VMOVI $0, V30.B16
-	WORD $0x4ee0fb80 // fabs v0.2d, v28.2d
+	FMOVQ 0(R12), F30
+	WORD $0x4ee0fbc0 // fabs v0.2d, v30.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -2069,21 +2068,23 @@ TEXT ·sCADNEON(SB), $80-48
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
 	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	WORD $0x4e62d784 // fadd v4.2d, v28.2d, v2.2d
+	WORD $0x4e62d7c4 // fadd v4.2d, v30.2d, v2.2d
 	VBIF V3.B16, V1.B16, V4.B16
 	FMOVD lambdaArg+24(FP), F1
 	VDUP V1.D[0], V1.D2
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	WORD $0x6efee485 // fcmgt v5.2d, v4.2d, v30.2d
-	VAND V4.B16, V5.B16, V29.B16
+	VMOVI $0, V5.B16
+	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
+	VAND V4.B16, V6.B16, V31.B16
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6efee424 // fcmgt v4.2d, v1.2d, v30.2d
-	VAND V1.B16, V4.B16, V31.B16
+	WORD $0x6ee5e424 // fcmgt v4.2d, v1.2d, v5.2d
+	VAND V1.B16, V4.B16, V1.B16
+	FMOVQ F1, 32(RSP)
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	FMOVQ 80(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
-	FMOVQ F3, 32(RSP)
+	FMOVQ F3, 48(RSP)
 	CMP $12, R8
 	BGE long
 
@@ -2107,7 +2108,7 @@ single:
 	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V28.B16, V6.B16
+	VBIF V5.B16, V30.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 112(R12), F7
@@ -2137,22 +2138,23 @@ single:
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e7edc4d // fmul v13.2d, v2.2d, v30.2d
-	VBSL V13.B16, V11.B16, V3.B16
+	VMOVI $0, V13.B16
+	WORD $0x6e6ddc4e // fmul v14.2d, v2.2d, v13.2d
+	VBSL V14.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7edc0a // fmul v10.2d, v0.2d, v30.2d
+	WORD $0x6e6ddc0a // fmul v10.2d, v0.2d, v13.2d
 	VBSL V10.B16, V5.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7ee421 // fcmeq v1.2d, v1.2d, v30.2d
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V28.B16, V1.B16
+	VBSL V4.B16, V30.B16, V1.B16
 	FMOVQ 224(R12), F5
 	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
 	FMOVQ 240(R12), F10
@@ -2160,50 +2162,50 @@ single:
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
-	VBIT V5.B16, V30.B16, V6.B16
+	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
+	VBIT V5.B16, V13.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dfe7 // fmul v7.2d, v31.2d, v6.2d
-	VBIT V5.B16, V31.B16, V7.B16
-	VBIT V9.B16, V30.B16, V7.B16
-	VBIT V5.B16, V31.B16, V7.B16
+	FMOVQ 32(RSP), F7
+	WORD $0x6e66dcea // fmul v10.2d, v7.2d, v6.2d
+	VBIT V5.B16, V7.B16, V10.B16
+	VBIT V9.B16, V13.B16, V10.B16
+	VBIF V5.B16, V10.B16, V7.B16
 	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6efce4ea // fcmgt v10.2d, v7.2d, v28.2d
-	VBSL V7.B16, V28.B16, V10.B16
-	WORD $0x4eead787 // fsub v7.2d, v28.2d, v10.2d
+	WORD $0x6efee4ea // fcmgt v10.2d, v7.2d, v30.2d
+	VBSL V7.B16, V30.B16, V10.B16
+	WORD $0x4eead7c7 // fsub v7.2d, v30.2d, v10.2d
 	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
-	WORD $0x6e66dfa6 // fmul v6.2d, v29.2d, v6.2d
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e66dfe6 // fmul v6.2d, v31.2d, v6.2d
+	VBIT V5.B16, V31.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V30.B16, V11.B16
-	VBIT V5.B16, V29.B16, V11.B16
+	VBSL V6.B16, V13.B16, V11.B16
+	VBIT V5.B16, V31.B16, V11.B16
 	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	WORD $0x4ee1d781 // fsub v1.2d, v28.2d, v1.2d
-	WORD $0x6ee1e7cb // fcmgt v11.2d, v30.2d, v1.2d
-	VBSL V1.B16, V30.B16, V11.B16
-	FMOVQ 32(RSP), F1
+	WORD $0x4ee1d7c1 // fsub v1.2d, v30.2d, v1.2d
+	WORD $0x6ee1e5ab // fcmgt v11.2d, v13.2d, v1.2d
+	VBSL V1.B16, V13.B16, V11.B16
+	FMOVQ 48(RSP), F1
 	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
 	WORD $0x4e61d541 // fadd v1.2d, v10.2d, v1.2d
-	WORD $0x6ee1e78a // fcmgt v10.2d, v28.2d, v1.2d
-	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ee1e7ca // fcmgt v10.2d, v30.2d, v1.2d
+	VBSL V30.B16, V1.B16, V10.B16
 	WORD $0x4ee0f941 // fabs v1.2d, v10.2d
-	VBSL V28.B16, V8.B16, V9.B16
+	VBSL V30.B16, V8.B16, V9.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e65e463 // fcmge v3.2d, v3.2d, v5.2d
 	VBSL V1.B16, V7.B16, V3.B16
-	VMOV V30.B16, V1.B16
+	VMOV V13.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	VMOV V30.B16, V0.B16
-	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
-	VZIP1 V0.D2, V1.D2, V2.D2
-	VZIP2 V0.D2, V1.D2, V0.D2
-	FMOVQ F2, 0(R0)
-	FMOVQ F0, 16(R0)
+	WORD $0x4e63cc4d // fmla v13.2d, v2.2d, v3.2d
+	VZIP1 V13.D2, V1.D2, V0.D2
+	VZIP2 V13.D2, V1.D2, V1.D2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $2, R9
@@ -2225,7 +2227,7 @@ part:
 	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V28.B16, V6.B16
+	VBIF V5.B16, V30.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 112(R12), F7
@@ -2255,22 +2257,23 @@ part:
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e7edc2d // fmul v13.2d, v1.2d, v30.2d
-	VBSL V13.B16, V11.B16, V2.B16
+	VMOVI $0, V13.B16
+	WORD $0x6e6ddc2e // fmul v14.2d, v1.2d, v13.2d
+	VBSL V14.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7edc0a // fmul v10.2d, v0.2d, v30.2d
+	WORD $0x6e6ddc0a // fmul v10.2d, v0.2d, v13.2d
 	VBSL V10.B16, V5.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7ee463 // fcmeq v3.2d, v3.2d, v30.2d
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V28.B16, V3.B16
+	VBSL V4.B16, V30.B16, V3.B16
 	FMOVQ 224(R12), F5
 	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
 	FMOVQ 240(R12), F10
@@ -2278,47 +2281,47 @@ part:
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
-	VBIT V5.B16, V30.B16, V6.B16
+	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
+	VBIT V5.B16, V13.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dfe7 // fmul v7.2d, v31.2d, v6.2d
-	VBIT V5.B16, V31.B16, V7.B16
-	VBIT V9.B16, V30.B16, V7.B16
-	VBIT V5.B16, V31.B16, V7.B16
+	FMOVQ 32(RSP), F7
+	WORD $0x6e66dcea // fmul v10.2d, v7.2d, v6.2d
+	VBIT V5.B16, V7.B16, V10.B16
+	VBIT V9.B16, V13.B16, V10.B16
+	VBIF V5.B16, V10.B16, V7.B16
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
-	WORD $0x6efce4ea // fcmgt v10.2d, v7.2d, v28.2d
-	VBSL V7.B16, V28.B16, V10.B16
-	WORD $0x4eead787 // fsub v7.2d, v28.2d, v10.2d
+	WORD $0x6efee4ea // fcmgt v10.2d, v7.2d, v30.2d
+	VBSL V7.B16, V30.B16, V10.B16
+	WORD $0x4eead7c7 // fsub v7.2d, v30.2d, v10.2d
 	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
-	WORD $0x6e66dfa6 // fmul v6.2d, v29.2d, v6.2d
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e66dfe6 // fmul v6.2d, v31.2d, v6.2d
+	VBIT V5.B16, V31.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V30.B16, V11.B16
-	VBIT V5.B16, V29.B16, V11.B16
+	VBSL V6.B16, V13.B16, V11.B16
+	VBIT V5.B16, V31.B16, V11.B16
 	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
-	WORD $0x6ee3e7cb // fcmgt v11.2d, v30.2d, v3.2d
-	VBSL V3.B16, V30.B16, V11.B16
-	FMOVQ 32(RSP), F3
+	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
+	WORD $0x6ee3e5ab // fcmgt v11.2d, v13.2d, v3.2d
+	VBSL V3.B16, V13.B16, V11.B16
+	FMOVQ 48(RSP), F3
 	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
 	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
-	WORD $0x6ee3e78a // fcmgt v10.2d, v28.2d, v3.2d
-	VBSL V28.B16, V3.B16, V10.B16
+	WORD $0x6ee3e7ca // fcmgt v10.2d, v30.2d, v3.2d
+	VBSL V30.B16, V3.B16, V10.B16
 	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
-	VBSL V28.B16, V8.B16, V9.B16
+	VBSL V30.B16, V8.B16, V9.B16
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e65e442 // fcmge v2.2d, v2.2d, v5.2d
 	VBSL V3.B16, V7.B16, V2.B16
-	VMOV V30.B16, V3.B16
+	VMOV V13.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	VMOV V30.B16, V0.B16
-	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	VZIP1 V0.D2, V3.D2, V0.D2
+	WORD $0x4e62cc2d // fmla v13.2d, v1.2d, v2.2d
+	VZIP1 V13.D2, V3.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -2339,7 +2342,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 6 × 2 elements, 2 spills: 18 abs, 6 add, 11 both, 6 div, 6 equal, 6 even, 12 fetch, 18 less, 18 lesseq, 30 mul, 18 muladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 12 sub, 6 ziphigh, 6 ziplow.
+	// 6 × 2 elements, 0 spills: 18 abs, 6 add, 11 both, 6 div, 6 equal, 6 even, 12 fetch, 18 less, 18 lesseq, 30 mul, 18 muladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 12 sub, 6 ziphigh, 6 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -2347,255 +2350,257 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	WORD $0x4e7ee463 // fcmeq v3.2d, v3.2d, v30.2d
-	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
-	WORD $0x4e62cc45 // fmla v5.2d, v2.2d, v2.2d
-	VBSL V5.B16, V28.B16, V3.B16
-	VUZP1 V4.D2, V1.D2, V6.D2
+	VMOVI $0, V5.B16
+	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
+	VBSL V6.B16, V30.B16, V3.B16
+	VUZP1 V4.D2, V1.D2, V7.D2
 	VUZP2 V4.D2, V1.D2, V1.D2
 	FMOVQ 64(R1), F4
-	VORR V1.B16, V6.B16, V7.B16
-	FMOVQ 80(R1), F8
-	WORD $0x4e7ee4e7 // fcmeq v7.2d, v7.2d, v30.2d
-	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
-	WORD $0x4e66ccc9 // fmla v9.2d, v6.2d, v6.2d
-	VBSL V9.B16, V28.B16, V7.B16
-	FMOVQ 224(R12), F10
-	WORD $0x6e6ae46b // fcmge v11.2d, v3.2d, v10.2d
-	VUZP1 V8.D2, V4.D2, V12.D2
-	VUZP2 V8.D2, V4.D2, V4.D2
-	FMOVQ 240(R12), F8
-	WORD $0x6e63e50d // fcmge v13.2d, v8.2d, v3.2d
-	VAND V13.B16, V11.B16, V11.B16
-	FMOVQ 96(R1), F13
-	VORR V4.B16, V12.B16, V14.B16
-	FMOVQ 112(R1), F15
-	WORD $0x4e7ee5ce // fcmeq v14.2d, v14.2d, v30.2d
-	WORD $0x6e64dc90 // fmul v16.2d, v4.2d, v4.2d
-	WORD $0x4e6ccd90 // fmla v16.2d, v12.2d, v12.2d
-	VBSL V16.B16, V28.B16, V14.B16
-	WORD $0x6e6ae4f1 // fcmge v17.2d, v7.2d, v10.2d
-	VAND V17.B16, V11.B16, V11.B16
-	VUZP1 V15.D2, V13.D2, V17.D2
-	VUZP2 V15.D2, V13.D2, V13.D2
-	WORD $0x6e67e50f // fcmge v15.2d, v8.2d, v7.2d
-	VAND V15.B16, V11.B16, V11.B16
-	FMOVQ 128(R1), F15
-	VORR V13.B16, V17.B16, V18.B16
-	FMOVQ 144(R1), F19
-	WORD $0x4e7ee652 // fcmeq v18.2d, v18.2d, v30.2d
-	WORD $0x6e6dddb4 // fmul v20.2d, v13.2d, v13.2d
-	WORD $0x4e71ce34 // fmla v20.2d, v17.2d, v17.2d
-	VBSL V20.B16, V28.B16, V18.B16
-	WORD $0x6e6ae5d5 // fcmge v21.2d, v14.2d, v10.2d
-	VAND V21.B16, V11.B16, V11.B16
-	VUZP1 V19.D2, V15.D2, V21.D2
-	VUZP2 V19.D2, V15.D2, V15.D2
-	WORD $0x6e6ee513 // fcmge v19.2d, v8.2d, v14.2d
-	VAND V19.B16, V11.B16, V11.B16
-	FMOVQ 160(R1), F19
-	VORR V15.B16, V21.B16, V22.B16
-	FMOVQ 176(R1), F23
-	WORD $0x4e7ee6d6 // fcmeq v22.2d, v22.2d, v30.2d
-	WORD $0x6e6fddf8 // fmul v24.2d, v15.2d, v15.2d
-	WORD $0x4e75ceb8 // fmla v24.2d, v21.2d, v21.2d
-	VBSL V24.B16, V28.B16, V22.B16
-	WORD $0x6e6ae659 // fcmge v25.2d, v18.2d, v10.2d
-	VAND V25.B16, V11.B16, V11.B16
-	VUZP1 V23.D2, V19.D2, V25.D2
-	VUZP2 V23.D2, V19.D2, V19.D2
-	WORD $0x6e72e517 // fcmge v23.2d, v8.2d, v18.2d
-	VAND V23.B16, V11.B16, V11.B16
-	VORR V19.B16, V25.B16, V23.B16
-	WORD $0x4e7ee6f7 // fcmeq v23.2d, v23.2d, v30.2d
-	WORD $0x6e73de7a // fmul v26.2d, v19.2d, v19.2d
-	WORD $0x4e79cf3a // fmla v26.2d, v25.2d, v25.2d
-	VBSL V26.B16, V28.B16, V23.B16
-	WORD $0x6e6ae6db // fcmge v27.2d, v22.2d, v10.2d
-	VAND V27.B16, V11.B16, V11.B16
-	WORD $0x6e76e51b // fcmge v27.2d, v8.2d, v22.2d
-	VAND V27.B16, V11.B16, V11.B16
-	WORD $0x6e6ae6ea // fcmge v10.2d, v23.2d, v10.2d
-	VAND V10.B16, V11.B16, V10.B16
-	WORD $0x6e77e508 // fcmge v8.2d, v8.2d, v23.2d
-	VAND V8.B16, V10.B16, V8.B16
-	VMOV V8.D[0], R10
-	VMOV V8.D[1], R11
+	VORR V1.B16, V7.B16, V8.B16
+	FMOVQ 80(R1), F9
+	WORD $0x4e65e508 // fcmeq v8.2d, v8.2d, v5.2d
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x4e67ccea // fmla v10.2d, v7.2d, v7.2d
+	VBSL V10.B16, V30.B16, V8.B16
+	FMOVQ 224(R12), F11
+	WORD $0x6e6be46c // fcmge v12.2d, v3.2d, v11.2d
+	VUZP1 V9.D2, V4.D2, V13.D2
+	VUZP2 V9.D2, V4.D2, V4.D2
+	FMOVQ 240(R12), F9
+	WORD $0x6e63e52e // fcmge v14.2d, v9.2d, v3.2d
+	VAND V14.B16, V12.B16, V12.B16
+	FMOVQ 96(R1), F14
+	VORR V4.B16, V13.B16, V15.B16
+	FMOVQ 112(R1), F16
+	WORD $0x4e65e5ef // fcmeq v15.2d, v15.2d, v5.2d
+	WORD $0x6e64dc91 // fmul v17.2d, v4.2d, v4.2d
+	WORD $0x4e6dcdb1 // fmla v17.2d, v13.2d, v13.2d
+	VBSL V17.B16, V30.B16, V15.B16
+	WORD $0x6e6be512 // fcmge v18.2d, v8.2d, v11.2d
+	VAND V18.B16, V12.B16, V12.B16
+	VUZP1 V16.D2, V14.D2, V18.D2
+	VUZP2 V16.D2, V14.D2, V14.D2
+	WORD $0x6e68e530 // fcmge v16.2d, v9.2d, v8.2d
+	VAND V16.B16, V12.B16, V12.B16
+	FMOVQ 128(R1), F16
+	VORR V14.B16, V18.B16, V19.B16
+	FMOVQ 144(R1), F20
+	WORD $0x4e65e673 // fcmeq v19.2d, v19.2d, v5.2d
+	WORD $0x6e6eddd5 // fmul v21.2d, v14.2d, v14.2d
+	WORD $0x4e72ce55 // fmla v21.2d, v18.2d, v18.2d
+	VBSL V21.B16, V30.B16, V19.B16
+	WORD $0x6e6be5f6 // fcmge v22.2d, v15.2d, v11.2d
+	VAND V22.B16, V12.B16, V12.B16
+	VUZP1 V20.D2, V16.D2, V22.D2
+	VUZP2 V20.D2, V16.D2, V16.D2
+	WORD $0x6e6fe534 // fcmge v20.2d, v9.2d, v15.2d
+	VAND V20.B16, V12.B16, V12.B16
+	FMOVQ 160(R1), F20
+	VORR V16.B16, V22.B16, V23.B16
+	FMOVQ 176(R1), F24
+	WORD $0x4e65e6f7 // fcmeq v23.2d, v23.2d, v5.2d
+	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
+	WORD $0x4e76ced9 // fmla v25.2d, v22.2d, v22.2d
+	VBSL V25.B16, V30.B16, V23.B16
+	WORD $0x6e6be67a // fcmge v26.2d, v19.2d, v11.2d
+	VAND V26.B16, V12.B16, V12.B16
+	VUZP1 V24.D2, V20.D2, V26.D2
+	VUZP2 V24.D2, V20.D2, V20.D2
+	WORD $0x6e73e538 // fcmge v24.2d, v9.2d, v19.2d
+	VAND V24.B16, V12.B16, V12.B16
+	VORR V20.B16, V26.B16, V24.B16
+	WORD $0x4e65e718 // fcmeq v24.2d, v24.2d, v5.2d
+	WORD $0x6e74de9b // fmul v27.2d, v20.2d, v20.2d
+	WORD $0x4e7acf5b // fmla v27.2d, v26.2d, v26.2d
+	VBSL V27.B16, V30.B16, V24.B16
+	WORD $0x6e6be6fc // fcmge v28.2d, v23.2d, v11.2d
+	VAND V28.B16, V12.B16, V12.B16
+	WORD $0x6e77e53c // fcmge v28.2d, v9.2d, v23.2d
+	VAND V28.B16, V12.B16, V12.B16
+	WORD $0x6e6be70b // fcmge v11.2d, v24.2d, v11.2d
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6e78e529 // fcmge v9.2d, v9.2d, v24.2d
+	VAND V9.B16, V11.B16, V9.B16
+	VMOV V9.D[0], R10
+	VMOV V9.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
-	WORD $0x6e63dfe8 // fmul v8.2d, v31.2d, v3.2d
-	WORD $0x6efce50a // fcmgt v10.2d, v8.2d, v28.2d
-	VBSL V8.B16, V28.B16, V10.B16
-	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
-	WORD $0x6e67ff87 // fdiv v7.2d, v28.2d, v7.2d
-	WORD $0x4eead788 // fsub v8.2d, v28.2d, v10.2d
-	WORD $0x6e67dfea // fmul v10.2d, v31.2d, v7.2d
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	WORD $0x6efce55b // fcmgt v27.2d, v10.2d, v28.2d
-	VBSL V10.B16, V28.B16, V27.B16
-	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
-	WORD $0x6ee1f9ca // fsqrt v10.2d, v14.2d
-	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
-	WORD $0x6ee3e7ce // fcmgt v14.2d, v30.2d, v3.2d
-	VBSL V3.B16, V30.B16, V14.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x6e63ddce // fmul v14.2d, v14.2d, v3.2d
-	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
-	WORD $0x6e6aff8a // fdiv v10.2d, v28.2d, v10.2d
-	WORD $0x4efbd78e // fsub v14.2d, v28.2d, v27.2d
-	WORD $0x6e6adffb // fmul v27.2d, v31.2d, v10.2d
-	WORD $0x4ee0f9c3 // fabs v3.2d, v14.2d
-	FMOVQ F19, 48(RSP)
-	WORD $0x6efce773 // fcmgt v19.2d, v27.2d, v28.2d
-	VBSL V27.B16, V28.B16, V19.B16
-	WORD $0x6e67dfa7 // fmul v7.2d, v29.2d, v7.2d
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x4ee7d787 // fsub v7.2d, v28.2d, v7.2d
-	WORD $0x6ee7e7db // fcmgt v27.2d, v30.2d, v7.2d
-	VBSL V7.B16, V30.B16, V27.B16
-	FMOVQ 32(RSP), F7
-	WORD $0x6e67df7b // fmul v27.2d, v27.2d, v7.2d
-	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
-	WORD $0x6e72ff92 // fdiv v18.2d, v28.2d, v18.2d
-	WORD $0x4ef3d793 // fsub v19.2d, v28.2d, v19.2d
-	WORD $0x6eebe79b // fcmgt v27.2d, v28.2d, v11.2d
-	VBSL V28.B16, V11.B16, V27.B16
-	WORD $0x6e72dfeb // fmul v11.2d, v31.2d, v18.2d
-	WORD $0x4ee0fa67 // fabs v7.2d, v19.2d
-	FMOVQ F25, 64(RSP)
-	WORD $0x6efce579 // fcmgt v25.2d, v11.2d, v28.2d
-	VBSL V11.B16, V28.B16, V25.B16
-	WORD $0x6e6adfaa // fmul v10.2d, v29.2d, v10.2d
-	WORD $0x4ee0fb6b // fabs v11.2d, v27.2d
-	WORD $0x4ee0fbbb // fabs v27.2d, v29.2d
-	WORD $0x6e7bdfbb // fmul v27.2d, v29.2d, v27.2d
-	WORD $0x6e65e765 // fcmge v5.2d, v27.2d, v5.2d
-	VBSL V11.B16, V8.B16, V5.B16
-	WORD $0x6ee1fac8 // fsqrt v8.2d, v22.2d
-	WORD $0x4eead78a // fsub v10.2d, v28.2d, v10.2d
-	WORD $0x6eeae7cb // fcmgt v11.2d, v30.2d, v10.2d
-	VBSL V10.B16, V30.B16, V11.B16
-	FMOVQ 32(RSP), F10
-	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
-	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	WORD $0x6e68ff88 // fdiv v8.2d, v28.2d, v8.2d
-	WORD $0x4ef9d78b // fsub v11.2d, v28.2d, v25.2d
-	WORD $0x6ee3e796 // fcmgt v22.2d, v28.2d, v3.2d
-	VBSL V28.B16, V3.B16, V22.B16
-	WORD $0x6e68dfe3 // fmul v3.2d, v31.2d, v8.2d
-	WORD $0x4ee0f979 // fabs v25.2d, v11.2d
-	WORD $0x6efce47b // fcmgt v27.2d, v3.2d, v28.2d
-	VBSL V3.B16, V28.B16, V27.B16
-	WORD $0x6e72dfa3 // fmul v3.2d, v29.2d, v18.2d
-	WORD $0x4ee0fad2 // fabs v18.2d, v22.2d
-	WORD $0x4ee0fbb6 // fabs v22.2d, v29.2d
-	WORD $0x6e76dfb6 // fmul v22.2d, v29.2d, v22.2d
-	WORD $0x6e69e6c9 // fcmge v9.2d, v22.2d, v9.2d
-	VBSL V18.B16, V14.B16, V9.B16
-	WORD $0x6ee1faee // fsqrt v14.2d, v23.2d
-	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
-	WORD $0x6ee3e7d2 // fcmgt v18.2d, v30.2d, v3.2d
-	VBSL V3.B16, V30.B16, V18.B16
-	WORD $0x6e6ade43 // fmul v3.2d, v18.2d, v10.2d
-	WORD $0x4e63d723 // fadd v3.2d, v25.2d, v3.2d
-	VMOV V30.B16, V18.B16
-	WORD $0x4e65cc52 // fmla v18.2d, v2.2d, v5.2d
-	VMOV V30.B16, V2.B16
-	WORD $0x4e65cc02 // fmla v2.2d, v0.2d, v5.2d
-	VZIP1 V2.D2, V18.D2, V0.D2
-	VZIP2 V2.D2, V18.D2, V2.D2
+	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
+	FMOVQ 32(RSP), F9
+	WORD $0x6e63dd2b // fmul v11.2d, v9.2d, v3.2d
+	WORD $0x6efee56c // fcmgt v12.2d, v11.2d, v30.2d
+	VBSL V11.B16, V30.B16, V12.B16
+	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
+	WORD $0x6e68ffc8 // fdiv v8.2d, v30.2d, v8.2d
+	WORD $0x4eecd7cb // fsub v11.2d, v30.2d, v12.2d
+	WORD $0x6e68dd2c // fmul v12.2d, v9.2d, v8.2d
+	WORD $0x4ee0f97c // fabs v28.2d, v11.2d
+	WORD $0x6efee59d // fcmgt v29.2d, v12.2d, v30.2d
+	VBSL V12.B16, V30.B16, V29.B16
+	WORD $0x6e63dfe3 // fmul v3.2d, v31.2d, v3.2d
+	WORD $0x6ee1f9ec // fsqrt v12.2d, v15.2d
+	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
+	WORD $0x6ee3e4af // fcmgt v15.2d, v5.2d, v3.2d
+	VBSL V3.B16, V5.B16, V15.B16
+	FMOVQ 48(RSP), F3
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+	WORD $0x4e6fd78f // fadd v15.2d, v28.2d, v15.2d
+	WORD $0x6e6cffcc // fdiv v12.2d, v30.2d, v12.2d
+	WORD $0x4efdd7dc // fsub v28.2d, v30.2d, v29.2d
+	WORD $0x6e6cdd3d // fmul v29.2d, v9.2d, v12.2d
+	WORD $0x4ee0fb89 // fabs v9.2d, v28.2d
+	WORD $0x6efee7a3 // fcmgt v3.2d, v29.2d, v30.2d
+	VBSL V29.B16, V30.B16, V3.B16
+	WORD $0x6e68dfe8 // fmul v8.2d, v31.2d, v8.2d
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x4ee8d7c8 // fsub v8.2d, v30.2d, v8.2d
+	WORD $0x6ee8e4bd // fcmgt v29.2d, v5.2d, v8.2d
+	VBSL V8.B16, V5.B16, V29.B16
+	FMOVQ 48(RSP), F8
+	WORD $0x6e68dfbd // fmul v29.2d, v29.2d, v8.2d
+	WORD $0x4e7dd529 // fadd v9.2d, v9.2d, v29.2d
+	WORD $0x6e73ffd3 // fdiv v19.2d, v30.2d, v19.2d
+	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
+	WORD $0x6eefe7dd // fcmgt v29.2d, v30.2d, v15.2d
+	VBSL V30.B16, V15.B16, V29.B16
+	FMOVQ 32(RSP), F15
+	WORD $0x6e73dde8 // fmul v8.2d, v15.2d, v19.2d
+	WORD $0x4ee0f86f // fabs v15.2d, v3.2d
+	WORD $0x6efee505 // fcmgt v5.2d, v8.2d, v30.2d
+	VBSL V8.B16, V30.B16, V5.B16
+	WORD $0x6e6cdfe8 // fmul v8.2d, v31.2d, v12.2d
+	WORD $0x4ee0fbac // fabs v12.2d, v29.2d
+	WORD $0x4ee0fbfd // fabs v29.2d, v31.2d
+	WORD $0x6e7ddffd // fmul v29.2d, v31.2d, v29.2d
+	WORD $0x6e66e7a6 // fcmge v6.2d, v29.2d, v6.2d
+	VBSL V12.B16, V11.B16, V6.B16
+	WORD $0x6ee1faeb // fsqrt v11.2d, v23.2d
+	WORD $0x4ee8d7c8 // fsub v8.2d, v30.2d, v8.2d
+	VMOVI $0, V12.B16
+	WORD $0x6ee8e597 // fcmgt v23.2d, v12.2d, v8.2d
+	VBSL V8.B16, V12.B16, V23.B16
+	FMOVQ 48(RSP), F8
+	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
+	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
+	WORD $0x6e6bffcb // fdiv v11.2d, v30.2d, v11.2d
+	WORD $0x4ee5d7c5 // fsub v5.2d, v30.2d, v5.2d
+	WORD $0x6ee9e7d7 // fcmgt v23.2d, v30.2d, v9.2d
+	VBSL V30.B16, V9.B16, V23.B16
+	FMOVQ 32(RSP), F9
+	WORD $0x6e6bdd3d // fmul v29.2d, v9.2d, v11.2d
+	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
+	WORD $0x6efee7a8 // fcmgt v8.2d, v29.2d, v30.2d
+	VBSL V29.B16, V30.B16, V8.B16
+	WORD $0x6e73dff3 // fmul v19.2d, v31.2d, v19.2d
+	WORD $0x4ee0faf7 // fabs v23.2d, v23.2d
+	WORD $0x4ee0fbfd // fabs v29.2d, v31.2d
+	WORD $0x6e7ddffd // fmul v29.2d, v31.2d, v29.2d
+	WORD $0x6e6ae7aa // fcmge v10.2d, v29.2d, v10.2d
+	VBSL V23.B16, V28.B16, V10.B16
+	WORD $0x6ee1fb17 // fsqrt v23.2d, v24.2d
+	WORD $0x4ef3d7d3 // fsub v19.2d, v30.2d, v19.2d
+	WORD $0x6ef3e598 // fcmgt v24.2d, v12.2d, v19.2d
+	VBSL V19.B16, V12.B16, V24.B16
+	FMOVQ 48(RSP), F19
+	WORD $0x6e73df18 // fmul v24.2d, v24.2d, v19.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e66cc58 // fmla v24.2d, v2.2d, v6.2d
+	VMOV V12.B16, V2.B16
+	WORD $0x4e66cc02 // fmla v2.2d, v0.2d, v6.2d
+	VZIP1 V2.D2, V24.D2, V0.D2
+	VZIP2 V2.D2, V24.D2, V2.D2
 	FMOVQ F0, 0(R0)
-	WORD $0x6e6eff80 // fdiv v0.2d, v28.2d, v14.2d
-	WORD $0x4efbd785 // fsub v5.2d, v28.2d, v27.2d
-	WORD $0x6ee7e78e // fcmgt v14.2d, v28.2d, v7.2d
-	VBSL V28.B16, V7.B16, V14.B16
-	WORD $0x6e60dfe7 // fmul v7.2d, v31.2d, v0.2d
-	WORD $0x4ee0f8b2 // fabs v18.2d, v5.2d
-	WORD $0x6efce4f6 // fcmgt v22.2d, v7.2d, v28.2d
-	VBSL V7.B16, V28.B16, V22.B16
-	WORD $0x6e68dfa7 // fmul v7.2d, v29.2d, v8.2d
-	WORD $0x4ee0f9c8 // fabs v8.2d, v14.2d
-	WORD $0x4ee0fbae // fabs v14.2d, v29.2d
-	WORD $0x6e6edfae // fmul v14.2d, v29.2d, v14.2d
-	WORD $0x6e70e5ce // fcmge v14.2d, v14.2d, v16.2d
-	VBSL V8.B16, V19.B16, V14.B16
-	WORD $0x4ee7d787 // fsub v7.2d, v28.2d, v7.2d
-	WORD $0x6ee7e7c8 // fcmgt v8.2d, v30.2d, v7.2d
-	VBSL V7.B16, V30.B16, V8.B16
-	WORD $0x6e6add07 // fmul v7.2d, v8.2d, v10.2d
-	WORD $0x4e67d647 // fadd v7.2d, v18.2d, v7.2d
-	VMOV V30.B16, V8.B16
-	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
-	VMOV V30.B16, V6.B16
-	WORD $0x4e69cc26 // fmla v6.2d, v1.2d, v9.2d
-	VZIP1 V6.D2, V8.D2, V1.D2
-	VZIP2 V6.D2, V8.D2, V6.D2
+	WORD $0x6e77ffc0 // fdiv v0.2d, v30.2d, v23.2d
+	WORD $0x4ee8d7c6 // fsub v6.2d, v30.2d, v8.2d
+	WORD $0x6eefe7c8 // fcmgt v8.2d, v30.2d, v15.2d
+	VBSL V30.B16, V15.B16, V8.B16
+	FMOVQ 32(RSP), F15
+	WORD $0x6e60ddef // fmul v15.2d, v15.2d, v0.2d
+	WORD $0x4ee0f8d7 // fabs v23.2d, v6.2d
+	WORD $0x6efee5f8 // fcmgt v24.2d, v15.2d, v30.2d
+	VBSL V15.B16, V30.B16, V24.B16
+	WORD $0x6e6bdfeb // fmul v11.2d, v31.2d, v11.2d
+	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
+	WORD $0x4ee0fbef // fabs v15.2d, v31.2d
+	WORD $0x6e6fdfef // fmul v15.2d, v31.2d, v15.2d
+	WORD $0x6e71e5ef // fcmge v15.2d, v15.2d, v17.2d
+	VBSL V8.B16, V3.B16, V15.B16
+	WORD $0x4eebd7c3 // fsub v3.2d, v30.2d, v11.2d
+	WORD $0x6ee3e588 // fcmgt v8.2d, v12.2d, v3.2d
+	VBSL V3.B16, V12.B16, V8.B16
+	WORD $0x6e73dd03 // fmul v3.2d, v8.2d, v19.2d
+	WORD $0x4e63d6e3 // fadd v3.2d, v23.2d, v3.2d
+	VMOV V12.B16, V8.B16
+	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
+	VMOV V12.B16, V7.B16
+	WORD $0x4e6acc27 // fmla v7.2d, v1.2d, v10.2d
+	VZIP1 V7.D2, V8.D2, V1.D2
+	VZIP2 V7.D2, V8.D2, V7.D2
 	FMOVQ F1, 32(R0)
-	WORD $0x4ef6d781 // fsub v1.2d, v28.2d, v22.2d
-	WORD $0x6ee3e788 // fcmgt v8.2d, v28.2d, v3.2d
-	VBSL V28.B16, V3.B16, V8.B16
+	WORD $0x4ef8d7c1 // fsub v1.2d, v30.2d, v24.2d
+	WORD $0x6ee9e7c8 // fcmgt v8.2d, v30.2d, v9.2d
+	VBSL V30.B16, V9.B16, V8.B16
 	FMOVQ F2, 16(R0)
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x4ee0fba8 // fabs v8.2d, v29.2d
-	WORD $0x6e68dfa8 // fmul v8.2d, v29.2d, v8.2d
-	WORD $0x6e74e508 // fcmge v8.2d, v8.2d, v20.2d
-	VBSL V3.B16, V11.B16, V8.B16
-	WORD $0x4ee0d780 // fsub v0.2d, v28.2d, v0.2d
-	WORD $0x6ee0e7c3 // fcmgt v3.2d, v30.2d, v0.2d
-	VBSL V0.B16, V30.B16, V3.B16
-	WORD $0x6e6adc60 // fmul v0.2d, v3.2d, v10.2d
+	WORD $0x6e60dfe0 // fmul v0.2d, v31.2d, v0.2d
+	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
+	WORD $0x4ee0fbe9 // fabs v9.2d, v31.2d
+	WORD $0x6e69dfe9 // fmul v9.2d, v31.2d, v9.2d
+	WORD $0x6e75e529 // fcmge v9.2d, v9.2d, v21.2d
+	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x4ee0d7c0 // fsub v0.2d, v30.2d, v0.2d
+	WORD $0x6ee0e585 // fcmgt v5.2d, v12.2d, v0.2d
+	VBSL V0.B16, V12.B16, V5.B16
+	WORD $0x6e73dca0 // fmul v0.2d, v5.2d, v19.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	VMOV V30.B16, V2.B16
-	WORD $0x4e6ecd82 // fmla v2.2d, v12.2d, v14.2d
-	VMOV V30.B16, V3.B16
-	WORD $0x4e6ecc83 // fmla v3.2d, v4.2d, v14.2d
-	VZIP1 V3.D2, V2.D2, V4.D2
-	VZIP2 V3.D2, V2.D2, V2.D2
+	VMOV V12.B16, V2.B16
+	WORD $0x4e6fcda2 // fmla v2.2d, v13.2d, v15.2d
+	VMOV V12.B16, V5.B16
+	WORD $0x4e6fcc85 // fmla v5.2d, v4.2d, v15.2d
+	VZIP1 V5.D2, V2.D2, V4.D2
+	VZIP2 V5.D2, V2.D2, V2.D2
 	FMOVQ F4, 64(R0)
-	WORD $0x6ee7e783 // fcmgt v3.2d, v28.2d, v7.2d
-	VBSL V28.B16, V7.B16, V3.B16
-	FMOVQ F6, 48(R0)
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x4ee0fba4 // fabs v4.2d, v29.2d
-	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
-	WORD $0x6e78e484 // fcmge v4.2d, v4.2d, v24.2d
-	VBSL V3.B16, V5.B16, V4.B16
-	VMOV V30.B16, V3.B16
-	WORD $0x4e68ce23 // fmla v3.2d, v17.2d, v8.2d
-	VMOV V30.B16, V5.B16
-	WORD $0x4e68cda5 // fmla v5.2d, v13.2d, v8.2d
+	WORD $0x6ee3e7c4 // fcmgt v4.2d, v30.2d, v3.2d
+	VBSL V30.B16, V3.B16, V4.B16
+	FMOVQ F7, 48(R0)
+	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
+	WORD $0x4ee0fbe4 // fabs v4.2d, v31.2d
+	WORD $0x6e64dfe4 // fmul v4.2d, v31.2d, v4.2d
+	WORD $0x6e79e484 // fcmge v4.2d, v4.2d, v25.2d
+	VBSL V3.B16, V6.B16, V4.B16
+	VMOV V12.B16, V3.B16
+	WORD $0x4e69ce43 // fmla v3.2d, v18.2d, v9.2d
+	VMOV V12.B16, V5.B16
+	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
 	VZIP1 V5.D2, V3.D2, V6.D2
 	VZIP2 V5.D2, V3.D2, V3.D2
 	FMOVQ F6, 96(R0)
-	WORD $0x6ee0e785 // fcmgt v5.2d, v28.2d, v0.2d
-	VBSL V28.B16, V0.B16, V5.B16
+	WORD $0x6ee0e7c5 // fcmgt v5.2d, v30.2d, v0.2d
+	VBSL V30.B16, V0.B16, V5.B16
 	FMOVQ F2, 80(R0)
 	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	WORD $0x4ee0fba2 // fabs v2.2d, v29.2d
-	WORD $0x6e62dfa2 // fmul v2.2d, v29.2d, v2.2d
-	WORD $0x6e7ae442 // fcmge v2.2d, v2.2d, v26.2d
+	WORD $0x4ee0fbe2 // fabs v2.2d, v31.2d
+	WORD $0x6e62dfe2 // fmul v2.2d, v31.2d, v2.2d
+	WORD $0x6e7be442 // fcmge v2.2d, v2.2d, v27.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	VMOV V30.B16, V0.B16
-	WORD $0x4e64cea0 // fmla v0.2d, v21.2d, v4.2d
-	VMOV V30.B16, V1.B16
-	WORD $0x4e64cde1 // fmla v1.2d, v15.2d, v4.2d
+	VMOV V12.B16, V0.B16
+	WORD $0x4e64cec0 // fmla v0.2d, v22.2d, v4.2d
+	VMOV V12.B16, V1.B16
+	WORD $0x4e64ce01 // fmla v1.2d, v16.2d, v4.2d
 	VZIP1 V1.D2, V0.D2, V4.D2
 	VZIP2 V1.D2, V0.D2, V0.D2
 	FMOVQ F4, 128(R0)
 	FMOVQ F3, 112(R0)
-	VMOV V30.B16, V1.B16
-	FMOVQ 64(RSP), F3
-	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
-	VMOV V30.B16, V3.B16
-	FMOVQ 48(RSP), F4
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	VZIP1 V3.D2, V1.D2, V2.D2
-	VZIP2 V3.D2, V1.D2, V1.D2
+	VMOV V12.B16, V1.B16
+	WORD $0x4e62cf41 // fmla v1.2d, v26.2d, v2.2d
+	WORD $0x4e62ce8c // fmla v12.2d, v20.2d, v2.2d
+	VZIP1 V12.D2, V1.D2, V2.D2
+	VZIP2 V12.D2, V1.D2, V1.D2
 	FMOVQ F2, 160(R0)
 	FMOVQ F0, 144(R0)
 	FMOVQ F1, 176(R0)
@@ -2649,15 +2654,14 @@ DATA sCADWeightedNEONPool<>+264(SB)/8, $0x7ff8000000000000
 GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $272
 
 // func sCADWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADWeightedNEON(SB), $160-56
+TEXT ·sCADWeightedNEON(SB), $128-56
 	MOVD $sCADWeightedNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V30.B16
-	FMOVQ 0(R12), F31
-	WORD $0x4ee0fbe0 // fabs v0.2d, v31.2d
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD lambdaArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -2699,138 +2703,139 @@ single:
 	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 128(R12), F7
-	WORD $0x6e64e4e9 // fcmge v9.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V10.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6ee9e486 // fcmgt v6.2d, v4.2d, v9.2d
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F10
-	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
-	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 192(R12), F12
-	VAND V12.B16, V2.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e7edc4f // fmul v15.2d, v2.2d, v30.2d
-	VBSL V15.B16, V13.B16, V3.B16
-	VBIF V11.B16, V6.B16, V3.B16
+	FMOVQ 176(R12), F11
+	WORD $0x4e6be421 // fcmeq v1.2d, v1.2d, v11.2d
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	VORR V3.B16, V1.B16, V12.B16
+	FMOVQ 192(R12), F13
+	VAND V13.B16, V2.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	VMOVI $0, V16.B16
+	WORD $0x6e70dc51 // fmul v17.2d, v2.2d, v16.2d
+	VBSL V17.B16, V14.B16, V3.B16
+	VBIF V12.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e7edc0c // fmul v12.2d, v0.2d, v30.2d
-	VBSL V12.B16, V6.B16, V1.B16
-	VBIF V11.B16, V4.B16, V1.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V15.B16, V6.B16
+	WORD $0x6e70dc0d // fmul v13.2d, v0.2d, v16.2d
+	VBSL V13.B16, V6.B16, V1.B16
+	VBIF V12.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7ee421 // fcmeq v1.2d, v1.2d, v30.2d
+	WORD $0x4e70e421 // fcmeq v1.2d, v1.2d, v16.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V31.B16, V1.B16
+	VBSL V4.B16, V8.B16, V1.B16
 	FMOVQ 208(R12), F6
 	WORD $0x6e66e426 // fcmge v6.2d, v1.2d, v6.2d
-	FMOVQ 224(R12), F12
-	WORD $0x6e61e58c // fcmge v12.2d, v12.2d, v1.2d
-	VAND V12.B16, V6.B16, V6.B16
+	FMOVQ 224(R12), F13
+	WORD $0x6e61e5ad // fcmge v13.2d, v13.2d, v1.2d
+	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61ffe1 // fdiv v1.2d, v31.2d, v1.2d
-	VBIT V6.B16, V30.B16, V9.B16
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	WORD $0x4e68d528 // fadd v8.2d, v9.2d, v8.2d
-	VSHL $52, V8.D2, V8.D2
-	FMOVQ 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
-	WORD $0x6efee58d // fcmgt v13.2d, v12.2d, v30.2d
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e6ddd8e // fmul v14.2d, v12.2d, v13.2d
-	WORD $0x6efee5cf // fcmgt v15.2d, v14.2d, v30.2d
-	VAND V14.B16, V15.B16, V14.B16
-	WORD $0x6e68ddcf // fmul v15.2d, v14.2d, v8.2d
-	VBIT V6.B16, V14.B16, V15.B16
-	VBIT V11.B16, V30.B16, V15.B16
-	VBIF V6.B16, V15.B16, V14.B16
-	WORD $0x6e61ddce // fmul v14.2d, v14.2d, v1.2d
-	WORD $0x6effe5cf // fcmgt v15.2d, v14.2d, v31.2d
-	VBSL V14.B16, V31.B16, V15.B16
-	WORD $0x4eefd7ee // fsub v14.2d, v31.2d, v15.2d
-	WORD $0x4ee0f9cf // fabs v15.2d, v14.2d
-	FMOVQ 80(RSP), F16
-	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
-	WORD $0x6e65e625 // fcmge v5.2d, v17.2d, v5.2d
-	WORD $0x6e71e4e7 // fcmge v7.2d, v7.2d, v17.2d
+	WORD $0x6e61fd01 // fdiv v1.2d, v8.2d, v1.2d
+	VBIT V6.B16, V16.B16, V10.B16
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
+	VSHL $52, V9.D2, V9.D2
+	FMOVQ 0(R2), F10
+	FMOVQ 48(RSP), F13
+	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
+	WORD $0x6ef0e5ae // fcmgt v14.2d, v13.2d, v16.2d
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVQ 32(RSP), F14
+	WORD $0x6e6eddaf // fmul v15.2d, v13.2d, v14.2d
+	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
+	VAND V15.B16, V17.B16, V15.B16
+	WORD $0x6e69ddf1 // fmul v17.2d, v15.2d, v9.2d
+	VBIT V6.B16, V15.B16, V17.B16
+	VBIT V12.B16, V16.B16, V17.B16
+	VBIF V6.B16, V17.B16, V15.B16
+	WORD $0x6e61ddef // fmul v15.2d, v15.2d, v1.2d
+	WORD $0x6ee8e5f1 // fcmgt v17.2d, v15.2d, v8.2d
+	VBSL V15.B16, V8.B16, V17.B16
+	WORD $0x4ef1d50f // fsub v15.2d, v8.2d, v17.2d
+	WORD $0x4ee0f9f1 // fabs v17.2d, v15.2d
+	FMOVQ 80(RSP), F18
+	WORD $0x6e72ddb3 // fmul v19.2d, v13.2d, v18.2d
+	WORD $0x6e65e665 // fcmge v5.2d, v19.2d, v5.2d
+	WORD $0x6e73e4e7 // fcmge v7.2d, v7.2d, v19.2d
 	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ee1fa27 // fsqrt v7.2d, v17.2d
-	WORD $0x6ee1f991 // fsqrt v17.2d, v12.2d
-	FMOVQ 112(RSP), F18
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	VBSL V17.B16, V7.B16, V5.B16
+	WORD $0x6ee1fa67 // fsqrt v7.2d, v19.2d
+	WORD $0x6ee1f9b3 // fsqrt v19.2d, v13.2d
+	FMOVQ 112(RSP), F20
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	VBSL V19.B16, V7.B16, V5.B16
 	FMOVQ 32(R12), F7
-	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 96(RSP), F17
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	WORD $0x6eece610 // fcmgt v16.2d, v16.2d, v12.2d
-	VBSL V5.B16, V7.B16, V16.B16
+	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	FMOVQ 96(RSP), F19
+	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
+	WORD $0x6eede652 // fcmgt v18.2d, v18.2d, v13.2d
+	VBSL V5.B16, V7.B16, V18.B16
 	FMOVQ 64(RSP), F5
-	WORD $0x6eece4a7 // fcmgt v7.2d, v5.2d, v12.2d
-	WORD $0x4e6cd7f1 // fadd v17.2d, v31.2d, v12.2d
-	VBIF V7.B16, V16.B16, V17.B16
-	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
-	WORD $0x6efee5b0 // fcmgt v16.2d, v13.2d, v30.2d
-	VAND V13.B16, V16.B16, V13.B16
-	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
-	VBIT V6.B16, V13.B16, V8.B16
-	VMOV V11.B16, V16.B16
-	VBSL V8.B16, V30.B16, V16.B16
-	VBIF V6.B16, V16.B16, V13.B16
-	WORD $0x6e61dda1 // fmul v1.2d, v13.2d, v1.2d
-	WORD $0x4ee1d7e1 // fsub v1.2d, v31.2d, v1.2d
-	WORD $0x6ee1e7cd // fcmgt v13.2d, v30.2d, v1.2d
-	VBSL V1.B16, V30.B16, V13.B16
-	WORD $0x4eecd4a1 // fsub v1.2d, v5.2d, v12.2d
-	WORD $0x6e61fd81 // fdiv v1.2d, v12.2d, v1.2d
+	WORD $0x6eede4a7 // fcmgt v7.2d, v5.2d, v13.2d
+	WORD $0x4e6dd513 // fadd v19.2d, v8.2d, v13.2d
+	VBIF V7.B16, V18.B16, V19.B16
+	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
+	WORD $0x6ef0e5d2 // fcmgt v18.2d, v14.2d, v16.2d
+	VAND V14.B16, V18.B16, V14.B16
+	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
+	VBIT V6.B16, V14.B16, V9.B16
+	VMOV V12.B16, V18.B16
+	VBSL V9.B16, V16.B16, V18.B16
+	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e61ddc1 // fmul v1.2d, v14.2d, v1.2d
+	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
+	WORD $0x6ee1e60e // fcmgt v14.2d, v16.2d, v1.2d
+	VBSL V1.B16, V16.B16, V14.B16
+	WORD $0x4eedd4a1 // fsub v1.2d, v5.2d, v13.2d
+	WORD $0x6e61fda1 // fdiv v1.2d, v13.2d, v1.2d
 	FMOVQ 240(R12), F5
 	VBSL V5.B16, V1.B16, V7.B16
-	WORD $0x6e67dda1 // fmul v1.2d, v13.2d, v7.2d
-	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
-	WORD $0x6ee1e7e5 // fcmgt v5.2d, v31.2d, v1.2d
-	VBSL V31.B16, V1.B16, V5.B16
+	WORD $0x6e67ddc1 // fmul v1.2d, v14.2d, v7.2d
+	WORD $0x4e61d621 // fadd v1.2d, v17.2d, v1.2d
+	WORD $0x6ee1e505 // fcmgt v5.2d, v8.2d, v1.2d
+	VBSL V8.B16, V1.B16, V5.B16
 	WORD $0x4ee0f8a1 // fabs v1.2d, v5.2d
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
+	VBSL V8.B16, V11.B16, V12.B16
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
 	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
+	WORD $0x4ee0f923 // fabs v3.2d, v9.2d
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
 	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
-	VBSL V1.B16, V14.B16, V3.B16
-	VMOV V30.B16, V1.B16
+	VBSL V1.B16, V15.B16, V3.B16
+	VMOV V16.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x6e7ee520 // fcmge v0.2d, v9.2d, v30.2d
+	WORD $0x6e70e540 // fcmge v0.2d, v10.2d, v16.2d
 	FMOVQ 256(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V30.B16, V5.B16
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	VBSL V4.B16, V5.B16, V0.B16
+	WORD $0x4e63cc50 // fmla v16.2d, v2.2d, v3.2d
+	VBSL V4.B16, V16.B16, V0.B16
 	VZIP1 V0.D2, V1.D2, V2.D2
 	VZIP2 V0.D2, V1.D2, V0.D2
 	FMOVQ F2, 0(R0)
@@ -2857,138 +2862,139 @@ part:
 	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 128(R12), F7
-	WORD $0x6e64e4e9 // fcmge v9.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V10.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6ee9e486 // fcmgt v6.2d, v4.2d, v9.2d
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F10
-	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
-	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 192(R12), F12
-	VAND V12.B16, V1.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e7edc2f // fmul v15.2d, v1.2d, v30.2d
-	VBSL V15.B16, V13.B16, V2.B16
-	VBIF V11.B16, V6.B16, V2.B16
+	FMOVQ 176(R12), F11
+	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
+	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
+	VORR V2.B16, V3.B16, V12.B16
+	FMOVQ 192(R12), F13
+	VAND V13.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	VMOVI $0, V16.B16
+	WORD $0x6e70dc31 // fmul v17.2d, v1.2d, v16.2d
+	VBSL V17.B16, V14.B16, V2.B16
+	VBIF V12.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e7edc0c // fmul v12.2d, v0.2d, v30.2d
-	VBSL V12.B16, V6.B16, V3.B16
-	VBIF V11.B16, V4.B16, V3.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V15.B16, V6.B16
+	WORD $0x6e70dc0d // fmul v13.2d, v0.2d, v16.2d
+	VBSL V13.B16, V6.B16, V3.B16
+	VBIF V12.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7ee463 // fcmeq v3.2d, v3.2d, v30.2d
+	WORD $0x4e70e463 // fcmeq v3.2d, v3.2d, v16.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V31.B16, V3.B16
+	VBSL V4.B16, V8.B16, V3.B16
 	FMOVQ 208(R12), F6
 	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	FMOVQ 224(R12), F12
-	WORD $0x6e63e58c // fcmge v12.2d, v12.2d, v3.2d
-	VAND V12.B16, V6.B16, V6.B16
+	FMOVQ 224(R12), F13
+	WORD $0x6e63e5ad // fcmge v13.2d, v13.2d, v3.2d
+	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ffe3 // fdiv v3.2d, v31.2d, v3.2d
-	VBIT V6.B16, V30.B16, V9.B16
-	WORD $0x6ee0f929 // fneg v9.2d, v9.2d
-	WORD $0x4e68d528 // fadd v8.2d, v9.2d, v8.2d
-	VSHL $52, V8.D2, V8.D2
-	FMOVD 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
-	WORD $0x6efee58d // fcmgt v13.2d, v12.2d, v30.2d
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e6ddd8e // fmul v14.2d, v12.2d, v13.2d
-	WORD $0x6efee5cf // fcmgt v15.2d, v14.2d, v30.2d
-	VAND V14.B16, V15.B16, V14.B16
-	WORD $0x6e68ddcf // fmul v15.2d, v14.2d, v8.2d
-	VBIT V6.B16, V14.B16, V15.B16
-	VBIT V11.B16, V30.B16, V15.B16
-	VBIF V6.B16, V15.B16, V14.B16
-	WORD $0x6e63ddce // fmul v14.2d, v14.2d, v3.2d
-	WORD $0x6effe5cf // fcmgt v15.2d, v14.2d, v31.2d
-	VBSL V14.B16, V31.B16, V15.B16
-	WORD $0x4eefd7ee // fsub v14.2d, v31.2d, v15.2d
-	WORD $0x4ee0f9cf // fabs v15.2d, v14.2d
-	FMOVQ 80(RSP), F16
-	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
-	WORD $0x6e65e625 // fcmge v5.2d, v17.2d, v5.2d
-	WORD $0x6e71e4e7 // fcmge v7.2d, v7.2d, v17.2d
+	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
+	VBIT V6.B16, V16.B16, V10.B16
+	WORD $0x6ee0f94a // fneg v10.2d, v10.2d
+	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
+	VSHL $52, V9.D2, V9.D2
+	FMOVD 0(R2), F10
+	FMOVQ 48(RSP), F13
+	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
+	WORD $0x6ef0e5ae // fcmgt v14.2d, v13.2d, v16.2d
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVQ 32(RSP), F14
+	WORD $0x6e6eddaf // fmul v15.2d, v13.2d, v14.2d
+	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
+	VAND V15.B16, V17.B16, V15.B16
+	WORD $0x6e69ddf1 // fmul v17.2d, v15.2d, v9.2d
+	VBIT V6.B16, V15.B16, V17.B16
+	VBIT V12.B16, V16.B16, V17.B16
+	VBIF V6.B16, V17.B16, V15.B16
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+	WORD $0x6ee8e5f1 // fcmgt v17.2d, v15.2d, v8.2d
+	VBSL V15.B16, V8.B16, V17.B16
+	WORD $0x4ef1d50f // fsub v15.2d, v8.2d, v17.2d
+	WORD $0x4ee0f9f1 // fabs v17.2d, v15.2d
+	FMOVQ 80(RSP), F18
+	WORD $0x6e72ddb3 // fmul v19.2d, v13.2d, v18.2d
+	WORD $0x6e65e665 // fcmge v5.2d, v19.2d, v5.2d
+	WORD $0x6e73e4e7 // fcmge v7.2d, v7.2d, v19.2d
 	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ee1fa27 // fsqrt v7.2d, v17.2d
-	WORD $0x6ee1f991 // fsqrt v17.2d, v12.2d
-	FMOVQ 112(RSP), F18
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	VBSL V17.B16, V7.B16, V5.B16
+	WORD $0x6ee1fa67 // fsqrt v7.2d, v19.2d
+	WORD $0x6ee1f9b3 // fsqrt v19.2d, v13.2d
+	FMOVQ 112(RSP), F20
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	VBSL V19.B16, V7.B16, V5.B16
 	FMOVQ 32(R12), F7
-	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 96(RSP), F17
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	WORD $0x6eece610 // fcmgt v16.2d, v16.2d, v12.2d
-	VBSL V5.B16, V7.B16, V16.B16
+	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	FMOVQ 96(RSP), F19
+	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
+	WORD $0x6eede652 // fcmgt v18.2d, v18.2d, v13.2d
+	VBSL V5.B16, V7.B16, V18.B16
 	FMOVQ 64(RSP), F5
-	WORD $0x6eece4a7 // fcmgt v7.2d, v5.2d, v12.2d
-	WORD $0x4e6cd7f1 // fadd v17.2d, v31.2d, v12.2d
-	VBIF V7.B16, V16.B16, V17.B16
-	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
-	WORD $0x6efee5b0 // fcmgt v16.2d, v13.2d, v30.2d
-	VAND V13.B16, V16.B16, V13.B16
-	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
-	VBIT V6.B16, V13.B16, V8.B16
-	VMOV V11.B16, V16.B16
-	VBSL V8.B16, V30.B16, V16.B16
-	VBIF V6.B16, V16.B16, V13.B16
-	WORD $0x6e63dda3 // fmul v3.2d, v13.2d, v3.2d
-	WORD $0x4ee3d7e3 // fsub v3.2d, v31.2d, v3.2d
-	WORD $0x6ee3e7cd // fcmgt v13.2d, v30.2d, v3.2d
-	VBSL V3.B16, V30.B16, V13.B16
-	WORD $0x4eecd4a3 // fsub v3.2d, v5.2d, v12.2d
-	WORD $0x6e63fd83 // fdiv v3.2d, v12.2d, v3.2d
+	WORD $0x6eede4a7 // fcmgt v7.2d, v5.2d, v13.2d
+	WORD $0x4e6dd513 // fadd v19.2d, v8.2d, v13.2d
+	VBIF V7.B16, V18.B16, V19.B16
+	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
+	WORD $0x6ef0e5d2 // fcmgt v18.2d, v14.2d, v16.2d
+	VAND V14.B16, V18.B16, V14.B16
+	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
+	VBIT V6.B16, V14.B16, V9.B16
+	VMOV V12.B16, V18.B16
+	VBSL V9.B16, V16.B16, V18.B16
+	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e63ddc3 // fmul v3.2d, v14.2d, v3.2d
+	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
+	WORD $0x6ee3e60e // fcmgt v14.2d, v16.2d, v3.2d
+	VBSL V3.B16, V16.B16, V14.B16
+	WORD $0x4eedd4a3 // fsub v3.2d, v5.2d, v13.2d
+	WORD $0x6e63fda3 // fdiv v3.2d, v13.2d, v3.2d
 	FMOVQ 240(R12), F5
 	VBSL V5.B16, V3.B16, V7.B16
-	WORD $0x6e67dda3 // fmul v3.2d, v13.2d, v7.2d
-	WORD $0x4e63d5e3 // fadd v3.2d, v15.2d, v3.2d
-	WORD $0x6ee3e7e5 // fcmgt v5.2d, v31.2d, v3.2d
-	VBSL V31.B16, V3.B16, V5.B16
+	WORD $0x6e67ddc3 // fmul v3.2d, v14.2d, v7.2d
+	WORD $0x4e63d623 // fadd v3.2d, v17.2d, v3.2d
+	WORD $0x6ee3e505 // fcmgt v5.2d, v8.2d, v3.2d
+	VBSL V8.B16, V3.B16, V5.B16
 	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	VBSL V8.B16, V11.B16, V12.B16
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
 	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ee0f902 // fabs v2.2d, v8.2d
-	WORD $0x6e62dd02 // fmul v2.2d, v8.2d, v2.2d
+	WORD $0x4ee0f922 // fabs v2.2d, v9.2d
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
 	WORD $0x6e66e442 // fcmge v2.2d, v2.2d, v6.2d
-	VBSL V3.B16, V14.B16, V2.B16
-	VMOV V30.B16, V3.B16
+	VBSL V3.B16, V15.B16, V2.B16
+	VMOV V16.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e7ee520 // fcmge v0.2d, v9.2d, v30.2d
+	WORD $0x6e70e540 // fcmge v0.2d, v10.2d, v16.2d
 	FMOVQ 256(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V30.B16, V5.B16
-	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	VBSL V4.B16, V5.B16, V0.B16
+	WORD $0x4e62cc30 // fmla v16.2d, v1.2d, v2.2d
+	VBSL V4.B16, V16.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -3011,310 +3017,314 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 2 spills: 12 abs, 12 add, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 32 less, 24 lesseq, 40 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 32 select, 8 sqrt, 12 sub, 4 ziphigh, 4 ziplow.
+	// 4 × 2 elements, 0 spills: 12 abs, 12 add, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 32 less, 24 lesseq, 40 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 32 select, 8 sqrt, 12 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e7ee401 // fcmge v1.2d, v0.2d, v30.2d
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R1), F4
-	WORD $0x6e7ee465 // fcmge v5.2d, v3.2d, v30.2d
-	VAND V5.B16, V1.B16, V1.B16
-	VUZP1 V4.D2, V2.D2, V5.D2
-	VUZP2 V4.D2, V2.D2, V2.D2
-	FMOVQ 32(R1), F4
-	VORR V2.B16, V5.B16, V6.B16
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R1), F8
-	WORD $0x4e7ee4c6 // fcmeq v6.2d, v6.2d, v30.2d
-	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
-	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	VBSL V9.B16, V31.B16, V6.B16
-	WORD $0x6e7ee4ea // fcmge v10.2d, v7.2d, v30.2d
-	VAND V10.B16, V1.B16, V1.B16
-	VUZP1 V8.D2, V4.D2, V10.D2
-	VUZP2 V8.D2, V4.D2, V4.D2
-	FMOVQ 64(R1), F8
-	VORR V4.B16, V10.B16, V11.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 80(R1), F13
-	WORD $0x4e7ee56b // fcmeq v11.2d, v11.2d, v30.2d
-	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	WORD $0x4e6acd4e // fmla v14.2d, v10.2d, v10.2d
-	VBSL V14.B16, V31.B16, V11.B16
-	FMOVQ 208(R12), F15
-	WORD $0x6e6fe4d0 // fcmge v16.2d, v6.2d, v15.2d
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e7ee590 // fcmge v16.2d, v12.2d, v30.2d
-	VAND V16.B16, V1.B16, V1.B16
-	VUZP1 V13.D2, V8.D2, V16.D2
-	VUZP2 V13.D2, V8.D2, V8.D2
-	FMOVQ 224(R12), F13
-	WORD $0x6e66e5b1 // fcmge v17.2d, v13.2d, v6.2d
-	VAND V17.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F17
-	VORR V8.B16, V16.B16, V18.B16
-	FMOVQ 112(R1), F19
-	WORD $0x4e7ee652 // fcmeq v18.2d, v18.2d, v30.2d
-	WORD $0x6e68dd14 // fmul v20.2d, v8.2d, v8.2d
-	WORD $0x4e70ce14 // fmla v20.2d, v16.2d, v16.2d
-	VBSL V20.B16, V31.B16, V18.B16
-	WORD $0x6e6fe575 // fcmge v21.2d, v11.2d, v15.2d
-	VAND V21.B16, V1.B16, V1.B16
-	FMOVQ 48(RSP), F21
-	WORD $0x6e60dea0 // fmul v0.2d, v21.2d, v0.2d
-	VUZP1 V19.D2, V17.D2, V22.D2
-	VUZP2 V19.D2, V17.D2, V17.D2
-	WORD $0x6efee413 // fcmgt v19.2d, v0.2d, v30.2d
-	VAND V0.B16, V19.B16, V0.B16
-	WORD $0x6e6be5b3 // fcmge v19.2d, v13.2d, v11.2d
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V17.B16, V22.B16, V19.B16
-	FMOVQ 80(RSP), F23
-	WORD $0x6e77dc18 // fmul v24.2d, v0.2d, v23.2d
-	WORD $0x4e7ee673 // fcmeq v19.2d, v19.2d, v30.2d
-	WORD $0x6e71de39 // fmul v25.2d, v17.2d, v17.2d
-	WORD $0x4e76ced9 // fmla v25.2d, v22.2d, v22.2d
-	VBSL V25.B16, V31.B16, V19.B16
-	WORD $0x6e6fe65a // fcmge v26.2d, v18.2d, v15.2d
-	VAND V26.B16, V1.B16, V1.B16
-	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
-	FMOVQ 48(R12), F26
-	WORD $0x6e7ae71b // fcmge v27.2d, v24.2d, v26.2d
-	VAND V27.B16, V1.B16, V1.B16
-	WORD $0x6efee47b // fcmgt v27.2d, v3.2d, v30.2d
-	VAND V3.B16, V27.B16, V3.B16
-	WORD $0x6e72e5bb // fcmge v27.2d, v13.2d, v18.2d
-	VAND V27.B16, V1.B16, V1.B16
-	FMOVQ 128(R12), F27
-	WORD $0x6e78e77c // fcmge v28.2d, v27.2d, v24.2d
-	VAND V28.B16, V1.B16, V1.B16
-	WORD $0x6e77dc7c // fmul v28.2d, v3.2d, v23.2d
-	WORD $0x6e6fe66f // fcmge v15.2d, v19.2d, v15.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
-	WORD $0x6e7ae78f // fcmge v15.2d, v28.2d, v26.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6efee4ef // fcmgt v15.2d, v7.2d, v30.2d
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x6e73e5ad // fcmge v13.2d, v13.2d, v19.2d
-	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e7ce76d // fcmge v13.2d, v27.2d, v28.2d
-	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e77dced // fmul v13.2d, v7.2d, v23.2d
-	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
-	WORD $0x6e7ae5af // fcmge v15.2d, v13.2d, v26.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6efee58f // fcmgt v15.2d, v12.2d, v30.2d
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e6de76f // fcmge v15.2d, v27.2d, v13.2d
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e77dd8f // fmul v15.2d, v12.2d, v23.2d
-	WORD $0x6e7ae5f5 // fcmge v21.2d, v15.2d, v26.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e6fe775 // fcmge v21.2d, v27.2d, v15.2d
-	VAND V21.B16, V1.B16, V1.B16
-	VMOV V1.D[0], R10
-	VMOV V1.D[1], R11
+	VMOVI $0, V1.B16
+	WORD $0x6e61e402 // fcmge v2.2d, v0.2d, v1.2d
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R2), F4
+	FMOVQ 16(R1), F5
+	WORD $0x6e61e486 // fcmge v6.2d, v4.2d, v1.2d
+	VAND V6.B16, V2.B16, V2.B16
+	VUZP1 V5.D2, V3.D2, V6.D2
+	VUZP2 V5.D2, V3.D2, V3.D2
+	FMOVQ 32(R1), F5
+	VORR V3.B16, V6.B16, V7.B16
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R1), F9
+	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
+	WORD $0x6e63dc6a // fmul v10.2d, v3.2d, v3.2d
+	WORD $0x4e66ccca // fmla v10.2d, v6.2d, v6.2d
+	FMOVQ 0(R12), F11
+	VBSL V10.B16, V11.B16, V7.B16
+	WORD $0x6e61e50c // fcmge v12.2d, v8.2d, v1.2d
+	VAND V12.B16, V2.B16, V2.B16
+	VUZP1 V9.D2, V5.D2, V12.D2
+	VUZP2 V9.D2, V5.D2, V5.D2
+	FMOVQ 64(R1), F9
+	VORR V5.B16, V12.B16, V13.B16
+	FMOVQ 48(R2), F14
+	FMOVQ 80(R1), F15
+	WORD $0x4e61e5ad // fcmeq v13.2d, v13.2d, v1.2d
+	WORD $0x6e65dcb0 // fmul v16.2d, v5.2d, v5.2d
+	WORD $0x4e6ccd90 // fmla v16.2d, v12.2d, v12.2d
+	VBSL V16.B16, V11.B16, V13.B16
+	FMOVQ 208(R12), F17
+	WORD $0x6e71e4f2 // fcmge v18.2d, v7.2d, v17.2d
+	VAND V18.B16, V2.B16, V2.B16
+	WORD $0x6e61e5d2 // fcmge v18.2d, v14.2d, v1.2d
+	VAND V18.B16, V2.B16, V2.B16
+	VUZP1 V15.D2, V9.D2, V18.D2
+	VUZP2 V15.D2, V9.D2, V9.D2
+	FMOVQ 224(R12), F15
+	WORD $0x6e67e5f3 // fcmge v19.2d, v15.2d, v7.2d
+	VAND V19.B16, V2.B16, V2.B16
+	FMOVQ 96(R1), F19
+	VORR V9.B16, V18.B16, V20.B16
+	FMOVQ 112(R1), F21
+	WORD $0x4e61e694 // fcmeq v20.2d, v20.2d, v1.2d
+	WORD $0x6e69dd36 // fmul v22.2d, v9.2d, v9.2d
+	WORD $0x4e72ce56 // fmla v22.2d, v18.2d, v18.2d
+	VBSL V22.B16, V11.B16, V20.B16
+	WORD $0x6e71e5b7 // fcmge v23.2d, v13.2d, v17.2d
+	VAND V23.B16, V2.B16, V2.B16
+	FMOVQ 48(RSP), F23
+	WORD $0x6e60dee0 // fmul v0.2d, v23.2d, v0.2d
+	VUZP1 V21.D2, V19.D2, V24.D2
+	VUZP2 V21.D2, V19.D2, V19.D2
+	WORD $0x6ee1e415 // fcmgt v21.2d, v0.2d, v1.2d
+	VAND V0.B16, V21.B16, V0.B16
+	WORD $0x6e6de5f5 // fcmge v21.2d, v15.2d, v13.2d
+	VAND V21.B16, V2.B16, V2.B16
+	VORR V19.B16, V24.B16, V21.B16
+	FMOVQ 80(RSP), F25
+	WORD $0x6e79dc1a // fmul v26.2d, v0.2d, v25.2d
+	WORD $0x4e61e6b5 // fcmeq v21.2d, v21.2d, v1.2d
+	WORD $0x6e73de7b // fmul v27.2d, v19.2d, v19.2d
+	WORD $0x4e78cf1b // fmla v27.2d, v24.2d, v24.2d
+	VBSL V27.B16, V11.B16, V21.B16
+	WORD $0x6e71e69c // fcmge v28.2d, v20.2d, v17.2d
+	VAND V28.B16, V2.B16, V2.B16
+	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
+	FMOVQ 48(R12), F28
+	WORD $0x6e7ce75d // fcmge v29.2d, v26.2d, v28.2d
+	VAND V29.B16, V2.B16, V2.B16
+	WORD $0x6ee1e49d // fcmgt v29.2d, v4.2d, v1.2d
+	VAND V4.B16, V29.B16, V4.B16
+	WORD $0x6e74e5fd // fcmge v29.2d, v15.2d, v20.2d
+	VAND V29.B16, V2.B16, V2.B16
+	FMOVQ 128(R12), F29
+	WORD $0x6e7ae7be // fcmge v30.2d, v29.2d, v26.2d
+	VAND V30.B16, V2.B16, V2.B16
+	WORD $0x6e79dc9e // fmul v30.2d, v4.2d, v25.2d
+	WORD $0x6e71e6b1 // fcmge v17.2d, v21.2d, v17.2d
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6e68dee8 // fmul v8.2d, v23.2d, v8.2d
+	WORD $0x6e7ce7d1 // fcmge v17.2d, v30.2d, v28.2d
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6ee1e511 // fcmgt v17.2d, v8.2d, v1.2d
+	VAND V8.B16, V17.B16, V8.B16
+	WORD $0x6e75e5ef // fcmge v15.2d, v15.2d, v21.2d
+	VAND V15.B16, V2.B16, V2.B16
+	WORD $0x6e7ee7af // fcmge v15.2d, v29.2d, v30.2d
+	VAND V15.B16, V2.B16, V2.B16
+	WORD $0x6e79dd0f // fmul v15.2d, v8.2d, v25.2d
+	WORD $0x6e6edeee // fmul v14.2d, v23.2d, v14.2d
+	WORD $0x6e7ce5f1 // fcmge v17.2d, v15.2d, v28.2d
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6ee1e5d1 // fcmgt v17.2d, v14.2d, v1.2d
+	VAND V14.B16, V17.B16, V14.B16
+	WORD $0x6e6fe7b1 // fcmge v17.2d, v29.2d, v15.2d
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6e79ddd1 // fmul v17.2d, v14.2d, v25.2d
+	WORD $0x6e7ce637 // fcmge v23.2d, v17.2d, v28.2d
+	VAND V23.B16, V2.B16, V2.B16
+	WORD $0x6e71e7b7 // fcmge v23.2d, v29.2d, v17.2d
+	VAND V23.B16, V2.B16, V2.B16
+	VMOV V2.D[0], R10
+	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F1
-	WORD $0x6e61dc15 // fmul v21.2d, v0.2d, v1.2d
-	FMOVQ 96(RSP), F26
-	WORD $0x4e7ad6b5 // fadd v21.2d, v21.2d, v26.2d
-	WORD $0x6ee1fb18 // fsqrt v24.2d, v24.2d
-	WORD $0x6ee0e6fb // fcmgt v27.2d, v23.2d, v0.2d
-	VBSL V24.B16, V21.B16, V27.B16
-	WORD $0x6e61dc75 // fmul v21.2d, v3.2d, v1.2d
-	WORD $0x4e7ad6b5 // fadd v21.2d, v21.2d, v26.2d
-	WORD $0x6ee1fb98 // fsqrt v24.2d, v28.2d
-	WORD $0x6ee3e6fc // fcmgt v28.2d, v23.2d, v3.2d
-	VBSL V24.B16, V21.B16, V28.B16
-	FMOVQ 64(RSP), F21
-	WORD $0x6ee0e6b8 // fcmgt v24.2d, v21.2d, v0.2d
-	WORD $0x4e60d7fd // fadd v29.2d, v31.2d, v0.2d
-	VBIF V24.B16, V27.B16, V29.B16
-	WORD $0x6e61dcfb // fmul v27.2d, v7.2d, v1.2d
-	WORD $0x4e7ad77b // fadd v27.2d, v27.2d, v26.2d
-	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
-	WORD $0x6ee7e6fa // fcmgt v26.2d, v23.2d, v7.2d
-	VBSL V13.B16, V27.B16, V26.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e7dddbb // fmul v27.2d, v13.2d, v29.2d
-	WORD $0x6ee3e6bd // fcmgt v29.2d, v21.2d, v3.2d
-	WORD $0x6efee775 // fcmgt v21.2d, v27.2d, v30.2d
-	VAND V27.B16, V21.B16, V21.B16
-	WORD $0x4e63d7fb // fadd v27.2d, v31.2d, v3.2d
-	VBIF V29.B16, V28.B16, V27.B16
-	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	FMOVQ 32(R12), F2
+	WORD $0x6e62dc17 // fmul v23.2d, v0.2d, v2.2d
 	FMOVQ 96(RSP), F28
-	WORD $0x4e7cd421 // fadd v1.2d, v1.2d, v28.2d
-	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
-	WORD $0x6eece6f7 // fcmgt v23.2d, v23.2d, v12.2d
-	VBSL V15.B16, V1.B16, V23.B16
-	WORD $0x6e7bdda1 // fmul v1.2d, v13.2d, v27.2d
-	WORD $0x6e66ffe6 // fdiv v6.2d, v31.2d, v6.2d
-	FMOVQ 64(RSP), F15
-	WORD $0x6ee7e5fb // fcmgt v27.2d, v15.2d, v7.2d
-	WORD $0x6efee43c // fcmgt v28.2d, v1.2d, v30.2d
-	VAND V1.B16, V28.B16, V1.B16
-	WORD $0x6e66debc // fmul v28.2d, v21.2d, v6.2d
-	WORD $0x4e67d7ed // fadd v13.2d, v31.2d, v7.2d
-	VBIF V27.B16, V26.B16, V13.B16
-	WORD $0x4efcd7fa // fsub v26.2d, v31.2d, v28.2d
-	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
-	WORD $0x6efae7dc // fcmgt v28.2d, v30.2d, v26.2d
-	VBSL V26.B16, V30.B16, V28.B16
-	WORD $0x4ee0d5fa // fsub v26.2d, v15.2d, v0.2d
-	WORD $0x6e7afc1a // fdiv v26.2d, v0.2d, v26.2d
-	FMOVQ 240(R12), F15
-	VBSL V15.B16, V26.B16, V24.B16
-	FMOVQ 32(RSP), F26
-	WORD $0x6e6ddf4d // fmul v13.2d, v26.2d, v13.2d
-	WORD $0x6e6bffeb // fdiv v11.2d, v31.2d, v11.2d
-	FMOVQ 64(RSP), F26
-	WORD $0x6eece74f // fcmgt v15.2d, v26.2d, v12.2d
-	WORD $0x6efee5ba // fcmgt v26.2d, v13.2d, v30.2d
-	VAND V13.B16, V26.B16, V13.B16
-	WORD $0x6e6bdc3a // fmul v26.2d, v1.2d, v11.2d
-	FMOVQ F17, 128(RSP)
-	WORD $0x4e6cd7f1 // fadd v17.2d, v31.2d, v12.2d
-	VBIF V15.B16, V23.B16, V17.B16
-	WORD $0x4efad7f7 // fsub v23.2d, v31.2d, v26.2d
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x6ef7e7da // fcmgt v26.2d, v30.2d, v23.2d
-	VBSL V23.B16, V30.B16, V26.B16
+	WORD $0x4e7cd6f7 // fadd v23.2d, v23.2d, v28.2d
+	WORD $0x6ee1fb5a // fsqrt v26.2d, v26.2d
+	WORD $0x6ee0e73d // fcmgt v29.2d, v25.2d, v0.2d
+	VBSL V26.B16, V23.B16, V29.B16
+	WORD $0x6e62dc97 // fmul v23.2d, v4.2d, v2.2d
+	WORD $0x4e7cd6f7 // fadd v23.2d, v23.2d, v28.2d
+	WORD $0x6ee1fbda // fsqrt v26.2d, v30.2d
+	WORD $0x6ee4e73e // fcmgt v30.2d, v25.2d, v4.2d
+	VBSL V26.B16, V23.B16, V30.B16
 	FMOVQ 64(RSP), F23
-	FMOVQ F22, 144(RSP)
-	WORD $0x4ee3d6f6 // fsub v22.2d, v23.2d, v3.2d
-	WORD $0x6e76fc76 // fdiv v22.2d, v3.2d, v22.2d
-	FMOVQ 240(R12), F23
-	VBSL V23.B16, V22.B16, V29.B16
-	FMOVQ 32(RSP), F22
-	WORD $0x6e71ded1 // fmul v17.2d, v22.2d, v17.2d
-	WORD $0x6e72fff2 // fdiv v18.2d, v31.2d, v18.2d
-	WORD $0x6e78df98 // fmul v24.2d, v28.2d, v24.2d
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	WORD $0x6efee41c // fcmgt v28.2d, v0.2d, v30.2d
-	VAND V0.B16, V28.B16, V0.B16
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x6efee626 // fcmgt v6.2d, v17.2d, v30.2d
-	VAND V17.B16, V6.B16, V6.B16
-	WORD $0x6e72ddb1 // fmul v17.2d, v13.2d, v18.2d
-	WORD $0x4ef1d7f1 // fsub v17.2d, v31.2d, v17.2d
-	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
-	WORD $0x6ef1e7dc // fcmgt v28.2d, v30.2d, v17.2d
-	VBSL V17.B16, V30.B16, V28.B16
+	WORD $0x6ee0e6fa // fcmgt v26.2d, v23.2d, v0.2d
+	WORD $0x4e60d57f // fadd v31.2d, v11.2d, v0.2d
+	VBIF V26.B16, V29.B16, V31.B16
+	WORD $0x6e62dd1d // fmul v29.2d, v8.2d, v2.2d
+	WORD $0x4e7cd7bd // fadd v29.2d, v29.2d, v28.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	WORD $0x6ee8e73c // fcmgt v28.2d, v25.2d, v8.2d
+	VBSL V15.B16, V29.B16, V28.B16
+	FMOVQ 32(RSP), F15
+	WORD $0x6e7fddfd // fmul v29.2d, v15.2d, v31.2d
+	WORD $0x6ee4e6ff // fcmgt v31.2d, v23.2d, v4.2d
+	WORD $0x6ee1e7b7 // fcmgt v23.2d, v29.2d, v1.2d
+	VAND V29.B16, V23.B16, V23.B16
+	WORD $0x4e64d57d // fadd v29.2d, v11.2d, v4.2d
+	VBIF V31.B16, V30.B16, V29.B16
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6e62ddc2 // fmul v2.2d, v14.2d, v2.2d
+	FMOVQ 96(RSP), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x6ee1fa31 // fsqrt v17.2d, v17.2d
+	WORD $0x6eeee739 // fcmgt v25.2d, v25.2d, v14.2d
+	VBSL V17.B16, V2.B16, V25.B16
+	WORD $0x6e7ddde2 // fmul v2.2d, v15.2d, v29.2d
+	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
 	FMOVQ 64(RSP), F17
-	WORD $0x4ee7d636 // fsub v22.2d, v17.2d, v7.2d
-	WORD $0x6e76fcf6 // fdiv v22.2d, v7.2d, v22.2d
-	VBSL V23.B16, V22.B16, V27.B16
-	WORD $0x6e73fff3 // fdiv v19.2d, v31.2d, v19.2d
-	WORD $0x6e7ddf56 // fmul v22.2d, v26.2d, v29.2d
-	FMOVQ 32(RSP), F26
-	WORD $0x6e7adc63 // fmul v3.2d, v3.2d, v26.2d
-	WORD $0x6efee47d // fcmgt v29.2d, v3.2d, v30.2d
-	VAND V3.B16, V29.B16, V3.B16
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	WORD $0x6e73dccb // fmul v11.2d, v6.2d, v19.2d
-	WORD $0x6effe41d // fcmgt v29.2d, v0.2d, v31.2d
-	VBSL V0.B16, V31.B16, V29.B16
-	WORD $0x4eebd7e0 // fsub v0.2d, v31.2d, v11.2d
-	WORD $0x6ee0e7cb // fcmgt v11.2d, v30.2d, v0.2d
-	VBSL V0.B16, V30.B16, V11.B16
-	WORD $0x4eecd620 // fsub v0.2d, v17.2d, v12.2d
-	WORD $0x6e60fd80 // fdiv v0.2d, v12.2d, v0.2d
-	VBSL V23.B16, V0.B16, V15.B16
-	WORD $0x4efdd7e0 // fsub v0.2d, v31.2d, v29.2d
-	WORD $0x6e7bdf91 // fmul v17.2d, v28.2d, v27.2d
-	WORD $0x6e7adce7 // fmul v7.2d, v7.2d, v26.2d
-	WORD $0x6efee4f7 // fcmgt v23.2d, v7.2d, v30.2d
-	VAND V7.B16, V23.B16, V7.B16
-	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
-	WORD $0x4ee0f812 // fabs v18.2d, v0.2d
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	WORD $0x6effe477 // fcmgt v23.2d, v3.2d, v31.2d
-	VBSL V3.B16, V31.B16, V23.B16
-	WORD $0x6ef2e7e3 // fcmgt v3.2d, v31.2d, v18.2d
-	VBSL V31.B16, V18.B16, V3.B16
-	WORD $0x4ef7d7f2 // fsub v18.2d, v31.2d, v23.2d
-	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
-	WORD $0x6e7add8c // fmul v12.2d, v12.2d, v26.2d
-	WORD $0x6efee58f // fcmgt v15.2d, v12.2d, v30.2d
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e73dd8c // fmul v12.2d, v12.2d, v19.2d
-	WORD $0x4ee0fa4f // fabs v15.2d, v18.2d
-	WORD $0x4e76d5ef // fadd v15.2d, v15.2d, v22.2d
+	WORD $0x6ee8e63d // fcmgt v29.2d, v17.2d, v8.2d
+	WORD $0x6ee1e45e // fcmgt v30.2d, v2.2d, v1.2d
+	VAND V2.B16, V30.B16, V2.B16
+	WORD $0x6e67defe // fmul v30.2d, v23.2d, v7.2d
+	WORD $0x4e68d56f // fadd v15.2d, v11.2d, v8.2d
+	VBIF V29.B16, V28.B16, V15.B16
+	WORD $0x4efed57c // fsub v28.2d, v11.2d, v30.2d
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6efce43e // fcmgt v30.2d, v1.2d, v28.2d
+	VBSL V28.B16, V1.B16, V30.B16
+	WORD $0x4ee0d63c // fsub v28.2d, v17.2d, v0.2d
+	WORD $0x6e7cfc1c // fdiv v28.2d, v0.2d, v28.2d
+	FMOVQ 240(R12), F1
+	VBSL V1.B16, V28.B16, V26.B16
+	FMOVQ 32(RSP), F28
+	WORD $0x6e6fdf8f // fmul v15.2d, v28.2d, v15.2d
+	WORD $0x6e6dfd6d // fdiv v13.2d, v11.2d, v13.2d
+	WORD $0x6eeee63c // fcmgt v28.2d, v17.2d, v14.2d
+	VMOVI $0, V1.B16
+	WORD $0x6ee1e5f1 // fcmgt v17.2d, v15.2d, v1.2d
+	VAND V15.B16, V17.B16, V15.B16
+	WORD $0x6e6ddc51 // fmul v17.2d, v2.2d, v13.2d
+	WORD $0x4e6ed561 // fadd v1.2d, v11.2d, v14.2d
+	VBIF V28.B16, V25.B16, V1.B16
+	WORD $0x4ef1d571 // fsub v17.2d, v11.2d, v17.2d
+	WORD $0x6ee1fa94 // fsqrt v20.2d, v20.2d
+	VMOVI $0, V25.B16
+	WORD $0x6ef1e72b // fcmgt v11.2d, v25.2d, v17.2d
+	VBSL V17.B16, V25.B16, V11.B16
+	FMOVQ 64(RSP), F17
+	WORD $0x4ee4d639 // fsub v25.2d, v17.2d, v4.2d
+	WORD $0x6e79fc99 // fdiv v25.2d, v4.2d, v25.2d
+	FMOVQ 240(R12), F17
+	VBSL V17.B16, V25.B16, V31.B16
+	FMOVQ 32(RSP), F25
+	WORD $0x6e61df21 // fmul v1.2d, v25.2d, v1.2d
+	FMOVQ 0(R12), F17
+	WORD $0x6e74fe34 // fdiv v20.2d, v17.2d, v20.2d
+	WORD $0x6e7adfda // fmul v26.2d, v30.2d, v26.2d
+	WORD $0x6e79dc00 // fmul v0.2d, v0.2d, v25.2d
+	VMOVI $0, V30.B16
+	WORD $0x6efee419 // fcmgt v25.2d, v0.2d, v30.2d
+	VAND V0.B16, V25.B16, V0.B16
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x6efee427 // fcmgt v7.2d, v1.2d, v30.2d
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6e74dde7 // fmul v7.2d, v15.2d, v20.2d
+	WORD $0x4ee7d627 // fsub v7.2d, v17.2d, v7.2d
+	WORD $0x6ee1fab5 // fsqrt v21.2d, v21.2d
+	WORD $0x6ee7e7d9 // fcmgt v25.2d, v30.2d, v7.2d
+	VBSL V7.B16, V30.B16, V25.B16
+	FMOVQ 64(RSP), F7
+	WORD $0x4ee8d4fe // fsub v30.2d, v7.2d, v8.2d
+	WORD $0x6e7efd1e // fdiv v30.2d, v8.2d, v30.2d
+	FMOVQ 240(R12), F7
+	VBSL V7.B16, V30.B16, V29.B16
+	WORD $0x6e75fe35 // fdiv v21.2d, v17.2d, v21.2d
+	WORD $0x6e7fdd6b // fmul v11.2d, v11.2d, v31.2d
+	FMOVQ 32(RSP), F30
+	WORD $0x6e7edc84 // fmul v4.2d, v4.2d, v30.2d
+	VMOVI $0, V31.B16
+	WORD $0x6effe49e // fcmgt v30.2d, v4.2d, v31.2d
+	VAND V4.B16, V30.B16, V4.B16
+	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
+	WORD $0x6e75dc2d // fmul v13.2d, v1.2d, v21.2d
+	WORD $0x6ef1e41e // fcmgt v30.2d, v0.2d, v17.2d
+	VBSL V0.B16, V17.B16, V30.B16
+	WORD $0x4eedd620 // fsub v0.2d, v17.2d, v13.2d
+	WORD $0x6ee0e7ed // fcmgt v13.2d, v31.2d, v0.2d
+	VBSL V0.B16, V31.B16, V13.B16
+	FMOVQ 64(RSP), F0
+	WORD $0x4eeed400 // fsub v0.2d, v0.2d, v14.2d
+	WORD $0x6e60fdc0 // fdiv v0.2d, v14.2d, v0.2d
+	VBSL V7.B16, V0.B16, V28.B16
+	WORD $0x4efed620 // fsub v0.2d, v17.2d, v30.2d
+	WORD $0x6e7ddf27 // fmul v7.2d, v25.2d, v29.2d
+	FMOVQ 32(RSP), F25
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	WORD $0x6effe51d // fcmgt v29.2d, v8.2d, v31.2d
+	VAND V8.B16, V29.B16, V8.B16
+	WORD $0x6e74dd08 // fmul v8.2d, v8.2d, v20.2d
+	WORD $0x4ee0f814 // fabs v20.2d, v0.2d
+	WORD $0x4e7ad694 // fadd v20.2d, v20.2d, v26.2d
+	WORD $0x6ef1e49a // fcmgt v26.2d, v4.2d, v17.2d
+	VBSL V4.B16, V17.B16, V26.B16
+	WORD $0x6ef4e624 // fcmgt v4.2d, v17.2d, v20.2d
+	VBSL V17.B16, V20.B16, V4.B16
+	WORD $0x4efad634 // fsub v20.2d, v17.2d, v26.2d
+	WORD $0x6e7cddad // fmul v13.2d, v13.2d, v28.2d
+	WORD $0x6e79ddce // fmul v14.2d, v14.2d, v25.2d
+	WORD $0x6effe5d9 // fcmgt v25.2d, v14.2d, v31.2d
+	VAND V14.B16, V25.B16, V14.B16
+	WORD $0x6e75ddce // fmul v14.2d, v14.2d, v21.2d
+	WORD $0x4ee0fa95 // fabs v21.2d, v20.2d
+	WORD $0x4e6bd6ab // fadd v11.2d, v21.2d, v11.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4ee0faf5 // fabs v21.2d, v23.2d
+	WORD $0x6e75def5 // fmul v21.2d, v23.2d, v21.2d
+	WORD $0x6e6ae6aa // fcmge v10.2d, v21.2d, v10.2d
+	VBSL V4.B16, V0.B16, V10.B16
+	WORD $0x6ef1e500 // fcmgt v0.2d, v8.2d, v17.2d
+	VBSL V8.B16, V17.B16, V0.B16
+	WORD $0x6eebe624 // fcmgt v4.2d, v17.2d, v11.2d
+	VBSL V17.B16, V11.B16, V4.B16
+	WORD $0x4ee0d620 // fsub v0.2d, v17.2d, v0.2d
+	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
+	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x6e70e442 // fcmge v2.2d, v2.2d, v16.2d
+	VBSL V4.B16, V20.B16, V2.B16
+	WORD $0x6ef1e5c4 // fcmgt v4.2d, v14.2d, v17.2d
+	VBSL V14.B16, V17.B16, V4.B16
+	VMOV V31.B16, V8.B16
+	WORD $0x4e6accc8 // fmla v8.2d, v6.2d, v10.2d
+	VMOV V31.B16, V6.B16
+	WORD $0x4e6acc66 // fmla v6.2d, v3.2d, v10.2d
+	VZIP1 V6.D2, V8.D2, V3.D2
+	VZIP2 V6.D2, V8.D2, V6.D2
+	FMOVQ F3, 0(R0)
+	WORD $0x6ee7e623 // fcmgt v3.2d, v17.2d, v7.2d
+	VBSL V17.B16, V7.B16, V3.B16
+	WORD $0x4ee4d624 // fsub v4.2d, v17.2d, v4.2d
+	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x4ee0fab3 // fabs v19.2d, v21.2d
-	WORD $0x6e73deb3 // fmul v19.2d, v21.2d, v19.2d
-	WORD $0x6e69e669 // fcmge v9.2d, v19.2d, v9.2d
-	VBSL V3.B16, V0.B16, V9.B16
-	WORD $0x6effe4e0 // fcmgt v0.2d, v7.2d, v31.2d
-	VBSL V7.B16, V31.B16, V0.B16
-	WORD $0x6eefe7e3 // fcmgt v3.2d, v31.2d, v15.2d
-	VBSL V31.B16, V15.B16, V3.B16
-	WORD $0x4ee0d7e0 // fsub v0.2d, v31.2d, v0.2d
-	WORD $0x4ee0f807 // fabs v7.2d, v0.2d
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	WORD $0x4ee0f82f // fabs v15.2d, v1.2d
-	WORD $0x6e6fdc21 // fmul v1.2d, v1.2d, v15.2d
-	WORD $0x6e6ee421 // fcmge v1.2d, v1.2d, v14.2d
-	VBSL V3.B16, V18.B16, V1.B16
-	WORD $0x6effe583 // fcmgt v3.2d, v12.2d, v31.2d
-	VBSL V12.B16, V31.B16, V3.B16
-	VMOV V30.B16, V12.B16
-	WORD $0x4e69ccac // fmla v12.2d, v5.2d, v9.2d
-	VMOV V30.B16, V5.B16
-	WORD $0x4e69cc45 // fmla v5.2d, v2.2d, v9.2d
-	VZIP1 V5.D2, V12.D2, V2.D2
-	VZIP2 V5.D2, V12.D2, V5.D2
-	FMOVQ F2, 0(R0)
-	WORD $0x6ee7e7e2 // fcmgt v2.2d, v31.2d, v7.2d
-	VBSL V31.B16, V7.B16, V2.B16
-	WORD $0x4ee3d7e3 // fsub v3.2d, v31.2d, v3.2d
-	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	WORD $0x4ee0f9a9 // fabs v9.2d, v13.2d
-	WORD $0x6e69dda9 // fmul v9.2d, v13.2d, v9.2d
-	WORD $0x6e74e529 // fcmge v9.2d, v9.2d, v20.2d
-	VBSL V2.B16, V0.B16, V9.B16
-	VMOV V30.B16, V0.B16
-	WORD $0x4e61cd40 // fmla v0.2d, v10.2d, v1.2d
-	VMOV V30.B16, V2.B16
-	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	VZIP1 V2.D2, V0.D2, V1.D2
-	VZIP2 V2.D2, V0.D2, V0.D2
-	FMOVQ F1, 32(R0)
-	WORD $0x6ee7e7e1 // fcmgt v1.2d, v31.2d, v7.2d
-	VBSL V31.B16, V7.B16, V1.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x6e79e442 // fcmge v2.2d, v2.2d, v25.2d
-	VBSL V1.B16, V3.B16, V2.B16
-	VMOV V30.B16, V1.B16
-	WORD $0x4e69ce01 // fmla v1.2d, v16.2d, v9.2d
-	VMOV V30.B16, V3.B16
-	WORD $0x4e69cd03 // fmla v3.2d, v8.2d, v9.2d
-	VZIP1 V3.D2, V1.D2, V4.D2
-	VZIP2 V3.D2, V1.D2, V1.D2
-	FMOVQ F4, 64(R0)
-	FMOVQ F0, 48(R0)
-	VMOV V30.B16, V0.B16
-	FMOVQ 144(RSP), F3
-	WORD $0x4e62cc60 // fmla v0.2d, v3.2d, v2.2d
-	VMOV V30.B16, V3.B16
-	FMOVQ 128(RSP), F4
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x4ee0f9e8 // fabs v8.2d, v15.2d
+	WORD $0x6e68dde8 // fmul v8.2d, v15.2d, v8.2d
+	WORD $0x6e76e508 // fcmge v8.2d, v8.2d, v22.2d
+	VBSL V3.B16, V0.B16, V8.B16
+	VMOV V31.B16, V0.B16
+	WORD $0x4e62cd80 // fmla v0.2d, v12.2d, v2.2d
+	VMOV V31.B16, V3.B16
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	VZIP1 V3.D2, V0.D2, V2.D2
 	VZIP2 V3.D2, V0.D2, V0.D2
-	FMOVQ F2, 96(R0)
-	FMOVQ F1, 80(R0)
+	FMOVQ F2, 32(R0)
+	WORD $0x6ee7e622 // fcmgt v2.2d, v17.2d, v7.2d
+	VBSL V17.B16, V7.B16, V2.B16
+	FMOVQ F6, 16(R0)
+	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e7be421 // fcmge v1.2d, v1.2d, v27.2d
+	VBSL V2.B16, V4.B16, V1.B16
+	VMOV V31.B16, V2.B16
+	WORD $0x4e68ce42 // fmla v2.2d, v18.2d, v8.2d
+	VMOV V31.B16, V3.B16
+	WORD $0x4e68cd23 // fmla v3.2d, v9.2d, v8.2d
+	VZIP1 V3.D2, V2.D2, V4.D2
+	VZIP2 V3.D2, V2.D2, V2.D2
+	FMOVQ F4, 64(R0)
+	FMOVQ F0, 48(R0)
+	VMOV V31.B16, V0.B16
+	WORD $0x4e61cf00 // fmla v0.2d, v24.2d, v1.2d
+	WORD $0x4e61ce7f // fmla v31.2d, v19.2d, v1.2d
+	VZIP1 V31.D2, V0.D2, V1.D2
+	VZIP2 V31.D2, V0.D2, V0.D2
+	FMOVQ F1, 96(R0)
+	FMOVQ F2, 80(R0)
 	FMOVQ F0, 112(R0)
 	ADD $128, R0
 	ADD $128, R1
@@ -3389,80 +3399,80 @@ DATA logSumNEONPool<>+440(SB)/8, $0x47d0000000000000
 GLOBL logSumNEONPool<>(SB), RODATA|NOPTR, $448
 
 // func logSumNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
-TEXT ·logSumNEON(SB), $112-40
+TEXT ·logSumNEON(SB), $96-40
 	MOVD $logSumNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F31
 	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
-	WORD $0x4ee0fbe0 // fabs v0.2d, v31.2d
-	FMOVQ F0, 32(RSP)
-	FMOVD epsArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ F1, 48(RSP)
-	FMOVQ F0, 64(RSP)
-	FMOVQ 32(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F2
-	VBIF V1.B16, V31.B16, V2.B16
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 64(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V31.B16, V3.B16, V3.B16
-	FMOVQ 80(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 96(R12), F5
-	VBIF V4.B16, V31.B16, V5.B16
-	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 112(R12), F6
-	FMOVQ 128(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 144(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 160(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 192(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 208(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 224(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOVI $0, V5.B16
-	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 240(R12), F3
-	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 256(R12), F3
-	FMOVQ 272(R12), F6
-	VBSL V3.B16, V6.B16, V1.B16
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 288(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	VAND V31.B16, V4.B16, V1.B16
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ F1, 32(RSP)
+	FMOVD epsArg+32(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ 16(R12), F2
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	FMOVQ F2, 48(RSP)
+	FMOVQ F1, 64(RSP)
+	FMOVQ 32(R12), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 48(R12), F3
+	VBIF V2.B16, V0.B16, V3.B16
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	FMOVQ 64(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V0.B16, V4.B16, V4.B16
+	FMOVQ 80(R12), F5
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	FMOVQ 96(R12), F6
+	VBIF V5.B16, V0.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 144(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 160(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 176(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 192(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 208(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 224(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOVI $0, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 240(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 256(R12), F4
+	FMOVQ 272(R12), F7
+	VBSL V4.B16, V7.B16, V2.B16
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 288(R12), F3
+	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	VAND V0.B16, V5.B16, V0.B16
+	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
 	FMOVQ 304(R12), F2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	VMOVI $0, V2.B16
-	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
+	WORD $0x4e62e423 // fcmeq v3.2d, v1.2d, v2.2d
 	FMOVQ 320(R12), F4
 	FMOVQ 336(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
-	VBSL V3.B16, V1.B16, V0.B16
-	FMOVQ F0, 80(RSP)
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVQ F1, 80(RSP)
 	CMP $4, R8
 	BGE long
 
@@ -3486,228 +3496,229 @@ single:
 	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 48(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F9
-	FMOVQ 272(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 240(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 256(R12), F10
+	FMOVQ 272(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 288(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 352(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 368(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 384(R12), F12
-	WORD $0x4e6ce421 // fcmeq v1.2d, v1.2d, v12.2d
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 400(R12), F14
-	VAND V14.B16, V2.B16, V15.B16
-	FMOVQ 32(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc52 // fmul v18.2d, v2.2d, v17.2d
-	VBSL V18.B16, V15.B16, V3.B16
-	VBIF V13.B16, V6.B16, V3.B16
+	FMOVQ 384(R12), F13
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	VORR V3.B16, V1.B16, V14.B16
+	FMOVQ 400(R12), F15
+	VAND V15.B16, V2.B16, V16.B16
+	FMOVQ 32(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
+	VBSL V19.B16, V16.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V1.B16
-	VBIF V13.B16, V4.B16, V1.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V1.B16
+	VBIF V14.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBIF V13.B16, V31.B16, V12.B16
-	WORD $0x6e6cdc61 // fmul v1.2d, v3.2d, v12.2d
+	VBIF V14.B16, V8.B16, V13.B16
+	WORD $0x6e6ddc61 // fmul v1.2d, v3.2d, v13.2d
 	VORR V2.B16, V0.B16, V4.B16
-	WORD $0x4e71e484 // fcmeq v4.2d, v4.2d, v17.2d
+	WORD $0x4e72e484 // fcmeq v4.2d, v4.2d, v18.2d
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
-	VBSL V6.B16, V31.B16, V4.B16
-	FMOVQ 416(R12), F12
-	WORD $0x6e6ce48c // fcmge v12.2d, v4.2d, v12.2d
-	FMOVQ 432(R12), F14
-	WORD $0x6e64e5ce // fcmge v14.2d, v14.2d, v4.2d
-	VAND V14.B16, V12.B16, V12.B16
-	VBIF V12.B16, V1.B16, V6.B16
+	VBSL V6.B16, V8.B16, V4.B16
+	FMOVQ 416(R12), F13
+	WORD $0x6e6de48d // fcmge v13.2d, v4.2d, v13.2d
+	FMOVQ 432(R12), F15
+	WORD $0x6e64e5ef // fcmge v15.2d, v15.2d, v4.2d
+	VAND V15.B16, V13.B16, V13.B16
+	VBIF V13.B16, V1.B16, V6.B16
 	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
-	WORD $0x4e69d566 // fadd v6.2d, v11.2d, v9.2d
+	WORD $0x4e6ad586 // fadd v6.2d, v12.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	VBIF V12.B16, V6.B16, V1.B16
+	VBIF V13.B16, V6.B16, V1.B16
 	FMOVQ 16(R12), F6
-	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 48(RSP), F15
-	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-	WORD $0x6eeee4af // fcmgt v15.2d, v5.2d, v14.2d
-	VBSL V14.B16, V5.B16, V15.B16
-	WORD $0x6e6fffee // fdiv v14.2d, v31.2d, v15.2d
-	FMOVQ 16(RSP), F15
-	WORD $0x6e6eddf0 // fmul v16.2d, v15.2d, v14.2d
-	WORD $0x4ef0d7f2 // fsub v18.2d, v31.2d, v16.2d
-	WORD $0x4e70d7f3 // fadd v19.2d, v31.2d, v16.2d
-	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x4e72d7f2 // fadd v18.2d, v31.2d, v18.2d
-	WORD $0x6e72fe12 // fdiv v18.2d, v16.2d, v18.2d
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4ef2d433 // fsub v19.2d, v1.2d, v18.2d
-	WORD $0x6ef1e674 // fcmgt v20.2d, v19.2d, v17.2d
-	VAND V19.B16, V20.B16, V20.B16
-	FMOVQ 64(RSP), F21
-	WORD $0x6e75fe96 // fdiv v22.2d, v20.2d, v21.2d
-	WORD $0x4e76d7f7 // fadd v23.2d, v31.2d, v22.2d
-	WORD $0x6ef7e4b8 // fcmgt v24.2d, v5.2d, v23.2d
-	FMOVQ 48(R12), F25
-	VBIF V24.B16, V31.B16, V25.B16
-	WORD $0x6e79def9 // fmul v25.2d, v23.2d, v25.2d
-	FMOVQ 64(R12), F26
-	VAND V26.B16, V25.B16, V27.B16
-	VORR V31.B16, V27.B16, V27.B16
-	FMOVQ 80(R12), F28
-	WORD $0x6e7ce77d // fcmge v29.2d, v27.2d, v28.2d
-	FMOVQ 96(R12), F30
-	VBIF V29.B16, V31.B16, V30.B16
-	WORD $0x4efed76f // fsub v15.2d, v27.2d, v30.2d
-	WORD $0x4e7ed77b // fadd v27.2d, v27.2d, v30.2d
-	WORD $0x6e7bfdef // fdiv v15.2d, v15.2d, v27.2d
-	WORD $0x6e6fddfb // fmul v27.2d, v15.2d, v15.2d
-	FMOVQ 112(R12), F30
-	FMOVQ 128(R12), F21
-	WORD $0x4e7bcebe // fmla v30.2d, v21.2d, v27.2d
+	WORD $0x6e66dc2f // fmul v15.2d, v1.2d, v6.2d
+	FMOVQ 48(RSP), F16
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	WORD $0x6eefe4b0 // fcmgt v16.2d, v5.2d, v15.2d
+	VBSL V15.B16, V5.B16, V16.B16
+	WORD $0x6e70fd0f // fdiv v15.2d, v8.2d, v16.2d
+	FMOVQ 16(RSP), F16
+	WORD $0x6e6fde11 // fmul v17.2d, v16.2d, v15.2d
+	WORD $0x4ef1d513 // fsub v19.2d, v8.2d, v17.2d
+	WORD $0x4e71d514 // fadd v20.2d, v8.2d, v17.2d
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x4e73d513 // fadd v19.2d, v8.2d, v19.2d
+	WORD $0x6e73fe33 // fdiv v19.2d, v17.2d, v19.2d
+	WORD $0x6e73de13 // fmul v19.2d, v16.2d, v19.2d
+	WORD $0x4ef3d434 // fsub v20.2d, v1.2d, v19.2d
+	WORD $0x6ef2e695 // fcmgt v21.2d, v20.2d, v18.2d
+	VAND V20.B16, V21.B16, V21.B16
+	FMOVQ 64(RSP), F22
+	WORD $0x6e76feb7 // fdiv v23.2d, v21.2d, v22.2d
+	WORD $0x4e77d518 // fadd v24.2d, v8.2d, v23.2d
+	WORD $0x6ef8e4b9 // fcmgt v25.2d, v5.2d, v24.2d
+	FMOVQ 48(R12), F26
+	VBIF V25.B16, V8.B16, V26.B16
+	WORD $0x6e7adf1a // fmul v26.2d, v24.2d, v26.2d
+	FMOVQ 64(R12), F27
+	VAND V27.B16, V26.B16, V28.B16
+	VORR V8.B16, V28.B16, V28.B16
+	FMOVQ 80(R12), F29
+	WORD $0x6e7de79e // fcmge v30.2d, v28.2d, v29.2d
+	FMOVQ 96(R12), F31
+	VBIF V30.B16, V8.B16, V31.B16
+	WORD $0x4effd790 // fsub v16.2d, v28.2d, v31.2d
+	WORD $0x4e7fd79c // fadd v28.2d, v28.2d, v31.2d
+	WORD $0x6e7cfe10 // fdiv v16.2d, v16.2d, v28.2d
+	WORD $0x6e70de1c // fmul v28.2d, v16.2d, v16.2d
+	FMOVQ 112(R12), F31
+	FMOVQ 128(R12), F22
+	WORD $0x4e7ccedf // fmla v31.2d, v22.2d, v28.2d
 	FMOVQ 144(R12), F6
-	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
-	FMOVQ 160(R12), F30
-	WORD $0x4e7bccde // fmla v30.2d, v6.2d, v27.2d
+	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
+	FMOVQ 160(R12), F31
+	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
 	FMOVQ 176(R12), F6
-	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
-	FMOVQ 192(R12), F30
-	WORD $0x4e7bccde // fmla v30.2d, v6.2d, v27.2d
+	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
+	FMOVQ 192(R12), F31
+	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
 	FMOVQ 208(R12), F6
-	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
+	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
+	FMOVQ 224(R12), F31
+	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
+	VMOV V18.B16, V6.B16
+	WORD $0x4e7fce06 // fmla v6.2d, v16.2d, v31.2d
+	VUSHR $52, V26.D2, V16.D2
+	VORR V9.B16, V16.B16, V16.B16
+	VBSL V10.B16, V11.B16, V25.B16
+	WORD $0x4ef9d610 // fsub v16.2d, v16.2d, v25.2d
+	WORD $0x6e78e4f9 // fcmge v25.2d, v7.2d, v24.2d
+	VBSL V24.B16, V16.B16, V25.B16
+	VAND V8.B16, V30.B16, V16.B16
+	WORD $0x4e70d730 // fadd v16.2d, v25.2d, v16.2d
+	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
+	FMOVQ 304(R12), F16
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x4e72e719 // fcmeq v25.2d, v24.2d, v18.2d
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F28
+	VBSL V26.B16, V28.B16, V25.B16
+	WORD $0x6ef2e71e // fcmgt v30.2d, v24.2d, v18.2d
+	VBSL V25.B16, V6.B16, V30.B16
+	WORD $0x4ee8d706 // fsub v6.2d, v24.2d, v8.2d
+	WORD $0x4ee6d6e6 // fsub v6.2d, v23.2d, v6.2d
+	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
+	WORD $0x4e66e4d8 // fcmeq v24.2d, v6.2d, v6.2d
+	VAND V6.B16, V24.B16, V6.B16
+	WORD $0x4e66d7c6 // fadd v6.2d, v30.2d, v6.2d
+	WORD $0x6ef5e4a5 // fcmgt v5.2d, v5.2d, v21.2d
+	FMOVQ 48(R12), F24
+	VBIF V5.B16, V8.B16, V24.B16
+	WORD $0x6e78deb8 // fmul v24.2d, v21.2d, v24.2d
+	VAND V27.B16, V24.B16, V25.B16
+	VORR V8.B16, V25.B16, V25.B16
+	WORD $0x6e7de73b // fcmge v27.2d, v25.2d, v29.2d
+	FMOVQ 96(R12), F29
+	VBIF V27.B16, V8.B16, V29.B16
+	WORD $0x4efdd73e // fsub v30.2d, v25.2d, v29.2d
+	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
+	WORD $0x6e79ffd9 // fdiv v25.2d, v30.2d, v25.2d
+	WORD $0x6e79df3d // fmul v29.2d, v25.2d, v25.2d
+	FMOVQ 112(R12), F30
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	FMOVQ 144(R12), F22
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
+	FMOVQ 160(R12), F30
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	FMOVQ 176(R12), F22
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
+	FMOVQ 192(R12), F30
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	FMOVQ 208(R12), F22
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
 	FMOVQ 224(R12), F30
-	WORD $0x4e7bccde // fmla v30.2d, v6.2d, v27.2d
-	VMOV V17.B16, V6.B16
-	WORD $0x4e7ecde6 // fmla v6.2d, v15.2d, v30.2d
-	VUSHR $52, V25.D2, V15.D2
-	VORR V8.B16, V15.B16, V15.B16
-	VBSL V9.B16, V10.B16, V24.B16
-	WORD $0x4ef8d5ef // fsub v15.2d, v15.2d, v24.2d
-	WORD $0x6e77e4f8 // fcmge v24.2d, v7.2d, v23.2d
-	VBSL V23.B16, V15.B16, V24.B16
-	VAND V31.B16, V29.B16, V15.B16
-	WORD $0x4e6fd70f // fadd v15.2d, v24.2d, v15.2d
-	WORD $0x4e66d5e6 // fadd v6.2d, v15.2d, v6.2d
-	FMOVQ 304(R12), F15
-	WORD $0x6e6fdcc6 // fmul v6.2d, v6.2d, v15.2d
-	WORD $0x4e71e6f8 // fcmeq v24.2d, v23.2d, v17.2d
-	FMOVQ 320(R12), F25
-	FMOVQ 336(R12), F27
-	VBSL V25.B16, V27.B16, V24.B16
-	WORD $0x6ef1e6fd // fcmgt v29.2d, v23.2d, v17.2d
-	VBSL V24.B16, V6.B16, V29.B16
-	WORD $0x4effd6e6 // fsub v6.2d, v23.2d, v31.2d
-	WORD $0x4ee6d6c6 // fsub v6.2d, v22.2d, v6.2d
-	WORD $0x6e77fcc6 // fdiv v6.2d, v6.2d, v23.2d
-	WORD $0x4e66e4d7 // fcmeq v23.2d, v6.2d, v6.2d
-	VAND V6.B16, V23.B16, V6.B16
-	WORD $0x4e66d7a6 // fadd v6.2d, v29.2d, v6.2d
-	WORD $0x6ef4e4a5 // fcmgt v5.2d, v5.2d, v20.2d
-	FMOVQ 48(R12), F23
-	VBIF V5.B16, V31.B16, V23.B16
-	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
-	VAND V26.B16, V23.B16, V24.B16
-	VORR V31.B16, V24.B16, V24.B16
-	WORD $0x6e7ce71a // fcmge v26.2d, v24.2d, v28.2d
-	FMOVQ 96(R12), F28
-	VBIF V26.B16, V31.B16, V28.B16
-	WORD $0x4efcd71d // fsub v29.2d, v24.2d, v28.2d
-	WORD $0x4e7cd718 // fadd v24.2d, v24.2d, v28.2d
-	WORD $0x6e78ffb8 // fdiv v24.2d, v29.2d, v24.2d
-	WORD $0x6e78df1c // fmul v28.2d, v24.2d, v24.2d
-	FMOVQ 112(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	FMOVQ 144(R12), F21
-	WORD $0x4e7ccfb5 // fmla v21.2d, v29.2d, v28.2d
-	FMOVQ 160(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e7ccfb5 // fmla v21.2d, v29.2d, v28.2d
-	FMOVQ 192(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e7ccfb5 // fmla v21.2d, v29.2d, v28.2d
-	FMOVQ 224(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	VMOV V17.B16, V21.B16
-	WORD $0x4e7dcf15 // fmla v21.2d, v24.2d, v29.2d
-	VUSHR $52, V23.D2, V23.D2
-	VORR V8.B16, V23.B16, V8.B16
-	VBSL V9.B16, V10.B16, V5.B16
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x6e74e4e8 // fcmge v8.2d, v7.2d, v20.2d
-	VBSL V20.B16, V5.B16, V8.B16
-	VAND V31.B16, V26.B16, V5.B16
-	WORD $0x4e65d505 // fadd v5.2d, v8.2d, v5.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x6e6fdca5 // fmul v5.2d, v5.2d, v15.2d
-	WORD $0x4e71e688 // fcmeq v8.2d, v20.2d, v17.2d
-	VBSL V25.B16, V27.B16, V8.B16
-	WORD $0x6ef1e68a // fcmgt v10.2d, v20.2d, v17.2d
-	VBSL V8.B16, V5.B16, V10.B16
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	VMOV V18.B16, V22.B16
+	WORD $0x4e7ecf36 // fmla v22.2d, v25.2d, v30.2d
+	VUSHR $52, V24.D2, V24.D2
+	VORR V9.B16, V24.B16, V9.B16
+	VBSL V10.B16, V11.B16, V5.B16
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x6e75e4e9 // fcmge v9.2d, v7.2d, v21.2d
+	VBSL V21.B16, V5.B16, V9.B16
+	VAND V8.B16, V27.B16, V5.B16
+	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
+	WORD $0x4e76d4a5 // fadd v5.2d, v5.2d, v22.2d
+	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
+	WORD $0x4e72e6a9 // fcmeq v9.2d, v21.2d, v18.2d
+	VBSL V26.B16, V28.B16, V9.B16
+	WORD $0x6ef2e6ab // fcmgt v11.2d, v21.2d, v18.2d
+	VBSL V9.B16, V5.B16, V11.B16
 	FMOVQ 80(RSP), F5
-	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
-	WORD $0x6e76e4e7 // fcmge v7.2d, v7.2d, v22.2d
+	WORD $0x4ee5d565 // fsub v5.2d, v11.2d, v5.2d
+	WORD $0x6e77e4e7 // fcmge v7.2d, v7.2d, v23.2d
 	VBSL V5.B16, V6.B16, V7.B16
-	WORD $0x6e70de05 // fmul v5.2d, v16.2d, v16.2d
+	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	FMOVQ 16(R12), F6
-	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
+	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
 	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
-	WORD $0x6e6ede66 // fmul v6.2d, v19.2d, v14.2d
+	WORD $0x6e6fdc21 // fmul v1.2d, v1.2d, v15.2d
+	WORD $0x6e6fde86 // fmul v6.2d, v20.2d, v15.2d
 	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
 	WORD $0x6e61e4a1 // fcmge v1.2d, v5.2d, v1.2d
 	FMOVQ 16(RSP), F5
 	FMOVQ 64(RSP), F6
 	WORD $0x6ee6e4a5 // fcmgt v5.2d, v5.2d, v6.2d
 	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6e73e625 // fcmge v5.2d, v17.2d, v19.2d
-	WORD $0x6effe606 // fcmgt v6.2d, v16.2d, v31.2d
+	WORD $0x6e74e645 // fcmge v5.2d, v18.2d, v20.2d
+	WORD $0x6ee8e626 // fcmgt v6.2d, v17.2d, v8.2d
 	VORR V5.B16, V6.B16, V5.B16
 	VORR V1.B16, V5.B16, V1.B16
-	VBIT V12.B16, V17.B16, V11.B16
-	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VBIT V13.B16, V18.B16, V12.B16
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
-	VBIT V12.B16, V18.B16, V5.B16
-	VBSL V5.B16, V17.B16, V13.B16
-	VBIF V12.B16, V13.B16, V18.B16
-	VBSL V3.B16, V4.B16, V12.B16
-	WORD $0x6ee1f983 // fsqrt v3.2d, v12.2d
-	WORD $0x6e63ffe3 // fdiv v3.2d, v31.2d, v3.2d
-	WORD $0x6e63de43 // fmul v3.2d, v18.2d, v3.2d
-	WORD $0x6effe464 // fcmgt v4.2d, v3.2d, v31.2d
-	VBSL V3.B16, V31.B16, V4.B16
-	WORD $0x4ee4d7e3 // fsub v3.2d, v31.2d, v4.2d
-	VBSL V3.B16, V17.B16, V1.B16
-	VMOV V17.B16, V3.B16
+	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
+	VBIT V13.B16, V19.B16, V5.B16
+	VBSL V5.B16, V18.B16, V14.B16
+	VBIF V13.B16, V14.B16, V19.B16
+	VBSL V3.B16, V4.B16, V13.B16
+	WORD $0x6ee1f9a3 // fsqrt v3.2d, v13.2d
+	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
+	WORD $0x6e63de63 // fmul v3.2d, v19.2d, v3.2d
+	WORD $0x6ee8e464 // fcmgt v4.2d, v3.2d, v8.2d
+	VBSL V3.B16, V8.B16, V4.B16
+	WORD $0x4ee4d503 // fsub v3.2d, v8.2d, v4.2d
+	VBSL V3.B16, V18.B16, V1.B16
+	VMOV V18.B16, V3.B16
 	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x4e61cc51 // fmla v17.2d, v2.2d, v1.2d
-	VZIP1 V17.D2, V3.D2, V0.D2
-	VZIP2 V17.D2, V3.D2, V1.D2
+	WORD $0x4e61cc52 // fmla v18.2d, v2.2d, v1.2d
+	VZIP1 V18.D2, V3.D2, V0.D2
+	VZIP2 V18.D2, V3.D2, V1.D2
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
 	ADD $32, R0
@@ -3731,227 +3742,228 @@ part:
 	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 48(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F9
-	FMOVQ 272(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 240(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 256(R12), F10
+	FMOVQ 272(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 288(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 352(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 368(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 384(R12), F12
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
-	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 400(R12), F14
-	VAND V14.B16, V1.B16, V15.B16
-	FMOVQ 32(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc32 // fmul v18.2d, v1.2d, v17.2d
-	VBSL V18.B16, V15.B16, V2.B16
-	VBIF V13.B16, V6.B16, V2.B16
+	FMOVQ 384(R12), F13
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 400(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 32(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
+	VBSL V19.B16, V16.B16, V2.B16
+	VBIF V14.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	VBIF V13.B16, V4.B16, V3.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V3.B16
+	VBIF V14.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBIF V13.B16, V31.B16, V12.B16
-	WORD $0x6e6cdc43 // fmul v3.2d, v2.2d, v12.2d
+	VBIF V14.B16, V8.B16, V13.B16
+	WORD $0x6e6ddc43 // fmul v3.2d, v2.2d, v13.2d
 	VORR V1.B16, V0.B16, V4.B16
-	WORD $0x4e71e484 // fcmeq v4.2d, v4.2d, v17.2d
+	WORD $0x4e72e484 // fcmeq v4.2d, v4.2d, v18.2d
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
-	VBSL V6.B16, V31.B16, V4.B16
-	FMOVQ 416(R12), F12
-	WORD $0x6e6ce48c // fcmge v12.2d, v4.2d, v12.2d
-	FMOVQ 432(R12), F14
-	WORD $0x6e64e5ce // fcmge v14.2d, v14.2d, v4.2d
-	VAND V14.B16, V12.B16, V12.B16
-	VBIF V12.B16, V3.B16, V6.B16
+	VBSL V6.B16, V8.B16, V4.B16
+	FMOVQ 416(R12), F13
+	WORD $0x6e6de48d // fcmge v13.2d, v4.2d, v13.2d
+	FMOVQ 432(R12), F15
+	WORD $0x6e64e5ef // fcmge v15.2d, v15.2d, v4.2d
+	VAND V15.B16, V13.B16, V13.B16
+	VBIF V13.B16, V3.B16, V6.B16
 	WORD $0x6ee1f8c3 // fsqrt v3.2d, v6.2d
-	WORD $0x4e69d566 // fadd v6.2d, v11.2d, v9.2d
+	WORD $0x4e6ad586 // fadd v6.2d, v12.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	VBIF V12.B16, V6.B16, V3.B16
+	VBIF V13.B16, V6.B16, V3.B16
 	FMOVQ 16(R12), F6
-	WORD $0x6e66dc6e // fmul v14.2d, v3.2d, v6.2d
-	FMOVQ 48(RSP), F15
-	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-	WORD $0x6eeee4af // fcmgt v15.2d, v5.2d, v14.2d
-	VBSL V14.B16, V5.B16, V15.B16
-	WORD $0x6e6fffee // fdiv v14.2d, v31.2d, v15.2d
-	FMOVQ 16(RSP), F15
-	WORD $0x6e6eddf0 // fmul v16.2d, v15.2d, v14.2d
-	WORD $0x4ef0d7f2 // fsub v18.2d, v31.2d, v16.2d
-	WORD $0x4e70d7f3 // fadd v19.2d, v31.2d, v16.2d
-	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x4e72d7f2 // fadd v18.2d, v31.2d, v18.2d
-	WORD $0x6e72fe12 // fdiv v18.2d, v16.2d, v18.2d
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4ef2d473 // fsub v19.2d, v3.2d, v18.2d
-	WORD $0x6ef1e674 // fcmgt v20.2d, v19.2d, v17.2d
-	VAND V19.B16, V20.B16, V20.B16
-	FMOVQ 64(RSP), F21
-	WORD $0x6e75fe96 // fdiv v22.2d, v20.2d, v21.2d
-	WORD $0x4e76d7f7 // fadd v23.2d, v31.2d, v22.2d
-	WORD $0x6ef7e4b8 // fcmgt v24.2d, v5.2d, v23.2d
-	FMOVQ 48(R12), F25
-	VBIF V24.B16, V31.B16, V25.B16
-	WORD $0x6e79def9 // fmul v25.2d, v23.2d, v25.2d
-	FMOVQ 64(R12), F26
-	VAND V26.B16, V25.B16, V27.B16
-	VORR V31.B16, V27.B16, V27.B16
-	FMOVQ 80(R12), F28
-	WORD $0x6e7ce77d // fcmge v29.2d, v27.2d, v28.2d
-	FMOVQ 96(R12), F30
-	VBIF V29.B16, V31.B16, V30.B16
-	WORD $0x4efed76f // fsub v15.2d, v27.2d, v30.2d
-	WORD $0x4e7ed77b // fadd v27.2d, v27.2d, v30.2d
-	WORD $0x6e7bfdef // fdiv v15.2d, v15.2d, v27.2d
-	WORD $0x6e6fddfb // fmul v27.2d, v15.2d, v15.2d
-	FMOVQ 112(R12), F30
-	FMOVQ 128(R12), F21
-	WORD $0x4e7bcebe // fmla v30.2d, v21.2d, v27.2d
+	WORD $0x6e66dc6f // fmul v15.2d, v3.2d, v6.2d
+	FMOVQ 48(RSP), F16
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	WORD $0x6eefe4b0 // fcmgt v16.2d, v5.2d, v15.2d
+	VBSL V15.B16, V5.B16, V16.B16
+	WORD $0x6e70fd0f // fdiv v15.2d, v8.2d, v16.2d
+	FMOVQ 16(RSP), F16
+	WORD $0x6e6fde11 // fmul v17.2d, v16.2d, v15.2d
+	WORD $0x4ef1d513 // fsub v19.2d, v8.2d, v17.2d
+	WORD $0x4e71d514 // fadd v20.2d, v8.2d, v17.2d
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x4e73d513 // fadd v19.2d, v8.2d, v19.2d
+	WORD $0x6e73fe33 // fdiv v19.2d, v17.2d, v19.2d
+	WORD $0x6e73de13 // fmul v19.2d, v16.2d, v19.2d
+	WORD $0x4ef3d474 // fsub v20.2d, v3.2d, v19.2d
+	WORD $0x6ef2e695 // fcmgt v21.2d, v20.2d, v18.2d
+	VAND V20.B16, V21.B16, V21.B16
+	FMOVQ 64(RSP), F22
+	WORD $0x6e76feb7 // fdiv v23.2d, v21.2d, v22.2d
+	WORD $0x4e77d518 // fadd v24.2d, v8.2d, v23.2d
+	WORD $0x6ef8e4b9 // fcmgt v25.2d, v5.2d, v24.2d
+	FMOVQ 48(R12), F26
+	VBIF V25.B16, V8.B16, V26.B16
+	WORD $0x6e7adf1a // fmul v26.2d, v24.2d, v26.2d
+	FMOVQ 64(R12), F27
+	VAND V27.B16, V26.B16, V28.B16
+	VORR V8.B16, V28.B16, V28.B16
+	FMOVQ 80(R12), F29
+	WORD $0x6e7de79e // fcmge v30.2d, v28.2d, v29.2d
+	FMOVQ 96(R12), F31
+	VBIF V30.B16, V8.B16, V31.B16
+	WORD $0x4effd790 // fsub v16.2d, v28.2d, v31.2d
+	WORD $0x4e7fd79c // fadd v28.2d, v28.2d, v31.2d
+	WORD $0x6e7cfe10 // fdiv v16.2d, v16.2d, v28.2d
+	WORD $0x6e70de1c // fmul v28.2d, v16.2d, v16.2d
+	FMOVQ 112(R12), F31
+	FMOVQ 128(R12), F22
+	WORD $0x4e7ccedf // fmla v31.2d, v22.2d, v28.2d
 	FMOVQ 144(R12), F6
-	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
-	FMOVQ 160(R12), F30
-	WORD $0x4e7bccde // fmla v30.2d, v6.2d, v27.2d
+	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
+	FMOVQ 160(R12), F31
+	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
 	FMOVQ 176(R12), F6
-	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
-	FMOVQ 192(R12), F30
-	WORD $0x4e7bccde // fmla v30.2d, v6.2d, v27.2d
+	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
+	FMOVQ 192(R12), F31
+	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
 	FMOVQ 208(R12), F6
-	WORD $0x4e7bcfc6 // fmla v6.2d, v30.2d, v27.2d
+	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
+	FMOVQ 224(R12), F31
+	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
+	VMOV V18.B16, V6.B16
+	WORD $0x4e7fce06 // fmla v6.2d, v16.2d, v31.2d
+	VUSHR $52, V26.D2, V16.D2
+	VORR V9.B16, V16.B16, V16.B16
+	VBSL V10.B16, V11.B16, V25.B16
+	WORD $0x4ef9d610 // fsub v16.2d, v16.2d, v25.2d
+	WORD $0x6e78e4f9 // fcmge v25.2d, v7.2d, v24.2d
+	VBSL V24.B16, V16.B16, V25.B16
+	VAND V8.B16, V30.B16, V16.B16
+	WORD $0x4e70d730 // fadd v16.2d, v25.2d, v16.2d
+	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
+	FMOVQ 304(R12), F16
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x4e72e719 // fcmeq v25.2d, v24.2d, v18.2d
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F28
+	VBSL V26.B16, V28.B16, V25.B16
+	WORD $0x6ef2e71e // fcmgt v30.2d, v24.2d, v18.2d
+	VBSL V25.B16, V6.B16, V30.B16
+	WORD $0x4ee8d706 // fsub v6.2d, v24.2d, v8.2d
+	WORD $0x4ee6d6e6 // fsub v6.2d, v23.2d, v6.2d
+	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
+	WORD $0x4e66e4d8 // fcmeq v24.2d, v6.2d, v6.2d
+	VAND V6.B16, V24.B16, V6.B16
+	WORD $0x4e66d7c6 // fadd v6.2d, v30.2d, v6.2d
+	WORD $0x6ef5e4a5 // fcmgt v5.2d, v5.2d, v21.2d
+	FMOVQ 48(R12), F24
+	VBIF V5.B16, V8.B16, V24.B16
+	WORD $0x6e78deb8 // fmul v24.2d, v21.2d, v24.2d
+	VAND V27.B16, V24.B16, V25.B16
+	VORR V8.B16, V25.B16, V25.B16
+	WORD $0x6e7de73b // fcmge v27.2d, v25.2d, v29.2d
+	FMOVQ 96(R12), F29
+	VBIF V27.B16, V8.B16, V29.B16
+	WORD $0x4efdd73e // fsub v30.2d, v25.2d, v29.2d
+	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
+	WORD $0x6e79ffd9 // fdiv v25.2d, v30.2d, v25.2d
+	WORD $0x6e79df3d // fmul v29.2d, v25.2d, v25.2d
+	FMOVQ 112(R12), F30
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	FMOVQ 144(R12), F22
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
+	FMOVQ 160(R12), F30
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	FMOVQ 176(R12), F22
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
+	FMOVQ 192(R12), F30
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	FMOVQ 208(R12), F22
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
 	FMOVQ 224(R12), F30
-	WORD $0x4e7bccde // fmla v30.2d, v6.2d, v27.2d
-	VMOV V17.B16, V6.B16
-	WORD $0x4e7ecde6 // fmla v6.2d, v15.2d, v30.2d
-	VUSHR $52, V25.D2, V15.D2
-	VORR V8.B16, V15.B16, V15.B16
-	VBSL V9.B16, V10.B16, V24.B16
-	WORD $0x4ef8d5ef // fsub v15.2d, v15.2d, v24.2d
-	WORD $0x6e77e4f8 // fcmge v24.2d, v7.2d, v23.2d
-	VBSL V23.B16, V15.B16, V24.B16
-	VAND V31.B16, V29.B16, V15.B16
-	WORD $0x4e6fd70f // fadd v15.2d, v24.2d, v15.2d
-	WORD $0x4e66d5e6 // fadd v6.2d, v15.2d, v6.2d
-	FMOVQ 304(R12), F15
-	WORD $0x6e6fdcc6 // fmul v6.2d, v6.2d, v15.2d
-	WORD $0x4e71e6f8 // fcmeq v24.2d, v23.2d, v17.2d
-	FMOVQ 320(R12), F25
-	FMOVQ 336(R12), F27
-	VBSL V25.B16, V27.B16, V24.B16
-	WORD $0x6ef1e6fd // fcmgt v29.2d, v23.2d, v17.2d
-	VBSL V24.B16, V6.B16, V29.B16
-	WORD $0x4effd6e6 // fsub v6.2d, v23.2d, v31.2d
-	WORD $0x4ee6d6c6 // fsub v6.2d, v22.2d, v6.2d
-	WORD $0x6e77fcc6 // fdiv v6.2d, v6.2d, v23.2d
-	WORD $0x4e66e4d7 // fcmeq v23.2d, v6.2d, v6.2d
-	VAND V6.B16, V23.B16, V6.B16
-	WORD $0x4e66d7a6 // fadd v6.2d, v29.2d, v6.2d
-	WORD $0x6ef4e4a5 // fcmgt v5.2d, v5.2d, v20.2d
-	FMOVQ 48(R12), F23
-	VBIF V5.B16, V31.B16, V23.B16
-	WORD $0x6e77de97 // fmul v23.2d, v20.2d, v23.2d
-	VAND V26.B16, V23.B16, V24.B16
-	VORR V31.B16, V24.B16, V24.B16
-	WORD $0x6e7ce71a // fcmge v26.2d, v24.2d, v28.2d
-	FMOVQ 96(R12), F28
-	VBIF V26.B16, V31.B16, V28.B16
-	WORD $0x4efcd71d // fsub v29.2d, v24.2d, v28.2d
-	WORD $0x4e7cd718 // fadd v24.2d, v24.2d, v28.2d
-	WORD $0x6e78ffb8 // fdiv v24.2d, v29.2d, v24.2d
-	WORD $0x6e78df1c // fmul v28.2d, v24.2d, v24.2d
-	FMOVQ 112(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	FMOVQ 144(R12), F21
-	WORD $0x4e7ccfb5 // fmla v21.2d, v29.2d, v28.2d
-	FMOVQ 160(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	FMOVQ 176(R12), F21
-	WORD $0x4e7ccfb5 // fmla v21.2d, v29.2d, v28.2d
-	FMOVQ 192(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	FMOVQ 208(R12), F21
-	WORD $0x4e7ccfb5 // fmla v21.2d, v29.2d, v28.2d
-	FMOVQ 224(R12), F29
-	WORD $0x4e7ccebd // fmla v29.2d, v21.2d, v28.2d
-	VMOV V17.B16, V21.B16
-	WORD $0x4e7dcf15 // fmla v21.2d, v24.2d, v29.2d
-	VUSHR $52, V23.D2, V23.D2
-	VORR V8.B16, V23.B16, V8.B16
-	VBSL V9.B16, V10.B16, V5.B16
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x6e74e4e8 // fcmge v8.2d, v7.2d, v20.2d
-	VBSL V20.B16, V5.B16, V8.B16
-	VAND V31.B16, V26.B16, V5.B16
-	WORD $0x4e65d505 // fadd v5.2d, v8.2d, v5.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x6e6fdca5 // fmul v5.2d, v5.2d, v15.2d
-	WORD $0x4e71e688 // fcmeq v8.2d, v20.2d, v17.2d
-	VBSL V25.B16, V27.B16, V8.B16
-	WORD $0x6ef1e68a // fcmgt v10.2d, v20.2d, v17.2d
-	VBSL V8.B16, V5.B16, V10.B16
+	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
+	VMOV V18.B16, V22.B16
+	WORD $0x4e7ecf36 // fmla v22.2d, v25.2d, v30.2d
+	VUSHR $52, V24.D2, V24.D2
+	VORR V9.B16, V24.B16, V9.B16
+	VBSL V10.B16, V11.B16, V5.B16
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x6e75e4e9 // fcmge v9.2d, v7.2d, v21.2d
+	VBSL V21.B16, V5.B16, V9.B16
+	VAND V8.B16, V27.B16, V5.B16
+	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
+	WORD $0x4e76d4a5 // fadd v5.2d, v5.2d, v22.2d
+	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
+	WORD $0x4e72e6a9 // fcmeq v9.2d, v21.2d, v18.2d
+	VBSL V26.B16, V28.B16, V9.B16
+	WORD $0x6ef2e6ab // fcmgt v11.2d, v21.2d, v18.2d
+	VBSL V9.B16, V5.B16, V11.B16
 	FMOVQ 80(RSP), F5
-	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
-	WORD $0x6e76e4e7 // fcmge v7.2d, v7.2d, v22.2d
+	WORD $0x4ee5d565 // fsub v5.2d, v11.2d, v5.2d
+	WORD $0x6e77e4e7 // fcmge v7.2d, v7.2d, v23.2d
 	VBSL V5.B16, V6.B16, V7.B16
-	WORD $0x6e70de05 // fmul v5.2d, v16.2d, v16.2d
+	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	FMOVQ 16(R12), F6
-	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
+	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
-	WORD $0x6e6ede66 // fmul v6.2d, v19.2d, v14.2d
+	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
+	WORD $0x6e6fde86 // fmul v6.2d, v20.2d, v15.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e63e4a3 // fcmge v3.2d, v5.2d, v3.2d
 	FMOVQ 16(RSP), F5
 	FMOVQ 64(RSP), F6
 	WORD $0x6ee6e4a5 // fcmgt v5.2d, v5.2d, v6.2d
 	VAND V3.B16, V5.B16, V3.B16
-	WORD $0x6e73e625 // fcmge v5.2d, v17.2d, v19.2d
-	WORD $0x6effe606 // fcmgt v6.2d, v16.2d, v31.2d
+	WORD $0x6e74e645 // fcmge v5.2d, v18.2d, v20.2d
+	WORD $0x6ee8e626 // fcmgt v6.2d, v17.2d, v8.2d
 	VORR V5.B16, V6.B16, V5.B16
 	VORR V3.B16, V5.B16, V3.B16
-	VBIT V12.B16, V17.B16, V11.B16
-	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VBIT V13.B16, V18.B16, V12.B16
+	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de45 // fmul v5.2d, v18.2d, v5.2d
-	VBIT V12.B16, V18.B16, V5.B16
-	VBSL V5.B16, V17.B16, V13.B16
-	VBIF V12.B16, V13.B16, V18.B16
-	VBSL V2.B16, V4.B16, V12.B16
-	WORD $0x6ee1f982 // fsqrt v2.2d, v12.2d
-	WORD $0x6e62ffe2 // fdiv v2.2d, v31.2d, v2.2d
-	WORD $0x6e62de42 // fmul v2.2d, v18.2d, v2.2d
-	WORD $0x6effe444 // fcmgt v4.2d, v2.2d, v31.2d
-	VBSL V2.B16, V31.B16, V4.B16
-	WORD $0x4ee4d7e2 // fsub v2.2d, v31.2d, v4.2d
-	VBSL V2.B16, V17.B16, V3.B16
-	VMOV V17.B16, V2.B16
+	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
+	VBIT V13.B16, V19.B16, V5.B16
+	VBSL V5.B16, V18.B16, V14.B16
+	VBIF V13.B16, V14.B16, V19.B16
+	VBSL V2.B16, V4.B16, V13.B16
+	WORD $0x6ee1f9a2 // fsqrt v2.2d, v13.2d
+	WORD $0x6e62fd02 // fdiv v2.2d, v8.2d, v2.2d
+	WORD $0x6e62de62 // fmul v2.2d, v19.2d, v2.2d
+	WORD $0x6ee8e444 // fcmgt v4.2d, v2.2d, v8.2d
+	VBSL V2.B16, V8.B16, V4.B16
+	WORD $0x4ee4d502 // fsub v2.2d, v8.2d, v4.2d
+	VBSL V2.B16, V18.B16, V3.B16
+	VMOV V18.B16, V2.B16
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	WORD $0x4e63cc31 // fmla v17.2d, v1.2d, v3.2d
-	VZIP1 V17.D2, V2.D2, V0.D2
+	WORD $0x4e63cc32 // fmla v18.2d, v1.2d, v3.2d
+	VZIP1 V18.D2, V2.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -3972,7 +3984,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 1 spills: 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 22 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
+	// 2 × 2 elements, 0 spills: 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 22 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -3984,247 +3996,247 @@ unrolled:
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
-	VBSL V6.B16, V31.B16, V3.B16
-	VUZP1 V4.D2, V1.D2, V7.D2
+	FMOVQ 0(R12), F7
+	VBSL V6.B16, V7.B16, V3.B16
+	VUZP1 V4.D2, V1.D2, V8.D2
 	VUZP2 V4.D2, V1.D2, V1.D2
-	VORR V1.B16, V7.B16, V4.B16
+	VORR V1.B16, V8.B16, V4.B16
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e61dc28 // fmul v8.2d, v1.2d, v1.2d
-	WORD $0x4e67cce8 // fmla v8.2d, v7.2d, v7.2d
-	VBSL V8.B16, V31.B16, V4.B16
-	FMOVQ 416(R12), F9
-	WORD $0x6e69e46a // fcmge v10.2d, v3.2d, v9.2d
-	FMOVQ 432(R12), F11
-	WORD $0x6e63e56c // fcmge v12.2d, v11.2d, v3.2d
-	VAND V12.B16, V10.B16, V10.B16
-	WORD $0x6e69e489 // fcmge v9.2d, v4.2d, v9.2d
-	VAND V9.B16, V10.B16, V9.B16
+	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
+	WORD $0x4e68cd09 // fmla v9.2d, v8.2d, v8.2d
+	VBSL V9.B16, V7.B16, V4.B16
+	FMOVQ 416(R12), F10
+	WORD $0x6e6ae46b // fcmge v11.2d, v3.2d, v10.2d
+	FMOVQ 432(R12), F12
+	WORD $0x6e63e58d // fcmge v13.2d, v12.2d, v3.2d
+	VAND V13.B16, V11.B16, V11.B16
+	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
+	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	FMOVQ 16(R12), F10
-	WORD $0x6e6adccc // fmul v12.2d, v6.2d, v10.2d
-	WORD $0x6e64e56b // fcmge v11.2d, v11.2d, v4.2d
-	VAND V11.B16, V9.B16, V9.B16
-	FMOVQ 48(RSP), F11
-	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
-	FMOVQ 32(R12), F13
-	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
-	VBSL V12.B16, V13.B16, V14.B16
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x6e6add0c // fmul v12.2d, v8.2d, v10.2d
-	WORD $0x6e6effee // fdiv v14.2d, v31.2d, v14.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 16(RSP), F12
-	WORD $0x6e6edd8f // fmul v15.2d, v12.2d, v14.2d
-	WORD $0x6eebe5b0 // fcmgt v16.2d, v13.2d, v11.2d
-	VBSL V11.B16, V13.B16, V16.B16
-	WORD $0x4eefd7eb // fsub v11.2d, v31.2d, v15.2d
-	WORD $0x4e6fd7f1 // fadd v17.2d, v31.2d, v15.2d
-	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
-	WORD $0x6e70fff0 // fdiv v16.2d, v31.2d, v16.2d
-	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
-	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
-	WORD $0x4ef1d7f2 // fsub v18.2d, v31.2d, v17.2d
-	WORD $0x4e6bd7eb // fadd v11.2d, v31.2d, v11.2d
-	WORD $0x4e71d7f3 // fadd v19.2d, v31.2d, v17.2d
-	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
-	WORD $0x6e6bfdeb // fdiv v11.2d, v15.2d, v11.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	WORD $0x6ee1fa52 // fsqrt v18.2d, v18.2d
-	WORD $0x4eebd4d3 // fsub v19.2d, v6.2d, v11.2d
-	WORD $0x4e72d7f2 // fadd v18.2d, v31.2d, v18.2d
-	WORD $0x6ee5e674 // fcmgt v20.2d, v19.2d, v5.2d
-	VAND V19.B16, V20.B16, V20.B16
-	WORD $0x6e72fe32 // fdiv v18.2d, v17.2d, v18.2d
-	WORD $0x6e72dd92 // fmul v18.2d, v12.2d, v18.2d
-	FMOVQ 64(RSP), F21
-	WORD $0x6e75fe94 // fdiv v20.2d, v20.2d, v21.2d
-	WORD $0x4ef2d516 // fsub v22.2d, v8.2d, v18.2d
-	FMOVQ 288(R12), F23
-	WORD $0x6e74e6f8 // fcmge v24.2d, v23.2d, v20.2d
-	VAND V24.B16, V9.B16, V9.B16
-	WORD $0x6ee5e6d8 // fcmgt v24.2d, v22.2d, v5.2d
-	VAND V22.B16, V24.B16, V24.B16
-	WORD $0x4e74d7f9 // fadd v25.2d, v31.2d, v20.2d
-	WORD $0x6e75ff18 // fdiv v24.2d, v24.2d, v21.2d
-	WORD $0x6e79e6fa // fcmge v26.2d, v23.2d, v25.2d
-	VAND V26.B16, V9.B16, V9.B16
-	WORD $0x6e78e6fa // fcmge v26.2d, v23.2d, v24.2d
-	VAND V26.B16, V9.B16, V9.B16
-	WORD $0x4e78d7fa // fadd v26.2d, v31.2d, v24.2d
-	WORD $0x6e7ae6f7 // fcmge v23.2d, v23.2d, v26.2d
-	VAND V23.B16, V9.B16, V9.B16
-	VMOV V9.D[0], R10
-	VMOV V9.D[1], R11
+	FMOVQ 16(R12), F11
+	WORD $0x6e6bdccd // fmul v13.2d, v6.2d, v11.2d
+	WORD $0x6e64e58c // fcmge v12.2d, v12.2d, v4.2d
+	VAND V12.B16, V10.B16, V10.B16
+	FMOVQ 48(RSP), F12
+	WORD $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
+	FMOVQ 32(R12), F14
+	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
+	VBSL V13.B16, V14.B16, V15.B16
+	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
+	WORD $0x6e6bdd2d // fmul v13.2d, v9.2d, v11.2d
+	WORD $0x6e6ffcef // fdiv v15.2d, v7.2d, v15.2d
+	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
+	FMOVQ 16(RSP), F13
+	WORD $0x6e6fddb0 // fmul v16.2d, v13.2d, v15.2d
+	WORD $0x6eece5d1 // fcmgt v17.2d, v14.2d, v12.2d
+	VBSL V12.B16, V14.B16, V17.B16
+	WORD $0x4ef0d4ec // fsub v12.2d, v7.2d, v16.2d
+	WORD $0x4e70d4f2 // fadd v18.2d, v7.2d, v16.2d
+	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
+	WORD $0x6e71fcf1 // fdiv v17.2d, v7.2d, v17.2d
+	WORD $0x6e71ddb2 // fmul v18.2d, v13.2d, v17.2d
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x4ef2d4f3 // fsub v19.2d, v7.2d, v18.2d
+	WORD $0x4e6cd4ec // fadd v12.2d, v7.2d, v12.2d
+	WORD $0x4e72d4f4 // fadd v20.2d, v7.2d, v18.2d
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	WORD $0x6e6cfe0c // fdiv v12.2d, v16.2d, v12.2d
+	WORD $0x6e6cddac // fmul v12.2d, v13.2d, v12.2d
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x4eecd4d4 // fsub v20.2d, v6.2d, v12.2d
+	WORD $0x4e73d4f3 // fadd v19.2d, v7.2d, v19.2d
+	WORD $0x6ee5e695 // fcmgt v21.2d, v20.2d, v5.2d
+	VAND V20.B16, V21.B16, V21.B16
+	WORD $0x6e73fe53 // fdiv v19.2d, v18.2d, v19.2d
+	WORD $0x6e73ddb3 // fmul v19.2d, v13.2d, v19.2d
+	FMOVQ 64(RSP), F22
+	WORD $0x6e76feb5 // fdiv v21.2d, v21.2d, v22.2d
+	WORD $0x4ef3d537 // fsub v23.2d, v9.2d, v19.2d
+	FMOVQ 288(R12), F24
+	WORD $0x6e75e719 // fcmge v25.2d, v24.2d, v21.2d
+	VAND V25.B16, V10.B16, V10.B16
+	WORD $0x6ee5e6f9 // fcmgt v25.2d, v23.2d, v5.2d
+	VAND V23.B16, V25.B16, V25.B16
+	WORD $0x4e75d4fa // fadd v26.2d, v7.2d, v21.2d
+	WORD $0x6e76ff39 // fdiv v25.2d, v25.2d, v22.2d
+	WORD $0x6e7ae71b // fcmge v27.2d, v24.2d, v26.2d
+	VAND V27.B16, V10.B16, V10.B16
+	WORD $0x6e79e71b // fcmge v27.2d, v24.2d, v25.2d
+	VAND V27.B16, V10.B16, V10.B16
+	WORD $0x4e79d4fb // fadd v27.2d, v7.2d, v25.2d
+	WORD $0x6e7be718 // fcmge v24.2d, v24.2d, v27.2d
+	VAND V24.B16, V10.B16, V10.B16
+	VMOV V10.D[0], R10
+	VMOV V10.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ef9e5a9 // fcmgt v9.2d, v13.2d, v25.2d
-	FMOVQ 48(R12), F23
-	VBIF V9.B16, V31.B16, V23.B16
-	WORD $0x6e77df37 // fmul v23.2d, v25.2d, v23.2d
-	FMOVQ 64(R12), F27
-	VAND V27.B16, V23.B16, V28.B16
-	WORD $0x6efae5ad // fcmgt v13.2d, v13.2d, v26.2d
-	VORR V31.B16, V28.B16, V28.B16
-	FMOVQ 48(R12), F29
-	VBIF V13.B16, V31.B16, V29.B16
-	FMOVQ 80(R12), F30
-	WORD $0x6e7ee78c // fcmge v12.2d, v28.2d, v30.2d
-	WORD $0x6e7ddf5d // fmul v29.2d, v26.2d, v29.2d
-	FMOVQ 96(R12), F21
-	VBIF V12.B16, V31.B16, V21.B16
-	WORD $0x4ef5d78a // fsub v10.2d, v28.2d, v21.2d
-	WORD $0x4e75d795 // fadd v21.2d, v28.2d, v21.2d
-	WORD $0x6e75fd4a // fdiv v10.2d, v10.2d, v21.2d
-	VAND V27.B16, V29.B16, V21.B16
-	VORR V31.B16, V21.B16, V21.B16
-	WORD $0x6e7ee6bb // fcmge v27.2d, v21.2d, v30.2d
-	FMOVQ 96(R12), F28
-	VBIF V27.B16, V31.B16, V28.B16
-	WORD $0x4efcd6be // fsub v30.2d, v21.2d, v28.2d
-	WORD $0x4e7cd6b5 // fadd v21.2d, v21.2d, v28.2d
-	WORD $0x6e75ffd5 // fdiv v21.2d, v30.2d, v21.2d
-	WORD $0x6e6add5c // fmul v28.2d, v10.2d, v10.2d
-	FMOVQ 112(R12), F30
-	FMOVQ 128(R12), F5
-	WORD $0x4e7cccbe // fmla v30.2d, v5.2d, v28.2d
+	WORD $0x6efae5ca // fcmgt v10.2d, v14.2d, v26.2d
+	FMOVQ 48(R12), F24
+	VBIF V10.B16, V7.B16, V24.B16
+	WORD $0x6e78df58 // fmul v24.2d, v26.2d, v24.2d
+	FMOVQ 64(R12), F28
+	VAND V28.B16, V24.B16, V29.B16
+	WORD $0x6efbe5ce // fcmgt v14.2d, v14.2d, v27.2d
+	VORR V7.B16, V29.B16, V29.B16
+	FMOVQ 48(R12), F30
+	VBIF V14.B16, V7.B16, V30.B16
+	FMOVQ 80(R12), F31
+	WORD $0x6e7fe7ad // fcmge v13.2d, v29.2d, v31.2d
+	WORD $0x6e7edf7e // fmul v30.2d, v27.2d, v30.2d
+	FMOVQ 96(R12), F22
+	VBIF V13.B16, V7.B16, V22.B16
+	WORD $0x4ef6d7ab // fsub v11.2d, v29.2d, v22.2d
+	WORD $0x4e76d7b6 // fadd v22.2d, v29.2d, v22.2d
+	WORD $0x6e76fd6b // fdiv v11.2d, v11.2d, v22.2d
+	VAND V28.B16, V30.B16, V22.B16
+	VORR V7.B16, V22.B16, V22.B16
+	WORD $0x6e7fe6dc // fcmge v28.2d, v22.2d, v31.2d
+	FMOVQ 96(R12), F29
+	VBIF V28.B16, V7.B16, V29.B16
+	WORD $0x4efdd6df // fsub v31.2d, v22.2d, v29.2d
+	WORD $0x4e7dd6d6 // fadd v22.2d, v22.2d, v29.2d
+	WORD $0x6e76fff6 // fdiv v22.2d, v31.2d, v22.2d
+	WORD $0x6e6bdd7d // fmul v29.2d, v11.2d, v11.2d
+	FMOVQ 112(R12), F31
+	FMOVQ 128(R12), F7
+	WORD $0x4e7dccff // fmla v31.2d, v7.2d, v29.2d
 	FMOVQ 144(R12), F5
-	WORD $0x4e7ccfc5 // fmla v5.2d, v30.2d, v28.2d
-	FMOVQ 160(R12), F30
-	WORD $0x4e7cccbe // fmla v30.2d, v5.2d, v28.2d
+	WORD $0x4e7dcfe5 // fmla v5.2d, v31.2d, v29.2d
+	FMOVQ 160(R12), F31
+	WORD $0x4e7dccbf // fmla v31.2d, v5.2d, v29.2d
 	FMOVQ 176(R12), F5
-	WORD $0x4e7ccfc5 // fmla v5.2d, v30.2d, v28.2d
-	FMOVQ 192(R12), F30
-	WORD $0x4e7cccbe // fmla v30.2d, v5.2d, v28.2d
+	WORD $0x4e7dcfe5 // fmla v5.2d, v31.2d, v29.2d
+	FMOVQ 192(R12), F31
+	WORD $0x4e7dccbf // fmla v31.2d, v5.2d, v29.2d
 	FMOVQ 208(R12), F5
-	WORD $0x4e7ccfc5 // fmla v5.2d, v30.2d, v28.2d
-	FMOVQ 224(R12), F30
-	WORD $0x4e7cccbe // fmla v30.2d, v5.2d, v28.2d
-	WORD $0x6e75dea5 // fmul v5.2d, v21.2d, v21.2d
-	FMOVQ 112(R12), F28
-	FMOVQ F1, 96(RSP)
-	FMOVQ 128(R12), F1
-	WORD $0x4e65cc3c // fmla v28.2d, v1.2d, v5.2d
-	FMOVQ 144(R12), F1
-	WORD $0x4e65cf81 // fmla v1.2d, v28.2d, v5.2d
-	FMOVQ 160(R12), F28
-	WORD $0x4e65cc3c // fmla v28.2d, v1.2d, v5.2d
-	FMOVQ 176(R12), F1
-	WORD $0x4e65cf81 // fmla v1.2d, v28.2d, v5.2d
-	FMOVQ 192(R12), F28
-	WORD $0x4e65cc3c // fmla v28.2d, v1.2d, v5.2d
-	FMOVQ 208(R12), F1
-	WORD $0x4e65cf81 // fmla v1.2d, v28.2d, v5.2d
-	FMOVQ 224(R12), F28
-	WORD $0x4e65cc3c // fmla v28.2d, v1.2d, v5.2d
-	VMOVI $0, V1.B16
-	WORD $0x4e7ecd41 // fmla v1.2d, v10.2d, v30.2d
-	VAND V31.B16, V12.B16, V5.B16
-	VUSHR $52, V23.D2, V10.D2
-	FMOVQ 240(R12), F12
-	VORR V12.B16, V10.B16, V10.B16
-	FMOVQ 256(R12), F23
-	FMOVQ 272(R12), F30
-	VBSL V23.B16, V30.B16, V9.B16
-	VMOVI $0, V23.B16
-	WORD $0x4e7cceb7 // fmla v23.2d, v21.2d, v28.2d
-	VAND V31.B16, V27.B16, V21.B16
-	VUSHR $52, V29.D2, V27.D2
-	VORR V12.B16, V27.B16, V12.B16
-	FMOVQ 256(R12), F27
-	VBSL V27.B16, V30.B16, V13.B16
-	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
-	FMOVQ 304(R12), F5
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x4eedd589 // fsub v9.2d, v12.2d, v13.2d
-	WORD $0x4e75d529 // fadd v9.2d, v9.2d, v21.2d
-	WORD $0x4e77d529 // fadd v9.2d, v9.2d, v23.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae72c // fcmeq v12.2d, v25.2d, v10.2d
-	FMOVQ 320(R12), F13
-	FMOVQ 336(R12), F21
-	VBSL V13.B16, V21.B16, V12.B16
-	WORD $0x6eeae737 // fcmgt v23.2d, v25.2d, v10.2d
-	VBSL V12.B16, V1.B16, V23.B16
-	WORD $0x6e65dd21 // fmul v1.2d, v9.2d, v5.2d
-	WORD $0x4e6ae745 // fcmeq v5.2d, v26.2d, v10.2d
-	VBSL V13.B16, V21.B16, V5.B16
-	WORD $0x6eeae749 // fcmgt v9.2d, v26.2d, v10.2d
-	VBSL V5.B16, V1.B16, V9.B16
-	WORD $0x4effd721 // fsub v1.2d, v25.2d, v31.2d
-	WORD $0x4ee1d681 // fsub v1.2d, v20.2d, v1.2d
-	WORD $0x6e79fc21 // fdiv v1.2d, v1.2d, v25.2d
-	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x4e61d6e1 // fadd v1.2d, v23.2d, v1.2d
-	WORD $0x4effd745 // fsub v5.2d, v26.2d, v31.2d
-	WORD $0x4ee5d705 // fsub v5.2d, v24.2d, v5.2d
+	WORD $0x4e7dcfe5 // fmla v5.2d, v31.2d, v29.2d
+	FMOVQ 224(R12), F31
+	WORD $0x4e7dccbf // fmla v31.2d, v5.2d, v29.2d
+	WORD $0x6e76dec5 // fmul v5.2d, v22.2d, v22.2d
+	FMOVQ 112(R12), F29
+	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
+	FMOVQ 144(R12), F7
+	WORD $0x4e65cfa7 // fmla v7.2d, v29.2d, v5.2d
+	FMOVQ 160(R12), F29
+	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e65cfa7 // fmla v7.2d, v29.2d, v5.2d
+	FMOVQ 192(R12), F29
+	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e65cfa7 // fmla v7.2d, v29.2d, v5.2d
+	FMOVQ 224(R12), F29
+	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
+	VMOVI $0, V5.B16
+	WORD $0x4e7fcd65 // fmla v5.2d, v11.2d, v31.2d
+	FMOVQ 0(R12), F7
+	VAND V7.B16, V13.B16, V11.B16
+	VUSHR $52, V24.D2, V13.D2
+	FMOVQ 240(R12), F24
+	VORR V24.B16, V13.B16, V13.B16
+	FMOVQ 256(R12), F31
+	FMOVQ 272(R12), F24
+	VBSL V31.B16, V24.B16, V10.B16
+	VMOVI $0, V24.B16
+	WORD $0x4e7dced8 // fmla v24.2d, v22.2d, v29.2d
+	VAND V7.B16, V28.B16, V22.B16
+	VUSHR $52, V30.D2, V28.D2
+	FMOVQ 240(R12), F29
+	VORR V29.B16, V28.B16, V28.B16
+	FMOVQ 272(R12), F29
+	VBSL V31.B16, V29.B16, V14.B16
+	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
+	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	FMOVQ 304(R12), F10
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x4eeed78b // fsub v11.2d, v28.2d, v14.2d
+	WORD $0x4e76d56b // fadd v11.2d, v11.2d, v22.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	VMOVI $0, V13.B16
+	WORD $0x4e6de74e // fcmeq v14.2d, v26.2d, v13.2d
+	FMOVQ 320(R12), F22
+	FMOVQ 336(R12), F24
+	VBSL V22.B16, V24.B16, V14.B16
+	WORD $0x6eede75c // fcmgt v28.2d, v26.2d, v13.2d
+	VBSL V14.B16, V5.B16, V28.B16
+	WORD $0x6e6add65 // fmul v5.2d, v11.2d, v10.2d
+	WORD $0x4e6de76a // fcmeq v10.2d, v27.2d, v13.2d
+	VBSL V22.B16, V24.B16, V10.B16
+	WORD $0x6eede76b // fcmgt v11.2d, v27.2d, v13.2d
+	VBSL V10.B16, V5.B16, V11.B16
+	WORD $0x4ee7d745 // fsub v5.2d, v26.2d, v7.2d
+	WORD $0x4ee5d6a5 // fsub v5.2d, v21.2d, v5.2d
 	WORD $0x6e7afca5 // fdiv v5.2d, v5.2d, v26.2d
-	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
-	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
-	WORD $0x4e65e4ac // fcmeq v12.2d, v5.2d, v5.2d
-	VAND V5.B16, V12.B16, V5.B16
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	FMOVQ 16(R12), F9
-	WORD $0x6e69de6c // fmul v12.2d, v19.2d, v9.2d
-	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
-	WORD $0x6e6ede6c // fmul v12.2d, v19.2d, v14.2d
-	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
-	WORD $0x6e71de2c // fmul v12.2d, v17.2d, v17.2d
-	WORD $0x6e65dd85 // fmul v5.2d, v12.2d, v5.2d
-	WORD $0x6e69dec9 // fmul v9.2d, v22.2d, v9.2d
-	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e70dec9 // fmul v9.2d, v22.2d, v16.2d
-	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
-	WORD $0x6e66e421 // fcmge v1.2d, v1.2d, v6.2d
+	WORD $0x4e65e4aa // fcmeq v10.2d, v5.2d, v5.2d
+	VAND V5.B16, V10.B16, V5.B16
+	WORD $0x4e65d785 // fadd v5.2d, v28.2d, v5.2d
+	WORD $0x4ee7d76a // fsub v10.2d, v27.2d, v7.2d
+	WORD $0x4eead72a // fsub v10.2d, v25.2d, v10.2d
+	WORD $0x6e7bfd4a // fdiv v10.2d, v10.2d, v27.2d
+	WORD $0x6e70de0e // fmul v14.2d, v16.2d, v16.2d
+	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
+	WORD $0x4e6ae54e // fcmeq v14.2d, v10.2d, v10.2d
+	VAND V10.B16, V14.B16, V10.B16
+	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
+	FMOVQ 16(R12), F11
+	WORD $0x6e6bde8e // fmul v14.2d, v20.2d, v11.2d
+	WORD $0x4eeed4c6 // fsub v6.2d, v6.2d, v14.2d
+	WORD $0x6e6fdcc6 // fmul v6.2d, v6.2d, v15.2d
+	WORD $0x6e6fde8e // fmul v14.2d, v20.2d, v15.2d
+	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
+	WORD $0x6e72de4e // fmul v14.2d, v18.2d, v18.2d
+	WORD $0x6e6addca // fmul v10.2d, v14.2d, v10.2d
+	WORD $0x6e6bdeeb // fmul v11.2d, v23.2d, v11.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
+	WORD $0x6e71deeb // fmul v11.2d, v23.2d, v17.2d
+	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
+	WORD $0x6e66e4a5 // fcmge v5.2d, v5.2d, v6.2d
 	FMOVQ 16(RSP), F6
-	FMOVQ 64(RSP), F9
-	WORD $0x6ee9e4cc // fcmgt v12.2d, v6.2d, v9.2d
-	VAND V1.B16, V12.B16, V1.B16
-	WORD $0x6e73e54c // fcmge v12.2d, v10.2d, v19.2d
-	WORD $0x6effe5ed // fcmgt v13.2d, v15.2d, v31.2d
-	VORR V12.B16, V13.B16, V12.B16
-	VORR V1.B16, V12.B16, V1.B16
-	WORD $0x6e68e4a5 // fcmge v5.2d, v5.2d, v8.2d
-	WORD $0x6ee9e4c6 // fcmgt v6.2d, v6.2d, v9.2d
-	VAND V5.B16, V6.B16, V5.B16
-	WORD $0x6e76e546 // fcmge v6.2d, v10.2d, v22.2d
-	WORD $0x6effe628 // fcmgt v8.2d, v17.2d, v31.2d
-	VORR V6.B16, V8.B16, V6.B16
-	VORR V5.B16, V6.B16, V5.B16
+	FMOVQ 64(RSP), F11
+	WORD $0x6eebe4ce // fcmgt v14.2d, v6.2d, v11.2d
+	VAND V5.B16, V14.B16, V5.B16
+	WORD $0x6e74e5ae // fcmge v14.2d, v13.2d, v20.2d
+	WORD $0x6ee7e60f // fcmgt v15.2d, v16.2d, v7.2d
+	VORR V14.B16, V15.B16, V14.B16
+	VORR V5.B16, V14.B16, V5.B16
+	WORD $0x6e69e549 // fcmge v9.2d, v10.2d, v9.2d
+	WORD $0x6eebe4c6 // fcmgt v6.2d, v6.2d, v11.2d
+	VAND V9.B16, V6.B16, V6.B16
+	WORD $0x6e77e5a9 // fcmge v9.2d, v13.2d, v23.2d
+	WORD $0x6ee7e64a // fcmgt v10.2d, v18.2d, v7.2d
+	VORR V9.B16, V10.B16, V9.B16
+	VORR V6.B16, V9.B16, V6.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ffe3 // fdiv v3.2d, v31.2d, v3.2d
-	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	WORD $0x6effe466 // fcmgt v6.2d, v3.2d, v31.2d
-	VBSL V3.B16, V31.B16, V6.B16
-	WORD $0x4ee6d7e3 // fsub v3.2d, v31.2d, v6.2d
-	VBSL V3.B16, V10.B16, V1.B16
+	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V9.B16
+	WORD $0x4ee9d4e3 // fsub v3.2d, v7.2d, v9.2d
+	VBSL V3.B16, V13.B16, V5.B16
 	WORD $0x6ee1f883 // fsqrt v3.2d, v4.2d
-	WORD $0x6e63ffe3 // fdiv v3.2d, v31.2d, v3.2d
-	WORD $0x6e63de43 // fmul v3.2d, v18.2d, v3.2d
-	WORD $0x6effe464 // fcmgt v4.2d, v3.2d, v31.2d
-	VBSL V3.B16, V31.B16, V4.B16
-	WORD $0x4ee4d7e3 // fsub v3.2d, v31.2d, v4.2d
-	VBSL V3.B16, V10.B16, V5.B16
-	VMOV V10.B16, V3.B16
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	VMOV V10.B16, V2.B16
-	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
+	WORD $0x6e63de63 // fmul v3.2d, v19.2d, v3.2d
+	WORD $0x6ee7e464 // fcmgt v4.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V4.B16
+	WORD $0x4ee4d4e3 // fsub v3.2d, v7.2d, v4.2d
+	VBSL V3.B16, V13.B16, V6.B16
+	VMOV V13.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V13.B16, V2.B16
+	WORD $0x4e65cc02 // fmla v2.2d, v0.2d, v5.2d
 	VZIP1 V2.D2, V3.D2, V0.D2
-	VZIP2 V2.D2, V3.D2, V1.D2
+	VZIP2 V2.D2, V3.D2, V2.D2
 	FMOVQ F0, 0(R0)
-	VMOV V10.B16, V0.B16
-	WORD $0x4e65cce0 // fmla v0.2d, v7.2d, v5.2d
-	FMOVQ 96(RSP), F2
-	WORD $0x4e65cc4a // fmla v10.2d, v2.2d, v5.2d
-	VZIP1 V10.D2, V0.D2, V2.D2
-	VZIP2 V10.D2, V0.D2, V0.D2
-	FMOVQ F2, 32(R0)
-	FMOVQ F1, 16(R0)
+	VMOV V13.B16, V0.B16
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e66cc2d // fmla v13.2d, v1.2d, v6.2d
+	VZIP1 V13.D2, V0.D2, V1.D2
+	VZIP2 V13.D2, V0.D2, V0.D2
+	FMOVQ F1, 32(R0)
+	FMOVQ F2, 16(R0)
 	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
@@ -5977,76 +5989,76 @@ DATA sumLogSumNEONPool<>+424(SB)/8, $0x47d0000000000000
 GLOBL sumLogSumNEONPool<>(SB), RODATA|NOPTR, $432
 
 // func sumLogSumNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
-TEXT ·sumLogSumNEON(SB), $80-32
+TEXT ·sumLogSumNEON(SB), $64-32
 	MOVD $sumLogSumNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	WORD $0x4ee0fb60 // fabs v0.2d, v27.2d
-	FMOVQ F0, 16(RSP)
-	FMOVD epsArg+16(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 32(RSP)
-	FMOVQ 16(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	VBIF V1.B16, V27.B16, V2.B16
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
-	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOVI $0, V5.B16
-	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
-	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
-	VBSL V3.B16, V6.B16, V1.B16
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	VAND V27.B16, V4.B16, V1.B16
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ F1, 16(RSP)
+	FMOVD epsArg+16(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ F1, 32(RSP)
+	FMOVQ 16(R12), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 32(R12), F3
+	VBIF V2.B16, V0.B16, V3.B16
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	FMOVQ 48(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V0.B16, V4.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V0.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 128(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 144(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOVI $0, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 224(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 240(R12), F4
+	FMOVQ 256(R12), F7
+	VBSL V4.B16, V7.B16, V2.B16
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 272(R12), F3
+	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	VAND V0.B16, V5.B16, V0.B16
+	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
 	FMOVQ 288(R12), F2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	VMOVI $0, V2.B16
-	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
+	WORD $0x4e62e423 // fcmeq v3.2d, v1.2d, v2.2d
 	FMOVQ 304(R12), F4
 	FMOVQ 320(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
-	VBSL V3.B16, V1.B16, V0.B16
-	FMOVQ F0, 48(RSP)
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVQ F1, 48(RSP)
 	CMP $8, R8
 	BGE long
 
@@ -6070,55 +6082,56 @@ single:
 	FMOVQ 16(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 32(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 224(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F9
-	FMOVQ 256(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 224(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 272(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 336(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 352(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e6ce421 // fcmeq v1.2d, v1.2d, v12.2d
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 384(R12), F14
-	VAND V14.B16, V2.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc52 // fmul v18.2d, v2.2d, v17.2d
-	VBSL V18.B16, V15.B16, V3.B16
-	VBIF V13.B16, V6.B16, V3.B16
+	FMOVQ 368(R12), F13
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	VORR V3.B16, V1.B16, V14.B16
+	FMOVQ 384(R12), F15
+	VAND V15.B16, V2.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
+	VBSL V19.B16, V16.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V1.B16
-	VBIF V13.B16, V4.B16, V1.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V1.B16
+	VBIF V14.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc61 // fmul v1.2d, v3.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V27.B16, V3.B16
+	VBSL V2.B16, V8.B16, V3.B16
 	FMOVQ 400(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 416(R12), F4
@@ -6126,115 +6139,115 @@ single:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
 	FMOVQ 32(RSP), F3
 	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x4e63d764 // fadd v4.2d, v27.2d, v3.2d
+	WORD $0x4e63d504 // fadd v4.2d, v8.2d, v3.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F12
-	VBIF V6.B16, V27.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 48(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V27.B16, V14.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 80(R12), F18
-	VBIF V16.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5d3 // fsub v19.2d, v14.2d, v18.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
-	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e73cdd2 // fmla v18.2d, v14.2d, v19.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V8.B16, V12.B16, V12.B16
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V27.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	FMOVQ 288(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e71e48e // fcmeq v14.2d, v4.2d, v17.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F18
-	VBSL V16.B16, V18.B16, V14.B16
-	WORD $0x6ef1e493 // fcmgt v19.2d, v4.2d, v17.2d
-	VBSL V14.B16, V6.B16, V19.B16
-	WORD $0x4efbd486 // fsub v6.2d, v4.2d, v27.2d
+	FMOVQ 32(R12), F13
+	VBIF V6.B16, V8.B16, V13.B16
+	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
+	FMOVQ 48(R12), F14
+	VAND V14.B16, V13.B16, V15.B16
+	VORR V8.B16, V15.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e5f1 // fcmge v17.2d, v15.2d, v16.2d
+	FMOVQ 80(R12), F19
+	VBIF V17.B16, V8.B16, V19.B16
+	WORD $0x4ef3d5f4 // fsub v20.2d, v15.2d, v19.2d
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
+	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
+	FMOVQ 96(R12), F20
+	FMOVQ 112(R12), F21
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 128(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 160(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 192(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V9.B16, V13.B16, V13.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
+	WORD $0x6e64e4ed // fcmge v13.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V13.B16
+	VAND V8.B16, V17.B16, V6.B16
+	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	FMOVQ 288(R12), F13
+	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
+	WORD $0x4e72e48f // fcmeq v15.2d, v4.2d, v18.2d
+	FMOVQ 304(R12), F17
+	FMOVQ 320(R12), F19
+	VBSL V17.B16, V19.B16, V15.B16
+	WORD $0x6ef2e494 // fcmgt v20.2d, v4.2d, v18.2d
+	VBSL V15.B16, V6.B16, V20.B16
+	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
 	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
 	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
 	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d664 // fadd v4.2d, v19.2d, v4.2d
+	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V27.B16, V6.B16
+	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V27.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 80(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	WORD $0x4eefd5b3 // fsub v19.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 96(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 160(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	VMOV V17.B16, V15.B16
-	WORD $0x4e73cdaf // fmla v15.2d, v13.2d, v19.2d
+	VAND V14.B16, V6.B16, V14.B16
+	VORR V8.B16, V14.B16, V14.B16
+	WORD $0x6e70e5cf // fcmge v15.2d, v14.2d, v16.2d
+	FMOVQ 80(R12), F16
+	VBIF V15.B16, V8.B16, V16.B16
+	WORD $0x4ef0d5d4 // fsub v20.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
+	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
+	FMOVQ 96(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 128(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 160(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 192(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V8.B16, V6.B16, V6.B16
-	VBSL V9.B16, V10.B16, V5.B16
+	VORR V9.B16, V6.B16, V6.B16
+	VBSL V10.B16, V11.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e61e4e6 // fcmge v6.2d, v7.2d, v1.2d
 	VBSL V1.B16, V5.B16, V6.B16
-	VAND V27.B16, V14.B16, V5.B16
+	VAND V8.B16, V15.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e71e421 // fcmeq v1.2d, v1.2d, v17.2d
-	VBSL V16.B16, V18.B16, V1.B16
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
+	VBSL V17.B16, V19.B16, V1.B16
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	VBSL V6.B16, V17.B16, V0.B16
+	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
+	VBSL V6.B16, V18.B16, V0.B16
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
@@ -6264,55 +6277,56 @@ part:
 	FMOVQ 16(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 32(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 224(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F9
-	FMOVQ 256(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 224(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 272(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 336(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 352(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
-	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 384(R12), F14
-	VAND V14.B16, V1.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc32 // fmul v18.2d, v1.2d, v17.2d
-	VBSL V18.B16, V15.B16, V2.B16
-	VBIF V13.B16, V6.B16, V2.B16
+	FMOVQ 368(R12), F13
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 384(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
+	VBSL V19.B16, V16.B16, V2.B16
+	VBIF V14.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	VBIF V13.B16, V4.B16, V3.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V3.B16
+	VBIF V14.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V27.B16, V3.B16
+	VBSL V1.B16, V8.B16, V3.B16
 	FMOVQ 400(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 416(R12), F4
@@ -6320,115 +6334,115 @@ part:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
 	FMOVQ 32(RSP), F3
 	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
-	WORD $0x4e63d764 // fadd v4.2d, v27.2d, v3.2d
+	WORD $0x4e63d504 // fadd v4.2d, v8.2d, v3.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F12
-	VBIF V6.B16, V27.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 48(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V27.B16, V14.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 80(R12), F18
-	VBIF V16.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5d3 // fsub v19.2d, v14.2d, v18.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
-	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e73cdd2 // fmla v18.2d, v14.2d, v19.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V8.B16, V12.B16, V12.B16
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V27.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	FMOVQ 288(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e71e48e // fcmeq v14.2d, v4.2d, v17.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F18
-	VBSL V16.B16, V18.B16, V14.B16
-	WORD $0x6ef1e493 // fcmgt v19.2d, v4.2d, v17.2d
-	VBSL V14.B16, V6.B16, V19.B16
-	WORD $0x4efbd486 // fsub v6.2d, v4.2d, v27.2d
+	FMOVQ 32(R12), F13
+	VBIF V6.B16, V8.B16, V13.B16
+	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
+	FMOVQ 48(R12), F14
+	VAND V14.B16, V13.B16, V15.B16
+	VORR V8.B16, V15.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e5f1 // fcmge v17.2d, v15.2d, v16.2d
+	FMOVQ 80(R12), F19
+	VBIF V17.B16, V8.B16, V19.B16
+	WORD $0x4ef3d5f4 // fsub v20.2d, v15.2d, v19.2d
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
+	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
+	FMOVQ 96(R12), F20
+	FMOVQ 112(R12), F21
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 128(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 160(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 192(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V9.B16, V13.B16, V13.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
+	WORD $0x6e64e4ed // fcmge v13.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V13.B16
+	VAND V8.B16, V17.B16, V6.B16
+	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	FMOVQ 288(R12), F13
+	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
+	WORD $0x4e72e48f // fcmeq v15.2d, v4.2d, v18.2d
+	FMOVQ 304(R12), F17
+	FMOVQ 320(R12), F19
+	VBSL V17.B16, V19.B16, V15.B16
+	WORD $0x6ef2e494 // fcmgt v20.2d, v4.2d, v18.2d
+	VBSL V15.B16, V6.B16, V20.B16
+	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
 	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
 	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
 	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d664 // fadd v4.2d, v19.2d, v4.2d
+	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V27.B16, V6.B16
+	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V27.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 80(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	WORD $0x4eefd5b3 // fsub v19.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 96(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 160(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	VMOV V17.B16, V15.B16
-	WORD $0x4e73cdaf // fmla v15.2d, v13.2d, v19.2d
+	VAND V14.B16, V6.B16, V14.B16
+	VORR V8.B16, V14.B16, V14.B16
+	WORD $0x6e70e5cf // fcmge v15.2d, v14.2d, v16.2d
+	FMOVQ 80(R12), F16
+	VBIF V15.B16, V8.B16, V16.B16
+	WORD $0x4ef0d5d4 // fsub v20.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
+	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
+	FMOVQ 96(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 128(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 160(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 192(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V8.B16, V6.B16, V6.B16
-	VBSL V9.B16, V10.B16, V5.B16
+	VORR V9.B16, V6.B16, V6.B16
+	VBSL V10.B16, V11.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e62e4e6 // fcmge v6.2d, v7.2d, v2.2d
 	VBSL V2.B16, V5.B16, V6.B16
-	VAND V27.B16, V14.B16, V5.B16
+	VAND V8.B16, V15.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e71e442 // fcmeq v2.2d, v2.2d, v17.2d
-	VBSL V16.B16, V18.B16, V2.B16
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x4e72e442 // fcmeq v2.2d, v2.2d, v18.2d
+	VBSL V17.B16, V19.B16, V2.B16
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	VBSL V6.B16, V17.B16, V0.B16
+	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
+	VBSL V6.B16, V18.B16, V0.B16
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -6438,7 +6452,7 @@ part:
 	WORD $0x6e63e4e1 // fcmge v1.2d, v7.2d, v3.2d
 	VBSL V0.B16, V4.B16, V1.B16
 	FMOVD $(1.0), F0
-	WORD $0x6ef1e400 // fcmgt v0.2d, v0.2d, v17.2d
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VAND V1.B16, V0.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $16, R0
@@ -6465,7 +6479,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 1 spills: 24 add, 4 and, 15 both, 12 div, 12 equal, 4 even, 8 fetch, 8 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
+	// 4 × 2 elements, 0 spills: 24 add, 4 and, 15 both, 12 div, 12 equal, 4 even, 8 fetch, 8 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP2 V1.D2, V0.D2, V2.D2
@@ -6496,32 +6510,33 @@ unrolled:
 	VUZP1 V10.D2, V4.D2, V4.D2
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae400 // fcmeq v0.2d, v0.2d, v10.2d
-	VBSL V3.B16, V27.B16, V0.B16
+	FMOVQ 0(R12), F13
+	VBSL V3.B16, V13.B16, V0.B16
 	FMOVQ 96(R0), F3
-	FMOVQ 112(R0), F13
+	FMOVQ 112(R0), F14
 	WORD $0x4e64cc85 // fmla v5.2d, v4.2d, v4.2d
-	FMOVQ 400(R12), F14
-	WORD $0x6e6ee40f // fcmge v15.2d, v0.2d, v14.2d
-	VAND V15.B16, V9.B16, V9.B16
-	FMOVQ 416(R12), F15
-	WORD $0x6e60e5e0 // fcmge v0.2d, v15.2d, v0.2d
+	FMOVQ 400(R12), F15
+	WORD $0x6e6fe410 // fcmge v16.2d, v0.2d, v15.2d
+	VAND V16.B16, V9.B16, V9.B16
+	FMOVQ 416(R12), F16
+	WORD $0x6e60e600 // fcmge v0.2d, v16.2d, v0.2d
 	VAND V0.B16, V9.B16, V0.B16
-	VUZP2 V13.D2, V3.D2, V9.D2
-	WORD $0x6ee1f8b0 // fsqrt v16.2d, v5.2d
-	WORD $0x6e67fe10 // fdiv v16.2d, v16.2d, v7.2d
-	WORD $0x6e70e511 // fcmge v17.2d, v8.2d, v16.2d
-	VAND V17.B16, V0.B16, V0.B16
+	VUZP2 V14.D2, V3.D2, V9.D2
+	WORD $0x6ee1f8b1 // fsqrt v17.2d, v5.2d
+	WORD $0x6e67fe31 // fdiv v17.2d, v17.2d, v7.2d
+	WORD $0x6e71e512 // fcmge v18.2d, v8.2d, v17.2d
+	VAND V18.B16, V0.B16, V0.B16
 	VORR V11.B16, V4.B16, V4.B16
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	VUZP1 V13.D2, V3.D2, V3.D2
+	VUZP1 V14.D2, V3.D2, V3.D2
 	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
-	VBSL V2.B16, V27.B16, V1.B16
+	VBSL V2.B16, V13.B16, V1.B16
 	WORD $0x4e63cc6b // fmla v11.2d, v3.2d, v3.2d
-	WORD $0x6e6ee422 // fcmge v2.2d, v1.2d, v14.2d
+	WORD $0x6e6fe422 // fcmge v2.2d, v1.2d, v15.2d
 	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x6e61e5e1 // fcmge v1.2d, v15.2d, v1.2d
+	WORD $0x6e61e601 // fcmge v1.2d, v16.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e66d761 // fadd v1.2d, v27.2d, v6.2d
+	WORD $0x4e66d5a1 // fadd v1.2d, v13.2d, v6.2d
 	WORD $0x6ee1f962 // fsqrt v2.2d, v11.2d
 	WORD $0x6e67fc42 // fdiv v2.2d, v2.2d, v7.2d
 	WORD $0x6e62e507 // fcmge v7.2d, v8.2d, v2.2d
@@ -6530,24 +6545,24 @@ unrolled:
 	WORD $0x6e61e507 // fcmge v7.2d, v8.2d, v1.2d
 	VAND V7.B16, V0.B16, V0.B16
 	WORD $0x4e6ae484 // fcmeq v4.2d, v4.2d, v10.2d
-	VBSL V5.B16, V27.B16, V4.B16
-	WORD $0x6e6ee485 // fcmge v5.2d, v4.2d, v14.2d
+	VBSL V5.B16, V13.B16, V4.B16
+	WORD $0x6e6fe485 // fcmge v5.2d, v4.2d, v15.2d
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x6e64e5e4 // fcmge v4.2d, v15.2d, v4.2d
+	WORD $0x6e64e604 // fcmge v4.2d, v16.2d, v4.2d
 	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x4e6cd764 // fadd v4.2d, v27.2d, v12.2d
+	WORD $0x4e6cd5a4 // fadd v4.2d, v13.2d, v12.2d
 	WORD $0x6e64e505 // fcmge v5.2d, v8.2d, v4.2d
 	VAND V5.B16, V0.B16, V0.B16
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	VBSL V11.B16, V27.B16, V3.B16
-	WORD $0x6e6ee465 // fcmge v5.2d, v3.2d, v14.2d
+	VBSL V11.B16, V13.B16, V3.B16
+	WORD $0x6e6fe465 // fcmge v5.2d, v3.2d, v15.2d
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x6e63e5e3 // fcmge v3.2d, v15.2d, v3.2d
+	WORD $0x6e63e603 // fcmge v3.2d, v16.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e70d763 // fadd v3.2d, v27.2d, v16.2d
+	WORD $0x4e71d5a3 // fadd v3.2d, v13.2d, v17.2d
 	WORD $0x6e63e505 // fcmge v5.2d, v8.2d, v3.2d
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e62d765 // fadd v5.2d, v27.2d, v2.2d
+	WORD $0x4e62d5a5 // fadd v5.2d, v13.2d, v2.2d
 	WORD $0x6e65e507 // fcmge v7.2d, v8.2d, v5.2d
 	VAND V7.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R10
@@ -6558,216 +6573,219 @@ unrolled:
 	FMOVQ 16(R12), F0
 	WORD $0x6ee1e407 // fcmgt v7.2d, v0.2d, v1.2d
 	FMOVQ 32(R12), F8
-	VBIF V7.B16, V27.B16, V8.B16
+	VBIF V7.B16, V13.B16, V8.B16
 	WORD $0x6e68dc28 // fmul v8.2d, v1.2d, v8.2d
 	FMOVQ 48(R12), F9
 	VAND V9.B16, V8.B16, V11.B16
-	WORD $0x6ee4e40d // fcmgt v13.2d, v0.2d, v4.2d
-	VORR V27.B16, V11.B16, V11.B16
-	FMOVQ 32(R12), F14
-	VBIF V13.B16, V27.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe571 // fcmge v17.2d, v11.2d, v15.2d
-	WORD $0x6e6edc8e // fmul v14.2d, v4.2d, v14.2d
-	FMOVQ 80(R12), F18
-	VBIF V17.B16, V27.B16, V18.B16
-	WORD $0x4ef2d573 // fsub v19.2d, v11.2d, v18.2d
-	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
-	WORD $0x6e6bfe6b // fdiv v11.2d, v19.2d, v11.2d
-	VAND V9.B16, V14.B16, V18.B16
-	WORD $0x6ee3e413 // fcmgt v19.2d, v0.2d, v3.2d
-	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 32(R12), F20
-	VBIF V19.B16, V27.B16, V20.B16
-	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	WORD $0x6e74dc74 // fmul v20.2d, v3.2d, v20.2d
-	FMOVQ 80(R12), F22
-	VBIF V21.B16, V27.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6bdd76 // fmul v22.2d, v11.2d, v11.2d
-	VAND V9.B16, V20.B16, V23.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	WORD $0x6ee4e40e // fcmgt v14.2d, v0.2d, v4.2d
+	VORR V13.B16, V11.B16, V11.B16
+	FMOVQ 32(R12), F15
+	VBIF V14.B16, V13.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e572 // fcmge v18.2d, v11.2d, v16.2d
+	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
+	FMOVQ 80(R12), F19
+	VBIF V18.B16, V13.B16, V19.B16
+	WORD $0x4ef3d574 // fsub v20.2d, v11.2d, v19.2d
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	WORD $0x6e6bfe8b // fdiv v11.2d, v20.2d, v11.2d
+	VAND V9.B16, V15.B16, V19.B16
+	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
+	VORR V13.B16, V19.B16, V19.B16
+	FMOVQ 32(R12), F21
+	VBIF V20.B16, V13.B16, V21.B16
+	WORD $0x6e70e676 // fcmge v22.2d, v19.2d, v16.2d
+	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
+	FMOVQ 80(R12), F23
+	VBIF V22.B16, V13.B16, V23.B16
+	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
+	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
+	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
+	WORD $0x6e6bdd77 // fmul v23.2d, v11.2d, v11.2d
+	VAND V9.B16, V21.B16, V24.B16
+	FMOVQ 96(R12), F25
+	FMOVQ 112(R12), F26
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
-	VORR V27.B16, V23.B16, V23.B16
+	VORR V13.B16, V24.B16, V24.B16
+	FMOVQ 128(R12), F27
+	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
+	FMOVQ 32(R12), F25
+	VBIF V0.B16, V13.B16, V25.B16
+	WORD $0x6e70e70a // fcmge v10.2d, v24.2d, v16.2d
+	FMOVQ 144(R12), F16
+	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
+	FMOVQ 160(R12), F27
+	WORD $0x4e77ce1b // fmla v27.2d, v16.2d, v23.2d
+	FMOVQ 176(R12), F16
+	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
+	FMOVQ 192(R12), F27
+	WORD $0x4e77ce1b // fmla v27.2d, v16.2d, v23.2d
+	FMOVQ 208(R12), F16
+	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
+	WORD $0x6e79dcb7 // fmul v23.2d, v5.2d, v25.2d
+	FMOVQ 80(R12), F25
+	VBIF V10.B16, V13.B16, V25.B16
+	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
+	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
+	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
+	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
+	VAND V9.B16, V23.B16, V9.B16
+	FMOVQ 96(R12), F27
+	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
+	VORR V13.B16, V9.B16, V9.B16
 	FMOVQ 128(R12), F26
-	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	FMOVQ 32(R12), F24
-	VBIF V0.B16, V27.B16, V24.B16
-	WORD $0x6e6fe6ea // fcmge v10.2d, v23.2d, v15.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e76cf4f // fmla v15.2d, v26.2d, v22.2d
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	FMOVQ 64(R12), F27
+	WORD $0x6e7be53b // fcmge v27.2d, v9.2d, v27.2d
+	FMOVQ 144(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 160(R12), F26
-	WORD $0x4e76cdfa // fmla v26.2d, v15.2d, v22.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e76cf4f // fmla v15.2d, v26.2d, v22.2d
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 192(R12), F26
-	WORD $0x4e76cdfa // fmla v26.2d, v15.2d, v22.2d
-	FMOVQ 208(R12), F15
-	WORD $0x4e76cf4f // fmla v15.2d, v26.2d, v22.2d
-	WORD $0x6e78dcb6 // fmul v22.2d, v5.2d, v24.2d
-	FMOVQ 80(R12), F24
-	VBIF V10.B16, V27.B16, V24.B16
-	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
-	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
-	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
-	VAND V9.B16, V22.B16, V9.B16
-	FMOVQ 96(R12), F26
-	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
-	VORR V27.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F25
-	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
-	FMOVQ 64(R12), F26
-	WORD $0x6e7ae53a // fcmge v26.2d, v9.2d, v26.2d
-	FMOVQ F2, 64(RSP)
-	FMOVQ 144(R12), F2
-	WORD $0x4e78cf22 // fmla v2.2d, v25.2d, v24.2d
-	FMOVQ 160(R12), F25
-	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
-	FMOVQ 176(R12), F2
-	WORD $0x4e78cf22 // fmla v2.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
-	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
-	FMOVQ 208(R12), F2
-	WORD $0x4e78cf22 // fmla v2.2d, v25.2d, v24.2d
-	FMOVQ 80(R12), F24
-	VBIF V26.B16, V27.B16, V24.B16
-	WORD $0x4ef8d539 // fsub v25.2d, v9.2d, v24.2d
-	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
-	WORD $0x6e69ff29 // fdiv v9.2d, v25.2d, v9.2d
-	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e6fcd79 // fmla v25.2d, v11.2d, v15.2d
-	VAND V27.B16, V17.B16, V11.B16
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
+	FMOVQ 80(R12), F25
+	FMOVQ 0(R12), F26
+	VBIF V27.B16, V26.B16, V25.B16
+	WORD $0x4ef9d53a // fsub v26.2d, v9.2d, v25.2d
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	WORD $0x6e69ff49 // fdiv v9.2d, v26.2d, v9.2d
+	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e70cd7a // fmla v26.2d, v11.2d, v16.2d
+	FMOVQ 0(R12), F11
+	VAND V11.B16, V18.B16, V16.B16
 	VUSHR $52, V8.D2, V8.D2
-	FMOVQ 224(R12), F15
-	VORR V15.B16, V8.B16, V8.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F15
-	VBSL V17.B16, V15.B16, V7.B16
-	FMOVQ 96(R12), F15
-	FMOVQ 112(R12), F17
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	FMOVQ 128(R12), F17
-	WORD $0x4e78cdf1 // fmla v17.2d, v15.2d, v24.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	FMOVQ 160(R12), F17
-	WORD $0x4e78cdf1 // fmla v17.2d, v15.2d, v24.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	FMOVQ 192(R12), F17
-	WORD $0x4e78cdf1 // fmla v17.2d, v15.2d, v24.2d
-	FMOVQ 208(R12), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	WORD $0x6e69dd31 // fmul v17.2d, v9.2d, v9.2d
-	VMOVI $0, V24.B16
-	WORD $0x4e62ce58 // fmla v24.2d, v18.2d, v2.2d
-	VAND V27.B16, V21.B16, V2.B16
-	VUSHR $52, V14.D2, V14.D2
 	FMOVQ 224(R12), F18
-	VORR V18.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F18
-	VBSL V21.B16, V18.B16, V13.B16
-	FMOVQ 96(R12), F18
-	FMOVQ 112(R12), F21
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e71ce48 // fmla v8.2d, v18.2d, v17.2d
-	FMOVQ 144(R12), F11
-	WORD $0x4e71cd0b // fmla v11.2d, v8.2d, v17.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e71cd68 // fmla v8.2d, v11.2d, v17.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e71cd0b // fmla v11.2d, v8.2d, v17.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e71cd68 // fmla v8.2d, v11.2d, v17.2d
-	FMOVQ 208(R12), F11
-	WORD $0x4e71cd0b // fmla v11.2d, v8.2d, v17.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e6fcee8 // fmla v8.2d, v23.2d, v15.2d
-	VAND V27.B16, V10.B16, V10.B16
-	VUSHR $52, V20.D2, V15.D2
-	FMOVQ 224(R12), F17
-	VORR V17.B16, V15.B16, V15.B16
+	VORR V18.B16, V8.B16, V8.B16
 	FMOVQ 240(R12), F18
-	FMOVQ 256(R12), F20
-	VBSL V18.B16, V20.B16, V19.B16
-	FMOVQ 288(R12), F21
-	WORD $0x6e75dce7 // fmul v7.2d, v7.2d, v21.2d
-	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
-	WORD $0x4e62d5a2 // fadd v2.2d, v13.2d, v2.2d
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	VMOVI $0, V13.B16
-	WORD $0x4e6de42e // fcmeq v14.2d, v1.2d, v13.2d
-	FMOVQ 304(R12), F23
-	FMOVQ 320(R12), F24
-	VBSL V23.B16, V24.B16, V14.B16
-	WORD $0x6eede439 // fcmgt v25.2d, v1.2d, v13.2d
-	VBSL V14.B16, V7.B16, V25.B16
-	VMOV V13.B16, V7.B16
-	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
-	VAND V27.B16, V26.B16, V9.B16
-	VUSHR $52, V22.D2, V11.D2
-	VORR V17.B16, V11.B16, V11.B16
-	VBSL V18.B16, V20.B16, V0.B16
-	WORD $0x6e75dc42 // fmul v2.2d, v2.2d, v21.2d
-	WORD $0x4ef3d5ee // fsub v14.2d, v15.2d, v19.2d
-	WORD $0x4e6ad5ca // fadd v10.2d, v14.2d, v10.2d
+	FMOVQ 256(R12), F11
+	VBSL V18.B16, V11.B16, V7.B16
+	FMOVQ 96(R12), F11
+	FMOVQ 112(R12), F18
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	FMOVQ 128(R12), F18
+	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
+	FMOVQ 144(R12), F11
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	FMOVQ 160(R12), F18
+	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
+	FMOVQ 176(R12), F11
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	FMOVQ 192(R12), F18
+	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
+	FMOVQ 208(R12), F11
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	VMOVI $0, V25.B16
+	WORD $0x4e6dce79 // fmla v25.2d, v19.2d, v13.2d
+	FMOVQ 0(R12), F13
+	VAND V13.B16, V22.B16, V19.B16
+	VUSHR $52, V15.D2, V15.D2
+	FMOVQ 224(R12), F22
+	VORR V22.B16, V15.B16, V15.B16
+	FMOVQ 240(R12), F22
+	FMOVQ 256(R12), F13
+	VBSL V22.B16, V13.B16, V14.B16
+	FMOVQ 96(R12), F13
+	FMOVQ 112(R12), F22
+	WORD $0x4e72cecd // fmla v13.2d, v22.2d, v18.2d
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e7ad4e7 // fadd v7.2d, v7.2d, v26.2d
+	FMOVQ 128(R12), F8
+	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
+	FMOVQ 144(R12), F13
+	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
+	VMOVI $0, V8.B16
+	WORD $0x4e6bcf08 // fmla v8.2d, v24.2d, v11.2d
+	FMOVQ 0(R12), F11
+	VAND V11.B16, V10.B16, V10.B16
+	VUSHR $52, V21.D2, V16.D2
+	FMOVQ 224(R12), F18
+	VORR V18.B16, V16.B16, V16.B16
+	FMOVQ 240(R12), F21
+	FMOVQ 256(R12), F22
+	VBSL V21.B16, V22.B16, V20.B16
+	FMOVQ 288(R12), F24
+	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
+	FMOVQ 304(R12), F25
+	FMOVQ 320(R12), F26
+	VBSL V25.B16, V26.B16, V19.B16
+	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
+	VBSL V19.B16, V7.B16, V25.B16
+	VMOV V15.B16, V7.B16
+	WORD $0x4e6dcd27 // fmla v7.2d, v9.2d, v13.2d
+	VAND V11.B16, V27.B16, V9.B16
+	VUSHR $52, V23.D2, V13.D2
+	VORR V18.B16, V13.B16, V13.B16
+	VBSL V21.B16, V22.B16, V0.B16
+	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	WORD $0x4e6ad60a // fadd v10.2d, v16.2d, v10.2d
 	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
-	WORD $0x4e6de48a // fcmeq v10.2d, v4.2d, v13.2d
-	VBSL V23.B16, V24.B16, V10.B16
-	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
-	VBSL V10.B16, V2.B16, V14.B16
-	WORD $0x4efbd422 // fsub v2.2d, v1.2d, v27.2d
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	WORD $0x6e75dd02 // fmul v2.2d, v8.2d, v21.2d
-	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
-	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x4e6fe48a // fcmeq v10.2d, v4.2d, v15.2d
+	FMOVQ 304(R12), F16
+	VBSL V16.B16, V26.B16, V10.B16
+	WORD $0x6eefe492 // fcmgt v18.2d, v4.2d, v15.2d
+	VBSL V10.B16, V14.B16, V18.B16
+	WORD $0x4eebd42a // fsub v10.2d, v1.2d, v11.2d
+	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
+	WORD $0x6e61fcc1 // fdiv v1.2d, v6.2d, v1.2d
+	WORD $0x6e78dd06 // fmul v6.2d, v8.2d, v24.2d
+	WORD $0x4e61e428 // fcmeq v8.2d, v1.2d, v1.2d
+	VAND V1.B16, V8.B16, V1.B16
 	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
-	WORD $0x4ee0d560 // fsub v0.2d, v11.2d, v0.2d
+	WORD $0x4ee0d5a0 // fsub v0.2d, v13.2d, v0.2d
 	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
 	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
-	WORD $0x4e6de466 // fcmeq v6.2d, v3.2d, v13.2d
-	VBSL V23.B16, V24.B16, V6.B16
-	WORD $0x6eede467 // fcmgt v7.2d, v3.2d, v13.2d
-	VBSL V6.B16, V2.B16, V7.B16
-	WORD $0x4efbd482 // fsub v2.2d, v4.2d, v27.2d
-	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
-	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0x4e6fe467 // fcmeq v7.2d, v3.2d, v15.2d
+	VBSL V16.B16, V26.B16, V7.B16
+	WORD $0x6eefe468 // fcmgt v8.2d, v3.2d, v15.2d
+	VBSL V7.B16, V6.B16, V8.B16
+	WORD $0x4eebd486 // fsub v6.2d, v4.2d, v11.2d
+	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
+	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
-	WORD $0x6e75dc00 // fmul v0.2d, v0.2d, v21.2d
-	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e61d5c1 // fadd v1.2d, v14.2d, v1.2d
-	WORD $0x4e6de4a2 // fcmeq v2.2d, v5.2d, v13.2d
-	VBSL V23.B16, V24.B16, V2.B16
-	WORD $0x6eede4a4 // fcmgt v4.2d, v5.2d, v13.2d
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x4efbd460 // fsub v0.2d, v3.2d, v27.2d
-	WORD $0x4ee0d600 // fsub v0.2d, v16.2d, v0.2d
+	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
+	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
+	WORD $0x4e6fe4a4 // fcmeq v4.2d, v5.2d, v15.2d
+	VBSL V16.B16, V26.B16, V4.B16
+	WORD $0x6eefe4a6 // fcmgt v6.2d, v5.2d, v15.2d
+	VBSL V4.B16, V0.B16, V6.B16
+	WORD $0x4eebd460 // fsub v0.2d, v3.2d, v11.2d
+	WORD $0x4ee0d620 // fsub v0.2d, v17.2d, v0.2d
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e60d4e0 // fadd v0.2d, v7.2d, v0.2d
-	WORD $0x4efbd4a1 // fsub v1.2d, v5.2d, v27.2d
-	FMOVQ 64(RSP), F2
+	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
+	WORD $0x4eebd4a1 // fsub v1.2d, v5.2d, v11.2d
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x4e60d4c0 // fadd v0.2d, v6.2d, v0.2d
 	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
 	ADD $128, R0
 	SUB $8, R8

@@ -111,7 +111,7 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v6 := math.Float32bits(v2) | math.Float32bits(v4)
 			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
 			v8 := float32(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float32(v2*v2) + v8
 			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
 			v11 := float32(real(x[1]))
 			v12 := float32(w[2])
@@ -123,7 +123,7 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v15 := math.Float32bits(v11) | math.Float32bits(v13)
 			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
 			v17 := float32(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float32(v11*v11) + v17
 			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
 			if !v20 {
@@ -143,7 +143,7 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v26 := math.Float32bits(v21) | math.Float32bits(v23)
 			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
 			v28 := float32(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float32(v21*v21) + v28
 			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
 			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
 			if !v31 {
@@ -158,7 +158,7 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v35 := math.Float32bits(v32) | math.Float32bits(v33)
 			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
 			v37 := float32(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float32(v32*v32) + v37
 			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
 			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v40 {
@@ -230,8 +230,8 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v95 := float32(v68 * math.Float32frombits(v71))
 			v96 := v9 <= v95
 			v97 := support.Choose(v96, uint32(0x3f800000), math.Float32bits(v75))
-			v98 := v2*math.Float32frombits(v97) + math.Float32frombits(uint32(0x0))
-			v99 := v4*math.Float32frombits(v97) + math.Float32frombits(uint32(0x0))
+			v98 := float32(v2*math.Float32frombits(v97)) + math.Float32frombits(uint32(0x0))
+			v99 := float32(v4*math.Float32frombits(v97)) + math.Float32frombits(uint32(0x0))
 			v100 := float32(1.0) / v94
 			v101 := float32(1.0) + math.Float32frombits(v93)
 			v102 := float32(radii[2])
@@ -245,8 +245,8 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v110 := float32(v85 * math.Float32frombits(v87))
 			v111 := v18 <= v110
 			v112 := support.Choose(v111, uint32(0x3f800000), math.Float32bits(v91))
-			v113 := v11*math.Float32frombits(v112) + math.Float32frombits(uint32(0x0))
-			v114 := v13*math.Float32frombits(v112) + math.Float32frombits(uint32(0x0))
+			v113 := float32(v11*math.Float32frombits(v112)) + math.Float32frombits(uint32(0x0))
+			v114 := float32(v13*math.Float32frombits(v112)) + math.Float32frombits(uint32(0x0))
 			v115 := float32(1.0) / v109
 			dst[0] = complex(v98, v99)
 			v116 := float32(radii[3])
@@ -258,14 +258,14 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v122 := float32(v102 * math.Float32frombits(v104))
 			v123 := v29 <= v122
 			v124 := support.Choose(v123, uint32(0x3f800000), math.Float32bits(v108))
-			v125 := v21*math.Float32frombits(v124) + math.Float32frombits(uint32(0x0))
-			v126 := v23*math.Float32frombits(v124) + math.Float32frombits(uint32(0x0))
+			v125 := float32(v21*math.Float32frombits(v124)) + math.Float32frombits(uint32(0x0))
+			v126 := float32(v23*math.Float32frombits(v124)) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v113, v114)
 			v127 := float32(v116 * math.Float32frombits(v117))
 			v128 := v38 <= v127
 			v129 := support.Choose(v128, uint32(0x3f800000), math.Float32bits(v121))
-			v130 := v32*math.Float32frombits(v129) + math.Float32frombits(uint32(0x0))
-			v131 := v33*math.Float32frombits(v129) + math.Float32frombits(uint32(0x0))
+			v130 := float32(v32*math.Float32frombits(v129)) + math.Float32frombits(uint32(0x0))
+			v131 := float32(v33*math.Float32frombits(v129)) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v125, v126)
 			dst[3] = complex(v130, v131)
 		}
@@ -308,11 +308,11 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -353,10 +353,10 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v80 := float32(math.Float32frombits(v78) * math.Float32frombits(v79))
 			v81 := math.Float32frombits(v76) <= v80
 			v82 := support.Choose(v81, uint32(0x3f800000), math.Float32bits(v73))
-			v83 := v2*math.Float32frombits(v82) + math.Float32frombits(uint32(0x0))
+			v83 := float32(v2*math.Float32frombits(v82)) + math.Float32frombits(uint32(0x0))
 			v84 := math.Float32frombits(uint32(0x0)) <= v62
 			v85 := support.Choose(v84, math.Float32bits(v83), uint32(0x7fc00000))
-			v86 := v0*math.Float32frombits(v82) + math.Float32frombits(uint32(0x0))
+			v86 := float32(v0*math.Float32frombits(v82)) + math.Float32frombits(uint32(0x0))
 			v87 := support.Choose(v84, math.Float32bits(v86), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v85), math.Float32frombits(v87))
 		}
@@ -433,14 +433,14 @@ func sumElasticNetDualGo(x []complex64, radii []float32, softness []float32, w [
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -455,7 +455,7 @@ func sumElasticNetDualGo(x []complex64, radii []float32, softness []float32, w [
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -470,7 +470,7 @@ func sumElasticNetDualGo(x []complex64, radii []float32, softness []float32, w [
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -584,13 +584,13 @@ func sumElasticNetDualGo(x []complex64, radii []float32, softness []float32, w [
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -764,7 +764,7 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 			v42 := float32(v40 * v35)
 			v43 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v44 := float32(v33 * v33)
-			v45 := v28*v28 + v44
+			v45 := float32(v28*v28) + v44
 			v46 := support.Choose(v43, uint32(0x3f800000), math.Float32bits(v45))
 			v47 := float32(softness[3])
 			v48 := math.Float32frombits(v37) / v47
@@ -779,7 +779,7 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 			v57 := float32(v55 * v52)
 			v58 := math.Float32frombits(v56) == math.Float32frombits(uint32(0x0))
 			v59 := float32(v51 * v51)
-			v60 := v42*v42 + v59
+			v60 := float32(v42*v42) + v59
 			v61 := support.Choose(v58, uint32(0x3f800000), math.Float32bits(v60))
 			v62 := float32(7.888609052210118e-31) <= math.Float32frombits(v46)
 			if !v62 {
@@ -798,7 +798,7 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 			v70 := float32(v68 * v66)
 			v71 := math.Float32frombits(v69) == math.Float32frombits(uint32(0x0))
 			v72 := float32(v65 * v65)
-			v73 := v57*v57 + v72
+			v73 := float32(v57*v57) + v72
 			v74 := support.Choose(v71, uint32(0x3f800000), math.Float32bits(v73))
 			v75 := float32(7.888609052210118e-31) <= math.Float32frombits(v61)
 			if !v75 {
@@ -813,7 +813,7 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 			v79 := math.Float32bits(v70) | math.Float32bits(v77)
 			v80 := math.Float32frombits(v79) == math.Float32frombits(uint32(0x0))
 			v81 := float32(v77 * v77)
-			v82 := v70*v70 + v81
+			v82 := float32(v70*v70) + v81
 			v83 := support.Choose(v80, uint32(0x3f800000), math.Float32bits(v82))
 			v84 := float32(7.888609052210118e-31) <= math.Float32frombits(v74)
 			if !v84 {
@@ -935,11 +935,11 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 			v47 := float32(v14 * math.Float32frombits(uint32(0x0)))
 			v48 := support.Choose(v35, v46, math.Float32bits(v47))
 			v49 := support.Choose(v37, v48, math.Float32bits(v44))
-			v50 := math.Float32frombits(v49)*math.Float32frombits(v49) + v43
+			v50 := float32(math.Float32frombits(v49)*math.Float32frombits(v49)) + v43
 			v51 := math.Float32bits(v14) | math.Float32bits(v11)
 			v52 := math.Float32frombits(v51) == math.Float32frombits(uint32(0x0))
 			v53 := float32(v11 * v11)
-			v54 := v14*v14 + v53
+			v54 := float32(v14*v14) + v53
 			v55 := support.Choose(v52, uint32(0x3f800000), math.Float32bits(v54))
 			v56 := float32(7.888609052210118e-31) <= math.Float32frombits(v55)
 			v57 := math.Float32frombits(v55) <= float32(8.507059173023462e+37)
@@ -1047,14 +1047,14 @@ func sumHuberDualGo(x []complex64, radii []float32, softness []float32, w []floa
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -1069,7 +1069,7 @@ func sumHuberDualGo(x []complex64, radii []float32, softness []float32, w []floa
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -1084,7 +1084,7 @@ func sumHuberDualGo(x []complex64, radii []float32, softness []float32, w []floa
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -1202,13 +1202,13 @@ func sumHuberDualGo(x []complex64, radii []float32, softness []float32, w []floa
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)

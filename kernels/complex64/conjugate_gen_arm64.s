@@ -35,7 +35,7 @@ DATA elasticNetDualNEONPool<>+216(SB)/8, $0x7fc000007fc00000
 GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $224
 
 // func elasticNetDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-TEXT ·elasticNetDualNEON(SB), $64-53
+TEXT ·elasticNetDualNEON(SB), $48-53
 	MOVD $elasticNetDualNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -43,12 +43,13 @@ TEXT ·elasticNetDualNEON(SB), $64-53
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F30
-	WORD $0x4ea0fbc0 // fabs v0.4s, v30.4s
+	VMOVI $0, V31.B16
+	FMOVQ 0(R12), F0
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ F0, 16(RSP)
-	FMOVS tArg+48(FP), F31
-	VDUP V31.S[0], V31.S4
+	FMOVS tArg+48(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ F0, 32(RSP)
 	CMP $16, R8
 	BGE long
 
@@ -72,14 +73,15 @@ single:
 	FMOVQ 16(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	FMOVQ 0(R12), F7
+	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 48(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F7
-	FMOVQ 80(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
+	FMOVQ 48(R12), F8
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 64(R12), F8
+	FMOVQ 80(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	FMOVQ 96(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
@@ -91,80 +93,81 @@ single:
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 144(R12), F8
-	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
-	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
-	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 160(R12), F10
-	VAND V10.B16, V2.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e3ddc4d // fmul v13.4s, v2.4s, v29.4s
-	VBSL V13.B16, V11.B16, V3.B16
-	VBIF V9.B16, V5.B16, V3.B16
+	FMOVQ 144(R12), F9
+	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
+	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
+	VORR V3.B16, V1.B16, V10.B16
+	FMOVQ 160(R12), F11
+	VAND V11.B16, V2.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e3fdc4e // fmul v14.4s, v2.4s, v31.4s
+	VBSL V14.B16, V12.B16, V3.B16
+	VBIF V10.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3ddc0a // fmul v10.4s, v0.4s, v29.4s
-	VBSL V10.B16, V5.B16, V1.B16
-	VBIF V9.B16, V4.B16, V1.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e3fdc0b // fmul v11.4s, v0.4s, v31.4s
+	VBSL V11.B16, V5.B16, V1.B16
+	VBIF V10.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e3de421 // fcmeq v1.4s, v1.4s, v29.4s
+	WORD $0x4e3fe421 // fcmeq v1.4s, v1.4s, v31.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V30.B16, V1.B16
+	VBSL V4.B16, V7.B16, V1.B16
 	FMOVQ 176(R12), F5
 	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 192(R12), F10
-	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
-	VAND V10.B16, V5.B16, V5.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6e21e56b // fcmge v11.4s, v11.4s, v1.4s
+	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e21fce1 // fdiv v1.4s, v7.4s, v1.4s
+	VBIT V5.B16, V31.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 0(R2), F7
-	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
-	WORD $0x6e26dd4b // fmul v11.4s, v10.4s, v6.4s
-	VBIT V5.B16, V10.B16, V11.B16
-	VBIT V9.B16, V29.B16, V11.B16
-	VBIF V5.B16, V11.B16, V10.B16
-	WORD $0x6e21dd41 // fmul v1.4s, v10.4s, v1.4s
-	WORD $0x4ea1d7ca // fsub v10.4s, v30.4s, v1.4s
-	FMOVQ 0(R4), F11
-	WORD $0x6e2bdfec // fmul v12.4s, v31.4s, v11.4s
-	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 0(R3), F13
-	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
-	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x4e2cd7cc // fadd v12.4s, v30.4s, v12.4s
-	WORD $0x6e2cffcc // fdiv v12.4s, v30.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	VBSL V30.B16, V8.B16, V9.B16
-	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ 0(R2), F8
+	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
+	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V10.B16, V31.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	WORD $0x4ea1d4eb // fsub v11.4s, v7.4s, v1.4s
+	FMOVQ 0(R4), F12
+	FMOVQ 32(RSP), F13
+	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVQ 0(R3), F14
+	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
+	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x4e2dd4ed // fadd v13.4s, v7.4s, v13.4s
+	WORD $0x6e2dfced // fdiv v13.4s, v7.4s, v13.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
 	VBIF V5.B16, V3.B16, V4.B16
-	WORD $0x6e26dce3 // fmul v3.4s, v7.4s, v6.4s
-	VBSL V3.B16, V7.B16, V5.B16
+	WORD $0x6e26dd03 // fmul v3.4s, v8.4s, v6.4s
+	VBSL V3.B16, V8.B16, V5.B16
 	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
 	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
 	WORD $0x6e24e463 // fcmge v3.4s, v3.4s, v4.4s
-	VBSL V1.B16, V30.B16, V3.B16
-	VMOV V29.B16, V1.B16
+	VBSL V1.B16, V7.B16, V3.B16
+	VMOV V31.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x6e3de560 // fcmge v0.4s, v11.4s, v29.4s
+	WORD $0x6e3fe580 // fcmge v0.4s, v12.4s, v31.4s
 	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V29.B16, V5.B16
+	VMOV V31.B16, V5.B16
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V1.S4, V2.S4
@@ -195,14 +198,15 @@ part:
 	FMOVQ 16(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V30.B16, V6.B16
+	FMOVQ 0(R12), F7
+	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 48(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F7
-	FMOVQ 80(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
+	FMOVQ 48(R12), F8
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 64(R12), F8
+	FMOVQ 80(R12), F9
+	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	FMOVQ 96(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
@@ -214,80 +218,81 @@ part:
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 144(R12), F8
-	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
-	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
-	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 160(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e3ddc2d // fmul v13.4s, v1.4s, v29.4s
-	VBSL V13.B16, V11.B16, V2.B16
-	VBIF V9.B16, V5.B16, V2.B16
+	FMOVQ 144(R12), F9
+	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
+	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
+	VORR V2.B16, V3.B16, V10.B16
+	FMOVQ 160(R12), F11
+	VAND V11.B16, V1.B16, V12.B16
+	FMOVQ 16(RSP), F13
+	VORR V12.B16, V13.B16, V12.B16
+	WORD $0x6e3fdc2e // fmul v14.4s, v1.4s, v31.4s
+	VBSL V14.B16, V12.B16, V2.B16
+	VBIF V10.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3ddc0a // fmul v10.4s, v0.4s, v29.4s
-	VBSL V10.B16, V5.B16, V3.B16
-	VBIF V9.B16, V4.B16, V3.B16
+	VAND V11.B16, V0.B16, V5.B16
+	VORR V5.B16, V13.B16, V5.B16
+	WORD $0x6e3fdc0b // fmul v11.4s, v0.4s, v31.4s
+	VBSL V11.B16, V5.B16, V3.B16
+	VBIF V10.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e3de463 // fcmeq v3.4s, v3.4s, v29.4s
+	WORD $0x4e3fe463 // fcmeq v3.4s, v3.4s, v31.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V30.B16, V3.B16
+	VBSL V4.B16, V7.B16, V3.B16
 	FMOVQ 176(R12), F5
 	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 192(R12), F10
-	WORD $0x6e23e54a // fcmge v10.4s, v10.4s, v3.4s
-	VAND V10.B16, V5.B16, V5.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6e23e56b // fcmge v11.4s, v11.4s, v3.4s
+	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e23fce3 // fdiv v3.4s, v7.4s, v3.4s
+	VBIT V5.B16, V31.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVS 0(R2), F7
-	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
-	WORD $0x6e26dd4b // fmul v11.4s, v10.4s, v6.4s
-	VBIT V5.B16, V10.B16, V11.B16
-	VBIT V9.B16, V29.B16, V11.B16
-	VBIF V5.B16, V11.B16, V10.B16
-	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
-	WORD $0x4ea3d7ca // fsub v10.4s, v30.4s, v3.4s
-	FMOVS 0(R4), F11
-	WORD $0x6e2bdfec // fmul v12.4s, v31.4s, v11.4s
-	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVS 0(R3), F13
-	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
-	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
-	VAND V12.B16, V13.B16, V12.B16
-	WORD $0x4e2cd7cc // fadd v12.4s, v30.4s, v12.4s
-	WORD $0x6e2cffcc // fdiv v12.4s, v30.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	VBSL V30.B16, V8.B16, V9.B16
-	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	FMOVS 0(R2), F8
+	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
+	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
+	VBIT V5.B16, V11.B16, V12.B16
+	VBIT V10.B16, V31.B16, V12.B16
+	VBIF V5.B16, V12.B16, V11.B16
+	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
+	WORD $0x4ea3d4eb // fsub v11.4s, v7.4s, v3.4s
+	FMOVS 0(R4), F12
+	FMOVQ 32(RSP), F13
+	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVS 0(R3), F14
+	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
+	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x4e2dd4ed // fadd v13.4s, v7.4s, v13.4s
+	WORD $0x6e2dfced // fdiv v13.4s, v7.4s, v13.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	VBSL V7.B16, V9.B16, V10.B16
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
 	VBIF V5.B16, V2.B16, V4.B16
-	WORD $0x6e26dce2 // fmul v2.4s, v7.4s, v6.4s
-	VBSL V2.B16, V7.B16, V5.B16
+	WORD $0x6e26dd02 // fmul v2.4s, v8.4s, v6.4s
+	VBSL V2.B16, V8.B16, V5.B16
 	WORD $0x4ea0f8a2 // fabs v2.4s, v5.4s
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6e24e442 // fcmge v2.4s, v2.4s, v4.4s
-	VBSL V3.B16, V30.B16, V2.B16
-	VMOV V29.B16, V3.B16
+	VBSL V3.B16, V7.B16, V2.B16
+	VMOV V31.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e3de560 // fcmge v0.4s, v11.4s, v29.4s
+	WORD $0x6e3fe580 // fcmge v0.4s, v12.4s, v31.4s
 	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V29.B16, V5.B16
+	VMOV V31.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
@@ -314,13 +319,13 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 2 spills: 4 abs, 8 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R4), F0
-	WORD $0x6e3de401 // fcmge v1.4s, v0.4s, v29.4s
+	WORD $0x6e3fe401 // fcmge v1.4s, v0.4s, v31.4s
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R4), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e3de465 // fcmge v5.4s, v3.4s, v29.4s
+	WORD $0x6e3fe465 // fcmge v5.4s, v3.4s, v31.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.S4, V2.S4, V5.S4
 	VUZP2 V4.S4, V2.S4, V2.S4
@@ -328,174 +333,174 @@ unrolled:
 	VORR V2.B16, V5.B16, V6.B16
 	FMOVQ 32(R4), F7
 	FMOVQ 48(R1), F8
-	WORD $0x4e3de4c6 // fcmeq v6.4s, v6.4s, v29.4s
+	WORD $0x4e3fe4c6 // fcmeq v6.4s, v6.4s, v31.4s
 	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
 	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	VBSL V9.B16, V30.B16, V6.B16
-	WORD $0x6e3de4ea // fcmge v10.4s, v7.4s, v29.4s
-	VAND V10.B16, V1.B16, V1.B16
-	VUZP1 V8.S4, V4.S4, V10.S4
+	FMOVQ 0(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x6e3fe4eb // fcmge v11.4s, v7.4s, v31.4s
+	VAND V11.B16, V1.B16, V1.B16
+	VUZP1 V8.S4, V4.S4, V11.S4
 	VUZP2 V8.S4, V4.S4, V4.S4
 	FMOVQ 64(R1), F8
-	VORR V4.B16, V10.B16, V11.B16
-	FMOVQ 48(R4), F12
-	FMOVQ 80(R1), F13
-	WORD $0x4e3de56b // fcmeq v11.4s, v11.4s, v29.4s
-	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
-	WORD $0x4e2acd4e // fmla v14.4s, v10.4s, v10.4s
-	VBSL V14.B16, V30.B16, V11.B16
-	FMOVQ 176(R12), F15
-	WORD $0x6e2fe4d0 // fcmge v16.4s, v6.4s, v15.4s
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e3de590 // fcmge v16.4s, v12.4s, v29.4s
-	VAND V16.B16, V1.B16, V1.B16
-	VUZP1 V13.S4, V8.S4, V16.S4
-	VUZP2 V13.S4, V8.S4, V8.S4
-	FMOVQ 192(R12), F13
-	WORD $0x6e26e5b1 // fcmge v17.4s, v13.4s, v6.4s
+	VORR V4.B16, V11.B16, V12.B16
+	FMOVQ 48(R4), F13
+	FMOVQ 80(R1), F14
+	WORD $0x4e3fe58c // fcmeq v12.4s, v12.4s, v31.4s
+	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
+	WORD $0x4e2bcd6f // fmla v15.4s, v11.4s, v11.4s
+	VBSL V15.B16, V10.B16, V12.B16
+	FMOVQ 176(R12), F16
+	WORD $0x6e30e4d1 // fcmge v17.4s, v6.4s, v16.4s
 	VAND V17.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F17
-	VORR V8.B16, V16.B16, V18.B16
-	FMOVQ 112(R1), F19
-	WORD $0x4e3de652 // fcmeq v18.4s, v18.4s, v29.4s
-	WORD $0x6e28dd14 // fmul v20.4s, v8.4s, v8.4s
-	WORD $0x4e30ce14 // fmla v20.4s, v16.4s, v16.4s
-	VBSL V20.B16, V30.B16, V18.B16
-	WORD $0x6e2fe575 // fcmge v21.4s, v11.4s, v15.4s
-	VAND V21.B16, V1.B16, V1.B16
-	VUZP1 V19.S4, V17.S4, V21.S4
-	VUZP2 V19.S4, V17.S4, V17.S4
-	WORD $0x6e2be5b3 // fcmge v19.4s, v13.4s, v11.4s
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V17.B16, V21.B16, V19.B16
-	WORD $0x4e3de673 // fcmeq v19.4s, v19.4s, v29.4s
-	WORD $0x6e31de36 // fmul v22.4s, v17.4s, v17.4s
-	WORD $0x4e35ceb6 // fmla v22.4s, v21.4s, v21.4s
-	VBSL V22.B16, V30.B16, V19.B16
-	WORD $0x6e2fe657 // fcmge v23.4s, v18.4s, v15.4s
-	VAND V23.B16, V1.B16, V1.B16
-	WORD $0x6e32e5b7 // fcmge v23.4s, v13.4s, v18.4s
-	VAND V23.B16, V1.B16, V1.B16
-	WORD $0x6e2fe66f // fcmge v15.4s, v19.4s, v15.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e33e5ad // fcmge v13.4s, v13.4s, v19.4s
-	VAND V13.B16, V1.B16, V1.B16
+	WORD $0x6e3fe5b1 // fcmge v17.4s, v13.4s, v31.4s
+	VAND V17.B16, V1.B16, V1.B16
+	VUZP1 V14.S4, V8.S4, V17.S4
+	VUZP2 V14.S4, V8.S4, V8.S4
+	FMOVQ 192(R12), F14
+	WORD $0x6e26e5d2 // fcmge v18.4s, v14.4s, v6.4s
+	VAND V18.B16, V1.B16, V1.B16
+	FMOVQ 96(R1), F18
+	VORR V8.B16, V17.B16, V19.B16
+	FMOVQ 112(R1), F20
+	WORD $0x4e3fe673 // fcmeq v19.4s, v19.4s, v31.4s
+	WORD $0x6e28dd15 // fmul v21.4s, v8.4s, v8.4s
+	WORD $0x4e31ce35 // fmla v21.4s, v17.4s, v17.4s
+	VBSL V21.B16, V10.B16, V19.B16
+	WORD $0x6e30e596 // fcmge v22.4s, v12.4s, v16.4s
+	VAND V22.B16, V1.B16, V1.B16
+	VUZP1 V20.S4, V18.S4, V22.S4
+	VUZP2 V20.S4, V18.S4, V18.S4
+	WORD $0x6e2ce5d4 // fcmge v20.4s, v14.4s, v12.4s
+	VAND V20.B16, V1.B16, V1.B16
+	VORR V18.B16, V22.B16, V20.B16
+	WORD $0x4e3fe694 // fcmeq v20.4s, v20.4s, v31.4s
+	WORD $0x6e32de57 // fmul v23.4s, v18.4s, v18.4s
+	WORD $0x4e36ced7 // fmla v23.4s, v22.4s, v22.4s
+	VBSL V23.B16, V10.B16, V20.B16
+	WORD $0x6e30e678 // fcmge v24.4s, v19.4s, v16.4s
+	VAND V24.B16, V1.B16, V1.B16
+	WORD $0x6e33e5d8 // fcmge v24.4s, v14.4s, v19.4s
+	VAND V24.B16, V1.B16, V1.B16
+	WORD $0x6e30e690 // fcmge v16.4s, v20.4s, v16.4s
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x6e34e5ce // fcmge v14.4s, v14.4s, v20.4s
+	VAND V14.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f8c1 // fsqrt v1.4s, v6.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
+	WORD $0x6e21fd41 // fdiv v1.4s, v10.4s, v1.4s
 	FMOVQ 0(R2), F6
-	WORD $0x4ea0f8cd // fabs v13.4s, v6.4s
-	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
-	WORD $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
-	WORD $0x6e2bffcb // fdiv v11.4s, v30.4s, v11.4s
-	WORD $0x4ea1d7cf // fsub v15.4s, v30.4s, v1.4s
-	FMOVQ 16(R2), F23
-	WORD $0x6e20dfe0 // fmul v0.4s, v31.4s, v0.4s
-	WORD $0x4ea0faf8 // fabs v24.4s, v23.4s
-	WORD $0x6ebde419 // fcmgt v25.4s, v0.4s, v29.4s
-	VAND V0.B16, V25.B16, V0.B16
-	WORD $0x6ea1fa52 // fsqrt v18.4s, v18.4s
-	WORD $0x6e2bdf0b // fmul v11.4s, v24.4s, v11.4s
-	WORD $0x6e32ffd2 // fdiv v18.4s, v30.4s, v18.4s
-	WORD $0x4eabd7d9 // fsub v25.4s, v30.4s, v11.4s
-	FMOVQ 0(R3), F26
-	WORD $0x6e3afc00 // fdiv v0.4s, v0.4s, v26.4s
-	FMOVQ 32(R2), F26
-	WORD $0x6e23dfe3 // fmul v3.4s, v31.4s, v3.4s
-	WORD $0x4ea0fb5b // fabs v27.4s, v26.4s
-	WORD $0x6ebde47c // fcmgt v28.4s, v3.4s, v29.4s
-	VAND V3.B16, V28.B16, V3.B16
-	WORD $0x6ebde41c // fcmgt v28.4s, v0.4s, v29.4s
-	VAND V0.B16, V28.B16, V0.B16
-	WORD $0x4e20d7c0 // fadd v0.4s, v30.4s, v0.4s
-	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	WORD $0x6e20dde0 // fmul v0.4s, v15.4s, v0.4s
-	WORD $0x6ea1fa6f // fsqrt v15.4s, v19.4s
-	WORD $0x6e32df72 // fmul v18.4s, v27.4s, v18.4s
-	WORD $0x6e2fffcf // fdiv v15.4s, v30.4s, v15.4s
-	WORD $0x4eb2d7d3 // fsub v19.4s, v30.4s, v18.4s
-	FMOVQ 16(R3), F28
-	WORD $0x6e3cfc63 // fdiv v3.4s, v3.4s, v28.4s
-	FMOVQ 48(R2), F28
-	WORD $0x6e27dfe7 // fmul v7.4s, v31.4s, v7.4s
-	FMOVQ F17, 32(RSP)
-	WORD $0x4ea0fb91 // fabs v17.4s, v28.4s
-	FMOVQ F21, 48(RSP)
-	WORD $0x6ebde4f5 // fcmgt v21.4s, v7.4s, v29.4s
-	VAND V7.B16, V21.B16, V7.B16
-	WORD $0x6ebde475 // fcmgt v21.4s, v3.4s, v29.4s
-	VAND V3.B16, V21.B16, V3.B16
-	WORD $0x4e23d7c3 // fadd v3.4s, v30.4s, v3.4s
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x6e21ddc1 // fmul v1.4s, v14.4s, v1.4s
+	WORD $0x6e2cfd4c // fdiv v12.4s, v10.4s, v12.4s
+	WORD $0x4ea1d550 // fsub v16.4s, v10.4s, v1.4s
+	FMOVQ 16(R2), F24
+	FMOVQ 32(RSP), F25
+	WORD $0x6e20df20 // fmul v0.4s, v25.4s, v0.4s
+	WORD $0x4ea0fb1a // fabs v26.4s, v24.4s
+	WORD $0x6ebfe41b // fcmgt v27.4s, v0.4s, v31.4s
+	VAND V0.B16, V27.B16, V0.B16
+	WORD $0x6ea1fa73 // fsqrt v19.4s, v19.4s
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6e33fd53 // fdiv v19.4s, v10.4s, v19.4s
+	WORD $0x4eacd55b // fsub v27.4s, v10.4s, v12.4s
+	FMOVQ 0(R3), F28
+	WORD $0x6e3cfc00 // fdiv v0.4s, v0.4s, v28.4s
+	FMOVQ 32(R2), F28
 	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
-	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD $0x4ea0fb9d // fabs v29.4s, v28.4s
+	WORD $0x6ebfe47e // fcmgt v30.4s, v3.4s, v31.4s
+	VAND V3.B16, V30.B16, V3.B16
+	WORD $0x6ebfe41e // fcmgt v30.4s, v0.4s, v31.4s
+	VAND V0.B16, V30.B16, V0.B16
+	WORD $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
+	WORD $0x6e20fd40 // fdiv v0.4s, v10.4s, v0.4s
+	WORD $0x6e20de00 // fmul v0.4s, v16.4s, v0.4s
+	WORD $0x6ea1fa90 // fsqrt v16.4s, v20.4s
+	WORD $0x6e33dfb3 // fmul v19.4s, v29.4s, v19.4s
+	WORD $0x6e30fd50 // fdiv v16.4s, v10.4s, v16.4s
+	WORD $0x4eb3d554 // fsub v20.4s, v10.4s, v19.4s
+	FMOVQ 16(R3), F30
+	WORD $0x6e3efc63 // fdiv v3.4s, v3.4s, v30.4s
+	FMOVQ 48(R2), F30
+	WORD $0x6e27df27 // fmul v7.4s, v25.4s, v7.4s
+	WORD $0x4ea0fbd9 // fabs v25.4s, v30.4s
+	WORD $0x6ebfe4ea // fcmgt v10.4s, v7.4s, v31.4s
+	VAND V7.B16, V10.B16, V7.B16
+	WORD $0x6ebfe46a // fcmgt v10.4s, v3.4s, v31.4s
+	VAND V3.B16, V10.B16, V3.B16
+	FMOVQ 0(R12), F10
+	WORD $0x4e23d543 // fadd v3.4s, v10.4s, v3.4s
+	WORD $0x6e23fd43 // fdiv v3.4s, v10.4s, v3.4s
+	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD $0x6e2ddcc1 // fmul v1.4s, v6.4s, v13.4s
+	WORD $0x6e2edcc1 // fmul v1.4s, v6.4s, v14.4s
 	WORD $0x6e29e421 // fcmge v1.4s, v1.4s, v9.4s
-	VBSL V0.B16, V30.B16, V1.B16
-	WORD $0x4eafd7c0 // fsub v0.4s, v30.4s, v15.4s
+	VBSL V0.B16, V10.B16, V1.B16
+	WORD $0x4eb0d540 // fsub v0.4s, v10.4s, v16.4s
 	FMOVQ 32(R3), F6
 	WORD $0x6e26fce6 // fdiv v6.4s, v7.4s, v6.4s
-	WORD $0x6e2cdfe7 // fmul v7.4s, v31.4s, v12.4s
-	WORD $0x6ebde4e9 // fcmgt v9.4s, v7.4s, v29.4s
+	FMOVQ 32(RSP), F7
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	WORD $0x6ebfe4e9 // fcmgt v9.4s, v7.4s, v31.4s
 	VAND V7.B16, V9.B16, V7.B16
-	WORD $0x6ebde4c9 // fcmgt v9.4s, v6.4s, v29.4s
+	WORD $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
 	VAND V6.B16, V9.B16, V6.B16
-	WORD $0x4e26d7c6 // fadd v6.4s, v30.4s, v6.4s
-	WORD $0x6e26ffc6 // fdiv v6.4s, v30.4s, v6.4s
-	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
-	WORD $0x4e23d563 // fadd v3.4s, v11.4s, v3.4s
-	WORD $0x6e38dee9 // fmul v9.4s, v23.4s, v24.4s
-	WORD $0x6e2ee529 // fcmge v9.4s, v9.4s, v14.4s
-	VBSL V3.B16, V30.B16, V9.B16
-	VMOV V29.B16, V3.B16
+	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD $0x6e26fd46 // fdiv v6.4s, v10.4s, v6.4s
+	WORD $0x6e26de86 // fmul v6.4s, v20.4s, v6.4s
+	WORD $0x4e23d583 // fadd v3.4s, v12.4s, v3.4s
+	WORD $0x6e3adf09 // fmul v9.4s, v24.4s, v26.4s
+	WORD $0x6e2fe529 // fcmge v9.4s, v9.4s, v15.4s
+	VBSL V3.B16, V10.B16, V9.B16
+	VMOV V31.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	VMOV V29.B16, V5.B16
+	VMOV V31.B16, V5.B16
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
 	VZIP1 V5.S4, V3.S4, V1.S4
 	VZIP2 V5.S4, V3.S4, V2.S4
 	FMOVQ F1, 0(R0)
 	FMOVQ 48(R3), F1
 	WORD $0x6e21fce1 // fdiv v1.4s, v7.4s, v1.4s
-	WORD $0x6ebde423 // fcmgt v3.4s, v1.4s, v29.4s
+	WORD $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	VAND V1.B16, V3.B16, V1.B16
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
+	WORD $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
+	WORD $0x6e21fd41 // fdiv v1.4s, v10.4s, v1.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4e26d641 // fadd v1.4s, v18.4s, v6.4s
-	WORD $0x6e3bdf43 // fmul v3.4s, v26.4s, v27.4s
-	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
-	VBSL V1.B16, V30.B16, V3.B16
-	VMOV V29.B16, V1.B16
-	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
-	VMOV V29.B16, V5.B16
+	WORD $0x4e26d661 // fadd v1.4s, v19.4s, v6.4s
+	WORD $0x6e3ddf83 // fmul v3.4s, v28.4s, v29.4s
+	WORD $0x6e35e463 // fcmge v3.4s, v3.4s, v21.4s
+	VBSL V1.B16, V10.B16, V3.B16
+	VMOV V31.B16, V1.B16
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	VMOV V31.B16, V5.B16
 	WORD $0x4e29cc85 // fmla v5.4s, v4.4s, v9.4s
 	VZIP1 V5.S4, V1.S4, V4.S4
 	VZIP2 V5.S4, V1.S4, V1.S4
 	FMOVQ F4, 32(R0)
 	FMOVQ F2, 16(R0)
-	WORD $0x4e20d5e0 // fadd v0.4s, v15.4s, v0.4s
-	WORD $0x6e31df82 // fmul v2.4s, v28.4s, v17.4s
-	WORD $0x6e36e442 // fcmge v2.4s, v2.4s, v22.4s
-	VBSL V0.B16, V30.B16, V2.B16
-	VMOV V29.B16, V0.B16
-	WORD $0x4e23ce00 // fmla v0.4s, v16.4s, v3.4s
-	VMOV V29.B16, V4.B16
+	WORD $0x4e20d600 // fadd v0.4s, v16.4s, v0.4s
+	WORD $0x6e39dfc2 // fmul v2.4s, v30.4s, v25.4s
+	WORD $0x6e37e442 // fcmge v2.4s, v2.4s, v23.4s
+	VBSL V0.B16, V10.B16, V2.B16
+	VMOV V31.B16, V0.B16
+	WORD $0x4e23ce20 // fmla v0.4s, v17.4s, v3.4s
+	VMOV V31.B16, V4.B16
 	WORD $0x4e23cd04 // fmla v4.4s, v8.4s, v3.4s
 	VZIP1 V4.S4, V0.S4, V3.S4
 	VZIP2 V4.S4, V0.S4, V0.S4
 	FMOVQ F3, 64(R0)
 	FMOVQ F1, 48(R0)
-	VMOV V29.B16, V1.B16
-	FMOVQ 48(RSP), F3
-	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
-	VMOV V29.B16, V3.B16
-	FMOVQ 32(RSP), F4
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	VMOV V31.B16, V1.B16
+	WORD $0x4e22cec1 // fmla v1.4s, v22.4s, v2.4s
+	VMOV V31.B16, V3.B16
+	WORD $0x4e22ce43 // fmla v3.4s, v18.4s, v2.4s
 	VZIP1 V3.S4, V1.S4, V2.S4
 	VZIP2 V3.S4, V1.S4, V1.S4
 	FMOVQ F2, 96(R0)

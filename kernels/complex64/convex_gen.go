@@ -98,14 +98,14 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v2 := math.Float32bits(v0) | math.Float32bits(v1)
 			v3 := math.Float32frombits(v2) == math.Float32frombits(uint32(0x0))
 			v4 := float32(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float32(v0*v0) + v4
 			v6 := support.Choose(v3, uint32(0x3f800000), math.Float32bits(v5))
 			v7 := float32(real(x[1]))
 			v8 := float32(imag(x[1]))
 			v9 := math.Float32bits(v7) | math.Float32bits(v8)
 			v10 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
 			v11 := float32(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float32(v7*v7) + v11
 			v13 := support.Choose(v10, uint32(0x3f800000), math.Float32bits(v12))
 			v14 := float32(7.888609052210118e-31) <= math.Float32frombits(v6)
 			if !v14 {
@@ -120,7 +120,7 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v18 := math.Float32bits(v15) | math.Float32bits(v16)
 			v19 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
 			v20 := float32(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float32(v15*v15) + v20
 			v22 := support.Choose(v19, uint32(0x3f800000), math.Float32bits(v21))
 			v23 := float32(7.888609052210118e-31) <= math.Float32frombits(v13)
 			if !v23 {
@@ -135,7 +135,7 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v27 := math.Float32bits(v24) | math.Float32bits(v25)
 			v28 := math.Float32frombits(v27) == math.Float32frombits(uint32(0x0))
 			v29 := float32(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float32(v24*v24) + v29
 			v31 := support.Choose(v28, uint32(0x3f800000), math.Float32bits(v30))
 			v32 := float32(7.888609052210118e-31) <= math.Float32frombits(v22)
 			if !v32 {
@@ -162,8 +162,8 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v42 := float32(1.0) / v41
 			v43 := float32(1.0) - math.Float32frombits(v40)
 			v44 := float32(v43 * u2)
-			v45 := v0*v44 + math.Float32frombits(uint32(0x0))
-			v46 := v1*v44 + math.Float32frombits(uint32(0x0))
+			v45 := float32(v0*v44) + math.Float32frombits(uint32(0x0))
+			v46 := float32(v1*v44) + math.Float32frombits(uint32(0x0))
 			v47 := float32(u0 * v42)
 			v48 := float32(1.0) < v47
 			v49 := support.Choose(v48, uint32(0x3f800000), math.Float32bits(v47))
@@ -171,8 +171,8 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v51 := float32(1.0) / v50
 			v52 := float32(1.0) - math.Float32frombits(v49)
 			v53 := float32(v52 * u2)
-			v54 := v7*v53 + math.Float32frombits(uint32(0x0))
-			v55 := v8*v53 + math.Float32frombits(uint32(0x0))
+			v54 := float32(v7*v53) + math.Float32frombits(uint32(0x0))
+			v55 := float32(v8*v53) + math.Float32frombits(uint32(0x0))
 			v56 := float32(u0 * v51)
 			dst[0] = complex(v45, v46)
 			v57 := float32(1.0) < v56
@@ -181,16 +181,16 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v60 := float32(1.0) / v59
 			v61 := float32(1.0) - math.Float32frombits(v58)
 			v62 := float32(v61 * u2)
-			v63 := v15*v62 + math.Float32frombits(uint32(0x0))
-			v64 := v16*v62 + math.Float32frombits(uint32(0x0))
+			v63 := float32(v15*v62) + math.Float32frombits(uint32(0x0))
+			v64 := float32(v16*v62) + math.Float32frombits(uint32(0x0))
 			v65 := float32(u0 * v60)
 			dst[1] = complex(v54, v55)
 			v66 := float32(1.0) < v65
 			v67 := support.Choose(v66, uint32(0x3f800000), math.Float32bits(v65))
 			v68 := float32(1.0) - math.Float32frombits(v67)
 			v69 := float32(v68 * u2)
-			v70 := v24*v69 + math.Float32frombits(uint32(0x0))
-			v71 := v25*v69 + math.Float32frombits(uint32(0x0))
+			v70 := float32(v24*v69) + math.Float32frombits(uint32(0x0))
+			v71 := float32(v25*v69) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v63, v64)
 			dst[3] = complex(v70, v71)
 		}
@@ -233,11 +233,11 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -258,8 +258,8 @@ func elasticNetGo(dst []complex64, x []complex64, tArg float32, l1Arg float32, l
 			v60 := support.Choose(v59, uint32(0x3f800000), math.Float32bits(v58))
 			v61 := float32(1.0) - math.Float32frombits(v60)
 			v62 := float32(v61 * u2)
-			v63 := v2*v62 + math.Float32frombits(uint32(0x0))
-			v64 := v0*v62 + math.Float32frombits(uint32(0x0))
+			v63 := float32(v2*v62) + math.Float32frombits(uint32(0x0))
+			v64 := float32(v0*v62) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v63, v64)
 		}
 	}
@@ -367,7 +367,7 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v6 := math.Float32bits(v2) | math.Float32bits(v4)
 			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
 			v8 := float32(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float32(v2*v2) + v8
 			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
 			v11 := float32(real(x[1]))
 			v12 := float32(w[2])
@@ -379,7 +379,7 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v15 := math.Float32bits(v11) | math.Float32bits(v13)
 			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
 			v17 := float32(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float32(v11*v11) + v17
 			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
 			if !v20 {
@@ -399,7 +399,7 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v26 := math.Float32bits(v21) | math.Float32bits(v23)
 			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
 			v28 := float32(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float32(v21*v21) + v28
 			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
 			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
 			if !v31 {
@@ -414,7 +414,7 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v35 := math.Float32bits(v32) | math.Float32bits(v33)
 			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
 			v37 := float32(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float32(v32*v32) + v37
 			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
 			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v40 {
@@ -488,8 +488,8 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v97 := float32(1.0) + math.Float32frombits(v96)
 			v98 := float32(1.0) / v97
 			v99 := float32(v86 * v98)
-			v100 := v2*v84 + math.Float32frombits(uint32(0x0))
-			v101 := v4*v84 + math.Float32frombits(uint32(0x0))
+			v100 := float32(v2*v84) + math.Float32frombits(uint32(0x0))
+			v101 := float32(v4*v84) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v100, v101)
 			v102 := float32(1.0) - math.Float32frombits(v94)
 			v103 := float32(math.Float32frombits(v64) * u3)
@@ -500,8 +500,8 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v108 := float32(1.0) + math.Float32frombits(v107)
 			v109 := float32(1.0) / v108
 			v110 := float32(v102 * v109)
-			v111 := v11*v99 + math.Float32frombits(uint32(0x0))
-			v112 := v13*v99 + math.Float32frombits(uint32(0x0))
+			v111 := float32(v11*v99) + math.Float32frombits(uint32(0x0))
+			v112 := float32(v13*v99) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v111, v112)
 			v113 := float32(1.0) - math.Float32frombits(v105)
 			v114 := float32(math.Float32frombits(v77) * u3)
@@ -510,11 +510,11 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v117 := float32(1.0) + math.Float32frombits(v116)
 			v118 := float32(1.0) / v117
 			v119 := float32(v113 * v118)
-			v120 := v21*v110 + math.Float32frombits(uint32(0x0))
-			v121 := v23*v110 + math.Float32frombits(uint32(0x0))
+			v120 := float32(v21*v110) + math.Float32frombits(uint32(0x0))
+			v121 := float32(v23*v110) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v120, v121)
-			v122 := v32*v119 + math.Float32frombits(uint32(0x0))
-			v123 := v33*v119 + math.Float32frombits(uint32(0x0))
+			v122 := float32(v32*v119) + math.Float32frombits(uint32(0x0))
+			v123 := float32(v33*v119) + math.Float32frombits(uint32(0x0))
 			dst[3] = complex(v122, v123)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -556,11 +556,11 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -593,10 +593,10 @@ func elasticNetWeightedGo(dst []complex64, x []complex64, w []float32, tArg floa
 			v72 := float32(1.0) + math.Float32frombits(v71)
 			v73 := float32(1.0) / v72
 			v74 := float32(v68 * v73)
-			v75 := v2*v74 + math.Float32frombits(uint32(0x0))
+			v75 := float32(v2*v74) + math.Float32frombits(uint32(0x0))
 			v76 := math.Float32frombits(uint32(0x0)) <= v54
 			v77 := support.Choose(v76, math.Float32bits(v75), uint32(0x7fc00000))
-			v78 := v0*v74 + math.Float32frombits(uint32(0x0))
+			v78 := float32(v0*v74) + math.Float32frombits(uint32(0x0))
 			v79 := support.Choose(v76, math.Float32bits(v78), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v77), math.Float32frombits(v79))
 		}
@@ -689,14 +689,14 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v2 := math.Float32bits(v0) | math.Float32bits(v1)
 			v3 := math.Float32frombits(v2) == math.Float32frombits(uint32(0x0))
 			v4 := float32(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float32(v0*v0) + v4
 			v6 := support.Choose(v3, uint32(0x3f800000), math.Float32bits(v5))
 			v7 := float32(real(x[1]))
 			v8 := float32(imag(x[1]))
 			v9 := math.Float32bits(v7) | math.Float32bits(v8)
 			v10 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
 			v11 := float32(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float32(v7*v7) + v11
 			v13 := support.Choose(v10, uint32(0x3f800000), math.Float32bits(v12))
 			v14 := float32(7.888609052210118e-31) <= math.Float32frombits(v6)
 			if !v14 {
@@ -711,7 +711,7 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v18 := math.Float32bits(v15) | math.Float32bits(v16)
 			v19 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
 			v20 := float32(v16 * v16)
-			v21 := v15*v15 + v20
+			v21 := float32(v15*v15) + v20
 			v22 := support.Choose(v19, uint32(0x3f800000), math.Float32bits(v21))
 			v23 := float32(7.888609052210118e-31) <= math.Float32frombits(v13)
 			if !v23 {
@@ -726,7 +726,7 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v27 := math.Float32bits(v24) | math.Float32bits(v25)
 			v28 := math.Float32frombits(v27) == math.Float32frombits(uint32(0x0))
 			v29 := float32(v25 * v25)
-			v30 := v24*v24 + v29
+			v30 := float32(v24*v24) + v29
 			v31 := support.Choose(v28, uint32(0x3f800000), math.Float32bits(v30))
 			v32 := float32(7.888609052210118e-31) <= math.Float32frombits(v22)
 			if !v32 {
@@ -767,8 +767,8 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v56 := v12 <= v55
 			v57 := support.Choose(v56, math.Float32bits(u2), math.Float32bits(v53))
 			v58 := float32(u3 * v52)
-			v59 := v0*math.Float32frombits(v47) + math.Float32frombits(uint32(0x0))
-			v60 := v1*math.Float32frombits(v47) + math.Float32frombits(uint32(0x0))
+			v59 := float32(v0*math.Float32frombits(v47)) + math.Float32frombits(uint32(0x0))
+			v60 := float32(v1*math.Float32frombits(v47)) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v59, v60)
 			v61 := float32(1.0) < v58
 			v62 := support.Choose(v61, uint32(0x3f800000), math.Float32bits(v58))
@@ -780,8 +780,8 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v68 := v21 <= v67
 			v69 := support.Choose(v68, math.Float32bits(u2), math.Float32bits(v65))
 			v70 := float32(u3 * v64)
-			v71 := v7*math.Float32frombits(v57) + math.Float32frombits(uint32(0x0))
-			v72 := v8*math.Float32frombits(v57) + math.Float32frombits(uint32(0x0))
+			v71 := float32(v7*math.Float32frombits(v57)) + math.Float32frombits(uint32(0x0))
+			v72 := float32(v8*math.Float32frombits(v57)) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v71, v72)
 			v73 := float32(1.0) < v70
 			v74 := support.Choose(v73, uint32(0x3f800000), math.Float32bits(v70))
@@ -790,11 +790,11 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v77 := float32(u1 * math.Float32frombits(v76))
 			v78 := v30 <= v77
 			v79 := support.Choose(v78, math.Float32bits(u2), math.Float32bits(v75))
-			v80 := v15*math.Float32frombits(v69) + math.Float32frombits(uint32(0x0))
-			v81 := v16*math.Float32frombits(v69) + math.Float32frombits(uint32(0x0))
+			v80 := float32(v15*math.Float32frombits(v69)) + math.Float32frombits(uint32(0x0))
+			v81 := float32(v16*math.Float32frombits(v69)) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v80, v81)
-			v82 := v24*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
-			v83 := v25*math.Float32frombits(v79) + math.Float32frombits(uint32(0x0))
+			v82 := float32(v24*math.Float32frombits(v79)) + math.Float32frombits(uint32(0x0))
+			v83 := float32(v25*math.Float32frombits(v79)) + math.Float32frombits(uint32(0x0))
 			dst[3] = complex(v82, v83)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -836,11 +836,11 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -869,8 +869,8 @@ func huberGo(dst []complex64, x []complex64, deltaArg float32, tArg float32) {
 			v68 := float32(math.Float32frombits(v66) * math.Float32frombits(v67))
 			v69 := math.Float32frombits(v64) <= v68
 			v70 := support.Choose(v69, math.Float32bits(u2), math.Float32bits(v61))
-			v71 := v2*math.Float32frombits(v70) + math.Float32frombits(uint32(0x0))
-			v72 := v0*math.Float32frombits(v70) + math.Float32frombits(uint32(0x0))
+			v71 := float32(v2*math.Float32frombits(v70)) + math.Float32frombits(uint32(0x0))
+			v72 := float32(v0*math.Float32frombits(v70)) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v71, v72)
 		}
 	}
@@ -972,7 +972,7 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v6 := math.Float32bits(v2) | math.Float32bits(v4)
 			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
 			v8 := float32(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float32(v2*v2) + v8
 			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
 			v11 := float32(real(x[1]))
 			v12 := float32(w[2])
@@ -984,7 +984,7 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v15 := math.Float32bits(v11) | math.Float32bits(v13)
 			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
 			v17 := float32(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float32(v11*v11) + v17
 			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
 			if !v20 {
@@ -1004,7 +1004,7 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v26 := math.Float32bits(v21) | math.Float32bits(v23)
 			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
 			v28 := float32(v23 * v23)
-			v29 := v21*v21 + v28
+			v29 := float32(v21*v21) + v28
 			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
 			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
 			if !v31 {
@@ -1019,7 +1019,7 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v35 := math.Float32bits(v32) | math.Float32bits(v33)
 			v36 := math.Float32frombits(v35) == math.Float32frombits(uint32(0x0))
 			v37 := float32(v33 * v33)
-			v38 := v32*v32 + v37
+			v38 := float32(v32*v32) + v37
 			v39 := support.Choose(v36, uint32(0x3f800000), math.Float32bits(v38))
 			v40 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v40 {
@@ -1099,8 +1099,8 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v103 := float32(1.0) / v102
 			v104 := float32(float32(1.0) * v103)
 			v105 := support.Choose(v75, math.Float32bits(v104), math.Float32bits(v101))
-			v106 := v2*math.Float32frombits(v89) + math.Float32frombits(uint32(0x0))
-			v107 := v4*math.Float32frombits(v89) + math.Float32frombits(uint32(0x0))
+			v106 := float32(v2*math.Float32frombits(v89)) + math.Float32frombits(uint32(0x0))
+			v107 := float32(v4*math.Float32frombits(v89)) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v106, v107)
 			v108 := v38 <= v100
 			v109 := float32(math.Sqrt(float64(math.Float32frombits(v39))))
@@ -1113,8 +1113,8 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v116 := float32(1.0) / v115
 			v117 := float32(float32(1.0) * v116)
 			v118 := support.Choose(v92, math.Float32bits(v117), math.Float32bits(v114))
-			v119 := v11*math.Float32frombits(v105) + math.Float32frombits(uint32(0x0))
-			v120 := v13*math.Float32frombits(v105) + math.Float32frombits(uint32(0x0))
+			v119 := float32(v11*math.Float32frombits(v105)) + math.Float32frombits(uint32(0x0))
+			v120 := float32(v13*math.Float32frombits(v105)) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v119, v120)
 			v121 := float32(1.0) < v111
 			v122 := support.Choose(v121, uint32(0x3f800000), math.Float32bits(v111))
@@ -1123,11 +1123,11 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v125 := float32(1.0) / v124
 			v126 := float32(float32(1.0) * v125)
 			v127 := support.Choose(v108, math.Float32bits(v126), math.Float32bits(v123))
-			v128 := v21*math.Float32frombits(v118) + math.Float32frombits(uint32(0x0))
-			v129 := v23*math.Float32frombits(v118) + math.Float32frombits(uint32(0x0))
+			v128 := float32(v21*math.Float32frombits(v118)) + math.Float32frombits(uint32(0x0))
+			v129 := float32(v23*math.Float32frombits(v118)) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v128, v129)
-			v130 := v32*math.Float32frombits(v127) + math.Float32frombits(uint32(0x0))
-			v131 := v33*math.Float32frombits(v127) + math.Float32frombits(uint32(0x0))
+			v130 := float32(v32*math.Float32frombits(v127)) + math.Float32frombits(uint32(0x0))
+			v131 := float32(v33*math.Float32frombits(v127)) + math.Float32frombits(uint32(0x0))
 			dst[3] = complex(v130, v131)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -1169,11 +1169,11 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -1213,10 +1213,10 @@ func huberWeightedGo(dst []complex64, x []complex64, w []float32, deltaArg float
 			v79 := float32(1.0) / v78
 			v80 := float32(float32(1.0) * v79)
 			v81 := support.Choose(v77, math.Float32bits(v80), math.Float32bits(v68))
-			v82 := v2*math.Float32frombits(v81) + math.Float32frombits(uint32(0x0))
+			v82 := float32(v2*math.Float32frombits(v81)) + math.Float32frombits(uint32(0x0))
 			v83 := math.Float32frombits(uint32(0x0)) <= v54
 			v84 := support.Choose(v83, math.Float32bits(v82), uint32(0x7fc00000))
-			v85 := v0*math.Float32frombits(v81) + math.Float32frombits(uint32(0x0))
+			v85 := float32(v0*math.Float32frombits(v81)) + math.Float32frombits(uint32(0x0))
 			v86 := support.Choose(v83, math.Float32bits(v85), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v84), math.Float32frombits(v86))
 		}
@@ -1283,14 +1283,14 @@ func sumHuberGo(x []complex64, deltaArg float64) (sum float64) {
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -1305,7 +1305,7 @@ func sumHuberGo(x []complex64, deltaArg float64) (sum float64) {
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -1320,7 +1320,7 @@ func sumHuberGo(x []complex64, deltaArg float64) (sum float64) {
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -1406,13 +1406,13 @@ func sumHuberGo(x []complex64, deltaArg float64) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)

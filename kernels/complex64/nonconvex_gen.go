@@ -89,14 +89,14 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v2 := math.Float32bits(v0) | math.Float32bits(v1)
 			v3 := math.Float32frombits(v2) == math.Float32frombits(uint32(0x0))
 			v4 := float32(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float32(v0*v0) + v4
 			v6 := support.Choose(v3, uint32(0x3f800000), math.Float32bits(v5))
 			v7 := float32(real(x[1]))
 			v8 := float32(imag(x[1]))
 			v9 := math.Float32bits(v7) | math.Float32bits(v8)
 			v10 := math.Float32frombits(v9) == math.Float32frombits(uint32(0x0))
 			v11 := float32(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float32(v7*v7) + v11
 			v13 := support.Choose(v10, uint32(0x3f800000), math.Float32bits(v12))
 			v14 := float32(7.888609052210118e-31) <= math.Float32frombits(v6)
 			if !v14 {
@@ -111,7 +111,7 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v18 := math.Float32bits(v16) | math.Float32bits(v17)
 			v19 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x0))
 			v20 := float32(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float32(v16*v16) + v20
 			v22 := support.Choose(v19, uint32(0x3f800000), math.Float32bits(v21))
 			v23 := float32(7.888609052210118e-31) <= math.Float32frombits(v13)
 			if !v23 {
@@ -126,7 +126,7 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v27 := math.Float32bits(v25) | math.Float32bits(v26)
 			v28 := math.Float32frombits(v27) == math.Float32frombits(uint32(0x0))
 			v29 := float32(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float32(v25*v25) + v29
 			v31 := support.Choose(v28, uint32(0x3f800000), math.Float32bits(v30))
 			v32 := float32(7.888609052210118e-31) <= math.Float32frombits(v22)
 			if !v32 {
@@ -152,25 +152,25 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v41 := float32(u1 * math.Float32frombits(v40))
 			v42 := v12 <= v41
 			v43 := support.Choose(v42, uint32(0x0), uint32(0x3f800000))
-			v44 := v0*math.Float32frombits(v39) + math.Float32frombits(uint32(0x0))
-			v45 := v1*math.Float32frombits(v39) + math.Float32frombits(uint32(0x0))
+			v44 := float32(v0*math.Float32frombits(v39)) + math.Float32frombits(uint32(0x0))
+			v45 := float32(v1*math.Float32frombits(v39)) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v44, v45)
 			v46 := math.Float32bits(u1) & uint32(0x7fffffff)
 			v47 := float32(u1 * math.Float32frombits(v46))
 			v48 := v21 <= v47
 			v49 := support.Choose(v48, uint32(0x0), uint32(0x3f800000))
-			v50 := v7*math.Float32frombits(v43) + math.Float32frombits(uint32(0x0))
-			v51 := v8*math.Float32frombits(v43) + math.Float32frombits(uint32(0x0))
+			v50 := float32(v7*math.Float32frombits(v43)) + math.Float32frombits(uint32(0x0))
+			v51 := float32(v8*math.Float32frombits(v43)) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v50, v51)
 			v52 := math.Float32bits(u1) & uint32(0x7fffffff)
 			v53 := float32(u1 * math.Float32frombits(v52))
 			v54 := v30 <= v53
 			v55 := support.Choose(v54, uint32(0x0), uint32(0x3f800000))
-			v56 := v16*math.Float32frombits(v49) + math.Float32frombits(uint32(0x0))
-			v57 := v17*math.Float32frombits(v49) + math.Float32frombits(uint32(0x0))
+			v56 := float32(v16*math.Float32frombits(v49)) + math.Float32frombits(uint32(0x0))
+			v57 := float32(v17*math.Float32frombits(v49)) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v56, v57)
-			v58 := v25*math.Float32frombits(v55) + math.Float32frombits(uint32(0x0))
-			v59 := v26*math.Float32frombits(v55) + math.Float32frombits(uint32(0x0))
+			v58 := float32(v25*math.Float32frombits(v55)) + math.Float32frombits(uint32(0x0))
+			v59 := float32(v26*math.Float32frombits(v55)) + math.Float32frombits(uint32(0x0))
 			dst[3] = complex(v58, v59)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -212,13 +212,13 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v40 := float32(v38 * math.Float32frombits(v39))
 			v41 := math.Float32bits(v2) | math.Float32bits(v0)
 			v42 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v43 := float32(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float32(v2*v2) + v43
 			v45 := support.Choose(v42, uint32(0x3f800000), math.Float32bits(v44))
 			v46 := float32(7.888609052210118e-31) <= math.Float32frombits(v45)
 			v47 := math.Float32frombits(v45) <= float32(8.507059173023462e+37)
@@ -234,8 +234,8 @@ func hardThresholdGo(dst []complex64, x []complex64, tArg float32) {
 			v57 := float32(math.Float32frombits(v55) * math.Float32frombits(v56))
 			v58 := math.Float32frombits(v49) <= v57
 			v59 := support.Choose(v58, uint32(0x0), uint32(0x3f800000))
-			v60 := v2*math.Float32frombits(v59) + math.Float32frombits(uint32(0x0))
-			v61 := v0*math.Float32frombits(v59) + math.Float32frombits(uint32(0x0))
+			v60 := float32(v2*math.Float32frombits(v59)) + math.Float32frombits(uint32(0x0))
+			v61 := float32(v0*math.Float32frombits(v59)) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v60, v61)
 		}
 	}
@@ -335,7 +335,7 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v6 := math.Float32bits(v2) | math.Float32bits(v4)
 			v7 := math.Float32frombits(v6) == math.Float32frombits(uint32(0x0))
 			v8 := float32(v4 * v4)
-			v9 := v2*v2 + v8
+			v9 := float32(v2*v2) + v8
 			v10 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v9))
 			v11 := float32(real(x[1]))
 			v12 := float32(w[2])
@@ -347,7 +347,7 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v15 := math.Float32bits(v11) | math.Float32bits(v13)
 			v16 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x0))
 			v17 := float32(v13 * v13)
-			v18 := v11*v11 + v17
+			v18 := float32(v11*v11) + v17
 			v19 := support.Choose(v16, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := float32(7.888609052210118e-31) <= math.Float32frombits(v10)
 			if !v20 {
@@ -367,7 +367,7 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v26 := math.Float32bits(v22) | math.Float32bits(v24)
 			v27 := math.Float32frombits(v26) == math.Float32frombits(uint32(0x0))
 			v28 := float32(v24 * v24)
-			v29 := v22*v22 + v28
+			v29 := float32(v22*v22) + v28
 			v30 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v29))
 			v31 := float32(7.888609052210118e-31) <= math.Float32frombits(v19)
 			if !v31 {
@@ -386,7 +386,7 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v39 := float32(math.Float32frombits(v36) * float32(2.0))
 			v40 := math.Float32frombits(v38) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v37 * v37)
-			v42 := v34*v34 + v41
+			v42 := float32(v34*v34) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v30)
 			if !v44 {
@@ -458,27 +458,27 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v75 := float32(v73 * math.Float32frombits(v74))
 			v76 := v18 <= v75
 			v77 := support.Choose(v76, uint32(0x0), uint32(0x3f800000))
-			v78 := v2*math.Float32frombits(v72) + math.Float32frombits(uint32(0x0))
-			v79 := v4*math.Float32frombits(v72) + math.Float32frombits(uint32(0x0))
+			v78 := float32(v2*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
+			v79 := float32(v4*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
 			dst[0] = complex(v78, v79)
 			v80 := float32(math.Sqrt(float64(v59)))
 			v81 := math.Float32bits(v80) & uint32(0x7fffffff)
 			v82 := float32(v80 * math.Float32frombits(v81))
 			v83 := v29 <= v82
 			v84 := support.Choose(v83, uint32(0x0), uint32(0x3f800000))
-			v85 := v11*math.Float32frombits(v77) + math.Float32frombits(uint32(0x0))
-			v86 := v13*math.Float32frombits(v77) + math.Float32frombits(uint32(0x0))
+			v85 := float32(v11*math.Float32frombits(v77)) + math.Float32frombits(uint32(0x0))
+			v86 := float32(v13*math.Float32frombits(v77)) + math.Float32frombits(uint32(0x0))
 			dst[1] = complex(v85, v86)
 			v87 := float32(math.Sqrt(float64(v65)))
 			v88 := math.Float32bits(v87) & uint32(0x7fffffff)
 			v89 := float32(v87 * math.Float32frombits(v88))
 			v90 := v42 <= v89
 			v91 := support.Choose(v90, uint32(0x0), uint32(0x3f800000))
-			v92 := v22*math.Float32frombits(v84) + math.Float32frombits(uint32(0x0))
-			v93 := v24*math.Float32frombits(v84) + math.Float32frombits(uint32(0x0))
+			v92 := float32(v22*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
+			v93 := float32(v24*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
 			dst[2] = complex(v92, v93)
-			v94 := v34*math.Float32frombits(v91) + math.Float32frombits(uint32(0x0))
-			v95 := v37*math.Float32frombits(v91) + math.Float32frombits(uint32(0x0))
+			v94 := float32(v34*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
+			v95 := float32(v37*math.Float32frombits(v91)) + math.Float32frombits(uint32(0x0))
 			dst[3] = complex(v94, v95)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -520,13 +520,13 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v40 := float32(v38 * math.Float32frombits(v39))
 			v41 := math.Float32bits(v2) | math.Float32bits(v0)
 			v42 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v43 := float32(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float32(v2*v2) + v43
 			v45 := support.Choose(v42, uint32(0x3f800000), math.Float32bits(v44))
 			v46 := float32(7.888609052210118e-31) <= math.Float32frombits(v45)
 			v47 := math.Float32frombits(v45) <= float32(8.507059173023462e+37)
@@ -554,10 +554,10 @@ func hardThresholdWeightedGo(dst []complex64, x []complex64, w []float32, tArg f
 			v69 := float32(math.Float32frombits(v67) * math.Float32frombits(v68))
 			v70 := math.Float32frombits(v49) <= v69
 			v71 := support.Choose(v70, uint32(0x0), uint32(0x3f800000))
-			v72 := v2*math.Float32frombits(v71) + math.Float32frombits(uint32(0x0))
+			v72 := float32(v2*math.Float32frombits(v71)) + math.Float32frombits(uint32(0x0))
 			v73 := math.Float32frombits(uint32(0x0)) <= v54
 			v74 := support.Choose(v73, math.Float32bits(v72), uint32(0x7fc00000))
-			v75 := v0*math.Float32frombits(v71) + math.Float32frombits(uint32(0x0))
+			v75 := float32(v0*math.Float32frombits(v71)) + math.Float32frombits(uint32(0x0))
 			v76 := support.Choose(v73, math.Float32bits(v75), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v74), math.Float32frombits(v76))
 		}
@@ -664,16 +664,16 @@ func mCPGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, gamm
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float32(real(x[j]))
 				v3[j] = float32(imag(x[j]))
 				v4 := math.Float32bits(v2[j]) | math.Float32bits(v3[j])
 				v5 := math.Float32frombits(v4) == math.Float32frombits(uint32(0x0))
 				v6 := float32(v3[j] * v3[j])
-				v1[j] = v2[j]*v2[j] + v6
+				v1[j] = float32(v2[j]*v2[j]) + v6
 				v0[j] = support.Choose(v5, uint32(0x3f800000), math.Float32bits(v1[j]))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := float32(7.888609052210118e-31) <= math.Float32frombits(v0[j])
 				if !v7 {
 					break usual
@@ -684,7 +684,7 @@ func mCPGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, gamm
 				}
 			}
 			var v9 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10 := float32(math.Sqrt(float64(math.Float32frombits(v0[j]))))
 				v11 := float32(1.0) / v10
 				v12 := float32(u1 * v11)
@@ -692,7 +692,7 @@ func mCPGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, gamm
 				v14 := v13 < math.Float32frombits(uint32(0x0))
 				v9[j] = support.Choose(v14, uint32(0x0), math.Float32bits(v13))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float32(math.Float32frombits(v9[j]) * u2)
 				v16 := v15 < float32(1.0)
 				v17 := support.Choose(v16, math.Float32bits(v15), uint32(0x3f800000))
@@ -701,8 +701,8 @@ func mCPGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, gamm
 				v20 := float32(u1 * math.Float32frombits(v19))
 				v21 := v1[j] <= v20
 				v22 := support.Choose(v21, uint32(0x0), v18)
-				v23 := v2[j]*math.Float32frombits(v22) + math.Float32frombits(uint32(0x0))
-				v24 := v3[j]*math.Float32frombits(v22) + math.Float32frombits(uint32(0x0))
+				v23 := float32(v2[j]*math.Float32frombits(v22)) + math.Float32frombits(uint32(0x0))
+				v24 := float32(v3[j]*math.Float32frombits(v22)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v23, v24)
 			}
 		}
@@ -745,11 +745,11 @@ func mCPGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, gamm
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -780,8 +780,8 @@ func mCPGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, gamm
 			v70 := float32(math.Float32frombits(v55) * math.Float32frombits(v69))
 			v71 := math.Float32frombits(v68) <= v70
 			v72 := support.Choose(v71, uint32(0x0), v65)
-			v73 := v2*math.Float32frombits(v72) + math.Float32frombits(uint32(0x0))
-			v74 := v0*math.Float32frombits(v72) + math.Float32frombits(uint32(0x0))
+			v73 := float32(v2*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
+			v74 := float32(v0*math.Float32frombits(v72)) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v73, v74)
 		}
 	}
@@ -880,7 +880,7 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float32(w[j])
 				v4 := math.Float32frombits(uint32(0x0)) <= v3[j]
 				if !v4 {
@@ -892,10 +892,10 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 			}
 			var v5 [16]uint32
 			var v6 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := math.Float32frombits(v0[j]) == math.Float32frombits(uint32(0x0))
 				v8 := float32(v1[j] * v1[j])
-				v6[j] = v2[j]*v2[j] + v8
+				v6[j] = float32(v2[j]*v2[j]) + v8
 				v5[j] = support.Choose(v7, uint32(0x3f800000), math.Float32bits(v6[j]))
 				v9 := float32(7.888609052210118e-31) <= math.Float32frombits(v5[j])
 				if !v9 {
@@ -904,7 +904,7 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 			}
 			var v10 [16]float32
 			var v11 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float32frombits(v5[j]) <= float32(8.507059173023462e+37)
 				if !v12 {
 					break usual
@@ -914,7 +914,7 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 				v11[j] = support.Choose(v14, math.Float32bits(v13), uint32(0x0))
 				v10[j] = float32(math.Float32frombits(v11[j]) * u3)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float32(1.1754943508222875e-38) <= v10[j]
 				if !v15 {
 					break usual
@@ -926,7 +926,7 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 			}
 			var v17 [16]uint32
 			var v18 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := float32(math.Sqrt(float64(v10[j])))
 				v18[j] = math.Float32frombits(v11[j]) < u3
 				v20 := support.Choose(v18[j], v11[j], math.Float32bits(v19))
@@ -935,7 +935,7 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 				v17[j] = support.Choose(v22, math.Float32bits(v21), uint32(0x0))
 			}
 			var v23 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24 := float32(math.Sqrt(float64(math.Float32frombits(v5[j]))))
 				v25 := float32(1.0) / v24
 				v26 := float32(math.Float32frombits(v17[j]) * v25)
@@ -947,7 +947,7 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 				v32 := support.Choose(v18[j], math.Float32bits(v31), uint32(0x5d800000))
 				v23[j] = float32(math.Float32frombits(v29) * math.Float32frombits(v32))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v33 := v23[j] < float32(1.0)
 				v34 := support.Choose(v33, math.Float32bits(v23[j]), uint32(0x3f800000))
 				v35 := v34 & uint32(0x7fffffff)
@@ -955,8 +955,8 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 				v37 := float32(math.Float32frombits(v17[j]) * math.Float32frombits(v36))
 				v38 := v6[j] <= v37
 				v39 := support.Choose(v38, uint32(0x0), v35)
-				v40 := v2[j]*math.Float32frombits(v39) + math.Float32frombits(uint32(0x0))
-				v41 := v1[j]*math.Float32frombits(v39) + math.Float32frombits(uint32(0x0))
+				v40 := float32(v2[j]*math.Float32frombits(v39)) + math.Float32frombits(uint32(0x0))
+				v41 := float32(v1[j]*math.Float32frombits(v39)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v40, v41)
 			}
 		}
@@ -999,11 +999,11 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -1054,10 +1054,10 @@ func mCPWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float3
 			v90 := float32(math.Float32frombits(v72) * math.Float32frombits(v89))
 			v91 := math.Float32frombits(v88) <= v90
 			v92 := support.Choose(v91, uint32(0x0), v85)
-			v93 := v2*math.Float32frombits(v92) + math.Float32frombits(uint32(0x0))
+			v93 := float32(v2*math.Float32frombits(v92)) + math.Float32frombits(uint32(0x0))
 			v94 := math.Float32frombits(uint32(0x0)) <= v54
 			v95 := support.Choose(v94, math.Float32bits(v93), uint32(0x7fc00000))
-			v96 := v0*math.Float32frombits(v92) + math.Float32frombits(uint32(0x0))
+			v96 := float32(v0*math.Float32frombits(v92)) + math.Float32frombits(uint32(0x0))
 			v97 := support.Choose(v94, math.Float32bits(v96), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v95), math.Float32frombits(v97))
 		}
@@ -1174,16 +1174,16 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float32(real(x[j]))
 				v3[j] = float32(imag(x[j]))
 				v4 := math.Float32bits(v2[j]) | math.Float32bits(v3[j])
 				v5 := math.Float32frombits(v4) == math.Float32frombits(uint32(0x0))
 				v6 := float32(v3[j] * v3[j])
-				v1[j] = v2[j]*v2[j] + v6
+				v1[j] = float32(v2[j]*v2[j]) + v6
 				v0[j] = support.Choose(v5, uint32(0x3f800000), math.Float32bits(v1[j]))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := float32(7.888609052210118e-31) <= math.Float32frombits(v0[j])
 				if !v7 {
 					break usual
@@ -1195,7 +1195,7 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 			}
 			var v9 [16]float32
 			var v10 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := float32(math.Sqrt(float64(math.Float32frombits(v0[j]))))
 				v10[j] = float32(1.0) / v11
 				v12 := float32(u2 * v10[j])
@@ -1204,7 +1204,7 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 				v9[j] = float32(1.0) - math.Float32frombits(v14)
 			}
 			var v15 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16 := math.Float32bits(v9[j]) & uint32(0x7fffffff)
 				v17 := float32(u1 * v10[j])
 				v18 := float32(1.0) - v17
@@ -1213,7 +1213,7 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 				v21 := float32(math.Float32frombits(v20) * u3)
 				v15[j] = math.Float32frombits(v16) + v21
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v22 := v15[j] < float32(1.0)
 				v23 := support.Choose(v22, math.Float32bits(v15[j]), uint32(0x3f800000))
 				v24 := v23 & uint32(0x7fffffff)
@@ -1221,8 +1221,8 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 				v26 := float32(u1 * math.Float32frombits(v25))
 				v27 := v1[j] <= v26
 				v28 := support.Choose(v27, math.Float32bits(v9[j]), v24)
-				v29 := v2[j]*math.Float32frombits(v28) + math.Float32frombits(uint32(0x0))
-				v30 := v3[j]*math.Float32frombits(v28) + math.Float32frombits(uint32(0x0))
+				v29 := float32(v2[j]*math.Float32frombits(v28)) + math.Float32frombits(uint32(0x0))
+				v30 := float32(v3[j]*math.Float32frombits(v28)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v29, v30)
 			}
 		}
@@ -1265,11 +1265,11 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -1310,8 +1310,8 @@ func sCADGo(dst []complex64, x []complex64, lambdaArg float32, tArg float32, tap
 			v80 := float32(math.Float32frombits(v64) * math.Float32frombits(v79))
 			v81 := math.Float32frombits(v78) <= v80
 			v82 := support.Choose(v81, math.Float32bits(v61), v75)
-			v83 := v2*math.Float32frombits(v82) + math.Float32frombits(uint32(0x0))
-			v84 := v0*math.Float32frombits(v82) + math.Float32frombits(uint32(0x0))
+			v83 := float32(v2*math.Float32frombits(v82)) + math.Float32frombits(uint32(0x0))
+			v84 := float32(v0*math.Float32frombits(v82)) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v83, v84)
 		}
 	}
@@ -1414,7 +1414,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float32(w[j])
 				v4 := math.Float32frombits(uint32(0x0)) <= v3[j]
 				if !v4 {
@@ -1426,10 +1426,10 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			}
 			var v5 [16]uint32
 			var v6 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := math.Float32frombits(v0[j]) == math.Float32frombits(uint32(0x0))
 				v8 := float32(v1[j] * v1[j])
-				v6[j] = v2[j]*v2[j] + v8
+				v6[j] = float32(v2[j]*v2[j]) + v8
 				v5[j] = support.Choose(v7, uint32(0x3f800000), math.Float32bits(v6[j]))
 				v9 := float32(7.888609052210118e-31) <= math.Float32frombits(v5[j])
 				if !v9 {
@@ -1438,7 +1438,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			}
 			var v10 [16]float32
 			var v11 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float32frombits(v5[j]) <= float32(8.507059173023462e+37)
 				if !v12 {
 					break usual
@@ -1448,7 +1448,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 				v11[j] = support.Choose(v14, math.Float32bits(v13), uint32(0x0))
 				v10[j] = float32(math.Float32frombits(v11[j]) * u4)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float32(1.1754943508222875e-38) <= v10[j]
 				if !v15 {
 					break usual
@@ -1460,7 +1460,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			}
 			var v17 [16]bool
 			var v18 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := float32(math.Float32frombits(v11[j]) * float32(0.5))
 				v20 := v19 + u5
 				v21 := float32(math.Sqrt(float64(v10[j])))
@@ -1470,7 +1470,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			}
 			var v23 [16]float32
 			var v24 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25 := float32(1.0) + math.Float32frombits(v11[j])
 				v26 := support.Choose(v17[j], math.Float32bits(v25), v18[j])
 				v27 := float32(u1 * math.Float32frombits(v26))
@@ -1480,7 +1480,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			}
 			var v29 [16]float32
 			var v30 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v29[j] = float32(1.0) / v23[j]
 				v31 := float32(math.Float32frombits(v24[j]) * v29[j])
 				v32 := float32(1.0) - v31
@@ -1492,7 +1492,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 				v30[j] = float32(math.Float32frombits(v34) * math.Float32frombits(v37))
 			}
 			var v38 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := float32(math.Float32frombits(v11[j]) * u1)
 				v40 := math.Float32frombits(uint32(0x0)) < v39
 				v41 := support.Choose(v40, math.Float32bits(v39), uint32(0x0))
@@ -1502,7 +1502,7 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			}
 			var v44 [16]float32
 			var v45 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v46 := float32(1.0) - math.Float32frombits(v38[j])
 				v47 := math.Float32bits(v46) & uint32(0x7fffffff)
 				v48 := math.Float32frombits(v47) + v30[j]
@@ -1513,10 +1513,10 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 				v53 := float32(math.Float32frombits(v24[j]) * math.Float32frombits(v52))
 				v54 := v6[j] <= v53
 				v55 := support.Choose(v54, math.Float32bits(v46), v51)
-				v44[j] = v2[j]*math.Float32frombits(v55) + math.Float32frombits(uint32(0x0))
-				v45[j] = v1[j]*math.Float32frombits(v55) + math.Float32frombits(uint32(0x0))
+				v44[j] = float32(v2[j]*math.Float32frombits(v55)) + math.Float32frombits(uint32(0x0))
+				v45[j] = float32(v1[j]*math.Float32frombits(v55)) + math.Float32frombits(uint32(0x0))
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				dst[j] = complex(v44[j], v45[j])
 			}
 		}
@@ -1559,11 +1559,11 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := math.Float32bits(v2) | math.Float32bits(v0)
 			v40 := math.Float32frombits(v39) == math.Float32frombits(uint32(0x0))
 			v41 := float32(v0 * v0)
-			v42 := v2*v2 + v41
+			v42 := float32(v2*v2) + v41
 			v43 := support.Choose(v40, uint32(0x3f800000), math.Float32bits(v42))
 			v44 := float32(7.888609052210118e-31) <= math.Float32frombits(v43)
 			v45 := math.Float32frombits(v43) <= float32(8.507059173023462e+37)
@@ -1632,10 +1632,10 @@ func sCADWeightedGo(dst []complex64, x []complex64, w []float32, lambdaArg float
 			v108 := float32(math.Float32frombits(v89) * math.Float32frombits(v107))
 			v109 := math.Float32frombits(v106) <= v108
 			v110 := support.Choose(v109, math.Float32bits(v68), v103)
-			v111 := v2*math.Float32frombits(v110) + math.Float32frombits(uint32(0x0))
+			v111 := float32(v2*math.Float32frombits(v110)) + math.Float32frombits(uint32(0x0))
 			v112 := math.Float32frombits(uint32(0x0)) <= v54
 			v113 := support.Choose(v112, math.Float32bits(v111), uint32(0x7fc00000))
-			v114 := v0*math.Float32frombits(v110) + math.Float32frombits(uint32(0x0))
+			v114 := float32(v0*math.Float32frombits(v110)) + math.Float32frombits(uint32(0x0))
 			v115 := support.Choose(v112, math.Float32bits(v114), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v113), math.Float32frombits(v115))
 		}
@@ -1724,10 +1724,10 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 	v13 := math.Float32frombits(v9) + math.Float32frombits(v11)
 	v14 := v12 / v13
 	v15 := float32(v14 * v14)
-	v16 := float32(0.43173491954803467)*v15 + float32(0.5767144560813904)
-	v17 := v16*v15 + float32(0.9617988467216492)
-	v18 := v17*v15 + float32(2.885390043258667)
-	v19 := v14*v18 + math.Float32frombits(uint32(0x0))
+	v16 := float32(float32(0.43173491954803467)*v15) + float32(0.5767144560813904)
+	v17 := float32(v16*v15) + float32(0.9617988467216492)
+	v18 := float32(v17*v15) + float32(2.885390043258667)
+	v19 := float32(v14*v18) + math.Float32frombits(uint32(0x0))
 	v20 := math.Float32bits(v7) >> 23
 	v21 := v20 | uint32(0x4b000000)
 	v22 := support.Choose(v5, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1752,18 +1752,18 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float32(real(x[j]))
 				v3[j] = float32(imag(x[j]))
 				v4 := math.Float32bits(v2[j]) | math.Float32bits(v3[j])
 				v5 := math.Float32frombits(v4) == math.Float32frombits(uint32(0x0))
 				v6 := float32(v3[j] * v3[j])
-				v1[j] = v2[j]*v2[j] + v6
+				v1[j] = float32(v2[j]*v2[j]) + v6
 				v0[j] = support.Choose(v5, uint32(0x3f800000), math.Float32bits(v1[j]))
 			}
 			var v7 [16]float32
 			var v8 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v9 := float32(7.888609052210118e-31) <= math.Float32frombits(v0[j])
 				if !v9 {
 					break usual
@@ -1778,7 +1778,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			var v11 [16]float32
 			var v12 [16]float32
 			var v13 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14 := v7[j] + u2
 				v15 := v14 < float32(1.1754943508222875e-38)
 				v16 := support.Choose(v15, uint32(0x800000), math.Float32bits(v14))
@@ -1787,7 +1787,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 				v12[j] = float32(1.0) - v11[j]
 			}
 			var v17 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18 := float32(1.0) + v11[j]
 				v19 := float32(v12[j] * v18)
 				v20 := float32(math.Sqrt(float64(v19)))
@@ -1797,7 +1797,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			}
 			var v23 [16]float32
 			var v24 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v24[j] = v8[j] - v17[j]
 				v25 := math.Float32frombits(uint32(0x0)) < v24[j]
 				v26 := support.Choose(v25, math.Float32bits(v24[j]), uint32(0x0))
@@ -1808,7 +1808,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 				}
 			}
 			var v28 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v28[j] = float32(1.0) + v23[j]
 				v29 := v28[j] <= float32(3.4028234663852886e+38)
 				if !v29 {
@@ -1819,7 +1819,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			var v31 [16]uint32
 			var v32 [16]float32
 			var v33 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v33[j] = v28[j] < float32(1.1754943508222875e-38)
 				v34 := support.Choose(v33[j], uint32(0x5f800000), uint32(0x3f800000))
 				v32[j] = float32(v28[j] * math.Float32frombits(v34))
@@ -1829,20 +1829,20 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			}
 			var v36 [16]uint32
 			var v37 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v38 := support.Choose(v30[j], uint32(0x40000000), uint32(0x3f800000))
 				v39 := math.Float32frombits(v31[j]) - math.Float32frombits(v38)
 				v40 := math.Float32frombits(v31[j]) + math.Float32frombits(v38)
 				v41 := v39 / v40
 				v42 := float32(v41 * v41)
-				v43 := float32(0.43173491954803467)*v42 + float32(0.5767144560813904)
-				v44 := v43*v42 + float32(0.9617988467216492)
-				v45 := v44*v42 + float32(2.885390043258667)
-				v37[j] = v41*v45 + math.Float32frombits(uint32(0x0))
+				v43 := float32(float32(0.43173491954803467)*v42) + float32(0.5767144560813904)
+				v44 := float32(v43*v42) + float32(0.9617988467216492)
+				v45 := float32(v44*v42) + float32(2.885390043258667)
+				v37[j] = float32(v41*v45) + math.Float32frombits(uint32(0x0))
 				v36[j] = support.Choose(v30[j], uint32(0x3f800000), uint32(0x0))
 			}
 			var v46 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v47 := math.Float32bits(v32[j]) >> 23
 				v48 := v47 | uint32(0x4b000000)
 				v49 := support.Choose(v33[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1851,7 +1851,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 				v46[j] = v51 + v37[j]
 			}
 			var v52 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v53 := float32(v46[j] * float32(0.6931471824645996))
 				v54 := v28[j] == math.Float32frombits(uint32(0x0))
 				v55 := support.Choose(v54, uint32(0xff800000), uint32(0x7fc00000))
@@ -1866,7 +1866,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			}
 			var v63 [16]float32
 			var v64 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v65 := float32(v11[j] * v11[j])
 				v64[j] = float32(v65 * v52[j])
 				v66 := float32(v24[j] * float32(0.5))
@@ -1877,7 +1877,7 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			}
 			var v70 [16]float32
 			var v71 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v72 := v63[j] <= v64[j]
 				v73 := u3 < u0
 				v74 := v73 && v72
@@ -1889,13 +1889,13 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 				v79 := float32(1.0) / v78
 				v70[j] = float32(v17[j] * v79)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v80 := float32(1.0) < v70[j]
 				v81 := support.Choose(v80, uint32(0x3f800000), math.Float32bits(v70[j]))
 				v82 := float32(1.0) - math.Float32frombits(v81)
 				v83 := support.Choose(v71[j], uint32(0x0), math.Float32bits(v82))
-				v84 := v2[j]*math.Float32frombits(v83) + math.Float32frombits(uint32(0x0))
-				v85 := v3[j]*math.Float32frombits(v83) + math.Float32frombits(uint32(0x0))
+				v84 := float32(v2[j]*math.Float32frombits(v83)) + math.Float32frombits(uint32(0x0))
+				v85 := float32(v3[j]*math.Float32frombits(v83)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v84, v85)
 			}
 		}
@@ -1938,13 +1938,13 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v40 := float32(v38 * math.Float32frombits(v39))
 			v41 := math.Float32bits(v2) | math.Float32bits(v0)
 			v42 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v43 := float32(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float32(v2*v2) + v43
 			v45 := support.Choose(v42, uint32(0x3f800000), math.Float32bits(v44))
 			v46 := float32(7.888609052210118e-31) <= math.Float32frombits(v45)
 			v47 := math.Float32frombits(v45) <= float32(8.507059173023462e+37)
@@ -1984,10 +1984,10 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			v81 := math.Float32frombits(v77) + math.Float32frombits(v79)
 			v82 := v80 / v81
 			v83 := float32(v82 * v82)
-			v84 := float32(0.43173491954803467)*v83 + float32(0.5767144560813904)
-			v85 := v84*v83 + float32(0.9617988467216492)
-			v86 := v85*v83 + float32(2.885390043258667)
-			v87 := v82*v86 + math.Float32frombits(uint32(0x0))
+			v84 := float32(float32(0.43173491954803467)*v83) + float32(0.5767144560813904)
+			v85 := float32(v84*v83) + float32(0.9617988467216492)
+			v86 := float32(v85*v83) + float32(2.885390043258667)
+			v87 := float32(v82*v86) + math.Float32frombits(uint32(0x0))
 			v88 := math.Float32bits(v75) >> 23
 			v89 := v88 | uint32(0x4b000000)
 			v90 := support.Choose(v73, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2019,10 +2019,10 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			v116 := math.Float32frombits(v112) + math.Float32frombits(v114)
 			v117 := v115 / v116
 			v118 := float32(v117 * v117)
-			v119 := float32(0.43173491954803467)*v118 + float32(0.5767144560813904)
-			v120 := v119*v118 + float32(0.9617988467216492)
-			v121 := v120*v118 + float32(2.885390043258667)
-			v122 := v117*v121 + math.Float32frombits(uint32(0x0))
+			v119 := float32(float32(0.43173491954803467)*v118) + float32(0.5767144560813904)
+			v120 := float32(v119*v118) + float32(0.9617988467216492)
+			v121 := float32(v120*v118) + float32(2.885390043258667)
+			v122 := float32(v117*v121) + math.Float32frombits(uint32(0x0))
 			v123 := math.Float32bits(v110) >> 23
 			v124 := v123 | uint32(0x4b000000)
 			v125 := support.Choose(v108, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2070,8 +2070,8 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			v167 := support.Choose(v166, uint32(0x3f800000), math.Float32bits(v165))
 			v168 := float32(1.0) - math.Float32frombits(v167)
 			v169 := support.Choose(v153, uint32(0x0), math.Float32bits(v168))
-			v170 := v2*math.Float32frombits(v169) + math.Float32frombits(uint32(0x0))
-			v171 := v0*math.Float32frombits(v169) + math.Float32frombits(uint32(0x0))
+			v170 := float32(v2*math.Float32frombits(v169)) + math.Float32frombits(uint32(0x0))
+			v171 := float32(v0*math.Float32frombits(v169)) + math.Float32frombits(uint32(0x0))
 			dst[i] = complex(v170, v171)
 		}
 	}
@@ -2165,10 +2165,10 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 	v12 := math.Float32frombits(v8) + math.Float32frombits(v10)
 	v13 := v11 / v12
 	v14 := float32(v13 * v13)
-	v15 := float32(0.43173491954803467)*v14 + float32(0.5767144560813904)
-	v16 := v15*v14 + float32(0.9617988467216492)
-	v17 := v16*v14 + float32(2.885390043258667)
-	v18 := v13*v17 + math.Float32frombits(uint32(0x0))
+	v15 := float32(float32(0.43173491954803467)*v14) + float32(0.5767144560813904)
+	v16 := float32(v15*v14) + float32(0.9617988467216492)
+	v17 := float32(v16*v14) + float32(2.885390043258667)
+	v18 := float32(v13*v17) + math.Float32frombits(uint32(0x0))
 	v19 := math.Float32bits(v6) >> 23
 	v20 := v19 | uint32(0x4b000000)
 	v21 := support.Choose(v4, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2194,7 +2194,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			var v1 [16]float32
 			var v2 [16]float32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float32(w[j])
 				v4 := math.Float32frombits(uint32(0x0)) <= v3[j]
 				if !v4 {
@@ -2206,10 +2206,10 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			}
 			var v5 [16]uint32
 			var v6 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := math.Float32frombits(v0[j]) == math.Float32frombits(uint32(0x0))
 				v8 := float32(v1[j] * v1[j])
-				v6[j] = v2[j]*v2[j] + v8
+				v6[j] = float32(v2[j]*v2[j]) + v8
 				v5[j] = support.Choose(v7, uint32(0x3f800000), math.Float32bits(v6[j]))
 				v9 := float32(7.888609052210118e-31) <= math.Float32frombits(v5[j])
 				if !v9 {
@@ -2218,7 +2218,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			}
 			var v10 [16]uint32
 			var v11 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v12 := math.Float32frombits(v5[j]) <= float32(8.507059173023462e+37)
 				if !v12 {
 					break usual
@@ -2232,7 +2232,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			var v16 [16]float32
 			var v17 [16]float32
 			var v18 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v18[j] = float32(1.0) / math.Float32frombits(v10[j])
 				v19 := float32(u0 * v3[j])
 				v20 := math.Float32frombits(uint32(0x0)) < v19
@@ -2241,7 +2241,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 				v16[j] = float32(v17[j] * v18[j])
 			}
 			var v22 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v23 := float32(1.0) - v16[j]
 				v24 := float32(1.0) + v16[j]
 				v25 := float32(v23 * v24)
@@ -2252,7 +2252,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			var v28 [16]float32
 			var v29 [16]float32
 			var v30 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30[j] = float32(v17[j] * v22[j])
 				v29[j] = v11[j] - v30[j]
 				v31 := math.Float32frombits(uint32(0x0)) < v29[j]
@@ -2264,7 +2264,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 				}
 			}
 			var v34 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v34[j] = float32(1.0) + v28[j]
 				v35 := v34[j] <= float32(3.4028234663852886e+38)
 				if !v35 {
@@ -2275,7 +2275,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			var v37 [16]uint32
 			var v38 [16]float32
 			var v39 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39[j] = v34[j] < float32(1.1754943508222875e-38)
 				v40 := support.Choose(v39[j], uint32(0x5f800000), uint32(0x3f800000))
 				v38[j] = float32(v34[j] * math.Float32frombits(v40))
@@ -2285,20 +2285,20 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			}
 			var v42 [16]uint32
 			var v43 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v44 := support.Choose(v36[j], uint32(0x40000000), uint32(0x3f800000))
 				v45 := math.Float32frombits(v37[j]) - math.Float32frombits(v44)
 				v46 := math.Float32frombits(v37[j]) + math.Float32frombits(v44)
 				v47 := v45 / v46
 				v48 := float32(v47 * v47)
-				v49 := float32(0.43173491954803467)*v48 + float32(0.5767144560813904)
-				v50 := v49*v48 + float32(0.9617988467216492)
-				v51 := v50*v48 + float32(2.885390043258667)
-				v43[j] = v47*v51 + math.Float32frombits(uint32(0x0))
+				v49 := float32(float32(0.43173491954803467)*v48) + float32(0.5767144560813904)
+				v50 := float32(v49*v48) + float32(0.9617988467216492)
+				v51 := float32(v50*v48) + float32(2.885390043258667)
+				v43[j] = float32(v47*v51) + math.Float32frombits(uint32(0x0))
 				v42[j] = support.Choose(v36[j], uint32(0x3f800000), uint32(0x0))
 			}
 			var v52 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v53 := math.Float32bits(v38[j]) >> 23
 				v54 := v53 | uint32(0x4b000000)
 				v55 := support.Choose(v39[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2307,7 +2307,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 				v52[j] = v57 + v43[j]
 			}
 			var v58 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v59 := float32(v52[j] * float32(0.6931471824645996))
 				v60 := v34[j] == math.Float32frombits(uint32(0x0))
 				v61 := support.Choose(v60, uint32(0xff800000), uint32(0x7fc00000))
@@ -2322,7 +2322,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			}
 			var v69 [16]float32
 			var v70 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v71 := float32(v16[j] * v16[j])
 				v70[j] = float32(v71 * v58[j])
 				v72 := float32(v29[j] * float32(0.5))
@@ -2333,7 +2333,7 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			}
 			var v76 [16]float32
 			var v77 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v78 := v69[j] <= v70[j]
 				v79 := u3 < v17[j]
 				v80 := v79 && v78
@@ -2345,13 +2345,13 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 				v85 := float32(1.0) / v84
 				v76[j] = float32(v30[j] * v85)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v86 := float32(1.0) < v76[j]
 				v87 := support.Choose(v86, uint32(0x3f800000), math.Float32bits(v76[j]))
 				v88 := float32(1.0) - math.Float32frombits(v87)
 				v89 := support.Choose(v77[j], uint32(0x0), math.Float32bits(v88))
-				v90 := v2[j]*math.Float32frombits(v89) + math.Float32frombits(uint32(0x0))
-				v91 := v1[j]*math.Float32frombits(v89) + math.Float32frombits(uint32(0x0))
+				v90 := float32(v2[j]*math.Float32frombits(v89)) + math.Float32frombits(uint32(0x0))
+				v91 := float32(v1[j]*math.Float32frombits(v89)) + math.Float32frombits(uint32(0x0))
 				dst[j] = complex(v90, v91)
 			}
 		}
@@ -2394,13 +2394,13 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			v35 := float32(v2 * math.Float32frombits(uint32(0x0)))
 			v36 := support.Choose(v23, v34, math.Float32bits(v35))
 			v37 := support.Choose(v25, v36, math.Float32bits(v32))
-			v38 := math.Float32frombits(v37)*math.Float32frombits(v37) + v31
+			v38 := float32(math.Float32frombits(v37)*math.Float32frombits(v37)) + v31
 			v39 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
 			v40 := float32(v38 * math.Float32frombits(v39))
 			v41 := math.Float32bits(v2) | math.Float32bits(v0)
 			v42 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
 			v43 := float32(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float32(v2*v2) + v43
 			v45 := support.Choose(v42, uint32(0x3f800000), math.Float32bits(v44))
 			v46 := float32(7.888609052210118e-31) <= math.Float32frombits(v45)
 			v47 := math.Float32frombits(v45) <= float32(8.507059173023462e+37)
@@ -2445,10 +2445,10 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			v86 := math.Float32frombits(v82) + math.Float32frombits(v84)
 			v87 := v85 / v86
 			v88 := float32(v87 * v87)
-			v89 := float32(0.43173491954803467)*v88 + float32(0.5767144560813904)
-			v90 := v89*v88 + float32(0.9617988467216492)
-			v91 := v90*v88 + float32(2.885390043258667)
-			v92 := v87*v91 + math.Float32frombits(uint32(0x0))
+			v89 := float32(float32(0.43173491954803467)*v88) + float32(0.5767144560813904)
+			v90 := float32(v89*v88) + float32(0.9617988467216492)
+			v91 := float32(v90*v88) + float32(2.885390043258667)
+			v92 := float32(v87*v91) + math.Float32frombits(uint32(0x0))
 			v93 := math.Float32bits(v80) >> 23
 			v94 := v93 | uint32(0x4b000000)
 			v95 := support.Choose(v78, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2480,10 +2480,10 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			v121 := math.Float32frombits(v117) + math.Float32frombits(v119)
 			v122 := v120 / v121
 			v123 := float32(v122 * v122)
-			v124 := float32(0.43173491954803467)*v123 + float32(0.5767144560813904)
-			v125 := v124*v123 + float32(0.9617988467216492)
-			v126 := v125*v123 + float32(2.885390043258667)
-			v127 := v122*v126 + math.Float32frombits(uint32(0x0))
+			v124 := float32(float32(0.43173491954803467)*v123) + float32(0.5767144560813904)
+			v125 := float32(v124*v123) + float32(0.9617988467216492)
+			v126 := float32(v125*v123) + float32(2.885390043258667)
+			v127 := float32(v122*v126) + math.Float32frombits(uint32(0x0))
 			v128 := math.Float32bits(v115) >> 23
 			v129 := v128 | uint32(0x4b000000)
 			v130 := support.Choose(v113, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2531,10 +2531,10 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			v172 := support.Choose(v171, uint32(0x3f800000), math.Float32bits(v170))
 			v173 := float32(1.0) - math.Float32frombits(v172)
 			v174 := support.Choose(v158, uint32(0x0), math.Float32bits(v173))
-			v175 := v2*math.Float32frombits(v174) + math.Float32frombits(uint32(0x0))
+			v175 := float32(v2*math.Float32frombits(v174)) + math.Float32frombits(uint32(0x0))
 			v176 := math.Float32frombits(uint32(0x0)) <= v60
 			v177 := support.Choose(v176, math.Float32bits(v175), uint32(0x7fc00000))
-			v178 := v0*math.Float32frombits(v174) + math.Float32frombits(uint32(0x0))
+			v178 := float32(v0*math.Float32frombits(v174)) + math.Float32frombits(uint32(0x0))
 			v179 := support.Choose(v176, math.Float32bits(v178), uint32(0x7fc00000))
 			dst[i] = complex(math.Float32frombits(v177), math.Float32frombits(v179))
 		}
@@ -2699,14 +2699,14 @@ func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) 
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -2721,7 +2721,7 @@ func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) 
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -2736,7 +2736,7 @@ func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) 
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -2826,13 +2826,13 @@ func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) 
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -2922,14 +2922,14 @@ func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64)
 			v2 := math.Float64bits(v0) | math.Float64bits(v1)
 			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
 			v4 := float64(v1 * v1)
-			v5 := v0*v0 + v4
+			v5 := float64(v0*v0) + v4
 			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			v7 := float64(real(x[1]))
 			v8 := float64(imag(x[1]))
 			v9 := math.Float64bits(v7) | math.Float64bits(v8)
 			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
 			v11 := float64(v8 * v8)
-			v12 := v7*v7 + v11
+			v12 := float64(v7*v7) + v11
 			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
 			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
 			if !v14 {
@@ -2944,7 +2944,7 @@ func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64)
 			v18 := math.Float64bits(v16) | math.Float64bits(v17)
 			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
 			v20 := float64(v17 * v17)
-			v21 := v16*v16 + v20
+			v21 := float64(v16*v16) + v20
 			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
 			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
@@ -2959,7 +2959,7 @@ func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64)
 			v27 := math.Float64bits(v25) | math.Float64bits(v26)
 			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
 			v29 := float64(v26 * v26)
-			v30 := v25*v25 + v29
+			v30 := float64(v25*v25) + v29
 			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
 			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v32 {
@@ -3077,13 +3077,13 @@ func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64)
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -3173,14 +3173,14 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 	v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
 	v11 := v9 / v10
 	v12 := float64(v11 * v11)
-	v13 := float64(0.21367048686832518)*v12 + float64(0.22091191235540256)
-	v14 := v13*v12 + float64(0.2623343992838875)
-	v15 := v14*v12 + float64(0.3205985339882558)
-	v16 := v15*v12 + float64(0.41219858585030084)
-	v17 := v16*v12 + float64(0.5770780163454748)
-	v18 := v17*v12 + float64(0.9617966939259898)
-	v19 := v18*v12 + float64(2.8853900817779268)
-	v20 := v11*v19 + math.Float64frombits(uint64(0x0))
+	v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
+	v14 := float64(v13*v12) + float64(0.2623343992838875)
+	v15 := float64(v14*v12) + float64(0.3205985339882558)
+	v16 := float64(v15*v12) + float64(0.41219858585030084)
+	v17 := float64(v16*v12) + float64(0.5770780163454748)
+	v18 := float64(v17*v12) + float64(0.9617966939259898)
+	v19 := float64(v18*v12) + float64(2.8853900817779268)
+	v20 := float64(v11*v19) + math.Float64frombits(uint64(0x0))
 	v21 := math.Float64bits(v4) >> 52
 	v22 := v21 | uint64(0x4330000000000000)
 	v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -3203,11 +3203,11 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			x := x[i : i+16 : i+16]
 			var v0 [16]uint64
 			var v1 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2 := float64(imag(x[j]))
 				v3 := float64(v2 * v2)
 				v4 := float64(real(x[j]))
-				v5 := v4*v4 + v3
+				v5 := float64(v4*v4) + v3
 				v6 := float64(math.Sqrt(float64(v5)))
 				v1[j] = v6 / u1
 				v7 := v1[j] <= float64(1.7976931348623157e+308)
@@ -3219,7 +3219,7 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 				v0[j] = support.Choose(v9, uint64(0x3ff0000000000000), math.Float64bits(v5))
 			}
 			var v10 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v11 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
 				if !v11 {
 					break usual
@@ -3238,7 +3238,7 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			var v15 [16]uint64
 			var v16 [16]float64
 			var v17 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v17[j] = v10[j] < float64(2.2250738585072014e-308)
 				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v16[j] = float64(v10[j] * math.Float64frombits(v18))
@@ -3248,23 +3248,23 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			}
 			var v20 [16]float64
 			var v21 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v22 := support.Choose(v14[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
 				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
 				v20[j] = v23 / v24
 				v25 := float64(v20[j] * v20[j])
-				v26 := float64(0.21367048686832518)*v25 + float64(0.22091191235540256)
-				v27 := v26*v25 + float64(0.2623343992838875)
-				v28 := v27*v25 + float64(0.3205985339882558)
-				v29 := v28*v25 + float64(0.41219858585030084)
-				v30 := v29*v25 + float64(0.5770780163454748)
-				v31 := v30*v25 + float64(0.9617966939259898)
-				v21[j] = v31*v25 + float64(2.8853900817779268)
+				v26 := float64(float64(0.21367048686832518)*v25) + float64(0.22091191235540256)
+				v27 := float64(v26*v25) + float64(0.2623343992838875)
+				v28 := float64(v27*v25) + float64(0.3205985339882558)
+				v29 := float64(v28*v25) + float64(0.41219858585030084)
+				v30 := float64(v29*v25) + float64(0.5770780163454748)
+				v31 := float64(v30*v25) + float64(0.9617966939259898)
+				v21[j] = float64(v31*v25) + float64(2.8853900817779268)
 			}
 			var v32 [16]float64
-			for j := range 16 {
-				v33 := v20[j]*v21[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v33 := float64(v20[j]*v21[j]) + math.Float64frombits(uint64(0x0))
 				v34 := support.Choose(v14[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v35 := math.Float64bits(v16[j]) >> 52
 				v36 := v35 | uint64(0x4330000000000000)
@@ -3273,7 +3273,7 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 				v39 := v38 + math.Float64frombits(v34)
 				v32[j] = v39 + v33
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v40 := float64(v32[j] * float64(0.6931471805599453))
 				v41 := v10[j] == math.Float64frombits(uint64(0x0))
 				v42 := support.Choose(v41, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -3327,13 +3327,13 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
-			v38 := math.Float64frombits(v37)*math.Float64frombits(v37) + v31
+			v38 := float64(math.Float64frombits(v37)*math.Float64frombits(v37)) + v31
 			v39 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v40 := float64(v38 * math.Float64frombits(v39))
 			v41 := math.Float64bits(v2) | math.Float64bits(v0)
 			v42 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
 			v43 := float64(v0 * v0)
-			v44 := v2*v2 + v43
+			v44 := float64(v2*v2) + v43
 			v45 := support.Choose(v42, uint64(0x3ff0000000000000), math.Float64bits(v44))
 			v46 := float64(7.888609052210118e-31) <= math.Float64frombits(v45)
 			v47 := math.Float64frombits(v45) <= float64(8.507059173023462e+37)
@@ -3357,14 +3357,14 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			v65 := math.Float64frombits(v61) + math.Float64frombits(v63)
 			v66 := v64 / v65
 			v67 := float64(v66 * v66)
-			v68 := float64(0.21367048686832518)*v67 + float64(0.22091191235540256)
-			v69 := v68*v67 + float64(0.2623343992838875)
-			v70 := v69*v67 + float64(0.3205985339882558)
-			v71 := v70*v67 + float64(0.41219858585030084)
-			v72 := v71*v67 + float64(0.5770780163454748)
-			v73 := v72*v67 + float64(0.9617966939259898)
-			v74 := v73*v67 + float64(2.8853900817779268)
-			v75 := v66*v74 + math.Float64frombits(uint64(0x0))
+			v68 := float64(float64(0.21367048686832518)*v67) + float64(0.22091191235540256)
+			v69 := float64(v68*v67) + float64(0.2623343992838875)
+			v70 := float64(v69*v67) + float64(0.3205985339882558)
+			v71 := float64(v70*v67) + float64(0.41219858585030084)
+			v72 := float64(v71*v67) + float64(0.5770780163454748)
+			v73 := float64(v72*v67) + float64(0.9617966939259898)
+			v74 := float64(v73*v67) + float64(2.8853900817779268)
+			v75 := float64(v66*v74) + math.Float64frombits(uint64(0x0))
 			v76 := math.Float64bits(v59) >> 52
 			v77 := v76 | uint64(0x4330000000000000)
 			v78 := support.Choose(v57, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -3396,14 +3396,14 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			v104 := math.Float64frombits(v100) + math.Float64frombits(v102)
 			v105 := v103 / v104
 			v106 := float64(v105 * v105)
-			v107 := float64(0.21367048686832518)*v106 + float64(0.22091191235540256)
-			v108 := v107*v106 + float64(0.2623343992838875)
-			v109 := v108*v106 + float64(0.3205985339882558)
-			v110 := v109*v106 + float64(0.41219858585030084)
-			v111 := v110*v106 + float64(0.5770780163454748)
-			v112 := v111*v106 + float64(0.9617966939259898)
-			v113 := v112*v106 + float64(2.8853900817779268)
-			v114 := v105*v113 + math.Float64frombits(uint64(0x0))
+			v107 := float64(float64(0.21367048686832518)*v106) + float64(0.22091191235540256)
+			v108 := float64(v107*v106) + float64(0.2623343992838875)
+			v109 := float64(v108*v106) + float64(0.3205985339882558)
+			v110 := float64(v109*v106) + float64(0.41219858585030084)
+			v111 := float64(v110*v106) + float64(0.5770780163454748)
+			v112 := float64(v111*v106) + float64(0.9617966939259898)
+			v113 := float64(v112*v106) + float64(2.8853900817779268)
+			v114 := float64(v105*v113) + math.Float64frombits(uint64(0x0))
 			v115 := math.Float64bits(v98) >> 52
 			v116 := v115 | uint64(0x4330000000000000)
 			v117 := support.Choose(v96, uint64(0x433000000000043f), uint64(0x43300000000003ff))

@@ -1499,14 +1499,13 @@ GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
 
 // func hardThresholdWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·hardThresholdWeightedAVX2(SB), $288-37
+TEXT ·hardThresholdWeightedAVX2(SB), $256-37
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, (R13)
@@ -1558,21 +1557,21 @@ single:
 	VORPD        Y1, Y3, Y9
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
 	VORPS        (R13), Y10, Y10
-	VMULPS       Y15, Y0, Y11
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPS    Y1, Y10, Y11, Y1
 	VBLENDVPS    Y9, Y1, Y7, Y1
 	VMULPS       Y1, Y1, Y1
 	VMULPS       Y5, Y2, Y5
 	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y7
 	VORPS        (R13), Y7, Y7
-	VMULPS       Y15, Y2, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y2, Y10
 	VBLENDVPS    Y3, Y7, Y10, Y3
 	VBLENDVPS    Y9, Y3, Y5, Y3
 	VFMADD213PS  Y1, Y3, Y3
 	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y1
 	VMULPS       Y1, Y3, Y1
 	VORPS        Y0, Y2, Y3
-	VCMPPS       $0x00, Y15, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y2, Y2, Y5
 	VBLENDVPS    Y3, Y6, Y5, Y3
@@ -1580,14 +1579,14 @@ single:
 	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y3
 	VANDPD       Y3, Y7, Y3
 	VBLENDVPS    Y3, Y5, Y1, Y1
-	VBLENDVPS    Y3, Y15, Y4, Y4
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y4
 	VADDPS       Y8, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMOVUPS      (R8), Y5
 	VPERMPD      $0xd8, Y5, Y5
 	VMULPS       32(R13), Y5, Y7
-	VMAXPS       Y15, Y7, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       c4000000040000000x4<>+0(SB), Y7, Y8
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y9
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y10
@@ -1601,12 +1600,12 @@ single:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y3, Y3
 	VCMPPS       $0x12, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y15, Y6, Y1
-	VFMADD213PS  Y15, Y1, Y2
-	VCMPPS       $0x12, Y5, Y15, Y3
+	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y6, Y1
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y2
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
-	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y0
 	VBLENDVPS    Y3, Y0, Y4, Y0
 	VUNPCKLPS    Y0, Y2, Y1
 	VUNPCKHPS    Y0, Y2, Y0
@@ -1654,21 +1653,21 @@ part:
 	VORPD        Y3, Y2, Y9
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
 	VORPS        (R13), Y10, Y10
-	VMULPS       Y15, Y0, Y11
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPS    Y3, Y10, Y11, Y3
 	VBLENDVPS    Y9, Y3, Y7, Y3
 	VMULPS       Y3, Y3, Y3
 	VMULPS       Y5, Y1, Y5
 	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y7
 	VORPS        (R13), Y7, Y7
-	VMULPS       Y15, Y1, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPS    Y2, Y7, Y10, Y2
 	VBLENDVPS    Y9, Y2, Y5, Y2
 	VFMADD213PS  Y3, Y2, Y2
 	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y3
 	VMULPS       Y3, Y2, Y2
 	VORPS        Y0, Y1, Y3
-	VCMPPS       $0x00, Y15, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y1, Y1, Y5
 	VBLENDVPS    Y3, Y6, Y5, Y3
@@ -1676,13 +1675,13 @@ part:
 	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y3
 	VANDPD       Y3, Y7, Y3
 	VBLENDVPS    Y3, Y5, Y2, Y2
-	VBLENDVPS    Y3, Y15, Y4, Y4
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y4, Y4
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y4
 	VADDPS       Y8, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMOVSS       (R8), X5
 	VMULPS       32(R13), Y5, Y7
-	VMAXPS       Y15, Y7, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       c4000000040000000x4<>+0(SB), Y7, Y8
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y9
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y10
@@ -1696,12 +1695,12 @@ part:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y3, Y3
 	VCMPPS       $0x12, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y15, Y6, Y2
-	VFMADD213PS  Y15, Y2, Y1
-	VCMPPS       $0x12, Y5, Y15, Y3
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y6, Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y4
 	VBLENDVPS    Y3, Y1, Y4, Y1
-	VFMADD213PS  Y15, Y2, Y0
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y0
 	VBLENDVPS    Y3, Y0, Y4, Y0
 	VUNPCKLPS    Y0, Y1, Y0
 	VMOVSD       X0, (DI)
@@ -1747,15 +1746,15 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 5 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 4 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
 	VMOVUPS      32(SI), Y4
-	VCMPPS       $0x12, Y2, Y15, Y5
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
 	VANDPD       Y5, Y1, Y1
 	VSHUFPS      $0x88, Y4, Y3, Y5
 	VSHUFPS      $0xdd, Y4, Y3, Y3
@@ -1764,11 +1763,11 @@ unrolled:
 	VORPS        Y3, Y5, Y7
 	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPS      96(SI), Y8
-	VCMPPS       $0x00, Y15, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y3, Y3, Y9
 	VFMADD231PS  Y5, Y5, Y9
 	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
-	VCMPPS       $0x12, Y4, Y15, Y10
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
 	VANDPD       Y10, Y1, Y1
 	VSHUFPS      $0x88, Y8, Y6, Y10
 	VSHUFPS      $0xdd, Y8, Y6, Y6
@@ -1777,77 +1776,76 @@ unrolled:
 	VORPS        Y6, Y10, Y12
 	VPERMPD      $0xd8, Y8, Y8
 	VMOVUPS      160(SI), Y13
-	VCMPPS       $0x00, Y15, Y12, Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPS       Y6, Y6, Y14
 	VFMADD231PS  Y10, Y10, Y14
 	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y7
+	VANDPD       Y7, Y1, Y1
+	VSHUFPS      $0x88, Y13, Y11, Y7
+	VSHUFPS      $0xdd, Y13, Y11, Y11
+	VMOVUPS      192(SI), Y13
+	VORPS        Y11, Y7, Y15
 	VMOVAPD      Y6, 96(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, Y8, Y15, Y6
-	VANDPD       Y6, Y1, Y1
-	VSHUFPS      $0x88, Y13, Y11, Y6
-	VSHUFPS      $0xdd, Y13, Y11, Y7
-	VMOVUPS      192(SI), Y11
-	VORPS        Y7, Y6, Y13
+	VMOVUPS      224(SI), Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
 	VMOVAPD      Y10, 128(R13)
-	VMOVUPS      224(SI), Y10
-	VCMPPS       $0x00, Y15, Y13, Y13
-	VMOVAPD      Y3, 160(R13)
-	VMULPS       Y7, Y7, Y3
-	VFMADD231PS  Y6, Y6, Y3
-	VBLENDVPS    Y13, c3f8000003f800000x4<>+0(SB), Y3, Y13
-	VMOVAPD      Y7, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
+	VMULPS       Y11, Y11, Y10
+	VFMADD231PS  Y7, Y7, Y10
+	VBLENDVPS    Y15, c3f8000003f800000x4<>+0(SB), Y10, Y15
+	VMOVAPD      Y11, 160(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
 	VMULPS       32(R13), Y0, Y0
-	VSHUFPS      $0x88, Y10, Y11, Y7
-	VSHUFPS      $0xdd, Y10, Y11, Y10
-	VMAXPS       Y15, Y0, Y0
+	VSHUFPS      $0x88, Y6, Y13, Y11
+	VSHUFPS      $0xdd, Y6, Y13, Y6
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
 	VMULPS       c4000000040000000x4<>+0(SB), Y0, Y0
-	VORPS        Y10, Y7, Y11
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y0, Y12
-	VANDPD       Y12, Y1, Y1
-	VCMPPS       $0x00, Y15, Y11, Y11
-	VMULPS       Y10, Y10, Y12
-	VFMADD231PS  Y7, Y7, Y12
-	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y12, Y11
-	VMOVAPD      Y10, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VORPS        Y6, Y11, Y12
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y0, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPS       Y6, Y6, Y13
+	VFMADD231PS  Y11, Y11, Y13
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y13, Y12
+	VMOVAPD      Y6, 192(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       32(R13), Y2, Y2
-	VMAXPS       Y15, Y2, Y2
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       c4000000040000000x4<>+0(SB), Y2, Y2
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       32(R13), Y4, Y4
-	VMAXPS       Y15, Y4, Y4
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       c4000000040000000x4<>+0(SB), Y4, Y4
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPS       32(R13), Y8, Y8
-	VMAXPS       Y15, Y8, Y8
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPS       c4000000040000000x4<>+0(SB), Y8, Y8
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y4, Y6
+	VANDPD       Y6, Y1, Y1
+	VMULPS       32(R13), Y8, Y6
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y8
+	VANDPD       Y8, Y1, Y1
+	VMULPS       c4000000040000000x4<>+0(SB), Y6, Y6
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -1856,47 +1854,50 @@ unrolled:
 	VMULPS       Y1, Y0, Y0
 	VCMPPS       $0x12, Y0, Y9, Y0
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
-	VBLENDVPS    Y0, Y15, Y1, Y0
+	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VSQRTPS      Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y9
-	VMULPS       Y9, Y2, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y8
+	VMULPS       Y8, Y2, Y2
 	VCMPPS       $0x12, Y2, Y14, Y2
-	VBLENDVPS    Y2, Y15, Y1, Y2
-	VFMADD213PS  Y15, Y0, Y5
-	VFMADD132PS  160(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y5, Y9
-	VUNPCKHPS    Y0, Y5, Y0
-	VMOVUPS      Y9, (DI)
-	VSQRTPS      Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
-	VMULPS       Y5, Y4, Y4
-	VCMPPS       $0x12, Y4, Y3, Y3
-	VBLENDVPS    Y3, Y15, Y1, Y3
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y3
+	VUNPCKLPS    Y3, Y5, Y0
+	VUNPCKHPS    Y3, Y5, Y3
+	VMOVUPS      Y0, (DI)
+	VSQRTPS      Y4, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y4
+	VMULPS       Y4, Y0, Y0
+	VCMPPS       $0x12, Y0, Y10, Y0
+	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVAPD      128(R13), Y4
-	VFMADD213PS  Y15, Y2, Y4
-	VFMADD132PS  96(R13), Y15, Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      96(R13), Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y5, Y2
 	VUNPCKLPS    Y2, Y4, Y5
 	VUNPCKHPS    Y2, Y4, Y2
 	VMOVUPS      Y5, 64(DI)
-	VMOVUPS      Y0, 32(DI)
-	VSQRTPS      Y8, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y4
-	VMULPS       Y4, Y0, Y0
-	VCMPPS       $0x12, Y0, Y12, Y0
-	VBLENDVPS    Y0, Y15, Y1, Y0
-	VFMADD213PS  Y15, Y3, Y6
-	VFMADD132PS  192(R13), Y15, Y3
-	VUNPCKLPS    Y3, Y6, Y1
-	VUNPCKHPS    Y3, Y6, Y3
-	VMOVUPS      Y1, 128(DI)
-	VMOVUPS      Y2, 96(DI)
-	VFMADD213PS  Y15, Y0, Y7
-	VFMADD132PS  224(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y7, Y1
+	VMOVUPS      Y3, 32(DI)
+	VSQRTPS      Y6, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x12, Y3, Y13, Y3
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y1, Y1
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y7
+	VMOVAPD      160(R13), Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPS    Y0, Y7, Y3
 	VUNPCKHPS    Y0, Y7, Y0
-	VMOVUPS      Y1, 192(DI)
-	VMOVUPS      Y3, 160(DI)
-	VMOVUPS      Y0, 224(DI)
+	VMOVUPS      Y3, 128(DI)
+	VMOVUPS      Y2, 96(DI)
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y11
+	VMOVAPD      192(R13), Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y1
+	VUNPCKLPS    Y1, Y11, Y2
+	VUNPCKHPS    Y1, Y11, Y1
+	VMOVUPS      Y2, 192(DI)
+	VMOVUPS      Y0, 160(DI)
+	VMOVUPS      Y1, 224(DI)
 	ADDQ         $0x00000100, DI
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000080, R8
@@ -1908,15 +1909,15 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 5 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 4 spills: 4 and, 19 both, 4 equal, 4 even, 12 fetch, 24 lesseq, 4 max, 16 mul, 12 muladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sqrt, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
 	VMOVUPS      32(SI), Y4
-	VCMPPS       $0x12, Y2, Y15, Y5
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
 	VANDPD       Y5, Y1, Y1
 	VSHUFPS      $0x88, Y4, Y3, Y5
 	VSHUFPS      $0xdd, Y4, Y3, Y3
@@ -1925,11 +1926,11 @@ streaming:
 	VORPS        Y3, Y5, Y7
 	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPS      96(SI), Y8
-	VCMPPS       $0x00, Y15, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y3, Y3, Y9
 	VFMADD231PS  Y5, Y5, Y9
 	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
-	VCMPPS       $0x12, Y4, Y15, Y10
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
 	VANDPD       Y10, Y1, Y1
 	VSHUFPS      $0x88, Y8, Y6, Y10
 	VSHUFPS      $0xdd, Y8, Y6, Y6
@@ -1938,77 +1939,76 @@ streaming:
 	VORPS        Y6, Y10, Y12
 	VPERMPD      $0xd8, Y8, Y8
 	VMOVUPS      160(SI), Y13
-	VCMPPS       $0x00, Y15, Y12, Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPS       Y6, Y6, Y14
 	VFMADD231PS  Y10, Y10, Y14
 	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y7
+	VANDPD       Y7, Y1, Y1
+	VSHUFPS      $0x88, Y13, Y11, Y7
+	VSHUFPS      $0xdd, Y13, Y11, Y11
+	VMOVUPS      192(SI), Y13
+	VORPS        Y11, Y7, Y15
 	VMOVAPD      Y6, 96(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, Y8, Y15, Y6
-	VANDPD       Y6, Y1, Y1
-	VSHUFPS      $0x88, Y13, Y11, Y6
-	VSHUFPS      $0xdd, Y13, Y11, Y7
-	VMOVUPS      192(SI), Y11
-	VORPS        Y7, Y6, Y13
+	VMOVUPS      224(SI), Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
 	VMOVAPD      Y10, 128(R13)
-	VMOVUPS      224(SI), Y10
-	VCMPPS       $0x00, Y15, Y13, Y13
-	VMOVAPD      Y3, 160(R13)
-	VMULPS       Y7, Y7, Y3
-	VFMADD231PS  Y6, Y6, Y3
-	VBLENDVPS    Y13, c3f8000003f800000x4<>+0(SB), Y3, Y13
-	VMOVAPD      Y7, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y7
-	VANDPD       Y7, Y1, Y1
+	VMULPS       Y11, Y11, Y10
+	VFMADD231PS  Y7, Y7, Y10
+	VBLENDVPS    Y15, c3f8000003f800000x4<>+0(SB), Y10, Y15
+	VMOVAPD      Y11, 160(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y11
+	VANDPD       Y11, Y1, Y1
 	VMULPS       32(R13), Y0, Y0
-	VSHUFPS      $0x88, Y10, Y11, Y7
-	VSHUFPS      $0xdd, Y10, Y11, Y10
-	VMAXPS       Y15, Y0, Y0
+	VSHUFPS      $0x88, Y6, Y13, Y11
+	VSHUFPS      $0xdd, Y6, Y13, Y6
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
 	VMULPS       c4000000040000000x4<>+0(SB), Y0, Y0
-	VORPS        Y10, Y7, Y11
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y0, Y12
-	VANDPD       Y12, Y1, Y1
-	VCMPPS       $0x00, Y15, Y11, Y11
-	VMULPS       Y10, Y10, Y12
-	VFMADD231PS  Y7, Y7, Y12
-	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y12, Y11
-	VMOVAPD      Y10, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VORPS        Y6, Y11, Y12
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y0, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPS       Y6, Y6, Y13
+	VFMADD231PS  Y11, Y11, Y13
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y13, Y12
+	VMOVAPD      Y6, 192(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y15, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       32(R13), Y2, Y2
-	VMAXPS       Y15, Y2, Y2
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       c4000000040000000x4<>+0(SB), Y2, Y2
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       32(R13), Y4, Y4
-	VMAXPS       Y15, Y4, Y4
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y10
-	VANDPD       Y10, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y6
+	VANDPD       Y6, Y1, Y1
 	VMULPS       c4000000040000000x4<>+0(SB), Y4, Y4
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPS       32(R13), Y8, Y8
-	VMAXPS       Y15, Y8, Y8
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y1, Y1
-	VMULPS       c4000000040000000x4<>+0(SB), Y8, Y8
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y1, Y1
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y4, Y6
+	VANDPD       Y6, Y1, Y1
+	VMULPS       32(R13), Y8, Y6
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y8
+	VANDPD       Y8, Y1, Y1
+	VMULPS       c4000000040000000x4<>+0(SB), Y6, Y6
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
@@ -2017,47 +2017,50 @@ streaming:
 	VMULPS       Y1, Y0, Y0
 	VCMPPS       $0x12, Y0, Y9, Y0
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
-	VBLENDVPS    Y0, Y15, Y1, Y0
+	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VSQRTPS      Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y9
-	VMULPS       Y9, Y2, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y8
+	VMULPS       Y8, Y2, Y2
 	VCMPPS       $0x12, Y2, Y14, Y2
-	VBLENDVPS    Y2, Y15, Y1, Y2
-	VFMADD213PS  Y15, Y0, Y5
-	VFMADD132PS  160(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y5, Y9
-	VUNPCKHPS    Y0, Y5, Y0
-	VMOVNTPD     Y9, (DI)
-	VSQRTPS      Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
-	VMULPS       Y5, Y4, Y4
-	VCMPPS       $0x12, Y4, Y3, Y3
-	VBLENDVPS    Y3, Y15, Y1, Y3
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y3
+	VUNPCKLPS    Y3, Y5, Y0
+	VUNPCKHPS    Y3, Y5, Y3
+	VMOVNTPD     Y0, (DI)
+	VSQRTPS      Y4, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y4
+	VMULPS       Y4, Y0, Y0
+	VCMPPS       $0x12, Y0, Y10, Y0
+	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
 	VMOVAPD      128(R13), Y4
-	VFMADD213PS  Y15, Y2, Y4
-	VFMADD132PS  96(R13), Y15, Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      96(R13), Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y5, Y2
 	VUNPCKLPS    Y2, Y4, Y5
 	VUNPCKHPS    Y2, Y4, Y2
 	VMOVNTPD     Y5, 64(DI)
-	VMOVNTPD     Y0, 32(DI)
-	VSQRTPS      Y8, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y4
-	VMULPS       Y4, Y0, Y0
-	VCMPPS       $0x12, Y0, Y12, Y0
-	VBLENDVPS    Y0, Y15, Y1, Y0
-	VFMADD213PS  Y15, Y3, Y6
-	VFMADD132PS  192(R13), Y15, Y3
-	VUNPCKLPS    Y3, Y6, Y1
-	VUNPCKHPS    Y3, Y6, Y3
-	VMOVNTPD     Y1, 128(DI)
-	VMOVNTPD     Y2, 96(DI)
-	VFMADD213PS  Y15, Y0, Y7
-	VFMADD132PS  224(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y7, Y1
+	VMOVNTPD     Y3, 32(DI)
+	VSQRTPS      Y6, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x12, Y3, Y13, Y3
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y1, Y1
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y7
+	VMOVAPD      160(R13), Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPS    Y0, Y7, Y3
 	VUNPCKHPS    Y0, Y7, Y0
-	VMOVNTPD     Y1, 192(DI)
-	VMOVNTPD     Y3, 160(DI)
-	VMOVNTPD     Y0, 224(DI)
+	VMOVNTPD     Y3, 128(DI)
+	VMOVNTPD     Y2, 96(DI)
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y11
+	VMOVAPD      192(R13), Y2
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y1
+	VUNPCKLPS    Y1, Y11, Y2
+	VUNPCKHPS    Y1, Y11, Y1
+	VMOVNTPD     Y2, 192(DI)
+	VMOVNTPD     Y0, 160(DI)
+	VMOVNTPD     Y1, 224(DI)
 	ADDQ         $0x00000100, DI
 	ADDQ         $0x00000100, SI
 	ADDQ         $0x00000080, R8
@@ -2072,6 +2075,9 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
+DATA c00000000x1<>+0(SB)/4, $0x00000000
+GLOBL c00000000x1<>(SB), RODATA|NOPTR, $4
+
 DATA c5d800000x1<>+0(SB)/4, $0x5d800000
 GLOBL c5d800000x1<>(SB), RODATA|NOPTR, $4
 
@@ -2080,15 +2086,14 @@ GLOBL c3f000000x1<>(SB), RODATA|NOPTR, $4
 
 // func mCPAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·mCPAVX512(SB), $448-36
+TEXT ·mCPAVX512(SB), $320-36
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z30, Z30, Z30
-	VBROADCASTSS c3f800000x1<>+0(SB), Z31
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSS c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSS tArg+28(FP), Z0
 	VBROADCASTSS gammaArg+32(FP), Z1
@@ -2105,7 +2110,7 @@ TEXT ·mCPAVX512(SB), $448-36
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS lambdaArg+24(FP), Z3
 	VMULPS       Z2, Z3, Z2
-	VMAXPS       Z30, Z2, Z29
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z31
 	VSUBPS       Z0, Z1, Z0
 	VDIVPS       Z0, Z1, Z0
 	VBROADCASTSS c5d800000x1<>+0(SB), Z1
@@ -2123,163 +2128,167 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z30, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z29, Z4
-	VBLENDMPS        Z29, Z4, K1, Z4
-	VBLENDMPS        Z30, Z4, K3, Z6
-	VBLENDMPS        Z29, Z6, K1, Z6
-	VMULPS           Z5, Z6, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z30, Z5
-	VMULPS           64(R13), Z5, Z5
-	VMINPS           Z31, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z6
-	VMULPS           Z6, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z4, Z3
-	VCMPPS           $0x12, Z3, Z1, K1
-	VBLENDMPS        Z30, Z5, K1, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VFMADD213PS      Z30, Z1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS         Z4, Z31, Z4
+	VBLENDMPS         Z31, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z6
+	VBLENDMPS         Z31, Z6, K1, Z6
+	VMULPS            Z5, Z6, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z6
+	VSUBPS            Z5, Z6, Z5
+	VXORPD            Z7, Z7, Z7
+	VMAXPS            Z5, Z7, Z5
+	VMULPS            64(R13), Z5, Z5
+	VMINPS            Z6, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z6, K3, Z6
+	VMULPS            Z6, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z3
+	VMULPS            Z3, Z4, Z3
+	VCMPPS            $0x12, Z3, Z1, K1
+	VBLENDMPS         Z7, Z5, K1, Z1
+	VFMADD213PS       Z7, Z1, Z2
+	VFMADD213PS       Z7, Z1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, (DI)
+	VMOVUPS           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	SUBQ              $0x00000010, DX
+	CMPQ              DX, $0x00000010
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x10, BX
-	KMOVW            BX, K7
-	VMOVUPS.Z        (SI), K6, Z0
-	VMOVUPS.Z        64(SI), K7, Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z30, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z29, Z4
-	VBLENDMPS        Z29, Z4, K1, Z4
-	VBLENDMPS        Z30, Z4, K3, Z6
-	VBLENDMPS        Z29, Z6, K1, Z6
-	VMULPS           Z5, Z6, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z30, Z5
-	VMULPS           64(R13), Z5, Z5
-	VMINPS           Z31, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z6
-	VMULPS           Z6, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z4, Z3
-	VCMPPS           $0x12, Z3, Z1, K1
-	VBLENDMPS        Z30, Z5, K1, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VFMADD213PS      Z30, Z1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, K6, (DI)
-	VMOVUPS          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x10, BX
+	KMOVW             BX, K7
+	VMOVUPS.Z         (SI), K6, Z0
+	VMOVUPS.Z         64(SI), K7, Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS         Z4, Z31, Z4
+	VBLENDMPS         Z31, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z6
+	VBLENDMPS         Z31, Z6, K1, Z6
+	VMULPS            Z5, Z6, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z6
+	VSUBPS            Z5, Z6, Z5
+	VXORPD            Z7, Z7, Z7
+	VMAXPS            Z5, Z7, Z5
+	VMULPS            64(R13), Z5, Z5
+	VMINPS            Z6, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z6, K3, Z6
+	VMULPS            Z6, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z3
+	VMULPS            Z3, Z4, Z3
+	VCMPPS            $0x12, Z3, Z1, K1
+	VBLENDMPS         Z7, Z5, K1, Z1
+	VFMADD213PS       Z7, Z1, Z2
+	VFMADD213PS       Z7, Z1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, K6, (DI)
+	VMOVUPS           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
 
 next:
 	CMPQ CX, $0x00000001
@@ -2296,279 +2305,282 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 16 elements, 4 spills: 16 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 32 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VMOVUPS          128(SI), Z1
-	VORPS            Z0, Z2, Z3
-	VMOVUPS          192(SI), Z4
-	VCMPPS           $0x00, Z30, Z3, K1
-	VMULPS           Z0, Z0, Z3
-	VFMADD231PS      Z2, Z2, Z3
-	VBLENDMPS        Z31, Z3, K1, Z5
-	VSHUFPS          $0x88, Z4, Z1, Z6
-	VSHUFPS          $0xdd, Z4, Z1, Z1
-	VMOVUPS          256(SI), Z4
-	VORPS            Z1, Z6, Z7
-	VMOVUPS          320(SI), Z8
-	VCMPPS           $0x00, Z30, Z7, K1
-	VMULPS           Z1, Z1, Z7
-	VFMADD231PS      Z6, Z6, Z7
-	VBLENDMPS        Z31, Z7, K1, Z9
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VSHUFPS          $0x88, Z8, Z4, Z10
-	VSHUFPS          $0xdd, Z8, Z4, Z4
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K1, K1
-	VMOVUPS          384(SI), Z8
-	VORPS            Z4, Z10, Z11
-	VMOVUPS          448(SI), Z12
-	VCMPPS           $0x00, Z30, Z11, K2
-	VMULPS           Z4, Z4, Z11
-	VFMADD231PS      Z10, Z10, Z11
-	VBLENDMPS        Z31, Z11, K2, Z13
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z9, K1, K1
-	VSHUFPS          $0x88, Z12, Z8, Z14
-	VSHUFPS          $0xdd, Z12, Z8, Z8
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z9, K1, K1
-	VMOVUPS          512(SI), Z12
-	VORPS            Z8, Z14, Z15
-	VMOVUPS          576(SI), Z16
-	VCMPPS           $0x00, Z30, Z15, K2
-	VMULPS           Z8, Z8, Z15
-	VFMADD231PS      Z14, Z14, Z15
-	VBLENDMPS        Z31, Z15, K2, Z17
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
-	VSHUFPS          $0x88, Z16, Z12, Z18
-	VSHUFPS          $0xdd, Z16, Z12, Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
-	VMOVUPS          640(SI), Z16
-	VORPS            Z12, Z18, Z19
-	VMOVUPS          704(SI), Z20
-	VCMPPS           $0x00, Z30, Z19, K2
-	VMULPS           Z12, Z12, Z19
-	VFMADD231PS      Z18, Z18, Z19
-	VBLENDMPS        Z31, Z19, K2, Z21
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
-	VSHUFPS          $0x88, Z20, Z16, Z22
-	VSHUFPS          $0xdd, Z20, Z16, Z16
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
-	VMOVUPS          768(SI), Z20
-	VORPS            Z16, Z22, Z23
-	VMOVUPS          832(SI), Z24
-	VCMPPS           $0x00, Z30, Z23, K2
-	VMULPS           Z16, Z16, Z23
-	VFMADD231PS      Z22, Z22, Z23
-	VBLENDMPS        Z31, Z23, K2, Z25
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z21, K1, K1
-	VSHUFPS          $0x88, Z24, Z20, Z26
-	VSHUFPS          $0xdd, Z24, Z20, Z20
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z21, K1, K1
-	VMOVUPS          896(SI), Z24
-	VORPS            Z20, Z26, Z27
-	VMOVUPS          960(SI), Z28
-	VCMPPS           $0x00, Z30, Z27, K2
-	VMULPS           Z20, Z20, Z27
-	VFMADD231PS      Z26, Z26, Z27
-	VMOVAPD          Z20, 128(R13)
-	VBLENDMPS        Z31, Z27, K2, Z20
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z25, K1, K1
-	VMOVAPD          Z26, 192(R13)
-	VSHUFPS          $0x88, Z28, Z24, Z26
-	VSHUFPS          $0xdd, Z28, Z24, Z24
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z25, K1, K1
-	VORPS            Z24, Z26, Z28
-	VCMPPS           $0x00, Z30, Z28, K2
-	VMULPS           Z24, Z24, Z28
-	VFMADD231PS      Z26, Z26, Z28
-	VMOVAPD          Z24, 256(R13)
-	VBLENDMPS        Z31, Z28, K2, Z24
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VMOVAPD          Z26, 320(R13)
-	VRSQRT14PS       Z5, Z26
-	VMULPS           Z26, Z5, Z5
-	VFNMADD213PS     Z31, Z26, Z5
-	VMULPS           Z5, Z26, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z26, Z5
-	VRSQRT14PS       Z9, Z26
-	VMULPS           Z26, Z9, Z9
-	VFNMADD213PS     Z31, Z26, Z9
-	VMULPS           Z9, Z26, Z9
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z26, Z9
-	VMULPS           Z5, Z29, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z30, Z5
-	VRSQRT14PS       Z13, Z26
-	VMULPS           Z26, Z13, Z13
-	VFNMADD213PS     Z31, Z26, Z13
-	VMULPS           Z13, Z26, Z13
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z26, Z13
-	VMULPS           64(R13), Z5, Z5
-	VMULPS           Z9, Z29, Z9
-	VMINPS           Z31, Z5, Z5
-	VSUBPS           Z9, Z31, Z9
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z26
-	VMULPS           Z26, Z29, Z26
-	VCMPPS           $0x12, Z26, Z3, K1
-	VBLENDMPS        Z30, Z5, K1, Z3
-	VMAXPS           Z9, Z30, Z5
-	VRSQRT14PS       Z17, Z9
-	VMULPS           Z9, Z17, Z17
-	VFNMADD213PS     Z31, Z9, Z17
-	VMULPS           Z17, Z9, Z17
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z9, Z17
-	VMULPS           64(R13), Z5, Z5
-	VMULPS           Z13, Z29, Z9
-	VMINPS           Z31, Z5, Z5
-	VSUBPS           Z9, Z31, Z9
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z13
-	VMULPS           Z13, Z29, Z13
-	VCMPPS           $0x12, Z13, Z7, K1
-	VBLENDMPS        Z30, Z5, K1, Z5
-	VMAXPS           Z9, Z30, Z7
-	VFMADD213PS      Z30, Z3, Z2
-	VFMADD213PS      Z30, Z3, Z0
-	VUNPCKLPS        Z0, Z2, Z3
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z3, (DI)
-	VRSQRT14PS       Z21, Z2
-	VMULPS           Z2, Z21, Z3
-	VFNMADD213PS     Z31, Z2, Z3
-	VMULPS           Z3, Z2, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z2, Z3
-	VMULPS           64(R13), Z7, Z2
-	VMULPS           Z17, Z29, Z7
-	VMINPS           Z31, Z2, Z2
-	VSUBPS           Z7, Z31, Z7
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z9
-	VMULPS           Z9, Z29, Z9
-	VCMPPS           $0x12, Z9, Z11, K1
-	VBLENDMPS        Z30, Z2, K1, Z2
-	VMAXPS           Z7, Z30, Z7
-	VFMADD213PS      Z30, Z5, Z6
-	VFMADD213PS      Z30, Z5, Z1
-	VUNPCKLPS        Z1, Z6, Z5
-	VUNPCKHPS        Z1, Z6, Z1
-	VMOVUPS          Z5, 128(DI)
-	VRSQRT14PS       Z25, Z5
-	VMULPS           Z5, Z25, Z6
-	VFNMADD213PS     Z31, Z5, Z6
-	VMULPS           Z6, Z5, Z6
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z6
-	VMULPS           64(R13), Z7, Z5
-	VMOVUPS          Z0, 64(DI)
-	VMULPS           Z3, Z29, Z0
-	VMINPS           Z31, Z5, Z3
-	VSUBPS           Z0, Z31, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z5
-	VMULPS           Z5, Z29, Z5
-	VCMPPS           $0x12, Z5, Z15, K1
-	VBLENDMPS        Z30, Z3, K1, Z3
-	VMAXPS           Z0, Z30, Z0
-	VFMADD213PS      Z30, Z2, Z10
-	VFMADD213PS      Z30, Z2, Z4
-	VUNPCKLPS        Z4, Z10, Z2
-	VUNPCKHPS        Z4, Z10, Z4
-	VMOVUPS          Z2, 256(DI)
-	VRSQRT14PS       Z20, Z2
-	VMULPS           Z2, Z20, Z5
-	VFNMADD213PS     Z31, Z2, Z5
-	VMULPS           Z5, Z2, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z2, Z5
-	VMULPS           64(R13), Z0, Z0
-	VMOVUPS          Z1, 192(DI)
-	VMULPS           Z6, Z29, Z1
-	VMINPS           Z31, Z0, Z0
-	VSUBPS           Z1, Z31, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z2
-	VMULPS           Z2, Z29, Z2
-	VCMPPS           $0x12, Z2, Z19, K1
-	VBLENDMPS        Z30, Z0, K1, Z0
-	VMAXPS           Z1, Z30, Z1
-	VFMADD213PS      Z30, Z3, Z14
-	VFMADD213PS      Z30, Z3, Z8
-	VUNPCKLPS        Z8, Z14, Z2
-	VUNPCKHPS        Z8, Z14, Z3
-	VMOVUPS          Z2, 384(DI)
-	VRSQRT14PS       Z24, Z2
-	VMULPS           Z2, Z24, Z6
-	VFNMADD213PS     Z31, Z2, Z6
-	VMULPS           Z6, Z2, Z6
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z2, Z6
-	VMULPS           64(R13), Z1, Z1
-	VMOVUPS          Z4, 320(DI)
-	VMULPS           Z5, Z29, Z2
-	VMINPS           Z31, Z1, Z1
-	VSUBPS           Z2, Z31, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z4
-	VMULPS           Z4, Z29, Z4
-	VCMPPS           $0x12, Z4, Z23, K1
-	VBLENDMPS        Z30, Z1, K1, Z1
-	VMAXPS           Z2, Z30, Z2
-	VFMADD213PS      Z30, Z0, Z18
-	VFMADD213PS      Z30, Z0, Z12
-	VUNPCKLPS        Z12, Z18, Z0
-	VUNPCKHPS        Z12, Z18, Z4
-	VMOVUPS          Z0, 512(DI)
-	VMULPS           64(R13), Z2, Z0
-	VMOVUPS          Z3, 448(DI)
-	VMULPS           Z6, Z29, Z2
-	VMINPS           Z31, Z0, Z0
-	VSUBPS           Z2, Z31, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z3
-	VMULPS           Z3, Z29, Z3
-	VCMPPS           $0x12, Z3, Z27, K1
-	VBLENDMPS        Z30, Z0, K1, Z0
-	VMAXPS           Z2, Z30, Z2
-	VFMADD213PS      Z30, Z1, Z22
-	VFMADD213PS      Z30, Z1, Z16
-	VUNPCKLPS        Z16, Z22, Z1
-	VUNPCKHPS        Z16, Z22, Z3
-	VMOVUPS          Z1, 640(DI)
-	VMULPS           64(R13), Z2, Z1
-	VMOVUPS          Z4, 576(DI)
-	VMINPS           Z31, Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z2
-	VMULPS           Z2, Z29, Z2
-	VCMPPS           $0x12, Z2, Z28, K1
-	VBLENDMPS        Z30, Z1, K1, Z1
-	VMOVAPD          192(R13), Z2
-	VFMADD213PS      Z30, Z0, Z2
-	VFMADD132PS      128(R13), Z30, Z0
-	VUNPCKLPS        Z0, Z2, Z4
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z4, 768(DI)
-	VMOVUPS          Z3, 704(DI)
-	VMOVAPD          320(R13), Z2
-	VFMADD213PS      Z30, Z1, Z2
-	VFMADD132PS      256(R13), Z30, Z1
-	VUNPCKLPS        Z1, Z2, Z3
-	VUNPCKHPS        Z1, Z2, Z1
-	VMOVUPS          Z3, 896(DI)
-	VMOVUPS          Z0, 832(DI)
-	VMOVUPS          Z1, 960(DI)
-	ADDQ             $0x00000400, DI
-	ADDQ             $0x00000400, SI
-	SUBQ             $0x00000080, CX
-	CMPQ             CX, $0x00000080
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 8 × 16 elements, 2 spills: 16 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 32 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VMOVUPS           128(SI), Z1
+	VORPS             Z0, Z2, Z3
+	VMOVUPS           192(SI), Z4
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z3, K1
+	VMULPS            Z0, Z0, Z3
+	VFMADD231PS       Z2, Z2, Z3
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z3, K1, Z5
+	VSHUFPS           $0x88, Z4, Z1, Z6
+	VSHUFPS           $0xdd, Z4, Z1, Z1
+	VMOVUPS           256(SI), Z4
+	VORPS             Z1, Z6, Z7
+	VMOVUPS           320(SI), Z8
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z7, K1
+	VMULPS            Z1, Z1, Z7
+	VFMADD231PS       Z6, Z6, Z7
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z7, K1, Z9
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VSHUFPS           $0x88, Z8, Z4, Z10
+	VSHUFPS           $0xdd, Z8, Z4, Z4
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K1, K1
+	VMOVUPS           384(SI), Z8
+	VORPS             Z4, Z10, Z11
+	VMOVUPS           448(SI), Z12
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z4, Z4, Z11
+	VFMADD231PS       Z10, Z10, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z13
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z9, K1, K1
+	VSHUFPS           $0x88, Z12, Z8, Z14
+	VSHUFPS           $0xdd, Z12, Z8, Z8
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z9, K1, K1
+	VMOVUPS           512(SI), Z12
+	VORPS             Z8, Z14, Z15
+	VMOVUPS           576(SI), Z16
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z15, K2
+	VMULPS            Z8, Z8, Z15
+	VFMADD231PS       Z14, Z14, Z15
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z15, K2, Z17
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
+	VSHUFPS           $0x88, Z16, Z12, Z18
+	VSHUFPS           $0xdd, Z16, Z12, Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
+	VMOVUPS           640(SI), Z16
+	VORPS             Z12, Z18, Z19
+	VMOVUPS           704(SI), Z20
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z19, K2
+	VMULPS            Z12, Z12, Z19
+	VFMADD231PS       Z18, Z18, Z19
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z19, K2, Z21
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
+	VSHUFPS           $0x88, Z20, Z16, Z22
+	VSHUFPS           $0xdd, Z20, Z16, Z16
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
+	VMOVUPS           768(SI), Z20
+	VORPS             Z16, Z22, Z23
+	VMOVUPS           832(SI), Z24
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z23, K2
+	VMULPS            Z16, Z16, Z23
+	VFMADD231PS       Z22, Z22, Z23
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z23, K2, Z25
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z21, K1, K1
+	VSHUFPS           $0x88, Z24, Z20, Z26
+	VSHUFPS           $0xdd, Z24, Z20, Z20
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z21, K1, K1
+	VMOVUPS           896(SI), Z24
+	VORPS             Z20, Z26, Z27
+	VMOVUPS           960(SI), Z28
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z27, K2
+	VMULPS            Z20, Z20, Z27
+	VFMADD231PS       Z26, Z26, Z27
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z27, K2, Z29
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z25, K1, K1
+	VSHUFPS           $0x88, Z28, Z24, Z30
+	VSHUFPS           $0xdd, Z28, Z24, Z24
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z25, K1, K1
+	VORPS             Z24, Z30, Z28
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z28, K2
+	VMULPS            Z24, Z24, Z28
+	VFMADD231PS       Z30, Z30, Z28
+	VMOVAPD           Z24, 128(R13)
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z28, K2, Z24
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z29, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z29, K1, K1
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VMOVAPD           Z30, 192(R13)
+	VRSQRT14PS        Z5, Z30
+	VMULPS            Z30, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z5
+	VMULPS            Z5, Z30, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z5
+	VRSQRT14PS        Z9, Z30
+	VMULPS            Z30, Z9, Z9
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z9
+	VMULPS            Z9, Z30, Z9
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z9
+	VMULPS            Z5, Z31, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z30
+	VSUBPS            Z5, Z30, Z5
+	VXORPD            Z30, Z30, Z30
+	VMAXPS            Z5, Z30, Z5
+	VRSQRT14PS        Z13, Z30
+	VMULPS            Z30, Z13, Z13
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z13
+	VMULPS            Z13, Z30, Z13
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z13
+	VMULPS            64(R13), Z5, Z5
+	VMULPS            Z9, Z31, Z9
+	VMINPS.BCST       c3f800000x1<>+0(SB), Z5, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z30
+	VSUBPS            Z9, Z30, Z9
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z30
+	VMULPS            Z30, Z31, Z30
+	VCMPPS            $0x12, Z30, Z3, K1
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z5, K1, Z3
+	VXORPD            Z5, Z5, Z5
+	VMAXPS            Z9, Z5, Z9
+	VRSQRT14PS        Z17, Z30
+	VMULPS            Z30, Z17, Z17
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z17
+	VMULPS            Z17, Z30, Z17
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z17
+	VMULPS            64(R13), Z9, Z9
+	VMULPS            Z13, Z31, Z13
+	VMINPS.BCST       c3f800000x1<>+0(SB), Z9, Z9
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z30
+	VSUBPS            Z13, Z30, Z13
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z9, Z9
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z30
+	VMULPS            Z30, Z31, Z30
+	VCMPPS            $0x12, Z30, Z7, K1
+	VBLENDMPS         Z5, Z9, K1, Z7
+	VMAXPS            Z13, Z5, Z9
+	VFMADD213PS       Z5, Z3, Z2
+	VFMADD213PS       Z5, Z3, Z0
+	VUNPCKLPS         Z0, Z2, Z3
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z3, (DI)
+	VRSQRT14PS        Z21, Z2
+	VMULPS            Z2, Z21, Z3
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z2, Z3
+	VMULPS            Z3, Z2, Z3
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z2, Z3
+	VMULPS            64(R13), Z9, Z2
+	VMULPS            Z17, Z31, Z9
+	VMINPS.BCST       c3f800000x1<>+0(SB), Z2, Z2
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z13
+	VSUBPS            Z9, Z13, Z9
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z17
+	VMULPS            Z17, Z31, Z17
+	VCMPPS            $0x12, Z17, Z11, K1
+	VBLENDMPS         Z5, Z2, K1, Z2
+	VMAXPS            Z9, Z5, Z9
+	VFMADD213PS       Z5, Z7, Z6
+	VFMADD213PS       Z5, Z7, Z1
+	VUNPCKLPS         Z1, Z6, Z7
+	VUNPCKHPS         Z1, Z6, Z1
+	VMOVUPS           Z7, 128(DI)
+	VRSQRT14PS        Z25, Z6
+	VMULPS            Z6, Z25, Z7
+	VFNMADD213PS      Z13, Z6, Z7
+	VMULPS            Z7, Z6, Z7
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z7
+	VMULPS            64(R13), Z9, Z6
+	VMOVUPS           Z0, 64(DI)
+	VMULPS            Z3, Z31, Z0
+	VMINPS            Z13, Z6, Z3
+	VSUBPS            Z0, Z13, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z6
+	VMULPS            Z6, Z31, Z6
+	VCMPPS            $0x12, Z6, Z15, K1
+	VBLENDMPS         Z5, Z3, K1, Z3
+	VMAXPS            Z0, Z5, Z0
+	VFMADD213PS       Z5, Z2, Z10
+	VFMADD213PS       Z5, Z2, Z4
+	VUNPCKLPS         Z4, Z10, Z2
+	VUNPCKHPS         Z4, Z10, Z4
+	VMOVUPS           Z2, 256(DI)
+	VRSQRT14PS        Z29, Z2
+	VMULPS            Z2, Z29, Z6
+	VFNMADD213PS      Z13, Z2, Z6
+	VMULPS            Z6, Z2, Z6
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z2, Z6
+	VMULPS            64(R13), Z0, Z0
+	VMOVUPS           Z1, 192(DI)
+	VMULPS            Z7, Z31, Z1
+	VMINPS            Z13, Z0, Z0
+	VSUBPS            Z1, Z13, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z2
+	VMULPS            Z2, Z31, Z2
+	VCMPPS            $0x12, Z2, Z19, K1
+	VBLENDMPS         Z5, Z0, K1, Z0
+	VMAXPS            Z1, Z5, Z1
+	VFMADD213PS       Z5, Z3, Z14
+	VFMADD213PS       Z5, Z3, Z8
+	VUNPCKLPS         Z8, Z14, Z2
+	VUNPCKHPS         Z8, Z14, Z3
+	VMOVUPS           Z2, 384(DI)
+	VRSQRT14PS        Z24, Z2
+	VMULPS            Z2, Z24, Z7
+	VFNMADD213PS      Z13, Z2, Z7
+	VMULPS            Z7, Z2, Z7
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z2, Z7
+	VMULPS            64(R13), Z1, Z1
+	VMOVUPS           Z4, 320(DI)
+	VMULPS            Z6, Z31, Z2
+	VMINPS            Z13, Z1, Z1
+	VSUBPS            Z2, Z13, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z4
+	VMULPS            Z4, Z31, Z4
+	VCMPPS            $0x12, Z4, Z23, K1
+	VBLENDMPS         Z5, Z1, K1, Z1
+	VMAXPS            Z2, Z5, Z2
+	VFMADD213PS       Z5, Z0, Z18
+	VFMADD213PS       Z5, Z0, Z12
+	VUNPCKLPS         Z12, Z18, Z0
+	VUNPCKHPS         Z12, Z18, Z4
+	VMOVUPS           Z0, 512(DI)
+	VMULPS            64(R13), Z2, Z0
+	VMOVUPS           Z3, 448(DI)
+	VMULPS            Z7, Z31, Z2
+	VMINPS            Z13, Z0, Z0
+	VSUBPS            Z2, Z13, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z3
+	VMULPS            Z3, Z31, Z3
+	VCMPPS            $0x12, Z3, Z27, K1
+	VBLENDMPS         Z5, Z0, K1, Z0
+	VMAXPS            Z2, Z5, Z2
+	VFMADD213PS       Z5, Z1, Z22
+	VFMADD213PS       Z5, Z1, Z16
+	VUNPCKLPS         Z16, Z22, Z1
+	VUNPCKHPS         Z16, Z22, Z3
+	VMOVUPS           Z1, 640(DI)
+	VMULPS            64(R13), Z2, Z1
+	VMOVUPS           Z4, 576(DI)
+	VMINPS            Z13, Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z31, Z2
+	VMULPS            Z2, Z31, Z2
+	VCMPPS            $0x12, Z2, Z28, K1
+	VBLENDMPS         Z5, Z1, K1, Z1
+	VFMADD213PS       Z5, Z0, Z26
+	VFMADD213PS       Z5, Z0, Z20
+	VUNPCKLPS         Z20, Z26, Z0
+	VUNPCKHPS         Z20, Z26, Z2
+	VMOVUPS           Z0, 768(DI)
+	VMOVUPS           Z3, 704(DI)
+	VMOVAPD           192(R13), Z0
+	VFMADD213PS       Z5, Z1, Z0
+	VFMADD132PS       128(R13), Z5, Z1
+	VUNPCKLPS         Z1, Z0, Z3
+	VUNPCKHPS         Z1, Z0, Z0
+	VMOVUPS           Z3, 896(DI)
+	VMOVUPS           Z2, 832(DI)
+	VMOVUPS           Z0, 960(DI)
+	ADDQ              $0x00000400, DI
+	ADDQ              $0x00000400, SI
+	SUBQ              $0x00000080, CX
+	CMPQ              CX, $0x00000080
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000080, DX
@@ -2594,15 +2606,14 @@ GLOBL c3f0000003f000000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPAVX2(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mCPAVX2(SB), $800-36
+TEXT ·mCPAVX2(SB), $736-36
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y14, Y14, Y14
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y0
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSS tArg+28(FP), Y0
 	VBROADCASTSS gammaArg+32(FP), Y1
@@ -2619,12 +2630,13 @@ TEXT ·mCPAVX2(SB), $800-36
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS lambdaArg+24(FP), Y4
 	VMULPS       Y2, Y4, Y2
-	VMAXPS       Y14, Y2, Y13
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMOVAPD      Y2, 32(R13)
 	VSUBPS       Y0, Y1, Y0
 	VDIVPS       Y0, Y1, Y0
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMOVAPD      Y0, 32(R13)
+	VMOVAPD      Y0, 64(R13)
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -2645,78 +2657,80 @@ single:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
 	VMAXPS       Y1, Y3, Y4
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y15, Y6
-	VMULPS       Y6, Y4, Y6
-	VPSRLD       $0x17, Y6, Y6
-	VORPS        c4b0000004b000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y7
-	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y7, Y5
-	VSUBPS       Y5, Y6, Y5
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y6
-	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y6, Y7
+	VMULPS       Y7, Y4, Y7
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        c4b0000004b000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y8
+	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y8, Y5
+	VSUBPS       Y5, Y7, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y4, Y4
 	VBROADCASTSS cc2fc0000c2fc0000x4<>+0(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VBROADCASTSS c42fc000042fc0000x4<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y5
-	VADDPS       Y7, Y5, Y5
+	VADDPS       Y8, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
-	VMULPS       Y5, Y0, Y6
+	VMULPS       Y5, Y0, Y7
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y3, Y3
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y1, Y1
-	VORPD        Y1, Y3, Y8
-	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y9
-	VORPS        (R13), Y9, Y9
-	VMULPS       Y14, Y0, Y10
-	VBLENDVPS    Y1, Y9, Y10, Y1
-	VBLENDVPS    Y8, Y1, Y6, Y1
+	VORPD        Y1, Y3, Y9
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
+	VORPS        (R13), Y10, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPS    Y1, Y10, Y11, Y1
+	VBLENDVPS    Y9, Y1, Y7, Y1
 	VMULPS       Y1, Y1, Y1
 	VMULPS       Y5, Y2, Y5
-	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y6
-	VORPS        (R13), Y6, Y6
-	VMULPS       Y14, Y2, Y9
-	VBLENDVPS    Y3, Y6, Y9, Y3
-	VBLENDVPS    Y8, Y3, Y5, Y3
+	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y7
+	VORPS        (R13), Y7, Y7
+	VMULPS       c0000000000000000x4<>+0(SB), Y2, Y10
+	VBLENDVPS    Y3, Y7, Y10, Y3
+	VBLENDVPS    Y9, Y3, Y5, Y3
 	VFMADD213PS  Y1, Y3, Y3
 	VORPS        Y0, Y2, Y1
-	VCMPPS       $0x00, Y14, Y1, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y1, Y1
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y2, Y2, Y5
-	VBLENDVPS    Y1, Y15, Y5, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y1, Y6
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y1, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPS    Y6, Y1, Y3, Y1
-	VRSQRTPS     Y1, Y9
-	VMULPS       Y9, Y1, Y1
-	VFNMADD213PS Y15, Y9, Y1
-	VMULPS       Y1, Y9, Y10
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y11
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y1
-	VFMADD213PS  Y9, Y1, Y10
-	VBLENDVPS    Y6, Y14, Y4, Y1
+	VBLENDVPS    Y1, Y6, Y5, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y1, Y7
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y1, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPS    Y7, Y1, Y3, Y1
+	VRSQRTPS     Y1, Y10
+	VMULPS       Y10, Y1, Y1
+	VFNMADD213PS Y6, Y10, Y1
+	VMULPS       Y1, Y10, Y11
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y1
+	VFMADD213PS  Y10, Y1, Y11
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y4, Y1
 	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VADDPS       Y7, Y1, Y1
+	VADDPS       Y8, Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y13, Y1
-	VBLENDVPS    Y6, Y13, Y1, Y1
-	VBLENDVPS    Y8, Y14, Y1, Y4
-	VBLENDVPS    Y6, Y13, Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VSUBPS       Y4, Y15, Y4
-	VMAXPS       Y4, Y14, Y4
-	VMULPS       32(R13), Y4, Y4
-	VMINPS       Y15, Y4, Y4
+	VMULPS       32(R13), Y1, Y1
+	VBLENDVPS    Y7, 32(R13), Y1, Y1
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y1, Y4
+	VBLENDVPS    Y7, 32(R13), Y4, Y4
+	VMULPS       Y11, Y4, Y4
+	VSUBPS       Y4, Y6, Y4
+	VXORPD       Y8, Y8, Y8
+	VMAXPS       Y4, Y8, Y4
+	VMULPS       64(R13), Y4, Y4
+	VMINPS       Y6, Y4, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VBLENDVPS    Y8, c7f8000007f800000x4<>+0(SB), Y15, Y7
-	VMULPS       Y7, Y3, Y3
-	VBLENDVPS    Y6, Y5, Y3, Y3
+	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y6
+	VMULPS       Y6, Y3, Y3
+	VBLENDVPS    Y7, Y5, Y3, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y5
 	VMULPS       Y5, Y1, Y1
 	VCMPPS       $0x12, Y1, Y3, Y1
-	VBLENDVPS    Y1, Y14, Y4, Y1
-	VFMADD213PS  Y14, Y1, Y2
-	VFMADD213PS  Y14, Y1, Y0
+	VBLENDVPS    Y1, Y8, Y4, Y1
+	VFMADD213PS  Y8, Y1, Y2
+	VFMADD213PS  Y8, Y1, Y0
 	VUNPCKLPS    Y0, Y2, Y1
 	VUNPCKHPS    Y0, Y2, Y0
 	VMOVUPS      Y1, (DI)
@@ -2739,78 +2753,80 @@ part:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y3
 	VMAXPS       Y3, Y2, Y4
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y15, Y6
-	VMULPS       Y6, Y4, Y6
-	VPSRLD       $0x17, Y6, Y6
-	VORPS        c4b0000004b000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y7
-	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y7, Y5
-	VSUBPS       Y5, Y6, Y5
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y6
-	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y6, Y7
+	VMULPS       Y7, Y4, Y7
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        c4b0000004b000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y8
+	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y8, Y5
+	VSUBPS       Y5, Y7, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y4, Y4
 	VBROADCASTSS cc2fc0000c2fc0000x4<>+0(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VBROADCASTSS c42fc000042fc0000x4<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y5
-	VADDPS       Y7, Y5, Y5
+	VADDPS       Y8, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
-	VMULPS       Y5, Y0, Y6
+	VMULPS       Y5, Y0, Y7
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y2, Y2
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y2, Y8
-	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y9
-	VORPS        (R13), Y9, Y9
-	VMULPS       Y14, Y0, Y10
-	VBLENDVPS    Y3, Y9, Y10, Y3
-	VBLENDVPS    Y8, Y3, Y6, Y3
+	VORPD        Y3, Y2, Y9
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
+	VORPS        (R13), Y10, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPS    Y3, Y10, Y11, Y3
+	VBLENDVPS    Y9, Y3, Y7, Y3
 	VMULPS       Y3, Y3, Y3
 	VMULPS       Y5, Y1, Y5
-	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y6
-	VORPS        (R13), Y6, Y6
-	VMULPS       Y14, Y1, Y9
-	VBLENDVPS    Y2, Y6, Y9, Y2
-	VBLENDVPS    Y8, Y2, Y5, Y2
+	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y7
+	VORPS        (R13), Y7, Y7
+	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y10
+	VBLENDVPS    Y2, Y7, Y10, Y2
+	VBLENDVPS    Y9, Y2, Y5, Y2
 	VFMADD213PS  Y3, Y2, Y2
 	VORPS        Y0, Y1, Y3
-	VCMPPS       $0x00, Y14, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y1, Y1, Y5
-	VBLENDVPS    Y3, Y15, Y5, Y3
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y6
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPS    Y6, Y3, Y2, Y3
-	VRSQRTPS     Y3, Y9
-	VMULPS       Y9, Y3, Y3
-	VFNMADD213PS Y15, Y9, Y3
-	VMULPS       Y3, Y9, Y10
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y11
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y3
-	VFMADD213PS  Y9, Y3, Y10
-	VBLENDVPS    Y6, Y14, Y4, Y3
+	VBLENDVPS    Y3, Y6, Y5, Y3
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y7
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPS    Y7, Y3, Y2, Y3
+	VRSQRTPS     Y3, Y10
+	VMULPS       Y10, Y3, Y3
+	VFNMADD213PS Y6, Y10, Y3
+	VMULPS       Y3, Y10, Y11
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y3
+	VFMADD213PS  Y10, Y3, Y11
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y4, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y3
-	VADDPS       Y7, Y3, Y3
+	VADDPS       Y8, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y3, Y13, Y3
-	VBLENDVPS    Y6, Y13, Y3, Y3
-	VBLENDVPS    Y8, Y14, Y3, Y4
-	VBLENDVPS    Y6, Y13, Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VSUBPS       Y4, Y15, Y4
-	VMAXPS       Y4, Y14, Y4
-	VMULPS       32(R13), Y4, Y4
-	VMINPS       Y15, Y4, Y4
+	VMULPS       32(R13), Y3, Y3
+	VBLENDVPS    Y7, 32(R13), Y3, Y3
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y3, Y4
+	VBLENDVPS    Y7, 32(R13), Y4, Y4
+	VMULPS       Y11, Y4, Y4
+	VSUBPS       Y4, Y6, Y4
+	VXORPD       Y8, Y8, Y8
+	VMAXPS       Y4, Y8, Y4
+	VMULPS       64(R13), Y4, Y4
+	VMINPS       Y6, Y4, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VBLENDVPS    Y8, c7f8000007f800000x4<>+0(SB), Y15, Y7
-	VMULPS       Y7, Y2, Y2
-	VBLENDVPS    Y6, Y5, Y2, Y2
+	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y6
+	VMULPS       Y6, Y2, Y2
+	VBLENDVPS    Y7, Y5, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y5
 	VMULPS       Y5, Y3, Y3
 	VCMPPS       $0x12, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y14, Y4, Y2
-	VFMADD213PS  Y14, Y2, Y1
-	VFMADD213PS  Y14, Y2, Y0
+	VBLENDVPS    Y2, Y8, Y4, Y2
+	VFMADD213PS  Y8, Y2, Y1
+	VFMADD213PS  Y8, Y2, Y0
 	VUNPCKLPS    Y0, Y1, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
@@ -2833,7 +2849,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 22 spills: 16 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 40 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
+	// 8 × 8 elements, 19 spills: 16 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 8 min, 48 mul, 40 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 8 sub, 8 ziphigh, 8 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -2841,19 +2857,19 @@ unrolled:
 	VMOVUPS      64(SI), Y1
 	VORPS        Y0, Y2, Y3
 	VMOVUPS      96(SI), Y4
-	VCMPPS       $0x00, Y14, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y2, Y2, Y5
-	VBLENDVPS    Y3, Y15, Y5, Y3
+	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y5, Y3
 	VSHUFPS      $0x88, Y4, Y1, Y6
 	VSHUFPS      $0xdd, Y4, Y1, Y1
 	VMOVUPS      128(SI), Y4
 	VORPS        Y1, Y6, Y7
 	VMOVUPS      160(SI), Y8
-	VCMPPS       $0x00, Y14, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y1, Y1, Y9
 	VFMADD231PS  Y6, Y6, Y9
-	VBLENDVPS    Y7, Y15, Y9, Y7
+	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y10
 	VSHUFPS      $0x88, Y8, Y4, Y11
 	VSHUFPS      $0xdd, Y8, Y4, Y4
@@ -2861,295 +2877,299 @@ unrolled:
 	VANDPD       Y8, Y10, Y8
 	VMOVUPS      192(SI), Y10
 	VORPS        Y4, Y11, Y12
-	VMOVAPD      Y1, 64(R13)
-	VMOVUPS      224(SI), Y1
-	VCMPPS       $0x00, Y14, Y12, Y12
-	VMOVAPD      Y6, 96(R13)
-	VMULPS       Y4, Y4, Y6
-	VFMADD231PS  Y11, Y11, Y6
-	VBLENDVPS    Y12, Y15, Y6, Y12
-	VMOVAPD      Y4, 128(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y4
-	VANDPD       Y4, Y8, Y4
-	VSHUFPS      $0x88, Y1, Y10, Y8
-	VSHUFPS      $0xdd, Y1, Y10, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y10
-	VANDPD       Y10, Y4, Y4
-	VMOVUPS      256(SI), Y10
-	VMOVAPD      Y11, 160(R13)
-	VORPS        Y1, Y8, Y11
-	VMOVAPD      Y6, 192(R13)
-	VMOVUPS      288(SI), Y6
-	VCMPPS       $0x00, Y14, Y11, Y11
-	VMOVAPD      Y0, 224(R13)
-	VMULPS       Y1, Y1, Y0
-	VFMADD231PS  Y8, Y8, Y0
-	VBLENDVPS    Y11, Y15, Y0, Y11
+	VMOVUPS      224(SI), Y13
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPS       Y4, Y4, Y14
+	VFMADD231PS  Y11, Y11, Y14
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y8, Y8
+	VSHUFPS      $0x88, Y13, Y10, Y15
+	VSHUFPS      $0xdd, Y13, Y10, Y10
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPS      256(SI), Y13
+	VMOVAPD      Y4, 96(R13)
+	VORPS        Y10, Y15, Y4
+	VMOVAPD      Y11, 128(R13)
+	VMOVUPS      288(SI), Y11
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      Y1, 160(R13)
+	VMULPS       Y10, Y10, Y1
+	VFMADD231PS  Y15, Y15, Y1
+	VBLENDVPS    Y4, c3f8000003f800000x4<>+0(SB), Y1, Y4
+	VMOVAPD      Y10, 192(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VSHUFPS      $0x88, Y11, Y13, Y10
+	VSHUFPS      $0xdd, Y11, Y13, Y11
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPS      320(SI), Y13
+	VMOVAPD      Y15, 224(R13)
+	VORPS        Y11, Y10, Y15
 	VMOVAPD      Y1, 256(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y1
-	VANDPD       Y1, Y4, Y1
-	VSHUFPS      $0x88, Y6, Y10, Y4
-	VSHUFPS      $0xdd, Y6, Y10, Y6
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPS      320(SI), Y10
-	VMOVAPD      Y8, 288(R13)
-	VORPS        Y6, Y4, Y8
-	VMOVAPD      Y0, 320(R13)
-	VMOVUPS      352(SI), Y0
-	VCMPPS       $0x00, Y14, Y8, Y8
-	VMOVAPD      Y2, 352(R13)
-	VMULPS       Y6, Y6, Y2
-	VFMADD231PS  Y4, Y4, Y2
-	VBLENDVPS    Y8, Y15, Y2, Y8
+	VMOVUPS      352(SI), Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
+	VMOVAPD      Y6, 288(R13)
+	VMULPS       Y11, Y11, Y6
+	VFMADD231PS  Y10, Y10, Y6
+	VBLENDVPS    Y15, c3f8000003f800000x4<>+0(SB), Y6, Y15
+	VMOVAPD      Y11, 320(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y11
+	VANDPD       Y11, Y8, Y8
+	VSHUFPS      $0x88, Y1, Y13, Y11
+	VSHUFPS      $0xdd, Y1, Y13, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPS      384(SI), Y13
+	VMOVAPD      Y10, 352(R13)
+	VORPS        Y1, Y11, Y10
 	VMOVAPD      Y6, 384(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y6
+	VMOVUPS      416(SI), Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVAPD      Y14, 416(R13)
+	VMULPS       Y1, Y1, Y14
+	VFMADD231PS  Y11, Y11, Y14
+	VBLENDVPS    Y10, c3f8000003f800000x4<>+0(SB), Y14, Y10
+	VMOVAPD      Y1, 448(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y15, Y1
+	VANDPD       Y1, Y8, Y1
+	VSHUFPS      $0x88, Y6, Y13, Y8
+	VSHUFPS      $0xdd, Y6, Y13, Y6
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y15, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVUPS      448(SI), Y13
+	VMOVAPD      Y11, 480(R13)
+	VORPS        Y6, Y8, Y11
+	VMOVAPD      Y14, 512(R13)
+	VMOVUPS      480(SI), Y14
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      Y0, 544(R13)
+	VMULPS       Y6, Y6, Y0
+	VFMADD231PS  Y8, Y8, Y0
+	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y0, Y11
+	VMOVAPD      Y6, 576(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y6
 	VANDPD       Y6, Y1, Y1
-	VSHUFPS      $0x88, Y0, Y10, Y6
-	VSHUFPS      $0xdd, Y0, Y10, Y0
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPS      384(SI), Y10
-	VMOVAPD      Y4, 416(R13)
-	VORPS        Y0, Y6, Y4
-	VMOVAPD      Y2, 448(R13)
-	VMOVUPS      416(SI), Y2
-	VCMPPS       $0x00, Y14, Y4, Y4
-	VMOVAPD      Y9, 480(R13)
-	VMULPS       Y0, Y0, Y9
-	VFMADD231PS  Y6, Y6, Y9
-	VBLENDVPS    Y4, Y15, Y9, Y4
-	VMOVAPD      Y0, 512(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y0
-	VANDPD       Y0, Y1, Y0
-	VSHUFPS      $0x88, Y2, Y10, Y1
-	VSHUFPS      $0xdd, Y2, Y10, Y2
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y0, Y0
-	VMOVUPS      448(SI), Y10
-	VMOVAPD      Y6, 544(R13)
-	VORPS        Y2, Y1, Y6
-	VMOVAPD      Y9, 576(R13)
-	VMOVUPS      480(SI), Y9
-	VCMPPS       $0x00, Y14, Y6, Y6
+	VSHUFPS      $0x88, Y14, Y13, Y6
+	VSHUFPS      $0xdd, Y14, Y13, Y13
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y14
+	VANDPD       Y14, Y1, Y1
+	VORPS        Y13, Y6, Y14
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y14, Y14
 	VMOVAPD      Y8, 608(R13)
-	VMULPS       Y2, Y2, Y8
-	VFMADD231PS  Y1, Y1, Y8
-	VBLENDVPS    Y6, Y15, Y8, Y6
-	VMOVAPD      Y2, 640(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y2
-	VANDPD       Y2, Y0, Y0
-	VSHUFPS      $0x88, Y9, Y10, Y2
-	VSHUFPS      $0xdd, Y9, Y10, Y9
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y0, Y0
-	VORPS        Y9, Y2, Y10
-	VCMPPS       $0x00, Y14, Y10, Y10
-	VMOVAPD      Y1, 672(R13)
-	VMULPS       Y9, Y9, Y1
-	VFMADD231PS  Y2, Y2, Y1
-	VBLENDVPS    Y10, Y15, Y1, Y10
-	VMOVAPD      Y9, 704(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VMOVMSKPS    Y0, AX
+	VMULPS       Y13, Y13, Y8
+	VFMADD231PS  Y6, Y6, Y8
+	VBLENDVPS    Y14, c3f8000003f800000x4<>+0(SB), Y8, Y14
+	VMOVAPD      Y13, 640(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y14, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y14, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VRSQRTPS     Y3, Y0
-	VMULPS       Y0, Y3, Y3
-	VFNMADD213PS Y15, Y0, Y3
-	VMULPS       Y3, Y0, Y9
-	VMOVAPD      Y2, 736(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y2
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y3
-	VFMADD213PS  Y0, Y3, Y9
-	VRSQRTPS     Y7, Y0
-	VMULPS       Y0, Y7, Y3
-	VFNMADD213PS Y15, Y0, Y3
-	VMULPS       Y3, Y0, Y7
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y3
-	VFMADD213PS  Y0, Y3, Y7
-	VMULPS       Y9, Y13, Y0
-	VSUBPS       Y0, Y15, Y0
-	VRSQRTPS     Y12, Y3
-	VMAXPS       Y0, Y14, Y0
-	VMULPS       Y3, Y12, Y9
-	VFNMADD213PS Y15, Y3, Y9
-	VMULPS       Y9, Y3, Y12
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y9
-	VFMADD213PS  Y3, Y9, Y12
-	VMULPS       32(R13), Y0, Y0
-	VMULPS       Y7, Y13, Y3
-	VMINPS       Y15, Y0, Y0
-	VSUBPS       Y3, Y15, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y7
-	VMULPS       Y7, Y13, Y7
-	VCMPPS       $0x12, Y7, Y5, Y5
-	VBLENDVPS    Y5, Y14, Y0, Y0
-	VRSQRTPS     Y11, Y5
-	VMAXPS       Y3, Y14, Y3
-	VMULPS       Y5, Y11, Y7
-	VFNMADD213PS Y15, Y5, Y7
-	VMULPS       Y7, Y5, Y9
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y7
-	VFMADD213PS  Y5, Y7, Y9
-	VMULPS       32(R13), Y3, Y3
-	VMULPS       Y12, Y13, Y5
-	VMINPS       Y15, Y3, Y3
-	VSUBPS       Y5, Y15, Y5
+	VRSQRTPS     Y3, Y1
+	VMULPS       Y1, Y3, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y13
+	VMOVAPD      Y6, 672(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
+	VFMADD213PS  Y1, Y3, Y13
+	VRSQRTPS     Y7, Y1
+	VMULPS       Y1, Y7, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y7
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
+	VFMADD213PS  Y1, Y3, Y7
+	VMULPS       32(R13), Y13, Y1
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y1
+	VRSQRTPS     Y12, Y13
+	VXORPD       Y6, Y6, Y6
+	VMAXPS       Y1, Y6, Y1
+	VMULPS       Y13, Y12, Y12
+	VFNMADD213PS Y3, Y13, Y12
+	VMULPS       Y12, Y13, Y6
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y3
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y12
+	VFMADD213PS  Y13, Y12, Y6
+	VMULPS       64(R13), Y1, Y1
+	VMULPS       32(R13), Y7, Y7
+	VMINPS       c3f8000003f800000x4<>+0(SB), Y1, Y1
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
+	VSUBPS       Y7, Y12, Y7
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
+	VMOVAPD      32(R13), Y13
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y3
+	VMULPS       Y3, Y13, Y3
+	VCMPPS       $0x12, Y3, Y5, Y3
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y1, Y1
+	VRSQRTPS     Y4, Y3
+	VXORPD       Y5, Y5, Y5
+	VMAXPS       Y7, Y5, Y7
+	VMULPS       Y3, Y4, Y4
+	VFNMADD213PS Y12, Y3, Y4
+	VMULPS       Y4, Y3, Y5
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y4
+	VFMADD213PS  Y3, Y4, Y5
+	VMULPS       64(R13), Y7, Y3
+	VMULPS       Y6, Y13, Y4
+	VMINPS       c3f8000003f800000x4<>+0(SB), Y3, Y3
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VSUBPS       Y4, Y6, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y7
 	VMULPS       Y7, Y13, Y7
-	VCMPPS       $0x1d, 480(R13), Y7, Y7
-	VBLENDVPS    Y7, Y14, Y3, Y3
-	VMOVAPD      608(R13), Y7
-	VRSQRTPS     Y7, Y11
-	VMAXPS       Y5, Y14, Y5
-	VMOVAPD      352(R13), Y12
-	VFMADD213PS  Y14, Y0, Y12
-	VFMADD132PS  224(R13), Y14, Y0
-	VUNPCKLPS    Y0, Y12, Y2
-	VUNPCKHPS    Y0, Y12, Y0
-	VMOVUPS      Y2, (DI)
-	VMULPS       Y11, Y7, Y2
-	VFNMADD213PS Y15, Y11, Y2
-	VMULPS       Y2, Y11, Y7
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
+	VCMPPS       $0x12, Y7, Y9, Y7
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y3, Y3
+	VRSQRTPS     Y15, Y7
+	VXORPD       Y9, Y9, Y9
+	VMAXPS       Y4, Y9, Y4
+	VFMADD213PS  Y9, Y1, Y2
+	VFMADD132PS  544(R13), Y9, Y1
+	VUNPCKLPS    Y1, Y2, Y9
+	VUNPCKHPS    Y1, Y2, Y1
+	VMOVUPS      Y9, (DI)
+	VMULPS       Y7, Y15, Y2
+	VFNMADD213PS Y6, Y7, Y2
+	VMULPS       Y2, Y7, Y9
 	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y2
-	VFMADD213PS  Y11, Y2, Y7
-	VMULPS       32(R13), Y5, Y2
-	VMULPS       Y9, Y13, Y5
-	VMINPS       Y15, Y2, Y2
-	VSUBPS       Y5, Y15, Y5
+	VFMADD213PS  Y7, Y2, Y9
+	VMULPS       64(R13), Y4, Y2
+	VMULPS       Y5, Y13, Y4
+	VMINPS       Y6, Y2, Y2
+	VSUBPS       Y4, Y6, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y9
-	VMULPS       Y9, Y13, Y9
-	VCMPPS       $0x1d, 192(R13), Y9, Y9
-	VBLENDVPS    Y9, Y14, Y2, Y2
-	VRSQRTPS     Y4, Y9
-	VMAXPS       Y5, Y14, Y5
-	VMOVAPD      96(R13), Y11
-	VFMADD213PS  Y14, Y3, Y11
-	VFMADD132PS  64(R13), Y14, Y3
-	VUNPCKLPS    Y3, Y11, Y12
-	VUNPCKHPS    Y3, Y11, Y3
-	VMOVUPS      Y12, 64(DI)
-	VMULPS       Y9, Y4, Y4
-	VFNMADD213PS Y15, Y9, Y4
-	VMULPS       Y4, Y9, Y11
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y4
-	VFMADD213PS  Y9, Y4, Y11
-	VMULPS       32(R13), Y5, Y4
-	VMOVUPS      Y0, 32(DI)
-	VMULPS       Y7, Y13, Y0
-	VMINPS       Y15, Y4, Y4
-	VSUBPS       Y0, Y15, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y5
+	VMULPS       Y5, Y13, Y5
+	VCMPPS       $0x1d, 416(R13), Y5, Y5
+	VBLENDVPS    Y5, c0000000000000000x4<>+0(SB), Y2, Y2
+	VRSQRTPS     Y10, Y5
+	VXORPD       Y7, Y7, Y7
+	VMAXPS       Y4, Y7, Y4
+	VMOVAPD      288(R13), Y15
+	VFMADD213PS  Y7, Y3, Y15
+	VFMADD132PS  160(R13), Y7, Y3
+	VUNPCKLPS    Y3, Y15, Y7
+	VUNPCKHPS    Y3, Y15, Y3
+	VMOVUPS      Y7, 64(DI)
+	VMULPS       Y5, Y10, Y7
+	VFNMADD213PS Y6, Y5, Y7
+	VMULPS       Y7, Y5, Y10
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y7
+	VFMADD213PS  Y5, Y7, Y10
+	VMULPS       64(R13), Y4, Y4
+	VMOVUPS      Y1, 32(DI)
+	VMULPS       Y9, Y13, Y1
+	VMINPS       Y6, Y4, Y4
+	VSUBPS       Y1, Y6, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y5
 	VMULPS       Y5, Y13, Y5
-	VCMPPS       $0x1d, 320(R13), Y5, Y5
-	VBLENDVPS    Y5, Y14, Y4, Y4
-	VRSQRTPS     Y6, Y5
-	VMAXPS       Y0, Y14, Y0
-	VMOVAPD      160(R13), Y7
-	VFMADD213PS  Y14, Y2, Y7
-	VFMADD132PS  128(R13), Y14, Y2
-	VUNPCKLPS    Y2, Y7, Y9
-	VUNPCKHPS    Y2, Y7, Y2
-	VMOVUPS      Y9, 128(DI)
-	VMULPS       Y5, Y6, Y6
-	VFNMADD213PS Y15, Y5, Y6
-	VMULPS       Y6, Y5, Y7
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y6
-	VFMADD213PS  Y5, Y6, Y7
-	VMULPS       32(R13), Y0, Y0
+	VCMPPS       $0x1d, 256(R13), Y5, Y5
+	VBLENDVPS    Y5, c0000000000000000x4<>+0(SB), Y4, Y4
+	VRSQRTPS     Y11, Y5
+	VXORPD       Y7, Y7, Y7
+	VMAXPS       Y1, Y7, Y1
+	VMOVAPD      128(R13), Y9
+	VFMADD213PS  Y7, Y2, Y9
+	VFMADD132PS  96(R13), Y7, Y2
+	VUNPCKLPS    Y2, Y9, Y15
+	VUNPCKHPS    Y2, Y9, Y2
+	VMOVUPS      Y15, 128(DI)
+	VMULPS       Y5, Y11, Y9
+	VFNMADD213PS Y6, Y5, Y9
+	VMULPS       Y9, Y5, Y11
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y9
+	VFMADD213PS  Y5, Y9, Y11
+	VMULPS       64(R13), Y1, Y1
 	VMOVUPS      Y3, 96(DI)
-	VMULPS       Y11, Y13, Y3
-	VMINPS       Y15, Y0, Y0
-	VSUBPS       Y3, Y15, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
+	VMULPS       Y10, Y13, Y3
+	VMINPS       Y6, Y1, Y1
+	VSUBPS       Y3, Y6, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y5
 	VMULPS       Y5, Y13, Y5
-	VCMPPS       $0x1d, 448(R13), Y5, Y5
-	VBLENDVPS    Y5, Y14, Y0, Y0
-	VRSQRTPS     Y10, Y5
-	VMAXPS       Y3, Y14, Y3
-	VMOVAPD      288(R13), Y6
-	VFMADD213PS  Y14, Y4, Y6
-	VFMADD132PS  256(R13), Y14, Y4
-	VUNPCKLPS    Y4, Y6, Y9
-	VUNPCKHPS    Y4, Y6, Y4
-	VMOVUPS      Y9, 192(DI)
-	VMULPS       Y5, Y10, Y6
-	VFNMADD213PS Y15, Y5, Y6
-	VMULPS       Y6, Y5, Y9
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y12
-	VFMADD213PS  Y5, Y12, Y9
-	VMULPS       32(R13), Y3, Y3
+	VCMPPS       $0x1d, 384(R13), Y5, Y5
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VRSQRTPS     Y14, Y5
+	VMAXPS       Y3, Y7, Y3
+	VMOVAPD      224(R13), Y9
+	VFMADD213PS  Y7, Y4, Y9
+	VFMADD132PS  192(R13), Y7, Y4
+	VUNPCKLPS    Y4, Y9, Y10
+	VUNPCKHPS    Y4, Y9, Y4
+	VMOVUPS      Y10, 192(DI)
+	VMULPS       Y5, Y14, Y9
+	VFNMADD213PS Y6, Y5, Y9
+	VMULPS       Y9, Y5, Y10
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y9, Y12
+	VFMADD213PS  Y5, Y12, Y10
+	VMULPS       64(R13), Y3, Y3
 	VMOVUPS      Y2, 160(DI)
-	VMULPS       Y7, Y13, Y2
-	VMINPS       Y15, Y3, Y3
-	VSUBPS       Y2, Y15, Y2
+	VMULPS       Y11, Y13, Y2
+	VMINPS       Y6, Y3, Y3
+	VSUBPS       Y2, Y6, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y5
 	VMULPS       Y5, Y13, Y5
-	VCMPPS       $0x1d, 576(R13), Y5, Y5
-	VBLENDVPS    Y5, Y14, Y3, Y3
-	VMAXPS       Y2, Y14, Y2
-	VMOVAPD      416(R13), Y5
-	VFMADD213PS  Y14, Y0, Y5
-	VFMADD132PS  384(R13), Y14, Y0
-	VUNPCKLPS    Y0, Y5, Y6
-	VUNPCKHPS    Y0, Y5, Y0
-	VMOVUPS      Y6, 256(DI)
-	VMULPS       32(R13), Y2, Y2
+	VCMPPS       $0x1d, 512(R13), Y5, Y5
+	VBLENDVPS    Y5, Y7, Y3, Y3
+	VMAXPS       Y2, Y7, Y2
+	VMOVAPD      352(R13), Y5
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD132PS  320(R13), Y7, Y1
+	VUNPCKLPS    Y1, Y5, Y9
+	VUNPCKHPS    Y1, Y5, Y1
+	VMOVUPS      Y9, 256(DI)
+	VMULPS       64(R13), Y2, Y2
 	VMOVUPS      Y4, 224(DI)
-	VMULPS       Y9, Y13, Y4
-	VMINPS       Y15, Y2, Y2
-	VSUBPS       Y4, Y15, Y4
+	VMULPS       Y10, Y13, Y4
+	VMINPS       Y6, Y2, Y2
+	VSUBPS       Y4, Y6, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y5
 	VMULPS       Y5, Y13, Y5
-	VCMPPS       $0x12, Y5, Y8, Y5
-	VBLENDVPS    Y5, Y14, Y2, Y2
-	VMAXPS       Y4, Y14, Y4
-	VMOVAPD      544(R13), Y5
-	VFMADD213PS  Y14, Y3, Y5
-	VFMADD132PS  512(R13), Y14, Y3
-	VUNPCKLPS    Y3, Y5, Y6
-	VUNPCKHPS    Y3, Y5, Y3
-	VMOVUPS      Y6, 320(DI)
-	VMULPS       32(R13), Y4, Y4
-	VMOVUPS      Y0, 288(DI)
-	VMINPS       Y15, Y4, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y4
-	VMULPS       Y4, Y13, Y4
-	VCMPPS       $0x12, Y4, Y1, Y1
-	VBLENDVPS    Y1, Y14, Y0, Y0
-	VMOVAPD      672(R13), Y1
-	VFMADD213PS  Y14, Y2, Y1
-	VFMADD132PS  640(R13), Y14, Y2
-	VUNPCKLPS    Y2, Y1, Y4
-	VUNPCKHPS    Y2, Y1, Y1
+	VCMPPS       $0x12, Y5, Y0, Y0
+	VBLENDVPS    Y0, Y7, Y2, Y0
+	VMAXPS       Y4, Y7, Y2
+	VMOVAPD      480(R13), Y4
+	VFMADD213PS  Y7, Y3, Y4
+	VFMADD132PS  448(R13), Y7, Y3
+	VUNPCKLPS    Y3, Y4, Y5
+	VUNPCKHPS    Y3, Y4, Y3
+	VMOVUPS      Y5, 320(DI)
+	VMULPS       64(R13), Y2, Y2
+	VMOVUPS      Y1, 288(DI)
+	VMINPS       Y6, Y2, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y2
+	VMULPS       Y2, Y13, Y2
+	VCMPPS       $0x12, Y2, Y8, Y2
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VMOVAPD      608(R13), Y2
+	VFMADD213PS  Y7, Y0, Y2
+	VFMADD132PS  576(R13), Y7, Y0
+	VUNPCKLPS    Y0, Y2, Y4
+	VUNPCKHPS    Y0, Y2, Y0
 	VMOVUPS      Y4, 384(DI)
 	VMOVUPS      Y3, 352(DI)
-	VMOVAPD      736(R13), Y2
-	VFMADD213PS  Y14, Y0, Y2
-	VFMADD132PS  704(R13), Y14, Y0
-	VUNPCKLPS    Y0, Y2, Y3
-	VUNPCKHPS    Y0, Y2, Y0
+	VMOVAPD      672(R13), Y2
+	VFMADD213PS  Y7, Y1, Y2
+	VFMADD132PS  640(R13), Y7, Y1
+	VUNPCKLPS    Y1, Y2, Y3
+	VUNPCKHPS    Y1, Y2, Y1
 	VMOVUPS      Y3, 448(DI)
-	VMOVUPS      Y1, 416(DI)
-	VMOVUPS      Y0, 480(DI)
+	VMOVUPS      Y0, 416(DI)
+	VMOVUPS      Y1, 480(DI)
 	ADDQ         $0x00000200, DI
 	ADDQ         $0x00000200, SI
 	SUBQ         $0x00000040, CX
@@ -3165,24 +3185,24 @@ unusual:
 
 // func mCPWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·mCPWeightedAVX512(SB), $832-44
+TEXT ·mCPWeightedAVX512(SB), $704-44
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z29, Z29, Z29
-	VBROADCASTSS c3f800000x1<>+0(SB), Z31
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSS c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSS lambdaArg+32(FP), Z0
 	VMOVAPD      Z0, 64(R13)
 	VBROADCASTSS tArg+36(FP), Z0
 	VMOVAPD      Z0, 128(R13)
-	VBROADCASTSS gammaArg+40(FP), Z30
-	VSQRTPS      Z30, Z0
+	VBROADCASTSS gammaArg+40(FP), Z0
 	VMOVAPD      Z0, 192(R13)
+	VSQRTPS      Z0, Z0
+	VMOVAPD      Z0, 256(R13)
 	CMPQ         CX, $0x00000060
 	JGE          long
 
@@ -3195,215 +3215,221 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z29, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z29, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z29, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VMOVUPS          (R8), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPS           128(R13), Z6, Z7
-	VMAXPS           Z29, Z7, Z7
-	VMULPS           Z30, Z7, Z8
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z8, K2
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z8, K4
-	KANDW            K4, K2, K2
-	VSQRTPS          Z8, Z8
-	VSQRTPS          Z7, Z9
-	VMULPS           192(R13), Z9, Z9
-	VBLENDMPS        Z8, Z9, K2, Z8
-	VCMPPS           $0x11, Z30, Z7, K2
-	VBLENDMPS        Z7, Z8, K2, Z8
-	VMULPS           64(R13), Z8, Z8
-	VMAXPS           Z29, Z8, Z8
-	VBLENDMPS        Z29, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z8, Z4
-	VBLENDMPS        Z8, Z4, K1, Z4
-	VBLENDMPS        Z29, Z4, K3, Z9
-	VBLENDMPS        Z8, Z9, K1, Z8
-	VMULPS           Z5, Z8, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z29, Z5
-	VSUBPS           Z7, Z30, Z7
-	VDIVPS           Z7, Z30, Z7
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z8
-	VBLENDMPS        Z7, Z8, K2, Z7
-	VMULPS           Z7, Z5, Z5
-	VMINPS           Z31, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z7
-	VMULPS           Z7, Z4, Z4
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VCMPPS           $0x12, Z4, Z1, K1
-	VBLENDMPS        Z29, Z5, K1, Z1
-	VFMADD213PS      Z29, Z1, Z2
-	VCMPPS           $0x12, Z6, Z29, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS        Z2, Z3, K1, Z2
-	VFMADD213PS      Z29, Z1, Z0
-	VBLENDMPS        Z0, Z3, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VMOVUPS           (R8), Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPS            128(R13), Z6, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VMULPS            192(R13), Z7, Z8
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z8, K2
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z8, K4
+	KANDW             K4, K2, K2
+	VSQRTPS           Z8, Z8
+	VSQRTPS           Z7, Z9
+	VMULPS            256(R13), Z9, Z9
+	VBLENDMPS         Z8, Z9, K2, Z8
+	VCMPPS            $0x11, 192(R13), Z7, K2
+	VBLENDMPS         Z7, Z8, K2, Z8
+	VMULPS            64(R13), Z8, Z8
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS         Z4, Z8, Z4
+	VBLENDMPS         Z8, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z9
+	VBLENDMPS         Z8, Z9, K1, Z8
+	VMULPS            Z5, Z8, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z8
+	VSUBPS            Z5, Z8, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPS            Z5, Z9, Z5
+	VMOVAPD           192(R13), Z10
+	VSUBPS            Z7, Z10, Z7
+	VDIVPS            Z7, Z10, Z7
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z10
+	VBLENDMPS         Z7, Z10, K2, Z7
+	VMULPS            Z7, Z5, Z5
+	VMINPS            Z8, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z7
+	VMULPS            Z7, Z4, Z4
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z8, K3, Z7
+	VMULPS            Z7, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VCMPPS            $0x12, Z4, Z1, K1
+	VBLENDMPS         Z9, Z5, K1, Z1
+	VFMADD213PS       Z9, Z1, Z2
+	VCMPPS            $0x12, Z6, Z9, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VFMADD213PS       Z9, Z1, Z0
+	VBLENDMPS         Z0, Z3, K1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, (DI)
+	VMOVUPS           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	ADDQ              $0x00000040, R8
+	SUBQ              $0x00000010, DX
+	CMPQ              DX, $0x00000010
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x10, BX
-	KMOVW            BX, K7
-	VMOVUPS.Z        (SI), K6, Z0
-	VMOVUPS.Z        64(SI), K7, Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z29, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z29, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z29, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VMOVUPS.Z        (R8), K5, Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPS           128(R13), Z6, Z7
-	VMAXPS           Z29, Z7, Z7
-	VMULPS           Z30, Z7, Z8
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z8, K2
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z8, K4
-	KANDW            K4, K2, K2
-	VSQRTPS          Z8, Z8
-	VSQRTPS          Z7, Z9
-	VMULPS           192(R13), Z9, Z9
-	VBLENDMPS        Z8, Z9, K2, Z8
-	VCMPPS           $0x11, Z30, Z7, K2
-	VBLENDMPS        Z7, Z8, K2, Z8
-	VMULPS           64(R13), Z8, Z8
-	VMAXPS           Z29, Z8, Z8
-	VBLENDMPS        Z29, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z8, Z4
-	VBLENDMPS        Z8, Z4, K1, Z4
-	VBLENDMPS        Z29, Z4, K3, Z9
-	VBLENDMPS        Z8, Z9, K1, Z8
-	VMULPS           Z5, Z8, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z29, Z5
-	VSUBPS           Z7, Z30, Z7
-	VDIVPS           Z7, Z30, Z7
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z8
-	VBLENDMPS        Z7, Z8, K2, Z7
-	VMULPS           Z7, Z5, Z5
-	VMINPS           Z31, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z7
-	VMULPS           Z7, Z4, Z4
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VCMPPS           $0x12, Z4, Z1, K1
-	VBLENDMPS        Z29, Z5, K1, Z1
-	VFMADD213PS      Z29, Z1, Z2
-	VCMPPS           $0x12, Z6, Z29, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS        Z2, Z3, K1, Z2
-	VFMADD213PS      Z29, Z1, Z0
-	VBLENDMPS        Z0, Z3, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, K6, (DI)
-	VMOVUPS          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*4), R8
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x10, BX
+	KMOVW             BX, K7
+	VMOVUPS.Z         (SI), K6, Z0
+	VMOVUPS.Z         64(SI), K7, Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VMOVUPS.Z         (R8), K5, Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPS            128(R13), Z6, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VMULPS            192(R13), Z7, Z8
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z8, K2
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z8, K4
+	KANDW             K4, K2, K2
+	VSQRTPS           Z8, Z8
+	VSQRTPS           Z7, Z9
+	VMULPS            256(R13), Z9, Z9
+	VBLENDMPS         Z8, Z9, K2, Z8
+	VCMPPS            $0x11, 192(R13), Z7, K2
+	VBLENDMPS         Z7, Z8, K2, Z8
+	VMULPS            64(R13), Z8, Z8
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS         Z4, Z8, Z4
+	VBLENDMPS         Z8, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z9
+	VBLENDMPS         Z8, Z9, K1, Z8
+	VMULPS            Z5, Z8, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z8
+	VSUBPS            Z5, Z8, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPS            Z5, Z9, Z5
+	VMOVAPD           192(R13), Z10
+	VSUBPS            Z7, Z10, Z7
+	VDIVPS            Z7, Z10, Z7
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z10
+	VBLENDMPS         Z7, Z10, K2, Z7
+	VMULPS            Z7, Z5, Z5
+	VMINPS            Z8, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z7
+	VMULPS            Z7, Z4, Z4
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z8, K3, Z7
+	VMULPS            Z7, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VCMPPS            $0x12, Z4, Z1, K1
+	VBLENDMPS         Z9, Z5, K1, Z1
+	VFMADD213PS       Z9, Z1, Z2
+	VCMPPS            $0x12, Z6, Z9, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VFMADD213PS       Z9, Z1, Z0
+	VBLENDMPS         Z0, Z3, K1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, K6, (DI)
+	VMOVUPS           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (R8)(DX*4), R8
 
 next:
 	CMPQ CX, $0x00000001
@@ -3420,325 +3446,330 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 6 × 16 elements, 8 spills: 12 and, 6 div, 6 equal, 6 estimate, 6 even, 18 fetch, 6 less, 36 lesseq, 18 max, 6 min, 54 mul, 24 muladd, 6 negmuladd, 6 odd, 6 or, 12 put, 1 require, 24 select, 6 sqrt, 12 sub, 12 transpose, 6 ziphigh, 6 ziplow.
-	VMOVUPS          (R8), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPS           $0x12, Z0, Z29, K1
-	VMOVUPS          64(R8), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPS          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPS          64(SI), Z3
-	VCMPPS           $0x12, Z1, Z29, K1, K1
-	VSHUFPS          $0x88, Z3, Z2, Z4
-	VSHUFPS          $0xdd, Z3, Z2, Z2
-	VMOVUPS          128(R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPS          128(SI), Z5
-	VORPS            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPS          192(SI), Z7
-	VCMPPS           $0x00, Z29, Z6, K2
-	VMULPS           Z2, Z2, Z6
-	VFMADD231PS      Z4, Z4, Z6
-	VBLENDMPS        Z31, Z6, K2, Z8
-	VCMPPS           $0x12, Z3, Z29, K1, K1
-	VSHUFPS          $0x88, Z7, Z5, Z9
-	VSHUFPS          $0xdd, Z7, Z5, Z5
-	VMOVUPS          192(R8), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPS          256(SI), Z10
-	VORPS            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPS          320(SI), Z12
-	VCMPPS           $0x00, Z29, Z11, K2
-	VMULPS           Z5, Z5, Z11
-	VFMADD231PS      Z9, Z9, Z11
-	VBLENDMPS        Z31, Z11, K2, Z13
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
-	VCMPPS           $0x12, Z7, Z29, K1, K1
-	VSHUFPS          $0x88, Z12, Z10, Z14
-	VSHUFPS          $0xdd, Z12, Z10, Z10
-	VMOVUPS          256(R8), Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
-	VSHUFF64X2       $0xd8, Z12, Z12, Z12
-	VMOVUPS          384(SI), Z15
-	VORPS            Z10, Z14, Z16
-	VPERMPD          $0xd8, Z12, Z12
-	VMOVUPS          448(SI), Z17
-	VCMPPS           $0x00, Z29, Z16, K2
-	VMULPS           Z10, Z10, Z16
-	VFMADD231PS      Z14, Z14, Z16
-	VBLENDMPS        Z31, Z16, K2, Z18
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
-	VMULPS           128(R13), Z0, Z0
-	VCMPPS           $0x12, Z12, Z29, K1, K1
-	VSHUFPS          $0x88, Z17, Z15, Z19
-	VSHUFPS          $0xdd, Z17, Z15, Z15
-	VMAXPS           Z29, Z0, Z0
-	VMOVUPS          320(R8), Z17
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
-	VMULPS           Z30, Z0, Z20
-	VSHUFF64X2       $0xd8, Z17, Z17, Z17
-	VMOVUPS          512(SI), Z21
-	VORPS            Z15, Z19, Z22
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z20, K1, K1
-	VPERMPD          $0xd8, Z17, Z17
-	VMOVUPS          576(SI), Z23
-	VCMPPS           $0x00, Z29, Z22, K2
-	VMULPS           Z15, Z15, Z22
-	VFMADD231PS      Z19, Z19, Z22
-	VBLENDMPS        Z31, Z22, K2, Z24
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z18, K1, K1
-	VMULPS           128(R13), Z1, Z1
-	VCMPPS           $0x12, Z17, Z29, K1, K1
-	VSHUFPS          $0x88, Z23, Z21, Z25
-	VSHUFPS          $0xdd, Z23, Z21, Z21
-	VMAXPS           Z29, Z1, Z1
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z18, K1, K1
-	VMULPS           Z30, Z1, Z23
-	VMOVUPS          640(SI), Z26
-	VORPS            Z21, Z25, Z27
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z23, K1, K1
-	VMOVUPS          704(SI), Z28
-	VCMPPS           $0x00, Z29, Z27, K2
-	VMULPS           Z21, Z21, Z27
-	VFMADD231PS      Z25, Z25, Z27
-	VMOVAPD          Z21, 256(R13)
-	VBLENDMPS        Z31, Z27, K2, Z21
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
-	VMULPS           128(R13), Z3, Z3
-	VMOVAPD          Z25, 320(R13)
-	VSHUFPS          $0x88, Z28, Z26, Z25
-	VSHUFPS          $0xdd, Z28, Z26, Z26
-	VMAXPS           Z29, Z3, Z3
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
-	VMULPS           Z30, Z3, Z28
-	VMOVAPD          Z15, 384(R13)
-	VORPS            Z26, Z25, Z15
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z28, K1, K1
-	VCMPPS           $0x00, Z29, Z15, K2
-	VMULPS           Z26, Z26, Z15
-	VFMADD231PS      Z25, Z25, Z15
-	VMOVAPD          Z26, 448(R13)
-	VBLENDMPS        Z31, Z15, K2, Z26
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z21, K1, K1
-	VMULPS           128(R13), Z7, Z7
-	VMAXPS           Z29, Z7, Z7
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z28, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z21, K1, K1
-	VMOVAPD          Z25, 512(R13)
-	VMULPS           Z30, Z7, Z25
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z25, K1, K1
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z26, K1, K1
-	VMULPS           128(R13), Z12, Z12
-	VMAXPS           Z29, Z12, Z12
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z26, K1, K1
-	VMOVAPD          Z15, 576(R13)
-	VMULPS           Z30, Z12, Z15
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z15, K1, K1
-	VMULPS           128(R13), Z17, Z17
-	VMAXPS           Z29, Z17, Z17
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z15, K1, K1
-	VMOVAPD          Z19, 640(R13)
-	VMULPS           Z30, Z17, Z19
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z19, K1, K1
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z19, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VSQRTPS          Z20, Z20
-	VCMPPS           $0x11, Z30, Z0, K1
-	VBLENDMPS        Z0, Z20, K1, Z20
-	VMULPS           64(R13), Z20, Z20
-	VSQRTPS          Z23, Z23
-	VMAXPS           Z29, Z20, Z20
-	VCMPPS           $0x11, Z30, Z1, K2
-	VMOVAPD          Z27, 704(R13)
-	VRSQRT14PS       Z8, Z27
-	VMULPS           Z27, Z8, Z8
-	VFNMADD213PS     Z31, Z27, Z8
-	VMULPS           Z8, Z27, Z8
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z27, Z8
-	VBLENDMPS        Z1, Z23, K2, Z23
-	VMULPS           64(R13), Z23, Z23
-	VSQRTPS          Z28, Z27
-	VMAXPS           Z29, Z23, Z23
-	VCMPPS           $0x11, Z30, Z3, K3
-	VRSQRT14PS       Z13, Z28
-	VMULPS           Z28, Z13, Z13
-	VFNMADD213PS     Z31, Z28, Z13
-	VMULPS           Z13, Z28, Z13
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z13
-	VBLENDMPS        Z3, Z27, K3, Z27
-	VMULPS           Z8, Z20, Z8
-	VMULPS           64(R13), Z27, Z27
-	VSUBPS           Z8, Z31, Z8
-	VMAXPS           Z8, Z29, Z8
-	VSUBPS           Z0, Z30, Z0
-	VDIVPS           Z0, Z30, Z0
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z28
-	VBLENDMPS        Z0, Z28, K1, Z0
-	VSQRTPS          Z25, Z25
-	VMAXPS           Z29, Z27, Z27
-	VCMPPS           $0x11, Z30, Z7, K1
-	VRSQRT14PS       Z18, Z28
-	VMULPS           Z28, Z18, Z18
-	VFNMADD213PS     Z31, Z28, Z18
-	VMULPS           Z18, Z28, Z18
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z18
-	VBLENDMPS        Z7, Z25, K1, Z25
-	VMULPS           Z13, Z23, Z13
-	VMULPS           64(R13), Z25, Z25
-	VSUBPS           Z13, Z31, Z13
-	VMAXPS           Z13, Z29, Z13
-	VSUBPS           Z1, Z30, Z1
-	VDIVPS           Z1, Z30, Z1
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z28
-	VBLENDMPS        Z1, Z28, K2, Z1
-	VSQRTPS          Z15, Z15
-	VMAXPS           Z29, Z25, Z25
-	VMULPS           Z0, Z8, Z0
-	VCMPPS           $0x11, Z30, Z12, K2
-	VRSQRT14PS       Z24, Z8
-	VMULPS           Z8, Z24, Z24
-	VFNMADD213PS     Z31, Z8, Z24
-	VMULPS           Z24, Z8, Z24
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z8, Z24
-	VMINPS           Z31, Z0, Z0
-	VBLENDMPS        Z12, Z15, K2, Z8
-	VMULPS           Z18, Z27, Z15
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z20, Z18
-	VMULPS           Z18, Z20, Z18
-	VCMPPS           $0x12, Z18, Z6, K4
-	VBLENDMPS        Z29, Z0, K4, Z0
-	VMULPS           64(R13), Z8, Z6
-	VSUBPS           Z15, Z31, Z8
-	VMAXPS           Z8, Z29, Z8
-	VSUBPS           Z3, Z30, Z3
-	VDIVPS           Z3, Z30, Z3
-	VBLENDMPS        Z3, Z28, K3, Z3
-	VSQRTPS          Z19, Z15
-	VMAXPS           Z29, Z6, Z6
-	VMULPS           Z1, Z13, Z1
-	VCMPPS           $0x11, Z30, Z17, K3
-	VRSQRT14PS       Z21, Z13
-	VMULPS           Z13, Z21, Z18
-	VFNMADD213PS     Z31, Z13, Z18
-	VMULPS           Z18, Z13, Z18
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z13, Z18
-	VMINPS           Z31, Z1, Z1
-	VBLENDMPS        Z17, Z15, K3, Z13
-	VMULPS           Z24, Z25, Z15
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z23, Z19
-	VMULPS           Z19, Z23, Z19
-	VCMPPS           $0x12, Z19, Z11, K4
-	VBLENDMPS        Z29, Z1, K4, Z1
-	VMULPS           64(R13), Z13, Z11
-	VSUBPS           Z15, Z31, Z13
-	VMAXPS           Z13, Z29, Z13
-	VSUBPS           Z7, Z30, Z7
-	VDIVPS           Z7, Z30, Z7
-	VBLENDMPS        Z7, Z28, K1, Z7
-	VFMADD213PS      Z29, Z0, Z4
-	VFMADD213PS      Z29, Z0, Z2
-	VUNPCKLPS        Z2, Z4, Z0
-	VUNPCKHPS        Z2, Z4, Z2
-	VMOVUPS          Z0, (DI)
-	VMAXPS           Z29, Z11, Z0
-	VMULPS           Z3, Z8, Z3
-	VRSQRT14PS       Z26, Z4
-	VMULPS           Z4, Z26, Z8
-	VFNMADD213PS     Z31, Z4, Z8
-	VMULPS           Z8, Z4, Z8
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z4, Z8
-	VMINPS           Z31, Z3, Z3
-	VMULPS           Z18, Z6, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z27, Z11
-	VMULPS           Z11, Z27, Z11
-	VCMPPS           $0x12, Z11, Z16, K1
-	VBLENDMPS        Z29, Z3, K1, Z3
-	VSUBPS           Z4, Z31, Z4
-	VMAXPS           Z4, Z29, Z4
-	VSUBPS           Z12, Z30, Z11
-	VDIVPS           Z11, Z30, Z11
-	VBLENDMPS        Z11, Z28, K2, Z11
-	VFMADD213PS      Z29, Z1, Z9
-	VFMADD213PS      Z29, Z1, Z5
-	VUNPCKLPS        Z5, Z9, Z1
-	VUNPCKHPS        Z5, Z9, Z5
-	VMOVUPS          Z1, 128(DI)
-	VMULPS           Z7, Z13, Z1
-	VMOVUPS          Z2, 64(DI)
-	VMINPS           Z31, Z1, Z1
-	VMULPS           Z8, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z25, Z7
-	VMULPS           Z7, Z25, Z7
-	VCMPPS           $0x12, Z7, Z22, K1
-	VBLENDMPS        Z29, Z1, K1, Z1
-	VSUBPS           Z2, Z31, Z2
-	VMAXPS           Z2, Z29, Z2
-	VSUBPS           Z17, Z30, Z7
-	VDIVPS           Z7, Z30, Z7
-	VBLENDMPS        Z7, Z28, K3, Z7
-	VFMADD213PS      Z29, Z3, Z14
-	VFMADD213PS      Z29, Z3, Z10
-	VUNPCKLPS        Z10, Z14, Z3
-	VUNPCKHPS        Z10, Z14, Z8
-	VMOVUPS          Z3, 256(DI)
-	VMULPS           Z11, Z4, Z3
-	VMOVUPS          Z5, 192(DI)
-	VMINPS           Z31, Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z6, Z4
-	VMULPS           Z4, Z6, Z4
-	VCMPPS           $0x1d, 704(R13), Z4, K1
-	VBLENDMPS        Z29, Z3, K1, Z3
-	VMOVAPD          640(R13), Z4
-	VFMADD213PS      Z29, Z1, Z4
-	VFMADD132PS      384(R13), Z29, Z1
-	VUNPCKLPS        Z1, Z4, Z5
-	VUNPCKHPS        Z1, Z4, Z1
-	VMOVUPS          Z5, 384(DI)
-	VMULPS           Z7, Z2, Z2
-	VMOVUPS          Z8, 320(DI)
-	VMINPS           Z31, Z2, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z4
-	VMULPS           Z4, Z0, Z0
-	VCMPPS           $0x1d, 576(R13), Z0, K1
-	VBLENDMPS        Z29, Z2, K1, Z0
-	VMOVAPD          320(R13), Z2
-	VFMADD213PS      Z29, Z3, Z2
-	VFMADD132PS      256(R13), Z29, Z3
-	VUNPCKLPS        Z3, Z2, Z4
-	VUNPCKHPS        Z3, Z2, Z2
-	VMOVUPS          Z4, 512(DI)
-	VMOVUPS          Z1, 448(DI)
-	VMOVAPD          512(R13), Z1
-	VFMADD213PS      Z29, Z0, Z1
-	VFMADD132PS      448(R13), Z29, Z0
-	VUNPCKLPS        Z0, Z1, Z3
-	VUNPCKHPS        Z0, Z1, Z0
-	VMOVUPS          Z3, 640(DI)
-	VMOVUPS          Z2, 576(DI)
-	VMOVUPS          Z0, 704(DI)
-	ADDQ             $0x00000300, DI
-	ADDQ             $0x00000300, SI
-	ADDQ             $0x00000180, R8
-	SUBQ             $0x00000060, CX
-	CMPQ             CX, $0x00000060
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 6 × 16 elements, 5 spills: 12 and, 6 div, 6 equal, 6 estimate, 6 even, 18 fetch, 6 less, 36 lesseq, 18 max, 6 min, 54 mul, 24 muladd, 6 negmuladd, 6 odd, 6 or, 12 put, 1 require, 24 select, 6 sqrt, 12 sub, 12 transpose, 6 ziphigh, 6 ziplow.
+	VMOVUPS           (R8), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z0, K1
+	VMOVUPS           64(R8), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPS           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPS           64(SI), Z3
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPS           $0x88, Z3, Z2, Z4
+	VSHUFPS           $0xdd, Z3, Z2, Z2
+	VMOVUPS           128(R8), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPS           128(SI), Z5
+	VORPS             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPS           192(SI), Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z6, K2
+	VMULPS            Z2, Z2, Z6
+	VFMADD231PS       Z4, Z4, Z6
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z6, K2, Z8
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPS           $0x88, Z7, Z5, Z9
+	VSHUFPS           $0xdd, Z7, Z5, Z5
+	VMOVUPS           192(R8), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPS           256(SI), Z10
+	VORPS             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPS           320(SI), Z12
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z5, Z5, Z11
+	VFMADD231PS       Z9, Z9, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z13
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPS           $0x88, Z12, Z10, Z14
+	VSHUFPS           $0xdd, Z12, Z10, Z10
+	VMOVUPS           256(R8), Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
+	VSHUFF64X2        $0xd8, Z12, Z12, Z12
+	VMOVUPS           384(SI), Z15
+	VORPS             Z10, Z14, Z16
+	VPERMPD           $0xd8, Z12, Z12
+	VMOVUPS           448(SI), Z17
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z16, K2
+	VMULPS            Z10, Z10, Z16
+	VFMADD231PS       Z14, Z14, Z16
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z16, K2, Z18
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
+	VMULPS            128(R13), Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z12, K1, K1
+	VSHUFPS           $0x88, Z17, Z15, Z19
+	VSHUFPS           $0xdd, Z17, Z15, Z15
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z0, Z0
+	VMOVUPS           320(R8), Z17
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
+	VMULPS            192(R13), Z0, Z20
+	VSHUFF64X2        $0xd8, Z17, Z17, Z17
+	VMOVUPS           512(SI), Z21
+	VORPS             Z15, Z19, Z22
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z20, K1, K1
+	VPERMPD           $0xd8, Z17, Z17
+	VMOVUPS           576(SI), Z23
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z22, K2
+	VMULPS            Z15, Z15, Z22
+	VFMADD231PS       Z19, Z19, Z22
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z22, K2, Z24
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z18, K1, K1
+	VMULPS            128(R13), Z1, Z1
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z17, K1, K1
+	VSHUFPS           $0x88, Z23, Z21, Z25
+	VSHUFPS           $0xdd, Z23, Z21, Z21
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z20, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z18, K1, K1
+	VMULPS            192(R13), Z1, Z23
+	VMOVUPS           640(SI), Z26
+	VORPS             Z21, Z25, Z27
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z23, K1, K1
+	VMOVUPS           704(SI), Z28
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z27, K2
+	VMULPS            Z21, Z21, Z27
+	VFMADD231PS       Z25, Z25, Z27
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z27, K2, Z29
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
+	VMULPS            128(R13), Z3, Z3
+	VSHUFPS           $0x88, Z28, Z26, Z30
+	VSHUFPS           $0xdd, Z28, Z26, Z26
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z3, Z3
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
+	VMULPS            192(R13), Z3, Z28
+	VORPS             Z26, Z30, Z31
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z28, K1, K1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z31, K2
+	VMULPS            Z26, Z26, Z31
+	VFMADD231PS       Z30, Z30, Z31
+	VMOVAPD           Z26, 320(R13)
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z31, K2, Z26
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z29, K1, K1
+	VMULPS            128(R13), Z7, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z28, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z29, K1, K1
+	VMOVAPD           Z30, 384(R13)
+	VMULPS            192(R13), Z7, Z30
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z30, K1, K1
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z26, K1, K1
+	VMULPS            128(R13), Z12, Z12
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z12, Z12
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z30, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z26, K1, K1
+	VMOVAPD           Z21, 448(R13)
+	VMULPS            192(R13), Z12, Z21
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z21, K1, K1
+	VMULPS            128(R13), Z17, Z17
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z17, Z17
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z21, K1, K1
+	VMOVAPD           Z25, 512(R13)
+	VMULPS            192(R13), Z17, Z25
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z25, K1, K1
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VSQRTPS           Z20, Z20
+	VCMPPS            $0x11, 192(R13), Z0, K1
+	VBLENDMPS         Z0, Z20, K1, Z20
+	VMULPS            64(R13), Z20, Z20
+	VSQRTPS           Z23, Z23
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z20, Z20
+	VCMPPS            $0x11, 192(R13), Z1, K2
+	VMOVAPD           Z31, 576(R13)
+	VRSQRT14PS        Z8, Z31
+	VMULPS            Z31, Z8, Z8
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z31, Z8
+	VMULPS            Z8, Z31, Z8
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z31, Z8
+	VBLENDMPS         Z1, Z23, K2, Z23
+	VMULPS            64(R13), Z23, Z23
+	VSQRTPS           Z28, Z28
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z23, Z23
+	VCMPPS            $0x11, 192(R13), Z3, K3
+	VRSQRT14PS        Z13, Z31
+	VMULPS            Z31, Z13, Z13
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z31, Z13
+	VMULPS            Z13, Z31, Z13
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z31, Z13
+	VBLENDMPS         Z3, Z28, K3, Z28
+	VMULPS            Z8, Z20, Z8
+	VMULPS            64(R13), Z28, Z28
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z31
+	VSUBPS            Z8, Z31, Z8
+	VXORPD            Z31, Z31, Z31
+	VMAXPS            Z8, Z31, Z8
+	VMOVAPD           192(R13), Z31
+	VSUBPS            Z0, Z31, Z0
+	VDIVPS            Z0, Z31, Z0
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z31
+	VBLENDMPS         Z0, Z31, K1, Z0
+	VSQRTPS           Z30, Z30
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z28, Z28
+	VCMPPS            $0x11, 192(R13), Z7, K1
+	VRSQRT14PS        Z18, Z31
+	VMULPS            Z31, Z18, Z18
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z31, Z18
+	VMULPS            Z18, Z31, Z18
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z31, Z18
+	VBLENDMPS         Z7, Z30, K1, Z30
+	VMULPS            Z13, Z23, Z13
+	VMULPS            64(R13), Z30, Z30
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z31
+	VSUBPS            Z13, Z31, Z13
+	VXORPD            Z31, Z31, Z31
+	VMAXPS            Z13, Z31, Z13
+	VMOVAPD           192(R13), Z31
+	VSUBPS            Z1, Z31, Z1
+	VDIVPS            Z1, Z31, Z1
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z31
+	VBLENDMPS         Z1, Z31, K2, Z1
+	VSQRTPS           Z21, Z21
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z30, Z30
+	VMULPS            Z0, Z8, Z0
+	VCMPPS            $0x11, 192(R13), Z12, K2
+	VRSQRT14PS        Z24, Z8
+	VMULPS            Z8, Z24, Z24
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z8, Z24
+	VMULPS            Z24, Z8, Z24
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z8, Z24
+	VMINPS.BCST       c3f800000x1<>+0(SB), Z0, Z0
+	VBLENDMPS         Z12, Z21, K2, Z8
+	VMULPS            Z18, Z28, Z18
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z20, Z21
+	VMULPS            Z21, Z20, Z20
+	VCMPPS            $0x12, Z20, Z6, K4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z0, K4, Z0
+	VMULPS            64(R13), Z8, Z6
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z8
+	VSUBPS            Z18, Z8, Z18
+	VXORPD            Z20, Z20, Z20
+	VMAXPS            Z18, Z20, Z18
+	VMOVAPD           192(R13), Z21
+	VSUBPS            Z3, Z21, Z3
+	VDIVPS            Z3, Z21, Z3
+	VBLENDMPS         Z3, Z31, K3, Z3
+	VSQRTPS           Z25, Z25
+	VMAXPS            Z20, Z6, Z6
+	VMULPS            Z1, Z13, Z1
+	VCMPPS            $0x11, Z21, Z17, K3
+	VRSQRT14PS        Z29, Z13
+	VMULPS            Z13, Z29, Z29
+	VFNMADD213PS      Z8, Z13, Z29
+	VMULPS            Z29, Z13, Z29
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z13, Z29
+	VMINPS            Z8, Z1, Z1
+	VBLENDMPS         Z17, Z25, K3, Z13
+	VMULPS            Z24, Z30, Z24
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z23, Z25
+	VMULPS            Z25, Z23, Z23
+	VCMPPS            $0x12, Z23, Z11, K4
+	VBLENDMPS         Z20, Z1, K4, Z1
+	VMULPS            64(R13), Z13, Z11
+	VSUBPS            Z24, Z8, Z13
+	VMAXPS            Z13, Z20, Z13
+	VSUBPS            Z7, Z21, Z7
+	VDIVPS            Z7, Z21, Z7
+	VBLENDMPS         Z7, Z31, K1, Z7
+	VFMADD213PS       Z20, Z0, Z4
+	VFMADD213PS       Z20, Z0, Z2
+	VUNPCKLPS         Z2, Z4, Z0
+	VUNPCKHPS         Z2, Z4, Z2
+	VMOVUPS           Z0, (DI)
+	VMAXPS            Z20, Z11, Z0
+	VMULPS            Z3, Z18, Z3
+	VRSQRT14PS        Z26, Z4
+	VMULPS            Z4, Z26, Z11
+	VFNMADD213PS      Z8, Z4, Z11
+	VMULPS            Z11, Z4, Z11
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z4, Z11
+	VMINPS            Z8, Z3, Z3
+	VMULPS            Z29, Z6, Z4
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z28, Z18
+	VMULPS            Z18, Z28, Z18
+	VCMPPS            $0x12, Z18, Z16, K1
+	VBLENDMPS         Z20, Z3, K1, Z3
+	VSUBPS            Z4, Z8, Z4
+	VMAXPS            Z4, Z20, Z4
+	VSUBPS            Z12, Z21, Z12
+	VDIVPS            Z12, Z21, Z12
+	VBLENDMPS         Z12, Z31, K2, Z12
+	VFMADD213PS       Z20, Z1, Z9
+	VFMADD213PS       Z20, Z1, Z5
+	VUNPCKLPS         Z5, Z9, Z1
+	VUNPCKHPS         Z5, Z9, Z5
+	VMOVUPS           Z1, 128(DI)
+	VMULPS            Z7, Z13, Z1
+	VMOVUPS           Z2, 64(DI)
+	VMINPS            Z8, Z1, Z1
+	VMULPS            Z11, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z30, Z7
+	VMULPS            Z7, Z30, Z7
+	VCMPPS            $0x12, Z7, Z22, K1
+	VBLENDMPS         Z20, Z1, K1, Z1
+	VSUBPS            Z2, Z8, Z2
+	VMAXPS            Z2, Z20, Z2
+	VSUBPS            Z17, Z21, Z7
+	VDIVPS            Z7, Z21, Z7
+	VBLENDMPS         Z7, Z31, K3, Z7
+	VFMADD213PS       Z20, Z3, Z14
+	VFMADD213PS       Z20, Z3, Z10
+	VUNPCKLPS         Z10, Z14, Z3
+	VUNPCKHPS         Z10, Z14, Z9
+	VMOVUPS           Z3, 256(DI)
+	VMULPS            Z12, Z4, Z3
+	VMOVUPS           Z5, 192(DI)
+	VMINPS            Z8, Z3, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z6, Z4
+	VMULPS            Z4, Z6, Z4
+	VCMPPS            $0x12, Z4, Z27, K1
+	VBLENDMPS         Z20, Z3, K1, Z3
+	VFMADD213PS       Z20, Z1, Z19
+	VFMADD213PS       Z20, Z1, Z15
+	VUNPCKLPS         Z15, Z19, Z1
+	VUNPCKHPS         Z15, Z19, Z4
+	VMOVUPS           Z1, 384(DI)
+	VMULPS            Z7, Z2, Z1
+	VMOVUPS           Z9, 320(DI)
+	VMINPS            Z8, Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z2
+	VMULPS            Z2, Z0, Z0
+	VCMPPS            $0x1d, 576(R13), Z0, K1
+	VBLENDMPS         Z20, Z1, K1, Z0
+	VMOVAPD           512(R13), Z1
+	VFMADD213PS       Z20, Z3, Z1
+	VFMADD132PS       448(R13), Z20, Z3
+	VUNPCKLPS         Z3, Z1, Z2
+	VUNPCKHPS         Z3, Z1, Z1
+	VMOVUPS           Z2, 512(DI)
+	VMOVUPS           Z4, 448(DI)
+	VMOVAPD           384(R13), Z2
+	VFMADD213PS       Z20, Z0, Z2
+	VFMADD132PS       320(R13), Z20, Z0
+	VUNPCKLPS         Z0, Z2, Z3
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z3, 640(DI)
+	VMOVUPS           Z1, 576(DI)
+	VMOVUPS           Z0, 704(DI)
+	ADDQ              $0x00000300, DI
+	ADDQ              $0x00000300, SI
+	ADDQ              $0x00000180, R8
+	SUBQ              $0x00000060, CX
+	CMPQ              CX, $0x00000060
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000060, DX
@@ -4359,47 +4390,47 @@ unusual:
 
 // func sCADAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sCADAVX512(SB), $704-36
+TEXT ·sCADAVX512(SB), $640-36
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VBROADCASTSS c3f800000x1<>+0(SB), Z29
-	VXORPD       Z31, Z31, Z31
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z29, Z0
-	VMOVAPD      Z0, (R13)
-	VBROADCASTSS taperArg+32(FP), Z0
-	VADDPS.BCST  c40000000x1<>+0(SB), Z0, Z1
-	VBROADCASTSS tArg+28(FP), Z2
-	VMULPS       Z1, Z2, Z3
-	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z3, K2
+	VBROADCASTSS c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z1
+	VMOVAPD      Z1, (R13)
+	VBROADCASTSS taperArg+32(FP), Z1
+	VADDPS.BCST  c40000000x1<>+0(SB), Z1, Z2
+	VBROADCASTSS tArg+28(FP), Z3
+	VMULPS       Z2, Z3, Z4
+	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z4, K1
+	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z4, K2
 	KANDW        K2, K1, K1
-	VSQRTPS      Z3, Z3
-	VSQRTPS      Z1, Z4
+	VSQRTPS      Z4, Z4
 	VSQRTPS      Z2, Z5
-	VMULPS       Z4, Z5, Z4
-	VBLENDMPS    Z3, Z4, K1, Z3
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z1, Z4
+	VSQRTPS      Z3, Z6
+	VMULPS       Z5, Z6, Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
 	VMULPS.BCST  c3f000000x1<>+0(SB), Z2, Z5
-	VADDPS       Z4, Z5, Z4
-	VCMPPS       $0x11, Z1, Z2, K1
-	VBLENDMPS    Z4, Z3, K1, Z1
-	VCMPPS       $0x11, Z0, Z2, K1
-	VADDPS       Z2, Z29, Z3
-	VBLENDMPS    Z3, Z1, K1, Z1
-	VBROADCASTSS lambdaArg+24(FP), Z3
-	VMULPS       Z1, Z3, Z1
-	VMAXPS       Z31, Z1, Z30
-	VMULPS       Z3, Z2, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMOVAPD      Z1, 64(R13)
-	VSUBPS       Z2, Z0, Z0
-	VDIVPS       Z0, Z2, Z0
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z3, Z6
+	VADDPS       Z5, Z6, Z5
+	VCMPPS       $0x11, Z2, Z3, K1
+	VBLENDMPS    Z5, Z4, K1, Z2
+	VCMPPS       $0x11, Z1, Z3, K1
+	VADDPS       Z3, Z0, Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VBROADCASTSS lambdaArg+24(FP), Z2
+	VMULPS       Z0, Z2, Z0
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z0, Z0
+	VMOVAPD      Z0, 64(R13)
+	VMULPS       Z2, Z3, Z0
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z0, Z0
+	VMOVAPD      Z0, 128(R13)
+	VSUBPS       Z3, Z1, Z0
+	VDIVPS       Z0, Z3, Z0
 	VBROADCASTSS c5d800000x1<>+0(SB), Z1
 	VBLENDMPS    Z0, Z1, K1, Z0
-	VMOVAPD      Z0, 128(R13)
+	VMOVAPD      Z0, 192(R13)
 	CMPQ         CX, $0x00000080
 	JGE          long
 
@@ -4412,183 +4443,189 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z31, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z31, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z31, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z29, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z29, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z31, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VMOVAPD          64(R13), Z6
-	VSCALEFPS        Z4, Z6, Z7
-	VBLENDMPS        Z6, Z7, K1, Z7
-	VBLENDMPS        Z31, Z7, K3, Z7
-	VBLENDMPS        Z6, Z7, K1, Z6
-	VMULPS           Z5, Z6, Z6
-	VMINPS           Z6, Z29, Z6
-	VSUBPS           Z6, Z29, Z6
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPS        Z4, Z30, Z4
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VBLENDMPS        Z31, Z4, K3, Z8
-	VBLENDMPS        Z30, Z8, K1, Z8
-	VMULPS           Z5, Z8, Z5
-	VSUBPS           Z5, Z29, Z5
-	VMAXPS           Z5, Z31, Z5
-	VMULPS           128(R13), Z5, Z5
-	VADDPS           Z5, Z7, Z5
-	VMINPS           Z29, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z29, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z4, Z3
-	VCMPPS           $0x12, Z3, Z1, K1
-	VBLENDMPS        Z6, Z5, K1, Z1
-	VFMADD213PS      Z31, Z1, Z2
-	VFMADD213PS      Z31, Z1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VMOVAPD           128(R13), Z6
+	VSCALEFPS         Z4, Z6, Z7
+	VBLENDMPS         Z6, Z7, K1, Z7
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z7, K3, Z7
+	VBLENDMPS         Z6, Z7, K1, Z6
+	VMULPS            Z5, Z6, Z6
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z7
+	VMINPS            Z6, Z7, Z6
+	VSUBPS            Z6, Z7, Z6
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z6, Z8
+	VMOVAPD           64(R13), Z9
+	VSCALEFPS         Z4, Z9, Z4
+	VBLENDMPS         Z9, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z10
+	VBLENDMPS         Z9, Z10, K1, Z9
+	VMULPS            Z5, Z9, Z5
+	VSUBPS            Z5, Z7, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPS            Z5, Z9, Z5
+	VMULPS            192(R13), Z5, Z5
+	VADDPS            Z5, Z8, Z5
+	VMINPS            Z7, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z7, K3, Z7
+	VMULPS            Z7, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z3
+	VMULPS            Z3, Z4, Z3
+	VCMPPS            $0x12, Z3, Z1, K1
+	VBLENDMPS         Z6, Z5, K1, Z1
+	VFMADD213PS       Z9, Z1, Z2
+	VFMADD213PS       Z9, Z1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, (DI)
+	VMOVUPS           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	SUBQ              $0x00000010, DX
+	CMPQ              DX, $0x00000010
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x10, BX
-	KMOVW            BX, K7
-	VMOVUPS.Z        (SI), K6, Z0
-	VMOVUPS.Z        64(SI), K7, Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z31, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z31, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z31, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z29, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z29, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z31, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VMOVAPD          64(R13), Z6
-	VSCALEFPS        Z4, Z6, Z7
-	VBLENDMPS        Z6, Z7, K1, Z7
-	VBLENDMPS        Z31, Z7, K3, Z7
-	VBLENDMPS        Z6, Z7, K1, Z6
-	VMULPS           Z5, Z6, Z6
-	VMINPS           Z6, Z29, Z6
-	VSUBPS           Z6, Z29, Z6
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPS        Z4, Z30, Z4
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VBLENDMPS        Z31, Z4, K3, Z8
-	VBLENDMPS        Z30, Z8, K1, Z8
-	VMULPS           Z5, Z8, Z5
-	VSUBPS           Z5, Z29, Z5
-	VMAXPS           Z5, Z31, Z5
-	VMULPS           128(R13), Z5, Z5
-	VADDPS           Z5, Z7, Z5
-	VMINPS           Z29, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z29, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z4, Z3
-	VCMPPS           $0x12, Z3, Z1, K1
-	VBLENDMPS        Z6, Z5, K1, Z1
-	VFMADD213PS      Z31, Z1, Z2
-	VFMADD213PS      Z31, Z1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, K6, (DI)
-	VMOVUPS          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x10, BX
+	KMOVW             BX, K7
+	VMOVUPS.Z         (SI), K6, Z0
+	VMOVUPS.Z         64(SI), K7, Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VMOVAPD           128(R13), Z6
+	VSCALEFPS         Z4, Z6, Z7
+	VBLENDMPS         Z6, Z7, K1, Z7
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z7, K3, Z7
+	VBLENDMPS         Z6, Z7, K1, Z6
+	VMULPS            Z5, Z6, Z6
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z7
+	VMINPS            Z6, Z7, Z6
+	VSUBPS            Z6, Z7, Z6
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z6, Z8
+	VMOVAPD           64(R13), Z9
+	VSCALEFPS         Z4, Z9, Z4
+	VBLENDMPS         Z9, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z10
+	VBLENDMPS         Z9, Z10, K1, Z9
+	VMULPS            Z5, Z9, Z5
+	VSUBPS            Z5, Z7, Z5
+	VXORPD            Z9, Z9, Z9
+	VMAXPS            Z5, Z9, Z5
+	VMULPS            192(R13), Z5, Z5
+	VADDPS            Z5, Z8, Z5
+	VMINPS            Z7, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z7, K3, Z7
+	VMULPS            Z7, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z3
+	VMULPS            Z3, Z4, Z3
+	VCMPPS            $0x12, Z3, Z1, K1
+	VBLENDMPS         Z6, Z5, K1, Z1
+	VFMADD213PS       Z9, Z1, Z2
+	VFMADD213PS       Z9, Z1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, K6, (DI)
+	VMOVUPS           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
 
 next:
 	CMPQ CX, $0x00000001
@@ -4605,323 +4642,332 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 16 elements, 7 spills: 8 add, 24 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 32 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VMOVUPS          128(SI), Z1
-	VORPS            Z0, Z2, Z3
-	VMOVUPS          192(SI), Z4
-	VCMPPS           $0x00, Z31, Z3, K1
-	VMULPS           Z0, Z0, Z3
-	VFMADD231PS      Z2, Z2, Z3
-	VBLENDMPS        Z29, Z3, K1, Z5
-	VSHUFPS          $0x88, Z4, Z1, Z6
-	VSHUFPS          $0xdd, Z4, Z1, Z1
-	VMOVUPS          256(SI), Z4
-	VORPS            Z1, Z6, Z7
-	VMOVUPS          320(SI), Z8
-	VCMPPS           $0x00, Z31, Z7, K1
-	VMULPS           Z1, Z1, Z7
-	VFMADD231PS      Z6, Z6, Z7
-	VBLENDMPS        Z29, Z7, K1, Z9
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VSHUFPS          $0x88, Z8, Z4, Z10
-	VSHUFPS          $0xdd, Z8, Z4, Z4
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K1, K1
-	VMOVUPS          384(SI), Z8
-	VORPS            Z4, Z10, Z11
-	VMOVUPS          448(SI), Z12
-	VCMPPS           $0x00, Z31, Z11, K2
-	VMULPS           Z4, Z4, Z11
-	VFMADD231PS      Z10, Z10, Z11
-	VBLENDMPS        Z29, Z11, K2, Z13
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z9, K1, K1
-	VSHUFPS          $0x88, Z12, Z8, Z14
-	VSHUFPS          $0xdd, Z12, Z8, Z8
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z9, K1, K1
-	VMOVUPS          512(SI), Z12
-	VORPS            Z8, Z14, Z15
-	VMOVUPS          576(SI), Z16
-	VCMPPS           $0x00, Z31, Z15, K2
-	VMULPS           Z8, Z8, Z15
-	VFMADD231PS      Z14, Z14, Z15
-	VBLENDMPS        Z29, Z15, K2, Z17
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
-	VSHUFPS          $0x88, Z16, Z12, Z18
-	VSHUFPS          $0xdd, Z16, Z12, Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
-	VMOVUPS          640(SI), Z16
-	VORPS            Z12, Z18, Z19
-	VMOVUPS          704(SI), Z20
-	VCMPPS           $0x00, Z31, Z19, K2
-	VMULPS           Z12, Z12, Z19
-	VFMADD231PS      Z18, Z18, Z19
-	VBLENDMPS        Z29, Z19, K2, Z21
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
-	VSHUFPS          $0x88, Z20, Z16, Z22
-	VSHUFPS          $0xdd, Z20, Z16, Z16
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
-	VMOVUPS          768(SI), Z20
-	VORPS            Z16, Z22, Z23
-	VMOVUPS          832(SI), Z24
-	VCMPPS           $0x00, Z31, Z23, K2
-	VMULPS           Z16, Z16, Z23
-	VFMADD231PS      Z22, Z22, Z23
-	VBLENDMPS        Z29, Z23, K2, Z25
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z21, K1, K1
-	VSHUFPS          $0x88, Z24, Z20, Z26
-	VSHUFPS          $0xdd, Z24, Z20, Z20
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z21, K1, K1
-	VMOVUPS          896(SI), Z24
-	VORPS            Z20, Z26, Z27
-	VMOVUPS          960(SI), Z28
-	VCMPPS           $0x00, Z31, Z27, K2
-	VMULPS           Z20, Z20, Z27
-	VFMADD231PS      Z26, Z26, Z27
-	VMOVAPD          Z20, 192(R13)
-	VBLENDMPS        Z29, Z27, K2, Z20
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z25, K1, K1
-	VMOVAPD          Z26, 256(R13)
-	VSHUFPS          $0x88, Z28, Z24, Z26
-	VSHUFPS          $0xdd, Z28, Z24, Z24
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z25, K1, K1
-	VORPS            Z24, Z26, Z28
-	VCMPPS           $0x00, Z31, Z28, K2
-	VMULPS           Z24, Z24, Z28
-	VFMADD231PS      Z26, Z26, Z28
-	VMOVAPD          Z24, 320(R13)
-	VBLENDMPS        Z29, Z28, K2, Z24
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VMOVAPD          Z26, 384(R13)
-	VRSQRT14PS       Z5, Z26
-	VMULPS           Z26, Z5, Z5
-	VFNMADD213PS     Z29, Z26, Z5
-	VMULPS           Z5, Z26, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z26, Z5
-	VRSQRT14PS       Z9, Z26
-	VMULPS           Z26, Z9, Z9
-	VFNMADD213PS     Z29, Z26, Z9
-	VMULPS           Z9, Z26, Z9
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z26, Z9
-	VMULPS           64(R13), Z5, Z26
-	VMINPS           Z26, Z29, Z26
-	VSUBPS           Z26, Z29, Z26
-	VMOVAPD          Z28, 448(R13)
-	VRSQRT14PS       Z13, Z28
-	VMULPS           Z28, Z13, Z13
-	VFNMADD213PS     Z29, Z28, Z13
-	VMULPS           Z13, Z28, Z13
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z13
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z26, Z28
-	VMOVAPD          Z16, 512(R13)
-	VMULPS           64(R13), Z9, Z16
-	VMULPS           Z5, Z30, Z5
-	VSUBPS           Z5, Z29, Z5
-	VMAXPS           Z5, Z31, Z5
-	VMULPS           128(R13), Z5, Z5
-	VADDPS           Z5, Z28, Z5
-	VMINPS           Z16, Z29, Z16
-	VSUBPS           Z16, Z29, Z16
-	VRSQRT14PS       Z17, Z28
-	VMULPS           Z28, Z17, Z17
-	VFNMADD213PS     Z29, Z28, Z17
-	VMULPS           Z17, Z28, Z17
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z17
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z16, Z28
-	VMOVAPD          Z22, 576(R13)
-	VMULPS           64(R13), Z13, Z22
-	VMULPS           Z9, Z30, Z9
-	VSUBPS           Z9, Z29, Z9
-	VMAXPS           Z9, Z31, Z9
-	VMULPS           128(R13), Z9, Z9
-	VADDPS           Z9, Z28, Z9
-	VMINPS           Z22, Z29, Z22
-	VMINPS           Z29, Z5, Z5
-	VSUBPS           Z22, Z29, Z22
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z28
-	VMULPS           Z28, Z30, Z28
-	VCMPPS           $0x12, Z28, Z3, K1
-	VBLENDMPS        Z26, Z5, K1, Z3
-	VRSQRT14PS       Z21, Z5
-	VMULPS           Z5, Z21, Z21
-	VFNMADD213PS     Z29, Z5, Z21
-	VMULPS           Z21, Z5, Z21
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z21
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z22, Z5
-	VMULPS           64(R13), Z17, Z26
-	VMULPS           Z13, Z30, Z13
-	VSUBPS           Z13, Z29, Z13
-	VMAXPS           Z13, Z31, Z13
-	VMULPS           128(R13), Z13, Z13
-	VADDPS           Z13, Z5, Z5
-	VMINPS           Z26, Z29, Z13
-	VMINPS           Z29, Z9, Z9
-	VSUBPS           Z13, Z29, Z13
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z9, Z9
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z26
-	VMULPS           Z26, Z30, Z26
-	VCMPPS           $0x12, Z26, Z7, K1
-	VBLENDMPS        Z16, Z9, K1, Z7
-	VRSQRT14PS       Z25, Z9
-	VMULPS           Z9, Z25, Z16
-	VFNMADD213PS     Z29, Z9, Z16
-	VMULPS           Z16, Z9, Z16
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z9, Z16
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z13, Z9
-	VFMADD213PS      Z31, Z3, Z2
-	VFMADD213PS      Z31, Z3, Z0
-	VUNPCKLPS        Z0, Z2, Z3
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z3, (DI)
-	VMULPS           64(R13), Z21, Z2
-	VMULPS           Z17, Z30, Z3
-	VSUBPS           Z3, Z29, Z3
-	VMAXPS           Z3, Z31, Z3
-	VMULPS           128(R13), Z3, Z3
-	VADDPS           Z3, Z9, Z3
-	VMINPS           Z2, Z29, Z2
-	VMINPS           Z29, Z5, Z5
-	VSUBPS           Z2, Z29, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z9
-	VMULPS           Z9, Z30, Z9
-	VCMPPS           $0x12, Z9, Z11, K1
-	VBLENDMPS        Z22, Z5, K1, Z5
-	VRSQRT14PS       Z20, Z9
-	VMULPS           Z9, Z20, Z11
-	VFNMADD213PS     Z29, Z9, Z11
-	VMULPS           Z11, Z9, Z11
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z9, Z11
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z9
-	VFMADD213PS      Z31, Z7, Z6
-	VFMADD213PS      Z31, Z7, Z1
-	VUNPCKLPS        Z1, Z6, Z7
-	VUNPCKHPS        Z1, Z6, Z1
-	VMOVUPS          Z7, 128(DI)
-	VMULPS           64(R13), Z16, Z6
-	VMULPS           Z21, Z30, Z7
-	VSUBPS           Z7, Z29, Z7
-	VMAXPS           Z7, Z31, Z7
-	VMULPS           128(R13), Z7, Z7
-	VADDPS           Z7, Z9, Z7
-	VMOVUPS          Z0, 64(DI)
-	VMINPS           Z6, Z29, Z0
-	VMINPS           Z29, Z3, Z3
-	VSUBPS           Z0, Z29, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z6
-	VMULPS           Z6, Z30, Z6
-	VCMPPS           $0x12, Z6, Z15, K1
-	VBLENDMPS        Z13, Z3, K1, Z3
-	VRSQRT14PS       Z24, Z6
-	VMULPS           Z6, Z24, Z9
-	VFNMADD213PS     Z29, Z6, Z9
-	VMULPS           Z9, Z6, Z9
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z9
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z6
-	VFMADD213PS      Z31, Z5, Z10
-	VFMADD213PS      Z31, Z5, Z4
-	VUNPCKLPS        Z4, Z10, Z5
-	VUNPCKHPS        Z4, Z10, Z4
-	VMOVUPS          Z5, 256(DI)
-	VMULPS           64(R13), Z11, Z5
-	VMULPS           Z16, Z30, Z10
-	VSUBPS           Z10, Z29, Z10
-	VMAXPS           Z10, Z31, Z10
-	VMULPS           128(R13), Z10, Z10
-	VADDPS           Z10, Z6, Z6
-	VMOVUPS          Z1, 192(DI)
-	VMINPS           Z5, Z29, Z1
-	VMINPS           Z29, Z7, Z5
-	VSUBPS           Z1, Z29, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z7
-	VMULPS           Z7, Z30, Z7
-	VCMPPS           $0x12, Z7, Z19, K1
-	VBLENDMPS        Z2, Z5, K1, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z5
-	VFMADD213PS      Z31, Z3, Z14
-	VFMADD213PS      Z31, Z3, Z8
-	VUNPCKLPS        Z8, Z14, Z3
-	VUNPCKHPS        Z8, Z14, Z7
-	VMOVUPS          Z3, 384(DI)
-	VMULPS           64(R13), Z9, Z3
-	VMULPS           Z11, Z30, Z8
-	VSUBPS           Z8, Z29, Z8
-	VMAXPS           Z8, Z31, Z8
-	VMULPS           128(R13), Z8, Z8
-	VADDPS           Z8, Z5, Z5
-	VMOVUPS          Z4, 320(DI)
-	VMINPS           Z3, Z29, Z3
-	VMINPS           Z29, Z6, Z4
-	VSUBPS           Z3, Z29, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z6
-	VMULPS           Z6, Z30, Z6
-	VCMPPS           $0x12, Z6, Z23, K1
-	VBLENDMPS        Z0, Z4, K1, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z4
-	VFMADD213PS      Z31, Z2, Z18
-	VFMADD213PS      Z31, Z2, Z12
-	VUNPCKLPS        Z12, Z18, Z2
-	VUNPCKHPS        Z12, Z18, Z6
-	VMOVUPS          Z2, 512(DI)
-	VMULPS           Z9, Z30, Z2
-	VSUBPS           Z2, Z29, Z2
-	VMAXPS           Z2, Z31, Z2
-	VMULPS           128(R13), Z2, Z2
-	VADDPS           Z2, Z4, Z2
-	VMOVUPS          Z7, 448(DI)
-	VMINPS           Z29, Z5, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z5
-	VMULPS           Z5, Z30, Z5
-	VCMPPS           $0x12, Z5, Z27, K1
-	VBLENDMPS        Z1, Z4, K1, Z1
-	VMOVAPD          576(R13), Z4
-	VFMADD213PS      Z31, Z0, Z4
-	VFMADD132PS      512(R13), Z31, Z0
-	VUNPCKLPS        Z0, Z4, Z5
-	VUNPCKHPS        Z0, Z4, Z0
-	VMOVUPS          Z5, 640(DI)
-	VMOVUPS          Z6, 576(DI)
-	VMINPS           Z29, Z2, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z4
-	VMULPS           Z4, Z30, Z4
-	VCMPPS           $0x1d, 448(R13), Z4, K1
-	VBLENDMPS        Z3, Z2, K1, Z2
-	VMOVAPD          256(R13), Z3
-	VFMADD213PS      Z31, Z1, Z3
-	VFMADD132PS      192(R13), Z31, Z1
-	VUNPCKLPS        Z1, Z3, Z4
-	VUNPCKHPS        Z1, Z3, Z1
-	VMOVUPS          Z4, 768(DI)
-	VMOVUPS          Z0, 704(DI)
-	VMOVAPD          384(R13), Z0
-	VFMADD213PS      Z31, Z2, Z0
-	VFMADD132PS      320(R13), Z31, Z2
-	VUNPCKLPS        Z2, Z0, Z3
-	VUNPCKHPS        Z2, Z0, Z0
-	VMOVUPS          Z3, 896(DI)
-	VMOVUPS          Z1, 832(DI)
-	VMOVUPS          Z0, 960(DI)
-	ADDQ             $0x00000400, DI
-	ADDQ             $0x00000400, SI
-	SUBQ             $0x00000080, CX
-	CMPQ             CX, $0x00000080
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 8 × 16 elements, 5 spills: 8 add, 24 and, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 32 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VMOVUPS           128(SI), Z1
+	VORPS             Z0, Z2, Z3
+	VMOVUPS           192(SI), Z4
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z3, K1
+	VMULPS            Z0, Z0, Z3
+	VFMADD231PS       Z2, Z2, Z3
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z3, K1, Z5
+	VSHUFPS           $0x88, Z4, Z1, Z6
+	VSHUFPS           $0xdd, Z4, Z1, Z1
+	VMOVUPS           256(SI), Z4
+	VORPS             Z1, Z6, Z7
+	VMOVUPS           320(SI), Z8
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z7, K1
+	VMULPS            Z1, Z1, Z7
+	VFMADD231PS       Z6, Z6, Z7
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z7, K1, Z9
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VSHUFPS           $0x88, Z8, Z4, Z10
+	VSHUFPS           $0xdd, Z8, Z4, Z4
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K1, K1
+	VMOVUPS           384(SI), Z8
+	VORPS             Z4, Z10, Z11
+	VMOVUPS           448(SI), Z12
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z4, Z4, Z11
+	VFMADD231PS       Z10, Z10, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z13
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z9, K1, K1
+	VSHUFPS           $0x88, Z12, Z8, Z14
+	VSHUFPS           $0xdd, Z12, Z8, Z8
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z9, K1, K1
+	VMOVUPS           512(SI), Z12
+	VORPS             Z8, Z14, Z15
+	VMOVUPS           576(SI), Z16
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z15, K2
+	VMULPS            Z8, Z8, Z15
+	VFMADD231PS       Z14, Z14, Z15
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z15, K2, Z17
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
+	VSHUFPS           $0x88, Z16, Z12, Z18
+	VSHUFPS           $0xdd, Z16, Z12, Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
+	VMOVUPS           640(SI), Z16
+	VORPS             Z12, Z18, Z19
+	VMOVUPS           704(SI), Z20
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z19, K2
+	VMULPS            Z12, Z12, Z19
+	VFMADD231PS       Z18, Z18, Z19
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z19, K2, Z21
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
+	VSHUFPS           $0x88, Z20, Z16, Z22
+	VSHUFPS           $0xdd, Z20, Z16, Z16
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
+	VMOVUPS           768(SI), Z20
+	VORPS             Z16, Z22, Z23
+	VMOVUPS           832(SI), Z24
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z23, K2
+	VMULPS            Z16, Z16, Z23
+	VFMADD231PS       Z22, Z22, Z23
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z23, K2, Z25
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z21, K1, K1
+	VSHUFPS           $0x88, Z24, Z20, Z26
+	VSHUFPS           $0xdd, Z24, Z20, Z20
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z21, K1, K1
+	VMOVUPS           896(SI), Z24
+	VORPS             Z20, Z26, Z27
+	VMOVUPS           960(SI), Z28
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z27, K2
+	VMULPS            Z20, Z20, Z27
+	VFMADD231PS       Z26, Z26, Z27
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z27, K2, Z29
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z25, K1, K1
+	VSHUFPS           $0x88, Z28, Z24, Z30
+	VSHUFPS           $0xdd, Z28, Z24, Z24
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z25, K1, K1
+	VORPS             Z24, Z30, Z28
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z28, K2
+	VMULPS            Z24, Z24, Z28
+	VFMADD231PS       Z30, Z30, Z28
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z28, K2, Z31
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z29, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z29, K1, K1
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z31, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z31, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VMOVAPD           Z24, 256(R13)
+	VRSQRT14PS        Z5, Z24
+	VMULPS            Z24, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z24, Z5
+	VMULPS            Z5, Z24, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z24, Z5
+	VRSQRT14PS        Z9, Z24
+	VMULPS            Z24, Z9, Z9
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z24, Z9
+	VMULPS            Z9, Z24, Z9
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z24, Z9
+	VMULPS            128(R13), Z5, Z24
+	VMOVAPD           Z30, 320(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z30
+	VMINPS            Z24, Z30, Z24
+	VSUBPS            Z24, Z30, Z24
+	VRSQRT14PS        Z13, Z30
+	VMULPS            Z30, Z13, Z13
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z13
+	VMULPS            Z13, Z30, Z13
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z13
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z30
+	VMOVAPD           Z20, 384(R13)
+	VMULPS            128(R13), Z9, Z20
+	VMULPS            64(R13), Z5, Z5
+	VMOVAPD           Z26, 448(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z26
+	VSUBPS            Z5, Z26, Z5
+	VXORPD            Z26, Z26, Z26
+	VMAXPS            Z5, Z26, Z5
+	VMULPS            192(R13), Z5, Z5
+	VADDPS            Z5, Z30, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z30
+	VMINPS            Z20, Z30, Z20
+	VSUBPS            Z20, Z30, Z20
+	VRSQRT14PS        Z17, Z26
+	VMULPS            Z26, Z17, Z17
+	VFNMADD213PS      Z30, Z26, Z17
+	VMULPS            Z17, Z26, Z17
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z26, Z17
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z20, Z26
+	VMULPS            128(R13), Z13, Z30
+	VMULPS            64(R13), Z9, Z9
+	VMOVAPD           Z28, 512(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z28
+	VSUBPS            Z9, Z28, Z9
+	VXORPD            Z28, Z28, Z28
+	VMAXPS            Z9, Z28, Z9
+	VMULPS            192(R13), Z9, Z9
+	VADDPS            Z9, Z26, Z9
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z26
+	VMINPS            Z30, Z26, Z30
+	VMINPS            Z26, Z5, Z5
+	VSUBPS            Z30, Z26, Z30
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VMOVAPD           64(R13), Z28
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z28, Z26
+	VMULPS            Z26, Z28, Z26
+	VCMPPS            $0x12, Z26, Z3, K1
+	VBLENDMPS         Z24, Z5, K1, Z3
+	VRSQRT14PS        Z21, Z5
+	VMULPS            Z5, Z21, Z21
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z5, Z21
+	VMULPS            Z21, Z5, Z21
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z5, Z21
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z30, Z5
+	VMULPS            128(R13), Z17, Z24
+	VMULPS            Z13, Z28, Z13
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z26
+	VSUBPS            Z13, Z26, Z13
+	VXORPD            Z28, Z28, Z28
+	VMAXPS            Z13, Z28, Z13
+	VMULPS            192(R13), Z13, Z13
+	VADDPS            Z13, Z5, Z5
+	VMINPS            Z24, Z26, Z13
+	VMINPS            Z26, Z9, Z9
+	VSUBPS            Z13, Z26, Z13
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z9, Z9
+	VMOVAPD           64(R13), Z24
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z28
+	VMULPS            Z28, Z24, Z28
+	VCMPPS            $0x12, Z28, Z7, K1
+	VBLENDMPS         Z20, Z9, K1, Z7
+	VRSQRT14PS        Z25, Z9
+	VMULPS            Z9, Z25, Z20
+	VFNMADD213PS      Z26, Z9, Z20
+	VMULPS            Z20, Z9, Z20
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z9, Z20
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z13, Z9
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z0
+	VUNPCKLPS         Z0, Z2, Z3
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z3, (DI)
+	VMULPS            128(R13), Z21, Z2
+	VMULPS            Z17, Z24, Z3
+	VSUBPS            Z3, Z26, Z3
+	VXORPD            Z17, Z17, Z17
+	VMAXPS            Z3, Z17, Z3
+	VMULPS            192(R13), Z3, Z3
+	VADDPS            Z3, Z9, Z3
+	VMINPS            Z2, Z26, Z2
+	VMINPS            Z26, Z5, Z5
+	VSUBPS            Z2, Z26, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z9
+	VMULPS            Z9, Z24, Z9
+	VCMPPS            $0x12, Z9, Z11, K1
+	VBLENDMPS         Z30, Z5, K1, Z5
+	VRSQRT14PS        Z29, Z9
+	VMULPS            Z9, Z29, Z11
+	VFNMADD213PS      Z26, Z9, Z11
+	VMULPS            Z11, Z9, Z11
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z9, Z11
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z9
+	VFMADD213PS       Z17, Z7, Z6
+	VFMADD213PS       Z17, Z7, Z1
+	VUNPCKLPS         Z1, Z6, Z7
+	VUNPCKHPS         Z1, Z6, Z1
+	VMOVUPS           Z7, 128(DI)
+	VMULPS            128(R13), Z20, Z6
+	VMULPS            Z21, Z24, Z7
+	VSUBPS            Z7, Z26, Z7
+	VMAXPS            Z7, Z17, Z7
+	VMULPS            192(R13), Z7, Z7
+	VADDPS            Z7, Z9, Z7
+	VMOVUPS           Z0, 64(DI)
+	VMINPS            Z6, Z26, Z0
+	VMINPS            Z26, Z3, Z3
+	VSUBPS            Z0, Z26, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z6
+	VMULPS            Z6, Z24, Z6
+	VCMPPS            $0x12, Z6, Z15, K1
+	VBLENDMPS         Z13, Z3, K1, Z3
+	VRSQRT14PS        Z31, Z6
+	VMULPS            Z6, Z31, Z9
+	VFNMADD213PS      Z26, Z6, Z9
+	VMULPS            Z9, Z6, Z9
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z9
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z6
+	VFMADD213PS       Z17, Z5, Z10
+	VFMADD213PS       Z17, Z5, Z4
+	VUNPCKLPS         Z4, Z10, Z5
+	VUNPCKHPS         Z4, Z10, Z4
+	VMOVUPS           Z5, 256(DI)
+	VMULPS            128(R13), Z11, Z5
+	VMULPS            Z20, Z24, Z10
+	VSUBPS            Z10, Z26, Z10
+	VMAXPS            Z10, Z17, Z10
+	VMULPS            192(R13), Z10, Z10
+	VADDPS            Z10, Z6, Z6
+	VMOVUPS           Z1, 192(DI)
+	VMINPS            Z5, Z26, Z1
+	VMINPS            Z26, Z7, Z5
+	VSUBPS            Z1, Z26, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z7
+	VMULPS            Z7, Z24, Z7
+	VCMPPS            $0x12, Z7, Z19, K1
+	VBLENDMPS         Z2, Z5, K1, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z5
+	VFMADD213PS       Z17, Z3, Z14
+	VFMADD213PS       Z17, Z3, Z8
+	VUNPCKLPS         Z8, Z14, Z3
+	VUNPCKHPS         Z8, Z14, Z7
+	VMOVUPS           Z3, 384(DI)
+	VMULPS            128(R13), Z9, Z3
+	VMULPS            Z11, Z24, Z8
+	VSUBPS            Z8, Z26, Z8
+	VMAXPS            Z8, Z17, Z8
+	VMULPS            192(R13), Z8, Z8
+	VADDPS            Z8, Z5, Z5
+	VMOVUPS           Z4, 320(DI)
+	VMINPS            Z3, Z26, Z3
+	VMINPS            Z26, Z6, Z4
+	VSUBPS            Z3, Z26, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z4
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z6
+	VMULPS            Z6, Z24, Z6
+	VCMPPS            $0x12, Z6, Z23, K1
+	VBLENDMPS         Z0, Z4, K1, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z4
+	VFMADD213PS       Z17, Z2, Z18
+	VFMADD213PS       Z17, Z2, Z12
+	VUNPCKLPS         Z12, Z18, Z2
+	VUNPCKHPS         Z12, Z18, Z6
+	VMOVUPS           Z2, 512(DI)
+	VMULPS            Z9, Z24, Z2
+	VSUBPS            Z2, Z26, Z2
+	VMAXPS            Z2, Z17, Z2
+	VMULPS            192(R13), Z2, Z2
+	VADDPS            Z2, Z4, Z2
+	VMOVUPS           Z7, 448(DI)
+	VMINPS            Z26, Z5, Z4
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z4
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z5
+	VMULPS            Z5, Z24, Z5
+	VCMPPS            $0x12, Z5, Z27, K1
+	VBLENDMPS         Z1, Z4, K1, Z1
+	VFMADD213PS       Z17, Z0, Z22
+	VFMADD213PS       Z17, Z0, Z16
+	VUNPCKLPS         Z16, Z22, Z0
+	VUNPCKHPS         Z16, Z22, Z4
+	VMOVUPS           Z0, 640(DI)
+	VMOVUPS           Z6, 576(DI)
+	VMINPS            Z26, Z2, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z24, Z2
+	VMULPS            Z2, Z24, Z2
+	VCMPPS            $0x1d, 512(R13), Z2, K1
+	VBLENDMPS         Z3, Z0, K1, Z0
+	VMOVAPD           448(R13), Z2
+	VFMADD213PS       Z17, Z1, Z2
+	VFMADD132PS       384(R13), Z17, Z1
+	VUNPCKLPS         Z1, Z2, Z3
+	VUNPCKHPS         Z1, Z2, Z1
+	VMOVUPS           Z3, 768(DI)
+	VMOVUPS           Z4, 704(DI)
+	VMOVAPD           320(R13), Z2
+	VFMADD213PS       Z17, Z0, Z2
+	VFMADD132PS       256(R13), Z17, Z0
+	VUNPCKLPS         Z0, Z2, Z3
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z3, 896(DI)
+	VMOVUPS           Z1, 832(DI)
+	VMOVUPS           Z0, 960(DI)
+	ADDQ              $0x00000400, DI
+	ADDQ              $0x00000400, SI
+	SUBQ              $0x00000080, CX
+	CMPQ              CX, $0x00000080
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000080, DX
@@ -4929,47 +4975,47 @@ unusual:
 
 // func sCADAVX2(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sCADAVX2(SB), $896-36
+TEXT ·sCADAVX2(SB), $864-36
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VXORPD       Y15, Y15, Y15
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y0
-	VMOVAPD      Y0, (R13)
-	VBROADCASTSS taperArg+32(FP), Y0
-	VADDPS       c4000000040000000x4<>+0(SB), Y0, Y1
-	VBROADCASTSS tArg+28(FP), Y2
-	VMULPS       Y1, Y2, Y3
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y3, Y4
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y5
-	VANDPD       Y5, Y4, Y4
-	VSQRTPS      Y3, Y3
-	VSQRTPS      Y1, Y5
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
+	VMOVAPD      Y1, (R13)
+	VBROADCASTSS taperArg+32(FP), Y1
+	VADDPS       c4000000040000000x4<>+0(SB), Y1, Y2
+	VBROADCASTSS tArg+28(FP), Y3
+	VMULPS       Y2, Y3, Y4
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y4, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y6
+	VANDPD       Y6, Y5, Y5
+	VSQRTPS      Y4, Y4
 	VSQRTPS      Y2, Y6
-	VMULPS       Y5, Y6, Y5
-	VBLENDVPS    Y4, Y3, Y5, Y3
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y1, Y4
+	VSQRTPS      Y3, Y7
+	VMULPS       Y6, Y7, Y6
+	VBLENDVPS    Y5, Y4, Y6, Y4
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y2, Y5
-	VADDPS       Y4, Y5, Y4
-	VCMPPS       $0x11, Y1, Y2, Y1
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VCMPPS       $0x11, Y0, Y2, Y3
-	VADDPS       Y2, Y13, Y4
-	VBLENDVPS    Y3, Y4, Y1, Y1
-	VBROADCASTSS lambdaArg+24(FP), Y4
-	VMULPS       Y1, Y4, Y1
-	VMAXPS       Y15, Y1, Y14
-	VMULPS       Y4, Y2, Y1
-	VMAXPS       Y15, Y1, Y1
-	VMOVAPD      Y1, 32(R13)
-	VSUBPS       Y2, Y0, Y0
-	VDIVPS       Y0, Y2, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
-	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y3, Y6
+	VADDPS       Y5, Y6, Y5
+	VCMPPS       $0x11, Y2, Y3, Y2
+	VBLENDVPS    Y2, Y5, Y4, Y2
+	VCMPPS       $0x11, Y1, Y3, Y4
+	VADDPS       Y3, Y0, Y0
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBROADCASTSS lambdaArg+24(FP), Y2
+	VMULPS       Y0, Y2, Y0
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMOVAPD      Y0, 32(R13)
+	VMULPS       Y2, Y3, Y0
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, 64(R13)
+	VSUBPS       Y3, Y1, Y0
+	VDIVPS       Y0, Y3, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
+	VBLENDVPS    Y4, Y0, Y1, Y0
+	VMOVAPD      Y0, 96(R13)
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -4990,87 +5036,89 @@ single:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
 	VMAXPS       Y1, Y3, Y4
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y13, Y6
-	VMULPS       Y6, Y4, Y6
-	VPSRLD       $0x17, Y6, Y6
-	VORPS        c4b0000004b000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y7
-	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y7, Y5
-	VSUBPS       Y5, Y6, Y5
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y6
-	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y6, Y7
+	VMULPS       Y7, Y4, Y7
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        c4b0000004b000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y8
+	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y8, Y5
+	VSUBPS       Y5, Y7, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y4, Y4
 	VBROADCASTSS cc2fc0000c2fc0000x4<>+0(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VBROADCASTSS c42fc000042fc0000x4<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y5
-	VADDPS       Y7, Y5, Y5
+	VADDPS       Y8, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
-	VMULPS       Y5, Y0, Y6
+	VMULPS       Y5, Y0, Y7
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y3, Y3
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y1, Y1
-	VORPD        Y1, Y3, Y8
-	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y9
-	VORPS        (R13), Y9, Y9
-	VMULPS       Y15, Y0, Y10
-	VBLENDVPS    Y1, Y9, Y10, Y1
-	VBLENDVPS    Y8, Y1, Y6, Y1
+	VORPD        Y1, Y3, Y9
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
+	VORPS        (R13), Y10, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPS    Y1, Y10, Y11, Y1
+	VBLENDVPS    Y9, Y1, Y7, Y1
 	VMULPS       Y1, Y1, Y1
 	VMULPS       Y5, Y2, Y5
-	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y6
-	VORPS        (R13), Y6, Y6
-	VMULPS       Y15, Y2, Y9
-	VBLENDVPS    Y3, Y6, Y9, Y3
-	VBLENDVPS    Y8, Y3, Y5, Y3
+	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y7
+	VORPS        (R13), Y7, Y7
+	VMULPS       c0000000000000000x4<>+0(SB), Y2, Y10
+	VBLENDVPS    Y3, Y7, Y10, Y3
+	VBLENDVPS    Y9, Y3, Y5, Y3
 	VFMADD213PS  Y1, Y3, Y3
 	VORPS        Y0, Y2, Y1
-	VCMPPS       $0x00, Y15, Y1, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y1, Y1
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y2, Y2, Y5
-	VBLENDVPS    Y1, Y13, Y5, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y1, Y6
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y1, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPS    Y6, Y1, Y3, Y1
-	VRSQRTPS     Y1, Y9
-	VMULPS       Y9, Y1, Y1
-	VFNMADD213PS Y13, Y9, Y1
-	VMULPS       Y1, Y9, Y10
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y11
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y1
-	VFMADD213PS  Y9, Y1, Y10
-	VBLENDVPS    Y6, Y15, Y4, Y1
+	VBLENDVPS    Y1, Y6, Y5, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y1, Y7
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y1, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPS    Y7, Y1, Y3, Y1
+	VRSQRTPS     Y1, Y10
+	VMULPS       Y10, Y1, Y1
+	VFNMADD213PS Y6, Y10, Y1
+	VMULPS       Y1, Y10, Y11
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y1
+	VFMADD213PS  Y10, Y1, Y11
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y4, Y1
 	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VADDPS       Y7, Y1, Y1
+	VADDPS       Y8, Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
-	VMULPS       32(R13), Y1, Y4
-	VBLENDVPS    Y6, 32(R13), Y4, Y4
-	VBLENDVPS    Y8, Y15, Y4, Y4
-	VBLENDVPS    Y6, 32(R13), Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMINPS       Y4, Y13, Y4
-	VSUBPS       Y4, Y13, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y7
-	VMULPS       Y1, Y14, Y1
-	VBLENDVPS    Y6, Y14, Y1, Y1
-	VBLENDVPS    Y8, Y15, Y1, Y9
-	VBLENDVPS    Y6, Y14, Y9, Y9
-	VMULPS       Y10, Y9, Y9
-	VSUBPS       Y9, Y13, Y9
-	VMAXPS       Y9, Y15, Y9
-	VMULPS       64(R13), Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VMINPS       Y13, Y7, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
-	VBLENDVPS    Y8, c7f8000007f800000x4<>+0(SB), Y13, Y8
-	VMULPS       Y8, Y3, Y3
-	VBLENDVPS    Y6, Y5, Y3, Y3
+	VMULPS       64(R13), Y1, Y4
+	VBLENDVPS    Y7, 64(R13), Y4, Y4
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y4, Y4
+	VBLENDVPS    Y7, 64(R13), Y4, Y4
+	VMULPS       Y11, Y4, Y4
+	VMINPS       Y4, Y6, Y4
+	VSUBPS       Y4, Y6, Y4
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y8
+	VMULPS       32(R13), Y1, Y1
+	VBLENDVPS    Y7, 32(R13), Y1, Y1
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y1, Y10
+	VBLENDVPS    Y7, 32(R13), Y10, Y10
+	VMULPS       Y11, Y10, Y10
+	VSUBPS       Y10, Y6, Y10
+	VXORPD       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMULPS       96(R13), Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	VMINPS       Y6, Y8, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
+	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y6
+	VMULPS       Y6, Y3, Y3
+	VBLENDVPS    Y7, Y5, Y3, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y5
 	VMULPS       Y5, Y1, Y1
 	VCMPPS       $0x12, Y1, Y3, Y1
-	VBLENDVPS    Y1, Y4, Y7, Y1
-	VFMADD213PS  Y15, Y1, Y2
-	VFMADD213PS  Y15, Y1, Y0
+	VBLENDVPS    Y1, Y4, Y8, Y1
+	VFMADD213PS  Y11, Y1, Y2
+	VFMADD213PS  Y11, Y1, Y0
 	VUNPCKLPS    Y0, Y2, Y1
 	VUNPCKHPS    Y0, Y2, Y0
 	VMOVUPS      Y1, (DI)
@@ -5093,87 +5141,89 @@ part:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y3
 	VMAXPS       Y3, Y2, Y4
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y4, Y5
-	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y13, Y6
-	VMULPS       Y6, Y4, Y6
-	VPSRLD       $0x17, Y6, Y6
-	VORPS        c4b0000004b000000x4<>+0(SB), Y6, Y6
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y7
-	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y7, Y5
-	VSUBPS       Y5, Y6, Y5
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y6
-	VBLENDVPS    Y6, Y5, Y4, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VBLENDVPS    Y5, c5f8000005f800000x4<>+0(SB), Y6, Y7
+	VMULPS       Y7, Y4, Y7
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        c4b0000004b000000x4<>+0(SB), Y7, Y7
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y8
+	VBLENDVPS    Y5, c4b0000bf4b0000bfx4<>+0(SB), Y8, Y5
+	VSUBPS       Y5, Y7, Y5
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y5, Y4, Y4
 	VBROADCASTSS cc2fc0000c2fc0000x4<>+0(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VBROADCASTSS c42fc000042fc0000x4<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y5
-	VADDPS       Y7, Y5, Y5
+	VADDPS       Y8, Y5, Y5
 	VPSLLD       $0x17, Y5, Y5
-	VMULPS       Y5, Y0, Y6
+	VMULPS       Y5, Y0, Y7
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y2, Y2
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y2, Y8
-	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y9
-	VORPS        (R13), Y9, Y9
-	VMULPS       Y15, Y0, Y10
-	VBLENDVPS    Y3, Y9, Y10, Y3
-	VBLENDVPS    Y8, Y3, Y6, Y3
+	VORPD        Y3, Y2, Y9
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
+	VORPS        (R13), Y10, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
+	VBLENDVPS    Y3, Y10, Y11, Y3
+	VBLENDVPS    Y9, Y3, Y7, Y3
 	VMULPS       Y3, Y3, Y3
 	VMULPS       Y5, Y1, Y5
-	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y6
-	VORPS        (R13), Y6, Y6
-	VMULPS       Y15, Y1, Y9
-	VBLENDVPS    Y2, Y6, Y9, Y2
-	VBLENDVPS    Y8, Y2, Y5, Y2
+	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y7
+	VORPS        (R13), Y7, Y7
+	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y10
+	VBLENDVPS    Y2, Y7, Y10, Y2
+	VBLENDVPS    Y9, Y2, Y5, Y2
 	VFMADD213PS  Y3, Y2, Y2
 	VORPS        Y0, Y1, Y3
-	VCMPPS       $0x00, Y15, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y1, Y1, Y5
-	VBLENDVPS    Y3, Y13, Y5, Y3
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y6
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y9
-	VANDPD       Y9, Y6, Y6
-	VBLENDVPS    Y6, Y3, Y2, Y3
-	VRSQRTPS     Y3, Y9
-	VMULPS       Y9, Y3, Y3
-	VFNMADD213PS Y13, Y9, Y3
-	VMULPS       Y3, Y9, Y10
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y11
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y3
-	VFMADD213PS  Y9, Y3, Y10
-	VBLENDVPS    Y6, Y15, Y4, Y3
+	VBLENDVPS    Y3, Y6, Y5, Y3
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y7
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y10
+	VANDPD       Y10, Y7, Y7
+	VBLENDVPS    Y7, Y3, Y2, Y3
+	VRSQRTPS     Y3, Y10
+	VMULPS       Y10, Y3, Y3
+	VFNMADD213PS Y6, Y10, Y3
+	VMULPS       Y3, Y10, Y11
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y3
+	VFMADD213PS  Y10, Y3, Y11
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y4, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y3
-	VADDPS       Y7, Y3, Y3
+	VADDPS       Y8, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       32(R13), Y3, Y4
-	VBLENDVPS    Y6, 32(R13), Y4, Y4
-	VBLENDVPS    Y8, Y15, Y4, Y4
-	VBLENDVPS    Y6, 32(R13), Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMINPS       Y4, Y13, Y4
-	VSUBPS       Y4, Y13, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y7
-	VMULPS       Y3, Y14, Y3
-	VBLENDVPS    Y6, Y14, Y3, Y3
-	VBLENDVPS    Y8, Y15, Y3, Y9
-	VBLENDVPS    Y6, Y14, Y9, Y9
-	VMULPS       Y10, Y9, Y9
-	VSUBPS       Y9, Y13, Y9
-	VMAXPS       Y9, Y15, Y9
-	VMULPS       64(R13), Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VMINPS       Y13, Y7, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
-	VBLENDVPS    Y8, c7f8000007f800000x4<>+0(SB), Y13, Y8
-	VMULPS       Y8, Y2, Y2
-	VBLENDVPS    Y6, Y5, Y2, Y2
+	VMULPS       64(R13), Y3, Y4
+	VBLENDVPS    Y7, 64(R13), Y4, Y4
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y4, Y4
+	VBLENDVPS    Y7, 64(R13), Y4, Y4
+	VMULPS       Y11, Y4, Y4
+	VMINPS       Y4, Y6, Y4
+	VSUBPS       Y4, Y6, Y4
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y8
+	VMULPS       32(R13), Y3, Y3
+	VBLENDVPS    Y7, 32(R13), Y3, Y3
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y3, Y10
+	VBLENDVPS    Y7, 32(R13), Y10, Y10
+	VMULPS       Y11, Y10, Y10
+	VSUBPS       Y10, Y6, Y10
+	VXORPD       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMULPS       96(R13), Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	VMINPS       Y6, Y8, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
+	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y6
+	VMULPS       Y6, Y2, Y2
+	VBLENDVPS    Y7, Y5, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y5
 	VMULPS       Y5, Y3, Y3
 	VCMPPS       $0x12, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y7, Y2
-	VFMADD213PS  Y15, Y2, Y1
-	VFMADD213PS  Y15, Y2, Y0
+	VBLENDVPS    Y2, Y4, Y8, Y2
+	VFMADD213PS  Y11, Y2, Y1
+	VFMADD213PS  Y11, Y2, Y0
 	VUNPCKLPS    Y0, Y1, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
@@ -5196,7 +5246,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 24 spills: 8 add, 24 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 40 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
+	// 8 × 8 elements, 22 spills: 8 add, 24 and, 15 both, 8 equal, 8 estimate, 8 even, 16 fetch, 24 lesseq, 8 max, 16 min, 56 mul, 40 muladd, 8 negmuladd, 8 odd, 8 or, 16 put, 1 require, 16 select, 16 sub, 8 ziphigh, 8 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -5204,19 +5254,19 @@ unrolled:
 	VMOVUPS      64(SI), Y1
 	VORPS        Y0, Y2, Y3
 	VMOVUPS      96(SI), Y4
-	VCMPPS       $0x00, Y15, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y2, Y2, Y5
-	VBLENDVPS    Y3, Y13, Y5, Y3
+	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y5, Y3
 	VSHUFPS      $0x88, Y4, Y1, Y6
 	VSHUFPS      $0xdd, Y4, Y1, Y1
 	VMOVUPS      128(SI), Y4
 	VORPS        Y1, Y6, Y7
 	VMOVUPS      160(SI), Y8
-	VCMPPS       $0x00, Y15, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y1, Y1, Y9
 	VFMADD231PS  Y6, Y6, Y9
-	VBLENDVPS    Y7, Y13, Y9, Y7
+	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y10
 	VSHUFPS      $0x88, Y8, Y4, Y11
 	VSHUFPS      $0xdd, Y8, Y4, Y4
@@ -5224,339 +5274,347 @@ unrolled:
 	VANDPD       Y8, Y10, Y8
 	VMOVUPS      192(SI), Y10
 	VORPS        Y4, Y11, Y12
-	VMOVAPD      Y1, 96(R13)
-	VMOVUPS      224(SI), Y1
-	VCMPPS       $0x00, Y15, Y12, Y12
-	VMOVAPD      Y6, 128(R13)
-	VMULPS       Y4, Y4, Y6
-	VFMADD231PS  Y11, Y11, Y6
-	VBLENDVPS    Y12, Y13, Y6, Y12
-	VMOVAPD      Y4, 160(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y4
-	VANDPD       Y4, Y8, Y4
-	VSHUFPS      $0x88, Y1, Y10, Y8
-	VSHUFPS      $0xdd, Y1, Y10, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y10
-	VANDPD       Y10, Y4, Y4
-	VMOVUPS      256(SI), Y10
-	VMOVAPD      Y11, 192(R13)
-	VORPS        Y1, Y8, Y11
-	VMOVAPD      Y6, 224(R13)
-	VMOVUPS      288(SI), Y6
-	VCMPPS       $0x00, Y15, Y11, Y11
-	VMOVAPD      Y0, 256(R13)
-	VMULPS       Y1, Y1, Y0
-	VFMADD231PS  Y8, Y8, Y0
-	VBLENDVPS    Y11, Y13, Y0, Y11
+	VMOVUPS      224(SI), Y13
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMULPS       Y4, Y4, Y14
+	VFMADD231PS  Y11, Y11, Y14
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y8, Y8
+	VSHUFPS      $0x88, Y13, Y10, Y15
+	VSHUFPS      $0xdd, Y13, Y10, Y10
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPS      256(SI), Y13
+	VMOVAPD      Y4, 128(R13)
+	VORPS        Y10, Y15, Y4
+	VMOVAPD      Y11, 160(R13)
+	VMOVUPS      288(SI), Y11
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      Y1, 192(R13)
+	VMULPS       Y10, Y10, Y1
+	VFMADD231PS  Y15, Y15, Y1
+	VBLENDVPS    Y4, c3f8000003f800000x4<>+0(SB), Y1, Y4
+	VMOVAPD      Y10, 224(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y10
+	VANDPD       Y10, Y8, Y8
+	VSHUFPS      $0x88, Y11, Y13, Y10
+	VSHUFPS      $0xdd, Y11, Y13, Y11
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPS      320(SI), Y13
+	VMOVAPD      Y15, 256(R13)
+	VORPS        Y11, Y10, Y15
 	VMOVAPD      Y1, 288(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y1
-	VANDPD       Y1, Y4, Y1
-	VSHUFPS      $0x88, Y6, Y10, Y4
-	VSHUFPS      $0xdd, Y6, Y10, Y6
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPS      320(SI), Y10
-	VMOVAPD      Y8, 320(R13)
-	VORPS        Y6, Y4, Y8
-	VMOVAPD      Y0, 352(R13)
-	VMOVUPS      352(SI), Y0
-	VCMPPS       $0x00, Y15, Y8, Y8
-	VMOVAPD      Y2, 384(R13)
-	VMULPS       Y6, Y6, Y2
-	VFMADD231PS  Y4, Y4, Y2
-	VBLENDVPS    Y8, Y13, Y2, Y8
+	VMOVUPS      352(SI), Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y15, Y15
+	VMOVAPD      Y6, 320(R13)
+	VMULPS       Y11, Y11, Y6
+	VFMADD231PS  Y10, Y10, Y6
+	VBLENDVPS    Y15, c3f8000003f800000x4<>+0(SB), Y6, Y15
+	VMOVAPD      Y11, 352(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y11
+	VANDPD       Y11, Y8, Y8
+	VSHUFPS      $0x88, Y1, Y13, Y11
+	VSHUFPS      $0xdd, Y1, Y13, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y13
+	VANDPD       Y13, Y8, Y8
+	VMOVUPS      384(SI), Y13
+	VMOVAPD      Y10, 384(R13)
+	VORPS        Y1, Y11, Y10
 	VMOVAPD      Y6, 416(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y6
+	VMOVUPS      416(SI), Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVAPD      Y14, 448(R13)
+	VMULPS       Y1, Y1, Y14
+	VFMADD231PS  Y11, Y11, Y14
+	VBLENDVPS    Y10, c3f8000003f800000x4<>+0(SB), Y14, Y10
+	VMOVAPD      Y1, 480(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y15, Y1
+	VANDPD       Y1, Y8, Y1
+	VSHUFPS      $0x88, Y6, Y13, Y8
+	VSHUFPS      $0xdd, Y6, Y13, Y6
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y15, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVUPS      448(SI), Y13
+	VMOVAPD      Y11, 512(R13)
+	VORPS        Y6, Y8, Y11
+	VMOVAPD      Y14, 544(R13)
+	VMOVUPS      480(SI), Y14
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      Y0, 576(R13)
+	VMULPS       Y6, Y6, Y0
+	VFMADD231PS  Y8, Y8, Y0
+	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y0, Y11
+	VMOVAPD      Y6, 608(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y6
 	VANDPD       Y6, Y1, Y1
-	VSHUFPS      $0x88, Y0, Y10, Y6
-	VSHUFPS      $0xdd, Y0, Y10, Y0
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y1, Y1
-	VMOVUPS      384(SI), Y10
-	VMOVAPD      Y4, 448(R13)
-	VORPS        Y0, Y6, Y4
-	VMOVAPD      Y2, 480(R13)
-	VMOVUPS      416(SI), Y2
-	VCMPPS       $0x00, Y15, Y4, Y4
-	VMOVAPD      Y9, 512(R13)
-	VMULPS       Y0, Y0, Y9
-	VFMADD231PS  Y6, Y6, Y9
-	VBLENDVPS    Y4, Y13, Y9, Y4
-	VMOVAPD      Y0, 544(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y0
-	VANDPD       Y0, Y1, Y0
-	VSHUFPS      $0x88, Y2, Y10, Y1
-	VSHUFPS      $0xdd, Y2, Y10, Y2
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y10
-	VANDPD       Y10, Y0, Y0
-	VMOVUPS      448(SI), Y10
-	VMOVAPD      Y6, 576(R13)
-	VORPS        Y2, Y1, Y6
-	VMOVAPD      Y9, 608(R13)
-	VMOVUPS      480(SI), Y9
-	VCMPPS       $0x00, Y15, Y6, Y6
-	VMOVAPD      Y5, 640(R13)
-	VMULPS       Y2, Y2, Y5
-	VFMADD231PS  Y1, Y1, Y5
-	VBLENDVPS    Y6, Y13, Y5, Y6
-	VMOVAPD      Y2, 672(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y2
-	VANDPD       Y2, Y0, Y0
-	VSHUFPS      $0x88, Y9, Y10, Y2
-	VSHUFPS      $0xdd, Y9, Y10, Y9
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y10
-	VANDPD       Y10, Y0, Y0
-	VORPS        Y9, Y2, Y10
-	VCMPPS       $0x00, Y15, Y10, Y10
-	VMOVAPD      Y1, 704(R13)
-	VMULPS       Y9, Y9, Y1
-	VFMADD231PS  Y2, Y2, Y1
-	VBLENDVPS    Y10, Y13, Y1, Y10
-	VMOVAPD      Y9, 736(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y9
-	VANDPD       Y9, Y0, Y0
-	VMOVMSKPS    Y0, AX
+	VSHUFPS      $0x88, Y14, Y13, Y6
+	VSHUFPS      $0xdd, Y14, Y13, Y13
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y14
+	VANDPD       Y14, Y1, Y1
+	VORPS        Y13, Y6, Y14
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y14, Y14
+	VMOVAPD      Y8, 640(R13)
+	VMULPS       Y13, Y13, Y8
+	VFMADD231PS  Y6, Y6, Y8
+	VBLENDVPS    Y14, c3f8000003f800000x4<>+0(SB), Y8, Y14
+	VMOVAPD      Y13, 672(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y14, Y13
+	VANDPD       Y13, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y14, Y13
+	VANDPD       Y13, Y1, Y1
+	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VRSQRTPS     Y3, Y0
-	VMULPS       Y0, Y3, Y3
-	VFNMADD213PS Y13, Y0, Y3
-	VMULPS       Y3, Y0, Y9
-	VMOVAPD      Y2, 768(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y2
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y3
-	VFMADD213PS  Y0, Y3, Y9
-	VRSQRTPS     Y7, Y0
-	VMULPS       Y0, Y7, Y3
-	VFNMADD213PS Y13, Y0, Y3
-	VMULPS       Y3, Y0, Y7
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y3
-	VFMADD213PS  Y0, Y3, Y7
-	VMULPS       32(R13), Y9, Y0
-	VMINPS       Y0, Y13, Y0
-	VRSQRTPS     Y12, Y3
-	VSUBPS       Y0, Y13, Y0
-	VMULPS       Y3, Y12, Y12
-	VFNMADD213PS Y13, Y3, Y12
-	VMULPS       Y12, Y3, Y2
-	VMOVAPD      Y1, 800(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y1
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y1, Y12
-	VFMADD213PS  Y3, Y12, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y3
-	VMULPS       32(R13), Y7, Y12
-	VMULPS       Y9, Y14, Y9
-	VSUBPS       Y9, Y13, Y9
-	VMAXPS       Y9, Y15, Y9
-	VMULPS       64(R13), Y9, Y9
-	VADDPS       Y9, Y3, Y3
-	VMINPS       Y12, Y13, Y9
-	VRSQRTPS     Y11, Y12
-	VSUBPS       Y9, Y13, Y9
-	VMULPS       Y12, Y11, Y11
-	VFNMADD213PS Y13, Y12, Y11
-	VMULPS       Y11, Y12, Y1
-	VMOVAPD      Y5, 832(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y5
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y5, Y11
-	VFMADD213PS  Y12, Y11, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y9, Y11
-	VMULPS       32(R13), Y2, Y12
-	VMULPS       Y7, Y14, Y7
-	VSUBPS       Y7, Y13, Y7
-	VMAXPS       Y7, Y15, Y7
-	VMULPS       64(R13), Y7, Y7
-	VADDPS       Y7, Y11, Y7
-	VMINPS       Y12, Y13, Y11
-	VMINPS       Y13, Y3, Y3
-	VRSQRTPS     Y8, Y12
-	VSUBPS       Y11, Y13, Y11
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y5
-	VMULPS       Y5, Y14, Y5
-	VCMPPS       $0x1d, 640(R13), Y5, Y5
-	VBLENDVPS    Y5, Y0, Y3, Y0
-	VMULPS       Y12, Y8, Y3
-	VFNMADD213PS Y13, Y12, Y3
-	VMULPS       Y3, Y12, Y5
+	VRSQRTPS     Y3, Y1
+	VMULPS       Y1, Y3, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y13
+	VMOVAPD      Y6, 704(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
+	VFMADD213PS  Y1, Y3, Y13
+	VRSQRTPS     Y7, Y1
+	VMULPS       Y1, Y7, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y7
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
+	VFMADD213PS  Y1, Y3, Y7
+	VMULPS       64(R13), Y13, Y1
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VRSQRTPS     Y12, Y6
+	VSUBPS       Y1, Y3, Y1
+	VMULPS       Y6, Y12, Y12
+	VFNMADD213PS Y3, Y6, Y12
+	VMULPS       Y12, Y6, Y3
+	VMOVAPD      Y8, 736(R13)
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y8
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y8, Y3
-	VFMADD213PS  Y12, Y3, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y11, Y3
-	VMULPS       32(R13), Y1, Y12
-	VMULPS       Y2, Y14, Y2
-	VSUBPS       Y2, Y13, Y2
-	VMAXPS       Y2, Y15, Y2
-	VMULPS       64(R13), Y2, Y2
-	VADDPS       Y2, Y3, Y2
-	VMINPS       Y12, Y13, Y3
-	VMINPS       Y13, Y7, Y7
-	VRSQRTPS     Y4, Y12
-	VSUBPS       Y3, Y13, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y8
-	VMULPS       Y8, Y14, Y8
-	VCMPPS       $0x1d, 512(R13), Y8, Y8
-	VBLENDVPS    Y8, Y9, Y7, Y7
-	VMULPS       Y12, Y4, Y4
-	VFNMADD213PS Y13, Y12, Y4
-	VMULPS       Y4, Y12, Y8
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y9
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y9, Y4
-	VFMADD213PS  Y12, Y4, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
-	VMOVAPD      384(R13), Y12
-	VFMADD213PS  Y15, Y0, Y12
-	VFMADD132PS  256(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y12, Y9
-	VUNPCKHPS    Y0, Y12, Y0
-	VMOVUPS      Y9, (DI)
-	VMULPS       32(R13), Y5, Y9
-	VMULPS       Y1, Y14, Y1
-	VSUBPS       Y1, Y13, Y1
-	VMAXPS       Y1, Y15, Y1
-	VMULPS       64(R13), Y1, Y1
-	VADDPS       Y1, Y4, Y1
-	VMINPS       Y9, Y13, Y4
-	VMINPS       Y13, Y2, Y2
-	VRSQRTPS     Y6, Y9
-	VSUBPS       Y4, Y13, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y12
-	VMULPS       Y12, Y14, Y12
-	VCMPPS       $0x1d, 224(R13), Y12, Y12
-	VBLENDVPS    Y12, Y11, Y2, Y2
-	VMULPS       Y9, Y6, Y6
-	VFNMADD213PS Y13, Y9, Y6
-	VMULPS       Y6, Y9, Y11
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y8, Y12
+	VFMADD213PS  Y6, Y12, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y6
+	VMULPS       64(R13), Y7, Y12
+	VMULPS       32(R13), Y13, Y13
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VSUBPS       Y13, Y8, Y13
+	VXORPD       Y8, Y8, Y8
+	VMAXPS       Y13, Y8, Y13
+	VMULPS       96(R13), Y13, Y13
+	VADDPS       Y13, Y6, Y6
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
+	VMINPS       Y12, Y13, Y12
+	VRSQRTPS     Y4, Y8
+	VSUBPS       Y12, Y13, Y12
+	VMULPS       Y8, Y4, Y4
+	VFNMADD213PS Y13, Y8, Y4
+	VMULPS       Y4, Y8, Y13
+	VMOVAPD      Y0, 768(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y0
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y0, Y4
+	VFMADD213PS  Y8, Y4, Y13
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y4
+	VMULPS       64(R13), Y3, Y8
+	VMULPS       32(R13), Y7, Y7
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
+	VSUBPS       Y7, Y0, Y7
+	VXORPD       Y0, Y0, Y0
+	VMAXPS       Y7, Y0, Y7
+	VMULPS       96(R13), Y7, Y7
+	VADDPS       Y7, Y4, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
+	VMINPS       Y8, Y7, Y8
+	VMINPS       Y7, Y6, Y6
+	VRSQRTPS     Y15, Y0
+	VSUBPS       Y8, Y7, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y6
+	VMOVAPD      32(R13), Y7
+	VMOVAPD      Y14, 800(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y14
+	VMULPS       Y14, Y7, Y14
+	VCMPPS       $0x12, Y14, Y5, Y5
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VMULPS       Y0, Y15, Y5
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y0, Y5
+	VMULPS       Y5, Y0, Y6
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y14
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y5
+	VFMADD213PS  Y0, Y5, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y0
+	VMULPS       64(R13), Y13, Y5
+	VMULPS       Y3, Y7, Y3
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VSUBPS       Y3, Y15, Y3
+	VXORPD       Y14, Y14, Y14
+	VMAXPS       Y3, Y14, Y3
+	VMULPS       96(R13), Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VMINPS       Y5, Y15, Y3
+	VMINPS       Y15, Y4, Y4
+	VRSQRTPS     Y10, Y5
+	VSUBPS       Y3, Y15, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y14
+	VMULPS       Y14, Y7, Y14
+	VCMPPS       $0x12, Y14, Y9, Y9
+	VBLENDVPS    Y9, Y12, Y4, Y4
+	VMULPS       Y5, Y10, Y9
+	VFNMADD213PS Y15, Y5, Y9
+	VMULPS       Y9, Y5, Y10
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y6
-	VFMADD213PS  Y9, Y6, Y11
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y6
-	VMOVAPD      128(R13), Y9
-	VFMADD213PS  Y15, Y7, Y9
-	VFMADD132PS  96(R13), Y15, Y7
-	VUNPCKLPS    Y7, Y9, Y12
-	VUNPCKHPS    Y7, Y9, Y7
-	VMOVUPS      Y12, 64(DI)
-	VMULPS       32(R13), Y8, Y9
-	VMULPS       Y5, Y14, Y5
-	VSUBPS       Y5, Y13, Y5
-	VMAXPS       Y5, Y15, Y5
-	VMULPS       64(R13), Y5, Y5
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y0, 32(DI)
-	VMINPS       Y9, Y13, Y0
-	VMINPS       Y13, Y1, Y1
-	VRSQRTPS     Y10, Y6
-	VSUBPS       Y0, Y13, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y9
-	VMULPS       Y9, Y14, Y9
-	VCMPPS       $0x1d, 352(R13), Y9, Y9
-	VBLENDVPS    Y9, Y3, Y1, Y1
-	VMULPS       Y6, Y10, Y3
-	VFNMADD213PS Y13, Y6, Y3
-	VMULPS       Y3, Y6, Y9
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y10
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y10, Y3
-	VFMADD213PS  Y6, Y3, Y9
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y3
-	VMOVAPD      192(R13), Y6
-	VFMADD213PS  Y15, Y2, Y6
-	VFMADD132PS  160(R13), Y15, Y2
-	VUNPCKLPS    Y2, Y6, Y10
-	VUNPCKHPS    Y2, Y6, Y2
-	VMOVUPS      Y10, 128(DI)
-	VMULPS       32(R13), Y11, Y6
-	VMULPS       Y8, Y14, Y8
-	VSUBPS       Y8, Y13, Y8
-	VMAXPS       Y8, Y15, Y8
-	VMULPS       64(R13), Y8, Y8
-	VADDPS       Y8, Y3, Y3
-	VMOVUPS      Y7, 96(DI)
-	VMINPS       Y6, Y13, Y6
-	VMINPS       Y13, Y5, Y5
-	VSUBPS       Y6, Y13, Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y9
+	VFMADD213PS  Y5, Y9, Y10
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y2
+	VMOVAPD      576(R13), Y9
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y9, Y1
+	VUNPCKLPS    Y1, Y2, Y9
+	VUNPCKHPS    Y1, Y2, Y1
+	VMOVUPS      Y9, (DI)
+	VMULPS       64(R13), Y6, Y2
+	VMULPS       Y13, Y7, Y9
+	VSUBPS       Y9, Y15, Y9
+	VXORPD       Y13, Y13, Y13
+	VMAXPS       Y9, Y13, Y9
+	VMULPS       96(R13), Y9, Y9
+	VADDPS       Y9, Y5, Y5
+	VMINPS       Y2, Y15, Y2
+	VMINPS       Y15, Y0, Y0
+	VRSQRTPS     Y11, Y9
+	VSUBPS       Y2, Y15, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y14
+	VMULPS       Y14, Y7, Y14
+	VCMPPS       $0x1d, 448(R13), Y14, Y14
+	VBLENDVPS    Y14, Y8, Y0, Y0
+	VMULPS       Y9, Y11, Y8
+	VFNMADD213PS Y15, Y9, Y8
+	VMULPS       Y8, Y9, Y11
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y8
+	VFMADD213PS  Y9, Y8, Y11
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y8
+	VMOVAPD      320(R13), Y9
+	VFMADD213PS  Y13, Y4, Y9
+	VFMADD132PS  192(R13), Y13, Y4
+	VUNPCKLPS    Y4, Y9, Y14
+	VUNPCKHPS    Y4, Y9, Y4
+	VMOVUPS      Y14, 64(DI)
+	VMULPS       64(R13), Y10, Y9
+	VMULPS       Y6, Y7, Y6
+	VSUBPS       Y6, Y15, Y6
+	VMAXPS       Y6, Y13, Y6
+	VMULPS       96(R13), Y6, Y6
+	VADDPS       Y6, Y8, Y6
+	VMOVUPS      Y1, 32(DI)
+	VMINPS       Y9, Y15, Y1
+	VMINPS       Y15, Y5, Y5
+	VMOVAPD      800(R13), Y8
+	VRSQRTPS     Y8, Y9
+	VSUBPS       Y1, Y15, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y7
-	VMULPS       Y7, Y14, Y7
-	VCMPPS       $0x1d, 480(R13), Y7, Y7
-	VBLENDVPS    Y7, Y4, Y5, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y5
-	VMOVAPD      320(R13), Y7
-	VFMADD213PS  Y15, Y1, Y7
-	VFMADD132PS  288(R13), Y15, Y1
-	VUNPCKLPS    Y1, Y7, Y8
-	VUNPCKHPS    Y1, Y7, Y1
-	VMOVUPS      Y8, 192(DI)
-	VMULPS       32(R13), Y9, Y7
-	VMULPS       Y11, Y14, Y8
-	VSUBPS       Y8, Y13, Y8
-	VMAXPS       Y8, Y15, Y8
-	VMULPS       64(R13), Y8, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y14
+	VMULPS       Y14, Y7, Y14
+	VCMPPS       $0x1d, 288(R13), Y14, Y14
+	VBLENDVPS    Y14, Y3, Y5, Y3
+	VMULPS       Y9, Y8, Y5
+	VFNMADD213PS Y15, Y9, Y5
+	VMULPS       Y5, Y9, Y8
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y5, Y12
+	VFMADD213PS  Y9, Y12, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y5
+	VMOVAPD      160(R13), Y9
+	VFMADD213PS  Y13, Y0, Y9
+	VFMADD132PS  128(R13), Y13, Y0
+	VUNPCKLPS    Y0, Y9, Y12
+	VUNPCKHPS    Y0, Y9, Y0
+	VMOVUPS      Y12, 128(DI)
+	VMULPS       64(R13), Y11, Y9
+	VMULPS       Y10, Y7, Y10
+	VSUBPS       Y10, Y15, Y10
+	VMAXPS       Y10, Y13, Y10
+	VMULPS       96(R13), Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      Y4, 96(DI)
+	VMINPS       Y9, Y15, Y4
+	VMINPS       Y15, Y6, Y6
+	VSUBPS       Y4, Y15, Y4
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y9
+	VMULPS       Y9, Y7, Y9
+	VCMPPS       $0x1d, 416(R13), Y9, Y9
+	VBLENDVPS    Y9, Y2, Y6, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y6
+	VMOVAPD      256(R13), Y9
+	VFMADD213PS  Y13, Y3, Y9
+	VFMADD132PS  224(R13), Y13, Y3
+	VUNPCKLPS    Y3, Y9, Y10
+	VUNPCKHPS    Y3, Y9, Y3
+	VMOVUPS      Y10, 192(DI)
+	VMULPS       64(R13), Y8, Y9
+	VMULPS       Y11, Y7, Y10
+	VSUBPS       Y10, Y15, Y10
+	VMAXPS       Y10, Y13, Y10
+	VMULPS       96(R13), Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      Y0, 160(DI)
+	VMINPS       Y9, Y15, Y0
+	VMINPS       Y15, Y5, Y5
+	VSUBPS       Y0, Y15, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y9
+	VMULPS       Y9, Y7, Y9
+	VCMPPS       $0x1d, 544(R13), Y9, Y9
+	VBLENDVPS    Y9, Y1, Y5, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y5
+	VMOVAPD      384(R13), Y9
+	VFMADD213PS  Y13, Y2, Y9
+	VFMADD132PS  352(R13), Y13, Y2
+	VUNPCKLPS    Y2, Y9, Y10
+	VUNPCKHPS    Y2, Y9, Y2
+	VMOVUPS      Y10, 256(DI)
+	VMULPS       Y8, Y7, Y8
+	VSUBPS       Y8, Y15, Y8
+	VMAXPS       Y8, Y13, Y8
+	VMULPS       96(R13), Y8, Y8
 	VADDPS       Y8, Y5, Y5
-	VMOVUPS      Y2, 160(DI)
-	VMINPS       Y7, Y13, Y2
-	VMINPS       Y13, Y3, Y3
-	VSUBPS       Y2, Y13, Y2
+	VMOVUPS      Y3, 224(DI)
+	VMINPS       Y15, Y6, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y7
-	VMULPS       Y7, Y14, Y7
-	VCMPPS       $0x1d, 608(R13), Y7, Y7
-	VBLENDVPS    Y7, Y0, Y3, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y3
-	VMOVAPD      448(R13), Y7
-	VFMADD213PS  Y15, Y4, Y7
-	VFMADD132PS  416(R13), Y15, Y4
-	VUNPCKLPS    Y4, Y7, Y8
-	VUNPCKHPS    Y4, Y7, Y4
-	VMOVUPS      Y8, 256(DI)
-	VMULPS       Y9, Y14, Y7
-	VSUBPS       Y7, Y13, Y7
-	VMAXPS       Y7, Y15, Y7
-	VMULPS       64(R13), Y7, Y7
-	VADDPS       Y7, Y3, Y3
-	VMOVUPS      Y1, 224(DI)
-	VMINPS       Y13, Y5, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y5
-	VMULPS       Y5, Y14, Y5
-	VCMPPS       $0x1d, 832(R13), Y5, Y5
-	VBLENDVPS    Y5, Y6, Y1, Y1
-	VMOVAPD      576(R13), Y5
-	VFMADD213PS  Y15, Y0, Y5
-	VFMADD132PS  544(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y5, Y6
-	VUNPCKHPS    Y0, Y5, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y6
+	VMULPS       Y6, Y7, Y6
+	VCMPPS       $0x1d, 768(R13), Y6, Y6
+	VBLENDVPS    Y6, Y4, Y3, Y3
+	VMOVAPD      512(R13), Y4
+	VFMADD213PS  Y13, Y1, Y4
+	VFMADD132PS  480(R13), Y13, Y1
+	VUNPCKLPS    Y1, Y4, Y6
+	VUNPCKHPS    Y1, Y4, Y1
 	VMOVUPS      Y6, 320(DI)
-	VMOVUPS      Y4, 288(DI)
-	VMINPS       Y13, Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y4
-	VMULPS       Y4, Y14, Y4
-	VCMPPS       $0x1d, 800(R13), Y4, Y4
-	VBLENDVPS    Y4, Y2, Y3, Y2
-	VMOVAPD      704(R13), Y3
-	VFMADD213PS  Y15, Y1, Y3
-	VFMADD132PS  672(R13), Y15, Y1
-	VUNPCKLPS    Y1, Y3, Y4
-	VUNPCKHPS    Y1, Y3, Y1
+	VMOVUPS      Y2, 288(DI)
+	VMINPS       Y15, Y5, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y4
+	VMULPS       Y4, Y7, Y4
+	VCMPPS       $0x1d, 736(R13), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VMOVAPD      640(R13), Y2
+	VFMADD213PS  Y13, Y3, Y2
+	VFMADD132PS  608(R13), Y13, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y2
 	VMOVUPS      Y4, 384(DI)
-	VMOVUPS      Y0, 352(DI)
-	VMOVAPD      768(R13), Y0
-	VFMADD213PS  Y15, Y2, Y0
-	VFMADD132PS  736(R13), Y15, Y2
-	VUNPCKLPS    Y2, Y0, Y3
-	VUNPCKHPS    Y2, Y0, Y0
+	VMOVUPS      Y1, 352(DI)
+	VMOVAPD      704(R13), Y1
+	VFMADD213PS  Y13, Y0, Y1
+	VFMADD132PS  672(R13), Y13, Y0
+	VUNPCKLPS    Y0, Y1, Y3
+	VUNPCKHPS    Y0, Y1, Y0
 	VMOVUPS      Y3, 448(DI)
-	VMOVUPS      Y1, 416(DI)
+	VMOVUPS      Y2, 416(DI)
 	VMOVUPS      Y0, 480(DI)
 	ADDQ         $0x00000200, DI
 	ADDQ         $0x00000200, SI
@@ -5573,16 +5631,15 @@ unusual:
 
 // func sCADWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sCADWeightedAVX512(SB), $1216-44
+TEXT ·sCADWeightedAVX512(SB), $1088-44
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z30, Z30, Z30
-	VBROADCASTSS c3f800000x1<>+0(SB), Z31
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSS c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSS lambdaArg+32(FP), Z0
 	VMOVAPD      Z0, 64(R13)
@@ -5608,249 +5665,253 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z30, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VMOVUPS          (R8), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPS           128(R13), Z6, Z7
-	VMAXPS           Z30, Z7, Z7
-	VMULPS           64(R13), Z7, Z8
-	VMAXPS           Z30, Z8, Z8
-	VSCALEFPS        Z4, Z8, Z9
-	VBLENDMPS        Z8, Z9, K1, Z9
-	VBLENDMPS        Z30, Z9, K3, Z9
-	VBLENDMPS        Z8, Z9, K1, Z8
-	VMULPS           Z5, Z8, Z8
-	VMINPS           Z8, Z31, Z8
-	VSUBPS           Z8, Z31, Z8
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z8, Z9
-	VMULPS           256(R13), Z7, Z10
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z10, K2
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z10, K4
-	KANDW            K4, K2, K2
-	VSQRTPS          Z10, Z10
-	VSQRTPS          Z7, Z11
-	VMULPS           384(R13), Z11, Z11
-	VBLENDMPS        Z10, Z11, K2, Z10
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z7, Z11
-	VADDPS           320(R13), Z11, Z11
-	VCMPPS           $0x11, 256(R13), Z7, K2
-	VBLENDMPS        Z11, Z10, K2, Z10
-	VCMPPS           $0x11, 192(R13), Z7, K2
-	VADDPS           Z7, Z31, Z11
-	VBLENDMPS        Z11, Z10, K2, Z10
-	VMULPS           64(R13), Z10, Z10
-	VMAXPS           Z30, Z10, Z10
-	VSCALEFPS        Z4, Z10, Z4
-	VBLENDMPS        Z10, Z4, K1, Z4
-	VBLENDMPS        Z30, Z4, K3, Z11
-	VBLENDMPS        Z10, Z11, K1, Z10
-	VMULPS           Z5, Z10, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z30, Z5
-	VMOVAPD          192(R13), Z10
-	VSUBPS           Z7, Z10, Z10
-	VDIVPS           Z10, Z7, Z7
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z10
-	VBLENDMPS        Z7, Z10, K2, Z7
-	VMULPS           Z7, Z5, Z5
-	VADDPS           Z5, Z9, Z5
-	VMINPS           Z31, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z7
-	VMULPS           Z7, Z4, Z4
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VCMPPS           $0x12, Z4, Z1, K1
-	VBLENDMPS        Z8, Z5, K1, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VCMPPS           $0x12, Z6, Z30, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS        Z2, Z3, K1, Z2
-	VFMADD213PS      Z30, Z1, Z0
-	VBLENDMPS        Z0, Z3, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VMOVUPS           (R8), Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPS            128(R13), Z6, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VMULPS            64(R13), Z7, Z8
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
+	VSCALEFPS         Z4, Z8, Z9
+	VBLENDMPS         Z8, Z9, K1, Z9
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z9, K3, Z9
+	VBLENDMPS         Z8, Z9, K1, Z8
+	VMULPS            Z5, Z8, Z8
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z9
+	VMINPS            Z8, Z9, Z8
+	VSUBPS            Z8, Z9, Z8
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z8, Z10
+	VMULPS            256(R13), Z7, Z11
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z11, K2
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z11, K4
+	KANDW             K4, K2, K2
+	VSQRTPS           Z11, Z11
+	VSQRTPS           Z7, Z12
+	VMULPS            384(R13), Z12, Z12
+	VBLENDMPS         Z11, Z12, K2, Z11
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z7, Z12
+	VADDPS            320(R13), Z12, Z12
+	VCMPPS            $0x11, 256(R13), Z7, K2
+	VBLENDMPS         Z12, Z11, K2, Z11
+	VCMPPS            $0x11, 192(R13), Z7, K2
+	VADDPS            Z7, Z9, Z12
+	VBLENDMPS         Z12, Z11, K2, Z11
+	VMULPS            64(R13), Z11, Z11
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z11, Z11
+	VSCALEFPS         Z4, Z11, Z4
+	VBLENDMPS         Z11, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z12
+	VBLENDMPS         Z11, Z12, K1, Z11
+	VMULPS            Z5, Z11, Z5
+	VSUBPS            Z5, Z9, Z5
+	VXORPD            Z11, Z11, Z11
+	VMAXPS            Z5, Z11, Z5
+	VMOVAPD           192(R13), Z12
+	VSUBPS            Z7, Z12, Z12
+	VDIVPS            Z12, Z7, Z7
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z12
+	VBLENDMPS         Z7, Z12, K2, Z7
+	VMULPS            Z7, Z5, Z5
+	VADDPS            Z5, Z10, Z5
+	VMINPS            Z9, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z7
+	VMULPS            Z7, Z4, Z4
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z9, K3, Z7
+	VMULPS            Z7, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VCMPPS            $0x12, Z4, Z1, K1
+	VBLENDMPS         Z8, Z5, K1, Z1
+	VFMADD213PS       Z11, Z1, Z2
+	VCMPPS            $0x12, Z6, Z11, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VFMADD213PS       Z11, Z1, Z0
+	VBLENDMPS         Z0, Z3, K1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, (DI)
+	VMOVUPS           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	ADDQ              $0x00000040, R8
+	SUBQ              $0x00000010, DX
+	CMPQ              DX, $0x00000010
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x10, BX
-	KMOVW            BX, K7
-	VMOVUPS.Z        (SI), K6, Z0
-	VMOVUPS.Z        64(SI), K7, Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z30, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VMOVUPS.Z        (R8), K5, Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VMULPS           128(R13), Z6, Z7
-	VMAXPS           Z30, Z7, Z7
-	VMULPS           64(R13), Z7, Z8
-	VMAXPS           Z30, Z8, Z8
-	VSCALEFPS        Z4, Z8, Z9
-	VBLENDMPS        Z8, Z9, K1, Z9
-	VBLENDMPS        Z30, Z9, K3, Z9
-	VBLENDMPS        Z8, Z9, K1, Z8
-	VMULPS           Z5, Z8, Z8
-	VMINPS           Z8, Z31, Z8
-	VSUBPS           Z8, Z31, Z8
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z8, Z9
-	VMULPS           256(R13), Z7, Z10
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z10, K2
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z10, K4
-	KANDW            K4, K2, K2
-	VSQRTPS          Z10, Z10
-	VSQRTPS          Z7, Z11
-	VMULPS           384(R13), Z11, Z11
-	VBLENDMPS        Z10, Z11, K2, Z10
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z7, Z11
-	VADDPS           320(R13), Z11, Z11
-	VCMPPS           $0x11, 256(R13), Z7, K2
-	VBLENDMPS        Z11, Z10, K2, Z10
-	VCMPPS           $0x11, 192(R13), Z7, K2
-	VADDPS           Z7, Z31, Z11
-	VBLENDMPS        Z11, Z10, K2, Z10
-	VMULPS           64(R13), Z10, Z10
-	VMAXPS           Z30, Z10, Z10
-	VSCALEFPS        Z4, Z10, Z4
-	VBLENDMPS        Z10, Z4, K1, Z4
-	VBLENDMPS        Z30, Z4, K3, Z11
-	VBLENDMPS        Z10, Z11, K1, Z10
-	VMULPS           Z5, Z10, Z5
-	VSUBPS           Z5, Z31, Z5
-	VMAXPS           Z5, Z30, Z5
-	VMOVAPD          192(R13), Z10
-	VSUBPS           Z7, Z10, Z10
-	VDIVPS           Z10, Z7, Z7
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z10
-	VBLENDMPS        Z7, Z10, K2, Z7
-	VMULPS           Z7, Z5, Z5
-	VADDPS           Z5, Z9, Z5
-	VMINPS           Z31, Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z7
-	VMULPS           Z7, Z4, Z4
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VCMPPS           $0x12, Z4, Z1, K1
-	VBLENDMPS        Z8, Z5, K1, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VCMPPS           $0x12, Z6, Z30, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS        Z2, Z3, K1, Z2
-	VFMADD213PS      Z30, Z1, Z0
-	VBLENDMPS        Z0, Z3, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, K6, (DI)
-	VMOVUPS          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*4), R8
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x10, BX
+	KMOVW             BX, K7
+	VMOVUPS.Z         (SI), K6, Z0
+	VMOVUPS.Z         64(SI), K7, Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VMOVUPS.Z         (R8), K5, Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VMULPS            128(R13), Z6, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VMULPS            64(R13), Z7, Z8
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
+	VSCALEFPS         Z4, Z8, Z9
+	VBLENDMPS         Z8, Z9, K1, Z9
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z9, K3, Z9
+	VBLENDMPS         Z8, Z9, K1, Z8
+	VMULPS            Z5, Z8, Z8
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z9
+	VMINPS            Z8, Z9, Z8
+	VSUBPS            Z8, Z9, Z8
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z8, Z10
+	VMULPS            256(R13), Z7, Z11
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z11, K2
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z11, K4
+	KANDW             K4, K2, K2
+	VSQRTPS           Z11, Z11
+	VSQRTPS           Z7, Z12
+	VMULPS            384(R13), Z12, Z12
+	VBLENDMPS         Z11, Z12, K2, Z11
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z7, Z12
+	VADDPS            320(R13), Z12, Z12
+	VCMPPS            $0x11, 256(R13), Z7, K2
+	VBLENDMPS         Z12, Z11, K2, Z11
+	VCMPPS            $0x11, 192(R13), Z7, K2
+	VADDPS            Z7, Z9, Z12
+	VBLENDMPS         Z12, Z11, K2, Z11
+	VMULPS            64(R13), Z11, Z11
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z11, Z11
+	VSCALEFPS         Z4, Z11, Z4
+	VBLENDMPS         Z11, Z4, K1, Z4
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K3, Z12
+	VBLENDMPS         Z11, Z12, K1, Z11
+	VMULPS            Z5, Z11, Z5
+	VSUBPS            Z5, Z9, Z5
+	VXORPD            Z11, Z11, Z11
+	VMAXPS            Z5, Z11, Z5
+	VMOVAPD           192(R13), Z12
+	VSUBPS            Z7, Z12, Z12
+	VDIVPS            Z12, Z7, Z7
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z12
+	VBLENDMPS         Z7, Z12, K2, Z7
+	VMULPS            Z7, Z5, Z5
+	VADDPS            Z5, Z10, Z5
+	VMINPS            Z9, Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z7
+	VMULPS            Z7, Z4, Z4
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z9, K3, Z7
+	VMULPS            Z7, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VCMPPS            $0x12, Z4, Z1, K1
+	VBLENDMPS         Z8, Z5, K1, Z1
+	VFMADD213PS       Z11, Z1, Z2
+	VCMPPS            $0x12, Z6, Z11, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VFMADD213PS       Z11, Z1, Z0
+	VBLENDMPS         Z0, Z3, K1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, K6, (DI)
+	VMOVUPS           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (R8)(DX*4), R8
 
 next:
 	CMPQ CX, $0x00000001
@@ -5867,408 +5928,415 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 6 × 16 elements, 11 spills: 18 add, 18 and, 6 div, 6 equal, 6 estimate, 6 even, 18 fetch, 12 less, 36 lesseq, 24 max, 12 min, 72 mul, 24 muladd, 6 negmuladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 18 sub, 12 transpose, 6 ziphigh, 6 ziplow.
-	VMOVUPS          (R8), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPS           $0x12, Z0, Z30, K1
-	VMOVUPS          64(R8), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPS          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPS          64(SI), Z3
-	VCMPPS           $0x12, Z1, Z30, K1, K1
-	VSHUFPS          $0x88, Z3, Z2, Z4
-	VSHUFPS          $0xdd, Z3, Z2, Z2
-	VMOVUPS          128(R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPS          128(SI), Z5
-	VORPS            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPS          192(SI), Z7
-	VCMPPS           $0x00, Z30, Z6, K2
-	VMULPS           Z2, Z2, Z6
-	VFMADD231PS      Z4, Z4, Z6
-	VBLENDMPS        Z31, Z6, K2, Z8
-	VCMPPS           $0x12, Z3, Z30, K1, K1
-	VSHUFPS          $0x88, Z7, Z5, Z9
-	VSHUFPS          $0xdd, Z7, Z5, Z5
-	VMOVUPS          192(R8), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPS          256(SI), Z10
-	VORPS            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPS          320(SI), Z12
-	VCMPPS           $0x00, Z30, Z11, K2
-	VMULPS           Z5, Z5, Z11
-	VFMADD231PS      Z9, Z9, Z11
-	VBLENDMPS        Z31, Z11, K2, Z13
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
-	VCMPPS           $0x12, Z7, Z30, K1, K1
-	VSHUFPS          $0x88, Z12, Z10, Z14
-	VSHUFPS          $0xdd, Z12, Z10, Z10
-	VMOVUPS          256(R8), Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
-	VSHUFF64X2       $0xd8, Z12, Z12, Z12
-	VMOVUPS          384(SI), Z15
-	VORPS            Z10, Z14, Z16
-	VPERMPD          $0xd8, Z12, Z12
-	VMOVUPS          448(SI), Z17
-	VCMPPS           $0x00, Z30, Z16, K2
-	VMULPS           Z10, Z10, Z16
-	VFMADD231PS      Z14, Z14, Z16
-	VBLENDMPS        Z31, Z16, K2, Z18
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
-	VMULPS           128(R13), Z0, Z0
-	VCMPPS           $0x12, Z12, Z30, K1, K1
-	VSHUFPS          $0x88, Z17, Z15, Z19
-	VSHUFPS          $0xdd, Z17, Z15, Z15
-	VMAXPS           Z30, Z0, Z0
-	VMOVUPS          320(R8), Z17
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
-	VMULPS           256(R13), Z0, Z20
-	VSHUFF64X2       $0xd8, Z17, Z17, Z17
-	VMOVUPS          512(SI), Z21
-	VORPS            Z15, Z19, Z22
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z20, K1, K1
-	VPERMPD          $0xd8, Z17, Z17
-	VMOVUPS          576(SI), Z23
-	VCMPPS           $0x00, Z30, Z22, K2
-	VMULPS           Z15, Z15, Z22
-	VFMADD231PS      Z19, Z19, Z22
-	VBLENDMPS        Z31, Z22, K2, Z24
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z18, K1, K1
-	VMULPS           128(R13), Z1, Z1
-	VCMPPS           $0x12, Z17, Z30, K1, K1
-	VSHUFPS          $0x88, Z23, Z21, Z25
-	VSHUFPS          $0xdd, Z23, Z21, Z21
-	VMAXPS           Z30, Z1, Z1
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z20, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z18, K1, K1
-	VMULPS           256(R13), Z1, Z23
-	VMOVUPS          640(SI), Z26
-	VORPS            Z21, Z25, Z27
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z23, K1, K1
-	VMOVUPS          704(SI), Z28
-	VCMPPS           $0x00, Z30, Z27, K2
-	VMULPS           Z21, Z21, Z27
-	VFMADD231PS      Z25, Z25, Z27
-	VBLENDMPS        Z31, Z27, K2, Z29
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
-	VMULPS           128(R13), Z3, Z3
-	VMOVAPD          Z21, 448(R13)
-	VSHUFPS          $0x88, Z28, Z26, Z21
-	VSHUFPS          $0xdd, Z28, Z26, Z26
-	VMAXPS           Z30, Z3, Z3
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
-	VMULPS           256(R13), Z3, Z28
-	VMOVAPD          Z25, 512(R13)
-	VORPS            Z26, Z21, Z25
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z28, K1, K1
-	VCMPPS           $0x00, Z30, Z25, K2
-	VMULPS           Z26, Z26, Z25
-	VFMADD231PS      Z21, Z21, Z25
-	VMOVAPD          Z26, 576(R13)
-	VBLENDMPS        Z31, Z25, K2, Z26
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z29, K1, K1
-	VMULPS           128(R13), Z7, Z7
-	VMAXPS           Z30, Z7, Z7
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z28, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z29, K1, K1
-	VMOVAPD          Z21, 640(R13)
-	VMULPS           256(R13), Z7, Z21
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z21, K1, K1
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z26, K1, K1
-	VMULPS           128(R13), Z12, Z12
-	VMAXPS           Z30, Z12, Z12
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z21, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z26, K1, K1
-	VMOVAPD          Z25, 704(R13)
-	VMULPS           256(R13), Z12, Z25
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z25, K1, K1
-	VMULPS           128(R13), Z17, Z17
-	VMAXPS           Z30, Z17, Z17
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
-	VMOVAPD          Z15, 768(R13)
-	VMULPS           256(R13), Z17, Z15
-	VCMPPS.BCST      $0x1d, c00800000x1<>+0(SB), Z15, K1, K1
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z15, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VMOVAPD          Z19, 832(R13)
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z0, Z19
-	VADDPS           320(R13), Z19, Z19
-	VSQRTPS          Z20, Z20
-	VCMPPS           $0x11, 256(R13), Z0, K1
-	VBLENDMPS        Z19, Z20, K1, Z19
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z20
-	VADDPS           320(R13), Z20, Z20
-	VSQRTPS          Z23, Z23
-	VCMPPS           $0x11, 256(R13), Z1, K1
-	VBLENDMPS        Z20, Z23, K1, Z20
-	VCMPPS           $0x11, 192(R13), Z0, K1
-	VADDPS           Z0, Z31, Z23
-	VBLENDMPS        Z23, Z19, K1, Z19
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z3, Z23
-	VADDPS           320(R13), Z23, Z23
-	VSQRTPS          Z28, Z28
-	VCMPPS           $0x11, 256(R13), Z3, K2
-	VBLENDMPS        Z23, Z28, K2, Z23
-	VMULPS           64(R13), Z19, Z19
-	VCMPPS           $0x11, 192(R13), Z1, K2
-	VMAXPS           Z30, Z19, Z19
-	VADDPS           Z1, Z31, Z28
-	VBLENDMPS        Z28, Z20, K2, Z20
-	VRSQRT14PS       Z8, Z28
-	VMULPS           Z28, Z8, Z8
-	VFNMADD213PS     Z31, Z28, Z8
-	VMULPS           Z8, Z28, Z8
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z8
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z7, Z28
-	VADDPS           320(R13), Z28, Z28
-	VSQRTPS          Z21, Z21
-	VCMPPS           $0x11, 256(R13), Z7, K3
-	VBLENDMPS        Z28, Z21, K3, Z21
-	VMULPS           64(R13), Z20, Z20
-	VCMPPS           $0x11, 192(R13), Z3, K3
-	VMAXPS           Z30, Z20, Z20
-	VADDPS           Z3, Z31, Z28
-	VBLENDMPS        Z28, Z23, K3, Z23
-	VRSQRT14PS       Z13, Z28
-	VMULPS           Z28, Z13, Z13
-	VFNMADD213PS     Z31, Z28, Z13
-	VMULPS           Z13, Z28, Z13
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z13
-	VMULPS           Z8, Z19, Z28
-	VMOVAPD          Z27, 896(R13)
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z12, Z27
-	VADDPS           320(R13), Z27, Z27
-	VSQRTPS          Z25, Z25
-	VCMPPS           $0x11, 256(R13), Z12, K4
-	VBLENDMPS        Z27, Z25, K4, Z25
-	VMULPS           64(R13), Z23, Z23
-	VSUBPS           Z28, Z31, Z27
-	VMAXPS           Z27, Z30, Z27
-	VMOVAPD          192(R13), Z28
-	VMOVAPD          Z10, 960(R13)
-	VSUBPS           Z0, Z28, Z10
-	VDIVPS           Z10, Z0, Z10
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z28
-	VBLENDMPS        Z10, Z28, K1, Z10
-	VCMPPS           $0x11, 192(R13), Z7, K1
-	VMAXPS           Z30, Z23, Z23
-	VADDPS           Z7, Z31, Z28
-	VBLENDMPS        Z28, Z21, K1, Z21
-	VRSQRT14PS       Z18, Z28
-	VMULPS           Z28, Z18, Z18
-	VFNMADD213PS     Z31, Z28, Z18
-	VMULPS           Z18, Z28, Z18
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z28, Z18
-	VMULPS           Z13, Z20, Z28
-	VMOVAPD          Z14, 1024(R13)
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z17, Z14
-	VADDPS           320(R13), Z14, Z14
-	VSQRTPS          Z15, Z15
-	VCMPPS           $0x11, 256(R13), Z17, K4
-	VBLENDMPS        Z14, Z15, K4, Z14
-	VMULPS           64(R13), Z21, Z15
-	VSUBPS           Z28, Z31, Z21
-	VMAXPS           Z21, Z30, Z21
-	VMOVAPD          192(R13), Z28
-	VMOVAPD          Z22, 1088(R13)
-	VSUBPS           Z1, Z28, Z22
-	VDIVPS           Z22, Z1, Z22
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z28
-	VBLENDMPS        Z22, Z28, K2, Z22
-	VCMPPS           $0x11, 192(R13), Z12, K2
-	VMAXPS           Z30, Z15, Z15
-	VMULPS           Z10, Z27, Z10
-	VMULPS           64(R13), Z0, Z0
-	VMAXPS           Z30, Z0, Z0
-	VMULPS           Z8, Z0, Z0
-	VADDPS           Z12, Z31, Z8
-	VBLENDMPS        Z8, Z25, K2, Z8
-	VRSQRT14PS       Z24, Z25
-	VMULPS           Z25, Z24, Z24
-	VFNMADD213PS     Z31, Z25, Z24
-	VMULPS           Z24, Z25, Z24
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z25, Z24
-	VMULPS           Z18, Z23, Z25
-	VMULPS           64(R13), Z8, Z8
-	VSUBPS           Z25, Z31, Z25
-	VMAXPS           Z25, Z30, Z25
-	VMOVAPD          192(R13), Z27
-	VSUBPS           Z3, Z27, Z28
-	VDIVPS           Z28, Z3, Z28
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z27
-	VBLENDMPS        Z28, Z27, K3, Z28
-	VCMPPS           $0x11, 192(R13), Z17, K3
-	VMAXPS           Z30, Z8, Z8
-	VMULPS           Z22, Z21, Z21
-	VMULPS           64(R13), Z1, Z1
-	VMAXPS           Z30, Z1, Z1
-	VMULPS           Z13, Z1, Z1
-	VMINPS           Z0, Z31, Z0
-	VADDPS           Z17, Z31, Z13
-	VBLENDMPS        Z13, Z14, K3, Z13
-	VRSQRT14PS       Z29, Z14
-	VMULPS           Z14, Z29, Z22
-	VFNMADD213PS     Z31, Z14, Z22
-	VMULPS           Z22, Z14, Z22
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z14, Z22
-	VSUBPS           Z0, Z31, Z0
-	VMULPS           Z24, Z15, Z14
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z29
-	VADDPS           Z10, Z29, Z10
-	VMULPS           64(R13), Z13, Z13
-	VSUBPS           Z14, Z31, Z14
-	VMAXPS           Z14, Z30, Z14
-	VMOVAPD          192(R13), Z29
-	VSUBPS           Z7, Z29, Z27
-	VDIVPS           Z27, Z7, Z27
-	VBROADCASTSS     c5d800000x1<>+0(SB), Z29
-	VBLENDMPS        Z27, Z29, K1, Z27
-	VMAXPS           Z30, Z13, Z13
-	VMULPS           Z28, Z25, Z25
-	VMULPS           64(R13), Z3, Z3
-	VMAXPS           Z30, Z3, Z3
-	VMULPS           Z18, Z3, Z3
-	VMINPS           Z1, Z31, Z1
-	VMINPS           Z31, Z10, Z10
-	VRSQRT14PS       Z26, Z18
-	VMULPS           Z18, Z26, Z26
-	VFNMADD213PS     Z31, Z18, Z26
-	VMULPS           Z26, Z18, Z26
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z18, Z26
-	VSUBPS           Z1, Z31, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z10, Z10
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z19, Z18
-	VMULPS           Z18, Z19, Z18
-	VCMPPS           $0x12, Z18, Z6, K1
-	VBLENDMPS        Z0, Z10, K1, Z0
-	VMULPS           Z22, Z8, Z6
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z10
-	VADDPS           Z21, Z10, Z10
-	VSUBPS           Z6, Z31, Z6
-	VMAXPS           Z6, Z30, Z6
-	VMOVAPD          192(R13), Z18
-	VSUBPS           Z12, Z18, Z19
-	VDIVPS           Z19, Z12, Z19
-	VBLENDMPS        Z19, Z29, K2, Z19
-	VMULPS           Z27, Z14, Z14
-	VMULPS           64(R13), Z7, Z7
-	VMAXPS           Z30, Z7, Z7
-	VMULPS           Z24, Z7, Z7
-	VMINPS           Z3, Z31, Z3
-	VMINPS           Z31, Z10, Z10
-	VSUBPS           Z3, Z31, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z10, Z10
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z20, Z21
-	VMULPS           Z21, Z20, Z20
-	VCMPPS           $0x12, Z20, Z11, K1
-	VBLENDMPS        Z1, Z10, K1, Z1
-	VMULPS           Z26, Z13, Z10
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z11
-	VADDPS           Z25, Z11, Z11
-	VFMADD213PS      Z30, Z0, Z4
-	VFMADD213PS      Z30, Z0, Z2
-	VUNPCKLPS        Z2, Z4, Z0
-	VUNPCKHPS        Z2, Z4, Z2
-	VMOVUPS          Z0, (DI)
-	VSUBPS           Z10, Z31, Z0
-	VMAXPS           Z0, Z30, Z0
-	VSUBPS           Z17, Z18, Z4
-	VDIVPS           Z4, Z17, Z4
-	VBLENDMPS        Z4, Z29, K3, Z4
-	VMULPS           Z19, Z6, Z6
-	VMULPS           64(R13), Z12, Z10
-	VMAXPS           Z30, Z10, Z10
-	VMULPS           Z22, Z10, Z10
-	VMINPS           Z7, Z31, Z7
-	VMINPS           Z31, Z11, Z11
-	VSUBPS           Z7, Z31, Z7
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z11, Z11
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z23, Z12
-	VMULPS           Z12, Z23, Z12
-	VCMPPS           $0x12, Z12, Z16, K1
-	VBLENDMPS        Z3, Z11, K1, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z7, Z11
-	VADDPS           Z14, Z11, Z11
-	VFMADD213PS      Z30, Z1, Z9
-	VFMADD213PS      Z30, Z1, Z5
-	VUNPCKLPS        Z5, Z9, Z1
-	VUNPCKHPS        Z5, Z9, Z5
-	VMOVUPS          Z1, 128(DI)
-	VMOVUPS          Z2, 64(DI)
-	VMULPS           Z4, Z0, Z0
-	VMULPS           64(R13), Z17, Z1
-	VMAXPS           Z30, Z1, Z1
-	VMULPS           Z26, Z1, Z1
-	VMINPS           Z10, Z31, Z2
-	VMINPS           Z31, Z11, Z4
-	VSUBPS           Z2, Z31, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z4, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z15, Z9
-	VMULPS           Z9, Z15, Z9
-	VCMPPS           $0x1d, 1088(R13), Z9, K1
-	VBLENDMPS        Z7, Z4, K1, Z4
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z7
-	VADDPS           Z6, Z7, Z6
-	VMOVAPD          1024(R13), Z7
-	VFMADD213PS      Z30, Z3, Z7
-	VFMADD132PS      960(R13), Z30, Z3
-	VUNPCKLPS        Z3, Z7, Z9
-	VUNPCKHPS        Z3, Z7, Z3
-	VMOVUPS          Z9, 256(DI)
-	VMOVUPS          Z5, 192(DI)
-	VMINPS           Z1, Z31, Z1
-	VMINPS           Z31, Z6, Z5
-	VSUBPS           Z1, Z31, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z5
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z8, Z6
-	VMULPS           Z6, Z8, Z6
-	VCMPPS           $0x1d, 896(R13), Z6, K1
-	VBLENDMPS        Z2, Z5, K1, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z5
-	VADDPS           Z0, Z5, Z0
-	VMOVAPD          832(R13), Z5
-	VFMADD213PS      Z30, Z4, Z5
-	VFMADD132PS      768(R13), Z30, Z4
-	VUNPCKLPS        Z4, Z5, Z6
-	VUNPCKHPS        Z4, Z5, Z4
-	VMOVUPS          Z6, 384(DI)
-	VMOVUPS          Z3, 320(DI)
-	VMINPS           Z31, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z13, Z3
-	VMULPS           Z3, Z13, Z3
-	VCMPPS           $0x1d, 704(R13), Z3, K1
-	VBLENDMPS        Z1, Z0, K1, Z0
-	VMOVAPD          512(R13), Z1
-	VFMADD213PS      Z30, Z2, Z1
-	VFMADD132PS      448(R13), Z30, Z2
-	VUNPCKLPS        Z2, Z1, Z3
-	VUNPCKHPS        Z2, Z1, Z1
-	VMOVUPS          Z3, 512(DI)
-	VMOVUPS          Z4, 448(DI)
-	VMOVAPD          640(R13), Z2
-	VFMADD213PS      Z30, Z0, Z2
-	VFMADD132PS      576(R13), Z30, Z0
-	VUNPCKLPS        Z0, Z2, Z3
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z3, 640(DI)
-	VMOVUPS          Z1, 576(DI)
-	VMOVUPS          Z0, 704(DI)
-	ADDQ             $0x00000300, DI
-	ADDQ             $0x00000300, SI
-	ADDQ             $0x00000180, R8
-	SUBQ             $0x00000060, CX
-	CMPQ             CX, $0x00000060
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 6 × 16 elements, 9 spills: 18 add, 18 and, 6 div, 6 equal, 6 estimate, 6 even, 18 fetch, 12 less, 36 lesseq, 24 max, 12 min, 72 mul, 24 muladd, 6 negmuladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 18 sub, 12 transpose, 6 ziphigh, 6 ziplow.
+	VMOVUPS           (R8), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z0, K1
+	VMOVUPS           64(R8), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPS           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPS           64(SI), Z3
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPS           $0x88, Z3, Z2, Z4
+	VSHUFPS           $0xdd, Z3, Z2, Z2
+	VMOVUPS           128(R8), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPS           128(SI), Z5
+	VORPS             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPS           192(SI), Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z6, K2
+	VMULPS            Z2, Z2, Z6
+	VFMADD231PS       Z4, Z4, Z6
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z6, K2, Z8
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPS           $0x88, Z7, Z5, Z9
+	VSHUFPS           $0xdd, Z7, Z5, Z5
+	VMOVUPS           192(R8), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPS           256(SI), Z10
+	VORPS             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPS           320(SI), Z12
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z5, Z5, Z11
+	VFMADD231PS       Z9, Z9, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z13
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPS           $0x88, Z12, Z10, Z14
+	VSHUFPS           $0xdd, Z12, Z10, Z10
+	VMOVUPS           256(R8), Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
+	VSHUFF64X2        $0xd8, Z12, Z12, Z12
+	VMOVUPS           384(SI), Z15
+	VORPS             Z10, Z14, Z16
+	VPERMPD           $0xd8, Z12, Z12
+	VMOVUPS           448(SI), Z17
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z16, K2
+	VMULPS            Z10, Z10, Z16
+	VFMADD231PS       Z14, Z14, Z16
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z16, K2, Z18
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
+	VMULPS            128(R13), Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z12, K1, K1
+	VSHUFPS           $0x88, Z17, Z15, Z19
+	VSHUFPS           $0xdd, Z17, Z15, Z15
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z0, Z0
+	VMOVUPS           320(R8), Z17
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
+	VMULPS            256(R13), Z0, Z20
+	VSHUFF64X2        $0xd8, Z17, Z17, Z17
+	VMOVUPS           512(SI), Z21
+	VORPS             Z15, Z19, Z22
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z20, K1, K1
+	VPERMPD           $0xd8, Z17, Z17
+	VMOVUPS           576(SI), Z23
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z22, K2
+	VMULPS            Z15, Z15, Z22
+	VFMADD231PS       Z19, Z19, Z22
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z22, K2, Z24
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z18, K1, K1
+	VMULPS            128(R13), Z1, Z1
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z17, K1, K1
+	VSHUFPS           $0x88, Z23, Z21, Z25
+	VSHUFPS           $0xdd, Z23, Z21, Z21
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z20, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z18, K1, K1
+	VMULPS            256(R13), Z1, Z23
+	VMOVUPS           640(SI), Z26
+	VORPS             Z21, Z25, Z27
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z23, K1, K1
+	VMOVUPS           704(SI), Z28
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z27, K2
+	VMULPS            Z21, Z21, Z27
+	VFMADD231PS       Z25, Z25, Z27
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z27, K2, Z29
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z24, K1, K1
+	VMULPS            128(R13), Z3, Z3
+	VSHUFPS           $0x88, Z28, Z26, Z30
+	VSHUFPS           $0xdd, Z28, Z26, Z26
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z3, Z3
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z24, K1, K1
+	VMULPS            256(R13), Z3, Z28
+	VORPS             Z26, Z30, Z31
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z28, K1, K1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z31, K2
+	VMULPS            Z26, Z26, Z31
+	VFMADD231PS       Z30, Z30, Z31
+	VMOVAPD           Z26, 448(R13)
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z31, K2, Z26
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z29, K1, K1
+	VMULPS            128(R13), Z7, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z28, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z29, K1, K1
+	VMOVAPD           Z30, 512(R13)
+	VMULPS            256(R13), Z7, Z30
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z30, K1, K1
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z26, K1, K1
+	VMULPS            128(R13), Z12, Z12
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z12, Z12
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z30, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z26, K1, K1
+	VMOVAPD           Z21, 576(R13)
+	VMULPS            256(R13), Z12, Z21
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z21, K1, K1
+	VMULPS            128(R13), Z17, Z17
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z17, Z17
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z21, K1, K1
+	VMOVAPD           Z25, 640(R13)
+	VMULPS            256(R13), Z17, Z25
+	VCMPPS.BCST       $0x1d, c00800000x1<>+0(SB), Z25, K1, K1
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VMOVAPD           Z31, 704(R13)
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z0, Z31
+	VADDPS            320(R13), Z31, Z31
+	VSQRTPS           Z20, Z20
+	VCMPPS            $0x11, 256(R13), Z0, K1
+	VBLENDMPS         Z31, Z20, K1, Z20
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z1, Z31
+	VADDPS            320(R13), Z31, Z31
+	VSQRTPS           Z23, Z23
+	VCMPPS            $0x11, 256(R13), Z1, K1
+	VBLENDMPS         Z31, Z23, K1, Z23
+	VCMPPS            $0x11, 192(R13), Z0, K1
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z0, Z31
+	VBLENDMPS         Z31, Z20, K1, Z20
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z3, Z31
+	VADDPS            320(R13), Z31, Z31
+	VSQRTPS           Z28, Z28
+	VCMPPS            $0x11, 256(R13), Z3, K2
+	VBLENDMPS         Z31, Z28, K2, Z28
+	VMULPS            64(R13), Z20, Z20
+	VCMPPS            $0x11, 192(R13), Z1, K2
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z20, Z20
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z1, Z31
+	VBLENDMPS         Z31, Z23, K2, Z23
+	VRSQRT14PS        Z8, Z31
+	VMULPS            Z31, Z8, Z8
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z31, Z8
+	VMULPS            Z8, Z31, Z8
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z31, Z8
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z7, Z31
+	VADDPS            320(R13), Z31, Z31
+	VSQRTPS           Z30, Z30
+	VCMPPS            $0x11, 256(R13), Z7, K3
+	VBLENDMPS         Z31, Z30, K3, Z30
+	VMULPS            64(R13), Z23, Z23
+	VCMPPS            $0x11, 192(R13), Z3, K3
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z23, Z23
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z3, Z31
+	VBLENDMPS         Z31, Z28, K3, Z28
+	VRSQRT14PS        Z13, Z31
+	VMULPS            Z31, Z13, Z13
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z31, Z13
+	VMULPS            Z13, Z31, Z13
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z31, Z13
+	VMULPS            Z8, Z20, Z31
+	VMOVAPD           Z15, 768(R13)
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z12, Z15
+	VADDPS            320(R13), Z15, Z15
+	VSQRTPS           Z21, Z21
+	VCMPPS            $0x11, 256(R13), Z12, K4
+	VBLENDMPS         Z15, Z21, K4, Z15
+	VMULPS            64(R13), Z28, Z21
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z28
+	VSUBPS            Z31, Z28, Z31
+	VXORPD            Z28, Z28, Z28
+	VMAXPS            Z31, Z28, Z31
+	VMOVAPD           192(R13), Z28
+	VMOVAPD           Z19, 832(R13)
+	VSUBPS            Z0, Z28, Z19
+	VDIVPS            Z19, Z0, Z19
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z28
+	VBLENDMPS         Z19, Z28, K1, Z19
+	VCMPPS            $0x11, 192(R13), Z7, K1
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z21, Z21
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z7, Z28
+	VBLENDMPS         Z28, Z30, K1, Z28
+	VRSQRT14PS        Z18, Z30
+	VMULPS            Z30, Z18, Z18
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z30, Z18
+	VMULPS            Z18, Z30, Z18
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z18
+	VMULPS            Z13, Z23, Z30
+	VMOVAPD           Z27, 896(R13)
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z17, Z27
+	VADDPS            320(R13), Z27, Z27
+	VSQRTPS           Z25, Z25
+	VCMPPS            $0x11, 256(R13), Z17, K4
+	VBLENDMPS         Z27, Z25, K4, Z25
+	VMULPS            64(R13), Z28, Z27
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z28
+	VSUBPS            Z30, Z28, Z30
+	VXORPD            Z28, Z28, Z28
+	VMAXPS            Z30, Z28, Z30
+	VMOVAPD           192(R13), Z28
+	VMOVAPD           Z10, 960(R13)
+	VSUBPS            Z1, Z28, Z10
+	VDIVPS            Z10, Z1, Z10
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z28
+	VBLENDMPS         Z10, Z28, K2, Z10
+	VCMPPS            $0x11, 192(R13), Z12, K2
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z27, Z27
+	VMULPS            Z19, Z31, Z19
+	VMULPS            64(R13), Z0, Z0
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z0, Z0
+	VMULPS            Z8, Z0, Z0
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z12, Z8
+	VBLENDMPS         Z8, Z15, K2, Z8
+	VRSQRT14PS        Z24, Z15
+	VMULPS            Z15, Z24, Z24
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z15, Z24
+	VMULPS            Z24, Z15, Z24
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z15, Z24
+	VMULPS            Z18, Z21, Z15
+	VMULPS            64(R13), Z8, Z8
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z31
+	VSUBPS            Z15, Z31, Z15
+	VXORPD            Z31, Z31, Z31
+	VMAXPS            Z15, Z31, Z15
+	VMOVAPD           192(R13), Z31
+	VSUBPS            Z3, Z31, Z28
+	VDIVPS            Z28, Z3, Z28
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z31
+	VBLENDMPS         Z28, Z31, K3, Z28
+	VCMPPS            $0x11, 192(R13), Z17, K3
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z8, Z8
+	VMULPS            Z10, Z30, Z10
+	VMULPS            64(R13), Z1, Z1
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
+	VMULPS            Z13, Z1, Z1
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z13
+	VMINPS            Z0, Z13, Z0
+	VADDPS            Z17, Z13, Z30
+	VBLENDMPS         Z30, Z25, K3, Z25
+	VRSQRT14PS        Z29, Z30
+	VMULPS            Z30, Z29, Z29
+	VFNMADD213PS      Z13, Z30, Z29
+	VMULPS            Z29, Z30, Z29
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z30, Z29
+	VSUBPS            Z0, Z13, Z0
+	VMULPS            Z24, Z27, Z30
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z31
+	VADDPS            Z19, Z31, Z19
+	VMULPS            64(R13), Z25, Z25
+	VSUBPS            Z30, Z13, Z30
+	VXORPD            Z31, Z31, Z31
+	VMAXPS            Z30, Z31, Z30
+	VMOVAPD           192(R13), Z13
+	VSUBPS            Z7, Z13, Z31
+	VDIVPS            Z31, Z7, Z31
+	VBROADCASTSS      c5d800000x1<>+0(SB), Z13
+	VBLENDMPS         Z31, Z13, K1, Z31
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z25, Z25
+	VMULPS            Z28, Z15, Z15
+	VMULPS            64(R13), Z3, Z3
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z3, Z3
+	VMULPS            Z18, Z3, Z3
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z18
+	VMINPS            Z1, Z18, Z1
+	VMINPS            Z18, Z19, Z19
+	VRSQRT14PS        Z26, Z28
+	VMULPS            Z28, Z26, Z26
+	VFNMADD213PS      Z18, Z28, Z26
+	VMULPS            Z26, Z28, Z26
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z28, Z26
+	VSUBPS            Z1, Z18, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z19, Z19
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z20, Z28
+	VMULPS            Z28, Z20, Z20
+	VCMPPS            $0x12, Z20, Z6, K1
+	VBLENDMPS         Z0, Z19, K1, Z0
+	VMULPS            Z29, Z8, Z6
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z19
+	VADDPS            Z10, Z19, Z10
+	VSUBPS            Z6, Z18, Z6
+	VXORPD            Z19, Z19, Z19
+	VMAXPS            Z6, Z19, Z6
+	VMOVAPD           192(R13), Z20
+	VSUBPS            Z12, Z20, Z28
+	VDIVPS            Z28, Z12, Z28
+	VBLENDMPS         Z28, Z13, K2, Z28
+	VMULPS            Z31, Z30, Z30
+	VMULPS            64(R13), Z7, Z7
+	VMAXPS            Z19, Z7, Z7
+	VMULPS            Z24, Z7, Z7
+	VMINPS            Z3, Z18, Z3
+	VMINPS            Z18, Z10, Z10
+	VSUBPS            Z3, Z18, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z10, Z10
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z23, Z24
+	VMULPS            Z24, Z23, Z23
+	VCMPPS            $0x12, Z23, Z11, K1
+	VBLENDMPS         Z1, Z10, K1, Z1
+	VMULPS            Z26, Z25, Z10
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z11
+	VADDPS            Z15, Z11, Z11
+	VFMADD213PS       Z19, Z0, Z4
+	VFMADD213PS       Z19, Z0, Z2
+	VUNPCKLPS         Z2, Z4, Z0
+	VUNPCKHPS         Z2, Z4, Z2
+	VMOVUPS           Z0, (DI)
+	VSUBPS            Z10, Z18, Z0
+	VMAXPS            Z0, Z19, Z0
+	VSUBPS            Z17, Z20, Z4
+	VDIVPS            Z4, Z17, Z4
+	VBLENDMPS         Z4, Z13, K3, Z4
+	VMULPS            Z28, Z6, Z6
+	VMULPS            64(R13), Z12, Z10
+	VMAXPS            Z19, Z10, Z10
+	VMULPS            Z29, Z10, Z10
+	VMINPS            Z7, Z18, Z7
+	VMINPS            Z18, Z11, Z11
+	VSUBPS            Z7, Z18, Z7
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z11, Z11
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z21, Z12
+	VMULPS            Z12, Z21, Z12
+	VCMPPS            $0x12, Z12, Z16, K1
+	VBLENDMPS         Z3, Z11, K1, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z7, Z11
+	VADDPS            Z30, Z11, Z11
+	VFMADD213PS       Z19, Z1, Z9
+	VFMADD213PS       Z19, Z1, Z5
+	VUNPCKLPS         Z5, Z9, Z1
+	VUNPCKHPS         Z5, Z9, Z5
+	VMOVUPS           Z1, 128(DI)
+	VMOVUPS           Z2, 64(DI)
+	VMULPS            Z4, Z0, Z0
+	VMULPS            64(R13), Z17, Z1
+	VMAXPS            Z19, Z1, Z1
+	VMULPS            Z26, Z1, Z1
+	VMINPS            Z10, Z18, Z2
+	VMINPS            Z18, Z11, Z4
+	VSUBPS            Z2, Z18, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z4, Z4
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z27, Z9
+	VMULPS            Z9, Z27, Z9
+	VCMPPS            $0x12, Z9, Z22, K1
+	VBLENDMPS         Z7, Z4, K1, Z4
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z7
+	VADDPS            Z6, Z7, Z6
+	VFMADD213PS       Z19, Z3, Z14
+	VFMADD132PS       960(R13), Z19, Z3
+	VUNPCKLPS         Z3, Z14, Z7
+	VUNPCKHPS         Z3, Z14, Z3
+	VMOVUPS           Z7, 256(DI)
+	VMOVUPS           Z5, 192(DI)
+	VMINPS            Z1, Z18, Z1
+	VMINPS            Z18, Z6, Z5
+	VSUBPS            Z1, Z18, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z5, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z8, Z6
+	VMULPS            Z6, Z8, Z6
+	VCMPPS            $0x1d, 896(R13), Z6, K1
+	VBLENDMPS         Z2, Z5, K1, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z1, Z5
+	VADDPS            Z0, Z5, Z0
+	VMOVAPD           832(R13), Z5
+	VFMADD213PS       Z19, Z4, Z5
+	VFMADD132PS       768(R13), Z19, Z4
+	VUNPCKLPS         Z4, Z5, Z6
+	VUNPCKHPS         Z4, Z5, Z4
+	VMOVUPS           Z6, 384(DI)
+	VMOVUPS           Z3, 320(DI)
+	VMINPS            Z18, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z25, Z3
+	VMULPS            Z3, Z25, Z3
+	VCMPPS            $0x1d, 704(R13), Z3, K1
+	VBLENDMPS         Z1, Z0, K1, Z0
+	VMOVAPD           640(R13), Z1
+	VFMADD213PS       Z19, Z2, Z1
+	VFMADD132PS       576(R13), Z19, Z2
+	VUNPCKLPS         Z2, Z1, Z3
+	VUNPCKHPS         Z2, Z1, Z1
+	VMOVUPS           Z3, 512(DI)
+	VMOVUPS           Z4, 448(DI)
+	VMOVAPD           512(R13), Z2
+	VFMADD213PS       Z19, Z0, Z2
+	VFMADD132PS       448(R13), Z19, Z0
+	VUNPCKLPS         Z0, Z2, Z3
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z3, 640(DI)
+	VMOVUPS           Z1, 576(DI)
+	VMOVUPS           Z0, 704(DI)
+	ADDQ              $0x00000300, DI
+	ADDQ              $0x00000300, SI
+	ADDQ              $0x00000180, R8
+	SUBQ              $0x00000060, CX
+	CMPQ              CX, $0x00000060
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000060, DX
@@ -6276,14 +6344,13 @@ unusual:
 
 // func sCADWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sCADWeightedAVX2(SB), $928-44
+TEXT ·sCADWeightedAVX2(SB), $896-44
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, (R13)
@@ -6342,19 +6409,19 @@ single:
 	VORPD        Y1, Y3, Y9
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
 	VORPS        (R13), Y10, Y10
-	VMULPS       Y15, Y0, Y11
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPS    Y1, Y10, Y11, Y1
 	VBLENDVPS    Y9, Y1, Y7, Y1
 	VMULPS       Y1, Y1, Y1
 	VMULPS       Y5, Y2, Y5
 	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y7
 	VORPS        (R13), Y7, Y7
-	VMULPS       Y15, Y2, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y2, Y10
 	VBLENDVPS    Y3, Y7, Y10, Y3
 	VBLENDVPS    Y9, Y3, Y5, Y3
 	VFMADD213PS  Y1, Y3, Y3
 	VORPS        Y0, Y2, Y1
-	VCMPPS       $0x00, Y15, Y1, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y1, Y1
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y2, Y2, Y5
 	VBLENDVPS    Y1, Y6, Y5, Y1
@@ -6369,19 +6436,19 @@ single:
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
 	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y1
 	VFMADD213PS  Y10, Y1, Y11
-	VBLENDVPS    Y7, Y15, Y4, Y1
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y4, Y1
 	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
 	VADDPS       Y8, Y1, Y1
 	VPSLLD       $0x17, Y1, Y1
 	VMOVUPS      (R8), Y4
 	VPERMPD      $0xd8, Y4, Y4
 	VMULPS       64(R13), Y4, Y8
-	VMAXPS       Y15, Y8, Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y8
 	VMULPS       32(R13), Y8, Y10
-	VMAXPS       Y15, Y10, Y10
+	VMAXPS       c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPS       Y1, Y10, Y12
 	VBLENDVPS    Y7, Y10, Y12, Y12
-	VBLENDVPS    Y9, Y15, Y12, Y12
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y12, Y12
 	VBLENDVPS    Y7, Y10, Y12, Y10
 	VMULPS       Y11, Y10, Y10
 	VMINPS       Y10, Y6, Y10
@@ -6389,50 +6456,50 @@ single:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
 	VMULPS       128(R13), Y8, Y13
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y13, Y14
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y6
-	VANDPD       Y6, Y14, Y6
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y15
+	VANDPD       Y15, Y14, Y14
 	VSQRTPS      Y13, Y13
-	VSQRTPS      Y8, Y14
-	VMULPS       192(R13), Y14, Y14
-	VBLENDVPS    Y6, Y13, Y14, Y6
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y13
-	VADDPS       160(R13), Y13, Y13
-	VCMPPS       $0x11, 128(R13), Y8, Y14
-	VBLENDVPS    Y14, Y13, Y6, Y6
-	VCMPPS       $0x11, 96(R13), Y8, Y13
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y8, Y14
-	VBLENDVPS    Y13, Y14, Y6, Y6
-	VMULPS       32(R13), Y6, Y6
-	VMAXPS       Y15, Y6, Y6
-	VMULPS       Y1, Y6, Y1
-	VBLENDVPS    Y7, Y6, Y1, Y1
-	VBLENDVPS    Y9, Y15, Y1, Y14
-	VBLENDVPS    Y7, Y6, Y14, Y6
-	VMULPS       Y11, Y6, Y6
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VSUBPS       Y6, Y11, Y6
-	VMAXPS       Y6, Y15, Y6
-	VMOVAPD      96(R13), Y14
-	VSUBPS       Y8, Y14, Y14
-	VDIVPS       Y14, Y8, Y8
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
-	VBLENDVPS    Y13, Y8, Y14, Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y12, Y6
-	VMINPS       Y11, Y6, Y6
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y6
-	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y11, Y8
-	VMULPS       Y8, Y3, Y3
+	VSQRTPS      Y8, Y15
+	VMULPS       192(R13), Y15, Y15
+	VBLENDVPS    Y14, Y13, Y15, Y13
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y14
+	VADDPS       160(R13), Y14, Y14
+	VCMPPS       $0x11, 128(R13), Y8, Y15
+	VBLENDVPS    Y15, Y14, Y13, Y13
+	VCMPPS       $0x11, 96(R13), Y8, Y14
+	VADDPS       Y8, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y13, Y13
+	VMULPS       32(R13), Y13, Y13
+	VMAXPS       c0000000000000000x4<>+0(SB), Y13, Y13
+	VMULPS       Y1, Y13, Y1
+	VBLENDVPS    Y7, Y13, Y1, Y1
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y1, Y15
+	VBLENDVPS    Y7, Y13, Y15, Y13
+	VMULPS       Y11, Y13, Y11
+	VSUBPS       Y11, Y6, Y11
+	VXORPD       Y13, Y13, Y13
+	VMAXPS       Y11, Y13, Y11
+	VMOVAPD      96(R13), Y15
+	VSUBPS       Y8, Y15, Y15
+	VDIVPS       Y15, Y8, Y8
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y14, Y8, Y15, Y8
+	VMULPS       Y8, Y11, Y8
+	VADDPS       Y8, Y12, Y8
+	VMINPS       Y6, Y8, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
+	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y6
+	VMULPS       Y6, Y3, Y3
 	VBLENDVPS    Y7, Y5, Y3, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y5
 	VMULPS       Y5, Y1, Y1
 	VCMPPS       $0x12, Y1, Y3, Y1
-	VBLENDVPS    Y1, Y10, Y6, Y1
-	VFMADD213PS  Y15, Y1, Y2
-	VCMPPS       $0x12, Y4, Y15, Y3
+	VBLENDVPS    Y1, Y10, Y8, Y1
+	VFMADD213PS  Y13, Y1, Y2
+	VCMPPS       $0x12, Y4, Y13, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
-	VFMADD213PS  Y15, Y1, Y0
+	VFMADD213PS  Y13, Y1, Y0
 	VBLENDVPS    Y3, Y0, Y4, Y0
 	VUNPCKLPS    Y0, Y2, Y1
 	VUNPCKHPS    Y0, Y2, Y0
@@ -6480,19 +6547,19 @@ part:
 	VORPD        Y3, Y2, Y9
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y10
 	VORPS        (R13), Y10, Y10
-	VMULPS       Y15, Y0, Y11
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y11
 	VBLENDVPS    Y3, Y10, Y11, Y3
 	VBLENDVPS    Y9, Y3, Y7, Y3
 	VMULPS       Y3, Y3, Y3
 	VMULPS       Y5, Y1, Y5
 	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y7
 	VORPS        (R13), Y7, Y7
-	VMULPS       Y15, Y1, Y10
+	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPS    Y2, Y7, Y10, Y2
 	VBLENDVPS    Y9, Y2, Y5, Y2
 	VFMADD213PS  Y3, Y2, Y2
 	VORPS        Y0, Y1, Y3
-	VCMPPS       $0x00, Y15, Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y0, Y5
 	VFMADD231PS  Y1, Y1, Y5
 	VBLENDVPS    Y3, Y6, Y5, Y3
@@ -6507,18 +6574,18 @@ part:
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y12
 	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y12, Y3
 	VFMADD213PS  Y10, Y3, Y11
-	VBLENDVPS    Y7, Y15, Y4, Y3
+	VBLENDVPS    Y7, c0000000000000000x4<>+0(SB), Y4, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y3
 	VADDPS       Y8, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VMOVSS       (R8), X4
 	VMULPS       64(R13), Y4, Y8
-	VMAXPS       Y15, Y8, Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y8
 	VMULPS       32(R13), Y8, Y10
-	VMAXPS       Y15, Y10, Y10
+	VMAXPS       c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPS       Y3, Y10, Y12
 	VBLENDVPS    Y7, Y10, Y12, Y12
-	VBLENDVPS    Y9, Y15, Y12, Y12
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y12, Y12
 	VBLENDVPS    Y7, Y10, Y12, Y10
 	VMULPS       Y11, Y10, Y10
 	VMINPS       Y10, Y6, Y10
@@ -6526,50 +6593,50 @@ part:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
 	VMULPS       128(R13), Y8, Y13
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y13, Y14
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y6
-	VANDPD       Y6, Y14, Y6
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y15
+	VANDPD       Y15, Y14, Y14
 	VSQRTPS      Y13, Y13
-	VSQRTPS      Y8, Y14
-	VMULPS       192(R13), Y14, Y14
-	VBLENDVPS    Y6, Y13, Y14, Y6
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y13
-	VADDPS       160(R13), Y13, Y13
-	VCMPPS       $0x11, 128(R13), Y8, Y14
-	VBLENDVPS    Y14, Y13, Y6, Y6
-	VCMPPS       $0x11, 96(R13), Y8, Y13
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y8, Y14
-	VBLENDVPS    Y13, Y14, Y6, Y6
-	VMULPS       32(R13), Y6, Y6
-	VMAXPS       Y15, Y6, Y6
-	VMULPS       Y3, Y6, Y3
-	VBLENDVPS    Y7, Y6, Y3, Y3
-	VBLENDVPS    Y9, Y15, Y3, Y14
-	VBLENDVPS    Y7, Y6, Y14, Y6
-	VMULPS       Y11, Y6, Y6
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VSUBPS       Y6, Y11, Y6
-	VMAXPS       Y6, Y15, Y6
-	VMOVAPD      96(R13), Y14
-	VSUBPS       Y8, Y14, Y14
-	VDIVPS       Y14, Y8, Y8
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
-	VBLENDVPS    Y13, Y8, Y14, Y8
-	VMULPS       Y8, Y6, Y6
-	VADDPS       Y6, Y12, Y6
-	VMINPS       Y11, Y6, Y6
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y6
-	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y11, Y8
-	VMULPS       Y8, Y2, Y2
+	VSQRTPS      Y8, Y15
+	VMULPS       192(R13), Y15, Y15
+	VBLENDVPS    Y14, Y13, Y15, Y13
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y14
+	VADDPS       160(R13), Y14, Y14
+	VCMPPS       $0x11, 128(R13), Y8, Y15
+	VBLENDVPS    Y15, Y14, Y13, Y13
+	VCMPPS       $0x11, 96(R13), Y8, Y14
+	VADDPS       Y8, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y13, Y13
+	VMULPS       32(R13), Y13, Y13
+	VMAXPS       c0000000000000000x4<>+0(SB), Y13, Y13
+	VMULPS       Y3, Y13, Y3
+	VBLENDVPS    Y7, Y13, Y3, Y3
+	VBLENDVPS    Y9, c0000000000000000x4<>+0(SB), Y3, Y15
+	VBLENDVPS    Y7, Y13, Y15, Y13
+	VMULPS       Y11, Y13, Y11
+	VSUBPS       Y11, Y6, Y11
+	VXORPD       Y13, Y13, Y13
+	VMAXPS       Y11, Y13, Y11
+	VMOVAPD      96(R13), Y15
+	VSUBPS       Y8, Y15, Y15
+	VDIVPS       Y15, Y8, Y8
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y14, Y8, Y15, Y8
+	VMULPS       Y8, Y11, Y8
+	VADDPS       Y8, Y12, Y8
+	VMINPS       Y6, Y8, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
+	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y6
+	VMULPS       Y6, Y2, Y2
 	VBLENDVPS    Y7, Y5, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y5
 	VMULPS       Y5, Y3, Y3
 	VCMPPS       $0x12, Y3, Y2, Y2
-	VBLENDVPS    Y2, Y10, Y6, Y2
-	VFMADD213PS  Y15, Y2, Y1
-	VCMPPS       $0x12, Y4, Y15, Y3
+	VBLENDVPS    Y2, Y10, Y8, Y2
+	VFMADD213PS  Y13, Y2, Y1
+	VCMPPS       $0x12, Y4, Y13, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y4
 	VBLENDVPS    Y3, Y1, Y4, Y1
-	VFMADD213PS  Y15, Y2, Y0
+	VFMADD213PS  Y13, Y2, Y0
 	VBLENDVPS    Y3, Y0, Y4, Y0
 	VUNPCKLPS    Y0, Y1, Y0
 	VMOVSD       X0, (DI)
@@ -6594,15 +6661,15 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 22 spills: 12 add, 12 and, 19 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 8 less, 24 lesseq, 16 max, 8 min, 48 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 20 select, 4 sqrt, 12 sub, 4 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 20 spills: 12 add, 12 and, 19 both, 4 div, 4 equal, 4 estimate, 4 even, 12 fetch, 8 less, 24 lesseq, 16 max, 8 min, 48 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 20 select, 4 sqrt, 12 sub, 4 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      (SI), Y3
 	VPERMPD      $0xd8, Y2, Y2
 	VMOVUPS      32(SI), Y4
-	VCMPPS       $0x12, Y2, Y15, Y5
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y5
 	VANDPD       Y5, Y1, Y1
 	VSHUFPS      $0x88, Y4, Y3, Y5
 	VSHUFPS      $0xdd, Y4, Y3, Y3
@@ -6611,11 +6678,11 @@ unrolled:
 	VORPS        Y3, Y5, Y7
 	VPERMPD      $0xd8, Y4, Y4
 	VMOVUPS      96(SI), Y8
-	VCMPPS       $0x00, Y15, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y3, Y3, Y9
 	VFMADD231PS  Y5, Y5, Y9
 	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
-	VCMPPS       $0x12, Y4, Y15, Y10
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y10
 	VANDPD       Y10, Y1, Y1
 	VSHUFPS      $0x88, Y8, Y6, Y10
 	VSHUFPS      $0xdd, Y8, Y6, Y6
@@ -6624,281 +6691,281 @@ unrolled:
 	VORPS        Y6, Y10, Y12
 	VPERMPD      $0xd8, Y8, Y8
 	VMOVUPS      160(SI), Y13
-	VCMPPS       $0x00, Y15, Y12, Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPS       Y6, Y6, Y14
 	VFMADD231PS  Y10, Y10, Y14
 	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
-	VMOVAPD      Y6, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, Y8, Y15, Y6
-	VANDPD       Y6, Y1, Y1
-	VSHUFPS      $0x88, Y13, Y11, Y6
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
+	VANDPD       Y15, Y1, Y1
+	VSHUFPS      $0x88, Y13, Y11, Y15
 	VSHUFPS      $0xdd, Y13, Y11, Y11
 	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
 	VMOVUPS      192(SI), Y13
+	VMOVAPD      Y6, 224(R13)
+	VORPS        Y11, Y15, Y6
 	VMOVAPD      Y10, 256(R13)
-	VORPS        Y11, Y6, Y10
+	VMOVUPS      224(SI), Y10
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
 	VMOVAPD      Y3, 288(R13)
-	VMOVUPS      224(SI), Y3
-	VCMPPS       $0x00, Y15, Y10, Y10
-	VMOVAPD      Y5, 320(R13)
-	VMULPS       Y11, Y11, Y5
-	VFMADD231PS  Y6, Y6, Y5
-	VBLENDVPS    Y10, c3f8000003f800000x4<>+0(SB), Y5, Y10
-	VMOVAPD      Y11, 352(R13)
+	VMULPS       Y11, Y11, Y3
+	VFMADD231PS  Y15, Y15, Y3
+	VBLENDVPS    Y6, c3f8000003f800000x4<>+0(SB), Y3, Y6
+	VMOVAPD      Y11, 320(R13)
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y11
 	VANDPD       Y11, Y1, Y1
 	VMULPS       64(R13), Y0, Y0
-	VSHUFPS      $0x88, Y3, Y13, Y11
-	VSHUFPS      $0xdd, Y3, Y13, Y3
-	VMAXPS       Y15, Y0, Y0
+	VSHUFPS      $0x88, Y10, Y13, Y11
+	VSHUFPS      $0xdd, Y10, Y13, Y10
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
 	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y13
 	VANDPD       Y13, Y1, Y1
 	VMULPS       128(R13), Y0, Y13
-	VMOVAPD      Y6, 384(R13)
-	VORPS        Y3, Y11, Y6
-	VMOVAPD      Y5, 416(R13)
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y13, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x00, Y15, Y6, Y5
-	VMULPS       Y3, Y3, Y6
-	VFMADD231PS  Y11, Y11, Y6
-	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y6, Y5
-	VMOVAPD      Y3, 448(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y3
+	VMOVAPD      Y15, 352(R13)
+	VORPS        Y10, Y11, Y15
+	VMOVAPD      Y3, 384(R13)
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y13, Y3
 	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y15, Y3
+	VMULPS       Y10, Y10, Y15
+	VFMADD231PS  Y11, Y11, Y15
+	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y15, Y3
+	VMOVAPD      Y10, 416(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y10
+	VANDPD       Y10, Y1, Y1
 	VMULPS       64(R13), Y2, Y2
-	VMAXPS       Y15, Y2, Y2
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y3
-	VANDPD       Y3, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y3
-	VANDPD       Y3, Y1, Y1
-	VMULPS       128(R13), Y2, Y3
-	VMOVAPD      Y11, 480(R13)
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y3, Y11
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y10
+	VANDPD       Y10, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y10
+	VANDPD       Y10, Y1, Y1
+	VMULPS       128(R13), Y2, Y10
+	VMOVAPD      Y11, 448(R13)
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y10, Y11
 	VANDPD       Y11, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y5, Y11
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y11
 	VANDPD       Y11, Y1, Y1
 	VMULPS       64(R13), Y4, Y4
-	VMAXPS       Y15, Y4, Y4
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y11
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y10, Y11
 	VANDPD       Y11, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y5, Y11
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y11
 	VANDPD       Y11, Y1, Y1
 	VMULPS       128(R13), Y4, Y11
-	VMOVAPD      Y6, 512(R13)
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y11, Y6
-	VANDPD       Y6, Y1, Y1
-	VMULPS       64(R13), Y8, Y6
-	VMAXPS       Y15, Y6, Y6
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VMULPS       128(R13), Y6, Y8
-	VMOVAPD      Y14, 544(R13)
-	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y14
-	VANDPD       Y14, Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y14
-	VANDPD       Y14, Y1, Y1
+	VMOVAPD      Y15, 480(R13)
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y11, Y15
+	VANDPD       Y15, Y1, Y1
+	VMULPS       64(R13), Y8, Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y8
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y11, Y15
+	VANDPD       Y15, Y1, Y1
+	VMULPS       128(R13), Y8, Y15
+	VMOVAPD      Y5, 512(R13)
+	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y15, Y5
+	VANDPD       Y5, Y1, Y1
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y15, Y5
+	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VRSQRTPS     Y7, Y1
-	VMULPS       Y1, Y7, Y7
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y7
-	VMULPS       Y7, Y1, Y14
+	VMULPS       Y1, Y7, Y5
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y5
+	VMULPS       Y5, Y1, Y7
+	VMOVAPD      Y14, 544(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y14
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y5
+	VFMADD213PS  Y1, Y5, Y7
+	VRSQRTPS     Y12, Y1
+	VMULPS       Y1, Y12, Y5
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y5
+	VMULPS       Y5, Y1, Y12
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y5
+	VFMADD213PS  Y1, Y5, Y12
+	VMULPS       32(R13), Y0, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VRSQRTPS     Y6, Y5
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y5, Y6, Y6
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y5, Y6
+	VMULPS       Y6, Y5, Y14
 	VMOVAPD      Y9, 576(R13)
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y9
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y9, Y7
-	VFMADD213PS  Y1, Y7, Y14
-	VRSQRTPS     Y12, Y1
-	VMULPS       Y1, Y12, Y7
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y7
-	VMULPS       Y7, Y1, Y12
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y9, Y7
-	VFMADD213PS  Y1, Y7, Y12
-	VMULPS       32(R13), Y0, Y1
-	VMAXPS       Y15, Y1, Y1
-	VRSQRTPS     Y10, Y7
-	VMULPS       Y14, Y1, Y1
-	VMULPS       Y7, Y10, Y10
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y10
-	VMULPS       Y10, Y7, Y9
-	VMOVAPD      Y8, 608(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y8
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y8, Y10
-	VFMADD213PS  Y7, Y10, Y9
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
-	VMINPS       Y1, Y7, Y1
-	VMULPS       32(R13), Y2, Y10
-	VSUBPS       Y1, Y7, Y1
-	VMAXPS       Y15, Y10, Y10
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y8
-	VRSQRTPS     Y5, Y7
-	VMULPS       Y12, Y10, Y10
-	VMOVAPD      Y1, 640(R13)
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y9, Y6
+	VFMADD213PS  Y5, Y6, Y14
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y1
+	VMULPS       32(R13), Y2, Y6
+	VSUBPS       Y1, Y5, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y9
+	VRSQRTPS     Y3, Y5
+	VMULPS       Y12, Y6, Y6
+	VMOVAPD      Y1, 608(R13)
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y0, Y1
 	VADDPS       160(R13), Y1, Y1
 	VSQRTPS      Y13, Y13
-	VMOVAPD      Y8, 672(R13)
-	VCMPPS       $0x11, 128(R13), Y0, Y8
-	VBLENDVPS    Y8, Y1, Y13, Y1
-	VMULPS       Y7, Y5, Y5
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y5
-	VMULPS       Y5, Y7, Y8
+	VMOVAPD      Y9, 640(R13)
+	VCMPPS       $0x11, 128(R13), Y0, Y9
+	VBLENDVPS    Y9, Y1, Y13, Y1
+	VMULPS       Y5, Y3, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y5, Y3
+	VMULPS       Y3, Y5, Y9
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y13
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y13, Y5
-	VFMADD213PS  Y7, Y5, Y8
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y13, Y3
+	VFMADD213PS  Y5, Y3, Y9
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y3
+	VMINPS       Y6, Y3, Y5
+	VMULPS       32(R13), Y4, Y6
+	VSUBPS       Y5, Y3, Y5
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y13
+	VMULPS       Y14, Y6, Y6
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y2, Y3
+	VADDPS       160(R13), Y3, Y3
+	VSQRTPS      Y10, Y10
+	VMOVAPD      Y5, 672(R13)
+	VCMPPS       $0x11, 128(R13), Y2, Y5
+	VBLENDVPS    Y5, Y3, Y10, Y3
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
-	VMINPS       Y10, Y5, Y7
-	VMULPS       32(R13), Y4, Y10
-	VSUBPS       Y7, Y5, Y7
-	VMAXPS       Y15, Y10, Y10
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y13
-	VMULPS       Y9, Y10, Y10
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y2, Y5
-	VADDPS       160(R13), Y5, Y5
-	VSQRTPS      Y3, Y3
-	VMOVAPD      Y7, 704(R13)
-	VCMPPS       $0x11, 128(R13), Y2, Y7
-	VBLENDVPS    Y7, Y5, Y3, Y3
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
-	VMINPS       Y10, Y5, Y7
+	VMINPS       Y6, Y5, Y6
 	VCMPPS       $0x11, 96(R13), Y0, Y10
-	VMULPS       32(R13), Y6, Y5
-	VMOVAPD      Y13, 736(R13)
+	VMULPS       32(R13), Y8, Y5
+	VMOVAPD      Y13, 704(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VSUBPS       Y7, Y13, Y7
-	VMOVAPD      Y9, 768(R13)
-	VADDPS       Y0, Y13, Y9
-	VBLENDVPS    Y10, Y9, Y1, Y1
-	VMAXPS       Y15, Y5, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y9
-	VMULPS       Y8, Y5, Y5
+	VSUBPS       Y6, Y13, Y6
+	VMOVAPD      Y14, 736(R13)
+	VADDPS       Y0, Y13, Y14
+	VBLENDVPS    Y10, Y14, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y14
+	VMULPS       Y9, Y5, Y5
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y4, Y13
 	VADDPS       160(R13), Y13, Y13
 	VSQRTPS      Y11, Y11
-	VMOVAPD      Y7, 800(R13)
-	VCMPPS       $0x11, 128(R13), Y4, Y7
-	VBLENDVPS    Y7, Y13, Y11, Y7
+	VMOVAPD      Y6, 768(R13)
+	VCMPPS       $0x11, 128(R13), Y4, Y6
+	VBLENDVPS    Y6, Y13, Y11, Y6
 	VMULPS       32(R13), Y1, Y1
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
 	VMINPS       Y5, Y11, Y5
 	VCMPPS       $0x11, 96(R13), Y2, Y13
-	VMAXPS       Y15, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
 	VSUBPS       Y5, Y11, Y5
-	VMOVAPD      Y9, 832(R13)
-	VADDPS       Y2, Y11, Y9
-	VBLENDVPS    Y13, Y9, Y3, Y3
-	VMULPS       Y14, Y1, Y9
+	VMOVAPD      Y14, 800(R13)
+	VADDPS       Y2, Y11, Y14
+	VBLENDVPS    Y13, Y14, Y3, Y3
+	VMULPS       Y7, Y1, Y7
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y14
-	VSUBPS       Y9, Y11, Y9
-	VMAXPS       Y9, Y15, Y9
+	VSUBPS       Y7, Y11, Y7
+	VXORPD       Y11, Y11, Y11
+	VMAXPS       Y7, Y11, Y7
 	VMOVAPD      96(R13), Y11
-	VMOVAPD      Y5, 864(R13)
+	VMOVAPD      Y5, 832(R13)
 	VSUBPS       Y0, Y11, Y5
 	VDIVPS       Y5, Y0, Y0
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
 	VBLENDVPS    Y10, Y0, Y5, Y0
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y6, Y10
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y10
 	VADDPS       160(R13), Y10, Y10
-	VMOVAPD      608(R13), Y5
-	VSQRTPS      Y5, Y5
-	VCMPPS       $0x11, 128(R13), Y6, Y11
-	VBLENDVPS    Y11, Y10, Y5, Y5
+	VSQRTPS      Y15, Y15
+	VCMPPS       $0x11, 128(R13), Y8, Y5
+	VBLENDVPS    Y5, Y10, Y15, Y5
 	VMULPS       32(R13), Y3, Y3
-	VCMPPS       $0x11, 96(R13), Y4, Y10
-	VMAXPS       Y15, Y3, Y3
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y4, Y11
-	VBLENDVPS    Y10, Y11, Y7, Y7
-	VMULPS       Y12, Y3, Y11
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VSUBPS       Y11, Y12, Y11
-	VMAXPS       Y11, Y15, Y11
-	VMOVAPD      96(R13), Y12
-	VMOVAPD      Y14, 608(R13)
-	VSUBPS       Y2, Y12, Y14
-	VDIVPS       Y14, Y2, Y2
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
-	VBLENDVPS    Y13, Y2, Y14, Y2
-	VMULPS       32(R13), Y7, Y7
-	VMULPS       Y0, Y9, Y0
-	VADDPS       672(R13), Y0, Y0
-	VCMPPS       $0x11, Y12, Y6, Y9
-	VMAXPS       Y15, Y7, Y7
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y6, Y13
-	VBLENDVPS    Y9, Y13, Y5, Y5
-	VMULPS       768(R13), Y7, Y13
+	VCMPPS       $0x11, Y11, Y4, Y10
+	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y4, Y15
+	VBLENDVPS    Y10, Y15, Y6, Y6
+	VMULPS       Y12, Y3, Y12
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VSUBPS       Y12, Y15, Y12
+	VXORPD       Y15, Y15, Y15
+	VMAXPS       Y12, Y15, Y12
+	VSUBPS       Y2, Y11, Y15
+	VDIVPS       Y15, Y2, Y2
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y13, Y2, Y15, Y2
+	VMULPS       32(R13), Y6, Y6
+	VMULPS       Y0, Y7, Y0
+	VADDPS       640(R13), Y0, Y0
+	VCMPPS       $0x11, Y11, Y8, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y8, Y13
+	VBLENDVPS    Y7, Y13, Y5, Y5
+	VMULPS       736(R13), Y6, Y13
 	VMINPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VSUBPS       Y13, Y14, Y13
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VSUBPS       Y13, Y15, Y13
+	VXORPD       Y15, Y15, Y15
 	VMAXPS       Y13, Y15, Y13
-	VSUBPS       Y4, Y12, Y14
-	VDIVPS       Y14, Y4, Y4
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
-	VBLENDVPS    Y10, Y4, Y14, Y4
+	VSUBPS       Y4, Y11, Y15
+	VDIVPS       Y15, Y4, Y4
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y10, Y4, Y15, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y10
 	VMULPS       Y10, Y1, Y1
 	VCMPPS       $0x1d, 576(R13), Y1, Y1
-	VBLENDVPS    Y1, 640(R13), Y0, Y0
+	VBLENDVPS    Y1, 608(R13), Y0, Y0
 	VMULPS       32(R13), Y5, Y1
-	VMULPS       Y2, Y11, Y2
-	VADDPS       736(R13), Y2, Y2
-	VMAXPS       Y15, Y1, Y1
-	VMULPS       Y8, Y1, Y5
+	VMULPS       Y2, Y12, Y2
+	VADDPS       704(R13), Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMULPS       Y9, Y1, Y5
 	VMINPS       c3f8000003f800000x4<>+0(SB), Y2, Y2
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
-	VSUBPS       Y5, Y8, Y5
-	VMAXPS       Y5, Y15, Y5
-	VSUBPS       Y6, Y12, Y10
-	VDIVPS       Y10, Y6, Y6
-	VBLENDVPS    Y9, Y6, Y14, Y6
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y9
+	VSUBPS       Y5, Y9, Y5
+	VXORPD       Y10, Y10, Y10
+	VMAXPS       Y5, Y10, Y5
+	VSUBPS       Y8, Y11, Y11
+	VDIVPS       Y11, Y8, Y8
+	VBLENDVPS    Y7, Y8, Y15, Y7
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y9
-	VMULPS       Y9, Y3, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y8
+	VMULPS       Y8, Y3, Y3
 	VCMPPS       $0x1d, 544(R13), Y3, Y3
-	VBLENDVPS    Y3, 704(R13), Y2, Y2
+	VBLENDVPS    Y3, 672(R13), Y2, Y2
 	VMULPS       Y4, Y13, Y3
-	VADDPS       832(R13), Y3, Y3
-	VMOVAPD      320(R13), Y4
-	VFMADD213PS  Y15, Y0, Y4
-	VFMADD132PS  288(R13), Y15, Y0
-	VUNPCKLPS    Y0, Y4, Y9
+	VADDPS       800(R13), Y3, Y3
+	VMOVAPD      512(R13), Y4
+	VFMADD213PS  Y10, Y0, Y4
+	VFMADD132PS  288(R13), Y10, Y0
+	VUNPCKLPS    Y0, Y4, Y8
 	VUNPCKHPS    Y0, Y4, Y0
-	VMOVUPS      Y9, (DI)
-	VMINPS       Y8, Y3, Y3
+	VMOVUPS      Y8, (DI)
+	VMINPS       Y9, Y3, Y3
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y4
-	VMULPS       Y4, Y7, Y4
-	VCMPPS       $0x1d, 416(R13), Y4, Y4
-	VBLENDVPS    Y4, 800(R13), Y3, Y3
-	VMULPS       Y6, Y5, Y4
-	VADDPS       608(R13), Y4, Y4
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y4
+	VMULPS       Y4, Y6, Y4
+	VCMPPS       $0x1d, 384(R13), Y4, Y4
+	VBLENDVPS    Y4, 768(R13), Y3, Y3
+	VMULPS       Y7, Y5, Y4
+	VADDPS       Y4, Y14, Y4
 	VMOVAPD      256(R13), Y5
-	VFMADD213PS  Y15, Y2, Y5
-	VFMADD132PS  224(R13), Y15, Y2
+	VFMADD213PS  Y10, Y2, Y5
+	VFMADD132PS  224(R13), Y10, Y2
 	VUNPCKLPS    Y2, Y5, Y6
 	VUNPCKHPS    Y2, Y5, Y2
 	VMOVUPS      Y6, 64(DI)
 	VMOVUPS      Y0, 32(DI)
-	VMINPS       Y8, Y4, Y0
+	VMINPS       Y9, Y4, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y4
 	VMULPS       Y4, Y1, Y1
-	VCMPPS       $0x1d, 512(R13), Y1, Y1
-	VBLENDVPS    Y1, 864(R13), Y0, Y0
-	VMOVAPD      384(R13), Y1
-	VFMADD213PS  Y15, Y3, Y1
-	VFMADD132PS  352(R13), Y15, Y3
+	VCMPPS       $0x1d, 480(R13), Y1, Y1
+	VBLENDVPS    Y1, 832(R13), Y0, Y0
+	VMOVAPD      352(R13), Y1
+	VFMADD213PS  Y10, Y3, Y1
+	VFMADD132PS  320(R13), Y10, Y3
 	VUNPCKLPS    Y3, Y1, Y4
 	VUNPCKHPS    Y3, Y1, Y1
 	VMOVUPS      Y4, 128(DI)
 	VMOVUPS      Y2, 96(DI)
-	VMOVAPD      480(R13), Y2
-	VFMADD213PS  Y15, Y0, Y2
-	VFMADD132PS  448(R13), Y15, Y0
+	VMOVAPD      448(R13), Y2
+	VFMADD213PS  Y10, Y0, Y2
+	VFMADD132PS  416(R13), Y10, Y0
 	VUNPCKLPS    Y0, Y2, Y3
 	VUNPCKHPS    Y0, Y2, Y0
 	VMOVUPS      Y3, 192(DI)
@@ -6941,45 +7008,45 @@ GLOBL cff800000x1<>(SB), RODATA|NOPTR, $4
 
 // func logSumAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumAVX512(SB), $704-32
+TEXT ·logSumAVX512(SB), $576-32
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             n+16(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z29
-	VXORPD           Z30, Z30, Z30
 	VBROADCASTSS     tArg+24(FP), Z0
-	VSQRTPS          Z0, Z31
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z29, Z0
+	VSQRTPS          Z0, Z0
 	VMOVAPD          Z0, (R13)
-	VBROADCASTSS     epsArg+28(FP), Z0
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z0, Z1
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
 	VMOVAPD          Z1, 64(R13)
-	VMOVAPD          Z0, 128(R13)
-	VGETMANTPS       $0x04, Z0, Z1
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z1, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K1, Z2
-	VSUBPS           Z2, Z1, Z3
-	VADDPS           Z2, Z1, Z1
-	VDIVPS           Z1, Z3, Z1
-	VMULPS           Z1, Z1, Z2
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z3
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z2, Z3
-	VFMADD213PS      Z30, Z3, Z1
-	VMOVAPS.Z        Z29, K1, Z2
-	VGETEXPPS        Z0, Z3
-	VADDPS           Z2, Z3, Z2
-	VADDPS           Z1, Z2, Z1
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z1, Z1
-	VCMPPS           $0x00, Z30, Z0, K1
+	VBROADCASTSS     epsArg+28(FP), Z1
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z2
+	VMOVAPD          Z2, 128(R13)
+	VMOVAPD          Z1, 192(R13)
+	VGETMANTPS       $0x04, Z1, Z2
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z2, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z0, K1, Z3
+	VSUBPS           Z3, Z2, Z4
+	VADDPS           Z3, Z2, Z2
+	VDIVPS           Z2, Z4, Z2
+	VMULPS           Z2, Z2, Z3
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z4
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z4, Z2
+	VMOVAPS.Z        Z0, K1, Z0
+	VGETEXPPS        Z1, Z3
+	VADDPS           Z0, Z3, Z0
+	VADDPS           Z2, Z0, Z0
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z0, Z0
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z1, K1
 	VBROADCASTSS     c7fc00000x1<>+0(SB), Z2
 	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z2, K1, Z2
-	VCMPPS           $0x11, Z0, Z30, K1
-	VBLENDMPS        Z1, Z2, K1, Z0
-	VMOVAPD          Z0, 192(R13)
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z1, K1
+	VBLENDMPS        Z0, Z2, K1, Z0
+	VMOVAPD          Z0, 256(R13)
 	CMPQ             CX, $0x00000030
 	JGE              long
 
@@ -7010,133 +7077,135 @@ single:
 	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
 	KORW             K2, K1, K3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
+	VORPS            64(R13), Z1, Z1
+	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
 	VBLENDMPS        Z1, Z3, K2, Z1
 	VBLENDMPS        Z1, Z6, K3, Z1
 	VMULPS           Z1, Z1, Z1
 	VSCALEFPS        Z5, Z2, Z3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
+	VORPS            64(R13), Z5, Z5
+	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
 	VBLENDMPS        Z5, Z6, K1, Z5
 	VBLENDMPS        Z5, Z3, K3, Z3
 	VFMADD213PS      Z1, Z3, Z3
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z29, K3, Z1
-	VMULPS           Z1, Z3, Z1
-	VORPS            Z0, Z2, Z5
-	VCMPPS           $0x00, Z30, Z5, K1
-	VMULPS           Z0, Z0, Z5
-	VFMADD231PS      Z2, Z2, Z5
-	VBLENDMPS        Z29, Z5, K1, Z6
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z6, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z6, K2
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z1
+	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z1, K3, Z5
+	VMULPS           Z5, Z3, Z5
+	VORPS            Z0, Z2, Z6
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
+	VMULPS           Z0, Z0, Z6
+	VFMADD231PS      Z2, Z2, Z6
+	VBLENDMPS        Z1, Z6, K1, Z7
+	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z7, K1
+	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z1, K1, Z1
-	VSQRTPS          Z1, Z1
-	VSCALEFPS        Z4, Z1, Z5
-	VBLENDMPS        Z1, Z5, K1, Z1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z5
-	VADDPS           64(R13), Z5, Z5
-	VBROADCASTSS     c00800000x1<>+0(SB), Z7
-	VMAXPS           Z5, Z7, Z5
-	VDIVPS           Z5, Z29, Z5
-	VMULPS           Z5, Z31, Z7
-	VSUBPS           Z7, Z29, Z8
-	VADDPS           Z7, Z29, Z9
-	VMULPS           Z9, Z8, Z8
-	VSQRTPS          Z8, Z8
-	VADDPS           Z8, Z29, Z8
-	VDIVPS           Z8, Z7, Z8
-	VMULPS           Z8, Z31, Z8
+	VBLENDMPS        Z6, Z5, K1, Z5
+	VSQRTPS          Z5, Z5
+	VSCALEFPS        Z4, Z5, Z6
+	VBLENDMPS        Z5, Z6, K1, Z5
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
+	VADDPS           128(R13), Z6, Z6
+	VBROADCASTSS     c00800000x1<>+0(SB), Z8
+	VMAXPS           Z6, Z8, Z6
+	VDIVPS           Z6, Z1, Z6
+	VMULPS           (R13), Z6, Z8
 	VSUBPS           Z8, Z1, Z9
-	VMAXPS           Z30, Z9, Z10
-	VDIVPS           128(R13), Z10, Z11
-	VADDPS           Z11, Z29, Z12
-	VGETMANTPS       $0x04, Z12, Z13
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z13, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K2, Z14
-	VSUBPS           Z14, Z13, Z15
-	VADDPS           Z14, Z13, Z13
-	VDIVPS           Z13, Z15, Z13
-	VMULPS           Z13, Z13, Z14
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z15
-	VFMADD213PS      Z30, Z15, Z13
-	VMOVAPS.Z        Z29, K2, Z14
-	VGETEXPPS        Z12, Z15
-	VADDPS           Z14, Z15, Z14
-	VADDPS           Z13, Z14, Z13
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z13, Z13
-	VCMPPS           $0x00, Z30, Z12, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z14
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K2, Z15
-	VCMPPS           $0x11, Z12, Z30, K2
-	VBLENDMPS        Z13, Z15, K2, Z13
-	VSUBPS           Z29, Z12, Z15
-	VSUBPS           Z15, Z11, Z15
-	VDIVPS           Z12, Z15, Z12
-	VCMPPS           $0x00, Z12, Z12, K2
-	VMOVAPS.Z        Z12, K2, Z12
-	VADDPS           Z12, Z13, Z12
-	VGETMANTPS       $0x04, Z10, Z13
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z13, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K2, Z15
-	VSUBPS           Z15, Z13, Z16
-	VADDPS           Z15, Z13, Z13
-	VDIVPS           Z13, Z16, Z13
-	VMULPS           Z13, Z13, Z15
+	VADDPS           Z8, Z1, Z10
+	VMULPS           Z10, Z9, Z9
+	VSQRTPS          Z9, Z9
+	VADDPS           Z9, Z1, Z9
+	VDIVPS           Z9, Z8, Z9
+	VMULPS           (R13), Z9, Z9
+	VSUBPS           Z9, Z5, Z10
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z10, Z11
+	VDIVPS           192(R13), Z11, Z12
+	VADDPS           Z12, Z1, Z13
+	VGETMANTPS       $0x04, Z13, Z14
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z15
+	VSUBPS           Z15, Z14, Z16
+	VADDPS           Z15, Z14, Z14
+	VDIVPS           Z14, Z16, Z14
+	VMULPS           Z14, Z14, Z15
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z16
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z15, Z16
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z15, Z16
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z15, Z16
-	VFMADD213PS      Z30, Z16, Z13
-	VMOVAPS.Z        Z29, K2, Z15
-	VGETEXPPS        Z10, Z16
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z16, Z14
+	VMOVAPS.Z        Z1, K2, Z15
+	VGETEXPPS        Z13, Z16
 	VADDPS           Z15, Z16, Z15
-	VADDPS           Z13, Z15, Z13
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z13, Z13
-	VCMPPS           $0x00, Z30, Z10, K2
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K2, Z14
-	VCMPPS           $0x11, Z10, Z30, K2
-	VBLENDMPS        Z13, Z14, K2, Z10
-	VSUBPS           192(R13), Z10, Z10
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z11, K2
-	VBLENDMPS        Z12, Z10, K2, Z10
-	VMULPS           Z7, Z7, Z11
-	VMULPS           Z10, Z11, Z10
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z9, Z11
-	VSUBPS           Z11, Z1, Z1
-	VMULPS           Z5, Z1, Z1
-	VMULPS           Z5, Z9, Z5
-	VMULPS           Z1, Z5, Z1
-	VCMPPS           $0x12, Z10, Z1, K2
-	VCMPPS           $0x1e, 128(R13), Z31, K4
+	VADDPS           Z14, Z15, Z14
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z13, K2
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z15
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z16
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z13, K2
+	VBLENDMPS        Z14, Z16, K2, Z14
+	VSUBPS           Z1, Z13, Z16
+	VSUBPS           Z16, Z12, Z16
+	VDIVPS           Z13, Z16, Z13
+	VCMPPS           $0x00, Z13, Z13, K2
+	VMOVAPS.Z        Z13, K2, Z13
+	VADDPS           Z13, Z14, Z13
+	VGETMANTPS       $0x04, Z11, Z14
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z16
+	VSUBPS           Z16, Z14, Z17
+	VADDPS           Z16, Z14, Z14
+	VDIVPS           Z14, Z17, Z14
+	VMULPS           Z14, Z14, Z16
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z17
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z16, Z17
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z16, Z17
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z16, Z17
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z17, Z14
+	VMOVAPS.Z        Z1, K2, Z16
+	VGETEXPPS        Z11, Z17
+	VADDPS           Z16, Z17, Z16
+	VADDPS           Z14, Z16, Z14
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K2
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z15
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z11, K2
+	VBLENDMPS        Z14, Z15, K2, Z11
+	VSUBPS           256(R13), Z11, Z11
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z12, K2
+	VBLENDMPS        Z13, Z11, K2, Z11
+	VMULPS           Z8, Z8, Z12
+	VMULPS           Z11, Z12, Z11
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z10, Z12
+	VSUBPS           Z12, Z5, Z5
+	VMULPS           Z6, Z5, Z5
+	VMULPS           Z6, Z10, Z6
+	VMULPS           Z5, Z6, Z5
+	VCMPPS           $0x12, Z11, Z5, K2
+	VMOVAPD          192(R13), Z5
+	VCMPPS           $0x11, (R13), Z5, K4
 	KANDW            K2, K4, K2
-	VCMPPS           $0x12, Z30, Z9, K4
-	VCMPPS           $0x11, Z7, Z29, K5
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z10, K4
+	VCMPPS           $0x11, Z8, Z1, K5
 	KORW             K4, K5, K4
 	KORW             K2, K4, K2
-	VBLENDMPS        Z30, Z4, K1, Z1
-	VXORPS.BCST      c80000000x1<>+0(SB), Z1, Z1
-	VSCALEFPS        Z1, Z8, Z1
-	VBLENDMPS        Z8, Z1, K1, Z1
-	VBLENDMPS        Z30, Z1, K3, Z1
-	VBLENDMPS        Z8, Z1, K1, Z1
-	VBLENDMPS        Z6, Z3, K1, Z3
-	VRSQRT14PS       Z3, Z4
-	VMULPS           Z4, Z3, Z3
-	VFNMADD213PS     Z29, Z4, Z3
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS        Z4, Z9, Z4
+	VBLENDMPS        Z9, Z4, K1, Z4
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPS        Z9, Z4, K1, Z4
+	VBLENDMPS        Z7, Z3, K1, Z3
+	VRSQRT14PS       Z3, Z5
+	VMULPS           Z5, Z3, Z3
+	VFNMADD213PS     Z1, Z5, Z3
+	VMULPS           Z3, Z5, Z3
+	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z3
 	VMULPS           Z3, Z4, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z1, Z1
-	VMINPS           Z1, Z29, Z1
-	VSUBPS           Z1, Z29, Z1
-	VBLENDMPS        Z30, Z1, K2, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VFMADD213PS      Z30, Z1, Z0
+	VMINPS           Z3, Z1, Z3
+	VSUBPS           Z3, Z1, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
 	VUNPCKLPS        Z0, Z2, Z1
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, (DI)
@@ -7176,135 +7245,137 @@ partial:
 	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
 	KORW             K2, K1, K3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
+	VORPS            64(R13), Z1, Z1
+	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
 	VBLENDMPS        Z1, Z3, K2, Z1
 	VBLENDMPS        Z1, Z6, K3, Z1
 	VMULPS           Z1, Z1, Z1
 	VSCALEFPS        Z5, Z2, Z3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
+	VORPS            64(R13), Z5, Z5
+	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
 	VBLENDMPS        Z5, Z6, K1, Z5
 	VBLENDMPS        Z5, Z3, K3, Z3
 	VFMADD213PS      Z1, Z3, Z3
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z29, K3, Z1
-	VMULPS           Z1, Z3, Z1
-	VORPS            Z0, Z2, Z5
-	VCMPPS           $0x00, Z30, Z5, K1
-	VMULPS           Z0, Z0, Z5
-	VFMADD231PS      Z2, Z2, Z5
-	VBLENDMPS        Z29, Z5, K1, Z6
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z6, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z6, K2
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z1
+	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z1, K3, Z5
+	VMULPS           Z5, Z3, Z5
+	VORPS            Z0, Z2, Z6
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
+	VMULPS           Z0, Z0, Z6
+	VFMADD231PS      Z2, Z2, Z6
+	VBLENDMPS        Z1, Z6, K1, Z7
+	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z7, K1
+	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z1, K1, Z1
-	VSQRTPS          Z1, Z1
-	VSCALEFPS        Z4, Z1, Z5
-	VBLENDMPS        Z1, Z5, K1, Z1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z5
-	VADDPS           64(R13), Z5, Z5
-	VBROADCASTSS     c00800000x1<>+0(SB), Z7
-	VMAXPS           Z5, Z7, Z5
-	VDIVPS           Z5, Z29, Z5
-	VMULPS           Z5, Z31, Z7
-	VSUBPS           Z7, Z29, Z8
-	VADDPS           Z7, Z29, Z9
-	VMULPS           Z9, Z8, Z8
-	VSQRTPS          Z8, Z8
-	VADDPS           Z8, Z29, Z8
-	VDIVPS           Z8, Z7, Z8
-	VMULPS           Z8, Z31, Z8
+	VBLENDMPS        Z6, Z5, K1, Z5
+	VSQRTPS          Z5, Z5
+	VSCALEFPS        Z4, Z5, Z6
+	VBLENDMPS        Z5, Z6, K1, Z5
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
+	VADDPS           128(R13), Z6, Z6
+	VBROADCASTSS     c00800000x1<>+0(SB), Z8
+	VMAXPS           Z6, Z8, Z6
+	VDIVPS           Z6, Z1, Z6
+	VMULPS           (R13), Z6, Z8
 	VSUBPS           Z8, Z1, Z9
-	VMAXPS           Z30, Z9, Z10
-	VDIVPS           128(R13), Z10, Z11
-	VADDPS           Z11, Z29, Z12
-	VGETMANTPS       $0x04, Z12, Z13
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z13, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K2, Z14
-	VSUBPS           Z14, Z13, Z15
-	VADDPS           Z14, Z13, Z13
-	VDIVPS           Z13, Z15, Z13
-	VMULPS           Z13, Z13, Z14
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z15
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z15
-	VFMADD213PS      Z30, Z15, Z13
-	VMOVAPS.Z        Z29, K2, Z14
-	VGETEXPPS        Z12, Z15
-	VADDPS           Z14, Z15, Z14
-	VADDPS           Z13, Z14, Z13
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z13, Z13
-	VCMPPS           $0x00, Z30, Z12, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z14
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K2, Z15
-	VCMPPS           $0x11, Z12, Z30, K2
-	VBLENDMPS        Z13, Z15, K2, Z13
-	VSUBPS           Z29, Z12, Z15
-	VSUBPS           Z15, Z11, Z15
-	VDIVPS           Z12, Z15, Z12
-	VCMPPS           $0x00, Z12, Z12, K2
-	VMOVAPS.Z        Z12, K2, Z12
-	VADDPS           Z12, Z13, Z12
-	VGETMANTPS       $0x04, Z10, Z13
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z13, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K2, Z15
-	VSUBPS           Z15, Z13, Z16
-	VADDPS           Z15, Z13, Z13
-	VDIVPS           Z13, Z16, Z13
-	VMULPS           Z13, Z13, Z15
+	VADDPS           Z8, Z1, Z10
+	VMULPS           Z10, Z9, Z9
+	VSQRTPS          Z9, Z9
+	VADDPS           Z9, Z1, Z9
+	VDIVPS           Z9, Z8, Z9
+	VMULPS           (R13), Z9, Z9
+	VSUBPS           Z9, Z5, Z10
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z10, Z11
+	VDIVPS           192(R13), Z11, Z12
+	VADDPS           Z12, Z1, Z13
+	VGETMANTPS       $0x04, Z13, Z14
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z15
+	VSUBPS           Z15, Z14, Z16
+	VADDPS           Z15, Z14, Z14
+	VDIVPS           Z14, Z16, Z14
+	VMULPS           Z14, Z14, Z15
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z16
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z15, Z16
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z15, Z16
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z15, Z16
-	VFMADD213PS      Z30, Z16, Z13
-	VMOVAPS.Z        Z29, K2, Z15
-	VGETEXPPS        Z10, Z16
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z16, Z14
+	VMOVAPS.Z        Z1, K2, Z15
+	VGETEXPPS        Z13, Z16
 	VADDPS           Z15, Z16, Z15
-	VADDPS           Z13, Z15, Z13
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z13, Z13
-	VCMPPS           $0x00, Z30, Z10, K2
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K2, Z14
-	VCMPPS           $0x11, Z10, Z30, K2
-	VBLENDMPS        Z13, Z14, K2, Z10
-	VSUBPS           192(R13), Z10, Z10
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z11, K2
-	VBLENDMPS        Z12, Z10, K2, Z10
-	VMULPS           Z7, Z7, Z11
-	VMULPS           Z10, Z11, Z10
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z9, Z11
-	VSUBPS           Z11, Z1, Z1
-	VMULPS           Z5, Z1, Z1
-	VMULPS           Z5, Z9, Z5
-	VMULPS           Z1, Z5, Z1
-	VCMPPS           $0x12, Z10, Z1, K2
-	VCMPPS           $0x1e, 128(R13), Z31, K4
+	VADDPS           Z14, Z15, Z14
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z13, K2
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z15
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z16
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z13, K2
+	VBLENDMPS        Z14, Z16, K2, Z14
+	VSUBPS           Z1, Z13, Z16
+	VSUBPS           Z16, Z12, Z16
+	VDIVPS           Z13, Z16, Z13
+	VCMPPS           $0x00, Z13, Z13, K2
+	VMOVAPS.Z        Z13, K2, Z13
+	VADDPS           Z13, Z14, Z13
+	VGETMANTPS       $0x04, Z11, Z14
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z16
+	VSUBPS           Z16, Z14, Z17
+	VADDPS           Z16, Z14, Z14
+	VDIVPS           Z14, Z17, Z14
+	VMULPS           Z14, Z14, Z16
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z17
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z16, Z17
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z16, Z17
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z16, Z17
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z17, Z14
+	VMOVAPS.Z        Z1, K2, Z16
+	VGETEXPPS        Z11, Z17
+	VADDPS           Z16, Z17, Z16
+	VADDPS           Z14, Z16, Z14
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K2
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z15
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z11, K2
+	VBLENDMPS        Z14, Z15, K2, Z11
+	VSUBPS           256(R13), Z11, Z11
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z12, K2
+	VBLENDMPS        Z13, Z11, K2, Z11
+	VMULPS           Z8, Z8, Z12
+	VMULPS           Z11, Z12, Z11
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z10, Z12
+	VSUBPS           Z12, Z5, Z5
+	VMULPS           Z6, Z5, Z5
+	VMULPS           Z6, Z10, Z6
+	VMULPS           Z5, Z6, Z5
+	VCMPPS           $0x12, Z11, Z5, K2
+	VMOVAPD          192(R13), Z5
+	VCMPPS           $0x11, (R13), Z5, K4
 	KANDW            K2, K4, K2
-	VCMPPS           $0x12, Z30, Z9, K4
-	KMOVW            K3, 256(R13)
-	VCMPPS           $0x11, Z7, Z29, K3
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z10, K4
+	KMOVW            K3, 320(R13)
+	VCMPPS           $0x11, Z8, Z1, K3
 	KORW             K4, K3, K3
 	KORW             K2, K3, K2
-	VBLENDMPS        Z30, Z4, K1, Z1
-	VXORPS.BCST      c80000000x1<>+0(SB), Z1, Z1
-	VSCALEFPS        Z1, Z8, Z1
-	VBLENDMPS        Z8, Z1, K1, Z1
-	KMOVW            256(R13), K3
-	VBLENDMPS        Z30, Z1, K3, Z1
-	VBLENDMPS        Z8, Z1, K1, Z1
-	VBLENDMPS        Z6, Z3, K1, Z3
-	VRSQRT14PS       Z3, Z4
-	VMULPS           Z4, Z3, Z3
-	VFNMADD213PS     Z29, Z4, Z3
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS        Z4, Z9, Z4
+	VBLENDMPS        Z9, Z4, K1, Z4
+	KMOVW            320(R13), K3
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPS        Z9, Z4, K1, Z4
+	VBLENDMPS        Z7, Z3, K1, Z3
+	VRSQRT14PS       Z3, Z5
+	VMULPS           Z5, Z3, Z3
+	VFNMADD213PS     Z1, Z5, Z3
+	VMULPS           Z3, Z5, Z3
+	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z3
 	VMULPS           Z3, Z4, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z1, Z1
-	VMINPS           Z1, Z29, Z1
-	VSUBPS           Z1, Z29, Z1
-	VBLENDMPS        Z30, Z1, K2, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VFMADD213PS      Z30, Z1, Z0
+	VMINPS           Z3, Z1, Z3
+	VSUBPS           Z3, Z1, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
 	VUNPCKLPS        Z0, Z2, Z1
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, K6, (DI)
@@ -7327,283 +7398,288 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 16 elements, 6 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 6 fetch, 9 less, 18 lesseq, 3 mantissa, 6 max, 3 min, 48 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 6 sqrt, 21 sub, 3 ziphigh, 3 ziplow.
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VMOVUPS          128(SI), Z1
-	VORPS            Z0, Z2, Z3
-	VMOVUPS          192(SI), Z4
-	VCMPPS           $0x00, Z30, Z3, K1
-	VMULPS           Z0, Z0, Z3
-	VFMADD231PS      Z2, Z2, Z3
-	VBLENDMPS        Z29, Z3, K1, Z5
-	VSHUFPS          $0x88, Z4, Z1, Z6
-	VSHUFPS          $0xdd, Z4, Z1, Z1
-	VMOVUPS          256(SI), Z4
-	VORPS            Z1, Z6, Z7
-	VMOVUPS          320(SI), Z8
-	VCMPPS           $0x00, Z30, Z7, K1
-	VMULPS           Z1, Z1, Z7
-	VFMADD231PS      Z6, Z6, Z7
-	VBLENDMPS        Z29, Z7, K1, Z9
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VSHUFPS          $0x88, Z8, Z4, Z10
-	VSHUFPS          $0xdd, Z8, Z4, Z4
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K1, K1
-	VORPS            Z4, Z10, Z8
-	VCMPPS           $0x00, Z30, Z8, K2
-	VMULPS           Z4, Z4, Z8
-	VFMADD231PS      Z10, Z10, Z8
-	VBLENDMPS        Z29, Z8, K2, Z11
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z9, K1, K1
-	VSQRTPS          Z3, Z3
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z3, Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z9, K1, K1
-	VADDPS           64(R13), Z12, Z12
-	VBROADCASTSS     c00800000x1<>+0(SB), Z13
-	VMAXPS           Z12, Z13, Z12
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z11, K1, K1
-	VSQRTPS          Z7, Z7
-	VDIVPS           Z12, Z29, Z12
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z7, Z14
-	VMULPS           Z12, Z31, Z15
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z11, K1, K1
-	VADDPS           64(R13), Z14, Z14
-	VSUBPS           Z15, Z29, Z16
-	VMAXPS           Z14, Z13, Z14
-	VADDPS           Z15, Z29, Z17
-	VMULPS           Z17, Z16, Z16
-	VSQRTPS          Z8, Z8
-	VDIVPS           Z14, Z29, Z14
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z8, Z17
-	VMULPS           Z14, Z31, Z18
-	VSQRTPS          Z16, Z16
-	VADDPS           64(R13), Z17, Z17
-	VSUBPS           Z18, Z29, Z19
-	VADDPS           Z16, Z29, Z16
-	VMAXPS           Z17, Z13, Z13
-	VADDPS           Z18, Z29, Z17
-	VMULPS           Z17, Z19, Z17
-	VDIVPS           Z16, Z15, Z16
-	VDIVPS           Z13, Z29, Z13
-	VMULPS           Z16, Z31, Z16
-	VMULPS           Z13, Z31, Z19
-	VSQRTPS          Z17, Z17
-	VSUBPS           Z16, Z3, Z20
-	VSUBPS           Z19, Z29, Z21
-	VADDPS           Z17, Z29, Z17
-	VMAXPS           Z30, Z20, Z22
-	VADDPS           Z19, Z29, Z23
-	VMULPS           Z23, Z21, Z21
-	VDIVPS           Z17, Z18, Z17
-	VDIVPS           128(R13), Z22, Z22
-	VMULPS           Z17, Z31, Z17
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z22, K1, K1
-	VSQRTPS          Z21, Z21
-	VSUBPS           Z17, Z7, Z23
-	VADDPS           Z21, Z29, Z21
-	VMAXPS           Z30, Z23, Z24
-	VDIVPS           Z21, Z19, Z21
-	VDIVPS           128(R13), Z24, Z24
-	VMULPS           Z21, Z31, Z21
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z24, K1, K1
-	VSUBPS           Z21, Z8, Z25
-	VMAXPS           Z30, Z25, Z26
-	VDIVPS           128(R13), Z26, Z26
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z26, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VADDPS           Z22, Z29, Z27
-	VGETMANTPS       $0x04, Z27, Z28
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z28, K1
-	VMOVAPD          Z4, 256(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K1, Z4
-	VMOVAPD          Z10, 320(R13)
-	VSUBPS           Z4, Z28, Z10
-	VADDPS           Z4, Z28, Z4
-	VDIVPS           Z4, Z10, Z4
-	VADDPS           Z24, Z29, Z10
-	VGETMANTPS       $0x04, Z10, Z28
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z28, K2
-	VMOVAPD          Z1, 384(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K2, Z1
-	VMOVAPD          Z6, 448(R13)
-	VSUBPS           Z1, Z28, Z6
-	VADDPS           Z1, Z28, Z1
-	VDIVPS           Z1, Z6, Z1
-	VMULPS           Z4, Z4, Z6
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z28
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z6, Z28
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z6, Z28
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z6, Z28
-	VFMADD213PS      Z30, Z28, Z4
-	VADDPS           Z26, Z29, Z6
-	VGETMANTPS       $0x04, Z6, Z28
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z28, K3
-	VMOVAPD          Z21, 512(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z29, K3, Z21
-	VMOVAPD          Z0, 576(R13)
-	VSUBPS           Z21, Z28, Z0
-	VADDPS           Z21, Z28, Z21
-	VDIVPS           Z21, Z0, Z0
-	VMULPS           Z1, Z1, Z21
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z28
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z21, Z28
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z21, Z28
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z21, Z28
-	VFMADD213PS      Z30, Z28, Z1
-	VMOVAPS.Z        Z29, K1, Z21
-	VGETEXPPS        Z27, Z28
-	VADDPS           Z21, Z28, Z21
-	VADDPS           Z4, Z21, Z4
-	VMULPS           Z0, Z0, Z21
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z28
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z21, Z28
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z21, Z28
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z21, Z28
-	VFMADD213PS      Z30, Z28, Z0
-	VMOVAPS.Z        Z29, K2, Z21
-	VGETEXPPS        Z10, Z28
-	VADDPS           Z21, Z28, Z21
-	VADDPS           Z1, Z21, Z1
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z4, Z4
-	VCMPPS           $0x00, Z30, Z27, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z21
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z21, K1, Z28
-	VCMPPS           $0x11, Z27, Z30, K1
-	VBLENDMPS        Z4, Z28, K1, Z4
-	VMOVAPS.Z        Z29, K3, Z28
-	VGETEXPPS        Z6, Z21
-	VADDPS           Z28, Z21, Z21
-	VADDPS           Z0, Z21, Z0
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z1, Z1
-	VCMPPS           $0x00, Z30, Z10, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z21
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z21, K1, Z28
-	VCMPPS           $0x11, Z10, Z30, K1
-	VBLENDMPS        Z1, Z28, K1, Z1
-	VSUBPS           Z29, Z27, Z28
-	VSUBPS           Z28, Z22, Z22
-	VDIVPS           Z27, Z22, Z22
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z0, Z0
-	VCMPPS           $0x00, Z22, Z22, K1
-	VMOVAPS.Z        Z22, K1, Z22
-	VADDPS           Z22, Z4, Z4
-	VCMPPS           $0x00, Z30, Z6, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z21, K1, Z21
-	VCMPPS           $0x11, Z6, Z30, K1
-	VBLENDMPS        Z0, Z21, K1, Z0
-	VSUBPS           Z29, Z10, Z21
-	VSUBPS           Z21, Z24, Z21
-	VDIVPS           Z10, Z21, Z10
-	VMULPS           Z15, Z15, Z21
-	VMULPS           Z4, Z21, Z4
-	VCMPPS           $0x00, Z10, Z10, K1
-	VMOVAPS.Z        Z10, K1, Z10
-	VADDPS           Z10, Z1, Z1
-	VSUBPS           Z29, Z6, Z10
-	VSUBPS           Z10, Z26, Z10
-	VDIVPS           Z6, Z10, Z6
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z20, Z10
-	VSUBPS           Z10, Z3, Z3
-	VMULPS           Z12, Z3, Z3
-	VMULPS           Z12, Z20, Z10
-	VMULPS           Z3, Z10, Z3
-	VMULPS           Z18, Z18, Z10
-	VMULPS           Z1, Z10, Z1
-	VCMPPS           $0x00, Z6, Z6, K1
-	VMOVAPS.Z        Z6, K1, Z6
-	VADDPS           Z6, Z0, Z0
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z23, Z6
-	VSUBPS           Z6, Z7, Z6
-	VMULPS           Z14, Z6, Z6
-	VMULPS           Z14, Z23, Z7
-	VMULPS           Z6, Z7, Z6
-	VCMPPS           $0x12, Z4, Z3, K1
-	VMULPS           Z19, Z19, Z3
-	VMULPS           Z0, Z3, Z0
-	VCMPPS           $0x1e, 128(R13), Z31, K2
-	KANDW            K1, K2, K1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z25, Z3
-	VSUBPS           Z3, Z8, Z3
-	VMULPS           Z13, Z3, Z3
-	VMULPS           Z13, Z25, Z4
-	VMULPS           Z3, Z4, Z3
-	VCMPPS           $0x12, Z30, Z20, K2
-	VCMPPS           $0x11, Z15, Z29, K3
-	KORW             K2, K3, K2
-	KORW             K1, K2, K1
-	VCMPPS           $0x12, Z1, Z6, K2
-	VCMPPS           $0x1e, 128(R13), Z31, K3
-	KANDW            K2, K3, K2
-	VCMPPS           $0x12, Z30, Z23, K3
-	VCMPPS           $0x11, Z18, Z29, K4
-	KORW             K3, K4, K3
-	KORW             K2, K3, K2
-	VRSQRT14PS       Z5, Z1
-	VMULPS           Z1, Z5, Z4
-	VFNMADD213PS     Z29, Z1, Z4
-	VMULPS           Z4, Z1, Z4
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z1, Z4
-	VCMPPS           $0x12, Z0, Z3, K3
-	VCMPPS           $0x1e, 128(R13), Z31, K4
-	KANDW            K3, K4, K3
-	VCMPPS           $0x12, Z30, Z25, K4
-	VCMPPS           $0x11, Z19, Z29, K5
-	KORW             K4, K5, K4
-	KORW             K3, K4, K3
-	VRSQRT14PS       Z9, Z0
-	VMULPS           Z0, Z9, Z1
-	VFNMADD213PS     Z29, Z0, Z1
-	VMULPS           Z1, Z0, Z1
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z0, Z1
-	VMULPS           Z4, Z16, Z0
-	VMINPS           Z0, Z29, Z0
-	VSUBPS           Z0, Z29, Z0
-	VBLENDMPS        Z30, Z0, K1, Z0
-	VRSQRT14PS       Z11, Z3
-	VMULPS           Z3, Z11, Z4
-	VFNMADD213PS     Z29, Z3, Z4
-	VMULPS           Z4, Z3, Z4
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z3, Z4
-	VMULPS           Z1, Z17, Z1
-	VMINPS           Z1, Z29, Z1
-	VSUBPS           Z1, Z29, Z1
-	VBLENDMPS        Z30, Z1, K2, Z1
-	VFMADD213PS      Z30, Z0, Z2
-	VFMADD132PS      576(R13), Z30, Z0
-	VUNPCKLPS        Z0, Z2, Z3
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z3, (DI)
-	VMULPS           512(R13), Z4, Z2
-	VMINPS           Z2, Z29, Z2
-	VSUBPS           Z2, Z29, Z2
-	VBLENDMPS        Z30, Z2, K3, Z2
-	VMOVAPD          448(R13), Z3
-	VFMADD213PS      Z30, Z1, Z3
-	VFMADD132PS      384(R13), Z30, Z1
-	VUNPCKLPS        Z1, Z3, Z4
-	VUNPCKHPS        Z1, Z3, Z1
-	VMOVUPS          Z4, 128(DI)
-	VMOVUPS          Z0, 64(DI)
-	VMOVAPD          320(R13), Z0
-	VFMADD213PS      Z30, Z2, Z0
-	VFMADD132PS      256(R13), Z30, Z2
-	VUNPCKLPS        Z2, Z0, Z3
-	VUNPCKHPS        Z2, Z0, Z0
-	VMOVUPS          Z3, 256(DI)
-	VMOVUPS          Z1, 192(DI)
-	VMOVUPS          Z0, 320(DI)
-	ADDQ             $0x00000180, DI
-	ADDQ             $0x00000180, SI
-	SUBQ             $0x00000030, CX
-	CMPQ             CX, $0x00000030
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 3 × 16 elements, 3 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 6 fetch, 9 less, 18 lesseq, 3 mantissa, 6 max, 3 min, 48 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 6 sqrt, 21 sub, 3 ziphigh, 3 ziplow.
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VMOVUPS           128(SI), Z1
+	VORPS             Z0, Z2, Z3
+	VMOVUPS           192(SI), Z4
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z3, K1
+	VMULPS            Z0, Z0, Z3
+	VFMADD231PS       Z2, Z2, Z3
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z3, K1, Z5
+	VSHUFPS           $0x88, Z4, Z1, Z6
+	VSHUFPS           $0xdd, Z4, Z1, Z1
+	VMOVUPS           256(SI), Z4
+	VORPS             Z1, Z6, Z7
+	VMOVUPS           320(SI), Z8
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z7, K1
+	VMULPS            Z1, Z1, Z7
+	VFMADD231PS       Z6, Z6, Z7
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z7, K1, Z9
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VSHUFPS           $0x88, Z8, Z4, Z10
+	VSHUFPS           $0xdd, Z8, Z4, Z4
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K1, K1
+	VORPS             Z4, Z10, Z8
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z8, K2
+	VMULPS            Z4, Z4, Z8
+	VFMADD231PS       Z10, Z10, Z8
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z8, K2, Z11
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z9, K1, K1
+	VSQRTPS           Z3, Z3
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z3, Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z9, K1, K1
+	VADDPS            128(R13), Z12, Z12
+	VBROADCASTSS      c00800000x1<>+0(SB), Z13
+	VMAXPS            Z12, Z13, Z12
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z11, K1, K1
+	VSQRTPS           Z7, Z7
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z14
+	VDIVPS            Z12, Z14, Z12
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z7, Z15
+	VMULPS            (R13), Z12, Z16
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z11, K1, K1
+	VADDPS            128(R13), Z15, Z15
+	VSUBPS            Z16, Z14, Z17
+	VMAXPS            Z15, Z13, Z15
+	VADDPS            Z16, Z14, Z18
+	VMULPS            Z18, Z17, Z17
+	VSQRTPS           Z8, Z8
+	VDIVPS            Z15, Z14, Z15
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z8, Z18
+	VMULPS            (R13), Z15, Z19
+	VSQRTPS           Z17, Z17
+	VADDPS            128(R13), Z18, Z18
+	VSUBPS            Z19, Z14, Z20
+	VADDPS            Z17, Z14, Z17
+	VMAXPS            Z18, Z13, Z13
+	VADDPS            Z19, Z14, Z18
+	VMULPS            Z18, Z20, Z18
+	VDIVPS            Z17, Z16, Z17
+	VDIVPS            Z13, Z14, Z13
+	VMULPS            (R13), Z17, Z17
+	VMULPS            (R13), Z13, Z20
+	VSQRTPS           Z18, Z18
+	VSUBPS            Z17, Z3, Z21
+	VSUBPS            Z20, Z14, Z22
+	VADDPS            Z18, Z14, Z18
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z21, Z23
+	VADDPS            Z20, Z14, Z24
+	VMULPS            Z24, Z22, Z22
+	VDIVPS            Z18, Z19, Z18
+	VDIVPS            192(R13), Z23, Z23
+	VMULPS            (R13), Z18, Z18
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
+	VSQRTPS           Z22, Z22
+	VSUBPS            Z18, Z7, Z24
+	VADDPS            Z22, Z14, Z22
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z24, Z25
+	VDIVPS            Z22, Z20, Z22
+	VDIVPS            192(R13), Z25, Z25
+	VMULPS            (R13), Z22, Z22
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
+	VSUBPS            Z22, Z8, Z26
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z26, Z27
+	VDIVPS            192(R13), Z27, Z27
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z27, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VADDPS            Z23, Z14, Z28
+	VGETMANTPS        $0x04, Z28, Z29
+	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z29, K1
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z14, K1, Z30
+	VSUBPS            Z30, Z29, Z31
+	VADDPS            Z30, Z29, Z29
+	VDIVPS            Z29, Z31, Z29
+	VADDPS            Z25, Z14, Z30
+	VGETMANTPS        $0x04, Z30, Z31
+	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z31, K2
+	VMOVAPD           Z4, 320(R13)
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z14, K2, Z4
+	VSUBPS            Z4, Z31, Z14
+	VADDPS            Z4, Z31, Z4
+	VDIVPS            Z4, Z14, Z4
+	VMULPS            Z29, Z29, Z14
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z14, Z31
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z14, Z31
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z14, Z31
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z31, Z29
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z27, Z14
+	VGETMANTPS        $0x04, Z14, Z31
+	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z31, K3
+	VMOVAPD           Z10, 384(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z10
+	VMOVAPD           Z1, 448(R13)
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z10, K3, Z1
+	VSUBPS            Z1, Z31, Z10
+	VADDPS            Z1, Z31, Z1
+	VDIVPS            Z1, Z10, Z1
+	VMULPS            Z4, Z4, Z10
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z10, Z31
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z10, Z31
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z10, Z31
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z31, Z4
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z10
+	VMOVAPS.Z         Z10, K1, Z31
+	VGETEXPPS         Z28, Z10
+	VADDPS            Z31, Z10, Z10
+	VADDPS            Z29, Z10, Z10
+	VMULPS            Z1, Z1, Z29
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z29, Z31
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z29, Z31
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z29, Z31
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z31, Z1
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z29
+	VMOVAPS.Z         Z29, K2, Z31
+	VGETEXPPS         Z30, Z29
+	VADDPS            Z31, Z29, Z29
+	VADDPS            Z4, Z29, Z4
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z10, Z10
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z28, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z29
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z29, K1, Z31
+	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z28, K1
+	VBLENDMPS         Z10, Z31, K1, Z10
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z31
+	VMOVAPS.Z         Z31, K3, Z29
+	VGETEXPPS         Z14, Z31
+	VADDPS            Z29, Z31, Z29
+	VADDPS            Z1, Z29, Z1
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z4, Z4
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z30, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z29
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z29, K1, Z31
+	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z30, K1
+	VBLENDMPS         Z4, Z31, K1, Z4
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z28, Z31
+	VSUBPS            Z31, Z23, Z23
+	VDIVPS            Z28, Z23, Z23
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z1, Z1
+	VCMPPS            $0x00, Z23, Z23, K1
+	VMOVAPS.Z         Z23, K1, Z23
+	VADDPS            Z23, Z10, Z10
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z14, K1
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z29, K1, Z23
+	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z14, K1
+	VBLENDMPS         Z1, Z23, K1, Z1
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z30, Z23
+	VSUBPS            Z23, Z25, Z23
+	VDIVPS            Z30, Z23, Z23
+	VMULPS            Z16, Z16, Z25
+	VMULPS            Z10, Z25, Z10
+	VCMPPS            $0x00, Z23, Z23, K1
+	VMOVAPS.Z         Z23, K1, Z23
+	VADDPS            Z23, Z4, Z4
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z14, Z23
+	VSUBPS            Z23, Z27, Z23
+	VDIVPS            Z14, Z23, Z14
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z21, Z23
+	VSUBPS            Z23, Z3, Z3
+	VMULPS            Z12, Z3, Z3
+	VMULPS            Z12, Z21, Z12
+	VMULPS            Z3, Z12, Z3
+	VMULPS            Z19, Z19, Z12
+	VMULPS            Z4, Z12, Z4
+	VCMPPS            $0x00, Z14, Z14, K1
+	VMOVAPS.Z         Z14, K1, Z12
+	VADDPS            Z12, Z1, Z1
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z24, Z12
+	VSUBPS            Z12, Z7, Z7
+	VMULPS            Z15, Z7, Z7
+	VMULPS            Z15, Z24, Z12
+	VMULPS            Z7, Z12, Z7
+	VCMPPS            $0x12, Z10, Z3, K1
+	VMULPS            Z20, Z20, Z3
+	VMULPS            Z1, Z3, Z1
+	VMOVAPD           192(R13), Z3
+	VCMPPS            $0x11, (R13), Z3, K2
+	KANDW             K1, K2, K1
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z26, Z10
+	VSUBPS            Z10, Z8, Z8
+	VMULPS            Z13, Z8, Z8
+	VMULPS            Z13, Z26, Z10
+	VMULPS            Z8, Z10, Z8
+	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z21, K2
+	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z16, K3
+	KORW              K2, K3, K2
+	KORW              K1, K2, K1
+	VCMPPS            $0x12, Z4, Z7, K2
+	VCMPPS            $0x11, (R13), Z3, K3
+	KANDW             K2, K3, K2
+	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z24, K3
+	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z19, K4
+	KORW              K3, K4, K3
+	KORW              K2, K3, K2
+	VRSQRT14PS        Z5, Z4
+	VMULPS            Z4, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z4, Z5
+	VMULPS            Z5, Z4, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z4, Z5
+	VCMPPS            $0x12, Z1, Z8, K3
+	VCMPPS            $0x11, (R13), Z3, K4
+	KANDW             K3, K4, K3
+	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z26, K4
+	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z20, K5
+	KORW              K4, K5, K4
+	KORW              K3, K4, K3
+	VRSQRT14PS        Z9, Z1
+	VMULPS            Z1, Z9, Z3
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z3
+	VMULPS            Z3, Z1, Z3
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z1, Z3
+	VMULPS            Z5, Z17, Z1
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z4
+	VMINPS            Z1, Z4, Z1
+	VSUBPS            Z1, Z4, Z1
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K1, Z1
+	VRSQRT14PS        Z11, Z5
+	VMULPS            Z5, Z11, Z7
+	VFNMADD213PS      Z4, Z5, Z7
+	VMULPS            Z7, Z5, Z7
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z5, Z7
+	VMULPS            Z3, Z18, Z3
+	VMINPS            Z3, Z4, Z3
+	VSUBPS            Z3, Z4, Z3
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z3, K2, Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, (DI)
+	VMULPS            Z7, Z22, Z1
+	VMINPS            Z1, Z4, Z1
+	VSUBPS            Z1, Z4, Z1
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K3, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z6
+	VMOVAPD           448(R13), Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z3
+	VUNPCKLPS         Z3, Z6, Z2
+	VUNPCKHPS         Z3, Z6, Z3
+	VMOVUPS           Z2, 128(DI)
+	VMOVUPS           Z0, 64(DI)
+	VMOVAPD           384(R13), Z0
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
+	VMOVAPD           320(R13), Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z1
+	VUNPCKLPS         Z1, Z0, Z2
+	VUNPCKHPS         Z1, Z0, Z0
+	VMOVUPS           Z2, 256(DI)
+	VMOVUPS           Z3, 192(DI)
+	VMOVUPS           Z0, 320(DI)
+	ADDQ              $0x00000180, DI
+	ADDQ              $0x00000180, SI
+	SUBQ              $0x00000030, CX
+	CMPQ              CX, $0x00000030
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000030, DX
@@ -8401,45 +8477,44 @@ unusual:
 
 // func logSumWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumWeightedAVX512(SB), $896-40
+TEXT ·logSumWeightedAVX512(SB), $768-40
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             wArg+16(FP), R8
 	MOVQ             n+24(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z30
-	VXORPD           Z31, Z31, Z31
 	VBROADCASTSS     tArg+32(FP), Z0
 	VMOVAPD          Z0, (R13)
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z30, Z0
-	VMOVAPD          Z0, 64(R13)
-	VBROADCASTSS     epsArg+36(FP), Z0
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z0, Z1
-	VMOVAPD          Z1, 128(R13)
-	VMOVAPD          Z0, 192(R13)
-	VGETMANTPS       $0x04, Z0, Z1
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z1, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K1, Z2
-	VSUBPS           Z2, Z1, Z3
-	VADDPS           Z2, Z1, Z1
-	VDIVPS           Z1, Z3, Z1
-	VMULPS           Z1, Z1, Z2
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z3
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z2, Z3
-	VFMADD213PS      Z31, Z3, Z1
-	VMOVAPS.Z        Z30, K1, Z2
-	VGETEXPPS        Z0, Z3
-	VADDPS           Z2, Z3, Z2
-	VADDPS           Z1, Z2, Z1
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z1, Z1
-	VCMPPS           $0x00, Z31, Z0, K1
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
+	VMOVAPD          Z1, 64(R13)
+	VBROADCASTSS     epsArg+36(FP), Z1
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z2
+	VMOVAPD          Z2, 128(R13)
+	VMOVAPD          Z1, 192(R13)
+	VGETMANTPS       $0x04, Z1, Z2
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z2, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z0, K1, Z3
+	VSUBPS           Z3, Z2, Z4
+	VADDPS           Z3, Z2, Z2
+	VDIVPS           Z2, Z4, Z2
+	VMULPS           Z2, Z2, Z3
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z4
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z4, Z2
+	VMOVAPS.Z        Z0, K1, Z0
+	VGETEXPPS        Z1, Z3
+	VADDPS           Z0, Z3, Z0
+	VADDPS           Z2, Z0, Z0
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z0, Z0
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z1, K1
 	VBROADCASTSS     c7fc00000x1<>+0(SB), Z2
 	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z2, K1, Z2
-	VCMPPS           $0x11, Z0, Z31, K1
-	VBLENDMPS        Z1, Z2, K1, Z0
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z1, K1
+	VBLENDMPS        Z0, Z2, K1, Z0
 	VMOVAPD          Z0, 256(R13)
 	CMPQ             CX, $0x00000030
 	JGE              long
@@ -8472,141 +8547,142 @@ single:
 	KORW             K2, K1, K3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
 	VORPS            64(R13), Z1, Z1
-	VMULPS           Z31, Z0, Z3
+	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
 	VBLENDMPS        Z1, Z3, K2, Z1
 	VBLENDMPS        Z1, Z6, K3, Z1
 	VMULPS           Z1, Z1, Z1
 	VSCALEFPS        Z5, Z2, Z3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
 	VORPS            64(R13), Z5, Z5
-	VMULPS           Z31, Z2, Z6
+	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
 	VBLENDMPS        Z5, Z6, K1, Z5
 	VBLENDMPS        Z5, Z3, K3, Z3
 	VFMADD213PS      Z1, Z3, Z3
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z30, K3, Z1
-	VMULPS           Z1, Z3, Z1
-	VORPS            Z0, Z2, Z5
-	VCMPPS           $0x00, Z31, Z5, K1
-	VMULPS           Z0, Z0, Z5
-	VFMADD231PS      Z2, Z2, Z5
-	VBLENDMPS        Z30, Z5, K1, Z6
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z6, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z6, K2
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z1
+	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z1, K3, Z5
+	VMULPS           Z5, Z3, Z5
+	VORPS            Z0, Z2, Z6
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
+	VMULPS           Z0, Z0, Z6
+	VFMADD231PS      Z2, Z2, Z6
+	VBLENDMPS        Z1, Z6, K1, Z7
+	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z7, K1
+	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z1, K1, Z1
-	VSQRTPS          Z1, Z1
-	VSCALEFPS        Z4, Z1, Z5
-	VBLENDMPS        Z1, Z5, K1, Z1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z5
-	VADDPS           128(R13), Z5, Z5
-	VBROADCASTSS     c00800000x1<>+0(SB), Z7
-	VMAXPS           Z5, Z7, Z5
-	VDIVPS           Z5, Z30, Z5
-	VMOVUPS          (R8), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VMULPS           (R13), Z7, Z8
-	VMAXPS           Z31, Z8, Z8
-	VSQRTPS          Z8, Z8
-	VMULPS           Z5, Z8, Z9
-	VSUBPS           Z9, Z30, Z10
-	VADDPS           Z9, Z30, Z11
-	VMULPS           Z11, Z10, Z10
-	VSQRTPS          Z10, Z10
-	VADDPS           Z10, Z30, Z10
-	VDIVPS           Z10, Z9, Z10
-	VMULPS           Z10, Z8, Z10
+	VBLENDMPS        Z6, Z5, K1, Z5
+	VSQRTPS          Z5, Z5
+	VSCALEFPS        Z4, Z5, Z6
+	VBLENDMPS        Z5, Z6, K1, Z5
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
+	VADDPS           128(R13), Z6, Z6
+	VBROADCASTSS     c00800000x1<>+0(SB), Z8
+	VMAXPS           Z6, Z8, Z6
+	VDIVPS           Z6, Z1, Z6
+	VMOVUPS          (R8), Z8
+	VSHUFF64X2       $0xd8, Z8, Z8, Z8
+	VPERMPD          $0xd8, Z8, Z8
+	VMULPS           (R13), Z8, Z9
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z9, Z9
+	VSQRTPS          Z9, Z9
+	VMULPS           Z6, Z9, Z10
 	VSUBPS           Z10, Z1, Z11
-	VMAXPS           Z31, Z11, Z12
-	VDIVPS           192(R13), Z12, Z13
-	VADDPS           Z13, Z30, Z14
-	VGETMANTPS       $0x04, Z14, Z15
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z15, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K2, Z16
-	VSUBPS           Z16, Z15, Z17
-	VADDPS           Z16, Z15, Z15
-	VDIVPS           Z15, Z17, Z15
-	VMULPS           Z15, Z15, Z16
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z17
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z16, Z17
-	VFMADD213PS      Z31, Z17, Z15
-	VMOVAPS.Z        Z30, K2, Z16
-	VGETEXPPS        Z14, Z17
-	VADDPS           Z16, Z17, Z16
-	VADDPS           Z15, Z16, Z15
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z15, Z15
-	VCMPPS           $0x00, Z31, Z14, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z16
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z16, K2, Z17
-	VCMPPS           $0x11, Z14, Z31, K2
-	VBLENDMPS        Z15, Z17, K2, Z15
-	VSUBPS           Z30, Z14, Z17
-	VSUBPS           Z17, Z13, Z17
-	VDIVPS           Z14, Z17, Z14
-	VCMPPS           $0x00, Z14, Z14, K2
-	VMOVAPS.Z        Z14, K2, Z14
-	VADDPS           Z14, Z15, Z14
-	VGETMANTPS       $0x04, Z12, Z15
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z15, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K2, Z17
-	VSUBPS           Z17, Z15, Z18
-	VADDPS           Z17, Z15, Z15
-	VDIVPS           Z15, Z18, Z15
-	VMULPS           Z15, Z15, Z17
+	VADDPS           Z10, Z1, Z12
+	VMULPS           Z12, Z11, Z11
+	VSQRTPS          Z11, Z11
+	VADDPS           Z11, Z1, Z11
+	VDIVPS           Z11, Z10, Z11
+	VMULPS           Z11, Z9, Z11
+	VSUBPS           Z11, Z5, Z12
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z12, Z13
+	VDIVPS           192(R13), Z13, Z14
+	VADDPS           Z14, Z1, Z15
+	VGETMANTPS       $0x04, Z15, Z16
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z16, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z17
+	VSUBPS           Z17, Z16, Z18
+	VADDPS           Z17, Z16, Z16
+	VDIVPS           Z16, Z18, Z16
+	VMULPS           Z16, Z16, Z17
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z18
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z17, Z18
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z17, Z18
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z17, Z18
-	VFMADD213PS      Z31, Z18, Z15
-	VMOVAPS.Z        Z30, K2, Z17
-	VGETEXPPS        Z12, Z18
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z18, Z16
+	VMOVAPS.Z        Z1, K2, Z17
+	VGETEXPPS        Z15, Z18
 	VADDPS           Z17, Z18, Z17
-	VADDPS           Z15, Z17, Z15
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z15, Z15
-	VCMPPS           $0x00, Z31, Z12, K2
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z16, K2, Z17
-	VCMPPS           $0x11, Z12, Z31, K2
-	VBLENDMPS        Z15, Z17, K2, Z12
-	VSUBPS           256(R13), Z12, Z12
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z13, K2
-	VBLENDMPS        Z14, Z12, K2, Z12
-	VMULPS           Z9, Z9, Z13
-	VMULPS           Z12, Z13, Z12
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z11, Z13
-	VSUBPS           Z13, Z1, Z1
-	VMULPS           Z5, Z1, Z1
-	VMULPS           Z5, Z11, Z5
-	VMULPS           Z1, Z5, Z1
-	VCMPPS           $0x12, Z12, Z1, K2
-	VCMPPS           $0x1e, 192(R13), Z8, K4
+	VADDPS           Z16, Z17, Z16
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z16, Z16
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z15, K2
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z17
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z17, K2, Z18
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z15, K2
+	VBLENDMPS        Z16, Z18, K2, Z16
+	VSUBPS           Z1, Z15, Z18
+	VSUBPS           Z18, Z14, Z18
+	VDIVPS           Z15, Z18, Z15
+	VCMPPS           $0x00, Z15, Z15, K2
+	VMOVAPS.Z        Z15, K2, Z15
+	VADDPS           Z15, Z16, Z15
+	VGETMANTPS       $0x04, Z13, Z16
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z16, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z18
+	VSUBPS           Z18, Z16, Z19
+	VADDPS           Z18, Z16, Z16
+	VDIVPS           Z16, Z19, Z16
+	VMULPS           Z16, Z16, Z18
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z19
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z18, Z19
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z18, Z19
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z18, Z19
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z19, Z16
+	VMOVAPS.Z        Z1, K2, Z18
+	VGETEXPPS        Z13, Z19
+	VADDPS           Z18, Z19, Z18
+	VADDPS           Z16, Z18, Z16
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z16, Z16
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z13, K2
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z17, K2, Z18
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z13, K2
+	VBLENDMPS        Z16, Z18, K2, Z13
+	VSUBPS           256(R13), Z13, Z13
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z14, K2
+	VBLENDMPS        Z15, Z13, K2, Z13
+	VMULPS           Z10, Z10, Z14
+	VMULPS           Z13, Z14, Z13
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z12, Z14
+	VSUBPS           Z14, Z5, Z5
+	VMULPS           Z6, Z5, Z5
+	VMULPS           Z6, Z12, Z6
+	VMULPS           Z5, Z6, Z5
+	VCMPPS           $0x12, Z13, Z5, K2
+	VCMPPS           $0x1e, 192(R13), Z9, K4
 	KANDW            K2, K4, K2
-	VCMPPS           $0x12, Z31, Z11, K4
-	VCMPPS           $0x11, Z9, Z30, K5
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z12, K4
+	VCMPPS           $0x11, Z10, Z1, K5
 	KORW             K4, K5, K4
 	KORW             K2, K4, K2
-	VBLENDMPS        Z31, Z4, K1, Z1
-	VXORPS.BCST      c80000000x1<>+0(SB), Z1, Z1
-	VSCALEFPS        Z1, Z10, Z1
-	VBLENDMPS        Z10, Z1, K1, Z1
-	VBLENDMPS        Z31, Z1, K3, Z1
-	VBLENDMPS        Z10, Z1, K1, Z1
-	VBLENDMPS        Z6, Z3, K1, Z3
-	VRSQRT14PS       Z3, Z4
-	VMULPS           Z4, Z3, Z3
-	VFNMADD213PS     Z30, Z4, Z3
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS        Z4, Z11, Z4
+	VBLENDMPS        Z11, Z4, K1, Z4
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPS        Z11, Z4, K1, Z4
+	VBLENDMPS        Z7, Z3, K1, Z3
+	VRSQRT14PS       Z3, Z5
+	VMULPS           Z5, Z3, Z3
+	VFNMADD213PS     Z1, Z5, Z3
+	VMULPS           Z3, Z5, Z3
+	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z3
 	VMULPS           Z3, Z4, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z1, Z1
-	VMINPS           Z1, Z30, Z1
-	VSUBPS           Z1, Z30, Z1
-	VBLENDMPS        Z31, Z1, K2, Z1
-	VFMADD213PS      Z31, Z1, Z2
-	VCMPPS           $0x12, Z7, Z31, K1
-	VBLENDMPS        Z2, Z16, K1, Z2
-	VFMADD213PS      Z31, Z1, Z0
-	VBLENDMPS        Z0, Z16, K1, Z0
+	VMINPS           Z3, Z1, Z3
+	VSUBPS           Z3, Z1, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
+	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z8, K1
+	VBLENDMPS        Z2, Z17, K1, Z2
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
+	VBLENDMPS        Z0, Z17, K1, Z0
 	VUNPCKLPS        Z0, Z2, Z1
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, (DI)
@@ -8648,143 +8724,144 @@ partial:
 	KORW             K2, K1, K3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
 	VORPS            64(R13), Z1, Z1
-	VMULPS           Z31, Z0, Z3
+	VMULPS.BCST      c00000000x1<>+0(SB), Z0, Z3
 	VBLENDMPS        Z1, Z3, K2, Z1
 	VBLENDMPS        Z1, Z6, K3, Z1
 	VMULPS           Z1, Z1, Z1
 	VSCALEFPS        Z5, Z2, Z3
 	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
 	VORPS            64(R13), Z5, Z5
-	VMULPS           Z31, Z2, Z6
+	VMULPS.BCST      c00000000x1<>+0(SB), Z2, Z6
 	VBLENDMPS        Z5, Z6, K1, Z5
 	VBLENDMPS        Z5, Z3, K3, Z3
 	VFMADD213PS      Z1, Z3, Z3
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z30, K3, Z1
-	VMULPS           Z1, Z3, Z1
-	VORPS            Z0, Z2, Z5
-	VCMPPS           $0x00, Z31, Z5, K1
-	VMULPS           Z0, Z0, Z5
-	VFMADD231PS      Z2, Z2, Z5
-	VBLENDMPS        Z30, Z5, K1, Z6
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z6, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z6, K2
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z1
+	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z1, K3, Z5
+	VMULPS           Z5, Z3, Z5
+	VORPS            Z0, Z2, Z6
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
+	VMULPS           Z0, Z0, Z6
+	VFMADD231PS      Z2, Z2, Z6
+	VBLENDMPS        Z1, Z6, K1, Z7
+	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z7, K1
+	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z7, K2
 	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z1, K1, Z1
-	VSQRTPS          Z1, Z1
-	VSCALEFPS        Z4, Z1, Z5
-	VBLENDMPS        Z1, Z5, K1, Z1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z5
-	VADDPS           128(R13), Z5, Z5
-	VBROADCASTSS     c00800000x1<>+0(SB), Z7
-	VMAXPS           Z5, Z7, Z5
-	VDIVPS           Z5, Z30, Z5
-	VMOVUPS.Z        (R8), K5, Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VPERMPD          $0xd8, Z7, Z7
-	VMULPS           (R13), Z7, Z8
-	VMAXPS           Z31, Z8, Z8
-	VSQRTPS          Z8, Z8
-	VMULPS           Z5, Z8, Z9
-	VSUBPS           Z9, Z30, Z10
-	VADDPS           Z9, Z30, Z11
-	VMULPS           Z11, Z10, Z10
-	VSQRTPS          Z10, Z10
-	VADDPS           Z10, Z30, Z10
-	VDIVPS           Z10, Z9, Z10
-	VMULPS           Z10, Z8, Z10
+	VBLENDMPS        Z6, Z5, K1, Z5
+	VSQRTPS          Z5, Z5
+	VSCALEFPS        Z4, Z5, Z6
+	VBLENDMPS        Z5, Z6, K1, Z5
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
+	VADDPS           128(R13), Z6, Z6
+	VBROADCASTSS     c00800000x1<>+0(SB), Z8
+	VMAXPS           Z6, Z8, Z6
+	VDIVPS           Z6, Z1, Z6
+	VMOVUPS.Z        (R8), K5, Z8
+	VSHUFF64X2       $0xd8, Z8, Z8, Z8
+	VPERMPD          $0xd8, Z8, Z8
+	VMULPS           (R13), Z8, Z9
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z9, Z9
+	VSQRTPS          Z9, Z9
+	VMULPS           Z6, Z9, Z10
 	VSUBPS           Z10, Z1, Z11
-	VMAXPS           Z31, Z11, Z12
-	VDIVPS           192(R13), Z12, Z13
-	VADDPS           Z13, Z30, Z14
-	VGETMANTPS       $0x04, Z14, Z15
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z15, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K2, Z16
-	VSUBPS           Z16, Z15, Z17
-	VADDPS           Z16, Z15, Z15
-	VDIVPS           Z15, Z17, Z15
-	VMULPS           Z15, Z15, Z16
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z17
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z16, Z17
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z16, Z17
-	VFMADD213PS      Z31, Z17, Z15
-	VMOVAPS.Z        Z30, K2, Z16
-	VGETEXPPS        Z14, Z17
-	VADDPS           Z16, Z17, Z16
-	VADDPS           Z15, Z16, Z15
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z15, Z15
-	VCMPPS           $0x00, Z31, Z14, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z16
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z16, K2, Z17
-	VCMPPS           $0x11, Z14, Z31, K2
-	VBLENDMPS        Z15, Z17, K2, Z15
-	VSUBPS           Z30, Z14, Z17
-	VSUBPS           Z17, Z13, Z17
-	VDIVPS           Z14, Z17, Z14
-	VCMPPS           $0x00, Z14, Z14, K2
-	VMOVAPS.Z        Z14, K2, Z14
-	VADDPS           Z14, Z15, Z14
-	VGETMANTPS       $0x04, Z12, Z15
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z15, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K2, Z17
-	VSUBPS           Z17, Z15, Z18
-	VADDPS           Z17, Z15, Z15
-	VDIVPS           Z15, Z18, Z15
-	VMULPS           Z15, Z15, Z17
+	VADDPS           Z10, Z1, Z12
+	VMULPS           Z12, Z11, Z11
+	VSQRTPS          Z11, Z11
+	VADDPS           Z11, Z1, Z11
+	VDIVPS           Z11, Z10, Z11
+	VMULPS           Z11, Z9, Z11
+	VSUBPS           Z11, Z5, Z12
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z12, Z13
+	VDIVPS           192(R13), Z13, Z14
+	VADDPS           Z14, Z1, Z15
+	VGETMANTPS       $0x04, Z15, Z16
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z16, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z17
+	VSUBPS           Z17, Z16, Z18
+	VADDPS           Z17, Z16, Z16
+	VDIVPS           Z16, Z18, Z16
+	VMULPS           Z16, Z16, Z17
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z18
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z17, Z18
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z17, Z18
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z17, Z18
-	VFMADD213PS      Z31, Z18, Z15
-	VMOVAPS.Z        Z30, K2, Z17
-	VGETEXPPS        Z12, Z18
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z18, Z16
+	VMOVAPS.Z        Z1, K2, Z17
+	VGETEXPPS        Z15, Z18
 	VADDPS           Z17, Z18, Z17
-	VADDPS           Z15, Z17, Z15
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z15, Z15
-	VCMPPS           $0x00, Z31, Z12, K2
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z16, K2, Z17
-	VCMPPS           $0x11, Z12, Z31, K2
-	VBLENDMPS        Z15, Z17, K2, Z12
-	VSUBPS           256(R13), Z12, Z12
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z13, K2
-	VBLENDMPS        Z14, Z12, K2, Z12
-	VMULPS           Z9, Z9, Z13
-	VMULPS           Z12, Z13, Z12
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z11, Z13
-	VSUBPS           Z13, Z1, Z1
-	VMULPS           Z5, Z1, Z1
-	VMULPS           Z5, Z11, Z5
-	VMULPS           Z1, Z5, Z1
-	VCMPPS           $0x12, Z12, Z1, K2
-	VCMPPS           $0x1e, 192(R13), Z8, K4
+	VADDPS           Z16, Z17, Z16
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z16, Z16
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z15, K2
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z17
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z17, K2, Z18
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z15, K2
+	VBLENDMPS        Z16, Z18, K2, Z16
+	VSUBPS           Z1, Z15, Z18
+	VSUBPS           Z18, Z14, Z18
+	VDIVPS           Z15, Z18, Z15
+	VCMPPS           $0x00, Z15, Z15, K2
+	VMOVAPS.Z        Z15, K2, Z15
+	VADDPS           Z15, Z16, Z15
+	VGETMANTPS       $0x04, Z13, Z16
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z16, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z1, K2, Z18
+	VSUBPS           Z18, Z16, Z19
+	VADDPS           Z18, Z16, Z16
+	VDIVPS           Z16, Z19, Z16
+	VMULPS           Z16, Z16, Z18
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z19
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z18, Z19
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z18, Z19
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z18, Z19
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z19, Z16
+	VMOVAPS.Z        Z1, K2, Z18
+	VGETEXPPS        Z13, Z19
+	VADDPS           Z18, Z19, Z18
+	VADDPS           Z16, Z18, Z16
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z16, Z16
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z13, K2
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z17, K2, Z18
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z13, K2
+	VBLENDMPS        Z16, Z18, K2, Z13
+	VSUBPS           256(R13), Z13, Z13
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z14, K2
+	VBLENDMPS        Z15, Z13, K2, Z13
+	VMULPS           Z10, Z10, Z14
+	VMULPS           Z13, Z14, Z13
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z12, Z14
+	VSUBPS           Z14, Z5, Z5
+	VMULPS           Z6, Z5, Z5
+	VMULPS           Z6, Z12, Z6
+	VMULPS           Z5, Z6, Z5
+	VCMPPS           $0x12, Z13, Z5, K2
+	VCMPPS           $0x1e, 192(R13), Z9, K4
 	KANDW            K2, K4, K2
-	VCMPPS           $0x12, Z31, Z11, K4
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z12, K4
 	KMOVW            K3, 320(R13)
-	VCMPPS           $0x11, Z9, Z30, K3
+	VCMPPS           $0x11, Z10, Z1, K3
 	KORW             K4, K3, K3
 	KORW             K2, K3, K2
-	VBLENDMPS        Z31, Z4, K1, Z1
-	VXORPS.BCST      c80000000x1<>+0(SB), Z1, Z1
-	VSCALEFPS        Z1, Z10, Z1
-	VBLENDMPS        Z10, Z1, K1, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
+	VSCALEFPS        Z4, Z11, Z4
+	VBLENDMPS        Z11, Z4, K1, Z4
 	KMOVW            320(R13), K3
-	VBLENDMPS        Z31, Z1, K3, Z1
-	VBLENDMPS        Z10, Z1, K1, Z1
-	VBLENDMPS        Z6, Z3, K1, Z3
-	VRSQRT14PS       Z3, Z4
-	VMULPS           Z4, Z3, Z3
-	VFNMADD213PS     Z30, Z4, Z3
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
+	VBLENDMPS        Z11, Z4, K1, Z4
+	VBLENDMPS        Z7, Z3, K1, Z3
+	VRSQRT14PS       Z3, Z5
+	VMULPS           Z5, Z3, Z3
+	VFNMADD213PS     Z1, Z5, Z3
+	VMULPS           Z3, Z5, Z3
+	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z5, Z3
 	VMULPS           Z3, Z4, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z4, Z3
-	VMULPS           Z3, Z1, Z1
-	VMINPS           Z1, Z30, Z1
-	VSUBPS           Z1, Z30, Z1
-	VBLENDMPS        Z31, Z1, K2, Z1
-	VFMADD213PS      Z31, Z1, Z2
-	VCMPPS           $0x12, Z7, Z31, K1
-	VBLENDMPS        Z2, Z16, K1, Z2
-	VFMADD213PS      Z31, Z1, Z0
-	VBLENDMPS        Z0, Z16, K1, Z0
+	VMINPS           Z3, Z1, Z3
+	VSUBPS           Z3, Z1, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z2
+	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z8, K1
+	VBLENDMPS        Z2, Z17, K1, Z2
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z1, Z0
+	VBLENDMPS        Z0, Z17, K1, Z0
 	VUNPCKLPS        Z0, Z2, Z1
 	VUNPCKHPS        Z0, Z2, Z0
 	VMOVUPS          Z1, K6, (DI)
@@ -8808,308 +8885,316 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 16 elements, 8 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 9 fetch, 9 less, 21 lesseq, 3 mantissa, 9 max, 3 min, 51 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 9 sqrt, 21 sub, 6 transpose, 3 ziphigh, 3 ziplow.
-	VMOVUPS          (R8), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPS           $0x12, Z0, Z31, K1
-	VMOVUPS          64(R8), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPS          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPS          64(SI), Z3
-	VCMPPS           $0x12, Z1, Z31, K1, K1
-	VSHUFPS          $0x88, Z3, Z2, Z4
-	VSHUFPS          $0xdd, Z3, Z2, Z2
-	VMOVUPS          128(R8), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPS          128(SI), Z5
-	VORPS            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPS          192(SI), Z7
-	VCMPPS           $0x00, Z31, Z6, K2
-	VMULPS           Z2, Z2, Z6
-	VFMADD231PS      Z4, Z4, Z6
-	VBLENDMPS        Z30, Z6, K2, Z8
-	VCMPPS           $0x12, Z3, Z31, K1, K1
-	VSHUFPS          $0x88, Z7, Z5, Z9
-	VSHUFPS          $0xdd, Z7, Z5, Z5
-	VMOVUPS          256(SI), Z7
-	VORPS            Z5, Z9, Z10
-	VMOVUPS          320(SI), Z11
-	VCMPPS           $0x00, Z31, Z10, K2
-	VMULPS           Z5, Z5, Z10
-	VFMADD231PS      Z9, Z9, Z10
-	VBLENDMPS        Z30, Z10, K2, Z12
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
-	VSHUFPS          $0x88, Z11, Z7, Z13
-	VSHUFPS          $0xdd, Z11, Z7, Z7
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
-	VORPS            Z7, Z13, Z11
-	VCMPPS           $0x00, Z31, Z11, K2
-	VMULPS           Z7, Z7, Z11
-	VFMADD231PS      Z13, Z13, Z11
-	VBLENDMPS        Z30, Z11, K2, Z14
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z12, K1, K1
-	VSQRTPS          Z6, Z6
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z6, Z15
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z12, K1, K1
-	VADDPS           128(R13), Z15, Z15
-	VBROADCASTSS     c00800000x1<>+0(SB), Z16
-	VMAXPS           Z15, Z16, Z15
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z14, K1, K1
-	VSQRTPS          Z10, Z10
-	VDIVPS           Z15, Z30, Z15
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z10, Z17
-	VMULPS           (R13), Z0, Z0
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z14, K1, K1
-	VADDPS           128(R13), Z17, Z17
-	VMAXPS           Z31, Z0, Z0
-	VMAXPS           Z17, Z16, Z17
-	VSQRTPS          Z0, Z0
-	VSQRTPS          Z11, Z11
-	VDIVPS           Z17, Z30, Z17
-	VMULPS           Z15, Z0, Z18
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z11, Z19
-	VMULPS           (R13), Z1, Z1
-	VSUBPS           Z18, Z30, Z20
-	VADDPS           128(R13), Z19, Z19
-	VMAXPS           Z31, Z1, Z1
-	VADDPS           Z18, Z30, Z21
-	VMULPS           Z21, Z20, Z20
-	VMAXPS           Z19, Z16, Z16
-	VSQRTPS          Z1, Z1
-	VDIVPS           Z16, Z30, Z16
-	VMULPS           Z17, Z1, Z19
-	VSQRTPS          Z20, Z20
-	VMULPS           (R13), Z3, Z3
-	VSUBPS           Z19, Z30, Z21
-	VADDPS           Z20, Z30, Z20
-	VMAXPS           Z31, Z3, Z3
-	VADDPS           Z19, Z30, Z22
-	VMULPS           Z22, Z21, Z21
-	VDIVPS           Z20, Z18, Z20
-	VSQRTPS          Z3, Z3
-	VMULPS           Z20, Z0, Z20
-	VMULPS           Z16, Z3, Z22
-	VSQRTPS          Z21, Z21
-	VSUBPS           Z20, Z6, Z23
-	VSUBPS           Z22, Z30, Z24
-	VADDPS           Z21, Z30, Z21
-	VMAXPS           Z31, Z23, Z25
-	VADDPS           Z22, Z30, Z26
-	VMULPS           Z26, Z24, Z24
-	VDIVPS           Z21, Z19, Z21
-	VDIVPS           192(R13), Z25, Z25
-	VMULPS           Z21, Z1, Z21
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
-	VSQRTPS          Z24, Z24
-	VSUBPS           Z21, Z10, Z26
-	VADDPS           Z24, Z30, Z24
-	VMAXPS           Z31, Z26, Z27
-	VDIVPS           Z24, Z22, Z24
-	VDIVPS           192(R13), Z27, Z27
-	VMULPS           Z24, Z3, Z24
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z27, K1, K1
-	VSUBPS           Z24, Z11, Z28
-	VMAXPS           Z31, Z28, Z29
-	VDIVPS           192(R13), Z29, Z29
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z29, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VMOVAPD          Z7, 320(R13)
-	VADDPS           Z25, Z30, Z7
-	VMOVAPD          Z13, 384(R13)
-	VGETMANTPS       $0x04, Z7, Z13
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z13, K1
-	VMOVAPD          Z5, 448(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K1, Z5
-	VMOVAPD          Z9, 512(R13)
-	VSUBPS           Z5, Z13, Z9
-	VADDPS           Z5, Z13, Z5
-	VDIVPS           Z5, Z9, Z5
-	VADDPS           Z27, Z30, Z9
-	VGETMANTPS       $0x04, Z9, Z13
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z13, K2
-	VMOVAPD          Z24, 576(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K2, Z24
-	VMOVAPD          Z2, 640(R13)
-	VSUBPS           Z24, Z13, Z2
-	VADDPS           Z24, Z13, Z13
-	VDIVPS           Z13, Z2, Z2
-	VMULPS           Z5, Z5, Z13
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z24
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z13, Z24
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z13, Z24
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z13, Z24
-	VFMADD213PS      Z31, Z24, Z5
-	VADDPS           Z29, Z30, Z13
-	VGETMANTPS       $0x04, Z13, Z24
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z24, K3
-	VMOVAPD          Z4, 704(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z30, K3, Z4
-	VMOVAPD          Z21, 768(R13)
-	VSUBPS           Z4, Z24, Z21
-	VADDPS           Z4, Z24, Z4
-	VDIVPS           Z4, Z21, Z4
-	VMULPS           Z2, Z2, Z21
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z24
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z21, Z24
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z21, Z24
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z21, Z24
-	VFMADD213PS      Z31, Z24, Z2
-	VMOVAPS.Z        Z30, K1, Z21
-	VGETEXPPS        Z7, Z24
-	VADDPS           Z21, Z24, Z21
-	VADDPS           Z5, Z21, Z5
-	VMULPS           Z4, Z4, Z21
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z24
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z21, Z24
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z21, Z24
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z21, Z24
-	VFMADD213PS      Z31, Z24, Z4
-	VMOVAPS.Z        Z30, K2, Z21
-	VGETEXPPS        Z9, Z24
-	VADDPS           Z21, Z24, Z21
-	VADDPS           Z2, Z21, Z2
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z5, Z5
-	VCMPPS           $0x00, Z31, Z7, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z21
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z21, K1, Z24
-	VCMPPS           $0x11, Z7, Z31, K1
-	VBLENDMPS        Z5, Z24, K1, Z5
-	VMOVAPS.Z        Z30, K3, Z24
-	VGETEXPPS        Z13, Z21
-	VADDPS           Z24, Z21, Z21
-	VADDPS           Z4, Z21, Z4
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z2, Z2
-	VCMPPS           $0x00, Z31, Z9, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z21
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z21, K1, Z24
-	VCMPPS           $0x11, Z9, Z31, K1
-	VBLENDMPS        Z2, Z24, K1, Z2
-	VSUBPS           Z30, Z7, Z24
-	VSUBPS           Z24, Z25, Z24
-	VDIVPS           Z7, Z24, Z7
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z4, Z4
-	VCMPPS           $0x00, Z7, Z7, K1
-	VMOVAPS.Z        Z7, K1, Z7
-	VADDPS           Z7, Z5, Z5
-	VCMPPS           $0x00, Z31, Z13, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z21, K1, Z7
-	VCMPPS           $0x11, Z13, Z31, K1
-	VBLENDMPS        Z4, Z7, K1, Z4
-	VSUBPS           Z30, Z9, Z7
-	VSUBPS           Z7, Z27, Z7
-	VDIVPS           Z9, Z7, Z7
-	VMULPS           Z18, Z18, Z9
-	VMULPS           Z5, Z9, Z5
-	VCMPPS           $0x00, Z7, Z7, K1
-	VMOVAPS.Z        Z7, K1, Z7
-	VADDPS           Z7, Z2, Z2
-	VSUBPS           Z30, Z13, Z7
-	VSUBPS           Z7, Z29, Z7
-	VDIVPS           Z13, Z7, Z7
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z23, Z9
-	VSUBPS           Z9, Z6, Z6
-	VMULPS           Z15, Z6, Z6
-	VMULPS           Z15, Z23, Z9
-	VMULPS           Z6, Z9, Z6
-	VMULPS           Z19, Z19, Z9
-	VMULPS           Z2, Z9, Z2
-	VCMPPS           $0x00, Z7, Z7, K1
-	VMOVAPS.Z        Z7, K1, Z7
-	VADDPS           Z7, Z4, Z4
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z26, Z7
-	VSUBPS           Z7, Z10, Z7
-	VMULPS           Z17, Z7, Z7
-	VMULPS           Z17, Z26, Z9
-	VMULPS           Z7, Z9, Z7
-	VCMPPS           $0x12, Z5, Z6, K1
-	VCMPPS           $0x1e, 192(R13), Z0, K2
-	KANDW            K1, K2, K1
-	VMULPS           Z22, Z22, Z0
-	VMULPS           Z4, Z0, Z0
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z28, Z4
-	VSUBPS           Z4, Z11, Z4
-	VMULPS           Z16, Z4, Z4
-	VMULPS           Z16, Z28, Z5
-	VMULPS           Z4, Z5, Z4
-	VCMPPS           $0x12, Z31, Z23, K2
-	VCMPPS           $0x11, Z18, Z30, K3
-	KORW             K2, K3, K2
-	KORW             K1, K2, K1
-	VCMPPS           $0x12, Z2, Z7, K2
-	VCMPPS           $0x1e, 192(R13), Z1, K3
-	KANDW            K2, K3, K2
-	VCMPPS           $0x12, Z31, Z26, K3
-	VCMPPS           $0x11, Z19, Z30, K4
-	KORW             K3, K4, K3
-	KORW             K2, K3, K2
-	VRSQRT14PS       Z8, Z1
-	VMULPS           Z1, Z8, Z2
-	VFNMADD213PS     Z30, Z1, Z2
-	VMULPS           Z2, Z1, Z2
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z1, Z2
-	VCMPPS           $0x12, Z0, Z4, K3
-	VCMPPS           $0x1e, 192(R13), Z3, K4
-	KANDW            K3, K4, K3
-	VCMPPS           $0x12, Z31, Z28, K4
-	VCMPPS           $0x11, Z22, Z30, K5
-	KORW             K4, K5, K4
-	KORW             K3, K4, K3
-	VRSQRT14PS       Z12, Z0
-	VMULPS           Z0, Z12, Z1
-	VFNMADD213PS     Z30, Z0, Z1
-	VMULPS           Z1, Z0, Z1
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z0, Z1
-	VMULPS           Z2, Z20, Z0
-	VMINPS           Z0, Z30, Z0
-	VSUBPS           Z0, Z30, Z0
-	VBLENDMPS        Z31, Z0, K1, Z0
-	VRSQRT14PS       Z14, Z2
-	VMULPS           Z2, Z14, Z3
-	VFNMADD213PS     Z30, Z2, Z3
-	VMULPS           Z3, Z2, Z3
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z2, Z3
-	VMULPS           768(R13), Z1, Z1
-	VMINPS           Z1, Z30, Z1
-	VSUBPS           Z1, Z30, Z1
-	VBLENDMPS        Z31, Z1, K2, Z1
-	VMOVAPD          704(R13), Z2
-	VFMADD213PS      Z31, Z0, Z2
-	VFMADD132PS      640(R13), Z31, Z0
-	VUNPCKLPS        Z0, Z2, Z4
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z4, (DI)
-	VMULPS           576(R13), Z3, Z2
-	VMINPS           Z2, Z30, Z2
-	VSUBPS           Z2, Z30, Z2
-	VBLENDMPS        Z31, Z2, K3, Z2
-	VMOVAPD          512(R13), Z3
-	VFMADD213PS      Z31, Z1, Z3
-	VFMADD132PS      448(R13), Z31, Z1
-	VUNPCKLPS        Z1, Z3, Z4
-	VUNPCKHPS        Z1, Z3, Z1
-	VMOVUPS          Z4, 128(DI)
-	VMOVUPS          Z0, 64(DI)
-	VMOVAPD          384(R13), Z0
-	VFMADD213PS      Z31, Z2, Z0
-	VFMADD132PS      320(R13), Z31, Z2
-	VUNPCKLPS        Z2, Z0, Z3
-	VUNPCKHPS        Z2, Z0, Z0
-	VMOVUPS          Z3, 256(DI)
-	VMOVUPS          Z1, 192(DI)
-	VMOVUPS          Z0, 320(DI)
-	ADDQ             $0x00000180, DI
-	ADDQ             $0x00000180, SI
-	ADDQ             $0x000000c0, R8
-	SUBQ             $0x00000030, CX
-	CMPQ             CX, $0x00000030
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 3 × 16 elements, 6 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 9 fetch, 9 less, 21 lesseq, 3 mantissa, 9 max, 3 min, 51 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 9 sqrt, 21 sub, 6 transpose, 3 ziphigh, 3 ziplow.
+	VMOVUPS           (R8), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z0, K1
+	VMOVUPS           64(R8), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPS           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPS           64(SI), Z3
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPS           $0x88, Z3, Z2, Z4
+	VSHUFPS           $0xdd, Z3, Z2, Z2
+	VMOVUPS           128(R8), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPS           128(SI), Z5
+	VORPS             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPS           192(SI), Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z6, K2
+	VMULPS            Z2, Z2, Z6
+	VFMADD231PS       Z4, Z4, Z6
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z6, K2, Z8
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPS           $0x88, Z7, Z5, Z9
+	VSHUFPS           $0xdd, Z7, Z5, Z5
+	VMOVUPS           256(SI), Z7
+	VORPS             Z5, Z9, Z10
+	VMOVUPS           320(SI), Z11
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z10, K2
+	VMULPS            Z5, Z5, Z10
+	VFMADD231PS       Z9, Z9, Z10
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z10, K2, Z12
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
+	VSHUFPS           $0x88, Z11, Z7, Z13
+	VSHUFPS           $0xdd, Z11, Z7, Z7
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
+	VORPS             Z7, Z13, Z11
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z7, Z7, Z11
+	VFMADD231PS       Z13, Z13, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z14
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z12, K1, K1
+	VSQRTPS           Z6, Z6
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z6, Z15
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z12, K1, K1
+	VADDPS            128(R13), Z15, Z15
+	VBROADCASTSS      c00800000x1<>+0(SB), Z16
+	VMAXPS            Z15, Z16, Z15
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z14, K1, K1
+	VSQRTPS           Z10, Z10
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z17
+	VDIVPS            Z15, Z17, Z15
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z10, Z18
+	VMULPS            (R13), Z0, Z0
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z14, K1, K1
+	VADDPS            128(R13), Z18, Z18
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z0, Z0
+	VMAXPS            Z18, Z16, Z18
+	VSQRTPS           Z0, Z0
+	VSQRTPS           Z11, Z11
+	VDIVPS            Z18, Z17, Z18
+	VMULPS            Z15, Z0, Z19
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z11, Z20
+	VMULPS            (R13), Z1, Z1
+	VSUBPS            Z19, Z17, Z21
+	VADDPS            128(R13), Z20, Z20
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
+	VADDPS            Z19, Z17, Z22
+	VMULPS            Z22, Z21, Z21
+	VMAXPS            Z20, Z16, Z16
+	VSQRTPS           Z1, Z1
+	VDIVPS            Z16, Z17, Z16
+	VMULPS            Z18, Z1, Z20
+	VSQRTPS           Z21, Z21
+	VMULPS            (R13), Z3, Z3
+	VSUBPS            Z20, Z17, Z22
+	VADDPS            Z21, Z17, Z21
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z3, Z3
+	VADDPS            Z20, Z17, Z23
+	VMULPS            Z23, Z22, Z22
+	VDIVPS            Z21, Z19, Z21
+	VSQRTPS           Z3, Z3
+	VMULPS            Z21, Z0, Z21
+	VMULPS            Z16, Z3, Z23
+	VSQRTPS           Z22, Z22
+	VSUBPS            Z21, Z6, Z24
+	VSUBPS            Z23, Z17, Z25
+	VADDPS            Z22, Z17, Z22
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z24, Z26
+	VADDPS            Z23, Z17, Z27
+	VMULPS            Z27, Z25, Z25
+	VDIVPS            Z22, Z20, Z22
+	VDIVPS            192(R13), Z26, Z26
+	VMULPS            Z22, Z1, Z22
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z26, K1, K1
+	VSQRTPS           Z25, Z25
+	VSUBPS            Z22, Z10, Z27
+	VADDPS            Z25, Z17, Z25
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z27, Z28
+	VDIVPS            Z25, Z23, Z25
+	VDIVPS            192(R13), Z28, Z28
+	VMULPS            Z25, Z3, Z25
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z28, K1, K1
+	VSUBPS            Z25, Z11, Z29
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z29, Z30
+	VDIVPS            192(R13), Z30, Z30
+	VCMPPS.BCST       $0x12, c7f7fffffx1<>+0(SB), Z30, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VADDPS            Z26, Z17, Z31
+	VGETMANTPS        $0x04, Z31, Z17
+	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z17, K1
+	VMOVAPD           Z7, 320(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z7
+	VMOVAPD           Z13, 384(R13)
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z7, K1, Z13
+	VSUBPS            Z13, Z17, Z7
+	VADDPS            Z13, Z17, Z13
+	VDIVPS            Z13, Z7, Z7
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z28, Z13
+	VGETMANTPS        $0x04, Z13, Z17
+	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z17, K2
+	VMOVAPD           Z5, 448(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z5
+	VMOVAPD           Z9, 512(R13)
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z5, K2, Z9
+	VSUBPS            Z9, Z17, Z5
+	VADDPS            Z9, Z17, Z9
+	VDIVPS            Z9, Z5, Z5
+	VMULPS            Z7, Z7, Z9
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z17
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z17, Z7
+	VADDPS.BCST       c3f800000x1<>+0(SB), Z30, Z9
+	VGETMANTPS        $0x04, Z9, Z17
+	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z17, K3
+	VMOVAPD           Z25, 576(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z25
+	VMOVAPD           Z2, 640(R13)
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z25, K3, Z2
+	VSUBPS            Z2, Z17, Z25
+	VADDPS            Z2, Z17, Z2
+	VDIVPS            Z2, Z25, Z2
+	VMULPS            Z5, Z5, Z17
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z25
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z17, Z25
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z17, Z25
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z17, Z25
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z25, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z17
+	VMOVAPS.Z         Z17, K1, Z25
+	VGETEXPPS         Z31, Z17
+	VADDPS            Z25, Z17, Z17
+	VADDPS            Z7, Z17, Z7
+	VMULPS            Z2, Z2, Z17
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z25
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z17, Z25
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z17, Z25
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z17, Z25
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z25, Z2
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z17
+	VMOVAPS.Z         Z17, K2, Z25
+	VGETEXPPS         Z13, Z17
+	VADDPS            Z25, Z17, Z17
+	VADDPS            Z5, Z17, Z5
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z7, Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z31, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z17
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z17, K1, Z25
+	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z31, K1
+	VBLENDMPS         Z7, Z25, K1, Z7
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z25
+	VMOVAPS.Z         Z25, K3, Z17
+	VGETEXPPS         Z9, Z25
+	VADDPS            Z17, Z25, Z17
+	VADDPS            Z2, Z17, Z2
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z5, Z5
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z13, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z17
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z17, K1, Z25
+	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z13, K1
+	VBLENDMPS         Z5, Z25, K1, Z5
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z31, Z25
+	VSUBPS            Z25, Z26, Z25
+	VDIVPS            Z31, Z25, Z25
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z2, Z2
+	VCMPPS            $0x00, Z25, Z25, K1
+	VMOVAPS.Z         Z25, K1, Z25
+	VADDPS            Z25, Z7, Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z17, K1, Z17
+	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS         Z2, Z17, K1, Z2
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z13, Z17
+	VSUBPS            Z17, Z28, Z17
+	VDIVPS            Z13, Z17, Z13
+	VMULPS            Z19, Z19, Z17
+	VMULPS            Z7, Z17, Z7
+	VCMPPS            $0x00, Z13, Z13, K1
+	VMOVAPS.Z         Z13, K1, Z13
+	VADDPS            Z13, Z5, Z5
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z9, Z13
+	VSUBPS            Z13, Z30, Z13
+	VDIVPS            Z9, Z13, Z9
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z24, Z13
+	VSUBPS            Z13, Z6, Z6
+	VMULPS            Z15, Z6, Z6
+	VMULPS            Z15, Z24, Z13
+	VMULPS            Z6, Z13, Z6
+	VMULPS            Z20, Z20, Z13
+	VMULPS            Z5, Z13, Z5
+	VCMPPS            $0x00, Z9, Z9, K1
+	VMOVAPS.Z         Z9, K1, Z9
+	VADDPS            Z9, Z2, Z2
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z27, Z9
+	VSUBPS            Z9, Z10, Z9
+	VMULPS            Z18, Z9, Z9
+	VMULPS            Z18, Z27, Z10
+	VMULPS            Z9, Z10, Z9
+	VCMPPS            $0x12, Z7, Z6, K1
+	VCMPPS            $0x1e, 192(R13), Z0, K2
+	KANDW             K1, K2, K1
+	VMULPS            Z23, Z23, Z0
+	VMULPS            Z2, Z0, Z0
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z29, Z2
+	VSUBPS            Z2, Z11, Z2
+	VMULPS            Z16, Z2, Z2
+	VMULPS            Z16, Z29, Z6
+	VMULPS            Z2, Z6, Z2
+	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z24, K2
+	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z19, K3
+	KORW              K2, K3, K2
+	KORW              K1, K2, K1
+	VCMPPS            $0x12, Z5, Z9, K2
+	VCMPPS            $0x1e, 192(R13), Z1, K3
+	KANDW             K2, K3, K2
+	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z27, K3
+	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z20, K4
+	KORW              K3, K4, K3
+	KORW              K2, K3, K2
+	VRSQRT14PS        Z8, Z1
+	VMULPS            Z1, Z8, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z5
+	VMULPS            Z5, Z1, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z1, Z5
+	VCMPPS            $0x12, Z0, Z2, K3
+	VCMPPS            $0x1e, 192(R13), Z3, K4
+	KANDW             K3, K4, K3
+	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z29, K4
+	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z23, K5
+	KORW              K4, K5, K4
+	KORW              K3, K4, K3
+	VRSQRT14PS        Z12, Z0
+	VMULPS            Z0, Z12, Z1
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z0, Z1
+	VMULPS            Z1, Z0, Z1
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z0, Z1
+	VMULPS            Z5, Z21, Z0
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z2
+	VMINPS            Z0, Z2, Z0
+	VSUBPS            Z0, Z2, Z0
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z0, K1, Z0
+	VRSQRT14PS        Z14, Z3
+	VMULPS            Z3, Z14, Z5
+	VFNMADD213PS      Z2, Z3, Z5
+	VMULPS            Z5, Z3, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z3, Z5
+	VMULPS            Z1, Z22, Z1
+	VMINPS            Z1, Z2, Z1
+	VSUBPS            Z1, Z2, Z1
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z4
+	VMOVAPD           640(R13), Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z0
+	VUNPCKLPS         Z0, Z4, Z3
+	VUNPCKHPS         Z0, Z4, Z0
+	VMOVUPS           Z3, (DI)
+	VMULPS            576(R13), Z5, Z3
+	VMINPS            Z3, Z2, Z3
+	VSUBPS            Z3, Z2, Z2
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z2, K3, Z2
+	VMOVAPD           512(R13), Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z3
+	VMOVAPD           448(R13), Z4
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z4, Z1
+	VUNPCKLPS         Z1, Z3, Z4
+	VUNPCKHPS         Z1, Z3, Z1
+	VMOVUPS           Z4, 128(DI)
+	VMOVUPS           Z0, 64(DI)
+	VMOVAPD           384(R13), Z0
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z0
+	VMOVAPD           320(R13), Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z2
+	VUNPCKLPS         Z2, Z0, Z3
+	VUNPCKHPS         Z2, Z0, Z0
+	VMOVUPS           Z3, 256(DI)
+	VMOVUPS           Z1, 192(DI)
+	VMOVUPS           Z0, 320(DI)
+	ADDQ              $0x00000180, DI
+	ADDQ              $0x00000180, SI
+	ADDQ              $0x000000c0, R8
+	SUBQ              $0x00000030, CX
+	CMPQ              CX, $0x00000030
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000030, DX
@@ -11525,12 +11610,11 @@ GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
 
 // func sumLogSumAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sumLogSumAVX512(SB), $512-32
+TEXT ·sumLogSumAVX512(SB), $448-32
 	MOVQ             xArg+0(FP), DI
 	MOVQ             n+8(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z23
 	VXORPD           Z24, Z24, Z24
 	VXORPD           Z25, Z25, Z25
 	VXORPD           Z26, Z26, Z26
@@ -11539,36 +11623,37 @@ TEXT ·sumLogSumAVX512(SB), $512-32
 	VXORPD           Z29, Z29, Z29
 	VXORPD           Z30, Z30, Z30
 	VXORPD           Z31, Z31, Z31
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z23, Z0
-	VMOVAPD          Z0, (R13)
-	VBROADCASTSD     epsArg+16(FP), Z0
-	VMOVAPD          Z0, 64(R13)
-	VGETMANTPD       $0x04, Z0, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K1, Z2
-	VSUBPD           Z2, Z1, Z3
-	VADDPD           Z2, Z1, Z1
-	VDIVPD           Z1, Z3, Z1
-	VMULPD           Z1, Z1, Z2
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z1
-	VMOVAPD.Z        Z23, K1, Z2
-	VGETEXPPD        Z0, Z3
-	VADDPD           Z2, Z3, Z2
-	VADDPD           Z1, Z2, Z1
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMOVAPD          Z1, (R13)
+	VBROADCASTSD     epsArg+16(FP), Z1
+	VMOVAPD          Z1, 64(R13)
+	VGETMANTPD       $0x04, Z1, Z2
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z2, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z0, K1, Z3
+	VSUBPD           Z3, Z2, Z4
+	VADDPD           Z3, Z2, Z2
+	VDIVPD           Z2, Z4, Z2
+	VMULPD           Z2, Z2, Z3
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z2
+	VMOVAPD.Z        Z0, K1, Z0
+	VGETEXPPD        Z1, Z3
+	VADDPD           Z0, Z3, Z0
+	VADDPD           Z2, Z0, Z0
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K1
 	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z2
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z2, K1, Z2
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K1
-	VBLENDMPD        Z1, Z2, K1, Z0
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z1, K1
+	VBLENDMPD        Z0, Z2, K1, Z0
 	VMOVAPD          Z0, 128(R13)
 	CMPQ             CX, $0x00000040
 	JGE              long
@@ -11612,61 +11697,30 @@ single:
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z23, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z3
+	VORPD            Z0, Z2, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
 	VMULPD           Z0, Z0, Z0
 	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z23, Z2, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z2, Z1, K1, Z0
-	VSQRTPD          Z0, Z1
-	VSCALEFPD        Z4, Z1, Z2
-	VBLENDMPD        Z1, Z2, K1, Z1
-	VDIVPD           64(R13), Z1, Z2
-	VADDPD           Z2, Z23, Z3
-	VGETMANTPD       $0x04, Z3, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z6
-	VSUBPD           Z6, Z5, Z7
-	VADDPD           Z6, Z5, Z5
-	VDIVPD           Z5, Z7, Z5
-	VMULPD           Z5, Z5, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z5
-	VMOVAPD.Z        Z23, K2, Z6
-	VGETEXPPD        Z3, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z5, Z6, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K2
-	VBLENDMPD        Z5, Z7, K2, Z5
-	VSUBPD           Z23, Z3, Z7
-	VSUBPD           Z7, Z2, Z7
-	VDIVPD           Z3, Z7, Z3
-	VCMPPD           $0x00, Z3, Z3, K2
-	VMOVAPD.Z        Z3, K2, Z3
-	VADDPD           Z3, Z5, Z3
-	VGETMANTPD       $0x04, Z1, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
+	VBLENDMPD        Z2, Z3, K1, Z0
+	VSQRTPD          Z0, Z2
+	VSCALEFPD        Z4, Z2, Z3
+	VBLENDMPD        Z2, Z3, K1, Z2
+	VDIVPD           64(R13), Z2, Z3
+	VADDPD           Z3, Z1, Z5
+	VGETMANTPD       $0x04, Z5, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
+	VSUBPD           Z7, Z6, Z8
+	VADDPD           Z7, Z6, Z6
+	VDIVPD           Z6, Z8, Z6
+	VMULPD           Z6, Z6, Z7
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
@@ -11675,14 +11729,46 @@ single:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z23, K2, Z7
-	VGETEXPPD        Z1, Z8
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z6
+	VMOVAPD.Z        Z1, K2, Z7
+	VGETEXPPD        Z5, Z8
 	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z1
+	VADDPD           Z6, Z7, Z6
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z6, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z7
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z8
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K2
+	VBLENDMPD        Z6, Z8, K2, Z6
+	VSUBPD           Z1, Z5, Z8
+	VSUBPD           Z8, Z3, Z8
+	VDIVPD           Z5, Z8, Z5
+	VCMPPD           $0x00, Z5, Z5, K2
+	VMOVAPD.Z        Z5, K2, Z5
+	VADDPD           Z5, Z6, Z5
+	VGETMANTPD       $0x04, Z2, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z8
+	VSUBPD           Z8, Z6, Z9
+	VADDPD           Z8, Z6, Z6
+	VDIVPD           Z6, Z9, Z6
+	VMULPD           Z6, Z6, Z8
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z6
+	VMOVAPD.Z        Z1, K2, Z1
+	VGETEXPPD        Z2, Z8
+	VADDPD           Z1, Z8, Z1
+	VADDPD           Z6, Z1, Z1
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z2, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z2
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
 	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
 	VXORPD           Z6, Z6, Z6
@@ -11691,10 +11777,10 @@ single:
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z6
 	VMULPD           Z6, Z4, Z4
 	VCMPPD           $0x11, Z0, Z4, K1
-	VBLENDMPD        Z5, Z1, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VSUBPD           128(R13), Z0, Z0
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1
-	VBLENDMPD        Z3, Z0, K1, Z0
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K1
+	VBLENDMPD        Z5, Z0, K1, Z0
 	VADDPD           Z24, Z0, Z24
 	ADDQ             $0x00000040, DI
 	SUBQ             $0x00000008, DX
@@ -11742,61 +11828,30 @@ partial:
 	VBLENDMPD        Z5, Z6, K1, Z5
 	VBLENDMPD        Z5, Z3, K3, Z3
 	VFMADD213PD      Z1, Z3, Z3
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z23, K3, Z1
-	VMULPD           Z1, Z3, Z1
-	VORPD            Z0, Z2, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K1
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z1
+	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z1, K3, Z5
+	VMULPD           Z5, Z3, Z3
+	VORPD            Z0, Z2, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K1
 	VMULPD           Z0, Z0, Z0
 	VFMADD213PD      Z0, Z2, Z2
-	VBLENDMPD        Z23, Z2, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K2
 	KANDW            K2, K1, K1
-	VBLENDMPD        Z2, Z1, K1, Z0
-	VSQRTPD          Z0, Z1
-	VSCALEFPD        Z4, Z1, Z2
-	VBLENDMPD        Z1, Z2, K1, Z1
-	VDIVPD           64(R13), Z1, Z2
-	VADDPD           Z2, Z23, Z3
-	VGETMANTPD       $0x04, Z3, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z6
-	VSUBPD           Z6, Z5, Z7
-	VADDPD           Z6, Z5, Z5
-	VDIVPD           Z5, Z7, Z5
-	VMULPD           Z5, Z5, Z6
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z6, Z7
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z7, Z5
-	VMOVAPD.Z        Z23, K2, Z6
-	VGETEXPPD        Z3, Z7
-	VADDPD           Z6, Z7, Z6
-	VADDPD           Z5, Z6, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K2
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z6
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K2
-	VBLENDMPD        Z5, Z7, K2, Z5
-	VSUBPD           Z23, Z3, Z7
-	VSUBPD           Z7, Z2, Z7
-	VDIVPD           Z3, Z7, Z3
-	VCMPPD           $0x00, Z3, Z3, K2
-	VMOVAPD.Z        Z3, K2, Z3
-	VADDPD           Z3, Z5, Z3
-	VGETMANTPD       $0x04, Z1, Z5
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z7
-	VSUBPD           Z7, Z5, Z8
-	VADDPD           Z7, Z5, Z5
-	VDIVPD           Z5, Z8, Z5
-	VMULPD           Z5, Z5, Z7
+	VBLENDMPD        Z2, Z3, K1, Z0
+	VSQRTPD          Z0, Z2
+	VSCALEFPD        Z4, Z2, Z3
+	VBLENDMPD        Z2, Z3, K1, Z2
+	VDIVPD           64(R13), Z2, Z3
+	VADDPD           Z3, Z1, Z5
+	VGETMANTPD       $0x04, Z5, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z7
+	VSUBPD           Z7, Z6, Z8
+	VADDPD           Z7, Z6, Z6
+	VDIVPD           Z6, Z8, Z6
+	VMULPD           Z6, Z6, Z7
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z8
@@ -11805,14 +11860,46 @@ partial:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z8
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z8
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z5
-	VMOVAPD.Z        Z23, K2, Z7
-	VGETEXPPD        Z1, Z8
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z6
+	VMOVAPD.Z        Z1, K2, Z7
+	VGETEXPPD        Z5, Z8
 	VADDPD           Z7, Z8, Z7
-	VADDPD           Z5, Z7, Z5
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z6, K2, Z1
+	VADDPD           Z6, Z7, Z6
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z6, Z6
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z5, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z7
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z8
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z5, K2
+	VBLENDMPD        Z6, Z8, K2, Z6
+	VSUBPD           Z1, Z5, Z8
+	VSUBPD           Z8, Z3, Z8
+	VDIVPD           Z5, Z8, Z5
+	VCMPPD           $0x00, Z5, Z5, K2
+	VMOVAPD.Z        Z5, K2, Z5
+	VADDPD           Z5, Z6, Z5
+	VGETMANTPD       $0x04, Z2, Z6
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z6, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z1, K2, Z8
+	VSUBPD           Z8, Z6, Z9
+	VADDPD           Z8, Z6, Z6
+	VDIVPD           Z6, Z9, Z6
+	VMULPD           Z6, Z6, Z8
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z9
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z8, Z9
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z9, Z6
+	VMOVAPD.Z        Z1, K2, Z1
+	VGETEXPPD        Z2, Z8
+	VADDPD           Z1, Z8, Z1
+	VADDPD           Z6, Z1, Z1
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z2, K2
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z7, K2, Z2
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z4, K1, Z4
 	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
 	VXORPD           Z6, Z6, Z6
@@ -11821,10 +11908,10 @@ partial:
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z7
 	VMULPD           Z7, Z4, Z4
 	VCMPPD           $0x11, Z0, Z4, K1
-	VBLENDMPD        Z5, Z1, K1, Z0
+	VBLENDMPD        Z1, Z2, K1, Z0
 	VSUBPD           128(R13), Z0, Z0
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1
-	VBLENDMPD        Z3, Z0, K1, Z0
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z3, K1
+	VBLENDMPD        Z5, Z0, K1, Z0
 	VBROADCASTSD.Z   c3ff0000000000000x1<>+0(SB), K5, Z1
 	VSHUFF64X2       $0xd8, Z1, Z1, Z1
 	VPERMPD          $0xd8, Z1, Z1
@@ -11862,7 +11949,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 4 spills: 48 add, 24 div, 24 equal, 8 even, 8 exponent, 16 fetch, 8 less, 32 lesseq, 8 mantissa, 24 mul, 72 muladd, 8 odd, 8 or, 16 orzero, 1 require, 32 select, 8 sqrt, 24 sub.
+	// 8 × 8 elements, 3 spills: 48 add, 24 div, 24 equal, 8 even, 8 exponent, 16 fetch, 8 less, 32 lesseq, 8 mantissa, 24 mul, 72 muladd, 8 odd, 8 or, 16 orzero, 1 require, 32 select, 8 sqrt, 24 sub.
 	VCVTPS2PD        (DI), Z0
 	VCVTPS2PD        32(DI), Z1
 	VSHUFPD          $0xff, Z1, Z0, Z2
@@ -11889,7 +11976,7 @@ unrolled:
 	VMULPD           Z8, Z8, Z5
 	VSHUFPD          $0x00, Z7, Z4, Z4
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z23, Z3, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K2, Z0
 	VCVTPS2PD        192(DI), Z3
 	VCVTPS2PD        224(DI), Z7
 	VFMADD231PD      Z4, Z4, Z5
@@ -11903,7 +11990,7 @@ unrolled:
 	VMULPD           Z0, Z0, Z8
 	VSHUFPD          $0x00, Z7, Z3, Z3
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD        Z23, Z2, K2, Z1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z2, K2, Z1
 	VCVTPS2PD        256(DI), Z2
 	VCVTPS2PD        288(DI), Z7
 	VFMADD231PD      Z3, Z3, Z8
@@ -11917,7 +12004,7 @@ unrolled:
 	VMULPD           Z1, Z1, Z3
 	VSHUFPD          $0x00, Z7, Z2, Z2
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	VBLENDMPD        Z23, Z5, K2, Z4
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z5, K2, Z4
 	VCVTPS2PD        320(DI), Z5
 	VCVTPS2PD        352(DI), Z7
 	VFMADD231PD      Z2, Z2, Z3
@@ -11931,7 +12018,7 @@ unrolled:
 	VMULPD           Z4, Z4, Z2
 	VSHUFPD          $0x00, Z7, Z5, Z5
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z23, Z8, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z8, K2, Z0
 	VCVTPS2PD        384(DI), Z7
 	VCVTPS2PD        416(DI), Z8
 	VFMADD231PD      Z5, Z5, Z2
@@ -11945,7 +12032,7 @@ unrolled:
 	VMULPD           Z0, Z0, Z5
 	VSHUFPD          $0x00, Z8, Z7, Z7
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD        Z23, Z3, K2, Z1
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z3, K2, Z1
 	VCVTPS2PD        448(DI), Z3
 	VCVTPS2PD        480(DI), Z8
 	VFMADD231PD      Z7, Z7, Z5
@@ -11959,7 +12046,7 @@ unrolled:
 	VMULPD           Z1, Z1, Z7
 	VSHUFPD          $0x00, Z8, Z3, Z3
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K2
-	VBLENDMPD        Z23, Z2, K2, Z2
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z2, K2, Z2
 	VFMADD231PD      Z3, Z3, Z7
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z2, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z2, K1, K1
@@ -11968,284 +12055,286 @@ unrolled:
 	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1, K1
 	VORPD            Z1, Z3, Z1
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z23, Z5, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z5, K2, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K1, K1
 	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z1, K2
-	VBLENDMPD        Z23, Z7, K2, Z0
+	VBLENDMPD.BCST   c3ff0000000000000x1<>+0(SB), Z7, K2, Z0
 	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z0, K1, K1
 	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z0, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
-	VADDPD           Z6, Z23, Z0
+	VADDPD.BCST      c3ff0000000000000x1<>+0(SB), Z6, Z0
 	VGETMANTPD       $0x04, Z0, Z1
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K1, Z3
-	VSUBPD           Z3, Z1, Z4
-	VADDPD           Z3, Z1, Z1
-	VDIVPD           Z1, Z4, Z1
-	VADDPD           Z9, Z23, Z3
-	VGETMANTPD       $0x04, Z3, Z4
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z4, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z5
-	VSUBPD           Z5, Z4, Z7
-	VADDPD           Z5, Z4, Z4
-	VDIVPD           Z4, Z7, Z4
-	VMULPD           Z1, Z1, Z5
-	VADDPD           Z10, Z23, Z7
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z8
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z5, Z8
-	VGETMANTPD       $0x04, Z7, Z15
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z5, Z8
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z15, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z5, Z8
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z5, Z8
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K3, Z5
-	VSUBPD           Z5, Z15, Z16
-	VADDPD           Z5, Z15, Z5
-	VDIVPD           Z5, Z16, Z5
-	VMULPD           Z4, Z4, Z15
-	VADDPD           Z11, Z23, Z16
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z17
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z15, Z17
-	VGETMANTPD       $0x04, Z16, Z18
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z15, Z17
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z18, K4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z15, Z17
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z15, Z17
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K4, Z15
-	VSUBPD           Z15, Z18, Z19
-	VADDPD           Z15, Z18, Z15
-	VDIVPD           Z15, Z19, Z15
-	VMULPD           Z5, Z5, Z18
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z8, Z1
-	VMOVAPD.Z        Z23, K1, Z8
-	VGETEXPPD        Z0, Z19
-	VADDPD           Z8, Z19, Z8
-	VADDPD           Z1, Z8, Z1
-	VADDPD           Z12, Z23, Z8
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z19
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z19
-	VGETMANTPD       $0x04, Z8, Z20
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z19
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z20, K1
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z19
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z19
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K1, Z18
-	VSUBPD           Z18, Z20, Z21
-	VADDPD           Z18, Z20, Z18
-	VDIVPD           Z18, Z21, Z18
-	VMULPD           Z15, Z15, Z20
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z17, Z4
-	VMOVAPD.Z        Z23, K2, Z17
-	VGETEXPPD        Z3, Z21
-	VADDPD           Z17, Z21, Z17
-	VADDPD           Z4, Z17, Z4
-	VADDPD           Z13, Z23, Z17
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z20, Z21
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VGETMANTPD       $0x04, Z17, Z22
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z20, Z21
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
-	VMOVAPD          Z13, 192(R13)
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z13
-	VMOVAPD          Z12, 256(R13)
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K2, Z12
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
-	VBLENDMPD        Z1, Z12, K2, Z1
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z22, K2
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z20, Z21
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z20, Z21
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K2, Z12
-	VSUBPD           Z12, Z22, Z20
-	VADDPD           Z12, Z22, Z12
-	VDIVPD           Z12, Z20, Z12
-	VMULPD           Z18, Z18, Z20
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z19, Z5
-	VMOVAPD.Z        Z23, K3, Z19
-	VGETEXPPD        Z7, Z22
-	VADDPD           Z19, Z22, Z19
-	VADDPD           Z5, Z19, Z5
-	VADDPD           Z14, Z23, Z19
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z3
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z4
+	VSUBPD           Z4, Z1, Z5
+	VADDPD           Z4, Z1, Z1
+	VDIVPD           Z1, Z5, Z1
+	VADDPD           Z9, Z3, Z4
+	VGETMANTPD       $0x04, Z4, Z5
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z5, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K2, Z7
+	VSUBPD           Z7, Z5, Z8
+	VADDPD           Z7, Z5, Z5
+	VDIVPD           Z5, Z8, Z5
+	VMULPD           Z1, Z1, Z7
+	VADDPD           Z10, Z3, Z8
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z7, Z15
+	VGETMANTPD       $0x04, Z8, Z16
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z7, Z15
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z16, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z7, Z15
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K3, Z7
+	VSUBPD           Z7, Z16, Z17
+	VADDPD           Z7, Z16, Z7
+	VDIVPD           Z7, Z17, Z7
+	VMULPD           Z5, Z5, Z16
+	VADDPD           Z11, Z3, Z17
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z18
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z16, Z18
+	VGETMANTPD       $0x04, Z17, Z19
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z16, Z18
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z19, K4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z16, Z18
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z16, Z18
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K4, Z16
+	VSUBPD           Z16, Z19, Z20
+	VADDPD           Z16, Z19, Z16
+	VDIVPD           Z16, Z20, Z16
+	VMULPD           Z7, Z7, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z1
+	VMOVAPD.Z        Z3, K1, Z15
+	VGETEXPPD        Z0, Z20
+	VADDPD           Z15, Z20, Z15
+	VADDPD           Z1, Z15, Z1
+	VADDPD           Z12, Z3, Z15
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z20
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z19, Z20
+	VGETMANTPD       $0x04, Z15, Z21
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z19, Z20
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z21, K1
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z19, Z20
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z19, Z20
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z19
+	VSUBPD           Z19, Z21, Z22
+	VADDPD           Z19, Z21, Z19
+	VDIVPD           Z19, Z22, Z19
+	VMULPD           Z16, Z16, Z21
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z18, Z5
+	VMOVAPD.Z        Z3, K2, Z18
+	VGETEXPPD        Z4, Z22
+	VADDPD           Z18, Z22, Z18
+	VADDPD           Z5, Z18, Z5
+	VADDPD           Z13, Z3, Z18
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z22
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z20, Z22
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z4, Z4
-	VGETMANTPD       $0x04, Z19, Z13
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z20, Z22
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z3, K3
-	VMOVAPD          Z14, 320(R13)
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z21, Z22
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
+	VGETMANTPD       $0x04, Z18, Z23
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z21, Z22
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z0, K2
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
+	VMOVAPD          Z13, 192(R13)
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z3, K2, Z13
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z0, K2
+	VBLENDMPD        Z1, Z13, K2, Z1
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z23, K2
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z21, Z22
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z21, Z22
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z13
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z13, K2, Z21
+	VSUBPD           Z21, Z23, Z3
+	VADDPD           Z21, Z23, Z21
+	VDIVPD           Z21, Z3, Z3
+	VMULPD           Z19, Z19, Z21
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z20, Z7
+	VMOVAPD.Z        Z13, K3, Z20
+	VGETEXPPD        Z8, Z23
+	VADDPD           Z20, Z23, Z20
+	VADDPD           Z7, Z20, Z7
+	VADDPD           Z14, Z13, Z20
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z23
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z21, Z23
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
+	VGETMANTPD       $0x04, Z20, Z13
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z21, Z23
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z4, K3
+	VMOVAPD          Z14, 256(R13)
 	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z14
-	VMOVAPD          Z19, 384(R13)
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K3, Z19
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z3, K3
-	VBLENDMPD        Z4, Z19, K3, Z4
-	VSUBPD           Z23, Z0, Z19
-	VSUBPD           Z19, Z6, Z6
+	VMOVAPD          Z12, 320(R13)
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K3, Z12
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z4, K3
+	VBLENDMPD        Z5, Z12, K3, Z5
+	VSUBPD.BCST      c3ff0000000000000x1<>+0(SB), Z0, Z12
+	VSUBPD           Z12, Z6, Z6
 	VDIVPD           Z0, Z6, Z0
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z13, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z20, Z22
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z20, Z22
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K3, Z6
-	VSUBPD           Z6, Z13, Z19
-	VADDPD           Z6, Z13, Z6
-	VDIVPD           Z6, Z19, Z6
-	VMULPD           Z12, Z12, Z13
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z21, Z15
-	VMOVAPD.Z        Z23, K4, Z19
-	VGETEXPPD        Z16, Z20
-	VADDPD           Z19, Z20, Z19
-	VADDPD           Z15, Z19, Z15
-	VADDPD           Z2, Z23, Z19
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z20
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z20
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z21, Z23
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z21, Z23
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z6
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z6, K3, Z12
+	VSUBPD           Z12, Z13, Z21
+	VADDPD           Z12, Z13, Z12
+	VDIVPD           Z12, Z21, Z12
+	VMULPD           Z3, Z3, Z13
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z16
+	VMOVAPD.Z        Z6, K4, Z21
+	VGETEXPPD        Z17, Z22
+	VADDPD           Z21, Z22, Z21
+	VADDPD           Z16, Z21, Z16
+	VADDPD           Z2, Z6, Z21
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z22
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z22
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z7, Z7
 	VCMPPD           $0x00, Z0, Z0, K4
 	VMOVAPD.Z        Z0, K4, Z0
 	VADDPD           Z0, Z1, Z0
-	VGETMANTPD       $0x04, Z19, Z1
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z20
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z7, K4
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K4, Z21
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z7, K4
-	VBLENDMPD        Z5, Z21, K4, Z5
-	VSUBPD           Z23, Z3, Z21
-	VSUBPD           Z21, Z9, Z9
-	VDIVPD           Z3, Z9, Z3
+	VGETMANTPD       $0x04, Z21, Z1
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z22
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K4
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K4, Z6
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K4
+	VBLENDMPD        Z7, Z6, K4, Z6
+	VSUBPD.BCST      c3ff0000000000000x1<>+0(SB), Z4, Z7
+	VSUBPD           Z7, Z9, Z7
+	VDIVPD           Z4, Z7, Z4
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K4
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z20
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z20
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z23, K4, Z9
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z22
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z22
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z7
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z7, K4, Z9
 	VSUBPD           Z9, Z1, Z13
 	VADDPD           Z9, Z1, Z1
 	VDIVPD           Z1, Z13, Z1
-	VMULPD           Z6, Z6, Z9
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z18
-	VMOVAPD.Z        Z23, K1, Z13
-	VGETEXPPD        Z8, Z21
-	VADDPD           Z13, Z21, Z13
-	VADDPD           Z18, Z13, Z13
+	VMULPD           Z12, Z12, Z9
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z23, Z19
+	VMOVAPD.Z        Z7, K1, Z13
+	VGETEXPPD        Z15, Z23
+	VADDPD           Z13, Z23, Z13
+	VADDPD           Z19, Z13, Z13
 	VADDPD           Z24, Z0, Z24
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z0
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z0
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z15, Z15
-	VCMPPD           $0x00, Z3, Z3, K1
-	VMOVAPD.Z        Z3, K1, Z3
-	VADDPD           Z3, Z4, Z3
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z16, Z16
+	VCMPPD           $0x00, Z4, Z4, K1
+	VMOVAPD.Z        Z4, K1, Z4
+	VADDPD           Z4, Z5, Z4
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z0
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z16, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z16, K1
-	VBLENDMPD        Z15, Z4, K1, Z4
-	VSUBPD           Z23, Z7, Z15
-	VSUBPD           Z15, Z10, Z10
-	VDIVPD           Z7, Z10, Z7
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z17, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z5
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z17, K1
+	VBLENDMPD        Z16, Z5, K1, Z5
+	VSUBPD           Z7, Z8, Z16
+	VSUBPD           Z16, Z10, Z10
+	VDIVPD           Z8, Z10, Z8
 	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z0
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z0
 	VMULPD           Z1, Z1, Z9
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z20, Z12
-	VMOVAPD.Z        Z23, K2, Z10
-	VGETEXPPD        Z17, Z15
-	VADDPD           Z10, Z15, Z10
-	VADDPD           Z12, Z10, Z10
-	VADDPD           Z25, Z3, Z25
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z3
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z12
-	VCMPPD           $0x00, Z7, Z7, K1
-	VMOVAPD.Z        Z7, K1, Z7
-	VADDPD           Z7, Z5, Z5
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z7
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD        Z12, Z7, K1, Z7
-	VSUBPD           Z23, Z16, Z12
-	VSUBPD           Z12, Z11, Z11
-	VDIVPD           Z16, Z11, Z11
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z3
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z0, Z6
-	VMOVAPD.Z        Z23, K3, Z0
-	VMOVAPD          384(R13), Z9
-	VGETEXPPD        Z9, Z12
-	VADDPD           Z0, Z12, Z0
-	VADDPD           Z6, Z0, Z0
-	VADDPD           Z26, Z5, Z26
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z10, Z5
-	VCMPPD           $0x00, Z11, Z11, K1
-	VMOVAPD.Z        Z11, K1, Z6
-	VADDPD           Z6, Z4, Z4
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z17, K1
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z22, Z3
+	VMOVAPD.Z        Z7, K2, Z10
+	VGETEXPPD        Z18, Z16
+	VADDPD           Z10, Z16, Z10
+	VADDPD           Z3, Z10, Z3
+	VADDPD           Z25, Z4, Z25
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z9, Z4
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z13, Z10
+	VCMPPD           $0x00, Z8, Z8, K1
+	VMOVAPD.Z        Z8, K1, Z8
+	VADDPD           Z8, Z6, Z6
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z9, Z4
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z15, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z8
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z15, K1
+	VBLENDMPD        Z10, Z8, K1, Z8
+	VSUBPD           Z7, Z17, Z10
+	VSUBPD           Z10, Z11, Z10
+	VDIVPD           Z17, Z10, Z10
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z9, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z0, Z12
+	VMOVAPD.Z        Z7, K3, Z0
+	VGETEXPPD        Z20, Z9
+	VADDPD           Z0, Z9, Z0
+	VADDPD           Z12, Z0, Z0
+	VADDPD           Z26, Z6, Z26
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z3, Z3
+	VCMPPD           $0x00, Z10, Z10, K1
+	VMOVAPD.Z        Z10, K1, Z6
+	VADDPD           Z6, Z5, Z5
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z18, K1
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z6
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z17, K1
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VSUBPD           Z23, Z8, Z6
-	VMOVAPD          256(R13), Z10
-	VSUBPD           Z6, Z10, Z6
-	VDIVPD           Z8, Z6, Z6
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z1
-	VMOVAPD.Z        Z23, K4, Z3
-	VGETEXPPD        Z19, Z8
-	VADDPD           Z3, Z8, Z3
-	VADDPD           Z1, Z3, Z1
-	VADDPD           Z27, Z4, Z27
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z18, K1
+	VBLENDMPD        Z3, Z6, K1, Z3
+	VSUBPD           Z7, Z15, Z6
+	VMOVAPD          320(R13), Z9
+	VSUBPD           Z6, Z9, Z6
+	VDIVPD           Z15, Z6, Z6
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z1
+	VMOVAPD.Z        Z7, K4, Z4
+	VGETEXPPD        Z21, Z9
+	VADDPD           Z4, Z9, Z4
+	VADDPD           Z1, Z4, Z1
+	VADDPD           Z27, Z5, Z27
 	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z0, Z0
 	VCMPPD           $0x00, Z6, Z6, K1
-	VMOVAPD.Z        Z6, K1, Z3
-	VADDPD           Z3, Z7, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z9, K1
-	VBLENDMPD        Z0, Z4, K1, Z0
-	VSUBPD           Z23, Z17, Z4
+	VMOVAPD.Z        Z6, K1, Z4
+	VADDPD           Z4, Z8, Z4
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z20, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z5
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z20, K1
+	VBLENDMPD        Z0, Z5, K1, Z0
+	VSUBPD           Z7, Z18, Z5
 	VMOVAPD          192(R13), Z6
-	VSUBPD           Z4, Z6, Z4
-	VDIVPD           Z17, Z4, Z4
-	VADDPD           Z28, Z3, Z28
+	VSUBPD           Z5, Z6, Z5
+	VDIVPD           Z18, Z5, Z5
+	VADDPD           Z28, Z4, Z28
 	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z1, Z1
-	VCMPPD           $0x00, Z4, Z4, K1
-	VMOVAPD.Z        Z4, K1, Z3
-	VADDPD           Z3, Z5, Z3
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z19, K1
+	VCMPPD           $0x00, Z5, Z5, K1
+	VMOVAPD.Z        Z5, K1, Z4
+	VADDPD           Z4, Z3, Z3
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z21, K1
 	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z14, K1, Z4
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z19, K1
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z21, K1
 	VBLENDMPD        Z1, Z4, K1, Z1
-	VSUBPD           Z23, Z9, Z4
-	VMOVAPD          320(R13), Z5
+	VSUBPD           Z7, Z20, Z4
+	VMOVAPD          256(R13), Z5
 	VSUBPD           Z4, Z5, Z4
-	VDIVPD           Z9, Z4, Z4
+	VDIVPD           Z20, Z4, Z4
 	VADDPD           Z29, Z3, Z29
 	VCMPPD           $0x00, Z4, Z4, K1
 	VMOVAPD.Z        Z4, K1, Z3
 	VADDPD           Z3, Z0, Z0
-	VSUBPD           Z23, Z19, Z3
+	VSUBPD           Z7, Z21, Z3
 	VSUBPD           Z3, Z2, Z2
-	VDIVPD           Z19, Z2, Z2
+	VDIVPD           Z21, Z2, Z2
 	VADDPD           Z30, Z0, Z30
 	VCMPPD           $0x00, Z2, Z2, K1
 	VMOVAPD.Z        Z2, K1, Z0

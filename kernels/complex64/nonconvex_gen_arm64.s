@@ -2036,14 +2036,13 @@ DATA sCADNEONPool<>+248(SB)/8, $0x7e8000007e800000
 GLOBL sCADNEONPool<>(SB), RODATA|NOPTR, $256
 
 // func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADNEON(SB), $80-36
+TEXT ·sCADNEON(SB), $64-36
 	MOVD $sCADNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F28
-	VMOVI $0, V30.B16
-	WORD $0x4ea0fb80 // fabs v0.4s, v28.4s
+	FMOVQ 0(R12), F30
+	WORD $0x4ea0fbc0 // fabs v0.4s, v30.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
@@ -2069,21 +2068,23 @@ TEXT ·sCADNEON(SB), $80-36
 	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
 	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	WORD $0x4e22d784 // fadd v4.4s, v28.4s, v2.4s
+	WORD $0x4e22d7c4 // fadd v4.4s, v30.4s, v2.4s
 	VBIF V3.B16, V1.B16, V4.B16
 	FMOVS lambdaArg+24(FP), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	WORD $0x6ebee485 // fcmgt v5.4s, v4.4s, v30.4s
-	VAND V4.B16, V5.B16, V29.B16
+	VMOVI $0, V5.B16
+	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	VAND V4.B16, V6.B16, V31.B16
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6ebee424 // fcmgt v4.4s, v1.4s, v30.4s
-	VAND V1.B16, V4.B16, V31.B16
+	WORD $0x6ea5e424 // fcmgt v4.4s, v1.4s, v5.4s
+	VAND V1.B16, V4.B16, V1.B16
+	FMOVQ F1, 32(RSP)
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
 	FMOVQ 80(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
-	FMOVQ F3, 32(RSP)
+	FMOVQ F3, 48(RSP)
 	CMP $24, R8
 	BGE long
 
@@ -2107,7 +2108,7 @@ single:
 	FMOVQ 32(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V28.B16, V6.B16
+	VBIF V5.B16, V30.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
 	FMOVQ 112(R12), F7
@@ -2137,22 +2138,23 @@ single:
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e3edc4d // fmul v13.4s, v2.4s, v30.4s
-	VBSL V13.B16, V11.B16, V3.B16
+	VMOVI $0, V13.B16
+	WORD $0x6e2ddc4e // fmul v14.4s, v2.4s, v13.4s
+	VBSL V14.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3edc0a // fmul v10.4s, v0.4s, v30.4s
+	WORD $0x6e2ddc0a // fmul v10.4s, v0.4s, v13.4s
 	VBSL V10.B16, V5.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e3ee421 // fcmeq v1.4s, v1.4s, v30.4s
+	WORD $0x4e2de421 // fcmeq v1.4s, v1.4s, v13.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V28.B16, V1.B16
+	VBSL V4.B16, V30.B16, V1.B16
 	FMOVQ 224(R12), F5
 	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
 	FMOVQ 240(R12), F10
@@ -2160,50 +2162,50 @@ single:
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
-	VBIT V5.B16, V30.B16, V6.B16
+	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
+	VBIT V5.B16, V13.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dfe7 // fmul v7.4s, v31.4s, v6.4s
-	VBIT V5.B16, V31.B16, V7.B16
-	VBIT V9.B16, V30.B16, V7.B16
-	VBIT V5.B16, V31.B16, V7.B16
+	FMOVQ 32(RSP), F7
+	WORD $0x6e26dcea // fmul v10.4s, v7.4s, v6.4s
+	VBIT V5.B16, V7.B16, V10.B16
+	VBIT V9.B16, V13.B16, V10.B16
+	VBIF V5.B16, V10.B16, V7.B16
 	WORD $0x6e21dce7 // fmul v7.4s, v7.4s, v1.4s
-	WORD $0x6ebce4ea // fcmgt v10.4s, v7.4s, v28.4s
-	VBSL V7.B16, V28.B16, V10.B16
-	WORD $0x4eaad787 // fsub v7.4s, v28.4s, v10.4s
+	WORD $0x6ebee4ea // fcmgt v10.4s, v7.4s, v30.4s
+	VBSL V7.B16, V30.B16, V10.B16
+	WORD $0x4eaad7c7 // fsub v7.4s, v30.4s, v10.4s
 	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
-	WORD $0x6e26dfa6 // fmul v6.4s, v29.4s, v6.4s
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e26dfe6 // fmul v6.4s, v31.4s, v6.4s
+	VBIT V5.B16, V31.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V30.B16, V11.B16
-	VBIT V5.B16, V29.B16, V11.B16
+	VBSL V6.B16, V13.B16, V11.B16
+	VBIT V5.B16, V31.B16, V11.B16
 	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD $0x4ea1d781 // fsub v1.4s, v28.4s, v1.4s
-	WORD $0x6ea1e7cb // fcmgt v11.4s, v30.4s, v1.4s
-	VBSL V1.B16, V30.B16, V11.B16
-	FMOVQ 32(RSP), F1
+	WORD $0x4ea1d7c1 // fsub v1.4s, v30.4s, v1.4s
+	WORD $0x6ea1e5ab // fcmgt v11.4s, v13.4s, v1.4s
+	VBSL V1.B16, V13.B16, V11.B16
+	FMOVQ 48(RSP), F1
 	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
 	WORD $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	WORD $0x6ea1e78a // fcmgt v10.4s, v28.4s, v1.4s
-	VBSL V28.B16, V1.B16, V10.B16
+	WORD $0x6ea1e7ca // fcmgt v10.4s, v30.4s, v1.4s
+	VBSL V30.B16, V1.B16, V10.B16
 	WORD $0x4ea0f941 // fabs v1.4s, v10.4s
-	VBSL V28.B16, V8.B16, V9.B16
+	VBSL V30.B16, V8.B16, V9.B16
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6e25e463 // fcmge v3.4s, v3.4s, v5.4s
 	VBSL V1.B16, V7.B16, V3.B16
-	VMOV V30.B16, V1.B16
+	VMOV V13.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	VMOV V30.B16, V0.B16
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	VZIP1 V0.S4, V1.S4, V2.S4
-	VZIP2 V0.S4, V1.S4, V0.S4
-	FMOVQ F2, 0(R0)
-	FMOVQ F0, 16(R0)
+	WORD $0x4e23cc4d // fmla v13.4s, v2.4s, v3.4s
+	VZIP1 V13.S4, V1.S4, V0.S4
+	VZIP2 V13.S4, V1.S4, V1.S4
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
 	SUB $4, R9
@@ -2225,7 +2227,7 @@ part:
 	FMOVQ 32(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
-	VBIF V5.B16, V28.B16, V6.B16
+	VBIF V5.B16, V30.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
 	FMOVQ 112(R12), F7
@@ -2255,22 +2257,23 @@ part:
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e3edc2d // fmul v13.4s, v1.4s, v30.4s
-	VBSL V13.B16, V11.B16, V2.B16
+	VMOVI $0, V13.B16
+	WORD $0x6e2ddc2e // fmul v14.4s, v1.4s, v13.4s
+	VBSL V14.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	VAND V10.B16, V0.B16, V5.B16
 	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3edc0a // fmul v10.4s, v0.4s, v30.4s
+	WORD $0x6e2ddc0a // fmul v10.4s, v0.4s, v13.4s
 	VBSL V10.B16, V5.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e3ee463 // fcmeq v3.4s, v3.4s, v30.4s
+	WORD $0x4e2de463 // fcmeq v3.4s, v3.4s, v13.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V28.B16, V3.B16
+	VBSL V4.B16, V30.B16, V3.B16
 	FMOVQ 224(R12), F5
 	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
 	FMOVQ 240(R12), F10
@@ -2278,47 +2281,47 @@ part:
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
-	VBIT V5.B16, V30.B16, V6.B16
+	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
+	VBIT V5.B16, V13.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dfe7 // fmul v7.4s, v31.4s, v6.4s
-	VBIT V5.B16, V31.B16, V7.B16
-	VBIT V9.B16, V30.B16, V7.B16
-	VBIT V5.B16, V31.B16, V7.B16
+	FMOVQ 32(RSP), F7
+	WORD $0x6e26dcea // fmul v10.4s, v7.4s, v6.4s
+	VBIT V5.B16, V7.B16, V10.B16
+	VBIT V9.B16, V13.B16, V10.B16
+	VBIF V5.B16, V10.B16, V7.B16
 	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x6ebce4ea // fcmgt v10.4s, v7.4s, v28.4s
-	VBSL V7.B16, V28.B16, V10.B16
-	WORD $0x4eaad787 // fsub v7.4s, v28.4s, v10.4s
+	WORD $0x6ebee4ea // fcmgt v10.4s, v7.4s, v30.4s
+	VBSL V7.B16, V30.B16, V10.B16
+	WORD $0x4eaad7c7 // fsub v7.4s, v30.4s, v10.4s
 	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
-	WORD $0x6e26dfa6 // fmul v6.4s, v29.4s, v6.4s
-	VBIT V5.B16, V29.B16, V6.B16
+	WORD $0x6e26dfe6 // fmul v6.4s, v31.4s, v6.4s
+	VBIT V5.B16, V31.B16, V6.B16
 	VMOV V9.B16, V11.B16
-	VBSL V6.B16, V30.B16, V11.B16
-	VBIT V5.B16, V29.B16, V11.B16
+	VBSL V6.B16, V13.B16, V11.B16
+	VBIT V5.B16, V31.B16, V11.B16
 	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
-	WORD $0x6ea3e7cb // fcmgt v11.4s, v30.4s, v3.4s
-	VBSL V3.B16, V30.B16, V11.B16
-	FMOVQ 32(RSP), F3
+	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
+	WORD $0x6ea3e5ab // fcmgt v11.4s, v13.4s, v3.4s
+	VBSL V3.B16, V13.B16, V11.B16
+	FMOVQ 48(RSP), F3
 	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
 	WORD $0x4e23d543 // fadd v3.4s, v10.4s, v3.4s
-	WORD $0x6ea3e78a // fcmgt v10.4s, v28.4s, v3.4s
-	VBSL V28.B16, V3.B16, V10.B16
+	WORD $0x6ea3e7ca // fcmgt v10.4s, v30.4s, v3.4s
+	VBSL V30.B16, V3.B16, V10.B16
 	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
-	VBSL V28.B16, V8.B16, V9.B16
+	VBSL V30.B16, V8.B16, V9.B16
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	VBSL V2.B16, V4.B16, V5.B16
 	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	WORD $0x6e25e442 // fcmge v2.4s, v2.4s, v5.4s
 	VBSL V3.B16, V7.B16, V2.B16
-	VMOV V30.B16, V3.B16
+	VMOV V13.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	VMOV V30.B16, V0.B16
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	VZIP1 V0.S4, V3.S4, V0.S4
+	WORD $0x4e22cc2d // fmla v13.4s, v1.4s, v2.4s
+	VZIP1 V13.S4, V3.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -2339,7 +2342,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 6 × 4 elements, 2 spills: 18 abs, 6 add, 11 both, 6 div, 6 equal, 6 even, 12 fetch, 18 less, 18 lesseq, 30 mul, 18 muladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 12 sub, 6 ziphigh, 6 ziplow.
+	// 6 × 4 elements, 0 spills: 18 abs, 6 add, 11 both, 6 div, 6 equal, 6 even, 12 fetch, 18 less, 18 lesseq, 30 mul, 18 muladd, 6 odd, 6 or, 12 put, 1 require, 30 select, 6 sqrt, 12 sub, 6 ziphigh, 6 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.S4, V0.S4, V2.S4
@@ -2347,255 +2350,257 @@ unrolled:
 	FMOVQ 32(R1), F1
 	VORR V0.B16, V2.B16, V3.B16
 	FMOVQ 48(R1), F4
-	WORD $0x4e3ee463 // fcmeq v3.4s, v3.4s, v30.4s
-	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
-	WORD $0x4e22cc45 // fmla v5.4s, v2.4s, v2.4s
-	VBSL V5.B16, V28.B16, V3.B16
-	VUZP1 V4.S4, V1.S4, V6.S4
+	VMOVI $0, V5.B16
+	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
+	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
+	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
+	VBSL V6.B16, V30.B16, V3.B16
+	VUZP1 V4.S4, V1.S4, V7.S4
 	VUZP2 V4.S4, V1.S4, V1.S4
 	FMOVQ 64(R1), F4
-	VORR V1.B16, V6.B16, V7.B16
-	FMOVQ 80(R1), F8
-	WORD $0x4e3ee4e7 // fcmeq v7.4s, v7.4s, v30.4s
-	WORD $0x6e21dc29 // fmul v9.4s, v1.4s, v1.4s
-	WORD $0x4e26ccc9 // fmla v9.4s, v6.4s, v6.4s
-	VBSL V9.B16, V28.B16, V7.B16
-	FMOVQ 224(R12), F10
-	WORD $0x6e2ae46b // fcmge v11.4s, v3.4s, v10.4s
-	VUZP1 V8.S4, V4.S4, V12.S4
-	VUZP2 V8.S4, V4.S4, V4.S4
-	FMOVQ 240(R12), F8
-	WORD $0x6e23e50d // fcmge v13.4s, v8.4s, v3.4s
-	VAND V13.B16, V11.B16, V11.B16
-	FMOVQ 96(R1), F13
-	VORR V4.B16, V12.B16, V14.B16
-	FMOVQ 112(R1), F15
-	WORD $0x4e3ee5ce // fcmeq v14.4s, v14.4s, v30.4s
-	WORD $0x6e24dc90 // fmul v16.4s, v4.4s, v4.4s
-	WORD $0x4e2ccd90 // fmla v16.4s, v12.4s, v12.4s
-	VBSL V16.B16, V28.B16, V14.B16
-	WORD $0x6e2ae4f1 // fcmge v17.4s, v7.4s, v10.4s
-	VAND V17.B16, V11.B16, V11.B16
-	VUZP1 V15.S4, V13.S4, V17.S4
-	VUZP2 V15.S4, V13.S4, V13.S4
-	WORD $0x6e27e50f // fcmge v15.4s, v8.4s, v7.4s
-	VAND V15.B16, V11.B16, V11.B16
-	FMOVQ 128(R1), F15
-	VORR V13.B16, V17.B16, V18.B16
-	FMOVQ 144(R1), F19
-	WORD $0x4e3ee652 // fcmeq v18.4s, v18.4s, v30.4s
-	WORD $0x6e2dddb4 // fmul v20.4s, v13.4s, v13.4s
-	WORD $0x4e31ce34 // fmla v20.4s, v17.4s, v17.4s
-	VBSL V20.B16, V28.B16, V18.B16
-	WORD $0x6e2ae5d5 // fcmge v21.4s, v14.4s, v10.4s
-	VAND V21.B16, V11.B16, V11.B16
-	VUZP1 V19.S4, V15.S4, V21.S4
-	VUZP2 V19.S4, V15.S4, V15.S4
-	WORD $0x6e2ee513 // fcmge v19.4s, v8.4s, v14.4s
-	VAND V19.B16, V11.B16, V11.B16
-	FMOVQ 160(R1), F19
-	VORR V15.B16, V21.B16, V22.B16
-	FMOVQ 176(R1), F23
-	WORD $0x4e3ee6d6 // fcmeq v22.4s, v22.4s, v30.4s
-	WORD $0x6e2fddf8 // fmul v24.4s, v15.4s, v15.4s
-	WORD $0x4e35ceb8 // fmla v24.4s, v21.4s, v21.4s
-	VBSL V24.B16, V28.B16, V22.B16
-	WORD $0x6e2ae659 // fcmge v25.4s, v18.4s, v10.4s
-	VAND V25.B16, V11.B16, V11.B16
-	VUZP1 V23.S4, V19.S4, V25.S4
-	VUZP2 V23.S4, V19.S4, V19.S4
-	WORD $0x6e32e517 // fcmge v23.4s, v8.4s, v18.4s
-	VAND V23.B16, V11.B16, V11.B16
-	VORR V19.B16, V25.B16, V23.B16
-	WORD $0x4e3ee6f7 // fcmeq v23.4s, v23.4s, v30.4s
-	WORD $0x6e33de7a // fmul v26.4s, v19.4s, v19.4s
-	WORD $0x4e39cf3a // fmla v26.4s, v25.4s, v25.4s
-	VBSL V26.B16, V28.B16, V23.B16
-	WORD $0x6e2ae6db // fcmge v27.4s, v22.4s, v10.4s
-	VAND V27.B16, V11.B16, V11.B16
-	WORD $0x6e36e51b // fcmge v27.4s, v8.4s, v22.4s
-	VAND V27.B16, V11.B16, V11.B16
-	WORD $0x6e2ae6ea // fcmge v10.4s, v23.4s, v10.4s
-	VAND V10.B16, V11.B16, V10.B16
-	WORD $0x6e37e508 // fcmge v8.4s, v8.4s, v23.4s
-	VAND V8.B16, V10.B16, V8.B16
-	VMOV V8.D[0], R10
-	VMOV V8.D[1], R11
+	VORR V1.B16, V7.B16, V8.B16
+	FMOVQ 80(R1), F9
+	WORD $0x4e25e508 // fcmeq v8.4s, v8.4s, v5.4s
+	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
+	WORD $0x4e27ccea // fmla v10.4s, v7.4s, v7.4s
+	VBSL V10.B16, V30.B16, V8.B16
+	FMOVQ 224(R12), F11
+	WORD $0x6e2be46c // fcmge v12.4s, v3.4s, v11.4s
+	VUZP1 V9.S4, V4.S4, V13.S4
+	VUZP2 V9.S4, V4.S4, V4.S4
+	FMOVQ 240(R12), F9
+	WORD $0x6e23e52e // fcmge v14.4s, v9.4s, v3.4s
+	VAND V14.B16, V12.B16, V12.B16
+	FMOVQ 96(R1), F14
+	VORR V4.B16, V13.B16, V15.B16
+	FMOVQ 112(R1), F16
+	WORD $0x4e25e5ef // fcmeq v15.4s, v15.4s, v5.4s
+	WORD $0x6e24dc91 // fmul v17.4s, v4.4s, v4.4s
+	WORD $0x4e2dcdb1 // fmla v17.4s, v13.4s, v13.4s
+	VBSL V17.B16, V30.B16, V15.B16
+	WORD $0x6e2be512 // fcmge v18.4s, v8.4s, v11.4s
+	VAND V18.B16, V12.B16, V12.B16
+	VUZP1 V16.S4, V14.S4, V18.S4
+	VUZP2 V16.S4, V14.S4, V14.S4
+	WORD $0x6e28e530 // fcmge v16.4s, v9.4s, v8.4s
+	VAND V16.B16, V12.B16, V12.B16
+	FMOVQ 128(R1), F16
+	VORR V14.B16, V18.B16, V19.B16
+	FMOVQ 144(R1), F20
+	WORD $0x4e25e673 // fcmeq v19.4s, v19.4s, v5.4s
+	WORD $0x6e2eddd5 // fmul v21.4s, v14.4s, v14.4s
+	WORD $0x4e32ce55 // fmla v21.4s, v18.4s, v18.4s
+	VBSL V21.B16, V30.B16, V19.B16
+	WORD $0x6e2be5f6 // fcmge v22.4s, v15.4s, v11.4s
+	VAND V22.B16, V12.B16, V12.B16
+	VUZP1 V20.S4, V16.S4, V22.S4
+	VUZP2 V20.S4, V16.S4, V16.S4
+	WORD $0x6e2fe534 // fcmge v20.4s, v9.4s, v15.4s
+	VAND V20.B16, V12.B16, V12.B16
+	FMOVQ 160(R1), F20
+	VORR V16.B16, V22.B16, V23.B16
+	FMOVQ 176(R1), F24
+	WORD $0x4e25e6f7 // fcmeq v23.4s, v23.4s, v5.4s
+	WORD $0x6e30de19 // fmul v25.4s, v16.4s, v16.4s
+	WORD $0x4e36ced9 // fmla v25.4s, v22.4s, v22.4s
+	VBSL V25.B16, V30.B16, V23.B16
+	WORD $0x6e2be67a // fcmge v26.4s, v19.4s, v11.4s
+	VAND V26.B16, V12.B16, V12.B16
+	VUZP1 V24.S4, V20.S4, V26.S4
+	VUZP2 V24.S4, V20.S4, V20.S4
+	WORD $0x6e33e538 // fcmge v24.4s, v9.4s, v19.4s
+	VAND V24.B16, V12.B16, V12.B16
+	VORR V20.B16, V26.B16, V24.B16
+	WORD $0x4e25e718 // fcmeq v24.4s, v24.4s, v5.4s
+	WORD $0x6e34de9b // fmul v27.4s, v20.4s, v20.4s
+	WORD $0x4e3acf5b // fmla v27.4s, v26.4s, v26.4s
+	VBSL V27.B16, V30.B16, V24.B16
+	WORD $0x6e2be6fc // fcmge v28.4s, v23.4s, v11.4s
+	VAND V28.B16, V12.B16, V12.B16
+	WORD $0x6e37e53c // fcmge v28.4s, v9.4s, v23.4s
+	VAND V28.B16, V12.B16, V12.B16
+	WORD $0x6e2be70b // fcmge v11.4s, v24.4s, v11.4s
+	VAND V11.B16, V12.B16, V11.B16
+	WORD $0x6e38e529 // fcmge v9.4s, v9.4s, v24.4s
+	VAND V9.B16, V11.B16, V9.B16
+	VMOV V9.D[0], R10
+	VMOV V9.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
-	WORD $0x6e23dfe8 // fmul v8.4s, v31.4s, v3.4s
-	WORD $0x6ebce50a // fcmgt v10.4s, v8.4s, v28.4s
-	VBSL V8.B16, V28.B16, V10.B16
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x6e27ff87 // fdiv v7.4s, v28.4s, v7.4s
-	WORD $0x4eaad788 // fsub v8.4s, v28.4s, v10.4s
-	WORD $0x6e27dfea // fmul v10.4s, v31.4s, v7.4s
-	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
-	WORD $0x6ebce55b // fcmgt v27.4s, v10.4s, v28.4s
-	VBSL V10.B16, V28.B16, V27.B16
-	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
-	WORD $0x6ea1f9ca // fsqrt v10.4s, v14.4s
-	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
-	WORD $0x6ea3e7ce // fcmgt v14.4s, v30.4s, v3.4s
-	VBSL V3.B16, V30.B16, V14.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x6e23ddce // fmul v14.4s, v14.4s, v3.4s
-	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
-	WORD $0x6e2aff8a // fdiv v10.4s, v28.4s, v10.4s
-	WORD $0x4ebbd78e // fsub v14.4s, v28.4s, v27.4s
-	WORD $0x6e2adffb // fmul v27.4s, v31.4s, v10.4s
-	WORD $0x4ea0f9c3 // fabs v3.4s, v14.4s
-	FMOVQ F19, 48(RSP)
-	WORD $0x6ebce773 // fcmgt v19.4s, v27.4s, v28.4s
-	VBSL V27.B16, V28.B16, V19.B16
-	WORD $0x6e27dfa7 // fmul v7.4s, v29.4s, v7.4s
-	WORD $0x6ea1fa52 // fsqrt v18.4s, v18.4s
-	WORD $0x4ea7d787 // fsub v7.4s, v28.4s, v7.4s
-	WORD $0x6ea7e7db // fcmgt v27.4s, v30.4s, v7.4s
-	VBSL V7.B16, V30.B16, V27.B16
-	FMOVQ 32(RSP), F7
-	WORD $0x6e27df7b // fmul v27.4s, v27.4s, v7.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x6e32ff92 // fdiv v18.4s, v28.4s, v18.4s
-	WORD $0x4eb3d793 // fsub v19.4s, v28.4s, v19.4s
-	WORD $0x6eabe79b // fcmgt v27.4s, v28.4s, v11.4s
-	VBSL V28.B16, V11.B16, V27.B16
-	WORD $0x6e32dfeb // fmul v11.4s, v31.4s, v18.4s
-	WORD $0x4ea0fa67 // fabs v7.4s, v19.4s
-	FMOVQ F25, 64(RSP)
-	WORD $0x6ebce579 // fcmgt v25.4s, v11.4s, v28.4s
-	VBSL V11.B16, V28.B16, V25.B16
-	WORD $0x6e2adfaa // fmul v10.4s, v29.4s, v10.4s
-	WORD $0x4ea0fb6b // fabs v11.4s, v27.4s
-	WORD $0x4ea0fbbb // fabs v27.4s, v29.4s
-	WORD $0x6e3bdfbb // fmul v27.4s, v29.4s, v27.4s
-	WORD $0x6e25e765 // fcmge v5.4s, v27.4s, v5.4s
-	VBSL V11.B16, V8.B16, V5.B16
-	WORD $0x6ea1fac8 // fsqrt v8.4s, v22.4s
-	WORD $0x4eaad78a // fsub v10.4s, v28.4s, v10.4s
-	WORD $0x6eaae7cb // fcmgt v11.4s, v30.4s, v10.4s
-	VBSL V10.B16, V30.B16, V11.B16
-	FMOVQ 32(RSP), F10
-	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x6e28ff88 // fdiv v8.4s, v28.4s, v8.4s
-	WORD $0x4eb9d78b // fsub v11.4s, v28.4s, v25.4s
-	WORD $0x6ea3e796 // fcmgt v22.4s, v28.4s, v3.4s
-	VBSL V28.B16, V3.B16, V22.B16
-	WORD $0x6e28dfe3 // fmul v3.4s, v31.4s, v8.4s
-	WORD $0x4ea0f979 // fabs v25.4s, v11.4s
-	WORD $0x6ebce47b // fcmgt v27.4s, v3.4s, v28.4s
-	VBSL V3.B16, V28.B16, V27.B16
-	WORD $0x6e32dfa3 // fmul v3.4s, v29.4s, v18.4s
-	WORD $0x4ea0fad2 // fabs v18.4s, v22.4s
-	WORD $0x4ea0fbb6 // fabs v22.4s, v29.4s
-	WORD $0x6e36dfb6 // fmul v22.4s, v29.4s, v22.4s
-	WORD $0x6e29e6c9 // fcmge v9.4s, v22.4s, v9.4s
-	VBSL V18.B16, V14.B16, V9.B16
-	WORD $0x6ea1faee // fsqrt v14.4s, v23.4s
-	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
-	WORD $0x6ea3e7d2 // fcmgt v18.4s, v30.4s, v3.4s
-	VBSL V3.B16, V30.B16, V18.B16
-	WORD $0x6e2ade43 // fmul v3.4s, v18.4s, v10.4s
-	WORD $0x4e23d723 // fadd v3.4s, v25.4s, v3.4s
-	VMOV V30.B16, V18.B16
-	WORD $0x4e25cc52 // fmla v18.4s, v2.4s, v5.4s
-	VMOV V30.B16, V2.B16
-	WORD $0x4e25cc02 // fmla v2.4s, v0.4s, v5.4s
-	VZIP1 V2.S4, V18.S4, V0.S4
-	VZIP2 V2.S4, V18.S4, V2.S4
+	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
+	FMOVQ 32(RSP), F9
+	WORD $0x6e23dd2b // fmul v11.4s, v9.4s, v3.4s
+	WORD $0x6ebee56c // fcmgt v12.4s, v11.4s, v30.4s
+	VBSL V11.B16, V30.B16, V12.B16
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	WORD $0x6e28ffc8 // fdiv v8.4s, v30.4s, v8.4s
+	WORD $0x4eacd7cb // fsub v11.4s, v30.4s, v12.4s
+	WORD $0x6e28dd2c // fmul v12.4s, v9.4s, v8.4s
+	WORD $0x4ea0f97c // fabs v28.4s, v11.4s
+	WORD $0x6ebee59d // fcmgt v29.4s, v12.4s, v30.4s
+	VBSL V12.B16, V30.B16, V29.B16
+	WORD $0x6e23dfe3 // fmul v3.4s, v31.4s, v3.4s
+	WORD $0x6ea1f9ec // fsqrt v12.4s, v15.4s
+	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
+	WORD $0x6ea3e4af // fcmgt v15.4s, v5.4s, v3.4s
+	VBSL V3.B16, V5.B16, V15.B16
+	FMOVQ 48(RSP), F3
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x4e2fd78f // fadd v15.4s, v28.4s, v15.4s
+	WORD $0x6e2cffcc // fdiv v12.4s, v30.4s, v12.4s
+	WORD $0x4ebdd7dc // fsub v28.4s, v30.4s, v29.4s
+	WORD $0x6e2cdd3d // fmul v29.4s, v9.4s, v12.4s
+	WORD $0x4ea0fb89 // fabs v9.4s, v28.4s
+	WORD $0x6ebee7a3 // fcmgt v3.4s, v29.4s, v30.4s
+	VBSL V29.B16, V30.B16, V3.B16
+	WORD $0x6e28dfe8 // fmul v8.4s, v31.4s, v8.4s
+	WORD $0x6ea1fa73 // fsqrt v19.4s, v19.4s
+	WORD $0x4ea8d7c8 // fsub v8.4s, v30.4s, v8.4s
+	WORD $0x6ea8e4bd // fcmgt v29.4s, v5.4s, v8.4s
+	VBSL V8.B16, V5.B16, V29.B16
+	FMOVQ 48(RSP), F8
+	WORD $0x6e28dfbd // fmul v29.4s, v29.4s, v8.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x6e33ffd3 // fdiv v19.4s, v30.4s, v19.4s
+	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
+	WORD $0x6eafe7dd // fcmgt v29.4s, v30.4s, v15.4s
+	VBSL V30.B16, V15.B16, V29.B16
+	FMOVQ 32(RSP), F15
+	WORD $0x6e33dde8 // fmul v8.4s, v15.4s, v19.4s
+	WORD $0x4ea0f86f // fabs v15.4s, v3.4s
+	WORD $0x6ebee505 // fcmgt v5.4s, v8.4s, v30.4s
+	VBSL V8.B16, V30.B16, V5.B16
+	WORD $0x6e2cdfe8 // fmul v8.4s, v31.4s, v12.4s
+	WORD $0x4ea0fbac // fabs v12.4s, v29.4s
+	WORD $0x4ea0fbfd // fabs v29.4s, v31.4s
+	WORD $0x6e3ddffd // fmul v29.4s, v31.4s, v29.4s
+	WORD $0x6e26e7a6 // fcmge v6.4s, v29.4s, v6.4s
+	VBSL V12.B16, V11.B16, V6.B16
+	WORD $0x6ea1faeb // fsqrt v11.4s, v23.4s
+	WORD $0x4ea8d7c8 // fsub v8.4s, v30.4s, v8.4s
+	VMOVI $0, V12.B16
+	WORD $0x6ea8e597 // fcmgt v23.4s, v12.4s, v8.4s
+	VBSL V8.B16, V12.B16, V23.B16
+	FMOVQ 48(RSP), F8
+	WORD $0x6e28def7 // fmul v23.4s, v23.4s, v8.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x6e2bffcb // fdiv v11.4s, v30.4s, v11.4s
+	WORD $0x4ea5d7c5 // fsub v5.4s, v30.4s, v5.4s
+	WORD $0x6ea9e7d7 // fcmgt v23.4s, v30.4s, v9.4s
+	VBSL V30.B16, V9.B16, V23.B16
+	FMOVQ 32(RSP), F9
+	WORD $0x6e2bdd3d // fmul v29.4s, v9.4s, v11.4s
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x6ebee7a8 // fcmgt v8.4s, v29.4s, v30.4s
+	VBSL V29.B16, V30.B16, V8.B16
+	WORD $0x6e33dff3 // fmul v19.4s, v31.4s, v19.4s
+	WORD $0x4ea0faf7 // fabs v23.4s, v23.4s
+	WORD $0x4ea0fbfd // fabs v29.4s, v31.4s
+	WORD $0x6e3ddffd // fmul v29.4s, v31.4s, v29.4s
+	WORD $0x6e2ae7aa // fcmge v10.4s, v29.4s, v10.4s
+	VBSL V23.B16, V28.B16, V10.B16
+	WORD $0x6ea1fb17 // fsqrt v23.4s, v24.4s
+	WORD $0x4eb3d7d3 // fsub v19.4s, v30.4s, v19.4s
+	WORD $0x6eb3e598 // fcmgt v24.4s, v12.4s, v19.4s
+	VBSL V19.B16, V12.B16, V24.B16
+	FMOVQ 48(RSP), F19
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x4e26cc58 // fmla v24.4s, v2.4s, v6.4s
+	VMOV V12.B16, V2.B16
+	WORD $0x4e26cc02 // fmla v2.4s, v0.4s, v6.4s
+	VZIP1 V2.S4, V24.S4, V0.S4
+	VZIP2 V2.S4, V24.S4, V2.S4
 	FMOVQ F0, 0(R0)
-	WORD $0x6e2eff80 // fdiv v0.4s, v28.4s, v14.4s
-	WORD $0x4ebbd785 // fsub v5.4s, v28.4s, v27.4s
-	WORD $0x6ea7e78e // fcmgt v14.4s, v28.4s, v7.4s
-	VBSL V28.B16, V7.B16, V14.B16
-	WORD $0x6e20dfe7 // fmul v7.4s, v31.4s, v0.4s
-	WORD $0x4ea0f8b2 // fabs v18.4s, v5.4s
-	WORD $0x6ebce4f6 // fcmgt v22.4s, v7.4s, v28.4s
-	VBSL V7.B16, V28.B16, V22.B16
-	WORD $0x6e28dfa7 // fmul v7.4s, v29.4s, v8.4s
-	WORD $0x4ea0f9c8 // fabs v8.4s, v14.4s
-	WORD $0x4ea0fbae // fabs v14.4s, v29.4s
-	WORD $0x6e2edfae // fmul v14.4s, v29.4s, v14.4s
-	WORD $0x6e30e5ce // fcmge v14.4s, v14.4s, v16.4s
-	VBSL V8.B16, V19.B16, V14.B16
-	WORD $0x4ea7d787 // fsub v7.4s, v28.4s, v7.4s
-	WORD $0x6ea7e7c8 // fcmgt v8.4s, v30.4s, v7.4s
-	VBSL V7.B16, V30.B16, V8.B16
-	WORD $0x6e2add07 // fmul v7.4s, v8.4s, v10.4s
-	WORD $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
-	VMOV V30.B16, V8.B16
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	VMOV V30.B16, V6.B16
-	WORD $0x4e29cc26 // fmla v6.4s, v1.4s, v9.4s
-	VZIP1 V6.S4, V8.S4, V1.S4
-	VZIP2 V6.S4, V8.S4, V6.S4
+	WORD $0x6e37ffc0 // fdiv v0.4s, v30.4s, v23.4s
+	WORD $0x4ea8d7c6 // fsub v6.4s, v30.4s, v8.4s
+	WORD $0x6eafe7c8 // fcmgt v8.4s, v30.4s, v15.4s
+	VBSL V30.B16, V15.B16, V8.B16
+	FMOVQ 32(RSP), F15
+	WORD $0x6e20ddef // fmul v15.4s, v15.4s, v0.4s
+	WORD $0x4ea0f8d7 // fabs v23.4s, v6.4s
+	WORD $0x6ebee5f8 // fcmgt v24.4s, v15.4s, v30.4s
+	VBSL V15.B16, V30.B16, V24.B16
+	WORD $0x6e2bdfeb // fmul v11.4s, v31.4s, v11.4s
+	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
+	WORD $0x4ea0fbef // fabs v15.4s, v31.4s
+	WORD $0x6e2fdfef // fmul v15.4s, v31.4s, v15.4s
+	WORD $0x6e31e5ef // fcmge v15.4s, v15.4s, v17.4s
+	VBSL V8.B16, V3.B16, V15.B16
+	WORD $0x4eabd7c3 // fsub v3.4s, v30.4s, v11.4s
+	WORD $0x6ea3e588 // fcmgt v8.4s, v12.4s, v3.4s
+	VBSL V3.B16, V12.B16, V8.B16
+	WORD $0x6e33dd03 // fmul v3.4s, v8.4s, v19.4s
+	WORD $0x4e23d6e3 // fadd v3.4s, v23.4s, v3.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
+	VMOV V12.B16, V7.B16
+	WORD $0x4e2acc27 // fmla v7.4s, v1.4s, v10.4s
+	VZIP1 V7.S4, V8.S4, V1.S4
+	VZIP2 V7.S4, V8.S4, V7.S4
 	FMOVQ F1, 32(R0)
-	WORD $0x4eb6d781 // fsub v1.4s, v28.4s, v22.4s
-	WORD $0x6ea3e788 // fcmgt v8.4s, v28.4s, v3.4s
-	VBSL V28.B16, V3.B16, V8.B16
+	WORD $0x4eb8d7c1 // fsub v1.4s, v30.4s, v24.4s
+	WORD $0x6ea9e7c8 // fcmgt v8.4s, v30.4s, v9.4s
+	VBSL V30.B16, V9.B16, V8.B16
 	FMOVQ F2, 16(R0)
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x4ea0fba8 // fabs v8.4s, v29.4s
-	WORD $0x6e28dfa8 // fmul v8.4s, v29.4s, v8.4s
-	WORD $0x6e34e508 // fcmge v8.4s, v8.4s, v20.4s
-	VBSL V3.B16, V11.B16, V8.B16
-	WORD $0x4ea0d780 // fsub v0.4s, v28.4s, v0.4s
-	WORD $0x6ea0e7c3 // fcmgt v3.4s, v30.4s, v0.4s
-	VBSL V0.B16, V30.B16, V3.B16
-	WORD $0x6e2adc60 // fmul v0.4s, v3.4s, v10.4s
+	WORD $0x6e20dfe0 // fmul v0.4s, v31.4s, v0.4s
+	WORD $0x4ea0f908 // fabs v8.4s, v8.4s
+	WORD $0x4ea0fbe9 // fabs v9.4s, v31.4s
+	WORD $0x6e29dfe9 // fmul v9.4s, v31.4s, v9.4s
+	WORD $0x6e35e529 // fcmge v9.4s, v9.4s, v21.4s
+	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x4ea0d7c0 // fsub v0.4s, v30.4s, v0.4s
+	WORD $0x6ea0e585 // fcmgt v5.4s, v12.4s, v0.4s
+	VBSL V0.B16, V12.B16, V5.B16
+	WORD $0x6e33dca0 // fmul v0.4s, v5.4s, v19.4s
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	VMOV V30.B16, V2.B16
-	WORD $0x4e2ecd82 // fmla v2.4s, v12.4s, v14.4s
-	VMOV V30.B16, V3.B16
-	WORD $0x4e2ecc83 // fmla v3.4s, v4.4s, v14.4s
-	VZIP1 V3.S4, V2.S4, V4.S4
-	VZIP2 V3.S4, V2.S4, V2.S4
+	VMOV V12.B16, V2.B16
+	WORD $0x4e2fcda2 // fmla v2.4s, v13.4s, v15.4s
+	VMOV V12.B16, V5.B16
+	WORD $0x4e2fcc85 // fmla v5.4s, v4.4s, v15.4s
+	VZIP1 V5.S4, V2.S4, V4.S4
+	VZIP2 V5.S4, V2.S4, V2.S4
 	FMOVQ F4, 64(R0)
-	WORD $0x6ea7e783 // fcmgt v3.4s, v28.4s, v7.4s
-	VBSL V28.B16, V7.B16, V3.B16
-	FMOVQ F6, 48(R0)
-	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	WORD $0x4ea0fba4 // fabs v4.4s, v29.4s
-	WORD $0x6e24dfa4 // fmul v4.4s, v29.4s, v4.4s
-	WORD $0x6e38e484 // fcmge v4.4s, v4.4s, v24.4s
-	VBSL V3.B16, V5.B16, V4.B16
-	VMOV V30.B16, V3.B16
-	WORD $0x4e28ce23 // fmla v3.4s, v17.4s, v8.4s
-	VMOV V30.B16, V5.B16
-	WORD $0x4e28cda5 // fmla v5.4s, v13.4s, v8.4s
+	WORD $0x6ea3e7c4 // fcmgt v4.4s, v30.4s, v3.4s
+	VBSL V30.B16, V3.B16, V4.B16
+	FMOVQ F7, 48(R0)
+	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
+	WORD $0x4ea0fbe4 // fabs v4.4s, v31.4s
+	WORD $0x6e24dfe4 // fmul v4.4s, v31.4s, v4.4s
+	WORD $0x6e39e484 // fcmge v4.4s, v4.4s, v25.4s
+	VBSL V3.B16, V6.B16, V4.B16
+	VMOV V12.B16, V3.B16
+	WORD $0x4e29ce43 // fmla v3.4s, v18.4s, v9.4s
+	VMOV V12.B16, V5.B16
+	WORD $0x4e29cdc5 // fmla v5.4s, v14.4s, v9.4s
 	VZIP1 V5.S4, V3.S4, V6.S4
 	VZIP2 V5.S4, V3.S4, V3.S4
 	FMOVQ F6, 96(R0)
-	WORD $0x6ea0e785 // fcmgt v5.4s, v28.4s, v0.4s
-	VBSL V28.B16, V0.B16, V5.B16
+	WORD $0x6ea0e7c5 // fcmgt v5.4s, v30.4s, v0.4s
+	VBSL V30.B16, V0.B16, V5.B16
 	FMOVQ F2, 80(R0)
 	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	WORD $0x4ea0fba2 // fabs v2.4s, v29.4s
-	WORD $0x6e22dfa2 // fmul v2.4s, v29.4s, v2.4s
-	WORD $0x6e3ae442 // fcmge v2.4s, v2.4s, v26.4s
+	WORD $0x4ea0fbe2 // fabs v2.4s, v31.4s
+	WORD $0x6e22dfe2 // fmul v2.4s, v31.4s, v2.4s
+	WORD $0x6e3be442 // fcmge v2.4s, v2.4s, v27.4s
 	VBSL V0.B16, V1.B16, V2.B16
-	VMOV V30.B16, V0.B16
-	WORD $0x4e24cea0 // fmla v0.4s, v21.4s, v4.4s
-	VMOV V30.B16, V1.B16
-	WORD $0x4e24cde1 // fmla v1.4s, v15.4s, v4.4s
+	VMOV V12.B16, V0.B16
+	WORD $0x4e24cec0 // fmla v0.4s, v22.4s, v4.4s
+	VMOV V12.B16, V1.B16
+	WORD $0x4e24ce01 // fmla v1.4s, v16.4s, v4.4s
 	VZIP1 V1.S4, V0.S4, V4.S4
 	VZIP2 V1.S4, V0.S4, V0.S4
 	FMOVQ F4, 128(R0)
 	FMOVQ F3, 112(R0)
-	VMOV V30.B16, V1.B16
-	FMOVQ 64(RSP), F3
-	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
-	VMOV V30.B16, V3.B16
-	FMOVQ 48(RSP), F4
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	VZIP1 V3.S4, V1.S4, V2.S4
-	VZIP2 V3.S4, V1.S4, V1.S4
+	VMOV V12.B16, V1.B16
+	WORD $0x4e22cf41 // fmla v1.4s, v26.4s, v2.4s
+	WORD $0x4e22ce8c // fmla v12.4s, v20.4s, v2.4s
+	VZIP1 V12.S4, V1.S4, V2.S4
+	VZIP2 V12.S4, V1.S4, V1.S4
 	FMOVQ F2, 160(R0)
 	FMOVQ F0, 144(R0)
 	FMOVQ F1, 176(R0)
@@ -2649,15 +2654,14 @@ DATA sCADWeightedNEONPool<>+264(SB)/8, $0x7fc000007fc00000
 GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $272
 
 // func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADWeightedNEON(SB), $160-44
+TEXT ·sCADWeightedNEON(SB), $128-44
 	MOVD $sCADWeightedNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V30.B16
-	FMOVQ 0(R12), F31
-	WORD $0x4ea0fbe0 // fabs v0.4s, v31.4s
+	FMOVQ 0(R12), F0
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS lambdaArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
@@ -2699,138 +2703,139 @@ single:
 	FMOVQ 48(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
 	FMOVQ 128(R12), F7
-	WORD $0x6e24e4e9 // fcmge v9.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
+	VBSL V4.B16, V6.B16, V10.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6ea9e486 // fcmgt v6.4s, v4.4s, v9.4s
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
+	VBSL V10.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 176(R12), F10
-	WORD $0x4e2ae421 // fcmeq v1.4s, v1.4s, v10.4s
-	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
-	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 192(R12), F12
-	VAND V12.B16, V2.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e3edc4f // fmul v15.4s, v2.4s, v30.4s
-	VBSL V15.B16, V13.B16, V3.B16
-	VBIF V11.B16, V6.B16, V3.B16
+	FMOVQ 176(R12), F11
+	WORD $0x4e2be421 // fcmeq v1.4s, v1.4s, v11.4s
+	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
+	VORR V3.B16, V1.B16, V12.B16
+	FMOVQ 192(R12), F13
+	VAND V13.B16, V2.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	VMOVI $0, V16.B16
+	WORD $0x6e30dc51 // fmul v17.4s, v2.4s, v16.4s
+	VBSL V17.B16, V14.B16, V3.B16
+	VBIF V12.B16, V6.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e3edc0c // fmul v12.4s, v0.4s, v30.4s
-	VBSL V12.B16, V6.B16, V1.B16
-	VBIF V11.B16, V4.B16, V1.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V15.B16, V6.B16
+	WORD $0x6e30dc0d // fmul v13.4s, v0.4s, v16.4s
+	VBSL V13.B16, V6.B16, V1.B16
+	VBIF V12.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e3ee421 // fcmeq v1.4s, v1.4s, v30.4s
+	WORD $0x4e30e421 // fcmeq v1.4s, v1.4s, v16.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V31.B16, V1.B16
+	VBSL V4.B16, V8.B16, V1.B16
 	FMOVQ 208(R12), F6
 	WORD $0x6e26e426 // fcmge v6.4s, v1.4s, v6.4s
-	FMOVQ 224(R12), F12
-	WORD $0x6e21e58c // fcmge v12.4s, v12.4s, v1.4s
-	VAND V12.B16, V6.B16, V6.B16
+	FMOVQ 224(R12), F13
+	WORD $0x6e21e5ad // fcmge v13.4s, v13.4s, v1.4s
+	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21ffe1 // fdiv v1.4s, v31.4s, v1.4s
-	VBIT V6.B16, V30.B16, V9.B16
-	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
-	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
-	VSHL $23, V8.S4, V8.S4
-	FMOVQ 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x6ebee58d // fcmgt v13.4s, v12.4s, v30.4s
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e2ddd8e // fmul v14.4s, v12.4s, v13.4s
-	WORD $0x6ebee5cf // fcmgt v15.4s, v14.4s, v30.4s
-	VAND V14.B16, V15.B16, V14.B16
-	WORD $0x6e28ddcf // fmul v15.4s, v14.4s, v8.4s
-	VBIT V6.B16, V14.B16, V15.B16
-	VBIT V11.B16, V30.B16, V15.B16
-	VBIF V6.B16, V15.B16, V14.B16
-	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
-	WORD $0x6ebfe5cf // fcmgt v15.4s, v14.4s, v31.4s
-	VBSL V14.B16, V31.B16, V15.B16
-	WORD $0x4eafd7ee // fsub v14.4s, v31.4s, v15.4s
-	WORD $0x4ea0f9cf // fabs v15.4s, v14.4s
-	FMOVQ 80(RSP), F16
-	WORD $0x6e30dd91 // fmul v17.4s, v12.4s, v16.4s
-	WORD $0x6e25e625 // fcmge v5.4s, v17.4s, v5.4s
-	WORD $0x6e31e4e7 // fcmge v7.4s, v7.4s, v17.4s
+	WORD $0x6e21fd01 // fdiv v1.4s, v8.4s, v1.4s
+	VBIT V6.B16, V16.B16, V10.B16
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
+	VSHL $23, V9.S4, V9.S4
+	FMOVQ 0(R2), F10
+	FMOVQ 48(RSP), F13
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x6eb0e5ae // fcmgt v14.4s, v13.4s, v16.4s
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVQ 32(RSP), F14
+	WORD $0x6e2eddaf // fmul v15.4s, v13.4s, v14.4s
+	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
+	VAND V15.B16, V17.B16, V15.B16
+	WORD $0x6e29ddf1 // fmul v17.4s, v15.4s, v9.4s
+	VBIT V6.B16, V15.B16, V17.B16
+	VBIT V12.B16, V16.B16, V17.B16
+	VBIF V6.B16, V17.B16, V15.B16
+	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
+	WORD $0x6ea8e5f1 // fcmgt v17.4s, v15.4s, v8.4s
+	VBSL V15.B16, V8.B16, V17.B16
+	WORD $0x4eb1d50f // fsub v15.4s, v8.4s, v17.4s
+	WORD $0x4ea0f9f1 // fabs v17.4s, v15.4s
+	FMOVQ 80(RSP), F18
+	WORD $0x6e32ddb3 // fmul v19.4s, v13.4s, v18.4s
+	WORD $0x6e25e665 // fcmge v5.4s, v19.4s, v5.4s
+	WORD $0x6e33e4e7 // fcmge v7.4s, v7.4s, v19.4s
 	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ea1fa27 // fsqrt v7.4s, v17.4s
-	WORD $0x6ea1f991 // fsqrt v17.4s, v12.4s
-	FMOVQ 112(RSP), F18
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	VBSL V17.B16, V7.B16, V5.B16
+	WORD $0x6ea1fa67 // fsqrt v7.4s, v19.4s
+	WORD $0x6ea1f9b3 // fsqrt v19.4s, v13.4s
+	FMOVQ 112(RSP), F20
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	VBSL V19.B16, V7.B16, V5.B16
 	FMOVQ 32(R12), F7
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	FMOVQ 96(RSP), F17
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	WORD $0x6eace610 // fcmgt v16.4s, v16.4s, v12.4s
-	VBSL V5.B16, V7.B16, V16.B16
+	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
+	FMOVQ 96(RSP), F19
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	WORD $0x6eade652 // fcmgt v18.4s, v18.4s, v13.4s
+	VBSL V5.B16, V7.B16, V18.B16
 	FMOVQ 64(RSP), F5
-	WORD $0x6eace4a7 // fcmgt v7.4s, v5.4s, v12.4s
-	WORD $0x4e2cd7f1 // fadd v17.4s, v31.4s, v12.4s
-	VBIF V7.B16, V16.B16, V17.B16
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x6ebee5b0 // fcmgt v16.4s, v13.4s, v30.4s
-	VAND V13.B16, V16.B16, V13.B16
-	WORD $0x6e28dda8 // fmul v8.4s, v13.4s, v8.4s
-	VBIT V6.B16, V13.B16, V8.B16
-	VMOV V11.B16, V16.B16
-	VBSL V8.B16, V30.B16, V16.B16
-	VBIF V6.B16, V16.B16, V13.B16
-	WORD $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
-	WORD $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD $0x6ea1e7cd // fcmgt v13.4s, v30.4s, v1.4s
-	VBSL V1.B16, V30.B16, V13.B16
-	WORD $0x4eacd4a1 // fsub v1.4s, v5.4s, v12.4s
-	WORD $0x6e21fd81 // fdiv v1.4s, v12.4s, v1.4s
+	WORD $0x6eade4a7 // fcmgt v7.4s, v5.4s, v13.4s
+	WORD $0x4e2dd513 // fadd v19.4s, v8.4s, v13.4s
+	VBIF V7.B16, V18.B16, V19.B16
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x6eb0e5d2 // fcmgt v18.4s, v14.4s, v16.4s
+	VAND V14.B16, V18.B16, V14.B16
+	WORD $0x6e29ddc9 // fmul v9.4s, v14.4s, v9.4s
+	VBIT V6.B16, V14.B16, V9.B16
+	VMOV V12.B16, V18.B16
+	VBSL V9.B16, V16.B16, V18.B16
+	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e21ddc1 // fmul v1.4s, v14.4s, v1.4s
+	WORD $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	WORD $0x6ea1e60e // fcmgt v14.4s, v16.4s, v1.4s
+	VBSL V1.B16, V16.B16, V14.B16
+	WORD $0x4eadd4a1 // fsub v1.4s, v5.4s, v13.4s
+	WORD $0x6e21fda1 // fdiv v1.4s, v13.4s, v1.4s
 	FMOVQ 240(R12), F5
 	VBSL V5.B16, V1.B16, V7.B16
-	WORD $0x6e27dda1 // fmul v1.4s, v13.4s, v7.4s
-	WORD $0x4e21d5e1 // fadd v1.4s, v15.4s, v1.4s
-	WORD $0x6ea1e7e5 // fcmgt v5.4s, v31.4s, v1.4s
-	VBSL V31.B16, V1.B16, V5.B16
+	WORD $0x6e27ddc1 // fmul v1.4s, v14.4s, v7.4s
+	WORD $0x4e21d621 // fadd v1.4s, v17.4s, v1.4s
+	WORD $0x6ea1e505 // fcmgt v5.4s, v8.4s, v1.4s
+	VBSL V8.B16, V1.B16, V5.B16
 	WORD $0x4ea0f8a1 // fabs v1.4s, v5.4s
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	VBSL V8.B16, V11.B16, V12.B16
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD $0x4ea0f923 // fabs v3.4s, v9.4s
+	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
 	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
-	VBSL V1.B16, V14.B16, V3.B16
-	VMOV V30.B16, V1.B16
+	VBSL V1.B16, V15.B16, V3.B16
+	VMOV V16.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x6e3ee520 // fcmge v0.4s, v9.4s, v30.4s
+	WORD $0x6e30e540 // fcmge v0.4s, v10.4s, v16.4s
 	FMOVQ 256(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V30.B16, V5.B16
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	VBSL V4.B16, V5.B16, V0.B16
+	WORD $0x4e23cc50 // fmla v16.4s, v2.4s, v3.4s
+	VBSL V4.B16, V16.B16, V0.B16
 	VZIP1 V0.S4, V1.S4, V2.S4
 	VZIP2 V0.S4, V1.S4, V0.S4
 	FMOVQ F2, 0(R0)
@@ -2857,138 +2862,139 @@ part:
 	FMOVQ 48(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	FMOVQ 64(R12), F7
-	VBIF V6.B16, V31.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
-	VBSL V8.B16, V9.B16, V6.B16
+	FMOVQ 80(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
 	FMOVQ 128(R12), F7
-	WORD $0x6e24e4e9 // fcmge v9.4s, v7.4s, v4.4s
-	VBSL V4.B16, V6.B16, V9.B16
+	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
+	VBSL V4.B16, V6.B16, V10.B16
 	FMOVQ 144(R12), F4
-	WORD $0x6ea9e486 // fcmgt v6.4s, v4.4s, v9.4s
-	VBSL V9.B16, V4.B16, V6.B16
+	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
+	VBSL V10.B16, V4.B16, V6.B16
 	FMOVQ 160(R12), F4
-	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
-	VBSL V6.B16, V4.B16, V9.B16
-	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V10.B16
+	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 176(R12), F10
-	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
-	WORD $0x4e2ae442 // fcmeq v2.4s, v2.4s, v10.4s
-	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 192(R12), F12
-	VAND V12.B16, V1.B16, V13.B16
-	FMOVQ 16(RSP), F14
-	VORR V13.B16, V14.B16, V13.B16
-	WORD $0x6e3edc2f // fmul v15.4s, v1.4s, v30.4s
-	VBSL V15.B16, V13.B16, V2.B16
-	VBIF V11.B16, V6.B16, V2.B16
+	FMOVQ 176(R12), F11
+	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
+	WORD $0x4e2be442 // fcmeq v2.4s, v2.4s, v11.4s
+	VORR V2.B16, V3.B16, V12.B16
+	FMOVQ 192(R12), F13
+	VAND V13.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F15
+	VORR V14.B16, V15.B16, V14.B16
+	VMOVI $0, V16.B16
+	WORD $0x6e30dc31 // fmul v17.4s, v1.4s, v16.4s
+	VBSL V17.B16, V14.B16, V2.B16
+	VBIF V12.B16, V6.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V12.B16, V0.B16, V6.B16
-	VORR V6.B16, V14.B16, V6.B16
-	WORD $0x6e3edc0c // fmul v12.4s, v0.4s, v30.4s
-	VBSL V12.B16, V6.B16, V3.B16
-	VBIF V11.B16, V4.B16, V3.B16
+	VAND V13.B16, V0.B16, V6.B16
+	VORR V6.B16, V15.B16, V6.B16
+	WORD $0x6e30dc0d // fmul v13.4s, v0.4s, v16.4s
+	VBSL V13.B16, V6.B16, V3.B16
+	VBIF V12.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e3ee463 // fcmeq v3.4s, v3.4s, v30.4s
+	WORD $0x4e30e463 // fcmeq v3.4s, v3.4s, v16.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V31.B16, V3.B16
+	VBSL V4.B16, V8.B16, V3.B16
 	FMOVQ 208(R12), F6
 	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	FMOVQ 224(R12), F12
-	WORD $0x6e23e58c // fcmge v12.4s, v12.4s, v3.4s
-	VAND V12.B16, V6.B16, V6.B16
+	FMOVQ 224(R12), F13
+	WORD $0x6e23e5ad // fcmge v13.4s, v13.4s, v3.4s
+	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ffe3 // fdiv v3.4s, v31.4s, v3.4s
-	VBIT V6.B16, V30.B16, V9.B16
-	WORD $0x6ea0f929 // fneg v9.4s, v9.4s
-	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
-	VSHL $23, V8.S4, V8.S4
-	FMOVS 0(R2), F9
-	FMOVQ 48(RSP), F12
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x6ebee58d // fcmgt v13.4s, v12.4s, v30.4s
-	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e2ddd8e // fmul v14.4s, v12.4s, v13.4s
-	WORD $0x6ebee5cf // fcmgt v15.4s, v14.4s, v30.4s
-	VAND V14.B16, V15.B16, V14.B16
-	WORD $0x6e28ddcf // fmul v15.4s, v14.4s, v8.4s
-	VBIT V6.B16, V14.B16, V15.B16
-	VBIT V11.B16, V30.B16, V15.B16
-	VBIF V6.B16, V15.B16, V14.B16
-	WORD $0x6e23ddce // fmul v14.4s, v14.4s, v3.4s
-	WORD $0x6ebfe5cf // fcmgt v15.4s, v14.4s, v31.4s
-	VBSL V14.B16, V31.B16, V15.B16
-	WORD $0x4eafd7ee // fsub v14.4s, v31.4s, v15.4s
-	WORD $0x4ea0f9cf // fabs v15.4s, v14.4s
-	FMOVQ 80(RSP), F16
-	WORD $0x6e30dd91 // fmul v17.4s, v12.4s, v16.4s
-	WORD $0x6e25e625 // fcmge v5.4s, v17.4s, v5.4s
-	WORD $0x6e31e4e7 // fcmge v7.4s, v7.4s, v17.4s
+	WORD $0x6e23fd03 // fdiv v3.4s, v8.4s, v3.4s
+	VBIT V6.B16, V16.B16, V10.B16
+	WORD $0x6ea0f94a // fneg v10.4s, v10.4s
+	WORD $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
+	VSHL $23, V9.S4, V9.S4
+	FMOVS 0(R2), F10
+	FMOVQ 48(RSP), F13
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x6eb0e5ae // fcmgt v14.4s, v13.4s, v16.4s
+	VAND V13.B16, V14.B16, V13.B16
+	FMOVQ 32(RSP), F14
+	WORD $0x6e2eddaf // fmul v15.4s, v13.4s, v14.4s
+	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
+	VAND V15.B16, V17.B16, V15.B16
+	WORD $0x6e29ddf1 // fmul v17.4s, v15.4s, v9.4s
+	VBIT V6.B16, V15.B16, V17.B16
+	VBIT V12.B16, V16.B16, V17.B16
+	VBIF V6.B16, V17.B16, V15.B16
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x6ea8e5f1 // fcmgt v17.4s, v15.4s, v8.4s
+	VBSL V15.B16, V8.B16, V17.B16
+	WORD $0x4eb1d50f // fsub v15.4s, v8.4s, v17.4s
+	WORD $0x4ea0f9f1 // fabs v17.4s, v15.4s
+	FMOVQ 80(RSP), F18
+	WORD $0x6e32ddb3 // fmul v19.4s, v13.4s, v18.4s
+	WORD $0x6e25e665 // fcmge v5.4s, v19.4s, v5.4s
+	WORD $0x6e33e4e7 // fcmge v7.4s, v7.4s, v19.4s
 	VAND V7.B16, V5.B16, V5.B16
-	WORD $0x6ea1fa27 // fsqrt v7.4s, v17.4s
-	WORD $0x6ea1f991 // fsqrt v17.4s, v12.4s
-	FMOVQ 112(RSP), F18
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	VBSL V17.B16, V7.B16, V5.B16
+	WORD $0x6ea1fa67 // fsqrt v7.4s, v19.4s
+	WORD $0x6ea1f9b3 // fsqrt v19.4s, v13.4s
+	FMOVQ 112(RSP), F20
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	VBSL V19.B16, V7.B16, V5.B16
 	FMOVQ 32(R12), F7
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	FMOVQ 96(RSP), F17
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	WORD $0x6eace610 // fcmgt v16.4s, v16.4s, v12.4s
-	VBSL V5.B16, V7.B16, V16.B16
+	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
+	FMOVQ 96(RSP), F19
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	WORD $0x6eade652 // fcmgt v18.4s, v18.4s, v13.4s
+	VBSL V5.B16, V7.B16, V18.B16
 	FMOVQ 64(RSP), F5
-	WORD $0x6eace4a7 // fcmgt v7.4s, v5.4s, v12.4s
-	WORD $0x4e2cd7f1 // fadd v17.4s, v31.4s, v12.4s
-	VBIF V7.B16, V16.B16, V17.B16
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x6ebee5b0 // fcmgt v16.4s, v13.4s, v30.4s
-	VAND V13.B16, V16.B16, V13.B16
-	WORD $0x6e28dda8 // fmul v8.4s, v13.4s, v8.4s
-	VBIT V6.B16, V13.B16, V8.B16
-	VMOV V11.B16, V16.B16
-	VBSL V8.B16, V30.B16, V16.B16
-	VBIF V6.B16, V16.B16, V13.B16
-	WORD $0x6e23dda3 // fmul v3.4s, v13.4s, v3.4s
-	WORD $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD $0x6ea3e7cd // fcmgt v13.4s, v30.4s, v3.4s
-	VBSL V3.B16, V30.B16, V13.B16
-	WORD $0x4eacd4a3 // fsub v3.4s, v5.4s, v12.4s
-	WORD $0x6e23fd83 // fdiv v3.4s, v12.4s, v3.4s
+	WORD $0x6eade4a7 // fcmgt v7.4s, v5.4s, v13.4s
+	WORD $0x4e2dd513 // fadd v19.4s, v8.4s, v13.4s
+	VBIF V7.B16, V18.B16, V19.B16
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x6eb0e5d2 // fcmgt v18.4s, v14.4s, v16.4s
+	VAND V14.B16, V18.B16, V14.B16
+	WORD $0x6e29ddc9 // fmul v9.4s, v14.4s, v9.4s
+	VBIT V6.B16, V14.B16, V9.B16
+	VMOV V12.B16, V18.B16
+	VBSL V9.B16, V16.B16, V18.B16
+	VBIF V6.B16, V18.B16, V14.B16
+	WORD $0x6e23ddc3 // fmul v3.4s, v14.4s, v3.4s
+	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
+	WORD $0x6ea3e60e // fcmgt v14.4s, v16.4s, v3.4s
+	VBSL V3.B16, V16.B16, V14.B16
+	WORD $0x4eadd4a3 // fsub v3.4s, v5.4s, v13.4s
+	WORD $0x6e23fda3 // fdiv v3.4s, v13.4s, v3.4s
 	FMOVQ 240(R12), F5
 	VBSL V5.B16, V3.B16, V7.B16
-	WORD $0x6e27dda3 // fmul v3.4s, v13.4s, v7.4s
-	WORD $0x4e23d5e3 // fadd v3.4s, v15.4s, v3.4s
-	WORD $0x6ea3e7e5 // fcmgt v5.4s, v31.4s, v3.4s
-	VBSL V31.B16, V3.B16, V5.B16
+	WORD $0x6e27ddc3 // fmul v3.4s, v14.4s, v7.4s
+	WORD $0x4e23d623 // fadd v3.4s, v17.4s, v3.4s
+	WORD $0x6ea3e505 // fcmgt v5.4s, v8.4s, v3.4s
+	VBSL V8.B16, V3.B16, V5.B16
 	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
-	VBSL V31.B16, V10.B16, V11.B16
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	VBSL V8.B16, V11.B16, V12.B16
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
 	VBSL V2.B16, V4.B16, V6.B16
-	WORD $0x4ea0f902 // fabs v2.4s, v8.4s
-	WORD $0x6e22dd02 // fmul v2.4s, v8.4s, v2.4s
+	WORD $0x4ea0f922 // fabs v2.4s, v9.4s
+	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
 	WORD $0x6e26e442 // fcmge v2.4s, v2.4s, v6.4s
-	VBSL V3.B16, V14.B16, V2.B16
-	VMOV V30.B16, V3.B16
+	VBSL V3.B16, V15.B16, V2.B16
+	VMOV V16.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e3ee520 // fcmge v0.4s, v9.4s, v30.4s
+	WORD $0x6e30e540 // fcmge v0.4s, v10.4s, v16.4s
 	FMOVQ 256(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V30.B16, V5.B16
-	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	VBSL V4.B16, V5.B16, V0.B16
+	WORD $0x4e22cc30 // fmla v16.4s, v1.4s, v2.4s
+	VBSL V4.B16, V16.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -3011,310 +3017,314 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 2 spills: 12 abs, 12 add, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 32 less, 24 lesseq, 40 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 32 select, 8 sqrt, 12 sub, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 0 spills: 12 abs, 12 add, 19 both, 8 div, 4 equal, 4 even, 12 fetch, 32 less, 24 lesseq, 40 mul, 12 muladd, 4 odd, 4 or, 12 orzero, 8 put, 1 require, 32 select, 8 sqrt, 12 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e3ee401 // fcmge v1.4s, v0.4s, v30.4s
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R1), F4
-	WORD $0x6e3ee465 // fcmge v5.4s, v3.4s, v30.4s
-	VAND V5.B16, V1.B16, V1.B16
-	VUZP1 V4.S4, V2.S4, V5.S4
-	VUZP2 V4.S4, V2.S4, V2.S4
-	FMOVQ 32(R1), F4
-	VORR V2.B16, V5.B16, V6.B16
-	FMOVQ 32(R2), F7
-	FMOVQ 48(R1), F8
-	WORD $0x4e3ee4c6 // fcmeq v6.4s, v6.4s, v30.4s
-	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
-	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	VBSL V9.B16, V31.B16, V6.B16
-	WORD $0x6e3ee4ea // fcmge v10.4s, v7.4s, v30.4s
-	VAND V10.B16, V1.B16, V1.B16
-	VUZP1 V8.S4, V4.S4, V10.S4
-	VUZP2 V8.S4, V4.S4, V4.S4
-	FMOVQ 64(R1), F8
-	VORR V4.B16, V10.B16, V11.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 80(R1), F13
-	WORD $0x4e3ee56b // fcmeq v11.4s, v11.4s, v30.4s
-	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
-	WORD $0x4e2acd4e // fmla v14.4s, v10.4s, v10.4s
-	VBSL V14.B16, V31.B16, V11.B16
-	FMOVQ 208(R12), F15
-	WORD $0x6e2fe4d0 // fcmge v16.4s, v6.4s, v15.4s
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e3ee590 // fcmge v16.4s, v12.4s, v30.4s
-	VAND V16.B16, V1.B16, V1.B16
-	VUZP1 V13.S4, V8.S4, V16.S4
-	VUZP2 V13.S4, V8.S4, V8.S4
-	FMOVQ 224(R12), F13
-	WORD $0x6e26e5b1 // fcmge v17.4s, v13.4s, v6.4s
-	VAND V17.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F17
-	VORR V8.B16, V16.B16, V18.B16
-	FMOVQ 112(R1), F19
-	WORD $0x4e3ee652 // fcmeq v18.4s, v18.4s, v30.4s
-	WORD $0x6e28dd14 // fmul v20.4s, v8.4s, v8.4s
-	WORD $0x4e30ce14 // fmla v20.4s, v16.4s, v16.4s
-	VBSL V20.B16, V31.B16, V18.B16
-	WORD $0x6e2fe575 // fcmge v21.4s, v11.4s, v15.4s
-	VAND V21.B16, V1.B16, V1.B16
-	FMOVQ 48(RSP), F21
-	WORD $0x6e20dea0 // fmul v0.4s, v21.4s, v0.4s
-	VUZP1 V19.S4, V17.S4, V22.S4
-	VUZP2 V19.S4, V17.S4, V17.S4
-	WORD $0x6ebee413 // fcmgt v19.4s, v0.4s, v30.4s
-	VAND V0.B16, V19.B16, V0.B16
-	WORD $0x6e2be5b3 // fcmge v19.4s, v13.4s, v11.4s
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V17.B16, V22.B16, V19.B16
-	FMOVQ 80(RSP), F23
-	WORD $0x6e37dc18 // fmul v24.4s, v0.4s, v23.4s
-	WORD $0x4e3ee673 // fcmeq v19.4s, v19.4s, v30.4s
-	WORD $0x6e31de39 // fmul v25.4s, v17.4s, v17.4s
-	WORD $0x4e36ced9 // fmla v25.4s, v22.4s, v22.4s
-	VBSL V25.B16, V31.B16, V19.B16
-	WORD $0x6e2fe65a // fcmge v26.4s, v18.4s, v15.4s
-	VAND V26.B16, V1.B16, V1.B16
-	WORD $0x6e23dea3 // fmul v3.4s, v21.4s, v3.4s
-	FMOVQ 48(R12), F26
-	WORD $0x6e3ae71b // fcmge v27.4s, v24.4s, v26.4s
-	VAND V27.B16, V1.B16, V1.B16
-	WORD $0x6ebee47b // fcmgt v27.4s, v3.4s, v30.4s
-	VAND V3.B16, V27.B16, V3.B16
-	WORD $0x6e32e5bb // fcmge v27.4s, v13.4s, v18.4s
-	VAND V27.B16, V1.B16, V1.B16
-	FMOVQ 128(R12), F27
-	WORD $0x6e38e77c // fcmge v28.4s, v27.4s, v24.4s
-	VAND V28.B16, V1.B16, V1.B16
-	WORD $0x6e37dc7c // fmul v28.4s, v3.4s, v23.4s
-	WORD $0x6e2fe66f // fcmge v15.4s, v19.4s, v15.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e27dea7 // fmul v7.4s, v21.4s, v7.4s
-	WORD $0x6e3ae78f // fcmge v15.4s, v28.4s, v26.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ebee4ef // fcmgt v15.4s, v7.4s, v30.4s
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x6e33e5ad // fcmge v13.4s, v13.4s, v19.4s
-	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e3ce76d // fcmge v13.4s, v27.4s, v28.4s
-	VAND V13.B16, V1.B16, V1.B16
-	WORD $0x6e37dced // fmul v13.4s, v7.4s, v23.4s
-	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD $0x6e3ae5af // fcmge v15.4s, v13.4s, v26.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6ebee58f // fcmgt v15.4s, v12.4s, v30.4s
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e2de76f // fcmge v15.4s, v27.4s, v13.4s
-	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e37dd8f // fmul v15.4s, v12.4s, v23.4s
-	WORD $0x6e3ae5f5 // fcmge v21.4s, v15.4s, v26.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e2fe775 // fcmge v21.4s, v27.4s, v15.4s
-	VAND V21.B16, V1.B16, V1.B16
-	VMOV V1.D[0], R10
-	VMOV V1.D[1], R11
+	VMOVI $0, V1.B16
+	WORD $0x6e21e402 // fcmge v2.4s, v0.4s, v1.4s
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R2), F4
+	FMOVQ 16(R1), F5
+	WORD $0x6e21e486 // fcmge v6.4s, v4.4s, v1.4s
+	VAND V6.B16, V2.B16, V2.B16
+	VUZP1 V5.S4, V3.S4, V6.S4
+	VUZP2 V5.S4, V3.S4, V3.S4
+	FMOVQ 32(R1), F5
+	VORR V3.B16, V6.B16, V7.B16
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R1), F9
+	WORD $0x4e21e4e7 // fcmeq v7.4s, v7.4s, v1.4s
+	WORD $0x6e23dc6a // fmul v10.4s, v3.4s, v3.4s
+	WORD $0x4e26ccca // fmla v10.4s, v6.4s, v6.4s
+	FMOVQ 0(R12), F11
+	VBSL V10.B16, V11.B16, V7.B16
+	WORD $0x6e21e50c // fcmge v12.4s, v8.4s, v1.4s
+	VAND V12.B16, V2.B16, V2.B16
+	VUZP1 V9.S4, V5.S4, V12.S4
+	VUZP2 V9.S4, V5.S4, V5.S4
+	FMOVQ 64(R1), F9
+	VORR V5.B16, V12.B16, V13.B16
+	FMOVQ 48(R2), F14
+	FMOVQ 80(R1), F15
+	WORD $0x4e21e5ad // fcmeq v13.4s, v13.4s, v1.4s
+	WORD $0x6e25dcb0 // fmul v16.4s, v5.4s, v5.4s
+	WORD $0x4e2ccd90 // fmla v16.4s, v12.4s, v12.4s
+	VBSL V16.B16, V11.B16, V13.B16
+	FMOVQ 208(R12), F17
+	WORD $0x6e31e4f2 // fcmge v18.4s, v7.4s, v17.4s
+	VAND V18.B16, V2.B16, V2.B16
+	WORD $0x6e21e5d2 // fcmge v18.4s, v14.4s, v1.4s
+	VAND V18.B16, V2.B16, V2.B16
+	VUZP1 V15.S4, V9.S4, V18.S4
+	VUZP2 V15.S4, V9.S4, V9.S4
+	FMOVQ 224(R12), F15
+	WORD $0x6e27e5f3 // fcmge v19.4s, v15.4s, v7.4s
+	VAND V19.B16, V2.B16, V2.B16
+	FMOVQ 96(R1), F19
+	VORR V9.B16, V18.B16, V20.B16
+	FMOVQ 112(R1), F21
+	WORD $0x4e21e694 // fcmeq v20.4s, v20.4s, v1.4s
+	WORD $0x6e29dd36 // fmul v22.4s, v9.4s, v9.4s
+	WORD $0x4e32ce56 // fmla v22.4s, v18.4s, v18.4s
+	VBSL V22.B16, V11.B16, V20.B16
+	WORD $0x6e31e5b7 // fcmge v23.4s, v13.4s, v17.4s
+	VAND V23.B16, V2.B16, V2.B16
+	FMOVQ 48(RSP), F23
+	WORD $0x6e20dee0 // fmul v0.4s, v23.4s, v0.4s
+	VUZP1 V21.S4, V19.S4, V24.S4
+	VUZP2 V21.S4, V19.S4, V19.S4
+	WORD $0x6ea1e415 // fcmgt v21.4s, v0.4s, v1.4s
+	VAND V0.B16, V21.B16, V0.B16
+	WORD $0x6e2de5f5 // fcmge v21.4s, v15.4s, v13.4s
+	VAND V21.B16, V2.B16, V2.B16
+	VORR V19.B16, V24.B16, V21.B16
+	FMOVQ 80(RSP), F25
+	WORD $0x6e39dc1a // fmul v26.4s, v0.4s, v25.4s
+	WORD $0x4e21e6b5 // fcmeq v21.4s, v21.4s, v1.4s
+	WORD $0x6e33de7b // fmul v27.4s, v19.4s, v19.4s
+	WORD $0x4e38cf1b // fmla v27.4s, v24.4s, v24.4s
+	VBSL V27.B16, V11.B16, V21.B16
+	WORD $0x6e31e69c // fcmge v28.4s, v20.4s, v17.4s
+	VAND V28.B16, V2.B16, V2.B16
+	WORD $0x6e24dee4 // fmul v4.4s, v23.4s, v4.4s
+	FMOVQ 48(R12), F28
+	WORD $0x6e3ce75d // fcmge v29.4s, v26.4s, v28.4s
+	VAND V29.B16, V2.B16, V2.B16
+	WORD $0x6ea1e49d // fcmgt v29.4s, v4.4s, v1.4s
+	VAND V4.B16, V29.B16, V4.B16
+	WORD $0x6e34e5fd // fcmge v29.4s, v15.4s, v20.4s
+	VAND V29.B16, V2.B16, V2.B16
+	FMOVQ 128(R12), F29
+	WORD $0x6e3ae7be // fcmge v30.4s, v29.4s, v26.4s
+	VAND V30.B16, V2.B16, V2.B16
+	WORD $0x6e39dc9e // fmul v30.4s, v4.4s, v25.4s
+	WORD $0x6e31e6b1 // fcmge v17.4s, v21.4s, v17.4s
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6e28dee8 // fmul v8.4s, v23.4s, v8.4s
+	WORD $0x6e3ce7d1 // fcmge v17.4s, v30.4s, v28.4s
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6ea1e511 // fcmgt v17.4s, v8.4s, v1.4s
+	VAND V8.B16, V17.B16, V8.B16
+	WORD $0x6e35e5ef // fcmge v15.4s, v15.4s, v21.4s
+	VAND V15.B16, V2.B16, V2.B16
+	WORD $0x6e3ee7af // fcmge v15.4s, v29.4s, v30.4s
+	VAND V15.B16, V2.B16, V2.B16
+	WORD $0x6e39dd0f // fmul v15.4s, v8.4s, v25.4s
+	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
+	WORD $0x6e3ce5f1 // fcmge v17.4s, v15.4s, v28.4s
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6ea1e5d1 // fcmgt v17.4s, v14.4s, v1.4s
+	VAND V14.B16, V17.B16, V14.B16
+	WORD $0x6e2fe7b1 // fcmge v17.4s, v29.4s, v15.4s
+	VAND V17.B16, V2.B16, V2.B16
+	WORD $0x6e39ddd1 // fmul v17.4s, v14.4s, v25.4s
+	WORD $0x6e3ce637 // fcmge v23.4s, v17.4s, v28.4s
+	VAND V23.B16, V2.B16, V2.B16
+	WORD $0x6e31e7b7 // fcmge v23.4s, v29.4s, v17.4s
+	VAND V23.B16, V2.B16, V2.B16
+	VMOV V2.D[0], R10
+	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F1
-	WORD $0x6e21dc15 // fmul v21.4s, v0.4s, v1.4s
-	FMOVQ 96(RSP), F26
-	WORD $0x4e3ad6b5 // fadd v21.4s, v21.4s, v26.4s
-	WORD $0x6ea1fb18 // fsqrt v24.4s, v24.4s
-	WORD $0x6ea0e6fb // fcmgt v27.4s, v23.4s, v0.4s
-	VBSL V24.B16, V21.B16, V27.B16
-	WORD $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
-	WORD $0x4e3ad6b5 // fadd v21.4s, v21.4s, v26.4s
-	WORD $0x6ea1fb98 // fsqrt v24.4s, v28.4s
-	WORD $0x6ea3e6fc // fcmgt v28.4s, v23.4s, v3.4s
-	VBSL V24.B16, V21.B16, V28.B16
-	FMOVQ 64(RSP), F21
-	WORD $0x6ea0e6b8 // fcmgt v24.4s, v21.4s, v0.4s
-	WORD $0x4e20d7fd // fadd v29.4s, v31.4s, v0.4s
-	VBIF V24.B16, V27.B16, V29.B16
-	WORD $0x6e21dcfb // fmul v27.4s, v7.4s, v1.4s
-	WORD $0x4e3ad77b // fadd v27.4s, v27.4s, v26.4s
-	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
-	WORD $0x6ea7e6fa // fcmgt v26.4s, v23.4s, v7.4s
-	VBSL V13.B16, V27.B16, V26.B16
-	FMOVQ 32(RSP), F13
-	WORD $0x6e3dddbb // fmul v27.4s, v13.4s, v29.4s
-	WORD $0x6ea3e6bd // fcmgt v29.4s, v21.4s, v3.4s
-	WORD $0x6ebee775 // fcmgt v21.4s, v27.4s, v30.4s
-	VAND V27.B16, V21.B16, V21.B16
-	WORD $0x4e23d7fb // fadd v27.4s, v31.4s, v3.4s
-	VBIF V29.B16, V28.B16, V27.B16
-	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	FMOVQ 32(R12), F2
+	WORD $0x6e22dc17 // fmul v23.4s, v0.4s, v2.4s
 	FMOVQ 96(RSP), F28
-	WORD $0x4e3cd421 // fadd v1.4s, v1.4s, v28.4s
-	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
-	WORD $0x6eace6f7 // fcmgt v23.4s, v23.4s, v12.4s
-	VBSL V15.B16, V1.B16, V23.B16
-	WORD $0x6e3bdda1 // fmul v1.4s, v13.4s, v27.4s
-	WORD $0x6e26ffe6 // fdiv v6.4s, v31.4s, v6.4s
-	FMOVQ 64(RSP), F15
-	WORD $0x6ea7e5fb // fcmgt v27.4s, v15.4s, v7.4s
-	WORD $0x6ebee43c // fcmgt v28.4s, v1.4s, v30.4s
-	VAND V1.B16, V28.B16, V1.B16
-	WORD $0x6e26debc // fmul v28.4s, v21.4s, v6.4s
-	WORD $0x4e27d7ed // fadd v13.4s, v31.4s, v7.4s
-	VBIF V27.B16, V26.B16, V13.B16
-	WORD $0x4ebcd7fa // fsub v26.4s, v31.4s, v28.4s
-	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
-	WORD $0x6ebae7dc // fcmgt v28.4s, v30.4s, v26.4s
-	VBSL V26.B16, V30.B16, V28.B16
-	WORD $0x4ea0d5fa // fsub v26.4s, v15.4s, v0.4s
-	WORD $0x6e3afc1a // fdiv v26.4s, v0.4s, v26.4s
-	FMOVQ 240(R12), F15
-	VBSL V15.B16, V26.B16, V24.B16
-	FMOVQ 32(RSP), F26
-	WORD $0x6e2ddf4d // fmul v13.4s, v26.4s, v13.4s
-	WORD $0x6e2bffeb // fdiv v11.4s, v31.4s, v11.4s
-	FMOVQ 64(RSP), F26
-	WORD $0x6eace74f // fcmgt v15.4s, v26.4s, v12.4s
-	WORD $0x6ebee5ba // fcmgt v26.4s, v13.4s, v30.4s
-	VAND V13.B16, V26.B16, V13.B16
-	WORD $0x6e2bdc3a // fmul v26.4s, v1.4s, v11.4s
-	FMOVQ F17, 128(RSP)
-	WORD $0x4e2cd7f1 // fadd v17.4s, v31.4s, v12.4s
-	VBIF V15.B16, V23.B16, V17.B16
-	WORD $0x4ebad7f7 // fsub v23.4s, v31.4s, v26.4s
-	WORD $0x6ea1fa52 // fsqrt v18.4s, v18.4s
-	WORD $0x6eb7e7da // fcmgt v26.4s, v30.4s, v23.4s
-	VBSL V23.B16, V30.B16, V26.B16
+	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
+	WORD $0x6ea1fb5a // fsqrt v26.4s, v26.4s
+	WORD $0x6ea0e73d // fcmgt v29.4s, v25.4s, v0.4s
+	VBSL V26.B16, V23.B16, V29.B16
+	WORD $0x6e22dc97 // fmul v23.4s, v4.4s, v2.4s
+	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
+	WORD $0x6ea1fbda // fsqrt v26.4s, v30.4s
+	WORD $0x6ea4e73e // fcmgt v30.4s, v25.4s, v4.4s
+	VBSL V26.B16, V23.B16, V30.B16
 	FMOVQ 64(RSP), F23
-	FMOVQ F22, 144(RSP)
-	WORD $0x4ea3d6f6 // fsub v22.4s, v23.4s, v3.4s
-	WORD $0x6e36fc76 // fdiv v22.4s, v3.4s, v22.4s
-	FMOVQ 240(R12), F23
-	VBSL V23.B16, V22.B16, V29.B16
-	FMOVQ 32(RSP), F22
-	WORD $0x6e31ded1 // fmul v17.4s, v22.4s, v17.4s
-	WORD $0x6e32fff2 // fdiv v18.4s, v31.4s, v18.4s
-	WORD $0x6e38df98 // fmul v24.4s, v28.4s, v24.4s
-	WORD $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
-	WORD $0x6ebee41c // fcmgt v28.4s, v0.4s, v30.4s
-	VAND V0.B16, V28.B16, V0.B16
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x6ebee626 // fcmgt v6.4s, v17.4s, v30.4s
-	VAND V17.B16, V6.B16, V6.B16
-	WORD $0x6e32ddb1 // fmul v17.4s, v13.4s, v18.4s
-	WORD $0x4eb1d7f1 // fsub v17.4s, v31.4s, v17.4s
-	WORD $0x6ea1fa73 // fsqrt v19.4s, v19.4s
-	WORD $0x6eb1e7dc // fcmgt v28.4s, v30.4s, v17.4s
-	VBSL V17.B16, V30.B16, V28.B16
+	WORD $0x6ea0e6fa // fcmgt v26.4s, v23.4s, v0.4s
+	WORD $0x4e20d57f // fadd v31.4s, v11.4s, v0.4s
+	VBIF V26.B16, V29.B16, V31.B16
+	WORD $0x6e22dd1d // fmul v29.4s, v8.4s, v2.4s
+	WORD $0x4e3cd7bd // fadd v29.4s, v29.4s, v28.4s
+	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
+	WORD $0x6ea8e73c // fcmgt v28.4s, v25.4s, v8.4s
+	VBSL V15.B16, V29.B16, V28.B16
+	FMOVQ 32(RSP), F15
+	WORD $0x6e3fddfd // fmul v29.4s, v15.4s, v31.4s
+	WORD $0x6ea4e6ff // fcmgt v31.4s, v23.4s, v4.4s
+	WORD $0x6ea1e7b7 // fcmgt v23.4s, v29.4s, v1.4s
+	VAND V29.B16, V23.B16, V23.B16
+	WORD $0x4e24d57d // fadd v29.4s, v11.4s, v4.4s
+	VBIF V31.B16, V30.B16, V29.B16
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6e22ddc2 // fmul v2.4s, v14.4s, v2.4s
+	FMOVQ 96(RSP), F30
+	WORD $0x4e3ed442 // fadd v2.4s, v2.4s, v30.4s
+	WORD $0x6ea1fa31 // fsqrt v17.4s, v17.4s
+	WORD $0x6eaee739 // fcmgt v25.4s, v25.4s, v14.4s
+	VBSL V17.B16, V2.B16, V25.B16
+	WORD $0x6e3ddde2 // fmul v2.4s, v15.4s, v29.4s
+	WORD $0x6e27fd67 // fdiv v7.4s, v11.4s, v7.4s
 	FMOVQ 64(RSP), F17
-	WORD $0x4ea7d636 // fsub v22.4s, v17.4s, v7.4s
-	WORD $0x6e36fcf6 // fdiv v22.4s, v7.4s, v22.4s
-	VBSL V23.B16, V22.B16, V27.B16
-	WORD $0x6e33fff3 // fdiv v19.4s, v31.4s, v19.4s
-	WORD $0x6e3ddf56 // fmul v22.4s, v26.4s, v29.4s
-	FMOVQ 32(RSP), F26
-	WORD $0x6e3adc63 // fmul v3.4s, v3.4s, v26.4s
-	WORD $0x6ebee47d // fcmgt v29.4s, v3.4s, v30.4s
-	VAND V3.B16, V29.B16, V3.B16
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x6e33dccb // fmul v11.4s, v6.4s, v19.4s
-	WORD $0x6ebfe41d // fcmgt v29.4s, v0.4s, v31.4s
-	VBSL V0.B16, V31.B16, V29.B16
-	WORD $0x4eabd7e0 // fsub v0.4s, v31.4s, v11.4s
-	WORD $0x6ea0e7cb // fcmgt v11.4s, v30.4s, v0.4s
-	VBSL V0.B16, V30.B16, V11.B16
-	WORD $0x4eacd620 // fsub v0.4s, v17.4s, v12.4s
-	WORD $0x6e20fd80 // fdiv v0.4s, v12.4s, v0.4s
-	VBSL V23.B16, V0.B16, V15.B16
-	WORD $0x4ebdd7e0 // fsub v0.4s, v31.4s, v29.4s
-	WORD $0x6e3bdf91 // fmul v17.4s, v28.4s, v27.4s
-	WORD $0x6e3adce7 // fmul v7.4s, v7.4s, v26.4s
-	WORD $0x6ebee4f7 // fcmgt v23.4s, v7.4s, v30.4s
-	VAND V7.B16, V23.B16, V7.B16
-	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
-	WORD $0x4ea0f812 // fabs v18.4s, v0.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x6ebfe477 // fcmgt v23.4s, v3.4s, v31.4s
-	VBSL V3.B16, V31.B16, V23.B16
-	WORD $0x6eb2e7e3 // fcmgt v3.4s, v31.4s, v18.4s
-	VBSL V31.B16, V18.B16, V3.B16
-	WORD $0x4eb7d7f2 // fsub v18.4s, v31.4s, v23.4s
-	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
-	WORD $0x6e3add8c // fmul v12.4s, v12.4s, v26.4s
-	WORD $0x6ebee58f // fcmgt v15.4s, v12.4s, v30.4s
-	VAND V12.B16, V15.B16, V12.B16
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
-	WORD $0x4ea0fa4f // fabs v15.4s, v18.4s
-	WORD $0x4e36d5ef // fadd v15.4s, v15.4s, v22.4s
+	WORD $0x6ea8e63d // fcmgt v29.4s, v17.4s, v8.4s
+	WORD $0x6ea1e45e // fcmgt v30.4s, v2.4s, v1.4s
+	VAND V2.B16, V30.B16, V2.B16
+	WORD $0x6e27defe // fmul v30.4s, v23.4s, v7.4s
+	WORD $0x4e28d56f // fadd v15.4s, v11.4s, v8.4s
+	VBIF V29.B16, V28.B16, V15.B16
+	WORD $0x4ebed57c // fsub v28.4s, v11.4s, v30.4s
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ebce43e // fcmgt v30.4s, v1.4s, v28.4s
+	VBSL V28.B16, V1.B16, V30.B16
+	WORD $0x4ea0d63c // fsub v28.4s, v17.4s, v0.4s
+	WORD $0x6e3cfc1c // fdiv v28.4s, v0.4s, v28.4s
+	FMOVQ 240(R12), F1
+	VBSL V1.B16, V28.B16, V26.B16
+	FMOVQ 32(RSP), F28
+	WORD $0x6e2fdf8f // fmul v15.4s, v28.4s, v15.4s
+	WORD $0x6e2dfd6d // fdiv v13.4s, v11.4s, v13.4s
+	WORD $0x6eaee63c // fcmgt v28.4s, v17.4s, v14.4s
+	VMOVI $0, V1.B16
+	WORD $0x6ea1e5f1 // fcmgt v17.4s, v15.4s, v1.4s
+	VAND V15.B16, V17.B16, V15.B16
+	WORD $0x6e2ddc51 // fmul v17.4s, v2.4s, v13.4s
+	WORD $0x4e2ed561 // fadd v1.4s, v11.4s, v14.4s
+	VBIF V28.B16, V25.B16, V1.B16
+	WORD $0x4eb1d571 // fsub v17.4s, v11.4s, v17.4s
+	WORD $0x6ea1fa94 // fsqrt v20.4s, v20.4s
+	VMOVI $0, V25.B16
+	WORD $0x6eb1e72b // fcmgt v11.4s, v25.4s, v17.4s
+	VBSL V17.B16, V25.B16, V11.B16
+	FMOVQ 64(RSP), F17
+	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
+	WORD $0x6e39fc99 // fdiv v25.4s, v4.4s, v25.4s
+	FMOVQ 240(R12), F17
+	VBSL V17.B16, V25.B16, V31.B16
+	FMOVQ 32(RSP), F25
+	WORD $0x6e21df21 // fmul v1.4s, v25.4s, v1.4s
+	FMOVQ 0(R12), F17
+	WORD $0x6e34fe34 // fdiv v20.4s, v17.4s, v20.4s
+	WORD $0x6e3adfda // fmul v26.4s, v30.4s, v26.4s
+	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	VMOVI $0, V30.B16
+	WORD $0x6ebee419 // fcmgt v25.4s, v0.4s, v30.4s
+	VAND V0.B16, V25.B16, V0.B16
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x6ebee427 // fcmgt v7.4s, v1.4s, v30.4s
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6e34dde7 // fmul v7.4s, v15.4s, v20.4s
+	WORD $0x4ea7d627 // fsub v7.4s, v17.4s, v7.4s
+	WORD $0x6ea1fab5 // fsqrt v21.4s, v21.4s
+	WORD $0x6ea7e7d9 // fcmgt v25.4s, v30.4s, v7.4s
+	VBSL V7.B16, V30.B16, V25.B16
+	FMOVQ 64(RSP), F7
+	WORD $0x4ea8d4fe // fsub v30.4s, v7.4s, v8.4s
+	WORD $0x6e3efd1e // fdiv v30.4s, v8.4s, v30.4s
+	FMOVQ 240(R12), F7
+	VBSL V7.B16, V30.B16, V29.B16
+	WORD $0x6e35fe35 // fdiv v21.4s, v17.4s, v21.4s
+	WORD $0x6e3fdd6b // fmul v11.4s, v11.4s, v31.4s
+	FMOVQ 32(RSP), F30
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	VMOVI $0, V31.B16
+	WORD $0x6ebfe49e // fcmgt v30.4s, v4.4s, v31.4s
+	VAND V4.B16, V30.B16, V4.B16
+	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
+	WORD $0x6e35dc2d // fmul v13.4s, v1.4s, v21.4s
+	WORD $0x6eb1e41e // fcmgt v30.4s, v0.4s, v17.4s
+	VBSL V0.B16, V17.B16, V30.B16
+	WORD $0x4eadd620 // fsub v0.4s, v17.4s, v13.4s
+	WORD $0x6ea0e7ed // fcmgt v13.4s, v31.4s, v0.4s
+	VBSL V0.B16, V31.B16, V13.B16
+	FMOVQ 64(RSP), F0
+	WORD $0x4eaed400 // fsub v0.4s, v0.4s, v14.4s
+	WORD $0x6e20fdc0 // fdiv v0.4s, v14.4s, v0.4s
+	VBSL V7.B16, V0.B16, V28.B16
+	WORD $0x4ebed620 // fsub v0.4s, v17.4s, v30.4s
+	WORD $0x6e3ddf27 // fmul v7.4s, v25.4s, v29.4s
+	FMOVQ 32(RSP), F25
+	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
+	WORD $0x6ebfe51d // fcmgt v29.4s, v8.4s, v31.4s
+	VAND V8.B16, V29.B16, V8.B16
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4ea0f814 // fabs v20.4s, v0.4s
+	WORD $0x4e3ad694 // fadd v20.4s, v20.4s, v26.4s
+	WORD $0x6eb1e49a // fcmgt v26.4s, v4.4s, v17.4s
+	VBSL V4.B16, V17.B16, V26.B16
+	WORD $0x6eb4e624 // fcmgt v4.4s, v17.4s, v20.4s
+	VBSL V17.B16, V20.B16, V4.B16
+	WORD $0x4ebad634 // fsub v20.4s, v17.4s, v26.4s
+	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
+	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
+	WORD $0x6ebfe5d9 // fcmgt v25.4s, v14.4s, v31.4s
+	VAND V14.B16, V25.B16, V14.B16
+	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
+	WORD $0x4ea0fa95 // fabs v21.4s, v20.4s
+	WORD $0x4e2bd6ab // fadd v11.4s, v21.4s, v11.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x4ea0faf5 // fabs v21.4s, v23.4s
+	WORD $0x6e35def5 // fmul v21.4s, v23.4s, v21.4s
+	WORD $0x6e2ae6aa // fcmge v10.4s, v21.4s, v10.4s
+	VBSL V4.B16, V0.B16, V10.B16
+	WORD $0x6eb1e500 // fcmgt v0.4s, v8.4s, v17.4s
+	VBSL V8.B16, V17.B16, V0.B16
+	WORD $0x6eabe624 // fcmgt v4.4s, v17.4s, v11.4s
+	VBSL V17.B16, V11.B16, V4.B16
+	WORD $0x4ea0d620 // fsub v0.4s, v17.4s, v0.4s
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x4ea0f848 // fabs v8.4s, v2.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e30e442 // fcmge v2.4s, v2.4s, v16.4s
+	VBSL V4.B16, V20.B16, V2.B16
+	WORD $0x6eb1e5c4 // fcmgt v4.4s, v14.4s, v17.4s
+	VBSL V14.B16, V17.B16, V4.B16
+	VMOV V31.B16, V8.B16
+	WORD $0x4e2accc8 // fmla v8.4s, v6.4s, v10.4s
+	VMOV V31.B16, V6.B16
+	WORD $0x4e2acc66 // fmla v6.4s, v3.4s, v10.4s
+	VZIP1 V6.S4, V8.S4, V3.S4
+	VZIP2 V6.S4, V8.S4, V6.S4
+	FMOVQ F3, 0(R0)
+	WORD $0x6ea7e623 // fcmgt v3.4s, v17.4s, v7.4s
+	VBSL V17.B16, V7.B16, V3.B16
+	WORD $0x4ea4d624 // fsub v4.4s, v17.4s, v4.4s
+	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
 	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	WORD $0x4ea0fab3 // fabs v19.4s, v21.4s
-	WORD $0x6e33deb3 // fmul v19.4s, v21.4s, v19.4s
-	WORD $0x6e29e669 // fcmge v9.4s, v19.4s, v9.4s
-	VBSL V3.B16, V0.B16, V9.B16
-	WORD $0x6ebfe4e0 // fcmgt v0.4s, v7.4s, v31.4s
-	VBSL V7.B16, V31.B16, V0.B16
-	WORD $0x6eafe7e3 // fcmgt v3.4s, v31.4s, v15.4s
-	VBSL V31.B16, V15.B16, V3.B16
-	WORD $0x4ea0d7e0 // fsub v0.4s, v31.4s, v0.4s
-	WORD $0x4ea0f807 // fabs v7.4s, v0.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	WORD $0x4ea0f82f // fabs v15.4s, v1.4s
-	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
-	WORD $0x6e2ee421 // fcmge v1.4s, v1.4s, v14.4s
-	VBSL V3.B16, V18.B16, V1.B16
-	WORD $0x6ebfe583 // fcmgt v3.4s, v12.4s, v31.4s
-	VBSL V12.B16, V31.B16, V3.B16
-	VMOV V30.B16, V12.B16
-	WORD $0x4e29ccac // fmla v12.4s, v5.4s, v9.4s
-	VMOV V30.B16, V5.B16
-	WORD $0x4e29cc45 // fmla v5.4s, v2.4s, v9.4s
-	VZIP1 V5.S4, V12.S4, V2.S4
-	VZIP2 V5.S4, V12.S4, V5.S4
-	FMOVQ F2, 0(R0)
-	WORD $0x6ea7e7e2 // fcmgt v2.4s, v31.4s, v7.4s
-	VBSL V31.B16, V7.B16, V2.B16
-	WORD $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
-	WORD $0x4ea0f9a9 // fabs v9.4s, v13.4s
-	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
-	WORD $0x6e34e529 // fcmge v9.4s, v9.4s, v20.4s
-	VBSL V2.B16, V0.B16, V9.B16
-	VMOV V30.B16, V0.B16
-	WORD $0x4e21cd40 // fmla v0.4s, v10.4s, v1.4s
-	VMOV V30.B16, V2.B16
-	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	VZIP1 V2.S4, V0.S4, V1.S4
-	VZIP2 V2.S4, V0.S4, V0.S4
-	FMOVQ F1, 32(R0)
-	WORD $0x6ea7e7e1 // fcmgt v1.4s, v31.4s, v7.4s
-	VBSL V31.B16, V7.B16, V1.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x6e39e442 // fcmge v2.4s, v2.4s, v25.4s
-	VBSL V1.B16, V3.B16, V2.B16
-	VMOV V30.B16, V1.B16
-	WORD $0x4e29ce01 // fmla v1.4s, v16.4s, v9.4s
-	VMOV V30.B16, V3.B16
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	VZIP1 V3.S4, V1.S4, V4.S4
-	VZIP2 V3.S4, V1.S4, V1.S4
-	FMOVQ F4, 64(R0)
-	FMOVQ F0, 48(R0)
-	VMOV V30.B16, V0.B16
-	FMOVQ 144(RSP), F3
-	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
-	VMOV V30.B16, V3.B16
-	FMOVQ 128(RSP), F4
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	WORD $0x4ea0f9e8 // fabs v8.4s, v15.4s
+	WORD $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
+	WORD $0x6e36e508 // fcmge v8.4s, v8.4s, v22.4s
+	VBSL V3.B16, V0.B16, V8.B16
+	VMOV V31.B16, V0.B16
+	WORD $0x4e22cd80 // fmla v0.4s, v12.4s, v2.4s
+	VMOV V31.B16, V3.B16
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	VZIP1 V3.S4, V0.S4, V2.S4
 	VZIP2 V3.S4, V0.S4, V0.S4
-	FMOVQ F2, 96(R0)
-	FMOVQ F1, 80(R0)
+	FMOVQ F2, 32(R0)
+	WORD $0x6ea7e622 // fcmgt v2.4s, v17.4s, v7.4s
+	VBSL V17.B16, V7.B16, V2.B16
+	FMOVQ F6, 16(R0)
+	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e3be421 // fcmge v1.4s, v1.4s, v27.4s
+	VBSL V2.B16, V4.B16, V1.B16
+	VMOV V31.B16, V2.B16
+	WORD $0x4e28ce42 // fmla v2.4s, v18.4s, v8.4s
+	VMOV V31.B16, V3.B16
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	VZIP1 V3.S4, V2.S4, V4.S4
+	VZIP2 V3.S4, V2.S4, V2.S4
+	FMOVQ F4, 64(R0)
+	FMOVQ F0, 48(R0)
+	VMOV V31.B16, V0.B16
+	WORD $0x4e21cf00 // fmla v0.4s, v24.4s, v1.4s
+	WORD $0x4e21ce7f // fmla v31.4s, v19.4s, v1.4s
+	VZIP1 V31.S4, V0.S4, V1.S4
+	VZIP2 V31.S4, V0.S4, V0.S4
+	FMOVQ F1, 96(R0)
+	FMOVQ F2, 80(R0)
 	FMOVQ F0, 112(R0)
 	ADD $128, R0
 	ADD $128, R1
@@ -5887,76 +5897,76 @@ DATA sumLogSumNEONPool<>+424(SB)/8, $0x47d0000000000000
 GLOBL sumLogSumNEONPool<>(SB), RODATA|NOPTR, $432
 
 // func sumLogSumNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
-TEXT ·sumLogSumNEON(SB), $80-32
+TEXT ·sumLogSumNEON(SB), $64-32
 	MOVD $sumLogSumNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	WORD $0x4ee0fb60 // fabs v0.2d, v27.2d
-	FMOVQ F0, 16(RSP)
-	FMOVD epsArg+16(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 32(RSP)
-	FMOVQ 16(R12), F1
-	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	VBIF V1.B16, V27.B16, V2.B16
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
-	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOVI $0, V5.B16
-	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
-	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
-	VBSL V3.B16, V6.B16, V1.B16
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
-	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
-	VBSL V0.B16, V1.B16, V2.B16
-	VAND V27.B16, V4.B16, V1.B16
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	FMOVQ F1, 16(RSP)
+	FMOVD epsArg+16(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVQ F1, 32(RSP)
+	FMOVQ 16(R12), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 32(R12), F3
+	VBIF V2.B16, V0.B16, V3.B16
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	FMOVQ 48(R12), F4
+	VAND V4.B16, V3.B16, V4.B16
+	VORR V0.B16, V4.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V0.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 128(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 144(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOVI $0, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
+	VUSHR $52, V3.D2, V3.D2
+	FMOVQ 224(R12), F4
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 240(R12), F4
+	FMOVQ 256(R12), F7
+	VBSL V4.B16, V7.B16, V2.B16
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 272(R12), F3
+	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	VAND V0.B16, V5.B16, V0.B16
+	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
 	FMOVQ 288(R12), F2
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	VMOVI $0, V2.B16
-	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
+	WORD $0x4e62e423 // fcmeq v3.2d, v1.2d, v2.2d
 	FMOVQ 304(R12), F4
 	FMOVQ 320(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
-	VBSL V3.B16, V1.B16, V0.B16
-	FMOVQ F0, 48(RSP)
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
+	VBSL V3.B16, V0.B16, V1.B16
+	FMOVQ F1, 48(RSP)
 	CMP $8, R8
 	BGE long
 
@@ -5982,55 +5992,56 @@ single:
 	FMOVQ 16(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 32(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 224(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F9
-	FMOVQ 256(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 224(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 272(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 336(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 352(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e6ce421 // fcmeq v1.2d, v1.2d, v12.2d
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 384(R12), F14
-	VAND V14.B16, V2.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc52 // fmul v18.2d, v2.2d, v17.2d
-	VBSL V18.B16, V15.B16, V3.B16
-	VBIF V13.B16, V6.B16, V3.B16
+	FMOVQ 368(R12), F13
+	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	VORR V3.B16, V1.B16, V14.B16
+	FMOVQ 384(R12), F15
+	VAND V15.B16, V2.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
+	VBSL V19.B16, V16.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V1.B16
-	VBIF V13.B16, V4.B16, V1.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V1.B16
+	VBIF V14.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc61 // fmul v1.2d, v3.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V27.B16, V3.B16
+	VBSL V2.B16, V8.B16, V3.B16
 	FMOVQ 400(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 416(R12), F4
@@ -6038,115 +6049,115 @@ single:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VBIF V0.B16, V3.B16, V1.B16
 	FMOVQ 32(RSP), F3
 	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x4e63d764 // fadd v4.2d, v27.2d, v3.2d
+	WORD $0x4e63d504 // fadd v4.2d, v8.2d, v3.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F12
-	VBIF V6.B16, V27.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 48(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V27.B16, V14.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 80(R12), F18
-	VBIF V16.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5d3 // fsub v19.2d, v14.2d, v18.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
-	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e73cdd2 // fmla v18.2d, v14.2d, v19.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V8.B16, V12.B16, V12.B16
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V27.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	FMOVQ 288(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e71e48e // fcmeq v14.2d, v4.2d, v17.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F18
-	VBSL V16.B16, V18.B16, V14.B16
-	WORD $0x6ef1e493 // fcmgt v19.2d, v4.2d, v17.2d
-	VBSL V14.B16, V6.B16, V19.B16
-	WORD $0x4efbd486 // fsub v6.2d, v4.2d, v27.2d
+	FMOVQ 32(R12), F13
+	VBIF V6.B16, V8.B16, V13.B16
+	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
+	FMOVQ 48(R12), F14
+	VAND V14.B16, V13.B16, V15.B16
+	VORR V8.B16, V15.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e5f1 // fcmge v17.2d, v15.2d, v16.2d
+	FMOVQ 80(R12), F19
+	VBIF V17.B16, V8.B16, V19.B16
+	WORD $0x4ef3d5f4 // fsub v20.2d, v15.2d, v19.2d
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
+	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
+	FMOVQ 96(R12), F20
+	FMOVQ 112(R12), F21
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 128(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 160(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 192(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V9.B16, V13.B16, V13.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
+	WORD $0x6e64e4ed // fcmge v13.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V13.B16
+	VAND V8.B16, V17.B16, V6.B16
+	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	FMOVQ 288(R12), F13
+	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
+	WORD $0x4e72e48f // fcmeq v15.2d, v4.2d, v18.2d
+	FMOVQ 304(R12), F17
+	FMOVQ 320(R12), F19
+	VBSL V17.B16, V19.B16, V15.B16
+	WORD $0x6ef2e494 // fcmgt v20.2d, v4.2d, v18.2d
+	VBSL V15.B16, V6.B16, V20.B16
+	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
 	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
 	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
 	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d664 // fadd v4.2d, v19.2d, v4.2d
+	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V27.B16, V6.B16
+	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V27.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 80(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	WORD $0x4eefd5b3 // fsub v19.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 96(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 160(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	VMOV V17.B16, V15.B16
-	WORD $0x4e73cdaf // fmla v15.2d, v13.2d, v19.2d
+	VAND V14.B16, V6.B16, V14.B16
+	VORR V8.B16, V14.B16, V14.B16
+	WORD $0x6e70e5cf // fcmge v15.2d, v14.2d, v16.2d
+	FMOVQ 80(R12), F16
+	VBIF V15.B16, V8.B16, V16.B16
+	WORD $0x4ef0d5d4 // fsub v20.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
+	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
+	FMOVQ 96(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 128(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 160(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 192(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V8.B16, V6.B16, V6.B16
-	VBSL V9.B16, V10.B16, V5.B16
+	VORR V9.B16, V6.B16, V6.B16
+	VBSL V10.B16, V11.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e61e4e6 // fcmge v6.2d, v7.2d, v1.2d
 	VBSL V1.B16, V5.B16, V6.B16
-	VAND V27.B16, V14.B16, V5.B16
+	VAND V8.B16, V15.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e71e421 // fcmeq v1.2d, v1.2d, v17.2d
-	VBSL V16.B16, V18.B16, V1.B16
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
+	VBSL V17.B16, V19.B16, V1.B16
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	VBSL V6.B16, V17.B16, V0.B16
+	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
+	VBSL V6.B16, V18.B16, V0.B16
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
@@ -6177,55 +6188,56 @@ part:
 	FMOVQ 16(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 32(R12), F7
-	VBIF V6.B16, V27.B16, V7.B16
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 224(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F9
-	FMOVQ 256(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
+	FMOVQ 224(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 240(R12), F10
+	FMOVQ 256(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
 	FMOVQ 272(R12), F7
-	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V11.B16
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
 	FMOVQ 336(R12), F4
-	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
-	VBSL V11.B16, V4.B16, V6.B16
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
 	FMOVQ 352(R12), F4
-	WORD $0x6ee4e4cb // fcmgt v11.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V11.B16
-	WORD $0x6ee0f964 // fneg v4.2d, v11.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V12.B16
+	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 368(R12), F12
-	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
-	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
-	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 384(R12), F14
-	VAND V14.B16, V1.B16, V15.B16
-	FMOVQ 16(RSP), F16
-	VORR V15.B16, V16.B16, V15.B16
-	VMOVI $0, V17.B16
-	WORD $0x6e71dc32 // fmul v18.2d, v1.2d, v17.2d
-	VBSL V18.B16, V15.B16, V2.B16
-	VBIF V13.B16, V6.B16, V2.B16
+	FMOVQ 368(R12), F13
+	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 384(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	VMOVI $0, V18.B16
+	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
+	VBSL V19.B16, V16.B16, V2.B16
+	VBIF V14.B16, V6.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V14.B16, V0.B16, V6.B16
-	VORR V6.B16, V16.B16, V6.B16
-	WORD $0x6e71dc0e // fmul v14.2d, v0.2d, v17.2d
-	VBSL V14.B16, V6.B16, V3.B16
-	VBIF V13.B16, V4.B16, V3.B16
+	VAND V15.B16, V0.B16, V6.B16
+	VORR V6.B16, V17.B16, V6.B16
+	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
+	VBSL V15.B16, V6.B16, V3.B16
+	VBIF V14.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V27.B16, V12.B16, V13.B16
-	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
+	VBSL V8.B16, V13.B16, V14.B16
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e71e463 // fcmeq v3.2d, v3.2d, v17.2d
+	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V27.B16, V3.B16
+	VBSL V1.B16, V8.B16, V3.B16
 	FMOVQ 400(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
 	FMOVQ 416(R12), F4
@@ -6233,115 +6245,115 @@ part:
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
 	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e69d563 // fadd v3.2d, v11.2d, v9.2d
+	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	VBIF V0.B16, V3.B16, V2.B16
 	FMOVQ 32(RSP), F3
 	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
-	WORD $0x4e63d764 // fadd v4.2d, v27.2d, v3.2d
+	WORD $0x4e63d504 // fadd v4.2d, v8.2d, v3.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F12
-	VBIF V6.B16, V27.B16, V12.B16
-	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 48(R12), F13
-	VAND V13.B16, V12.B16, V14.B16
-	VORR V27.B16, V14.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 80(R12), F18
-	VBIF V16.B16, V27.B16, V18.B16
-	WORD $0x4ef2d5d3 // fsub v19.2d, v14.2d, v18.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
-	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
-	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e73cdd2 // fmla v18.2d, v14.2d, v19.2d
-	VUSHR $52, V12.D2, V12.D2
-	VORR V8.B16, V12.B16, V12.B16
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	VAND V27.B16, V16.B16, V6.B16
-	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	FMOVQ 288(R12), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x4e71e48e // fcmeq v14.2d, v4.2d, v17.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F18
-	VBSL V16.B16, V18.B16, V14.B16
-	WORD $0x6ef1e493 // fcmgt v19.2d, v4.2d, v17.2d
-	VBSL V14.B16, V6.B16, V19.B16
-	WORD $0x4efbd486 // fsub v6.2d, v4.2d, v27.2d
+	FMOVQ 32(R12), F13
+	VBIF V6.B16, V8.B16, V13.B16
+	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
+	FMOVQ 48(R12), F14
+	VAND V14.B16, V13.B16, V15.B16
+	VORR V8.B16, V15.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e5f1 // fcmge v17.2d, v15.2d, v16.2d
+	FMOVQ 80(R12), F19
+	VBIF V17.B16, V8.B16, V19.B16
+	WORD $0x4ef3d5f4 // fsub v20.2d, v15.2d, v19.2d
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
+	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
+	FMOVQ 96(R12), F20
+	FMOVQ 112(R12), F21
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 128(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 160(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	FMOVQ 192(R12), F22
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
+	VUSHR $52, V13.D2, V13.D2
+	VORR V9.B16, V13.B16, V13.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
+	WORD $0x6e64e4ed // fcmge v13.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V13.B16
+	VAND V8.B16, V17.B16, V6.B16
+	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	FMOVQ 288(R12), F13
+	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
+	WORD $0x4e72e48f // fcmeq v15.2d, v4.2d, v18.2d
+	FMOVQ 304(R12), F17
+	FMOVQ 320(R12), F19
+	VBSL V17.B16, V19.B16, V15.B16
+	WORD $0x6ef2e494 // fcmgt v20.2d, v4.2d, v18.2d
+	VBSL V15.B16, V6.B16, V20.B16
+	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
 	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
 	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
 	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d664 // fadd v4.2d, v19.2d, v4.2d
+	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	FMOVQ 32(R12), F6
-	VBIF V5.B16, V27.B16, V6.B16
+	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VAND V13.B16, V6.B16, V13.B16
-	VORR V27.B16, V13.B16, V13.B16
-	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 80(R12), F15
-	VBIF V14.B16, V27.B16, V15.B16
-	WORD $0x4eefd5b3 // fsub v19.2d, v13.2d, v15.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 96(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 128(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 160(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 192(R12), F20
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
-	FMOVQ 208(R12), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	VMOV V17.B16, V15.B16
-	WORD $0x4e73cdaf // fmla v15.2d, v13.2d, v19.2d
+	VAND V14.B16, V6.B16, V14.B16
+	VORR V8.B16, V14.B16, V14.B16
+	WORD $0x6e70e5cf // fcmge v15.2d, v14.2d, v16.2d
+	FMOVQ 80(R12), F16
+	VBIF V15.B16, V8.B16, V16.B16
+	WORD $0x4ef0d5d4 // fsub v20.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
+	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
+	FMOVQ 96(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 128(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 144(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 160(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 176(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 192(R12), F21
+	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
+	FMOVQ 208(R12), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
 	VUSHR $52, V6.D2, V6.D2
-	VORR V8.B16, V6.B16, V6.B16
-	VBSL V9.B16, V10.B16, V5.B16
+	VORR V9.B16, V6.B16, V6.B16
+	VBSL V10.B16, V11.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e62e4e6 // fcmge v6.2d, v7.2d, v2.2d
 	VBSL V2.B16, V5.B16, V6.B16
-	VAND V27.B16, V14.B16, V5.B16
+	VAND V8.B16, V15.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x4e71e442 // fcmeq v2.2d, v2.2d, v17.2d
-	VBSL V16.B16, V18.B16, V2.B16
-	VBIT V0.B16, V17.B16, V11.B16
-	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
-	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x4e72e442 // fcmeq v2.2d, v2.2d, v18.2d
+	VBSL V17.B16, V19.B16, V2.B16
+	VBIT V0.B16, V18.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de26 // fmul v6.2d, v17.2d, v6.2d
-	VBSL V6.B16, V17.B16, V0.B16
+	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
+	VBSL V6.B16, V18.B16, V0.B16
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -6351,7 +6363,7 @@ part:
 	WORD $0x6e63e4e1 // fcmge v1.2d, v7.2d, v3.2d
 	VBSL V0.B16, V4.B16, V1.B16
 	FMOVD $(1.0), F0
-	WORD $0x6ef1e400 // fcmgt v0.2d, v0.2d, v17.2d
+	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
 	VAND V1.B16, V0.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $8, R0
@@ -6378,7 +6390,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 1 spills: 24 add, 4 and, 15 both, 12 div, 12 equal, 4 even, 8 fetch, 8 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
+	// 4 × 2 elements, 0 spills: 24 add, 4 and, 15 both, 12 div, 12 equal, 4 even, 8 fetch, 8 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	FMOVD 8(R0), F1
@@ -6415,34 +6427,35 @@ unrolled:
 	VUZP1 V10.D2, V4.D2, V4.D2
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae400 // fcmeq v0.2d, v0.2d, v10.2d
-	VBSL V3.B16, V27.B16, V0.B16
+	FMOVQ 0(R12), F13
+	VBSL V3.B16, V13.B16, V0.B16
 	FMOVD 48(R0), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVD 56(R0), F13
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
+	FMOVD 56(R0), F14
+	WORD $0x0e6179ce // fcvtl v14.2d, v14.2s
 	WORD $0x4e64cc85 // fmla v5.2d, v4.2d, v4.2d
-	FMOVQ 400(R12), F14
-	WORD $0x6e6ee40f // fcmge v15.2d, v0.2d, v14.2d
-	VAND V15.B16, V9.B16, V9.B16
-	FMOVQ 416(R12), F15
-	WORD $0x6e60e5e0 // fcmge v0.2d, v15.2d, v0.2d
+	FMOVQ 400(R12), F15
+	WORD $0x6e6fe410 // fcmge v16.2d, v0.2d, v15.2d
+	VAND V16.B16, V9.B16, V9.B16
+	FMOVQ 416(R12), F16
+	WORD $0x6e60e600 // fcmge v0.2d, v16.2d, v0.2d
 	VAND V0.B16, V9.B16, V0.B16
-	VUZP2 V13.D2, V3.D2, V9.D2
-	WORD $0x6ee1f8b0 // fsqrt v16.2d, v5.2d
-	WORD $0x6e67fe10 // fdiv v16.2d, v16.2d, v7.2d
-	WORD $0x6e70e511 // fcmge v17.2d, v8.2d, v16.2d
-	VAND V17.B16, V0.B16, V0.B16
+	VUZP2 V14.D2, V3.D2, V9.D2
+	WORD $0x6ee1f8b1 // fsqrt v17.2d, v5.2d
+	WORD $0x6e67fe31 // fdiv v17.2d, v17.2d, v7.2d
+	WORD $0x6e71e512 // fcmge v18.2d, v8.2d, v17.2d
+	VAND V18.B16, V0.B16, V0.B16
 	VORR V11.B16, V4.B16, V4.B16
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	VUZP1 V13.D2, V3.D2, V3.D2
+	VUZP1 V14.D2, V3.D2, V3.D2
 	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
-	VBSL V2.B16, V27.B16, V1.B16
+	VBSL V2.B16, V13.B16, V1.B16
 	WORD $0x4e63cc6b // fmla v11.2d, v3.2d, v3.2d
-	WORD $0x6e6ee422 // fcmge v2.2d, v1.2d, v14.2d
+	WORD $0x6e6fe422 // fcmge v2.2d, v1.2d, v15.2d
 	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x6e61e5e1 // fcmge v1.2d, v15.2d, v1.2d
+	WORD $0x6e61e601 // fcmge v1.2d, v16.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e66d761 // fadd v1.2d, v27.2d, v6.2d
+	WORD $0x4e66d5a1 // fadd v1.2d, v13.2d, v6.2d
 	WORD $0x6ee1f962 // fsqrt v2.2d, v11.2d
 	WORD $0x6e67fc42 // fdiv v2.2d, v2.2d, v7.2d
 	WORD $0x6e62e507 // fcmge v7.2d, v8.2d, v2.2d
@@ -6451,24 +6464,24 @@ unrolled:
 	WORD $0x6e61e507 // fcmge v7.2d, v8.2d, v1.2d
 	VAND V7.B16, V0.B16, V0.B16
 	WORD $0x4e6ae484 // fcmeq v4.2d, v4.2d, v10.2d
-	VBSL V5.B16, V27.B16, V4.B16
-	WORD $0x6e6ee485 // fcmge v5.2d, v4.2d, v14.2d
+	VBSL V5.B16, V13.B16, V4.B16
+	WORD $0x6e6fe485 // fcmge v5.2d, v4.2d, v15.2d
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x6e64e5e4 // fcmge v4.2d, v15.2d, v4.2d
+	WORD $0x6e64e604 // fcmge v4.2d, v16.2d, v4.2d
 	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x4e6cd764 // fadd v4.2d, v27.2d, v12.2d
+	WORD $0x4e6cd5a4 // fadd v4.2d, v13.2d, v12.2d
 	WORD $0x6e64e505 // fcmge v5.2d, v8.2d, v4.2d
 	VAND V5.B16, V0.B16, V0.B16
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	VBSL V11.B16, V27.B16, V3.B16
-	WORD $0x6e6ee465 // fcmge v5.2d, v3.2d, v14.2d
+	VBSL V11.B16, V13.B16, V3.B16
+	WORD $0x6e6fe465 // fcmge v5.2d, v3.2d, v15.2d
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x6e63e5e3 // fcmge v3.2d, v15.2d, v3.2d
+	WORD $0x6e63e603 // fcmge v3.2d, v16.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e70d763 // fadd v3.2d, v27.2d, v16.2d
+	WORD $0x4e71d5a3 // fadd v3.2d, v13.2d, v17.2d
 	WORD $0x6e63e505 // fcmge v5.2d, v8.2d, v3.2d
 	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e62d765 // fadd v5.2d, v27.2d, v2.2d
+	WORD $0x4e62d5a5 // fadd v5.2d, v13.2d, v2.2d
 	WORD $0x6e65e507 // fcmge v7.2d, v8.2d, v5.2d
 	VAND V7.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R10
@@ -6479,216 +6492,219 @@ unrolled:
 	FMOVQ 16(R12), F0
 	WORD $0x6ee1e407 // fcmgt v7.2d, v0.2d, v1.2d
 	FMOVQ 32(R12), F8
-	VBIF V7.B16, V27.B16, V8.B16
+	VBIF V7.B16, V13.B16, V8.B16
 	WORD $0x6e68dc28 // fmul v8.2d, v1.2d, v8.2d
 	FMOVQ 48(R12), F9
 	VAND V9.B16, V8.B16, V11.B16
-	WORD $0x6ee4e40d // fcmgt v13.2d, v0.2d, v4.2d
-	VORR V27.B16, V11.B16, V11.B16
-	FMOVQ 32(R12), F14
-	VBIF V13.B16, V27.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe571 // fcmge v17.2d, v11.2d, v15.2d
-	WORD $0x6e6edc8e // fmul v14.2d, v4.2d, v14.2d
-	FMOVQ 80(R12), F18
-	VBIF V17.B16, V27.B16, V18.B16
-	WORD $0x4ef2d573 // fsub v19.2d, v11.2d, v18.2d
-	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
-	WORD $0x6e6bfe6b // fdiv v11.2d, v19.2d, v11.2d
-	VAND V9.B16, V14.B16, V18.B16
-	WORD $0x6ee3e413 // fcmgt v19.2d, v0.2d, v3.2d
-	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 32(R12), F20
-	VBIF V19.B16, V27.B16, V20.B16
-	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	WORD $0x6e74dc74 // fmul v20.2d, v3.2d, v20.2d
-	FMOVQ 80(R12), F22
-	VBIF V21.B16, V27.B16, V22.B16
-	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
-	WORD $0x6e6bdd76 // fmul v22.2d, v11.2d, v11.2d
-	VAND V9.B16, V20.B16, V23.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F25
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	WORD $0x6ee4e40e // fcmgt v14.2d, v0.2d, v4.2d
+	VORR V13.B16, V11.B16, V11.B16
+	FMOVQ 32(R12), F15
+	VBIF V14.B16, V13.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e572 // fcmge v18.2d, v11.2d, v16.2d
+	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
+	FMOVQ 80(R12), F19
+	VBIF V18.B16, V13.B16, V19.B16
+	WORD $0x4ef3d574 // fsub v20.2d, v11.2d, v19.2d
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	WORD $0x6e6bfe8b // fdiv v11.2d, v20.2d, v11.2d
+	VAND V9.B16, V15.B16, V19.B16
+	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
+	VORR V13.B16, V19.B16, V19.B16
+	FMOVQ 32(R12), F21
+	VBIF V20.B16, V13.B16, V21.B16
+	WORD $0x6e70e676 // fcmge v22.2d, v19.2d, v16.2d
+	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
+	FMOVQ 80(R12), F23
+	VBIF V22.B16, V13.B16, V23.B16
+	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
+	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
+	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
+	WORD $0x6e6bdd77 // fmul v23.2d, v11.2d, v11.2d
+	VAND V9.B16, V21.B16, V24.B16
+	FMOVQ 96(R12), F25
+	FMOVQ 112(R12), F26
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
-	VORR V27.B16, V23.B16, V23.B16
+	VORR V13.B16, V24.B16, V24.B16
+	FMOVQ 128(R12), F27
+	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
+	FMOVQ 32(R12), F25
+	VBIF V0.B16, V13.B16, V25.B16
+	WORD $0x6e70e70a // fcmge v10.2d, v24.2d, v16.2d
+	FMOVQ 144(R12), F16
+	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
+	FMOVQ 160(R12), F27
+	WORD $0x4e77ce1b // fmla v27.2d, v16.2d, v23.2d
+	FMOVQ 176(R12), F16
+	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
+	FMOVQ 192(R12), F27
+	WORD $0x4e77ce1b // fmla v27.2d, v16.2d, v23.2d
+	FMOVQ 208(R12), F16
+	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
+	WORD $0x6e79dcb7 // fmul v23.2d, v5.2d, v25.2d
+	FMOVQ 80(R12), F25
+	VBIF V10.B16, V13.B16, V25.B16
+	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
+	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
+	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
+	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
+	VAND V9.B16, V23.B16, V9.B16
+	FMOVQ 96(R12), F27
+	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
+	VORR V13.B16, V9.B16, V9.B16
 	FMOVQ 128(R12), F26
-	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	FMOVQ 32(R12), F24
-	VBIF V0.B16, V27.B16, V24.B16
-	WORD $0x6e6fe6ea // fcmge v10.2d, v23.2d, v15.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e76cf4f // fmla v15.2d, v26.2d, v22.2d
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	FMOVQ 64(R12), F27
+	WORD $0x6e7be53b // fcmge v27.2d, v9.2d, v27.2d
+	FMOVQ 144(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 160(R12), F26
-	WORD $0x4e76cdfa // fmla v26.2d, v15.2d, v22.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e76cf4f // fmla v15.2d, v26.2d, v22.2d
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 192(R12), F26
-	WORD $0x4e76cdfa // fmla v26.2d, v15.2d, v22.2d
-	FMOVQ 208(R12), F15
-	WORD $0x4e76cf4f // fmla v15.2d, v26.2d, v22.2d
-	WORD $0x6e78dcb6 // fmul v22.2d, v5.2d, v24.2d
-	FMOVQ 80(R12), F24
-	VBIF V10.B16, V27.B16, V24.B16
-	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
-	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
-	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
-	VAND V9.B16, V22.B16, V9.B16
-	FMOVQ 96(R12), F26
-	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
-	VORR V27.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F25
-	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
-	FMOVQ 64(R12), F26
-	WORD $0x6e7ae53a // fcmge v26.2d, v9.2d, v26.2d
-	FMOVQ F2, 64(RSP)
-	FMOVQ 144(R12), F2
-	WORD $0x4e78cf22 // fmla v2.2d, v25.2d, v24.2d
-	FMOVQ 160(R12), F25
-	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
-	FMOVQ 176(R12), F2
-	WORD $0x4e78cf22 // fmla v2.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
-	WORD $0x4e78cc59 // fmla v25.2d, v2.2d, v24.2d
-	FMOVQ 208(R12), F2
-	WORD $0x4e78cf22 // fmla v2.2d, v25.2d, v24.2d
-	FMOVQ 80(R12), F24
-	VBIF V26.B16, V27.B16, V24.B16
-	WORD $0x4ef8d539 // fsub v25.2d, v9.2d, v24.2d
-	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
-	WORD $0x6e69ff29 // fdiv v9.2d, v25.2d, v9.2d
-	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
-	VMOVI $0, V25.B16
-	WORD $0x4e6fcd79 // fmla v25.2d, v11.2d, v15.2d
-	VAND V27.B16, V17.B16, V11.B16
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
+	FMOVQ 80(R12), F25
+	FMOVQ 0(R12), F26
+	VBIF V27.B16, V26.B16, V25.B16
+	WORD $0x4ef9d53a // fsub v26.2d, v9.2d, v25.2d
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	WORD $0x6e69ff49 // fdiv v9.2d, v26.2d, v9.2d
+	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e70cd7a // fmla v26.2d, v11.2d, v16.2d
+	FMOVQ 0(R12), F11
+	VAND V11.B16, V18.B16, V16.B16
 	VUSHR $52, V8.D2, V8.D2
-	FMOVQ 224(R12), F15
-	VORR V15.B16, V8.B16, V8.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F15
-	VBSL V17.B16, V15.B16, V7.B16
-	FMOVQ 96(R12), F15
-	FMOVQ 112(R12), F17
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	FMOVQ 128(R12), F17
-	WORD $0x4e78cdf1 // fmla v17.2d, v15.2d, v24.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	FMOVQ 160(R12), F17
-	WORD $0x4e78cdf1 // fmla v17.2d, v15.2d, v24.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	FMOVQ 192(R12), F17
-	WORD $0x4e78cdf1 // fmla v17.2d, v15.2d, v24.2d
-	FMOVQ 208(R12), F15
-	WORD $0x4e78ce2f // fmla v15.2d, v17.2d, v24.2d
-	WORD $0x6e69dd31 // fmul v17.2d, v9.2d, v9.2d
-	VMOVI $0, V24.B16
-	WORD $0x4e62ce58 // fmla v24.2d, v18.2d, v2.2d
-	VAND V27.B16, V21.B16, V2.B16
-	VUSHR $52, V14.D2, V14.D2
 	FMOVQ 224(R12), F18
-	VORR V18.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F18
-	VBSL V21.B16, V18.B16, V13.B16
-	FMOVQ 96(R12), F18
-	FMOVQ 112(R12), F21
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e71ce48 // fmla v8.2d, v18.2d, v17.2d
-	FMOVQ 144(R12), F11
-	WORD $0x4e71cd0b // fmla v11.2d, v8.2d, v17.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e71cd68 // fmla v8.2d, v11.2d, v17.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e71cd0b // fmla v11.2d, v8.2d, v17.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e71cd68 // fmla v8.2d, v11.2d, v17.2d
-	FMOVQ 208(R12), F11
-	WORD $0x4e71cd0b // fmla v11.2d, v8.2d, v17.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e6fcee8 // fmla v8.2d, v23.2d, v15.2d
-	VAND V27.B16, V10.B16, V10.B16
-	VUSHR $52, V20.D2, V15.D2
-	FMOVQ 224(R12), F17
-	VORR V17.B16, V15.B16, V15.B16
+	VORR V18.B16, V8.B16, V8.B16
 	FMOVQ 240(R12), F18
-	FMOVQ 256(R12), F20
-	VBSL V18.B16, V20.B16, V19.B16
-	FMOVQ 288(R12), F21
-	WORD $0x6e75dce7 // fmul v7.2d, v7.2d, v21.2d
-	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
-	WORD $0x4e62d5a2 // fadd v2.2d, v13.2d, v2.2d
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	VMOVI $0, V13.B16
-	WORD $0x4e6de42e // fcmeq v14.2d, v1.2d, v13.2d
-	FMOVQ 304(R12), F23
-	FMOVQ 320(R12), F24
-	VBSL V23.B16, V24.B16, V14.B16
-	WORD $0x6eede439 // fcmgt v25.2d, v1.2d, v13.2d
-	VBSL V14.B16, V7.B16, V25.B16
-	VMOV V13.B16, V7.B16
-	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
-	VAND V27.B16, V26.B16, V9.B16
-	VUSHR $52, V22.D2, V11.D2
-	VORR V17.B16, V11.B16, V11.B16
-	VBSL V18.B16, V20.B16, V0.B16
-	WORD $0x6e75dc42 // fmul v2.2d, v2.2d, v21.2d
-	WORD $0x4ef3d5ee // fsub v14.2d, v15.2d, v19.2d
-	WORD $0x4e6ad5ca // fadd v10.2d, v14.2d, v10.2d
+	FMOVQ 256(R12), F11
+	VBSL V18.B16, V11.B16, V7.B16
+	FMOVQ 96(R12), F11
+	FMOVQ 112(R12), F18
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	FMOVQ 128(R12), F18
+	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
+	FMOVQ 144(R12), F11
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	FMOVQ 160(R12), F18
+	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
+	FMOVQ 176(R12), F11
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	FMOVQ 192(R12), F18
+	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
+	FMOVQ 208(R12), F11
+	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	VMOVI $0, V25.B16
+	WORD $0x4e6dce79 // fmla v25.2d, v19.2d, v13.2d
+	FMOVQ 0(R12), F13
+	VAND V13.B16, V22.B16, V19.B16
+	VUSHR $52, V15.D2, V15.D2
+	FMOVQ 224(R12), F22
+	VORR V22.B16, V15.B16, V15.B16
+	FMOVQ 240(R12), F22
+	FMOVQ 256(R12), F13
+	VBSL V22.B16, V13.B16, V14.B16
+	FMOVQ 96(R12), F13
+	FMOVQ 112(R12), F22
+	WORD $0x4e72cecd // fmla v13.2d, v22.2d, v18.2d
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e7ad4e7 // fadd v7.2d, v7.2d, v26.2d
+	FMOVQ 128(R12), F8
+	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
+	FMOVQ 144(R12), F13
+	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
+	VMOVI $0, V8.B16
+	WORD $0x4e6bcf08 // fmla v8.2d, v24.2d, v11.2d
+	FMOVQ 0(R12), F11
+	VAND V11.B16, V10.B16, V10.B16
+	VUSHR $52, V21.D2, V16.D2
+	FMOVQ 224(R12), F18
+	VORR V18.B16, V16.B16, V16.B16
+	FMOVQ 240(R12), F21
+	FMOVQ 256(R12), F22
+	VBSL V21.B16, V22.B16, V20.B16
+	FMOVQ 288(R12), F24
+	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
+	FMOVQ 304(R12), F25
+	FMOVQ 320(R12), F26
+	VBSL V25.B16, V26.B16, V19.B16
+	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
+	VBSL V19.B16, V7.B16, V25.B16
+	VMOV V15.B16, V7.B16
+	WORD $0x4e6dcd27 // fmla v7.2d, v9.2d, v13.2d
+	VAND V11.B16, V27.B16, V9.B16
+	VUSHR $52, V23.D2, V13.D2
+	VORR V18.B16, V13.B16, V13.B16
+	VBSL V21.B16, V22.B16, V0.B16
+	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	WORD $0x4e6ad60a // fadd v10.2d, v16.2d, v10.2d
 	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
-	WORD $0x4e6de48a // fcmeq v10.2d, v4.2d, v13.2d
-	VBSL V23.B16, V24.B16, V10.B16
-	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
-	VBSL V10.B16, V2.B16, V14.B16
-	WORD $0x4efbd422 // fsub v2.2d, v1.2d, v27.2d
-	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
-	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	WORD $0x6e75dd02 // fmul v2.2d, v8.2d, v21.2d
-	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
-	VAND V1.B16, V6.B16, V1.B16
+	WORD $0x4e6fe48a // fcmeq v10.2d, v4.2d, v15.2d
+	FMOVQ 304(R12), F16
+	VBSL V16.B16, V26.B16, V10.B16
+	WORD $0x6eefe492 // fcmgt v18.2d, v4.2d, v15.2d
+	VBSL V10.B16, V14.B16, V18.B16
+	WORD $0x4eebd42a // fsub v10.2d, v1.2d, v11.2d
+	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
+	WORD $0x6e61fcc1 // fdiv v1.2d, v6.2d, v1.2d
+	WORD $0x6e78dd06 // fmul v6.2d, v8.2d, v24.2d
+	WORD $0x4e61e428 // fcmeq v8.2d, v1.2d, v1.2d
+	VAND V1.B16, V8.B16, V1.B16
 	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
-	WORD $0x4ee0d560 // fsub v0.2d, v11.2d, v0.2d
+	WORD $0x4ee0d5a0 // fsub v0.2d, v13.2d, v0.2d
 	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
 	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
-	WORD $0x4e6de466 // fcmeq v6.2d, v3.2d, v13.2d
-	VBSL V23.B16, V24.B16, V6.B16
-	WORD $0x6eede467 // fcmgt v7.2d, v3.2d, v13.2d
-	VBSL V6.B16, V2.B16, V7.B16
-	WORD $0x4efbd482 // fsub v2.2d, v4.2d, v27.2d
-	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
-	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0x4e6fe467 // fcmeq v7.2d, v3.2d, v15.2d
+	VBSL V16.B16, V26.B16, V7.B16
+	WORD $0x6eefe468 // fcmgt v8.2d, v3.2d, v15.2d
+	VBSL V7.B16, V6.B16, V8.B16
+	WORD $0x4eebd486 // fsub v6.2d, v4.2d, v11.2d
+	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
+	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
-	WORD $0x6e75dc00 // fmul v0.2d, v0.2d, v21.2d
-	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e61d5c1 // fadd v1.2d, v14.2d, v1.2d
-	WORD $0x4e6de4a2 // fcmeq v2.2d, v5.2d, v13.2d
-	VBSL V23.B16, V24.B16, V2.B16
-	WORD $0x6eede4a4 // fcmgt v4.2d, v5.2d, v13.2d
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x4efbd460 // fsub v0.2d, v3.2d, v27.2d
-	WORD $0x4ee0d600 // fsub v0.2d, v16.2d, v0.2d
+	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
+	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
+	WORD $0x4e6fe4a4 // fcmeq v4.2d, v5.2d, v15.2d
+	VBSL V16.B16, V26.B16, V4.B16
+	WORD $0x6eefe4a6 // fcmgt v6.2d, v5.2d, v15.2d
+	VBSL V4.B16, V0.B16, V6.B16
+	WORD $0x4eebd460 // fsub v0.2d, v3.2d, v11.2d
+	WORD $0x4ee0d620 // fsub v0.2d, v17.2d, v0.2d
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e60d4e0 // fadd v0.2d, v7.2d, v0.2d
-	WORD $0x4efbd4a1 // fsub v1.2d, v5.2d, v27.2d
-	FMOVQ 64(RSP), F2
+	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
+	WORD $0x4eebd4a1 // fsub v1.2d, v5.2d, v11.2d
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x4e60d4c0 // fadd v0.2d, v6.2d, v0.2d
 	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
 	ADD $64, R0
 	SUB $8, R8

@@ -983,7 +983,7 @@ func logBarrierGo(dst []float32, x []float32, leastArg float32, tArg float32) {
 			v5 := v3 | math.Float32bits(u1)
 			v6 := float32(v4 * float32(0.25))
 			v7 := math.Float32frombits(v5) == math.Float32frombits(uint32(0x0))
-			v8 := math.Float32frombits(v3)*math.Float32frombits(v3) + u3
+			v8 := float32(math.Float32frombits(v3)*math.Float32frombits(v3)) + u3
 			v9 := support.Choose(v7, uint32(0x3f800000), math.Float32bits(v8))
 			v10 := v6 - u2
 			v11 := math.Float32bits(v10) & uint32(0x7fffffff)
@@ -999,7 +999,7 @@ func logBarrierGo(dst []float32, x []float32, leastArg float32, tArg float32) {
 			}
 			v16 := float32(v12 * float32(0.25))
 			v17 := math.Float32frombits(v13) == math.Float32frombits(uint32(0x0))
-			v18 := math.Float32frombits(v11)*math.Float32frombits(v11) + u3
+			v18 := float32(math.Float32frombits(v11)*math.Float32frombits(v11)) + u3
 			v19 := support.Choose(v17, uint32(0x3f800000), math.Float32bits(v18))
 			v20 := v16 - u2
 			v21 := math.Float32bits(v20) & uint32(0x7fffffff)
@@ -1015,7 +1015,7 @@ func logBarrierGo(dst []float32, x []float32, leastArg float32, tArg float32) {
 			}
 			v26 := float32(v22 * float32(0.25))
 			v27 := math.Float32frombits(v23) == math.Float32frombits(uint32(0x0))
-			v28 := math.Float32frombits(v21)*math.Float32frombits(v21) + u3
+			v28 := float32(math.Float32frombits(v21)*math.Float32frombits(v21)) + u3
 			v29 := support.Choose(v27, uint32(0x3f800000), math.Float32bits(v28))
 			v30 := v26 - u2
 			v31 := math.Float32bits(v30) & uint32(0x7fffffff)
@@ -1029,7 +1029,7 @@ func logBarrierGo(dst []float32, x []float32, leastArg float32, tArg float32) {
 				break usual
 			}
 			v35 := math.Float32frombits(v32) == math.Float32frombits(uint32(0x0))
-			v36 := math.Float32frombits(v31)*math.Float32frombits(v31) + u3
+			v36 := float32(math.Float32frombits(v31)*math.Float32frombits(v31)) + u3
 			v37 := support.Choose(v35, uint32(0x3f800000), math.Float32bits(v36))
 			v38 := float32(7.888609052210118e-31) <= math.Float32frombits(v37)
 			if !v38 {
@@ -1124,12 +1124,12 @@ func logBarrierGo(dst []float32, x []float32, leastArg float32, tArg float32) {
 			v32 := float32(math.Float32frombits(v3) * math.Float32frombits(uint32(0x0)))
 			v33 := support.Choose(v24, v31, math.Float32bits(v32))
 			v34 := support.Choose(v26, v33, math.Float32bits(v29))
-			v35 := math.Float32frombits(v34)*math.Float32frombits(v34) + v28
+			v35 := float32(math.Float32frombits(v34)*math.Float32frombits(v34)) + v28
 			v36 := support.Choose(v26, uint32(0x7f800000), uint32(0x3f800000))
 			v37 := float32(v35 * math.Float32frombits(v36))
 			v38 := v3 | math.Float32bits(u1)
 			v39 := math.Float32frombits(v38) == math.Float32frombits(uint32(0x0))
-			v40 := math.Float32frombits(v3)*math.Float32frombits(v3) + u3
+			v40 := float32(math.Float32frombits(v3)*math.Float32frombits(v3)) + u3
 			v41 := support.Choose(v39, uint32(0x3f800000), math.Float32bits(v40))
 			v42 := float32(7.888609052210118e-31) <= math.Float32frombits(v41)
 			v43 := math.Float32frombits(v41) <= float32(8.507059173023462e+37)
@@ -1283,7 +1283,7 @@ func logBarrierWeightedGo(dst []float32, x []float32, w []float32, leastArg floa
 			v34 := float32(v31 * float32(0.25))
 			v35 := math.Float32frombits(v32) == math.Float32frombits(uint32(0x0))
 			v36 := float32(v15 * v15)
-			v37 := math.Float32frombits(v28)*math.Float32frombits(v28) + v36
+			v37 := float32(math.Float32frombits(v28)*math.Float32frombits(v28)) + v36
 			v38 := support.Choose(v35, uint32(0x3f800000), math.Float32bits(v37))
 			v39 := math.Float32frombits(uint32(0x0)) < v33
 			v40 := support.Choose(v39, math.Float32bits(v33), uint32(0x0))
@@ -1298,7 +1298,7 @@ func logBarrierWeightedGo(dst []float32, x []float32, w []float32, leastArg floa
 			v49 := float32(v47 * float32(0.25))
 			v50 := math.Float32frombits(v48) == math.Float32frombits(uint32(0x0))
 			v51 := float32(v27 * v27)
-			v52 := math.Float32frombits(v44)*math.Float32frombits(v44) + v51
+			v52 := float32(math.Float32frombits(v44)*math.Float32frombits(v44)) + v51
 			v53 := support.Choose(v50, uint32(0x3f800000), math.Float32bits(v52))
 			v54 := float32(7.888609052210118e-31) <= math.Float32frombits(v38)
 			if !v54 {
@@ -1317,7 +1317,7 @@ func logBarrierWeightedGo(dst []float32, x []float32, w []float32, leastArg floa
 			v62 := float32(v60 * float32(0.25))
 			v63 := math.Float32frombits(v61) == math.Float32frombits(uint32(0x0))
 			v64 := float32(v43 * v43)
-			v65 := math.Float32frombits(v59)*math.Float32frombits(v59) + v64
+			v65 := float32(math.Float32frombits(v59)*math.Float32frombits(v59)) + v64
 			v66 := support.Choose(v63, uint32(0x3f800000), math.Float32bits(v65))
 			v67 := float32(7.888609052210118e-31) <= math.Float32frombits(v53)
 			if !v67 {
@@ -1332,7 +1332,7 @@ func logBarrierWeightedGo(dst []float32, x []float32, w []float32, leastArg floa
 			v71 := v70 | math.Float32bits(v58)
 			v72 := math.Float32frombits(v71) == math.Float32frombits(uint32(0x0))
 			v73 := float32(v58 * v58)
-			v74 := math.Float32frombits(v70)*math.Float32frombits(v70) + v73
+			v74 := float32(math.Float32frombits(v70)*math.Float32frombits(v70)) + v73
 			v75 := support.Choose(v72, uint32(0x3f800000), math.Float32bits(v74))
 			v76 := float32(7.888609052210118e-31) <= math.Float32frombits(v66)
 			if !v76 {
@@ -1448,13 +1448,13 @@ func logBarrierWeightedGo(dst []float32, x []float32, w []float32, leastArg floa
 			v45 := float32(math.Float32frombits(v12) * math.Float32frombits(uint32(0x0)))
 			v46 := support.Choose(v34, v44, math.Float32bits(v45))
 			v47 := support.Choose(v35, v46, math.Float32bits(v42))
-			v48 := math.Float32frombits(v47)*math.Float32frombits(v47) + v41
+			v48 := float32(math.Float32frombits(v47)*math.Float32frombits(v47)) + v41
 			v49 := support.Choose(v35, uint32(0x7f800000), uint32(0x3f800000))
 			v50 := float32(v48 * math.Float32frombits(v49))
 			v51 := v12 | math.Float32bits(v7)
 			v52 := math.Float32frombits(v51) == math.Float32frombits(uint32(0x0))
 			v53 := float32(v7 * v7)
-			v54 := math.Float32frombits(v12)*math.Float32frombits(v12) + v53
+			v54 := float32(math.Float32frombits(v12)*math.Float32frombits(v12)) + v53
 			v55 := support.Choose(v52, uint32(0x3f800000), math.Float32bits(v54))
 			v56 := float32(7.888609052210118e-31) <= math.Float32frombits(v55)
 			v57 := math.Float32frombits(v55) <= float32(8.507059173023462e+37)
@@ -1581,7 +1581,7 @@ func poissonGo(dst []float32, x []float32, roots []float32, leastArg float32, tA
 			v13 := float32(roots[1])
 			v14 := math.Float32frombits(v11) == math.Float32frombits(uint32(0x0))
 			v15 := float32(v9 * v9)
-			v16 := math.Float32frombits(v3)*math.Float32frombits(v3) + v15
+			v16 := float32(math.Float32frombits(v3)*math.Float32frombits(v3)) + v15
 			v17 := support.Choose(v14, uint32(0x3f800000), math.Float32bits(v16))
 			v18 := float32(v12 * float32(0.25))
 			v19 := float32(u1 * v13)
@@ -1593,7 +1593,7 @@ func poissonGo(dst []float32, x []float32, roots []float32, leastArg float32, tA
 			v25 := float32(roots[2])
 			v26 := math.Float32frombits(v23) == math.Float32frombits(uint32(0x0))
 			v27 := float32(v21 * v21)
-			v28 := math.Float32frombits(v10)*math.Float32frombits(v10) + v27
+			v28 := float32(math.Float32frombits(v10)*math.Float32frombits(v10)) + v27
 			v29 := support.Choose(v26, uint32(0x3f800000), math.Float32bits(v28))
 			v30 := float32(7.888609052210118e-31) <= math.Float32frombits(v17)
 			if !v30 {
@@ -1612,7 +1612,7 @@ func poissonGo(dst []float32, x []float32, roots []float32, leastArg float32, tA
 			v38 := float32(roots[3])
 			v39 := math.Float32frombits(v37) == math.Float32frombits(uint32(0x0))
 			v40 := float32(v35 * v35)
-			v41 := math.Float32frombits(v22)*math.Float32frombits(v22) + v40
+			v41 := float32(math.Float32frombits(v22)*math.Float32frombits(v22)) + v40
 			v42 := support.Choose(v39, uint32(0x3f800000), math.Float32bits(v41))
 			v43 := float32(7.888609052210118e-31) <= math.Float32frombits(v29)
 			if !v43 {
@@ -1627,7 +1627,7 @@ func poissonGo(dst []float32, x []float32, roots []float32, leastArg float32, tA
 			v47 := v36 | math.Float32bits(v46)
 			v48 := math.Float32frombits(v47) == math.Float32frombits(uint32(0x0))
 			v49 := float32(v46 * v46)
-			v50 := math.Float32frombits(v36)*math.Float32frombits(v36) + v49
+			v50 := float32(math.Float32frombits(v36)*math.Float32frombits(v36)) + v49
 			v51 := support.Choose(v48, uint32(0x3f800000), math.Float32bits(v50))
 			v52 := float32(7.888609052210118e-31) <= math.Float32frombits(v42)
 			if !v52 {
@@ -1750,13 +1750,13 @@ func poissonGo(dst []float32, x []float32, roots []float32, leastArg float32, tA
 			v40 := float32(math.Float32frombits(v3) * math.Float32frombits(uint32(0x0)))
 			v41 := support.Choose(v28, v39, math.Float32bits(v40))
 			v42 := support.Choose(v30, v41, math.Float32bits(v37))
-			v43 := math.Float32frombits(v42)*math.Float32frombits(v42) + v36
+			v43 := float32(math.Float32frombits(v42)*math.Float32frombits(v42)) + v36
 			v44 := support.Choose(v30, uint32(0x7f800000), uint32(0x3f800000))
 			v45 := float32(v43 * math.Float32frombits(v44))
 			v46 := v3 | math.Float32bits(v7)
 			v47 := math.Float32frombits(v46) == math.Float32frombits(uint32(0x0))
 			v48 := float32(v7 * v7)
-			v49 := math.Float32frombits(v3)*math.Float32frombits(v3) + v48
+			v49 := float32(math.Float32frombits(v3)*math.Float32frombits(v3)) + v48
 			v50 := support.Choose(v47, uint32(0x3f800000), math.Float32bits(v49))
 			v51 := float32(7.888609052210118e-31) <= math.Float32frombits(v50)
 			v52 := math.Float32frombits(v50) <= float32(8.507059173023462e+37)
@@ -1933,7 +1933,7 @@ func poissonWeightedGo(dst []float32, x []float32, roots []float32, w []float32,
 			v48 := float32(roots[1])
 			v49 := math.Float32frombits(v43) == math.Float32frombits(uint32(0x0))
 			v50 := float32(v40 * v40)
-			v51 := math.Float32frombits(v25)*math.Float32frombits(v25) + v50
+			v51 := float32(math.Float32frombits(v25)*math.Float32frombits(v25)) + v50
 			v52 := support.Choose(v49, uint32(0x3f800000), math.Float32bits(v51))
 			v53 := float32(v42 * v48)
 			v54 := float32(math.Float32frombits(v45) * float32(0.25))
@@ -1947,7 +1947,7 @@ func poissonWeightedGo(dst []float32, x []float32, roots []float32, w []float32,
 			v62 := float32(roots[2])
 			v63 := math.Float32frombits(v59) == math.Float32frombits(uint32(0x0))
 			v64 := float32(v56 * v56)
-			v65 := math.Float32frombits(v39)*math.Float32frombits(v39) + v64
+			v65 := float32(math.Float32frombits(v39)*math.Float32frombits(v39)) + v64
 			v66 := support.Choose(v63, uint32(0x3f800000), math.Float32bits(v65))
 			v67 := float32(7.888609052210118e-31) <= math.Float32frombits(v52)
 			if !v67 {
@@ -1965,7 +1965,7 @@ func poissonWeightedGo(dst []float32, x []float32, roots []float32, w []float32,
 			v74 := float32(roots[3])
 			v75 := math.Float32frombits(v73) == math.Float32frombits(uint32(0x0))
 			v76 := float32(v71 * v71)
-			v77 := math.Float32frombits(v55)*math.Float32frombits(v55) + v76
+			v77 := float32(math.Float32frombits(v55)*math.Float32frombits(v55)) + v76
 			v78 := support.Choose(v75, uint32(0x3f800000), math.Float32bits(v77))
 			v79 := float32(7.888609052210118e-31) <= math.Float32frombits(v66)
 			if !v79 {
@@ -1980,7 +1980,7 @@ func poissonWeightedGo(dst []float32, x []float32, roots []float32, w []float32,
 			v83 := v70 | math.Float32bits(v82)
 			v84 := math.Float32frombits(v83) == math.Float32frombits(uint32(0x0))
 			v85 := float32(v82 * v82)
-			v86 := math.Float32frombits(v70)*math.Float32frombits(v70) + v85
+			v86 := float32(math.Float32frombits(v70)*math.Float32frombits(v70)) + v85
 			v87 := support.Choose(v84, uint32(0x3f800000), math.Float32bits(v86))
 			v88 := float32(7.888609052210118e-31) <= math.Float32frombits(v78)
 			if !v88 {
@@ -2111,13 +2111,13 @@ func poissonWeightedGo(dst []float32, x []float32, roots []float32, w []float32,
 			v48 := float32(math.Float32frombits(v15) * math.Float32frombits(uint32(0x0)))
 			v49 := support.Choose(v36, v47, math.Float32bits(v48))
 			v50 := support.Choose(v38, v49, math.Float32bits(v45))
-			v51 := math.Float32frombits(v50)*math.Float32frombits(v50) + v44
+			v51 := float32(math.Float32frombits(v50)*math.Float32frombits(v50)) + v44
 			v52 := support.Choose(v38, uint32(0x7f800000), uint32(0x3f800000))
 			v53 := float32(v51 * math.Float32frombits(v52))
 			v54 := v15 | math.Float32bits(v9)
 			v55 := math.Float32frombits(v54) == math.Float32frombits(uint32(0x0))
 			v56 := float32(v9 * v9)
-			v57 := math.Float32frombits(v15)*math.Float32frombits(v15) + v56
+			v57 := float32(math.Float32frombits(v15)*math.Float32frombits(v15)) + v56
 			v58 := support.Choose(v55, uint32(0x3f800000), math.Float32bits(v57))
 			v59 := float32(7.888609052210118e-31) <= math.Float32frombits(v58)
 			v60 := math.Float32frombits(v58) <= float32(8.507059173023462e+37)
@@ -2413,17 +2413,17 @@ func sumLogBarrierGo(x []float32) (sum float64) {
 			v30 := v28 / v29
 			v31 := float64(v20 * v20)
 			v32 := math.Float64bits(v26) & uint64(0xfffffffffffff)
-			v33 := float64(0.21367048686832518)*v31 + float64(0.22091191235540256)
+			v33 := float64(float64(0.21367048686832518)*v31) + float64(0.22091191235540256)
 			v34 := v6 < float64(2.2250738585072014e-308)
 			v35 := v32 | uint64(0x3ff0000000000000)
-			v36 := v33*v31 + float64(0.2623343992838875)
+			v36 := float64(v33*v31) + float64(0.2623343992838875)
 			v37 := support.Choose(v34, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v38 := float64(1.4142135623730951) <= math.Float64frombits(v35)
-			v39 := v36*v31 + float64(0.3205985339882558)
-			v40 := v39*v31 + float64(0.41219858585030084)
-			v41 := v40*v31 + float64(0.5770780163454748)
-			v42 := v41*v31 + float64(0.9617966939259898)
-			v43 := v42*v31 + float64(2.8853900817779268)
+			v39 := float64(v36*v31) + float64(0.3205985339882558)
+			v40 := float64(v39*v31) + float64(0.41219858585030084)
+			v41 := float64(v40*v31) + float64(0.5770780163454748)
+			v42 := float64(v41*v31) + float64(0.9617966939259898)
+			v43 := float64(v42*v31) + float64(2.8853900817779268)
 			v44 := float64(v6 * math.Float64frombits(v37))
 			v45 := support.Choose(v38, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v46 := math.Float64frombits(v35) - math.Float64frombits(v45)
@@ -2431,49 +2431,49 @@ func sumLogBarrierGo(x []float32) (sum float64) {
 			v48 := v46 / v47
 			v49 := float64(v30 * v30)
 			v50 := math.Float64bits(v44) & uint64(0xfffffffffffff)
-			v51 := float64(0.21367048686832518)*v49 + float64(0.22091191235540256)
+			v51 := float64(float64(0.21367048686832518)*v49) + float64(0.22091191235540256)
 			v52 := v50 | uint64(0x3ff0000000000000)
-			v53 := v51*v49 + float64(0.2623343992838875)
+			v53 := float64(v51*v49) + float64(0.2623343992838875)
 			v54 := float64(1.4142135623730951) <= math.Float64frombits(v52)
-			v55 := v53*v49 + float64(0.3205985339882558)
-			v56 := v55*v49 + float64(0.41219858585030084)
-			v57 := v56*v49 + float64(0.5770780163454748)
-			v58 := v57*v49 + float64(0.9617966939259898)
-			v59 := v58*v49 + float64(2.8853900817779268)
+			v55 := float64(v53*v49) + float64(0.3205985339882558)
+			v56 := float64(v55*v49) + float64(0.41219858585030084)
+			v57 := float64(v56*v49) + float64(0.5770780163454748)
+			v58 := float64(v57*v49) + float64(0.9617966939259898)
+			v59 := float64(v58*v49) + float64(2.8853900817779268)
 			v60 := support.Choose(v54, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v61 := math.Float64frombits(v52) - math.Float64frombits(v60)
 			v62 := math.Float64frombits(v52) + math.Float64frombits(v60)
 			v63 := v61 / v62
 			v64 := float64(v48 * v48)
-			v65 := v20*v43 + math.Float64frombits(uint64(0x0))
+			v65 := float64(v20*v43) + math.Float64frombits(uint64(0x0))
 			v66 := support.Choose(v15, uint64(0x3ff0000000000000), uint64(0x0))
 			v67 := math.Float64bits(v10) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
 			v69 := support.Choose(v8, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v70 := float64(0.21367048686832518)*v64 + float64(0.22091191235540256)
-			v71 := v70*v64 + float64(0.2623343992838875)
-			v72 := v71*v64 + float64(0.3205985339882558)
-			v73 := v72*v64 + float64(0.41219858585030084)
-			v74 := v73*v64 + float64(0.5770780163454748)
-			v75 := v74*v64 + float64(0.9617966939259898)
-			v76 := v75*v64 + float64(2.8853900817779268)
+			v70 := float64(float64(0.21367048686832518)*v64) + float64(0.22091191235540256)
+			v71 := float64(v70*v64) + float64(0.2623343992838875)
+			v72 := float64(v71*v64) + float64(0.3205985339882558)
+			v73 := float64(v72*v64) + float64(0.41219858585030084)
+			v74 := float64(v73*v64) + float64(0.5770780163454748)
+			v75 := float64(v74*v64) + float64(0.9617966939259898)
+			v76 := float64(v75*v64) + float64(2.8853900817779268)
 			v77 := float64(v63 * v63)
-			v78 := v30*v59 + math.Float64frombits(uint64(0x0))
+			v78 := float64(v30*v59) + math.Float64frombits(uint64(0x0))
 			v79 := support.Choose(v25, uint64(0x3ff0000000000000), uint64(0x0))
 			v80 := math.Float64bits(v16) >> 52
 			v81 := v80 | uint64(0x4330000000000000)
 			v82 := support.Choose(v12, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v83 := float64(0.21367048686832518)*v77 + float64(0.22091191235540256)
+			v83 := float64(float64(0.21367048686832518)*v77) + float64(0.22091191235540256)
 			v84 := math.Float64frombits(v68) - math.Float64frombits(v69)
 			v85 := v84 + math.Float64frombits(v66)
 			v86 := v85 + v65
-			v87 := v83*v77 + float64(0.2623343992838875)
-			v88 := v87*v77 + float64(0.3205985339882558)
-			v89 := v88*v77 + float64(0.41219858585030084)
-			v90 := v89*v77 + float64(0.5770780163454748)
-			v91 := v90*v77 + float64(0.9617966939259898)
-			v92 := v91*v77 + float64(2.8853900817779268)
-			v93 := v48*v76 + math.Float64frombits(uint64(0x0))
+			v87 := float64(v83*v77) + float64(0.2623343992838875)
+			v88 := float64(v87*v77) + float64(0.3205985339882558)
+			v89 := float64(v88*v77) + float64(0.41219858585030084)
+			v90 := float64(v89*v77) + float64(0.5770780163454748)
+			v91 := float64(v90*v77) + float64(0.9617966939259898)
+			v92 := float64(v91*v77) + float64(2.8853900817779268)
+			v93 := float64(v48*v76) + math.Float64frombits(uint64(0x0))
 			v94 := support.Choose(v38, uint64(0x3ff0000000000000), uint64(0x0))
 			v95 := math.Float64bits(v26) >> 52
 			v96 := v95 | uint64(0x4330000000000000)
@@ -2486,7 +2486,7 @@ func sumLogBarrierGo(x []float32) (sum float64) {
 			v103 := support.Choose(v102, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
 			v104 := math.Float64frombits(uint64(0x0)) < v0
 			v105 := support.Choose(v104, math.Float64bits(v98), v103)
-			v106 := v63*v92 + math.Float64frombits(uint64(0x0))
+			v106 := float64(v63*v92) + math.Float64frombits(uint64(0x0))
 			v107 := support.Choose(v54, uint64(0x3ff0000000000000), uint64(0x0))
 			v108 := math.Float64bits(v44) >> 52
 			v109 := v108 | uint64(0x4330000000000000)
@@ -2542,14 +2542,14 @@ func sumLogBarrierGo(x []float32) (sum float64) {
 			v9 := math.Float64frombits(v5) + math.Float64frombits(v7)
 			v10 := v8 / v9
 			v11 := float64(v10 * v10)
-			v12 := float64(0.21367048686832518)*v11 + float64(0.22091191235540256)
-			v13 := v12*v11 + float64(0.2623343992838875)
-			v14 := v13*v11 + float64(0.3205985339882558)
-			v15 := v14*v11 + float64(0.41219858585030084)
-			v16 := v15*v11 + float64(0.5770780163454748)
-			v17 := v16*v11 + float64(0.9617966939259898)
-			v18 := v17*v11 + float64(2.8853900817779268)
-			v19 := v10*v18 + math.Float64frombits(uint64(0x0))
+			v12 := float64(float64(0.21367048686832518)*v11) + float64(0.22091191235540256)
+			v13 := float64(v12*v11) + float64(0.2623343992838875)
+			v14 := float64(v13*v11) + float64(0.3205985339882558)
+			v15 := float64(v14*v11) + float64(0.41219858585030084)
+			v16 := float64(v15*v11) + float64(0.5770780163454748)
+			v17 := float64(v16*v11) + float64(0.9617966939259898)
+			v18 := float64(v17*v11) + float64(2.8853900817779268)
+			v19 := float64(v10*v18) + math.Float64frombits(uint64(0x0))
 			v20 := math.Float64bits(v3) >> 52
 			v21 := v20 | uint64(0x4330000000000000)
 			v22 := support.Choose(v1, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2671,17 +2671,17 @@ func sumPoissonGo(x []float32, counts []float32) (sum float64) {
 			v30 := v28 / v29
 			v31 := float64(v20 * v20)
 			v32 := math.Float64bits(v26) & uint64(0xfffffffffffff)
-			v33 := float64(0.21367048686832518)*v31 + float64(0.22091191235540256)
+			v33 := float64(float64(0.21367048686832518)*v31) + float64(0.22091191235540256)
 			v34 := v6 < float64(2.2250738585072014e-308)
 			v35 := v32 | uint64(0x3ff0000000000000)
-			v36 := v33*v31 + float64(0.2623343992838875)
+			v36 := float64(v33*v31) + float64(0.2623343992838875)
 			v37 := support.Choose(v34, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v38 := float64(1.4142135623730951) <= math.Float64frombits(v35)
-			v39 := v36*v31 + float64(0.3205985339882558)
-			v40 := v39*v31 + float64(0.41219858585030084)
-			v41 := v40*v31 + float64(0.5770780163454748)
-			v42 := v41*v31 + float64(0.9617966939259898)
-			v43 := v42*v31 + float64(2.8853900817779268)
+			v39 := float64(v36*v31) + float64(0.3205985339882558)
+			v40 := float64(v39*v31) + float64(0.41219858585030084)
+			v41 := float64(v40*v31) + float64(0.5770780163454748)
+			v42 := float64(v41*v31) + float64(0.9617966939259898)
+			v43 := float64(v42*v31) + float64(2.8853900817779268)
 			v44 := float64(v6 * math.Float64frombits(v37))
 			v45 := support.Choose(v38, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v46 := math.Float64frombits(v35) - math.Float64frombits(v45)
@@ -2689,49 +2689,49 @@ func sumPoissonGo(x []float32, counts []float32) (sum float64) {
 			v48 := v46 / v47
 			v49 := float64(v30 * v30)
 			v50 := math.Float64bits(v44) & uint64(0xfffffffffffff)
-			v51 := float64(0.21367048686832518)*v49 + float64(0.22091191235540256)
+			v51 := float64(float64(0.21367048686832518)*v49) + float64(0.22091191235540256)
 			v52 := v50 | uint64(0x3ff0000000000000)
-			v53 := v51*v49 + float64(0.2623343992838875)
+			v53 := float64(v51*v49) + float64(0.2623343992838875)
 			v54 := float64(1.4142135623730951) <= math.Float64frombits(v52)
-			v55 := v53*v49 + float64(0.3205985339882558)
-			v56 := v55*v49 + float64(0.41219858585030084)
-			v57 := v56*v49 + float64(0.5770780163454748)
-			v58 := v57*v49 + float64(0.9617966939259898)
-			v59 := v58*v49 + float64(2.8853900817779268)
+			v55 := float64(v53*v49) + float64(0.3205985339882558)
+			v56 := float64(v55*v49) + float64(0.41219858585030084)
+			v57 := float64(v56*v49) + float64(0.5770780163454748)
+			v58 := float64(v57*v49) + float64(0.9617966939259898)
+			v59 := float64(v58*v49) + float64(2.8853900817779268)
 			v60 := support.Choose(v54, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v61 := math.Float64frombits(v52) - math.Float64frombits(v60)
 			v62 := math.Float64frombits(v52) + math.Float64frombits(v60)
 			v63 := v61 / v62
 			v64 := float64(v48 * v48)
-			v65 := v20*v43 + math.Float64frombits(uint64(0x0))
+			v65 := float64(v20*v43) + math.Float64frombits(uint64(0x0))
 			v66 := support.Choose(v15, uint64(0x3ff0000000000000), uint64(0x0))
 			v67 := math.Float64bits(v10) >> 52
 			v68 := v67 | uint64(0x4330000000000000)
 			v69 := support.Choose(v8, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v70 := float64(0.21367048686832518)*v64 + float64(0.22091191235540256)
-			v71 := v70*v64 + float64(0.2623343992838875)
-			v72 := v71*v64 + float64(0.3205985339882558)
-			v73 := v72*v64 + float64(0.41219858585030084)
-			v74 := v73*v64 + float64(0.5770780163454748)
-			v75 := v74*v64 + float64(0.9617966939259898)
-			v76 := v75*v64 + float64(2.8853900817779268)
+			v70 := float64(float64(0.21367048686832518)*v64) + float64(0.22091191235540256)
+			v71 := float64(v70*v64) + float64(0.2623343992838875)
+			v72 := float64(v71*v64) + float64(0.3205985339882558)
+			v73 := float64(v72*v64) + float64(0.41219858585030084)
+			v74 := float64(v73*v64) + float64(0.5770780163454748)
+			v75 := float64(v74*v64) + float64(0.9617966939259898)
+			v76 := float64(v75*v64) + float64(2.8853900817779268)
 			v77 := float64(v63 * v63)
-			v78 := v30*v59 + math.Float64frombits(uint64(0x0))
+			v78 := float64(v30*v59) + math.Float64frombits(uint64(0x0))
 			v79 := support.Choose(v25, uint64(0x3ff0000000000000), uint64(0x0))
 			v80 := math.Float64bits(v16) >> 52
 			v81 := v80 | uint64(0x4330000000000000)
 			v82 := support.Choose(v12, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v83 := float64(0.21367048686832518)*v77 + float64(0.22091191235540256)
+			v83 := float64(float64(0.21367048686832518)*v77) + float64(0.22091191235540256)
 			v84 := math.Float64frombits(v68) - math.Float64frombits(v69)
 			v85 := v84 + math.Float64frombits(v66)
 			v86 := v85 + v65
-			v87 := v83*v77 + float64(0.2623343992838875)
-			v88 := v87*v77 + float64(0.3205985339882558)
-			v89 := v88*v77 + float64(0.41219858585030084)
-			v90 := v89*v77 + float64(0.5770780163454748)
-			v91 := v90*v77 + float64(0.9617966939259898)
-			v92 := v91*v77 + float64(2.8853900817779268)
-			v93 := v48*v76 + math.Float64frombits(uint64(0x0))
+			v87 := float64(v83*v77) + float64(0.2623343992838875)
+			v88 := float64(v87*v77) + float64(0.3205985339882558)
+			v89 := float64(v88*v77) + float64(0.41219858585030084)
+			v90 := float64(v89*v77) + float64(0.5770780163454748)
+			v91 := float64(v90*v77) + float64(0.9617966939259898)
+			v92 := float64(v91*v77) + float64(2.8853900817779268)
+			v93 := float64(v48*v76) + math.Float64frombits(uint64(0x0))
 			v94 := support.Choose(v38, uint64(0x3ff0000000000000), uint64(0x0))
 			v95 := math.Float64bits(v26) >> 52
 			v96 := v95 | uint64(0x4330000000000000)
@@ -2744,7 +2744,7 @@ func sumPoissonGo(x []float32, counts []float32) (sum float64) {
 			v103 := support.Choose(v102, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
 			v104 := math.Float64frombits(uint64(0x0)) < v0
 			v105 := support.Choose(v104, math.Float64bits(v98), v103)
-			v106 := v63*v92 + math.Float64frombits(uint64(0x0))
+			v106 := float64(v63*v92) + math.Float64frombits(uint64(0x0))
 			v107 := support.Choose(v54, uint64(0x3ff0000000000000), uint64(0x0))
 			v108 := math.Float64bits(v44) >> 52
 			v109 := v108 | uint64(0x4330000000000000)
@@ -2828,14 +2828,14 @@ func sumPoissonGo(x []float32, counts []float32) (sum float64) {
 			v9 := math.Float64frombits(v5) + math.Float64frombits(v7)
 			v10 := v8 / v9
 			v11 := float64(v10 * v10)
-			v12 := float64(0.21367048686832518)*v11 + float64(0.22091191235540256)
-			v13 := v12*v11 + float64(0.2623343992838875)
-			v14 := v13*v11 + float64(0.3205985339882558)
-			v15 := v14*v11 + float64(0.41219858585030084)
-			v16 := v15*v11 + float64(0.5770780163454748)
-			v17 := v16*v11 + float64(0.9617966939259898)
-			v18 := v17*v11 + float64(2.8853900817779268)
-			v19 := v10*v18 + math.Float64frombits(uint64(0x0))
+			v12 := float64(float64(0.21367048686832518)*v11) + float64(0.22091191235540256)
+			v13 := float64(v12*v11) + float64(0.2623343992838875)
+			v14 := float64(v13*v11) + float64(0.3205985339882558)
+			v15 := float64(v14*v11) + float64(0.41219858585030084)
+			v16 := float64(v15*v11) + float64(0.5770780163454748)
+			v17 := float64(v16*v11) + float64(0.9617966939259898)
+			v18 := float64(v17*v11) + float64(2.8853900817779268)
+			v19 := float64(v10*v18) + math.Float64frombits(uint64(0x0))
 			v20 := math.Float64bits(v3) >> 52
 			v21 := v20 | uint64(0x4330000000000000)
 			v22 := support.Choose(v1, uint64(0x433000000000043f), uint64(0x43300000000003ff))

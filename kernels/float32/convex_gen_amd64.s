@@ -3128,22 +3128,23 @@ TEXT ·logBarrierAVX2(SB), $256-33
 	VMINPS       Y0, Y1, Y0
 	VSQRTPS      Y0, Y0
 	VMOVAPD      Y0, 32(R13)
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y0, Y14
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y0, Y15
 	VXORPD       Y0, Y0, Y0
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y15
-	VMULPS       Y14, Y14, Y1
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y1
 	VMOVAPD      Y1, 64(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y1
+	VMULPS       Y15, Y15, Y1
 	VMOVAPD      Y1, 96(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y1
+	VMOVAPD      Y1, 128(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VMOVAPD      Y2, 128(R13)
+	VMOVAPD      Y2, 160(R13)
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y1, Y1
-	VANDPS       c8000000080000000x4<>+0(SB), Y14, Y3
+	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y3
 	VORPS        Y3, Y2, Y2
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y0, Y15, Y0
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPD      Y0, 160(R13)
+	VMOVAPD      Y0, 192(R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -3158,10 +3159,10 @@ careful:
 single:
 	VMOVUPS      (SI), Y0
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y1
-	VSUBPS       Y15, Y1, Y1
+	VSUBPS       64(R13), Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y2
-	VMAXPS       96(R13), Y2, Y3
+	VMAXPS       128(R13), Y2, Y3
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y3, Y4
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
 	VBLENDVPS    Y4, c5f8000005f800000x4<>+0(SB), Y5, Y6
@@ -3180,25 +3181,25 @@ single:
 	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y4
 	VADDPS       Y7, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
-	VMULPS       Y4, Y14, Y6
+	VMULPS       Y4, Y15, Y6
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y2, Y2
-	VMOVAPD      96(R13), Y8
+	VMOVAPD      128(R13), Y8
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y8, Y8
 	VORPD        Y8, Y2, Y8
-	VBLENDVPS    Y8, 160(R13), Y6, Y6
+	VBLENDVPS    Y8, 192(R13), Y6, Y6
 	VMULPS       Y6, Y6, Y6
 	VMULPS       Y4, Y1, Y4
 	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y9
-	VORPS        128(R13), Y9, Y9
+	VORPS        160(R13), Y9, Y9
 	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPS    Y2, Y9, Y10, Y2
 	VBLENDVPS    Y8, Y2, Y4, Y2
 	VFMADD213PS  Y6, Y2, Y2
 	VBLENDVPS    Y8, c7f8000007f800000x4<>+0(SB), Y5, Y4
 	VMULPS       Y4, Y2, Y2
-	VORPS        Y14, Y1, Y4
+	VORPS        Y15, Y1, Y4
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      64(R13), Y6
+	VMOVAPD      96(R13), Y6
 	VFMADD231PS  Y1, Y1, Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y5
@@ -3213,7 +3214,7 @@ single:
 	VADDPS       Y2, Y1, Y1
 	VBROADCASTSS c0000000100000001x4<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VDIVPS       Y1, Y14, Y1
+	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VMAXPS       Y0, Y2, Y0
@@ -3234,10 +3235,10 @@ partial:
 part:
 	VMOVSS       (SI), X0
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y1
-	VSUBPS       Y15, Y1, Y1
+	VSUBPS       64(R13), Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y2
-	VMAXPS       96(R13), Y2, Y3
+	VMAXPS       128(R13), Y2, Y3
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y3, Y4
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
 	VBLENDVPS    Y4, c5f8000005f800000x4<>+0(SB), Y5, Y6
@@ -3256,25 +3257,25 @@ part:
 	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y4
 	VADDPS       Y7, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
-	VMULPS       Y4, Y14, Y6
+	VMULPS       Y4, Y15, Y6
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y2, Y2
-	VMOVAPD      96(R13), Y8
+	VMOVAPD      128(R13), Y8
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y8, Y8
 	VORPD        Y8, Y2, Y8
-	VBLENDVPS    Y8, 160(R13), Y6, Y6
+	VBLENDVPS    Y8, 192(R13), Y6, Y6
 	VMULPS       Y6, Y6, Y6
 	VMULPS       Y4, Y1, Y4
 	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y9
-	VORPS        128(R13), Y9, Y9
+	VORPS        160(R13), Y9, Y9
 	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPS    Y2, Y9, Y10, Y2
 	VBLENDVPS    Y8, Y2, Y4, Y2
 	VFMADD213PS  Y6, Y2, Y2
 	VBLENDVPS    Y8, c7f8000007f800000x4<>+0(SB), Y5, Y4
 	VMULPS       Y4, Y2, Y2
-	VORPS        Y14, Y1, Y4
+	VORPS        Y15, Y1, Y4
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      64(R13), Y6
+	VMOVAPD      96(R13), Y6
 	VFMADD231PS  Y1, Y1, Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y5
@@ -3289,7 +3290,7 @@ part:
 	VADDPS       Y2, Y1, Y1
 	VBROADCASTSS c0000000100000001x4<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VDIVPS       Y1, Y14, Y1
+	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VMAXPS       Y0, Y2, Y0
@@ -3338,100 +3339,100 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 1 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
+	// 4 × 8 elements, 0 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	VMOVUPS      (SI), Y0
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y1
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y1
+	VMOVAPD      64(R13), Y2
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y2, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VORPS        Y14, Y1, Y3
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y2, Y4
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
-	VMOVAPD      64(R13), Y5
-	VFMADD231PS  Y1, Y1, Y5
-	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y5, Y3
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VMOVUPS      64(SI), Y6
-	VORPS        Y14, Y4, Y7
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y8
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y8, Y3
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y6, Y8
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMOVAPD      64(R13), Y9
-	VFMADD231PS  Y4, Y4, Y9
-	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
-	VMOVUPS      96(SI), Y10
-	VORPS        Y14, Y8, Y11
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y12
-	VANDPD       Y12, Y3, Y3
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y7
-	VANDPD       Y7, Y3, Y3
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y10, Y7
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMOVAPD      64(R13), Y12
-	VFMADD231PS  Y8, Y8, Y12
-	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y12, Y11
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
-	VORPS        Y14, Y7, Y13
-	VMOVAPD      Y10, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y10
-	VMOVAPD      64(R13), Y11
-	VFMADD231PS  Y7, Y7, Y11
-	VBLENDVPS    Y10, c3f8000003f800000x4<>+0(SB), Y11, Y10
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y13
-	VANDPD       Y13, Y3, Y3
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y10
-	VANDPD       Y10, Y3, Y3
-	VMOVMSKPS    Y3, AX
+	VMOVUPS      32(SI), Y3
+	VORPS        Y15, Y1, Y4
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y3, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      96(R13), Y6
+	VFMADD231PS  Y1, Y1, Y6
+	VBLENDVPS    Y4, c3f8000003f800000x4<>+0(SB), Y6, Y4
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y2, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
+	VMOVUPS      64(SI), Y7
+	VORPS        Y15, Y5, Y8
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y9
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y4
+	VANDPD       Y4, Y9, Y4
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y7, Y9
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y10
+	VFMADD231PS  Y5, Y5, Y10
+	VBLENDVPS    Y8, c3f8000003f800000x4<>+0(SB), Y10, Y8
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y2, Y9
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y9, Y9
+	VMOVUPS      96(SI), Y11
+	VORPS        Y15, Y9, Y12
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y13
+	VANDPD       Y13, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y11, Y8
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMOVAPD      96(R13), Y13
+	VFMADD231PS  Y9, Y9, Y13
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y13, Y12
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y8, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VORPS        Y15, Y2, Y8
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y12
+	VANDPD       Y12, Y4, Y4
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y12
+	VFMADD231PS  Y2, Y2, Y12
+	VBLENDVPS    Y8, c3f8000003f800000x4<>+0(SB), Y12, Y8
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMOVMSKPS    Y4, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VSQRTPS      Y5, Y3
-	VADDPS       Y3, Y1, Y1
-	VBROADCASTSS c0000000100000001x4<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y14, Y1
+	VSQRTPS      Y6, Y4
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS c0000000100000001x4<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y0, Y5, Y0
+	VXORPD       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
 	VADDPS       Y1, Y0, Y0
-	VSQRTPS      Y9, Y1
-	VADDPS       Y1, Y4, Y1
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y14, Y1
+	VSQRTPS      Y10, Y1
+	VADDPS       Y1, Y5, Y1
+	VMAXPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
-	VMAXPS       Y2, Y5, Y2
-	VADDPS       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (DI)
-	VSQRTPS      Y12, Y0
-	VADDPS       Y0, Y8, Y0
-	VMAXPS       Y0, Y3, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       32(R13), Y0, Y0
-	VMAXPS       Y6, Y5, Y4
-	VADDPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, 32(DI)
-	VSQRTPS      Y11, Y1
-	VADDPS       Y1, Y7, Y1
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y14, Y1
-	VMULPS       32(R13), Y1, Y1
-	VMAXPS       192(R13), Y5, Y3
+	VMAXPS       Y3, Y6, Y3
 	VADDPS       Y1, Y3, Y1
-	VMAXPS       Y0, Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      Y0, (DI)
+	VSQRTPS      Y13, Y0
+	VADDPS       Y0, Y9, Y0
+	VMAXPS       Y0, Y4, Y0
+	VDIVPS       Y0, Y15, Y0
+	VMULPS       32(R13), Y0, Y0
+	VMAXPS       Y7, Y6, Y5
+	VADDPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 32(DI)
+	VSQRTPS      Y12, Y1
+	VADDPS       Y1, Y2, Y1
+	VMAXPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y15, Y1
+	VMULPS       32(R13), Y1, Y1
+	VMAXPS       Y11, Y6, Y2
+	VADDPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y3, Y0
 	VMOVUPS      Y0, 64(DI)
-	VMAXPS       Y1, Y2, Y0
+	VMAXPS       Y1, Y3, Y0
 	VMOVUPS      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -3443,100 +3444,100 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 1 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
+	// 4 × 8 elements, 0 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	VMOVUPS      (SI), Y0
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y1
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y1
+	VMOVAPD      64(R13), Y2
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y2, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VORPS        Y14, Y1, Y3
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y2, Y4
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
-	VMOVAPD      64(R13), Y5
-	VFMADD231PS  Y1, Y1, Y5
-	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y5, Y3
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VMOVUPS      64(SI), Y6
-	VORPS        Y14, Y4, Y7
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y8
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y8, Y3
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y6, Y8
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMOVAPD      64(R13), Y9
-	VFMADD231PS  Y4, Y4, Y9
-	VBLENDVPS    Y7, c3f8000003f800000x4<>+0(SB), Y9, Y7
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
-	VMOVUPS      96(SI), Y10
-	VORPS        Y14, Y8, Y11
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y12
-	VANDPD       Y12, Y3, Y3
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y7
-	VANDPD       Y7, Y3, Y3
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y10, Y7
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMOVAPD      64(R13), Y12
-	VFMADD231PS  Y8, Y8, Y12
-	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y12, Y11
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y15, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
-	VORPS        Y14, Y7, Y13
-	VMOVAPD      Y10, 192(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y10
-	VMOVAPD      64(R13), Y11
-	VFMADD231PS  Y7, Y7, Y11
-	VBLENDVPS    Y10, c3f8000003f800000x4<>+0(SB), Y11, Y10
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y13
-	VANDPD       Y13, Y3, Y3
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y10
-	VANDPD       Y10, Y3, Y3
-	VMOVMSKPS    Y3, AX
+	VMOVUPS      32(SI), Y3
+	VORPS        Y15, Y1, Y4
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y3, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      96(R13), Y6
+	VFMADD231PS  Y1, Y1, Y6
+	VBLENDVPS    Y4, c3f8000003f800000x4<>+0(SB), Y6, Y4
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y2, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
+	VMOVUPS      64(SI), Y7
+	VORPS        Y15, Y5, Y8
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y9
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y4
+	VANDPD       Y4, Y9, Y4
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y7, Y9
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y10
+	VFMADD231PS  Y5, Y5, Y10
+	VBLENDVPS    Y8, c3f8000003f800000x4<>+0(SB), Y10, Y8
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y2, Y9
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y9, Y9
+	VMOVUPS      96(SI), Y11
+	VORPS        Y15, Y9, Y12
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y13
+	VANDPD       Y13, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y11, Y8
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMOVAPD      96(R13), Y13
+	VFMADD231PS  Y9, Y9, Y13
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y13, Y12
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y8, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VORPS        Y15, Y2, Y8
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y12
+	VANDPD       Y12, Y4, Y4
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y12
+	VFMADD231PS  Y2, Y2, Y12
+	VBLENDVPS    Y8, c3f8000003f800000x4<>+0(SB), Y12, Y8
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMOVMSKPS    Y4, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VSQRTPS      Y5, Y3
-	VADDPS       Y3, Y1, Y1
-	VBROADCASTSS c0000000100000001x4<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y14, Y1
+	VSQRTPS      Y6, Y4
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS c0000000100000001x4<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y0, Y5, Y0
+	VXORPD       Y6, Y6, Y6
+	VMAXPS       Y0, Y6, Y0
 	VADDPS       Y1, Y0, Y0
-	VSQRTPS      Y9, Y1
-	VADDPS       Y1, Y4, Y1
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y14, Y1
+	VSQRTPS      Y10, Y1
+	VADDPS       Y1, Y5, Y1
+	VMAXPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y15, Y1
 	VMULPS       32(R13), Y1, Y1
-	VMAXPS       Y2, Y5, Y2
-	VADDPS       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMOVNTPD     Y0, (DI)
-	VSQRTPS      Y12, Y0
-	VADDPS       Y0, Y8, Y0
-	VMAXPS       Y0, Y3, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       32(R13), Y0, Y0
-	VMAXPS       Y6, Y5, Y4
-	VADDPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPS      Y11, Y1
-	VADDPS       Y1, Y7, Y1
-	VMAXPS       Y1, Y3, Y1
-	VDIVPS       Y1, Y14, Y1
-	VMULPS       32(R13), Y1, Y1
-	VMAXPS       192(R13), Y5, Y3
+	VMAXPS       Y3, Y6, Y3
 	VADDPS       Y1, Y3, Y1
-	VMAXPS       Y0, Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVNTPD     Y0, (DI)
+	VSQRTPS      Y13, Y0
+	VADDPS       Y0, Y9, Y0
+	VMAXPS       Y0, Y4, Y0
+	VDIVPS       Y0, Y15, Y0
+	VMULPS       32(R13), Y0, Y0
+	VMAXPS       Y7, Y6, Y5
+	VADDPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMOVNTPD     Y1, 32(DI)
+	VSQRTPS      Y12, Y1
+	VADDPS       Y1, Y2, Y1
+	VMAXPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y15, Y1
+	VMULPS       32(R13), Y1, Y1
+	VMAXPS       Y11, Y6, Y2
+	VADDPS       Y1, Y2, Y1
+	VMAXPS       Y0, Y3, Y0
 	VMOVNTPD     Y0, 64(DI)
-	VMAXPS       Y1, Y2, Y0
+	VMAXPS       Y1, Y3, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -4012,19 +4013,19 @@ unusual:
 
 // func logBarrierWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·logBarrierWeightedAVX2(SB), $448-41
+TEXT ·logBarrierWeightedAVX2(SB), $416-41
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS leastArg+32(FP), Y0
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSS tArg+36(FP), Y0
 	VMOVAPD      Y0, 32(R13)
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y15, Y0
+	VXORPD       Y0, Y0, Y0
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, 64(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
@@ -4043,7 +4044,7 @@ careful:
 single:
 	VMOVUPS      (R8), Y0
 	VMULPS       32(R13), Y0, Y1
-	VMAXPS       Y15, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
 	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VSQRTPS      Y1, Y1
@@ -4079,21 +4080,21 @@ single:
 	VORPD        Y4, Y7, Y11
 	VANDPS       c8000000080000000x4<>+0(SB), Y3, Y13
 	VORPS        96(R13), Y13, Y13
-	VMULPS       Y15, Y3, Y14
+	VMULPS       c0000000000000000x4<>+0(SB), Y3, Y14
 	VBLENDVPS    Y4, Y13, Y14, Y4
 	VBLENDVPS    Y11, Y4, Y9, Y4
 	VMULPS       Y4, Y4, Y4
 	VMULPS       Y8, Y6, Y8
 	VANDPS       c8000000080000000x4<>+0(SB), Y6, Y9
 	VORPS        96(R13), Y9, Y9
-	VMULPS       Y15, Y6, Y13
+	VMULPS       c0000000000000000x4<>+0(SB), Y6, Y13
 	VBLENDVPS    Y7, Y9, Y13, Y7
 	VBLENDVPS    Y11, Y7, Y8, Y7
 	VFMADD213PS  Y4, Y7, Y7
 	VBLENDVPS    Y11, c7f8000007f800000x4<>+0(SB), Y10, Y4
 	VMULPS       Y4, Y7, Y4
 	VORPS        Y3, Y6, Y7
-	VCMPPS       $0x00, Y15, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y3, Y3, Y8
 	VFMADD231PS  Y6, Y6, Y8
 	VBLENDVPS    Y7, Y10, Y8, Y7
@@ -4111,11 +4112,12 @@ single:
 	VMAXPS       Y2, Y4, Y2
 	VDIVPS       Y2, Y3, Y2
 	VMULPS       Y2, Y1, Y1
-	VMAXPS       Y5, Y15, Y2
-	VADDPS       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPS       Y1, Y2, Y1
-	VCMPPS       $0x12, Y0, Y15, Y0
+	VXORPD       Y2, Y2, Y2
+	VMAXPS       Y5, Y2, Y3
+	VADDPS       Y1, Y3, Y1
+	VMOVAPD      (R13), Y3
+	VMAXPS       Y1, Y3, Y1
+	VCMPPS       $0x12, Y0, Y2, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
@@ -4133,7 +4135,7 @@ partial:
 part:
 	VMOVSS       (R8), X0
 	VMULPS       32(R13), Y0, Y1
-	VMAXPS       Y15, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
 	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VSQRTPS      Y1, Y1
@@ -4169,21 +4171,21 @@ part:
 	VORPD        Y4, Y7, Y11
 	VANDPS       c8000000080000000x4<>+0(SB), Y3, Y13
 	VORPS        96(R13), Y13, Y13
-	VMULPS       Y15, Y3, Y14
+	VMULPS       c0000000000000000x4<>+0(SB), Y3, Y14
 	VBLENDVPS    Y4, Y13, Y14, Y4
 	VBLENDVPS    Y11, Y4, Y9, Y4
 	VMULPS       Y4, Y4, Y4
 	VMULPS       Y8, Y6, Y8
 	VANDPS       c8000000080000000x4<>+0(SB), Y6, Y9
 	VORPS        96(R13), Y9, Y9
-	VMULPS       Y15, Y6, Y13
+	VMULPS       c0000000000000000x4<>+0(SB), Y6, Y13
 	VBLENDVPS    Y7, Y9, Y13, Y7
 	VBLENDVPS    Y11, Y7, Y8, Y7
 	VFMADD213PS  Y4, Y7, Y7
 	VBLENDVPS    Y11, c7f8000007f800000x4<>+0(SB), Y10, Y4
 	VMULPS       Y4, Y7, Y4
 	VORPS        Y3, Y6, Y7
-	VCMPPS       $0x00, Y15, Y7, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPS       Y3, Y3, Y8
 	VFMADD231PS  Y6, Y6, Y8
 	VBLENDVPS    Y7, Y10, Y8, Y7
@@ -4201,11 +4203,12 @@ part:
 	VMAXPS       Y2, Y4, Y2
 	VDIVPS       Y2, Y3, Y2
 	VMULPS       Y2, Y1, Y1
-	VMAXPS       Y5, Y15, Y2
-	VADDPS       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPS       Y1, Y2, Y1
-	VCMPPS       $0x12, Y0, Y15, Y0
+	VXORPD       Y2, Y2, Y2
+	VMAXPS       Y5, Y2, Y3
+	VADDPS       Y1, Y3, Y1
+	VMOVAPD      (R13), Y3
+	VMAXPS       Y1, Y3, Y1
+	VCMPPS       $0x12, Y0, Y2, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
@@ -4251,13 +4254,13 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 9 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
+	// 4 × 8 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
 	VMOVUPS      (R8), Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
 	VMOVUPS      32(R8), Y2
-	VMAXPS       Y15, Y0, Y0
-	VCMPPS       $0x12, Y2, Y15, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
 	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y3
 	VMINPS       Y0, Y3, Y0
@@ -4265,9 +4268,9 @@ unrolled:
 	VMULPS       32(R13), Y2, Y2
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y0, Y4
 	VMOVUPS      64(R8), Y5
-	VMAXPS       Y15, Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPS      (SI), Y6
-	VCMPPS       $0x12, Y5, Y15, Y7
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
 	VMINPS       Y2, Y3, Y2
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y6, Y7
@@ -4278,76 +4281,75 @@ unrolled:
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y2, Y9
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
 	VMOVUPS      96(R8), Y10
-	VMAXPS       Y15, Y5, Y5
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
 	VMOVUPS      32(SI), Y11
 	VORPS        Y4, Y7, Y12
-	VCMPPS       $0x12, Y10, Y15, Y13
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y10, Y13
 	VANDPD       Y13, Y1, Y1
 	VMINPS       Y5, Y3, Y5
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y11, Y13
-	VCMPPS       $0x00, Y15, Y12, Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPS       Y4, Y4, Y14
 	VFMADD231PS  Y7, Y7, Y14
 	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
 	VSQRTPS      Y5, Y5
 	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y8, Y13
 	VMULPS       32(R13), Y10, Y10
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y8
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y15
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y13
-	VMAXPS       Y15, Y10, Y10
-	VMOVUPS      64(SI), Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVUPS      64(SI), Y8
+	VORPS        Y9, Y13, Y3
 	VMOVAPD      Y11, 128(R13)
-	VORPS        Y9, Y13, Y11
-	VMOVAPD      Y5, 160(R13)
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y5
-	VMINPS       Y10, Y5, Y5
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y3, Y10
-	VCMPPS       $0x00, Y15, Y11, Y11
-	VMOVAPD      Y3, 192(R13)
-	VMULPS       Y9, Y9, Y3
-	VFMADD231PS  Y13, Y13, Y3
-	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y3, Y11
-	VMOVAPD      Y6, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VSQRTPS      Y5, Y5
-	VMOVAPD      64(R13), Y6
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y6, Y10
+	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y11
+	VMINPS       Y10, Y11, Y10
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y8, Y11
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMOVAPD      Y8, 160(R13)
+	VMULPS       Y9, Y9, Y8
+	VFMADD231PS  Y13, Y13, Y8
+	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y8, Y3
+	VMOVAPD      Y5, 192(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VSQRTPS      Y10, Y5
+	VMOVAPD      64(R13), Y10
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y10, Y11
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y12
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y10
-	VMOVUPS      96(SI), Y6
-	VMOVAPD      Y5, 256(R13)
-	VORPS        Y8, Y10, Y5
-	VMOVAPD      Y2, 288(R13)
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y6, Y2
-	VCMPPS       $0x00, Y15, Y5, Y5
-	VMOVAPD      Y6, 320(R13)
-	VMULPS       Y8, Y8, Y6
-	VFMADD231PS  Y10, Y10, Y6
-	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y6, Y5
-	VMOVAPD      Y8, 352(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VMOVAPD      64(R13), Y8
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y8, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VORPS        Y12, Y2, Y8
-	VCMPPS       $0x00, Y15, Y8, Y8
-	VMULPS       Y12, Y12, Y11
-	VFMADD231PS  Y2, Y2, Y11
-	VBLENDVPS    Y8, c3f8000003f800000x4<>+0(SB), Y11, Y8
-	VMOVAPD      Y12, 384(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y11, Y11
+	VMOVUPS      96(SI), Y10
+	VMOVAPD      Y5, 224(R13)
+	VORPS        Y15, Y11, Y5
+	VMOVAPD      Y6, 256(R13)
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y10, Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y10, 288(R13)
+	VMULPS       Y15, Y15, Y10
+	VFMADD231PS  Y11, Y11, Y10
+	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y10, Y5
+	VMOVAPD      Y15, 320(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVAPD      64(R13), Y3
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y3, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y3
+	VORPS        Y12, Y3, Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
+	VMULPS       Y12, Y12, Y15
+	VFMADD231PS  Y3, Y3, Y15
+	VBLENDVPS    Y6, c3f8000003f800000x4<>+0(SB), Y15, Y6
+	VMOVAPD      Y12, 352(R13)
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y5, Y12
 	VANDPD       Y12, Y1, Y1
 	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y5, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y5
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y5
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
@@ -4358,39 +4360,40 @@ unrolled:
 	VMAXPS       Y1, Y5, Y1
 	VDIVPS       Y1, Y4, Y1
 	VMULPS       Y1, Y0, Y0
-	VSQRTPS      Y3, Y1
+	VSQRTPS      Y8, Y1
 	VADDPS       Y1, Y13, Y1
 	VMAXPS       Y1, Y5, Y1
 	VDIVPS       Y1, Y9, Y1
-	VMULPS       288(R13), Y1, Y1
-	VMAXPS       224(R13), Y15, Y3
-	VADDPS       Y0, Y3, Y0
-	VMOVAPD      (R13), Y3
-	VMAXPS       Y0, Y3, Y0
+	VMULPS       Y1, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VMAXPS       256(R13), Y2, Y4
+	VADDPS       Y0, Y4, Y0
+	VMOVAPD      (R13), Y4
+	VMAXPS       Y0, Y4, Y0
 	VMOVUPS      Y0, (DI)
-	VSQRTPS      Y6, Y0
-	VADDPS       Y0, Y10, Y0
+	VSQRTPS      Y10, Y0
+	VADDPS       Y0, Y11, Y0
 	VMAXPS       Y0, Y5, Y0
-	VMOVAPD      352(R13), Y4
-	VDIVPS       Y0, Y4, Y0
-	VMULPS       160(R13), Y0, Y0
-	VMAXPS       128(R13), Y15, Y4
-	VADDPS       Y1, Y4, Y1
-	VMAXPS       Y1, Y3, Y1
+	VMOVAPD      320(R13), Y6
+	VDIVPS       Y0, Y6, Y0
+	VMULPS       192(R13), Y0, Y0
+	VMAXPS       128(R13), Y2, Y6
+	VADDPS       Y1, Y6, Y1
+	VMAXPS       Y1, Y4, Y1
 	VMOVUPS      Y1, 32(DI)
-	VSQRTPS      Y11, Y1
-	VADDPS       Y1, Y2, Y1
+	VSQRTPS      Y15, Y1
+	VADDPS       Y1, Y3, Y1
 	VMAXPS       Y1, Y5, Y1
-	VMOVAPD      384(R13), Y2
-	VDIVPS       Y1, Y2, Y1
-	VMULPS       256(R13), Y1, Y1
-	VMAXPS       192(R13), Y15, Y2
-	VADDPS       Y0, Y2, Y0
-	VMAXPS       Y0, Y3, Y0
+	VMOVAPD      352(R13), Y3
+	VDIVPS       Y1, Y3, Y1
+	VMULPS       224(R13), Y1, Y1
+	VMAXPS       160(R13), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMAXPS       Y0, Y4, Y0
 	VMOVUPS      Y0, 64(DI)
-	VMAXPS       320(R13), Y15, Y0
+	VMAXPS       288(R13), Y2, Y0
 	VADDPS       Y1, Y0, Y0
-	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y0, Y4, Y0
 	VMOVUPS      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -4403,13 +4406,13 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 9 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
+	// 4 × 8 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
 	VMOVUPS      (R8), Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
 	VMOVUPS      32(R8), Y2
-	VMAXPS       Y15, Y0, Y0
-	VCMPPS       $0x12, Y2, Y15, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
 	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y3
 	VMINPS       Y0, Y3, Y0
@@ -4417,9 +4420,9 @@ streaming:
 	VMULPS       32(R13), Y2, Y2
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y0, Y4
 	VMOVUPS      64(R8), Y5
-	VMAXPS       Y15, Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPS      (SI), Y6
-	VCMPPS       $0x12, Y5, Y15, Y7
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
 	VMINPS       Y2, Y3, Y2
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y6, Y7
@@ -4430,76 +4433,75 @@ streaming:
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y2, Y9
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
 	VMOVUPS      96(R8), Y10
-	VMAXPS       Y15, Y5, Y5
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
 	VMOVUPS      32(SI), Y11
 	VORPS        Y4, Y7, Y12
-	VCMPPS       $0x12, Y10, Y15, Y13
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y10, Y13
 	VANDPD       Y13, Y1, Y1
 	VMINPS       Y5, Y3, Y5
 	VMULPS       c3e8000003e800000x4<>+0(SB), Y11, Y13
-	VCMPPS       $0x00, Y15, Y12, Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPS       Y4, Y4, Y14
 	VFMADD231PS  Y7, Y7, Y14
 	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
 	VSQRTPS      Y5, Y5
 	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y8, Y13
 	VMULPS       32(R13), Y10, Y10
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y8
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y15
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y13
-	VMAXPS       Y15, Y10, Y10
-	VMOVUPS      64(SI), Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVUPS      64(SI), Y8
+	VORPS        Y9, Y13, Y3
 	VMOVAPD      Y11, 128(R13)
-	VORPS        Y9, Y13, Y11
-	VMOVAPD      Y5, 160(R13)
-	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y5
-	VMINPS       Y10, Y5, Y5
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y3, Y10
-	VCMPPS       $0x00, Y15, Y11, Y11
-	VMOVAPD      Y3, 192(R13)
-	VMULPS       Y9, Y9, Y3
-	VFMADD231PS  Y13, Y13, Y3
-	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y3, Y11
-	VMOVAPD      Y6, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VSQRTPS      Y5, Y5
-	VMOVAPD      64(R13), Y6
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y6, Y10
+	VBROADCASTSS c7f7fffff7f7fffffx4<>+0(SB), Y11
+	VMINPS       Y10, Y11, Y10
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y8, Y11
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMOVAPD      Y8, 160(R13)
+	VMULPS       Y9, Y9, Y8
+	VFMADD231PS  Y13, Y13, Y8
+	VBLENDVPS    Y3, c3f8000003f800000x4<>+0(SB), Y8, Y3
+	VMOVAPD      Y5, 192(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VSQRTPS      Y10, Y5
+	VMOVAPD      64(R13), Y10
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y10, Y11
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y12
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y10
-	VMOVUPS      96(SI), Y6
-	VMOVAPD      Y5, 256(R13)
-	VORPS        Y8, Y10, Y5
-	VMOVAPD      Y2, 288(R13)
-	VMULPS       c3e8000003e800000x4<>+0(SB), Y6, Y2
-	VCMPPS       $0x00, Y15, Y5, Y5
-	VMOVAPD      Y6, 320(R13)
-	VMULPS       Y8, Y8, Y6
-	VFMADD231PS  Y10, Y10, Y6
-	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y6, Y5
-	VMOVAPD      Y8, 352(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VMOVAPD      64(R13), Y8
-	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y8, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VORPS        Y12, Y2, Y8
-	VCMPPS       $0x00, Y15, Y8, Y8
-	VMULPS       Y12, Y12, Y11
-	VFMADD231PS  Y2, Y2, Y11
-	VBLENDVPS    Y8, c3f8000003f800000x4<>+0(SB), Y11, Y8
-	VMOVAPD      Y12, 384(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y11, Y11
+	VMOVUPS      96(SI), Y10
+	VMOVAPD      Y5, 224(R13)
+	VORPS        Y15, Y11, Y5
+	VMOVAPD      Y6, 256(R13)
+	VMULPS       c3e8000003e800000x4<>+0(SB), Y10, Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y10, 288(R13)
+	VMULPS       Y15, Y15, Y10
+	VFMADD231PS  Y11, Y11, Y10
+	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y10, Y5
+	VMOVAPD      Y15, 320(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y3, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y3, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVAPD      64(R13), Y3
+	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y3, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y3
+	VORPS        Y12, Y3, Y6
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
+	VMULPS       Y12, Y12, Y15
+	VFMADD231PS  Y3, Y3, Y15
+	VBLENDVPS    Y6, c3f8000003f800000x4<>+0(SB), Y15, Y6
+	VMOVAPD      Y12, 352(R13)
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y5, Y12
 	VANDPD       Y12, Y1, Y1
 	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y5, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y8, Y5
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y8, Y5
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
@@ -4510,39 +4512,40 @@ streaming:
 	VMAXPS       Y1, Y5, Y1
 	VDIVPS       Y1, Y4, Y1
 	VMULPS       Y1, Y0, Y0
-	VSQRTPS      Y3, Y1
+	VSQRTPS      Y8, Y1
 	VADDPS       Y1, Y13, Y1
 	VMAXPS       Y1, Y5, Y1
 	VDIVPS       Y1, Y9, Y1
-	VMULPS       288(R13), Y1, Y1
-	VMAXPS       224(R13), Y15, Y3
-	VADDPS       Y0, Y3, Y0
-	VMOVAPD      (R13), Y3
-	VMAXPS       Y0, Y3, Y0
+	VMULPS       Y1, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VMAXPS       256(R13), Y2, Y4
+	VADDPS       Y0, Y4, Y0
+	VMOVAPD      (R13), Y4
+	VMAXPS       Y0, Y4, Y0
 	VMOVNTPD     Y0, (DI)
-	VSQRTPS      Y6, Y0
-	VADDPS       Y0, Y10, Y0
+	VSQRTPS      Y10, Y0
+	VADDPS       Y0, Y11, Y0
 	VMAXPS       Y0, Y5, Y0
-	VMOVAPD      352(R13), Y4
-	VDIVPS       Y0, Y4, Y0
-	VMULPS       160(R13), Y0, Y0
-	VMAXPS       128(R13), Y15, Y4
-	VADDPS       Y1, Y4, Y1
-	VMAXPS       Y1, Y3, Y1
+	VMOVAPD      320(R13), Y6
+	VDIVPS       Y0, Y6, Y0
+	VMULPS       192(R13), Y0, Y0
+	VMAXPS       128(R13), Y2, Y6
+	VADDPS       Y1, Y6, Y1
+	VMAXPS       Y1, Y4, Y1
 	VMOVNTPD     Y1, 32(DI)
-	VSQRTPS      Y11, Y1
-	VADDPS       Y1, Y2, Y1
+	VSQRTPS      Y15, Y1
+	VADDPS       Y1, Y3, Y1
 	VMAXPS       Y1, Y5, Y1
-	VMOVAPD      384(R13), Y2
-	VDIVPS       Y1, Y2, Y1
-	VMULPS       256(R13), Y1, Y1
-	VMAXPS       192(R13), Y15, Y2
-	VADDPS       Y0, Y2, Y0
-	VMAXPS       Y0, Y3, Y0
+	VMOVAPD      352(R13), Y3
+	VDIVPS       Y1, Y3, Y1
+	VMULPS       224(R13), Y1, Y1
+	VMAXPS       160(R13), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMAXPS       Y0, Y4, Y0
 	VMOVNTPD     Y0, 64(DI)
-	VMAXPS       320(R13), Y15, Y0
+	VMAXPS       288(R13), Y2, Y0
 	VADDPS       Y1, Y0, Y0
-	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y0, Y4, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -7328,18 +7331,16 @@ GLOBL c7ff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sumLogBarrierAVX2(xArg *float32, n int) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumLogBarrierAVX2(SB), $256-24
-	MOVQ         xArg+0(FP), DI
-	MOVQ         n+8(FP), CX
-	LEAQ         31(SP), R13
-	ANDQ         $-32, R13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VXORPD       Y12, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VXORPD       Y14, Y14, Y14
-	VXORPD       Y15, Y15, Y15
-	CMPQ         CX, $0x0000000c
-	JGE          long
+TEXT ·sumLogBarrierAVX2(SB), $192-24
+	MOVQ   xArg+0(FP), DI
+	MOVQ   n+8(FP), CX
+	LEAQ   31(SP), R13
+	ANDQ   $-32, R13
+	VXORPD Y13, Y13, Y13
+	VXORPD Y14, Y14, Y14
+	VXORPD Y15, Y15, Y15
+	CMPQ   CX, $0x0000000c
+	JGE    long
 
 tail:
 	MOVQ CX, DX
@@ -7352,43 +7353,44 @@ careful:
 single:
 	VCVTPS2PD    (DI), Y0
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y11, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y11, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y11, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  Y12, Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y11, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x00, Y12, Y0, Y2
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
 	VBLENDVPD    Y2, cfff0000000000000x4<>+0(SB), Y3, Y2
-	VCMPPD       $0x11, Y0, Y12, Y3
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x12, Y12, Y0, Y0
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, c7ff0000000000000x4<>+0(SB), Y1, Y0
 	VADDPD       Y13, Y0, Y13
 	ADDQ         $0x00000010, DI
@@ -7404,46 +7406,47 @@ part:
 	VMOVSS       (DI), X0
 	VCVTPS2PD    X0, Y0
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y11, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y11, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y11, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  Y12, Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y11, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x00, Y12, Y0, Y2
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
 	VBLENDVPD    Y2, cfff0000000000000x4<>+0(SB), Y3, Y2
-	VCMPPD       $0x11, Y0, Y12, Y3
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x12, Y12, Y0, Y0
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, c7ff0000000000000x4<>+0(SB), Y1, Y0
 	VMOVSD       c3ff0000000000000x4<>+0(SB), X1
-	VCMPPD       $0x11, Y1, Y12, Y1
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
 	VANDPD       Y0, Y1, Y0
 	VADDPD       Y13, Y0, Y13
 	ADDQ         $0x00000004, DI
@@ -7472,7 +7475,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 7 spills: 12 add, 3 and, 2 both, 3 div, 3 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 3 orzero, 1 require, 18 select, 3 shiftright, 6 sub, 3 xor.
+	// 3 × 4 elements, 5 spills: 12 add, 3 and, 2 both, 3 div, 3 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 3 orzero, 1 require, 18 select, 3 shiftright, 6 sub, 3 xor.
 	VCVTPS2PD    (DI), Y0
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y1
 	VCVTPS2PD    16(DI), Y2
@@ -7485,125 +7488,129 @@ unrolled:
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y11, Y4
-	VMULPD       Y4, Y0, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y5
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y6
-	VORPD        Y11, Y5, Y5
-	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y7
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y5, Y8
-	VMULPD       Y7, Y2, Y7
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y11, Y9
-	VSUBPD       Y9, Y5, Y10
-	VADDPD       Y9, Y5, Y5
-	VDIVPD       Y5, Y10, Y5
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y7, Y9
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y10
-	VORPD        Y11, Y9, Y9
-	VMOVAPD      Y2, (R13)
-	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y11, Y2
-	VMOVAPD      Y0, 32(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y9, Y0
-	VMULPD       Y2, Y3, Y2
-	VMOVAPD      Y3, 64(R13)
-	VBLENDVPD    Y0, c4000000000000000x4<>+0(SB), Y11, Y3
-	VMOVAPD      Y10, 96(R13)
-	VSUBPD       Y3, Y9, Y10
-	VADDPD       Y3, Y9, Y3
-	VDIVPD       Y3, Y10, Y3
-	VMULPD       Y5, Y5, Y9
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y10
-	VMOVAPD      Y2, 128(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y2
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y2
-	VORPD        Y11, Y10, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y2
-	VMOVAPD      Y6, 160(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y2
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y2
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y2
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y2
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y2
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y9
-	VMOVAPD      Y6, 192(R13)
-	VSUBPD       Y9, Y10, Y6
-	VADDPD       Y9, Y10, Y9
-	VDIVPD       Y9, Y6, Y6
-	VMULPD       Y3, Y3, Y9
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VMULPD       Y6, Y6, Y9
-	VFMADD213PD  Y12, Y2, Y5
-	VANDPD       Y11, Y8, Y2
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y8, Y1
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y8
-	VFMADD213PD  Y12, Y10, Y3
-	VANDPD       Y11, Y0, Y0
-	VPSRLQ       $0x34, Y7, Y7
-	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y9
-	VMOVAPD      160(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y1, Y4, Y1
-	VADDPD       Y2, Y1, Y1
-	VADDPD       Y5, Y1, Y1
-	VFMADD213PD  Y12, Y8, Y6
-	VMOVAPD      192(R13), Y2
-	VANDPD       Y11, Y2, Y2
-	VMOVAPD      128(R13), Y4
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      96(R13), Y5
-	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y9, Y5
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y6
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y7
+	VORPD        Y4, Y6, Y6
+	VBLENDVPD    Y7, c43f0000000000000x4<>+0(SB), Y4, Y8
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y9
+	VMULPD       Y8, Y2, Y8
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y4, Y10
+	VSUBPD       Y10, Y6, Y11
+	VADDPD       Y10, Y6, Y6
+	VDIVPD       Y6, Y11, Y6
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y8, Y10
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y11
+	VORPD        Y4, Y10, Y10
+	VBLENDVPD    Y11, c43f0000000000000x4<>+0(SB), Y4, Y12
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y4
+	VMULPD       Y12, Y3, Y12
+	VMOVAPD      Y3, (R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VMOVAPD      Y2, 32(R13)
+	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y3, Y2
+	VSUBPD       Y2, Y10, Y3
+	VADDPD       Y2, Y10, Y2
+	VDIVPD       Y2, Y3, Y2
+	VMULPD       Y6, Y6, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y12, Y10
+	VMOVAPD      Y0, 64(R13)
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y0
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y3, Y0
+	VORPD        c3ff0000000000000x4<>+0(SB), Y10, Y10
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y3, Y0
+	VMOVAPD      Y11, 96(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y3, Y0
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y3, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VMOVAPD      Y12, 128(R13)
+	VBLENDVPD    Y11, c4000000000000000x4<>+0(SB), Y3, Y12
+	VSUBPD       Y12, Y10, Y3
+	VADDPD       Y12, Y10, Y10
+	VDIVPD       Y10, Y3, Y3
+	VMULPD       Y2, Y2, Y10
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y12
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y12
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y12
+	VMULPD       Y3, Y3, Y10
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
+	VANDPD       Y0, Y9, Y9
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y0
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y0, Y1
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y0
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y0
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y0
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y12, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
+	VANDPD       Y10, Y4, Y4
+	VPSRLQ       $0x34, Y8, Y8
+	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y12
+	VBLENDVPD    Y7, c433000000000043fx4<>+0(SB), Y12, Y7
+	VSUBPD       Y1, Y5, Y1
+	VADDPD       Y9, Y1, Y1
+	VADDPD       Y6, Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
+	VANDPD       Y10, Y11, Y0
+	VMOVAPD      128(R13), Y5
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      96(R13), Y6
+	VBLENDVPD    Y6, c433000000000043fx4<>+0(SB), Y12, Y6
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VSUBPD       Y10, Y7, Y7
-	VADDPD       Y0, Y7, Y0
-	VADDPD       Y3, Y0, Y0
-	VCMPPD       $0x00, 32(R13), Y12, Y3
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y7
-	VBLENDVPD    Y3, cfff0000000000000x4<>+0(SB), Y7, Y3
-	VCMPPD       $0x11, 32(R13), Y12, Y8
-	VBLENDVPD    Y8, Y1, Y3, Y1
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
-	VSUBPD       Y5, Y4, Y3
-	VADDPD       Y2, Y3, Y2
-	VADDPD       Y6, Y2, Y2
-	VCMPPD       $0x00, (R13), Y12, Y3
-	VBLENDVPD    Y3, cfff0000000000000x4<>+0(SB), Y7, Y3
-	VCMPPD       $0x11, (R13), Y12, Y4
-	VBLENDVPD    Y4, Y0, Y3, Y0
-	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x1d, 32(R13), Y12, Y3
-	VBLENDVPD    Y3, c7ff0000000000000x4<>+0(SB), Y1, Y1
+	VSUBPD       Y7, Y8, Y7
+	VADDPD       Y4, Y7, Y4
+	VADDPD       Y2, Y4, Y2
+	VMOVAPD      64(R13), Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y7
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y8
+	VBLENDVPD    Y7, cfff0000000000000x4<>+0(SB), Y8, Y7
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y9
+	VBLENDVPD    Y9, Y1, Y7, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y2, Y2
+	VSUBPD       Y6, Y5, Y5
+	VADDPD       Y0, Y5, Y0
+	VADDPD       Y3, Y0, Y0
+	VMOVAPD      32(R13), Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y5
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y6
+	VBLENDVPD    Y6, Y2, Y5, Y2
+	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y4, Y4
+	VBLENDVPD    Y4, c7ff0000000000000x4<>+0(SB), Y1, Y1
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
 	VADDPD       Y13, Y1, Y13
-	VCMPPD       $0x00, 64(R13), Y12, Y1
-	VBLENDVPD    Y1, cfff0000000000000x4<>+0(SB), Y7, Y1
-	VCMPPD       $0x11, 64(R13), Y12, Y3
-	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMOVAPD      (R13), Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y1, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y8, Y4
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y5
+	VBLENDVPD    Y5, Y0, Y4, Y0
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y3, Y3
+	VBLENDVPD    Y3, c7ff0000000000000x4<>+0(SB), Y2, Y2
+	VADDPD       Y14, Y2, Y14
 	VXORPD       c8000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, (R13), Y12, Y2
-	VBLENDVPD    Y2, c7ff0000000000000x4<>+0(SB), Y0, Y0
-	VADDPD       Y14, Y0, Y14
-	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y0
-	VCMPPD       $0x1d, 64(R13), Y12, Y1
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y1, Y1
 	VBLENDVPD    Y1, c7ff0000000000000x4<>+0(SB), Y0, Y0
 	VADDPD       Y15, Y0, Y15
 	ADDQ         $0x00000030, DI

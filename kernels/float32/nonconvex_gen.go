@@ -1055,7 +1055,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
 			var v0 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1 := float32(w[j])
 				v2 := math.Float32frombits(uint32(0x0)) <= v1
 				if !v2 {
@@ -1066,7 +1066,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 				v0[j] = support.Choose(v4, math.Float32bits(v3), uint32(0x0))
 			}
 			var v5 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = float32(math.Float32frombits(v0[j]) * u3)
 				v6 := float32(1.1754943508222875e-38) <= v5[j]
 				if !v6 {
@@ -1079,7 +1079,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 			}
 			var v8 [16]bool
 			var v9 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10 := float32(math.Float32frombits(v0[j]) * float32(0.5))
 				v11 := v10 + u4
 				v12 := float32(math.Sqrt(float64(v5[j])))
@@ -1089,7 +1089,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 			}
 			var v14 [16]float32
 			var v15 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16 := float32(1.0) + math.Float32frombits(v0[j])
 				v17 := support.Choose(v8[j], math.Float32bits(v16), v9[j])
 				v18 := float32(u0 * math.Float32frombits(v17))
@@ -1099,7 +1099,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 			}
 			var v20 [16]float32
 			var v21 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21[j] = math.Float32bits(v14[j]) & uint32(0x7fffffff)
 				v22 := math.Float32frombits(v21[j]) - math.Float32frombits(v15[j])
 				v23 := v22 < math.Float32frombits(uint32(0x0))
@@ -1111,7 +1111,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 			}
 			var v28 [16]float32
 			var v29 [16]uint32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30 := float32(math.Float32frombits(v0[j]) * u0)
 				v31 := math.Float32frombits(uint32(0x0)) < v30
 				v32 := support.Choose(v31, math.Float32bits(v30), uint32(0x0))
@@ -1125,7 +1125,7 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 				v39 := math.Float32bits(v14[j]) & uint32(0x80000000)
 				v29[j] = v38 | v39
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v40 := math.Float32frombits(v21[j]) <= math.Float32frombits(v15[j])
 				v41 := support.Choose(v40, math.Float32bits(v28[j]), v29[j])
 				dst[j] = math.Float32frombits(v41)
@@ -1264,10 +1264,10 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 	v12 := math.Float32frombits(v8) + math.Float32frombits(v10)
 	v13 := v11 / v12
 	v14 := float32(v13 * v13)
-	v15 := float32(0.43173491954803467)*v14 + float32(0.5767144560813904)
-	v16 := v15*v14 + float32(0.9617988467216492)
-	v17 := v16*v14 + float32(2.885390043258667)
-	v18 := v13*v17 + math.Float32frombits(uint32(0x0))
+	v15 := float32(float32(0.43173491954803467)*v14) + float32(0.5767144560813904)
+	v16 := float32(v15*v14) + float32(0.9617988467216492)
+	v17 := float32(v16*v14) + float32(2.885390043258667)
+	v18 := float32(v13*v17) + math.Float32frombits(uint32(0x0))
 	v19 := math.Float32bits(v6) >> 23
 	v20 := v19 | uint32(0x4b000000)
 	v21 := support.Choose(v4, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1291,7 +1291,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			var v0 [16]uint32
 			var v1 [16]uint32
 			var v2 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float32(x[j])
 				v1[j] = math.Float32bits(v2[j]) & uint32(0x7fffffff)
 				v3 := float32(math.Float32frombits(v1[j]) * float32(0.5))
@@ -1302,7 +1302,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			var v6 [16]float32
 			var v7 [16]float32
 			var v8 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v8[j] = float32(1.0) / math.Float32frombits(v0[j])
 				v7[j] = float32(u0 * v8[j])
 				v9 := float32(1.0) - v7[j]
@@ -1313,7 +1313,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			var v12 [16]uint32
 			var v13 [16]float32
 			var v14 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float32(1.0) + v6[j]
 				v16 := v7[j] / v15
 				v14[j] = float32(u0 * v16)
@@ -1323,7 +1323,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			}
 			var v18 [16]float32
 			var v19 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19[j] = math.Float32frombits(v12[j]) / u2
 				v20 := v19[j] <= float32(3.4028234663852886e+38)
 				if !v20 {
@@ -1339,7 +1339,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			var v23 [16]uint32
 			var v24 [16]float32
 			var v25 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25[j] = v18[j] < float32(1.1754943508222875e-38)
 				v26 := support.Choose(v25[j], uint32(0x5f800000), uint32(0x3f800000))
 				v24[j] = float32(v18[j] * math.Float32frombits(v26))
@@ -1349,20 +1349,20 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			}
 			var v28 [16]uint32
 			var v29 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30 := support.Choose(v22[j], uint32(0x40000000), uint32(0x3f800000))
 				v31 := math.Float32frombits(v23[j]) - math.Float32frombits(v30)
 				v32 := math.Float32frombits(v23[j]) + math.Float32frombits(v30)
 				v33 := v31 / v32
 				v34 := float32(v33 * v33)
-				v35 := float32(0.43173491954803467)*v34 + float32(0.5767144560813904)
-				v36 := v35*v34 + float32(0.9617988467216492)
-				v37 := v36*v34 + float32(2.885390043258667)
-				v29[j] = v33*v37 + math.Float32frombits(uint32(0x0))
+				v35 := float32(float32(0.43173491954803467)*v34) + float32(0.5767144560813904)
+				v36 := float32(v35*v34) + float32(0.9617988467216492)
+				v37 := float32(v36*v34) + float32(2.885390043258667)
+				v29[j] = float32(v33*v37) + math.Float32frombits(uint32(0x0))
 				v28[j] = support.Choose(v22[j], uint32(0x3f800000), uint32(0x0))
 			}
 			var v38 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v39 := math.Float32bits(v24[j]) >> 23
 				v40 := v39 | uint32(0x4b000000)
 				v41 := support.Choose(v25[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1371,7 +1371,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 				v38[j] = v43 + v29[j]
 			}
 			var v44 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v45 := float32(v38[j] * float32(0.6931471824645996))
 				v46 := v18[j] == math.Float32frombits(uint32(0x0))
 				v47 := support.Choose(v46, uint32(0xff800000), uint32(0x7fc00000))
@@ -1386,7 +1386,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			}
 			var v55 [16]float32
 			var v56 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v57 := float32(v7[j] * v7[j])
 				v56[j] = float32(v57 * v44[j])
 				v58 := float32(v13[j] * float32(0.5))
@@ -1395,7 +1395,7 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 				v61 := float32(v13[j] * v8[j])
 				v55[j] = float32(v61 * v60)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v62 := v55[j] <= v56[j]
 				v63 := u2 < u0
 				v64 := v63 && v62
@@ -1441,10 +1441,10 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			v28 := math.Float32frombits(v24) + math.Float32frombits(v26)
 			v29 := v27 / v28
 			v30 := float32(v29 * v29)
-			v31 := float32(0.43173491954803467)*v30 + float32(0.5767144560813904)
-			v32 := v31*v30 + float32(0.9617988467216492)
-			v33 := v32*v30 + float32(2.885390043258667)
-			v34 := v29*v33 + math.Float32frombits(uint32(0x0))
+			v31 := float32(float32(0.43173491954803467)*v30) + float32(0.5767144560813904)
+			v32 := float32(v31*v30) + float32(0.9617988467216492)
+			v33 := float32(v32*v30) + float32(2.885390043258667)
+			v34 := float32(v29*v33) + math.Float32frombits(uint32(0x0))
 			v35 := math.Float32bits(v22) >> 23
 			v36 := v35 | uint32(0x4b000000)
 			v37 := support.Choose(v20, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1476,10 +1476,10 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			v63 := math.Float32frombits(v59) + math.Float32frombits(v61)
 			v64 := v62 / v63
 			v65 := float32(v64 * v64)
-			v66 := float32(0.43173491954803467)*v65 + float32(0.5767144560813904)
-			v67 := v66*v65 + float32(0.9617988467216492)
-			v68 := v67*v65 + float32(2.885390043258667)
-			v69 := v64*v68 + math.Float32frombits(uint32(0x0))
+			v66 := float32(float32(0.43173491954803467)*v65) + float32(0.5767144560813904)
+			v67 := float32(v66*v65) + float32(0.9617988467216492)
+			v68 := float32(v67*v65) + float32(2.885390043258667)
+			v69 := float32(v64*v68) + math.Float32frombits(uint32(0x0))
 			v70 := math.Float32bits(v57) >> 23
 			v71 := v70 | uint32(0x4b000000)
 			v72 := support.Choose(v55, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1605,10 +1605,10 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 	v11 := math.Float32frombits(v7) + math.Float32frombits(v9)
 	v12 := v10 / v11
 	v13 := float32(v12 * v12)
-	v14 := float32(0.43173491954803467)*v13 + float32(0.5767144560813904)
-	v15 := v14*v13 + float32(0.9617988467216492)
-	v16 := v15*v13 + float32(2.885390043258667)
-	v17 := v12*v16 + math.Float32frombits(uint32(0x0))
+	v14 := float32(float32(0.43173491954803467)*v13) + float32(0.5767144560813904)
+	v15 := float32(v14*v13) + float32(0.9617988467216492)
+	v16 := float32(v15*v13) + float32(2.885390043258667)
+	v17 := float32(v12*v16) + math.Float32frombits(uint32(0x0))
 	v18 := math.Float32bits(v5) >> 23
 	v19 := v18 | uint32(0x4b000000)
 	v20 := support.Choose(v3, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1634,7 +1634,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			var v1 [16]float32
 			var v2 [16]uint32
 			var v3 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float32(w[j])
 				v4 := math.Float32frombits(uint32(0x0)) <= v1[j]
 				if !v4 {
@@ -1646,7 +1646,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			}
 			var v5 [16]uint32
 			var v6 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := v0[j] + u1
 				v8 := v7 < float32(1.1754943508222875e-38)
 				v9 := support.Choose(v8, uint32(0x800000), math.Float32bits(v7))
@@ -1658,7 +1658,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			var v12 [16]float32
 			var v13 [16]float32
 			var v14 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = float32(math.Sqrt(float64(math.Float32frombits(v5[j]))))
 				v13[j] = float32(v14[j] * v6[j])
 				v15 := float32(1.0) - v13[j]
@@ -1669,7 +1669,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			var v18 [16]uint32
 			var v19 [16]float32
 			var v20 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21 := float32(1.0) + v12[j]
 				v22 := v13[j] / v21
 				v20[j] = float32(v14[j] * v22)
@@ -1679,7 +1679,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			}
 			var v24 [16]float32
 			var v25 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25[j] = math.Float32frombits(v18[j]) / u2
 				v26 := v25[j] <= float32(3.4028234663852886e+38)
 				if !v26 {
@@ -1695,7 +1695,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			var v29 [16]uint32
 			var v30 [16]float32
 			var v31 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31[j] = v24[j] < float32(1.1754943508222875e-38)
 				v32 := support.Choose(v31[j], uint32(0x5f800000), uint32(0x3f800000))
 				v30[j] = float32(v24[j] * math.Float32frombits(v32))
@@ -1705,20 +1705,20 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			}
 			var v34 [16]uint32
 			var v35 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v36 := support.Choose(v28[j], uint32(0x40000000), uint32(0x3f800000))
 				v37 := math.Float32frombits(v29[j]) - math.Float32frombits(v36)
 				v38 := math.Float32frombits(v29[j]) + math.Float32frombits(v36)
 				v39 := v37 / v38
 				v40 := float32(v39 * v39)
-				v41 := float32(0.43173491954803467)*v40 + float32(0.5767144560813904)
-				v42 := v41*v40 + float32(0.9617988467216492)
-				v43 := v42*v40 + float32(2.885390043258667)
-				v35[j] = v39*v43 + math.Float32frombits(uint32(0x0))
+				v41 := float32(float32(0.43173491954803467)*v40) + float32(0.5767144560813904)
+				v42 := float32(v41*v40) + float32(0.9617988467216492)
+				v43 := float32(v42*v40) + float32(2.885390043258667)
+				v35[j] = float32(v39*v43) + math.Float32frombits(uint32(0x0))
 				v34[j] = support.Choose(v28[j], uint32(0x3f800000), uint32(0x0))
 			}
 			var v44 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v45 := math.Float32bits(v30[j]) >> 23
 				v46 := v45 | uint32(0x4b000000)
 				v47 := support.Choose(v31[j], uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1727,7 +1727,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 				v44[j] = v49 + v35[j]
 			}
 			var v50 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v51 := float32(v44[j] * float32(0.6931471824645996))
 				v52 := v24[j] == math.Float32frombits(uint32(0x0))
 				v53 := support.Choose(v52, uint32(0xff800000), uint32(0x7fc00000))
@@ -1742,7 +1742,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			}
 			var v61 [16]float32
 			var v62 [16]float32
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v63 := float32(v13[j] * v13[j])
 				v62[j] = float32(v63 * v50[j])
 				v64 := float32(v19[j] * float32(0.5))
@@ -1751,7 +1751,7 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 				v67 := float32(v19[j] * v6[j])
 				v61[j] = float32(v67 * v66)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v68 := v61[j] <= v62[j]
 				v69 := u2 < v14[j]
 				v70 := v69 && v68
@@ -1802,10 +1802,10 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			v33 := math.Float32frombits(v29) + math.Float32frombits(v31)
 			v34 := v32 / v33
 			v35 := float32(v34 * v34)
-			v36 := float32(0.43173491954803467)*v35 + float32(0.5767144560813904)
-			v37 := v36*v35 + float32(0.9617988467216492)
-			v38 := v37*v35 + float32(2.885390043258667)
-			v39 := v34*v38 + math.Float32frombits(uint32(0x0))
+			v36 := float32(float32(0.43173491954803467)*v35) + float32(0.5767144560813904)
+			v37 := float32(v36*v35) + float32(0.9617988467216492)
+			v38 := float32(v37*v35) + float32(2.885390043258667)
+			v39 := float32(v34*v38) + math.Float32frombits(uint32(0x0))
 			v40 := math.Float32bits(v27) >> 23
 			v41 := v40 | uint32(0x4b000000)
 			v42 := support.Choose(v25, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -1837,10 +1837,10 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			v68 := math.Float32frombits(v64) + math.Float32frombits(v66)
 			v69 := v67 / v68
 			v70 := float32(v69 * v69)
-			v71 := float32(0.43173491954803467)*v70 + float32(0.5767144560813904)
-			v72 := v71*v70 + float32(0.9617988467216492)
-			v73 := v72*v70 + float32(2.885390043258667)
-			v74 := v69*v73 + math.Float32frombits(uint32(0x0))
+			v71 := float32(float32(0.43173491954803467)*v70) + float32(0.5767144560813904)
+			v72 := float32(v71*v70) + float32(0.9617988467216492)
+			v73 := float32(v72*v70) + float32(2.885390043258667)
+			v74 := float32(v69*v73) + math.Float32frombits(uint32(0x0))
 			v75 := math.Float32bits(v62) >> 23
 			v76 := v75 | uint32(0x4b000000)
 			v77 := support.Choose(v60, uint32(0x4b0000bf), uint32(0x4b00007f))
@@ -2273,14 +2273,14 @@ func sumLogSumGo(x []float32, epsArg float64) (sum float64) {
 	v9 := math.Float64frombits(v5) + math.Float64frombits(v7)
 	v10 := v8 / v9
 	v11 := float64(v10 * v10)
-	v12 := float64(0.21367048686832518)*v11 + float64(0.22091191235540256)
-	v13 := v12*v11 + float64(0.2623343992838875)
-	v14 := v13*v11 + float64(0.3205985339882558)
-	v15 := v14*v11 + float64(0.41219858585030084)
-	v16 := v15*v11 + float64(0.5770780163454748)
-	v17 := v16*v11 + float64(0.9617966939259898)
-	v18 := v17*v11 + float64(2.8853900817779268)
-	v19 := v10*v18 + math.Float64frombits(uint64(0x0))
+	v12 := float64(float64(0.21367048686832518)*v11) + float64(0.22091191235540256)
+	v13 := float64(v12*v11) + float64(0.2623343992838875)
+	v14 := float64(v13*v11) + float64(0.3205985339882558)
+	v15 := float64(v14*v11) + float64(0.41219858585030084)
+	v16 := float64(v15*v11) + float64(0.5770780163454748)
+	v17 := float64(v16*v11) + float64(0.9617966939259898)
+	v18 := float64(v17*v11) + float64(2.8853900817779268)
+	v19 := float64(v10*v18) + math.Float64frombits(uint64(0x0))
 	v20 := math.Float64bits(v3) >> 52
 	v21 := v20 | uint64(0x4330000000000000)
 	v22 := support.Choose(v1, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2374,17 +2374,17 @@ func sumLogSumGo(x []float32, epsArg float64) (sum float64) {
 			v46 := v44 / v45
 			v47 := float64(v36 * v36)
 			v48 := math.Float64bits(v42) & uint64(0xfffffffffffff)
-			v49 := float64(0.21367048686832518)*v47 + float64(0.22091191235540256)
+			v49 := float64(float64(0.21367048686832518)*v47) + float64(0.22091191235540256)
 			v50 := v22 < float64(2.2250738585072014e-308)
 			v51 := v48 | uint64(0x3ff0000000000000)
-			v52 := v49*v47 + float64(0.2623343992838875)
+			v52 := float64(v49*v47) + float64(0.2623343992838875)
 			v53 := support.Choose(v50, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v54 := float64(1.4142135623730951) <= math.Float64frombits(v51)
-			v55 := v52*v47 + float64(0.3205985339882558)
-			v56 := v55*v47 + float64(0.41219858585030084)
-			v57 := v56*v47 + float64(0.5770780163454748)
-			v58 := v57*v47 + float64(0.9617966939259898)
-			v59 := v58*v47 + float64(2.8853900817779268)
+			v55 := float64(v52*v47) + float64(0.3205985339882558)
+			v56 := float64(v55*v47) + float64(0.41219858585030084)
+			v57 := float64(v56*v47) + float64(0.5770780163454748)
+			v58 := float64(v57*v47) + float64(0.9617966939259898)
+			v59 := float64(v58*v47) + float64(2.8853900817779268)
 			v60 := float64(v22 * math.Float64frombits(v53))
 			v61 := support.Choose(v54, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v62 := math.Float64frombits(v51) - math.Float64frombits(v61)
@@ -2392,49 +2392,49 @@ func sumLogSumGo(x []float32, epsArg float64) (sum float64) {
 			v64 := v62 / v63
 			v65 := float64(v46 * v46)
 			v66 := math.Float64bits(v60) & uint64(0xfffffffffffff)
-			v67 := float64(0.21367048686832518)*v65 + float64(0.22091191235540256)
+			v67 := float64(float64(0.21367048686832518)*v65) + float64(0.22091191235540256)
 			v68 := v66 | uint64(0x3ff0000000000000)
-			v69 := v67*v65 + float64(0.2623343992838875)
+			v69 := float64(v67*v65) + float64(0.2623343992838875)
 			v70 := float64(1.4142135623730951) <= math.Float64frombits(v68)
-			v71 := v69*v65 + float64(0.3205985339882558)
-			v72 := v71*v65 + float64(0.41219858585030084)
-			v73 := v72*v65 + float64(0.5770780163454748)
-			v74 := v73*v65 + float64(0.9617966939259898)
-			v75 := v74*v65 + float64(2.8853900817779268)
+			v71 := float64(v69*v65) + float64(0.3205985339882558)
+			v72 := float64(v71*v65) + float64(0.41219858585030084)
+			v73 := float64(v72*v65) + float64(0.5770780163454748)
+			v74 := float64(v73*v65) + float64(0.9617966939259898)
+			v75 := float64(v74*v65) + float64(2.8853900817779268)
 			v76 := support.Choose(v70, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v77 := math.Float64frombits(v68) - math.Float64frombits(v76)
 			v78 := math.Float64frombits(v68) + math.Float64frombits(v76)
 			v79 := v77 / v78
 			v80 := float64(v64 * v64)
-			v81 := v36*v59 + math.Float64frombits(uint64(0x0))
+			v81 := float64(v36*v59) + math.Float64frombits(uint64(0x0))
 			v82 := support.Choose(v31, uint64(0x3ff0000000000000), uint64(0x0))
 			v83 := math.Float64bits(v26) >> 52
 			v84 := v83 | uint64(0x4330000000000000)
 			v85 := support.Choose(v24, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v86 := float64(0.21367048686832518)*v80 + float64(0.22091191235540256)
-			v87 := v86*v80 + float64(0.2623343992838875)
-			v88 := v87*v80 + float64(0.3205985339882558)
-			v89 := v88*v80 + float64(0.41219858585030084)
-			v90 := v89*v80 + float64(0.5770780163454748)
-			v91 := v90*v80 + float64(0.9617966939259898)
-			v92 := v91*v80 + float64(2.8853900817779268)
+			v86 := float64(float64(0.21367048686832518)*v80) + float64(0.22091191235540256)
+			v87 := float64(v86*v80) + float64(0.2623343992838875)
+			v88 := float64(v87*v80) + float64(0.3205985339882558)
+			v89 := float64(v88*v80) + float64(0.41219858585030084)
+			v90 := float64(v89*v80) + float64(0.5770780163454748)
+			v91 := float64(v90*v80) + float64(0.9617966939259898)
+			v92 := float64(v91*v80) + float64(2.8853900817779268)
 			v93 := float64(v79 * v79)
-			v94 := v46*v75 + math.Float64frombits(uint64(0x0))
+			v94 := float64(v46*v75) + math.Float64frombits(uint64(0x0))
 			v95 := support.Choose(v41, uint64(0x3ff0000000000000), uint64(0x0))
 			v96 := math.Float64bits(v32) >> 52
 			v97 := v96 | uint64(0x4330000000000000)
 			v98 := support.Choose(v28, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v99 := float64(0.21367048686832518)*v93 + float64(0.22091191235540256)
+			v99 := float64(float64(0.21367048686832518)*v93) + float64(0.22091191235540256)
 			v100 := math.Float64frombits(v84) - math.Float64frombits(v85)
 			v101 := v100 + math.Float64frombits(v82)
 			v102 := v101 + v81
-			v103 := v99*v93 + float64(0.2623343992838875)
-			v104 := v103*v93 + float64(0.3205985339882558)
-			v105 := v104*v93 + float64(0.41219858585030084)
-			v106 := v105*v93 + float64(0.5770780163454748)
-			v107 := v106*v93 + float64(0.9617966939259898)
-			v108 := v107*v93 + float64(2.8853900817779268)
-			v109 := v64*v92 + math.Float64frombits(uint64(0x0))
+			v103 := float64(v99*v93) + float64(0.2623343992838875)
+			v104 := float64(v103*v93) + float64(0.3205985339882558)
+			v105 := float64(v104*v93) + float64(0.41219858585030084)
+			v106 := float64(v105*v93) + float64(0.5770780163454748)
+			v107 := float64(v106*v93) + float64(0.9617966939259898)
+			v108 := float64(v107*v93) + float64(2.8853900817779268)
+			v109 := float64(v64*v92) + math.Float64frombits(uint64(0x0))
 			v110 := support.Choose(v54, uint64(0x3ff0000000000000), uint64(0x0))
 			v111 := math.Float64bits(v42) >> 52
 			v112 := v111 | uint64(0x4330000000000000)
@@ -2447,7 +2447,7 @@ func sumLogSumGo(x []float32, epsArg float64) (sum float64) {
 			v119 := support.Choose(v118, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
 			v120 := math.Float64frombits(uint64(0x0)) < v6
 			v121 := support.Choose(v120, math.Float64bits(v114), v119)
-			v122 := v79*v108 + math.Float64frombits(uint64(0x0))
+			v122 := float64(v79*v108) + math.Float64frombits(uint64(0x0))
 			v123 := support.Choose(v70, uint64(0x3ff0000000000000), uint64(0x0))
 			v124 := math.Float64bits(v60) >> 52
 			v125 := v124 | uint64(0x4330000000000000)
@@ -2518,14 +2518,14 @@ func sumLogSumGo(x []float32, epsArg float64) (sum float64) {
 			v12 := math.Float64frombits(v8) + math.Float64frombits(v10)
 			v13 := v11 / v12
 			v14 := float64(v13 * v13)
-			v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-			v16 := v15*v14 + float64(0.2623343992838875)
-			v17 := v16*v14 + float64(0.3205985339882558)
-			v18 := v17*v14 + float64(0.41219858585030084)
-			v19 := v18*v14 + float64(0.5770780163454748)
-			v20 := v19*v14 + float64(0.9617966939259898)
-			v21 := v20*v14 + float64(2.8853900817779268)
-			v22 := v13*v21 + math.Float64frombits(uint64(0x0))
+			v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+			v16 := float64(v15*v14) + float64(0.2623343992838875)
+			v17 := float64(v16*v14) + float64(0.3205985339882558)
+			v18 := float64(v17*v14) + float64(0.41219858585030084)
+			v19 := float64(v18*v14) + float64(0.5770780163454748)
+			v20 := float64(v19*v14) + float64(0.9617966939259898)
+			v21 := float64(v20*v14) + float64(2.8853900817779268)
+			v22 := float64(v13*v21) + math.Float64frombits(uint64(0x0))
 			v23 := math.Float64bits(v6) >> 52
 			v24 := v23 | uint64(0x4330000000000000)
 			v25 := support.Choose(v4, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2557,14 +2557,14 @@ func sumLogSumGo(x []float32, epsArg float64) (sum float64) {
 			v51 := math.Float64frombits(v47) + math.Float64frombits(v49)
 			v52 := v50 / v51
 			v53 := float64(v52 * v52)
-			v54 := float64(0.21367048686832518)*v53 + float64(0.22091191235540256)
-			v55 := v54*v53 + float64(0.2623343992838875)
-			v56 := v55*v53 + float64(0.3205985339882558)
-			v57 := v56*v53 + float64(0.41219858585030084)
-			v58 := v57*v53 + float64(0.5770780163454748)
-			v59 := v58*v53 + float64(0.9617966939259898)
-			v60 := v59*v53 + float64(2.8853900817779268)
-			v61 := v52*v60 + math.Float64frombits(uint64(0x0))
+			v54 := float64(float64(0.21367048686832518)*v53) + float64(0.22091191235540256)
+			v55 := float64(v54*v53) + float64(0.2623343992838875)
+			v56 := float64(v55*v53) + float64(0.3205985339882558)
+			v57 := float64(v56*v53) + float64(0.41219858585030084)
+			v58 := float64(v57*v53) + float64(0.5770780163454748)
+			v59 := float64(v58*v53) + float64(0.9617966939259898)
+			v60 := float64(v59*v53) + float64(2.8853900817779268)
+			v61 := float64(v52*v60) + math.Float64frombits(uint64(0x0))
 			v62 := math.Float64bits(v45) >> 52
 			v63 := v62 | uint64(0x4330000000000000)
 			v64 := support.Choose(v43, uint64(0x433000000000043f), uint64(0x43300000000003ff))

@@ -1791,23 +1791,29 @@ unusual:
 	MOVQ $0x00000040, DX
 	JMP  careful
 
+DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
+
 // func mCPWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
-TEXT ·mCPWeightedAVX2(SB), $256-45
+TEXT ·mCPWeightedAVX2(SB), $224-45
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS lambdaArg+32(FP), Y0
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSS tArg+36(FP), Y0
 	VMOVAPD      Y0, 32(R13)
-	VBROADCASTSS gammaArg+40(FP), Y14
-	VSQRTPS      Y14, Y0
+	VBROADCASTSS gammaArg+40(FP), Y0
 	VMOVAPD      Y0, 64(R13)
+	VSQRTPS      Y0, Y0
+	VMOVAPD      Y0, 96(R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -1822,35 +1828,37 @@ careful:
 single:
 	VMOVUPS      (R8), Y0
 	VMULPS       32(R13), Y0, Y1
-	VMAXPS       Y15, Y1, Y1
-	VMULPS       Y14, Y1, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMULPS       64(R13), Y1, Y2
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y3
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPS      Y2, Y2
 	VSQRTPS      Y1, Y4
-	VMULPS       64(R13), Y4, Y4
+	VMULPS       96(R13), Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
-	VCMPPS       $0x11, Y14, Y1, Y3
+	VCMPPS       $0x11, 64(R13), Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VMULPS       (R13), Y2, Y2
-	VMAXPS       Y15, Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPS      (SI), Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
 	VSUBPS       Y2, Y5, Y6
-	VMAXPS       Y6, Y15, Y6
-	VSUBPS       Y1, Y14, Y1
-	VDIVPS       Y1, Y14, Y1
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y7
-	VBLENDVPS    Y3, Y1, Y7, Y1
+	VXORPD       Y7, Y7, Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVAPD      64(R13), Y8
+	VSUBPS       Y1, Y8, Y1
+	VDIVPS       Y1, Y8, Y1
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y8
+	VBLENDVPS    Y3, Y1, Y8, Y1
 	VMULPS       Y1, Y6, Y1
 	VMINPS       Y5, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y3
 	VORPS        Y3, Y1, Y1
 	VCMPPS       $0x12, Y2, Y5, Y2
-	VBLENDVPS    Y2, Y15, Y1, Y1
-	VCMPPS       $0x12, Y0, Y15, Y0
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VCMPPS       $0x12, Y0, Y7, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
@@ -1868,35 +1876,37 @@ partial:
 part:
 	VMOVSS       (R8), X0
 	VMULPS       32(R13), Y0, Y1
-	VMAXPS       Y15, Y1, Y1
-	VMULPS       Y14, Y1, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMULPS       64(R13), Y1, Y2
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y2, Y3
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPS      Y2, Y2
 	VSQRTPS      Y1, Y4
-	VMULPS       64(R13), Y4, Y4
+	VMULPS       96(R13), Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
-	VCMPPS       $0x11, Y14, Y1, Y3
+	VCMPPS       $0x11, 64(R13), Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VMULPS       (R13), Y2, Y2
-	VMAXPS       Y15, Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVSS       (SI), X4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
 	VSUBPS       Y2, Y5, Y6
-	VMAXPS       Y6, Y15, Y6
-	VSUBPS       Y1, Y14, Y1
-	VDIVPS       Y1, Y14, Y1
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y7
-	VBLENDVPS    Y3, Y1, Y7, Y1
+	VXORPD       Y7, Y7, Y7
+	VMAXPS       Y6, Y7, Y6
+	VMOVAPD      64(R13), Y8
+	VSUBPS       Y1, Y8, Y1
+	VDIVPS       Y1, Y8, Y1
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y8
+	VBLENDVPS    Y3, Y1, Y8, Y1
 	VMULPS       Y1, Y6, Y1
 	VMINPS       Y5, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y3
 	VORPS        Y3, Y1, Y1
 	VCMPPS       $0x12, Y2, Y5, Y2
-	VBLENDVPS    Y2, Y15, Y1, Y1
-	VCMPPS       $0x12, Y0, Y15, Y0
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VCMPPS       $0x12, Y0, Y7, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
@@ -1942,42 +1952,42 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 4 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
 	VMOVUPS      (R8), Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
 	VMOVUPS      32(R8), Y2
-	VMAXPS       Y15, Y0, Y0
-	VCMPPS       $0x12, Y2, Y15, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPS       Y14, Y0, Y3
+	VMULPS       64(R13), Y0, Y3
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPS       32(R13), Y2, Y2
 	VMOVUPS      64(R8), Y4
-	VMAXPS       Y15, Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, Y4, Y15, Y5
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPS       Y14, Y2, Y5
+	VMULPS       64(R13), Y2, Y5
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPS       32(R13), Y4, Y4
 	VMOVUPS      96(R8), Y6
-	VMAXPS       Y15, Y4, Y4
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x12, Y6, Y15, Y7
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPS       Y14, Y4, Y7
+	VMULPS       64(R13), Y4, Y7
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPS       32(R13), Y6, Y6
-	VMAXPS       Y15, Y6, Y6
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPS       Y14, Y6, Y8
+	VMULPS       64(R13), Y6, Y8
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y9
@@ -1986,96 +1996,101 @@ unrolled:
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VSQRTPS      Y3, Y1
-	VCMPPS       $0x11, Y14, Y0, Y3
+	VCMPPS       $0x11, 64(R13), Y0, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y1
 	VMULPS       (R13), Y1, Y1
 	VSQRTPS      Y5, Y5
-	VMAXPS       Y15, Y1, Y1
-	VCMPPS       $0x11, Y14, Y2, Y9
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, 64(R13), Y2, Y9
 	VMOVUPS      (SI), Y10
 	VBLENDVPS    Y9, Y2, Y5, Y5
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y11
 	VMULPS       (R13), Y5, Y5
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
 	VFNMADD213PS Y11, Y1, Y12
-	VMAXPS       Y12, Y15, Y12
+	VXORPD       Y13, Y13, Y13
+	VMAXPS       Y12, Y13, Y12
+	VMOVAPD      64(R13), Y14
 	VSUBPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y13
-	VBLENDVPS    Y3, Y0, Y13, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y3, Y0, Y15, Y0
 	VSQRTPS      Y7, Y3
-	VMAXPS       Y15, Y5, Y5
+	VMAXPS       Y13, Y5, Y5
 	VCMPPS       $0x11, Y14, Y4, Y7
-	VMOVUPS      32(SI), Y13
+	VMOVUPS      32(SI), Y15
 	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMOVAPD      Y1, 96(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
 	VMULPS       (R13), Y3, Y3
-	VMOVAPD      Y13, 128(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VFNMADD213PS Y1, Y5, Y13
-	VMAXPS       Y13, Y15, Y13
-	VSUBPS       Y2, Y14, Y2
-	VDIVPS       Y2, Y14, Y2
-	VMOVAPD      Y5, 160(R13)
+	VFNMADD213PS Y14, Y5, Y13
+	VMOVAPD      Y5, 128(R13)
+	VXORPD       Y5, Y5, Y5
+	VMAXPS       Y13, Y5, Y13
+	VMOVAPD      64(R13), Y5
+	VSUBPS       Y2, Y5, Y2
+	VDIVPS       Y2, Y5, Y2
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
 	VBLENDVPS    Y9, Y2, Y5, Y2
 	VSQRTPS      Y8, Y8
-	VMAXPS       Y15, Y3, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y12, Y0
 	VMINPS       Y11, Y0, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y9
 	VORPS        Y9, Y0, Y0
-	VCMPPS       $0x11, Y14, Y6, Y9
+	VCMPPS       $0x11, 64(R13), Y6, Y9
 	VMOVUPS      64(SI), Y10
 	VBLENDVPS    Y9, Y6, Y8, Y8
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
 	VMULPS       (R13), Y8, Y8
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
 	VFNMADD213PS Y12, Y3, Y5
-	VMAXPS       Y5, Y15, Y5
-	VSUBPS       Y4, Y14, Y4
-	VDIVPS       Y4, Y14, Y4
-	VMOVAPD      Y3, 192(R13)
+	VMOVAPD      Y3, 160(R13)
+	VXORPD       Y3, Y3, Y3
+	VMAXPS       Y5, Y3, Y5
+	VMOVAPD      64(R13), Y3
+	VSUBPS       Y4, Y3, Y4
+	VDIVPS       Y4, Y3, Y4
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
 	VBLENDVPS    Y7, Y4, Y3, Y4
-	VMAXPS       Y15, Y8, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y7
 	VMULPS       Y2, Y13, Y2
-	VMINPS       Y1, Y2, Y2
+	VMINPS       Y14, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VMOVAPD      128(R13), Y8
-	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y8
+	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y8
 	VORPS        Y8, Y2, Y2
 	VMOVUPS      96(SI), Y8
-	VCMPPS       $0x12, 96(R13), Y11, Y11
-	VBLENDVPS    Y11, Y15, Y0, Y0
+	VCMPPS       $0x12, Y1, Y11, Y1
+	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, (DI)
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VFNMADD213PS Y0, Y7, Y11
-	VMAXPS       Y11, Y15, Y11
-	VSUBPS       Y6, Y14, Y6
-	VDIVPS       Y6, Y14, Y6
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
+	VFNMADD213PS Y0, Y7, Y1
+	VXORPD       Y11, Y11, Y11
+	VMAXPS       Y1, Y11, Y1
+	VMOVAPD      64(R13), Y13
+	VSUBPS       Y6, Y13, Y6
+	VDIVPS       Y6, Y13, Y6
 	VBLENDVPS    Y9, Y6, Y3, Y3
 	VMULPS       Y4, Y5, Y4
 	VMINPS       Y12, Y4, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
 	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y5
 	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x12, 160(R13), Y1, Y1
-	VBLENDVPS    Y1, Y15, Y2, Y1
-	VMOVUPS      Y1, 32(DI)
-	VMULPS       Y3, Y11, Y1
+	VCMPPS       $0x12, 128(R13), Y14, Y5
+	VBLENDVPS    Y5, Y11, Y2, Y2
+	VMOVUPS      Y2, 32(DI)
+	VMULPS       Y3, Y1, Y1
 	VMINPS       Y0, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y2
 	VORPS        Y2, Y1, Y1
-	VCMPPS       $0x12, 192(R13), Y12, Y2
-	VBLENDVPS    Y2, Y15, Y4, Y2
+	VCMPPS       $0x12, 160(R13), Y12, Y2
+	VBLENDVPS    Y2, Y11, Y4, Y2
 	VMOVUPS      Y2, 64(DI)
 	VCMPPS       $0x12, Y7, Y0, Y0
-	VBLENDVPS    Y0, Y15, Y1, Y0
+	VBLENDVPS    Y0, Y11, Y1, Y0
 	VMOVUPS      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2088,42 +2103,42 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 4 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
 	VMOVUPS      (R8), Y0
-	VCMPPS       $0x12, Y0, Y15, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
 	VMOVUPS      32(R8), Y2
-	VMAXPS       Y15, Y0, Y0
-	VCMPPS       $0x12, Y2, Y15, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPS       Y14, Y0, Y3
+	VMULPS       64(R13), Y0, Y3
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPS       32(R13), Y2, Y2
 	VMOVUPS      64(R8), Y4
-	VMAXPS       Y15, Y2, Y2
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, Y4, Y15, Y5
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPS       Y14, Y2, Y5
+	VMULPS       64(R13), Y2, Y5
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPS       32(R13), Y4, Y4
 	VMOVUPS      96(R8), Y6
-	VMAXPS       Y15, Y4, Y4
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x12, Y6, Y15, Y7
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPS       Y14, Y4, Y7
+	VMULPS       64(R13), Y4, Y7
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPS       32(R13), Y6, Y6
-	VMAXPS       Y15, Y6, Y6
+	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPS       Y14, Y6, Y8
+	VMULPS       64(R13), Y6, Y8
 	VCMPPS       $0x1d, c0080000000800000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y9
@@ -2132,96 +2147,101 @@ streaming:
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VSQRTPS      Y3, Y1
-	VCMPPS       $0x11, Y14, Y0, Y3
+	VCMPPS       $0x11, 64(R13), Y0, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y1
 	VMULPS       (R13), Y1, Y1
 	VSQRTPS      Y5, Y5
-	VMAXPS       Y15, Y1, Y1
-	VCMPPS       $0x11, Y14, Y2, Y9
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, 64(R13), Y2, Y9
 	VMOVUPS      (SI), Y10
 	VBLENDVPS    Y9, Y2, Y5, Y5
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y11
 	VMULPS       (R13), Y5, Y5
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
 	VFNMADD213PS Y11, Y1, Y12
-	VMAXPS       Y12, Y15, Y12
+	VXORPD       Y13, Y13, Y13
+	VMAXPS       Y12, Y13, Y12
+	VMOVAPD      64(R13), Y14
 	VSUBPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y13
-	VBLENDVPS    Y3, Y0, Y13, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y3, Y0, Y15, Y0
 	VSQRTPS      Y7, Y3
-	VMAXPS       Y15, Y5, Y5
+	VMAXPS       Y13, Y5, Y5
 	VCMPPS       $0x11, Y14, Y4, Y7
-	VMOVUPS      32(SI), Y13
+	VMOVUPS      32(SI), Y15
 	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMOVAPD      Y1, 96(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
 	VMULPS       (R13), Y3, Y3
-	VMOVAPD      Y13, 128(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VFNMADD213PS Y1, Y5, Y13
-	VMAXPS       Y13, Y15, Y13
-	VSUBPS       Y2, Y14, Y2
-	VDIVPS       Y2, Y14, Y2
-	VMOVAPD      Y5, 160(R13)
+	VFNMADD213PS Y14, Y5, Y13
+	VMOVAPD      Y5, 128(R13)
+	VXORPD       Y5, Y5, Y5
+	VMAXPS       Y13, Y5, Y13
+	VMOVAPD      64(R13), Y5
+	VSUBPS       Y2, Y5, Y2
+	VDIVPS       Y2, Y5, Y2
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
 	VBLENDVPS    Y9, Y2, Y5, Y2
 	VSQRTPS      Y8, Y8
-	VMAXPS       Y15, Y3, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPS       Y0, Y12, Y0
 	VMINPS       Y11, Y0, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y9
 	VORPS        Y9, Y0, Y0
-	VCMPPS       $0x11, Y14, Y6, Y9
+	VCMPPS       $0x11, 64(R13), Y6, Y9
 	VMOVUPS      64(SI), Y10
 	VBLENDVPS    Y9, Y6, Y8, Y8
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
 	VMULPS       (R13), Y8, Y8
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
 	VFNMADD213PS Y12, Y3, Y5
-	VMAXPS       Y5, Y15, Y5
-	VSUBPS       Y4, Y14, Y4
-	VDIVPS       Y4, Y14, Y4
-	VMOVAPD      Y3, 192(R13)
+	VMOVAPD      Y3, 160(R13)
+	VXORPD       Y3, Y3, Y3
+	VMAXPS       Y5, Y3, Y5
+	VMOVAPD      64(R13), Y3
+	VSUBPS       Y4, Y3, Y4
+	VDIVPS       Y4, Y3, Y4
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
 	VBLENDVPS    Y7, Y4, Y3, Y4
-	VMAXPS       Y15, Y8, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y7
 	VMULPS       Y2, Y13, Y2
-	VMINPS       Y1, Y2, Y2
+	VMINPS       Y14, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
-	VMOVAPD      128(R13), Y8
-	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y8
+	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y8
 	VORPS        Y8, Y2, Y2
 	VMOVUPS      96(SI), Y8
-	VCMPPS       $0x12, 96(R13), Y11, Y11
-	VBLENDVPS    Y11, Y15, Y0, Y0
+	VCMPPS       $0x12, Y1, Y11, Y1
+	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVNTPD     Y0, (DI)
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VFNMADD213PS Y0, Y7, Y11
-	VMAXPS       Y11, Y15, Y11
-	VSUBPS       Y6, Y14, Y6
-	VDIVPS       Y6, Y14, Y6
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
+	VFNMADD213PS Y0, Y7, Y1
+	VXORPD       Y11, Y11, Y11
+	VMAXPS       Y1, Y11, Y1
+	VMOVAPD      64(R13), Y13
+	VSUBPS       Y6, Y13, Y6
+	VDIVPS       Y6, Y13, Y6
 	VBLENDVPS    Y9, Y6, Y3, Y3
 	VMULPS       Y4, Y5, Y4
 	VMINPS       Y12, Y4, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
 	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y5
 	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x12, 160(R13), Y1, Y1
-	VBLENDVPS    Y1, Y15, Y2, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VMULPS       Y3, Y11, Y1
+	VCMPPS       $0x12, 128(R13), Y14, Y5
+	VBLENDVPS    Y5, Y11, Y2, Y2
+	VMOVNTPD     Y2, 32(DI)
+	VMULPS       Y3, Y1, Y1
 	VMINPS       Y0, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y2
 	VORPS        Y2, Y1, Y1
-	VCMPPS       $0x12, 192(R13), Y12, Y2
-	VBLENDVPS    Y2, Y15, Y4, Y2
+	VCMPPS       $0x12, 160(R13), Y12, Y2
+	VBLENDVPS    Y2, Y11, Y4, Y2
 	VMOVNTPD     Y2, 64(DI)
 	VCMPPS       $0x12, Y7, Y0, Y0
-	VBLENDVPS    Y0, Y15, Y1, Y0
+	VBLENDVPS    Y0, Y11, Y1, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2531,12 +2551,6 @@ DATA c3f0000003f000000x4<>+8(SB)/8, $0x3f0000003f000000
 DATA c3f0000003f000000x4<>+16(SB)/8, $0x3f0000003f000000
 DATA c3f0000003f000000x4<>+24(SB)/8, $0x3f0000003f000000
 GLOBL c3f0000003f000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sCADAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -2849,16 +2863,18 @@ streaming:
 	JGE          tail
 	JMP          done
 
+DATA c00000000x1<>+0(SB)/4, $0x00000000
+GLOBL c00000000x1<>(SB), RODATA|NOPTR, $4
+
 // func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sCADWeightedAVX512(SB), $576-44
+TEXT ·sCADWeightedAVX512(SB), $512-44
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z31, Z31, Z31
 	VBROADCASTSS lambdaArg+32(FP), Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSS tArg+36(FP), Z0
@@ -2885,7 +2901,7 @@ careful:
 single:
 	VMOVUPS      (R8), Z0
 	VMULPS       64(R13), Z0, Z1
-	VMAXPS       Z31, Z1, Z1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
 	VMULPS       192(R13), Z1, Z2
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z2, K1
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z2, K2
@@ -2902,31 +2918,32 @@ single:
 	VADDPS.BCST  c3f800000x1<>+0(SB), Z1, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VMULPS       (R13), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z2
 	VMOVUPS      (SI), Z3
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z4
 	VSUBPS       Z2, Z4, Z5
-	VMAXPS       Z5, Z31, Z5
-	VMOVAPD      128(R13), Z6
-	VSUBPS       Z1, Z6, Z6
-	VDIVPS       Z6, Z1, Z6
-	VBROADCASTSS c5d800000x1<>+0(SB), Z7
-	VBLENDMPS    Z6, Z7, K1, Z6
-	VMULPS       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMOVAPD      128(R13), Z7
+	VSUBPS       Z1, Z7, Z7
+	VDIVPS       Z7, Z1, Z7
+	VBROADCASTSS c5d800000x1<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	VMULPS       Z7, Z5, Z5
 	VMULPS       (R13), Z1, Z1
-	VMAXPS       Z31, Z1, Z1
+	VMAXPS       Z6, Z1, Z1
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS     $0x02, Z1, Z3, Z1
 	VSUBPS       Z1, Z3, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z6
-	VADDPS       Z5, Z6, Z5
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z7
+	VADDPS       Z5, Z7, Z5
 	VMINPS       Z4, Z5, Z5
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z5
 	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
 	VORPS        Z3, Z5, Z3
 	VCMPPS       $0x12, Z2, Z4, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
-	VCMPPS       $0x12, Z0, Z31, K1
+	VCMPPS       $0x12, Z0, Z6, K1
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
@@ -2945,7 +2962,7 @@ partial:
 	KMOVW        BX, K5
 	VMOVUPS.Z    (R8), K5, Z0
 	VMULPS       64(R13), Z0, Z1
-	VMAXPS       Z31, Z1, Z1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
 	VMULPS       192(R13), Z1, Z2
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z2, K1
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z2, K2
@@ -2962,31 +2979,32 @@ partial:
 	VADDPS.BCST  c3f800000x1<>+0(SB), Z1, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
 	VMULPS       (R13), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z2
 	VMOVUPS.Z    (SI), K5, Z3
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z4
 	VSUBPS       Z2, Z4, Z5
-	VMAXPS       Z5, Z31, Z5
-	VMOVAPD      128(R13), Z6
-	VSUBPS       Z1, Z6, Z6
-	VDIVPS       Z6, Z1, Z6
-	VBROADCASTSS c5d800000x1<>+0(SB), Z7
-	VBLENDMPS    Z6, Z7, K1, Z6
-	VMULPS       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMOVAPD      128(R13), Z7
+	VSUBPS       Z1, Z7, Z7
+	VDIVPS       Z7, Z1, Z7
+	VBROADCASTSS c5d800000x1<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z7
+	VMULPS       Z7, Z5, Z5
 	VMULPS       (R13), Z1, Z1
-	VMAXPS       Z31, Z1, Z1
+	VMAXPS       Z6, Z1, Z1
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS     $0x02, Z1, Z3, Z1
 	VSUBPS       Z1, Z3, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z6
-	VADDPS       Z5, Z6, Z5
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z7
+	VADDPS       Z5, Z7, Z5
 	VMINPS       Z4, Z5, Z5
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z5
 	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
 	VORPS        Z3, Z5, Z3
 	VCMPPS       $0x12, Z2, Z4, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
-	VCMPPS       $0x12, Z0, Z31, K1
+	VCMPPS       $0x12, Z0, Z6, K1
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
@@ -3009,59 +3027,59 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 16 elements, 2 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 32 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
+	// 8 × 16 elements, 1 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 32 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
 	VMOVUPS      (R8), Z0
-	VCMPPS       $0x12, Z0, Z31, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z0, K1
 	VMULPS       64(R13), Z0, Z0
 	VMOVUPS      64(R8), Z1
-	VMAXPS       Z31, Z0, Z0
-	VCMPPS       $0x12, Z1, Z31, K1, K1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z0, Z0
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z1, K1, K1
 	VMULPS       192(R13), Z0, Z2
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z2, K1, K1
 	VMULPS       64(R13), Z1, Z1
 	VMOVUPS      128(R8), Z3
-	VMAXPS       Z31, Z1, Z1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z2, K1, K1
-	VCMPPS       $0x12, Z3, Z31, K1, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z3, K1, K1
 	VMULPS       192(R13), Z1, Z4
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z4, K1, K1
 	VMULPS       64(R13), Z3, Z3
 	VMOVUPS      192(R8), Z5
-	VMAXPS       Z31, Z3, Z3
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z3, Z3
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z4, K1, K1
-	VCMPPS       $0x12, Z5, Z31, K1, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z5, K1, K1
 	VMULPS       192(R13), Z3, Z6
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z6, K1, K1
 	VMULPS       64(R13), Z5, Z5
 	VMOVUPS      256(R8), Z7
-	VMAXPS       Z31, Z5, Z5
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z5, Z5
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z6, K1, K1
-	VCMPPS       $0x12, Z7, Z31, K1, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z7, K1, K1
 	VMULPS       192(R13), Z5, Z8
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z8, K1, K1
 	VMULPS       64(R13), Z7, Z7
 	VMOVUPS      320(R8), Z9
-	VMAXPS       Z31, Z7, Z7
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z7, Z7
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z8, K1, K1
-	VCMPPS       $0x12, Z9, Z31, K1, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z9, K1, K1
 	VMULPS       192(R13), Z7, Z10
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z10, K1, K1
 	VMULPS       64(R13), Z9, Z9
 	VMOVUPS      384(R8), Z11
-	VMAXPS       Z31, Z9, Z9
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z9, Z9
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z10, K1, K1
-	VCMPPS       $0x12, Z11, Z31, K1, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z11, K1, K1
 	VMULPS       192(R13), Z9, Z12
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z12, K1, K1
 	VMULPS       64(R13), Z11, Z11
 	VMOVUPS      448(R8), Z13
-	VMAXPS       Z31, Z11, Z11
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z11, Z11
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z12, K1, K1
-	VCMPPS       $0x12, Z13, Z31, K1, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z13, K1, K1
 	VMULPS       192(R13), Z11, Z14
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z14, K1, K1
 	VMULPS       64(R13), Z13, Z13
-	VMAXPS       Z31, Z13, Z13
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z13, Z13
 	VCMPPS.BCST  $0x12, c7f7fffffx1<>+0(SB), Z14, K1, K1
 	VMULPS       192(R13), Z13, Z15
 	VCMPPS.BCST  $0x1d, c00800000x1<>+0(SB), Z15, K1, K1
@@ -3088,7 +3106,7 @@ unrolled:
 	VBLENDMPS    Z16, Z6, K2, Z6
 	VMULPS       (R13), Z2, Z2
 	VCMPPS       $0x11, 128(R13), Z1, K2
-	VMAXPS       Z31, Z2, Z2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z2
 	VADDPS.BCST  c3f800000x1<>+0(SB), Z1, Z16
 	VBLENDMPS    Z16, Z4, K2, Z4
 	VMOVUPS      (SI), Z16
@@ -3100,80 +3118,80 @@ unrolled:
 	VBLENDMPS    Z18, Z8, K3, Z8
 	VMULPS       (R13), Z4, Z4
 	VSUBPS       Z2, Z17, Z18
-	VMAXPS       Z18, Z31, Z18
-	VMOVAPD      128(R13), Z19
-	VSUBPS       Z0, Z19, Z20
-	VDIVPS       Z20, Z0, Z20
-	VBROADCASTSS c5d800000x1<>+0(SB), Z21
-	VBLENDMPS    Z20, Z21, K1, Z20
-	VCMPPS       $0x11, Z19, Z3, K1
-	VMAXPS       Z31, Z4, Z4
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z3, Z22
-	VBLENDMPS    Z22, Z6, K1, Z6
-	VMOVUPS      64(SI), Z22
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z22, Z23
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z7, Z24
-	VADDPS       256(R13), Z24, Z24
+	VXORPD       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMOVAPD      128(R13), Z20
+	VSUBPS       Z0, Z20, Z21
+	VDIVPS       Z21, Z0, Z21
+	VBROADCASTSS c5d800000x1<>+0(SB), Z22
+	VBLENDMPS    Z21, Z22, K1, Z21
+	VCMPPS       $0x11, Z20, Z3, K1
+	VMAXPS       Z19, Z4, Z4
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z3, Z23
+	VBLENDMPS    Z23, Z6, K1, Z6
+	VMOVUPS      64(SI), Z23
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z23, Z24
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z7, Z25
+	VADDPS       256(R13), Z25, Z25
 	VSQRTPS      Z10, Z10
 	VCMPPS       $0x11, 192(R13), Z7, K3
-	VBLENDMPS    Z24, Z10, K3, Z10
+	VBLENDMPS    Z25, Z10, K3, Z10
 	VMULPS       (R13), Z6, Z6
-	VSUBPS       Z4, Z23, Z24
-	VMAXPS       Z24, Z31, Z24
-	VSUBPS       Z1, Z19, Z25
-	VDIVPS       Z25, Z1, Z25
-	VBLENDMPS    Z25, Z21, K2, Z25
-	VCMPPS       $0x11, Z19, Z5, K2
-	VMAXPS       Z31, Z6, Z6
-	VMULPS       Z20, Z18, Z18
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z5, Z20
-	VBLENDMPS    Z20, Z8, K2, Z8
-	VMOVUPS      128(SI), Z20
+	VSUBPS       Z4, Z24, Z25
+	VMAXPS       Z25, Z19, Z25
+	VSUBPS       Z1, Z20, Z26
+	VDIVPS       Z26, Z1, Z26
+	VBLENDMPS    Z26, Z22, K2, Z26
+	VCMPPS       $0x11, Z20, Z5, K2
+	VMAXPS       Z19, Z6, Z6
+	VMULPS       Z21, Z18, Z18
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z5, Z21
+	VBLENDMPS    Z21, Z8, K2, Z8
+	VMOVUPS      128(SI), Z21
 	VMULPS       (R13), Z0, Z0
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z20, Z26
-	VMAXPS       Z31, Z0, Z0
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z9, Z27
-	VADDPS       256(R13), Z27, Z27
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z21, Z27
+	VMAXPS       Z19, Z0, Z0
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z9, Z28
+	VADDPS       256(R13), Z28, Z28
 	VSQRTPS      Z12, Z12
 	VCMPPS       $0x11, 192(R13), Z9, K3
-	VBLENDMPS    Z27, Z12, K3, Z12
+	VBLENDMPS    Z28, Z12, K3, Z12
 	VMULPS       (R13), Z8, Z8
-	VSUBPS       Z6, Z26, Z27
-	VMAXPS       Z27, Z31, Z27
-	VSUBPS       Z3, Z19, Z28
-	VDIVPS       Z28, Z3, Z28
-	VBLENDMPS    Z28, Z21, K1, Z28
+	VSUBPS       Z6, Z27, Z28
+	VMAXPS       Z28, Z19, Z28
+	VSUBPS       Z3, Z20, Z29
+	VDIVPS       Z29, Z3, Z29
+	VBLENDMPS    Z29, Z22, K1, Z29
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z0, Z0
-	VCMPPS       $0x11, Z19, Z7, K1
-	VMAXPS       Z31, Z8, Z8
-	VMULPS       Z25, Z24, Z24
+	VCMPPS       $0x11, Z20, Z7, K1
+	VMAXPS       Z19, Z8, Z8
+	VMULPS       Z26, Z25, Z25
 	VRANGEPS     $0x02, Z0, Z16, Z0
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z7, Z25
-	VBLENDMPS    Z25, Z10, K1, Z10
-	VMOVUPS      192(SI), Z25
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z7, Z26
+	VBLENDMPS    Z26, Z10, K1, Z10
+	VMOVUPS      192(SI), Z26
 	VMULPS       (R13), Z1, Z1
 	VSUBPS       Z0, Z16, Z0
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z25, Z29
-	VMAXPS       Z31, Z1, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z30
-	VADDPS       Z18, Z30, Z18
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z11, Z30
-	VADDPS       256(R13), Z30, Z30
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z26, Z30
+	VMAXPS       Z19, Z1, Z1
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z31
+	VADDPS       Z18, Z31, Z18
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z11, Z31
+	VADDPS       256(R13), Z31, Z31
 	VSQRTPS      Z14, Z14
 	VCMPPS       $0x11, 192(R13), Z11, K3
-	VBLENDMPS    Z30, Z14, K3, Z14
+	VBLENDMPS    Z31, Z14, K3, Z14
 	VMULPS       (R13), Z10, Z10
-	VSUBPS       Z8, Z29, Z30
-	VMAXPS       Z30, Z31, Z30
-	VSUBPS       Z5, Z19, Z21
-	VDIVPS       Z21, Z5, Z21
-	VBROADCASTSS c5d800000x1<>+0(SB), Z19
-	VBLENDMPS    Z21, Z19, K2, Z21
+	VSUBPS       Z8, Z30, Z31
+	VMAXPS       Z31, Z19, Z31
+	VSUBPS       Z5, Z20, Z19
+	VDIVPS       Z19, Z5, Z19
+	VBLENDMPS    Z19, Z22, K2, Z19
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
-	VCMPPS       $0x11, 128(R13), Z9, K2
-	VMAXPS       Z31, Z10, Z10
-	VMULPS       Z28, Z27, Z27
-	VRANGEPS     $0x02, Z1, Z22, Z1
+	VCMPPS       $0x11, Z20, Z9, K2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z10, Z10
+	VMULPS       Z29, Z28, Z28
+	VRANGEPS     $0x02, Z1, Z23, Z1
 	VMINPS       Z17, Z18, Z18
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z18, Z18
 	VANDPS.BCST  c80000000x1<>+0(SB), Z16, Z16
@@ -3182,35 +3200,35 @@ unrolled:
 	VBLENDMPS    Z18, Z12, K2, Z12
 	VMOVUPS      256(SI), Z18
 	VMULPS       (R13), Z3, Z3
-	VSUBPS       Z1, Z22, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z18, Z28
-	VMAXPS       Z31, Z3, Z3
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z19
-	VADDPS       Z24, Z19, Z19
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z13, Z24
-	VADDPS       256(R13), Z24, Z24
+	VSUBPS       Z1, Z23, Z1
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z18, Z29
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z3, Z3
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z22
+	VADDPS       Z25, Z22, Z22
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z13, Z25
+	VADDPS       256(R13), Z25, Z25
 	VSQRTPS      Z15, Z15
 	VCMPPS       $0x11, 192(R13), Z13, K3
-	VBLENDMPS    Z24, Z15, K3, Z15
+	VBLENDMPS    Z25, Z15, K3, Z15
 	VMULPS       (R13), Z12, Z12
-	VSUBPS       Z10, Z28, Z24
-	VMAXPS       Z24, Z31, Z24
+	VSUBPS       Z10, Z29, Z25
+	VXORPD       Z20, Z20, Z20
+	VMAXPS       Z25, Z20, Z25
+	VMOVAPD      128(R13), Z20
 	VMOVAPD      Z10, 384(R13)
-	VMOVAPD      128(R13), Z10
-	VMOVAPD      Z8, 448(R13)
-	VSUBPS       Z7, Z10, Z8
-	VDIVPS       Z8, Z7, Z8
-	VBROADCASTSS c5d800000x1<>+0(SB), Z10
-	VBLENDMPS    Z8, Z10, K1, Z8
+	VSUBPS       Z7, Z20, Z10
+	VDIVPS       Z10, Z7, Z10
+	VBROADCASTSS c5d800000x1<>+0(SB), Z20
+	VBLENDMPS    Z10, Z20, K1, Z10
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z3, Z3
 	VCMPPS       $0x11, 128(R13), Z11, K1
-	VMAXPS       Z31, Z12, Z12
-	VMULPS       Z21, Z30, Z21
-	VRANGEPS     $0x02, Z3, Z20, Z3
-	VMINPS       Z23, Z19, Z19
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z19, Z19
-	VANDPS.BCST  c80000000x1<>+0(SB), Z22, Z22
-	VORPS        Z22, Z19, Z19
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z12, Z12
+	VMULPS       Z19, Z31, Z19
+	VRANGEPS     $0x02, Z3, Z21, Z3
+	VMINPS       Z24, Z22, Z22
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z22, Z22
+	VANDPS.BCST  c80000000x1<>+0(SB), Z23, Z23
+	VORPS        Z23, Z22, Z22
 	VCMPPS       $0x12, Z2, Z17, K3
 	VBLENDMPS    Z0, Z16, K3, Z0
 	VMOVUPS      Z0, (DI)
@@ -3218,98 +3236,99 @@ unrolled:
 	VBLENDMPS    Z0, Z14, K1, Z0
 	VMOVUPS      320(SI), Z2
 	VMULPS       (R13), Z5, Z5
-	VSUBPS       Z3, Z20, Z3
+	VSUBPS       Z3, Z21, Z3
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z2, Z14
-	VMAXPS       Z31, Z5, Z5
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z5, Z5
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z16
-	VADDPS       Z27, Z16, Z16
+	VADDPS       Z28, Z16, Z16
 	VMULPS       (R13), Z0, Z0
 	VSUBPS       Z12, Z14, Z17
-	VMAXPS       Z17, Z31, Z17
-	VMOVAPD      128(R13), Z22
-	VSUBPS       Z9, Z22, Z27
-	VDIVPS       Z27, Z9, Z27
-	VBLENDMPS    Z27, Z10, K2, Z27
+	VXORPD       Z23, Z23, Z23
+	VMAXPS       Z17, Z23, Z17
+	VMOVAPD      128(R13), Z28
+	VSUBPS       Z9, Z28, Z31
+	VDIVPS       Z31, Z9, Z31
+	VBLENDMPS    Z31, Z20, K2, Z31
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z5, Z5
-	VCMPPS       $0x11, Z22, Z13, K2
-	VMAXPS       Z31, Z0, Z0
-	VMULPS       Z8, Z24, Z8
-	VRANGEPS     $0x02, Z5, Z25, Z5
-	VMINPS       Z26, Z16, Z16
+	VCMPPS       $0x11, Z28, Z13, K2
+	VMAXPS       Z23, Z0, Z0
+	VMULPS       Z10, Z25, Z10
+	VRANGEPS     $0x02, Z5, Z26, Z5
+	VMINPS       Z27, Z16, Z16
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z16, Z16
-	VANDPS.BCST  c80000000x1<>+0(SB), Z20, Z20
-	VORPS        Z20, Z16, Z16
-	VCMPPS       $0x12, Z4, Z23, K3
-	VBLENDMPS    Z1, Z19, K3, Z1
+	VANDPS.BCST  c80000000x1<>+0(SB), Z21, Z21
+	VORPS        Z21, Z16, Z16
+	VCMPPS       $0x12, Z4, Z24, K3
+	VBLENDMPS    Z1, Z22, K3, Z1
 	VMOVUPS      Z1, 64(DI)
 	VADDPS.BCST  c3f800000x1<>+0(SB), Z13, Z1
 	VBLENDMPS    Z1, Z15, K2, Z1
 	VMOVUPS      384(SI), Z4
 	VMULPS       (R13), Z7, Z7
-	VSUBPS       Z5, Z25, Z5
+	VSUBPS       Z5, Z26, Z5
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z4, Z15
-	VMAXPS       Z31, Z7, Z7
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z19
-	VADDPS       Z21, Z19, Z19
+	VMAXPS       Z23, Z7, Z7
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z21
+	VADDPS       Z19, Z21, Z19
 	VMULPS       (R13), Z1, Z1
-	VSUBPS       Z0, Z15, Z20
-	VMAXPS       Z20, Z31, Z20
-	VSUBPS       Z11, Z22, Z21
-	VDIVPS       Z21, Z11, Z21
-	VBLENDMPS    Z21, Z10, K1, Z21
+	VSUBPS       Z0, Z15, Z21
+	VMAXPS       Z21, Z23, Z21
+	VSUBPS       Z11, Z28, Z22
+	VDIVPS       Z22, Z11, Z22
+	VBLENDMPS    Z22, Z20, K1, Z22
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z7, Z7
-	VMAXPS       Z31, Z1, Z1
-	VMULPS       Z27, Z17, Z17
+	VMAXPS       Z23, Z1, Z1
+	VMULPS       Z31, Z17, Z17
 	VRANGEPS     $0x02, Z7, Z18, Z7
-	VMINPS       Z29, Z19, Z19
+	VMINPS       Z30, Z19, Z19
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z19, Z19
-	VANDPS.BCST  c80000000x1<>+0(SB), Z25, Z23
-	VORPS        Z23, Z19, Z19
-	VCMPPS       $0x12, Z6, Z26, K1
+	VANDPS.BCST  c80000000x1<>+0(SB), Z26, Z24
+	VORPS        Z24, Z19, Z19
+	VCMPPS       $0x12, Z6, Z27, K1
 	VBLENDMPS    Z3, Z16, K1, Z3
 	VMOVUPS      Z3, 128(DI)
 	VMOVUPS      448(SI), Z3
 	VMULPS       (R13), Z9, Z6
 	VSUBPS       Z7, Z18, Z7
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z9
-	VMAXPS       Z31, Z6, Z6
+	VMAXPS       Z23, Z6, Z6
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z7, Z16
-	VADDPS       Z8, Z16, Z8
+	VADDPS       Z10, Z16, Z10
 	VSUBPS       Z1, Z9, Z16
-	VMAXPS       Z16, Z31, Z16
-	VSUBPS       Z13, Z22, Z22
-	VDIVPS       Z22, Z13, Z22
-	VBLENDMPS    Z22, Z10, K2, Z10
+	VMAXPS       Z16, Z23, Z16
+	VSUBPS       Z13, Z28, Z24
+	VDIVPS       Z24, Z13, Z24
+	VBLENDMPS    Z24, Z20, K2, Z20
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z6, Z6
-	VMULPS       Z21, Z20, Z20
+	VMULPS       Z22, Z21, Z21
 	VRANGEPS     $0x02, Z6, Z2, Z6
-	VMINPS       Z28, Z8, Z8
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z8, Z8
+	VMINPS       Z29, Z10, Z10
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z10, Z10
 	VANDPS.BCST  c80000000x1<>+0(SB), Z18, Z18
-	VORPS        Z18, Z8, Z8
-	VCMPPS       $0x12, 448(R13), Z29, K1
+	VORPS        Z18, Z10, Z10
+	VCMPPS       $0x12, Z8, Z30, K1
 	VBLENDMPS    Z5, Z19, K1, Z5
 	VMOVUPS      Z5, 192(DI)
 	VMULPS       (R13), Z11, Z5
 	VSUBPS       Z6, Z2, Z6
-	VMAXPS       Z31, Z5, Z5
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z6, Z11
-	VADDPS       Z17, Z11, Z11
+	VMAXPS       Z23, Z5, Z5
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z6, Z8
+	VADDPS       Z17, Z8, Z8
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z5, Z5
-	VMULPS       Z10, Z16, Z10
+	VMULPS       Z20, Z16, Z11
 	VRANGEPS     $0x02, Z5, Z4, Z5
-	VMINPS       Z14, Z11, Z11
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z11, Z11
+	VMINPS       Z14, Z8, Z8
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z8, Z8
 	VANDPS.BCST  c80000000x1<>+0(SB), Z2, Z2
-	VORPS        Z2, Z11, Z2
-	VCMPPS       $0x12, 384(R13), Z28, K1
-	VBLENDMPS    Z7, Z8, K1, Z7
+	VORPS        Z2, Z8, Z2
+	VCMPPS       $0x12, 384(R13), Z29, K1
+	VBLENDMPS    Z7, Z10, K1, Z7
 	VMOVUPS      Z7, 256(DI)
 	VMULPS       (R13), Z13, Z7
 	VSUBPS       Z5, Z4, Z5
-	VMAXPS       Z31, Z7, Z7
+	VMAXPS       Z23, Z7, Z7
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z8
-	VADDPS       Z20, Z8, Z8
+	VADDPS       Z21, Z8, Z8
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z7, Z7
 	VRANGEPS     $0x02, Z7, Z3, Z7
 	VMINPS       Z15, Z8, Z8
@@ -3321,7 +3340,7 @@ unrolled:
 	VMOVUPS      Z2, 320(DI)
 	VSUBPS       Z7, Z3, Z2
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z2, Z6
-	VADDPS       Z10, Z6, Z6
+	VADDPS       Z11, Z6, Z6
 	VMINPS       Z9, Z6, Z6
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z6, Z6
 	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
@@ -3871,9 +3890,6 @@ GLOBL c3f763873x1<>(SB), RODATA|NOPTR, $4
 DATA c4038aa3bx1<>+0(SB)/4, $0x4038aa3b
 GLOBL c4038aa3bx1<>(SB), RODATA|NOPTR, $4
 
-DATA c00000000x1<>+0(SB)/4, $0x00000000
-GLOBL c00000000x1<>(SB), RODATA|NOPTR, $4
-
 DATA c3f317218x1<>+0(SB)/4, $0x3f317218
 GLOBL c3f317218x1<>(SB), RODATA|NOPTR, $4
 
@@ -3882,13 +3898,12 @@ GLOBL cff800000x1<>(SB), RODATA|NOPTR, $4
 
 // func logSumAVX512(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumAVX512(SB), $768-32
+TEXT ·logSumAVX512(SB), $704-32
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             n+16(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z31
 	VBROADCASTSS     tArg+24(FP), Z0
 	VSQRTPS          Z0, Z0
 	VMOVAPD          Z0, (R13)
@@ -3898,17 +3913,18 @@ TEXT ·logSumAVX512(SB), $768-32
 	VMOVAPD          Z0, 128(R13)
 	VGETMANTPS       $0x04, Z0, Z1
 	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z1, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z2
-	VSUBPS           Z2, Z1, Z3
-	VADDPS           Z2, Z1, Z1
-	VDIVPS           Z1, Z3, Z1
-	VMULPS           Z1, Z1, Z2
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z3
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z3, Z1
-	VMOVAPS.Z        Z31, K1, Z2
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z2, K1, Z3
+	VSUBPS           Z3, Z1, Z4
+	VADDPS           Z3, Z1, Z1
+	VDIVPS           Z1, Z4, Z1
+	VMULPS           Z1, Z1, Z3
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z4
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z4, Z1
+	VMOVAPS.Z        Z2, K1, Z2
 	VGETEXPPS        Z0, Z3
 	VADDPS           Z2, Z3, Z2
 	VADDPS           Z1, Z2, Z1
@@ -3937,87 +3953,88 @@ single:
 	VADDPS           64(R13), Z2, Z2
 	VBROADCASTSS     c00800000x1<>+0(SB), Z3
 	VMAXPS           Z2, Z3, Z2
-	VDIVPS           Z2, Z31, Z2
-	VMULPS           (R13), Z2, Z3
-	VSUBPS           Z3, Z31, Z4
-	VADDPS           Z3, Z31, Z5
-	VMULPS           Z5, Z4, Z4
-	VSQRTPS          Z4, Z4
-	VADDPS           Z4, Z31, Z4
-	VDIVPS           Z4, Z3, Z4
-	VMULPS           (R13), Z4, Z4
-	VSUBPS           Z4, Z1, Z5
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z5, Z6
-	VDIVPS           128(R13), Z6, Z7
-	VADDPS           Z7, Z31, Z8
-	VGETMANTPS       $0x04, Z8, Z9
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z9, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z10
-	VSUBPS           Z10, Z9, Z11
-	VADDPS           Z10, Z9, Z9
-	VDIVPS           Z9, Z11, Z9
-	VMULPS           Z9, Z9, Z10
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z11
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z10, Z11
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z10, Z11
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z10, Z11
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z11, Z9
-	VMOVAPS.Z        Z31, K1, Z10
-	VGETEXPPS        Z8, Z11
-	VADDPS           Z10, Z11, Z10
-	VADDPS           Z9, Z10, Z9
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z9, Z9
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z8, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z10
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z10, K1, Z11
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS        Z9, Z11, K1, Z9
-	VSUBPS           Z31, Z8, Z11
-	VSUBPS           Z11, Z7, Z11
-	VDIVPS           Z8, Z11, Z8
-	VCMPPS           $0x00, Z8, Z8, K1
-	VMOVAPS.Z        Z8, K1, Z8
-	VADDPS           Z8, Z9, Z8
-	VGETMANTPS       $0x04, Z6, Z9
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z9, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z11
-	VSUBPS           Z11, Z9, Z12
-	VADDPS           Z11, Z9, Z9
-	VDIVPS           Z9, Z12, Z9
-	VMULPS           Z9, Z9, Z11
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z3
+	VDIVPS           Z2, Z3, Z2
+	VMULPS           (R13), Z2, Z4
+	VSUBPS           Z4, Z3, Z5
+	VADDPS           Z4, Z3, Z6
+	VMULPS           Z6, Z5, Z5
+	VSQRTPS          Z5, Z5
+	VADDPS           Z5, Z3, Z5
+	VDIVPS           Z5, Z4, Z5
+	VMULPS           (R13), Z5, Z5
+	VSUBPS           Z5, Z1, Z6
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z6, Z7
+	VDIVPS           128(R13), Z7, Z8
+	VADDPS           Z8, Z3, Z9
+	VGETMANTPS       $0x04, Z9, Z10
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z10, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z11
+	VSUBPS           Z11, Z10, Z12
+	VADDPS           Z11, Z10, Z10
+	VDIVPS           Z10, Z12, Z10
+	VMULPS           Z10, Z10, Z11
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z12
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z11, Z12
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z11, Z12
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z11, Z12
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z12, Z9
-	VMOVAPS.Z        Z31, K1, Z11
-	VGETEXPPS        Z6, Z12
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z12, Z10
+	VMOVAPS.Z        Z3, K1, Z11
+	VGETEXPPS        Z9, Z12
 	VADDPS           Z11, Z12, Z11
-	VADDPS           Z9, Z11, Z9
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z9, Z9
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z10, K1, Z10
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z6, K1
-	VBLENDMPS        Z9, Z10, K1, Z6
-	VSUBPS           192(R13), Z6, Z6
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z7, K1
-	VBLENDMPS        Z8, Z6, K1, Z6
-	VMULPS           Z3, Z3, Z7
-	VMULPS           Z6, Z7, Z6
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z7
-	VSUBPS           Z7, Z1, Z1
+	VADDPS           Z10, Z11, Z10
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z9, K1
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z11
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z11, K1, Z12
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS        Z10, Z12, K1, Z10
+	VSUBPS           Z3, Z9, Z12
+	VSUBPS           Z12, Z8, Z12
+	VDIVPS           Z9, Z12, Z9
+	VCMPPS           $0x00, Z9, Z9, K1
+	VMOVAPS.Z        Z9, K1, Z9
+	VADDPS           Z9, Z10, Z9
+	VGETMANTPS       $0x04, Z7, Z10
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z10, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z12
+	VSUBPS           Z12, Z10, Z13
+	VADDPS           Z12, Z10, Z10
+	VDIVPS           Z10, Z13, Z10
+	VMULPS           Z10, Z10, Z12
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z13
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z12, Z13
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z12, Z13
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z12, Z13
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z13, Z10
+	VMOVAPS.Z        Z3, K1, Z12
+	VGETEXPPS        Z7, Z13
+	VADDPS           Z12, Z13, Z12
+	VADDPS           Z10, Z12, Z10
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z7, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z11, K1, Z11
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z7, K1
+	VBLENDMPS        Z10, Z11, K1, Z7
+	VSUBPS           192(R13), Z7, Z7
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z8, K1
+	VBLENDMPS        Z9, Z7, K1, Z7
+	VMULPS           Z4, Z4, Z8
+	VMULPS           Z7, Z8, Z7
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z6, Z8
+	VSUBPS           Z8, Z1, Z1
 	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z5, Z2
+	VMULPS           Z2, Z6, Z2
 	VMULPS           Z1, Z2, Z1
-	VCMPPS           $0x12, Z6, Z1, K1
+	VCMPPS           $0x12, Z7, Z1, K1
 	VMOVAPD          128(R13), Z1
 	VCMPPS           $0x11, (R13), Z1, K2
 	KANDW            K1, K2, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z5, K2
-	VCMPPS           $0x11, Z3, Z31, K3
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z6, K2
+	VCMPPS           $0x11, Z4, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z4, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z5, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
@@ -4040,87 +4057,88 @@ partial:
 	VADDPS           64(R13), Z2, Z2
 	VBROADCASTSS     c00800000x1<>+0(SB), Z3
 	VMAXPS           Z2, Z3, Z2
-	VDIVPS           Z2, Z31, Z2
-	VMULPS           (R13), Z2, Z3
-	VSUBPS           Z3, Z31, Z4
-	VADDPS           Z3, Z31, Z5
-	VMULPS           Z5, Z4, Z4
-	VSQRTPS          Z4, Z4
-	VADDPS           Z4, Z31, Z4
-	VDIVPS           Z4, Z3, Z4
-	VMULPS           (R13), Z4, Z4
-	VSUBPS           Z4, Z1, Z5
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z5, Z6
-	VDIVPS           128(R13), Z6, Z7
-	VADDPS           Z7, Z31, Z8
-	VGETMANTPS       $0x04, Z8, Z9
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z9, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z10
-	VSUBPS           Z10, Z9, Z11
-	VADDPS           Z10, Z9, Z9
-	VDIVPS           Z9, Z11, Z9
-	VMULPS           Z9, Z9, Z10
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z11
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z10, Z11
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z10, Z11
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z10, Z11
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z11, Z9
-	VMOVAPS.Z        Z31, K1, Z10
-	VGETEXPPS        Z8, Z11
-	VADDPS           Z10, Z11, Z10
-	VADDPS           Z9, Z10, Z9
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z9, Z9
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z8, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z10
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z10, K1, Z11
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS        Z9, Z11, K1, Z9
-	VSUBPS           Z31, Z8, Z11
-	VSUBPS           Z11, Z7, Z11
-	VDIVPS           Z8, Z11, Z8
-	VCMPPS           $0x00, Z8, Z8, K1
-	VMOVAPS.Z        Z8, K1, Z8
-	VADDPS           Z8, Z9, Z8
-	VGETMANTPS       $0x04, Z6, Z9
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z9, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z11
-	VSUBPS           Z11, Z9, Z12
-	VADDPS           Z11, Z9, Z9
-	VDIVPS           Z9, Z12, Z9
-	VMULPS           Z9, Z9, Z11
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z3
+	VDIVPS           Z2, Z3, Z2
+	VMULPS           (R13), Z2, Z4
+	VSUBPS           Z4, Z3, Z5
+	VADDPS           Z4, Z3, Z6
+	VMULPS           Z6, Z5, Z5
+	VSQRTPS          Z5, Z5
+	VADDPS           Z5, Z3, Z5
+	VDIVPS           Z5, Z4, Z5
+	VMULPS           (R13), Z5, Z5
+	VSUBPS           Z5, Z1, Z6
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z6, Z7
+	VDIVPS           128(R13), Z7, Z8
+	VADDPS           Z8, Z3, Z9
+	VGETMANTPS       $0x04, Z9, Z10
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z10, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z11
+	VSUBPS           Z11, Z10, Z12
+	VADDPS           Z11, Z10, Z10
+	VDIVPS           Z10, Z12, Z10
+	VMULPS           Z10, Z10, Z11
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z12
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z11, Z12
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z11, Z12
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z11, Z12
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z12, Z9
-	VMOVAPS.Z        Z31, K1, Z11
-	VGETEXPPS        Z6, Z12
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z12, Z10
+	VMOVAPS.Z        Z3, K1, Z11
+	VGETEXPPS        Z9, Z12
 	VADDPS           Z11, Z12, Z11
-	VADDPS           Z9, Z11, Z9
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z9, Z9
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z6, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z10, K1, Z10
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z6, K1
-	VBLENDMPS        Z9, Z10, K1, Z6
-	VSUBPS           192(R13), Z6, Z6
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z7, K1
-	VBLENDMPS        Z8, Z6, K1, Z6
-	VMULPS           Z3, Z3, Z7
-	VMULPS           Z6, Z7, Z6
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z7
-	VSUBPS           Z7, Z1, Z1
+	VADDPS           Z10, Z11, Z10
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z9, K1
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z11
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z11, K1, Z12
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS        Z10, Z12, K1, Z10
+	VSUBPS           Z3, Z9, Z12
+	VSUBPS           Z12, Z8, Z12
+	VDIVPS           Z9, Z12, Z9
+	VCMPPS           $0x00, Z9, Z9, K1
+	VMOVAPS.Z        Z9, K1, Z9
+	VADDPS           Z9, Z10, Z9
+	VGETMANTPS       $0x04, Z7, Z10
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z10, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z12
+	VSUBPS           Z12, Z10, Z13
+	VADDPS           Z12, Z10, Z10
+	VDIVPS           Z10, Z13, Z10
+	VMULPS           Z10, Z10, Z12
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z13
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z12, Z13
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z12, Z13
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z12, Z13
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z13, Z10
+	VMOVAPS.Z        Z3, K1, Z12
+	VGETEXPPS        Z7, Z13
+	VADDPS           Z12, Z13, Z12
+	VADDPS           Z10, Z12, Z10
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z7, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z11, K1, Z11
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z7, K1
+	VBLENDMPS        Z10, Z11, K1, Z7
+	VSUBPS           192(R13), Z7, Z7
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z8, K1
+	VBLENDMPS        Z9, Z7, K1, Z7
+	VMULPS           Z4, Z4, Z8
+	VMULPS           Z7, Z8, Z7
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z6, Z8
+	VSUBPS           Z8, Z1, Z1
 	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z5, Z2
+	VMULPS           Z2, Z6, Z2
 	VMULPS           Z1, Z2, Z1
-	VCMPPS           $0x12, Z6, Z1, K1
+	VCMPPS           $0x12, Z7, Z1, K1
 	VMOVAPD          128(R13), Z1
 	VCMPPS           $0x11, (R13), Z1, K2
 	KANDW            K1, K2, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z5, K2
-	VCMPPS           $0x11, Z3, Z31, K3
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z6, K2
+	VCMPPS           $0x11, Z4, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z4, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z5, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
@@ -4143,7 +4161,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 7 spills: 32 add, 4 and, 4 both, 4 cut, 20 div, 8 either, 8 equal, 4 exponent, 4 fetch, 12 less, 16 lesseq, 4 mantissa, 8 max, 4 min, 48 mul, 16 muladd, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 28 sub.
+	// 4 × 16 elements, 6 spills: 32 add, 4 and, 4 both, 4 cut, 20 div, 8 either, 8 equal, 4 exponent, 4 fetch, 12 less, 16 lesseq, 4 mantissa, 8 max, 4 min, 48 mul, 16 muladd, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 28 sub.
 	VMOVUPS          (SI), Z0
 	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
 	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z2
@@ -4152,262 +4170,268 @@ unrolled:
 	VBROADCASTSS     c00800000x1<>+0(SB), Z4
 	VMAXPS           Z2, Z4, Z2
 	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z5
-	VDIVPS           Z2, Z31, Z2
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z6
-	VMULPS           (R13), Z2, Z7
-	VADDPS           64(R13), Z6, Z6
-	VSUBPS           Z7, Z31, Z8
-	VMOVUPS          128(SI), Z9
-	VMAXPS           Z6, Z4, Z6
-	VADDPS           Z7, Z31, Z10
-	VMULPS           Z10, Z8, Z8
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z9, Z10
-	VDIVPS           Z6, Z31, Z6
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z10, Z11
-	VMULPS           (R13), Z6, Z12
-	VSQRTPS          Z8, Z8
-	VADDPS           64(R13), Z11, Z11
-	VSUBPS           Z12, Z31, Z13
-	VADDPS           Z8, Z31, Z8
-	VMOVUPS          192(SI), Z14
-	VMAXPS           Z11, Z4, Z11
-	VADDPS           Z12, Z31, Z15
-	VMULPS           Z15, Z13, Z13
-	VDIVPS           Z8, Z7, Z8
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z14, Z15
-	VDIVPS           Z11, Z31, Z11
-	VMULPS           (R13), Z8, Z8
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z15, Z16
-	VMULPS           (R13), Z11, Z17
-	VSQRTPS          Z13, Z13
-	VSUBPS           Z8, Z1, Z18
-	VADDPS           64(R13), Z16, Z16
-	VSUBPS           Z17, Z31, Z19
-	VADDPS           Z13, Z31, Z13
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z18, Z20
-	VMAXPS           Z16, Z4, Z4
-	VADDPS           Z17, Z31, Z16
-	VMULPS           Z16, Z19, Z16
-	VDIVPS           Z13, Z12, Z13
-	VDIVPS           128(R13), Z20, Z19
-	VDIVPS           Z4, Z31, Z4
-	VMULPS           (R13), Z13, Z13
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z19, K1
-	VMULPS           (R13), Z4, Z20
-	VSQRTPS          Z16, Z16
-	VSUBPS           Z13, Z5, Z21
-	VSUBPS           Z20, Z31, Z22
-	VADDPS           Z16, Z31, Z16
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z21, Z23
-	VADDPS           Z20, Z31, Z24
-	VMULPS           Z24, Z22, Z22
-	VDIVPS           Z16, Z17, Z16
-	VDIVPS           128(R13), Z23, Z23
-	VMULPS           (R13), Z16, Z16
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
-	VSQRTPS          Z22, Z22
-	VSUBPS           Z16, Z10, Z24
-	VADDPS           Z22, Z31, Z22
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z24, Z25
-	VDIVPS           Z22, Z20, Z22
-	VDIVPS           128(R13), Z25, Z25
-	VMULPS           (R13), Z22, Z22
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z25, K1, K1
-	VSUBPS           Z22, Z15, Z26
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z26, Z27
-	VDIVPS           128(R13), Z27, Z27
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z27, K1, K1
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z6
+	VDIVPS           Z2, Z6, Z2
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z5, Z7
+	VMULPS           (R13), Z2, Z8
+	VADDPS           64(R13), Z7, Z7
+	VSUBPS           Z8, Z6, Z9
+	VMOVUPS          128(SI), Z10
+	VMAXPS           Z7, Z4, Z7
+	VADDPS           Z8, Z6, Z11
+	VMULPS           Z11, Z9, Z9
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z10, Z11
+	VDIVPS           Z7, Z6, Z7
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z11, Z12
+	VMULPS           (R13), Z7, Z13
+	VSQRTPS          Z9, Z9
+	VADDPS           64(R13), Z12, Z12
+	VSUBPS           Z13, Z6, Z14
+	VADDPS           Z9, Z6, Z9
+	VMOVUPS          192(SI), Z15
+	VMAXPS           Z12, Z4, Z12
+	VADDPS           Z13, Z6, Z16
+	VMULPS           Z16, Z14, Z14
+	VDIVPS           Z9, Z8, Z9
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z15, Z16
+	VDIVPS           Z12, Z6, Z12
+	VMULPS           (R13), Z9, Z9
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z16, Z17
+	VMULPS           (R13), Z12, Z18
+	VSQRTPS          Z14, Z14
+	VSUBPS           Z9, Z1, Z19
+	VADDPS           64(R13), Z17, Z17
+	VSUBPS           Z18, Z6, Z20
+	VADDPS           Z14, Z6, Z14
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z19, Z21
+	VMAXPS           Z17, Z4, Z4
+	VADDPS           Z18, Z6, Z17
+	VMULPS           Z17, Z20, Z17
+	VDIVPS           Z14, Z13, Z14
+	VDIVPS           128(R13), Z21, Z20
+	VDIVPS           Z4, Z6, Z4
+	VMULPS           (R13), Z14, Z14
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z20, K1
+	VMULPS           (R13), Z4, Z21
+	VSQRTPS          Z17, Z17
+	VSUBPS           Z14, Z5, Z22
+	VSUBPS           Z21, Z6, Z23
+	VADDPS           Z17, Z6, Z17
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z22, Z24
+	VADDPS           Z21, Z6, Z25
+	VMULPS           Z25, Z23, Z23
+	VDIVPS           Z17, Z18, Z17
+	VDIVPS           128(R13), Z24, Z24
+	VMULPS           (R13), Z17, Z17
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z24, K1, K1
+	VSQRTPS          Z23, Z23
+	VSUBPS           Z17, Z11, Z25
+	VADDPS           Z23, Z6, Z23
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z25, Z26
+	VDIVPS           Z23, Z21, Z23
+	VDIVPS           128(R13), Z26, Z26
+	VMULPS           (R13), Z23, Z23
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z26, K1, K1
+	VSUBPS           Z23, Z16, Z27
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z27, Z28
+	VDIVPS           128(R13), Z28, Z28
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z28, K1, K1
 	KORTESTW         K1, K1
 	JCC              unusual
-	VADDPS           Z19, Z31, Z28
-	VGETMANTPS       $0x04, Z28, Z29
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z29, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z30
-	VMOVAPD          Z14, 256(R13)
-	VSUBPS           Z30, Z29, Z14
-	VADDPS           Z30, Z29, Z29
-	VDIVPS           Z29, Z14, Z14
-	VADDPS           Z23, Z31, Z29
+	VADDPS           Z20, Z6, Z29
 	VGETMANTPS       $0x04, Z29, Z30
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z30, K2
-	VMOVAPD          Z22, 320(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K2, Z22
-	VMOVAPD          Z9, 384(R13)
-	VSUBPS           Z22, Z30, Z9
-	VADDPS           Z22, Z30, Z22
-	VDIVPS           Z22, Z9, Z9
-	VMULPS           Z14, Z14, Z22
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z30
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z22, Z30
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z22, Z30
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z22, Z30
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z30, Z14
-	VADDPS           Z25, Z31, Z22
-	VGETMANTPS       $0x04, Z22, Z30
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z30, K3
-	VMOVAPD          Z16, 448(R13)
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K3, Z16
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z30, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z6, K1, Z31
+	VSUBPS           Z31, Z30, Z6
+	VADDPS           Z31, Z30, Z30
+	VDIVPS           Z30, Z6, Z6
+	VADDPS.BCST      c3f800000x1<>+0(SB), Z24, Z30
+	VGETMANTPS       $0x04, Z30, Z31
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z31, K2
+	VMOVAPD          Z15, 256(R13)
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z15
+	VMOVAPD          Z23, 320(R13)
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z15, K2, Z23
+	VSUBPS           Z23, Z31, Z15
+	VADDPS           Z23, Z31, Z23
+	VDIVPS           Z23, Z15, Z15
+	VMULPS           Z6, Z6, Z23
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z23, Z31
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z23, Z31
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z23, Z31
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z31, Z6
+	VADDPS.BCST      c3f800000x1<>+0(SB), Z26, Z23
+	VGETMANTPS       $0x04, Z23, Z31
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z31, K3
+	VMOVAPD          Z10, 384(R13)
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z10
+	VMOVAPD          Z17, 448(R13)
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z10, K3, Z17
+	VSUBPS           Z17, Z31, Z10
+	VADDPS           Z17, Z31, Z17
+	VDIVPS           Z17, Z10, Z10
+	VMULPS           Z15, Z15, Z17
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z17, Z31
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z17, Z31
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z17, Z31
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z31, Z15
+	VADDPS.BCST      c3f800000x1<>+0(SB), Z28, Z17
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z31
 	VMOVAPD          Z3, 512(R13)
-	VSUBPS           Z16, Z30, Z3
-	VADDPS           Z16, Z30, Z16
-	VDIVPS           Z16, Z3, Z3
-	VMULPS           Z9, Z9, Z16
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z30
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z16, Z30
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z16, Z30
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z16, Z30
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z30, Z9
-	VADDPS           Z27, Z31, Z16
-	VMOVAPS.Z        Z31, K1, Z30
-	VMOVAPD          Z13, 576(R13)
-	VGETEXPPS        Z28, Z13
-	VADDPS           Z30, Z13, Z13
-	VADDPS           Z14, Z13, Z13
-	VGETMANTPS       $0x04, Z16, Z14
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z14, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z30
-	VMOVAPD          Z0, 640(R13)
-	VSUBPS           Z30, Z14, Z0
-	VADDPS           Z30, Z14, Z14
-	VDIVPS           Z14, Z0, Z0
-	VMULPS           Z3, Z3, Z14
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z30
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z30
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z30
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z30
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z30, Z3
-	VMOVAPS.Z        Z31, K2, Z14
-	VGETEXPPS        Z29, Z30
-	VADDPS           Z14, Z30, Z14
-	VADDPS           Z9, Z14, Z9
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z13, Z13
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z28, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z14
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K2, Z30
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z28, K2
-	VBLENDMPS        Z13, Z30, K2, Z13
-	VMULPS           Z0, Z0, Z30
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z14
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z30, Z14
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z30, Z14
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z30, Z14
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z14, Z0
-	VMOVAPS.Z        Z31, K3, Z14
-	VGETEXPPS        Z22, Z30
-	VADDPS           Z14, Z30, Z14
-	VADDPS           Z3, Z14, Z3
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z9, Z9
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z29, K2
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z14
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K2, Z30
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z29, K2
-	VBLENDMPS        Z9, Z30, K2, Z9
-	VSUBPS           Z31, Z28, Z30
-	VSUBPS           Z30, Z19, Z19
-	VDIVPS           Z28, Z19, Z19
-	VMOVAPS.Z        Z31, K1, Z28
-	VGETEXPPS        Z16, Z30
-	VADDPS           Z28, Z30, Z28
-	VADDPS           Z0, Z28, Z0
+	VMOVAPS.Z        Z31, K1, Z3
+	VGETEXPPS        Z29, Z31
+	VADDPS           Z3, Z31, Z3
+	VADDPS           Z6, Z3, Z3
+	VGETMANTPS       $0x04, Z17, Z6
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z6, K1
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z31
+	VMOVAPD          Z14, 576(R13)
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z14
+	VSUBPS           Z14, Z6, Z31
+	VADDPS           Z14, Z6, Z6
+	VDIVPS           Z6, Z31, Z6
+	VMULPS           Z10, Z10, Z14
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z31
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z31
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z31
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z31, Z10
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z14
+	VMOVAPS.Z        Z14, K2, Z31
+	VGETEXPPS        Z30, Z14
+	VADDPS           Z31, Z14, Z14
+	VADDPS           Z15, Z14, Z14
 	VMULPS.BCST      c3f317218x1<>+0(SB), Z3, Z3
-	VCMPPS           $0x00, Z19, Z19, K1
-	VMOVAPS.Z        Z19, K1, Z19
-	VADDPS           Z19, Z13, Z13
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z22, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K1, Z19
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z22, K1
-	VBLENDMPS        Z3, Z19, K1, Z3
-	VSUBPS           Z31, Z29, Z19
-	VSUBPS           Z19, Z23, Z19
-	VDIVPS           Z29, Z19, Z19
-	VMULPS           Z7, Z7, Z23
-	VMULPS           Z13, Z23, Z13
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z0, Z0
-	VCMPPS           $0x00, Z19, Z19, K1
-	VMOVAPS.Z        Z19, K1, Z19
-	VADDPS           Z19, Z9, Z9
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z16, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z14, K1, Z14
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z16, K1
-	VBLENDMPS        Z0, Z14, K1, Z0
-	VSUBPS           Z31, Z22, Z14
-	VSUBPS           Z14, Z25, Z14
-	VDIVPS           Z22, Z14, Z14
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z18, Z19
-	VSUBPS           Z19, Z1, Z1
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z29, K2
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z15
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z31
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z29, K2
+	VBLENDMPS        Z3, Z31, K2, Z3
+	VMULPS           Z6, Z6, Z31
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z31, Z15
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z31, Z15
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z31, Z15
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z15, Z6
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z15
+	VMOVAPS.Z        Z15, K3, Z31
+	VGETEXPPS        Z23, Z15
+	VADDPS           Z31, Z15, Z15
+	VADDPS           Z10, Z15, Z10
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z14, Z14
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z30, K2
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z15
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K2, Z31
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z30, K2
+	VBLENDMPS        Z14, Z31, K2, Z14
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z29, Z31
+	VSUBPS           Z31, Z20, Z20
+	VDIVPS           Z29, Z20, Z20
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z29
+	VMOVAPS.Z        Z29, K1, Z31
+	VGETEXPPS        Z17, Z29
+	VADDPS           Z31, Z29, Z29
+	VADDPS           Z6, Z29, Z6
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
+	VCMPPS           $0x00, Z20, Z20, K1
+	VMOVAPS.Z        Z20, K1, Z20
+	VADDPS           Z20, Z3, Z3
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z23, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K1, Z20
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z23, K1
+	VBLENDMPS        Z10, Z20, K1, Z10
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z30, Z20
+	VSUBPS           Z20, Z24, Z20
+	VDIVPS           Z30, Z20, Z20
+	VMULPS           Z8, Z8, Z24
+	VMULPS           Z3, Z24, Z3
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z6, Z6
+	VCMPPS           $0x00, Z20, Z20, K1
+	VMOVAPS.Z        Z20, K1, Z20
+	VADDPS           Z20, Z14, Z14
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z17, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z15, K1, Z15
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z17, K1
+	VBLENDMPS        Z6, Z15, K1, Z6
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z23, Z15
+	VSUBPS           Z15, Z26, Z15
+	VDIVPS           Z23, Z15, Z15
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z19, Z20
+	VSUBPS           Z20, Z1, Z1
 	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z18, Z2
+	VMULPS           Z2, Z19, Z2
 	VMULPS           Z1, Z2, Z1
-	VMULPS           Z12, Z12, Z2
-	VMULPS           Z9, Z2, Z2
-	VCMPPS           $0x00, Z14, Z14, K1
-	VMOVAPS.Z        Z14, K1, Z9
-	VADDPS           Z9, Z3, Z3
-	VSUBPS           Z31, Z16, Z9
-	VSUBPS           Z9, Z27, Z9
-	VDIVPS           Z16, Z9, Z9
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z21, Z14
-	VSUBPS           Z14, Z5, Z5
-	VMULPS           Z6, Z5, Z5
-	VMULPS           Z6, Z21, Z6
-	VMULPS           Z5, Z6, Z5
-	VCMPPS           $0x12, Z13, Z1, K1
-	VMULPS           Z17, Z17, Z1
-	VMULPS           Z3, Z1, Z1
+	VMULPS           Z13, Z13, Z2
+	VMULPS           Z14, Z2, Z2
+	VCMPPS           $0x00, Z15, Z15, K1
+	VMOVAPS.Z        Z15, K1, Z14
+	VADDPS           Z14, Z10, Z10
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z17, Z14
+	VSUBPS           Z14, Z28, Z14
+	VDIVPS           Z17, Z14, Z14
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z22, Z15
+	VSUBPS           Z15, Z5, Z5
+	VMULPS           Z7, Z5, Z5
+	VMULPS           Z7, Z22, Z7
+	VMULPS           Z5, Z7, Z5
+	VCMPPS           $0x12, Z3, Z1, K1
+	VMULPS           Z18, Z18, Z1
+	VMULPS           Z10, Z1, Z1
 	VMOVAPD          128(R13), Z3
 	VCMPPS           $0x11, (R13), Z3, K2
 	KANDW            K1, K2, K1
-	VCMPPS           $0x00, Z9, Z9, K2
-	VMOVAPS.Z        Z9, K2, Z6
-	VADDPS           Z6, Z0, Z0
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z24, Z6
-	VSUBPS           Z6, Z10, Z6
-	VMULPS           Z11, Z6, Z6
-	VMULPS           Z11, Z24, Z9
-	VMULPS           Z6, Z9, Z6
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z18, K2
-	VCMPPS           $0x11, Z7, Z31, K3
+	VCMPPS           $0x00, Z14, Z14, K2
+	VMOVAPS.Z        Z14, K2, Z7
+	VADDPS           Z7, Z6, Z6
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z25, Z7
+	VSUBPS           Z7, Z11, Z7
+	VMULPS           Z12, Z7, Z7
+	VMULPS           Z12, Z25, Z10
+	VMULPS           Z7, Z10, Z7
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z19, K2
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z8, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
 	VCMPPS           $0x12, Z2, Z5, K2
-	VMULPS           Z20, Z20, Z2
-	VMULPS           Z0, Z2, Z0
+	VMULPS           Z21, Z21, Z2
+	VMULPS           Z6, Z2, Z2
 	VCMPPS           $0x11, (R13), Z3, K3
 	KANDW            K2, K3, K2
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z26, Z2
-	VSUBPS           Z2, Z15, Z2
-	VMULPS           Z4, Z2, Z2
-	VMULPS           Z4, Z26, Z4
-	VMULPS           Z2, Z4, Z2
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z21, K3
-	VCMPPS           $0x11, Z12, Z31, K4
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z27, Z5
+	VSUBPS           Z5, Z16, Z5
+	VMULPS           Z4, Z5, Z5
+	VMULPS           Z4, Z27, Z4
+	VMULPS           Z5, Z4, Z4
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z22, K3
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z13, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z8, Z4
-	VMOVAPD          640(R13), Z5
-	VRANGEPS         $0x02, Z4, Z5, Z4
-	VSUBPS           Z4, Z5, Z4
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
-	VMOVUPS          Z4, (DI)
-	VCMPPS           $0x12, Z1, Z6, K1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z9, Z5
+	VRANGEPS         $0x02, Z5, Z0, Z5
+	VSUBPS           Z5, Z0, Z0
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
+	VMOVUPS          Z0, (DI)
+	VCMPPS           $0x12, Z1, Z7, K1
 	VCMPPS           $0x11, (R13), Z3, K3
 	KANDW            K1, K3, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z24, K3
-	VCMPPS           $0x11, Z17, Z31, K4
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z25, K3
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z18, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMOVAPD          576(R13), Z1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
-	VMOVAPD          512(R13), Z4
-	VRANGEPS         $0x02, Z1, Z4, Z1
-	VSUBPS           Z1, Z4, Z1
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
-	VMOVUPS          Z1, 64(DI)
-	VCMPPS           $0x12, Z0, Z2, K2
+	VMOVAPD          576(R13), Z0
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z0, Z0
+	VMOVAPD          512(R13), Z1
+	VRANGEPS         $0x02, Z0, Z1, Z0
+	VSUBPS           Z0, Z1, Z0
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K2, Z0
+	VMOVUPS          Z0, 64(DI)
+	VCMPPS           $0x12, Z2, Z4, K2
 	VCMPPS           $0x11, (R13), Z3, K3
 	KANDW            K2, K3, K2
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z26, K3
-	VCMPPS           $0x11, Z20, Z31, K4
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z27, K3
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z21, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
 	VMOVAPD          448(R13), Z0
@@ -4511,13 +4535,12 @@ GLOBL cff800000ff800000x4<>(SB), RODATA|NOPTR, $32
 
 // func logSumAVX2(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logSumAVX2(SB), $512-32
+TEXT ·logSumAVX2(SB), $480-32
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
 	VBROADCASTSS tArg+24(FP), Y0
 	VSQRTPS      Y0, Y0
 	VMOVAPD      Y0, (R13)
@@ -4526,31 +4549,32 @@ TEXT ·logSumAVX2(SB), $512-32
 	VMOVAPD      Y1, 32(R13)
 	VMOVAPD      Y0, 64(R13)
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y0, Y1
-	VBLENDVPS    Y1, c5f8000005f800000x4<>+0(SB), Y15, Y2
-	VMULPS       Y2, Y0, Y2
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y2, Y3
-	VORPS        Y15, Y3, Y3
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y3, Y4
-	VBLENDVPS    Y4, c4000000040000000x4<>+0(SB), Y15, Y5
-	VSUBPS       Y5, Y3, Y6
-	VADDPS       Y5, Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y6
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y5, Y6
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y5, Y6
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y5, Y6
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y6, Y3
-	VPSRLD       $0x17, Y2, Y2
-	VORPS        c4b0000004b000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y5
-	VBLENDVPS    Y1, c4b0000bf4b0000bfx4<>+0(SB), Y5, Y1
-	VSUBPS       Y1, Y2, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y2
-	VBLENDVPS    Y2, Y1, Y0, Y1
-	VANDPD       Y15, Y4, Y2
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
+	VBLENDVPS    Y1, c5f8000005f800000x4<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y0, Y3
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y3, Y4
+	VORPS        Y2, Y4, Y4
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y4, Y5
+	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y2, Y6
+	VSUBPS       Y6, Y4, Y7
+	VADDPS       Y6, Y4, Y4
+	VDIVPS       Y4, Y7, Y4
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y7
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y6, Y7
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y6, Y7
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y6, Y7
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLD       $0x17, Y3, Y3
+	VORPS        c4b0000004b000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y6
+	VBLENDVPS    Y1, c4b0000bf4b0000bfx4<>+0(SB), Y6, Y1
+	VSUBPS       Y1, Y3, Y1
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y3
+	VBLENDVPS    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPS       Y2, Y1, Y1
-	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y1, Y1
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y1, Y1
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y3
@@ -4576,109 +4600,110 @@ single:
 	VADDPS       32(R13), Y2, Y2
 	VBROADCASTSS c0080000000800000x4<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VDIVPS       Y2, Y15, Y2
-	VMULPS       (R13), Y2, Y4
-	VMOVAPD      Y4, Y5
-	VFNMADD213PS Y15, Y15, Y5
-	VADDPS       Y4, Y15, Y6
-	VMULPS       Y6, Y5, Y5
-	VSQRTPS      Y5, Y5
-	VADDPS       Y5, Y15, Y5
-	VDIVPS       Y5, Y4, Y5
-	VMULPS       (R13), Y5, Y5
-	VSUBPS       Y5, Y1, Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y7
-	VDIVPS       64(R13), Y7, Y8
-	VADDPS       Y8, Y15, Y9
-	VCMPPS       $0x11, Y3, Y9, Y10
-	VBLENDVPS    Y10, c5f8000005f800000x4<>+0(SB), Y15, Y11
-	VMULPS       Y11, Y9, Y11
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y11, Y12
-	VORPS        Y15, Y12, Y12
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y12, Y13
-	VBLENDVPS    Y13, c4000000040000000x4<>+0(SB), Y15, Y14
-	VSUBPS       Y14, Y12, Y3
-	VADDPS       Y14, Y12, Y12
-	VDIVPS       Y12, Y3, Y3
-	VMULPS       Y3, Y3, Y12
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
+	VDIVPS       Y2, Y4, Y2
+	VMULPS       (R13), Y2, Y5
+	VMOVAPD      Y5, Y6
+	VFNMADD213PS Y4, Y4, Y6
+	VADDPS       Y5, Y4, Y7
+	VMULPS       Y7, Y6, Y6
+	VSQRTPS      Y6, Y6
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y6, Y5, Y6
+	VMULPS       (R13), Y6, Y6
+	VSUBPS       Y6, Y1, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y8
+	VDIVPS       64(R13), Y8, Y9
+	VADDPS       Y9, Y4, Y10
+	VCMPPS       $0x11, Y3, Y10, Y11
+	VBLENDVPS    Y11, c5f8000005f800000x4<>+0(SB), Y4, Y12
+	VMULPS       Y12, Y10, Y12
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y12, Y13
+	VORPS        Y4, Y13, Y13
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y13, Y14
+	VBLENDVPS    Y14, c4000000040000000x4<>+0(SB), Y4, Y15
+	VSUBPS       Y15, Y13, Y3
+	VADDPS       Y15, Y13, Y13
+	VDIVPS       Y13, Y3, Y3
+	VMULPS       Y3, Y3, Y13
+	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y15
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y13, Y15
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y13, Y15
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y13, Y15
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y15, Y3
+	VPSRLD       $0x17, Y12, Y12
+	VORPS        c4b0000004b000000x4<>+0(SB), Y12, Y12
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y13
+	VBLENDVPS    Y11, c4b0000bf4b0000bfx4<>+0(SB), Y13, Y11
+	VSUBPS       Y11, Y12, Y11
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y10, Y12
+	VBLENDVPS    Y12, Y11, Y10, Y11
+	VANDPD       Y4, Y14, Y12
+	VADDPS       Y12, Y11, Y11
+	VADDPS       Y3, Y11, Y3
+	VMULPS       c3f3172183f317218x4<>+0(SB), Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y10, Y11
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y12
+	VBLENDVPS    Y11, cff800000ff800000x4<>+0(SB), Y12, Y11
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y14
+	VBLENDVPS    Y14, Y3, Y11, Y3
+	VSUBPS       Y4, Y10, Y11
+	VSUBPS       Y11, Y9, Y11
+	VDIVPS       Y10, Y11, Y10
+	VCMPPS       $0x00, Y10, Y10, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPS       Y10, Y3, Y3
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y8, Y10
+	VBLENDVPS    Y10, c5f8000005f800000x4<>+0(SB), Y4, Y11
+	VMULPS       Y11, Y8, Y11
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y11, Y14
+	VORPS        Y4, Y14, Y14
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y14, Y15
+	VBLENDVPS    Y15, c4000000040000000x4<>+0(SB), Y4, Y12
+	VSUBPS       Y12, Y14, Y4
+	VADDPS       Y12, Y14, Y12
+	VDIVPS       Y12, Y4, Y4
+	VMULPS       Y4, Y4, Y12
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y14
 	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y12, Y14
 	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y12, Y14
 	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y12, Y14
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y14, Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y14, Y4
 	VPSRLD       $0x17, Y11, Y11
 	VORPS        c4b0000004b000000x4<>+0(SB), Y11, Y11
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y12
-	VBLENDVPS    Y10, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y10
+	VBLENDVPS    Y10, c4b0000bf4b0000bfx4<>+0(SB), Y13, Y10
 	VSUBPS       Y10, Y11, Y10
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y9, Y11
-	VBLENDVPS    Y11, Y10, Y9, Y10
-	VANDPD       Y15, Y13, Y11
-	VADDPS       Y11, Y10, Y10
-	VADDPS       Y3, Y10, Y3
-	VMULPS       c3f3172183f317218x4<>+0(SB), Y3, Y3
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y9, Y10
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y11
-	VBLENDVPS    Y10, cff800000ff800000x4<>+0(SB), Y11, Y10
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y9, Y13
-	VBLENDVPS    Y13, Y3, Y10, Y3
-	VSUBPS       Y15, Y9, Y10
-	VSUBPS       Y10, Y8, Y10
-	VDIVPS       Y9, Y10, Y9
-	VCMPPS       $0x00, Y9, Y9, Y10
-	VANDPD       Y9, Y10, Y9
-	VADDPS       Y9, Y3, Y3
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y7, Y9
-	VBLENDVPS    Y9, c5f8000005f800000x4<>+0(SB), Y15, Y10
-	VMULPS       Y10, Y7, Y10
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y10, Y13
-	VORPS        Y15, Y13, Y13
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y13, Y14
-	VBLENDVPS    Y14, c4000000040000000x4<>+0(SB), Y15, Y11
-	VSUBPS       Y11, Y13, Y12
-	VADDPS       Y11, Y13, Y11
-	VDIVPS       Y11, Y12, Y11
-	VMULPS       Y11, Y11, Y12
-	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y13
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y12, Y13
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y12, Y13
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y12, Y13
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y13, Y11
-	VPSRLD       $0x17, Y10, Y10
-	VORPS        c4b0000004b000000x4<>+0(SB), Y10, Y10
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y12
-	VBLENDVPS    Y9, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y9
-	VSUBPS       Y9, Y10, Y9
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y9
-	VANDPD       Y15, Y14, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y11, Y9, Y9
-	VMULPS       c3f3172183f317218x4<>+0(SB), Y9, Y9
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y10
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y11
-	VBLENDVPS    Y10, cff800000ff800000x4<>+0(SB), Y11, Y10
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y9, Y10, Y7
-	VSUBPS       96(R13), Y7, Y7
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y8
-	VBLENDVPS    Y8, Y3, Y7, Y3
-	VMULPS       Y4, Y4, Y7
-	VMULPS       Y3, Y7, Y3
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y6, Y7
-	VSUBPS       Y7, Y1, Y1
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y11
+	VBLENDVPS    Y11, Y10, Y8, Y10
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
+	VANDPD       Y11, Y15, Y12
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y4, Y10, Y4
+	VMULPS       c3f3172183f317218x4<>+0(SB), Y4, Y4
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y8, Y10
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y12
+	VBLENDVPS    Y10, cff800000ff800000x4<>+0(SB), Y12, Y10
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y8, Y8
+	VBLENDVPS    Y8, Y4, Y10, Y4
+	VSUBPS       96(R13), Y4, Y4
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y9, Y8
+	VBLENDVPS    Y8, Y3, Y4, Y3
+	VMULPS       Y5, Y5, Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y7, Y4
+	VSUBPS       Y4, Y1, Y1
 	VMULPS       Y2, Y1, Y1
-	VMULPS       Y2, Y6, Y2
+	VMULPS       Y2, Y7, Y2
 	VMULPS       Y1, Y2, Y1
 	VCMPPS       $0x12, Y3, Y1, Y1
 	VMOVAPD      64(R13), Y2
 	VCMPPS       $0x11, (R13), Y2, Y2
 	VANDPD       Y1, Y2, Y1
-	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y6, Y2
-	VCMPPS       $0x11, Y4, Y15, Y3
+	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y7, Y2
+	VCMPPS       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y5, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y6, Y2
 	VMINPS       Y2, Y0, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
@@ -4702,109 +4727,110 @@ part:
 	VADDPS       32(R13), Y2, Y2
 	VBROADCASTSS c0080000000800000x4<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VDIVPS       Y2, Y15, Y2
-	VMULPS       (R13), Y2, Y4
-	VMOVAPD      Y4, Y5
-	VFNMADD213PS Y15, Y15, Y5
-	VADDPS       Y4, Y15, Y6
-	VMULPS       Y6, Y5, Y5
-	VSQRTPS      Y5, Y5
-	VADDPS       Y5, Y15, Y5
-	VDIVPS       Y5, Y4, Y5
-	VMULPS       (R13), Y5, Y5
-	VSUBPS       Y5, Y1, Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y7
-	VDIVPS       64(R13), Y7, Y8
-	VADDPS       Y8, Y15, Y9
-	VCMPPS       $0x11, Y3, Y9, Y10
-	VBLENDVPS    Y10, c5f8000005f800000x4<>+0(SB), Y15, Y11
-	VMULPS       Y11, Y9, Y11
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y11, Y12
-	VORPS        Y15, Y12, Y12
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y12, Y13
-	VBLENDVPS    Y13, c4000000040000000x4<>+0(SB), Y15, Y14
-	VSUBPS       Y14, Y12, Y3
-	VADDPS       Y14, Y12, Y12
-	VDIVPS       Y12, Y3, Y3
-	VMULPS       Y3, Y3, Y12
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
+	VDIVPS       Y2, Y4, Y2
+	VMULPS       (R13), Y2, Y5
+	VMOVAPD      Y5, Y6
+	VFNMADD213PS Y4, Y4, Y6
+	VADDPS       Y5, Y4, Y7
+	VMULPS       Y7, Y6, Y6
+	VSQRTPS      Y6, Y6
+	VADDPS       Y6, Y4, Y6
+	VDIVPS       Y6, Y5, Y6
+	VMULPS       (R13), Y6, Y6
+	VSUBPS       Y6, Y1, Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y8
+	VDIVPS       64(R13), Y8, Y9
+	VADDPS       Y9, Y4, Y10
+	VCMPPS       $0x11, Y3, Y10, Y11
+	VBLENDVPS    Y11, c5f8000005f800000x4<>+0(SB), Y4, Y12
+	VMULPS       Y12, Y10, Y12
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y12, Y13
+	VORPS        Y4, Y13, Y13
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y13, Y14
+	VBLENDVPS    Y14, c4000000040000000x4<>+0(SB), Y4, Y15
+	VSUBPS       Y15, Y13, Y3
+	VADDPS       Y15, Y13, Y13
+	VDIVPS       Y13, Y3, Y3
+	VMULPS       Y3, Y3, Y13
+	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y15
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y13, Y15
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y13, Y15
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y13, Y15
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y15, Y3
+	VPSRLD       $0x17, Y12, Y12
+	VORPS        c4b0000004b000000x4<>+0(SB), Y12, Y12
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y13
+	VBLENDVPS    Y11, c4b0000bf4b0000bfx4<>+0(SB), Y13, Y11
+	VSUBPS       Y11, Y12, Y11
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y10, Y12
+	VBLENDVPS    Y12, Y11, Y10, Y11
+	VANDPD       Y4, Y14, Y12
+	VADDPS       Y12, Y11, Y11
+	VADDPS       Y3, Y11, Y3
+	VMULPS       c3f3172183f317218x4<>+0(SB), Y3, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y10, Y11
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y12
+	VBLENDVPS    Y11, cff800000ff800000x4<>+0(SB), Y12, Y11
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y14
+	VBLENDVPS    Y14, Y3, Y11, Y3
+	VSUBPS       Y4, Y10, Y11
+	VSUBPS       Y11, Y9, Y11
+	VDIVPS       Y10, Y11, Y10
+	VCMPPS       $0x00, Y10, Y10, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPS       Y10, Y3, Y3
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y8, Y10
+	VBLENDVPS    Y10, c5f8000005f800000x4<>+0(SB), Y4, Y11
+	VMULPS       Y11, Y8, Y11
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y11, Y14
+	VORPS        Y4, Y14, Y14
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y14, Y15
+	VBLENDVPS    Y15, c4000000040000000x4<>+0(SB), Y4, Y12
+	VSUBPS       Y12, Y14, Y4
+	VADDPS       Y12, Y14, Y12
+	VDIVPS       Y12, Y4, Y4
+	VMULPS       Y4, Y4, Y12
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y14
 	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y12, Y14
 	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y12, Y14
 	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y12, Y14
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y14, Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y14, Y4
 	VPSRLD       $0x17, Y11, Y11
 	VORPS        c4b0000004b000000x4<>+0(SB), Y11, Y11
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y12
-	VBLENDVPS    Y10, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y10
+	VBLENDVPS    Y10, c4b0000bf4b0000bfx4<>+0(SB), Y13, Y10
 	VSUBPS       Y10, Y11, Y10
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y9, Y11
-	VBLENDVPS    Y11, Y10, Y9, Y10
-	VANDPD       Y15, Y13, Y11
-	VADDPS       Y11, Y10, Y10
-	VADDPS       Y3, Y10, Y3
-	VMULPS       c3f3172183f317218x4<>+0(SB), Y3, Y3
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y9, Y10
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y11
-	VBLENDVPS    Y10, cff800000ff800000x4<>+0(SB), Y11, Y10
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y9, Y13
-	VBLENDVPS    Y13, Y3, Y10, Y3
-	VSUBPS       Y15, Y9, Y10
-	VSUBPS       Y10, Y8, Y10
-	VDIVPS       Y9, Y10, Y9
-	VCMPPS       $0x00, Y9, Y9, Y10
-	VANDPD       Y9, Y10, Y9
-	VADDPS       Y9, Y3, Y3
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y7, Y9
-	VBLENDVPS    Y9, c5f8000005f800000x4<>+0(SB), Y15, Y10
-	VMULPS       Y10, Y7, Y10
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y10, Y13
-	VORPS        Y15, Y13, Y13
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y13, Y14
-	VBLENDVPS    Y14, c4000000040000000x4<>+0(SB), Y15, Y11
-	VSUBPS       Y11, Y13, Y12
-	VADDPS       Y11, Y13, Y11
-	VDIVPS       Y11, Y12, Y11
-	VMULPS       Y11, Y11, Y12
-	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y13
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y12, Y13
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y12, Y13
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y12, Y13
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y13, Y11
-	VPSRLD       $0x17, Y10, Y10
-	VORPS        c4b0000004b000000x4<>+0(SB), Y10, Y10
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y12
-	VBLENDVPS    Y9, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y9
-	VSUBPS       Y9, Y10, Y9
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y10
-	VBLENDVPS    Y10, Y9, Y7, Y9
-	VANDPD       Y15, Y14, Y10
-	VADDPS       Y10, Y9, Y9
-	VADDPS       Y11, Y9, Y9
-	VMULPS       c3f3172183f317218x4<>+0(SB), Y9, Y9
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y10
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y11
-	VBLENDVPS    Y10, cff800000ff800000x4<>+0(SB), Y11, Y10
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y9, Y10, Y7
-	VSUBPS       96(R13), Y7, Y7
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y8
-	VBLENDVPS    Y8, Y3, Y7, Y3
-	VMULPS       Y4, Y4, Y7
-	VMULPS       Y3, Y7, Y3
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y6, Y7
-	VSUBPS       Y7, Y1, Y1
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y8, Y11
+	VBLENDVPS    Y11, Y10, Y8, Y10
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
+	VANDPD       Y11, Y15, Y12
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y4, Y10, Y4
+	VMULPS       c3f3172183f317218x4<>+0(SB), Y4, Y4
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y8, Y10
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y12
+	VBLENDVPS    Y10, cff800000ff800000x4<>+0(SB), Y12, Y10
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y8, Y8
+	VBLENDVPS    Y8, Y4, Y10, Y4
+	VSUBPS       96(R13), Y4, Y4
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y9, Y8
+	VBLENDVPS    Y8, Y3, Y4, Y3
+	VMULPS       Y5, Y5, Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y7, Y4
+	VSUBPS       Y4, Y1, Y1
 	VMULPS       Y2, Y1, Y1
-	VMULPS       Y2, Y6, Y2
+	VMULPS       Y2, Y7, Y2
 	VMULPS       Y1, Y2, Y1
 	VCMPPS       $0x12, Y3, Y1, Y1
 	VMOVAPD      64(R13), Y2
 	VCMPPS       $0x11, (R13), Y2, Y2
 	VANDPD       Y1, Y2, Y1
-	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y6, Y2
-	VCMPPS       $0x11, Y4, Y15, Y3
+	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y7, Y2
+	VCMPPS       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y5, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y6, Y2
 	VMINPS       Y2, Y0, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
@@ -4831,7 +4857,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 8 elements, 11 spills: 16 add, 4 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 8 muladd, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 12 sub, 2 xor.
+	// 2 × 8 elements, 10 spills: 16 add, 4 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 8 muladd, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 12 sub, 2 xor.
 	VMOVUPS      (SI), Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y1, Y2
@@ -4840,163 +4866,167 @@ unrolled:
 	VBROADCASTSS c0080000000800000x4<>+0(SB), Y4
 	VMAXPS       Y2, Y4, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y5
-	VDIVPS       Y2, Y15, Y2
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y6
-	VMULPS       (R13), Y2, Y7
-	VADDPS       32(R13), Y6, Y6
-	VMOVAPD      Y7, Y8
-	VFNMADD213PS Y15, Y15, Y8
-	VMAXPS       Y6, Y4, Y6
-	VADDPS       Y7, Y15, Y9
-	VMULPS       Y9, Y8, Y8
-	VDIVPS       Y6, Y15, Y6
-	VMULPS       (R13), Y6, Y9
-	VSQRTPS      Y8, Y8
-	VMOVAPD      Y9, Y10
-	VFNMADD213PS Y15, Y15, Y10
-	VADDPS       Y8, Y15, Y8
-	VADDPS       Y9, Y15, Y11
-	VMULPS       Y11, Y10, Y10
-	VDIVPS       Y8, Y7, Y8
-	VMULPS       (R13), Y8, Y8
-	VSQRTPS      Y10, Y10
-	VMOVAPD      Y8, Y11
-	VFNMADD213PS Y1, Y15, Y11
-	VADDPS       Y10, Y15, Y10
-	VMAXPS       c0000000000000000x4<>+0(SB), Y11, Y12
-	VDIVPS       Y10, Y9, Y10
-	VDIVPS       64(R13), Y12, Y12
-	VMULPS       (R13), Y10, Y10
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y12, Y13
-	VMOVAPD      Y10, Y14
-	VFNMADD213PS Y5, Y15, Y14
-	VMAXPS       c0000000000000000x4<>+0(SB), Y14, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VDIVPS       Y2, Y6, Y2
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y7
+	VMULPS       (R13), Y2, Y8
+	VADDPS       32(R13), Y7, Y7
+	VMOVAPD      Y8, Y9
+	VFNMADD213PS Y6, Y6, Y9
+	VMAXPS       Y7, Y4, Y7
+	VADDPS       Y8, Y6, Y10
+	VMULPS       Y10, Y9, Y9
+	VDIVPS       Y7, Y6, Y7
+	VMULPS       (R13), Y7, Y10
+	VSQRTPS      Y9, Y9
+	VMOVAPD      Y10, Y11
+	VFNMADD213PS Y6, Y6, Y11
+	VADDPS       Y9, Y6, Y9
+	VADDPS       Y10, Y6, Y12
+	VMULPS       Y12, Y11, Y11
+	VDIVPS       Y9, Y8, Y9
+	VMULPS       (R13), Y9, Y9
+	VSQRTPS      Y11, Y11
+	VMOVAPD      Y9, Y12
+	VFNMADD213PS Y1, Y6, Y12
+	VADDPS       Y11, Y6, Y11
+	VMAXPS       c0000000000000000x4<>+0(SB), Y12, Y13
+	VDIVPS       Y11, Y10, Y11
+	VDIVPS       64(R13), Y13, Y13
+	VMULPS       (R13), Y11, Y11
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y14
+	VMOVAPD      Y11, Y15
+	VFNMADD213PS Y5, Y6, Y15
+	VMAXPS       c0000000000000000x4<>+0(SB), Y15, Y4
 	VMOVAPD      Y3, 128(R13)
-	VADDPS       Y12, Y15, Y3
+	VADDPS       Y13, Y6, Y3
 	VDIVPS       64(R13), Y4, Y4
-	VMOVAPD      Y10, 160(R13)
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y10
-	VANDPD       Y10, Y13, Y10
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y13
-	VANDPD       Y13, Y10, Y10
-	VADDPS       Y4, Y15, Y13
-	VMOVAPD      Y0, 192(R13)
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y0
-	VANDPD       Y0, Y10, Y0
-	VMOVMSKPS    Y0, AX
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y6
+	VANDPD       Y6, Y14, Y6
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y14
+	VANDPD       Y14, Y6, Y6
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y4, Y14
+	VMOVAPD      Y11, 160(R13)
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y14, Y11
+	VANDPD       Y11, Y6, Y6
+	VMOVMSKPS    Y6, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y3, Y0
-	VBLENDVPS    Y0, c5f8000005f800000x4<>+0(SB), Y15, Y10
-	VMULPS       Y10, Y3, Y10
-	VMOVAPD      Y8, 224(R13)
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y10, Y8
-	VMOVAPD      Y6, 256(R13)
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y13, Y6
-	VORPS        Y15, Y8, Y8
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y3, Y6
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
+	VMOVAPD      Y0, 192(R13)
+	VBLENDVPS    Y6, c5f8000005f800000x4<>+0(SB), Y11, Y0
+	VMULPS       Y0, Y3, Y0
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y0, Y11
+	VMOVAPD      Y9, 224(R13)
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y14, Y9
+	VORPS        c3f8000003f800000x4<>+0(SB), Y11, Y11
+	VMOVAPD      Y7, 256(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
 	VMOVAPD      Y5, 288(R13)
-	VBLENDVPS    Y6, c5f8000005f800000x4<>+0(SB), Y15, Y5
-	VMOVAPD      Y14, 320(R13)
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y8, Y14
-	VMULPS       Y5, Y13, Y5
-	VMOVAPD      Y9, 352(R13)
-	VBLENDVPS    Y14, c4000000040000000x4<>+0(SB), Y15, Y9
+	VBLENDVPS    Y9, c5f8000005f800000x4<>+0(SB), Y7, Y5
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y11, Y7
+	VMULPS       Y5, Y14, Y5
+	VMOVAPD      Y15, 320(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VMOVAPD      Y10, 352(R13)
+	VBLENDVPS    Y7, c4000000040000000x4<>+0(SB), Y15, Y10
+	VSUBPS       Y10, Y11, Y15
+	VADDPS       Y10, Y11, Y10
+	VDIVPS       Y10, Y15, Y10
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y5, Y11
+	VORPS        c3f8000003f800000x4<>+0(SB), Y11, Y11
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y11, Y15
 	VMOVAPD      Y2, 384(R13)
-	VSUBPS       Y9, Y8, Y2
-	VADDPS       Y9, Y8, Y8
-	VDIVPS       Y8, Y2, Y2
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y5, Y8
-	VORPS        Y15, Y8, Y8
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y8, Y9
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
 	VMOVAPD      Y1, 416(R13)
-	VBLENDVPS    Y9, c4000000040000000x4<>+0(SB), Y15, Y1
-	VMOVAPD      Y11, 448(R13)
-	VSUBPS       Y1, Y8, Y11
-	VADDPS       Y1, Y8, Y1
-	VDIVPS       Y1, Y11, Y1
-	VMULPS       Y2, Y2, Y8
+	VBLENDVPS    Y15, c4000000040000000x4<>+0(SB), Y2, Y1
+	VSUBPS       Y1, Y11, Y2
+	VADDPS       Y1, Y11, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMULPS       Y10, Y10, Y2
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y11
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y11
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y11
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y11
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y11, Y2
-	VMULPS       Y1, Y1, Y8
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y2, Y11
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y2, Y11
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y2, Y11
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y11, Y10
+	VMULPS       Y1, Y1, Y2
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y11
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y11
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y11
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y11
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y2, Y11
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y2, Y11
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y2, Y11
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y11, Y1
-	VANDPD       Y15, Y14, Y8
-	VPSRLD       $0x17, Y10, Y10
-	VORPS        c4b0000004b000000x4<>+0(SB), Y10, Y10
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
+	VANDPD       Y2, Y7, Y7
+	VPSRLD       $0x17, Y0, Y0
+	VORPS        c4b0000004b000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y11
-	VBLENDVPS    Y0, c4b0000bf4b0000bfx4<>+0(SB), Y11, Y0
-	VSUBPS       Y0, Y10, Y0
-	VANDPD       Y15, Y9, Y9
+	VBLENDVPS    Y6, c4b0000bf4b0000bfx4<>+0(SB), Y11, Y6
+	VSUBPS       Y6, Y0, Y0
+	VANDPD       Y2, Y15, Y6
 	VPSRLD       $0x17, Y5, Y5
 	VORPS        c4b0000004b000000x4<>+0(SB), Y5, Y5
-	VBLENDVPS    Y6, c4b0000bf4b0000bfx4<>+0(SB), Y11, Y6
-	VSUBPS       Y6, Y5, Y5
-	VADDPS       Y8, Y0, Y0
-	VADDPS       Y2, Y0, Y0
+	VBLENDVPS    Y9, c4b0000bf4b0000bfx4<>+0(SB), Y11, Y9
+	VSUBPS       Y9, Y5, Y5
+	VADDPS       Y7, Y0, Y0
+	VADDPS       Y10, Y0, Y0
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y2
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y6
-	VBLENDVPS    Y2, cff800000ff800000x4<>+0(SB), Y6, Y2
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y8
-	VBLENDVPS    Y8, Y0, Y2, Y0
-	VADDPS       Y9, Y5, Y2
-	VADDPS       Y1, Y2, Y1
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y7
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y9
+	VBLENDVPS    Y7, cff800000ff800000x4<>+0(SB), Y9, Y7
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y10
+	VBLENDVPS    Y10, Y0, Y7, Y0
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y1, Y5, Y1
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y1, Y1
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y2
-	VBLENDVPS    Y2, cff800000ff800000x4<>+0(SB), Y6, Y2
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y13, Y5
-	VBLENDVPS    Y5, Y1, Y2, Y1
-	VSUBPS       Y15, Y3, Y2
-	VSUBPS       Y2, Y12, Y2
-	VDIVPS       Y3, Y2, Y2
-	VCMPPS       $0x00, Y2, Y2, Y3
-	VANDPD       Y2, Y3, Y2
-	VADDPS       Y2, Y0, Y0
-	VSUBPS       Y15, Y13, Y2
-	VSUBPS       Y2, Y4, Y2
-	VDIVPS       Y13, Y2, Y2
-	VMULPS       Y7, Y7, Y3
-	VMULPS       Y0, Y3, Y0
-	VCMPPS       $0x00, Y2, Y2, Y3
-	VANDPD       Y2, Y3, Y2
-	VADDPS       Y2, Y1, Y1
-	VMOVAPD      448(R13), Y2
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y2, Y3
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y14, Y5
+	VBLENDVPS    Y5, cff800000ff800000x4<>+0(SB), Y9, Y5
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y14, Y6
+	VBLENDVPS    Y6, Y1, Y5, Y1
+	VSUBPS       Y2, Y3, Y5
+	VSUBPS       Y5, Y13, Y5
+	VDIVPS       Y3, Y5, Y3
+	VCMPPS       $0x00, Y3, Y3, Y5
+	VANDPD       Y3, Y5, Y3
+	VADDPS       Y3, Y0, Y0
+	VSUBPS       Y2, Y14, Y3
+	VSUBPS       Y3, Y4, Y3
+	VDIVPS       Y14, Y3, Y3
+	VMULPS       Y8, Y8, Y4
+	VMULPS       Y0, Y4, Y0
+	VCMPPS       $0x00, Y3, Y3, Y4
+	VANDPD       Y3, Y4, Y3
+	VADDPS       Y3, Y1, Y1
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y12, Y3
 	VMOVAPD      416(R13), Y4
 	VSUBPS       Y3, Y4, Y3
 	VMULPS       384(R13), Y3, Y3
-	VMULPS       384(R13), Y2, Y4
+	VMULPS       384(R13), Y12, Y4
 	VMULPS       Y3, Y4, Y3
 	VMOVAPD      352(R13), Y4
 	VMULPS       352(R13), Y4, Y5
 	VMULPS       Y1, Y5, Y1
 	VMOVAPD      320(R13), Y5
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y5, Y6
-	VMOVAPD      288(R13), Y8
-	VSUBPS       Y6, Y8, Y6
+	VMOVAPD      288(R13), Y7
+	VSUBPS       Y6, Y7, Y6
 	VMULPS       256(R13), Y6, Y6
-	VMULPS       256(R13), Y5, Y8
-	VMULPS       Y6, Y8, Y6
+	VMULPS       256(R13), Y5, Y7
+	VMULPS       Y6, Y7, Y6
 	VCMPPS       $0x12, Y0, Y3, Y0
 	VMOVAPD      64(R13), Y3
-	VCMPPS       $0x11, (R13), Y3, Y8
-	VANDPD       Y0, Y8, Y0
-	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y2, Y2
-	VCMPPS       $0x11, Y7, Y15, Y7
-	VORPD        Y2, Y7, Y2
-	VORPD        Y0, Y2, Y0
+	VCMPPS       $0x11, (R13), Y3, Y7
+	VANDPD       Y0, Y7, Y0
+	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y12, Y7
+	VCMPPS       $0x11, Y8, Y2, Y8
+	VORPD        Y7, Y8, Y7
+	VORPD        Y0, Y7, Y0
 	VCMPPS       $0x12, Y1, Y6, Y1
-	VCMPPS       $0x11, (R13), Y3, Y2
-	VANDPD       Y1, Y2, Y1
-	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y5, Y2
-	VCMPPS       $0x11, Y4, Y15, Y3
-	VORPD        Y2, Y3, Y2
+	VCMPPS       $0x11, (R13), Y3, Y3
+	VANDPD       Y1, Y3, Y1
+	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y5, Y3
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VORPD        Y3, Y2, Y2
 	VORPD        Y1, Y2, Y1
 	VMOVAPD      224(R13), Y2
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
@@ -5031,14 +5061,13 @@ unusual:
 
 // func logSumWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumWeightedAVX512(SB), $384-40
+TEXT ·logSumWeightedAVX512(SB), $320-40
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             wArg+16(FP), R8
 	MOVQ             n+24(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSS     c3f800000x1<>+0(SB), Z31
 	VBROADCASTSS     tArg+32(FP), Z0
 	VMOVAPD          Z0, (R13)
 	VBROADCASTSS     epsArg+36(FP), Z0
@@ -5047,17 +5076,18 @@ TEXT ·logSumWeightedAVX512(SB), $384-40
 	VMOVAPD          Z0, 128(R13)
 	VGETMANTPS       $0x04, Z0, Z1
 	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z1, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z2
-	VSUBPS           Z2, Z1, Z3
-	VADDPS           Z2, Z1, Z1
-	VDIVPS           Z1, Z3, Z1
-	VMULPS           Z1, Z1, Z2
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z3
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z2, Z3
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z3, Z1
-	VMOVAPS.Z        Z31, K1, Z2
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z2, K1, Z3
+	VSUBPS           Z3, Z1, Z4
+	VADDPS           Z3, Z1, Z1
+	VDIVPS           Z1, Z4, Z1
+	VMULPS           Z1, Z1, Z3
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z4
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z4, Z1
+	VMOVAPS.Z        Z2, K1, Z2
 	VGETEXPPS        Z0, Z3
 	VADDPS           Z2, Z3, Z2
 	VADDPS           Z1, Z2, Z1
@@ -5086,95 +5116,96 @@ single:
 	VADDPS           64(R13), Z2, Z2
 	VBROADCASTSS     c00800000x1<>+0(SB), Z3
 	VMAXPS           Z2, Z3, Z2
-	VDIVPS           Z2, Z31, Z2
-	VMOVUPS          (R8), Z3
-	VMULPS           (R13), Z3, Z4
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z4, Z4
-	VSQRTPS          Z4, Z4
-	VMULPS           Z2, Z4, Z5
-	VSUBPS           Z5, Z31, Z6
-	VADDPS           Z5, Z31, Z7
-	VMULPS           Z7, Z6, Z6
-	VSQRTPS          Z6, Z6
-	VADDPS           Z6, Z31, Z6
-	VDIVPS           Z6, Z5, Z6
-	VMULPS           Z6, Z4, Z6
-	VSUBPS           Z6, Z1, Z7
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z7, Z8
-	VDIVPS           128(R13), Z8, Z9
-	VADDPS           Z9, Z31, Z10
-	VGETMANTPS       $0x04, Z10, Z11
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z11, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z12
-	VSUBPS           Z12, Z11, Z13
-	VADDPS           Z12, Z11, Z11
-	VDIVPS           Z11, Z13, Z11
-	VMULPS           Z11, Z11, Z12
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z13
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z13, Z11
-	VMOVAPS.Z        Z31, K1, Z12
-	VGETEXPPS        Z10, Z13
-	VADDPS           Z12, Z13, Z12
-	VADDPS           Z11, Z12, Z11
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z11, Z11
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z10, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z12
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z12, K1, Z13
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z10, K1
-	VBLENDMPS        Z11, Z13, K1, Z11
-	VSUBPS           Z31, Z10, Z13
-	VSUBPS           Z13, Z9, Z13
-	VDIVPS           Z10, Z13, Z10
-	VCMPPS           $0x00, Z10, Z10, K1
-	VMOVAPS.Z        Z10, K1, Z10
-	VADDPS           Z10, Z11, Z10
-	VGETMANTPS       $0x04, Z8, Z11
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z11, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z13
-	VSUBPS           Z13, Z11, Z14
-	VADDPS           Z13, Z11, Z11
-	VDIVPS           Z11, Z14, Z11
-	VMULPS           Z11, Z11, Z13
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z3
+	VDIVPS           Z2, Z3, Z2
+	VMOVUPS          (R8), Z4
+	VMULPS           (R13), Z4, Z5
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z5, Z5
+	VSQRTPS          Z5, Z5
+	VMULPS           Z2, Z5, Z6
+	VSUBPS           Z6, Z3, Z7
+	VADDPS           Z6, Z3, Z8
+	VMULPS           Z8, Z7, Z7
+	VSQRTPS          Z7, Z7
+	VADDPS           Z7, Z3, Z7
+	VDIVPS           Z7, Z6, Z7
+	VMULPS           Z7, Z5, Z7
+	VSUBPS           Z7, Z1, Z8
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z8, Z9
+	VDIVPS           128(R13), Z9, Z10
+	VADDPS           Z10, Z3, Z11
+	VGETMANTPS       $0x04, Z11, Z12
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z12, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z13
+	VSUBPS           Z13, Z12, Z14
+	VADDPS           Z13, Z12, Z12
+	VDIVPS           Z12, Z14, Z12
+	VMULPS           Z12, Z12, Z13
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z14
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z13, Z14
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z13, Z14
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z14, Z11
-	VMOVAPS.Z        Z31, K1, Z13
-	VGETEXPPS        Z8, Z14
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z14, Z12
+	VMOVAPS.Z        Z3, K1, Z13
+	VGETEXPPS        Z11, Z14
 	VADDPS           Z13, Z14, Z13
-	VADDPS           Z11, Z13, Z11
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z11, Z11
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z12, K1, Z13
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS        Z11, Z13, K1, Z8
-	VSUBPS           192(R13), Z8, Z8
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z9, K1
-	VBLENDMPS        Z10, Z8, K1, Z8
-	VMULPS           Z5, Z5, Z9
-	VMULPS           Z8, Z9, Z8
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z7, Z9
-	VSUBPS           Z9, Z1, Z1
+	VADDPS           Z12, Z13, Z12
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z12, Z12
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K1
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z13
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z13, K1, Z14
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z11, K1
+	VBLENDMPS        Z12, Z14, K1, Z12
+	VSUBPS           Z3, Z11, Z14
+	VSUBPS           Z14, Z10, Z14
+	VDIVPS           Z11, Z14, Z11
+	VCMPPS           $0x00, Z11, Z11, K1
+	VMOVAPS.Z        Z11, K1, Z11
+	VADDPS           Z11, Z12, Z11
+	VGETMANTPS       $0x04, Z9, Z12
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z12, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z14
+	VSUBPS           Z14, Z12, Z15
+	VADDPS           Z14, Z12, Z12
+	VDIVPS           Z12, Z15, Z12
+	VMULPS           Z12, Z12, Z14
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z15
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z15
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z15
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z15, Z12
+	VMOVAPS.Z        Z3, K1, Z14
+	VGETEXPPS        Z9, Z15
+	VADDPS           Z14, Z15, Z14
+	VADDPS           Z12, Z14, Z12
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z12, Z12
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z13, K1, Z14
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS        Z12, Z14, K1, Z9
+	VSUBPS           192(R13), Z9, Z9
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z10, K1
+	VBLENDMPS        Z11, Z9, K1, Z9
+	VMULPS           Z6, Z6, Z10
+	VMULPS           Z9, Z10, Z9
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z8, Z10
+	VSUBPS           Z10, Z1, Z1
 	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z7, Z2
+	VMULPS           Z2, Z8, Z2
 	VMULPS           Z1, Z2, Z1
-	VCMPPS           $0x12, Z8, Z1, K1
-	VCMPPS           $0x1e, 128(R13), Z4, K2
+	VCMPPS           $0x12, Z9, Z1, K1
+	VCMPPS           $0x1e, 128(R13), Z5, K2
 	KANDW            K1, K2, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z7, K2
-	VCMPPS           $0x11, Z5, Z31, K3
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z8, K2
+	VCMPPS           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z6, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z7, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z3, K1
-	VBLENDMPS        Z0, Z12, K1, Z0
+	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z4, K1
+	VBLENDMPS        Z0, Z13, K1, Z0
 	VMOVUPS          Z0, (DI)
 	ADDQ             $0x00000040, DI
 	ADDQ             $0x00000040, SI
@@ -5195,95 +5226,96 @@ partial:
 	VADDPS           64(R13), Z2, Z2
 	VBROADCASTSS     c00800000x1<>+0(SB), Z3
 	VMAXPS           Z2, Z3, Z2
-	VDIVPS           Z2, Z31, Z2
-	VMOVUPS.Z        (R8), K5, Z3
-	VMULPS           (R13), Z3, Z4
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z4, Z4
-	VSQRTPS          Z4, Z4
-	VMULPS           Z2, Z4, Z5
-	VSUBPS           Z5, Z31, Z6
-	VADDPS           Z5, Z31, Z7
-	VMULPS           Z7, Z6, Z6
-	VSQRTPS          Z6, Z6
-	VADDPS           Z6, Z31, Z6
-	VDIVPS           Z6, Z5, Z6
-	VMULPS           Z6, Z4, Z6
-	VSUBPS           Z6, Z1, Z7
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z7, Z8
-	VDIVPS           128(R13), Z8, Z9
-	VADDPS           Z9, Z31, Z10
-	VGETMANTPS       $0x04, Z10, Z11
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z11, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z12
-	VSUBPS           Z12, Z11, Z13
-	VADDPS           Z12, Z11, Z11
-	VDIVPS           Z11, Z13, Z11
-	VMULPS           Z11, Z11, Z12
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z13
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z12, Z13
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z13, Z11
-	VMOVAPS.Z        Z31, K1, Z12
-	VGETEXPPS        Z10, Z13
-	VADDPS           Z12, Z13, Z12
-	VADDPS           Z11, Z12, Z11
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z11, Z11
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z10, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z12
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z12, K1, Z13
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z10, K1
-	VBLENDMPS        Z11, Z13, K1, Z11
-	VSUBPS           Z31, Z10, Z13
-	VSUBPS           Z13, Z9, Z13
-	VDIVPS           Z10, Z13, Z10
-	VCMPPS           $0x00, Z10, Z10, K1
-	VMOVAPS.Z        Z10, K1, Z10
-	VADDPS           Z10, Z11, Z10
-	VGETMANTPS       $0x04, Z8, Z11
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z11, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z13
-	VSUBPS           Z13, Z11, Z14
-	VADDPS           Z13, Z11, Z11
-	VDIVPS           Z11, Z14, Z11
-	VMULPS           Z11, Z11, Z13
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z3
+	VDIVPS           Z2, Z3, Z2
+	VMOVUPS.Z        (R8), K5, Z4
+	VMULPS           (R13), Z4, Z5
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z5, Z5
+	VSQRTPS          Z5, Z5
+	VMULPS           Z2, Z5, Z6
+	VSUBPS           Z6, Z3, Z7
+	VADDPS           Z6, Z3, Z8
+	VMULPS           Z8, Z7, Z7
+	VSQRTPS          Z7, Z7
+	VADDPS           Z7, Z3, Z7
+	VDIVPS           Z7, Z6, Z7
+	VMULPS           Z7, Z5, Z7
+	VSUBPS           Z7, Z1, Z8
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z8, Z9
+	VDIVPS           128(R13), Z9, Z10
+	VADDPS           Z10, Z3, Z11
+	VGETMANTPS       $0x04, Z11, Z12
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z12, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z13
+	VSUBPS           Z13, Z12, Z14
+	VADDPS           Z13, Z12, Z12
+	VDIVPS           Z12, Z14, Z12
+	VMULPS           Z12, Z12, Z13
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z14
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z13, Z14
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z13, Z14
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z13, Z14
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z14, Z11
-	VMOVAPS.Z        Z31, K1, Z13
-	VGETEXPPS        Z8, Z14
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z14, Z12
+	VMOVAPS.Z        Z3, K1, Z13
+	VGETEXPPS        Z11, Z14
 	VADDPS           Z13, Z14, Z13
-	VADDPS           Z11, Z13, Z11
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z11, Z11
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z12, K1, Z13
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z8, K1
-	VBLENDMPS        Z11, Z13, K1, Z8
-	VSUBPS           192(R13), Z8, Z8
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z9, K1
-	VBLENDMPS        Z10, Z8, K1, Z8
-	VMULPS           Z5, Z5, Z9
-	VMULPS           Z8, Z9, Z8
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z7, Z9
-	VSUBPS           Z9, Z1, Z1
+	VADDPS           Z12, Z13, Z12
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z12, Z12
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z11, K1
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z13
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z13, K1, Z14
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z11, K1
+	VBLENDMPS        Z12, Z14, K1, Z12
+	VSUBPS           Z3, Z11, Z14
+	VSUBPS           Z14, Z10, Z14
+	VDIVPS           Z11, Z14, Z11
+	VCMPPS           $0x00, Z11, Z11, K1
+	VMOVAPS.Z        Z11, K1, Z11
+	VADDPS           Z11, Z12, Z11
+	VGETMANTPS       $0x04, Z9, Z12
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z12, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z3, K1, Z14
+	VSUBPS           Z14, Z12, Z15
+	VADDPS           Z14, Z12, Z12
+	VDIVPS           Z12, Z15, Z12
+	VMULPS           Z12, Z12, Z14
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z15
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z14, Z15
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z14, Z15
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z14, Z15
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z15, Z12
+	VMOVAPS.Z        Z3, K1, Z14
+	VGETEXPPS        Z9, Z15
+	VADDPS           Z14, Z15, Z14
+	VADDPS           Z12, Z14, Z12
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z12, Z12
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z13, K1, Z14
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z9, K1
+	VBLENDMPS        Z12, Z14, K1, Z9
+	VSUBPS           192(R13), Z9, Z9
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z10, K1
+	VBLENDMPS        Z11, Z9, K1, Z9
+	VMULPS           Z6, Z6, Z10
+	VMULPS           Z9, Z10, Z9
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z8, Z10
+	VSUBPS           Z10, Z1, Z1
 	VMULPS           Z2, Z1, Z1
-	VMULPS           Z2, Z7, Z2
+	VMULPS           Z2, Z8, Z2
 	VMULPS           Z1, Z2, Z1
-	VCMPPS           $0x12, Z8, Z1, K1
-	VCMPPS           $0x1e, 128(R13), Z4, K2
+	VCMPPS           $0x12, Z9, Z1, K1
+	VCMPPS           $0x1e, 128(R13), Z5, K2
 	KANDW            K1, K2, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z7, K2
-	VCMPPS           $0x11, Z5, Z31, K3
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z8, K2
+	VCMPPS           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z6, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z7, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z3, K1
-	VBLENDMPS        Z0, Z12, K1, Z0
+	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z4, K1
+	VBLENDMPS        Z0, Z13, K1, Z0
 	VMOVUPS          Z0, K5, (DI)
 	LEAQ             (DI)(DX*4), DI
 	LEAQ             (SI)(DX*4), SI
@@ -5304,7 +5336,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 16 elements, 1 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 12 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
+	// 3 × 16 elements, 0 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 12 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
 	VMOVUPS          (R8), Z0
 	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z0, K1
 	VMOVUPS          (SI), Z1
@@ -5318,188 +5350,191 @@ unrolled:
 	VMAXPS           Z4, Z6, Z4
 	VMOVUPS          128(R8), Z7
 	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z8
-	VDIVPS           Z4, Z31, Z4
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z9
+	VDIVPS           Z4, Z9, Z4
 	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z7, K1, K1
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z8, Z9
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z8, Z10
 	VMULPS           (R13), Z0, Z0
-	VADDPS           64(R13), Z9, Z9
+	VADDPS           64(R13), Z10, Z10
 	VMAXPS.BCST      c00000000x1<>+0(SB), Z0, Z0
-	VMOVUPS          128(SI), Z10
-	VMAXPS           Z9, Z6, Z9
+	VMOVUPS          128(SI), Z11
+	VMAXPS           Z10, Z6, Z10
 	VSQRTPS          Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z10, Z11
-	VDIVPS           Z9, Z31, Z9
-	VMULPS           Z4, Z0, Z12
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z11, Z13
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z11, Z12
+	VDIVPS           Z10, Z9, Z10
+	VMULPS           Z4, Z0, Z13
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z12, Z14
 	VMULPS           (R13), Z2, Z2
-	VSUBPS           Z12, Z31, Z14
-	VADDPS           64(R13), Z13, Z13
+	VSUBPS           Z13, Z9, Z15
+	VADDPS           64(R13), Z14, Z14
 	VMAXPS.BCST      c00000000x1<>+0(SB), Z2, Z2
-	VADDPS           Z12, Z31, Z15
-	VMULPS           Z15, Z14, Z14
-	VMAXPS           Z13, Z6, Z6
-	VSQRTPS          Z2, Z2
-	VDIVPS           Z6, Z31, Z6
-	VMULPS           Z9, Z2, Z13
-	VSQRTPS          Z14, Z14
-	VMULPS           (R13), Z7, Z7
-	VSUBPS           Z13, Z31, Z15
-	VADDPS           Z14, Z31, Z14
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z7, Z7
-	VADDPS           Z13, Z31, Z16
+	VADDPS           Z13, Z9, Z16
 	VMULPS           Z16, Z15, Z15
-	VDIVPS           Z14, Z12, Z14
-	VSQRTPS          Z7, Z7
-	VMULPS           Z14, Z0, Z14
-	VMULPS           Z6, Z7, Z16
+	VMAXPS           Z14, Z6, Z6
+	VSQRTPS          Z2, Z2
+	VDIVPS           Z6, Z9, Z6
+	VMULPS           Z10, Z2, Z14
 	VSQRTPS          Z15, Z15
-	VSUBPS           Z14, Z3, Z17
-	VSUBPS           Z16, Z31, Z18
-	VADDPS           Z15, Z31, Z15
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z17, Z19
-	VADDPS           Z16, Z31, Z20
-	VMULPS           Z20, Z18, Z18
+	VMULPS           (R13), Z7, Z7
+	VSUBPS           Z14, Z9, Z16
+	VADDPS           Z15, Z9, Z15
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z7, Z7
+	VADDPS           Z14, Z9, Z17
+	VMULPS           Z17, Z16, Z16
 	VDIVPS           Z15, Z13, Z15
-	VDIVPS           128(R13), Z19, Z19
-	VMULPS           Z15, Z2, Z15
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z19, K1, K1
-	VSQRTPS          Z18, Z18
-	VSUBPS           Z15, Z8, Z20
-	VADDPS           Z18, Z31, Z18
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z20, Z21
-	VDIVPS           Z18, Z16, Z18
-	VDIVPS           128(R13), Z21, Z21
-	VMULPS           Z18, Z7, Z18
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z21, K1, K1
-	VSUBPS           Z18, Z11, Z22
-	VMAXPS.BCST      c00000000x1<>+0(SB), Z22, Z23
-	VDIVPS           128(R13), Z23, Z23
-	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z23, K1, K1
+	VSQRTPS          Z7, Z7
+	VMULPS           Z15, Z0, Z15
+	VMULPS           Z6, Z7, Z17
+	VSQRTPS          Z16, Z16
+	VSUBPS           Z15, Z3, Z18
+	VSUBPS           Z17, Z9, Z19
+	VADDPS           Z16, Z9, Z16
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z18, Z20
+	VADDPS           Z17, Z9, Z21
+	VMULPS           Z21, Z19, Z19
+	VDIVPS           Z16, Z14, Z16
+	VDIVPS           128(R13), Z20, Z20
+	VMULPS           Z16, Z2, Z16
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z20, K1, K1
+	VSQRTPS          Z19, Z19
+	VSUBPS           Z16, Z8, Z21
+	VADDPS           Z19, Z9, Z19
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z21, Z22
+	VDIVPS           Z19, Z17, Z19
+	VDIVPS           128(R13), Z22, Z22
+	VMULPS           Z19, Z7, Z19
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z22, K1, K1
+	VSUBPS           Z19, Z12, Z23
+	VMAXPS.BCST      c00000000x1<>+0(SB), Z23, Z24
+	VDIVPS           128(R13), Z24, Z24
+	VCMPPS.BCST      $0x12, c7f7fffffx1<>+0(SB), Z24, K1, K1
 	KORTESTW         K1, K1
 	JCC              unusual
-	VADDPS           Z19, Z31, Z24
-	VGETMANTPS       $0x04, Z24, Z25
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z25, K1
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K1, Z26
-	VSUBPS           Z26, Z25, Z27
-	VADDPS           Z26, Z25, Z25
-	VDIVPS           Z25, Z27, Z25
-	VADDPS           Z21, Z31, Z26
-	VGETMANTPS       $0x04, Z26, Z27
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z27, K2
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K2, Z28
-	VSUBPS           Z28, Z27, Z29
-	VADDPS           Z28, Z27, Z27
-	VDIVPS           Z27, Z29, Z27
-	VMULPS           Z25, Z25, Z28
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z29
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z28, Z29
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z28, Z29
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z28, Z29
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z29, Z25
-	VADDPS           Z23, Z31, Z28
-	VGETMANTPS       $0x04, Z28, Z29
-	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z29, K3
-	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z31, K3, Z30
-	VMOVAPD          Z10, 256(R13)
-	VSUBPS           Z30, Z29, Z10
-	VADDPS           Z30, Z29, Z29
-	VDIVPS           Z29, Z10, Z10
-	VMULPS           Z27, Z27, Z29
+	VADDPS           Z20, Z9, Z25
+	VGETMANTPS       $0x04, Z25, Z26
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z26, K1
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z9, K1, Z27
+	VSUBPS           Z27, Z26, Z28
+	VADDPS           Z27, Z26, Z26
+	VDIVPS           Z26, Z28, Z26
+	VADDPS           Z22, Z9, Z27
+	VGETMANTPS       $0x04, Z27, Z28
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z28, K2
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z9, K2, Z29
+	VSUBPS           Z29, Z28, Z30
+	VADDPS           Z29, Z28, Z28
+	VDIVPS           Z28, Z30, Z28
+	VMULPS           Z26, Z26, Z29
 	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z30
 	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z29, Z30
 	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z29, Z30
 	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z29, Z30
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z30, Z27
-	VMOVAPS.Z        Z31, K1, Z29
-	VGETEXPPS        Z24, Z30
-	VADDPS           Z29, Z30, Z29
-	VADDPS           Z25, Z29, Z25
-	VMULPS           Z10, Z10, Z29
-	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z30
-	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z29, Z30
-	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z29, Z30
-	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z29, Z30
-	VFMADD213PS.BCST c00000000x1<>+0(SB), Z30, Z10
-	VMOVAPS.Z        Z31, K2, Z29
-	VGETEXPPS        Z26, Z30
-	VADDPS           Z29, Z30, Z29
-	VADDPS           Z27, Z29, Z27
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z25, Z25
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z24, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z29
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z29, K1, Z30
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z24, K1
-	VBLENDMPS        Z25, Z30, K1, Z25
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z30, Z26
+	VADDPS           Z24, Z9, Z29
+	VGETMANTPS       $0x04, Z29, Z30
+	VCMPPS.BCST      $0x1d, c3fb504f3x1<>+0(SB), Z30, K3
+	VBLENDMPS.BCST   c40000000x1<>+0(SB), Z9, K3, Z31
+	VSUBPS           Z31, Z30, Z9
+	VADDPS           Z31, Z30, Z30
+	VDIVPS           Z30, Z9, Z9
+	VMULPS           Z28, Z28, Z30
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z30, Z31
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z30, Z31
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z30, Z31
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z31, Z28
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z30
+	VMOVAPS.Z        Z30, K1, Z31
+	VGETEXPPS        Z25, Z30
+	VADDPS           Z31, Z30, Z30
+	VADDPS           Z26, Z30, Z26
+	VMULPS           Z9, Z9, Z30
+	VBROADCASTSS     c3edd0c5cx1<>+0(SB), Z31
+	VFMADD213PS.BCST c3f13a38fx1<>+0(SB), Z30, Z31
+	VFMADD213PS.BCST c3f763873x1<>+0(SB), Z30, Z31
+	VFMADD213PS.BCST c4038aa3bx1<>+0(SB), Z30, Z31
+	VFMADD213PS.BCST c00000000x1<>+0(SB), Z31, Z9
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z30
+	VMOVAPS.Z        Z30, K2, Z31
+	VGETEXPPS        Z27, Z30
+	VADDPS           Z31, Z30, Z30
+	VADDPS           Z28, Z30, Z28
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z26, Z26
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z25, K1
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z30
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z30, K1, Z31
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z25, K1
+	VBLENDMPS        Z26, Z31, K1, Z26
+	VBROADCASTSS     c3f800000x1<>+0(SB), Z31
 	VMOVAPS.Z        Z31, K3, Z30
-	VGETEXPPS        Z28, Z29
-	VADDPS           Z30, Z29, Z29
-	VADDPS           Z10, Z29, Z10
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z27, Z27
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z26, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z29
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z29, K1, Z30
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z26, K1
-	VBLENDMPS        Z27, Z30, K1, Z27
-	VSUBPS           Z31, Z24, Z30
-	VSUBPS           Z30, Z19, Z19
-	VDIVPS           Z24, Z19, Z19
-	VMULPS.BCST      c3f317218x1<>+0(SB), Z10, Z10
-	VCMPPS           $0x00, Z19, Z19, K1
-	VMOVAPS.Z        Z19, K1, Z19
-	VADDPS           Z19, Z25, Z19
-	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z28, K1
-	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z29, K1, Z24
-	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z28, K1
-	VBLENDMPS        Z10, Z24, K1, Z10
-	VSUBPS           Z31, Z26, Z24
-	VSUBPS           Z24, Z21, Z21
-	VDIVPS           Z26, Z21, Z21
-	VMULPS           Z12, Z12, Z24
-	VMULPS           Z19, Z24, Z19
-	VCMPPS           $0x00, Z21, Z21, K1
-	VMOVAPS.Z        Z21, K1, Z21
-	VADDPS           Z21, Z27, Z21
-	VSUBPS           Z31, Z28, Z24
-	VSUBPS           Z24, Z23, Z23
-	VDIVPS           Z28, Z23, Z23
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z17, Z24
-	VSUBPS           Z24, Z3, Z3
+	VGETEXPPS        Z29, Z31
+	VADDPS           Z30, Z31, Z30
+	VADDPS           Z9, Z30, Z9
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z28, Z28
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z27, K1
+	VBROADCASTSS     c7fc00000x1<>+0(SB), Z30
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z30, K1, Z31
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z27, K1
+	VBLENDMPS        Z28, Z31, K1, Z28
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z25, Z31
+	VSUBPS           Z31, Z20, Z20
+	VDIVPS           Z25, Z20, Z20
+	VMULPS.BCST      c3f317218x1<>+0(SB), Z9, Z9
+	VCMPPS           $0x00, Z20, Z20, K1
+	VMOVAPS.Z        Z20, K1, Z20
+	VADDPS           Z20, Z26, Z20
+	VCMPPS.BCST      $0x00, c00000000x1<>+0(SB), Z29, K1
+	VBLENDMPS.BCST   cff800000x1<>+0(SB), Z30, K1, Z25
+	VCMPPS.BCST      $0x1e, c00000000x1<>+0(SB), Z29, K1
+	VBLENDMPS        Z9, Z25, K1, Z9
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z27, Z25
+	VSUBPS           Z25, Z22, Z22
+	VDIVPS           Z27, Z22, Z22
+	VMULPS           Z13, Z13, Z25
+	VMULPS           Z20, Z25, Z20
+	VCMPPS           $0x00, Z22, Z22, K1
+	VMOVAPS.Z        Z22, K1, Z22
+	VADDPS           Z22, Z28, Z22
+	VSUBPS.BCST      c3f800000x1<>+0(SB), Z29, Z25
+	VSUBPS           Z25, Z24, Z24
+	VDIVPS           Z29, Z24, Z24
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z18, Z25
+	VSUBPS           Z25, Z3, Z3
 	VMULPS           Z4, Z3, Z3
-	VMULPS           Z4, Z17, Z4
+	VMULPS           Z4, Z18, Z4
 	VMULPS           Z3, Z4, Z3
-	VMULPS           Z13, Z13, Z4
-	VMULPS           Z21, Z4, Z4
-	VCMPPS           $0x00, Z23, Z23, K1
-	VMOVAPS.Z        Z23, K1, Z21
-	VADDPS           Z21, Z10, Z10
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z20, Z21
-	VSUBPS           Z21, Z8, Z8
-	VMULPS           Z9, Z8, Z8
-	VMULPS           Z9, Z20, Z9
-	VMULPS           Z8, Z9, Z8
-	VCMPPS           $0x12, Z19, Z3, K1
+	VMULPS           Z14, Z14, Z4
+	VMULPS           Z22, Z4, Z4
+	VCMPPS           $0x00, Z24, Z24, K1
+	VMOVAPS.Z        Z24, K1, Z22
+	VADDPS           Z22, Z9, Z9
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z21, Z22
+	VSUBPS           Z22, Z8, Z8
+	VMULPS           Z10, Z8, Z8
+	VMULPS           Z10, Z21, Z10
+	VMULPS           Z8, Z10, Z8
+	VCMPPS           $0x12, Z20, Z3, K1
 	VCMPPS           $0x1e, 128(R13), Z0, K2
 	KANDW            K1, K2, K1
-	VMULPS           Z16, Z16, Z0
-	VMULPS           Z10, Z0, Z0
-	VMULPS.BCST      c3f000000x1<>+0(SB), Z22, Z3
-	VSUBPS           Z3, Z11, Z3
+	VMULPS           Z17, Z17, Z0
+	VMULPS           Z9, Z0, Z0
+	VMULPS.BCST      c3f000000x1<>+0(SB), Z23, Z3
+	VSUBPS           Z3, Z12, Z3
 	VMULPS           Z6, Z3, Z3
-	VMULPS           Z6, Z22, Z6
+	VMULPS           Z6, Z23, Z6
 	VMULPS           Z3, Z6, Z3
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z17, K2
-	VCMPPS           $0x11, Z12, Z31, K3
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z18, K2
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z13, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
 	VCMPPS           $0x12, Z4, Z8, K2
 	VCMPPS           $0x1e, 128(R13), Z2, K3
 	KANDW            K2, K3, K2
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z20, K3
-	VCMPPS           $0x11, Z13, Z31, K4
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z21, K3
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z14, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z14, Z2
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z15, Z2
 	VRANGEPS         $0x02, Z2, Z1, Z2
 	VSUBPS           Z2, Z1, Z1
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K1, Z1
@@ -5507,19 +5542,18 @@ unrolled:
 	VCMPPS           $0x12, Z0, Z3, K1
 	VCMPPS           $0x1e, 128(R13), Z7, K3
 	KANDW            K1, K3, K1
-	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z22, K3
-	VCMPPS           $0x11, Z16, Z31, K4
+	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z23, K3
+	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z17, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z15, Z0
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z16, Z0
 	VRANGEPS         $0x02, Z0, Z5, Z0
 	VSUBPS           Z0, Z5, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K2, Z0
 	VMOVUPS          Z0, 64(DI)
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z18, Z0
-	VMOVAPD          256(R13), Z1
-	VRANGEPS         $0x02, Z0, Z1, Z0
-	VSUBPS           Z0, Z1, Z0
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z19, Z0
+	VRANGEPS         $0x02, Z0, Z11, Z0
+	VSUBPS           Z0, Z11, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
 	VMOVUPS          Z0, 128(DI)
 	ADDQ             $0x000000c0, DI
@@ -7447,47 +7481,47 @@ GLOBL cfff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sumLogSumAVX2(xArg *float32, n int, epsArg float64) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumLogSumAVX2(SB), $384-32
+TEXT ·sumLogSumAVX2(SB), $352-32
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
 	VXORPD       Y13, Y13, Y13
 	VXORPD       Y14, Y14, Y14
 	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD epsArg+16(FP), Y0
 	VMOVAPD      Y0, (R13)
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y12, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y12, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y12, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y12, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
@@ -7510,81 +7544,82 @@ single:
 	VCVTPS2PD    (DI), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VDIVPD       (R13), Y0, Y1
-	VADDPD       Y1, Y12, Y2
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y1, Y2
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y2, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y5
-	VORPD        Y12, Y5, Y5
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y5, Y6
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y12, Y7
-	VSUBPD       Y7, Y5, Y8
-	VADDPD       Y7, Y5, Y5
-	VDIVPD       Y5, Y8, Y5
-	VMULPD       Y5, Y5, Y7
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y7, Y8
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y5
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
-	VBLENDVPD    Y4, Y3, Y2, Y3
-	VANDPD       Y12, Y6, Y4
-	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y6
+	VORPD        Y4, Y6, Y6
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y7
+	VBLENDVPD    Y7, c4000000000000000x4<>+0(SB), Y4, Y8
+	VSUBPD       Y8, Y6, Y9
+	VADDPD       Y8, Y6, Y6
+	VDIVPD       Y6, Y9, Y6
+	VMULPD       Y6, Y6, Y8
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y9
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y9
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y9, Y6
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y5
+	VBLENDVPD    Y5, Y3, Y2, Y3
+	VANDPD       Y4, Y7, Y5
 	VADDPD       Y5, Y3, Y3
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y4
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y3, Y4, Y3
-	VSUBPD       Y12, Y2, Y4
-	VSUBPD       Y4, Y1, Y4
-	VDIVPD       Y2, Y4, Y2
-	VCMPPD       $0x00, Y2, Y2, Y4
-	VANDPD       Y2, Y4, Y2
-	VADDPD       Y2, Y3, Y2
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y0, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y6
-	VORPD        Y12, Y6, Y6
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y8
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y12, Y9
-	VSUBPD       Y9, Y6, Y10
-	VADDPD       Y9, Y6, Y6
-	VDIVPD       Y6, Y10, Y6
-	VMULPD       Y6, Y6, Y9
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y10, Y6
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, Y3, Y0, Y3
-	VANDPD       Y12, Y8, Y4
-	VADDPD       Y4, Y3, Y3
 	VADDPD       Y6, Y3, Y3
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y5
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y6, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y7
+	VBLENDVPD    Y7, Y3, Y5, Y3
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y1, Y5
+	VDIVPD       Y2, Y5, Y2
+	VCMPPD       $0x00, Y2, Y2, Y5
+	VANDPD       Y2, Y5, Y2
+	VADDPD       Y2, Y3, Y2
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y7
+	VORPD        Y4, Y7, Y7
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y9
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y4, Y10
+	VSUBPD       Y10, Y7, Y11
+	VADDPD       Y10, Y7, Y7
+	VDIVPD       Y7, Y11, Y7
+	VMULPD       Y7, Y7, Y10
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y11
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y7
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y5
+	VBLENDVPD    Y5, Y3, Y0, Y3
+	VANDPD       Y4, Y9, Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y7, Y3, Y3
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y6, Y4
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, Y3, Y4, Y0
 	VSUBPD       32(R13), Y0, Y0
@@ -7605,81 +7640,82 @@ part:
 	VCVTPS2PD    X0, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VDIVPD       (R13), Y0, Y1
-	VADDPD       Y1, Y12, Y2
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y1, Y2
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y2, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y5
-	VORPD        Y12, Y5, Y5
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y5, Y6
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y12, Y7
-	VSUBPD       Y7, Y5, Y8
-	VADDPD       Y7, Y5, Y5
-	VDIVPD       Y5, Y8, Y5
-	VMULPD       Y5, Y5, Y7
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y7, Y8
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y5
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
-	VBLENDVPD    Y4, Y3, Y2, Y3
-	VANDPD       Y12, Y6, Y4
-	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y6
+	VORPD        Y4, Y6, Y6
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y7
+	VBLENDVPD    Y7, c4000000000000000x4<>+0(SB), Y4, Y8
+	VSUBPD       Y8, Y6, Y9
+	VADDPD       Y8, Y6, Y6
+	VDIVPD       Y6, Y9, Y6
+	VMULPD       Y6, Y6, Y8
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y9
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y9
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y9, Y6
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y5
+	VBLENDVPD    Y5, Y3, Y2, Y3
+	VANDPD       Y4, Y7, Y5
 	VADDPD       Y5, Y3, Y3
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y4
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y3, Y4, Y3
-	VSUBPD       Y12, Y2, Y4
-	VSUBPD       Y4, Y1, Y4
-	VDIVPD       Y2, Y4, Y2
-	VCMPPD       $0x00, Y2, Y2, Y4
-	VANDPD       Y2, Y4, Y2
-	VADDPD       Y2, Y3, Y2
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y0, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y6
-	VORPD        Y12, Y6, Y6
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y8
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y12, Y9
-	VSUBPD       Y9, Y6, Y10
-	VADDPD       Y9, Y6, Y6
-	VDIVPD       Y6, Y10, Y6
-	VMULPD       Y6, Y6, Y9
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y10, Y6
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, Y3, Y0, Y3
-	VANDPD       Y12, Y8, Y4
-	VADDPD       Y4, Y3, Y3
 	VADDPD       Y6, Y3, Y3
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y5
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y6, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y7
+	VBLENDVPD    Y7, Y3, Y5, Y3
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y1, Y5
+	VDIVPD       Y2, Y5, Y2
+	VCMPPD       $0x00, Y2, Y2, Y5
+	VANDPD       Y2, Y5, Y2
+	VADDPD       Y2, Y3, Y2
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y7
+	VORPD        Y4, Y7, Y7
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y9
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y4, Y10
+	VSUBPD       Y10, Y7, Y11
+	VADDPD       Y10, Y7, Y7
+	VDIVPD       Y7, Y11, Y7
+	VMULPD       Y7, Y7, Y10
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y11
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y7
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y5
+	VBLENDVPD    Y5, Y3, Y0, Y3
+	VANDPD       Y4, Y9, Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y7, Y3, Y3
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y6, Y4
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, Y3, Y4, Y0
 	VSUBPD       32(R13), Y0, Y0
@@ -7715,14 +7751,14 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 9 spills: 18 add, 6 and, 5 both, 9 div, 6 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 6 orzero, 1 require, 15 select, 3 shiftright, 12 sub.
+	// 3 × 4 elements, 8 spills: 18 add, 6 and, 5 both, 9 div, 6 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 6 orzero, 1 require, 15 select, 3 shiftright, 12 sub.
 	VCVTPS2PD    (DI), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VDIVPD       (R13), Y0, Y0
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y1
 	VCVTPS2PD    16(DI), Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VADDPD       Y0, Y12, Y3
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y0, Y3
 	VDIVPD       (R13), Y2, Y2
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
@@ -7730,148 +7766,152 @@ unrolled:
 	VANDPD       Y4, Y1, Y1
 	VCVTPS2PD    32(DI), Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VADDPD       Y2, Y12, Y5
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y2, Y5
 	VDIVPD       (R13), Y4, Y4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
 	VANDPD       Y6, Y1, Y1
-	VADDPD       Y4, Y12, Y6
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y6
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y6, Y7
 	VANDPD       Y7, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y12, Y7
-	VMULPD       Y7, Y3, Y7
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y7, Y8
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y5, Y9
-	VORPD        Y12, Y8, Y8
-	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y12, Y10
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y8, Y11
-	VMULPD       Y10, Y5, Y10
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y3, Y8
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y8, Y9
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y5, Y10
+	VORPD        Y7, Y9, Y9
+	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y7, Y11
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y9, Y12
+	VMULPD       Y11, Y5, Y11
 	VMOVAPD      Y4, 64(R13)
-	VBLENDVPD    Y11, c4000000000000000x4<>+0(SB), Y12, Y4
+	VBLENDVPD    Y12, c4000000000000000x4<>+0(SB), Y7, Y4
+	VSUBPD       Y4, Y9, Y7
+	VADDPD       Y4, Y9, Y4
+	VDIVPD       Y4, Y7, Y4
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y11, Y7
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y6, Y9
+	VORPD        c3ff0000000000000x4<>+0(SB), Y7, Y7
 	VMOVAPD      Y2, 96(R13)
-	VSUBPD       Y4, Y8, Y2
-	VADDPD       Y4, Y8, Y4
-	VDIVPD       Y4, Y2, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y4
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y6, Y8
-	VORPD        Y12, Y4, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
 	VMOVAPD      Y0, 128(R13)
-	VBLENDVPD    Y8, c43f0000000000000x4<>+0(SB), Y12, Y0
-	VMOVAPD      Y5, 160(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y2, Y0
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y2
 	VMULPD       Y0, Y6, Y0
-	VMOVAPD      Y6, 192(R13)
-	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y12, Y6
+	VMOVAPD      Y6, 160(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VMOVAPD      Y5, 192(R13)
+	VBLENDVPD    Y2, c4000000000000000x4<>+0(SB), Y6, Y5
+	VSUBPD       Y5, Y7, Y6
+	VADDPD       Y5, Y7, Y5
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y4, Y4, Y6
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y0, Y7
 	VMOVAPD      Y3, 224(R13)
-	VSUBPD       Y6, Y4, Y3
-	VADDPD       Y6, Y4, Y4
-	VDIVPD       Y4, Y3, Y3
-	VMULPD       Y2, Y2, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y0, Y6
-	VMOVAPD      Y8, 256(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y8
-	VORPD        Y12, Y6, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y8
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y3
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y3
+	VORPD        c3ff0000000000000x4<>+0(SB), Y7, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y3
+	VMOVAPD      Y9, 256(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y9
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y3
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
 	VMOVAPD      Y0, 288(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y0
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y8
-	VBLENDVPD    Y0, c4000000000000000x4<>+0(SB), Y12, Y4
-	VMOVAPD      Y0, 320(R13)
-	VSUBPD       Y4, Y6, Y0
-	VADDPD       Y4, Y6, Y4
-	VDIVPD       Y4, Y0, Y0
-	VMULPD       Y3, Y3, Y4
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y6
-	VMULPD       Y0, Y0, Y4
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y2
-	VANDPD       Y12, Y11, Y8
-	VPSRLQ       $0x34, Y7, Y7
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y6, Y0
+	VSUBPD       Y0, Y7, Y6
+	VADDPD       Y0, Y7, Y0
+	VDIVPD       Y0, Y6, Y0
+	VMULPD       Y5, Y5, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VMULPD       Y0, Y0, Y6
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VANDPD       Y3, Y12, Y12
+	VPSRLQ       $0x34, Y8, Y8
+	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y3
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y3, Y1
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y3
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y3
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y5
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VANDPD       Y6, Y2, Y2
+	VPSRLQ       $0x34, Y11, Y7
 	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
 	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y11
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y11, Y1
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y11
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y11
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y3
-	VANDPD       Y12, Y5, Y4
-	VPSRLQ       $0x34, Y10, Y5
-	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
-	VBLENDVPD    Y9, c433000000000043fx4<>+0(SB), Y6, Y9
-	VSUBPD       Y1, Y7, Y1
-	VADDPD       Y8, Y1, Y1
-	VADDPD       Y2, Y1, Y1
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y0
-	VMOVAPD      320(R13), Y2
-	VANDPD       Y12, Y2, Y2
-	VMOVAPD      288(R13), Y7
-	VPSRLQ       $0x34, Y7, Y7
-	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y11, Y10
+	VSUBPD       Y1, Y8, Y1
+	VADDPD       Y12, Y1, Y1
+	VADDPD       Y4, Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y0
+	VANDPD       Y6, Y9, Y3
+	VMOVAPD      288(R13), Y4
+	VPSRLQ       $0x34, Y4, Y4
+	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
 	VMOVAPD      256(R13), Y8
-	VBLENDVPD    Y8, c433000000000043fx4<>+0(SB), Y6, Y6
+	VBLENDVPD    Y8, c433000000000043fx4<>+0(SB), Y11, Y8
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VSUBPD       Y9, Y5, Y5
-	VADDPD       Y4, Y5, Y4
+	VSUBPD       Y10, Y7, Y7
+	VADDPD       Y2, Y7, Y2
+	VADDPD       Y5, Y2, Y2
+	VMOVAPD      224(R13), Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y7
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y9
+	VBLENDVPD    Y7, cfff0000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y5, Y10
+	VBLENDVPD    Y10, Y1, Y7, Y1
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y2, Y2
+	VSUBPD       Y8, Y4, Y4
 	VADDPD       Y3, Y4, Y3
-	VMOVAPD      224(R13), Y4
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y5
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y8
-	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y9
-	VBLENDVPD    Y9, Y1, Y5, Y1
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VSUBPD       Y6, Y7, Y5
-	VADDPD       Y2, Y5, Y2
-	VADDPD       Y0, Y2, Y0
-	VMOVAPD      160(R13), Y2
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y5
-	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y3, Y5, Y3
-	VSUBPD       Y12, Y4, Y5
-	VMOVAPD      128(R13), Y6
-	VSUBPD       Y5, Y6, Y5
-	VDIVPD       Y4, Y5, Y4
+	VADDPD       Y0, Y3, Y0
+	VMOVAPD      192(R13), Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y9, Y4
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y7
+	VBLENDVPD    Y7, Y2, Y4, Y2
+	VSUBPD       Y6, Y5, Y4
+	VMOVAPD      128(R13), Y7
+	VSUBPD       Y4, Y7, Y4
+	VDIVPD       Y5, Y4, Y4
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
 	VCMPPD       $0x00, Y4, Y4, Y5
 	VANDPD       Y4, Y5, Y4
 	VADDPD       Y4, Y1, Y1
-	VMOVAPD      192(R13), Y4
+	VMOVAPD      160(R13), Y4
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y5
-	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y6
-	VBLENDVPD    Y6, Y0, Y5, Y0
-	VSUBPD       Y12, Y2, Y5
-	VMOVAPD      96(R13), Y6
-	VSUBPD       Y5, Y6, Y5
-	VDIVPD       Y2, Y5, Y2
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y9, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y7
+	VBLENDVPD    Y7, Y0, Y5, Y0
+	VSUBPD       Y6, Y3, Y5
+	VMOVAPD      96(R13), Y7
+	VSUBPD       Y5, Y7, Y5
+	VDIVPD       Y3, Y5, Y3
 	VADDPD       Y13, Y1, Y13
-	VCMPPD       $0x00, Y2, Y2, Y1
-	VANDPD       Y2, Y1, Y1
-	VADDPD       Y1, Y3, Y1
-	VSUBPD       Y12, Y4, Y2
+	VCMPPD       $0x00, Y3, Y3, Y1
+	VANDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y2, Y1
+	VSUBPD       Y6, Y4, Y2
 	VMOVAPD      64(R13), Y3
 	VSUBPD       Y2, Y3, Y2
 	VDIVPD       Y4, Y2, Y2

@@ -1174,7 +1174,7 @@ func barrierDualGo(dst []float64, x []float64, walls []float64, roots []float64,
 			v51 := v43 - v50
 			v52 := math.Float64frombits(v48) == math.Float64frombits(uint64(0x0))
 			v53 := float64(v20 * v20)
-			v54 := math.Float64frombits(v44)*math.Float64frombits(v44) + v53
+			v54 := float64(math.Float64frombits(v44)*math.Float64frombits(v44)) + v53
 			v55 := support.Choose(v52, uint64(0x3ff0000000000000), math.Float64bits(v54))
 			v56 := float64(math.Sqrt(float64(math.Float64frombits(v46))))
 			v57 := float64(x[2])
@@ -1189,7 +1189,7 @@ func barrierDualGo(dst []float64, x []float64, walls []float64, roots []float64,
 			v66 := v60 - v65
 			v67 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
 			v68 := float64(v34 * v34)
-			v69 := math.Float64frombits(v61)*math.Float64frombits(v61) + v68
+			v69 := float64(math.Float64frombits(v61)*math.Float64frombits(v61)) + v68
 			v70 := support.Choose(v67, uint64(0x3ff0000000000000), math.Float64bits(v69))
 			v71 := float64(7.888609052210118e-31) <= math.Float64frombits(v55)
 			if !v71 {
@@ -1208,7 +1208,7 @@ func barrierDualGo(dst []float64, x []float64, walls []float64, roots []float64,
 			v79 := v74 - v78
 			v80 := math.Float64frombits(v77) == math.Float64frombits(uint64(0x0))
 			v81 := float64(v49 * v49)
-			v82 := math.Float64frombits(v75)*math.Float64frombits(v75) + v81
+			v82 := float64(math.Float64frombits(v75)*math.Float64frombits(v75)) + v81
 			v83 := support.Choose(v80, uint64(0x3ff0000000000000), math.Float64bits(v82))
 			v84 := float64(7.888609052210118e-31) <= math.Float64frombits(v70)
 			if !v84 {
@@ -1222,7 +1222,7 @@ func barrierDualGo(dst []float64, x []float64, walls []float64, roots []float64,
 			v87 := v86 | math.Float64bits(v64)
 			v88 := math.Float64frombits(v87) == math.Float64frombits(uint64(0x0))
 			v89 := float64(v64 * v64)
-			v90 := math.Float64frombits(v86)*math.Float64frombits(v86) + v89
+			v90 := float64(math.Float64frombits(v86)*math.Float64frombits(v86)) + v89
 			v91 := support.Choose(v88, uint64(0x3ff0000000000000), math.Float64bits(v90))
 			v92 := float64(7.888609052210118e-31) <= math.Float64frombits(v83)
 			if !v92 {
@@ -1346,13 +1346,13 @@ func barrierDualGo(dst []float64, x []float64, walls []float64, roots []float64,
 			v49 := float64(math.Float64frombits(v16) * math.Float64frombits(uint64(0x0)))
 			v50 := support.Choose(v38, v48, math.Float64bits(v49))
 			v51 := support.Choose(v39, v50, math.Float64bits(v46))
-			v52 := math.Float64frombits(v51)*math.Float64frombits(v51) + v45
+			v52 := float64(math.Float64frombits(v51)*math.Float64frombits(v51)) + v45
 			v53 := support.Choose(v39, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
 			v54 := float64(v52 * math.Float64frombits(v53))
 			v55 := v16 | math.Float64bits(v9)
 			v56 := math.Float64frombits(v55) == math.Float64frombits(uint64(0x0))
 			v57 := float64(v9 * v9)
-			v58 := math.Float64frombits(v16)*math.Float64frombits(v16) + v57
+			v58 := float64(math.Float64frombits(v16)*math.Float64frombits(v16)) + v57
 			v59 := support.Choose(v56, uint64(0x3ff0000000000000), math.Float64bits(v58))
 			v60 := float64(7.888609052210118e-31) <= math.Float64frombits(v59)
 			v61 := math.Float64frombits(v59) <= float64(8.507059173023462e+37)
@@ -1448,7 +1448,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			var v1 [16]float64
 			var v2 [16]float64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v3[j] = float64(roots[j])
 				v4 := v3[j] <= float64(1.7976931348623157e+308)
 				if !v4 {
@@ -1460,7 +1460,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			}
 			var v5 [16]uint64
 			var v6 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v6[j] = float64(1.0) < v0[j]
 				v7 := float64(v1[j] * float64(0.5))
 				v8 := float64(v2[j] * float64(0.5))
@@ -1475,7 +1475,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			var v12 [16]uint64
 			var v13 [16]float64
 			var v14 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = math.Float64frombits(v5[j]) < float64(2.2250738585072014e-308)
 				v15 := support.Choose(v14[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v13[j] = float64(math.Float64frombits(v5[j]) * math.Float64frombits(v15))
@@ -1485,23 +1485,23 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			}
 			var v17 [16]float64
 			var v18 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19 := support.Choose(v11[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v20 := math.Float64frombits(v12[j]) - math.Float64frombits(v19)
 				v21 := math.Float64frombits(v12[j]) + math.Float64frombits(v19)
 				v17[j] = v20 / v21
 				v22 := float64(v17[j] * v17[j])
-				v23 := float64(0.21367048686832518)*v22 + float64(0.22091191235540256)
-				v24 := v23*v22 + float64(0.2623343992838875)
-				v25 := v24*v22 + float64(0.3205985339882558)
-				v26 := v25*v22 + float64(0.41219858585030084)
-				v27 := v26*v22 + float64(0.5770780163454748)
-				v28 := v27*v22 + float64(0.9617966939259898)
-				v18[j] = v28*v22 + float64(2.8853900817779268)
+				v23 := float64(float64(0.21367048686832518)*v22) + float64(0.22091191235540256)
+				v24 := float64(v23*v22) + float64(0.2623343992838875)
+				v25 := float64(v24*v22) + float64(0.3205985339882558)
+				v26 := float64(v25*v22) + float64(0.41219858585030084)
+				v27 := float64(v26*v22) + float64(0.5770780163454748)
+				v28 := float64(v27*v22) + float64(0.9617966939259898)
+				v18[j] = float64(v28*v22) + float64(2.8853900817779268)
 			}
 			var v29 [16]float64
-			for j := range 16 {
-				v30 := v17[j]*v18[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v30 := float64(v17[j]*v18[j]) + math.Float64frombits(uint64(0x0))
 				v31 := support.Choose(v11[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v32 := math.Float64bits(v13[j]) >> 52
 				v33 := v32 | uint64(0x4330000000000000)
@@ -1511,7 +1511,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 				v29[j] = v36 + v30
 			}
 			var v37 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v38 := float64(v29[j] * float64(0.6931471805599453))
 				v39 := math.Float64frombits(v5[j]) == math.Float64frombits(uint64(0x0))
 				v40 := support.Choose(v39, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -1524,7 +1524,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			var v45 [16]uint64
 			var v46 [16]float64
 			var v47 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v47[j] = v3[j] < float64(2.2250738585072014e-308)
 				v48 := support.Choose(v47[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v46[j] = float64(v3[j] * math.Float64frombits(v48))
@@ -1534,23 +1534,23 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			}
 			var v50 [16]float64
 			var v51 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v52 := support.Choose(v44[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v53 := math.Float64frombits(v45[j]) - math.Float64frombits(v52)
 				v54 := math.Float64frombits(v45[j]) + math.Float64frombits(v52)
 				v50[j] = v53 / v54
 				v55 := float64(v50[j] * v50[j])
-				v56 := float64(0.21367048686832518)*v55 + float64(0.22091191235540256)
-				v57 := v56*v55 + float64(0.2623343992838875)
-				v58 := v57*v55 + float64(0.3205985339882558)
-				v59 := v58*v55 + float64(0.41219858585030084)
-				v60 := v59*v55 + float64(0.5770780163454748)
-				v61 := v60*v55 + float64(0.9617966939259898)
-				v51[j] = v61*v55 + float64(2.8853900817779268)
+				v56 := float64(float64(0.21367048686832518)*v55) + float64(0.22091191235540256)
+				v57 := float64(v56*v55) + float64(0.2623343992838875)
+				v58 := float64(v57*v55) + float64(0.3205985339882558)
+				v59 := float64(v58*v55) + float64(0.41219858585030084)
+				v60 := float64(v59*v55) + float64(0.5770780163454748)
+				v61 := float64(v60*v55) + float64(0.9617966939259898)
+				v51[j] = float64(v61*v55) + float64(2.8853900817779268)
 			}
 			var v62 [16]float64
-			for j := range 16 {
-				v63 := v50[j]*v51[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v63 := float64(v50[j]*v51[j]) + math.Float64frombits(uint64(0x0))
 				v64 := support.Choose(v44[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v65 := math.Float64bits(v46[j]) >> 52
 				v66 := v65 | uint64(0x4330000000000000)
@@ -1561,7 +1561,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			}
 			var v70 [16]bool
 			var v71 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v72 := float64(v62[j] * float64(0.6931471805599453))
 				v70[j] = v3[j] == math.Float64frombits(uint64(0x0))
 				v73 := support.Choose(v70[j], uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -1573,7 +1573,7 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 				v79 := float64(v3[j] * v78)
 				v71[j] = float64(v3[j] * v79)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v80 := math.Float64frombits(uint64(0x0)) <= v0[j]
 				v81 := v70[j] && v80
 				v82 := support.Choose(v81, uint64(0x0), math.Float64bits(v71[j]))
@@ -1604,14 +1604,14 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			v16 := math.Float64frombits(v12) + math.Float64frombits(v14)
 			v17 := v15 / v16
 			v18 := float64(v17 * v17)
-			v19 := float64(0.21367048686832518)*v18 + float64(0.22091191235540256)
-			v20 := v19*v18 + float64(0.2623343992838875)
-			v21 := v20*v18 + float64(0.3205985339882558)
-			v22 := v21*v18 + float64(0.41219858585030084)
-			v23 := v22*v18 + float64(0.5770780163454748)
-			v24 := v23*v18 + float64(0.9617966939259898)
-			v25 := v24*v18 + float64(2.8853900817779268)
-			v26 := v17*v25 + math.Float64frombits(uint64(0x0))
+			v19 := float64(float64(0.21367048686832518)*v18) + float64(0.22091191235540256)
+			v20 := float64(v19*v18) + float64(0.2623343992838875)
+			v21 := float64(v20*v18) + float64(0.3205985339882558)
+			v22 := float64(v21*v18) + float64(0.41219858585030084)
+			v23 := float64(v22*v18) + float64(0.5770780163454748)
+			v24 := float64(v23*v18) + float64(0.9617966939259898)
+			v25 := float64(v24*v18) + float64(2.8853900817779268)
+			v26 := float64(v17*v25) + math.Float64frombits(uint64(0x0))
 			v27 := math.Float64bits(v10) >> 52
 			v28 := v27 | uint64(0x4330000000000000)
 			v29 := support.Choose(v8, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1640,14 +1640,14 @@ func sumBarrierDualGo(x []float64, walls []float64, roots []float64, w []float64
 			v52 := math.Float64frombits(v48) + math.Float64frombits(v50)
 			v53 := v51 / v52
 			v54 := float64(v53 * v53)
-			v55 := float64(0.21367048686832518)*v54 + float64(0.22091191235540256)
-			v56 := v55*v54 + float64(0.2623343992838875)
-			v57 := v56*v54 + float64(0.3205985339882558)
-			v58 := v57*v54 + float64(0.41219858585030084)
-			v59 := v58*v54 + float64(0.5770780163454748)
-			v60 := v59*v54 + float64(0.9617966939259898)
-			v61 := v60*v54 + float64(2.8853900817779268)
-			v62 := v53*v61 + math.Float64frombits(uint64(0x0))
+			v55 := float64(float64(0.21367048686832518)*v54) + float64(0.22091191235540256)
+			v56 := float64(v55*v54) + float64(0.2623343992838875)
+			v57 := float64(v56*v54) + float64(0.3205985339882558)
+			v58 := float64(v57*v54) + float64(0.41219858585030084)
+			v59 := float64(v58*v54) + float64(0.5770780163454748)
+			v60 := float64(v59*v54) + float64(0.9617966939259898)
+			v61 := float64(v60*v54) + float64(2.8853900817779268)
+			v62 := float64(v53*v61) + math.Float64frombits(uint64(0x0))
 			v63 := math.Float64bits(v46) >> 52
 			v64 := v63 | uint64(0x4330000000000000)
 			v65 := support.Choose(v44, uint64(0x433000000000043f), uint64(0x43300000000003ff))

@@ -1674,15 +1674,14 @@ DATA sumBarrierDualNEONPool<>+360(SB)/8, $0x7ff0000000000000
 GLOBL sumBarrierDualNEONPool<>(SB), RODATA|NOPTR, $368
 
 // func sumBarrierDualNEON(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
-TEXT ·sumBarrierDualNEON(SB), $32-48
+TEXT ·sumBarrierDualNEON(SB), NOSPLIT, $0-48
 	MOVD $sumBarrierDualNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wallsArg+8(FP), R1
 	MOVD rootsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 0(R12), F27
-	VMOVI $0, V28.B16
+	FMOVQ 0(R12), F28
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
@@ -1701,7 +1700,7 @@ single:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R0), F1
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
 	FMOVQ 16(R12), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
@@ -1710,15 +1709,15 @@ single:
 	FMOVQ 32(R12), F1
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
 	FMOVQ 48(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
+	VBIF V4.B16, V28.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	FMOVQ 64(R12), F6
 	VAND V6.B16, V5.B16, V7.B16
-	VORR V27.B16, V7.B16, V7.B16
+	VORR V28.B16, V7.B16, V7.B16
 	FMOVQ 80(R12), F8
 	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
 	FMOVQ 96(R12), F10
-	VBIF V9.B16, V27.B16, V10.B16
+	VBIF V9.B16, V28.B16, V10.B16
 	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
@@ -1738,7 +1737,7 @@ single:
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
 	FMOVQ 224(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOV V28.B16, V10.B16
+	VMOVI $0, V10.B16
 	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
 	VUSHR $52, V5.D2, V5.D2
 	FMOVQ 240(R12), F7
@@ -1750,73 +1749,74 @@ single:
 	FMOVQ 288(R12), F5
 	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
 	VBSL V0.B16, V4.B16, V14.B16
-	VAND V27.B16, V9.B16, V4.B16
+	VAND V28.B16, V9.B16, V4.B16
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	FMOVQ 304(R12), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	WORD $0x4e7ce40a // fcmeq v10.2d, v0.2d, v28.2d
-	FMOVQ 320(R12), F14
-	FMOVQ 336(R12), F15
-	VBSL V14.B16, V15.B16, V10.B16
-	WORD $0x6efce400 // fcmgt v0.2d, v0.2d, v28.2d
-	VBSL V10.B16, V4.B16, V0.B16
+	VMOVI $0, V10.B16
+	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
+	FMOVQ 320(R12), F15
+	FMOVQ 336(R12), F16
+	VBSL V15.B16, V16.B16, V14.B16
+	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
+	VBSL V14.B16, V4.B16, V0.B16
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	FMOVQ 0(R2), F3
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
 	FMOVQ 48(R12), F4
-	VBIF V1.B16, V27.B16, V4.B16
+	VBIF V1.B16, V28.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	VAND V6.B16, V4.B16, V6.B16
-	VORR V27.B16, V6.B16, V6.B16
+	VORR V28.B16, V6.B16, V6.B16
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(R12), F10
-	VBIF V8.B16, V27.B16, V10.B16
-	WORD $0x4eead4d0 // fsub v16.2d, v6.2d, v10.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x6e66fe06 // fdiv v6.2d, v16.2d, v6.2d
-	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
-	FMOVQ 112(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 96(R12), F14
+	VBIF V8.B16, V28.B16, V14.B16
+	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
+	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
+	FMOVQ 112(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	FMOVQ 144(R12), F12
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	FMOVQ 160(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 160(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	FMOVQ 176(R12), F12
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 192(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	FMOVQ 208(R12), F12
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	FMOVQ 224(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	VMOV V28.B16, V10.B16
-	WORD $0x4e70ccca // fmla v10.2d, v6.2d, v16.2d
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 224(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	VMOV V10.B16, V12.B16
+	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
 	VUSHR $52, V4.D2, V4.D2
 	VORR V7.B16, V4.B16, V4.B16
 	VBSL V11.B16, V13.B16, V1.B16
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
 	WORD $0x6e63e4a4 // fcmge v4.2d, v5.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	VAND V27.B16, V8.B16, V1.B16
+	VAND V28.B16, V8.B16, V1.B16
 	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x4e7ce464 // fcmeq v4.2d, v3.2d, v28.2d
-	VBIF V4.B16, V14.B16, V15.B16
-	WORD $0x6efce465 // fcmgt v5.2d, v3.2d, v28.2d
-	VBSL V15.B16, V1.B16, V5.B16
+	WORD $0x4e6ae464 // fcmeq v4.2d, v3.2d, v10.2d
+	VBIF V4.B16, V15.B16, V16.B16
+	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
+	VBSL V16.B16, V1.B16, V5.B16
 	FMOVQ 96(R12), F1
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	WORD $0x4efbd400 // fsub v0.2d, v0.2d, v27.2d
+	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e7ce441 // fcmge v1.2d, v2.2d, v28.2d
+	WORD $0x6e6ae441 // fcmge v1.2d, v2.2d, v10.2d
 	VAND V1.B16, V4.B16, V1.B16
-	VBSL V0.B16, V28.B16, V1.B16
-	WORD $0x6ee2e780 // fcmgt v0.2d, v28.2d, v2.2d
+	VBSL V0.B16, V10.B16, V1.B16
+	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
 	FMOVQ 352(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ 0(R3), F1
@@ -1837,7 +1837,7 @@ part:
 	FMOVD 0(R1), F0
 	FMOVD 0(R0), F1
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
-	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
 	FMOVQ 16(R12), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
@@ -1846,15 +1846,15 @@ part:
 	FMOVQ 32(R12), F1
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
 	FMOVQ 48(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
+	VBIF V4.B16, V28.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	FMOVQ 64(R12), F6
 	VAND V6.B16, V5.B16, V7.B16
-	VORR V27.B16, V7.B16, V7.B16
+	VORR V28.B16, V7.B16, V7.B16
 	FMOVQ 80(R12), F8
 	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
 	FMOVQ 96(R12), F10
-	VBIF V9.B16, V27.B16, V10.B16
+	VBIF V9.B16, V28.B16, V10.B16
 	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
@@ -1874,7 +1874,7 @@ part:
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
 	FMOVQ 224(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOV V28.B16, V10.B16
+	VMOVI $0, V10.B16
 	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
 	VUSHR $52, V5.D2, V5.D2
 	FMOVQ 240(R12), F7
@@ -1886,79 +1886,80 @@ part:
 	FMOVQ 288(R12), F5
 	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
 	VBSL V0.B16, V4.B16, V14.B16
-	VAND V27.B16, V9.B16, V4.B16
+	VAND V28.B16, V9.B16, V4.B16
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	FMOVQ 304(R12), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	WORD $0x4e7ce40a // fcmeq v10.2d, v0.2d, v28.2d
-	FMOVQ 320(R12), F14
-	FMOVQ 336(R12), F15
-	VBSL V14.B16, V15.B16, V10.B16
-	WORD $0x6efce400 // fcmgt v0.2d, v0.2d, v28.2d
-	VBSL V10.B16, V4.B16, V0.B16
+	VMOVI $0, V10.B16
+	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
+	FMOVQ 320(R12), F15
+	FMOVQ 336(R12), F16
+	VBSL V15.B16, V16.B16, V14.B16
+	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
+	VBSL V14.B16, V4.B16, V0.B16
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	FMOVD 0(R2), F3
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
 	FMOVQ 48(R12), F4
-	VBIF V1.B16, V27.B16, V4.B16
+	VBIF V1.B16, V28.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	VAND V6.B16, V4.B16, V6.B16
-	VORR V27.B16, V6.B16, V6.B16
+	VORR V28.B16, V6.B16, V6.B16
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(R12), F10
-	VBIF V8.B16, V27.B16, V10.B16
-	WORD $0x4eead4d0 // fsub v16.2d, v6.2d, v10.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x6e66fe06 // fdiv v6.2d, v16.2d, v6.2d
-	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
-	FMOVQ 112(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 96(R12), F14
+	VBIF V8.B16, V28.B16, V14.B16
+	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
+	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
+	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
+	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
+	FMOVQ 112(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	FMOVQ 144(R12), F12
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	FMOVQ 160(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 160(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	FMOVQ 176(R12), F12
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 192(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	FMOVQ 208(R12), F12
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	FMOVQ 224(R12), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	VMOV V28.B16, V10.B16
-	WORD $0x4e70ccca // fmla v10.2d, v6.2d, v16.2d
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 224(R12), F17
+	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
+	VMOV V10.B16, V12.B16
+	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
 	VUSHR $52, V4.D2, V4.D2
 	VORR V7.B16, V4.B16, V4.B16
 	VBSL V11.B16, V13.B16, V1.B16
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
 	WORD $0x6e63e4a4 // fcmge v4.2d, v5.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	VAND V27.B16, V8.B16, V1.B16
+	VAND V28.B16, V8.B16, V1.B16
 	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x4e7ce464 // fcmeq v4.2d, v3.2d, v28.2d
-	VBIF V4.B16, V14.B16, V15.B16
-	WORD $0x6efce465 // fcmgt v5.2d, v3.2d, v28.2d
-	VBSL V15.B16, V1.B16, V5.B16
+	WORD $0x4e6ae464 // fcmeq v4.2d, v3.2d, v10.2d
+	VBIF V4.B16, V15.B16, V16.B16
+	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
+	VBSL V16.B16, V1.B16, V5.B16
 	FMOVQ 96(R12), F1
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	WORD $0x4efbd400 // fsub v0.2d, v0.2d, v27.2d
+	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	WORD $0x6e7ce441 // fcmge v1.2d, v2.2d, v28.2d
+	WORD $0x6e6ae441 // fcmge v1.2d, v2.2d, v10.2d
 	VAND V1.B16, V4.B16, V1.B16
-	VBSL V0.B16, V28.B16, V1.B16
-	WORD $0x6ee2e780 // fcmgt v0.2d, v28.2d, v2.2d
+	VBSL V0.B16, V10.B16, V1.B16
+	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
 	FMOVQ 352(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD 0(R3), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD $(1.0), F1
-	WORD $0x6efce421 // fcmgt v1.2d, v1.2d, v28.2d
+	WORD $0x6eeae421 // fcmgt v1.2d, v1.2d, v10.2d
 	VAND V0.B16, V1.B16, V0.B16
 	WORD $0x4e7dd41d // fadd v29.2d, v0.2d, v29.2d
 	ADD $8, R0
@@ -1987,7 +1988,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 3 × 2 elements, 1 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 12 fetch, 18 less, 15 lesseq, 33 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
+	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 12 fetch, 18 less, 15 lesseq, 33 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
 	FMOVQ 0(R2), F0
 	FMOVQ 288(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
@@ -1997,7 +1998,7 @@ unrolled:
 	WORD $0x6e64e426 // fcmge v6.2d, v1.2d, v4.2d
 	VAND V6.B16, V2.B16, V2.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x6efbe4c7 // fcmgt v7.2d, v6.2d, v27.2d
+	WORD $0x6efce4c7 // fcmgt v7.2d, v6.2d, v28.2d
 	FMOVQ 16(R12), F8
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
@@ -2008,7 +2009,7 @@ unrolled:
 	WORD $0x6e69e42b // fcmge v11.2d, v1.2d, v9.2d
 	VAND V11.B16, V2.B16, V2.B16
 	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
-	WORD $0x6efbe56c // fcmgt v12.2d, v11.2d, v27.2d
+	WORD $0x6efce56c // fcmgt v12.2d, v11.2d, v28.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
 	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
@@ -2018,7 +2019,7 @@ unrolled:
 	VAND V13.B16, V2.B16, V2.B16
 	FMOVQ 32(R0), F13
 	WORD $0x4eedd54e // fsub v14.2d, v10.2d, v13.2d
-	WORD $0x6efbe5cf // fcmgt v15.2d, v14.2d, v27.2d
+	WORD $0x6efce5cf // fcmgt v15.2d, v14.2d, v28.2d
 	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
 	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
@@ -2036,43 +2037,43 @@ unrolled:
 	FMOVQ 32(R12), F1
 	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
 	FMOVQ 48(R12), F10
-	VBIF V2.B16, V27.B16, V10.B16
+	VBIF V2.B16, V28.B16, V10.B16
 	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
 	FMOVQ 64(R12), F13
 	VAND V13.B16, V10.B16, V16.B16
 	WORD $0x6ee5e431 // fcmgt v17.2d, v1.2d, v5.2d
-	VORR V27.B16, V16.B16, V16.B16
+	VORR V28.B16, V16.B16, V16.B16
 	FMOVQ 48(R12), F18
-	VBIF V17.B16, V27.B16, V18.B16
+	VBIF V17.B16, V28.B16, V18.B16
 	FMOVQ 80(R12), F19
 	WORD $0x6e73e614 // fcmge v20.2d, v16.2d, v19.2d
 	WORD $0x6e72dcb2 // fmul v18.2d, v5.2d, v18.2d
 	FMOVQ 96(R12), F21
-	VBIF V20.B16, V27.B16, V21.B16
+	VBIF V20.B16, V28.B16, V21.B16
 	WORD $0x4ef5d616 // fsub v22.2d, v16.2d, v21.2d
 	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
 	WORD $0x6e70fed0 // fdiv v16.2d, v22.2d, v16.2d
 	VAND V13.B16, V18.B16, V21.B16
 	WORD $0x6ee8e436 // fcmgt v22.2d, v1.2d, v8.2d
-	VORR V27.B16, V21.B16, V21.B16
+	VORR V28.B16, V21.B16, V21.B16
 	FMOVQ 48(R12), F23
-	VBIF V22.B16, V27.B16, V23.B16
+	VBIF V22.B16, V28.B16, V23.B16
 	WORD $0x6e73e6b8 // fcmge v24.2d, v21.2d, v19.2d
 	WORD $0x6e77dd17 // fmul v23.2d, v8.2d, v23.2d
 	FMOVQ 96(R12), F25
-	VBIF V24.B16, V27.B16, V25.B16
+	VBIF V24.B16, V28.B16, V25.B16
 	WORD $0x4ef9d6ba // fsub v26.2d, v21.2d, v25.2d
 	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
 	WORD $0x6e75ff55 // fdiv v21.2d, v26.2d, v21.2d
 	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
 	VAND V13.B16, V23.B16, V26.B16
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F1
-	WORD $0x4e79cc2d // fmla v13.2d, v1.2d, v25.2d
-	VORR V27.B16, V26.B16, V26.B16
+	FMOVQ 112(R12), F27
+	FMOVQ 128(R12), F13
+	WORD $0x4e79cdbb // fmla v27.2d, v13.2d, v25.2d
+	VORR V28.B16, V26.B16, V26.B16
 	FMOVQ 144(R12), F1
-	WORD $0x4e79cda1 // fmla v1.2d, v13.2d, v25.2d
-	WORD $0x6e73e74d // fcmge v13.2d, v26.2d, v19.2d
+	WORD $0x4e79cf61 // fmla v1.2d, v27.2d, v25.2d
+	WORD $0x6e73e75b // fcmge v27.2d, v26.2d, v19.2d
 	FMOVQ 160(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
 	FMOVQ 176(R12), F1
@@ -2084,31 +2085,29 @@ unrolled:
 	FMOVQ 224(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
 	FMOVQ 96(R12), F1
-	VBIF V13.B16, V27.B16, V1.B16
+	VBIF V27.B16, V28.B16, V1.B16
 	WORD $0x4ee1d759 // fsub v25.2d, v26.2d, v1.2d
 	WORD $0x4e61d741 // fadd v1.2d, v26.2d, v1.2d
 	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
 	WORD $0x6e75deb9 // fmul v25.2d, v21.2d, v21.2d
 	FMOVQ 112(R12), F26
-	FMOVQ F14, 16(RSP)
-	FMOVQ 128(R12), F14
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
-	FMOVQ 144(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 144(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 160(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
-	FMOVQ 176(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 192(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
-	FMOVQ 208(R12), F14
-	WORD $0x4e79cf4e // fmla v14.2d, v26.2d, v25.2d
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
 	FMOVQ 224(R12), F26
-	WORD $0x4e79cdda // fmla v26.2d, v14.2d, v25.2d
-	WORD $0x6e61dc2e // fmul v14.2d, v1.2d, v1.2d
-	VMOV V28.B16, V25.B16
+	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	VMOVI $0, V25.B16
 	WORD $0x4e73ce19 // fmla v25.2d, v16.2d, v19.2d
-	VAND V27.B16, V20.B16, V16.B16
+	VAND V28.B16, V20.B16, V16.B16
 	VUSHR $52, V10.D2, V10.D2
 	FMOVQ 240(R12), F19
 	VORR V19.B16, V10.B16, V10.B16
@@ -2117,22 +2116,22 @@ unrolled:
 	VBSL V20.B16, V19.B16, V2.B16
 	FMOVQ 112(R12), F19
 	FMOVQ 128(R12), F20
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	FMOVQ 144(R12), F20
-	WORD $0x4e6ece74 // fmla v20.2d, v19.2d, v14.2d
+	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
 	FMOVQ 160(R12), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	FMOVQ 176(R12), F20
-	WORD $0x4e6ece74 // fmla v20.2d, v19.2d, v14.2d
+	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
 	FMOVQ 192(R12), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	FMOVQ 208(R12), F20
-	WORD $0x4e6ece74 // fmla v20.2d, v19.2d, v14.2d
+	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
 	FMOVQ 224(R12), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	VMOV V28.B16, V14.B16
-	WORD $0x4e7aceae // fmla v14.2d, v21.2d, v26.2d
-	VAND V27.B16, V24.B16, V20.B16
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	VMOVI $0, V13.B16
+	WORD $0x4e7acead // fmla v13.2d, v21.2d, v26.2d
+	VAND V28.B16, V24.B16, V20.B16
 	VUSHR $52, V18.D2, V18.D2
 	FMOVQ 240(R12), F21
 	VORR V21.B16, V18.B16, V18.B16
@@ -2142,214 +2141,216 @@ unrolled:
 	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
 	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
-	VMOV V28.B16, V10.B16
+	VMOVI $0, V10.B16
 	WORD $0x4e73cc2a // fmla v10.2d, v1.2d, v19.2d
-	VAND V27.B16, V13.B16, V1.B16
-	VUSHR $52, V23.D2, V13.D2
-	VORR V21.B16, V13.B16, V13.B16
+	VAND V28.B16, V27.B16, V1.B16
+	VUSHR $52, V23.D2, V16.D2
+	VORR V21.B16, V16.B16, V16.B16
 	VBSL V24.B16, V26.B16, V22.B16
-	FMOVQ 304(R12), F16
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
-	WORD $0x4e7ce473 // fcmeq v19.2d, v3.2d, v28.2d
-	FMOVQ 320(R12), F23
-	FMOVQ 336(R12), F25
-	VBSL V23.B16, V25.B16, V19.B16
-	WORD $0x6efce463 // fcmgt v3.2d, v3.2d, v28.2d
-	VBSL V19.B16, V2.B16, V3.B16
+	FMOVQ 304(R12), F19
+	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
+	VMOVI $0, V23.B16
+	WORD $0x4e77e479 // fcmeq v25.2d, v3.2d, v23.2d
+	FMOVQ 320(R12), F27
+	FMOVQ 336(R12), F24
+	VBSL V27.B16, V24.B16, V25.B16
+	WORD $0x6ef7e463 // fcmgt v3.2d, v3.2d, v23.2d
+	VBSL V25.B16, V2.B16, V3.B16
 	WORD $0x4ef1d642 // fsub v2.2d, v18.2d, v17.2d
 	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
-	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
-	WORD $0x4e7ce4ae // fcmeq v14.2d, v5.2d, v28.2d
-	VBSL V23.B16, V25.B16, V14.B16
-	WORD $0x6efce4a5 // fcmgt v5.2d, v5.2d, v28.2d
-	VBSL V14.B16, V2.B16, V5.B16
-	WORD $0x4ef6d5a2 // fsub v2.2d, v13.2d, v22.2d
+	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
+	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
+	WORD $0x4e77e4ad // fcmeq v13.2d, v5.2d, v23.2d
+	VBSL V27.B16, V24.B16, V13.B16
+	WORD $0x6ef7e4a5 // fcmgt v5.2d, v5.2d, v23.2d
+	VBSL V13.B16, V2.B16, V5.B16
+	WORD $0x4ef6d602 // fsub v2.2d, v16.2d, v22.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
-	VAND V16.B16, V7.B16, V2.B16
+	VAND V19.B16, V7.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
 	FMOVQ 32(R12), F3
 	WORD $0x6ee0e467 // fcmgt v7.2d, v3.2d, v0.2d
-	WORD $0x6e70dc21 // fmul v1.2d, v1.2d, v16.2d
-	WORD $0x4e7ce50a // fcmeq v10.2d, v8.2d, v28.2d
-	VBSL V23.B16, V25.B16, V10.B16
-	WORD $0x6efce508 // fcmgt v8.2d, v8.2d, v28.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	WORD $0x4e77e50a // fcmeq v10.2d, v8.2d, v23.2d
+	VBSL V27.B16, V24.B16, V10.B16
+	WORD $0x6ef7e508 // fcmgt v8.2d, v8.2d, v23.2d
 	VBSL V10.B16, V1.B16, V8.B16
 	FMOVQ 48(R12), F1
-	VBIF V7.B16, V27.B16, V1.B16
-	VAND V16.B16, V12.B16, V10.B16
+	VBIF V7.B16, V28.B16, V1.B16
+	VAND V19.B16, V12.B16, V10.B16
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ 64(R12), F10
 	VAND V10.B16, V1.B16, V12.B16
 	WORD $0x6ee4e46d // fcmgt v13.2d, v3.2d, v4.2d
-	VORR V27.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F14
-	VBIF V13.B16, V27.B16, V14.B16
+	VORR V28.B16, V12.B16, V12.B16
+	FMOVQ 48(R12), F16
+	VBIF V13.B16, V28.B16, V16.B16
 	FMOVQ 80(R12), F17
 	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
-	VAND V16.B16, V15.B16, V15.B16
+	VAND V19.B16, V15.B16, V15.B16
 	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
-	WORD $0x6e6edc8e // fmul v14.2d, v4.2d, v14.2d
-	FMOVQ 96(R12), F15
-	VBIF V18.B16, V27.B16, V15.B16
-	WORD $0x4eefd593 // fsub v19.2d, v12.2d, v15.2d
-	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
-	WORD $0x6e6cfe6c // fdiv v12.2d, v19.2d, v12.2d
-	VAND V10.B16, V14.B16, V15.B16
-	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
-	VORR V27.B16, V15.B16, V15.B16
-	FMOVQ 48(R12), F19
-	VBIF V3.B16, V27.B16, V19.B16
-	WORD $0x6e71e5f4 // fcmge v20.2d, v15.2d, v17.2d
-	WORD $0x6e73dd33 // fmul v19.2d, v9.2d, v19.2d
-	FMOVQ 96(R12), F22
-	VBIF V20.B16, V27.B16, V22.B16
-	WORD $0x4ef6d5f7 // fsub v23.2d, v15.2d, v22.2d
-	WORD $0x4e76d5ef // fadd v15.2d, v15.2d, v22.2d
-	WORD $0x6e6ffeef // fdiv v15.2d, v23.2d, v15.2d
-	WORD $0x6e6cdd96 // fmul v22.2d, v12.2d, v12.2d
-	VAND V10.B16, V19.B16, V10.B16
-	FMOVQ 112(R12), F23
-	FMOVQ 128(R12), F25
-	WORD $0x4e76cf37 // fmla v23.2d, v25.2d, v22.2d
-	VORR V27.B16, V10.B16, V10.B16
-	FMOVQ 144(R12), F16
-	WORD $0x4e76cef0 // fmla v16.2d, v23.2d, v22.2d
-	WORD $0x6e71e551 // fcmge v17.2d, v10.2d, v17.2d
-	FMOVQ 160(R12), F23
-	WORD $0x4e76ce17 // fmla v23.2d, v16.2d, v22.2d
-	FMOVQ 176(R12), F16
-	WORD $0x4e76cef0 // fmla v16.2d, v23.2d, v22.2d
-	FMOVQ 192(R12), F23
-	WORD $0x4e76ce17 // fmla v23.2d, v16.2d, v22.2d
-	FMOVQ 208(R12), F16
-	WORD $0x4e76cef0 // fmla v16.2d, v23.2d, v22.2d
-	FMOVQ 224(R12), F23
-	WORD $0x4e76ce17 // fmla v23.2d, v16.2d, v22.2d
+	WORD $0x6e70dc8f // fmul v15.2d, v4.2d, v16.2d
 	FMOVQ 96(R12), F16
-	VBIF V17.B16, V27.B16, V16.B16
-	WORD $0x4ef0d556 // fsub v22.2d, v10.2d, v16.2d
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x6e6afeca // fdiv v10.2d, v22.2d, v10.2d
-	WORD $0x6e6fddf0 // fmul v16.2d, v15.2d, v15.2d
-	FMOVQ 112(R12), F22
-	WORD $0x4e70cf36 // fmla v22.2d, v25.2d, v16.2d
-	FMOVQ 144(R12), F25
-	WORD $0x4e70ced9 // fmla v25.2d, v22.2d, v16.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e70cf36 // fmla v22.2d, v25.2d, v16.2d
-	FMOVQ 176(R12), F25
-	WORD $0x4e70ced9 // fmla v25.2d, v22.2d, v16.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e70cf36 // fmla v22.2d, v25.2d, v16.2d
-	FMOVQ 208(R12), F25
-	WORD $0x4e70ced9 // fmla v25.2d, v22.2d, v16.2d
-	FMOVQ 224(R12), F22
-	WORD $0x4e70cf36 // fmla v22.2d, v25.2d, v16.2d
-	WORD $0x6e6add50 // fmul v16.2d, v10.2d, v10.2d
-	VMOV V28.B16, V25.B16
-	WORD $0x4e77cd99 // fmla v25.2d, v12.2d, v23.2d
-	VAND V27.B16, V18.B16, V12.B16
+	VBIF V18.B16, V28.B16, V16.B16
+	WORD $0x4ef0d594 // fsub v20.2d, v12.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x6e6cfe8c // fdiv v12.2d, v20.2d, v12.2d
+	VAND V10.B16, V15.B16, V16.B16
+	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
+	VORR V28.B16, V16.B16, V16.B16
+	FMOVQ 48(R12), F20
+	VBIF V3.B16, V28.B16, V20.B16
+	WORD $0x6e71e616 // fcmge v22.2d, v16.2d, v17.2d
+	WORD $0x6e74dd34 // fmul v20.2d, v9.2d, v20.2d
+	FMOVQ 96(R12), F25
+	VBIF V22.B16, V28.B16, V25.B16
+	WORD $0x4ef9d618 // fsub v24.2d, v16.2d, v25.2d
+	WORD $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
+	WORD $0x6e70ff10 // fdiv v16.2d, v24.2d, v16.2d
+	WORD $0x6e6cdd98 // fmul v24.2d, v12.2d, v12.2d
+	VAND V10.B16, V20.B16, V10.B16
+	FMOVQ 112(R12), F25
+	FMOVQ 128(R12), F27
+	WORD $0x4e78cf79 // fmla v25.2d, v27.2d, v24.2d
+	VORR V28.B16, V10.B16, V10.B16
+	FMOVQ 144(R12), F19
+	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
+	WORD $0x6e71e551 // fcmge v17.2d, v10.2d, v17.2d
+	FMOVQ 160(R12), F25
+	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
+	FMOVQ 176(R12), F19
+	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
+	FMOVQ 192(R12), F25
+	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
+	FMOVQ 208(R12), F19
+	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
+	FMOVQ 224(R12), F25
+	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
+	FMOVQ 96(R12), F19
+	VBIF V17.B16, V28.B16, V19.B16
+	WORD $0x4ef3d558 // fsub v24.2d, v10.2d, v19.2d
+	WORD $0x4e73d54a // fadd v10.2d, v10.2d, v19.2d
+	WORD $0x6e6aff0a // fdiv v10.2d, v24.2d, v10.2d
+	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
+	FMOVQ 112(R12), F24
+	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
+	FMOVQ 144(R12), F27
+	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
+	FMOVQ 160(R12), F24
+	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
+	FMOVQ 176(R12), F27
+	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
+	FMOVQ 192(R12), F24
+	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
+	FMOVQ 208(R12), F27
+	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
+	FMOVQ 224(R12), F24
+	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
+	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
+	VMOV V23.B16, V27.B16
+	WORD $0x4e79cd9b // fmla v27.2d, v12.2d, v25.2d
+	VAND V28.B16, V18.B16, V12.B16
 	VUSHR $52, V1.D2, V1.D2
 	VORR V21.B16, V1.B16, V1.B16
-	VBSL V24.B16, V26.B16, V7.B16
-	FMOVQ 112(R12), F18
-	FMOVQ 128(R12), F23
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	FMOVQ 144(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 160(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 192(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	FMOVQ 208(R12), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 224(R12), F18
-	WORD $0x4e70cef2 // fmla v18.2d, v23.2d, v16.2d
-	VMOV V28.B16, V16.B16
-	WORD $0x4e76cdf0 // fmla v16.2d, v15.2d, v22.2d
-	VAND V27.B16, V20.B16, V15.B16
-	VUSHR $52, V14.D2, V14.D2
-	VORR V21.B16, V14.B16, V14.B16
-	VBSL V24.B16, V26.B16, V13.B16
+	FMOVQ 256(R12), F18
+	VBSL V18.B16, V26.B16, V7.B16
+	FMOVQ 112(R12), F25
+	FMOVQ 128(R12), F18
+	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
+	FMOVQ 144(R12), F18
+	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
+	FMOVQ 160(R12), F25
+	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
+	FMOVQ 176(R12), F18
+	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
+	FMOVQ 192(R12), F25
+	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
+	FMOVQ 208(R12), F18
+	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
+	FMOVQ 224(R12), F25
+	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
+	VMOV V23.B16, V18.B16
+	WORD $0x4e78ce12 // fmla v18.2d, v16.2d, v24.2d
+	VAND V28.B16, V22.B16, V16.B16
+	VUSHR $52, V15.D2, V15.D2
+	VORR V21.B16, V15.B16, V15.B16
+	FMOVQ 256(R12), F19
+	VBSL V19.B16, V26.B16, V13.B16
 	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	VMOV V28.B16, V7.B16
-	WORD $0x4e72cd47 // fmla v7.2d, v10.2d, v18.2d
-	VAND V27.B16, V17.B16, V10.B16
-	VUSHR $52, V19.D2, V12.D2
+	WORD $0x4e7bd421 // fadd v1.2d, v1.2d, v27.2d
+	VMOV V23.B16, V7.B16
+	WORD $0x4e79cd47 // fmla v7.2d, v10.2d, v25.2d
+	VAND V28.B16, V17.B16, V10.B16
+	VUSHR $52, V20.D2, V12.D2
 	VORR V21.B16, V12.B16, V12.B16
-	VBSL V24.B16, V26.B16, V3.B16
+	VBSL V19.B16, V26.B16, V3.B16
 	FMOVQ 304(R12), F17
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
-	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x4eedd5ed // fsub v13.2d, v15.2d, v13.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
-	WORD $0x4e7ce40e // fcmeq v14.2d, v0.2d, v28.2d
-	FMOVQ 336(R12), F15
-	FMOVQ 320(R12), F16
-	VBIF V14.B16, V16.B16, V15.B16
-	WORD $0x6efce412 // fcmgt v18.2d, v0.2d, v28.2d
-	VBSL V15.B16, V1.B16, V18.B16
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x4e77e40f // fcmeq v15.2d, v0.2d, v23.2d
+	FMOVQ 336(R12), F16
+	FMOVQ 320(R12), F18
+	VBIF V15.B16, V18.B16, V16.B16
+	WORD $0x6ef7e413 // fcmgt v19.2d, v0.2d, v23.2d
+	VBSL V16.B16, V1.B16, V19.B16
 	FMOVQ 96(R12), F1
-	WORD $0x6e61de4f // fmul v15.2d, v18.2d, v1.2d
-	WORD $0x4ee2d5e2 // fsub v2.2d, v15.2d, v2.2d
+	WORD $0x6e61de70 // fmul v16.2d, v19.2d, v1.2d
+	WORD $0x4ee2d602 // fsub v2.2d, v16.2d, v2.2d
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x4ee3d583 // fsub v3.2d, v12.2d, v3.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e7ce487 // fcmeq v7.2d, v4.2d, v28.2d
+	WORD $0x4e77e487 // fcmeq v7.2d, v4.2d, v23.2d
 	FMOVQ 336(R12), F10
-	VBIF V7.B16, V16.B16, V10.B16
-	WORD $0x6efce48c // fcmgt v12.2d, v4.2d, v28.2d
+	VBIF V7.B16, V18.B16, V10.B16
+	WORD $0x6ef7e48c // fcmgt v12.2d, v4.2d, v23.2d
 	VBSL V10.B16, V13.B16, V12.B16
 	WORD $0x6e61dd8a // fmul v10.2d, v12.2d, v1.2d
 	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
-	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
+	WORD $0x4efcd442 // fsub v2.2d, v2.2d, v28.2d
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e71dc62 // fmul v2.2d, v3.2d, v17.2d
-	WORD $0x4e7ce523 // fcmeq v3.2d, v9.2d, v28.2d
+	WORD $0x4e77e523 // fcmeq v3.2d, v9.2d, v23.2d
 	FMOVQ 336(R12), F10
-	VBIT V3.B16, V10.B16, V16.B16
-	WORD $0x6efce52a // fcmgt v10.2d, v9.2d, v28.2d
-	VBSL V16.B16, V2.B16, V10.B16
+	VBIT V3.B16, V10.B16, V18.B16
+	WORD $0x6ef7e52a // fcmgt v10.2d, v9.2d, v23.2d
+	VBSL V18.B16, V2.B16, V10.B16
 	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
 	WORD $0x4ee8d421 // fsub v1.2d, v1.2d, v8.2d
-	WORD $0x6e7ce4c2 // fcmge v2.2d, v6.2d, v28.2d
-	VAND V2.B16, V14.B16, V2.B16
-	VBSL V0.B16, V28.B16, V2.B16
-	WORD $0x6ee6e780 // fcmgt v0.2d, v28.2d, v6.2d
+	WORD $0x6e77e4c2 // fcmge v2.2d, v6.2d, v23.2d
+	VAND V2.B16, V15.B16, V2.B16
+	VBSL V0.B16, V23.B16, V2.B16
+	WORD $0x6ee6e6e0 // fcmgt v0.2d, v23.2d, v6.2d
 	FMOVQ 352(R12), F6
 	VBSL V2.B16, V6.B16, V0.B16
-	WORD $0x4efbd4a2 // fsub v2.2d, v5.2d, v27.2d
+	WORD $0x4efcd4a2 // fsub v2.2d, v5.2d, v28.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	WORD $0x6e7ce564 // fcmge v4.2d, v11.2d, v28.2d
+	WORD $0x6e77e564 // fcmge v4.2d, v11.2d, v23.2d
 	VAND V4.B16, V7.B16, V4.B16
-	VBSL V2.B16, V28.B16, V4.B16
-	WORD $0x6eebe782 // fcmgt v2.2d, v28.2d, v11.2d
+	VBSL V2.B16, V23.B16, V4.B16
+	WORD $0x6eebe6e2 // fcmgt v2.2d, v23.2d, v11.2d
 	VBSL V4.B16, V6.B16, V2.B16
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4efcd421 // fsub v1.2d, v1.2d, v28.2d
 	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
 	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
 	FMOVQ 0(R3), F4
 	WORD $0x4e64cc1d // fmla v29.2d, v0.2d, v4.2d
-	FMOVQ 16(RSP), F0
-	WORD $0x6e7ce404 // fcmge v4.2d, v0.2d, v28.2d
-	VAND V4.B16, V3.B16, V3.B16
-	VBSL V1.B16, V28.B16, V3.B16
-	WORD $0x6ee0e780 // fcmgt v0.2d, v28.2d, v0.2d
-	VBSL V3.B16, V6.B16, V0.B16
-	FMOVQ 16(R3), F1
-	WORD $0x4e61cc5e // fmla v30.2d, v2.2d, v1.2d
-	FMOVQ 32(R3), F1
-	WORD $0x4e61cc1f // fmla v31.2d, v0.2d, v1.2d
+	WORD $0x6e77e5c0 // fcmge v0.2d, v14.2d, v23.2d
+	VAND V0.B16, V3.B16, V0.B16
+	VBSL V1.B16, V23.B16, V0.B16
+	WORD $0x6eeee6e1 // fcmgt v1.2d, v23.2d, v14.2d
+	VBSL V0.B16, V6.B16, V1.B16
+	FMOVQ 16(R3), F0
+	WORD $0x4e60cc5e // fmla v30.2d, v2.2d, v0.2d
+	FMOVQ 32(R3), F0
+	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
 	ADD $48, R0
 	ADD $48, R1
 	ADD $48, R2

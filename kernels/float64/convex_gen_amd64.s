@@ -3128,22 +3128,23 @@ TEXT ·logBarrierAVX2(SB), $256-41
 	VMINPD       Y0, Y1, Y0
 	VSQRTPD      Y0, Y0
 	VMOVAPD      Y0, 32(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y0, Y14
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y0, Y15
 	VXORPD       Y0, Y0, Y0
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y15
-	VMULPD       Y14, Y14, Y1
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y1
 	VMOVAPD      Y1, 64(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y1
+	VMULPD       Y15, Y15, Y1
 	VMOVAPD      Y1, 96(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y1
+	VMOVAPD      Y1, 128(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VMOVAPD      Y2, 128(R13)
+	VMOVAPD      Y2, 160(R13)
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y1, Y1
-	VANDPD       c8000000000000000x4<>+0(SB), Y14, Y3
+	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y3
 	VORPD        Y3, Y2, Y2
-	VMULPD       Y0, Y14, Y0
+	VMULPD       Y0, Y15, Y0
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	VMOVAPD      Y0, 160(R13)
+	VMOVAPD      Y0, 192(R13)
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -3158,10 +3159,10 @@ careful:
 single:
 	VMOVUPD      (SI), Y0
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y1
-	VSUBPD       Y15, Y1, Y1
+	VSUBPD       64(R13), Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y2
-	VMAXPD       96(R13), Y2, Y3
+	VMAXPD       128(R13), Y2, Y3
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y4
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
 	VBLENDVPD    Y4, c43f0000000000000x4<>+0(SB), Y5, Y6
@@ -3180,25 +3181,25 @@ single:
 	VXORPD       c8000000000000000x4<>+0(SB), Y3, Y4
 	VADDPD       Y7, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
-	VMULPD       Y4, Y14, Y6
+	VMULPD       Y4, Y15, Y6
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y2, Y2
-	VMOVAPD      96(R13), Y8
+	VMOVAPD      128(R13), Y8
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y8, Y8
 	VORPD        Y8, Y2, Y8
-	VBLENDVPD    Y8, 160(R13), Y6, Y6
+	VBLENDVPD    Y8, 192(R13), Y6, Y6
 	VMULPD       Y6, Y6, Y6
 	VMULPD       Y4, Y1, Y4
 	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y9
-	VORPD        128(R13), Y9, Y9
+	VORPD        160(R13), Y9, Y9
 	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPD    Y2, Y9, Y10, Y2
 	VBLENDVPD    Y8, Y2, Y4, Y2
 	VFMADD213PD  Y6, Y2, Y2
 	VBLENDVPD    Y8, c7ff0000000000000x4<>+0(SB), Y5, Y4
 	VMULPD       Y4, Y2, Y2
-	VORPD        Y14, Y1, Y4
+	VORPD        Y15, Y1, Y4
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      64(R13), Y6
+	VMOVAPD      96(R13), Y6
 	VFMADD231PD  Y1, Y1, Y6
 	VBLENDVPD    Y4, Y5, Y6, Y4
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y5
@@ -3213,7 +3214,7 @@ single:
 	VADDPD       Y2, Y1, Y1
 	VBROADCASTSD c0000000000000001x4<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
-	VDIVPD       Y1, Y14, Y1
+	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VMAXPD       Y0, Y2, Y0
@@ -3234,10 +3235,10 @@ partial:
 part:
 	VMOVSD       (SI), X0
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y1
-	VSUBPD       Y15, Y1, Y1
+	VSUBPD       64(R13), Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y2
-	VMAXPD       96(R13), Y2, Y3
+	VMAXPD       128(R13), Y2, Y3
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y4
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
 	VBLENDVPD    Y4, c43f0000000000000x4<>+0(SB), Y5, Y6
@@ -3256,25 +3257,25 @@ part:
 	VXORPD       c8000000000000000x4<>+0(SB), Y3, Y4
 	VADDPD       Y7, Y4, Y4
 	VPSLLQ       $0x34, Y4, Y4
-	VMULPD       Y4, Y14, Y6
+	VMULPD       Y4, Y15, Y6
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y2, Y2
-	VMOVAPD      96(R13), Y8
+	VMOVAPD      128(R13), Y8
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y8, Y8
 	VORPD        Y8, Y2, Y8
-	VBLENDVPD    Y8, 160(R13), Y6, Y6
+	VBLENDVPD    Y8, 192(R13), Y6, Y6
 	VMULPD       Y6, Y6, Y6
 	VMULPD       Y4, Y1, Y4
 	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y9
-	VORPD        128(R13), Y9, Y9
+	VORPD        160(R13), Y9, Y9
 	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y10
 	VBLENDVPD    Y2, Y9, Y10, Y2
 	VBLENDVPD    Y8, Y2, Y4, Y2
 	VFMADD213PD  Y6, Y2, Y2
 	VBLENDVPD    Y8, c7ff0000000000000x4<>+0(SB), Y5, Y4
 	VMULPD       Y4, Y2, Y2
-	VORPD        Y14, Y1, Y4
+	VORPD        Y15, Y1, Y4
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      64(R13), Y6
+	VMOVAPD      96(R13), Y6
 	VFMADD231PD  Y1, Y1, Y6
 	VBLENDVPD    Y4, Y5, Y6, Y4
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y5
@@ -3289,7 +3290,7 @@ part:
 	VADDPD       Y2, Y1, Y1
 	VBROADCASTSD c0000000000000001x4<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
-	VDIVPD       Y1, Y14, Y1
+	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VMAXPD       Y0, Y2, Y0
@@ -3338,100 +3339,100 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 1 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
+	// 4 × 4 elements, 0 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	VMOVUPD      (SI), Y0
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y1
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y1
+	VMOVAPD      64(R13), Y2
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y2, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VMOVUPD      32(SI), Y2
-	VORPD        Y14, Y1, Y3
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y2, Y4
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
-	VMOVAPD      64(R13), Y5
-	VFMADD231PD  Y1, Y1, Y5
-	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y5, Y3
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VMOVUPD      64(SI), Y6
-	VORPD        Y14, Y4, Y7
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y8
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y8, Y3
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y6, Y8
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMOVAPD      64(R13), Y9
-	VFMADD231PD  Y4, Y4, Y9
-	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y8
-	VMOVUPD      96(SI), Y10
-	VORPD        Y14, Y8, Y11
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y12
-	VANDPD       Y12, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y7
-	VANDPD       Y7, Y3, Y3
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y10, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMOVAPD      64(R13), Y12
-	VFMADD231PD  Y8, Y8, Y12
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y12, Y11
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
-	VORPD        Y14, Y7, Y13
-	VMOVAPD      Y10, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y10
-	VMOVAPD      64(R13), Y11
-	VFMADD231PD  Y7, Y7, Y11
-	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y11, Y10
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y13
-	VANDPD       Y13, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y10
-	VANDPD       Y10, Y3, Y3
-	VMOVMSKPD    Y3, AX
+	VMOVUPD      32(SI), Y3
+	VORPD        Y15, Y1, Y4
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y3, Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      96(R13), Y6
+	VFMADD231PD  Y1, Y1, Y6
+	VBLENDVPD    Y4, c3ff0000000000000x4<>+0(SB), Y6, Y4
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y2, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VMOVUPD      64(SI), Y7
+	VORPD        Y15, Y5, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y9
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y4
+	VANDPD       Y4, Y9, Y4
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y7, Y9
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y10
+	VFMADD231PD  Y5, Y5, Y10
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y10, Y8
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y2, Y9
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y9
+	VMOVUPD      96(SI), Y11
+	VORPD        Y15, Y9, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y13
+	VANDPD       Y13, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y11, Y8
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMOVAPD      96(R13), Y13
+	VFMADD231PD  Y9, Y9, Y13
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y13, Y12
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y8, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VORPD        Y15, Y2, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y12
+	VANDPD       Y12, Y4, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y12
+	VFMADD231PD  Y2, Y2, Y12
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y12, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMOVMSKPD    Y4, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VSQRTPD      Y5, Y3
-	VADDPD       Y3, Y1, Y1
-	VBROADCASTSD c0000000000000001x4<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y14, Y1
+	VSQRTPD      Y6, Y4
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD c0000000000000001x4<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y0, Y5, Y0
+	VXORPD       Y6, Y6, Y6
+	VMAXPD       Y0, Y6, Y0
 	VADDPD       Y1, Y0, Y0
-	VSQRTPD      Y9, Y1
-	VADDPD       Y1, Y4, Y1
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y14, Y1
+	VSQRTPD      Y10, Y1
+	VADDPD       Y1, Y5, Y1
+	VMAXPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
-	VMAXPD       Y2, Y5, Y2
-	VADDPD       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPD       Y0, Y2, Y0
-	VMOVUPD      Y0, (DI)
-	VSQRTPD      Y12, Y0
-	VADDPD       Y0, Y8, Y0
-	VMAXPD       Y0, Y3, Y0
-	VDIVPD       Y0, Y14, Y0
-	VMULPD       32(R13), Y0, Y0
-	VMAXPD       Y6, Y5, Y4
-	VADDPD       Y0, Y4, Y0
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPD      Y1, 32(DI)
-	VSQRTPD      Y11, Y1
-	VADDPD       Y1, Y7, Y1
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y14, Y1
-	VMULPD       32(R13), Y1, Y1
-	VMAXPD       192(R13), Y5, Y3
+	VMAXPD       Y3, Y6, Y3
 	VADDPD       Y1, Y3, Y1
-	VMAXPD       Y0, Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVUPD      Y0, (DI)
+	VSQRTPD      Y13, Y0
+	VADDPD       Y0, Y9, Y0
+	VMAXPD       Y0, Y4, Y0
+	VDIVPD       Y0, Y15, Y0
+	VMULPD       32(R13), Y0, Y0
+	VMAXPD       Y7, Y6, Y5
+	VADDPD       Y0, Y5, Y0
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPD      Y1, 32(DI)
+	VSQRTPD      Y12, Y1
+	VADDPD       Y1, Y2, Y1
+	VMAXPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y15, Y1
+	VMULPD       32(R13), Y1, Y1
+	VMAXPD       Y11, Y6, Y2
+	VADDPD       Y1, Y2, Y1
+	VMAXPD       Y0, Y3, Y0
 	VMOVUPD      Y0, 64(DI)
-	VMAXPD       Y1, Y2, Y0
+	VMAXPD       Y1, Y3, Y0
 	VMOVUPD      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -3443,100 +3444,100 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 1 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
+	// 4 × 4 elements, 0 spills: 8 add, 4 and, 7 both, 4 div, 4 equal, 4 fetch, 8 lesseq, 12 max, 8 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 4 sqrt.
 	VMOVUPD      (SI), Y0
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y1
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y1
+	VMOVAPD      64(R13), Y2
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y2, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VMOVUPD      32(SI), Y2
-	VORPD        Y14, Y1, Y3
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y2, Y4
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
-	VMOVAPD      64(R13), Y5
-	VFMADD231PD  Y1, Y1, Y5
-	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y5, Y3
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VMOVUPD      64(SI), Y6
-	VORPD        Y14, Y4, Y7
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y8
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
-	VANDPD       Y3, Y8, Y3
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y6, Y8
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMOVAPD      64(R13), Y9
-	VFMADD231PD  Y4, Y4, Y9
-	VBLENDVPD    Y7, c3ff0000000000000x4<>+0(SB), Y9, Y7
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y8
-	VMOVUPD      96(SI), Y10
-	VORPD        Y14, Y8, Y11
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y12
-	VANDPD       Y12, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y7
-	VANDPD       Y7, Y3, Y3
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y10, Y7
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
-	VMOVAPD      64(R13), Y12
-	VFMADD231PD  Y8, Y8, Y12
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y12, Y11
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y15, Y7
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
-	VORPD        Y14, Y7, Y13
-	VMOVAPD      Y10, 192(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y10
-	VANDPD       Y10, Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y10
-	VMOVAPD      64(R13), Y11
-	VFMADD231PD  Y7, Y7, Y11
-	VBLENDVPD    Y10, c3ff0000000000000x4<>+0(SB), Y11, Y10
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y13
-	VANDPD       Y13, Y3, Y3
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y10
-	VANDPD       Y10, Y3, Y3
-	VMOVMSKPD    Y3, AX
+	VMOVUPD      32(SI), Y3
+	VORPD        Y15, Y1, Y4
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y3, Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
+	VMOVAPD      96(R13), Y6
+	VFMADD231PD  Y1, Y1, Y6
+	VBLENDVPD    Y4, c3ff0000000000000x4<>+0(SB), Y6, Y4
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y2, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VMOVUPD      64(SI), Y7
+	VORPD        Y15, Y5, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y9
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y4
+	VANDPD       Y4, Y9, Y4
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y7, Y9
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y10
+	VFMADD231PD  Y5, Y5, Y10
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y10, Y8
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y2, Y9
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y9
+	VMOVUPD      96(SI), Y11
+	VORPD        Y15, Y9, Y12
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y13
+	VANDPD       Y13, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y11, Y8
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
+	VMOVAPD      96(R13), Y13
+	VFMADD231PD  Y9, Y9, Y13
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y13, Y12
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y8, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VORPD        Y15, Y2, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y12
+	VANDPD       Y12, Y4, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y8
+	VMOVAPD      96(R13), Y12
+	VFMADD231PD  Y2, Y2, Y12
+	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y12, Y8
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y14
+	VANDPD       Y14, Y4, Y4
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y8
+	VANDPD       Y8, Y4, Y4
+	VMOVMSKPD    Y4, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VSQRTPD      Y5, Y3
-	VADDPD       Y3, Y1, Y1
-	VBROADCASTSD c0000000000000001x4<>+0(SB), Y3
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y14, Y1
+	VSQRTPD      Y6, Y4
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD c0000000000000001x4<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y0, Y5, Y0
+	VXORPD       Y6, Y6, Y6
+	VMAXPD       Y0, Y6, Y0
 	VADDPD       Y1, Y0, Y0
-	VSQRTPD      Y9, Y1
-	VADDPD       Y1, Y4, Y1
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y14, Y1
+	VSQRTPD      Y10, Y1
+	VADDPD       Y1, Y5, Y1
+	VMAXPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y15, Y1
 	VMULPD       32(R13), Y1, Y1
-	VMAXPD       Y2, Y5, Y2
-	VADDPD       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPD       Y0, Y2, Y0
-	VMOVNTPD     Y0, (DI)
-	VSQRTPD      Y12, Y0
-	VADDPD       Y0, Y8, Y0
-	VMAXPD       Y0, Y3, Y0
-	VDIVPD       Y0, Y14, Y0
-	VMULPD       32(R13), Y0, Y0
-	VMAXPD       Y6, Y5, Y4
-	VADDPD       Y0, Y4, Y0
-	VMAXPD       Y1, Y2, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VSQRTPD      Y11, Y1
-	VADDPD       Y1, Y7, Y1
-	VMAXPD       Y1, Y3, Y1
-	VDIVPD       Y1, Y14, Y1
-	VMULPD       32(R13), Y1, Y1
-	VMAXPD       192(R13), Y5, Y3
+	VMAXPD       Y3, Y6, Y3
 	VADDPD       Y1, Y3, Y1
-	VMAXPD       Y0, Y2, Y0
+	VMOVAPD      (R13), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVNTPD     Y0, (DI)
+	VSQRTPD      Y13, Y0
+	VADDPD       Y0, Y9, Y0
+	VMAXPD       Y0, Y4, Y0
+	VDIVPD       Y0, Y15, Y0
+	VMULPD       32(R13), Y0, Y0
+	VMAXPD       Y7, Y6, Y5
+	VADDPD       Y0, Y5, Y0
+	VMAXPD       Y1, Y3, Y1
+	VMOVNTPD     Y1, 32(DI)
+	VSQRTPD      Y12, Y1
+	VADDPD       Y1, Y2, Y1
+	VMAXPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y15, Y1
+	VMULPD       32(R13), Y1, Y1
+	VMAXPD       Y11, Y6, Y2
+	VADDPD       Y1, Y2, Y1
+	VMAXPD       Y0, Y3, Y0
 	VMOVNTPD     Y0, 64(DI)
-	VMAXPD       Y1, Y2, Y0
+	VMAXPD       Y1, Y3, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -4012,19 +4013,19 @@ unusual:
 
 // func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·logBarrierWeightedAVX2(SB), $448-49
+TEXT ·logBarrierWeightedAVX2(SB), $416-49
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD leastArg+32(FP), Y0
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSD tArg+40(FP), Y0
 	VMOVAPD      Y0, 32(R13)
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y15, Y0
+	VXORPD       Y0, Y0, Y0
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, 64(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
@@ -4043,7 +4044,7 @@ careful:
 single:
 	VMOVUPD      (R8), Y0
 	VMULPD       32(R13), Y0, Y1
-	VMAXPD       Y15, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
 	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
 	VSQRTPD      Y1, Y1
@@ -4079,21 +4080,21 @@ single:
 	VORPD        Y4, Y7, Y11
 	VANDPD       c8000000000000000x4<>+0(SB), Y3, Y13
 	VORPD        96(R13), Y13, Y13
-	VMULPD       Y15, Y3, Y14
+	VMULPD       c0000000000000000x4<>+0(SB), Y3, Y14
 	VBLENDVPD    Y4, Y13, Y14, Y4
 	VBLENDVPD    Y11, Y4, Y9, Y4
 	VMULPD       Y4, Y4, Y4
 	VMULPD       Y8, Y6, Y8
 	VANDPD       c8000000000000000x4<>+0(SB), Y6, Y9
 	VORPD        96(R13), Y9, Y9
-	VMULPD       Y15, Y6, Y13
+	VMULPD       c0000000000000000x4<>+0(SB), Y6, Y13
 	VBLENDVPD    Y7, Y9, Y13, Y7
 	VBLENDVPD    Y11, Y7, Y8, Y7
 	VFMADD213PD  Y4, Y7, Y7
 	VBLENDVPD    Y11, c7ff0000000000000x4<>+0(SB), Y10, Y4
 	VMULPD       Y4, Y7, Y4
 	VORPD        Y3, Y6, Y7
-	VCMPPD       $0x00, Y15, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y8
 	VFMADD231PD  Y6, Y6, Y8
 	VBLENDVPD    Y7, Y10, Y8, Y7
@@ -4111,11 +4112,12 @@ single:
 	VMAXPD       Y2, Y4, Y2
 	VDIVPD       Y2, Y3, Y2
 	VMULPD       Y2, Y1, Y1
-	VMAXPD       Y5, Y15, Y2
-	VADDPD       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPD       Y1, Y2, Y1
-	VCMPPD       $0x12, Y0, Y15, Y0
+	VXORPD       Y2, Y2, Y2
+	VMAXPD       Y5, Y2, Y3
+	VADDPD       Y1, Y3, Y1
+	VMOVAPD      (R13), Y3
+	VMAXPD       Y1, Y3, Y1
+	VCMPPD       $0x12, Y0, Y2, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
@@ -4133,7 +4135,7 @@ partial:
 part:
 	VMOVSD       (R8), X0
 	VMULPD       32(R13), Y0, Y1
-	VMAXPD       Y15, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
 	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
 	VSQRTPD      Y1, Y1
@@ -4169,21 +4171,21 @@ part:
 	VORPD        Y4, Y7, Y11
 	VANDPD       c8000000000000000x4<>+0(SB), Y3, Y13
 	VORPD        96(R13), Y13, Y13
-	VMULPD       Y15, Y3, Y14
+	VMULPD       c0000000000000000x4<>+0(SB), Y3, Y14
 	VBLENDVPD    Y4, Y13, Y14, Y4
 	VBLENDVPD    Y11, Y4, Y9, Y4
 	VMULPD       Y4, Y4, Y4
 	VMULPD       Y8, Y6, Y8
 	VANDPD       c8000000000000000x4<>+0(SB), Y6, Y9
 	VORPD        96(R13), Y9, Y9
-	VMULPD       Y15, Y6, Y13
+	VMULPD       c0000000000000000x4<>+0(SB), Y6, Y13
 	VBLENDVPD    Y7, Y9, Y13, Y7
 	VBLENDVPD    Y11, Y7, Y8, Y7
 	VFMADD213PD  Y4, Y7, Y7
 	VBLENDVPD    Y11, c7ff0000000000000x4<>+0(SB), Y10, Y4
 	VMULPD       Y4, Y7, Y4
 	VORPD        Y3, Y6, Y7
-	VCMPPD       $0x00, Y15, Y7, Y7
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
 	VMULPD       Y3, Y3, Y8
 	VFMADD231PD  Y6, Y6, Y8
 	VBLENDVPD    Y7, Y10, Y8, Y7
@@ -4201,11 +4203,12 @@ part:
 	VMAXPD       Y2, Y4, Y2
 	VDIVPD       Y2, Y3, Y2
 	VMULPD       Y2, Y1, Y1
-	VMAXPD       Y5, Y15, Y2
-	VADDPD       Y1, Y2, Y1
-	VMOVAPD      (R13), Y2
-	VMAXPD       Y1, Y2, Y1
-	VCMPPD       $0x12, Y0, Y15, Y0
+	VXORPD       Y2, Y2, Y2
+	VMAXPD       Y5, Y2, Y3
+	VADDPD       Y1, Y3, Y1
+	VMOVAPD      (R13), Y3
+	VMAXPD       Y1, Y3, Y1
+	VCMPPD       $0x12, Y0, Y2, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
@@ -4251,13 +4254,13 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 9 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
+	// 4 × 4 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
 	VMOVUPD      (R8), Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
 	VMOVUPD      32(R8), Y2
-	VMAXPD       Y15, Y0, Y0
-	VCMPPD       $0x12, Y2, Y15, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
 	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y3
 	VMINPD       Y0, Y3, Y0
@@ -4265,9 +4268,9 @@ unrolled:
 	VMULPD       32(R13), Y2, Y2
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y0, Y4
 	VMOVUPD      64(R8), Y5
-	VMAXPD       Y15, Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPD      (SI), Y6
-	VCMPPD       $0x12, Y5, Y15, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
 	VMINPD       Y2, Y3, Y2
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y6, Y7
@@ -4278,76 +4281,75 @@ unrolled:
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y2, Y9
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
 	VMOVUPD      96(R8), Y10
-	VMAXPD       Y15, Y5, Y5
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
 	VMOVUPD      32(SI), Y11
 	VORPD        Y4, Y7, Y12
-	VCMPPD       $0x12, Y10, Y15, Y13
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y10, Y13
 	VANDPD       Y13, Y1, Y1
 	VMINPD       Y5, Y3, Y5
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y11, Y13
-	VCMPPD       $0x00, Y15, Y12, Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPD       Y4, Y4, Y14
 	VFMADD231PD  Y7, Y7, Y14
 	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
 	VSQRTPD      Y5, Y5
 	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y8, Y13
 	VMULPD       32(R13), Y10, Y10
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y8
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y15
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y13
-	VMAXPD       Y15, Y10, Y10
-	VMOVUPD      64(SI), Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVUPD      64(SI), Y8
+	VORPD        Y9, Y13, Y3
 	VMOVAPD      Y11, 128(R13)
-	VORPD        Y9, Y13, Y11
-	VMOVAPD      Y5, 160(R13)
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y5
-	VMINPD       Y10, Y5, Y5
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y3, Y10
-	VCMPPD       $0x00, Y15, Y11, Y11
-	VMOVAPD      Y3, 192(R13)
-	VMULPD       Y9, Y9, Y3
-	VFMADD231PD  Y13, Y13, Y3
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y3, Y11
-	VMOVAPD      Y6, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VSQRTPD      Y5, Y5
-	VMOVAPD      64(R13), Y6
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y6, Y10
+	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y11
+	VMINPD       Y10, Y11, Y10
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y8, Y11
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMOVAPD      Y8, 160(R13)
+	VMULPD       Y9, Y9, Y8
+	VFMADD231PD  Y13, Y13, Y8
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VMOVAPD      Y5, 192(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VSQRTPD      Y10, Y5
+	VMOVAPD      64(R13), Y10
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y10, Y11
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y10
-	VMOVUPD      96(SI), Y6
-	VMOVAPD      Y5, 256(R13)
-	VORPD        Y8, Y10, Y5
-	VMOVAPD      Y2, 288(R13)
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y6, Y2
-	VCMPPD       $0x00, Y15, Y5, Y5
-	VMOVAPD      Y6, 320(R13)
-	VMULPD       Y8, Y8, Y6
-	VFMADD231PD  Y10, Y10, Y6
-	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y6, Y5
-	VMOVAPD      Y8, 352(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VMOVAPD      64(R13), Y8
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y8, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VORPD        Y12, Y2, Y8
-	VCMPPD       $0x00, Y15, Y8, Y8
-	VMULPD       Y12, Y12, Y11
-	VFMADD231PD  Y2, Y2, Y11
-	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y11, Y8
-	VMOVAPD      Y12, 384(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y11
+	VMOVUPD      96(SI), Y10
+	VMOVAPD      Y5, 224(R13)
+	VORPD        Y15, Y11, Y5
+	VMOVAPD      Y6, 256(R13)
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y10, Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y10, 288(R13)
+	VMULPD       Y15, Y15, Y10
+	VFMADD231PD  Y11, Y11, Y10
+	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y10, Y5
+	VMOVAPD      Y15, 320(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVAPD      64(R13), Y3
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y3, Y6
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y3
+	VORPD        Y12, Y3, Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y12, Y12, Y15
+	VFMADD231PD  Y3, Y3, Y15
+	VBLENDVPD    Y6, c3ff0000000000000x4<>+0(SB), Y15, Y6
+	VMOVAPD      Y12, 352(R13)
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y12
 	VANDPD       Y12, Y1, Y1
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y5
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y5
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
@@ -4358,39 +4360,40 @@ unrolled:
 	VMAXPD       Y1, Y5, Y1
 	VDIVPD       Y1, Y4, Y1
 	VMULPD       Y1, Y0, Y0
-	VSQRTPD      Y3, Y1
+	VSQRTPD      Y8, Y1
 	VADDPD       Y1, Y13, Y1
 	VMAXPD       Y1, Y5, Y1
 	VDIVPD       Y1, Y9, Y1
-	VMULPD       288(R13), Y1, Y1
-	VMAXPD       224(R13), Y15, Y3
-	VADDPD       Y0, Y3, Y0
-	VMOVAPD      (R13), Y3
-	VMAXPD       Y0, Y3, Y0
+	VMULPD       Y1, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VMAXPD       256(R13), Y2, Y4
+	VADDPD       Y0, Y4, Y0
+	VMOVAPD      (R13), Y4
+	VMAXPD       Y0, Y4, Y0
 	VMOVUPD      Y0, (DI)
-	VSQRTPD      Y6, Y0
-	VADDPD       Y0, Y10, Y0
+	VSQRTPD      Y10, Y0
+	VADDPD       Y0, Y11, Y0
 	VMAXPD       Y0, Y5, Y0
-	VMOVAPD      352(R13), Y4
-	VDIVPD       Y0, Y4, Y0
-	VMULPD       160(R13), Y0, Y0
-	VMAXPD       128(R13), Y15, Y4
-	VADDPD       Y1, Y4, Y1
-	VMAXPD       Y1, Y3, Y1
+	VMOVAPD      320(R13), Y6
+	VDIVPD       Y0, Y6, Y0
+	VMULPD       192(R13), Y0, Y0
+	VMAXPD       128(R13), Y2, Y6
+	VADDPD       Y1, Y6, Y1
+	VMAXPD       Y1, Y4, Y1
 	VMOVUPD      Y1, 32(DI)
-	VSQRTPD      Y11, Y1
-	VADDPD       Y1, Y2, Y1
+	VSQRTPD      Y15, Y1
+	VADDPD       Y1, Y3, Y1
 	VMAXPD       Y1, Y5, Y1
-	VMOVAPD      384(R13), Y2
-	VDIVPD       Y1, Y2, Y1
-	VMULPD       256(R13), Y1, Y1
-	VMAXPD       192(R13), Y15, Y2
-	VADDPD       Y0, Y2, Y0
-	VMAXPD       Y0, Y3, Y0
+	VMOVAPD      352(R13), Y3
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       224(R13), Y1, Y1
+	VMAXPD       160(R13), Y2, Y3
+	VADDPD       Y0, Y3, Y0
+	VMAXPD       Y0, Y4, Y0
 	VMOVUPD      Y0, 64(DI)
-	VMAXPD       320(R13), Y15, Y0
+	VMAXPD       288(R13), Y2, Y0
 	VADDPD       Y1, Y0, Y0
-	VMAXPD       Y0, Y3, Y0
+	VMAXPD       Y0, Y4, Y0
 	VMOVUPD      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -4403,13 +4406,13 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 9 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
+	// 4 × 4 elements, 8 spills: 8 add, 4 and, 11 both, 4 div, 4 equal, 8 fetch, 12 lesseq, 16 max, 4 min, 20 mul, 4 muladd, 4 negmuladd, 4 or, 4 put, 1 require, 4 select, 8 sqrt.
 	VMOVUPD      (R8), Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
 	VMOVUPD      32(R8), Y2
-	VMAXPD       Y15, Y0, Y0
-	VCMPPD       $0x12, Y2, Y15, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
 	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y3
 	VMINPD       Y0, Y3, Y0
@@ -4417,9 +4420,9 @@ streaming:
 	VMULPD       32(R13), Y2, Y2
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y0, Y4
 	VMOVUPD      64(R8), Y5
-	VMAXPD       Y15, Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPD      (SI), Y6
-	VCMPPD       $0x12, Y5, Y15, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
 	VMINPD       Y2, Y3, Y2
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y6, Y7
@@ -4430,76 +4433,75 @@ streaming:
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y2, Y9
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
 	VMOVUPD      96(R8), Y10
-	VMAXPD       Y15, Y5, Y5
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
 	VMOVUPD      32(SI), Y11
 	VORPD        Y4, Y7, Y12
-	VCMPPD       $0x12, Y10, Y15, Y13
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y10, Y13
 	VANDPD       Y13, Y1, Y1
 	VMINPD       Y5, Y3, Y5
 	VMULPD       c3fd0000000000000x4<>+0(SB), Y11, Y13
-	VCMPPD       $0x00, Y15, Y12, Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
 	VMULPD       Y4, Y4, Y14
 	VFMADD231PD  Y7, Y7, Y14
 	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
 	VSQRTPD      Y5, Y5
 	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y8, Y13
 	VMULPD       32(R13), Y10, Y10
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y8
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y15
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y13
-	VMAXPD       Y15, Y10, Y10
-	VMOVUPD      64(SI), Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y10, Y10
+	VMOVUPD      64(SI), Y8
+	VORPD        Y9, Y13, Y3
 	VMOVAPD      Y11, 128(R13)
-	VORPD        Y9, Y13, Y11
-	VMOVAPD      Y5, 160(R13)
-	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y5
-	VMINPD       Y10, Y5, Y5
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y3, Y10
-	VCMPPD       $0x00, Y15, Y11, Y11
-	VMOVAPD      Y3, 192(R13)
-	VMULPD       Y9, Y9, Y3
-	VFMADD231PD  Y13, Y13, Y3
-	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y3, Y11
-	VMOVAPD      Y6, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y6
-	VANDPD       Y6, Y1, Y1
-	VSQRTPD      Y5, Y5
-	VMOVAPD      64(R13), Y6
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y6, Y10
+	VBROADCASTSD c7fefffffffffffffx4<>+0(SB), Y11
+	VMINPD       Y10, Y11, Y10
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y8, Y11
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y3
+	VMOVAPD      Y8, 160(R13)
+	VMULPD       Y9, Y9, Y8
+	VFMADD231PD  Y13, Y13, Y8
+	VBLENDVPD    Y3, c3ff0000000000000x4<>+0(SB), Y8, Y3
+	VMOVAPD      Y5, 192(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y5
+	VANDPD       Y5, Y1, Y1
+	VSQRTPD      Y10, Y5
+	VMOVAPD      64(R13), Y10
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y10, Y11
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y10
-	VMOVUPD      96(SI), Y6
-	VMOVAPD      Y5, 256(R13)
-	VORPD        Y8, Y10, Y5
-	VMOVAPD      Y2, 288(R13)
-	VMULPD       c3fd0000000000000x4<>+0(SB), Y6, Y2
-	VCMPPD       $0x00, Y15, Y5, Y5
-	VMOVAPD      Y6, 320(R13)
-	VMULPD       Y8, Y8, Y6
-	VFMADD231PD  Y10, Y10, Y6
-	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y6, Y5
-	VMOVAPD      Y8, 352(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y8
-	VANDPD       Y8, Y1, Y1
-	VMOVAPD      64(R13), Y8
-	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y8, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VORPD        Y12, Y2, Y8
-	VCMPPD       $0x00, Y15, Y8, Y8
-	VMULPD       Y12, Y12, Y11
-	VFMADD231PD  Y2, Y2, Y11
-	VBLENDVPD    Y8, c3ff0000000000000x4<>+0(SB), Y11, Y8
-	VMOVAPD      Y12, 384(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y11
+	VMOVUPD      96(SI), Y10
+	VMOVAPD      Y5, 224(R13)
+	VORPD        Y15, Y11, Y5
+	VMOVAPD      Y6, 256(R13)
+	VMULPD       c3fd0000000000000x4<>+0(SB), Y10, Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y10, 288(R13)
+	VMULPD       Y15, Y15, Y10
+	VFMADD231PD  Y11, Y11, Y10
+	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y10, Y5
+	VMOVAPD      Y15, 320(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y3, Y15
+	VANDPD       Y15, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y3, Y3
+	VANDPD       Y3, Y1, Y1
+	VMOVAPD      64(R13), Y3
+	VFNMADD231PD c3ff0000000000000x4<>+0(SB), Y3, Y6
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y3
+	VORPD        Y12, Y3, Y6
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
+	VMULPD       Y12, Y12, Y15
+	VFMADD231PD  Y3, Y3, Y15
+	VBLENDVPD    Y6, c3ff0000000000000x4<>+0(SB), Y15, Y6
+	VMOVAPD      Y12, 352(R13)
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y12
 	VANDPD       Y12, Y1, Y1
 	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y8, Y5
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y8, Y5
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
@@ -4510,39 +4512,40 @@ streaming:
 	VMAXPD       Y1, Y5, Y1
 	VDIVPD       Y1, Y4, Y1
 	VMULPD       Y1, Y0, Y0
-	VSQRTPD      Y3, Y1
+	VSQRTPD      Y8, Y1
 	VADDPD       Y1, Y13, Y1
 	VMAXPD       Y1, Y5, Y1
 	VDIVPD       Y1, Y9, Y1
-	VMULPD       288(R13), Y1, Y1
-	VMAXPD       224(R13), Y15, Y3
-	VADDPD       Y0, Y3, Y0
-	VMOVAPD      (R13), Y3
-	VMAXPD       Y0, Y3, Y0
+	VMULPD       Y1, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VMAXPD       256(R13), Y2, Y4
+	VADDPD       Y0, Y4, Y0
+	VMOVAPD      (R13), Y4
+	VMAXPD       Y0, Y4, Y0
 	VMOVNTPD     Y0, (DI)
-	VSQRTPD      Y6, Y0
-	VADDPD       Y0, Y10, Y0
+	VSQRTPD      Y10, Y0
+	VADDPD       Y0, Y11, Y0
 	VMAXPD       Y0, Y5, Y0
-	VMOVAPD      352(R13), Y4
-	VDIVPD       Y0, Y4, Y0
-	VMULPD       160(R13), Y0, Y0
-	VMAXPD       128(R13), Y15, Y4
-	VADDPD       Y1, Y4, Y1
-	VMAXPD       Y1, Y3, Y1
+	VMOVAPD      320(R13), Y6
+	VDIVPD       Y0, Y6, Y0
+	VMULPD       192(R13), Y0, Y0
+	VMAXPD       128(R13), Y2, Y6
+	VADDPD       Y1, Y6, Y1
+	VMAXPD       Y1, Y4, Y1
 	VMOVNTPD     Y1, 32(DI)
-	VSQRTPD      Y11, Y1
-	VADDPD       Y1, Y2, Y1
+	VSQRTPD      Y15, Y1
+	VADDPD       Y1, Y3, Y1
 	VMAXPD       Y1, Y5, Y1
-	VMOVAPD      384(R13), Y2
-	VDIVPD       Y1, Y2, Y1
-	VMULPD       256(R13), Y1, Y1
-	VMAXPD       192(R13), Y15, Y2
-	VADDPD       Y0, Y2, Y0
-	VMAXPD       Y0, Y3, Y0
+	VMOVAPD      352(R13), Y3
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       224(R13), Y1, Y1
+	VMAXPD       160(R13), Y2, Y3
+	VADDPD       Y0, Y3, Y0
+	VMAXPD       Y0, Y4, Y0
 	VMOVNTPD     Y0, 64(DI)
-	VMAXPD       320(R13), Y15, Y0
+	VMAXPD       288(R13), Y2, Y0
 	VADDPD       Y1, Y0, Y0
-	VMAXPD       Y0, Y3, Y0
+	VMAXPD       Y0, Y4, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -7233,18 +7236,16 @@ GLOBL cfff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sumLogBarrierAVX2(xArg *float64, n int) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumLogBarrierAVX2(SB), $256-24
-	MOVQ         xArg+0(FP), DI
-	MOVQ         n+8(FP), CX
-	LEAQ         31(SP), R13
-	ANDQ         $-32, R13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VXORPD       Y12, Y12, Y12
-	VXORPD       Y13, Y13, Y13
-	VXORPD       Y14, Y14, Y14
-	VXORPD       Y15, Y15, Y15
-	CMPQ         CX, $0x0000000c
-	JGE          long
+TEXT ·sumLogBarrierAVX2(SB), $192-24
+	MOVQ   xArg+0(FP), DI
+	MOVQ   n+8(FP), CX
+	LEAQ   31(SP), R13
+	ANDQ   $-32, R13
+	VXORPD Y13, Y13, Y13
+	VXORPD Y14, Y14, Y14
+	VXORPD Y15, Y15, Y15
+	CMPQ   CX, $0x0000000c
+	JGE    long
 
 tail:
 	MOVQ CX, DX
@@ -7257,43 +7258,44 @@ careful:
 single:
 	VMOVUPD      (DI), Y0
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y11, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y11, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y11, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  Y12, Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y11, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x00, Y12, Y0, Y2
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
 	VBLENDVPD    Y2, cfff0000000000000x4<>+0(SB), Y3, Y2
-	VCMPPD       $0x11, Y0, Y12, Y3
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x12, Y12, Y0, Y0
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, c7ff0000000000000x4<>+0(SB), Y1, Y0
 	VADDPD       Y13, Y0, Y13
 	ADDQ         $0x00000020, DI
@@ -7308,46 +7310,47 @@ partial:
 part:
 	VMOVSD       (DI), X0
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y11, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y11, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y11, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  Y12, Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y11, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x00, Y12, Y0, Y2
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
 	VBLENDVPD    Y2, cfff0000000000000x4<>+0(SB), Y3, Y2
-	VCMPPD       $0x11, Y0, Y12, Y3
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x12, Y12, Y0, Y0
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, c7ff0000000000000x4<>+0(SB), Y1, Y0
 	VMOVSD       c3ff0000000000000x4<>+0(SB), X1
-	VCMPPD       $0x11, Y1, Y12, Y1
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y1
 	VANDPD       Y0, Y1, Y0
 	VADDPD       Y13, Y0, Y13
 	ADDQ         $0x00000008, DI
@@ -7376,7 +7379,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 7 spills: 12 add, 3 and, 2 both, 3 div, 3 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 3 orzero, 1 require, 18 select, 3 shiftright, 6 sub, 3 xor.
+	// 3 × 4 elements, 5 spills: 12 add, 3 and, 2 both, 3 div, 3 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 3 orzero, 1 require, 18 select, 3 shiftright, 6 sub, 3 xor.
 	VMOVUPD      (DI), Y0
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y1
 	VMOVUPD      32(DI), Y2
@@ -7389,125 +7392,129 @@ unrolled:
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y11, Y4
-	VMULPD       Y4, Y0, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y5
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y6
-	VORPD        Y11, Y5, Y5
-	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y7
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y5, Y8
-	VMULPD       Y7, Y2, Y7
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y11, Y9
-	VSUBPD       Y9, Y5, Y10
-	VADDPD       Y9, Y5, Y5
-	VDIVPD       Y5, Y10, Y5
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y7, Y9
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y10
-	VORPD        Y11, Y9, Y9
-	VMOVAPD      Y2, (R13)
-	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y11, Y2
-	VMOVAPD      Y0, 32(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y9, Y0
-	VMULPD       Y2, Y3, Y2
-	VMOVAPD      Y3, 64(R13)
-	VBLENDVPD    Y0, c4000000000000000x4<>+0(SB), Y11, Y3
-	VMOVAPD      Y10, 96(R13)
-	VSUBPD       Y3, Y9, Y10
-	VADDPD       Y3, Y9, Y3
-	VDIVPD       Y3, Y10, Y3
-	VMULPD       Y5, Y5, Y9
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y10
-	VMOVAPD      Y2, 128(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y2
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y2
-	VORPD        Y11, Y10, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y2
-	VMOVAPD      Y6, 160(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y2
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y2
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y2
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y2
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y2
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y11, Y9
-	VMOVAPD      Y6, 192(R13)
-	VSUBPD       Y9, Y10, Y6
-	VADDPD       Y9, Y10, Y9
-	VDIVPD       Y9, Y6, Y6
-	VMULPD       Y3, Y3, Y9
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VMULPD       Y6, Y6, Y9
-	VFMADD213PD  Y12, Y2, Y5
-	VANDPD       Y11, Y8, Y2
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y8, Y1
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y8
-	VFMADD213PD  Y12, Y10, Y3
-	VANDPD       Y11, Y0, Y0
-	VPSRLQ       $0x34, Y7, Y7
-	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y9
-	VMOVAPD      160(R13), Y10
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y9, Y10
-	VSUBPD       Y1, Y4, Y1
-	VADDPD       Y2, Y1, Y1
-	VADDPD       Y5, Y1, Y1
-	VFMADD213PD  Y12, Y8, Y6
-	VMOVAPD      192(R13), Y2
-	VANDPD       Y11, Y2, Y2
-	VMOVAPD      128(R13), Y4
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      96(R13), Y5
-	VBLENDVPD    Y5, c433000000000043fx4<>+0(SB), Y9, Y5
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y6
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y7
+	VORPD        Y4, Y6, Y6
+	VBLENDVPD    Y7, c43f0000000000000x4<>+0(SB), Y4, Y8
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y9
+	VMULPD       Y8, Y2, Y8
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y4, Y10
+	VSUBPD       Y10, Y6, Y11
+	VADDPD       Y10, Y6, Y6
+	VDIVPD       Y6, Y11, Y6
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y8, Y10
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y11
+	VORPD        Y4, Y10, Y10
+	VBLENDVPD    Y11, c43f0000000000000x4<>+0(SB), Y4, Y12
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y4
+	VMULPD       Y12, Y3, Y12
+	VMOVAPD      Y3, (R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VMOVAPD      Y2, 32(R13)
+	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y3, Y2
+	VSUBPD       Y2, Y10, Y3
+	VADDPD       Y2, Y10, Y2
+	VDIVPD       Y2, Y3, Y2
+	VMULPD       Y6, Y6, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y12, Y10
+	VMOVAPD      Y0, 64(R13)
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y0
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y3, Y0
+	VORPD        c3ff0000000000000x4<>+0(SB), Y10, Y10
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y3, Y0
+	VMOVAPD      Y11, 96(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y3, Y0
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y3, Y0
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y3, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VMOVAPD      Y12, 128(R13)
+	VBLENDVPD    Y11, c4000000000000000x4<>+0(SB), Y3, Y12
+	VSUBPD       Y12, Y10, Y3
+	VADDPD       Y12, Y10, Y10
+	VDIVPD       Y10, Y3, Y3
+	VMULPD       Y2, Y2, Y10
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y12
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y12
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y12
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y12
+	VMULPD       Y3, Y3, Y10
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
+	VANDPD       Y0, Y9, Y9
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y0
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y0, Y1
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y0
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y0
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y0
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y0
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y12, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
+	VANDPD       Y10, Y4, Y4
+	VPSRLQ       $0x34, Y8, Y8
+	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y12
+	VBLENDVPD    Y7, c433000000000043fx4<>+0(SB), Y12, Y7
+	VSUBPD       Y1, Y5, Y1
+	VADDPD       Y9, Y1, Y1
+	VADDPD       Y6, Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
+	VANDPD       Y10, Y11, Y0
+	VMOVAPD      128(R13), Y5
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      96(R13), Y6
+	VBLENDVPD    Y6, c433000000000043fx4<>+0(SB), Y12, Y6
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VSUBPD       Y10, Y7, Y7
-	VADDPD       Y0, Y7, Y0
-	VADDPD       Y3, Y0, Y0
-	VCMPPD       $0x00, 32(R13), Y12, Y3
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y7
-	VBLENDVPD    Y3, cfff0000000000000x4<>+0(SB), Y7, Y3
-	VCMPPD       $0x11, 32(R13), Y12, Y8
-	VBLENDVPD    Y8, Y1, Y3, Y1
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
-	VSUBPD       Y5, Y4, Y3
-	VADDPD       Y2, Y3, Y2
-	VADDPD       Y6, Y2, Y2
-	VCMPPD       $0x00, (R13), Y12, Y3
-	VBLENDVPD    Y3, cfff0000000000000x4<>+0(SB), Y7, Y3
-	VCMPPD       $0x11, (R13), Y12, Y4
-	VBLENDVPD    Y4, Y0, Y3, Y0
-	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VCMPPD       $0x1d, 32(R13), Y12, Y3
-	VBLENDVPD    Y3, c7ff0000000000000x4<>+0(SB), Y1, Y1
+	VSUBPD       Y7, Y8, Y7
+	VADDPD       Y4, Y7, Y4
+	VADDPD       Y2, Y4, Y2
+	VMOVAPD      64(R13), Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y7
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y8
+	VBLENDVPD    Y7, cfff0000000000000x4<>+0(SB), Y8, Y7
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y9
+	VBLENDVPD    Y9, Y1, Y7, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y2, Y2
+	VSUBPD       Y6, Y5, Y5
+	VADDPD       Y0, Y5, Y0
+	VADDPD       Y3, Y0, Y0
+	VMOVAPD      32(R13), Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y5
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y6
+	VBLENDVPD    Y6, Y2, Y5, Y2
+	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y4, Y4
+	VBLENDVPD    Y4, c7ff0000000000000x4<>+0(SB), Y1, Y1
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
 	VADDPD       Y13, Y1, Y13
-	VCMPPD       $0x00, 64(R13), Y12, Y1
-	VBLENDVPD    Y1, cfff0000000000000x4<>+0(SB), Y7, Y1
-	VCMPPD       $0x11, 64(R13), Y12, Y3
-	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMOVAPD      (R13), Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y1, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y8, Y4
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y1, Y5
+	VBLENDVPD    Y5, Y0, Y4, Y0
+	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y3, Y3
+	VBLENDVPD    Y3, c7ff0000000000000x4<>+0(SB), Y2, Y2
+	VADDPD       Y14, Y2, Y14
 	VXORPD       c8000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, (R13), Y12, Y2
-	VBLENDVPD    Y2, c7ff0000000000000x4<>+0(SB), Y0, Y0
-	VADDPD       Y14, Y0, Y14
-	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y0
-	VCMPPD       $0x1d, 64(R13), Y12, Y1
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y1, Y1
 	VBLENDVPD    Y1, c7ff0000000000000x4<>+0(SB), Y0, Y0
 	VADDPD       Y15, Y0, Y15
 	ADDQ         $0x00000060, DI

@@ -380,25 +380,25 @@ func amplifyGo(dst []float64, x []float64, gains []float64) {
 			gains := gains[i : i+4 : i+4]
 			v0 := float64(x[0])
 			v1 := float64(gains[0])
-			v2 := v0*v1 + math.Float64frombits(uint64(0x0))
+			v2 := float64(v0*v1) + math.Float64frombits(uint64(0x0))
 			dst[0] = v2
 			v3 := float64(x[1])
 			v4 := float64(gains[1])
-			v5 := v3*v4 + math.Float64frombits(uint64(0x0))
+			v5 := float64(v3*v4) + math.Float64frombits(uint64(0x0))
 			dst[1] = v5
 			v6 := float64(x[2])
 			v7 := float64(gains[2])
-			v8 := v6*v7 + math.Float64frombits(uint64(0x0))
+			v8 := float64(v6*v7) + math.Float64frombits(uint64(0x0))
 			dst[2] = v8
 			v9 := float64(x[3])
 			v10 := float64(gains[3])
-			v11 := v9*v10 + math.Float64frombits(uint64(0x0))
+			v11 := float64(v9*v10) + math.Float64frombits(uint64(0x0))
 			dst[3] = v11
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := float64(gains[i])
-			v2 := v0*v1 + math.Float64frombits(uint64(0x0))
+			v2 := float64(v0*v1) + math.Float64frombits(uint64(0x0))
 			dst[i] = v2
 		}
 	}
@@ -461,21 +461,21 @@ func dilateGo(dst []float64, x []float64, gainArg float64) {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := v0*u0 + math.Float64frombits(uint64(0x0))
+			v1 := float64(v0*u0) + math.Float64frombits(uint64(0x0))
 			dst[0] = v1
 			v2 := float64(x[1])
-			v3 := v2*u0 + math.Float64frombits(uint64(0x0))
+			v3 := float64(v2*u0) + math.Float64frombits(uint64(0x0))
 			dst[1] = v3
 			v4 := float64(x[2])
-			v5 := v4*u0 + math.Float64frombits(uint64(0x0))
+			v5 := float64(v4*u0) + math.Float64frombits(uint64(0x0))
 			dst[2] = v5
 			v6 := float64(x[3])
-			v7 := v6*u0 + math.Float64frombits(uint64(0x0))
+			v7 := float64(v6*u0) + math.Float64frombits(uint64(0x0))
 			dst[3] = v7
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
-			v1 := v0*u0 + math.Float64frombits(uint64(0x0))
+			v1 := float64(v0*u0) + math.Float64frombits(uint64(0x0))
 			dst[i] = v1
 		}
 	}

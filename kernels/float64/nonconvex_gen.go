@@ -1055,7 +1055,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			x := x[i : i+16 : i+16]
 			w := w[i : i+16 : i+16]
 			var v0 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1 := float64(w[j])
 				v2 := math.Float64frombits(uint64(0x0)) <= v1
 				if !v2 {
@@ -1066,7 +1066,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 				v0[j] = support.Choose(v4, math.Float64bits(v3), uint64(0x0))
 			}
 			var v5 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v5[j] = float64(math.Float64frombits(v0[j]) * u3)
 				v6 := float64(2.2250738585072014e-308) <= v5[j]
 				if !v6 {
@@ -1079,7 +1079,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			}
 			var v8 [16]bool
 			var v9 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v10 := float64(math.Float64frombits(v0[j]) * float64(0.5))
 				v11 := v10 + u4
 				v12 := float64(math.Sqrt(float64(v5[j])))
@@ -1089,7 +1089,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			}
 			var v14 [16]float64
 			var v15 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v16 := float64(1.0) + math.Float64frombits(v0[j])
 				v17 := support.Choose(v8[j], math.Float64bits(v16), v9[j])
 				v18 := float64(u0 * math.Float64frombits(v17))
@@ -1099,7 +1099,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			}
 			var v20 [16]float64
 			var v21 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21[j] = math.Float64bits(v14[j]) & uint64(0x7fffffffffffffff)
 				v22 := math.Float64frombits(v21[j]) - math.Float64frombits(v15[j])
 				v23 := v22 < math.Float64frombits(uint64(0x0))
@@ -1111,7 +1111,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			}
 			var v28 [16]float64
 			var v29 [16]uint64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30 := float64(math.Float64frombits(v0[j]) * u0)
 				v31 := math.Float64frombits(uint64(0x0)) < v30
 				v32 := support.Choose(v31, math.Float64bits(v30), uint64(0x0))
@@ -1125,7 +1125,7 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 				v39 := math.Float64bits(v14[j]) & uint64(0x8000000000000000)
 				v29[j] = v38 | v39
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v40 := math.Float64frombits(v21[j]) <= math.Float64frombits(v15[j])
 				v41 := support.Choose(v40, math.Float64bits(v28[j]), v29[j])
 				dst[j] = math.Float64frombits(v41)
@@ -1264,14 +1264,14 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 	v12 := math.Float64frombits(v8) + math.Float64frombits(v10)
 	v13 := v11 / v12
 	v14 := float64(v13 * v13)
-	v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-	v16 := v15*v14 + float64(0.2623343992838875)
-	v17 := v16*v14 + float64(0.3205985339882558)
-	v18 := v17*v14 + float64(0.41219858585030084)
-	v19 := v18*v14 + float64(0.5770780163454748)
-	v20 := v19*v14 + float64(0.9617966939259898)
-	v21 := v20*v14 + float64(2.8853900817779268)
-	v22 := v13*v21 + math.Float64frombits(uint64(0x0))
+	v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+	v16 := float64(v15*v14) + float64(0.2623343992838875)
+	v17 := float64(v16*v14) + float64(0.3205985339882558)
+	v18 := float64(v17*v14) + float64(0.41219858585030084)
+	v19 := float64(v18*v14) + float64(0.5770780163454748)
+	v20 := float64(v19*v14) + float64(0.9617966939259898)
+	v21 := float64(v20*v14) + float64(2.8853900817779268)
+	v22 := float64(v13*v21) + math.Float64frombits(uint64(0x0))
 	v23 := math.Float64bits(v6) >> 52
 	v24 := v23 | uint64(0x4330000000000000)
 	v25 := support.Choose(v4, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1295,7 +1295,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			var v0 [16]uint64
 			var v1 [16]uint64
 			var v2 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v2[j] = float64(x[j])
 				v1[j] = math.Float64bits(v2[j]) & uint64(0x7fffffffffffffff)
 				v3 := float64(math.Float64frombits(v1[j]) * float64(0.5))
@@ -1306,7 +1306,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			var v6 [16]float64
 			var v7 [16]float64
 			var v8 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v8[j] = float64(1.0) / math.Float64frombits(v0[j])
 				v7[j] = float64(u0 * v8[j])
 				v9 := float64(1.0) - v7[j]
@@ -1317,7 +1317,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			var v12 [16]uint64
 			var v13 [16]float64
 			var v14 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v15 := float64(1.0) + v6[j]
 				v16 := v7[j] / v15
 				v14[j] = float64(u0 * v16)
@@ -1327,7 +1327,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			}
 			var v18 [16]float64
 			var v19 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v19[j] = math.Float64frombits(v12[j]) / u2
 				v20 := v19[j] <= float64(1.7976931348623157e+308)
 				if !v20 {
@@ -1343,7 +1343,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			var v23 [16]uint64
 			var v24 [16]float64
 			var v25 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25[j] = v18[j] < float64(2.2250738585072014e-308)
 				v26 := support.Choose(v25[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v24[j] = float64(v18[j] * math.Float64frombits(v26))
@@ -1353,23 +1353,23 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			}
 			var v28 [16]float64
 			var v29 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v30 := support.Choose(v22[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v31 := math.Float64frombits(v23[j]) - math.Float64frombits(v30)
 				v32 := math.Float64frombits(v23[j]) + math.Float64frombits(v30)
 				v28[j] = v31 / v32
 				v33 := float64(v28[j] * v28[j])
-				v34 := float64(0.21367048686832518)*v33 + float64(0.22091191235540256)
-				v35 := v34*v33 + float64(0.2623343992838875)
-				v36 := v35*v33 + float64(0.3205985339882558)
-				v37 := v36*v33 + float64(0.41219858585030084)
-				v38 := v37*v33 + float64(0.5770780163454748)
-				v39 := v38*v33 + float64(0.9617966939259898)
-				v29[j] = v39*v33 + float64(2.8853900817779268)
+				v34 := float64(float64(0.21367048686832518)*v33) + float64(0.22091191235540256)
+				v35 := float64(v34*v33) + float64(0.2623343992838875)
+				v36 := float64(v35*v33) + float64(0.3205985339882558)
+				v37 := float64(v36*v33) + float64(0.41219858585030084)
+				v38 := float64(v37*v33) + float64(0.5770780163454748)
+				v39 := float64(v38*v33) + float64(0.9617966939259898)
+				v29[j] = float64(v39*v33) + float64(2.8853900817779268)
 			}
 			var v40 [16]float64
-			for j := range 16 {
-				v41 := v28[j]*v29[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v41 := float64(v28[j]*v29[j]) + math.Float64frombits(uint64(0x0))
 				v42 := support.Choose(v22[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v43 := math.Float64bits(v24[j]) >> 52
 				v44 := v43 | uint64(0x4330000000000000)
@@ -1379,7 +1379,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 				v40[j] = v47 + v41
 			}
 			var v48 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v49 := float64(v40[j] * float64(0.6931471805599453))
 				v50 := v18[j] == math.Float64frombits(uint64(0x0))
 				v51 := support.Choose(v50, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -1394,7 +1394,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			}
 			var v59 [16]float64
 			var v60 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v61 := float64(v7[j] * v7[j])
 				v60[j] = float64(v61 * v48[j])
 				v62 := float64(v13[j] * float64(0.5))
@@ -1403,7 +1403,7 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 				v65 := float64(v13[j] * v8[j])
 				v59[j] = float64(v65 * v64)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v66 := v59[j] <= v60[j]
 				v67 := u2 < u0
 				v68 := v67 && v66
@@ -1449,14 +1449,14 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			v28 := math.Float64frombits(v24) + math.Float64frombits(v26)
 			v29 := v27 / v28
 			v30 := float64(v29 * v29)
-			v31 := float64(0.21367048686832518)*v30 + float64(0.22091191235540256)
-			v32 := v31*v30 + float64(0.2623343992838875)
-			v33 := v32*v30 + float64(0.3205985339882558)
-			v34 := v33*v30 + float64(0.41219858585030084)
-			v35 := v34*v30 + float64(0.5770780163454748)
-			v36 := v35*v30 + float64(0.9617966939259898)
-			v37 := v36*v30 + float64(2.8853900817779268)
-			v38 := v29*v37 + math.Float64frombits(uint64(0x0))
+			v31 := float64(float64(0.21367048686832518)*v30) + float64(0.22091191235540256)
+			v32 := float64(v31*v30) + float64(0.2623343992838875)
+			v33 := float64(v32*v30) + float64(0.3205985339882558)
+			v34 := float64(v33*v30) + float64(0.41219858585030084)
+			v35 := float64(v34*v30) + float64(0.5770780163454748)
+			v36 := float64(v35*v30) + float64(0.9617966939259898)
+			v37 := float64(v36*v30) + float64(2.8853900817779268)
+			v38 := float64(v29*v37) + math.Float64frombits(uint64(0x0))
 			v39 := math.Float64bits(v22) >> 52
 			v40 := v39 | uint64(0x4330000000000000)
 			v41 := support.Choose(v20, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1488,14 +1488,14 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			v67 := math.Float64frombits(v63) + math.Float64frombits(v65)
 			v68 := v66 / v67
 			v69 := float64(v68 * v68)
-			v70 := float64(0.21367048686832518)*v69 + float64(0.22091191235540256)
-			v71 := v70*v69 + float64(0.2623343992838875)
-			v72 := v71*v69 + float64(0.3205985339882558)
-			v73 := v72*v69 + float64(0.41219858585030084)
-			v74 := v73*v69 + float64(0.5770780163454748)
-			v75 := v74*v69 + float64(0.9617966939259898)
-			v76 := v75*v69 + float64(2.8853900817779268)
-			v77 := v68*v76 + math.Float64frombits(uint64(0x0))
+			v70 := float64(float64(0.21367048686832518)*v69) + float64(0.22091191235540256)
+			v71 := float64(v70*v69) + float64(0.2623343992838875)
+			v72 := float64(v71*v69) + float64(0.3205985339882558)
+			v73 := float64(v72*v69) + float64(0.41219858585030084)
+			v74 := float64(v73*v69) + float64(0.5770780163454748)
+			v75 := float64(v74*v69) + float64(0.9617966939259898)
+			v76 := float64(v75*v69) + float64(2.8853900817779268)
+			v77 := float64(v68*v76) + math.Float64frombits(uint64(0x0))
 			v78 := math.Float64bits(v61) >> 52
 			v79 := v78 | uint64(0x4330000000000000)
 			v80 := support.Choose(v59, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1621,14 +1621,14 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 	v11 := math.Float64frombits(v7) + math.Float64frombits(v9)
 	v12 := v10 / v11
 	v13 := float64(v12 * v12)
-	v14 := float64(0.21367048686832518)*v13 + float64(0.22091191235540256)
-	v15 := v14*v13 + float64(0.2623343992838875)
-	v16 := v15*v13 + float64(0.3205985339882558)
-	v17 := v16*v13 + float64(0.41219858585030084)
-	v18 := v17*v13 + float64(0.5770780163454748)
-	v19 := v18*v13 + float64(0.9617966939259898)
-	v20 := v19*v13 + float64(2.8853900817779268)
-	v21 := v12*v20 + math.Float64frombits(uint64(0x0))
+	v14 := float64(float64(0.21367048686832518)*v13) + float64(0.22091191235540256)
+	v15 := float64(v14*v13) + float64(0.2623343992838875)
+	v16 := float64(v15*v13) + float64(0.3205985339882558)
+	v17 := float64(v16*v13) + float64(0.41219858585030084)
+	v18 := float64(v17*v13) + float64(0.5770780163454748)
+	v19 := float64(v18*v13) + float64(0.9617966939259898)
+	v20 := float64(v19*v13) + float64(2.8853900817779268)
+	v21 := float64(v12*v20) + math.Float64frombits(uint64(0x0))
 	v22 := math.Float64bits(v5) >> 52
 	v23 := v22 | uint64(0x4330000000000000)
 	v24 := support.Choose(v3, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1654,7 +1654,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			var v1 [16]float64
 			var v2 [16]uint64
 			var v3 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v1[j] = float64(w[j])
 				v4 := math.Float64frombits(uint64(0x0)) <= v1[j]
 				if !v4 {
@@ -1666,7 +1666,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			}
 			var v5 [16]uint64
 			var v6 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v7 := v0[j] + u1
 				v8 := v7 < float64(2.2250738585072014e-308)
 				v9 := support.Choose(v8, uint64(0x10000000000000), math.Float64bits(v7))
@@ -1678,7 +1678,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			var v12 [16]float64
 			var v13 [16]float64
 			var v14 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v14[j] = float64(math.Sqrt(float64(math.Float64frombits(v5[j]))))
 				v13[j] = float64(v14[j] * v6[j])
 				v15 := float64(1.0) - v13[j]
@@ -1689,7 +1689,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			var v18 [16]uint64
 			var v19 [16]float64
 			var v20 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v21 := float64(1.0) + v12[j]
 				v22 := v13[j] / v21
 				v20[j] = float64(v14[j] * v22)
@@ -1699,7 +1699,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			}
 			var v24 [16]float64
 			var v25 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v25[j] = math.Float64frombits(v18[j]) / u2
 				v26 := v25[j] <= float64(1.7976931348623157e+308)
 				if !v26 {
@@ -1715,7 +1715,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			var v29 [16]uint64
 			var v30 [16]float64
 			var v31 [16]bool
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v31[j] = v24[j] < float64(2.2250738585072014e-308)
 				v32 := support.Choose(v31[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 				v30[j] = float64(v24[j] * math.Float64frombits(v32))
@@ -1725,23 +1725,23 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			}
 			var v34 [16]float64
 			var v35 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v36 := support.Choose(v28[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 				v37 := math.Float64frombits(v29[j]) - math.Float64frombits(v36)
 				v38 := math.Float64frombits(v29[j]) + math.Float64frombits(v36)
 				v34[j] = v37 / v38
 				v39 := float64(v34[j] * v34[j])
-				v40 := float64(0.21367048686832518)*v39 + float64(0.22091191235540256)
-				v41 := v40*v39 + float64(0.2623343992838875)
-				v42 := v41*v39 + float64(0.3205985339882558)
-				v43 := v42*v39 + float64(0.41219858585030084)
-				v44 := v43*v39 + float64(0.5770780163454748)
-				v45 := v44*v39 + float64(0.9617966939259898)
-				v35[j] = v45*v39 + float64(2.8853900817779268)
+				v40 := float64(float64(0.21367048686832518)*v39) + float64(0.22091191235540256)
+				v41 := float64(v40*v39) + float64(0.2623343992838875)
+				v42 := float64(v41*v39) + float64(0.3205985339882558)
+				v43 := float64(v42*v39) + float64(0.41219858585030084)
+				v44 := float64(v43*v39) + float64(0.5770780163454748)
+				v45 := float64(v44*v39) + float64(0.9617966939259898)
+				v35[j] = float64(v45*v39) + float64(2.8853900817779268)
 			}
 			var v46 [16]float64
-			for j := range 16 {
-				v47 := v34[j]*v35[j] + math.Float64frombits(uint64(0x0))
+			for j := 0; j <= 15; j += 1 {
+				v47 := float64(v34[j]*v35[j]) + math.Float64frombits(uint64(0x0))
 				v48 := support.Choose(v28[j], uint64(0x3ff0000000000000), uint64(0x0))
 				v49 := math.Float64bits(v30[j]) >> 52
 				v50 := v49 | uint64(0x4330000000000000)
@@ -1751,7 +1751,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 				v46[j] = v53 + v47
 			}
 			var v54 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v55 := float64(v46[j] * float64(0.6931471805599453))
 				v56 := v24[j] == math.Float64frombits(uint64(0x0))
 				v57 := support.Choose(v56, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
@@ -1766,7 +1766,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			}
 			var v65 [16]float64
 			var v66 [16]float64
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v67 := float64(v13[j] * v13[j])
 				v66[j] = float64(v67 * v54[j])
 				v68 := float64(v19[j] * float64(0.5))
@@ -1775,7 +1775,7 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 				v71 := float64(v19[j] * v6[j])
 				v65[j] = float64(v71 * v70)
 			}
-			for j := range 16 {
+			for j := 0; j <= 15; j += 1 {
 				v72 := v65[j] <= v66[j]
 				v73 := u2 < v14[j]
 				v74 := v73 && v72
@@ -1826,14 +1826,14 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			v33 := math.Float64frombits(v29) + math.Float64frombits(v31)
 			v34 := v32 / v33
 			v35 := float64(v34 * v34)
-			v36 := float64(0.21367048686832518)*v35 + float64(0.22091191235540256)
-			v37 := v36*v35 + float64(0.2623343992838875)
-			v38 := v37*v35 + float64(0.3205985339882558)
-			v39 := v38*v35 + float64(0.41219858585030084)
-			v40 := v39*v35 + float64(0.5770780163454748)
-			v41 := v40*v35 + float64(0.9617966939259898)
-			v42 := v41*v35 + float64(2.8853900817779268)
-			v43 := v34*v42 + math.Float64frombits(uint64(0x0))
+			v36 := float64(float64(0.21367048686832518)*v35) + float64(0.22091191235540256)
+			v37 := float64(v36*v35) + float64(0.2623343992838875)
+			v38 := float64(v37*v35) + float64(0.3205985339882558)
+			v39 := float64(v38*v35) + float64(0.41219858585030084)
+			v40 := float64(v39*v35) + float64(0.5770780163454748)
+			v41 := float64(v40*v35) + float64(0.9617966939259898)
+			v42 := float64(v41*v35) + float64(2.8853900817779268)
+			v43 := float64(v34*v42) + math.Float64frombits(uint64(0x0))
 			v44 := math.Float64bits(v27) >> 52
 			v45 := v44 | uint64(0x4330000000000000)
 			v46 := support.Choose(v25, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -1865,14 +1865,14 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			v72 := math.Float64frombits(v68) + math.Float64frombits(v70)
 			v73 := v71 / v72
 			v74 := float64(v73 * v73)
-			v75 := float64(0.21367048686832518)*v74 + float64(0.22091191235540256)
-			v76 := v75*v74 + float64(0.2623343992838875)
-			v77 := v76*v74 + float64(0.3205985339882558)
-			v78 := v77*v74 + float64(0.41219858585030084)
-			v79 := v78*v74 + float64(0.5770780163454748)
-			v80 := v79*v74 + float64(0.9617966939259898)
-			v81 := v80*v74 + float64(2.8853900817779268)
-			v82 := v73*v81 + math.Float64frombits(uint64(0x0))
+			v75 := float64(float64(0.21367048686832518)*v74) + float64(0.22091191235540256)
+			v76 := float64(v75*v74) + float64(0.2623343992838875)
+			v77 := float64(v76*v74) + float64(0.3205985339882558)
+			v78 := float64(v77*v74) + float64(0.41219858585030084)
+			v79 := float64(v78*v74) + float64(0.5770780163454748)
+			v80 := float64(v79*v74) + float64(0.9617966939259898)
+			v81 := float64(v80*v74) + float64(2.8853900817779268)
+			v82 := float64(v73*v81) + math.Float64frombits(uint64(0x0))
 			v83 := math.Float64bits(v66) >> 52
 			v84 := v83 | uint64(0x4330000000000000)
 			v85 := support.Choose(v64, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2305,14 +2305,14 @@ func sumLogSumGo(x []float64, epsArg float64) (sum float64) {
 	v9 := math.Float64frombits(v5) + math.Float64frombits(v7)
 	v10 := v8 / v9
 	v11 := float64(v10 * v10)
-	v12 := float64(0.21367048686832518)*v11 + float64(0.22091191235540256)
-	v13 := v12*v11 + float64(0.2623343992838875)
-	v14 := v13*v11 + float64(0.3205985339882558)
-	v15 := v14*v11 + float64(0.41219858585030084)
-	v16 := v15*v11 + float64(0.5770780163454748)
-	v17 := v16*v11 + float64(0.9617966939259898)
-	v18 := v17*v11 + float64(2.8853900817779268)
-	v19 := v10*v18 + math.Float64frombits(uint64(0x0))
+	v12 := float64(float64(0.21367048686832518)*v11) + float64(0.22091191235540256)
+	v13 := float64(v12*v11) + float64(0.2623343992838875)
+	v14 := float64(v13*v11) + float64(0.3205985339882558)
+	v15 := float64(v14*v11) + float64(0.41219858585030084)
+	v16 := float64(v15*v11) + float64(0.5770780163454748)
+	v17 := float64(v16*v11) + float64(0.9617966939259898)
+	v18 := float64(v17*v11) + float64(2.8853900817779268)
+	v19 := float64(v10*v18) + math.Float64frombits(uint64(0x0))
 	v20 := math.Float64bits(v3) >> 52
 	v21 := v20 | uint64(0x4330000000000000)
 	v22 := support.Choose(v1, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2406,17 +2406,17 @@ func sumLogSumGo(x []float64, epsArg float64) (sum float64) {
 			v46 := v44 / v45
 			v47 := float64(v36 * v36)
 			v48 := math.Float64bits(v42) & uint64(0xfffffffffffff)
-			v49 := float64(0.21367048686832518)*v47 + float64(0.22091191235540256)
+			v49 := float64(float64(0.21367048686832518)*v47) + float64(0.22091191235540256)
 			v50 := v22 < float64(2.2250738585072014e-308)
 			v51 := v48 | uint64(0x3ff0000000000000)
-			v52 := v49*v47 + float64(0.2623343992838875)
+			v52 := float64(v49*v47) + float64(0.2623343992838875)
 			v53 := support.Choose(v50, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
 			v54 := float64(1.4142135623730951) <= math.Float64frombits(v51)
-			v55 := v52*v47 + float64(0.3205985339882558)
-			v56 := v55*v47 + float64(0.41219858585030084)
-			v57 := v56*v47 + float64(0.5770780163454748)
-			v58 := v57*v47 + float64(0.9617966939259898)
-			v59 := v58*v47 + float64(2.8853900817779268)
+			v55 := float64(v52*v47) + float64(0.3205985339882558)
+			v56 := float64(v55*v47) + float64(0.41219858585030084)
+			v57 := float64(v56*v47) + float64(0.5770780163454748)
+			v58 := float64(v57*v47) + float64(0.9617966939259898)
+			v59 := float64(v58*v47) + float64(2.8853900817779268)
 			v60 := float64(v22 * math.Float64frombits(v53))
 			v61 := support.Choose(v54, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v62 := math.Float64frombits(v51) - math.Float64frombits(v61)
@@ -2424,49 +2424,49 @@ func sumLogSumGo(x []float64, epsArg float64) (sum float64) {
 			v64 := v62 / v63
 			v65 := float64(v46 * v46)
 			v66 := math.Float64bits(v60) & uint64(0xfffffffffffff)
-			v67 := float64(0.21367048686832518)*v65 + float64(0.22091191235540256)
+			v67 := float64(float64(0.21367048686832518)*v65) + float64(0.22091191235540256)
 			v68 := v66 | uint64(0x3ff0000000000000)
-			v69 := v67*v65 + float64(0.2623343992838875)
+			v69 := float64(v67*v65) + float64(0.2623343992838875)
 			v70 := float64(1.4142135623730951) <= math.Float64frombits(v68)
-			v71 := v69*v65 + float64(0.3205985339882558)
-			v72 := v71*v65 + float64(0.41219858585030084)
-			v73 := v72*v65 + float64(0.5770780163454748)
-			v74 := v73*v65 + float64(0.9617966939259898)
-			v75 := v74*v65 + float64(2.8853900817779268)
+			v71 := float64(v69*v65) + float64(0.3205985339882558)
+			v72 := float64(v71*v65) + float64(0.41219858585030084)
+			v73 := float64(v72*v65) + float64(0.5770780163454748)
+			v74 := float64(v73*v65) + float64(0.9617966939259898)
+			v75 := float64(v74*v65) + float64(2.8853900817779268)
 			v76 := support.Choose(v70, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
 			v77 := math.Float64frombits(v68) - math.Float64frombits(v76)
 			v78 := math.Float64frombits(v68) + math.Float64frombits(v76)
 			v79 := v77 / v78
 			v80 := float64(v64 * v64)
-			v81 := v36*v59 + math.Float64frombits(uint64(0x0))
+			v81 := float64(v36*v59) + math.Float64frombits(uint64(0x0))
 			v82 := support.Choose(v31, uint64(0x3ff0000000000000), uint64(0x0))
 			v83 := math.Float64bits(v26) >> 52
 			v84 := v83 | uint64(0x4330000000000000)
 			v85 := support.Choose(v24, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v86 := float64(0.21367048686832518)*v80 + float64(0.22091191235540256)
-			v87 := v86*v80 + float64(0.2623343992838875)
-			v88 := v87*v80 + float64(0.3205985339882558)
-			v89 := v88*v80 + float64(0.41219858585030084)
-			v90 := v89*v80 + float64(0.5770780163454748)
-			v91 := v90*v80 + float64(0.9617966939259898)
-			v92 := v91*v80 + float64(2.8853900817779268)
+			v86 := float64(float64(0.21367048686832518)*v80) + float64(0.22091191235540256)
+			v87 := float64(v86*v80) + float64(0.2623343992838875)
+			v88 := float64(v87*v80) + float64(0.3205985339882558)
+			v89 := float64(v88*v80) + float64(0.41219858585030084)
+			v90 := float64(v89*v80) + float64(0.5770780163454748)
+			v91 := float64(v90*v80) + float64(0.9617966939259898)
+			v92 := float64(v91*v80) + float64(2.8853900817779268)
 			v93 := float64(v79 * v79)
-			v94 := v46*v75 + math.Float64frombits(uint64(0x0))
+			v94 := float64(v46*v75) + math.Float64frombits(uint64(0x0))
 			v95 := support.Choose(v41, uint64(0x3ff0000000000000), uint64(0x0))
 			v96 := math.Float64bits(v32) >> 52
 			v97 := v96 | uint64(0x4330000000000000)
 			v98 := support.Choose(v28, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v99 := float64(0.21367048686832518)*v93 + float64(0.22091191235540256)
+			v99 := float64(float64(0.21367048686832518)*v93) + float64(0.22091191235540256)
 			v100 := math.Float64frombits(v84) - math.Float64frombits(v85)
 			v101 := v100 + math.Float64frombits(v82)
 			v102 := v101 + v81
-			v103 := v99*v93 + float64(0.2623343992838875)
-			v104 := v103*v93 + float64(0.3205985339882558)
-			v105 := v104*v93 + float64(0.41219858585030084)
-			v106 := v105*v93 + float64(0.5770780163454748)
-			v107 := v106*v93 + float64(0.9617966939259898)
-			v108 := v107*v93 + float64(2.8853900817779268)
-			v109 := v64*v92 + math.Float64frombits(uint64(0x0))
+			v103 := float64(v99*v93) + float64(0.2623343992838875)
+			v104 := float64(v103*v93) + float64(0.3205985339882558)
+			v105 := float64(v104*v93) + float64(0.41219858585030084)
+			v106 := float64(v105*v93) + float64(0.5770780163454748)
+			v107 := float64(v106*v93) + float64(0.9617966939259898)
+			v108 := float64(v107*v93) + float64(2.8853900817779268)
+			v109 := float64(v64*v92) + math.Float64frombits(uint64(0x0))
 			v110 := support.Choose(v54, uint64(0x3ff0000000000000), uint64(0x0))
 			v111 := math.Float64bits(v42) >> 52
 			v112 := v111 | uint64(0x4330000000000000)
@@ -2479,7 +2479,7 @@ func sumLogSumGo(x []float64, epsArg float64) (sum float64) {
 			v119 := support.Choose(v118, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
 			v120 := math.Float64frombits(uint64(0x0)) < v6
 			v121 := support.Choose(v120, math.Float64bits(v114), v119)
-			v122 := v79*v108 + math.Float64frombits(uint64(0x0))
+			v122 := float64(v79*v108) + math.Float64frombits(uint64(0x0))
 			v123 := support.Choose(v70, uint64(0x3ff0000000000000), uint64(0x0))
 			v124 := math.Float64bits(v60) >> 52
 			v125 := v124 | uint64(0x4330000000000000)
@@ -2550,14 +2550,14 @@ func sumLogSumGo(x []float64, epsArg float64) (sum float64) {
 			v12 := math.Float64frombits(v8) + math.Float64frombits(v10)
 			v13 := v11 / v12
 			v14 := float64(v13 * v13)
-			v15 := float64(0.21367048686832518)*v14 + float64(0.22091191235540256)
-			v16 := v15*v14 + float64(0.2623343992838875)
-			v17 := v16*v14 + float64(0.3205985339882558)
-			v18 := v17*v14 + float64(0.41219858585030084)
-			v19 := v18*v14 + float64(0.5770780163454748)
-			v20 := v19*v14 + float64(0.9617966939259898)
-			v21 := v20*v14 + float64(2.8853900817779268)
-			v22 := v13*v21 + math.Float64frombits(uint64(0x0))
+			v15 := float64(float64(0.21367048686832518)*v14) + float64(0.22091191235540256)
+			v16 := float64(v15*v14) + float64(0.2623343992838875)
+			v17 := float64(v16*v14) + float64(0.3205985339882558)
+			v18 := float64(v17*v14) + float64(0.41219858585030084)
+			v19 := float64(v18*v14) + float64(0.5770780163454748)
+			v20 := float64(v19*v14) + float64(0.9617966939259898)
+			v21 := float64(v20*v14) + float64(2.8853900817779268)
+			v22 := float64(v13*v21) + math.Float64frombits(uint64(0x0))
 			v23 := math.Float64bits(v6) >> 52
 			v24 := v23 | uint64(0x4330000000000000)
 			v25 := support.Choose(v4, uint64(0x433000000000043f), uint64(0x43300000000003ff))
@@ -2589,14 +2589,14 @@ func sumLogSumGo(x []float64, epsArg float64) (sum float64) {
 			v51 := math.Float64frombits(v47) + math.Float64frombits(v49)
 			v52 := v50 / v51
 			v53 := float64(v52 * v52)
-			v54 := float64(0.21367048686832518)*v53 + float64(0.22091191235540256)
-			v55 := v54*v53 + float64(0.2623343992838875)
-			v56 := v55*v53 + float64(0.3205985339882558)
-			v57 := v56*v53 + float64(0.41219858585030084)
-			v58 := v57*v53 + float64(0.5770780163454748)
-			v59 := v58*v53 + float64(0.9617966939259898)
-			v60 := v59*v53 + float64(2.8853900817779268)
-			v61 := v52*v60 + math.Float64frombits(uint64(0x0))
+			v54 := float64(float64(0.21367048686832518)*v53) + float64(0.22091191235540256)
+			v55 := float64(v54*v53) + float64(0.2623343992838875)
+			v56 := float64(v55*v53) + float64(0.3205985339882558)
+			v57 := float64(v56*v53) + float64(0.41219858585030084)
+			v58 := float64(v57*v53) + float64(0.5770780163454748)
+			v59 := float64(v58*v53) + float64(0.9617966939259898)
+			v60 := float64(v59*v53) + float64(2.8853900817779268)
+			v61 := float64(v52*v60) + math.Float64frombits(uint64(0x0))
 			v62 := math.Float64bits(v45) >> 52
 			v63 := v62 | uint64(0x4330000000000000)
 			v64 := support.Choose(v43, uint64(0x433000000000043f), uint64(0x43300000000003ff))

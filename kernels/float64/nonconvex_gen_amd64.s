@@ -1791,23 +1791,29 @@ unusual:
 	MOVQ $0x00000020, DX
 	JMP  careful
 
+DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
+DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
+DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
+DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
+
 // func mCPWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
-TEXT ·mCPWeightedAVX2(SB), $256-57
+TEXT ·mCPWeightedAVX2(SB), $224-57
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD lambdaArg+32(FP), Y0
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSD tArg+40(FP), Y0
 	VMOVAPD      Y0, 32(R13)
-	VBROADCASTSD gammaArg+48(FP), Y14
-	VSQRTPD      Y14, Y0
+	VBROADCASTSD gammaArg+48(FP), Y0
 	VMOVAPD      Y0, 64(R13)
+	VSQRTPD      Y0, Y0
+	VMOVAPD      Y0, 96(R13)
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -1822,35 +1828,37 @@ careful:
 single:
 	VMOVUPD      (R8), Y0
 	VMULPD       32(R13), Y0, Y1
-	VMAXPD       Y15, Y1, Y1
-	VMULPD       Y14, Y1, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMULPD       64(R13), Y1, Y2
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y3
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPD      Y2, Y2
 	VSQRTPD      Y1, Y4
-	VMULPD       64(R13), Y4, Y4
+	VMULPD       96(R13), Y4, Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
-	VCMPPD       $0x11, Y14, Y1, Y3
+	VCMPPD       $0x11, 64(R13), Y1, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y2
 	VMULPD       (R13), Y2, Y2
-	VMAXPD       Y15, Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPD      (SI), Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VSUBPD       Y2, Y5, Y6
-	VMAXPD       Y6, Y15, Y6
-	VSUBPD       Y1, Y14, Y1
-	VDIVPD       Y1, Y14, Y1
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y7
-	VBLENDVPD    Y3, Y1, Y7, Y1
+	VXORPD       Y7, Y7, Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVAPD      64(R13), Y8
+	VSUBPD       Y1, Y8, Y1
+	VDIVPD       Y1, Y8, Y1
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y8
+	VBLENDVPD    Y3, Y1, Y8, Y1
 	VMULPD       Y1, Y6, Y1
 	VMINPD       Y5, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y3
 	VORPD        Y3, Y1, Y1
 	VCMPPD       $0x12, Y2, Y5, Y2
-	VBLENDVPD    Y2, Y15, Y1, Y1
-	VCMPPD       $0x12, Y0, Y15, Y0
+	VBLENDVPD    Y2, Y7, Y1, Y1
+	VCMPPD       $0x12, Y0, Y7, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
@@ -1868,35 +1876,37 @@ partial:
 part:
 	VMOVSD       (R8), X0
 	VMULPD       32(R13), Y0, Y1
-	VMAXPD       Y15, Y1, Y1
-	VMULPD       Y14, Y1, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VMULPD       64(R13), Y1, Y2
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y2, Y3
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y3, Y3
 	VSQRTPD      Y2, Y2
 	VSQRTPD      Y1, Y4
-	VMULPD       64(R13), Y4, Y4
+	VMULPD       96(R13), Y4, Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
-	VCMPPD       $0x11, Y14, Y1, Y3
+	VCMPPD       $0x11, 64(R13), Y1, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y2
 	VMULPD       (R13), Y2, Y2
-	VMAXPD       Y15, Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVSD       (SI), X4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VSUBPD       Y2, Y5, Y6
-	VMAXPD       Y6, Y15, Y6
-	VSUBPD       Y1, Y14, Y1
-	VDIVPD       Y1, Y14, Y1
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y7
-	VBLENDVPD    Y3, Y1, Y7, Y1
+	VXORPD       Y7, Y7, Y7
+	VMAXPD       Y6, Y7, Y6
+	VMOVAPD      64(R13), Y8
+	VSUBPD       Y1, Y8, Y1
+	VDIVPD       Y1, Y8, Y1
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y8
+	VBLENDVPD    Y3, Y1, Y8, Y1
 	VMULPD       Y1, Y6, Y1
 	VMINPD       Y5, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y3
 	VORPD        Y3, Y1, Y1
 	VCMPPD       $0x12, Y2, Y5, Y2
-	VBLENDVPD    Y2, Y15, Y1, Y1
-	VCMPPD       $0x12, Y0, Y15, Y0
+	VBLENDVPD    Y2, Y7, Y1, Y1
+	VCMPPD       $0x12, Y0, Y7, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
@@ -1942,42 +1952,42 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 4 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
 	VMOVUPD      (R8), Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
 	VMOVUPD      32(R8), Y2
-	VMAXPD       Y15, Y0, Y0
-	VCMPPD       $0x12, Y2, Y15, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPD       Y14, Y0, Y3
+	VMULPD       64(R13), Y0, Y3
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPD       32(R13), Y2, Y2
 	VMOVUPD      64(R8), Y4
-	VMAXPD       Y15, Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, Y4, Y15, Y5
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPD       Y14, Y2, Y5
+	VMULPD       64(R13), Y2, Y5
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPD       32(R13), Y4, Y4
 	VMOVUPD      96(R8), Y6
-	VMAXPD       Y15, Y4, Y4
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x12, Y6, Y15, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPD       Y14, Y4, Y7
+	VMULPD       64(R13), Y4, Y7
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPD       32(R13), Y6, Y6
-	VMAXPD       Y15, Y6, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPD       Y14, Y6, Y8
+	VMULPD       64(R13), Y6, Y8
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y9
@@ -1986,96 +1996,101 @@ unrolled:
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VSQRTPD      Y3, Y1
-	VCMPPD       $0x11, Y14, Y0, Y3
+	VCMPPD       $0x11, 64(R13), Y0, Y3
 	VBLENDVPD    Y3, Y0, Y1, Y1
 	VMULPD       (R13), Y1, Y1
 	VSQRTPD      Y5, Y5
-	VMAXPD       Y15, Y1, Y1
-	VCMPPD       $0x11, Y14, Y2, Y9
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, 64(R13), Y2, Y9
 	VMOVUPD      (SI), Y10
 	VBLENDVPD    Y9, Y2, Y5, Y5
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y11
 	VMULPD       (R13), Y5, Y5
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
 	VFNMADD213PD Y11, Y1, Y12
-	VMAXPD       Y12, Y15, Y12
+	VXORPD       Y13, Y13, Y13
+	VMAXPD       Y12, Y13, Y12
+	VMOVAPD      64(R13), Y14
 	VSUBPD       Y0, Y14, Y0
 	VDIVPD       Y0, Y14, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y13
-	VBLENDVPD    Y3, Y0, Y13, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y3, Y0, Y15, Y0
 	VSQRTPD      Y7, Y3
-	VMAXPD       Y15, Y5, Y5
+	VMAXPD       Y13, Y5, Y5
 	VCMPPD       $0x11, Y14, Y4, Y7
-	VMOVUPD      32(SI), Y13
+	VMOVUPD      32(SI), Y15
 	VBLENDVPD    Y7, Y4, Y3, Y3
-	VMOVAPD      Y1, 96(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
 	VMULPD       (R13), Y3, Y3
-	VMOVAPD      Y13, 128(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VFNMADD213PD Y1, Y5, Y13
-	VMAXPD       Y13, Y15, Y13
-	VSUBPD       Y2, Y14, Y2
-	VDIVPD       Y2, Y14, Y2
-	VMOVAPD      Y5, 160(R13)
+	VFNMADD213PD Y14, Y5, Y13
+	VMOVAPD      Y5, 128(R13)
+	VXORPD       Y5, Y5, Y5
+	VMAXPD       Y13, Y5, Y13
+	VMOVAPD      64(R13), Y5
+	VSUBPD       Y2, Y5, Y2
+	VDIVPD       Y2, Y5, Y2
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
 	VBLENDVPD    Y9, Y2, Y5, Y2
 	VSQRTPD      Y8, Y8
-	VMAXPD       Y15, Y3, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y12, Y0
 	VMINPD       Y11, Y0, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y9
 	VORPD        Y9, Y0, Y0
-	VCMPPD       $0x11, Y14, Y6, Y9
+	VCMPPD       $0x11, 64(R13), Y6, Y9
 	VMOVUPD      64(SI), Y10
 	VBLENDVPD    Y9, Y6, Y8, Y8
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y12
 	VMULPD       (R13), Y8, Y8
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
 	VFNMADD213PD Y12, Y3, Y5
-	VMAXPD       Y5, Y15, Y5
-	VSUBPD       Y4, Y14, Y4
-	VDIVPD       Y4, Y14, Y4
-	VMOVAPD      Y3, 192(R13)
+	VMOVAPD      Y3, 160(R13)
+	VXORPD       Y3, Y3, Y3
+	VMAXPD       Y5, Y3, Y5
+	VMOVAPD      64(R13), Y3
+	VSUBPD       Y4, Y3, Y4
+	VDIVPD       Y4, Y3, Y4
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
 	VBLENDVPD    Y7, Y4, Y3, Y4
-	VMAXPD       Y15, Y8, Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y7
 	VMULPD       Y2, Y13, Y2
-	VMINPD       Y1, Y2, Y2
+	VMINPD       Y14, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VMOVAPD      128(R13), Y8
-	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y8
+	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y8
 	VORPD        Y8, Y2, Y2
 	VMOVUPD      96(SI), Y8
-	VCMPPD       $0x12, 96(R13), Y11, Y11
-	VBLENDVPD    Y11, Y15, Y0, Y0
+	VCMPPD       $0x12, Y1, Y11, Y1
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVUPD      Y0, (DI)
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VFNMADD213PD Y0, Y7, Y11
-	VMAXPD       Y11, Y15, Y11
-	VSUBPD       Y6, Y14, Y6
-	VDIVPD       Y6, Y14, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
+	VFNMADD213PD Y0, Y7, Y1
+	VXORPD       Y11, Y11, Y11
+	VMAXPD       Y1, Y11, Y1
+	VMOVAPD      64(R13), Y13
+	VSUBPD       Y6, Y13, Y6
+	VDIVPD       Y6, Y13, Y6
 	VBLENDVPD    Y9, Y6, Y3, Y3
 	VMULPD       Y4, Y5, Y4
 	VMINPD       Y12, Y4, Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
 	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y5
 	VORPD        Y5, Y4, Y4
-	VCMPPD       $0x12, 160(R13), Y1, Y1
-	VBLENDVPD    Y1, Y15, Y2, Y1
-	VMOVUPD      Y1, 32(DI)
-	VMULPD       Y3, Y11, Y1
+	VCMPPD       $0x12, 128(R13), Y14, Y5
+	VBLENDVPD    Y5, Y11, Y2, Y2
+	VMOVUPD      Y2, 32(DI)
+	VMULPD       Y3, Y1, Y1
 	VMINPD       Y0, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y2
 	VORPD        Y2, Y1, Y1
-	VCMPPD       $0x12, 192(R13), Y12, Y2
-	VBLENDVPD    Y2, Y15, Y4, Y2
+	VCMPPD       $0x12, 160(R13), Y12, Y2
+	VBLENDVPD    Y2, Y11, Y4, Y2
 	VMOVUPD      Y2, 64(DI)
 	VCMPPD       $0x12, Y7, Y0, Y0
-	VBLENDVPD    Y0, Y15, Y1, Y0
+	VBLENDVPD    Y0, Y11, Y1, Y0
 	VMOVUPD      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2088,42 +2103,42 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 4 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
 	VMOVUPD      (R8), Y0
-	VCMPPD       $0x12, Y0, Y15, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
 	VMOVUPD      32(R8), Y2
-	VMAXPD       Y15, Y0, Y0
-	VCMPPD       $0x12, Y2, Y15, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
 	VANDPD       Y3, Y1, Y1
-	VMULPD       Y14, Y0, Y3
+	VMULPD       64(R13), Y0, Y3
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
 	VMULPD       32(R13), Y2, Y2
 	VMOVUPD      64(R8), Y4
-	VMAXPD       Y15, Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, Y4, Y15, Y5
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y5
 	VANDPD       Y5, Y1, Y1
-	VMULPD       Y14, Y2, Y5
+	VMULPD       64(R13), Y2, Y5
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VMULPD       32(R13), Y4, Y4
 	VMOVUPD      96(R8), Y6
-	VMAXPD       Y15, Y4, Y4
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y7
 	VANDPD       Y7, Y1, Y1
-	VCMPPD       $0x12, Y6, Y15, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y6, Y7
 	VANDPD       Y7, Y1, Y1
-	VMULPD       Y14, Y4, Y7
+	VMULPD       64(R13), Y4, Y7
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
 	VMULPD       32(R13), Y6, Y6
-	VMAXPD       Y15, Y6, Y6
+	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y8
 	VANDPD       Y8, Y1, Y1
-	VMULPD       Y14, Y6, Y8
+	VMULPD       64(R13), Y6, Y8
 	VCMPPD       $0x1d, c0010000000000000x4<>+0(SB), Y8, Y9
 	VANDPD       Y9, Y1, Y1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y9
@@ -2132,96 +2147,101 @@ streaming:
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VSQRTPD      Y3, Y1
-	VCMPPD       $0x11, Y14, Y0, Y3
+	VCMPPD       $0x11, 64(R13), Y0, Y3
 	VBLENDVPD    Y3, Y0, Y1, Y1
 	VMULPD       (R13), Y1, Y1
 	VSQRTPD      Y5, Y5
-	VMAXPD       Y15, Y1, Y1
-	VCMPPD       $0x11, Y14, Y2, Y9
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, 64(R13), Y2, Y9
 	VMOVUPD      (SI), Y10
 	VBLENDVPD    Y9, Y2, Y5, Y5
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y11
 	VMULPD       (R13), Y5, Y5
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
 	VFNMADD213PD Y11, Y1, Y12
-	VMAXPD       Y12, Y15, Y12
+	VXORPD       Y13, Y13, Y13
+	VMAXPD       Y12, Y13, Y12
+	VMOVAPD      64(R13), Y14
 	VSUBPD       Y0, Y14, Y0
 	VDIVPD       Y0, Y14, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y13
-	VBLENDVPD    Y3, Y0, Y13, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y3, Y0, Y15, Y0
 	VSQRTPD      Y7, Y3
-	VMAXPD       Y15, Y5, Y5
+	VMAXPD       Y13, Y5, Y5
 	VCMPPD       $0x11, Y14, Y4, Y7
-	VMOVUPD      32(SI), Y13
+	VMOVUPD      32(SI), Y15
 	VBLENDVPD    Y7, Y4, Y3, Y3
-	VMOVAPD      Y1, 96(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
 	VMULPD       (R13), Y3, Y3
-	VMOVAPD      Y13, 128(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VFNMADD213PD Y1, Y5, Y13
-	VMAXPD       Y13, Y15, Y13
-	VSUBPD       Y2, Y14, Y2
-	VDIVPD       Y2, Y14, Y2
-	VMOVAPD      Y5, 160(R13)
+	VFNMADD213PD Y14, Y5, Y13
+	VMOVAPD      Y5, 128(R13)
+	VXORPD       Y5, Y5, Y5
+	VMAXPD       Y13, Y5, Y13
+	VMOVAPD      64(R13), Y5
+	VSUBPD       Y2, Y5, Y2
+	VDIVPD       Y2, Y5, Y2
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
 	VBLENDVPD    Y9, Y2, Y5, Y2
 	VSQRTPD      Y8, Y8
-	VMAXPD       Y15, Y3, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
 	VMULPD       Y0, Y12, Y0
 	VMINPD       Y11, Y0, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y9
 	VORPD        Y9, Y0, Y0
-	VCMPPD       $0x11, Y14, Y6, Y9
+	VCMPPD       $0x11, 64(R13), Y6, Y9
 	VMOVUPD      64(SI), Y10
 	VBLENDVPD    Y9, Y6, Y8, Y8
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y12
 	VMULPD       (R13), Y8, Y8
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
 	VFNMADD213PD Y12, Y3, Y5
-	VMAXPD       Y5, Y15, Y5
-	VSUBPD       Y4, Y14, Y4
-	VDIVPD       Y4, Y14, Y4
-	VMOVAPD      Y3, 192(R13)
+	VMOVAPD      Y3, 160(R13)
+	VXORPD       Y3, Y3, Y3
+	VMAXPD       Y5, Y3, Y5
+	VMOVAPD      64(R13), Y3
+	VSUBPD       Y4, Y3, Y4
+	VDIVPD       Y4, Y3, Y4
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
 	VBLENDVPD    Y7, Y4, Y3, Y4
-	VMAXPD       Y15, Y8, Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y7
 	VMULPD       Y2, Y13, Y2
-	VMINPD       Y1, Y2, Y2
+	VMINPD       Y14, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VMOVAPD      128(R13), Y8
-	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y8
+	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y8
 	VORPD        Y8, Y2, Y2
 	VMOVUPD      96(SI), Y8
-	VCMPPD       $0x12, 96(R13), Y11, Y11
-	VBLENDVPD    Y11, Y15, Y0, Y0
+	VCMPPD       $0x12, Y1, Y11, Y1
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVNTPD     Y0, (DI)
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VFNMADD213PD Y0, Y7, Y11
-	VMAXPD       Y11, Y15, Y11
-	VSUBPD       Y6, Y14, Y6
-	VDIVPD       Y6, Y14, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
+	VFNMADD213PD Y0, Y7, Y1
+	VXORPD       Y11, Y11, Y11
+	VMAXPD       Y1, Y11, Y1
+	VMOVAPD      64(R13), Y13
+	VSUBPD       Y6, Y13, Y6
+	VDIVPD       Y6, Y13, Y6
 	VBLENDVPD    Y9, Y6, Y3, Y3
 	VMULPD       Y4, Y5, Y4
 	VMINPD       Y12, Y4, Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
 	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y5
 	VORPD        Y5, Y4, Y4
-	VCMPPD       $0x12, 160(R13), Y1, Y1
-	VBLENDVPD    Y1, Y15, Y2, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VMULPD       Y3, Y11, Y1
+	VCMPPD       $0x12, 128(R13), Y14, Y5
+	VBLENDVPD    Y5, Y11, Y2, Y2
+	VMOVNTPD     Y2, 32(DI)
+	VMULPD       Y3, Y1, Y1
 	VMINPD       Y0, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y2
 	VORPD        Y2, Y1, Y1
-	VCMPPD       $0x12, 192(R13), Y12, Y2
-	VBLENDVPD    Y2, Y15, Y4, Y2
+	VCMPPD       $0x12, 160(R13), Y12, Y2
+	VBLENDVPD    Y2, Y11, Y4, Y2
 	VMOVNTPD     Y2, 64(DI)
 	VCMPPD       $0x12, Y7, Y0, Y0
-	VBLENDVPD    Y0, Y15, Y1, Y0
+	VBLENDVPD    Y0, Y11, Y1, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2531,12 +2551,6 @@ DATA c3fe0000000000000x4<>+8(SB)/8, $0x3fe0000000000000
 DATA c3fe0000000000000x4<>+16(SB)/8, $0x3fe0000000000000
 DATA c3fe0000000000000x4<>+24(SB)/8, $0x3fe0000000000000
 GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c0000000000000000x4<>+0(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
-DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sCADAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
@@ -2849,16 +2863,18 @@ streaming:
 	JGE          tail
 	JMP          done
 
+DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+
 // func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·sCADWeightedAVX512(SB), $576-56
+TEXT ·sCADWeightedAVX512(SB), $512-56
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         wArg+16(FP), R8
 	MOVQ         n+24(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z31, Z31, Z31
 	VBROADCASTSD lambdaArg+32(FP), Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSD tArg+40(FP), Z0
@@ -2885,7 +2901,7 @@ careful:
 single:
 	VMOVUPD      (R8), Z0
 	VMULPD       64(R13), Z0, Z1
-	VMAXPD       Z31, Z1, Z1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
 	VMULPD       192(R13), Z1, Z2
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z2, K1
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K2
@@ -2902,31 +2918,32 @@ single:
 	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z1, Z3
 	VBLENDMPD    Z3, Z2, K1, Z2
 	VMULPD       (R13), Z2, Z2
-	VMAXPD       Z31, Z2, Z2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z2
 	VMOVUPD      (SI), Z3
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z4
 	VSUBPD       Z2, Z4, Z5
-	VMAXPD       Z5, Z31, Z5
-	VMOVAPD      128(R13), Z6
-	VSUBPD       Z1, Z6, Z6
-	VDIVPD       Z6, Z1, Z6
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z7
-	VBLENDMPD    Z6, Z7, K1, Z6
-	VMULPD       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VMAXPD       Z5, Z6, Z5
+	VMOVAPD      128(R13), Z7
+	VSUBPD       Z1, Z7, Z7
+	VDIVPD       Z7, Z1, Z7
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z8
+	VBLENDMPD    Z7, Z8, K1, Z7
+	VMULPD       Z7, Z5, Z5
 	VMULPD       (R13), Z1, Z1
-	VMAXPD       Z31, Z1, Z1
+	VMAXPD       Z6, Z1, Z1
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD     $0x02, Z1, Z3, Z1
 	VSUBPD       Z1, Z3, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z6
-	VADDPD       Z5, Z6, Z5
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z7
+	VADDPD       Z5, Z7, Z5
 	VMINPD       Z4, Z5, Z5
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z5
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
 	VORPD        Z3, Z5, Z3
 	VCMPPD       $0x12, Z2, Z4, K1
 	VBLENDMPD    Z1, Z3, K1, Z1
-	VCMPPD       $0x12, Z0, Z31, K1
+	VCMPPD       $0x12, Z0, Z6, K1
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
@@ -2945,7 +2962,7 @@ partial:
 	KMOVW        BX, K5
 	VMOVUPD.Z    (R8), K5, Z0
 	VMULPD       64(R13), Z0, Z1
-	VMAXPD       Z31, Z1, Z1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
 	VMULPD       192(R13), Z1, Z2
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z2, K1
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K2
@@ -2962,31 +2979,32 @@ partial:
 	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z1, Z3
 	VBLENDMPD    Z3, Z2, K1, Z2
 	VMULPD       (R13), Z2, Z2
-	VMAXPD       Z31, Z2, Z2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z2
 	VMOVUPD.Z    (SI), K5, Z3
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z4
 	VSUBPD       Z2, Z4, Z5
-	VMAXPD       Z5, Z31, Z5
-	VMOVAPD      128(R13), Z6
-	VSUBPD       Z1, Z6, Z6
-	VDIVPD       Z6, Z1, Z6
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z7
-	VBLENDMPD    Z6, Z7, K1, Z6
-	VMULPD       Z6, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VMAXPD       Z5, Z6, Z5
+	VMOVAPD      128(R13), Z7
+	VSUBPD       Z1, Z7, Z7
+	VDIVPD       Z7, Z1, Z7
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z8
+	VBLENDMPD    Z7, Z8, K1, Z7
+	VMULPD       Z7, Z5, Z5
 	VMULPD       (R13), Z1, Z1
-	VMAXPD       Z31, Z1, Z1
+	VMAXPD       Z6, Z1, Z1
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD     $0x02, Z1, Z3, Z1
 	VSUBPD       Z1, Z3, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z6
-	VADDPD       Z5, Z6, Z5
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z7
+	VADDPD       Z5, Z7, Z5
 	VMINPD       Z4, Z5, Z5
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z5
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
 	VORPD        Z3, Z5, Z3
 	VCMPPD       $0x12, Z2, Z4, K1
 	VBLENDMPD    Z1, Z3, K1, Z1
-	VCMPPD       $0x12, Z0, Z31, K1
+	VCMPPD       $0x12, Z0, Z6, K1
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
@@ -3009,59 +3027,59 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 2 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 32 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
+	// 8 × 8 elements, 1 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 32 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
 	VMOVUPD      (R8), Z0
-	VCMPPD       $0x12, Z0, Z31, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VMULPD       64(R13), Z0, Z0
 	VMOVUPD      64(R8), Z1
-	VMAXPD       Z31, Z0, Z0
-	VCMPPD       $0x12, Z1, Z31, K1, K1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z1, K1, K1
 	VMULPD       192(R13), Z0, Z2
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z2, K1, K1
 	VMULPD       64(R13), Z1, Z1
 	VMOVUPD      128(R8), Z3
-	VMAXPD       Z31, Z1, Z1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z2, K1, K1
-	VCMPPD       $0x12, Z3, Z31, K1, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z3, K1, K1
 	VMULPD       192(R13), Z1, Z4
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z4, K1, K1
 	VMULPD       64(R13), Z3, Z3
 	VMOVUPD      192(R8), Z5
-	VMAXPD       Z31, Z3, Z3
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z3, Z3
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z4, K1, K1
-	VCMPPD       $0x12, Z5, Z31, K1, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z5, K1, K1
 	VMULPD       192(R13), Z3, Z6
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z6, K1, K1
 	VMULPD       64(R13), Z5, Z5
 	VMOVUPD      256(R8), Z7
-	VMAXPD       Z31, Z5, Z5
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z5, Z5
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z6, K1, K1
-	VCMPPD       $0x12, Z7, Z31, K1, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z7, K1, K1
 	VMULPD       192(R13), Z5, Z8
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z8, K1, K1
 	VMULPD       64(R13), Z7, Z7
 	VMOVUPD      320(R8), Z9
-	VMAXPD       Z31, Z7, Z7
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z7, Z7
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z8, K1, K1
-	VCMPPD       $0x12, Z9, Z31, K1, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z9, K1, K1
 	VMULPD       192(R13), Z7, Z10
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z10, K1, K1
 	VMULPD       64(R13), Z9, Z9
 	VMOVUPD      384(R8), Z11
-	VMAXPD       Z31, Z9, Z9
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z9, Z9
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z10, K1, K1
-	VCMPPD       $0x12, Z11, Z31, K1, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z11, K1, K1
 	VMULPD       192(R13), Z9, Z12
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z12, K1, K1
 	VMULPD       64(R13), Z11, Z11
 	VMOVUPD      448(R8), Z13
-	VMAXPD       Z31, Z11, Z11
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z11, Z11
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z12, K1, K1
-	VCMPPD       $0x12, Z13, Z31, K1, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z13, K1, K1
 	VMULPD       192(R13), Z11, Z14
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z14, K1, K1
 	VMULPD       64(R13), Z13, Z13
-	VMAXPD       Z31, Z13, Z13
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z13, Z13
 	VCMPPD.BCST  $0x12, c7fefffffffffffffx1<>+0(SB), Z14, K1, K1
 	VMULPD       192(R13), Z13, Z15
 	VCMPPD.BCST  $0x1d, c0010000000000000x1<>+0(SB), Z15, K1, K1
@@ -3088,7 +3106,7 @@ unrolled:
 	VBLENDMPD    Z16, Z6, K2, Z6
 	VMULPD       (R13), Z2, Z2
 	VCMPPD       $0x11, 128(R13), Z1, K2
-	VMAXPD       Z31, Z2, Z2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z2
 	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z1, Z16
 	VBLENDMPD    Z16, Z4, K2, Z4
 	VMOVUPD      (SI), Z16
@@ -3100,80 +3118,80 @@ unrolled:
 	VBLENDMPD    Z18, Z8, K3, Z8
 	VMULPD       (R13), Z4, Z4
 	VSUBPD       Z2, Z17, Z18
-	VMAXPD       Z18, Z31, Z18
-	VMOVAPD      128(R13), Z19
-	VSUBPD       Z0, Z19, Z20
-	VDIVPD       Z20, Z0, Z20
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z21
-	VBLENDMPD    Z20, Z21, K1, Z20
-	VCMPPD       $0x11, Z19, Z3, K1
-	VMAXPD       Z31, Z4, Z4
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z3, Z22
-	VBLENDMPD    Z22, Z6, K1, Z6
-	VMOVUPD      64(SI), Z22
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z22, Z23
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z7, Z24
-	VADDPD       256(R13), Z24, Z24
+	VXORPD       Z19, Z19, Z19
+	VMAXPD       Z18, Z19, Z18
+	VMOVAPD      128(R13), Z20
+	VSUBPD       Z0, Z20, Z21
+	VDIVPD       Z21, Z0, Z21
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z22
+	VBLENDMPD    Z21, Z22, K1, Z21
+	VCMPPD       $0x11, Z20, Z3, K1
+	VMAXPD       Z19, Z4, Z4
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z3, Z23
+	VBLENDMPD    Z23, Z6, K1, Z6
+	VMOVUPD      64(SI), Z23
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z23, Z24
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z7, Z25
+	VADDPD       256(R13), Z25, Z25
 	VSQRTPD      Z10, Z10
 	VCMPPD       $0x11, 192(R13), Z7, K3
-	VBLENDMPD    Z24, Z10, K3, Z10
+	VBLENDMPD    Z25, Z10, K3, Z10
 	VMULPD       (R13), Z6, Z6
-	VSUBPD       Z4, Z23, Z24
-	VMAXPD       Z24, Z31, Z24
-	VSUBPD       Z1, Z19, Z25
-	VDIVPD       Z25, Z1, Z25
-	VBLENDMPD    Z25, Z21, K2, Z25
-	VCMPPD       $0x11, Z19, Z5, K2
-	VMAXPD       Z31, Z6, Z6
-	VMULPD       Z20, Z18, Z18
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z5, Z20
-	VBLENDMPD    Z20, Z8, K2, Z8
-	VMOVUPD      128(SI), Z20
+	VSUBPD       Z4, Z24, Z25
+	VMAXPD       Z25, Z19, Z25
+	VSUBPD       Z1, Z20, Z26
+	VDIVPD       Z26, Z1, Z26
+	VBLENDMPD    Z26, Z22, K2, Z26
+	VCMPPD       $0x11, Z20, Z5, K2
+	VMAXPD       Z19, Z6, Z6
+	VMULPD       Z21, Z18, Z18
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z5, Z21
+	VBLENDMPD    Z21, Z8, K2, Z8
+	VMOVUPD      128(SI), Z21
 	VMULPD       (R13), Z0, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z20, Z26
-	VMAXPD       Z31, Z0, Z0
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z27
-	VADDPD       256(R13), Z27, Z27
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z21, Z27
+	VMAXPD       Z19, Z0, Z0
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z28
+	VADDPD       256(R13), Z28, Z28
 	VSQRTPD      Z12, Z12
 	VCMPPD       $0x11, 192(R13), Z9, K3
-	VBLENDMPD    Z27, Z12, K3, Z12
+	VBLENDMPD    Z28, Z12, K3, Z12
 	VMULPD       (R13), Z8, Z8
-	VSUBPD       Z6, Z26, Z27
-	VMAXPD       Z27, Z31, Z27
-	VSUBPD       Z3, Z19, Z28
-	VDIVPD       Z28, Z3, Z28
-	VBLENDMPD    Z28, Z21, K1, Z28
+	VSUBPD       Z6, Z27, Z28
+	VMAXPD       Z28, Z19, Z28
+	VSUBPD       Z3, Z20, Z29
+	VDIVPD       Z29, Z3, Z29
+	VBLENDMPD    Z29, Z22, K1, Z29
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z0, Z0
-	VCMPPD       $0x11, Z19, Z7, K1
-	VMAXPD       Z31, Z8, Z8
-	VMULPD       Z25, Z24, Z24
+	VCMPPD       $0x11, Z20, Z7, K1
+	VMAXPD       Z19, Z8, Z8
+	VMULPD       Z26, Z25, Z25
 	VRANGEPD     $0x02, Z0, Z16, Z0
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z7, Z25
-	VBLENDMPD    Z25, Z10, K1, Z10
-	VMOVUPD      192(SI), Z25
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z7, Z26
+	VBLENDMPD    Z26, Z10, K1, Z10
+	VMOVUPD      192(SI), Z26
 	VMULPD       (R13), Z1, Z1
 	VSUBPD       Z0, Z16, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z25, Z29
-	VMAXPD       Z31, Z1, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z30
-	VADDPD       Z18, Z30, Z18
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z11, Z30
-	VADDPD       256(R13), Z30, Z30
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z26, Z30
+	VMAXPD       Z19, Z1, Z1
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z31
+	VADDPD       Z18, Z31, Z18
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z11, Z31
+	VADDPD       256(R13), Z31, Z31
 	VSQRTPD      Z14, Z14
 	VCMPPD       $0x11, 192(R13), Z11, K3
-	VBLENDMPD    Z30, Z14, K3, Z14
+	VBLENDMPD    Z31, Z14, K3, Z14
 	VMULPD       (R13), Z10, Z10
-	VSUBPD       Z8, Z29, Z30
-	VMAXPD       Z30, Z31, Z30
-	VSUBPD       Z5, Z19, Z21
-	VDIVPD       Z21, Z5, Z21
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z19
-	VBLENDMPD    Z21, Z19, K2, Z21
+	VSUBPD       Z8, Z30, Z31
+	VMAXPD       Z31, Z19, Z31
+	VSUBPD       Z5, Z20, Z19
+	VDIVPD       Z19, Z5, Z19
+	VBLENDMPD    Z19, Z22, K2, Z19
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
-	VCMPPD       $0x11, 128(R13), Z9, K2
-	VMAXPD       Z31, Z10, Z10
-	VMULPD       Z28, Z27, Z27
-	VRANGEPD     $0x02, Z1, Z22, Z1
+	VCMPPD       $0x11, Z20, Z9, K2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z10, Z10
+	VMULPD       Z29, Z28, Z28
+	VRANGEPD     $0x02, Z1, Z23, Z1
 	VMINPD       Z17, Z18, Z18
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z18, Z18
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z16, Z16
@@ -3182,35 +3200,35 @@ unrolled:
 	VBLENDMPD    Z18, Z12, K2, Z12
 	VMOVUPD      256(SI), Z18
 	VMULPD       (R13), Z3, Z3
-	VSUBPD       Z1, Z22, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z18, Z28
-	VMAXPD       Z31, Z3, Z3
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z19
-	VADDPD       Z24, Z19, Z19
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z24
-	VADDPD       256(R13), Z24, Z24
+	VSUBPD       Z1, Z23, Z1
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z18, Z29
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z3, Z3
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z22
+	VADDPD       Z25, Z22, Z22
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z25
+	VADDPD       256(R13), Z25, Z25
 	VSQRTPD      Z15, Z15
 	VCMPPD       $0x11, 192(R13), Z13, K3
-	VBLENDMPD    Z24, Z15, K3, Z15
+	VBLENDMPD    Z25, Z15, K3, Z15
 	VMULPD       (R13), Z12, Z12
-	VSUBPD       Z10, Z28, Z24
-	VMAXPD       Z24, Z31, Z24
+	VSUBPD       Z10, Z29, Z25
+	VXORPD       Z20, Z20, Z20
+	VMAXPD       Z25, Z20, Z25
+	VMOVAPD      128(R13), Z20
 	VMOVAPD      Z10, 384(R13)
-	VMOVAPD      128(R13), Z10
-	VMOVAPD      Z8, 448(R13)
-	VSUBPD       Z7, Z10, Z8
-	VDIVPD       Z8, Z7, Z8
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z10
-	VBLENDMPD    Z8, Z10, K1, Z8
+	VSUBPD       Z7, Z20, Z10
+	VDIVPD       Z10, Z7, Z10
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z20
+	VBLENDMPD    Z10, Z20, K1, Z10
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z3, Z3
 	VCMPPD       $0x11, 128(R13), Z11, K1
-	VMAXPD       Z31, Z12, Z12
-	VMULPD       Z21, Z30, Z21
-	VRANGEPD     $0x02, Z3, Z20, Z3
-	VMINPD       Z23, Z19, Z19
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z19, Z19
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z22, Z22
-	VORPD        Z22, Z19, Z19
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z12, Z12
+	VMULPD       Z19, Z31, Z19
+	VRANGEPD     $0x02, Z3, Z21, Z3
+	VMINPD       Z24, Z22, Z22
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z22, Z22
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z23, Z23
+	VORPD        Z23, Z22, Z22
 	VCMPPD       $0x12, Z2, Z17, K3
 	VBLENDMPD    Z0, Z16, K3, Z0
 	VMOVUPD      Z0, (DI)
@@ -3218,98 +3236,99 @@ unrolled:
 	VBLENDMPD    Z0, Z14, K1, Z0
 	VMOVUPD      320(SI), Z2
 	VMULPD       (R13), Z5, Z5
-	VSUBPD       Z3, Z20, Z3
+	VSUBPD       Z3, Z21, Z3
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z2, Z14
-	VMAXPD       Z31, Z5, Z5
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z5, Z5
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z16
-	VADDPD       Z27, Z16, Z16
+	VADDPD       Z28, Z16, Z16
 	VMULPD       (R13), Z0, Z0
 	VSUBPD       Z12, Z14, Z17
-	VMAXPD       Z17, Z31, Z17
-	VMOVAPD      128(R13), Z22
-	VSUBPD       Z9, Z22, Z27
-	VDIVPD       Z27, Z9, Z27
-	VBLENDMPD    Z27, Z10, K2, Z27
+	VXORPD       Z23, Z23, Z23
+	VMAXPD       Z17, Z23, Z17
+	VMOVAPD      128(R13), Z28
+	VSUBPD       Z9, Z28, Z31
+	VDIVPD       Z31, Z9, Z31
+	VBLENDMPD    Z31, Z20, K2, Z31
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z5, Z5
-	VCMPPD       $0x11, Z22, Z13, K2
-	VMAXPD       Z31, Z0, Z0
-	VMULPD       Z8, Z24, Z8
-	VRANGEPD     $0x02, Z5, Z25, Z5
-	VMINPD       Z26, Z16, Z16
+	VCMPPD       $0x11, Z28, Z13, K2
+	VMAXPD       Z23, Z0, Z0
+	VMULPD       Z10, Z25, Z10
+	VRANGEPD     $0x02, Z5, Z26, Z5
+	VMINPD       Z27, Z16, Z16
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z16, Z16
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z20, Z20
-	VORPD        Z20, Z16, Z16
-	VCMPPD       $0x12, Z4, Z23, K3
-	VBLENDMPD    Z1, Z19, K3, Z1
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z21, Z21
+	VORPD        Z21, Z16, Z16
+	VCMPPD       $0x12, Z4, Z24, K3
+	VBLENDMPD    Z1, Z22, K3, Z1
 	VMOVUPD      Z1, 64(DI)
 	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z13, Z1
 	VBLENDMPD    Z1, Z15, K2, Z1
 	VMOVUPD      384(SI), Z4
 	VMULPD       (R13), Z7, Z7
-	VSUBPD       Z5, Z25, Z5
+	VSUBPD       Z5, Z26, Z5
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z4, Z15
-	VMAXPD       Z31, Z7, Z7
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z19
-	VADDPD       Z21, Z19, Z19
+	VMAXPD       Z23, Z7, Z7
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z21
+	VADDPD       Z19, Z21, Z19
 	VMULPD       (R13), Z1, Z1
-	VSUBPD       Z0, Z15, Z20
-	VMAXPD       Z20, Z31, Z20
-	VSUBPD       Z11, Z22, Z21
-	VDIVPD       Z21, Z11, Z21
-	VBLENDMPD    Z21, Z10, K1, Z21
+	VSUBPD       Z0, Z15, Z21
+	VMAXPD       Z21, Z23, Z21
+	VSUBPD       Z11, Z28, Z22
+	VDIVPD       Z22, Z11, Z22
+	VBLENDMPD    Z22, Z20, K1, Z22
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z7, Z7
-	VMAXPD       Z31, Z1, Z1
-	VMULPD       Z27, Z17, Z17
+	VMAXPD       Z23, Z1, Z1
+	VMULPD       Z31, Z17, Z17
 	VRANGEPD     $0x02, Z7, Z18, Z7
-	VMINPD       Z29, Z19, Z19
+	VMINPD       Z30, Z19, Z19
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z19, Z19
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z25, Z23
-	VORPD        Z23, Z19, Z19
-	VCMPPD       $0x12, Z6, Z26, K1
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z26, Z24
+	VORPD        Z24, Z19, Z19
+	VCMPPD       $0x12, Z6, Z27, K1
 	VBLENDMPD    Z3, Z16, K1, Z3
 	VMOVUPD      Z3, 128(DI)
 	VMOVUPD      448(SI), Z3
 	VMULPD       (R13), Z9, Z6
 	VSUBPD       Z7, Z18, Z7
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z9
-	VMAXPD       Z31, Z6, Z6
+	VMAXPD       Z23, Z6, Z6
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z7, Z16
-	VADDPD       Z8, Z16, Z8
+	VADDPD       Z10, Z16, Z10
 	VSUBPD       Z1, Z9, Z16
-	VMAXPD       Z16, Z31, Z16
-	VSUBPD       Z13, Z22, Z22
-	VDIVPD       Z22, Z13, Z22
-	VBLENDMPD    Z22, Z10, K2, Z10
+	VMAXPD       Z16, Z23, Z16
+	VSUBPD       Z13, Z28, Z24
+	VDIVPD       Z24, Z13, Z24
+	VBLENDMPD    Z24, Z20, K2, Z20
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z6, Z6
-	VMULPD       Z21, Z20, Z20
+	VMULPD       Z22, Z21, Z21
 	VRANGEPD     $0x02, Z6, Z2, Z6
-	VMINPD       Z28, Z8, Z8
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z8, Z8
+	VMINPD       Z29, Z10, Z10
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z10, Z10
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z18, Z18
-	VORPD        Z18, Z8, Z8
-	VCMPPD       $0x12, 448(R13), Z29, K1
+	VORPD        Z18, Z10, Z10
+	VCMPPD       $0x12, Z8, Z30, K1
 	VBLENDMPD    Z5, Z19, K1, Z5
 	VMOVUPD      Z5, 192(DI)
 	VMULPD       (R13), Z11, Z5
 	VSUBPD       Z6, Z2, Z6
-	VMAXPD       Z31, Z5, Z5
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z6, Z11
-	VADDPD       Z17, Z11, Z11
+	VMAXPD       Z23, Z5, Z5
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z6, Z8
+	VADDPD       Z17, Z8, Z8
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z5, Z5
-	VMULPD       Z10, Z16, Z10
+	VMULPD       Z20, Z16, Z11
 	VRANGEPD     $0x02, Z5, Z4, Z5
-	VMINPD       Z14, Z11, Z11
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z11, Z11
+	VMINPD       Z14, Z8, Z8
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z8, Z8
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z2, Z2
-	VORPD        Z2, Z11, Z2
-	VCMPPD       $0x12, 384(R13), Z28, K1
-	VBLENDMPD    Z7, Z8, K1, Z7
+	VORPD        Z2, Z8, Z2
+	VCMPPD       $0x12, 384(R13), Z29, K1
+	VBLENDMPD    Z7, Z10, K1, Z7
 	VMOVUPD      Z7, 256(DI)
 	VMULPD       (R13), Z13, Z7
 	VSUBPD       Z5, Z4, Z5
-	VMAXPD       Z31, Z7, Z7
+	VMAXPD       Z23, Z7, Z7
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z8
-	VADDPD       Z20, Z8, Z8
+	VADDPD       Z21, Z8, Z8
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z7, Z7
 	VRANGEPD     $0x02, Z7, Z3, Z7
 	VMINPD       Z15, Z8, Z8
@@ -3321,7 +3340,7 @@ unrolled:
 	VMOVUPD      Z2, 320(DI)
 	VSUBPD       Z7, Z3, Z2
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z2, Z6
-	VADDPD       Z10, Z6, Z6
+	VADDPD       Z11, Z6, Z6
 	VMINPD       Z9, Z6, Z6
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z6, Z6
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
@@ -3882,9 +3901,6 @@ GLOBL c3feec709dc3a047dx1<>(SB), RODATA|NOPTR, $8
 
 DATA c40071547652b82fex1<>+0(SB)/8, $0x40071547652b82fe
 GLOBL c40071547652b82fex1<>(SB), RODATA|NOPTR, $8
-
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
 
 DATA c3fe62e42fefa39efx1<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL c3fe62e42fefa39efx1<>(SB), RODATA|NOPTR, $8
@@ -4499,13 +4515,12 @@ GLOBL cfff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func logSumAVX2(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logSumAVX2(SB), $544-40
+TEXT ·logSumAVX2(SB), $512-40
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
 	VBROADCASTSD tArg+24(FP), Y0
 	VSQRTPD      Y0, Y0
 	VMOVAPD      Y0, (R13)
@@ -4514,35 +4529,36 @@ TEXT ·logSumAVX2(SB), $544-40
 	VMOVAPD      Y1, 32(R13)
 	VMOVAPD      Y0, 64(R13)
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y15, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y15, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y15, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y15, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
@@ -4568,30 +4584,73 @@ single:
 	VADDPD       32(R13), Y2, Y2
 	VBROADCASTSD c0010000000000000x4<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VDIVPD       Y2, Y15, Y2
-	VMULPD       (R13), Y2, Y4
-	VSUBPD       Y4, Y15, Y5
-	VADDPD       Y4, Y15, Y6
-	VMULPD       Y6, Y5, Y5
-	VSQRTPD      Y5, Y5
-	VADDPD       Y5, Y15, Y5
-	VDIVPD       Y5, Y4, Y5
-	VMULPD       (R13), Y5, Y5
-	VSUBPD       Y5, Y1, Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y7
-	VDIVPD       64(R13), Y7, Y8
-	VADDPD       Y8, Y15, Y9
-	VCMPPD       $0x11, Y3, Y9, Y10
-	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y15, Y11
-	VMULPD       Y11, Y9, Y11
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y11, Y12
-	VORPD        Y15, Y12, Y12
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y12, Y13
-	VBLENDVPD    Y13, c4000000000000000x4<>+0(SB), Y15, Y14
-	VSUBPD       Y14, Y12, Y3
-	VADDPD       Y14, Y12, Y12
-	VDIVPD       Y12, Y3, Y3
-	VMULPD       Y3, Y3, Y12
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VDIVPD       Y2, Y4, Y2
+	VMULPD       (R13), Y2, Y5
+	VSUBPD       Y5, Y4, Y6
+	VADDPD       Y5, Y4, Y7
+	VMULPD       Y7, Y6, Y6
+	VSQRTPD      Y6, Y6
+	VADDPD       Y6, Y4, Y6
+	VDIVPD       Y6, Y5, Y6
+	VMULPD       (R13), Y6, Y6
+	VSUBPD       Y6, Y1, Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y8
+	VDIVPD       64(R13), Y8, Y9
+	VADDPD       Y9, Y4, Y10
+	VCMPPD       $0x11, Y3, Y10, Y11
+	VBLENDVPD    Y11, c43f0000000000000x4<>+0(SB), Y4, Y12
+	VMULPD       Y12, Y10, Y12
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y12, Y13
+	VORPD        Y4, Y13, Y13
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y13, Y14
+	VBLENDVPD    Y14, c4000000000000000x4<>+0(SB), Y4, Y15
+	VSUBPD       Y15, Y13, Y3
+	VADDPD       Y15, Y13, Y13
+	VDIVPD       Y13, Y3, Y3
+	VMULPD       Y3, Y3, Y13
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y15
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y13, Y15
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y13, Y15
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y15, Y3
+	VPSRLQ       $0x34, Y12, Y12
+	VORPD        c4330000000000000x4<>+0(SB), Y12, Y12
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y13
+	VBLENDVPD    Y11, c433000000000043fx4<>+0(SB), Y13, Y11
+	VSUBPD       Y11, Y12, Y11
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y10, Y12
+	VBLENDVPD    Y12, Y11, Y10, Y11
+	VANDPD       Y4, Y14, Y12
+	VADDPD       Y12, Y11, Y11
+	VADDPD       Y3, Y11, Y3
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y11
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y12
+	VBLENDVPD    Y11, cfff0000000000000x4<>+0(SB), Y12, Y11
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y14
+	VBLENDVPD    Y14, Y3, Y11, Y3
+	VSUBPD       Y4, Y10, Y11
+	VSUBPD       Y11, Y9, Y11
+	VDIVPD       Y10, Y11, Y10
+	VCMPPD       $0x00, Y10, Y10, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y3, Y3
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y8, Y10
+	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y4, Y11
+	VMULPD       Y11, Y8, Y11
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y11, Y14
+	VORPD        Y4, Y14, Y14
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y14, Y15
+	VBLENDVPD    Y15, c4000000000000000x4<>+0(SB), Y4, Y12
+	VSUBPD       Y12, Y14, Y4
+	VADDPD       Y12, Y14, Y12
+	VDIVPD       Y12, Y4, Y4
+	VMULPD       Y4, Y4, Y12
 	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y14
 	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y12, Y14
 	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y12, Y14
@@ -4600,84 +4659,42 @@ single:
 	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y12, Y14
 	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y12, Y14
 	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y12, Y14
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y14, Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y14, Y4
 	VPSRLQ       $0x34, Y11, Y11
 	VORPD        c4330000000000000x4<>+0(SB), Y11, Y11
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y12
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y12, Y10
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y13, Y10
 	VSUBPD       Y10, Y11, Y10
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y9, Y11
-	VBLENDVPD    Y11, Y10, Y9, Y10
-	VANDPD       Y15, Y13, Y11
-	VADDPD       Y11, Y10, Y10
-	VADDPD       Y3, Y10, Y3
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y9, Y10
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y11
-	VBLENDVPD    Y10, cfff0000000000000x4<>+0(SB), Y11, Y10
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y9, Y13
-	VBLENDVPD    Y13, Y3, Y10, Y3
-	VSUBPD       Y15, Y9, Y10
-	VSUBPD       Y10, Y8, Y10
-	VDIVPD       Y9, Y10, Y9
-	VCMPPD       $0x00, Y9, Y9, Y10
-	VANDPD       Y9, Y10, Y9
-	VADDPD       Y9, Y3, Y3
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y7, Y9
-	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y15, Y10
-	VMULPD       Y10, Y7, Y10
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y13
-	VORPD        Y15, Y13, Y13
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y13, Y14
-	VBLENDVPD    Y14, c4000000000000000x4<>+0(SB), Y15, Y11
-	VSUBPD       Y11, Y13, Y12
-	VADDPD       Y11, Y13, Y11
-	VDIVPD       Y11, Y12, Y11
-	VMULPD       Y11, Y11, Y12
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y13
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y12, Y13
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y12, Y13
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y13, Y11
-	VPSRLQ       $0x34, Y10, Y10
-	VORPD        c4330000000000000x4<>+0(SB), Y10, Y10
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y12
-	VBLENDVPD    Y9, c433000000000043fx4<>+0(SB), Y12, Y9
-	VSUBPD       Y9, Y10, Y9
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y10
-	VBLENDVPD    Y10, Y9, Y7, Y9
-	VANDPD       Y15, Y14, Y10
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y11, Y9, Y9
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y9, Y9
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y10
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y11
-	VBLENDVPD    Y10, cfff0000000000000x4<>+0(SB), Y11, Y10
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y7, Y7
-	VBLENDVPD    Y7, Y9, Y10, Y7
-	VSUBPD       96(R13), Y7, Y7
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y8
-	VBLENDVPD    Y8, Y3, Y7, Y3
-	VMULPD       Y4, Y4, Y7
-	VMULPD       Y3, Y7, Y3
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y7
-	VSUBPD       Y7, Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y11
+	VBLENDVPD    Y11, Y10, Y8, Y10
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VANDPD       Y11, Y15, Y12
+	VADDPD       Y12, Y10, Y10
+	VADDPD       Y4, Y10, Y4
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y4, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y10
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y12
+	VBLENDVPD    Y10, cfff0000000000000x4<>+0(SB), Y12, Y10
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y8, Y8
+	VBLENDVPD    Y8, Y4, Y10, Y4
+	VSUBPD       96(R13), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y9, Y8
+	VBLENDVPD    Y8, Y3, Y4, Y3
+	VMULPD       Y5, Y5, Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y7, Y4
+	VSUBPD       Y4, Y1, Y1
 	VMULPD       Y2, Y1, Y1
-	VMULPD       Y2, Y6, Y2
+	VMULPD       Y2, Y7, Y2
 	VMULPD       Y1, Y2, Y1
 	VCMPPD       $0x12, Y3, Y1, Y1
 	VMOVAPD      64(R13), Y2
 	VCMPPD       $0x11, (R13), Y2, Y2
 	VANDPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y6, Y2
-	VCMPPD       $0x11, Y4, Y15, Y3
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y7, Y2
+	VCMPPD       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y5, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y6, Y2
 	VMINPD       Y2, Y0, Y3
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
@@ -4701,30 +4718,73 @@ part:
 	VADDPD       32(R13), Y2, Y2
 	VBROADCASTSD c0010000000000000x4<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VDIVPD       Y2, Y15, Y2
-	VMULPD       (R13), Y2, Y4
-	VSUBPD       Y4, Y15, Y5
-	VADDPD       Y4, Y15, Y6
-	VMULPD       Y6, Y5, Y5
-	VSQRTPD      Y5, Y5
-	VADDPD       Y5, Y15, Y5
-	VDIVPD       Y5, Y4, Y5
-	VMULPD       (R13), Y5, Y5
-	VSUBPD       Y5, Y1, Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y7
-	VDIVPD       64(R13), Y7, Y8
-	VADDPD       Y8, Y15, Y9
-	VCMPPD       $0x11, Y3, Y9, Y10
-	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y15, Y11
-	VMULPD       Y11, Y9, Y11
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y11, Y12
-	VORPD        Y15, Y12, Y12
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y12, Y13
-	VBLENDVPD    Y13, c4000000000000000x4<>+0(SB), Y15, Y14
-	VSUBPD       Y14, Y12, Y3
-	VADDPD       Y14, Y12, Y12
-	VDIVPD       Y12, Y3, Y3
-	VMULPD       Y3, Y3, Y12
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VDIVPD       Y2, Y4, Y2
+	VMULPD       (R13), Y2, Y5
+	VSUBPD       Y5, Y4, Y6
+	VADDPD       Y5, Y4, Y7
+	VMULPD       Y7, Y6, Y6
+	VSQRTPD      Y6, Y6
+	VADDPD       Y6, Y4, Y6
+	VDIVPD       Y6, Y5, Y6
+	VMULPD       (R13), Y6, Y6
+	VSUBPD       Y6, Y1, Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y8
+	VDIVPD       64(R13), Y8, Y9
+	VADDPD       Y9, Y4, Y10
+	VCMPPD       $0x11, Y3, Y10, Y11
+	VBLENDVPD    Y11, c43f0000000000000x4<>+0(SB), Y4, Y12
+	VMULPD       Y12, Y10, Y12
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y12, Y13
+	VORPD        Y4, Y13, Y13
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y13, Y14
+	VBLENDVPD    Y14, c4000000000000000x4<>+0(SB), Y4, Y15
+	VSUBPD       Y15, Y13, Y3
+	VADDPD       Y15, Y13, Y13
+	VDIVPD       Y13, Y3, Y3
+	VMULPD       Y3, Y3, Y13
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y15
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y13, Y15
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y13, Y15
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y13, Y15
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y15, Y3
+	VPSRLQ       $0x34, Y12, Y12
+	VORPD        c4330000000000000x4<>+0(SB), Y12, Y12
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y13
+	VBLENDVPD    Y11, c433000000000043fx4<>+0(SB), Y13, Y11
+	VSUBPD       Y11, Y12, Y11
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y10, Y12
+	VBLENDVPD    Y12, Y11, Y10, Y11
+	VANDPD       Y4, Y14, Y12
+	VADDPD       Y12, Y11, Y11
+	VADDPD       Y3, Y11, Y3
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y11
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y12
+	VBLENDVPD    Y11, cfff0000000000000x4<>+0(SB), Y12, Y11
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y10, Y14
+	VBLENDVPD    Y14, Y3, Y11, Y3
+	VSUBPD       Y4, Y10, Y11
+	VSUBPD       Y11, Y9, Y11
+	VDIVPD       Y10, Y11, Y10
+	VCMPPD       $0x00, Y10, Y10, Y11
+	VANDPD       Y10, Y11, Y10
+	VADDPD       Y10, Y3, Y3
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y8, Y10
+	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y4, Y11
+	VMULPD       Y11, Y8, Y11
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y11, Y14
+	VORPD        Y4, Y14, Y14
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y14, Y15
+	VBLENDVPD    Y15, c4000000000000000x4<>+0(SB), Y4, Y12
+	VSUBPD       Y12, Y14, Y4
+	VADDPD       Y12, Y14, Y12
+	VDIVPD       Y12, Y4, Y4
+	VMULPD       Y4, Y4, Y12
 	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y14
 	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y12, Y14
 	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y12, Y14
@@ -4733,84 +4793,42 @@ part:
 	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y12, Y14
 	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y12, Y14
 	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y12, Y14
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y14, Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y14, Y4
 	VPSRLQ       $0x34, Y11, Y11
 	VORPD        c4330000000000000x4<>+0(SB), Y11, Y11
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y12
-	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y12, Y10
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y13, Y10
 	VSUBPD       Y10, Y11, Y10
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y9, Y11
-	VBLENDVPD    Y11, Y10, Y9, Y10
-	VANDPD       Y15, Y13, Y11
-	VADDPD       Y11, Y10, Y10
-	VADDPD       Y3, Y10, Y3
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y9, Y10
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y11
-	VBLENDVPD    Y10, cfff0000000000000x4<>+0(SB), Y11, Y10
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y9, Y13
-	VBLENDVPD    Y13, Y3, Y10, Y3
-	VSUBPD       Y15, Y9, Y10
-	VSUBPD       Y10, Y8, Y10
-	VDIVPD       Y9, Y10, Y9
-	VCMPPD       $0x00, Y9, Y9, Y10
-	VANDPD       Y9, Y10, Y9
-	VADDPD       Y9, Y3, Y3
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y7, Y9
-	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y15, Y10
-	VMULPD       Y10, Y7, Y10
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y13
-	VORPD        Y15, Y13, Y13
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y13, Y14
-	VBLENDVPD    Y14, c4000000000000000x4<>+0(SB), Y15, Y11
-	VSUBPD       Y11, Y13, Y12
-	VADDPD       Y11, Y13, Y11
-	VDIVPD       Y11, Y12, Y11
-	VMULPD       Y11, Y11, Y12
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y13
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y12, Y13
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y12, Y13
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y12, Y13
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y13, Y11
-	VPSRLQ       $0x34, Y10, Y10
-	VORPD        c4330000000000000x4<>+0(SB), Y10, Y10
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y12
-	VBLENDVPD    Y9, c433000000000043fx4<>+0(SB), Y12, Y9
-	VSUBPD       Y9, Y10, Y9
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y7, Y10
-	VBLENDVPD    Y10, Y9, Y7, Y9
-	VANDPD       Y15, Y14, Y10
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y11, Y9, Y9
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y9, Y9
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y10
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y11
-	VBLENDVPD    Y10, cfff0000000000000x4<>+0(SB), Y11, Y10
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y7, Y7
-	VBLENDVPD    Y7, Y9, Y10, Y7
-	VSUBPD       96(R13), Y7, Y7
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y8
-	VBLENDVPD    Y8, Y3, Y7, Y3
-	VMULPD       Y4, Y4, Y7
-	VMULPD       Y3, Y7, Y3
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y7
-	VSUBPD       Y7, Y1, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y8, Y11
+	VBLENDVPD    Y11, Y10, Y8, Y10
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VANDPD       Y11, Y15, Y12
+	VADDPD       Y12, Y10, Y10
+	VADDPD       Y4, Y10, Y4
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y4, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y8, Y10
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y12
+	VBLENDVPD    Y10, cfff0000000000000x4<>+0(SB), Y12, Y10
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y8, Y8
+	VBLENDVPD    Y8, Y4, Y10, Y4
+	VSUBPD       96(R13), Y4, Y4
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y9, Y8
+	VBLENDVPD    Y8, Y3, Y4, Y3
+	VMULPD       Y5, Y5, Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y7, Y4
+	VSUBPD       Y4, Y1, Y1
 	VMULPD       Y2, Y1, Y1
-	VMULPD       Y2, Y6, Y2
+	VMULPD       Y2, Y7, Y2
 	VMULPD       Y1, Y2, Y1
 	VCMPPD       $0x12, Y3, Y1, Y1
 	VMOVAPD      64(R13), Y2
 	VCMPPD       $0x11, (R13), Y2, Y2
 	VANDPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y6, Y2
-	VCMPPD       $0x11, Y4, Y15, Y3
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y7, Y2
+	VCMPPD       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y5, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y6, Y2
 	VMINPD       Y2, Y0, Y3
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
@@ -4837,7 +4855,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 12 spills: 16 add, 4 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 16 muladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 16 sub, 2 xor.
+	// 2 × 4 elements, 11 spills: 16 add, 4 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 16 muladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 16 sub, 2 xor.
 	VMOVUPD      (SI), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y2
@@ -4846,169 +4864,173 @@ unrolled:
 	VBROADCASTSD c0010000000000000x4<>+0(SB), Y4
 	VMAXPD       Y2, Y4, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y5
-	VDIVPD       Y2, Y15, Y2
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y6
-	VMULPD       (R13), Y2, Y7
-	VADDPD       32(R13), Y6, Y6
-	VSUBPD       Y7, Y15, Y8
-	VMAXPD       Y6, Y4, Y6
-	VADDPD       Y7, Y15, Y9
-	VMULPD       Y9, Y8, Y8
-	VDIVPD       Y6, Y15, Y6
-	VMULPD       (R13), Y6, Y9
-	VSQRTPD      Y8, Y8
-	VSUBPD       Y9, Y15, Y10
-	VADDPD       Y8, Y15, Y8
-	VADDPD       Y9, Y15, Y11
-	VMULPD       Y11, Y10, Y10
-	VDIVPD       Y8, Y7, Y8
-	VMULPD       (R13), Y8, Y8
-	VSQRTPD      Y10, Y10
-	VSUBPD       Y8, Y1, Y11
-	VADDPD       Y10, Y15, Y10
-	VMAXPD       c0000000000000000x4<>+0(SB), Y11, Y12
-	VDIVPD       Y10, Y9, Y10
-	VDIVPD       64(R13), Y12, Y12
-	VMULPD       (R13), Y10, Y10
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y12, Y13
-	VSUBPD       Y10, Y5, Y14
-	VMAXPD       c0000000000000000x4<>+0(SB), Y14, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VDIVPD       Y2, Y6, Y2
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y5, Y7
+	VMULPD       (R13), Y2, Y8
+	VADDPD       32(R13), Y7, Y7
+	VSUBPD       Y8, Y6, Y9
+	VMAXPD       Y7, Y4, Y7
+	VADDPD       Y8, Y6, Y10
+	VMULPD       Y10, Y9, Y9
+	VDIVPD       Y7, Y6, Y7
+	VMULPD       (R13), Y7, Y10
+	VSQRTPD      Y9, Y9
+	VSUBPD       Y10, Y6, Y11
+	VADDPD       Y9, Y6, Y9
+	VADDPD       Y10, Y6, Y12
+	VMULPD       Y12, Y11, Y11
+	VDIVPD       Y9, Y8, Y9
+	VMULPD       (R13), Y9, Y9
+	VSQRTPD      Y11, Y11
+	VSUBPD       Y9, Y1, Y12
+	VADDPD       Y11, Y6, Y11
+	VMAXPD       c0000000000000000x4<>+0(SB), Y12, Y13
+	VDIVPD       Y11, Y10, Y11
+	VDIVPD       64(R13), Y13, Y13
+	VMULPD       (R13), Y11, Y11
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y14
+	VSUBPD       Y11, Y5, Y15
+	VMAXPD       c0000000000000000x4<>+0(SB), Y15, Y4
 	VMOVAPD      Y3, 128(R13)
-	VADDPD       Y12, Y15, Y3
+	VADDPD       Y13, Y6, Y3
 	VDIVPD       64(R13), Y4, Y4
-	VMOVAPD      Y10, 160(R13)
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y10
-	VANDPD       Y10, Y13, Y10
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y13
-	VANDPD       Y13, Y10, Y10
-	VADDPD       Y4, Y15, Y13
-	VMOVAPD      Y0, 192(R13)
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y13, Y0
-	VANDPD       Y0, Y10, Y0
-	VMOVMSKPD    Y0, AX
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y6
+	VANDPD       Y6, Y14, Y6
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y14
+	VANDPD       Y14, Y6, Y6
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y14
+	VMOVAPD      Y11, 160(R13)
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y14, Y11
+	VANDPD       Y11, Y6, Y6
+	VMOVMSKPD    Y6, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y0
-	VBLENDVPD    Y0, c43f0000000000000x4<>+0(SB), Y15, Y10
-	VMULPD       Y10, Y3, Y10
-	VMOVAPD      Y8, 224(R13)
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y8
-	VMOVAPD      Y6, 256(R13)
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y13, Y6
-	VORPD        Y15, Y8, Y8
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VMOVAPD      Y0, 192(R13)
+	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y11, Y0
+	VMULPD       Y0, Y3, Y0
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y0, Y11
+	VMOVAPD      Y9, 224(R13)
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y14, Y9
+	VORPD        c3ff0000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      Y7, 256(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
 	VMOVAPD      Y5, 288(R13)
-	VBLENDVPD    Y6, c43f0000000000000x4<>+0(SB), Y15, Y5
-	VMOVAPD      Y14, 320(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y8, Y14
-	VMULPD       Y5, Y13, Y5
-	VMOVAPD      Y9, 352(R13)
-	VBLENDVPD    Y14, c4000000000000000x4<>+0(SB), Y15, Y9
+	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y7, Y5
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y11, Y7
+	VMULPD       Y5, Y14, Y5
+	VMOVAPD      Y15, 320(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VMOVAPD      Y10, 352(R13)
+	VBLENDVPD    Y7, c4000000000000000x4<>+0(SB), Y15, Y10
+	VSUBPD       Y10, Y11, Y15
+	VADDPD       Y10, Y11, Y10
+	VDIVPD       Y10, Y15, Y10
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y11
+	VORPD        c3ff0000000000000x4<>+0(SB), Y11, Y11
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y11, Y15
 	VMOVAPD      Y2, 384(R13)
-	VSUBPD       Y9, Y8, Y2
-	VADDPD       Y9, Y8, Y8
-	VDIVPD       Y8, Y2, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y8
-	VORPD        Y15, Y8, Y8
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y8, Y9
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
 	VMOVAPD      Y1, 416(R13)
-	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y15, Y1
-	VMOVAPD      Y11, 448(R13)
-	VSUBPD       Y1, Y8, Y11
-	VADDPD       Y1, Y8, Y1
-	VDIVPD       Y1, Y11, Y1
-	VMULPD       Y2, Y2, Y8
+	VBLENDVPD    Y15, c4000000000000000x4<>+0(SB), Y2, Y1
+	VSUBPD       Y1, Y11, Y2
+	VADDPD       Y1, Y11, Y1
+	VDIVPD       Y1, Y2, Y1
+	VMULPD       Y10, Y10, Y2
 	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y11
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y11
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y11
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y11
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y11
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y11
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y11
-	VMULPD       Y1, Y1, Y8
-	VMOVAPD      Y7, 480(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y7
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y7
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y7
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y7
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y7
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y7
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y7
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y2
-	VANDPD       Y15, Y14, Y8
-	VPSRLQ       $0x34, Y10, Y10
-	VORPD        c4330000000000000x4<>+0(SB), Y10, Y10
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y2, Y11
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y2, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y2, Y11
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y2, Y11
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y2, Y11
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y2, Y11
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y2, Y11
+	VMULPD       Y1, Y1, Y2
+	VMOVAPD      Y12, 448(R13)
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y12
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y2, Y12
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y2, Y12
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y2, Y12
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y2, Y12
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y2, Y12
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y2, Y12
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y2, Y12
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y10
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VANDPD       Y2, Y7, Y7
+	VPSRLQ       $0x34, Y0, Y0
+	VORPD        c4330000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y11
-	VBLENDVPD    Y0, c433000000000043fx4<>+0(SB), Y11, Y0
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y1
-	VANDPD       Y15, Y9, Y7
+	VBLENDVPD    Y6, c433000000000043fx4<>+0(SB), Y11, Y6
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y12, Y1
+	VANDPD       Y2, Y15, Y12
 	VPSRLQ       $0x34, Y5, Y5
 	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
-	VBLENDVPD    Y6, c433000000000043fx4<>+0(SB), Y11, Y6
-	VSUBPD       Y0, Y10, Y0
-	VADDPD       Y8, Y0, Y0
-	VADDPD       Y2, Y0, Y0
+	VBLENDVPD    Y9, c433000000000043fx4<>+0(SB), Y11, Y9
+	VSUBPD       Y6, Y0, Y0
+	VADDPD       Y7, Y0, Y0
+	VADDPD       Y10, Y0, Y0
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
-	VSUBPD       Y6, Y5, Y2
-	VADDPD       Y7, Y2, Y2
-	VADDPD       Y1, Y2, Y1
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y2
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y2, cfff0000000000000x4<>+0(SB), Y5, Y2
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y6
-	VBLENDVPD    Y6, Y0, Y2, Y0
+	VSUBPD       Y9, Y5, Y5
+	VADDPD       Y12, Y5, Y5
+	VADDPD       Y1, Y5, Y1
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y5
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y6, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y7
+	VBLENDVPD    Y7, Y0, Y5, Y0
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y2
-	VBLENDVPD    Y2, cfff0000000000000x4<>+0(SB), Y5, Y2
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y13, Y5
-	VBLENDVPD    Y5, Y1, Y2, Y1
-	VSUBPD       Y15, Y3, Y2
-	VSUBPD       Y2, Y12, Y2
-	VDIVPD       Y3, Y2, Y2
-	VCMPPD       $0x00, Y2, Y2, Y3
-	VANDPD       Y2, Y3, Y2
-	VADDPD       Y2, Y0, Y0
-	VSUBPD       Y15, Y13, Y2
-	VSUBPD       Y2, Y4, Y2
-	VDIVPD       Y13, Y2, Y2
-	VMOVAPD      480(R13), Y3
-	VMULPD       480(R13), Y3, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y14, Y5
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y6, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y14, Y6
+	VBLENDVPD    Y6, Y1, Y5, Y1
+	VSUBPD       Y2, Y3, Y5
+	VSUBPD       Y5, Y13, Y5
+	VDIVPD       Y3, Y5, Y3
+	VCMPPD       $0x00, Y3, Y3, Y5
+	VANDPD       Y3, Y5, Y3
+	VADDPD       Y3, Y0, Y0
+	VSUBPD       Y2, Y14, Y3
+	VSUBPD       Y3, Y4, Y3
+	VDIVPD       Y14, Y3, Y3
+	VMULPD       Y8, Y8, Y4
 	VMULPD       Y0, Y4, Y0
-	VCMPPD       $0x00, Y2, Y2, Y4
-	VANDPD       Y2, Y4, Y2
-	VADDPD       Y2, Y1, Y1
-	VMOVAPD      448(R13), Y2
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y2, Y4
+	VCMPPD       $0x00, Y3, Y3, Y4
+	VANDPD       Y3, Y4, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVAPD      448(R13), Y3
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y3, Y4
 	VMOVAPD      416(R13), Y5
 	VSUBPD       Y4, Y5, Y4
 	VMULPD       384(R13), Y4, Y4
-	VMULPD       384(R13), Y2, Y5
+	VMULPD       384(R13), Y3, Y5
 	VMULPD       Y4, Y5, Y4
 	VMOVAPD      352(R13), Y5
 	VMULPD       352(R13), Y5, Y6
 	VMULPD       Y1, Y6, Y1
 	VMOVAPD      320(R13), Y6
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y7
-	VMOVAPD      288(R13), Y8
-	VSUBPD       Y7, Y8, Y7
+	VMOVAPD      288(R13), Y9
+	VSUBPD       Y7, Y9, Y7
 	VMULPD       256(R13), Y7, Y7
-	VMULPD       256(R13), Y6, Y8
-	VMULPD       Y7, Y8, Y7
+	VMULPD       256(R13), Y6, Y9
+	VMULPD       Y7, Y9, Y7
 	VCMPPD       $0x12, Y0, Y4, Y0
 	VMOVAPD      64(R13), Y4
-	VCMPPD       $0x11, (R13), Y4, Y8
-	VANDPD       Y0, Y8, Y0
-	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y2, Y2
-	VCMPPD       $0x11, Y3, Y15, Y3
-	VORPD        Y2, Y3, Y2
-	VORPD        Y0, Y2, Y0
+	VCMPPD       $0x11, (R13), Y4, Y9
+	VANDPD       Y0, Y9, Y0
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPD       $0x11, Y8, Y2, Y8
+	VORPD        Y3, Y8, Y3
+	VORPD        Y0, Y3, Y0
 	VCMPPD       $0x12, Y1, Y7, Y1
-	VCMPPD       $0x11, (R13), Y4, Y2
-	VANDPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y6, Y2
-	VCMPPD       $0x11, Y5, Y15, Y3
-	VORPD        Y2, Y3, Y2
+	VCMPPD       $0x11, (R13), Y4, Y3
+	VANDPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c0000000000000000x4<>+0(SB), Y6, Y3
+	VCMPPD       $0x11, Y5, Y2, Y2
+	VORPD        Y3, Y2, Y2
 	VORPD        Y1, Y2, Y1
 	VMOVAPD      224(R13), Y2
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
@@ -5043,14 +5065,13 @@ unusual:
 
 // func logSumWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·logSumWeightedAVX512(SB), $512-48
+TEXT ·logSumWeightedAVX512(SB), $448-48
 	MOVQ             dstArg+0(FP), DI
 	MOVQ             xArg+8(FP), SI
 	MOVQ             wArg+16(FP), R8
 	MOVQ             n+24(FP), CX
 	LEAQ             63(SP), R13
 	ANDQ             $-64, R13
-	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z31
 	VBROADCASTSD     tArg+32(FP), Z0
 	VMOVAPD          Z0, (R13)
 	VBROADCASTSD     epsArg+40(FP), Z0
@@ -5059,21 +5080,22 @@ TEXT ·logSumWeightedAVX512(SB), $512-48
 	VMOVAPD          Z0, 128(R13)
 	VGETMANTPD       $0x04, Z0, Z1
 	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z1, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z2
-	VSUBPD           Z2, Z1, Z3
-	VADDPD           Z2, Z1, Z1
-	VDIVPD           Z1, Z3, Z1
-	VMULPD           Z1, Z1, Z2
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z3
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z2, Z3
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z3, Z1
-	VMOVAPD.Z        Z31, K1, Z2
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z2, K1, Z3
+	VSUBPD           Z3, Z1, Z4
+	VADDPD           Z3, Z1, Z1
+	VDIVPD           Z1, Z4, Z1
+	VMULPD           Z1, Z1, Z3
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z4
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z4, Z1
+	VMOVAPD.Z        Z2, K1, Z2
 	VGETEXPPD        Z0, Z3
 	VADDPD           Z2, Z3, Z2
 	VADDPD           Z1, Z2, Z1
@@ -5102,62 +5124,31 @@ single:
 	VADDPD           64(R13), Z2, Z2
 	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z3
 	VMAXPD           Z2, Z3, Z2
-	VDIVPD           Z2, Z31, Z2
-	VMOVUPD          (R8), Z3
-	VMULPD           (R13), Z3, Z4
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z4, Z4
-	VSQRTPD          Z4, Z4
-	VMULPD           Z2, Z4, Z5
-	VSUBPD           Z5, Z31, Z6
-	VADDPD           Z5, Z31, Z7
-	VMULPD           Z7, Z6, Z6
-	VSQRTPD          Z6, Z6
-	VADDPD           Z6, Z31, Z6
-	VDIVPD           Z6, Z5, Z6
-	VMULPD           Z6, Z4, Z6
-	VSUBPD           Z6, Z1, Z7
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z7, Z8
-	VDIVPD           128(R13), Z8, Z9
-	VADDPD           Z9, Z31, Z10
-	VGETMANTPD       $0x04, Z10, Z11
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z11, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z12
-	VSUBPD           Z12, Z11, Z13
-	VADDPD           Z12, Z11, Z11
-	VDIVPD           Z11, Z13, Z11
-	VMULPD           Z11, Z11, Z12
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z13
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z13, Z11
-	VMOVAPD.Z        Z31, K1, Z12
-	VGETEXPPD        Z10, Z13
-	VADDPD           Z12, Z13, Z12
-	VADDPD           Z11, Z12, Z11
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z11, Z11
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z12
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z12, K1, Z13
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z10, K1
-	VBLENDMPD        Z11, Z13, K1, Z11
-	VSUBPD           Z31, Z10, Z13
-	VSUBPD           Z13, Z9, Z13
-	VDIVPD           Z10, Z13, Z10
-	VCMPPD           $0x00, Z10, Z10, K1
-	VMOVAPD.Z        Z10, K1, Z10
-	VADDPD           Z10, Z11, Z10
-	VGETMANTPD       $0x04, Z8, Z11
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z11, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z13
-	VSUBPD           Z13, Z11, Z14
-	VADDPD           Z13, Z11, Z11
-	VDIVPD           Z11, Z14, Z11
-	VMULPD           Z11, Z11, Z13
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z3
+	VDIVPD           Z2, Z3, Z2
+	VMOVUPD          (R8), Z4
+	VMULPD           (R13), Z4, Z5
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z5, Z5
+	VSQRTPD          Z5, Z5
+	VMULPD           Z2, Z5, Z6
+	VSUBPD           Z6, Z3, Z7
+	VADDPD           Z6, Z3, Z8
+	VMULPD           Z8, Z7, Z7
+	VSQRTPD          Z7, Z7
+	VADDPD           Z7, Z3, Z7
+	VDIVPD           Z7, Z6, Z7
+	VMULPD           Z7, Z5, Z7
+	VSUBPD           Z7, Z1, Z8
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z8, Z9
+	VDIVPD           128(R13), Z9, Z10
+	VADDPD           Z10, Z3, Z11
+	VGETMANTPD       $0x04, Z11, Z12
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z13
+	VSUBPD           Z13, Z12, Z14
+	VADDPD           Z13, Z12, Z12
+	VDIVPD           Z12, Z14, Z12
+	VMULPD           Z12, Z12, Z13
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z14
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z14
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z14
@@ -5166,39 +5157,71 @@ single:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z14
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z14
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z11
-	VMOVAPD.Z        Z31, K1, Z13
-	VGETEXPPD        Z8, Z14
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z12
+	VMOVAPD.Z        Z3, K1, Z13
+	VGETEXPPD        Z11, Z14
 	VADDPD           Z13, Z14, Z13
-	VADDPD           Z11, Z13, Z11
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z11, Z11
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z12, K1, Z13
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD        Z11, Z13, K1, Z8
-	VSUBPD           192(R13), Z8, Z8
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z9, K1
-	VBLENDMPD        Z10, Z8, K1, Z8
-	VMULPD           Z5, Z5, Z9
-	VMULPD           Z8, Z9, Z8
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z9
-	VSUBPD           Z9, Z1, Z1
+	VADDPD           Z12, Z13, Z12
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z12, Z12
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K1
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z13
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K1, Z14
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z11, K1
+	VBLENDMPD        Z12, Z14, K1, Z12
+	VSUBPD           Z3, Z11, Z14
+	VSUBPD           Z14, Z10, Z14
+	VDIVPD           Z11, Z14, Z11
+	VCMPPD           $0x00, Z11, Z11, K1
+	VMOVAPD.Z        Z11, K1, Z11
+	VADDPD           Z11, Z12, Z11
+	VGETMANTPD       $0x04, Z9, Z12
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z14
+	VSUBPD           Z14, Z12, Z15
+	VADDPD           Z14, Z12, Z12
+	VDIVPD           Z12, Z15, Z12
+	VMULPD           Z12, Z12, Z14
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z12
+	VMOVAPD.Z        Z3, K1, Z14
+	VGETEXPPD        Z9, Z15
+	VADDPD           Z14, Z15, Z14
+	VADDPD           Z12, Z14, Z12
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z12, Z12
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K1, Z14
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z9, K1
+	VBLENDMPD        Z12, Z14, K1, Z9
+	VSUBPD           192(R13), Z9, Z9
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z10, K1
+	VBLENDMPD        Z11, Z9, K1, Z9
+	VMULPD           Z6, Z6, Z10
+	VMULPD           Z9, Z10, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z10
+	VSUBPD           Z10, Z1, Z1
 	VMULPD           Z2, Z1, Z1
-	VMULPD           Z2, Z7, Z2
+	VMULPD           Z2, Z8, Z2
 	VMULPD           Z1, Z2, Z1
-	VCMPPD           $0x12, Z8, Z1, K1
-	VCMPPD           $0x1e, 128(R13), Z4, K2
+	VCMPPD           $0x12, Z9, Z1, K1
+	VCMPPD           $0x1e, 128(R13), Z5, K2
 	KANDW            K1, K2, K1
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z7, K2
-	VCMPPD           $0x11, Z5, Z31, K3
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z8, K2
+	VCMPPD           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z6, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z7, Z1
 	VRANGEPD         $0x02, Z1, Z0, Z1
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD        Z0, Z12, K1, Z0
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z4, K1
+	VBLENDMPD        Z0, Z13, K1, Z0
 	VMOVUPD          Z0, (DI)
 	ADDQ             $0x00000040, DI
 	ADDQ             $0x00000040, SI
@@ -5219,62 +5242,31 @@ partial:
 	VADDPD           64(R13), Z2, Z2
 	VBROADCASTSD     c0010000000000000x1<>+0(SB), Z3
 	VMAXPD           Z2, Z3, Z2
-	VDIVPD           Z2, Z31, Z2
-	VMOVUPD.Z        (R8), K5, Z3
-	VMULPD           (R13), Z3, Z4
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z4, Z4
-	VSQRTPD          Z4, Z4
-	VMULPD           Z2, Z4, Z5
-	VSUBPD           Z5, Z31, Z6
-	VADDPD           Z5, Z31, Z7
-	VMULPD           Z7, Z6, Z6
-	VSQRTPD          Z6, Z6
-	VADDPD           Z6, Z31, Z6
-	VDIVPD           Z6, Z5, Z6
-	VMULPD           Z6, Z4, Z6
-	VSUBPD           Z6, Z1, Z7
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z7, Z8
-	VDIVPD           128(R13), Z8, Z9
-	VADDPD           Z9, Z31, Z10
-	VGETMANTPD       $0x04, Z10, Z11
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z11, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z12
-	VSUBPD           Z12, Z11, Z13
-	VADDPD           Z12, Z11, Z11
-	VDIVPD           Z11, Z13, Z11
-	VMULPD           Z11, Z11, Z12
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z13
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z12, Z13
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z13, Z11
-	VMOVAPD.Z        Z31, K1, Z12
-	VGETEXPPD        Z10, Z13
-	VADDPD           Z12, Z13, Z12
-	VADDPD           Z11, Z12, Z11
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z11, Z11
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z10, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z12
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z12, K1, Z13
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z10, K1
-	VBLENDMPD        Z11, Z13, K1, Z11
-	VSUBPD           Z31, Z10, Z13
-	VSUBPD           Z13, Z9, Z13
-	VDIVPD           Z10, Z13, Z10
-	VCMPPD           $0x00, Z10, Z10, K1
-	VMOVAPD.Z        Z10, K1, Z10
-	VADDPD           Z10, Z11, Z10
-	VGETMANTPD       $0x04, Z8, Z11
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z11, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z13
-	VSUBPD           Z13, Z11, Z14
-	VADDPD           Z13, Z11, Z11
-	VDIVPD           Z11, Z14, Z11
-	VMULPD           Z11, Z11, Z13
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z3
+	VDIVPD           Z2, Z3, Z2
+	VMOVUPD.Z        (R8), K5, Z4
+	VMULPD           (R13), Z4, Z5
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z5, Z5
+	VSQRTPD          Z5, Z5
+	VMULPD           Z2, Z5, Z6
+	VSUBPD           Z6, Z3, Z7
+	VADDPD           Z6, Z3, Z8
+	VMULPD           Z8, Z7, Z7
+	VSQRTPD          Z7, Z7
+	VADDPD           Z7, Z3, Z7
+	VDIVPD           Z7, Z6, Z7
+	VMULPD           Z7, Z5, Z7
+	VSUBPD           Z7, Z1, Z8
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z8, Z9
+	VDIVPD           128(R13), Z9, Z10
+	VADDPD           Z10, Z3, Z11
+	VGETMANTPD       $0x04, Z11, Z12
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z13
+	VSUBPD           Z13, Z12, Z14
+	VADDPD           Z13, Z12, Z12
+	VDIVPD           Z12, Z14, Z12
+	VMULPD           Z12, Z12, Z13
 	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z14
 	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z13, Z14
 	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z13, Z14
@@ -5283,39 +5275,71 @@ partial:
 	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z13, Z14
 	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z13, Z14
 	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z13, Z14
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z11
-	VMOVAPD.Z        Z31, K1, Z13
-	VGETEXPPD        Z8, Z14
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z14, Z12
+	VMOVAPD.Z        Z3, K1, Z13
+	VGETEXPPD        Z11, Z14
 	VADDPD           Z13, Z14, Z13
-	VADDPD           Z11, Z13, Z11
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z11, Z11
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z12, K1, Z13
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z8, K1
-	VBLENDMPD        Z11, Z13, K1, Z8
-	VSUBPD           192(R13), Z8, Z8
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z9, K1
-	VBLENDMPD        Z10, Z8, K1, Z8
-	VMULPD           Z5, Z5, Z9
-	VMULPD           Z8, Z9, Z8
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z7, Z9
-	VSUBPD           Z9, Z1, Z1
+	VADDPD           Z12, Z13, Z12
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z12, Z12
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z11, K1
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z13
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K1, Z14
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z11, K1
+	VBLENDMPD        Z12, Z14, K1, Z12
+	VSUBPD           Z3, Z11, Z14
+	VSUBPD           Z14, Z10, Z14
+	VDIVPD           Z11, Z14, Z11
+	VCMPPD           $0x00, Z11, Z11, K1
+	VMOVAPD.Z        Z11, K1, Z11
+	VADDPD           Z11, Z12, Z11
+	VGETMANTPD       $0x04, Z9, Z12
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z12, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z3, K1, Z14
+	VSUBPD           Z14, Z12, Z15
+	VADDPD           Z14, Z12, Z12
+	VDIVPD           Z12, Z15, Z12
+	VMULPD           Z12, Z12, Z14
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z15
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z14, Z15
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z15, Z12
+	VMOVAPD.Z        Z3, K1, Z14
+	VGETEXPPD        Z9, Z15
+	VADDPD           Z14, Z15, Z14
+	VADDPD           Z12, Z14, Z12
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z12, Z12
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z9, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z13, K1, Z14
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z9, K1
+	VBLENDMPD        Z12, Z14, K1, Z9
+	VSUBPD           192(R13), Z9, Z9
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z10, K1
+	VBLENDMPD        Z11, Z9, K1, Z9
+	VMULPD           Z6, Z6, Z10
+	VMULPD           Z9, Z10, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z10
+	VSUBPD           Z10, Z1, Z1
 	VMULPD           Z2, Z1, Z1
-	VMULPD           Z2, Z7, Z2
+	VMULPD           Z2, Z8, Z2
 	VMULPD           Z1, Z2, Z1
-	VCMPPD           $0x12, Z8, Z1, K1
-	VCMPPD           $0x1e, 128(R13), Z4, K2
+	VCMPPD           $0x12, Z9, Z1, K1
+	VCMPPD           $0x1e, 128(R13), Z5, K2
 	KANDW            K1, K2, K1
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z7, K2
-	VCMPPD           $0x11, Z5, Z31, K3
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z8, K2
+	VCMPPD           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z6, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z7, Z1
 	VRANGEPD         $0x02, Z1, Z0, Z1
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z3, K1
-	VBLENDMPD        Z0, Z12, K1, Z0
+	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z4, K1
+	VBLENDMPD        Z0, Z13, K1, Z0
 	VMOVUPD          Z0, K5, (DI)
 	LEAQ             (DI)(DX*8), DI
 	LEAQ             (SI)(DX*8), SI
@@ -5336,7 +5360,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 8 elements, 3 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 24 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
+	// 3 × 8 elements, 2 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 24 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
 	VMOVUPD          (R8), Z0
 	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VMOVUPD          (SI), Z1
@@ -5350,201 +5374,204 @@ unrolled:
 	VMAXPD           Z4, Z6, Z4
 	VMOVUPD          128(R8), Z7
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z5, Z8
-	VDIVPD           Z4, Z31, Z4
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z9
+	VDIVPD           Z4, Z9, Z4
 	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z7, K1, K1
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z8, Z10
 	VMULPD           (R13), Z0, Z0
-	VADDPD           64(R13), Z9, Z9
+	VADDPD           64(R13), Z10, Z10
 	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z0, Z0
-	VMOVUPD          128(SI), Z10
-	VMAXPD           Z9, Z6, Z9
+	VMOVUPD          128(SI), Z11
+	VMAXPD           Z10, Z6, Z10
 	VSQRTPD          Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z10, Z11
-	VDIVPD           Z9, Z31, Z9
-	VMULPD           Z4, Z0, Z12
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z11, Z13
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z12
+	VDIVPD           Z10, Z9, Z10
+	VMULPD           Z4, Z0, Z13
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z12, Z14
 	VMULPD           (R13), Z2, Z2
-	VSUBPD           Z12, Z31, Z14
-	VADDPD           64(R13), Z13, Z13
+	VSUBPD           Z13, Z9, Z15
+	VADDPD           64(R13), Z14, Z14
 	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z2, Z2
-	VADDPD           Z12, Z31, Z15
-	VMULPD           Z15, Z14, Z14
-	VMAXPD           Z13, Z6, Z6
-	VSQRTPD          Z2, Z2
-	VDIVPD           Z6, Z31, Z6
-	VMULPD           Z9, Z2, Z13
-	VSQRTPD          Z14, Z14
-	VMULPD           (R13), Z7, Z7
-	VSUBPD           Z13, Z31, Z15
-	VADDPD           Z14, Z31, Z14
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z7, Z7
-	VADDPD           Z13, Z31, Z16
+	VADDPD           Z13, Z9, Z16
 	VMULPD           Z16, Z15, Z15
-	VDIVPD           Z14, Z12, Z14
-	VSQRTPD          Z7, Z7
-	VMULPD           Z14, Z0, Z14
-	VMULPD           Z6, Z7, Z16
+	VMAXPD           Z14, Z6, Z6
+	VSQRTPD          Z2, Z2
+	VDIVPD           Z6, Z9, Z6
+	VMULPD           Z10, Z2, Z14
 	VSQRTPD          Z15, Z15
-	VSUBPD           Z14, Z3, Z17
-	VSUBPD           Z16, Z31, Z18
-	VADDPD           Z15, Z31, Z15
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z17, Z19
-	VADDPD           Z16, Z31, Z20
-	VMULPD           Z20, Z18, Z18
+	VMULPD           (R13), Z7, Z7
+	VSUBPD           Z14, Z9, Z16
+	VADDPD           Z15, Z9, Z15
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z7, Z7
+	VADDPD           Z14, Z9, Z17
+	VMULPD           Z17, Z16, Z16
 	VDIVPD           Z15, Z13, Z15
-	VDIVPD           128(R13), Z19, Z19
-	VMULPD           Z15, Z2, Z15
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z19, K1, K1
-	VSQRTPD          Z18, Z18
-	VSUBPD           Z15, Z8, Z20
-	VADDPD           Z18, Z31, Z18
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z20, Z21
-	VDIVPD           Z18, Z16, Z18
-	VDIVPD           128(R13), Z21, Z21
-	VMULPD           Z18, Z7, Z18
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z21, K1, K1
-	VSUBPD           Z18, Z11, Z22
-	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z22, Z23
-	VDIVPD           128(R13), Z23, Z23
-	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z23, K1, K1
+	VSQRTPD          Z7, Z7
+	VMULPD           Z15, Z0, Z15
+	VMULPD           Z6, Z7, Z17
+	VSQRTPD          Z16, Z16
+	VSUBPD           Z15, Z3, Z18
+	VSUBPD           Z17, Z9, Z19
+	VADDPD           Z16, Z9, Z16
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z18, Z20
+	VADDPD           Z17, Z9, Z21
+	VMULPD           Z21, Z19, Z19
+	VDIVPD           Z16, Z14, Z16
+	VDIVPD           128(R13), Z20, Z20
+	VMULPD           Z16, Z2, Z16
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z20, K1, K1
+	VSQRTPD          Z19, Z19
+	VSUBPD           Z16, Z8, Z21
+	VADDPD           Z19, Z9, Z19
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z21, Z22
+	VDIVPD           Z19, Z17, Z19
+	VDIVPD           128(R13), Z22, Z22
+	VMULPD           Z19, Z7, Z19
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z22, K1, K1
+	VSUBPD           Z19, Z12, Z23
+	VMAXPD.BCST      c0000000000000000x1<>+0(SB), Z23, Z24
+	VDIVPD           128(R13), Z24, Z24
+	VCMPPD.BCST      $0x12, c7fefffffffffffffx1<>+0(SB), Z24, K1, K1
 	KORTESTB         K1, K1
 	JCC              unusual
-	VADDPD           Z19, Z31, Z24
-	VGETMANTPD       $0x04, Z24, Z25
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z25, K1
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K1, Z26
-	VSUBPD           Z26, Z25, Z27
-	VADDPD           Z26, Z25, Z25
-	VDIVPD           Z25, Z27, Z25
-	VADDPD           Z21, Z31, Z26
-	VGETMANTPD       $0x04, Z26, Z27
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z27, K2
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K2, Z28
-	VSUBPD           Z28, Z27, Z29
-	VADDPD           Z28, Z27, Z27
-	VDIVPD           Z27, Z29, Z27
-	VMULPD           Z25, Z25, Z28
-	VADDPD           Z23, Z31, Z29
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z30
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z28, Z30
-	VMOVAPD          Z10, 256(R13)
-	VGETMANTPD       $0x04, Z29, Z10
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z28, Z30
-	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z10, K3
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z28, Z30
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z28, Z30
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z28, Z30
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z28, Z30
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z28, Z30
-	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z31, K3, Z28
-	VMOVAPD          Z18, 320(R13)
-	VSUBPD           Z28, Z10, Z18
-	VADDPD           Z28, Z10, Z10
-	VDIVPD           Z10, Z18, Z10
-	VMULPD           Z27, Z27, Z18
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z28
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z28
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z28
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z28
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z28
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z28
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z28
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z28
-	VMULPD           Z10, Z10, Z18
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z30, Z25
-	VMOVAPD.Z        Z31, K1, Z30
-	VMOVAPD          Z5, 384(R13)
-	VGETEXPPD        Z24, Z5
-	VADDPD           Z30, Z5, Z5
-	VADDPD           Z25, Z5, Z5
-	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z25
-	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z18, Z25
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z28, Z27
-	VMOVAPD.Z        Z31, K2, Z18
-	VGETEXPPD        Z26, Z28
-	VADDPD           Z18, Z28, Z18
-	VADDPD           Z27, Z18, Z18
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z24, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z27
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z27, K1, Z28
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z24, K1
-	VBLENDMPD        Z5, Z28, K1, Z5
-	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z25, Z10
-	VMOVAPD.Z        Z31, K3, Z25
-	VGETEXPPD        Z29, Z28
-	VADDPD           Z25, Z28, Z25
-	VADDPD           Z10, Z25, Z10
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z18, Z18
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z26, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z27, K1, Z25
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z26, K1
-	VBLENDMPD        Z18, Z25, K1, Z18
-	VSUBPD           Z31, Z24, Z25
-	VSUBPD           Z25, Z19, Z19
-	VDIVPD           Z24, Z19, Z19
-	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z10, Z10
-	VCMPPD           $0x00, Z19, Z19, K1
-	VMOVAPD.Z        Z19, K1, Z19
-	VADDPD           Z19, Z5, Z5
-	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z29, K1
-	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z27, K1, Z19
-	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z29, K1
-	VBLENDMPD        Z10, Z19, K1, Z10
-	VSUBPD           Z31, Z26, Z19
-	VSUBPD           Z19, Z21, Z19
-	VDIVPD           Z26, Z19, Z19
-	VMULPD           Z12, Z12, Z21
-	VMULPD           Z5, Z21, Z5
-	VCMPPD           $0x00, Z19, Z19, K1
-	VMOVAPD.Z        Z19, K1, Z19
-	VADDPD           Z19, Z18, Z18
-	VSUBPD           Z31, Z29, Z19
-	VSUBPD           Z19, Z23, Z19
-	VDIVPD           Z29, Z19, Z19
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z17, Z21
-	VSUBPD           Z21, Z3, Z3
+	VADDPD           Z20, Z9, Z25
+	VGETMANTPD       $0x04, Z25, Z26
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z26, K1
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z9, K1, Z27
+	VSUBPD           Z27, Z26, Z28
+	VADDPD           Z27, Z26, Z26
+	VDIVPD           Z26, Z28, Z26
+	VADDPD           Z22, Z9, Z27
+	VGETMANTPD       $0x04, Z27, Z28
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z28, K2
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z9, K2, Z29
+	VSUBPD           Z29, Z28, Z30
+	VADDPD           Z29, Z28, Z28
+	VDIVPD           Z28, Z30, Z28
+	VMULPD           Z26, Z26, Z29
+	VADDPD           Z24, Z9, Z30
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z31
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z29, Z31
+	VGETMANTPD       $0x04, Z30, Z9
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z29, Z31
+	VCMPPD.BCST      $0x1d, c3ff6a09e667f3bcdx1<>+0(SB), Z9, K3
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z29, Z31
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z29, Z31
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z29, Z31
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z29, Z31
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z29, Z31
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z29
+	VMOVAPD          Z11, 256(R13)
+	VBLENDMPD.BCST   c4000000000000000x1<>+0(SB), Z29, K3, Z11
+	VSUBPD           Z11, Z9, Z29
+	VADDPD           Z11, Z9, Z9
+	VDIVPD           Z9, Z29, Z9
+	VMULPD           Z28, Z28, Z11
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z29
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z29
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z29
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z29
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z29
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z29
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z29
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z29
+	VMULPD           Z9, Z9, Z11
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z31, Z26
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z31
+	VMOVAPD          Z19, 320(R13)
+	VMOVAPD.Z        Z31, K1, Z19
+	VGETEXPPD        Z25, Z31
+	VADDPD           Z19, Z31, Z19
+	VADDPD           Z26, Z19, Z19
+	VBROADCASTSD     c3fcb598df49c242ex1<>+0(SB), Z26
+	VFMADD213PD.BCST c3fcc46d76f6e7fb5x1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c3fd0ca163862910bx1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c3fd484afb6a801b0x1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c3fda61762d6bceb1x1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c3fe2776c50ee3843x1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c3feec709dc3a047dx1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c40071547652b82fex1<>+0(SB), Z11, Z26
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z29, Z28
+	VBROADCASTSD     c3ff0000000000000x1<>+0(SB), Z11
+	VMOVAPD.Z        Z11, K2, Z29
+	VGETEXPPD        Z27, Z31
+	VADDPD           Z29, Z31, Z29
+	VADDPD           Z28, Z29, Z28
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z19, Z19
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z25, K1
+	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z29
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z29, K1, Z31
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z25, K1
+	VBLENDMPD        Z19, Z31, K1, Z19
+	VFMADD213PD.BCST c0000000000000000x1<>+0(SB), Z26, Z9
+	VMOVAPD.Z        Z11, K3, Z26
+	VGETEXPPD        Z30, Z31
+	VADDPD           Z26, Z31, Z26
+	VADDPD           Z9, Z26, Z9
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z28, Z26
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z27, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z29, K1, Z28
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z27, K1
+	VBLENDMPD        Z26, Z28, K1, Z26
+	VSUBPD           Z11, Z25, Z28
+	VSUBPD           Z28, Z20, Z20
+	VDIVPD           Z25, Z20, Z20
+	VMULPD.BCST      c3fe62e42fefa39efx1<>+0(SB), Z9, Z9
+	VCMPPD           $0x00, Z20, Z20, K1
+	VMOVAPD.Z        Z20, K1, Z20
+	VADDPD           Z20, Z19, Z19
+	VCMPPD.BCST      $0x00, c0000000000000000x1<>+0(SB), Z30, K1
+	VBLENDMPD.BCST   cfff0000000000000x1<>+0(SB), Z29, K1, Z20
+	VCMPPD.BCST      $0x1e, c0000000000000000x1<>+0(SB), Z30, K1
+	VBLENDMPD        Z9, Z20, K1, Z9
+	VSUBPD           Z11, Z27, Z20
+	VSUBPD           Z20, Z22, Z20
+	VDIVPD           Z27, Z20, Z20
+	VMULPD           Z13, Z13, Z22
+	VMULPD           Z19, Z22, Z19
+	VCMPPD           $0x00, Z20, Z20, K1
+	VMOVAPD.Z        Z20, K1, Z20
+	VADDPD           Z20, Z26, Z20
+	VSUBPD           Z11, Z30, Z22
+	VSUBPD           Z22, Z24, Z22
+	VDIVPD           Z30, Z22, Z22
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z18, Z24
+	VSUBPD           Z24, Z3, Z3
 	VMULPD           Z4, Z3, Z3
-	VMULPD           Z4, Z17, Z4
+	VMULPD           Z4, Z18, Z4
 	VMULPD           Z3, Z4, Z3
-	VMULPD           Z13, Z13, Z4
-	VMULPD           Z18, Z4, Z4
-	VCMPPD           $0x00, Z19, Z19, K1
-	VMOVAPD.Z        Z19, K1, Z18
-	VADDPD           Z18, Z10, Z10
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z20, Z18
-	VSUBPD           Z18, Z8, Z8
-	VMULPD           Z9, Z8, Z8
-	VMULPD           Z9, Z20, Z9
-	VMULPD           Z8, Z9, Z8
-	VCMPPD           $0x12, Z5, Z3, K1
+	VMULPD           Z14, Z14, Z4
+	VMULPD           Z20, Z4, Z4
+	VCMPPD           $0x00, Z22, Z22, K1
+	VMOVAPD.Z        Z22, K1, Z20
+	VADDPD           Z20, Z9, Z9
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z21, Z20
+	VSUBPD           Z20, Z8, Z8
+	VMULPD           Z10, Z8, Z8
+	VMULPD           Z10, Z21, Z10
+	VMULPD           Z8, Z10, Z8
+	VCMPPD           $0x12, Z19, Z3, K1
 	VCMPPD           $0x1e, 128(R13), Z0, K2
 	KANDW            K1, K2, K1
-	VMULPD           Z16, Z16, Z0
-	VMULPD           Z10, Z0, Z0
-	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z22, Z3
-	VSUBPD           Z3, Z11, Z3
+	VMULPD           Z17, Z17, Z0
+	VMULPD           Z9, Z0, Z0
+	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z23, Z3
+	VSUBPD           Z3, Z12, Z3
 	VMULPD           Z6, Z3, Z3
-	VMULPD           Z6, Z22, Z5
-	VMULPD           Z3, Z5, Z3
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z17, K2
-	VCMPPD           $0x11, Z12, Z31, K3
+	VMULPD           Z6, Z23, Z6
+	VMULPD           Z3, Z6, Z3
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z18, K2
+	VCMPPD           $0x11, Z13, Z11, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
 	VCMPPD           $0x12, Z4, Z8, K2
 	VCMPPD           $0x1e, 128(R13), Z2, K3
 	KANDW            K2, K3, K2
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z20, K3
-	VCMPPD           $0x11, Z13, Z31, K4
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z21, K3
+	VCMPPD           $0x11, Z14, Z11, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z14, Z2
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z15, Z2
 	VRANGEPD         $0x02, Z2, Z1, Z2
 	VSUBPD           Z2, Z1, Z1
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K1, Z1
@@ -5552,14 +5579,13 @@ unrolled:
 	VCMPPD           $0x12, Z0, Z3, K1
 	VCMPPD           $0x1e, 128(R13), Z7, K3
 	KANDW            K1, K3, K1
-	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z22, K3
-	VCMPPD           $0x11, Z16, Z31, K4
+	VCMPPD.BCST      $0x12, c0000000000000000x1<>+0(SB), Z23, K3
+	VCMPPD           $0x11, Z17, Z11, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z15, Z0
-	VMOVAPD          384(R13), Z1
-	VRANGEPD         $0x02, Z0, Z1, Z0
-	VSUBPD           Z0, Z1, Z0
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z16, Z0
+	VRANGEPD         $0x02, Z0, Z5, Z0
+	VSUBPD           Z0, Z5, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K2, Z0
 	VMOVUPD          Z0, 64(DI)
 	VMOVAPD          320(R13), Z0
@@ -7323,47 +7349,47 @@ unusual:
 
 // func sumLogSumAVX2(xArg *float64, n int, epsArg float64) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·sumLogSumAVX2(SB), $384-32
+TEXT ·sumLogSumAVX2(SB), $352-32
 	MOVQ         xArg+0(FP), DI
 	MOVQ         n+8(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
 	VXORPD       Y13, Y13, Y13
 	VXORPD       Y14, Y14, Y14
 	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD epsArg+16(FP), Y0
 	VMOVAPD      Y0, (R13)
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y12, Y2
-	VMULPD       Y2, Y0, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y2, Y3
-	VORPD        Y12, Y3, Y3
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y3, Y4
-	VBLENDVPD    Y4, c4000000000000000x4<>+0(SB), Y12, Y5
-	VSUBPD       Y5, Y3, Y6
-	VADDPD       Y5, Y3, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y3, Y5
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y5, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y5, Y6
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y3
-	VPSRLQ       $0x34, Y2, Y2
-	VORPD        c4330000000000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y5
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y5, Y1
-	VSUBPD       Y1, Y2, Y1
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y2
-	VBLENDVPD    Y2, Y1, Y0, Y1
-	VANDPD       Y12, Y4, Y2
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y3, Y4
+	VORPD        Y2, Y4, Y4
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y2, Y6
+	VSUBPD       Y6, Y4, Y7
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y4
+	VPSRLQ       $0x34, Y3, Y3
+	VORPD        c4330000000000000x4<>+0(SB), Y3, Y3
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y6, Y1
+	VSUBPD       Y1, Y3, Y1
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, Y1, Y0, Y1
+	VANDPD       Y2, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y2
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y3
@@ -7386,81 +7412,82 @@ single:
 	VMOVUPD      (DI), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VDIVPD       (R13), Y0, Y1
-	VADDPD       Y1, Y12, Y2
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y1, Y2
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y2, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y5
-	VORPD        Y12, Y5, Y5
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y5, Y6
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y12, Y7
-	VSUBPD       Y7, Y5, Y8
-	VADDPD       Y7, Y5, Y5
-	VDIVPD       Y5, Y8, Y5
-	VMULPD       Y5, Y5, Y7
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y7, Y8
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y5
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
-	VBLENDVPD    Y4, Y3, Y2, Y3
-	VANDPD       Y12, Y6, Y4
-	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y6
+	VORPD        Y4, Y6, Y6
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y7
+	VBLENDVPD    Y7, c4000000000000000x4<>+0(SB), Y4, Y8
+	VSUBPD       Y8, Y6, Y9
+	VADDPD       Y8, Y6, Y6
+	VDIVPD       Y6, Y9, Y6
+	VMULPD       Y6, Y6, Y8
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y9
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y9
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y9, Y6
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y5
+	VBLENDVPD    Y5, Y3, Y2, Y3
+	VANDPD       Y4, Y7, Y5
 	VADDPD       Y5, Y3, Y3
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y4
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y3, Y4, Y3
-	VSUBPD       Y12, Y2, Y4
-	VSUBPD       Y4, Y1, Y4
-	VDIVPD       Y2, Y4, Y2
-	VCMPPD       $0x00, Y2, Y2, Y4
-	VANDPD       Y2, Y4, Y2
-	VADDPD       Y2, Y3, Y2
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y0, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y6
-	VORPD        Y12, Y6, Y6
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y8
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y12, Y9
-	VSUBPD       Y9, Y6, Y10
-	VADDPD       Y9, Y6, Y6
-	VDIVPD       Y6, Y10, Y6
-	VMULPD       Y6, Y6, Y9
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y10, Y6
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, Y3, Y0, Y3
-	VANDPD       Y12, Y8, Y4
-	VADDPD       Y4, Y3, Y3
 	VADDPD       Y6, Y3, Y3
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y5
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y6, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y7
+	VBLENDVPD    Y7, Y3, Y5, Y3
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y1, Y5
+	VDIVPD       Y2, Y5, Y2
+	VCMPPD       $0x00, Y2, Y2, Y5
+	VANDPD       Y2, Y5, Y2
+	VADDPD       Y2, Y3, Y2
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y7
+	VORPD        Y4, Y7, Y7
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y9
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y4, Y10
+	VSUBPD       Y10, Y7, Y11
+	VADDPD       Y10, Y7, Y7
+	VDIVPD       Y7, Y11, Y7
+	VMULPD       Y7, Y7, Y10
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y11
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y7
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y5
+	VBLENDVPD    Y5, Y3, Y0, Y3
+	VANDPD       Y4, Y9, Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y7, Y3, Y3
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y6, Y4
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, Y3, Y4, Y0
 	VSUBPD       32(R13), Y0, Y0
@@ -7480,81 +7507,82 @@ part:
 	VMOVSD       (DI), X0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VDIVPD       (R13), Y0, Y1
-	VADDPD       Y1, Y12, Y2
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y1, Y2
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y2, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y2, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y5
-	VORPD        Y12, Y5, Y5
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y5, Y6
-	VBLENDVPD    Y6, c4000000000000000x4<>+0(SB), Y12, Y7
-	VSUBPD       Y7, Y5, Y8
-	VADDPD       Y7, Y5, Y5
-	VDIVPD       Y5, Y8, Y5
-	VMULPD       Y5, Y5, Y7
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y7, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y7, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y7, Y8
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y5
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y7
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y4
-	VBLENDVPD    Y4, Y3, Y2, Y3
-	VANDPD       Y12, Y6, Y4
-	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y6
+	VORPD        Y4, Y6, Y6
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y7
+	VBLENDVPD    Y7, c4000000000000000x4<>+0(SB), Y4, Y8
+	VSUBPD       Y8, Y6, Y9
+	VADDPD       Y8, Y6, Y6
+	VDIVPD       Y6, Y9, Y6
+	VMULPD       Y6, Y6, Y8
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y9
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y8, Y9
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y8, Y9
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y8, Y9
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y9, Y6
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y8
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y2, Y5
+	VBLENDVPD    Y5, Y3, Y2, Y3
+	VANDPD       Y4, Y7, Y5
 	VADDPD       Y5, Y3, Y3
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y4
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y3, Y4, Y3
-	VSUBPD       Y12, Y2, Y4
-	VSUBPD       Y4, Y1, Y4
-	VDIVPD       Y2, Y4, Y2
-	VCMPPD       $0x00, Y2, Y2, Y4
-	VANDPD       Y2, Y4, Y2
-	VADDPD       Y2, Y3, Y2
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
-	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y12, Y4
-	VMULPD       Y4, Y0, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y4, Y6
-	VORPD        Y12, Y6, Y6
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y8
-	VBLENDVPD    Y8, c4000000000000000x4<>+0(SB), Y12, Y9
-	VSUBPD       Y9, Y6, Y10
-	VADDPD       Y9, Y6, Y6
-	VDIVPD       Y6, Y10, Y6
-	VMULPD       Y6, Y6, Y9
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y10
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y9, Y10
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y9, Y10
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y9, Y10
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y10, Y6
-	VPSRLQ       $0x34, Y4, Y4
-	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
-	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y7, Y3
-	VSUBPD       Y3, Y4, Y3
-	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, Y3, Y0, Y3
-	VANDPD       Y12, Y8, Y4
-	VADDPD       Y4, Y3, Y3
 	VADDPD       Y6, Y3, Y3
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y5
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y6
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y6, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y7
+	VBLENDVPD    Y7, Y3, Y5, Y3
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y1, Y5
+	VDIVPD       Y2, Y5, Y2
+	VCMPPD       $0x00, Y2, Y2, Y5
+	VANDPD       Y2, Y5, Y2
+	VADDPD       Y2, Y3, Y2
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y0, Y3
+	VBLENDVPD    Y3, c43f0000000000000x4<>+0(SB), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y5, Y7
+	VORPD        Y4, Y7, Y7
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y9
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y4, Y10
+	VSUBPD       Y10, Y7, Y11
+	VADDPD       Y10, Y7, Y7
+	VDIVPD       Y7, Y11, Y7
+	VMULPD       Y7, Y7, Y10
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y10, Y11
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y10, Y11
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y10, Y11
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y7
+	VPSRLQ       $0x34, Y5, Y5
+	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
+	VBLENDVPD    Y3, c433000000000043fx4<>+0(SB), Y8, Y3
+	VSUBPD       Y3, Y5, Y3
+	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y5
+	VBLENDVPD    Y5, Y3, Y0, Y3
+	VANDPD       Y4, Y9, Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y7, Y3, Y3
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y0, Y4
-	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y5, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y6, Y4
 	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBLENDVPD    Y0, Y3, Y4, Y0
 	VSUBPD       32(R13), Y0, Y0
@@ -7590,14 +7618,14 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 4 elements, 9 spills: 18 add, 6 and, 5 both, 9 div, 6 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 6 orzero, 1 require, 15 select, 3 shiftright, 12 sub.
+	// 3 × 4 elements, 8 spills: 18 add, 6 and, 5 both, 9 div, 6 equal, 3 fetch, 6 less, 9 lesseq, 9 mul, 24 muladd, 6 or, 6 orzero, 1 require, 15 select, 3 shiftright, 12 sub.
 	VMOVUPD      (DI), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VDIVPD       (R13), Y0, Y0
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y0, Y1
 	VMOVUPD      32(DI), Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
-	VADDPD       Y0, Y12, Y3
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y0, Y3
 	VDIVPD       (R13), Y2, Y2
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y3, Y4
 	VANDPD       Y4, Y1, Y1
@@ -7605,148 +7633,152 @@ unrolled:
 	VANDPD       Y4, Y1, Y1
 	VMOVUPD      64(DI), Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VADDPD       Y2, Y12, Y5
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y2, Y5
 	VDIVPD       (R13), Y4, Y4
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y5, Y6
 	VANDPD       Y6, Y1, Y1
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y4, Y6
 	VANDPD       Y6, Y1, Y1
-	VADDPD       Y4, Y12, Y6
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y6
 	VCMPPD       $0x12, c7fefffffffffffffx4<>+0(SB), Y6, Y7
 	VANDPD       Y7, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y3, Y1
-	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y12, Y7
-	VMULPD       Y7, Y3, Y7
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y7, Y8
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y5, Y9
-	VORPD        Y12, Y8, Y8
-	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y12, Y10
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y8, Y11
-	VMULPD       Y10, Y5, Y10
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y1, c43f0000000000000x4<>+0(SB), Y7, Y8
+	VMULPD       Y8, Y3, Y8
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y8, Y9
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y5, Y10
+	VORPD        Y7, Y9, Y9
+	VBLENDVPD    Y10, c43f0000000000000x4<>+0(SB), Y7, Y11
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y9, Y12
+	VMULPD       Y11, Y5, Y11
 	VMOVAPD      Y4, 64(R13)
-	VBLENDVPD    Y11, c4000000000000000x4<>+0(SB), Y12, Y4
+	VBLENDVPD    Y12, c4000000000000000x4<>+0(SB), Y7, Y4
+	VSUBPD       Y4, Y9, Y7
+	VADDPD       Y4, Y9, Y4
+	VDIVPD       Y4, Y7, Y4
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y11, Y7
+	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y6, Y9
+	VORPD        c3ff0000000000000x4<>+0(SB), Y7, Y7
 	VMOVAPD      Y2, 96(R13)
-	VSUBPD       Y4, Y8, Y2
-	VADDPD       Y4, Y8, Y4
-	VDIVPD       Y4, Y2, Y2
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y10, Y4
-	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y6, Y8
-	VORPD        Y12, Y4, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
 	VMOVAPD      Y0, 128(R13)
-	VBLENDVPD    Y8, c43f0000000000000x4<>+0(SB), Y12, Y0
-	VMOVAPD      Y5, 160(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y4, Y5
+	VBLENDVPD    Y9, c43f0000000000000x4<>+0(SB), Y2, Y0
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y2
 	VMULPD       Y0, Y6, Y0
-	VMOVAPD      Y6, 192(R13)
-	VBLENDVPD    Y5, c4000000000000000x4<>+0(SB), Y12, Y6
+	VMOVAPD      Y6, 160(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VMOVAPD      Y5, 192(R13)
+	VBLENDVPD    Y2, c4000000000000000x4<>+0(SB), Y6, Y5
+	VSUBPD       Y5, Y7, Y6
+	VADDPD       Y5, Y7, Y5
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y4, Y4, Y6
+	VANDPD       c000fffffffffffffx4<>+0(SB), Y0, Y7
 	VMOVAPD      Y3, 224(R13)
-	VSUBPD       Y6, Y4, Y3
-	VADDPD       Y6, Y4, Y4
-	VDIVPD       Y4, Y3, Y3
-	VMULPD       Y2, Y2, Y4
-	VANDPD       c000fffffffffffffx4<>+0(SB), Y0, Y6
-	VMOVAPD      Y8, 256(R13)
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y8
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y8
-	VORPD        Y12, Y6, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y8
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y3
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y3
+	VORPD        c3ff0000000000000x4<>+0(SB), Y7, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y3
+	VMOVAPD      Y9, 256(R13)
+	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y7, Y9
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y3
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
 	VMOVAPD      Y0, 288(R13)
-	VCMPPD       $0x1d, c3ff6a09e667f3bcdx4<>+0(SB), Y6, Y0
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y8
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y8
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y8
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y8
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y8
-	VBLENDVPD    Y0, c4000000000000000x4<>+0(SB), Y12, Y4
-	VMOVAPD      Y0, 320(R13)
-	VSUBPD       Y4, Y6, Y0
-	VADDPD       Y4, Y6, Y4
-	VDIVPD       Y4, Y0, Y0
-	VMULPD       Y3, Y3, Y4
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y6
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y6
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y6
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y6
-	VMULPD       Y0, Y0, Y4
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y8, Y2
-	VANDPD       Y12, Y11, Y8
-	VPSRLQ       $0x34, Y7, Y7
+	VBLENDVPD    Y9, c4000000000000000x4<>+0(SB), Y6, Y0
+	VSUBPD       Y0, Y7, Y6
+	VADDPD       Y0, Y7, Y0
+	VDIVPD       Y0, Y6, Y0
+	VMULPD       Y5, Y5, Y6
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y7
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y7
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y7
+	VMULPD       Y0, Y0, Y6
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VANDPD       Y3, Y12, Y12
+	VPSRLQ       $0x34, Y8, Y8
+	VORPD        c4330000000000000x4<>+0(SB), Y8, Y8
+	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y3
+	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y3, Y1
+	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y3
+	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y6, Y3
+	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y6, Y3
+	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y6, Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y7, Y5
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
+	VANDPD       Y6, Y2, Y2
+	VPSRLQ       $0x34, Y11, Y7
 	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
 	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y11
-	VBLENDVPD    Y1, c433000000000043fx4<>+0(SB), Y11, Y1
-	VBROADCASTSD c3fcb598df49c242ex4<>+0(SB), Y11
-	VFMADD213PD  c3fcc46d76f6e7fb5x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fd0ca163862910bx4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fd484afb6a801b0x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fda61762d6bceb1x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3fe2776c50ee3843x4<>+0(SB), Y4, Y11
-	VFMADD213PD  c3feec709dc3a047dx4<>+0(SB), Y4, Y11
-	VFMADD213PD  c40071547652b82fex4<>+0(SB), Y4, Y11
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y3
-	VANDPD       Y12, Y5, Y4
-	VPSRLQ       $0x34, Y10, Y5
-	VORPD        c4330000000000000x4<>+0(SB), Y5, Y5
-	VBROADCASTSD c43300000000003ffx4<>+0(SB), Y6
-	VBLENDVPD    Y9, c433000000000043fx4<>+0(SB), Y6, Y9
-	VSUBPD       Y1, Y7, Y1
-	VADDPD       Y8, Y1, Y1
-	VADDPD       Y2, Y1, Y1
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y11, Y0
-	VMOVAPD      320(R13), Y2
-	VANDPD       Y12, Y2, Y2
-	VMOVAPD      288(R13), Y7
-	VPSRLQ       $0x34, Y7, Y7
-	VORPD        c4330000000000000x4<>+0(SB), Y7, Y7
+	VBLENDVPD    Y10, c433000000000043fx4<>+0(SB), Y11, Y10
+	VSUBPD       Y1, Y8, Y1
+	VADDPD       Y12, Y1, Y1
+	VADDPD       Y4, Y1, Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y0
+	VANDPD       Y6, Y9, Y3
+	VMOVAPD      288(R13), Y4
+	VPSRLQ       $0x34, Y4, Y4
+	VORPD        c4330000000000000x4<>+0(SB), Y4, Y4
 	VMOVAPD      256(R13), Y8
-	VBLENDVPD    Y8, c433000000000043fx4<>+0(SB), Y6, Y6
+	VBLENDVPD    Y8, c433000000000043fx4<>+0(SB), Y11, Y8
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y1, Y1
-	VSUBPD       Y9, Y5, Y5
-	VADDPD       Y4, Y5, Y4
+	VSUBPD       Y10, Y7, Y7
+	VADDPD       Y2, Y7, Y2
+	VADDPD       Y5, Y2, Y2
+	VMOVAPD      224(R13), Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y7
+	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y9
+	VBLENDVPD    Y7, cfff0000000000000x4<>+0(SB), Y9, Y7
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y5, Y10
+	VBLENDVPD    Y10, Y1, Y7, Y1
+	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y2, Y2
+	VSUBPD       Y8, Y4, Y4
 	VADDPD       Y3, Y4, Y3
-	VMOVAPD      224(R13), Y4
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y5
-	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y8
-	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y9
-	VBLENDVPD    Y9, Y1, Y5, Y1
-	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y3, Y3
-	VSUBPD       Y6, Y7, Y5
-	VADDPD       Y2, Y5, Y2
-	VADDPD       Y0, Y2, Y0
-	VMOVAPD      160(R13), Y2
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y2, Y5
-	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y3, Y5, Y3
-	VSUBPD       Y12, Y4, Y5
-	VMOVAPD      128(R13), Y6
-	VSUBPD       Y5, Y6, Y5
-	VDIVPD       Y4, Y5, Y4
+	VADDPD       Y0, Y3, Y0
+	VMOVAPD      192(R13), Y3
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y3, Y4
+	VBLENDVPD    Y4, cfff0000000000000x4<>+0(SB), Y9, Y4
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y7
+	VBLENDVPD    Y7, Y2, Y4, Y2
+	VSUBPD       Y6, Y5, Y4
+	VMOVAPD      128(R13), Y7
+	VSUBPD       Y4, Y7, Y4
+	VDIVPD       Y5, Y4, Y4
 	VMULPD       c3fe62e42fefa39efx4<>+0(SB), Y0, Y0
 	VCMPPD       $0x00, Y4, Y4, Y5
 	VANDPD       Y4, Y5, Y4
 	VADDPD       Y4, Y1, Y1
-	VMOVAPD      192(R13), Y4
+	VMOVAPD      160(R13), Y4
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y5
-	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y8, Y5
-	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y6
-	VBLENDVPD    Y6, Y0, Y5, Y0
-	VSUBPD       Y12, Y2, Y5
-	VMOVAPD      96(R13), Y6
-	VSUBPD       Y5, Y6, Y5
-	VDIVPD       Y2, Y5, Y2
+	VBLENDVPD    Y5, cfff0000000000000x4<>+0(SB), Y9, Y5
+	VCMPPD       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y7
+	VBLENDVPD    Y7, Y0, Y5, Y0
+	VSUBPD       Y6, Y3, Y5
+	VMOVAPD      96(R13), Y7
+	VSUBPD       Y5, Y7, Y5
+	VDIVPD       Y3, Y5, Y3
 	VADDPD       Y13, Y1, Y13
-	VCMPPD       $0x00, Y2, Y2, Y1
-	VANDPD       Y2, Y1, Y1
-	VADDPD       Y1, Y3, Y1
-	VSUBPD       Y12, Y4, Y2
+	VCMPPD       $0x00, Y3, Y3, Y1
+	VANDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y2, Y1
+	VSUBPD       Y6, Y4, Y2
 	VMOVAPD      64(R13), Y3
 	VSUBPD       Y2, Y3, Y2
 	VDIVPD       Y4, Y2, Y2

@@ -3333,12 +3333,12 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sumLogSumNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumLogSumNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumLogSumNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA sumLogSumNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA sumLogSumNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA sumLogSumNEONPool<>+40(SB)/8, $0x43f0000000000000
+DATA sumLogSumNEONPool<>+0(SB)/8, $0x0010000000000000
+DATA sumLogSumNEONPool<>+8(SB)/8, $0x0010000000000000
+DATA sumLogSumNEONPool<>+16(SB)/8, $0x43f0000000000000
+DATA sumLogSumNEONPool<>+24(SB)/8, $0x43f0000000000000
+DATA sumLogSumNEONPool<>+32(SB)/8, $0x3ff0000000000000
+DATA sumLogSumNEONPool<>+40(SB)/8, $0x3ff0000000000000
 DATA sumLogSumNEONPool<>+48(SB)/8, $0x000fffffffffffff
 DATA sumLogSumNEONPool<>+56(SB)/8, $0x000fffffffffffff
 DATA sumLogSumNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
@@ -3378,11 +3378,10 @@ DATA sumLogSumNEONPool<>+328(SB)/8, $0xfff0000000000000
 GLOBL sumLogSumNEONPool<>(SB), RODATA|NOPTR, $336
 
 // func sumLogSumNEON(xArg *float64, n int, epsArg float64) (sumArg float64)
-TEXT ·sumLogSumNEON(SB), $64-32
+TEXT ·sumLogSumNEON(SB), $48-32
 	MOVD $sumLogSumNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -3390,52 +3389,53 @@ TEXT ·sumLogSumNEON(SB), $64-32
 	FMOVD epsArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 16(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 0(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
-	VBIF V1.B16, V27.B16, V2.B16
+	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F3
+	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
-	VAND V3.B16, V2.B16, V3.B16
-	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
-	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOVI $0, V5.B16
-	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
+	FMOVQ 48(R12), F4
+	VAND V4.B16, V2.B16, V4.B16
+	VORR V3.B16, V4.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V3.B16, V6.B16
+	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 128(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 144(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 160(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 176(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 192(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 208(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	VMOVI $0, V6.B16
+	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
-	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
-	VBSL V3.B16, V6.B16, V1.B16
+	FMOVQ 224(R12), F4
+	VORR V4.B16, V2.B16, V2.B16
+	FMOVQ 240(R12), F4
+	FMOVQ 256(R12), F7
+	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	FMOVQ 272(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
-	VAND V27.B16, V4.B16, V1.B16
+	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
 	FMOVQ 288(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
@@ -3462,115 +3462,116 @@ single:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	WORD $0x4e61d762 // fadd v2.2d, v27.2d, v1.2d
-	FMOVQ 16(R12), F3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	FMOVQ 32(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
-	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	FMOVQ 48(R12), F6
-	VAND V6.B16, V5.B16, V7.B16
-	VORR V27.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 80(R12), F10
-	VBIF V9.B16, V27.B16, V10.B16
-	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
-	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 96(R12), F11
-	FMOVQ 112(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 32(R12), F2
+	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
+	FMOVQ 0(R12), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	FMOVQ 16(R12), F6
+	VBIF V5.B16, V2.B16, V6.B16
+	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
+	FMOVQ 48(R12), F7
+	VAND V7.B16, V6.B16, V8.B16
+	VORR V2.B16, V8.B16, V8.B16
+	FMOVQ 64(R12), F9
+	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
+	FMOVQ 80(R12), F11
+	VBIF V10.B16, V2.B16, V11.B16
+	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
+	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
+	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
+	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
+	FMOVQ 96(R12), F12
+	FMOVQ 112(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 128(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 144(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 160(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 176(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 192(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 208(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	VMOVI $0, V11.B16
+	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 224(R12), F8
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 240(R12), F12
+	FMOVQ 256(R12), F14
+	VBSL V12.B16, V14.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	FMOVQ 272(R12), F6
+	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
+	VBSL V3.B16, V5.B16, V15.B16
+	VAND V2.B16, V10.B16, V5.B16
+	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	FMOVQ 288(R12), F10
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	VMOVI $0, V11.B16
+	WORD $0x4e6be46f // fcmeq v15.2d, v3.2d, v11.2d
+	FMOVQ 304(R12), F16
+	FMOVQ 320(R12), F17
+	VBSL V16.B16, V17.B16, V15.B16
+	WORD $0x6eebe472 // fcmgt v18.2d, v3.2d, v11.2d
+	VBSL V15.B16, V5.B16, V18.B16
+	WORD $0x4ee2d465 // fsub v5.2d, v3.2d, v2.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
+	WORD $0x4e63e465 // fcmeq v5.2d, v3.2d, v3.2d
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
+	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
+	FMOVQ 16(R12), F5
+	VBIF V4.B16, V2.B16, V5.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V7.B16, V5.B16, V7.B16
+	VORR V2.B16, V7.B16, V7.B16
+	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
+	FMOVQ 80(R12), F15
+	VBIF V9.B16, V2.B16, V15.B16
+	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
+	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
+	FMOVQ 96(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	FMOVQ 128(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 144(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 144(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	FMOVQ 160(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 176(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	FMOVQ 192(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 208(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 208(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
+	VMOV V11.B16, V13.B16
+	WORD $0x4e72cced // fmla v13.2d, v7.2d, v18.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 224(R12), F7
-	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 240(R12), F11
-	FMOVQ 256(R12), F13
-	VBSL V11.B16, V13.B16, V4.B16
+	VORR V8.B16, V5.B16, V5.B16
+	VBSL V12.B16, V14.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 272(R12), F5
-	WORD $0x6e62e4ae // fcmge v14.2d, v5.2d, v2.2d
-	VBSL V2.B16, V4.B16, V14.B16
-	VAND V27.B16, V9.B16, V4.B16
-	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 288(R12), F9
-	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae44e // fcmeq v14.2d, v2.2d, v10.2d
-	FMOVQ 304(R12), F15
-	FMOVQ 320(R12), F16
-	VBSL V15.B16, V16.B16, V14.B16
-	WORD $0x6eeae451 // fcmgt v17.2d, v2.2d, v10.2d
-	VBSL V14.B16, V4.B16, V17.B16
-	WORD $0x4efbd444 // fsub v4.2d, v2.2d, v27.2d
-	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
-	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
-	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x4e62d622 // fadd v2.2d, v17.2d, v2.2d
-	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 32(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V6.B16, V4.B16, V6.B16
-	VORR V27.B16, V6.B16, V6.B16
-	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 80(R12), F14
-	VBIF V8.B16, V27.B16, V14.B16
-	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
-	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 96(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 128(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 144(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 176(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 208(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	VMOV V10.B16, V12.B16
-	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
-	VUSHR $52, V4.D2, V4.D2
-	VORR V7.B16, V4.B16, V4.B16
-	VBSL V11.B16, V13.B16, V3.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e60e4a4 // fcmge v4.2d, v5.2d, v0.2d
-	VBSL V0.B16, V3.B16, V4.B16
-	VAND V27.B16, V8.B16, V3.B16
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	WORD $0x4e6ae404 // fcmeq v4.2d, v0.2d, v10.2d
-	VBSL V15.B16, V16.B16, V4.B16
-	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
-	VBSL V4.B16, V3.B16, V0.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	WORD $0x6e61e4a1 // fcmge v1.2d, v5.2d, v1.2d
-	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x6e60e4c5 // fcmge v5.2d, v6.2d, v0.2d
+	VBSL V0.B16, V4.B16, V5.B16
+	VAND V2.B16, V9.B16, V2.B16
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x4e6be404 // fcmeq v4.2d, v0.2d, v11.2d
+	VBSL V16.B16, V17.B16, V4.B16
+	WORD $0x6eebe400 // fcmgt v0.2d, v0.2d, v11.2d
+	VBSL V4.B16, V2.B16, V0.B16
+	FMOVQ 32(RSP), F2
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x6e61e4c1 // fcmge v1.2d, v6.2d, v1.2d
+	VBSL V0.B16, V3.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
 	ADD $16, R0
 	SUB $2, R9
@@ -3586,117 +3587,118 @@ part:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	WORD $0x4e61d762 // fadd v2.2d, v27.2d, v1.2d
-	FMOVQ 16(R12), F3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	FMOVQ 32(R12), F5
-	VBIF V4.B16, V27.B16, V5.B16
-	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
-	FMOVQ 48(R12), F6
-	VAND V6.B16, V5.B16, V7.B16
-	VORR V27.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 80(R12), F10
-	VBIF V9.B16, V27.B16, V10.B16
-	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
-	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
-	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
-	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 96(R12), F11
-	FMOVQ 112(R12), F12
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	FMOVQ 32(R12), F2
+	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
+	FMOVQ 0(R12), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	FMOVQ 16(R12), F6
+	VBIF V5.B16, V2.B16, V6.B16
+	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
+	FMOVQ 48(R12), F7
+	VAND V7.B16, V6.B16, V8.B16
+	VORR V2.B16, V8.B16, V8.B16
+	FMOVQ 64(R12), F9
+	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
+	FMOVQ 80(R12), F11
+	VBIF V10.B16, V2.B16, V11.B16
+	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
+	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
+	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
+	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
+	FMOVQ 96(R12), F12
+	FMOVQ 112(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 128(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 144(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 160(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 176(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 192(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 208(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	VMOVI $0, V11.B16
+	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 224(R12), F8
+	VORR V8.B16, V6.B16, V6.B16
+	FMOVQ 240(R12), F12
+	FMOVQ 256(R12), F14
+	VBSL V12.B16, V14.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	FMOVQ 272(R12), F6
+	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
+	VBSL V3.B16, V5.B16, V15.B16
+	VAND V2.B16, V10.B16, V5.B16
+	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	FMOVQ 288(R12), F10
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	VMOVI $0, V11.B16
+	WORD $0x4e6be46f // fcmeq v15.2d, v3.2d, v11.2d
+	FMOVQ 304(R12), F16
+	FMOVQ 320(R12), F17
+	VBSL V16.B16, V17.B16, V15.B16
+	WORD $0x6eebe472 // fcmgt v18.2d, v3.2d, v11.2d
+	VBSL V15.B16, V5.B16, V18.B16
+	WORD $0x4ee2d465 // fsub v5.2d, v3.2d, v2.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
+	WORD $0x4e63e465 // fcmeq v5.2d, v3.2d, v3.2d
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
+	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
+	FMOVQ 16(R12), F5
+	VBIF V4.B16, V2.B16, V5.B16
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V7.B16, V5.B16, V7.B16
+	VORR V2.B16, V7.B16, V7.B16
+	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
+	FMOVQ 80(R12), F15
+	VBIF V9.B16, V2.B16, V15.B16
+	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
+	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
+	FMOVQ 96(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	FMOVQ 128(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 144(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 144(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	FMOVQ 160(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 176(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	FMOVQ 192(R12), F13
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 208(R12), F11
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 208(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
+	VMOV V11.B16, V13.B16
+	WORD $0x4e72cced // fmla v13.2d, v7.2d, v18.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 224(R12), F7
-	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 240(R12), F11
-	FMOVQ 256(R12), F13
-	VBSL V11.B16, V13.B16, V4.B16
+	VORR V8.B16, V5.B16, V5.B16
+	VBSL V12.B16, V14.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 272(R12), F5
-	WORD $0x6e62e4ae // fcmge v14.2d, v5.2d, v2.2d
-	VBSL V2.B16, V4.B16, V14.B16
-	VAND V27.B16, V9.B16, V4.B16
-	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 288(R12), F9
-	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae44e // fcmeq v14.2d, v2.2d, v10.2d
-	FMOVQ 304(R12), F15
-	FMOVQ 320(R12), F16
-	VBSL V15.B16, V16.B16, V14.B16
-	WORD $0x6eeae451 // fcmgt v17.2d, v2.2d, v10.2d
-	VBSL V14.B16, V4.B16, V17.B16
-	WORD $0x4efbd444 // fsub v4.2d, v2.2d, v27.2d
-	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
-	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
-	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x4e62d622 // fadd v2.2d, v17.2d, v2.2d
-	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 32(R12), F4
-	VBIF V3.B16, V27.B16, V4.B16
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V6.B16, V4.B16, V6.B16
-	VORR V27.B16, V6.B16, V6.B16
-	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 80(R12), F14
-	VBIF V8.B16, V27.B16, V14.B16
-	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
-	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 96(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 128(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 144(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 160(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 176(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 208(R12), F17
-	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	VMOV V10.B16, V12.B16
-	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
-	VUSHR $52, V4.D2, V4.D2
-	VORR V7.B16, V4.B16, V4.B16
-	VBSL V11.B16, V13.B16, V3.B16
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	WORD $0x6e60e4a4 // fcmge v4.2d, v5.2d, v0.2d
-	VBSL V0.B16, V3.B16, V4.B16
-	VAND V27.B16, V8.B16, V3.B16
-	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	WORD $0x4e6ae404 // fcmeq v4.2d, v0.2d, v10.2d
-	VBSL V15.B16, V16.B16, V4.B16
-	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
-	VBSL V4.B16, V3.B16, V0.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	WORD $0x6e61e4a1 // fcmge v1.2d, v5.2d, v1.2d
-	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x6e60e4c5 // fcmge v5.2d, v6.2d, v0.2d
+	VBSL V0.B16, V4.B16, V5.B16
+	VAND V2.B16, V9.B16, V2.B16
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x4e6be404 // fcmeq v4.2d, v0.2d, v11.2d
+	VBSL V16.B16, V17.B16, V4.B16
+	WORD $0x6eebe400 // fcmgt v0.2d, v0.2d, v11.2d
+	VBSL V4.B16, V2.B16, V0.B16
+	FMOVQ 32(RSP), F2
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x6e61e4c1 // fcmge v1.2d, v6.2d, v1.2d
+	VBSL V0.B16, V3.B16, V1.B16
 	FMOVD $(1.0), F0
-	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
+	WORD $0x6eebe400 // fcmgt v0.2d, v0.2d, v11.2d
 	VAND V1.B16, V0.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $8, R0
@@ -3723,7 +3725,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 1 spills: 4 abs, 24 add, 4 and, 7 both, 12 div, 8 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 8 or, 8 orzero, 1 require, 20 select, 4 shiftright, 16 sub.
+	// 4 × 2 elements, 0 spills: 4 abs, 24 add, 4 and, 7 both, 12 div, 8 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 8 or, 8 orzero, 1 require, 20 select, 4 shiftright, 16 sub.
 	FMOVQ 0(R0), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
@@ -3732,249 +3734,253 @@ unrolled:
 	WORD $0x6e60e443 // fcmge v3.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F4
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	WORD $0x4e60d765 // fadd v5.2d, v27.2d, v0.2d
+	FMOVQ 32(R12), F5
+	WORD $0x4e60d4a6 // fadd v6.2d, v5.2d, v0.2d
 	WORD $0x6e61fc84 // fdiv v4.2d, v4.2d, v1.2d
-	WORD $0x6e65e446 // fcmge v6.2d, v2.2d, v5.2d
-	VAND V6.B16, V3.B16, V3.B16
-	WORD $0x6e64e446 // fcmge v6.2d, v2.2d, v4.2d
-	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 32(R0), F6
-	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
-	WORD $0x4e64d767 // fadd v7.2d, v27.2d, v4.2d
-	WORD $0x6e61fcc6 // fdiv v6.2d, v6.2d, v1.2d
-	WORD $0x6e67e448 // fcmge v8.2d, v2.2d, v7.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6e66e448 // fcmge v8.2d, v2.2d, v6.2d
-	VAND V8.B16, V3.B16, V3.B16
-	FMOVQ 48(R0), F8
-	WORD $0x4ee0f908 // fabs v8.2d, v8.2d
-	WORD $0x4e66d769 // fadd v9.2d, v27.2d, v6.2d
-	WORD $0x6e61fd01 // fdiv v1.2d, v8.2d, v1.2d
-	WORD $0x6e69e448 // fcmge v8.2d, v2.2d, v9.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6e61e448 // fcmge v8.2d, v2.2d, v1.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x4e61d768 // fadd v8.2d, v27.2d, v1.2d
-	WORD $0x6e68e442 // fcmge v2.2d, v2.2d, v8.2d
+	WORD $0x6e66e447 // fcmge v7.2d, v2.2d, v6.2d
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6e64e447 // fcmge v7.2d, v2.2d, v4.2d
+	VAND V7.B16, V3.B16, V3.B16
+	FMOVQ 32(R0), F7
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	WORD $0x4e64d4a8 // fadd v8.2d, v5.2d, v4.2d
+	WORD $0x6e61fce7 // fdiv v7.2d, v7.2d, v1.2d
+	WORD $0x6e68e449 // fcmge v9.2d, v2.2d, v8.2d
+	VAND V9.B16, V3.B16, V3.B16
+	WORD $0x6e67e449 // fcmge v9.2d, v2.2d, v7.2d
+	VAND V9.B16, V3.B16, V3.B16
+	FMOVQ 48(R0), F9
+	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
+	WORD $0x4e67d4aa // fadd v10.2d, v5.2d, v7.2d
+	WORD $0x6e61fd21 // fdiv v1.2d, v9.2d, v1.2d
+	WORD $0x6e6ae449 // fcmge v9.2d, v2.2d, v10.2d
+	VAND V9.B16, V3.B16, V3.B16
+	WORD $0x6e61e449 // fcmge v9.2d, v2.2d, v1.2d
+	VAND V9.B16, V3.B16, V3.B16
+	WORD $0x4e61d4a9 // fadd v9.2d, v5.2d, v1.2d
+	WORD $0x6e69e442 // fcmge v2.2d, v2.2d, v9.2d
 	VAND V2.B16, V3.B16, V2.B16
 	VMOV V2.D[0], R10
 	VMOV V2.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 16(R12), F2
-	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
-	FMOVQ 32(R12), F10
-	VBIF V3.B16, V27.B16, V10.B16
-	WORD $0x6e6adcaa // fmul v10.2d, v5.2d, v10.2d
-	FMOVQ 48(R12), F11
-	VAND V11.B16, V10.B16, V12.B16
-	WORD $0x6ee7e44d // fcmgt v13.2d, v2.2d, v7.2d
-	VORR V27.B16, V12.B16, V12.B16
-	FMOVQ 32(R12), F14
-	VBIF V13.B16, V27.B16, V14.B16
-	FMOVQ 64(R12), F15
-	WORD $0x6e6fe590 // fcmge v16.2d, v12.2d, v15.2d
-	WORD $0x6e6edcee // fmul v14.2d, v7.2d, v14.2d
-	FMOVQ 80(R12), F17
-	VBIF V16.B16, V27.B16, V17.B16
-	WORD $0x4ef1d592 // fsub v18.2d, v12.2d, v17.2d
-	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
-	WORD $0x6e6cfe4c // fdiv v12.2d, v18.2d, v12.2d
-	VAND V11.B16, V14.B16, V17.B16
-	WORD $0x6ee9e452 // fcmgt v18.2d, v2.2d, v9.2d
-	VORR V27.B16, V17.B16, V17.B16
-	FMOVQ 32(R12), F19
-	VBIF V18.B16, V27.B16, V19.B16
-	WORD $0x6e6fe634 // fcmge v20.2d, v17.2d, v15.2d
-	WORD $0x6e73dd33 // fmul v19.2d, v9.2d, v19.2d
-	FMOVQ 80(R12), F21
-	VBIF V20.B16, V27.B16, V21.B16
-	WORD $0x4ef5d636 // fsub v22.2d, v17.2d, v21.2d
-	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x6e71fed1 // fdiv v17.2d, v22.2d, v17.2d
-	WORD $0x6e6cdd95 // fmul v21.2d, v12.2d, v12.2d
-	VAND V11.B16, V19.B16, V22.B16
-	FMOVQ 96(R12), F23
-	FMOVQ 112(R12), F24
-	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
-	WORD $0x6ee8e442 // fcmgt v2.2d, v2.2d, v8.2d
-	VORR V27.B16, V22.B16, V22.B16
+	FMOVQ 0(R12), F2
+	WORD $0x6ee6e443 // fcmgt v3.2d, v2.2d, v6.2d
+	FMOVQ 16(R12), F11
+	VBIF V3.B16, V5.B16, V11.B16
+	WORD $0x6e6bdccb // fmul v11.2d, v6.2d, v11.2d
+	FMOVQ 48(R12), F12
+	VAND V12.B16, V11.B16, V13.B16
+	WORD $0x6ee8e44e // fcmgt v14.2d, v2.2d, v8.2d
+	VORR V5.B16, V13.B16, V13.B16
+	FMOVQ 16(R12), F15
+	VBIF V14.B16, V5.B16, V15.B16
+	FMOVQ 64(R12), F16
+	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
+	WORD $0x6e6fdd0f // fmul v15.2d, v8.2d, v15.2d
+	FMOVQ 80(R12), F18
+	VBIF V17.B16, V5.B16, V18.B16
+	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x6e6dfe6d // fdiv v13.2d, v19.2d, v13.2d
+	VAND V12.B16, V15.B16, V18.B16
+	WORD $0x6eeae453 // fcmgt v19.2d, v2.2d, v10.2d
+	VORR V5.B16, V18.B16, V18.B16
+	FMOVQ 16(R12), F20
+	VBIF V19.B16, V5.B16, V20.B16
+	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
+	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
+	FMOVQ 80(R12), F22
+	VBIF V21.B16, V5.B16, V22.B16
+	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
+	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
+	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
+	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
+	VAND V12.B16, V20.B16, V23.B16
+	FMOVQ 96(R12), F24
+	FMOVQ 112(R12), F25
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	WORD $0x6ee9e442 // fcmgt v2.2d, v2.2d, v9.2d
+	VORR V5.B16, V23.B16, V23.B16
+	FMOVQ 128(R12), F26
+	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
+	FMOVQ 16(R12), F24
+	VBIF V2.B16, V5.B16, V24.B16
+	WORD $0x6e70e6fb // fcmge v27.2d, v23.2d, v16.2d
+	FMOVQ 144(R12), F16
+	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
+	FMOVQ 160(R12), F26
+	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
+	FMOVQ 176(R12), F16
+	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
+	FMOVQ 192(R12), F26
+	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
+	FMOVQ 208(R12), F16
+	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
+	WORD $0x6e78dd36 // fmul v22.2d, v9.2d, v24.2d
+	FMOVQ 80(R12), F24
+	VBIF V27.B16, V5.B16, V24.B16
+	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
+	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
+	VAND V12.B16, V22.B16, V12.B16
+	FMOVQ 96(R12), F26
+	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
+	VORR V5.B16, V12.B16, V12.B16
 	FMOVQ 128(R12), F25
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	FMOVQ 32(R12), F23
-	VBIF V2.B16, V27.B16, V23.B16
-	WORD $0x6e6fe6da // fcmge v26.2d, v22.2d, v15.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e75cf2f // fmla v15.2d, v25.2d, v21.2d
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	FMOVQ 64(R12), F26
+	WORD $0x6e7ae59a // fcmge v26.2d, v12.2d, v26.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
 	FMOVQ 160(R12), F25
-	WORD $0x4e75cdf9 // fmla v25.2d, v15.2d, v21.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e75cf2f // fmla v15.2d, v25.2d, v21.2d
+	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
+	FMOVQ 176(R12), F5
+	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
 	FMOVQ 192(R12), F25
-	WORD $0x4e75cdf9 // fmla v25.2d, v15.2d, v21.2d
-	FMOVQ 208(R12), F15
-	WORD $0x4e75cf2f // fmla v15.2d, v25.2d, v21.2d
-	WORD $0x6e77dd15 // fmul v21.2d, v8.2d, v23.2d
-	FMOVQ 80(R12), F23
-	VBIF V26.B16, V27.B16, V23.B16
-	WORD $0x4ef7d6d9 // fsub v25.2d, v22.2d, v23.2d
-	WORD $0x4e77d6d6 // fadd v22.2d, v22.2d, v23.2d
-	WORD $0x6e76ff36 // fdiv v22.2d, v25.2d, v22.2d
-	WORD $0x6e71de37 // fmul v23.2d, v17.2d, v17.2d
-	VAND V11.B16, V21.B16, V11.B16
-	FMOVQ 96(R12), F25
-	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	VORR V27.B16, V11.B16, V11.B16
-	FMOVQ 128(R12), F24
-	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 64(R12), F25
-	WORD $0x6e79e579 // fcmge v25.2d, v11.2d, v25.2d
-	FMOVQ F1, 48(RSP)
-	FMOVQ 144(R12), F1
-	WORD $0x4e77cf01 // fmla v1.2d, v24.2d, v23.2d
-	FMOVQ 160(R12), F24
-	WORD $0x4e77cc38 // fmla v24.2d, v1.2d, v23.2d
-	FMOVQ 176(R12), F1
-	WORD $0x4e77cf01 // fmla v1.2d, v24.2d, v23.2d
-	FMOVQ 192(R12), F24
-	WORD $0x4e77cc38 // fmla v24.2d, v1.2d, v23.2d
-	FMOVQ 208(R12), F1
-	WORD $0x4e77cf01 // fmla v1.2d, v24.2d, v23.2d
-	FMOVQ 80(R12), F23
-	VBIF V25.B16, V27.B16, V23.B16
-	WORD $0x4ef7d578 // fsub v24.2d, v11.2d, v23.2d
-	WORD $0x4e77d56b // fadd v11.2d, v11.2d, v23.2d
-	WORD $0x6e6bff0b // fdiv v11.2d, v24.2d, v11.2d
-	WORD $0x6e76ded7 // fmul v23.2d, v22.2d, v22.2d
+	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
+	FMOVQ 208(R12), F5
+	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
+	FMOVQ 80(R12), F24
+	FMOVQ 32(R12), F25
+	VBIF V26.B16, V25.B16, V24.B16
+	WORD $0x4ef8d599 // fsub v25.2d, v12.2d, v24.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x6e6cff2c // fdiv v12.2d, v25.2d, v12.2d
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	VMOVI $0, V25.B16
+	WORD $0x4e70cdb9 // fmla v25.2d, v13.2d, v16.2d
+	FMOVQ 32(R12), F13
+	VAND V13.B16, V17.B16, V16.B16
+	VUSHR $52, V11.D2, V11.D2
+	FMOVQ 224(R12), F17
+	VORR V17.B16, V11.B16, V11.B16
+	FMOVQ 240(R12), F17
+	FMOVQ 256(R12), F13
+	VBSL V17.B16, V13.B16, V3.B16
+	FMOVQ 96(R12), F13
+	FMOVQ 112(R12), F17
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	FMOVQ 128(R12), F17
+	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
+	FMOVQ 144(R12), F13
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	FMOVQ 160(R12), F17
+	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
+	FMOVQ 176(R12), F13
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	FMOVQ 192(R12), F17
+	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
+	FMOVQ 208(R12), F13
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	WORD $0x6e6cdd91 // fmul v17.2d, v12.2d, v12.2d
 	VMOVI $0, V24.B16
-	WORD $0x4e6fcd98 // fmla v24.2d, v12.2d, v15.2d
-	VAND V27.B16, V16.B16, V12.B16
-	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 224(R12), F15
-	VORR V15.B16, V10.B16, V10.B16
-	FMOVQ 240(R12), F16
-	FMOVQ 256(R12), F15
-	VBSL V16.B16, V15.B16, V3.B16
-	FMOVQ 96(R12), F15
-	FMOVQ 112(R12), F16
-	WORD $0x4e77ce0f // fmla v15.2d, v16.2d, v23.2d
-	FMOVQ 128(R12), F16
-	WORD $0x4e77cdf0 // fmla v16.2d, v15.2d, v23.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e77ce0f // fmla v15.2d, v16.2d, v23.2d
-	FMOVQ 160(R12), F16
-	WORD $0x4e77cdf0 // fmla v16.2d, v15.2d, v23.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e77ce0f // fmla v15.2d, v16.2d, v23.2d
-	FMOVQ 192(R12), F16
-	WORD $0x4e77cdf0 // fmla v16.2d, v15.2d, v23.2d
-	FMOVQ 208(R12), F15
-	WORD $0x4e77ce0f // fmla v15.2d, v16.2d, v23.2d
-	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
-	VMOVI $0, V23.B16
-	WORD $0x4e61ce37 // fmla v23.2d, v17.2d, v1.2d
-	VAND V27.B16, V20.B16, V1.B16
-	VUSHR $52, V14.D2, V14.D2
-	FMOVQ 224(R12), F17
-	VORR V17.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F20
-	FMOVQ 256(R12), F17
-	VBSL V20.B16, V17.B16, V13.B16
-	FMOVQ 96(R12), F17
-	FMOVQ 112(R12), F20
-	WORD $0x4e70ce91 // fmla v17.2d, v20.2d, v16.2d
-	WORD $0x4ee3d543 // fsub v3.2d, v10.2d, v3.2d
-	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
-	FMOVQ 128(R12), F10
-	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
-	FMOVQ 144(R12), F12
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	FMOVQ 160(R12), F10
-	WORD $0x4e70cd8a // fmla v10.2d, v12.2d, v16.2d
-	FMOVQ 176(R12), F12
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	FMOVQ 192(R12), F10
-	WORD $0x4e70cd8a // fmla v10.2d, v12.2d, v16.2d
-	FMOVQ 208(R12), F12
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	VMOVI $0, V10.B16
-	WORD $0x4e6fceca // fmla v10.2d, v22.2d, v15.2d
-	VAND V27.B16, V26.B16, V15.B16
-	VUSHR $52, V19.D2, V16.D2
-	FMOVQ 224(R12), F17
-	VORR V17.B16, V16.B16, V16.B16
-	FMOVQ 240(R12), F19
-	FMOVQ 256(R12), F20
-	VBSL V19.B16, V20.B16, V18.B16
-	FMOVQ 288(R12), F22
-	WORD $0x6e76dc63 // fmul v3.2d, v3.2d, v22.2d
-	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
-	WORD $0x4e61d5a1 // fadd v1.2d, v13.2d, v1.2d
-	WORD $0x4e77d421 // fadd v1.2d, v1.2d, v23.2d
-	VMOVI $0, V13.B16
-	WORD $0x4e6de4ae // fcmeq v14.2d, v5.2d, v13.2d
-	FMOVQ 304(R12), F23
-	FMOVQ 320(R12), F24
-	VBSL V23.B16, V24.B16, V14.B16
-	WORD $0x6eede4ba // fcmgt v26.2d, v5.2d, v13.2d
-	VBSL V14.B16, V3.B16, V26.B16
-	VMOV V13.B16, V3.B16
-	WORD $0x4e6ccd63 // fmla v3.2d, v11.2d, v12.2d
-	VAND V27.B16, V25.B16, V11.B16
-	VUSHR $52, V21.D2, V12.D2
-	VORR V17.B16, V12.B16, V12.B16
-	VBSL V19.B16, V20.B16, V2.B16
-	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
-	WORD $0x4ef2d60e // fsub v14.2d, v16.2d, v18.2d
-	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-	WORD $0x4e6ad5ca // fadd v10.2d, v14.2d, v10.2d
-	WORD $0x4e6de4ee // fcmeq v14.2d, v7.2d, v13.2d
-	VBSL V23.B16, V24.B16, V14.B16
-	WORD $0x6eede4ef // fcmgt v15.2d, v7.2d, v13.2d
-	VBSL V14.B16, V1.B16, V15.B16
-	WORD $0x4efbd4a1 // fsub v1.2d, v5.2d, v27.2d
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6e65fc00 // fdiv v0.2d, v0.2d, v5.2d
-	WORD $0x6e76dd41 // fmul v1.2d, v10.2d, v22.2d
-	WORD $0x4e60e405 // fcmeq v5.2d, v0.2d, v0.2d
-	VAND V0.B16, V5.B16, V0.B16
-	WORD $0x4e60d740 // fadd v0.2d, v26.2d, v0.2d
+	WORD $0x4e65ce58 // fmla v24.2d, v18.2d, v5.2d
+	FMOVQ 32(R12), F5
+	VAND V5.B16, V21.B16, V18.B16
+	VUSHR $52, V15.D2, V15.D2
+	FMOVQ 224(R12), F21
+	VORR V21.B16, V15.B16, V15.B16
+	FMOVQ 240(R12), F21
+	FMOVQ 256(R12), F5
+	VBSL V21.B16, V5.B16, V14.B16
+	FMOVQ 96(R12), F5
+	FMOVQ 112(R12), F21
+	WORD $0x4e71cea5 // fmla v5.2d, v21.2d, v17.2d
+	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
+	FMOVQ 128(R12), F11
+	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
+	FMOVQ 144(R12), F5
+	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
+	FMOVQ 160(R12), F11
+	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
+	FMOVQ 176(R12), F5
+	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
+	FMOVQ 192(R12), F11
+	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
+	FMOVQ 208(R12), F5
+	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
+	VMOVI $0, V11.B16
+	WORD $0x4e6dceeb // fmla v11.2d, v23.2d, v13.2d
+	FMOVQ 32(R12), F13
+	VAND V13.B16, V27.B16, V16.B16
+	VUSHR $52, V20.D2, V17.D2
+	FMOVQ 224(R12), F20
+	VORR V20.B16, V17.B16, V17.B16
+	FMOVQ 240(R12), F21
+	FMOVQ 256(R12), F23
+	VBSL V21.B16, V23.B16, V19.B16
+	FMOVQ 288(R12), F25
+	WORD $0x6e79dc63 // fmul v3.2d, v3.2d, v25.2d
+	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	VMOVI $0, V15.B16
+	WORD $0x4e6fe4d2 // fcmeq v18.2d, v6.2d, v15.2d
+	FMOVQ 304(R12), F24
+	FMOVQ 320(R12), F27
+	VBSL V24.B16, V27.B16, V18.B16
+	WORD $0x6eefe4d8 // fcmgt v24.2d, v6.2d, v15.2d
+	VBSL V18.B16, V3.B16, V24.B16
+	VMOV V15.B16, V3.B16
+	WORD $0x4e65cd83 // fmla v3.2d, v12.2d, v5.2d
+	VAND V13.B16, V26.B16, V5.B16
+	VUSHR $52, V22.D2, V12.D2
+	VORR V20.B16, V12.B16, V12.B16
+	VBSL V21.B16, V23.B16, V2.B16
+	WORD $0x6e79ddce // fmul v14.2d, v14.2d, v25.2d
+	WORD $0x4ef3d631 // fsub v17.2d, v17.2d, v19.2d
+	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
+	WORD $0x4e6bd60b // fadd v11.2d, v16.2d, v11.2d
+	WORD $0x4e6fe510 // fcmeq v16.2d, v8.2d, v15.2d
+	FMOVQ 304(R12), F17
+	VBSL V17.B16, V27.B16, V16.B16
+	WORD $0x6eefe512 // fcmgt v18.2d, v8.2d, v15.2d
+	VBSL V16.B16, V14.B16, V18.B16
+	WORD $0x4eedd4ce // fsub v14.2d, v6.2d, v13.2d
+	WORD $0x4eeed400 // fsub v0.2d, v0.2d, v14.2d
+	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
+	WORD $0x6e79dd66 // fmul v6.2d, v11.2d, v25.2d
+	WORD $0x4e60e40b // fcmeq v11.2d, v0.2d, v0.2d
+	VAND V0.B16, V11.B16, V0.B16
+	WORD $0x4e60d700 // fadd v0.2d, v24.2d, v0.2d
 	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
-	WORD $0x4e6bd442 // fadd v2.2d, v2.2d, v11.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	WORD $0x4e6de523 // fcmeq v3.2d, v9.2d, v13.2d
-	VBSL V23.B16, V24.B16, V3.B16
-	WORD $0x6eede525 // fcmgt v5.2d, v9.2d, v13.2d
-	VBSL V3.B16, V1.B16, V5.B16
-	WORD $0x4efbd4e1 // fsub v1.2d, v7.2d, v27.2d
-	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
-	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
+	WORD $0x4e6fe543 // fcmeq v3.2d, v10.2d, v15.2d
+	VBSL V17.B16, V27.B16, V3.B16
+	WORD $0x6eefe545 // fcmgt v5.2d, v10.2d, v15.2d
+	VBSL V3.B16, V6.B16, V5.B16
+	WORD $0x4eedd503 // fsub v3.2d, v8.2d, v13.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	WORD $0x6e76dc40 // fmul v0.2d, v2.2d, v22.2d
-	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d5e1 // fadd v1.2d, v15.2d, v1.2d
-	WORD $0x4e6de502 // fcmeq v2.2d, v8.2d, v13.2d
-	VBSL V23.B16, V24.B16, V2.B16
-	WORD $0x6eede503 // fcmgt v3.2d, v8.2d, v13.2d
-	VBSL V2.B16, V0.B16, V3.B16
-	WORD $0x4efbd520 // fsub v0.2d, v9.2d, v27.2d
-	WORD $0x4ee0d4c0 // fsub v0.2d, v6.2d, v0.2d
-	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
-	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
-	VAND V0.B16, V1.B16, V0.B16
+	WORD $0x6e79dc40 // fmul v0.2d, v2.2d, v25.2d
+	WORD $0x4e63e462 // fcmeq v2.2d, v3.2d, v3.2d
+	VAND V3.B16, V2.B16, V2.B16
+	WORD $0x4e62d642 // fadd v2.2d, v18.2d, v2.2d
+	WORD $0x4e6fe523 // fcmeq v3.2d, v9.2d, v15.2d
+	VBSL V17.B16, V27.B16, V3.B16
+	WORD $0x6eefe524 // fcmgt v4.2d, v9.2d, v15.2d
+	VBSL V3.B16, V0.B16, V4.B16
+	WORD $0x4eedd540 // fsub v0.2d, v10.2d, v13.2d
+	WORD $0x4ee0d4e0 // fsub v0.2d, v7.2d, v0.2d
+	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
+	WORD $0x4e7dd45d // fadd v29.2d, v2.2d, v29.2d
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	VAND V0.B16, V2.B16, V0.B16
 	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
-	WORD $0x4efbd501 // fsub v1.2d, v8.2d, v27.2d
-	FMOVQ 48(RSP), F2
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
+	WORD $0x4eedd522 // fsub v2.2d, v9.2d, v13.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
 	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
 	ADD $64, R0
 	SUB $8, R8

@@ -1,0 +1,45 @@
+package entry
+
+import (
+	"math"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// Elements returns the memory of r as elements of a real type.
+func Elements[T constraints.Float](r kernels.Reals[T]) []T {
+	if kernels.IsNarrow[T]() {
+		return kernels.View[T](r.Float32s())
+	}
+	return kernels.View[T](r.Float64s())
+}
+
+// Normalised returns values/2^exponent in T, with the largest magnitude in [½, 1)
+// unless all are 0.
+func Normalised[T constraints.Float](values []float64) (scaled []T, exponent int) {
+	_, exponent = math.Frexp(kernels.MaxModulus(values))
+	scaled = make([]T, len(values))
+	for i, v := range values {
+		scaled[i] = T(math.Ldexp(v, -exponent))
+	}
+	return scaled, exponent
+}
+
+// Between describes the set lower[i] ≤ xᵢ ≤ upper[i], for bounds that T holds
+// exactly. One bound serves all elements.
+func Between[T constraints.Float](l *registry.Layout[T], lower, upper []float64) registry.Elementwise[T] {
+	if len(lower) == 1 && len(upper) == 1 {
+		return Interval[T](lower[0], upper[0])
+	}
+	lo, hi := NewStream(l, lower), NewStream(l, upper)
+	return registry.Elementwise[T]{
+		Convex: true, Indicator: true,
+		Prox: Blockwise(func(dst, x []T, at int, _ float64) { kernels.ClipBetween(dst, x, lo.For(x, at), hi.For(x, at)) }),
+		Value: func(x []T, at int) float64 {
+			return Indicate(kernels.CountNotBetween(kernels.Parts(x), lo.For(x, at), hi.For(x, at)) == 0)
+		},
+	}
+}

@@ -1,0 +1,111 @@
+// Package group has the norms of disjoint groups of elements, and their balls.
+// A whole point is the case of one group.
+package group
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Unpenalised is the label of an element that is in no group.
+const Unpenalised = -1
+
+type kind int
+
+const (
+	unset kind = iota
+	inBlocks
+	inPlanes
+	byLabels
+)
+
+// Groups says which elements belong together. It is immutable.
+type Groups struct {
+	kind kind
+	// size is that of each group, if all have one.
+	size int
+	// labels are those of the elements, and order lists the elements by label.
+	labels, order []int
+}
+
+// Blocks returns the groups of size neighbours each.
+func Blocks(size int) Groups { return Groups{kind: inBlocks, size: size} }
+
+// Planes returns the groups that have one element in each of count equal parts.
+func Planes(count int) Groups { return Groups{kind: inPlanes, size: count} }
+
+// Labels returns the groups in which element i has the label ids[i].
+func Labels(ids []int) Groups {
+	g := Groups{kind: byLabels, labels: slices.Clone(ids), order: make([]int, len(ids))}
+	for i := range g.order {
+		g.order[i] = i
+	}
+	slices.SortFunc(g.order, func(i, j int) int { return cmp.Or(cmp.Compare(ids[i], ids[j]), i-j) })
+	return g
+}
+
+// Labels returns the label of each of n elements: the index of its group's
+// weight, or −1 if it is in no group. It fails if the groups do not fit n.
+func (g Groups) Labels(n int) ([]int, error) {
+	if err := g.check(n); err != nil {
+		return nil, err
+	}
+	if g.kind == byLabels {
+		return slices.Clone(g.labels), nil
+	}
+	labels := make([]int, n)
+	for i := range labels {
+		if g.kind == inBlocks {
+			labels[i] = i / g.size
+		} else {
+			labels[i] = i % (n / g.size)
+		}
+	}
+	return labels, nil
+}
+
+func (g Groups) check(n int) error {
+	switch {
+	case g.kind == unset:
+		return errors.New("the field Groups is not set, want Blocks, Planes or Labels")
+	case n < 0:
+		return fmt.Errorf("the field Groups cannot fit the length %d", n)
+	case g.kind != byLabels && (g.size < 1 || n%g.size != 0):
+		name := map[kind]string{inBlocks: "Blocks", inPlanes: "Planes"}[g.kind]
+		return fmt.Errorf("the field Groups is %s(%d), want a positive divisor of the length %d", name, g.size, n)
+	case g.kind != byLabels:
+		return nil
+	case len(g.labels) != n:
+		return fmt.Errorf("the field Groups has %d labels, want %d", len(g.labels), n)
+	case n > 0 && g.labels[g.order[0]] < Unpenalised:
+		return fmt.Errorf("the field Groups has the label %d at %d, want Unpenalised or more", g.labels[g.order[0]], g.order[0])
+	}
+	return nil
+}
+
+// last returns the highest label among n elements that fit, or −1.
+func (g Groups) last(n int) int {
+	if g.kind == byLabels && n > 0 {
+		return g.labels[g.order[n-1]]
+	}
+	return n/max(g.size, 1) - 1
+}
+
+// simplest returns g as Blocks if its labels spell those out.
+func (g Groups) simplest() Groups {
+	if g.kind != byLabels {
+		return g
+	}
+	size := slices.IndexFunc(g.labels, func(label int) bool { return label != 0 })
+	if size < 1 || len(g.labels)%size != 0 {
+		return g
+	}
+	for i, label := range g.labels {
+		if label != i/size {
+			return g
+		}
+	}
+	return Blocks(size)
+}

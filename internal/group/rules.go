@@ -1,0 +1,216 @@
+package group
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// shortPoint is the length up to which a batch of points is taken as blocks.
+const shortPoint = 128
+
+// asBlocks reports whether a batch of points in X is best taken as blocks.
+func asBlocks[T kernels.Scalar](X space.Space[T]) bool {
+	return X.IsDiagonal() && X.Weights() == nil && X.Len() > 0 && X.Len() <= shortPoint
+}
+
+// stepsOf returns the steps of a batch as radii.
+func stepsOf(steps []float64, scale float64) radii {
+	if len(steps) == 1 {
+		return radii{scale: scale * steps[0]}
+	}
+	return radii{steps, scale}
+}
+
+// Norm returns the rule of c·‖x‖.
+func Norm[T kernels.Scalar](c float64, X space.Space[T]) registry.Rule[T] {
+	rule := registry.Rule[T]{
+		Convex: true, Cost: 0.2,
+		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, X) },
+		Value:     func(x []T) float64 { return lengthOf(x, X).times(c) },
+		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, X), nil },
+	}
+	if X.IsDiagonal() && X.Weights() == nil {
+		rule.Role = registry.GroupNorm
+	}
+	if asBlocks(X) {
+		var l layout[T] = newBlocks[T](X.Len())
+		rule.Batch = func(dst, x []T, steps []float64, scale float64) {
+			(&partition[T]{layout: l, count: len(x) / X.Len()}).shrink(dst, x, stepsOf(steps, scale*c))
+		}
+	}
+	return rule
+}
+
+// Ball returns the rule of the indicator of ‖x‖ ≤ radius.
+func Ball[T kernels.Scalar](radius float64, X space.Space[T]) registry.Rule[T] {
+	slack := slackOf[T](depthOf[T](min(X.Len(), shortPoint)))
+	rule := registry.Rule[T]{
+		Convex: true, Indicator: true, Cost: 0.3,
+		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, X) },
+		Value:     func(x []T) float64 { return entry.Indicate(lengthOf(x, X).within(radius, slack)) },
+		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, X), nil },
+	}
+	if asBlocks(X) {
+		var l layout[T] = newBlocks[T](X.Len())
+		rule.Batch = func(dst, x []T, _ []float64, _ float64) {
+			// No slack, since Value rounds the norm differently.
+			(&partition[T]{l, len(x) / X.Len(), 1}).clip(dst, x, radii{scale: radius})
+		}
+	}
+	return rule
+}
+
+// Weighted is groups with a weight each, in a metric that is constant on each.
+type Weighted[T kernels.Scalar] struct {
+	partition[T]
+	// weights and metric have an entry for each group of the partition, or are nil for ones.
+	weights, metric []float64
+}
+
+// New checks groups of the elements of X and their weights, which errors call by name.
+// The elements in no group become one more group, of weight 0.
+func New[T kernels.Scalar](g Groups, name string, weights []float64, X space.Space[T]) (*Weighted[T], error) {
+	n := X.Len()
+	if err := g.check(n); err != nil {
+		return nil, err
+	}
+	if err := check.Weights(name, weights, g.last(n)+1); err != nil {
+		return nil, err
+	}
+	w := &Weighted[T]{weights: slices.Clone(weights)}
+	switch g = g.simplest(); {
+	case g.kind == inBlocks || g.kind == inPlanes && (g.size == 1 || g.size >= n):
+		w.partition = newPartition[T](newBlocks[T](min(g.size, max(n, 1))), n/g.size)
+	case g.kind == inPlanes && planesPay[T](g.size, n/g.size):
+		w.partition = newPartition[T](planes[T]{g.size, n / g.size}, n/g.size)
+	default:
+		w.list(g, n)
+	}
+	return w, w.setMetric(X.Weights())
+}
+
+func (w *Weighted[T]) list(g Groups, n int) {
+	if g.kind == inPlanes {
+		labels, _ := g.Labels(n)
+		g = Labels(labels)
+	}
+	l, labels := newListed[T](g)
+	byLabel := radii{w.weights, 1}
+	w.partition, w.weights = newPartition[T](l, len(labels)), make([]float64, len(labels))
+	for k, label := range labels {
+		if label != Unpenalised {
+			w.weights[k] = byLabel.at(label)
+		}
+	}
+}
+
+func (w *Weighted[T]) setMetric(metric []float64) error {
+	if metric == nil {
+		return nil
+	}
+	w.metric = make([]float64, w.count)
+	for g := range w.metric {
+		m := w.members(g)
+		w.metric[g] = metric[m.at(0)]
+		// A group of weight 0 is free or pinned, whatever the metric.
+		for k := 1; k < m.count && (w.weights == nil || w.weights[g] > 0); k++ {
+			if metric[m.at(k)] != w.metric[g] {
+				return registry.Unsupported(fmt.Sprintf(
+					"it needs a metric that is the same throughout each group, and elements %d and %d differ", m.at(0), m.at(k)))
+			}
+		}
+	}
+	return nil
+}
+
+// converted returns the weights after a change by the metric, or an error if one
+// leaves the range of float64.
+func (w *Weighted[T]) converted(change func(weight, metric float64) float64) ([]float64, error) {
+	if w.metric == nil {
+		return w.weights, nil
+	}
+	changed := make([]float64, w.count)
+	for g, m := range w.metric {
+		weight := radii{w.weights, 1}.at(g)
+		if changed[g] = change(weight, m); weight != 0 && (changed[g] < 0x1p-1024 || changed[g] > math.MaxFloat64) {
+			return nil, fmt.Errorf("the weight %v of the group of element %d is out of range in the metric %v", weight, w.members(g).at(0), m)
+		}
+	}
+	return changed, nil
+}
+
+// Norms returns the rule of Σ w_g·‖x_g‖.
+func (w *Weighted[T]) Norms() (registry.Rule[T], error) {
+	strengths, err := w.converted(func(weight, m float64) float64 { return weight / m })
+	if err != nil {
+		return registry.Rule[T]{}, err
+	}
+	rule := w.norms(w.weights, strengths)
+	rule.Conjugate = func(scale float64) (registry.Rule[T], error) { return w.balls(radii{strengths, scale}), nil }
+	return rule, nil
+}
+
+// Balls returns the rule of the indicator of ‖x_g‖ ≤ w_g for every g.
+func (w *Weighted[T]) Balls() registry.Rule[T] {
+	rule := w.balls(radii{w.weights, 1})
+	rule.Conjugate = func(float64) (registry.Rule[T], error) {
+		terms, err := w.converted(func(radius, m float64) float64 { return radius * m })
+		return w.norms(terms, w.weights), err
+	}
+	return rule
+}
+
+func (w *Weighted[T]) norms(terms, strengths []float64) registry.Rule[T] {
+	return registry.Rule[T]{
+		Convex: true, Role: registry.GroupNorm, Cost: 0.4,
+		Prox:  func(dst, x []T, step float64) { w.shrink(dst, x, radii{strengths, step}) },
+		Value: w.weightedNorms(terms),
+		Batch: w.batch(strengths, func(p partition[T], dst, x []T, r radii) { p.shrink(dst, x, r) }),
+	}
+}
+
+func (w *Weighted[T]) balls(r radii) registry.Rule[T] {
+	rule := registry.Rule[T]{
+		Convex: true, Indicator: true, Cost: 0.4,
+		Prox:  func(dst, x []T, _ float64) { w.clip(dst, x, r) },
+		Value: func(x []T) float64 { return entry.Indicate(w.contains(x, r)) },
+	}
+	if batch := w.batch(r.weights, func(p partition[T], dst, x []T, r radii) { p.clip(dst, x, r) }); batch != nil {
+		one := []float64{1}
+		rule.Batch = func(dst, x []T, _ []float64, _ float64) { batch(dst, x, one, r.scale) }
+	}
+	return rule
+}
+
+// batch returns a Rule.Batch that takes short points in blocks as one long point, or nil.
+func (w *Weighted[T]) batch(weights []float64, apply func(p partition[T], dst, x []T, r radii)) func(dst, x []T, steps []float64, scale float64) {
+	b, ok := w.layout.(blocks[T])
+	if !ok || w.count == 0 || w.count*b.size > 4*shortPoint {
+		return nil
+	}
+	return func(dst, x []T, steps []float64, scale float64) {
+		all := w.partition
+		all.count = len(x) / b.size
+		if weights == nil && len(steps) == 1 {
+			apply(all, dst, x, stepsOf(steps, scale))
+			return
+		}
+		each, loan := scratch.Get[float64](all.count)
+		defer loan.Return()
+		for i, k := 0, 0; i < len(each); i, k = i+w.count, k+1 {
+			r := radii{weights, scale * steps[min(k, len(steps)-1)]}
+			for g := range w.count {
+				each[i+g] = r.at(g)
+			}
+		}
+		apply(all, dst, x, radii{each, 1})
+	}
+}

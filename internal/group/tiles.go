@@ -1,0 +1,186 @@
+package group
+
+import (
+	"slices"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/space"
+)
+
+// partition is count groups that cover a point. Its methods take the sums of
+// squares a tile at a time in T's width, and redo with care each group whose
+// sum was out of range.
+type partition[T kernels.Scalar] struct {
+	layout[T]
+	count int
+	// slack is the factor by which rounding may seem to take a group out of its ball.
+	slack float64
+}
+
+func newPartition[T kernels.Scalar](l layout[T], count int) partition[T] {
+	return partition[T]{l, count, slackOf[T](l.depth())}
+}
+
+func slackOf[T kernels.Scalar](depth int) float64 { return 1 + float64(3+(depth+1)/2)*vec.Epsilon[T]() }
+
+// radii gives group g the radius scale·weights[g], where nil weights are ones.
+type radii struct {
+	weights []float64
+	scale   float64
+}
+
+func (r radii) at(g int) float64 {
+	if r.weights == nil {
+		return r.scale
+	}
+	return entry.Times(r.weights[g], r.scale)
+}
+
+// tile is the working memory for some groups, from first on.
+type tile[T kernels.Scalar] struct {
+	first                        int
+	squares, radii, gains, spare kernels.Reals[T]
+}
+
+// eachTile calls visit with the squares and radii of each tile, while it returns true.
+func (p *partition[T]) eachTile(x []T, r radii, visit func(t tile[T]) bool) {
+	size := min(p.tile(), p.count)
+	stride := (size + 15) &^ 15 // whole cache lines
+	memory, loan := scratch.Get[T](3*stride + min(tileParts, 2*len(x)))
+	defer loan.Return()
+	all := kernels.Parts(memory)
+	for first := 0; first < p.count; first += size {
+		n := min(size, p.count-first)
+		t := tile[T]{first, all.Slice(0, n), all.Slice(stride, stride+n), all.Slice(2*stride, 2*stride+n), all.Slice(3*stride, all.Len())}
+		if r.weights != nil {
+			vec.Spread(t.radii, r.weights[first:], 1, r.scale)
+		} else if first == 0 {
+			vec.Spread(t.radii, []float64{1}, n, r.scale)
+		}
+		p.squares(t.squares, x, first, t.spare)
+		if !visit(t) {
+			return
+		}
+	}
+}
+
+// scale multiplies each group by the gain that a kernel finds for it. Where that
+// is unsure, redo gets the group's elements and its radius.
+func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure float64), redo func(z []T, radius float64)) {
+	p.eachTile(x, r, func(t tile[T]) bool {
+		if gains(t) == 0 {
+			p.amplify(dst, x, t.gains, t.first, t.spare)
+			return true
+		}
+		marks := t.squares
+		for k := range marks.Len() {
+			if marks.Set(k, t.gains.At(k)); marks.At(k) < 0 {
+				t.gains.Set(k, 1)
+			}
+		}
+		p.amplify(dst, x, t.gains, t.first, t.spare)
+		for k := range marks.Len() {
+			if marks.At(k) < 0 {
+				m := p.members(t.first + k)
+				z, loan := gather(dst, m)
+				redo(z, r.at(t.first+k))
+				for i := 0; loan != nil && i < len(z); i++ {
+					dst[m.at(i)] = z[i]
+				}
+				loan.Return()
+			}
+		}
+		return true
+	})
+}
+
+// gather returns the members of x side by side. They are a copy if there is a loan.
+func gather[T kernels.Scalar](x []T, m members) ([]T, *scratch.Loan) {
+	if m.stride == 1 {
+		return x[m.start:][:m.count], nil
+	}
+	z, loan := scratch.Get[T](m.count)
+	for k := range z {
+		z[k] = x[m.at(k)]
+	}
+	return z, loan
+}
+
+func (p *partition[T]) lengthOf(x []T, g int) length {
+	z, loan := gather(x, p.members(g))
+	defer loan.Return()
+	return lengthOf(z, space.Euclidean[T](len(z)))
+}
+
+// shrink shortens each group by its radius.
+func (p *partition[T]) shrink(dst, x []T, r radii) {
+	p.scale(dst, x, r,
+		func(t tile[T]) float64 { return kernels.ShrinkGains(t.gains, t.squares, t.radii) },
+		func(z []T, radius float64) { shrink(z, z, radius, space.Euclidean[T](len(z))) })
+}
+
+// clip shortens each group to its radius.
+func (p *partition[T]) clip(dst, x []T, r radii) {
+	p.scale(dst, x, r,
+		func(t tile[T]) float64 { return kernels.ClipGains(t.gains, t.squares, t.radii, p.slack) },
+		func(z []T, radius float64) { clip(z, z, radius, p.slack, space.Euclidean[T](len(z))) })
+}
+
+// contains reports whether clip would leave every group as it is.
+func (p *partition[T]) contains(x []T, r radii) bool {
+	inside := true
+	p.eachTile(x, r, func(t tile[T]) bool {
+		kernels.ClipGains(t.gains, t.squares, t.radii, p.slack)
+		if kernels.CountOutside(t.gains, 1, 1) == 0 {
+			return true
+		}
+		for k := 0; k < t.gains.Len() && inside; k++ {
+			g, gain := t.first+k, t.gains.At(k)
+			inside = gain == 1 || gain < 0 && p.lengthOf(x, g).within(r.at(g), p.slack)
+		}
+		return inside
+	})
+	return inside
+}
+
+// weightedNorms returns the function Σ weights[g]·‖x_g‖, where nil weights are ones.
+func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
+	most := 1.0
+	if len(weights) > 0 {
+		most = max(slices.Max(weights), 0x1p-1000)
+	}
+	// With weights of at most 1, underflows cannot matter to a tile's sum above this.
+	trusted := 0x1p-420
+	if kernels.IsNarrow[T]() {
+		trusted = 0x1p-26
+	}
+	return func(x []T) (sum float64) {
+		p.eachTile(x, radii{weights, 1 / most}, func(t tile[T]) bool {
+			if part := kernels.SumRoots(t.squares, t.radii); part >= trusted && part <= 0x1p1000 {
+				sum += most * part
+			} else if part != 0 || !p.isZero(x, t) {
+				for g := t.first; g < t.first+t.squares.Len(); g++ {
+					sum += p.lengthOf(x, g).times(radii{weights, 1}.at(g))
+				}
+			}
+			return true
+		})
+		return sum
+	}
+}
+
+// isZero reports whether a tile is all zeros, which its squares cannot tell.
+func (p *partition[T]) isZero(x []T, t tile[T]) bool {
+	for g := t.first; g < t.first+t.squares.Len(); g++ {
+		m := p.members(g)
+		for k := range m.count {
+			if x[m.at(k)] != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,116 @@
+package group
+
+import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/space"
+)
+
+// The functions here take a whole point as one group, in any geometry and over
+// the whole range of its type.
+
+// length is the number size·2^exponent, which may be outside the range of float64.
+type length struct {
+	size     float64
+	exponent int
+}
+
+func lengthOf[T kernels.Scalar](x []T, X space.Space[T]) length {
+	norm := X.Norm(x)
+	if norm >= 0x1p-900 && norm <= math.MaxFloat64 || norm != norm {
+		return length{size: norm}
+	}
+	largest := vec.Largest(x)
+	if largest == 0 || math.IsInf(largest, 0) {
+		return length{size: largest}
+	}
+	scaled, loan := scratch.Get[T](len(x))
+	defer loan.Return()
+	_, exponent := math.Frexp(largest)
+	Dilate(scaled, x, 1, -exponent)
+	return length{X.Norm(scaled), exponent}
+}
+
+// rescale returns v in the units of l.size.
+func (l length) rescale(v float64) float64 {
+	if l.exponent == 0 {
+		return v
+	}
+	return math.Ldexp(v, -l.exponent)
+}
+
+// times returns c·l.
+func (l length) times(c float64) float64 {
+	if l.exponent == 0 {
+		return entry.Times(c, l.size)
+	}
+	c, exponent := math.Frexp(c)
+	return math.Ldexp(c*l.size, exponent+l.exponent)
+}
+
+func (l length) within(radius, slack float64) bool { return l.size/slack <= l.rescale(radius) }
+
+// Dilate sets dst to gain·2^exponent·x, even if that factor is out of T's range.
+func Dilate[T kernels.Scalar](dst, x []T, gain float64, exponent int) {
+	to, from := kernels.Parts(dst), kernels.Parts(x)
+	if exponent == 0 && (gain == 0 || vec.Fits[T](gain)) {
+		kernels.Dilate(to, from, gain)
+		return
+	}
+	for i := range from.Len() {
+		part, own := math.Frexp(from.At(i))
+		to.Set(i, math.Ldexp(part*gain, own+exponent))
+	}
+}
+
+// Resize sets dst to x·to/from, even if that quotient is out of range.
+func Resize[T kernels.Scalar](dst, x []T, to, from float64) { resize(dst, x, to, length{size: from}) }
+
+func resize[T kernels.Scalar](dst, x []T, to float64, from length) {
+	if gain := to / from.size; from.exponent == 0 && (gain >= 0x1p-1022 || to == 0) {
+		Dilate(dst, x, gain, 0)
+		return
+	}
+	a, aExponent := math.Frexp(to)
+	b, bExponent := math.Frexp(from.size)
+	Dilate(dst, x, a/b, aExponent-bExponent-from.exponent)
+}
+
+// shrink sets dst to x·max(1 − t/‖x‖, 0).
+func shrink[T kernels.Scalar](dst, x []T, t float64, X space.Space[T]) {
+	if t == 0 {
+		copy(dst, x)
+		return
+	}
+	l := lengthOf(x, X)
+	switch t = l.rescale(t); {
+	case l.size <= t:
+		clear(dst)
+	case math.IsInf(l.size, 0):
+		copy(dst, x)
+	default:
+		Dilate(dst, x, (l.size-t)/l.size, 0)
+	}
+}
+
+// clip leaves x as it is if ‖x‖ ≤ slack·radius, and otherwise scales it to a
+// computed norm of at most radius.
+func clip[T kernels.Scalar](dst, x []T, radius, slack float64, X space.Space[T]) {
+	l := lengthOf(x, X)
+	if l.within(radius, slack) {
+		copy(dst, x)
+		return
+	}
+	resize(dst, x, radius, l)
+	// The margin doubles, and at 1 leaves the origin.
+	for margin := vec.Epsilon[T](); margin <= 1; margin *= 2 {
+		if l = lengthOf(dst, X); !(l.size > l.rescale(radius)) {
+			return
+		}
+		Dilate(dst, dst, 1-margin, 0)
+	}
+}

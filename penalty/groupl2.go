@@ -1,0 +1,55 @@
+package penalty
+
+import (
+	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// GroupL2 is Σ w_g·√(Σ_{i∈g} |xᵢ|²), the group lasso. Its prox shortens group g by
+// step·w_g/m_g, or to zero. The metric m must be the same throughout each group
+// whose weight is not 0.
+//
+// Its conjugate is the indicator of the set.GroupBall with the radii w_g/m_g.
+type GroupL2 struct {
+	Groups Groups
+	// Weights has an entry for each label from 0 to the highest, finite and not negative.
+	Weights []float64
+}
+
+// Groups divides the elements into disjoint groups. It is immutable, and comes
+// from [Blocks], [Planes] or [Labels].
+//
+// Its method Labels(n int) ([]int, error) returns the label of each of n elements.
+type Groups = group.Groups
+
+// Unpenalised is the label of an element that is in no group.
+const Unpenalised = group.Unpenalised
+
+// Blocks returns the groups in which element i has the label i/size. The size must
+// divide the length of a point.
+func Blocks(size int) Groups { return group.Blocks(size) }
+
+// Planes returns the groups of a point that is count planes of one length laid end
+// to end, where group j has element j of each plane. The planes may be the
+// components of a gradient field, the images of several coils, or the coefficients
+// of several responses.
+func Planes(count int) Groups { return group.Planes(count) }
+
+// Labels returns the groups in which element i has the label ids[i], which is from
+// 0 up or [Unpenalised]. Labels may come in any order, and some may be unused. It
+// copies ids.
+func Labels(ids []int) Groups { return group.Labels(ids) }
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, groupL2, groupL2, groupL2, groupL2))
+}
+
+func groupL2[T kernels.Scalar](f GroupL2, _ space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
+	groups, err := group.New(f.Groups, "Weights", f.Weights, c.Space)
+	if err != nil {
+		return registry.Rule[T]{}, err
+	}
+	return groups.Norms()
+}

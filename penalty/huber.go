@@ -1,0 +1,49 @@
+package penalty
+
+import (
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// Huber is the sum of r²/2 for r = |xᵢ| ≤ Delta, and of Delta·(r − Delta/2) for larger
+// r. Delta is finite and positive. Its conjugate in the metric m is Σ |mᵢ·pᵢ|²/2 on
+// |mᵢ·pᵢ| ≤ Delta.
+type Huber struct{ Delta float64 }
+
+func init() {
+	registry.Must(registry.RegisterElementwise(registry.Default, huber, huber, huber, huber))
+}
+
+func huber[T kernels.Scalar](f Huber, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	delta := l.Scalar(f.Delta)
+	e := registry.Kernel[T]{
+		Plain:    func(dst, x []T, t float64) { kernels.Huber(dst, x, t, delta) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.HuberWeighted(dst, x, w, t, delta) },
+		Value:    func(x []T) float64 { return kernels.SumHuber(x, delta) },
+	}.Elementwise()
+	e.Convex = true
+	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
+		return huberDual(l, s, delta), nil
+	}
+	return e, check.Positive.Value("Delta", delta)
+}
+
+func huberDual[T kernels.Scalar](l *registry.Layout[T], s []float64, delta float64) registry.Elementwise[T] {
+	grid := entry.GridOf(l)
+	inward := entry.Map(s, func(s float64) float64 { return grid.Floor(s * delta) })
+	radii, softness := entry.NewStream(l, inward), entry.NewStream(l, s)
+	limits := radii
+	if kernels.IsComplex[T]() {
+		// A clipped complex number has its modulus only to rounding.
+		limits = entry.StreamOf(l, inward, func(r float64) float64 { return r*(1+8*grid.Epsilon()) + 2*min(r, grid.Least()) })
+	}
+	return entry.Dual(
+		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
+			kernels.HuberDual(dst, p, radii.For(p, at), softness.For(p, at), w, t)
+		},
+		func(p []T, at int, w kernels.Reals[T]) float64 {
+			return kernels.SumHuberDual(p, limits.For(p, at), softness.For(p, at), w)
+		})
+}

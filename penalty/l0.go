@@ -1,0 +1,19 @@
+package penalty
+
+import (
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// L0 is the number of nonzero elements. It is not convex. In the metric m its prox
+// is the hard threshold at √(2·step/mᵢ), with 0 at the threshold itself, where
+// there is a tie.
+type L0 struct{}
+
+func init() { registry.Must(registry.RegisterElementwise(registry.Default, l0, l0, l0, l0)) }
+
+func l0[T kernels.Scalar](L0, *registry.Layout[T]) (registry.Elementwise[T], error) {
+	return registry.Kernel[T]{
+		Plain: kernels.HardThreshold[T], Weighted: kernels.HardThresholdWeighted[T], Value: kernels.CountNonzero[T],
+	}.Elementwise(), nil
+}

@@ -1,0 +1,18 @@
+package penalty
+
+import (
+	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// L2 is ‖x‖. Its prox is x·max(1 − step/‖x‖, 0) in every geometry, and its conjugate
+// is the indicator of the unit ball.
+type L2 struct{}
+
+func init() { registry.Must(registry.RegisterAll(registry.Default, l2, l2, l2, l2)) }
+
+func l2[T kernels.Scalar](_ L2, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
+	return group.Norm(1, c.Space), nil
+}

@@ -1,0 +1,26 @@
+package penalty
+
+import (
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// LogSum is Σ ln(1 + |xᵢ|/Eps), for a finite Eps > 0. It is not convex. Its prox is the
+// better of 0 and the larger stationary point, with 0 where there is a tie.
+type LogSum struct{ Eps float64 }
+
+func init() {
+	registry.Must(registry.RegisterElementwise(registry.Default, logSum, logSum, logSum, logSum))
+}
+
+func logSum[T kernels.Scalar](f LogSum, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	eps := l.Scalar(f.Eps)
+	e := registry.Kernel[T]{
+		Plain:    func(dst, x []T, t float64) { kernels.LogSum(dst, x, t, eps) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.LogSumWeighted(dst, x, w, t, eps) },
+		Value:    func(x []T) float64 { return kernels.SumLogSum(x, eps) },
+	}.Elementwise()
+	e.Cost = 1.2
+	return e, check.Positive.Value("Eps", eps)
+}

@@ -1,0 +1,33 @@
+package penalty
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// SCAD, the smoothly clipped absolute deviation, is the sum over r = |xᵢ| of
+//
+//	λr                          for r ≤ λ
+//	(2γλr − r² − λ²)/(2(γ−1))   for λ < r ≤ γλ
+//	λ²(γ+1)/2                   for larger r.
+//
+// It needs a finite λ ≥ 0 and γ > 1, and is not convex. With t = step/mᵢ in the metric
+// m, its prox is continuous while t < γ − 1. From there on it jumps from the soft
+// threshold at tλ to xᵢ itself, and takes the smaller of the two at the tie.
+type SCAD struct{ Lambda, Gamma float64 }
+
+func init() { registry.Must(registry.RegisterElementwise(registry.Default, scad, scad, scad, scad)) }
+
+func scad[T kernels.Scalar](f SCAD, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	aboveOne := check.Between(math.Nextafter(1, 2), math.MaxFloat64, "a finite number above 1")
+	lambda, taper := l.Scalar(f.Lambda), l.Scalar(f.Gamma-1)
+	return registry.Kernel[T]{
+		Plain:    func(dst, x []T, t float64) { kernels.SCAD(dst, x, t, lambda, taper) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.SCADWeighted(dst, x, w, t, lambda, taper) },
+		Value:    func(x []T) float64 { return kernels.SumSCAD(x, lambda, taper) },
+	}.Elementwise(), cmp.Or(check.NonNegative.Value("Lambda", lambda), aboveOne.Value("Gamma", f.Gamma))
+}

@@ -1,0 +1,77 @@
+package set
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// Box is Lower ≤ x ≤ Upper, in a real space that is Euclidean or weighted. The
+// conjugate of its indicator in the metric m is Σ mᵢ·max(Lowerᵢ·pᵢ, Upperᵢ·pᵢ).
+//
+// For float32 the bounds are rounded inward. An interval that holds no float32,
+// such as [0.1, 0.1], becomes the one nearest to it.
+type Box struct {
+	// Lower and Upper have one entry for all elements or one for each, and may
+	// be infinite. Nil is no bound on that side.
+	Lower, Upper []float64
+}
+
+func init() { registry.Must(registry.RegisterElementwise(registry.Default, box, box, nil, nil)) }
+
+func box[T constraints.Float](s Box, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	lower, upper := boundsOr(s.Lower, math.Inf(-1)), boundsOr(s.Upper, math.Inf(1))
+	most := vec.Floor[T](math.MaxFloat64)
+	if err := cmp.Or(
+		check.Between(math.Inf(-1), most, "−Inf, or a number that leaves a finite element above it").Slice("Lower", lower, 1, l.Len),
+		check.Between(-most, math.Inf(1), "+Inf, or a number that leaves a finite element below it").Slice("Upper", upper, 1, l.Len),
+	); err != nil {
+		return registry.Elementwise[T]{}, err
+	}
+	n := len(lower)
+	if n == 1 {
+		n = len(upper)
+	}
+	lo, hi := make([]float64, n), make([]float64, n)
+	for i := range n {
+		j, k := min(i, len(lower)-1), min(i, len(upper)-1)
+		if lower[j] > upper[k] {
+			return registry.Elementwise[T]{}, fmt.Errorf("the box is empty: Lower[%d] is %v, above Upper[%d], which is %v", j, lower[j], k, upper[k])
+		}
+		if lo[i], hi[i] = -vec.Floor[T](-lower[j]), vec.Floor[T](upper[k]); lo[i] > hi[i] {
+			lo[i] = float64(T(lower[j]/2 + upper[k]/2))
+			hi[i] = lo[i]
+		}
+	}
+	e := entry.Between(l, lo, hi)
+	e.Conjugate = func(l *registry.Layout[T], _ []float64) (registry.Elementwise[T], error) {
+		return boxDual(entry.NewStream(l, lower), entry.NewStream(l, upper)), nil
+	}
+	return e, nil
+}
+
+// boundsOr returns a copy of the bounds, or none if they are nil.
+func boundsOr(bounds []float64, none float64) []float64 {
+	if bounds == nil {
+		return []float64{none}
+	}
+	return append([]float64{}, bounds...)
+}
+
+func boxDual[T constraints.Float](lower, upper entry.Stream[T]) registry.Elementwise[T] {
+	return entry.Dual(
+		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
+			kernels.BoxDual(dst, p, lower.For(p, at), upper.For(p, at), w, t)
+		},
+		func(p []T, at int, w kernels.Reals[T]) float64 {
+			return kernels.SumBoxDual(p, lower.For(p, at), upper.For(p, at), w)
+		})
+}

@@ -1,0 +1,108 @@
+package set
+
+import (
+	"math"
+	"slices"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// SecondOrderCone is √(x₁² + x₂² + …) ≤ x₀, in a real space whose metric is the same
+// for x₁, x₂, …. Membership allows for the rounding of the root. The conjugate of its
+// indicator is that of the polar cone, which in a Euclidean space is its negative.
+type SecondOrderCone struct{}
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, secondOrderCone, secondOrderCone, nil, nil))
+}
+
+func secondOrderCone[T constraints.Float](_ SecondOrderCone, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
+	ratio := 1.0 // of the metric of x₁ to that of x₀
+	if m := g.Weights(); len(m) > 1 {
+		ratio = m[1] / m[0]
+		if slices.Min(m[1:]) != slices.Max(m[1:]) || ratio < 0x1p-100 || ratio > 0x1p100 {
+			return registry.Rule[T]{}, registry.Unsupported("it needs one weight for all elements but the first, within 2¹⁰⁰ times the first's")
+		}
+	}
+	rule := cone[T]{axis: 1, slope: 1, ofHeight: 1 / (1 + ratio), ofRadius: ratio / (1 + ratio)}.rule()
+	rule.Conjugate = func(float64) (registry.Rule[T], error) {
+		return cone[T]{axis: -1, slope: 1 / ratio, ofHeight: ratio / (1 + ratio), ofRadius: ratio / (1 + ratio)}.rule(), nil
+	}
+	return rule, nil
+}
+
+// cone is radius ≤ slope·height, where the height is axis·x₀ and the radius is the
+// norm of the rest. A point that projects onto its side gets there the height
+// ofHeight·height + ofRadius·radius.
+type cone[T constraints.Float] struct{ axis, slope, ofHeight, ofRadius float64 }
+
+func (c cone[T]) rule() registry.Rule[T] {
+	return registry.Rule[T]{
+		Convex: true, Indicator: true, Cost: 0.3,
+		Prox: c.project,
+		Value: func(x []T) float64 {
+			return entry.Indicate(len(x) == 0 || c.holds(c.axis*float64(x[0]), radiusOf(x)))
+		},
+	}
+}
+
+// radiusOf returns the norm of x[1:]. A loop is quicker for the short cones of
+// friction and of robust constraints.
+func radiusOf[T constraints.Float](x []T) float64 {
+	if len(x) <= shortCone {
+		var square float64
+		for _, v := range x[1:] {
+			square += float64(float64(v) * float64(v))
+		}
+		if square >= 0x1p-900 && square <= math.MaxFloat64 {
+			return math.Sqrt(square)
+		}
+	}
+	return vec.Norm(x[1:], nil)
+}
+
+const shortCone = 12
+
+func (c cone[T]) holds(height, radius float64) bool {
+	return height >= 0 && radius*(1-2*vec.Epsilon[T]()) <= c.slope*height
+}
+
+func (c cone[T]) project(dst, x []T, _ float64) {
+	if len(x) == 0 {
+		return
+	}
+	height, radius := c.axis*float64(x[0]), radiusOf(x)
+	if c.holds(height, radius) {
+		copy(dst, x)
+		return
+	}
+	switch height = c.ofHeight*height + c.ofRadius*radius; {
+	case math.IsInf(radius, 0) && vec.Largest(x) <= math.MaxFloat64:
+		// A cone is the same at every scale.
+		group.Dilate(dst, x, 0x1p-64, 0)
+		c.project(dst, dst, 0)
+		group.Dilate(dst, dst, 0x1p64, 0)
+		return
+	case height <= 0:
+		clear(dst)
+		return
+	}
+	if gain := c.slope * height / radius; len(x) <= shortCone && gain >= 0x1p-1022 {
+		for i, v := range x[1:] {
+			dst[1+i] = T(gain * float64(v))
+		}
+	} else {
+		group.Resize(dst[1:], x[1:], c.slope*height, radius)
+	}
+	// The rest has been rounded, and the height makes up for that.
+	if radius = radiusOf(dst); height == height && !c.holds(float64(T(height)), radius) {
+		height = -vec.Floor[T](-math.Nextafter(radius/c.slope, math.Inf(1)))
+	}
+	dst[0] = T(c.axis * height)
+}

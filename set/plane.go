@@ -1,0 +1,197 @@
+package set
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// HalfSpace is ⟨Normal, x⟩ ≤ Offset, in a real space of any geometry. Membership allows
+// for the rounding of the inner product. The conjugate of its indicator is λ·Offset
+// at p = λ·Normal for λ ≥ 0, and +Inf elsewhere.
+type HalfSpace struct {
+	// Normal has a finite entry for each element, and is not zero.
+	Normal []float64
+	Offset float64
+}
+
+// Hyperplane is ⟨Normal, x⟩ = Offset, and is otherwise like [HalfSpace], with a λ of
+// either sign.
+type Hyperplane struct {
+	// Normal has a finite entry for each element, and is not zero.
+	Normal []float64
+	Offset float64
+}
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, halfSpace, halfSpace, nil, nil))
+	registry.Must(registry.RegisterAll(registry.Default, hyperplane, hyperplane, nil, nil))
+}
+
+func halfSpace[T constraints.Float](s HalfSpace, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
+	return planeRule(Hyperplane(s), true, c.Space)
+}
+
+func hyperplane[T constraints.Float](s Hyperplane, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
+	return planeRule(s, false, c.Space)
+}
+
+// plane is measure(x) = level, or at most that if it is oneSided. Its vectors are
+// scaled by powers of two, so that the size of the normal does not matter.
+type plane[T constraints.Float] struct {
+	space    space.Space[T]
+	oneSided bool
+	// normal is the direction of a projection, and rise is its measure.
+	normal []T
+	rise   float64
+	// covector is the normal times a diagonal metric, and nil in any other.
+	covector []T
+	// level is the offset in the units of measure, and offset in those of normal.
+	level, offset float64
+	// rounding is the error of a measure relative to its size, and grain that of underflows.
+	rounding, grain float64
+}
+
+func planeRule[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]) (registry.Rule[T], error) {
+	n := X.Len()
+	if err := cmp.Or(check.Finite.Slice("Normal", s.Normal, n), check.Finite.Value("Offset", s.Offset)); err != nil {
+		return registry.Rule[T]{}, err
+	}
+	if kernels.MaxModulus(s.Normal) == 0 && (n > 0 || s.Offset < 0 || s.Offset > 0 && !oneSided) {
+		return registry.Rule[T]{}, errors.New("the field Normal is zero, want a direction")
+	}
+	p := newPlane(s, oneSided, X)
+	// No element reaches a level beyond this. A half-space may still be all there is.
+	if reach := vec.Floor[T](math.MaxFloat64); n > 0 && (p.level/p.rise < -reach || p.level/p.rise > reach && !oneSided) {
+		return registry.Rule[T]{}, fmt.Errorf("the field Offset is %v, which with this Normal puts the set out of range", s.Offset)
+	}
+	return registry.Rule[T]{
+		Convex: true, Indicator: true, Cost: 0.4,
+		Prox:  p.project,
+		Value: func(x []T) float64 { return entry.Indicate(p.miss(x) == 0) },
+		Conjugate: func(float64) (registry.Rule[T], error) {
+			return registry.Rule[T]{Cost: 0.2, Prox: p.dualProx, Value: p.dualValue}, nil
+		},
+	}, nil
+}
+
+func newPlane[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]) *plane[T] {
+	n, epsilon := float64(X.Len()), vec.Epsilon[T]()
+	normal, exponent := entry.Normalised[T](s.Normal)
+	p := &plane[T]{space: X, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
+	p.level, p.rounding = p.offset, (4+math.Sqrt(n))*epsilon
+	if X.IsDiagonal() {
+		p.covector, p.rounding = normal, 2*epsilon+min(n, registry.Block)*0x1p-53
+	}
+	if metric := X.Weights(); metric != nil {
+		products := make([]float64, len(metric))
+		for i, m := range metric {
+			products[i] = m * math.Ldexp(s.Normal[i], -exponent)
+		}
+		var more int
+		p.covector, more = entry.Normalised[T](products)
+		p.level = math.Ldexp(s.Offset, -exponent-more)
+	}
+	p.rise, _ = p.measure(normal, 1)
+	p.grain = -2 * max(n, p.rise) * vec.Floor[T](-math.SmallestNonzeroFloat64)
+	return p
+}
+
+// measure returns the inner product of the normal with unit·x, and the size that
+// bounds its rounding error.
+func (p *plane[T]) measure(x []T, unit float64) (sum, size float64) {
+	if p.covector == nil {
+		if unit != 1 {
+			scaled, loan := scratch.Get[T](len(x))
+			defer loan.Return()
+			group.Dilate(scaled, x, unit, 0)
+			x = scaled
+		}
+		return p.space.Inner(p.normal, x), p.space.Norm(p.normal) * p.space.Norm(x)
+	}
+	// Compensation across blocks keeps the error from growing with the length.
+	var lost float64
+	for i := 0; i < len(x); i += registry.Block {
+		j := min(i+registry.Block, len(x))
+		part, partSize := kernels.SumProducts(kernels.Parts(x[i:j]), kernels.Parts(p.covector[i:j]), unit)
+		part += lost
+		next := sum + part
+		sum, lost, size = next, part-(next-sum), size+partSize
+	}
+	return sum, size
+}
+
+// excess returns the c with measure(x − c·normal) = t·level, and whether rounding
+// could account for it.
+func (p *plane[T]) excess(x []T, t float64) (c float64, negligible bool) {
+	unit := 1.0
+	sum, size := p.measure(x, unit)
+	if !(size+math.Abs(t*p.level) <= math.MaxFloat64) {
+		unit = 0x1p-64
+		sum, size = p.measure(x, unit)
+	}
+	over := sum - t*(unit*p.level)
+	if over <= 0 && p.oneSided || len(x) == 0 {
+		return 0, true
+	}
+	return over / p.rise / unit, math.Abs(over) <= p.rounding*size+p.grain && size <= math.MaxFloat64
+}
+
+// miss returns how many normals x is from the set: 0 for a member.
+func (p *plane[T]) miss(x []T) float64 {
+	c, negligible := p.excess(x, 1)
+	if negligible {
+		return 0
+	}
+	return c
+}
+
+// project moves along the normal until it has a member. One move misses by the
+// rounding of x, which is not enough if the result is much smaller than x.
+func (p *plane[T]) project(dst, x []T, _ float64) {
+	// Each move gains nearly all the digits of T, so these cross its whole range.
+	const moves = 100
+	most := vec.Floor[T](math.MaxFloat64)
+	for range moves {
+		c := p.miss(x)
+		if c == 0 {
+			break
+		}
+		vec.AddScaled(dst, x, p.normal, -min(max(c, -most), most))
+		if x = dst; c != c {
+			break
+		}
+	}
+	copy(dst, x)
+}
+
+func (p *plane[T]) dualProx(dst, x []T, step float64) {
+	c, _ := p.excess(x, step)
+	group.Dilate(dst, p.normal, c, 0)
+}
+
+func (p *plane[T]) dualValue(x []T) float64 {
+	if len(x) == 0 {
+		return 0
+	}
+	c, _ := p.excess(x, 0)
+	rest, loan := scratch.Get[T](len(x))
+	defer loan.Return()
+	vec.AddScaled(rest, x, p.normal, -c)
+	if vec.Largest(rest) > 2*p.rounding*math.Abs(c)+p.grain {
+		return math.Inf(1)
+	}
+	return entry.Times(c, p.offset)
+}
