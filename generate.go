@@ -2,3 +2,4 @@ package prox
 
 //go:generate go tool proxgen -from templates -out kernels Builtin
 //go:generate go generate ./examples/garrote/formula
+//go:generate go generate ./internal/scan/formulas

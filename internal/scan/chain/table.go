@@ -1,0 +1,83 @@
+package chain
+
+import (
+	"math"
+
+	arith "github.com/proxkernel/prox/internal/scan/arith/float64"
+	"github.com/proxkernel/prox/internal/scratch"
+)
+
+const (
+	// window is how many elements arith.Segments looks at.
+	window = 6
+	// stretch is how many starts a table covers.
+	stretch = 256
+)
+
+// table holds, for each start in a stretch of a uniform problem and for either
+// sign of the tension, the segment that would begin there. Following it takes no
+// branch that depends on the data, whereas a scan mispredicts several a segment.
+type table struct {
+	entries *entries
+	loan    *scratch.Loan
+	// The stretch is from base up to end, and is filled if live.
+	base, end int
+	live      bool
+	// found counts the segments that began in the stretch.
+	found int
+}
+
+// entries has the stretch after a jump down, and then that after a jump up.
+type entries struct{ levels, codes [2 * stretch]float64 }
+
+func (t *table) open() {
+	memory, loan := scratch.Get[entries](1)
+	t.entries, t.loan = &memory[0], loan
+}
+
+// move makes the stretch begin at start, and fills it unless the segments of the
+// last one were too long for that to pay.
+func (t *table) move(p *Problem, start int) {
+	n := min(stretch, len(p.X)-window-start)
+	t.live = n > 0 && (t.end == 0 || window*t.found >= start-t.base)
+	t.base, t.end, t.found = start, start+max(n, 1), 0
+	if !t.live {
+		return
+	}
+	x, e := p.X[start:], t.entries
+	for up, tension := range [2]float64{p.Strength, -p.Strength} {
+		arith.Segments(e.levels[up*stretch:][:n], e.codes[up*stretch:][:n],
+			x[:n], x[1:][:n], x[2:][:n], x[3:][:n], x[4:][:n], x[5:][:n], tension-p.Strength, tension+p.Strength)
+	}
+}
+
+// follow writes segments from start on, and returns the start and the tension of
+// the first that needs a scan. It may write a few elements past that start.
+func (t *table) follow(z []float64, p *Problem, start int, tension float64) (int, float64) {
+	for {
+		if start >= t.end {
+			t.move(p, start)
+		}
+		if !t.live {
+			t.found++
+			return start, tension
+		}
+		e, out, at, n, found := t.entries, z[t.base:], start-t.base, t.end-t.base, t.found
+		up := int(math.Float64bits(tension) >> 63)
+		for ; at < n; found++ {
+			i := (up*stretch + at) & (2*stretch - 1)
+			code := int(uint32(math.Float64bits(e.codes[i])))
+			if code == 0 {
+				break
+			}
+			level, to := e.levels[i], (*[window]float64)(out[at:])
+			to[0], to[1], to[2], to[3], to[4], to[5] = level, level, level, level, level, level
+			at, up = at+code>>1, code&1
+		}
+		start, tension, t.found = t.base+at, float64(1-2*up)*p.Strength, found
+		if at < n {
+			t.found++
+			return start, tension
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package penalty
+
+import (
+	"math"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scan/isotonic"
+	"github.com/proxkernel/prox/internal/scan/order"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// Clustered is L1·Σ|xᵢ| + Fusion·Σ_{i<j}|xᵢ − xⱼ|, the clustered lasso, in a real
+// Euclidean space of n < 2³¹ elements. Its prox keeps the order of the elements and
+// takes one sort. Its conjugate is the indicator of the p in which any k elements
+// add up to within ±(L1·k + Fusion·k·(n − k)).
+type Clustered struct {
+	// L1 and Fusion are finite and not negative.
+	L1, Fusion float64
+}
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, clustered[float32], clustered[float64], nil, nil))
+}
+
+func clustered[T constraints.Float](f Clustered, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	if err := order.CheckLen(c.Space.Len()); err != nil {
+		return registry.Rule[T]{}, err
+	}
+	return plusL1(f.L1, f.Fusion, registry.Rule[T]{
+		Convex: true, Role: registry.Variation, Cost: 12,
+		Prox:  func(dst, x []T, step float64) { cluster(dst, x, step, false) },
+		Value: pairDistances[T],
+		Conjugate: func(scale float64) (registry.Rule[T], error) {
+			return registry.Rule[T]{
+				Indicator: true, Cost: 20,
+				Prox:  func(dst, p []T, _ float64) { cluster(dst, p, scale, true) },
+				Value: func(p []T) float64 { return entry.Indicate(inClusteredDual(p, 0, scale)) },
+			}, nil
+		},
+	}, inClusteredDual[T], c)
+}
+
+func sortParts[T kernels.Scalar](f *frame.Frame[T]) order.List {
+	l := order.Above(f.Parts, math.Inf(-1))
+	l.Sort()
+	return l
+}
+
+// cluster sets dst to the prox of the sum over pairs at step t, or to what that
+// takes away from x. The sum weighs the k-th largest element by n + 1 − 2k.
+func cluster[T kernels.Scalar](dst, x []T, t float64, remainder bool) {
+	if len(x) == 0 {
+		return
+	}
+	f, finite := frame.Load(x)
+	if !finite {
+		frame.Spoil(dst)
+		return
+	}
+	defer f.Release()
+	l, n := sortParts(&f), len(x)
+	defer l.Release()
+	// Half of this strength already makes one cluster, and more would drown its mean.
+	t = min(frame.Strength(t, 1, f.Shift), 2*(l.Values[n-1]-l.Values[0])/float64(n))
+	weights, loan := scratch.Get[float64](n)
+	defer loan.Return()
+	for k := range weights {
+		weights[k] = t * float64(n-1-k-k)
+	}
+	z, outputLoan := f.Output(dst)
+	defer outputLoan.Return()
+	if remainder {
+		isotonic.Remainder(z, &l, weights, math.Inf(-1))
+	} else {
+		isotonic.Shrink(z, &l, weights, math.Inf(-1))
+	}
+	f.Store(dst, z)
+}
+
+// pairDistances counts each gap between sorted neighbours once for every pair that
+// spans it, so nothing cancels.
+func pairDistances[T kernels.Scalar](x []T) (sum float64) {
+	f, finite := frame.Load(x)
+	if !finite {
+		return vec.Largest(x)
+	}
+	defer f.Release()
+	l := sortParts(&f)
+	defer l.Release()
+	for k := 1; k < len(x); k++ {
+		sum += (l.Values[k] - l.Values[k-1]) * (float64(k) * float64(len(x)-k))
+	}
+	return frame.Ldexp(sum, -f.Shift)
+}
+
+func inClusteredDual[T kernels.Scalar](p []T, l1, fusion float64) bool {
+	f, finite := frame.Load(p)
+	if !finite {
+		return false
+	}
+	defer f.Release()
+	l, n := sortParts(&f), len(p)
+	defer l.Release()
+	l1, fusion = frame.Strength(l1, 1, f.Shift), frame.Strength(fusion, 1, f.Shift)
+	allowed := 2*frame.Slack[T](n)*kernels.SumModulus(f.Parts) + float64(n)*f.Grain()
+	var lowest, highest float64
+	for k := 1; k <= n; k++ {
+		lowest, highest = lowest+l.Values[k-1], highest+l.Values[n-k]
+		if max(-lowest, highest) > float64(k)*(l1+fusion*float64(n-k))+allowed {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,89 @@
+package penalty
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scan/arith"
+	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scan/order"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// TopK is 0 for a point with at most K nonzero elements, and +Inf for any other, in
+// a Euclidean or weighted space of fewer than 2³¹ elements. It is not convex. In the
+// metric m its prox keeps the K elements with the largest mᵢ|xᵢ|² as they are, and
+// sets the rest to 0. Among equals it keeps those that come first.
+type TopK struct {
+	// K is not negative, and may exceed the length.
+	K int
+}
+
+func init() { registry.Must(registry.RegisterAll(registry.Default, topK, topK, topK, topK)) }
+
+func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
+	if f.K < 0 {
+		return registry.Rule[T]{}, fmt.Errorf("%s is %d, want a number that is not negative", "K", f.K)
+	}
+	metric, err := frame.NewMetric(g.Weights())
+	var gains []float64
+	for _, m := range metric.Masses {
+		gains = append(gains, math.Sqrt(m))
+	}
+	isMember := func(x []T) bool { return arith.Nonzeros(x) <= float64(f.K) }
+	return registry.Rule[T]{
+		Indicator: true, Cost: 2,
+		Prox: func(dst, x []T, _ float64) {
+			switch {
+			case isMember(x):
+				copy(dst, x)
+			case math.IsNaN(vec.Largest(x)):
+				frame.Spoil(dst)
+			case f.K == 0:
+				clear(dst)
+			default:
+				keepLargest(dst, x, gains, f.K)
+			}
+		},
+		Value: func(x []T) float64 { return entry.Indicate(isMember(x)) },
+	}, cmp.Or(order.CheckLen(c.Space.Len()), err)
+}
+
+func keepLargest[T kernels.Scalar](dst, x []T, gains []float64, k int) {
+	keys, loan := scratch.Get[float64](len(x))
+	defer loan.Return()
+	rank := func(shift int) (float64, int) {
+		f := frame.Scaled(x, shift)
+		defer f.Release()
+		f.Moduli(keys)
+		if gains != nil {
+			kernels.Multiply(kernels.Parts(keys), kernels.Parts(keys), kernels.Parts(gains))
+		}
+		return order.Select(keys, k, kernels.MaxModulus(keys))
+	}
+	// Only the keys near the k-th need to be in range.
+	kth, ties := rank(0)
+	if kth > math.MaxFloat64 {
+		kth, ties = rank(-600)
+	} else if kth < 0x1p-1000 {
+		kth, ties = rank(600)
+	}
+	var choices [2]T // indexing takes no branch
+	for i, key := range keys {
+		keep := 0
+		if key > kth {
+			keep = 1
+		}
+		if ties > 0 && key == kth {
+			keep, ties = 1, ties-1
+		}
+		choices[1] = x[i]
+		dst[i] = choices[keep]
+	}
+}

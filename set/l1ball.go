@@ -1,0 +1,27 @@
+package set
+
+import (
+	"cmp"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/scan/level"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// L1Ball is Σ|xᵢ| ≤ Radius, in a Euclidean or weighted space. In the metric m the
+// projection leaves a member as it is, and soft-thresholds any other point at τ/mᵢ
+// for the one τ that reaches the boundary. The conjugate of its indicator is
+// Radius·max mᵢ|pᵢ|.
+type L1Ball struct {
+	// Radius is finite and not negative.
+	Radius float64
+}
+
+func init() { registry.Must(registry.RegisterAll(registry.Default, l1Ball, l1Ball, l1Ball, l1Ball)) }
+
+func l1Ball[T kernels.Scalar](f L1Ball, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
+	pair, err := level.New[T](level.Ball, g.Weights())
+	return pair.Set(f.Radius), cmp.Or(check.NonNegative.Value("Radius", f.Radius), err)
+}

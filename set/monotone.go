@@ -1,0 +1,47 @@
+package set
+
+import (
+	"golang.org/x/exp/constraints"
+
+	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scan/chain"
+	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// Monotone is x₀ ≤ x₁ ≤ …, in a real space that is Euclidean or weighted. The
+// projection is isotonic regression, takes linear time, and is in order exactly. In
+// the metric m the conjugate of its indicator is that of the p whose partial sums of
+// mᵢ·pᵢ are never negative, and end at 0.
+type Monotone struct{}
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, monotone[float32], monotone[float64], nil, nil))
+}
+
+func monotone[T constraints.Float](_ Monotone, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
+	metric, err := frame.NewMetric(g.Weights())
+	cone := &chain.Chain[T]{Metric: metric, Rising: true}
+	return registry.Rule[T]{
+		Convex: true, Indicator: true, Cost: 8,
+		Prox: func(dst, x []T, step float64) {
+			if isRising(x) {
+				copy(dst, x)
+			} else {
+				cone.Prox(dst, x, step)
+			}
+		},
+		Value:     func(x []T) float64 { return entry.Indicate(isRising(x)) },
+		Conjugate: cone.Conjugate,
+	}, err
+}
+
+func isRising[T constraints.Float](x []T) bool {
+	for i, v := range x {
+		if !(v >= x[max(i-1, 0)]) {
+			return false
+		}
+	}
+	return true
+}
