@@ -1,0 +1,140 @@
+package regress
+
+import (
+	"gonum.org/v1/gonum/mat"
+
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
+)
+
+// Dense returns the design m. A fit makes one standardised copy of it.
+func Dense(m mat.Matrix) Design {
+	if d, ok := m.(*mat.Dense); m == nil || ok && d == nil {
+		return nil
+	}
+	return dense{m}
+}
+
+type dense struct{ mat.Matrix }
+
+// panel is the number of columns that are copied and standardised together:
+// enough to use whole cache lines of a matrix stored by rows.
+const panel = 64
+
+// copyColumns writes the columns from first on to dst, stride apart, and checks them.
+func (d dense) copyColumns(dst []float64, stride, first, count int) error {
+	n, _ := d.Dims()
+	if m, ok := d.Matrix.(mat.RawMatrixer); ok {
+		raw := m.RawMatrix()
+		row := func(i int) []float64 { return raw.Data[i*raw.Stride+first:][:count] }
+		i := 0
+		for ; i+4 <= n; i += 4 {
+			r0, r1, r2, r3 := row(i), row(i+1), row(i+2), row(i+3)
+			for k := range r0 {
+				to := dst[k*stride+i:][:4]
+				to[0], to[1], to[2], to[3] = r0[k], r1[k], r2[k], r3[k]
+			}
+		}
+		for ; i < n; i++ {
+			for k, v := range row(i) {
+				dst[k*stride+i] = v
+			}
+		}
+	} else {
+		for k := range count {
+			mat.Col(dst[k*stride:][:n], first+k, d.Matrix)
+		}
+	}
+	for k := range count {
+		if i := firstNonFinite(dst[k*stride:][:n]); i >= 0 {
+			return entryError(i, first+k, dst[k*stride+i])
+		}
+	}
+	return nil
+}
+
+func (d dense) standardize(s *scaling) (columns, error) {
+	n, p := d.Dims()
+	c := newDenseColumns(n, p+1)
+	for first := 0; first < p; first += panel {
+		count := min(panel, p-first)
+		if err := d.copyColumns(c.data[first*c.stride:], c.stride, first, count); err != nil {
+			return nil, err
+		}
+		for j := first; j < first+count; j++ {
+			x := c.column(j)
+			mean, deviation := moments(x, s.weights, 0)
+			if err := s.set(j, mean, deviation); err != nil {
+				return nil, err
+			}
+			arith.Standardize(x, x, s.weights, s.shift[j], 1/s.scale[j])
+		}
+	}
+	fill(c.column(p), 1)
+	return c, nil
+}
+
+func (d dense) multiply(dst, coefficients [][]float64) error {
+	n, p := d.Dims()
+	c, index := newDenseColumns(n, min(panel, p)), sequence(panel)
+	for first := 0; first < p; first += panel {
+		count := min(panel, p-first)
+		if err := d.copyColumns(c.data, c.stride, first, count); err != nil {
+			return err
+		}
+		for k, coef := range coefficients {
+			c.addProduct(dst[k], index[:count], coef[first:first+count])
+		}
+	}
+	return nil
+}
+
+// denseColumns stores each column contiguously, so that a product with any
+// subset of them needs no copy.
+type denseColumns struct {
+	data         []float64
+	rows, stride int
+}
+
+func newDenseColumns(n, p int) *denseColumns {
+	// Long columns start on a cache line, as large allocations do.
+	stride := n
+	if n > 32 {
+		stride = (n + 7) &^ 7
+	}
+	return &denseColumns{data: make([]float64, stride*p), rows: n, stride: stride}
+}
+
+func (c *denseColumns) column(j int) []float64 { return c.data[j*c.stride:][:c.rows] }
+
+func (c *denseColumns) entries() float64 { return float64(c.rows) }
+
+func (c *denseColumns) addProduct(dst []float64, index []int, coef []float64) {
+	var (
+		x    [4][]float64
+		a    [4]float64
+		held int
+	)
+	for k, j := range index {
+		if coef[k] == 0 {
+			continue
+		}
+		x[held], a[held] = c.column(j), coef[k]
+		if held++; held == len(x) {
+			arith.AddScaled4(dst, dst, x[0], x[1], x[2], x[3], a[0], a[1], a[2], a[3])
+			held = 0
+		}
+	}
+	for k := range held {
+		f64.AddScaled(dst, dst, x[k], a[k])
+	}
+}
+
+func (c *denseColumns) dots(dst []float64, index []int, r []float64) {
+	for ; len(index) >= 4; dst, index = dst[4:], index[4:] {
+		dst[0], dst[1], dst[2], dst[3] = arith.Dot4(r, c.column(index[0]), c.column(index[1]), c.column(index[2]), c.column(index[3]))
+	}
+	for k, j := range index {
+		dst[k] = f64.Inner(r, c.column(j))
+	}
+}

@@ -1,0 +1,188 @@
+// Package regress fits penalised linear and logistic regression: one model, a
+// path of them, or a cross-validated path.
+//
+// A fit minimises
+//
+//	Σₖ Σᵢ wᵢ·loss(yₖᵢ, bₖ + xᵢ·βₖ) + Penalty(β)
+//
+// over the coefficients β and the intercepts b, where k runs over the responses
+// and the sample weights w add up to 1. The iteration is that of package solve.
+//
+// By default the penalty acts on standardised coefficients, those of columns
+// divided by their population standard deviation, and the results are
+// transformed back. Constraints, and functionals that carry the data's units,
+// always act on the coefficients as returned: see [InDataUnits].
+package regress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/solve"
+)
+
+// Problem is a regression.
+type Problem struct {
+	X    Design
+	Loss Loss
+	// Penalty is any functional of the coefficients; nil is none.
+	Penalty prox.Functional
+	// Weights are those of the samples, on any scale. Nil weights are equal.
+	Weights []float64
+	// Unpenalized lists columns that the penalty does not see. It acts on the
+	// others in their order, so its weights or labels leave these out.
+	Unpenalized []int
+	// Layout says how the penalty meets several responses.
+	Layout Layout
+}
+
+// Layout says which vectors the penalty is applied to. Their values add up.
+type Layout int
+
+const (
+	// WholeMatrix applies it once, to all coefficients in response-major order.
+	WholeMatrix Layout = iota
+	// WithinResponses applies it to the coefficients of each response.
+	WithinResponses
+	// AcrossResponses applies it to the coefficients of each feature.
+	// With penalty.L2 that is the multi-task lasso.
+	AcrossResponses
+)
+
+// Settings tune a fit. The zero value gives the defaults.
+type Settings struct {
+	// NoIntercept fixes the intercepts at 0. Columns are then not centred.
+	NoIntercept bool
+	// NoStandardize makes the penalty act on the coefficients as returned.
+	NoStandardize bool
+	// NoScreening makes every update work on every feature: it turns off Gap
+	// Safe screening, and working sets with it.
+	NoScreening bool
+	// NoWorkingSets makes every update work on all features that are not
+	// certified zeros, instead of on the few that seem to matter.
+	NoWorkingSets bool
+	// Start is an earlier fit with as many features and responses, to start from.
+	// Only its Coefficients and Intercepts are read.
+	Start *Result
+	// Solver is passed on to package solve, and its limit on updates holds for
+	// each fit of a path. The default Step suits the design, and the default Scale
+	// is the largest entry of the gradient at the null model.
+	Solver solve.Settings
+}
+
+// Termination says why a fit ended.
+type Termination = solve.Termination
+
+// These are the ways in which a fit ends without an error.
+const (
+	Converged   = solve.Converged
+	UpdateLimit = solve.UpdateLimit
+	Stopped     = solve.Stopped
+)
+
+// Result is a fitted model.
+type Result struct {
+	// Coefficients are on the data's own scale. That of feature j for response k
+	// is at k·features + j.
+	Coefficients []float64
+	// Intercepts has one entry for each response.
+	Intercepts  []float64
+	Termination Termination
+	// Progress has the objective, the number of updates, and the mapping of the
+	// whole problem, intercepts and screened features included.
+	solve.Progress
+	// Certificate is nil unless the penalty is a lasso, SLOPE, clustered lasso or
+	// fused lasso.
+	Certificate *Certificate
+	Screening   Screening
+
+	family family
+}
+
+// Certificate proves how near to optimal a fit is.
+type Certificate struct {
+	// Dual is a feasible point of the dual problem, response-major with an entry
+	// for each sample. At the solution it is the weighted residual w·(y − mean).
+	Dual []float64
+	// DualObjective is at most the optimal objective.
+	DualObjective float64
+	// Gap is the objective minus DualObjective, or 0 if that is less.
+	Gap float64
+}
+
+// Screening reports the work of Gap Safe screening. It counts penalised
+// coefficients, so with several responses a feature counts several times.
+type Screening struct {
+	// Passes counts the certificates, and ZeroTests the coefficients tested in them.
+	Passes, ZeroTests int
+	// Certified coefficients are proved to be 0 in every solution. Remaining are the others.
+	Certified, Remaining int
+	// Rebuilds counts how often the problem was cut down to those remaining.
+	Rebuilds int
+	// Zero marks the certified entries of Coefficients. It is nil without screening.
+	Zero []bool
+}
+
+// Fit solves p. Running out of updates is not an error, but a Termination.
+func Fit(ctx context.Context, p Problem, settings Settings) (*Result, error) {
+	f, err := newFitter(p, settings)
+	if err != nil {
+		return nil, wrap(err)
+	}
+	result, err := f.fit(ctx, p.Penalty)
+	return result, wrap(err)
+}
+
+func wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("regress: %w", err)
+}
+
+// PredictLinear returns the linear predictor for each row of x, response-major.
+func (r *Result) PredictLinear(x Design) ([]float64, error) {
+	eta, err := r.linear(x)
+	return eta, wrap(err)
+}
+
+func (r *Result) linear(x Design) ([]float64, error) {
+	n, p, err := dimensions(x)
+	if err != nil {
+		return nil, err
+	}
+	responses := len(r.Intercepts)
+	if responses == 0 || len(r.Coefficients)%responses != 0 {
+		return nil, errors.New("the model's coefficients do not match its intercepts")
+	}
+	if features := len(r.Coefficients) / responses; p != features {
+		return nil, fmt.Errorf("the design has %d columns, but the model has %d", p, features)
+	}
+	eta := make([]float64, responses*n)
+	parts := split(eta, responses)
+	if err := x.multiply(parts, split(r.Coefficients, responses)); err != nil {
+		return nil, err
+	}
+	for k, part := range parts {
+		floats.AddConst(r.Intercepts[k], part)
+	}
+	return eta, nil
+}
+
+// Predict returns the fitted mean for each row of x, response-major. For a
+// binomial loss that is a probability. The result must come from a fit: one that
+// was put together or decoded does not know its loss, and has only PredictLinear.
+func (r *Result) Predict(x Design) ([]float64, error) {
+	if r.family == nil {
+		return nil, wrap(errors.New("the model does not know its loss; use PredictLinear"))
+	}
+	eta, err := r.PredictLinear(x)
+	for i, v := range eta {
+		eta[i] = r.family.mean(v)
+	}
+	return eta, err
+}

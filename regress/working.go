@@ -1,0 +1,179 @@
+package regress
+
+import (
+	"math"
+	"slices"
+)
+
+// screening reports whether the current penalty is screened.
+func (f *fitter) screening() bool {
+	_, ok := f.plan.form.(gauged)
+	return ok && !f.settings.NoScreening && !f.byProducts
+}
+
+// fewVariables is the size below which a working set saves nothing.
+const fewVariables = 24
+
+// guessing reports whether the working set may leave out variables that are alive.
+func (f *fitter) guessing() bool {
+	return f.plan.form.sparse() && !f.settings.NoScreening && !f.settings.NoWorkingSets && !f.byProducts &&
+		f.penalized > fewVariables
+}
+
+// begin lifts all restrictions, screens at the starting point and chooses the
+// first working set.
+func (f *fitter) begin() error {
+	clear(f.certified)
+	clear(f.inWorking)
+	f.report, f.survivors = Screening{}, &f.all
+	if err := f.sift(); err != nil {
+		return err
+	}
+	return f.rework()
+}
+
+// sift screens the inspected variables, if the penalty is screened.
+func (f *fitter) sift() error {
+	if !f.screening() {
+		return nil
+	}
+	penalty := f.plan.form.(gauged)
+	return f.screen(penalty, f.certify(penalty))
+}
+
+// fixed reports whether variable v can be left out for good.
+func (f *fitter) fixed(v int) bool { return f.certified[v] && f.point[v] == 0 }
+
+// review inspects and screens the survivors, and reports whether the working set
+// is stale. A new one costs the solver its memory, so it must be worth that.
+func (f *fitter) review() (stale bool, err error) {
+	if !f.screening() && !f.guessing() {
+		if f.wantsCovariance() {
+			f.inspect(&f.all)
+		}
+		return false, nil
+	}
+	if err := f.bury(); err != nil {
+		return false, err
+	}
+	f.inspect(f.survivors)
+	if err := f.sift(); err != nil {
+		return false, err
+	}
+	idle := 0
+	for _, v := range f.working.held() {
+		if f.fixed(v) {
+			idle++
+		}
+	}
+	if idle >= fewVariables/2 && 3*idle >= f.working.penalized {
+		return true, nil
+	}
+	if !f.guessing() || f.survivors.penalized == f.working.penalized {
+		return false, nil
+	}
+	mapping, err := f.mapping(1)
+	return mapping > 1.01*f.progress.Mapping && f.lacking(), err
+}
+
+// bury cuts the survivors down to those that are not fixed or are still being
+// worked on, if that removes a fair share.
+func (f *fitter) bury() error {
+	if 8*(f.survivors.penalized-(f.penalized-f.report.Certified)) <= f.survivors.penalized {
+		return nil
+	}
+	f.held = slices.DeleteFunc(append(f.held[:0], f.survivors.held()...), func(v int) bool { return f.fixed(v) && !f.inWorking[v] })
+	if 8*(f.survivors.penalized-len(f.held)) <= f.survivors.penalized {
+		return nil
+	}
+	f.report.Rebuilds++
+	f.survivors = &f.alive
+	return f.restrict(&f.alive, f.held)
+}
+
+// lacking reports whether the latest step moved a variable that belongs in the
+// working set and is not there.
+func (f *fitter) lacking() bool {
+	for i, v := range f.inspected.held() {
+		if f.image[i] != 0 && !f.inWorking[v] && !f.certified[v] {
+			return true
+		}
+	}
+	return false
+}
+
+// rework chooses the working set, from the latest inspection.
+func (f *fitter) rework() error {
+	guessing := f.guessing()
+	if guessing {
+		size := 0
+		for _, v := range f.inspected.held() {
+			if f.inWorking[v] = f.point[v] != 0 || f.inWorking[v] && !f.certified[v]; f.inWorking[v] {
+				size++
+			}
+		}
+		// Those that move now come first, and then those that nearly do.
+		room := max(size, fewVariables)
+		for _, boost := range [...]float64{1, anticipation} {
+			added, err := f.recruit(boost, room)
+			if err != nil {
+				return err
+			}
+			size, room = size+added, room-added
+		}
+		guessing = 2*size < f.penalized-f.report.Certified
+	}
+	f.held = f.held[:0]
+	for _, v := range f.inspected.held() {
+		if !guessing {
+			f.inWorking[v] = !f.fixed(v)
+		}
+		if f.inWorking[v] {
+			f.held = append(f.held, v)
+		}
+	}
+	if !guessing && len(f.held) < f.survivors.penalized {
+		f.report.Rebuilds++
+		f.survivors = &f.alive
+		if err := f.restrict(&f.alive, f.held); err != nil {
+			return err
+		}
+	}
+	return f.restrict(&f.working, f.held)
+}
+
+// anticipation is how much larger a gradient may get before a fit ends, in the
+// choice of a working set.
+const anticipation = 1.1
+
+// recruit adds about room variables at most to the working set: those that a
+// step with a boosted gradient moves the farthest. Ties stay together, since a
+// penalty may move them only as one.
+func (f *fitter) recruit(boost float64, room int) (added int, err error) {
+	if room <= 0 {
+		return 0, nil
+	}
+	if _, err := f.mapping(boost); err != nil {
+		return 0, err
+	}
+	held := f.inspected.held()
+	places, moves := f.held[:0], f.lower[:0]
+	for i, x := range f.image[:len(held)] {
+		if x != 0 && !f.inWorking[held[i]] && !f.certified[held[i]] {
+			places, moves = append(places, i), append(moves, math.Abs(x))
+		}
+	}
+	f.held = places
+	least := 0.0
+	if len(moves) > room {
+		slices.Sort(moves)
+		least = moves[len(moves)-room]
+	}
+	for _, i := range places {
+		if math.Abs(f.image[i]) >= least {
+			f.inWorking[held[i]] = true
+			added++
+		}
+	}
+	return added, nil
+}

@@ -1,0 +1,80 @@
+package solve
+
+import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/space"
+)
+
+// history is an L-BFGS estimate of the inverse Jacobian of the mapping. The
+// mapping, unlike the move, hardly depends on the step, so that the estimate
+// survives a change of step.
+type history[T kernels.Scalar] struct {
+	space     space.Space[T]
+	storage   []T
+	pairs     []pair[T] // oldest first; the one after the last in use is scratch
+	used      int
+	stiffness float64 // the Jacobian before any pair is applied
+}
+
+// pair is a displacement s, and the change y in the mapping across it.
+type pair[T kernels.Scalar] struct {
+	s, y           []T
+	product, alpha float64
+}
+
+func (h *history[T]) reset(n, memory int, X space.Space[T]) {
+	h.space, h.used = X, 0
+	if len(h.pairs) == memory+1 && len(h.pairs[0].s) == n {
+		return
+	}
+	h.pairs = resized(h.pairs, memory+1)
+	h.storage = resized(h.storage, 2*n*len(h.pairs))
+	for i := range h.pairs {
+		both := h.storage[2*n*i:]
+		h.pairs[i] = pair[T]{s: both[:n], y: both[n : 2*n]}
+	}
+}
+
+func (h *history[T]) forget() { h.used = 0 }
+
+// push learns from two points that were mapped at the same step.
+func (h *history[T]) push(from, to *point[T], step float64) {
+	p := &h.pairs[h.used]
+	vec.AddScaled(p.s, to.x, from.x, -1)
+	vec.AddScaled(p.y, from.move, to.move, -1)
+	vec.Divide(p.y, p.y, step)
+	p.product = h.space.Inner(p.s, p.y)
+	squared := h.space.Inner(p.y, p.y)
+	// Without positive curvature the estimate would not be positive definite.
+	if !(p.product > 1e-10*math.Sqrt(squared)*math.Sqrt(h.space.Inner(p.s, p.s))) || !finite(p.product/squared+squared/p.product) {
+		return
+	}
+	h.stiffness = squared / p.product
+	if h.used++; h.used == len(h.pairs) {
+		oldest := h.pairs[0]
+		h.used = copy(h.pairs, h.pairs[1:])
+		h.pairs[h.used] = oldest
+	}
+}
+
+// direction sets dst to the quasi-Newton step from a point with this move, and
+// reports whether there is any history to base it on.
+func (h *history[T]) direction(dst, move []T, step float64) bool {
+	if h.used == 0 {
+		return false
+	}
+	vec.Divide(dst, move, step)
+	for i := h.used - 1; i >= 0; i-- {
+		p := &h.pairs[i]
+		p.alpha = h.space.Inner(p.s, dst) / p.product
+		vec.AddScaled(dst, dst, p.y, -p.alpha)
+	}
+	vec.Divide(dst, dst, h.stiffness)
+	for _, p := range h.pairs[:h.used] {
+		vec.AddScaled(dst, dst, p.s, p.alpha-h.space.Inner(p.y, dst)/p.product)
+	}
+	return true
+}

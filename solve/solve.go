@@ -1,0 +1,180 @@
+// Package solve minimises F(x) + R(x) by proximal gradient, where F is smooth
+// and R is known through its proximal operator.
+//
+// Every update has the form x⁺ = prox(u − s·∇F(u)), with s halved until F's
+// quadratic upper bound holds. The [Plain] method takes u = x. The default
+// method looks for a better u by L-BFGS, and keeps it only if the objective
+// falls, so that neither method ever raises the objective by more than its
+// rounding error, whether or not F and R are convex.
+//
+// Both stop on the largest entry of the proximal-gradient mapping
+// (x − prox(x − s·∇F(x)))/s, which is zero exactly at a stationary point.
+package solve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/proxkernel/prox/kernels"
+)
+
+// Errors that end a minimisation. They come wrapped with their circumstances.
+var (
+	// ErrLineSearch means that no step satisfied the quadratic upper bound.
+	// The usual cause is a gradient that does not belong to the value.
+	ErrLineSearch = errors.New("line search failed")
+	// ErrNonFinite means that a point, value or gradient was NaN or infinite,
+	// and that a shorter step did not help.
+	ErrNonFinite = errors.New("non-finite value")
+)
+
+// Smooth returns F(x), and sets grad to the gradient at x in the operator's
+// inner product: F(x + d) ≈ F(x) + ⟨grad, d⟩. In a weighted space that is the
+// vector of partial derivatives divided by the weights. It must not change x,
+// nor keep either slice.
+type Smooth[T kernels.Scalar] func(grad, x []T) float64
+
+// Operator is the nonsmooth term R. It is usually a *prox.Operator, whose space
+// then gives the metric. One with no Space method is taken to be Euclidean.
+type Operator[T kernels.Scalar] interface {
+	// Prox sets dst to argmin R(z) + ‖z − x‖²/(2·step).
+	Prox(dst, x []T, step float64) error
+	// Value returns R(x). A convex R may return errors.ErrUnsupported instead.
+	Value(x []T) (float64, error)
+}
+
+// Problem is the sum of a smooth and a nonsmooth term.
+type Problem[T kernels.Scalar] struct {
+	Smooth   Smooth[T]
+	Operator Operator[T]
+	// Propose is optional. It sets u to a point that should be nearer to the
+	// solution than x, such as the result of a Newton step, or returns false to
+	// leave this update to L-BFGS. A bad proposal costs time but does no harm.
+	// The Plain method never calls it.
+	Propose func(u, x, grad []T) bool
+}
+
+// Method selects the iteration.
+type Method int
+
+const (
+	// Accelerated extrapolates by L-BFGS on the proximal-gradient mapping, with
+	// a line search on the forward–backward envelope. Its step can grow.
+	Accelerated Method = iota
+	// Plain steps from the current point, and its step never grows.
+	Plain
+)
+
+// Settings tune a minimisation. A zero field stands for its default.
+type Settings struct {
+	Method Method
+	// MaxUpdates limits the accepted updates. The default is 10,000.
+	MaxUpdates int
+	// Step is the first step that is tried. The default is 1.
+	Step float64
+	// MaxHalvings limits the halvings of the step in one update. The default is
+	// 100, and a negative number allows none.
+	MaxHalvings int
+	// Tolerance bounds the largest entry of the mapping at a solution. The
+	// default is 1e-6. It is multiplied by Scale if that is below 1.
+	Tolerance float64
+	// Scale is the size of the mapping far from a solution. The default is its
+	// size at the start; a warm start saves work by setting it.
+	Scale float64
+	// Memory is the number of past updates that L-BFGS keeps, at two vectors
+	// each. The default is 20.
+	Memory int
+	// Progress is called after each accepted update, and stops the minimisation
+	// by returning false.
+	Progress func(Progress) bool
+}
+
+// Progress describes an accepted point.
+type Progress struct {
+	// Updates counts the accepted updates, and Evaluations the calls of Smooth.
+	Updates, Evaluations int
+	// Objective is F + R, or NaN if the operator has no value.
+	Objective float64
+	// Mapping is the largest modulus in the proximal-gradient mapping at Step.
+	Mapping, Step float64
+	// Tolerance is what Mapping must reach. It rises to the mapping's rounding
+	// error if the iteration comes to rest there.
+	Tolerance float64
+	// CertifiedError bounds the distance from this point to the exact prox that
+	// it stands for, and TotalError is its sum over all updates. Both are 0
+	// unless the operator is an [InexactLp].
+	CertifiedError, TotalError float64
+}
+
+// Termination says why a minimisation ended.
+type Termination int
+
+const (
+	// Failed comes with an error.
+	Failed Termination = iota
+	// Converged means that the mapping is within the tolerance.
+	Converged
+	// UpdateLimit means that the updates ran out first.
+	UpdateLimit
+	// Stopped means that Settings.Progress returned false.
+	Stopped
+)
+
+func (t Termination) String() string {
+	switch t {
+	case Failed:
+		return "failed"
+	case Converged:
+		return "converged"
+	case UpdateLimit:
+		return "update limit"
+	case Stopped:
+		return "stopped"
+	}
+	return fmt.Sprintf("Termination(%d)", int(t))
+}
+
+// Result is the last accepted point, which is also the best.
+type Result[T kernels.Scalar] struct {
+	X []T
+	Progress
+	Termination Termination
+}
+
+// Minimize minimises p from the point start, which it does not change.
+//
+// If ctx ends or the iteration fails, the error comes with the best point so
+// far. Running out of updates is not an error.
+func Minimize[T kernels.Scalar](ctx context.Context, p Problem[T], start []T, settings Settings) (Result[T], error) {
+	return new(Solver[T]).Minimize(ctx, p, start, settings)
+}
+
+// WithDefaults checks s, and returns it with its zero fields filled in. Scale,
+// whose default depends on the problem, stays as it is.
+func (s Settings) WithDefaults() (Settings, error) {
+	for _, field := range [...]struct {
+		name  string
+		value float64
+	}{
+		{"MaxUpdates", float64(s.MaxUpdates)}, {"Step", s.Step}, {"Tolerance", s.Tolerance},
+		{"Scale", s.Scale}, {"Memory", float64(s.Memory)},
+	} {
+		if field.value < 0 || !finite(field.value) {
+			return s, fmt.Errorf("the setting %s is %v, want a finite number that is not negative", field.name, field.value)
+		}
+	}
+	if s.Method != Accelerated && s.Method != Plain {
+		return s, fmt.Errorf("the setting Method is %d, want Accelerated or Plain", s.Method)
+	}
+	s.MaxUpdates = cmp.Or(s.MaxUpdates, 10_000)
+	s.Step = cmp.Or(s.Step, 1)
+	s.MaxHalvings = cmp.Or(s.MaxHalvings, 100)
+	s.Tolerance = cmp.Or(s.Tolerance, 1e-6)
+	s.Memory = min(cmp.Or(s.Memory, 20), s.MaxUpdates)
+	return s, nil
+}
+
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
