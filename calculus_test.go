@@ -17,6 +17,7 @@ import (
 	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/set"
 	"github.com/proxkernel/prox/space"
 )
 
@@ -219,5 +220,39 @@ func TestDependencies(t *testing.T) {
 		if !slices.Contains([]string{"github.com/proxkernel/prox", "golang.org/x/sys", "golang.org/x/exp"}, module) {
 			t.Errorf("the core depends on %s", module)
 		}
+	}
+}
+
+func TestL1PlusVariationDependsOnTheMetric(t *testing.T) {
+	W, variation := must(space.Weighted[float64]([]float64{1, 4})), penalty.TotalVariation{}
+	if _, err := prox.New(prox.Sum(variation, prox.Scale(2, l1)), W); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("unequal thresholds give the error %v", err)
+	}
+	// The variation gives [4.8, 4.8], and both thresholds are 2.
+	op, x := must(prox.New(prox.Sum(penalty.L1{Weights: []float64{2, 8}}, variation), W)), []float64{4, 5}
+	if check(op.Prox(x, x, 1)); !floats.EqualApprox(x, []float64{2.8, 2.8}, 1e-15) {
+		t.Errorf("got %v, want [2.8 2.8]", x)
+	}
+}
+
+func TestOnlyTheExactPairsAreSummed(t *testing.T) {
+	groups, box := penalty.GroupL2{Groups: penalty.Blocks(2)}, prox.Indicator(set.Box{Upper: []float64{1}})
+	weighted, variation := penalty.L1{Weights: []float64{1, 2, 3, 4}}, penalty.TotalVariation{}
+	X := space.Euclidean[float64](4)
+	for _, terms := range [][]prox.Functional{
+		{weighted, variation}, {groups, variation}, {groups, box}, {variation, orthant}, {l1, penalty.LInf{}},
+		{l1, groups, variation}, {penalty.Huber{Delta: 1}, groups}, {penalty.L0{}, box}, {l1, penalty.SLOPE{}},
+		{prox.Translate(l1, []float64{1, 2, 3, 4}), groups}, {l1, prox.Indicator(set.Simplex{Sum: 1})},
+	} {
+		if _, err := prox.New(prox.Sum(terms...), X); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%v gives the error %v", terms, err)
+		}
+	}
+	wantError(t, errorOf(prox.New(prox.Sum(penalty.LogBarrier{}, prox.Indicator(set.Box{Upper: []float64{0}})), X)), "no point")
+
+	// The thresholds leave [3, 4, 0, −0.5], and the groups then shrink by 1.
+	op, x := must(prox.New(prox.Sum(groups, weighted), X)), []float64{4, 6, 2, -4.5}
+	if check(op.Prox(x, x, 1)); !floats.EqualApprox(x, []float64{2.4, 3.2, 0, 0}, 1e-15) {
+		t.Errorf("got %v, want [2.4 3.2 0 0]", x)
 	}
 }

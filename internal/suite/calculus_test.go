@@ -149,7 +149,6 @@ func init() {
 			return scalarTwin(nil, func(i int, x float64) float64 { return m[i] * min(x, 0) * min(x, 0) / (2 * mu) })
 		})
 	})
-	add(entry{name: "calculus/distance to the orthant", geometry: weighted, realOnly: true, draw: drawDistance})
 }
 
 // dualBall is the twin of (c·L1)*.
@@ -162,18 +161,23 @@ func dualBall(c float64) twin {
 	})
 }
 
-// drawDistance searches along the line to the projection.
-func drawDistance(*rand.Rand, int) twin {
-	outside := func(x []complex128) []complex128 {
-		part := make([]complex128, len(x))
-		for i, v := range x {
-			part[i] = complex(min(real(v), 0), 0)
-		}
-		return part
+func drawDistance(r *rand.Rand, n int) twin { return distanceTwin(r, n, drawOrthant(r, n)) }
+
+// distanceTwin searches along the line to the projection.
+func distanceTwin(_ *rand.Rand, _ int, g twin) twin {
+	away := func(x []complex128, m []float64) ([]complex128, float64) {
+		d := combine(1, x, -1, g.prox(x, m, 1))
+		return d, math.Sqrt(dot(d, d, m))
 	}
-	distance := func(x []complex128, m []float64) float64 { return math.Sqrt(dot(outside(x), outside(x), m)) }
-	return twin{f: prox.Distance(set.Orthant{}), value: distance, prox: func(x []complex128, m []float64, step float64) []complex128 {
-		d := distance(x, m)
-		return combine(1, x, -search(func(a float64) float64 { return step*(1-a)*d + a*a*d*d/2 }, 0, 1), outside(x))
-	}}
+	return twin{
+		f: prox.Distance(g.f),
+		value: func(x []complex128, m []float64) float64 {
+			_, distance := away(x, m)
+			return distance
+		},
+		prox: func(x []complex128, m []float64, step float64) []complex128 {
+			d, distance := away(x, m)
+			return combine(1, x, -search(func(a float64) float64 { return step*(1-a) + a*a*distance/2 }, 0, 1), d)
+		},
+	}
 }

@@ -60,6 +60,9 @@ func (s *subject[T, W]) checkTwin(z, x []T, step float64) {
 	} else {
 		s.near(fmt.Sprint("the naive prox at step ", step), z, want, (2e-6+s.rounding())*size)
 	}
+	if s.value == nil {
+		return
+	}
 	value := s.value(toComplex(x), s.metric)
 	if largest(toComplex(x)) > 0 || !math.IsInf(value, 0) { // 0 is on many a boundary
 		s.nearValue("the value", s.valueOf(x), value, (1e-9+s.rounding())*(math.Abs(value)+size*size))

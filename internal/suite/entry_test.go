@@ -45,7 +45,8 @@ type entry struct {
 // Real points have no imaginary parts, and m is the metric's diagonal, never nil.
 type twin struct {
 	f prox.Functional
-	// value is f(x). For a set it need be right only clear of the boundary.
+	// value is f(x). For a set it need be right only clear of the boundary. A
+	// convex combination of entries may go without.
 	value func(x []complex128, m []float64) float64
 	// prox is the minimiser to about 1e-6.
 	prox func(x []complex128, m []float64, step float64) []complex128

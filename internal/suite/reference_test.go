@@ -129,7 +129,7 @@ func parse[T kernels.Scalar](t *testing.T, text []byte) prox.Functional {
 			return prox.Indicator(fill(t, set, fields))
 		}
 	}
-	t.Skipf("no such functional: %s", text)
+	t.Fatalf("no such functional: %s", text)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"math/cmplx"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/proxkernel/prox"
@@ -20,13 +21,15 @@ import (
 type named float32
 
 func TestEntries(t *testing.T) {
-	for _, e := range entries {
+	for _, e := range slices.Concat(entries, derivedEntries()) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Run("float64", func(t *testing.T) { testEntry[float64, float64](t, e) })
 			t.Run("float32", func(t *testing.T) { testEntry[float32, float64](t, e) })
 			t.Run("complex128", func(t *testing.T) { testEntry[complex128, complex128](t, e) })
 			t.Run("complex64", func(t *testing.T) { testEntry[complex64, complex128](t, e) })
-			t.Run("named", func(t *testing.T) { testEntry[named, float64](t, e) })
+			if !strings.Contains(e.name, "/") || strings.HasPrefix(e.name, "calculus/") {
+				t.Run("named", func(t *testing.T) { testEntry[named, float64](t, e) })
+			}
 		})
 	}
 }
