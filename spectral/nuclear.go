@@ -1,0 +1,104 @@
+package spectral
+
+import (
+	"golang.org/x/exp/constraints"
+	"gonum.org/v1/gonum/lapack"
+
+	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// Nuclear is the sum of the singular values. Its prox soft-thresholds them at the
+// step. Its conjugate is the indicator of the matrices with none above 1.
+type Nuclear struct {
+	// Rows·Cols is the length of the space.
+	Rows, Cols int
+}
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, nuclear[float32], nuclear[float64], nil, nil))
+}
+
+func nuclear[T constraints.Float](f Nuclear, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	if err := checkShape(f.Rows, f.Cols, c.Space.Len()); err != nil {
+		return registry.Rule[T]{}, err
+	}
+	s := newShape(f.Rows, f.Cols)
+	return registry.Rule[T]{
+		Convex: true, Cost: cost(s.short),
+		Prox: func(dst, x []T, step float64) {
+			apply(dst, x, func(z, x []float64, shift int) outcome { return s.shrink(z, x, frame.Strength(step, 1, shift)) })
+		},
+		Value: func(x []T) float64 {
+			sum, finite := measure(x, func(f frame.Frame[T]) float64 {
+				return frame.Ldexp(s.summarise(f.Parts, kernels.SumModulus[float64]), -f.Shift)
+			})
+			if !finite {
+				return vec.Largest(x)
+			}
+			return sum
+		},
+		Conjugate: func(radius float64) (registry.Rule[T], error) { return spectralBall[T](s, radius), nil },
+	}, nil
+}
+
+// above returns how many of some descending values exceed t.
+func above(values []float64, t float64) (k int) {
+	for k < len(values) && values[k] > t {
+		k++
+	}
+	return k
+}
+
+func (s *shape) shrink(z, x []float64, t float64) outcome {
+	// No singular value exceeds the Frobenius norm, so faint blocks need no more.
+	if vec.Norm(x, nil) <= t {
+		clear(z)
+		return written
+	}
+	d, ok := s.decompose(x, lapack.SVDNone)
+	defer d.loan.Return()
+	if !ok {
+		return failed
+	}
+	d.filter(z, x, above(d.values, t), func(value float64) float64 { return (value - t) / value })
+	return written
+}
+
+func spectralBall[T constraints.Float](s *shape, radius float64) registry.Rule[T] {
+	return registry.Rule[T]{
+		Indicator: true, Cost: 2 * cost(s.short),
+		Prox: func(dst, p []T, _ float64) {
+			apply(dst, p, func(z, p []float64, shift int) outcome { return s.clip(z, p, frame.Strength(radius, 1, shift)) })
+		},
+		Value: func(p []T) float64 {
+			return indicate(p, func(f frame.Frame[T]) float64 {
+				return s.summarise(f.Parts, func(values []float64) float64 { return values[0] }) -
+					frame.Strength(radius, 1, f.Shift) - rounding(f, s.long)
+			})
+		},
+	}
+}
+
+// clip builds its result from both sets of vectors. A filter would leave the
+// rounding errors of a large x in it, and so miss the ball.
+func (s *shape) clip(z, x []float64, radius float64) outcome {
+	d, ok := s.decompose(x, lapack.SVDStore)
+	defer d.loan.Return()
+	switch {
+	case !ok:
+		return failed
+	case d.values[0] <= radius:
+		return unchanged
+	}
+	parts := view(d.spare, s.short, s.long)
+	transpose(parts, d.u)
+	for i, value := range d.values {
+		scaleRow(parts, i, min(value, radius))
+	}
+	d.compose(z, parts)
+	return written
+}
