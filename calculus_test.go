@@ -256,3 +256,12 @@ func TestOnlyTheExactPairsAreSummed(t *testing.T) {
 		t.Errorf("got %v, want [2.4 3.2 0 0]", x)
 	}
 }
+
+func TestConjugateOfASumWithABoxIsDirect(t *testing.T) {
+	f, p := prox.Conjugate(prox.Sum(prox.Scale(0.25, l1), orthant)), []float32{3e30, -3e30, 0.1, 1e-30}
+	op, z := must(prox.New(f, space.Euclidean[float32](4))), make([]float32, 8)
+	check(errors.Join(op.Prox(z[:4], p, 1e-50), op.ProxEach(z[4:], p, []float64{0.3, 1e50, 7, 1e50})))
+	if want := []float32{0.25, -3e30, 0.1, 1e-30}; !slices.Equal(z, slices.Concat(want, want)) {
+		t.Errorf("got %v, want %v twice", z, want)
+	}
+}

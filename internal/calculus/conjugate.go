@@ -1,6 +1,9 @@
 package calculus
 
 import (
+	"errors"
+	"math"
+
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -48,4 +51,75 @@ func dilate[T kernels.Scalar](f registry.Rule[T], c float64) registry.Rule[T] {
 		}
 	}
 	return dilated.rule(traits, ranged)
+}
+
+// foldedConjugate returns the rule of (s·q + s·g)*. With q = a‖x‖²/2 + ⟨b, x⟩ + c
+// that is the envelope of (s·g)* with μ = s·a, moved by s·b and lowered by s·c.
+func foldedConjugate[T kernels.Scalar](q, g registry.Rule[T], s float64, in space.Space[T]) (registry.Rule[T], error) {
+	dual, err := registry.ConjugateOf(g, s)
+	if err == nil && q.Curvature > 0 {
+		dual, err = Envelope(dual, positive(s*q.Curvature), in)
+	}
+	if err != nil {
+		return dual, err
+	}
+	b := make([]T, in.Len())
+	c := q.Value(b)
+	step := shorten(1, q.Curvature)
+	q.Prox(b, b, step) // −b·step/(1 + a·step)
+	vec.Divide(b, b, -shorten(step, q.Curvature)/s)
+	switch size := vec.Largest(b); {
+	case !(size+math.Abs(s*c) <= math.MaxFloat64):
+		return dual, errors.New("its linear or constant term is out of range")
+	case size > 0:
+		dual = Translate(dual, b, in)
+	}
+	return AddConst(dual, -s*c, in), nil
+}
+
+// boxedConjugate returns the rule of (s·f + the indicator of [l, u])*. Its prox at
+// step t is that of (s·f)*, clipped to [p − t·u, p − t·l].
+func boxedConjugate[T kernels.Scalar](f, box registry.Rule[T], s float64, in space.Space[T]) (registry.Rule[T], error) {
+	dual, err := registry.ConjugateOf(f, s)
+	if err != nil {
+		return dual, err
+	}
+	corner := func(sign int) []T {
+		x := make([]T, in.Len())
+		vec.Spread(kernels.Parts(x), []float64{math.Inf(sign)}, max(len(x), 1), 1)
+		box.Prox(x, x, 1)
+		return vec.Tile(x, registry.Span(len(x)))
+	}
+	lower, upper, ranged := corner(-1), corner(1), dual.Ranges != nil
+	if math.IsNaN(vec.Largest(lower) + vec.Largest(upper)) {
+		return dual, registry.Unsupported("it needs a box whose projection takes an infinity to its bound")
+	}
+	inner, traits := formOf(dual, ranged), traitsOf(dual)
+	traits.Indicator = false
+	return form[T]{prox: func(dst, p []T, at int, s steps) {
+		n := len(p)
+		memory, loan := scratch.Get[T](2 * n)
+		defer loan.Return()
+		lo, hi, back := memory[:n], memory[n:], s
+		back.Scale = -s.Scale
+		addScaled(lo, p, upper[at:at+n], back)
+		addScaled(hi, p, lower[at:at+n], back)
+		inner.prox(dst, p, at, s)
+		kernels.ClipBetween(dst, dst, kernels.Parts(lo), kernels.Parts(hi))
+	}}.rule(traits, ranged), nil
+}
+
+// distanceConjugate returns the rule of (s·distance)*, the set's support function
+// on the ball of radius s. Its prox is that of the one, scaled into the other.
+func distanceConjugate[T kernels.Scalar](set registry.Rule[T], s float64, in space.Space[T]) (registry.Rule[T], error) {
+	support, err := registry.ConjugateOf(set, 1)
+	rule := traitsOf(support)
+	rule.Prox = func(dst, p []T, step float64) {
+		support.Prox(dst, p, step)
+		if norm := in.Norm(dst); norm > s {
+			vec.Divide(dst, dst, norm)
+			vec.Divide(dst, dst, 1/s)
+		}
+	}
+	return rule, err
 }

@@ -66,6 +66,7 @@ func Distance[T kernels.Scalar](set registry.Rule[T], in space.Space[T]) registr
 	}
 	return registry.Rule[T]{
 		Convex: true, Cost: traitsOf(set).Cost + 0.3,
+		Conjugate: func(scale float64) (registry.Rule[T], error) { return distanceConjugate(set, scale, in) },
 		Prox: func(dst, x []T, step float64) {
 			z, loan := scratch.Get[T](len(x))
 			defer loan.Return()

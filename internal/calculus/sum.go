@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -104,8 +103,11 @@ func chain[T kernels.Scalar](f, g registry.Rule[T], in space.Space[T]) registry.
 	default:
 		traits.Constraint = cmp.Or(a, b)
 	}
-	if f.Role == registry.Quadratic && f.Value != nil {
+	switch {
+	case f.Role == registry.Quadratic && f.Value != nil:
 		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return foldedConjugate(f, g, scale, in) }
+	case ranged && isBox(g):
+		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return boxedConjugate(f, g, scale, in) }
 	}
 	sum := form[T]{prox: func(dst, x []T, at int, s steps) {
 		first.prox(dst, x, at, s)
@@ -123,30 +125,6 @@ func chain[T kernels.Scalar](f, g registry.Rule[T], in space.Space[T]) registry.
 		sum.value = func(x []T, at int) float64 { return first.value(x, at) + second.value(x, at) }
 	}
 	return sum.rule(traits, ranged)
-}
-
-// foldedConjugate returns the rule of (s·q + s·g)*. With q = a‖x‖²/2 + ⟨b, x⟩ + c
-// that is the envelope of (s·g)* with μ = s·a, moved by s·b and lowered by s·c.
-func foldedConjugate[T kernels.Scalar](q, g registry.Rule[T], s float64, in space.Space[T]) (registry.Rule[T], error) {
-	dual, err := registry.ConjugateOf(g, s)
-	if err == nil && q.Curvature > 0 {
-		dual, err = Envelope(dual, positive(s*q.Curvature), in)
-	}
-	if err != nil {
-		return dual, err
-	}
-	b := make([]T, in.Len())
-	c := q.Value(b)
-	step := shorten(1, q.Curvature)
-	q.Prox(b, b, step) // −b·step/(1 + a·step)
-	vec.Divide(b, b, -shorten(step, q.Curvature)/s)
-	switch size := vec.Largest(b); {
-	case !(size+math.Abs(s*c) <= math.MaxFloat64):
-		return dual, errors.New("its linear or constant term is out of range")
-	case size > 0:
-		dual = Translate(dual, b, in)
-	}
-	return AddConst(dual, -s*c, in), nil
 }
 
 func shorten(step, curvature float64) float64 {
