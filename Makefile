@@ -5,7 +5,7 @@ BENCH ?= Kernel
 BENCHTIME ?= 20ms
 COUNT ?= 6
 
-.PHONY: test generate lint cross bench
+.PHONY: test generate lint examples cross bench
 
 test:
 	go test ./...
@@ -17,6 +17,17 @@ lint:
 	go build ./...
 	go vet ./...
 	$(TOOL) golangci-lint run ./...
+
+# examples checks and runs the gallery, which ./... misses as it is a module of its own.
+PICTURES ?= build
+examples:
+	go -C examples/gallery vet ./...
+	go -C examples/gallery tool -modfile=../../tools/go.mod golangci-lint run -c ../../.golangci.yml ./...
+	go -C examples/gallery test ./...
+	mkdir -p $(PICTURES)
+	for name in mri deblur lasso shrinkage; do \
+		go -C examples/gallery run ./$$name -o '$(abspath $(PICTURES))'/$$name.png || exit 1; \
+	done
 
 # cross tests the other targets and platforms. It needs qemu-user and node.
 CORE := . ./kernels/... ./lp/... ./space/... ./registry/... ./penalty/... ./set/... ./examples/garrote/...
