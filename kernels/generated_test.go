@@ -188,6 +188,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"SumBoxDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.SumBoxDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
+		"SumElasticNet": func(a *kerneltest.Args[T]) {
+			a.Results[0] = kernels.SumElasticNet(a.Elements[0], a.Scalars[0], a.Scalars[1])
+		},
 		"SumElasticNetDual": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.SumElasticNetDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},

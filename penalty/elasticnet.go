@@ -6,7 +6,6 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -28,10 +27,7 @@ func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry
 	e := registry.Kernel[T]{
 		Plain:    func(dst, x []T, t float64) { kernels.ElasticNet(dst, x, t, a, b) },
 		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.ElasticNetWeighted(dst, x, w, t, a, b) },
-		Value: func(x []T) float64 {
-			norm := vec.Norm(x, nil)
-			return entry.Times(a, kernels.SumModulus(x)) + entry.Times(entry.Times(b, norm), norm/2)
-		},
+		Value:    func(x []T) float64 { return kernels.SumElasticNet(x, a, b) },
 	}.Elementwise()
 	e.Convex = true
 	if b == 0 {

@@ -32,12 +32,13 @@ func huber[T kernels.Scalar](f Huber, l *registry.Layout[T]) (registry.Elementwi
 
 func huberDual[T kernels.Scalar](l *registry.Layout[T], s []float64, delta float64) registry.Elementwise[T] {
 	grid := entry.GridOf(l)
-	inward := entry.Map(s, func(s float64) float64 { return grid.Floor(s * delta) })
-	radii, softness := entry.NewStream(l, inward), entry.NewStream(l, s)
-	limits := radii
+	exact, softness := entry.Map(s, func(s float64) float64 { return s * delta }), entry.NewStream(l, s)
+	var radii, limits entry.Stream[T]
 	if kernels.IsComplex[T]() {
-		// A clipped complex number has its modulus only to rounding.
-		limits = entry.StreamOf(l, inward, func(r float64) float64 { return r*(1+8*grid.Epsilon()) + 2*min(r, grid.Least()) })
+		radii, limits = entry.NewStream(l, exact), entry.StreamOf(l, exact, grid.Reach)
+	} else {
+		radii = entry.StreamOf(l, exact, grid.Floor)
+		limits = radii
 	}
 	return entry.Dual(
 		func(dst, p []T, at int, w kernels.Reals[T], t float64) {

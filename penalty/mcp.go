@@ -8,7 +8,7 @@ import (
 	"github.com/proxkernel/prox/registry"
 )
 
-// MCP, the minimax concave penalty, is the sum of λr − r²/(2γ) for r = |xᵢ| ≤ γλ, and
+// MCP is the minimax concave penalty: the sum of λr − r²/(2γ) for r = |xᵢ| ≤ γλ, and
 // of γλ²/2 for larger r. It needs a finite λ ≥ 0 and γ > 0, and is not convex.
 //
 // With t = step/mᵢ in the metric m, its prox is the firm threshold while t < γ. From

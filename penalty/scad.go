@@ -9,7 +9,7 @@ import (
 	"github.com/proxkernel/prox/registry"
 )
 
-// SCAD, the smoothly clipped absolute deviation, is the sum over r = |xᵢ| of
+// SCAD is the smoothly clipped absolute deviation: the sum over r = |xᵢ| of
 //
 //	λr                          for r ≤ λ
 //	(2γλr − r² − λ²)/(2(γ−1))   for λ < r ≤ γλ

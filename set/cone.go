@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -45,63 +46,54 @@ type cone[T constraints.Float] struct{ axis, slope, ofHeight, ofRadius float64 }
 func (c cone[T]) rule() registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3,
-		Prox: c.project,
-		Value: func(x []T) float64 {
-			return entry.Indicate(len(x) == 0 || c.holds(c.axis*float64(x[0]), radiusOf(x)))
-		},
+		Prox:  c.project,
+		Value: func(x []T) float64 { return entry.Indicate(len(x) == 0 || c.contains(x)) },
 	}
 }
-
-// radiusOf returns the norm of x[1:]. A loop is quicker for the short cones of
-// friction and of robust constraints.
-func radiusOf[T constraints.Float](x []T) float64 {
-	if len(x) <= shortCone {
-		var square float64
-		for _, v := range x[1:] {
-			square += float64(float64(v) * float64(v))
-		}
-		if square >= 0x1p-900 && square <= math.MaxFloat64 {
-			return math.Sqrt(square)
-		}
-	}
-	return vec.Norm(x[1:], nil)
-}
-
-const shortCone = 12
 
 func (c cone[T]) holds(height, radius float64) bool {
-	return height >= 0 && radius*(1-2*vec.Epsilon[T]()) <= c.slope*height
+	return height >= 0 && radius*(1-2*vec.Epsilon[T]()) <= min(c.slope*height, math.MaxFloat64)
+}
+
+// overflows reports whether x is finite though its radius is not. A smaller
+// multiple then stands in for it, since a cone is the same at every scale.
+func overflows[T constraints.Float](x []T, radius float64) bool {
+	return radius > math.MaxFloat64 && vec.Largest(x) <= math.MaxFloat64
+}
+
+func (c cone[T]) contains(x []T) bool {
+	radius := group.Length(x[1:])
+	if !overflows(x, radius) {
+		return c.holds(c.axis*float64(x[0]), radius)
+	}
+	scaled, loan := scratch.Get[T](len(x))
+	defer loan.Return()
+	group.Dilate(scaled, x, far, 0)
+	return c.contains(scaled)
 }
 
 func (c cone[T]) project(dst, x []T, _ float64) {
 	if len(x) == 0 {
 		return
 	}
-	height, radius := c.axis*float64(x[0]), radiusOf(x)
-	if c.holds(height, radius) {
+	height, radius := c.axis*float64(x[0]), group.Length(x[1:])
+	if c.holds(height, radius) || radius > math.MaxFloat64 && c.contains(x) {
 		copy(dst, x)
 		return
 	}
-	switch height = c.ofHeight*height + c.ofRadius*radius; {
-	case math.IsInf(radius, 0) && vec.Largest(x) <= math.MaxFloat64:
-		// A cone is the same at every scale.
-		group.Dilate(dst, x, 0x1p-64, 0)
+	if overflows(x, radius) {
+		group.Dilate(dst, x, far, 0)
 		c.project(dst, dst, 0)
-		group.Dilate(dst, dst, 0x1p64, 0)
+		group.Dilate(dst, dst, 1/far, 0)
 		return
-	case height <= 0:
+	}
+	if height = c.ofHeight*height + c.ofRadius*radius; height <= 0 {
 		clear(dst)
 		return
 	}
-	if gain := c.slope * height / radius; len(x) <= shortCone && gain >= 0x1p-1022 {
-		for i, v := range x[1:] {
-			dst[1+i] = T(gain * float64(v))
-		}
-	} else {
-		group.Resize(dst[1:], x[1:], c.slope*height, radius)
-	}
+	group.Resize(dst[1:], x[1:], c.slope*height, radius)
 	// The rest has been rounded, and the height makes up for that.
-	if radius = radiusOf(dst); height == height && !c.holds(float64(T(height)), radius) {
+	if radius = group.Length(dst[1:]); height == height && !c.holds(float64(T(height)), radius) {
 		height = -vec.Floor[T](-math.Nextafter(radius/c.slope, math.Inf(1)))
 	}
 	dst[0] = T(c.axis * height)

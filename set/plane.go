@@ -60,8 +60,12 @@ type plane[T constraints.Float] struct {
 	covector []T
 	// level is the offset in the units of measure, and offset in those of normal.
 	level, offset float64
+	// farLevel is level·far, which may be in range where level is not.
+	farLevel float64
 	// rounding is the error of a measure relative to its size, and grain that of underflows.
 	rounding, grain float64
+	// most is the largest finite number of T.
+	most float64
 }
 
 func planeRule[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]) (registry.Rule[T], error) {
@@ -74,7 +78,7 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T
 	}
 	p := newPlane(s, oneSided, X)
 	// No element reaches a level beyond this. A half-space may still be all there is.
-	if reach := vec.Floor[T](math.MaxFloat64); n > 0 && (p.level/p.rise < -reach || p.level/p.rise > reach && !oneSided) {
+	if away := p.farLevel / p.rise / far; n > 0 && (away < -p.most || away > p.most && !oneSided) {
 		return registry.Rule[T]{}, fmt.Errorf("the field Offset is %v, which with this Normal puts the set out of range", s.Offset)
 	}
 	return registry.Rule[T]{
@@ -91,7 +95,7 @@ func newPlane[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]
 	n, epsilon := float64(X.Len()), vec.Epsilon[T]()
 	normal, exponent := entry.Normalised[T](s.Normal)
 	p := &plane[T]{space: X, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
-	p.level, p.rounding = p.offset, (4+math.Sqrt(n))*epsilon
+	p.rounding, p.most = (4+math.Sqrt(n))*epsilon, vec.Floor[T](math.MaxFloat64)
 	if X.IsDiagonal() {
 		p.covector, p.rounding = normal, 2*epsilon+min(n, registry.Block)*0x1p-53
 	}
@@ -102,12 +106,22 @@ func newPlane[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]
 		}
 		var more int
 		p.covector, more = entry.Normalised[T](products)
-		p.level = math.Ldexp(s.Offset, -exponent-more)
+		exponent += more
 	}
+	p.level, p.farLevel = math.Ldexp(s.Offset, -exponent), math.Ldexp(s.Offset, farExponent-exponent)
 	p.rise, _ = p.measure(normal, 1)
 	p.grain = -2 * max(n, p.rise) * vec.Floor[T](-math.SmallestNonzeroFloat64)
 	return p
 }
+
+// far is the factor for a point whose norm or inner product overflows.
+const (
+	farExponent = -64
+	far         = 1.0 / (1 << -farExponent)
+)
+
+// shortPoint is the length up to which a loop beats a kernel call.
+const shortPoint = 12
 
 // measure returns the inner product of the normal with unit·x, and the size that
 // bounds its rounding error.
@@ -120,6 +134,13 @@ func (p *plane[T]) measure(x []T, unit float64) (sum, size float64) {
 			x = scaled
 		}
 		return p.space.Inner(p.normal, x), p.space.Norm(p.normal) * p.space.Norm(x)
+	}
+	if len(x) <= shortPoint {
+		for i, v := range p.covector[:len(x)] {
+			term := float64(unit*float64(x[i])) * float64(v)
+			sum, size = sum+term, size+math.Abs(term)
+		}
+		return sum, size
 	}
 	// Compensation across blocks keeps the error from growing with the length.
 	var lost float64
@@ -136,13 +157,13 @@ func (p *plane[T]) measure(x []T, unit float64) (sum, size float64) {
 // excess returns the c with measure(x − c·normal) = t·level, and whether rounding
 // could account for it.
 func (p *plane[T]) excess(x []T, t float64) (c float64, negligible bool) {
-	unit := 1.0
+	unit, level := 1.0, p.level
 	sum, size := p.measure(x, unit)
-	if !(size+math.Abs(t*p.level) <= math.MaxFloat64) {
-		unit = 0x1p-64
+	if !(size+math.Abs(t*level) <= math.MaxFloat64) {
+		unit, level = far, p.farLevel
 		sum, size = p.measure(x, unit)
 	}
-	over := sum - t*(unit*p.level)
+	over := sum - entry.Times(t, level)
 	if over <= 0 && p.oneSided || len(x) == 0 {
 		return 0, true
 	}
@@ -163,13 +184,12 @@ func (p *plane[T]) miss(x []T) float64 {
 func (p *plane[T]) project(dst, x []T, _ float64) {
 	// Each move gains nearly all the digits of T, so these cross its whole range.
 	const moves = 100
-	most := vec.Floor[T](math.MaxFloat64)
 	for range moves {
 		c := p.miss(x)
 		if c == 0 {
 			break
 		}
-		vec.AddScaled(dst, x, p.normal, -min(max(c, -most), most))
+		vec.AddScaled(dst, x, p.normal, -min(max(c, -p.most/2), p.most/2))
 		if x = dst; c != c {
 			break
 		}

@@ -30,8 +30,12 @@ func halfSquareOver(r, softness Expr) Expr {
 	return Select(Equal(r, 0), 0, Mul(Mul(r, 0.5), Div(r, softness)))
 }
 
-// dampingOver returns 1/(1 + t/softness), where 0/0 is 0.
-func dampingOver(t, softness Expr) Expr { return damping(Max(Div(t, softness), 0)) }
+// dampingOver returns 1/(1 + t/softness), where 0/0 and Inf/Inf are 0.
+func dampingOver(t, softness Expr) Expr {
+	unit := Select(Greater(softness, 1), 0.5, 1) // keeps the sum finite
+	softness = Mul(softness, unit)
+	return Min(Div(softness, Add(softness, Mul(t, unit))), 1)
+}
 
 var elasticNetDual = Template{
 	Name: "ElasticNetDual",

@@ -22,10 +22,22 @@ func radialProx(name, doc string, rule func(x, t Expr, p []Expr) Expr, parameter
 	}}
 }
 
-// radialSum returns the template of a sum over the moduli.
-func radialSum(name, doc string, term func(r Expr, p []Expr) Expr, parameters ...string) Template {
+// radialSum returns the template of a sum over the moduli r. Doubling both r and
+// the first parameter must multiply a term by growth, which lets a modulus that
+// overflows be halved.
+func radialSum(name, doc string, growth int, term func(r Expr, p []Expr) Expr, parameters ...string) Template {
 	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
-		k.Sum("sum", term(Modulus(k.In("x")), nonNegatives(k, parameters)))
+		x, p := k.In("x"), nonNegatives(k, parameters)
+		r := Modulus(x)
+		if !x.IsComplex() {
+			k.Sum("sum", term(r, p))
+			return
+		}
+		fits := Less(r, math.Inf(1))
+		r = Usually(fits, r, Modulus(Map(x, func(part Expr) Expr { return Mul(part, 0.5) })))
+		p[0] = Usually(fits, p[0], Mul(p[0], 0.5))
+		value := term(r, p)
+		k.Sum("sum", Usually(fits, value, Mul(value, growth)))
 	}}
 }
 
@@ -49,13 +61,16 @@ func smallestNormal() Expr { return ByWidth(0x1p-1022, 0x1p-126) }
 var elasticNet = radialProx("ElasticNet", "sets dst[i] to the soft threshold of x[i] at t·l1, over 1 + t·l2.",
 	func(x, t Expr, p []Expr) Expr { return Mul(soft(x, product(t, p[0])), damping(product(t, p[1]))) }, "l1", "l2")
 
+var sumElasticNet = radialSum("SumElasticNet", "returns Σ l1·|x[i]| + l2·|x[i]|²/2.", 4,
+	func(r Expr, p []Expr) Expr { return Mul(r, Add(p[0], product(p[1], Mul(r, 0.5)))) }, "l1", "l2")
+
 var huber = radialProx("Huber", "sets dst[i] to x[i]/(1 + t) where that is within delta of 0, and elsewhere to the soft threshold at t·delta.",
 	func(x, t Expr, p []Expr) Expr {
 		move := product(t, p[0])
 		return Select(LessEq(Abs(x), Add(p[0], move)), Mul(x, damping(t)), soft(x, move))
 	}, "delta")
 
-var sumHuber = radialSum("SumHuber", "returns the sum of r²/2 for r = |x[i]| ≤ delta, and of delta·(r − delta/2) for larger r.",
+var sumHuber = radialSum("SumHuber", "returns the sum of r²/2 for r = |x[i]| ≤ delta, and of delta·(r − delta/2) for larger r.", 4,
 	func(r Expr, p []Expr) Expr {
 		inner := Min(p[0], r)
 		return Mul(inner, Sub(r, Mul(inner, 0.5)))
@@ -143,4 +158,4 @@ var descend = Template{
 
 var convexFamily = Family("convex", slices.Concat(
 	withWeighted(elasticNet, huber, hinge, logBarrier, poisson),
-	[]Template{sumHuber, sumHinge, sumLogBarrier, sumPoisson, onlyWeighted(descend)})...)
+	[]Template{sumElasticNet, sumHuber, sumHinge, sumLogBarrier, sumPoisson, onlyWeighted(descend)})...)

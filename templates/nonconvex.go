@@ -48,7 +48,7 @@ func mcpTerm(r, lambda, gamma Expr) Expr {
 	return Mul(r, Sub(lambda, Mul(Div(r, gamma), 0.5)))
 }
 
-var sumMCP = radialSum("SumMCP", "returns the sum of lambda·r − r²/(2·gamma) for r = min(|x[i]|, gamma·lambda).",
+var sumMCP = radialSum("SumMCP", "returns the sum of lambda·r − r²/(2·gamma) for r = min(|x[i]|, gamma·lambda).", 4,
 	func(r Expr, p []Expr) Expr { return mcpTerm(r, p[0], p[1]) }, "lambda", "gamma")
 
 var scad = radialProx("SCAD", "sets dst[i] to the prox of the smoothly clipped absolute deviation at step t, for γ = 1 + taper.",
@@ -64,7 +64,7 @@ var scad = radialProx("SCAD", "sets dst[i] to the prox of the smoothly clipped a
 		return Select(LessEq(Abs(x), knee), shrunk, ramp(x, knee, slope, func(rise Expr) Expr { return Add(Abs(shrunk), rise) }))
 	}, "lambda", "taper")
 
-var sumSCAD = radialSum("SumSCAD", "returns the sum of the smoothly clipped absolute deviations, for γ = 1 + taper.",
+var sumSCAD = radialSum("SumSCAD", "returns the sum of the smoothly clipped absolute deviations, for γ = 1 + taper.", 4,
 	func(r Expr, p []Expr) Expr {
 		lambda := p[0]
 		return Add(Mul(lambda, Min(lambda, r)), mcpTerm(Max(0, Sub(r, lambda)), lambda, p[1]))
@@ -92,7 +92,7 @@ var logSum = radialProx("LogSum", "sets dst[i] to the global minimiser of t·ln(
 		return Select(Either(Either(Greater(ratio, 1), LessEq(z, 0)), loses), 0, soft(x, move))
 	}, "eps")
 
-var sumLogSum = radialSum("SumLogSum", "returns Σ ln(1 + |x[i]|/eps).",
+var sumLogSum = radialSum("SumLogSum", "returns Σ ln(1 + |x[i]|/eps).", 1,
 	func(r Expr, p []Expr) Expr { return logSumTerm(r, p[0]) }, "eps")
 
 var nonconvexFamily = Family("nonconvex", slices.Concat(

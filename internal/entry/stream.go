@@ -88,7 +88,7 @@ func Dual[T kernels.Scalar](
 type Grid struct{ narrow bool }
 
 // GridOf returns the grid of the data for which l is laid out.
-func GridOf[T kernels.Scalar](*registry.Layout[T]) Grid { return Grid{kernels.IsNarrow[T]()} }
+func GridOf[T kernels.Scalar](l *registry.Layout[T]) Grid { return Grid{l.Narrow} }
 
 // Floor returns the largest number of the grid that is at most v.
 func (g Grid) Floor(v float64) float64 {
@@ -104,8 +104,11 @@ func (g Grid) Below(v float64) float64 { return g.Floor(math.Nextafter(g.Floor(v
 // Least returns the smallest positive number of the grid.
 func (g Grid) Least() float64 { return -g.Below(0) }
 
-// Epsilon returns the spacing of the grid at 1.
-func (g Grid) Epsilon() float64 { return 2 * (1 - g.Below(1)) }
+// Reach returns the largest modulus of a complex number that was clipped to the
+// radius, and then had its parts rounded.
+func (g Grid) Reach(radius float64) float64 {
+	return radius*(1+16*(1-g.Below(1))) + 2*min(radius, g.Least())
+}
 
 // Times returns c·v, which is 0 for c = 0 even if v has overflowed.
 func Times(c, v float64) float64 {

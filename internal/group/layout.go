@@ -59,7 +59,7 @@ type blocks[T kernels.Scalar] struct{ size, halvings, run int }
 func newBlocks[T kernels.Scalar](size int) blocks[T] {
 	parts := size * vec.PartsPerElement[T]()
 	halvings := bits.TrailingZeros(uint(parts))
-	if parts > longGroup || parts >= 48 && parts>>halvings > 3 {
+	if parts > longGroup || parts >= 40 && parts>>halvings > 3 {
 		halvings = 0 // long enough for kernel calls of its own
 	}
 	return blocks[T]{size, halvings, parts >> halvings}
@@ -145,24 +145,17 @@ func sumSquaresOfRuns[F float](dst, x []F, run int) {
 			v := (*[3]F)(x[3*g : 3*g+3])
 			dst[g] = v[0]*v[0] + v[1]*v[1] + v[2]*v[2]
 		}
-	case run >= kernelRun:
+	case run > shortRun:
 		for g := range dst {
 			v := x[g*run:][:run]
 			dst[g] = F(kernels.Inner(v, v))
 		}
 	default:
 		for g := range dst {
-			var sum float64
-			for _, v := range x[g*run:][:run] {
-				sum += float64(v) * float64(v)
-			}
-			dst[g] = F(sum)
+			dst[g] = F(sumSquares(x[g*run:][:run]))
 		}
 	}
 }
-
-// kernelRun is the length from which a kernel call beats a loop.
-const kernelRun = 32
 
 // amplifyBlocks is the way back: it repeats each gain over a run, and doubles.
 func amplifyBlocks[C pair, F float](dst, x, gains []F, halvings, run int, spare []F) {
@@ -187,7 +180,6 @@ func amplifyBlocks[C pair, F float](dst, x, gains []F, halvings, run int, spare 
 	kernels.Amplify(pairs[C](dst), pairs[C](x), reals[C](gains))
 }
 
-// amplifyRuns adds 0 to its products as the kernels do, which makes −0 into +0.
 func amplifyRuns[F float](dst, x, gains []F, run int) {
 	switch {
 	case run == 1:
@@ -197,16 +189,13 @@ func amplifyRuns[F float](dst, x, gains []F, run int) {
 			z, v := (*[3]F)(dst[3*g:3*g+3]), (*[3]F)(x[3*g:3*g+3])
 			z[0], z[1], z[2] = gain*v[0]+0, gain*v[1]+0, gain*v[2]+0
 		}
-	case run >= kernelRun:
+	case run > shortRun:
 		for g, gain := range gains {
 			kernels.Dilate(kernels.Parts(dst[g*run:][:run]), kernels.Parts(x[g*run:][:run]), float64(gain))
 		}
 	default:
 		for g, gain := range gains {
-			z := dst[g*run:][:run]
-			for k, v := range x[g*run:][:run] {
-				z[k] = gain*v + 0
-			}
+			multiply(dst[g*run:], x[g*run:][:run], gain)
 		}
 	}
 }

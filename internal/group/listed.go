@@ -3,87 +3,113 @@ package group
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
 
-// listed is any groups: group g is the elements order[ends[g]:ends[g+1]].
-type listed[T kernels.Scalar] struct{ order, ends []int }
+// listed is any groups: group g is the elements order[ends[g]:ends[g+1]]. It takes
+// them all as one tile, and goes through the elements in the order of memory,
+// which needs no branch on the size of a group.
+type listed[T kernels.Scalar] struct {
+	order, ends []int
+	groupOf     []int
+	long        []int // the groups of more than longGroup elements
+	longest     int
+}
 
 // newListed returns a group for each label in use, and those labels.
-func newListed[T kernels.Scalar](g Groups) (l listed[T], labels []int) {
-	l.order = g.order
+func newListed[T kernels.Scalar](g Groups) (l *listed[T], labels []int) {
+	l = &listed[T]{order: g.order, groupOf: make([]int, len(g.order))}
 	for k, i := range g.order {
 		if k == 0 || g.labels[i] != labels[len(labels)-1] {
 			l.ends, labels = append(l.ends, k), append(labels, g.labels[i])
 		}
+		l.groupOf[i] = len(labels) - 1
 	}
 	l.ends = append(l.ends, len(g.order))
+	for group := range labels {
+		if size := l.members(group).count; size > longGroup {
+			l.long = append(l.long, group)
+		} else {
+			l.longest = max(l.longest, size)
+		}
+	}
 	return l, labels
 }
 
-func (l listed[T]) tile() int { return 256 }
+func (l *listed[T]) tile() int { return len(l.ends) - 1 }
 
-func (l listed[T]) depth() int {
-	longest := 0
-	for g := range len(l.ends) - 1 {
-		longest = max(longest, l.ends[g+1]-l.ends[g])
-	}
-	return depthOf[T](longest)
-}
+func (l *listed[T]) depth() int { return depthOf[T](l.longest) }
 
-func (l listed[T]) members(group int) members {
+func (l *listed[T]) members(group int) members {
 	list := l.order[l.ends[group]:l.ends[group+1]]
+	if list[len(list)-1]-list[0] == len(list)-1 {
+		return members{start: list[0], stride: 1, count: len(list)}
+	}
 	return members{list: list, count: len(list)}
 }
 
-func (l listed[T]) squares(dst kernels.Reals[T], x []T, first int, _ kernels.Reals[T]) {
+func (l *listed[T]) squares(dst kernels.Reals[T], x []T, _ int, _ kernels.Reals[T]) {
 	if kernels.IsNarrow[T]() {
-		sumListed(dst.Float32s(), kernels.View[float32](x), l.order, l.ends[first:], kernels.IsComplex[T]())
+		sums, loan := scratch.Get[float64](dst.Len())
+		defer loan.Return()
+		sumListed(sums, kernels.View[float32](x), l.groupOf)
+		vec.Convert(dst.Float32s(), sums)
 	} else {
-		sumListed(dst.Float64s(), kernels.View[float64](x), l.order, l.ends[first:], kernels.IsComplex[T]())
+		sumListed(dst.Float64s(), kernels.View[float64](x), l.groupOf)
+	}
+	for _, g := range l.long {
+		dst.Set(g, math.Inf(1))
 	}
 }
 
-func (l listed[T]) amplify(dst, x []T, gains kernels.Reals[T], first int, _ kernels.Reals[T]) {
+func (l *listed[T]) amplify(dst, x []T, gains kernels.Reals[T], _ int, _ kernels.Reals[T]) {
 	if kernels.IsNarrow[T]() {
-		amplifyListed(kernels.View[float32](dst), kernels.View[float32](x), gains.Float32s(), l.order, l.ends[first:], kernels.IsComplex[T]())
+		amplifyListed(kernels.View[float32](dst), kernels.View[float32](x), gains.Float32s(), l.groupOf)
 	} else {
-		amplifyListed(kernels.View[float64](dst), kernels.View[float64](x), gains.Float64s(), l.order, l.ends[first:], kernels.IsComplex[T]())
+		amplifyListed(kernels.View[float64](dst), kernels.View[float64](x), gains.Float64s(), l.groupOf)
 	}
 }
 
-func sumListed[F float](dst, x []F, order, ends []int, paired bool) {
-	for g := range dst {
-		var sum float64
-		switch list := order[ends[g]:ends[g+1]]; {
-		case len(list) > longGroup:
-			sum = math.Inf(1)
-		case paired:
-			for _, i := range list {
-				re, im := float64(x[2*i]), float64(x[2*i+1])
-				sum += re*re + im*im
+// sumListed takes x as complex if it has two numbers for each element. It walks
+// several parts of x at once, so that a run of one group is not a chain of
+// additions that each wait for the last.
+func sumListed[F float](sums []float64, x []F, groupOf []int) {
+	clear(sums)
+	n := len(groupOf)
+	square := func(i int) float64 { return float64(x[i]) * float64(x[i]) }
+	if len(x) > n {
+		for i, j := 0, n/2; j < n; i, j = i+1, j+1 {
+			if i < n/2 {
+				sums[groupOf[i]] += square(2*i) + square(2*i+1)
 			}
-		default:
-			for _, i := range list {
-				sum += float64(x[i]) * float64(x[i])
-			}
+			sums[groupOf[j]] += square(2*j) + square(2*j+1)
 		}
-		dst[g] = F(sum)
+		return
+	}
+	x = x[:n]
+	quarter := n / 4
+	for i := range quarter {
+		sums[groupOf[i]] += square(i)
+		sums[groupOf[i+quarter]] += square(i + quarter)
+		sums[groupOf[i+2*quarter]] += square(i + 2*quarter)
+		sums[groupOf[i+3*quarter]] += square(i + 3*quarter)
+	}
+	for i := 4 * quarter; i < n; i++ {
+		sums[groupOf[i]] += square(i)
 	}
 }
 
-func amplifyListed[F float](dst, x, gains []F, order, ends []int, paired bool) {
-	dst = dst[:len(x)]
-	for g, gain := range gains {
-		list := order[ends[g]:ends[g+1]]
-		if paired {
-			for _, i := range list {
-				dst[2*i], dst[2*i+1] = gain*x[2*i]+0, gain*x[2*i+1]+0
-			}
-			continue
+func amplifyListed[F float](dst, x, gains []F, groupOf []int) {
+	if len(x) > len(groupOf) {
+		for i, g := range groupOf {
+			dst[2*i], dst[2*i+1] = gains[g]*x[2*i]+0, gains[g]*x[2*i+1]+0
 		}
-		for _, i := range list {
-			dst[i] = gain*x[i] + 0
-		}
+		return
+	}
+	dst, x = dst[:len(groupOf)], x[:len(groupOf)]
+	for i, g := range groupOf {
+		dst[i] = gains[g]*x[i] + 0
 	}
 }

@@ -16,11 +16,6 @@ import (
 // shortPoint is the length up to which a batch of points is taken as blocks.
 const shortPoint = 128
 
-// asBlocks reports whether a batch of points in X is best taken as blocks.
-func asBlocks[T kernels.Scalar](X space.Space[T]) bool {
-	return X.IsDiagonal() && X.Weights() == nil && X.Len() > 0 && X.Len() <= shortPoint
-}
-
 // stepsOf returns the steps of a batch as radii.
 func stepsOf(steps []float64, scale float64) radii {
 	if len(steps) == 1 {
@@ -31,19 +26,20 @@ func stepsOf(steps []float64, scale float64) radii {
 
 // Norm returns the rule of c·‖x‖.
 func Norm[T kernels.Scalar](c float64, X space.Space[T]) registry.Rule[T] {
+	n, m := X.Len(), metricOf(X)
 	rule := registry.Rule[T]{
 		Convex: true, Cost: 0.2,
-		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, X) },
-		Value:     func(x []T) float64 { return lengthOf(x, X).times(c) },
+		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, m) },
+		Value:     func(x []T) float64 { return lengthOf(x, m).times(c) },
 		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, X), nil },
 	}
-	if X.IsDiagonal() && X.Weights() == nil {
+	if m == nil {
 		rule.Role = registry.GroupNorm
 	}
-	if asBlocks(X) {
-		var l layout[T] = newBlocks[T](X.Len())
+	if m == nil && n > 0 && n <= shortPoint {
+		var l layout[T] = newBlocks[T](n)
 		rule.Batch = func(dst, x []T, steps []float64, scale float64) {
-			(&partition[T]{layout: l, count: len(x) / X.Len()}).shrink(dst, x, stepsOf(steps, scale*c))
+			(&partition[T]{layout: l, count: len(x) / n}).shrink(dst, x, stepsOf(steps, scale*c))
 		}
 	}
 	return rule
@@ -51,18 +47,19 @@ func Norm[T kernels.Scalar](c float64, X space.Space[T]) registry.Rule[T] {
 
 // Ball returns the rule of the indicator of ‖x‖ ≤ radius.
 func Ball[T kernels.Scalar](radius float64, X space.Space[T]) registry.Rule[T] {
-	slack := slackOf[T](depthOf[T](min(X.Len(), shortPoint)))
+	n, m := X.Len(), metricOf(X)
+	slack := slackOf[T](depthOf[T](min(n, shortPoint)))
 	rule := registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3,
-		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, X) },
-		Value:     func(x []T) float64 { return entry.Indicate(lengthOf(x, X).within(radius, slack)) },
+		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, m) },
+		Value:     func(x []T) float64 { return entry.Indicate(lengthOf(x, m).within(radius, slack)) },
 		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, X), nil },
 	}
-	if asBlocks(X) {
-		var l layout[T] = newBlocks[T](X.Len())
+	if m == nil && n > 0 && n <= shortPoint {
+		var l layout[T] = newBlocks[T](n)
 		rule.Batch = func(dst, x []T, _ []float64, _ float64) {
 			// No slack, since Value rounds the norm differently.
-			(&partition[T]{l, len(x) / X.Len(), 1}).clip(dst, x, radii{scale: radius})
+			(&partition[T]{l, len(x) / n, 1}).clip(dst, x, radii{scale: radius})
 		}
 	}
 	return rule
@@ -197,8 +194,8 @@ func (w *Weighted[T]) batch(weights []float64, apply func(p partition[T], dst, x
 		return nil
 	}
 	return func(dst, x []T, steps []float64, scale float64) {
-		all := w.partition
-		all.count = len(x) / b.size
+		// No slack, since the Value of one point may round its norms differently.
+		all := partition[T]{w.layout, len(x) / b.size, 1}
 		if weights == nil && len(steps) == 1 {
 			apply(all, dst, x, stepsOf(steps, scale))
 			return

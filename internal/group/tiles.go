@@ -1,13 +1,13 @@
 package group
 
 import (
+	"math"
 	"slices"
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
-	"github.com/proxkernel/prox/space"
 )
 
 // partition is count groups that cover a point. Its methods take the sums of
@@ -19,6 +19,9 @@ type partition[T kernels.Scalar] struct {
 	// slack is the factor by which rounding may seem to take a group out of its ball.
 	slack float64
 }
+
+// fewGroups is how many groups are quicker taken one by one.
+const fewGroups = 4
 
 func newPartition[T kernels.Scalar](l layout[T], count int) partition[T] {
 	return partition[T]{l, count, slackOf[T](l.depth())}
@@ -70,6 +73,13 @@ func (p *partition[T]) eachTile(x []T, r radii, visit func(t tile[T]) bool) {
 // scale multiplies each group by the gain that a kernel finds for it. Where that
 // is unsure, redo gets the group's elements and its radius.
 func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure float64), redo func(z []T, radius float64)) {
+	if p.count <= fewGroups {
+		copy(dst, x)
+		for g := range p.count {
+			update(dst, p.members(g), r.at(g), redo)
+		}
+		return
+	}
 	p.eachTile(x, r, func(t tile[T]) bool {
 		if gains(t) == 0 {
 			p.amplify(dst, x, t.gains, t.first, t.spare)
@@ -84,17 +94,21 @@ func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure 
 		p.amplify(dst, x, t.gains, t.first, t.spare)
 		for k := range marks.Len() {
 			if marks.At(k) < 0 {
-				m := p.members(t.first + k)
-				z, loan := gather(dst, m)
-				redo(z, r.at(t.first+k))
-				for i := 0; loan != nil && i < len(z); i++ {
-					dst[m.at(i)] = z[i]
-				}
-				loan.Return()
+				update(dst, p.members(t.first+k), r.at(t.first+k), redo)
 			}
 		}
 		return true
 	})
+}
+
+// update applies change to the members of x.
+func update[T kernels.Scalar](x []T, m members, radius float64, change func(z []T, radius float64)) {
+	z, loan := gather(x, m)
+	defer loan.Return()
+	change(z, radius)
+	for k := 0; loan != nil && k < len(z); k++ {
+		x[m.at(k)] = z[k]
+	}
 }
 
 // gather returns the members of x side by side. They are a copy if there is a loan.
@@ -112,34 +126,40 @@ func gather[T kernels.Scalar](x []T, m members) ([]T, *scratch.Loan) {
 func (p *partition[T]) lengthOf(x []T, g int) length {
 	z, loan := gather(x, p.members(g))
 	defer loan.Return()
-	return lengthOf(z, space.Euclidean[T](len(z)))
+	return lengthOf(z, nil)
 }
 
 // shrink shortens each group by its radius.
 func (p *partition[T]) shrink(dst, x []T, r radii) {
 	p.scale(dst, x, r,
 		func(t tile[T]) float64 { return kernels.ShrinkGains(t.gains, t.squares, t.radii) },
-		func(z []T, radius float64) { shrink(z, z, radius, space.Euclidean[T](len(z))) })
+		func(z []T, radius float64) { shrink(z, z, radius, nil) })
 }
 
 // clip shortens each group to its radius.
 func (p *partition[T]) clip(dst, x []T, r radii) {
 	p.scale(dst, x, r,
 		func(t tile[T]) float64 { return kernels.ClipGains(t.gains, t.squares, t.radii, p.slack) },
-		func(z []T, radius float64) { clip(z, z, radius, p.slack, space.Euclidean[T](len(z))) })
+		func(z []T, radius float64) { clip(z, z, radius, p.slack, nil) })
 }
 
 // contains reports whether clip would leave every group as it is.
 func (p *partition[T]) contains(x []T, r radii) bool {
 	inside := true
+	holds := func(g int) bool { return p.lengthOf(x, g).within(r.at(g), p.slack) }
+	if p.count <= fewGroups {
+		for g := 0; g < p.count && inside; g++ {
+			inside = holds(g)
+		}
+		return inside
+	}
 	p.eachTile(x, r, func(t tile[T]) bool {
 		kernels.ClipGains(t.gains, t.squares, t.radii, p.slack)
 		if kernels.CountOutside(t.gains, 1, 1) == 0 {
 			return true
 		}
 		for k := 0; k < t.gains.Len() && inside; k++ {
-			g, gain := t.first+k, t.gains.At(k)
-			inside = gain == 1 || gain < 0 && p.lengthOf(x, g).within(r.at(g), p.slack)
+			inside = t.gains.At(k) == 1 || t.gains.At(k) < 0 && holds(t.first+k)
 		}
 		return inside
 	})
@@ -152,35 +172,37 @@ func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
 	if len(weights) > 0 {
 		most = max(slices.Max(weights), 0x1p-1000)
 	}
-	// With weights of at most 1, underflows cannot matter to a tile's sum above this.
-	trusted := 0x1p-420
+	// With weights of at most 1, underflows cannot matter to a sum above this.
+	trusted := 0x1p-440 * float64(p.count)
 	if kernels.IsNarrow[T]() {
-		trusted = 0x1p-26
+		trusted = 0x1p-40 * float64(p.count)
 	}
-	return func(x []T) (sum float64) {
-		p.eachTile(x, radii{weights, 1 / most}, func(t tile[T]) bool {
-			if part := kernels.SumRoots(t.squares, t.radii); part >= trusted && part <= 0x1p1000 {
-				sum += most * part
-			} else if part != 0 || !p.isZero(x, t) {
-				for g := t.first; g < t.first+t.squares.Len(); g++ {
-					sum += p.lengthOf(x, g).times(radii{weights, 1}.at(g))
+	term := func(x []T, g int) float64 { return p.lengthOf(x, g).times(radii{weights, 1}.at(g)) }
+	return func(x []T) float64 {
+		var plain, careful float64
+		if p.count > fewGroups {
+			p.eachTile(x, radii{weights, 1 / most}, func(t tile[T]) bool {
+				part := kernels.SumRoots(t.squares, t.radii)
+				if !(part <= math.MaxFloat64) {
+					for k := range t.squares.Len() {
+						if !(t.squares.At(k) <= math.MaxFloat64) {
+							careful += term(x, t.first+k)
+							t.squares.Set(k, 0)
+						}
+					}
+					part = kernels.SumRoots(t.squares, t.radii)
 				}
-			}
-			return true
-		})
-		return sum
-	}
-}
-
-// isZero reports whether a tile is all zeros, which its squares cannot tell.
-func (p *partition[T]) isZero(x []T, t tile[T]) bool {
-	for g := t.first; g < t.first+t.squares.Len(); g++ {
-		m := p.members(g)
-		for k := range m.count {
-			if x[m.at(k)] != 0 {
-				return false
+				plain += part
+				return true
+			})
+			if plain+careful/most >= trusted || vec.Largest(x) == 0 {
+				return most*plain + careful
 			}
 		}
+		careful = 0
+		for g := range p.count {
+			careful += term(x, g)
+		}
+		return careful
 	}
-	return true
 }

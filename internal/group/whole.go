@@ -19,8 +19,54 @@ type length struct {
 	exponent int
 }
 
-func lengthOf[T kernels.Scalar](x []T, X space.Space[T]) length {
-	norm := X.Norm(x)
+// shortRun is the most real numbers for which a loop beats a kernel call.
+const shortRun = 12
+
+// Length returns the Euclidean norm of x.
+func Length[T kernels.Scalar](x []T) float64 {
+	if parts := kernels.Parts(x); parts.Len() <= shortRun {
+		square := sumSquares(parts.Float32s()) + sumSquares(parts.Float64s())
+		if square >= 0x1p-900 && square <= math.MaxFloat64 {
+			return math.Sqrt(square)
+		}
+	}
+	return vec.Norm(x, nil)
+}
+
+func sumSquares[F float](x []F) (sum float64) {
+	for _, v := range x {
+		sum += float64(v) * float64(v)
+	}
+	return sum
+}
+
+// multiply adds 0 to its products as the kernels do, which makes −0 into +0.
+func multiply[F float](dst, x []F, gain F) {
+	dst = dst[:len(x)]
+	for i, v := range x {
+		dst[i] = gain*v + 0
+	}
+}
+
+// metric is the norm of a space, or nil for the Euclidean norm of any length.
+type metric[T kernels.Scalar] func(x []T) float64
+
+func metricOf[T kernels.Scalar](in space.Space[T]) metric[T] {
+	if in.IsDiagonal() && in.Weights() == nil {
+		return nil
+	}
+	return in.Norm
+}
+
+func (m metric[T]) norm(x []T) float64 {
+	if m == nil {
+		return Length(x)
+	}
+	return m(x)
+}
+
+func lengthOf[T kernels.Scalar](x []T, m metric[T]) length {
+	norm := m.norm(x)
 	if norm >= 0x1p-900 && norm <= math.MaxFloat64 || norm != norm {
 		return length{size: norm}
 	}
@@ -32,7 +78,7 @@ func lengthOf[T kernels.Scalar](x []T, X space.Space[T]) length {
 	defer loan.Return()
 	_, exponent := math.Frexp(largest)
 	Dilate(scaled, x, 1, -exponent)
-	return length{X.Norm(scaled), exponent}
+	return length{m.norm(scaled), exponent}
 }
 
 // rescale returns v in the units of l.size.
@@ -57,13 +103,18 @@ func (l length) within(radius, slack float64) bool { return l.size/slack <= l.re
 // Dilate sets dst to gain·2^exponent·x, even if that factor is out of T's range.
 func Dilate[T kernels.Scalar](dst, x []T, gain float64, exponent int) {
 	to, from := kernels.Parts(dst), kernels.Parts(x)
-	if exponent == 0 && (gain == 0 || vec.Fits[T](gain)) {
+	switch {
+	case exponent != 0 || gain != 0 && !vec.Fits[T](gain):
+		for i := range from.Len() {
+			part, own := math.Frexp(from.At(i))
+			to.Set(i, math.Ldexp(part*gain, own+exponent))
+		}
+	case from.Len() > shortRun:
 		kernels.Dilate(to, from, gain)
-		return
-	}
-	for i := range from.Len() {
-		part, own := math.Frexp(from.At(i))
-		to.Set(i, math.Ldexp(part*gain, own+exponent))
+	case kernels.IsNarrow[T]():
+		multiply(to.Float32s(), from.Float32s(), float32(gain))
+	default:
+		multiply(to.Float64s(), from.Float64s(), gain)
 	}
 }
 
@@ -81,12 +132,12 @@ func resize[T kernels.Scalar](dst, x []T, to float64, from length) {
 }
 
 // shrink sets dst to x·max(1 − t/‖x‖, 0).
-func shrink[T kernels.Scalar](dst, x []T, t float64, X space.Space[T]) {
+func shrink[T kernels.Scalar](dst, x []T, t float64, m metric[T]) {
 	if t == 0 {
 		copy(dst, x)
 		return
 	}
-	l := lengthOf(x, X)
+	l := lengthOf(x, m)
 	switch t = l.rescale(t); {
 	case l.size <= t:
 		clear(dst)
@@ -99,8 +150,8 @@ func shrink[T kernels.Scalar](dst, x []T, t float64, X space.Space[T]) {
 
 // clip leaves x as it is if ‖x‖ ≤ slack·radius, and otherwise scales it to a
 // computed norm of at most radius.
-func clip[T kernels.Scalar](dst, x []T, radius, slack float64, X space.Space[T]) {
-	l := lengthOf(x, X)
+func clip[T kernels.Scalar](dst, x []T, radius, slack float64, m metric[T]) {
+	l := lengthOf(x, m)
 	if l.within(radius, slack) {
 		copy(dst, x)
 		return
@@ -108,7 +159,7 @@ func clip[T kernels.Scalar](dst, x []T, radius, slack float64, X space.Space[T])
 	resize(dst, x, radius, l)
 	// The margin doubles, and at 1 leaves the origin.
 	for margin := vec.Epsilon[T](); margin <= 1; margin *= 2 {
-		if l = lengthOf(dst, X); !(l.size > l.rescale(radius)) {
+		if l = lengthOf(dst, m); !(l.size > l.rescale(radius)) {
 			return
 		}
 		Dilate(dst, dst, 1-margin, 0)

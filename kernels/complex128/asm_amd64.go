@@ -142,6 +142,12 @@ func huberWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n 
 func huberWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
+func sumElasticNetAVX512(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func sumElasticNetAVX2(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

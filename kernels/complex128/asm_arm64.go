@@ -73,6 +73,9 @@ func huberNEON(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tA
 func huberWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
+func sumElasticNetNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

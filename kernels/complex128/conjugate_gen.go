@@ -180,94 +180,106 @@ func elasticNetDualGo(dst []complex128, x []complex128, radii []float64, softnes
 			v45 := math.Float64frombits(uint64(0x0)) < v44
 			v46 := support.Choose(v45, math.Float64bits(v44), uint64(0x0))
 			v47 := float64(softness[0])
-			v48 := math.Float64frombits(v46) / v47
-			v49 := float64(u1 * v3)
-			v50 := math.Float64frombits(uint64(0x0)) < v49
-			v51 := support.Choose(v50, math.Float64bits(v49), uint64(0x0))
-			v52 := math.Float64frombits(uint64(0x0)) < v48
-			v53 := support.Choose(v52, math.Float64bits(v48), uint64(0x0))
-			v54 := float64(softness[1])
-			v55 := math.Float64frombits(v51) / v54
-			v56 := float64(1.0) + math.Float64frombits(v53)
-			v57 := float64(u1 * v12)
-			v58 := float64(1.0) / v56
-			v59 := math.Float64frombits(uint64(0x0)) < v57
-			v60 := support.Choose(v59, math.Float64bits(v57), uint64(0x0))
-			v61 := math.Float64frombits(uint64(0x0)) < v55
-			v62 := support.Choose(v61, math.Float64bits(v55), uint64(0x0))
-			v63 := float64(math.Sqrt(float64(math.Float64frombits(v10))))
-			v64 := float64(1.0) / v63
-			v65 := float64(softness[2])
-			v66 := math.Float64frombits(v60) / v65
-			v67 := float64(1.0) + math.Float64frombits(v62)
-			v68 := float64(radii[0])
-			v69 := float64(u1 * v22)
-			v70 := float64(1.0) / v67
-			v71 := math.Float64bits(v68) & uint64(0x7fffffffffffffff)
-			v72 := float64(math.Float64frombits(v71) * v64)
-			v73 := float64(1.0) - v72
-			v74 := float64(v73 * v58)
-			v75 := v72 + v74
-			v76 := math.Float64frombits(uint64(0x0)) < v69
-			v77 := support.Choose(v76, math.Float64bits(v69), uint64(0x0))
-			v78 := math.Float64frombits(uint64(0x0)) < v66
-			v79 := support.Choose(v78, math.Float64bits(v66), uint64(0x0))
-			v80 := float64(math.Sqrt(float64(math.Float64frombits(v19))))
-			v81 := float64(1.0) / v80
+			v48 := float64(u1 * v3)
+			v49 := float64(1.0) < v47
+			v50 := support.Choose(v49, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v51 := float64(math.Float64frombits(v46) * math.Float64frombits(v50))
+			v52 := float64(v47 * math.Float64frombits(v50))
+			v53 := math.Float64frombits(uint64(0x0)) < v48
+			v54 := support.Choose(v53, math.Float64bits(v48), uint64(0x0))
+			v55 := float64(softness[1])
+			v56 := float64(u1 * v12)
+			v57 := float64(1.0) < v55
+			v58 := support.Choose(v57, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v59 := float64(math.Float64frombits(v54) * math.Float64frombits(v58))
+			v60 := float64(v55 * math.Float64frombits(v58))
+			v61 := v52 + v51
+			v62 := v52 / v61
+			v63 := math.Float64frombits(uint64(0x0)) < v56
+			v64 := support.Choose(v63, math.Float64bits(v56), uint64(0x0))
+			v65 := v62 < float64(1.0)
+			v66 := support.Choose(v65, math.Float64bits(v62), uint64(0x3ff0000000000000))
+			v67 := float64(softness[2])
+			v68 := float64(u1 * v22)
+			v69 := float64(1.0) < v67
+			v70 := support.Choose(v69, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v71 := float64(math.Float64frombits(v64) * math.Float64frombits(v70))
+			v72 := float64(v67 * math.Float64frombits(v70))
+			v73 := v60 + v59
+			v74 := v60 / v73
+			v75 := float64(math.Sqrt(float64(math.Float64frombits(v10))))
+			v76 := math.Float64frombits(uint64(0x0)) < v68
+			v77 := support.Choose(v76, math.Float64bits(v68), uint64(0x0))
+			v78 := float64(1.0) / v75
+			v79 := v74 < float64(1.0)
+			v80 := support.Choose(v79, math.Float64bits(v74), uint64(0x3ff0000000000000))
+			v81 := float64(radii[0])
 			v82 := float64(softness[3])
-			v83 := math.Float64frombits(v77) / v82
-			v84 := float64(1.0) + math.Float64frombits(v79)
-			v85 := float64(radii[1])
-			v86 := float64(1.0) / v84
-			v87 := math.Float64bits(v85) & uint64(0x7fffffffffffffff)
-			v88 := float64(math.Float64frombits(v87) * v81)
-			v89 := float64(1.0) - v88
-			v90 := float64(v89 * v70)
-			v91 := v88 + v90
-			v92 := math.Float64frombits(uint64(0x0)) < v83
-			v93 := support.Choose(v92, math.Float64bits(v83), uint64(0x0))
-			v94 := float64(math.Sqrt(float64(math.Float64frombits(v30))))
-			v95 := float64(v68 * math.Float64frombits(v71))
-			v96 := v9 <= v95
-			v97 := support.Choose(v96, uint64(0x3ff0000000000000), math.Float64bits(v75))
-			v98 := float64(v2*math.Float64frombits(v97)) + math.Float64frombits(uint64(0x0))
-			v99 := float64(v4*math.Float64frombits(v97)) + math.Float64frombits(uint64(0x0))
-			v100 := float64(1.0) / v94
-			v101 := float64(1.0) + math.Float64frombits(v93)
-			v102 := float64(radii[2])
-			v103 := float64(1.0) / v101
-			v104 := math.Float64bits(v102) & uint64(0x7fffffffffffffff)
-			v105 := float64(math.Float64frombits(v104) * v100)
-			v106 := float64(1.0) - v105
-			v107 := float64(v106 * v86)
-			v108 := v105 + v107
-			v109 := float64(math.Sqrt(float64(math.Float64frombits(v39))))
-			v110 := float64(v85 * math.Float64frombits(v87))
-			v111 := v18 <= v110
-			v112 := support.Choose(v111, uint64(0x3ff0000000000000), math.Float64bits(v91))
-			v113 := float64(v11*math.Float64frombits(v112)) + math.Float64frombits(uint64(0x0))
-			v114 := float64(v13*math.Float64frombits(v112)) + math.Float64frombits(uint64(0x0))
-			v115 := float64(1.0) / v109
-			dst[0] = complex(v98, v99)
-			v116 := float64(radii[3])
-			v117 := math.Float64bits(v116) & uint64(0x7fffffffffffffff)
-			v118 := float64(math.Float64frombits(v117) * v115)
-			v119 := float64(1.0) - v118
-			v120 := float64(v119 * v103)
-			v121 := v118 + v120
-			v122 := float64(v102 * math.Float64frombits(v104))
-			v123 := v29 <= v122
-			v124 := support.Choose(v123, uint64(0x3ff0000000000000), math.Float64bits(v108))
-			v125 := float64(v21*math.Float64frombits(v124)) + math.Float64frombits(uint64(0x0))
-			v126 := float64(v23*math.Float64frombits(v124)) + math.Float64frombits(uint64(0x0))
-			dst[1] = complex(v113, v114)
-			v127 := float64(v116 * math.Float64frombits(v117))
-			v128 := v38 <= v127
-			v129 := support.Choose(v128, uint64(0x3ff0000000000000), math.Float64bits(v121))
-			v130 := float64(v32*math.Float64frombits(v129)) + math.Float64frombits(uint64(0x0))
-			v131 := float64(v33*math.Float64frombits(v129)) + math.Float64frombits(uint64(0x0))
-			dst[2] = complex(v125, v126)
-			dst[3] = complex(v130, v131)
+			v83 := math.Float64bits(v81) & uint64(0x7fffffffffffffff)
+			v84 := float64(math.Float64frombits(v83) * v78)
+			v85 := float64(1.0) - v84
+			v86 := float64(v85 * math.Float64frombits(v66))
+			v87 := v84 + v86
+			v88 := float64(1.0) < v82
+			v89 := support.Choose(v88, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v90 := float64(math.Float64frombits(v77) * math.Float64frombits(v89))
+			v91 := float64(v82 * math.Float64frombits(v89))
+			v92 := v72 + v71
+			v93 := v72 / v92
+			v94 := float64(math.Sqrt(float64(math.Float64frombits(v19))))
+			v95 := float64(1.0) / v94
+			v96 := v93 < float64(1.0)
+			v97 := support.Choose(v96, math.Float64bits(v93), uint64(0x3ff0000000000000))
+			v98 := float64(radii[1])
+			v99 := math.Float64bits(v98) & uint64(0x7fffffffffffffff)
+			v100 := float64(math.Float64frombits(v99) * v95)
+			v101 := float64(1.0) - v100
+			v102 := float64(v101 * math.Float64frombits(v80))
+			v103 := v100 + v102
+			v104 := v91 + v90
+			v105 := v91 / v104
+			v106 := float64(math.Sqrt(float64(math.Float64frombits(v30))))
+			v107 := float64(v81 * math.Float64frombits(v83))
+			v108 := v9 <= v107
+			v109 := support.Choose(v108, uint64(0x3ff0000000000000), math.Float64bits(v87))
+			v110 := float64(v2*math.Float64frombits(v109)) + math.Float64frombits(uint64(0x0))
+			v111 := float64(v4*math.Float64frombits(v109)) + math.Float64frombits(uint64(0x0))
+			v112 := float64(1.0) / v106
+			v113 := v105 < float64(1.0)
+			v114 := support.Choose(v113, math.Float64bits(v105), uint64(0x3ff0000000000000))
+			v115 := float64(radii[2])
+			v116 := math.Float64bits(v115) & uint64(0x7fffffffffffffff)
+			v117 := float64(math.Float64frombits(v116) * v112)
+			v118 := float64(1.0) - v117
+			v119 := float64(v118 * math.Float64frombits(v97))
+			v120 := v117 + v119
+			v121 := float64(math.Sqrt(float64(math.Float64frombits(v39))))
+			v122 := float64(v98 * math.Float64frombits(v99))
+			v123 := v18 <= v122
+			v124 := support.Choose(v123, uint64(0x3ff0000000000000), math.Float64bits(v103))
+			v125 := float64(v11*math.Float64frombits(v124)) + math.Float64frombits(uint64(0x0))
+			v126 := float64(v13*math.Float64frombits(v124)) + math.Float64frombits(uint64(0x0))
+			v127 := float64(1.0) / v121
+			dst[0] = complex(v110, v111)
+			v128 := float64(radii[3])
+			v129 := math.Float64bits(v128) & uint64(0x7fffffffffffffff)
+			v130 := float64(math.Float64frombits(v129) * v127)
+			v131 := float64(1.0) - v130
+			v132 := float64(v131 * math.Float64frombits(v114))
+			v133 := v130 + v132
+			v134 := float64(v115 * math.Float64frombits(v116))
+			v135 := v29 <= v134
+			v136 := support.Choose(v135, uint64(0x3ff0000000000000), math.Float64bits(v120))
+			v137 := float64(v21*math.Float64frombits(v136)) + math.Float64frombits(uint64(0x0))
+			v138 := float64(v23*math.Float64frombits(v136)) + math.Float64frombits(uint64(0x0))
+			dst[1] = complex(v125, v126)
+			v139 := float64(v128 * math.Float64frombits(v129))
+			v140 := v38 <= v139
+			v141 := support.Choose(v140, uint64(0x3ff0000000000000), math.Float64bits(v133))
+			v142 := float64(v32*math.Float64frombits(v141)) + math.Float64frombits(uint64(0x0))
+			v143 := float64(v33*math.Float64frombits(v141)) + math.Float64frombits(uint64(0x0))
+			dst[2] = complex(v137, v138)
+			dst[3] = complex(v142, v143)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
@@ -337,28 +349,31 @@ func elasticNetDualGo(dst []complex128, x []complex128, radii []float64, softnes
 			v64 := math.Float64frombits(uint64(0x0)) < v63
 			v65 := support.Choose(v64, math.Float64bits(v63), uint64(0x0))
 			v66 := float64(softness[i])
-			v67 := math.Float64frombits(v65) / v66
-			v68 := math.Float64frombits(uint64(0x0)) < v67
-			v69 := support.Choose(v68, math.Float64bits(v67), uint64(0x0))
-			v70 := float64(1.0) + math.Float64frombits(v69)
-			v71 := float64(1.0) / v70
-			v72 := float64(v61 * v71)
-			v73 := v60 + v72
-			v74 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v75 := float64(v38 * math.Float64frombits(v74))
-			v76 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v75))
-			v77 := float64(v54 * math.Float64frombits(v53))
-			v78 := support.Choose(v46, math.Float64bits(v54), math.Float64bits(v77))
-			v79 := v78 & uint64(0x7fffffffffffffff)
-			v80 := float64(math.Float64frombits(v78) * math.Float64frombits(v79))
-			v81 := math.Float64frombits(v76) <= v80
-			v82 := support.Choose(v81, uint64(0x3ff0000000000000), math.Float64bits(v73))
-			v83 := float64(v2*math.Float64frombits(v82)) + math.Float64frombits(uint64(0x0))
-			v84 := math.Float64frombits(uint64(0x0)) <= v62
-			v85 := support.Choose(v84, math.Float64bits(v83), uint64(0x7ff8000000000000))
-			v86 := float64(v0*math.Float64frombits(v82)) + math.Float64frombits(uint64(0x0))
-			v87 := support.Choose(v84, math.Float64bits(v86), uint64(0x7ff8000000000000))
-			dst[i] = complex(math.Float64frombits(v85), math.Float64frombits(v87))
+			v67 := float64(1.0) < v66
+			v68 := support.Choose(v67, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v69 := float64(math.Float64frombits(v65) * math.Float64frombits(v68))
+			v70 := float64(v66 * math.Float64frombits(v68))
+			v71 := v70 + v69
+			v72 := v70 / v71
+			v73 := v72 < float64(1.0)
+			v74 := support.Choose(v73, math.Float64bits(v72), uint64(0x3ff0000000000000))
+			v75 := float64(v61 * math.Float64frombits(v74))
+			v76 := v60 + v75
+			v77 := support.Choose(v25, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
+			v78 := float64(v38 * math.Float64frombits(v77))
+			v79 := support.Choose(v46, math.Float64bits(v42), math.Float64bits(v78))
+			v80 := float64(v54 * math.Float64frombits(v53))
+			v81 := support.Choose(v46, math.Float64bits(v54), math.Float64bits(v80))
+			v82 := v81 & uint64(0x7fffffffffffffff)
+			v83 := float64(math.Float64frombits(v81) * math.Float64frombits(v82))
+			v84 := math.Float64frombits(v79) <= v83
+			v85 := support.Choose(v84, uint64(0x3ff0000000000000), math.Float64bits(v76))
+			v86 := float64(v2*math.Float64frombits(v85)) + math.Float64frombits(uint64(0x0))
+			v87 := math.Float64frombits(uint64(0x0)) <= v62
+			v88 := support.Choose(v87, math.Float64bits(v86), uint64(0x7ff8000000000000))
+			v89 := float64(v0*math.Float64frombits(v85)) + math.Float64frombits(uint64(0x0))
+			v90 := support.Choose(v87, math.Float64bits(v89), uint64(0x7ff8000000000000))
+			dst[i] = complex(math.Float64frombits(v88), math.Float64frombits(v90))
 		}
 	}
 }
@@ -721,168 +736,180 @@ func huberDualGo(dst []complex128, x []complex128, radii []float64, softness []f
 				break usual
 			}
 			v7 := float64(softness[0])
-			v8 := math.Float64frombits(v5) / v7
-			v9 := float64(u0 * v3)
-			v10 := float64(w[2])
-			v11 := math.Float64frombits(uint64(0x0)) < v9
-			v12 := support.Choose(v11, math.Float64bits(v9), uint64(0x0))
-			v13 := math.Float64frombits(uint64(0x0)) < v8
-			v14 := support.Choose(v13, math.Float64bits(v8), uint64(0x0))
-			v15 := math.Float64frombits(uint64(0x0)) <= v10
-			if !v15 {
+			v8 := float64(u0 * v3)
+			v9 := float64(1.0) < v7
+			v10 := support.Choose(v9, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v11 := float64(math.Float64frombits(v5) * math.Float64frombits(v10))
+			v12 := float64(v7 * math.Float64frombits(v10))
+			v13 := float64(w[2])
+			v14 := math.Float64frombits(uint64(0x0)) < v8
+			v15 := support.Choose(v14, math.Float64bits(v8), uint64(0x0))
+			v16 := math.Float64frombits(uint64(0x0)) <= v13
+			if !v16 {
 				break usual
 			}
-			v16 := float64(softness[1])
-			v17 := math.Float64frombits(v12) / v16
-			v18 := float64(1.0) + math.Float64frombits(v14)
-			v19 := float64(u0 * v10)
-			v20 := float64(1.0) / v18
-			v21 := float64(w[3])
-			v22 := math.Float64frombits(uint64(0x0)) < v19
-			v23 := support.Choose(v22, math.Float64bits(v19), uint64(0x0))
-			v24 := math.Float64frombits(uint64(0x0)) < v17
-			v25 := support.Choose(v24, math.Float64bits(v17), uint64(0x0))
-			v26 := float64(real(x[0]))
-			v27 := math.Float64frombits(uint64(0x0)) <= v21
-			if !v27 {
+			v17 := float64(softness[1])
+			v18 := float64(u0 * v13)
+			v19 := float64(1.0) < v17
+			v20 := support.Choose(v19, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v21 := float64(math.Float64frombits(v15) * math.Float64frombits(v20))
+			v22 := float64(v17 * math.Float64frombits(v20))
+			v23 := v12 + v11
+			v24 := v12 / v23
+			v25 := float64(w[3])
+			v26 := math.Float64frombits(uint64(0x0)) < v18
+			v27 := support.Choose(v26, math.Float64bits(v18), uint64(0x0))
+			v28 := math.Float64frombits(uint64(0x0)) <= v25
+			if !v28 {
 				break usual
 			}
-			v28 := float64(v26 * v20)
-			v29 := float64(softness[2])
-			v30 := math.Float64frombits(v23) / v29
-			v31 := float64(1.0) + math.Float64frombits(v25)
-			v32 := float64(imag(x[0]))
-			v33 := float64(v32 * v20)
-			v34 := float64(u0 * v21)
-			v35 := float64(1.0) / v31
-			v36 := math.Float64frombits(uint64(0x0)) < v34
-			v37 := support.Choose(v36, math.Float64bits(v34), uint64(0x0))
-			v38 := math.Float64frombits(uint64(0x0)) < v30
-			v39 := support.Choose(v38, math.Float64bits(v30), uint64(0x0))
-			v40 := float64(real(x[1]))
-			v41 := math.Float64bits(v28) | math.Float64bits(v33)
-			v42 := float64(v40 * v35)
-			v43 := math.Float64frombits(v41) == math.Float64frombits(uint64(0x0))
-			v44 := float64(v33 * v33)
-			v45 := float64(v28*v28) + v44
-			v46 := support.Choose(v43, uint64(0x3ff0000000000000), math.Float64bits(v45))
+			v29 := v24 < float64(1.0)
+			v30 := support.Choose(v29, math.Float64bits(v24), uint64(0x3ff0000000000000))
+			v31 := float64(softness[2])
+			v32 := float64(u0 * v25)
+			v33 := float64(1.0) < v31
+			v34 := support.Choose(v33, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v35 := float64(math.Float64frombits(v27) * math.Float64frombits(v34))
+			v36 := float64(v31 * math.Float64frombits(v34))
+			v37 := v22 + v21
+			v38 := v22 / v37
+			v39 := float64(real(x[0]))
+			v40 := math.Float64frombits(uint64(0x0)) < v32
+			v41 := support.Choose(v40, math.Float64bits(v32), uint64(0x0))
+			v42 := float64(v39 * math.Float64frombits(v30))
+			v43 := v38 < float64(1.0)
+			v44 := support.Choose(v43, math.Float64bits(v38), uint64(0x3ff0000000000000))
+			v45 := float64(imag(x[0]))
+			v46 := float64(v45 * math.Float64frombits(v30))
 			v47 := float64(softness[3])
-			v48 := math.Float64frombits(v37) / v47
-			v49 := float64(1.0) + math.Float64frombits(v39)
-			v50 := float64(imag(x[1]))
-			v51 := float64(v50 * v35)
-			v52 := float64(1.0) / v49
-			v53 := math.Float64frombits(uint64(0x0)) < v48
-			v54 := support.Choose(v53, math.Float64bits(v48), uint64(0x0))
-			v55 := float64(real(x[2]))
-			v56 := math.Float64bits(v42) | math.Float64bits(v51)
-			v57 := float64(v55 * v52)
-			v58 := math.Float64frombits(v56) == math.Float64frombits(uint64(0x0))
-			v59 := float64(v51 * v51)
-			v60 := float64(v42*v42) + v59
-			v61 := support.Choose(v58, uint64(0x3ff0000000000000), math.Float64bits(v60))
-			v62 := float64(7.888609052210118e-31) <= math.Float64frombits(v46)
-			if !v62 {
+			v48 := float64(1.0) < v47
+			v49 := support.Choose(v48, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v50 := float64(math.Float64frombits(v41) * math.Float64frombits(v49))
+			v51 := float64(v47 * math.Float64frombits(v49))
+			v52 := v36 + v35
+			v53 := v36 / v52
+			v54 := float64(real(x[1]))
+			v55 := math.Float64bits(v42) | math.Float64bits(v46)
+			v56 := float64(v54 * math.Float64frombits(v44))
+			v57 := math.Float64frombits(v55) == math.Float64frombits(uint64(0x0))
+			v58 := float64(v46 * v46)
+			v59 := float64(v42*v42) + v58
+			v60 := support.Choose(v57, uint64(0x3ff0000000000000), math.Float64bits(v59))
+			v61 := v53 < float64(1.0)
+			v62 := support.Choose(v61, math.Float64bits(v53), uint64(0x3ff0000000000000))
+			v63 := float64(imag(x[1]))
+			v64 := float64(v63 * math.Float64frombits(v44))
+			v65 := v51 + v50
+			v66 := v51 / v65
+			v67 := float64(real(x[2]))
+			v68 := math.Float64bits(v56) | math.Float64bits(v64)
+			v69 := float64(v67 * math.Float64frombits(v62))
+			v70 := math.Float64frombits(v68) == math.Float64frombits(uint64(0x0))
+			v71 := float64(v64 * v64)
+			v72 := float64(v56*v56) + v71
+			v73 := support.Choose(v70, uint64(0x3ff0000000000000), math.Float64bits(v72))
+			v74 := float64(7.888609052210118e-31) <= math.Float64frombits(v60)
+			if !v74 {
 				break usual
 			}
-			v63 := float64(1.0) + math.Float64frombits(v54)
-			v64 := float64(imag(x[2]))
-			v65 := float64(v64 * v52)
-			v66 := float64(1.0) / v63
-			v67 := math.Float64frombits(v46) <= float64(8.507059173023462e+37)
-			if !v67 {
+			v75 := v66 < float64(1.0)
+			v76 := support.Choose(v75, math.Float64bits(v66), uint64(0x3ff0000000000000))
+			v77 := float64(imag(x[2]))
+			v78 := float64(v77 * math.Float64frombits(v62))
+			v79 := math.Float64frombits(v60) <= float64(8.507059173023462e+37)
+			if !v79 {
 				break usual
 			}
-			v68 := float64(real(x[3]))
-			v69 := math.Float64bits(v57) | math.Float64bits(v65)
-			v70 := float64(v68 * v66)
-			v71 := math.Float64frombits(v69) == math.Float64frombits(uint64(0x0))
-			v72 := float64(v65 * v65)
-			v73 := float64(v57*v57) + v72
-			v74 := support.Choose(v71, uint64(0x3ff0000000000000), math.Float64bits(v73))
-			v75 := float64(7.888609052210118e-31) <= math.Float64frombits(v61)
-			if !v75 {
-				break usual
-			}
-			v76 := float64(imag(x[3]))
-			v77 := float64(v76 * v66)
-			v78 := math.Float64frombits(v61) <= float64(8.507059173023462e+37)
-			if !v78 {
-				break usual
-			}
-			v79 := math.Float64bits(v70) | math.Float64bits(v77)
-			v80 := math.Float64frombits(v79) == math.Float64frombits(uint64(0x0))
-			v81 := float64(v77 * v77)
-			v82 := float64(v70*v70) + v81
-			v83 := support.Choose(v80, uint64(0x3ff0000000000000), math.Float64bits(v82))
-			v84 := float64(7.888609052210118e-31) <= math.Float64frombits(v74)
-			if !v84 {
-				break usual
-			}
-			v85 := math.Float64frombits(v74) <= float64(8.507059173023462e+37)
-			if !v85 {
-				break usual
-			}
-			v86 := float64(7.888609052210118e-31) <= math.Float64frombits(v83)
-			if !v86 {
-				break usual
-			}
-			v87 := math.Float64frombits(v83) <= float64(8.507059173023462e+37)
+			v80 := float64(real(x[3]))
+			v81 := math.Float64bits(v69) | math.Float64bits(v78)
+			v82 := float64(v80 * math.Float64frombits(v76))
+			v83 := math.Float64frombits(v81) == math.Float64frombits(uint64(0x0))
+			v84 := float64(v78 * v78)
+			v85 := float64(v69*v69) + v84
+			v86 := support.Choose(v83, uint64(0x3ff0000000000000), math.Float64bits(v85))
+			v87 := float64(7.888609052210118e-31) <= math.Float64frombits(v73)
 			if !v87 {
 				break usual
 			}
-			v88 := float64(math.Sqrt(float64(math.Float64frombits(v46))))
-			v89 := float64(1.0) / v88
-			v90 := float64(v28 * v89)
-			v91 := float64(radii[0])
-			v92 := float64(math.Sqrt(float64(math.Float64frombits(v61))))
-			v93 := math.Float64bits(v91) & uint64(0x7fffffffffffffff)
-			v94 := float64(1.0) / v92
-			v95 := float64(v90 * math.Float64frombits(v93))
-			v96 := float64(v42 * v94)
-			v97 := float64(v91 * math.Float64frombits(v93))
-			v98 := v97 < v45
-			v99 := support.Choose(v98, math.Float64bits(v95), math.Float64bits(v28))
-			v100 := float64(v33 * v89)
-			v101 := float64(v100 * math.Float64frombits(v93))
-			v102 := float64(radii[1])
-			v103 := float64(math.Sqrt(float64(math.Float64frombits(v74))))
-			v104 := math.Float64bits(v102) & uint64(0x7fffffffffffffff)
-			v105 := float64(1.0) / v103
-			v106 := float64(v96 * math.Float64frombits(v104))
-			v107 := float64(v57 * v105)
-			v108 := float64(v102 * math.Float64frombits(v104))
-			v109 := v108 < v60
-			v110 := support.Choose(v109, math.Float64bits(v106), math.Float64bits(v42))
-			v111 := float64(v51 * v94)
-			v112 := float64(v111 * math.Float64frombits(v104))
-			v113 := float64(radii[2])
-			v114 := support.Choose(v98, math.Float64bits(v101), math.Float64bits(v33))
-			dst[0] = complex(math.Float64frombits(v99), math.Float64frombits(v114))
-			v115 := float64(math.Sqrt(float64(math.Float64frombits(v83))))
-			v116 := math.Float64bits(v113) & uint64(0x7fffffffffffffff)
+			v88 := float64(imag(x[3]))
+			v89 := float64(v88 * math.Float64frombits(v76))
+			v90 := math.Float64frombits(v73) <= float64(8.507059173023462e+37)
+			if !v90 {
+				break usual
+			}
+			v91 := math.Float64bits(v82) | math.Float64bits(v89)
+			v92 := math.Float64frombits(v91) == math.Float64frombits(uint64(0x0))
+			v93 := float64(v89 * v89)
+			v94 := float64(v82*v82) + v93
+			v95 := support.Choose(v92, uint64(0x3ff0000000000000), math.Float64bits(v94))
+			v96 := float64(7.888609052210118e-31) <= math.Float64frombits(v86)
+			if !v96 {
+				break usual
+			}
+			v97 := math.Float64frombits(v86) <= float64(8.507059173023462e+37)
+			if !v97 {
+				break usual
+			}
+			v98 := float64(7.888609052210118e-31) <= math.Float64frombits(v95)
+			if !v98 {
+				break usual
+			}
+			v99 := math.Float64frombits(v95) <= float64(8.507059173023462e+37)
+			if !v99 {
+				break usual
+			}
+			v100 := float64(math.Sqrt(float64(math.Float64frombits(v60))))
+			v101 := float64(1.0) / v100
+			v102 := float64(v42 * v101)
+			v103 := float64(radii[0])
+			v104 := float64(math.Sqrt(float64(math.Float64frombits(v73))))
+			v105 := math.Float64bits(v103) & uint64(0x7fffffffffffffff)
+			v106 := float64(1.0) / v104
+			v107 := float64(v102 * math.Float64frombits(v105))
+			v108 := float64(v56 * v106)
+			v109 := float64(v103 * math.Float64frombits(v105))
+			v110 := v109 < v59
+			v111 := support.Choose(v110, math.Float64bits(v107), math.Float64bits(v42))
+			v112 := float64(v46 * v101)
+			v113 := float64(v112 * math.Float64frombits(v105))
+			v114 := float64(radii[1])
+			v115 := float64(math.Sqrt(float64(math.Float64frombits(v86))))
+			v116 := math.Float64bits(v114) & uint64(0x7fffffffffffffff)
 			v117 := float64(1.0) / v115
-			v118 := float64(v107 * math.Float64frombits(v116))
-			v119 := float64(v70 * v117)
-			v120 := float64(v113 * math.Float64frombits(v116))
-			v121 := v120 < v73
-			v122 := support.Choose(v121, math.Float64bits(v118), math.Float64bits(v57))
-			v123 := float64(v65 * v105)
+			v118 := float64(v108 * math.Float64frombits(v116))
+			v119 := float64(v69 * v117)
+			v120 := float64(v114 * math.Float64frombits(v116))
+			v121 := v120 < v72
+			v122 := support.Choose(v121, math.Float64bits(v118), math.Float64bits(v56))
+			v123 := float64(v64 * v106)
 			v124 := float64(v123 * math.Float64frombits(v116))
-			v125 := float64(radii[3])
-			v126 := support.Choose(v109, math.Float64bits(v112), math.Float64bits(v51))
-			dst[1] = complex(math.Float64frombits(v110), math.Float64frombits(v126))
-			v127 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
-			v128 := float64(v119 * math.Float64frombits(v127))
-			v129 := float64(v125 * math.Float64frombits(v127))
-			v130 := v129 < v82
-			v131 := support.Choose(v130, math.Float64bits(v128), math.Float64bits(v70))
-			v132 := float64(v77 * v117)
-			v133 := float64(v132 * math.Float64frombits(v127))
-			v134 := support.Choose(v121, math.Float64bits(v124), math.Float64bits(v65))
-			dst[2] = complex(math.Float64frombits(v122), math.Float64frombits(v134))
-			v135 := support.Choose(v130, math.Float64bits(v133), math.Float64bits(v77))
-			dst[3] = complex(math.Float64frombits(v131), math.Float64frombits(v135))
+			v125 := float64(radii[2])
+			v126 := support.Choose(v110, math.Float64bits(v113), math.Float64bits(v46))
+			dst[0] = complex(math.Float64frombits(v111), math.Float64frombits(v126))
+			v127 := float64(math.Sqrt(float64(math.Float64frombits(v95))))
+			v128 := math.Float64bits(v125) & uint64(0x7fffffffffffffff)
+			v129 := float64(1.0) / v127
+			v130 := float64(v119 * math.Float64frombits(v128))
+			v131 := float64(v82 * v129)
+			v132 := float64(v125 * math.Float64frombits(v128))
+			v133 := v132 < v85
+			v134 := support.Choose(v133, math.Float64bits(v130), math.Float64bits(v69))
+			v135 := float64(v78 * v117)
+			v136 := float64(v135 * math.Float64frombits(v128))
+			v137 := float64(radii[3])
+			v138 := support.Choose(v121, math.Float64bits(v124), math.Float64bits(v64))
+			dst[1] = complex(math.Float64frombits(v122), math.Float64frombits(v138))
+			v139 := math.Float64bits(v137) & uint64(0x7fffffffffffffff)
+			v140 := float64(v131 * math.Float64frombits(v139))
+			v141 := float64(v137 * math.Float64frombits(v139))
+			v142 := v141 < v94
+			v143 := support.Choose(v142, math.Float64bits(v140), math.Float64bits(v82))
+			v144 := float64(v89 * v129)
+			v145 := float64(v144 * math.Float64frombits(v139))
+			v146 := support.Choose(v133, math.Float64bits(v136), math.Float64bits(v78))
+			dst[2] = complex(math.Float64frombits(v134), math.Float64frombits(v146))
+			v147 := support.Choose(v142, math.Float64bits(v145), math.Float64bits(v89))
+			dst[3] = complex(math.Float64frombits(v143), math.Float64frombits(v147))
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(w[i])
@@ -890,89 +917,92 @@ func huberDualGo(dst []complex128, x []complex128, radii []float64, softness []f
 			v2 := math.Float64frombits(uint64(0x0)) < v1
 			v3 := support.Choose(v2, math.Float64bits(v1), uint64(0x0))
 			v4 := float64(softness[i])
-			v5 := math.Float64frombits(v3) / v4
-			v6 := math.Float64frombits(uint64(0x0)) < v5
-			v7 := support.Choose(v6, math.Float64bits(v5), uint64(0x0))
-			v8 := float64(1.0) + math.Float64frombits(v7)
-			v9 := float64(1.0) / v8
-			v10 := float64(imag(x[i]))
-			v11 := float64(v10 * v9)
-			v12 := math.Float64bits(v11) & uint64(0x7fffffffffffffff)
-			v13 := float64(real(x[i]))
-			v14 := float64(v13 * v9)
+			v5 := float64(1.0) < v4
+			v6 := support.Choose(v5, uint64(0x3fe0000000000000), uint64(0x3ff0000000000000))
+			v7 := float64(math.Float64frombits(v3) * math.Float64frombits(v6))
+			v8 := float64(v4 * math.Float64frombits(v6))
+			v9 := v8 + v7
+			v10 := v8 / v9
+			v11 := v10 < float64(1.0)
+			v12 := support.Choose(v11, math.Float64bits(v10), uint64(0x3ff0000000000000))
+			v13 := float64(imag(x[i]))
+			v14 := float64(v13 * math.Float64frombits(v12))
 			v15 := math.Float64bits(v14) & uint64(0x7fffffffffffffff)
-			v16 := math.Float64frombits(v12) < math.Float64frombits(v15)
-			v17 := support.Choose(v16, v15, v12)
-			v18 := math.Float64frombits(v17) < float64(2.2250738585072014e-308)
-			v19 := support.Choose(v18, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v20 := float64(math.Float64frombits(v17) * math.Float64frombits(v19))
-			v21 := math.Float64bits(v20) >> 52
-			v22 := v21 | uint64(0x4330000000000000)
-			v23 := support.Choose(v18, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
-			v25 := math.Float64frombits(v17) <= float64(1.7976931348623157e+308)
-			v26 := support.Choose(v25, math.Float64bits(v24), v17)
-			v27 := math.Float64frombits(v26) < float64(-1022.0)
-			v28 := support.Choose(v27, uint64(0xc08ff00000000000), v26)
-			v29 := float64(1022.0) < math.Float64frombits(v28)
-			v30 := support.Choose(v29, uint64(0x408ff00000000000), v28)
-			v31 := -math.Float64frombits(v30)
-			v32 := v31 + float64(4.503599627371519e+15)
-			v33 := math.Float64bits(v32) << 52
-			v34 := float64(v11 * math.Float64frombits(v33))
-			v35 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v36 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x7ff0000000000000))
-			v37 := v35 || v36
-			v38 := math.Float64bits(v11) & uint64(0x8000000000000000)
-			v39 := math.Float64bits(u1) | v38
-			v40 := float64(v11 * math.Float64frombits(uint64(0x0)))
-			v41 := support.Choose(v36, v39, math.Float64bits(v40))
-			v42 := support.Choose(v37, v41, math.Float64bits(v34))
-			v43 := float64(math.Float64frombits(v42) * math.Float64frombits(v42))
-			v44 := float64(v14 * math.Float64frombits(v33))
-			v45 := math.Float64bits(v14) & uint64(0x8000000000000000)
-			v46 := math.Float64bits(u1) | v45
-			v47 := float64(v14 * math.Float64frombits(uint64(0x0)))
-			v48 := support.Choose(v35, v46, math.Float64bits(v47))
-			v49 := support.Choose(v37, v48, math.Float64bits(v44))
-			v50 := float64(math.Float64frombits(v49)*math.Float64frombits(v49)) + v43
-			v51 := math.Float64bits(v14) | math.Float64bits(v11)
-			v52 := math.Float64frombits(v51) == math.Float64frombits(uint64(0x0))
-			v53 := float64(v11 * v11)
-			v54 := float64(v14*v14) + v53
-			v55 := support.Choose(v52, uint64(0x3ff0000000000000), math.Float64bits(v54))
-			v56 := float64(7.888609052210118e-31) <= math.Float64frombits(v55)
-			v57 := math.Float64frombits(v55) <= float64(8.507059173023462e+37)
-			v58 := v56 && v57
-			v59 := support.Choose(v58, v55, math.Float64bits(v50))
-			v60 := float64(math.Sqrt(float64(math.Float64frombits(v59))))
-			v61 := float64(1.0) / v60
-			v62 := support.Choose(v58, math.Float64bits(v14), v49)
-			v63 := float64(math.Float64frombits(v62) * v61)
-			v64 := float64(radii[i])
-			v65 := math.Float64bits(v64) & uint64(0x7fffffffffffffff)
-			v66 := float64(v63 * math.Float64frombits(v65))
-			v67 := support.Choose(v37, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
-			v68 := float64(v50 * math.Float64frombits(v67))
-			v69 := support.Choose(v58, math.Float64bits(v54), math.Float64bits(v68))
-			v70 := support.Choose(v58, uint64(0x0), v30)
-			v71 := -math.Float64frombits(v70)
-			v72 := v71 + float64(4.503599627371519e+15)
-			v73 := math.Float64bits(v72) << 52
-			v74 := float64(v64 * math.Float64frombits(v73))
-			v75 := support.Choose(v58, math.Float64bits(v64), math.Float64bits(v74))
-			v76 := v75 & uint64(0x7fffffffffffffff)
-			v77 := float64(math.Float64frombits(v75) * math.Float64frombits(v76))
-			v78 := v77 < math.Float64frombits(v69)
-			v79 := support.Choose(v78, math.Float64bits(v66), math.Float64bits(v14))
-			v80 := math.Float64frombits(uint64(0x0)) <= v0
-			v81 := support.Choose(v80, v79, uint64(0x7ff8000000000000))
-			v82 := support.Choose(v58, math.Float64bits(v11), v42)
-			v83 := float64(math.Float64frombits(v82) * v61)
-			v84 := float64(v83 * math.Float64frombits(v65))
-			v85 := support.Choose(v78, math.Float64bits(v84), math.Float64bits(v11))
-			v86 := support.Choose(v80, v85, uint64(0x7ff8000000000000))
-			dst[i] = complex(math.Float64frombits(v81), math.Float64frombits(v86))
+			v16 := float64(real(x[i]))
+			v17 := float64(v16 * math.Float64frombits(v12))
+			v18 := math.Float64bits(v17) & uint64(0x7fffffffffffffff)
+			v19 := math.Float64frombits(v15) < math.Float64frombits(v18)
+			v20 := support.Choose(v19, v18, v15)
+			v21 := math.Float64frombits(v20) < float64(2.2250738585072014e-308)
+			v22 := support.Choose(v21, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v23 := float64(math.Float64frombits(v20) * math.Float64frombits(v22))
+			v24 := math.Float64bits(v23) >> 52
+			v25 := v24 | uint64(0x4330000000000000)
+			v26 := support.Choose(v21, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v27 := math.Float64frombits(v25) - math.Float64frombits(v26)
+			v28 := math.Float64frombits(v20) <= float64(1.7976931348623157e+308)
+			v29 := support.Choose(v28, math.Float64bits(v27), v20)
+			v30 := math.Float64frombits(v29) < float64(-1022.0)
+			v31 := support.Choose(v30, uint64(0xc08ff00000000000), v29)
+			v32 := float64(1022.0) < math.Float64frombits(v31)
+			v33 := support.Choose(v32, uint64(0x408ff00000000000), v31)
+			v34 := -math.Float64frombits(v33)
+			v35 := v34 + float64(4.503599627371519e+15)
+			v36 := math.Float64bits(v35) << 52
+			v37 := float64(v14 * math.Float64frombits(v36))
+			v38 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v39 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v40 := v38 || v39
+			v41 := math.Float64bits(v14) & uint64(0x8000000000000000)
+			v42 := math.Float64bits(u1) | v41
+			v43 := float64(v14 * math.Float64frombits(uint64(0x0)))
+			v44 := support.Choose(v39, v42, math.Float64bits(v43))
+			v45 := support.Choose(v40, v44, math.Float64bits(v37))
+			v46 := float64(math.Float64frombits(v45) * math.Float64frombits(v45))
+			v47 := float64(v17 * math.Float64frombits(v36))
+			v48 := math.Float64bits(v17) & uint64(0x8000000000000000)
+			v49 := math.Float64bits(u1) | v48
+			v50 := float64(v17 * math.Float64frombits(uint64(0x0)))
+			v51 := support.Choose(v38, v49, math.Float64bits(v50))
+			v52 := support.Choose(v40, v51, math.Float64bits(v47))
+			v53 := float64(math.Float64frombits(v52)*math.Float64frombits(v52)) + v46
+			v54 := math.Float64bits(v17) | math.Float64bits(v14)
+			v55 := math.Float64frombits(v54) == math.Float64frombits(uint64(0x0))
+			v56 := float64(v14 * v14)
+			v57 := float64(v17*v17) + v56
+			v58 := support.Choose(v55, uint64(0x3ff0000000000000), math.Float64bits(v57))
+			v59 := float64(7.888609052210118e-31) <= math.Float64frombits(v58)
+			v60 := math.Float64frombits(v58) <= float64(8.507059173023462e+37)
+			v61 := v59 && v60
+			v62 := support.Choose(v61, v58, math.Float64bits(v53))
+			v63 := float64(math.Sqrt(float64(math.Float64frombits(v62))))
+			v64 := float64(1.0) / v63
+			v65 := support.Choose(v61, math.Float64bits(v17), v52)
+			v66 := float64(math.Float64frombits(v65) * v64)
+			v67 := float64(radii[i])
+			v68 := math.Float64bits(v67) & uint64(0x7fffffffffffffff)
+			v69 := float64(v66 * math.Float64frombits(v68))
+			v70 := support.Choose(v40, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
+			v71 := float64(v53 * math.Float64frombits(v70))
+			v72 := support.Choose(v61, math.Float64bits(v57), math.Float64bits(v71))
+			v73 := support.Choose(v61, uint64(0x0), v33)
+			v74 := -math.Float64frombits(v73)
+			v75 := v74 + float64(4.503599627371519e+15)
+			v76 := math.Float64bits(v75) << 52
+			v77 := float64(v67 * math.Float64frombits(v76))
+			v78 := support.Choose(v61, math.Float64bits(v67), math.Float64bits(v77))
+			v79 := v78 & uint64(0x7fffffffffffffff)
+			v80 := float64(math.Float64frombits(v78) * math.Float64frombits(v79))
+			v81 := v80 < math.Float64frombits(v72)
+			v82 := support.Choose(v81, math.Float64bits(v69), math.Float64bits(v17))
+			v83 := math.Float64frombits(uint64(0x0)) <= v0
+			v84 := support.Choose(v83, v82, uint64(0x7ff8000000000000))
+			v85 := support.Choose(v61, math.Float64bits(v14), v45)
+			v86 := float64(math.Float64frombits(v85) * v64)
+			v87 := float64(v86 * math.Float64frombits(v68))
+			v88 := support.Choose(v81, math.Float64bits(v87), math.Float64bits(v14))
+			v89 := support.Choose(v83, v88, uint64(0x7ff8000000000000))
+			dst[i] = complex(math.Float64frombits(v84), math.Float64frombits(v89))
 		}
 	}
 }

@@ -22,6 +22,9 @@ GLOBL c8000000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c7ff0000000000000x1<>+0(SB)/8, $0x7ff0000000000000
 GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
 
+DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+
 DATA c39b0000000000000x1<>+0(SB)/8, $0x39b0000000000000
 GLOBL c39b0000000000000x1<>(SB), RODATA|NOPTR, $8
 
@@ -42,7 +45,7 @@ GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func elasticNetDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·elasticNetDualAVX512(SB), $192-57
+TEXT ·elasticNetDualAVX512(SB), $384-57
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         radiiArg+16(FP), R8
@@ -51,9 +54,8 @@ TEXT ·elasticNetDualAVX512(SB), $192-57
 	MOVQ         n+40(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z30, Z30, Z30
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z31
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSD tArg+48(FP), Z0
 	VMOVAPD      Z0, 64(R13)
@@ -69,217 +71,225 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD          (SI), Z0
-	VMOVUPD          64(SI), Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z30, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVUPD          (R8), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPD        Z4, Z7, Z8
-	VBLENDMPD        Z7, Z8, K1, Z8
-	VBLENDMPD        Z30, Z8, K3, Z8
-	VBLENDMPD        Z7, Z8, K1, Z7
-	VMULPD           Z5, Z7, Z5
-	VSUBPD           Z5, Z31, Z7
-	VMOVUPD          (R10), Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           64(R13), Z8, Z9
-	VMAXPD           Z30, Z9, Z9
-	VMOVUPD          (R9), Z10
-	VSHUFF64X2       $0xd8, Z10, Z10, Z10
-	VPERMPD          $0xd8, Z10, Z10
-	VDIVPD           Z10, Z9, Z9
-	VMAXPD           Z30, Z9, Z9
-	VADDPD           Z9, Z31, Z9
-	VDIVPD           Z9, Z31, Z9
-	VMULPD           Z9, Z7, Z7
-	VADDPD           Z7, Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VSCALEFPD        Z4, Z6, Z3
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VCMPPD           $0x12, Z3, Z1, K1
-	VBLENDMPD        Z31, Z5, K1, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VCMPPD           $0x12, Z8, Z30, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VFMADD213PD      Z30, Z1, Z0
-	VBLENDMPD        Z0, Z3, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x00000040, R10
-	SUBQ             $0x00000008, DX
-	CMPQ             DX, $0x00000008
-	JGE              single
+	VMOVUPD           (SI), Z0
+	VMOVUPD           64(SI), Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VMOVUPD           (R8), Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z7
+	VSCALEFPD         Z4, Z7, Z8
+	VBLENDMPD         Z7, Z8, K1, Z8
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z8, K3, Z8
+	VBLENDMPD         Z7, Z8, K1, Z7
+	VMULPD            Z5, Z7, Z5
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z7
+	VSUBPD            Z5, Z7, Z8
+	VMOVUPD           (R9), Z9
+	VSHUFF64X2        $0xd8, Z9, Z9, Z9
+	VPERMPD           $0xd8, Z9, Z9
+	VCMPPD            $0x11, Z9, Z7, K2
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z7, K2, Z10
+	VMULPD            Z10, Z9, Z9
+	VMOVUPD           (R10), Z11
+	VSHUFF64X2        $0xd8, Z11, Z11, Z11
+	VPERMPD           $0xd8, Z11, Z11
+	VMULPD            64(R13), Z11, Z12
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z12, Z12
+	VMULPD            Z10, Z12, Z10
+	VADDPD            Z10, Z9, Z10
+	VDIVPD            Z10, Z9, Z9
+	VMINPD            Z7, Z9, Z9
+	VMULPD            Z9, Z8, Z8
+	VADDPD            Z8, Z5, Z5
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z7, K3, Z8
+	VMULPD            Z8, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VSCALEFPD         Z4, Z6, Z3
+	VBLENDMPD         Z6, Z3, K1, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z4
+	VMULPD            Z4, Z3, Z3
+	VCMPPD            $0x12, Z3, Z1, K1
+	VBLENDMPD         Z7, Z5, K1, Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z2
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z11, K1
+	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z0
+	VBLENDMPD         Z0, Z3, K1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, (DI)
+	VMOVUPD           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	ADDQ              $0x00000040, R8
+	ADDQ              $0x00000040, R9
+	ADDQ              $0x00000040, R10
+	SUBQ              $0x00000008, DX
+	CMPQ              DX, $0x00000008
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x08, BX
-	KMOVW            BX, K7
-	VMOVUPD.Z        (SI), K6, Z0
-	VMOVUPD.Z        64(SI), K7, Z1
-	VSHUFPD          $0x00, Z1, Z0, Z2
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z2, Z3
-	VSHUFPD          $0xff, Z1, Z0, Z0
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
-	VMAXPD           Z1, Z3, Z4
-	VGETEXPPD        Z4, Z4
-	VBROADCASTSD     cc08ff00000000000x1<>+0(SB), Z5
-	VMAXPD           Z4, Z5, Z4
-	VBROADCASTSD     c408ff00000000000x1<>+0(SB), Z5
-	VMINPD           Z4, Z5, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z5
-	VSCALEFPD        Z5, Z0, Z6
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
-	VCMPPD.BCST      $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z0, Z1
-	VORPD            (R13), Z1, Z1
-	VMULPD           Z30, Z0, Z3
-	VBLENDMPD        Z1, Z3, K2, Z1
-	VBLENDMPD        Z1, Z6, K3, Z1
-	VMULPD           Z1, Z1, Z1
-	VSCALEFPD        Z5, Z2, Z3
-	VANDPD.BCST      c8000000000000000x1<>+0(SB), Z2, Z5
-	VORPD            (R13), Z5, Z5
-	VMULPD           Z30, Z2, Z6
-	VBLENDMPD        Z5, Z6, K1, Z5
-	VBLENDMPD        Z5, Z3, K3, Z3
-	VFMADD213PD      Z1, Z3, Z3
-	VORPD            Z0, Z2, Z1
-	VCMPPD           $0x00, Z30, Z1, K1
-	VMULPD           Z0, Z0, Z1
-	VFMADD231PD      Z2, Z2, Z1
-	VBLENDMPD        Z31, Z1, K1, Z5
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPD        Z5, Z3, K1, Z5
-	VRSQRT14PD       Z5, Z6
-	VMULPD           Z6, Z5, Z5
-	VFNMADD213PD     Z31, Z6, Z5
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z7
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z5, Z7
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z5, Z7
-	VMULPD           Z5, Z6, Z5
-	VFMADD213PD      Z6, Z7, Z5
-	VBLENDMPD        Z30, Z4, K1, Z4
-	VXORPD.BCST      c8000000000000000x1<>+0(SB), Z4, Z4
-	VMOVUPD.Z        (R8), K5, Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPD        Z4, Z7, Z8
-	VBLENDMPD        Z7, Z8, K1, Z8
-	VBLENDMPD        Z30, Z8, K3, Z8
-	VBLENDMPD        Z7, Z8, K1, Z7
-	VMULPD           Z5, Z7, Z5
-	VSUBPD           Z5, Z31, Z7
-	VMOVUPD.Z        (R10), K5, Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           64(R13), Z8, Z9
-	VMAXPD           Z30, Z9, Z9
-	VMOVUPD.Z        (R9), K5, Z10
-	VSHUFF64X2       $0xd8, Z10, Z10, Z10
-	VPERMPD          $0xd8, Z10, Z10
-	VDIVPD           Z10, Z9, Z9
-	VMAXPD           Z30, Z9, Z9
-	VADDPD           Z9, Z31, Z9
-	VDIVPD           Z9, Z31, Z9
-	VMULPD           Z9, Z7, Z7
-	VADDPD           Z7, Z5, Z5
-	VBLENDMPD.BCST   c7ff0000000000000x1<>+0(SB), Z31, K3, Z7
-	VMULPD           Z7, Z3, Z3
-	VBLENDMPD        Z1, Z3, K1, Z1
-	VSCALEFPD        Z4, Z6, Z3
-	VBLENDMPD        Z6, Z3, K1, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z3, Z4
-	VMULPD           Z4, Z3, Z3
-	VCMPPD           $0x12, Z3, Z1, K1
-	VBLENDMPD        Z31, Z5, K1, Z1
-	VFMADD213PD      Z30, Z1, Z2
-	VCMPPD           $0x12, Z8, Z30, K1
-	VBROADCASTSD     c7ff8000000000000x1<>+0(SB), Z3
-	VBLENDMPD        Z2, Z3, K1, Z2
-	VFMADD213PD      Z30, Z1, Z0
-	VBLENDMPD        Z0, Z3, K1, Z0
-	VUNPCKLPD        Z0, Z2, Z1
-	VUNPCKHPD        Z0, Z2, Z0
-	VMOVUPD          Z1, K6, (DI)
-	VMOVUPD          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*8), R8
-	LEAQ             (R9)(DX*8), R9
-	LEAQ             (R10)(DX*8), R10
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x08, BX
+	KMOVW             BX, K7
+	VMOVUPD.Z         (SI), K6, Z0
+	VMOVUPD.Z         64(SI), K7, Z1
+	VSHUFPD           $0x00, Z1, Z0, Z2
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z2, Z3
+	VSHUFPD           $0xff, Z1, Z0, Z0
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z0, Z1
+	VMAXPD            Z1, Z3, Z4
+	VGETEXPPD         Z4, Z4
+	VBROADCASTSD      cc08ff00000000000x1<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      c408ff00000000000x1<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z5
+	VSCALEFPD         Z5, Z0, Z6
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD             (R13), Z1, Z1
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z3
+	VBLENDMPD         Z1, Z3, K2, Z1
+	VBLENDMPD         Z1, Z6, K3, Z1
+	VMULPD            Z1, Z1, Z1
+	VSCALEFPD         Z5, Z2, Z3
+	VANDPD.BCST       c8000000000000000x1<>+0(SB), Z2, Z5
+	VORPD             (R13), Z5, Z5
+	VMULPD.BCST       c0000000000000000x1<>+0(SB), Z2, Z6
+	VBLENDMPD         Z5, Z6, K1, Z5
+	VBLENDMPD         Z5, Z3, K3, Z3
+	VFMADD213PD       Z1, Z3, Z3
+	VORPD             Z0, Z2, Z1
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z1
+	VFMADD231PD       Z2, Z2, Z1
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z1, K1, Z5
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z5, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPD         Z5, Z3, K1, Z5
+	VRSQRT14PD        Z5, Z6
+	VMULPD            Z6, Z5, Z5
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z6, Z5
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z7
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z6, Z5
+	VFMADD213PD       Z6, Z7, Z5
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z4, K1, Z4
+	VXORPD.BCST       c8000000000000000x1<>+0(SB), Z4, Z4
+	VMOVUPD.Z         (R8), K5, Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z6, Z7
+	VSCALEFPD         Z4, Z7, Z8
+	VBLENDMPD         Z7, Z8, K1, Z8
+	VBLENDMPD.BCST    c0000000000000000x1<>+0(SB), Z8, K3, Z8
+	VBLENDMPD         Z7, Z8, K1, Z7
+	VMULPD            Z5, Z7, Z5
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z7
+	VSUBPD            Z5, Z7, Z8
+	VMOVUPD.Z         (R9), K5, Z9
+	VSHUFF64X2        $0xd8, Z9, Z9, Z9
+	VPERMPD           $0xd8, Z9, Z9
+	VCMPPD            $0x11, Z9, Z7, K2
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z7, K2, Z10
+	VMULPD            Z10, Z9, Z9
+	VMOVUPD.Z         (R10), K5, Z11
+	VSHUFF64X2        $0xd8, Z11, Z11, Z11
+	VPERMPD           $0xd8, Z11, Z11
+	VMULPD            64(R13), Z11, Z12
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z12, Z12
+	VMULPD            Z10, Z12, Z10
+	VADDPD            Z10, Z9, Z10
+	VDIVPD            Z10, Z9, Z9
+	VMINPD            Z7, Z9, Z9
+	VMULPD            Z9, Z8, Z8
+	VADDPD            Z8, Z5, Z5
+	VBLENDMPD.BCST    c7ff0000000000000x1<>+0(SB), Z7, K3, Z8
+	VMULPD            Z8, Z3, Z3
+	VBLENDMPD         Z1, Z3, K1, Z1
+	VSCALEFPD         Z4, Z6, Z3
+	VBLENDMPD         Z6, Z3, K1, Z3
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z3, Z4
+	VMULPD            Z4, Z3, Z3
+	VCMPPD            $0x12, Z3, Z1, K1
+	VBLENDMPD         Z7, Z5, K1, Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z2
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z11, K1
+	VBROADCASTSD      c7ff8000000000000x1<>+0(SB), Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z0
+	VBLENDMPD         Z0, Z3, K1, Z0
+	VUNPCKLPD         Z0, Z2, Z1
+	VUNPCKHPD         Z0, Z2, Z0
+	VMOVUPD           Z1, K6, (DI)
+	VMOVUPD           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (R8)(DX*8), R8
+	LEAQ              (R9)(DX*8), R9
+	LEAQ              (R10)(DX*8), R10
 
 next:
 	CMPQ CX, $0x00000001
@@ -317,428 +327,466 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (R10), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPD           $0x12, Z0, Z30, K1
-	VMOVUPD          64(R10), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPD          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPD          64(SI), Z3
-	VCMPPD           $0x12, Z1, Z30, K1, K1
-	VSHUFPD          $0x00, Z3, Z2, Z4
-	VSHUFPD          $0xff, Z3, Z2, Z2
-	VMOVUPD          128(R10), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPD          128(SI), Z5
-	VORPD            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPD          192(SI), Z7
-	VCMPPD           $0x00, Z30, Z6, K2
-	VMULPD           Z2, Z2, Z6
-	VFMADD231PD      Z4, Z4, Z6
-	VBLENDMPD        Z31, Z6, K2, Z8
-	VCMPPD           $0x12, Z3, Z30, K1, K1
-	VSHUFPD          $0x00, Z7, Z5, Z9
-	VSHUFPD          $0xff, Z7, Z5, Z5
-	VMOVUPD          192(R10), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPD          256(SI), Z10
-	VORPD            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPD          320(SI), Z12
-	VCMPPD           $0x00, Z30, Z11, K2
-	VMULPD           Z5, Z5, Z11
-	VFMADD231PD      Z9, Z9, Z11
-	VBLENDMPD        Z31, Z11, K2, Z13
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
-	VCMPPD           $0x12, Z7, Z30, K1, K1
-	VSHUFPD          $0x00, Z12, Z10, Z14
-	VSHUFPD          $0xff, Z12, Z10, Z10
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
-	VMOVUPD          384(SI), Z12
-	VORPD            Z10, Z14, Z15
-	VMOVUPD          448(SI), Z16
-	VCMPPD           $0x00, Z30, Z15, K2
-	VMULPD           Z10, Z10, Z15
-	VFMADD231PD      Z14, Z14, Z15
-	VBLENDMPD        Z31, Z15, K2, Z17
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
-	VSHUFPD          $0x00, Z16, Z12, Z18
-	VSHUFPD          $0xff, Z16, Z12, Z12
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
-	VORPD            Z12, Z18, Z16
-	VCMPPD           $0x00, Z30, Z16, K2
-	VMULPD           Z12, Z12, Z16
-	VFMADD231PD      Z18, Z18, Z16
-	VBLENDMPD        Z31, Z16, K2, Z19
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z19, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z19, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z8, Z20
-	VMULPD           Z20, Z8, Z8
-	VFNMADD213PD     Z31, Z20, Z8
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z8, Z21
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z8, Z21
-	VMULPD           Z8, Z20, Z8
-	VFMADD213PD      Z20, Z21, Z8
-	VRSQRT14PD       Z13, Z20
-	VMULPD           Z20, Z13, Z13
-	VFNMADD213PD     Z31, Z20, Z13
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z21
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z21
-	VMULPD           Z13, Z20, Z13
-	VFMADD213PD      Z20, Z21, Z13
-	VMOVUPD          (R8), Z20
-	VRSQRT14PD       Z17, Z21
-	VSHUFF64X2       $0xd8, Z20, Z20, Z20
-	VMULPD           Z21, Z17, Z17
-	VPERMPD          $0xd8, Z20, Z20
-	VFNMADD213PD     Z31, Z21, Z17
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z22
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z17, Z22
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z17, Z22
-	VMULPD           Z17, Z21, Z17
-	VFMADD213PD      Z21, Z22, Z17
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z20, Z21
-	VMOVUPD          64(R8), Z22
-	VMULPD           Z8, Z21, Z8
-	VRSQRT14PD       Z19, Z23
-	VSHUFF64X2       $0xd8, Z22, Z22, Z22
-	VSUBPD           Z8, Z31, Z24
-	VMULPD           Z23, Z19, Z19
-	VPERMPD          $0xd8, Z22, Z22
-	VMULPD           64(R13), Z0, Z0
-	VFNMADD213PD     Z31, Z23, Z19
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z25
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z19, Z25
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z19, Z25
-	VMULPD           Z19, Z23, Z19
-	VFMADD213PD      Z23, Z25, Z19
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z22, Z23
-	VMAXPD           Z30, Z0, Z0
-	VMOVUPD          128(R8), Z25
-	VMULPD           Z13, Z23, Z13
-	VMOVUPD          (R9), Z26
-	VSHUFF64X2       $0xd8, Z26, Z26, Z26
-	VPERMPD          $0xd8, Z26, Z26
-	VDIVPD           Z26, Z0, Z0
-	VSHUFF64X2       $0xd8, Z25, Z25, Z25
-	VSUBPD           Z13, Z31, Z26
-	VPERMPD          $0xd8, Z25, Z25
-	VMULPD           64(R13), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z27
-	VMAXPD           Z30, Z1, Z1
-	VMOVUPD          192(R8), Z28
-	VMULPD           Z17, Z27, Z17
-	VMOVUPD          64(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPD           Z29, Z1, Z1
-	VMAXPD           Z30, Z0, Z0
-	VADDPD           Z0, Z31, Z0
-	VDIVPD           Z0, Z31, Z0
-	VMULPD           Z0, Z24, Z0
-	VADDPD           Z0, Z8, Z0
-	VSHUFF64X2       $0xd8, Z28, Z28, Z8
-	VSUBPD           Z17, Z31, Z24
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           64(R13), Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z28
-	VMAXPD           Z30, Z3, Z3
-	VMULPD           Z19, Z28, Z19
-	VMOVUPD          128(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPD           Z29, Z3, Z3
-	VMAXPD           Z30, Z1, Z1
-	VADDPD           Z1, Z31, Z1
-	VDIVPD           Z1, Z31, Z1
-	VMULPD           Z1, Z26, Z1
-	VADDPD           Z1, Z13, Z1
-	VSUBPD           Z19, Z31, Z13
-	VMULPD           Z21, Z20, Z20
-	VCMPPD           $0x12, Z20, Z6, K1
-	VBLENDMPD        Z31, Z0, K1, Z0
-	VFMADD213PD      Z30, Z0, Z4
-	VFMADD213PD      Z30, Z0, Z2
-	VMULPD           64(R13), Z7, Z0
-	VMAXPD           Z30, Z0, Z0
-	VMOVUPD          192(R9), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VDIVPD           Z6, Z0, Z0
-	VMAXPD           Z30, Z3, Z3
-	VADDPD           Z3, Z31, Z3
-	VDIVPD           Z3, Z31, Z3
-	VMULPD           Z3, Z24, Z3
-	VADDPD           Z3, Z17, Z3
-	VMULPD           Z23, Z22, Z6
-	VCMPPD           $0x12, Z6, Z11, K1
-	VBLENDMPD        Z31, Z1, K1, Z1
-	VFMADD213PD      Z30, Z1, Z9
-	VFMADD213PD      Z30, Z1, Z5
-	VUNPCKLPD        Z2, Z4, Z1
-	VUNPCKHPD        Z2, Z4, Z2
-	VMOVUPD          Z1, (DI)
-	VMOVUPD          Z2, 64(DI)
-	VMAXPD           Z30, Z0, Z0
-	VADDPD           Z0, Z31, Z0
-	VDIVPD           Z0, Z31, Z0
-	VMULPD           Z0, Z13, Z0
-	VADDPD           Z0, Z19, Z0
-	VMULPD           Z27, Z25, Z1
-	VCMPPD           $0x12, Z1, Z15, K1
-	VBLENDMPD        Z31, Z3, K1, Z1
-	VFMADD213PD      Z30, Z1, Z14
-	VFMADD213PD      Z30, Z1, Z10
-	VUNPCKLPD        Z5, Z9, Z1
-	VUNPCKHPD        Z5, Z9, Z2
-	VMOVUPD          Z1, 128(DI)
-	VMOVUPD          Z2, 192(DI)
-	VMULPD           Z28, Z8, Z1
-	VCMPPD           $0x12, Z1, Z16, K1
-	VBLENDMPD        Z31, Z0, K1, Z0
-	VFMADD213PD      Z30, Z0, Z18
-	VFMADD213PD      Z30, Z0, Z12
-	VUNPCKLPD        Z10, Z14, Z0
-	VUNPCKHPD        Z10, Z14, Z1
-	VMOVUPD          Z0, 256(DI)
-	VMOVUPD          Z1, 320(DI)
-	VUNPCKLPD        Z12, Z18, Z0
-	VUNPCKHPD        Z12, Z18, Z1
-	VMOVUPD          Z0, 384(DI)
-	VMOVUPD          Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	ADDQ             $0x00000100, R9
-	ADDQ             $0x00000100, R10
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 4 × 8 elements, 3 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 16 lesseq, 4 max, 4 min, 36 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
+	VMOVUPD           (R10), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
+	VMOVUPD           64(R10), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPD           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPD           64(SI), Z3
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPD           $0x00, Z3, Z2, Z4
+	VSHUFPD           $0xff, Z3, Z2, Z2
+	VMOVUPD           128(R10), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPD           128(SI), Z5
+	VORPD             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPD           192(SI), Z7
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z6, K2
+	VMULPD            Z2, Z2, Z6
+	VFMADD231PD       Z4, Z4, Z6
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPD           $0x00, Z7, Z5, Z9
+	VSHUFPD           $0xff, Z7, Z5, Z5
+	VMOVUPD           192(R10), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPD           256(SI), Z10
+	VORPD             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPD           320(SI), Z12
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VMULPD            Z5, Z5, Z11
+	VFMADD231PD       Z9, Z9, Z11
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z11, K2, Z13
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPD           $0x00, Z12, Z10, Z14
+	VSHUFPD           $0xff, Z12, Z10, Z10
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
+	VMOVUPD           384(SI), Z12
+	VORPD             Z10, Z14, Z15
+	VMOVUPD           448(SI), Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VMULPD            Z10, Z10, Z15
+	VFMADD231PD       Z14, Z14, Z15
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z15, K2, Z17
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
+	VSHUFPD           $0x00, Z16, Z12, Z18
+	VSHUFPD           $0xff, Z16, Z12, Z12
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
+	VORPD             Z12, Z18, Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z16, K2
+	VMULPD            Z12, Z12, Z16
+	VFMADD231PD       Z18, Z18, Z16
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z16, K2, Z19
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z19, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z19, K1, K1
+	KORTESTB          K1, K1
+	JCC               unusual
+	VRSQRT14PD        Z8, Z20
+	VMULPD            Z20, Z8, Z8
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z8
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z21
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z8, Z21
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z8, Z21
+	VMULPD            Z8, Z20, Z8
+	VFMADD213PD       Z20, Z21, Z8
+	VRSQRT14PD        Z13, Z20
+	VMULPD            Z20, Z13, Z13
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z13
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z21
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z21
+	VMULPD            Z13, Z20, Z13
+	VFMADD213PD       Z20, Z21, Z13
+	VMOVUPD           (R8), Z20
+	VRSQRT14PD        Z17, Z21
+	VSHUFF64X2        $0xd8, Z20, Z20, Z20
+	VMULPD            Z21, Z17, Z17
+	VPERMPD           $0xd8, Z20, Z20
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z21, Z17
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z22
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z17, Z22
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z17, Z22
+	VMULPD            Z17, Z21, Z17
+	VFMADD213PD       Z21, Z22, Z17
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z20, Z21
+	VMOVUPD           64(R8), Z22
+	VMULPD            Z8, Z21, Z8
+	VRSQRT14PD        Z19, Z23
+	VSHUFF64X2        $0xd8, Z22, Z22, Z22
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z24
+	VSUBPD            Z8, Z24, Z25
+	VMULPD            Z23, Z19, Z19
+	VPERMPD           $0xd8, Z22, Z22
+	VMOVUPD           (R9), Z26
+	VFNMADD213PD      Z24, Z23, Z19
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z27
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z19, Z27
+	VMULPD            Z19, Z23, Z19
+	VFMADD213PD       Z23, Z27, Z19
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z22, Z23
+	VSHUFF64X2        $0xd8, Z26, Z26, Z26
+	VMOVUPD           128(R8), Z27
+	VMULPD            Z13, Z23, Z13
+	VPERMPD           $0xd8, Z26, Z26
+	VSHUFF64X2        $0xd8, Z27, Z27, Z27
+	VSUBPD            Z13, Z24, Z28
+	VCMPPD            $0x11, Z26, Z24, K1
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z24, K1, Z29
+	VPERMPD           $0xd8, Z27, Z27
+	VMOVUPD           64(R9), Z30
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z27, Z31
+	VSHUFF64X2        $0xd8, Z30, Z30, Z30
+	VMULPD            Z29, Z26, Z26
+	VMULPD            64(R13), Z0, Z0
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z0
+	VMULPD            Z29, Z0, Z0
+	VMOVUPD           192(R8), Z29
+	VMULPD            Z17, Z31, Z17
+	VPERMPD           $0xd8, Z30, Z30
+	VSHUFF64X2        $0xd8, Z29, Z29, Z29
+	VMOVAPD           Z12, 128(R13)
+	VSUBPD            Z17, Z24, Z12
+	VCMPPD            $0x11, Z30, Z24, K1
+	VMOVAPD           Z18, 192(R13)
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z24, K1, Z18
+	VPERMPD           $0xd8, Z29, Z29
+	VMOVUPD           128(R9), Z24
+	VMOVAPD           Z16, 256(R13)
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z29, Z16
+	VSHUFF64X2        $0xd8, Z24, Z24, Z24
+	VMULPD            Z18, Z30, Z30
+	VMULPD            64(R13), Z1, Z1
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z1, Z1
+	VMULPD            Z18, Z1, Z1
+	VADDPD            Z0, Z26, Z0
+	VDIVPD            Z0, Z26, Z0
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z0, Z0
+	VMULPD            Z0, Z25, Z0
+	VADDPD            Z0, Z8, Z0
+	VMULPD            Z19, Z16, Z8
+	VPERMPD           $0xd8, Z24, Z18
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z19
+	VSUBPD            Z8, Z19, Z24
+	VCMPPD            $0x11, Z18, Z19, K1
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z19, K1, Z25
+	VMOVUPD           192(R9), Z26
+	VSHUFF64X2        $0xd8, Z26, Z26, Z26
+	VMULPD            Z25, Z18, Z18
+	VMULPD            64(R13), Z3, Z3
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z3, Z3
+	VMULPD            Z25, Z3, Z3
+	VADDPD            Z1, Z30, Z1
+	VDIVPD            Z1, Z30, Z1
+	VMINPD            Z19, Z1, Z1
+	VMULPD            Z1, Z28, Z1
+	VADDPD            Z1, Z13, Z1
+	VPERMPD           $0xd8, Z26, Z13
+	VMULPD            Z21, Z20, Z20
+	VCMPPD            $0x12, Z20, Z6, K1
+	VBLENDMPD         Z19, Z0, K1, Z0
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z0, Z2
+	VCMPPD            $0x11, Z13, Z19, K1
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z19, K1, Z0
+	VMULPD            Z0, Z13, Z6
+	VMULPD            64(R13), Z7, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VMULPD            Z0, Z7, Z0
+	VADDPD            Z3, Z18, Z3
+	VDIVPD            Z3, Z18, Z3
+	VMINPD            Z19, Z3, Z3
+	VMULPD            Z3, Z12, Z3
+	VADDPD            Z3, Z17, Z3
+	VMULPD            Z23, Z22, Z7
+	VCMPPD            $0x12, Z7, Z11, K1
+	VBLENDMPD         Z19, Z1, K1, Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z5
+	VUNPCKLPD         Z2, Z4, Z1
+	VUNPCKHPD         Z2, Z4, Z2
+	VMOVUPD           Z1, (DI)
+	VMOVUPD           Z2, 64(DI)
+	VADDPD            Z0, Z6, Z0
+	VDIVPD            Z0, Z6, Z0
+	VMINPD            Z19, Z0, Z0
+	VMULPD            Z0, Z24, Z0
+	VADDPD            Z0, Z8, Z0
+	VMULPD            Z31, Z27, Z1
+	VCMPPD            $0x12, Z1, Z15, K1
+	VBLENDMPD         Z19, Z3, K1, Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z14
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z10
+	VUNPCKLPD         Z5, Z9, Z1
+	VUNPCKHPD         Z5, Z9, Z2
+	VMOVUPD           Z1, 128(DI)
+	VMOVUPD           Z2, 192(DI)
+	VMULPD            Z16, Z29, Z1
+	VCMPPD            $0x1d, 256(R13), Z1, K1
+	VBLENDMPD         Z19, Z0, K1, Z0
+	VMOVAPD           192(R13), Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z0, Z1
+	VMOVAPD           128(R13), Z2
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z2, Z0
+	VUNPCKLPD         Z10, Z14, Z2
+	VUNPCKHPD         Z10, Z14, Z3
+	VMOVUPD           Z2, 256(DI)
+	VMOVUPD           Z3, 320(DI)
+	VUNPCKLPD         Z0, Z1, Z2
+	VUNPCKHPD         Z0, Z1, Z0
+	VMOVUPD           Z2, 384(DI)
+	VMOVUPD           Z0, 448(DI)
+	ADDQ              $0x00000200, DI
+	ADDQ              $0x00000200, SI
+	ADDQ              $0x00000100, R8
+	ADDQ              $0x00000100, R9
+	ADDQ              $0x00000100, R10
+	SUBQ              $0x00000020, CX
+	CMPQ              CX, $0x00000020
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPD          (R10), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPD           $0x12, Z0, Z30, K1
-	VMOVUPD          64(R10), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPD          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPD          64(SI), Z3
-	VCMPPD           $0x12, Z1, Z30, K1, K1
-	VSHUFPD          $0x00, Z3, Z2, Z4
-	VSHUFPD          $0xff, Z3, Z2, Z2
-	VMOVUPD          128(R10), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPD          128(SI), Z5
-	VORPD            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPD          192(SI), Z7
-	VCMPPD           $0x00, Z30, Z6, K2
-	VMULPD           Z2, Z2, Z6
-	VFMADD231PD      Z4, Z4, Z6
-	VBLENDMPD        Z31, Z6, K2, Z8
-	VCMPPD           $0x12, Z3, Z30, K1, K1
-	VSHUFPD          $0x00, Z7, Z5, Z9
-	VSHUFPD          $0xff, Z7, Z5, Z5
-	VMOVUPD          192(R10), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPD          256(SI), Z10
-	VORPD            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPD          320(SI), Z12
-	VCMPPD           $0x00, Z30, Z11, K2
-	VMULPD           Z5, Z5, Z11
-	VFMADD231PD      Z9, Z9, Z11
-	VBLENDMPD        Z31, Z11, K2, Z13
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
-	VCMPPD           $0x12, Z7, Z30, K1, K1
-	VSHUFPD          $0x00, Z12, Z10, Z14
-	VSHUFPD          $0xff, Z12, Z10, Z10
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
-	VMOVUPD          384(SI), Z12
-	VORPD            Z10, Z14, Z15
-	VMOVUPD          448(SI), Z16
-	VCMPPD           $0x00, Z30, Z15, K2
-	VMULPD           Z10, Z10, Z15
-	VFMADD231PD      Z14, Z14, Z15
-	VBLENDMPD        Z31, Z15, K2, Z17
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
-	VSHUFPD          $0x00, Z16, Z12, Z18
-	VSHUFPD          $0xff, Z16, Z12, Z12
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
-	VORPD            Z12, Z18, Z16
-	VCMPPD           $0x00, Z30, Z16, K2
-	VMULPD           Z12, Z12, Z16
-	VFMADD231PD      Z18, Z18, Z16
-	VBLENDMPD        Z31, Z16, K2, Z19
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
-	VCMPPD.BCST      $0x1d, c39b0000000000000x1<>+0(SB), Z19, K1, K1
-	VCMPPD.BCST      $0x12, c47d0000000000000x1<>+0(SB), Z19, K1, K1
-	KORTESTB         K1, K1
-	JCC              unusual
-	VRSQRT14PD       Z8, Z20
-	VMULPD           Z20, Z8, Z8
-	VFNMADD213PD     Z31, Z20, Z8
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z8, Z21
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z8, Z21
-	VMULPD           Z8, Z20, Z8
-	VFMADD213PD      Z20, Z21, Z8
-	VRSQRT14PD       Z13, Z20
-	VMULPD           Z20, Z13, Z13
-	VFNMADD213PD     Z31, Z20, Z13
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z21
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z13, Z21
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z13, Z21
-	VMULPD           Z13, Z20, Z13
-	VFMADD213PD      Z20, Z21, Z13
-	VMOVUPD          (R8), Z20
-	VRSQRT14PD       Z17, Z21
-	VSHUFF64X2       $0xd8, Z20, Z20, Z20
-	VMULPD           Z21, Z17, Z17
-	VPERMPD          $0xd8, Z20, Z20
-	VFNMADD213PD     Z31, Z21, Z17
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z22
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z17, Z22
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z17, Z22
-	VMULPD           Z17, Z21, Z17
-	VFMADD213PD      Z21, Z22, Z17
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z20, Z21
-	VMOVUPD          64(R8), Z22
-	VMULPD           Z8, Z21, Z8
-	VRSQRT14PD       Z19, Z23
-	VSHUFF64X2       $0xd8, Z22, Z22, Z22
-	VSUBPD           Z8, Z31, Z24
-	VMULPD           Z23, Z19, Z19
-	VPERMPD          $0xd8, Z22, Z22
-	VMULPD           64(R13), Z0, Z0
-	VFNMADD213PD     Z31, Z23, Z19
-	VBROADCASTSD     c3fd4000000000000x1<>+0(SB), Z25
-	VFMADD213PD.BCST c3fd8000000000000x1<>+0(SB), Z19, Z25
-	VFMADD213PD.BCST c3fe0000000000000x1<>+0(SB), Z19, Z25
-	VMULPD           Z19, Z23, Z19
-	VFMADD213PD      Z23, Z25, Z19
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z22, Z23
-	VMAXPD           Z30, Z0, Z0
-	VMOVUPD          128(R8), Z25
-	VMULPD           Z13, Z23, Z13
-	VMOVUPD          (R9), Z26
-	VSHUFF64X2       $0xd8, Z26, Z26, Z26
-	VPERMPD          $0xd8, Z26, Z26
-	VDIVPD           Z26, Z0, Z0
-	VSHUFF64X2       $0xd8, Z25, Z25, Z25
-	VSUBPD           Z13, Z31, Z26
-	VPERMPD          $0xd8, Z25, Z25
-	VMULPD           64(R13), Z1, Z1
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z25, Z27
-	VMAXPD           Z30, Z1, Z1
-	VMOVUPD          192(R8), Z28
-	VMULPD           Z17, Z27, Z17
-	VMOVUPD          64(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPD           Z29, Z1, Z1
-	VMAXPD           Z30, Z0, Z0
-	VADDPD           Z0, Z31, Z0
-	VDIVPD           Z0, Z31, Z0
-	VMULPD           Z0, Z24, Z0
-	VADDPD           Z0, Z8, Z0
-	VSHUFF64X2       $0xd8, Z28, Z28, Z8
-	VSUBPD           Z17, Z31, Z24
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPD           64(R13), Z3, Z3
-	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z28
-	VMAXPD           Z30, Z3, Z3
-	VMULPD           Z19, Z28, Z19
-	VMOVUPD          128(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPD           Z29, Z3, Z3
-	VMAXPD           Z30, Z1, Z1
-	VADDPD           Z1, Z31, Z1
-	VDIVPD           Z1, Z31, Z1
-	VMULPD           Z1, Z26, Z1
-	VADDPD           Z1, Z13, Z1
-	VSUBPD           Z19, Z31, Z13
-	VMULPD           Z21, Z20, Z20
-	VCMPPD           $0x12, Z20, Z6, K1
-	VBLENDMPD        Z31, Z0, K1, Z0
-	VFMADD213PD      Z30, Z0, Z4
-	VFMADD213PD      Z30, Z0, Z2
-	VMULPD           64(R13), Z7, Z0
-	VMAXPD           Z30, Z0, Z0
-	VMOVUPD          192(R9), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VDIVPD           Z6, Z0, Z0
-	VMAXPD           Z30, Z3, Z3
-	VADDPD           Z3, Z31, Z3
-	VDIVPD           Z3, Z31, Z3
-	VMULPD           Z3, Z24, Z3
-	VADDPD           Z3, Z17, Z3
-	VMULPD           Z23, Z22, Z6
-	VCMPPD           $0x12, Z6, Z11, K1
-	VBLENDMPD        Z31, Z1, K1, Z1
-	VFMADD213PD      Z30, Z1, Z9
-	VFMADD213PD      Z30, Z1, Z5
-	VUNPCKLPD        Z2, Z4, Z1
-	VUNPCKHPD        Z2, Z4, Z2
-	VMOVNTPD         Z1, (DI)
-	VMOVNTPD         Z2, 64(DI)
-	VMAXPD           Z30, Z0, Z0
-	VADDPD           Z0, Z31, Z0
-	VDIVPD           Z0, Z31, Z0
-	VMULPD           Z0, Z13, Z0
-	VADDPD           Z0, Z19, Z0
-	VMULPD           Z27, Z25, Z1
-	VCMPPD           $0x12, Z1, Z15, K1
-	VBLENDMPD        Z31, Z3, K1, Z1
-	VFMADD213PD      Z30, Z1, Z14
-	VFMADD213PD      Z30, Z1, Z10
-	VUNPCKLPD        Z5, Z9, Z1
-	VUNPCKHPD        Z5, Z9, Z2
-	VMOVNTPD         Z1, 128(DI)
-	VMOVNTPD         Z2, 192(DI)
-	VMULPD           Z28, Z8, Z1
-	VCMPPD           $0x12, Z1, Z16, K1
-	VBLENDMPD        Z31, Z0, K1, Z0
-	VFMADD213PD      Z30, Z0, Z18
-	VFMADD213PD      Z30, Z0, Z12
-	VUNPCKLPD        Z10, Z14, Z0
-	VUNPCKHPD        Z10, Z14, Z1
-	VMOVNTPD         Z0, 256(DI)
-	VMOVNTPD         Z1, 320(DI)
-	VUNPCKLPD        Z12, Z18, Z0
-	VUNPCKHPD        Z12, Z18, Z1
-	VMOVNTPD         Z0, 384(DI)
-	VMOVNTPD         Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	ADDQ             $0x00000100, R9
-	ADDQ             $0x00000100, R10
-	SUBQ             $0x00000020, CX
-	CMPQ             CX, $0x00000020
-	JGE              streaming
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 4 × 8 elements, 3 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 16 lesseq, 4 max, 4 min, 36 mul, 24 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
+	VMOVUPD           (R10), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
+	VMOVUPD           64(R10), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPD           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPD           64(SI), Z3
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPD           $0x00, Z3, Z2, Z4
+	VSHUFPD           $0xff, Z3, Z2, Z2
+	VMOVUPD           128(R10), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPD           128(SI), Z5
+	VORPD             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPD           192(SI), Z7
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z6, K2
+	VMULPD            Z2, Z2, Z6
+	VFMADD231PD       Z4, Z4, Z6
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z6, K2, Z8
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPD           $0x00, Z7, Z5, Z9
+	VSHUFPD           $0xff, Z7, Z5, Z5
+	VMOVUPD           192(R10), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPD           256(SI), Z10
+	VORPD             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPD           320(SI), Z12
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z11, K2
+	VMULPD            Z5, Z5, Z11
+	VFMADD231PD       Z9, Z9, Z11
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z11, K2, Z13
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z8, K1, K1
+	VCMPPD.BCST       $0x1d, c0000000000000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPD           $0x00, Z12, Z10, Z14
+	VSHUFPD           $0xff, Z12, Z10, Z10
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z8, K1, K1
+	VMOVUPD           384(SI), Z12
+	VORPD             Z10, Z14, Z15
+	VMOVUPD           448(SI), Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z15, K2
+	VMULPD            Z10, Z10, Z15
+	VFMADD231PD       Z14, Z14, Z15
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z15, K2, Z17
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z13, K1, K1
+	VSHUFPD           $0x00, Z16, Z12, Z18
+	VSHUFPD           $0xff, Z16, Z12, Z12
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z13, K1, K1
+	VORPD             Z12, Z18, Z16
+	VCMPPD.BCST       $0x00, c0000000000000000x1<>+0(SB), Z16, K2
+	VMULPD            Z12, Z12, Z16
+	VFMADD231PD       Z18, Z18, Z16
+	VBLENDMPD.BCST    c3ff0000000000000x1<>+0(SB), Z16, K2, Z19
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z17, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z17, K1, K1
+	VCMPPD.BCST       $0x1d, c39b0000000000000x1<>+0(SB), Z19, K1, K1
+	VCMPPD.BCST       $0x12, c47d0000000000000x1<>+0(SB), Z19, K1, K1
+	KORTESTB          K1, K1
+	JCC               unusual
+	VRSQRT14PD        Z8, Z20
+	VMULPD            Z20, Z8, Z8
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z8
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z21
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z8, Z21
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z8, Z21
+	VMULPD            Z8, Z20, Z8
+	VFMADD213PD       Z20, Z21, Z8
+	VRSQRT14PD        Z13, Z20
+	VMULPD            Z20, Z13, Z13
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z20, Z13
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z21
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z21
+	VMULPD            Z13, Z20, Z13
+	VFMADD213PD       Z20, Z21, Z13
+	VMOVUPD           (R8), Z20
+	VRSQRT14PD        Z17, Z21
+	VSHUFF64X2        $0xd8, Z20, Z20, Z20
+	VMULPD            Z21, Z17, Z17
+	VPERMPD           $0xd8, Z20, Z20
+	VFNMADD213PD.BCST c3ff0000000000000x1<>+0(SB), Z21, Z17
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z22
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z17, Z22
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z17, Z22
+	VMULPD            Z17, Z21, Z17
+	VFMADD213PD       Z21, Z22, Z17
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z20, Z21
+	VMOVUPD           64(R8), Z22
+	VMULPD            Z8, Z21, Z8
+	VRSQRT14PD        Z19, Z23
+	VSHUFF64X2        $0xd8, Z22, Z22, Z22
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z24
+	VSUBPD            Z8, Z24, Z25
+	VMULPD            Z23, Z19, Z19
+	VPERMPD           $0xd8, Z22, Z22
+	VMOVUPD           (R9), Z26
+	VFNMADD213PD      Z24, Z23, Z19
+	VBROADCASTSD      c3fd4000000000000x1<>+0(SB), Z27
+	VFMADD213PD.BCST  c3fd8000000000000x1<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  c3fe0000000000000x1<>+0(SB), Z19, Z27
+	VMULPD            Z19, Z23, Z19
+	VFMADD213PD       Z23, Z27, Z19
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z22, Z23
+	VSHUFF64X2        $0xd8, Z26, Z26, Z26
+	VMOVUPD           128(R8), Z27
+	VMULPD            Z13, Z23, Z13
+	VPERMPD           $0xd8, Z26, Z26
+	VSHUFF64X2        $0xd8, Z27, Z27, Z27
+	VSUBPD            Z13, Z24, Z28
+	VCMPPD            $0x11, Z26, Z24, K1
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z24, K1, Z29
+	VPERMPD           $0xd8, Z27, Z27
+	VMOVUPD           64(R9), Z30
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z27, Z31
+	VSHUFF64X2        $0xd8, Z30, Z30, Z30
+	VMULPD            Z29, Z26, Z26
+	VMULPD            64(R13), Z0, Z0
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z0, Z0
+	VMULPD            Z29, Z0, Z0
+	VMOVUPD           192(R8), Z29
+	VMULPD            Z17, Z31, Z17
+	VPERMPD           $0xd8, Z30, Z30
+	VSHUFF64X2        $0xd8, Z29, Z29, Z29
+	VMOVAPD           Z12, 128(R13)
+	VSUBPD            Z17, Z24, Z12
+	VCMPPD            $0x11, Z30, Z24, K1
+	VMOVAPD           Z18, 192(R13)
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z24, K1, Z18
+	VPERMPD           $0xd8, Z29, Z29
+	VMOVUPD           128(R9), Z24
+	VMOVAPD           Z16, 256(R13)
+	VANDPD.BCST       c7fffffffffffffffx1<>+0(SB), Z29, Z16
+	VSHUFF64X2        $0xd8, Z24, Z24, Z24
+	VMULPD            Z18, Z30, Z30
+	VMULPD            64(R13), Z1, Z1
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z1, Z1
+	VMULPD            Z18, Z1, Z1
+	VADDPD            Z0, Z26, Z0
+	VDIVPD            Z0, Z26, Z0
+	VMINPD.BCST       c3ff0000000000000x1<>+0(SB), Z0, Z0
+	VMULPD            Z0, Z25, Z0
+	VADDPD            Z0, Z8, Z0
+	VMULPD            Z19, Z16, Z8
+	VPERMPD           $0xd8, Z24, Z18
+	VBROADCASTSD      c3ff0000000000000x1<>+0(SB), Z19
+	VSUBPD            Z8, Z19, Z24
+	VCMPPD            $0x11, Z18, Z19, K1
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z19, K1, Z25
+	VMOVUPD           192(R9), Z26
+	VSHUFF64X2        $0xd8, Z26, Z26, Z26
+	VMULPD            Z25, Z18, Z18
+	VMULPD            64(R13), Z3, Z3
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z3, Z3
+	VMULPD            Z25, Z3, Z3
+	VADDPD            Z1, Z30, Z1
+	VDIVPD            Z1, Z30, Z1
+	VMINPD            Z19, Z1, Z1
+	VMULPD            Z1, Z28, Z1
+	VADDPD            Z1, Z13, Z1
+	VPERMPD           $0xd8, Z26, Z13
+	VMULPD            Z21, Z20, Z20
+	VCMPPD            $0x12, Z20, Z6, K1
+	VBLENDMPD         Z19, Z0, K1, Z0
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z0, Z4
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z0, Z2
+	VCMPPD            $0x11, Z13, Z19, K1
+	VBLENDMPD.BCST    c3fe0000000000000x1<>+0(SB), Z19, K1, Z0
+	VMULPD            Z0, Z13, Z6
+	VMULPD            64(R13), Z7, Z7
+	VMAXPD.BCST       c0000000000000000x1<>+0(SB), Z7, Z7
+	VMULPD            Z0, Z7, Z0
+	VADDPD            Z3, Z18, Z3
+	VDIVPD            Z3, Z18, Z3
+	VMINPD            Z19, Z3, Z3
+	VMULPD            Z3, Z12, Z3
+	VADDPD            Z3, Z17, Z3
+	VMULPD            Z23, Z22, Z7
+	VCMPPD            $0x12, Z7, Z11, K1
+	VBLENDMPD         Z19, Z1, K1, Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z5
+	VUNPCKLPD         Z2, Z4, Z1
+	VUNPCKHPD         Z2, Z4, Z2
+	VMOVNTPD          Z1, (DI)
+	VMOVNTPD          Z2, 64(DI)
+	VADDPD            Z0, Z6, Z0
+	VDIVPD            Z0, Z6, Z0
+	VMINPD            Z19, Z0, Z0
+	VMULPD            Z0, Z24, Z0
+	VADDPD            Z0, Z8, Z0
+	VMULPD            Z31, Z27, Z1
+	VCMPPD            $0x12, Z1, Z15, K1
+	VBLENDMPD         Z19, Z3, K1, Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z14
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z1, Z10
+	VUNPCKLPD         Z5, Z9, Z1
+	VUNPCKHPD         Z5, Z9, Z2
+	VMOVNTPD          Z1, 128(DI)
+	VMOVNTPD          Z2, 192(DI)
+	VMULPD            Z16, Z29, Z1
+	VCMPPD            $0x1d, 256(R13), Z1, K1
+	VBLENDMPD         Z19, Z0, K1, Z0
+	VMOVAPD           192(R13), Z1
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z0, Z1
+	VMOVAPD           128(R13), Z2
+	VFMADD213PD.BCST  c0000000000000000x1<>+0(SB), Z2, Z0
+	VUNPCKLPD         Z10, Z14, Z2
+	VUNPCKHPD         Z10, Z14, Z3
+	VMOVNTPD          Z2, 256(DI)
+	VMOVNTPD          Z3, 320(DI)
+	VUNPCKLPD         Z0, Z1, Z2
+	VUNPCKHPD         Z0, Z1, Z0
+	VMOVNTPD          Z2, 384(DI)
+	VMOVNTPD          Z0, 448(DI)
+	ADDQ              $0x00000200, DI
+	ADDQ              $0x00000200, SI
+	ADDQ              $0x00000100, R8
+	ADDQ              $0x00000100, R9
+	ADDQ              $0x00000100, R10
+	SUBQ              $0x00000020, CX
+	CMPQ              CX, $0x00000020
+	JGE               streaming
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000020, DX
@@ -866,7 +914,7 @@ GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func elasticNetDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·elasticNetDualAVX2(SB), $544-57
+TEXT ·elasticNetDualAVX2(SB), $480-57
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         radiiArg+16(FP), R8
@@ -880,7 +928,7 @@ TEXT ·elasticNetDualAVX2(SB), $544-57
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSD tArg+48(FP), Y0
 	VMOVAPD      Y0, 32(R13)
-	CMPQ         CX, $0x00000010
+	CMPQ         CX, $0x0000000c
 	JGE          long
 
 tail:
@@ -967,17 +1015,20 @@ single:
 	VBLENDVPD    Y7, Y10, Y11, Y10
 	VMULPD       Y1, Y10, Y1
 	VSUBPD       Y1, Y6, Y10
-	VMOVUPD      (R10), Y11
+	VMOVUPD      (R9), Y11
 	VPERMPD      $0xd8, Y11, Y11
-	VMULPD       32(R13), Y11, Y12
-	VMAXPD       c0000000000000000x4<>+0(SB), Y12, Y12
-	VMOVUPD      (R9), Y13
+	VCMPPD       $0x11, Y11, Y6, Y12
+	VBLENDVPD    Y12, c3fe0000000000000x4<>+0(SB), Y6, Y12
+	VMULPD       Y12, Y11, Y11
+	VMOVUPD      (R10), Y13
 	VPERMPD      $0xd8, Y13, Y13
-	VDIVPD       Y13, Y12, Y12
-	VMAXPD       c0000000000000000x4<>+0(SB), Y12, Y12
-	VADDPD       Y12, Y6, Y12
-	VDIVPD       Y12, Y6, Y12
-	VMULPD       Y12, Y10, Y10
+	VMULPD       32(R13), Y13, Y14
+	VMAXPD       c0000000000000000x4<>+0(SB), Y14, Y14
+	VMULPD       Y12, Y14, Y12
+	VADDPD       Y12, Y11, Y12
+	VDIVPD       Y12, Y11, Y11
+	VMINPD       Y6, Y11, Y11
+	VMULPD       Y11, Y10, Y10
 	VADDPD       Y10, Y1, Y1
 	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y9
 	VMULPD       Y9, Y3, Y3
@@ -989,7 +1040,7 @@ single:
 	VCMPPD       $0x12, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y6, Y1, Y1
 	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y2
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y11, Y3
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y13, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y4
 	VBLENDVPD    Y3, Y2, Y4, Y2
 	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y0
@@ -1085,15 +1136,18 @@ part:
 	VBLENDVPD    Y7, Y10, Y11, Y10
 	VMULPD       Y3, Y10, Y3
 	VSUBPD       Y3, Y6, Y10
-	VMOVSD       (R10), X11
-	VMULPD       32(R13), Y11, Y12
-	VMAXPD       c0000000000000000x4<>+0(SB), Y12, Y12
-	VMOVSD       (R9), X13
-	VDIVPD       Y13, Y12, Y12
-	VMAXPD       c0000000000000000x4<>+0(SB), Y12, Y12
-	VADDPD       Y12, Y6, Y12
-	VDIVPD       Y12, Y6, Y12
-	VMULPD       Y12, Y10, Y10
+	VMOVSD       (R9), X11
+	VCMPPD       $0x11, Y11, Y6, Y12
+	VBLENDVPD    Y12, c3fe0000000000000x4<>+0(SB), Y6, Y12
+	VMULPD       Y12, Y11, Y11
+	VMOVSD       (R10), X13
+	VMULPD       32(R13), Y13, Y14
+	VMAXPD       c0000000000000000x4<>+0(SB), Y14, Y14
+	VMULPD       Y12, Y14, Y12
+	VADDPD       Y12, Y11, Y12
+	VDIVPD       Y12, Y11, Y11
+	VMINPD       Y6, Y11, Y11
+	VMULPD       Y11, Y10, Y10
 	VADDPD       Y10, Y3, Y3
 	VBLENDVPD    Y9, c7ff0000000000000x4<>+0(SB), Y6, Y9
 	VMULPD       Y9, Y2, Y2
@@ -1105,7 +1159,7 @@ part:
 	VCMPPD       $0x12, Y4, Y2, Y2
 	VBLENDVPD    Y2, Y6, Y3, Y2
 	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y11, Y3
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y13, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y4
 	VBLENDVPD    Y3, Y1, Y4, Y1
 	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y0
@@ -1136,7 +1190,7 @@ fence:
 	RET
 
 long:
-	CMPQ CX, $0x00000080
+	CMPQ CX, $0x00000060
 	JLT  unrolled
 	MOVQ DI, DX
 	NEGQ DX
@@ -1146,7 +1200,7 @@ long:
 	JGE  careful
 
 resume:
-	CMPQ    CX, $0x00000010
+	CMPQ    CX, $0x0000000c
 	JLT     tail
 	MOVBQZX stream+56(FP), AX
 	MOVQ    DI, BX
@@ -1156,7 +1210,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 14 spills: 8 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 3 × 4 elements, 12 spills: 6 add, 3 and, 8 both, 3 div, 3 equal, 3 estimate, 3 even, 15 fetch, 3 less, 12 lesseq, 3 max, 3 min, 27 mul, 21 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 sub, 9 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPD      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
@@ -1181,55 +1235,33 @@ unrolled:
 	VANDPD       Y10, Y1, Y1
 	VSHUFPD      $0x00, Y8, Y6, Y10
 	VSHUFPD      $0x0f, Y8, Y6, Y6
-	VMOVUPD      96(R10), Y8
-	VMOVUPD      128(SI), Y11
-	VORPD        Y6, Y10, Y12
-	VPERMPD      $0xd8, Y8, Y8
-	VMOVUPD      160(SI), Y13
+	VMOVUPD      128(SI), Y8
+	VORPD        Y6, Y10, Y11
+	VMOVUPD      160(SI), Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMULPD       Y6, Y6, Y13
+	VFMADD231PD  Y10, Y10, Y13
+	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y13, Y11
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y14
+	VANDPD       Y14, Y1, Y1
+	VSHUFPD      $0x00, Y12, Y8, Y14
+	VSHUFPD      $0x0f, Y12, Y8, Y8
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y12
+	VANDPD       Y12, Y1, Y1
+	VORPD        Y8, Y14, Y12
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
-	VMULPD       Y6, Y6, Y14
-	VFMADD231PD  Y10, Y10, Y14
-	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
-	VANDPD       Y15, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
-	VANDPD       Y15, Y1, Y1
-	VSHUFPD      $0x00, Y13, Y11, Y15
-	VSHUFPD      $0x0f, Y13, Y11, Y11
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
-	VANDPD       Y13, Y1, Y1
-	VMOVUPD      192(SI), Y13
-	VMOVAPD      Y6, 64(R13)
-	VORPD        Y11, Y15, Y6
-	VMOVAPD      Y10, 96(R13)
-	VMOVUPD      224(SI), Y10
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMOVAPD      Y14, 128(R13)
-	VMULPD       Y11, Y11, Y14
-	VFMADD231PD  Y15, Y15, Y14
-	VBLENDVPD    Y6, c3ff0000000000000x4<>+0(SB), Y14, Y6
-	VMOVAPD      Y11, 160(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
-	VANDPD       Y11, Y1, Y1
-	VSHUFPD      $0x00, Y10, Y13, Y11
-	VSHUFPD      $0x0f, Y10, Y13, Y10
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
-	VANDPD       Y13, Y1, Y1
-	VORPD        Y10, Y11, Y13
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMOVAPD      Y15, 192(R13)
-	VMULPD       Y10, Y10, Y15
-	VFMADD231PD  Y11, Y11, Y15
-	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y15, Y13
-	VMOVAPD      Y10, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VMULPD       Y8, Y8, Y15
+	VFMADD231PD  Y14, Y14, Y15
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y15, Y12
+	VMOVAPD      Y8, 64(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -1238,175 +1270,153 @@ unrolled:
 	VCVTPS2PD    X1, Y1
 	VMULPD       Y1, Y7, Y7
 	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y10
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y8
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y8
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y8
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y8
 	VMULPD       Y7, Y1, Y7
-	VFMADD213PD  Y1, Y10, Y7
+	VFMADD213PD  Y1, Y8, Y7
+	VCVTPD2PSY   Y11, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y11, Y8
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y8
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y8, Y11
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y8, Y11
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y8, Y11
+	VMULPD       Y8, Y1, Y8
+	VFMADD213PD  Y1, Y11, Y8
 	VCVTPD2PSY   Y12, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y12, Y10
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y10
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y12
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y12
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y12
-	VMULPD       Y10, Y1, Y10
-	VFMADD213PD  Y1, Y12, Y10
-	VCVTPD2PSY   Y6, X1
-	VRSQRTPS     X1, X1
-	VCVTPS2PD    X1, Y1
-	VMOVUPD      (R8), Y12
-	VMULPD       Y1, Y6, Y6
-	VPERMPD      $0xd8, Y12, Y12
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
-	VMOVAPD      Y11, 256(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y11
-	VMOVAPD      Y15, 288(R13)
+	VMOVUPD      (R8), Y11
+	VMULPD       Y1, Y12, Y12
+	VPERMPD      $0xd8, Y11, Y11
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y12
+	VMOVAPD      Y14, 96(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y14
+	VMOVAPD      Y15, 128(R13)
 	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y15
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y15
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y15
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y15
-	VMULPD       Y6, Y1, Y6
-	VFMADD213PD  Y1, Y15, Y6
-	VMULPD       Y7, Y11, Y1
-	VCVTPD2PSY   Y13, X7
-	VRSQRTPS     X7, X7
-	VCVTPS2PD    X7, Y7
-	VMOVUPD      32(R8), Y15
-	VMOVAPD      Y14, 320(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VMOVAPD      Y8, 352(R13)
-	VSUBPD       Y1, Y14, Y8
-	VMULPD       Y7, Y13, Y13
-	VPERMPD      $0xd8, Y15, Y15
-	VMULPD       32(R13), Y0, Y0
-	VFNMADD213PD Y14, Y7, Y13
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y15, 384(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y15
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y13, Y15
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y13, Y15
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y13, Y15
-	VMULPD       Y13, Y7, Y13
-	VFMADD213PD  Y7, Y15, Y13
-	VMULPD       Y10, Y14, Y7
-	VMOVUPD      (R9), Y10
-	VPERMPD      $0xd8, Y10, Y10
-	VDIVPD       Y10, Y0, Y0
-	VMOVUPD      64(R8), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y15
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y15
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y15
+	VMULPD       Y12, Y1, Y12
+	VFMADD213PD  Y1, Y15, Y12
+	VMULPD       Y7, Y14, Y1
+	VMOVUPD      32(R8), Y7
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
-	VMOVAPD      Y14, 416(R13)
-	VSUBPD       Y7, Y15, Y14
-	VPERMPD      $0xd8, Y10, Y10
-	VMULPD       32(R13), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y15
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y10, 448(R13)
+	VMOVAPD      Y6, 160(R13)
+	VSUBPD       Y1, Y15, Y6
+	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPD      (R9), Y15
+	VMOVAPD      Y10, 192(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y10
+	VPERMPD      $0xd8, Y15, Y15
+	VMULPD       Y8, Y10, Y8
+	VMOVAPD      Y13, 224(R13)
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y15, Y13
+	VMOVAPD      Y7, 256(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y13, c3fe0000000000000x4<>+0(SB), Y7, Y13
+	VMOVUPD      64(R8), Y7
+	VMOVAPD      Y10, 288(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
-	VDIVPD       Y0, Y10, Y0
-	VMULPD       Y0, Y8, Y0
-	VADDPD       Y0, Y1, Y0
-	VMULPD       Y6, Y15, Y1
-	VMOVUPD      32(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPD       Y6, Y2, Y2
-	VMOVUPD      96(R8), Y6
-	VSUBPD       Y1, Y10, Y8
-	VPERMPD      $0xd8, Y6, Y6
-	VMULPD       32(R13), Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y10
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y2, Y2
-	VMOVAPD      Y6, 480(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
-	VDIVPD       Y2, Y6, Y2
-	VMULPD       Y2, Y14, Y2
-	VADDPD       Y2, Y7, Y2
-	VMULPD       Y13, Y10, Y7
+	VMOVAPD      Y3, 320(R13)
+	VSUBPD       Y8, Y10, Y3
+	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPD      32(R9), Y10
+	VMULPD       Y13, Y15, Y15
+	VMULPD       32(R13), Y0, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y13, Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y13
+	VPERMPD      $0xd8, Y10, Y10
+	VMULPD       Y12, Y13, Y12
+	VMOVAPD      Y7, 352(R13)
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y10, Y7
+	VMOVAPD      Y13, 384(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
+	VBLENDVPD    Y7, c3fe0000000000000x4<>+0(SB), Y13, Y7
+	VMOVAPD      Y5, 416(R13)
+	VSUBPD       Y12, Y13, Y5
 	VMOVUPD      64(R9), Y13
-	VPERMPD      $0xd8, Y13, Y13
-	VDIVPD       Y13, Y4, Y4
-	VMULPD       Y11, Y12, Y11
-	VCMPPD       $0x12, Y11, Y9, Y9
-	VBLENDVPD    Y9, Y6, Y0, Y0
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y5
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
-	VSUBPD       Y7, Y6, Y0
-	VMOVAPD      32(R13), Y9
-	VMULPD       352(R13), Y9, Y9
-	VMAXPD       c0000000000000000x4<>+0(SB), Y9, Y9
+	VMULPD       Y7, Y10, Y10
+	VMULPD       32(R13), Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMULPD       Y7, Y2, Y2
+	VADDPD       Y0, Y15, Y0
+	VDIVPD       Y0, Y15, Y0
+	VMINPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y0, Y6, Y0
+	VADDPD       Y0, Y1, Y0
+	VPERMPD      $0xd8, Y13, Y1
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y1, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y6, c3fe0000000000000x4<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y1, Y1
+	VMULPD       32(R13), Y4, Y4
 	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y6, Y4
-	VDIVPD       Y4, Y6, Y4
-	VMULPD       Y4, Y8, Y4
-	VADDPD       Y4, Y1, Y1
-	VMOVUPD      96(R9), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VDIVPD       Y4, Y9, Y4
-	VMOVAPD      384(R13), Y8
-	VMULPD       416(R13), Y8, Y8
-	VCMPPD       $0x1d, 128(R13), Y8, Y8
-	VBLENDVPD    Y8, Y6, Y2, Y2
-	VMOVAPD      96(R13), Y8
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y8
-	VMOVAPD      64(R13), Y9
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y9, Y2
-	VUNPCKLPD    Y3, Y5, Y9
-	VUNPCKHPD    Y3, Y5, Y3
-	VMOVUPD      Y9, (DI)
-	VMOVUPD      Y3, 32(DI)
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y3
-	VADDPD       Y3, Y6, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y0, Y0
-	VADDPD       Y0, Y7, Y0
-	VMULPD       448(R13), Y15, Y3
-	VCMPPD       $0x1d, 320(R13), Y3, Y3
-	VBLENDVPD    Y3, Y6, Y1, Y1
-	VMOVAPD      192(R13), Y3
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y3
-	VMOVAPD      160(R13), Y4
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y4, Y1
-	VUNPCKLPD    Y2, Y8, Y4
-	VUNPCKHPD    Y2, Y8, Y2
-	VMOVUPD      Y4, 64(DI)
+	VMULPD       Y6, Y4, Y4
+	VADDPD       Y2, Y10, Y2
+	VDIVPD       Y2, Y10, Y2
+	VMINPD       Y7, Y2, Y2
+	VMULPD       Y2, Y3, Y2
+	VADDPD       Y2, Y8, Y2
+	VMULPD       Y14, Y11, Y3
+	VCMPPD       $0x12, Y3, Y9, Y3
+	VBLENDVPD    Y3, Y7, Y0, Y0
+	VMOVAPD      416(R13), Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
+	VMOVAPD      320(R13), Y6
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y0
+	VADDPD       Y4, Y1, Y4
+	VDIVPD       Y4, Y1, Y1
+	VMINPD       Y7, Y1, Y1
+	VMULPD       Y1, Y5, Y1
+	VADDPD       Y1, Y12, Y1
+	VMOVAPD      256(R13), Y4
+	VMULPD       288(R13), Y4, Y4
+	VCMPPD       $0x1d, 224(R13), Y4, Y4
+	VBLENDVPD    Y4, Y7, Y2, Y2
+	VMOVAPD      192(R13), Y4
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      160(R13), Y5
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y2
+	VUNPCKLPD    Y0, Y3, Y5
+	VUNPCKHPD    Y0, Y3, Y0
+	VMOVUPD      Y5, (DI)
+	VMOVUPD      Y0, 32(DI)
+	VMOVAPD      352(R13), Y0
+	VMULPD       384(R13), Y0, Y0
+	VCMPPD       $0x1d, 128(R13), Y0, Y0
+	VBLENDVPD    Y0, Y7, Y1, Y0
+	VMOVAPD      96(R13), Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVAPD      64(R13), Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPD    Y2, Y4, Y3
+	VUNPCKHPD    Y2, Y4, Y2
+	VMOVUPD      Y3, 64(DI)
 	VMOVUPD      Y2, 96(DI)
-	VMULPD       480(R13), Y10, Y2
-	VCMPPD       $0x1d, 288(R13), Y2, Y2
-	VBLENDVPD    Y2, Y6, Y0, Y0
-	VMOVAPD      256(R13), Y2
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y2
-	VMOVAPD      224(R13), Y4
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y4, Y0
-	VUNPCKLPD    Y1, Y3, Y4
-	VUNPCKHPD    Y1, Y3, Y1
-	VMOVUPD      Y4, 128(DI)
-	VMOVUPD      Y1, 160(DI)
-	VUNPCKLPD    Y0, Y2, Y1
-	VUNPCKHPD    Y0, Y2, Y0
-	VMOVUPD      Y1, 192(DI)
-	VMOVUPD      Y0, 224(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VMOVUPD      Y2, 128(DI)
+	VMOVUPD      Y0, 160(DI)
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x00000060, R8
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x0000000c, CX
+	CMPQ         CX, $0x0000000c
 	JGE          unrolled
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 14 spills: 8 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 28 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 3 × 4 elements, 12 spills: 6 add, 3 and, 8 both, 3 div, 3 equal, 3 estimate, 3 even, 15 fetch, 3 less, 12 lesseq, 3 max, 3 min, 27 mul, 21 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 sub, 9 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPD      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
@@ -1431,55 +1441,33 @@ streaming:
 	VANDPD       Y10, Y1, Y1
 	VSHUFPD      $0x00, Y8, Y6, Y10
 	VSHUFPD      $0x0f, Y8, Y6, Y6
-	VMOVUPD      96(R10), Y8
-	VMOVUPD      128(SI), Y11
-	VORPD        Y6, Y10, Y12
-	VPERMPD      $0xd8, Y8, Y8
-	VMOVUPD      160(SI), Y13
+	VMOVUPD      128(SI), Y8
+	VORPD        Y6, Y10, Y11
+	VMOVUPD      160(SI), Y12
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMULPD       Y6, Y6, Y13
+	VFMADD231PD  Y10, Y10, Y13
+	VBLENDVPD    Y11, c3ff0000000000000x4<>+0(SB), Y13, Y11
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y14
+	VANDPD       Y14, Y1, Y1
+	VSHUFPD      $0x00, Y12, Y8, Y14
+	VSHUFPD      $0x0f, Y12, Y8, Y8
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y12
+	VANDPD       Y12, Y1, Y1
+	VORPD        Y8, Y14, Y12
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
-	VMULPD       Y6, Y6, Y14
-	VFMADD231PD  Y10, Y10, Y14
-	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y14, Y12
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y15
-	VANDPD       Y15, Y1, Y1
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
-	VANDPD       Y15, Y1, Y1
-	VSHUFPD      $0x00, Y13, Y11, Y15
-	VSHUFPD      $0x0f, Y13, Y11, Y11
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
-	VANDPD       Y13, Y1, Y1
-	VMOVUPD      192(SI), Y13
-	VMOVAPD      Y6, 64(R13)
-	VORPD        Y11, Y15, Y6
-	VMOVAPD      Y10, 96(R13)
-	VMOVUPD      224(SI), Y10
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMOVAPD      Y14, 128(R13)
-	VMULPD       Y11, Y11, Y14
-	VFMADD231PD  Y15, Y15, Y14
-	VBLENDVPD    Y6, c3ff0000000000000x4<>+0(SB), Y14, Y6
-	VMOVAPD      Y11, 160(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y11
-	VANDPD       Y11, Y1, Y1
-	VSHUFPD      $0x00, Y10, Y13, Y11
-	VSHUFPD      $0x0f, Y10, Y13, Y10
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y13
-	VANDPD       Y13, Y1, Y1
-	VORPD        Y10, Y11, Y13
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMOVAPD      Y15, 192(R13)
-	VMULPD       Y10, Y10, Y15
-	VFMADD231PD  Y11, Y11, Y15
-	VBLENDVPD    Y13, c3ff0000000000000x4<>+0(SB), Y15, Y13
-	VMOVAPD      Y10, 224(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VMULPD       Y8, Y8, Y15
+	VFMADD231PD  Y14, Y14, Y15
+	VBLENDVPD    Y12, c3ff0000000000000x4<>+0(SB), Y15, Y12
+	VMOVAPD      Y8, 64(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
@@ -1488,175 +1476,153 @@ streaming:
 	VCVTPS2PD    X1, Y1
 	VMULPD       Y1, Y7, Y7
 	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y7
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y10
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y8
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y7, Y8
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y7, Y8
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y7, Y8
 	VMULPD       Y7, Y1, Y7
-	VFMADD213PD  Y1, Y10, Y7
+	VFMADD213PD  Y1, Y8, Y7
+	VCVTPD2PSY   Y11, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y11, Y8
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y8
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y11
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y8, Y11
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y8, Y11
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y8, Y11
+	VMULPD       Y8, Y1, Y8
+	VFMADD213PD  Y1, Y11, Y8
 	VCVTPD2PSY   Y12, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y12, Y10
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y10
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y12
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y10, Y12
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y10, Y12
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y10, Y12
-	VMULPD       Y10, Y1, Y10
-	VFMADD213PD  Y1, Y12, Y10
-	VCVTPD2PSY   Y6, X1
-	VRSQRTPS     X1, X1
-	VCVTPS2PD    X1, Y1
-	VMOVUPD      (R8), Y12
-	VMULPD       Y1, Y6, Y6
-	VPERMPD      $0xd8, Y12, Y12
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
-	VMOVAPD      Y11, 256(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y11
-	VMOVAPD      Y15, 288(R13)
+	VMOVUPD      (R8), Y11
+	VMULPD       Y1, Y12, Y12
+	VPERMPD      $0xd8, Y11, Y11
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y12
+	VMOVAPD      Y14, 96(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y14
+	VMOVAPD      Y15, 128(R13)
 	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y15
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y15
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y15
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y15
-	VMULPD       Y6, Y1, Y6
-	VFMADD213PD  Y1, Y15, Y6
-	VMULPD       Y7, Y11, Y1
-	VCVTPD2PSY   Y13, X7
-	VRSQRTPS     X7, X7
-	VCVTPS2PD    X7, Y7
-	VMOVUPD      32(R8), Y15
-	VMOVAPD      Y14, 320(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VMOVAPD      Y8, 352(R13)
-	VSUBPD       Y1, Y14, Y8
-	VMULPD       Y7, Y13, Y13
-	VPERMPD      $0xd8, Y15, Y15
-	VMULPD       32(R13), Y0, Y0
-	VFNMADD213PD Y14, Y7, Y13
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y15, 384(R13)
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y15
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y13, Y15
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y13, Y15
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y13, Y15
-	VMULPD       Y13, Y7, Y13
-	VFMADD213PD  Y7, Y15, Y13
-	VMULPD       Y10, Y14, Y7
-	VMOVUPD      (R9), Y10
-	VPERMPD      $0xd8, Y10, Y10
-	VDIVPD       Y10, Y0, Y0
-	VMOVUPD      64(R8), Y10
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y12, Y15
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y12, Y15
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y12, Y15
+	VMULPD       Y12, Y1, Y12
+	VFMADD213PD  Y1, Y15, Y12
+	VMULPD       Y7, Y14, Y1
+	VMOVUPD      32(R8), Y7
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
-	VMOVAPD      Y14, 416(R13)
-	VSUBPD       Y7, Y15, Y14
-	VPERMPD      $0xd8, Y10, Y10
-	VMULPD       32(R13), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y15
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y10, 448(R13)
+	VMOVAPD      Y6, 160(R13)
+	VSUBPD       Y1, Y15, Y6
+	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPD      (R9), Y15
+	VMOVAPD      Y10, 192(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y10
+	VPERMPD      $0xd8, Y15, Y15
+	VMULPD       Y8, Y10, Y8
+	VMOVAPD      Y13, 224(R13)
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y15, Y13
+	VMOVAPD      Y7, 256(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y13, c3fe0000000000000x4<>+0(SB), Y7, Y13
+	VMOVUPD      64(R8), Y7
+	VMOVAPD      Y10, 288(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
-	VDIVPD       Y0, Y10, Y0
-	VMULPD       Y0, Y8, Y0
-	VADDPD       Y0, Y1, Y0
-	VMULPD       Y6, Y15, Y1
-	VMOVUPD      32(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPD       Y6, Y2, Y2
-	VMOVUPD      96(R8), Y6
-	VSUBPD       Y1, Y10, Y8
-	VPERMPD      $0xd8, Y6, Y6
-	VMULPD       32(R13), Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y10
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y2, Y2
-	VMOVAPD      Y6, 480(R13)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
-	VDIVPD       Y2, Y6, Y2
-	VMULPD       Y2, Y14, Y2
-	VADDPD       Y2, Y7, Y2
-	VMULPD       Y13, Y10, Y7
+	VMOVAPD      Y3, 320(R13)
+	VSUBPD       Y8, Y10, Y3
+	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPD      32(R9), Y10
+	VMULPD       Y13, Y15, Y15
+	VMULPD       32(R13), Y0, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y13, Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y13
+	VPERMPD      $0xd8, Y10, Y10
+	VMULPD       Y12, Y13, Y12
+	VMOVAPD      Y7, 352(R13)
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y10, Y7
+	VMOVAPD      Y13, 384(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
+	VBLENDVPD    Y7, c3fe0000000000000x4<>+0(SB), Y13, Y7
+	VMOVAPD      Y5, 416(R13)
+	VSUBPD       Y12, Y13, Y5
 	VMOVUPD      64(R9), Y13
-	VPERMPD      $0xd8, Y13, Y13
-	VDIVPD       Y13, Y4, Y4
-	VMULPD       Y11, Y12, Y11
-	VCMPPD       $0x12, Y11, Y9, Y9
-	VBLENDVPD    Y9, Y6, Y0, Y0
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y5
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
-	VSUBPD       Y7, Y6, Y0
-	VMOVAPD      32(R13), Y9
-	VMULPD       352(R13), Y9, Y9
-	VMAXPD       c0000000000000000x4<>+0(SB), Y9, Y9
+	VMULPD       Y7, Y10, Y10
+	VMULPD       32(R13), Y2, Y2
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VMULPD       Y7, Y2, Y2
+	VADDPD       Y0, Y15, Y0
+	VDIVPD       Y0, Y15, Y0
+	VMINPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y0, Y6, Y0
+	VADDPD       Y0, Y1, Y0
+	VPERMPD      $0xd8, Y13, Y1
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y1, Y6
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y6, c3fe0000000000000x4<>+0(SB), Y7, Y6
+	VMULPD       Y6, Y1, Y1
+	VMULPD       32(R13), Y4, Y4
 	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
-	VADDPD       Y4, Y6, Y4
-	VDIVPD       Y4, Y6, Y4
-	VMULPD       Y4, Y8, Y4
-	VADDPD       Y4, Y1, Y1
-	VMOVUPD      96(R9), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VDIVPD       Y4, Y9, Y4
-	VMOVAPD      384(R13), Y8
-	VMULPD       416(R13), Y8, Y8
-	VCMPPD       $0x1d, 128(R13), Y8, Y8
-	VBLENDVPD    Y8, Y6, Y2, Y2
-	VMOVAPD      96(R13), Y8
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y8
-	VMOVAPD      64(R13), Y9
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y9, Y2
-	VUNPCKLPD    Y3, Y5, Y9
-	VUNPCKHPD    Y3, Y5, Y3
-	VMOVNTPD     Y9, (DI)
-	VMOVNTPD     Y3, 32(DI)
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y3
-	VADDPD       Y3, Y6, Y3
-	VDIVPD       Y3, Y6, Y3
-	VMULPD       Y3, Y0, Y0
-	VADDPD       Y0, Y7, Y0
-	VMULPD       448(R13), Y15, Y3
-	VCMPPD       $0x1d, 320(R13), Y3, Y3
-	VBLENDVPD    Y3, Y6, Y1, Y1
-	VMOVAPD      192(R13), Y3
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y1, Y3
-	VMOVAPD      160(R13), Y4
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y4, Y1
-	VUNPCKLPD    Y2, Y8, Y4
-	VUNPCKHPD    Y2, Y8, Y2
-	VMOVNTPD     Y4, 64(DI)
+	VMULPD       Y6, Y4, Y4
+	VADDPD       Y2, Y10, Y2
+	VDIVPD       Y2, Y10, Y2
+	VMINPD       Y7, Y2, Y2
+	VMULPD       Y2, Y3, Y2
+	VADDPD       Y2, Y8, Y2
+	VMULPD       Y14, Y11, Y3
+	VCMPPD       $0x12, Y3, Y9, Y3
+	VBLENDVPD    Y3, Y7, Y0, Y0
+	VMOVAPD      416(R13), Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y3
+	VMOVAPD      320(R13), Y6
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y6, Y0
+	VADDPD       Y4, Y1, Y4
+	VDIVPD       Y4, Y1, Y1
+	VMINPD       Y7, Y1, Y1
+	VMULPD       Y1, Y5, Y1
+	VADDPD       Y1, Y12, Y1
+	VMOVAPD      256(R13), Y4
+	VMULPD       288(R13), Y4, Y4
+	VCMPPD       $0x1d, 224(R13), Y4, Y4
+	VBLENDVPD    Y4, Y7, Y2, Y2
+	VMOVAPD      192(R13), Y4
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      160(R13), Y5
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y5, Y2
+	VUNPCKLPD    Y0, Y3, Y5
+	VUNPCKHPD    Y0, Y3, Y0
+	VMOVNTPD     Y5, (DI)
+	VMOVNTPD     Y0, 32(DI)
+	VMOVAPD      352(R13), Y0
+	VMULPD       384(R13), Y0, Y0
+	VCMPPD       $0x1d, 128(R13), Y0, Y0
+	VBLENDVPD    Y0, Y7, Y1, Y0
+	VMOVAPD      96(R13), Y1
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVAPD      64(R13), Y3
+	VFMADD213PD  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPD    Y2, Y4, Y3
+	VUNPCKHPD    Y2, Y4, Y2
+	VMOVNTPD     Y3, 64(DI)
 	VMOVNTPD     Y2, 96(DI)
-	VMULPD       480(R13), Y10, Y2
-	VCMPPD       $0x1d, 288(R13), Y2, Y2
-	VBLENDVPD    Y2, Y6, Y0, Y0
-	VMOVAPD      256(R13), Y2
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y0, Y2
-	VMOVAPD      224(R13), Y4
-	VFMADD213PD  c0000000000000000x4<>+0(SB), Y4, Y0
-	VUNPCKLPD    Y1, Y3, Y4
-	VUNPCKHPD    Y1, Y3, Y1
-	VMOVNTPD     Y4, 128(DI)
-	VMOVNTPD     Y1, 160(DI)
-	VUNPCKLPD    Y0, Y2, Y1
-	VUNPCKHPD    Y0, Y2, Y0
-	VMOVNTPD     Y1, 192(DI)
-	VMOVNTPD     Y0, 224(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VMOVNTPD     Y2, 128(DI)
+	VMOVNTPD     Y0, 160(DI)
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x00000060, R8
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x0000000c, CX
+	CMPQ         CX, $0x0000000c
 	JGE          streaming
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
 
 unusual:
-	MOVQ $0x00000010, DX
+	MOVQ $0x0000000c, DX
 	JMP  careful
 
 // func sumElasticNetDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
@@ -2370,16 +2336,16 @@ TEXT ·huberDualAVX512(SB), $128-57
 	MOVQ         n+40(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z23, Z23, Z23
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z24
-	VBROADCASTSD c39b0000000000000x1<>+0(SB), Z26
-	VBROADCASTSD c47d0000000000000x1<>+0(SB), Z27
-	VBROADCASTSD c3fd4000000000000x1<>+0(SB), Z28
-	VBROADCASTSD c3fd8000000000000x1<>+0(SB), Z29
-	VBROADCASTSD c3fe0000000000000x1<>+0(SB), Z30
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z23
+	VXORPD       Z24, Z24, Z24
+	VBROADCASTSD c3fe0000000000000x1<>+0(SB), Z25
+	VBROADCASTSD c39b0000000000000x1<>+0(SB), Z27
+	VBROADCASTSD c47d0000000000000x1<>+0(SB), Z28
+	VBROADCASTSD c3fd4000000000000x1<>+0(SB), Z29
+	VBROADCASTSD c3fd8000000000000x1<>+0(SB), Z30
 	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z31
-	VBROADCASTSD tArg+48(FP), Z25
-	VANDPD       Z31, Z24, Z0
+	VBROADCASTSD tArg+48(FP), Z26
+	VANDPD       Z31, Z23, Z0
 	VMOVAPD      Z0, (R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -2393,65 +2359,68 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD        (R10), Z0
+	VMOVUPD        (R9), Z0
 	VSHUFF64X2     $0xd8, Z0, Z0, Z0
 	VPERMPD        $0xd8, Z0, Z0
-	VMULPD         Z0, Z25, Z1
-	VMAXPD         Z23, Z1, Z1
-	VMOVUPD        (R9), Z2
+	VCMPPD         $0x11, Z0, Z23, K1
+	VBLENDMPD      Z25, Z23, K1, Z1
+	VMULPD         Z1, Z0, Z0
+	VMOVUPD        (R10), Z2
 	VSHUFF64X2     $0xd8, Z2, Z2, Z2
 	VPERMPD        $0xd8, Z2, Z2
-	VDIVPD         Z2, Z1, Z1
-	VMAXPD         Z23, Z1, Z1
-	VADDPD         Z1, Z24, Z1
-	VDIVPD         Z1, Z24, Z1
-	VMOVUPD        (SI), Z2
+	VMULPD         Z2, Z26, Z3
+	VMAXPD         Z24, Z3, Z3
+	VMULPD         Z1, Z3, Z1
+	VADDPD         Z1, Z0, Z1
+	VDIVPD         Z1, Z0, Z0
+	VMINPD         Z23, Z0, Z0
+	VMOVUPD        (SI), Z1
 	VMOVUPD        64(SI), Z3
-	VSHUFPD        $0x00, Z3, Z2, Z4
-	VMULPD         Z1, Z4, Z4
+	VSHUFPD        $0x00, Z3, Z1, Z4
+	VMULPD         Z0, Z4, Z4
 	VANDPD         Z31, Z4, Z5
-	VSHUFPD        $0xff, Z3, Z2, Z2
-	VMULPD         Z1, Z2, Z1
-	VANDPD         Z31, Z1, Z2
-	VMAXPD         Z2, Z5, Z3
+	VSHUFPD        $0xff, Z3, Z1, Z1
+	VMULPD         Z0, Z1, Z0
+	VANDPD         Z31, Z0, Z1
+	VMAXPD         Z1, Z5, Z3
 	VGETEXPPD      Z3, Z3
 	VBROADCASTSD   cc08ff00000000000x1<>+0(SB), Z6
 	VMAXPD         Z3, Z6, Z3
 	VBROADCASTSD   c408ff00000000000x1<>+0(SB), Z6
 	VMINPD         Z3, Z6, Z3
 	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z3, Z6
-	VSCALEFPD      Z6, Z1, Z7
+	VSCALEFPD      Z6, Z0, Z7
 	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z2, K2
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
 	KORW           K2, K1, K3
-	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z1, Z2
-	VORPD          (R13), Z2, Z2
-	VMULPD         Z23, Z1, Z5
-	VBLENDMPD      Z2, Z5, K2, Z2
-	VBLENDMPD      Z2, Z7, K3, Z2
-	VMULPD         Z2, Z2, Z5
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD          (R13), Z1, Z1
+	VMULPD         Z24, Z0, Z5
+	VBLENDMPD      Z1, Z5, K2, Z1
+	VBLENDMPD      Z1, Z7, K3, Z1
+	VMULPD         Z1, Z1, Z5
 	VSCALEFPD      Z6, Z4, Z6
 	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z7
 	VORPD          (R13), Z7, Z7
-	VMULPD         Z23, Z4, Z8
+	VMULPD         Z24, Z4, Z8
 	VBLENDMPD      Z7, Z8, K1, Z7
 	VBLENDMPD      Z7, Z6, K3, Z6
 	VFMADD231PD    Z6, Z6, Z5
-	VORPD          Z1, Z4, Z7
-	VCMPPD         $0x00, Z23, Z7, K1
-	VMULPD         Z1, Z1, Z7
+	VORPD          Z0, Z4, Z7
+	VCMPPD         $0x00, Z24, Z7, K1
+	VMULPD         Z0, Z0, Z7
 	VFMADD231PD    Z4, Z4, Z7
-	VBLENDMPD      Z24, Z7, K1, Z8
-	VCMPPD         $0x12, Z8, Z26, K1
-	VCMPPD         $0x12, Z27, Z8, K2
+	VBLENDMPD      Z23, Z7, K1, Z8
+	VCMPPD         $0x12, Z8, Z27, K1
+	VCMPPD         $0x12, Z28, Z8, K2
 	KANDW          K2, K1, K1
 	VBLENDMPD      Z8, Z5, K1, Z8
 	VRSQRT14PD     Z8, Z9
 	VMULPD         Z9, Z8, Z8
-	VFNMADD213PD   Z24, Z9, Z8
-	VMOVAPD        Z28, Z10
-	VFMADD213PD    Z29, Z8, Z10
+	VFNMADD213PD   Z23, Z9, Z8
+	VMOVAPD        Z29, Z10
 	VFMADD213PD    Z30, Z8, Z10
+	VFMADD213PD    Z25, Z8, Z10
 	VMULPD         Z8, Z9, Z8
 	VFMADD213PD    Z9, Z10, Z8
 	VBLENDMPD      Z4, Z6, K1, Z6
@@ -2461,10 +2430,10 @@ single:
 	VPERMPD        $0xd8, Z9, Z9
 	VANDPD         Z31, Z9, Z10
 	VMULPD         Z10, Z6, Z6
-	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z24, K3, Z11
+	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z23, K3, Z11
 	VMULPD         Z11, Z5, Z5
 	VBLENDMPD      Z7, Z5, K1, Z5
-	VBLENDMPD      Z23, Z3, K1, Z3
+	VBLENDMPD      Z24, Z3, K1, Z3
 	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z3, Z3
 	VSCALEFPD      Z3, Z9, Z3
 	VBLENDMPD      Z9, Z3, K1, Z3
@@ -2472,14 +2441,14 @@ single:
 	VMULPD         Z7, Z3, Z3
 	VCMPPD         $0x11, Z5, Z3, K2
 	VBLENDMPD      Z6, Z4, K2, Z3
-	VCMPPD         $0x12, Z0, Z23, K3
-	VBROADCASTSD   c7ff8000000000000x1<>+0(SB), Z0
-	VBLENDMPD      Z3, Z0, K3, Z3
-	VBLENDMPD      Z1, Z2, K1, Z2
-	VMULPD         Z8, Z2, Z2
-	VMULPD         Z10, Z2, Z2
-	VBLENDMPD      Z2, Z1, K2, Z1
-	VBLENDMPD      Z1, Z0, K3, Z0
+	VCMPPD         $0x12, Z2, Z24, K3
+	VBROADCASTSD   c7ff8000000000000x1<>+0(SB), Z2
+	VBLENDMPD      Z3, Z2, K3, Z3
+	VBLENDMPD      Z0, Z1, K1, Z1
+	VMULPD         Z8, Z1, Z1
+	VMULPD         Z10, Z1, Z1
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VBLENDMPD      Z0, Z2, K3, Z0
 	VUNPCKLPD      Z0, Z3, Z1
 	VUNPCKHPD      Z0, Z3, Z0
 	VMOVUPD        Z1, (DI)
@@ -2504,65 +2473,68 @@ partial:
 	KMOVW          BX, K6
 	SHRL           $0x08, BX
 	KMOVW          BX, K7
-	VMOVUPD.Z      (R10), K5, Z0
+	VMOVUPD.Z      (R9), K5, Z0
 	VSHUFF64X2     $0xd8, Z0, Z0, Z0
 	VPERMPD        $0xd8, Z0, Z0
-	VMULPD         Z0, Z25, Z1
-	VMAXPD         Z23, Z1, Z1
-	VMOVUPD.Z      (R9), K5, Z2
+	VCMPPD         $0x11, Z0, Z23, K1
+	VBLENDMPD      Z25, Z23, K1, Z1
+	VMULPD         Z1, Z0, Z0
+	VMOVUPD.Z      (R10), K5, Z2
 	VSHUFF64X2     $0xd8, Z2, Z2, Z2
 	VPERMPD        $0xd8, Z2, Z2
-	VDIVPD         Z2, Z1, Z1
-	VMAXPD         Z23, Z1, Z1
-	VADDPD         Z1, Z24, Z1
-	VDIVPD         Z1, Z24, Z1
-	VMOVUPD.Z      (SI), K6, Z2
+	VMULPD         Z2, Z26, Z3
+	VMAXPD         Z24, Z3, Z3
+	VMULPD         Z1, Z3, Z1
+	VADDPD         Z1, Z0, Z1
+	VDIVPD         Z1, Z0, Z0
+	VMINPD         Z23, Z0, Z0
+	VMOVUPD.Z      (SI), K6, Z1
 	VMOVUPD.Z      64(SI), K7, Z3
-	VSHUFPD        $0x00, Z3, Z2, Z4
-	VMULPD         Z1, Z4, Z4
+	VSHUFPD        $0x00, Z3, Z1, Z4
+	VMULPD         Z0, Z4, Z4
 	VANDPD         Z31, Z4, Z5
-	VSHUFPD        $0xff, Z3, Z2, Z2
-	VMULPD         Z1, Z2, Z1
-	VANDPD         Z31, Z1, Z2
-	VMAXPD         Z2, Z5, Z3
+	VSHUFPD        $0xff, Z3, Z1, Z1
+	VMULPD         Z0, Z1, Z0
+	VANDPD         Z31, Z0, Z1
+	VMAXPD         Z1, Z5, Z3
 	VGETEXPPD      Z3, Z3
 	VBROADCASTSD   cc08ff00000000000x1<>+0(SB), Z6
 	VMAXPD         Z3, Z6, Z3
 	VBROADCASTSD   c408ff00000000000x1<>+0(SB), Z6
 	VMINPD         Z3, Z6, Z3
 	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z3, Z6
-	VSCALEFPD      Z6, Z1, Z7
+	VSCALEFPD      Z6, Z0, Z7
 	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z5, K1
-	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z2, K2
+	VCMPPD.BCST    $0x00, c7ff0000000000000x1<>+0(SB), Z1, K2
 	KORW           K2, K1, K3
-	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z1, Z2
-	VORPD          (R13), Z2, Z2
-	VMULPD         Z23, Z1, Z5
-	VBLENDMPD      Z2, Z5, K2, Z2
-	VBLENDMPD      Z2, Z7, K3, Z2
-	VMULPD         Z2, Z2, Z5
+	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z0, Z1
+	VORPD          (R13), Z1, Z1
+	VMULPD         Z24, Z0, Z5
+	VBLENDMPD      Z1, Z5, K2, Z1
+	VBLENDMPD      Z1, Z7, K3, Z1
+	VMULPD         Z1, Z1, Z5
 	VSCALEFPD      Z6, Z4, Z6
 	VANDPD.BCST    c8000000000000000x1<>+0(SB), Z4, Z7
 	VORPD          (R13), Z7, Z7
-	VMULPD         Z23, Z4, Z8
+	VMULPD         Z24, Z4, Z8
 	VBLENDMPD      Z7, Z8, K1, Z7
 	VBLENDMPD      Z7, Z6, K3, Z6
 	VFMADD231PD    Z6, Z6, Z5
-	VORPD          Z1, Z4, Z7
-	VCMPPD         $0x00, Z23, Z7, K1
-	VMULPD         Z1, Z1, Z7
+	VORPD          Z0, Z4, Z7
+	VCMPPD         $0x00, Z24, Z7, K1
+	VMULPD         Z0, Z0, Z7
 	VFMADD231PD    Z4, Z4, Z7
-	VBLENDMPD      Z24, Z7, K1, Z8
-	VCMPPD         $0x12, Z8, Z26, K1
-	VCMPPD         $0x12, Z27, Z8, K2
+	VBLENDMPD      Z23, Z7, K1, Z8
+	VCMPPD         $0x12, Z8, Z27, K1
+	VCMPPD         $0x12, Z28, Z8, K2
 	KANDW          K2, K1, K1
 	VBLENDMPD      Z8, Z5, K1, Z8
 	VRSQRT14PD     Z8, Z9
 	VMULPD         Z9, Z8, Z8
-	VFNMADD213PD   Z24, Z9, Z8
-	VMOVAPD        Z28, Z10
-	VFMADD213PD    Z29, Z8, Z10
+	VFNMADD213PD   Z23, Z9, Z8
+	VMOVAPD        Z29, Z10
 	VFMADD213PD    Z30, Z8, Z10
+	VFMADD213PD    Z25, Z8, Z10
 	VMULPD         Z8, Z9, Z8
 	VFMADD213PD    Z9, Z10, Z8
 	VBLENDMPD      Z4, Z6, K1, Z6
@@ -2572,10 +2544,10 @@ partial:
 	VPERMPD        $0xd8, Z9, Z9
 	VANDPD         Z31, Z9, Z10
 	VMULPD         Z10, Z6, Z6
-	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z24, K3, Z11
+	VBLENDMPD.BCST c7ff0000000000000x1<>+0(SB), Z23, K3, Z11
 	VMULPD         Z11, Z5, Z5
 	VBLENDMPD      Z7, Z5, K1, Z5
-	VBLENDMPD      Z23, Z3, K1, Z3
+	VBLENDMPD      Z24, Z3, K1, Z3
 	VXORPD.BCST    c8000000000000000x1<>+0(SB), Z3, Z3
 	VSCALEFPD      Z3, Z9, Z3
 	VBLENDMPD      Z9, Z3, K1, Z3
@@ -2583,14 +2555,14 @@ partial:
 	VMULPD         Z7, Z3, Z3
 	VCMPPD         $0x11, Z5, Z3, K2
 	VBLENDMPD      Z6, Z4, K2, Z3
-	VCMPPD         $0x12, Z0, Z23, K3
-	VBROADCASTSD   c7ff8000000000000x1<>+0(SB), Z0
-	VBLENDMPD      Z3, Z0, K3, Z3
-	VBLENDMPD      Z1, Z2, K1, Z2
-	VMULPD         Z8, Z2, Z2
-	VMULPD         Z10, Z2, Z2
-	VBLENDMPD      Z2, Z1, K2, Z1
-	VBLENDMPD      Z1, Z0, K3, Z0
+	VCMPPD         $0x12, Z2, Z24, K3
+	VBROADCASTSD   c7ff8000000000000x1<>+0(SB), Z2
+	VBLENDMPD      Z3, Z2, K3, Z3
+	VBLENDMPD      Z0, Z1, K1, Z1
+	VMULPD         Z8, Z1, Z1
+	VMULPD         Z10, Z1, Z1
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VBLENDMPD      Z0, Z2, K3, Z0
 	VUNPCKLPD      Z0, Z3, Z1
 	VUNPCKHPD      Z0, Z3, Z0
 	VMOVUPD        Z1, K6, (DI)
@@ -2639,138 +2611,150 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 24 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R10), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
-	VCMPPD       $0x12, Z0, Z23, K1
+	VCMPPD       $0x12, Z0, Z24, K1
 	VMOVUPD      64(R10), Z1
 	VSHUFF64X2   $0xd8, Z1, Z1, Z1
-	VMULPD       Z0, Z25, Z0
-	VPERMPD      $0xd8, Z1, Z1
-	VMAXPD       Z23, Z0, Z0
-	VCMPPD       $0x12, Z1, Z23, K1, K1
 	VMOVUPD      (R9), Z2
+	VPERMPD      $0xd8, Z1, Z1
 	VSHUFF64X2   $0xd8, Z2, Z2, Z2
+	VCMPPD       $0x12, Z1, Z24, K1, K1
 	VPERMPD      $0xd8, Z2, Z2
-	VDIVPD       Z2, Z0, Z0
-	VMOVUPD      128(R10), Z2
-	VSHUFF64X2   $0xd8, Z2, Z2, Z2
-	VMULPD       Z1, Z25, Z1
-	VPERMPD      $0xd8, Z2, Z2
-	VMAXPD       Z23, Z1, Z1
-	VCMPPD       $0x12, Z2, Z23, K1, K1
-	VMOVUPD      64(R9), Z3
+	VMOVUPD      128(R10), Z3
+	VCMPPD       $0x11, Z2, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z4
 	VSHUFF64X2   $0xd8, Z3, Z3, Z3
+	VMOVUPD      64(R9), Z5
 	VPERMPD      $0xd8, Z3, Z3
-	VDIVPD       Z3, Z1, Z1
-	VMAXPD       Z23, Z0, Z0
-	VMOVUPD      192(R10), Z3
-	VADDPD       Z0, Z24, Z0
-	VSHUFF64X2   $0xd8, Z3, Z3, Z3
-	VMULPD       Z2, Z25, Z2
-	VDIVPD       Z0, Z24, Z0
-	VPERMPD      $0xd8, Z3, Z3
-	VMAXPD       Z23, Z2, Z2
-	VMOVUPD      (SI), Z4
-	VCMPPD       $0x12, Z3, Z23, K1, K1
-	VMOVUPD      128(R9), Z5
 	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z0, Z26, Z0
+	VMAXPD       Z24, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCMPPD       $0x12, Z3, Z24, K1, K1
+	VPERMPD      $0xd8, Z5, Z4
+	VMOVUPD      192(R10), Z5
+	VCMPPD       $0x11, Z4, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z6
+	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMOVUPD      128(R9), Z7
 	VPERMPD      $0xd8, Z5, Z5
-	VDIVPD       Z5, Z2, Z2
-	VMAXPD       Z23, Z1, Z1
-	VMOVUPD      64(SI), Z5
-	VSHUFPD      $0x00, Z5, Z4, Z6
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z1, Z26, Z1
+	VMAXPD       Z24, Z1, Z1
+	VMULPD       Z6, Z1, Z1
+	VADDPD       Z0, Z2, Z0
+	VDIVPD       Z0, Z2, Z0
+	VCMPPD       $0x12, Z5, Z24, K1, K1
+	VPERMPD      $0xd8, Z7, Z2
+	VCMPPD       $0x11, Z2, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z6
+	VMINPD       Z23, Z0, Z0
+	VMOVUPD      192(R9), Z7
+	VMOVUPD      (SI), Z8
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPD       Z6, Z2, Z2
+	VMULPD       Z3, Z26, Z3
+	VMAXPD       Z24, Z3, Z3
+	VMULPD       Z6, Z3, Z3
+	VADDPD       Z1, Z4, Z1
+	VDIVPD       Z1, Z4, Z1
+	VMOVUPD      64(SI), Z4
+	VSHUFPD      $0x00, Z4, Z8, Z6
 	VMULPD       Z0, Z6, Z6
-	VSHUFPD      $0xff, Z5, Z4, Z4
+	VSHUFPD      $0xff, Z4, Z8, Z4
 	VMULPD       Z0, Z4, Z0
-	VADDPD       Z1, Z24, Z1
-	VMULPD       Z3, Z25, Z3
-	VDIVPD       Z1, Z24, Z1
-	VMAXPD       Z23, Z3, Z3
-	VMOVUPD      128(SI), Z4
-	VMOVUPD      192(R9), Z5
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VPERMPD      $0xd8, Z5, Z5
-	VDIVPD       Z5, Z3, Z3
-	VMAXPD       Z23, Z2, Z2
-	VMOVUPD      192(SI), Z5
-	VSHUFPD      $0x00, Z5, Z4, Z7
+	VPERMPD      $0xd8, Z7, Z4
+	VCMPPD       $0x11, Z4, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z7
+	VMINPD       Z23, Z1, Z1
+	VMOVUPD      128(SI), Z8
+	VMULPD       Z7, Z4, Z4
+	VMULPD       Z5, Z26, Z5
+	VMAXPD       Z24, Z5, Z5
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z3, Z2, Z3
+	VDIVPD       Z3, Z2, Z2
+	VMOVUPD      192(SI), Z3
+	VSHUFPD      $0x00, Z3, Z8, Z7
 	VMULPD       Z1, Z7, Z7
-	VSHUFPD      $0xff, Z5, Z4, Z4
-	VMULPD       Z1, Z4, Z1
-	VADDPD       Z2, Z24, Z2
-	VORPD        Z0, Z6, Z4
-	VDIVPD       Z2, Z24, Z2
-	VCMPPD       $0x00, Z23, Z4, K2
-	VMULPD       Z0, Z0, Z4
-	VFMADD231PD  Z6, Z6, Z4
-	VBLENDMPD    Z24, Z4, K2, Z5
-	VMOVUPD      256(SI), Z8
-	VMAXPD       Z23, Z3, Z3
-	VMOVUPD      320(SI), Z9
-	VSHUFPD      $0x00, Z9, Z8, Z10
+	VSHUFPD      $0xff, Z3, Z8, Z3
+	VMULPD       Z1, Z3, Z1
+	VORPD        Z0, Z6, Z3
+	VMINPD       Z23, Z2, Z2
+	VCMPPD       $0x00, Z24, Z3, K2
+	VMULPD       Z0, Z0, Z3
+	VFMADD231PD  Z6, Z6, Z3
+	VBLENDMPD    Z23, Z3, K2, Z8
+	VMOVUPD      256(SI), Z9
+	VADDPD       Z5, Z4, Z5
+	VDIVPD       Z5, Z4, Z4
+	VMOVUPD      320(SI), Z5
+	VSHUFPD      $0x00, Z5, Z9, Z10
 	VMULPD       Z2, Z10, Z10
-	VSHUFPD      $0xff, Z9, Z8, Z8
-	VMULPD       Z2, Z8, Z2
-	VADDPD       Z3, Z24, Z3
-	VORPD        Z1, Z7, Z8
-	VDIVPD       Z3, Z24, Z3
-	VCMPPD       $0x00, Z23, Z8, K2
-	VMULPD       Z1, Z1, Z8
-	VFMADD231PD  Z7, Z7, Z8
-	VBLENDMPD    Z24, Z8, K2, Z9
-	VCMPPD       $0x12, Z5, Z26, K1, K1
+	VSHUFPD      $0xff, Z5, Z9, Z5
+	VMULPD       Z2, Z5, Z2
+	VORPD        Z1, Z7, Z5
+	VMINPD       Z23, Z4, Z4
+	VCMPPD       $0x00, Z24, Z5, K2
+	VMULPD       Z1, Z1, Z5
+	VFMADD231PD  Z7, Z7, Z5
+	VBLENDMPD    Z23, Z5, K2, Z9
+	VCMPPD       $0x12, Z8, Z27, K1, K1
 	VMOVUPD      384(SI), Z11
 	VMOVUPD      448(SI), Z12
 	VSHUFPD      $0x00, Z12, Z11, Z13
-	VMULPD       Z3, Z13, Z13
+	VMULPD       Z4, Z13, Z13
 	VSHUFPD      $0xff, Z12, Z11, Z11
-	VMULPD       Z3, Z11, Z3
-	VCMPPD       $0x12, Z27, Z5, K1, K1
+	VMULPD       Z4, Z11, Z4
+	VCMPPD       $0x12, Z28, Z8, K1, K1
 	VORPD        Z2, Z10, Z11
-	VCMPPD       $0x00, Z23, Z11, K2
+	VCMPPD       $0x00, Z24, Z11, K2
 	VMULPD       Z2, Z2, Z11
 	VFMADD231PD  Z10, Z10, Z11
-	VBLENDMPD    Z24, Z11, K2, Z12
-	VCMPPD       $0x12, Z9, Z26, K1, K1
-	VCMPPD       $0x12, Z27, Z9, K1, K1
-	VORPD        Z3, Z13, Z14
-	VCMPPD       $0x00, Z23, Z14, K2
-	VMULPD       Z3, Z3, Z14
+	VBLENDMPD    Z23, Z11, K2, Z12
+	VCMPPD       $0x12, Z9, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z9, K1, K1
+	VORPD        Z4, Z13, Z14
+	VCMPPD       $0x00, Z24, Z14, K2
+	VMULPD       Z4, Z4, Z14
 	VFMADD231PD  Z13, Z13, Z14
-	VBLENDMPD    Z24, Z14, K2, Z15
-	VCMPPD       $0x12, Z12, Z26, K1, K1
-	VCMPPD       $0x12, Z27, Z12, K1, K1
-	VCMPPD       $0x12, Z15, Z26, K1, K1
-	VCMPPD       $0x12, Z27, Z15, K1, K1
+	VBLENDMPD    Z23, Z14, K2, Z15
+	VCMPPD       $0x12, Z12, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z12, K1, K1
+	VCMPPD       $0x12, Z15, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z15, K1, K1
 	KORTESTB     K1, K1
 	JCC          unusual
-	VRSQRT14PD   Z5, Z16
-	VMULPD       Z16, Z5, Z5
-	VFNMADD213PD Z24, Z16, Z5
-	VMOVAPD      Z28, Z17
-	VFMADD213PD  Z29, Z5, Z17
-	VFMADD213PD  Z30, Z5, Z17
-	VMULPD       Z5, Z16, Z5
-	VFMADD213PD  Z16, Z17, Z5
+	VRSQRT14PD   Z8, Z16
+	VMULPD       Z16, Z8, Z8
+	VFNMADD213PD Z23, Z16, Z8
+	VMOVAPD      Z29, Z17
+	VFMADD213PD  Z30, Z8, Z17
+	VFMADD213PD  Z25, Z8, Z17
+	VMULPD       Z8, Z16, Z8
+	VFMADD213PD  Z16, Z17, Z8
 	VRSQRT14PD   Z9, Z16
 	VMULPD       Z16, Z9, Z9
-	VFNMADD213PD Z24, Z16, Z9
-	VMOVAPD      Z28, Z17
-	VFMADD213PD  Z29, Z9, Z17
+	VFNMADD213PD Z23, Z16, Z9
+	VMOVAPD      Z29, Z17
 	VFMADD213PD  Z30, Z9, Z17
+	VFMADD213PD  Z25, Z9, Z17
 	VMULPD       Z9, Z16, Z9
 	VFMADD213PD  Z16, Z17, Z9
-	VMULPD       Z5, Z6, Z16
+	VMULPD       Z8, Z6, Z16
 	VRSQRT14PD   Z12, Z17
 	VMOVUPD      (R8), Z18
 	VMULPD       Z17, Z12, Z12
 	VSHUFF64X2   $0xd8, Z18, Z18, Z18
-	VFNMADD213PD Z24, Z17, Z12
-	VMOVAPD      Z28, Z19
-	VFMADD213PD  Z29, Z12, Z19
+	VFNMADD213PD Z23, Z17, Z12
+	VMOVAPD      Z29, Z19
 	VFMADD213PD  Z30, Z12, Z19
+	VFMADD213PD  Z25, Z12, Z19
 	VMULPD       Z12, Z17, Z12
 	VFMADD213PD  Z17, Z19, Z12
 	VPERMPD      $0xd8, Z18, Z17
@@ -2782,62 +2766,62 @@ unrolled:
 	VMULPD       Z20, Z15, Z15
 	VSHUFF64X2   $0xd8, Z21, Z21, Z21
 	VMULPD       Z19, Z17, Z17
-	VCMPPD       $0x11, Z4, Z17, K1
-	VBLENDMPD    Z16, Z6, K1, Z4
-	VMULPD       Z5, Z0, Z5
-	VMULPD       Z19, Z5, Z5
-	VFNMADD213PD Z24, Z20, Z15
-	VMOVAPD      Z28, Z6
-	VFMADD213PD  Z29, Z15, Z6
-	VFMADD213PD  Z30, Z15, Z6
+	VCMPPD       $0x11, Z3, Z17, K1
+	VBLENDMPD    Z16, Z6, K1, Z3
+	VMULPD       Z8, Z0, Z6
+	VMULPD       Z19, Z6, Z6
+	VFNMADD213PD Z23, Z20, Z15
+	VMOVAPD      Z29, Z8
+	VFMADD213PD  Z30, Z15, Z8
+	VFMADD213PD  Z25, Z15, Z8
 	VMULPD       Z15, Z20, Z15
-	VFMADD213PD  Z20, Z6, Z15
-	VPERMPD      $0xd8, Z21, Z6
+	VFMADD213PD  Z20, Z8, Z15
+	VPERMPD      $0xd8, Z21, Z8
 	VMULPD       Z12, Z10, Z16
-	VANDPD       Z31, Z6, Z17
+	VANDPD       Z31, Z8, Z17
 	VMOVUPD      128(R8), Z19
 	VMULPD       Z17, Z18, Z18
 	VSHUFF64X2   $0xd8, Z19, Z19, Z19
-	VMULPD       Z17, Z6, Z6
-	VCMPPD       $0x11, Z8, Z6, K2
-	VBLENDMPD    Z18, Z7, K2, Z6
+	VMULPD       Z17, Z8, Z8
+	VCMPPD       $0x11, Z5, Z8, K2
+	VBLENDMPD    Z18, Z7, K2, Z5
 	VMULPD       Z9, Z1, Z7
 	VMULPD       Z17, Z7, Z7
 	VPERMPD      $0xd8, Z19, Z8
-	VBLENDMPD    Z5, Z0, K1, Z0
-	VUNPCKLPD    Z0, Z4, Z5
-	VUNPCKHPD    Z0, Z4, Z0
-	VMOVUPD      Z5, (DI)
+	VBLENDMPD    Z6, Z0, K1, Z0
+	VUNPCKLPD    Z0, Z3, Z6
+	VUNPCKHPD    Z0, Z3, Z0
+	VMOVUPD      Z6, (DI)
 	VMOVUPD      Z0, 64(DI)
 	VMULPD       Z15, Z13, Z0
-	VANDPD       Z31, Z8, Z4
-	VMOVUPD      192(R8), Z5
-	VMULPD       Z4, Z16, Z9
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VMULPD       Z4, Z8, Z8
+	VANDPD       Z31, Z8, Z3
+	VMOVUPD      192(R8), Z6
+	VMULPD       Z3, Z16, Z9
+	VSHUFF64X2   $0xd8, Z6, Z6, Z6
+	VMULPD       Z3, Z8, Z8
 	VCMPPD       $0x11, Z11, Z8, K1
 	VBLENDMPD    Z9, Z10, K1, Z8
 	VMULPD       Z12, Z2, Z9
-	VMULPD       Z4, Z9, Z4
-	VPERMPD      $0xd8, Z5, Z5
+	VMULPD       Z3, Z9, Z3
+	VPERMPD      $0xd8, Z6, Z6
 	VBLENDMPD    Z7, Z1, K2, Z1
-	VUNPCKLPD    Z1, Z6, Z7
-	VUNPCKHPD    Z1, Z6, Z1
+	VUNPCKLPD    Z1, Z5, Z7
+	VUNPCKHPD    Z1, Z5, Z1
 	VMOVUPD      Z7, 128(DI)
 	VMOVUPD      Z1, 192(DI)
-	VANDPD       Z31, Z5, Z1
+	VANDPD       Z31, Z6, Z1
 	VMULPD       Z1, Z0, Z0
-	VMULPD       Z1, Z5, Z5
+	VMULPD       Z1, Z6, Z5
 	VCMPPD       $0x11, Z14, Z5, K2
 	VBLENDMPD    Z0, Z13, K2, Z0
-	VMULPD       Z15, Z3, Z5
+	VMULPD       Z15, Z4, Z5
 	VMULPD       Z1, Z5, Z1
-	VBLENDMPD    Z4, Z2, K1, Z2
-	VUNPCKLPD    Z2, Z8, Z4
+	VBLENDMPD    Z3, Z2, K1, Z2
+	VUNPCKLPD    Z2, Z8, Z3
 	VUNPCKHPD    Z2, Z8, Z2
-	VMOVUPD      Z4, 256(DI)
+	VMOVUPD      Z3, 256(DI)
 	VMOVUPD      Z2, 320(DI)
-	VBLENDMPD    Z1, Z3, K2, Z1
+	VBLENDMPD    Z1, Z4, K2, Z1
 	VUNPCKLPD    Z1, Z0, Z2
 	VUNPCKHPD    Z1, Z0, Z0
 	VMOVUPD      Z2, 384(DI)
@@ -2855,138 +2839,150 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 24 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R10), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
-	VCMPPD       $0x12, Z0, Z23, K1
+	VCMPPD       $0x12, Z0, Z24, K1
 	VMOVUPD      64(R10), Z1
 	VSHUFF64X2   $0xd8, Z1, Z1, Z1
-	VMULPD       Z0, Z25, Z0
-	VPERMPD      $0xd8, Z1, Z1
-	VMAXPD       Z23, Z0, Z0
-	VCMPPD       $0x12, Z1, Z23, K1, K1
 	VMOVUPD      (R9), Z2
+	VPERMPD      $0xd8, Z1, Z1
 	VSHUFF64X2   $0xd8, Z2, Z2, Z2
+	VCMPPD       $0x12, Z1, Z24, K1, K1
 	VPERMPD      $0xd8, Z2, Z2
-	VDIVPD       Z2, Z0, Z0
-	VMOVUPD      128(R10), Z2
-	VSHUFF64X2   $0xd8, Z2, Z2, Z2
-	VMULPD       Z1, Z25, Z1
-	VPERMPD      $0xd8, Z2, Z2
-	VMAXPD       Z23, Z1, Z1
-	VCMPPD       $0x12, Z2, Z23, K1, K1
-	VMOVUPD      64(R9), Z3
+	VMOVUPD      128(R10), Z3
+	VCMPPD       $0x11, Z2, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z4
 	VSHUFF64X2   $0xd8, Z3, Z3, Z3
+	VMOVUPD      64(R9), Z5
 	VPERMPD      $0xd8, Z3, Z3
-	VDIVPD       Z3, Z1, Z1
-	VMAXPD       Z23, Z0, Z0
-	VMOVUPD      192(R10), Z3
-	VADDPD       Z0, Z24, Z0
-	VSHUFF64X2   $0xd8, Z3, Z3, Z3
-	VMULPD       Z2, Z25, Z2
-	VDIVPD       Z0, Z24, Z0
-	VPERMPD      $0xd8, Z3, Z3
-	VMAXPD       Z23, Z2, Z2
-	VMOVUPD      (SI), Z4
-	VCMPPD       $0x12, Z3, Z23, K1, K1
-	VMOVUPD      128(R9), Z5
 	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z0, Z26, Z0
+	VMAXPD       Z24, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCMPPD       $0x12, Z3, Z24, K1, K1
+	VPERMPD      $0xd8, Z5, Z4
+	VMOVUPD      192(R10), Z5
+	VCMPPD       $0x11, Z4, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z6
+	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMOVUPD      128(R9), Z7
 	VPERMPD      $0xd8, Z5, Z5
-	VDIVPD       Z5, Z2, Z2
-	VMAXPD       Z23, Z1, Z1
-	VMOVUPD      64(SI), Z5
-	VSHUFPD      $0x00, Z5, Z4, Z6
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z1, Z26, Z1
+	VMAXPD       Z24, Z1, Z1
+	VMULPD       Z6, Z1, Z1
+	VADDPD       Z0, Z2, Z0
+	VDIVPD       Z0, Z2, Z0
+	VCMPPD       $0x12, Z5, Z24, K1, K1
+	VPERMPD      $0xd8, Z7, Z2
+	VCMPPD       $0x11, Z2, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z6
+	VMINPD       Z23, Z0, Z0
+	VMOVUPD      192(R9), Z7
+	VMOVUPD      (SI), Z8
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPD       Z6, Z2, Z2
+	VMULPD       Z3, Z26, Z3
+	VMAXPD       Z24, Z3, Z3
+	VMULPD       Z6, Z3, Z3
+	VADDPD       Z1, Z4, Z1
+	VDIVPD       Z1, Z4, Z1
+	VMOVUPD      64(SI), Z4
+	VSHUFPD      $0x00, Z4, Z8, Z6
 	VMULPD       Z0, Z6, Z6
-	VSHUFPD      $0xff, Z5, Z4, Z4
+	VSHUFPD      $0xff, Z4, Z8, Z4
 	VMULPD       Z0, Z4, Z0
-	VADDPD       Z1, Z24, Z1
-	VMULPD       Z3, Z25, Z3
-	VDIVPD       Z1, Z24, Z1
-	VMAXPD       Z23, Z3, Z3
-	VMOVUPD      128(SI), Z4
-	VMOVUPD      192(R9), Z5
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VPERMPD      $0xd8, Z5, Z5
-	VDIVPD       Z5, Z3, Z3
-	VMAXPD       Z23, Z2, Z2
-	VMOVUPD      192(SI), Z5
-	VSHUFPD      $0x00, Z5, Z4, Z7
+	VPERMPD      $0xd8, Z7, Z4
+	VCMPPD       $0x11, Z4, Z23, K2
+	VBLENDMPD    Z25, Z23, K2, Z7
+	VMINPD       Z23, Z1, Z1
+	VMOVUPD      128(SI), Z8
+	VMULPD       Z7, Z4, Z4
+	VMULPD       Z5, Z26, Z5
+	VMAXPD       Z24, Z5, Z5
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z3, Z2, Z3
+	VDIVPD       Z3, Z2, Z2
+	VMOVUPD      192(SI), Z3
+	VSHUFPD      $0x00, Z3, Z8, Z7
 	VMULPD       Z1, Z7, Z7
-	VSHUFPD      $0xff, Z5, Z4, Z4
-	VMULPD       Z1, Z4, Z1
-	VADDPD       Z2, Z24, Z2
-	VORPD        Z0, Z6, Z4
-	VDIVPD       Z2, Z24, Z2
-	VCMPPD       $0x00, Z23, Z4, K2
-	VMULPD       Z0, Z0, Z4
-	VFMADD231PD  Z6, Z6, Z4
-	VBLENDMPD    Z24, Z4, K2, Z5
-	VMOVUPD      256(SI), Z8
-	VMAXPD       Z23, Z3, Z3
-	VMOVUPD      320(SI), Z9
-	VSHUFPD      $0x00, Z9, Z8, Z10
+	VSHUFPD      $0xff, Z3, Z8, Z3
+	VMULPD       Z1, Z3, Z1
+	VORPD        Z0, Z6, Z3
+	VMINPD       Z23, Z2, Z2
+	VCMPPD       $0x00, Z24, Z3, K2
+	VMULPD       Z0, Z0, Z3
+	VFMADD231PD  Z6, Z6, Z3
+	VBLENDMPD    Z23, Z3, K2, Z8
+	VMOVUPD      256(SI), Z9
+	VADDPD       Z5, Z4, Z5
+	VDIVPD       Z5, Z4, Z4
+	VMOVUPD      320(SI), Z5
+	VSHUFPD      $0x00, Z5, Z9, Z10
 	VMULPD       Z2, Z10, Z10
-	VSHUFPD      $0xff, Z9, Z8, Z8
-	VMULPD       Z2, Z8, Z2
-	VADDPD       Z3, Z24, Z3
-	VORPD        Z1, Z7, Z8
-	VDIVPD       Z3, Z24, Z3
-	VCMPPD       $0x00, Z23, Z8, K2
-	VMULPD       Z1, Z1, Z8
-	VFMADD231PD  Z7, Z7, Z8
-	VBLENDMPD    Z24, Z8, K2, Z9
-	VCMPPD       $0x12, Z5, Z26, K1, K1
+	VSHUFPD      $0xff, Z5, Z9, Z5
+	VMULPD       Z2, Z5, Z2
+	VORPD        Z1, Z7, Z5
+	VMINPD       Z23, Z4, Z4
+	VCMPPD       $0x00, Z24, Z5, K2
+	VMULPD       Z1, Z1, Z5
+	VFMADD231PD  Z7, Z7, Z5
+	VBLENDMPD    Z23, Z5, K2, Z9
+	VCMPPD       $0x12, Z8, Z27, K1, K1
 	VMOVUPD      384(SI), Z11
 	VMOVUPD      448(SI), Z12
 	VSHUFPD      $0x00, Z12, Z11, Z13
-	VMULPD       Z3, Z13, Z13
+	VMULPD       Z4, Z13, Z13
 	VSHUFPD      $0xff, Z12, Z11, Z11
-	VMULPD       Z3, Z11, Z3
-	VCMPPD       $0x12, Z27, Z5, K1, K1
+	VMULPD       Z4, Z11, Z4
+	VCMPPD       $0x12, Z28, Z8, K1, K1
 	VORPD        Z2, Z10, Z11
-	VCMPPD       $0x00, Z23, Z11, K2
+	VCMPPD       $0x00, Z24, Z11, K2
 	VMULPD       Z2, Z2, Z11
 	VFMADD231PD  Z10, Z10, Z11
-	VBLENDMPD    Z24, Z11, K2, Z12
-	VCMPPD       $0x12, Z9, Z26, K1, K1
-	VCMPPD       $0x12, Z27, Z9, K1, K1
-	VORPD        Z3, Z13, Z14
-	VCMPPD       $0x00, Z23, Z14, K2
-	VMULPD       Z3, Z3, Z14
+	VBLENDMPD    Z23, Z11, K2, Z12
+	VCMPPD       $0x12, Z9, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z9, K1, K1
+	VORPD        Z4, Z13, Z14
+	VCMPPD       $0x00, Z24, Z14, K2
+	VMULPD       Z4, Z4, Z14
 	VFMADD231PD  Z13, Z13, Z14
-	VBLENDMPD    Z24, Z14, K2, Z15
-	VCMPPD       $0x12, Z12, Z26, K1, K1
-	VCMPPD       $0x12, Z27, Z12, K1, K1
-	VCMPPD       $0x12, Z15, Z26, K1, K1
-	VCMPPD       $0x12, Z27, Z15, K1, K1
+	VBLENDMPD    Z23, Z14, K2, Z15
+	VCMPPD       $0x12, Z12, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z12, K1, K1
+	VCMPPD       $0x12, Z15, Z27, K1, K1
+	VCMPPD       $0x12, Z28, Z15, K1, K1
 	KORTESTB     K1, K1
 	JCC          unusual
-	VRSQRT14PD   Z5, Z16
-	VMULPD       Z16, Z5, Z5
-	VFNMADD213PD Z24, Z16, Z5
-	VMOVAPD      Z28, Z17
-	VFMADD213PD  Z29, Z5, Z17
-	VFMADD213PD  Z30, Z5, Z17
-	VMULPD       Z5, Z16, Z5
-	VFMADD213PD  Z16, Z17, Z5
+	VRSQRT14PD   Z8, Z16
+	VMULPD       Z16, Z8, Z8
+	VFNMADD213PD Z23, Z16, Z8
+	VMOVAPD      Z29, Z17
+	VFMADD213PD  Z30, Z8, Z17
+	VFMADD213PD  Z25, Z8, Z17
+	VMULPD       Z8, Z16, Z8
+	VFMADD213PD  Z16, Z17, Z8
 	VRSQRT14PD   Z9, Z16
 	VMULPD       Z16, Z9, Z9
-	VFNMADD213PD Z24, Z16, Z9
-	VMOVAPD      Z28, Z17
-	VFMADD213PD  Z29, Z9, Z17
+	VFNMADD213PD Z23, Z16, Z9
+	VMOVAPD      Z29, Z17
 	VFMADD213PD  Z30, Z9, Z17
+	VFMADD213PD  Z25, Z9, Z17
 	VMULPD       Z9, Z16, Z9
 	VFMADD213PD  Z16, Z17, Z9
-	VMULPD       Z5, Z6, Z16
+	VMULPD       Z8, Z6, Z16
 	VRSQRT14PD   Z12, Z17
 	VMOVUPD      (R8), Z18
 	VMULPD       Z17, Z12, Z12
 	VSHUFF64X2   $0xd8, Z18, Z18, Z18
-	VFNMADD213PD Z24, Z17, Z12
-	VMOVAPD      Z28, Z19
-	VFMADD213PD  Z29, Z12, Z19
+	VFNMADD213PD Z23, Z17, Z12
+	VMOVAPD      Z29, Z19
 	VFMADD213PD  Z30, Z12, Z19
+	VFMADD213PD  Z25, Z12, Z19
 	VMULPD       Z12, Z17, Z12
 	VFMADD213PD  Z17, Z19, Z12
 	VPERMPD      $0xd8, Z18, Z17
@@ -2998,62 +2994,62 @@ streaming:
 	VMULPD       Z20, Z15, Z15
 	VSHUFF64X2   $0xd8, Z21, Z21, Z21
 	VMULPD       Z19, Z17, Z17
-	VCMPPD       $0x11, Z4, Z17, K1
-	VBLENDMPD    Z16, Z6, K1, Z4
-	VMULPD       Z5, Z0, Z5
-	VMULPD       Z19, Z5, Z5
-	VFNMADD213PD Z24, Z20, Z15
-	VMOVAPD      Z28, Z6
-	VFMADD213PD  Z29, Z15, Z6
-	VFMADD213PD  Z30, Z15, Z6
+	VCMPPD       $0x11, Z3, Z17, K1
+	VBLENDMPD    Z16, Z6, K1, Z3
+	VMULPD       Z8, Z0, Z6
+	VMULPD       Z19, Z6, Z6
+	VFNMADD213PD Z23, Z20, Z15
+	VMOVAPD      Z29, Z8
+	VFMADD213PD  Z30, Z15, Z8
+	VFMADD213PD  Z25, Z15, Z8
 	VMULPD       Z15, Z20, Z15
-	VFMADD213PD  Z20, Z6, Z15
-	VPERMPD      $0xd8, Z21, Z6
+	VFMADD213PD  Z20, Z8, Z15
+	VPERMPD      $0xd8, Z21, Z8
 	VMULPD       Z12, Z10, Z16
-	VANDPD       Z31, Z6, Z17
+	VANDPD       Z31, Z8, Z17
 	VMOVUPD      128(R8), Z19
 	VMULPD       Z17, Z18, Z18
 	VSHUFF64X2   $0xd8, Z19, Z19, Z19
-	VMULPD       Z17, Z6, Z6
-	VCMPPD       $0x11, Z8, Z6, K2
-	VBLENDMPD    Z18, Z7, K2, Z6
+	VMULPD       Z17, Z8, Z8
+	VCMPPD       $0x11, Z5, Z8, K2
+	VBLENDMPD    Z18, Z7, K2, Z5
 	VMULPD       Z9, Z1, Z7
 	VMULPD       Z17, Z7, Z7
 	VPERMPD      $0xd8, Z19, Z8
-	VBLENDMPD    Z5, Z0, K1, Z0
-	VUNPCKLPD    Z0, Z4, Z5
-	VUNPCKHPD    Z0, Z4, Z0
-	VMOVNTPD     Z5, (DI)
+	VBLENDMPD    Z6, Z0, K1, Z0
+	VUNPCKLPD    Z0, Z3, Z6
+	VUNPCKHPD    Z0, Z3, Z0
+	VMOVNTPD     Z6, (DI)
 	VMOVNTPD     Z0, 64(DI)
 	VMULPD       Z15, Z13, Z0
-	VANDPD       Z31, Z8, Z4
-	VMOVUPD      192(R8), Z5
-	VMULPD       Z4, Z16, Z9
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VMULPD       Z4, Z8, Z8
+	VANDPD       Z31, Z8, Z3
+	VMOVUPD      192(R8), Z6
+	VMULPD       Z3, Z16, Z9
+	VSHUFF64X2   $0xd8, Z6, Z6, Z6
+	VMULPD       Z3, Z8, Z8
 	VCMPPD       $0x11, Z11, Z8, K1
 	VBLENDMPD    Z9, Z10, K1, Z8
 	VMULPD       Z12, Z2, Z9
-	VMULPD       Z4, Z9, Z4
-	VPERMPD      $0xd8, Z5, Z5
+	VMULPD       Z3, Z9, Z3
+	VPERMPD      $0xd8, Z6, Z6
 	VBLENDMPD    Z7, Z1, K2, Z1
-	VUNPCKLPD    Z1, Z6, Z7
-	VUNPCKHPD    Z1, Z6, Z1
+	VUNPCKLPD    Z1, Z5, Z7
+	VUNPCKHPD    Z1, Z5, Z1
 	VMOVNTPD     Z7, 128(DI)
 	VMOVNTPD     Z1, 192(DI)
-	VANDPD       Z31, Z5, Z1
+	VANDPD       Z31, Z6, Z1
 	VMULPD       Z1, Z0, Z0
-	VMULPD       Z1, Z5, Z5
+	VMULPD       Z1, Z6, Z5
 	VCMPPD       $0x11, Z14, Z5, K2
 	VBLENDMPD    Z0, Z13, K2, Z0
-	VMULPD       Z15, Z3, Z5
+	VMULPD       Z15, Z4, Z5
 	VMULPD       Z1, Z5, Z1
-	VBLENDMPD    Z4, Z2, K1, Z2
-	VUNPCKLPD    Z2, Z8, Z4
+	VBLENDMPD    Z3, Z2, K1, Z2
+	VUNPCKLPD    Z2, Z8, Z3
 	VUNPCKHPD    Z2, Z8, Z2
-	VMOVNTPD     Z4, 256(DI)
+	VMOVNTPD     Z3, 256(DI)
 	VMOVNTPD     Z2, 320(DI)
-	VBLENDMPD    Z1, Z3, K2, Z1
+	VBLENDMPD    Z1, Z4, K2, Z1
 	VUNPCKLPD    Z1, Z0, Z2
 	VUNPCKHPD    Z1, Z0, Z0
 	VMOVNTPD     Z2, 384(DI)
@@ -3102,26 +3098,29 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD      (R10), Y0
+	VMOVUPD      (R9), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VMULPD       (R13), Y0, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMOVUPD      (R9), Y2
-	VPERMPD      $0xd8, Y2, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y0, Y1
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
-	VDIVPD       Y1, Y2, Y1
-	VMOVUPD      (SI), Y3
+	VBLENDVPD    Y1, c3fe0000000000000x4<>+0(SB), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      (R10), Y3
+	VPERMPD      $0xd8, Y3, Y3
+	VMULPD       (R13), Y3, Y4
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPD       Y1, Y4, Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMINPD       Y2, Y0, Y0
+	VMOVUPD      (SI), Y1
 	VMOVUPD      32(SI), Y4
-	VSHUFPD      $0x00, Y4, Y3, Y5
-	VMULPD       Y1, Y5, Y5
+	VSHUFPD      $0x00, Y4, Y1, Y5
+	VMULPD       Y0, Y5, Y5
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y6
-	VSHUFPD      $0x0f, Y4, Y3, Y3
-	VMULPD       Y1, Y3, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y3
-	VMAXPD       Y3, Y6, Y4
+	VSHUFPD      $0x0f, Y4, Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VMAXPD       Y1, Y6, Y4
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y4, Y7
 	VBLENDVPD    Y7, c43f0000000000000x4<>+0(SB), Y2, Y8
 	VMULPD       Y8, Y4, Y8
@@ -3139,16 +3138,16 @@ single:
 	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y7
 	VADDPD       Y9, Y7, Y7
 	VPSLLQ       $0x34, Y7, Y7
-	VMULPD       Y7, Y1, Y8
+	VMULPD       Y7, Y0, Y8
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y6, Y6
-	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y6, Y10
-	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y11
+	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y1, Y1
+	VORPD        Y1, Y6, Y10
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y11
 	VORPD        32(R13), Y11, Y11
-	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y12
-	VBLENDVPD    Y3, Y11, Y12, Y3
-	VBLENDVPD    Y10, Y3, Y8, Y3
-	VMULPD       Y3, Y3, Y8
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y12
+	VBLENDVPD    Y1, Y11, Y12, Y1
+	VBLENDVPD    Y10, Y1, Y8, Y1
+	VMULPD       Y1, Y1, Y8
 	VMULPD       Y7, Y5, Y7
 	VANDPD       c8000000000000000x4<>+0(SB), Y5, Y11
 	VORPD        32(R13), Y11, Y11
@@ -3156,9 +3155,9 @@ single:
 	VBLENDVPD    Y6, Y11, Y12, Y6
 	VBLENDVPD    Y10, Y6, Y7, Y6
 	VFMADD231PD  Y6, Y6, Y8
-	VORPD        Y1, Y5, Y7
+	VORPD        Y0, Y5, Y7
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPD       Y1, Y1, Y11
+	VMULPD       Y0, Y0, Y11
 	VFMADD231PD  Y5, Y5, Y11
 	VBLENDVPD    Y7, Y2, Y11, Y7
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y12
@@ -3195,14 +3194,14 @@ single:
 	VMULPD       Y8, Y4, Y4
 	VCMPPD       $0x11, Y2, Y4, Y2
 	VBLENDVPD    Y2, Y6, Y5, Y4
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y0, Y4, Y5, Y4
-	VBLENDVPD    Y12, Y1, Y3, Y3
-	VMULPD       Y7, Y3, Y3
-	VMULPD       Y14, Y3, Y3
-	VBLENDVPD    Y2, Y3, Y1, Y1
-	VBLENDVPD    Y0, Y1, Y5, Y0
+	VBLENDVPD    Y3, Y4, Y5, Y4
+	VBLENDVPD    Y12, Y0, Y1, Y1
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y14, Y1, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBLENDVPD    Y3, Y0, Y5, Y0
 	VUNPCKLPD    Y0, Y4, Y1
 	VUNPCKHPD    Y0, Y4, Y0
 	VMOVUPD      Y1, (DI)
@@ -3221,23 +3220,26 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD       (R10), X0
-	VMULPD       (R13), Y0, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMOVSD       (R9), X2
-	VDIVPD       Y2, Y1, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y1, Y1
+	VMOVSD       (R9), X0
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y0, Y1
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
-	VDIVPD       Y1, Y2, Y1
-	VMOVUPD      (SI), X3
-	VSHUFPD      $0x00, Y3, Y3, Y4
-	VMULPD       Y1, Y4, Y4
+	VBLENDVPD    Y1, c3fe0000000000000x4<>+0(SB), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVSD       (R10), X3
+	VMULPD       (R13), Y3, Y4
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPD       Y1, Y4, Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMINPD       Y2, Y0, Y0
+	VMOVUPD      (SI), X1
+	VSHUFPD      $0x00, Y1, Y1, Y4
+	VMULPD       Y0, Y4, Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
-	VSHUFPD      $0x0f, Y3, Y3, Y3
-	VMULPD       Y1, Y3, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y3
-	VMAXPD       Y3, Y5, Y6
+	VSHUFPD      $0x0f, Y1, Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VMAXPD       Y1, Y5, Y6
 	VCMPPD       $0x11, c0010000000000000x4<>+0(SB), Y6, Y7
 	VBLENDVPD    Y7, c43f0000000000000x4<>+0(SB), Y2, Y8
 	VMULPD       Y8, Y6, Y8
@@ -3255,16 +3257,16 @@ part:
 	VXORPD       c8000000000000000x4<>+0(SB), Y6, Y7
 	VADDPD       Y9, Y7, Y7
 	VPSLLQ       $0x34, Y7, Y7
-	VMULPD       Y7, Y1, Y8
+	VMULPD       Y7, Y0, Y8
 	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y5, Y5
-	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y5, Y10
-	VANDPD       c8000000000000000x4<>+0(SB), Y1, Y11
+	VCMPPD       $0x00, c7ff0000000000000x4<>+0(SB), Y1, Y1
+	VORPD        Y1, Y5, Y10
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y11
 	VORPD        32(R13), Y11, Y11
-	VMULPD       c0000000000000000x4<>+0(SB), Y1, Y12
-	VBLENDVPD    Y3, Y11, Y12, Y3
-	VBLENDVPD    Y10, Y3, Y8, Y3
-	VMULPD       Y3, Y3, Y8
+	VMULPD       c0000000000000000x4<>+0(SB), Y0, Y12
+	VBLENDVPD    Y1, Y11, Y12, Y1
+	VBLENDVPD    Y10, Y1, Y8, Y1
+	VMULPD       Y1, Y1, Y8
 	VMULPD       Y7, Y4, Y7
 	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y11
 	VORPD        32(R13), Y11, Y11
@@ -3272,9 +3274,9 @@ part:
 	VBLENDVPD    Y5, Y11, Y12, Y5
 	VBLENDVPD    Y10, Y5, Y7, Y5
 	VFMADD231PD  Y5, Y5, Y8
-	VORPD        Y1, Y4, Y7
+	VORPD        Y0, Y4, Y7
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPD       Y1, Y1, Y11
+	VMULPD       Y0, Y0, Y11
 	VFMADD231PD  Y4, Y4, Y11
 	VBLENDVPD    Y7, Y2, Y11, Y7
 	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y12
@@ -3310,14 +3312,14 @@ part:
 	VMULPD       Y8, Y6, Y6
 	VCMPPD       $0x11, Y2, Y6, Y2
 	VBLENDVPD    Y2, Y5, Y4, Y4
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y3
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y0, Y4, Y5, Y4
-	VBLENDVPD    Y12, Y1, Y3, Y3
-	VMULPD       Y7, Y3, Y3
-	VMULPD       Y14, Y3, Y3
-	VBLENDVPD    Y2, Y3, Y1, Y1
-	VBLENDVPD    Y0, Y1, Y5, Y0
+	VBLENDVPD    Y3, Y4, Y5, Y4
+	VBLENDVPD    Y12, Y0, Y1, Y1
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y14, Y1, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBLENDVPD    Y3, Y0, Y5, Y0
 	VUNPCKLPD    Y0, Y4, Y0
 	VMOVUPD      X0, (DI)
 	ADDQ         $0x00000010, DI
@@ -3364,151 +3366,163 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 6 spills: 4 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 6 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 12 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(R10), Y2
-	VMULPD       (R13), Y0, Y0
-	VPERMPD      $0xd8, Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
-	VANDPD       Y3, Y1, Y1
 	VMOVUPD      (R9), Y3
+	VPERMPD      $0xd8, Y2, Y2
 	VPERMPD      $0xd8, Y3, Y3
-	VDIVPD       Y3, Y0, Y0
-	VMOVUPD      64(R10), Y3
-	VMULPD       (R13), Y2, Y2
-	VPERMPD      $0xd8, Y3, Y3
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y4
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y1, Y1
-	VMOVUPD      32(R9), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VDIVPD       Y4, Y2, Y2
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
-	VDIVPD       Y0, Y4, Y0
-	VMOVUPD      96(R10), Y5
-	VMULPD       (R13), Y3, Y3
-	VMOVUPD      (SI), Y6
-	VPERMPD      $0xd8, Y5, Y5
-	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y3, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
+	VBLENDVPD    Y4, c3fe0000000000000x4<>+0(SB), Y5, Y4
+	VMOVUPD      64(R10), Y6
+	VMOVUPD      32(R9), Y7
+	VMULPD       Y4, Y3, Y3
+	VMULPD       (R13), Y0, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y4, Y0, Y0
+	VPERMPD      $0xd8, Y6, Y4
+	VPERMPD      $0xd8, Y7, Y6
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPD       $0x11, Y6, Y5, Y7
+	VBLENDVPD    Y7, c3fe0000000000000x4<>+0(SB), Y5, Y7
+	VMOVUPD      96(R10), Y8
+	VMOVUPD      64(R9), Y9
+	VMULPD       Y7, Y6, Y6
+	VMULPD       (R13), Y2, Y2
 	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMOVUPD      32(SI), Y7
-	VSHUFPD      $0x00, Y7, Y6, Y8
+	VMULPD       Y7, Y2, Y2
+	VADDPD       Y0, Y3, Y0
+	VDIVPD       Y0, Y3, Y0
+	VPERMPD      $0xd8, Y8, Y3
+	VPERMPD      $0xd8, Y9, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x11, Y7, Y5, Y8
+	VBLENDVPD    Y8, c3fe0000000000000x4<>+0(SB), Y5, Y8
+	VMINPD       Y5, Y0, Y0
+	VMOVUPD      (SI), Y9
+	VMOVUPD      96(R9), Y10
+	VMULPD       Y8, Y7, Y7
+	VMULPD       (R13), Y4, Y4
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPD       Y8, Y4, Y4
+	VADDPD       Y2, Y6, Y2
+	VDIVPD       Y2, Y6, Y2
+	VMOVUPD      32(SI), Y6
+	VSHUFPD      $0x00, Y6, Y9, Y8
 	VMULPD       Y0, Y8, Y8
-	VSHUFPD      $0x0f, Y7, Y6, Y6
+	VSHUFPD      $0x0f, Y6, Y9, Y6
 	VMULPD       Y0, Y6, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMOVUPD      64(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPD       Y6, Y3, Y3
-	VADDPD       Y2, Y4, Y2
-	VDIVPD       Y2, Y4, Y2
-	VMULPD       (R13), Y5, Y5
-	VMOVUPD      64(SI), Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
+	VPERMPD      $0xd8, Y10, Y6
+	VCMPPD       $0x11, Y6, Y5, Y9
+	VBLENDVPD    Y9, c3fe0000000000000x4<>+0(SB), Y5, Y9
+	VMINPD       Y5, Y2, Y2
+	VMOVUPD      64(SI), Y10
+	VMULPD       Y9, Y6, Y6
+	VMULPD       (R13), Y3, Y3
 	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VMULPD       Y9, Y3, Y3
+	VADDPD       Y4, Y7, Y4
+	VDIVPD       Y4, Y7, Y4
 	VMOVUPD      96(SI), Y7
-	VSHUFPD      $0x00, Y7, Y6, Y9
+	VSHUFPD      $0x00, Y7, Y10, Y9
 	VMULPD       Y2, Y9, Y9
-	VSHUFPD      $0x0f, Y7, Y6, Y6
-	VMULPD       Y2, Y6, Y2
-	VMOVUPD      96(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPD       Y6, Y5, Y5
-	VADDPD       Y3, Y4, Y3
-	VORPD        Y0, Y8, Y6
-	VDIVPD       Y3, Y4, Y3
+	VSHUFPD      $0x0f, Y7, Y10, Y7
+	VMULPD       Y2, Y7, Y2
+	VORPD        Y0, Y8, Y7
+	VMINPD       Y5, Y4, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       Y0, Y0, Y10
+	VFMADD231PD  Y8, Y8, Y10
+	VBLENDVPD    Y7, Y5, Y10, Y7
+	VMOVUPD      128(SI), Y11
+	VADDPD       Y3, Y6, Y3
+	VDIVPD       Y3, Y6, Y3
+	VMOVUPD      160(SI), Y6
+	VSHUFPD      $0x00, Y6, Y11, Y12
+	VMULPD       Y4, Y12, Y12
+	VSHUFPD      $0x0f, Y6, Y11, Y6
+	VMULPD       Y4, Y6, Y4
+	VORPD        Y2, Y9, Y6
+	VMINPD       Y5, Y3, Y3
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMULPD       Y0, Y0, Y7
-	VFMADD231PD  Y8, Y8, Y7
-	VBLENDVPD    Y6, Y4, Y7, Y6
-	VMOVUPD      128(SI), Y10
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
-	VMOVUPD      160(SI), Y11
-	VSHUFPD      $0x00, Y11, Y10, Y12
-	VMULPD       Y3, Y12, Y12
-	VSHUFPD      $0x0f, Y11, Y10, Y10
-	VMULPD       Y3, Y10, Y3
-	VADDPD       Y5, Y4, Y5
-	VORPD        Y2, Y9, Y10
-	VDIVPD       Y5, Y4, Y5
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPD       Y2, Y2, Y11
 	VFMADD231PD  Y9, Y9, Y11
-	VBLENDVPD    Y10, Y4, Y11, Y10
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y13
+	VBLENDVPD    Y6, Y5, Y11, Y6
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
 	VMOVUPD      192(SI), Y13
 	VMOVUPD      224(SI), Y14
 	VSHUFPD      $0x00, Y14, Y13, Y15
-	VMULPD       Y5, Y15, Y15
+	VMULPD       Y3, Y15, Y15
 	VSHUFPD      $0x0f, Y14, Y13, Y13
-	VMULPD       Y5, Y13, Y5
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y13
+	VMULPD       Y3, Y13, Y3
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
-	VORPD        Y3, Y12, Y13
+	VORPD        Y4, Y12, Y13
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMULPD       Y3, Y3, Y14
+	VMULPD       Y4, Y4, Y14
 	VFMADD231PD  Y12, Y12, Y14
-	VBLENDVPD    Y13, Y4, Y14, Y13
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VORPD        Y5, Y15, Y4
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      Y3, 64(R13)
-	VMULPD       Y5, Y5, Y3
-	VFMADD231PD  Y15, Y15, Y3
-	VBLENDVPD    Y4, c3ff0000000000000x4<>+0(SB), Y3, Y4
-	VMOVAPD      Y5, 96(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y5
+	VBLENDVPD    Y13, Y5, Y14, Y13
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y5
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
+	VORPD        Y3, Y15, Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y4, 64(R13)
+	VMULPD       Y3, Y3, Y4
+	VFMADD231PD  Y15, Y15, Y4
+	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y4, Y5
+	VMOVAPD      Y3, 96(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
+	VCVTPD2PSY   Y7, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y7, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y7
+	VMULPD       Y3, Y1, Y3
+	VFMADD213PD  Y1, Y7, Y3
 	VCVTPD2PSY   Y6, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y6, Y5
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y5
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y6
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y6
-	VMULPD       Y5, Y1, Y5
-	VFMADD213PD  Y1, Y6, Y5
-	VCVTPD2PSY   Y10, X1
-	VRSQRTPS     X1, X1
-	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y10, Y6
+	VMULPD       Y1, Y6, Y6
 	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y10
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y7
 	VMULPD       Y6, Y1, Y6
-	VFMADD213PD  Y1, Y10, Y6
+	VFMADD213PD  Y1, Y7, Y6
 	VCVTPD2PSY   Y13, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y5, Y8, Y10
+	VMULPD       Y3, Y8, Y7
 	VMULPD       Y1, Y13, Y13
-	VMOVAPD      Y3, 128(R13)
-	VMOVUPD      (R8), Y3
+	VMOVAPD      Y4, 128(R13)
+	VMOVUPD      (R8), Y4
 	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y13
-	VPERMPD      $0xd8, Y3, Y3
+	VPERMPD      $0xd8, Y4, Y4
 	VMOVAPD      Y14, 160(R13)
 	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
 	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y13, Y14
@@ -3516,76 +3530,76 @@ unrolled:
 	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y13, Y14
 	VMULPD       Y13, Y1, Y13
 	VFMADD213PD  Y1, Y14, Y13
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y1
-	VCVTPD2PSY   Y4, X14
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y1
+	VCVTPD2PSY   Y5, X14
 	VRSQRTPS     X14, X14
 	VCVTPS2PD    X14, Y14
 	VMOVAPD      Y15, 192(R13)
 	VMULPD       Y6, Y9, Y15
-	VMULPD       Y1, Y10, Y10
-	VMULPD       Y14, Y4, Y4
+	VMULPD       Y1, Y7, Y7
+	VMULPD       Y14, Y5, Y5
 	VMOVAPD      Y2, 224(R13)
 	VMOVUPD      32(R8), Y2
-	VMULPD       Y1, Y3, Y3
-	VCMPPD       $0x11, Y7, Y3, Y3
-	VBLENDVPD    Y3, Y10, Y8, Y7
-	VMULPD       Y5, Y0, Y5
-	VMULPD       Y1, Y5, Y1
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y4
+	VMULPD       Y1, Y4, Y4
+	VCMPPD       $0x11, Y10, Y4, Y4
+	VBLENDVPD    Y4, Y7, Y8, Y7
+	VMULPD       Y3, Y0, Y3
+	VMULPD       Y1, Y3, Y1
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y5
 	VPERMPD      $0xd8, Y2, Y2
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y4, Y5
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y4, Y5
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y4, Y5
-	VMULPD       Y4, Y14, Y4
-	VFMADD213PD  Y14, Y5, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y5
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y3
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y3
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y3
+	VMULPD       Y5, Y14, Y5
+	VFMADD213PD  Y14, Y3, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y3
 	VMULPD       Y13, Y12, Y8
-	VMULPD       Y5, Y15, Y10
+	VMULPD       Y3, Y15, Y10
 	VMOVUPD      64(R8), Y14
-	VMULPD       Y5, Y2, Y2
+	VMULPD       Y3, Y2, Y2
 	VCMPPD       $0x11, Y11, Y2, Y2
 	VBLENDVPD    Y2, Y10, Y9, Y9
 	VMULPD       224(R13), Y6, Y6
-	VMULPD       Y5, Y6, Y5
+	VMULPD       Y3, Y6, Y3
 	VPERMPD      $0xd8, Y14, Y6
-	VBLENDVPD    Y3, Y1, Y0, Y0
+	VBLENDVPD    Y4, Y1, Y0, Y0
 	VUNPCKLPD    Y0, Y7, Y1
 	VUNPCKHPD    Y0, Y7, Y0
 	VMOVUPD      Y1, (DI)
 	VMOVUPD      Y0, 32(DI)
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y0
-	VMULPD       192(R13), Y4, Y1
-	VMULPD       Y0, Y8, Y3
+	VMULPD       192(R13), Y5, Y1
+	VMULPD       Y0, Y8, Y4
 	VMOVUPD      96(R8), Y7
 	VMULPD       Y0, Y6, Y6
 	VCMPPD       $0x11, 160(R13), Y6, Y6
-	VBLENDVPD    Y6, Y3, Y12, Y3
+	VBLENDVPD    Y6, Y4, Y12, Y4
 	VMULPD       64(R13), Y13, Y8
 	VMULPD       Y0, Y8, Y0
 	VPERMPD      $0xd8, Y7, Y7
 	VMOVAPD      224(R13), Y8
-	VBLENDVPD    Y2, Y5, Y8, Y2
-	VUNPCKLPD    Y2, Y9, Y5
+	VBLENDVPD    Y2, Y3, Y8, Y2
+	VUNPCKLPD    Y2, Y9, Y3
 	VUNPCKHPD    Y2, Y9, Y2
-	VMOVUPD      Y5, 64(DI)
+	VMOVUPD      Y3, 64(DI)
 	VMOVUPD      Y2, 96(DI)
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y2
 	VMULPD       Y2, Y1, Y1
-	VMULPD       Y2, Y7, Y5
-	VCMPPD       $0x11, 128(R13), Y5, Y5
+	VMULPD       Y2, Y7, Y3
+	VCMPPD       $0x11, 128(R13), Y3, Y3
 	VMOVAPD      192(R13), Y7
-	VBLENDVPD    Y5, Y1, Y7, Y1
-	VMULPD       96(R13), Y4, Y4
-	VMULPD       Y2, Y4, Y2
-	VMOVAPD      64(R13), Y4
-	VBLENDVPD    Y6, Y0, Y4, Y0
-	VUNPCKLPD    Y0, Y3, Y4
-	VUNPCKHPD    Y0, Y3, Y0
-	VMOVUPD      Y4, 128(DI)
+	VBLENDVPD    Y3, Y1, Y7, Y1
+	VMULPD       96(R13), Y5, Y5
+	VMULPD       Y2, Y5, Y2
+	VMOVAPD      64(R13), Y5
+	VBLENDVPD    Y6, Y0, Y5, Y0
+	VUNPCKLPD    Y0, Y4, Y5
+	VUNPCKHPD    Y0, Y4, Y0
+	VMOVUPD      Y5, 128(DI)
 	VMOVUPD      Y0, 160(DI)
 	VMOVAPD      96(R13), Y0
-	VBLENDVPD    Y5, Y2, Y0, Y0
+	VBLENDVPD    Y3, Y2, Y0, Y0
 	VUNPCKLPD    Y0, Y1, Y2
 	VUNPCKHPD    Y0, Y1, Y0
 	VMOVUPD      Y2, 192(DI)
@@ -3603,151 +3617,163 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 6 spills: 4 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 6 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 12 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPD      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(R10), Y2
-	VMULPD       (R13), Y0, Y0
-	VPERMPD      $0xd8, Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
-	VANDPD       Y3, Y1, Y1
 	VMOVUPD      (R9), Y3
+	VPERMPD      $0xd8, Y2, Y2
 	VPERMPD      $0xd8, Y3, Y3
-	VDIVPD       Y3, Y0, Y0
-	VMOVUPD      64(R10), Y3
-	VMULPD       (R13), Y2, Y2
-	VPERMPD      $0xd8, Y3, Y3
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y4
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y1, Y1
-	VMOVUPD      32(R9), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VDIVPD       Y4, Y2, Y2
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y0, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
-	VDIVPD       Y0, Y4, Y0
-	VMOVUPD      96(R10), Y5
-	VMULPD       (R13), Y3, Y3
-	VMOVUPD      (SI), Y6
-	VPERMPD      $0xd8, Y5, Y5
-	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPD       $0x1e, c3ff0000000000000x4<>+0(SB), Y3, Y4
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
+	VBLENDVPD    Y4, c3fe0000000000000x4<>+0(SB), Y5, Y4
+	VMOVUPD      64(R10), Y6
+	VMOVUPD      32(R9), Y7
+	VMULPD       Y4, Y3, Y3
+	VMULPD       (R13), Y0, Y0
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMULPD       Y4, Y0, Y0
+	VPERMPD      $0xd8, Y6, Y4
+	VPERMPD      $0xd8, Y7, Y6
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPD       $0x11, Y6, Y5, Y7
+	VBLENDVPD    Y7, c3fe0000000000000x4<>+0(SB), Y5, Y7
+	VMOVUPD      96(R10), Y8
+	VMOVUPD      64(R9), Y9
+	VMULPD       Y7, Y6, Y6
+	VMULPD       (R13), Y2, Y2
 	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMOVUPD      32(SI), Y7
-	VSHUFPD      $0x00, Y7, Y6, Y8
+	VMULPD       Y7, Y2, Y2
+	VADDPD       Y0, Y3, Y0
+	VDIVPD       Y0, Y3, Y0
+	VPERMPD      $0xd8, Y8, Y3
+	VPERMPD      $0xd8, Y9, Y7
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPD       $0x11, Y7, Y5, Y8
+	VBLENDVPD    Y8, c3fe0000000000000x4<>+0(SB), Y5, Y8
+	VMINPD       Y5, Y0, Y0
+	VMOVUPD      (SI), Y9
+	VMOVUPD      96(R9), Y10
+	VMULPD       Y8, Y7, Y7
+	VMULPD       (R13), Y4, Y4
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPD       Y8, Y4, Y4
+	VADDPD       Y2, Y6, Y2
+	VDIVPD       Y2, Y6, Y2
+	VMOVUPD      32(SI), Y6
+	VSHUFPD      $0x00, Y6, Y9, Y8
 	VMULPD       Y0, Y8, Y8
-	VSHUFPD      $0x0f, Y7, Y6, Y6
+	VSHUFPD      $0x0f, Y6, Y9, Y6
 	VMULPD       Y0, Y6, Y0
-	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMOVUPD      64(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPD       Y6, Y3, Y3
-	VADDPD       Y2, Y4, Y2
-	VDIVPD       Y2, Y4, Y2
-	VMULPD       (R13), Y5, Y5
-	VMOVUPD      64(SI), Y6
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
+	VPERMPD      $0xd8, Y10, Y6
+	VCMPPD       $0x11, Y6, Y5, Y9
+	VBLENDVPD    Y9, c3fe0000000000000x4<>+0(SB), Y5, Y9
+	VMINPD       Y5, Y2, Y2
+	VMOVUPD      64(SI), Y10
+	VMULPD       Y9, Y6, Y6
+	VMULPD       (R13), Y3, Y3
 	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VMULPD       Y9, Y3, Y3
+	VADDPD       Y4, Y7, Y4
+	VDIVPD       Y4, Y7, Y4
 	VMOVUPD      96(SI), Y7
-	VSHUFPD      $0x00, Y7, Y6, Y9
+	VSHUFPD      $0x00, Y7, Y10, Y9
 	VMULPD       Y2, Y9, Y9
-	VSHUFPD      $0x0f, Y7, Y6, Y6
-	VMULPD       Y2, Y6, Y2
-	VMOVUPD      96(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPD       Y6, Y5, Y5
-	VADDPD       Y3, Y4, Y3
-	VORPD        Y0, Y8, Y6
-	VDIVPD       Y3, Y4, Y3
+	VSHUFPD      $0x0f, Y7, Y10, Y7
+	VMULPD       Y2, Y7, Y2
+	VORPD        Y0, Y8, Y7
+	VMINPD       Y5, Y4, Y4
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       Y0, Y0, Y10
+	VFMADD231PD  Y8, Y8, Y10
+	VBLENDVPD    Y7, Y5, Y10, Y7
+	VMOVUPD      128(SI), Y11
+	VADDPD       Y3, Y6, Y3
+	VDIVPD       Y3, Y6, Y3
+	VMOVUPD      160(SI), Y6
+	VSHUFPD      $0x00, Y6, Y11, Y12
+	VMULPD       Y4, Y12, Y12
+	VSHUFPD      $0x0f, Y6, Y11, Y6
+	VMULPD       Y4, Y6, Y4
+	VORPD        Y2, Y9, Y6
+	VMINPD       Y5, Y3, Y3
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMULPD       Y0, Y0, Y7
-	VFMADD231PD  Y8, Y8, Y7
-	VBLENDVPD    Y6, Y4, Y7, Y6
-	VMOVUPD      128(SI), Y10
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
-	VMOVUPD      160(SI), Y11
-	VSHUFPD      $0x00, Y11, Y10, Y12
-	VMULPD       Y3, Y12, Y12
-	VSHUFPD      $0x0f, Y11, Y10, Y10
-	VMULPD       Y3, Y10, Y3
-	VADDPD       Y5, Y4, Y5
-	VORPD        Y2, Y9, Y10
-	VDIVPD       Y5, Y4, Y5
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPD       Y2, Y2, Y11
 	VFMADD231PD  Y9, Y9, Y11
-	VBLENDVPD    Y10, Y4, Y11, Y10
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y13
+	VBLENDVPD    Y6, Y5, Y11, Y6
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
 	VMOVUPD      192(SI), Y13
 	VMOVUPD      224(SI), Y14
 	VSHUFPD      $0x00, Y14, Y13, Y15
-	VMULPD       Y5, Y15, Y15
+	VMULPD       Y3, Y15, Y15
 	VSHUFPD      $0x0f, Y14, Y13, Y13
-	VMULPD       Y5, Y13, Y5
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y13
+	VMULPD       Y3, Y13, Y3
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
-	VORPD        Y3, Y12, Y13
+	VORPD        Y4, Y12, Y13
 	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMULPD       Y3, Y3, Y14
+	VMULPD       Y4, Y4, Y14
 	VFMADD231PD  Y12, Y12, Y14
-	VBLENDVPD    Y13, Y4, Y14, Y13
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VORPD        Y5, Y15, Y4
-	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      Y3, 64(R13)
-	VMULPD       Y5, Y5, Y3
-	VFMADD231PD  Y15, Y15, Y3
-	VBLENDVPD    Y4, c3ff0000000000000x4<>+0(SB), Y3, Y4
-	VMOVAPD      Y5, 96(R13)
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y5
+	VBLENDVPD    Y13, Y5, Y14, Y13
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y5
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
+	VORPD        Y3, Y15, Y5
+	VCMPPD       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y4, 64(R13)
+	VMULPD       Y3, Y3, Y4
+	VFMADD231PD  Y15, Y15, Y4
+	VBLENDVPD    Y5, c3ff0000000000000x4<>+0(SB), Y4, Y5
+	VMOVAPD      Y3, 96(R13)
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x1d, c39b0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPD       $0x12, c47d0000000000000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
 	VMOVMSKPD    Y1, AX
 	CMPL         AX, $0x0000000f
 	JNE          unusual
+	VCVTPD2PSY   Y7, X1
+	VRSQRTPS     X1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y1, Y7, Y3
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y3
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y3, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y3, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y3, Y7
+	VMULPD       Y3, Y1, Y3
+	VFMADD213PD  Y1, Y7, Y3
 	VCVTPD2PSY   Y6, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y6, Y5
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y5
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y6
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y6
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y6
-	VMULPD       Y5, Y1, Y5
-	VFMADD213PD  Y1, Y6, Y5
-	VCVTPD2PSY   Y10, X1
-	VRSQRTPS     X1, X1
-	VCVTPS2PD    X1, Y1
-	VMULPD       Y1, Y10, Y6
+	VMULPD       Y1, Y6, Y6
 	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y6
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y10
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y10
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y10
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y10
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y7
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y6, Y7
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y6, Y7
 	VMULPD       Y6, Y1, Y6
-	VFMADD213PD  Y1, Y10, Y6
+	VFMADD213PD  Y1, Y7, Y6
 	VCVTPD2PSY   Y13, X1
 	VRSQRTPS     X1, X1
 	VCVTPS2PD    X1, Y1
-	VMULPD       Y5, Y8, Y10
+	VMULPD       Y3, Y8, Y7
 	VMULPD       Y1, Y13, Y13
-	VMOVAPD      Y3, 128(R13)
-	VMOVUPD      (R8), Y3
+	VMOVAPD      Y4, 128(R13)
+	VMOVUPD      (R8), Y4
 	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y1, Y13
-	VPERMPD      $0xd8, Y3, Y3
+	VPERMPD      $0xd8, Y4, Y4
 	VMOVAPD      Y14, 160(R13)
 	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y14
 	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y13, Y14
@@ -3755,76 +3781,76 @@ streaming:
 	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y13, Y14
 	VMULPD       Y13, Y1, Y13
 	VFMADD213PD  Y1, Y14, Y13
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y1
-	VCVTPD2PSY   Y4, X14
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y1
+	VCVTPD2PSY   Y5, X14
 	VRSQRTPS     X14, X14
 	VCVTPS2PD    X14, Y14
 	VMOVAPD      Y15, 192(R13)
 	VMULPD       Y6, Y9, Y15
-	VMULPD       Y1, Y10, Y10
-	VMULPD       Y14, Y4, Y4
+	VMULPD       Y1, Y7, Y7
+	VMULPD       Y14, Y5, Y5
 	VMOVAPD      Y2, 224(R13)
 	VMOVUPD      32(R8), Y2
-	VMULPD       Y1, Y3, Y3
-	VCMPPD       $0x11, Y7, Y3, Y3
-	VBLENDVPD    Y3, Y10, Y8, Y7
-	VMULPD       Y5, Y0, Y5
-	VMULPD       Y1, Y5, Y1
-	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y4
+	VMULPD       Y1, Y4, Y4
+	VCMPPD       $0x11, Y10, Y4, Y4
+	VBLENDVPD    Y4, Y7, Y8, Y7
+	VMULPD       Y3, Y0, Y3
+	VMULPD       Y1, Y3, Y1
+	VFNMADD213PD c3ff0000000000000x4<>+0(SB), Y14, Y5
 	VPERMPD      $0xd8, Y2, Y2
-	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y5
-	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y4, Y5
-	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y4, Y5
-	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y4, Y5
-	VMULPD       Y4, Y14, Y4
-	VFMADD213PD  Y14, Y5, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y5
+	VBROADCASTSD c3fd1800000000000x4<>+0(SB), Y3
+	VFMADD213PD  c3fd4000000000000x4<>+0(SB), Y5, Y3
+	VFMADD213PD  c3fd8000000000000x4<>+0(SB), Y5, Y3
+	VFMADD213PD  c3fe0000000000000x4<>+0(SB), Y5, Y3
+	VMULPD       Y5, Y14, Y5
+	VFMADD213PD  Y14, Y3, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y3
 	VMULPD       Y13, Y12, Y8
-	VMULPD       Y5, Y15, Y10
+	VMULPD       Y3, Y15, Y10
 	VMOVUPD      64(R8), Y14
-	VMULPD       Y5, Y2, Y2
+	VMULPD       Y3, Y2, Y2
 	VCMPPD       $0x11, Y11, Y2, Y2
 	VBLENDVPD    Y2, Y10, Y9, Y9
 	VMULPD       224(R13), Y6, Y6
-	VMULPD       Y5, Y6, Y5
+	VMULPD       Y3, Y6, Y3
 	VPERMPD      $0xd8, Y14, Y6
-	VBLENDVPD    Y3, Y1, Y0, Y0
+	VBLENDVPD    Y4, Y1, Y0, Y0
 	VUNPCKLPD    Y0, Y7, Y1
 	VUNPCKHPD    Y0, Y7, Y0
 	VMOVNTPD     Y1, (DI)
 	VMOVNTPD     Y0, 32(DI)
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y0
-	VMULPD       192(R13), Y4, Y1
-	VMULPD       Y0, Y8, Y3
+	VMULPD       192(R13), Y5, Y1
+	VMULPD       Y0, Y8, Y4
 	VMOVUPD      96(R8), Y7
 	VMULPD       Y0, Y6, Y6
 	VCMPPD       $0x11, 160(R13), Y6, Y6
-	VBLENDVPD    Y6, Y3, Y12, Y3
+	VBLENDVPD    Y6, Y4, Y12, Y4
 	VMULPD       64(R13), Y13, Y8
 	VMULPD       Y0, Y8, Y0
 	VPERMPD      $0xd8, Y7, Y7
 	VMOVAPD      224(R13), Y8
-	VBLENDVPD    Y2, Y5, Y8, Y2
-	VUNPCKLPD    Y2, Y9, Y5
+	VBLENDVPD    Y2, Y3, Y8, Y2
+	VUNPCKLPD    Y2, Y9, Y3
 	VUNPCKHPD    Y2, Y9, Y2
-	VMOVNTPD     Y5, 64(DI)
+	VMOVNTPD     Y3, 64(DI)
 	VMOVNTPD     Y2, 96(DI)
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y2
 	VMULPD       Y2, Y1, Y1
-	VMULPD       Y2, Y7, Y5
-	VCMPPD       $0x11, 128(R13), Y5, Y5
+	VMULPD       Y2, Y7, Y3
+	VCMPPD       $0x11, 128(R13), Y3, Y3
 	VMOVAPD      192(R13), Y7
-	VBLENDVPD    Y5, Y1, Y7, Y1
-	VMULPD       96(R13), Y4, Y4
-	VMULPD       Y2, Y4, Y2
-	VMOVAPD      64(R13), Y4
-	VBLENDVPD    Y6, Y0, Y4, Y0
-	VUNPCKLPD    Y0, Y3, Y4
-	VUNPCKHPD    Y0, Y3, Y0
-	VMOVNTPD     Y4, 128(DI)
+	VBLENDVPD    Y3, Y1, Y7, Y1
+	VMULPD       96(R13), Y5, Y5
+	VMULPD       Y2, Y5, Y2
+	VMOVAPD      64(R13), Y5
+	VBLENDVPD    Y6, Y0, Y5, Y0
+	VUNPCKLPD    Y0, Y4, Y5
+	VUNPCKHPD    Y0, Y4, Y0
+	VMOVNTPD     Y5, 128(DI)
 	VMOVNTPD     Y0, 160(DI)
 	VMOVAPD      96(R13), Y0
-	VBLENDVPD    Y5, Y2, Y0, Y0
+	VBLENDVPD    Y3, Y2, Y0, Y0
 	VUNPCKLPD    Y0, Y1, Y2
 	VUNPCKHPD    Y0, Y1, Y0
 	VMOVNTPD     Y2, 192(DI)

@@ -6,36 +6,38 @@
 
 DATA elasticNetDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
 DATA elasticNetDualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetDualNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA elasticNetDualNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA elasticNetDualNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA elasticNetDualNEONPool<>+40(SB)/8, $0x43f0000000000000
-DATA elasticNetDualNEONPool<>+48(SB)/8, $0x4330000000000000
-DATA elasticNetDualNEONPool<>+56(SB)/8, $0x4330000000000000
-DATA elasticNetDualNEONPool<>+64(SB)/8, $0x43300000000003ff
-DATA elasticNetDualNEONPool<>+72(SB)/8, $0x43300000000003ff
-DATA elasticNetDualNEONPool<>+80(SB)/8, $0x433000000000043f
-DATA elasticNetDualNEONPool<>+88(SB)/8, $0x433000000000043f
-DATA elasticNetDualNEONPool<>+96(SB)/8, $0x7fefffffffffffff
-DATA elasticNetDualNEONPool<>+104(SB)/8, $0x7fefffffffffffff
-DATA elasticNetDualNEONPool<>+112(SB)/8, $0xc08ff00000000000
-DATA elasticNetDualNEONPool<>+120(SB)/8, $0xc08ff00000000000
-DATA elasticNetDualNEONPool<>+128(SB)/8, $0x408ff00000000000
-DATA elasticNetDualNEONPool<>+136(SB)/8, $0x408ff00000000000
-DATA elasticNetDualNEONPool<>+144(SB)/8, $0x7ff0000000000000
-DATA elasticNetDualNEONPool<>+152(SB)/8, $0x7ff0000000000000
-DATA elasticNetDualNEONPool<>+160(SB)/8, $0x8000000000000000
-DATA elasticNetDualNEONPool<>+168(SB)/8, $0x8000000000000000
-DATA elasticNetDualNEONPool<>+176(SB)/8, $0x39b0000000000000
-DATA elasticNetDualNEONPool<>+184(SB)/8, $0x39b0000000000000
+DATA elasticNetDualNEONPool<>+16(SB)/8, $0x39b0000000000000
+DATA elasticNetDualNEONPool<>+24(SB)/8, $0x39b0000000000000
+DATA elasticNetDualNEONPool<>+32(SB)/8, $0x0010000000000000
+DATA elasticNetDualNEONPool<>+40(SB)/8, $0x0010000000000000
+DATA elasticNetDualNEONPool<>+48(SB)/8, $0x43f0000000000000
+DATA elasticNetDualNEONPool<>+56(SB)/8, $0x43f0000000000000
+DATA elasticNetDualNEONPool<>+64(SB)/8, $0x4330000000000000
+DATA elasticNetDualNEONPool<>+72(SB)/8, $0x4330000000000000
+DATA elasticNetDualNEONPool<>+80(SB)/8, $0x43300000000003ff
+DATA elasticNetDualNEONPool<>+88(SB)/8, $0x43300000000003ff
+DATA elasticNetDualNEONPool<>+96(SB)/8, $0x433000000000043f
+DATA elasticNetDualNEONPool<>+104(SB)/8, $0x433000000000043f
+DATA elasticNetDualNEONPool<>+112(SB)/8, $0x7fefffffffffffff
+DATA elasticNetDualNEONPool<>+120(SB)/8, $0x7fefffffffffffff
+DATA elasticNetDualNEONPool<>+128(SB)/8, $0xc08ff00000000000
+DATA elasticNetDualNEONPool<>+136(SB)/8, $0xc08ff00000000000
+DATA elasticNetDualNEONPool<>+144(SB)/8, $0x408ff00000000000
+DATA elasticNetDualNEONPool<>+152(SB)/8, $0x408ff00000000000
+DATA elasticNetDualNEONPool<>+160(SB)/8, $0x7ff0000000000000
+DATA elasticNetDualNEONPool<>+168(SB)/8, $0x7ff0000000000000
+DATA elasticNetDualNEONPool<>+176(SB)/8, $0x8000000000000000
+DATA elasticNetDualNEONPool<>+184(SB)/8, $0x8000000000000000
 DATA elasticNetDualNEONPool<>+192(SB)/8, $0x47d0000000000000
 DATA elasticNetDualNEONPool<>+200(SB)/8, $0x47d0000000000000
-DATA elasticNetDualNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA elasticNetDualNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $224
+DATA elasticNetDualNEONPool<>+208(SB)/8, $0x3fe0000000000000
+DATA elasticNetDualNEONPool<>+216(SB)/8, $0x3fe0000000000000
+DATA elasticNetDualNEONPool<>+224(SB)/8, $0x7ff8000000000000
+DATA elasticNetDualNEONPool<>+232(SB)/8, $0x7ff8000000000000
+GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $240
 
 // func elasticNetDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-TEXT ·elasticNetDualNEON(SB), $48-57
+TEXT ·elasticNetDualNEON(SB), $32-57
 	MOVD $elasticNetDualNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -43,14 +45,14 @@ TEXT ·elasticNetDualNEON(SB), $48-57
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	FMOVQ 0(R12), F28
+	VMOVI $0, V29.B16
+	FMOVQ 16(R12), F31
+	WORD $0x4ee0fb80 // fabs v0.2d, v28.2d
 	FMOVQ F0, 16(RSP)
-	FMOVD tArg+48(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 32(RSP)
-	CMP $8, R8
+	FMOVD tArg+48(FP), F30
+	VDUP V30.D[0], V30.D2
+	CMP $6, R8
 	BGE long
 
 tail:
@@ -70,104 +72,105 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	FMOVQ 48(R12), F6
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 48(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 64(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 80(R12), F7
+	FMOVQ 96(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 96(R12), F6
+	FMOVQ 112(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 128(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 144(R12), F9
-	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 160(R12), F11
-	VAND V11.B16, V2.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e7fdc4e // fmul v14.2d, v2.2d, v31.2d
-	VBSL V14.B16, V12.B16, V3.B16
-	VBIF V10.B16, V5.B16, V3.B16
+	FMOVQ 160(R12), F8
+	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 176(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e7ddc4d // fmul v13.2d, v2.2d, v29.2d
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e7fdc0b // fmul v11.2d, v0.2d, v31.2d
-	VBSL V11.B16, V5.B16, V1.B16
-	VBIF V10.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e7ddc0a // fmul v10.2d, v0.2d, v29.2d
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e7fe421 // fcmeq v1.2d, v1.2d, v31.2d
+	WORD $0x4e7de421 // fcmeq v1.2d, v1.2d, v29.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 176(R12), F5
-	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 192(R12), F11
-	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V1.B16
+	WORD $0x6e7fe425 // fcmge v5.2d, v1.2d, v31.2d
+	FMOVQ 192(R12), F10
+	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6e61fce1 // fdiv v1.2d, v7.2d, v1.2d
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
+	VBIT V5.B16, V29.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVQ 0(R2), F8
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
-	VBIT V5.B16, V11.B16, V12.B16
-	VBIT V10.B16, V31.B16, V12.B16
-	VBIF V5.B16, V12.B16, V11.B16
-	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	WORD $0x4ee1d4eb // fsub v11.2d, v7.2d, v1.2d
-	FMOVQ 0(R4), F12
-	FMOVQ 32(RSP), F13
-	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
-	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 0(R3), F14
-	WORD $0x6e6efdad // fdiv v13.2d, v13.2d, v14.2d
-	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
-	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4e6dd4ed // fadd v13.2d, v7.2d, v13.2d
-	WORD $0x6e6dfced // fdiv v13.2d, v7.2d, v13.2d
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ 0(R2), F7
+	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
+	WORD $0x6e66dd4b // fmul v11.2d, v10.2d, v6.2d
+	VBIT V5.B16, V10.B16, V11.B16
+	VBIT V9.B16, V29.B16, V11.B16
+	VBIF V5.B16, V11.B16, V10.B16
+	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
+	WORD $0x4ee1d78a // fsub v10.2d, v28.2d, v1.2d
+	FMOVQ 0(R4), F11
+	WORD $0x6e6bdfcc // fmul v12.2d, v30.2d, v11.2d
+	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
+	VAND V12.B16, V13.B16, V12.B16
+	FMOVQ 0(R3), F13
+	WORD $0x6efce5ae // fcmgt v14.2d, v13.2d, v28.2d
+	FMOVQ 208(R12), F15
+	VBSL V28.B16, V15.B16, V14.B16
+	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
+	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
+	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
+	WORD $0x6e6cfdac // fdiv v12.2d, v13.2d, v12.2d
+	WORD $0x6eece78d // fcmgt v13.2d, v28.2d, v12.2d
+	VBSL V28.B16, V12.B16, V13.B16
+	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	VBIF V5.B16, V3.B16, V4.B16
-	WORD $0x6e66dd03 // fmul v3.2d, v8.2d, v6.2d
-	VBSL V3.B16, V8.B16, V5.B16
+	WORD $0x6e66dce3 // fmul v3.2d, v7.2d, v6.2d
+	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x6e64e463 // fcmge v3.2d, v3.2d, v4.2d
-	VBSL V1.B16, V7.B16, V3.B16
-	VMOV V31.B16, V1.B16
+	VBSL V1.B16, V28.B16, V3.B16
+	VMOV V29.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	WORD $0x6e7fe580 // fcmge v0.2d, v12.2d, v31.2d
-	FMOVQ 208(R12), F4
+	WORD $0x6e7de560 // fcmge v0.2d, v11.2d, v29.2d
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V31.B16, V5.B16
+	VMOV V29.B16, V5.B16
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V1.D2, V2.D2
@@ -195,104 +198,105 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	FMOVQ 48(R12), F6
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 48(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 64(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 80(R12), F7
+	FMOVQ 96(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 96(R12), F6
+	FMOVQ 112(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 128(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 144(R12), F9
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
-	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 160(R12), F11
-	VAND V11.B16, V1.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e7fdc2e // fmul v14.2d, v1.2d, v31.2d
-	VBSL V14.B16, V12.B16, V2.B16
-	VBIF V10.B16, V5.B16, V2.B16
+	FMOVQ 160(R12), F8
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 176(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e7ddc2d // fmul v13.2d, v1.2d, v29.2d
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e7fdc0b // fmul v11.2d, v0.2d, v31.2d
-	VBSL V11.B16, V5.B16, V3.B16
-	VBIF V10.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e7ddc0a // fmul v10.2d, v0.2d, v29.2d
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e7fe463 // fcmeq v3.2d, v3.2d, v31.2d
+	WORD $0x4e7de463 // fcmeq v3.2d, v3.2d, v29.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
-	VBSL V4.B16, V7.B16, V3.B16
-	FMOVQ 176(R12), F5
-	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 192(R12), F11
-	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V3.B16
+	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
+	FMOVQ 192(R12), F10
+	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
+	VBIT V5.B16, V29.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	FMOVD 0(R2), F8
-	WORD $0x4ee0f90b // fabs v11.2d, v8.2d
-	WORD $0x6e66dd6c // fmul v12.2d, v11.2d, v6.2d
-	VBIT V5.B16, V11.B16, V12.B16
-	VBIT V10.B16, V31.B16, V12.B16
-	VBIF V5.B16, V12.B16, V11.B16
-	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	WORD $0x4ee3d4eb // fsub v11.2d, v7.2d, v3.2d
-	FMOVD 0(R4), F12
-	FMOVQ 32(RSP), F13
-	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
-	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVD 0(R3), F14
-	WORD $0x6e6efdad // fdiv v13.2d, v13.2d, v14.2d
-	WORD $0x6effe5ae // fcmgt v14.2d, v13.2d, v31.2d
-	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4e6dd4ed // fadd v13.2d, v7.2d, v13.2d
-	WORD $0x6e6dfced // fdiv v13.2d, v7.2d, v13.2d
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	FMOVD 0(R2), F7
+	WORD $0x4ee0f8ea // fabs v10.2d, v7.2d
+	WORD $0x6e66dd4b // fmul v11.2d, v10.2d, v6.2d
+	VBIT V5.B16, V10.B16, V11.B16
+	VBIT V9.B16, V29.B16, V11.B16
+	VBIF V5.B16, V11.B16, V10.B16
+	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
+	WORD $0x4ee3d78a // fsub v10.2d, v28.2d, v3.2d
+	FMOVD 0(R4), F11
+	WORD $0x6e6bdfcc // fmul v12.2d, v30.2d, v11.2d
+	WORD $0x6efde58d // fcmgt v13.2d, v12.2d, v29.2d
+	VAND V12.B16, V13.B16, V12.B16
+	FMOVD 0(R3), F13
+	WORD $0x6efce5ae // fcmgt v14.2d, v13.2d, v28.2d
+	FMOVQ 208(R12), F15
+	VBSL V28.B16, V15.B16, V14.B16
+	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
+	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
+	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
+	WORD $0x6e6cfdac // fdiv v12.2d, v13.2d, v12.2d
+	WORD $0x6eece78d // fcmgt v13.2d, v28.2d, v12.2d
+	VBSL V28.B16, V12.B16, V13.B16
+	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	VBIF V5.B16, V2.B16, V4.B16
-	WORD $0x6e66dd02 // fmul v2.2d, v8.2d, v6.2d
-	VBSL V2.B16, V8.B16, V5.B16
+	WORD $0x6e66dce2 // fmul v2.2d, v7.2d, v6.2d
+	VBSL V2.B16, V7.B16, V5.B16
 	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	WORD $0x6e64e442 // fcmge v2.2d, v2.2d, v4.2d
-	VBSL V3.B16, V7.B16, V2.B16
-	VMOV V31.B16, V3.B16
+	VBSL V3.B16, V28.B16, V2.B16
+	VMOV V29.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x6e7fe580 // fcmge v0.2d, v12.2d, v31.2d
-	FMOVQ 208(R12), F4
+	WORD $0x6e7de560 // fcmge v0.2d, v11.2d, v29.2d
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V31.B16, V5.B16
+	VMOV V29.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
@@ -315,17 +319,17 @@ done:
 long:
 
 resume:
-	CMP $8, R8
+	CMP $6, R8
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 8 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	// 3 × 2 elements, 0 spills: 3 abs, 6 add, 8 both, 6 div, 3 equal, 3 even, 15 fetch, 9 less, 12 lesseq, 21 mul, 9 muladd, 3 odd, 3 or, 3 orzero, 6 put, 1 require, 12 select, 3 sqrt, 3 sub, 3 ziphigh, 3 ziplow.
 	FMOVQ 0(R4), F0
-	WORD $0x6e7fe401 // fcmge v1.2d, v0.2d, v31.2d
+	WORD $0x6e7de401 // fcmge v1.2d, v0.2d, v29.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R4), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
+	WORD $0x6e7de465 // fcmge v5.2d, v3.2d, v29.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.D2, V2.D2, V5.D2
 	VUZP2 V4.D2, V2.D2, V2.D2
@@ -333,193 +337,154 @@ unrolled:
 	VORR V2.B16, V5.B16, V6.B16
 	FMOVQ 32(R4), F7
 	FMOVQ 48(R1), F8
-	WORD $0x4e7fe4c6 // fcmeq v6.2d, v6.2d, v31.2d
+	WORD $0x4e7de4c6 // fcmeq v6.2d, v6.2d, v29.2d
 	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
 	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	FMOVQ 0(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x6e7fe4eb // fcmge v11.2d, v7.2d, v31.2d
-	VAND V11.B16, V1.B16, V1.B16
-	VUZP1 V8.D2, V4.D2, V11.D2
+	VBSL V9.B16, V28.B16, V6.B16
+	WORD $0x6e7de4ea // fcmge v10.2d, v7.2d, v29.2d
+	VAND V10.B16, V1.B16, V1.B16
+	VUZP1 V8.D2, V4.D2, V10.D2
 	VUZP2 V8.D2, V4.D2, V4.D2
 	FMOVQ 64(R1), F8
-	VORR V4.B16, V11.B16, V12.B16
-	FMOVQ 48(R4), F13
-	FMOVQ 80(R1), F14
-	WORD $0x4e7fe58c // fcmeq v12.2d, v12.2d, v31.2d
-	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	WORD $0x4e6bcd6f // fmla v15.2d, v11.2d, v11.2d
-	VBSL V15.B16, V10.B16, V12.B16
-	FMOVQ 176(R12), F16
-	WORD $0x6e70e4d1 // fcmge v17.2d, v6.2d, v16.2d
-	VAND V17.B16, V1.B16, V1.B16
-	WORD $0x6e7fe5b1 // fcmge v17.2d, v13.2d, v31.2d
-	VAND V17.B16, V1.B16, V1.B16
-	VUZP1 V14.D2, V8.D2, V17.D2
-	VUZP2 V14.D2, V8.D2, V8.D2
-	FMOVQ 192(R12), F14
-	WORD $0x6e66e5d2 // fcmge v18.2d, v14.2d, v6.2d
-	VAND V18.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F18
-	VORR V8.B16, V17.B16, V19.B16
-	FMOVQ 112(R1), F20
-	WORD $0x4e7fe673 // fcmeq v19.2d, v19.2d, v31.2d
-	WORD $0x6e68dd15 // fmul v21.2d, v8.2d, v8.2d
-	WORD $0x4e71ce35 // fmla v21.2d, v17.2d, v17.2d
-	VBSL V21.B16, V10.B16, V19.B16
-	WORD $0x6e70e596 // fcmge v22.2d, v12.2d, v16.2d
-	VAND V22.B16, V1.B16, V1.B16
-	VUZP1 V20.D2, V18.D2, V22.D2
-	VUZP2 V20.D2, V18.D2, V18.D2
-	WORD $0x6e6ce5d4 // fcmge v20.2d, v14.2d, v12.2d
-	VAND V20.B16, V1.B16, V1.B16
-	VORR V18.B16, V22.B16, V20.B16
-	WORD $0x4e7fe694 // fcmeq v20.2d, v20.2d, v31.2d
-	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
-	WORD $0x4e76ced7 // fmla v23.2d, v22.2d, v22.2d
-	VBSL V23.B16, V10.B16, V20.B16
-	WORD $0x6e70e678 // fcmge v24.2d, v19.2d, v16.2d
-	VAND V24.B16, V1.B16, V1.B16
-	WORD $0x6e73e5d8 // fcmge v24.2d, v14.2d, v19.2d
-	VAND V24.B16, V1.B16, V1.B16
-	WORD $0x6e70e690 // fcmge v16.2d, v20.2d, v16.2d
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e74e5ce // fcmge v14.2d, v14.2d, v20.2d
+	VORR V4.B16, V10.B16, V11.B16
+	FMOVQ 80(R1), F12
+	WORD $0x4e7de56b // fcmeq v11.2d, v11.2d, v29.2d
+	WORD $0x6e64dc8d // fmul v13.2d, v4.2d, v4.2d
+	WORD $0x4e6acd4d // fmla v13.2d, v10.2d, v10.2d
+	VBSL V13.B16, V28.B16, V11.B16
+	WORD $0x6e7fe4ce // fcmge v14.2d, v6.2d, v31.2d
 	VAND V14.B16, V1.B16, V1.B16
+	VUZP1 V12.D2, V8.D2, V14.D2
+	VUZP2 V12.D2, V8.D2, V8.D2
+	FMOVQ 192(R12), F12
+	WORD $0x6e66e58f // fcmge v15.2d, v12.2d, v6.2d
+	VAND V15.B16, V1.B16, V1.B16
+	VORR V8.B16, V14.B16, V15.B16
+	WORD $0x4e7de5ef // fcmeq v15.2d, v15.2d, v29.2d
+	WORD $0x6e68dd10 // fmul v16.2d, v8.2d, v8.2d
+	WORD $0x4e6ecdd0 // fmla v16.2d, v14.2d, v14.2d
+	VBSL V16.B16, V28.B16, V15.B16
+	WORD $0x6e7fe571 // fcmge v17.2d, v11.2d, v31.2d
+	VAND V17.B16, V1.B16, V1.B16
+	WORD $0x6e6be591 // fcmge v17.2d, v12.2d, v11.2d
+	VAND V17.B16, V1.B16, V1.B16
+	WORD $0x6e7fe5f1 // fcmge v17.2d, v15.2d, v31.2d
+	VAND V17.B16, V1.B16, V1.B16
+	WORD $0x6e6fe58c // fcmge v12.2d, v12.2d, v15.2d
+	VAND V12.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
-	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
+	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
 	FMOVQ 0(R2), F6
-	WORD $0x4ee0f8ce // fabs v14.2d, v6.2d
-	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
-	WORD $0x6e61ddc1 // fmul v1.2d, v14.2d, v1.2d
-	WORD $0x6e6cfd4c // fdiv v12.2d, v10.2d, v12.2d
-	WORD $0x4ee1d550 // fsub v16.2d, v10.2d, v1.2d
-	FMOVQ 16(R2), F24
-	FMOVQ 32(RSP), F25
-	WORD $0x6e60df20 // fmul v0.2d, v25.2d, v0.2d
-	WORD $0x4ee0fb1a // fabs v26.2d, v24.2d
-	WORD $0x6effe41b // fcmgt v27.2d, v0.2d, v31.2d
-	VAND V0.B16, V27.B16, V0.B16
-	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
-	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
-	WORD $0x6e73fd53 // fdiv v19.2d, v10.2d, v19.2d
-	WORD $0x4eecd55b // fsub v27.2d, v10.2d, v12.2d
-	FMOVQ 0(R3), F28
-	WORD $0x6e7cfc00 // fdiv v0.2d, v0.2d, v28.2d
-	FMOVQ 32(R2), F28
-	WORD $0x6e63df23 // fmul v3.2d, v25.2d, v3.2d
-	WORD $0x4ee0fb9d // fabs v29.2d, v28.2d
-	WORD $0x6effe47e // fcmgt v30.2d, v3.2d, v31.2d
-	VAND V3.B16, V30.B16, V3.B16
-	WORD $0x6effe41e // fcmgt v30.2d, v0.2d, v31.2d
-	VAND V0.B16, V30.B16, V0.B16
-	WORD $0x4e60d540 // fadd v0.2d, v10.2d, v0.2d
-	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
-	WORD $0x6e60de00 // fmul v0.2d, v16.2d, v0.2d
-	WORD $0x6ee1fa90 // fsqrt v16.2d, v20.2d
-	WORD $0x6e73dfb3 // fmul v19.2d, v29.2d, v19.2d
-	WORD $0x6e70fd50 // fdiv v16.2d, v10.2d, v16.2d
-	WORD $0x4ef3d554 // fsub v20.2d, v10.2d, v19.2d
-	FMOVQ 16(R3), F30
-	WORD $0x6e7efc63 // fdiv v3.2d, v3.2d, v30.2d
-	FMOVQ 48(R2), F30
-	WORD $0x6e67df27 // fmul v7.2d, v25.2d, v7.2d
-	WORD $0x4ee0fbd9 // fabs v25.2d, v30.2d
-	WORD $0x6effe4ea // fcmgt v10.2d, v7.2d, v31.2d
-	VAND V7.B16, V10.B16, V7.B16
-	WORD $0x6effe46a // fcmgt v10.2d, v3.2d, v31.2d
-	VAND V3.B16, V10.B16, V3.B16
-	FMOVQ 0(R12), F10
-	WORD $0x4e63d543 // fadd v3.2d, v10.2d, v3.2d
-	WORD $0x6e63fd43 // fdiv v3.2d, v10.2d, v3.2d
-	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
-	WORD $0x6e70df30 // fmul v16.2d, v25.2d, v16.2d
+	WORD $0x4ee0f8cc // fabs v12.2d, v6.2d
+	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	WORD $0x6e6bff8b // fdiv v11.2d, v28.2d, v11.2d
+	WORD $0x4ee1d791 // fsub v17.2d, v28.2d, v1.2d
+	FMOVQ 16(R2), F18
+	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
+	WORD $0x4ee0fa53 // fabs v19.2d, v18.2d
+	WORD $0x6efde414 // fcmgt v20.2d, v0.2d, v29.2d
+	VAND V0.B16, V20.B16, V0.B16
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	WORD $0x6e6bde6b // fmul v11.2d, v19.2d, v11.2d
+	WORD $0x6e6fff8f // fdiv v15.2d, v28.2d, v15.2d
+	WORD $0x4eebd794 // fsub v20.2d, v28.2d, v11.2d
+	FMOVQ 0(R3), F21
+	FMOVQ 32(R2), F22
+	WORD $0x6e63dfc3 // fmul v3.2d, v30.2d, v3.2d
+	WORD $0x6efce6b7 // fcmgt v23.2d, v21.2d, v28.2d
+	FMOVQ 208(R12), F24
+	VBSL V28.B16, V24.B16, V23.B16
+	WORD $0x6e77dc00 // fmul v0.2d, v0.2d, v23.2d
+	WORD $0x6e77deb5 // fmul v21.2d, v21.2d, v23.2d
+	WORD $0x4ee0fad7 // fabs v23.2d, v22.2d
+	WORD $0x6efde479 // fcmgt v25.2d, v3.2d, v29.2d
+	VAND V3.B16, V25.B16, V3.B16
+	WORD $0x6e6fdeef // fmul v15.2d, v23.2d, v15.2d
+	WORD $0x4eefd799 // fsub v25.2d, v28.2d, v15.2d
+	FMOVQ 16(R3), F26
+	WORD $0x6e67dfc7 // fmul v7.2d, v30.2d, v7.2d
+	WORD $0x6efce75b // fcmgt v27.2d, v26.2d, v28.2d
+	VBSL V28.B16, V24.B16, V27.B16
+	WORD $0x6e7bdc63 // fmul v3.2d, v3.2d, v27.2d
+	WORD $0x6e7bdf5a // fmul v26.2d, v26.2d, v27.2d
+	WORD $0x4e60d6a0 // fadd v0.2d, v21.2d, v0.2d
+	WORD $0x6e60fea0 // fdiv v0.2d, v21.2d, v0.2d
+	WORD $0x6ee0e795 // fcmgt v21.2d, v28.2d, v0.2d
+	VBSL V28.B16, V0.B16, V21.B16
+	WORD $0x6e75de20 // fmul v0.2d, v17.2d, v21.2d
+	WORD $0x6efde4f1 // fcmgt v17.2d, v7.2d, v29.2d
+	VAND V7.B16, V17.B16, V7.B16
+	FMOVQ 32(R3), F17
+	WORD $0x6efce635 // fcmgt v21.2d, v17.2d, v28.2d
+	VBSL V28.B16, V24.B16, V21.B16
+	WORD $0x6e75dce7 // fmul v7.2d, v7.2d, v21.2d
+	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
+	WORD $0x4e63d743 // fadd v3.2d, v26.2d, v3.2d
+	WORD $0x6e63ff43 // fdiv v3.2d, v26.2d, v3.2d
+	WORD $0x6ee3e795 // fcmgt v21.2d, v28.2d, v3.2d
+	VBSL V28.B16, V3.B16, V21.B16
+	WORD $0x6e75de83 // fmul v3.2d, v20.2d, v21.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	WORD $0x6e6edcc1 // fmul v1.2d, v6.2d, v14.2d
+	WORD $0x6e6cdcc1 // fmul v1.2d, v6.2d, v12.2d
 	WORD $0x6e69e421 // fcmge v1.2d, v1.2d, v9.2d
-	VBSL V0.B16, V10.B16, V1.B16
-	WORD $0x4ef0d540 // fsub v0.2d, v10.2d, v16.2d
-	FMOVQ 32(R3), F6
-	WORD $0x6e66fce6 // fdiv v6.2d, v7.2d, v6.2d
-	FMOVQ 32(RSP), F7
-	WORD $0x6e6ddce7 // fmul v7.2d, v7.2d, v13.2d
-	WORD $0x6effe4e9 // fcmgt v9.2d, v7.2d, v31.2d
-	VAND V7.B16, V9.B16, V7.B16
-	WORD $0x6effe4c9 // fcmgt v9.2d, v6.2d, v31.2d
-	VAND V6.B16, V9.B16, V6.B16
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	WORD $0x6e66fd46 // fdiv v6.2d, v10.2d, v6.2d
-	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
-	WORD $0x4e63d583 // fadd v3.2d, v12.2d, v3.2d
-	WORD $0x6e7adf09 // fmul v9.2d, v24.2d, v26.2d
-	WORD $0x6e6fe529 // fcmge v9.2d, v9.2d, v15.2d
-	VBSL V3.B16, V10.B16, V9.B16
-	VMOV V31.B16, V3.B16
+	VBSL V0.B16, V28.B16, V1.B16
+	WORD $0x4e67d620 // fadd v0.2d, v17.2d, v7.2d
+	WORD $0x6e60fe20 // fdiv v0.2d, v17.2d, v0.2d
+	WORD $0x6ee0e786 // fcmgt v6.2d, v28.2d, v0.2d
+	VBSL V28.B16, V0.B16, V6.B16
+	WORD $0x6e66df20 // fmul v0.2d, v25.2d, v6.2d
+	WORD $0x4e63d563 // fadd v3.2d, v11.2d, v3.2d
+	WORD $0x6e73de46 // fmul v6.2d, v18.2d, v19.2d
+	WORD $0x6e6de4c6 // fcmge v6.2d, v6.2d, v13.2d
+	VBSL V3.B16, V28.B16, V6.B16
+	VMOV V29.B16, V3.B16
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	VMOV V31.B16, V5.B16
+	VMOV V29.B16, V5.B16
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	VZIP1 V5.D2, V3.D2, V1.D2
 	VZIP2 V5.D2, V3.D2, V2.D2
 	FMOVQ F1, 0(R0)
-	FMOVQ 48(R3), F1
-	WORD $0x6e61fce1 // fdiv v1.2d, v7.2d, v1.2d
-	WORD $0x6effe423 // fcmgt v3.2d, v1.2d, v31.2d
-	VAND V1.B16, V3.B16, V1.B16
-	WORD $0x4e61d541 // fadd v1.2d, v10.2d, v1.2d
-	WORD $0x6e61fd41 // fdiv v1.2d, v10.2d, v1.2d
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	WORD $0x4e66d661 // fadd v1.2d, v19.2d, v6.2d
-	WORD $0x6e7ddf83 // fmul v3.2d, v28.2d, v29.2d
-	WORD $0x6e75e463 // fcmge v3.2d, v3.2d, v21.2d
-	VBSL V1.B16, V10.B16, V3.B16
-	VMOV V31.B16, V1.B16
-	WORD $0x4e69cd61 // fmla v1.2d, v11.2d, v9.2d
-	VMOV V31.B16, V5.B16
-	WORD $0x4e69cc85 // fmla v5.2d, v4.2d, v9.2d
-	VZIP1 V5.D2, V1.D2, V4.D2
-	VZIP2 V5.D2, V1.D2, V1.D2
+	WORD $0x4e60d5e0 // fadd v0.2d, v15.2d, v0.2d
+	WORD $0x6e77dec1 // fmul v1.2d, v22.2d, v23.2d
+	WORD $0x6e70e421 // fcmge v1.2d, v1.2d, v16.2d
+	VBSL V0.B16, V28.B16, V1.B16
+	VMOV V29.B16, V0.B16
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	VMOV V29.B16, V3.B16
+	WORD $0x4e66cc83 // fmla v3.2d, v4.2d, v6.2d
+	VZIP1 V3.D2, V0.D2, V4.D2
+	VZIP2 V3.D2, V0.D2, V0.D2
 	FMOVQ F4, 32(R0)
 	FMOVQ F2, 16(R0)
-	WORD $0x4e60d600 // fadd v0.2d, v16.2d, v0.2d
-	WORD $0x6e79dfc2 // fmul v2.2d, v30.2d, v25.2d
-	WORD $0x6e77e442 // fcmge v2.2d, v2.2d, v23.2d
-	VBSL V0.B16, V10.B16, V2.B16
-	VMOV V31.B16, V0.B16
-	WORD $0x4e63ce20 // fmla v0.2d, v17.2d, v3.2d
-	VMOV V31.B16, V4.B16
-	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	VZIP1 V4.D2, V0.D2, V3.D2
-	VZIP2 V4.D2, V0.D2, V0.D2
-	FMOVQ F3, 64(R0)
-	FMOVQ F1, 48(R0)
-	VMOV V31.B16, V1.B16
-	WORD $0x4e62cec1 // fmla v1.2d, v22.2d, v2.2d
-	VMOV V31.B16, V3.B16
-	WORD $0x4e62ce43 // fmla v3.2d, v18.2d, v2.2d
-	VZIP1 V3.D2, V1.D2, V2.D2
-	VZIP2 V3.D2, V1.D2, V1.D2
-	FMOVQ F2, 96(R0)
-	FMOVQ F0, 80(R0)
-	FMOVQ F1, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	ADD $64, R2
-	ADD $64, R3
-	ADD $64, R4
-	SUB $8, R8
-	CMP $8, R8
+	VMOV V29.B16, V2.B16
+	WORD $0x4e61cdc2 // fmla v2.2d, v14.2d, v1.2d
+	VMOV V29.B16, V3.B16
+	WORD $0x4e61cd03 // fmla v3.2d, v8.2d, v1.2d
+	VZIP1 V3.D2, V2.D2, V1.D2
+	VZIP2 V3.D2, V2.D2, V2.D2
+	FMOVQ F1, 64(R0)
+	FMOVQ F0, 48(R0)
+	FMOVQ F2, 80(R0)
+	ADD $96, R0
+	ADD $96, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	SUB $6, R8
+	CMP $6, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $8, R9
+	MOVD $6, R9
 	B careful
 
 DATA sumElasticNetDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
@@ -912,33 +877,35 @@ unusual:
 
 DATA huberDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
 DATA huberDualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberDualNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA huberDualNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA huberDualNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA huberDualNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA huberDualNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA huberDualNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA huberDualNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA huberDualNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA huberDualNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA huberDualNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA huberDualNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA huberDualNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA huberDualNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA huberDualNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA huberDualNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA huberDualNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA huberDualNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA huberDualNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA huberDualNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA huberDualNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA huberDualNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA huberDualNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA huberDualNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA huberDualNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA huberDualNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA huberDualNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $224
+DATA huberDualNEONPool<>+16(SB)/8, $0x3fe0000000000000
+DATA huberDualNEONPool<>+24(SB)/8, $0x3fe0000000000000
+DATA huberDualNEONPool<>+32(SB)/8, $0x39b0000000000000
+DATA huberDualNEONPool<>+40(SB)/8, $0x39b0000000000000
+DATA huberDualNEONPool<>+48(SB)/8, $0x47d0000000000000
+DATA huberDualNEONPool<>+56(SB)/8, $0x47d0000000000000
+DATA huberDualNEONPool<>+64(SB)/8, $0x0010000000000000
+DATA huberDualNEONPool<>+72(SB)/8, $0x0010000000000000
+DATA huberDualNEONPool<>+80(SB)/8, $0x43f0000000000000
+DATA huberDualNEONPool<>+88(SB)/8, $0x43f0000000000000
+DATA huberDualNEONPool<>+96(SB)/8, $0x4330000000000000
+DATA huberDualNEONPool<>+104(SB)/8, $0x4330000000000000
+DATA huberDualNEONPool<>+112(SB)/8, $0x43300000000003ff
+DATA huberDualNEONPool<>+120(SB)/8, $0x43300000000003ff
+DATA huberDualNEONPool<>+128(SB)/8, $0x433000000000043f
+DATA huberDualNEONPool<>+136(SB)/8, $0x433000000000043f
+DATA huberDualNEONPool<>+144(SB)/8, $0x7fefffffffffffff
+DATA huberDualNEONPool<>+152(SB)/8, $0x7fefffffffffffff
+DATA huberDualNEONPool<>+160(SB)/8, $0xc08ff00000000000
+DATA huberDualNEONPool<>+168(SB)/8, $0xc08ff00000000000
+DATA huberDualNEONPool<>+176(SB)/8, $0x408ff00000000000
+DATA huberDualNEONPool<>+184(SB)/8, $0x408ff00000000000
+DATA huberDualNEONPool<>+192(SB)/8, $0x7ff0000000000000
+DATA huberDualNEONPool<>+200(SB)/8, $0x7ff0000000000000
+DATA huberDualNEONPool<>+208(SB)/8, $0x8000000000000000
+DATA huberDualNEONPool<>+216(SB)/8, $0x8000000000000000
+DATA huberDualNEONPool<>+224(SB)/8, $0x7ff8000000000000
+DATA huberDualNEONPool<>+232(SB)/8, $0x7ff8000000000000
+GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $240
 
 // func huberDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·huberDualNEON(SB), $32-57
@@ -949,13 +916,14 @@ TEXT ·huberDualNEON(SB), $32-57
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
+	FMOVQ 0(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 0(R12), F28
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
-	FMOVD tArg+48(FP), F29
-	VDUP V29.D[0], V29.D2
-	WORD $0x4ee0fb80 // fabs v0.2d, v28.2d
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	FMOVD tArg+48(FP), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4ee0fb40 // fabs v0.2d, v26.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
 	BGE long
@@ -970,55 +938,58 @@ careful:
 
 single:
 	FMOVQ 0(R4), F0
-	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
+	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
 	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVQ 0(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d781 // fadd v1.2d, v28.2d, v1.2d
-	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
-	FMOVQ 0(R1), F2
+	WORD $0x6efae443 // fcmgt v3.2d, v2.2d, v26.2d
+	VBSL V26.B16, V29.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	WORD $0x6ee1e742 // fcmgt v2.2d, v26.2d, v1.2d
+	VBSL V26.B16, V1.B16, V2.B16
+	FMOVQ 0(R1), F1
 	FMOVQ 16(R1), F3
-	VUZP2 V3.D2, V2.D2, V4.D2
-	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	VUZP2 V3.D2, V1.D2, V4.D2
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	VUZP1 V3.D2, V2.D2, V2.D2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	VUZP1 V3.D2, V1.D2, V1.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
-	FMOVQ 64(R12), F7
-	VBIF V6.B16, V28.B16, V7.B16
+	FMOVQ 80(R12), F7
+	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
 	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 112(R12), F8
+	FMOVQ 128(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F7
 	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 144(R12), F3
+	FMOVQ 160(R12), F3
 	WORD $0x6ee7e466 // fcmgt v6.2d, v3.2d, v7.2d
 	VBSL V7.B16, V3.B16, V6.B16
-	FMOVQ 160(R12), F3
+	FMOVQ 176(R12), F3
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V6.B16, V3.B16, V7.B16
 	WORD $0x6ee0f8e3 // fneg v3.2d, v7.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc86 // fmul v6.2d, v4.2d, v3.2d
-	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
 	VORR V5.B16, V2.B16, V10.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V4.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1037,19 +1008,19 @@ single:
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	WORD $0x6e64dc8b // fmul v11.2d, v4.2d, v4.2d
 	WORD $0x4e61cc2b // fmla v11.2d, v1.2d, v1.2d
-	VBSL V11.B16, V28.B16, V3.B16
+	VBSL V11.B16, V26.B16, V3.B16
 	WORD $0x6e7ee46c // fcmge v12.2d, v3.2d, v30.2d
 	WORD $0x6e63e7ed // fcmge v13.2d, v31.2d, v3.2d
 	VAND V13.B16, V12.B16, V12.B16
 	VBIF V12.B16, V6.B16, V3.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
+	WORD $0x6e63ff43 // fdiv v3.2d, v26.2d, v3.2d
 	VBIT V12.B16, V1.B16, V2.B16
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	FMOVQ 0(R2), F13
 	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	VBSL V28.B16, V9.B16, V10.B16
+	VBSL V26.B16, V9.B16, V10.B16
 	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
 	VBIF V12.B16, V6.B16, V11.B16
 	VBIT V12.B16, V27.B16, V7.B16
@@ -1063,7 +1034,7 @@ single:
 	WORD $0x6ee6e566 // fcmgt v6.2d, v11.2d, v6.2d
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
-	FMOVQ 208(R12), F1
+	FMOVQ 224(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V5.B16, V4.B16, V12.B16
 	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
@@ -1089,54 +1060,57 @@ partial:
 
 part:
 	FMOVD 0(R4), F0
-	WORD $0x6e60dfa1 // fmul v1.2d, v29.2d, v0.2d
+	WORD $0x6e60df81 // fmul v1.2d, v28.2d, v0.2d
 	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVD 0(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6efbe422 // fcmgt v2.2d, v1.2d, v27.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d781 // fadd v1.2d, v28.2d, v1.2d
-	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
-	FMOVQ 0(R1), F2
-	VUZP2 V2.D2, V2.D2, V3.D2
-	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	WORD $0x6efae443 // fcmgt v3.2d, v2.2d, v26.2d
+	VBSL V26.B16, V29.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	WORD $0x6ee1e742 // fcmgt v2.2d, v26.2d, v1.2d
+	VBSL V26.B16, V1.B16, V2.B16
+	FMOVQ 0(R1), F1
+	VUZP2 V1.D2, V1.D2, V3.D2
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	VUZP1 V2.D2, V2.D2, V2.D2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	VUZP1 V1.D2, V1.D2, V1.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
 	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	WORD $0x6ee5e4c6 // fcmgt v6.2d, v6.2d, v5.2d
-	FMOVQ 64(R12), F7
-	VBIF V6.B16, V28.B16, V7.B16
+	FMOVQ 80(R12), F7
+	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
 	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 112(R12), F8
+	FMOVQ 128(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F7
 	WORD $0x6e65e4e7 // fcmge v7.2d, v7.2d, v5.2d
 	VBSL V5.B16, V6.B16, V7.B16
-	FMOVQ 144(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6ee7e4a6 // fcmgt v6.2d, v5.2d, v7.2d
 	VBSL V7.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F5
+	FMOVQ 176(R12), F5
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	VBSL V6.B16, V5.B16, V7.B16
 	WORD $0x6ee0f8e5 // fneg v5.2d, v7.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
-	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	WORD $0x4e69e484 // fcmeq v4.2d, v4.2d, v9.2d
 	VORR V4.B16, V2.B16, V10.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V3.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1155,19 +1129,19 @@ part:
 	WORD $0x4e7be4a5 // fcmeq v5.2d, v5.2d, v27.2d
 	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
 	WORD $0x4e61cc2b // fmla v11.2d, v1.2d, v1.2d
-	VBSL V11.B16, V28.B16, V5.B16
+	VBSL V11.B16, V26.B16, V5.B16
 	WORD $0x6e7ee4ac // fcmge v12.2d, v5.2d, v30.2d
 	WORD $0x6e65e7ed // fcmge v13.2d, v31.2d, v5.2d
 	VAND V13.B16, V12.B16, V12.B16
 	VBIF V12.B16, V6.B16, V5.B16
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	WORD $0x6e65ff85 // fdiv v5.2d, v28.2d, v5.2d
+	WORD $0x6e65ff45 // fdiv v5.2d, v26.2d, v5.2d
 	VBIT V12.B16, V1.B16, V2.B16
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	FMOVD 0(R2), F13
 	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
 	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	VBSL V28.B16, V9.B16, V10.B16
+	VBSL V26.B16, V9.B16, V10.B16
 	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
 	VBIF V12.B16, V6.B16, V11.B16
 	VBIT V12.B16, V27.B16, V7.B16
@@ -1181,7 +1155,7 @@ part:
 	WORD $0x6ee6e566 // fcmgt v6.2d, v11.2d, v6.2d
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
-	FMOVQ 208(R12), F1
+	FMOVQ 224(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V4.B16, V3.B16, V12.B16
 	WORD $0x6e65dd84 // fmul v4.2d, v12.2d, v5.2d
@@ -1212,106 +1186,118 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 12 less, 12 lesseq, 36 mul, 4 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
+	// 4 × 2 elements, 0 spills: 4 abs, 4 add, 11 both, 8 div, 4 equal, 4 even, 20 fetch, 16 less, 12 lesseq, 44 mul, 4 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 20 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R4), F0
 	WORD $0x6e7be401 // fcmge v1.2d, v0.2d, v27.2d
-	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
+	WORD $0x6e60df80 // fmul v0.2d, v28.2d, v0.2d
 	FMOVQ 16(R4), F2
 	WORD $0x6efbe403 // fcmgt v3.2d, v0.2d, v27.2d
 	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e7be443 // fcmge v3.2d, v2.2d, v27.2d
 	VAND V3.B16, V1.B16, V1.B16
 	FMOVQ 0(R3), F3
-	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
-	WORD $0x6e62dfa2 // fmul v2.2d, v29.2d, v2.2d
-	FMOVQ 32(R4), F3
-	WORD $0x6efbe444 // fcmgt v4.2d, v2.2d, v27.2d
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x6efbe404 // fcmgt v4.2d, v0.2d, v27.2d
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x6e7be464 // fcmge v4.2d, v3.2d, v27.2d
-	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 16(R3), F4
-	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
-	WORD $0x4e60d780 // fadd v0.2d, v28.2d, v0.2d
-	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
-	WORD $0x6e60ff80 // fdiv v0.2d, v28.2d, v0.2d
-	FMOVQ 48(R4), F4
-	WORD $0x6efbe465 // fcmgt v5.2d, v3.2d, v27.2d
-	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x6e62df82 // fmul v2.2d, v28.2d, v2.2d
+	WORD $0x6efae464 // fcmgt v4.2d, v3.2d, v26.2d
+	VBSL V26.B16, V29.B16, V4.B16
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	FMOVQ 32(R4), F4
 	WORD $0x6efbe445 // fcmgt v5.2d, v2.2d, v27.2d
 	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 0(R1), F5
-	WORD $0x6e7be486 // fcmge v6.2d, v4.2d, v27.2d
+	WORD $0x6e7be485 // fcmge v5.2d, v4.2d, v27.2d
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 16(R3), F5
+	WORD $0x6e64df84 // fmul v4.2d, v28.2d, v4.2d
+	WORD $0x6efae4a6 // fcmgt v6.2d, v5.2d, v26.2d
+	VBSL V26.B16, V29.B16, V6.B16
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	WORD $0x6e60fc60 // fdiv v0.2d, v3.2d, v0.2d
+	FMOVQ 48(R4), F3
+	WORD $0x6efbe486 // fcmgt v6.2d, v4.2d, v27.2d
+	VAND V4.B16, V6.B16, V4.B16
+	WORD $0x6e7be466 // fcmge v6.2d, v3.2d, v27.2d
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 16(R1), F6
-	VUZP1 V6.D2, V5.D2, V7.D2
-	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
-	VUZP2 V6.D2, V5.D2, V5.D2
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	FMOVQ 32(R3), F5
-	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
-	WORD $0x4e62d782 // fadd v2.2d, v28.2d, v2.2d
-	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
-	WORD $0x6e62ff82 // fdiv v2.2d, v28.2d, v2.2d
-	WORD $0x6efbe485 // fcmgt v5.2d, v4.2d, v27.2d
-	VAND V4.B16, V5.B16, V4.B16
-	WORD $0x6efbe465 // fcmgt v5.2d, v3.2d, v27.2d
-	VAND V3.B16, V5.B16, V3.B16
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	VUZP1 V6.D2, V5.D2, V8.D2
-	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
-	VUZP2 V6.D2, V5.D2, V5.D2
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 48(R3), F5
-	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
-	WORD $0x4e63d783 // fadd v3.2d, v28.2d, v3.2d
-	VORR V0.B16, V7.B16, V5.B16
-	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
-	WORD $0x4e7be4a5 // fcmeq v5.2d, v5.2d, v27.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x4e67cce6 // fmla v6.2d, v7.2d, v7.2d
-	VBSL V6.B16, V28.B16, V5.B16
-	WORD $0x6efbe489 // fcmgt v9.2d, v4.2d, v27.2d
-	VAND V4.B16, V9.B16, V4.B16
-	FMOVQ 64(R1), F9
+	WORD $0x6ee0e746 // fcmgt v6.2d, v26.2d, v0.2d
+	VBSL V26.B16, V0.B16, V6.B16
+	FMOVQ 32(R3), F0
+	WORD $0x6e63df83 // fmul v3.2d, v28.2d, v3.2d
+	WORD $0x6efae407 // fcmgt v7.2d, v0.2d, v26.2d
+	VBSL V26.B16, V29.B16, V7.B16
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
+	FMOVQ 0(R1), F5
+	WORD $0x6efbe467 // fcmgt v7.2d, v3.2d, v27.2d
+	VAND V3.B16, V7.B16, V3.B16
+	FMOVQ 16(R1), F7
+	VUZP1 V7.D2, V5.D2, V8.D2
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	VUZP2 V7.D2, V5.D2, V5.D2
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x6ee2e746 // fcmgt v6.2d, v26.2d, v2.2d
+	VBSL V26.B16, V2.B16, V6.B16
+	FMOVQ 48(R3), F2
+	WORD $0x6efae447 // fcmgt v7.2d, v2.2d, v26.2d
+	VBSL V26.B16, V29.B16, V7.B16
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
+	WORD $0x4e64d404 // fadd v4.2d, v0.2d, v4.2d
+	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F7
+	VUZP1 V7.D2, V4.D2, V9.D2
+	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
+	VUZP2 V7.D2, V4.D2, V4.D2
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x6ee0e746 // fcmgt v6.2d, v26.2d, v0.2d
+	VBSL V26.B16, V0.B16, V6.B16
+	VORR V5.B16, V8.B16, V0.B16
+	WORD $0x4e7be400 // fcmeq v0.2d, v0.2d, v27.2d
+	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
+	WORD $0x4e68cd07 // fmla v7.2d, v8.2d, v8.2d
+	VBSL V7.B16, V26.B16, V0.B16
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
+	FMOVQ 64(R1), F3
 	FMOVQ 80(R1), F10
-	VUZP1 V10.D2, V9.D2, V11.D2
-	WORD $0x6e63dd6b // fmul v11.2d, v11.2d, v3.2d
-	VUZP2 V10.D2, V9.D2, V9.D2
-	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
-	WORD $0x4e64d784 // fadd v4.2d, v28.2d, v4.2d
-	VORR V2.B16, V8.B16, V9.B16
-	WORD $0x6e64ff84 // fdiv v4.2d, v28.2d, v4.2d
-	WORD $0x4e7be529 // fcmeq v9.2d, v9.2d, v27.2d
-	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
-	WORD $0x4e68cd0a // fmla v10.2d, v8.2d, v8.2d
-	VBSL V10.B16, V28.B16, V9.B16
-	WORD $0x6e7ee4ac // fcmge v12.2d, v5.2d, v30.2d
+	VUZP1 V10.D2, V3.D2, V11.D2
+	WORD $0x6e66dd6b // fmul v11.2d, v11.2d, v6.2d
+	VUZP2 V10.D2, V3.D2, V3.D2
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x6ee2e746 // fcmgt v6.2d, v26.2d, v2.2d
+	VBSL V26.B16, V2.B16, V6.B16
+	VORR V4.B16, V9.B16, V2.B16
+	WORD $0x4e7be442 // fcmeq v2.2d, v2.2d, v27.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x4e69cd2a // fmla v10.2d, v9.2d, v9.2d
+	VBSL V10.B16, V26.B16, V2.B16
+	WORD $0x6e7ee40c // fcmge v12.2d, v0.2d, v30.2d
 	VAND V12.B16, V1.B16, V1.B16
 	FMOVQ 96(R1), F12
 	FMOVQ 112(R1), F13
 	VUZP1 V13.D2, V12.D2, V14.D2
-	WORD $0x6e64ddce // fmul v14.2d, v14.2d, v4.2d
+	WORD $0x6e66ddce // fmul v14.2d, v14.2d, v6.2d
 	VUZP2 V13.D2, V12.D2, V12.D2
-	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	WORD $0x6e65e7ec // fcmge v12.2d, v31.2d, v5.2d
+	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
+	WORD $0x6e60e7ec // fcmge v12.2d, v31.2d, v0.2d
 	VAND V12.B16, V1.B16, V1.B16
 	VORR V3.B16, V11.B16, V12.B16
 	WORD $0x4e7be58c // fcmeq v12.2d, v12.2d, v27.2d
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x4e6bcd6d // fmla v13.2d, v11.2d, v11.2d
-	VBSL V13.B16, V28.B16, V12.B16
-	WORD $0x6e7ee52f // fcmge v15.2d, v9.2d, v30.2d
+	VBSL V13.B16, V26.B16, V12.B16
+	WORD $0x6e7ee44f // fcmge v15.2d, v2.2d, v30.2d
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e69e7ef // fcmge v15.2d, v31.2d, v9.2d
+	WORD $0x6e62e7ef // fcmge v15.2d, v31.2d, v2.2d
 	VAND V15.B16, V1.B16, V1.B16
-	VORR V4.B16, V14.B16, V15.B16
+	VORR V6.B16, V14.B16, V15.B16
 	WORD $0x4e7be5ef // fcmeq v15.2d, v15.2d, v27.2d
-	WORD $0x6e64dc90 // fmul v16.2d, v4.2d, v4.2d
+	WORD $0x6e66dcd0 // fmul v16.2d, v6.2d, v6.2d
 	WORD $0x4e6ecdd0 // fmla v16.2d, v14.2d, v14.2d
-	VBSL V16.B16, V28.B16, V15.B16
+	VBSL V16.B16, V26.B16, V15.B16
 	WORD $0x6e7ee591 // fcmge v17.2d, v12.2d, v30.2d
 	VAND V17.B16, V1.B16, V1.B16
 	WORD $0x6e6ce7f1 // fcmge v17.2d, v31.2d, v12.2d
@@ -1325,68 +1311,68 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee1f8a1 // fsqrt v1.2d, v5.2d
-	WORD $0x6e61ff81 // fdiv v1.2d, v28.2d, v1.2d
-	WORD $0x6e61dce5 // fmul v5.2d, v7.2d, v1.2d
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6e60ff40 // fdiv v0.2d, v26.2d, v0.2d
+	WORD $0x6e60dd01 // fmul v1.2d, v8.2d, v0.2d
 	FMOVQ 0(R2), F17
-	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x4ee0fa32 // fabs v18.2d, v17.2d
-	WORD $0x6e69ff89 // fdiv v9.2d, v28.2d, v9.2d
-	WORD $0x6e72dca5 // fmul v5.2d, v5.2d, v18.2d
-	WORD $0x6e69dd13 // fmul v19.2d, v8.2d, v9.2d
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	WORD $0x6ef1e4c6 // fcmgt v6.2d, v6.2d, v17.2d
-	VBIF V6.B16, V7.B16, V5.B16
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6e62ff42 // fdiv v2.2d, v26.2d, v2.2d
 	WORD $0x6e72dc21 // fmul v1.2d, v1.2d, v18.2d
-	FMOVQ 16(R2), F7
+	WORD $0x6e62dd33 // fmul v19.2d, v9.2d, v2.2d
+	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
+	WORD $0x6ef1e4e7 // fcmgt v7.2d, v7.2d, v17.2d
+	VBIF V7.B16, V8.B16, V1.B16
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	FMOVQ 16(R2), F8
 	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
-	WORD $0x4ee0f8f1 // fabs v17.2d, v7.2d
-	WORD $0x6e6cff8c // fdiv v12.2d, v28.2d, v12.2d
+	WORD $0x4ee0f911 // fabs v17.2d, v8.2d
+	WORD $0x6e6cff4c // fdiv v12.2d, v26.2d, v12.2d
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x6e6cdd73 // fmul v19.2d, v11.2d, v12.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
-	WORD $0x6ee7e547 // fcmgt v7.2d, v10.2d, v7.2d
-	VBIF V7.B16, V8.B16, V18.B16
-	WORD $0x6e69dc48 // fmul v8.2d, v2.2d, v9.2d
 	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	WORD $0x6ee8e548 // fcmgt v8.2d, v10.2d, v8.2d
+	VBIF V8.B16, V9.B16, V18.B16
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e71dc42 // fmul v2.2d, v2.2d, v17.2d
 	FMOVQ 32(R2), F9
-	VBSL V0.B16, V1.B16, V6.B16
-	VZIP1 V6.D2, V5.D2, V0.D2
-	VZIP2 V6.D2, V5.D2, V1.D2
+	VBSL V5.B16, V0.B16, V7.B16
+	VZIP1 V7.D2, V1.D2, V0.D2
+	VZIP2 V7.D2, V1.D2, V1.D2
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
 	WORD $0x6ee1f9e0 // fsqrt v0.2d, v15.2d
 	WORD $0x4ee0f921 // fabs v1.2d, v9.2d
-	WORD $0x6e60ff80 // fdiv v0.2d, v28.2d, v0.2d
+	WORD $0x6e60ff40 // fdiv v0.2d, v26.2d, v0.2d
 	WORD $0x6e61de65 // fmul v5.2d, v19.2d, v1.2d
-	WORD $0x6e60ddc6 // fmul v6.2d, v14.2d, v0.2d
+	WORD $0x6e60ddc7 // fmul v7.2d, v14.2d, v0.2d
 	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
 	WORD $0x6ee9e5a9 // fcmgt v9.2d, v13.2d, v9.2d
 	VBIF V9.B16, V11.B16, V5.B16
 	WORD $0x6e6cdc6a // fmul v10.2d, v3.2d, v12.2d
 	WORD $0x6e61dd41 // fmul v1.2d, v10.2d, v1.2d
 	FMOVQ 48(R2), F10
-	VBSL V2.B16, V8.B16, V7.B16
-	VZIP1 V7.D2, V18.D2, V2.D2
-	VZIP2 V7.D2, V18.D2, V7.D2
+	VBSL V4.B16, V2.B16, V8.B16
+	VZIP1 V8.D2, V18.D2, V2.D2
+	VZIP2 V8.D2, V18.D2, V4.D2
 	FMOVQ F2, 32(R0)
-	FMOVQ F7, 48(R0)
+	FMOVQ F4, 48(R0)
 	WORD $0x4ee0f942 // fabs v2.2d, v10.2d
-	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e62dce4 // fmul v4.2d, v7.2d, v2.2d
 	WORD $0x6e62dd47 // fmul v7.2d, v10.2d, v2.2d
 	WORD $0x6ee7e607 // fcmgt v7.2d, v16.2d, v7.2d
-	VBIF V7.B16, V14.B16, V6.B16
-	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	VBIF V7.B16, V14.B16, V4.B16
+	WORD $0x6e60dcc0 // fmul v0.2d, v6.2d, v0.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V9.B16
 	VZIP1 V9.D2, V5.D2, V1.D2
 	VZIP2 V9.D2, V5.D2, V2.D2
 	FMOVQ F1, 64(R0)
 	FMOVQ F2, 80(R0)
-	VBSL V4.B16, V0.B16, V7.B16
-	VZIP1 V7.D2, V6.D2, V0.D2
-	VZIP2 V7.D2, V6.D2, V1.D2
+	VBSL V6.B16, V0.B16, V7.B16
+	VZIP1 V7.D2, V4.D2, V0.D2
+	VZIP2 V7.D2, V4.D2, V1.D2
 	FMOVQ F0, 96(R0)
 	FMOVQ F1, 112(R0)
 	ADD $128, R0

@@ -95,6 +95,10 @@ func huberWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n in
 	panic("unreachable")
 }
 
+func sumElasticNetNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func sumHuberNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }

@@ -5195,402 +5195,61 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sumMCPNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumMCPNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumMCPNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA sumMCPNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA sumMCPNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA sumMCPNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA sumMCPNEONPool<>+48(SB)/8, $0x3fe0000000000000
-DATA sumMCPNEONPool<>+56(SB)/8, $0x3fe0000000000000
-DATA sumMCPNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA sumMCPNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA sumMCPNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA sumMCPNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA sumMCPNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA sumMCPNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA sumMCPNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA sumMCPNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA sumMCPNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA sumMCPNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA sumMCPNEONPool<>+144(SB)/8, $0x7fefffffffffffff
-DATA sumMCPNEONPool<>+152(SB)/8, $0x7fefffffffffffff
-DATA sumMCPNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA sumMCPNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA sumMCPNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA sumMCPNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA sumMCPNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA sumMCPNEONPool<>+200(SB)/8, $0x7ff0000000000000
+DATA sumMCPNEONPool<>+0(SB)/8, $0x7ff0000000000000
+DATA sumMCPNEONPool<>+8(SB)/8, $0x7ff0000000000000
+DATA sumMCPNEONPool<>+16(SB)/8, $0x3ff0000000000000
+DATA sumMCPNEONPool<>+24(SB)/8, $0x3ff0000000000000
+DATA sumMCPNEONPool<>+32(SB)/8, $0x39b0000000000000
+DATA sumMCPNEONPool<>+40(SB)/8, $0x39b0000000000000
+DATA sumMCPNEONPool<>+48(SB)/8, $0x47d0000000000000
+DATA sumMCPNEONPool<>+56(SB)/8, $0x47d0000000000000
+DATA sumMCPNEONPool<>+64(SB)/8, $0x3fe0000000000000
+DATA sumMCPNEONPool<>+72(SB)/8, $0x3fe0000000000000
+DATA sumMCPNEONPool<>+80(SB)/8, $0x0010000000000000
+DATA sumMCPNEONPool<>+88(SB)/8, $0x0010000000000000
+DATA sumMCPNEONPool<>+96(SB)/8, $0x43f0000000000000
+DATA sumMCPNEONPool<>+104(SB)/8, $0x43f0000000000000
+DATA sumMCPNEONPool<>+112(SB)/8, $0x4330000000000000
+DATA sumMCPNEONPool<>+120(SB)/8, $0x4330000000000000
+DATA sumMCPNEONPool<>+128(SB)/8, $0x43300000000003ff
+DATA sumMCPNEONPool<>+136(SB)/8, $0x43300000000003ff
+DATA sumMCPNEONPool<>+144(SB)/8, $0x433000000000043f
+DATA sumMCPNEONPool<>+152(SB)/8, $0x433000000000043f
+DATA sumMCPNEONPool<>+160(SB)/8, $0x7fefffffffffffff
+DATA sumMCPNEONPool<>+168(SB)/8, $0x7fefffffffffffff
+DATA sumMCPNEONPool<>+176(SB)/8, $0xc08ff00000000000
+DATA sumMCPNEONPool<>+184(SB)/8, $0xc08ff00000000000
+DATA sumMCPNEONPool<>+192(SB)/8, $0x408ff00000000000
+DATA sumMCPNEONPool<>+200(SB)/8, $0x408ff00000000000
 DATA sumMCPNEONPool<>+208(SB)/8, $0x8000000000000000
 DATA sumMCPNEONPool<>+216(SB)/8, $0x8000000000000000
-GLOBL sumMCPNEONPool<>(SB), RODATA|NOPTR, $224
+DATA sumMCPNEONPool<>+224(SB)/8, $0x4010000000000000
+DATA sumMCPNEONPool<>+232(SB)/8, $0x4010000000000000
+GLOBL sumMCPNEONPool<>(SB), RODATA|NOPTR, $240
 
 // func sumMCPNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-TEXT ·sumMCPNEON(SB), $32-40
+TEXT ·sumMCPNEON(SB), $48-40
 	MOVD $sumMCPNEONPool<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
+	FMOVQ 0(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
+	FMOVQ 16(R12), F24
+	FMOVQ 32(R12), F25
+	FMOVQ 48(R12), F26
+	FMOVQ 64(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVD gammaArg+16(FP), F21
-	VDUP V21.D[0], V21.D2
-	FMOVD lambdaArg+24(FP), F22
-	VDUP V22.D[0], V22.D2
-	WORD $0x6e76deb4 // fmul v20.2d, v21.2d, v22.2d
 	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
 	FMOVQ F0, 16(RSP)
-	CMP $8, R8
-	BGE long
-
-tail:
-	MOVD R8, R9
-
-careful:
-	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-
-single:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
-	VBIF V5.B16, V24.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
-	VAND V10.B16, V2.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e77dc4d // fmul v13.2d, v2.2d, v23.2d
-	VBSL V13.B16, V11.B16, V3.B16
-	VBIF V9.B16, V5.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e77dc0a // fmul v10.2d, v0.2d, v23.2d
-	VBSL V10.B16, V5.B16, V1.B16
-	VBIF V9.B16, V4.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V24.B16, V8.B16, V9.B16
-	WORD $0x6e69dc61 // fmul v1.2d, v3.2d, v9.2d
-	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V24.B16, V3.B16
-	WORD $0x6e79e460 // fcmge v0.2d, v3.2d, v25.2d
-	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VBIF V0.B16, V1.B16, V2.B16
-	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e67d4c2 // fadd v2.2d, v6.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	WORD $0x6ef4e401 // fcmgt v1.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V1.B16
-	WORD $0x6e75fc20 // fdiv v0.2d, v1.2d, v21.2d
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
-	WORD $0x4e60cc3c // fmla v28.2d, v1.2d, v0.2d
-	ADD $32, R0
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-
-partial:
-	CMP $1, R9
-	BLT next
-
-part:
-	FMOVQ 0(R0), F0
-	VUZP2 V0.D2, V0.D2, V1.D2
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	VUZP1 V0.D2, V0.D2, V0.D2
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
-	VBIF V5.B16, V24.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
-	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e77dc2d // fmul v13.2d, v1.2d, v23.2d
-	VBSL V13.B16, V11.B16, V2.B16
-	VBIF V9.B16, V5.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e77dc0a // fmul v10.2d, v0.2d, v23.2d
-	VBSL V10.B16, V5.B16, V3.B16
-	VBIF V9.B16, V4.B16, V3.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V24.B16, V8.B16, V9.B16
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V24.B16, V3.B16
-	WORD $0x6e79e460 // fcmge v0.2d, v3.2d, v25.2d
-	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VBIF V0.B16, V2.B16, V1.B16
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x4e67d4c2 // fadd v2.2d, v6.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	WORD $0x6ef4e401 // fcmgt v1.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V1.B16
-	WORD $0x6e75fc20 // fdiv v0.2d, v1.2d, v21.2d
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
-	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	FMOVD $(1.0), F1
-	WORD $0x6ef7e421 // fcmgt v1.2d, v1.2d, v23.2d
-	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	ADD $16, R0
-	SUB $1, R9
-	CBNZ R9, part
-
-next:
-	CMP $1, R8
-	BGE resume
-
-done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, sumArg+32(FP)
-	RET
-
-long:
-
-resume:
-	CMP $8, R8
-	BLT tail
-
-unrolled:
-	// 4 × 2 elements, 0 spills: 7 both, 4 div, 4 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 8 mul, 8 muladd, 4 odd, 4 or, 1 require, 8 select, 4 sqrt, 4 sub.
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	VUZP1 V1.D2, V0.D2, V2.D2
-	VUZP2 V1.D2, V0.D2, V0.D2
-	FMOVQ 32(R0), F1
-	VORR V0.B16, V2.B16, V3.B16
-	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	VBSL V0.B16, V24.B16, V3.B16
-	FMOVQ 48(R0), F2
-	VUZP1 V2.D2, V1.D2, V4.D2
-	VUZP2 V2.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F2
-	VORR V1.B16, V4.B16, V5.B16
-	WORD $0x4e77e4a5 // fcmeq v5.2d, v5.2d, v23.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
-	VBSL V1.B16, V24.B16, V5.B16
-	FMOVQ 80(R0), F4
-	WORD $0x6e79e466 // fcmge v6.2d, v3.2d, v25.2d
-	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
-	VAND V3.B16, V6.B16, V3.B16
-	VUZP1 V4.D2, V2.D2, V6.D2
-	VUZP2 V4.D2, V2.D2, V2.D2
-	FMOVQ 96(R0), F4
-	VORR V2.B16, V6.B16, V7.B16
-	WORD $0x4e77e4e7 // fcmeq v7.2d, v7.2d, v23.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4e66ccc2 // fmla v2.2d, v6.2d, v6.2d
-	VBSL V2.B16, V24.B16, V7.B16
-	FMOVQ 112(R0), F6
-	WORD $0x6e79e4a8 // fcmge v8.2d, v5.2d, v25.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6e65e745 // fcmge v5.2d, v26.2d, v5.2d
-	VAND V5.B16, V3.B16, V3.B16
-	VUZP1 V6.D2, V4.D2, V5.D2
-	VUZP2 V6.D2, V4.D2, V4.D2
-	VORR V4.B16, V5.B16, V6.B16
-	WORD $0x4e77e4c6 // fcmeq v6.2d, v6.2d, v23.2d
-	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
-	WORD $0x4e65cca4 // fmla v4.2d, v5.2d, v5.2d
-	VBSL V4.B16, V24.B16, V6.B16
-	WORD $0x6e79e4e5 // fcmge v5.2d, v7.2d, v25.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x6e67e745 // fcmge v5.2d, v26.2d, v7.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x6e79e4c5 // fcmge v5.2d, v6.2d, v25.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x6e66e745 // fcmge v5.2d, v26.2d, v6.2d
-	VAND V5.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
-	AND R11, R10
-	CMN $1, R10
-	BNE unusual
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ef4e403 // fcmgt v3.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V3.B16
-	WORD $0x6e75fc60 // fdiv v0.2d, v3.2d, v21.2d
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
-	WORD $0x4e60cc7c // fmla v28.2d, v3.2d, v0.2d
-	WORD $0x6ee1f820 // fsqrt v0.2d, v1.2d
-	WORD $0x6ef4e401 // fcmgt v1.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V1.B16
-	WORD $0x6e75fc20 // fdiv v0.2d, v1.2d, v21.2d
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
-	WORD $0x4e60cc3d // fmla v29.2d, v1.2d, v0.2d
-	WORD $0x6ee1f840 // fsqrt v0.2d, v2.2d
-	WORD $0x6ef4e401 // fcmgt v1.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V1.B16
-	WORD $0x6e75fc20 // fdiv v0.2d, v1.2d, v21.2d
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
-	WORD $0x4e60cc3e // fmla v30.2d, v1.2d, v0.2d
-	WORD $0x6ee1f880 // fsqrt v0.2d, v4.2d
-	WORD $0x6ef4e401 // fcmgt v1.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V1.B16
-	WORD $0x6e75fc20 // fdiv v0.2d, v1.2d, v21.2d
-	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
-	WORD $0x4ee0d6c0 // fsub v0.2d, v22.2d, v0.2d
-	WORD $0x4e60cc3f // fmla v31.2d, v1.2d, v0.2d
-	ADD $128, R0
-	SUB $8, R8
-	CMP $8, R8
-	BGE unrolled
-	CMP $1, R8
-	BGE tail
-	B done
-
-unusual:
-	MOVD $8, R9
-	B careful
-
-DATA sumSCADNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumSCADNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumSCADNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA sumSCADNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA sumSCADNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA sumSCADNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA sumSCADNEONPool<>+48(SB)/8, $0x3fe0000000000000
-DATA sumSCADNEONPool<>+56(SB)/8, $0x3fe0000000000000
-DATA sumSCADNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA sumSCADNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA sumSCADNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA sumSCADNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA sumSCADNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA sumSCADNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA sumSCADNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA sumSCADNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA sumSCADNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA sumSCADNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA sumSCADNEONPool<>+144(SB)/8, $0x7fefffffffffffff
-DATA sumSCADNEONPool<>+152(SB)/8, $0x7fefffffffffffff
-DATA sumSCADNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA sumSCADNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA sumSCADNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA sumSCADNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA sumSCADNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA sumSCADNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA sumSCADNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA sumSCADNEONPool<>+216(SB)/8, $0x8000000000000000
-GLOBL sumSCADNEONPool<>(SB), RODATA|NOPTR, $224
-
-// func sumSCADNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-TEXT ·sumSCADNEON(SB), $32-40
-	MOVD $sumSCADNEONPool<>(SB), R12
-	MOVD xArg+0(FP), R0
-	MOVD n+8(FP), R8
-	VMOVI $0, V22.B16
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
-	VMOVI $0, V30.B16
-	VMOVI $0, V31.B16
-	FMOVD lambdaArg+16(FP), F20
+	FMOVD gammaArg+16(FP), F20
 	VDUP V20.D[0], V20.D2
-	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
-	FMOVQ F0, 16(RSP)
-	FMOVD taperArg+24(FP), F23
-	VDUP V23.D[0], V23.D2
-	WORD $0x6e74def5 // fmul v21.2d, v23.2d, v20.2d
+	FMOVD lambdaArg+24(FP), F21
+	VDUP V21.D[0], V21.D2
+	WORD $0x6e7bdea0 // fmul v0.2d, v21.2d, v27.2d
+	FMOVQ F0, 32(RSP)
 	CMP $8, R8
 	BGE long
 
@@ -5611,651 +5270,135 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
-	VBIF V5.B16, V24.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
-	VAND V10.B16, V2.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e76dc4d // fmul v13.2d, v2.2d, v22.2d
-	VBSL V13.B16, V11.B16, V3.B16
-	VBIF V9.B16, V5.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e76dc0a // fmul v10.2d, v0.2d, v22.2d
-	VBSL V10.B16, V5.B16, V1.B16
-	VBIF V9.B16, V4.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V24.B16, V8.B16, V9.B16
-	WORD $0x6e69dc61 // fmul v1.2d, v3.2d, v9.2d
-	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V24.B16, V3.B16
-	WORD $0x6e79e460 // fcmge v0.2d, v3.2d, v25.2d
-	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VBIF V0.B16, V1.B16, V2.B16
-	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e67d4c2 // fadd v2.2d, v6.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	WORD $0x4ef4d401 // fsub v1.2d, v0.2d, v20.2d
-	WORD $0x6ee1e6c2 // fcmgt v2.2d, v22.2d, v1.2d
-	VBSL V1.B16, V22.B16, V2.B16
-	WORD $0x6ef5e441 // fcmgt v1.2d, v2.2d, v21.2d
-	VBSL V2.B16, V21.B16, V1.B16
-	WORD $0x6e77fc22 // fdiv v2.2d, v1.2d, v23.2d
-	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
-	WORD $0x4ee2d682 // fsub v2.2d, v20.2d, v2.2d
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x6ef4e402 // fcmgt v2.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V2.B16
-	WORD $0x6e62de80 // fmul v0.2d, v20.2d, v2.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	ADD $32, R0
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-
-partial:
-	CMP $1, R9
-	BLT next
-
-part:
-	FMOVQ 0(R0), F0
-	VUZP2 V0.D2, V0.D2, V1.D2
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	VUZP1 V0.D2, V0.D2, V0.D2
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
-	VBIF V5.B16, V24.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
 	FMOVQ 96(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
-	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e76dc2d // fmul v13.2d, v1.2d, v22.2d
-	VBSL V13.B16, V11.B16, V2.B16
-	VBIF V9.B16, V5.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e76dc0a // fmul v10.2d, v0.2d, v22.2d
-	VBSL V10.B16, V5.B16, V3.B16
-	VBIF V9.B16, V4.B16, V3.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V24.B16, V8.B16, V9.B16
-	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V24.B16, V3.B16
-	WORD $0x6e79e460 // fcmge v0.2d, v3.2d, v25.2d
-	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VBIF V0.B16, V2.B16, V1.B16
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x4e67d4c2 // fadd v2.2d, v6.2d, v7.2d
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	WORD $0x4ef4d401 // fsub v1.2d, v0.2d, v20.2d
-	WORD $0x6ee1e6c2 // fcmgt v2.2d, v22.2d, v1.2d
-	VBSL V1.B16, V22.B16, V2.B16
-	WORD $0x6ef5e441 // fcmgt v1.2d, v2.2d, v21.2d
-	VBSL V2.B16, V21.B16, V1.B16
-	WORD $0x6e77fc22 // fdiv v2.2d, v1.2d, v23.2d
-	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
-	WORD $0x4ee2d682 // fsub v2.2d, v20.2d, v2.2d
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x6ef4e402 // fcmgt v2.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V2.B16
-	WORD $0x6e62de80 // fmul v0.2d, v20.2d, v2.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD $(1.0), F1
-	WORD $0x6ef6e421 // fcmgt v1.2d, v1.2d, v22.2d
-	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	ADD $16, R0
-	SUB $1, R9
-	CBNZ R9, part
-
-next:
-	CMP $1, R8
-	BGE resume
-
-done:
-	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
-	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVD F0, sumArg+32(FP)
-	RET
-
-long:
-
-resume:
-	CMP $8, R8
-	BLT tail
-
-unrolled:
-	// 4 × 2 elements, 0 spills: 8 add, 7 both, 4 div, 4 equal, 4 even, 8 fetch, 12 less, 8 lesseq, 16 mul, 4 muladd, 4 odd, 4 or, 1 require, 16 select, 4 sqrt, 8 sub.
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	VUZP1 V1.D2, V0.D2, V2.D2
-	VUZP2 V1.D2, V0.D2, V0.D2
-	FMOVQ 32(R0), F1
-	VORR V0.B16, V2.B16, V3.B16
-	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
-	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
-	WORD $0x4e62cc40 // fmla v0.2d, v2.2d, v2.2d
-	VBSL V0.B16, V24.B16, V3.B16
-	FMOVQ 48(R0), F2
-	VUZP1 V2.D2, V1.D2, V4.D2
-	VUZP2 V2.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F2
-	VORR V1.B16, V4.B16, V5.B16
-	WORD $0x4e76e4a5 // fcmeq v5.2d, v5.2d, v22.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
-	VBSL V1.B16, V24.B16, V5.B16
-	FMOVQ 80(R0), F4
-	WORD $0x6e79e466 // fcmge v6.2d, v3.2d, v25.2d
-	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
-	VAND V3.B16, V6.B16, V3.B16
-	VUZP1 V4.D2, V2.D2, V6.D2
-	VUZP2 V4.D2, V2.D2, V2.D2
-	FMOVQ 96(R0), F4
-	VORR V2.B16, V6.B16, V7.B16
-	WORD $0x4e76e4e7 // fcmeq v7.2d, v7.2d, v22.2d
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x4e66ccc2 // fmla v2.2d, v6.2d, v6.2d
-	VBSL V2.B16, V24.B16, V7.B16
-	FMOVQ 112(R0), F6
-	WORD $0x6e79e4a8 // fcmge v8.2d, v5.2d, v25.2d
-	VAND V8.B16, V3.B16, V3.B16
-	WORD $0x6e65e745 // fcmge v5.2d, v26.2d, v5.2d
-	VAND V5.B16, V3.B16, V3.B16
-	VUZP1 V6.D2, V4.D2, V5.D2
-	VUZP2 V6.D2, V4.D2, V4.D2
-	VORR V4.B16, V5.B16, V6.B16
-	WORD $0x4e76e4c6 // fcmeq v6.2d, v6.2d, v22.2d
-	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
-	WORD $0x4e65cca4 // fmla v4.2d, v5.2d, v5.2d
-	VBSL V4.B16, V24.B16, V6.B16
-	WORD $0x6e79e4e5 // fcmge v5.2d, v7.2d, v25.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x6e67e745 // fcmge v5.2d, v26.2d, v7.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x6e79e4c5 // fcmge v5.2d, v6.2d, v25.2d
-	VAND V5.B16, V3.B16, V3.B16
-	WORD $0x6e66e745 // fcmge v5.2d, v26.2d, v6.2d
-	VAND V5.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
-	AND R11, R10
-	CMN $1, R10
-	BNE unusual
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x4ef4d403 // fsub v3.2d, v0.2d, v20.2d
-	WORD $0x6ee3e6c5 // fcmgt v5.2d, v22.2d, v3.2d
-	VBSL V3.B16, V22.B16, V5.B16
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6ef5e4a3 // fcmgt v3.2d, v5.2d, v21.2d
-	VBSL V5.B16, V21.B16, V3.B16
-	WORD $0x4ef4d425 // fsub v5.2d, v1.2d, v20.2d
-	WORD $0x6ee5e6c6 // fcmgt v6.2d, v22.2d, v5.2d
-	VBSL V5.B16, V22.B16, V6.B16
-	WORD $0x6e77fc65 // fdiv v5.2d, v3.2d, v23.2d
-	WORD $0x6e7bdca5 // fmul v5.2d, v5.2d, v27.2d
-	WORD $0x4ee5d685 // fsub v5.2d, v20.2d, v5.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6ef5e4c5 // fcmgt v5.2d, v6.2d, v21.2d
-	VBSL V6.B16, V21.B16, V5.B16
-	WORD $0x4ef4d446 // fsub v6.2d, v2.2d, v20.2d
-	WORD $0x6ee6e6c7 // fcmgt v7.2d, v22.2d, v6.2d
-	VBSL V6.B16, V22.B16, V7.B16
-	WORD $0x6e77fca6 // fdiv v6.2d, v5.2d, v23.2d
-	WORD $0x6e7bdcc6 // fmul v6.2d, v6.2d, v27.2d
-	WORD $0x4ee6d686 // fsub v6.2d, v20.2d, v6.2d
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	WORD $0x6ef4e406 // fcmgt v6.2d, v0.2d, v20.2d
-	VBSL V0.B16, V20.B16, V6.B16
-	WORD $0x6e66de80 // fmul v0.2d, v20.2d, v6.2d
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	WORD $0x6ee1f883 // fsqrt v3.2d, v4.2d
-	WORD $0x6ef5e4e4 // fcmgt v4.2d, v7.2d, v21.2d
-	VBSL V7.B16, V21.B16, V4.B16
-	WORD $0x4ef4d466 // fsub v6.2d, v3.2d, v20.2d
-	WORD $0x6ee6e6c7 // fcmgt v7.2d, v22.2d, v6.2d
-	VBSL V6.B16, V22.B16, V7.B16
-	WORD $0x6e77fc86 // fdiv v6.2d, v4.2d, v23.2d
-	WORD $0x6e7bdcc6 // fmul v6.2d, v6.2d, v27.2d
-	WORD $0x4ee6d686 // fsub v6.2d, v20.2d, v6.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x6ef4e426 // fcmgt v6.2d, v1.2d, v20.2d
-	VBSL V1.B16, V20.B16, V6.B16
-	WORD $0x6e66de81 // fmul v1.2d, v20.2d, v6.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
-	WORD $0x6ef5e4e0 // fcmgt v0.2d, v7.2d, v21.2d
-	VBSL V7.B16, V21.B16, V0.B16
-	WORD $0x6e77fc05 // fdiv v5.2d, v0.2d, v23.2d
-	WORD $0x6e7bdca5 // fmul v5.2d, v5.2d, v27.2d
-	WORD $0x4ee5d685 // fsub v5.2d, v20.2d, v5.2d
-	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
-	WORD $0x6ef4e445 // fcmgt v5.2d, v2.2d, v20.2d
-	VBSL V2.B16, V20.B16, V5.B16
-	WORD $0x6e65de82 // fmul v2.2d, v20.2d, v5.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
-	WORD $0x6ef4e461 // fcmgt v1.2d, v3.2d, v20.2d
-	VBSL V3.B16, V20.B16, V1.B16
-	WORD $0x6e61de81 // fmul v1.2d, v20.2d, v1.2d
-	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	WORD $0x4e7ed45e // fadd v30.2d, v2.2d, v30.2d
-	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
-	ADD $128, R0
-	SUB $8, R8
-	CMP $8, R8
-	BGE unrolled
-	CMP $1, R8
-	BGE tail
-	B done
-
-unusual:
-	MOVD $8, R9
-	B careful
-
-DATA sumLogSumNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumLogSumNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumLogSumNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA sumLogSumNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA sumLogSumNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA sumLogSumNEONPool<>+40(SB)/8, $0x43f0000000000000
-DATA sumLogSumNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA sumLogSumNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA sumLogSumNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumLogSumNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumLogSumNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA sumLogSumNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA sumLogSumNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumLogSumNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumLogSumNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA sumLogSumNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA sumLogSumNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA sumLogSumNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA sumLogSumNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA sumLogSumNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA sumLogSumNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA sumLogSumNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA sumLogSumNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA sumLogSumNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA sumLogSumNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA sumLogSumNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA sumLogSumNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA sumLogSumNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA sumLogSumNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA sumLogSumNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA sumLogSumNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA sumLogSumNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA sumLogSumNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA sumLogSumNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA sumLogSumNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA sumLogSumNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA sumLogSumNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA sumLogSumNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA sumLogSumNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA sumLogSumNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA sumLogSumNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA sumLogSumNEONPool<>+328(SB)/8, $0xfff0000000000000
-DATA sumLogSumNEONPool<>+336(SB)/8, $0xc08ff00000000000
-DATA sumLogSumNEONPool<>+344(SB)/8, $0xc08ff00000000000
-DATA sumLogSumNEONPool<>+352(SB)/8, $0x408ff00000000000
-DATA sumLogSumNEONPool<>+360(SB)/8, $0x408ff00000000000
-DATA sumLogSumNEONPool<>+368(SB)/8, $0x7ff0000000000000
-DATA sumLogSumNEONPool<>+376(SB)/8, $0x7ff0000000000000
-DATA sumLogSumNEONPool<>+384(SB)/8, $0x8000000000000000
-DATA sumLogSumNEONPool<>+392(SB)/8, $0x8000000000000000
-DATA sumLogSumNEONPool<>+400(SB)/8, $0x39b0000000000000
-DATA sumLogSumNEONPool<>+408(SB)/8, $0x39b0000000000000
-DATA sumLogSumNEONPool<>+416(SB)/8, $0x47d0000000000000
-DATA sumLogSumNEONPool<>+424(SB)/8, $0x47d0000000000000
-GLOBL sumLogSumNEONPool<>(SB), RODATA|NOPTR, $432
-
-// func sumLogSumNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
-TEXT ·sumLogSumNEON(SB), $64-32
-	MOVD $sumLogSumNEONPool<>(SB), R12
-	MOVD xArg+0(FP), R0
-	MOVD n+8(FP), R8
-	VMOVI $0, V28.B16
-	VMOVI $0, V29.B16
-	VMOVI $0, V30.B16
-	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ F1, 16(RSP)
-	FMOVD epsArg+16(FP), F1
-	VDUP V1.D[0], V1.D2
-	FMOVQ F1, 32(RSP)
-	FMOVQ 16(R12), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 32(R12), F3
-	VBIF V2.B16, V0.B16, V3.B16
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F4
-	VAND V4.B16, V3.B16, V4.B16
-	VORR V0.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
-	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
-	VBIF V5.B16, V0.B16, V6.B16
-	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	VMOVI $0, V6.B16
-	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 224(R12), F4
-	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
-	VBSL V4.B16, V7.B16, V2.B16
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 272(R12), F3
-	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
-	VBSL V1.B16, V2.B16, V3.B16
-	VAND V0.B16, V5.B16, V0.B16
-	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	FMOVQ 288(R12), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	VMOVI $0, V2.B16
-	WORD $0x4e62e423 // fcmeq v3.2d, v1.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
-	VBSL V4.B16, V5.B16, V3.B16
-	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	VBSL V3.B16, V0.B16, V1.B16
-	FMOVQ F1, 48(RSP)
-	CMP $8, R8
-	BGE long
-
-tail:
-	MOVD R8, R9
-
-careful:
-	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-
-single:
-	FMOVQ 0(R0), F0
-	FMOVQ 16(R0), F1
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F7
-	FMOVQ 0(R12), F8
-	VBIF V6.B16, V8.B16, V7.B16
+	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 224(R12), F9
-	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F10
-	FMOVQ 256(R12), F11
-	VBSL V10.B16, V11.B16, V6.B16
+	FMOVQ 112(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 272(R12), F7
-	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 336(R12), F4
-	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
-	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 352(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 368(R12), F13
-	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
+	FMOVQ 160(R12), F7
+	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V11.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
+	VBSL V11.B16, V4.B16, V6.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	VBSL V6.B16, V11.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc4d // fmul v13.2d, v2.2d, v6.2d
+	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
+	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 384(R12), F15
+	FMOVQ 208(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc53 // fmul v19.2d, v2.2d, v18.2d
-	VBSL V19.B16, V16.B16, V3.B16
-	VBIF V14.B16, V6.B16, V3.B16
+	WORD $0x6e77dc52 // fmul v18.2d, v2.2d, v23.2d
+	VBSL V18.B16, V16.B16, V3.B16
+	VBIF V14.B16, V13.B16, V3.B16
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V1.B16
-	VBIF V14.B16, V4.B16, V1.B16
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V15.B16, V0.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x6e77dc10 // fmul v16.2d, v0.2d, v23.2d
+	VBSL V16.B16, V13.B16, V1.B16
+	VBIF V14.B16, V6.B16, V1.B16
 	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBSL V8.B16, V13.B16, V14.B16
+	VBSL V24.B16, V22.B16, V14.B16
 	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
 	VORR V2.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
+	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
+	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
+	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	VBSL V6.B16, V24.B16, V3.B16
+	WORD $0x6e79e46d // fcmge v13.2d, v3.2d, v25.2d
+	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
+	VAND V3.B16, V13.B16, V3.B16
+	VBIF V3.B16, V1.B16, V6.B16
+	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
+	WORD $0x4e69d586 // fadd v6.2d, v12.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
+	VBSL V6.B16, V1.B16, V3.B16
+	WORD $0x6ee3e6c1 // fcmgt v1.2d, v22.2d, v3.2d
+	FMOVQ 32(RSP), F6
+	VBIT V1.B16, V21.B16, V6.B16
+	WORD $0x6e66de8c // fmul v12.2d, v20.2d, v6.2d
+	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
+	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0f80e // fabs v14.2d, v0.2d
+	WORD $0x6eede5d0 // fcmgt v16.2d, v14.2d, v13.2d
+	VBSL V13.B16, V14.B16, V16.B16
+	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
+	FMOVQ 96(R12), F18
+	VBIF V5.B16, V24.B16, V18.B16
+	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
+	VUSHR $52, V18.D2, V18.D2
+	VORR V8.B16, V18.B16, V8.B16
+	VBSL V9.B16, V10.B16, V5.B16
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x6e70e4e7 // fcmge v7.2d, v7.2d, v16.2d
+	VBSL V16.B16, V5.B16, V7.B16
+	WORD $0x6ee7e485 // fcmgt v5.2d, v4.2d, v7.2d
+	VBSL V7.B16, V4.B16, V5.B16
+	WORD $0x6eebe4a4 // fcmgt v4.2d, v5.2d, v11.2d
+	VBSL V5.B16, V11.B16, V4.B16
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc47 // fmul v7.2d, v2.2d, v5.2d
+	WORD $0x4e76e5c8 // fcmeq v8.2d, v14.2d, v22.2d
+	WORD $0x4e76e5aa // fcmeq v10.2d, v13.2d, v22.2d
+	VORR V10.B16, V8.B16, V11.B16
+	VAND V15.B16, V2.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x6e77dc4e // fmul v14.2d, v2.2d, v23.2d
+	VBSL V14.B16, V13.B16, V10.B16
+	VBIF V11.B16, V7.B16, V10.B16
+	WORD $0x6e6add47 // fmul v7.2d, v10.2d, v10.2d
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V15.B16, V0.B16, V10.B16
+	VORR V10.B16, V17.B16, V10.B16
+	WORD $0x6e77dc0d // fmul v13.2d, v0.2d, v23.2d
+	VBSL V13.B16, V10.B16, V8.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x4e68cd07 // fmla v7.2d, v8.2d, v8.2d
+	VBSL V24.B16, V22.B16, V11.B16
+	WORD $0x6e6bdce5 // fmul v5.2d, v7.2d, v11.2d
+	VORR V2.B16, V0.B16, V7.B16
+	WORD $0x4e77e4e7 // fcmeq v7.2d, v7.2d, v23.2d
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
-	VBSL V2.B16, V8.B16, V3.B16
-	FMOVQ 400(R12), F0
-	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 416(R12), F4
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VBIF V0.B16, V1.B16, V2.B16
-	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VBIF V0.B16, V3.B16, V1.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x4e63d504 // fadd v4.2d, v8.2d, v3.2d
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F13
-	VBIF V6.B16, V8.B16, V13.B16
-	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
-	FMOVQ 48(R12), F14
-	VAND V14.B16, V13.B16, V15.B16
-	VORR V8.B16, V15.B16, V15.B16
-	FMOVQ 64(R12), F16
-	WORD $0x6e70e5f1 // fcmge v17.2d, v15.2d, v16.2d
-	FMOVQ 80(R12), F19
-	VBIF V17.B16, V8.B16, V19.B16
-	WORD $0x4ef3d5f4 // fsub v20.2d, v15.2d, v19.2d
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
-	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
-	FMOVQ 96(R12), F20
-	FMOVQ 112(R12), F21
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 128(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	VMOV V18.B16, V19.B16
-	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V9.B16, V13.B16, V13.B16
-	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
-	WORD $0x6e64e4ed // fcmge v13.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V13.B16
-	VAND V8.B16, V17.B16, V6.B16
-	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
-	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
-	FMOVQ 288(R12), F13
-	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
-	WORD $0x4e72e48f // fcmeq v15.2d, v4.2d, v18.2d
-	FMOVQ 304(R12), F17
-	FMOVQ 320(R12), F19
-	VBSL V17.B16, V19.B16, V15.B16
-	WORD $0x6ef2e494 // fcmgt v20.2d, v4.2d, v18.2d
-	VBSL V15.B16, V6.B16, V20.B16
-	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
-	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
-	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
-	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
-	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
-	FMOVQ 32(R12), F6
-	VBIF V5.B16, V8.B16, V6.B16
-	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
-	VAND V14.B16, V6.B16, V14.B16
-	VORR V8.B16, V14.B16, V14.B16
-	WORD $0x6e70e5cf // fcmge v15.2d, v14.2d, v16.2d
-	FMOVQ 80(R12), F16
-	VBIF V15.B16, V8.B16, V16.B16
-	WORD $0x4ef0d5d4 // fsub v20.2d, v14.2d, v16.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
-	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
-	FMOVQ 96(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	VMOV V18.B16, V16.B16
-	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
-	VUSHR $52, V6.D2, V6.D2
-	VORR V9.B16, V6.B16, V6.B16
-	VBSL V10.B16, V11.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e61e4e6 // fcmge v6.2d, v7.2d, v1.2d
-	VBSL V1.B16, V5.B16, V6.B16
-	VAND V8.B16, V15.B16, V5.B16
-	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
-	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
-	VBSL V17.B16, V19.B16, V1.B16
-	VBIT V0.B16, V18.B16, V12.B16
-	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
-	VBSL V6.B16, V18.B16, V0.B16
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	VBSL V1.B16, V5.B16, V0.B16
-	FMOVQ 48(RSP), F1
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6e63e4e1 // fcmge v1.2d, v7.2d, v3.2d
-	VBSL V0.B16, V4.B16, V1.B16
+	VBSL V2.B16, V24.B16, V7.B16
+	WORD $0x6e79e4e0 // fcmge v0.2d, v7.2d, v25.2d
+	WORD $0x6e67e747 // fcmge v7.2d, v26.2d, v7.2d
+	VAND V7.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V2.B16
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VBSL V4.B16, V2.B16, V0.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	WORD $0x6eece460 // fcmgt v0.2d, v3.2d, v12.2d
+	VBSL V3.B16, V12.B16, V0.B16
+	WORD $0x6e74fc02 // fdiv v2.2d, v0.2d, v20.2d
+	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
+	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ 224(R12), F2
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
 	ADD $32, R0
 	SUB $2, R9
@@ -6274,186 +5417,1471 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F7
+	FMOVQ 96(R12), F7
+	VBIF V6.B16, V24.B16, V7.B16
+	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
+	VUSHR $52, V7.D2, V7.D2
+	FMOVQ 112(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	FMOVQ 160(R12), F7
+	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V11.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
+	VBSL V11.B16, V4.B16, V6.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	VBSL V6.B16, V11.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc2d // fmul v13.2d, v1.2d, v6.2d
+	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
+	WORD $0x4e76e442 // fcmeq v2.2d, v2.2d, v22.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 208(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	WORD $0x6e77dc32 // fmul v18.2d, v1.2d, v23.2d
+	VBSL V18.B16, V16.B16, V2.B16
+	VBIF V14.B16, V13.B16, V2.B16
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V15.B16, V0.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x6e77dc10 // fmul v16.2d, v0.2d, v23.2d
+	VBSL V16.B16, V13.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
+	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	VBSL V24.B16, V22.B16, V14.B16
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	VORR V1.B16, V0.B16, V3.B16
+	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
+	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
+	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	VBSL V6.B16, V24.B16, V3.B16
+	WORD $0x6e79e46d // fcmge v13.2d, v3.2d, v25.2d
+	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
+	VAND V3.B16, V13.B16, V3.B16
+	VBIF V3.B16, V2.B16, V6.B16
+	WORD $0x6ee1f8c2 // fsqrt v2.2d, v6.2d
+	WORD $0x4e69d586 // fadd v6.2d, v12.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V3.B16
+	WORD $0x6ee3e6c2 // fcmgt v2.2d, v22.2d, v3.2d
+	FMOVQ 32(RSP), F6
+	VBIT V2.B16, V21.B16, V6.B16
+	WORD $0x6e66de8c // fmul v12.2d, v20.2d, v6.2d
+	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
+	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0f80e // fabs v14.2d, v0.2d
+	WORD $0x6eede5d0 // fcmgt v16.2d, v14.2d, v13.2d
+	VBSL V13.B16, V14.B16, V16.B16
+	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
+	FMOVQ 96(R12), F18
+	VBIF V5.B16, V24.B16, V18.B16
+	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
+	VUSHR $52, V18.D2, V18.D2
+	VORR V8.B16, V18.B16, V8.B16
+	VBSL V9.B16, V10.B16, V5.B16
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x6e70e4e7 // fcmge v7.2d, v7.2d, v16.2d
+	VBSL V16.B16, V5.B16, V7.B16
+	WORD $0x6ee7e485 // fcmgt v5.2d, v4.2d, v7.2d
+	VBSL V7.B16, V4.B16, V5.B16
+	WORD $0x6eebe4a4 // fcmgt v4.2d, v5.2d, v11.2d
+	VBSL V5.B16, V11.B16, V4.B16
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc27 // fmul v7.2d, v1.2d, v5.2d
+	WORD $0x4e76e5c8 // fcmeq v8.2d, v14.2d, v22.2d
+	WORD $0x4e76e5aa // fcmeq v10.2d, v13.2d, v22.2d
+	VORR V10.B16, V8.B16, V11.B16
+	VAND V15.B16, V1.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x6e77dc2e // fmul v14.2d, v1.2d, v23.2d
+	VBSL V14.B16, V13.B16, V10.B16
+	VBIF V11.B16, V7.B16, V10.B16
+	WORD $0x6e6add47 // fmul v7.2d, v10.2d, v10.2d
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V15.B16, V0.B16, V10.B16
+	VORR V10.B16, V17.B16, V10.B16
+	WORD $0x6e77dc0d // fmul v13.2d, v0.2d, v23.2d
+	VBSL V13.B16, V10.B16, V8.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x4e68cd07 // fmla v7.2d, v8.2d, v8.2d
+	VBSL V24.B16, V22.B16, V11.B16
+	WORD $0x6e6bdce5 // fmul v5.2d, v7.2d, v11.2d
+	VORR V1.B16, V0.B16, V7.B16
+	WORD $0x4e77e4e7 // fcmeq v7.2d, v7.2d, v23.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	VBSL V1.B16, V24.B16, V7.B16
+	WORD $0x6e79e4e0 // fcmge v0.2d, v7.2d, v25.2d
+	WORD $0x6e67e747 // fcmge v7.2d, v26.2d, v7.2d
+	VAND V7.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V1.B16
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VBSL V4.B16, V1.B16, V0.B16
+	VBIF V2.B16, V0.B16, V3.B16
+	WORD $0x6eece460 // fcmgt v0.2d, v3.2d, v12.2d
+	VBSL V3.B16, V12.B16, V0.B16
+	WORD $0x6e74fc01 // fdiv v1.2d, v0.2d, v20.2d
+	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
+	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 224(R12), F1
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVD $(1.0), F0
+	WORD $0x6ef7e400 // fcmgt v0.2d, v0.2d, v23.2d
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	ADD $16, R0
+	SUB $1, R9
+	CBNZ R9, part
+
+next:
+	CMP $1, R8
+	BGE resume
+
+done:
+	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
+	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	FMOVD F0, sumArg+32(FP)
+	RET
+
+long:
+
+resume:
+	CMP $8, R8
+	BLT tail
+
+unrolled:
+	// 4 × 2 elements, 0 spills: 11 both, 4 div, 4 equal, 4 even, 8 fetch, 8 less, 8 lesseq, 12 mul, 8 muladd, 4 odd, 4 or, 1 require, 8 select, 4 sqrt, 4 sub.
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	VUZP2 V1.D2, V0.D2, V2.D2
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
+	VUZP1 V1.D2, V0.D2, V0.D2
+	FMOVQ 32(R0), F1
+	FMOVQ 48(R0), F4
+	WORD $0x4e60cc03 // fmla v3.2d, v0.2d, v0.2d
+	VUZP2 V4.D2, V1.D2, V5.D2
+	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
+	WORD $0x6ee6e6c7 // fcmgt v7.2d, v22.2d, v6.2d
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x6e65dca2 // fmul v2.2d, v5.2d, v5.2d
+	VUZP1 V4.D2, V1.D2, V1.D2
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F8
+	WORD $0x4e61cc22 // fmla v2.2d, v1.2d, v1.2d
+	VUZP2 V8.D2, V4.D2, V9.D2
+	WORD $0x6ee1f84a // fsqrt v10.2d, v2.2d
+	WORD $0x6eeae6cb // fcmgt v11.2d, v22.2d, v10.2d
+	VAND V11.B16, V7.B16, V7.B16
+	VORR V5.B16, V1.B16, V1.B16
+	WORD $0x4e77e400 // fcmeq v0.2d, v0.2d, v23.2d
+	VBSL V3.B16, V24.B16, V0.B16
+	WORD $0x6e69dd23 // fmul v3.2d, v9.2d, v9.2d
+	VUZP1 V8.D2, V4.D2, V4.D2
+	FMOVQ 96(R0), F5
+	WORD $0x6e79e408 // fcmge v8.2d, v0.2d, v25.2d
+	VAND V8.B16, V7.B16, V7.B16
+	WORD $0x6e60e740 // fcmge v0.2d, v26.2d, v0.2d
+	VAND V0.B16, V7.B16, V0.B16
+	FMOVQ 112(R0), F7
+	WORD $0x4e64cc83 // fmla v3.2d, v4.2d, v4.2d
+	VUZP2 V7.D2, V5.D2, V8.D2
+	WORD $0x6ee1f86b // fsqrt v11.2d, v3.2d
+	WORD $0x6eebe6cc // fcmgt v12.2d, v22.2d, v11.2d
+	VAND V12.B16, V0.B16, V0.B16
+	VORR V9.B16, V4.B16, V4.B16
+	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
+	VBSL V2.B16, V24.B16, V1.B16
+	WORD $0x6e68dd02 // fmul v2.2d, v8.2d, v8.2d
+	VUZP1 V7.D2, V5.D2, V5.D2
+	WORD $0x6e79e427 // fcmge v7.2d, v1.2d, v25.2d
+	VAND V7.B16, V0.B16, V0.B16
+	WORD $0x6e61e741 // fcmge v1.2d, v26.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e65cca2 // fmla v2.2d, v5.2d, v5.2d
+	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
+	WORD $0x6ee1e6c7 // fcmgt v7.2d, v22.2d, v1.2d
+	VAND V7.B16, V0.B16, V0.B16
+	VORR V8.B16, V5.B16, V5.B16
+	WORD $0x4e77e484 // fcmeq v4.2d, v4.2d, v23.2d
+	VBSL V3.B16, V24.B16, V4.B16
+	WORD $0x6e79e483 // fcmge v3.2d, v4.2d, v25.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x6e64e743 // fcmge v3.2d, v26.2d, v4.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x4e77e4a3 // fcmeq v3.2d, v5.2d, v23.2d
+	VBSL V2.B16, V24.B16, V3.B16
+	WORD $0x6e79e462 // fcmge v2.2d, v3.2d, v25.2d
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x6e63e742 // fcmge v2.2d, v26.2d, v3.2d
+	VAND V2.B16, V0.B16, V0.B16
+	VMOV V0.D[0], R10
+	VMOV V0.D[1], R11
+	AND R11, R10
+	CMN $1, R10
+	BNE unusual
+	WORD $0x6e75de80 // fmul v0.2d, v20.2d, v21.2d
+	WORD $0x6ee0e4c2 // fcmgt v2.2d, v6.2d, v0.2d
+	VBSL V6.B16, V0.B16, V2.B16
+	WORD $0x6e74fc40 // fdiv v0.2d, v2.2d, v20.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0d6a0 // fsub v0.2d, v21.2d, v0.2d
+	WORD $0x4e60cc5c // fmla v28.2d, v2.2d, v0.2d
+	WORD $0x6e75de80 // fmul v0.2d, v20.2d, v21.2d
+	WORD $0x6ee0e542 // fcmgt v2.2d, v10.2d, v0.2d
+	VBSL V10.B16, V0.B16, V2.B16
+	WORD $0x6e74fc40 // fdiv v0.2d, v2.2d, v20.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0d6a0 // fsub v0.2d, v21.2d, v0.2d
+	WORD $0x4e60cc5d // fmla v29.2d, v2.2d, v0.2d
+	WORD $0x6e75de80 // fmul v0.2d, v20.2d, v21.2d
+	WORD $0x6ee0e562 // fcmgt v2.2d, v11.2d, v0.2d
+	VBSL V11.B16, V0.B16, V2.B16
+	WORD $0x6e74fc40 // fdiv v0.2d, v2.2d, v20.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0d6a0 // fsub v0.2d, v21.2d, v0.2d
+	WORD $0x4e60cc5e // fmla v30.2d, v2.2d, v0.2d
+	WORD $0x6e75de80 // fmul v0.2d, v20.2d, v21.2d
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	WORD $0x6e74fc40 // fdiv v0.2d, v2.2d, v20.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0d6a0 // fsub v0.2d, v21.2d, v0.2d
+	WORD $0x4e60cc5f // fmla v31.2d, v2.2d, v0.2d
+	ADD $128, R0
+	SUB $8, R8
+	CMP $8, R8
+	BGE unrolled
+	CMP $1, R8
+	BGE tail
+	B done
+
+unusual:
+	MOVD $8, R9
+	B careful
+
+DATA sumSCADNEONPool<>+0(SB)/8, $0x7ff0000000000000
+DATA sumSCADNEONPool<>+8(SB)/8, $0x7ff0000000000000
+DATA sumSCADNEONPool<>+16(SB)/8, $0x3ff0000000000000
+DATA sumSCADNEONPool<>+24(SB)/8, $0x3ff0000000000000
+DATA sumSCADNEONPool<>+32(SB)/8, $0x39b0000000000000
+DATA sumSCADNEONPool<>+40(SB)/8, $0x39b0000000000000
+DATA sumSCADNEONPool<>+48(SB)/8, $0x47d0000000000000
+DATA sumSCADNEONPool<>+56(SB)/8, $0x47d0000000000000
+DATA sumSCADNEONPool<>+64(SB)/8, $0x3fe0000000000000
+DATA sumSCADNEONPool<>+72(SB)/8, $0x3fe0000000000000
+DATA sumSCADNEONPool<>+80(SB)/8, $0x0010000000000000
+DATA sumSCADNEONPool<>+88(SB)/8, $0x0010000000000000
+DATA sumSCADNEONPool<>+96(SB)/8, $0x43f0000000000000
+DATA sumSCADNEONPool<>+104(SB)/8, $0x43f0000000000000
+DATA sumSCADNEONPool<>+112(SB)/8, $0x4330000000000000
+DATA sumSCADNEONPool<>+120(SB)/8, $0x4330000000000000
+DATA sumSCADNEONPool<>+128(SB)/8, $0x43300000000003ff
+DATA sumSCADNEONPool<>+136(SB)/8, $0x43300000000003ff
+DATA sumSCADNEONPool<>+144(SB)/8, $0x433000000000043f
+DATA sumSCADNEONPool<>+152(SB)/8, $0x433000000000043f
+DATA sumSCADNEONPool<>+160(SB)/8, $0x7fefffffffffffff
+DATA sumSCADNEONPool<>+168(SB)/8, $0x7fefffffffffffff
+DATA sumSCADNEONPool<>+176(SB)/8, $0xc08ff00000000000
+DATA sumSCADNEONPool<>+184(SB)/8, $0xc08ff00000000000
+DATA sumSCADNEONPool<>+192(SB)/8, $0x408ff00000000000
+DATA sumSCADNEONPool<>+200(SB)/8, $0x408ff00000000000
+DATA sumSCADNEONPool<>+208(SB)/8, $0x8000000000000000
+DATA sumSCADNEONPool<>+216(SB)/8, $0x8000000000000000
+DATA sumSCADNEONPool<>+224(SB)/8, $0x4010000000000000
+DATA sumSCADNEONPool<>+232(SB)/8, $0x4010000000000000
+GLOBL sumSCADNEONPool<>(SB), RODATA|NOPTR, $240
+
+// func sumSCADNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+TEXT ·sumSCADNEON(SB), $48-40
+	MOVD $sumSCADNEONPool<>(SB), R12
+	MOVD xArg+0(FP), R0
+	MOVD n+8(FP), R8
+	VMOVI $0, V22.B16
+	FMOVQ 0(R12), F23
+	FMOVQ 16(R12), F24
+	FMOVQ 32(R12), F25
+	FMOVQ 48(R12), F26
+	FMOVQ 64(R12), F27
+	VMOVI $0, V28.B16
+	VMOVI $0, V29.B16
+	VMOVI $0, V30.B16
+	VMOVI $0, V31.B16
+	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
+	FMOVQ F0, 16(RSP)
+	FMOVD lambdaArg+16(FP), F20
+	VDUP V20.D[0], V20.D2
+	WORD $0x6e7bde80 // fmul v0.2d, v20.2d, v27.2d
+	FMOVQ F0, 32(RSP)
+	FMOVD taperArg+24(FP), F21
+	VDUP V21.D[0], V21.D2
+	CMP $8, R8
+	BGE long
+
+tail:
+	MOVD R8, R9
+
+careful:
+	SUB R9, R8
+	CMP $2, R9
+	BLT partial
+
+single:
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	VUZP2 V1.D2, V0.D2, V2.D2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
+	FMOVQ 80(R12), F5
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	FMOVQ 96(R12), F7
+	VBIF V6.B16, V24.B16, V7.B16
+	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
+	VUSHR $52, V7.D2, V7.D2
+	FMOVQ 112(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	FMOVQ 160(R12), F7
+	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V11.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
+	VBSL V11.B16, V4.B16, V6.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	VBSL V6.B16, V11.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc4d // fmul v13.2d, v2.2d, v6.2d
+	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
+	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
+	VORR V3.B16, V1.B16, V14.B16
+	FMOVQ 208(R12), F15
+	VAND V15.B16, V2.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	WORD $0x6e76dc52 // fmul v18.2d, v2.2d, v22.2d
+	VBSL V18.B16, V16.B16, V3.B16
+	VBIF V14.B16, V13.B16, V3.B16
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V15.B16, V0.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x6e76dc10 // fmul v16.2d, v0.2d, v22.2d
+	VBSL V16.B16, V13.B16, V1.B16
+	VBIF V14.B16, V6.B16, V1.B16
+	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
+	VBSL V24.B16, V23.B16, V14.B16
+	WORD $0x6e6edc61 // fmul v1.2d, v3.2d, v14.2d
+	VORR V2.B16, V0.B16, V3.B16
+	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
+	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
+	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	VBSL V6.B16, V24.B16, V3.B16
+	WORD $0x6e79e46d // fcmge v13.2d, v3.2d, v25.2d
+	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
+	VAND V3.B16, V13.B16, V3.B16
+	VBIF V3.B16, V1.B16, V6.B16
+	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
+	WORD $0x4e69d586 // fadd v6.2d, v12.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
+	VBSL V6.B16, V1.B16, V3.B16
+	WORD $0x6ee3e6e1 // fcmgt v1.2d, v23.2d, v3.2d
+	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
+	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0f80c // fabs v12.2d, v0.2d
+	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
+	VBSL V6.B16, V12.B16, V13.B16
+	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
+	FMOVQ 96(R12), F14
+	VBIF V5.B16, V24.B16, V14.B16
+	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V8.B16, V14.B16, V8.B16
+	VBSL V9.B16, V10.B16, V5.B16
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x6e6de4e7 // fcmge v7.2d, v7.2d, v13.2d
+	VBSL V13.B16, V5.B16, V7.B16
+	WORD $0x6ee7e485 // fcmgt v5.2d, v4.2d, v7.2d
+	VBSL V7.B16, V4.B16, V5.B16
+	WORD $0x6eebe4a4 // fcmgt v4.2d, v5.2d, v11.2d
+	VBSL V5.B16, V11.B16, V4.B16
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc47 // fmul v7.2d, v2.2d, v5.2d
+	WORD $0x4e77e588 // fcmeq v8.2d, v12.2d, v23.2d
+	WORD $0x4e77e4c6 // fcmeq v6.2d, v6.2d, v23.2d
+	VORR V6.B16, V8.B16, V10.B16
+	VAND V15.B16, V2.B16, V11.B16
+	VORR V11.B16, V17.B16, V11.B16
+	WORD $0x6e76dc4c // fmul v12.2d, v2.2d, v22.2d
+	VBSL V12.B16, V11.B16, V6.B16
+	VBIF V10.B16, V7.B16, V6.B16
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V15.B16, V0.B16, V7.B16
+	VORR V7.B16, V17.B16, V7.B16
+	WORD $0x6e76dc0b // fmul v11.2d, v0.2d, v22.2d
+	VBSL V11.B16, V7.B16, V8.B16
+	VBIF V10.B16, V5.B16, V8.B16
+	WORD $0x4e68cd06 // fmla v6.2d, v8.2d, v8.2d
+	VBSL V24.B16, V23.B16, V10.B16
+	WORD $0x6e6adcc5 // fmul v5.2d, v6.2d, v10.2d
+	VORR V2.B16, V0.B16, V6.B16
+	WORD $0x4e76e4c6 // fcmeq v6.2d, v6.2d, v22.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
+	VBSL V2.B16, V24.B16, V6.B16
+	WORD $0x6e79e4c0 // fcmge v0.2d, v6.2d, v25.2d
+	WORD $0x6e66e746 // fcmge v6.2d, v26.2d, v6.2d
+	VAND V6.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V2.B16
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VBSL V4.B16, V2.B16, V0.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	FMOVQ 32(RSP), F0
+	VBIT V1.B16, V20.B16, V0.B16
+	WORD $0x4ee0d462 // fsub v2.2d, v3.2d, v0.2d
+	WORD $0x6ee2e6c4 // fcmgt v4.2d, v22.2d, v2.2d
+	VBSL V2.B16, V22.B16, V4.B16
+	WORD $0x6e60dea2 // fmul v2.2d, v21.2d, v0.2d
+	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V5.B16
+	WORD $0x6e75fca2 // fdiv v2.2d, v5.2d, v21.2d
+	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
+	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x6ee0e464 // fcmgt v4.2d, v3.2d, v0.2d
+	VBSL V3.B16, V0.B16, V4.B16
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 224(R12), F2
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	VBSL V2.B16, V0.B16, V1.B16
+	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
+	ADD $32, R0
+	SUB $2, R9
+	CMP $2, R9
+	BGE single
+
+partial:
+	CMP $1, R9
+	BLT next
+
+part:
+	FMOVQ 0(R0), F0
+	VUZP2 V0.D2, V0.D2, V1.D2
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	VUZP1 V0.D2, V0.D2, V0.D2
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	FMOVQ 80(R12), F5
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	FMOVQ 96(R12), F7
+	VBIF V6.B16, V24.B16, V7.B16
+	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
+	VUSHR $52, V7.D2, V7.D2
+	FMOVQ 112(R12), F8
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
+	VBSL V9.B16, V10.B16, V6.B16
+	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	FMOVQ 160(R12), F7
+	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V11.B16
+	FMOVQ 176(R12), F4
+	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
+	VBSL V11.B16, V4.B16, V6.B16
+	FMOVQ 192(R12), F11
+	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	VBSL V6.B16, V11.B16, V12.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc2d // fmul v13.2d, v1.2d, v6.2d
+	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
+	WORD $0x4e77e442 // fcmeq v2.2d, v2.2d, v23.2d
+	VORR V2.B16, V3.B16, V14.B16
+	FMOVQ 208(R12), F15
+	VAND V15.B16, V1.B16, V16.B16
+	FMOVQ 16(RSP), F17
+	VORR V16.B16, V17.B16, V16.B16
+	WORD $0x6e76dc32 // fmul v18.2d, v1.2d, v22.2d
+	VBSL V18.B16, V16.B16, V2.B16
+	VBIF V14.B16, V13.B16, V2.B16
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V15.B16, V0.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x6e76dc10 // fmul v16.2d, v0.2d, v22.2d
+	VBSL V16.B16, V13.B16, V3.B16
+	VBIF V14.B16, V6.B16, V3.B16
+	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	VBSL V24.B16, V23.B16, V14.B16
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	VORR V1.B16, V0.B16, V3.B16
+	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
+	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
+	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	VBSL V6.B16, V24.B16, V3.B16
+	WORD $0x6e79e46d // fcmge v13.2d, v3.2d, v25.2d
+	WORD $0x6e63e743 // fcmge v3.2d, v26.2d, v3.2d
+	VAND V3.B16, V13.B16, V3.B16
+	VBIF V3.B16, V2.B16, V6.B16
+	WORD $0x6ee1f8c2 // fsqrt v2.2d, v6.2d
+	WORD $0x4e69d586 // fadd v6.2d, v12.2d, v9.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V3.B16
+	WORD $0x6ee3e6e2 // fcmgt v2.2d, v23.2d, v3.2d
+	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
+	WORD $0x4ee0f826 // fabs v6.2d, v1.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0f80c // fabs v12.2d, v0.2d
+	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
+	VBSL V6.B16, V12.B16, V13.B16
+	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
+	FMOVQ 96(R12), F14
+	VBIF V5.B16, V24.B16, V14.B16
+	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V8.B16, V14.B16, V8.B16
+	VBSL V9.B16, V10.B16, V5.B16
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x6e6de4e7 // fcmge v7.2d, v7.2d, v13.2d
+	VBSL V13.B16, V5.B16, V7.B16
+	WORD $0x6ee7e485 // fcmgt v5.2d, v4.2d, v7.2d
+	VBSL V7.B16, V4.B16, V5.B16
+	WORD $0x6eebe4a4 // fcmgt v4.2d, v5.2d, v11.2d
+	VBSL V5.B16, V11.B16, V4.B16
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e65dc27 // fmul v7.2d, v1.2d, v5.2d
+	WORD $0x4e77e588 // fcmeq v8.2d, v12.2d, v23.2d
+	WORD $0x4e77e4c6 // fcmeq v6.2d, v6.2d, v23.2d
+	VORR V6.B16, V8.B16, V10.B16
+	VAND V15.B16, V1.B16, V11.B16
+	VORR V11.B16, V17.B16, V11.B16
+	WORD $0x6e76dc2c // fmul v12.2d, v1.2d, v22.2d
+	VBSL V12.B16, V11.B16, V6.B16
+	VBIF V10.B16, V7.B16, V6.B16
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	VAND V15.B16, V0.B16, V7.B16
+	VORR V7.B16, V17.B16, V7.B16
+	WORD $0x6e76dc0b // fmul v11.2d, v0.2d, v22.2d
+	VBSL V11.B16, V7.B16, V8.B16
+	VBIF V10.B16, V5.B16, V8.B16
+	WORD $0x4e68cd06 // fmla v6.2d, v8.2d, v8.2d
+	VBSL V24.B16, V23.B16, V10.B16
+	WORD $0x6e6adcc5 // fmul v5.2d, v6.2d, v10.2d
+	VORR V1.B16, V0.B16, V6.B16
+	WORD $0x4e76e4c6 // fcmeq v6.2d, v6.2d, v22.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	VBSL V1.B16, V24.B16, V6.B16
+	WORD $0x6e79e4c0 // fcmge v0.2d, v6.2d, v25.2d
+	WORD $0x6e66e746 // fcmge v6.2d, v26.2d, v6.2d
+	VAND V6.B16, V0.B16, V0.B16
+	VBIF V0.B16, V5.B16, V1.B16
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VBSL V4.B16, V1.B16, V0.B16
+	VBIF V2.B16, V0.B16, V3.B16
+	FMOVQ 32(RSP), F0
+	VBIT V2.B16, V20.B16, V0.B16
+	WORD $0x4ee0d461 // fsub v1.2d, v3.2d, v0.2d
+	WORD $0x6ee1e6c4 // fcmgt v4.2d, v22.2d, v1.2d
+	VBSL V1.B16, V22.B16, V4.B16
+	WORD $0x6e60dea1 // fmul v1.2d, v21.2d, v0.2d
+	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
+	VBSL V4.B16, V1.B16, V5.B16
+	WORD $0x6e75fca1 // fdiv v1.2d, v5.2d, v21.2d
+	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x6ee0e464 // fcmgt v4.2d, v3.2d, v0.2d
+	VBSL V3.B16, V0.B16, V4.B16
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ 224(R12), F1
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVD $(1.0), F0
+	WORD $0x6ef6e400 // fcmgt v0.2d, v0.2d, v22.2d
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	ADD $16, R0
+	SUB $1, R9
+	CBNZ R9, part
+
+next:
+	CMP $1, R8
+	BGE resume
+
+done:
+	WORD $0x4e7dd780 // fadd v0.2d, v28.2d, v29.2d
+	WORD $0x4e7fd7c1 // fadd v1.2d, v30.2d, v31.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	FMOVD F0, sumArg+32(FP)
+	RET
+
+long:
+
+resume:
+	CMP $8, R8
+	BLT tail
+
+unrolled:
+	// 4 × 2 elements, 0 spills: 8 add, 11 both, 4 div, 4 equal, 4 even, 8 fetch, 16 less, 8 lesseq, 20 mul, 4 muladd, 4 odd, 4 or, 1 require, 16 select, 4 sqrt, 8 sub.
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	VUZP2 V1.D2, V0.D2, V2.D2
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
+	VUZP1 V1.D2, V0.D2, V0.D2
+	FMOVQ 32(R0), F1
+	FMOVQ 48(R0), F4
+	WORD $0x4e60cc03 // fmla v3.2d, v0.2d, v0.2d
+	VUZP2 V4.D2, V1.D2, V5.D2
+	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
+	WORD $0x6ee6e6e7 // fcmgt v7.2d, v23.2d, v6.2d
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x6e65dca2 // fmul v2.2d, v5.2d, v5.2d
+	VUZP1 V4.D2, V1.D2, V1.D2
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F8
+	WORD $0x4e61cc22 // fmla v2.2d, v1.2d, v1.2d
+	VUZP2 V8.D2, V4.D2, V9.D2
+	WORD $0x6ee1f84a // fsqrt v10.2d, v2.2d
+	WORD $0x6eeae6eb // fcmgt v11.2d, v23.2d, v10.2d
+	VAND V11.B16, V7.B16, V7.B16
+	VORR V5.B16, V1.B16, V1.B16
+	WORD $0x4e76e400 // fcmeq v0.2d, v0.2d, v22.2d
+	VBSL V3.B16, V24.B16, V0.B16
+	WORD $0x6e69dd23 // fmul v3.2d, v9.2d, v9.2d
+	VUZP1 V8.D2, V4.D2, V4.D2
+	FMOVQ 96(R0), F5
+	WORD $0x6e79e408 // fcmge v8.2d, v0.2d, v25.2d
+	VAND V8.B16, V7.B16, V7.B16
+	WORD $0x6e60e740 // fcmge v0.2d, v26.2d, v0.2d
+	VAND V0.B16, V7.B16, V0.B16
+	FMOVQ 112(R0), F7
+	WORD $0x4e64cc83 // fmla v3.2d, v4.2d, v4.2d
+	VUZP2 V7.D2, V5.D2, V8.D2
+	WORD $0x6ee1f86b // fsqrt v11.2d, v3.2d
+	WORD $0x6eebe6ec // fcmgt v12.2d, v23.2d, v11.2d
+	VAND V12.B16, V0.B16, V0.B16
+	VORR V9.B16, V4.B16, V4.B16
+	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
+	VBSL V2.B16, V24.B16, V1.B16
+	WORD $0x6e68dd02 // fmul v2.2d, v8.2d, v8.2d
+	VUZP1 V7.D2, V5.D2, V5.D2
+	WORD $0x6e79e427 // fcmge v7.2d, v1.2d, v25.2d
+	VAND V7.B16, V0.B16, V0.B16
+	WORD $0x6e61e741 // fcmge v1.2d, v26.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e65cca2 // fmla v2.2d, v5.2d, v5.2d
+	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
+	WORD $0x6ee1e6e7 // fcmgt v7.2d, v23.2d, v1.2d
+	VAND V7.B16, V0.B16, V0.B16
+	VORR V8.B16, V5.B16, V5.B16
+	WORD $0x4e76e484 // fcmeq v4.2d, v4.2d, v22.2d
+	VBSL V3.B16, V24.B16, V4.B16
+	WORD $0x6e79e483 // fcmge v3.2d, v4.2d, v25.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x6e64e743 // fcmge v3.2d, v26.2d, v4.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x4e76e4a3 // fcmeq v3.2d, v5.2d, v22.2d
+	VBSL V2.B16, V24.B16, V3.B16
+	WORD $0x6e79e462 // fcmge v2.2d, v3.2d, v25.2d
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x6e63e742 // fcmge v2.2d, v26.2d, v3.2d
+	VAND V2.B16, V0.B16, V0.B16
+	VMOV V0.D[0], R10
+	VMOV V0.D[1], R11
+	AND R11, R10
+	CMN $1, R10
+	BNE unusual
+	WORD $0x4ef4d4c0 // fsub v0.2d, v6.2d, v20.2d
+	WORD $0x6ee0e6c2 // fcmgt v2.2d, v22.2d, v0.2d
+	VBSL V0.B16, V22.B16, V2.B16
+	WORD $0x6e74dea0 // fmul v0.2d, v21.2d, v20.2d
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	VBSL V2.B16, V0.B16, V3.B16
+	WORD $0x4ef4d540 // fsub v0.2d, v10.2d, v20.2d
+	WORD $0x6ee0e6c2 // fcmgt v2.2d, v22.2d, v0.2d
+	VBSL V0.B16, V22.B16, V2.B16
+	WORD $0x6e75fc60 // fdiv v0.2d, v3.2d, v21.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0d680 // fsub v0.2d, v20.2d, v0.2d
+	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
+	WORD $0x6e74dea3 // fmul v3.2d, v21.2d, v20.2d
+	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	WORD $0x4ef4d562 // fsub v2.2d, v11.2d, v20.2d
+	WORD $0x6ee2e6c3 // fcmgt v3.2d, v22.2d, v2.2d
+	VBSL V2.B16, V22.B16, V3.B16
+	WORD $0x6e75fc82 // fdiv v2.2d, v4.2d, v21.2d
+	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
+	WORD $0x4ee2d682 // fsub v2.2d, v20.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6ef4e4c4 // fcmgt v4.2d, v6.2d, v20.2d
+	VBSL V6.B16, V20.B16, V4.B16
+	WORD $0x6e64de84 // fmul v4.2d, v20.2d, v4.2d
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x6e74dea4 // fmul v4.2d, v21.2d, v20.2d
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x4ef4d423 // fsub v3.2d, v1.2d, v20.2d
+	WORD $0x6ee3e6c4 // fcmgt v4.2d, v22.2d, v3.2d
+	VBSL V3.B16, V22.B16, V4.B16
+	WORD $0x6e75fca3 // fdiv v3.2d, v5.2d, v21.2d
+	WORD $0x6e7bdc63 // fmul v3.2d, v3.2d, v27.2d
+	WORD $0x4ee3d683 // fsub v3.2d, v20.2d, v3.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x6ef4e545 // fcmgt v5.2d, v10.2d, v20.2d
+	VBSL V10.B16, V20.B16, V5.B16
+	WORD $0x6e65de85 // fmul v5.2d, v20.2d, v5.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
+	WORD $0x6e74dea0 // fmul v0.2d, v21.2d, v20.2d
+	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
+	VBSL V4.B16, V0.B16, V5.B16
+	WORD $0x6e75fca0 // fdiv v0.2d, v5.2d, v21.2d
+	WORD $0x6e7bdc00 // fmul v0.2d, v0.2d, v27.2d
+	WORD $0x4ee0d680 // fsub v0.2d, v20.2d, v0.2d
+	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
+	WORD $0x6ef4e564 // fcmgt v4.2d, v11.2d, v20.2d
+	VBSL V11.B16, V20.B16, V4.B16
+	WORD $0x6e64de84 // fmul v4.2d, v20.2d, v4.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4e7dd45d // fadd v29.2d, v2.2d, v29.2d
+	WORD $0x6ef4e422 // fcmgt v2.2d, v1.2d, v20.2d
+	VBSL V1.B16, V20.B16, V2.B16
+	WORD $0x6e62de81 // fmul v1.2d, v20.2d, v2.2d
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x4e7ed47e // fadd v30.2d, v3.2d, v30.2d
+	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
+	ADD $128, R0
+	SUB $8, R8
+	CMP $8, R8
+	BGE unrolled
+	CMP $1, R8
+	BGE tail
+	B done
+
+unusual:
+	MOVD $8, R9
+	B careful
+
+DATA sumLogSumNEONPool<>+0(SB)/8, $0x3ff0000000000000
+DATA sumLogSumNEONPool<>+8(SB)/8, $0x3ff0000000000000
+DATA sumLogSumNEONPool<>+16(SB)/8, $0x3fe0000000000000
+DATA sumLogSumNEONPool<>+24(SB)/8, $0x3fe0000000000000
+DATA sumLogSumNEONPool<>+32(SB)/8, $0x0010000000000000
+DATA sumLogSumNEONPool<>+40(SB)/8, $0x0010000000000000
+DATA sumLogSumNEONPool<>+48(SB)/8, $0x43f0000000000000
+DATA sumLogSumNEONPool<>+56(SB)/8, $0x43f0000000000000
+DATA sumLogSumNEONPool<>+64(SB)/8, $0x4330000000000000
+DATA sumLogSumNEONPool<>+72(SB)/8, $0x4330000000000000
+DATA sumLogSumNEONPool<>+80(SB)/8, $0x43300000000003ff
+DATA sumLogSumNEONPool<>+88(SB)/8, $0x43300000000003ff
+DATA sumLogSumNEONPool<>+96(SB)/8, $0x433000000000043f
+DATA sumLogSumNEONPool<>+104(SB)/8, $0x433000000000043f
+DATA sumLogSumNEONPool<>+112(SB)/8, $0x7fefffffffffffff
+DATA sumLogSumNEONPool<>+120(SB)/8, $0x7fefffffffffffff
+DATA sumLogSumNEONPool<>+128(SB)/8, $0xc08ff00000000000
+DATA sumLogSumNEONPool<>+136(SB)/8, $0xc08ff00000000000
+DATA sumLogSumNEONPool<>+144(SB)/8, $0x408ff00000000000
+DATA sumLogSumNEONPool<>+152(SB)/8, $0x408ff00000000000
+DATA sumLogSumNEONPool<>+160(SB)/8, $0x7ff0000000000000
+DATA sumLogSumNEONPool<>+168(SB)/8, $0x7ff0000000000000
+DATA sumLogSumNEONPool<>+176(SB)/8, $0x8000000000000000
+DATA sumLogSumNEONPool<>+184(SB)/8, $0x8000000000000000
+DATA sumLogSumNEONPool<>+192(SB)/8, $0x39b0000000000000
+DATA sumLogSumNEONPool<>+200(SB)/8, $0x39b0000000000000
+DATA sumLogSumNEONPool<>+208(SB)/8, $0x47d0000000000000
+DATA sumLogSumNEONPool<>+216(SB)/8, $0x47d0000000000000
+DATA sumLogSumNEONPool<>+224(SB)/8, $0x000fffffffffffff
+DATA sumLogSumNEONPool<>+232(SB)/8, $0x000fffffffffffff
+DATA sumLogSumNEONPool<>+240(SB)/8, $0x3ff6a09e667f3bcd
+DATA sumLogSumNEONPool<>+248(SB)/8, $0x3ff6a09e667f3bcd
+DATA sumLogSumNEONPool<>+256(SB)/8, $0x4000000000000000
+DATA sumLogSumNEONPool<>+264(SB)/8, $0x4000000000000000
+DATA sumLogSumNEONPool<>+272(SB)/8, $0x3fcc46d76f6e7fb5
+DATA sumLogSumNEONPool<>+280(SB)/8, $0x3fcc46d76f6e7fb5
+DATA sumLogSumNEONPool<>+288(SB)/8, $0x3fcb598df49c242e
+DATA sumLogSumNEONPool<>+296(SB)/8, $0x3fcb598df49c242e
+DATA sumLogSumNEONPool<>+304(SB)/8, $0x3fd0ca163862910b
+DATA sumLogSumNEONPool<>+312(SB)/8, $0x3fd0ca163862910b
+DATA sumLogSumNEONPool<>+320(SB)/8, $0x3fd484afb6a801b0
+DATA sumLogSumNEONPool<>+328(SB)/8, $0x3fd484afb6a801b0
+DATA sumLogSumNEONPool<>+336(SB)/8, $0x3fda61762d6bceb1
+DATA sumLogSumNEONPool<>+344(SB)/8, $0x3fda61762d6bceb1
+DATA sumLogSumNEONPool<>+352(SB)/8, $0x3fe2776c50ee3843
+DATA sumLogSumNEONPool<>+360(SB)/8, $0x3fe2776c50ee3843
+DATA sumLogSumNEONPool<>+368(SB)/8, $0x3feec709dc3a047d
+DATA sumLogSumNEONPool<>+376(SB)/8, $0x3feec709dc3a047d
+DATA sumLogSumNEONPool<>+384(SB)/8, $0x40071547652b82fe
+DATA sumLogSumNEONPool<>+392(SB)/8, $0x40071547652b82fe
+DATA sumLogSumNEONPool<>+400(SB)/8, $0x3fe62e42fefa39ef
+DATA sumLogSumNEONPool<>+408(SB)/8, $0x3fe62e42fefa39ef
+DATA sumLogSumNEONPool<>+416(SB)/8, $0x7ff8000000000000
+DATA sumLogSumNEONPool<>+424(SB)/8, $0x7ff8000000000000
+DATA sumLogSumNEONPool<>+432(SB)/8, $0xfff0000000000000
+DATA sumLogSumNEONPool<>+440(SB)/8, $0xfff0000000000000
+GLOBL sumLogSumNEONPool<>(SB), RODATA|NOPTR, $448
+
+// func sumLogSumNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
+TEXT ·sumLogSumNEON(SB), $64-32
+	MOVD $sumLogSumNEONPool<>(SB), R12
+	MOVD xArg+0(FP), R0
+	MOVD n+8(FP), R8
+	VMOVI $0, V28.B16
+	VMOVI $0, V29.B16
+	VMOVI $0, V30.B16
+	VMOVI $0, V31.B16
+	FMOVQ 0(R12), F0
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
+	FMOVQ F0, 16(RSP)
+	FMOVD epsArg+16(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ F0, 32(RSP)
+	FMOVQ 16(R12), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 48(RSP)
+	CMP $8, R8
+	BGE long
+
+tail:
+	MOVD R8, R9
+
+careful:
+	SUB R9, R8
+	CMP $2, R9
+	BLT partial
+
+single:
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	VUZP2 V1.D2, V0.D2, V2.D2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
+	FMOVQ 32(R12), F5
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	FMOVQ 48(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 224(R12), F9
+	FMOVQ 64(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 240(R12), F10
-	FMOVQ 256(R12), F11
+	FMOVQ 80(R12), F10
+	FMOVQ 96(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 112(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 336(R12), F4
+	FMOVQ 128(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 352(R12), F4
-	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
-	VBSL V6.B16, V4.B16, V12.B16
-	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
+	FMOVQ 144(R12), F12
+	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	VBSL V6.B16, V12.B16, V13.B16
+	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
+	FMOVQ 160(R12), F15
+	WORD $0x4e6fe421 // fcmeq v1.2d, v1.2d, v15.2d
+	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
+	VORR V3.B16, V1.B16, V16.B16
+	FMOVQ 176(R12), F17
+	VAND V17.B16, V2.B16, V18.B16
+	FMOVQ 16(RSP), F19
+	VORR V18.B16, V19.B16, V18.B16
+	VMOVI $0, V20.B16
+	WORD $0x6e74dc55 // fmul v21.2d, v2.2d, v20.2d
+	VBSL V21.B16, V18.B16, V3.B16
+	VBIF V16.B16, V14.B16, V3.B16
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V17.B16, V0.B16, V14.B16
+	VORR V14.B16, V19.B16, V14.B16
+	WORD $0x6e74dc12 // fmul v18.2d, v0.2d, v20.2d
+	VBSL V18.B16, V14.B16, V1.B16
+	VBIF V16.B16, V6.B16, V1.B16
+	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
+	VBSL V8.B16, V15.B16, V16.B16
+	WORD $0x6e70dc61 // fmul v1.2d, v3.2d, v16.2d
+	VORR V2.B16, V0.B16, V3.B16
+	WORD $0x4e74e463 // fcmeq v3.2d, v3.2d, v20.2d
+	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
+	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	VBSL V6.B16, V8.B16, V3.B16
+	FMOVQ 192(R12), F14
+	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
+	FMOVQ 208(R12), F18
+	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
+	VAND V3.B16, V16.B16, V3.B16
+	VBIF V3.B16, V1.B16, V6.B16
+	WORD $0x6ee1f8c1 // fsqrt v1.2d, v6.2d
+	WORD $0x4e6ad5a6 // fadd v6.2d, v13.2d, v10.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
+	VBSL V6.B16, V1.B16, V3.B16
+	WORD $0x6ee3e5e1 // fcmgt v1.2d, v15.2d, v3.2d
+	FMOVQ 16(R12), F6
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
+	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
+	VBSL V13.B16, V6.B16, V16.B16
+	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
+	FMOVQ 48(R12), F22
+	VBIF V21.B16, V8.B16, V22.B16
+	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
+	VUSHR $52, V22.D2, V22.D2
+	VORR V9.B16, V22.B16, V22.B16
+	VBSL V10.B16, V11.B16, V21.B16
+	WORD $0x4ef5d6d5 // fsub v21.2d, v22.2d, v21.2d
+	WORD $0x6e70e4f6 // fcmge v22.2d, v7.2d, v16.2d
+	VBSL V16.B16, V21.B16, V22.B16
+	WORD $0x6ef6e490 // fcmgt v16.2d, v4.2d, v22.2d
+	VBSL V22.B16, V4.B16, V16.B16
+	WORD $0x6eece604 // fcmgt v4.2d, v16.2d, v12.2d
+	VBSL V16.B16, V12.B16, V4.B16
+	WORD $0x6ee0f88c // fneg v12.2d, v4.2d
+	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdc50 // fmul v16.2d, v2.2d, v12.2d
+	WORD $0x4e6fe4c6 // fcmeq v6.2d, v6.2d, v15.2d
+	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
+	VORR V13.B16, V6.B16, V21.B16
+	VAND V17.B16, V2.B16, V22.B16
+	VORR V22.B16, V19.B16, V22.B16
+	WORD $0x6e74dc57 // fmul v23.2d, v2.2d, v20.2d
+	VBSL V23.B16, V22.B16, V13.B16
+	VBIF V21.B16, V16.B16, V13.B16
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
+	VAND V17.B16, V0.B16, V16.B16
+	VORR V16.B16, V19.B16, V16.B16
+	WORD $0x6e74dc11 // fmul v17.2d, v0.2d, v20.2d
+	VBSL V17.B16, V16.B16, V6.B16
+	VBIF V21.B16, V12.B16, V6.B16
+	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
+	VBSL V8.B16, V15.B16, V21.B16
+	WORD $0x6e75dda6 // fmul v6.2d, v13.2d, v21.2d
+	VORR V2.B16, V0.B16, V12.B16
+	WORD $0x4e74e58c // fcmeq v12.2d, v12.2d, v20.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
+	VBSL V2.B16, V8.B16, V12.B16
+	WORD $0x6e6ee580 // fcmge v0.2d, v12.2d, v14.2d
+	WORD $0x6e6ce64c // fcmge v12.2d, v18.2d, v12.2d
+	VAND V12.B16, V0.B16, V0.B16
+	VBIF V0.B16, V6.B16, V2.B16
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 368(R12), F13
-	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
-	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
-	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 384(R12), F15
-	VAND V15.B16, V1.B16, V16.B16
-	FMOVQ 16(RSP), F17
-	VORR V16.B16, V17.B16, V16.B16
-	VMOVI $0, V18.B16
-	WORD $0x6e72dc33 // fmul v19.2d, v1.2d, v18.2d
-	VBSL V19.B16, V16.B16, V2.B16
-	VBIF V14.B16, V6.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V15.B16, V0.B16, V6.B16
-	VORR V6.B16, V17.B16, V6.B16
-	WORD $0x6e72dc0f // fmul v15.2d, v0.2d, v18.2d
-	VBSL V15.B16, V6.B16, V3.B16
-	VBIF V14.B16, V4.B16, V3.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBSL V8.B16, V13.B16, V14.B16
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
-	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e72e463 // fcmeq v3.2d, v3.2d, v18.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
-	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
-	VBSL V1.B16, V8.B16, V3.B16
-	FMOVQ 400(R12), F0
-	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 416(R12), F4
-	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	VBIF V0.B16, V2.B16, V1.B16
-	WORD $0x6ee1f822 // fsqrt v2.2d, v1.2d
-	WORD $0x4e6ad583 // fadd v3.2d, v12.2d, v10.2d
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	VBIF V0.B16, V3.B16, V2.B16
-	FMOVQ 32(RSP), F3
-	WORD $0x6e63fc43 // fdiv v3.2d, v2.2d, v3.2d
-	WORD $0x4e63d504 // fadd v4.2d, v8.2d, v3.2d
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VBSL V4.B16, V2.B16, V0.B16
+	VBIF V1.B16, V0.B16, V3.B16
+	FMOVQ 32(RSP), F0
+	FMOVQ 48(RSP), F2
+	VBIF V1.B16, V2.B16, V0.B16
+	WORD $0x6e60fc62 // fdiv v2.2d, v3.2d, v0.2d
+	WORD $0x4e62d504 // fadd v4.2d, v8.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F13
-	VBIF V6.B16, V8.B16, V13.B16
-	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
-	FMOVQ 48(R12), F14
-	VAND V14.B16, V13.B16, V15.B16
-	VORR V8.B16, V15.B16, V15.B16
-	FMOVQ 64(R12), F16
-	WORD $0x6e70e5f1 // fcmge v17.2d, v15.2d, v16.2d
-	FMOVQ 80(R12), F19
-	VBIF V17.B16, V8.B16, V19.B16
-	WORD $0x4ef3d5f4 // fsub v20.2d, v15.2d, v19.2d
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-	WORD $0x6e6ffe8f // fdiv v15.2d, v20.2d, v15.2d
-	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
-	FMOVQ 96(R12), F20
-	FMOVQ 112(R12), F21
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 128(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	FMOVQ 160(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	FMOVQ 192(R12), F22
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
-	VMOV V18.B16, V19.B16
-	WORD $0x4e74cdf3 // fmla v19.2d, v15.2d, v20.2d
-	VUSHR $52, V13.D2, V13.D2
-	VORR V9.B16, V13.B16, V13.B16
+	FMOVQ 48(R12), F12
+	VBIF V6.B16, V8.B16, V12.B16
+	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
+	FMOVQ 224(R12), F13
+	VAND V13.B16, V12.B16, V14.B16
+	VORR V8.B16, V14.B16, V14.B16
+	FMOVQ 240(R12), F15
+	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
+	FMOVQ 256(R12), F17
+	VBIF V16.B16, V8.B16, V17.B16
+	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
+	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
+	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
+	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
+	FMOVQ 272(R12), F18
+	FMOVQ 288(R12), F19
+	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
+	FMOVQ 304(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 320(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	FMOVQ 336(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 352(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	FMOVQ 368(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
+	VUSHR $52, V12.D2, V12.D2
+	VORR V9.B16, V12.B16, V12.B16
 	VBSL V10.B16, V11.B16, V6.B16
-	WORD $0x4ee6d5a6 // fsub v6.2d, v13.2d, v6.2d
-	WORD $0x6e64e4ed // fcmge v13.2d, v7.2d, v4.2d
-	VBSL V4.B16, V6.B16, V13.B16
-	VAND V8.B16, V17.B16, V6.B16
-	WORD $0x4e66d5a6 // fadd v6.2d, v13.2d, v6.2d
-	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
-	FMOVQ 288(R12), F13
-	WORD $0x6e6ddcc6 // fmul v6.2d, v6.2d, v13.2d
-	WORD $0x4e72e48f // fcmeq v15.2d, v4.2d, v18.2d
-	FMOVQ 304(R12), F17
-	FMOVQ 320(R12), F19
-	VBSL V17.B16, V19.B16, V15.B16
-	WORD $0x6ef2e494 // fcmgt v20.2d, v4.2d, v18.2d
-	VBSL V15.B16, V6.B16, V20.B16
+	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
+	VAND V8.B16, V16.B16, V6.B16
+	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	FMOVQ 400(R12), F12
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
+	FMOVQ 416(R12), F16
+	FMOVQ 432(R12), F17
+	VBSL V16.B16, V17.B16, V14.B16
+	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
+	VBSL V14.B16, V6.B16, V18.B16
 	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
-	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
+	WORD $0x4ee6d446 // fsub v6.2d, v2.2d, v6.2d
 	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
 	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x4e64d684 // fadd v4.2d, v20.2d, v4.2d
-	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
-	FMOVQ 32(R12), F6
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
+	FMOVQ 48(R12), F14
+	VBIF V6.B16, V8.B16, V14.B16
+	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
+	VAND V13.B16, V14.B16, V18.B16
+	VORR V8.B16, V18.B16, V18.B16
+	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
+	FMOVQ 256(R12), F22
+	VBIF V21.B16, V8.B16, V22.B16
+	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
+	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
+	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
+	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
+	FMOVQ 272(R12), F23
+	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
+	FMOVQ 304(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 320(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 336(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 352(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 368(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 384(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V9.B16, V14.B16, V14.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
+	WORD $0x6e63e4ee // fcmge v14.2d, v7.2d, v3.2d
+	VBSL V3.B16, V6.B16, V14.B16
+	VAND V8.B16, V21.B16, V6.B16
+	WORD $0x4e66d5c6 // fadd v6.2d, v14.2d, v6.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	WORD $0x4e74e46e // fcmeq v14.2d, v3.2d, v20.2d
+	VBSL V16.B16, V17.B16, V14.B16
+	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
+	VBSL V14.B16, V6.B16, V3.B16
+	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V8.B16, V6.B16
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VAND V14.B16, V6.B16, V14.B16
-	VORR V8.B16, V14.B16, V14.B16
-	WORD $0x6e70e5cf // fcmge v15.2d, v14.2d, v16.2d
-	FMOVQ 80(R12), F16
-	VBIF V15.B16, V8.B16, V16.B16
-	WORD $0x4ef0d5d4 // fsub v20.2d, v14.2d, v16.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x6e6efe8e // fdiv v14.2d, v20.2d, v14.2d
-	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
-	FMOVQ 96(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 128(R12), F21
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 208(R12), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	VMOV V18.B16, V16.B16
-	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V13.B16, V6.B16, V13.B16
+	VORR V8.B16, V13.B16, V13.B16
+	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
+	FMOVQ 256(R12), F15
+	VBIF V14.B16, V8.B16, V15.B16
+	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 272(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 304(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 320(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 336(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 352(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 368(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	VMOV V20.B16, V15.B16
+	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
 	VUSHR $52, V6.D2, V6.D2
 	VORR V9.B16, V6.B16, V6.B16
 	VBSL V10.B16, V11.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	WORD $0x6e62e4e6 // fcmge v6.2d, v7.2d, v2.2d
-	VBSL V2.B16, V5.B16, V6.B16
-	VAND V8.B16, V15.B16, V5.B16
+	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
+	VBSL V0.B16, V5.B16, V6.B16
+	VAND V8.B16, V14.B16, V5.B16
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
-	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
-	WORD $0x4e72e442 // fcmeq v2.2d, v2.2d, v18.2d
-	VBSL V17.B16, V19.B16, V2.B16
-	VBIT V0.B16, V18.B16, V12.B16
-	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
+	WORD $0x4e74e406 // fcmeq v6.2d, v0.2d, v20.2d
+	VBSL V16.B16, V17.B16, V6.B16
+	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	VBSL V6.B16, V5.B16, V0.B16
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x6e62e4e2 // fcmge v2.2d, v7.2d, v2.2d
+	VBSL V0.B16, V4.B16, V2.B16
+	WORD $0x6e68dc40 // fmul v0.2d, v2.2d, v8.2d
+	VBSL V0.B16, V2.B16, V1.B16
+	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
+	ADD $32, R0
+	SUB $2, R9
+	CMP $2, R9
+	BGE single
+
+partial:
+	CMP $1, R9
+	BLT next
+
+part:
+	FMOVQ 0(R0), F0
+	VUZP2 V0.D2, V0.D2, V1.D2
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	VUZP1 V0.D2, V0.D2, V0.D2
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	FMOVQ 32(R12), F5
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	FMOVQ 48(R12), F7
+	FMOVQ 0(R12), F8
+	VBIF V6.B16, V8.B16, V7.B16
+	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
+	VUSHR $52, V7.D2, V7.D2
+	FMOVQ 64(R12), F9
+	VORR V9.B16, V7.B16, V7.B16
+	FMOVQ 80(R12), F10
+	FMOVQ 96(R12), F11
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
+	FMOVQ 112(R12), F7
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
+	FMOVQ 128(R12), F4
+	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V6.B16
+	FMOVQ 144(R12), F12
+	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	VBSL V6.B16, V12.B16, V13.B16
+	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66de46 // fmul v6.2d, v18.2d, v6.2d
-	VBSL V6.B16, V18.B16, V0.B16
-	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
+	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
+	FMOVQ 160(R12), F15
+	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
+	WORD $0x4e6fe442 // fcmeq v2.2d, v2.2d, v15.2d
+	VORR V2.B16, V3.B16, V16.B16
+	FMOVQ 176(R12), F17
+	VAND V17.B16, V1.B16, V18.B16
+	FMOVQ 16(RSP), F19
+	VORR V18.B16, V19.B16, V18.B16
+	VMOVI $0, V20.B16
+	WORD $0x6e74dc35 // fmul v21.2d, v1.2d, v20.2d
+	VBSL V21.B16, V18.B16, V2.B16
+	VBIF V16.B16, V14.B16, V2.B16
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V17.B16, V0.B16, V14.B16
+	VORR V14.B16, V19.B16, V14.B16
+	WORD $0x6e74dc12 // fmul v18.2d, v0.2d, v20.2d
+	VBSL V18.B16, V14.B16, V3.B16
+	VBIF V16.B16, V6.B16, V3.B16
+	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	VBSL V8.B16, V15.B16, V16.B16
+	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
+	VORR V1.B16, V0.B16, V3.B16
+	WORD $0x4e74e463 // fcmeq v3.2d, v3.2d, v20.2d
+	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
+	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
+	VBSL V6.B16, V8.B16, V3.B16
+	FMOVQ 192(R12), F14
+	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
+	FMOVQ 208(R12), F18
+	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
+	VAND V3.B16, V16.B16, V3.B16
+	VBIF V3.B16, V2.B16, V6.B16
+	WORD $0x6ee1f8c2 // fsqrt v2.2d, v6.2d
+	WORD $0x4e6ad5a6 // fadd v6.2d, v13.2d, v10.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V3.B16
+	WORD $0x6ee3e5e2 // fcmgt v2.2d, v15.2d, v3.2d
+	FMOVQ 16(R12), F6
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	VBSL V2.B16, V5.B16, V0.B16
+	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
+	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
+	VBSL V13.B16, V6.B16, V16.B16
+	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
+	FMOVQ 48(R12), F22
+	VBIF V21.B16, V8.B16, V22.B16
+	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
+	VUSHR $52, V22.D2, V22.D2
+	VORR V9.B16, V22.B16, V22.B16
+	VBSL V10.B16, V11.B16, V21.B16
+	WORD $0x4ef5d6d5 // fsub v21.2d, v22.2d, v21.2d
+	WORD $0x6e70e4f6 // fcmge v22.2d, v7.2d, v16.2d
+	VBSL V16.B16, V21.B16, V22.B16
+	WORD $0x6ef6e490 // fcmgt v16.2d, v4.2d, v22.2d
+	VBSL V22.B16, V4.B16, V16.B16
+	WORD $0x6eece604 // fcmgt v4.2d, v16.2d, v12.2d
+	VBSL V16.B16, V12.B16, V4.B16
+	WORD $0x6ee0f88c // fneg v12.2d, v4.2d
+	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdc30 // fmul v16.2d, v1.2d, v12.2d
+	WORD $0x4e6fe4c6 // fcmeq v6.2d, v6.2d, v15.2d
+	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
+	VORR V13.B16, V6.B16, V21.B16
+	VAND V17.B16, V1.B16, V22.B16
+	VORR V22.B16, V19.B16, V22.B16
+	WORD $0x6e74dc37 // fmul v23.2d, v1.2d, v20.2d
+	VBSL V23.B16, V22.B16, V13.B16
+	VBIF V21.B16, V16.B16, V13.B16
+	WORD $0x6e6dddad // fmul v13.2d, v13.2d, v13.2d
+	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
+	VAND V17.B16, V0.B16, V16.B16
+	VORR V16.B16, V19.B16, V16.B16
+	WORD $0x6e74dc11 // fmul v17.2d, v0.2d, v20.2d
+	VBSL V17.B16, V16.B16, V6.B16
+	VBIF V21.B16, V12.B16, V6.B16
+	WORD $0x4e66cccd // fmla v13.2d, v6.2d, v6.2d
+	VBSL V8.B16, V15.B16, V21.B16
+	WORD $0x6e75dda6 // fmul v6.2d, v13.2d, v21.2d
+	VORR V1.B16, V0.B16, V12.B16
+	WORD $0x4e74e58c // fcmeq v12.2d, v12.2d, v20.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	VBSL V1.B16, V8.B16, V12.B16
+	WORD $0x6e6ee580 // fcmge v0.2d, v12.2d, v14.2d
+	WORD $0x6e6ce64c // fcmge v12.2d, v18.2d, v12.2d
+	VAND V12.B16, V0.B16, V0.B16
+	VBIF V0.B16, V6.B16, V1.B16
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	VBSL V4.B16, V1.B16, V0.B16
+	VBIF V2.B16, V0.B16, V3.B16
+	FMOVQ 32(RSP), F0
 	FMOVQ 48(RSP), F1
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x6e63e4e1 // fcmge v1.2d, v7.2d, v3.2d
+	VBIF V2.B16, V1.B16, V0.B16
+	WORD $0x6e60fc61 // fdiv v1.2d, v3.2d, v0.2d
+	WORD $0x4e61d504 // fadd v4.2d, v8.2d, v1.2d
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	FMOVQ 48(R12), F12
+	VBIF V6.B16, V8.B16, V12.B16
+	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
+	FMOVQ 224(R12), F13
+	VAND V13.B16, V12.B16, V14.B16
+	VORR V8.B16, V14.B16, V14.B16
+	FMOVQ 240(R12), F15
+	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
+	FMOVQ 256(R12), F17
+	VBIF V16.B16, V8.B16, V17.B16
+	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
+	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
+	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
+	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
+	FMOVQ 272(R12), F18
+	FMOVQ 288(R12), F19
+	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
+	FMOVQ 304(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 320(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	FMOVQ 336(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 352(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	FMOVQ 368(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
+	VUSHR $52, V12.D2, V12.D2
+	VORR V9.B16, V12.B16, V12.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
+	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
+	VBSL V4.B16, V6.B16, V12.B16
+	VAND V8.B16, V16.B16, V6.B16
+	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	FMOVQ 400(R12), F12
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
+	FMOVQ 416(R12), F16
+	FMOVQ 432(R12), F17
+	VBSL V16.B16, V17.B16, V14.B16
+	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
+	VBSL V14.B16, V6.B16, V18.B16
+	WORD $0x4ee8d486 // fsub v6.2d, v4.2d, v8.2d
+	WORD $0x4ee6d426 // fsub v6.2d, v1.2d, v6.2d
+	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
+	WORD $0x4e64e486 // fcmeq v6.2d, v4.2d, v4.2d
+	VAND V4.B16, V6.B16, V4.B16
+	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
+	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
+	FMOVQ 48(R12), F14
+	VBIF V6.B16, V8.B16, V14.B16
+	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
+	VAND V13.B16, V14.B16, V18.B16
+	VORR V8.B16, V18.B16, V18.B16
+	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
+	FMOVQ 256(R12), F22
+	VBIF V21.B16, V8.B16, V22.B16
+	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
+	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
+	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
+	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
+	FMOVQ 272(R12), F23
+	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
+	FMOVQ 304(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 320(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 336(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 352(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 368(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 384(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
+	VUSHR $52, V14.D2, V14.D2
+	VORR V9.B16, V14.B16, V14.B16
+	VBSL V10.B16, V11.B16, V6.B16
+	WORD $0x4ee6d5c6 // fsub v6.2d, v14.2d, v6.2d
+	WORD $0x6e63e4ee // fcmge v14.2d, v7.2d, v3.2d
+	VBSL V3.B16, V6.B16, V14.B16
+	VAND V8.B16, V21.B16, V6.B16
+	WORD $0x4e66d5c6 // fadd v6.2d, v14.2d, v6.2d
+	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	WORD $0x4e74e46e // fcmeq v14.2d, v3.2d, v20.2d
+	VBSL V16.B16, V17.B16, V14.B16
+	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
+	VBSL V14.B16, V6.B16, V3.B16
+	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
+	FMOVQ 48(R12), F6
+	VBIF V5.B16, V8.B16, V6.B16
+	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
+	VAND V13.B16, V6.B16, V13.B16
+	VORR V8.B16, V13.B16, V13.B16
+	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
+	FMOVQ 256(R12), F15
+	VBIF V14.B16, V8.B16, V15.B16
+	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 272(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 304(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 320(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 336(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 352(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 368(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	VMOV V20.B16, V15.B16
+	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
+	VUSHR $52, V6.D2, V6.D2
+	VORR V9.B16, V6.B16, V6.B16
+	VBSL V10.B16, V11.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e60e4e6 // fcmge v6.2d, v7.2d, v0.2d
+	VBSL V0.B16, V5.B16, V6.B16
+	VAND V8.B16, V14.B16, V5.B16
+	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
+	WORD $0x4e74e406 // fcmeq v6.2d, v0.2d, v20.2d
+	VBSL V16.B16, V17.B16, V6.B16
+	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	VBSL V6.B16, V5.B16, V0.B16
+	WORD $0x4ee0d460 // fsub v0.2d, v3.2d, v0.2d
+	WORD $0x6e61e4e1 // fcmge v1.2d, v7.2d, v1.2d
 	VBSL V0.B16, V4.B16, V1.B16
+	WORD $0x6e68dc20 // fmul v0.2d, v1.2d, v8.2d
+	VBSL V0.B16, V1.B16, V2.B16
 	FMOVD $(1.0), F0
-	WORD $0x6ef2e400 // fcmgt v0.2d, v0.2d, v18.2d
-	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x6ef4e400 // fcmgt v0.2d, v0.2d, v20.2d
+	VAND V2.B16, V0.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $16, R0
 	SUB $1, R9
@@ -6479,7 +6907,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 24 add, 4 and, 15 both, 12 div, 12 equal, 4 even, 8 fetch, 8 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
+	// 4 × 2 elements, 0 spills: 24 add, 4 and, 19 both, 12 div, 12 equal, 4 even, 8 fetch, 12 less, 20 lesseq, 16 mul, 36 muladd, 4 odd, 12 or, 8 orzero, 1 require, 24 select, 4 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	VUZP2 V1.D2, V0.D2, V2.D2
@@ -6490,302 +6918,311 @@ unrolled:
 	WORD $0x4e60cc03 // fmla v3.2d, v0.2d, v0.2d
 	VUZP2 V4.D2, V1.D2, V5.D2
 	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
-	FMOVQ 32(RSP), F7
-	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
-	FMOVQ 272(R12), F8
-	WORD $0x6e66e509 // fcmge v9.2d, v8.2d, v6.2d
-	VORR V2.B16, V0.B16, V0.B16
-	WORD $0x6e65dca2 // fmul v2.2d, v5.2d, v5.2d
+	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	VUZP1 V4.D2, V1.D2, V1.D2
-	FMOVQ 64(R0), F4
+	FMOVQ 160(R12), F4
+	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
+	FMOVQ 64(R0), F9
 	FMOVQ 80(R0), F10
-	WORD $0x4e61cc22 // fmla v2.2d, v1.2d, v1.2d
-	VUZP2 V10.D2, V4.D2, V11.D2
-	WORD $0x6ee1f84c // fsqrt v12.2d, v2.2d
-	WORD $0x6e67fd8c // fdiv v12.2d, v12.2d, v7.2d
-	WORD $0x6e6ce50d // fcmge v13.2d, v8.2d, v12.2d
-	VAND V13.B16, V9.B16, V9.B16
+	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
+	FMOVQ 32(RSP), F11
+	WORD $0x6e6bfcc6 // fdiv v6.2d, v6.2d, v11.2d
+	FMOVQ 112(R12), F12
+	WORD $0x6e66e58d // fcmge v13.2d, v12.2d, v6.2d
+	VAND V13.B16, V8.B16, V8.B16
+	VORR V2.B16, V0.B16, V0.B16
+	VUZP2 V10.D2, V9.D2, V2.D2
+	WORD $0x6ee1f8ed // fsqrt v13.2d, v7.2d
+	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
+	VUZP1 V10.D2, V9.D2, V9.D2
+	WORD $0x6eede48a // fcmgt v10.2d, v4.2d, v13.2d
+	VAND V10.B16, V8.B16, V8.B16
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F15
+	WORD $0x4e69cd2e // fmla v14.2d, v9.2d, v9.2d
+	WORD $0x6e6bfdad // fdiv v13.2d, v13.2d, v11.2d
+	WORD $0x6e6de590 // fcmge v16.2d, v12.2d, v13.2d
+	VAND V16.B16, V8.B16, V8.B16
 	VORR V5.B16, V1.B16, V1.B16
-	WORD $0x6e6bdd65 // fmul v5.2d, v11.2d, v11.2d
-	VUZP1 V10.D2, V4.D2, V4.D2
-	VMOVI $0, V10.B16
-	WORD $0x4e6ae400 // fcmeq v0.2d, v0.2d, v10.2d
-	FMOVQ 0(R12), F13
-	VBSL V3.B16, V13.B16, V0.B16
-	FMOVQ 96(R0), F3
-	FMOVQ 112(R0), F14
-	WORD $0x4e64cc85 // fmla v5.2d, v4.2d, v4.2d
-	FMOVQ 400(R12), F15
-	WORD $0x6e6fe410 // fcmge v16.2d, v0.2d, v15.2d
-	VAND V16.B16, V9.B16, V9.B16
-	FMOVQ 416(R12), F16
-	WORD $0x6e60e600 // fcmge v0.2d, v16.2d, v0.2d
-	VAND V0.B16, V9.B16, V0.B16
-	VUZP2 V14.D2, V3.D2, V9.D2
-	WORD $0x6ee1f8b1 // fsqrt v17.2d, v5.2d
-	WORD $0x6e67fe31 // fdiv v17.2d, v17.2d, v7.2d
-	WORD $0x6e71e512 // fcmge v18.2d, v8.2d, v17.2d
-	VAND V18.B16, V0.B16, V0.B16
-	VORR V11.B16, V4.B16, V4.B16
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	VUZP1 V14.D2, V3.D2, V3.D2
-	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
-	VBSL V2.B16, V13.B16, V1.B16
-	WORD $0x4e63cc6b // fmla v11.2d, v3.2d, v3.2d
-	WORD $0x6e6fe422 // fcmge v2.2d, v1.2d, v15.2d
-	VAND V2.B16, V0.B16, V0.B16
-	WORD $0x6e61e601 // fcmge v1.2d, v16.2d, v1.2d
-	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e66d5a1 // fadd v1.2d, v13.2d, v6.2d
-	WORD $0x6ee1f962 // fsqrt v2.2d, v11.2d
-	WORD $0x6e67fc42 // fdiv v2.2d, v2.2d, v7.2d
-	WORD $0x6e62e507 // fcmge v7.2d, v8.2d, v2.2d
-	VAND V7.B16, V0.B16, V0.B16
-	VORR V9.B16, V3.B16, V3.B16
-	WORD $0x6e61e507 // fcmge v7.2d, v8.2d, v1.2d
-	VAND V7.B16, V0.B16, V0.B16
-	WORD $0x4e6ae484 // fcmeq v4.2d, v4.2d, v10.2d
-	VBSL V5.B16, V13.B16, V4.B16
-	WORD $0x6e6fe485 // fcmge v5.2d, v4.2d, v15.2d
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x6e64e604 // fcmge v4.2d, v16.2d, v4.2d
+	VMOVI $0, V5.B16
+	WORD $0x4e65e400 // fcmeq v0.2d, v0.2d, v5.2d
+	FMOVQ 0(R12), F16
+	VBSL V3.B16, V16.B16, V0.B16
+	VUZP2 V15.D2, V10.D2, V3.D2
+	WORD $0x6ee1f9d1 // fsqrt v17.2d, v14.2d
+	WORD $0x6e63dc72 // fmul v18.2d, v3.2d, v3.2d
+	VUZP1 V15.D2, V10.D2, V10.D2
+	WORD $0x6ef1e48f // fcmgt v15.2d, v4.2d, v17.2d
+	VAND V15.B16, V8.B16, V8.B16
+	FMOVQ 192(R12), F15
+	WORD $0x6e6fe413 // fcmge v19.2d, v0.2d, v15.2d
+	VAND V19.B16, V8.B16, V8.B16
+	FMOVQ 208(R12), F19
+	WORD $0x6e60e660 // fcmge v0.2d, v19.2d, v0.2d
+	VAND V0.B16, V8.B16, V0.B16
+	WORD $0x4e6acd52 // fmla v18.2d, v10.2d, v10.2d
+	WORD $0x6e6bfe28 // fdiv v8.2d, v17.2d, v11.2d
+	WORD $0x6e68e591 // fcmge v17.2d, v12.2d, v8.2d
+	VAND V17.B16, V0.B16, V0.B16
+	VORR V2.B16, V9.B16, V2.B16
+	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
+	VBSL V7.B16, V16.B16, V1.B16
+	WORD $0x6ee1fa47 // fsqrt v7.2d, v18.2d
+	WORD $0x6ee7e484 // fcmgt v4.2d, v4.2d, v7.2d
 	VAND V4.B16, V0.B16, V0.B16
-	WORD $0x4e6cd5a4 // fadd v4.2d, v13.2d, v12.2d
-	WORD $0x6e64e505 // fcmge v5.2d, v8.2d, v4.2d
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
-	VBSL V11.B16, V13.B16, V3.B16
-	WORD $0x6e6fe465 // fcmge v5.2d, v3.2d, v15.2d
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x6e63e603 // fcmge v3.2d, v16.2d, v3.2d
-	VAND V3.B16, V0.B16, V0.B16
-	WORD $0x4e71d5a3 // fadd v3.2d, v13.2d, v17.2d
-	WORD $0x6e63e505 // fcmge v5.2d, v8.2d, v3.2d
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e62d5a5 // fadd v5.2d, v13.2d, v2.2d
-	WORD $0x6e65e507 // fcmge v7.2d, v8.2d, v5.2d
+	WORD $0x6e6fe424 // fcmge v4.2d, v1.2d, v15.2d
+	VAND V4.B16, V0.B16, V0.B16
+	WORD $0x6e61e661 // fcmge v1.2d, v19.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e66d601 // fadd v1.2d, v16.2d, v6.2d
+	WORD $0x6e61e584 // fcmge v4.2d, v12.2d, v1.2d
+	VAND V4.B16, V0.B16, V0.B16
+	WORD $0x6e6bfce4 // fdiv v4.2d, v7.2d, v11.2d
+	WORD $0x6e64e587 // fcmge v7.2d, v12.2d, v4.2d
 	VAND V7.B16, V0.B16, V0.B16
+	VORR V3.B16, V10.B16, V3.B16
+	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
+	VBSL V14.B16, V16.B16, V2.B16
+	WORD $0x6e6fe447 // fcmge v7.2d, v2.2d, v15.2d
+	VAND V7.B16, V0.B16, V0.B16
+	WORD $0x6e62e662 // fcmge v2.2d, v19.2d, v2.2d
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x4e6dd602 // fadd v2.2d, v16.2d, v13.2d
+	WORD $0x6e62e587 // fcmge v7.2d, v12.2d, v2.2d
+	VAND V7.B16, V0.B16, V0.B16
+	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
+	VBSL V18.B16, V16.B16, V3.B16
+	WORD $0x6e6fe467 // fcmge v7.2d, v3.2d, v15.2d
+	VAND V7.B16, V0.B16, V0.B16
+	WORD $0x6e63e663 // fcmge v3.2d, v19.2d, v3.2d
+	VAND V3.B16, V0.B16, V0.B16
+	WORD $0x4e68d603 // fadd v3.2d, v16.2d, v8.2d
+	WORD $0x6e63e587 // fcmge v7.2d, v12.2d, v3.2d
+	VAND V7.B16, V0.B16, V0.B16
+	WORD $0x4e64d607 // fadd v7.2d, v16.2d, v4.2d
+	WORD $0x6e67e589 // fcmge v9.2d, v12.2d, v7.2d
+	VAND V9.B16, V0.B16, V0.B16
 	VMOV V0.D[0], R10
 	VMOV V0.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 16(R12), F0
-	WORD $0x6ee1e407 // fcmgt v7.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F8
-	VBIF V7.B16, V13.B16, V8.B16
-	WORD $0x6e68dc28 // fmul v8.2d, v1.2d, v8.2d
-	FMOVQ 48(R12), F9
-	VAND V9.B16, V8.B16, V11.B16
-	WORD $0x6ee4e40e // fcmgt v14.2d, v0.2d, v4.2d
-	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 32(R12), F15
-	VBIF V14.B16, V13.B16, V15.B16
-	FMOVQ 64(R12), F16
-	WORD $0x6e70e572 // fcmge v18.2d, v11.2d, v16.2d
-	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 80(R12), F19
-	VBIF V18.B16, V13.B16, V19.B16
-	WORD $0x4ef3d574 // fsub v20.2d, v11.2d, v19.2d
-	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
-	WORD $0x6e6bfe8b // fdiv v11.2d, v20.2d, v11.2d
-	VAND V9.B16, V15.B16, V19.B16
+	FMOVQ 32(R12), F0
+	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
+	FMOVQ 48(R12), F10
+	VBIF V9.B16, V16.B16, V10.B16
+	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
+	FMOVQ 224(R12), F11
+	VAND V11.B16, V10.B16, V12.B16
+	WORD $0x6ee2e40e // fcmgt v14.2d, v0.2d, v2.2d
+	VORR V16.B16, V12.B16, V12.B16
+	FMOVQ 48(R12), F15
+	VBIF V14.B16, V16.B16, V15.B16
+	FMOVQ 240(R12), F17
+	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
+	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
+	FMOVQ 256(R12), F19
+	VBIF V18.B16, V16.B16, V19.B16
+	WORD $0x4ef3d594 // fsub v20.2d, v12.2d, v19.2d
+	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
+	WORD $0x6e6cfe8c // fdiv v12.2d, v20.2d, v12.2d
+	VAND V11.B16, V15.B16, V19.B16
 	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
-	VORR V13.B16, V19.B16, V19.B16
-	FMOVQ 32(R12), F21
-	VBIF V20.B16, V13.B16, V21.B16
-	WORD $0x6e70e676 // fcmge v22.2d, v19.2d, v16.2d
+	VORR V16.B16, V19.B16, V19.B16
+	FMOVQ 48(R12), F21
+	VBIF V20.B16, V16.B16, V21.B16
+	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
 	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
-	FMOVQ 80(R12), F23
-	VBIF V22.B16, V13.B16, V23.B16
+	FMOVQ 256(R12), F23
+	VBIF V22.B16, V16.B16, V23.B16
 	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
 	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
 	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
-	WORD $0x6e6bdd77 // fmul v23.2d, v11.2d, v11.2d
-	VAND V9.B16, V21.B16, V24.B16
-	FMOVQ 96(R12), F25
-	FMOVQ 112(R12), F26
+	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
+	VAND V11.B16, V21.B16, V24.B16
+	FMOVQ 272(R12), F25
+	FMOVQ 288(R12), F26
 	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
-	VORR V13.B16, V24.B16, V24.B16
-	FMOVQ 128(R12), F27
+	WORD $0x6ee7e400 // fcmgt v0.2d, v0.2d, v7.2d
+	VORR V16.B16, V24.B16, V24.B16
+	FMOVQ 304(R12), F27
 	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 32(R12), F25
-	VBIF V0.B16, V13.B16, V25.B16
-	WORD $0x6e70e70a // fcmge v10.2d, v24.2d, v16.2d
-	FMOVQ 144(R12), F16
-	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
-	FMOVQ 160(R12), F27
-	WORD $0x4e77ce1b // fmla v27.2d, v16.2d, v23.2d
-	FMOVQ 176(R12), F16
-	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
-	FMOVQ 192(R12), F27
-	WORD $0x4e77ce1b // fmla v27.2d, v16.2d, v23.2d
-	FMOVQ 208(R12), F16
-	WORD $0x4e77cf70 // fmla v16.2d, v27.2d, v23.2d
-	WORD $0x6e79dcb7 // fmul v23.2d, v5.2d, v25.2d
-	FMOVQ 80(R12), F25
-	VBIF V10.B16, V13.B16, V25.B16
+	FMOVQ 48(R12), F25
+	VBIF V0.B16, V16.B16, V25.B16
+	WORD $0x6e71e705 // fcmge v5.2d, v24.2d, v17.2d
+	FMOVQ 320(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	FMOVQ 336(R12), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 352(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	FMOVQ 368(R12), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 384(R12), F17
+	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
+	WORD $0x6e79dcf7 // fmul v23.2d, v7.2d, v25.2d
+	FMOVQ 256(R12), F25
+	VBIF V5.B16, V16.B16, V25.B16
 	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
 	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
 	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
 	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
-	VAND V9.B16, V23.B16, V9.B16
-	FMOVQ 96(R12), F27
+	VAND V11.B16, V23.B16, V11.B16
+	FMOVQ 272(R12), F27
 	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
-	VORR V13.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F26
+	VORR V16.B16, V11.B16, V11.B16
+	FMOVQ 304(R12), F26
 	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 64(R12), F27
-	WORD $0x6e7be53b // fcmge v27.2d, v9.2d, v27.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 160(R12), F26
-	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 192(R12), F26
-	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 208(R12), F13
-	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 80(R12), F25
+	FMOVQ 240(R12), F27
+	WORD $0x6e7be57b // fcmge v27.2d, v11.2d, v27.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
+	FMOVQ 336(R12), F26
+	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
+	FMOVQ 368(R12), F26
+	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
+	FMOVQ 256(R12), F25
 	FMOVQ 0(R12), F26
 	VBIF V27.B16, V26.B16, V25.B16
-	WORD $0x4ef9d53a // fsub v26.2d, v9.2d, v25.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x6e69ff49 // fdiv v9.2d, v26.2d, v9.2d
+	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
+	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
+	WORD $0x6e6bff4b // fdiv v11.2d, v26.2d, v11.2d
 	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
 	VMOVI $0, V26.B16
-	WORD $0x4e70cd7a // fmla v26.2d, v11.2d, v16.2d
-	FMOVQ 0(R12), F11
-	VAND V11.B16, V18.B16, V16.B16
-	VUSHR $52, V8.D2, V8.D2
-	FMOVQ 224(R12), F18
-	VORR V18.B16, V8.B16, V8.B16
-	FMOVQ 240(R12), F18
-	FMOVQ 256(R12), F11
-	VBSL V18.B16, V11.B16, V7.B16
-	FMOVQ 96(R12), F11
-	FMOVQ 112(R12), F18
-	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
-	FMOVQ 128(R12), F18
-	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
-	FMOVQ 144(R12), F11
-	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
-	FMOVQ 160(R12), F18
-	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
-	FMOVQ 192(R12), F18
-	WORD $0x4e79cd72 // fmla v18.2d, v11.2d, v25.2d
-	FMOVQ 208(R12), F11
-	WORD $0x4e79ce4b // fmla v11.2d, v18.2d, v25.2d
-	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	WORD $0x4e71cd9a // fmla v26.2d, v12.2d, v17.2d
+	FMOVQ 0(R12), F12
+	VAND V12.B16, V18.B16, V17.B16
+	VUSHR $52, V10.D2, V10.D2
+	FMOVQ 64(R12), F18
+	VORR V18.B16, V10.B16, V10.B16
+	FMOVQ 80(R12), F18
+	FMOVQ 96(R12), F12
+	VBSL V18.B16, V12.B16, V9.B16
+	FMOVQ 272(R12), F12
+	FMOVQ 288(R12), F18
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 304(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 320(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 336(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 352(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 368(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 384(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
 	VMOVI $0, V25.B16
-	WORD $0x4e6dce79 // fmla v25.2d, v19.2d, v13.2d
-	FMOVQ 0(R12), F13
-	VAND V13.B16, V22.B16, V19.B16
+	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
+	FMOVQ 0(R12), F16
+	VAND V16.B16, V22.B16, V19.B16
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 224(R12), F22
+	FMOVQ 64(R12), F22
 	VORR V22.B16, V15.B16, V15.B16
-	FMOVQ 240(R12), F22
-	FMOVQ 256(R12), F13
-	VBSL V22.B16, V13.B16, V14.B16
-	FMOVQ 96(R12), F13
-	FMOVQ 112(R12), F22
-	WORD $0x4e72cecd // fmla v13.2d, v22.2d, v18.2d
-	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
-	WORD $0x4e7ad4e7 // fadd v7.2d, v7.2d, v26.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
-	FMOVQ 192(R12), F8
-	WORD $0x4e72cda8 // fmla v8.2d, v13.2d, v18.2d
-	FMOVQ 208(R12), F13
-	WORD $0x4e72cd0d // fmla v13.2d, v8.2d, v18.2d
-	VMOVI $0, V8.B16
-	WORD $0x4e6bcf08 // fmla v8.2d, v24.2d, v11.2d
-	FMOVQ 0(R12), F11
-	VAND V11.B16, V10.B16, V10.B16
-	VUSHR $52, V21.D2, V16.D2
-	FMOVQ 224(R12), F18
-	VORR V18.B16, V16.B16, V16.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F22
+	FMOVQ 80(R12), F22
+	FMOVQ 96(R12), F16
+	VBSL V22.B16, V16.B16, V14.B16
+	FMOVQ 272(R12), F16
+	FMOVQ 288(R12), F22
+	WORD $0x4e72ced0 // fmla v16.2d, v22.2d, v18.2d
+	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
+	FMOVQ 304(R12), F10
+	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
+	FMOVQ 320(R12), F16
+	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
+	FMOVQ 336(R12), F10
+	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
+	FMOVQ 352(R12), F16
+	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
+	FMOVQ 368(R12), F10
+	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
+	FMOVQ 384(R12), F16
+	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
+	VMOVI $0, V10.B16
+	WORD $0x4e6ccf0a // fmla v10.2d, v24.2d, v12.2d
+	FMOVQ 0(R12), F12
+	VAND V12.B16, V5.B16, V5.B16
+	VUSHR $52, V21.D2, V17.D2
+	FMOVQ 64(R12), F18
+	VORR V18.B16, V17.B16, V17.B16
+	FMOVQ 80(R12), F21
+	FMOVQ 96(R12), F22
 	VBSL V21.B16, V22.B16, V20.B16
-	FMOVQ 288(R12), F24
-	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	FMOVQ 400(R12), F24
+	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
 	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
 	VMOVI $0, V15.B16
 	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
-	FMOVQ 304(R12), F25
-	FMOVQ 320(R12), F26
+	FMOVQ 416(R12), F25
+	FMOVQ 432(R12), F26
 	VBSL V25.B16, V26.B16, V19.B16
 	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
-	VBSL V19.B16, V7.B16, V25.B16
-	VMOV V15.B16, V7.B16
-	WORD $0x4e6dcd27 // fmla v7.2d, v9.2d, v13.2d
-	VAND V11.B16, V27.B16, V9.B16
-	VUSHR $52, V23.D2, V13.D2
-	VORR V18.B16, V13.B16, V13.B16
+	VBSL V19.B16, V9.B16, V25.B16
+	VMOV V15.B16, V9.B16
+	WORD $0x4e70cd69 // fmla v9.2d, v11.2d, v16.2d
+	VAND V12.B16, V27.B16, V11.B16
+	VUSHR $52, V23.D2, V16.D2
+	VORR V18.B16, V16.B16, V16.B16
 	VBSL V21.B16, V22.B16, V0.B16
 	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
-	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
-	WORD $0x4e6ad60a // fadd v10.2d, v16.2d, v10.2d
-	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
-	WORD $0x4e6fe48a // fcmeq v10.2d, v4.2d, v15.2d
-	FMOVQ 304(R12), F16
-	VBSL V16.B16, V26.B16, V10.B16
-	WORD $0x6eefe492 // fcmgt v18.2d, v4.2d, v15.2d
+	WORD $0x4ef4d631 // fsub v17.2d, v17.2d, v20.2d
+	WORD $0x4e65d625 // fadd v5.2d, v17.2d, v5.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e6fe44a // fcmeq v10.2d, v2.2d, v15.2d
+	FMOVQ 416(R12), F17
+	VBSL V17.B16, V26.B16, V10.B16
+	WORD $0x6eefe452 // fcmgt v18.2d, v2.2d, v15.2d
 	VBSL V10.B16, V14.B16, V18.B16
-	WORD $0x4eebd42a // fsub v10.2d, v1.2d, v11.2d
+	WORD $0x4eecd42a // fsub v10.2d, v1.2d, v12.2d
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
 	WORD $0x6e61fcc1 // fdiv v1.2d, v6.2d, v1.2d
-	WORD $0x6e78dd06 // fmul v6.2d, v8.2d, v24.2d
-	WORD $0x4e61e428 // fcmeq v8.2d, v1.2d, v1.2d
-	VAND V1.B16, V8.B16, V1.B16
+	WORD $0x6e78dca5 // fmul v5.2d, v5.2d, v24.2d
+	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
+	VAND V1.B16, V6.B16, V1.B16
 	WORD $0x4e61d721 // fadd v1.2d, v25.2d, v1.2d
-	WORD $0x4ee0d5a0 // fsub v0.2d, v13.2d, v0.2d
+	WORD $0x4ee0d600 // fsub v0.2d, v16.2d, v0.2d
+	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
 	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
-	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
-	WORD $0x4e6fe467 // fcmeq v7.2d, v3.2d, v15.2d
-	VBSL V16.B16, V26.B16, V7.B16
-	WORD $0x6eefe468 // fcmgt v8.2d, v3.2d, v15.2d
-	VBSL V7.B16, V6.B16, V8.B16
-	WORD $0x4eebd486 // fsub v6.2d, v4.2d, v11.2d
-	WORD $0x4ee6d586 // fsub v6.2d, v12.2d, v6.2d
-	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
+	WORD $0x4e6fe466 // fcmeq v6.2d, v3.2d, v15.2d
+	VBSL V17.B16, V26.B16, V6.B16
+	WORD $0x6eefe469 // fcmgt v9.2d, v3.2d, v15.2d
+	VBSL V6.B16, V5.B16, V9.B16
+	WORD $0x4eecd445 // fsub v5.2d, v2.2d, v12.2d
+	WORD $0x4ee5d5a5 // fsub v5.2d, v13.2d, v5.2d
+	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
-	WORD $0x4e64e481 // fcmeq v1.2d, v4.2d, v4.2d
-	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
+	VAND V2.B16, V1.B16, V1.B16
 	WORD $0x4e61d641 // fadd v1.2d, v18.2d, v1.2d
-	WORD $0x4e6fe4a4 // fcmeq v4.2d, v5.2d, v15.2d
-	VBSL V16.B16, V26.B16, V4.B16
-	WORD $0x6eefe4a6 // fcmgt v6.2d, v5.2d, v15.2d
-	VBSL V4.B16, V0.B16, V6.B16
-	WORD $0x4eebd460 // fsub v0.2d, v3.2d, v11.2d
-	WORD $0x4ee0d620 // fsub v0.2d, v17.2d, v0.2d
+	WORD $0x4e6fe4e2 // fcmeq v2.2d, v7.2d, v15.2d
+	VBSL V17.B16, V26.B16, V2.B16
+	WORD $0x6eefe4e5 // fcmgt v5.2d, v7.2d, v15.2d
+	VBSL V2.B16, V0.B16, V5.B16
+	WORD $0x4eecd460 // fsub v0.2d, v3.2d, v12.2d
+	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x4e7dd43d // fadd v29.2d, v1.2d, v29.2d
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	WORD $0x4eebd4a1 // fsub v1.2d, v5.2d, v11.2d
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
+	WORD $0x4e60d520 // fadd v0.2d, v9.2d, v0.2d
+	WORD $0x4eecd4e1 // fsub v1.2d, v7.2d, v12.2d
+	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
+	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
 	WORD $0x4e7ed41e // fadd v30.2d, v0.2d, v30.2d
 	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
 	VAND V1.B16, V0.B16, V0.B16
-	WORD $0x4e60d4c0 // fadd v0.2d, v6.2d, v0.2d
+	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
 	WORD $0x4e7fd41f // fadd v31.2d, v0.2d, v31.2d
 	ADD $128, R0
 	SUB $8, R8

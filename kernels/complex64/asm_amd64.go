@@ -142,6 +142,12 @@ func huberWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n in
 func huberWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
+func sumElasticNetAVX512(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func sumElasticNetAVX2(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberAVX512(xArg *complex64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

@@ -73,6 +73,9 @@ func huberNEON(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg
 func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
+func sumElasticNetNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

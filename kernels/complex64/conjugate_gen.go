@@ -180,94 +180,106 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v45 := math.Float32frombits(uint32(0x0)) < v44
 			v46 := support.Choose(v45, math.Float32bits(v44), uint32(0x0))
 			v47 := float32(softness[0])
-			v48 := math.Float32frombits(v46) / v47
-			v49 := float32(u1 * v3)
-			v50 := math.Float32frombits(uint32(0x0)) < v49
-			v51 := support.Choose(v50, math.Float32bits(v49), uint32(0x0))
-			v52 := math.Float32frombits(uint32(0x0)) < v48
-			v53 := support.Choose(v52, math.Float32bits(v48), uint32(0x0))
-			v54 := float32(softness[1])
-			v55 := math.Float32frombits(v51) / v54
-			v56 := float32(1.0) + math.Float32frombits(v53)
-			v57 := float32(u1 * v12)
-			v58 := float32(1.0) / v56
-			v59 := math.Float32frombits(uint32(0x0)) < v57
-			v60 := support.Choose(v59, math.Float32bits(v57), uint32(0x0))
-			v61 := math.Float32frombits(uint32(0x0)) < v55
-			v62 := support.Choose(v61, math.Float32bits(v55), uint32(0x0))
-			v63 := float32(math.Sqrt(float64(math.Float32frombits(v10))))
-			v64 := float32(1.0) / v63
-			v65 := float32(softness[2])
-			v66 := math.Float32frombits(v60) / v65
-			v67 := float32(1.0) + math.Float32frombits(v62)
-			v68 := float32(radii[0])
-			v69 := float32(u1 * v22)
-			v70 := float32(1.0) / v67
-			v71 := math.Float32bits(v68) & uint32(0x7fffffff)
-			v72 := float32(math.Float32frombits(v71) * v64)
-			v73 := float32(1.0) - v72
-			v74 := float32(v73 * v58)
-			v75 := v72 + v74
-			v76 := math.Float32frombits(uint32(0x0)) < v69
-			v77 := support.Choose(v76, math.Float32bits(v69), uint32(0x0))
-			v78 := math.Float32frombits(uint32(0x0)) < v66
-			v79 := support.Choose(v78, math.Float32bits(v66), uint32(0x0))
-			v80 := float32(math.Sqrt(float64(math.Float32frombits(v19))))
-			v81 := float32(1.0) / v80
+			v48 := float32(u1 * v3)
+			v49 := float32(1.0) < v47
+			v50 := support.Choose(v49, uint32(0x3f000000), uint32(0x3f800000))
+			v51 := float32(math.Float32frombits(v46) * math.Float32frombits(v50))
+			v52 := float32(v47 * math.Float32frombits(v50))
+			v53 := math.Float32frombits(uint32(0x0)) < v48
+			v54 := support.Choose(v53, math.Float32bits(v48), uint32(0x0))
+			v55 := float32(softness[1])
+			v56 := float32(u1 * v12)
+			v57 := float32(1.0) < v55
+			v58 := support.Choose(v57, uint32(0x3f000000), uint32(0x3f800000))
+			v59 := float32(math.Float32frombits(v54) * math.Float32frombits(v58))
+			v60 := float32(v55 * math.Float32frombits(v58))
+			v61 := v52 + v51
+			v62 := v52 / v61
+			v63 := math.Float32frombits(uint32(0x0)) < v56
+			v64 := support.Choose(v63, math.Float32bits(v56), uint32(0x0))
+			v65 := v62 < float32(1.0)
+			v66 := support.Choose(v65, math.Float32bits(v62), uint32(0x3f800000))
+			v67 := float32(softness[2])
+			v68 := float32(u1 * v22)
+			v69 := float32(1.0) < v67
+			v70 := support.Choose(v69, uint32(0x3f000000), uint32(0x3f800000))
+			v71 := float32(math.Float32frombits(v64) * math.Float32frombits(v70))
+			v72 := float32(v67 * math.Float32frombits(v70))
+			v73 := v60 + v59
+			v74 := v60 / v73
+			v75 := float32(math.Sqrt(float64(math.Float32frombits(v10))))
+			v76 := math.Float32frombits(uint32(0x0)) < v68
+			v77 := support.Choose(v76, math.Float32bits(v68), uint32(0x0))
+			v78 := float32(1.0) / v75
+			v79 := v74 < float32(1.0)
+			v80 := support.Choose(v79, math.Float32bits(v74), uint32(0x3f800000))
+			v81 := float32(radii[0])
 			v82 := float32(softness[3])
-			v83 := math.Float32frombits(v77) / v82
-			v84 := float32(1.0) + math.Float32frombits(v79)
-			v85 := float32(radii[1])
-			v86 := float32(1.0) / v84
-			v87 := math.Float32bits(v85) & uint32(0x7fffffff)
-			v88 := float32(math.Float32frombits(v87) * v81)
-			v89 := float32(1.0) - v88
-			v90 := float32(v89 * v70)
-			v91 := v88 + v90
-			v92 := math.Float32frombits(uint32(0x0)) < v83
-			v93 := support.Choose(v92, math.Float32bits(v83), uint32(0x0))
-			v94 := float32(math.Sqrt(float64(math.Float32frombits(v30))))
-			v95 := float32(v68 * math.Float32frombits(v71))
-			v96 := v9 <= v95
-			v97 := support.Choose(v96, uint32(0x3f800000), math.Float32bits(v75))
-			v98 := float32(v2*math.Float32frombits(v97)) + math.Float32frombits(uint32(0x0))
-			v99 := float32(v4*math.Float32frombits(v97)) + math.Float32frombits(uint32(0x0))
-			v100 := float32(1.0) / v94
-			v101 := float32(1.0) + math.Float32frombits(v93)
-			v102 := float32(radii[2])
-			v103 := float32(1.0) / v101
-			v104 := math.Float32bits(v102) & uint32(0x7fffffff)
-			v105 := float32(math.Float32frombits(v104) * v100)
-			v106 := float32(1.0) - v105
-			v107 := float32(v106 * v86)
-			v108 := v105 + v107
-			v109 := float32(math.Sqrt(float64(math.Float32frombits(v39))))
-			v110 := float32(v85 * math.Float32frombits(v87))
-			v111 := v18 <= v110
-			v112 := support.Choose(v111, uint32(0x3f800000), math.Float32bits(v91))
-			v113 := float32(v11*math.Float32frombits(v112)) + math.Float32frombits(uint32(0x0))
-			v114 := float32(v13*math.Float32frombits(v112)) + math.Float32frombits(uint32(0x0))
-			v115 := float32(1.0) / v109
-			dst[0] = complex(v98, v99)
-			v116 := float32(radii[3])
-			v117 := math.Float32bits(v116) & uint32(0x7fffffff)
-			v118 := float32(math.Float32frombits(v117) * v115)
-			v119 := float32(1.0) - v118
-			v120 := float32(v119 * v103)
-			v121 := v118 + v120
-			v122 := float32(v102 * math.Float32frombits(v104))
-			v123 := v29 <= v122
-			v124 := support.Choose(v123, uint32(0x3f800000), math.Float32bits(v108))
-			v125 := float32(v21*math.Float32frombits(v124)) + math.Float32frombits(uint32(0x0))
-			v126 := float32(v23*math.Float32frombits(v124)) + math.Float32frombits(uint32(0x0))
-			dst[1] = complex(v113, v114)
-			v127 := float32(v116 * math.Float32frombits(v117))
-			v128 := v38 <= v127
-			v129 := support.Choose(v128, uint32(0x3f800000), math.Float32bits(v121))
-			v130 := float32(v32*math.Float32frombits(v129)) + math.Float32frombits(uint32(0x0))
-			v131 := float32(v33*math.Float32frombits(v129)) + math.Float32frombits(uint32(0x0))
-			dst[2] = complex(v125, v126)
-			dst[3] = complex(v130, v131)
+			v83 := math.Float32bits(v81) & uint32(0x7fffffff)
+			v84 := float32(math.Float32frombits(v83) * v78)
+			v85 := float32(1.0) - v84
+			v86 := float32(v85 * math.Float32frombits(v66))
+			v87 := v84 + v86
+			v88 := float32(1.0) < v82
+			v89 := support.Choose(v88, uint32(0x3f000000), uint32(0x3f800000))
+			v90 := float32(math.Float32frombits(v77) * math.Float32frombits(v89))
+			v91 := float32(v82 * math.Float32frombits(v89))
+			v92 := v72 + v71
+			v93 := v72 / v92
+			v94 := float32(math.Sqrt(float64(math.Float32frombits(v19))))
+			v95 := float32(1.0) / v94
+			v96 := v93 < float32(1.0)
+			v97 := support.Choose(v96, math.Float32bits(v93), uint32(0x3f800000))
+			v98 := float32(radii[1])
+			v99 := math.Float32bits(v98) & uint32(0x7fffffff)
+			v100 := float32(math.Float32frombits(v99) * v95)
+			v101 := float32(1.0) - v100
+			v102 := float32(v101 * math.Float32frombits(v80))
+			v103 := v100 + v102
+			v104 := v91 + v90
+			v105 := v91 / v104
+			v106 := float32(math.Sqrt(float64(math.Float32frombits(v30))))
+			v107 := float32(v81 * math.Float32frombits(v83))
+			v108 := v9 <= v107
+			v109 := support.Choose(v108, uint32(0x3f800000), math.Float32bits(v87))
+			v110 := float32(v2*math.Float32frombits(v109)) + math.Float32frombits(uint32(0x0))
+			v111 := float32(v4*math.Float32frombits(v109)) + math.Float32frombits(uint32(0x0))
+			v112 := float32(1.0) / v106
+			v113 := v105 < float32(1.0)
+			v114 := support.Choose(v113, math.Float32bits(v105), uint32(0x3f800000))
+			v115 := float32(radii[2])
+			v116 := math.Float32bits(v115) & uint32(0x7fffffff)
+			v117 := float32(math.Float32frombits(v116) * v112)
+			v118 := float32(1.0) - v117
+			v119 := float32(v118 * math.Float32frombits(v97))
+			v120 := v117 + v119
+			v121 := float32(math.Sqrt(float64(math.Float32frombits(v39))))
+			v122 := float32(v98 * math.Float32frombits(v99))
+			v123 := v18 <= v122
+			v124 := support.Choose(v123, uint32(0x3f800000), math.Float32bits(v103))
+			v125 := float32(v11*math.Float32frombits(v124)) + math.Float32frombits(uint32(0x0))
+			v126 := float32(v13*math.Float32frombits(v124)) + math.Float32frombits(uint32(0x0))
+			v127 := float32(1.0) / v121
+			dst[0] = complex(v110, v111)
+			v128 := float32(radii[3])
+			v129 := math.Float32bits(v128) & uint32(0x7fffffff)
+			v130 := float32(math.Float32frombits(v129) * v127)
+			v131 := float32(1.0) - v130
+			v132 := float32(v131 * math.Float32frombits(v114))
+			v133 := v130 + v132
+			v134 := float32(v115 * math.Float32frombits(v116))
+			v135 := v29 <= v134
+			v136 := support.Choose(v135, uint32(0x3f800000), math.Float32bits(v120))
+			v137 := float32(v21*math.Float32frombits(v136)) + math.Float32frombits(uint32(0x0))
+			v138 := float32(v23*math.Float32frombits(v136)) + math.Float32frombits(uint32(0x0))
+			dst[1] = complex(v125, v126)
+			v139 := float32(v128 * math.Float32frombits(v129))
+			v140 := v38 <= v139
+			v141 := support.Choose(v140, uint32(0x3f800000), math.Float32bits(v133))
+			v142 := float32(v32*math.Float32frombits(v141)) + math.Float32frombits(uint32(0x0))
+			v143 := float32(v33*math.Float32frombits(v141)) + math.Float32frombits(uint32(0x0))
+			dst[2] = complex(v137, v138)
+			dst[3] = complex(v142, v143)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(imag(x[i]))
@@ -337,28 +349,31 @@ func elasticNetDualGo(dst []complex64, x []complex64, radii []float32, softness 
 			v64 := math.Float32frombits(uint32(0x0)) < v63
 			v65 := support.Choose(v64, math.Float32bits(v63), uint32(0x0))
 			v66 := float32(softness[i])
-			v67 := math.Float32frombits(v65) / v66
-			v68 := math.Float32frombits(uint32(0x0)) < v67
-			v69 := support.Choose(v68, math.Float32bits(v67), uint32(0x0))
-			v70 := float32(1.0) + math.Float32frombits(v69)
-			v71 := float32(1.0) / v70
-			v72 := float32(v61 * v71)
-			v73 := v60 + v72
-			v74 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
-			v75 := float32(v38 * math.Float32frombits(v74))
-			v76 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v75))
-			v77 := float32(v54 * math.Float32frombits(v53))
-			v78 := support.Choose(v46, math.Float32bits(v54), math.Float32bits(v77))
-			v79 := v78 & uint32(0x7fffffff)
-			v80 := float32(math.Float32frombits(v78) * math.Float32frombits(v79))
-			v81 := math.Float32frombits(v76) <= v80
-			v82 := support.Choose(v81, uint32(0x3f800000), math.Float32bits(v73))
-			v83 := float32(v2*math.Float32frombits(v82)) + math.Float32frombits(uint32(0x0))
-			v84 := math.Float32frombits(uint32(0x0)) <= v62
-			v85 := support.Choose(v84, math.Float32bits(v83), uint32(0x7fc00000))
-			v86 := float32(v0*math.Float32frombits(v82)) + math.Float32frombits(uint32(0x0))
-			v87 := support.Choose(v84, math.Float32bits(v86), uint32(0x7fc00000))
-			dst[i] = complex(math.Float32frombits(v85), math.Float32frombits(v87))
+			v67 := float32(1.0) < v66
+			v68 := support.Choose(v67, uint32(0x3f000000), uint32(0x3f800000))
+			v69 := float32(math.Float32frombits(v65) * math.Float32frombits(v68))
+			v70 := float32(v66 * math.Float32frombits(v68))
+			v71 := v70 + v69
+			v72 := v70 / v71
+			v73 := v72 < float32(1.0)
+			v74 := support.Choose(v73, math.Float32bits(v72), uint32(0x3f800000))
+			v75 := float32(v61 * math.Float32frombits(v74))
+			v76 := v60 + v75
+			v77 := support.Choose(v25, uint32(0x7f800000), uint32(0x3f800000))
+			v78 := float32(v38 * math.Float32frombits(v77))
+			v79 := support.Choose(v46, math.Float32bits(v42), math.Float32bits(v78))
+			v80 := float32(v54 * math.Float32frombits(v53))
+			v81 := support.Choose(v46, math.Float32bits(v54), math.Float32bits(v80))
+			v82 := v81 & uint32(0x7fffffff)
+			v83 := float32(math.Float32frombits(v81) * math.Float32frombits(v82))
+			v84 := math.Float32frombits(v79) <= v83
+			v85 := support.Choose(v84, uint32(0x3f800000), math.Float32bits(v76))
+			v86 := float32(v2*math.Float32frombits(v85)) + math.Float32frombits(uint32(0x0))
+			v87 := math.Float32frombits(uint32(0x0)) <= v62
+			v88 := support.Choose(v87, math.Float32bits(v86), uint32(0x7fc00000))
+			v89 := float32(v0*math.Float32frombits(v85)) + math.Float32frombits(uint32(0x0))
+			v90 := support.Choose(v87, math.Float32bits(v89), uint32(0x7fc00000))
+			dst[i] = complex(math.Float32frombits(v88), math.Float32frombits(v90))
 		}
 	}
 }
@@ -721,168 +736,180 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 				break usual
 			}
 			v7 := float32(softness[0])
-			v8 := math.Float32frombits(v5) / v7
-			v9 := float32(u0 * v3)
-			v10 := float32(w[2])
-			v11 := math.Float32frombits(uint32(0x0)) < v9
-			v12 := support.Choose(v11, math.Float32bits(v9), uint32(0x0))
-			v13 := math.Float32frombits(uint32(0x0)) < v8
-			v14 := support.Choose(v13, math.Float32bits(v8), uint32(0x0))
-			v15 := math.Float32frombits(uint32(0x0)) <= v10
-			if !v15 {
+			v8 := float32(u0 * v3)
+			v9 := float32(1.0) < v7
+			v10 := support.Choose(v9, uint32(0x3f000000), uint32(0x3f800000))
+			v11 := float32(math.Float32frombits(v5) * math.Float32frombits(v10))
+			v12 := float32(v7 * math.Float32frombits(v10))
+			v13 := float32(w[2])
+			v14 := math.Float32frombits(uint32(0x0)) < v8
+			v15 := support.Choose(v14, math.Float32bits(v8), uint32(0x0))
+			v16 := math.Float32frombits(uint32(0x0)) <= v13
+			if !v16 {
 				break usual
 			}
-			v16 := float32(softness[1])
-			v17 := math.Float32frombits(v12) / v16
-			v18 := float32(1.0) + math.Float32frombits(v14)
-			v19 := float32(u0 * v10)
-			v20 := float32(1.0) / v18
-			v21 := float32(w[3])
-			v22 := math.Float32frombits(uint32(0x0)) < v19
-			v23 := support.Choose(v22, math.Float32bits(v19), uint32(0x0))
-			v24 := math.Float32frombits(uint32(0x0)) < v17
-			v25 := support.Choose(v24, math.Float32bits(v17), uint32(0x0))
-			v26 := float32(real(x[0]))
-			v27 := math.Float32frombits(uint32(0x0)) <= v21
-			if !v27 {
+			v17 := float32(softness[1])
+			v18 := float32(u0 * v13)
+			v19 := float32(1.0) < v17
+			v20 := support.Choose(v19, uint32(0x3f000000), uint32(0x3f800000))
+			v21 := float32(math.Float32frombits(v15) * math.Float32frombits(v20))
+			v22 := float32(v17 * math.Float32frombits(v20))
+			v23 := v12 + v11
+			v24 := v12 / v23
+			v25 := float32(w[3])
+			v26 := math.Float32frombits(uint32(0x0)) < v18
+			v27 := support.Choose(v26, math.Float32bits(v18), uint32(0x0))
+			v28 := math.Float32frombits(uint32(0x0)) <= v25
+			if !v28 {
 				break usual
 			}
-			v28 := float32(v26 * v20)
-			v29 := float32(softness[2])
-			v30 := math.Float32frombits(v23) / v29
-			v31 := float32(1.0) + math.Float32frombits(v25)
-			v32 := float32(imag(x[0]))
-			v33 := float32(v32 * v20)
-			v34 := float32(u0 * v21)
-			v35 := float32(1.0) / v31
-			v36 := math.Float32frombits(uint32(0x0)) < v34
-			v37 := support.Choose(v36, math.Float32bits(v34), uint32(0x0))
-			v38 := math.Float32frombits(uint32(0x0)) < v30
-			v39 := support.Choose(v38, math.Float32bits(v30), uint32(0x0))
-			v40 := float32(real(x[1]))
-			v41 := math.Float32bits(v28) | math.Float32bits(v33)
-			v42 := float32(v40 * v35)
-			v43 := math.Float32frombits(v41) == math.Float32frombits(uint32(0x0))
-			v44 := float32(v33 * v33)
-			v45 := float32(v28*v28) + v44
-			v46 := support.Choose(v43, uint32(0x3f800000), math.Float32bits(v45))
+			v29 := v24 < float32(1.0)
+			v30 := support.Choose(v29, math.Float32bits(v24), uint32(0x3f800000))
+			v31 := float32(softness[2])
+			v32 := float32(u0 * v25)
+			v33 := float32(1.0) < v31
+			v34 := support.Choose(v33, uint32(0x3f000000), uint32(0x3f800000))
+			v35 := float32(math.Float32frombits(v27) * math.Float32frombits(v34))
+			v36 := float32(v31 * math.Float32frombits(v34))
+			v37 := v22 + v21
+			v38 := v22 / v37
+			v39 := float32(real(x[0]))
+			v40 := math.Float32frombits(uint32(0x0)) < v32
+			v41 := support.Choose(v40, math.Float32bits(v32), uint32(0x0))
+			v42 := float32(v39 * math.Float32frombits(v30))
+			v43 := v38 < float32(1.0)
+			v44 := support.Choose(v43, math.Float32bits(v38), uint32(0x3f800000))
+			v45 := float32(imag(x[0]))
+			v46 := float32(v45 * math.Float32frombits(v30))
 			v47 := float32(softness[3])
-			v48 := math.Float32frombits(v37) / v47
-			v49 := float32(1.0) + math.Float32frombits(v39)
-			v50 := float32(imag(x[1]))
-			v51 := float32(v50 * v35)
-			v52 := float32(1.0) / v49
-			v53 := math.Float32frombits(uint32(0x0)) < v48
-			v54 := support.Choose(v53, math.Float32bits(v48), uint32(0x0))
-			v55 := float32(real(x[2]))
-			v56 := math.Float32bits(v42) | math.Float32bits(v51)
-			v57 := float32(v55 * v52)
-			v58 := math.Float32frombits(v56) == math.Float32frombits(uint32(0x0))
-			v59 := float32(v51 * v51)
-			v60 := float32(v42*v42) + v59
-			v61 := support.Choose(v58, uint32(0x3f800000), math.Float32bits(v60))
-			v62 := float32(7.888609052210118e-31) <= math.Float32frombits(v46)
-			if !v62 {
+			v48 := float32(1.0) < v47
+			v49 := support.Choose(v48, uint32(0x3f000000), uint32(0x3f800000))
+			v50 := float32(math.Float32frombits(v41) * math.Float32frombits(v49))
+			v51 := float32(v47 * math.Float32frombits(v49))
+			v52 := v36 + v35
+			v53 := v36 / v52
+			v54 := float32(real(x[1]))
+			v55 := math.Float32bits(v42) | math.Float32bits(v46)
+			v56 := float32(v54 * math.Float32frombits(v44))
+			v57 := math.Float32frombits(v55) == math.Float32frombits(uint32(0x0))
+			v58 := float32(v46 * v46)
+			v59 := float32(v42*v42) + v58
+			v60 := support.Choose(v57, uint32(0x3f800000), math.Float32bits(v59))
+			v61 := v53 < float32(1.0)
+			v62 := support.Choose(v61, math.Float32bits(v53), uint32(0x3f800000))
+			v63 := float32(imag(x[1]))
+			v64 := float32(v63 * math.Float32frombits(v44))
+			v65 := v51 + v50
+			v66 := v51 / v65
+			v67 := float32(real(x[2]))
+			v68 := math.Float32bits(v56) | math.Float32bits(v64)
+			v69 := float32(v67 * math.Float32frombits(v62))
+			v70 := math.Float32frombits(v68) == math.Float32frombits(uint32(0x0))
+			v71 := float32(v64 * v64)
+			v72 := float32(v56*v56) + v71
+			v73 := support.Choose(v70, uint32(0x3f800000), math.Float32bits(v72))
+			v74 := float32(7.888609052210118e-31) <= math.Float32frombits(v60)
+			if !v74 {
 				break usual
 			}
-			v63 := float32(1.0) + math.Float32frombits(v54)
-			v64 := float32(imag(x[2]))
-			v65 := float32(v64 * v52)
-			v66 := float32(1.0) / v63
-			v67 := math.Float32frombits(v46) <= float32(8.507059173023462e+37)
-			if !v67 {
+			v75 := v66 < float32(1.0)
+			v76 := support.Choose(v75, math.Float32bits(v66), uint32(0x3f800000))
+			v77 := float32(imag(x[2]))
+			v78 := float32(v77 * math.Float32frombits(v62))
+			v79 := math.Float32frombits(v60) <= float32(8.507059173023462e+37)
+			if !v79 {
 				break usual
 			}
-			v68 := float32(real(x[3]))
-			v69 := math.Float32bits(v57) | math.Float32bits(v65)
-			v70 := float32(v68 * v66)
-			v71 := math.Float32frombits(v69) == math.Float32frombits(uint32(0x0))
-			v72 := float32(v65 * v65)
-			v73 := float32(v57*v57) + v72
-			v74 := support.Choose(v71, uint32(0x3f800000), math.Float32bits(v73))
-			v75 := float32(7.888609052210118e-31) <= math.Float32frombits(v61)
-			if !v75 {
-				break usual
-			}
-			v76 := float32(imag(x[3]))
-			v77 := float32(v76 * v66)
-			v78 := math.Float32frombits(v61) <= float32(8.507059173023462e+37)
-			if !v78 {
-				break usual
-			}
-			v79 := math.Float32bits(v70) | math.Float32bits(v77)
-			v80 := math.Float32frombits(v79) == math.Float32frombits(uint32(0x0))
-			v81 := float32(v77 * v77)
-			v82 := float32(v70*v70) + v81
-			v83 := support.Choose(v80, uint32(0x3f800000), math.Float32bits(v82))
-			v84 := float32(7.888609052210118e-31) <= math.Float32frombits(v74)
-			if !v84 {
-				break usual
-			}
-			v85 := math.Float32frombits(v74) <= float32(8.507059173023462e+37)
-			if !v85 {
-				break usual
-			}
-			v86 := float32(7.888609052210118e-31) <= math.Float32frombits(v83)
-			if !v86 {
-				break usual
-			}
-			v87 := math.Float32frombits(v83) <= float32(8.507059173023462e+37)
+			v80 := float32(real(x[3]))
+			v81 := math.Float32bits(v69) | math.Float32bits(v78)
+			v82 := float32(v80 * math.Float32frombits(v76))
+			v83 := math.Float32frombits(v81) == math.Float32frombits(uint32(0x0))
+			v84 := float32(v78 * v78)
+			v85 := float32(v69*v69) + v84
+			v86 := support.Choose(v83, uint32(0x3f800000), math.Float32bits(v85))
+			v87 := float32(7.888609052210118e-31) <= math.Float32frombits(v73)
 			if !v87 {
 				break usual
 			}
-			v88 := float32(math.Sqrt(float64(math.Float32frombits(v46))))
-			v89 := float32(1.0) / v88
-			v90 := float32(v28 * v89)
-			v91 := float32(radii[0])
-			v92 := float32(math.Sqrt(float64(math.Float32frombits(v61))))
-			v93 := math.Float32bits(v91) & uint32(0x7fffffff)
-			v94 := float32(1.0) / v92
-			v95 := float32(v90 * math.Float32frombits(v93))
-			v96 := float32(v42 * v94)
-			v97 := float32(v91 * math.Float32frombits(v93))
-			v98 := v97 < v45
-			v99 := support.Choose(v98, math.Float32bits(v95), math.Float32bits(v28))
-			v100 := float32(v33 * v89)
-			v101 := float32(v100 * math.Float32frombits(v93))
-			v102 := float32(radii[1])
-			v103 := float32(math.Sqrt(float64(math.Float32frombits(v74))))
-			v104 := math.Float32bits(v102) & uint32(0x7fffffff)
-			v105 := float32(1.0) / v103
-			v106 := float32(v96 * math.Float32frombits(v104))
-			v107 := float32(v57 * v105)
-			v108 := float32(v102 * math.Float32frombits(v104))
-			v109 := v108 < v60
-			v110 := support.Choose(v109, math.Float32bits(v106), math.Float32bits(v42))
-			v111 := float32(v51 * v94)
-			v112 := float32(v111 * math.Float32frombits(v104))
-			v113 := float32(radii[2])
-			v114 := support.Choose(v98, math.Float32bits(v101), math.Float32bits(v33))
-			dst[0] = complex(math.Float32frombits(v99), math.Float32frombits(v114))
-			v115 := float32(math.Sqrt(float64(math.Float32frombits(v83))))
-			v116 := math.Float32bits(v113) & uint32(0x7fffffff)
+			v88 := float32(imag(x[3]))
+			v89 := float32(v88 * math.Float32frombits(v76))
+			v90 := math.Float32frombits(v73) <= float32(8.507059173023462e+37)
+			if !v90 {
+				break usual
+			}
+			v91 := math.Float32bits(v82) | math.Float32bits(v89)
+			v92 := math.Float32frombits(v91) == math.Float32frombits(uint32(0x0))
+			v93 := float32(v89 * v89)
+			v94 := float32(v82*v82) + v93
+			v95 := support.Choose(v92, uint32(0x3f800000), math.Float32bits(v94))
+			v96 := float32(7.888609052210118e-31) <= math.Float32frombits(v86)
+			if !v96 {
+				break usual
+			}
+			v97 := math.Float32frombits(v86) <= float32(8.507059173023462e+37)
+			if !v97 {
+				break usual
+			}
+			v98 := float32(7.888609052210118e-31) <= math.Float32frombits(v95)
+			if !v98 {
+				break usual
+			}
+			v99 := math.Float32frombits(v95) <= float32(8.507059173023462e+37)
+			if !v99 {
+				break usual
+			}
+			v100 := float32(math.Sqrt(float64(math.Float32frombits(v60))))
+			v101 := float32(1.0) / v100
+			v102 := float32(v42 * v101)
+			v103 := float32(radii[0])
+			v104 := float32(math.Sqrt(float64(math.Float32frombits(v73))))
+			v105 := math.Float32bits(v103) & uint32(0x7fffffff)
+			v106 := float32(1.0) / v104
+			v107 := float32(v102 * math.Float32frombits(v105))
+			v108 := float32(v56 * v106)
+			v109 := float32(v103 * math.Float32frombits(v105))
+			v110 := v109 < v59
+			v111 := support.Choose(v110, math.Float32bits(v107), math.Float32bits(v42))
+			v112 := float32(v46 * v101)
+			v113 := float32(v112 * math.Float32frombits(v105))
+			v114 := float32(radii[1])
+			v115 := float32(math.Sqrt(float64(math.Float32frombits(v86))))
+			v116 := math.Float32bits(v114) & uint32(0x7fffffff)
 			v117 := float32(1.0) / v115
-			v118 := float32(v107 * math.Float32frombits(v116))
-			v119 := float32(v70 * v117)
-			v120 := float32(v113 * math.Float32frombits(v116))
-			v121 := v120 < v73
-			v122 := support.Choose(v121, math.Float32bits(v118), math.Float32bits(v57))
-			v123 := float32(v65 * v105)
+			v118 := float32(v108 * math.Float32frombits(v116))
+			v119 := float32(v69 * v117)
+			v120 := float32(v114 * math.Float32frombits(v116))
+			v121 := v120 < v72
+			v122 := support.Choose(v121, math.Float32bits(v118), math.Float32bits(v56))
+			v123 := float32(v64 * v106)
 			v124 := float32(v123 * math.Float32frombits(v116))
-			v125 := float32(radii[3])
-			v126 := support.Choose(v109, math.Float32bits(v112), math.Float32bits(v51))
-			dst[1] = complex(math.Float32frombits(v110), math.Float32frombits(v126))
-			v127 := math.Float32bits(v125) & uint32(0x7fffffff)
-			v128 := float32(v119 * math.Float32frombits(v127))
-			v129 := float32(v125 * math.Float32frombits(v127))
-			v130 := v129 < v82
-			v131 := support.Choose(v130, math.Float32bits(v128), math.Float32bits(v70))
-			v132 := float32(v77 * v117)
-			v133 := float32(v132 * math.Float32frombits(v127))
-			v134 := support.Choose(v121, math.Float32bits(v124), math.Float32bits(v65))
-			dst[2] = complex(math.Float32frombits(v122), math.Float32frombits(v134))
-			v135 := support.Choose(v130, math.Float32bits(v133), math.Float32bits(v77))
-			dst[3] = complex(math.Float32frombits(v131), math.Float32frombits(v135))
+			v125 := float32(radii[2])
+			v126 := support.Choose(v110, math.Float32bits(v113), math.Float32bits(v46))
+			dst[0] = complex(math.Float32frombits(v111), math.Float32frombits(v126))
+			v127 := float32(math.Sqrt(float64(math.Float32frombits(v95))))
+			v128 := math.Float32bits(v125) & uint32(0x7fffffff)
+			v129 := float32(1.0) / v127
+			v130 := float32(v119 * math.Float32frombits(v128))
+			v131 := float32(v82 * v129)
+			v132 := float32(v125 * math.Float32frombits(v128))
+			v133 := v132 < v85
+			v134 := support.Choose(v133, math.Float32bits(v130), math.Float32bits(v69))
+			v135 := float32(v78 * v117)
+			v136 := float32(v135 * math.Float32frombits(v128))
+			v137 := float32(radii[3])
+			v138 := support.Choose(v121, math.Float32bits(v124), math.Float32bits(v64))
+			dst[1] = complex(math.Float32frombits(v122), math.Float32frombits(v138))
+			v139 := math.Float32bits(v137) & uint32(0x7fffffff)
+			v140 := float32(v131 * math.Float32frombits(v139))
+			v141 := float32(v137 * math.Float32frombits(v139))
+			v142 := v141 < v94
+			v143 := support.Choose(v142, math.Float32bits(v140), math.Float32bits(v82))
+			v144 := float32(v89 * v129)
+			v145 := float32(v144 * math.Float32frombits(v139))
+			v146 := support.Choose(v133, math.Float32bits(v136), math.Float32bits(v78))
+			dst[2] = complex(math.Float32frombits(v134), math.Float32frombits(v146))
+			v147 := support.Choose(v142, math.Float32bits(v145), math.Float32bits(v89))
+			dst[3] = complex(math.Float32frombits(v143), math.Float32frombits(v147))
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(w[i])
@@ -890,89 +917,92 @@ func huberDualGo(dst []complex64, x []complex64, radii []float32, softness []flo
 			v2 := math.Float32frombits(uint32(0x0)) < v1
 			v3 := support.Choose(v2, math.Float32bits(v1), uint32(0x0))
 			v4 := float32(softness[i])
-			v5 := math.Float32frombits(v3) / v4
-			v6 := math.Float32frombits(uint32(0x0)) < v5
-			v7 := support.Choose(v6, math.Float32bits(v5), uint32(0x0))
-			v8 := float32(1.0) + math.Float32frombits(v7)
-			v9 := float32(1.0) / v8
-			v10 := float32(imag(x[i]))
-			v11 := float32(v10 * v9)
-			v12 := math.Float32bits(v11) & uint32(0x7fffffff)
-			v13 := float32(real(x[i]))
-			v14 := float32(v13 * v9)
+			v5 := float32(1.0) < v4
+			v6 := support.Choose(v5, uint32(0x3f000000), uint32(0x3f800000))
+			v7 := float32(math.Float32frombits(v3) * math.Float32frombits(v6))
+			v8 := float32(v4 * math.Float32frombits(v6))
+			v9 := v8 + v7
+			v10 := v8 / v9
+			v11 := v10 < float32(1.0)
+			v12 := support.Choose(v11, math.Float32bits(v10), uint32(0x3f800000))
+			v13 := float32(imag(x[i]))
+			v14 := float32(v13 * math.Float32frombits(v12))
 			v15 := math.Float32bits(v14) & uint32(0x7fffffff)
-			v16 := math.Float32frombits(v12) < math.Float32frombits(v15)
-			v17 := support.Choose(v16, v15, v12)
-			v18 := math.Float32frombits(v17) < float32(1.1754943508222875e-38)
-			v19 := support.Choose(v18, uint32(0x5f800000), uint32(0x3f800000))
-			v20 := float32(math.Float32frombits(v17) * math.Float32frombits(v19))
-			v21 := math.Float32bits(v20) >> 23
-			v22 := v21 | uint32(0x4b000000)
-			v23 := support.Choose(v18, uint32(0x4b0000bf), uint32(0x4b00007f))
-			v24 := math.Float32frombits(v22) - math.Float32frombits(v23)
-			v25 := math.Float32frombits(v17) <= float32(3.4028234663852886e+38)
-			v26 := support.Choose(v25, math.Float32bits(v24), v17)
-			v27 := math.Float32frombits(v26) < float32(-126.0)
-			v28 := support.Choose(v27, uint32(0xc2fc0000), v26)
-			v29 := float32(126.0) < math.Float32frombits(v28)
-			v30 := support.Choose(v29, uint32(0x42fc0000), v28)
-			v31 := -math.Float32frombits(v30)
-			v32 := v31 + float32(8.388735e+06)
-			v33 := math.Float32bits(v32) << 23
-			v34 := float32(v11 * math.Float32frombits(v33))
-			v35 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x7f800000))
-			v36 := math.Float32frombits(v12) == math.Float32frombits(uint32(0x7f800000))
-			v37 := v35 || v36
-			v38 := math.Float32bits(v11) & uint32(0x80000000)
-			v39 := math.Float32bits(u1) | v38
-			v40 := float32(v11 * math.Float32frombits(uint32(0x0)))
-			v41 := support.Choose(v36, v39, math.Float32bits(v40))
-			v42 := support.Choose(v37, v41, math.Float32bits(v34))
-			v43 := float32(math.Float32frombits(v42) * math.Float32frombits(v42))
-			v44 := float32(v14 * math.Float32frombits(v33))
-			v45 := math.Float32bits(v14) & uint32(0x80000000)
-			v46 := math.Float32bits(u1) | v45
-			v47 := float32(v14 * math.Float32frombits(uint32(0x0)))
-			v48 := support.Choose(v35, v46, math.Float32bits(v47))
-			v49 := support.Choose(v37, v48, math.Float32bits(v44))
-			v50 := float32(math.Float32frombits(v49)*math.Float32frombits(v49)) + v43
-			v51 := math.Float32bits(v14) | math.Float32bits(v11)
-			v52 := math.Float32frombits(v51) == math.Float32frombits(uint32(0x0))
-			v53 := float32(v11 * v11)
-			v54 := float32(v14*v14) + v53
-			v55 := support.Choose(v52, uint32(0x3f800000), math.Float32bits(v54))
-			v56 := float32(7.888609052210118e-31) <= math.Float32frombits(v55)
-			v57 := math.Float32frombits(v55) <= float32(8.507059173023462e+37)
-			v58 := v56 && v57
-			v59 := support.Choose(v58, v55, math.Float32bits(v50))
-			v60 := float32(math.Sqrt(float64(math.Float32frombits(v59))))
-			v61 := float32(1.0) / v60
-			v62 := support.Choose(v58, math.Float32bits(v14), v49)
-			v63 := float32(math.Float32frombits(v62) * v61)
-			v64 := float32(radii[i])
-			v65 := math.Float32bits(v64) & uint32(0x7fffffff)
-			v66 := float32(v63 * math.Float32frombits(v65))
-			v67 := support.Choose(v37, uint32(0x7f800000), uint32(0x3f800000))
-			v68 := float32(v50 * math.Float32frombits(v67))
-			v69 := support.Choose(v58, math.Float32bits(v54), math.Float32bits(v68))
-			v70 := support.Choose(v58, uint32(0x0), v30)
-			v71 := -math.Float32frombits(v70)
-			v72 := v71 + float32(8.388735e+06)
-			v73 := math.Float32bits(v72) << 23
-			v74 := float32(v64 * math.Float32frombits(v73))
-			v75 := support.Choose(v58, math.Float32bits(v64), math.Float32bits(v74))
-			v76 := v75 & uint32(0x7fffffff)
-			v77 := float32(math.Float32frombits(v75) * math.Float32frombits(v76))
-			v78 := v77 < math.Float32frombits(v69)
-			v79 := support.Choose(v78, math.Float32bits(v66), math.Float32bits(v14))
-			v80 := math.Float32frombits(uint32(0x0)) <= v0
-			v81 := support.Choose(v80, v79, uint32(0x7fc00000))
-			v82 := support.Choose(v58, math.Float32bits(v11), v42)
-			v83 := float32(math.Float32frombits(v82) * v61)
-			v84 := float32(v83 * math.Float32frombits(v65))
-			v85 := support.Choose(v78, math.Float32bits(v84), math.Float32bits(v11))
-			v86 := support.Choose(v80, v85, uint32(0x7fc00000))
-			dst[i] = complex(math.Float32frombits(v81), math.Float32frombits(v86))
+			v16 := float32(real(x[i]))
+			v17 := float32(v16 * math.Float32frombits(v12))
+			v18 := math.Float32bits(v17) & uint32(0x7fffffff)
+			v19 := math.Float32frombits(v15) < math.Float32frombits(v18)
+			v20 := support.Choose(v19, v18, v15)
+			v21 := math.Float32frombits(v20) < float32(1.1754943508222875e-38)
+			v22 := support.Choose(v21, uint32(0x5f800000), uint32(0x3f800000))
+			v23 := float32(math.Float32frombits(v20) * math.Float32frombits(v22))
+			v24 := math.Float32bits(v23) >> 23
+			v25 := v24 | uint32(0x4b000000)
+			v26 := support.Choose(v21, uint32(0x4b0000bf), uint32(0x4b00007f))
+			v27 := math.Float32frombits(v25) - math.Float32frombits(v26)
+			v28 := math.Float32frombits(v20) <= float32(3.4028234663852886e+38)
+			v29 := support.Choose(v28, math.Float32bits(v27), v20)
+			v30 := math.Float32frombits(v29) < float32(-126.0)
+			v31 := support.Choose(v30, uint32(0xc2fc0000), v29)
+			v32 := float32(126.0) < math.Float32frombits(v31)
+			v33 := support.Choose(v32, uint32(0x42fc0000), v31)
+			v34 := -math.Float32frombits(v33)
+			v35 := v34 + float32(8.388735e+06)
+			v36 := math.Float32bits(v35) << 23
+			v37 := float32(v14 * math.Float32frombits(v36))
+			v38 := math.Float32frombits(v18) == math.Float32frombits(uint32(0x7f800000))
+			v39 := math.Float32frombits(v15) == math.Float32frombits(uint32(0x7f800000))
+			v40 := v38 || v39
+			v41 := math.Float32bits(v14) & uint32(0x80000000)
+			v42 := math.Float32bits(u1) | v41
+			v43 := float32(v14 * math.Float32frombits(uint32(0x0)))
+			v44 := support.Choose(v39, v42, math.Float32bits(v43))
+			v45 := support.Choose(v40, v44, math.Float32bits(v37))
+			v46 := float32(math.Float32frombits(v45) * math.Float32frombits(v45))
+			v47 := float32(v17 * math.Float32frombits(v36))
+			v48 := math.Float32bits(v17) & uint32(0x80000000)
+			v49 := math.Float32bits(u1) | v48
+			v50 := float32(v17 * math.Float32frombits(uint32(0x0)))
+			v51 := support.Choose(v38, v49, math.Float32bits(v50))
+			v52 := support.Choose(v40, v51, math.Float32bits(v47))
+			v53 := float32(math.Float32frombits(v52)*math.Float32frombits(v52)) + v46
+			v54 := math.Float32bits(v17) | math.Float32bits(v14)
+			v55 := math.Float32frombits(v54) == math.Float32frombits(uint32(0x0))
+			v56 := float32(v14 * v14)
+			v57 := float32(v17*v17) + v56
+			v58 := support.Choose(v55, uint32(0x3f800000), math.Float32bits(v57))
+			v59 := float32(7.888609052210118e-31) <= math.Float32frombits(v58)
+			v60 := math.Float32frombits(v58) <= float32(8.507059173023462e+37)
+			v61 := v59 && v60
+			v62 := support.Choose(v61, v58, math.Float32bits(v53))
+			v63 := float32(math.Sqrt(float64(math.Float32frombits(v62))))
+			v64 := float32(1.0) / v63
+			v65 := support.Choose(v61, math.Float32bits(v17), v52)
+			v66 := float32(math.Float32frombits(v65) * v64)
+			v67 := float32(radii[i])
+			v68 := math.Float32bits(v67) & uint32(0x7fffffff)
+			v69 := float32(v66 * math.Float32frombits(v68))
+			v70 := support.Choose(v40, uint32(0x7f800000), uint32(0x3f800000))
+			v71 := float32(v53 * math.Float32frombits(v70))
+			v72 := support.Choose(v61, math.Float32bits(v57), math.Float32bits(v71))
+			v73 := support.Choose(v61, uint32(0x0), v33)
+			v74 := -math.Float32frombits(v73)
+			v75 := v74 + float32(8.388735e+06)
+			v76 := math.Float32bits(v75) << 23
+			v77 := float32(v67 * math.Float32frombits(v76))
+			v78 := support.Choose(v61, math.Float32bits(v67), math.Float32bits(v77))
+			v79 := v78 & uint32(0x7fffffff)
+			v80 := float32(math.Float32frombits(v78) * math.Float32frombits(v79))
+			v81 := v80 < math.Float32frombits(v72)
+			v82 := support.Choose(v81, math.Float32bits(v69), math.Float32bits(v17))
+			v83 := math.Float32frombits(uint32(0x0)) <= v0
+			v84 := support.Choose(v83, v82, uint32(0x7fc00000))
+			v85 := support.Choose(v61, math.Float32bits(v14), v45)
+			v86 := float32(math.Float32frombits(v85) * v64)
+			v87 := float32(v86 * math.Float32frombits(v68))
+			v88 := support.Choose(v81, math.Float32bits(v87), math.Float32bits(v14))
+			v89 := support.Choose(v83, v88, uint32(0x7fc00000))
+			dst[i] = complex(math.Float32frombits(v84), math.Float32frombits(v89))
 		}
 	}
 }

@@ -22,6 +22,9 @@ GLOBL c80000000x1<>(SB), RODATA|NOPTR, $4
 DATA c7f800000x1<>+0(SB)/4, $0x7f800000
 GLOBL c7f800000x1<>(SB), RODATA|NOPTR, $4
 
+DATA c00000000x1<>+0(SB)/4, $0x00000000
+GLOBL c00000000x1<>(SB), RODATA|NOPTR, $4
+
 DATA c0d800000x1<>+0(SB)/4, $0x0d800000
 GLOBL c0d800000x1<>(SB), RODATA|NOPTR, $4
 
@@ -36,7 +39,7 @@ GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
 
 // func elasticNetDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·elasticNetDualAVX512(SB), $192-53
+TEXT ·elasticNetDualAVX512(SB), $384-53
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         radiiArg+16(FP), R8
@@ -45,9 +48,8 @@ TEXT ·elasticNetDualAVX512(SB), $192-53
 	MOVQ         n+40(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z30, Z30, Z30
-	VBROADCASTSS c3f800000x1<>+0(SB), Z31
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z31, Z0
+	VBROADCASTSS c3f800000x1<>+0(SB), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
 	VMOVAPD      Z0, (R13)
 	VBROADCASTSS tArg+48(FP), Z0
 	VMOVAPD      Z0, 64(R13)
@@ -63,209 +65,217 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS          (SI), Z0
-	VMOVUPS          64(SI), Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z30, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VMOVUPS          (R8), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPS        Z4, Z7, Z8
-	VBLENDMPS        Z7, Z8, K1, Z8
-	VBLENDMPS        Z30, Z8, K3, Z8
-	VBLENDMPS        Z7, Z8, K1, Z7
-	VMULPS           Z5, Z7, Z5
-	VSUBPS           Z5, Z31, Z7
-	VMOVUPS          (R10), Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPS           64(R13), Z8, Z9
-	VMAXPS           Z30, Z9, Z9
-	VMOVUPS          (R9), Z10
-	VSHUFF64X2       $0xd8, Z10, Z10, Z10
-	VPERMPD          $0xd8, Z10, Z10
-	VDIVPS           Z10, Z9, Z9
-	VMAXPS           Z30, Z9, Z9
-	VADDPS           Z9, Z31, Z9
-	VDIVPS           Z9, Z31, Z9
-	VMULPS           Z9, Z7, Z7
-	VADDPS           Z7, Z5, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VSCALEFPS        Z4, Z6, Z3
-	VBLENDMPS        Z6, Z3, K1, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z4
-	VMULPS           Z4, Z3, Z3
-	VCMPPS           $0x12, Z3, Z1, K1
-	VBLENDMPS        Z31, Z5, K1, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VCMPPS           $0x12, Z8, Z30, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS        Z2, Z3, K1, Z2
-	VFMADD213PS      Z30, Z1, Z0
-	VBLENDMPS        Z0, Z3, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z0, 64(DI)
-	ADDQ             $0x00000080, DI
-	ADDQ             $0x00000080, SI
-	ADDQ             $0x00000040, R8
-	ADDQ             $0x00000040, R9
-	ADDQ             $0x00000040, R10
-	SUBQ             $0x00000010, DX
-	CMPQ             DX, $0x00000010
-	JGE              single
+	VMOVUPS           (SI), Z0
+	VMOVUPS           64(SI), Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VMOVUPS           (R8), Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z6, Z7
+	VSCALEFPS         Z4, Z7, Z8
+	VBLENDMPS         Z7, Z8, K1, Z8
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z8, K3, Z8
+	VBLENDMPS         Z7, Z8, K1, Z7
+	VMULPS            Z5, Z7, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z7
+	VSUBPS            Z5, Z7, Z8
+	VMOVUPS           (R9), Z9
+	VSHUFF64X2        $0xd8, Z9, Z9, Z9
+	VPERMPD           $0xd8, Z9, Z9
+	VCMPPS            $0x11, Z9, Z7, K2
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z7, K2, Z10
+	VMULPS            Z10, Z9, Z9
+	VMOVUPS           (R10), Z11
+	VSHUFF64X2        $0xd8, Z11, Z11, Z11
+	VPERMPD           $0xd8, Z11, Z11
+	VMULPS            64(R13), Z11, Z12
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z12, Z12
+	VMULPS            Z10, Z12, Z10
+	VADDPS            Z10, Z9, Z10
+	VDIVPS            Z10, Z9, Z9
+	VMINPS            Z7, Z9, Z9
+	VMULPS            Z9, Z8, Z8
+	VADDPS            Z8, Z5, Z5
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z7, K3, Z8
+	VMULPS            Z8, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VSCALEFPS         Z4, Z6, Z3
+	VBLENDMPS         Z6, Z3, K1, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z4
+	VMULPS            Z4, Z3, Z3
+	VCMPPS            $0x12, Z3, Z1, K1
+	VBLENDMPS         Z7, Z5, K1, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z2
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z11, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
+	VBLENDMPS         Z0, Z3, K1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, (DI)
+	VMOVUPS           Z0, 64(DI)
+	ADDQ              $0x00000080, DI
+	ADDQ              $0x00000080, SI
+	ADDQ              $0x00000040, R8
+	ADDQ              $0x00000040, R9
+	ADDQ              $0x00000040, R10
+	SUBQ              $0x00000010, DX
+	CMPQ              DX, $0x00000010
+	JGE               single
 
 partial:
-	CMPQ             DX, $0x00000001
-	JLT              next
-	MOVL             $-1, AX
-	BZHIL            DX, AX, BX
-	KMOVW            BX, K5
-	LEAL             (DX)(DX*1), BX
-	BZHIL            BX, AX, BX
-	KMOVW            BX, K6
-	SHRL             $0x10, BX
-	KMOVW            BX, K7
-	VMOVUPS.Z        (SI), K6, Z0
-	VMOVUPS.Z        64(SI), K7, Z1
-	VSHUFPS          $0x88, Z1, Z0, Z2
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z2, Z3
-	VSHUFPS          $0xdd, Z1, Z0, Z0
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
-	VMAXPS           Z1, Z3, Z4
-	VGETEXPPS        Z4, Z4
-	VBROADCASTSS     cc2fc0000x1<>+0(SB), Z5
-	VMAXPS           Z4, Z5, Z4
-	VBROADCASTSS     c42fc0000x1<>+0(SB), Z5
-	VMINPS           Z4, Z5, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z5
-	VSCALEFPS        Z5, Z0, Z6
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z3, K1
-	VCMPPS.BCST      $0x00, c7f800000x1<>+0(SB), Z1, K2
-	KORW             K2, K1, K3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z0, Z1
-	VORPS            (R13), Z1, Z1
-	VMULPS           Z30, Z0, Z3
-	VBLENDMPS        Z1, Z3, K2, Z1
-	VBLENDMPS        Z1, Z6, K3, Z1
-	VMULPS           Z1, Z1, Z1
-	VSCALEFPS        Z5, Z2, Z3
-	VANDPS.BCST      c80000000x1<>+0(SB), Z2, Z5
-	VORPS            (R13), Z5, Z5
-	VMULPS           Z30, Z2, Z6
-	VBLENDMPS        Z5, Z6, K1, Z5
-	VBLENDMPS        Z5, Z3, K3, Z3
-	VFMADD213PS      Z1, Z3, Z3
-	VORPS            Z0, Z2, Z1
-	VCMPPS           $0x00, Z30, Z1, K1
-	VMULPS           Z0, Z0, Z1
-	VFMADD231PS      Z2, Z2, Z1
-	VBLENDMPS        Z31, Z1, K1, Z5
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z5, K2
-	KANDW            K2, K1, K1
-	VBLENDMPS        Z5, Z3, K1, Z5
-	VRSQRT14PS       Z5, Z6
-	VMULPS           Z6, Z5, Z5
-	VFNMADD213PS     Z31, Z6, Z5
-	VMULPS           Z5, Z6, Z5
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z6, Z5
-	VBLENDMPS        Z30, Z4, K1, Z4
-	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VMOVUPS.Z        (R8), K5, Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z6, Z7
-	VSCALEFPS        Z4, Z7, Z8
-	VBLENDMPS        Z7, Z8, K1, Z8
-	VBLENDMPS        Z30, Z8, K3, Z8
-	VBLENDMPS        Z7, Z8, K1, Z7
-	VMULPS           Z5, Z7, Z5
-	VSUBPS           Z5, Z31, Z7
-	VMOVUPS.Z        (R10), K5, Z8
-	VSHUFF64X2       $0xd8, Z8, Z8, Z8
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPS           64(R13), Z8, Z9
-	VMAXPS           Z30, Z9, Z9
-	VMOVUPS.Z        (R9), K5, Z10
-	VSHUFF64X2       $0xd8, Z10, Z10, Z10
-	VPERMPD          $0xd8, Z10, Z10
-	VDIVPS           Z10, Z9, Z9
-	VMAXPS           Z30, Z9, Z9
-	VADDPS           Z9, Z31, Z9
-	VDIVPS           Z9, Z31, Z9
-	VMULPS           Z9, Z7, Z7
-	VADDPS           Z7, Z5, Z5
-	VBLENDMPS.BCST   c7f800000x1<>+0(SB), Z31, K3, Z7
-	VMULPS           Z7, Z3, Z3
-	VBLENDMPS        Z1, Z3, K1, Z1
-	VSCALEFPS        Z4, Z6, Z3
-	VBLENDMPS        Z6, Z3, K1, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z3, Z4
-	VMULPS           Z4, Z3, Z3
-	VCMPPS           $0x12, Z3, Z1, K1
-	VBLENDMPS        Z31, Z5, K1, Z1
-	VFMADD213PS      Z30, Z1, Z2
-	VCMPPS           $0x12, Z8, Z30, K1
-	VBROADCASTSS     c7fc00000x1<>+0(SB), Z3
-	VBLENDMPS        Z2, Z3, K1, Z2
-	VFMADD213PS      Z30, Z1, Z0
-	VBLENDMPS        Z0, Z3, K1, Z0
-	VUNPCKLPS        Z0, Z2, Z1
-	VUNPCKHPS        Z0, Z2, Z0
-	VMOVUPS          Z1, K6, (DI)
-	VMOVUPS          Z0, K7, 64(DI)
-	LEAQ             (DI)(DX*8), DI
-	LEAQ             (SI)(DX*8), SI
-	LEAQ             (R8)(DX*4), R8
-	LEAQ             (R9)(DX*4), R9
-	LEAQ             (R10)(DX*4), R10
+	CMPQ              DX, $0x00000001
+	JLT               next
+	MOVL              $-1, AX
+	BZHIL             DX, AX, BX
+	KMOVW             BX, K5
+	LEAL              (DX)(DX*1), BX
+	BZHIL             BX, AX, BX
+	KMOVW             BX, K6
+	SHRL              $0x10, BX
+	KMOVW             BX, K7
+	VMOVUPS.Z         (SI), K6, Z0
+	VMOVUPS.Z         64(SI), K7, Z1
+	VSHUFPS           $0x88, Z1, Z0, Z2
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z2, Z3
+	VSHUFPS           $0xdd, Z1, Z0, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z0, Z1
+	VMAXPS            Z1, Z3, Z4
+	VGETEXPPS         Z4, Z4
+	VBROADCASTSS      cc2fc0000x1<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      c42fc0000x1<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z5
+	VSCALEFPS         Z5, Z0, Z6
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, c7f800000x1<>+0(SB), Z1, K2
+	KORW              K2, K1, K3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z0, Z1
+	VORPS             (R13), Z1, Z1
+	VMULPS.BCST       c00000000x1<>+0(SB), Z0, Z3
+	VBLENDMPS         Z1, Z3, K2, Z1
+	VBLENDMPS         Z1, Z6, K3, Z1
+	VMULPS            Z1, Z1, Z1
+	VSCALEFPS         Z5, Z2, Z3
+	VANDPS.BCST       c80000000x1<>+0(SB), Z2, Z5
+	VORPS             (R13), Z5, Z5
+	VMULPS.BCST       c00000000x1<>+0(SB), Z2, Z6
+	VBLENDMPS         Z5, Z6, K1, Z5
+	VBLENDMPS         Z5, Z3, K3, Z3
+	VFMADD213PS       Z1, Z3, Z3
+	VORPS             Z0, Z2, Z1
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z1
+	VFMADD231PS       Z2, Z2, Z1
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z1, K1, Z5
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z5, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z5, K2
+	KANDW             K2, K1, K1
+	VBLENDMPS         Z5, Z3, K1, Z5
+	VRSQRT14PS        Z5, Z6
+	VMULPS            Z6, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z6, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z6, Z5
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z4, K1, Z4
+	VXORPS.BCST       c80000000x1<>+0(SB), Z4, Z4
+	VMOVUPS.Z         (R8), K5, Z6
+	VSHUFF64X2        $0xd8, Z6, Z6, Z6
+	VPERMPD           $0xd8, Z6, Z6
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z6, Z7
+	VSCALEFPS         Z4, Z7, Z8
+	VBLENDMPS         Z7, Z8, K1, Z8
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z8, K3, Z8
+	VBLENDMPS         Z7, Z8, K1, Z7
+	VMULPS            Z5, Z7, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z7
+	VSUBPS            Z5, Z7, Z8
+	VMOVUPS.Z         (R9), K5, Z9
+	VSHUFF64X2        $0xd8, Z9, Z9, Z9
+	VPERMPD           $0xd8, Z9, Z9
+	VCMPPS            $0x11, Z9, Z7, K2
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z7, K2, Z10
+	VMULPS            Z10, Z9, Z9
+	VMOVUPS.Z         (R10), K5, Z11
+	VSHUFF64X2        $0xd8, Z11, Z11, Z11
+	VPERMPD           $0xd8, Z11, Z11
+	VMULPS            64(R13), Z11, Z12
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z12, Z12
+	VMULPS            Z10, Z12, Z10
+	VADDPS            Z10, Z9, Z10
+	VDIVPS            Z10, Z9, Z9
+	VMINPS            Z7, Z9, Z9
+	VMULPS            Z9, Z8, Z8
+	VADDPS            Z8, Z5, Z5
+	VBLENDMPS.BCST    c7f800000x1<>+0(SB), Z7, K3, Z8
+	VMULPS            Z8, Z3, Z3
+	VBLENDMPS         Z1, Z3, K1, Z1
+	VSCALEFPS         Z4, Z6, Z3
+	VBLENDMPS         Z6, Z3, K1, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z3, Z4
+	VMULPS            Z4, Z3, Z3
+	VCMPPS            $0x12, Z3, Z1, K1
+	VBLENDMPS         Z7, Z5, K1, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z2
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z11, K1
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
+	VBLENDMPS         Z0, Z3, K1, Z0
+	VUNPCKLPS         Z0, Z2, Z1
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z1, K6, (DI)
+	VMOVUPS           Z0, K7, 64(DI)
+	LEAQ              (DI)(DX*8), DI
+	LEAQ              (SI)(DX*8), SI
+	LEAQ              (R8)(DX*4), R8
+	LEAQ              (R9)(DX*4), R9
+	LEAQ              (R10)(DX*4), R10
 
 next:
 	CMPQ CX, $0x00000001
@@ -303,404 +313,442 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPS          (R10), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPS           $0x12, Z0, Z30, K1
-	VMOVUPS          64(R10), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPS          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPS          64(SI), Z3
-	VCMPPS           $0x12, Z1, Z30, K1, K1
-	VSHUFPS          $0x88, Z3, Z2, Z4
-	VSHUFPS          $0xdd, Z3, Z2, Z2
-	VMOVUPS          128(R10), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPS          128(SI), Z5
-	VORPS            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPS          192(SI), Z7
-	VCMPPS           $0x00, Z30, Z6, K2
-	VMULPS           Z2, Z2, Z6
-	VFMADD231PS      Z4, Z4, Z6
-	VBLENDMPS        Z31, Z6, K2, Z8
-	VCMPPS           $0x12, Z3, Z30, K1, K1
-	VSHUFPS          $0x88, Z7, Z5, Z9
-	VSHUFPS          $0xdd, Z7, Z5, Z5
-	VMOVUPS          192(R10), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPS          256(SI), Z10
-	VORPS            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPS          320(SI), Z12
-	VCMPPS           $0x00, Z30, Z11, K2
-	VMULPS           Z5, Z5, Z11
-	VFMADD231PS      Z9, Z9, Z11
-	VBLENDMPS        Z31, Z11, K2, Z13
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
-	VCMPPS           $0x12, Z7, Z30, K1, K1
-	VSHUFPS          $0x88, Z12, Z10, Z14
-	VSHUFPS          $0xdd, Z12, Z10, Z10
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
-	VMOVUPS          384(SI), Z12
-	VORPS            Z10, Z14, Z15
-	VMOVUPS          448(SI), Z16
-	VCMPPS           $0x00, Z30, Z15, K2
-	VMULPS           Z10, Z10, Z15
-	VFMADD231PS      Z14, Z14, Z15
-	VBLENDMPS        Z31, Z15, K2, Z17
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
-	VSHUFPS          $0x88, Z16, Z12, Z18
-	VSHUFPS          $0xdd, Z16, Z12, Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
-	VORPS            Z12, Z18, Z16
-	VCMPPS           $0x00, Z30, Z16, K2
-	VMULPS           Z12, Z12, Z16
-	VFMADD231PS      Z18, Z18, Z16
-	VBLENDMPS        Z31, Z16, K2, Z19
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z19, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z19, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VRSQRT14PS       Z8, Z20
-	VMULPS           Z20, Z8, Z8
-	VFNMADD213PS     Z31, Z20, Z8
-	VMULPS           Z8, Z20, Z8
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z20, Z8
-	VRSQRT14PS       Z13, Z20
-	VMULPS           Z20, Z13, Z13
-	VFNMADD213PS     Z31, Z20, Z13
-	VMULPS           Z13, Z20, Z13
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z20, Z13
-	VMOVUPS          (R8), Z20
-	VSHUFF64X2       $0xd8, Z20, Z20, Z20
-	VPERMPD          $0xd8, Z20, Z20
-	VRSQRT14PS       Z17, Z21
-	VMULPS           Z21, Z17, Z17
-	VFNMADD213PS     Z31, Z21, Z17
-	VMULPS           Z17, Z21, Z17
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z21, Z17
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z20, Z21
-	VMOVUPS          64(R8), Z22
-	VMULPS           Z8, Z21, Z8
-	VSHUFF64X2       $0xd8, Z22, Z22, Z22
-	VSUBPS           Z8, Z31, Z23
-	VPERMPD          $0xd8, Z22, Z22
-	VMULPS           64(R13), Z0, Z0
-	VRSQRT14PS       Z19, Z24
-	VMULPS           Z24, Z19, Z19
-	VFNMADD213PS     Z31, Z24, Z19
-	VMULPS           Z19, Z24, Z19
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z24, Z19
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z22, Z24
-	VMAXPS           Z30, Z0, Z0
-	VMOVUPS          128(R8), Z25
-	VMULPS           Z13, Z24, Z13
-	VMOVUPS          (R9), Z26
-	VSHUFF64X2       $0xd8, Z26, Z26, Z26
-	VPERMPD          $0xd8, Z26, Z26
-	VDIVPS           Z26, Z0, Z0
-	VSHUFF64X2       $0xd8, Z25, Z25, Z25
-	VSUBPS           Z13, Z31, Z26
-	VPERMPD          $0xd8, Z25, Z25
-	VMULPS           64(R13), Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z25, Z27
-	VMAXPS           Z30, Z1, Z1
-	VMOVUPS          192(R8), Z28
-	VMULPS           Z17, Z27, Z17
-	VMOVUPS          64(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPS           Z29, Z1, Z1
-	VMAXPS           Z30, Z0, Z0
-	VADDPS           Z0, Z31, Z0
-	VDIVPS           Z0, Z31, Z0
-	VMULPS           Z0, Z23, Z0
-	VADDPS           Z0, Z8, Z0
-	VSHUFF64X2       $0xd8, Z28, Z28, Z8
-	VSUBPS           Z17, Z31, Z23
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPS           64(R13), Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z8, Z28
-	VMAXPS           Z30, Z3, Z3
-	VMULPS           Z19, Z28, Z19
-	VMOVUPS          128(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPS           Z29, Z3, Z3
-	VMAXPS           Z30, Z1, Z1
-	VADDPS           Z1, Z31, Z1
-	VDIVPS           Z1, Z31, Z1
-	VMULPS           Z1, Z26, Z1
-	VADDPS           Z1, Z13, Z1
-	VSUBPS           Z19, Z31, Z13
-	VMULPS           Z21, Z20, Z20
-	VCMPPS           $0x12, Z20, Z6, K1
-	VBLENDMPS        Z31, Z0, K1, Z0
-	VFMADD213PS      Z30, Z0, Z4
-	VFMADD213PS      Z30, Z0, Z2
-	VMULPS           64(R13), Z7, Z0
-	VMAXPS           Z30, Z0, Z0
-	VMOVUPS          192(R9), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VDIVPS           Z6, Z0, Z0
-	VMAXPS           Z30, Z3, Z3
-	VADDPS           Z3, Z31, Z3
-	VDIVPS           Z3, Z31, Z3
-	VMULPS           Z3, Z23, Z3
-	VADDPS           Z3, Z17, Z3
-	VMULPS           Z24, Z22, Z6
-	VCMPPS           $0x12, Z6, Z11, K1
-	VBLENDMPS        Z31, Z1, K1, Z1
-	VFMADD213PS      Z30, Z1, Z9
-	VFMADD213PS      Z30, Z1, Z5
-	VUNPCKLPS        Z2, Z4, Z1
-	VUNPCKHPS        Z2, Z4, Z2
-	VMOVUPS          Z1, (DI)
-	VMOVUPS          Z2, 64(DI)
-	VMAXPS           Z30, Z0, Z0
-	VADDPS           Z0, Z31, Z0
-	VDIVPS           Z0, Z31, Z0
-	VMULPS           Z0, Z13, Z0
-	VADDPS           Z0, Z19, Z0
-	VMULPS           Z27, Z25, Z1
-	VCMPPS           $0x12, Z1, Z15, K1
-	VBLENDMPS        Z31, Z3, K1, Z1
-	VFMADD213PS      Z30, Z1, Z14
-	VFMADD213PS      Z30, Z1, Z10
-	VUNPCKLPS        Z5, Z9, Z1
-	VUNPCKHPS        Z5, Z9, Z2
-	VMOVUPS          Z1, 128(DI)
-	VMOVUPS          Z2, 192(DI)
-	VMULPS           Z28, Z8, Z1
-	VCMPPS           $0x12, Z1, Z16, K1
-	VBLENDMPS        Z31, Z0, K1, Z0
-	VFMADD213PS      Z30, Z0, Z18
-	VFMADD213PS      Z30, Z0, Z12
-	VUNPCKLPS        Z10, Z14, Z0
-	VUNPCKHPS        Z10, Z14, Z1
-	VMOVUPS          Z0, 256(DI)
-	VMOVUPS          Z1, 320(DI)
-	VUNPCKLPS        Z12, Z18, Z0
-	VUNPCKHPS        Z12, Z18, Z1
-	VMOVUPS          Z0, 384(DI)
-	VMOVUPS          Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	ADDQ             $0x00000100, R9
-	ADDQ             $0x00000100, R10
-	SUBQ             $0x00000040, CX
-	CMPQ             CX, $0x00000040
-	JGE              unrolled
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 4 × 16 elements, 3 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 16 lesseq, 4 max, 4 min, 36 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
+	VMOVUPS           (R10), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z0, K1
+	VMOVUPS           64(R10), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPS           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPS           64(SI), Z3
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPS           $0x88, Z3, Z2, Z4
+	VSHUFPS           $0xdd, Z3, Z2, Z2
+	VMOVUPS           128(R10), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPS           128(SI), Z5
+	VORPS             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPS           192(SI), Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z6, K2
+	VMULPS            Z2, Z2, Z6
+	VFMADD231PS       Z4, Z4, Z6
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z6, K2, Z8
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPS           $0x88, Z7, Z5, Z9
+	VSHUFPS           $0xdd, Z7, Z5, Z5
+	VMOVUPS           192(R10), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPS           256(SI), Z10
+	VORPS             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPS           320(SI), Z12
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z5, Z5, Z11
+	VFMADD231PS       Z9, Z9, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z13
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPS           $0x88, Z12, Z10, Z14
+	VSHUFPS           $0xdd, Z12, Z10, Z10
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
+	VMOVUPS           384(SI), Z12
+	VORPS             Z10, Z14, Z15
+	VMOVUPS           448(SI), Z16
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z15, K2
+	VMULPS            Z10, Z10, Z15
+	VFMADD231PS       Z14, Z14, Z15
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z15, K2, Z17
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
+	VSHUFPS           $0x88, Z16, Z12, Z18
+	VSHUFPS           $0xdd, Z16, Z12, Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
+	VORPS             Z12, Z18, Z16
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z16, K2
+	VMULPS            Z12, Z12, Z16
+	VFMADD231PS       Z18, Z18, Z16
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z16, K2, Z19
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z19, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z19, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VRSQRT14PS        Z8, Z20
+	VMULPS            Z20, Z8, Z8
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z20, Z8
+	VMULPS            Z8, Z20, Z8
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z20, Z8
+	VRSQRT14PS        Z13, Z20
+	VMULPS            Z20, Z13, Z13
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z20, Z13
+	VMULPS            Z13, Z20, Z13
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z20, Z13
+	VMOVUPS           (R8), Z20
+	VSHUFF64X2        $0xd8, Z20, Z20, Z20
+	VPERMPD           $0xd8, Z20, Z20
+	VRSQRT14PS        Z17, Z21
+	VMULPS            Z21, Z17, Z17
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z21, Z17
+	VMULPS            Z17, Z21, Z17
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z21, Z17
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z20, Z21
+	VMOVUPS           64(R8), Z22
+	VMULPS            Z8, Z21, Z8
+	VSHUFF64X2        $0xd8, Z22, Z22, Z22
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z23
+	VSUBPS            Z8, Z23, Z24
+	VPERMPD           $0xd8, Z22, Z22
+	VMOVUPS           (R9), Z25
+	VRSQRT14PS        Z19, Z26
+	VMULPS            Z26, Z19, Z19
+	VFNMADD213PS      Z23, Z26, Z19
+	VMULPS            Z19, Z26, Z19
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z26, Z19
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z22, Z26
+	VSHUFF64X2        $0xd8, Z25, Z25, Z25
+	VMOVUPS           128(R8), Z27
+	VMULPS            Z13, Z26, Z13
+	VPERMPD           $0xd8, Z25, Z25
+	VSHUFF64X2        $0xd8, Z27, Z27, Z27
+	VSUBPS            Z13, Z23, Z28
+	VCMPPS            $0x11, Z25, Z23, K1
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z23, K1, Z29
+	VPERMPD           $0xd8, Z27, Z27
+	VMOVUPS           64(R9), Z30
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z27, Z31
+	VSHUFF64X2        $0xd8, Z30, Z30, Z30
+	VMULPS            Z29, Z25, Z25
+	VMULPS            64(R13), Z0, Z0
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z0, Z0
+	VMULPS            Z29, Z0, Z0
+	VMOVUPS           192(R8), Z29
+	VMULPS            Z17, Z31, Z17
+	VPERMPD           $0xd8, Z30, Z30
+	VSHUFF64X2        $0xd8, Z29, Z29, Z29
+	VMOVAPD           Z12, 128(R13)
+	VSUBPS            Z17, Z23, Z12
+	VCMPPS            $0x11, Z30, Z23, K1
+	VMOVAPD           Z18, 192(R13)
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z23, K1, Z18
+	VPERMPD           $0xd8, Z29, Z29
+	VMOVUPS           128(R9), Z23
+	VMOVAPD           Z16, 256(R13)
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z29, Z16
+	VSHUFF64X2        $0xd8, Z23, Z23, Z23
+	VMULPS            Z18, Z30, Z30
+	VMULPS            64(R13), Z1, Z1
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
+	VMULPS            Z18, Z1, Z1
+	VADDPS            Z0, Z25, Z0
+	VDIVPS            Z0, Z25, Z0
+	VMINPS.BCST       c3f800000x1<>+0(SB), Z0, Z0
+	VMULPS            Z0, Z24, Z0
+	VADDPS            Z0, Z8, Z0
+	VMULPS            Z19, Z16, Z8
+	VPERMPD           $0xd8, Z23, Z18
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z19
+	VSUBPS            Z8, Z19, Z23
+	VCMPPS            $0x11, Z18, Z19, K1
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z19, K1, Z24
+	VMOVUPS           192(R9), Z25
+	VSHUFF64X2        $0xd8, Z25, Z25, Z25
+	VMULPS            Z24, Z18, Z18
+	VMULPS            64(R13), Z3, Z3
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z3, Z3
+	VMULPS            Z24, Z3, Z3
+	VADDPS            Z1, Z30, Z1
+	VDIVPS            Z1, Z30, Z1
+	VMINPS            Z19, Z1, Z1
+	VMULPS            Z1, Z28, Z1
+	VADDPS            Z1, Z13, Z1
+	VPERMPD           $0xd8, Z25, Z13
+	VMULPS            Z21, Z20, Z20
+	VCMPPS            $0x12, Z20, Z6, K1
+	VBLENDMPS         Z19, Z0, K1, Z0
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z4
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z2
+	VCMPPS            $0x11, Z13, Z19, K1
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z19, K1, Z0
+	VMULPS            Z0, Z13, Z6
+	VMULPS            64(R13), Z7, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VMULPS            Z0, Z7, Z0
+	VADDPS            Z3, Z18, Z3
+	VDIVPS            Z3, Z18, Z3
+	VMINPS            Z19, Z3, Z3
+	VMULPS            Z3, Z12, Z3
+	VADDPS            Z3, Z17, Z3
+	VMULPS            Z26, Z22, Z7
+	VCMPPS            $0x12, Z7, Z11, K1
+	VBLENDMPS         Z19, Z1, K1, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z5
+	VUNPCKLPS         Z2, Z4, Z1
+	VUNPCKHPS         Z2, Z4, Z2
+	VMOVUPS           Z1, (DI)
+	VMOVUPS           Z2, 64(DI)
+	VADDPS            Z0, Z6, Z0
+	VDIVPS            Z0, Z6, Z0
+	VMINPS            Z19, Z0, Z0
+	VMULPS            Z0, Z23, Z0
+	VADDPS            Z0, Z8, Z0
+	VMULPS            Z31, Z27, Z1
+	VCMPPS            $0x12, Z1, Z15, K1
+	VBLENDMPS         Z19, Z3, K1, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z14
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z10
+	VUNPCKLPS         Z5, Z9, Z1
+	VUNPCKHPS         Z5, Z9, Z2
+	VMOVUPS           Z1, 128(DI)
+	VMOVUPS           Z2, 192(DI)
+	VMULPS            Z16, Z29, Z1
+	VCMPPS            $0x1d, 256(R13), Z1, K1
+	VBLENDMPS         Z19, Z0, K1, Z0
+	VMOVAPD           192(R13), Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z1
+	VMOVAPD           128(R13), Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z0
+	VUNPCKLPS         Z10, Z14, Z2
+	VUNPCKHPS         Z10, Z14, Z3
+	VMOVUPS           Z2, 256(DI)
+	VMOVUPS           Z3, 320(DI)
+	VUNPCKLPS         Z0, Z1, Z2
+	VUNPCKHPS         Z0, Z1, Z0
+	VMOVUPS           Z2, 384(DI)
+	VMOVUPS           Z0, 448(DI)
+	ADDQ              $0x00000200, DI
+	ADDQ              $0x00000200, SI
+	ADDQ              $0x00000100, R8
+	ADDQ              $0x00000100, R9
+	ADDQ              $0x00000100, R10
+	SUBQ              $0x00000040, CX
+	CMPQ              CX, $0x00000040
+	JGE               unrolled
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
-	VMOVUPS          (R10), Z0
-	VSHUFF64X2       $0xd8, Z0, Z0, Z0
-	VPERMPD          $0xd8, Z0, Z0
-	VCMPPS           $0x12, Z0, Z30, K1
-	VMOVUPS          64(R10), Z1
-	VSHUFF64X2       $0xd8, Z1, Z1, Z1
-	VMOVUPS          (SI), Z2
-	VPERMPD          $0xd8, Z1, Z1
-	VMOVUPS          64(SI), Z3
-	VCMPPS           $0x12, Z1, Z30, K1, K1
-	VSHUFPS          $0x88, Z3, Z2, Z4
-	VSHUFPS          $0xdd, Z3, Z2, Z2
-	VMOVUPS          128(R10), Z3
-	VSHUFF64X2       $0xd8, Z3, Z3, Z3
-	VMOVUPS          128(SI), Z5
-	VORPS            Z2, Z4, Z6
-	VPERMPD          $0xd8, Z3, Z3
-	VMOVUPS          192(SI), Z7
-	VCMPPS           $0x00, Z30, Z6, K2
-	VMULPS           Z2, Z2, Z6
-	VFMADD231PS      Z4, Z4, Z6
-	VBLENDMPS        Z31, Z6, K2, Z8
-	VCMPPS           $0x12, Z3, Z30, K1, K1
-	VSHUFPS          $0x88, Z7, Z5, Z9
-	VSHUFPS          $0xdd, Z7, Z5, Z5
-	VMOVUPS          192(R10), Z7
-	VSHUFF64X2       $0xd8, Z7, Z7, Z7
-	VMOVUPS          256(SI), Z10
-	VORPS            Z5, Z9, Z11
-	VPERMPD          $0xd8, Z7, Z7
-	VMOVUPS          320(SI), Z12
-	VCMPPS           $0x00, Z30, Z11, K2
-	VMULPS           Z5, Z5, Z11
-	VFMADD231PS      Z9, Z9, Z11
-	VBLENDMPS        Z31, Z11, K2, Z13
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
-	VCMPPS           $0x12, Z7, Z30, K1, K1
-	VSHUFPS          $0x88, Z12, Z10, Z14
-	VSHUFPS          $0xdd, Z12, Z10, Z10
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
-	VMOVUPS          384(SI), Z12
-	VORPS            Z10, Z14, Z15
-	VMOVUPS          448(SI), Z16
-	VCMPPS           $0x00, Z30, Z15, K2
-	VMULPS           Z10, Z10, Z15
-	VFMADD231PS      Z14, Z14, Z15
-	VBLENDMPS        Z31, Z15, K2, Z17
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
-	VSHUFPS          $0x88, Z16, Z12, Z18
-	VSHUFPS          $0xdd, Z16, Z12, Z12
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
-	VORPS            Z12, Z18, Z16
-	VCMPPS           $0x00, Z30, Z16, K2
-	VMULPS           Z12, Z12, Z16
-	VFMADD231PS      Z18, Z18, Z16
-	VBLENDMPS        Z31, Z16, K2, Z19
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
-	VCMPPS.BCST      $0x1d, c0d800000x1<>+0(SB), Z19, K1, K1
-	VCMPPS.BCST      $0x12, c7e800000x1<>+0(SB), Z19, K1, K1
-	KORTESTW         K1, K1
-	JCC              unusual
-	VRSQRT14PS       Z8, Z20
-	VMULPS           Z20, Z8, Z8
-	VFNMADD213PS     Z31, Z20, Z8
-	VMULPS           Z8, Z20, Z8
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z20, Z8
-	VRSQRT14PS       Z13, Z20
-	VMULPS           Z20, Z13, Z13
-	VFNMADD213PS     Z31, Z20, Z13
-	VMULPS           Z13, Z20, Z13
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z20, Z13
-	VMOVUPS          (R8), Z20
-	VSHUFF64X2       $0xd8, Z20, Z20, Z20
-	VPERMPD          $0xd8, Z20, Z20
-	VRSQRT14PS       Z17, Z21
-	VMULPS           Z21, Z17, Z17
-	VFNMADD213PS     Z31, Z21, Z17
-	VMULPS           Z17, Z21, Z17
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z21, Z17
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z20, Z21
-	VMOVUPS          64(R8), Z22
-	VMULPS           Z8, Z21, Z8
-	VSHUFF64X2       $0xd8, Z22, Z22, Z22
-	VSUBPS           Z8, Z31, Z23
-	VPERMPD          $0xd8, Z22, Z22
-	VMULPS           64(R13), Z0, Z0
-	VRSQRT14PS       Z19, Z24
-	VMULPS           Z24, Z19, Z19
-	VFNMADD213PS     Z31, Z24, Z19
-	VMULPS           Z19, Z24, Z19
-	VFMADD132PS.BCST c3f000000x1<>+0(SB), Z24, Z19
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z22, Z24
-	VMAXPS           Z30, Z0, Z0
-	VMOVUPS          128(R8), Z25
-	VMULPS           Z13, Z24, Z13
-	VMOVUPS          (R9), Z26
-	VSHUFF64X2       $0xd8, Z26, Z26, Z26
-	VPERMPD          $0xd8, Z26, Z26
-	VDIVPS           Z26, Z0, Z0
-	VSHUFF64X2       $0xd8, Z25, Z25, Z25
-	VSUBPS           Z13, Z31, Z26
-	VPERMPD          $0xd8, Z25, Z25
-	VMULPS           64(R13), Z1, Z1
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z25, Z27
-	VMAXPS           Z30, Z1, Z1
-	VMOVUPS          192(R8), Z28
-	VMULPS           Z17, Z27, Z17
-	VMOVUPS          64(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPS           Z29, Z1, Z1
-	VMAXPS           Z30, Z0, Z0
-	VADDPS           Z0, Z31, Z0
-	VDIVPS           Z0, Z31, Z0
-	VMULPS           Z0, Z23, Z0
-	VADDPS           Z0, Z8, Z0
-	VSHUFF64X2       $0xd8, Z28, Z28, Z8
-	VSUBPS           Z17, Z31, Z23
-	VPERMPD          $0xd8, Z8, Z8
-	VMULPS           64(R13), Z3, Z3
-	VANDPS.BCST      c7fffffffx1<>+0(SB), Z8, Z28
-	VMAXPS           Z30, Z3, Z3
-	VMULPS           Z19, Z28, Z19
-	VMOVUPS          128(R9), Z29
-	VSHUFF64X2       $0xd8, Z29, Z29, Z29
-	VPERMPD          $0xd8, Z29, Z29
-	VDIVPS           Z29, Z3, Z3
-	VMAXPS           Z30, Z1, Z1
-	VADDPS           Z1, Z31, Z1
-	VDIVPS           Z1, Z31, Z1
-	VMULPS           Z1, Z26, Z1
-	VADDPS           Z1, Z13, Z1
-	VSUBPS           Z19, Z31, Z13
-	VMULPS           Z21, Z20, Z20
-	VCMPPS           $0x12, Z20, Z6, K1
-	VBLENDMPS        Z31, Z0, K1, Z0
-	VFMADD213PS      Z30, Z0, Z4
-	VFMADD213PS      Z30, Z0, Z2
-	VMULPS           64(R13), Z7, Z0
-	VMAXPS           Z30, Z0, Z0
-	VMOVUPS          192(R9), Z6
-	VSHUFF64X2       $0xd8, Z6, Z6, Z6
-	VPERMPD          $0xd8, Z6, Z6
-	VDIVPS           Z6, Z0, Z0
-	VMAXPS           Z30, Z3, Z3
-	VADDPS           Z3, Z31, Z3
-	VDIVPS           Z3, Z31, Z3
-	VMULPS           Z3, Z23, Z3
-	VADDPS           Z3, Z17, Z3
-	VMULPS           Z24, Z22, Z6
-	VCMPPS           $0x12, Z6, Z11, K1
-	VBLENDMPS        Z31, Z1, K1, Z1
-	VFMADD213PS      Z30, Z1, Z9
-	VFMADD213PS      Z30, Z1, Z5
-	VUNPCKLPS        Z2, Z4, Z1
-	VUNPCKHPS        Z2, Z4, Z2
-	VMOVNTPD         Z1, (DI)
-	VMOVNTPD         Z2, 64(DI)
-	VMAXPS           Z30, Z0, Z0
-	VADDPS           Z0, Z31, Z0
-	VDIVPS           Z0, Z31, Z0
-	VMULPS           Z0, Z13, Z0
-	VADDPS           Z0, Z19, Z0
-	VMULPS           Z27, Z25, Z1
-	VCMPPS           $0x12, Z1, Z15, K1
-	VBLENDMPS        Z31, Z3, K1, Z1
-	VFMADD213PS      Z30, Z1, Z14
-	VFMADD213PS      Z30, Z1, Z10
-	VUNPCKLPS        Z5, Z9, Z1
-	VUNPCKHPS        Z5, Z9, Z2
-	VMOVNTPD         Z1, 128(DI)
-	VMOVNTPD         Z2, 192(DI)
-	VMULPS           Z28, Z8, Z1
-	VCMPPS           $0x12, Z1, Z16, K1
-	VBLENDMPS        Z31, Z0, K1, Z0
-	VFMADD213PS      Z30, Z0, Z18
-	VFMADD213PS      Z30, Z0, Z12
-	VUNPCKLPS        Z10, Z14, Z0
-	VUNPCKHPS        Z10, Z14, Z1
-	VMOVNTPD         Z0, 256(DI)
-	VMOVNTPD         Z1, 320(DI)
-	VUNPCKLPS        Z12, Z18, Z0
-	VUNPCKHPS        Z12, Z18, Z1
-	VMOVNTPD         Z0, 384(DI)
-	VMOVNTPD         Z1, 448(DI)
-	ADDQ             $0x00000200, DI
-	ADDQ             $0x00000200, SI
-	ADDQ             $0x00000100, R8
-	ADDQ             $0x00000100, R9
-	ADDQ             $0x00000100, R10
-	SUBQ             $0x00000040, CX
-	CMPQ             CX, $0x00000040
-	JGE              streaming
-	CMPQ             CX, $0x00000001
-	JGE              tail
-	JMP              done
+	// 4 × 16 elements, 3 spills: 8 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 16 lesseq, 4 max, 4 min, 36 mul, 16 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 4 sub, 24 transpose, 4 ziphigh, 4 ziplow.
+	VMOVUPS           (R10), Z0
+	VSHUFF64X2        $0xd8, Z0, Z0, Z0
+	VPERMPD           $0xd8, Z0, Z0
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z0, K1
+	VMOVUPS           64(R10), Z1
+	VSHUFF64X2        $0xd8, Z1, Z1, Z1
+	VMOVUPS           (SI), Z2
+	VPERMPD           $0xd8, Z1, Z1
+	VMOVUPS           64(SI), Z3
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z1, K1, K1
+	VSHUFPS           $0x88, Z3, Z2, Z4
+	VSHUFPS           $0xdd, Z3, Z2, Z2
+	VMOVUPS           128(R10), Z3
+	VSHUFF64X2        $0xd8, Z3, Z3, Z3
+	VMOVUPS           128(SI), Z5
+	VORPS             Z2, Z4, Z6
+	VPERMPD           $0xd8, Z3, Z3
+	VMOVUPS           192(SI), Z7
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z6, K2
+	VMULPS            Z2, Z2, Z6
+	VFMADD231PS       Z4, Z4, Z6
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z6, K2, Z8
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z3, K1, K1
+	VSHUFPS           $0x88, Z7, Z5, Z9
+	VSHUFPS           $0xdd, Z7, Z5, Z5
+	VMOVUPS           192(R10), Z7
+	VSHUFF64X2        $0xd8, Z7, Z7, Z7
+	VMOVUPS           256(SI), Z10
+	VORPS             Z5, Z9, Z11
+	VPERMPD           $0xd8, Z7, Z7
+	VMOVUPS           320(SI), Z12
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z11, K2
+	VMULPS            Z5, Z5, Z11
+	VFMADD231PS       Z9, Z9, Z11
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z11, K2, Z13
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z8, K1, K1
+	VCMPPS.BCST       $0x1d, c00000000x1<>+0(SB), Z7, K1, K1
+	VSHUFPS           $0x88, Z12, Z10, Z14
+	VSHUFPS           $0xdd, Z12, Z10, Z10
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z8, K1, K1
+	VMOVUPS           384(SI), Z12
+	VORPS             Z10, Z14, Z15
+	VMOVUPS           448(SI), Z16
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z15, K2
+	VMULPS            Z10, Z10, Z15
+	VFMADD231PS       Z14, Z14, Z15
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z15, K2, Z17
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z13, K1, K1
+	VSHUFPS           $0x88, Z16, Z12, Z18
+	VSHUFPS           $0xdd, Z16, Z12, Z12
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z13, K1, K1
+	VORPS             Z12, Z18, Z16
+	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z16, K2
+	VMULPS            Z12, Z12, Z16
+	VFMADD231PS       Z18, Z18, Z16
+	VBLENDMPS.BCST    c3f800000x1<>+0(SB), Z16, K2, Z19
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z17, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z17, K1, K1
+	VCMPPS.BCST       $0x1d, c0d800000x1<>+0(SB), Z19, K1, K1
+	VCMPPS.BCST       $0x12, c7e800000x1<>+0(SB), Z19, K1, K1
+	KORTESTW          K1, K1
+	JCC               unusual
+	VRSQRT14PS        Z8, Z20
+	VMULPS            Z20, Z8, Z8
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z20, Z8
+	VMULPS            Z8, Z20, Z8
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z20, Z8
+	VRSQRT14PS        Z13, Z20
+	VMULPS            Z20, Z13, Z13
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z20, Z13
+	VMULPS            Z13, Z20, Z13
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z20, Z13
+	VMOVUPS           (R8), Z20
+	VSHUFF64X2        $0xd8, Z20, Z20, Z20
+	VPERMPD           $0xd8, Z20, Z20
+	VRSQRT14PS        Z17, Z21
+	VMULPS            Z21, Z17, Z17
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z21, Z17
+	VMULPS            Z17, Z21, Z17
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z21, Z17
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z20, Z21
+	VMOVUPS           64(R8), Z22
+	VMULPS            Z8, Z21, Z8
+	VSHUFF64X2        $0xd8, Z22, Z22, Z22
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z23
+	VSUBPS            Z8, Z23, Z24
+	VPERMPD           $0xd8, Z22, Z22
+	VMOVUPS           (R9), Z25
+	VRSQRT14PS        Z19, Z26
+	VMULPS            Z26, Z19, Z19
+	VFNMADD213PS      Z23, Z26, Z19
+	VMULPS            Z19, Z26, Z19
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z26, Z19
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z22, Z26
+	VSHUFF64X2        $0xd8, Z25, Z25, Z25
+	VMOVUPS           128(R8), Z27
+	VMULPS            Z13, Z26, Z13
+	VPERMPD           $0xd8, Z25, Z25
+	VSHUFF64X2        $0xd8, Z27, Z27, Z27
+	VSUBPS            Z13, Z23, Z28
+	VCMPPS            $0x11, Z25, Z23, K1
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z23, K1, Z29
+	VPERMPD           $0xd8, Z27, Z27
+	VMOVUPS           64(R9), Z30
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z27, Z31
+	VSHUFF64X2        $0xd8, Z30, Z30, Z30
+	VMULPS            Z29, Z25, Z25
+	VMULPS            64(R13), Z0, Z0
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z0, Z0
+	VMULPS            Z29, Z0, Z0
+	VMOVUPS           192(R8), Z29
+	VMULPS            Z17, Z31, Z17
+	VPERMPD           $0xd8, Z30, Z30
+	VSHUFF64X2        $0xd8, Z29, Z29, Z29
+	VMOVAPD           Z12, 128(R13)
+	VSUBPS            Z17, Z23, Z12
+	VCMPPS            $0x11, Z30, Z23, K1
+	VMOVAPD           Z18, 192(R13)
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z23, K1, Z18
+	VPERMPD           $0xd8, Z29, Z29
+	VMOVUPS           128(R9), Z23
+	VMOVAPD           Z16, 256(R13)
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z29, Z16
+	VSHUFF64X2        $0xd8, Z23, Z23, Z23
+	VMULPS            Z18, Z30, Z30
+	VMULPS            64(R13), Z1, Z1
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z1, Z1
+	VMULPS            Z18, Z1, Z1
+	VADDPS            Z0, Z25, Z0
+	VDIVPS            Z0, Z25, Z0
+	VMINPS.BCST       c3f800000x1<>+0(SB), Z0, Z0
+	VMULPS            Z0, Z24, Z0
+	VADDPS            Z0, Z8, Z0
+	VMULPS            Z19, Z16, Z8
+	VPERMPD           $0xd8, Z23, Z18
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z19
+	VSUBPS            Z8, Z19, Z23
+	VCMPPS            $0x11, Z18, Z19, K1
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z19, K1, Z24
+	VMOVUPS           192(R9), Z25
+	VSHUFF64X2        $0xd8, Z25, Z25, Z25
+	VMULPS            Z24, Z18, Z18
+	VMULPS            64(R13), Z3, Z3
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z3, Z3
+	VMULPS            Z24, Z3, Z3
+	VADDPS            Z1, Z30, Z1
+	VDIVPS            Z1, Z30, Z1
+	VMINPS            Z19, Z1, Z1
+	VMULPS            Z1, Z28, Z1
+	VADDPS            Z1, Z13, Z1
+	VPERMPD           $0xd8, Z25, Z13
+	VMULPS            Z21, Z20, Z20
+	VCMPPS            $0x12, Z20, Z6, K1
+	VBLENDMPS         Z19, Z0, K1, Z0
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z4
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z2
+	VCMPPS            $0x11, Z13, Z19, K1
+	VBLENDMPS.BCST    c3f000000x1<>+0(SB), Z19, K1, Z0
+	VMULPS            Z0, Z13, Z6
+	VMULPS            64(R13), Z7, Z7
+	VMAXPS.BCST       c00000000x1<>+0(SB), Z7, Z7
+	VMULPS            Z0, Z7, Z0
+	VADDPS            Z3, Z18, Z3
+	VDIVPS            Z3, Z18, Z3
+	VMINPS            Z19, Z3, Z3
+	VMULPS            Z3, Z12, Z3
+	VADDPS            Z3, Z17, Z3
+	VMULPS            Z26, Z22, Z7
+	VCMPPS            $0x12, Z7, Z11, K1
+	VBLENDMPS         Z19, Z1, K1, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z5
+	VUNPCKLPS         Z2, Z4, Z1
+	VUNPCKHPS         Z2, Z4, Z2
+	VMOVNTPD          Z1, (DI)
+	VMOVNTPD          Z2, 64(DI)
+	VADDPS            Z0, Z6, Z0
+	VDIVPS            Z0, Z6, Z0
+	VMINPS            Z19, Z0, Z0
+	VMULPS            Z0, Z23, Z0
+	VADDPS            Z0, Z8, Z0
+	VMULPS            Z31, Z27, Z1
+	VCMPPS            $0x12, Z1, Z15, K1
+	VBLENDMPS         Z19, Z3, K1, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z14
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z10
+	VUNPCKLPS         Z5, Z9, Z1
+	VUNPCKHPS         Z5, Z9, Z2
+	VMOVNTPD          Z1, 128(DI)
+	VMOVNTPD          Z2, 192(DI)
+	VMULPS            Z16, Z29, Z1
+	VCMPPS            $0x1d, 256(R13), Z1, K1
+	VBLENDMPS         Z19, Z0, K1, Z0
+	VMOVAPD           192(R13), Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z1
+	VMOVAPD           128(R13), Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z0
+	VUNPCKLPS         Z10, Z14, Z2
+	VUNPCKHPS         Z10, Z14, Z3
+	VMOVNTPD          Z2, 256(DI)
+	VMOVNTPD          Z3, 320(DI)
+	VUNPCKLPS         Z0, Z1, Z2
+	VUNPCKHPS         Z0, Z1, Z0
+	VMOVNTPD          Z2, 384(DI)
+	VMOVNTPD          Z0, 448(DI)
+	ADDQ              $0x00000200, DI
+	ADDQ              $0x00000200, SI
+	ADDQ              $0x00000100, R8
+	ADDQ              $0x00000100, R9
+	ADDQ              $0x00000100, R10
+	SUBQ              $0x00000040, CX
+	CMPQ              CX, $0x00000040
+	JGE               streaming
+	CMPQ              CX, $0x00000001
+	JGE               tail
+	JMP               done
 
 unusual:
 	MOVQ $0x00000040, DX
@@ -816,7 +864,7 @@ GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
 
 // func elasticNetDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·elasticNetDualAVX2(SB), $544-53
+TEXT ·elasticNetDualAVX2(SB), $480-53
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         radiiArg+16(FP), R8
@@ -830,7 +878,7 @@ TEXT ·elasticNetDualAVX2(SB), $544-53
 	VMOVAPD      Y0, (R13)
 	VBROADCASTSS tArg+48(FP), Y0
 	VMOVAPD      Y0, 32(R13)
-	CMPQ         CX, $0x00000020
+	CMPQ         CX, $0x00000018
 	JGE          long
 
 tail:
@@ -913,17 +961,20 @@ single:
 	VBLENDVPS    Y7, Y8, Y10, Y8
 	VMULPS       Y11, Y8, Y8
 	VSUBPS       Y8, Y6, Y10
-	VMOVUPS      (R10), Y11
+	VMOVUPS      (R9), Y11
 	VPERMPD      $0xd8, Y11, Y11
-	VMULPS       32(R13), Y11, Y12
-	VMAXPS       c0000000000000000x4<>+0(SB), Y12, Y12
-	VMOVUPS      (R9), Y13
+	VCMPPS       $0x11, Y11, Y6, Y12
+	VBLENDVPS    Y12, c3f0000003f000000x4<>+0(SB), Y6, Y12
+	VMULPS       Y12, Y11, Y11
+	VMOVUPS      (R10), Y13
 	VPERMPD      $0xd8, Y13, Y13
-	VDIVPS       Y13, Y12, Y12
-	VMAXPS       c0000000000000000x4<>+0(SB), Y12, Y12
-	VADDPS       Y12, Y6, Y12
-	VDIVPS       Y12, Y6, Y12
-	VMULPS       Y12, Y10, Y10
+	VMULPS       32(R13), Y13, Y14
+	VMAXPS       c0000000000000000x4<>+0(SB), Y14, Y14
+	VMULPS       Y12, Y14, Y12
+	VADDPS       Y12, Y11, Y12
+	VDIVPS       Y12, Y11, Y11
+	VMINPS       Y6, Y11, Y11
+	VMULPS       Y11, Y10, Y10
 	VADDPS       Y10, Y8, Y8
 	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y9
 	VMULPS       Y9, Y3, Y3
@@ -935,7 +986,7 @@ single:
 	VCMPPS       $0x12, Y1, Y3, Y1
 	VBLENDVPS    Y1, Y6, Y8, Y1
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y2
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y11, Y3
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y13, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y0
@@ -1027,15 +1078,18 @@ part:
 	VBLENDVPS    Y7, Y8, Y10, Y8
 	VMULPS       Y11, Y8, Y8
 	VSUBPS       Y8, Y6, Y10
-	VMOVSS       (R10), X11
-	VMULPS       32(R13), Y11, Y12
-	VMAXPS       c0000000000000000x4<>+0(SB), Y12, Y12
-	VMOVSS       (R9), X13
-	VDIVPS       Y13, Y12, Y12
-	VMAXPS       c0000000000000000x4<>+0(SB), Y12, Y12
-	VADDPS       Y12, Y6, Y12
-	VDIVPS       Y12, Y6, Y12
-	VMULPS       Y12, Y10, Y10
+	VMOVSS       (R9), X11
+	VCMPPS       $0x11, Y11, Y6, Y12
+	VBLENDVPS    Y12, c3f0000003f000000x4<>+0(SB), Y6, Y12
+	VMULPS       Y12, Y11, Y11
+	VMOVSS       (R10), X13
+	VMULPS       32(R13), Y13, Y14
+	VMAXPS       c0000000000000000x4<>+0(SB), Y14, Y14
+	VMULPS       Y12, Y14, Y12
+	VADDPS       Y12, Y11, Y12
+	VDIVPS       Y12, Y11, Y11
+	VMINPS       Y6, Y11, Y11
+	VMULPS       Y11, Y10, Y10
 	VADDPS       Y10, Y8, Y8
 	VBLENDVPS    Y9, c7f8000007f800000x4<>+0(SB), Y6, Y9
 	VMULPS       Y9, Y2, Y2
@@ -1047,7 +1101,7 @@ part:
 	VCMPPS       $0x12, Y3, Y2, Y2
 	VBLENDVPS    Y2, Y6, Y8, Y2
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y11, Y3
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y13, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y4
 	VBLENDVPS    Y3, Y1, Y4, Y1
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y0
@@ -1078,7 +1132,7 @@ fence:
 	RET
 
 long:
-	CMPQ CX, $0x00000100
+	CMPQ CX, $0x000000c0
 	JLT  unrolled
 	MOVQ DI, DX
 	NEGQ DX
@@ -1088,7 +1142,7 @@ long:
 	JGE  careful
 
 resume:
-	CMPQ    CX, $0x00000020
+	CMPQ    CX, $0x00000018
 	JLT     tail
 	MOVBQZX stream+52(FP), AX
 	MOVQ    DI, BX
@@ -1098,7 +1152,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 14 spills: 8 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 3 × 8 elements, 12 spills: 6 add, 3 and, 8 both, 3 div, 3 equal, 3 estimate, 3 even, 15 fetch, 3 less, 12 lesseq, 3 max, 3 min, 27 mul, 15 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 sub, 9 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPS      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
@@ -1123,215 +1177,175 @@ unrolled:
 	VANDPD       Y10, Y1, Y1
 	VSHUFPS      $0x88, Y8, Y6, Y10
 	VSHUFPS      $0xdd, Y8, Y6, Y6
-	VMOVUPS      96(R10), Y8
-	VMOVUPS      128(SI), Y11
-	VORPS        Y6, Y10, Y12
-	VPERMPD      $0xd8, Y8, Y8
-	VMOVUPS      160(SI), Y13
+	VMOVUPS      128(SI), Y8
+	VORPS        Y6, Y10, Y11
+	VMOVUPS      160(SI), Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMULPS       Y6, Y6, Y13
+	VFMADD231PS  Y10, Y10, Y13
+	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y13, Y11
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y14
+	VANDPD       Y14, Y1, Y1
+	VSHUFPS      $0x88, Y12, Y8, Y14
+	VSHUFPS      $0xdd, Y12, Y8, Y8
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y12
+	VANDPD       Y12, Y1, Y1
+	VORPS        Y8, Y14, Y12
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
-	VMULPS       Y6, Y6, Y14
-	VFMADD231PS  Y10, Y10, Y14
-	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
-	VANDPD       Y15, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
-	VANDPD       Y15, Y1, Y1
-	VSHUFPS      $0x88, Y13, Y11, Y15
-	VSHUFPS      $0xdd, Y13, Y11, Y11
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
-	VANDPD       Y13, Y1, Y1
-	VMOVUPS      192(SI), Y13
-	VMOVAPD      Y6, 64(R13)
-	VORPS        Y11, Y15, Y6
-	VMOVAPD      Y10, 96(R13)
-	VMOVUPS      224(SI), Y10
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMOVAPD      Y14, 128(R13)
-	VMULPS       Y11, Y11, Y14
-	VFMADD231PS  Y15, Y15, Y14
-	VBLENDVPS    Y6, c3f8000003f800000x4<>+0(SB), Y14, Y6
-	VMOVAPD      Y11, 160(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y11
-	VANDPD       Y11, Y1, Y1
-	VSHUFPS      $0x88, Y10, Y13, Y11
-	VSHUFPS      $0xdd, Y10, Y13, Y10
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y13
-	VANDPD       Y13, Y1, Y1
-	VORPS        Y10, Y11, Y13
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMOVAPD      Y15, 192(R13)
-	VMULPS       Y10, Y10, Y15
-	VFMADD231PS  Y11, Y11, Y15
-	VBLENDVPS    Y13, c3f8000003f800000x4<>+0(SB), Y15, Y13
-	VMOVAPD      Y10, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VMULPS       Y8, Y8, Y15
+	VFMADD231PS  Y14, Y14, Y15
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y15, Y12
+	VMOVAPD      Y8, 64(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VRSQRTPS     Y7, Y1
 	VMULPS       Y1, Y7, Y7
 	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y7
-	VMULPS       Y7, Y1, Y10
-	VMOVAPD      Y11, 256(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y11
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y7
-	VFMADD213PS  Y1, Y7, Y10
-	VRSQRTPS     Y12, Y1
-	VMULPS       Y1, Y12, Y7
+	VMULPS       Y7, Y1, Y8
+	VMOVAPD      Y14, 96(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y14
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y7
+	VFMADD213PS  Y1, Y7, Y8
+	VRSQRTPS     Y11, Y1
+	VMULPS       Y1, Y11, Y7
 	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y7
-	VMULPS       Y7, Y1, Y12
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y7
-	VFMADD213PS  Y1, Y7, Y12
+	VMULPS       Y7, Y1, Y11
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y7
+	VFMADD213PS  Y1, Y7, Y11
 	VMOVUPS      (R8), Y1
 	VPERMPD      $0xd8, Y1, Y1
-	VRSQRTPS     Y6, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y11
-	VMULPS       Y7, Y6, Y6
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y6
-	VMOVAPD      Y15, 288(R13)
-	VMULPS       Y6, Y7, Y15
-	VMOVAPD      Y14, 320(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y14
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y6
-	VFMADD213PS  Y7, Y6, Y15
-	VMULPS       Y10, Y11, Y6
+	VRSQRTPS     Y12, Y7
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y14
+	VMULPS       Y7, Y12, Y12
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y12
+	VMOVAPD      Y15, 128(R13)
+	VMULPS       Y12, Y7, Y15
+	VMOVAPD      Y6, 160(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y12
+	VFMADD213PS  Y7, Y12, Y15
+	VMULPS       Y8, Y14, Y6
 	VMOVUPS      32(R8), Y7
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
-	VSUBPS       Y6, Y10, Y14
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VSUBPS       Y6, Y8, Y12
 	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPS      (R9), Y8
+	VMOVAPD      Y10, 192(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y10
+	VPERMPD      $0xd8, Y8, Y8
+	VMULPS       Y11, Y10, Y11
+	VMOVAPD      Y13, 224(R13)
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y8, Y13
+	VMOVAPD      Y7, 256(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
+	VBLENDVPS    Y13, c3f0000003f000000x4<>+0(SB), Y7, Y13
+	VMOVUPS      64(R8), Y7
+	VMOVAPD      Y10, 288(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
+	VMOVAPD      Y3, 320(R13)
+	VSUBPS       Y11, Y10, Y3
+	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPS      32(R9), Y10
+	VMULPS       Y13, Y8, Y8
 	VMULPS       32(R13), Y0, Y0
-	VRSQRTPS     Y13, Y10
-	VMOVAPD      Y8, 352(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y8
 	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMULPS       Y10, Y13, Y13
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y10, Y13
-	VMOVAPD      Y7, 384(R13)
-	VMULPS       Y13, Y10, Y7
-	VMOVAPD      Y3, 416(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y3
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y13
-	VFMADD213PS  Y10, Y13, Y7
-	VMULPS       Y12, Y8, Y3
-	VMOVUPS      (R9), Y10
+	VMULPS       Y13, Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y13
 	VPERMPD      $0xd8, Y10, Y10
-	VDIVPS       Y10, Y0, Y0
-	VMOVUPS      64(R8), Y10
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VSUBPS       Y3, Y12, Y13
-	VPERMPD      $0xd8, Y10, Y10
+	VMULPS       Y15, Y13, Y15
+	VMOVAPD      Y7, 352(R13)
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y10, Y7
+	VMOVAPD      Y13, 384(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
+	VBLENDVPS    Y7, c3f0000003f000000x4<>+0(SB), Y13, Y7
+	VMOVAPD      Y5, 416(R13)
+	VSUBPS       Y15, Y13, Y5
+	VMOVUPS      64(R9), Y13
+	VMULPS       Y7, Y10, Y10
 	VMULPS       32(R13), Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
 	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y10, 448(R13)
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
-	VDIVPS       Y0, Y10, Y0
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y0, Y8, Y0
+	VDIVPS       Y0, Y8, Y0
+	VMINPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
+	VMULPS       Y0, Y12, Y0
 	VADDPS       Y0, Y6, Y0
-	VMULPS       Y15, Y12, Y6
-	VMOVUPS      32(R9), Y14
-	VPERMPD      $0xd8, Y14, Y14
-	VDIVPS       Y14, Y2, Y2
-	VMOVUPS      96(R8), Y14
-	VSUBPS       Y6, Y10, Y15
-	VPERMPD      $0xd8, Y14, Y14
+	VPERMPD      $0xd8, Y13, Y6
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y6, Y7
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VBLENDVPS    Y7, c3f0000003f000000x4<>+0(SB), Y8, Y7
+	VMULPS       Y7, Y6, Y6
 	VMULPS       32(R13), Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y10
 	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y2, Y2
-	VMOVAPD      Y14, 480(R13)
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VDIVPS       Y2, Y14, Y2
-	VMULPS       Y2, Y13, Y2
-	VADDPS       Y2, Y3, Y2
-	VMULPS       Y7, Y10, Y3
-	VMOVUPS      64(R9), Y7
-	VPERMPD      $0xd8, Y7, Y7
-	VDIVPS       Y7, Y4, Y4
-	VMULPS       Y11, Y1, Y1
+	VMULPS       Y7, Y4, Y4
+	VADDPS       Y2, Y10, Y2
+	VDIVPS       Y2, Y10, Y2
+	VMINPS       Y8, Y2, Y2
+	VMULPS       Y2, Y3, Y2
+	VADDPS       Y2, Y11, Y2
+	VMULPS       Y14, Y1, Y1
 	VCMPPS       $0x12, Y1, Y9, Y1
-	VBLENDVPS    Y1, Y14, Y0, Y0
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y5
+	VBLENDVPS    Y1, Y8, Y0, Y0
 	VMOVAPD      416(R13), Y1
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y0
-	VSUBPS       Y3, Y14, Y1
-	VMOVAPD      32(R13), Y7
-	VMULPS       352(R13), Y7, Y7
-	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
-	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y14, Y4
-	VDIVPS       Y4, Y14, Y4
-	VMULPS       Y4, Y15, Y4
-	VADDPS       Y4, Y6, Y4
-	VMOVUPS      96(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPS       Y6, Y7, Y6
-	VMULPS       384(R13), Y8, Y7
-	VCMPPS       $0x1d, 128(R13), Y7, Y7
-	VBLENDVPS    Y7, Y14, Y2, Y2
-	VMOVAPD      96(R13), Y7
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y7
-	VMOVAPD      64(R13), Y8
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y8, Y2
-	VUNPCKLPS    Y0, Y5, Y8
-	VUNPCKHPS    Y0, Y5, Y0
-	VMOVUPS      Y8, (DI)
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVAPD      320(R13), Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y3, Y0
+	VADDPS       Y4, Y6, Y3
+	VDIVPS       Y3, Y6, Y3
+	VMINPS       Y8, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VADDPS       Y3, Y15, Y3
+	VMOVAPD      256(R13), Y4
+	VMULPS       288(R13), Y4, Y4
+	VCMPPS       $0x1d, 224(R13), Y4, Y4
+	VBLENDVPS    Y4, Y8, Y2, Y2
+	VMOVAPD      192(R13), Y4
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      160(R13), Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y5, Y2
+	VUNPCKLPS    Y0, Y1, Y5
+	VUNPCKHPS    Y0, Y1, Y0
+	VMOVUPS      Y5, (DI)
 	VMOVUPS      Y0, 32(DI)
-	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y0
-	VADDPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       Y0, Y1, Y0
-	VADDPS       Y0, Y3, Y0
-	VMULPS       448(R13), Y12, Y1
-	VCMPPS       $0x1d, 320(R13), Y1, Y1
-	VBLENDVPS    Y1, Y14, Y4, Y1
-	VMOVAPD      192(R13), Y3
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y3
-	VMOVAPD      160(R13), Y4
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y4, Y1
-	VUNPCKLPS    Y2, Y7, Y4
-	VUNPCKHPS    Y2, Y7, Y2
-	VMOVUPS      Y4, 64(DI)
+	VMOVAPD      352(R13), Y0
+	VMULPS       384(R13), Y0, Y0
+	VCMPPS       $0x1d, 128(R13), Y0, Y0
+	VBLENDVPS    Y0, Y8, Y3, Y0
+	VMOVAPD      96(R13), Y1
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVAPD      64(R13), Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VMOVUPS      Y3, 64(DI)
 	VMOVUPS      Y2, 96(DI)
-	VMULPS       480(R13), Y10, Y2
-	VCMPPS       $0x1d, 288(R13), Y2, Y2
-	VBLENDVPS    Y2, Y14, Y0, Y0
-	VMOVAPD      256(R13), Y2
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y2
-	VMOVAPD      224(R13), Y4
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y4, Y0
-	VUNPCKLPS    Y1, Y3, Y4
-	VUNPCKHPS    Y1, Y3, Y1
-	VMOVUPS      Y4, 128(DI)
-	VMOVUPS      Y1, 160(DI)
-	VUNPCKLPS    Y0, Y2, Y1
-	VUNPCKHPS    Y0, Y2, Y0
-	VMOVUPS      Y1, 192(DI)
-	VMOVUPS      Y0, 224(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000020, CX
-	CMPQ         CX, $0x00000020
+	VUNPCKLPS    Y0, Y1, Y2
+	VUNPCKHPS    Y0, Y1, Y0
+	VMOVUPS      Y2, 128(DI)
+	VMOVUPS      Y0, 160(DI)
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x00000060, R8
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x00000018, CX
+	CMPQ         CX, $0x00000018
 	JGE          unrolled
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 14 spills: 8 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 16 lesseq, 8 max, 28 mul, 20 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 8 select, 4 sub, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 3 × 8 elements, 12 spills: 6 add, 3 and, 8 both, 3 div, 3 equal, 3 estimate, 3 even, 15 fetch, 3 less, 12 lesseq, 3 max, 3 min, 27 mul, 15 muladd, 3 negmuladd, 3 odd, 3 or, 6 put, 1 require, 9 select, 3 sub, 9 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPS      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
@@ -1356,215 +1370,175 @@ streaming:
 	VANDPD       Y10, Y1, Y1
 	VSHUFPS      $0x88, Y8, Y6, Y10
 	VSHUFPS      $0xdd, Y8, Y6, Y6
-	VMOVUPS      96(R10), Y8
-	VMOVUPS      128(SI), Y11
-	VORPS        Y6, Y10, Y12
-	VPERMPD      $0xd8, Y8, Y8
-	VMOVUPS      160(SI), Y13
+	VMOVUPS      128(SI), Y8
+	VORPS        Y6, Y10, Y11
+	VMOVUPS      160(SI), Y12
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y11
+	VMULPS       Y6, Y6, Y13
+	VFMADD231PS  Y10, Y10, Y13
+	VBLENDVPS    Y11, c3f8000003f800000x4<>+0(SB), Y13, Y11
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y14
+	VANDPD       Y14, Y1, Y1
+	VSHUFPS      $0x88, Y12, Y8, Y14
+	VSHUFPS      $0xdd, Y12, Y8, Y8
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y12
+	VANDPD       Y12, Y1, Y1
+	VORPS        Y8, Y14, Y12
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y12, Y12
-	VMULPS       Y6, Y6, Y14
-	VFMADD231PS  Y10, Y10, Y14
-	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y14, Y12
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y15
-	VANDPD       Y15, Y1, Y1
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y8, Y15
-	VANDPD       Y15, Y1, Y1
-	VSHUFPS      $0x88, Y13, Y11, Y15
-	VSHUFPS      $0xdd, Y13, Y11, Y11
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
-	VANDPD       Y13, Y1, Y1
-	VMOVUPS      192(SI), Y13
-	VMOVAPD      Y6, 64(R13)
-	VORPS        Y11, Y15, Y6
-	VMOVAPD      Y10, 96(R13)
-	VMOVUPS      224(SI), Y10
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMOVAPD      Y14, 128(R13)
-	VMULPS       Y11, Y11, Y14
-	VFMADD231PS  Y15, Y15, Y14
-	VBLENDVPS    Y6, c3f8000003f800000x4<>+0(SB), Y14, Y6
-	VMOVAPD      Y11, 160(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y11
-	VANDPD       Y11, Y1, Y1
-	VSHUFPS      $0x88, Y10, Y13, Y11
-	VSHUFPS      $0xdd, Y10, Y13, Y10
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y13
-	VANDPD       Y13, Y1, Y1
-	VORPS        Y10, Y11, Y13
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMOVAPD      Y15, 192(R13)
-	VMULPS       Y10, Y10, Y15
-	VFMADD231PS  Y11, Y11, Y15
-	VBLENDVPS    Y13, c3f8000003f800000x4<>+0(SB), Y15, Y13
-	VMOVAPD      Y10, 224(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y10
-	VANDPD       Y10, Y1, Y1
+	VMULPS       Y8, Y8, Y15
+	VFMADD231PS  Y14, Y14, Y15
+	VBLENDVPS    Y12, c3f8000003f800000x4<>+0(SB), Y15, Y12
+	VMOVAPD      Y8, 64(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y11, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y12, Y8
+	VANDPD       Y8, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VRSQRTPS     Y7, Y1
 	VMULPS       Y1, Y7, Y7
 	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y7
-	VMULPS       Y7, Y1, Y10
-	VMOVAPD      Y11, 256(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y11
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y7
-	VFMADD213PS  Y1, Y7, Y10
-	VRSQRTPS     Y12, Y1
-	VMULPS       Y1, Y12, Y7
+	VMULPS       Y7, Y1, Y8
+	VMOVAPD      Y14, 96(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y14
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y7
+	VFMADD213PS  Y1, Y7, Y8
+	VRSQRTPS     Y11, Y1
+	VMULPS       Y1, Y11, Y7
 	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y7
-	VMULPS       Y7, Y1, Y12
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y11, Y7
-	VFMADD213PS  Y1, Y7, Y12
+	VMULPS       Y7, Y1, Y11
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y7
+	VFMADD213PS  Y1, Y7, Y11
 	VMOVUPS      (R8), Y1
 	VPERMPD      $0xd8, Y1, Y1
-	VRSQRTPS     Y6, Y7
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y11
-	VMULPS       Y7, Y6, Y6
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y6
-	VMOVAPD      Y15, 288(R13)
-	VMULPS       Y6, Y7, Y15
-	VMOVAPD      Y14, 320(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y14
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y14, Y6
-	VFMADD213PS  Y7, Y6, Y15
-	VMULPS       Y10, Y11, Y6
+	VRSQRTPS     Y12, Y7
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y14
+	VMULPS       Y7, Y12, Y12
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y12
+	VMOVAPD      Y15, 128(R13)
+	VMULPS       Y12, Y7, Y15
+	VMOVAPD      Y6, 160(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y12
+	VFMADD213PS  Y7, Y12, Y15
+	VMULPS       Y8, Y14, Y6
 	VMOVUPS      32(R8), Y7
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
-	VSUBPS       Y6, Y10, Y14
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VSUBPS       Y6, Y8, Y12
 	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPS      (R9), Y8
+	VMOVAPD      Y10, 192(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y10
+	VPERMPD      $0xd8, Y8, Y8
+	VMULPS       Y11, Y10, Y11
+	VMOVAPD      Y13, 224(R13)
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y8, Y13
+	VMOVAPD      Y7, 256(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
+	VBLENDVPS    Y13, c3f0000003f000000x4<>+0(SB), Y7, Y13
+	VMOVUPS      64(R8), Y7
+	VMOVAPD      Y10, 288(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
+	VMOVAPD      Y3, 320(R13)
+	VSUBPS       Y11, Y10, Y3
+	VPERMPD      $0xd8, Y7, Y7
+	VMOVUPS      32(R9), Y10
+	VMULPS       Y13, Y8, Y8
 	VMULPS       32(R13), Y0, Y0
-	VRSQRTPS     Y13, Y10
-	VMOVAPD      Y8, 352(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y8
 	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMULPS       Y10, Y13, Y13
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y10, Y13
-	VMOVAPD      Y7, 384(R13)
-	VMULPS       Y13, Y10, Y7
-	VMOVAPD      Y3, 416(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y3
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y13
-	VFMADD213PS  Y10, Y13, Y7
-	VMULPS       Y12, Y8, Y3
-	VMOVUPS      (R9), Y10
+	VMULPS       Y13, Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y13
 	VPERMPD      $0xd8, Y10, Y10
-	VDIVPS       Y10, Y0, Y0
-	VMOVUPS      64(R8), Y10
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VSUBPS       Y3, Y12, Y13
-	VPERMPD      $0xd8, Y10, Y10
+	VMULPS       Y15, Y13, Y15
+	VMOVAPD      Y7, 352(R13)
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y10, Y7
+	VMOVAPD      Y13, 384(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
+	VBLENDVPS    Y7, c3f0000003f000000x4<>+0(SB), Y13, Y7
+	VMOVAPD      Y5, 416(R13)
+	VSUBPS       Y15, Y13, Y5
+	VMOVUPS      64(R9), Y13
+	VMULPS       Y7, Y10, Y10
 	VMULPS       32(R13), Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
 	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y10, 448(R13)
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
-	VDIVPS       Y0, Y10, Y0
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y0, Y8, Y0
+	VDIVPS       Y0, Y8, Y0
+	VMINPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
+	VMULPS       Y0, Y12, Y0
 	VADDPS       Y0, Y6, Y0
-	VMULPS       Y15, Y12, Y6
-	VMOVUPS      32(R9), Y14
-	VPERMPD      $0xd8, Y14, Y14
-	VDIVPS       Y14, Y2, Y2
-	VMOVUPS      96(R8), Y14
-	VSUBPS       Y6, Y10, Y15
-	VPERMPD      $0xd8, Y14, Y14
+	VPERMPD      $0xd8, Y13, Y6
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y6, Y7
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VBLENDVPS    Y7, c3f0000003f000000x4<>+0(SB), Y8, Y7
+	VMULPS       Y7, Y6, Y6
 	VMULPS       32(R13), Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y10
 	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y2, Y2
-	VMOVAPD      Y14, 480(R13)
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VDIVPS       Y2, Y14, Y2
-	VMULPS       Y2, Y13, Y2
-	VADDPS       Y2, Y3, Y2
-	VMULPS       Y7, Y10, Y3
-	VMOVUPS      64(R9), Y7
-	VPERMPD      $0xd8, Y7, Y7
-	VDIVPS       Y7, Y4, Y4
-	VMULPS       Y11, Y1, Y1
+	VMULPS       Y7, Y4, Y4
+	VADDPS       Y2, Y10, Y2
+	VDIVPS       Y2, Y10, Y2
+	VMINPS       Y8, Y2, Y2
+	VMULPS       Y2, Y3, Y2
+	VADDPS       Y2, Y11, Y2
+	VMULPS       Y14, Y1, Y1
 	VCMPPS       $0x12, Y1, Y9, Y1
-	VBLENDVPS    Y1, Y14, Y0, Y0
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y5
+	VBLENDVPS    Y1, Y8, Y0, Y0
 	VMOVAPD      416(R13), Y1
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y0
-	VSUBPS       Y3, Y14, Y1
-	VMOVAPD      32(R13), Y7
-	VMULPS       352(R13), Y7, Y7
-	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
-	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
-	VADDPS       Y4, Y14, Y4
-	VDIVPS       Y4, Y14, Y4
-	VMULPS       Y4, Y15, Y4
-	VADDPS       Y4, Y6, Y4
-	VMOVUPS      96(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPS       Y6, Y7, Y6
-	VMULPS       384(R13), Y8, Y7
-	VCMPPS       $0x1d, 128(R13), Y7, Y7
-	VBLENDVPS    Y7, Y14, Y2, Y2
-	VMOVAPD      96(R13), Y7
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y7
-	VMOVAPD      64(R13), Y8
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y8, Y2
-	VUNPCKLPS    Y0, Y5, Y8
-	VUNPCKHPS    Y0, Y5, Y0
-	VMOVNTPD     Y8, (DI)
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVAPD      320(R13), Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y3, Y0
+	VADDPS       Y4, Y6, Y3
+	VDIVPS       Y3, Y6, Y3
+	VMINPS       Y8, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VADDPS       Y3, Y15, Y3
+	VMOVAPD      256(R13), Y4
+	VMULPS       288(R13), Y4, Y4
+	VCMPPS       $0x1d, 224(R13), Y4, Y4
+	VBLENDVPS    Y4, Y8, Y2, Y2
+	VMOVAPD      192(R13), Y4
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y2, Y4
+	VMOVAPD      160(R13), Y5
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y5, Y2
+	VUNPCKLPS    Y0, Y1, Y5
+	VUNPCKHPS    Y0, Y1, Y0
+	VMOVNTPD     Y5, (DI)
 	VMOVNTPD     Y0, 32(DI)
-	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y0
-	VADDPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       Y0, Y1, Y0
-	VADDPS       Y0, Y3, Y0
-	VMULPS       448(R13), Y12, Y1
-	VCMPPS       $0x1d, 320(R13), Y1, Y1
-	VBLENDVPS    Y1, Y14, Y4, Y1
-	VMOVAPD      192(R13), Y3
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y3
-	VMOVAPD      160(R13), Y4
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y4, Y1
-	VUNPCKLPS    Y2, Y7, Y4
-	VUNPCKHPS    Y2, Y7, Y2
-	VMOVNTPD     Y4, 64(DI)
+	VMOVAPD      352(R13), Y0
+	VMULPS       384(R13), Y0, Y0
+	VCMPPS       $0x1d, 128(R13), Y0, Y0
+	VBLENDVPS    Y0, Y8, Y3, Y0
+	VMOVAPD      96(R13), Y1
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y1
+	VMOVAPD      64(R13), Y3
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y3, Y0
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VMOVNTPD     Y3, 64(DI)
 	VMOVNTPD     Y2, 96(DI)
-	VMULPS       480(R13), Y10, Y2
-	VCMPPS       $0x1d, 288(R13), Y2, Y2
-	VBLENDVPS    Y2, Y14, Y0, Y0
-	VMOVAPD      256(R13), Y2
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y2
-	VMOVAPD      224(R13), Y4
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y4, Y0
-	VUNPCKLPS    Y1, Y3, Y4
-	VUNPCKHPS    Y1, Y3, Y1
-	VMOVNTPD     Y4, 128(DI)
-	VMOVNTPD     Y1, 160(DI)
-	VUNPCKLPS    Y0, Y2, Y1
-	VUNPCKHPS    Y0, Y2, Y0
-	VMOVNTPD     Y1, 192(DI)
-	VMOVNTPD     Y0, 224(DI)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000020, CX
-	CMPQ         CX, $0x00000020
+	VUNPCKLPS    Y0, Y1, Y2
+	VUNPCKHPS    Y0, Y1, Y0
+	VMOVNTPD     Y2, 128(DI)
+	VMOVNTPD     Y0, 160(DI)
+	ADDQ         $0x000000c0, DI
+	ADDQ         $0x000000c0, SI
+	ADDQ         $0x00000060, R8
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x00000018, CX
+	CMPQ         CX, $0x00000018
 	JGE          streaming
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
 
 unusual:
-	MOVQ $0x00000020, DX
+	MOVQ $0x00000018, DX
 	JMP  careful
 
 DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
@@ -2398,14 +2372,14 @@ TEXT ·huberDualAVX512(SB), $128-53
 	MOVQ         n+40(FP), CX
 	LEAQ         63(SP), R13
 	ANDQ         $-64, R13
-	VXORPD       Z25, Z25, Z25
-	VBROADCASTSS c3f800000x1<>+0(SB), Z26
-	VBROADCASTSS c0d800000x1<>+0(SB), Z28
-	VBROADCASTSS c7e800000x1<>+0(SB), Z29
-	VBROADCASTSS c3f000000x1<>+0(SB), Z30
+	VBROADCASTSS c3f800000x1<>+0(SB), Z25
+	VXORPD       Z26, Z26, Z26
+	VBROADCASTSS c3f000000x1<>+0(SB), Z27
+	VBROADCASTSS c0d800000x1<>+0(SB), Z29
+	VBROADCASTSS c7e800000x1<>+0(SB), Z30
 	VBROADCASTSS c7fffffffx1<>+0(SB), Z31
-	VBROADCASTSS tArg+48(FP), Z27
-	VANDPS       Z31, Z26, Z0
+	VBROADCASTSS tArg+48(FP), Z28
+	VANDPS       Z31, Z25, Z0
 	VMOVAPD      Z0, (R13)
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -2419,64 +2393,67 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS        (R10), Z0
+	VMOVUPS        (R9), Z0
 	VSHUFF64X2     $0xd8, Z0, Z0, Z0
 	VPERMPD        $0xd8, Z0, Z0
-	VMULPS         Z0, Z27, Z1
-	VMAXPS         Z25, Z1, Z1
-	VMOVUPS        (R9), Z2
+	VCMPPS         $0x11, Z0, Z25, K1
+	VBLENDMPS      Z27, Z25, K1, Z1
+	VMULPS         Z1, Z0, Z0
+	VMOVUPS        (R10), Z2
 	VSHUFF64X2     $0xd8, Z2, Z2, Z2
 	VPERMPD        $0xd8, Z2, Z2
-	VDIVPS         Z2, Z1, Z1
-	VMAXPS         Z25, Z1, Z1
-	VADDPS         Z1, Z26, Z1
-	VDIVPS         Z1, Z26, Z1
-	VMOVUPS        (SI), Z2
+	VMULPS         Z2, Z28, Z3
+	VMAXPS         Z26, Z3, Z3
+	VMULPS         Z1, Z3, Z1
+	VADDPS         Z1, Z0, Z1
+	VDIVPS         Z1, Z0, Z0
+	VMINPS         Z25, Z0, Z0
+	VMOVUPS        (SI), Z1
 	VMOVUPS        64(SI), Z3
-	VSHUFPS        $0x88, Z3, Z2, Z4
-	VMULPS         Z1, Z4, Z4
+	VSHUFPS        $0x88, Z3, Z1, Z4
+	VMULPS         Z0, Z4, Z4
 	VANDPS         Z31, Z4, Z5
-	VSHUFPS        $0xdd, Z3, Z2, Z2
-	VMULPS         Z1, Z2, Z1
-	VANDPS         Z31, Z1, Z2
-	VMAXPS         Z2, Z5, Z3
+	VSHUFPS        $0xdd, Z3, Z1, Z1
+	VMULPS         Z0, Z1, Z0
+	VANDPS         Z31, Z0, Z1
+	VMAXPS         Z1, Z5, Z3
 	VGETEXPPS      Z3, Z3
 	VBROADCASTSS   cc2fc0000x1<>+0(SB), Z6
 	VMAXPS         Z3, Z6, Z3
 	VBROADCASTSS   c42fc0000x1<>+0(SB), Z6
 	VMINPS         Z3, Z6, Z3
 	VXORPS.BCST    c80000000x1<>+0(SB), Z3, Z6
-	VSCALEFPS      Z6, Z1, Z7
+	VSCALEFPS      Z6, Z0, Z7
 	VCMPPS.BCST    $0x00, c7f800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST    $0x00, c7f800000x1<>+0(SB), Z2, K2
+	VCMPPS.BCST    $0x00, c7f800000x1<>+0(SB), Z1, K2
 	KORW           K2, K1, K3
-	VANDPS.BCST    c80000000x1<>+0(SB), Z1, Z2
-	VORPS          (R13), Z2, Z2
-	VMULPS         Z25, Z1, Z5
-	VBLENDMPS      Z2, Z5, K2, Z2
-	VBLENDMPS      Z2, Z7, K3, Z2
-	VMULPS         Z2, Z2, Z5
+	VANDPS.BCST    c80000000x1<>+0(SB), Z0, Z1
+	VORPS          (R13), Z1, Z1
+	VMULPS         Z26, Z0, Z5
+	VBLENDMPS      Z1, Z5, K2, Z1
+	VBLENDMPS      Z1, Z7, K3, Z1
+	VMULPS         Z1, Z1, Z5
 	VSCALEFPS      Z6, Z4, Z6
 	VANDPS.BCST    c80000000x1<>+0(SB), Z4, Z7
 	VORPS          (R13), Z7, Z7
-	VMULPS         Z25, Z4, Z8
+	VMULPS         Z26, Z4, Z8
 	VBLENDMPS      Z7, Z8, K1, Z7
 	VBLENDMPS      Z7, Z6, K3, Z6
 	VFMADD231PS    Z6, Z6, Z5
-	VORPS          Z1, Z4, Z7
-	VCMPPS         $0x00, Z25, Z7, K1
-	VMULPS         Z1, Z1, Z7
+	VORPS          Z0, Z4, Z7
+	VCMPPS         $0x00, Z26, Z7, K1
+	VMULPS         Z0, Z0, Z7
 	VFMADD231PS    Z4, Z4, Z7
-	VBLENDMPS      Z26, Z7, K1, Z8
-	VCMPPS         $0x12, Z8, Z28, K1
-	VCMPPS         $0x12, Z29, Z8, K2
+	VBLENDMPS      Z25, Z7, K1, Z8
+	VCMPPS         $0x12, Z8, Z29, K1
+	VCMPPS         $0x12, Z30, Z8, K2
 	KANDW          K2, K1, K1
 	VBLENDMPS      Z8, Z5, K1, Z8
 	VRSQRT14PS     Z8, Z9
 	VMULPS         Z9, Z8, Z8
-	VFNMADD213PS   Z26, Z9, Z8
+	VFNMADD213PS   Z25, Z9, Z8
 	VMULPS         Z8, Z9, Z8
-	VFMADD213PS    Z9, Z30, Z8
+	VFMADD213PS    Z9, Z27, Z8
 	VBLENDMPS      Z4, Z6, K1, Z6
 	VMULPS         Z8, Z6, Z6
 	VMOVUPS        (R8), Z9
@@ -2484,10 +2461,10 @@ single:
 	VPERMPD        $0xd8, Z9, Z9
 	VANDPS         Z31, Z9, Z10
 	VMULPS         Z10, Z6, Z6
-	VBLENDMPS.BCST c7f800000x1<>+0(SB), Z26, K3, Z11
+	VBLENDMPS.BCST c7f800000x1<>+0(SB), Z25, K3, Z11
 	VMULPS         Z11, Z5, Z5
 	VBLENDMPS      Z7, Z5, K1, Z5
-	VBLENDMPS      Z25, Z3, K1, Z3
+	VBLENDMPS      Z26, Z3, K1, Z3
 	VXORPS.BCST    c80000000x1<>+0(SB), Z3, Z3
 	VSCALEFPS      Z3, Z9, Z3
 	VBLENDMPS      Z9, Z3, K1, Z3
@@ -2495,14 +2472,14 @@ single:
 	VMULPS         Z7, Z3, Z3
 	VCMPPS         $0x11, Z5, Z3, K2
 	VBLENDMPS      Z6, Z4, K2, Z3
-	VCMPPS         $0x12, Z0, Z25, K3
-	VBROADCASTSS   c7fc00000x1<>+0(SB), Z0
-	VBLENDMPS      Z3, Z0, K3, Z3
-	VBLENDMPS      Z1, Z2, K1, Z2
-	VMULPS         Z8, Z2, Z2
-	VMULPS         Z10, Z2, Z2
-	VBLENDMPS      Z2, Z1, K2, Z1
-	VBLENDMPS      Z1, Z0, K3, Z0
+	VCMPPS         $0x12, Z2, Z26, K3
+	VBROADCASTSS   c7fc00000x1<>+0(SB), Z2
+	VBLENDMPS      Z3, Z2, K3, Z3
+	VBLENDMPS      Z0, Z1, K1, Z1
+	VMULPS         Z8, Z1, Z1
+	VMULPS         Z10, Z1, Z1
+	VBLENDMPS      Z1, Z0, K2, Z0
+	VBLENDMPS      Z0, Z2, K3, Z0
 	VUNPCKLPS      Z0, Z3, Z1
 	VUNPCKHPS      Z0, Z3, Z0
 	VMOVUPS        Z1, (DI)
@@ -2527,64 +2504,67 @@ partial:
 	KMOVW          BX, K6
 	SHRL           $0x10, BX
 	KMOVW          BX, K7
-	VMOVUPS.Z      (R10), K5, Z0
+	VMOVUPS.Z      (R9), K5, Z0
 	VSHUFF64X2     $0xd8, Z0, Z0, Z0
 	VPERMPD        $0xd8, Z0, Z0
-	VMULPS         Z0, Z27, Z1
-	VMAXPS         Z25, Z1, Z1
-	VMOVUPS.Z      (R9), K5, Z2
+	VCMPPS         $0x11, Z0, Z25, K1
+	VBLENDMPS      Z27, Z25, K1, Z1
+	VMULPS         Z1, Z0, Z0
+	VMOVUPS.Z      (R10), K5, Z2
 	VSHUFF64X2     $0xd8, Z2, Z2, Z2
 	VPERMPD        $0xd8, Z2, Z2
-	VDIVPS         Z2, Z1, Z1
-	VMAXPS         Z25, Z1, Z1
-	VADDPS         Z1, Z26, Z1
-	VDIVPS         Z1, Z26, Z1
-	VMOVUPS.Z      (SI), K6, Z2
+	VMULPS         Z2, Z28, Z3
+	VMAXPS         Z26, Z3, Z3
+	VMULPS         Z1, Z3, Z1
+	VADDPS         Z1, Z0, Z1
+	VDIVPS         Z1, Z0, Z0
+	VMINPS         Z25, Z0, Z0
+	VMOVUPS.Z      (SI), K6, Z1
 	VMOVUPS.Z      64(SI), K7, Z3
-	VSHUFPS        $0x88, Z3, Z2, Z4
-	VMULPS         Z1, Z4, Z4
+	VSHUFPS        $0x88, Z3, Z1, Z4
+	VMULPS         Z0, Z4, Z4
 	VANDPS         Z31, Z4, Z5
-	VSHUFPS        $0xdd, Z3, Z2, Z2
-	VMULPS         Z1, Z2, Z1
-	VANDPS         Z31, Z1, Z2
-	VMAXPS         Z2, Z5, Z3
+	VSHUFPS        $0xdd, Z3, Z1, Z1
+	VMULPS         Z0, Z1, Z0
+	VANDPS         Z31, Z0, Z1
+	VMAXPS         Z1, Z5, Z3
 	VGETEXPPS      Z3, Z3
 	VBROADCASTSS   cc2fc0000x1<>+0(SB), Z6
 	VMAXPS         Z3, Z6, Z3
 	VBROADCASTSS   c42fc0000x1<>+0(SB), Z6
 	VMINPS         Z3, Z6, Z3
 	VXORPS.BCST    c80000000x1<>+0(SB), Z3, Z6
-	VSCALEFPS      Z6, Z1, Z7
+	VSCALEFPS      Z6, Z0, Z7
 	VCMPPS.BCST    $0x00, c7f800000x1<>+0(SB), Z5, K1
-	VCMPPS.BCST    $0x00, c7f800000x1<>+0(SB), Z2, K2
+	VCMPPS.BCST    $0x00, c7f800000x1<>+0(SB), Z1, K2
 	KORW           K2, K1, K3
-	VANDPS.BCST    c80000000x1<>+0(SB), Z1, Z2
-	VORPS          (R13), Z2, Z2
-	VMULPS         Z25, Z1, Z5
-	VBLENDMPS      Z2, Z5, K2, Z2
-	VBLENDMPS      Z2, Z7, K3, Z2
-	VMULPS         Z2, Z2, Z5
+	VANDPS.BCST    c80000000x1<>+0(SB), Z0, Z1
+	VORPS          (R13), Z1, Z1
+	VMULPS         Z26, Z0, Z5
+	VBLENDMPS      Z1, Z5, K2, Z1
+	VBLENDMPS      Z1, Z7, K3, Z1
+	VMULPS         Z1, Z1, Z5
 	VSCALEFPS      Z6, Z4, Z6
 	VANDPS.BCST    c80000000x1<>+0(SB), Z4, Z7
 	VORPS          (R13), Z7, Z7
-	VMULPS         Z25, Z4, Z8
+	VMULPS         Z26, Z4, Z8
 	VBLENDMPS      Z7, Z8, K1, Z7
 	VBLENDMPS      Z7, Z6, K3, Z6
 	VFMADD231PS    Z6, Z6, Z5
-	VORPS          Z1, Z4, Z7
-	VCMPPS         $0x00, Z25, Z7, K1
-	VMULPS         Z1, Z1, Z7
+	VORPS          Z0, Z4, Z7
+	VCMPPS         $0x00, Z26, Z7, K1
+	VMULPS         Z0, Z0, Z7
 	VFMADD231PS    Z4, Z4, Z7
-	VBLENDMPS      Z26, Z7, K1, Z8
-	VCMPPS         $0x12, Z8, Z28, K1
-	VCMPPS         $0x12, Z29, Z8, K2
+	VBLENDMPS      Z25, Z7, K1, Z8
+	VCMPPS         $0x12, Z8, Z29, K1
+	VCMPPS         $0x12, Z30, Z8, K2
 	KANDW          K2, K1, K1
 	VBLENDMPS      Z8, Z5, K1, Z8
 	VRSQRT14PS     Z8, Z9
 	VMULPS         Z9, Z8, Z8
-	VFNMADD213PS   Z26, Z9, Z8
+	VFNMADD213PS   Z25, Z9, Z8
 	VMULPS         Z8, Z9, Z8
-	VFMADD213PS    Z9, Z30, Z8
+	VFMADD213PS    Z9, Z27, Z8
 	VBLENDMPS      Z4, Z6, K1, Z6
 	VMULPS         Z8, Z6, Z6
 	VMOVUPS.Z      (R8), K5, Z9
@@ -2592,10 +2572,10 @@ partial:
 	VPERMPD        $0xd8, Z9, Z9
 	VANDPS         Z31, Z9, Z10
 	VMULPS         Z10, Z6, Z6
-	VBLENDMPS.BCST c7f800000x1<>+0(SB), Z26, K3, Z11
+	VBLENDMPS.BCST c7f800000x1<>+0(SB), Z25, K3, Z11
 	VMULPS         Z11, Z5, Z5
 	VBLENDMPS      Z7, Z5, K1, Z5
-	VBLENDMPS      Z25, Z3, K1, Z3
+	VBLENDMPS      Z26, Z3, K1, Z3
 	VXORPS.BCST    c80000000x1<>+0(SB), Z3, Z3
 	VSCALEFPS      Z3, Z9, Z3
 	VBLENDMPS      Z9, Z3, K1, Z3
@@ -2603,14 +2583,14 @@ partial:
 	VMULPS         Z7, Z3, Z3
 	VCMPPS         $0x11, Z5, Z3, K2
 	VBLENDMPS      Z6, Z4, K2, Z3
-	VCMPPS         $0x12, Z0, Z25, K3
-	VBROADCASTSS   c7fc00000x1<>+0(SB), Z0
-	VBLENDMPS      Z3, Z0, K3, Z3
-	VBLENDMPS      Z1, Z2, K1, Z2
-	VMULPS         Z8, Z2, Z2
-	VMULPS         Z10, Z2, Z2
-	VBLENDMPS      Z2, Z1, K2, Z1
-	VBLENDMPS      Z1, Z0, K3, Z0
+	VCMPPS         $0x12, Z2, Z26, K3
+	VBROADCASTSS   c7fc00000x1<>+0(SB), Z2
+	VBLENDMPS      Z3, Z2, K3, Z3
+	VBLENDMPS      Z0, Z1, K1, Z1
+	VMULPS         Z8, Z1, Z1
+	VMULPS         Z10, Z1, Z1
+	VBLENDMPS      Z1, Z0, K2, Z0
+	VBLENDMPS      Z0, Z2, K3, Z0
 	VUNPCKLPS      Z0, Z3, Z1
 	VUNPCKHPS      Z0, Z3, Z0
 	VMOVUPS        Z1, K6, (DI)
@@ -2657,131 +2637,143 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 4 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 24 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 16 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R10), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
-	VCMPPS       $0x12, Z0, Z25, K1
+	VCMPPS       $0x12, Z0, Z26, K1
 	VMOVUPS      64(R10), Z1
 	VSHUFF64X2   $0xd8, Z1, Z1, Z1
-	VMULPS       Z0, Z27, Z0
-	VPERMPD      $0xd8, Z1, Z1
-	VMAXPS       Z25, Z0, Z0
-	VCMPPS       $0x12, Z1, Z25, K1, K1
 	VMOVUPS      (R9), Z2
+	VPERMPD      $0xd8, Z1, Z1
 	VSHUFF64X2   $0xd8, Z2, Z2, Z2
+	VCMPPS       $0x12, Z1, Z26, K1, K1
 	VPERMPD      $0xd8, Z2, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMOVUPS      128(R10), Z2
-	VSHUFF64X2   $0xd8, Z2, Z2, Z2
-	VMULPS       Z1, Z27, Z1
-	VPERMPD      $0xd8, Z2, Z2
-	VMAXPS       Z25, Z1, Z1
-	VCMPPS       $0x12, Z2, Z25, K1, K1
-	VMOVUPS      64(R9), Z3
+	VMOVUPS      128(R10), Z3
+	VCMPPS       $0x11, Z2, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z4
 	VSHUFF64X2   $0xd8, Z3, Z3, Z3
+	VMOVUPS      64(R9), Z5
 	VPERMPD      $0xd8, Z3, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMAXPS       Z25, Z0, Z0
-	VMOVUPS      192(R10), Z3
-	VADDPS       Z0, Z26, Z0
-	VSHUFF64X2   $0xd8, Z3, Z3, Z3
-	VMULPS       Z2, Z27, Z2
-	VDIVPS       Z0, Z26, Z0
-	VPERMPD      $0xd8, Z3, Z3
-	VMAXPS       Z25, Z2, Z2
-	VMOVUPS      (SI), Z4
-	VCMPPS       $0x12, Z3, Z25, K1, K1
-	VMOVUPS      128(R9), Z5
 	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z0, Z28, Z0
+	VMAXPS       Z26, Z0, Z0
+	VMULPS       Z4, Z0, Z0
+	VCMPPS       $0x12, Z3, Z26, K1, K1
+	VPERMPD      $0xd8, Z5, Z4
+	VMOVUPS      192(R10), Z5
+	VCMPPS       $0x11, Z4, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z6
+	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMOVUPS      128(R9), Z7
 	VPERMPD      $0xd8, Z5, Z5
-	VDIVPS       Z5, Z2, Z2
-	VMAXPS       Z25, Z1, Z1
-	VMOVUPS      64(SI), Z5
-	VSHUFPS      $0x88, Z5, Z4, Z6
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z1, Z28, Z1
+	VMAXPS       Z26, Z1, Z1
+	VMULPS       Z6, Z1, Z1
+	VADDPS       Z0, Z2, Z0
+	VDIVPS       Z0, Z2, Z0
+	VCMPPS       $0x12, Z5, Z26, K1, K1
+	VPERMPD      $0xd8, Z7, Z2
+	VCMPPS       $0x11, Z2, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z6
+	VMINPS       Z25, Z0, Z0
+	VMOVUPS      192(R9), Z7
+	VMOVUPS      (SI), Z8
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z3, Z28, Z3
+	VMAXPS       Z26, Z3, Z3
+	VMULPS       Z6, Z3, Z3
+	VADDPS       Z1, Z4, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMOVUPS      64(SI), Z4
+	VSHUFPS      $0x88, Z4, Z8, Z6
 	VMULPS       Z0, Z6, Z6
-	VSHUFPS      $0xdd, Z5, Z4, Z4
+	VSHUFPS      $0xdd, Z4, Z8, Z4
 	VMULPS       Z0, Z4, Z0
-	VADDPS       Z1, Z26, Z1
-	VMULPS       Z3, Z27, Z3
-	VDIVPS       Z1, Z26, Z1
-	VMAXPS       Z25, Z3, Z3
-	VMOVUPS      128(SI), Z4
-	VMOVUPS      192(R9), Z5
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VPERMPD      $0xd8, Z5, Z5
-	VDIVPS       Z5, Z3, Z3
-	VMAXPS       Z25, Z2, Z2
-	VMOVUPS      192(SI), Z5
-	VSHUFPS      $0x88, Z5, Z4, Z7
+	VPERMPD      $0xd8, Z7, Z4
+	VCMPPS       $0x11, Z4, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z7
+	VMINPS       Z25, Z1, Z1
+	VMOVUPS      128(SI), Z8
+	VMULPS       Z7, Z4, Z4
+	VMULPS       Z5, Z28, Z5
+	VMAXPS       Z26, Z5, Z5
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      192(SI), Z3
+	VSHUFPS      $0x88, Z3, Z8, Z7
 	VMULPS       Z1, Z7, Z7
-	VSHUFPS      $0xdd, Z5, Z4, Z4
-	VMULPS       Z1, Z4, Z1
-	VADDPS       Z2, Z26, Z2
-	VORPS        Z0, Z6, Z4
-	VDIVPS       Z2, Z26, Z2
-	VCMPPS       $0x00, Z25, Z4, K2
-	VMULPS       Z0, Z0, Z4
-	VFMADD231PS  Z6, Z6, Z4
-	VBLENDMPS    Z26, Z4, K2, Z5
-	VMOVUPS      256(SI), Z8
-	VMAXPS       Z25, Z3, Z3
-	VMOVUPS      320(SI), Z9
-	VSHUFPS      $0x88, Z9, Z8, Z10
+	VSHUFPS      $0xdd, Z3, Z8, Z3
+	VMULPS       Z1, Z3, Z1
+	VORPS        Z0, Z6, Z3
+	VMINPS       Z25, Z2, Z2
+	VCMPPS       $0x00, Z26, Z3, K2
+	VMULPS       Z0, Z0, Z3
+	VFMADD231PS  Z6, Z6, Z3
+	VBLENDMPS    Z25, Z3, K2, Z8
+	VMOVUPS      256(SI), Z9
+	VADDPS       Z5, Z4, Z5
+	VDIVPS       Z5, Z4, Z4
+	VMOVUPS      320(SI), Z5
+	VSHUFPS      $0x88, Z5, Z9, Z10
 	VMULPS       Z2, Z10, Z10
-	VSHUFPS      $0xdd, Z9, Z8, Z8
-	VMULPS       Z2, Z8, Z2
-	VADDPS       Z3, Z26, Z3
-	VORPS        Z1, Z7, Z8
-	VDIVPS       Z3, Z26, Z3
-	VCMPPS       $0x00, Z25, Z8, K2
-	VMULPS       Z1, Z1, Z8
-	VFMADD231PS  Z7, Z7, Z8
-	VBLENDMPS    Z26, Z8, K2, Z9
-	VCMPPS       $0x12, Z5, Z28, K1, K1
+	VSHUFPS      $0xdd, Z5, Z9, Z5
+	VMULPS       Z2, Z5, Z2
+	VORPS        Z1, Z7, Z5
+	VMINPS       Z25, Z4, Z4
+	VCMPPS       $0x00, Z26, Z5, K2
+	VMULPS       Z1, Z1, Z5
+	VFMADD231PS  Z7, Z7, Z5
+	VBLENDMPS    Z25, Z5, K2, Z9
+	VCMPPS       $0x12, Z8, Z29, K1, K1
 	VMOVUPS      384(SI), Z11
 	VMOVUPS      448(SI), Z12
 	VSHUFPS      $0x88, Z12, Z11, Z13
-	VMULPS       Z3, Z13, Z13
+	VMULPS       Z4, Z13, Z13
 	VSHUFPS      $0xdd, Z12, Z11, Z11
-	VMULPS       Z3, Z11, Z3
-	VCMPPS       $0x12, Z29, Z5, K1, K1
+	VMULPS       Z4, Z11, Z4
+	VCMPPS       $0x12, Z30, Z8, K1, K1
 	VORPS        Z2, Z10, Z11
-	VCMPPS       $0x00, Z25, Z11, K2
+	VCMPPS       $0x00, Z26, Z11, K2
 	VMULPS       Z2, Z2, Z11
 	VFMADD231PS  Z10, Z10, Z11
-	VBLENDMPS    Z26, Z11, K2, Z12
-	VCMPPS       $0x12, Z9, Z28, K1, K1
-	VCMPPS       $0x12, Z29, Z9, K1, K1
-	VORPS        Z3, Z13, Z14
-	VCMPPS       $0x00, Z25, Z14, K2
-	VMULPS       Z3, Z3, Z14
+	VBLENDMPS    Z25, Z11, K2, Z12
+	VCMPPS       $0x12, Z9, Z29, K1, K1
+	VCMPPS       $0x12, Z30, Z9, K1, K1
+	VORPS        Z4, Z13, Z14
+	VCMPPS       $0x00, Z26, Z14, K2
+	VMULPS       Z4, Z4, Z14
 	VFMADD231PS  Z13, Z13, Z14
-	VBLENDMPS    Z26, Z14, K2, Z15
-	VCMPPS       $0x12, Z12, Z28, K1, K1
-	VCMPPS       $0x12, Z29, Z12, K1, K1
-	VCMPPS       $0x12, Z15, Z28, K1, K1
-	VCMPPS       $0x12, Z29, Z15, K1, K1
+	VBLENDMPS    Z25, Z14, K2, Z15
+	VCMPPS       $0x12, Z12, Z29, K1, K1
+	VCMPPS       $0x12, Z30, Z12, K1, K1
+	VCMPPS       $0x12, Z15, Z29, K1, K1
+	VCMPPS       $0x12, Z30, Z15, K1, K1
 	KORTESTW     K1, K1
 	JCC          unusual
-	VRSQRT14PS   Z5, Z16
-	VMULPS       Z16, Z5, Z5
-	VFNMADD213PS Z26, Z16, Z5
-	VMULPS       Z5, Z16, Z5
-	VFMADD213PS  Z16, Z30, Z5
+	VRSQRT14PS   Z8, Z16
+	VMULPS       Z16, Z8, Z8
+	VFNMADD213PS Z25, Z16, Z8
+	VMULPS       Z8, Z16, Z8
+	VFMADD213PS  Z16, Z27, Z8
 	VRSQRT14PS   Z9, Z16
 	VMULPS       Z16, Z9, Z9
-	VFNMADD213PS Z26, Z16, Z9
+	VFNMADD213PS Z25, Z16, Z9
 	VMULPS       Z9, Z16, Z9
-	VFMADD213PS  Z16, Z30, Z9
-	VMULPS       Z5, Z6, Z16
+	VFMADD213PS  Z16, Z27, Z9
+	VMULPS       Z8, Z6, Z16
 	VMOVUPS      (R8), Z17
 	VSHUFF64X2   $0xd8, Z17, Z17, Z17
 	VRSQRT14PS   Z12, Z18
 	VMULPS       Z18, Z12, Z12
-	VFNMADD213PS Z26, Z18, Z12
+	VFNMADD213PS Z25, Z18, Z12
 	VMULPS       Z12, Z18, Z12
-	VFMADD213PS  Z18, Z30, Z12
+	VFMADD213PS  Z18, Z27, Z12
 	VPERMPD      $0xd8, Z17, Z17
 	VMULPS       Z9, Z7, Z18
 	VANDPS       Z31, Z17, Z19
@@ -2789,61 +2781,61 @@ unrolled:
 	VMULPS       Z19, Z16, Z16
 	VSHUFF64X2   $0xd8, Z20, Z20, Z20
 	VMULPS       Z19, Z17, Z17
-	VCMPPS       $0x11, Z4, Z17, K1
-	VBLENDMPS    Z16, Z6, K1, Z4
-	VMULPS       Z5, Z0, Z5
-	VMULPS       Z19, Z5, Z5
-	VRSQRT14PS   Z15, Z6
-	VMULPS       Z6, Z15, Z15
-	VFNMADD213PS Z26, Z6, Z15
-	VMULPS       Z15, Z6, Z15
-	VFMADD213PS  Z6, Z30, Z15
-	VPERMPD      $0xd8, Z20, Z6
+	VCMPPS       $0x11, Z3, Z17, K1
+	VBLENDMPS    Z16, Z6, K1, Z3
+	VMULPS       Z8, Z0, Z6
+	VMULPS       Z19, Z6, Z6
+	VRSQRT14PS   Z15, Z8
+	VMULPS       Z8, Z15, Z15
+	VFNMADD213PS Z25, Z8, Z15
+	VMULPS       Z15, Z8, Z15
+	VFMADD213PS  Z8, Z27, Z15
+	VPERMPD      $0xd8, Z20, Z8
 	VMULPS       Z12, Z10, Z16
-	VANDPS       Z31, Z6, Z17
+	VANDPS       Z31, Z8, Z17
 	VMOVUPS      128(R8), Z19
 	VMULPS       Z17, Z18, Z18
 	VSHUFF64X2   $0xd8, Z19, Z19, Z19
-	VMULPS       Z17, Z6, Z6
-	VCMPPS       $0x11, Z8, Z6, K2
-	VBLENDMPS    Z18, Z7, K2, Z6
+	VMULPS       Z17, Z8, Z8
+	VCMPPS       $0x11, Z5, Z8, K2
+	VBLENDMPS    Z18, Z7, K2, Z5
 	VMULPS       Z9, Z1, Z7
 	VMULPS       Z17, Z7, Z7
 	VPERMPD      $0xd8, Z19, Z8
-	VBLENDMPS    Z5, Z0, K1, Z0
-	VUNPCKLPS    Z0, Z4, Z5
-	VUNPCKHPS    Z0, Z4, Z0
-	VMOVUPS      Z5, (DI)
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VUNPCKLPS    Z0, Z3, Z6
+	VUNPCKHPS    Z0, Z3, Z0
+	VMOVUPS      Z6, (DI)
 	VMOVUPS      Z0, 64(DI)
 	VMULPS       Z15, Z13, Z0
-	VANDPS       Z31, Z8, Z4
-	VMOVUPS      192(R8), Z5
-	VMULPS       Z4, Z16, Z9
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VMULPS       Z4, Z8, Z8
+	VANDPS       Z31, Z8, Z3
+	VMOVUPS      192(R8), Z6
+	VMULPS       Z3, Z16, Z9
+	VSHUFF64X2   $0xd8, Z6, Z6, Z6
+	VMULPS       Z3, Z8, Z8
 	VCMPPS       $0x11, Z11, Z8, K1
 	VBLENDMPS    Z9, Z10, K1, Z8
 	VMULPS       Z12, Z2, Z9
-	VMULPS       Z4, Z9, Z4
-	VPERMPD      $0xd8, Z5, Z5
+	VMULPS       Z3, Z9, Z3
+	VPERMPD      $0xd8, Z6, Z6
 	VBLENDMPS    Z7, Z1, K2, Z1
-	VUNPCKLPS    Z1, Z6, Z7
-	VUNPCKHPS    Z1, Z6, Z1
+	VUNPCKLPS    Z1, Z5, Z7
+	VUNPCKHPS    Z1, Z5, Z1
 	VMOVUPS      Z7, 128(DI)
 	VMOVUPS      Z1, 192(DI)
-	VANDPS       Z31, Z5, Z1
+	VANDPS       Z31, Z6, Z1
 	VMULPS       Z1, Z0, Z0
-	VMULPS       Z1, Z5, Z5
+	VMULPS       Z1, Z6, Z5
 	VCMPPS       $0x11, Z14, Z5, K2
 	VBLENDMPS    Z0, Z13, K2, Z0
-	VMULPS       Z15, Z3, Z5
+	VMULPS       Z15, Z4, Z5
 	VMULPS       Z1, Z5, Z1
-	VBLENDMPS    Z4, Z2, K1, Z2
-	VUNPCKLPS    Z2, Z8, Z4
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VUNPCKLPS    Z2, Z8, Z3
 	VUNPCKHPS    Z2, Z8, Z2
-	VMOVUPS      Z4, 256(DI)
+	VMOVUPS      Z3, 256(DI)
 	VMOVUPS      Z2, 320(DI)
-	VBLENDMPS    Z1, Z3, K2, Z1
+	VBLENDMPS    Z1, Z4, K2, Z1
 	VUNPCKLPS    Z1, Z0, Z2
 	VUNPCKHPS    Z1, Z0, Z0
 	VMOVUPS      Z2, 384(DI)
@@ -2861,131 +2853,143 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 4 and, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 24 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 16 elements, 0 spills: 4 add, 4 and, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 8 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 24 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R10), Z0
 	VSHUFF64X2   $0xd8, Z0, Z0, Z0
 	VPERMPD      $0xd8, Z0, Z0
-	VCMPPS       $0x12, Z0, Z25, K1
+	VCMPPS       $0x12, Z0, Z26, K1
 	VMOVUPS      64(R10), Z1
 	VSHUFF64X2   $0xd8, Z1, Z1, Z1
-	VMULPS       Z0, Z27, Z0
-	VPERMPD      $0xd8, Z1, Z1
-	VMAXPS       Z25, Z0, Z0
-	VCMPPS       $0x12, Z1, Z25, K1, K1
 	VMOVUPS      (R9), Z2
+	VPERMPD      $0xd8, Z1, Z1
 	VSHUFF64X2   $0xd8, Z2, Z2, Z2
+	VCMPPS       $0x12, Z1, Z26, K1, K1
 	VPERMPD      $0xd8, Z2, Z2
-	VDIVPS       Z2, Z0, Z0
-	VMOVUPS      128(R10), Z2
-	VSHUFF64X2   $0xd8, Z2, Z2, Z2
-	VMULPS       Z1, Z27, Z1
-	VPERMPD      $0xd8, Z2, Z2
-	VMAXPS       Z25, Z1, Z1
-	VCMPPS       $0x12, Z2, Z25, K1, K1
-	VMOVUPS      64(R9), Z3
+	VMOVUPS      128(R10), Z3
+	VCMPPS       $0x11, Z2, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z4
 	VSHUFF64X2   $0xd8, Z3, Z3, Z3
+	VMOVUPS      64(R9), Z5
 	VPERMPD      $0xd8, Z3, Z3
-	VDIVPS       Z3, Z1, Z1
-	VMAXPS       Z25, Z0, Z0
-	VMOVUPS      192(R10), Z3
-	VADDPS       Z0, Z26, Z0
-	VSHUFF64X2   $0xd8, Z3, Z3, Z3
-	VMULPS       Z2, Z27, Z2
-	VDIVPS       Z0, Z26, Z0
-	VPERMPD      $0xd8, Z3, Z3
-	VMAXPS       Z25, Z2, Z2
-	VMOVUPS      (SI), Z4
-	VCMPPS       $0x12, Z3, Z25, K1, K1
-	VMOVUPS      128(R9), Z5
 	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z0, Z28, Z0
+	VMAXPS       Z26, Z0, Z0
+	VMULPS       Z4, Z0, Z0
+	VCMPPS       $0x12, Z3, Z26, K1, K1
+	VPERMPD      $0xd8, Z5, Z4
+	VMOVUPS      192(R10), Z5
+	VCMPPS       $0x11, Z4, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z6
+	VSHUFF64X2   $0xd8, Z5, Z5, Z5
+	VMOVUPS      128(R9), Z7
 	VPERMPD      $0xd8, Z5, Z5
-	VDIVPS       Z5, Z2, Z2
-	VMAXPS       Z25, Z1, Z1
-	VMOVUPS      64(SI), Z5
-	VSHUFPS      $0x88, Z5, Z4, Z6
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z1, Z28, Z1
+	VMAXPS       Z26, Z1, Z1
+	VMULPS       Z6, Z1, Z1
+	VADDPS       Z0, Z2, Z0
+	VDIVPS       Z0, Z2, Z0
+	VCMPPS       $0x12, Z5, Z26, K1, K1
+	VPERMPD      $0xd8, Z7, Z2
+	VCMPPS       $0x11, Z2, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z6
+	VMINPS       Z25, Z0, Z0
+	VMOVUPS      192(R9), Z7
+	VMOVUPS      (SI), Z8
+	VSHUFF64X2   $0xd8, Z7, Z7, Z7
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z3, Z28, Z3
+	VMAXPS       Z26, Z3, Z3
+	VMULPS       Z6, Z3, Z3
+	VADDPS       Z1, Z4, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMOVUPS      64(SI), Z4
+	VSHUFPS      $0x88, Z4, Z8, Z6
 	VMULPS       Z0, Z6, Z6
-	VSHUFPS      $0xdd, Z5, Z4, Z4
+	VSHUFPS      $0xdd, Z4, Z8, Z4
 	VMULPS       Z0, Z4, Z0
-	VADDPS       Z1, Z26, Z1
-	VMULPS       Z3, Z27, Z3
-	VDIVPS       Z1, Z26, Z1
-	VMAXPS       Z25, Z3, Z3
-	VMOVUPS      128(SI), Z4
-	VMOVUPS      192(R9), Z5
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VPERMPD      $0xd8, Z5, Z5
-	VDIVPS       Z5, Z3, Z3
-	VMAXPS       Z25, Z2, Z2
-	VMOVUPS      192(SI), Z5
-	VSHUFPS      $0x88, Z5, Z4, Z7
+	VPERMPD      $0xd8, Z7, Z4
+	VCMPPS       $0x11, Z4, Z25, K2
+	VBLENDMPS    Z27, Z25, K2, Z7
+	VMINPS       Z25, Z1, Z1
+	VMOVUPS      128(SI), Z8
+	VMULPS       Z7, Z4, Z4
+	VMULPS       Z5, Z28, Z5
+	VMAXPS       Z26, Z5, Z5
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z3, Z2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMOVUPS      192(SI), Z3
+	VSHUFPS      $0x88, Z3, Z8, Z7
 	VMULPS       Z1, Z7, Z7
-	VSHUFPS      $0xdd, Z5, Z4, Z4
-	VMULPS       Z1, Z4, Z1
-	VADDPS       Z2, Z26, Z2
-	VORPS        Z0, Z6, Z4
-	VDIVPS       Z2, Z26, Z2
-	VCMPPS       $0x00, Z25, Z4, K2
-	VMULPS       Z0, Z0, Z4
-	VFMADD231PS  Z6, Z6, Z4
-	VBLENDMPS    Z26, Z4, K2, Z5
-	VMOVUPS      256(SI), Z8
-	VMAXPS       Z25, Z3, Z3
-	VMOVUPS      320(SI), Z9
-	VSHUFPS      $0x88, Z9, Z8, Z10
+	VSHUFPS      $0xdd, Z3, Z8, Z3
+	VMULPS       Z1, Z3, Z1
+	VORPS        Z0, Z6, Z3
+	VMINPS       Z25, Z2, Z2
+	VCMPPS       $0x00, Z26, Z3, K2
+	VMULPS       Z0, Z0, Z3
+	VFMADD231PS  Z6, Z6, Z3
+	VBLENDMPS    Z25, Z3, K2, Z8
+	VMOVUPS      256(SI), Z9
+	VADDPS       Z5, Z4, Z5
+	VDIVPS       Z5, Z4, Z4
+	VMOVUPS      320(SI), Z5
+	VSHUFPS      $0x88, Z5, Z9, Z10
 	VMULPS       Z2, Z10, Z10
-	VSHUFPS      $0xdd, Z9, Z8, Z8
-	VMULPS       Z2, Z8, Z2
-	VADDPS       Z3, Z26, Z3
-	VORPS        Z1, Z7, Z8
-	VDIVPS       Z3, Z26, Z3
-	VCMPPS       $0x00, Z25, Z8, K2
-	VMULPS       Z1, Z1, Z8
-	VFMADD231PS  Z7, Z7, Z8
-	VBLENDMPS    Z26, Z8, K2, Z9
-	VCMPPS       $0x12, Z5, Z28, K1, K1
+	VSHUFPS      $0xdd, Z5, Z9, Z5
+	VMULPS       Z2, Z5, Z2
+	VORPS        Z1, Z7, Z5
+	VMINPS       Z25, Z4, Z4
+	VCMPPS       $0x00, Z26, Z5, K2
+	VMULPS       Z1, Z1, Z5
+	VFMADD231PS  Z7, Z7, Z5
+	VBLENDMPS    Z25, Z5, K2, Z9
+	VCMPPS       $0x12, Z8, Z29, K1, K1
 	VMOVUPS      384(SI), Z11
 	VMOVUPS      448(SI), Z12
 	VSHUFPS      $0x88, Z12, Z11, Z13
-	VMULPS       Z3, Z13, Z13
+	VMULPS       Z4, Z13, Z13
 	VSHUFPS      $0xdd, Z12, Z11, Z11
-	VMULPS       Z3, Z11, Z3
-	VCMPPS       $0x12, Z29, Z5, K1, K1
+	VMULPS       Z4, Z11, Z4
+	VCMPPS       $0x12, Z30, Z8, K1, K1
 	VORPS        Z2, Z10, Z11
-	VCMPPS       $0x00, Z25, Z11, K2
+	VCMPPS       $0x00, Z26, Z11, K2
 	VMULPS       Z2, Z2, Z11
 	VFMADD231PS  Z10, Z10, Z11
-	VBLENDMPS    Z26, Z11, K2, Z12
-	VCMPPS       $0x12, Z9, Z28, K1, K1
-	VCMPPS       $0x12, Z29, Z9, K1, K1
-	VORPS        Z3, Z13, Z14
-	VCMPPS       $0x00, Z25, Z14, K2
-	VMULPS       Z3, Z3, Z14
+	VBLENDMPS    Z25, Z11, K2, Z12
+	VCMPPS       $0x12, Z9, Z29, K1, K1
+	VCMPPS       $0x12, Z30, Z9, K1, K1
+	VORPS        Z4, Z13, Z14
+	VCMPPS       $0x00, Z26, Z14, K2
+	VMULPS       Z4, Z4, Z14
 	VFMADD231PS  Z13, Z13, Z14
-	VBLENDMPS    Z26, Z14, K2, Z15
-	VCMPPS       $0x12, Z12, Z28, K1, K1
-	VCMPPS       $0x12, Z29, Z12, K1, K1
-	VCMPPS       $0x12, Z15, Z28, K1, K1
-	VCMPPS       $0x12, Z29, Z15, K1, K1
+	VBLENDMPS    Z25, Z14, K2, Z15
+	VCMPPS       $0x12, Z12, Z29, K1, K1
+	VCMPPS       $0x12, Z30, Z12, K1, K1
+	VCMPPS       $0x12, Z15, Z29, K1, K1
+	VCMPPS       $0x12, Z30, Z15, K1, K1
 	KORTESTW     K1, K1
 	JCC          unusual
-	VRSQRT14PS   Z5, Z16
-	VMULPS       Z16, Z5, Z5
-	VFNMADD213PS Z26, Z16, Z5
-	VMULPS       Z5, Z16, Z5
-	VFMADD213PS  Z16, Z30, Z5
+	VRSQRT14PS   Z8, Z16
+	VMULPS       Z16, Z8, Z8
+	VFNMADD213PS Z25, Z16, Z8
+	VMULPS       Z8, Z16, Z8
+	VFMADD213PS  Z16, Z27, Z8
 	VRSQRT14PS   Z9, Z16
 	VMULPS       Z16, Z9, Z9
-	VFNMADD213PS Z26, Z16, Z9
+	VFNMADD213PS Z25, Z16, Z9
 	VMULPS       Z9, Z16, Z9
-	VFMADD213PS  Z16, Z30, Z9
-	VMULPS       Z5, Z6, Z16
+	VFMADD213PS  Z16, Z27, Z9
+	VMULPS       Z8, Z6, Z16
 	VMOVUPS      (R8), Z17
 	VSHUFF64X2   $0xd8, Z17, Z17, Z17
 	VRSQRT14PS   Z12, Z18
 	VMULPS       Z18, Z12, Z12
-	VFNMADD213PS Z26, Z18, Z12
+	VFNMADD213PS Z25, Z18, Z12
 	VMULPS       Z12, Z18, Z12
-	VFMADD213PS  Z18, Z30, Z12
+	VFMADD213PS  Z18, Z27, Z12
 	VPERMPD      $0xd8, Z17, Z17
 	VMULPS       Z9, Z7, Z18
 	VANDPS       Z31, Z17, Z19
@@ -2993,61 +2997,61 @@ streaming:
 	VMULPS       Z19, Z16, Z16
 	VSHUFF64X2   $0xd8, Z20, Z20, Z20
 	VMULPS       Z19, Z17, Z17
-	VCMPPS       $0x11, Z4, Z17, K1
-	VBLENDMPS    Z16, Z6, K1, Z4
-	VMULPS       Z5, Z0, Z5
-	VMULPS       Z19, Z5, Z5
-	VRSQRT14PS   Z15, Z6
-	VMULPS       Z6, Z15, Z15
-	VFNMADD213PS Z26, Z6, Z15
-	VMULPS       Z15, Z6, Z15
-	VFMADD213PS  Z6, Z30, Z15
-	VPERMPD      $0xd8, Z20, Z6
+	VCMPPS       $0x11, Z3, Z17, K1
+	VBLENDMPS    Z16, Z6, K1, Z3
+	VMULPS       Z8, Z0, Z6
+	VMULPS       Z19, Z6, Z6
+	VRSQRT14PS   Z15, Z8
+	VMULPS       Z8, Z15, Z15
+	VFNMADD213PS Z25, Z8, Z15
+	VMULPS       Z15, Z8, Z15
+	VFMADD213PS  Z8, Z27, Z15
+	VPERMPD      $0xd8, Z20, Z8
 	VMULPS       Z12, Z10, Z16
-	VANDPS       Z31, Z6, Z17
+	VANDPS       Z31, Z8, Z17
 	VMOVUPS      128(R8), Z19
 	VMULPS       Z17, Z18, Z18
 	VSHUFF64X2   $0xd8, Z19, Z19, Z19
-	VMULPS       Z17, Z6, Z6
-	VCMPPS       $0x11, Z8, Z6, K2
-	VBLENDMPS    Z18, Z7, K2, Z6
+	VMULPS       Z17, Z8, Z8
+	VCMPPS       $0x11, Z5, Z8, K2
+	VBLENDMPS    Z18, Z7, K2, Z5
 	VMULPS       Z9, Z1, Z7
 	VMULPS       Z17, Z7, Z7
 	VPERMPD      $0xd8, Z19, Z8
-	VBLENDMPS    Z5, Z0, K1, Z0
-	VUNPCKLPS    Z0, Z4, Z5
-	VUNPCKHPS    Z0, Z4, Z0
-	VMOVNTPD     Z5, (DI)
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VUNPCKLPS    Z0, Z3, Z6
+	VUNPCKHPS    Z0, Z3, Z0
+	VMOVNTPD     Z6, (DI)
 	VMOVNTPD     Z0, 64(DI)
 	VMULPS       Z15, Z13, Z0
-	VANDPS       Z31, Z8, Z4
-	VMOVUPS      192(R8), Z5
-	VMULPS       Z4, Z16, Z9
-	VSHUFF64X2   $0xd8, Z5, Z5, Z5
-	VMULPS       Z4, Z8, Z8
+	VANDPS       Z31, Z8, Z3
+	VMOVUPS      192(R8), Z6
+	VMULPS       Z3, Z16, Z9
+	VSHUFF64X2   $0xd8, Z6, Z6, Z6
+	VMULPS       Z3, Z8, Z8
 	VCMPPS       $0x11, Z11, Z8, K1
 	VBLENDMPS    Z9, Z10, K1, Z8
 	VMULPS       Z12, Z2, Z9
-	VMULPS       Z4, Z9, Z4
-	VPERMPD      $0xd8, Z5, Z5
+	VMULPS       Z3, Z9, Z3
+	VPERMPD      $0xd8, Z6, Z6
 	VBLENDMPS    Z7, Z1, K2, Z1
-	VUNPCKLPS    Z1, Z6, Z7
-	VUNPCKHPS    Z1, Z6, Z1
+	VUNPCKLPS    Z1, Z5, Z7
+	VUNPCKHPS    Z1, Z5, Z1
 	VMOVNTPD     Z7, 128(DI)
 	VMOVNTPD     Z1, 192(DI)
-	VANDPS       Z31, Z5, Z1
+	VANDPS       Z31, Z6, Z1
 	VMULPS       Z1, Z0, Z0
-	VMULPS       Z1, Z5, Z5
+	VMULPS       Z1, Z6, Z5
 	VCMPPS       $0x11, Z14, Z5, K2
 	VBLENDMPS    Z0, Z13, K2, Z0
-	VMULPS       Z15, Z3, Z5
+	VMULPS       Z15, Z4, Z5
 	VMULPS       Z1, Z5, Z1
-	VBLENDMPS    Z4, Z2, K1, Z2
-	VUNPCKLPS    Z2, Z8, Z4
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VUNPCKLPS    Z2, Z8, Z3
 	VUNPCKHPS    Z2, Z8, Z2
-	VMOVNTPD     Z4, 256(DI)
+	VMOVNTPD     Z3, 256(DI)
 	VMOVNTPD     Z2, 320(DI)
-	VBLENDMPS    Z1, Z3, K2, Z1
+	VBLENDMPS    Z1, Z4, K2, Z1
 	VUNPCKLPS    Z1, Z0, Z2
 	VUNPCKHPS    Z1, Z0, Z0
 	VMOVNTPD     Z2, 384(DI)
@@ -3096,26 +3100,29 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS      (R10), Y0
+	VMOVUPS      (R9), Y0
 	VPERMPD      $0xd8, Y0, Y0
-	VMULPS       (R13), Y0, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMOVUPS      (R9), Y2
-	VPERMPD      $0xd8, Y2, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y0, Y1
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
-	VDIVPS       Y1, Y2, Y1
-	VMOVUPS      (SI), Y3
+	VBLENDVPS    Y1, c3f0000003f000000x4<>+0(SB), Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (R10), Y3
+	VPERMPD      $0xd8, Y3, Y3
+	VMULPS       (R13), Y3, Y4
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VMOVUPS      (SI), Y1
 	VMOVUPS      32(SI), Y4
-	VSHUFPS      $0x88, Y4, Y3, Y5
-	VMULPS       Y1, Y5, Y5
+	VSHUFPS      $0x88, Y4, Y1, Y5
+	VMULPS       Y0, Y5, Y5
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y6
-	VSHUFPS      $0xdd, Y4, Y3, Y3
-	VMULPS       Y1, Y3, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y3
-	VMAXPS       Y3, Y6, Y4
+	VSHUFPS      $0xdd, Y4, Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
+	VMAXPS       Y1, Y6, Y4
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y4, Y7
 	VBLENDVPS    Y7, c5f8000005f800000x4<>+0(SB), Y2, Y8
 	VMULPS       Y8, Y4, Y8
@@ -3133,16 +3140,16 @@ single:
 	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y7
 	VADDPS       Y9, Y7, Y7
 	VPSLLD       $0x17, Y7, Y7
-	VMULPS       Y7, Y1, Y8
+	VMULPS       Y7, Y0, Y8
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y6, Y6
-	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y6, Y10
-	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y11
+	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y1, Y1
+	VORPD        Y1, Y6, Y10
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y11
 	VORPS        32(R13), Y11, Y11
-	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y12
-	VBLENDVPS    Y3, Y11, Y12, Y3
-	VBLENDVPS    Y10, Y3, Y8, Y3
-	VMULPS       Y3, Y3, Y8
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y12
+	VBLENDVPS    Y1, Y11, Y12, Y1
+	VBLENDVPS    Y10, Y1, Y8, Y1
+	VMULPS       Y1, Y1, Y8
 	VMULPS       Y7, Y5, Y7
 	VANDPS       c8000000080000000x4<>+0(SB), Y5, Y11
 	VORPS        32(R13), Y11, Y11
@@ -3150,9 +3157,9 @@ single:
 	VBLENDVPS    Y6, Y11, Y12, Y6
 	VBLENDVPS    Y10, Y6, Y7, Y6
 	VFMADD231PS  Y6, Y6, Y8
-	VORPS        Y1, Y5, Y7
+	VORPS        Y0, Y5, Y7
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPS       Y1, Y1, Y11
+	VMULPS       Y0, Y0, Y11
 	VFMADD231PS  Y5, Y5, Y11
 	VBLENDVPS    Y7, Y2, Y11, Y7
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y12
@@ -3185,14 +3192,14 @@ single:
 	VMULPS       Y7, Y4, Y4
 	VCMPPS       $0x11, Y2, Y4, Y2
 	VBLENDVPS    Y2, Y6, Y5, Y4
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y5
-	VBLENDVPS    Y0, Y4, Y5, Y4
-	VBLENDVPS    Y12, Y1, Y3, Y3
-	VMULPS       Y14, Y3, Y3
-	VMULPS       Y13, Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VBLENDVPS    Y12, Y0, Y1, Y1
+	VMULPS       Y14, Y1, Y1
+	VMULPS       Y13, Y1, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBLENDVPS    Y3, Y0, Y5, Y0
 	VUNPCKLPS    Y0, Y4, Y1
 	VUNPCKHPS    Y0, Y4, Y0
 	VMOVUPS      Y1, (DI)
@@ -3211,23 +3218,26 @@ partial:
 	JLT  next
 
 part:
-	VMOVSS       (R10), X0
-	VMULPS       (R13), Y0, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMOVSS       (R9), X2
-	VDIVPS       Y2, Y1, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y1, Y1
+	VMOVSS       (R9), X0
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y0, Y1
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
-	VDIVPS       Y1, Y2, Y1
-	VMOVSD       (SI), X3
-	VSHUFPS      $0x88, Y3, Y3, Y4
-	VMULPS       Y1, Y4, Y4
+	VBLENDVPS    Y1, c3f0000003f000000x4<>+0(SB), Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVSS       (R10), X3
+	VMULPS       (R13), Y3, Y4
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VMOVSD       (SI), X1
+	VSHUFPS      $0x88, Y1, Y1, Y4
+	VMULPS       Y0, Y4, Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
-	VSHUFPS      $0xdd, Y3, Y3, Y3
-	VMULPS       Y1, Y3, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y3
-	VMAXPS       Y3, Y5, Y6
+	VSHUFPS      $0xdd, Y1, Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
+	VMAXPS       Y1, Y5, Y6
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y6, Y7
 	VBLENDVPS    Y7, c5f8000005f800000x4<>+0(SB), Y2, Y8
 	VMULPS       Y8, Y6, Y8
@@ -3245,16 +3255,16 @@ part:
 	VXORPS       c8000000080000000x4<>+0(SB), Y6, Y7
 	VADDPS       Y9, Y7, Y7
 	VPSLLD       $0x17, Y7, Y7
-	VMULPS       Y7, Y1, Y8
+	VMULPS       Y7, Y0, Y8
 	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y5, Y5
-	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y3, Y3
-	VORPD        Y3, Y5, Y10
-	VANDPS       c8000000080000000x4<>+0(SB), Y1, Y11
+	VCMPPS       $0x00, c7f8000007f800000x4<>+0(SB), Y1, Y1
+	VORPD        Y1, Y5, Y10
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y11
 	VORPS        32(R13), Y11, Y11
-	VMULPS       c0000000000000000x4<>+0(SB), Y1, Y12
-	VBLENDVPS    Y3, Y11, Y12, Y3
-	VBLENDVPS    Y10, Y3, Y8, Y3
-	VMULPS       Y3, Y3, Y8
+	VMULPS       c0000000000000000x4<>+0(SB), Y0, Y12
+	VBLENDVPS    Y1, Y11, Y12, Y1
+	VBLENDVPS    Y10, Y1, Y8, Y1
+	VMULPS       Y1, Y1, Y8
 	VMULPS       Y7, Y4, Y7
 	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y11
 	VORPS        32(R13), Y11, Y11
@@ -3262,9 +3272,9 @@ part:
 	VBLENDVPS    Y5, Y11, Y12, Y5
 	VBLENDVPS    Y10, Y5, Y7, Y5
 	VFMADD231PS  Y5, Y5, Y8
-	VORPS        Y1, Y4, Y7
+	VORPS        Y0, Y4, Y7
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
-	VMULPS       Y1, Y1, Y11
+	VMULPS       Y0, Y0, Y11
 	VFMADD231PS  Y4, Y4, Y11
 	VBLENDVPS    Y7, Y2, Y11, Y7
 	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y12
@@ -3296,14 +3306,14 @@ part:
 	VMULPS       Y7, Y6, Y6
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VBLENDVPS    Y2, Y5, Y4, Y4
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y3
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y5
-	VBLENDVPS    Y0, Y4, Y5, Y4
-	VBLENDVPS    Y12, Y1, Y3, Y3
-	VMULPS       Y14, Y3, Y3
-	VMULPS       Y13, Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VBLENDVPS    Y12, Y0, Y1, Y1
+	VMULPS       Y14, Y1, Y1
+	VMULPS       Y13, Y1, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBLENDVPS    Y3, Y0, Y5, Y0
 	VUNPCKLPS    Y0, Y4, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
@@ -3350,200 +3360,212 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 5 spills: 4 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 5 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 12 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(R10), Y2
-	VMULPS       (R13), Y0, Y0
-	VPERMPD      $0xd8, Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
-	VANDPD       Y3, Y1, Y1
 	VMOVUPS      (R9), Y3
+	VPERMPD      $0xd8, Y2, Y2
 	VPERMPD      $0xd8, Y3, Y3
-	VDIVPS       Y3, Y0, Y0
-	VMOVUPS      64(R10), Y3
-	VMULPS       (R13), Y2, Y2
-	VPERMPD      $0xd8, Y3, Y3
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y4
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y1, Y1
-	VMOVUPS      32(R9), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VDIVPS       Y4, Y2, Y2
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
-	VDIVPS       Y0, Y4, Y0
-	VMOVUPS      96(R10), Y5
-	VMULPS       (R13), Y3, Y3
-	VMOVUPS      (SI), Y6
-	VPERMPD      $0xd8, Y5, Y5
-	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y3, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
+	VBLENDVPS    Y4, c3f0000003f000000x4<>+0(SB), Y5, Y4
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      32(R9), Y7
+	VMULPS       Y4, Y3, Y3
+	VMULPS       (R13), Y0, Y0
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMULPS       Y4, Y0, Y0
+	VPERMPD      $0xd8, Y6, Y4
+	VPERMPD      $0xd8, Y7, Y6
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPS       $0x11, Y6, Y5, Y7
+	VBLENDVPS    Y7, c3f0000003f000000x4<>+0(SB), Y5, Y7
+	VMOVUPS      96(R10), Y8
+	VMOVUPS      64(R9), Y9
+	VMULPS       Y7, Y6, Y6
+	VMULPS       (R13), Y2, Y2
 	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMOVUPS      32(SI), Y7
-	VSHUFPS      $0x88, Y7, Y6, Y8
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y0, Y3, Y0
+	VDIVPS       Y0, Y3, Y0
+	VPERMPD      $0xd8, Y8, Y3
+	VPERMPD      $0xd8, Y9, Y7
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x11, Y7, Y5, Y8
+	VBLENDVPS    Y8, c3f0000003f000000x4<>+0(SB), Y5, Y8
+	VMINPS       Y5, Y0, Y0
+	VMOVUPS      (SI), Y9
+	VMOVUPS      96(R9), Y10
+	VMULPS       Y8, Y7, Y7
+	VMULPS       (R13), Y4, Y4
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VADDPS       Y2, Y6, Y2
+	VDIVPS       Y2, Y6, Y2
+	VMOVUPS      32(SI), Y6
+	VSHUFPS      $0x88, Y6, Y9, Y8
 	VMULPS       Y0, Y8, Y8
-	VSHUFPS      $0xdd, Y7, Y6, Y6
+	VSHUFPS      $0xdd, Y6, Y9, Y6
 	VMULPS       Y0, Y6, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMOVUPS      64(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPS       Y6, Y3, Y3
-	VADDPS       Y2, Y4, Y2
-	VDIVPS       Y2, Y4, Y2
-	VMULPS       (R13), Y5, Y5
-	VMOVUPS      64(SI), Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
+	VPERMPD      $0xd8, Y10, Y6
+	VCMPPS       $0x11, Y6, Y5, Y9
+	VBLENDVPS    Y9, c3f0000003f000000x4<>+0(SB), Y5, Y9
+	VMINPS       Y5, Y2, Y2
+	VMOVUPS      64(SI), Y10
+	VMULPS       Y9, Y6, Y6
+	VMULPS       (R13), Y3, Y3
 	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VMULPS       Y9, Y3, Y3
+	VADDPS       Y4, Y7, Y4
+	VDIVPS       Y4, Y7, Y4
 	VMOVUPS      96(SI), Y7
-	VSHUFPS      $0x88, Y7, Y6, Y9
+	VSHUFPS      $0x88, Y7, Y10, Y9
 	VMULPS       Y2, Y9, Y9
-	VSHUFPS      $0xdd, Y7, Y6, Y6
-	VMULPS       Y2, Y6, Y2
-	VMOVUPS      96(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPS       Y6, Y5, Y5
-	VADDPS       Y3, Y4, Y3
-	VORPS        Y0, Y8, Y6
-	VDIVPS       Y3, Y4, Y3
+	VSHUFPS      $0xdd, Y7, Y10, Y7
+	VMULPS       Y2, Y7, Y2
+	VORPS        Y0, Y8, Y7
+	VMINPS       Y5, Y4, Y4
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPS       Y0, Y0, Y10
+	VFMADD231PS  Y8, Y8, Y10
+	VBLENDVPS    Y7, Y5, Y10, Y7
+	VMOVUPS      128(SI), Y11
+	VADDPS       Y3, Y6, Y3
+	VDIVPS       Y3, Y6, Y3
+	VMOVUPS      160(SI), Y6
+	VSHUFPS      $0x88, Y6, Y11, Y12
+	VMULPS       Y4, Y12, Y12
+	VSHUFPS      $0xdd, Y6, Y11, Y6
+	VMULPS       Y4, Y6, Y4
+	VORPS        Y2, Y9, Y6
+	VMINPS       Y5, Y3, Y3
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMULPS       Y0, Y0, Y7
-	VFMADD231PS  Y8, Y8, Y7
-	VBLENDVPS    Y6, Y4, Y7, Y6
-	VMOVUPS      128(SI), Y10
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
-	VMOVUPS      160(SI), Y11
-	VSHUFPS      $0x88, Y11, Y10, Y12
-	VMULPS       Y3, Y12, Y12
-	VSHUFPS      $0xdd, Y11, Y10, Y10
-	VMULPS       Y3, Y10, Y3
-	VADDPS       Y5, Y4, Y5
-	VORPS        Y2, Y9, Y10
-	VDIVPS       Y5, Y4, Y5
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPS       Y2, Y2, Y11
 	VFMADD231PS  Y9, Y9, Y11
-	VBLENDVPS    Y10, Y4, Y11, Y10
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y13
+	VBLENDVPS    Y6, Y5, Y11, Y6
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
 	VMOVUPS      192(SI), Y13
 	VMOVUPS      224(SI), Y14
 	VSHUFPS      $0x88, Y14, Y13, Y15
-	VMULPS       Y5, Y15, Y15
+	VMULPS       Y3, Y15, Y15
 	VSHUFPS      $0xdd, Y14, Y13, Y13
-	VMULPS       Y5, Y13, Y5
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y13
+	VMULPS       Y3, Y13, Y3
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
-	VORPS        Y3, Y12, Y13
+	VORPS        Y4, Y12, Y13
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMULPS       Y3, Y3, Y14
+	VMULPS       Y4, Y4, Y14
 	VFMADD231PS  Y12, Y12, Y14
-	VBLENDVPS    Y13, Y4, Y14, Y13
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VORPS        Y5, Y15, Y4
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      Y3, 64(R13)
-	VMULPS       Y5, Y5, Y3
-	VFMADD231PS  Y15, Y15, Y3
-	VBLENDVPS    Y4, c3f8000003f800000x4<>+0(SB), Y3, Y4
-	VMOVAPD      Y5, 96(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y5
+	VBLENDVPS    Y13, Y5, Y14, Y13
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y5
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
+	VORPS        Y3, Y15, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y4, 64(R13)
+	VMULPS       Y3, Y3, Y4
+	VFMADD231PS  Y15, Y15, Y4
+	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y4, Y5
+	VMOVAPD      Y3, 96(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
+	VRSQRTPS     Y7, Y1
+	VMULPS       Y1, Y7, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y7
+	VMOVAPD      Y4, 128(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y4
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y4, Y3
+	VFMADD213PS  Y1, Y3, Y7
 	VRSQRTPS     Y6, Y1
-	VMULPS       Y1, Y6, Y5
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y5
-	VMULPS       Y5, Y1, Y6
-	VMOVAPD      Y3, 128(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y3
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y5
-	VFMADD213PS  Y1, Y5, Y6
-	VRSQRTPS     Y10, Y1
-	VMULPS       Y1, Y10, Y5
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y5
-	VMULPS       Y5, Y1, Y10
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y5
-	VFMADD213PS  Y1, Y5, Y10
-	VMULPS       Y6, Y8, Y1
-	VMOVUPS      (R8), Y5
-	VRSQRTPS     Y13, Y3
-	VPERMPD      $0xd8, Y5, Y5
-	VMULPS       Y3, Y13, Y13
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y3, Y13
+	VMULPS       Y1, Y6, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y4, Y3
+	VFMADD213PS  Y1, Y3, Y6
+	VMULPS       Y7, Y8, Y1
+	VMOVUPS      (R8), Y3
+	VRSQRTPS     Y13, Y4
+	VPERMPD      $0xd8, Y3, Y3
+	VMULPS       Y4, Y13, Y13
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y4, Y13
 	VMOVAPD      Y14, 160(R13)
-	VMULPS       Y13, Y3, Y14
+	VMULPS       Y13, Y4, Y14
 	VMOVAPD      Y15, 192(R13)
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y15
 	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y15, Y13
-	VFMADD213PS  Y3, Y13, Y14
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y3
-	VMULPS       Y10, Y9, Y13
-	VMULPS       Y3, Y1, Y1
+	VFMADD213PS  Y4, Y13, Y14
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
+	VMULPS       Y6, Y9, Y13
+	VMULPS       Y4, Y1, Y1
 	VMOVUPS      32(R8), Y15
-	VMULPS       Y3, Y5, Y5
-	VCMPPS       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, Y1, Y8, Y1
-	VMULPS       Y6, Y0, Y6
-	VMULPS       Y3, Y6, Y3
-	VRSQRTPS     Y4, Y6
-	VPERMPD      $0xd8, Y15, Y7
-	VMULPS       Y6, Y4, Y4
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y6, Y4
-	VMULPS       Y4, Y6, Y8
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y10, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y8, Y1
+	VMULPS       Y7, Y0, Y7
+	VMULPS       Y4, Y7, Y4
+	VRSQRTPS     Y5, Y7
+	VPERMPD      $0xd8, Y15, Y8
+	VMULPS       Y7, Y5, Y5
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y5
+	VMULPS       Y5, Y7, Y10
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y15
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y15, Y4
-	VFMADD213PS  Y6, Y4, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y4
-	VMULPS       Y14, Y12, Y6
-	VMULPS       Y4, Y13, Y13
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y15, Y5
+	VFMADD213PS  Y7, Y5, Y10
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y5
+	VMULPS       Y14, Y12, Y7
+	VMULPS       Y5, Y13, Y13
 	VMOVUPS      64(R8), Y15
-	VMULPS       Y4, Y7, Y7
-	VCMPPS       $0x11, Y11, Y7, Y7
-	VBLENDVPS    Y7, Y13, Y9, Y9
-	VMULPS       Y10, Y2, Y10
-	VMULPS       Y4, Y10, Y4
-	VPERMPD      $0xd8, Y15, Y10
-	VBLENDVPS    Y5, Y3, Y0, Y0
+	VMULPS       Y5, Y8, Y8
+	VCMPPS       $0x11, Y11, Y8, Y8
+	VBLENDVPS    Y8, Y13, Y9, Y9
+	VMULPS       Y6, Y2, Y6
+	VMULPS       Y5, Y6, Y5
+	VPERMPD      $0xd8, Y15, Y6
+	VBLENDVPS    Y3, Y4, Y0, Y0
 	VUNPCKLPS    Y0, Y1, Y3
 	VUNPCKHPS    Y0, Y1, Y0
 	VMOVUPS      Y3, (DI)
 	VMOVUPS      Y0, 32(DI)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y0
-	VMULPS       192(R13), Y8, Y1
-	VMULPS       Y0, Y6, Y3
-	VMOVUPS      96(R8), Y5
-	VMULPS       Y0, Y10, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y0
+	VMULPS       192(R13), Y10, Y1
+	VMULPS       Y0, Y7, Y3
+	VMOVUPS      96(R8), Y4
+	VMULPS       Y0, Y6, Y6
 	VCMPPS       $0x11, 160(R13), Y6, Y6
 	VBLENDVPS    Y6, Y3, Y12, Y3
-	VMULPS       64(R13), Y14, Y10
-	VMULPS       Y0, Y10, Y0
-	VPERMPD      $0xd8, Y5, Y5
-	VBLENDVPS    Y7, Y4, Y2, Y2
-	VUNPCKLPS    Y2, Y9, Y4
+	VMULPS       64(R13), Y14, Y7
+	VMULPS       Y0, Y7, Y0
+	VPERMPD      $0xd8, Y4, Y4
+	VBLENDVPS    Y8, Y5, Y2, Y2
+	VUNPCKLPS    Y2, Y9, Y5
 	VUNPCKHPS    Y2, Y9, Y2
-	VMOVUPS      Y4, 64(DI)
+	VMOVUPS      Y5, 64(DI)
 	VMOVUPS      Y2, 96(DI)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y2
 	VMULPS       Y2, Y1, Y1
-	VMULPS       Y2, Y5, Y4
+	VMULPS       Y2, Y4, Y4
 	VCMPPS       $0x11, 128(R13), Y4, Y4
 	VMOVAPD      192(R13), Y5
 	VBLENDVPS    Y4, Y1, Y5, Y1
-	VMULPS       96(R13), Y8, Y5
+	VMULPS       96(R13), Y10, Y5
 	VMULPS       Y2, Y5, Y2
 	VMOVAPD      64(R13), Y5
 	VBLENDVPS    Y6, Y0, Y5, Y0
@@ -3570,200 +3592,212 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 5 spills: 4 add, 4 and, 11 both, 8 div, 4 equal, 4 estimate, 4 even, 20 fetch, 4 less, 12 lesseq, 8 max, 44 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 12 select, 12 transpose, 4 ziphigh, 4 ziplow.
+	// 4 × 8 elements, 5 spills: 4 add, 4 and, 11 both, 4 div, 4 equal, 4 estimate, 4 even, 20 fetch, 8 less, 12 lesseq, 4 max, 4 min, 52 mul, 12 muladd, 4 negmuladd, 4 odd, 4 or, 8 put, 1 require, 16 select, 12 transpose, 4 ziphigh, 4 ziplow.
 	VMOVUPS      (R10), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(R10), Y2
-	VMULPS       (R13), Y0, Y0
-	VPERMPD      $0xd8, Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y3
-	VANDPD       Y3, Y1, Y1
 	VMOVUPS      (R9), Y3
+	VPERMPD      $0xd8, Y2, Y2
 	VPERMPD      $0xd8, Y3, Y3
-	VDIVPS       Y3, Y0, Y0
-	VMOVUPS      64(R10), Y3
-	VMULPS       (R13), Y2, Y2
-	VPERMPD      $0xd8, Y3, Y3
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y4
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y2, Y4
 	VANDPD       Y4, Y1, Y1
-	VMOVUPS      32(R9), Y4
-	VPERMPD      $0xd8, Y4, Y4
-	VDIVPS       Y4, Y2, Y2
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y0, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
-	VDIVPS       Y0, Y4, Y0
-	VMOVUPS      96(R10), Y5
-	VMULPS       (R13), Y3, Y3
-	VMOVUPS      (SI), Y6
-	VPERMPD      $0xd8, Y5, Y5
-	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPS       $0x1e, c3f8000003f800000x4<>+0(SB), Y3, Y4
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
+	VBLENDVPS    Y4, c3f0000003f000000x4<>+0(SB), Y5, Y4
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      32(R9), Y7
+	VMULPS       Y4, Y3, Y3
+	VMULPS       (R13), Y0, Y0
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VMULPS       Y4, Y0, Y0
+	VPERMPD      $0xd8, Y6, Y4
+	VPERMPD      $0xd8, Y7, Y6
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y4, Y7
+	VANDPD       Y7, Y1, Y1
+	VCMPPS       $0x11, Y6, Y5, Y7
+	VBLENDVPS    Y7, c3f0000003f000000x4<>+0(SB), Y5, Y7
+	VMOVUPS      96(R10), Y8
+	VMOVUPS      64(R9), Y9
+	VMULPS       Y7, Y6, Y6
+	VMULPS       (R13), Y2, Y2
 	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMOVUPS      32(SI), Y7
-	VSHUFPS      $0x88, Y7, Y6, Y8
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y0, Y3, Y0
+	VDIVPS       Y0, Y3, Y0
+	VPERMPD      $0xd8, Y8, Y3
+	VPERMPD      $0xd8, Y9, Y7
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y3, Y8
+	VANDPD       Y8, Y1, Y1
+	VCMPPS       $0x11, Y7, Y5, Y8
+	VBLENDVPS    Y8, c3f0000003f000000x4<>+0(SB), Y5, Y8
+	VMINPS       Y5, Y0, Y0
+	VMOVUPS      (SI), Y9
+	VMOVUPS      96(R9), Y10
+	VMULPS       Y8, Y7, Y7
+	VMULPS       (R13), Y4, Y4
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VADDPS       Y2, Y6, Y2
+	VDIVPS       Y2, Y6, Y2
+	VMOVUPS      32(SI), Y6
+	VSHUFPS      $0x88, Y6, Y9, Y8
 	VMULPS       Y0, Y8, Y8
-	VSHUFPS      $0xdd, Y7, Y6, Y6
+	VSHUFPS      $0xdd, Y6, Y9, Y6
 	VMULPS       Y0, Y6, Y0
-	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y5, Y6
-	VANDPD       Y6, Y1, Y1
-	VMOVUPS      64(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPS       Y6, Y3, Y3
-	VADDPS       Y2, Y4, Y2
-	VDIVPS       Y2, Y4, Y2
-	VMULPS       (R13), Y5, Y5
-	VMOVUPS      64(SI), Y6
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
+	VPERMPD      $0xd8, Y10, Y6
+	VCMPPS       $0x11, Y6, Y5, Y9
+	VBLENDVPS    Y9, c3f0000003f000000x4<>+0(SB), Y5, Y9
+	VMINPS       Y5, Y2, Y2
+	VMOVUPS      64(SI), Y10
+	VMULPS       Y9, Y6, Y6
+	VMULPS       (R13), Y3, Y3
 	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VMULPS       Y9, Y3, Y3
+	VADDPS       Y4, Y7, Y4
+	VDIVPS       Y4, Y7, Y4
 	VMOVUPS      96(SI), Y7
-	VSHUFPS      $0x88, Y7, Y6, Y9
+	VSHUFPS      $0x88, Y7, Y10, Y9
 	VMULPS       Y2, Y9, Y9
-	VSHUFPS      $0xdd, Y7, Y6, Y6
-	VMULPS       Y2, Y6, Y2
-	VMOVUPS      96(R9), Y6
-	VPERMPD      $0xd8, Y6, Y6
-	VDIVPS       Y6, Y5, Y5
-	VADDPS       Y3, Y4, Y3
-	VORPS        Y0, Y8, Y6
-	VDIVPS       Y3, Y4, Y3
+	VSHUFPS      $0xdd, Y7, Y10, Y7
+	VMULPS       Y2, Y7, Y2
+	VORPS        Y0, Y8, Y7
+	VMINPS       Y5, Y4, Y4
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPS       Y0, Y0, Y10
+	VFMADD231PS  Y8, Y8, Y10
+	VBLENDVPS    Y7, Y5, Y10, Y7
+	VMOVUPS      128(SI), Y11
+	VADDPS       Y3, Y6, Y3
+	VDIVPS       Y3, Y6, Y3
+	VMOVUPS      160(SI), Y6
+	VSHUFPS      $0x88, Y6, Y11, Y12
+	VMULPS       Y4, Y12, Y12
+	VSHUFPS      $0xdd, Y6, Y11, Y6
+	VMULPS       Y4, Y6, Y4
+	VORPS        Y2, Y9, Y6
+	VMINPS       Y5, Y3, Y3
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y6
-	VMULPS       Y0, Y0, Y7
-	VFMADD231PS  Y8, Y8, Y7
-	VBLENDVPS    Y6, Y4, Y7, Y6
-	VMOVUPS      128(SI), Y10
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
-	VMOVUPS      160(SI), Y11
-	VSHUFPS      $0x88, Y11, Y10, Y12
-	VMULPS       Y3, Y12, Y12
-	VSHUFPS      $0xdd, Y11, Y10, Y10
-	VMULPS       Y3, Y10, Y3
-	VADDPS       Y5, Y4, Y5
-	VORPS        Y2, Y9, Y10
-	VDIVPS       Y5, Y4, Y5
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y10, Y10
 	VMULPS       Y2, Y2, Y11
 	VFMADD231PS  Y9, Y9, Y11
-	VBLENDVPS    Y10, Y4, Y11, Y10
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y13
+	VBLENDVPS    Y6, Y5, Y11, Y6
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
 	VMOVUPS      192(SI), Y13
 	VMOVUPS      224(SI), Y14
 	VSHUFPS      $0x88, Y14, Y13, Y15
-	VMULPS       Y5, Y15, Y15
+	VMULPS       Y3, Y15, Y15
 	VSHUFPS      $0xdd, Y14, Y13, Y13
-	VMULPS       Y5, Y13, Y5
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y13
+	VMULPS       Y3, Y13, Y3
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y7, Y13
 	VANDPD       Y13, Y1, Y1
-	VORPS        Y3, Y12, Y13
+	VORPS        Y4, Y12, Y13
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y13, Y13
-	VMULPS       Y3, Y3, Y14
+	VMULPS       Y4, Y4, Y14
 	VFMADD231PS  Y12, Y12, Y14
-	VBLENDVPS    Y13, Y4, Y14, Y13
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y10, Y4
-	VANDPD       Y4, Y1, Y1
-	VORPS        Y5, Y15, Y4
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y4
-	VMOVAPD      Y3, 64(R13)
-	VMULPS       Y5, Y5, Y3
-	VFMADD231PS  Y15, Y15, Y3
-	VBLENDVPS    Y4, c3f8000003f800000x4<>+0(SB), Y3, Y4
-	VMOVAPD      Y5, 96(R13)
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y5
+	VBLENDVPS    Y13, Y5, Y14, Y13
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y5
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y6, Y5
 	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
-	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y4, Y5
-	VANDPD       Y5, Y1, Y1
+	VORPS        Y3, Y15, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y5, Y5
+	VMOVAPD      Y4, 64(R13)
+	VMULPS       Y3, Y3, Y4
+	VFMADD231PS  Y15, Y15, Y4
+	VBLENDVPS    Y5, c3f8000003f800000x4<>+0(SB), Y4, Y5
+	VMOVAPD      Y3, 96(R13)
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y13, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x1d, c0d8000000d800000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
+	VCMPPS       $0x12, c7e8000007e800000x4<>+0(SB), Y5, Y3
+	VANDPD       Y3, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
+	VRSQRTPS     Y7, Y1
+	VMULPS       Y1, Y7, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y7
+	VMOVAPD      Y4, 128(R13)
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y4
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y4, Y3
+	VFMADD213PS  Y1, Y3, Y7
 	VRSQRTPS     Y6, Y1
-	VMULPS       Y1, Y6, Y5
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y5
-	VMULPS       Y5, Y1, Y6
-	VMOVAPD      Y3, 128(R13)
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y3
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y5
-	VFMADD213PS  Y1, Y5, Y6
-	VRSQRTPS     Y10, Y1
-	VMULPS       Y1, Y10, Y5
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y5
-	VMULPS       Y5, Y1, Y10
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y3, Y5
-	VFMADD213PS  Y1, Y5, Y10
-	VMULPS       Y6, Y8, Y1
-	VMOVUPS      (R8), Y5
-	VRSQRTPS     Y13, Y3
-	VPERMPD      $0xd8, Y5, Y5
-	VMULPS       Y3, Y13, Y13
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y3, Y13
+	VMULPS       Y1, Y6, Y3
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y1, Y3
+	VMULPS       Y3, Y1, Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y4, Y3
+	VFMADD213PS  Y1, Y3, Y6
+	VMULPS       Y7, Y8, Y1
+	VMOVUPS      (R8), Y3
+	VRSQRTPS     Y13, Y4
+	VPERMPD      $0xd8, Y3, Y3
+	VMULPS       Y4, Y13, Y13
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y4, Y13
 	VMOVAPD      Y14, 160(R13)
-	VMULPS       Y13, Y3, Y14
+	VMULPS       Y13, Y4, Y14
 	VMOVAPD      Y15, 192(R13)
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y15
 	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y15, Y13
-	VFMADD213PS  Y3, Y13, Y14
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y3
-	VMULPS       Y10, Y9, Y13
-	VMULPS       Y3, Y1, Y1
+	VFMADD213PS  Y4, Y13, Y14
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
+	VMULPS       Y6, Y9, Y13
+	VMULPS       Y4, Y1, Y1
 	VMOVUPS      32(R8), Y15
-	VMULPS       Y3, Y5, Y5
-	VCMPPS       $0x11, Y7, Y5, Y5
-	VBLENDVPS    Y5, Y1, Y8, Y1
-	VMULPS       Y6, Y0, Y6
-	VMULPS       Y3, Y6, Y3
-	VRSQRTPS     Y4, Y6
-	VPERMPD      $0xd8, Y15, Y7
-	VMULPS       Y6, Y4, Y4
-	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y6, Y4
-	VMULPS       Y4, Y6, Y8
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y10, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y8, Y1
+	VMULPS       Y7, Y0, Y7
+	VMULPS       Y4, Y7, Y4
+	VRSQRTPS     Y5, Y7
+	VPERMPD      $0xd8, Y15, Y8
+	VMULPS       Y7, Y5, Y5
+	VFNMADD213PS c3f8000003f800000x4<>+0(SB), Y7, Y5
+	VMULPS       Y5, Y7, Y10
 	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y15
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y15, Y4
-	VFMADD213PS  Y6, Y4, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y4
-	VMULPS       Y14, Y12, Y6
-	VMULPS       Y4, Y13, Y13
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y15, Y5
+	VFMADD213PS  Y7, Y5, Y10
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y5
+	VMULPS       Y14, Y12, Y7
+	VMULPS       Y5, Y13, Y13
 	VMOVUPS      64(R8), Y15
-	VMULPS       Y4, Y7, Y7
-	VCMPPS       $0x11, Y11, Y7, Y7
-	VBLENDVPS    Y7, Y13, Y9, Y9
-	VMULPS       Y10, Y2, Y10
-	VMULPS       Y4, Y10, Y4
-	VPERMPD      $0xd8, Y15, Y10
-	VBLENDVPS    Y5, Y3, Y0, Y0
+	VMULPS       Y5, Y8, Y8
+	VCMPPS       $0x11, Y11, Y8, Y8
+	VBLENDVPS    Y8, Y13, Y9, Y9
+	VMULPS       Y6, Y2, Y6
+	VMULPS       Y5, Y6, Y5
+	VPERMPD      $0xd8, Y15, Y6
+	VBLENDVPS    Y3, Y4, Y0, Y0
 	VUNPCKLPS    Y0, Y1, Y3
 	VUNPCKHPS    Y0, Y1, Y0
 	VMOVNTPD     Y3, (DI)
 	VMOVNTPD     Y0, 32(DI)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y0
-	VMULPS       192(R13), Y8, Y1
-	VMULPS       Y0, Y6, Y3
-	VMOVUPS      96(R8), Y5
-	VMULPS       Y0, Y10, Y6
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y0
+	VMULPS       192(R13), Y10, Y1
+	VMULPS       Y0, Y7, Y3
+	VMOVUPS      96(R8), Y4
+	VMULPS       Y0, Y6, Y6
 	VCMPPS       $0x11, 160(R13), Y6, Y6
 	VBLENDVPS    Y6, Y3, Y12, Y3
-	VMULPS       64(R13), Y14, Y10
-	VMULPS       Y0, Y10, Y0
-	VPERMPD      $0xd8, Y5, Y5
-	VBLENDVPS    Y7, Y4, Y2, Y2
-	VUNPCKLPS    Y2, Y9, Y4
+	VMULPS       64(R13), Y14, Y7
+	VMULPS       Y0, Y7, Y0
+	VPERMPD      $0xd8, Y4, Y4
+	VBLENDVPS    Y8, Y5, Y2, Y2
+	VUNPCKLPS    Y2, Y9, Y5
 	VUNPCKHPS    Y2, Y9, Y2
-	VMOVNTPD     Y4, 64(DI)
+	VMOVNTPD     Y5, 64(DI)
 	VMOVNTPD     Y2, 96(DI)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y2
 	VMULPS       Y2, Y1, Y1
-	VMULPS       Y2, Y5, Y4
+	VMULPS       Y2, Y4, Y4
 	VCMPPS       $0x11, 128(R13), Y4, Y4
 	VMOVAPD      192(R13), Y5
 	VBLENDVPS    Y4, Y1, Y5, Y1
-	VMULPS       96(R13), Y8, Y5
+	VMULPS       96(R13), Y10, Y5
 	VMULPS       Y2, Y5, Y2
 	VMOVAPD      64(R13), Y5
 	VBLENDVPS    Y6, Y0, Y5, Y0

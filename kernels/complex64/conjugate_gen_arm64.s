@@ -6,36 +6,38 @@
 
 DATA elasticNetDualNEONPool<>+0(SB)/8, $0x3f8000003f800000
 DATA elasticNetDualNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA elasticNetDualNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA elasticNetDualNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA elasticNetDualNEONPool<>+32(SB)/8, $0x5f8000005f800000
-DATA elasticNetDualNEONPool<>+40(SB)/8, $0x5f8000005f800000
-DATA elasticNetDualNEONPool<>+48(SB)/8, $0x4b0000004b000000
-DATA elasticNetDualNEONPool<>+56(SB)/8, $0x4b0000004b000000
-DATA elasticNetDualNEONPool<>+64(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetDualNEONPool<>+72(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetDualNEONPool<>+80(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetDualNEONPool<>+88(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetDualNEONPool<>+96(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetDualNEONPool<>+104(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetDualNEONPool<>+112(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetDualNEONPool<>+120(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetDualNEONPool<>+128(SB)/8, $0x42fc000042fc0000
-DATA elasticNetDualNEONPool<>+136(SB)/8, $0x42fc000042fc0000
-DATA elasticNetDualNEONPool<>+144(SB)/8, $0x7f8000007f800000
-DATA elasticNetDualNEONPool<>+152(SB)/8, $0x7f8000007f800000
-DATA elasticNetDualNEONPool<>+160(SB)/8, $0x8000000080000000
-DATA elasticNetDualNEONPool<>+168(SB)/8, $0x8000000080000000
-DATA elasticNetDualNEONPool<>+176(SB)/8, $0x0d8000000d800000
-DATA elasticNetDualNEONPool<>+184(SB)/8, $0x0d8000000d800000
+DATA elasticNetDualNEONPool<>+16(SB)/8, $0x0d8000000d800000
+DATA elasticNetDualNEONPool<>+24(SB)/8, $0x0d8000000d800000
+DATA elasticNetDualNEONPool<>+32(SB)/8, $0x0080000000800000
+DATA elasticNetDualNEONPool<>+40(SB)/8, $0x0080000000800000
+DATA elasticNetDualNEONPool<>+48(SB)/8, $0x5f8000005f800000
+DATA elasticNetDualNEONPool<>+56(SB)/8, $0x5f8000005f800000
+DATA elasticNetDualNEONPool<>+64(SB)/8, $0x4b0000004b000000
+DATA elasticNetDualNEONPool<>+72(SB)/8, $0x4b0000004b000000
+DATA elasticNetDualNEONPool<>+80(SB)/8, $0x4b00007f4b00007f
+DATA elasticNetDualNEONPool<>+88(SB)/8, $0x4b00007f4b00007f
+DATA elasticNetDualNEONPool<>+96(SB)/8, $0x4b0000bf4b0000bf
+DATA elasticNetDualNEONPool<>+104(SB)/8, $0x4b0000bf4b0000bf
+DATA elasticNetDualNEONPool<>+112(SB)/8, $0x7f7fffff7f7fffff
+DATA elasticNetDualNEONPool<>+120(SB)/8, $0x7f7fffff7f7fffff
+DATA elasticNetDualNEONPool<>+128(SB)/8, $0xc2fc0000c2fc0000
+DATA elasticNetDualNEONPool<>+136(SB)/8, $0xc2fc0000c2fc0000
+DATA elasticNetDualNEONPool<>+144(SB)/8, $0x42fc000042fc0000
+DATA elasticNetDualNEONPool<>+152(SB)/8, $0x42fc000042fc0000
+DATA elasticNetDualNEONPool<>+160(SB)/8, $0x7f8000007f800000
+DATA elasticNetDualNEONPool<>+168(SB)/8, $0x7f8000007f800000
+DATA elasticNetDualNEONPool<>+176(SB)/8, $0x8000000080000000
+DATA elasticNetDualNEONPool<>+184(SB)/8, $0x8000000080000000
 DATA elasticNetDualNEONPool<>+192(SB)/8, $0x7e8000007e800000
 DATA elasticNetDualNEONPool<>+200(SB)/8, $0x7e8000007e800000
-DATA elasticNetDualNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA elasticNetDualNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $224
+DATA elasticNetDualNEONPool<>+208(SB)/8, $0x3f0000003f000000
+DATA elasticNetDualNEONPool<>+216(SB)/8, $0x3f0000003f000000
+DATA elasticNetDualNEONPool<>+224(SB)/8, $0x7fc000007fc00000
+DATA elasticNetDualNEONPool<>+232(SB)/8, $0x7fc000007fc00000
+GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $240
 
 // func elasticNetDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-TEXT ·elasticNetDualNEON(SB), $48-53
+TEXT ·elasticNetDualNEON(SB), $32-53
 	MOVD $elasticNetDualNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
@@ -43,14 +45,14 @@ TEXT ·elasticNetDualNEON(SB), $48-53
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
-	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
+	FMOVQ 0(R12), F28
+	VMOVI $0, V29.B16
+	FMOVQ 16(R12), F31
+	WORD $0x4ea0fb80 // fabs v0.4s, v28.4s
 	FMOVQ F0, 16(RSP)
-	FMOVS tArg+48(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 32(RSP)
-	CMP $16, R8
+	FMOVS tArg+48(FP), F30
+	VDUP V30.S[0], V30.S4
+	CMP $12, R8
 	BGE long
 
 tail:
@@ -70,104 +72,105 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 32(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	FMOVQ 48(R12), F6
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 48(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 64(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 80(R12), F7
+	FMOVQ 96(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 96(R12), F6
+	FMOVQ 112(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 128(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 144(R12), F9
-	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
-	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
-	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 160(R12), F11
-	VAND V11.B16, V2.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e3fdc4e // fmul v14.4s, v2.4s, v31.4s
-	VBSL V14.B16, V12.B16, V3.B16
-	VBIF V10.B16, V5.B16, V3.B16
+	FMOVQ 160(R12), F8
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 176(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e3ddc4d // fmul v13.4s, v2.4s, v29.4s
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e3fdc0b // fmul v11.4s, v0.4s, v31.4s
-	VBSL V11.B16, V5.B16, V1.B16
-	VBIF V10.B16, V4.B16, V1.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e3ddc0a // fmul v10.4s, v0.4s, v29.4s
+	VBSL V10.B16, V5.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
 	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
 	VORR V2.B16, V0.B16, V1.B16
-	WORD $0x4e3fe421 // fcmeq v1.4s, v1.4s, v31.4s
+	WORD $0x4e3de421 // fcmeq v1.4s, v1.4s, v29.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 176(R12), F5
-	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 192(R12), F11
-	WORD $0x6e21e56b // fcmge v11.4s, v11.4s, v1.4s
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V1.B16
+	WORD $0x6e3fe425 // fcmge v5.4s, v1.4s, v31.4s
+	FMOVQ 192(R12), F10
+	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	WORD $0x6e21fce1 // fdiv v1.4s, v7.4s, v1.4s
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
+	VBIT V5.B16, V29.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVQ 0(R2), F8
-	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
-	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
-	VBIT V5.B16, V11.B16, V12.B16
-	VBIT V10.B16, V31.B16, V12.B16
-	VBIF V5.B16, V12.B16, V11.B16
-	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD $0x4ea1d4eb // fsub v11.4s, v7.4s, v1.4s
-	FMOVQ 0(R4), F12
-	FMOVQ 32(RSP), F13
-	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
-	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 0(R3), F14
-	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
-	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
-	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4e2dd4ed // fadd v13.4s, v7.4s, v13.4s
-	WORD $0x6e2dfced // fdiv v13.4s, v7.4s, v13.4s
-	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	FMOVQ 0(R2), F7
+	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
+	WORD $0x6e26dd4b // fmul v11.4s, v10.4s, v6.4s
+	VBIT V5.B16, V10.B16, V11.B16
+	VBIT V9.B16, V29.B16, V11.B16
+	VBIF V5.B16, V11.B16, V10.B16
+	WORD $0x6e21dd41 // fmul v1.4s, v10.4s, v1.4s
+	WORD $0x4ea1d78a // fsub v10.4s, v28.4s, v1.4s
+	FMOVQ 0(R4), F11
+	WORD $0x6e2bdfcc // fmul v12.4s, v30.4s, v11.4s
+	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
+	VAND V12.B16, V13.B16, V12.B16
+	FMOVQ 0(R3), F13
+	WORD $0x6ebce5ae // fcmgt v14.4s, v13.4s, v28.4s
+	FMOVQ 208(R12), F15
+	VBSL V28.B16, V15.B16, V14.B16
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
+	WORD $0x6e2cfdac // fdiv v12.4s, v13.4s, v12.4s
+	WORD $0x6eace78d // fcmgt v13.4s, v28.4s, v12.4s
+	VBSL V28.B16, V12.B16, V13.B16
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	VBIF V5.B16, V3.B16, V4.B16
-	WORD $0x6e26dd03 // fmul v3.4s, v8.4s, v6.4s
-	VBSL V3.B16, V8.B16, V5.B16
+	WORD $0x6e26dce3 // fmul v3.4s, v7.4s, v6.4s
+	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
 	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
 	WORD $0x6e24e463 // fcmge v3.4s, v3.4s, v4.4s
-	VBSL V1.B16, V7.B16, V3.B16
-	VMOV V31.B16, V1.B16
+	VBSL V1.B16, V28.B16, V3.B16
+	VMOV V29.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
-	WORD $0x6e3fe580 // fcmge v0.4s, v12.4s, v31.4s
-	FMOVQ 208(R12), F4
+	WORD $0x6e3de560 // fcmge v0.4s, v11.4s, v29.4s
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
-	VMOV V31.B16, V5.B16
+	VMOV V29.B16, V5.B16
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V1.S4, V2.S4
@@ -195,104 +198,105 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 32(R12), F6
-	FMOVQ 0(R12), F7
-	VBIF V5.B16, V7.B16, V6.B16
+	FMOVQ 48(R12), F6
+	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 48(R12), F8
-	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
-	VBSL V8.B16, V9.B16, V5.B16
+	FMOVQ 64(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 80(R12), F7
+	FMOVQ 96(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 96(R12), F6
+	FMOVQ 112(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 128(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 144(R12), F9
-	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
-	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
-	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 160(R12), F11
-	VAND V11.B16, V1.B16, V12.B16
-	FMOVQ 16(RSP), F13
-	VORR V12.B16, V13.B16, V12.B16
-	WORD $0x6e3fdc2e // fmul v14.4s, v1.4s, v31.4s
-	VBSL V14.B16, V12.B16, V2.B16
-	VBIF V10.B16, V5.B16, V2.B16
+	FMOVQ 160(R12), F8
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 176(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e3ddc2d // fmul v13.4s, v1.4s, v29.4s
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V11.B16, V0.B16, V5.B16
-	VORR V5.B16, V13.B16, V5.B16
-	WORD $0x6e3fdc0b // fmul v11.4s, v0.4s, v31.4s
-	VBSL V11.B16, V5.B16, V3.B16
-	VBIF V10.B16, V4.B16, V3.B16
+	VAND V10.B16, V0.B16, V5.B16
+	VORR V5.B16, V12.B16, V5.B16
+	WORD $0x6e3ddc0a // fmul v10.4s, v0.4s, v29.4s
+	VBSL V10.B16, V5.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
 	VORR V1.B16, V0.B16, V3.B16
-	WORD $0x4e3fe463 // fcmeq v3.4s, v3.4s, v31.4s
+	WORD $0x4e3de463 // fcmeq v3.4s, v3.4s, v29.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
-	VBSL V4.B16, V7.B16, V3.B16
-	FMOVQ 176(R12), F5
-	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 192(R12), F11
-	WORD $0x6e23e56b // fcmge v11.4s, v11.4s, v3.4s
-	VAND V11.B16, V5.B16, V5.B16
+	VBSL V4.B16, V28.B16, V3.B16
+	WORD $0x6e3fe465 // fcmge v5.4s, v3.4s, v31.4s
+	FMOVQ 192(R12), F10
+	WORD $0x6e23e54a // fcmge v10.4s, v10.4s, v3.4s
+	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23fce3 // fdiv v3.4s, v7.4s, v3.4s
-	VBIT V5.B16, V31.B16, V6.B16
+	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
+	VBIT V5.B16, V29.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	FMOVS 0(R2), F8
-	WORD $0x4ea0f90b // fabs v11.4s, v8.4s
-	WORD $0x6e26dd6c // fmul v12.4s, v11.4s, v6.4s
-	VBIT V5.B16, V11.B16, V12.B16
-	VBIT V10.B16, V31.B16, V12.B16
-	VBIF V5.B16, V12.B16, V11.B16
-	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	WORD $0x4ea3d4eb // fsub v11.4s, v7.4s, v3.4s
-	FMOVS 0(R4), F12
-	FMOVQ 32(RSP), F13
-	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
-	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
-	VAND V13.B16, V14.B16, V13.B16
-	FMOVS 0(R3), F14
-	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
-	WORD $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
-	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4e2dd4ed // fadd v13.4s, v7.4s, v13.4s
-	WORD $0x6e2dfced // fdiv v13.4s, v7.4s, v13.4s
-	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	VBSL V7.B16, V9.B16, V10.B16
-	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	FMOVS 0(R2), F7
+	WORD $0x4ea0f8ea // fabs v10.4s, v7.4s
+	WORD $0x6e26dd4b // fmul v11.4s, v10.4s, v6.4s
+	VBIT V5.B16, V10.B16, V11.B16
+	VBIT V9.B16, V29.B16, V11.B16
+	VBIF V5.B16, V11.B16, V10.B16
+	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
+	WORD $0x4ea3d78a // fsub v10.4s, v28.4s, v3.4s
+	FMOVS 0(R4), F11
+	WORD $0x6e2bdfcc // fmul v12.4s, v30.4s, v11.4s
+	WORD $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
+	VAND V12.B16, V13.B16, V12.B16
+	FMOVS 0(R3), F13
+	WORD $0x6ebce5ae // fcmgt v14.4s, v13.4s, v28.4s
+	FMOVQ 208(R12), F15
+	VBSL V28.B16, V15.B16, V14.B16
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
+	WORD $0x6e2cfdac // fdiv v12.4s, v13.4s, v12.4s
+	WORD $0x6eace78d // fcmgt v13.4s, v28.4s, v12.4s
+	VBSL V28.B16, V12.B16, V13.B16
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	VBSL V28.B16, V8.B16, V9.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	VBIF V5.B16, V2.B16, V4.B16
-	WORD $0x6e26dd02 // fmul v2.4s, v8.4s, v6.4s
-	VBSL V2.B16, V8.B16, V5.B16
+	WORD $0x6e26dce2 // fmul v2.4s, v7.4s, v6.4s
+	VBSL V2.B16, V7.B16, V5.B16
 	WORD $0x4ea0f8a2 // fabs v2.4s, v5.4s
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6e24e442 // fcmge v2.4s, v2.4s, v4.4s
-	VBSL V3.B16, V7.B16, V2.B16
-	VMOV V31.B16, V3.B16
+	VBSL V3.B16, V28.B16, V2.B16
+	VMOV V29.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x6e3fe580 // fcmge v0.4s, v12.4s, v31.4s
-	FMOVQ 208(R12), F4
+	WORD $0x6e3de560 // fcmge v0.4s, v11.4s, v29.4s
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
-	VMOV V31.B16, V5.B16
+	VMOV V29.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
 	VBSL V4.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
@@ -315,17 +319,17 @@ done:
 long:
 
 resume:
-	CMP $16, R8
+	CMP $12, R8
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 8 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 8 select, 4 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	// 3 × 4 elements, 0 spills: 3 abs, 6 add, 8 both, 6 div, 3 equal, 3 even, 15 fetch, 9 less, 12 lesseq, 21 mul, 9 muladd, 3 odd, 3 or, 3 orzero, 6 put, 1 require, 12 select, 3 sqrt, 3 sub, 3 ziphigh, 3 ziplow.
 	FMOVQ 0(R4), F0
-	WORD $0x6e3fe401 // fcmge v1.4s, v0.4s, v31.4s
+	WORD $0x6e3de401 // fcmge v1.4s, v0.4s, v29.4s
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R4), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e3fe465 // fcmge v5.4s, v3.4s, v31.4s
+	WORD $0x6e3de465 // fcmge v5.4s, v3.4s, v29.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.S4, V2.S4, V5.S4
 	VUZP2 V4.S4, V2.S4, V2.S4
@@ -333,193 +337,154 @@ unrolled:
 	VORR V2.B16, V5.B16, V6.B16
 	FMOVQ 32(R4), F7
 	FMOVQ 48(R1), F8
-	WORD $0x4e3fe4c6 // fcmeq v6.4s, v6.4s, v31.4s
+	WORD $0x4e3de4c6 // fcmeq v6.4s, v6.4s, v29.4s
 	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
 	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	FMOVQ 0(R12), F10
-	VBSL V9.B16, V10.B16, V6.B16
-	WORD $0x6e3fe4eb // fcmge v11.4s, v7.4s, v31.4s
-	VAND V11.B16, V1.B16, V1.B16
-	VUZP1 V8.S4, V4.S4, V11.S4
+	VBSL V9.B16, V28.B16, V6.B16
+	WORD $0x6e3de4ea // fcmge v10.4s, v7.4s, v29.4s
+	VAND V10.B16, V1.B16, V1.B16
+	VUZP1 V8.S4, V4.S4, V10.S4
 	VUZP2 V8.S4, V4.S4, V4.S4
 	FMOVQ 64(R1), F8
-	VORR V4.B16, V11.B16, V12.B16
-	FMOVQ 48(R4), F13
-	FMOVQ 80(R1), F14
-	WORD $0x4e3fe58c // fcmeq v12.4s, v12.4s, v31.4s
-	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	WORD $0x4e2bcd6f // fmla v15.4s, v11.4s, v11.4s
-	VBSL V15.B16, V10.B16, V12.B16
-	FMOVQ 176(R12), F16
-	WORD $0x6e30e4d1 // fcmge v17.4s, v6.4s, v16.4s
-	VAND V17.B16, V1.B16, V1.B16
-	WORD $0x6e3fe5b1 // fcmge v17.4s, v13.4s, v31.4s
-	VAND V17.B16, V1.B16, V1.B16
-	VUZP1 V14.S4, V8.S4, V17.S4
-	VUZP2 V14.S4, V8.S4, V8.S4
-	FMOVQ 192(R12), F14
-	WORD $0x6e26e5d2 // fcmge v18.4s, v14.4s, v6.4s
-	VAND V18.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F18
-	VORR V8.B16, V17.B16, V19.B16
-	FMOVQ 112(R1), F20
-	WORD $0x4e3fe673 // fcmeq v19.4s, v19.4s, v31.4s
-	WORD $0x6e28dd15 // fmul v21.4s, v8.4s, v8.4s
-	WORD $0x4e31ce35 // fmla v21.4s, v17.4s, v17.4s
-	VBSL V21.B16, V10.B16, V19.B16
-	WORD $0x6e30e596 // fcmge v22.4s, v12.4s, v16.4s
-	VAND V22.B16, V1.B16, V1.B16
-	VUZP1 V20.S4, V18.S4, V22.S4
-	VUZP2 V20.S4, V18.S4, V18.S4
-	WORD $0x6e2ce5d4 // fcmge v20.4s, v14.4s, v12.4s
-	VAND V20.B16, V1.B16, V1.B16
-	VORR V18.B16, V22.B16, V20.B16
-	WORD $0x4e3fe694 // fcmeq v20.4s, v20.4s, v31.4s
-	WORD $0x6e32de57 // fmul v23.4s, v18.4s, v18.4s
-	WORD $0x4e36ced7 // fmla v23.4s, v22.4s, v22.4s
-	VBSL V23.B16, V10.B16, V20.B16
-	WORD $0x6e30e678 // fcmge v24.4s, v19.4s, v16.4s
-	VAND V24.B16, V1.B16, V1.B16
-	WORD $0x6e33e5d8 // fcmge v24.4s, v14.4s, v19.4s
-	VAND V24.B16, V1.B16, V1.B16
-	WORD $0x6e30e690 // fcmge v16.4s, v20.4s, v16.4s
-	VAND V16.B16, V1.B16, V1.B16
-	WORD $0x6e34e5ce // fcmge v14.4s, v14.4s, v20.4s
+	VORR V4.B16, V10.B16, V11.B16
+	FMOVQ 80(R1), F12
+	WORD $0x4e3de56b // fcmeq v11.4s, v11.4s, v29.4s
+	WORD $0x6e24dc8d // fmul v13.4s, v4.4s, v4.4s
+	WORD $0x4e2acd4d // fmla v13.4s, v10.4s, v10.4s
+	VBSL V13.B16, V28.B16, V11.B16
+	WORD $0x6e3fe4ce // fcmge v14.4s, v6.4s, v31.4s
 	VAND V14.B16, V1.B16, V1.B16
+	VUZP1 V12.S4, V8.S4, V14.S4
+	VUZP2 V12.S4, V8.S4, V8.S4
+	FMOVQ 192(R12), F12
+	WORD $0x6e26e58f // fcmge v15.4s, v12.4s, v6.4s
+	VAND V15.B16, V1.B16, V1.B16
+	VORR V8.B16, V14.B16, V15.B16
+	WORD $0x4e3de5ef // fcmeq v15.4s, v15.4s, v29.4s
+	WORD $0x6e28dd10 // fmul v16.4s, v8.4s, v8.4s
+	WORD $0x4e2ecdd0 // fmla v16.4s, v14.4s, v14.4s
+	VBSL V16.B16, V28.B16, V15.B16
+	WORD $0x6e3fe571 // fcmge v17.4s, v11.4s, v31.4s
+	VAND V17.B16, V1.B16, V1.B16
+	WORD $0x6e2be591 // fcmge v17.4s, v12.4s, v11.4s
+	VAND V17.B16, V1.B16, V1.B16
+	WORD $0x6e3fe5f1 // fcmge v17.4s, v15.4s, v31.4s
+	VAND V17.B16, V1.B16, V1.B16
+	WORD $0x6e2fe58c // fcmge v12.4s, v12.4s, v15.4s
+	VAND V12.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea1f8c1 // fsqrt v1.4s, v6.4s
-	WORD $0x6e21fd41 // fdiv v1.4s, v10.4s, v1.4s
+	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
 	FMOVQ 0(R2), F6
-	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
-	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
-	WORD $0x6e21ddc1 // fmul v1.4s, v14.4s, v1.4s
-	WORD $0x6e2cfd4c // fdiv v12.4s, v10.4s, v12.4s
-	WORD $0x4ea1d550 // fsub v16.4s, v10.4s, v1.4s
-	FMOVQ 16(R2), F24
-	FMOVQ 32(RSP), F25
-	WORD $0x6e20df20 // fmul v0.4s, v25.4s, v0.4s
-	WORD $0x4ea0fb1a // fabs v26.4s, v24.4s
-	WORD $0x6ebfe41b // fcmgt v27.4s, v0.4s, v31.4s
-	VAND V0.B16, V27.B16, V0.B16
-	WORD $0x6ea1fa73 // fsqrt v19.4s, v19.4s
-	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
-	WORD $0x6e33fd53 // fdiv v19.4s, v10.4s, v19.4s
-	WORD $0x4eacd55b // fsub v27.4s, v10.4s, v12.4s
-	FMOVQ 0(R3), F28
-	WORD $0x6e3cfc00 // fdiv v0.4s, v0.4s, v28.4s
-	FMOVQ 32(R2), F28
-	WORD $0x6e23df23 // fmul v3.4s, v25.4s, v3.4s
-	WORD $0x4ea0fb9d // fabs v29.4s, v28.4s
-	WORD $0x6ebfe47e // fcmgt v30.4s, v3.4s, v31.4s
-	VAND V3.B16, V30.B16, V3.B16
-	WORD $0x6ebfe41e // fcmgt v30.4s, v0.4s, v31.4s
-	VAND V0.B16, V30.B16, V0.B16
-	WORD $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
-	WORD $0x6e20fd40 // fdiv v0.4s, v10.4s, v0.4s
-	WORD $0x6e20de00 // fmul v0.4s, v16.4s, v0.4s
-	WORD $0x6ea1fa90 // fsqrt v16.4s, v20.4s
-	WORD $0x6e33dfb3 // fmul v19.4s, v29.4s, v19.4s
-	WORD $0x6e30fd50 // fdiv v16.4s, v10.4s, v16.4s
-	WORD $0x4eb3d554 // fsub v20.4s, v10.4s, v19.4s
-	FMOVQ 16(R3), F30
-	WORD $0x6e3efc63 // fdiv v3.4s, v3.4s, v30.4s
-	FMOVQ 48(R2), F30
-	WORD $0x6e27df27 // fmul v7.4s, v25.4s, v7.4s
-	WORD $0x4ea0fbd9 // fabs v25.4s, v30.4s
-	WORD $0x6ebfe4ea // fcmgt v10.4s, v7.4s, v31.4s
-	VAND V7.B16, V10.B16, V7.B16
-	WORD $0x6ebfe46a // fcmgt v10.4s, v3.4s, v31.4s
-	VAND V3.B16, V10.B16, V3.B16
-	FMOVQ 0(R12), F10
-	WORD $0x4e23d543 // fadd v3.4s, v10.4s, v3.4s
-	WORD $0x6e23fd43 // fdiv v3.4s, v10.4s, v3.4s
-	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
-	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
+	WORD $0x4ea0f8cc // fabs v12.4s, v6.4s
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	WORD $0x6e2bff8b // fdiv v11.4s, v28.4s, v11.4s
+	WORD $0x4ea1d791 // fsub v17.4s, v28.4s, v1.4s
+	FMOVQ 16(R2), F18
+	WORD $0x6e20dfc0 // fmul v0.4s, v30.4s, v0.4s
+	WORD $0x4ea0fa53 // fabs v19.4s, v18.4s
+	WORD $0x6ebde414 // fcmgt v20.4s, v0.4s, v29.4s
+	VAND V0.B16, V20.B16, V0.B16
+	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
+	WORD $0x6e2bde6b // fmul v11.4s, v19.4s, v11.4s
+	WORD $0x6e2fff8f // fdiv v15.4s, v28.4s, v15.4s
+	WORD $0x4eabd794 // fsub v20.4s, v28.4s, v11.4s
+	FMOVQ 0(R3), F21
+	FMOVQ 32(R2), F22
+	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
+	WORD $0x6ebce6b7 // fcmgt v23.4s, v21.4s, v28.4s
+	FMOVQ 208(R12), F24
+	VBSL V28.B16, V24.B16, V23.B16
+	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
+	WORD $0x4ea0fad7 // fabs v23.4s, v22.4s
+	WORD $0x6ebde479 // fcmgt v25.4s, v3.4s, v29.4s
+	VAND V3.B16, V25.B16, V3.B16
+	WORD $0x6e2fdeef // fmul v15.4s, v23.4s, v15.4s
+	WORD $0x4eafd799 // fsub v25.4s, v28.4s, v15.4s
+	FMOVQ 16(R3), F26
+	WORD $0x6e27dfc7 // fmul v7.4s, v30.4s, v7.4s
+	WORD $0x6ebce75b // fcmgt v27.4s, v26.4s, v28.4s
+	VBSL V28.B16, V24.B16, V27.B16
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x6e3bdf5a // fmul v26.4s, v26.4s, v27.4s
+	WORD $0x4e20d6a0 // fadd v0.4s, v21.4s, v0.4s
+	WORD $0x6e20fea0 // fdiv v0.4s, v21.4s, v0.4s
+	WORD $0x6ea0e795 // fcmgt v21.4s, v28.4s, v0.4s
+	VBSL V28.B16, V0.B16, V21.B16
+	WORD $0x6e35de20 // fmul v0.4s, v17.4s, v21.4s
+	WORD $0x6ebde4f1 // fcmgt v17.4s, v7.4s, v29.4s
+	VAND V7.B16, V17.B16, V7.B16
+	FMOVQ 32(R3), F17
+	WORD $0x6ebce635 // fcmgt v21.4s, v17.4s, v28.4s
+	VBSL V28.B16, V24.B16, V21.B16
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	WORD $0x4e23d743 // fadd v3.4s, v26.4s, v3.4s
+	WORD $0x6e23ff43 // fdiv v3.4s, v26.4s, v3.4s
+	WORD $0x6ea3e795 // fcmgt v21.4s, v28.4s, v3.4s
+	VBSL V28.B16, V3.B16, V21.B16
+	WORD $0x6e35de83 // fmul v3.4s, v20.4s, v21.4s
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD $0x6e2edcc1 // fmul v1.4s, v6.4s, v14.4s
+	WORD $0x6e2cdcc1 // fmul v1.4s, v6.4s, v12.4s
 	WORD $0x6e29e421 // fcmge v1.4s, v1.4s, v9.4s
-	VBSL V0.B16, V10.B16, V1.B16
-	WORD $0x4eb0d540 // fsub v0.4s, v10.4s, v16.4s
-	FMOVQ 32(R3), F6
-	WORD $0x6e26fce6 // fdiv v6.4s, v7.4s, v6.4s
-	FMOVQ 32(RSP), F7
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
-	WORD $0x6ebfe4e9 // fcmgt v9.4s, v7.4s, v31.4s
-	VAND V7.B16, V9.B16, V7.B16
-	WORD $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	VAND V6.B16, V9.B16, V6.B16
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x6e26fd46 // fdiv v6.4s, v10.4s, v6.4s
-	WORD $0x6e26de86 // fmul v6.4s, v20.4s, v6.4s
-	WORD $0x4e23d583 // fadd v3.4s, v12.4s, v3.4s
-	WORD $0x6e3adf09 // fmul v9.4s, v24.4s, v26.4s
-	WORD $0x6e2fe529 // fcmge v9.4s, v9.4s, v15.4s
-	VBSL V3.B16, V10.B16, V9.B16
-	VMOV V31.B16, V3.B16
+	VBSL V0.B16, V28.B16, V1.B16
+	WORD $0x4e27d620 // fadd v0.4s, v17.4s, v7.4s
+	WORD $0x6e20fe20 // fdiv v0.4s, v17.4s, v0.4s
+	WORD $0x6ea0e786 // fcmgt v6.4s, v28.4s, v0.4s
+	VBSL V28.B16, V0.B16, V6.B16
+	WORD $0x6e26df20 // fmul v0.4s, v25.4s, v6.4s
+	WORD $0x4e23d563 // fadd v3.4s, v11.4s, v3.4s
+	WORD $0x6e33de46 // fmul v6.4s, v18.4s, v19.4s
+	WORD $0x6e2de4c6 // fcmge v6.4s, v6.4s, v13.4s
+	VBSL V3.B16, V28.B16, V6.B16
+	VMOV V29.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	VMOV V31.B16, V5.B16
+	VMOV V29.B16, V5.B16
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
 	VZIP1 V5.S4, V3.S4, V1.S4
 	VZIP2 V5.S4, V3.S4, V2.S4
 	FMOVQ F1, 0(R0)
-	FMOVQ 48(R3), F1
-	WORD $0x6e21fce1 // fdiv v1.4s, v7.4s, v1.4s
-	WORD $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	VAND V1.B16, V3.B16, V1.B16
-	WORD $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	WORD $0x6e21fd41 // fdiv v1.4s, v10.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD $0x4e26d661 // fadd v1.4s, v19.4s, v6.4s
-	WORD $0x6e3ddf83 // fmul v3.4s, v28.4s, v29.4s
-	WORD $0x6e35e463 // fcmge v3.4s, v3.4s, v21.4s
-	VBSL V1.B16, V10.B16, V3.B16
-	VMOV V31.B16, V1.B16
-	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
-	VMOV V31.B16, V5.B16
-	WORD $0x4e29cc85 // fmla v5.4s, v4.4s, v9.4s
-	VZIP1 V5.S4, V1.S4, V4.S4
-	VZIP2 V5.S4, V1.S4, V1.S4
+	WORD $0x4e20d5e0 // fadd v0.4s, v15.4s, v0.4s
+	WORD $0x6e37dec1 // fmul v1.4s, v22.4s, v23.4s
+	WORD $0x6e30e421 // fcmge v1.4s, v1.4s, v16.4s
+	VBSL V0.B16, V28.B16, V1.B16
+	VMOV V29.B16, V0.B16
+	WORD $0x4e26cd40 // fmla v0.4s, v10.4s, v6.4s
+	VMOV V29.B16, V3.B16
+	WORD $0x4e26cc83 // fmla v3.4s, v4.4s, v6.4s
+	VZIP1 V3.S4, V0.S4, V4.S4
+	VZIP2 V3.S4, V0.S4, V0.S4
 	FMOVQ F4, 32(R0)
 	FMOVQ F2, 16(R0)
-	WORD $0x4e20d600 // fadd v0.4s, v16.4s, v0.4s
-	WORD $0x6e39dfc2 // fmul v2.4s, v30.4s, v25.4s
-	WORD $0x6e37e442 // fcmge v2.4s, v2.4s, v23.4s
-	VBSL V0.B16, V10.B16, V2.B16
-	VMOV V31.B16, V0.B16
-	WORD $0x4e23ce20 // fmla v0.4s, v17.4s, v3.4s
-	VMOV V31.B16, V4.B16
-	WORD $0x4e23cd04 // fmla v4.4s, v8.4s, v3.4s
-	VZIP1 V4.S4, V0.S4, V3.S4
-	VZIP2 V4.S4, V0.S4, V0.S4
-	FMOVQ F3, 64(R0)
-	FMOVQ F1, 48(R0)
-	VMOV V31.B16, V1.B16
-	WORD $0x4e22cec1 // fmla v1.4s, v22.4s, v2.4s
-	VMOV V31.B16, V3.B16
-	WORD $0x4e22ce43 // fmla v3.4s, v18.4s, v2.4s
-	VZIP1 V3.S4, V1.S4, V2.S4
-	VZIP2 V3.S4, V1.S4, V1.S4
-	FMOVQ F2, 96(R0)
-	FMOVQ F0, 80(R0)
-	FMOVQ F1, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	ADD $64, R2
-	ADD $64, R3
-	ADD $64, R4
-	SUB $16, R8
-	CMP $16, R8
+	VMOV V29.B16, V2.B16
+	WORD $0x4e21cdc2 // fmla v2.4s, v14.4s, v1.4s
+	VMOV V29.B16, V3.B16
+	WORD $0x4e21cd03 // fmla v3.4s, v8.4s, v1.4s
+	VZIP1 V3.S4, V2.S4, V1.S4
+	VZIP2 V3.S4, V2.S4, V2.S4
+	FMOVQ F1, 64(R0)
+	FMOVQ F0, 48(R0)
+	FMOVQ F2, 80(R0)
+	ADD $96, R0
+	ADD $96, R1
+	ADD $48, R2
+	ADD $48, R3
+	ADD $48, R4
+	SUB $12, R8
+	CMP $12, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $16, R9
+	MOVD $12, R9
 	B careful
 
 DATA sumElasticNetDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
@@ -941,33 +906,35 @@ unusual:
 
 DATA huberDualNEONPool<>+0(SB)/8, $0x3f8000003f800000
 DATA huberDualNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberDualNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA huberDualNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA huberDualNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA huberDualNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA huberDualNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA huberDualNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA huberDualNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA huberDualNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA huberDualNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA huberDualNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA huberDualNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA huberDualNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA huberDualNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA huberDualNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA huberDualNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA huberDualNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA huberDualNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA huberDualNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA huberDualNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA huberDualNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA huberDualNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA huberDualNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA huberDualNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA huberDualNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA huberDualNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA huberDualNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $224
+DATA huberDualNEONPool<>+16(SB)/8, $0x3f0000003f000000
+DATA huberDualNEONPool<>+24(SB)/8, $0x3f0000003f000000
+DATA huberDualNEONPool<>+32(SB)/8, $0x0d8000000d800000
+DATA huberDualNEONPool<>+40(SB)/8, $0x0d8000000d800000
+DATA huberDualNEONPool<>+48(SB)/8, $0x7e8000007e800000
+DATA huberDualNEONPool<>+56(SB)/8, $0x7e8000007e800000
+DATA huberDualNEONPool<>+64(SB)/8, $0x0080000000800000
+DATA huberDualNEONPool<>+72(SB)/8, $0x0080000000800000
+DATA huberDualNEONPool<>+80(SB)/8, $0x5f8000005f800000
+DATA huberDualNEONPool<>+88(SB)/8, $0x5f8000005f800000
+DATA huberDualNEONPool<>+96(SB)/8, $0x4b0000004b000000
+DATA huberDualNEONPool<>+104(SB)/8, $0x4b0000004b000000
+DATA huberDualNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
+DATA huberDualNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
+DATA huberDualNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
+DATA huberDualNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
+DATA huberDualNEONPool<>+144(SB)/8, $0x7f7fffff7f7fffff
+DATA huberDualNEONPool<>+152(SB)/8, $0x7f7fffff7f7fffff
+DATA huberDualNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
+DATA huberDualNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
+DATA huberDualNEONPool<>+176(SB)/8, $0x42fc000042fc0000
+DATA huberDualNEONPool<>+184(SB)/8, $0x42fc000042fc0000
+DATA huberDualNEONPool<>+192(SB)/8, $0x7f8000007f800000
+DATA huberDualNEONPool<>+200(SB)/8, $0x7f8000007f800000
+DATA huberDualNEONPool<>+208(SB)/8, $0x8000000080000000
+DATA huberDualNEONPool<>+216(SB)/8, $0x8000000080000000
+DATA huberDualNEONPool<>+224(SB)/8, $0x7fc000007fc00000
+DATA huberDualNEONPool<>+232(SB)/8, $0x7fc000007fc00000
+GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $240
 
 // func huberDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·huberDualNEON(SB), $32-53
@@ -978,13 +945,14 @@ TEXT ·huberDualNEON(SB), $32-53
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
+	FMOVQ 0(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 0(R12), F28
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
-	FMOVS tArg+48(FP), F29
-	VDUP V29.S[0], V29.S4
-	WORD $0x4ea0fb80 // fabs v0.4s, v28.4s
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	FMOVS tArg+48(FP), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ea0fb40 // fabs v0.4s, v26.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
 	BGE long
@@ -999,55 +967,58 @@ careful:
 
 single:
 	FMOVQ 0(R4), F0
-	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
+	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
 	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVQ 0(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e21d781 // fadd v1.4s, v28.4s, v1.4s
-	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
-	FMOVQ 0(R1), F2
+	WORD $0x6ebae443 // fcmgt v3.4s, v2.4s, v26.4s
+	VBSL V26.B16, V29.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1e742 // fcmgt v2.4s, v26.4s, v1.4s
+	VBSL V26.B16, V1.B16, V2.B16
+	FMOVQ 0(R1), F1
 	FMOVQ 16(R1), F3
-	VUZP2 V3.S4, V2.S4, V4.S4
-	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	VUZP2 V3.S4, V1.S4, V4.S4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
-	VUZP1 V3.S4, V2.S4, V2.S4
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	VUZP1 V3.S4, V1.S4, V1.S4
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x6ea5e443 // fcmgt v3.4s, v2.4s, v5.4s
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
-	FMOVQ 64(R12), F7
-	VBIF V6.B16, V28.B16, V7.B16
+	FMOVQ 80(R12), F7
+	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
 	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 112(R12), F8
+	FMOVQ 128(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F7
 	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 144(R12), F3
+	FMOVQ 160(R12), F3
 	WORD $0x6ea7e466 // fcmgt v6.4s, v3.4s, v7.4s
 	VBSL V7.B16, V3.B16, V6.B16
-	FMOVQ 160(R12), F3
+	FMOVQ 176(R12), F3
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V6.B16, V3.B16, V7.B16
 	WORD $0x6ea0f8e3 // fneg v3.4s, v7.4s
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dc86 // fmul v6.4s, v4.4s, v3.4s
-	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
 	VORR V5.B16, V2.B16, V10.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V4.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1066,19 +1037,19 @@ single:
 	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
 	WORD $0x6e24dc8b // fmul v11.4s, v4.4s, v4.4s
 	WORD $0x4e21cc2b // fmla v11.4s, v1.4s, v1.4s
-	VBSL V11.B16, V28.B16, V3.B16
+	VBSL V11.B16, V26.B16, V3.B16
 	WORD $0x6e3ee46c // fcmge v12.4s, v3.4s, v30.4s
 	WORD $0x6e23e7ed // fcmge v13.4s, v31.4s, v3.4s
 	VAND V13.B16, V12.B16, V12.B16
 	VBIF V12.B16, V6.B16, V3.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
-	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
+	WORD $0x6e23ff43 // fdiv v3.4s, v26.4s, v3.4s
 	VBIT V12.B16, V1.B16, V2.B16
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	FMOVQ 0(R2), F13
 	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
 	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
-	VBSL V28.B16, V9.B16, V10.B16
+	VBSL V26.B16, V9.B16, V10.B16
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	VBIF V12.B16, V6.B16, V11.B16
 	VBIT V12.B16, V27.B16, V7.B16
@@ -1092,7 +1063,7 @@ single:
 	WORD $0x6ea6e566 // fcmgt v6.4s, v11.4s, v6.4s
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
-	FMOVQ 208(R12), F1
+	FMOVQ 224(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V5.B16, V4.B16, V12.B16
 	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
@@ -1118,54 +1089,57 @@ partial:
 
 part:
 	FMOVS 0(R4), F0
-	WORD $0x6e20dfa1 // fmul v1.4s, v29.4s, v0.4s
+	WORD $0x6e20df81 // fmul v1.4s, v28.4s, v0.4s
 	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVS 0(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x6ebbe422 // fcmgt v2.4s, v1.4s, v27.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e21d781 // fadd v1.4s, v28.4s, v1.4s
-	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
-	FMOVD 0(R1), F2
-	VUZP2 V2.S4, V2.S4, V3.S4
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6ebae443 // fcmgt v3.4s, v2.4s, v26.4s
+	VBSL V26.B16, V29.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1e742 // fcmgt v2.4s, v26.4s, v1.4s
+	VBSL V26.B16, V1.B16, V2.B16
+	FMOVD 0(R1), F1
+	VUZP2 V1.S4, V1.S4, V3.S4
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
-	VUZP1 V2.S4, V2.S4, V2.S4
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	VUZP1 V1.S4, V1.S4, V1.S4
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
 	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	WORD $0x6ea5e4c6 // fcmgt v6.4s, v6.4s, v5.4s
-	FMOVQ 64(R12), F7
-	VBIF V6.B16, V28.B16, V7.B16
+	FMOVQ 80(R12), F7
+	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 80(R12), F8
-	VORR V8.B16, V7.B16, V7.B16
 	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	VORR V8.B16, V7.B16, V7.B16
+	FMOVQ 112(R12), F8
+	FMOVQ 128(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 128(R12), F7
+	FMOVQ 144(R12), F7
 	WORD $0x6e25e4e7 // fcmge v7.4s, v7.4s, v5.4s
 	VBSL V5.B16, V6.B16, V7.B16
-	FMOVQ 144(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6ea7e4a6 // fcmgt v6.4s, v5.4s, v7.4s
 	VBSL V7.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F5
+	FMOVQ 176(R12), F5
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
 	VBSL V6.B16, V5.B16, V7.B16
 	WORD $0x6ea0f8e5 // fneg v5.4s, v7.4s
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	VSHL $23, V5.S4, V5.S4
 	WORD $0x6e25dc66 // fmul v6.4s, v3.4s, v5.4s
-	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
 	WORD $0x4e29e484 // fcmeq v4.4s, v4.4s, v9.4s
 	VORR V4.B16, V2.B16, V10.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V3.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1184,19 +1158,19 @@ part:
 	WORD $0x4e3be4a5 // fcmeq v5.4s, v5.4s, v27.4s
 	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
 	WORD $0x4e21cc2b // fmla v11.4s, v1.4s, v1.4s
-	VBSL V11.B16, V28.B16, V5.B16
+	VBSL V11.B16, V26.B16, V5.B16
 	WORD $0x6e3ee4ac // fcmge v12.4s, v5.4s, v30.4s
 	WORD $0x6e25e7ed // fcmge v13.4s, v31.4s, v5.4s
 	VAND V13.B16, V12.B16, V12.B16
 	VBIF V12.B16, V6.B16, V5.B16
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
-	WORD $0x6e25ff85 // fdiv v5.4s, v28.4s, v5.4s
+	WORD $0x6e25ff45 // fdiv v5.4s, v26.4s, v5.4s
 	VBIT V12.B16, V1.B16, V2.B16
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVS 0(R2), F13
 	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
 	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
-	VBSL V28.B16, V9.B16, V10.B16
+	VBSL V26.B16, V9.B16, V10.B16
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	VBIF V12.B16, V6.B16, V11.B16
 	VBIT V12.B16, V27.B16, V7.B16
@@ -1210,7 +1184,7 @@ part:
 	WORD $0x6ea6e566 // fcmgt v6.4s, v11.4s, v6.4s
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
-	FMOVQ 208(R12), F1
+	FMOVQ 224(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V4.B16, V3.B16, V12.B16
 	WORD $0x6e25dd84 // fmul v4.4s, v12.4s, v5.4s
@@ -1241,106 +1215,118 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 11 both, 12 div, 4 equal, 4 even, 20 fetch, 12 less, 12 lesseq, 36 mul, 4 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 4 sqrt, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 0 spills: 4 abs, 4 add, 11 both, 8 div, 4 equal, 4 even, 20 fetch, 16 less, 12 lesseq, 44 mul, 4 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 20 select, 4 sqrt, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R4), F0
 	WORD $0x6e3be401 // fcmge v1.4s, v0.4s, v27.4s
-	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
+	WORD $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
 	FMOVQ 16(R4), F2
 	WORD $0x6ebbe403 // fcmgt v3.4s, v0.4s, v27.4s
 	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e3be443 // fcmge v3.4s, v2.4s, v27.4s
 	VAND V3.B16, V1.B16, V1.B16
 	FMOVQ 0(R3), F3
-	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
-	WORD $0x6e22dfa2 // fmul v2.4s, v29.4s, v2.4s
-	FMOVQ 32(R4), F3
-	WORD $0x6ebbe444 // fcmgt v4.4s, v2.4s, v27.4s
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x6ebbe404 // fcmgt v4.4s, v0.4s, v27.4s
-	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x6e3be464 // fcmge v4.4s, v3.4s, v27.4s
-	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 16(R3), F4
-	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
-	WORD $0x4e20d780 // fadd v0.4s, v28.4s, v0.4s
-	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
-	WORD $0x6e20ff80 // fdiv v0.4s, v28.4s, v0.4s
-	FMOVQ 48(R4), F4
-	WORD $0x6ebbe465 // fcmgt v5.4s, v3.4s, v27.4s
-	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x6e22df82 // fmul v2.4s, v28.4s, v2.4s
+	WORD $0x6ebae464 // fcmgt v4.4s, v3.4s, v26.4s
+	VBSL V26.B16, V29.B16, V4.B16
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	FMOVQ 32(R4), F4
 	WORD $0x6ebbe445 // fcmgt v5.4s, v2.4s, v27.4s
 	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 0(R1), F5
-	WORD $0x6e3be486 // fcmge v6.4s, v4.4s, v27.4s
+	WORD $0x6e3be485 // fcmge v5.4s, v4.4s, v27.4s
+	VAND V5.B16, V1.B16, V1.B16
+	FMOVQ 16(R3), F5
+	WORD $0x6e24df84 // fmul v4.4s, v28.4s, v4.4s
+	WORD $0x6ebae4a6 // fcmgt v6.4s, v5.4s, v26.4s
+	VBSL V26.B16, V29.B16, V6.B16
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
+	WORD $0x6e20fc60 // fdiv v0.4s, v3.4s, v0.4s
+	FMOVQ 48(R4), F3
+	WORD $0x6ebbe486 // fcmgt v6.4s, v4.4s, v27.4s
+	VAND V4.B16, V6.B16, V4.B16
+	WORD $0x6e3be466 // fcmge v6.4s, v3.4s, v27.4s
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 16(R1), F6
-	VUZP1 V6.S4, V5.S4, V7.S4
-	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
-	VUZP2 V6.S4, V5.S4, V5.S4
-	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	FMOVQ 32(R3), F5
-	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
-	WORD $0x4e22d782 // fadd v2.4s, v28.4s, v2.4s
-	WORD $0x6e24dfa4 // fmul v4.4s, v29.4s, v4.4s
-	WORD $0x6e22ff82 // fdiv v2.4s, v28.4s, v2.4s
-	WORD $0x6ebbe485 // fcmgt v5.4s, v4.4s, v27.4s
-	VAND V4.B16, V5.B16, V4.B16
-	WORD $0x6ebbe465 // fcmgt v5.4s, v3.4s, v27.4s
-	VAND V3.B16, V5.B16, V3.B16
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	VUZP1 V6.S4, V5.S4, V8.S4
-	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
-	VUZP2 V6.S4, V5.S4, V5.S4
-	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	FMOVQ 48(R3), F5
-	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
-	WORD $0x4e23d783 // fadd v3.4s, v28.4s, v3.4s
-	VORR V0.B16, V7.B16, V5.B16
-	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
-	WORD $0x4e3be4a5 // fcmeq v5.4s, v5.4s, v27.4s
-	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
-	WORD $0x4e27cce6 // fmla v6.4s, v7.4s, v7.4s
-	VBSL V6.B16, V28.B16, V5.B16
-	WORD $0x6ebbe489 // fcmgt v9.4s, v4.4s, v27.4s
-	VAND V4.B16, V9.B16, V4.B16
-	FMOVQ 64(R1), F9
+	WORD $0x6ea0e746 // fcmgt v6.4s, v26.4s, v0.4s
+	VBSL V26.B16, V0.B16, V6.B16
+	FMOVQ 32(R3), F0
+	WORD $0x6e23df83 // fmul v3.4s, v28.4s, v3.4s
+	WORD $0x6ebae407 // fcmgt v7.4s, v0.4s, v26.4s
+	VBSL V26.B16, V29.B16, V7.B16
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R1), F5
+	WORD $0x6ebbe467 // fcmgt v7.4s, v3.4s, v27.4s
+	VAND V3.B16, V7.B16, V3.B16
+	FMOVQ 16(R1), F7
+	VUZP1 V7.S4, V5.S4, V8.S4
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	VUZP2 V7.S4, V5.S4, V5.S4
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x6ea2e746 // fcmgt v6.4s, v26.4s, v2.4s
+	VBSL V26.B16, V2.B16, V6.B16
+	FMOVQ 48(R3), F2
+	WORD $0x6ebae447 // fcmgt v7.4s, v2.4s, v26.4s
+	VBSL V26.B16, V29.B16, V7.B16
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F7
+	VUZP1 V7.S4, V4.S4, V9.S4
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	VUZP2 V7.S4, V4.S4, V4.S4
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x6ea0e746 // fcmgt v6.4s, v26.4s, v0.4s
+	VBSL V26.B16, V0.B16, V6.B16
+	VORR V5.B16, V8.B16, V0.B16
+	WORD $0x4e3be400 // fcmeq v0.4s, v0.4s, v27.4s
+	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
+	WORD $0x4e28cd07 // fmla v7.4s, v8.4s, v8.4s
+	VBSL V7.B16, V26.B16, V0.B16
+	WORD $0x4e23d443 // fadd v3.4s, v2.4s, v3.4s
+	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
+	FMOVQ 64(R1), F3
 	FMOVQ 80(R1), F10
-	VUZP1 V10.S4, V9.S4, V11.S4
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	VUZP2 V10.S4, V9.S4, V9.S4
-	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
-	WORD $0x4e24d784 // fadd v4.4s, v28.4s, v4.4s
-	VORR V2.B16, V8.B16, V9.B16
-	WORD $0x6e24ff84 // fdiv v4.4s, v28.4s, v4.4s
-	WORD $0x4e3be529 // fcmeq v9.4s, v9.4s, v27.4s
-	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
-	WORD $0x4e28cd0a // fmla v10.4s, v8.4s, v8.4s
-	VBSL V10.B16, V28.B16, V9.B16
-	WORD $0x6e3ee4ac // fcmge v12.4s, v5.4s, v30.4s
+	VUZP1 V10.S4, V3.S4, V11.S4
+	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	VUZP2 V10.S4, V3.S4, V3.S4
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6ea2e746 // fcmgt v6.4s, v26.4s, v2.4s
+	VBSL V26.B16, V2.B16, V6.B16
+	VORR V4.B16, V9.B16, V2.B16
+	WORD $0x4e3be442 // fcmeq v2.4s, v2.4s, v27.4s
+	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
+	WORD $0x4e29cd2a // fmla v10.4s, v9.4s, v9.4s
+	VBSL V10.B16, V26.B16, V2.B16
+	WORD $0x6e3ee40c // fcmge v12.4s, v0.4s, v30.4s
 	VAND V12.B16, V1.B16, V1.B16
 	FMOVQ 96(R1), F12
 	FMOVQ 112(R1), F13
 	VUZP1 V13.S4, V12.S4, V14.S4
-	WORD $0x6e24ddce // fmul v14.4s, v14.4s, v4.4s
+	WORD $0x6e26ddce // fmul v14.4s, v14.4s, v6.4s
 	VUZP2 V13.S4, V12.S4, V12.S4
-	WORD $0x6e24dd84 // fmul v4.4s, v12.4s, v4.4s
-	WORD $0x6e25e7ec // fcmge v12.4s, v31.4s, v5.4s
+	WORD $0x6e26dd86 // fmul v6.4s, v12.4s, v6.4s
+	WORD $0x6e20e7ec // fcmge v12.4s, v31.4s, v0.4s
 	VAND V12.B16, V1.B16, V1.B16
 	VORR V3.B16, V11.B16, V12.B16
 	WORD $0x4e3be58c // fcmeq v12.4s, v12.4s, v27.4s
 	WORD $0x6e23dc6d // fmul v13.4s, v3.4s, v3.4s
 	WORD $0x4e2bcd6d // fmla v13.4s, v11.4s, v11.4s
-	VBSL V13.B16, V28.B16, V12.B16
-	WORD $0x6e3ee52f // fcmge v15.4s, v9.4s, v30.4s
+	VBSL V13.B16, V26.B16, V12.B16
+	WORD $0x6e3ee44f // fcmge v15.4s, v2.4s, v30.4s
 	VAND V15.B16, V1.B16, V1.B16
-	WORD $0x6e29e7ef // fcmge v15.4s, v31.4s, v9.4s
+	WORD $0x6e22e7ef // fcmge v15.4s, v31.4s, v2.4s
 	VAND V15.B16, V1.B16, V1.B16
-	VORR V4.B16, V14.B16, V15.B16
+	VORR V6.B16, V14.B16, V15.B16
 	WORD $0x4e3be5ef // fcmeq v15.4s, v15.4s, v27.4s
-	WORD $0x6e24dc90 // fmul v16.4s, v4.4s, v4.4s
+	WORD $0x6e26dcd0 // fmul v16.4s, v6.4s, v6.4s
 	WORD $0x4e2ecdd0 // fmla v16.4s, v14.4s, v14.4s
-	VBSL V16.B16, V28.B16, V15.B16
+	VBSL V16.B16, V26.B16, V15.B16
 	WORD $0x6e3ee591 // fcmge v17.4s, v12.4s, v30.4s
 	VAND V17.B16, V1.B16, V1.B16
 	WORD $0x6e2ce7f1 // fcmge v17.4s, v31.4s, v12.4s
@@ -1354,68 +1340,68 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ea1f8a1 // fsqrt v1.4s, v5.4s
-	WORD $0x6e21ff81 // fdiv v1.4s, v28.4s, v1.4s
-	WORD $0x6e21dce5 // fmul v5.4s, v7.4s, v1.4s
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD $0x6e20ff40 // fdiv v0.4s, v26.4s, v0.4s
+	WORD $0x6e20dd01 // fmul v1.4s, v8.4s, v0.4s
 	FMOVQ 0(R2), F17
-	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x4ea0fa32 // fabs v18.4s, v17.4s
-	WORD $0x6e29ff89 // fdiv v9.4s, v28.4s, v9.4s
-	WORD $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
-	WORD $0x6e29dd13 // fmul v19.4s, v8.4s, v9.4s
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	WORD $0x6eb1e4c6 // fcmgt v6.4s, v6.4s, v17.4s
-	VBIF V6.B16, V7.B16, V5.B16
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD $0x6e22ff42 // fdiv v2.4s, v26.4s, v2.4s
 	WORD $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
-	FMOVQ 16(R2), F7
+	WORD $0x6e22dd33 // fmul v19.4s, v9.4s, v2.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x6eb1e4e7 // fcmgt v7.4s, v7.4s, v17.4s
+	VBIF V7.B16, V8.B16, V1.B16
+	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R2), F8
 	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
-	WORD $0x4ea0f8f1 // fabs v17.4s, v7.4s
-	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
+	WORD $0x4ea0f911 // fabs v17.4s, v8.4s
+	WORD $0x6e2cff4c // fdiv v12.4s, v26.4s, v12.4s
 	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
 	WORD $0x6e2cdd73 // fmul v19.4s, v11.4s, v12.4s
-	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
-	WORD $0x6ea7e547 // fcmgt v7.4s, v10.4s, v7.4s
-	VBIF V7.B16, V8.B16, V18.B16
-	WORD $0x6e29dc48 // fmul v8.4s, v2.4s, v9.4s
 	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
+	WORD $0x6ea8e548 // fcmgt v8.4s, v10.4s, v8.4s
+	VBIF V8.B16, V9.B16, V18.B16
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
 	FMOVQ 32(R2), F9
-	VBSL V0.B16, V1.B16, V6.B16
-	VZIP1 V6.S4, V5.S4, V0.S4
-	VZIP2 V6.S4, V5.S4, V1.S4
+	VBSL V5.B16, V0.B16, V7.B16
+	VZIP1 V7.S4, V1.S4, V0.S4
+	VZIP2 V7.S4, V1.S4, V1.S4
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
 	WORD $0x6ea1f9e0 // fsqrt v0.4s, v15.4s
 	WORD $0x4ea0f921 // fabs v1.4s, v9.4s
-	WORD $0x6e20ff80 // fdiv v0.4s, v28.4s, v0.4s
+	WORD $0x6e20ff40 // fdiv v0.4s, v26.4s, v0.4s
 	WORD $0x6e21de65 // fmul v5.4s, v19.4s, v1.4s
-	WORD $0x6e20ddc6 // fmul v6.4s, v14.4s, v0.4s
+	WORD $0x6e20ddc7 // fmul v7.4s, v14.4s, v0.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6ea9e5a9 // fcmgt v9.4s, v13.4s, v9.4s
 	VBIF V9.B16, V11.B16, V5.B16
 	WORD $0x6e2cdc6a // fmul v10.4s, v3.4s, v12.4s
 	WORD $0x6e21dd41 // fmul v1.4s, v10.4s, v1.4s
 	FMOVQ 48(R2), F10
-	VBSL V2.B16, V8.B16, V7.B16
-	VZIP1 V7.S4, V18.S4, V2.S4
-	VZIP2 V7.S4, V18.S4, V7.S4
+	VBSL V4.B16, V2.B16, V8.B16
+	VZIP1 V8.S4, V18.S4, V2.S4
+	VZIP2 V8.S4, V18.S4, V4.S4
 	FMOVQ F2, 32(R0)
-	FMOVQ F7, 48(R0)
+	FMOVQ F4, 48(R0)
 	WORD $0x4ea0f942 // fabs v2.4s, v10.4s
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x6e22dce4 // fmul v4.4s, v7.4s, v2.4s
 	WORD $0x6e22dd47 // fmul v7.4s, v10.4s, v2.4s
 	WORD $0x6ea7e607 // fcmgt v7.4s, v16.4s, v7.4s
-	VBIF V7.B16, V14.B16, V6.B16
-	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	VBIF V7.B16, V14.B16, V4.B16
+	WORD $0x6e20dcc0 // fmul v0.4s, v6.4s, v0.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	VBSL V3.B16, V1.B16, V9.B16
 	VZIP1 V9.S4, V5.S4, V1.S4
 	VZIP2 V9.S4, V5.S4, V2.S4
 	FMOVQ F1, 64(R0)
 	FMOVQ F2, 80(R0)
-	VBSL V4.B16, V0.B16, V7.B16
-	VZIP1 V7.S4, V6.S4, V0.S4
-	VZIP2 V7.S4, V6.S4, V1.S4
+	VBSL V6.B16, V0.B16, V7.B16
+	VZIP1 V7.S4, V4.S4, V0.S4
+	VZIP2 V7.S4, V4.S4, V1.S4
 	FMOVQ F0, 96(R0)
 	FMOVQ F1, 112(R0)
 	ADD $128, R0

@@ -187,6 +187,14 @@ func huberWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int,
 	panic("unreachable")
 }
 
+func sumElasticNetAVX512(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumElasticNetAVX2(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func sumHuberAVX512(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }

@@ -95,6 +95,10 @@ func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int,
 	panic("unreachable")
 }
 
+func sumElasticNetNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func sumHuberNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }

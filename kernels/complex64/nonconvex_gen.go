@@ -2681,111 +2681,131 @@ func sumMCPChunks(x []complex64, gammaArg float64, lambdaArg float64) (sum float
 
 func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) {
 	n := len(x)
-	v0 := gammaArg
-	v1 := lambdaArg
-	v2 := float64(v0 * v1)
-	u0 := v2
-	v3 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v3)
-	u2 := v1
-	u3 := v0
+	v0 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u0 := math.Float64frombits(v0)
+	v1 := gammaArg
+	u1 := v1
+	v2 := lambdaArg
+	u2 := v2
+	v3 := float64(v2 * float64(0.5))
+	u3 := v3
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(imag(x[0]))
-			v2 := math.Float64bits(v0) | math.Float64bits(v1)
-			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
-			v4 := float64(v1 * v1)
-			v5 := float64(v0*v0) + v4
-			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
-			v7 := float64(real(x[1]))
-			v8 := float64(imag(x[1]))
-			v9 := math.Float64bits(v7) | math.Float64bits(v8)
-			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
-			v11 := float64(v8 * v8)
-			v12 := float64(v7*v7) + v11
-			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
-			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
-			if !v14 {
+			v0 := float64(imag(x[0]))
+			v1 := float64(v0 * v0)
+			v2 := float64(real(x[0]))
+			v3 := float64(v2*v2) + v1
+			v4 := float64(imag(x[1]))
+			v5 := float64(math.Sqrt(float64(v3)))
+			v6 := v5 < math.Float64frombits(uint64(0x7ff0000000000000))
+			if !v6 {
 				break usual
 			}
-			v15 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
-			if !v15 {
+			v7 := math.Float64bits(v2) | math.Float64bits(v0)
+			v8 := float64(v4 * v4)
+			v9 := float64(real(x[1]))
+			v10 := float64(v9*v9) + v8
+			v11 := float64(imag(x[2]))
+			v12 := float64(math.Sqrt(float64(v10)))
+			v13 := v12 < math.Float64frombits(uint64(0x7ff0000000000000))
+			if !v13 {
 				break usual
 			}
-			v16 := float64(real(x[2]))
-			v17 := float64(imag(x[2]))
-			v18 := math.Float64bits(v16) | math.Float64bits(v17)
-			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v17 * v17)
-			v21 := float64(v16*v16) + v20
-			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
-			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
-			if !v23 {
+			v14 := math.Float64bits(v9) | math.Float64bits(v4)
+			v15 := math.Float64frombits(v7) == math.Float64frombits(uint64(0x0))
+			v16 := support.Choose(v15, uint64(0x3ff0000000000000), math.Float64bits(v3))
+			v17 := float64(v11 * v11)
+			v18 := float64(real(x[2]))
+			v19 := float64(7.888609052210118e-31) <= math.Float64frombits(v16)
+			if !v19 {
 				break usual
 			}
-			v24 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			v20 := math.Float64frombits(v16) <= float64(8.507059173023462e+37)
+			if !v20 {
+				break usual
+			}
+			v21 := float64(v18*v18) + v17
+			v22 := float64(imag(x[3]))
+			v23 := float64(math.Sqrt(float64(v21)))
+			v24 := v23 < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v24 {
 				break usual
 			}
-			v25 := float64(real(x[3]))
-			v26 := float64(imag(x[3]))
-			v27 := math.Float64bits(v25) | math.Float64bits(v26)
-			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
-			v29 := float64(v26 * v26)
-			v30 := float64(v25*v25) + v29
-			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
-			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
-			if !v32 {
+			v25 := math.Float64bits(v18) | math.Float64bits(v11)
+			v26 := math.Float64frombits(v14) == math.Float64frombits(uint64(0x0))
+			v27 := support.Choose(v26, uint64(0x3ff0000000000000), math.Float64bits(v10))
+			v28 := float64(v22 * v22)
+			v29 := float64(real(x[3]))
+			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
+			if !v30 {
 				break usual
 			}
-			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
-			if !v33 {
+			v31 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			if !v31 {
 				break usual
 			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
+			v32 := float64(v29*v29) + v28
+			v33 := float64(math.Sqrt(float64(v32)))
+			v34 := v33 < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v34 {
 				break usual
 			}
-			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
-			if !v35 {
+			v35 := math.Float64bits(v29) | math.Float64bits(v22)
+			v36 := math.Float64frombits(v25) == math.Float64frombits(uint64(0x0))
+			v37 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v38 := float64(7.888609052210118e-31) <= math.Float64frombits(v37)
+			if !v38 {
 				break usual
 			}
-			v36 := float64(math.Sqrt(float64(v5)))
-			v37 := u0 < v36
-			v38 := support.Choose(v37, math.Float64bits(u0), math.Float64bits(v36))
-			v39 := math.Float64frombits(v38) / u3
-			v40 := float64(v39 * float64(0.5))
-			v41 := u2 - v40
-			v42 := float64(math.Float64frombits(v38) * v41)
-			sumTotal0 += float64(v42)
-			v43 := float64(math.Sqrt(float64(v12)))
-			v44 := u0 < v43
-			v45 := support.Choose(v44, math.Float64bits(u0), math.Float64bits(v43))
-			v46 := math.Float64frombits(v45) / u3
-			v47 := float64(v46 * float64(0.5))
-			v48 := u2 - v47
-			v49 := float64(math.Float64frombits(v45) * v48)
-			sumTotal1 += float64(v49)
-			v50 := float64(math.Sqrt(float64(v21)))
-			v51 := u0 < v50
-			v52 := support.Choose(v51, math.Float64bits(u0), math.Float64bits(v50))
-			v53 := math.Float64frombits(v52) / u3
-			v54 := float64(v53 * float64(0.5))
-			v55 := u2 - v54
-			v56 := float64(math.Float64frombits(v52) * v55)
-			sumTotal2 += float64(v56)
-			v57 := float64(math.Sqrt(float64(v30)))
-			v58 := u0 < v57
-			v59 := support.Choose(v58, math.Float64bits(u0), math.Float64bits(v57))
-			v60 := math.Float64frombits(v59) / u3
-			v61 := float64(v60 * float64(0.5))
-			v62 := u2 - v61
-			v63 := float64(math.Float64frombits(v59) * v62)
-			sumTotal3 += float64(v63)
+			v39 := math.Float64frombits(v37) <= float64(8.507059173023462e+37)
+			if !v39 {
+				break usual
+			}
+			v40 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
+			v41 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v32))
+			v42 := float64(7.888609052210118e-31) <= math.Float64frombits(v41)
+			if !v42 {
+				break usual
+			}
+			v43 := math.Float64frombits(v41) <= float64(8.507059173023462e+37)
+			if !v43 {
+				break usual
+			}
+			v44 := float64(u1 * u2)
+			v45 := v44 < v5
+			v46 := support.Choose(v45, math.Float64bits(v44), math.Float64bits(v5))
+			v47 := math.Float64frombits(v46) / u1
+			v48 := float64(v47 * float64(0.5))
+			v49 := u2 - v48
+			v50 := float64(math.Float64frombits(v46) * v49)
+			sumTotal0 += float64(v50)
+			v51 := float64(u1 * u2)
+			v52 := v51 < v12
+			v53 := support.Choose(v52, math.Float64bits(v51), math.Float64bits(v12))
+			v54 := math.Float64frombits(v53) / u1
+			v55 := float64(v54 * float64(0.5))
+			v56 := u2 - v55
+			v57 := float64(math.Float64frombits(v53) * v56)
+			sumTotal1 += float64(v57)
+			v58 := float64(u1 * u2)
+			v59 := v58 < v23
+			v60 := support.Choose(v59, math.Float64bits(v58), math.Float64bits(v23))
+			v61 := math.Float64frombits(v60) / u1
+			v62 := float64(v61 * float64(0.5))
+			v63 := u2 - v62
+			v64 := float64(math.Float64frombits(v60) * v63)
+			sumTotal2 += float64(v64)
+			v65 := float64(u1 * u2)
+			v66 := v65 < v33
+			v67 := support.Choose(v66, math.Float64bits(v65), math.Float64bits(v33))
+			v68 := math.Float64frombits(v67) / u1
+			v69 := float64(v68 * float64(0.5))
+			v70 := u2 - v69
+			v71 := float64(math.Float64frombits(v67) * v70)
+			sumTotal3 += float64(v71)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
@@ -2815,14 +2835,14 @@ func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) 
 			v24 := math.Float64frombits(v1) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v25 := v23 || v24
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v27 := math.Float64bits(u1) | v26
+			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
 			v29 := support.Choose(v24, v27, math.Float64bits(v28))
 			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
-			v34 := math.Float64bits(u1) | v33
+			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
@@ -2843,13 +2863,74 @@ func sumMCPGo(x []complex64, gammaArg float64, lambdaArg float64) (sum float64) 
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
 			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
-			v55 := u0 < math.Float64frombits(v54)
-			v56 := support.Choose(v55, math.Float64bits(u0), v54)
-			v57 := math.Float64frombits(v56) / u3
-			v58 := float64(v57 * float64(0.5))
-			v59 := u2 - v58
-			v60 := float64(math.Float64frombits(v56) * v59)
-			sumTotal0 += float64(v60)
+			v55 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v56 := support.Choose(v55, math.Float64bits(u2), math.Float64bits(u3))
+			v57 := float64(u1 * math.Float64frombits(v56))
+			v58 := float64(v0 * float64(0.5))
+			v59 := math.Float64bits(v58) & uint64(0x7fffffffffffffff)
+			v60 := float64(v2 * float64(0.5))
+			v61 := math.Float64bits(v60) & uint64(0x7fffffffffffffff)
+			v62 := math.Float64frombits(v59) < math.Float64frombits(v61)
+			v63 := support.Choose(v62, v61, v59)
+			v64 := math.Float64frombits(v63) < float64(2.2250738585072014e-308)
+			v65 := support.Choose(v64, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v66 := float64(math.Float64frombits(v63) * math.Float64frombits(v65))
+			v67 := math.Float64bits(v66) >> 52
+			v68 := v67 | uint64(0x4330000000000000)
+			v69 := support.Choose(v64, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v70 := math.Float64frombits(v68) - math.Float64frombits(v69)
+			v71 := math.Float64frombits(v63) <= float64(1.7976931348623157e+308)
+			v72 := support.Choose(v71, math.Float64bits(v70), v63)
+			v73 := math.Float64frombits(v72) < float64(-1022.0)
+			v74 := support.Choose(v73, uint64(0xc08ff00000000000), v72)
+			v75 := float64(1022.0) < math.Float64frombits(v74)
+			v76 := support.Choose(v75, uint64(0x408ff00000000000), v74)
+			v77 := -math.Float64frombits(v76)
+			v78 := v77 + float64(4.503599627371519e+15)
+			v79 := math.Float64bits(v78) << 52
+			v80 := float64(v58 * math.Float64frombits(v79))
+			v81 := math.Float64frombits(v61) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v82 := math.Float64frombits(v59) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v83 := v81 || v82
+			v84 := math.Float64bits(v58) & uint64(0x8000000000000000)
+			v85 := math.Float64bits(u0) | v84
+			v86 := float64(v58 * math.Float64frombits(uint64(0x0)))
+			v87 := support.Choose(v82, v85, math.Float64bits(v86))
+			v88 := support.Choose(v83, v87, math.Float64bits(v80))
+			v89 := float64(math.Float64frombits(v88) * math.Float64frombits(v88))
+			v90 := float64(v60 * math.Float64frombits(v79))
+			v91 := math.Float64bits(v60) & uint64(0x8000000000000000)
+			v92 := math.Float64bits(u0) | v91
+			v93 := float64(v60 * math.Float64frombits(uint64(0x0)))
+			v94 := support.Choose(v81, v92, math.Float64bits(v93))
+			v95 := support.Choose(v83, v94, math.Float64bits(v90))
+			v96 := float64(math.Float64frombits(v95)*math.Float64frombits(v95)) + v89
+			v97 := support.Choose(v83, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
+			v98 := float64(v96 * math.Float64frombits(v97))
+			v99 := math.Float64bits(v60) | math.Float64bits(v58)
+			v100 := math.Float64frombits(v99) == math.Float64frombits(uint64(0x0))
+			v101 := float64(v58 * v58)
+			v102 := float64(v60*v60) + v101
+			v103 := support.Choose(v100, uint64(0x3ff0000000000000), math.Float64bits(v102))
+			v104 := float64(7.888609052210118e-31) <= math.Float64frombits(v103)
+			v105 := math.Float64frombits(v103) <= float64(8.507059173023462e+37)
+			v106 := v104 && v105
+			v107 := support.Choose(v106, math.Float64bits(v102), math.Float64bits(v98))
+			v108 := float64(math.Sqrt(float64(math.Float64frombits(v107))))
+			v109 := math.Float64frombits(v76) + float64(4.503599627371519e+15)
+			v110 := math.Float64bits(v109) << 52
+			v111 := float64(v108 * math.Float64frombits(v110))
+			v112 := support.Choose(v106, math.Float64bits(v108), math.Float64bits(v111))
+			v113 := support.Choose(v55, v54, v112)
+			v114 := v57 < math.Float64frombits(v113)
+			v115 := support.Choose(v114, math.Float64bits(v57), v113)
+			v116 := math.Float64frombits(v115) / u1
+			v117 := float64(v116 * float64(0.5))
+			v118 := math.Float64frombits(v56) - v117
+			v119 := float64(math.Float64frombits(v115) * v118)
+			v120 := float64(v119 * float64(4.0))
+			v121 := support.Choose(v55, math.Float64bits(v119), math.Float64bits(v120))
+			sumTotal0 += float64(math.Float64frombits(v121))
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3
@@ -2904,139 +2985,159 @@ func sumSCADChunks(x []complex64, lambdaArg float64, taperArg float64) (sum floa
 
 func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64) {
 	n := len(x)
-	v0 := lambdaArg
-	u0 := v0
-	v1 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v1)
-	v2 := taperArg
-	v3 := float64(v2 * v0)
-	u2 := v3
-	u3 := v2
+	v0 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u0 := math.Float64frombits(v0)
+	v1 := lambdaArg
+	u1 := v1
+	v2 := float64(v1 * float64(0.5))
+	u2 := v2
+	v3 := taperArg
+	u3 := v3
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {
 			x := x[i : i+4 : i+4]
-			v0 := float64(real(x[0]))
-			v1 := float64(imag(x[0]))
-			v2 := math.Float64bits(v0) | math.Float64bits(v1)
-			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
-			v4 := float64(v1 * v1)
-			v5 := float64(v0*v0) + v4
-			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
-			v7 := float64(real(x[1]))
-			v8 := float64(imag(x[1]))
-			v9 := math.Float64bits(v7) | math.Float64bits(v8)
-			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
-			v11 := float64(v8 * v8)
-			v12 := float64(v7*v7) + v11
-			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
-			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
-			if !v14 {
+			v0 := float64(imag(x[0]))
+			v1 := float64(v0 * v0)
+			v2 := float64(real(x[0]))
+			v3 := float64(v2*v2) + v1
+			v4 := float64(imag(x[1]))
+			v5 := float64(math.Sqrt(float64(v3)))
+			v6 := v5 < math.Float64frombits(uint64(0x7ff0000000000000))
+			if !v6 {
 				break usual
 			}
-			v15 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
-			if !v15 {
+			v7 := math.Float64bits(v2) | math.Float64bits(v0)
+			v8 := float64(v4 * v4)
+			v9 := float64(real(x[1]))
+			v10 := float64(v9*v9) + v8
+			v11 := float64(imag(x[2]))
+			v12 := float64(math.Sqrt(float64(v10)))
+			v13 := v12 < math.Float64frombits(uint64(0x7ff0000000000000))
+			if !v13 {
 				break usual
 			}
-			v16 := float64(real(x[2]))
-			v17 := float64(imag(x[2]))
-			v18 := math.Float64bits(v16) | math.Float64bits(v17)
-			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v20 := float64(v17 * v17)
-			v21 := float64(v16*v16) + v20
-			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
-			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
-			if !v23 {
+			v14 := math.Float64bits(v9) | math.Float64bits(v4)
+			v15 := math.Float64frombits(v7) == math.Float64frombits(uint64(0x0))
+			v16 := support.Choose(v15, uint64(0x3ff0000000000000), math.Float64bits(v3))
+			v17 := float64(v11 * v11)
+			v18 := float64(real(x[2]))
+			v19 := float64(7.888609052210118e-31) <= math.Float64frombits(v16)
+			if !v19 {
 				break usual
 			}
-			v24 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			v20 := math.Float64frombits(v16) <= float64(8.507059173023462e+37)
+			if !v20 {
+				break usual
+			}
+			v21 := float64(v18*v18) + v17
+			v22 := float64(imag(x[3]))
+			v23 := float64(math.Sqrt(float64(v21)))
+			v24 := v23 < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v24 {
 				break usual
 			}
-			v25 := float64(real(x[3]))
-			v26 := float64(imag(x[3]))
-			v27 := math.Float64bits(v25) | math.Float64bits(v26)
-			v28 := math.Float64frombits(v27) == math.Float64frombits(uint64(0x0))
-			v29 := float64(v26 * v26)
-			v30 := float64(v25*v25) + v29
-			v31 := support.Choose(v28, uint64(0x3ff0000000000000), math.Float64bits(v30))
-			v32 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
-			if !v32 {
+			v25 := math.Float64bits(v18) | math.Float64bits(v11)
+			v26 := math.Float64frombits(v14) == math.Float64frombits(uint64(0x0))
+			v27 := support.Choose(v26, uint64(0x3ff0000000000000), math.Float64bits(v10))
+			v28 := float64(v22 * v22)
+			v29 := float64(real(x[3]))
+			v30 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
+			if !v30 {
 				break usual
 			}
-			v33 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
-			if !v33 {
+			v31 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
+			if !v31 {
 				break usual
 			}
-			v34 := float64(7.888609052210118e-31) <= math.Float64frombits(v31)
+			v32 := float64(v29*v29) + v28
+			v33 := float64(math.Sqrt(float64(v32)))
+			v34 := v33 < math.Float64frombits(uint64(0x7ff0000000000000))
 			if !v34 {
 				break usual
 			}
-			v35 := math.Float64frombits(v31) <= float64(8.507059173023462e+37)
-			if !v35 {
+			v35 := math.Float64bits(v29) | math.Float64bits(v22)
+			v36 := math.Float64frombits(v25) == math.Float64frombits(uint64(0x0))
+			v37 := support.Choose(v36, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v38 := float64(7.888609052210118e-31) <= math.Float64frombits(v37)
+			if !v38 {
 				break usual
 			}
-			v36 := float64(math.Sqrt(float64(v5)))
-			v37 := v36 - u0
-			v38 := v37 < math.Float64frombits(uint64(0x0))
-			v39 := support.Choose(v38, uint64(0x0), math.Float64bits(v37))
-			v40 := float64(math.Sqrt(float64(v12)))
-			v41 := u2 < math.Float64frombits(v39)
-			v42 := support.Choose(v41, math.Float64bits(u2), v39)
-			v43 := v40 - u0
-			v44 := v43 < math.Float64frombits(uint64(0x0))
-			v45 := support.Choose(v44, uint64(0x0), math.Float64bits(v43))
-			v46 := math.Float64frombits(v42) / u3
-			v47 := float64(v46 * float64(0.5))
-			v48 := u0 - v47
-			v49 := float64(math.Float64frombits(v42) * v48)
-			v50 := float64(math.Sqrt(float64(v21)))
-			v51 := u2 < math.Float64frombits(v45)
-			v52 := support.Choose(v51, math.Float64bits(u2), v45)
-			v53 := v50 - u0
-			v54 := v53 < math.Float64frombits(uint64(0x0))
-			v55 := support.Choose(v54, uint64(0x0), math.Float64bits(v53))
-			v56 := math.Float64frombits(v52) / u3
-			v57 := float64(v56 * float64(0.5))
-			v58 := u0 - v57
-			v59 := float64(math.Float64frombits(v52) * v58)
-			v60 := u0 < v36
-			v61 := support.Choose(v60, math.Float64bits(u0), math.Float64bits(v36))
-			v62 := float64(u0 * math.Float64frombits(v61))
-			v63 := v62 + v49
-			sumTotal0 += float64(v63)
-			v64 := float64(math.Sqrt(float64(v30)))
-			v65 := u2 < math.Float64frombits(v55)
-			v66 := support.Choose(v65, math.Float64bits(u2), v55)
-			v67 := v64 - u0
-			v68 := v67 < math.Float64frombits(uint64(0x0))
-			v69 := support.Choose(v68, uint64(0x0), math.Float64bits(v67))
-			v70 := math.Float64frombits(v66) / u3
-			v71 := float64(v70 * float64(0.5))
-			v72 := u0 - v71
-			v73 := float64(math.Float64frombits(v66) * v72)
-			v74 := u0 < v40
-			v75 := support.Choose(v74, math.Float64bits(u0), math.Float64bits(v40))
-			v76 := float64(u0 * math.Float64frombits(v75))
-			v77 := v76 + v59
-			sumTotal1 += float64(v77)
-			v78 := u2 < math.Float64frombits(v69)
-			v79 := support.Choose(v78, math.Float64bits(u2), v69)
-			v80 := math.Float64frombits(v79) / u3
-			v81 := float64(v80 * float64(0.5))
-			v82 := u0 - v81
-			v83 := float64(math.Float64frombits(v79) * v82)
-			v84 := u0 < v50
-			v85 := support.Choose(v84, math.Float64bits(u0), math.Float64bits(v50))
-			v86 := float64(u0 * math.Float64frombits(v85))
-			v87 := v86 + v73
-			sumTotal2 += float64(v87)
-			v88 := u0 < v64
-			v89 := support.Choose(v88, math.Float64bits(u0), math.Float64bits(v64))
-			v90 := float64(u0 * math.Float64frombits(v89))
-			v91 := v90 + v83
-			sumTotal3 += float64(v91)
+			v39 := math.Float64frombits(v37) <= float64(8.507059173023462e+37)
+			if !v39 {
+				break usual
+			}
+			v40 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
+			v41 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v32))
+			v42 := float64(7.888609052210118e-31) <= math.Float64frombits(v41)
+			if !v42 {
+				break usual
+			}
+			v43 := math.Float64frombits(v41) <= float64(8.507059173023462e+37)
+			if !v43 {
+				break usual
+			}
+			v44 := v5 - u1
+			v45 := v44 < math.Float64frombits(uint64(0x0))
+			v46 := support.Choose(v45, uint64(0x0), math.Float64bits(v44))
+			v47 := float64(u3 * u1)
+			v48 := v47 < math.Float64frombits(v46)
+			v49 := support.Choose(v48, math.Float64bits(v47), v46)
+			v50 := v12 - u1
+			v51 := v50 < math.Float64frombits(uint64(0x0))
+			v52 := support.Choose(v51, uint64(0x0), math.Float64bits(v50))
+			v53 := math.Float64frombits(v49) / u3
+			v54 := float64(v53 * float64(0.5))
+			v55 := u1 - v54
+			v56 := float64(math.Float64frombits(v49) * v55)
+			v57 := float64(u3 * u1)
+			v58 := v57 < math.Float64frombits(v52)
+			v59 := support.Choose(v58, math.Float64bits(v57), v52)
+			v60 := v23 - u1
+			v61 := v60 < math.Float64frombits(uint64(0x0))
+			v62 := support.Choose(v61, uint64(0x0), math.Float64bits(v60))
+			v63 := math.Float64frombits(v59) / u3
+			v64 := float64(v63 * float64(0.5))
+			v65 := u1 - v64
+			v66 := float64(math.Float64frombits(v59) * v65)
+			v67 := u1 < v5
+			v68 := support.Choose(v67, math.Float64bits(u1), math.Float64bits(v5))
+			v69 := float64(u1 * math.Float64frombits(v68))
+			v70 := v69 + v56
+			sumTotal0 += float64(v70)
+			v71 := float64(u3 * u1)
+			v72 := v71 < math.Float64frombits(v62)
+			v73 := support.Choose(v72, math.Float64bits(v71), v62)
+			v74 := v33 - u1
+			v75 := v74 < math.Float64frombits(uint64(0x0))
+			v76 := support.Choose(v75, uint64(0x0), math.Float64bits(v74))
+			v77 := math.Float64frombits(v73) / u3
+			v78 := float64(v77 * float64(0.5))
+			v79 := u1 - v78
+			v80 := float64(math.Float64frombits(v73) * v79)
+			v81 := u1 < v12
+			v82 := support.Choose(v81, math.Float64bits(u1), math.Float64bits(v12))
+			v83 := float64(u1 * math.Float64frombits(v82))
+			v84 := v83 + v66
+			sumTotal1 += float64(v84)
+			v85 := float64(u3 * u1)
+			v86 := v85 < math.Float64frombits(v76)
+			v87 := support.Choose(v86, math.Float64bits(v85), v76)
+			v88 := math.Float64frombits(v87) / u3
+			v89 := float64(v88 * float64(0.5))
+			v90 := u1 - v89
+			v91 := float64(math.Float64frombits(v87) * v90)
+			v92 := u1 < v23
+			v93 := support.Choose(v92, math.Float64bits(u1), math.Float64bits(v23))
+			v94 := float64(u1 * math.Float64frombits(v93))
+			v95 := v94 + v80
+			sumTotal2 += float64(v95)
+			v96 := u1 < v33
+			v97 := support.Choose(v96, math.Float64bits(u1), math.Float64bits(v33))
+			v98 := float64(u1 * math.Float64frombits(v97))
+			v99 := v98 + v91
+			sumTotal3 += float64(v99)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(imag(x[i]))
@@ -3066,14 +3167,14 @@ func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64)
 			v24 := math.Float64frombits(v1) == math.Float64frombits(uint64(0x7ff0000000000000))
 			v25 := v23 || v24
 			v26 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v27 := math.Float64bits(u1) | v26
+			v27 := math.Float64bits(u0) | v26
 			v28 := float64(v0 * math.Float64frombits(uint64(0x0)))
 			v29 := support.Choose(v24, v27, math.Float64bits(v28))
 			v30 := support.Choose(v25, v29, math.Float64bits(v22))
 			v31 := float64(math.Float64frombits(v30) * math.Float64frombits(v30))
 			v32 := float64(v2 * math.Float64frombits(v21))
 			v33 := math.Float64bits(v2) & uint64(0x8000000000000000)
-			v34 := math.Float64bits(u1) | v33
+			v34 := math.Float64bits(u0) | v33
 			v35 := float64(v2 * math.Float64frombits(uint64(0x0)))
 			v36 := support.Choose(v23, v34, math.Float64bits(v35))
 			v37 := support.Choose(v25, v36, math.Float64bits(v32))
@@ -3094,20 +3195,81 @@ func sumSCADGo(x []complex64, lambdaArg float64, taperArg float64) (sum float64)
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
 			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
-			v55 := math.Float64frombits(v54) - u0
-			v56 := v55 < math.Float64frombits(uint64(0x0))
-			v57 := support.Choose(v56, uint64(0x0), math.Float64bits(v55))
-			v58 := u2 < math.Float64frombits(v57)
-			v59 := support.Choose(v58, math.Float64bits(u2), v57)
-			v60 := math.Float64frombits(v59) / u3
-			v61 := float64(v60 * float64(0.5))
-			v62 := u0 - v61
-			v63 := float64(math.Float64frombits(v59) * v62)
-			v64 := u0 < math.Float64frombits(v54)
-			v65 := support.Choose(v64, math.Float64bits(u0), v54)
-			v66 := float64(u0 * math.Float64frombits(v65))
-			v67 := v66 + v63
-			sumTotal0 += float64(v67)
+			v55 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v56 := float64(v0 * float64(0.5))
+			v57 := math.Float64bits(v56) & uint64(0x7fffffffffffffff)
+			v58 := float64(v2 * float64(0.5))
+			v59 := math.Float64bits(v58) & uint64(0x7fffffffffffffff)
+			v60 := math.Float64frombits(v57) < math.Float64frombits(v59)
+			v61 := support.Choose(v60, v59, v57)
+			v62 := math.Float64frombits(v61) < float64(2.2250738585072014e-308)
+			v63 := support.Choose(v62, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v64 := float64(math.Float64frombits(v61) * math.Float64frombits(v63))
+			v65 := math.Float64bits(v64) >> 52
+			v66 := v65 | uint64(0x4330000000000000)
+			v67 := support.Choose(v62, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v68 := math.Float64frombits(v66) - math.Float64frombits(v67)
+			v69 := math.Float64frombits(v61) <= float64(1.7976931348623157e+308)
+			v70 := support.Choose(v69, math.Float64bits(v68), v61)
+			v71 := math.Float64frombits(v70) < float64(-1022.0)
+			v72 := support.Choose(v71, uint64(0xc08ff00000000000), v70)
+			v73 := float64(1022.0) < math.Float64frombits(v72)
+			v74 := support.Choose(v73, uint64(0x408ff00000000000), v72)
+			v75 := -math.Float64frombits(v74)
+			v76 := v75 + float64(4.503599627371519e+15)
+			v77 := math.Float64bits(v76) << 52
+			v78 := float64(v56 * math.Float64frombits(v77))
+			v79 := math.Float64frombits(v59) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v80 := math.Float64frombits(v57) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v81 := v79 || v80
+			v82 := math.Float64bits(v56) & uint64(0x8000000000000000)
+			v83 := math.Float64bits(u0) | v82
+			v84 := float64(v56 * math.Float64frombits(uint64(0x0)))
+			v85 := support.Choose(v80, v83, math.Float64bits(v84))
+			v86 := support.Choose(v81, v85, math.Float64bits(v78))
+			v87 := float64(math.Float64frombits(v86) * math.Float64frombits(v86))
+			v88 := float64(v58 * math.Float64frombits(v77))
+			v89 := math.Float64bits(v58) & uint64(0x8000000000000000)
+			v90 := math.Float64bits(u0) | v89
+			v91 := float64(v58 * math.Float64frombits(uint64(0x0)))
+			v92 := support.Choose(v79, v90, math.Float64bits(v91))
+			v93 := support.Choose(v81, v92, math.Float64bits(v88))
+			v94 := float64(math.Float64frombits(v93)*math.Float64frombits(v93)) + v87
+			v95 := support.Choose(v81, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
+			v96 := float64(v94 * math.Float64frombits(v95))
+			v97 := math.Float64bits(v58) | math.Float64bits(v56)
+			v98 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
+			v99 := float64(v56 * v56)
+			v100 := float64(v58*v58) + v99
+			v101 := support.Choose(v98, uint64(0x3ff0000000000000), math.Float64bits(v100))
+			v102 := float64(7.888609052210118e-31) <= math.Float64frombits(v101)
+			v103 := math.Float64frombits(v101) <= float64(8.507059173023462e+37)
+			v104 := v102 && v103
+			v105 := support.Choose(v104, math.Float64bits(v100), math.Float64bits(v96))
+			v106 := float64(math.Sqrt(float64(math.Float64frombits(v105))))
+			v107 := math.Float64frombits(v74) + float64(4.503599627371519e+15)
+			v108 := math.Float64bits(v107) << 52
+			v109 := float64(v106 * math.Float64frombits(v108))
+			v110 := support.Choose(v104, math.Float64bits(v106), math.Float64bits(v109))
+			v111 := support.Choose(v55, v54, v110)
+			v112 := support.Choose(v55, math.Float64bits(u1), math.Float64bits(u2))
+			v113 := math.Float64frombits(v111) - math.Float64frombits(v112)
+			v114 := v113 < math.Float64frombits(uint64(0x0))
+			v115 := support.Choose(v114, uint64(0x0), math.Float64bits(v113))
+			v116 := float64(u3 * math.Float64frombits(v112))
+			v117 := v116 < math.Float64frombits(v115)
+			v118 := support.Choose(v117, math.Float64bits(v116), v115)
+			v119 := math.Float64frombits(v118) / u3
+			v120 := float64(v119 * float64(0.5))
+			v121 := math.Float64frombits(v112) - v120
+			v122 := float64(math.Float64frombits(v118) * v121)
+			v123 := math.Float64frombits(v112) < math.Float64frombits(v111)
+			v124 := support.Choose(v123, v112, v111)
+			v125 := float64(math.Float64frombits(v112) * math.Float64frombits(v124))
+			v126 := v125 + v122
+			v127 := float64(v126 * float64(4.0))
+			v128 := support.Choose(v55, math.Float64bits(v126), math.Float64bits(v127))
+			sumTotal0 += float64(math.Float64frombits(v128))
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3
@@ -3162,40 +3324,8 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 	u0 := math.Float64frombits(v0)
 	v1 := epsArg
 	u1 := v1
-	v2 := v1 < float64(2.2250738585072014e-308)
-	v3 := support.Choose(v2, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-	v4 := float64(v1 * math.Float64frombits(v3))
-	v5 := math.Float64bits(v4) & uint64(0xfffffffffffff)
-	v6 := v5 | uint64(0x3ff0000000000000)
-	v7 := float64(1.4142135623730951) <= math.Float64frombits(v6)
-	v8 := support.Choose(v7, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-	v9 := math.Float64frombits(v6) - math.Float64frombits(v8)
-	v10 := math.Float64frombits(v6) + math.Float64frombits(v8)
-	v11 := v9 / v10
-	v12 := float64(v11 * v11)
-	v13 := float64(float64(0.21367048686832518)*v12) + float64(0.22091191235540256)
-	v14 := float64(v13*v12) + float64(0.2623343992838875)
-	v15 := float64(v14*v12) + float64(0.3205985339882558)
-	v16 := float64(v15*v12) + float64(0.41219858585030084)
-	v17 := float64(v16*v12) + float64(0.5770780163454748)
-	v18 := float64(v17*v12) + float64(0.9617966939259898)
-	v19 := float64(v18*v12) + float64(2.8853900817779268)
-	v20 := float64(v11*v19) + math.Float64frombits(uint64(0x0))
-	v21 := math.Float64bits(v4) >> 52
-	v22 := v21 | uint64(0x4330000000000000)
-	v23 := support.Choose(v2, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-	v24 := math.Float64frombits(v22) - math.Float64frombits(v23)
-	v25 := v1 <= float64(1.7976931348623157e+308)
-	v26 := support.Choose(v25, math.Float64bits(v24), math.Float64bits(v1))
-	v27 := support.Choose(v7, uint64(0x3ff0000000000000), uint64(0x0))
-	v28 := math.Float64frombits(v26) + math.Float64frombits(v27)
-	v29 := v28 + v20
-	v30 := float64(v29 * float64(0.6931471805599453))
-	v31 := v1 == math.Float64frombits(uint64(0x0))
-	v32 := support.Choose(v31, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-	v33 := math.Float64frombits(uint64(0x0)) < v1
-	v34 := support.Choose(v33, math.Float64bits(v30), v32)
-	u2 := math.Float64frombits(v34)
+	v2 := float64(v1 * float64(0.5))
+	u2 := v2
 	var sumTotal0, sumTotal1, sumTotal2, sumTotal3 float64
 	for i := 0; i < n; {
 	usual:
@@ -3203,89 +3333,96 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			x := x[i : i+16 : i+16]
 			var v0 [16]uint64
 			var v1 [16]float64
+			var v2 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v2 := float64(imag(x[j]))
-				v3 := float64(v2 * v2)
-				v4 := float64(real(x[j]))
-				v5 := float64(v4*v4) + v3
-				v6 := float64(math.Sqrt(float64(v5)))
-				v1[j] = v6 / u1
-				v7 := v1[j] <= float64(1.7976931348623157e+308)
+				v3 := float64(imag(x[j]))
+				v4 := float64(v3 * v3)
+				v5 := float64(real(x[j]))
+				v1[j] = float64(v5*v5) + v4
+				v6 := float64(math.Sqrt(float64(v1[j])))
+				v7 := v6 < math.Float64frombits(uint64(0x7ff0000000000000))
 				if !v7 {
 					break usual
 				}
-				v8 := math.Float64bits(v4) | math.Float64bits(v2)
-				v9 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-				v0[j] = support.Choose(v9, uint64(0x3ff0000000000000), math.Float64bits(v5))
+				v2[j] = v6 / u1
+				v8 := v2[j] <= float64(1.7976931348623157e+308)
+				if !v8 {
+					break usual
+				}
+				v0[j] = math.Float64bits(v5) | math.Float64bits(v3)
 			}
-			var v10 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v11 := float64(7.888609052210118e-31) <= math.Float64frombits(v0[j])
+				v9 := math.Float64frombits(v0[j]) == math.Float64frombits(uint64(0x0))
+				v10 := support.Choose(v9, uint64(0x3ff0000000000000), math.Float64bits(v1[j]))
+				v11 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 				if !v11 {
 					break usual
 				}
-				v12 := math.Float64frombits(v0[j]) <= float64(8.507059173023462e+37)
+				v12 := math.Float64frombits(v10) <= float64(8.507059173023462e+37)
 				if !v12 {
 					break usual
 				}
-				v10[j] = float64(1.0) + v1[j]
-				v13 := v10[j] <= float64(1.7976931348623157e+308)
-				if !v13 {
+			}
+			var v13 [16]float64
+			for j := 0; j <= 15; j += 1 {
+				v13[j] = float64(1.0) + v2[j]
+				v14 := v13[j] <= float64(1.7976931348623157e+308)
+				if !v14 {
 					break usual
 				}
 			}
-			var v14 [16]bool
-			var v15 [16]uint64
-			var v16 [16]float64
-			var v17 [16]bool
+			var v15 [16]bool
+			var v16 [16]uint64
+			var v17 [16]float64
+			var v18 [16]bool
 			for j := 0; j <= 15; j += 1 {
-				v17[j] = v10[j] < float64(2.2250738585072014e-308)
-				v18 := support.Choose(v17[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-				v16[j] = float64(v10[j] * math.Float64frombits(v18))
-				v19 := math.Float64bits(v16[j]) & uint64(0xfffffffffffff)
-				v15[j] = v19 | uint64(0x3ff0000000000000)
-				v14[j] = float64(1.4142135623730951) <= math.Float64frombits(v15[j])
+				v18[j] = v13[j] < float64(2.2250738585072014e-308)
+				v19 := support.Choose(v18[j], uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+				v17[j] = float64(v13[j] * math.Float64frombits(v19))
+				v20 := math.Float64bits(v17[j]) & uint64(0xfffffffffffff)
+				v16[j] = v20 | uint64(0x3ff0000000000000)
+				v15[j] = float64(1.4142135623730951) <= math.Float64frombits(v16[j])
 			}
-			var v20 [16]float64
 			var v21 [16]float64
+			var v22 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v22 := support.Choose(v14[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-				v23 := math.Float64frombits(v15[j]) - math.Float64frombits(v22)
-				v24 := math.Float64frombits(v15[j]) + math.Float64frombits(v22)
-				v20[j] = v23 / v24
-				v25 := float64(v20[j] * v20[j])
-				v26 := float64(float64(0.21367048686832518)*v25) + float64(0.22091191235540256)
-				v27 := float64(v26*v25) + float64(0.2623343992838875)
-				v28 := float64(v27*v25) + float64(0.3205985339882558)
-				v29 := float64(v28*v25) + float64(0.41219858585030084)
-				v30 := float64(v29*v25) + float64(0.5770780163454748)
-				v31 := float64(v30*v25) + float64(0.9617966939259898)
-				v21[j] = float64(v31*v25) + float64(2.8853900817779268)
+				v23 := support.Choose(v15[j], uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+				v24 := math.Float64frombits(v16[j]) - math.Float64frombits(v23)
+				v25 := math.Float64frombits(v16[j]) + math.Float64frombits(v23)
+				v21[j] = v24 / v25
+				v26 := float64(v21[j] * v21[j])
+				v27 := float64(float64(0.21367048686832518)*v26) + float64(0.22091191235540256)
+				v28 := float64(v27*v26) + float64(0.2623343992838875)
+				v29 := float64(v28*v26) + float64(0.3205985339882558)
+				v30 := float64(v29*v26) + float64(0.41219858585030084)
+				v31 := float64(v30*v26) + float64(0.5770780163454748)
+				v32 := float64(v31*v26) + float64(0.9617966939259898)
+				v22[j] = float64(v32*v26) + float64(2.8853900817779268)
 			}
-			var v32 [16]float64
+			var v33 [16]float64
 			for j := 0; j <= 15; j += 1 {
-				v33 := float64(v20[j]*v21[j]) + math.Float64frombits(uint64(0x0))
-				v34 := support.Choose(v14[j], uint64(0x3ff0000000000000), uint64(0x0))
-				v35 := math.Float64bits(v16[j]) >> 52
-				v36 := v35 | uint64(0x4330000000000000)
-				v37 := support.Choose(v17[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
-				v38 := math.Float64frombits(v36) - math.Float64frombits(v37)
-				v39 := v38 + math.Float64frombits(v34)
-				v32[j] = v39 + v33
+				v34 := float64(v21[j]*v22[j]) + math.Float64frombits(uint64(0x0))
+				v35 := support.Choose(v15[j], uint64(0x3ff0000000000000), uint64(0x0))
+				v36 := math.Float64bits(v17[j]) >> 52
+				v37 := v36 | uint64(0x4330000000000000)
+				v38 := support.Choose(v18[j], uint64(0x433000000000043f), uint64(0x43300000000003ff))
+				v39 := math.Float64frombits(v37) - math.Float64frombits(v38)
+				v40 := v39 + math.Float64frombits(v35)
+				v33[j] = v40 + v34
 			}
 			for j := 0; j <= 15; j += 1 {
-				v40 := float64(v32[j] * float64(0.6931471805599453))
-				v41 := v10[j] == math.Float64frombits(uint64(0x0))
-				v42 := support.Choose(v41, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-				v43 := math.Float64frombits(uint64(0x0)) < v10[j]
-				v44 := support.Choose(v43, math.Float64bits(v40), v42)
-				v45 := v10[j] - float64(1.0)
-				v46 := v1[j] - v45
-				v47 := v46 / v10[j]
-				v48 := v47 == v47
-				v49 := support.Choose(v48, math.Float64bits(v47), uint64(0x0))
-				v50 := math.Float64frombits(v44) + math.Float64frombits(v49)
-				sumTotal0 += float64(v50)
+				v41 := float64(v33[j] * float64(0.6931471805599453))
+				v42 := v13[j] == math.Float64frombits(uint64(0x0))
+				v43 := support.Choose(v42, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+				v44 := math.Float64frombits(uint64(0x0)) < v13[j]
+				v45 := support.Choose(v44, math.Float64bits(v41), v43)
+				v46 := v13[j] - float64(1.0)
+				v47 := v2[j] - v46
+				v48 := v47 / v13[j]
+				v49 := v48 == v48
+				v50 := support.Choose(v49, math.Float64bits(v48), uint64(0x0))
+				v51 := math.Float64frombits(v45) + math.Float64frombits(v50)
+				sumTotal0 += float64(v51)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -3344,92 +3481,177 @@ func sumLogSumGo(x []complex64, epsArg float64) (sum float64) {
 			v52 := math.Float64bits(v51) << 52
 			v53 := float64(v50 * math.Float64frombits(v52))
 			v54 := support.Choose(v48, math.Float64bits(v50), math.Float64bits(v53))
-			v55 := math.Float64frombits(v54) / u1
-			v56 := float64(1.0) + v55
-			v57 := v56 < float64(2.2250738585072014e-308)
-			v58 := support.Choose(v57, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v59 := float64(v56 * math.Float64frombits(v58))
-			v60 := math.Float64bits(v59) & uint64(0xfffffffffffff)
-			v61 := v60 | uint64(0x3ff0000000000000)
-			v62 := float64(1.4142135623730951) <= math.Float64frombits(v61)
-			v63 := support.Choose(v62, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-			v64 := math.Float64frombits(v61) - math.Float64frombits(v63)
-			v65 := math.Float64frombits(v61) + math.Float64frombits(v63)
-			v66 := v64 / v65
-			v67 := float64(v66 * v66)
-			v68 := float64(float64(0.21367048686832518)*v67) + float64(0.22091191235540256)
-			v69 := float64(v68*v67) + float64(0.2623343992838875)
-			v70 := float64(v69*v67) + float64(0.3205985339882558)
-			v71 := float64(v70*v67) + float64(0.41219858585030084)
-			v72 := float64(v71*v67) + float64(0.5770780163454748)
-			v73 := float64(v72*v67) + float64(0.9617966939259898)
-			v74 := float64(v73*v67) + float64(2.8853900817779268)
-			v75 := float64(v66*v74) + math.Float64frombits(uint64(0x0))
-			v76 := math.Float64bits(v59) >> 52
-			v77 := v76 | uint64(0x4330000000000000)
-			v78 := support.Choose(v57, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v79 := math.Float64frombits(v77) - math.Float64frombits(v78)
-			v80 := v56 <= float64(1.7976931348623157e+308)
-			v81 := support.Choose(v80, math.Float64bits(v79), math.Float64bits(v56))
-			v82 := support.Choose(v62, uint64(0x3ff0000000000000), uint64(0x0))
-			v83 := math.Float64frombits(v81) + math.Float64frombits(v82)
-			v84 := v83 + v75
-			v85 := float64(v84 * float64(0.6931471805599453))
-			v86 := v56 == math.Float64frombits(uint64(0x0))
-			v87 := support.Choose(v86, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-			v88 := math.Float64frombits(uint64(0x0)) < v56
-			v89 := support.Choose(v88, math.Float64bits(v85), v87)
-			v90 := v56 - float64(1.0)
-			v91 := v55 - v90
-			v92 := v91 / v56
-			v93 := v92 == v92
-			v94 := support.Choose(v93, math.Float64bits(v92), uint64(0x0))
-			v95 := math.Float64frombits(v89) + math.Float64frombits(v94)
-			v96 := math.Float64frombits(v54) < float64(2.2250738585072014e-308)
-			v97 := support.Choose(v96, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
-			v98 := float64(math.Float64frombits(v54) * math.Float64frombits(v97))
-			v99 := math.Float64bits(v98) & uint64(0xfffffffffffff)
-			v100 := v99 | uint64(0x3ff0000000000000)
-			v101 := float64(1.4142135623730951) <= math.Float64frombits(v100)
-			v102 := support.Choose(v101, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
-			v103 := math.Float64frombits(v100) - math.Float64frombits(v102)
-			v104 := math.Float64frombits(v100) + math.Float64frombits(v102)
-			v105 := v103 / v104
-			v106 := float64(v105 * v105)
-			v107 := float64(float64(0.21367048686832518)*v106) + float64(0.22091191235540256)
-			v108 := float64(v107*v106) + float64(0.2623343992838875)
-			v109 := float64(v108*v106) + float64(0.3205985339882558)
-			v110 := float64(v109*v106) + float64(0.41219858585030084)
-			v111 := float64(v110*v106) + float64(0.5770780163454748)
-			v112 := float64(v111*v106) + float64(0.9617966939259898)
-			v113 := float64(v112*v106) + float64(2.8853900817779268)
-			v114 := float64(v105*v113) + math.Float64frombits(uint64(0x0))
-			v115 := math.Float64bits(v98) >> 52
-			v116 := v115 | uint64(0x4330000000000000)
-			v117 := support.Choose(v96, uint64(0x433000000000043f), uint64(0x43300000000003ff))
-			v118 := math.Float64frombits(v116) - math.Float64frombits(v117)
-			v119 := math.Float64frombits(v54) <= float64(1.7976931348623157e+308)
-			v120 := support.Choose(v119, math.Float64bits(v118), v54)
-			v121 := support.Choose(v101, uint64(0x3ff0000000000000), uint64(0x0))
-			v122 := math.Float64frombits(v120) + math.Float64frombits(v121)
-			v123 := v122 + v114
-			v124 := float64(v123 * float64(0.6931471805599453))
-			v125 := math.Float64frombits(v54) == math.Float64frombits(uint64(0x0))
-			v126 := support.Choose(v125, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
-			v127 := support.Choose(v48, uint64(0x0), v18)
-			v128 := -math.Float64frombits(v127)
-			v129 := v128 + float64(4.503599627371519e+15)
-			v130 := math.Float64bits(v129) << 52
-			v131 := float64(math.Float64frombits(uint64(0x0)) * math.Float64frombits(v130))
-			v132 := support.Choose(v48, uint64(0x0), math.Float64bits(v131))
-			v133 := v132 & uint64(0x7fffffffffffffff)
-			v134 := float64(math.Float64frombits(v132) * math.Float64frombits(v133))
-			v135 := v134 < math.Float64frombits(v49)
-			v136 := support.Choose(v135, math.Float64bits(v124), v126)
-			v137 := math.Float64frombits(v136) - u2
-			v138 := v55 <= float64(1.7976931348623157e+308)
-			v139 := support.Choose(v138, math.Float64bits(v95), math.Float64bits(v137))
-			sumTotal0 += float64(math.Float64frombits(v139))
+			v55 := math.Float64frombits(v54) < math.Float64frombits(uint64(0x7ff0000000000000))
+			v56 := float64(v0 * float64(0.5))
+			v57 := math.Float64bits(v56) & uint64(0x7fffffffffffffff)
+			v58 := float64(v2 * float64(0.5))
+			v59 := math.Float64bits(v58) & uint64(0x7fffffffffffffff)
+			v60 := math.Float64frombits(v57) < math.Float64frombits(v59)
+			v61 := support.Choose(v60, v59, v57)
+			v62 := math.Float64frombits(v61) < float64(2.2250738585072014e-308)
+			v63 := support.Choose(v62, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v64 := float64(math.Float64frombits(v61) * math.Float64frombits(v63))
+			v65 := math.Float64bits(v64) >> 52
+			v66 := v65 | uint64(0x4330000000000000)
+			v67 := support.Choose(v62, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v68 := math.Float64frombits(v66) - math.Float64frombits(v67)
+			v69 := math.Float64frombits(v61) <= float64(1.7976931348623157e+308)
+			v70 := support.Choose(v69, math.Float64bits(v68), v61)
+			v71 := math.Float64frombits(v70) < float64(-1022.0)
+			v72 := support.Choose(v71, uint64(0xc08ff00000000000), v70)
+			v73 := float64(1022.0) < math.Float64frombits(v72)
+			v74 := support.Choose(v73, uint64(0x408ff00000000000), v72)
+			v75 := -math.Float64frombits(v74)
+			v76 := v75 + float64(4.503599627371519e+15)
+			v77 := math.Float64bits(v76) << 52
+			v78 := float64(v56 * math.Float64frombits(v77))
+			v79 := math.Float64frombits(v59) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v80 := math.Float64frombits(v57) == math.Float64frombits(uint64(0x7ff0000000000000))
+			v81 := v79 || v80
+			v82 := math.Float64bits(v56) & uint64(0x8000000000000000)
+			v83 := math.Float64bits(u0) | v82
+			v84 := float64(v56 * math.Float64frombits(uint64(0x0)))
+			v85 := support.Choose(v80, v83, math.Float64bits(v84))
+			v86 := support.Choose(v81, v85, math.Float64bits(v78))
+			v87 := float64(math.Float64frombits(v86) * math.Float64frombits(v86))
+			v88 := float64(v58 * math.Float64frombits(v77))
+			v89 := math.Float64bits(v58) & uint64(0x8000000000000000)
+			v90 := math.Float64bits(u0) | v89
+			v91 := float64(v58 * math.Float64frombits(uint64(0x0)))
+			v92 := support.Choose(v79, v90, math.Float64bits(v91))
+			v93 := support.Choose(v81, v92, math.Float64bits(v88))
+			v94 := float64(math.Float64frombits(v93)*math.Float64frombits(v93)) + v87
+			v95 := support.Choose(v81, uint64(0x7ff0000000000000), uint64(0x3ff0000000000000))
+			v96 := float64(v94 * math.Float64frombits(v95))
+			v97 := math.Float64bits(v58) | math.Float64bits(v56)
+			v98 := math.Float64frombits(v97) == math.Float64frombits(uint64(0x0))
+			v99 := float64(v56 * v56)
+			v100 := float64(v58*v58) + v99
+			v101 := support.Choose(v98, uint64(0x3ff0000000000000), math.Float64bits(v100))
+			v102 := float64(7.888609052210118e-31) <= math.Float64frombits(v101)
+			v103 := math.Float64frombits(v101) <= float64(8.507059173023462e+37)
+			v104 := v102 && v103
+			v105 := support.Choose(v104, math.Float64bits(v100), math.Float64bits(v96))
+			v106 := float64(math.Sqrt(float64(math.Float64frombits(v105))))
+			v107 := math.Float64frombits(v74) + float64(4.503599627371519e+15)
+			v108 := math.Float64bits(v107) << 52
+			v109 := float64(v106 * math.Float64frombits(v108))
+			v110 := support.Choose(v104, math.Float64bits(v106), math.Float64bits(v109))
+			v111 := support.Choose(v55, v54, v110)
+			v112 := support.Choose(v55, math.Float64bits(u1), math.Float64bits(u2))
+			v113 := math.Float64frombits(v111) / math.Float64frombits(v112)
+			v114 := float64(1.0) + v113
+			v115 := v114 < float64(2.2250738585072014e-308)
+			v116 := support.Choose(v115, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v117 := float64(v114 * math.Float64frombits(v116))
+			v118 := math.Float64bits(v117) & uint64(0xfffffffffffff)
+			v119 := v118 | uint64(0x3ff0000000000000)
+			v120 := float64(1.4142135623730951) <= math.Float64frombits(v119)
+			v121 := support.Choose(v120, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v122 := math.Float64frombits(v119) - math.Float64frombits(v121)
+			v123 := math.Float64frombits(v119) + math.Float64frombits(v121)
+			v124 := v122 / v123
+			v125 := float64(v124 * v124)
+			v126 := float64(float64(0.21367048686832518)*v125) + float64(0.22091191235540256)
+			v127 := float64(v126*v125) + float64(0.2623343992838875)
+			v128 := float64(v127*v125) + float64(0.3205985339882558)
+			v129 := float64(v128*v125) + float64(0.41219858585030084)
+			v130 := float64(v129*v125) + float64(0.5770780163454748)
+			v131 := float64(v130*v125) + float64(0.9617966939259898)
+			v132 := float64(v131*v125) + float64(2.8853900817779268)
+			v133 := float64(v124*v132) + math.Float64frombits(uint64(0x0))
+			v134 := math.Float64bits(v117) >> 52
+			v135 := v134 | uint64(0x4330000000000000)
+			v136 := support.Choose(v115, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v137 := math.Float64frombits(v135) - math.Float64frombits(v136)
+			v138 := v114 <= float64(1.7976931348623157e+308)
+			v139 := support.Choose(v138, math.Float64bits(v137), math.Float64bits(v114))
+			v140 := support.Choose(v120, uint64(0x3ff0000000000000), uint64(0x0))
+			v141 := math.Float64frombits(v139) + math.Float64frombits(v140)
+			v142 := v141 + v133
+			v143 := float64(v142 * float64(0.6931471805599453))
+			v144 := v114 == math.Float64frombits(uint64(0x0))
+			v145 := support.Choose(v144, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+			v146 := math.Float64frombits(uint64(0x0)) < v114
+			v147 := support.Choose(v146, math.Float64bits(v143), v145)
+			v148 := v114 - float64(1.0)
+			v149 := v113 - v148
+			v150 := v149 / v114
+			v151 := v150 == v150
+			v152 := support.Choose(v151, math.Float64bits(v150), uint64(0x0))
+			v153 := math.Float64frombits(v147) + math.Float64frombits(v152)
+			v154 := math.Float64frombits(v111) < float64(2.2250738585072014e-308)
+			v155 := support.Choose(v154, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v156 := float64(math.Float64frombits(v111) * math.Float64frombits(v155))
+			v157 := math.Float64bits(v156) & uint64(0xfffffffffffff)
+			v158 := v157 | uint64(0x3ff0000000000000)
+			v159 := float64(1.4142135623730951) <= math.Float64frombits(v158)
+			v160 := support.Choose(v159, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v161 := math.Float64frombits(v158) - math.Float64frombits(v160)
+			v162 := math.Float64frombits(v158) + math.Float64frombits(v160)
+			v163 := v161 / v162
+			v164 := float64(v163 * v163)
+			v165 := float64(float64(0.21367048686832518)*v164) + float64(0.22091191235540256)
+			v166 := float64(v165*v164) + float64(0.2623343992838875)
+			v167 := float64(v166*v164) + float64(0.3205985339882558)
+			v168 := float64(v167*v164) + float64(0.41219858585030084)
+			v169 := float64(v168*v164) + float64(0.5770780163454748)
+			v170 := float64(v169*v164) + float64(0.9617966939259898)
+			v171 := float64(v170*v164) + float64(2.8853900817779268)
+			v172 := float64(v163*v171) + math.Float64frombits(uint64(0x0))
+			v173 := math.Float64bits(v156) >> 52
+			v174 := v173 | uint64(0x4330000000000000)
+			v175 := support.Choose(v154, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v176 := math.Float64frombits(v174) - math.Float64frombits(v175)
+			v177 := math.Float64frombits(v111) <= float64(1.7976931348623157e+308)
+			v178 := support.Choose(v177, math.Float64bits(v176), v111)
+			v179 := support.Choose(v159, uint64(0x3ff0000000000000), uint64(0x0))
+			v180 := math.Float64frombits(v178) + math.Float64frombits(v179)
+			v181 := v180 + v172
+			v182 := float64(v181 * float64(0.6931471805599453))
+			v183 := math.Float64frombits(v111) == math.Float64frombits(uint64(0x0))
+			v184 := support.Choose(v183, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+			v185 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v111)
+			v186 := support.Choose(v185, math.Float64bits(v182), v184)
+			v187 := math.Float64frombits(v112) < float64(2.2250738585072014e-308)
+			v188 := support.Choose(v187, uint64(0x43f0000000000000), uint64(0x3ff0000000000000))
+			v189 := float64(math.Float64frombits(v112) * math.Float64frombits(v188))
+			v190 := math.Float64bits(v189) & uint64(0xfffffffffffff)
+			v191 := v190 | uint64(0x3ff0000000000000)
+			v192 := float64(1.4142135623730951) <= math.Float64frombits(v191)
+			v193 := support.Choose(v192, uint64(0x4000000000000000), uint64(0x3ff0000000000000))
+			v194 := math.Float64frombits(v191) - math.Float64frombits(v193)
+			v195 := math.Float64frombits(v191) + math.Float64frombits(v193)
+			v196 := v194 / v195
+			v197 := float64(v196 * v196)
+			v198 := float64(float64(0.21367048686832518)*v197) + float64(0.22091191235540256)
+			v199 := float64(v198*v197) + float64(0.2623343992838875)
+			v200 := float64(v199*v197) + float64(0.3205985339882558)
+			v201 := float64(v200*v197) + float64(0.41219858585030084)
+			v202 := float64(v201*v197) + float64(0.5770780163454748)
+			v203 := float64(v202*v197) + float64(0.9617966939259898)
+			v204 := float64(v203*v197) + float64(2.8853900817779268)
+			v205 := float64(v196*v204) + math.Float64frombits(uint64(0x0))
+			v206 := math.Float64bits(v189) >> 52
+			v207 := v206 | uint64(0x4330000000000000)
+			v208 := support.Choose(v187, uint64(0x433000000000043f), uint64(0x43300000000003ff))
+			v209 := math.Float64frombits(v207) - math.Float64frombits(v208)
+			v210 := math.Float64frombits(v112) <= float64(1.7976931348623157e+308)
+			v211 := support.Choose(v210, math.Float64bits(v209), v112)
+			v212 := support.Choose(v192, uint64(0x3ff0000000000000), uint64(0x0))
+			v213 := math.Float64frombits(v211) + math.Float64frombits(v212)
+			v214 := v213 + v205
+			v215 := float64(v214 * float64(0.6931471805599453))
+			v216 := math.Float64frombits(v112) == math.Float64frombits(uint64(0x0))
+			v217 := support.Choose(v216, uint64(0xfff0000000000000), uint64(0x7ff8000000000000))
+			v218 := math.Float64frombits(uint64(0x0)) < math.Float64frombits(v112)
+			v219 := support.Choose(v218, math.Float64bits(v215), v217)
+			v220 := math.Float64frombits(v186) - math.Float64frombits(v219)
+			v221 := v113 <= float64(1.7976931348623157e+308)
+			v222 := support.Choose(v221, math.Float64bits(v153), math.Float64bits(v220))
+			v223 := float64(math.Float64frombits(v222) * float64(1.0))
+			v224 := support.Choose(v55, v222, math.Float64bits(v223))
+			sumTotal0 += float64(math.Float64frombits(v224))
 		}
 	}
 	return sumTotal0 + sumTotal1 + sumTotal2 + sumTotal3

@@ -226,6 +226,12 @@ func poissonWeightedAVX512(dstArg *float32, xArg *float32, rootsArg *float32, wA
 func poissonWeightedAVX2(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
+func sumElasticNetAVX512(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func sumElasticNetAVX2(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberAVX512(xArg *float32, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

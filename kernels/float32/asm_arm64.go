@@ -115,6 +115,9 @@ func poissonNEON(dstArg *float32, xArg *float32, rootsArg *float32, n int, least
 func poissonWeightedNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
+func sumElasticNetNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberNEON(xArg *float32, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

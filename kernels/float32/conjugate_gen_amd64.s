@@ -10,6 +10,9 @@ GLOBL c3f800000x1<>(SB), RODATA|NOPTR, $4
 DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
 GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
 
+DATA c3f000000x1<>+0(SB)/4, $0x3f000000
+GLOBL c3f000000x1<>(SB), RODATA|NOPTR, $4
+
 DATA c80000000x1<>+0(SB)/4, $0x80000000
 GLOBL c80000000x1<>(SB), RODATA|NOPTR, $4
 
@@ -25,9 +28,10 @@ TEXT ·elasticNetDualAVX512(SB), NOSPLIT, $0-53
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
+	VBROADCASTSS c3f800000x1<>+0(SB), Z26
 	VXORPD       Z27, Z27, Z27
-	VBROADCASTSS c3f800000x1<>+0(SB), Z29
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z30
+	VBROADCASTSS c7fffffffx1<>+0(SB), Z29
+	VBROADCASTSS c3f000000x1<>+0(SB), Z30
 	VBROADCASTSS c80000000x1<>+0(SB), Z31
 	VBROADCASTSS tArg+48(FP), Z28
 	CMPQ         CX, $0x00000040
@@ -42,28 +46,31 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS      (R10), Z0
-	VMULPS       Z0, Z28, Z1
-	VMAXPS       Z27, Z1, Z1
-	VMOVUPS      (R9), Z2
-	VDIVPS       Z2, Z1, Z1
-	VMAXPS       Z27, Z1, Z1
-	VADDPS       Z1, Z29, Z1
-	VDIVPS       Z1, Z29, Z1
-	VMOVUPS      (R8), Z2
-	VANDPS       Z30, Z2, Z3
+	VMOVUPS      (R9), Z0
+	VCMPPS       $0x11, Z0, Z26, K1
+	VBLENDMPS    Z30, Z26, K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (R10), Z2
+	VMULPS       Z2, Z28, Z3
+	VMAXPS       Z27, Z3, Z3
+	VMULPS       Z1, Z3, Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMINPS       Z26, Z0, Z0
+	VMOVUPS      (R8), Z1
+	VANDPS       Z29, Z1, Z3
 	VMOVUPS      (SI), Z4
 	VANDPS       Z31, Z4, Z5
 	VORPS        Z5, Z3, Z3
 	VSUBPS       Z3, Z4, Z5
-	VMULPS       Z1, Z5, Z1
-	VADDPS       Z1, Z3, Z1
-	VANDPS       Z30, Z4, Z3
-	VCMPPS       $0x12, Z2, Z3, K1
-	VBLENDMPS    Z4, Z1, K1, Z1
-	VCMPPS       $0x12, Z0, Z27, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
-	VBLENDMPS    Z1, Z0, K1, Z0
+	VMULPS       Z0, Z5, Z0
+	VADDPS       Z0, Z3, Z0
+	VANDPS       Z29, Z4, Z3
+	VCMPPS       $0x12, Z1, Z3, K1
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x12, Z2, Z27, K1
+	VBROADCASTSS c7fc00000x1<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
@@ -80,28 +87,31 @@ partial:
 	MOVL         $-1, AX
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
-	VMOVUPS.Z    (R10), K5, Z0
-	VMULPS       Z0, Z28, Z1
-	VMAXPS       Z27, Z1, Z1
-	VMOVUPS.Z    (R9), K5, Z2
-	VDIVPS       Z2, Z1, Z1
-	VMAXPS       Z27, Z1, Z1
-	VADDPS       Z1, Z29, Z1
-	VDIVPS       Z1, Z29, Z1
-	VMOVUPS.Z    (R8), K5, Z2
-	VANDPS       Z30, Z2, Z3
+	VMOVUPS.Z    (R9), K5, Z0
+	VCMPPS       $0x11, Z0, Z26, K1
+	VBLENDMPS    Z30, Z26, K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS.Z    (R10), K5, Z2
+	VMULPS       Z2, Z28, Z3
+	VMAXPS       Z27, Z3, Z3
+	VMULPS       Z1, Z3, Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMINPS       Z26, Z0, Z0
+	VMOVUPS.Z    (R8), K5, Z1
+	VANDPS       Z29, Z1, Z3
 	VMOVUPS.Z    (SI), K5, Z4
 	VANDPS       Z31, Z4, Z5
 	VORPS        Z5, Z3, Z3
 	VSUBPS       Z3, Z4, Z5
-	VMULPS       Z1, Z5, Z1
-	VADDPS       Z1, Z3, Z1
-	VANDPS       Z30, Z4, Z3
-	VCMPPS       $0x12, Z2, Z3, K1
-	VBLENDMPS    Z4, Z1, K1, Z1
-	VCMPPS       $0x12, Z0, Z27, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
-	VBLENDMPS    Z1, Z0, K1, Z0
+	VMULPS       Z0, Z5, Z0
+	VADDPS       Z0, Z3, Z0
+	VANDPS       Z29, Z4, Z3
+	VCMPPS       $0x12, Z1, Z3, K1
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x12, Z2, Z27, K1
+	VBROADCASTSS c7fc00000x1<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
 	LEAQ         (DI)(DX*4), DI
 	LEAQ         (SI)(DX*4), SI
@@ -145,7 +155,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 8 add, 12 and, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select, 4 sub.
+	// 4 × 16 elements, 0 spills: 8 add, 12 and, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPS   (R10), Z0
 	VCMPPS    $0x12, Z0, Z27, K1
 	VMOVUPS   64(R10), Z1
@@ -156,79 +166,91 @@ unrolled:
 	VCMPPS    $0x12, Z3, Z27, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
+	VMOVUPS   (R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z5
+	VMULPS    Z5, Z4, Z4
 	VMULPS    Z0, Z28, Z0
 	VMAXPS    Z27, Z0, Z0
-	VMOVUPS   (R9), Z4
-	VDIVPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VMOVUPS   64(R9), Z5
+	VCMPPS    $0x11, Z5, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMULPS    Z6, Z5, Z5
 	VMULPS    Z1, Z28, Z1
-	VMAXPS    Z27, Z0, Z0
 	VMAXPS    Z27, Z1, Z1
-	VADDPS    Z0, Z29, Z0
-	VMOVUPS   64(R9), Z4
-	VDIVPS    Z4, Z1, Z1
-	VDIVPS    Z0, Z29, Z0
-	VMOVUPS   (R8), Z4
+	VMULPS    Z6, Z1, Z1
+	VADDPS    Z0, Z4, Z0
+	VDIVPS    Z0, Z4, Z0
+	VMOVUPS   128(R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMINPS    Z26, Z0, Z0
+	VMOVUPS   (R8), Z7
+	VMULPS    Z6, Z4, Z4
 	VMULPS    Z2, Z28, Z2
-	VMAXPS    Z27, Z1, Z1
-	VANDPS    Z30, Z4, Z5
 	VMAXPS    Z27, Z2, Z2
-	VADDPS    Z1, Z29, Z1
-	VMOVUPS   (SI), Z6
-	VMOVUPS   128(R9), Z7
-	VDIVPS    Z7, Z2, Z2
-	VDIVPS    Z1, Z29, Z1
-	VANDPS    Z31, Z6, Z7
-	VORPS     Z7, Z5, Z5
-	VSUBPS    Z5, Z6, Z7
-	VMULPS    Z0, Z7, Z0
+	VMULPS    Z6, Z2, Z2
+	VADDPS    Z1, Z5, Z1
+	VDIVPS    Z1, Z5, Z1
+	VANDPS    Z29, Z7, Z5
+	VMOVUPS   192(R9), Z6
+	VMOVUPS   (SI), Z8
+	VCMPPS    $0x11, Z6, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z9
+	VMINPS    Z26, Z1, Z1
+	VANDPS    Z31, Z8, Z10
+	VORPS     Z10, Z5, Z5
+	VSUBPS    Z5, Z8, Z10
+	VMULPS    Z0, Z10, Z0
 	VADDPS    Z0, Z5, Z0
 	VMOVUPS   64(R8), Z5
+	VMULPS    Z9, Z6, Z6
 	VMULPS    Z3, Z28, Z3
-	VMAXPS    Z27, Z2, Z2
-	VANDPS    Z30, Z5, Z7
 	VMAXPS    Z27, Z3, Z3
-	VADDPS    Z2, Z29, Z2
-	VMOVUPS   64(SI), Z8
-	VMOVUPS   192(R9), Z9
-	VDIVPS    Z9, Z3, Z3
-	VDIVPS    Z2, Z29, Z2
-	VANDPS    Z31, Z8, Z9
-	VORPS     Z9, Z7, Z7
-	VSUBPS    Z7, Z8, Z9
-	VMULPS    Z1, Z9, Z1
-	VADDPS    Z1, Z7, Z1
-	VMOVUPS   128(R8), Z7
-	VANDPS    Z30, Z6, Z9
-	VCMPPS    $0x12, Z4, Z9, K1
-	VBLENDMPS Z6, Z0, K1, Z0
+	VMULPS    Z9, Z3, Z3
+	VADDPS    Z2, Z4, Z2
+	VDIVPS    Z2, Z4, Z2
+	VANDPS    Z29, Z5, Z4
+	VMOVUPS   64(SI), Z9
+	VMINPS    Z26, Z2, Z2
+	VANDPS    Z31, Z9, Z10
+	VORPS     Z10, Z4, Z4
+	VSUBPS    Z4, Z9, Z10
+	VMULPS    Z1, Z10, Z1
+	VADDPS    Z1, Z4, Z1
+	VMOVUPS   128(R8), Z4
+	VANDPS    Z29, Z8, Z10
+	VCMPPS    $0x12, Z7, Z10, K1
+	VBLENDMPS Z8, Z0, K1, Z0
 	VMOVUPS   Z0, (DI)
-	VMAXPS    Z27, Z3, Z0
-	VANDPS    Z30, Z7, Z3
-	VADDPS    Z0, Z29, Z0
-	VMOVUPS   128(SI), Z4
-	VDIVPS    Z0, Z29, Z0
-	VANDPS    Z31, Z4, Z6
-	VORPS     Z6, Z3, Z3
-	VSUBPS    Z3, Z4, Z6
-	VMULPS    Z2, Z6, Z2
+	VADDPS    Z3, Z6, Z0
+	VDIVPS    Z0, Z6, Z0
+	VANDPS    Z29, Z4, Z3
+	VMOVUPS   128(SI), Z6
+	VMINPS    Z26, Z0, Z0
+	VANDPS    Z31, Z6, Z7
+	VORPS     Z7, Z3, Z3
+	VSUBPS    Z3, Z6, Z7
+	VMULPS    Z2, Z7, Z2
 	VADDPS    Z2, Z3, Z2
 	VMOVUPS   192(R8), Z3
-	VANDPS    Z30, Z8, Z6
-	VCMPPS    $0x12, Z5, Z6, K1
-	VBLENDMPS Z8, Z1, K1, Z1
+	VANDPS    Z29, Z9, Z7
+	VCMPPS    $0x12, Z5, Z7, K1
+	VBLENDMPS Z9, Z1, K1, Z1
 	VMOVUPS   Z1, 64(DI)
-	VANDPS    Z30, Z3, Z1
+	VANDPS    Z29, Z3, Z1
 	VMOVUPS   192(SI), Z5
-	VANDPS    Z31, Z5, Z6
-	VORPS     Z6, Z1, Z1
-	VSUBPS    Z1, Z5, Z6
-	VMULPS    Z0, Z6, Z0
+	VANDPS    Z31, Z5, Z7
+	VORPS     Z7, Z1, Z1
+	VSUBPS    Z1, Z5, Z7
+	VMULPS    Z0, Z7, Z0
 	VADDPS    Z0, Z1, Z0
-	VANDPS    Z30, Z4, Z1
-	VCMPPS    $0x12, Z7, Z1, K1
-	VBLENDMPS Z4, Z2, K1, Z1
+	VANDPS    Z29, Z6, Z1
+	VCMPPS    $0x12, Z4, Z1, K1
+	VBLENDMPS Z6, Z2, K1, Z1
 	VMOVUPS   Z1, 128(DI)
-	VANDPS    Z30, Z5, Z1
+	VANDPS    Z29, Z5, Z1
 	VCMPPS    $0x12, Z3, Z1, K1
 	VBLENDMPS Z5, Z0, K1, Z0
 	VMOVUPS   Z0, 192(DI)
@@ -245,7 +267,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 8 add, 12 and, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select, 4 sub.
+	// 4 × 16 elements, 0 spills: 8 add, 12 and, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPS   (R10), Z0
 	VCMPPS    $0x12, Z0, Z27, K1
 	VMOVUPS   64(R10), Z1
@@ -256,79 +278,91 @@ streaming:
 	VCMPPS    $0x12, Z3, Z27, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
+	VMOVUPS   (R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z5
+	VMULPS    Z5, Z4, Z4
 	VMULPS    Z0, Z28, Z0
 	VMAXPS    Z27, Z0, Z0
-	VMOVUPS   (R9), Z4
-	VDIVPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VMOVUPS   64(R9), Z5
+	VCMPPS    $0x11, Z5, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMULPS    Z6, Z5, Z5
 	VMULPS    Z1, Z28, Z1
-	VMAXPS    Z27, Z0, Z0
 	VMAXPS    Z27, Z1, Z1
-	VADDPS    Z0, Z29, Z0
-	VMOVUPS   64(R9), Z4
-	VDIVPS    Z4, Z1, Z1
-	VDIVPS    Z0, Z29, Z0
-	VMOVUPS   (R8), Z4
+	VMULPS    Z6, Z1, Z1
+	VADDPS    Z0, Z4, Z0
+	VDIVPS    Z0, Z4, Z0
+	VMOVUPS   128(R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMINPS    Z26, Z0, Z0
+	VMOVUPS   (R8), Z7
+	VMULPS    Z6, Z4, Z4
 	VMULPS    Z2, Z28, Z2
-	VMAXPS    Z27, Z1, Z1
-	VANDPS    Z30, Z4, Z5
 	VMAXPS    Z27, Z2, Z2
-	VADDPS    Z1, Z29, Z1
-	VMOVUPS   (SI), Z6
-	VMOVUPS   128(R9), Z7
-	VDIVPS    Z7, Z2, Z2
-	VDIVPS    Z1, Z29, Z1
-	VANDPS    Z31, Z6, Z7
-	VORPS     Z7, Z5, Z5
-	VSUBPS    Z5, Z6, Z7
-	VMULPS    Z0, Z7, Z0
+	VMULPS    Z6, Z2, Z2
+	VADDPS    Z1, Z5, Z1
+	VDIVPS    Z1, Z5, Z1
+	VANDPS    Z29, Z7, Z5
+	VMOVUPS   192(R9), Z6
+	VMOVUPS   (SI), Z8
+	VCMPPS    $0x11, Z6, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z9
+	VMINPS    Z26, Z1, Z1
+	VANDPS    Z31, Z8, Z10
+	VORPS     Z10, Z5, Z5
+	VSUBPS    Z5, Z8, Z10
+	VMULPS    Z0, Z10, Z0
 	VADDPS    Z0, Z5, Z0
 	VMOVUPS   64(R8), Z5
+	VMULPS    Z9, Z6, Z6
 	VMULPS    Z3, Z28, Z3
-	VMAXPS    Z27, Z2, Z2
-	VANDPS    Z30, Z5, Z7
 	VMAXPS    Z27, Z3, Z3
-	VADDPS    Z2, Z29, Z2
-	VMOVUPS   64(SI), Z8
-	VMOVUPS   192(R9), Z9
-	VDIVPS    Z9, Z3, Z3
-	VDIVPS    Z2, Z29, Z2
-	VANDPS    Z31, Z8, Z9
-	VORPS     Z9, Z7, Z7
-	VSUBPS    Z7, Z8, Z9
-	VMULPS    Z1, Z9, Z1
-	VADDPS    Z1, Z7, Z1
-	VMOVUPS   128(R8), Z7
-	VANDPS    Z30, Z6, Z9
-	VCMPPS    $0x12, Z4, Z9, K1
-	VBLENDMPS Z6, Z0, K1, Z0
+	VMULPS    Z9, Z3, Z3
+	VADDPS    Z2, Z4, Z2
+	VDIVPS    Z2, Z4, Z2
+	VANDPS    Z29, Z5, Z4
+	VMOVUPS   64(SI), Z9
+	VMINPS    Z26, Z2, Z2
+	VANDPS    Z31, Z9, Z10
+	VORPS     Z10, Z4, Z4
+	VSUBPS    Z4, Z9, Z10
+	VMULPS    Z1, Z10, Z1
+	VADDPS    Z1, Z4, Z1
+	VMOVUPS   128(R8), Z4
+	VANDPS    Z29, Z8, Z10
+	VCMPPS    $0x12, Z7, Z10, K1
+	VBLENDMPS Z8, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VMAXPS    Z27, Z3, Z0
-	VANDPS    Z30, Z7, Z3
-	VADDPS    Z0, Z29, Z0
-	VMOVUPS   128(SI), Z4
-	VDIVPS    Z0, Z29, Z0
-	VANDPS    Z31, Z4, Z6
-	VORPS     Z6, Z3, Z3
-	VSUBPS    Z3, Z4, Z6
-	VMULPS    Z2, Z6, Z2
+	VADDPS    Z3, Z6, Z0
+	VDIVPS    Z0, Z6, Z0
+	VANDPS    Z29, Z4, Z3
+	VMOVUPS   128(SI), Z6
+	VMINPS    Z26, Z0, Z0
+	VANDPS    Z31, Z6, Z7
+	VORPS     Z7, Z3, Z3
+	VSUBPS    Z3, Z6, Z7
+	VMULPS    Z2, Z7, Z2
 	VADDPS    Z2, Z3, Z2
 	VMOVUPS   192(R8), Z3
-	VANDPS    Z30, Z8, Z6
-	VCMPPS    $0x12, Z5, Z6, K1
-	VBLENDMPS Z8, Z1, K1, Z1
+	VANDPS    Z29, Z9, Z7
+	VCMPPS    $0x12, Z5, Z7, K1
+	VBLENDMPS Z9, Z1, K1, Z1
 	VMOVNTPD  Z1, 64(DI)
-	VANDPS    Z30, Z3, Z1
+	VANDPS    Z29, Z3, Z1
 	VMOVUPS   192(SI), Z5
-	VANDPS    Z31, Z5, Z6
-	VORPS     Z6, Z1, Z1
-	VSUBPS    Z1, Z5, Z6
-	VMULPS    Z0, Z6, Z0
+	VANDPS    Z31, Z5, Z7
+	VORPS     Z7, Z1, Z1
+	VSUBPS    Z1, Z5, Z7
+	VMULPS    Z0, Z7, Z0
 	VADDPS    Z0, Z1, Z0
-	VANDPS    Z30, Z4, Z1
-	VCMPPS    $0x12, Z7, Z1, K1
-	VBLENDMPS Z4, Z2, K1, Z1
+	VANDPS    Z29, Z6, Z1
+	VCMPPS    $0x12, Z4, Z1, K1
+	VBLENDMPS Z6, Z2, K1, Z1
 	VMOVNTPD  Z1, 128(DI)
-	VANDPS    Z30, Z5, Z1
+	VANDPS    Z29, Z5, Z1
 	VCMPPS    $0x12, Z3, Z1, K1
 	VBLENDMPS Z5, Z0, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
@@ -360,6 +394,12 @@ DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
 DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
 GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
 
+DATA c3f0000003f000000x4<>+0(SB)/8, $0x3f0000003f000000
+DATA c3f0000003f000000x4<>+8(SB)/8, $0x3f0000003f000000
+DATA c3f0000003f000000x4<>+16(SB)/8, $0x3f0000003f000000
+DATA c3f0000003f000000x4<>+24(SB)/8, $0x3f0000003f000000
+GLOBL c3f0000003f000000x4<>(SB), RODATA|NOPTR, $32
+
 DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
 DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
 DATA c8000000080000000x4<>+16(SB)/8, $0x8000000080000000
@@ -373,7 +413,7 @@ DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
 
 // func elasticNetDualAVX2(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, MMX+
 TEXT ·elasticNetDualAVX2(SB), NOSPLIT, $0-53
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
@@ -381,10 +421,10 @@ TEXT ·elasticNetDualAVX2(SB), NOSPLIT, $0-53
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
-	VXORPD       Y11, Y11, Y11
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
+	VXORPD       Y12, Y12, Y12
 	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y14
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
+	VBROADCASTSS c3f0000003f000000x4<>+0(SB), Y15
 	VBROADCASTSS tArg+48(FP), Y13
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -398,29 +438,31 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS      (R10), Y0
-	VMULPS       Y0, Y13, Y1
-	VMAXPS       Y11, Y1, Y1
-	VMOVUPS      (R9), Y2
-	VDIVPS       Y2, Y1, Y1
-	VMAXPS       Y11, Y1, Y1
-	VADDPS       Y1, Y12, Y1
-	VDIVPS       Y1, Y12, Y1
-	VMOVUPS      (R8), Y2
-	VANDPS       Y14, Y2, Y3
+	VMOVUPS      (R9), Y0
+	VCMPPS       $0x11, Y0, Y11, Y1
+	VBLENDVPS    Y1, Y15, Y11, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (R10), Y2
+	VMULPS       Y2, Y13, Y3
+	VMAXPS       Y12, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VMOVUPS      (R8), Y1
+	VANDPS       Y14, Y1, Y3
 	VMOVUPS      (SI), Y4
-	VANDPS       Y15, Y4, Y5
+	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y5
 	VORPS        Y5, Y3, Y3
-	VMOVAPD      Y3, Y5
-	VFNMADD213PS Y4, Y12, Y5
-	VMULPS       Y1, Y5, Y1
-	VADDPS       Y1, Y3, Y1
+	VSUBPS       Y3, Y4, Y5
+	VMULPS       Y0, Y5, Y0
+	VADDPS       Y0, Y3, Y0
 	VANDPS       Y14, Y4, Y3
-	VCMPPS       $0x12, Y2, Y3, Y2
-	VBLENDVPS    Y2, Y4, Y1, Y1
-	VCMPPS       $0x12, Y0, Y11, Y0
+	VCMPPS       $0x12, Y1, Y3, Y1
+	VBLENDVPS    Y1, Y4, Y0, Y0
+	VCMPPS       $0x12, Y2, Y12, Y1
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
@@ -436,29 +478,31 @@ partial:
 	JLT  next
 
 part:
-	VMOVSS       (R10), X0
-	VMULPS       Y0, Y13, Y1
-	VMAXPS       Y11, Y1, Y1
-	VMOVSS       (R9), X2
-	VDIVPS       Y2, Y1, Y1
-	VMAXPS       Y11, Y1, Y1
-	VADDPS       Y1, Y12, Y1
-	VDIVPS       Y1, Y12, Y1
-	VMOVSS       (R8), X2
-	VANDPS       Y14, Y2, Y3
+	VMOVSS       (R9), X0
+	VCMPPS       $0x11, Y0, Y11, Y1
+	VBLENDVPS    Y1, Y15, Y11, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVSS       (R10), X2
+	VMULPS       Y2, Y13, Y3
+	VMAXPS       Y12, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VMOVSS       (R8), X1
+	VANDPS       Y14, Y1, Y3
 	VMOVSS       (SI), X4
-	VANDPS       Y15, Y4, Y5
+	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y5
 	VORPS        Y5, Y3, Y3
-	VMOVAPD      Y3, Y5
-	VFNMADD213PS Y4, Y12, Y5
-	VMULPS       Y1, Y5, Y1
-	VADDPS       Y1, Y3, Y1
+	VSUBPS       Y3, Y4, Y5
+	VMULPS       Y0, Y5, Y0
+	VADDPS       Y0, Y3, Y0
 	VANDPS       Y14, Y4, Y3
-	VCMPPS       $0x12, Y2, Y3, Y2
-	VBLENDVPS    Y2, Y4, Y1, Y1
-	VCMPPS       $0x12, Y0, Y11, Y0
+	VCMPPS       $0x12, Y1, Y3, Y1
+	VBLENDVPS    Y1, Y4, Y0, Y0
+	VCMPPS       $0x12, Y2, Y12, Y1
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI
 	ADDQ         $0x00000004, SI
@@ -504,220 +548,236 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 3 both, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 negmuladd, 4 or, 4 put, 1 require, 4 select.
-	VMOVUPS      (R10), Y0
-	VCMPPS       $0x12, Y0, Y11, Y1
-	VMOVUPS      32(R10), Y2
-	VCMPPS       $0x12, Y2, Y11, Y3
-	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R10), Y3
-	VCMPPS       $0x12, Y3, Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R10), Y4
-	VCMPPS       $0x12, Y4, Y11, Y5
-	VANDPD       Y5, Y1, Y1
-	VMOVMSKPS    Y1, AX
-	CMPL         AX, $0x000000ff
-	JNE          unusual
-	VMULPS       Y0, Y13, Y0
-	VMAXPS       Y11, Y0, Y0
-	VMOVUPS      (R9), Y1
-	VDIVPS       Y1, Y0, Y0
-	VMULPS       Y2, Y13, Y1
-	VMAXPS       Y11, Y0, Y0
-	VMAXPS       Y11, Y1, Y1
-	VADDPS       Y0, Y12, Y0
-	VMOVUPS      32(R9), Y2
-	VDIVPS       Y2, Y1, Y1
-	VDIVPS       Y0, Y12, Y0
-	VMOVUPS      (R8), Y2
-	VMULPS       Y3, Y13, Y3
-	VMAXPS       Y11, Y1, Y1
-	VANDPS       Y14, Y2, Y5
-	VMAXPS       Y11, Y3, Y3
-	VADDPS       Y1, Y12, Y1
-	VMOVUPS      (SI), Y6
-	VMOVUPS      64(R9), Y7
-	VDIVPS       Y7, Y3, Y3
-	VDIVPS       Y1, Y12, Y1
-	VANDPS       Y15, Y6, Y7
-	VORPS        Y7, Y5, Y5
-	VMOVAPD      Y5, Y7
-	VFNMADD213PS Y6, Y12, Y7
-	VMULPS       Y0, Y7, Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      32(R8), Y5
-	VMULPS       Y4, Y13, Y4
-	VMAXPS       Y11, Y3, Y3
-	VANDPS       Y14, Y5, Y7
-	VMAXPS       Y11, Y4, Y4
-	VADDPS       Y3, Y12, Y3
-	VMOVUPS      32(SI), Y8
-	VMOVUPS      96(R9), Y9
-	VDIVPS       Y9, Y4, Y4
-	VDIVPS       Y3, Y12, Y3
-	VANDPS       Y15, Y8, Y9
-	VORPS        Y9, Y7, Y7
-	VMOVAPD      Y7, Y9
-	VFNMADD213PS Y8, Y12, Y9
-	VMULPS       Y1, Y9, Y1
-	VADDPS       Y1, Y7, Y1
-	VMOVUPS      64(R8), Y7
-	VANDPS       Y14, Y6, Y9
-	VCMPPS       $0x12, Y2, Y9, Y2
-	VBLENDVPS    Y2, Y6, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	VMAXPS       Y11, Y4, Y0
-	VANDPS       Y14, Y7, Y2
-	VADDPS       Y0, Y12, Y0
-	VMOVUPS      64(SI), Y4
-	VDIVPS       Y0, Y12, Y0
-	VANDPS       Y15, Y4, Y6
-	VORPS        Y6, Y2, Y2
-	VMOVAPD      Y2, Y6
-	VFNMADD213PS Y4, Y12, Y6
-	VMULPS       Y3, Y6, Y3
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      96(R8), Y3
-	VANDPS       Y14, Y8, Y6
-	VCMPPS       $0x12, Y5, Y6, Y5
-	VBLENDVPS    Y5, Y8, Y1, Y1
-	VMOVUPS      Y1, 32(DI)
-	VANDPS       Y14, Y3, Y1
-	VMOVUPS      96(SI), Y5
-	VANDPS       Y15, Y5, Y6
-	VORPS        Y6, Y1, Y1
-	VMOVAPD      Y1, Y6
-	VFNMADD213PS Y5, Y12, Y6
-	VMULPS       Y0, Y6, Y0
-	VADDPS       Y0, Y1, Y0
-	VANDPS       Y14, Y4, Y1
-	VCMPPS       $0x12, Y7, Y1, Y1
-	VBLENDVPS    Y1, Y4, Y2, Y1
-	VMOVUPS      Y1, 64(DI)
-	VANDPS       Y14, Y5, Y1
-	VCMPPS       $0x12, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVUPS      Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000020, CX
-	CMPQ         CX, $0x00000020
-	JGE          unrolled
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 8 elements, 0 spills: 8 add, 12 and, 3 both, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
+	VMOVUPS   (R10), Y0
+	VCMPPS    $0x12, Y0, Y12, Y1
+	VMOVUPS   32(R10), Y2
+	VCMPPS    $0x12, Y2, Y12, Y3
+	VANDPD    Y3, Y1, Y1
+	VMOVUPS   64(R10), Y3
+	VCMPPS    $0x12, Y3, Y12, Y4
+	VANDPD    Y4, Y1, Y1
+	VMOVUPS   96(R10), Y4
+	VCMPPS    $0x12, Y4, Y12, Y5
+	VANDPD    Y5, Y1, Y1
+	VMOVMSKPS Y1, AX
+	CMPL      AX, $0x000000ff
+	JNE       unusual
+	VMOVUPS   (R9), Y1
+	VCMPPS    $0x11, Y1, Y11, Y5
+	VBLENDVPS Y5, Y15, Y11, Y5
+	VMULPS    Y5, Y1, Y1
+	VMULPS    Y0, Y13, Y0
+	VMAXPS    Y12, Y0, Y0
+	VMULPS    Y5, Y0, Y0
+	VMOVUPS   32(R9), Y5
+	VCMPPS    $0x11, Y5, Y11, Y6
+	VBLENDVPS Y6, Y15, Y11, Y6
+	VMULPS    Y6, Y5, Y5
+	VMULPS    Y2, Y13, Y2
+	VMAXPS    Y12, Y2, Y2
+	VMULPS    Y6, Y2, Y2
+	VADDPS    Y0, Y1, Y0
+	VDIVPS    Y0, Y1, Y0
+	VMOVUPS   64(R9), Y1
+	VCMPPS    $0x11, Y1, Y11, Y6
+	VBLENDVPS Y6, Y15, Y11, Y6
+	VMINPS    Y11, Y0, Y0
+	VMOVUPS   (R8), Y7
+	VMULPS    Y6, Y1, Y1
+	VMULPS    Y3, Y13, Y3
+	VMAXPS    Y12, Y3, Y3
+	VMULPS    Y6, Y3, Y3
+	VADDPS    Y2, Y5, Y2
+	VDIVPS    Y2, Y5, Y2
+	VANDPS    Y14, Y7, Y5
+	VMOVUPS   96(R9), Y6
+	VMOVUPS   (SI), Y8
+	VCMPPS    $0x11, Y6, Y11, Y9
+	VBLENDVPS Y9, Y15, Y11, Y9
+	VMINPS    Y11, Y2, Y2
+	VANDPS    c8000000080000000x4<>+0(SB), Y8, Y10
+	VORPS     Y10, Y5, Y5
+	VSUBPS    Y5, Y8, Y10
+	VMULPS    Y0, Y10, Y0
+	VADDPS    Y0, Y5, Y0
+	VMOVUPS   32(R8), Y5
+	VMULPS    Y9, Y6, Y6
+	VMULPS    Y4, Y13, Y4
+	VMAXPS    Y12, Y4, Y4
+	VMULPS    Y9, Y4, Y4
+	VADDPS    Y3, Y1, Y3
+	VDIVPS    Y3, Y1, Y1
+	VANDPS    Y14, Y5, Y3
+	VMOVUPS   32(SI), Y9
+	VMINPS    Y11, Y1, Y1
+	VANDPS    c8000000080000000x4<>+0(SB), Y9, Y10
+	VORPS     Y10, Y3, Y3
+	VSUBPS    Y3, Y9, Y10
+	VMULPS    Y2, Y10, Y2
+	VADDPS    Y2, Y3, Y2
+	VMOVUPS   64(R8), Y3
+	VANDPS    Y14, Y8, Y10
+	VCMPPS    $0x12, Y7, Y10, Y7
+	VBLENDVPS Y7, Y8, Y0, Y0
+	VMOVUPS   Y0, (DI)
+	VADDPS    Y4, Y6, Y0
+	VDIVPS    Y0, Y6, Y0
+	VANDPS    Y14, Y3, Y4
+	VMOVUPS   64(SI), Y6
+	VMINPS    Y11, Y0, Y0
+	VANDPS    c8000000080000000x4<>+0(SB), Y6, Y7
+	VORPS     Y7, Y4, Y4
+	VSUBPS    Y4, Y6, Y7
+	VMULPS    Y1, Y7, Y1
+	VADDPS    Y1, Y4, Y1
+	VMOVUPS   96(R8), Y4
+	VANDPS    Y14, Y9, Y7
+	VCMPPS    $0x12, Y5, Y7, Y5
+	VBLENDVPS Y5, Y9, Y2, Y2
+	VMOVUPS   Y2, 32(DI)
+	VANDPS    Y14, Y4, Y2
+	VMOVUPS   96(SI), Y5
+	VANDPS    c8000000080000000x4<>+0(SB), Y5, Y7
+	VORPS     Y7, Y2, Y2
+	VSUBPS    Y2, Y5, Y7
+	VMULPS    Y0, Y7, Y0
+	VADDPS    Y0, Y2, Y0
+	VANDPS    Y14, Y6, Y2
+	VCMPPS    $0x12, Y3, Y2, Y2
+	VBLENDVPS Y2, Y6, Y1, Y1
+	VMOVUPS   Y1, 64(DI)
+	VANDPS    Y14, Y5, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
+	VBLENDVPS Y1, Y5, Y0, Y0
+	VMOVUPS   Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000020, CX
+	CMPQ      CX, $0x00000020
+	JGE       unrolled
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 3 both, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 negmuladd, 4 or, 4 put, 1 require, 4 select.
-	VMOVUPS      (R10), Y0
-	VCMPPS       $0x12, Y0, Y11, Y1
-	VMOVUPS      32(R10), Y2
-	VCMPPS       $0x12, Y2, Y11, Y3
-	VANDPD       Y3, Y1, Y1
-	VMOVUPS      64(R10), Y3
-	VCMPPS       $0x12, Y3, Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPS      96(R10), Y4
-	VCMPPS       $0x12, Y4, Y11, Y5
-	VANDPD       Y5, Y1, Y1
-	VMOVMSKPS    Y1, AX
-	CMPL         AX, $0x000000ff
-	JNE          unusual
-	VMULPS       Y0, Y13, Y0
-	VMAXPS       Y11, Y0, Y0
-	VMOVUPS      (R9), Y1
-	VDIVPS       Y1, Y0, Y0
-	VMULPS       Y2, Y13, Y1
-	VMAXPS       Y11, Y0, Y0
-	VMAXPS       Y11, Y1, Y1
-	VADDPS       Y0, Y12, Y0
-	VMOVUPS      32(R9), Y2
-	VDIVPS       Y2, Y1, Y1
-	VDIVPS       Y0, Y12, Y0
-	VMOVUPS      (R8), Y2
-	VMULPS       Y3, Y13, Y3
-	VMAXPS       Y11, Y1, Y1
-	VANDPS       Y14, Y2, Y5
-	VMAXPS       Y11, Y3, Y3
-	VADDPS       Y1, Y12, Y1
-	VMOVUPS      (SI), Y6
-	VMOVUPS      64(R9), Y7
-	VDIVPS       Y7, Y3, Y3
-	VDIVPS       Y1, Y12, Y1
-	VANDPS       Y15, Y6, Y7
-	VORPS        Y7, Y5, Y5
-	VMOVAPD      Y5, Y7
-	VFNMADD213PS Y6, Y12, Y7
-	VMULPS       Y0, Y7, Y0
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      32(R8), Y5
-	VMULPS       Y4, Y13, Y4
-	VMAXPS       Y11, Y3, Y3
-	VANDPS       Y14, Y5, Y7
-	VMAXPS       Y11, Y4, Y4
-	VADDPS       Y3, Y12, Y3
-	VMOVUPS      32(SI), Y8
-	VMOVUPS      96(R9), Y9
-	VDIVPS       Y9, Y4, Y4
-	VDIVPS       Y3, Y12, Y3
-	VANDPS       Y15, Y8, Y9
-	VORPS        Y9, Y7, Y7
-	VMOVAPD      Y7, Y9
-	VFNMADD213PS Y8, Y12, Y9
-	VMULPS       Y1, Y9, Y1
-	VADDPS       Y1, Y7, Y1
-	VMOVUPS      64(R8), Y7
-	VANDPS       Y14, Y6, Y9
-	VCMPPS       $0x12, Y2, Y9, Y2
-	VBLENDVPS    Y2, Y6, Y0, Y0
-	VMOVNTPD     Y0, (DI)
-	VMAXPS       Y11, Y4, Y0
-	VANDPS       Y14, Y7, Y2
-	VADDPS       Y0, Y12, Y0
-	VMOVUPS      64(SI), Y4
-	VDIVPS       Y0, Y12, Y0
-	VANDPS       Y15, Y4, Y6
-	VORPS        Y6, Y2, Y2
-	VMOVAPD      Y2, Y6
-	VFNMADD213PS Y4, Y12, Y6
-	VMULPS       Y3, Y6, Y3
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      96(R8), Y3
-	VANDPS       Y14, Y8, Y6
-	VCMPPS       $0x12, Y5, Y6, Y5
-	VBLENDVPS    Y5, Y8, Y1, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VANDPS       Y14, Y3, Y1
-	VMOVUPS      96(SI), Y5
-	VANDPS       Y15, Y5, Y6
-	VORPS        Y6, Y1, Y1
-	VMOVAPD      Y1, Y6
-	VFNMADD213PS Y5, Y12, Y6
-	VMULPS       Y0, Y6, Y0
-	VADDPS       Y0, Y1, Y0
-	VANDPS       Y14, Y4, Y1
-	VCMPPS       $0x12, Y7, Y1, Y1
-	VBLENDVPS    Y1, Y4, Y2, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VANDPS       Y14, Y5, Y1
-	VCMPPS       $0x12, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000020, CX
-	CMPQ         CX, $0x00000020
-	JGE          streaming
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 8 elements, 0 spills: 8 add, 12 and, 3 both, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
+	VMOVUPS   (R10), Y0
+	VCMPPS    $0x12, Y0, Y12, Y1
+	VMOVUPS   32(R10), Y2
+	VCMPPS    $0x12, Y2, Y12, Y3
+	VANDPD    Y3, Y1, Y1
+	VMOVUPS   64(R10), Y3
+	VCMPPS    $0x12, Y3, Y12, Y4
+	VANDPD    Y4, Y1, Y1
+	VMOVUPS   96(R10), Y4
+	VCMPPS    $0x12, Y4, Y12, Y5
+	VANDPD    Y5, Y1, Y1
+	VMOVMSKPS Y1, AX
+	CMPL      AX, $0x000000ff
+	JNE       unusual
+	VMOVUPS   (R9), Y1
+	VCMPPS    $0x11, Y1, Y11, Y5
+	VBLENDVPS Y5, Y15, Y11, Y5
+	VMULPS    Y5, Y1, Y1
+	VMULPS    Y0, Y13, Y0
+	VMAXPS    Y12, Y0, Y0
+	VMULPS    Y5, Y0, Y0
+	VMOVUPS   32(R9), Y5
+	VCMPPS    $0x11, Y5, Y11, Y6
+	VBLENDVPS Y6, Y15, Y11, Y6
+	VMULPS    Y6, Y5, Y5
+	VMULPS    Y2, Y13, Y2
+	VMAXPS    Y12, Y2, Y2
+	VMULPS    Y6, Y2, Y2
+	VADDPS    Y0, Y1, Y0
+	VDIVPS    Y0, Y1, Y0
+	VMOVUPS   64(R9), Y1
+	VCMPPS    $0x11, Y1, Y11, Y6
+	VBLENDVPS Y6, Y15, Y11, Y6
+	VMINPS    Y11, Y0, Y0
+	VMOVUPS   (R8), Y7
+	VMULPS    Y6, Y1, Y1
+	VMULPS    Y3, Y13, Y3
+	VMAXPS    Y12, Y3, Y3
+	VMULPS    Y6, Y3, Y3
+	VADDPS    Y2, Y5, Y2
+	VDIVPS    Y2, Y5, Y2
+	VANDPS    Y14, Y7, Y5
+	VMOVUPS   96(R9), Y6
+	VMOVUPS   (SI), Y8
+	VCMPPS    $0x11, Y6, Y11, Y9
+	VBLENDVPS Y9, Y15, Y11, Y9
+	VMINPS    Y11, Y2, Y2
+	VANDPS    c8000000080000000x4<>+0(SB), Y8, Y10
+	VORPS     Y10, Y5, Y5
+	VSUBPS    Y5, Y8, Y10
+	VMULPS    Y0, Y10, Y0
+	VADDPS    Y0, Y5, Y0
+	VMOVUPS   32(R8), Y5
+	VMULPS    Y9, Y6, Y6
+	VMULPS    Y4, Y13, Y4
+	VMAXPS    Y12, Y4, Y4
+	VMULPS    Y9, Y4, Y4
+	VADDPS    Y3, Y1, Y3
+	VDIVPS    Y3, Y1, Y1
+	VANDPS    Y14, Y5, Y3
+	VMOVUPS   32(SI), Y9
+	VMINPS    Y11, Y1, Y1
+	VANDPS    c8000000080000000x4<>+0(SB), Y9, Y10
+	VORPS     Y10, Y3, Y3
+	VSUBPS    Y3, Y9, Y10
+	VMULPS    Y2, Y10, Y2
+	VADDPS    Y2, Y3, Y2
+	VMOVUPS   64(R8), Y3
+	VANDPS    Y14, Y8, Y10
+	VCMPPS    $0x12, Y7, Y10, Y7
+	VBLENDVPS Y7, Y8, Y0, Y0
+	VMOVNTPD  Y0, (DI)
+	VADDPS    Y4, Y6, Y0
+	VDIVPS    Y0, Y6, Y0
+	VANDPS    Y14, Y3, Y4
+	VMOVUPS   64(SI), Y6
+	VMINPS    Y11, Y0, Y0
+	VANDPS    c8000000080000000x4<>+0(SB), Y6, Y7
+	VORPS     Y7, Y4, Y4
+	VSUBPS    Y4, Y6, Y7
+	VMULPS    Y1, Y7, Y1
+	VADDPS    Y1, Y4, Y1
+	VMOVUPS   96(R8), Y4
+	VANDPS    Y14, Y9, Y7
+	VCMPPS    $0x12, Y5, Y7, Y5
+	VBLENDVPS Y5, Y9, Y2, Y2
+	VMOVNTPD  Y2, 32(DI)
+	VANDPS    Y14, Y4, Y2
+	VMOVUPS   96(SI), Y5
+	VANDPS    c8000000080000000x4<>+0(SB), Y5, Y7
+	VORPS     Y7, Y2, Y2
+	VSUBPS    Y2, Y5, Y7
+	VMULPS    Y0, Y7, Y0
+	VADDPS    Y0, Y2, Y0
+	VANDPS    Y14, Y6, Y2
+	VCMPPS    $0x12, Y3, Y2, Y2
+	VBLENDVPS Y2, Y6, Y1, Y1
+	VMOVNTPD  Y1, 64(DI)
+	VANDPS    Y14, Y5, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
+	VBLENDVPS Y1, Y5, Y0, Y0
+	VMOVNTPD  Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000020, CX
+	CMPQ      CX, $0x00000020
+	JGE       streaming
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 unusual:
 	MOVQ $0x00000020, DX
@@ -1098,9 +1158,10 @@ TEXT ·huberDualAVX512(SB), NOSPLIT, $0-53
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
+	VBROADCASTSS c3f800000x1<>+0(SB), Z26
 	VXORPD       Z27, Z27, Z27
-	VBROADCASTSS c3f800000x1<>+0(SB), Z29
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z30
+	VBROADCASTSS c7fffffffx1<>+0(SB), Z29
+	VBROADCASTSS c3f000000x1<>+0(SB), Z30
 	VBROADCASTSS c80000000x1<>+0(SB), Z31
 	VBROADCASTSS tArg+48(FP), Z28
 	CMPQ         CX, $0x00000040
@@ -1115,26 +1176,29 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS      (R10), Z0
-	VMULPS       Z0, Z28, Z1
-	VMAXPS       Z27, Z1, Z1
-	VMOVUPS      (R9), Z2
-	VDIVPS       Z2, Z1, Z1
-	VMAXPS       Z27, Z1, Z1
-	VADDPS       Z1, Z29, Z1
-	VDIVPS       Z1, Z29, Z1
-	VMOVUPS      (SI), Z2
-	VMULPS       Z1, Z2, Z1
-	VANDPS       Z30, Z1, Z2
+	VMOVUPS      (R9), Z0
+	VCMPPS       $0x11, Z0, Z26, K1
+	VBLENDMPS    Z30, Z26, K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (R10), Z2
+	VMULPS       Z2, Z28, Z3
+	VMAXPS       Z27, Z3, Z3
+	VMULPS       Z1, Z3, Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMINPS       Z26, Z0, Z0
+	VMOVUPS      (SI), Z1
+	VMULPS       Z0, Z1, Z0
+	VANDPS       Z29, Z0, Z1
 	VMOVUPS      (R8), Z3
-	VCMPPS       $0x11, Z2, Z3, K1
-	VANDPS       Z31, Z1, Z2
-	VANDPS       Z30, Z3, Z3
-	VORPS        Z2, Z3, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VCMPPS       $0x12, Z0, Z27, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VCMPPS       $0x11, Z1, Z3, K1
+	VANDPS       Z31, Z0, Z1
+	VANDPS       Z29, Z3, Z3
+	VORPS        Z1, Z3, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
+	VCMPPS       $0x12, Z2, Z27, K1
+	VBROADCASTSS c7fc00000x1<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
 	VMOVUPS      Z0, (DI)
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
@@ -1151,26 +1215,29 @@ partial:
 	MOVL         $-1, AX
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
-	VMOVUPS.Z    (R10), K5, Z0
-	VMULPS       Z0, Z28, Z1
-	VMAXPS       Z27, Z1, Z1
-	VMOVUPS.Z    (R9), K5, Z2
-	VDIVPS       Z2, Z1, Z1
-	VMAXPS       Z27, Z1, Z1
-	VADDPS       Z1, Z29, Z1
-	VDIVPS       Z1, Z29, Z1
-	VMOVUPS.Z    (SI), K5, Z2
-	VMULPS       Z1, Z2, Z1
-	VANDPS       Z30, Z1, Z2
+	VMOVUPS.Z    (R9), K5, Z0
+	VCMPPS       $0x11, Z0, Z26, K1
+	VBLENDMPS    Z30, Z26, K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS.Z    (R10), K5, Z2
+	VMULPS       Z2, Z28, Z3
+	VMAXPS       Z27, Z3, Z3
+	VMULPS       Z1, Z3, Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMINPS       Z26, Z0, Z0
+	VMOVUPS.Z    (SI), K5, Z1
+	VMULPS       Z0, Z1, Z0
+	VANDPS       Z29, Z0, Z1
 	VMOVUPS.Z    (R8), K5, Z3
-	VCMPPS       $0x11, Z2, Z3, K1
-	VANDPS       Z31, Z1, Z2
-	VANDPS       Z30, Z3, Z3
-	VORPS        Z2, Z3, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VCMPPS       $0x12, Z0, Z27, K1
-	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
+	VCMPPS       $0x11, Z1, Z3, K1
+	VANDPS       Z31, Z0, Z1
+	VANDPS       Z29, Z3, Z3
+	VORPS        Z1, Z3, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
+	VCMPPS       $0x12, Z2, Z27, K1
+	VBROADCASTSS c7fc00000x1<>+0(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
 	LEAQ         (DI)(DX*4), DI
 	LEAQ         (SI)(DX*4), SI
@@ -1214,7 +1281,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 4 add, 12 and, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 16 elements, 0 spills: 4 add, 12 and, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPS   (R10), Z0
 	VCMPPS    $0x12, Z0, Z27, K1
 	VMOVUPS   64(R10), Z1
@@ -1225,74 +1292,86 @@ unrolled:
 	VCMPPS    $0x12, Z3, Z27, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
+	VMOVUPS   (R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z5
+	VMULPS    Z5, Z4, Z4
 	VMULPS    Z0, Z28, Z0
 	VMAXPS    Z27, Z0, Z0
-	VMOVUPS   (R9), Z4
-	VDIVPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VMOVUPS   64(R9), Z5
+	VCMPPS    $0x11, Z5, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMULPS    Z6, Z5, Z5
 	VMULPS    Z1, Z28, Z1
-	VMAXPS    Z27, Z0, Z0
 	VMAXPS    Z27, Z1, Z1
-	VADDPS    Z0, Z29, Z0
-	VMOVUPS   64(R9), Z4
-	VDIVPS    Z4, Z1, Z1
-	VDIVPS    Z0, Z29, Z0
-	VMOVUPS   (SI), Z4
-	VMULPS    Z0, Z4, Z0
+	VMULPS    Z6, Z1, Z1
+	VADDPS    Z0, Z4, Z0
+	VDIVPS    Z0, Z4, Z0
+	VMOVUPS   128(R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMINPS    Z26, Z0, Z0
+	VMOVUPS   (SI), Z7
+	VMULPS    Z0, Z7, Z0
+	VMULPS    Z6, Z4, Z4
 	VMULPS    Z2, Z28, Z2
-	VMAXPS    Z27, Z1, Z1
 	VMAXPS    Z27, Z2, Z2
-	VADDPS    Z1, Z29, Z1
-	VANDPS    Z30, Z0, Z4
-	VMOVUPS   128(R9), Z5
-	VDIVPS    Z5, Z2, Z2
-	VDIVPS    Z1, Z29, Z1
-	VMOVUPS   (R8), Z5
-	VMOVUPS   64(SI), Z6
-	VMULPS    Z1, Z6, Z1
-	VCMPPS    $0x11, Z4, Z5, K1
-	VANDPS    Z31, Z0, Z4
-	VANDPS    Z30, Z5, Z5
-	VORPS     Z4, Z5, Z4
-	VBLENDMPS Z4, Z0, K1, Z0
-	VMULPS    Z3, Z28, Z3
-	VMAXPS    Z27, Z2, Z2
-	VMAXPS    Z27, Z3, Z3
-	VADDPS    Z2, Z29, Z2
-	VANDPS    Z30, Z1, Z4
+	VMULPS    Z6, Z2, Z2
+	VADDPS    Z1, Z5, Z1
+	VDIVPS    Z1, Z5, Z1
 	VMOVUPS   192(R9), Z5
-	VDIVPS    Z5, Z3, Z3
-	VDIVPS    Z2, Z29, Z2
-	VMOVUPS   64(R8), Z5
-	VMOVUPS   128(SI), Z6
-	VMULPS    Z2, Z6, Z2
-	VCMPPS    $0x11, Z4, Z5, K1
-	VANDPS    Z31, Z1, Z4
-	VANDPS    Z30, Z5, Z5
-	VORPS     Z4, Z5, Z4
-	VBLENDMPS Z4, Z1, K1, Z1
+	VANDPS    Z29, Z0, Z6
+	VCMPPS    $0x11, Z5, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z7
+	VMINPS    Z26, Z1, Z1
+	VMOVUPS   (R8), Z8
+	VMOVUPS   64(SI), Z9
+	VMULPS    Z1, Z9, Z1
+	VCMPPS    $0x11, Z6, Z8, K1
+	VANDPS    Z31, Z0, Z6
+	VANDPS    Z29, Z8, Z8
+	VORPS     Z6, Z8, Z6
+	VBLENDMPS Z6, Z0, K1, Z0
+	VMULPS    Z7, Z5, Z5
+	VMULPS    Z3, Z28, Z3
 	VMAXPS    Z27, Z3, Z3
+	VMULPS    Z7, Z3, Z3
+	VADDPS    Z2, Z4, Z2
+	VDIVPS    Z2, Z4, Z2
+	VANDPS    Z29, Z1, Z4
+	VMINPS    Z26, Z2, Z2
+	VMOVUPS   64(R8), Z6
+	VMOVUPS   128(SI), Z7
+	VMULPS    Z2, Z7, Z2
+	VCMPPS    $0x11, Z4, Z6, K1
+	VANDPS    Z31, Z1, Z4
+	VANDPS    Z29, Z6, Z6
+	VORPS     Z4, Z6, Z4
+	VBLENDMPS Z4, Z1, K1, Z1
+	VADDPS    Z3, Z5, Z3
+	VDIVPS    Z3, Z5, Z3
 	VMOVUPS   Z0, (DI)
-	VADDPS    Z3, Z29, Z0
-	VANDPS    Z30, Z2, Z3
-	VDIVPS    Z0, Z29, Z0
+	VANDPS    Z29, Z2, Z0
+	VMINPS    Z26, Z3, Z3
 	VMOVUPS   128(R8), Z4
 	VMOVUPS   192(SI), Z5
-	VMULPS    Z0, Z5, Z0
-	VCMPPS    $0x11, Z3, Z4, K1
-	VANDPS    Z31, Z2, Z3
-	VANDPS    Z30, Z4, Z4
-	VORPS     Z3, Z4, Z3
-	VBLENDMPS Z3, Z2, K1, Z2
+	VMULPS    Z3, Z5, Z3
+	VCMPPS    $0x11, Z0, Z4, K1
+	VANDPS    Z31, Z2, Z0
+	VANDPS    Z29, Z4, Z4
+	VORPS     Z0, Z4, Z0
+	VBLENDMPS Z0, Z2, K1, Z0
 	VMOVUPS   Z1, 64(DI)
-	VANDPS    Z30, Z0, Z1
-	VMOVUPS   192(R8), Z3
-	VCMPPS    $0x11, Z1, Z3, K1
-	VANDPS    Z31, Z0, Z1
-	VANDPS    Z30, Z3, Z3
-	VORPS     Z1, Z3, Z1
-	VBLENDMPS Z1, Z0, K1, Z0
-	VMOVUPS   Z2, 128(DI)
-	VMOVUPS   Z0, 192(DI)
+	VANDPS    Z29, Z3, Z1
+	VMOVUPS   192(R8), Z2
+	VCMPPS    $0x11, Z1, Z2, K1
+	VANDPS    Z31, Z3, Z1
+	VANDPS    Z29, Z2, Z2
+	VORPS     Z1, Z2, Z1
+	VBLENDMPS Z1, Z3, K1, Z1
+	VMOVUPS   Z0, 128(DI)
+	VMOVUPS   Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1306,7 +1385,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 12 and, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 16 elements, 0 spills: 4 add, 12 and, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPS   (R10), Z0
 	VCMPPS    $0x12, Z0, Z27, K1
 	VMOVUPS   64(R10), Z1
@@ -1317,74 +1396,86 @@ streaming:
 	VCMPPS    $0x12, Z3, Z27, K1, K1
 	KORTESTW  K1, K1
 	JCC       unusual
+	VMOVUPS   (R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z5
+	VMULPS    Z5, Z4, Z4
 	VMULPS    Z0, Z28, Z0
 	VMAXPS    Z27, Z0, Z0
-	VMOVUPS   (R9), Z4
-	VDIVPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VMOVUPS   64(R9), Z5
+	VCMPPS    $0x11, Z5, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMULPS    Z6, Z5, Z5
 	VMULPS    Z1, Z28, Z1
-	VMAXPS    Z27, Z0, Z0
 	VMAXPS    Z27, Z1, Z1
-	VADDPS    Z0, Z29, Z0
-	VMOVUPS   64(R9), Z4
-	VDIVPS    Z4, Z1, Z1
-	VDIVPS    Z0, Z29, Z0
-	VMOVUPS   (SI), Z4
-	VMULPS    Z0, Z4, Z0
+	VMULPS    Z6, Z1, Z1
+	VADDPS    Z0, Z4, Z0
+	VDIVPS    Z0, Z4, Z0
+	VMOVUPS   128(R9), Z4
+	VCMPPS    $0x11, Z4, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z6
+	VMINPS    Z26, Z0, Z0
+	VMOVUPS   (SI), Z7
+	VMULPS    Z0, Z7, Z0
+	VMULPS    Z6, Z4, Z4
 	VMULPS    Z2, Z28, Z2
-	VMAXPS    Z27, Z1, Z1
 	VMAXPS    Z27, Z2, Z2
-	VADDPS    Z1, Z29, Z1
-	VANDPS    Z30, Z0, Z4
-	VMOVUPS   128(R9), Z5
-	VDIVPS    Z5, Z2, Z2
-	VDIVPS    Z1, Z29, Z1
-	VMOVUPS   (R8), Z5
-	VMOVUPS   64(SI), Z6
-	VMULPS    Z1, Z6, Z1
-	VCMPPS    $0x11, Z4, Z5, K1
-	VANDPS    Z31, Z0, Z4
-	VANDPS    Z30, Z5, Z5
-	VORPS     Z4, Z5, Z4
-	VBLENDMPS Z4, Z0, K1, Z0
-	VMULPS    Z3, Z28, Z3
-	VMAXPS    Z27, Z2, Z2
-	VMAXPS    Z27, Z3, Z3
-	VADDPS    Z2, Z29, Z2
-	VANDPS    Z30, Z1, Z4
+	VMULPS    Z6, Z2, Z2
+	VADDPS    Z1, Z5, Z1
+	VDIVPS    Z1, Z5, Z1
 	VMOVUPS   192(R9), Z5
-	VDIVPS    Z5, Z3, Z3
-	VDIVPS    Z2, Z29, Z2
-	VMOVUPS   64(R8), Z5
-	VMOVUPS   128(SI), Z6
-	VMULPS    Z2, Z6, Z2
-	VCMPPS    $0x11, Z4, Z5, K1
-	VANDPS    Z31, Z1, Z4
-	VANDPS    Z30, Z5, Z5
-	VORPS     Z4, Z5, Z4
-	VBLENDMPS Z4, Z1, K1, Z1
+	VANDPS    Z29, Z0, Z6
+	VCMPPS    $0x11, Z5, Z26, K1
+	VBLENDMPS Z30, Z26, K1, Z7
+	VMINPS    Z26, Z1, Z1
+	VMOVUPS   (R8), Z8
+	VMOVUPS   64(SI), Z9
+	VMULPS    Z1, Z9, Z1
+	VCMPPS    $0x11, Z6, Z8, K1
+	VANDPS    Z31, Z0, Z6
+	VANDPS    Z29, Z8, Z8
+	VORPS     Z6, Z8, Z6
+	VBLENDMPS Z6, Z0, K1, Z0
+	VMULPS    Z7, Z5, Z5
+	VMULPS    Z3, Z28, Z3
 	VMAXPS    Z27, Z3, Z3
+	VMULPS    Z7, Z3, Z3
+	VADDPS    Z2, Z4, Z2
+	VDIVPS    Z2, Z4, Z2
+	VANDPS    Z29, Z1, Z4
+	VMINPS    Z26, Z2, Z2
+	VMOVUPS   64(R8), Z6
+	VMOVUPS   128(SI), Z7
+	VMULPS    Z2, Z7, Z2
+	VCMPPS    $0x11, Z4, Z6, K1
+	VANDPS    Z31, Z1, Z4
+	VANDPS    Z29, Z6, Z6
+	VORPS     Z4, Z6, Z4
+	VBLENDMPS Z4, Z1, K1, Z1
+	VADDPS    Z3, Z5, Z3
+	VDIVPS    Z3, Z5, Z3
 	VMOVNTPD  Z0, (DI)
-	VADDPS    Z3, Z29, Z0
-	VANDPS    Z30, Z2, Z3
-	VDIVPS    Z0, Z29, Z0
+	VANDPS    Z29, Z2, Z0
+	VMINPS    Z26, Z3, Z3
 	VMOVUPS   128(R8), Z4
 	VMOVUPS   192(SI), Z5
-	VMULPS    Z0, Z5, Z0
-	VCMPPS    $0x11, Z3, Z4, K1
-	VANDPS    Z31, Z2, Z3
-	VANDPS    Z30, Z4, Z4
-	VORPS     Z3, Z4, Z3
-	VBLENDMPS Z3, Z2, K1, Z2
+	VMULPS    Z3, Z5, Z3
+	VCMPPS    $0x11, Z0, Z4, K1
+	VANDPS    Z31, Z2, Z0
+	VANDPS    Z29, Z4, Z4
+	VORPS     Z0, Z4, Z0
+	VBLENDMPS Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VANDPS    Z30, Z0, Z1
-	VMOVUPS   192(R8), Z3
-	VCMPPS    $0x11, Z1, Z3, K1
-	VANDPS    Z31, Z0, Z1
-	VANDPS    Z30, Z3, Z3
-	VORPS     Z1, Z3, Z1
-	VBLENDMPS Z1, Z0, K1, Z0
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z0, 192(DI)
+	VANDPS    Z29, Z3, Z1
+	VMOVUPS   192(R8), Z2
+	VCMPPS    $0x11, Z1, Z2, K1
+	VANDPS    Z31, Z3, Z1
+	VANDPS    Z29, Z2, Z2
+	VORPS     Z1, Z2, Z1
+	VBLENDMPS Z1, Z3, K1, Z1
+	VMOVNTPD  Z0, 128(DI)
+	VMOVNTPD  Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1410,9 +1501,10 @@ TEXT ·huberDualAVX2(SB), NOSPLIT, $0-53
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
 	VXORPD       Y11, Y11, Y11
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y14
+	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y13
+	VBROADCASTSS c3f0000003f000000x4<>+0(SB), Y14
 	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
 	VBROADCASTSS tArg+48(FP), Y12
 	CMPQ         CX, $0x00000020
@@ -1427,26 +1519,29 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS      (R10), Y0
-	VMULPS       Y0, Y12, Y1
-	VMAXPS       Y11, Y1, Y1
-	VMOVUPS      (R9), Y2
-	VDIVPS       Y2, Y1, Y1
-	VMAXPS       Y11, Y1, Y1
-	VADDPS       Y1, Y13, Y1
-	VDIVPS       Y1, Y13, Y1
-	VMOVUPS      (SI), Y2
-	VMULPS       Y1, Y2, Y1
-	VANDPS       Y14, Y1, Y2
+	VMOVUPS      (R9), Y0
+	VCMPPS       $0x11, Y0, Y10, Y1
+	VBLENDVPS    Y1, Y14, Y10, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (R10), Y2
+	VMULPS       Y2, Y12, Y3
+	VMAXPS       Y11, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVUPS      (SI), Y1
+	VMULPS       Y0, Y1, Y0
+	VANDPS       Y13, Y0, Y1
 	VMOVUPS      (R8), Y3
-	VCMPPS       $0x11, Y2, Y3, Y2
-	VANDPS       Y15, Y1, Y4
-	VANDPS       Y14, Y3, Y3
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VANDPS       Y15, Y0, Y4
+	VANDPS       Y13, Y3, Y3
 	VORPS        Y4, Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VCMPPS       $0x12, Y0, Y11, Y0
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VCMPPS       $0x12, Y2, Y11, Y1
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
@@ -1462,26 +1557,29 @@ partial:
 	JLT  next
 
 part:
-	VMOVSS       (R10), X0
-	VMULPS       Y0, Y12, Y1
-	VMAXPS       Y11, Y1, Y1
-	VMOVSS       (R9), X2
-	VDIVPS       Y2, Y1, Y1
-	VMAXPS       Y11, Y1, Y1
-	VADDPS       Y1, Y13, Y1
-	VDIVPS       Y1, Y13, Y1
-	VMOVSS       (SI), X2
-	VMULPS       Y1, Y2, Y1
-	VANDPS       Y14, Y1, Y2
+	VMOVSS       (R9), X0
+	VCMPPS       $0x11, Y0, Y10, Y1
+	VBLENDVPS    Y1, Y14, Y10, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVSS       (R10), X2
+	VMULPS       Y2, Y12, Y3
+	VMAXPS       Y11, Y3, Y3
+	VMULPS       Y1, Y3, Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVSS       (SI), X1
+	VMULPS       Y0, Y1, Y0
+	VANDPS       Y13, Y0, Y1
 	VMOVSS       (R8), X3
-	VCMPPS       $0x11, Y2, Y3, Y2
-	VANDPS       Y15, Y1, Y4
-	VANDPS       Y14, Y3, Y3
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VANDPS       Y15, Y0, Y4
+	VANDPS       Y13, Y3, Y3
 	VORPS        Y4, Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VCMPPS       $0x12, Y0, Y11, Y0
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VCMPPS       $0x12, Y2, Y11, Y1
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
-	VBLENDVPS    Y0, Y1, Y2, Y0
+	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI
 	ADDQ         $0x00000004, SI
@@ -1527,7 +1625,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 12 and, 3 both, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 8 elements, 0 spills: 4 add, 12 and, 3 both, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPS   (R10), Y0
 	VCMPPS    $0x12, Y0, Y11, Y1
 	VMOVUPS   32(R10), Y2
@@ -1542,74 +1640,86 @@ unrolled:
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
+	VMOVUPS   (R9), Y1
+	VCMPPS    $0x11, Y1, Y10, Y5
+	VBLENDVPS Y5, Y14, Y10, Y5
+	VMULPS    Y5, Y1, Y1
 	VMULPS    Y0, Y12, Y0
 	VMAXPS    Y11, Y0, Y0
-	VMOVUPS   (R9), Y1
-	VDIVPS    Y1, Y0, Y0
-	VMULPS    Y2, Y12, Y1
-	VMAXPS    Y11, Y0, Y0
-	VMAXPS    Y11, Y1, Y1
-	VADDPS    Y0, Y13, Y0
-	VMOVUPS   32(R9), Y2
-	VDIVPS    Y2, Y1, Y1
-	VDIVPS    Y0, Y13, Y0
-	VMOVUPS   (SI), Y2
-	VMULPS    Y0, Y2, Y0
-	VMULPS    Y3, Y12, Y2
-	VMAXPS    Y11, Y1, Y1
+	VMULPS    Y5, Y0, Y0
+	VMOVUPS   32(R9), Y5
+	VCMPPS    $0x11, Y5, Y10, Y6
+	VBLENDVPS Y6, Y14, Y10, Y6
+	VMULPS    Y6, Y5, Y5
+	VMULPS    Y2, Y12, Y2
 	VMAXPS    Y11, Y2, Y2
-	VADDPS    Y1, Y13, Y1
-	VANDPS    Y14, Y0, Y3
-	VMOVUPS   64(R9), Y5
-	VDIVPS    Y5, Y2, Y2
-	VDIVPS    Y1, Y13, Y1
-	VMOVUPS   (R8), Y5
-	VMOVUPS   32(SI), Y6
-	VMULPS    Y1, Y6, Y1
-	VCMPPS    $0x11, Y3, Y5, Y3
-	VANDPS    Y15, Y0, Y6
-	VANDPS    Y14, Y5, Y5
-	VORPS     Y6, Y5, Y5
-	VBLENDVPS Y3, Y5, Y0, Y0
-	VMULPS    Y4, Y12, Y3
-	VMAXPS    Y11, Y2, Y2
+	VMULPS    Y6, Y2, Y2
+	VADDPS    Y0, Y1, Y0
+	VDIVPS    Y0, Y1, Y0
+	VMOVUPS   64(R9), Y1
+	VCMPPS    $0x11, Y1, Y10, Y6
+	VBLENDVPS Y6, Y14, Y10, Y6
+	VMINPS    Y10, Y0, Y0
+	VMOVUPS   (SI), Y7
+	VMULPS    Y0, Y7, Y0
+	VMULPS    Y6, Y1, Y1
+	VMULPS    Y3, Y12, Y3
 	VMAXPS    Y11, Y3, Y3
-	VADDPS    Y2, Y13, Y2
-	VANDPS    Y14, Y1, Y4
+	VMULPS    Y6, Y3, Y3
+	VADDPS    Y2, Y5, Y2
+	VDIVPS    Y2, Y5, Y2
 	VMOVUPS   96(R9), Y5
-	VDIVPS    Y5, Y3, Y3
-	VDIVPS    Y2, Y13, Y2
-	VMOVUPS   32(R8), Y5
-	VMOVUPS   64(SI), Y6
-	VMULPS    Y2, Y6, Y2
-	VCMPPS    $0x11, Y4, Y5, Y4
-	VANDPS    Y15, Y1, Y6
-	VANDPS    Y14, Y5, Y5
-	VORPS     Y6, Y5, Y5
-	VBLENDVPS Y4, Y5, Y1, Y1
-	VMAXPS    Y11, Y3, Y3
+	VANDPS    Y13, Y0, Y6
+	VCMPPS    $0x11, Y5, Y10, Y7
+	VBLENDVPS Y7, Y14, Y10, Y7
+	VMINPS    Y10, Y2, Y2
+	VMOVUPS   (R8), Y8
+	VMOVUPS   32(SI), Y9
+	VMULPS    Y2, Y9, Y2
+	VCMPPS    $0x11, Y6, Y8, Y6
+	VANDPS    Y15, Y0, Y9
+	VANDPS    Y13, Y8, Y8
+	VORPS     Y9, Y8, Y8
+	VBLENDVPS Y6, Y8, Y0, Y0
+	VMULPS    Y7, Y5, Y5
+	VMULPS    Y4, Y12, Y4
+	VMAXPS    Y11, Y4, Y4
+	VMULPS    Y7, Y4, Y4
+	VADDPS    Y3, Y1, Y3
+	VDIVPS    Y3, Y1, Y1
+	VANDPS    Y13, Y2, Y3
+	VMINPS    Y10, Y1, Y1
+	VMOVUPS   32(R8), Y6
+	VMOVUPS   64(SI), Y7
+	VMULPS    Y1, Y7, Y1
+	VCMPPS    $0x11, Y3, Y6, Y3
+	VANDPS    Y15, Y2, Y7
+	VANDPS    Y13, Y6, Y6
+	VORPS     Y7, Y6, Y6
+	VBLENDVPS Y3, Y6, Y2, Y2
+	VADDPS    Y4, Y5, Y3
+	VDIVPS    Y3, Y5, Y3
 	VMOVUPS   Y0, (DI)
-	VADDPS    Y3, Y13, Y0
-	VANDPS    Y14, Y2, Y3
-	VDIVPS    Y0, Y13, Y0
+	VANDPS    Y13, Y1, Y0
+	VMINPS    Y10, Y3, Y3
 	VMOVUPS   64(R8), Y4
 	VMOVUPS   96(SI), Y5
-	VMULPS    Y0, Y5, Y0
-	VCMPPS    $0x11, Y3, Y4, Y3
-	VANDPS    Y15, Y2, Y5
-	VANDPS    Y14, Y4, Y4
+	VMULPS    Y3, Y5, Y3
+	VCMPPS    $0x11, Y0, Y4, Y0
+	VANDPS    Y15, Y1, Y5
+	VANDPS    Y13, Y4, Y4
 	VORPS     Y5, Y4, Y4
-	VBLENDVPS Y3, Y4, Y2, Y2
-	VMOVUPS   Y1, 32(DI)
-	VANDPS    Y14, Y0, Y1
-	VMOVUPS   96(R8), Y3
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VANDPS    Y15, Y0, Y4
-	VANDPS    Y14, Y3, Y3
-	VORPS     Y4, Y3, Y3
-	VBLENDVPS Y1, Y3, Y0, Y0
-	VMOVUPS   Y2, 64(DI)
-	VMOVUPS   Y0, 96(DI)
+	VBLENDVPS Y0, Y4, Y1, Y0
+	VMOVUPS   Y2, 32(DI)
+	VANDPS    Y13, Y3, Y1
+	VMOVUPS   96(R8), Y2
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VANDPS    Y15, Y3, Y4
+	VANDPS    Y13, Y2, Y2
+	VORPS     Y4, Y2, Y2
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y0, 64(DI)
+	VMOVUPS   Y1, 96(DI)
 	ADDQ      $0x00000080, DI
 	ADDQ      $0x00000080, SI
 	ADDQ      $0x00000080, R8
@@ -1623,7 +1733,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 12 and, 3 both, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 8 elements, 0 spills: 4 add, 12 and, 3 both, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPS   (R10), Y0
 	VCMPPS    $0x12, Y0, Y11, Y1
 	VMOVUPS   32(R10), Y2
@@ -1638,74 +1748,86 @@ streaming:
 	VMOVMSKPS Y1, AX
 	CMPL      AX, $0x000000ff
 	JNE       unusual
+	VMOVUPS   (R9), Y1
+	VCMPPS    $0x11, Y1, Y10, Y5
+	VBLENDVPS Y5, Y14, Y10, Y5
+	VMULPS    Y5, Y1, Y1
 	VMULPS    Y0, Y12, Y0
 	VMAXPS    Y11, Y0, Y0
-	VMOVUPS   (R9), Y1
-	VDIVPS    Y1, Y0, Y0
-	VMULPS    Y2, Y12, Y1
-	VMAXPS    Y11, Y0, Y0
-	VMAXPS    Y11, Y1, Y1
-	VADDPS    Y0, Y13, Y0
-	VMOVUPS   32(R9), Y2
-	VDIVPS    Y2, Y1, Y1
-	VDIVPS    Y0, Y13, Y0
-	VMOVUPS   (SI), Y2
-	VMULPS    Y0, Y2, Y0
-	VMULPS    Y3, Y12, Y2
-	VMAXPS    Y11, Y1, Y1
+	VMULPS    Y5, Y0, Y0
+	VMOVUPS   32(R9), Y5
+	VCMPPS    $0x11, Y5, Y10, Y6
+	VBLENDVPS Y6, Y14, Y10, Y6
+	VMULPS    Y6, Y5, Y5
+	VMULPS    Y2, Y12, Y2
 	VMAXPS    Y11, Y2, Y2
-	VADDPS    Y1, Y13, Y1
-	VANDPS    Y14, Y0, Y3
-	VMOVUPS   64(R9), Y5
-	VDIVPS    Y5, Y2, Y2
-	VDIVPS    Y1, Y13, Y1
-	VMOVUPS   (R8), Y5
-	VMOVUPS   32(SI), Y6
-	VMULPS    Y1, Y6, Y1
-	VCMPPS    $0x11, Y3, Y5, Y3
-	VANDPS    Y15, Y0, Y6
-	VANDPS    Y14, Y5, Y5
-	VORPS     Y6, Y5, Y5
-	VBLENDVPS Y3, Y5, Y0, Y0
-	VMULPS    Y4, Y12, Y3
-	VMAXPS    Y11, Y2, Y2
+	VMULPS    Y6, Y2, Y2
+	VADDPS    Y0, Y1, Y0
+	VDIVPS    Y0, Y1, Y0
+	VMOVUPS   64(R9), Y1
+	VCMPPS    $0x11, Y1, Y10, Y6
+	VBLENDVPS Y6, Y14, Y10, Y6
+	VMINPS    Y10, Y0, Y0
+	VMOVUPS   (SI), Y7
+	VMULPS    Y0, Y7, Y0
+	VMULPS    Y6, Y1, Y1
+	VMULPS    Y3, Y12, Y3
 	VMAXPS    Y11, Y3, Y3
-	VADDPS    Y2, Y13, Y2
-	VANDPS    Y14, Y1, Y4
+	VMULPS    Y6, Y3, Y3
+	VADDPS    Y2, Y5, Y2
+	VDIVPS    Y2, Y5, Y2
 	VMOVUPS   96(R9), Y5
-	VDIVPS    Y5, Y3, Y3
-	VDIVPS    Y2, Y13, Y2
-	VMOVUPS   32(R8), Y5
-	VMOVUPS   64(SI), Y6
-	VMULPS    Y2, Y6, Y2
-	VCMPPS    $0x11, Y4, Y5, Y4
-	VANDPS    Y15, Y1, Y6
-	VANDPS    Y14, Y5, Y5
-	VORPS     Y6, Y5, Y5
-	VBLENDVPS Y4, Y5, Y1, Y1
-	VMAXPS    Y11, Y3, Y3
+	VANDPS    Y13, Y0, Y6
+	VCMPPS    $0x11, Y5, Y10, Y7
+	VBLENDVPS Y7, Y14, Y10, Y7
+	VMINPS    Y10, Y2, Y2
+	VMOVUPS   (R8), Y8
+	VMOVUPS   32(SI), Y9
+	VMULPS    Y2, Y9, Y2
+	VCMPPS    $0x11, Y6, Y8, Y6
+	VANDPS    Y15, Y0, Y9
+	VANDPS    Y13, Y8, Y8
+	VORPS     Y9, Y8, Y8
+	VBLENDVPS Y6, Y8, Y0, Y0
+	VMULPS    Y7, Y5, Y5
+	VMULPS    Y4, Y12, Y4
+	VMAXPS    Y11, Y4, Y4
+	VMULPS    Y7, Y4, Y4
+	VADDPS    Y3, Y1, Y3
+	VDIVPS    Y3, Y1, Y1
+	VANDPS    Y13, Y2, Y3
+	VMINPS    Y10, Y1, Y1
+	VMOVUPS   32(R8), Y6
+	VMOVUPS   64(SI), Y7
+	VMULPS    Y1, Y7, Y1
+	VCMPPS    $0x11, Y3, Y6, Y3
+	VANDPS    Y15, Y2, Y7
+	VANDPS    Y13, Y6, Y6
+	VORPS     Y7, Y6, Y6
+	VBLENDVPS Y3, Y6, Y2, Y2
+	VADDPS    Y4, Y5, Y3
+	VDIVPS    Y3, Y5, Y3
 	VMOVNTPD  Y0, (DI)
-	VADDPS    Y3, Y13, Y0
-	VANDPS    Y14, Y2, Y3
-	VDIVPS    Y0, Y13, Y0
+	VANDPS    Y13, Y1, Y0
+	VMINPS    Y10, Y3, Y3
 	VMOVUPS   64(R8), Y4
 	VMOVUPS   96(SI), Y5
-	VMULPS    Y0, Y5, Y0
-	VCMPPS    $0x11, Y3, Y4, Y3
-	VANDPS    Y15, Y2, Y5
-	VANDPS    Y14, Y4, Y4
+	VMULPS    Y3, Y5, Y3
+	VCMPPS    $0x11, Y0, Y4, Y0
+	VANDPS    Y15, Y1, Y5
+	VANDPS    Y13, Y4, Y4
 	VORPS     Y5, Y4, Y4
-	VBLENDVPS Y3, Y4, Y2, Y2
-	VMOVNTPD  Y1, 32(DI)
-	VANDPS    Y14, Y0, Y1
-	VMOVUPS   96(R8), Y3
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VANDPS    Y15, Y0, Y4
-	VANDPS    Y14, Y3, Y3
-	VORPS     Y4, Y3, Y3
-	VBLENDVPS Y1, Y3, Y0, Y0
-	VMOVNTPD  Y2, 64(DI)
-	VMOVNTPD  Y0, 96(DI)
+	VBLENDVPS Y0, Y4, Y1, Y0
+	VMOVNTPD  Y2, 32(DI)
+	VANDPS    Y13, Y3, Y1
+	VMOVUPS   96(R8), Y2
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VANDPS    Y15, Y3, Y4
+	VANDPS    Y13, Y2, Y2
+	VORPS     Y4, Y2, Y2
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVNTPD  Y0, 64(DI)
+	VMOVNTPD  Y1, 96(DI)
 	ADDQ      $0x00000080, DI
 	ADDQ      $0x00000080, SI
 	ADDQ      $0x00000080, R8
@@ -2857,9 +2979,6 @@ unrolled:
 DATA c3e800000x1<>+0(SB)/4, $0x3e800000
 GLOBL c3e800000x1<>(SB), RODATA|NOPTR, $4
 
-DATA c3f000000x1<>+0(SB)/4, $0x3f000000
-GLOBL c3f000000x1<>(SB), RODATA|NOPTR, $4
-
 DATA cc2fc0000x1<>+0(SB)/4, $0xc2fc0000
 GLOBL cc2fc0000x1<>(SB), RODATA|NOPTR, $4
 
@@ -3405,12 +3524,6 @@ DATA c0000000000000000x4<>+8(SB)/8, $0x0000000000000000
 DATA c0000000000000000x4<>+16(SB)/8, $0x0000000000000000
 DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
 GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
-
-DATA c3f0000003f000000x4<>+0(SB)/8, $0x3f0000003f000000
-DATA c3f0000003f000000x4<>+8(SB)/8, $0x3f0000003f000000
-DATA c3f0000003f000000x4<>+16(SB)/8, $0x3f0000003f000000
-DATA c3f0000003f000000x4<>+24(SB)/8, $0x3f0000003f000000
-GLOBL c3f0000003f000000x4<>(SB), RODATA|NOPTR, $32
 
 DATA c3e8000003e800000x4<>+0(SB)/8, $0x3e8000003e800000
 DATA c3e8000003e800000x4<>+8(SB)/8, $0x3e8000003e800000

@@ -6,11 +6,13 @@
 
 DATA elasticNetDualNEONPool<>+0(SB)/8, $0x3f8000003f800000
 DATA elasticNetDualNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA elasticNetDualNEONPool<>+16(SB)/8, $0x8000000080000000
-DATA elasticNetDualNEONPool<>+24(SB)/8, $0x8000000080000000
-DATA elasticNetDualNEONPool<>+32(SB)/8, $0x7fc000007fc00000
-DATA elasticNetDualNEONPool<>+40(SB)/8, $0x7fc000007fc00000
-GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $48
+DATA elasticNetDualNEONPool<>+16(SB)/8, $0x3f0000003f000000
+DATA elasticNetDualNEONPool<>+24(SB)/8, $0x3f0000003f000000
+DATA elasticNetDualNEONPool<>+32(SB)/8, $0x8000000080000000
+DATA elasticNetDualNEONPool<>+40(SB)/8, $0x8000000080000000
+DATA elasticNetDualNEONPool<>+48(SB)/8, $0x7fc000007fc00000
+DATA elasticNetDualNEONPool<>+56(SB)/8, $0x7fc000007fc00000
+GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $64
 
 // func elasticNetDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·elasticNetDualNEON(SB), NOSPLIT, $0-53
@@ -21,9 +23,10 @@ TEXT ·elasticNetDualNEON(SB), NOSPLIT, $0-53
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
+	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 0(R12), F30
-	FMOVQ 16(R12), F31
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
 	FMOVS tArg+48(FP), F29
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
@@ -43,25 +46,28 @@ single:
 	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVQ 0(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVQ 0(R2), F2
-	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1e762 // fcmgt v2.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVQ 0(R2), F1
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	FMOVQ 0(R1), F4
 	VAND V31.B16, V4.B16, V5.B16
 	VORR V5.B16, V3.B16, V3.B16
 	WORD $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
-	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	WORD $0x6e23e442 // fcmge v2.4s, v2.4s, v3.4s
-	VBSL V1.B16, V4.B16, V2.B16
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 32(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -82,25 +88,28 @@ part:
 	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVS 0(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVS 0(R2), F2
-	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1e762 // fcmgt v2.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVS 0(R2), F1
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	FMOVS 0(R1), F4
 	VAND V31.B16, V4.B16, V5.B16
 	VORR V5.B16, V3.B16, V3.B16
 	WORD $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
-	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	WORD $0x6e23e442 // fcmge v2.4s, v2.4s, v3.4s
-	VBSL V1.B16, V4.B16, V2.B16
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 32(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -124,7 +133,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 8 add, 4 and, 3 both, 8 div, 16 fetch, 8 less, 8 lesseq, 8 mul, 4 or, 8 orzero, 4 put, 1 require, 4 select, 4 sub.
+	// 4 × 4 elements, 0 spills: 8 abs, 8 add, 4 and, 3 both, 4 div, 16 fetch, 12 less, 8 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 12 select, 4 sub.
 	FMOVQ 0(R4), F0
 	WORD $0x6e3ce401 // fcmge v1.4s, v0.4s, v28.4s
 	FMOVQ 16(R4), F2
@@ -145,86 +154,98 @@ unrolled:
 	WORD $0x6ebce401 // fcmgt v1.4s, v0.4s, v28.4s
 	VAND V0.B16, V1.B16, V0.B16
 	FMOVQ 0(R3), F1
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dfa1 // fmul v1.4s, v29.4s, v2.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6ebce402 // fcmgt v2.4s, v0.4s, v28.4s
-	VAND V0.B16, V2.B16, V0.B16
-	FMOVQ 16(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x4e20d7c0 // fadd v0.4s, v30.4s, v0.4s
-	WORD $0x6e23dfa2 // fmul v2.4s, v29.4s, v3.4s
-	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	WORD $0x6ebce443 // fcmgt v3.4s, v2.4s, v28.4s
-	VAND V2.B16, V3.B16, V2.B16
-	WORD $0x6ebce423 // fcmgt v3.4s, v1.4s, v28.4s
-	VAND V1.B16, V3.B16, V1.B16
-	FMOVQ 0(R2), F3
-	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
-	FMOVQ 32(R3), F6
-	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	FMOVQ 0(R1), F6
-	WORD $0x6e24dfa4 // fmul v4.4s, v29.4s, v4.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	VAND V31.B16, V6.B16, V7.B16
-	VORR V7.B16, V5.B16, V5.B16
-	WORD $0x4ea5d4c7 // fsub v7.4s, v6.4s, v5.4s
-	WORD $0x6e20dce0 // fmul v0.4s, v7.4s, v0.4s
-	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
-	WORD $0x6ebce485 // fcmgt v5.4s, v4.4s, v28.4s
-	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6e22dfa2 // fmul v2.4s, v29.4s, v2.4s
+	WORD $0x6ebbe425 // fcmgt v5.4s, v1.4s, v27.4s
+	VBSL V27.B16, V30.B16, V5.B16
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6ebce445 // fcmgt v5.4s, v2.4s, v28.4s
 	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 16(R2), F5
-	WORD $0x4ea0f8a7 // fabs v7.4s, v5.4s
+	FMOVQ 16(R3), F5
+	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
+	WORD $0x6ebbe4a6 // fcmgt v6.4s, v5.4s, v27.4s
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	WORD $0x6ebce461 // fcmgt v1.4s, v3.4s, v28.4s
+	VAND V3.B16, V1.B16, V1.B16
+	WORD $0x6ea0e763 // fcmgt v3.4s, v27.4s, v0.4s
+	VBSL V27.B16, V0.B16, V3.B16
+	FMOVQ 32(R3), F0
+	WORD $0x6e24dfa4 // fmul v4.4s, v29.4s, v4.4s
+	WORD $0x6ebbe406 // fcmgt v6.4s, v0.4s, v27.4s
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R2), F5
+	WORD $0x6ebce486 // fcmgt v6.4s, v4.4s, v28.4s
+	VAND V4.B16, V6.B16, V4.B16
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	WORD $0x6ea2e767 // fcmgt v7.4s, v27.4s, v2.4s
+	VBSL V27.B16, V2.B16, V7.B16
+	FMOVQ 0(R1), F2
 	FMOVQ 48(R3), F8
-	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
-	WORD $0x4e22d7c2 // fadd v2.4s, v30.4s, v2.4s
-	FMOVQ 16(R1), F8
-	WORD $0x6e22ffc2 // fdiv v2.4s, v30.4s, v2.4s
-	VAND V31.B16, V8.B16, V9.B16
-	VORR V9.B16, V7.B16, V7.B16
-	WORD $0x4ea7d509 // fsub v9.4s, v8.4s, v7.4s
-	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
-	WORD $0x4e21d4e1 // fadd v1.4s, v7.4s, v1.4s
-	WORD $0x6ebce487 // fcmgt v7.4s, v4.4s, v28.4s
-	VAND V4.B16, V7.B16, V4.B16
-	FMOVQ 32(R2), F7
-	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
-	WORD $0x6e29e463 // fcmge v3.4s, v3.4s, v9.4s
-	VBSL V0.B16, V6.B16, V3.B16
-	FMOVQ F3, 0(R0)
-	WORD $0x4ea0f8e0 // fabs v0.4s, v7.4s
-	WORD $0x4e24d7c3 // fadd v3.4s, v30.4s, v4.4s
+	VAND V31.B16, V2.B16, V9.B16
+	VORR V9.B16, V6.B16, V6.B16
+	WORD $0x4ea6d449 // fsub v9.4s, v2.4s, v6.4s
+	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
+	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
+	WORD $0x6ebbe506 // fcmgt v6.4s, v8.4s, v27.4s
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	FMOVQ 16(R2), F1
+	WORD $0x4ea0f828 // fabs v8.4s, v1.4s
+	WORD $0x6ea0e769 // fcmgt v9.4s, v27.4s, v0.4s
+	VBSL V27.B16, V0.B16, V9.B16
+	FMOVQ 16(R1), F0
+	VAND V31.B16, V0.B16, V10.B16
+	VORR V10.B16, V8.B16, V8.B16
+	WORD $0x4ea8d40a // fsub v10.4s, v0.4s, v8.4s
+	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4ea0f848 // fabs v8.4s, v2.4s
+	WORD $0x6e28e4a5 // fcmge v5.4s, v5.4s, v8.4s
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ F5, 0(R0)
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	WORD $0x6ea4e763 // fcmgt v3.4s, v27.4s, v4.4s
+	VBSL V27.B16, V4.B16, V3.B16
 	FMOVQ 32(R1), F4
-	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	VAND V31.B16, V4.B16, V6.B16
-	VORR V6.B16, V0.B16, V0.B16
-	WORD $0x4ea0d486 // fsub v6.4s, v4.4s, v0.4s
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 48(R2), F2
-	WORD $0x4ea0f906 // fabs v6.4s, v8.4s
-	WORD $0x6e26e4a5 // fcmge v5.4s, v5.4s, v6.4s
-	VBSL V1.B16, V8.B16, V5.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	FMOVQ 48(R1), F5
-	VAND V31.B16, V5.B16, V6.B16
-	VORR V6.B16, V1.B16, V1.B16
-	WORD $0x4ea1d4a6 // fsub v6.4s, v5.4s, v1.4s
-	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	VBSL V0.B16, V4.B16, V3.B16
-	FMOVQ F3, 32(R0)
+	VAND V31.B16, V4.B16, V5.B16
+	VORR V5.B16, V2.B16, V2.B16
+	WORD $0x4ea2d485 // fsub v5.4s, v4.4s, v2.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	FMOVQ 48(R2), F5
+	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
+	WORD $0x6e28e421 // fcmge v1.4s, v1.4s, v8.4s
+	VBSL V7.B16, V0.B16, V1.B16
+	FMOVQ F1, 16(R0)
 	WORD $0x4ea0f8a0 // fabs v0.4s, v5.4s
-	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
-	VBSL V1.B16, V5.B16, V0.B16
-	FMOVQ F0, 48(R0)
+	FMOVQ 48(R1), F1
+	VAND V31.B16, V1.B16, V7.B16
+	VORR V7.B16, V0.B16, V0.B16
+	WORD $0x4ea0d427 // fsub v7.4s, v1.4s, v0.4s
+	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
+	WORD $0x6e23e4c3 // fcmge v3.4s, v6.4s, v3.4s
+	VBSL V2.B16, V4.B16, V3.B16
+	FMOVQ F3, 32(R0)
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x6e22e4a2 // fcmge v2.4s, v5.4s, v2.4s
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F2, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -437,11 +458,13 @@ unrolled:
 
 DATA huberDualNEONPool<>+0(SB)/8, $0x3f8000003f800000
 DATA huberDualNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberDualNEONPool<>+16(SB)/8, $0x8000000080000000
-DATA huberDualNEONPool<>+24(SB)/8, $0x8000000080000000
-DATA huberDualNEONPool<>+32(SB)/8, $0x7fc000007fc00000
-DATA huberDualNEONPool<>+40(SB)/8, $0x7fc000007fc00000
-GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $48
+DATA huberDualNEONPool<>+16(SB)/8, $0x3f0000003f000000
+DATA huberDualNEONPool<>+24(SB)/8, $0x3f0000003f000000
+DATA huberDualNEONPool<>+32(SB)/8, $0x8000000080000000
+DATA huberDualNEONPool<>+40(SB)/8, $0x8000000080000000
+DATA huberDualNEONPool<>+48(SB)/8, $0x7fc000007fc00000
+DATA huberDualNEONPool<>+56(SB)/8, $0x7fc000007fc00000
+GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $64
 
 // func huberDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·huberDualNEON(SB), NOSPLIT, $0-53
@@ -452,9 +475,10 @@ TEXT ·huberDualNEON(SB), NOSPLIT, $0-53
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
+	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 0(R12), F30
-	FMOVQ 16(R12), F31
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
 	FMOVS tArg+48(FP), F29
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
@@ -474,13 +498,16 @@ single:
 	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVQ 0(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVQ 0(R1), F2
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1e762 // fcmgt v2.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVQ 0(R1), F1
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	FMOVQ 0(R2), F3
 	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
@@ -489,7 +516,7 @@ single:
 	VORR V4.B16, V3.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -511,13 +538,16 @@ part:
 	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVS 0(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVS 0(R1), F2
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x6ebbe443 // fcmgt v3.4s, v2.4s, v27.4s
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1e762 // fcmgt v2.4s, v27.4s, v1.4s
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVS 0(R1), F1
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	FMOVS 0(R2), F3
 	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
@@ -526,7 +556,7 @@ part:
 	VORR V4.B16, V3.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -551,7 +581,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 4 add, 4 and, 3 both, 8 div, 16 fetch, 12 less, 4 lesseq, 8 mul, 4 or, 8 orzero, 4 put, 1 require, 4 select.
+	// 4 × 4 elements, 0 spills: 8 abs, 4 add, 4 and, 3 both, 4 div, 16 fetch, 16 less, 4 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 12 select.
 	FMOVQ 0(R4), F0
 	WORD $0x6e3ce401 // fcmge v1.4s, v0.4s, v28.4s
 	FMOVQ 16(R4), F2
@@ -572,78 +602,90 @@ unrolled:
 	WORD $0x6ebce401 // fcmgt v1.4s, v0.4s, v28.4s
 	VAND V0.B16, V1.B16, V0.B16
 	FMOVQ 0(R3), F1
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dfa1 // fmul v1.4s, v29.4s, v2.4s
-	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6ebce402 // fcmgt v2.4s, v0.4s, v28.4s
-	VAND V0.B16, V2.B16, V0.B16
-	FMOVQ 16(R3), F2
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	WORD $0x4e20d7c0 // fadd v0.4s, v30.4s, v0.4s
-	WORD $0x6e23dfa2 // fmul v2.4s, v29.4s, v3.4s
-	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	WORD $0x6ebce443 // fcmgt v3.4s, v2.4s, v28.4s
-	VAND V2.B16, V3.B16, V2.B16
-	WORD $0x6ebce423 // fcmgt v3.4s, v1.4s, v28.4s
-	VAND V1.B16, V3.B16, V1.B16
-	FMOVQ 0(R1), F3
-	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	FMOVQ 32(R3), F3
-	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
-	WORD $0x4e21d7c1 // fadd v1.4s, v30.4s, v1.4s
-	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x6e22dfa2 // fmul v2.4s, v29.4s, v2.4s
+	WORD $0x6ebbe425 // fcmgt v5.4s, v1.4s, v27.4s
+	VBSL V27.B16, V30.B16, V5.B16
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6ebce445 // fcmgt v5.4s, v2.4s, v28.4s
+	VAND V2.B16, V5.B16, V2.B16
+	FMOVQ 16(R3), F5
+	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
+	WORD $0x6ebbe4a6 // fcmgt v6.4s, v5.4s, v27.4s
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	WORD $0x6ebce461 // fcmgt v1.4s, v3.4s, v28.4s
+	VAND V3.B16, V1.B16, V1.B16
+	WORD $0x6ea0e763 // fcmgt v3.4s, v27.4s, v0.4s
+	VBSL V27.B16, V0.B16, V3.B16
+	FMOVQ 32(R3), F0
 	WORD $0x6e24dfa4 // fmul v4.4s, v29.4s, v4.4s
-	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVQ 0(R2), F5
-	WORD $0x6ebce486 // fcmgt v6.4s, v4.4s, v28.4s
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x6ebce446 // fcmgt v6.4s, v2.4s, v28.4s
-	VAND V2.B16, V6.B16, V2.B16
-	FMOVQ 16(R1), F6
-	WORD $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
-	WORD $0x6ea5e463 // fcmgt v3.4s, v3.4s, v5.4s
-	VAND V31.B16, V0.B16, V6.B16
-	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
-	VORR V6.B16, V5.B16, V5.B16
-	VBSL V0.B16, V5.B16, V3.B16
-	FMOVQ 48(R3), F0
-	WORD $0x6e20fc80 // fdiv v0.4s, v4.4s, v0.4s
-	WORD $0x4e22d7c2 // fadd v2.4s, v30.4s, v2.4s
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x6e22ffc2 // fdiv v2.4s, v30.4s, v2.4s
+	WORD $0x6ebbe406 // fcmgt v6.4s, v0.4s, v27.4s
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R1), F5
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x6ebce485 // fcmgt v5.4s, v4.4s, v28.4s
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6ea2e765 // fcmgt v5.4s, v27.4s, v2.4s
+	VBSL V27.B16, V2.B16, V5.B16
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	FMOVQ 48(R3), F6
+	FMOVQ 0(R2), F7
+	WORD $0x6ebbe4c8 // fcmgt v8.4s, v6.4s, v27.4s
+	VBSL V27.B16, V30.B16, V8.B16
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	FMOVQ 16(R1), F1
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
+	VAND V31.B16, V3.B16, V5.B16
+	WORD $0x4ea0f8e7 // fabs v7.4s, v7.4s
+	VORR V5.B16, V7.B16, V5.B16
+	VBSL V3.B16, V5.B16, V2.B16
+	WORD $0x6ea0e763 // fcmgt v3.4s, v27.4s, v0.4s
+	VBSL V27.B16, V0.B16, V3.B16
+	WORD $0x4ea0f820 // fabs v0.4s, v1.4s
 	FMOVQ 16(R2), F5
-	WORD $0x6ebce406 // fcmgt v6.4s, v0.4s, v28.4s
-	VAND V0.B16, V6.B16, V0.B16
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
 	FMOVQ 32(R1), F6
-	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
-	WORD $0x6ea5e484 // fcmgt v4.4s, v4.4s, v5.4s
+	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
+	WORD $0x6ea5e400 // fcmgt v0.4s, v0.4s, v5.4s
 	VAND V31.B16, V1.B16, V6.B16
 	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
 	VORR V6.B16, V5.B16, V5.B16
-	VBSL V1.B16, V5.B16, V4.B16
-	FMOVQ F3, 0(R0)
-	WORD $0x4e20d7c0 // fadd v0.4s, v30.4s, v0.4s
-	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	FMOVQ 32(R2), F3
+	VBSL V1.B16, V5.B16, V0.B16
+	FMOVQ F2, 0(R0)
+	WORD $0x6ea4e761 // fcmgt v1.4s, v27.4s, v4.4s
+	VBSL V27.B16, V4.B16, V1.B16
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	FMOVQ 32(R2), F4
 	FMOVQ 48(R1), F5
-	WORD $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
-	VAND V31.B16, V2.B16, V5.B16
-	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	VORR V5.B16, V3.B16, V3.B16
-	VBSL V2.B16, V3.B16, V1.B16
-	FMOVQ F4, 16(R0)
-	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x6ea4e442 // fcmgt v2.4s, v2.4s, v4.4s
+	VAND V31.B16, V3.B16, V5.B16
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	VORR V5.B16, V4.B16, V4.B16
+	VBSL V3.B16, V4.B16, V2.B16
+	FMOVQ F0, 16(R0)
+	WORD $0x4ea0f820 // fabs v0.4s, v1.4s
 	FMOVQ 48(R2), F3
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	VAND V31.B16, V0.B16, V4.B16
+	WORD $0x6ea3e400 // fcmgt v0.4s, v0.4s, v3.4s
+	VAND V31.B16, V1.B16, V4.B16
 	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
 	VORR V4.B16, V3.B16, V3.B16
-	VBSL V0.B16, V3.B16, V2.B16
-	FMOVQ F1, 32(R0)
-	FMOVQ F2, 48(R0)
+	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ F2, 32(R0)
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2

@@ -151,6 +151,10 @@ func poissonWeightedNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg
 	panic("unreachable")
 }
 
+func sumElasticNetNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func sumHuberNEON(xArg *float32, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }

@@ -226,6 +226,12 @@ func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wA
 func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
+func sumElasticNetAVX512(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func sumElasticNetAVX2(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

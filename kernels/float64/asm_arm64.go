@@ -115,6 +115,9 @@ func poissonNEON(dstArg *float64, xArg *float64, rootsArg *float64, n int, least
 func poissonWeightedNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
+func sumElasticNetNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
 func sumHuberNEON(xArg *float64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape

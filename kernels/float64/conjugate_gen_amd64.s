@@ -10,6 +10,9 @@ GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
 GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
 
+DATA c3fe0000000000000x1<>+0(SB)/8, $0x3fe0000000000000
+GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
+
 DATA c8000000000000000x1<>+0(SB)/8, $0x8000000000000000
 GLOBL c8000000000000000x1<>(SB), RODATA|NOPTR, $8
 
@@ -25,9 +28,10 @@ TEXT ·elasticNetDualAVX512(SB), NOSPLIT, $0-57
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z26
 	VXORPD       Z27, Z27, Z27
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z29
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z30
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z29
+	VBROADCASTSD c3fe0000000000000x1<>+0(SB), Z30
 	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
 	VBROADCASTSD tArg+48(FP), Z28
 	CMPQ         CX, $0x00000020
@@ -42,28 +46,31 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD      (R10), Z0
-	VMULPD       Z0, Z28, Z1
-	VMAXPD       Z27, Z1, Z1
-	VMOVUPD      (R9), Z2
-	VDIVPD       Z2, Z1, Z1
-	VMAXPD       Z27, Z1, Z1
-	VADDPD       Z1, Z29, Z1
-	VDIVPD       Z1, Z29, Z1
-	VMOVUPD      (R8), Z2
-	VANDPD       Z30, Z2, Z3
+	VMOVUPD      (R9), Z0
+	VCMPPD       $0x11, Z0, Z26, K1
+	VBLENDMPD    Z30, Z26, K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      (R10), Z2
+	VMULPD       Z2, Z28, Z3
+	VMAXPD       Z27, Z3, Z3
+	VMULPD       Z1, Z3, Z1
+	VADDPD       Z1, Z0, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMINPD       Z26, Z0, Z0
+	VMOVUPD      (R8), Z1
+	VANDPD       Z29, Z1, Z3
 	VMOVUPD      (SI), Z4
 	VANDPD       Z31, Z4, Z5
 	VORPD        Z5, Z3, Z3
 	VSUBPD       Z3, Z4, Z5
-	VMULPD       Z1, Z5, Z1
-	VADDPD       Z1, Z3, Z1
-	VANDPD       Z30, Z4, Z3
-	VCMPPD       $0x12, Z2, Z3, K1
-	VBLENDMPD    Z4, Z1, K1, Z1
-	VCMPPD       $0x12, Z0, Z27, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
-	VBLENDMPD    Z1, Z0, K1, Z0
+	VMULPD       Z0, Z5, Z0
+	VADDPD       Z0, Z3, Z0
+	VANDPD       Z29, Z4, Z3
+	VCMPPD       $0x12, Z1, Z3, K1
+	VBLENDMPD    Z4, Z0, K1, Z0
+	VCMPPD       $0x12, Z2, Z27, K1
+	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z1
+	VBLENDMPD    Z0, Z1, K1, Z0
 	VMOVUPD      Z0, (DI)
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
@@ -80,28 +87,31 @@ partial:
 	MOVL         $-1, AX
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
-	VMOVUPD.Z    (R10), K5, Z0
-	VMULPD       Z0, Z28, Z1
-	VMAXPD       Z27, Z1, Z1
-	VMOVUPD.Z    (R9), K5, Z2
-	VDIVPD       Z2, Z1, Z1
-	VMAXPD       Z27, Z1, Z1
-	VADDPD       Z1, Z29, Z1
-	VDIVPD       Z1, Z29, Z1
-	VMOVUPD.Z    (R8), K5, Z2
-	VANDPD       Z30, Z2, Z3
+	VMOVUPD.Z    (R9), K5, Z0
+	VCMPPD       $0x11, Z0, Z26, K1
+	VBLENDMPD    Z30, Z26, K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD.Z    (R10), K5, Z2
+	VMULPD       Z2, Z28, Z3
+	VMAXPD       Z27, Z3, Z3
+	VMULPD       Z1, Z3, Z1
+	VADDPD       Z1, Z0, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMINPD       Z26, Z0, Z0
+	VMOVUPD.Z    (R8), K5, Z1
+	VANDPD       Z29, Z1, Z3
 	VMOVUPD.Z    (SI), K5, Z4
 	VANDPD       Z31, Z4, Z5
 	VORPD        Z5, Z3, Z3
 	VSUBPD       Z3, Z4, Z5
-	VMULPD       Z1, Z5, Z1
-	VADDPD       Z1, Z3, Z1
-	VANDPD       Z30, Z4, Z3
-	VCMPPD       $0x12, Z2, Z3, K1
-	VBLENDMPD    Z4, Z1, K1, Z1
-	VCMPPD       $0x12, Z0, Z27, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
-	VBLENDMPD    Z1, Z0, K1, Z0
+	VMULPD       Z0, Z5, Z0
+	VADDPD       Z0, Z3, Z0
+	VANDPD       Z29, Z4, Z3
+	VCMPPD       $0x12, Z1, Z3, K1
+	VBLENDMPD    Z4, Z0, K1, Z0
+	VCMPPD       $0x12, Z2, Z27, K1
+	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z1
+	VBLENDMPD    Z0, Z1, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
 	LEAQ         (DI)(DX*8), DI
 	LEAQ         (SI)(DX*8), SI
@@ -145,7 +155,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select, 4 sub.
+	// 4 × 8 elements, 0 spills: 8 add, 12 and, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPD   (R10), Z0
 	VCMPPD    $0x12, Z0, Z27, K1
 	VMOVUPD   64(R10), Z1
@@ -156,79 +166,91 @@ unrolled:
 	VCMPPD    $0x12, Z3, Z27, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
+	VMOVUPD   (R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z5
+	VMULPD    Z5, Z4, Z4
 	VMULPD    Z0, Z28, Z0
 	VMAXPD    Z27, Z0, Z0
-	VMOVUPD   (R9), Z4
-	VDIVPD    Z4, Z0, Z0
+	VMULPD    Z5, Z0, Z0
+	VMOVUPD   64(R9), Z5
+	VCMPPD    $0x11, Z5, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMULPD    Z6, Z5, Z5
 	VMULPD    Z1, Z28, Z1
-	VMAXPD    Z27, Z0, Z0
 	VMAXPD    Z27, Z1, Z1
-	VADDPD    Z0, Z29, Z0
-	VMOVUPD   64(R9), Z4
-	VDIVPD    Z4, Z1, Z1
-	VDIVPD    Z0, Z29, Z0
-	VMOVUPD   (R8), Z4
+	VMULPD    Z6, Z1, Z1
+	VADDPD    Z0, Z4, Z0
+	VDIVPD    Z0, Z4, Z0
+	VMOVUPD   128(R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMINPD    Z26, Z0, Z0
+	VMOVUPD   (R8), Z7
+	VMULPD    Z6, Z4, Z4
 	VMULPD    Z2, Z28, Z2
-	VMAXPD    Z27, Z1, Z1
-	VANDPD    Z30, Z4, Z5
 	VMAXPD    Z27, Z2, Z2
-	VADDPD    Z1, Z29, Z1
-	VMOVUPD   (SI), Z6
-	VMOVUPD   128(R9), Z7
-	VDIVPD    Z7, Z2, Z2
-	VDIVPD    Z1, Z29, Z1
-	VANDPD    Z31, Z6, Z7
-	VORPD     Z7, Z5, Z5
-	VSUBPD    Z5, Z6, Z7
-	VMULPD    Z0, Z7, Z0
+	VMULPD    Z6, Z2, Z2
+	VADDPD    Z1, Z5, Z1
+	VDIVPD    Z1, Z5, Z1
+	VANDPD    Z29, Z7, Z5
+	VMOVUPD   192(R9), Z6
+	VMOVUPD   (SI), Z8
+	VCMPPD    $0x11, Z6, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z9
+	VMINPD    Z26, Z1, Z1
+	VANDPD    Z31, Z8, Z10
+	VORPD     Z10, Z5, Z5
+	VSUBPD    Z5, Z8, Z10
+	VMULPD    Z0, Z10, Z0
 	VADDPD    Z0, Z5, Z0
 	VMOVUPD   64(R8), Z5
+	VMULPD    Z9, Z6, Z6
 	VMULPD    Z3, Z28, Z3
-	VMAXPD    Z27, Z2, Z2
-	VANDPD    Z30, Z5, Z7
 	VMAXPD    Z27, Z3, Z3
-	VADDPD    Z2, Z29, Z2
-	VMOVUPD   64(SI), Z8
-	VMOVUPD   192(R9), Z9
-	VDIVPD    Z9, Z3, Z3
-	VDIVPD    Z2, Z29, Z2
-	VANDPD    Z31, Z8, Z9
-	VORPD     Z9, Z7, Z7
-	VSUBPD    Z7, Z8, Z9
-	VMULPD    Z1, Z9, Z1
-	VADDPD    Z1, Z7, Z1
-	VMOVUPD   128(R8), Z7
-	VANDPD    Z30, Z6, Z9
-	VCMPPD    $0x12, Z4, Z9, K1
-	VBLENDMPD Z6, Z0, K1, Z0
+	VMULPD    Z9, Z3, Z3
+	VADDPD    Z2, Z4, Z2
+	VDIVPD    Z2, Z4, Z2
+	VANDPD    Z29, Z5, Z4
+	VMOVUPD   64(SI), Z9
+	VMINPD    Z26, Z2, Z2
+	VANDPD    Z31, Z9, Z10
+	VORPD     Z10, Z4, Z4
+	VSUBPD    Z4, Z9, Z10
+	VMULPD    Z1, Z10, Z1
+	VADDPD    Z1, Z4, Z1
+	VMOVUPD   128(R8), Z4
+	VANDPD    Z29, Z8, Z10
+	VCMPPD    $0x12, Z7, Z10, K1
+	VBLENDMPD Z8, Z0, K1, Z0
 	VMOVUPD   Z0, (DI)
-	VMAXPD    Z27, Z3, Z0
-	VANDPD    Z30, Z7, Z3
-	VADDPD    Z0, Z29, Z0
-	VMOVUPD   128(SI), Z4
-	VDIVPD    Z0, Z29, Z0
-	VANDPD    Z31, Z4, Z6
-	VORPD     Z6, Z3, Z3
-	VSUBPD    Z3, Z4, Z6
-	VMULPD    Z2, Z6, Z2
+	VADDPD    Z3, Z6, Z0
+	VDIVPD    Z0, Z6, Z0
+	VANDPD    Z29, Z4, Z3
+	VMOVUPD   128(SI), Z6
+	VMINPD    Z26, Z0, Z0
+	VANDPD    Z31, Z6, Z7
+	VORPD     Z7, Z3, Z3
+	VSUBPD    Z3, Z6, Z7
+	VMULPD    Z2, Z7, Z2
 	VADDPD    Z2, Z3, Z2
 	VMOVUPD   192(R8), Z3
-	VANDPD    Z30, Z8, Z6
-	VCMPPD    $0x12, Z5, Z6, K1
-	VBLENDMPD Z8, Z1, K1, Z1
+	VANDPD    Z29, Z9, Z7
+	VCMPPD    $0x12, Z5, Z7, K1
+	VBLENDMPD Z9, Z1, K1, Z1
 	VMOVUPD   Z1, 64(DI)
-	VANDPD    Z30, Z3, Z1
+	VANDPD    Z29, Z3, Z1
 	VMOVUPD   192(SI), Z5
-	VANDPD    Z31, Z5, Z6
-	VORPD     Z6, Z1, Z1
-	VSUBPD    Z1, Z5, Z6
-	VMULPD    Z0, Z6, Z0
+	VANDPD    Z31, Z5, Z7
+	VORPD     Z7, Z1, Z1
+	VSUBPD    Z1, Z5, Z7
+	VMULPD    Z0, Z7, Z0
 	VADDPD    Z0, Z1, Z0
-	VANDPD    Z30, Z4, Z1
-	VCMPPD    $0x12, Z7, Z1, K1
-	VBLENDMPD Z4, Z2, K1, Z1
+	VANDPD    Z29, Z6, Z1
+	VCMPPD    $0x12, Z4, Z1, K1
+	VBLENDMPD Z6, Z2, K1, Z1
 	VMOVUPD   Z1, 128(DI)
-	VANDPD    Z30, Z5, Z1
+	VANDPD    Z29, Z5, Z1
 	VCMPPD    $0x12, Z3, Z1, K1
 	VBLENDMPD Z5, Z0, K1, Z0
 	VMOVUPD   Z0, 192(DI)
@@ -245,7 +267,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 8 add, 12 and, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select, 4 sub.
+	// 4 × 8 elements, 0 spills: 8 add, 12 and, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
 	VMOVUPD   (R10), Z0
 	VCMPPD    $0x12, Z0, Z27, K1
 	VMOVUPD   64(R10), Z1
@@ -256,79 +278,91 @@ streaming:
 	VCMPPD    $0x12, Z3, Z27, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
+	VMOVUPD   (R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z5
+	VMULPD    Z5, Z4, Z4
 	VMULPD    Z0, Z28, Z0
 	VMAXPD    Z27, Z0, Z0
-	VMOVUPD   (R9), Z4
-	VDIVPD    Z4, Z0, Z0
+	VMULPD    Z5, Z0, Z0
+	VMOVUPD   64(R9), Z5
+	VCMPPD    $0x11, Z5, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMULPD    Z6, Z5, Z5
 	VMULPD    Z1, Z28, Z1
-	VMAXPD    Z27, Z0, Z0
 	VMAXPD    Z27, Z1, Z1
-	VADDPD    Z0, Z29, Z0
-	VMOVUPD   64(R9), Z4
-	VDIVPD    Z4, Z1, Z1
-	VDIVPD    Z0, Z29, Z0
-	VMOVUPD   (R8), Z4
+	VMULPD    Z6, Z1, Z1
+	VADDPD    Z0, Z4, Z0
+	VDIVPD    Z0, Z4, Z0
+	VMOVUPD   128(R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMINPD    Z26, Z0, Z0
+	VMOVUPD   (R8), Z7
+	VMULPD    Z6, Z4, Z4
 	VMULPD    Z2, Z28, Z2
-	VMAXPD    Z27, Z1, Z1
-	VANDPD    Z30, Z4, Z5
 	VMAXPD    Z27, Z2, Z2
-	VADDPD    Z1, Z29, Z1
-	VMOVUPD   (SI), Z6
-	VMOVUPD   128(R9), Z7
-	VDIVPD    Z7, Z2, Z2
-	VDIVPD    Z1, Z29, Z1
-	VANDPD    Z31, Z6, Z7
-	VORPD     Z7, Z5, Z5
-	VSUBPD    Z5, Z6, Z7
-	VMULPD    Z0, Z7, Z0
+	VMULPD    Z6, Z2, Z2
+	VADDPD    Z1, Z5, Z1
+	VDIVPD    Z1, Z5, Z1
+	VANDPD    Z29, Z7, Z5
+	VMOVUPD   192(R9), Z6
+	VMOVUPD   (SI), Z8
+	VCMPPD    $0x11, Z6, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z9
+	VMINPD    Z26, Z1, Z1
+	VANDPD    Z31, Z8, Z10
+	VORPD     Z10, Z5, Z5
+	VSUBPD    Z5, Z8, Z10
+	VMULPD    Z0, Z10, Z0
 	VADDPD    Z0, Z5, Z0
 	VMOVUPD   64(R8), Z5
+	VMULPD    Z9, Z6, Z6
 	VMULPD    Z3, Z28, Z3
-	VMAXPD    Z27, Z2, Z2
-	VANDPD    Z30, Z5, Z7
 	VMAXPD    Z27, Z3, Z3
-	VADDPD    Z2, Z29, Z2
-	VMOVUPD   64(SI), Z8
-	VMOVUPD   192(R9), Z9
-	VDIVPD    Z9, Z3, Z3
-	VDIVPD    Z2, Z29, Z2
-	VANDPD    Z31, Z8, Z9
-	VORPD     Z9, Z7, Z7
-	VSUBPD    Z7, Z8, Z9
-	VMULPD    Z1, Z9, Z1
-	VADDPD    Z1, Z7, Z1
-	VMOVUPD   128(R8), Z7
-	VANDPD    Z30, Z6, Z9
-	VCMPPD    $0x12, Z4, Z9, K1
-	VBLENDMPD Z6, Z0, K1, Z0
+	VMULPD    Z9, Z3, Z3
+	VADDPD    Z2, Z4, Z2
+	VDIVPD    Z2, Z4, Z2
+	VANDPD    Z29, Z5, Z4
+	VMOVUPD   64(SI), Z9
+	VMINPD    Z26, Z2, Z2
+	VANDPD    Z31, Z9, Z10
+	VORPD     Z10, Z4, Z4
+	VSUBPD    Z4, Z9, Z10
+	VMULPD    Z1, Z10, Z1
+	VADDPD    Z1, Z4, Z1
+	VMOVUPD   128(R8), Z4
+	VANDPD    Z29, Z8, Z10
+	VCMPPD    $0x12, Z7, Z10, K1
+	VBLENDMPD Z8, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VMAXPD    Z27, Z3, Z0
-	VANDPD    Z30, Z7, Z3
-	VADDPD    Z0, Z29, Z0
-	VMOVUPD   128(SI), Z4
-	VDIVPD    Z0, Z29, Z0
-	VANDPD    Z31, Z4, Z6
-	VORPD     Z6, Z3, Z3
-	VSUBPD    Z3, Z4, Z6
-	VMULPD    Z2, Z6, Z2
+	VADDPD    Z3, Z6, Z0
+	VDIVPD    Z0, Z6, Z0
+	VANDPD    Z29, Z4, Z3
+	VMOVUPD   128(SI), Z6
+	VMINPD    Z26, Z0, Z0
+	VANDPD    Z31, Z6, Z7
+	VORPD     Z7, Z3, Z3
+	VSUBPD    Z3, Z6, Z7
+	VMULPD    Z2, Z7, Z2
 	VADDPD    Z2, Z3, Z2
 	VMOVUPD   192(R8), Z3
-	VANDPD    Z30, Z8, Z6
-	VCMPPD    $0x12, Z5, Z6, K1
-	VBLENDMPD Z8, Z1, K1, Z1
+	VANDPD    Z29, Z9, Z7
+	VCMPPD    $0x12, Z5, Z7, K1
+	VBLENDMPD Z9, Z1, K1, Z1
 	VMOVNTPD  Z1, 64(DI)
-	VANDPD    Z30, Z3, Z1
+	VANDPD    Z29, Z3, Z1
 	VMOVUPD   192(SI), Z5
-	VANDPD    Z31, Z5, Z6
-	VORPD     Z6, Z1, Z1
-	VSUBPD    Z1, Z5, Z6
-	VMULPD    Z0, Z6, Z0
+	VANDPD    Z31, Z5, Z7
+	VORPD     Z7, Z1, Z1
+	VSUBPD    Z1, Z5, Z7
+	VMULPD    Z0, Z7, Z0
 	VADDPD    Z0, Z1, Z0
-	VANDPD    Z30, Z4, Z1
-	VCMPPD    $0x12, Z7, Z1, K1
-	VBLENDMPD Z4, Z2, K1, Z1
+	VANDPD    Z29, Z6, Z1
+	VCMPPD    $0x12, Z4, Z1, K1
+	VBLENDMPD Z6, Z2, K1, Z1
 	VMOVNTPD  Z1, 128(DI)
-	VANDPD    Z30, Z5, Z1
+	VANDPD    Z29, Z5, Z1
 	VCMPPD    $0x12, Z3, Z1, K1
 	VBLENDMPD Z5, Z0, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
@@ -360,6 +394,12 @@ DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
 DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
 
+DATA c3fe0000000000000x4<>+0(SB)/8, $0x3fe0000000000000
+DATA c3fe0000000000000x4<>+8(SB)/8, $0x3fe0000000000000
+DATA c3fe0000000000000x4<>+16(SB)/8, $0x3fe0000000000000
+DATA c3fe0000000000000x4<>+24(SB)/8, $0x3fe0000000000000
+GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
+
 DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
 DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
 DATA c8000000000000000x4<>+16(SB)/8, $0x8000000000000000
@@ -373,7 +413,7 @@ DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func elasticNetDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, MMX+
 TEXT ·elasticNetDualAVX2(SB), NOSPLIT, $0-57
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
@@ -381,10 +421,10 @@ TEXT ·elasticNetDualAVX2(SB), NOSPLIT, $0-57
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
-	VXORPD       Y11, Y11, Y11
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VXORPD       Y12, Y12, Y12
 	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c3fe0000000000000x4<>+0(SB), Y15
 	VBROADCASTSD tArg+48(FP), Y13
 	CMPQ         CX, $0x00000010
 	JGE          long
@@ -398,29 +438,31 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD      (R10), Y0
-	VMULPD       Y0, Y13, Y1
-	VMAXPD       Y11, Y1, Y1
-	VMOVUPD      (R9), Y2
-	VDIVPD       Y2, Y1, Y1
-	VMAXPD       Y11, Y1, Y1
-	VADDPD       Y1, Y12, Y1
-	VDIVPD       Y1, Y12, Y1
-	VMOVUPD      (R8), Y2
-	VANDPD       Y14, Y2, Y3
+	VMOVUPD      (R9), Y0
+	VCMPPD       $0x11, Y0, Y11, Y1
+	VBLENDVPD    Y1, Y15, Y11, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      (R10), Y2
+	VMULPD       Y2, Y13, Y3
+	VMAXPD       Y12, Y3, Y3
+	VMULPD       Y1, Y3, Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMINPD       Y11, Y0, Y0
+	VMOVUPD      (R8), Y1
+	VANDPD       Y14, Y1, Y3
 	VMOVUPD      (SI), Y4
-	VANDPD       Y15, Y4, Y5
+	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y5
 	VORPD        Y5, Y3, Y3
-	VMOVAPD      Y3, Y5
-	VFNMADD213PD Y4, Y12, Y5
-	VMULPD       Y1, Y5, Y1
-	VADDPD       Y1, Y3, Y1
+	VSUBPD       Y3, Y4, Y5
+	VMULPD       Y0, Y5, Y0
+	VADDPD       Y0, Y3, Y0
 	VANDPD       Y14, Y4, Y3
-	VCMPPD       $0x12, Y2, Y3, Y2
-	VBLENDVPD    Y2, Y4, Y1, Y1
-	VCMPPD       $0x12, Y0, Y11, Y0
+	VCMPPD       $0x12, Y1, Y3, Y1
+	VBLENDVPD    Y1, Y4, Y0, Y0
+	VCMPPD       $0x12, Y2, Y12, Y1
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
@@ -436,29 +478,31 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD       (R10), X0
-	VMULPD       Y0, Y13, Y1
-	VMAXPD       Y11, Y1, Y1
-	VMOVSD       (R9), X2
-	VDIVPD       Y2, Y1, Y1
-	VMAXPD       Y11, Y1, Y1
-	VADDPD       Y1, Y12, Y1
-	VDIVPD       Y1, Y12, Y1
-	VMOVSD       (R8), X2
-	VANDPD       Y14, Y2, Y3
+	VMOVSD       (R9), X0
+	VCMPPD       $0x11, Y0, Y11, Y1
+	VBLENDVPD    Y1, Y15, Y11, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVSD       (R10), X2
+	VMULPD       Y2, Y13, Y3
+	VMAXPD       Y12, Y3, Y3
+	VMULPD       Y1, Y3, Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMINPD       Y11, Y0, Y0
+	VMOVSD       (R8), X1
+	VANDPD       Y14, Y1, Y3
 	VMOVSD       (SI), X4
-	VANDPD       Y15, Y4, Y5
+	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y5
 	VORPD        Y5, Y3, Y3
-	VMOVAPD      Y3, Y5
-	VFNMADD213PD Y4, Y12, Y5
-	VMULPD       Y1, Y5, Y1
-	VADDPD       Y1, Y3, Y1
+	VSUBPD       Y3, Y4, Y5
+	VMULPD       Y0, Y5, Y0
+	VADDPD       Y0, Y3, Y0
 	VANDPD       Y14, Y4, Y3
-	VCMPPD       $0x12, Y2, Y3, Y2
-	VBLENDVPD    Y2, Y4, Y1, Y1
-	VCMPPD       $0x12, Y0, Y11, Y0
+	VCMPPD       $0x12, Y1, Y3, Y1
+	VBLENDVPD    Y1, Y4, Y0, Y0
+	VCMPPD       $0x12, Y2, Y12, Y1
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
 	ADDQ         $0x00000008, SI
@@ -504,227 +548,240 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 add, 12 and, 3 both, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 negmuladd, 4 or, 4 put, 1 require, 4 select.
-	VMOVUPD      (R10), Y0
-	VCMPPD       $0x12, Y0, Y11, Y1
-	VMOVUPD      32(R10), Y2
-	VCMPPD       $0x12, Y2, Y11, Y3
-	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R10), Y3
-	VCMPPD       $0x12, Y3, Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R10), Y4
-	VCMPPD       $0x12, Y4, Y11, Y5
-	VANDPD       Y5, Y1, Y1
-	VMOVMSKPD    Y1, AX
-	CMPL         AX, $0x0000000f
-	JNE          unusual
-	VMULPD       Y0, Y13, Y0
-	VMAXPD       Y11, Y0, Y0
-	VMOVUPD      (R9), Y1
-	VDIVPD       Y1, Y0, Y0
-	VMULPD       Y2, Y13, Y1
-	VMAXPD       Y11, Y0, Y0
-	VMAXPD       Y11, Y1, Y1
-	VADDPD       Y0, Y12, Y0
-	VMOVUPD      32(R9), Y2
-	VDIVPD       Y2, Y1, Y1
-	VDIVPD       Y0, Y12, Y0
-	VMOVUPD      (R8), Y2
-	VMULPD       Y3, Y13, Y3
-	VMAXPD       Y11, Y1, Y1
-	VANDPD       Y14, Y2, Y5
-	VMAXPD       Y11, Y3, Y3
-	VADDPD       Y1, Y12, Y1
-	VMOVUPD      (SI), Y6
-	VMOVUPD      64(R9), Y7
-	VDIVPD       Y7, Y3, Y3
-	VDIVPD       Y1, Y12, Y1
-	VANDPD       Y15, Y6, Y7
-	VORPD        Y7, Y5, Y5
-	VMOVAPD      Y5, Y7
-	VFNMADD213PD Y6, Y12, Y7
-	VMULPD       Y0, Y7, Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPD      32(R8), Y5
-	VMULPD       Y4, Y13, Y4
-	VMAXPD       Y11, Y3, Y3
-	VANDPD       Y14, Y5, Y7
-	VMAXPD       Y11, Y4, Y4
-	VADDPD       Y3, Y12, Y3
-	VMOVUPD      32(SI), Y8
-	VMOVUPD      96(R9), Y9
-	VDIVPD       Y9, Y4, Y4
-	VDIVPD       Y3, Y12, Y3
-	VANDPD       Y15, Y8, Y9
-	VORPD        Y9, Y7, Y7
-	VMOVAPD      Y7, Y9
-	VFNMADD213PD Y8, Y12, Y9
-	VMULPD       Y1, Y9, Y1
-	VADDPD       Y1, Y7, Y1
-	VMOVUPD      64(R8), Y7
-	VANDPD       Y14, Y6, Y9
-	VCMPPD       $0x12, Y2, Y9, Y2
-	VBLENDVPD    Y2, Y6, Y0, Y0
-	VMOVUPD      Y0, (DI)
-	VMAXPD       Y11, Y4, Y0
-	VANDPD       Y14, Y7, Y2
-	VADDPD       Y0, Y12, Y0
-	VMOVUPD      64(SI), Y4
-	VDIVPD       Y0, Y12, Y0
-	VANDPD       Y15, Y4, Y6
-	VORPD        Y6, Y2, Y2
-	VMOVAPD      Y2, Y6
-	VFNMADD213PD Y4, Y12, Y6
-	VMULPD       Y3, Y6, Y3
-	VADDPD       Y3, Y2, Y2
-	VMOVUPD      96(R8), Y3
-	VANDPD       Y14, Y8, Y6
-	VCMPPD       $0x12, Y5, Y6, Y5
-	VBLENDVPD    Y5, Y8, Y1, Y1
-	VMOVUPD      Y1, 32(DI)
-	VANDPD       Y14, Y3, Y1
-	VMOVUPD      96(SI), Y5
-	VANDPD       Y15, Y5, Y6
-	VORPD        Y6, Y1, Y1
-	VMOVAPD      Y1, Y6
-	VFNMADD213PD Y5, Y12, Y6
-	VMULPD       Y0, Y6, Y0
-	VADDPD       Y0, Y1, Y0
-	VANDPD       Y14, Y4, Y1
-	VCMPPD       $0x12, Y7, Y1, Y1
-	VBLENDVPD    Y1, Y4, Y2, Y1
-	VMOVUPD      Y1, 64(DI)
-	VANDPD       Y14, Y5, Y1
-	VCMPPD       $0x12, Y3, Y1, Y1
-	VBLENDVPD    Y1, Y5, Y0, Y0
-	VMOVUPD      Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
-	JGE          unrolled
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 4 elements, 0 spills: 8 add, 12 and, 3 both, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
+	VMOVUPD   (R10), Y0
+	VCMPPD    $0x12, Y0, Y12, Y1
+	VMOVUPD   32(R10), Y2
+	VCMPPD    $0x12, Y2, Y12, Y3
+	VANDPD    Y3, Y1, Y1
+	VMOVUPD   64(R10), Y3
+	VCMPPD    $0x12, Y3, Y12, Y4
+	VANDPD    Y4, Y1, Y1
+	VMOVUPD   96(R10), Y4
+	VCMPPD    $0x12, Y4, Y12, Y5
+	VANDPD    Y5, Y1, Y1
+	VMOVMSKPD Y1, AX
+	CMPL      AX, $0x0000000f
+	JNE       unusual
+	VMOVUPD   (R9), Y1
+	VCMPPD    $0x11, Y1, Y11, Y5
+	VBLENDVPD Y5, Y15, Y11, Y5
+	VMULPD    Y5, Y1, Y1
+	VMULPD    Y0, Y13, Y0
+	VMAXPD    Y12, Y0, Y0
+	VMULPD    Y5, Y0, Y0
+	VMOVUPD   32(R9), Y5
+	VCMPPD    $0x11, Y5, Y11, Y6
+	VBLENDVPD Y6, Y15, Y11, Y6
+	VMULPD    Y6, Y5, Y5
+	VMULPD    Y2, Y13, Y2
+	VMAXPD    Y12, Y2, Y2
+	VMULPD    Y6, Y2, Y2
+	VADDPD    Y0, Y1, Y0
+	VDIVPD    Y0, Y1, Y0
+	VMOVUPD   64(R9), Y1
+	VCMPPD    $0x11, Y1, Y11, Y6
+	VBLENDVPD Y6, Y15, Y11, Y6
+	VMINPD    Y11, Y0, Y0
+	VMOVUPD   (R8), Y7
+	VMULPD    Y6, Y1, Y1
+	VMULPD    Y3, Y13, Y3
+	VMAXPD    Y12, Y3, Y3
+	VMULPD    Y6, Y3, Y3
+	VADDPD    Y2, Y5, Y2
+	VDIVPD    Y2, Y5, Y2
+	VANDPD    Y14, Y7, Y5
+	VMOVUPD   96(R9), Y6
+	VMOVUPD   (SI), Y8
+	VCMPPD    $0x11, Y6, Y11, Y9
+	VBLENDVPD Y9, Y15, Y11, Y9
+	VMINPD    Y11, Y2, Y2
+	VANDPD    c8000000000000000x4<>+0(SB), Y8, Y10
+	VORPD     Y10, Y5, Y5
+	VSUBPD    Y5, Y8, Y10
+	VMULPD    Y0, Y10, Y0
+	VADDPD    Y0, Y5, Y0
+	VMOVUPD   32(R8), Y5
+	VMULPD    Y9, Y6, Y6
+	VMULPD    Y4, Y13, Y4
+	VMAXPD    Y12, Y4, Y4
+	VMULPD    Y9, Y4, Y4
+	VADDPD    Y3, Y1, Y3
+	VDIVPD    Y3, Y1, Y1
+	VANDPD    Y14, Y5, Y3
+	VMOVUPD   32(SI), Y9
+	VMINPD    Y11, Y1, Y1
+	VANDPD    c8000000000000000x4<>+0(SB), Y9, Y10
+	VORPD     Y10, Y3, Y3
+	VSUBPD    Y3, Y9, Y10
+	VMULPD    Y2, Y10, Y2
+	VADDPD    Y2, Y3, Y2
+	VMOVUPD   64(R8), Y3
+	VANDPD    Y14, Y8, Y10
+	VCMPPD    $0x12, Y7, Y10, Y7
+	VBLENDVPD Y7, Y8, Y0, Y0
+	VMOVUPD   Y0, (DI)
+	VADDPD    Y4, Y6, Y0
+	VDIVPD    Y0, Y6, Y0
+	VANDPD    Y14, Y3, Y4
+	VMOVUPD   64(SI), Y6
+	VMINPD    Y11, Y0, Y0
+	VANDPD    c8000000000000000x4<>+0(SB), Y6, Y7
+	VORPD     Y7, Y4, Y4
+	VSUBPD    Y4, Y6, Y7
+	VMULPD    Y1, Y7, Y1
+	VADDPD    Y1, Y4, Y1
+	VMOVUPD   96(R8), Y4
+	VANDPD    Y14, Y9, Y7
+	VCMPPD    $0x12, Y5, Y7, Y5
+	VBLENDVPD Y5, Y9, Y2, Y2
+	VMOVUPD   Y2, 32(DI)
+	VANDPD    Y14, Y4, Y2
+	VMOVUPD   96(SI), Y5
+	VANDPD    c8000000000000000x4<>+0(SB), Y5, Y7
+	VORPD     Y7, Y2, Y2
+	VSUBPD    Y2, Y5, Y7
+	VMULPD    Y0, Y7, Y0
+	VADDPD    Y0, Y2, Y0
+	VANDPD    Y14, Y6, Y2
+	VCMPPD    $0x12, Y3, Y2, Y2
+	VBLENDVPD Y2, Y6, Y1, Y1
+	VMOVUPD   Y1, 64(DI)
+	VANDPD    Y14, Y5, Y1
+	VCMPPD    $0x12, Y4, Y1, Y1
+	VBLENDVPD Y1, Y5, Y0, Y0
+	VMOVUPD   Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       unrolled
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 8 add, 12 and, 3 both, 8 div, 16 fetch, 8 lesseq, 8 max, 8 mul, 4 negmuladd, 4 or, 4 put, 1 require, 4 select.
-	VMOVUPD      (R10), Y0
-	VCMPPD       $0x12, Y0, Y11, Y1
-	VMOVUPD      32(R10), Y2
-	VCMPPD       $0x12, Y2, Y11, Y3
-	VANDPD       Y3, Y1, Y1
-	VMOVUPD      64(R10), Y3
-	VCMPPD       $0x12, Y3, Y11, Y4
-	VANDPD       Y4, Y1, Y1
-	VMOVUPD      96(R10), Y4
-	VCMPPD       $0x12, Y4, Y11, Y5
-	VANDPD       Y5, Y1, Y1
-	VMOVMSKPD    Y1, AX
-	CMPL         AX, $0x0000000f
-	JNE          unusual
-	VMULPD       Y0, Y13, Y0
-	VMAXPD       Y11, Y0, Y0
-	VMOVUPD      (R9), Y1
-	VDIVPD       Y1, Y0, Y0
-	VMULPD       Y2, Y13, Y1
-	VMAXPD       Y11, Y0, Y0
-	VMAXPD       Y11, Y1, Y1
-	VADDPD       Y0, Y12, Y0
-	VMOVUPD      32(R9), Y2
-	VDIVPD       Y2, Y1, Y1
-	VDIVPD       Y0, Y12, Y0
-	VMOVUPD      (R8), Y2
-	VMULPD       Y3, Y13, Y3
-	VMAXPD       Y11, Y1, Y1
-	VANDPD       Y14, Y2, Y5
-	VMAXPD       Y11, Y3, Y3
-	VADDPD       Y1, Y12, Y1
-	VMOVUPD      (SI), Y6
-	VMOVUPD      64(R9), Y7
-	VDIVPD       Y7, Y3, Y3
-	VDIVPD       Y1, Y12, Y1
-	VANDPD       Y15, Y6, Y7
-	VORPD        Y7, Y5, Y5
-	VMOVAPD      Y5, Y7
-	VFNMADD213PD Y6, Y12, Y7
-	VMULPD       Y0, Y7, Y0
-	VADDPD       Y0, Y5, Y0
-	VMOVUPD      32(R8), Y5
-	VMULPD       Y4, Y13, Y4
-	VMAXPD       Y11, Y3, Y3
-	VANDPD       Y14, Y5, Y7
-	VMAXPD       Y11, Y4, Y4
-	VADDPD       Y3, Y12, Y3
-	VMOVUPD      32(SI), Y8
-	VMOVUPD      96(R9), Y9
-	VDIVPD       Y9, Y4, Y4
-	VDIVPD       Y3, Y12, Y3
-	VANDPD       Y15, Y8, Y9
-	VORPD        Y9, Y7, Y7
-	VMOVAPD      Y7, Y9
-	VFNMADD213PD Y8, Y12, Y9
-	VMULPD       Y1, Y9, Y1
-	VADDPD       Y1, Y7, Y1
-	VMOVUPD      64(R8), Y7
-	VANDPD       Y14, Y6, Y9
-	VCMPPD       $0x12, Y2, Y9, Y2
-	VBLENDVPD    Y2, Y6, Y0, Y0
-	VMOVNTPD     Y0, (DI)
-	VMAXPD       Y11, Y4, Y0
-	VANDPD       Y14, Y7, Y2
-	VADDPD       Y0, Y12, Y0
-	VMOVUPD      64(SI), Y4
-	VDIVPD       Y0, Y12, Y0
-	VANDPD       Y15, Y4, Y6
-	VORPD        Y6, Y2, Y2
-	VMOVAPD      Y2, Y6
-	VFNMADD213PD Y4, Y12, Y6
-	VMULPD       Y3, Y6, Y3
-	VADDPD       Y3, Y2, Y2
-	VMOVUPD      96(R8), Y3
-	VANDPD       Y14, Y8, Y6
-	VCMPPD       $0x12, Y5, Y6, Y5
-	VBLENDVPD    Y5, Y8, Y1, Y1
-	VMOVNTPD     Y1, 32(DI)
-	VANDPD       Y14, Y3, Y1
-	VMOVUPD      96(SI), Y5
-	VANDPD       Y15, Y5, Y6
-	VORPD        Y6, Y1, Y1
-	VMOVAPD      Y1, Y6
-	VFNMADD213PD Y5, Y12, Y6
-	VMULPD       Y0, Y6, Y0
-	VADDPD       Y0, Y1, Y0
-	VANDPD       Y14, Y4, Y1
-	VCMPPD       $0x12, Y7, Y1, Y1
-	VBLENDVPD    Y1, Y4, Y2, Y1
-	VMOVNTPD     Y1, 64(DI)
-	VANDPD       Y14, Y5, Y1
-	VCMPPD       $0x12, Y3, Y1, Y1
-	VBLENDVPD    Y1, Y5, Y0, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	ADDQ         $0x00000080, R8
-	ADDQ         $0x00000080, R9
-	ADDQ         $0x00000080, R10
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
-	JGE          streaming
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 4 elements, 0 spills: 8 add, 12 and, 3 both, 4 div, 16 fetch, 4 less, 8 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select, 4 sub.
+	VMOVUPD   (R10), Y0
+	VCMPPD    $0x12, Y0, Y12, Y1
+	VMOVUPD   32(R10), Y2
+	VCMPPD    $0x12, Y2, Y12, Y3
+	VANDPD    Y3, Y1, Y1
+	VMOVUPD   64(R10), Y3
+	VCMPPD    $0x12, Y3, Y12, Y4
+	VANDPD    Y4, Y1, Y1
+	VMOVUPD   96(R10), Y4
+	VCMPPD    $0x12, Y4, Y12, Y5
+	VANDPD    Y5, Y1, Y1
+	VMOVMSKPD Y1, AX
+	CMPL      AX, $0x0000000f
+	JNE       unusual
+	VMOVUPD   (R9), Y1
+	VCMPPD    $0x11, Y1, Y11, Y5
+	VBLENDVPD Y5, Y15, Y11, Y5
+	VMULPD    Y5, Y1, Y1
+	VMULPD    Y0, Y13, Y0
+	VMAXPD    Y12, Y0, Y0
+	VMULPD    Y5, Y0, Y0
+	VMOVUPD   32(R9), Y5
+	VCMPPD    $0x11, Y5, Y11, Y6
+	VBLENDVPD Y6, Y15, Y11, Y6
+	VMULPD    Y6, Y5, Y5
+	VMULPD    Y2, Y13, Y2
+	VMAXPD    Y12, Y2, Y2
+	VMULPD    Y6, Y2, Y2
+	VADDPD    Y0, Y1, Y0
+	VDIVPD    Y0, Y1, Y0
+	VMOVUPD   64(R9), Y1
+	VCMPPD    $0x11, Y1, Y11, Y6
+	VBLENDVPD Y6, Y15, Y11, Y6
+	VMINPD    Y11, Y0, Y0
+	VMOVUPD   (R8), Y7
+	VMULPD    Y6, Y1, Y1
+	VMULPD    Y3, Y13, Y3
+	VMAXPD    Y12, Y3, Y3
+	VMULPD    Y6, Y3, Y3
+	VADDPD    Y2, Y5, Y2
+	VDIVPD    Y2, Y5, Y2
+	VANDPD    Y14, Y7, Y5
+	VMOVUPD   96(R9), Y6
+	VMOVUPD   (SI), Y8
+	VCMPPD    $0x11, Y6, Y11, Y9
+	VBLENDVPD Y9, Y15, Y11, Y9
+	VMINPD    Y11, Y2, Y2
+	VANDPD    c8000000000000000x4<>+0(SB), Y8, Y10
+	VORPD     Y10, Y5, Y5
+	VSUBPD    Y5, Y8, Y10
+	VMULPD    Y0, Y10, Y0
+	VADDPD    Y0, Y5, Y0
+	VMOVUPD   32(R8), Y5
+	VMULPD    Y9, Y6, Y6
+	VMULPD    Y4, Y13, Y4
+	VMAXPD    Y12, Y4, Y4
+	VMULPD    Y9, Y4, Y4
+	VADDPD    Y3, Y1, Y3
+	VDIVPD    Y3, Y1, Y1
+	VANDPD    Y14, Y5, Y3
+	VMOVUPD   32(SI), Y9
+	VMINPD    Y11, Y1, Y1
+	VANDPD    c8000000000000000x4<>+0(SB), Y9, Y10
+	VORPD     Y10, Y3, Y3
+	VSUBPD    Y3, Y9, Y10
+	VMULPD    Y2, Y10, Y2
+	VADDPD    Y2, Y3, Y2
+	VMOVUPD   64(R8), Y3
+	VANDPD    Y14, Y8, Y10
+	VCMPPD    $0x12, Y7, Y10, Y7
+	VBLENDVPD Y7, Y8, Y0, Y0
+	VMOVNTPD  Y0, (DI)
+	VADDPD    Y4, Y6, Y0
+	VDIVPD    Y0, Y6, Y0
+	VANDPD    Y14, Y3, Y4
+	VMOVUPD   64(SI), Y6
+	VMINPD    Y11, Y0, Y0
+	VANDPD    c8000000000000000x4<>+0(SB), Y6, Y7
+	VORPD     Y7, Y4, Y4
+	VSUBPD    Y4, Y6, Y7
+	VMULPD    Y1, Y7, Y1
+	VADDPD    Y1, Y4, Y1
+	VMOVUPD   96(R8), Y4
+	VANDPD    Y14, Y9, Y7
+	VCMPPD    $0x12, Y5, Y7, Y5
+	VBLENDVPD Y5, Y9, Y2, Y2
+	VMOVNTPD  Y2, 32(DI)
+	VANDPD    Y14, Y4, Y2
+	VMOVUPD   96(SI), Y5
+	VANDPD    c8000000000000000x4<>+0(SB), Y5, Y7
+	VORPD     Y7, Y2, Y2
+	VSUBPD    Y2, Y5, Y7
+	VMULPD    Y0, Y7, Y0
+	VADDPD    Y0, Y2, Y0
+	VANDPD    Y14, Y6, Y2
+	VCMPPD    $0x12, Y3, Y2, Y2
+	VBLENDVPD Y2, Y6, Y1, Y1
+	VMOVNTPD  Y1, 64(DI)
+	VANDPD    Y14, Y5, Y1
+	VCMPPD    $0x12, Y4, Y1, Y1
+	VBLENDVPD Y1, Y5, Y0, Y0
+	VMOVNTPD  Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, R8
+	ADDQ      $0x00000080, R9
+	ADDQ      $0x00000080, R10
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       streaming
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 unusual:
 	MOVQ $0x00000010, DX
 	JMP  careful
-
-DATA c3fe0000000000000x1<>+0(SB)/8, $0x3fe0000000000000
-GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func sumElasticNetDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -893,12 +950,6 @@ unrolled:
 	CMPQ        CX, $0x00000001
 	JGE         tail
 	JMP         done
-
-DATA c3fe0000000000000x4<>+0(SB)/8, $0x3fe0000000000000
-DATA c3fe0000000000000x4<>+8(SB)/8, $0x3fe0000000000000
-DATA c3fe0000000000000x4<>+16(SB)/8, $0x3fe0000000000000
-DATA c3fe0000000000000x4<>+24(SB)/8, $0x3fe0000000000000
-GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func sumElasticNetDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
 // Requires: AVX, AVX2, FMA3
@@ -1076,9 +1127,10 @@ TEXT ·huberDualAVX512(SB), NOSPLIT, $0-57
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
+	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z26
 	VXORPD       Z27, Z27, Z27
-	VBROADCASTSD c3ff0000000000000x1<>+0(SB), Z29
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z30
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z29
+	VBROADCASTSD c3fe0000000000000x1<>+0(SB), Z30
 	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
 	VBROADCASTSD tArg+48(FP), Z28
 	CMPQ         CX, $0x00000020
@@ -1093,26 +1145,29 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD      (R10), Z0
-	VMULPD       Z0, Z28, Z1
-	VMAXPD       Z27, Z1, Z1
-	VMOVUPD      (R9), Z2
-	VDIVPD       Z2, Z1, Z1
-	VMAXPD       Z27, Z1, Z1
-	VADDPD       Z1, Z29, Z1
-	VDIVPD       Z1, Z29, Z1
-	VMOVUPD      (SI), Z2
-	VMULPD       Z1, Z2, Z1
-	VANDPD       Z30, Z1, Z2
+	VMOVUPD      (R9), Z0
+	VCMPPD       $0x11, Z0, Z26, K1
+	VBLENDMPD    Z30, Z26, K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      (R10), Z2
+	VMULPD       Z2, Z28, Z3
+	VMAXPD       Z27, Z3, Z3
+	VMULPD       Z1, Z3, Z1
+	VADDPD       Z1, Z0, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMINPD       Z26, Z0, Z0
+	VMOVUPD      (SI), Z1
+	VMULPD       Z0, Z1, Z0
+	VANDPD       Z29, Z0, Z1
 	VMOVUPD      (R8), Z3
-	VCMPPD       $0x11, Z2, Z3, K1
-	VANDPD       Z31, Z1, Z2
-	VANDPD       Z30, Z3, Z3
-	VORPD        Z2, Z3, Z2
-	VBLENDMPD    Z2, Z1, K1, Z1
-	VCMPPD       $0x12, Z0, Z27, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VCMPPD       $0x11, Z1, Z3, K1
+	VANDPD       Z31, Z0, Z1
+	VANDPD       Z29, Z3, Z3
+	VORPD        Z1, Z3, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
+	VCMPPD       $0x12, Z2, Z27, K1
+	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z1
+	VBLENDMPD    Z0, Z1, K1, Z0
 	VMOVUPD      Z0, (DI)
 	ADDQ         $0x00000040, DI
 	ADDQ         $0x00000040, SI
@@ -1129,26 +1184,29 @@ partial:
 	MOVL         $-1, AX
 	BZHIL        DX, AX, BX
 	KMOVW        BX, K5
-	VMOVUPD.Z    (R10), K5, Z0
-	VMULPD       Z0, Z28, Z1
-	VMAXPD       Z27, Z1, Z1
-	VMOVUPD.Z    (R9), K5, Z2
-	VDIVPD       Z2, Z1, Z1
-	VMAXPD       Z27, Z1, Z1
-	VADDPD       Z1, Z29, Z1
-	VDIVPD       Z1, Z29, Z1
-	VMOVUPD.Z    (SI), K5, Z2
-	VMULPD       Z1, Z2, Z1
-	VANDPD       Z30, Z1, Z2
+	VMOVUPD.Z    (R9), K5, Z0
+	VCMPPD       $0x11, Z0, Z26, K1
+	VBLENDMPD    Z30, Z26, K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD.Z    (R10), K5, Z2
+	VMULPD       Z2, Z28, Z3
+	VMAXPD       Z27, Z3, Z3
+	VMULPD       Z1, Z3, Z1
+	VADDPD       Z1, Z0, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMINPD       Z26, Z0, Z0
+	VMOVUPD.Z    (SI), K5, Z1
+	VMULPD       Z0, Z1, Z0
+	VANDPD       Z29, Z0, Z1
 	VMOVUPD.Z    (R8), K5, Z3
-	VCMPPD       $0x11, Z2, Z3, K1
-	VANDPD       Z31, Z1, Z2
-	VANDPD       Z30, Z3, Z3
-	VORPD        Z2, Z3, Z2
-	VBLENDMPD    Z2, Z1, K1, Z1
-	VCMPPD       $0x12, Z0, Z27, K1
-	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
+	VCMPPD       $0x11, Z1, Z3, K1
+	VANDPD       Z31, Z0, Z1
+	VANDPD       Z29, Z3, Z3
+	VORPD        Z1, Z3, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
+	VCMPPD       $0x12, Z2, Z27, K1
+	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z1
+	VBLENDMPD    Z0, Z1, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
 	LEAQ         (DI)(DX*8), DI
 	LEAQ         (SI)(DX*8), SI
@@ -1192,7 +1250,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 12 and, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 8 elements, 0 spills: 4 add, 12 and, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPD   (R10), Z0
 	VCMPPD    $0x12, Z0, Z27, K1
 	VMOVUPD   64(R10), Z1
@@ -1203,74 +1261,86 @@ unrolled:
 	VCMPPD    $0x12, Z3, Z27, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
+	VMOVUPD   (R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z5
+	VMULPD    Z5, Z4, Z4
 	VMULPD    Z0, Z28, Z0
 	VMAXPD    Z27, Z0, Z0
-	VMOVUPD   (R9), Z4
-	VDIVPD    Z4, Z0, Z0
+	VMULPD    Z5, Z0, Z0
+	VMOVUPD   64(R9), Z5
+	VCMPPD    $0x11, Z5, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMULPD    Z6, Z5, Z5
 	VMULPD    Z1, Z28, Z1
-	VMAXPD    Z27, Z0, Z0
 	VMAXPD    Z27, Z1, Z1
-	VADDPD    Z0, Z29, Z0
-	VMOVUPD   64(R9), Z4
-	VDIVPD    Z4, Z1, Z1
-	VDIVPD    Z0, Z29, Z0
-	VMOVUPD   (SI), Z4
-	VMULPD    Z0, Z4, Z0
+	VMULPD    Z6, Z1, Z1
+	VADDPD    Z0, Z4, Z0
+	VDIVPD    Z0, Z4, Z0
+	VMOVUPD   128(R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMINPD    Z26, Z0, Z0
+	VMOVUPD   (SI), Z7
+	VMULPD    Z0, Z7, Z0
+	VMULPD    Z6, Z4, Z4
 	VMULPD    Z2, Z28, Z2
-	VMAXPD    Z27, Z1, Z1
 	VMAXPD    Z27, Z2, Z2
-	VADDPD    Z1, Z29, Z1
-	VANDPD    Z30, Z0, Z4
-	VMOVUPD   128(R9), Z5
-	VDIVPD    Z5, Z2, Z2
-	VDIVPD    Z1, Z29, Z1
-	VMOVUPD   (R8), Z5
-	VMOVUPD   64(SI), Z6
-	VMULPD    Z1, Z6, Z1
-	VCMPPD    $0x11, Z4, Z5, K1
-	VANDPD    Z31, Z0, Z4
-	VANDPD    Z30, Z5, Z5
-	VORPD     Z4, Z5, Z4
-	VBLENDMPD Z4, Z0, K1, Z0
-	VMULPD    Z3, Z28, Z3
-	VMAXPD    Z27, Z2, Z2
-	VMAXPD    Z27, Z3, Z3
-	VADDPD    Z2, Z29, Z2
-	VANDPD    Z30, Z1, Z4
+	VMULPD    Z6, Z2, Z2
+	VADDPD    Z1, Z5, Z1
+	VDIVPD    Z1, Z5, Z1
 	VMOVUPD   192(R9), Z5
-	VDIVPD    Z5, Z3, Z3
-	VDIVPD    Z2, Z29, Z2
-	VMOVUPD   64(R8), Z5
-	VMOVUPD   128(SI), Z6
-	VMULPD    Z2, Z6, Z2
-	VCMPPD    $0x11, Z4, Z5, K1
-	VANDPD    Z31, Z1, Z4
-	VANDPD    Z30, Z5, Z5
-	VORPD     Z4, Z5, Z4
-	VBLENDMPD Z4, Z1, K1, Z1
+	VANDPD    Z29, Z0, Z6
+	VCMPPD    $0x11, Z5, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z7
+	VMINPD    Z26, Z1, Z1
+	VMOVUPD   (R8), Z8
+	VMOVUPD   64(SI), Z9
+	VMULPD    Z1, Z9, Z1
+	VCMPPD    $0x11, Z6, Z8, K1
+	VANDPD    Z31, Z0, Z6
+	VANDPD    Z29, Z8, Z8
+	VORPD     Z6, Z8, Z6
+	VBLENDMPD Z6, Z0, K1, Z0
+	VMULPD    Z7, Z5, Z5
+	VMULPD    Z3, Z28, Z3
 	VMAXPD    Z27, Z3, Z3
+	VMULPD    Z7, Z3, Z3
+	VADDPD    Z2, Z4, Z2
+	VDIVPD    Z2, Z4, Z2
+	VANDPD    Z29, Z1, Z4
+	VMINPD    Z26, Z2, Z2
+	VMOVUPD   64(R8), Z6
+	VMOVUPD   128(SI), Z7
+	VMULPD    Z2, Z7, Z2
+	VCMPPD    $0x11, Z4, Z6, K1
+	VANDPD    Z31, Z1, Z4
+	VANDPD    Z29, Z6, Z6
+	VORPD     Z4, Z6, Z4
+	VBLENDMPD Z4, Z1, K1, Z1
+	VADDPD    Z3, Z5, Z3
+	VDIVPD    Z3, Z5, Z3
 	VMOVUPD   Z0, (DI)
-	VADDPD    Z3, Z29, Z0
-	VANDPD    Z30, Z2, Z3
-	VDIVPD    Z0, Z29, Z0
+	VANDPD    Z29, Z2, Z0
+	VMINPD    Z26, Z3, Z3
 	VMOVUPD   128(R8), Z4
 	VMOVUPD   192(SI), Z5
-	VMULPD    Z0, Z5, Z0
-	VCMPPD    $0x11, Z3, Z4, K1
-	VANDPD    Z31, Z2, Z3
-	VANDPD    Z30, Z4, Z4
-	VORPD     Z3, Z4, Z3
-	VBLENDMPD Z3, Z2, K1, Z2
+	VMULPD    Z3, Z5, Z3
+	VCMPPD    $0x11, Z0, Z4, K1
+	VANDPD    Z31, Z2, Z0
+	VANDPD    Z29, Z4, Z4
+	VORPD     Z0, Z4, Z0
+	VBLENDMPD Z0, Z2, K1, Z0
 	VMOVUPD   Z1, 64(DI)
-	VANDPD    Z30, Z0, Z1
-	VMOVUPD   192(R8), Z3
-	VCMPPD    $0x11, Z1, Z3, K1
-	VANDPD    Z31, Z0, Z1
-	VANDPD    Z30, Z3, Z3
-	VORPD     Z1, Z3, Z1
-	VBLENDMPD Z1, Z0, K1, Z0
-	VMOVUPD   Z2, 128(DI)
-	VMOVUPD   Z0, 192(DI)
+	VANDPD    Z29, Z3, Z1
+	VMOVUPD   192(R8), Z2
+	VCMPPD    $0x11, Z1, Z2, K1
+	VANDPD    Z31, Z3, Z1
+	VANDPD    Z29, Z2, Z2
+	VORPD     Z1, Z2, Z1
+	VBLENDMPD Z1, Z3, K1, Z1
+	VMOVUPD   Z0, 128(DI)
+	VMOVUPD   Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1284,7 +1354,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 12 and, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 8 elements, 0 spills: 4 add, 12 and, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPD   (R10), Z0
 	VCMPPD    $0x12, Z0, Z27, K1
 	VMOVUPD   64(R10), Z1
@@ -1295,74 +1365,86 @@ streaming:
 	VCMPPD    $0x12, Z3, Z27, K1, K1
 	KORTESTB  K1, K1
 	JCC       unusual
+	VMOVUPD   (R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z5
+	VMULPD    Z5, Z4, Z4
 	VMULPD    Z0, Z28, Z0
 	VMAXPD    Z27, Z0, Z0
-	VMOVUPD   (R9), Z4
-	VDIVPD    Z4, Z0, Z0
+	VMULPD    Z5, Z0, Z0
+	VMOVUPD   64(R9), Z5
+	VCMPPD    $0x11, Z5, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMULPD    Z6, Z5, Z5
 	VMULPD    Z1, Z28, Z1
-	VMAXPD    Z27, Z0, Z0
 	VMAXPD    Z27, Z1, Z1
-	VADDPD    Z0, Z29, Z0
-	VMOVUPD   64(R9), Z4
-	VDIVPD    Z4, Z1, Z1
-	VDIVPD    Z0, Z29, Z0
-	VMOVUPD   (SI), Z4
-	VMULPD    Z0, Z4, Z0
+	VMULPD    Z6, Z1, Z1
+	VADDPD    Z0, Z4, Z0
+	VDIVPD    Z0, Z4, Z0
+	VMOVUPD   128(R9), Z4
+	VCMPPD    $0x11, Z4, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z6
+	VMINPD    Z26, Z0, Z0
+	VMOVUPD   (SI), Z7
+	VMULPD    Z0, Z7, Z0
+	VMULPD    Z6, Z4, Z4
 	VMULPD    Z2, Z28, Z2
-	VMAXPD    Z27, Z1, Z1
 	VMAXPD    Z27, Z2, Z2
-	VADDPD    Z1, Z29, Z1
-	VANDPD    Z30, Z0, Z4
-	VMOVUPD   128(R9), Z5
-	VDIVPD    Z5, Z2, Z2
-	VDIVPD    Z1, Z29, Z1
-	VMOVUPD   (R8), Z5
-	VMOVUPD   64(SI), Z6
-	VMULPD    Z1, Z6, Z1
-	VCMPPD    $0x11, Z4, Z5, K1
-	VANDPD    Z31, Z0, Z4
-	VANDPD    Z30, Z5, Z5
-	VORPD     Z4, Z5, Z4
-	VBLENDMPD Z4, Z0, K1, Z0
-	VMULPD    Z3, Z28, Z3
-	VMAXPD    Z27, Z2, Z2
-	VMAXPD    Z27, Z3, Z3
-	VADDPD    Z2, Z29, Z2
-	VANDPD    Z30, Z1, Z4
+	VMULPD    Z6, Z2, Z2
+	VADDPD    Z1, Z5, Z1
+	VDIVPD    Z1, Z5, Z1
 	VMOVUPD   192(R9), Z5
-	VDIVPD    Z5, Z3, Z3
-	VDIVPD    Z2, Z29, Z2
-	VMOVUPD   64(R8), Z5
-	VMOVUPD   128(SI), Z6
-	VMULPD    Z2, Z6, Z2
-	VCMPPD    $0x11, Z4, Z5, K1
-	VANDPD    Z31, Z1, Z4
-	VANDPD    Z30, Z5, Z5
-	VORPD     Z4, Z5, Z4
-	VBLENDMPD Z4, Z1, K1, Z1
+	VANDPD    Z29, Z0, Z6
+	VCMPPD    $0x11, Z5, Z26, K1
+	VBLENDMPD Z30, Z26, K1, Z7
+	VMINPD    Z26, Z1, Z1
+	VMOVUPD   (R8), Z8
+	VMOVUPD   64(SI), Z9
+	VMULPD    Z1, Z9, Z1
+	VCMPPD    $0x11, Z6, Z8, K1
+	VANDPD    Z31, Z0, Z6
+	VANDPD    Z29, Z8, Z8
+	VORPD     Z6, Z8, Z6
+	VBLENDMPD Z6, Z0, K1, Z0
+	VMULPD    Z7, Z5, Z5
+	VMULPD    Z3, Z28, Z3
 	VMAXPD    Z27, Z3, Z3
+	VMULPD    Z7, Z3, Z3
+	VADDPD    Z2, Z4, Z2
+	VDIVPD    Z2, Z4, Z2
+	VANDPD    Z29, Z1, Z4
+	VMINPD    Z26, Z2, Z2
+	VMOVUPD   64(R8), Z6
+	VMOVUPD   128(SI), Z7
+	VMULPD    Z2, Z7, Z2
+	VCMPPD    $0x11, Z4, Z6, K1
+	VANDPD    Z31, Z1, Z4
+	VANDPD    Z29, Z6, Z6
+	VORPD     Z4, Z6, Z4
+	VBLENDMPD Z4, Z1, K1, Z1
+	VADDPD    Z3, Z5, Z3
+	VDIVPD    Z3, Z5, Z3
 	VMOVNTPD  Z0, (DI)
-	VADDPD    Z3, Z29, Z0
-	VANDPD    Z30, Z2, Z3
-	VDIVPD    Z0, Z29, Z0
+	VANDPD    Z29, Z2, Z0
+	VMINPD    Z26, Z3, Z3
 	VMOVUPD   128(R8), Z4
 	VMOVUPD   192(SI), Z5
-	VMULPD    Z0, Z5, Z0
-	VCMPPD    $0x11, Z3, Z4, K1
-	VANDPD    Z31, Z2, Z3
-	VANDPD    Z30, Z4, Z4
-	VORPD     Z3, Z4, Z3
-	VBLENDMPD Z3, Z2, K1, Z2
+	VMULPD    Z3, Z5, Z3
+	VCMPPD    $0x11, Z0, Z4, K1
+	VANDPD    Z31, Z2, Z0
+	VANDPD    Z29, Z4, Z4
+	VORPD     Z0, Z4, Z0
+	VBLENDMPD Z0, Z2, K1, Z0
 	VMOVNTPD  Z1, 64(DI)
-	VANDPD    Z30, Z0, Z1
-	VMOVUPD   192(R8), Z3
-	VCMPPD    $0x11, Z1, Z3, K1
-	VANDPD    Z31, Z0, Z1
-	VANDPD    Z30, Z3, Z3
-	VORPD     Z1, Z3, Z1
-	VBLENDMPD Z1, Z0, K1, Z0
-	VMOVNTPD  Z2, 128(DI)
-	VMOVNTPD  Z0, 192(DI)
+	VANDPD    Z29, Z3, Z1
+	VMOVUPD   192(R8), Z2
+	VCMPPD    $0x11, Z1, Z2, K1
+	VANDPD    Z31, Z3, Z1
+	VANDPD    Z29, Z2, Z2
+	VORPD     Z1, Z2, Z1
+	VBLENDMPD Z1, Z3, K1, Z1
+	VMOVNTPD  Z0, 128(DI)
+	VMOVNTPD  Z1, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
 	ADDQ      $0x00000100, R8
@@ -1388,9 +1470,10 @@ TEXT ·huberDualAVX2(SB), NOSPLIT, $0-57
 	MOVQ         softnessArg+24(FP), R9
 	MOVQ         wArg+32(FP), R10
 	MOVQ         n+40(FP), CX
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y10
 	VXORPD       Y11, Y11, Y11
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y14
+	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y13
+	VBROADCASTSD c3fe0000000000000x4<>+0(SB), Y14
 	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
 	VBROADCASTSD tArg+48(FP), Y12
 	CMPQ         CX, $0x00000010
@@ -1405,26 +1488,29 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD      (R10), Y0
-	VMULPD       Y0, Y12, Y1
-	VMAXPD       Y11, Y1, Y1
-	VMOVUPD      (R9), Y2
-	VDIVPD       Y2, Y1, Y1
-	VMAXPD       Y11, Y1, Y1
-	VADDPD       Y1, Y13, Y1
-	VDIVPD       Y1, Y13, Y1
-	VMOVUPD      (SI), Y2
-	VMULPD       Y1, Y2, Y1
-	VANDPD       Y14, Y1, Y2
+	VMOVUPD      (R9), Y0
+	VCMPPD       $0x11, Y0, Y10, Y1
+	VBLENDVPD    Y1, Y14, Y10, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      (R10), Y2
+	VMULPD       Y2, Y12, Y3
+	VMAXPD       Y11, Y3, Y3
+	VMULPD       Y1, Y3, Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMINPD       Y10, Y0, Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y0, Y1, Y0
+	VANDPD       Y13, Y0, Y1
 	VMOVUPD      (R8), Y3
-	VCMPPD       $0x11, Y2, Y3, Y2
-	VANDPD       Y15, Y1, Y4
-	VANDPD       Y14, Y3, Y3
+	VCMPPD       $0x11, Y1, Y3, Y1
+	VANDPD       Y15, Y0, Y4
+	VANDPD       Y13, Y3, Y3
 	VORPD        Y4, Y3, Y3
-	VBLENDVPD    Y2, Y3, Y1, Y1
-	VCMPPD       $0x12, Y0, Y11, Y0
+	VBLENDVPD    Y1, Y3, Y0, Y0
+	VCMPPD       $0x12, Y2, Y11, Y1
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
 	ADDQ         $0x00000020, SI
@@ -1440,26 +1526,29 @@ partial:
 	JLT  next
 
 part:
-	VMOVSD       (R10), X0
-	VMULPD       Y0, Y12, Y1
-	VMAXPD       Y11, Y1, Y1
-	VMOVSD       (R9), X2
-	VDIVPD       Y2, Y1, Y1
-	VMAXPD       Y11, Y1, Y1
-	VADDPD       Y1, Y13, Y1
-	VDIVPD       Y1, Y13, Y1
-	VMOVSD       (SI), X2
-	VMULPD       Y1, Y2, Y1
-	VANDPD       Y14, Y1, Y2
+	VMOVSD       (R9), X0
+	VCMPPD       $0x11, Y0, Y10, Y1
+	VBLENDVPD    Y1, Y14, Y10, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVSD       (R10), X2
+	VMULPD       Y2, Y12, Y3
+	VMAXPD       Y11, Y3, Y3
+	VMULPD       Y1, Y3, Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMINPD       Y10, Y0, Y0
+	VMOVSD       (SI), X1
+	VMULPD       Y0, Y1, Y0
+	VANDPD       Y13, Y0, Y1
 	VMOVSD       (R8), X3
-	VCMPPD       $0x11, Y2, Y3, Y2
-	VANDPD       Y15, Y1, Y4
-	VANDPD       Y14, Y3, Y3
+	VCMPPD       $0x11, Y1, Y3, Y1
+	VANDPD       Y15, Y0, Y4
+	VANDPD       Y13, Y3, Y3
 	VORPD        Y4, Y3, Y3
-	VBLENDVPD    Y2, Y3, Y1, Y1
-	VCMPPD       $0x12, Y0, Y11, Y0
+	VBLENDVPD    Y1, Y3, Y0, Y0
+	VCMPPD       $0x12, Y2, Y11, Y1
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
-	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
 	ADDQ         $0x00000008, SI
@@ -1505,7 +1594,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 add, 12 and, 3 both, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 4 elements, 0 spills: 4 add, 12 and, 3 both, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPD   (R10), Y0
 	VCMPPD    $0x12, Y0, Y11, Y1
 	VMOVUPD   32(R10), Y2
@@ -1520,74 +1609,86 @@ unrolled:
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
+	VMOVUPD   (R9), Y1
+	VCMPPD    $0x11, Y1, Y10, Y5
+	VBLENDVPD Y5, Y14, Y10, Y5
+	VMULPD    Y5, Y1, Y1
 	VMULPD    Y0, Y12, Y0
 	VMAXPD    Y11, Y0, Y0
-	VMOVUPD   (R9), Y1
-	VDIVPD    Y1, Y0, Y0
-	VMULPD    Y2, Y12, Y1
-	VMAXPD    Y11, Y0, Y0
-	VMAXPD    Y11, Y1, Y1
-	VADDPD    Y0, Y13, Y0
-	VMOVUPD   32(R9), Y2
-	VDIVPD    Y2, Y1, Y1
-	VDIVPD    Y0, Y13, Y0
-	VMOVUPD   (SI), Y2
-	VMULPD    Y0, Y2, Y0
-	VMULPD    Y3, Y12, Y2
-	VMAXPD    Y11, Y1, Y1
+	VMULPD    Y5, Y0, Y0
+	VMOVUPD   32(R9), Y5
+	VCMPPD    $0x11, Y5, Y10, Y6
+	VBLENDVPD Y6, Y14, Y10, Y6
+	VMULPD    Y6, Y5, Y5
+	VMULPD    Y2, Y12, Y2
 	VMAXPD    Y11, Y2, Y2
-	VADDPD    Y1, Y13, Y1
-	VANDPD    Y14, Y0, Y3
-	VMOVUPD   64(R9), Y5
-	VDIVPD    Y5, Y2, Y2
-	VDIVPD    Y1, Y13, Y1
-	VMOVUPD   (R8), Y5
-	VMOVUPD   32(SI), Y6
-	VMULPD    Y1, Y6, Y1
-	VCMPPD    $0x11, Y3, Y5, Y3
-	VANDPD    Y15, Y0, Y6
-	VANDPD    Y14, Y5, Y5
-	VORPD     Y6, Y5, Y5
-	VBLENDVPD Y3, Y5, Y0, Y0
-	VMULPD    Y4, Y12, Y3
-	VMAXPD    Y11, Y2, Y2
+	VMULPD    Y6, Y2, Y2
+	VADDPD    Y0, Y1, Y0
+	VDIVPD    Y0, Y1, Y0
+	VMOVUPD   64(R9), Y1
+	VCMPPD    $0x11, Y1, Y10, Y6
+	VBLENDVPD Y6, Y14, Y10, Y6
+	VMINPD    Y10, Y0, Y0
+	VMOVUPD   (SI), Y7
+	VMULPD    Y0, Y7, Y0
+	VMULPD    Y6, Y1, Y1
+	VMULPD    Y3, Y12, Y3
 	VMAXPD    Y11, Y3, Y3
-	VADDPD    Y2, Y13, Y2
-	VANDPD    Y14, Y1, Y4
+	VMULPD    Y6, Y3, Y3
+	VADDPD    Y2, Y5, Y2
+	VDIVPD    Y2, Y5, Y2
 	VMOVUPD   96(R9), Y5
-	VDIVPD    Y5, Y3, Y3
-	VDIVPD    Y2, Y13, Y2
-	VMOVUPD   32(R8), Y5
-	VMOVUPD   64(SI), Y6
-	VMULPD    Y2, Y6, Y2
-	VCMPPD    $0x11, Y4, Y5, Y4
-	VANDPD    Y15, Y1, Y6
-	VANDPD    Y14, Y5, Y5
-	VORPD     Y6, Y5, Y5
-	VBLENDVPD Y4, Y5, Y1, Y1
-	VMAXPD    Y11, Y3, Y3
+	VANDPD    Y13, Y0, Y6
+	VCMPPD    $0x11, Y5, Y10, Y7
+	VBLENDVPD Y7, Y14, Y10, Y7
+	VMINPD    Y10, Y2, Y2
+	VMOVUPD   (R8), Y8
+	VMOVUPD   32(SI), Y9
+	VMULPD    Y2, Y9, Y2
+	VCMPPD    $0x11, Y6, Y8, Y6
+	VANDPD    Y15, Y0, Y9
+	VANDPD    Y13, Y8, Y8
+	VORPD     Y9, Y8, Y8
+	VBLENDVPD Y6, Y8, Y0, Y0
+	VMULPD    Y7, Y5, Y5
+	VMULPD    Y4, Y12, Y4
+	VMAXPD    Y11, Y4, Y4
+	VMULPD    Y7, Y4, Y4
+	VADDPD    Y3, Y1, Y3
+	VDIVPD    Y3, Y1, Y1
+	VANDPD    Y13, Y2, Y3
+	VMINPD    Y10, Y1, Y1
+	VMOVUPD   32(R8), Y6
+	VMOVUPD   64(SI), Y7
+	VMULPD    Y1, Y7, Y1
+	VCMPPD    $0x11, Y3, Y6, Y3
+	VANDPD    Y15, Y2, Y7
+	VANDPD    Y13, Y6, Y6
+	VORPD     Y7, Y6, Y6
+	VBLENDVPD Y3, Y6, Y2, Y2
+	VADDPD    Y4, Y5, Y3
+	VDIVPD    Y3, Y5, Y3
 	VMOVUPD   Y0, (DI)
-	VADDPD    Y3, Y13, Y0
-	VANDPD    Y14, Y2, Y3
-	VDIVPD    Y0, Y13, Y0
+	VANDPD    Y13, Y1, Y0
+	VMINPD    Y10, Y3, Y3
 	VMOVUPD   64(R8), Y4
 	VMOVUPD   96(SI), Y5
-	VMULPD    Y0, Y5, Y0
-	VCMPPD    $0x11, Y3, Y4, Y3
-	VANDPD    Y15, Y2, Y5
-	VANDPD    Y14, Y4, Y4
+	VMULPD    Y3, Y5, Y3
+	VCMPPD    $0x11, Y0, Y4, Y0
+	VANDPD    Y15, Y1, Y5
+	VANDPD    Y13, Y4, Y4
 	VORPD     Y5, Y4, Y4
-	VBLENDVPD Y3, Y4, Y2, Y2
-	VMOVUPD   Y1, 32(DI)
-	VANDPD    Y14, Y0, Y1
-	VMOVUPD   96(R8), Y3
-	VCMPPD    $0x11, Y1, Y3, Y1
-	VANDPD    Y15, Y0, Y4
-	VANDPD    Y14, Y3, Y3
-	VORPD     Y4, Y3, Y3
-	VBLENDVPD Y1, Y3, Y0, Y0
-	VMOVUPD   Y2, 64(DI)
-	VMOVUPD   Y0, 96(DI)
+	VBLENDVPD Y0, Y4, Y1, Y0
+	VMOVUPD   Y2, 32(DI)
+	VANDPD    Y13, Y3, Y1
+	VMOVUPD   96(R8), Y2
+	VCMPPD    $0x11, Y1, Y2, Y1
+	VANDPD    Y15, Y3, Y4
+	VANDPD    Y13, Y2, Y2
+	VORPD     Y4, Y2, Y2
+	VBLENDVPD Y1, Y2, Y3, Y1
+	VMOVUPD   Y0, 64(DI)
+	VMOVUPD   Y1, 96(DI)
 	ADDQ      $0x00000080, DI
 	ADDQ      $0x00000080, SI
 	ADDQ      $0x00000080, R8
@@ -1601,7 +1702,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 12 and, 3 both, 8 div, 16 fetch, 4 less, 4 lesseq, 8 max, 8 mul, 4 or, 4 put, 1 require, 4 select.
+	// 4 × 4 elements, 0 spills: 4 add, 12 and, 3 both, 4 div, 16 fetch, 8 less, 4 lesseq, 4 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 8 select.
 	VMOVUPD   (R10), Y0
 	VCMPPD    $0x12, Y0, Y11, Y1
 	VMOVUPD   32(R10), Y2
@@ -1616,74 +1717,86 @@ streaming:
 	VMOVMSKPD Y1, AX
 	CMPL      AX, $0x0000000f
 	JNE       unusual
+	VMOVUPD   (R9), Y1
+	VCMPPD    $0x11, Y1, Y10, Y5
+	VBLENDVPD Y5, Y14, Y10, Y5
+	VMULPD    Y5, Y1, Y1
 	VMULPD    Y0, Y12, Y0
 	VMAXPD    Y11, Y0, Y0
-	VMOVUPD   (R9), Y1
-	VDIVPD    Y1, Y0, Y0
-	VMULPD    Y2, Y12, Y1
-	VMAXPD    Y11, Y0, Y0
-	VMAXPD    Y11, Y1, Y1
-	VADDPD    Y0, Y13, Y0
-	VMOVUPD   32(R9), Y2
-	VDIVPD    Y2, Y1, Y1
-	VDIVPD    Y0, Y13, Y0
-	VMOVUPD   (SI), Y2
-	VMULPD    Y0, Y2, Y0
-	VMULPD    Y3, Y12, Y2
-	VMAXPD    Y11, Y1, Y1
+	VMULPD    Y5, Y0, Y0
+	VMOVUPD   32(R9), Y5
+	VCMPPD    $0x11, Y5, Y10, Y6
+	VBLENDVPD Y6, Y14, Y10, Y6
+	VMULPD    Y6, Y5, Y5
+	VMULPD    Y2, Y12, Y2
 	VMAXPD    Y11, Y2, Y2
-	VADDPD    Y1, Y13, Y1
-	VANDPD    Y14, Y0, Y3
-	VMOVUPD   64(R9), Y5
-	VDIVPD    Y5, Y2, Y2
-	VDIVPD    Y1, Y13, Y1
-	VMOVUPD   (R8), Y5
-	VMOVUPD   32(SI), Y6
-	VMULPD    Y1, Y6, Y1
-	VCMPPD    $0x11, Y3, Y5, Y3
-	VANDPD    Y15, Y0, Y6
-	VANDPD    Y14, Y5, Y5
-	VORPD     Y6, Y5, Y5
-	VBLENDVPD Y3, Y5, Y0, Y0
-	VMULPD    Y4, Y12, Y3
-	VMAXPD    Y11, Y2, Y2
+	VMULPD    Y6, Y2, Y2
+	VADDPD    Y0, Y1, Y0
+	VDIVPD    Y0, Y1, Y0
+	VMOVUPD   64(R9), Y1
+	VCMPPD    $0x11, Y1, Y10, Y6
+	VBLENDVPD Y6, Y14, Y10, Y6
+	VMINPD    Y10, Y0, Y0
+	VMOVUPD   (SI), Y7
+	VMULPD    Y0, Y7, Y0
+	VMULPD    Y6, Y1, Y1
+	VMULPD    Y3, Y12, Y3
 	VMAXPD    Y11, Y3, Y3
-	VADDPD    Y2, Y13, Y2
-	VANDPD    Y14, Y1, Y4
+	VMULPD    Y6, Y3, Y3
+	VADDPD    Y2, Y5, Y2
+	VDIVPD    Y2, Y5, Y2
 	VMOVUPD   96(R9), Y5
-	VDIVPD    Y5, Y3, Y3
-	VDIVPD    Y2, Y13, Y2
-	VMOVUPD   32(R8), Y5
-	VMOVUPD   64(SI), Y6
-	VMULPD    Y2, Y6, Y2
-	VCMPPD    $0x11, Y4, Y5, Y4
-	VANDPD    Y15, Y1, Y6
-	VANDPD    Y14, Y5, Y5
-	VORPD     Y6, Y5, Y5
-	VBLENDVPD Y4, Y5, Y1, Y1
-	VMAXPD    Y11, Y3, Y3
+	VANDPD    Y13, Y0, Y6
+	VCMPPD    $0x11, Y5, Y10, Y7
+	VBLENDVPD Y7, Y14, Y10, Y7
+	VMINPD    Y10, Y2, Y2
+	VMOVUPD   (R8), Y8
+	VMOVUPD   32(SI), Y9
+	VMULPD    Y2, Y9, Y2
+	VCMPPD    $0x11, Y6, Y8, Y6
+	VANDPD    Y15, Y0, Y9
+	VANDPD    Y13, Y8, Y8
+	VORPD     Y9, Y8, Y8
+	VBLENDVPD Y6, Y8, Y0, Y0
+	VMULPD    Y7, Y5, Y5
+	VMULPD    Y4, Y12, Y4
+	VMAXPD    Y11, Y4, Y4
+	VMULPD    Y7, Y4, Y4
+	VADDPD    Y3, Y1, Y3
+	VDIVPD    Y3, Y1, Y1
+	VANDPD    Y13, Y2, Y3
+	VMINPD    Y10, Y1, Y1
+	VMOVUPD   32(R8), Y6
+	VMOVUPD   64(SI), Y7
+	VMULPD    Y1, Y7, Y1
+	VCMPPD    $0x11, Y3, Y6, Y3
+	VANDPD    Y15, Y2, Y7
+	VANDPD    Y13, Y6, Y6
+	VORPD     Y7, Y6, Y6
+	VBLENDVPD Y3, Y6, Y2, Y2
+	VADDPD    Y4, Y5, Y3
+	VDIVPD    Y3, Y5, Y3
 	VMOVNTPD  Y0, (DI)
-	VADDPD    Y3, Y13, Y0
-	VANDPD    Y14, Y2, Y3
-	VDIVPD    Y0, Y13, Y0
+	VANDPD    Y13, Y1, Y0
+	VMINPD    Y10, Y3, Y3
 	VMOVUPD   64(R8), Y4
 	VMOVUPD   96(SI), Y5
-	VMULPD    Y0, Y5, Y0
-	VCMPPD    $0x11, Y3, Y4, Y3
-	VANDPD    Y15, Y2, Y5
-	VANDPD    Y14, Y4, Y4
+	VMULPD    Y3, Y5, Y3
+	VCMPPD    $0x11, Y0, Y4, Y0
+	VANDPD    Y15, Y1, Y5
+	VANDPD    Y13, Y4, Y4
 	VORPD     Y5, Y4, Y4
-	VBLENDVPD Y3, Y4, Y2, Y2
-	VMOVNTPD  Y1, 32(DI)
-	VANDPD    Y14, Y0, Y1
-	VMOVUPD   96(R8), Y3
-	VCMPPD    $0x11, Y1, Y3, Y1
-	VANDPD    Y15, Y0, Y4
-	VANDPD    Y14, Y3, Y3
-	VORPD     Y4, Y3, Y3
-	VBLENDVPD Y1, Y3, Y0, Y0
-	VMOVNTPD  Y2, 64(DI)
-	VMOVNTPD  Y0, 96(DI)
+	VBLENDVPD Y0, Y4, Y1, Y0
+	VMOVNTPD  Y2, 32(DI)
+	VANDPD    Y13, Y3, Y1
+	VMOVUPD   96(R8), Y2
+	VCMPPD    $0x11, Y1, Y2, Y1
+	VANDPD    Y15, Y3, Y4
+	VANDPD    Y13, Y2, Y2
+	VORPD     Y4, Y2, Y2
+	VBLENDVPD Y1, Y2, Y3, Y1
+	VMOVNTPD  Y0, 64(DI)
+	VMOVNTPD  Y1, 96(DI)
 	ADDQ      $0x00000080, DI
 	ADDQ      $0x00000080, SI
 	ADDQ      $0x00000080, R8

@@ -6,11 +6,13 @@
 
 DATA elasticNetDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
 DATA elasticNetDualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetDualNEONPool<>+16(SB)/8, $0x8000000000000000
-DATA elasticNetDualNEONPool<>+24(SB)/8, $0x8000000000000000
-DATA elasticNetDualNEONPool<>+32(SB)/8, $0x7ff8000000000000
-DATA elasticNetDualNEONPool<>+40(SB)/8, $0x7ff8000000000000
-GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $48
+DATA elasticNetDualNEONPool<>+16(SB)/8, $0x3fe0000000000000
+DATA elasticNetDualNEONPool<>+24(SB)/8, $0x3fe0000000000000
+DATA elasticNetDualNEONPool<>+32(SB)/8, $0x8000000000000000
+DATA elasticNetDualNEONPool<>+40(SB)/8, $0x8000000000000000
+DATA elasticNetDualNEONPool<>+48(SB)/8, $0x7ff8000000000000
+DATA elasticNetDualNEONPool<>+56(SB)/8, $0x7ff8000000000000
+GLOBL elasticNetDualNEONPool<>(SB), RODATA|NOPTR, $64
 
 // func elasticNetDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·elasticNetDualNEON(SB), NOSPLIT, $0-57
@@ -21,9 +23,10 @@ TEXT ·elasticNetDualNEON(SB), NOSPLIT, $0-57
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
+	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 0(R12), F30
-	FMOVQ 16(R12), F31
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
 	FMOVD tArg+48(FP), F29
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
@@ -43,25 +46,28 @@ single:
 	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVQ 0(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVQ 0(R2), F2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	WORD $0x6ee1e762 // fcmgt v2.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVQ 0(R2), F1
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	FMOVQ 0(R1), F4
 	VAND V31.B16, V4.B16, V5.B16
 	VORR V5.B16, V3.B16, V3.B16
 	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	WORD $0x6e63e442 // fcmge v2.2d, v2.2d, v3.2d
-	VBSL V1.B16, V4.B16, V2.B16
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 32(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -82,25 +88,28 @@ part:
 	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVD 0(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVD 0(R2), F2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	WORD $0x6ee1e762 // fcmgt v2.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVD 0(R2), F1
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	FMOVD 0(R1), F4
 	VAND V31.B16, V4.B16, V5.B16
 	VORR V5.B16, V3.B16, V3.B16
 	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	WORD $0x6e63e442 // fcmge v2.2d, v2.2d, v3.2d
-	VBSL V1.B16, V4.B16, V2.B16
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 32(R12), F1
-	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 48(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -124,7 +133,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 8 add, 4 and, 3 both, 8 div, 16 fetch, 8 less, 8 lesseq, 8 mul, 4 or, 8 orzero, 4 put, 1 require, 4 select, 4 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 8 add, 4 and, 3 both, 4 div, 16 fetch, 12 less, 8 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 12 select, 4 sub.
 	FMOVQ 0(R4), F0
 	WORD $0x6e7ce401 // fcmge v1.2d, v0.2d, v28.2d
 	FMOVQ 16(R4), F2
@@ -145,86 +154,98 @@ unrolled:
 	WORD $0x6efce401 // fcmgt v1.2d, v0.2d, v28.2d
 	VAND V0.B16, V1.B16, V0.B16
 	FMOVQ 0(R3), F1
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x6e62dfa1 // fmul v1.2d, v29.2d, v2.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6efce402 // fcmgt v2.2d, v0.2d, v28.2d
-	VAND V0.B16, V2.B16, V0.B16
-	FMOVQ 16(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x4e60d7c0 // fadd v0.2d, v30.2d, v0.2d
-	WORD $0x6e63dfa2 // fmul v2.2d, v29.2d, v3.2d
-	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
-	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	VAND V2.B16, V3.B16, V2.B16
-	WORD $0x6efce423 // fcmgt v3.2d, v1.2d, v28.2d
-	VAND V1.B16, V3.B16, V1.B16
-	FMOVQ 0(R2), F3
-	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	FMOVQ 32(R3), F6
-	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	FMOVQ 0(R1), F6
-	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	VAND V31.B16, V6.B16, V7.B16
-	VORR V7.B16, V5.B16, V5.B16
-	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
-	WORD $0x6e60dce0 // fmul v0.2d, v7.2d, v0.2d
-	WORD $0x4e60d4a0 // fadd v0.2d, v5.2d, v0.2d
-	WORD $0x6efce485 // fcmgt v5.2d, v4.2d, v28.2d
-	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6e62dfa2 // fmul v2.2d, v29.2d, v2.2d
+	WORD $0x6efbe425 // fcmgt v5.2d, v1.2d, v27.2d
+	VBSL V27.B16, V30.B16, V5.B16
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6efce445 // fcmgt v5.2d, v2.2d, v28.2d
 	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 16(R2), F5
-	WORD $0x4ee0f8a7 // fabs v7.2d, v5.2d
+	FMOVQ 16(R3), F5
+	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
+	WORD $0x6efbe4a6 // fcmgt v6.2d, v5.2d, v27.2d
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
+	WORD $0x6efce461 // fcmgt v1.2d, v3.2d, v28.2d
+	VAND V3.B16, V1.B16, V1.B16
+	WORD $0x6ee0e763 // fcmgt v3.2d, v27.2d, v0.2d
+	VBSL V27.B16, V0.B16, V3.B16
+	FMOVQ 32(R3), F0
+	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
+	WORD $0x6efbe406 // fcmgt v6.2d, v0.2d, v27.2d
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
+	FMOVQ 0(R2), F5
+	WORD $0x6efce486 // fcmgt v6.2d, v4.2d, v28.2d
+	VAND V4.B16, V6.B16, V4.B16
+	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
+	WORD $0x6ee2e767 // fcmgt v7.2d, v27.2d, v2.2d
+	VBSL V27.B16, V2.B16, V7.B16
+	FMOVQ 0(R1), F2
 	FMOVQ 48(R3), F8
-	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
-	WORD $0x4e62d7c2 // fadd v2.2d, v30.2d, v2.2d
-	FMOVQ 16(R1), F8
-	WORD $0x6e62ffc2 // fdiv v2.2d, v30.2d, v2.2d
-	VAND V31.B16, V8.B16, V9.B16
-	VORR V9.B16, V7.B16, V7.B16
-	WORD $0x4ee7d509 // fsub v9.2d, v8.2d, v7.2d
-	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
-	WORD $0x4e61d4e1 // fadd v1.2d, v7.2d, v1.2d
-	WORD $0x6efce487 // fcmgt v7.2d, v4.2d, v28.2d
-	VAND V4.B16, V7.B16, V4.B16
-	FMOVQ 32(R2), F7
-	WORD $0x4ee0f8c9 // fabs v9.2d, v6.2d
-	WORD $0x6e69e463 // fcmge v3.2d, v3.2d, v9.2d
-	VBSL V0.B16, V6.B16, V3.B16
-	FMOVQ F3, 0(R0)
-	WORD $0x4ee0f8e0 // fabs v0.2d, v7.2d
-	WORD $0x4e64d7c3 // fadd v3.2d, v30.2d, v4.2d
+	VAND V31.B16, V2.B16, V9.B16
+	VORR V9.B16, V6.B16, V6.B16
+	WORD $0x4ee6d449 // fsub v9.2d, v2.2d, v6.2d
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
+	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
+	WORD $0x6efbe506 // fcmgt v6.2d, v8.2d, v27.2d
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	FMOVQ 16(R2), F1
+	WORD $0x4ee0f828 // fabs v8.2d, v1.2d
+	WORD $0x6ee0e769 // fcmgt v9.2d, v27.2d, v0.2d
+	VBSL V27.B16, V0.B16, V9.B16
+	FMOVQ 16(R1), F0
+	VAND V31.B16, V0.B16, V10.B16
+	VORR V10.B16, V8.B16, V8.B16
+	WORD $0x4ee8d40a // fsub v10.2d, v0.2d, v8.2d
+	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
+	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
+	WORD $0x4e64d4c4 // fadd v4.2d, v6.2d, v4.2d
+	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
+	FMOVQ 32(R2), F6
+	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
+	WORD $0x6e68e4a5 // fcmge v5.2d, v5.2d, v8.2d
+	VBSL V3.B16, V2.B16, V5.B16
+	FMOVQ F5, 0(R0)
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	WORD $0x6ee4e763 // fcmgt v3.2d, v27.2d, v4.2d
+	VBSL V27.B16, V4.B16, V3.B16
 	FMOVQ 32(R1), F4
-	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	VAND V31.B16, V4.B16, V6.B16
-	VORR V6.B16, V0.B16, V0.B16
-	WORD $0x4ee0d486 // fsub v6.2d, v4.2d, v0.2d
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 48(R2), F2
-	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
-	WORD $0x6e66e4a5 // fcmge v5.2d, v5.2d, v6.2d
-	VBSL V1.B16, V8.B16, V5.B16
-	FMOVQ F5, 16(R0)
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	FMOVQ 48(R1), F5
-	VAND V31.B16, V5.B16, V6.B16
-	VORR V6.B16, V1.B16, V1.B16
-	WORD $0x4ee1d4a6 // fsub v6.2d, v5.2d, v1.2d
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	WORD $0x6e63e4e3 // fcmge v3.2d, v7.2d, v3.2d
-	VBSL V0.B16, V4.B16, V3.B16
-	FMOVQ F3, 32(R0)
+	VAND V31.B16, V4.B16, V5.B16
+	VORR V5.B16, V2.B16, V2.B16
+	WORD $0x4ee2d485 // fsub v5.2d, v4.2d, v2.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 48(R2), F5
+	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
+	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
+	VBSL V7.B16, V0.B16, V1.B16
+	FMOVQ F1, 16(R0)
 	WORD $0x4ee0f8a0 // fabs v0.2d, v5.2d
-	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	VBSL V1.B16, V5.B16, V0.B16
-	FMOVQ F0, 48(R0)
+	FMOVQ 48(R1), F1
+	VAND V31.B16, V1.B16, V7.B16
+	VORR V7.B16, V0.B16, V0.B16
+	WORD $0x4ee0d427 // fsub v7.2d, v1.2d, v0.2d
+	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
+	WORD $0x6e63e4c3 // fcmge v3.2d, v6.2d, v3.2d
+	VBSL V2.B16, V4.B16, V3.B16
+	FMOVQ F3, 32(R0)
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x6e62e4a2 // fcmge v2.2d, v5.2d, v2.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F2, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -413,11 +434,13 @@ unrolled:
 
 DATA huberDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
 DATA huberDualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberDualNEONPool<>+16(SB)/8, $0x8000000000000000
-DATA huberDualNEONPool<>+24(SB)/8, $0x8000000000000000
-DATA huberDualNEONPool<>+32(SB)/8, $0x7ff8000000000000
-DATA huberDualNEONPool<>+40(SB)/8, $0x7ff8000000000000
-GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $48
+DATA huberDualNEONPool<>+16(SB)/8, $0x3fe0000000000000
+DATA huberDualNEONPool<>+24(SB)/8, $0x3fe0000000000000
+DATA huberDualNEONPool<>+32(SB)/8, $0x8000000000000000
+DATA huberDualNEONPool<>+40(SB)/8, $0x8000000000000000
+DATA huberDualNEONPool<>+48(SB)/8, $0x7ff8000000000000
+DATA huberDualNEONPool<>+56(SB)/8, $0x7ff8000000000000
+GLOBL huberDualNEONPool<>(SB), RODATA|NOPTR, $64
 
 // func huberDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·huberDualNEON(SB), NOSPLIT, $0-57
@@ -428,9 +451,10 @@ TEXT ·huberDualNEON(SB), NOSPLIT, $0-57
 	MOVD softnessArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
+	FMOVQ 0(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 0(R12), F30
-	FMOVQ 16(R12), F31
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
 	FMOVD tArg+48(FP), F29
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
@@ -450,13 +474,16 @@ single:
 	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVQ 0(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVQ 0(R1), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	WORD $0x6ee1e762 // fcmgt v2.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVQ 0(R1), F1
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	FMOVQ 0(R2), F3
 	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
@@ -465,7 +492,7 @@ single:
 	VORR V4.B16, V3.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -487,13 +514,16 @@ part:
 	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
 	FMOVD 0(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVD 0(R1), F2
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	WORD $0x6efbe443 // fcmgt v3.2d, v2.2d, v27.2d
+	VBSL V27.B16, V30.B16, V3.B16
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	WORD $0x6ee1e762 // fcmgt v2.2d, v27.2d, v1.2d
+	VBSL V27.B16, V1.B16, V2.B16
+	FMOVD 0(R1), F1
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	FMOVD 0(R2), F3
 	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
@@ -502,7 +532,7 @@ part:
 	VORR V4.B16, V3.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -527,7 +557,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 4 add, 4 and, 3 both, 8 div, 16 fetch, 12 less, 4 lesseq, 8 mul, 4 or, 8 orzero, 4 put, 1 require, 4 select.
+	// 4 × 2 elements, 0 spills: 8 abs, 4 add, 4 and, 3 both, 4 div, 16 fetch, 16 less, 4 lesseq, 16 mul, 4 or, 4 orzero, 4 put, 1 require, 12 select.
 	FMOVQ 0(R4), F0
 	WORD $0x6e7ce401 // fcmge v1.2d, v0.2d, v28.2d
 	FMOVQ 16(R4), F2
@@ -548,78 +578,90 @@ unrolled:
 	WORD $0x6efce401 // fcmgt v1.2d, v0.2d, v28.2d
 	VAND V0.B16, V1.B16, V0.B16
 	FMOVQ 0(R3), F1
-	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	WORD $0x6e62dfa1 // fmul v1.2d, v29.2d, v2.2d
-	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
-	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6efce402 // fcmgt v2.2d, v0.2d, v28.2d
-	VAND V0.B16, V2.B16, V0.B16
-	FMOVQ 16(R3), F2
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	WORD $0x4e60d7c0 // fadd v0.2d, v30.2d, v0.2d
-	WORD $0x6e63dfa2 // fmul v2.2d, v29.2d, v3.2d
-	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
-	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	VAND V2.B16, V3.B16, V2.B16
-	WORD $0x6efce423 // fcmgt v3.2d, v1.2d, v28.2d
-	VAND V1.B16, V3.B16, V1.B16
-	FMOVQ 0(R1), F3
-	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	FMOVQ 32(R3), F3
-	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
-	WORD $0x4e61d7c1 // fadd v1.2d, v30.2d, v1.2d
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x6e62dfa2 // fmul v2.2d, v29.2d, v2.2d
+	WORD $0x6efbe425 // fcmgt v5.2d, v1.2d, v27.2d
+	VBSL V27.B16, V30.B16, V5.B16
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6efce445 // fcmgt v5.2d, v2.2d, v28.2d
+	VAND V2.B16, V5.B16, V2.B16
+	FMOVQ 16(R3), F5
+	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
+	WORD $0x6efbe4a6 // fcmgt v6.2d, v5.2d, v27.2d
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
+	WORD $0x6efce461 // fcmgt v1.2d, v3.2d, v28.2d
+	VAND V3.B16, V1.B16, V1.B16
+	WORD $0x6ee0e763 // fcmgt v3.2d, v27.2d, v0.2d
+	VBSL V27.B16, V0.B16, V3.B16
+	FMOVQ 32(R3), F0
 	WORD $0x6e64dfa4 // fmul v4.2d, v29.2d, v4.2d
-	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVQ 0(R2), F5
-	WORD $0x6efce486 // fcmgt v6.2d, v4.2d, v28.2d
-	VAND V4.B16, V6.B16, V4.B16
-	WORD $0x6efce446 // fcmgt v6.2d, v2.2d, v28.2d
-	VAND V2.B16, V6.B16, V2.B16
-	FMOVQ 16(R1), F6
-	WORD $0x6e61dcc1 // fmul v1.2d, v6.2d, v1.2d
-	WORD $0x6ee5e463 // fcmgt v3.2d, v3.2d, v5.2d
-	VAND V31.B16, V0.B16, V6.B16
-	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
-	VORR V6.B16, V5.B16, V5.B16
-	VBSL V0.B16, V5.B16, V3.B16
-	FMOVQ 48(R3), F0
-	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	WORD $0x4e62d7c2 // fadd v2.2d, v30.2d, v2.2d
-	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	WORD $0x6e62ffc2 // fdiv v2.2d, v30.2d, v2.2d
+	WORD $0x6efbe406 // fcmgt v6.2d, v0.2d, v27.2d
+	VBSL V27.B16, V30.B16, V6.B16
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
+	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
+	FMOVQ 0(R1), F5
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x6efce485 // fcmgt v5.2d, v4.2d, v28.2d
+	VAND V4.B16, V5.B16, V4.B16
+	WORD $0x6ee2e765 // fcmgt v5.2d, v27.2d, v2.2d
+	VBSL V27.B16, V2.B16, V5.B16
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	FMOVQ 48(R3), F6
+	FMOVQ 0(R2), F7
+	WORD $0x6efbe4c8 // fcmgt v8.2d, v6.2d, v27.2d
+	VBSL V27.B16, V30.B16, V8.B16
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	FMOVQ 16(R1), F1
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
+	VAND V31.B16, V3.B16, V5.B16
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
+	VORR V5.B16, V7.B16, V5.B16
+	VBSL V3.B16, V5.B16, V2.B16
+	WORD $0x6ee0e763 // fcmgt v3.2d, v27.2d, v0.2d
+	VBSL V27.B16, V0.B16, V3.B16
+	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
 	FMOVQ 16(R2), F5
-	WORD $0x6efce406 // fcmgt v6.2d, v0.2d, v28.2d
-	VAND V0.B16, V6.B16, V0.B16
+	WORD $0x4e64d4c4 // fadd v4.2d, v6.2d, v4.2d
+	WORD $0x6e64fcc4 // fdiv v4.2d, v6.2d, v4.2d
 	FMOVQ 32(R1), F6
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x6ee5e484 // fcmgt v4.2d, v4.2d, v5.2d
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
 	VAND V31.B16, V1.B16, V6.B16
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	VORR V6.B16, V5.B16, V5.B16
-	VBSL V1.B16, V5.B16, V4.B16
-	FMOVQ F3, 0(R0)
-	WORD $0x4e60d7c0 // fadd v0.2d, v30.2d, v0.2d
-	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
-	FMOVQ 32(R2), F3
+	VBSL V1.B16, V5.B16, V0.B16
+	FMOVQ F2, 0(R0)
+	WORD $0x6ee4e761 // fcmgt v1.2d, v27.2d, v4.2d
+	VBSL V27.B16, V4.B16, V1.B16
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	FMOVQ 32(R2), F4
 	FMOVQ 48(R1), F5
-	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	VAND V31.B16, V2.B16, V5.B16
-	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	VORR V5.B16, V3.B16, V3.B16
-	VBSL V2.B16, V3.B16, V1.B16
-	FMOVQ F4, 16(R0)
-	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x6ee4e442 // fcmgt v2.2d, v2.2d, v4.2d
+	VAND V31.B16, V3.B16, V5.B16
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	VORR V5.B16, V4.B16, V4.B16
+	VBSL V3.B16, V4.B16, V2.B16
+	FMOVQ F0, 16(R0)
+	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
 	FMOVQ 48(R2), F3
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	VAND V31.B16, V0.B16, V4.B16
+	WORD $0x6ee3e400 // fcmgt v0.2d, v0.2d, v3.2d
+	VAND V31.B16, V1.B16, V4.B16
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
 	VORR V4.B16, V3.B16, V3.B16
-	VBSL V0.B16, V3.B16, V2.B16
-	FMOVQ F1, 32(R0)
-	FMOVQ F2, 48(R0)
+	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ F2, 32(R0)
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2

@@ -299,6 +299,14 @@ func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg
 	panic("unreachable")
 }
 
+func sumElasticNetAVX512(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sumElasticNetAVX2(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func sumHuberAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }

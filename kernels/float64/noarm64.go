@@ -151,6 +151,10 @@ func poissonWeightedNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg
 	panic("unreachable")
 }
 
+func sumElasticNetNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func sumHuberNEON(xArg *float64, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
