@@ -136,7 +136,8 @@ func (f *fitter) certify(penalty gauged) bound {
 func (f *fitter) screen(penalty gauged, b bound) error {
 	r := f.inspected
 	f.report.Passes++
-	if b.shrink == 0 || r.penalized == 0 {
+	// Only a variable that is 0 already would be fixed.
+	if b.shrink == 0 || !slices.ContainsFunc(r.held(), func(v int) bool { return f.point[v] == 0 && !f.certified[v] }) {
 		return nil
 	}
 	objective, err := f.objective()

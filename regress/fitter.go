@@ -2,7 +2,6 @@ package regress
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -36,10 +35,13 @@ type fitter struct {
 	point    []float64 // a value for every variable
 	progress solve.Progress
 	solver   solve.Solver[float64]
+	problem  solve.Problem[float64]
+	run      run
 	newton   *newton
 
-	all, alive, working restriction
+	all, alive, guessed restriction
 	survivors           *restriction // all or alive
+	working             *restriction // survivors or guessed
 	inWorking           []bool
 
 	// The latest inspection: its subset, and on that the point and the gradient.
@@ -76,6 +78,7 @@ func newFitter(p Problem, settings Settings) (*fitter, error) {
 		model: m, settings: settings, solving: solving, byProducts: math.IsInf(m.x.entries(), 1), newton: newNewton(m),
 		point: make([]float64, len(m.column)), certified: make([]bool, m.penalized), inWorking: make([]bool, m.penalized),
 	}
+	f.problem, f.solving.Progress = solve.Problem[float64]{Smooth: f.smooth, Propose: f.newton.propose}, f.proceed
 	m.choose(&f.all.subset, sequence(m.penalized))
 	for v := m.penalized; v < len(m.column); v++ {
 		if m.column[v] == m.features && !m.family.quadratic() {
@@ -221,145 +224,4 @@ func (f *fitter) mapping(boost float64) (float64, error) {
 	err := f.inspected.operator.Prox(f.image, f.image, step)
 	f64.AddScaled(f.lower, f.image, f.values, -1)
 	return f64.MaxModulus(f.lower) / step, err
-}
-
-// fit fits one penalty.
-func (f *fitter) fit(ctx context.Context, penalty prox.Functional) (*Result, error) {
-	if err := f.adopt(penalty); err != nil {
-		return nil, err
-	}
-	f.progress = solve.Progress{Step: f.progress.Step}
-	if err := f.begin(); err != nil {
-		return nil, err
-	}
-	tolerance := f.tolerance * f.plan.finest
-	for aim := tolerance; ; {
-		var (
-			stale, stopped bool
-			reviewErr      error
-		)
-		termination, err := f.minimize(ctx, aim, func() bool {
-			stopped = f.solving.Progress != nil && !f.solving.Progress(f.progress)
-			if !stopped && f.progress.Updates%inspectionInterval == 0 {
-				scatter(f.point, f.solver.Point(), f.working.variables)
-				stale, reviewErr = f.review()
-			}
-			return !stopped && !stale && reviewErr == nil
-		})
-		if err = cmp.Or(err, reviewErr); err != nil {
-			return nil, err
-		}
-		if stale && termination == Stopped && f.progress.Updates < f.solving.MaxUpdates {
-			if err := f.rework(); err != nil {
-				return nil, err
-			}
-			continue
-		}
-
-		f.inspect(&f.all)
-		within := f.progress.Mapping
-		f.progress.Tolerance = max(f.progress.Tolerance, tolerance)
-		if f.progress.Mapping, err = f.mapping(1); err != nil {
-			return nil, err
-		}
-		switch {
-		case termination == Converged && f.progress.Mapping <= f.progress.Tolerance:
-			return f.result(Converged)
-		case stopped:
-			return f.result(Stopped)
-		case f.progress.Updates == f.solving.MaxUpdates:
-			return f.result(UpdateLimit)
-		}
-		// Something outside the working set wants to move. If that is a certified
-		// zero, or rounding error, a more accurate point will quiet it.
-		if !f.lacking() {
-			if within == 0 {
-				f.progress.Tolerance = f.progress.Mapping
-				return f.result(Converged)
-			}
-			aim = max(within/4, math.SmallestNonzeroFloat64)
-		} else if err := f.rework(); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// inspectionInterval is the number of accepted updates between inspections.
-const inspectionInterval = 10
-
-// minimize runs the solver on the working set. It calls proceed after each update.
-func (f *fitter) minimize(ctx context.Context, tolerance float64, proceed func() bool) (Termination, error) {
-	w, before := &f.working, f.progress
-	absorb := func(p solve.Progress) {
-		p.Updates += before.Updates
-		p.Evaluations += before.Evaluations
-		p.Objective += f.plan.constant
-		f.progress = p
-	}
-	problem := solve.Problem[float64]{
-		Smooth:   func(grad, x []float64) float64 { return f.evaluate(&w.subset, grad, x) },
-		Operator: &w.operator,
-	}
-	if f.plan.lasso != nil && !f.byProducts {
-		f.newton.use(f.plan.lasso, &w.subset)
-		problem.Propose = f.newton.propose
-	}
-	settings := f.solving
-	settings.Tolerance, settings.Scale, settings.Step = tolerance, 1, before.Step
-	settings.MaxUpdates -= before.Updates
-	settings.Progress = func(p solve.Progress) bool {
-		absorb(p)
-		return proceed()
-	}
-	f.upper = gather(f.upper, f.point, w.variables)
-	result, err := f.solver.Minimize(ctx, problem, f.upper, settings)
-	if err != nil {
-		return solve.Failed, err
-	}
-	scatter(f.point, result.X, w.variables)
-	absorb(result.Progress)
-	return result.Termination, nil
-}
-
-// result describes the point, at which all variables have been inspected.
-func (f *fitter) result(termination Termination) (*Result, error) {
-	f.resample()
-	objective, err := f.objective()
-	if err != nil {
-		return nil, err
-	}
-	r := &Result{
-		Coefficients: make([]float64, len(f.y)*f.features), Intercepts: slices.Clone(f.offset),
-		Termination: termination, Progress: f.progress, family: f.family,
-	}
-	r.Objective = objective + f.plan.constant
-	for v, x := range f.point {
-		if x == 0 {
-			continue
-		}
-		if k, j := f.response[v], f.column[v]; j == f.features {
-			r.Intercepts[k] += x * f.factorOf(v)
-		} else {
-			// The divisor is exactly a power of two where a constraint must hold.
-			beta := x / (f.scale[j] / f.factorOf(v))
-			r.Coefficients[k*f.features+j] = beta
-			r.Intercepts[k] -= beta * f.shift[j]
-		}
-	}
-	if penalty, ok := f.plan.form.(gauged); ok {
-		b := f.certify(penalty)
-		r.Certificate = &Certificate{Dual: f.dualAt(nil, b.shrink), DualObjective: b.value + f.plan.constant, Gap: max(objective-b.value, 0)}
-		if f.screening() {
-			if err := f.screen(penalty, b); err != nil {
-				return nil, err
-			}
-			f.report.Zero = make([]bool, len(r.Coefficients))
-			for v, certain := range f.certified {
-				f.report.Zero[f.response[v]*f.features+f.column[v]] = certain
-			}
-		}
-	}
-	r.Screening = f.report
-	r.Screening.Remaining = f.penalized - f.report.Certified
-	return r, nil
 }

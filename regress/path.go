@@ -148,11 +148,12 @@ func (f *fitter) fitNull(ctx context.Context) error {
 	}
 	clear(f.point[:f.penalized])
 	count, _ := slices.BinarySearch(free, f.penalized)
-	if err := f.restrict(&f.working, free[:count]); err != nil {
+	f.working = &f.guessed
+	if err := f.restrict(f.working, free[:count]); err != nil {
 		return err
 	}
 	// The first strength is only as accurate as this fit.
-	_, err = f.minimize(ctx, max(f.tolerance/1000, f.noise)*f.plan.finest, func() bool { return true })
+	_, err = f.minimize(ctx, max(f.tolerance/1000, f.noise)*f.plan.finest, false)
 	f.inspect(&f.all)
 	return err
 }
@@ -189,8 +190,10 @@ func (f *fitter) firstStrength() (float64, error) {
 		return penalty.gauge(negated, f.all.held(), 0), nil
 	}
 
-	// 0 is stationary if the prox of −g, at the strength as its step, is 0. The
-	// bits of positive numbers are in their order, so bisection finds it exactly.
+	// The null model stays if a proximal-gradient step from it gives 0. The bits
+	// of positive numbers are in their order, so bisection finds the edge exactly.
+	step := f.progress.Step
+	floats.Scale(step, negated)
 	free, err := f.unaffected()
 	for _, v := range free {
 		if v < len(negated) {
@@ -199,7 +202,7 @@ func (f *fitter) firstStrength() (float64, error) {
 	}
 	image := make([]float64, len(g))
 	keepsNull := func(strength float64) bool {
-		err = cmp.Or(err, f.all.operator.held.Prox(image, negated, strength))
+		err = cmp.Or(err, f.all.operator.held.Prox(image, negated, step*strength))
 		return f64.MaxModulus(image) == 0
 	}
 	lo, hi := math.Float64bits(steepest*0x1p-100), math.Float64bits(steepest*0x1p100)

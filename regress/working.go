@@ -11,13 +11,13 @@ func (f *fitter) screening() bool {
 	return ok && !f.settings.NoScreening && !f.byProducts
 }
 
-// fewVariables is the size below which a working set saves nothing.
+// fewVariables is how many variables it takes to make a difference.
 const fewVariables = 24
 
 // guessing reports whether the working set may leave out variables that are alive.
 func (f *fitter) guessing() bool {
 	return f.plan.form.sparse() && !f.settings.NoScreening && !f.settings.NoWorkingSets && !f.byProducts &&
-		f.penalized > fewVariables
+		f.penalized > 3*fewVariables
 }
 
 // begin lifts all restrictions, screens at the starting point and chooses the
@@ -66,24 +66,28 @@ func (f *fitter) review() (stale bool, err error) {
 			idle++
 		}
 	}
-	if idle >= fewVariables/2 && 3*idle >= f.working.penalized {
+	if worthCutting(idle, f.working.penalized) {
 		return true, nil
 	}
-	if !f.guessing() || f.survivors.penalized == f.working.penalized {
+	if !f.guessing() || f.working == f.survivors {
 		return false, nil
 	}
 	mapping, err := f.mapping(1)
 	return mapping > 1.01*f.progress.Mapping && f.lacking(), err
 }
 
+// worthCutting reports whether so many of a subset's variables pay for a new operator.
+func worthCutting(removed, of int) bool { return removed >= fewVariables && 4*removed >= of }
+
 // bury cuts the survivors down to those that are not fixed or are still being
-// worked on, if that removes a fair share.
+// worked on, if that is worth it.
 func (f *fitter) bury() error {
-	if 8*(f.survivors.penalized-(f.penalized-f.report.Certified)) <= f.survivors.penalized {
+	size := f.survivors.penalized
+	if !worthCutting(size-(f.penalized-f.report.Certified), size) {
 		return nil
 	}
 	f.held = slices.DeleteFunc(append(f.held[:0], f.survivors.held()...), func(v int) bool { return f.fixed(v) && !f.inWorking[v] })
-	if 8*(f.survivors.penalized-len(f.held)) <= f.survivors.penalized {
+	if !worthCutting(size-len(f.held), size) {
 		return nil
 	}
 	f.report.Rebuilds++
@@ -104,42 +108,45 @@ func (f *fitter) lacking() bool {
 
 // rework chooses the working set, from the latest inspection.
 func (f *fitter) rework() error {
-	guessing := f.guessing()
-	if guessing {
-		size := 0
-		for _, v := range f.inspected.held() {
-			if f.inWorking[v] = f.point[v] != 0 || f.inWorking[v] && !f.certified[v]; f.inWorking[v] {
-				size++
-			}
-		}
-		// Those that move now come first, and then those that nearly do.
-		room := max(size, fewVariables)
-		for _, boost := range [...]float64{1, anticipation} {
-			added, err := f.recruit(boost, room)
-			if err != nil {
-				return err
-			}
-			size, room = size+added, room-added
-		}
-		guessing = 2*size < f.penalized-f.report.Certified
-	}
-	f.held = f.held[:0]
-	for _, v := range f.inspected.held() {
-		if !guessing {
-			f.inWorking[v] = !f.fixed(v)
-		}
-		if f.inWorking[v] {
-			f.held = append(f.held, v)
-		}
-	}
-	if !guessing && len(f.held) < f.survivors.penalized {
-		f.report.Rebuilds++
-		f.survivors = &f.alive
-		if err := f.restrict(&f.alive, f.held); err != nil {
+	if f.guessing() {
+		size, err := f.guess()
+		if err != nil {
 			return err
 		}
+		if alive := f.penalized - f.report.Certified; 2*size < alive {
+			f.held = slices.DeleteFunc(append(f.held[:0], f.inspected.held()...), func(v int) bool { return !f.inWorking[v] })
+			f.working = &f.guessed
+			return f.restrict(f.working, f.held)
+		}
 	}
-	return f.restrict(&f.working, f.held)
+	clear(f.inWorking)
+	if err := f.bury(); err != nil {
+		return err
+	}
+	for _, v := range f.survivors.held() {
+		f.inWorking[v] = true
+	}
+	f.working = f.survivors
+	return nil
+}
+
+// guess marks the variables that seem to matter, and returns their number.
+func (f *fitter) guess() (size int, err error) {
+	for _, v := range f.inspected.held() {
+		if f.inWorking[v] = f.point[v] != 0 || f.inWorking[v] && !f.certified[v]; f.inWorking[v] {
+			size++
+		}
+	}
+	// Those that move now come first, and then those that nearly do.
+	limit := size + max(size, fewVariables)
+	for _, boost := range [...]float64{1, anticipation} {
+		added, err := f.recruit(boost, limit-size)
+		if err != nil {
+			return 0, err
+		}
+		size += added
+	}
+	return size, nil
 }
 
 // anticipation is how much larger a gradient may get before a fit ends, in the

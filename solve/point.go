@@ -25,7 +25,10 @@ type point[T kernels.Scalar] struct {
 }
 
 func (p *point[T]) resize(n int) {
-	*p = point[T]{x: resized(p.x, n), grad: resized(p.grad, n), image: resized(p.image, n), move: resized(p.move, n)}
+	if len(p.x) != n {
+		p.x, p.grad, p.image, p.move = resized(p.x, n), resized(p.grad, n), resized(p.image, n), resized(p.move, n)
+	}
+	p.normError, p.entryError = 0, 0
 }
 
 // model is the quadratic upper bound on F at the image.
@@ -87,7 +90,7 @@ const (
 // judge evaluates the image of from as s.next, and tests the upper bound there.
 // It also returns the step times F's curvature along the move.
 func (s *Solver[T]) judge(from *point[T]) (v verdict, stiffness float64) {
-	next := &s.next
+	next := s.next
 	if !finite(from.model(s.step) + from.imagePenalty) {
 		return notFinite, 0
 	}

@@ -23,7 +23,7 @@ type Solver[T kernels.Scalar] struct {
 
 	// at is the accepted point, trial an extrapolation from it, and next the
 	// forward–backward step from either.
-	at, trial, next point[T]
+	at, trial, next *point[T]
 	direction       []T
 	history         history[T]
 
@@ -78,6 +78,9 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 	}
 
 	n := len(start)
+	if s.at == nil {
+		s.at, s.trial, s.next = new(point[T]), new(point[T]), new(point[T])
+	}
 	s.at.resize(n)
 	copy(s.at.x, start)
 	s.next.resize(n)
@@ -104,8 +107,8 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 		// A start outside R's domain is no solution, however close it is.
 		case s.mappingBound() <= p.Tolerance && finite(s.at.penalty):
 			return Converged, nil
-		case rest.reached(p.Mapping, s.at.largestMove <= s.resolution(&s.at)):
-			p.Tolerance = s.resolution(&s.at) / s.step
+		case rest.reached(p.Mapping, s.at.largestMove <= s.resolution(s.at)):
+			p.Tolerance = s.resolution(s.at) / s.step
 			return Converged, nil
 		case stop:
 			return Stopped, nil
@@ -124,7 +127,7 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 
 // begin evaluates the start, and fixes the tolerance.
 func (s *Solver[T]) begin() error {
-	at := &s.at
+	at := s.at
 	var err error
 	at.penalty, err = s.problem.Operator.Value(at.x)
 	if s.valueless = errors.Is(err, errors.ErrUnsupported); s.valueless {
@@ -161,7 +164,7 @@ func (s *Solver[T]) begin() error {
 
 // settle maps the accepted point and describes it.
 func (s *Solver[T]) settle() error {
-	at, p := &s.at, &s.progress
+	at, p := s.at, &s.progress
 	s.peak = max(s.peak, math.Abs(at.smooth))
 	p.Objective = at.smooth + at.penalty
 	if s.valueless {

@@ -22,7 +22,7 @@ func (s *Solver[T]) update() error {
 		}
 	}
 	if !found {
-		if stiffness, err = s.descend(&s.at, s.settings.MaxHalvings); err != nil {
+		if stiffness, err = s.descend(s.at, s.settings.MaxHalvings); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func (s *Solver[T]) update() error {
 		return err
 	}
 	if accelerated && !found && step == s.step {
-		s.history.push(&s.next, &s.at, step)
+		s.history.push(s.next, s.at, step)
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (s *Solver[T]) longestStep() float64 {
 // objective enough, and leaves that image in s.next. If it finds none, the
 // accepted point and the step are as they were.
 func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
-	at, trial, step := &s.at, &s.trial, s.step
+	at, trial, step := s.at, s.trial, s.step
 	if propose := s.problem.Propose; propose != nil && propose(trial.x, at.x, at.grad) {
 		vec.AddScaled(s.direction, trial.x, at.x, -1)
 	} else if s.history.direction(s.direction, at.move, step) {
@@ -113,7 +113,7 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 // rise returns by how much the objective at p's image exceeds that at the
 // accepted point, if F there is smooth.
 func (s *Solver[T]) rise(p *point[T], smooth float64) float64 {
-	at := &s.at
+	at := s.at
 	if !s.valueless {
 		return (smooth - at.smooth) + (p.imagePenalty - at.penalty)
 	}
