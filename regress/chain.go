@@ -108,3 +108,28 @@ func (c *chain) improve(g []float64, held []int, sign, ratio float64) float64 {
 	}
 	return improved
 }
+
+// trace pools equal neighbours.
+func (c *chain) trace(f *face, x []float64, held []int) {
+	latest := 0
+	for i, v := range held {
+		left, right := 0.0, 0.0
+		linked := i > 0 && held[i-1] == v-1 && c.edges[v] > 0
+		if linked {
+			left = x[i-1]
+		}
+		if i+1 < len(held) && held[i+1] == v+1 {
+			right = x[i+1]
+		}
+		if before := latest; x[i] != left {
+			if latest = f.open(x[i]); linked {
+				f.part(before, latest)
+			}
+			if c.l1 > 0 {
+				f.part(latest, 0)
+			}
+		}
+		above := func(other float64) float64 { return float64(cmp.Compare(x[i], other)) }
+		f.join(i, 1, c.l1*above(0)+c.edges[v]*above(left)+c.edges[v+1]*above(right))
+	}
+}

@@ -71,6 +71,13 @@ func (c *cholesky) remove(k int) {
 	c.size--
 }
 
+// fold adds row and column k of the matrix to a later one.
+func (c *cholesky) fold(k, later int) {
+	for i := range k + 1 {
+		c.data[i*c.stride+later] += c.data[i*c.stride+k]
+	}
+}
+
 // forward overwrites b with R⁻ᵀb.
 func (c *cholesky) forward(b []float64) {
 	i := 0

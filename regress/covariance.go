@@ -79,18 +79,26 @@ func (c *covariance) evaluate(m *model, s *subset, grad, x []float64) float64 {
 	clear(l.coef)
 	copy(l.grad, c.atZero)
 	for k, p := range s.parts {
-		coef, full := m.coefficients(s, p, x), l.grad[k*size:][:size]
-		scatter(l.coef[k*size:], coef, p.column)
-		c.products.addProduct(full, p.column, coef)
-		for i, at := range p.at {
-			grad[at] = full[p.column[i]] * m.factorOf(s.variables[at])
-		}
+		scatter(l.coef[k*size:], m.coefficients(s, p, x), p.column)
 	}
+	c.addProduct(m, s, l.grad, grad, x)
 	// The trapezoid rule is exact for a quadratic.
 	f64.AddScaled(c.move, l.coef, c.anchor.coef, -1)
 	f64.AddScaled(c.slope, l.grad, c.anchor.grad, 1)
 	l.loss = c.anchor.loss + f64.Inner(c.move, c.slope)/2
 	return l.loss
+}
+
+// addProduct adds the Hessian times x to full, which has an entry for every
+// response and column, and sets dst to the result on s.
+func (c *covariance) addProduct(m *model, s *subset, full, dst, x []float64) {
+	for k, p := range s.parts {
+		own := full[k*c.products.rows:][:c.products.rows]
+		c.products.addProduct(own, p.column, m.coefficients(s, p, x))
+		for i, at := range p.at {
+			dst[at] = own[p.column[i]] * m.factorOf(s.variables[at])
+		}
+	}
 }
 
 // moor makes the latest point the anchor.

@@ -57,13 +57,20 @@ func (m *model) evaluate(s *subset, grad, x []float64) float64 {
 
 // sample sets eta and slope for the point that is x on s, and returns the loss.
 func (m *model) sample(s *subset, x []float64) float64 {
-	clear(m.eta)
+	m.combine(s, m.eta, x)
 	loss := 0.0
-	for k, p := range s.parts {
-		m.x.addProduct(m.of(k, m.eta), p.column, m.coefficients(s, p, x))
+	for k := range m.y {
 		loss += m.family.evaluate(m.of(k, m.slope), m.of(k, m.eta), m.y[k], m.weights)
 	}
 	return loss
+}
+
+// combine sets eta to the linear predictor of the point that is x on s.
+func (m *model) combine(s *subset, eta, x []float64) {
+	clear(eta)
+	for k, p := range s.parts {
+		m.x.addProduct(m.of(k, eta), p.column, m.coefficients(s, p, x))
+	}
 }
 
 // coefficients returns the standardised coefficients of one part of x, which
@@ -120,4 +127,26 @@ func (m *model) correlate(s *subset, dst, r []float64) {
 			dst[at] = m.scratch[i] * m.factorOf(s.variables[at])
 		}
 	}
+}
+
+// columnWork is about the multiplications in a product with one column.
+func (m *model) columnWork() float64 {
+	if m.covariance != nil {
+		return float64(m.features) / 2
+	}
+	return m.x.entries()
+}
+
+// sampleWork is that of one pass over the samples, if an evaluation makes any.
+func (m *model) sampleWork() float64 {
+	if m.covariance != nil {
+		return 0
+	}
+	return float64(len(m.weights))
+}
+
+// updateWork is that of an update by L-BFGS on so many variables: four products,
+// the passes of the loss, and the solver's own vectors.
+func (m *model) updateWork(variables int) float64 {
+	return 4*float64(variables+8)*(m.columnWork()+100) + 32*float64(len(m.y))*m.sampleWork()
 }

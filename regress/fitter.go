@@ -38,6 +38,7 @@ type fitter struct {
 	problem  solve.Problem[float64]
 	run      run
 	newton   *newton
+	pooled   pooledNewton
 
 	all, alive, guessed restriction
 	survivors           *restriction // all or alive
@@ -75,10 +76,11 @@ func newFitter(p Problem, settings Settings) (*fitter, error) {
 		return nil, err
 	}
 	f := &fitter{
-		model: m, settings: settings, solving: solving, byProducts: math.IsInf(m.x.entries(), 1), newton: newNewton(m),
+		model: m, settings: settings, solving: solving, byProducts: math.IsInf(m.x.entries(), 1),
+		newton: newNewton(m), pooled: pooledNewton{model: m},
 		point: make([]float64, len(m.column)), certified: make([]bool, m.penalized), inWorking: make([]bool, m.penalized),
 	}
-	f.problem, f.solving.Progress = solve.Problem[float64]{Smooth: f.smooth, Propose: f.newton.propose}, f.proceed
+	f.problem, f.solving.Progress = solve.Problem[float64]{Smooth: f.smooth, Propose: f.propose}, f.proceed
 	m.choose(&f.all.subset, sequence(m.penalized))
 	for v := m.penalized; v < len(m.column); v++ {
 		if m.column[v] == m.features && !m.family.quadratic() {

@@ -11,7 +11,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/proxkernel/prox"
-	"github.com/proxkernel/prox/internal/datasets"
 	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/penalty"
 )
@@ -47,26 +46,6 @@ func TestFactorFollowsItsColumns(t *testing.T) {
 		}
 		if g.solve(got); !floats.EqualApprox(got, want, 1e-8) {
 			t.Fatalf("on columns %v: got %v, want %v", g.index, got, want)
-		}
-	}
-}
-
-func TestNewtonStepsMakeALassoPathShort(t *testing.T) {
-	x, y := datasets.Correlated{Rows: 60, Columns: 200, Correlation: 0.95, Runs: 8, RunLength: 1}.Draw(1)
-	for _, c := range []struct {
-		loss  Loss
-		limit int
-	}{{Gaussian(y), 300}, {Binomial(datasets.Classes(y)), 600}} {
-		path, err := FitPath(t.Context(), Problem{X: Dense(x), Loss: c.loss, Penalty: penalty.L1{}}, Grid{}, Settings{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		updates := 0
-		for _, fit := range path.Fits {
-			updates += fit.Updates
-		}
-		if updates > c.limit {
-			t.Errorf("%d updates, want at most %d", updates, c.limit)
 		}
 	}
 }

@@ -28,6 +28,9 @@ type newton struct {
 	own         []int
 }
 
+// updatesSaved is about how many updates by L-BFGS a Newton step is worth.
+const updatesSaved = 8
+
 // maxHessian limits the rows of a factor, and so its memory to some tens of MB.
 const maxHessian = 2048
 
@@ -47,9 +50,7 @@ func (n *newton) use(penalty *lasso, on *subset) {
 
 // propose is a solve.Problem.Propose.
 func (n *newton) propose(u, x, grad []float64) bool {
-	// An update by L-BFGS takes four products, and it takes many updates.
-	const updatesSaved = 8
-	update := 4 * float64(len(x)+8*len(n.y)) * (n.length() + 100)
+	update := n.updateWork(len(x))
 	n.credit = min(n.credit+updatesSaved*update, 1000*update)
 
 	cost := 0.0
@@ -111,18 +112,7 @@ func (n *newton) cost(k int) float64 {
 		kept = 0
 	}
 	added, size := float64(len(n.own)-kept), float64(len(n.own)+kept)/2
-	if n.covariance != nil {
-		return added * size * size / 2
-	}
-	return added * (size*(n.x.entries()+size/2) + 4*float64(len(n.weights)))
-}
-
-// length is the work of a product with one column.
-func (n *newton) length() float64 {
-	if n.covariance != nil {
-		return float64(n.features) / 2
-	}
-	return n.x.entries()
+	return added * (size*(n.columnWork()+size/2) + 4*n.sampleWork())
 }
 
 // drifted reports whether the curvature is far from the one that was factored.

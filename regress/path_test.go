@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/datasets"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/regress"
 	"github.com/proxkernel/prox/set"
@@ -77,6 +78,33 @@ func TestAutomaticPathDefaults(t *testing.T) {
 	clear(s.y[0])
 	if last := s.with(penalty.L1{}).path(t, regress.Grid{}).Fits[99]; floats.Norm(last.Coefficients, 1) != 0 {
 		t.Errorf("a zero response gave %v", last.Coefficients)
+	}
+}
+
+// Without Newton steps these paths take many times as many updates.
+func TestNewtonStepsShortenPathsOnCollinearData(t *testing.T) {
+	for _, rows := range []int{50, 120} {
+		x, y := datasets.Correlated{Rows: rows, Columns: 40, Correlation: 0.99, Runs: 8, RunLength: 1}.Draw(1)
+		for _, s := range []study{{x: x, y: [][]float64{y}}, {x: x, y: [][]float64{datasets.Classes(y)}, binomial: true}} {
+			for _, f := range seven(40)[:6] {
+				updates := 0
+				for _, fit := range s.with(f).path(t, regress.Grid{Count: 20}).Fits {
+					updates += fit.Updates
+				}
+				if updates > 300 {
+					t.Errorf("%T on %d rows, binomial %v: %d updates", f, rows, s.binomial, updates)
+				}
+			}
+		}
+	}
+}
+
+func TestDefaultPathsFinishOnSpectra(t *testing.T) {
+	x, y := datasets.Public(t, "tecator", 1, 3)
+	for _, f := range screened(100) {
+		s := study{x: x, y: [][]float64{y}, penalty: f}
+		path := s.path(t, regress.Grid{})
+		s.with(path.Penalties[99]).checkOptimal(t, path.Fits[99])
 	}
 }
 

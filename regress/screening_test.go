@@ -15,6 +15,7 @@ import (
 	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/regress"
+	"github.com/proxkernel/prox/solve"
 )
 
 // drawStudy draws a problem with any mix of the options, under one of the penalties.
@@ -107,8 +108,8 @@ func TestScreeningFixesOnlyTrueZeros(t *testing.T) {
 func TestScreeningReport(t *testing.T) {
 	const p = 300
 	for _, f := range screened(p)[1:] {
-		s := drawn(1, 30, p).with(prox.Scale(0.1, f))
-		s.settings.NoWorkingSets = true
+		s := drawn(1, 30, p).with(prox.Scale(0.3, f))
+		s.settings.NoWorkingSets, s.settings.Solver.Method = true, solve.Plain
 		fit := s.fit(t)
 		r, marked := fit.Screening, 0
 		for _, zero := range r.Zero {

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -130,4 +131,40 @@ func (s *sorted) ratio(g []float64, a, b, floor float64) float64 {
 		}
 	}
 	return floor
+}
+
+// trace pools equal moduli, each above the next. The clustered lasso has one
+// such ladder for the positive variables and one for the negative.
+func (s *sorted) trace(f *face, x []float64, held []int) {
+	for first := 0; first < len(held); {
+		end := first + inBlock(held[first:], s.size)
+		if s.moduli {
+			s.ladder(f, x, first, end, 0)
+		} else {
+			s.ladder(f, x, first, end, 1)
+			s.ladder(f, x, first, end, -1)
+		}
+		first = end
+	}
+}
+
+// ladder pools the entries of x[first:end] that have a sign, or all if it is 0.
+func (s *sorted) ladder(f *face, x []float64, first, end int, sign float64) {
+	f.order = f.order[:0]
+	for at := first; at < end; at++ {
+		if sign*x[at] >= 0 {
+			f.order = append(f.order, at)
+		}
+	}
+	slices.SortFunc(f.order, func(i, j int) int { return cmp.Compare(math.Abs(x[j]), math.Abs(x[i])) })
+	latest := 0
+	for rank, at := range f.order {
+		if above := latest; math.Abs(x[at]) != f.pools[above].value {
+			if latest = f.open(math.Abs(x[at])); above != 0 {
+				f.part(above, latest)
+			}
+		}
+		f.join(at, math.Copysign(1, x[at]), s.allowance(rank))
+	}
+	f.part(latest, 0)
 }

@@ -50,6 +50,8 @@ func (f *fitter) review() (stale bool, err error) {
 	if !f.screening() && !f.guessing() {
 		if f.wantsCovariance() {
 			f.inspect(&f.all)
+		} else if f.covariance != nil {
+			f.covariance.moor()
 		}
 		return false, nil
 	}

@@ -108,7 +108,7 @@ func (s *Solver[T]) judge(from *point[T]) (v verdict, stiffness float64) {
 
 	// Near a solution the values differ by less than their rounding error. The
 	// gradients still tell the curvature, and for a quadratic it is the same test.
-	excess, noise := next.smooth-from.model(s.step), 32*s.epsilon*max(s.peak, math.Abs(from.smooth))
+	excess, noise := next.smooth-from.model(s.step), max(32*s.epsilon*max(s.peak, math.Abs(from.smooth)), s.noise)
 	switch {
 	case excess < -noise:
 		return holds, stiffness
@@ -120,6 +120,12 @@ func (s *Solver[T]) judge(from *point[T]) (v verdict, stiffness float64) {
 	return contradicted, stiffness
 }
 
+// cancellation is the most rounding error that F at p can plausibly have, given
+// a step that suits its curvature.
+func (s *Solver[T]) cancellation(p *point[T], step float64) float64 {
+	return s.epsilon * max(1024*s.peak, 64*s.space.Inner(p.x, p.x)/step)
+}
+
 // descend halves the step until the upper bound holds at the image of from,
 // which it leaves in s.next. It returns the stiffness as judge does.
 func (s *Solver[T]) descend(from *point[T], maxHalvings int) (float64, error) {
@@ -127,13 +133,23 @@ func (s *Solver[T]) descend(from *point[T], maxHalvings int) (float64, error) {
 	// run of longer ones that failed for a reason other than curvature.
 	const suspicious = 8
 	contradictions, overflowed := 0, false
+	first, lastExcess := s.step, 0.0
 	for halvings := 0; ; halvings++ {
 		v, stiffness := s.judge(from)
 		switch {
 		case v == notFinite:
 			overflowed = true
 		case v == contradicted:
-			contradictions++
+			// A wrong gradient's excess shrinks with the step. One that stays, and is
+			// small enough, is the rounding error of an F that cancels.
+			excess := s.next.smooth - from.model(s.step)
+			if contradictions++; contradictions > 1 && excess > 0.75*lastExcess && excess <= s.cancellation(from, first) {
+				s.noise = max(s.noise, 4*excess)
+				if contradictions <= suspicious {
+					return stiffness, nil
+				}
+			}
+			lastExcess = excess
 		case v == violated:
 			contradictions = 0
 		case overflowed && from.largestMove <= s.resolution(from):

@@ -128,6 +128,26 @@ func TestToleranceBelowRoundingStillEnds(t *testing.T) {
 	})
 }
 
+func TestValueThatCancels(t *testing.T) {
+	// This is Σ cᵢ(xᵢ − 1000)²/2 multiplied out, so most of its digits are noise.
+	expanded := func(grad, x []float64) (value float64) {
+		for i, v := range x {
+			c := 1 / float64(1+10*i)
+			grad[i], value = c*(v-1000), value+(c*v*v/2-1000*c*v+c*5e5)
+		}
+		return value
+	}
+	p := solve.Problem[float64]{Smooth: expanded, Operator: operator(t, prox.Indicator(set.Orthant{}), space.Euclidean[float64](8))}
+	eachMethod(t, func(t *testing.T, settings solve.Settings) {
+		for _, start := range []float64{1000.001, 1000.37, 999.1} {
+			r := converge(t, p, slices.Repeat([]float64{start}, 8), settings)
+			if floats.Distance(r.X, slices.Repeat([]float64{1000}, 8), math.Inf(1)) > 1e-4 {
+				t.Errorf("from %v: got %v", start, r.X)
+			}
+		}
+	})
+}
+
 func TestObjectiveNeverRises(t *testing.T) {
 	for _, f := range []prox.Functional{
 		prox.Scale(0.05, penalty.Lp{P: 0.5}), prox.Scale(0.01, penalty.L0{}), penalty.MCP{Lambda: 0.1, Gamma: 1.5},

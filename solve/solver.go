@@ -30,6 +30,7 @@ type Solver[T kernels.Scalar] struct {
 	progress  Progress
 	step      float64
 	peak      float64           // the largest |F| at an accepted point
+	noise     float64           // the rounding error of F, if more than usual has been seen
 	valueless bool              // the operator has no value
 	fused     *prox.Operator[T] // the operator, if it takes a whole step in one pass
 	inexact   *InexactLp[T]
@@ -70,7 +71,7 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 			return fmt.Errorf("start has length %d, but the operator's space has %d", len(start), s.space.Len())
 		}
 	}
-	s.step, s.progress, s.peak = s.settings.Step, Progress{}, 0
+	s.step, s.progress, s.peak, s.noise = s.settings.Step, Progress{}, 0, 0
 	s.epsilon = vec.Epsilon[T]()
 	// The descent inequality of the inexact mode is about plain steps.
 	if s.inexact, _ = p.Operator.(*InexactLp[T]); s.inexact != nil {

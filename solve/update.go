@@ -80,7 +80,7 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 
 	// Any fixed share of what the plain step promises ensures convergence.
 	const share, tries = 0.01, 5
-	target := share*min(0, s.rise(at, at.model(step))) + 8*s.epsilon*(math.Abs(at.smooth)+math.Abs(at.penalty))
+	target := share*min(0, s.rise(at, at.model(step))) + max(8*s.epsilon*(math.Abs(at.smooth)+math.Abs(at.penalty)), s.noise)
 	for try, length := 0, 1.0; try < tries; try++ {
 		if try > 0 {
 			length /= 3
