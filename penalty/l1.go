@@ -3,6 +3,7 @@ package penalty
 import (
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/kernels"
+	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/registry"
 )
 
@@ -31,5 +32,11 @@ func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T],
 			kernels.SoftThresholdGrad(kernels.Parts(dst), kernels.Parts(x), kernels.Parts(grad), step, t)
 		}
 	}
+	// On short points the call of the generic kernel is a fifth of the time.
+	if prox, ok := any(softThreshold64).(func(dst, x []T, at int, t float64)); ok {
+		e.Prox = prox
+	}
 	return e, nil
 }
+
+func softThreshold64(dst, x []float64, _ int, t float64) { f64.SoftThreshold(dst, x, t) }
