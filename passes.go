@@ -82,8 +82,9 @@ func (e *engine[T]) proxGrad(dst, x, grad []T, at int, step float64) {
 		d.Grad(dst, x, grad, step, d.Scale*step)
 		return
 	}
-	for i := 0; i < len(x); i += fusedBlock[T]() {
-		j := min(i+fusedBlock[T](), len(x))
+	// Only dst need stay in cache here, and longer blocks suit the prefetcher.
+	for i, size := 0, 2*fusedBlock[T](); i < len(x); i += size {
+		j := min(i+size, len(x))
 		vec.AddScaled(dst[i:j], x[i:j], grad[i:j], -step)
 		e.proxRange(dst[i:j], dst[i:j], at+i, step)
 	}
