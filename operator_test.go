@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -349,5 +350,19 @@ func toleranceAndCertificate[T float32 | float64](t *testing.T) {
 	}
 	if op := must(prox.New(prox.Sum(penalty.Lp{P: 0.7}, penalty.SquaredL2{}), W, prox.Tolerance(tolerance))); op.ErrorBound() != 0 {
 		t.Error("a sum is inexact")
+	}
+}
+
+func TestComplexDualBallsOfExtremeRadius(t *testing.T) {
+	for _, radius := range []float64{1e-46, 1e-45, 1.2e-41, 1e-20, 4e38, 1e60} {
+		for _, f := range []penalty.L1{{}, {Weights: []float64{1, 1, 1}}} {
+			op := must(prox.New(prox.Scale(radius, f), space.Euclidean[complex64](3)))
+			p := []complex64{3e38 + 3e38i, 1 - 2i, 7e-41 + 5e-41i}
+			size := min(radius, cmplx.Abs(complex128(p[0])))
+			check(op.ConjugateProx(p, p, 1))
+			if got := cmplx.Abs(complex128(p[0])); math.Abs(got-size) > 1e-6*size+3e-45 || must(op.ConjugateValue(p)) != 0 {
+				t.Errorf("the radius %v gives %v, with the value %v", radius, p, must(op.ConjugateValue(p)))
+			}
+		}
 	}
 }

@@ -47,6 +47,8 @@ func newTwins[T, W kernels.Scalar](in frame,
 	if err != nil {
 		return Rule[T]{}, err
 	}
+	// A real indicator stays narrow, since rounding would take a point out of its set.
+	extreme := layout.extreme && (!e.Indicator || kernels.IsComplex[T]())
 	t := &twins[T, W]{frame: in, own: newLeaf(e, w), hi: math.MaxFloat64}
 	if kernels.IsNarrow[T]() {
 		twin, err := wide(&Layout[W]{Len: in.n, Tolerance: in.tolerance, Narrow: true})
@@ -54,12 +56,11 @@ func newTwins[T, W kernels.Scalar](in frame,
 			return Rule[T]{}, err
 		}
 		t.wide = newLeaf(twin, w)
-		// An indicator stays narrow, since rounding would take a point out of its set.
-		if !e.Indicator {
-			t.lo, t.hi = narrowSteps(w, layout.extreme)
+		if !e.Indicator || extreme {
+			t.lo, t.hi = narrowSteps(w, extreme)
 		}
 	}
-	return t.rule(layout.extreme && !e.Indicator), nil
+	return t.rule(extreme), nil
 }
 
 // narrowSteps returns the steps at which float32 holds the strengths, and their
@@ -97,7 +98,7 @@ func (t *twins[T, W]) rule(extreme bool) Rule[T] {
 			}
 		}
 		r.ProxEach = func(dst, x []T, at int, steps Steps) {
-			if e.Indicator || vec.Within(steps.Values, t.lo/steps.Scale, t.hi/steps.Scale) {
+			if e.Indicator && !extreme || vec.Within(steps.Values, t.lo/steps.Scale, t.hi/steps.Scale) {
 				own.ProxEach(dst, x, at, steps)
 			} else {
 				wide.ProxEach(dst, x, at, steps)

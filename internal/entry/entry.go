@@ -3,6 +3,7 @@ package entry
 
 import (
 	"math"
+	"slices"
 
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -28,26 +29,36 @@ func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 
 // Discs describes the set |xᵢ| ≤ radii[i], where one radius serves all elements.
 func Discs[T kernels.Scalar](l *registry.Layout[T], radii []float64) (registry.Elementwise[T], error) {
-	inward := make([]float64, len(radii))
-	for i, radius := range radii {
-		inward[i] = vec.Floor[T](radius)
-	}
-	// A clipped complex number has its modulus only to rounding.
-	slack := 1.0
-	if kernels.IsComplex[T]() {
-		slack += 8 * vec.Epsilon[T]()
+	// A clipped complex number has its modulus only to rounding, which among the
+	// subnormal numbers is whole steps.
+	slack, steps := 1.0, 0.0
+	switch {
+	case !kernels.IsComplex[T]():
+		if kernels.IsNarrow[T]() {
+			radii = Map(radii, vec.Floor[T])
+		}
+	case l.Narrow:
+		slack, steps = 1+8*0x1p-23, 2*math.SmallestNonzeroFloat32
+	default:
+		slack, steps = 1+8*0x1p-52, 2*math.SmallestNonzeroFloat64
 	}
 	e := registry.Elementwise[T]{Convex: true, Indicator: true, Uniform: len(radii) == 1}
 	if len(radii) == 1 {
-		radius := inward[0]
+		radius := l.Scalar(radii[0])
 		e.Prox = func(dst, x []T, _ int, _ float64) { kernels.ClipModulus(dst, x, radius) }
-		e.Value = func(x []T, _ int) float64 { return Indicate(kernels.MaxModulus(x) <= slack*radius) }
+		e.Value = func(x []T, _ int) float64 {
+			return Indicate(kernels.MaxModulus(x) <= slack*radius+min(steps, 2*radius))
+		}
 		return e, nil
 	}
-	w := l.Stream(inward)
+	w := l.Stream(radii)
+	reach := w
+	if steps > 0 && slices.ContainsFunc(radii, func(r float64) bool { return r > 0 && r < steps*0x1p53 }) {
+		reach = l.Stream(Map(radii, func(r float64) float64 { return r + min(steps, 2*r) }))
+	}
 	e.Prox = func(dst, x []T, at int, _ float64) { kernels.ClipWeighted(dst, x, w.Slice(at, at+len(x)), 1) }
 	e.Value = func(x []T, at int) float64 {
-		return Indicate(kernels.CountBeyond(x, w.Slice(at, at+len(x)), slack) == 0)
+		return Indicate(kernels.CountBeyond(x, reach.Slice(at, at+len(x)), slack) == 0)
 	}
 	return e, nil
 }

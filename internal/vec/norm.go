@@ -83,16 +83,45 @@ func Norm[T kernels.Scalar](x []T, w *Weights[T]) float64 {
 
 // scaledInner returns the inner product as sum·2^exponent.
 func scaledInner[T kernels.Scalar](x, y []T, w *Weights[T]) (sum float64, exponent int) {
-	if w.Values() == nil {
-		sum = kernels.Inner(x, y)
-	} else {
-		sum = kernels.InnerWeighted(x, y, w.reals)
-	}
+	sum = plainInner(x, y, w)
 	// Products of float32 numbers never leave the range of float64.
-	if w.trusts(sum) || kernels.IsNarrow[T]() && (w == nil || !w.coarse) || sum == 0 && (Largest(x) == 0 || Largest(y) == 0) {
+	if w.trusts(sum) || kernels.IsNarrow[T]() && (w == nil || !w.coarse) {
 		return sum, 0
 	}
+	xSize, ySize := Largest(x), Largest(y)
+	if xSize == 0 || ySize == 0 || math.IsNaN(xSize+ySize) {
+		return sum, 0
+	}
+	// Moving the largest parts to 1 is enough, unless the large terms lie elsewhere.
+	xExponent, yExponent := math.Ilogb(xSize), math.Ilogb(ySize)
+	if !kernels.IsNarrow[T]() && max(xSize, ySize) <= math.MaxFloat64 {
+		if sum = innerOver(x, y, math.Ldexp(1, xExponent), math.Ldexp(1, yExponent), w); w.trusts(sum) {
+			return sum, xExponent + yExponent
+		}
+	}
 	return carefulInner(x, y, w.Values())
+}
+
+func plainInner[T kernels.Scalar](x, y []T, w *Weights[T]) float64 {
+	if w.Values() == nil {
+		return kernels.Inner(x, y)
+	}
+	return kernels.InnerWeighted(x, y, w.reals)
+}
+
+// innerOver is plainInner of x/a and y/b.
+func innerOver[T kernels.Scalar](x, y []T, a, b float64, w *Weights[T]) (sum float64) {
+	const block = 512
+	memory, loan := scratch.Get[T](2 * block)
+	defer loan.Return()
+	for i := 0; i < len(x); i += block {
+		j := min(i+block, len(x))
+		u, v := memory[:j-i], memory[block:][:j-i]
+		Divide(u, x[i:j], a)
+		Divide(v, y[i:j], b)
+		sum += plainInner(u, v, new(w.Slice(i, j)))
+	}
+	return sum
 }
 
 // SumSquares returns Σ wᵢ·|xᵢ|².
