@@ -66,6 +66,7 @@ func TestRefusals(t *testing.T) {
 		{prox.Indicator(origin{}), E, "declare itself convex"},
 		{prox.Indicator(origin{convex: true}), W, "needs a Euclidean"},
 		{prox.Indicator(l1), E, "needs a set"},
+		{prox.Indicator(penalty.TopK{K: 1}), E, "use it as it is"},
 		{prox.Distance(l1), E, "needs a set"},
 		{prox.Conjugate(half), E, "needs a convex"},
 		{prox.Sum(l1, half), E, "prox.Summed(penalty.L1, penalty.Lp)"},
@@ -74,9 +75,9 @@ func TestRefusals(t *testing.T) {
 		{prox.Sum(prox.Distance(unitBall{}), orthant), E, "a sum is exact"},
 		{prox.Sum(l1, prox.Translate(l1, []float64{1, 1})), E, "a sum is exact"},
 		{prox.Compose(l1, prox.Frame[float64]{Apply: swap, Adjoint: swap}), W, "must be the adjoint"},
-		{prox.Compose(l1, prox.Frame[float64]{Apply: swap, Adjoint: swap, Bound: 2}), E, "multiply by Bound = 2"},
+		{prox.Compose(l1, prox.Frame[float64]{Apply: swap, Adjoint: swap, Bound: 2}), E, "multiply by Bound = 2, but multiplies by 1"},
 		// The analysis operator of a redundant frame has A*·A = 2·I, which is not enough.
-		{prox.Compose(l1, prox.Frame[float64]{Apply: twice, Adjoint: add, Range: E, Bound: 2}), space.Euclidean[float64](1), "multiply by Bound"},
+		{prox.Compose(l1, prox.Frame[float64]{Apply: twice, Adjoint: add, Range: E, Bound: 2}), space.Euclidean[float64](1), "multiply by Bound = 2, but misses by"},
 	} {
 		_, err := prox.New(c.f, c.X)
 		wantError(t, err, c.want)
@@ -84,6 +85,12 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%v is not a capability error", err)
 		}
 	}
+}
+
+func TestSeparableCountsFactors(t *testing.T) {
+	X := space.Euclidean[float64](2)
+	_, err := prox.New(prox.Separable(penalty.L1{}), must(space.Product(X, X)))
+	wantError(t, err, "terms is 1, want the number of the space's factors, 2")
 }
 
 func TestASetWithoutMembership(t *testing.T) {

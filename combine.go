@@ -59,8 +59,12 @@ func (r *resolver[T]) exact(f any, in space.Space[T]) (registry.Rule[T], error) 
 
 func (r *resolver[T]) set(set Set, in space.Space[T]) (registry.Rule[T], error) {
 	rule, err := r.exact(set, in)
-	if err == nil && (!rule.Indicator || !rule.Convex) {
-		err = registry.Unsupported("it needs a set that declares itself convex")
+	switch {
+	case err != nil:
+	case !rule.Indicator:
+		err = registry.Unsupported("it needs a set, not a penalty")
+	case !rule.Convex:
+		err = registry.Unsupported("it needs a convex set; for the projection onto this one, use it as it is")
 	}
 	return rule, err
 }
@@ -137,8 +141,11 @@ func (r *resolver[T]) envelope(f Enveloped, in space.Space[T]) (registry.Rule[T]
 
 func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.Rule[T], err error) {
 	factors := in.Factors()
-	if len(factors) != len(f.Terms) || factors == nil {
-		return rule, fmt.Errorf("it has %d terms, want a space.Product of as many factors, not %d", len(f.Terms), len(factors))
+	if factors == nil {
+		return rule, errors.New("the space has no factors, want a space.Product with one for each term")
+	}
+	if len(factors) != len(f.Terms) {
+		return rule, fmt.Errorf("the number of terms is %d, want the number of the space's factors, %d", len(f.Terms), len(factors))
 	}
 	rules := make([]registry.Rule[T], len(factors))
 	for k, factor := range factors {

@@ -36,11 +36,19 @@ func (a *Frame[T]) Check() error {
 
 	a.Adjoint(back, y)
 	a.Apply(again, back)
-	vec.Divide(again, again, a.Bound)
-	vec.AddScaled(again, again, y, -1)
-	if miss := a.Range.Norm(again); !(miss <= tolerance*a.Range.Norm(y)) {
-		return registry.Unsupported(fmt.Sprintf("Apply after Adjoint must multiply by Bound = %v, and misses by %.2g of its argument",
-			a.Bound, miss/a.Range.Norm(y)))
+	size, rest := a.Range.Norm(y), make([]T, len(y))
+	missBy := func(factor float64) float64 {
+		vec.Divide(rest, again, factor)
+		vec.AddScaled(rest, rest, y, -1)
+		return a.Range.Norm(rest)
+	}
+	if miss := missBy(a.Bound); !(miss <= tolerance*size) {
+		// The usual cause is an FFT that is not normalised.
+		fault := fmt.Sprintf("misses by %.2g of its argument", miss/size)
+		if factor := a.Range.Norm(again) / size; factor > 0 && factor <= math.MaxFloat64 && missBy(factor) <= tolerance*size {
+			fault = fmt.Sprintf("multiplies by %.*g", int(-math.Log10(tolerance))+2, factor)
+		}
+		return registry.Unsupported(fmt.Sprintf("Apply after Adjoint must multiply by Bound = %v, but %s", a.Bound, fault))
 	}
 	// With y = Ax the inner product is large, so that a wrong adjoint shows.
 	x := point(a.Domain.Len())
