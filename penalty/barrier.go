@@ -30,6 +30,7 @@ func init() {
 	registry.Must(registry.RegisterElementwise(registry.Default, poisson, poisson, nil, nil))
 }
 
+//nolint:unparam // the registry fixes the signature
 func logBarrier[T constraints.Float](_ LogBarrier, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	least := entry.GridOf(l).Least()
 	e := registry.Kernel[T]{

@@ -14,6 +14,7 @@ type Hinge struct{}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, hinge, hinge, nil, nil)) }
 
+//nolint:unparam // the registry fixes the signature
 func hinge[T constraints.Float](Hinge, *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e := registry.Kernel[T]{
 		Plain: kernels.Hinge[T], Weighted: kernels.HingeWeighted[T],
@@ -23,6 +24,7 @@ func hinge[T constraints.Float](Hinge, *registry.Layout[T]) (registry.Elementwis
 	return e, nil
 }
 
+//nolint:unparam // the registry fixes the signature
 func hingeDual[T constraints.Float](l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 	depths := entry.StreamOf(l, s, entry.GridOf(l).Floor)
 	return entry.Dual(

@@ -12,6 +12,7 @@ type L0 struct{}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, l0, l0, l0, l0)) }
 
+//nolint:unparam // the registry fixes the signature
 func l0[T kernels.Scalar](L0, *registry.Layout[T]) (registry.Elementwise[T], error) {
 	return registry.Kernel[T]{
 		Plain: kernels.HardThreshold[T], Weighted: kernels.HardThresholdWeighted[T], Value: kernels.CountNonzero[T],

@@ -1,8 +1,6 @@
 package set
 
 import (
-	"math"
-
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/group"
@@ -46,18 +44,7 @@ func lInfBall[T kernels.Scalar](s LInfBall, l *registry.Layout[T]) (registry.Ele
 	if err := check.NonNegative.Value("Radius", s.Radius); err != nil {
 		return registry.Elementwise[T]{}, err
 	}
-	radius := s.Radius
-	// The modulus of a complex64 may be out of the range of a float32 radius.
-	switch beyond := l.Narrow && kernels.IsComplex[T]() && radius > math.MaxFloat32; {
-	case beyond && radius < math.Sqrt2*math.MaxFloat32:
-		return registry.Elementwise[T]{}, registry.Unsupported("it needs complex128 for a Radius just past the range of float32")
-	case beyond:
-		radius = math.Inf(1)
-	}
-	e, err := entry.Discs(l, []float64{radius})
-	if reach := entry.GridOf(l).Reach(radius); kernels.IsComplex[T]() {
-		e.Value = func(x []T, _ int) float64 { return entry.Indicate(kernels.MaxModulus(x) <= reach) }
-	}
+	e, err := entry.Discs(l, []float64{s.Radius})
 	e.Conjugate = func(l *registry.Layout[T], _ []float64) (registry.Elementwise[T], error) {
 		radius := l.Scalar(s.Radius)
 		dual := registry.Kernel[T]{

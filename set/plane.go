@@ -68,15 +68,15 @@ type plane[T constraints.Float] struct {
 	most float64
 }
 
-func planeRule[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]) (registry.Rule[T], error) {
-	n := X.Len()
+func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T]) (registry.Rule[T], error) {
+	n := in.Len()
 	if err := cmp.Or(check.Finite.Slice("Normal", s.Normal, n), check.Finite.Value("Offset", s.Offset)); err != nil {
 		return registry.Rule[T]{}, err
 	}
 	if kernels.MaxModulus(s.Normal) == 0 && (n > 0 || s.Offset < 0 || s.Offset > 0 && !oneSided) {
 		return registry.Rule[T]{}, errors.New("the field Normal is zero, want a direction")
 	}
-	p := newPlane(s, oneSided, X)
+	p := newPlane(s, oneSided, in)
 	// No element reaches a level beyond this. A half-space may still be all there is.
 	if away := p.farLevel / p.rise / far; n > 0 && (away < -p.most || away > p.most && !oneSided) {
 		return registry.Rule[T]{}, fmt.Errorf("the field Offset is %v, which with this Normal puts the set out of range", s.Offset)
@@ -91,15 +91,15 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T
 	}, nil
 }
 
-func newPlane[T constraints.Float](s Hyperplane, oneSided bool, X space.Space[T]) *plane[T] {
-	n, epsilon := float64(X.Len()), vec.Epsilon[T]()
+func newPlane[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T]) *plane[T] {
+	n, epsilon := float64(in.Len()), vec.Epsilon[T]()
 	normal, exponent := entry.Normalised[T](s.Normal)
-	p := &plane[T]{space: X, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
+	p := &plane[T]{space: in, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
 	p.rounding, p.most = (4+math.Sqrt(n))*epsilon, vec.Floor[T](math.MaxFloat64)
-	if X.IsDiagonal() {
+	if in.IsDiagonal() {
 		p.covector, p.rounding = normal, 2*epsilon+min(n, registry.Block)*0x1p-53
 	}
-	if metric := X.Weights(); metric != nil {
+	if metric := in.Weights(); metric != nil {
 		products := make([]float64, len(metric))
 		for i, m := range metric {
 			products[i] = m * math.Ldexp(s.Normal[i], -exponent)
@@ -167,7 +167,10 @@ func (p *plane[T]) excess(x []T, t float64) (c float64, negligible bool) {
 	if over <= 0 && p.oneSided || len(x) == 0 {
 		return 0, true
 	}
-	return over / p.rise / unit, math.Abs(over) <= p.rounding*size+p.grain && size <= math.MaxFloat64
+	if c = over / p.rise; unit == far {
+		c /= far
+	}
+	return c, math.Abs(over) <= p.rounding*size+p.grain && size <= math.MaxFloat64
 }
 
 // miss returns how many normals x is from the set: 0 for a member.
@@ -189,12 +192,23 @@ func (p *plane[T]) project(dst, x []T, _ float64) {
 		if c == 0 {
 			break
 		}
-		vec.AddScaled(dst, x, p.normal, -min(max(c, -p.most/2), p.most/2))
+		if math.Abs(c) > p.most/2 {
+			c = math.Copysign(p.most/2, c) // the product with the normal must not overflow
+		}
+		if len(x) > shortPoint {
+			vec.AddScaled(dst, x, p.normal, -c)
+		} else {
+			for i, v := range p.normal {
+				dst[i] = T(float64(x[i]) - c*float64(v))
+			}
+		}
 		if x = dst; c != c {
 			break
 		}
 	}
-	copy(dst, x)
+	if len(x) > 0 && &dst[0] != &x[0] {
+		copy(dst, x)
+	}
 }
 
 func (p *plane[T]) dualProx(dst, x []T, step float64) {

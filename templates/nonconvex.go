@@ -12,9 +12,14 @@ func rootOfProduct(a, b Expr) Expr {
 // jump is a slope so steep that one rounding of x outweighs x itself.
 const jump = 0x1p60
 
-// ramp returns base + slope·(|x| − knee) with the sign of x, but never more than x.
+// ramp returns base(slope·(|x| − knee)) with the sign of x, but never more than x.
+// It is for |x| > knee.
 func ramp(x, knee, slope Expr, base func(rise Expr) Expr) Expr {
-	return CopySign(Min(base(Mul(Max(0, Sub(Abs(x), knee)), slope)), Abs(x)), x)
+	past := Sub(Abs(x), knee)
+	if x.polar != nil {
+		past = Max(0, past) // a modulus rounds, and the slope may be a jump
+	}
+	return CopySign(Min(base(Mul(past, slope)), Abs(x)), x)
 }
 
 var hardThreshold = radialProx("HardThreshold", "sets dst[i] to 0 if |x[i]| ≤ √(2t), and otherwise to x[i].",

@@ -18,7 +18,8 @@ const (
 )
 
 // layout is where the groups lie in a point. It works on a tile of groups at a
-// time, from the group first on, with spare memory of tileParts numbers.
+// time, from the group first on, with spare memory of tileParts numbers. All but
+// planes go on past the last group into the next point of a batch.
 type layout[T kernels.Scalar] interface {
 	// tile returns the most groups in a tile.
 	tile() int
@@ -32,7 +33,7 @@ type layout[T kernels.Scalar] interface {
 	members(group int) members
 }
 
-// members is the indices listed or, without a list, start + k·stride for k < count.
+// members is the indices start + list[k] or, without a list, start + k·stride, for k < count.
 type members struct {
 	start, stride, count int
 	list                 []int
@@ -40,7 +41,7 @@ type members struct {
 
 func (m members) at(k int) int {
 	if m.list != nil {
-		return m.list[k]
+		return m.start + m.list[k]
 	}
 	return m.start + k*m.stride
 }
@@ -206,7 +207,7 @@ type planes[T kernels.Scalar] struct{ count, size int }
 // planesPay reports whether the planes are long enough for kernels, and few
 // enough to be added up in T.
 func planesPay[T kernels.Scalar](count, size int) bool {
-	return size >= 8 && count <= 32 || size >= 8 && count <= longGroup && !kernels.IsNarrow[T]()
+	return size >= 32 && (count <= 32 || count <= longGroup && !kernels.IsNarrow[T]())
 }
 
 func (p planes[T]) tile() int { return max(tileParts/vec.PartsPerElement[T]()/p.count, 256) &^ 15 }

@@ -38,78 +38,94 @@ func newListed[T kernels.Scalar](g Groups) (l *listed[T], labels []int) {
 	return l, labels
 }
 
-func (l *listed[T]) tile() int { return len(l.ends) - 1 }
+func (l *listed[T]) count() int { return len(l.ends) - 1 }
+
+// tile is the groups of whole points.
+func (l *listed[T]) tile() int { return l.count() * max(tileParts/2/max(len(l.order), 1), 1) }
 
 func (l *listed[T]) depth() int { return depthOf[T](l.longest) }
 
 func (l *listed[T]) members(group int) members {
+	start := 0
+	if group >= l.count() {
+		start, group = group/l.count()*len(l.order), group%l.count()
+	}
 	list := l.order[l.ends[group]:l.ends[group+1]]
 	if list[len(list)-1]-list[0] == len(list)-1 {
-		return members{start: list[0], stride: 1, count: len(list)}
+		return members{start: start + list[0], stride: 1, count: len(list)}
 	}
-	return members{list: list, count: len(list)}
+	return members{start: start, list: list, count: len(list)}
 }
 
-func (l *listed[T]) squares(dst kernels.Reals[T], x []T, _ int, _ kernels.Reals[T]) {
-	if kernels.IsNarrow[T]() {
+// pointsOf returns the points in x of a tile of so many groups.
+func (l *listed[T]) pointsOf(x []T, first, groups int) []T {
+	return x[first/l.count()*len(l.order):][:groups/l.count()*len(l.order)]
+}
+
+func (l *listed[T]) squares(dst kernels.Reals[T], x []T, first int, _ kernels.Reals[T]) {
+	if x = l.pointsOf(x, first, dst.Len()); kernels.IsNarrow[T]() {
 		sums, loan := scratch.Get[float64](dst.Len())
 		defer loan.Return()
-		sumListed(sums, kernels.View[float32](x), l.groupOf)
+		sumListed(sums, kernels.View[float32](x), l.groupOf, l.count(), kernels.IsComplex[T]())
 		vec.Convert(dst.Float32s(), sums)
 	} else {
-		sumListed(dst.Float64s(), kernels.View[float64](x), l.groupOf)
+		sumListed(dst.Float64s(), kernels.View[float64](x), l.groupOf, l.count(), kernels.IsComplex[T]())
 	}
-	for _, g := range l.long {
-		dst.Set(g, math.Inf(1))
+	for _, long := range l.long {
+		for g := long; g < dst.Len(); g += l.count() {
+			dst.Set(g, math.Inf(1))
+		}
 	}
 }
 
-func (l *listed[T]) amplify(dst, x []T, gains kernels.Reals[T], _ int, _ kernels.Reals[T]) {
+func (l *listed[T]) amplify(dst, x []T, gains kernels.Reals[T], first int, _ kernels.Reals[T]) {
+	dst, x = l.pointsOf(dst, first, gains.Len()), l.pointsOf(x, first, gains.Len())
 	if kernels.IsNarrow[T]() {
-		amplifyListed(kernels.View[float32](dst), kernels.View[float32](x), gains.Float32s(), l.groupOf)
+		amplifyListed(kernels.View[float32](dst), kernels.View[float32](x), gains.Float32s(), l.groupOf, l.count(), kernels.IsComplex[T]())
 	} else {
-		amplifyListed(kernels.View[float64](dst), kernels.View[float64](x), gains.Float64s(), l.groupOf)
+		amplifyListed(kernels.View[float64](dst), kernels.View[float64](x), gains.Float64s(), l.groupOf, l.count(), kernels.IsComplex[T]())
 	}
 }
 
-// sumListed takes x as complex if it has two numbers for each element. It walks
-// several parts of x at once, so that a run of one group is not a chain of
-// additions that each wait for the last.
-func sumListed[F float](sums []float64, x []F, groupOf []int) {
+// sumListed adds up count groups for each point in x. It walks several parts of a
+// point at once, so that a run of one group is not a chain of additions that each
+// wait for the last.
+func sumListed[F float](sums []float64, x []F, groupOf []int, count int, paired bool) {
 	clear(sums)
-	n := len(groupOf)
-	square := func(i int) float64 { return float64(x[i]) * float64(x[i]) }
-	if len(x) > n {
+	n, at := len(groupOf), 0
+	square := func(i int) float64 { return float64(x[at+i]) * float64(x[at+i]) }
+	for ; paired && at < len(x); at, sums = at+2*n, sums[count:] {
 		for i, j := 0, n/2; j < n; i, j = i+1, j+1 {
 			if i < n/2 {
 				sums[groupOf[i]] += square(2*i) + square(2*i+1)
 			}
 			sums[groupOf[j]] += square(2*j) + square(2*j+1)
 		}
-		return
 	}
-	x = x[:n]
-	quarter := n / 4
-	for i := range quarter {
-		sums[groupOf[i]] += square(i)
-		sums[groupOf[i+quarter]] += square(i + quarter)
-		sums[groupOf[i+2*quarter]] += square(i + 2*quarter)
-		sums[groupOf[i+3*quarter]] += square(i + 3*quarter)
-	}
-	for i := 4 * quarter; i < n; i++ {
-		sums[groupOf[i]] += square(i)
+	for quarter := n / 4; at < len(x); at, sums = at+n, sums[count:] {
+		for i := range quarter {
+			sums[groupOf[i]] += square(i)
+			sums[groupOf[i+quarter]] += square(i + quarter)
+			sums[groupOf[i+2*quarter]] += square(i + 2*quarter)
+			sums[groupOf[i+3*quarter]] += square(i + 3*quarter)
+		}
+		for i := 4 * quarter; i < n; i++ {
+			sums[groupOf[i]] += square(i)
+		}
 	}
 }
 
-func amplifyListed[F float](dst, x, gains []F, groupOf []int) {
-	if len(x) > len(groupOf) {
+func amplifyListed[F float](dst, x, gains []F, groupOf []int, count int, paired bool) {
+	n := len(groupOf)
+	for ; paired && len(x) > 0; dst, x, gains = dst[2*n:], x[2*n:], gains[count:] {
 		for i, g := range groupOf {
 			dst[2*i], dst[2*i+1] = gains[g]*x[2*i]+0, gains[g]*x[2*i+1]+0
 		}
-		return
 	}
-	dst, x = dst[:len(groupOf)], x[:len(groupOf)]
-	for i, g := range groupOf {
-		dst[i] = gains[g]*x[i] + 0
+	for ; len(x) > 0; dst, x, gains = dst[n:], x[n:], gains[count:] {
+		dst, x := dst[:n], x[:n]
+		for i, g := range groupOf {
+			dst[i] = gains[g]*x[i] + 0
+		}
 	}
 }

@@ -25,16 +25,13 @@ func stepsOf(steps []float64, scale float64) radii {
 }
 
 // Norm returns the rule of c·‖x‖.
-func Norm[T kernels.Scalar](c float64, X space.Space[T]) registry.Rule[T] {
-	n, m := X.Len(), metricOf(X)
+func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
+	n, m := in.Len(), metricOf(in)
 	rule := registry.Rule[T]{
 		Convex: true, Cost: 0.2,
 		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, m) },
 		Value:     func(x []T) float64 { return lengthOf(x, m).times(c) },
-		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, X), nil },
-	}
-	if m == nil {
-		rule.Role = registry.GroupNorm
+		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, in), nil },
 	}
 	if m == nil && n > 0 && n <= shortPoint {
 		var l layout[T] = newBlocks[T](n)
@@ -46,14 +43,14 @@ func Norm[T kernels.Scalar](c float64, X space.Space[T]) registry.Rule[T] {
 }
 
 // Ball returns the rule of the indicator of ‖x‖ ≤ radius.
-func Ball[T kernels.Scalar](radius float64, X space.Space[T]) registry.Rule[T] {
-	n, m := X.Len(), metricOf(X)
+func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] {
+	n, m := in.Len(), metricOf(in)
 	slack := slackOf[T](depthOf[T](min(n, shortPoint)))
 	rule := registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3,
 		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, m) },
 		Value:     func(x []T) float64 { return entry.Indicate(lengthOf(x, m).within(radius, slack)) },
-		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, X), nil },
+		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, in), nil },
 	}
 	if m == nil && n > 0 && n <= shortPoint {
 		var l layout[T] = newBlocks[T](n)
@@ -68,21 +65,22 @@ func Ball[T kernels.Scalar](radius float64, X space.Space[T]) registry.Rule[T] {
 // Weighted is groups with a weight each, in a metric that is constant on each.
 type Weighted[T kernels.Scalar] struct {
 	partition[T]
+	n int // the length of a point
 	// weights and metric have an entry for each group of the partition, or are nil for ones.
 	weights, metric []float64
 }
 
-// New checks groups of the elements of X and their weights, which errors call by name.
+// New checks groups of the elements of a space and their weights, which errors call by name.
 // The elements in no group become one more group, of weight 0.
-func New[T kernels.Scalar](g Groups, name string, weights []float64, X space.Space[T]) (*Weighted[T], error) {
-	n := X.Len()
+func New[T kernels.Scalar](g Groups, name string, weights []float64, in space.Space[T]) (*Weighted[T], error) {
+	n := in.Len()
 	if err := g.check(n); err != nil {
 		return nil, err
 	}
 	if err := check.Weights(name, weights, g.last(n)+1); err != nil {
 		return nil, err
 	}
-	w := &Weighted[T]{weights: slices.Clone(weights)}
+	w := &Weighted[T]{n: n, weights: slices.Clone(weights)}
 	switch g = g.simplest(); {
 	case g.kind == inBlocks || g.kind == inPlanes && (g.size == 1 || g.size >= n):
 		w.partition = newPartition[T](newBlocks[T](min(g.size, max(n, 1))), n/g.size)
@@ -91,7 +89,7 @@ func New[T kernels.Scalar](g Groups, name string, weights []float64, X space.Spa
 	default:
 		w.list(g, n)
 	}
-	return w, w.setMetric(X.Weights())
+	return w, w.setMetric(in.Weights())
 }
 
 func (w *Weighted[T]) list(g Groups, n int) {
@@ -187,15 +185,14 @@ func (w *Weighted[T]) balls(r radii) registry.Rule[T] {
 	return rule
 }
 
-// batch returns a Rule.Batch that takes short points in blocks as one long point, or nil.
+// batch returns a Rule.Batch that takes short points as one long point, or nil.
 func (w *Weighted[T]) batch(weights []float64, apply func(p partition[T], dst, x []T, r radii)) func(dst, x []T, steps []float64, scale float64) {
-	b, ok := w.layout.(blocks[T])
-	if !ok || w.count == 0 || w.count*b.size > 4*shortPoint {
+	if _, apart := w.layout.(planes[T]); apart || w.n == 0 || w.n > 4*shortPoint {
 		return nil
 	}
 	return func(dst, x []T, steps []float64, scale float64) {
 		// No slack, since the Value of one point may round its norms differently.
-		all := partition[T]{w.layout, len(x) / b.size, 1}
+		all := partition[T]{w.layout, len(x) / w.n * w.count, 1}
 		if weights == nil && len(steps) == 1 {
 			apply(all, dst, x, stepsOf(steps, scale))
 			return

@@ -20,8 +20,8 @@ type partition[T kernels.Scalar] struct {
 	slack float64
 }
 
-// fewGroups is how many groups are quicker taken one by one.
-const fewGroups = 4
+// isFew reports whether the groups are quicker taken one by one.
+func (p *partition[T]) isFew() bool { return p.count == 0 || p.count <= 4 && p.members(0).stride == 1 }
 
 func newPartition[T kernels.Scalar](l layout[T], count int) partition[T] {
 	return partition[T]{l, count, slackOf[T](l.depth())}
@@ -73,7 +73,7 @@ func (p *partition[T]) eachTile(x []T, r radii, visit func(t tile[T]) bool) {
 // scale multiplies each group by the gain that a kernel finds for it. Where that
 // is unsure, redo gets the group's elements and its radius.
 func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure float64), redo func(z []T, radius float64)) {
-	if p.count <= fewGroups {
+	if p.isFew() {
 		copy(dst, x)
 		for g := range p.count {
 			update(dst, p.members(g), r.at(g), redo)
@@ -147,7 +147,7 @@ func (p *partition[T]) clip(dst, x []T, r radii) {
 func (p *partition[T]) contains(x []T, r radii) bool {
 	inside := true
 	holds := func(g int) bool { return p.lengthOf(x, g).within(r.at(g), p.slack) }
-	if p.count <= fewGroups {
+	if p.isFew() {
 		for g := 0; g < p.count && inside; g++ {
 			inside = holds(g)
 		}
@@ -180,7 +180,7 @@ func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
 	term := func(x []T, g int) float64 { return p.lengthOf(x, g).times(radii{weights, 1}.at(g)) }
 	return func(x []T) float64 {
 		var plain, careful float64
-		if p.count > fewGroups {
+		if !p.isFew() {
 			p.eachTile(x, radii{weights, 1 / most}, func(t tile[T]) bool {
 				part := kernels.SumRoots(t.squares, t.radii)
 				if !(part <= math.MaxFloat64) {

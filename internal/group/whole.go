@@ -105,10 +105,7 @@ func Dilate[T kernels.Scalar](dst, x []T, gain float64, exponent int) {
 	to, from := kernels.Parts(dst), kernels.Parts(x)
 	switch {
 	case exponent != 0 || gain != 0 && !vec.Fits[T](gain):
-		for i := range from.Len() {
-			part, own := math.Frexp(from.At(i))
-			to.Set(i, math.Ldexp(part*gain, own+exponent))
-		}
+		dilateInStages(to, from, gain, exponent)
 	case from.Len() > shortRun:
 		kernels.Dilate(to, from, gain)
 	case kernels.IsNarrow[T]():
@@ -116,6 +113,24 @@ func Dilate[T kernels.Scalar](dst, x []T, gain float64, exponent int) {
 	default:
 		multiply(to.Float64s(), from.Float64s(), gain)
 	}
+}
+
+// dilateInStages multiplies by factors that fit. They all lie on one side of 1, so
+// no stage leaves the range unless the result does, and the one that is no power
+// of two comes where the numbers are largest.
+func dilateInStages[T kernels.Scalar](to, from kernels.Reals[T], gain float64, exponent int) {
+	stage := 1000
+	if kernels.IsNarrow[T]() {
+		stage = 120
+	}
+	gain, own := math.Frexp(gain)
+	for exponent += own; exponent > stage+1; exponent, from = exponent-stage, to {
+		kernels.Dilate(to, from, math.Ldexp(1, stage))
+	}
+	for ; exponent < -stage; exponent, from, gain = exponent+stage, to, 1 {
+		kernels.Dilate(to, from, math.Ldexp(gain, -stage))
+	}
+	kernels.Dilate(to, from, math.Ldexp(gain, exponent))
 }
 
 // Resize sets dst to x·to/from, even if that quotient is out of range.

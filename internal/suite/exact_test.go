@@ -272,9 +272,6 @@ func checkScalar[T kernels.Scalar](t *testing.T, entry func(p, q float64) scalar
 		sizes := drawSizes[T](r, 4)
 		s, step := entry(sizes[2], sizes[3]), sizes[1]
 		op, err := prox.New(s.f, space.Euclidean[T](1))
-		if _, ball := s.f.(set.LInfBall); ball && errors.Is(err, errors.ErrUnsupported) && sizes[2] > most && sizes[2] < 1.5*most {
-			continue
-		}
 		if err != nil {
 			t.Fatal(err)
 		}

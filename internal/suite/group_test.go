@@ -164,6 +164,10 @@ func init() {
 		}](t, fields)
 		return penalty.GroupL2{Groups: penalty.Labels(f.Groups), Weights: f.Weights}
 	}
+	add(entry{name: "penalty.GroupL2/long label", lengths: []int{300}, draw: drawGroups(func(_ *rand.Rand, n int) (penalty.Groups, []int) {
+		labels := labelsBy(n, func(i int) int { return max(i%20-18, 0) * i })
+		return penalty.Labels(labels), labels
+	}, false)})
 	add(
 		entry{name: "penalty.L2", formula: "‖x‖", cost: "O(n)", geometry: anyGeometry, draw: drawL2},
 		entry{name: "set.L2Ball", formula: "‖x‖ ≤ Radius", cost: "O(n)", geometry: anyGeometry, indicator: true, draw: drawL2Ball},

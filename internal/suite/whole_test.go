@@ -80,7 +80,7 @@ func checkGroups[T kernels.Scalar](t *testing.T) {
 	}
 	for _, size := range []int{1, 2, 3, 4, 5, 6, 8, 12, 13, 20, 33, 48, 100, 256, 257} {
 		layouts(size, 1+r.IntN(4))
-		if layouts(size, 9); !testing.Short() && slices.Contains([]int{3, 8, 20}, size) {
+		if layouts(size, 9); !testing.Short() && slices.Contains([]int{3, 8, 20, 33}, size) {
 			layouts(size, 2200/size+1) // past a tile
 		}
 	}

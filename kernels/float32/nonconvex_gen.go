@@ -402,75 +402,65 @@ func mCPGo(dst []float32, x []float32, lambdaArg float32, tArg float32, gammaArg
 			v0 := float32(x[0])
 			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
 			v2 := math.Float32frombits(v1) - u0
-			v3 := v2 < math.Float32frombits(uint32(0x0))
-			v4 := support.Choose(v3, uint32(0x0), math.Float32bits(v2))
-			v5 := float32(x[1])
-			v6 := math.Float32bits(v5) & uint32(0x7fffffff)
-			v7 := float32(math.Float32frombits(v4) * u1)
-			v8 := math.Float32frombits(v6) - u0
-			v9 := v7 < math.Float32frombits(v1)
-			v10 := support.Choose(v9, math.Float32bits(v7), v1)
-			v11 := v10 & uint32(0x7fffffff)
-			v12 := math.Float32bits(v0) & uint32(0x80000000)
-			v13 := v11 | v12
-			v14 := v8 < math.Float32frombits(uint32(0x0))
-			v15 := support.Choose(v14, uint32(0x0), math.Float32bits(v8))
-			v16 := float32(x[2])
-			v17 := math.Float32bits(v16) & uint32(0x7fffffff)
-			v18 := float32(math.Float32frombits(v15) * u1)
-			v19 := math.Float32frombits(v17) - u0
-			v20 := v18 < math.Float32frombits(v6)
-			v21 := support.Choose(v20, math.Float32bits(v18), v6)
-			v22 := v21 & uint32(0x7fffffff)
-			v23 := math.Float32bits(v5) & uint32(0x80000000)
-			v24 := v22 | v23
-			v25 := v19 < math.Float32frombits(uint32(0x0))
-			v26 := support.Choose(v25, uint32(0x0), math.Float32bits(v19))
-			v27 := math.Float32frombits(v1) <= u0
-			v28 := support.Choose(v27, uint32(0x0), v13)
-			dst[0] = math.Float32frombits(v28)
-			v29 := float32(x[3])
-			v30 := math.Float32bits(v29) & uint32(0x7fffffff)
-			v31 := float32(math.Float32frombits(v26) * u1)
-			v32 := math.Float32frombits(v30) - u0
-			v33 := v31 < math.Float32frombits(v17)
-			v34 := support.Choose(v33, math.Float32bits(v31), v17)
-			v35 := v34 & uint32(0x7fffffff)
-			v36 := math.Float32bits(v16) & uint32(0x80000000)
-			v37 := v35 | v36
-			v38 := v32 < math.Float32frombits(uint32(0x0))
-			v39 := support.Choose(v38, uint32(0x0), math.Float32bits(v32))
-			v40 := math.Float32frombits(v6) <= u0
-			v41 := support.Choose(v40, uint32(0x0), v24)
-			dst[1] = math.Float32frombits(v41)
-			v42 := float32(math.Float32frombits(v39) * u1)
-			v43 := v42 < math.Float32frombits(v30)
-			v44 := support.Choose(v43, math.Float32bits(v42), v30)
-			v45 := v44 & uint32(0x7fffffff)
-			v46 := math.Float32bits(v29) & uint32(0x80000000)
-			v47 := v45 | v46
-			v48 := math.Float32frombits(v17) <= u0
-			v49 := support.Choose(v48, uint32(0x0), v37)
-			dst[2] = math.Float32frombits(v49)
-			v50 := math.Float32frombits(v30) <= u0
-			v51 := support.Choose(v50, uint32(0x0), v47)
-			dst[3] = math.Float32frombits(v51)
+			v3 := float32(v2 * u1)
+			v4 := float32(x[1])
+			v5 := v3 < math.Float32frombits(v1)
+			v6 := support.Choose(v5, math.Float32bits(v3), v1)
+			v7 := v6 & uint32(0x7fffffff)
+			v8 := math.Float32bits(v0) & uint32(0x80000000)
+			v9 := v7 | v8
+			v10 := math.Float32bits(v4) & uint32(0x7fffffff)
+			v11 := math.Float32frombits(v10) - u0
+			v12 := float32(v11 * u1)
+			v13 := float32(x[2])
+			v14 := v12 < math.Float32frombits(v10)
+			v15 := support.Choose(v14, math.Float32bits(v12), v10)
+			v16 := v15 & uint32(0x7fffffff)
+			v17 := math.Float32bits(v4) & uint32(0x80000000)
+			v18 := v16 | v17
+			v19 := math.Float32bits(v13) & uint32(0x7fffffff)
+			v20 := math.Float32frombits(v1) <= u0
+			v21 := support.Choose(v20, uint32(0x0), v9)
+			dst[0] = math.Float32frombits(v21)
+			v22 := math.Float32frombits(v19) - u0
+			v23 := float32(v22 * u1)
+			v24 := float32(x[3])
+			v25 := v23 < math.Float32frombits(v19)
+			v26 := support.Choose(v25, math.Float32bits(v23), v19)
+			v27 := v26 & uint32(0x7fffffff)
+			v28 := math.Float32bits(v13) & uint32(0x80000000)
+			v29 := v27 | v28
+			v30 := math.Float32bits(v24) & uint32(0x7fffffff)
+			v31 := math.Float32frombits(v10) <= u0
+			v32 := support.Choose(v31, uint32(0x0), v18)
+			dst[1] = math.Float32frombits(v32)
+			v33 := math.Float32frombits(v30) - u0
+			v34 := float32(v33 * u1)
+			v35 := v34 < math.Float32frombits(v30)
+			v36 := support.Choose(v35, math.Float32bits(v34), v30)
+			v37 := v36 & uint32(0x7fffffff)
+			v38 := math.Float32bits(v24) & uint32(0x80000000)
+			v39 := v37 | v38
+			v40 := math.Float32frombits(v19) <= u0
+			v41 := support.Choose(v40, uint32(0x0), v29)
+			dst[2] = math.Float32frombits(v41)
+			v42 := math.Float32frombits(v30) <= u0
+			v43 := support.Choose(v42, uint32(0x0), v39)
+			dst[3] = math.Float32frombits(v43)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(x[i])
 			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
 			v2 := math.Float32frombits(v1) - u0
-			v3 := v2 < math.Float32frombits(uint32(0x0))
-			v4 := support.Choose(v3, uint32(0x0), math.Float32bits(v2))
-			v5 := float32(math.Float32frombits(v4) * u1)
-			v6 := v5 < math.Float32frombits(v1)
-			v7 := support.Choose(v6, math.Float32bits(v5), v1)
-			v8 := v7 & uint32(0x7fffffff)
-			v9 := math.Float32bits(v0) & uint32(0x80000000)
-			v10 := v8 | v9
-			v11 := math.Float32frombits(v1) <= u0
-			v12 := support.Choose(v11, uint32(0x0), v10)
-			dst[i] = math.Float32frombits(v12)
+			v3 := float32(v2 * u1)
+			v4 := v3 < math.Float32frombits(v1)
+			v5 := support.Choose(v4, math.Float32bits(v3), v1)
+			v6 := v5 & uint32(0x7fffffff)
+			v7 := math.Float32bits(v0) & uint32(0x80000000)
+			v8 := v6 | v7
+			v9 := math.Float32frombits(v1) <= u0
+			v10 := support.Choose(v9, uint32(0x0), v8)
+			dst[i] = math.Float32frombits(v10)
 		}
 	}
 }
@@ -642,86 +632,78 @@ func mCPWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, t
 			v41 := float32(x[0])
 			v42 := float32(u0 * math.Float32frombits(v40))
 			v43 := math.Float32bits(v41) & uint32(0x7fffffff)
-			v44 := float32(math.Sqrt(float64(v23)))
-			v45 := math.Float32frombits(uint32(0x0)) < v42
-			v46 := support.Choose(v45, math.Float32bits(v42), uint32(0x0))
-			v47 := math.Float32frombits(v43) - math.Float32frombits(v38)
-			v48 := math.Float32frombits(v20) < u2
-			v49 := v47 < math.Float32frombits(uint32(0x0))
-			v50 := support.Choose(v49, uint32(0x0), math.Float32bits(v47))
-			v51 := u2 - math.Float32frombits(v5)
-			v52 := u2 / v51
-			v53 := support.Choose(v33, math.Float32bits(v52), uint32(0x5d800000))
-			v54 := support.Choose(v48, v20, math.Float32bits(v44))
-			v55 := float32(x[1])
-			v56 := float32(u0 * math.Float32frombits(v54))
-			v57 := math.Float32bits(v55) & uint32(0x7fffffff)
-			v58 := float32(math.Sqrt(float64(v29)))
-			v59 := math.Float32frombits(uint32(0x0)) < v56
-			v60 := support.Choose(v59, math.Float32bits(v56), uint32(0x0))
-			v61 := math.Float32frombits(v57) - math.Float32frombits(v46)
-			v62 := math.Float32frombits(v27) < u2
-			v63 := v61 < math.Float32frombits(uint32(0x0))
-			v64 := support.Choose(v63, uint32(0x0), math.Float32bits(v61))
-			v65 := u2 - math.Float32frombits(v12)
-			v66 := u2 / v65
-			v67 := support.Choose(v39, math.Float32bits(v66), uint32(0x5d800000))
-			v68 := support.Choose(v62, v27, math.Float32bits(v58))
-			v69 := float32(x[2])
-			v70 := float32(math.Float32frombits(v50) * math.Float32frombits(v53))
-			v71 := float32(u0 * math.Float32frombits(v68))
-			v72 := math.Float32bits(v69) & uint32(0x7fffffff)
-			v73 := v70 < math.Float32frombits(v43)
-			v74 := support.Choose(v73, math.Float32bits(v70), v43)
-			v75 := v74 & uint32(0x7fffffff)
-			v76 := math.Float32bits(v41) & uint32(0x80000000)
-			v77 := v75 | v76
-			v78 := math.Float32frombits(uint32(0x0)) < v71
-			v79 := support.Choose(v78, math.Float32bits(v71), uint32(0x0))
-			v80 := math.Float32frombits(v72) - math.Float32frombits(v60)
-			v81 := v80 < math.Float32frombits(uint32(0x0))
-			v82 := support.Choose(v81, uint32(0x0), math.Float32bits(v80))
-			v83 := u2 - math.Float32frombits(v20)
-			v84 := u2 / v83
-			v85 := support.Choose(v48, math.Float32bits(v84), uint32(0x5d800000))
+			v44 := math.Float32frombits(v43) - math.Float32frombits(v38)
+			v45 := u2 - math.Float32frombits(v5)
+			v46 := u2 / v45
+			v47 := support.Choose(v33, math.Float32bits(v46), uint32(0x5d800000))
+			v48 := float32(math.Sqrt(float64(v23)))
+			v49 := math.Float32frombits(uint32(0x0)) < v42
+			v50 := support.Choose(v49, math.Float32bits(v42), uint32(0x0))
+			v51 := math.Float32frombits(v20) < u2
+			v52 := support.Choose(v51, v20, math.Float32bits(v48))
+			v53 := float32(x[1])
+			v54 := float32(u0 * math.Float32frombits(v52))
+			v55 := math.Float32bits(v53) & uint32(0x7fffffff)
+			v56 := math.Float32frombits(v55) - math.Float32frombits(v50)
+			v57 := u2 - math.Float32frombits(v12)
+			v58 := u2 / v57
+			v59 := support.Choose(v39, math.Float32bits(v58), uint32(0x5d800000))
+			v60 := float32(math.Sqrt(float64(v29)))
+			v61 := math.Float32frombits(uint32(0x0)) < v54
+			v62 := support.Choose(v61, math.Float32bits(v54), uint32(0x0))
+			v63 := float32(v44 * math.Float32frombits(v47))
+			v64 := math.Float32frombits(v27) < u2
+			v65 := v63 < math.Float32frombits(v43)
+			v66 := support.Choose(v65, math.Float32bits(v63), v43)
+			v67 := v66 & uint32(0x7fffffff)
+			v68 := math.Float32bits(v41) & uint32(0x80000000)
+			v69 := v67 | v68
+			v70 := support.Choose(v64, v27, math.Float32bits(v60))
+			v71 := float32(x[2])
+			v72 := float32(u0 * math.Float32frombits(v70))
+			v73 := math.Float32bits(v71) & uint32(0x7fffffff)
+			v74 := math.Float32frombits(v73) - math.Float32frombits(v62)
+			v75 := u2 - math.Float32frombits(v20)
+			v76 := u2 / v75
+			v77 := support.Choose(v51, math.Float32bits(v76), uint32(0x5d800000))
+			v78 := math.Float32frombits(uint32(0x0)) < v72
+			v79 := support.Choose(v78, math.Float32bits(v72), uint32(0x0))
+			v80 := float32(v56 * math.Float32frombits(v59))
+			v81 := v80 < math.Float32frombits(v55)
+			v82 := support.Choose(v81, math.Float32bits(v80), v55)
+			v83 := v82 & uint32(0x7fffffff)
+			v84 := math.Float32bits(v53) & uint32(0x80000000)
+			v85 := v83 | v84
 			v86 := float32(x[3])
-			v87 := float32(math.Float32frombits(v64) * math.Float32frombits(v67))
-			v88 := math.Float32bits(v86) & uint32(0x7fffffff)
-			v89 := v87 < math.Float32frombits(v57)
-			v90 := support.Choose(v89, math.Float32bits(v87), v57)
-			v91 := v90 & uint32(0x7fffffff)
-			v92 := math.Float32bits(v55) & uint32(0x80000000)
-			v93 := v91 | v92
-			v94 := math.Float32frombits(v88) - math.Float32frombits(v79)
-			v95 := math.Float32frombits(v43) <= math.Float32frombits(v38)
-			v96 := support.Choose(v95, uint32(0x0), v77)
-			dst[0] = math.Float32frombits(v96)
-			v97 := v94 < math.Float32frombits(uint32(0x0))
-			v98 := support.Choose(v97, uint32(0x0), math.Float32bits(v94))
-			v99 := u2 - math.Float32frombits(v27)
-			v100 := u2 / v99
-			v101 := support.Choose(v62, math.Float32bits(v100), uint32(0x5d800000))
-			v102 := float32(math.Float32frombits(v82) * math.Float32frombits(v85))
-			v103 := v102 < math.Float32frombits(v72)
-			v104 := support.Choose(v103, math.Float32bits(v102), v72)
+			v87 := math.Float32frombits(v43) <= math.Float32frombits(v38)
+			v88 := support.Choose(v87, uint32(0x0), v69)
+			dst[0] = math.Float32frombits(v88)
+			v89 := math.Float32bits(v86) & uint32(0x7fffffff)
+			v90 := math.Float32frombits(v89) - math.Float32frombits(v79)
+			v91 := u2 - math.Float32frombits(v27)
+			v92 := u2 / v91
+			v93 := support.Choose(v64, math.Float32bits(v92), uint32(0x5d800000))
+			v94 := float32(v74 * math.Float32frombits(v77))
+			v95 := v94 < math.Float32frombits(v73)
+			v96 := support.Choose(v95, math.Float32bits(v94), v73)
+			v97 := v96 & uint32(0x7fffffff)
+			v98 := math.Float32bits(v71) & uint32(0x80000000)
+			v99 := v97 | v98
+			v100 := math.Float32frombits(v55) <= math.Float32frombits(v50)
+			v101 := support.Choose(v100, uint32(0x0), v85)
+			dst[1] = math.Float32frombits(v101)
+			v102 := float32(v90 * math.Float32frombits(v93))
+			v103 := v102 < math.Float32frombits(v89)
+			v104 := support.Choose(v103, math.Float32bits(v102), v89)
 			v105 := v104 & uint32(0x7fffffff)
-			v106 := math.Float32bits(v69) & uint32(0x80000000)
+			v106 := math.Float32bits(v86) & uint32(0x80000000)
 			v107 := v105 | v106
-			v108 := math.Float32frombits(v57) <= math.Float32frombits(v46)
-			v109 := support.Choose(v108, uint32(0x0), v93)
-			dst[1] = math.Float32frombits(v109)
-			v110 := float32(math.Float32frombits(v98) * math.Float32frombits(v101))
-			v111 := v110 < math.Float32frombits(v88)
-			v112 := support.Choose(v111, math.Float32bits(v110), v88)
-			v113 := v112 & uint32(0x7fffffff)
-			v114 := math.Float32bits(v86) & uint32(0x80000000)
-			v115 := v113 | v114
-			v116 := math.Float32frombits(v72) <= math.Float32frombits(v60)
-			v117 := support.Choose(v116, uint32(0x0), v107)
-			dst[2] = math.Float32frombits(v117)
-			v118 := math.Float32frombits(v88) <= math.Float32frombits(v79)
-			v119 := support.Choose(v118, uint32(0x0), v115)
-			dst[3] = math.Float32frombits(v119)
+			v108 := math.Float32frombits(v73) <= math.Float32frombits(v62)
+			v109 := support.Choose(v108, uint32(0x0), v99)
+			dst[2] = math.Float32frombits(v109)
+			v110 := math.Float32frombits(v89) <= math.Float32frombits(v79)
+			v111 := support.Choose(v110, uint32(0x0), v107)
+			dst[3] = math.Float32frombits(v111)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(w[i])
@@ -744,22 +726,20 @@ func mCPWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, t
 			v17 := float32(x[i])
 			v18 := math.Float32bits(v17) & uint32(0x7fffffff)
 			v19 := math.Float32frombits(v18) - math.Float32frombits(v16)
-			v20 := v19 < math.Float32frombits(uint32(0x0))
-			v21 := support.Choose(v20, uint32(0x0), math.Float32bits(v19))
-			v22 := u2 - math.Float32frombits(v3)
-			v23 := u2 / v22
-			v24 := support.Choose(v12, math.Float32bits(v23), uint32(0x5d800000))
-			v25 := float32(math.Float32frombits(v21) * math.Float32frombits(v24))
-			v26 := v25 < math.Float32frombits(v18)
-			v27 := support.Choose(v26, math.Float32bits(v25), v18)
-			v28 := v27 & uint32(0x7fffffff)
-			v29 := math.Float32bits(v17) & uint32(0x80000000)
-			v30 := v28 | v29
-			v31 := math.Float32frombits(v18) <= math.Float32frombits(v16)
-			v32 := support.Choose(v31, uint32(0x0), v30)
-			v33 := math.Float32frombits(uint32(0x0)) <= v0
-			v34 := support.Choose(v33, v32, uint32(0x7fc00000))
-			dst[i] = math.Float32frombits(v34)
+			v20 := u2 - math.Float32frombits(v3)
+			v21 := u2 / v20
+			v22 := support.Choose(v12, math.Float32bits(v21), uint32(0x5d800000))
+			v23 := float32(v19 * math.Float32frombits(v22))
+			v24 := v23 < math.Float32frombits(v18)
+			v25 := support.Choose(v24, math.Float32bits(v23), v18)
+			v26 := v25 & uint32(0x7fffffff)
+			v27 := math.Float32bits(v17) & uint32(0x80000000)
+			v28 := v26 | v27
+			v29 := math.Float32frombits(v18) <= math.Float32frombits(v16)
+			v30 := support.Choose(v29, uint32(0x0), v28)
+			v31 := math.Float32frombits(uint32(0x0)) <= v0
+			v32 := support.Choose(v31, v30, uint32(0x7fc00000))
+			dst[i] = math.Float32frombits(v32)
 		}
 	}
 }
@@ -868,97 +848,87 @@ func sCADGo(dst []float32, x []float32, lambdaArg float32, tArg float32, taperAr
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float32(x[0])
-			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v2 := math.Float32frombits(v1) - u0
-			v3 := v2 < math.Float32frombits(uint32(0x0))
-			v4 := support.Choose(v3, uint32(0x0), math.Float32bits(v2))
-			v5 := float32(x[1])
-			v6 := math.Float32bits(v5) & uint32(0x7fffffff)
-			v7 := float32(math.Float32frombits(v4) * u2)
-			v8 := math.Float32frombits(v6) - u0
-			v9 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
-			v10 := v8 < math.Float32frombits(uint32(0x0))
-			v11 := support.Choose(v10, uint32(0x0), math.Float32bits(v8))
-			v12 := v0 - math.Float32frombits(v9)
-			v13 := float32(x[2])
-			v14 := math.Float32bits(v12) & uint32(0x7fffffff)
-			v15 := math.Float32frombits(v14) + v7
-			v16 := math.Float32bits(v13) & uint32(0x7fffffff)
-			v17 := float32(math.Float32frombits(v11) * u2)
-			v18 := math.Float32frombits(v16) - u0
-			v19 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v5)&^uint32(0x80000000)) | math.Float32bits(v5)&uint32(0x80000000)
-			v20 := v15 < math.Float32frombits(v1)
-			v21 := support.Choose(v20, math.Float32bits(v15), v1)
-			v22 := v21 & uint32(0x7fffffff)
-			v23 := math.Float32bits(v0) & uint32(0x80000000)
-			v24 := v22 | v23
-			v25 := v18 < math.Float32frombits(uint32(0x0))
-			v26 := support.Choose(v25, uint32(0x0), math.Float32bits(v18))
-			v27 := v5 - math.Float32frombits(v19)
-			v28 := float32(x[3])
-			v29 := math.Float32bits(v27) & uint32(0x7fffffff)
-			v30 := math.Float32frombits(v29) + v17
-			v31 := math.Float32bits(v28) & uint32(0x7fffffff)
-			v32 := float32(math.Float32frombits(v26) * u2)
-			v33 := math.Float32frombits(v31) - u0
-			v34 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v13)&^uint32(0x80000000)) | math.Float32bits(v13)&uint32(0x80000000)
-			v35 := v30 < math.Float32frombits(v6)
-			v36 := support.Choose(v35, math.Float32bits(v30), v6)
-			v37 := v36 & uint32(0x7fffffff)
-			v38 := math.Float32bits(v5) & uint32(0x80000000)
-			v39 := v37 | v38
-			v40 := v33 < math.Float32frombits(uint32(0x0))
-			v41 := support.Choose(v40, uint32(0x0), math.Float32bits(v33))
-			v42 := v13 - math.Float32frombits(v34)
-			v43 := math.Float32frombits(v1) <= u0
-			v44 := support.Choose(v43, math.Float32bits(v12), v24)
-			dst[0] = math.Float32frombits(v44)
-			v45 := math.Float32bits(v42) & uint32(0x7fffffff)
-			v46 := math.Float32frombits(v45) + v32
-			v47 := float32(math.Float32frombits(v41) * u2)
-			v48 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v28)&^uint32(0x80000000)) | math.Float32bits(v28)&uint32(0x80000000)
-			v49 := v46 < math.Float32frombits(v16)
-			v50 := support.Choose(v49, math.Float32bits(v46), v16)
-			v51 := v50 & uint32(0x7fffffff)
-			v52 := math.Float32bits(v13) & uint32(0x80000000)
-			v53 := v51 | v52
-			v54 := v28 - math.Float32frombits(v48)
-			v55 := math.Float32frombits(v6) <= u0
-			v56 := support.Choose(v55, math.Float32bits(v27), v39)
-			dst[1] = math.Float32frombits(v56)
-			v57 := math.Float32bits(v54) & uint32(0x7fffffff)
-			v58 := math.Float32frombits(v57) + v47
-			v59 := v58 < math.Float32frombits(v31)
-			v60 := support.Choose(v59, math.Float32bits(v58), v31)
-			v61 := v60 & uint32(0x7fffffff)
-			v62 := math.Float32bits(v28) & uint32(0x80000000)
-			v63 := v61 | v62
-			v64 := math.Float32frombits(v16) <= u0
-			v65 := support.Choose(v64, math.Float32bits(v42), v53)
-			dst[2] = math.Float32frombits(v65)
-			v66 := math.Float32frombits(v31) <= u0
-			v67 := support.Choose(v66, math.Float32bits(v54), v63)
-			dst[3] = math.Float32frombits(v67)
+			v1 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
+			v2 := v0 - math.Float32frombits(v1)
+			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
+			v4 := float32(x[1])
+			v5 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v6 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v4)&^uint32(0x80000000)) | math.Float32bits(v4)&uint32(0x80000000)
+			v7 := math.Float32frombits(v5) - u0
+			v8 := float32(v7 * u2)
+			v9 := math.Float32frombits(v3) + v8
+			v10 := v4 - math.Float32frombits(v6)
+			v11 := math.Float32bits(v10) & uint32(0x7fffffff)
+			v12 := float32(x[2])
+			v13 := math.Float32bits(v4) & uint32(0x7fffffff)
+			v14 := v9 < math.Float32frombits(v5)
+			v15 := support.Choose(v14, math.Float32bits(v9), v5)
+			v16 := v15 & uint32(0x7fffffff)
+			v17 := math.Float32bits(v0) & uint32(0x80000000)
+			v18 := v16 | v17
+			v19 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v12)&^uint32(0x80000000)) | math.Float32bits(v12)&uint32(0x80000000)
+			v20 := math.Float32frombits(v13) - u0
+			v21 := float32(v20 * u2)
+			v22 := math.Float32frombits(v11) + v21
+			v23 := v12 - math.Float32frombits(v19)
+			v24 := math.Float32bits(v23) & uint32(0x7fffffff)
+			v25 := float32(x[3])
+			v26 := math.Float32bits(v12) & uint32(0x7fffffff)
+			v27 := v22 < math.Float32frombits(v13)
+			v28 := support.Choose(v27, math.Float32bits(v22), v13)
+			v29 := v28 & uint32(0x7fffffff)
+			v30 := math.Float32bits(v4) & uint32(0x80000000)
+			v31 := v29 | v30
+			v32 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v25)&^uint32(0x80000000)) | math.Float32bits(v25)&uint32(0x80000000)
+			v33 := math.Float32frombits(v26) - u0
+			v34 := float32(v33 * u2)
+			v35 := math.Float32frombits(v24) + v34
+			v36 := math.Float32frombits(v5) <= u0
+			v37 := support.Choose(v36, math.Float32bits(v2), v18)
+			dst[0] = math.Float32frombits(v37)
+			v38 := v25 - math.Float32frombits(v32)
+			v39 := math.Float32bits(v38) & uint32(0x7fffffff)
+			v40 := math.Float32bits(v25) & uint32(0x7fffffff)
+			v41 := v35 < math.Float32frombits(v26)
+			v42 := support.Choose(v41, math.Float32bits(v35), v26)
+			v43 := v42 & uint32(0x7fffffff)
+			v44 := math.Float32bits(v12) & uint32(0x80000000)
+			v45 := v43 | v44
+			v46 := math.Float32frombits(v40) - u0
+			v47 := float32(v46 * u2)
+			v48 := math.Float32frombits(v39) + v47
+			v49 := math.Float32frombits(v13) <= u0
+			v50 := support.Choose(v49, math.Float32bits(v10), v31)
+			dst[1] = math.Float32frombits(v50)
+			v51 := v48 < math.Float32frombits(v40)
+			v52 := support.Choose(v51, math.Float32bits(v48), v40)
+			v53 := v52 & uint32(0x7fffffff)
+			v54 := math.Float32bits(v25) & uint32(0x80000000)
+			v55 := v53 | v54
+			v56 := math.Float32frombits(v26) <= u0
+			v57 := support.Choose(v56, math.Float32bits(v23), v45)
+			dst[2] = math.Float32frombits(v57)
+			v58 := math.Float32frombits(v40) <= u0
+			v59 := support.Choose(v58, math.Float32bits(v38), v55)
+			dst[3] = math.Float32frombits(v59)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float32(x[i])
-			v1 := math.Float32bits(v0) & uint32(0x7fffffff)
-			v2 := math.Float32frombits(v1) - u0
-			v3 := v2 < math.Float32frombits(uint32(0x0))
-			v4 := support.Choose(v3, uint32(0x0), math.Float32bits(v2))
-			v5 := float32(math.Float32frombits(v4) * u2)
-			v6 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
-			v7 := v0 - math.Float32frombits(v6)
-			v8 := math.Float32bits(v7) & uint32(0x7fffffff)
-			v9 := math.Float32frombits(v8) + v5
-			v10 := v9 < math.Float32frombits(v1)
-			v11 := support.Choose(v10, math.Float32bits(v9), v1)
-			v12 := v11 & uint32(0x7fffffff)
-			v13 := math.Float32bits(v0) & uint32(0x80000000)
-			v14 := v12 | v13
-			v15 := math.Float32frombits(v1) <= u0
-			v16 := support.Choose(v15, math.Float32bits(v7), v14)
-			dst[i] = math.Float32frombits(v16)
+			v1 := min(math.Float32bits(u1)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
+			v2 := v0 - math.Float32frombits(v1)
+			v3 := math.Float32bits(v2) & uint32(0x7fffffff)
+			v4 := math.Float32bits(v0) & uint32(0x7fffffff)
+			v5 := math.Float32frombits(v4) - u0
+			v6 := float32(v5 * u2)
+			v7 := math.Float32frombits(v3) + v6
+			v8 := v7 < math.Float32frombits(v4)
+			v9 := support.Choose(v8, math.Float32bits(v7), v4)
+			v10 := v9 & uint32(0x7fffffff)
+			v11 := math.Float32bits(v0) & uint32(0x80000000)
+			v12 := v10 | v11
+			v13 := math.Float32frombits(v4) <= u0
+			v14 := support.Choose(v13, math.Float32bits(v2), v12)
+			dst[i] = math.Float32frombits(v14)
 		}
 	}
 }
@@ -1088,47 +1058,43 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 				v8[j] = math.Float32frombits(v0[j]) < u2
 			}
 			var v14 [16]float32
-			var v15 [16]uint32
+			var v15 [16]float32
+			var v16 [16]uint32
+			var v17 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v16 := float32(1.0) + math.Float32frombits(v0[j])
-				v17 := support.Choose(v8[j], math.Float32bits(v16), v9[j])
-				v18 := float32(u0 * math.Float32frombits(v17))
-				v19 := math.Float32frombits(uint32(0x0)) < v18
-				v15[j] = support.Choose(v19, math.Float32bits(v18), uint32(0x0))
+				v18 := float32(1.0) + math.Float32frombits(v0[j])
+				v19 := support.Choose(v8[j], math.Float32bits(v18), v9[j])
+				v20 := float32(u0 * math.Float32frombits(v19))
+				v21 := math.Float32frombits(uint32(0x0)) < v20
+				v17[j] = support.Choose(v21, math.Float32bits(v20), uint32(0x0))
 				v14[j] = float32(x[j])
+				v16[j] = math.Float32bits(v14[j]) & uint32(0x7fffffff)
+				v22 := math.Float32frombits(v16[j]) - math.Float32frombits(v17[j])
+				v23 := u2 - math.Float32frombits(v0[j])
+				v24 := math.Float32frombits(v0[j]) / v23
+				v25 := support.Choose(v8[j], math.Float32bits(v24), uint32(0x5d800000))
+				v15[j] = float32(v22 * math.Float32frombits(v25))
 			}
-			var v20 [16]float32
-			var v21 [16]uint32
+			var v26 [16]float32
+			var v27 [16]uint32
 			for j := 0; j <= 15; j += 1 {
-				v21[j] = math.Float32bits(v14[j]) & uint32(0x7fffffff)
-				v22 := math.Float32frombits(v21[j]) - math.Float32frombits(v15[j])
-				v23 := v22 < math.Float32frombits(uint32(0x0))
-				v24 := support.Choose(v23, uint32(0x0), math.Float32bits(v22))
-				v25 := u2 - math.Float32frombits(v0[j])
-				v26 := math.Float32frombits(v0[j]) / v25
-				v27 := support.Choose(v8[j], math.Float32bits(v26), uint32(0x5d800000))
-				v20[j] = float32(math.Float32frombits(v24) * math.Float32frombits(v27))
-			}
-			var v28 [16]float32
-			var v29 [16]uint32
-			for j := 0; j <= 15; j += 1 {
-				v30 := float32(math.Float32frombits(v0[j]) * u0)
-				v31 := math.Float32frombits(uint32(0x0)) < v30
-				v32 := support.Choose(v31, math.Float32bits(v30), uint32(0x0))
-				v33 := min(v32&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v14[j])&^uint32(0x80000000)) | math.Float32bits(v14[j])&uint32(0x80000000)
-				v28[j] = v14[j] - math.Float32frombits(v33)
-				v34 := math.Float32bits(v28[j]) & uint32(0x7fffffff)
-				v35 := math.Float32frombits(v34) + v20[j]
-				v36 := v35 < math.Float32frombits(v21[j])
-				v37 := support.Choose(v36, math.Float32bits(v35), v21[j])
-				v38 := v37 & uint32(0x7fffffff)
-				v39 := math.Float32bits(v14[j]) & uint32(0x80000000)
-				v29[j] = v38 | v39
+				v28 := float32(math.Float32frombits(v0[j]) * u0)
+				v29 := math.Float32frombits(uint32(0x0)) < v28
+				v30 := support.Choose(v29, math.Float32bits(v28), uint32(0x0))
+				v31 := min(v30&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v14[j])&^uint32(0x80000000)) | math.Float32bits(v14[j])&uint32(0x80000000)
+				v26[j] = v14[j] - math.Float32frombits(v31)
+				v32 := math.Float32bits(v26[j]) & uint32(0x7fffffff)
+				v33 := math.Float32frombits(v32) + v15[j]
+				v34 := v33 < math.Float32frombits(v16[j])
+				v35 := support.Choose(v34, math.Float32bits(v33), v16[j])
+				v36 := v35 & uint32(0x7fffffff)
+				v37 := math.Float32bits(v14[j]) & uint32(0x80000000)
+				v27[j] = v36 | v37
 			}
 			for j := 0; j <= 15; j += 1 {
-				v40 := math.Float32frombits(v21[j]) <= math.Float32frombits(v15[j])
-				v41 := support.Choose(v40, math.Float32bits(v28[j]), v29[j])
-				dst[j] = math.Float32frombits(v41)
+				v38 := math.Float32frombits(v16[j]) <= math.Float32frombits(v17[j])
+				v39 := support.Choose(v38, math.Float32bits(v26[j]), v27[j])
+				dst[j] = math.Float32frombits(v39)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1157,29 +1123,27 @@ func sCADWeightedGo(dst []float32, x []float32, w []float32, lambdaArg float32, 
 			v22 := float32(x[i])
 			v23 := math.Float32bits(v22) & uint32(0x7fffffff)
 			v24 := math.Float32frombits(v23) - math.Float32frombits(v21)
-			v25 := v24 < math.Float32frombits(uint32(0x0))
-			v26 := support.Choose(v25, uint32(0x0), math.Float32bits(v24))
-			v27 := u2 - math.Float32frombits(v3)
-			v28 := math.Float32frombits(v3) / v27
-			v29 := support.Choose(v16, math.Float32bits(v28), uint32(0x5d800000))
-			v30 := float32(math.Float32frombits(v26) * math.Float32frombits(v29))
-			v31 := float32(math.Float32frombits(v3) * u0)
-			v32 := math.Float32frombits(uint32(0x0)) < v31
-			v33 := support.Choose(v32, math.Float32bits(v31), uint32(0x0))
-			v34 := min(v33&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v22)&^uint32(0x80000000)) | math.Float32bits(v22)&uint32(0x80000000)
-			v35 := v22 - math.Float32frombits(v34)
-			v36 := math.Float32bits(v35) & uint32(0x7fffffff)
-			v37 := math.Float32frombits(v36) + v30
-			v38 := v37 < math.Float32frombits(v23)
-			v39 := support.Choose(v38, math.Float32bits(v37), v23)
-			v40 := v39 & uint32(0x7fffffff)
-			v41 := math.Float32bits(v22) & uint32(0x80000000)
-			v42 := v40 | v41
-			v43 := math.Float32frombits(v23) <= math.Float32frombits(v21)
-			v44 := support.Choose(v43, math.Float32bits(v35), v42)
-			v45 := math.Float32frombits(uint32(0x0)) <= v0
-			v46 := support.Choose(v45, v44, uint32(0x7fc00000))
-			dst[i] = math.Float32frombits(v46)
+			v25 := u2 - math.Float32frombits(v3)
+			v26 := math.Float32frombits(v3) / v25
+			v27 := support.Choose(v16, math.Float32bits(v26), uint32(0x5d800000))
+			v28 := float32(v24 * math.Float32frombits(v27))
+			v29 := float32(math.Float32frombits(v3) * u0)
+			v30 := math.Float32frombits(uint32(0x0)) < v29
+			v31 := support.Choose(v30, math.Float32bits(v29), uint32(0x0))
+			v32 := min(v31&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v22)&^uint32(0x80000000)) | math.Float32bits(v22)&uint32(0x80000000)
+			v33 := v22 - math.Float32frombits(v32)
+			v34 := math.Float32bits(v33) & uint32(0x7fffffff)
+			v35 := math.Float32frombits(v34) + v28
+			v36 := v35 < math.Float32frombits(v23)
+			v37 := support.Choose(v36, math.Float32bits(v35), v23)
+			v38 := v37 & uint32(0x7fffffff)
+			v39 := math.Float32bits(v22) & uint32(0x80000000)
+			v40 := v38 | v39
+			v41 := math.Float32frombits(v23) <= math.Float32frombits(v21)
+			v42 := support.Choose(v41, math.Float32bits(v33), v40)
+			v43 := math.Float32frombits(uint32(0x0)) <= v0
+			v44 := support.Choose(v43, v42, uint32(0x7fc00000))
+			dst[i] = math.Float32frombits(v44)
 		}
 	}
 }

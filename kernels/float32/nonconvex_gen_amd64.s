@@ -904,8 +904,8 @@ TEXT ·mCPAVX512(SB), NOSPLIT, $0-37
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS c7fffffffx1<>+0(SB), Z28
-	VXORPD       Z29, Z29, Z29
-	VBROADCASTSS c80000000x1<>+0(SB), Z31
+	VBROADCASTSS c80000000x1<>+0(SB), Z30
+	VXORPD       Z31, Z31, Z31
 	VBROADCASTSS tArg+28(FP), Z0
 	VBROADCASTSS gammaArg+32(FP), Z1
 	VMULPS       Z1, Z0, Z2
@@ -921,11 +921,11 @@ TEXT ·mCPAVX512(SB), NOSPLIT, $0-37
 	VBLENDMPS    Z0, Z2, K1, Z2
 	VBROADCASTSS lambdaArg+24(FP), Z3
 	VMULPS       Z2, Z3, Z2
-	VMAXPS       Z29, Z2, Z27
+	VMAXPS       Z31, Z2, Z27
 	VSUBPS       Z0, Z1, Z0
 	VDIVPS       Z0, Z1, Z0
 	VBROADCASTSS c5d800000x1<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z30
+	VBLENDMPS    Z0, Z1, K1, Z29
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -941,14 +941,13 @@ single:
 	VMOVUPS   (SI), Z0
 	VANDPS    Z28, Z0, Z1
 	VSUBPS    Z27, Z1, Z2
-	VMAXPS    Z2, Z29, Z2
-	VMULPS    Z30, Z2, Z2
+	VMULPS    Z29, Z2, Z2
 	VMINPS    Z1, Z2, Z2
 	VANDPS    Z28, Z2, Z2
-	VANDPS    Z31, Z0, Z0
+	VANDPS    Z30, Z0, Z0
 	VORPS     Z0, Z2, Z0
 	VCMPPS    $0x12, Z27, Z1, K1
-	VBLENDMPS Z29, Z0, K1, Z0
+	VBLENDMPS Z31, Z0, K1, Z0
 	VMOVUPS   Z0, (DI)
 	ADDQ      $0x00000040, DI
 	ADDQ      $0x00000040, SI
@@ -965,14 +964,13 @@ partial:
 	VMOVUPS.Z (SI), K5, Z0
 	VANDPS    Z28, Z0, Z1
 	VSUBPS    Z27, Z1, Z2
-	VMAXPS    Z2, Z29, Z2
-	VMULPS    Z30, Z2, Z2
+	VMULPS    Z29, Z2, Z2
 	VMINPS    Z1, Z2, Z2
 	VANDPS    Z28, Z2, Z2
-	VANDPS    Z31, Z0, Z0
+	VANDPS    Z30, Z0, Z0
 	VORPS     Z0, Z2, Z0
 	VCMPPS    $0x12, Z27, Z1, K1
-	VBLENDMPS Z29, Z0, K1, Z0
+	VBLENDMPS Z31, Z0, K1, Z0
 	VMOVUPS   Z0, K5, (DI)
 	LEAQ      (DI)(DX*4), DI
 	LEAQ      (SI)(DX*4), SI
@@ -1013,54 +1011,50 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	// 4 × 16 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z28, Z0, Z1
 	VSUBPS    Z27, Z1, Z2
-	VMAXPS    Z2, Z29, Z2
-	VMOVUPS   64(SI), Z3
-	VMULPS    Z30, Z2, Z2
+	VMULPS    Z29, Z2, Z2
 	VMINPS    Z1, Z2, Z2
 	VANDPS    Z28, Z2, Z2
-	VANDPS    Z31, Z0, Z0
+	VANDPS    Z30, Z0, Z0
 	VORPS     Z0, Z2, Z0
-	VANDPS    Z28, Z3, Z2
-	VSUBPS    Z27, Z2, Z4
-	VMAXPS    Z4, Z29, Z4
-	VMOVUPS   128(SI), Z5
-	VMULPS    Z30, Z4, Z4
-	VMINPS    Z2, Z4, Z4
+	VMOVUPS   64(SI), Z2
+	VANDPS    Z28, Z2, Z3
+	VSUBPS    Z27, Z3, Z4
+	VMULPS    Z29, Z4, Z4
+	VMINPS    Z3, Z4, Z4
 	VANDPS    Z28, Z4, Z4
-	VANDPS    Z31, Z3, Z3
-	VORPS     Z3, Z4, Z3
-	VANDPS    Z28, Z5, Z4
+	VANDPS    Z30, Z2, Z2
+	VORPS     Z2, Z4, Z2
+	VMOVUPS   128(SI), Z4
 	VCMPPS    $0x12, Z27, Z1, K1
-	VBLENDMPS Z29, Z0, K1, Z0
+	VBLENDMPS Z31, Z0, K1, Z0
 	VMOVUPS   Z0, (DI)
-	VSUBPS    Z27, Z4, Z0
-	VMAXPS    Z0, Z29, Z0
-	VMOVUPS   192(SI), Z1
-	VMULPS    Z30, Z0, Z0
-	VMINPS    Z4, Z0, Z0
-	VANDPS    Z28, Z0, Z0
-	VANDPS    Z31, Z5, Z5
-	VORPS     Z5, Z0, Z0
-	VANDPS    Z28, Z1, Z5
-	VCMPPS    $0x12, Z27, Z2, K1
-	VBLENDMPS Z29, Z3, K1, Z2
+	VANDPS    Z28, Z4, Z0
+	VSUBPS    Z27, Z0, Z1
+	VMULPS    Z29, Z1, Z1
+	VMINPS    Z0, Z1, Z1
+	VANDPS    Z28, Z1, Z1
+	VANDPS    Z30, Z4, Z4
+	VORPS     Z4, Z1, Z1
+	VMOVUPS   192(SI), Z4
+	VCMPPS    $0x12, Z27, Z3, K1
+	VBLENDMPS Z31, Z2, K1, Z2
 	VMOVUPS   Z2, 64(DI)
-	VSUBPS    Z27, Z5, Z2
-	VMAXPS    Z2, Z29, Z2
-	VMULPS    Z30, Z2, Z2
-	VMINPS    Z5, Z2, Z2
-	VANDPS    Z28, Z2, Z2
-	VANDPS    Z31, Z1, Z1
-	VORPS     Z1, Z2, Z1
-	VCMPPS    $0x12, Z27, Z4, K1
-	VBLENDMPS Z29, Z0, K1, Z0
+	VANDPS    Z28, Z4, Z2
+	VSUBPS    Z27, Z2, Z3
+	VMULPS    Z29, Z3, Z3
+	VMINPS    Z2, Z3, Z3
+	VANDPS    Z28, Z3, Z3
+	VANDPS    Z30, Z4, Z4
+	VORPS     Z4, Z3, Z3
+	VCMPPS    $0x12, Z27, Z0, K1
+	VBLENDMPS Z31, Z1, K1, Z0
 	VMOVUPS   Z0, 128(DI)
-	VCMPPS    $0x12, Z27, Z5, K1
-	VBLENDMPS Z29, Z1, K1, Z0
+	VCMPPS    $0x12, Z27, Z2, K1
+	VBLENDMPS Z31, Z3, K1, Z0
 	VMOVUPS   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1072,54 +1066,50 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	// 4 × 16 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
 	VMOVUPS   (SI), Z0
 	VANDPS    Z28, Z0, Z1
 	VSUBPS    Z27, Z1, Z2
-	VMAXPS    Z2, Z29, Z2
-	VMOVUPS   64(SI), Z3
-	VMULPS    Z30, Z2, Z2
+	VMULPS    Z29, Z2, Z2
 	VMINPS    Z1, Z2, Z2
 	VANDPS    Z28, Z2, Z2
-	VANDPS    Z31, Z0, Z0
+	VANDPS    Z30, Z0, Z0
 	VORPS     Z0, Z2, Z0
-	VANDPS    Z28, Z3, Z2
-	VSUBPS    Z27, Z2, Z4
-	VMAXPS    Z4, Z29, Z4
-	VMOVUPS   128(SI), Z5
-	VMULPS    Z30, Z4, Z4
-	VMINPS    Z2, Z4, Z4
+	VMOVUPS   64(SI), Z2
+	VANDPS    Z28, Z2, Z3
+	VSUBPS    Z27, Z3, Z4
+	VMULPS    Z29, Z4, Z4
+	VMINPS    Z3, Z4, Z4
 	VANDPS    Z28, Z4, Z4
-	VANDPS    Z31, Z3, Z3
-	VORPS     Z3, Z4, Z3
-	VANDPS    Z28, Z5, Z4
+	VANDPS    Z30, Z2, Z2
+	VORPS     Z2, Z4, Z2
+	VMOVUPS   128(SI), Z4
 	VCMPPS    $0x12, Z27, Z1, K1
-	VBLENDMPS Z29, Z0, K1, Z0
+	VBLENDMPS Z31, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VSUBPS    Z27, Z4, Z0
-	VMAXPS    Z0, Z29, Z0
-	VMOVUPS   192(SI), Z1
-	VMULPS    Z30, Z0, Z0
-	VMINPS    Z4, Z0, Z0
-	VANDPS    Z28, Z0, Z0
-	VANDPS    Z31, Z5, Z5
-	VORPS     Z5, Z0, Z0
-	VANDPS    Z28, Z1, Z5
-	VCMPPS    $0x12, Z27, Z2, K1
-	VBLENDMPS Z29, Z3, K1, Z2
+	VANDPS    Z28, Z4, Z0
+	VSUBPS    Z27, Z0, Z1
+	VMULPS    Z29, Z1, Z1
+	VMINPS    Z0, Z1, Z1
+	VANDPS    Z28, Z1, Z1
+	VANDPS    Z30, Z4, Z4
+	VORPS     Z4, Z1, Z1
+	VMOVUPS   192(SI), Z4
+	VCMPPS    $0x12, Z27, Z3, K1
+	VBLENDMPS Z31, Z2, K1, Z2
 	VMOVNTPD  Z2, 64(DI)
-	VSUBPS    Z27, Z5, Z2
-	VMAXPS    Z2, Z29, Z2
-	VMULPS    Z30, Z2, Z2
-	VMINPS    Z5, Z2, Z2
-	VANDPS    Z28, Z2, Z2
-	VANDPS    Z31, Z1, Z1
-	VORPS     Z1, Z2, Z1
-	VCMPPS    $0x12, Z27, Z4, K1
-	VBLENDMPS Z29, Z0, K1, Z0
+	VANDPS    Z28, Z4, Z2
+	VSUBPS    Z27, Z2, Z3
+	VMULPS    Z29, Z3, Z3
+	VMINPS    Z2, Z3, Z3
+	VANDPS    Z28, Z3, Z3
+	VANDPS    Z30, Z4, Z4
+	VORPS     Z4, Z3, Z3
+	VCMPPS    $0x12, Z27, Z0, K1
+	VBLENDMPS Z31, Z1, K1, Z0
 	VMOVNTPD  Z0, 128(DI)
-	VCMPPS    $0x12, Z27, Z5, K1
-	VBLENDMPS Z29, Z1, K1, Z0
+	VCMPPS    $0x12, Z27, Z2, K1
+	VBLENDMPS Z31, Z3, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1129,12 +1119,6 @@ streaming:
 	CMPQ      CX, $0x00000001
 	JGE       tail
 	JMP       done
-
-DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
-DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
-GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
 
 DATA c8000000080000000x4<>+0(SB)/8, $0x8000000080000000
 DATA c8000000080000000x4<>+8(SB)/8, $0x8000000080000000
@@ -1149,15 +1133,14 @@ DATA c5d8000005d800000x4<>+24(SB)/8, $0x5d8000005d800000
 GLOBL c5d8000005d800000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, MMX+
 TEXT ·mCPAVX2(SB), NOSPLIT, $0-37
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y11
-	VXORPD       Y12, Y12, Y12
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VBROADCASTSS c8000000080000000x4<>+0(SB), Y15
+	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y12
+	VBROADCASTSS c8000000080000000x4<>+0(SB), Y14
+	VXORPD       Y15, Y15, Y15
 	VBROADCASTSS tArg+28(FP), Y0
 	VBROADCASTSS gammaArg+32(FP), Y1
 	VMULPS       Y1, Y0, Y2
@@ -1173,7 +1156,7 @@ TEXT ·mCPAVX2(SB), NOSPLIT, $0-37
 	VBLENDVPS    Y3, Y0, Y2, Y2
 	VBROADCASTSS lambdaArg+24(FP), Y4
 	VMULPS       Y2, Y4, Y2
-	VMAXPS       Y12, Y2, Y10
+	VMAXPS       Y15, Y2, Y11
 	VSUBPS       Y0, Y1, Y0
 	VDIVPS       Y0, Y1, Y0
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
@@ -1190,47 +1173,43 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPS      (SI), Y0
-	VANDPS       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PS Y1, Y14, Y2
-	VMAXPS       Y2, Y12, Y2
-	VMULPS       Y13, Y2, Y2
-	VMINPS       Y1, Y2, Y2
-	VANDPS       Y11, Y2, Y2
-	VANDPS       Y15, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VCMPPS       $0x12, Y10, Y1, Y1
-	VBLENDVPS    Y1, Y12, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	ADDQ         $0x00000020, DI
-	ADDQ         $0x00000020, SI
-	SUBQ         $0x00000008, DX
-	CMPQ         DX, $0x00000008
-	JGE          single
+	VMOVUPS   (SI), Y0
+	VANDPS    Y12, Y0, Y1
+	VSUBPS    Y11, Y1, Y2
+	VMULPS    Y13, Y2, Y2
+	VMINPS    Y1, Y2, Y2
+	VANDPS    Y12, Y2, Y2
+	VANDPS    Y14, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VCMPPS    $0x12, Y11, Y1, Y1
+	VBLENDVPS Y1, Y15, Y0, Y0
+	VMOVUPS   Y0, (DI)
+	ADDQ      $0x00000020, DI
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSS       (SI), X0
-	VANDPS       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PS Y1, Y14, Y2
-	VMAXPS       Y2, Y12, Y2
-	VMULPS       Y13, Y2, Y2
-	VMINPS       Y1, Y2, Y2
-	VANDPS       Y11, Y2, Y2
-	VANDPS       Y15, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VCMPPS       $0x12, Y10, Y1, Y1
-	VBLENDVPS    Y1, Y12, Y0, Y0
-	VMOVSS       X0, (DI)
-	ADDQ         $0x00000004, DI
-	ADDQ         $0x00000004, SI
-	SUBQ         $0x00000001, DX
-	JNE          part
+	VMOVSS    (SI), X0
+	VANDPS    Y12, Y0, Y1
+	VSUBPS    Y11, Y1, Y2
+	VMULPS    Y13, Y2, Y2
+	VMINPS    Y1, Y2, Y2
+	VANDPS    Y12, Y2, Y2
+	VANDPS    Y14, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VCMPPS    $0x12, Y11, Y1, Y1
+	VBLENDVPS Y1, Y15, Y0, Y0
+	VMOVSS    X0, (DI)
+	ADDQ      $0x00000004, DI
+	ADDQ      $0x00000004, SI
+	SUBQ      $0x00000001, DX
+	JNE       part
 
 next:
 	CMPQ CX, $0x00000001
@@ -1268,130 +1247,114 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 negmuladd, 4 or, 4 put, 4 select.
-	VMOVUPS      (SI), Y0
-	VANDPS       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PS Y1, Y14, Y2
-	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      32(SI), Y3
-	VMULPS       Y13, Y2, Y2
-	VMINPS       Y1, Y2, Y2
-	VANDPS       Y11, Y2, Y2
-	VANDPS       Y15, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VANDPS       Y11, Y3, Y2
-	VMOVAPD      Y10, Y4
-	VFNMADD213PS Y2, Y14, Y4
-	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      64(SI), Y5
-	VMULPS       Y13, Y4, Y4
-	VMINPS       Y2, Y4, Y4
-	VANDPS       Y11, Y4, Y4
-	VANDPS       Y15, Y3, Y3
-	VORPS        Y3, Y4, Y3
-	VANDPS       Y11, Y5, Y4
-	VCMPPS       $0x12, Y10, Y1, Y1
-	VBLENDVPS    Y1, Y12, Y0, Y0
-	VMOVUPS      Y0, (DI)
-	VMOVAPD      Y10, Y0
-	VFNMADD213PS Y4, Y14, Y0
-	VMAXPS       Y0, Y12, Y0
-	VMOVUPS      96(SI), Y1
-	VMULPS       Y13, Y0, Y0
-	VMINPS       Y4, Y0, Y0
-	VANDPS       Y11, Y0, Y0
-	VANDPS       Y15, Y5, Y5
-	VORPS        Y5, Y0, Y0
-	VANDPS       Y11, Y1, Y5
-	VCMPPS       $0x12, Y10, Y2, Y2
-	VBLENDVPS    Y2, Y12, Y3, Y2
-	VMOVUPS      Y2, 32(DI)
-	VMOVAPD      Y10, Y2
-	VFNMADD213PS Y5, Y14, Y2
-	VMAXPS       Y2, Y12, Y2
-	VMULPS       Y13, Y2, Y2
-	VMINPS       Y5, Y2, Y2
-	VANDPS       Y11, Y2, Y2
-	VANDPS       Y15, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x12, Y10, Y4, Y2
-	VBLENDVPS    Y2, Y12, Y0, Y0
-	VMOVUPS      Y0, 64(DI)
-	VCMPPS       $0x12, Y10, Y5, Y0
-	VBLENDVPS    Y0, Y12, Y1, Y0
-	VMOVUPS      Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
-	CMPQ         CX, $0x00000020
-	JGE          unrolled
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	VMOVUPS   (SI), Y0
+	VANDPS    Y12, Y0, Y1
+	VSUBPS    Y11, Y1, Y2
+	VMULPS    Y13, Y2, Y2
+	VMINPS    Y1, Y2, Y2
+	VANDPS    Y12, Y2, Y2
+	VANDPS    Y14, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVUPS   32(SI), Y2
+	VANDPS    Y12, Y2, Y3
+	VSUBPS    Y11, Y3, Y4
+	VMULPS    Y13, Y4, Y4
+	VMINPS    Y3, Y4, Y4
+	VANDPS    Y12, Y4, Y4
+	VANDPS    Y14, Y2, Y2
+	VORPS     Y2, Y4, Y2
+	VMOVUPS   64(SI), Y4
+	VCMPPS    $0x12, Y11, Y1, Y1
+	VBLENDVPS Y1, Y15, Y0, Y0
+	VMOVUPS   Y0, (DI)
+	VANDPS    Y12, Y4, Y0
+	VSUBPS    Y11, Y0, Y1
+	VMULPS    Y13, Y1, Y1
+	VMINPS    Y0, Y1, Y1
+	VANDPS    Y12, Y1, Y1
+	VANDPS    Y14, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VMOVUPS   96(SI), Y4
+	VCMPPS    $0x12, Y11, Y3, Y3
+	VBLENDVPS Y3, Y15, Y2, Y2
+	VMOVUPS   Y2, 32(DI)
+	VANDPS    Y12, Y4, Y2
+	VSUBPS    Y11, Y2, Y3
+	VMULPS    Y13, Y3, Y3
+	VMINPS    Y2, Y3, Y3
+	VANDPS    Y12, Y3, Y3
+	VANDPS    Y14, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VCMPPS    $0x12, Y11, Y0, Y0
+	VBLENDVPS Y0, Y15, Y1, Y0
+	VMOVUPS   Y0, 64(DI)
+	VCMPPS    $0x12, Y11, Y2, Y0
+	VBLENDVPS Y0, Y15, Y3, Y0
+	VMOVUPS   Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
+	CMPQ      CX, $0x00000020
+	JGE       unrolled
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 negmuladd, 4 or, 4 put, 4 select.
-	VMOVUPS      (SI), Y0
-	VANDPS       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PS Y1, Y14, Y2
-	VMAXPS       Y2, Y12, Y2
-	VMOVUPS      32(SI), Y3
-	VMULPS       Y13, Y2, Y2
-	VMINPS       Y1, Y2, Y2
-	VANDPS       Y11, Y2, Y2
-	VANDPS       Y15, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VANDPS       Y11, Y3, Y2
-	VMOVAPD      Y10, Y4
-	VFNMADD213PS Y2, Y14, Y4
-	VMAXPS       Y4, Y12, Y4
-	VMOVUPS      64(SI), Y5
-	VMULPS       Y13, Y4, Y4
-	VMINPS       Y2, Y4, Y4
-	VANDPS       Y11, Y4, Y4
-	VANDPS       Y15, Y3, Y3
-	VORPS        Y3, Y4, Y3
-	VANDPS       Y11, Y5, Y4
-	VCMPPS       $0x12, Y10, Y1, Y1
-	VBLENDVPS    Y1, Y12, Y0, Y0
-	VMOVNTPD     Y0, (DI)
-	VMOVAPD      Y10, Y0
-	VFNMADD213PS Y4, Y14, Y0
-	VMAXPS       Y0, Y12, Y0
-	VMOVUPS      96(SI), Y1
-	VMULPS       Y13, Y0, Y0
-	VMINPS       Y4, Y0, Y0
-	VANDPS       Y11, Y0, Y0
-	VANDPS       Y15, Y5, Y5
-	VORPS        Y5, Y0, Y0
-	VANDPS       Y11, Y1, Y5
-	VCMPPS       $0x12, Y10, Y2, Y2
-	VBLENDVPS    Y2, Y12, Y3, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMOVAPD      Y10, Y2
-	VFNMADD213PS Y5, Y14, Y2
-	VMAXPS       Y2, Y12, Y2
-	VMULPS       Y13, Y2, Y2
-	VMINPS       Y5, Y2, Y2
-	VANDPS       Y11, Y2, Y2
-	VANDPS       Y15, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VCMPPS       $0x12, Y10, Y4, Y2
-	VBLENDVPS    Y2, Y12, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VCMPPS       $0x12, Y10, Y5, Y0
-	VBLENDVPS    Y0, Y12, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000020, CX
-	CMPQ         CX, $0x00000020
-	JGE          streaming
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	VMOVUPS   (SI), Y0
+	VANDPS    Y12, Y0, Y1
+	VSUBPS    Y11, Y1, Y2
+	VMULPS    Y13, Y2, Y2
+	VMINPS    Y1, Y2, Y2
+	VANDPS    Y12, Y2, Y2
+	VANDPS    Y14, Y0, Y0
+	VORPS     Y0, Y2, Y0
+	VMOVUPS   32(SI), Y2
+	VANDPS    Y12, Y2, Y3
+	VSUBPS    Y11, Y3, Y4
+	VMULPS    Y13, Y4, Y4
+	VMINPS    Y3, Y4, Y4
+	VANDPS    Y12, Y4, Y4
+	VANDPS    Y14, Y2, Y2
+	VORPS     Y2, Y4, Y2
+	VMOVUPS   64(SI), Y4
+	VCMPPS    $0x12, Y11, Y1, Y1
+	VBLENDVPS Y1, Y15, Y0, Y0
+	VMOVNTPD  Y0, (DI)
+	VANDPS    Y12, Y4, Y0
+	VSUBPS    Y11, Y0, Y1
+	VMULPS    Y13, Y1, Y1
+	VMINPS    Y0, Y1, Y1
+	VANDPS    Y12, Y1, Y1
+	VANDPS    Y14, Y4, Y4
+	VORPS     Y4, Y1, Y1
+	VMOVUPS   96(SI), Y4
+	VCMPPS    $0x12, Y11, Y3, Y3
+	VBLENDVPS Y3, Y15, Y2, Y2
+	VMOVNTPD  Y2, 32(DI)
+	VANDPS    Y12, Y4, Y2
+	VSUBPS    Y11, Y2, Y3
+	VMULPS    Y13, Y3, Y3
+	VMINPS    Y2, Y3, Y3
+	VANDPS    Y12, Y3, Y3
+	VANDPS    Y14, Y4, Y4
+	VORPS     Y4, Y3, Y3
+	VCMPPS    $0x12, Y11, Y0, Y0
+	VBLENDVPS Y0, Y15, Y1, Y0
+	VMOVNTPD  Y0, 64(DI)
+	VCMPPS    $0x12, Y11, Y2, Y0
+	VBLENDVPS Y0, Y15, Y3, Y0
+	VMOVNTPD  Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000020, CX
+	CMPQ      CX, $0x00000020
+	JGE       streaming
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 // func mCPWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -1443,7 +1406,6 @@ single:
 	VMOVUPS      (SI), Z3
 	VANDPS       Z27, Z3, Z4
 	VSUBPS       Z2, Z4, Z5
-	VMAXPS       Z5, Z24, Z5
 	VSUBPS       Z1, Z23, Z1
 	VDIVPS       Z1, Z23, Z1
 	VBLENDMPS    Z1, Z30, K1, Z1
@@ -1489,7 +1451,6 @@ partial:
 	VMOVUPS.Z    (SI), K5, Z3
 	VANDPS       Z27, Z3, Z4
 	VSUBPS       Z2, Z4, Z5
-	VMAXPS       Z5, Z24, Z5
 	VSUBPS       Z1, Z23, Z1
 	VDIVPS       Z1, Z23, Z1
 	VBLENDMPS    Z1, Z30, K1, Z1
@@ -1544,7 +1505,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 16 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z24, K1
 	VMULPS    Z0, Z25, Z0
@@ -1585,54 +1546,50 @@ unrolled:
 	VMOVUPS   (SI), Z8
 	VBLENDMPS Z1, Z4, K2, Z4
 	VANDPS    Z27, Z8, Z9
-	VMULPS    Z4, Z26, Z4
 	VSUBPS    Z2, Z9, Z10
-	VMAXPS    Z10, Z24, Z10
 	VSUBPS    Z0, Z23, Z0
 	VDIVPS    Z0, Z23, Z0
 	VBLENDMPS Z0, Z30, K1, Z0
+	VMULPS    Z4, Z26, Z4
 	VSQRTPS   Z6, Z6
 	VMAXPS    Z24, Z4, Z4
 	VCMPPS    $0x11, Z23, Z3, K1
 	VMOVUPS   64(SI), Z11
 	VBLENDMPS Z3, Z6, K1, Z6
 	VANDPS    Z27, Z11, Z12
-	VMULPS    Z6, Z26, Z6
 	VSUBPS    Z4, Z12, Z13
-	VMAXPS    Z13, Z24, Z13
 	VSUBPS    Z1, Z23, Z1
 	VDIVPS    Z1, Z23, Z1
 	VBLENDMPS Z1, Z30, K2, Z1
-	VSQRTPS   Z7, Z7
-	VMAXPS    Z24, Z6, Z6
+	VMULPS    Z6, Z26, Z6
 	VMULPS    Z0, Z10, Z0
 	VMINPS    Z9, Z0, Z0
 	VANDPS    Z27, Z0, Z0
 	VANDPS    Z31, Z8, Z8
 	VORPS     Z8, Z0, Z0
+	VSQRTPS   Z7, Z7
+	VMAXPS    Z24, Z6, Z6
 	VCMPPS    $0x11, Z23, Z5, K2
 	VMOVUPS   128(SI), Z8
 	VBLENDMPS Z5, Z7, K2, Z7
 	VANDPS    Z27, Z8, Z10
-	VMULPS    Z7, Z26, Z7
 	VSUBPS    Z6, Z10, Z14
-	VMAXPS    Z14, Z24, Z14
 	VSUBPS    Z3, Z23, Z3
 	VDIVPS    Z3, Z23, Z3
 	VBLENDMPS Z3, Z30, K1, Z3
-	VMAXPS    Z24, Z7, Z7
+	VMULPS    Z7, Z26, Z7
 	VMULPS    Z1, Z13, Z1
 	VMINPS    Z12, Z1, Z1
 	VANDPS    Z27, Z1, Z1
 	VANDPS    Z31, Z11, Z11
 	VORPS     Z11, Z1, Z1
-	VMOVUPS   192(SI), Z11
+	VMAXPS    Z24, Z7, Z7
 	VCMPPS    $0x12, Z2, Z9, K1
 	VBLENDMPS Z24, Z0, K1, Z0
 	VMOVUPS   Z0, (DI)
-	VANDPS    Z27, Z11, Z0
-	VSUBPS    Z7, Z0, Z2
-	VMAXPS    Z2, Z24, Z2
+	VMOVUPS   192(SI), Z0
+	VANDPS    Z27, Z0, Z2
+	VSUBPS    Z7, Z2, Z9
 	VSUBPS    Z5, Z23, Z5
 	VDIVPS    Z5, Z23, Z5
 	VBLENDMPS Z5, Z30, K2, Z5
@@ -1644,16 +1601,16 @@ unrolled:
 	VCMPPS    $0x12, Z4, Z12, K1
 	VBLENDMPS Z24, Z1, K1, Z1
 	VMOVUPS   Z1, 64(DI)
-	VMULPS    Z5, Z2, Z1
-	VMINPS    Z0, Z1, Z1
+	VMULPS    Z5, Z9, Z1
+	VMINPS    Z2, Z1, Z1
 	VANDPS    Z27, Z1, Z1
-	VANDPS    Z31, Z11, Z2
-	VORPS     Z2, Z1, Z1
+	VANDPS    Z31, Z0, Z0
+	VORPS     Z0, Z1, Z0
 	VCMPPS    $0x12, Z6, Z10, K1
-	VBLENDMPS Z24, Z3, K1, Z2
-	VMOVUPS   Z2, 128(DI)
-	VCMPPS    $0x12, Z7, Z0, K1
-	VBLENDMPS Z24, Z1, K1, Z0
+	VBLENDMPS Z24, Z3, K1, Z1
+	VMOVUPS   Z1, 128(DI)
+	VCMPPS    $0x12, Z7, Z2, K1
+	VBLENDMPS Z24, Z0, K1, Z0
 	VMOVUPS   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1666,7 +1623,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 16 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPS   (R8), Z0
 	VCMPPS    $0x12, Z0, Z24, K1
 	VMULPS    Z0, Z25, Z0
@@ -1707,54 +1664,50 @@ streaming:
 	VMOVUPS   (SI), Z8
 	VBLENDMPS Z1, Z4, K2, Z4
 	VANDPS    Z27, Z8, Z9
-	VMULPS    Z4, Z26, Z4
 	VSUBPS    Z2, Z9, Z10
-	VMAXPS    Z10, Z24, Z10
 	VSUBPS    Z0, Z23, Z0
 	VDIVPS    Z0, Z23, Z0
 	VBLENDMPS Z0, Z30, K1, Z0
+	VMULPS    Z4, Z26, Z4
 	VSQRTPS   Z6, Z6
 	VMAXPS    Z24, Z4, Z4
 	VCMPPS    $0x11, Z23, Z3, K1
 	VMOVUPS   64(SI), Z11
 	VBLENDMPS Z3, Z6, K1, Z6
 	VANDPS    Z27, Z11, Z12
-	VMULPS    Z6, Z26, Z6
 	VSUBPS    Z4, Z12, Z13
-	VMAXPS    Z13, Z24, Z13
 	VSUBPS    Z1, Z23, Z1
 	VDIVPS    Z1, Z23, Z1
 	VBLENDMPS Z1, Z30, K2, Z1
-	VSQRTPS   Z7, Z7
-	VMAXPS    Z24, Z6, Z6
+	VMULPS    Z6, Z26, Z6
 	VMULPS    Z0, Z10, Z0
 	VMINPS    Z9, Z0, Z0
 	VANDPS    Z27, Z0, Z0
 	VANDPS    Z31, Z8, Z8
 	VORPS     Z8, Z0, Z0
+	VSQRTPS   Z7, Z7
+	VMAXPS    Z24, Z6, Z6
 	VCMPPS    $0x11, Z23, Z5, K2
 	VMOVUPS   128(SI), Z8
 	VBLENDMPS Z5, Z7, K2, Z7
 	VANDPS    Z27, Z8, Z10
-	VMULPS    Z7, Z26, Z7
 	VSUBPS    Z6, Z10, Z14
-	VMAXPS    Z14, Z24, Z14
 	VSUBPS    Z3, Z23, Z3
 	VDIVPS    Z3, Z23, Z3
 	VBLENDMPS Z3, Z30, K1, Z3
-	VMAXPS    Z24, Z7, Z7
+	VMULPS    Z7, Z26, Z7
 	VMULPS    Z1, Z13, Z1
 	VMINPS    Z12, Z1, Z1
 	VANDPS    Z27, Z1, Z1
 	VANDPS    Z31, Z11, Z11
 	VORPS     Z11, Z1, Z1
-	VMOVUPS   192(SI), Z11
+	VMAXPS    Z24, Z7, Z7
 	VCMPPS    $0x12, Z2, Z9, K1
 	VBLENDMPS Z24, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VANDPS    Z27, Z11, Z0
-	VSUBPS    Z7, Z0, Z2
-	VMAXPS    Z2, Z24, Z2
+	VMOVUPS   192(SI), Z0
+	VANDPS    Z27, Z0, Z2
+	VSUBPS    Z7, Z2, Z9
 	VSUBPS    Z5, Z23, Z5
 	VDIVPS    Z5, Z23, Z5
 	VBLENDMPS Z5, Z30, K2, Z5
@@ -1766,16 +1719,16 @@ streaming:
 	VCMPPS    $0x12, Z4, Z12, K1
 	VBLENDMPS Z24, Z1, K1, Z1
 	VMOVNTPD  Z1, 64(DI)
-	VMULPS    Z5, Z2, Z1
-	VMINPS    Z0, Z1, Z1
+	VMULPS    Z5, Z9, Z1
+	VMINPS    Z2, Z1, Z1
 	VANDPS    Z27, Z1, Z1
-	VANDPS    Z31, Z11, Z2
-	VORPS     Z2, Z1, Z1
+	VANDPS    Z31, Z0, Z0
+	VORPS     Z0, Z1, Z0
 	VCMPPS    $0x12, Z6, Z10, K1
-	VBLENDMPS Z24, Z3, K1, Z2
-	VMOVNTPD  Z2, 128(DI)
-	VCMPPS    $0x12, Z7, Z0, K1
-	VBLENDMPS Z24, Z1, K1, Z0
+	VBLENDMPS Z24, Z3, K1, Z1
+	VMOVNTPD  Z1, 128(DI)
+	VCMPPS    $0x12, Z7, Z2, K1
+	VBLENDMPS Z24, Z0, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1798,7 +1751,7 @@ DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
 GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPWeightedAVX2(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, MMX+
 TEXT ·mCPWeightedAVX2(SB), $224-45
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
@@ -1844,21 +1797,19 @@ single:
 	VMOVUPS      (SI), Y4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
 	VSUBPS       Y2, Y5, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPS       Y6, Y7, Y6
-	VMOVAPD      64(R13), Y8
-	VSUBPS       Y1, Y8, Y1
-	VDIVPS       Y1, Y8, Y1
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y8
-	VBLENDVPS    Y3, Y1, Y8, Y1
+	VMOVAPD      64(R13), Y7
+	VSUBPS       Y1, Y7, Y1
+	VDIVPS       Y1, Y7, Y1
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y7
+	VBLENDVPS    Y3, Y1, Y7, Y1
 	VMULPS       Y1, Y6, Y1
 	VMINPS       Y5, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y3
 	VORPS        Y3, Y1, Y1
 	VCMPPS       $0x12, Y2, Y5, Y2
-	VBLENDVPS    Y2, Y7, Y1, Y1
-	VCMPPS       $0x12, Y0, Y7, Y0
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
@@ -1892,21 +1843,19 @@ part:
 	VMOVSS       (SI), X4
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
 	VSUBPS       Y2, Y5, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPS       Y6, Y7, Y6
-	VMOVAPD      64(R13), Y8
-	VSUBPS       Y1, Y8, Y1
-	VDIVPS       Y1, Y8, Y1
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y8
-	VBLENDVPS    Y3, Y1, Y8, Y1
+	VMOVAPD      64(R13), Y7
+	VSUBPS       Y1, Y7, Y1
+	VDIVPS       Y1, Y7, Y1
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y7
+	VBLENDVPS    Y3, Y1, Y7, Y1
 	VMULPS       Y1, Y6, Y1
 	VMINPS       Y5, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y3
 	VORPS        Y3, Y1, Y1
 	VCMPPS       $0x12, Y2, Y5, Y2
-	VBLENDVPS    Y2, Y7, Y1, Y1
-	VCMPPS       $0x12, Y0, Y7, Y0
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
@@ -1952,7 +1901,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -2005,92 +1954,80 @@ unrolled:
 	VMOVUPS      (SI), Y10
 	VBLENDVPS    Y9, Y2, Y5, Y5
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y11
-	VMULPS       (R13), Y5, Y5
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VFNMADD213PS Y11, Y1, Y12
-	VXORPD       Y13, Y13, Y13
-	VMAXPS       Y12, Y13, Y12
-	VMOVAPD      64(R13), Y14
-	VSUBPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
-	VBLENDVPS    Y3, Y0, Y15, Y0
-	VSQRTPS      Y7, Y3
-	VMAXPS       Y13, Y5, Y5
-	VCMPPS       $0x11, Y14, Y4, Y7
-	VMOVUPS      32(SI), Y15
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
-	VMULPS       (R13), Y3, Y3
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VFNMADD213PS Y14, Y5, Y13
-	VMOVAPD      Y5, 128(R13)
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y13, Y5, Y13
-	VMOVAPD      64(R13), Y5
-	VSUBPS       Y2, Y5, Y2
-	VDIVPS       Y2, Y5, Y2
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
-	VBLENDVPS    Y9, Y2, Y5, Y2
-	VSQRTPS      Y8, Y8
+	VSUBPS       Y1, Y11, Y12
+	VMOVAPD      64(R13), Y13
+	VSUBPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
+	VBLENDVPS    Y3, Y0, Y14, Y0
+	VMULPS       (R13), Y5, Y3
+	VSQRTPS      Y7, Y5
 	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y7
+	VMOVUPS      32(SI), Y15
+	VBLENDVPS    Y7, Y4, Y5, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
+	VSUBPS       Y3, Y14, Y13
+	VMOVAPD      Y3, 128(R13)
+	VMOVAPD      64(R13), Y3
+	VSUBPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
+	VBLENDVPS    Y9, Y2, Y3, Y2
+	VMULPS       (R13), Y5, Y5
 	VMULPS       Y0, Y12, Y0
 	VMINPS       Y11, Y0, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y9
 	VORPS        Y9, Y0, Y0
+	VSQRTPS      Y8, Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
 	VCMPPS       $0x11, 64(R13), Y6, Y9
 	VMOVUPS      64(SI), Y10
 	VBLENDVPS    Y9, Y6, Y8, Y8
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
-	VMULPS       (R13), Y8, Y8
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
-	VFNMADD213PS Y12, Y3, Y5
-	VMOVAPD      Y3, 160(R13)
-	VXORPD       Y3, Y3, Y3
-	VMAXPS       Y5, Y3, Y5
-	VMOVAPD      64(R13), Y3
-	VSUBPS       Y4, Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
-	VBLENDVPS    Y7, Y4, Y3, Y4
-	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y7
+	VSUBPS       Y5, Y12, Y3
+	VMOVAPD      Y5, 160(R13)
+	VMOVAPD      64(R13), Y5
+	VSUBPS       Y4, Y5, Y4
+	VDIVPS       Y4, Y5, Y4
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
+	VBLENDVPS    Y7, Y4, Y5, Y4
+	VMULPS       (R13), Y8, Y7
 	VMULPS       Y2, Y13, Y2
 	VMINPS       Y14, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
 	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y8
 	VORPS        Y8, Y2, Y2
-	VMOVUPS      96(SI), Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
 	VCMPPS       $0x12, Y1, Y11, Y1
 	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, (DI)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
-	VFNMADD213PS Y0, Y7, Y1
-	VXORPD       Y11, Y11, Y11
-	VMAXPS       Y1, Y11, Y1
-	VMOVAPD      64(R13), Y13
-	VSUBPS       Y6, Y13, Y6
-	VDIVPS       Y6, Y13, Y6
-	VBLENDVPS    Y9, Y6, Y3, Y3
-	VMULPS       Y4, Y5, Y4
-	VMINPS       Y12, Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x12, 128(R13), Y14, Y5
-	VBLENDVPS    Y5, Y11, Y2, Y2
+	VMOVUPS      96(SI), Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
+	VSUBPS       Y7, Y1, Y8
+	VMOVAPD      64(R13), Y11
+	VSUBPS       Y6, Y11, Y6
+	VDIVPS       Y6, Y11, Y6
+	VBLENDVPS    Y9, Y6, Y5, Y5
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y12, Y3, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
+	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y4
+	VORPS        Y4, Y3, Y3
+	VCMPPS       $0x12, 128(R13), Y14, Y4
+	VBLENDVPS    Y4, c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPS      Y2, 32(DI)
-	VMULPS       Y3, Y1, Y1
-	VMINPS       Y0, Y1, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y2
-	VORPS        Y2, Y1, Y1
+	VMULPS       Y5, Y8, Y2
+	VMINPS       Y1, Y2, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
+	VORPS        Y0, Y2, Y0
 	VCMPPS       $0x12, 160(R13), Y12, Y2
-	VBLENDVPS    Y2, Y11, Y4, Y2
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y3, Y2
 	VMOVUPS      Y2, 64(DI)
-	VCMPPS       $0x12, Y7, Y0, Y0
-	VBLENDVPS    Y0, Y11, Y1, Y0
+	VCMPPS       $0x12, Y7, Y1, Y1
+	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2103,7 +2040,7 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 8 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -2156,92 +2093,80 @@ streaming:
 	VMOVUPS      (SI), Y10
 	VBLENDVPS    Y9, Y2, Y5, Y5
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y11
-	VMULPS       (R13), Y5, Y5
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VFNMADD213PS Y11, Y1, Y12
-	VXORPD       Y13, Y13, Y13
-	VMAXPS       Y12, Y13, Y12
-	VMOVAPD      64(R13), Y14
-	VSUBPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
-	VBLENDVPS    Y3, Y0, Y15, Y0
-	VSQRTPS      Y7, Y3
-	VMAXPS       Y13, Y5, Y5
-	VCMPPS       $0x11, Y14, Y4, Y7
-	VMOVUPS      32(SI), Y15
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
-	VMULPS       (R13), Y3, Y3
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VFNMADD213PS Y14, Y5, Y13
-	VMOVAPD      Y5, 128(R13)
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y13, Y5, Y13
-	VMOVAPD      64(R13), Y5
-	VSUBPS       Y2, Y5, Y2
-	VDIVPS       Y2, Y5, Y2
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
-	VBLENDVPS    Y9, Y2, Y5, Y2
-	VSQRTPS      Y8, Y8
+	VSUBPS       Y1, Y11, Y12
+	VMOVAPD      64(R13), Y13
+	VSUBPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
+	VBLENDVPS    Y3, Y0, Y14, Y0
+	VMULPS       (R13), Y5, Y3
+	VSQRTPS      Y7, Y5
 	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y7
+	VMOVUPS      32(SI), Y15
+	VBLENDVPS    Y7, Y4, Y5, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y14
+	VSUBPS       Y3, Y14, Y13
+	VMOVAPD      Y3, 128(R13)
+	VMOVAPD      64(R13), Y3
+	VSUBPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
+	VBLENDVPS    Y9, Y2, Y3, Y2
+	VMULPS       (R13), Y5, Y5
 	VMULPS       Y0, Y12, Y0
 	VMINPS       Y11, Y0, Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y9
 	VORPS        Y9, Y0, Y0
+	VSQRTPS      Y8, Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
 	VCMPPS       $0x11, 64(R13), Y6, Y9
 	VMOVUPS      64(SI), Y10
 	VBLENDVPS    Y9, Y6, Y8, Y8
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y10, Y12
-	VMULPS       (R13), Y8, Y8
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
-	VFNMADD213PS Y12, Y3, Y5
-	VMOVAPD      Y3, 160(R13)
-	VXORPD       Y3, Y3, Y3
-	VMAXPS       Y5, Y3, Y5
-	VMOVAPD      64(R13), Y3
-	VSUBPS       Y4, Y3, Y4
-	VDIVPS       Y4, Y3, Y4
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
-	VBLENDVPS    Y7, Y4, Y3, Y4
-	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y7
+	VSUBPS       Y5, Y12, Y3
+	VMOVAPD      Y5, 160(R13)
+	VMOVAPD      64(R13), Y5
+	VSUBPS       Y4, Y5, Y4
+	VDIVPS       Y4, Y5, Y4
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y5
+	VBLENDVPS    Y7, Y4, Y5, Y4
+	VMULPS       (R13), Y8, Y7
 	VMULPS       Y2, Y13, Y2
 	VMINPS       Y14, Y2, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
 	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y8
 	VORPS        Y8, Y2, Y2
-	VMOVUPS      96(SI), Y8
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
 	VCMPPS       $0x12, Y1, Y11, Y1
 	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
-	VFNMADD213PS Y0, Y7, Y1
-	VXORPD       Y11, Y11, Y11
-	VMAXPS       Y1, Y11, Y1
-	VMOVAPD      64(R13), Y13
-	VSUBPS       Y6, Y13, Y6
-	VDIVPS       Y6, Y13, Y6
-	VBLENDVPS    Y9, Y6, Y3, Y3
-	VMULPS       Y4, Y5, Y4
-	VMINPS       Y12, Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
-	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y5
-	VORPS        Y5, Y4, Y4
-	VCMPPS       $0x12, 128(R13), Y14, Y5
-	VBLENDVPS    Y5, Y11, Y2, Y2
+	VMOVUPS      96(SI), Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
+	VSUBPS       Y7, Y1, Y8
+	VMOVAPD      64(R13), Y11
+	VSUBPS       Y6, Y11, Y6
+	VDIVPS       Y6, Y11, Y6
+	VBLENDVPS    Y9, Y6, Y5, Y5
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y12, Y3, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
+	VANDPS       c8000000080000000x4<>+0(SB), Y10, Y4
+	VORPS        Y4, Y3, Y3
+	VCMPPS       $0x12, 128(R13), Y14, Y4
+	VBLENDVPS    Y4, c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVNTPD     Y2, 32(DI)
-	VMULPS       Y3, Y1, Y1
-	VMINPS       Y0, Y1, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y2
-	VORPS        Y2, Y1, Y1
+	VMULPS       Y5, Y8, Y2
+	VMINPS       Y1, Y2, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
+	VORPS        Y0, Y2, Y0
 	VCMPPS       $0x12, 160(R13), Y12, Y2
-	VBLENDVPS    Y2, Y11, Y4, Y2
+	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y3, Y2
 	VMOVNTPD     Y2, 64(DI)
-	VCMPPS       $0x12, Y7, Y0, Y0
-	VBLENDVPS    Y0, Y11, Y1, Y0
+	VCMPPS       $0x12, Y7, Y1, Y1
+	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2263,14 +2188,16 @@ GLOBL c3f000000x1<>(SB), RODATA|NOPTR, $4
 DATA c3f800000x1<>+0(SB)/4, $0x3f800000
 GLOBL c3f800000x1<>(SB), RODATA|NOPTR, $4
 
+DATA c00000000x1<>+0(SB)/4, $0x00000000
+GLOBL c00000000x1<>(SB), RODATA|NOPTR, $4
+
 // func sCADAVX512(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·sCADAVX512(SB), NOSPLIT, $0-37
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSS c7fffffffx1<>+0(SB), Z27
-	VXORPD       Z30, Z30, Z30
+	VBROADCASTSS c7fffffffx1<>+0(SB), Z28
 	VBROADCASTSS c80000000x1<>+0(SB), Z31
 	VBROADCASTSS taperArg+32(FP), Z0
 	VADDPS.BCST  c40000000x1<>+0(SB), Z0, Z1
@@ -2294,14 +2221,14 @@ TEXT ·sCADAVX512(SB), NOSPLIT, $0-37
 	VBLENDMPS    Z3, Z1, K1, Z1
 	VBROADCASTSS lambdaArg+24(FP), Z3
 	VMULPS       Z1, Z3, Z1
-	VMAXPS       Z30, Z1, Z26
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z27
 	VMULPS       Z3, Z2, Z1
-	VMAXPS       Z30, Z1, Z1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z29
 	VSUBPS       Z2, Z0, Z0
 	VDIVPS       Z0, Z2, Z0
 	VBROADCASTSS c5d800000x1<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z28
+	VBLENDMPS    Z0, Z1, K1, Z30
 	CMPQ         CX, $0x00000040
 	JGE          long
 
@@ -2315,20 +2242,19 @@ careful:
 
 single:
 	VMOVUPS   (SI), Z0
-	VANDPS    Z27, Z0, Z1
-	VSUBPS    Z26, Z1, Z2
-	VMAXPS    Z2, Z30, Z2
-	VMULPS    Z28, Z2, Z2
-	VRANGEPS  $0x02, Z29, Z0, Z3
-	VSUBPS    Z3, Z0, Z3
-	VANDPS    Z27, Z3, Z4
-	VADDPS    Z2, Z4, Z2
-	VMINPS    Z1, Z2, Z2
-	VANDPS    Z27, Z2, Z2
+	VRANGEPS  $0x02, Z29, Z0, Z1
+	VSUBPS    Z1, Z0, Z1
+	VANDPS    Z28, Z1, Z2
+	VANDPS    Z28, Z0, Z3
+	VSUBPS    Z27, Z3, Z4
+	VMULPS    Z30, Z4, Z4
+	VADDPS    Z4, Z2, Z2
+	VMINPS    Z3, Z2, Z2
+	VANDPS    Z28, Z2, Z2
 	VANDPS    Z31, Z0, Z0
 	VORPS     Z0, Z2, Z0
-	VCMPPS    $0x12, Z26, Z1, K1
-	VBLENDMPS Z3, Z0, K1, Z0
+	VCMPPS    $0x12, Z27, Z3, K1
+	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVUPS   Z0, (DI)
 	ADDQ      $0x00000040, DI
 	ADDQ      $0x00000040, SI
@@ -2343,20 +2269,19 @@ partial:
 	BZHIL     DX, AX, BX
 	KMOVW     BX, K5
 	VMOVUPS.Z (SI), K5, Z0
-	VANDPS    Z27, Z0, Z1
-	VSUBPS    Z26, Z1, Z2
-	VMAXPS    Z2, Z30, Z2
-	VMULPS    Z28, Z2, Z2
-	VRANGEPS  $0x02, Z29, Z0, Z3
-	VSUBPS    Z3, Z0, Z3
-	VANDPS    Z27, Z3, Z4
-	VADDPS    Z2, Z4, Z2
-	VMINPS    Z1, Z2, Z2
-	VANDPS    Z27, Z2, Z2
+	VRANGEPS  $0x02, Z29, Z0, Z1
+	VSUBPS    Z1, Z0, Z1
+	VANDPS    Z28, Z1, Z2
+	VANDPS    Z28, Z0, Z3
+	VSUBPS    Z27, Z3, Z4
+	VMULPS    Z30, Z4, Z4
+	VADDPS    Z4, Z2, Z2
+	VMINPS    Z3, Z2, Z2
+	VANDPS    Z28, Z2, Z2
 	VANDPS    Z31, Z0, Z0
 	VORPS     Z0, Z2, Z0
-	VCMPPS    $0x12, Z26, Z1, K1
-	VBLENDMPS Z3, Z0, K1, Z0
+	VCMPPS    $0x12, Z27, Z3, K1
+	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVUPS   Z0, K5, (DI)
 	LEAQ      (DI)(DX*4), DI
 	LEAQ      (SI)(DX*4), SI
@@ -2397,70 +2322,66 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
+	// 4 × 16 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
 	VMOVUPS   (SI), Z0
-	VANDPS    Z27, Z0, Z1
-	VSUBPS    Z26, Z1, Z2
-	VMAXPS    Z2, Z30, Z2
+	VRANGEPS  $0x02, Z29, Z0, Z1
+	VSUBPS    Z1, Z0, Z1
+	VANDPS    Z28, Z1, Z2
 	VMOVUPS   64(SI), Z3
-	VMULPS    Z28, Z2, Z2
-	VANDPS    Z27, Z3, Z4
-	VRANGEPS  $0x02, Z29, Z0, Z5
-	VSUBPS    Z26, Z4, Z6
-	VSUBPS    Z5, Z0, Z5
-	VMAXPS    Z6, Z30, Z6
-	VANDPS    Z27, Z5, Z7
-	VADDPS    Z2, Z7, Z2
+	VANDPS    Z28, Z0, Z4
+	VRANGEPS  $0x02, Z29, Z3, Z5
+	VSUBPS    Z27, Z4, Z6
+	VMULPS    Z30, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VSUBPS    Z5, Z3, Z5
+	VANDPS    Z28, Z5, Z6
 	VMOVUPS   128(SI), Z7
-	VMULPS    Z28, Z6, Z6
-	VANDPS    Z27, Z7, Z8
-	VRANGEPS  $0x02, Z29, Z3, Z9
-	VMINPS    Z1, Z2, Z2
-	VANDPS    Z27, Z2, Z2
+	VANDPS    Z28, Z3, Z8
+	VMINPS    Z4, Z2, Z2
+	VANDPS    Z28, Z2, Z2
 	VANDPS    Z31, Z0, Z0
 	VORPS     Z0, Z2, Z0
-	VSUBPS    Z26, Z8, Z2
-	VSUBPS    Z9, Z3, Z9
-	VMAXPS    Z2, Z30, Z2
-	VANDPS    Z27, Z9, Z10
-	VADDPS    Z6, Z10, Z6
+	VRANGEPS  $0x02, Z29, Z7, Z2
+	VSUBPS    Z27, Z8, Z9
+	VMULPS    Z30, Z9, Z9
+	VADDPS    Z9, Z6, Z6
+	VSUBPS    Z2, Z7, Z2
+	VANDPS    Z28, Z2, Z9
 	VMOVUPS   192(SI), Z10
-	VMULPS    Z28, Z2, Z2
-	VANDPS    Z27, Z10, Z11
-	VRANGEPS  $0x02, Z29, Z7, Z12
-	VMINPS    Z4, Z6, Z6
-	VANDPS    Z27, Z6, Z6
+	VANDPS    Z28, Z7, Z11
+	VMINPS    Z8, Z6, Z6
+	VANDPS    Z28, Z6, Z6
 	VANDPS    Z31, Z3, Z3
 	VORPS     Z3, Z6, Z3
-	VCMPPS    $0x12, Z26, Z1, K1
-	VBLENDMPS Z5, Z0, K1, Z0
+	VCMPPS    $0x12, Z27, Z4, K1
+	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVUPS   Z0, (DI)
-	VSUBPS    Z26, Z11, Z0
-	VSUBPS    Z12, Z7, Z1
-	VMAXPS    Z0, Z30, Z0
-	VANDPS    Z27, Z1, Z5
-	VADDPS    Z2, Z5, Z2
-	VMULPS    Z28, Z0, Z0
-	VRANGEPS  $0x02, Z29, Z10, Z5
-	VMINPS    Z8, Z2, Z2
-	VANDPS    Z27, Z2, Z2
-	VANDPS    Z31, Z7, Z6
-	VORPS     Z6, Z2, Z2
-	VCMPPS    $0x12, Z26, Z4, K1
-	VBLENDMPS Z9, Z3, K1, Z3
+	VRANGEPS  $0x02, Z29, Z10, Z0
+	VSUBPS    Z27, Z11, Z1
+	VMULPS    Z30, Z1, Z1
+	VADDPS    Z1, Z9, Z1
+	VSUBPS    Z0, Z10, Z0
+	VANDPS    Z28, Z0, Z4
+	VANDPS    Z28, Z10, Z6
+	VMINPS    Z11, Z1, Z1
+	VANDPS    Z28, Z1, Z1
+	VANDPS    Z31, Z7, Z7
+	VORPS     Z7, Z1, Z1
+	VCMPPS    $0x12, Z27, Z8, K1
+	VBLENDMPS Z5, Z3, K1, Z3
 	VMOVUPS   Z3, 64(DI)
-	VSUBPS    Z5, Z10, Z3
-	VANDPS    Z27, Z3, Z4
-	VADDPS    Z0, Z4, Z0
-	VMINPS    Z11, Z0, Z0
-	VANDPS    Z27, Z0, Z0
+	VSUBPS    Z27, Z6, Z3
+	VMULPS    Z30, Z3, Z3
+	VADDPS    Z3, Z4, Z3
+	VMINPS    Z6, Z3, Z3
+	VANDPS    Z28, Z3, Z3
 	VANDPS    Z31, Z10, Z4
-	VORPS     Z4, Z0, Z0
-	VCMPPS    $0x12, Z26, Z8, K1
-	VBLENDMPS Z1, Z2, K1, Z1
+	VORPS     Z4, Z3, Z3
+	VCMPPS    $0x12, Z27, Z11, K1
+	VBLENDMPS Z2, Z1, K1, Z1
 	VMOVUPS   Z1, 128(DI)
-	VCMPPS    $0x12, Z26, Z11, K1
-	VBLENDMPS Z3, Z0, K1, Z0
+	VCMPPS    $0x12, Z27, Z6, K1
+	VBLENDMPS Z0, Z3, K1, Z0
 	VMOVUPS   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -2472,70 +2393,66 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 16 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
+	// 4 × 16 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
 	VMOVUPS   (SI), Z0
-	VANDPS    Z27, Z0, Z1
-	VSUBPS    Z26, Z1, Z2
-	VMAXPS    Z2, Z30, Z2
+	VRANGEPS  $0x02, Z29, Z0, Z1
+	VSUBPS    Z1, Z0, Z1
+	VANDPS    Z28, Z1, Z2
 	VMOVUPS   64(SI), Z3
-	VMULPS    Z28, Z2, Z2
-	VANDPS    Z27, Z3, Z4
-	VRANGEPS  $0x02, Z29, Z0, Z5
-	VSUBPS    Z26, Z4, Z6
-	VSUBPS    Z5, Z0, Z5
-	VMAXPS    Z6, Z30, Z6
-	VANDPS    Z27, Z5, Z7
-	VADDPS    Z2, Z7, Z2
+	VANDPS    Z28, Z0, Z4
+	VRANGEPS  $0x02, Z29, Z3, Z5
+	VSUBPS    Z27, Z4, Z6
+	VMULPS    Z30, Z6, Z6
+	VADDPS    Z6, Z2, Z2
+	VSUBPS    Z5, Z3, Z5
+	VANDPS    Z28, Z5, Z6
 	VMOVUPS   128(SI), Z7
-	VMULPS    Z28, Z6, Z6
-	VANDPS    Z27, Z7, Z8
-	VRANGEPS  $0x02, Z29, Z3, Z9
-	VMINPS    Z1, Z2, Z2
-	VANDPS    Z27, Z2, Z2
+	VANDPS    Z28, Z3, Z8
+	VMINPS    Z4, Z2, Z2
+	VANDPS    Z28, Z2, Z2
 	VANDPS    Z31, Z0, Z0
 	VORPS     Z0, Z2, Z0
-	VSUBPS    Z26, Z8, Z2
-	VSUBPS    Z9, Z3, Z9
-	VMAXPS    Z2, Z30, Z2
-	VANDPS    Z27, Z9, Z10
-	VADDPS    Z6, Z10, Z6
+	VRANGEPS  $0x02, Z29, Z7, Z2
+	VSUBPS    Z27, Z8, Z9
+	VMULPS    Z30, Z9, Z9
+	VADDPS    Z9, Z6, Z6
+	VSUBPS    Z2, Z7, Z2
+	VANDPS    Z28, Z2, Z9
 	VMOVUPS   192(SI), Z10
-	VMULPS    Z28, Z2, Z2
-	VANDPS    Z27, Z10, Z11
-	VRANGEPS  $0x02, Z29, Z7, Z12
-	VMINPS    Z4, Z6, Z6
-	VANDPS    Z27, Z6, Z6
+	VANDPS    Z28, Z7, Z11
+	VMINPS    Z8, Z6, Z6
+	VANDPS    Z28, Z6, Z6
 	VANDPS    Z31, Z3, Z3
 	VORPS     Z3, Z6, Z3
-	VCMPPS    $0x12, Z26, Z1, K1
-	VBLENDMPS Z5, Z0, K1, Z0
+	VCMPPS    $0x12, Z27, Z4, K1
+	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VSUBPS    Z26, Z11, Z0
-	VSUBPS    Z12, Z7, Z1
-	VMAXPS    Z0, Z30, Z0
-	VANDPS    Z27, Z1, Z5
-	VADDPS    Z2, Z5, Z2
-	VMULPS    Z28, Z0, Z0
-	VRANGEPS  $0x02, Z29, Z10, Z5
-	VMINPS    Z8, Z2, Z2
-	VANDPS    Z27, Z2, Z2
-	VANDPS    Z31, Z7, Z6
-	VORPS     Z6, Z2, Z2
-	VCMPPS    $0x12, Z26, Z4, K1
-	VBLENDMPS Z9, Z3, K1, Z3
+	VRANGEPS  $0x02, Z29, Z10, Z0
+	VSUBPS    Z27, Z11, Z1
+	VMULPS    Z30, Z1, Z1
+	VADDPS    Z1, Z9, Z1
+	VSUBPS    Z0, Z10, Z0
+	VANDPS    Z28, Z0, Z4
+	VANDPS    Z28, Z10, Z6
+	VMINPS    Z11, Z1, Z1
+	VANDPS    Z28, Z1, Z1
+	VANDPS    Z31, Z7, Z7
+	VORPS     Z7, Z1, Z1
+	VCMPPS    $0x12, Z27, Z8, K1
+	VBLENDMPS Z5, Z3, K1, Z3
 	VMOVNTPD  Z3, 64(DI)
-	VSUBPS    Z5, Z10, Z3
-	VANDPS    Z27, Z3, Z4
-	VADDPS    Z0, Z4, Z0
-	VMINPS    Z11, Z0, Z0
-	VANDPS    Z27, Z0, Z0
+	VSUBPS    Z27, Z6, Z3
+	VMULPS    Z30, Z3, Z3
+	VADDPS    Z3, Z4, Z3
+	VMINPS    Z6, Z3, Z3
+	VANDPS    Z28, Z3, Z3
 	VANDPS    Z31, Z10, Z4
-	VORPS     Z4, Z0, Z0
-	VCMPPS    $0x12, Z26, Z8, K1
-	VBLENDMPS Z1, Z2, K1, Z1
+	VORPS     Z4, Z3, Z3
+	VCMPPS    $0x12, Z27, Z11, K1
+	VBLENDMPS Z2, Z1, K1, Z1
 	VMOVNTPD  Z1, 128(DI)
-	VCMPPS    $0x12, Z26, Z11, K1
-	VBLENDMPS Z3, Z0, K1, Z0
+	VCMPPS    $0x12, Z27, Z6, K1
+	VBLENDMPS Z0, Z3, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -2552,14 +2469,21 @@ DATA c3f0000003f000000x4<>+16(SB)/8, $0x3f0000003f000000
 DATA c3f0000003f000000x4<>+24(SB)/8, $0x3f0000003f000000
 GLOBL c3f0000003f000000x4<>(SB), RODATA|NOPTR, $32
 
+DATA c3f8000003f800000x4<>+0(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000x4<>+8(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
+DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
+GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
+
 // func sCADAVX2(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
 // Requires: AVX, FMA3, MMX+
-TEXT ·sCADAVX2(SB), $128-37
+TEXT ·sCADAVX2(SB), $96-37
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
+	VBROADCASTSS c7fffffff7fffffffx4<>+0(SB), Y14
 	VBROADCASTSS taperArg+32(FP), Y0
 	VADDPS       c4000000040000000x4<>+0(SB), Y0, Y1
 	VBROADCASTSS tArg+28(FP), Y2
@@ -2582,18 +2506,17 @@ TEXT ·sCADAVX2(SB), $128-37
 	VBLENDVPS    Y3, Y4, Y1, Y1
 	VBROADCASTSS lambdaArg+24(FP), Y4
 	VMULPS       Y1, Y4, Y1
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y15
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y13
 	VMULPS       Y4, Y2, Y1
 	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y1, Y1
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y1, Y15
+	VXORPS       c8000000080000000x4<>+0(SB), Y15, Y1
 	VMOVAPD      Y1, (R13)
-	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VMOVAPD      Y1, 32(R13)
 	VSUBPS       Y2, Y0, Y0
 	VDIVPS       Y0, Y2, Y0
 	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
 	VBLENDVPS    Y3, Y0, Y1, Y0
-	VMOVAPD      Y0, 64(R13)
+	VMOVAPD      Y0, 32(R13)
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -2607,22 +2530,20 @@ careful:
 
 single:
 	VMOVUPS      (SI), Y0
-	VMINPS       (R13), Y0, Y1
-	VMAXPS       32(R13), Y1, Y1
+	VMINPS       Y15, Y0, Y1
+	VMAXPS       (R13), Y1, Y1
 	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y0, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y3
+	VANDPS       Y14, Y1, Y2
+	VANDPS       Y14, Y0, Y3
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
-	VFNMADD213PS Y3, Y15, Y4
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y4, Y5, Y4
-	VMULPS       64(R13), Y4, Y4
+	VFNMADD213PS Y3, Y13, Y4
+	VMULPS       32(R13), Y4, Y4
 	VADDPS       Y4, Y2, Y2
 	VMINPS       Y3, Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VANDPS       Y14, Y2, Y2
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
 	VORPS        Y0, Y2, Y0
-	VCMPPS       $0x12, Y15, Y3, Y2
+	VCMPPS       $0x12, Y13, Y3, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -2637,22 +2558,20 @@ partial:
 
 part:
 	VMOVSS       (SI), X0
-	VMINPS       (R13), Y0, Y1
-	VMAXPS       32(R13), Y1, Y1
+	VMINPS       Y15, Y0, Y1
+	VMAXPS       (R13), Y1, Y1
 	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y0, Y1
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y3
+	VANDPS       Y14, Y1, Y2
+	VANDPS       Y14, Y0, Y3
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
-	VFNMADD213PS Y3, Y15, Y4
-	VXORPD       Y5, Y5, Y5
-	VMAXPS       Y4, Y5, Y4
-	VMULPS       64(R13), Y4, Y4
+	VFNMADD213PS Y3, Y13, Y4
+	VMULPS       32(R13), Y4, Y4
 	VADDPS       Y4, Y2, Y2
 	VMINPS       Y3, Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VANDPS       Y14, Y2, Y2
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
 	VORPS        Y0, Y2, Y0
-	VCMPPS       $0x12, Y15, Y3, Y2
+	VCMPPS       $0x12, Y13, Y3, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VMOVSS       X0, (DI)
 	ADDQ         $0x00000004, DI
@@ -2696,79 +2615,74 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
+	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 4 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
 	VMOVUPS      (SI), Y0
-	VMINPS       (R13), Y0, Y1
-	VMAXPS       32(R13), Y1, Y1
+	VMINPS       Y15, Y0, Y1
+	VMAXPS       (R13), Y1, Y1
 	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(SI), Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y3
-	VMINPS       (R13), Y2, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y5
-	VMAXPS       32(R13), Y4, Y4
+	VANDPS       Y14, Y1, Y3
+	VMINPS       Y15, Y2, Y4
+	VANDPS       Y14, Y0, Y5
+	VMAXPS       (R13), Y4, Y4
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
-	VFNMADD213PS Y5, Y15, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPS       Y6, Y7, Y6
-	VMULPS       64(R13), Y6, Y6
+	VFNMADD213PS Y5, Y13, Y6
+	VMULPS       32(R13), Y6, Y6
 	VADDPS       Y6, Y3, Y3
 	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y2, Y4
 	VMOVUPS      64(SI), Y6
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y8
-	VMINPS       (R13), Y6, Y9
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y10
-	VMAXPS       32(R13), Y9, Y9
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VFNMADD213PS Y10, Y15, Y11
-	VMAXPS       Y11, Y7, Y11
-	VMULPS       64(R13), Y11, Y11
-	VADDPS       Y11, Y8, Y8
+	VANDPS       Y14, Y4, Y7
+	VMINPS       Y15, Y6, Y8
+	VANDPS       Y14, Y2, Y9
 	VMINPS       Y5, Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
+	VANDPS       Y14, Y3, Y3
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
 	VORPS        Y0, Y3, Y0
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y6, Y9
-	VMOVUPS      96(SI), Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y9, Y11
-	VMINPS       (R13), Y3, Y12
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y13
-	VMAXPS       32(R13), Y12, Y12
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VFNMADD213PS Y13, Y15, Y14
-	VMAXPS       Y14, Y7, Y14
-	VMULPS       64(R13), Y14, Y14
-	VADDPS       Y14, Y11, Y11
-	VMINPS       Y10, Y8, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
+	VMAXPS       (R13), Y8, Y3
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VFNMADD213PS Y9, Y13, Y8
+	VMULPS       32(R13), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y6, Y3
+	VMOVUPS      96(SI), Y8
+	VANDPS       Y14, Y3, Y10
+	VMINPS       Y15, Y8, Y11
+	VANDPS       Y14, Y6, Y12
+	VMINPS       Y9, Y7, Y7
+	VANDPS       Y14, Y7, Y7
 	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y2
-	VORPS        Y2, Y8, Y2
-	VCMPPS       $0x12, Y15, Y5, Y5
+	VORPS        Y2, Y7, Y2
+	VCMPPS       $0x12, Y13, Y5, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
 	VMOVUPS      Y0, (DI)
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y3, Y12
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y1
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
-	VFNMADD213PS Y1, Y15, Y5
-	VMAXPS       Y5, Y7, Y5
-	VMULPS       64(R13), Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VMINPS       Y13, Y11, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
+	VMAXPS       (R13), Y11, Y0
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
+	VFNMADD213PS Y12, Y13, Y1
+	VMULPS       32(R13), Y1, Y1
+	VADDPS       Y1, Y10, Y1
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y8, Y0
+	VANDPS       Y14, Y0, Y5
+	VANDPS       Y14, Y8, Y7
+	VMINPS       Y12, Y1, Y1
+	VANDPS       Y14, Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y6, Y6
-	VORPS        Y6, Y5, Y5
-	VCMPPS       $0x12, Y15, Y10, Y6
+	VORPS        Y6, Y1, Y1
+	VCMPPS       $0x12, Y13, Y9, Y6
 	VBLENDVPS    Y6, Y4, Y2, Y2
 	VMOVUPS      Y2, 32(DI)
-	VMINPS       Y1, Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000x4<>+0(SB), Y3, Y2
-	VORPS        Y2, Y0, Y0
-	VCMPPS       $0x12, Y15, Y13, Y2
-	VBLENDVPS    Y2, Y9, Y5, Y2
-	VMOVUPS      Y2, 64(DI)
-	VCMPPS       $0x12, Y15, Y1, Y1
-	VBLENDVPS    Y1, Y12, Y0, Y0
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
+	VFNMADD213PS Y7, Y13, Y2
+	VMULPS       32(R13), Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMINPS       Y7, Y2, Y2
+	VANDPS       Y14, Y2, Y2
+	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y4
+	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x12, Y13, Y12, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y1
+	VMOVUPS      Y1, 64(DI)
+	VCMPPS       $0x12, Y13, Y7, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVUPS      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2780,79 +2694,74 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
+	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 4 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
 	VMOVUPS      (SI), Y0
-	VMINPS       (R13), Y0, Y1
-	VMAXPS       32(R13), Y1, Y1
+	VMINPS       Y15, Y0, Y1
+	VMAXPS       (R13), Y1, Y1
 	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y0, Y1
 	VMOVUPS      32(SI), Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y3
-	VMINPS       (R13), Y2, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y5
-	VMAXPS       32(R13), Y4, Y4
+	VANDPS       Y14, Y1, Y3
+	VMINPS       Y15, Y2, Y4
+	VANDPS       Y14, Y0, Y5
+	VMAXPS       (R13), Y4, Y4
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
-	VFNMADD213PS Y5, Y15, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPS       Y6, Y7, Y6
-	VMULPS       64(R13), Y6, Y6
+	VFNMADD213PS Y5, Y13, Y6
+	VMULPS       32(R13), Y6, Y6
 	VADDPS       Y6, Y3, Y3
 	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y2, Y4
 	VMOVUPS      64(SI), Y6
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y8
-	VMINPS       (R13), Y6, Y9
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y10
-	VMAXPS       32(R13), Y9, Y9
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VFNMADD213PS Y10, Y15, Y11
-	VMAXPS       Y11, Y7, Y11
-	VMULPS       64(R13), Y11, Y11
-	VADDPS       Y11, Y8, Y8
+	VANDPS       Y14, Y4, Y7
+	VMINPS       Y15, Y6, Y8
+	VANDPS       Y14, Y2, Y9
 	VMINPS       Y5, Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
+	VANDPS       Y14, Y3, Y3
 	VANDPS       c8000000080000000x4<>+0(SB), Y0, Y0
 	VORPS        Y0, Y3, Y0
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y6, Y9
-	VMOVUPS      96(SI), Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y9, Y11
-	VMINPS       (R13), Y3, Y12
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y13
-	VMAXPS       32(R13), Y12, Y12
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VFNMADD213PS Y13, Y15, Y14
-	VMAXPS       Y14, Y7, Y14
-	VMULPS       64(R13), Y14, Y14
-	VADDPS       Y14, Y11, Y11
-	VMINPS       Y10, Y8, Y8
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y8
+	VMAXPS       (R13), Y8, Y3
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VFNMADD213PS Y9, Y13, Y8
+	VMULPS       32(R13), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y6, Y3
+	VMOVUPS      96(SI), Y8
+	VANDPS       Y14, Y3, Y10
+	VMINPS       Y15, Y8, Y11
+	VANDPS       Y14, Y6, Y12
+	VMINPS       Y9, Y7, Y7
+	VANDPS       Y14, Y7, Y7
 	VANDPS       c8000000080000000x4<>+0(SB), Y2, Y2
-	VORPS        Y2, Y8, Y2
-	VCMPPS       $0x12, Y15, Y5, Y5
+	VORPS        Y2, Y7, Y2
+	VCMPPS       $0x12, Y13, Y5, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y3, Y12
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y1
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
-	VFNMADD213PS Y1, Y15, Y5
-	VMAXPS       Y5, Y7, Y5
-	VMULPS       64(R13), Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VMINPS       Y13, Y11, Y5
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
+	VMAXPS       (R13), Y11, Y0
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
+	VFNMADD213PS Y12, Y13, Y1
+	VMULPS       32(R13), Y1, Y1
+	VADDPS       Y1, Y10, Y1
+	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y8, Y0
+	VANDPS       Y14, Y0, Y5
+	VANDPS       Y14, Y8, Y7
+	VMINPS       Y12, Y1, Y1
+	VANDPS       Y14, Y1, Y1
 	VANDPS       c8000000080000000x4<>+0(SB), Y6, Y6
-	VORPS        Y6, Y5, Y5
-	VCMPPS       $0x12, Y15, Y10, Y6
+	VORPS        Y6, Y1, Y1
+	VCMPPS       $0x12, Y13, Y9, Y6
 	VBLENDVPS    Y6, Y4, Y2, Y2
 	VMOVNTPD     Y2, 32(DI)
-	VMINPS       Y1, Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000x4<>+0(SB), Y3, Y2
-	VORPS        Y2, Y0, Y0
-	VCMPPS       $0x12, Y15, Y13, Y2
-	VBLENDVPS    Y2, Y9, Y5, Y2
-	VMOVNTPD     Y2, 64(DI)
-	VCMPPS       $0x12, Y15, Y1, Y1
-	VBLENDVPS    Y1, Y12, Y0, Y0
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
+	VFNMADD213PS Y7, Y13, Y2
+	VMULPS       32(R13), Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMINPS       Y7, Y2, Y2
+	VANDPS       Y14, Y2, Y2
+	VANDPS       c8000000080000000x4<>+0(SB), Y8, Y4
+	VORPS        Y4, Y2, Y2
+	VCMPPS       $0x12, Y13, Y12, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y1
+	VMOVNTPD     Y1, 64(DI)
+	VCMPPS       $0x12, Y13, Y7, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2862,9 +2771,6 @@ streaming:
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
-
-DATA c00000000x1<>+0(SB)/4, $0x00000000
-GLOBL c00000000x1<>(SB), RODATA|NOPTR, $4
 
 // func sCADWeightedAVX512(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -2922,28 +2828,26 @@ single:
 	VMOVUPS      (SI), Z3
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z4
 	VSUBPS       Z2, Z4, Z5
-	VXORPD       Z6, Z6, Z6
-	VMAXPS       Z5, Z6, Z5
-	VMOVAPD      128(R13), Z7
-	VSUBPS       Z1, Z7, Z7
-	VDIVPS       Z7, Z1, Z7
-	VBROADCASTSS c5d800000x1<>+0(SB), Z8
-	VBLENDMPS    Z7, Z8, K1, Z7
-	VMULPS       Z7, Z5, Z5
+	VMOVAPD      128(R13), Z6
+	VSUBPS       Z1, Z6, Z6
+	VDIVPS       Z6, Z1, Z6
+	VBROADCASTSS c5d800000x1<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VMULPS       Z6, Z5, Z5
 	VMULPS       (R13), Z1, Z1
-	VMAXPS       Z6, Z1, Z1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS     $0x02, Z1, Z3, Z1
 	VSUBPS       Z1, Z3, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z7
-	VADDPS       Z5, Z7, Z5
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z6
+	VADDPS       Z5, Z6, Z5
 	VMINPS       Z4, Z5, Z5
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z5
 	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
 	VORPS        Z3, Z5, Z3
 	VCMPPS       $0x12, Z2, Z4, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
-	VCMPPS       $0x12, Z0, Z6, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z0, K1
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DI)
@@ -2983,28 +2887,26 @@ partial:
 	VMOVUPS.Z    (SI), K5, Z3
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z4
 	VSUBPS       Z2, Z4, Z5
-	VXORPD       Z6, Z6, Z6
-	VMAXPS       Z5, Z6, Z5
-	VMOVAPD      128(R13), Z7
-	VSUBPS       Z1, Z7, Z7
-	VDIVPS       Z7, Z1, Z7
-	VBROADCASTSS c5d800000x1<>+0(SB), Z8
-	VBLENDMPS    Z7, Z8, K1, Z7
-	VMULPS       Z7, Z5, Z5
+	VMOVAPD      128(R13), Z6
+	VSUBPS       Z1, Z6, Z6
+	VDIVPS       Z6, Z1, Z6
+	VBROADCASTSS c5d800000x1<>+0(SB), Z7
+	VBLENDMPS    Z6, Z7, K1, Z6
+	VMULPS       Z6, Z5, Z5
 	VMULPS       (R13), Z1, Z1
-	VMAXPS       Z6, Z1, Z1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS     $0x02, Z1, Z3, Z1
 	VSUBPS       Z1, Z3, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z7
-	VADDPS       Z5, Z7, Z5
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z6
+	VADDPS       Z5, Z6, Z5
 	VMINPS       Z4, Z5, Z5
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z5
 	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
 	VORPS        Z3, Z5, Z3
 	VCMPPS       $0x12, Z2, Z4, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
-	VCMPPS       $0x12, Z0, Z6, K1
+	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z0, K1
 	VBROADCASTSS c7fc00000x1<>+0(SB), Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, K5, (DI)
@@ -3027,7 +2929,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 16 elements, 1 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 32 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
+	// 8 × 16 elements, 1 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 24 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
 	VMOVUPS      (R8), Z0
 	VCMPPS.BCST  $0x1d, c00000000x1<>+0(SB), Z0, K1
 	VMULPS       64(R13), Z0, Z0
@@ -3111,245 +3013,234 @@ unrolled:
 	VBLENDMPS    Z16, Z4, K2, Z4
 	VMOVUPS      (SI), Z16
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z16, Z17
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z5, Z18
-	VADDPS       256(R13), Z18, Z18
-	VSQRTPS      Z8, Z8
-	VCMPPS       $0x11, 192(R13), Z5, K3
-	VBLENDMPS    Z18, Z8, K3, Z8
-	VMULPS       (R13), Z4, Z4
 	VSUBPS       Z2, Z17, Z18
-	VXORPD       Z19, Z19, Z19
-	VMAXPS       Z18, Z19, Z18
-	VMOVAPD      128(R13), Z20
-	VSUBPS       Z0, Z20, Z21
-	VDIVPS       Z21, Z0, Z21
-	VBROADCASTSS c5d800000x1<>+0(SB), Z22
-	VBLENDMPS    Z21, Z22, K1, Z21
-	VCMPPS       $0x11, Z20, Z3, K1
-	VMAXPS       Z19, Z4, Z4
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z3, Z23
-	VBLENDMPS    Z23, Z6, K1, Z6
-	VMOVUPS      64(SI), Z23
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z23, Z24
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z7, Z25
-	VADDPS       256(R13), Z25, Z25
+	VMOVAPD      128(R13), Z19
+	VSUBPS       Z0, Z19, Z20
+	VDIVPS       Z20, Z0, Z20
+	VBROADCASTSS c5d800000x1<>+0(SB), Z21
+	VBLENDMPS    Z20, Z21, K1, Z20
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z5, Z22
+	VADDPS       256(R13), Z22, Z22
+	VSQRTPS      Z8, Z8
+	VCMPPS       $0x11, 192(R13), Z5, K1
+	VBLENDMPS    Z22, Z8, K1, Z8
+	VMULPS       (R13), Z4, Z4
+	VCMPPS       $0x11, Z19, Z3, K1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z4, Z4
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z3, Z22
+	VBLENDMPS    Z22, Z6, K1, Z6
+	VMOVUPS      64(SI), Z22
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z22, Z23
+	VSUBPS       Z4, Z23, Z24
+	VSUBPS       Z1, Z19, Z25
+	VDIVPS       Z25, Z1, Z25
+	VBLENDMPS    Z25, Z21, K2, Z25
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z7, Z26
+	VADDPS       256(R13), Z26, Z26
 	VSQRTPS      Z10, Z10
-	VCMPPS       $0x11, 192(R13), Z7, K3
-	VBLENDMPS    Z25, Z10, K3, Z10
+	VCMPPS       $0x11, 192(R13), Z7, K2
+	VBLENDMPS    Z26, Z10, K2, Z10
 	VMULPS       (R13), Z6, Z6
-	VSUBPS       Z4, Z24, Z25
-	VMAXPS       Z25, Z19, Z25
-	VSUBPS       Z1, Z20, Z26
-	VDIVPS       Z26, Z1, Z26
-	VBLENDMPS    Z26, Z22, K2, Z26
-	VCMPPS       $0x11, Z20, Z5, K2
-	VMAXPS       Z19, Z6, Z6
-	VMULPS       Z21, Z18, Z18
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z5, Z21
-	VBLENDMPS    Z21, Z8, K2, Z8
-	VMOVUPS      128(SI), Z21
+	VMULPS       Z20, Z18, Z18
+	VCMPPS       $0x11, Z19, Z5, K2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z6, Z6
 	VMULPS       (R13), Z0, Z0
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z21, Z27
-	VMAXPS       Z19, Z0, Z0
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z9, Z28
-	VADDPS       256(R13), Z28, Z28
-	VSQRTPS      Z12, Z12
-	VCMPPS       $0x11, 192(R13), Z9, K3
-	VBLENDMPS    Z28, Z12, K3, Z12
-	VMULPS       (R13), Z8, Z8
-	VSUBPS       Z6, Z27, Z28
-	VMAXPS       Z28, Z19, Z28
-	VSUBPS       Z3, Z20, Z29
-	VDIVPS       Z29, Z3, Z29
-	VBLENDMPS    Z29, Z22, K1, Z29
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z5, Z20
+	VBLENDMPS    Z20, Z8, K2, Z8
+	VMOVUPS      128(SI), Z20
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z0, Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z20, Z26
+	VSUBPS       Z6, Z26, Z27
+	VSUBPS       Z3, Z19, Z28
+	VDIVPS       Z28, Z3, Z28
+	VBLENDMPS    Z28, Z21, K1, Z28
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z0, Z0
-	VCMPPS       $0x11, Z20, Z7, K1
-	VMAXPS       Z19, Z8, Z8
-	VMULPS       Z26, Z25, Z25
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z9, Z29
+	VADDPS       256(R13), Z29, Z29
+	VSQRTPS      Z12, Z12
+	VCMPPS       $0x11, 192(R13), Z9, K1
+	VBLENDMPS    Z29, Z12, K1, Z12
+	VMULPS       (R13), Z8, Z8
+	VMULPS       Z25, Z24, Z24
 	VRANGEPS     $0x02, Z0, Z16, Z0
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z7, Z26
-	VBLENDMPS    Z26, Z10, K1, Z10
-	VMOVUPS      192(SI), Z26
+	VCMPPS       $0x11, Z19, Z7, K1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z8, Z8
 	VMULPS       (R13), Z1, Z1
 	VSUBPS       Z0, Z16, Z0
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z26, Z30
-	VMAXPS       Z19, Z1, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z31
-	VADDPS       Z18, Z31, Z18
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z11, Z31
-	VADDPS       256(R13), Z31, Z31
-	VSQRTPS      Z14, Z14
-	VCMPPS       $0x11, 192(R13), Z11, K3
-	VBLENDMPS    Z31, Z14, K3, Z14
-	VMULPS       (R13), Z10, Z10
-	VSUBPS       Z8, Z30, Z31
-	VMAXPS       Z31, Z19, Z31
-	VSUBPS       Z5, Z20, Z19
-	VDIVPS       Z19, Z5, Z19
-	VBLENDMPS    Z19, Z22, K2, Z19
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z7, Z25
+	VBLENDMPS    Z25, Z10, K1, Z10
+	VMOVUPS      192(SI), Z25
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z1, Z1
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z29
+	VADDPS       Z18, Z29, Z18
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z25, Z29
+	VSUBPS       Z8, Z29, Z30
+	VSUBPS       Z5, Z19, Z31
+	VDIVPS       Z31, Z5, Z31
+	VBLENDMPS    Z31, Z21, K2, Z31
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z1, Z1
-	VCMPPS       $0x11, Z20, Z9, K2
-	VMAXPS.BCST  c00000000x1<>+0(SB), Z10, Z10
-	VMULPS       Z29, Z28, Z28
-	VRANGEPS     $0x02, Z1, Z23, Z1
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z11, Z21
+	VADDPS       256(R13), Z21, Z21
+	VSQRTPS      Z14, Z14
+	VCMPPS       $0x11, 192(R13), Z11, K2
+	VBLENDMPS    Z21, Z14, K2, Z14
+	VMULPS       (R13), Z10, Z10
+	VMULPS       Z28, Z27, Z21
+	VRANGEPS     $0x02, Z1, Z22, Z1
 	VMINPS       Z17, Z18, Z18
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z18, Z18
 	VANDPS.BCST  c80000000x1<>+0(SB), Z16, Z16
 	VORPS        Z16, Z18, Z16
+	VCMPPS       $0x11, Z19, Z9, K2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z10, Z10
+	VMULPS       (R13), Z3, Z3
+	VSUBPS       Z1, Z22, Z1
 	VADDPS.BCST  c3f800000x1<>+0(SB), Z9, Z18
 	VBLENDMPS    Z18, Z12, K2, Z12
 	VMOVUPS      256(SI), Z18
-	VMULPS       (R13), Z3, Z3
-	VSUBPS       Z1, Z23, Z1
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z18, Z29
 	VMAXPS.BCST  c00000000x1<>+0(SB), Z3, Z3
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z22
-	VADDPS       Z25, Z22, Z22
-	VMULPS.BCST  c3f000000x1<>+0(SB), Z13, Z25
-	VADDPS       256(R13), Z25, Z25
-	VSQRTPS      Z15, Z15
-	VCMPPS       $0x11, 192(R13), Z13, K3
-	VBLENDMPS    Z25, Z15, K3, Z15
-	VMULPS       (R13), Z12, Z12
-	VSUBPS       Z10, Z29, Z25
-	VXORPD       Z20, Z20, Z20
-	VMAXPS       Z25, Z20, Z25
-	VMOVAPD      128(R13), Z20
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z1, Z27
+	VADDPS       Z24, Z27, Z24
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z18, Z27
+	VSUBPS       Z10, Z27, Z28
 	VMOVAPD      Z10, 384(R13)
-	VSUBPS       Z7, Z20, Z10
+	VSUBPS       Z7, Z19, Z10
 	VDIVPS       Z10, Z7, Z10
-	VBROADCASTSS c5d800000x1<>+0(SB), Z20
-	VBLENDMPS    Z10, Z20, K1, Z10
+	VBROADCASTSS c5d800000x1<>+0(SB), Z19
+	VBLENDMPS    Z10, Z19, K1, Z10
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z3, Z3
-	VCMPPS       $0x11, 128(R13), Z11, K1
-	VMAXPS.BCST  c00000000x1<>+0(SB), Z12, Z12
-	VMULPS       Z19, Z31, Z19
-	VRANGEPS     $0x02, Z3, Z21, Z3
-	VMINPS       Z24, Z22, Z22
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z22, Z22
-	VANDPS.BCST  c80000000x1<>+0(SB), Z23, Z23
-	VORPS        Z23, Z22, Z22
-	VCMPPS       $0x12, Z2, Z17, K3
-	VBLENDMPS    Z0, Z16, K3, Z0
+	VMULPS.BCST  c3f000000x1<>+0(SB), Z13, Z19
+	VADDPS       256(R13), Z19, Z19
+	VSQRTPS      Z15, Z15
+	VCMPPS       $0x11, 192(R13), Z13, K1
+	VBLENDMPS    Z19, Z15, K1, Z15
+	VMULPS       (R13), Z12, Z12
+	VMULPS       Z31, Z30, Z19
+	VRANGEPS     $0x02, Z3, Z20, Z3
+	VMINPS       Z23, Z24, Z24
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z24, Z24
+	VANDPS.BCST  c80000000x1<>+0(SB), Z22, Z22
+	VORPS        Z22, Z24, Z22
+	VCMPPS       $0x12, Z2, Z17, K1
+	VBLENDMPS    Z0, Z16, K1, Z0
 	VMOVUPS      Z0, (DI)
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z11, Z0
-	VBLENDMPS    Z0, Z14, K1, Z0
-	VMOVUPS      320(SI), Z2
+	VCMPPS       $0x11, 128(R13), Z11, K1
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z12, Z0
+	VMULPS       (R13), Z5, Z2
+	VSUBPS       Z3, Z20, Z3
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z11, Z5
+	VBLENDMPS    Z5, Z14, K1, Z5
+	VMOVUPS      320(SI), Z12
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z2
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z14
+	VADDPS       Z21, Z14, Z14
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z12, Z16
+	VSUBPS       Z0, Z16, Z17
+	VMOVAPD      128(R13), Z21
+	VSUBPS       Z9, Z21, Z24
+	VDIVPS       Z24, Z9, Z24
+	VBROADCASTSS c5d800000x1<>+0(SB), Z30
+	VBLENDMPS    Z24, Z30, K2, Z24
+	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z2, Z2
 	VMULPS       (R13), Z5, Z5
-	VSUBPS       Z3, Z21, Z3
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z2, Z14
-	VMAXPS.BCST  c00000000x1<>+0(SB), Z5, Z5
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z16
-	VADDPS       Z28, Z16, Z16
-	VMULPS       (R13), Z0, Z0
-	VSUBPS       Z12, Z14, Z17
-	VXORPD       Z23, Z23, Z23
-	VMAXPS       Z17, Z23, Z17
-	VMOVAPD      128(R13), Z28
-	VSUBPS       Z9, Z28, Z31
-	VDIVPS       Z31, Z9, Z31
-	VBLENDMPS    Z31, Z20, K2, Z31
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z5, Z5
-	VCMPPS       $0x11, Z28, Z13, K2
-	VMAXPS       Z23, Z0, Z0
-	VMULPS       Z10, Z25, Z10
-	VRANGEPS     $0x02, Z5, Z26, Z5
-	VMINPS       Z27, Z16, Z16
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z16, Z16
-	VANDPS.BCST  c80000000x1<>+0(SB), Z21, Z21
-	VORPS        Z21, Z16, Z16
-	VCMPPS       $0x12, Z4, Z24, K3
-	VBLENDMPS    Z1, Z22, K3, Z1
+	VMULPS       Z10, Z28, Z10
+	VRANGEPS     $0x02, Z2, Z25, Z2
+	VMINPS       Z26, Z14, Z14
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z14, Z14
+	VANDPS.BCST  c80000000x1<>+0(SB), Z20, Z20
+	VORPS        Z20, Z14, Z14
+	VCMPPS       $0x12, Z4, Z23, K2
+	VBLENDMPS    Z1, Z22, K2, Z1
 	VMOVUPS      Z1, 64(DI)
-	VADDPS.BCST  c3f800000x1<>+0(SB), Z13, Z1
-	VBLENDMPS    Z1, Z15, K2, Z1
-	VMOVUPS      384(SI), Z4
-	VMULPS       (R13), Z7, Z7
-	VSUBPS       Z5, Z26, Z5
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z4, Z15
-	VMAXPS       Z23, Z7, Z7
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z21
-	VADDPS       Z19, Z21, Z19
-	VMULPS       (R13), Z1, Z1
-	VSUBPS       Z0, Z15, Z21
-	VMAXPS       Z21, Z23, Z21
-	VSUBPS       Z11, Z28, Z22
+	VCMPPS       $0x11, Z21, Z13, K2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z5, Z1
+	VMULPS       (R13), Z7, Z4
+	VSUBPS       Z2, Z25, Z2
+	VADDPS.BCST  c3f800000x1<>+0(SB), Z13, Z5
+	VBLENDMPS    Z5, Z15, K2, Z5
+	VMOVUPS      384(SI), Z7
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z4, Z4
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z2, Z15
+	VADDPS       Z19, Z15, Z15
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z7, Z19
+	VSUBPS       Z1, Z19, Z20
+	VSUBPS       Z11, Z21, Z22
 	VDIVPS       Z22, Z11, Z22
-	VBLENDMPS    Z22, Z20, K1, Z22
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z7, Z7
-	VMAXPS       Z23, Z1, Z1
-	VMULPS       Z31, Z17, Z17
-	VRANGEPS     $0x02, Z7, Z18, Z7
-	VMINPS       Z30, Z19, Z19
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z19, Z19
-	VANDPS.BCST  c80000000x1<>+0(SB), Z26, Z24
-	VORPS        Z24, Z19, Z19
-	VCMPPS       $0x12, Z6, Z27, K1
-	VBLENDMPS    Z3, Z16, K1, Z3
+	VBLENDMPS    Z22, Z30, K1, Z22
+	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z4, Z4
+	VMULPS       (R13), Z5, Z5
+	VMULPS       Z24, Z17, Z17
+	VRANGEPS     $0x02, Z4, Z18, Z4
+	VMINPS       Z29, Z15, Z15
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z15, Z15
+	VANDPS.BCST  c80000000x1<>+0(SB), Z25, Z23
+	VORPS        Z23, Z15, Z15
+	VCMPPS       $0x12, Z6, Z26, K1
+	VBLENDMPS    Z3, Z14, K1, Z3
 	VMOVUPS      Z3, 128(DI)
-	VMOVUPS      448(SI), Z3
-	VMULPS       (R13), Z9, Z6
-	VSUBPS       Z7, Z18, Z7
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z3, Z9
-	VMAXPS       Z23, Z6, Z6
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z7, Z16
-	VADDPS       Z10, Z16, Z10
-	VSUBPS       Z1, Z9, Z16
-	VMAXPS       Z16, Z23, Z16
-	VSUBPS       Z13, Z28, Z24
-	VDIVPS       Z24, Z13, Z24
-	VBLENDMPS    Z24, Z20, K2, Z20
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z6, Z6
-	VMULPS       Z22, Z21, Z21
-	VRANGEPS     $0x02, Z6, Z2, Z6
-	VMINPS       Z29, Z10, Z10
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z10, Z10
-	VANDPS.BCST  c80000000x1<>+0(SB), Z18, Z18
-	VORPS        Z18, Z10, Z10
-	VCMPPS       $0x12, Z8, Z30, K1
-	VBLENDMPS    Z5, Z19, K1, Z5
-	VMOVUPS      Z5, 192(DI)
-	VMULPS       (R13), Z11, Z5
-	VSUBPS       Z6, Z2, Z6
-	VMAXPS       Z23, Z5, Z5
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z6, Z8
-	VADDPS       Z17, Z8, Z8
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z5, Z3
+	VMULPS       (R13), Z9, Z5
+	VSUBPS       Z4, Z18, Z4
+	VMOVUPS      448(SI), Z6
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z5, Z5
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z4, Z9
+	VADDPS       Z10, Z9, Z9
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z6, Z10
+	VSUBPS       Z3, Z10, Z14
+	VSUBPS       Z13, Z21, Z21
+	VDIVPS       Z21, Z13, Z21
+	VBLENDMPS    Z21, Z30, K2, Z21
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z5, Z5
-	VMULPS       Z20, Z16, Z11
-	VRANGEPS     $0x02, Z5, Z4, Z5
-	VMINPS       Z14, Z8, Z8
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z8, Z8
-	VANDPS.BCST  c80000000x1<>+0(SB), Z2, Z2
-	VORPS        Z2, Z8, Z2
-	VCMPPS       $0x12, 384(R13), Z29, K1
-	VBLENDMPS    Z7, Z10, K1, Z7
-	VMOVUPS      Z7, 256(DI)
-	VMULPS       (R13), Z13, Z7
-	VSUBPS       Z5, Z4, Z5
-	VMAXPS       Z23, Z7, Z7
+	VMULPS       Z22, Z20, Z20
+	VRANGEPS     $0x02, Z5, Z12, Z5
+	VMINPS       Z27, Z9, Z9
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z9, Z9
+	VANDPS.BCST  c80000000x1<>+0(SB), Z18, Z18
+	VORPS        Z18, Z9, Z9
+	VCMPPS       $0x12, Z8, Z29, K1
+	VBLENDMPS    Z2, Z15, K1, Z2
+	VMOVUPS      Z2, 192(DI)
+	VMULPS       (R13), Z11, Z2
+	VSUBPS       Z5, Z12, Z5
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z2, Z2
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z5, Z8
-	VADDPS       Z21, Z8, Z8
-	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z7, Z7
-	VRANGEPS     $0x02, Z7, Z3, Z7
-	VMINPS       Z15, Z8, Z8
+	VADDPS       Z17, Z8, Z8
+	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z2, Z2
+	VMULPS       Z21, Z14, Z11
+	VRANGEPS     $0x02, Z2, Z7, Z2
+	VMINPS       Z16, Z8, Z8
 	VANDPS.BCST  c7fffffffx1<>+0(SB), Z8, Z8
-	VANDPS.BCST  c80000000x1<>+0(SB), Z4, Z4
-	VORPS        Z4, Z8, Z4
-	VCMPPS       $0x12, Z12, Z14, K1
-	VBLENDMPS    Z6, Z2, K1, Z2
-	VMOVUPS      Z2, 320(DI)
-	VSUBPS       Z7, Z3, Z2
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z2, Z6
-	VADDPS       Z11, Z6, Z6
-	VMINPS       Z9, Z6, Z6
-	VANDPS.BCST  c7fffffffx1<>+0(SB), Z6, Z6
-	VANDPS.BCST  c80000000x1<>+0(SB), Z3, Z3
-	VORPS        Z3, Z6, Z3
-	VCMPPS       $0x12, Z0, Z15, K1
-	VBLENDMPS    Z5, Z4, K1, Z0
-	VMOVUPS      Z0, 384(DI)
-	VCMPPS       $0x12, Z1, Z9, K1
-	VBLENDMPS    Z2, Z3, K1, Z0
+	VANDPS.BCST  c80000000x1<>+0(SB), Z12, Z12
+	VORPS        Z12, Z8, Z8
+	VCMPPS       $0x12, 384(R13), Z27, K1
+	VBLENDMPS    Z4, Z9, K1, Z4
+	VMOVUPS      Z4, 256(DI)
+	VMULPS       (R13), Z13, Z4
+	VSUBPS       Z2, Z7, Z2
+	VMAXPS.BCST  c00000000x1<>+0(SB), Z4, Z4
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z2, Z9
+	VADDPS       Z20, Z9, Z9
+	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z4, Z4
+	VRANGEPS     $0x02, Z4, Z6, Z4
+	VMINPS       Z19, Z9, Z9
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z9, Z9
+	VANDPS.BCST  c80000000x1<>+0(SB), Z7, Z7
+	VORPS        Z7, Z9, Z7
+	VCMPPS       $0x12, Z0, Z16, K1
+	VBLENDMPS    Z5, Z8, K1, Z0
+	VMOVUPS      Z0, 320(DI)
+	VSUBPS       Z4, Z6, Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z4
+	VADDPS       Z11, Z4, Z4
+	VMINPS       Z10, Z4, Z4
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z4, Z4
+	VANDPS.BCST  c80000000x1<>+0(SB), Z6, Z5
+	VORPS        Z5, Z4, Z4
+	VCMPPS       $0x12, Z1, Z19, K1
+	VBLENDMPS    Z2, Z7, K1, Z1
+	VMOVUPS      Z1, 384(DI)
+	VCMPPS       $0x12, Z3, Z10, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
 	VMOVUPS      Z0, 448(DI)
 	ADDQ         $0x00000200, DI
 	ADDQ         $0x00000200, SI
@@ -3422,16 +3313,14 @@ single:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
 	VFNMADD213PS Y5, Y2, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPS       Y6, Y7, Y6
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
-	VFNMADD213PS 64(R13), Y1, Y8
-	VDIVPS       Y8, Y1, Y8
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y9
-	VBLENDVPS    Y3, Y8, Y9, Y3
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
+	VFNMADD213PS 64(R13), Y1, Y7
+	VDIVPS       Y7, Y1, Y7
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y8
+	VBLENDVPS    Y3, Y7, Y8, Y3
 	VMULPS       Y3, Y6, Y3
 	VMULPS       (R13), Y1, Y1
-	VMAXPS       Y7, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y1, Y1
 	VMINPS       Y1, Y4, Y6
 	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
@@ -3445,7 +3334,7 @@ single:
 	VORPS        Y4, Y3, Y3
 	VCMPPS       $0x12, Y2, Y5, Y2
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VCMPPS       $0x12, Y0, Y7, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DI)
@@ -3485,16 +3374,14 @@ part:
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y5
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
 	VFNMADD213PS Y5, Y2, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPS       Y6, Y7, Y6
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
-	VFNMADD213PS 64(R13), Y1, Y8
-	VDIVPS       Y8, Y1, Y8
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y9
-	VBLENDVPS    Y3, Y8, Y9, Y3
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
+	VFNMADD213PS 64(R13), Y1, Y7
+	VDIVPS       Y7, Y1, Y7
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y8
+	VBLENDVPS    Y3, Y7, Y8, Y3
 	VMULPS       Y3, Y6, Y3
 	VMULPS       (R13), Y1, Y1
-	VMAXPS       Y7, Y1, Y1
+	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y1, Y1
 	VMINPS       Y1, Y4, Y6
 	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
@@ -3508,7 +3395,7 @@ part:
 	VORPS        Y4, Y3, Y3
 	VCMPPS       $0x12, Y2, Y5, Y2
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VCMPPS       $0x12, Y0, Y7, Y0
+	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVSS       X0, (DI)
@@ -3533,7 +3420,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 6 × 8 elements, 19 spills: 18 add, 24 and, 17 both, 6 div, 12 fetch, 12 less, 24 lesseq, 30 max, 18 min, 36 mul, 18 negmuladd, 6 or, 6 put, 1 require, 24 select, 6 sqrt, 6 xor.
+	// 6 × 8 elements, 18 spills: 18 add, 24 and, 17 both, 6 div, 12 fetch, 12 less, 24 lesseq, 24 max, 18 min, 36 mul, 18 negmuladd, 6 or, 6 put, 1 require, 24 select, 6 sqrt, 6 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPS       32(R13), Y0, Y0
@@ -3622,244 +3509,232 @@ unrolled:
 	VMOVUPS      (SI), Y14
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y15
 	VMOVAPD      Y14, 192(R13)
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y6, Y14
-	VADDPS       128(R13), Y14, Y14
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
+	VFNMADD213PS Y15, Y1, Y14
+	VMOVAPD      Y1, 224(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
+	VFNMADD213PS 64(R13), Y0, Y1
+	VDIVPS       Y1, Y0, Y1
+	VMOVAPD      Y15, 256(R13)
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y15
+	VBLENDVPS    Y5, Y1, Y15, Y1
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y6, Y5
+	VADDPS       128(R13), Y5, Y5
 	VSQRTPS      Y9, Y9
-	VMOVAPD      Y12, 224(R13)
-	VCMPPS       $0x11, 96(R13), Y6, Y12
-	VBLENDVPS    Y12, Y14, Y9, Y9
+	VCMPPS       $0x11, 96(R13), Y6, Y15
+	VBLENDVPS    Y15, Y5, Y9, Y5
 	VMULPS       (R13), Y3, Y3
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VFNMADD213PS Y15, Y1, Y12
-	VXORPD       Y14, Y14, Y14
-	VMAXPS       Y12, Y14, Y12
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VFNMADD213PS 64(R13), Y0, Y14
-	VDIVPS       Y14, Y0, Y14
-	VMOVAPD      Y1, 256(R13)
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
-	VBLENDVPS    Y5, Y14, Y1, Y5
-	VCMPPS       $0x11, 64(R13), Y4, Y14
+	VCMPPS       $0x11, 64(R13), Y4, Y9
 	VMAXPS       c0000000000000000x4<>+0(SB), Y3, Y3
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y4, Y1
-	VBLENDVPS    Y14, Y1, Y7, Y1
-	VMOVUPS      32(SI), Y7
-	VMOVAPD      Y15, 288(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y15
-	VMOVAPD      Y7, 320(R13)
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y7
-	VADDPS       128(R13), Y7, Y7
-	VSQRTPS      Y11, Y11
-	VMOVAPD      Y14, 352(R13)
-	VCMPPS       $0x11, 96(R13), Y8, Y14
-	VBLENDVPS    Y14, Y7, Y11, Y7
-	VMULPS       (R13), Y1, Y1
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
-	VFNMADD213PS Y15, Y3, Y11
-	VXORPD       Y14, Y14, Y14
-	VMAXPS       Y11, Y14, Y11
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VFNMADD213PS 64(R13), Y2, Y14
-	VDIVPS       Y14, Y2, Y14
-	VMOVAPD      Y3, 384(R13)
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
-	VBLENDVPS    Y13, Y14, Y3, Y13
-	VCMPPS       $0x11, 64(R13), Y6, Y14
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPS       Y5, Y12, Y5
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y6, Y12
-	VBLENDVPS    Y14, Y12, Y9, Y9
-	VMOVUPS      64(SI), Y12
-	VMULPS       (R13), Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y3
-	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y15, 416(R13)
-	VMULPS       c3f0000003f000000x4<>+0(SB), Y10, Y15
-	VADDPS       128(R13), Y15, Y15
-	VMOVAPD      Y12, 448(R13)
-	VMOVAPD      224(R13), Y12
-	VSQRTPS      Y12, Y12
-	VMOVAPD      Y5, 224(R13)
-	VCMPPS       $0x11, 96(R13), Y10, Y5
-	VBLENDVPS    Y5, Y15, Y12, Y5
-	VMULPS       (R13), Y9, Y9
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
-	VFNMADD213PS Y3, Y1, Y12
-	VXORPD       Y15, Y15, Y15
-	VMAXPS       Y12, Y15, Y12
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y4, Y15
+	VBLENDVPS    Y9, Y15, Y7, Y7
+	VMOVUPS      32(SI), Y15
+	VMOVAPD      Y12, 288(R13)
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y12
+	VMOVAPD      Y15, 320(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
-	VFNMADD213PS 64(R13), Y4, Y15
-	VDIVPS       Y15, Y4, Y15
-	VMOVAPD      Y1, 480(R13)
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y1
-	VMOVAPD      Y3, 512(R13)
-	VMOVAPD      352(R13), Y3
-	VBLENDVPS    Y3, Y15, Y1, Y3
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y0
-	VCMPPS       $0x11, 64(R13), Y8, Y15
-	VMAXPS       c0000000000000000x4<>+0(SB), Y9, Y9
-	VMULPS       Y13, Y11, Y11
-	VMOVAPD      192(R13), Y13
-	VMINPS       Y0, Y13, Y1
-	VXORPS       c8000000080000000x4<>+0(SB), Y0, Y0
-	VMAXPS       Y0, Y1, Y0
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y8, Y1
-	VBLENDVPS    Y15, Y1, Y7, Y1
-	VMOVUPS      96(SI), Y7
-	VMULPS       (R13), Y2, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y13
-	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMULPS       (R13), Y1, Y1
-	VMOVAPD      Y7, 352(R13)
+	VFNMADD213PS Y12, Y3, Y15
+	VMOVAPD      Y3, 352(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y3
+	VFNMADD213PS 64(R13), Y2, Y3
+	VDIVPS       Y3, Y2, Y3
+	VMOVAPD      Y12, 384(R13)
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y12
+	VBLENDVPS    Y13, Y3, Y12, Y3
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y8, Y13
+	VADDPS       128(R13), Y13, Y13
+	VSQRTPS      Y11, Y11
+	VCMPPS       $0x11, 96(R13), Y8, Y12
+	VBLENDVPS    Y12, Y13, Y11, Y11
+	VMULPS       (R13), Y7, Y7
+	VMULPS       Y1, Y14, Y1
+	VCMPPS       $0x11, 64(R13), Y6, Y12
+	VMAXPS       c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPS       (R13), Y0, Y0
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y6, Y13
+	VBLENDVPS    Y12, Y13, Y5, Y5
+	VMOVUPS      64(SI), Y13
+	VMAXPS       c0000000000000000x4<>+0(SB), Y0, Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y14
+	VMOVAPD      Y13, 416(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
+	VFNMADD213PS Y14, Y7, Y13
+	VMOVAPD      Y7, 448(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
-	VFNMADD213PS Y13, Y9, Y7
-	VMOVAPD      Y9, 544(R13)
-	VXORPD       Y9, Y9, Y9
-	VMAXPS       Y7, Y9, Y7
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y9
-	VFNMADD213PS 64(R13), Y6, Y9
-	VDIVPS       Y9, Y6, Y9
-	VMOVAPD      Y13, 576(R13)
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y13
-	VBLENDVPS    Y14, Y9, Y13, Y9
+	VFNMADD213PS 64(R13), Y4, Y7
+	VDIVPS       Y7, Y4, Y7
+	VMOVAPD      Y14, 480(R13)
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
+	VBLENDVPS    Y9, Y7, Y14, Y7
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y0
+	VMULPS       c3f0000003f000000x4<>+0(SB), Y10, Y9
+	VADDPS       128(R13), Y9, Y9
+	VMOVAPD      288(R13), Y14
+	VSQRTPS      Y14, Y14
+	VMOVAPD      Y4, 288(R13)
+	VCMPPS       $0x11, 96(R13), Y10, Y4
+	VBLENDVPS    Y4, Y9, Y14, Y4
+	VMULPS       (R13), Y5, Y5
+	VMULPS       Y3, Y15, Y3
+	VMOVAPD      192(R13), Y9
+	VMINPS       Y0, Y9, Y14
+	VXORPS       c8000000080000000x4<>+0(SB), Y0, Y0
+	VMAXPS       Y0, Y14, Y0
+	VCMPPS       $0x11, 64(R13), Y8, Y14
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
+	VMULPS       (R13), Y2, Y2
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y8, Y15
+	VBLENDVPS    Y14, Y15, Y11, Y11
+	VMOVUPS      96(SI), Y15
+	VMAXPS       c0000000000000000x4<>+0(SB), Y2, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y9
+	VMOVAPD      Y15, 512(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
+	VFNMADD213PS Y9, Y5, Y15
+	VMOVAPD      Y5, 544(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
+	VFNMADD213PS 64(R13), Y6, Y5
+	VDIVPS       Y5, Y6, Y5
+	VMOVAPD      Y9, 576(R13)
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y9
+	VBLENDVPS    Y12, Y5, Y9, Y5
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VFNMADD213PS 192(R13), Y14, Y0
-	VCMPPS       $0x11, 64(R13), Y10, Y13
-	VMAXPS       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPS       Y3, Y12, Y3
-	VMOVAPD      320(R13), Y12
-	VMINPS       Y2, Y12, Y14
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
+	VFNMADD213PS 192(R13), Y12, Y0
+	VMULPS       (R13), Y11, Y11
+	VMULPS       Y7, Y13, Y7
+	VMOVAPD      320(R13), Y13
+	VMINPS       Y2, Y13, Y9
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
-	VMAXPS       Y2, Y14, Y2
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y14
-	VADDPS       224(R13), Y14, Y14
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y10, Y12
-	VBLENDVPS    Y13, Y12, Y5, Y5
-	VMOVUPS      128(SI), Y12
-	VMULPS       (R13), Y4, Y4
-	VMOVAPD      Y3, 224(R13)
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y3
-	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
-	VMINPS       288(R13), Y14, Y14
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y14, Y14
-	VMOVAPD      Y12, 608(R13)
+	VMAXPS       Y2, Y9, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y9
+	VADDPS       Y1, Y9, Y1
+	VCMPPS       $0x11, 64(R13), Y10, Y9
+	VMAXPS       c0000000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      288(R13), Y13
+	VMULPS       (R13), Y13, Y13
+	VMOVAPD      Y7, 288(R13)
+	VADDPS       Y10, Y12, Y7
+	VBLENDVPS    Y9, Y7, Y4, Y4
+	VMOVUPS      128(SI), Y7
+	VMAXPS       c0000000000000000x4<>+0(SB), Y13, Y13
+	VMINPS       256(R13), Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
 	VMOVAPD      192(R13), Y12
 	VANDPS       c8000000080000000x4<>+0(SB), Y12, Y12
-	VORPS        Y12, Y14, Y12
-	VMULPS       (R13), Y5, Y5
+	VORPS        Y12, Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y12
+	VMOVAPD      Y7, 192(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y7
+	VFNMADD213PS Y12, Y11, Y7
+	VMOVAPD      Y11, 608(R13)
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
+	VFNMADD213PS 64(R13), Y8, Y11
+	VDIVPS       Y11, Y8, Y11
+	VMOVAPD      Y12, 640(R13)
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y12
+	VBLENDVPS    Y14, Y11, Y12, Y11
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y13, Y13
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
-	VFNMADD213PS Y3, Y1, Y14
-	VMOVAPD      Y1, 192(R13)
-	VXORPD       Y1, Y1, Y1
-	VMAXPS       Y14, Y1, Y14
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y1
-	VFNMADD213PS 64(R13), Y8, Y1
-	VDIVPS       Y1, Y8, Y1
-	VMOVAPD      Y3, 640(R13)
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y3
-	VBLENDVPS    Y15, Y1, Y3, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y4, Y4
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
-	VFNMADD213PS 320(R13), Y15, Y2
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y5
-	VMULPS       Y9, Y7, Y7
-	VMOVAPD      448(R13), Y9
-	VMINPS       Y4, Y9, Y3
-	VXORPS       c8000000080000000x4<>+0(SB), Y4, Y4
-	VMAXPS       Y4, Y3, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y4
-	VADDPS       Y11, Y4, Y4
-	VMOVUPS      160(SI), Y11
+	VFNMADD213PS 320(R13), Y14, Y2
+	VMULPS       (R13), Y4, Y4
+	VMULPS       Y5, Y15, Y5
+	VMOVAPD      416(R13), Y15
+	VMINPS       Y13, Y15, Y12
+	VXORPS       c8000000080000000x4<>+0(SB), Y13, Y13
+	VMAXPS       Y13, Y12, Y12
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y13
+	VADDPS       Y3, Y13, Y3
+	VMAXPS       c0000000000000000x4<>+0(SB), Y4, Y4
 	VMULPS       (R13), Y6, Y6
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y11, Y9
+	VMOVUPS      160(SI), Y13
 	VMAXPS       c0000000000000000x4<>+0(SB), Y6, Y6
-	VMINPS       416(R13), Y4, Y4
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y4, Y4
+	VMINPS       384(R13), Y3, Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
 	VMOVAPD      320(R13), Y15
 	VANDPS       c8000000080000000x4<>+0(SB), Y15, Y15
-	VORPS        Y15, Y4, Y4
-	VMOVAPD      288(R13), Y15
-	VCMPPS       $0x12, 256(R13), Y15, Y15
-	VBLENDVPS    Y15, Y0, Y12, Y0
+	VORPS        Y15, Y3, Y3
+	VMOVAPD      256(R13), Y15
+	VCMPPS       $0x12, 224(R13), Y15, Y15
+	VBLENDVPS    Y15, Y0, Y1, Y0
 	VMOVUPS      Y0, (DI)
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y0
-	VFNMADD213PS Y9, Y5, Y0
-	VXORPD       Y12, Y12, Y12
-	VMAXPS       Y0, Y12, Y0
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
-	VFNMADD213PS 64(R13), Y10, Y15
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y0
+	VMOVAPD      Y4, Y1
+	VFNMADD213PS Y0, Y14, Y1
+	VMOVAPD      64(R13), Y15
+	VFNMADD231PS Y14, Y10, Y15
 	VDIVPS       Y15, Y10, Y15
-	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y12
-	VBLENDVPS    Y13, Y15, Y12, Y12
+	VBROADCASTSS c5d8000005d800000x4<>+0(SB), Y14
+	VBLENDVPS    Y9, Y15, Y14, Y9
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y6, Y6
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y13
-	VFNMADD213PS 448(R13), Y13, Y3
-	VMULPS       Y1, Y14, Y1
-	VMOVAPD      352(R13), Y14
-	VMINPS       Y6, Y14, Y15
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
+	VFNMADD213PS 416(R13), Y14, Y12
+	VMULPS       Y11, Y7, Y7
+	VMOVAPD      512(R13), Y11
+	VMINPS       Y6, Y11, Y15
 	VXORPS       c8000000080000000x4<>+0(SB), Y6, Y6
 	VMAXPS       Y6, Y15, Y6
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y15
-	VADDPS       224(R13), Y15, Y15
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y12, Y15
+	VADDPS       288(R13), Y15, Y15
 	VMULPS       (R13), Y8, Y8
 	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y8
-	VMINPS       512(R13), Y15, Y15
+	VMINPS       480(R13), Y15, Y15
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y15, Y15
-	VMOVAPD      448(R13), Y13
-	VANDPS       c8000000080000000x4<>+0(SB), Y13, Y13
-	VORPS        Y13, Y15, Y13
-	VMOVAPD      416(R13), Y15
-	VCMPPS       $0x12, 384(R13), Y15, Y15
-	VBLENDVPS    Y15, Y2, Y4, Y2
+	VMOVAPD      416(R13), Y11
+	VANDPS       c8000000080000000x4<>+0(SB), Y11, Y11
+	VORPS        Y11, Y15, Y11
+	VMOVAPD      384(R13), Y15
+	VCMPPS       $0x12, 352(R13), Y15, Y15
+	VBLENDVPS    Y15, Y2, Y3, Y2
 	VMOVUPS      Y2, 32(DI)
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y8, Y2
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y14, Y6
-	VMULPS       Y12, Y0, Y0
-	VMOVAPD      608(R13), Y4
-	VMINPS       Y2, Y4, Y8
+	VFNMADD213PS 512(R13), Y14, Y6
+	VMULPS       Y9, Y1, Y1
+	VMOVAPD      192(R13), Y3
+	VMINPS       Y2, Y3, Y8
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y8, Y2
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y8
-	VADDPS       Y7, Y8, Y7
+	VADDPS       Y5, Y8, Y5
 	VMULPS       (R13), Y10, Y8
 	VMAXPS       c0000000000000000x4<>+0(SB), Y8, Y8
-	VMINPS       576(R13), Y7, Y7
+	VMINPS       576(R13), Y5, Y5
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y5, Y5
+	VMOVAPD      512(R13), Y9
+	VANDPS       c8000000080000000x4<>+0(SB), Y9, Y9
+	VORPS        Y9, Y5, Y5
+	VMOVAPD      480(R13), Y9
+	VCMPPS       $0x12, 448(R13), Y9, Y9
+	VBLENDVPS    Y9, Y12, Y11, Y9
+	VMOVUPS      Y9, 64(DI)
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y8, Y8
+	VFNMADD213PS Y3, Y14, Y2
+	VMINPS       Y8, Y13, Y9
+	VXORPS       c8000000080000000x4<>+0(SB), Y8, Y8
+	VMAXPS       Y8, Y9, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y9
+	VADDPS       Y7, Y9, Y7
+	VMINPS       640(R13), Y7, Y7
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y7, Y7
-	VANDPS       c8000000080000000x4<>+0(SB), Y14, Y10
-	VORPS        Y10, Y7, Y7
-	VMOVAPD      512(R13), Y10
-	VCMPPS       $0x12, 480(R13), Y10, Y10
-	VBLENDVPS    Y10, Y3, Y13, Y3
-	VMOVUPS      Y3, 64(DI)
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y8, Y3
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y4, Y2
-	VMINPS       Y3, Y11, Y8
-	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y3
-	VMAXPS       Y3, Y8, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y8
-	VADDPS       Y1, Y8, Y1
-	VMINPS       640(R13), Y1, Y1
+	VANDPS       c8000000080000000x4<>+0(SB), Y3, Y3
+	VORPS        Y3, Y7, Y3
+	VMOVAPD      576(R13), Y7
+	VCMPPS       $0x12, 544(R13), Y7, Y7
+	VBLENDVPS    Y7, Y6, Y5, Y5
+	VMOVUPS      Y5, 96(DI)
+	VFNMADD213PS Y13, Y14, Y8
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y5
+	VADDPS       Y1, Y5, Y1
+	VMINPS       Y0, Y1, Y1
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y1, Y1
-	VANDPS       c8000000080000000x4<>+0(SB), Y4, Y4
-	VORPS        Y4, Y1, Y1
-	VMOVAPD      576(R13), Y4
-	VCMPPS       $0x12, 544(R13), Y4, Y4
-	VBLENDVPS    Y4, Y6, Y7, Y4
-	VMOVUPS      Y4, 96(DI)
-	VFNMADD132PS c3f8000003f800000x4<>+0(SB), Y11, Y3
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y4
-	VADDPS       Y0, Y4, Y0
-	VMINPS       Y9, Y0, Y0
-	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
-	VANDPS       c8000000080000000x4<>+0(SB), Y11, Y4
-	VORPS        Y4, Y0, Y0
-	VMOVAPD      640(R13), Y4
-	VCMPPS       $0x12, 192(R13), Y4, Y4
-	VBLENDVPS    Y4, Y2, Y1, Y1
-	VMOVUPS      Y1, 128(DI)
-	VCMPPS       $0x12, Y5, Y9, Y1
-	VBLENDVPS    Y1, Y3, Y0, Y0
+	VANDPS       c8000000080000000x4<>+0(SB), Y13, Y5
+	VORPS        Y5, Y1, Y1
+	VMOVAPD      640(R13), Y5
+	VCMPPS       $0x12, 608(R13), Y5, Y5
+	VBLENDVPS    Y5, Y2, Y3, Y2
+	VMOVUPS      Y2, 128(DI)
+	VCMPPS       $0x12, Y4, Y0, Y0
+	VBLENDVPS    Y0, Y8, Y1, Y0
 	VMOVUPS      Y0, 160(DI)
 	ADDQ         $0x000000c0, DI
 	ADDQ         $0x000000c0, SI

@@ -330,8 +330,8 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
+	FMOVQ 0(R12), F30
+	VMOVI $0, V31.B16
 	FMOVS tArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVS gammaArg+32(FP), F1
@@ -352,13 +352,13 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	FMOVS lambdaArg+24(FP), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6ebde464 // fcmgt v4.4s, v3.4s, v29.4s
+	WORD $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	VAND V3.B16, V4.B16, V28.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ 48(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	VMOV V2.B16, V30.B16
+	VMOV V2.B16, V29.B16
 	CMP $16, R8
 	BGE long
 
@@ -374,16 +374,14 @@ single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
-	WORD $0x6ea2e7a3 // fcmgt v3.4s, v29.4s, v2.4s
-	VBSL V2.B16, V29.B16, V3.B16
-	WORD $0x6e3edc62 // fmul v2.4s, v3.4s, v30.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	VAND V31.B16, V0.B16, V0.B16
+	VAND V30.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
 	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V29.B16, V1.B16
+	VBSL V0.B16, V31.B16, V1.B16
 	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -399,16 +397,14 @@ part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
-	WORD $0x6ea2e7a3 // fcmgt v3.4s, v29.4s, v2.4s
-	VBSL V2.B16, V29.B16, V3.B16
-	WORD $0x6e3edc62 // fmul v2.4s, v3.4s, v30.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
-	VAND V31.B16, V0.B16, V0.B16
+	VAND V30.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
 	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V29.B16, V1.B16
+	VBSL V0.B16, V31.B16, V1.B16
 	FMOVS F1, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
@@ -429,63 +425,55 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 4 fetch, 8 less, 4 lesseq, 4 mul, 4 or, 4 put, 12 select, 4 sub.
+	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 4 fetch, 4 less, 4 lesseq, 4 mul, 4 or, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x4ebcd422 // fsub v2.4s, v1.4s, v28.4s
-	WORD $0x6ea2e7a3 // fcmgt v3.4s, v29.4s, v2.4s
-	VBSL V2.B16, V29.B16, V3.B16
-	FMOVQ 16(R1), F2
-	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x4ebcd485 // fsub v5.4s, v4.4s, v28.4s
-	WORD $0x6ea3e426 // fcmgt v6.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V6.B16
-	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
-	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V3.B16, V0.B16
-	WORD $0x6ea5e7a3 // fcmgt v3.4s, v29.4s, v5.4s
-	VBSL V5.B16, V29.B16, V3.B16
-	FMOVQ 32(R1), F5
-	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x4ebcd4c7 // fsub v7.4s, v6.4s, v28.4s
-	WORD $0x6ea3e488 // fcmgt v8.4s, v4.4s, v3.4s
-	VBSL V4.B16, V3.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	VAND V31.B16, V2.B16, V2.B16
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6ea7e7a3 // fcmgt v3.4s, v29.4s, v7.4s
-	VBSL V7.B16, V29.B16, V3.B16
-	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V29.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	FMOVQ 48(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x4ebcd427 // fsub v7.4s, v1.4s, v28.4s
-	WORD $0x6ea3e4c8 // fcmgt v8.4s, v6.4s, v3.4s
-	VBSL V6.B16, V3.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	VAND V31.B16, V5.B16, V5.B16
-	VORR V5.B16, V3.B16, V3.B16
-	WORD $0x6ea7e7a5 // fcmgt v5.4s, v29.4s, v7.4s
-	VBSL V7.B16, V29.B16, V5.B16
-	WORD $0x6e24e784 // fcmge v4.4s, v28.4s, v4.4s
-	VBSL V2.B16, V29.B16, V4.B16
-	FMOVQ F4, 16(R0)
-	WORD $0x6e3edca2 // fmul v2.4s, v5.4s, v30.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	FMOVQ 16(R1), F3
 	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	VAND V31.B16, V0.B16, V0.B16
+	VAND V30.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e26e782 // fcmge v2.4s, v28.4s, v6.4s
-	VBSL V3.B16, V29.B16, V2.B16
-	FMOVQ F2, 32(R0)
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	WORD $0x4ebcd444 // fsub v4.4s, v2.4s, v28.4s
+	WORD $0x6e3ddc84 // fmul v4.4s, v4.4s, v29.4s
+	FMOVQ 32(R1), F5
+	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
+	VBSL V2.B16, V4.B16, V6.B16
+	WORD $0x4ea0f8c4 // fabs v4.4s, v6.4s
+	VAND V30.B16, V3.B16, V3.B16
+	VORR V3.B16, V4.B16, V3.B16
+	WORD $0x4ea0f8a4 // fabs v4.4s, v5.4s
 	WORD $0x6e21e781 // fcmge v1.4s, v28.4s, v1.4s
-	VBSL V0.B16, V29.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	VBSL V0.B16, V31.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	WORD $0x4ebcd480 // fsub v0.4s, v4.4s, v28.4s
+	WORD $0x6e3ddc00 // fmul v0.4s, v0.4s, v29.4s
+	FMOVQ 48(R1), F1
+	WORD $0x6ea0e486 // fcmgt v6.4s, v4.4s, v0.4s
+	VBSL V4.B16, V0.B16, V6.B16
+	WORD $0x4ea0f8c0 // fabs v0.4s, v6.4s
+	VAND V30.B16, V5.B16, V5.B16
+	VORR V5.B16, V0.B16, V0.B16
+	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
+	WORD $0x6e22e782 // fcmge v2.4s, v28.4s, v2.4s
+	VBSL V3.B16, V31.B16, V2.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x4ebcd4a2 // fsub v2.4s, v5.4s, v28.4s
+	WORD $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
+	VBSL V5.B16, V2.B16, V3.B16
+	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
+	VAND V30.B16, V1.B16, V1.B16
+	VORR V1.B16, V2.B16, V1.B16
+	WORD $0x6e24e782 // fcmge v2.4s, v28.4s, v4.4s
+	VBSL V0.B16, V31.B16, V2.B16
+	FMOVQ F2, 32(R0)
+	WORD $0x6e25e780 // fcmge v0.4s, v28.4s, v5.4s
+	VBSL V1.B16, V31.B16, V0.B16
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	SUB $16, R8
@@ -560,12 +548,10 @@ single:
 	FMOVQ 0(R1), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x6ea6e727 // fcmgt v7.4s, v25.4s, v6.4s
-	VBSL V6.B16, V25.B16, V7.B16
 	WORD $0x4ea1d701 // fsub v1.4s, v24.4s, v1.4s
 	WORD $0x6e21ff01 // fdiv v1.4s, v24.4s, v1.4s
 	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e22dce1 // fmul v1.4s, v7.4s, v2.4s
+	WORD $0x6e22dcc1 // fmul v1.4s, v6.4s, v2.4s
 	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
 	VBSL V5.B16, V1.B16, V2.B16
 	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
@@ -610,12 +596,10 @@ part:
 	FMOVS 0(R1), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	WORD $0x4ea3d4a6 // fsub v6.4s, v5.4s, v3.4s
-	WORD $0x6ea6e727 // fcmgt v7.4s, v25.4s, v6.4s
-	VBSL V6.B16, V25.B16, V7.B16
 	WORD $0x4ea1d701 // fsub v1.4s, v24.4s, v1.4s
 	WORD $0x6e21ff01 // fdiv v1.4s, v24.4s, v1.4s
 	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e22dce1 // fmul v1.4s, v7.4s, v2.4s
+	WORD $0x6e22dcc1 // fmul v1.4s, v6.4s, v2.4s
 	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
 	VBSL V5.B16, V1.B16, V2.B16
 	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
@@ -647,7 +631,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 8 fetch, 20 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
+	// 4 × 4 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 8 fetch, 16 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e39e401 // fcmge v1.4s, v0.4s, v25.4s
 	WORD $0x6e20df40 // fmul v0.4s, v26.4s, v0.4s
@@ -708,86 +692,78 @@ unrolled:
 	FMOVQ 0(R1), F10
 	WORD $0x6e25df65 // fmul v5.4s, v27.4s, v5.4s
 	WORD $0x4ea0f94b // fabs v11.4s, v10.4s
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x6eb9e4ac // fcmgt v12.4s, v5.4s, v25.4s
-	VAND V5.B16, V12.B16, V5.B16
 	WORD $0x4ea1d56c // fsub v12.4s, v11.4s, v1.4s
-	WORD $0x6ea4e70d // fcmgt v13.4s, v24.4s, v4.4s
-	WORD $0x6eace72e // fcmgt v14.4s, v25.4s, v12.4s
-	VBSL V12.B16, V25.B16, V14.B16
 	WORD $0x4ea0d700 // fsub v0.4s, v24.4s, v0.4s
 	WORD $0x6e20ff00 // fdiv v0.4s, v24.4s, v0.4s
 	VBSL V30.B16, V0.B16, V3.B16
-	VBIT V13.B16, V4.B16, V7.B16
-	FMOVQ 16(R1), F0
-	WORD $0x6e27df67 // fmul v7.4s, v27.4s, v7.4s
-	WORD $0x4ea0f80c // fabs v12.4s, v0.4s
-	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
-	WORD $0x6eb9e4ef // fcmgt v15.4s, v7.4s, v25.4s
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x4ea5d58f // fsub v15.4s, v12.4s, v5.4s
-	WORD $0x6ea6e710 // fcmgt v16.4s, v24.4s, v6.4s
-	WORD $0x6eafe731 // fcmgt v17.4s, v25.4s, v15.4s
-	VBSL V15.B16, V25.B16, V17.B16
+	WORD $0x6ea1f8e0 // fsqrt v0.4s, v7.4s
+	WORD $0x6eb9e4a7 // fcmgt v7.4s, v5.4s, v25.4s
+	VAND V5.B16, V7.B16, V5.B16
+	WORD $0x6ea4e707 // fcmgt v7.4s, v24.4s, v4.4s
+	VBIT V7.B16, V4.B16, V0.B16
+	FMOVQ 16(R1), F13
+	WORD $0x6e20df60 // fmul v0.4s, v27.4s, v0.4s
+	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
+	WORD $0x4ea5d5cf // fsub v15.4s, v14.4s, v5.4s
 	WORD $0x4ea2d702 // fsub v2.4s, v24.4s, v2.4s
 	WORD $0x6e22ff02 // fdiv v2.4s, v24.4s, v2.4s
 	VBSL V30.B16, V2.B16, V9.B16
-	VBIT V16.B16, V6.B16, V8.B16
-	FMOVQ 32(R1), F2
-	WORD $0x6e23ddc3 // fmul v3.4s, v14.4s, v3.4s
-	WORD $0x6e28df68 // fmul v8.4s, v27.4s, v8.4s
-	WORD $0x4ea0f84e // fabs v14.4s, v2.4s
-	WORD $0x6ea3e56f // fcmgt v15.4s, v11.4s, v3.4s
-	VBSL V11.B16, V3.B16, V15.B16
-	WORD $0x4ea0f9e3 // fabs v3.4s, v15.4s
+	WORD $0x6ea1f902 // fsqrt v2.4s, v8.4s
+	WORD $0x6eb9e408 // fcmgt v8.4s, v0.4s, v25.4s
+	VAND V0.B16, V8.B16, V0.B16
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	WORD $0x6ea6e708 // fcmgt v8.4s, v24.4s, v6.4s
+	WORD $0x6ea3e56c // fcmgt v12.4s, v11.4s, v3.4s
+	VBSL V11.B16, V3.B16, V12.B16
+	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
 	VAND V31.B16, V10.B16, V10.B16
 	VORR V10.B16, V3.B16, V3.B16
-	WORD $0x6eb9e50a // fcmgt v10.4s, v8.4s, v25.4s
-	VAND V8.B16, V10.B16, V8.B16
-	WORD $0x4ea7d5ca // fsub v10.4s, v14.4s, v7.4s
-	WORD $0x6eaae72f // fcmgt v15.4s, v25.4s, v10.4s
-	VBSL V10.B16, V25.B16, V15.B16
+	VBIT V8.B16, V6.B16, V2.B16
+	FMOVQ 32(R1), F10
+	WORD $0x6e22df62 // fmul v2.4s, v27.4s, v2.4s
+	WORD $0x4ea0f94c // fabs v12.4s, v10.4s
+	WORD $0x4ea0d590 // fsub v16.4s, v12.4s, v0.4s
 	WORD $0x4ea4d704 // fsub v4.4s, v24.4s, v4.4s
 	WORD $0x6e24ff04 // fdiv v4.4s, v24.4s, v4.4s
-	VBSL V30.B16, V4.B16, V13.B16
-	FMOVQ 48(R1), F4
-	WORD $0x6e29de29 // fmul v9.4s, v17.4s, v9.4s
-	WORD $0x4ea0f88a // fabs v10.4s, v4.4s
-	WORD $0x6ea9e591 // fcmgt v17.4s, v12.4s, v9.4s
-	VBSL V12.B16, V9.B16, V17.B16
-	WORD $0x4ea0fa29 // fabs v9.4s, v17.4s
-	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V9.B16, V0.B16
-	WORD $0x4ea8d549 // fsub v9.4s, v10.4s, v8.4s
+	VBSL V30.B16, V4.B16, V7.B16
+	WORD $0x6eb9e444 // fcmgt v4.4s, v2.4s, v25.4s
+	VAND V2.B16, V4.B16, V2.B16
+	WORD $0x6e29dde4 // fmul v4.4s, v15.4s, v9.4s
+	WORD $0x6ea4e5c9 // fcmgt v9.4s, v14.4s, v4.4s
+	VBSL V14.B16, V4.B16, V9.B16
+	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
+	VAND V31.B16, V13.B16, V9.B16
+	VORR V9.B16, V4.B16, V4.B16
+	FMOVQ 48(R1), F9
 	WORD $0x6e2be421 // fcmge v1.4s, v1.4s, v11.4s
 	VBSL V3.B16, V25.B16, V1.B16
 	FMOVQ F1, 0(R0)
-	WORD $0x6ea9e721 // fcmgt v1.4s, v25.4s, v9.4s
-	VBSL V9.B16, V25.B16, V1.B16
-	WORD $0x4ea6d703 // fsub v3.4s, v24.4s, v6.4s
-	WORD $0x6e23ff03 // fdiv v3.4s, v24.4s, v3.4s
-	VBSL V30.B16, V3.B16, V16.B16
-	WORD $0x6e2ddde3 // fmul v3.4s, v15.4s, v13.4s
-	WORD $0x6ea3e5c6 // fcmgt v6.4s, v14.4s, v3.4s
-	VBSL V14.B16, V3.B16, V6.B16
-	WORD $0x4ea0f8c3 // fabs v3.4s, v6.4s
-	VAND V31.B16, V2.B16, V2.B16
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6e2ce4a3 // fcmge v3.4s, v5.4s, v12.4s
-	VBSL V0.B16, V25.B16, V3.B16
-	FMOVQ F3, 16(R0)
-	WORD $0x6e30dc20 // fmul v0.4s, v1.4s, v16.4s
-	WORD $0x6ea0e541 // fcmgt v1.4s, v10.4s, v0.4s
-	VBSL V10.B16, V0.B16, V1.B16
-	WORD $0x4ea0f820 // fabs v0.4s, v1.4s
-	VAND V31.B16, V4.B16, V1.B16
-	VORR V1.B16, V0.B16, V0.B16
-	WORD $0x6e2ee4e1 // fcmge v1.4s, v7.4s, v14.4s
-	VBSL V2.B16, V25.B16, V1.B16
-	FMOVQ F1, 32(R0)
-	WORD $0x6e2ae501 // fcmge v1.4s, v8.4s, v10.4s
-	VBSL V0.B16, V25.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	WORD $0x4ea0f921 // fabs v1.4s, v9.4s
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	WORD $0x4ea6d706 // fsub v6.4s, v24.4s, v6.4s
+	WORD $0x6e26ff06 // fdiv v6.4s, v24.4s, v6.4s
+	VBSL V30.B16, V6.B16, V8.B16
+	WORD $0x6e27de06 // fmul v6.4s, v16.4s, v7.4s
+	WORD $0x6ea6e587 // fcmgt v7.4s, v12.4s, v6.4s
+	VBSL V12.B16, V6.B16, V7.B16
+	WORD $0x4ea0f8e6 // fabs v6.4s, v7.4s
+	VAND V31.B16, V10.B16, V7.B16
+	VORR V7.B16, V6.B16, V6.B16
+	WORD $0x6e2ee4a5 // fcmge v5.4s, v5.4s, v14.4s
+	VBSL V4.B16, V25.B16, V5.B16
+	FMOVQ F5, 16(R0)
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
+	VAND V31.B16, V9.B16, V4.B16
+	VORR V4.B16, V3.B16, V3.B16
+	WORD $0x6e2ce400 // fcmge v0.4s, v0.4s, v12.4s
+	VBSL V6.B16, V25.B16, V0.B16
+	FMOVQ F0, 32(R0)
+	WORD $0x6e21e440 // fcmge v0.4s, v2.4s, v1.4s
+	VBSL V3.B16, V25.B16, V0.B16
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -824,7 +800,6 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V27.B16
 	FMOVQ 0(R12), F31
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
@@ -856,20 +831,21 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	FMOVS lambdaArg+24(FP), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	WORD $0x6ebbe486 // fcmgt v6.4s, v4.4s, v27.4s
-	VAND V4.B16, V6.B16, V26.B16
+	VMOVI $0, V6.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	VAND V4.B16, V7.B16, V27.B16
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6ebbe424 // fcmgt v4.4s, v1.4s, v27.4s
+	WORD $0x6ea6e424 // fcmgt v4.4s, v1.4s, v6.4s
 	VAND V1.B16, V4.B16, V1.B16
 	WORD $0x6ea1e4a4 // fcmgt v4.4s, v5.4s, v1.4s
 	VBSL V5.B16, V1.B16, V4.B16
-	VMOV V4.B16, V29.B16
-	WORD $0x6ea0f89e // fneg v30.4s, v4.4s
+	VMOV V4.B16, V28.B16
+	WORD $0x6ea0f89d // fneg v29.4s, v4.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
 	FMOVQ 96(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
-	VMOV V3.B16, V28.B16
+	VMOV V3.B16, V30.B16
 	CMP $16, R8
 	BGE long
 
@@ -883,24 +859,22 @@ careful:
 
 single:
 	FMOVQ 0(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ebad422 // fsub v2.4s, v1.4s, v26.4s
-	WORD $0x6ea2e763 // fcmgt v3.4s, v27.4s, v2.4s
-	VBSL V2.B16, V27.B16, V3.B16
-	WORD $0x6e3cdc62 // fmul v2.4s, v3.4s, v28.4s
-	WORD $0x4ebdf403 // fmin v3.4s, v0.4s, v29.4s
-	WORD $0x4e3ef463 // fmax v3.4s, v3.4s, v30.4s
-	WORD $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
-	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
-	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V4.B16
+	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
+	WORD $0x4e3df421 // fmax v1.4s, v1.4s, v29.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	VBSL V3.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
 	VAND V31.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e21e741 // fcmge v1.4s, v26.4s, v1.4s
-	VBSL V0.B16, V3.B16, V1.B16
-	FMOVQ F1, 0(R0)
+	WORD $0x6e23e762 // fcmge v2.4s, v27.4s, v3.4s
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F2, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUB $4, R9
@@ -913,24 +887,22 @@ partial:
 
 part:
 	FMOVS 0(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ebad422 // fsub v2.4s, v1.4s, v26.4s
-	WORD $0x6ea2e763 // fcmgt v3.4s, v27.4s, v2.4s
-	VBSL V2.B16, V27.B16, V3.B16
-	WORD $0x6e3cdc62 // fmul v2.4s, v3.4s, v28.4s
-	WORD $0x4ebdf403 // fmin v3.4s, v0.4s, v29.4s
-	WORD $0x4e3ef463 // fmax v3.4s, v3.4s, v30.4s
-	WORD $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
-	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
-	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	VBSL V1.B16, V2.B16, V4.B16
+	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
+	WORD $0x4e3df421 // fmax v1.4s, v1.4s, v29.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	VBSL V3.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
 	VAND V31.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e21e741 // fcmge v1.4s, v26.4s, v1.4s
-	VBSL V0.B16, V3.B16, V1.B16
-	FMOVS F1, 0(R0)
+	WORD $0x6e23e762 // fcmge v2.4s, v27.4s, v3.4s
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVS F2, 0(R0)
 	ADD $4, R0
 	ADD $4, R1
 	SUB $1, R9
@@ -950,83 +922,75 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 8 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 12 select, 8 sub.
+	// 4 × 4 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 4 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 8 select, 8 sub.
 	FMOVQ 0(R1), F0
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x4ebad422 // fsub v2.4s, v1.4s, v26.4s
-	WORD $0x6ea2e763 // fcmgt v3.4s, v27.4s, v2.4s
-	VBSL V2.B16, V27.B16, V3.B16
+	WORD $0x4ebcf401 // fmin v1.4s, v0.4s, v28.4s
+	WORD $0x4e3df421 // fmax v1.4s, v1.4s, v29.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
 	FMOVQ 16(R1), F2
-	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
-	WORD $0x6e3cdc63 // fmul v3.4s, v3.4s, v28.4s
-	WORD $0x4ebad485 // fsub v5.4s, v4.4s, v26.4s
-	WORD $0x4ebdf406 // fmin v6.4s, v0.4s, v29.4s
-	WORD $0x6ea5e767 // fcmgt v7.4s, v27.4s, v5.4s
-	VBSL V5.B16, V27.B16, V7.B16
-	WORD $0x4e3ef4c5 // fmax v5.4s, v6.4s, v30.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x4ebcf444 // fmin v4.4s, v2.4s, v28.4s
+	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
+	WORD $0x4e3df484 // fmax v4.4s, v4.4s, v29.4s
+	WORD $0x4ebbd4a6 // fsub v6.4s, v5.4s, v27.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4ea4d444 // fsub v4.4s, v2.4s, v4.4s
 	FMOVQ 32(R1), F6
-	WORD $0x4ea5d405 // fsub v5.4s, v0.4s, v5.4s
-	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
-	WORD $0x6e3cdce7 // fmul v7.4s, v7.4s, v28.4s
-	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
-	WORD $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
-	WORD $0x4ebad509 // fsub v9.4s, v8.4s, v26.4s
-	WORD $0x4ebdf44a // fmin v10.4s, v2.4s, v29.4s
-	WORD $0x6ea9e76b // fcmgt v11.4s, v27.4s, v9.4s
-	VBSL V9.B16, V27.B16, V11.B16
-	WORD $0x4e3ef549 // fmax v9.4s, v10.4s, v30.4s
-	WORD $0x6ea3e42a // fcmgt v10.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V10.B16
+	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
+	WORD $0x4ebcf4c8 // fmin v8.4s, v6.4s, v28.4s
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x6ea3e4aa // fcmgt v10.4s, v5.4s, v3.4s
+	VBSL V5.B16, V3.B16, V10.B16
 	WORD $0x4ea0f943 // fabs v3.4s, v10.4s
 	VAND V31.B16, V0.B16, V0.B16
 	VORR V0.B16, V3.B16, V0.B16
-	FMOVQ 48(R1), F3
-	WORD $0x4ea9d449 // fsub v9.4s, v2.4s, v9.4s
+	WORD $0x4e3df503 // fmax v3.4s, v8.4s, v29.4s
+	WORD $0x4ebbd528 // fsub v8.4s, v9.4s, v27.4s
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
+	FMOVQ 48(R1), F8
 	WORD $0x4ea0f86a // fabs v10.4s, v3.4s
-	WORD $0x6e3cdd6b // fmul v11.4s, v11.4s, v28.4s
-	WORD $0x4ea0f92c // fabs v12.4s, v9.4s
-	WORD $0x4e27d587 // fadd v7.4s, v12.4s, v7.4s
-	WORD $0x4ebad54c // fsub v12.4s, v10.4s, v26.4s
-	WORD $0x4ebdf4cd // fmin v13.4s, v6.4s, v29.4s
-	WORD $0x6eace76e // fcmgt v14.4s, v27.4s, v12.4s
-	VBSL V12.B16, V27.B16, V14.B16
-	WORD $0x4e3ef5ac // fmax v12.4s, v13.4s, v30.4s
-	WORD $0x6ea7e48d // fcmgt v13.4s, v4.4s, v7.4s
-	VBSL V4.B16, V7.B16, V13.B16
+	WORD $0x4ebcf50b // fmin v11.4s, v8.4s, v28.4s
+	WORD $0x4ea0f8cc // fabs v12.4s, v6.4s
+	WORD $0x6ea7e52d // fcmgt v13.4s, v9.4s, v7.4s
+	VBSL V9.B16, V7.B16, V13.B16
 	WORD $0x4ea0f9a7 // fabs v7.4s, v13.4s
 	VAND V31.B16, V2.B16, V2.B16
 	VORR V2.B16, V7.B16, V2.B16
-	WORD $0x4eacd4c7 // fsub v7.4s, v6.4s, v12.4s
-	WORD $0x6e21e741 // fcmge v1.4s, v26.4s, v1.4s
-	VBSL V0.B16, V5.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	WORD $0x6e3cddc0 // fmul v0.4s, v14.4s, v28.4s
-	WORD $0x4ea0f8e1 // fabs v1.4s, v7.4s
-	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
-	WORD $0x4ebdf465 // fmin v5.4s, v3.4s, v29.4s
-	WORD $0x4e3ef4a5 // fmax v5.4s, v5.4s, v30.4s
-	WORD $0x6ea1e50b // fcmgt v11.4s, v8.4s, v1.4s
-	VBSL V8.B16, V1.B16, V11.B16
-	WORD $0x4ea0f961 // fabs v1.4s, v11.4s
+	WORD $0x4e3df567 // fmax v7.4s, v11.4s, v29.4s
+	WORD $0x4ebbd58b // fsub v11.4s, v12.4s, v27.4s
+	WORD $0x6e3edd6b // fmul v11.4s, v11.4s, v30.4s
+	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
+	WORD $0x6e25e765 // fcmge v5.4s, v27.4s, v5.4s
+	VBSL V0.B16, V1.B16, V5.B16
+	FMOVQ F5, 0(R0)
+	WORD $0x4ea7d500 // fsub v0.4s, v8.4s, v7.4s
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x4ea0f905 // fabs v5.4s, v8.4s
+	WORD $0x6eaae587 // fcmgt v7.4s, v12.4s, v10.4s
+	VBSL V12.B16, V10.B16, V7.B16
+	WORD $0x4ea0f8e7 // fabs v7.4s, v7.4s
 	VAND V31.B16, V6.B16, V6.B16
-	VORR V6.B16, V1.B16, V1.B16
-	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
-	WORD $0x6e24e744 // fcmge v4.4s, v26.4s, v4.4s
-	VBSL V2.B16, V9.B16, V4.B16
-	FMOVQ F4, 16(R0)
-	WORD $0x4ea0f8a2 // fabs v2.4s, v5.4s
-	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	WORD $0x6ea0e542 // fcmgt v2.4s, v10.4s, v0.4s
-	VBSL V10.B16, V0.B16, V2.B16
-	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
-	VAND V31.B16, V3.B16, V2.B16
-	VORR V2.B16, V0.B16, V0.B16
-	WORD $0x6e28e742 // fcmge v2.4s, v26.4s, v8.4s
-	VBSL V1.B16, V7.B16, V2.B16
+	VORR V6.B16, V7.B16, V6.B16
+	WORD $0x4ebbd4a7 // fsub v7.4s, v5.4s, v27.4s
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD $0x6e29e767 // fcmge v7.4s, v27.4s, v9.4s
+	VBSL V2.B16, V4.B16, V7.B16
+	FMOVQ F7, 16(R0)
+	WORD $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
+	VAND V31.B16, V8.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x6e2ce762 // fcmge v2.4s, v27.4s, v12.4s
+	VBSL V6.B16, V3.B16, V2.B16
 	FMOVQ F2, 32(R0)
-	WORD $0x6e2ae741 // fcmge v1.4s, v26.4s, v10.4s
-	VBSL V0.B16, V5.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	WORD $0x6e25e762 // fcmge v2.4s, v27.4s, v5.4s
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ F2, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	SUB $16, R8
@@ -1055,29 +1019,28 @@ DATA sCADWeightedNEONPool<>+120(SB)/8, $0x7fc000007fc00000
 GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $128
 
 // func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
-TEXT ·sCADWeightedNEON(SB), $80-44
+TEXT ·sCADWeightedNEON(SB), $64-44
 	MOVD $sCADWeightedNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V29.B16
-	FMOVS lambdaArg+32(FP), F0
-	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 16(RSP)
+	VMOVI $0, V28.B16
+	FMOVS lambdaArg+32(FP), F30
+	VDUP V30.S[0], V30.S4
 	FMOVS tArg+36(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ F0, 32(RSP)
+	FMOVQ F0, 16(RSP)
 	FMOVS taperArg+40(FP), F31
 	VDUP V31.S[0], V31.S4
 	FMOVQ 0(R12), F0
-	WORD $0x4e20d7fe // fadd v30.4s, v31.4s, v0.4s
+	WORD $0x4e20d7fd // fadd v29.4s, v31.4s, v0.4s
 	FMOVQ 16(R12), F0
-	WORD $0x6e20dfc0 // fmul v0.4s, v30.4s, v0.4s
+	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
+	FMOVQ F0, 32(RSP)
+	WORD $0x6ea1fba0 // fsqrt v0.4s, v29.4s
 	FMOVQ F0, 48(RSP)
-	WORD $0x6ea1fbc0 // fsqrt v0.4s, v30.4s
-	FMOVQ F0, 64(RSP)
-	CMP $20, R8
+	CMP $16, R8
 	BGE long
 
 tail:
@@ -1090,11 +1053,11 @@ careful:
 
 single:
 	FMOVQ 0(R2), F0
-	FMOVQ 32(RSP), F1
+	FMOVQ 16(RSP), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x6ebde422 // fcmgt v2.4s, v1.4s, v29.4s
+	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e3edc22 // fmul v2.4s, v1.4s, v30.4s
+	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
 	FMOVQ 32(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
 	FMOVQ 48(R12), F4
@@ -1102,53 +1065,50 @@ single:
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f825 // fsqrt v5.4s, v1.4s
-	FMOVQ 64(RSP), F6
+	FMOVQ 48(RSP), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	VBSL V5.B16, V2.B16, V3.B16
 	FMOVQ 16(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 48(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x6ea1e7c5 // fcmgt v5.4s, v30.4s, v1.4s
+	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
 	VBSL V3.B16, V2.B16, V5.B16
 	WORD $0x6ea1e7e2 // fcmgt v2.4s, v31.4s, v1.4s
 	FMOVQ 64(R12), F3
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	VBIF V2.B16, V5.B16, V3.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	WORD $0x6ebde466 // fcmgt v6.4s, v3.4s, v29.4s
-	VAND V3.B16, V6.B16, V3.B16
-	FMOVQ 0(R1), F6
-	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
-	WORD $0x4ea3d4e8 // fsub v8.4s, v7.4s, v3.4s
-	WORD $0x6ea8e7a9 // fcmgt v9.4s, v29.4s, v8.4s
-	VBSL V8.B16, V29.B16, V9.B16
+	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
+	WORD $0x6ebce465 // fcmgt v5.4s, v3.4s, v28.4s
+	VAND V3.B16, V5.B16, V3.B16
+	FMOVQ 0(R1), F5
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
 	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
 	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 80(R12), F10
-	VBSL V10.B16, V8.B16, V2.B16
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD $0x6ebde425 // fcmgt v5.4s, v1.4s, v29.4s
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	VBSL V4.B16, V1.B16, V5.B16
-	WORD $0x4ea5f4c1 // fmin v1.4s, v6.4s, v5.4s
-	WORD $0x6ea0f8a4 // fneg v4.4s, v5.4s
+	FMOVQ 80(R12), F9
+	VBSL V9.B16, V8.B16, V2.B16
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6ebce427 // fcmgt v7.4s, v1.4s, v28.4s
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6ea1e487 // fcmgt v7.4s, v4.4s, v1.4s
+	VBSL V4.B16, V1.B16, V7.B16
+	WORD $0x4ea7f4a1 // fmin v1.4s, v5.4s, v7.4s
+	WORD $0x6ea0f8e4 // fneg v4.4s, v7.4s
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	WORD $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
+	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4e4 // fcmgt v4.4s, v7.4s, v2.4s
-	VBSL V7.B16, V2.B16, V4.B16
+	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
+	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
 	FMOVQ 96(R12), F4
-	VAND V4.B16, V6.B16, V4.B16
+	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e27e463 // fcmge v3.4s, v3.4s, v7.4s
+	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
+	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
 	FMOVQ 112(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 0(R0)
@@ -1165,11 +1125,11 @@ partial:
 
 part:
 	FMOVS 0(R2), F0
-	FMOVQ 32(RSP), F1
+	FMOVQ 16(RSP), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x6ebde422 // fcmgt v2.4s, v1.4s, v29.4s
+	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e3edc22 // fmul v2.4s, v1.4s, v30.4s
+	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
 	FMOVQ 32(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
 	FMOVQ 48(R12), F4
@@ -1177,53 +1137,50 @@ part:
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1f825 // fsqrt v5.4s, v1.4s
-	FMOVQ 64(RSP), F6
+	FMOVQ 48(RSP), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	VBSL V5.B16, V2.B16, V3.B16
 	FMOVQ 16(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 48(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x6ea1e7c5 // fcmgt v5.4s, v30.4s, v1.4s
+	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
 	VBSL V3.B16, V2.B16, V5.B16
 	WORD $0x6ea1e7e2 // fcmgt v2.4s, v31.4s, v1.4s
 	FMOVQ 64(R12), F3
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	VBIF V2.B16, V5.B16, V3.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
-	WORD $0x6ebde466 // fcmgt v6.4s, v3.4s, v29.4s
-	VAND V3.B16, V6.B16, V3.B16
-	FMOVS 0(R1), F6
-	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
-	WORD $0x4ea3d4e8 // fsub v8.4s, v7.4s, v3.4s
-	WORD $0x6ea8e7a9 // fcmgt v9.4s, v29.4s, v8.4s
-	VBSL V8.B16, V29.B16, V9.B16
+	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
+	WORD $0x6ebce465 // fcmgt v5.4s, v3.4s, v28.4s
+	VAND V3.B16, V5.B16, V3.B16
+	FMOVS 0(R1), F5
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
 	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
 	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 80(R12), F10
-	VBSL V10.B16, V8.B16, V2.B16
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD $0x6ebde425 // fcmgt v5.4s, v1.4s, v29.4s
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	VBSL V4.B16, V1.B16, V5.B16
-	WORD $0x4ea5f4c1 // fmin v1.4s, v6.4s, v5.4s
-	WORD $0x6ea0f8a4 // fneg v4.4s, v5.4s
+	FMOVQ 80(R12), F9
+	VBSL V9.B16, V8.B16, V2.B16
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x6ebce427 // fcmgt v7.4s, v1.4s, v28.4s
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6ea1e487 // fcmgt v7.4s, v4.4s, v1.4s
+	VBSL V4.B16, V1.B16, V7.B16
+	WORD $0x4ea7f4a1 // fmin v1.4s, v5.4s, v7.4s
+	WORD $0x6ea0f8e4 // fneg v4.4s, v7.4s
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	WORD $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
+	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4e4 // fcmgt v4.4s, v7.4s, v2.4s
-	VBSL V7.B16, V2.B16, V4.B16
+	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
+	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
 	FMOVQ 96(R12), F4
-	VAND V4.B16, V6.B16, V4.B16
+	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e27e463 // fcmge v3.4s, v3.4s, v7.4s
+	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
+	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
 	FMOVQ 112(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVS F0, 0(R0)
@@ -1243,288 +1200,228 @@ done:
 long:
 
 resume:
-	CMP $20, R8
+	CMP $16, R8
 	BLT tail
 
 unrolled:
-	// 5 × 4 elements, 0 spills: 15 abs, 15 add, 5 and, 14 both, 5 div, 10 fetch, 40 less, 20 lesseq, 5 maxornan, 5 minornan, 30 mul, 5 neg, 5 or, 15 orzero, 5 put, 1 require, 35 select, 5 sqrt, 15 sub.
+	// 4 × 4 elements, 0 spills: 12 abs, 12 add, 4 and, 11 both, 4 div, 8 fetch, 28 less, 16 lesseq, 4 maxornan, 4 minornan, 24 mul, 4 neg, 4 or, 12 orzero, 4 put, 1 require, 24 select, 4 sqrt, 12 sub.
 	FMOVQ 0(R2), F0
-	WORD $0x6e3de401 // fcmge v1.4s, v0.4s, v29.4s
-	FMOVQ 32(RSP), F2
+	WORD $0x6e3ce401 // fcmge v1.4s, v0.4s, v28.4s
+	FMOVQ 16(RSP), F2
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	FMOVQ 16(R2), F3
-	WORD $0x6ebde404 // fcmgt v4.4s, v0.4s, v29.4s
+	WORD $0x6ebce404 // fcmgt v4.4s, v0.4s, v28.4s
 	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x6e3de464 // fcmge v4.4s, v3.4s, v29.4s
+	WORD $0x6e3ce464 // fcmge v4.4s, v3.4s, v28.4s
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e3edc04 // fmul v4.4s, v0.4s, v30.4s
+	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	FMOVQ 32(R12), F5
 	WORD $0x6e25e486 // fcmge v6.4s, v4.4s, v5.4s
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F6
-	WORD $0x6ebde467 // fcmgt v7.4s, v3.4s, v29.4s
+	WORD $0x6ebce467 // fcmgt v7.4s, v3.4s, v28.4s
 	VAND V3.B16, V7.B16, V3.B16
-	WORD $0x6e3de4c7 // fcmge v7.4s, v6.4s, v29.4s
+	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
 	VAND V7.B16, V1.B16, V1.B16
 	FMOVQ 48(R12), F7
 	WORD $0x6e24e4e8 // fcmge v8.4s, v7.4s, v4.4s
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e3edc68 // fmul v8.4s, v3.4s, v30.4s
+	WORD $0x6e3ddc68 // fmul v8.4s, v3.4s, v29.4s
 	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
 	WORD $0x6e25e509 // fcmge v9.4s, v8.4s, v5.4s
 	VAND V9.B16, V1.B16, V1.B16
 	FMOVQ 48(R2), F9
-	WORD $0x6ebde4ca // fcmgt v10.4s, v6.4s, v29.4s
+	WORD $0x6ebce4ca // fcmgt v10.4s, v6.4s, v28.4s
 	VAND V6.B16, V10.B16, V6.B16
-	WORD $0x6e3de52a // fcmge v10.4s, v9.4s, v29.4s
+	WORD $0x6e3ce52a // fcmge v10.4s, v9.4s, v28.4s
 	VAND V10.B16, V1.B16, V1.B16
 	WORD $0x6e28e4ea // fcmge v10.4s, v7.4s, v8.4s
 	VAND V10.B16, V1.B16, V1.B16
-	WORD $0x6e3edcca // fmul v10.4s, v6.4s, v30.4s
-	WORD $0x6e29dc49 // fmul v9.4s, v2.4s, v9.4s
-	WORD $0x6e25e54b // fcmge v11.4s, v10.4s, v5.4s
-	VAND V11.B16, V1.B16, V1.B16
-	FMOVQ 64(R2), F11
-	WORD $0x6ebde52c // fcmgt v12.4s, v9.4s, v29.4s
-	VAND V9.B16, V12.B16, V9.B16
-	WORD $0x6e3de56c // fcmge v12.4s, v11.4s, v29.4s
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e2ae4ec // fcmge v12.4s, v7.4s, v10.4s
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e3edd2c // fmul v12.4s, v9.4s, v30.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x6e25e58b // fcmge v11.4s, v12.4s, v5.4s
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6ebde44b // fcmgt v11.4s, v2.4s, v29.4s
-	VAND V2.B16, V11.B16, V2.B16
-	WORD $0x6e2ce4eb // fcmge v11.4s, v7.4s, v12.4s
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e3edc4b // fmul v11.4s, v2.4s, v30.4s
-	WORD $0x6e25e565 // fcmge v5.4s, v11.4s, v5.4s
+	WORD $0x6e3ddcca // fmul v10.4s, v6.4s, v29.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e25e549 // fcmge v9.4s, v10.4s, v5.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6ebce449 // fcmgt v9.4s, v2.4s, v28.4s
+	VAND V2.B16, V9.B16, V2.B16
+	WORD $0x6e2ae4e9 // fcmge v9.4s, v7.4s, v10.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e3ddc49 // fmul v9.4s, v2.4s, v29.4s
+	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e2be4e5 // fcmge v5.4s, v7.4s, v11.4s
+	WORD $0x6e29e4e5 // fcmge v5.4s, v7.4s, v9.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
+	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
+	WORD $0x6ebce425 // fcmgt v5.4s, v1.4s, v28.4s
+	VAND V1.B16, V5.B16, V1.B16
+	WORD $0x6ea1e4e5 // fcmgt v5.4s, v7.4s, v1.4s
+	VBSL V7.B16, V1.B16, V5.B16
+	WORD $0x6e3edc61 // fmul v1.4s, v3.4s, v30.4s
+	WORD $0x6ebce42b // fcmgt v11.4s, v1.4s, v28.4s
+	VAND V1.B16, V11.B16, V1.B16
+	FMOVQ 0(R1), F11
+	WORD $0x4ea5f56c // fmin v12.4s, v11.4s, v5.4s
+	WORD $0x6ea0f8a5 // fneg v5.4s, v5.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x6ea1e4ec // fcmgt v12.4s, v7.4s, v1.4s
+	VBSL V7.B16, V1.B16, V12.B16
+	WORD $0x6e3edcc1 // fmul v1.4s, v6.4s, v30.4s
+	WORD $0x6ebce42d // fcmgt v13.4s, v1.4s, v28.4s
+	VAND V1.B16, V13.B16, V1.B16
+	FMOVQ 16(R1), F13
+	WORD $0x4ea5d565 // fsub v5.4s, v11.4s, v5.4s
+	WORD $0x4eacf5ae // fmin v14.4s, v13.4s, v12.4s
+	WORD $0x6ea0f98c // fneg v12.4s, v12.4s
+	WORD $0x4e2cf5cc // fmax v12.4s, v14.4s, v12.4s
+	WORD $0x4ea0f8ae // fabs v14.4s, v5.4s
+	WORD $0x6ea1e4ef // fcmgt v15.4s, v7.4s, v1.4s
+	VBSL V7.B16, V1.B16, V15.B16
 	FMOVQ 16(R12), F1
-	WORD $0x6e21dc05 // fmul v5.4s, v0.4s, v1.4s
-	FMOVQ 48(RSP), F13
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x6e21dc10 // fmul v16.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F17
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
 	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
-	WORD $0x6ea0e7ce // fcmgt v14.4s, v30.4s, v0.4s
-	VBSL V4.B16, V5.B16, V14.B16
+	WORD $0x6ea0e7b2 // fcmgt v18.4s, v29.4s, v0.4s
+	VBSL V4.B16, V16.B16, V18.B16
+	WORD $0x6e3edc44 // fmul v4.4s, v2.4s, v30.4s
+	WORD $0x6ebce490 // fcmgt v16.4s, v4.4s, v28.4s
+	VAND V4.B16, V16.B16, V4.B16
+	FMOVQ 32(R1), F16
+	WORD $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD $0x4eaff613 // fmin v19.4s, v16.4s, v15.4s
+	WORD $0x6ea0f9ef // fneg v15.4s, v15.4s
+	WORD $0x4e2ff66f // fmax v15.4s, v19.4s, v15.4s
+	WORD $0x4ea0f993 // fabs v19.4s, v12.4s
+	WORD $0x6ea4e4f4 // fcmgt v20.4s, v7.4s, v4.4s
+	VBSL V7.B16, V4.B16, V20.B16
 	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
-	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
-	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
-	WORD $0x6ea3e7c8 // fcmgt v8.4s, v30.4s, v3.4s
-	VBSL V5.B16, V4.B16, V8.B16
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x6ea1f907 // fsqrt v7.4s, v8.4s
+	WORD $0x6ea3e7a8 // fcmgt v8.4s, v29.4s, v3.4s
+	VBSL V7.B16, V4.B16, V8.B16
 	WORD $0x6ea0e7e4 // fcmgt v4.4s, v31.4s, v0.4s
-	FMOVQ 64(R12), F5
-	WORD $0x4e20d4af // fadd v15.4s, v5.4s, v0.4s
-	VBIF V4.B16, V14.B16, V15.B16
-	WORD $0x6e21dcce // fmul v14.4s, v6.4s, v1.4s
-	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
+	FMOVQ 48(R1), F7
+	WORD $0x4eafd60f // fsub v15.4s, v16.4s, v15.4s
+	FMOVQ 64(R12), F21
+	WORD $0x4e20d6b6 // fadd v22.4s, v21.4s, v0.4s
+	VBIF V4.B16, V18.B16, V22.B16
+	WORD $0x4eb4f4f2 // fmin v18.4s, v7.4s, v20.4s
+	WORD $0x6ea0fa94 // fneg v20.4s, v20.4s
+	WORD $0x4e34f652 // fmax v18.4s, v18.4s, v20.4s
+	WORD $0x4ea0f9f4 // fabs v20.4s, v15.4s
+	WORD $0x6e21dcd7 // fmul v23.4s, v6.4s, v1.4s
+	WORD $0x4e31d6f7 // fadd v23.4s, v23.4s, v17.4s
 	WORD $0x6ea1f94a // fsqrt v10.4s, v10.4s
-	WORD $0x6ea6e7d0 // fcmgt v16.4s, v30.4s, v6.4s
-	VBSL V10.B16, V14.B16, V16.B16
-	FMOVQ 16(RSP), F10
-	WORD $0x6e2fdd4e // fmul v14.4s, v10.4s, v15.4s
-	WORD $0x6ea3e7ef // fcmgt v15.4s, v31.4s, v3.4s
-	WORD $0x6ebde5d1 // fcmgt v17.4s, v14.4s, v29.4s
-	VAND V14.B16, V17.B16, V14.B16
-	WORD $0x4e23d4b1 // fadd v17.4s, v5.4s, v3.4s
-	VBIF V15.B16, V8.B16, V17.B16
-	FMOVQ 0(R1), F8
-	WORD $0x6e21dd32 // fmul v18.4s, v9.4s, v1.4s
-	WORD $0x4e2dd652 // fadd v18.4s, v18.4s, v13.4s
-	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
-	WORD $0x6ea9e7d3 // fcmgt v19.4s, v30.4s, v9.4s
-	VBSL V12.B16, V18.B16, V19.B16
-	WORD $0x6e31dd4c // fmul v12.4s, v10.4s, v17.4s
-	WORD $0x4ea0f911 // fabs v17.4s, v8.4s
-	WORD $0x6ea6e7f2 // fcmgt v18.4s, v31.4s, v6.4s
-	WORD $0x6ebde594 // fcmgt v20.4s, v12.4s, v29.4s
-	VAND V12.B16, V20.B16, V12.B16
-	WORD $0x4eaed634 // fsub v20.4s, v17.4s, v14.4s
-	WORD $0x4e26d4b5 // fadd v21.4s, v5.4s, v6.4s
-	VBIF V18.B16, V16.B16, V21.B16
-	WORD $0x6eb4e7b0 // fcmgt v16.4s, v29.4s, v20.4s
-	VBSL V20.B16, V29.B16, V16.B16
-	WORD $0x4ea0d7f4 // fsub v20.4s, v31.4s, v0.4s
-	WORD $0x6e34fc14 // fdiv v20.4s, v0.4s, v20.4s
-	FMOVQ 80(R12), F22
-	VBSL V22.B16, V20.B16, V4.B16
-	FMOVQ 16(R1), F20
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
-	WORD $0x6ea2e7cd // fcmgt v13.4s, v30.4s, v2.4s
-	VBSL V11.B16, V1.B16, V13.B16
-	WORD $0x6e35dd41 // fmul v1.4s, v10.4s, v21.4s
-	WORD $0x4ea0fa8b // fabs v11.4s, v20.4s
-	WORD $0x6ea9e7f5 // fcmgt v21.4s, v31.4s, v9.4s
-	WORD $0x6ebde437 // fcmgt v23.4s, v1.4s, v29.4s
-	VAND V1.B16, V23.B16, V1.B16
-	WORD $0x4eacd577 // fsub v23.4s, v11.4s, v12.4s
-	WORD $0x4e29d4b8 // fadd v24.4s, v5.4s, v9.4s
-	VBIF V21.B16, V19.B16, V24.B16
-	WORD $0x6eb7e7b3 // fcmgt v19.4s, v29.4s, v23.4s
-	VBSL V23.B16, V29.B16, V19.B16
-	WORD $0x4ea3d7f7 // fsub v23.4s, v31.4s, v3.4s
-	WORD $0x6e37fc77 // fdiv v23.4s, v3.4s, v23.4s
-	VBSL V22.B16, V23.B16, V15.B16
-	FMOVQ 32(R1), F23
-	WORD $0x6e24de04 // fmul v4.4s, v16.4s, v4.4s
-	WORD $0x6e38dd50 // fmul v16.4s, v10.4s, v24.4s
-	WORD $0x4ea0faf8 // fabs v24.4s, v23.4s
-	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
-	WORD $0x6ea2e7f9 // fcmgt v25.4s, v31.4s, v2.4s
-	WORD $0x6ebde61a // fcmgt v26.4s, v16.4s, v29.4s
-	VAND V16.B16, V26.B16, V16.B16
-	WORD $0x4ea1d71a // fsub v26.4s, v24.4s, v1.4s
-	WORD $0x6ebde41b // fcmgt v27.4s, v0.4s, v29.4s
-	VAND V0.B16, V27.B16, V0.B16
-	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
-	VBIF V25.B16, V13.B16, V5.B16
-	WORD $0x6ebae7ad // fcmgt v13.4s, v29.4s, v26.4s
-	VBSL V26.B16, V29.B16, V13.B16
+	WORD $0x6ea6e7b8 // fcmgt v24.4s, v29.4s, v6.4s
+	VBSL V10.B16, V23.B16, V24.B16
+	WORD $0x6e36dfca // fmul v10.4s, v30.4s, v22.4s
+	WORD $0x6ea3e7f6 // fcmgt v22.4s, v31.4s, v3.4s
+	WORD $0x6ebce557 // fcmgt v23.4s, v10.4s, v28.4s
+	VAND V10.B16, V23.B16, V10.B16
+	WORD $0x4eb2d4f2 // fsub v18.4s, v7.4s, v18.4s
+	WORD $0x4e23d6b7 // fadd v23.4s, v21.4s, v3.4s
+	VBIF V22.B16, V8.B16, V23.B16
+	WORD $0x4ea0fa48 // fabs v8.4s, v18.4s
+	WORD $0x4ea0f979 // fabs v25.4s, v11.4s
+	WORD $0x4eaad73a // fsub v26.4s, v25.4s, v10.4s
+	WORD $0x4ea0d7fb // fsub v27.4s, v31.4s, v0.4s
+	WORD $0x6e3bfc00 // fdiv v0.4s, v0.4s, v27.4s
+	FMOVQ 80(R12), F27
+	VBSL V27.B16, V0.B16, V4.B16
+	WORD $0x6e21dc40 // fmul v0.4s, v2.4s, v1.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x6ea1f921 // fsqrt v1.4s, v9.4s
+	WORD $0x6ea2e7a9 // fcmgt v9.4s, v29.4s, v2.4s
+	VBSL V1.B16, V0.B16, V9.B16
+	WORD $0x6e37dfc0 // fmul v0.4s, v30.4s, v23.4s
+	WORD $0x6ea6e7e1 // fcmgt v1.4s, v31.4s, v6.4s
+	WORD $0x6ebce411 // fcmgt v17.4s, v0.4s, v28.4s
+	VAND V0.B16, V17.B16, V0.B16
+	WORD $0x4e26d6b1 // fadd v17.4s, v21.4s, v6.4s
+	VBIF V1.B16, V24.B16, V17.B16
+	WORD $0x4ea0f9b7 // fabs v23.4s, v13.4s
+	WORD $0x4ea0d6f8 // fsub v24.4s, v23.4s, v0.4s
+	WORD $0x4ea3d7f5 // fsub v21.4s, v31.4s, v3.4s
+	WORD $0x6e35fc63 // fdiv v3.4s, v3.4s, v21.4s
+	VBSL V27.B16, V3.B16, V22.B16
+	WORD $0x6e31dfc3 // fmul v3.4s, v30.4s, v17.4s
+	WORD $0x6e24df44 // fmul v4.4s, v26.4s, v4.4s
+	WORD $0x4e24d5c4 // fadd v4.4s, v14.4s, v4.4s
+	WORD $0x6ea2e7ee // fcmgt v14.4s, v31.4s, v2.4s
+	WORD $0x6ebce471 // fcmgt v17.4s, v3.4s, v28.4s
+	VAND V3.B16, V17.B16, V3.B16
+	FMOVQ 64(R12), F17
+	WORD $0x4e22d631 // fadd v17.4s, v17.4s, v2.4s
+	VBIF V14.B16, V9.B16, V17.B16
+	WORD $0x6ea4e729 // fcmgt v9.4s, v25.4s, v4.4s
+	VBSL V25.B16, V4.B16, V9.B16
+	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
+	FMOVQ 96(R12), F9
+	VAND V9.B16, V11.B16, V11.B16
+	VORR V11.B16, V4.B16, V4.B16
+	WORD $0x4ea0fa0b // fabs v11.4s, v16.4s
+	WORD $0x4ea3d575 // fsub v21.4s, v11.4s, v3.4s
 	WORD $0x4ea6d7fa // fsub v26.4s, v31.4s, v6.4s
-	WORD $0x6e3afcda // fdiv v26.4s, v6.4s, v26.4s
-	VBSL V22.B16, V26.B16, V18.B16
-	FMOVQ 48(R1), F26
-	WORD $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
-	WORD $0x6ea0e4f3 // fcmgt v19.4s, v7.4s, v0.4s
-	VBSL V7.B16, V0.B16, V19.B16
-	WORD $0x6e25dd40 // fmul v0.4s, v10.4s, v5.4s
-	WORD $0x4ea0fb45 // fabs v5.4s, v26.4s
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	WORD $0x6ebde41b // fcmgt v27.4s, v0.4s, v29.4s
-	VAND V0.B16, V27.B16, V0.B16
-	WORD $0x4eb0d4bb // fsub v27.4s, v5.4s, v16.4s
-	WORD $0x6ebde47c // fcmgt v28.4s, v3.4s, v29.4s
-	VAND V3.B16, V28.B16, V3.B16
-	WORD $0x4eb3f51c // fmin v28.4s, v8.4s, v19.4s
-	WORD $0x6ea0fa73 // fneg v19.4s, v19.4s
-	WORD $0x4e33f793 // fmax v19.4s, v28.4s, v19.4s
-	WORD $0x6ebbe7bc // fcmgt v28.4s, v29.4s, v27.4s
-	VBSL V27.B16, V29.B16, V28.B16
-	WORD $0x4ea9d7fb // fsub v27.4s, v31.4s, v9.4s
-	WORD $0x6e3bfd3b // fdiv v27.4s, v9.4s, v27.4s
-	VBSL V22.B16, V27.B16, V21.B16
-	FMOVQ 64(R1), F27
-	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
-	WORD $0x6ea3e4f2 // fcmgt v18.4s, v7.4s, v3.4s
-	VBSL V7.B16, V3.B16, V18.B16
-	WORD $0x4ea0fb63 // fabs v3.4s, v27.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	WORD $0x4eb3d513 // fsub v19.4s, v8.4s, v19.4s
-	WORD $0x4ea0d46a // fsub v10.4s, v3.4s, v0.4s
-	WORD $0x6ebde4c7 // fcmgt v7.4s, v6.4s, v29.4s
-	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x4eb2f687 // fmin v7.4s, v20.4s, v18.4s
-	WORD $0x6ea0fa52 // fneg v18.4s, v18.4s
-	WORD $0x4e32f4e7 // fmax v7.4s, v7.4s, v18.4s
-	WORD $0x4ea0fa72 // fabs v18.4s, v19.4s
-	WORD $0x4e24d644 // fadd v4.4s, v18.4s, v4.4s
-	WORD $0x6eaae7b2 // fcmgt v18.4s, v29.4s, v10.4s
-	VBSL V10.B16, V29.B16, V18.B16
-	WORD $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
-	WORD $0x6e2afc4a // fdiv v10.4s, v2.4s, v10.4s
-	VBSL V22.B16, V10.B16, V25.B16
-	WORD $0x6e35df8a // fmul v10.4s, v28.4s, v21.4s
-	FMOVQ 48(R12), F21
-	WORD $0x6ea6e6b6 // fcmgt v22.4s, v21.4s, v6.4s
-	VBSL V21.B16, V6.B16, V22.B16
-	WORD $0x6ea4e626 // fcmgt v6.4s, v17.4s, v4.4s
-	VBSL V17.B16, V4.B16, V6.B16
-	WORD $0x4ea0f8c4 // fabs v4.4s, v6.4s
-	FMOVQ 96(R12), F6
-	VAND V6.B16, V8.B16, V8.B16
-	VORR V8.B16, V4.B16, V4.B16
-	FMOVQ 16(RSP), F8
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x4ea7d687 // fsub v7.4s, v20.4s, v7.4s
-	WORD $0x6ebde53c // fcmgt v28.4s, v9.4s, v29.4s
-	VAND V9.B16, V28.B16, V9.B16
-	WORD $0x4eb6f6fc // fmin v28.4s, v23.4s, v22.4s
-	WORD $0x6ea0fad6 // fneg v22.4s, v22.4s
-	WORD $0x4e36f796 // fmax v22.4s, v28.4s, v22.4s
-	WORD $0x4ea0f8fc // fabs v28.4s, v7.4s
-	WORD $0x4e2fd78f // fadd v15.4s, v28.4s, v15.4s
-	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
-	WORD $0x6ea9e6b9 // fcmgt v25.4s, v21.4s, v9.4s
-	VBSL V21.B16, V9.B16, V25.B16
-	WORD $0x6eafe569 // fcmgt v9.4s, v11.4s, v15.4s
-	VBSL V11.B16, V15.B16, V9.B16
-	WORD $0x4ea0f929 // fabs v9.4s, v9.4s
-	VAND V6.B16, V20.B16, V15.B16
-	VORR V15.B16, V9.B16, V9.B16
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x4eb6d6e8 // fsub v8.4s, v23.4s, v22.4s
-	WORD $0x6e31e5ce // fcmge v14.4s, v14.4s, v17.4s
-	VBSL V4.B16, V19.B16, V14.B16
-	FMOVQ F14, 0(R0)
-	WORD $0x6ebde444 // fcmgt v4.4s, v2.4s, v29.4s
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x4eb9f744 // fmin v4.4s, v26.4s, v25.4s
-	WORD $0x6ea0fb2e // fneg v14.4s, v25.4s
-	WORD $0x4e2ef484 // fmax v4.4s, v4.4s, v14.4s
-	WORD $0x4ea0f90e // fabs v14.4s, v8.4s
-	WORD $0x4e2dd5cd // fadd v13.4s, v14.4s, v13.4s
-	WORD $0x6ea2e6ae // fcmgt v14.4s, v21.4s, v2.4s
-	VBSL V21.B16, V2.B16, V14.B16
-	WORD $0x6eade702 // fcmgt v2.4s, v24.4s, v13.4s
-	VBSL V24.B16, V13.B16, V2.B16
-	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
-	VAND V6.B16, V23.B16, V13.B16
-	VORR V13.B16, V2.B16, V2.B16
-	WORD $0x4ea4d744 // fsub v4.4s, v26.4s, v4.4s
-	WORD $0x6e2be58b // fcmge v11.4s, v12.4s, v11.4s
-	VBSL V9.B16, V7.B16, V11.B16
-	FMOVQ F11, 16(R0)
-	WORD $0x4eaef767 // fmin v7.4s, v27.4s, v14.4s
-	WORD $0x6ea0f9c9 // fneg v9.4s, v14.4s
-	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
-	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	WORD $0x6ea9e4aa // fcmgt v10.4s, v5.4s, v9.4s
-	VBSL V5.B16, V9.B16, V10.B16
-	WORD $0x4ea0f949 // fabs v9.4s, v10.4s
-	VAND V6.B16, V26.B16, V10.B16
-	VORR V10.B16, V9.B16, V9.B16
-	WORD $0x4ea7d767 // fsub v7.4s, v27.4s, v7.4s
-	WORD $0x6e38e421 // fcmge v1.4s, v1.4s, v24.4s
-	VBSL V2.B16, V8.B16, V1.B16
-	FMOVQ F1, 32(R0)
-	WORD $0x4ea0f8e1 // fabs v1.4s, v7.4s
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD $0x6ea1e462 // fcmgt v2.4s, v3.4s, v1.4s
-	VBSL V3.B16, V1.B16, V2.B16
+	WORD $0x6e3afcc6 // fdiv v6.4s, v6.4s, v26.4s
+	VBSL V27.B16, V6.B16, V1.B16
+	WORD $0x6e31dfc6 // fmul v6.4s, v30.4s, v17.4s
+	WORD $0x6e36df11 // fmul v17.4s, v24.4s, v22.4s
+	WORD $0x4e31d671 // fadd v17.4s, v19.4s, v17.4s
+	WORD $0x6ebce4d3 // fcmgt v19.4s, v6.4s, v28.4s
+	VAND V6.B16, V19.B16, V6.B16
+	WORD $0x6eb1e6f3 // fcmgt v19.4s, v23.4s, v17.4s
+	VBSL V23.B16, V17.B16, V19.B16
+	WORD $0x4ea0fa71 // fabs v17.4s, v19.4s
+	VAND V9.B16, V13.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x4ea0f8f1 // fabs v17.4s, v7.4s
+	WORD $0x4ea6d633 // fsub v19.4s, v17.4s, v6.4s
+	WORD $0x4ea2d7f6 // fsub v22.4s, v31.4s, v2.4s
+	WORD $0x6e36fc42 // fdiv v2.4s, v2.4s, v22.4s
+	VBSL V27.B16, V2.B16, V14.B16
+	WORD $0x6e39e542 // fcmge v2.4s, v10.4s, v25.4s
+	VBSL V4.B16, V5.B16, V2.B16
+	FMOVQ F2, 0(R0)
+	WORD $0x6e21dea1 // fmul v1.4s, v21.4s, v1.4s
+	WORD $0x4e21d681 // fadd v1.4s, v20.4s, v1.4s
+	WORD $0x6ea1e562 // fcmgt v2.4s, v11.4s, v1.4s
+	VBSL V11.B16, V1.B16, V2.B16
 	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
-	VAND V6.B16, V27.B16, V2.B16
+	VAND V9.B16, V16.B16, V2.B16
 	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e25e602 // fcmge v2.4s, v16.4s, v5.4s
-	VBSL V9.B16, V4.B16, V2.B16
-	FMOVQ F2, 48(R0)
-	WORD $0x6e23e400 // fcmge v0.4s, v0.4s, v3.4s
-	VBSL V1.B16, V7.B16, V0.B16
-	FMOVQ F0, 64(R0)
-	ADD $80, R0
-	ADD $80, R1
-	ADD $80, R2
-	SUB $20, R8
-	CMP $20, R8
+	WORD $0x6e37e400 // fcmge v0.4s, v0.4s, v23.4s
+	VBSL V13.B16, V12.B16, V0.B16
+	FMOVQ F0, 16(R0)
+	WORD $0x6e2ede60 // fmul v0.4s, v19.4s, v14.4s
+	WORD $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
+	WORD $0x6ea0e622 // fcmgt v2.4s, v17.4s, v0.4s
+	VBSL V17.B16, V0.B16, V2.B16
+	WORD $0x4ea0f840 // fabs v0.4s, v2.4s
+	VAND V9.B16, V7.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x6e2be462 // fcmge v2.4s, v3.4s, v11.4s
+	VBSL V1.B16, V15.B16, V2.B16
+	FMOVQ F2, 32(R0)
+	WORD $0x6e31e4c1 // fcmge v1.4s, v6.4s, v17.4s
+	VBSL V0.B16, V18.B16, V1.B16
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R8
+	CMP $16, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $20, R9
+	MOVD $16, R9
 	B careful
 
 DATA logSumNEONPool<>+0(SB)/8, $0x3f8000003f800000

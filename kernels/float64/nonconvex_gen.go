@@ -402,75 +402,65 @@ func mCPGo(dst []float64, x []float64, lambdaArg float64, tArg float64, gammaArg
 			v0 := float64(x[0])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) - u0
-			v3 := v2 < math.Float64frombits(uint64(0x0))
-			v4 := support.Choose(v3, uint64(0x0), math.Float64bits(v2))
-			v5 := float64(x[1])
-			v6 := math.Float64bits(v5) & uint64(0x7fffffffffffffff)
-			v7 := float64(math.Float64frombits(v4) * u1)
-			v8 := math.Float64frombits(v6) - u0
-			v9 := v7 < math.Float64frombits(v1)
-			v10 := support.Choose(v9, math.Float64bits(v7), v1)
-			v11 := v10 & uint64(0x7fffffffffffffff)
-			v12 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v13 := v11 | v12
-			v14 := v8 < math.Float64frombits(uint64(0x0))
-			v15 := support.Choose(v14, uint64(0x0), math.Float64bits(v8))
-			v16 := float64(x[2])
-			v17 := math.Float64bits(v16) & uint64(0x7fffffffffffffff)
-			v18 := float64(math.Float64frombits(v15) * u1)
-			v19 := math.Float64frombits(v17) - u0
-			v20 := v18 < math.Float64frombits(v6)
-			v21 := support.Choose(v20, math.Float64bits(v18), v6)
-			v22 := v21 & uint64(0x7fffffffffffffff)
-			v23 := math.Float64bits(v5) & uint64(0x8000000000000000)
-			v24 := v22 | v23
-			v25 := v19 < math.Float64frombits(uint64(0x0))
-			v26 := support.Choose(v25, uint64(0x0), math.Float64bits(v19))
-			v27 := math.Float64frombits(v1) <= u0
-			v28 := support.Choose(v27, uint64(0x0), v13)
-			dst[0] = math.Float64frombits(v28)
-			v29 := float64(x[3])
-			v30 := math.Float64bits(v29) & uint64(0x7fffffffffffffff)
-			v31 := float64(math.Float64frombits(v26) * u1)
-			v32 := math.Float64frombits(v30) - u0
-			v33 := v31 < math.Float64frombits(v17)
-			v34 := support.Choose(v33, math.Float64bits(v31), v17)
-			v35 := v34 & uint64(0x7fffffffffffffff)
-			v36 := math.Float64bits(v16) & uint64(0x8000000000000000)
-			v37 := v35 | v36
-			v38 := v32 < math.Float64frombits(uint64(0x0))
-			v39 := support.Choose(v38, uint64(0x0), math.Float64bits(v32))
-			v40 := math.Float64frombits(v6) <= u0
-			v41 := support.Choose(v40, uint64(0x0), v24)
-			dst[1] = math.Float64frombits(v41)
-			v42 := float64(math.Float64frombits(v39) * u1)
-			v43 := v42 < math.Float64frombits(v30)
-			v44 := support.Choose(v43, math.Float64bits(v42), v30)
-			v45 := v44 & uint64(0x7fffffffffffffff)
-			v46 := math.Float64bits(v29) & uint64(0x8000000000000000)
-			v47 := v45 | v46
-			v48 := math.Float64frombits(v17) <= u0
-			v49 := support.Choose(v48, uint64(0x0), v37)
-			dst[2] = math.Float64frombits(v49)
-			v50 := math.Float64frombits(v30) <= u0
-			v51 := support.Choose(v50, uint64(0x0), v47)
-			dst[3] = math.Float64frombits(v51)
+			v3 := float64(v2 * u1)
+			v4 := float64(x[1])
+			v5 := v3 < math.Float64frombits(v1)
+			v6 := support.Choose(v5, math.Float64bits(v3), v1)
+			v7 := v6 & uint64(0x7fffffffffffffff)
+			v8 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v9 := v7 | v8
+			v10 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
+			v11 := math.Float64frombits(v10) - u0
+			v12 := float64(v11 * u1)
+			v13 := float64(x[2])
+			v14 := v12 < math.Float64frombits(v10)
+			v15 := support.Choose(v14, math.Float64bits(v12), v10)
+			v16 := v15 & uint64(0x7fffffffffffffff)
+			v17 := math.Float64bits(v4) & uint64(0x8000000000000000)
+			v18 := v16 | v17
+			v19 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
+			v20 := math.Float64frombits(v1) <= u0
+			v21 := support.Choose(v20, uint64(0x0), v9)
+			dst[0] = math.Float64frombits(v21)
+			v22 := math.Float64frombits(v19) - u0
+			v23 := float64(v22 * u1)
+			v24 := float64(x[3])
+			v25 := v23 < math.Float64frombits(v19)
+			v26 := support.Choose(v25, math.Float64bits(v23), v19)
+			v27 := v26 & uint64(0x7fffffffffffffff)
+			v28 := math.Float64bits(v13) & uint64(0x8000000000000000)
+			v29 := v27 | v28
+			v30 := math.Float64bits(v24) & uint64(0x7fffffffffffffff)
+			v31 := math.Float64frombits(v10) <= u0
+			v32 := support.Choose(v31, uint64(0x0), v18)
+			dst[1] = math.Float64frombits(v32)
+			v33 := math.Float64frombits(v30) - u0
+			v34 := float64(v33 * u1)
+			v35 := v34 < math.Float64frombits(v30)
+			v36 := support.Choose(v35, math.Float64bits(v34), v30)
+			v37 := v36 & uint64(0x7fffffffffffffff)
+			v38 := math.Float64bits(v24) & uint64(0x8000000000000000)
+			v39 := v37 | v38
+			v40 := math.Float64frombits(v19) <= u0
+			v41 := support.Choose(v40, uint64(0x0), v29)
+			dst[2] = math.Float64frombits(v41)
+			v42 := math.Float64frombits(v30) <= u0
+			v43 := support.Choose(v42, uint64(0x0), v39)
+			dst[3] = math.Float64frombits(v43)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
 			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
 			v2 := math.Float64frombits(v1) - u0
-			v3 := v2 < math.Float64frombits(uint64(0x0))
-			v4 := support.Choose(v3, uint64(0x0), math.Float64bits(v2))
-			v5 := float64(math.Float64frombits(v4) * u1)
-			v6 := v5 < math.Float64frombits(v1)
-			v7 := support.Choose(v6, math.Float64bits(v5), v1)
-			v8 := v7 & uint64(0x7fffffffffffffff)
-			v9 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v10 := v8 | v9
-			v11 := math.Float64frombits(v1) <= u0
-			v12 := support.Choose(v11, uint64(0x0), v10)
-			dst[i] = math.Float64frombits(v12)
+			v3 := float64(v2 * u1)
+			v4 := v3 < math.Float64frombits(v1)
+			v5 := support.Choose(v4, math.Float64bits(v3), v1)
+			v6 := v5 & uint64(0x7fffffffffffffff)
+			v7 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v8 := v6 | v7
+			v9 := math.Float64frombits(v1) <= u0
+			v10 := support.Choose(v9, uint64(0x0), v8)
+			dst[i] = math.Float64frombits(v10)
 		}
 	}
 }
@@ -642,86 +632,78 @@ func mCPWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, t
 			v41 := float64(x[0])
 			v42 := float64(u0 * math.Float64frombits(v40))
 			v43 := math.Float64bits(v41) & uint64(0x7fffffffffffffff)
-			v44 := float64(math.Sqrt(float64(v23)))
-			v45 := math.Float64frombits(uint64(0x0)) < v42
-			v46 := support.Choose(v45, math.Float64bits(v42), uint64(0x0))
-			v47 := math.Float64frombits(v43) - math.Float64frombits(v38)
-			v48 := math.Float64frombits(v20) < u2
-			v49 := v47 < math.Float64frombits(uint64(0x0))
-			v50 := support.Choose(v49, uint64(0x0), math.Float64bits(v47))
-			v51 := u2 - math.Float64frombits(v5)
-			v52 := u2 / v51
-			v53 := support.Choose(v33, math.Float64bits(v52), uint64(0x43b0000000000000))
-			v54 := support.Choose(v48, v20, math.Float64bits(v44))
-			v55 := float64(x[1])
-			v56 := float64(u0 * math.Float64frombits(v54))
-			v57 := math.Float64bits(v55) & uint64(0x7fffffffffffffff)
-			v58 := float64(math.Sqrt(float64(v29)))
-			v59 := math.Float64frombits(uint64(0x0)) < v56
-			v60 := support.Choose(v59, math.Float64bits(v56), uint64(0x0))
-			v61 := math.Float64frombits(v57) - math.Float64frombits(v46)
-			v62 := math.Float64frombits(v27) < u2
-			v63 := v61 < math.Float64frombits(uint64(0x0))
-			v64 := support.Choose(v63, uint64(0x0), math.Float64bits(v61))
-			v65 := u2 - math.Float64frombits(v12)
-			v66 := u2 / v65
-			v67 := support.Choose(v39, math.Float64bits(v66), uint64(0x43b0000000000000))
-			v68 := support.Choose(v62, v27, math.Float64bits(v58))
-			v69 := float64(x[2])
-			v70 := float64(math.Float64frombits(v50) * math.Float64frombits(v53))
-			v71 := float64(u0 * math.Float64frombits(v68))
-			v72 := math.Float64bits(v69) & uint64(0x7fffffffffffffff)
-			v73 := v70 < math.Float64frombits(v43)
-			v74 := support.Choose(v73, math.Float64bits(v70), v43)
-			v75 := v74 & uint64(0x7fffffffffffffff)
-			v76 := math.Float64bits(v41) & uint64(0x8000000000000000)
-			v77 := v75 | v76
-			v78 := math.Float64frombits(uint64(0x0)) < v71
-			v79 := support.Choose(v78, math.Float64bits(v71), uint64(0x0))
-			v80 := math.Float64frombits(v72) - math.Float64frombits(v60)
-			v81 := v80 < math.Float64frombits(uint64(0x0))
-			v82 := support.Choose(v81, uint64(0x0), math.Float64bits(v80))
-			v83 := u2 - math.Float64frombits(v20)
-			v84 := u2 / v83
-			v85 := support.Choose(v48, math.Float64bits(v84), uint64(0x43b0000000000000))
+			v44 := math.Float64frombits(v43) - math.Float64frombits(v38)
+			v45 := u2 - math.Float64frombits(v5)
+			v46 := u2 / v45
+			v47 := support.Choose(v33, math.Float64bits(v46), uint64(0x43b0000000000000))
+			v48 := float64(math.Sqrt(float64(v23)))
+			v49 := math.Float64frombits(uint64(0x0)) < v42
+			v50 := support.Choose(v49, math.Float64bits(v42), uint64(0x0))
+			v51 := math.Float64frombits(v20) < u2
+			v52 := support.Choose(v51, v20, math.Float64bits(v48))
+			v53 := float64(x[1])
+			v54 := float64(u0 * math.Float64frombits(v52))
+			v55 := math.Float64bits(v53) & uint64(0x7fffffffffffffff)
+			v56 := math.Float64frombits(v55) - math.Float64frombits(v50)
+			v57 := u2 - math.Float64frombits(v12)
+			v58 := u2 / v57
+			v59 := support.Choose(v39, math.Float64bits(v58), uint64(0x43b0000000000000))
+			v60 := float64(math.Sqrt(float64(v29)))
+			v61 := math.Float64frombits(uint64(0x0)) < v54
+			v62 := support.Choose(v61, math.Float64bits(v54), uint64(0x0))
+			v63 := float64(v44 * math.Float64frombits(v47))
+			v64 := math.Float64frombits(v27) < u2
+			v65 := v63 < math.Float64frombits(v43)
+			v66 := support.Choose(v65, math.Float64bits(v63), v43)
+			v67 := v66 & uint64(0x7fffffffffffffff)
+			v68 := math.Float64bits(v41) & uint64(0x8000000000000000)
+			v69 := v67 | v68
+			v70 := support.Choose(v64, v27, math.Float64bits(v60))
+			v71 := float64(x[2])
+			v72 := float64(u0 * math.Float64frombits(v70))
+			v73 := math.Float64bits(v71) & uint64(0x7fffffffffffffff)
+			v74 := math.Float64frombits(v73) - math.Float64frombits(v62)
+			v75 := u2 - math.Float64frombits(v20)
+			v76 := u2 / v75
+			v77 := support.Choose(v51, math.Float64bits(v76), uint64(0x43b0000000000000))
+			v78 := math.Float64frombits(uint64(0x0)) < v72
+			v79 := support.Choose(v78, math.Float64bits(v72), uint64(0x0))
+			v80 := float64(v56 * math.Float64frombits(v59))
+			v81 := v80 < math.Float64frombits(v55)
+			v82 := support.Choose(v81, math.Float64bits(v80), v55)
+			v83 := v82 & uint64(0x7fffffffffffffff)
+			v84 := math.Float64bits(v53) & uint64(0x8000000000000000)
+			v85 := v83 | v84
 			v86 := float64(x[3])
-			v87 := float64(math.Float64frombits(v64) * math.Float64frombits(v67))
-			v88 := math.Float64bits(v86) & uint64(0x7fffffffffffffff)
-			v89 := v87 < math.Float64frombits(v57)
-			v90 := support.Choose(v89, math.Float64bits(v87), v57)
-			v91 := v90 & uint64(0x7fffffffffffffff)
-			v92 := math.Float64bits(v55) & uint64(0x8000000000000000)
-			v93 := v91 | v92
-			v94 := math.Float64frombits(v88) - math.Float64frombits(v79)
-			v95 := math.Float64frombits(v43) <= math.Float64frombits(v38)
-			v96 := support.Choose(v95, uint64(0x0), v77)
-			dst[0] = math.Float64frombits(v96)
-			v97 := v94 < math.Float64frombits(uint64(0x0))
-			v98 := support.Choose(v97, uint64(0x0), math.Float64bits(v94))
-			v99 := u2 - math.Float64frombits(v27)
-			v100 := u2 / v99
-			v101 := support.Choose(v62, math.Float64bits(v100), uint64(0x43b0000000000000))
-			v102 := float64(math.Float64frombits(v82) * math.Float64frombits(v85))
-			v103 := v102 < math.Float64frombits(v72)
-			v104 := support.Choose(v103, math.Float64bits(v102), v72)
+			v87 := math.Float64frombits(v43) <= math.Float64frombits(v38)
+			v88 := support.Choose(v87, uint64(0x0), v69)
+			dst[0] = math.Float64frombits(v88)
+			v89 := math.Float64bits(v86) & uint64(0x7fffffffffffffff)
+			v90 := math.Float64frombits(v89) - math.Float64frombits(v79)
+			v91 := u2 - math.Float64frombits(v27)
+			v92 := u2 / v91
+			v93 := support.Choose(v64, math.Float64bits(v92), uint64(0x43b0000000000000))
+			v94 := float64(v74 * math.Float64frombits(v77))
+			v95 := v94 < math.Float64frombits(v73)
+			v96 := support.Choose(v95, math.Float64bits(v94), v73)
+			v97 := v96 & uint64(0x7fffffffffffffff)
+			v98 := math.Float64bits(v71) & uint64(0x8000000000000000)
+			v99 := v97 | v98
+			v100 := math.Float64frombits(v55) <= math.Float64frombits(v50)
+			v101 := support.Choose(v100, uint64(0x0), v85)
+			dst[1] = math.Float64frombits(v101)
+			v102 := float64(v90 * math.Float64frombits(v93))
+			v103 := v102 < math.Float64frombits(v89)
+			v104 := support.Choose(v103, math.Float64bits(v102), v89)
 			v105 := v104 & uint64(0x7fffffffffffffff)
-			v106 := math.Float64bits(v69) & uint64(0x8000000000000000)
+			v106 := math.Float64bits(v86) & uint64(0x8000000000000000)
 			v107 := v105 | v106
-			v108 := math.Float64frombits(v57) <= math.Float64frombits(v46)
-			v109 := support.Choose(v108, uint64(0x0), v93)
-			dst[1] = math.Float64frombits(v109)
-			v110 := float64(math.Float64frombits(v98) * math.Float64frombits(v101))
-			v111 := v110 < math.Float64frombits(v88)
-			v112 := support.Choose(v111, math.Float64bits(v110), v88)
-			v113 := v112 & uint64(0x7fffffffffffffff)
-			v114 := math.Float64bits(v86) & uint64(0x8000000000000000)
-			v115 := v113 | v114
-			v116 := math.Float64frombits(v72) <= math.Float64frombits(v60)
-			v117 := support.Choose(v116, uint64(0x0), v107)
-			dst[2] = math.Float64frombits(v117)
-			v118 := math.Float64frombits(v88) <= math.Float64frombits(v79)
-			v119 := support.Choose(v118, uint64(0x0), v115)
-			dst[3] = math.Float64frombits(v119)
+			v108 := math.Float64frombits(v73) <= math.Float64frombits(v62)
+			v109 := support.Choose(v108, uint64(0x0), v99)
+			dst[2] = math.Float64frombits(v109)
+			v110 := math.Float64frombits(v89) <= math.Float64frombits(v79)
+			v111 := support.Choose(v110, uint64(0x0), v107)
+			dst[3] = math.Float64frombits(v111)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(w[i])
@@ -744,22 +726,20 @@ func mCPWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, t
 			v17 := float64(x[i])
 			v18 := math.Float64bits(v17) & uint64(0x7fffffffffffffff)
 			v19 := math.Float64frombits(v18) - math.Float64frombits(v16)
-			v20 := v19 < math.Float64frombits(uint64(0x0))
-			v21 := support.Choose(v20, uint64(0x0), math.Float64bits(v19))
-			v22 := u2 - math.Float64frombits(v3)
-			v23 := u2 / v22
-			v24 := support.Choose(v12, math.Float64bits(v23), uint64(0x43b0000000000000))
-			v25 := float64(math.Float64frombits(v21) * math.Float64frombits(v24))
-			v26 := v25 < math.Float64frombits(v18)
-			v27 := support.Choose(v26, math.Float64bits(v25), v18)
-			v28 := v27 & uint64(0x7fffffffffffffff)
-			v29 := math.Float64bits(v17) & uint64(0x8000000000000000)
-			v30 := v28 | v29
-			v31 := math.Float64frombits(v18) <= math.Float64frombits(v16)
-			v32 := support.Choose(v31, uint64(0x0), v30)
-			v33 := math.Float64frombits(uint64(0x0)) <= v0
-			v34 := support.Choose(v33, v32, uint64(0x7ff8000000000000))
-			dst[i] = math.Float64frombits(v34)
+			v20 := u2 - math.Float64frombits(v3)
+			v21 := u2 / v20
+			v22 := support.Choose(v12, math.Float64bits(v21), uint64(0x43b0000000000000))
+			v23 := float64(v19 * math.Float64frombits(v22))
+			v24 := v23 < math.Float64frombits(v18)
+			v25 := support.Choose(v24, math.Float64bits(v23), v18)
+			v26 := v25 & uint64(0x7fffffffffffffff)
+			v27 := math.Float64bits(v17) & uint64(0x8000000000000000)
+			v28 := v26 | v27
+			v29 := math.Float64frombits(v18) <= math.Float64frombits(v16)
+			v30 := support.Choose(v29, uint64(0x0), v28)
+			v31 := math.Float64frombits(uint64(0x0)) <= v0
+			v32 := support.Choose(v31, v30, uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v32)
 		}
 	}
 }
@@ -868,97 +848,87 @@ func sCADGo(dst []float64, x []float64, lambdaArg float64, tArg float64, taperAr
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(x[0])
-			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v2 := math.Float64frombits(v1) - u0
-			v3 := v2 < math.Float64frombits(uint64(0x0))
-			v4 := support.Choose(v3, uint64(0x0), math.Float64bits(v2))
-			v5 := float64(x[1])
-			v6 := math.Float64bits(v5) & uint64(0x7fffffffffffffff)
-			v7 := float64(math.Float64frombits(v4) * u2)
-			v8 := math.Float64frombits(v6) - u0
-			v9 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
-			v10 := v8 < math.Float64frombits(uint64(0x0))
-			v11 := support.Choose(v10, uint64(0x0), math.Float64bits(v8))
-			v12 := v0 - math.Float64frombits(v9)
-			v13 := float64(x[2])
-			v14 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
-			v15 := math.Float64frombits(v14) + v7
-			v16 := math.Float64bits(v13) & uint64(0x7fffffffffffffff)
-			v17 := float64(math.Float64frombits(v11) * u2)
-			v18 := math.Float64frombits(v16) - u0
-			v19 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v5)&^uint64(0x8000000000000000)) | math.Float64bits(v5)&uint64(0x8000000000000000)
-			v20 := v15 < math.Float64frombits(v1)
-			v21 := support.Choose(v20, math.Float64bits(v15), v1)
-			v22 := v21 & uint64(0x7fffffffffffffff)
-			v23 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v24 := v22 | v23
-			v25 := v18 < math.Float64frombits(uint64(0x0))
-			v26 := support.Choose(v25, uint64(0x0), math.Float64bits(v18))
-			v27 := v5 - math.Float64frombits(v19)
-			v28 := float64(x[3])
-			v29 := math.Float64bits(v27) & uint64(0x7fffffffffffffff)
-			v30 := math.Float64frombits(v29) + v17
-			v31 := math.Float64bits(v28) & uint64(0x7fffffffffffffff)
-			v32 := float64(math.Float64frombits(v26) * u2)
-			v33 := math.Float64frombits(v31) - u0
-			v34 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v13)&^uint64(0x8000000000000000)) | math.Float64bits(v13)&uint64(0x8000000000000000)
-			v35 := v30 < math.Float64frombits(v6)
-			v36 := support.Choose(v35, math.Float64bits(v30), v6)
-			v37 := v36 & uint64(0x7fffffffffffffff)
-			v38 := math.Float64bits(v5) & uint64(0x8000000000000000)
-			v39 := v37 | v38
-			v40 := v33 < math.Float64frombits(uint64(0x0))
-			v41 := support.Choose(v40, uint64(0x0), math.Float64bits(v33))
-			v42 := v13 - math.Float64frombits(v34)
-			v43 := math.Float64frombits(v1) <= u0
-			v44 := support.Choose(v43, math.Float64bits(v12), v24)
-			dst[0] = math.Float64frombits(v44)
-			v45 := math.Float64bits(v42) & uint64(0x7fffffffffffffff)
-			v46 := math.Float64frombits(v45) + v32
-			v47 := float64(math.Float64frombits(v41) * u2)
-			v48 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v28)&^uint64(0x8000000000000000)) | math.Float64bits(v28)&uint64(0x8000000000000000)
-			v49 := v46 < math.Float64frombits(v16)
-			v50 := support.Choose(v49, math.Float64bits(v46), v16)
-			v51 := v50 & uint64(0x7fffffffffffffff)
-			v52 := math.Float64bits(v13) & uint64(0x8000000000000000)
-			v53 := v51 | v52
-			v54 := v28 - math.Float64frombits(v48)
-			v55 := math.Float64frombits(v6) <= u0
-			v56 := support.Choose(v55, math.Float64bits(v27), v39)
-			dst[1] = math.Float64frombits(v56)
-			v57 := math.Float64bits(v54) & uint64(0x7fffffffffffffff)
-			v58 := math.Float64frombits(v57) + v47
-			v59 := v58 < math.Float64frombits(v31)
-			v60 := support.Choose(v59, math.Float64bits(v58), v31)
-			v61 := v60 & uint64(0x7fffffffffffffff)
-			v62 := math.Float64bits(v28) & uint64(0x8000000000000000)
-			v63 := v61 | v62
-			v64 := math.Float64frombits(v16) <= u0
-			v65 := support.Choose(v64, math.Float64bits(v42), v53)
-			dst[2] = math.Float64frombits(v65)
-			v66 := math.Float64frombits(v31) <= u0
-			v67 := support.Choose(v66, math.Float64bits(v54), v63)
-			dst[3] = math.Float64frombits(v67)
+			v1 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
+			v2 := v0 - math.Float64frombits(v1)
+			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v4 := float64(x[1])
+			v5 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v6 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v4)&^uint64(0x8000000000000000)) | math.Float64bits(v4)&uint64(0x8000000000000000)
+			v7 := math.Float64frombits(v5) - u0
+			v8 := float64(v7 * u2)
+			v9 := math.Float64frombits(v3) + v8
+			v10 := v4 - math.Float64frombits(v6)
+			v11 := math.Float64bits(v10) & uint64(0x7fffffffffffffff)
+			v12 := float64(x[2])
+			v13 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
+			v14 := v9 < math.Float64frombits(v5)
+			v15 := support.Choose(v14, math.Float64bits(v9), v5)
+			v16 := v15 & uint64(0x7fffffffffffffff)
+			v17 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v18 := v16 | v17
+			v19 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v12)&^uint64(0x8000000000000000)) | math.Float64bits(v12)&uint64(0x8000000000000000)
+			v20 := math.Float64frombits(v13) - u0
+			v21 := float64(v20 * u2)
+			v22 := math.Float64frombits(v11) + v21
+			v23 := v12 - math.Float64frombits(v19)
+			v24 := math.Float64bits(v23) & uint64(0x7fffffffffffffff)
+			v25 := float64(x[3])
+			v26 := math.Float64bits(v12) & uint64(0x7fffffffffffffff)
+			v27 := v22 < math.Float64frombits(v13)
+			v28 := support.Choose(v27, math.Float64bits(v22), v13)
+			v29 := v28 & uint64(0x7fffffffffffffff)
+			v30 := math.Float64bits(v4) & uint64(0x8000000000000000)
+			v31 := v29 | v30
+			v32 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v25)&^uint64(0x8000000000000000)) | math.Float64bits(v25)&uint64(0x8000000000000000)
+			v33 := math.Float64frombits(v26) - u0
+			v34 := float64(v33 * u2)
+			v35 := math.Float64frombits(v24) + v34
+			v36 := math.Float64frombits(v5) <= u0
+			v37 := support.Choose(v36, math.Float64bits(v2), v18)
+			dst[0] = math.Float64frombits(v37)
+			v38 := v25 - math.Float64frombits(v32)
+			v39 := math.Float64bits(v38) & uint64(0x7fffffffffffffff)
+			v40 := math.Float64bits(v25) & uint64(0x7fffffffffffffff)
+			v41 := v35 < math.Float64frombits(v26)
+			v42 := support.Choose(v41, math.Float64bits(v35), v26)
+			v43 := v42 & uint64(0x7fffffffffffffff)
+			v44 := math.Float64bits(v12) & uint64(0x8000000000000000)
+			v45 := v43 | v44
+			v46 := math.Float64frombits(v40) - u0
+			v47 := float64(v46 * u2)
+			v48 := math.Float64frombits(v39) + v47
+			v49 := math.Float64frombits(v13) <= u0
+			v50 := support.Choose(v49, math.Float64bits(v10), v31)
+			dst[1] = math.Float64frombits(v50)
+			v51 := v48 < math.Float64frombits(v40)
+			v52 := support.Choose(v51, math.Float64bits(v48), v40)
+			v53 := v52 & uint64(0x7fffffffffffffff)
+			v54 := math.Float64bits(v25) & uint64(0x8000000000000000)
+			v55 := v53 | v54
+			v56 := math.Float64frombits(v26) <= u0
+			v57 := support.Choose(v56, math.Float64bits(v23), v45)
+			dst[2] = math.Float64frombits(v57)
+			v58 := math.Float64frombits(v40) <= u0
+			v59 := support.Choose(v58, math.Float64bits(v38), v55)
+			dst[3] = math.Float64frombits(v59)
 		}
 		for j := min(i+4, n); i < j; i++ {
 			v0 := float64(x[i])
-			v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
-			v2 := math.Float64frombits(v1) - u0
-			v3 := v2 < math.Float64frombits(uint64(0x0))
-			v4 := support.Choose(v3, uint64(0x0), math.Float64bits(v2))
-			v5 := float64(math.Float64frombits(v4) * u2)
-			v6 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
-			v7 := v0 - math.Float64frombits(v6)
-			v8 := math.Float64bits(v7) & uint64(0x7fffffffffffffff)
-			v9 := math.Float64frombits(v8) + v5
-			v10 := v9 < math.Float64frombits(v1)
-			v11 := support.Choose(v10, math.Float64bits(v9), v1)
-			v12 := v11 & uint64(0x7fffffffffffffff)
-			v13 := math.Float64bits(v0) & uint64(0x8000000000000000)
-			v14 := v12 | v13
-			v15 := math.Float64frombits(v1) <= u0
-			v16 := support.Choose(v15, math.Float64bits(v7), v14)
-			dst[i] = math.Float64frombits(v16)
+			v1 := min(math.Float64bits(u1)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
+			v2 := v0 - math.Float64frombits(v1)
+			v3 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+			v4 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+			v5 := math.Float64frombits(v4) - u0
+			v6 := float64(v5 * u2)
+			v7 := math.Float64frombits(v3) + v6
+			v8 := v7 < math.Float64frombits(v4)
+			v9 := support.Choose(v8, math.Float64bits(v7), v4)
+			v10 := v9 & uint64(0x7fffffffffffffff)
+			v11 := math.Float64bits(v0) & uint64(0x8000000000000000)
+			v12 := v10 | v11
+			v13 := math.Float64frombits(v4) <= u0
+			v14 := support.Choose(v13, math.Float64bits(v2), v12)
+			dst[i] = math.Float64frombits(v14)
 		}
 	}
 }
@@ -1088,47 +1058,43 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 				v8[j] = math.Float64frombits(v0[j]) < u2
 			}
 			var v14 [16]float64
-			var v15 [16]uint64
+			var v15 [16]float64
+			var v16 [16]uint64
+			var v17 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v16 := float64(1.0) + math.Float64frombits(v0[j])
-				v17 := support.Choose(v8[j], math.Float64bits(v16), v9[j])
-				v18 := float64(u0 * math.Float64frombits(v17))
-				v19 := math.Float64frombits(uint64(0x0)) < v18
-				v15[j] = support.Choose(v19, math.Float64bits(v18), uint64(0x0))
+				v18 := float64(1.0) + math.Float64frombits(v0[j])
+				v19 := support.Choose(v8[j], math.Float64bits(v18), v9[j])
+				v20 := float64(u0 * math.Float64frombits(v19))
+				v21 := math.Float64frombits(uint64(0x0)) < v20
+				v17[j] = support.Choose(v21, math.Float64bits(v20), uint64(0x0))
 				v14[j] = float64(x[j])
+				v16[j] = math.Float64bits(v14[j]) & uint64(0x7fffffffffffffff)
+				v22 := math.Float64frombits(v16[j]) - math.Float64frombits(v17[j])
+				v23 := u2 - math.Float64frombits(v0[j])
+				v24 := math.Float64frombits(v0[j]) / v23
+				v25 := support.Choose(v8[j], math.Float64bits(v24), uint64(0x43b0000000000000))
+				v15[j] = float64(v22 * math.Float64frombits(v25))
 			}
-			var v20 [16]float64
-			var v21 [16]uint64
+			var v26 [16]float64
+			var v27 [16]uint64
 			for j := 0; j <= 15; j += 1 {
-				v21[j] = math.Float64bits(v14[j]) & uint64(0x7fffffffffffffff)
-				v22 := math.Float64frombits(v21[j]) - math.Float64frombits(v15[j])
-				v23 := v22 < math.Float64frombits(uint64(0x0))
-				v24 := support.Choose(v23, uint64(0x0), math.Float64bits(v22))
-				v25 := u2 - math.Float64frombits(v0[j])
-				v26 := math.Float64frombits(v0[j]) / v25
-				v27 := support.Choose(v8[j], math.Float64bits(v26), uint64(0x43b0000000000000))
-				v20[j] = float64(math.Float64frombits(v24) * math.Float64frombits(v27))
-			}
-			var v28 [16]float64
-			var v29 [16]uint64
-			for j := 0; j <= 15; j += 1 {
-				v30 := float64(math.Float64frombits(v0[j]) * u0)
-				v31 := math.Float64frombits(uint64(0x0)) < v30
-				v32 := support.Choose(v31, math.Float64bits(v30), uint64(0x0))
-				v33 := min(v32&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v14[j])&^uint64(0x8000000000000000)) | math.Float64bits(v14[j])&uint64(0x8000000000000000)
-				v28[j] = v14[j] - math.Float64frombits(v33)
-				v34 := math.Float64bits(v28[j]) & uint64(0x7fffffffffffffff)
-				v35 := math.Float64frombits(v34) + v20[j]
-				v36 := v35 < math.Float64frombits(v21[j])
-				v37 := support.Choose(v36, math.Float64bits(v35), v21[j])
-				v38 := v37 & uint64(0x7fffffffffffffff)
-				v39 := math.Float64bits(v14[j]) & uint64(0x8000000000000000)
-				v29[j] = v38 | v39
+				v28 := float64(math.Float64frombits(v0[j]) * u0)
+				v29 := math.Float64frombits(uint64(0x0)) < v28
+				v30 := support.Choose(v29, math.Float64bits(v28), uint64(0x0))
+				v31 := min(v30&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v14[j])&^uint64(0x8000000000000000)) | math.Float64bits(v14[j])&uint64(0x8000000000000000)
+				v26[j] = v14[j] - math.Float64frombits(v31)
+				v32 := math.Float64bits(v26[j]) & uint64(0x7fffffffffffffff)
+				v33 := math.Float64frombits(v32) + v15[j]
+				v34 := v33 < math.Float64frombits(v16[j])
+				v35 := support.Choose(v34, math.Float64bits(v33), v16[j])
+				v36 := v35 & uint64(0x7fffffffffffffff)
+				v37 := math.Float64bits(v14[j]) & uint64(0x8000000000000000)
+				v27[j] = v36 | v37
 			}
 			for j := 0; j <= 15; j += 1 {
-				v40 := math.Float64frombits(v21[j]) <= math.Float64frombits(v15[j])
-				v41 := support.Choose(v40, math.Float64bits(v28[j]), v29[j])
-				dst[j] = math.Float64frombits(v41)
+				v38 := math.Float64frombits(v16[j]) <= math.Float64frombits(v17[j])
+				v39 := support.Choose(v38, math.Float64bits(v26[j]), v27[j])
+				dst[j] = math.Float64frombits(v39)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1157,29 +1123,27 @@ func sCADWeightedGo(dst []float64, x []float64, w []float64, lambdaArg float64, 
 			v22 := float64(x[i])
 			v23 := math.Float64bits(v22) & uint64(0x7fffffffffffffff)
 			v24 := math.Float64frombits(v23) - math.Float64frombits(v21)
-			v25 := v24 < math.Float64frombits(uint64(0x0))
-			v26 := support.Choose(v25, uint64(0x0), math.Float64bits(v24))
-			v27 := u2 - math.Float64frombits(v3)
-			v28 := math.Float64frombits(v3) / v27
-			v29 := support.Choose(v16, math.Float64bits(v28), uint64(0x43b0000000000000))
-			v30 := float64(math.Float64frombits(v26) * math.Float64frombits(v29))
-			v31 := float64(math.Float64frombits(v3) * u0)
-			v32 := math.Float64frombits(uint64(0x0)) < v31
-			v33 := support.Choose(v32, math.Float64bits(v31), uint64(0x0))
-			v34 := min(v33&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v22)&^uint64(0x8000000000000000)) | math.Float64bits(v22)&uint64(0x8000000000000000)
-			v35 := v22 - math.Float64frombits(v34)
-			v36 := math.Float64bits(v35) & uint64(0x7fffffffffffffff)
-			v37 := math.Float64frombits(v36) + v30
-			v38 := v37 < math.Float64frombits(v23)
-			v39 := support.Choose(v38, math.Float64bits(v37), v23)
-			v40 := v39 & uint64(0x7fffffffffffffff)
-			v41 := math.Float64bits(v22) & uint64(0x8000000000000000)
-			v42 := v40 | v41
-			v43 := math.Float64frombits(v23) <= math.Float64frombits(v21)
-			v44 := support.Choose(v43, math.Float64bits(v35), v42)
-			v45 := math.Float64frombits(uint64(0x0)) <= v0
-			v46 := support.Choose(v45, v44, uint64(0x7ff8000000000000))
-			dst[i] = math.Float64frombits(v46)
+			v25 := u2 - math.Float64frombits(v3)
+			v26 := math.Float64frombits(v3) / v25
+			v27 := support.Choose(v16, math.Float64bits(v26), uint64(0x43b0000000000000))
+			v28 := float64(v24 * math.Float64frombits(v27))
+			v29 := float64(math.Float64frombits(v3) * u0)
+			v30 := math.Float64frombits(uint64(0x0)) < v29
+			v31 := support.Choose(v30, math.Float64bits(v29), uint64(0x0))
+			v32 := min(v31&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v22)&^uint64(0x8000000000000000)) | math.Float64bits(v22)&uint64(0x8000000000000000)
+			v33 := v22 - math.Float64frombits(v32)
+			v34 := math.Float64bits(v33) & uint64(0x7fffffffffffffff)
+			v35 := math.Float64frombits(v34) + v28
+			v36 := v35 < math.Float64frombits(v23)
+			v37 := support.Choose(v36, math.Float64bits(v35), v23)
+			v38 := v37 & uint64(0x7fffffffffffffff)
+			v39 := math.Float64bits(v22) & uint64(0x8000000000000000)
+			v40 := v38 | v39
+			v41 := math.Float64frombits(v23) <= math.Float64frombits(v21)
+			v42 := support.Choose(v41, math.Float64bits(v33), v40)
+			v43 := math.Float64frombits(uint64(0x0)) <= v0
+			v44 := support.Choose(v43, v42, uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v44)
 		}
 	}
 }

@@ -904,8 +904,8 @@ TEXT ·mCPAVX512(SB), NOSPLIT, $0-49
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z28
-	VXORPD       Z29, Z29, Z29
-	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
+	VBROADCASTSD c8000000000000000x1<>+0(SB), Z30
+	VXORPD       Z31, Z31, Z31
 	VBROADCASTSD tArg+32(FP), Z0
 	VBROADCASTSD gammaArg+40(FP), Z1
 	VMULPD       Z1, Z0, Z2
@@ -921,11 +921,11 @@ TEXT ·mCPAVX512(SB), NOSPLIT, $0-49
 	VBLENDMPD    Z0, Z2, K1, Z2
 	VBROADCASTSD lambdaArg+24(FP), Z3
 	VMULPD       Z2, Z3, Z2
-	VMAXPD       Z29, Z2, Z27
+	VMAXPD       Z31, Z2, Z27
 	VSUBPD       Z0, Z1, Z0
 	VDIVPD       Z0, Z1, Z0
 	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z30
+	VBLENDMPD    Z0, Z1, K1, Z29
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -941,14 +941,13 @@ single:
 	VMOVUPD   (SI), Z0
 	VANDPD    Z28, Z0, Z1
 	VSUBPD    Z27, Z1, Z2
-	VMAXPD    Z2, Z29, Z2
-	VMULPD    Z30, Z2, Z2
+	VMULPD    Z29, Z2, Z2
 	VMINPD    Z1, Z2, Z2
 	VANDPD    Z28, Z2, Z2
-	VANDPD    Z31, Z0, Z0
+	VANDPD    Z30, Z0, Z0
 	VORPD     Z0, Z2, Z0
 	VCMPPD    $0x12, Z27, Z1, K1
-	VBLENDMPD Z29, Z0, K1, Z0
+	VBLENDMPD Z31, Z0, K1, Z0
 	VMOVUPD   Z0, (DI)
 	ADDQ      $0x00000040, DI
 	ADDQ      $0x00000040, SI
@@ -965,14 +964,13 @@ partial:
 	VMOVUPD.Z (SI), K5, Z0
 	VANDPD    Z28, Z0, Z1
 	VSUBPD    Z27, Z1, Z2
-	VMAXPD    Z2, Z29, Z2
-	VMULPD    Z30, Z2, Z2
+	VMULPD    Z29, Z2, Z2
 	VMINPD    Z1, Z2, Z2
 	VANDPD    Z28, Z2, Z2
-	VANDPD    Z31, Z0, Z0
+	VANDPD    Z30, Z0, Z0
 	VORPD     Z0, Z2, Z0
 	VCMPPD    $0x12, Z27, Z1, K1
-	VBLENDMPD Z29, Z0, K1, Z0
+	VBLENDMPD Z31, Z0, K1, Z0
 	VMOVUPD   Z0, K5, (DI)
 	LEAQ      (DI)(DX*8), DI
 	LEAQ      (SI)(DX*8), SI
@@ -1013,54 +1011,50 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z28, Z0, Z1
 	VSUBPD    Z27, Z1, Z2
-	VMAXPD    Z2, Z29, Z2
-	VMOVUPD   64(SI), Z3
-	VMULPD    Z30, Z2, Z2
+	VMULPD    Z29, Z2, Z2
 	VMINPD    Z1, Z2, Z2
 	VANDPD    Z28, Z2, Z2
-	VANDPD    Z31, Z0, Z0
+	VANDPD    Z30, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	VANDPD    Z28, Z3, Z2
-	VSUBPD    Z27, Z2, Z4
-	VMAXPD    Z4, Z29, Z4
-	VMOVUPD   128(SI), Z5
-	VMULPD    Z30, Z4, Z4
-	VMINPD    Z2, Z4, Z4
+	VMOVUPD   64(SI), Z2
+	VANDPD    Z28, Z2, Z3
+	VSUBPD    Z27, Z3, Z4
+	VMULPD    Z29, Z4, Z4
+	VMINPD    Z3, Z4, Z4
 	VANDPD    Z28, Z4, Z4
-	VANDPD    Z31, Z3, Z3
-	VORPD     Z3, Z4, Z3
-	VANDPD    Z28, Z5, Z4
+	VANDPD    Z30, Z2, Z2
+	VORPD     Z2, Z4, Z2
+	VMOVUPD   128(SI), Z4
 	VCMPPD    $0x12, Z27, Z1, K1
-	VBLENDMPD Z29, Z0, K1, Z0
+	VBLENDMPD Z31, Z0, K1, Z0
 	VMOVUPD   Z0, (DI)
-	VSUBPD    Z27, Z4, Z0
-	VMAXPD    Z0, Z29, Z0
-	VMOVUPD   192(SI), Z1
-	VMULPD    Z30, Z0, Z0
-	VMINPD    Z4, Z0, Z0
-	VANDPD    Z28, Z0, Z0
-	VANDPD    Z31, Z5, Z5
-	VORPD     Z5, Z0, Z0
-	VANDPD    Z28, Z1, Z5
-	VCMPPD    $0x12, Z27, Z2, K1
-	VBLENDMPD Z29, Z3, K1, Z2
+	VANDPD    Z28, Z4, Z0
+	VSUBPD    Z27, Z0, Z1
+	VMULPD    Z29, Z1, Z1
+	VMINPD    Z0, Z1, Z1
+	VANDPD    Z28, Z1, Z1
+	VANDPD    Z30, Z4, Z4
+	VORPD     Z4, Z1, Z1
+	VMOVUPD   192(SI), Z4
+	VCMPPD    $0x12, Z27, Z3, K1
+	VBLENDMPD Z31, Z2, K1, Z2
 	VMOVUPD   Z2, 64(DI)
-	VSUBPD    Z27, Z5, Z2
-	VMAXPD    Z2, Z29, Z2
-	VMULPD    Z30, Z2, Z2
-	VMINPD    Z5, Z2, Z2
-	VANDPD    Z28, Z2, Z2
-	VANDPD    Z31, Z1, Z1
-	VORPD     Z1, Z2, Z1
-	VCMPPD    $0x12, Z27, Z4, K1
-	VBLENDMPD Z29, Z0, K1, Z0
+	VANDPD    Z28, Z4, Z2
+	VSUBPD    Z27, Z2, Z3
+	VMULPD    Z29, Z3, Z3
+	VMINPD    Z2, Z3, Z3
+	VANDPD    Z28, Z3, Z3
+	VANDPD    Z30, Z4, Z4
+	VORPD     Z4, Z3, Z3
+	VCMPPD    $0x12, Z27, Z0, K1
+	VBLENDMPD Z31, Z1, K1, Z0
 	VMOVUPD   Z0, 128(DI)
-	VCMPPD    $0x12, Z27, Z5, K1
-	VBLENDMPD Z29, Z1, K1, Z0
+	VCMPPD    $0x12, Z27, Z2, K1
+	VBLENDMPD Z31, Z3, K1, Z0
 	VMOVUPD   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1072,54 +1066,50 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	// 4 × 8 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
 	VMOVUPD   (SI), Z0
 	VANDPD    Z28, Z0, Z1
 	VSUBPD    Z27, Z1, Z2
-	VMAXPD    Z2, Z29, Z2
-	VMOVUPD   64(SI), Z3
-	VMULPD    Z30, Z2, Z2
+	VMULPD    Z29, Z2, Z2
 	VMINPD    Z1, Z2, Z2
 	VANDPD    Z28, Z2, Z2
-	VANDPD    Z31, Z0, Z0
+	VANDPD    Z30, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	VANDPD    Z28, Z3, Z2
-	VSUBPD    Z27, Z2, Z4
-	VMAXPD    Z4, Z29, Z4
-	VMOVUPD   128(SI), Z5
-	VMULPD    Z30, Z4, Z4
-	VMINPD    Z2, Z4, Z4
+	VMOVUPD   64(SI), Z2
+	VANDPD    Z28, Z2, Z3
+	VSUBPD    Z27, Z3, Z4
+	VMULPD    Z29, Z4, Z4
+	VMINPD    Z3, Z4, Z4
 	VANDPD    Z28, Z4, Z4
-	VANDPD    Z31, Z3, Z3
-	VORPD     Z3, Z4, Z3
-	VANDPD    Z28, Z5, Z4
+	VANDPD    Z30, Z2, Z2
+	VORPD     Z2, Z4, Z2
+	VMOVUPD   128(SI), Z4
 	VCMPPD    $0x12, Z27, Z1, K1
-	VBLENDMPD Z29, Z0, K1, Z0
+	VBLENDMPD Z31, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VSUBPD    Z27, Z4, Z0
-	VMAXPD    Z0, Z29, Z0
-	VMOVUPD   192(SI), Z1
-	VMULPD    Z30, Z0, Z0
-	VMINPD    Z4, Z0, Z0
-	VANDPD    Z28, Z0, Z0
-	VANDPD    Z31, Z5, Z5
-	VORPD     Z5, Z0, Z0
-	VANDPD    Z28, Z1, Z5
-	VCMPPD    $0x12, Z27, Z2, K1
-	VBLENDMPD Z29, Z3, K1, Z2
+	VANDPD    Z28, Z4, Z0
+	VSUBPD    Z27, Z0, Z1
+	VMULPD    Z29, Z1, Z1
+	VMINPD    Z0, Z1, Z1
+	VANDPD    Z28, Z1, Z1
+	VANDPD    Z30, Z4, Z4
+	VORPD     Z4, Z1, Z1
+	VMOVUPD   192(SI), Z4
+	VCMPPD    $0x12, Z27, Z3, K1
+	VBLENDMPD Z31, Z2, K1, Z2
 	VMOVNTPD  Z2, 64(DI)
-	VSUBPD    Z27, Z5, Z2
-	VMAXPD    Z2, Z29, Z2
-	VMULPD    Z30, Z2, Z2
-	VMINPD    Z5, Z2, Z2
-	VANDPD    Z28, Z2, Z2
-	VANDPD    Z31, Z1, Z1
-	VORPD     Z1, Z2, Z1
-	VCMPPD    $0x12, Z27, Z4, K1
-	VBLENDMPD Z29, Z0, K1, Z0
+	VANDPD    Z28, Z4, Z2
+	VSUBPD    Z27, Z2, Z3
+	VMULPD    Z29, Z3, Z3
+	VMINPD    Z2, Z3, Z3
+	VANDPD    Z28, Z3, Z3
+	VANDPD    Z30, Z4, Z4
+	VORPD     Z4, Z3, Z3
+	VCMPPD    $0x12, Z27, Z0, K1
+	VBLENDMPD Z31, Z1, K1, Z0
 	VMOVNTPD  Z0, 128(DI)
-	VCMPPD    $0x12, Z27, Z5, K1
-	VBLENDMPD Z29, Z1, K1, Z0
+	VCMPPD    $0x12, Z27, Z2, K1
+	VBLENDMPD Z31, Z3, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1129,12 +1119,6 @@ streaming:
 	CMPQ      CX, $0x00000001
 	JGE       tail
 	JMP       done
-
-DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
-DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
-GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 DATA c8000000000000000x4<>+0(SB)/8, $0x8000000000000000
 DATA c8000000000000000x4<>+8(SB)/8, $0x8000000000000000
@@ -1149,15 +1133,14 @@ DATA c43b0000000000000x4<>+24(SB)/8, $0x43b0000000000000
 GLOBL c43b0000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, MMX+
 TEXT ·mCPAVX2(SB), NOSPLIT, $0-49
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y11
-	VXORPD       Y12, Y12, Y12
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VBROADCASTSD c8000000000000000x4<>+0(SB), Y15
+	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y12
+	VBROADCASTSD c8000000000000000x4<>+0(SB), Y14
+	VXORPD       Y15, Y15, Y15
 	VBROADCASTSD tArg+32(FP), Y0
 	VBROADCASTSD gammaArg+40(FP), Y1
 	VMULPD       Y1, Y0, Y2
@@ -1173,7 +1156,7 @@ TEXT ·mCPAVX2(SB), NOSPLIT, $0-49
 	VBLENDVPD    Y3, Y0, Y2, Y2
 	VBROADCASTSD lambdaArg+24(FP), Y4
 	VMULPD       Y2, Y4, Y2
-	VMAXPD       Y12, Y2, Y10
+	VMAXPD       Y15, Y2, Y11
 	VSUBPD       Y0, Y1, Y0
 	VDIVPD       Y0, Y1, Y0
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
@@ -1190,47 +1173,43 @@ careful:
 	JLT  partial
 
 single:
-	VMOVUPD      (SI), Y0
-	VANDPD       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PD Y1, Y14, Y2
-	VMAXPD       Y2, Y12, Y2
-	VMULPD       Y13, Y2, Y2
-	VMINPD       Y1, Y2, Y2
-	VANDPD       Y11, Y2, Y2
-	VANDPD       Y15, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VCMPPD       $0x12, Y10, Y1, Y1
-	VBLENDVPD    Y1, Y12, Y0, Y0
-	VMOVUPD      Y0, (DI)
-	ADDQ         $0x00000020, DI
-	ADDQ         $0x00000020, SI
-	SUBQ         $0x00000004, DX
-	CMPQ         DX, $0x00000004
-	JGE          single
+	VMOVUPD   (SI), Y0
+	VANDPD    Y12, Y0, Y1
+	VSUBPD    Y11, Y1, Y2
+	VMULPD    Y13, Y2, Y2
+	VMINPD    Y1, Y2, Y2
+	VANDPD    Y12, Y2, Y2
+	VANDPD    Y14, Y0, Y0
+	VORPD     Y0, Y2, Y0
+	VCMPPD    $0x12, Y11, Y1, Y1
+	VBLENDVPD Y1, Y15, Y0, Y0
+	VMOVUPD   Y0, (DI)
+	ADDQ      $0x00000020, DI
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       single
 
 partial:
 	CMPQ DX, $0x00000001
 	JLT  next
 
 part:
-	VMOVSD       (SI), X0
-	VANDPD       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PD Y1, Y14, Y2
-	VMAXPD       Y2, Y12, Y2
-	VMULPD       Y13, Y2, Y2
-	VMINPD       Y1, Y2, Y2
-	VANDPD       Y11, Y2, Y2
-	VANDPD       Y15, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VCMPPD       $0x12, Y10, Y1, Y1
-	VBLENDVPD    Y1, Y12, Y0, Y0
-	VMOVSD       X0, (DI)
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, SI
-	SUBQ         $0x00000001, DX
-	JNE          part
+	VMOVSD    (SI), X0
+	VANDPD    Y12, Y0, Y1
+	VSUBPD    Y11, Y1, Y2
+	VMULPD    Y13, Y2, Y2
+	VMINPD    Y1, Y2, Y2
+	VANDPD    Y12, Y2, Y2
+	VANDPD    Y14, Y0, Y0
+	VORPD     Y0, Y2, Y0
+	VCMPPD    $0x12, Y11, Y1, Y1
+	VBLENDVPD Y1, Y15, Y0, Y0
+	VMOVSD    X0, (DI)
+	ADDQ      $0x00000008, DI
+	ADDQ      $0x00000008, SI
+	SUBQ      $0x00000001, DX
+	JNE       part
 
 next:
 	CMPQ CX, $0x00000001
@@ -1268,130 +1247,114 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 negmuladd, 4 or, 4 put, 4 select.
-	VMOVUPD      (SI), Y0
-	VANDPD       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PD Y1, Y14, Y2
-	VMAXPD       Y2, Y12, Y2
-	VMOVUPD      32(SI), Y3
-	VMULPD       Y13, Y2, Y2
-	VMINPD       Y1, Y2, Y2
-	VANDPD       Y11, Y2, Y2
-	VANDPD       Y15, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VANDPD       Y11, Y3, Y2
-	VMOVAPD      Y10, Y4
-	VFNMADD213PD Y2, Y14, Y4
-	VMAXPD       Y4, Y12, Y4
-	VMOVUPD      64(SI), Y5
-	VMULPD       Y13, Y4, Y4
-	VMINPD       Y2, Y4, Y4
-	VANDPD       Y11, Y4, Y4
-	VANDPD       Y15, Y3, Y3
-	VORPD        Y3, Y4, Y3
-	VANDPD       Y11, Y5, Y4
-	VCMPPD       $0x12, Y10, Y1, Y1
-	VBLENDVPD    Y1, Y12, Y0, Y0
-	VMOVUPD      Y0, (DI)
-	VMOVAPD      Y10, Y0
-	VFNMADD213PD Y4, Y14, Y0
-	VMAXPD       Y0, Y12, Y0
-	VMOVUPD      96(SI), Y1
-	VMULPD       Y13, Y0, Y0
-	VMINPD       Y4, Y0, Y0
-	VANDPD       Y11, Y0, Y0
-	VANDPD       Y15, Y5, Y5
-	VORPD        Y5, Y0, Y0
-	VANDPD       Y11, Y1, Y5
-	VCMPPD       $0x12, Y10, Y2, Y2
-	VBLENDVPD    Y2, Y12, Y3, Y2
-	VMOVUPD      Y2, 32(DI)
-	VMOVAPD      Y10, Y2
-	VFNMADD213PD Y5, Y14, Y2
-	VMAXPD       Y2, Y12, Y2
-	VMULPD       Y13, Y2, Y2
-	VMINPD       Y5, Y2, Y2
-	VANDPD       Y11, Y2, Y2
-	VANDPD       Y15, Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VCMPPD       $0x12, Y10, Y4, Y2
-	VBLENDVPD    Y2, Y12, Y0, Y0
-	VMOVUPD      Y0, 64(DI)
-	VCMPPD       $0x12, Y10, Y5, Y0
-	VBLENDVPD    Y0, Y12, Y1, Y0
-	VMOVUPD      Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
-	JGE          unrolled
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 4 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	VMOVUPD   (SI), Y0
+	VANDPD    Y12, Y0, Y1
+	VSUBPD    Y11, Y1, Y2
+	VMULPD    Y13, Y2, Y2
+	VMINPD    Y1, Y2, Y2
+	VANDPD    Y12, Y2, Y2
+	VANDPD    Y14, Y0, Y0
+	VORPD     Y0, Y2, Y0
+	VMOVUPD   32(SI), Y2
+	VANDPD    Y12, Y2, Y3
+	VSUBPD    Y11, Y3, Y4
+	VMULPD    Y13, Y4, Y4
+	VMINPD    Y3, Y4, Y4
+	VANDPD    Y12, Y4, Y4
+	VANDPD    Y14, Y2, Y2
+	VORPD     Y2, Y4, Y2
+	VMOVUPD   64(SI), Y4
+	VCMPPD    $0x12, Y11, Y1, Y1
+	VBLENDVPD Y1, Y15, Y0, Y0
+	VMOVUPD   Y0, (DI)
+	VANDPD    Y12, Y4, Y0
+	VSUBPD    Y11, Y0, Y1
+	VMULPD    Y13, Y1, Y1
+	VMINPD    Y0, Y1, Y1
+	VANDPD    Y12, Y1, Y1
+	VANDPD    Y14, Y4, Y4
+	VORPD     Y4, Y1, Y1
+	VMOVUPD   96(SI), Y4
+	VCMPPD    $0x12, Y11, Y3, Y3
+	VBLENDVPD Y3, Y15, Y2, Y2
+	VMOVUPD   Y2, 32(DI)
+	VANDPD    Y12, Y4, Y2
+	VSUBPD    Y11, Y2, Y3
+	VMULPD    Y13, Y3, Y3
+	VMINPD    Y2, Y3, Y3
+	VANDPD    Y12, Y3, Y3
+	VANDPD    Y14, Y4, Y4
+	VORPD     Y4, Y3, Y3
+	VCMPPD    $0x12, Y11, Y0, Y0
+	VBLENDVPD Y0, Y15, Y1, Y0
+	VMOVUPD   Y0, 64(DI)
+	VCMPPD    $0x12, Y11, Y2, Y0
+	VBLENDVPD Y0, Y15, Y3, Y0
+	VMOVUPD   Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       unrolled
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 negmuladd, 4 or, 4 put, 4 select.
-	VMOVUPD      (SI), Y0
-	VANDPD       Y11, Y0, Y1
-	VMOVAPD      Y10, Y2
-	VFNMADD213PD Y1, Y14, Y2
-	VMAXPD       Y2, Y12, Y2
-	VMOVUPD      32(SI), Y3
-	VMULPD       Y13, Y2, Y2
-	VMINPD       Y1, Y2, Y2
-	VANDPD       Y11, Y2, Y2
-	VANDPD       Y15, Y0, Y0
-	VORPD        Y0, Y2, Y0
-	VANDPD       Y11, Y3, Y2
-	VMOVAPD      Y10, Y4
-	VFNMADD213PD Y2, Y14, Y4
-	VMAXPD       Y4, Y12, Y4
-	VMOVUPD      64(SI), Y5
-	VMULPD       Y13, Y4, Y4
-	VMINPD       Y2, Y4, Y4
-	VANDPD       Y11, Y4, Y4
-	VANDPD       Y15, Y3, Y3
-	VORPD        Y3, Y4, Y3
-	VANDPD       Y11, Y5, Y4
-	VCMPPD       $0x12, Y10, Y1, Y1
-	VBLENDVPD    Y1, Y12, Y0, Y0
-	VMOVNTPD     Y0, (DI)
-	VMOVAPD      Y10, Y0
-	VFNMADD213PD Y4, Y14, Y0
-	VMAXPD       Y0, Y12, Y0
-	VMOVUPD      96(SI), Y1
-	VMULPD       Y13, Y0, Y0
-	VMINPD       Y4, Y0, Y0
-	VANDPD       Y11, Y0, Y0
-	VANDPD       Y15, Y5, Y5
-	VORPD        Y5, Y0, Y0
-	VANDPD       Y11, Y1, Y5
-	VCMPPD       $0x12, Y10, Y2, Y2
-	VBLENDVPD    Y2, Y12, Y3, Y2
-	VMOVNTPD     Y2, 32(DI)
-	VMOVAPD      Y10, Y2
-	VFNMADD213PD Y5, Y14, Y2
-	VMAXPD       Y2, Y12, Y2
-	VMULPD       Y13, Y2, Y2
-	VMINPD       Y5, Y2, Y2
-	VANDPD       Y11, Y2, Y2
-	VANDPD       Y15, Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VCMPPD       $0x12, Y10, Y4, Y2
-	VBLENDVPD    Y2, Y12, Y0, Y0
-	VMOVNTPD     Y0, 64(DI)
-	VCMPPD       $0x12, Y10, Y5, Y0
-	VBLENDVPD    Y0, Y12, Y1, Y0
-	VMOVNTPD     Y0, 96(DI)
-	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000080, SI
-	SUBQ         $0x00000010, CX
-	CMPQ         CX, $0x00000010
-	JGE          streaming
-	CMPQ         CX, $0x00000001
-	JGE          tail
-	JMP          done
+	// 4 × 4 elements, 0 spills: 12 and, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 4 sub.
+	VMOVUPD   (SI), Y0
+	VANDPD    Y12, Y0, Y1
+	VSUBPD    Y11, Y1, Y2
+	VMULPD    Y13, Y2, Y2
+	VMINPD    Y1, Y2, Y2
+	VANDPD    Y12, Y2, Y2
+	VANDPD    Y14, Y0, Y0
+	VORPD     Y0, Y2, Y0
+	VMOVUPD   32(SI), Y2
+	VANDPD    Y12, Y2, Y3
+	VSUBPD    Y11, Y3, Y4
+	VMULPD    Y13, Y4, Y4
+	VMINPD    Y3, Y4, Y4
+	VANDPD    Y12, Y4, Y4
+	VANDPD    Y14, Y2, Y2
+	VORPD     Y2, Y4, Y2
+	VMOVUPD   64(SI), Y4
+	VCMPPD    $0x12, Y11, Y1, Y1
+	VBLENDVPD Y1, Y15, Y0, Y0
+	VMOVNTPD  Y0, (DI)
+	VANDPD    Y12, Y4, Y0
+	VSUBPD    Y11, Y0, Y1
+	VMULPD    Y13, Y1, Y1
+	VMINPD    Y0, Y1, Y1
+	VANDPD    Y12, Y1, Y1
+	VANDPD    Y14, Y4, Y4
+	VORPD     Y4, Y1, Y1
+	VMOVUPD   96(SI), Y4
+	VCMPPD    $0x12, Y11, Y3, Y3
+	VBLENDVPD Y3, Y15, Y2, Y2
+	VMOVNTPD  Y2, 32(DI)
+	VANDPD    Y12, Y4, Y2
+	VSUBPD    Y11, Y2, Y3
+	VMULPD    Y13, Y3, Y3
+	VMINPD    Y2, Y3, Y3
+	VANDPD    Y12, Y3, Y3
+	VANDPD    Y14, Y4, Y4
+	VORPD     Y4, Y3, Y3
+	VCMPPD    $0x12, Y11, Y0, Y0
+	VBLENDVPD Y0, Y15, Y1, Y0
+	VMOVNTPD  Y0, 64(DI)
+	VCMPPD    $0x12, Y11, Y2, Y0
+	VBLENDVPD Y0, Y15, Y3, Y0
+	VMOVNTPD  Y0, 96(DI)
+	ADDQ      $0x00000080, DI
+	ADDQ      $0x00000080, SI
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       streaming
+	CMPQ      CX, $0x00000001
+	JGE       tail
+	JMP       done
 
 // func mCPWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -1443,7 +1406,6 @@ single:
 	VMOVUPD      (SI), Z3
 	VANDPD       Z27, Z3, Z4
 	VSUBPD       Z2, Z4, Z5
-	VMAXPD       Z5, Z24, Z5
 	VSUBPD       Z1, Z23, Z1
 	VDIVPD       Z1, Z23, Z1
 	VBLENDMPD    Z1, Z30, K1, Z1
@@ -1489,7 +1451,6 @@ partial:
 	VMOVUPD.Z    (SI), K5, Z3
 	VANDPD       Z27, Z3, Z4
 	VSUBPD       Z2, Z4, Z5
-	VMAXPD       Z5, Z24, Z5
 	VSUBPD       Z1, Z23, Z1
 	VDIVPD       Z1, Z23, Z1
 	VBLENDMPD    Z1, Z30, K1, Z1
@@ -1544,7 +1505,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 8 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z24, K1
 	VMULPD    Z0, Z25, Z0
@@ -1585,54 +1546,50 @@ unrolled:
 	VMOVUPD   (SI), Z8
 	VBLENDMPD Z1, Z4, K2, Z4
 	VANDPD    Z27, Z8, Z9
-	VMULPD    Z4, Z26, Z4
 	VSUBPD    Z2, Z9, Z10
-	VMAXPD    Z10, Z24, Z10
 	VSUBPD    Z0, Z23, Z0
 	VDIVPD    Z0, Z23, Z0
 	VBLENDMPD Z0, Z30, K1, Z0
+	VMULPD    Z4, Z26, Z4
 	VSQRTPD   Z6, Z6
 	VMAXPD    Z24, Z4, Z4
 	VCMPPD    $0x11, Z23, Z3, K1
 	VMOVUPD   64(SI), Z11
 	VBLENDMPD Z3, Z6, K1, Z6
 	VANDPD    Z27, Z11, Z12
-	VMULPD    Z6, Z26, Z6
 	VSUBPD    Z4, Z12, Z13
-	VMAXPD    Z13, Z24, Z13
 	VSUBPD    Z1, Z23, Z1
 	VDIVPD    Z1, Z23, Z1
 	VBLENDMPD Z1, Z30, K2, Z1
-	VSQRTPD   Z7, Z7
-	VMAXPD    Z24, Z6, Z6
+	VMULPD    Z6, Z26, Z6
 	VMULPD    Z0, Z10, Z0
 	VMINPD    Z9, Z0, Z0
 	VANDPD    Z27, Z0, Z0
 	VANDPD    Z31, Z8, Z8
 	VORPD     Z8, Z0, Z0
+	VSQRTPD   Z7, Z7
+	VMAXPD    Z24, Z6, Z6
 	VCMPPD    $0x11, Z23, Z5, K2
 	VMOVUPD   128(SI), Z8
 	VBLENDMPD Z5, Z7, K2, Z7
 	VANDPD    Z27, Z8, Z10
-	VMULPD    Z7, Z26, Z7
 	VSUBPD    Z6, Z10, Z14
-	VMAXPD    Z14, Z24, Z14
 	VSUBPD    Z3, Z23, Z3
 	VDIVPD    Z3, Z23, Z3
 	VBLENDMPD Z3, Z30, K1, Z3
-	VMAXPD    Z24, Z7, Z7
+	VMULPD    Z7, Z26, Z7
 	VMULPD    Z1, Z13, Z1
 	VMINPD    Z12, Z1, Z1
 	VANDPD    Z27, Z1, Z1
 	VANDPD    Z31, Z11, Z11
 	VORPD     Z11, Z1, Z1
-	VMOVUPD   192(SI), Z11
+	VMAXPD    Z24, Z7, Z7
 	VCMPPD    $0x12, Z2, Z9, K1
 	VBLENDMPD Z24, Z0, K1, Z0
 	VMOVUPD   Z0, (DI)
-	VANDPD    Z27, Z11, Z0
-	VSUBPD    Z7, Z0, Z2
-	VMAXPD    Z2, Z24, Z2
+	VMOVUPD   192(SI), Z0
+	VANDPD    Z27, Z0, Z2
+	VSUBPD    Z7, Z2, Z9
 	VSUBPD    Z5, Z23, Z5
 	VDIVPD    Z5, Z23, Z5
 	VBLENDMPD Z5, Z30, K2, Z5
@@ -1644,16 +1601,16 @@ unrolled:
 	VCMPPD    $0x12, Z4, Z12, K1
 	VBLENDMPD Z24, Z1, K1, Z1
 	VMOVUPD   Z1, 64(DI)
-	VMULPD    Z5, Z2, Z1
-	VMINPD    Z0, Z1, Z1
+	VMULPD    Z5, Z9, Z1
+	VMINPD    Z2, Z1, Z1
 	VANDPD    Z27, Z1, Z1
-	VANDPD    Z31, Z11, Z2
-	VORPD     Z2, Z1, Z1
+	VANDPD    Z31, Z0, Z0
+	VORPD     Z0, Z1, Z0
 	VCMPPD    $0x12, Z6, Z10, K1
-	VBLENDMPD Z24, Z3, K1, Z2
-	VMOVUPD   Z2, 128(DI)
-	VCMPPD    $0x12, Z7, Z0, K1
-	VBLENDMPD Z24, Z1, K1, Z0
+	VBLENDMPD Z24, Z3, K1, Z1
+	VMOVUPD   Z1, 128(DI)
+	VCMPPD    $0x12, Z7, Z2, K1
+	VBLENDMPD Z24, Z0, K1, Z0
 	VMOVUPD   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1666,7 +1623,7 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
+	// 4 × 8 elements, 0 spills: 12 and, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPD   (R8), Z0
 	VCMPPD    $0x12, Z0, Z24, K1
 	VMULPD    Z0, Z25, Z0
@@ -1707,54 +1664,50 @@ streaming:
 	VMOVUPD   (SI), Z8
 	VBLENDMPD Z1, Z4, K2, Z4
 	VANDPD    Z27, Z8, Z9
-	VMULPD    Z4, Z26, Z4
 	VSUBPD    Z2, Z9, Z10
-	VMAXPD    Z10, Z24, Z10
 	VSUBPD    Z0, Z23, Z0
 	VDIVPD    Z0, Z23, Z0
 	VBLENDMPD Z0, Z30, K1, Z0
+	VMULPD    Z4, Z26, Z4
 	VSQRTPD   Z6, Z6
 	VMAXPD    Z24, Z4, Z4
 	VCMPPD    $0x11, Z23, Z3, K1
 	VMOVUPD   64(SI), Z11
 	VBLENDMPD Z3, Z6, K1, Z6
 	VANDPD    Z27, Z11, Z12
-	VMULPD    Z6, Z26, Z6
 	VSUBPD    Z4, Z12, Z13
-	VMAXPD    Z13, Z24, Z13
 	VSUBPD    Z1, Z23, Z1
 	VDIVPD    Z1, Z23, Z1
 	VBLENDMPD Z1, Z30, K2, Z1
-	VSQRTPD   Z7, Z7
-	VMAXPD    Z24, Z6, Z6
+	VMULPD    Z6, Z26, Z6
 	VMULPD    Z0, Z10, Z0
 	VMINPD    Z9, Z0, Z0
 	VANDPD    Z27, Z0, Z0
 	VANDPD    Z31, Z8, Z8
 	VORPD     Z8, Z0, Z0
+	VSQRTPD   Z7, Z7
+	VMAXPD    Z24, Z6, Z6
 	VCMPPD    $0x11, Z23, Z5, K2
 	VMOVUPD   128(SI), Z8
 	VBLENDMPD Z5, Z7, K2, Z7
 	VANDPD    Z27, Z8, Z10
-	VMULPD    Z7, Z26, Z7
 	VSUBPD    Z6, Z10, Z14
-	VMAXPD    Z14, Z24, Z14
 	VSUBPD    Z3, Z23, Z3
 	VDIVPD    Z3, Z23, Z3
 	VBLENDMPD Z3, Z30, K1, Z3
-	VMAXPD    Z24, Z7, Z7
+	VMULPD    Z7, Z26, Z7
 	VMULPD    Z1, Z13, Z1
 	VMINPD    Z12, Z1, Z1
 	VANDPD    Z27, Z1, Z1
 	VANDPD    Z31, Z11, Z11
 	VORPD     Z11, Z1, Z1
-	VMOVUPD   192(SI), Z11
+	VMAXPD    Z24, Z7, Z7
 	VCMPPD    $0x12, Z2, Z9, K1
 	VBLENDMPD Z24, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VANDPD    Z27, Z11, Z0
-	VSUBPD    Z7, Z0, Z2
-	VMAXPD    Z2, Z24, Z2
+	VMOVUPD   192(SI), Z0
+	VANDPD    Z27, Z0, Z2
+	VSUBPD    Z7, Z2, Z9
 	VSUBPD    Z5, Z23, Z5
 	VDIVPD    Z5, Z23, Z5
 	VBLENDMPD Z5, Z30, K2, Z5
@@ -1766,16 +1719,16 @@ streaming:
 	VCMPPD    $0x12, Z4, Z12, K1
 	VBLENDMPD Z24, Z1, K1, Z1
 	VMOVNTPD  Z1, 64(DI)
-	VMULPD    Z5, Z2, Z1
-	VMINPD    Z0, Z1, Z1
+	VMULPD    Z5, Z9, Z1
+	VMINPD    Z2, Z1, Z1
 	VANDPD    Z27, Z1, Z1
-	VANDPD    Z31, Z11, Z2
-	VORPD     Z2, Z1, Z1
+	VANDPD    Z31, Z0, Z0
+	VORPD     Z0, Z1, Z0
 	VCMPPD    $0x12, Z6, Z10, K1
-	VBLENDMPD Z24, Z3, K1, Z2
-	VMOVNTPD  Z2, 128(DI)
-	VCMPPD    $0x12, Z7, Z0, K1
-	VBLENDMPD Z24, Z1, K1, Z0
+	VBLENDMPD Z24, Z3, K1, Z1
+	VMOVNTPD  Z1, 128(DI)
+	VCMPPD    $0x12, Z7, Z2, K1
+	VBLENDMPD Z24, Z0, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -1798,7 +1751,7 @@ DATA c0000000000000000x4<>+24(SB)/8, $0x0000000000000000
 GLOBL c0000000000000000x4<>(SB), RODATA|NOPTR, $32
 
 // func mCPWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, MMX+
 TEXT ·mCPWeightedAVX2(SB), $224-57
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
@@ -1844,21 +1797,19 @@ single:
 	VMOVUPD      (SI), Y4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VSUBPD       Y2, Y5, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVAPD      64(R13), Y8
-	VSUBPD       Y1, Y8, Y1
-	VDIVPD       Y1, Y8, Y1
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y8
-	VBLENDVPD    Y3, Y1, Y8, Y1
+	VMOVAPD      64(R13), Y7
+	VSUBPD       Y1, Y7, Y1
+	VDIVPD       Y1, Y7, Y1
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y3, Y1, Y7, Y1
 	VMULPD       Y1, Y6, Y1
 	VMINPD       Y5, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y3
 	VORPD        Y3, Y1, Y1
 	VCMPPD       $0x12, Y2, Y5, Y2
-	VBLENDVPD    Y2, Y7, Y1, Y1
-	VCMPPD       $0x12, Y0, Y7, Y0
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
@@ -1892,21 +1843,19 @@ part:
 	VMOVSD       (SI), X4
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VSUBPD       Y2, Y5, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPD       Y6, Y7, Y6
-	VMOVAPD      64(R13), Y8
-	VSUBPD       Y1, Y8, Y1
-	VDIVPD       Y1, Y8, Y1
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y8
-	VBLENDVPD    Y3, Y1, Y8, Y1
+	VMOVAPD      64(R13), Y7
+	VSUBPD       Y1, Y7, Y1
+	VDIVPD       Y1, Y7, Y1
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y7
+	VBLENDVPD    Y3, Y1, Y7, Y1
 	VMULPD       Y1, Y6, Y1
 	VMINPD       Y5, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y3
 	VORPD        Y3, Y1, Y1
 	VCMPPD       $0x12, Y2, Y5, Y2
-	VBLENDVPD    Y2, Y7, Y1, Y1
-	VCMPPD       $0x12, Y0, Y7, Y0
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
@@ -1952,7 +1901,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -2005,92 +1954,80 @@ unrolled:
 	VMOVUPD      (SI), Y10
 	VBLENDVPD    Y9, Y2, Y5, Y5
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y11
-	VMULPD       (R13), Y5, Y5
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
-	VFNMADD213PD Y11, Y1, Y12
-	VXORPD       Y13, Y13, Y13
-	VMAXPD       Y12, Y13, Y12
-	VMOVAPD      64(R13), Y14
-	VSUBPD       Y0, Y14, Y0
-	VDIVPD       Y0, Y14, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
-	VBLENDVPD    Y3, Y0, Y15, Y0
-	VSQRTPD      Y7, Y3
-	VMAXPD       Y13, Y5, Y5
-	VCMPPD       $0x11, Y14, Y4, Y7
-	VMOVUPD      32(SI), Y15
-	VBLENDVPD    Y7, Y4, Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VMULPD       (R13), Y3, Y3
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VFNMADD213PD Y14, Y5, Y13
-	VMOVAPD      Y5, 128(R13)
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y13, Y5, Y13
-	VMOVAPD      64(R13), Y5
-	VSUBPD       Y2, Y5, Y2
-	VDIVPD       Y2, Y5, Y2
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y9, Y2, Y5, Y2
-	VSQRTPD      Y8, Y8
+	VSUBPD       Y1, Y11, Y12
+	VMOVAPD      64(R13), Y13
+	VSUBPD       Y0, Y13, Y0
+	VDIVPD       Y0, Y13, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
+	VBLENDVPD    Y3, Y0, Y14, Y0
+	VMULPD       (R13), Y5, Y3
+	VSQRTPD      Y7, Y5
 	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPD       $0x11, Y13, Y4, Y7
+	VMOVUPD      32(SI), Y15
+	VBLENDVPD    Y7, Y4, Y5, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
+	VSUBPD       Y3, Y14, Y13
+	VMOVAPD      Y3, 128(R13)
+	VMOVAPD      64(R13), Y3
+	VSUBPD       Y2, Y3, Y2
+	VDIVPD       Y2, Y3, Y2
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
+	VBLENDVPD    Y9, Y2, Y3, Y2
+	VMULPD       (R13), Y5, Y5
 	VMULPD       Y0, Y12, Y0
 	VMINPD       Y11, Y0, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y9
 	VORPD        Y9, Y0, Y0
+	VSQRTPD      Y8, Y8
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
 	VCMPPD       $0x11, 64(R13), Y6, Y9
 	VMOVUPD      64(SI), Y10
 	VBLENDVPD    Y9, Y6, Y8, Y8
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y12
-	VMULPD       (R13), Y8, Y8
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
-	VFNMADD213PD Y12, Y3, Y5
-	VMOVAPD      Y3, 160(R13)
-	VXORPD       Y3, Y3, Y3
-	VMAXPD       Y5, Y3, Y5
-	VMOVAPD      64(R13), Y3
-	VSUBPD       Y4, Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y7, Y4, Y3, Y4
-	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y7
+	VSUBPD       Y5, Y12, Y3
+	VMOVAPD      Y5, 160(R13)
+	VMOVAPD      64(R13), Y5
+	VSUBPD       Y4, Y5, Y4
+	VDIVPD       Y4, Y5, Y4
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
+	VBLENDVPD    Y7, Y4, Y5, Y4
+	VMULPD       (R13), Y8, Y7
 	VMULPD       Y2, Y13, Y2
 	VMINPD       Y14, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
 	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y8
 	VORPD        Y8, Y2, Y2
-	VMOVUPD      96(SI), Y8
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y7
 	VCMPPD       $0x12, Y1, Y11, Y1
 	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVUPD      Y0, (DI)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VFNMADD213PD Y0, Y7, Y1
-	VXORPD       Y11, Y11, Y11
-	VMAXPD       Y1, Y11, Y1
-	VMOVAPD      64(R13), Y13
-	VSUBPD       Y6, Y13, Y6
-	VDIVPD       Y6, Y13, Y6
-	VBLENDVPD    Y9, Y6, Y3, Y3
-	VMULPD       Y4, Y5, Y4
-	VMINPD       Y12, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y5
-	VORPD        Y5, Y4, Y4
-	VCMPPD       $0x12, 128(R13), Y14, Y5
-	VBLENDVPD    Y5, Y11, Y2, Y2
+	VMOVUPD      96(SI), Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VSUBPD       Y7, Y1, Y8
+	VMOVAPD      64(R13), Y11
+	VSUBPD       Y6, Y11, Y6
+	VDIVPD       Y6, Y11, Y6
+	VBLENDVPD    Y9, Y6, Y5, Y5
+	VMULPD       Y4, Y3, Y3
+	VMINPD       Y12, Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y4
+	VORPD        Y4, Y3, Y3
+	VCMPPD       $0x12, 128(R13), Y14, Y4
+	VBLENDVPD    Y4, c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVUPD      Y2, 32(DI)
-	VMULPD       Y3, Y1, Y1
-	VMINPD       Y0, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y2
-	VORPD        Y2, Y1, Y1
+	VMULPD       Y5, Y8, Y2
+	VMINPD       Y1, Y2, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
+	VORPD        Y0, Y2, Y0
 	VCMPPD       $0x12, 160(R13), Y12, Y2
-	VBLENDVPD    Y2, Y11, Y4, Y2
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y3, Y2
 	VMOVUPD      Y2, 64(DI)
-	VCMPPD       $0x12, Y7, Y0, Y0
-	VBLENDVPD    Y0, Y11, Y1, Y0
+	VCMPPD       $0x12, Y7, Y1, Y1
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVUPD      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2103,7 +2040,7 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 12 max, 4 min, 16 mul, 4 negmuladd, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 4 sub.
+	// 4 × 4 elements, 2 spills: 12 and, 11 both, 4 div, 8 fetch, 4 less, 16 lesseq, 8 max, 4 min, 16 mul, 4 or, 4 put, 1 require, 12 select, 4 sqrt, 8 sub.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -2156,92 +2093,80 @@ streaming:
 	VMOVUPD      (SI), Y10
 	VBLENDVPD    Y9, Y2, Y5, Y5
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y11
-	VMULPD       (R13), Y5, Y5
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
-	VFNMADD213PD Y11, Y1, Y12
-	VXORPD       Y13, Y13, Y13
-	VMAXPD       Y12, Y13, Y12
-	VMOVAPD      64(R13), Y14
-	VSUBPD       Y0, Y14, Y0
-	VDIVPD       Y0, Y14, Y0
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
-	VBLENDVPD    Y3, Y0, Y15, Y0
-	VSQRTPD      Y7, Y3
-	VMAXPD       Y13, Y5, Y5
-	VCMPPD       $0x11, Y14, Y4, Y7
-	VMOVUPD      32(SI), Y15
-	VBLENDVPD    Y7, Y4, Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
-	VMULPD       (R13), Y3, Y3
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VFNMADD213PD Y14, Y5, Y13
-	VMOVAPD      Y5, 128(R13)
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y13, Y5, Y13
-	VMOVAPD      64(R13), Y5
-	VSUBPD       Y2, Y5, Y2
-	VDIVPD       Y2, Y5, Y2
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
-	VBLENDVPD    Y9, Y2, Y5, Y2
-	VSQRTPD      Y8, Y8
+	VSUBPD       Y1, Y11, Y12
+	VMOVAPD      64(R13), Y13
+	VSUBPD       Y0, Y13, Y0
+	VDIVPD       Y0, Y13, Y0
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
+	VBLENDVPD    Y3, Y0, Y14, Y0
+	VMULPD       (R13), Y5, Y3
+	VSQRTPD      Y7, Y5
 	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
+	VCMPPD       $0x11, Y13, Y4, Y7
+	VMOVUPD      32(SI), Y15
+	VBLENDVPD    Y7, Y4, Y5, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y14
+	VSUBPD       Y3, Y14, Y13
+	VMOVAPD      Y3, 128(R13)
+	VMOVAPD      64(R13), Y3
+	VSUBPD       Y2, Y3, Y2
+	VDIVPD       Y2, Y3, Y2
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
+	VBLENDVPD    Y9, Y2, Y3, Y2
+	VMULPD       (R13), Y5, Y5
 	VMULPD       Y0, Y12, Y0
 	VMINPD       Y11, Y0, Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y9
 	VORPD        Y9, Y0, Y0
+	VSQRTPD      Y8, Y8
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
 	VCMPPD       $0x11, 64(R13), Y6, Y9
 	VMOVUPD      64(SI), Y10
 	VBLENDVPD    Y9, Y6, Y8, Y8
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y10, Y12
-	VMULPD       (R13), Y8, Y8
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
-	VFNMADD213PD Y12, Y3, Y5
-	VMOVAPD      Y3, 160(R13)
-	VXORPD       Y3, Y3, Y3
-	VMAXPD       Y5, Y3, Y5
-	VMOVAPD      64(R13), Y3
-	VSUBPD       Y4, Y3, Y4
-	VDIVPD       Y4, Y3, Y4
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y7, Y4, Y3, Y4
-	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y7
+	VSUBPD       Y5, Y12, Y3
+	VMOVAPD      Y5, 160(R13)
+	VMOVAPD      64(R13), Y5
+	VSUBPD       Y4, Y5, Y4
+	VDIVPD       Y4, Y5, Y4
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y5
+	VBLENDVPD    Y7, Y4, Y5, Y4
+	VMULPD       (R13), Y8, Y7
 	VMULPD       Y2, Y13, Y2
 	VMINPD       Y14, Y2, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
 	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y8
 	VORPD        Y8, Y2, Y2
-	VMOVUPD      96(SI), Y8
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y7
 	VCMPPD       $0x12, Y1, Y11, Y1
 	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VFNMADD213PD Y0, Y7, Y1
-	VXORPD       Y11, Y11, Y11
-	VMAXPD       Y1, Y11, Y1
-	VMOVAPD      64(R13), Y13
-	VSUBPD       Y6, Y13, Y6
-	VDIVPD       Y6, Y13, Y6
-	VBLENDVPD    Y9, Y6, Y3, Y3
-	VMULPD       Y4, Y5, Y4
-	VMINPD       Y12, Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
-	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y5
-	VORPD        Y5, Y4, Y4
-	VCMPPD       $0x12, 128(R13), Y14, Y5
-	VBLENDVPD    Y5, Y11, Y2, Y2
+	VMOVUPD      96(SI), Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
+	VSUBPD       Y7, Y1, Y8
+	VMOVAPD      64(R13), Y11
+	VSUBPD       Y6, Y11, Y6
+	VDIVPD       Y6, Y11, Y6
+	VBLENDVPD    Y9, Y6, Y5, Y5
+	VMULPD       Y4, Y3, Y3
+	VMINPD       Y12, Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       c8000000000000000x4<>+0(SB), Y10, Y4
+	VORPD        Y4, Y3, Y3
+	VCMPPD       $0x12, 128(R13), Y14, Y4
+	VBLENDVPD    Y4, c0000000000000000x4<>+0(SB), Y2, Y2
 	VMOVNTPD     Y2, 32(DI)
-	VMULPD       Y3, Y1, Y1
-	VMINPD       Y0, Y1, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y2
-	VORPD        Y2, Y1, Y1
+	VMULPD       Y5, Y8, Y2
+	VMINPD       Y1, Y2, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
+	VORPD        Y0, Y2, Y0
 	VCMPPD       $0x12, 160(R13), Y12, Y2
-	VBLENDVPD    Y2, Y11, Y4, Y2
+	VBLENDVPD    Y2, c0000000000000000x4<>+0(SB), Y3, Y2
 	VMOVNTPD     Y2, 64(DI)
-	VCMPPD       $0x12, Y7, Y0, Y0
-	VBLENDVPD    Y0, Y11, Y1, Y0
+	VCMPPD       $0x12, Y7, Y1, Y1
+	VBLENDVPD    Y1, c0000000000000000x4<>+0(SB), Y0, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2263,14 +2188,16 @@ GLOBL c3fe0000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c3ff0000000000000x1<>+0(SB)/8, $0x3ff0000000000000
 GLOBL c3ff0000000000000x1<>(SB), RODATA|NOPTR, $8
 
+DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
+GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
+
 // func sCADAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·sCADAVX512(SB), NOSPLIT, $0-49
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
-	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z27
-	VXORPD       Z30, Z30, Z30
+	VBROADCASTSD c7fffffffffffffffx1<>+0(SB), Z28
 	VBROADCASTSD c8000000000000000x1<>+0(SB), Z31
 	VBROADCASTSD taperArg+40(FP), Z0
 	VADDPD.BCST  c4000000000000000x1<>+0(SB), Z0, Z1
@@ -2294,14 +2221,14 @@ TEXT ·sCADAVX512(SB), NOSPLIT, $0-49
 	VBLENDMPD    Z3, Z1, K1, Z1
 	VBROADCASTSD lambdaArg+24(FP), Z3
 	VMULPD       Z1, Z3, Z1
-	VMAXPD       Z30, Z1, Z26
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z27
 	VMULPD       Z3, Z2, Z1
-	VMAXPD       Z30, Z1, Z1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z29
 	VSUBPD       Z2, Z0, Z0
 	VDIVPD       Z0, Z2, Z0
 	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z28
+	VBLENDMPD    Z0, Z1, K1, Z30
 	CMPQ         CX, $0x00000020
 	JGE          long
 
@@ -2315,20 +2242,19 @@ careful:
 
 single:
 	VMOVUPD   (SI), Z0
-	VANDPD    Z27, Z0, Z1
-	VSUBPD    Z26, Z1, Z2
-	VMAXPD    Z2, Z30, Z2
-	VMULPD    Z28, Z2, Z2
-	VRANGEPD  $0x02, Z29, Z0, Z3
-	VSUBPD    Z3, Z0, Z3
-	VANDPD    Z27, Z3, Z4
-	VADDPD    Z2, Z4, Z2
-	VMINPD    Z1, Z2, Z2
-	VANDPD    Z27, Z2, Z2
+	VRANGEPD  $0x02, Z29, Z0, Z1
+	VSUBPD    Z1, Z0, Z1
+	VANDPD    Z28, Z1, Z2
+	VANDPD    Z28, Z0, Z3
+	VSUBPD    Z27, Z3, Z4
+	VMULPD    Z30, Z4, Z4
+	VADDPD    Z4, Z2, Z2
+	VMINPD    Z3, Z2, Z2
+	VANDPD    Z28, Z2, Z2
 	VANDPD    Z31, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	VCMPPD    $0x12, Z26, Z1, K1
-	VBLENDMPD Z3, Z0, K1, Z0
+	VCMPPD    $0x12, Z27, Z3, K1
+	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVUPD   Z0, (DI)
 	ADDQ      $0x00000040, DI
 	ADDQ      $0x00000040, SI
@@ -2343,20 +2269,19 @@ partial:
 	BZHIL     DX, AX, BX
 	KMOVW     BX, K5
 	VMOVUPD.Z (SI), K5, Z0
-	VANDPD    Z27, Z0, Z1
-	VSUBPD    Z26, Z1, Z2
-	VMAXPD    Z2, Z30, Z2
-	VMULPD    Z28, Z2, Z2
-	VRANGEPD  $0x02, Z29, Z0, Z3
-	VSUBPD    Z3, Z0, Z3
-	VANDPD    Z27, Z3, Z4
-	VADDPD    Z2, Z4, Z2
-	VMINPD    Z1, Z2, Z2
-	VANDPD    Z27, Z2, Z2
+	VRANGEPD  $0x02, Z29, Z0, Z1
+	VSUBPD    Z1, Z0, Z1
+	VANDPD    Z28, Z1, Z2
+	VANDPD    Z28, Z0, Z3
+	VSUBPD    Z27, Z3, Z4
+	VMULPD    Z30, Z4, Z4
+	VADDPD    Z4, Z2, Z2
+	VMINPD    Z3, Z2, Z2
+	VANDPD    Z28, Z2, Z2
 	VANDPD    Z31, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	VCMPPD    $0x12, Z26, Z1, K1
-	VBLENDMPD Z3, Z0, K1, Z0
+	VCMPPD    $0x12, Z27, Z3, K1
+	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVUPD   Z0, K5, (DI)
 	LEAQ      (DI)(DX*8), DI
 	LEAQ      (SI)(DX*8), SI
@@ -2397,70 +2322,66 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
+	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
 	VMOVUPD   (SI), Z0
-	VANDPD    Z27, Z0, Z1
-	VSUBPD    Z26, Z1, Z2
-	VMAXPD    Z2, Z30, Z2
+	VRANGEPD  $0x02, Z29, Z0, Z1
+	VSUBPD    Z1, Z0, Z1
+	VANDPD    Z28, Z1, Z2
 	VMOVUPD   64(SI), Z3
-	VMULPD    Z28, Z2, Z2
-	VANDPD    Z27, Z3, Z4
-	VRANGEPD  $0x02, Z29, Z0, Z5
-	VSUBPD    Z26, Z4, Z6
-	VSUBPD    Z5, Z0, Z5
-	VMAXPD    Z6, Z30, Z6
-	VANDPD    Z27, Z5, Z7
-	VADDPD    Z2, Z7, Z2
+	VANDPD    Z28, Z0, Z4
+	VRANGEPD  $0x02, Z29, Z3, Z5
+	VSUBPD    Z27, Z4, Z6
+	VMULPD    Z30, Z6, Z6
+	VADDPD    Z6, Z2, Z2
+	VSUBPD    Z5, Z3, Z5
+	VANDPD    Z28, Z5, Z6
 	VMOVUPD   128(SI), Z7
-	VMULPD    Z28, Z6, Z6
-	VANDPD    Z27, Z7, Z8
-	VRANGEPD  $0x02, Z29, Z3, Z9
-	VMINPD    Z1, Z2, Z2
-	VANDPD    Z27, Z2, Z2
+	VANDPD    Z28, Z3, Z8
+	VMINPD    Z4, Z2, Z2
+	VANDPD    Z28, Z2, Z2
 	VANDPD    Z31, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	VSUBPD    Z26, Z8, Z2
-	VSUBPD    Z9, Z3, Z9
-	VMAXPD    Z2, Z30, Z2
-	VANDPD    Z27, Z9, Z10
-	VADDPD    Z6, Z10, Z6
+	VRANGEPD  $0x02, Z29, Z7, Z2
+	VSUBPD    Z27, Z8, Z9
+	VMULPD    Z30, Z9, Z9
+	VADDPD    Z9, Z6, Z6
+	VSUBPD    Z2, Z7, Z2
+	VANDPD    Z28, Z2, Z9
 	VMOVUPD   192(SI), Z10
-	VMULPD    Z28, Z2, Z2
-	VANDPD    Z27, Z10, Z11
-	VRANGEPD  $0x02, Z29, Z7, Z12
-	VMINPD    Z4, Z6, Z6
-	VANDPD    Z27, Z6, Z6
+	VANDPD    Z28, Z7, Z11
+	VMINPD    Z8, Z6, Z6
+	VANDPD    Z28, Z6, Z6
 	VANDPD    Z31, Z3, Z3
 	VORPD     Z3, Z6, Z3
-	VCMPPD    $0x12, Z26, Z1, K1
-	VBLENDMPD Z5, Z0, K1, Z0
+	VCMPPD    $0x12, Z27, Z4, K1
+	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVUPD   Z0, (DI)
-	VSUBPD    Z26, Z11, Z0
-	VSUBPD    Z12, Z7, Z1
-	VMAXPD    Z0, Z30, Z0
-	VANDPD    Z27, Z1, Z5
-	VADDPD    Z2, Z5, Z2
-	VMULPD    Z28, Z0, Z0
-	VRANGEPD  $0x02, Z29, Z10, Z5
-	VMINPD    Z8, Z2, Z2
-	VANDPD    Z27, Z2, Z2
-	VANDPD    Z31, Z7, Z6
-	VORPD     Z6, Z2, Z2
-	VCMPPD    $0x12, Z26, Z4, K1
-	VBLENDMPD Z9, Z3, K1, Z3
+	VRANGEPD  $0x02, Z29, Z10, Z0
+	VSUBPD    Z27, Z11, Z1
+	VMULPD    Z30, Z1, Z1
+	VADDPD    Z1, Z9, Z1
+	VSUBPD    Z0, Z10, Z0
+	VANDPD    Z28, Z0, Z4
+	VANDPD    Z28, Z10, Z6
+	VMINPD    Z11, Z1, Z1
+	VANDPD    Z28, Z1, Z1
+	VANDPD    Z31, Z7, Z7
+	VORPD     Z7, Z1, Z1
+	VCMPPD    $0x12, Z27, Z8, K1
+	VBLENDMPD Z5, Z3, K1, Z3
 	VMOVUPD   Z3, 64(DI)
-	VSUBPD    Z5, Z10, Z3
-	VANDPD    Z27, Z3, Z4
-	VADDPD    Z0, Z4, Z0
-	VMINPD    Z11, Z0, Z0
-	VANDPD    Z27, Z0, Z0
+	VSUBPD    Z27, Z6, Z3
+	VMULPD    Z30, Z3, Z3
+	VADDPD    Z3, Z4, Z3
+	VMINPD    Z6, Z3, Z3
+	VANDPD    Z28, Z3, Z3
 	VANDPD    Z31, Z10, Z4
-	VORPD     Z4, Z0, Z0
-	VCMPPD    $0x12, Z26, Z8, K1
-	VBLENDMPD Z1, Z2, K1, Z1
+	VORPD     Z4, Z3, Z3
+	VCMPPD    $0x12, Z27, Z11, K1
+	VBLENDMPD Z2, Z1, K1, Z1
 	VMOVUPD   Z1, 128(DI)
-	VCMPPD    $0x12, Z26, Z11, K1
-	VBLENDMPD Z3, Z0, K1, Z0
+	VCMPPD    $0x12, Z27, Z6, K1
+	VBLENDMPD Z0, Z3, K1, Z0
 	VMOVUPD   Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -2472,70 +2393,66 @@ unrolled:
 	JMP       done
 
 streaming:
-	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 max, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
+	// 4 × 8 elements, 0 spills: 4 add, 16 and, 4 cut, 4 fetch, 4 lesseq, 4 min, 4 mul, 4 or, 4 put, 4 select, 8 sub.
 	VMOVUPD   (SI), Z0
-	VANDPD    Z27, Z0, Z1
-	VSUBPD    Z26, Z1, Z2
-	VMAXPD    Z2, Z30, Z2
+	VRANGEPD  $0x02, Z29, Z0, Z1
+	VSUBPD    Z1, Z0, Z1
+	VANDPD    Z28, Z1, Z2
 	VMOVUPD   64(SI), Z3
-	VMULPD    Z28, Z2, Z2
-	VANDPD    Z27, Z3, Z4
-	VRANGEPD  $0x02, Z29, Z0, Z5
-	VSUBPD    Z26, Z4, Z6
-	VSUBPD    Z5, Z0, Z5
-	VMAXPD    Z6, Z30, Z6
-	VANDPD    Z27, Z5, Z7
-	VADDPD    Z2, Z7, Z2
+	VANDPD    Z28, Z0, Z4
+	VRANGEPD  $0x02, Z29, Z3, Z5
+	VSUBPD    Z27, Z4, Z6
+	VMULPD    Z30, Z6, Z6
+	VADDPD    Z6, Z2, Z2
+	VSUBPD    Z5, Z3, Z5
+	VANDPD    Z28, Z5, Z6
 	VMOVUPD   128(SI), Z7
-	VMULPD    Z28, Z6, Z6
-	VANDPD    Z27, Z7, Z8
-	VRANGEPD  $0x02, Z29, Z3, Z9
-	VMINPD    Z1, Z2, Z2
-	VANDPD    Z27, Z2, Z2
+	VANDPD    Z28, Z3, Z8
+	VMINPD    Z4, Z2, Z2
+	VANDPD    Z28, Z2, Z2
 	VANDPD    Z31, Z0, Z0
 	VORPD     Z0, Z2, Z0
-	VSUBPD    Z26, Z8, Z2
-	VSUBPD    Z9, Z3, Z9
-	VMAXPD    Z2, Z30, Z2
-	VANDPD    Z27, Z9, Z10
-	VADDPD    Z6, Z10, Z6
+	VRANGEPD  $0x02, Z29, Z7, Z2
+	VSUBPD    Z27, Z8, Z9
+	VMULPD    Z30, Z9, Z9
+	VADDPD    Z9, Z6, Z6
+	VSUBPD    Z2, Z7, Z2
+	VANDPD    Z28, Z2, Z9
 	VMOVUPD   192(SI), Z10
-	VMULPD    Z28, Z2, Z2
-	VANDPD    Z27, Z10, Z11
-	VRANGEPD  $0x02, Z29, Z7, Z12
-	VMINPD    Z4, Z6, Z6
-	VANDPD    Z27, Z6, Z6
+	VANDPD    Z28, Z7, Z11
+	VMINPD    Z8, Z6, Z6
+	VANDPD    Z28, Z6, Z6
 	VANDPD    Z31, Z3, Z3
 	VORPD     Z3, Z6, Z3
-	VCMPPD    $0x12, Z26, Z1, K1
-	VBLENDMPD Z5, Z0, K1, Z0
+	VCMPPD    $0x12, Z27, Z4, K1
+	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVNTPD  Z0, (DI)
-	VSUBPD    Z26, Z11, Z0
-	VSUBPD    Z12, Z7, Z1
-	VMAXPD    Z0, Z30, Z0
-	VANDPD    Z27, Z1, Z5
-	VADDPD    Z2, Z5, Z2
-	VMULPD    Z28, Z0, Z0
-	VRANGEPD  $0x02, Z29, Z10, Z5
-	VMINPD    Z8, Z2, Z2
-	VANDPD    Z27, Z2, Z2
-	VANDPD    Z31, Z7, Z6
-	VORPD     Z6, Z2, Z2
-	VCMPPD    $0x12, Z26, Z4, K1
-	VBLENDMPD Z9, Z3, K1, Z3
+	VRANGEPD  $0x02, Z29, Z10, Z0
+	VSUBPD    Z27, Z11, Z1
+	VMULPD    Z30, Z1, Z1
+	VADDPD    Z1, Z9, Z1
+	VSUBPD    Z0, Z10, Z0
+	VANDPD    Z28, Z0, Z4
+	VANDPD    Z28, Z10, Z6
+	VMINPD    Z11, Z1, Z1
+	VANDPD    Z28, Z1, Z1
+	VANDPD    Z31, Z7, Z7
+	VORPD     Z7, Z1, Z1
+	VCMPPD    $0x12, Z27, Z8, K1
+	VBLENDMPD Z5, Z3, K1, Z3
 	VMOVNTPD  Z3, 64(DI)
-	VSUBPD    Z5, Z10, Z3
-	VANDPD    Z27, Z3, Z4
-	VADDPD    Z0, Z4, Z0
-	VMINPD    Z11, Z0, Z0
-	VANDPD    Z27, Z0, Z0
+	VSUBPD    Z27, Z6, Z3
+	VMULPD    Z30, Z3, Z3
+	VADDPD    Z3, Z4, Z3
+	VMINPD    Z6, Z3, Z3
+	VANDPD    Z28, Z3, Z3
 	VANDPD    Z31, Z10, Z4
-	VORPD     Z4, Z0, Z0
-	VCMPPD    $0x12, Z26, Z8, K1
-	VBLENDMPD Z1, Z2, K1, Z1
+	VORPD     Z4, Z3, Z3
+	VCMPPD    $0x12, Z27, Z11, K1
+	VBLENDMPD Z2, Z1, K1, Z1
 	VMOVNTPD  Z1, 128(DI)
-	VCMPPD    $0x12, Z26, Z11, K1
-	VBLENDMPD Z3, Z0, K1, Z0
+	VCMPPD    $0x12, Z27, Z6, K1
+	VBLENDMPD Z0, Z3, K1, Z0
 	VMOVNTPD  Z0, 192(DI)
 	ADDQ      $0x00000100, DI
 	ADDQ      $0x00000100, SI
@@ -2552,14 +2469,21 @@ DATA c3fe0000000000000x4<>+16(SB)/8, $0x3fe0000000000000
 DATA c3fe0000000000000x4<>+24(SB)/8, $0x3fe0000000000000
 GLOBL c3fe0000000000000x4<>(SB), RODATA|NOPTR, $32
 
+DATA c3ff0000000000000x4<>+0(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000x4<>+8(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
+DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
+GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
+
 // func sCADAVX2(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
 // Requires: AVX, FMA3, MMX+
-TEXT ·sCADAVX2(SB), $128-49
+TEXT ·sCADAVX2(SB), $96-49
 	MOVQ         dstArg+0(FP), DI
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	LEAQ         31(SP), R13
 	ANDQ         $-32, R13
+	VBROADCASTSD c7fffffffffffffffx4<>+0(SB), Y14
 	VBROADCASTSD taperArg+40(FP), Y0
 	VADDPD       c4000000000000000x4<>+0(SB), Y0, Y1
 	VBROADCASTSD tArg+32(FP), Y2
@@ -2582,18 +2506,17 @@ TEXT ·sCADAVX2(SB), $128-49
 	VBLENDVPD    Y3, Y4, Y1, Y1
 	VBROADCASTSD lambdaArg+24(FP), Y4
 	VMULPD       Y1, Y4, Y1
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y15
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y13
 	VMULPD       Y4, Y2, Y1
 	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y1, Y1
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y1, Y15
+	VXORPD       c8000000000000000x4<>+0(SB), Y15, Y1
 	VMOVAPD      Y1, (R13)
-	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
-	VMOVAPD      Y1, 32(R13)
 	VSUBPD       Y2, Y0, Y0
 	VDIVPD       Y0, Y2, Y0
 	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
 	VBLENDVPD    Y3, Y0, Y1, Y0
-	VMOVAPD      Y0, 64(R13)
+	VMOVAPD      Y0, 32(R13)
 	CMPQ         CX, $0x00000010
 	JGE          long
 
@@ -2607,22 +2530,20 @@ careful:
 
 single:
 	VMOVUPD      (SI), Y0
-	VMINPD       (R13), Y0, Y1
-	VMAXPD       32(R13), Y1, Y1
+	VMINPD       Y15, Y0, Y1
+	VMAXPD       (R13), Y1, Y1
 	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y0, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y3
+	VANDPD       Y14, Y1, Y2
+	VANDPD       Y14, Y0, Y3
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
-	VFNMADD213PD Y3, Y15, Y4
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y4, Y5, Y4
-	VMULPD       64(R13), Y4, Y4
+	VFNMADD213PD Y3, Y13, Y4
+	VMULPD       32(R13), Y4, Y4
 	VADDPD       Y4, Y2, Y2
 	VMINPD       Y3, Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VANDPD       Y14, Y2, Y2
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
 	VORPD        Y0, Y2, Y0
-	VCMPPD       $0x12, Y15, Y3, Y2
+	VCMPPD       $0x12, Y13, Y3, Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVUPD      Y0, (DI)
 	ADDQ         $0x00000020, DI
@@ -2637,22 +2558,20 @@ partial:
 
 part:
 	VMOVSD       (SI), X0
-	VMINPD       (R13), Y0, Y1
-	VMAXPD       32(R13), Y1, Y1
+	VMINPD       Y15, Y0, Y1
+	VMAXPD       (R13), Y1, Y1
 	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y0, Y1
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y3
+	VANDPD       Y14, Y1, Y2
+	VANDPD       Y14, Y0, Y3
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y4
-	VFNMADD213PD Y3, Y15, Y4
-	VXORPD       Y5, Y5, Y5
-	VMAXPD       Y4, Y5, Y4
-	VMULPD       64(R13), Y4, Y4
+	VFNMADD213PD Y3, Y13, Y4
+	VMULPD       32(R13), Y4, Y4
 	VADDPD       Y4, Y2, Y2
 	VMINPD       Y3, Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
+	VANDPD       Y14, Y2, Y2
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
 	VORPD        Y0, Y2, Y0
-	VCMPPD       $0x12, Y15, Y3, Y2
+	VCMPPD       $0x12, Y13, Y3, Y2
 	VBLENDVPD    Y2, Y1, Y0, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
@@ -2696,79 +2615,74 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
+	// 4 × 4 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 4 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
 	VMOVUPD      (SI), Y0
-	VMINPD       (R13), Y0, Y1
-	VMAXPD       32(R13), Y1, Y1
+	VMINPD       Y15, Y0, Y1
+	VMAXPD       (R13), Y1, Y1
 	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(SI), Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y3
-	VMINPD       (R13), Y2, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y5
-	VMAXPD       32(R13), Y4, Y4
+	VANDPD       Y14, Y1, Y3
+	VMINPD       Y15, Y2, Y4
+	VANDPD       Y14, Y0, Y5
+	VMAXPD       (R13), Y4, Y4
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
-	VFNMADD213PD Y5, Y15, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPD       Y6, Y7, Y6
-	VMULPD       64(R13), Y6, Y6
+	VFNMADD213PD Y5, Y13, Y6
+	VMULPD       32(R13), Y6, Y6
 	VADDPD       Y6, Y3, Y3
 	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y2, Y4
 	VMOVUPD      64(SI), Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y8
-	VMINPD       (R13), Y6, Y9
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y10
-	VMAXPD       32(R13), Y9, Y9
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VFNMADD213PD Y10, Y15, Y11
-	VMAXPD       Y11, Y7, Y11
-	VMULPD       64(R13), Y11, Y11
-	VADDPD       Y11, Y8, Y8
+	VANDPD       Y14, Y4, Y7
+	VMINPD       Y15, Y6, Y8
+	VANDPD       Y14, Y2, Y9
 	VMINPD       Y5, Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       Y14, Y3, Y3
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
 	VORPD        Y0, Y3, Y0
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y6, Y9
-	VMOVUPD      96(SI), Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y11
-	VMINPD       (R13), Y3, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y13
-	VMAXPD       32(R13), Y12, Y12
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VFNMADD213PD Y13, Y15, Y14
-	VMAXPD       Y14, Y7, Y14
-	VMULPD       64(R13), Y14, Y14
-	VADDPD       Y14, Y11, Y11
-	VMINPD       Y10, Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y8
+	VMAXPD       (R13), Y8, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y8
+	VFNMADD213PD Y9, Y13, Y8
+	VMULPD       32(R13), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y6, Y3
+	VMOVUPD      96(SI), Y8
+	VANDPD       Y14, Y3, Y10
+	VMINPD       Y15, Y8, Y11
+	VANDPD       Y14, Y6, Y12
+	VMINPD       Y9, Y7, Y7
+	VANDPD       Y14, Y7, Y7
 	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y2
-	VORPD        Y2, Y8, Y2
-	VCMPPD       $0x12, Y15, Y5, Y5
+	VORPD        Y2, Y7, Y2
+	VCMPPD       $0x12, Y13, Y5, Y5
 	VBLENDVPD    Y5, Y1, Y0, Y0
 	VMOVUPD      Y0, (DI)
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y3, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
-	VFNMADD213PD Y1, Y15, Y5
-	VMAXPD       Y5, Y7, Y5
-	VMULPD       64(R13), Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VMINPD       Y13, Y11, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VMAXPD       (R13), Y11, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
+	VFNMADD213PD Y12, Y13, Y1
+	VMULPD       32(R13), Y1, Y1
+	VADDPD       Y1, Y10, Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y8, Y0
+	VANDPD       Y14, Y0, Y5
+	VANDPD       Y14, Y8, Y7
+	VMINPD       Y12, Y1, Y1
+	VANDPD       Y14, Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y6, Y6
-	VORPD        Y6, Y5, Y5
-	VCMPPD       $0x12, Y15, Y10, Y6
+	VORPD        Y6, Y1, Y1
+	VCMPPD       $0x12, Y13, Y9, Y6
 	VBLENDVPD    Y6, Y4, Y2, Y2
 	VMOVUPD      Y2, 32(DI)
-	VMINPD       Y1, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000x4<>+0(SB), Y3, Y2
-	VORPD        Y2, Y0, Y0
-	VCMPPD       $0x12, Y15, Y13, Y2
-	VBLENDVPD    Y2, Y9, Y5, Y2
-	VMOVUPD      Y2, 64(DI)
-	VCMPPD       $0x12, Y15, Y1, Y1
-	VBLENDVPD    Y1, Y12, Y0, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VFNMADD213PD Y7, Y13, Y2
+	VMULPD       32(R13), Y2, Y2
+	VADDPD       Y2, Y5, Y2
+	VMINPD       Y7, Y2, Y2
+	VANDPD       Y14, Y2, Y2
+	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y4
+	VORPD        Y4, Y2, Y2
+	VCMPPD       $0x12, Y13, Y12, Y4
+	VBLENDVPD    Y4, Y3, Y1, Y1
+	VMOVUPD      Y1, 64(DI)
+	VCMPPD       $0x12, Y13, Y7, Y1
+	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVUPD      Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2780,79 +2694,74 @@ unrolled:
 	JMP          done
 
 streaming:
-	// 4 × 4 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 8 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
+	// 4 × 4 elements, 0 spills: 4 add, 16 and, 4 fetch, 4 lesseq, 4 max, 8 min, 4 mul, 8 negmuladd, 4 or, 4 put, 4 select.
 	VMOVUPD      (SI), Y0
-	VMINPD       (R13), Y0, Y1
-	VMAXPD       32(R13), Y1, Y1
+	VMINPD       Y15, Y0, Y1
+	VMAXPD       (R13), Y1, Y1
 	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      32(SI), Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y3
-	VMINPD       (R13), Y2, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y5
-	VMAXPD       32(R13), Y4, Y4
+	VANDPD       Y14, Y1, Y3
+	VMINPD       Y15, Y2, Y4
+	VANDPD       Y14, Y0, Y5
+	VMAXPD       (R13), Y4, Y4
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
-	VFNMADD213PD Y5, Y15, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPD       Y6, Y7, Y6
-	VMULPD       64(R13), Y6, Y6
+	VFNMADD213PD Y5, Y13, Y6
+	VMULPD       32(R13), Y6, Y6
 	VADDPD       Y6, Y3, Y3
 	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y2, Y4
 	VMOVUPD      64(SI), Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y8
-	VMINPD       (R13), Y6, Y9
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y10
-	VMAXPD       32(R13), Y9, Y9
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VFNMADD213PD Y10, Y15, Y11
-	VMAXPD       Y11, Y7, Y11
-	VMULPD       64(R13), Y11, Y11
-	VADDPD       Y11, Y8, Y8
+	VANDPD       Y14, Y4, Y7
+	VMINPD       Y15, Y6, Y8
+	VANDPD       Y14, Y2, Y9
 	VMINPD       Y5, Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
+	VANDPD       Y14, Y3, Y3
 	VANDPD       c8000000000000000x4<>+0(SB), Y0, Y0
 	VORPD        Y0, Y3, Y0
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y6, Y9
-	VMOVUPD      96(SI), Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y9, Y11
-	VMINPD       (R13), Y3, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y13
-	VMAXPD       32(R13), Y12, Y12
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VFNMADD213PD Y13, Y15, Y14
-	VMAXPD       Y14, Y7, Y14
-	VMULPD       64(R13), Y14, Y14
-	VADDPD       Y14, Y11, Y11
-	VMINPD       Y10, Y8, Y8
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y8
+	VMAXPD       (R13), Y8, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y8
+	VFNMADD213PD Y9, Y13, Y8
+	VMULPD       32(R13), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y6, Y3
+	VMOVUPD      96(SI), Y8
+	VANDPD       Y14, Y3, Y10
+	VMINPD       Y15, Y8, Y11
+	VANDPD       Y14, Y6, Y12
+	VMINPD       Y9, Y7, Y7
+	VANDPD       Y14, Y7, Y7
 	VANDPD       c8000000000000000x4<>+0(SB), Y2, Y2
-	VORPD        Y2, Y8, Y2
-	VCMPPD       $0x12, Y15, Y5, Y5
+	VORPD        Y2, Y7, Y2
+	VCMPPD       $0x12, Y13, Y5, Y5
 	VBLENDVPD    Y5, Y1, Y0, Y0
 	VMOVNTPD     Y0, (DI)
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y3, Y12
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
-	VFNMADD213PD Y1, Y15, Y5
-	VMAXPD       Y5, Y7, Y5
-	VMULPD       64(R13), Y5, Y5
-	VADDPD       Y5, Y0, Y0
-	VMINPD       Y13, Y11, Y5
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VMAXPD       (R13), Y11, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
+	VFNMADD213PD Y12, Y13, Y1
+	VMULPD       32(R13), Y1, Y1
+	VADDPD       Y1, Y10, Y1
+	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y8, Y0
+	VANDPD       Y14, Y0, Y5
+	VANDPD       Y14, Y8, Y7
+	VMINPD       Y12, Y1, Y1
+	VANDPD       Y14, Y1, Y1
 	VANDPD       c8000000000000000x4<>+0(SB), Y6, Y6
-	VORPD        Y6, Y5, Y5
-	VCMPPD       $0x12, Y15, Y10, Y6
+	VORPD        Y6, Y1, Y1
+	VCMPPD       $0x12, Y13, Y9, Y6
 	VBLENDVPD    Y6, Y4, Y2, Y2
 	VMOVNTPD     Y2, 32(DI)
-	VMINPD       Y1, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000x4<>+0(SB), Y3, Y2
-	VORPD        Y2, Y0, Y0
-	VCMPPD       $0x12, Y15, Y13, Y2
-	VBLENDVPD    Y2, Y9, Y5, Y2
-	VMOVNTPD     Y2, 64(DI)
-	VCMPPD       $0x12, Y15, Y1, Y1
-	VBLENDVPD    Y1, Y12, Y0, Y0
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y2
+	VFNMADD213PD Y7, Y13, Y2
+	VMULPD       32(R13), Y2, Y2
+	VADDPD       Y2, Y5, Y2
+	VMINPD       Y7, Y2, Y2
+	VANDPD       Y14, Y2, Y2
+	VANDPD       c8000000000000000x4<>+0(SB), Y8, Y4
+	VORPD        Y4, Y2, Y2
+	VCMPPD       $0x12, Y13, Y12, Y4
+	VBLENDVPD    Y4, Y3, Y1, Y1
+	VMOVNTPD     Y1, 64(DI)
+	VCMPPD       $0x12, Y13, Y7, Y1
+	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVNTPD     Y0, 96(DI)
 	ADDQ         $0x00000080, DI
 	ADDQ         $0x00000080, SI
@@ -2862,9 +2771,6 @@ streaming:
 	CMPQ         CX, $0x00000001
 	JGE          tail
 	JMP          done
-
-DATA c0000000000000000x1<>+0(SB)/8, $0x0000000000000000
-GLOBL c0000000000000000x1<>(SB), RODATA|NOPTR, $8
 
 // func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
@@ -2922,28 +2828,26 @@ single:
 	VMOVUPD      (SI), Z3
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z4
 	VSUBPD       Z2, Z4, Z5
-	VXORPD       Z6, Z6, Z6
-	VMAXPD       Z5, Z6, Z5
-	VMOVAPD      128(R13), Z7
-	VSUBPD       Z1, Z7, Z7
-	VDIVPD       Z7, Z1, Z7
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z8
-	VBLENDMPD    Z7, Z8, K1, Z7
-	VMULPD       Z7, Z5, Z5
+	VMOVAPD      128(R13), Z6
+	VSUBPD       Z1, Z6, Z6
+	VDIVPD       Z6, Z1, Z6
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z7
+	VBLENDMPD    Z6, Z7, K1, Z6
+	VMULPD       Z6, Z5, Z5
 	VMULPD       (R13), Z1, Z1
-	VMAXPD       Z6, Z1, Z1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD     $0x02, Z1, Z3, Z1
 	VSUBPD       Z1, Z3, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z7
-	VADDPD       Z5, Z7, Z5
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z6
+	VADDPD       Z5, Z6, Z5
 	VMINPD       Z4, Z5, Z5
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z5
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
 	VORPD        Z3, Z5, Z3
 	VCMPPD       $0x12, Z2, Z4, K1
 	VBLENDMPD    Z1, Z3, K1, Z1
-	VCMPPD       $0x12, Z0, Z6, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, (DI)
@@ -2983,28 +2887,26 @@ partial:
 	VMOVUPD.Z    (SI), K5, Z3
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z4
 	VSUBPD       Z2, Z4, Z5
-	VXORPD       Z6, Z6, Z6
-	VMAXPD       Z5, Z6, Z5
-	VMOVAPD      128(R13), Z7
-	VSUBPD       Z1, Z7, Z7
-	VDIVPD       Z7, Z1, Z7
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z8
-	VBLENDMPD    Z7, Z8, K1, Z7
-	VMULPD       Z7, Z5, Z5
+	VMOVAPD      128(R13), Z6
+	VSUBPD       Z1, Z6, Z6
+	VDIVPD       Z6, Z1, Z6
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z7
+	VBLENDMPD    Z6, Z7, K1, Z6
+	VMULPD       Z6, Z5, Z5
 	VMULPD       (R13), Z1, Z1
-	VMAXPD       Z6, Z1, Z1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD     $0x02, Z1, Z3, Z1
 	VSUBPD       Z1, Z3, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z7
-	VADDPD       Z5, Z7, Z5
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z6
+	VADDPD       Z5, Z6, Z5
 	VMINPD       Z4, Z5, Z5
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z5
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
 	VORPD        Z3, Z5, Z3
 	VCMPPD       $0x12, Z2, Z4, K1
 	VBLENDMPD    Z1, Z3, K1, Z1
-	VCMPPD       $0x12, Z0, Z6, K1
+	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VBROADCASTSD c7ff8000000000000x1<>+0(SB), Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	VMOVUPD      Z0, K5, (DI)
@@ -3027,7 +2929,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 8 × 8 elements, 1 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 32 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
+	// 8 × 8 elements, 1 spills: 24 add, 32 and, 8 cut, 8 div, 16 fetch, 16 less, 32 lesseq, 24 max, 16 min, 48 mul, 8 or, 8 put, 1 require, 32 select, 8 sqrt, 24 sub.
 	VMOVUPD      (R8), Z0
 	VCMPPD.BCST  $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VMULPD       64(R13), Z0, Z0
@@ -3111,245 +3013,234 @@ unrolled:
 	VBLENDMPD    Z16, Z4, K2, Z4
 	VMOVUPD      (SI), Z16
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z16, Z17
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z18
-	VADDPD       256(R13), Z18, Z18
-	VSQRTPD      Z8, Z8
-	VCMPPD       $0x11, 192(R13), Z5, K3
-	VBLENDMPD    Z18, Z8, K3, Z8
-	VMULPD       (R13), Z4, Z4
 	VSUBPD       Z2, Z17, Z18
-	VXORPD       Z19, Z19, Z19
-	VMAXPD       Z18, Z19, Z18
-	VMOVAPD      128(R13), Z20
-	VSUBPD       Z0, Z20, Z21
-	VDIVPD       Z21, Z0, Z21
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z22
-	VBLENDMPD    Z21, Z22, K1, Z21
-	VCMPPD       $0x11, Z20, Z3, K1
-	VMAXPD       Z19, Z4, Z4
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z3, Z23
-	VBLENDMPD    Z23, Z6, K1, Z6
-	VMOVUPD      64(SI), Z23
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z23, Z24
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z7, Z25
-	VADDPD       256(R13), Z25, Z25
+	VMOVAPD      128(R13), Z19
+	VSUBPD       Z0, Z19, Z20
+	VDIVPD       Z20, Z0, Z20
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z21
+	VBLENDMPD    Z20, Z21, K1, Z20
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z5, Z22
+	VADDPD       256(R13), Z22, Z22
+	VSQRTPD      Z8, Z8
+	VCMPPD       $0x11, 192(R13), Z5, K1
+	VBLENDMPD    Z22, Z8, K1, Z8
+	VMULPD       (R13), Z4, Z4
+	VCMPPD       $0x11, Z19, Z3, K1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z4, Z4
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z3, Z22
+	VBLENDMPD    Z22, Z6, K1, Z6
+	VMOVUPD      64(SI), Z22
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z22, Z23
+	VSUBPD       Z4, Z23, Z24
+	VSUBPD       Z1, Z19, Z25
+	VDIVPD       Z25, Z1, Z25
+	VBLENDMPD    Z25, Z21, K2, Z25
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z7, Z26
+	VADDPD       256(R13), Z26, Z26
 	VSQRTPD      Z10, Z10
-	VCMPPD       $0x11, 192(R13), Z7, K3
-	VBLENDMPD    Z25, Z10, K3, Z10
+	VCMPPD       $0x11, 192(R13), Z7, K2
+	VBLENDMPD    Z26, Z10, K2, Z10
 	VMULPD       (R13), Z6, Z6
-	VSUBPD       Z4, Z24, Z25
-	VMAXPD       Z25, Z19, Z25
-	VSUBPD       Z1, Z20, Z26
-	VDIVPD       Z26, Z1, Z26
-	VBLENDMPD    Z26, Z22, K2, Z26
-	VCMPPD       $0x11, Z20, Z5, K2
-	VMAXPD       Z19, Z6, Z6
-	VMULPD       Z21, Z18, Z18
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z5, Z21
-	VBLENDMPD    Z21, Z8, K2, Z8
-	VMOVUPD      128(SI), Z21
+	VMULPD       Z20, Z18, Z18
+	VCMPPD       $0x11, Z19, Z5, K2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z6, Z6
 	VMULPD       (R13), Z0, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z21, Z27
-	VMAXPD       Z19, Z0, Z0
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z28
-	VADDPD       256(R13), Z28, Z28
-	VSQRTPD      Z12, Z12
-	VCMPPD       $0x11, 192(R13), Z9, K3
-	VBLENDMPD    Z28, Z12, K3, Z12
-	VMULPD       (R13), Z8, Z8
-	VSUBPD       Z6, Z27, Z28
-	VMAXPD       Z28, Z19, Z28
-	VSUBPD       Z3, Z20, Z29
-	VDIVPD       Z29, Z3, Z29
-	VBLENDMPD    Z29, Z22, K1, Z29
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z5, Z20
+	VBLENDMPD    Z20, Z8, K2, Z8
+	VMOVUPD      128(SI), Z20
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z0, Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z20, Z26
+	VSUBPD       Z6, Z26, Z27
+	VSUBPD       Z3, Z19, Z28
+	VDIVPD       Z28, Z3, Z28
+	VBLENDMPD    Z28, Z21, K1, Z28
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z0, Z0
-	VCMPPD       $0x11, Z20, Z7, K1
-	VMAXPD       Z19, Z8, Z8
-	VMULPD       Z26, Z25, Z25
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z9, Z29
+	VADDPD       256(R13), Z29, Z29
+	VSQRTPD      Z12, Z12
+	VCMPPD       $0x11, 192(R13), Z9, K1
+	VBLENDMPD    Z29, Z12, K1, Z12
+	VMULPD       (R13), Z8, Z8
+	VMULPD       Z25, Z24, Z24
 	VRANGEPD     $0x02, Z0, Z16, Z0
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z7, Z26
-	VBLENDMPD    Z26, Z10, K1, Z10
-	VMOVUPD      192(SI), Z26
+	VCMPPD       $0x11, Z19, Z7, K1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z8, Z8
 	VMULPD       (R13), Z1, Z1
 	VSUBPD       Z0, Z16, Z0
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z26, Z30
-	VMAXPD       Z19, Z1, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z31
-	VADDPD       Z18, Z31, Z18
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z11, Z31
-	VADDPD       256(R13), Z31, Z31
-	VSQRTPD      Z14, Z14
-	VCMPPD       $0x11, 192(R13), Z11, K3
-	VBLENDMPD    Z31, Z14, K3, Z14
-	VMULPD       (R13), Z10, Z10
-	VSUBPD       Z8, Z30, Z31
-	VMAXPD       Z31, Z19, Z31
-	VSUBPD       Z5, Z20, Z19
-	VDIVPD       Z19, Z5, Z19
-	VBLENDMPD    Z19, Z22, K2, Z19
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z7, Z25
+	VBLENDMPD    Z25, Z10, K1, Z10
+	VMOVUPD      192(SI), Z25
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z1, Z1
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z29
+	VADDPD       Z18, Z29, Z18
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z25, Z29
+	VSUBPD       Z8, Z29, Z30
+	VSUBPD       Z5, Z19, Z31
+	VDIVPD       Z31, Z5, Z31
+	VBLENDMPD    Z31, Z21, K2, Z31
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z1, Z1
-	VCMPPD       $0x11, Z20, Z9, K2
-	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z10, Z10
-	VMULPD       Z29, Z28, Z28
-	VRANGEPD     $0x02, Z1, Z23, Z1
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z11, Z21
+	VADDPD       256(R13), Z21, Z21
+	VSQRTPD      Z14, Z14
+	VCMPPD       $0x11, 192(R13), Z11, K2
+	VBLENDMPD    Z21, Z14, K2, Z14
+	VMULPD       (R13), Z10, Z10
+	VMULPD       Z28, Z27, Z21
+	VRANGEPD     $0x02, Z1, Z22, Z1
 	VMINPD       Z17, Z18, Z18
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z18, Z18
 	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z16, Z16
 	VORPD        Z16, Z18, Z16
+	VCMPPD       $0x11, Z19, Z9, K2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z10, Z10
+	VMULPD       (R13), Z3, Z3
+	VSUBPD       Z1, Z22, Z1
 	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z9, Z18
 	VBLENDMPD    Z18, Z12, K2, Z12
 	VMOVUPD      256(SI), Z18
-	VMULPD       (R13), Z3, Z3
-	VSUBPD       Z1, Z23, Z1
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z18, Z29
 	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z3, Z3
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z22
-	VADDPD       Z25, Z22, Z22
-	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z25
-	VADDPD       256(R13), Z25, Z25
-	VSQRTPD      Z15, Z15
-	VCMPPD       $0x11, 192(R13), Z13, K3
-	VBLENDMPD    Z25, Z15, K3, Z15
-	VMULPD       (R13), Z12, Z12
-	VSUBPD       Z10, Z29, Z25
-	VXORPD       Z20, Z20, Z20
-	VMAXPD       Z25, Z20, Z25
-	VMOVAPD      128(R13), Z20
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z1, Z27
+	VADDPD       Z24, Z27, Z24
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z18, Z27
+	VSUBPD       Z10, Z27, Z28
 	VMOVAPD      Z10, 384(R13)
-	VSUBPD       Z7, Z20, Z10
+	VSUBPD       Z7, Z19, Z10
 	VDIVPD       Z10, Z7, Z10
-	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z20
-	VBLENDMPD    Z10, Z20, K1, Z10
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z19
+	VBLENDMPD    Z10, Z19, K1, Z10
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z3, Z3
-	VCMPPD       $0x11, 128(R13), Z11, K1
-	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z12, Z12
-	VMULPD       Z19, Z31, Z19
-	VRANGEPD     $0x02, Z3, Z21, Z3
-	VMINPD       Z24, Z22, Z22
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z22, Z22
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z23, Z23
-	VORPD        Z23, Z22, Z22
-	VCMPPD       $0x12, Z2, Z17, K3
-	VBLENDMPD    Z0, Z16, K3, Z0
+	VMULPD.BCST  c3fe0000000000000x1<>+0(SB), Z13, Z19
+	VADDPD       256(R13), Z19, Z19
+	VSQRTPD      Z15, Z15
+	VCMPPD       $0x11, 192(R13), Z13, K1
+	VBLENDMPD    Z19, Z15, K1, Z15
+	VMULPD       (R13), Z12, Z12
+	VMULPD       Z31, Z30, Z19
+	VRANGEPD     $0x02, Z3, Z20, Z3
+	VMINPD       Z23, Z24, Z24
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z24, Z24
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z22, Z22
+	VORPD        Z22, Z24, Z22
+	VCMPPD       $0x12, Z2, Z17, K1
+	VBLENDMPD    Z0, Z16, K1, Z0
 	VMOVUPD      Z0, (DI)
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z11, Z0
-	VBLENDMPD    Z0, Z14, K1, Z0
-	VMOVUPD      320(SI), Z2
+	VCMPPD       $0x11, 128(R13), Z11, K1
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z12, Z0
+	VMULPD       (R13), Z5, Z2
+	VSUBPD       Z3, Z20, Z3
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z11, Z5
+	VBLENDMPD    Z5, Z14, K1, Z5
+	VMOVUPD      320(SI), Z12
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z2
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z14
+	VADDPD       Z21, Z14, Z14
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z12, Z16
+	VSUBPD       Z0, Z16, Z17
+	VMOVAPD      128(R13), Z21
+	VSUBPD       Z9, Z21, Z24
+	VDIVPD       Z24, Z9, Z24
+	VBROADCASTSD c43b0000000000000x1<>+0(SB), Z30
+	VBLENDMPD    Z24, Z30, K2, Z24
+	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z2, Z2
 	VMULPD       (R13), Z5, Z5
-	VSUBPD       Z3, Z21, Z3
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z2, Z14
-	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z5, Z5
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z16
-	VADDPD       Z28, Z16, Z16
-	VMULPD       (R13), Z0, Z0
-	VSUBPD       Z12, Z14, Z17
-	VXORPD       Z23, Z23, Z23
-	VMAXPD       Z17, Z23, Z17
-	VMOVAPD      128(R13), Z28
-	VSUBPD       Z9, Z28, Z31
-	VDIVPD       Z31, Z9, Z31
-	VBLENDMPD    Z31, Z20, K2, Z31
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z5, Z5
-	VCMPPD       $0x11, Z28, Z13, K2
-	VMAXPD       Z23, Z0, Z0
-	VMULPD       Z10, Z25, Z10
-	VRANGEPD     $0x02, Z5, Z26, Z5
-	VMINPD       Z27, Z16, Z16
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z16, Z16
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z21, Z21
-	VORPD        Z21, Z16, Z16
-	VCMPPD       $0x12, Z4, Z24, K3
-	VBLENDMPD    Z1, Z22, K3, Z1
+	VMULPD       Z10, Z28, Z10
+	VRANGEPD     $0x02, Z2, Z25, Z2
+	VMINPD       Z26, Z14, Z14
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z14, Z14
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z20, Z20
+	VORPD        Z20, Z14, Z14
+	VCMPPD       $0x12, Z4, Z23, K2
+	VBLENDMPD    Z1, Z22, K2, Z1
 	VMOVUPD      Z1, 64(DI)
-	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z13, Z1
-	VBLENDMPD    Z1, Z15, K2, Z1
-	VMOVUPD      384(SI), Z4
-	VMULPD       (R13), Z7, Z7
-	VSUBPD       Z5, Z26, Z5
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z4, Z15
-	VMAXPD       Z23, Z7, Z7
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z21
-	VADDPD       Z19, Z21, Z19
-	VMULPD       (R13), Z1, Z1
-	VSUBPD       Z0, Z15, Z21
-	VMAXPD       Z21, Z23, Z21
-	VSUBPD       Z11, Z28, Z22
+	VCMPPD       $0x11, Z21, Z13, K2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z5, Z1
+	VMULPD       (R13), Z7, Z4
+	VSUBPD       Z2, Z25, Z2
+	VADDPD.BCST  c3ff0000000000000x1<>+0(SB), Z13, Z5
+	VBLENDMPD    Z5, Z15, K2, Z5
+	VMOVUPD      384(SI), Z7
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z4, Z4
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z2, Z15
+	VADDPD       Z19, Z15, Z15
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z7, Z19
+	VSUBPD       Z1, Z19, Z20
+	VSUBPD       Z11, Z21, Z22
 	VDIVPD       Z22, Z11, Z22
-	VBLENDMPD    Z22, Z20, K1, Z22
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z7, Z7
-	VMAXPD       Z23, Z1, Z1
-	VMULPD       Z31, Z17, Z17
-	VRANGEPD     $0x02, Z7, Z18, Z7
-	VMINPD       Z30, Z19, Z19
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z19, Z19
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z26, Z24
-	VORPD        Z24, Z19, Z19
-	VCMPPD       $0x12, Z6, Z27, K1
-	VBLENDMPD    Z3, Z16, K1, Z3
+	VBLENDMPD    Z22, Z30, K1, Z22
+	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z4, Z4
+	VMULPD       (R13), Z5, Z5
+	VMULPD       Z24, Z17, Z17
+	VRANGEPD     $0x02, Z4, Z18, Z4
+	VMINPD       Z29, Z15, Z15
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z15, Z15
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z25, Z23
+	VORPD        Z23, Z15, Z15
+	VCMPPD       $0x12, Z6, Z26, K1
+	VBLENDMPD    Z3, Z14, K1, Z3
 	VMOVUPD      Z3, 128(DI)
-	VMOVUPD      448(SI), Z3
-	VMULPD       (R13), Z9, Z6
-	VSUBPD       Z7, Z18, Z7
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z3, Z9
-	VMAXPD       Z23, Z6, Z6
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z7, Z16
-	VADDPD       Z10, Z16, Z10
-	VSUBPD       Z1, Z9, Z16
-	VMAXPD       Z16, Z23, Z16
-	VSUBPD       Z13, Z28, Z24
-	VDIVPD       Z24, Z13, Z24
-	VBLENDMPD    Z24, Z20, K2, Z20
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z6, Z6
-	VMULPD       Z22, Z21, Z21
-	VRANGEPD     $0x02, Z6, Z2, Z6
-	VMINPD       Z29, Z10, Z10
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z10, Z10
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z18, Z18
-	VORPD        Z18, Z10, Z10
-	VCMPPD       $0x12, Z8, Z30, K1
-	VBLENDMPD    Z5, Z19, K1, Z5
-	VMOVUPD      Z5, 192(DI)
-	VMULPD       (R13), Z11, Z5
-	VSUBPD       Z6, Z2, Z6
-	VMAXPD       Z23, Z5, Z5
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z6, Z8
-	VADDPD       Z17, Z8, Z8
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z5, Z3
+	VMULPD       (R13), Z9, Z5
+	VSUBPD       Z4, Z18, Z4
+	VMOVUPD      448(SI), Z6
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z5, Z5
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z4, Z9
+	VADDPD       Z10, Z9, Z9
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z6, Z10
+	VSUBPD       Z3, Z10, Z14
+	VSUBPD       Z13, Z21, Z21
+	VDIVPD       Z21, Z13, Z21
+	VBLENDMPD    Z21, Z30, K2, Z21
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z5, Z5
-	VMULPD       Z20, Z16, Z11
-	VRANGEPD     $0x02, Z5, Z4, Z5
-	VMINPD       Z14, Z8, Z8
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z8, Z8
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z2, Z2
-	VORPD        Z2, Z8, Z2
-	VCMPPD       $0x12, 384(R13), Z29, K1
-	VBLENDMPD    Z7, Z10, K1, Z7
-	VMOVUPD      Z7, 256(DI)
-	VMULPD       (R13), Z13, Z7
-	VSUBPD       Z5, Z4, Z5
-	VMAXPD       Z23, Z7, Z7
+	VMULPD       Z22, Z20, Z20
+	VRANGEPD     $0x02, Z5, Z12, Z5
+	VMINPD       Z27, Z9, Z9
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z9, Z9
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z18, Z18
+	VORPD        Z18, Z9, Z9
+	VCMPPD       $0x12, Z8, Z29, K1
+	VBLENDMPD    Z2, Z15, K1, Z2
+	VMOVUPD      Z2, 192(DI)
+	VMULPD       (R13), Z11, Z2
+	VSUBPD       Z5, Z12, Z5
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z2, Z2
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z5, Z8
-	VADDPD       Z21, Z8, Z8
-	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z7, Z7
-	VRANGEPD     $0x02, Z7, Z3, Z7
-	VMINPD       Z15, Z8, Z8
+	VADDPD       Z17, Z8, Z8
+	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z2, Z2
+	VMULPD       Z21, Z14, Z11
+	VRANGEPD     $0x02, Z2, Z7, Z2
+	VMINPD       Z16, Z8, Z8
 	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z8, Z8
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z4, Z4
-	VORPD        Z4, Z8, Z4
-	VCMPPD       $0x12, Z12, Z14, K1
-	VBLENDMPD    Z6, Z2, K1, Z2
-	VMOVUPD      Z2, 320(DI)
-	VSUBPD       Z7, Z3, Z2
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z2, Z6
-	VADDPD       Z11, Z6, Z6
-	VMINPD       Z9, Z6, Z6
-	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z6, Z6
-	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z3, Z3
-	VORPD        Z3, Z6, Z3
-	VCMPPD       $0x12, Z0, Z15, K1
-	VBLENDMPD    Z5, Z4, K1, Z0
-	VMOVUPD      Z0, 384(DI)
-	VCMPPD       $0x12, Z1, Z9, K1
-	VBLENDMPD    Z2, Z3, K1, Z0
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z12, Z12
+	VORPD        Z12, Z8, Z8
+	VCMPPD       $0x12, 384(R13), Z27, K1
+	VBLENDMPD    Z4, Z9, K1, Z4
+	VMOVUPD      Z4, 256(DI)
+	VMULPD       (R13), Z13, Z4
+	VSUBPD       Z2, Z7, Z2
+	VMAXPD.BCST  c0000000000000000x1<>+0(SB), Z4, Z4
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z2, Z9
+	VADDPD       Z20, Z9, Z9
+	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z4, Z4
+	VRANGEPD     $0x02, Z4, Z6, Z4
+	VMINPD       Z19, Z9, Z9
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z9, Z9
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z7, Z7
+	VORPD        Z7, Z9, Z7
+	VCMPPD       $0x12, Z0, Z16, K1
+	VBLENDMPD    Z5, Z8, K1, Z0
+	VMOVUPD      Z0, 320(DI)
+	VSUBPD       Z4, Z6, Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z4
+	VADDPD       Z11, Z4, Z4
+	VMINPD       Z10, Z4, Z4
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z4, Z4
+	VANDPD.BCST  c8000000000000000x1<>+0(SB), Z6, Z5
+	VORPD        Z5, Z4, Z4
+	VCMPPD       $0x12, Z1, Z19, K1
+	VBLENDMPD    Z2, Z7, K1, Z1
+	VMOVUPD      Z1, 384(DI)
+	VCMPPD       $0x12, Z3, Z10, K1
+	VBLENDMPD    Z0, Z4, K1, Z0
 	VMOVUPD      Z0, 448(DI)
 	ADDQ         $0x00000200, DI
 	ADDQ         $0x00000200, SI
@@ -3422,16 +3313,14 @@ single:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
 	VFNMADD213PD Y5, Y2, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPD       Y6, Y7, Y6
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y8
-	VFNMADD213PD 64(R13), Y1, Y8
-	VDIVPD       Y8, Y1, Y8
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y9
-	VBLENDVPD    Y3, Y8, Y9, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VFNMADD213PD 64(R13), Y1, Y7
+	VDIVPD       Y7, Y1, Y7
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y8
+	VBLENDVPD    Y3, Y7, Y8, Y3
 	VMULPD       Y3, Y6, Y3
 	VMULPD       (R13), Y1, Y1
-	VMAXPD       Y7, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y1, Y1
 	VMINPD       Y1, Y4, Y6
 	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
@@ -3445,7 +3334,7 @@ single:
 	VORPD        Y4, Y3, Y3
 	VCMPPD       $0x12, Y2, Y5, Y2
 	VBLENDVPD    Y2, Y1, Y3, Y1
-	VCMPPD       $0x12, Y0, Y7, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVUPD      Y0, (DI)
@@ -3485,16 +3374,14 @@ part:
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y5
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y6
 	VFNMADD213PD Y5, Y2, Y6
-	VXORPD       Y7, Y7, Y7
-	VMAXPD       Y6, Y7, Y6
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y8
-	VFNMADD213PD 64(R13), Y1, Y8
-	VDIVPD       Y8, Y1, Y8
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y9
-	VBLENDVPD    Y3, Y8, Y9, Y3
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VFNMADD213PD 64(R13), Y1, Y7
+	VDIVPD       Y7, Y1, Y7
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y8
+	VBLENDVPD    Y3, Y7, Y8, Y3
 	VMULPD       Y3, Y6, Y3
 	VMULPD       (R13), Y1, Y1
-	VMAXPD       Y7, Y1, Y1
+	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y1, Y1
 	VMINPD       Y1, Y4, Y6
 	VXORPD       c8000000000000000x4<>+0(SB), Y1, Y1
@@ -3508,7 +3395,7 @@ part:
 	VORPD        Y4, Y3, Y3
 	VCMPPD       $0x12, Y2, Y5, Y2
 	VBLENDVPD    Y2, Y1, Y3, Y1
-	VCMPPD       $0x12, Y0, Y7, Y0
+	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y0
 	VBROADCASTSD c7ff8000000000000x4<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VMOVSD       X0, (DI)
@@ -3533,7 +3420,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 6 × 4 elements, 19 spills: 18 add, 24 and, 17 both, 6 div, 12 fetch, 12 less, 24 lesseq, 30 max, 18 min, 36 mul, 18 negmuladd, 6 or, 6 put, 1 require, 24 select, 6 sqrt, 6 xor.
+	// 6 × 4 elements, 18 spills: 18 add, 24 and, 17 both, 6 div, 12 fetch, 12 less, 24 lesseq, 24 max, 18 min, 36 mul, 18 negmuladd, 6 or, 6 put, 1 require, 24 select, 6 sqrt, 6 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMULPD       32(R13), Y0, Y0
@@ -3622,244 +3509,232 @@ unrolled:
 	VMOVUPD      (SI), Y14
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y15
 	VMOVAPD      Y14, 192(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y14
-	VADDPD       128(R13), Y14, Y14
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
+	VFNMADD213PD Y15, Y1, Y14
+	VMOVAPD      Y1, 224(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
+	VFNMADD213PD 64(R13), Y0, Y1
+	VDIVPD       Y1, Y0, Y1
+	VMOVAPD      Y15, 256(R13)
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y15
+	VBLENDVPD    Y5, Y1, Y15, Y1
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y6, Y5
+	VADDPD       128(R13), Y5, Y5
 	VSQRTPD      Y9, Y9
-	VMOVAPD      Y12, 224(R13)
-	VCMPPD       $0x11, 96(R13), Y6, Y12
-	VBLENDVPD    Y12, Y14, Y9, Y9
+	VCMPPD       $0x11, 96(R13), Y6, Y15
+	VBLENDVPD    Y15, Y5, Y9, Y5
 	VMULPD       (R13), Y3, Y3
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
-	VFNMADD213PD Y15, Y1, Y12
-	VXORPD       Y14, Y14, Y14
-	VMAXPD       Y12, Y14, Y12
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VFNMADD213PD 64(R13), Y0, Y14
-	VDIVPD       Y14, Y0, Y14
-	VMOVAPD      Y1, 256(R13)
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
-	VBLENDVPD    Y5, Y14, Y1, Y5
-	VCMPPD       $0x11, 64(R13), Y4, Y14
+	VCMPPD       $0x11, 64(R13), Y4, Y9
 	VMAXPD       c0000000000000000x4<>+0(SB), Y3, Y3
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y1
-	VBLENDVPD    Y14, Y1, Y7, Y1
-	VMOVUPD      32(SI), Y7
-	VMOVAPD      Y15, 288(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y15
-	VMOVAPD      Y7, 320(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y7
-	VADDPD       128(R13), Y7, Y7
-	VSQRTPD      Y11, Y11
-	VMOVAPD      Y14, 352(R13)
-	VCMPPD       $0x11, 96(R13), Y8, Y14
-	VBLENDVPD    Y14, Y7, Y11, Y7
-	VMULPD       (R13), Y1, Y1
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
-	VFNMADD213PD Y15, Y3, Y11
-	VXORPD       Y14, Y14, Y14
-	VMAXPD       Y11, Y14, Y11
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VFNMADD213PD 64(R13), Y2, Y14
-	VDIVPD       Y14, Y2, Y14
-	VMOVAPD      Y3, 384(R13)
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y13, Y14, Y3, Y13
-	VCMPPD       $0x11, 64(R13), Y6, Y14
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPD       Y5, Y12, Y5
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y6, Y12
-	VBLENDVPD    Y14, Y12, Y9, Y9
-	VMOVUPD      64(SI), Y12
-	VMULPD       (R13), Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y3
-	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
-	VMOVAPD      Y15, 416(R13)
-	VMULPD       c3fe0000000000000x4<>+0(SB), Y10, Y15
-	VADDPD       128(R13), Y15, Y15
-	VMOVAPD      Y12, 448(R13)
-	VMOVAPD      224(R13), Y12
-	VSQRTPD      Y12, Y12
-	VMOVAPD      Y5, 224(R13)
-	VCMPPD       $0x11, 96(R13), Y10, Y5
-	VBLENDVPD    Y5, Y15, Y12, Y5
-	VMULPD       (R13), Y9, Y9
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
-	VFNMADD213PD Y3, Y1, Y12
-	VXORPD       Y15, Y15, Y15
-	VMAXPD       Y12, Y15, Y12
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y4, Y15
+	VBLENDVPD    Y9, Y15, Y7, Y7
+	VMOVUPD      32(SI), Y15
+	VMOVAPD      Y12, 288(R13)
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y12
+	VMOVAPD      Y15, 320(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
-	VFNMADD213PD 64(R13), Y4, Y15
-	VDIVPD       Y15, Y4, Y15
-	VMOVAPD      Y1, 480(R13)
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y1
-	VMOVAPD      Y3, 512(R13)
-	VMOVAPD      352(R13), Y3
-	VBLENDVPD    Y3, Y15, Y1, Y3
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y0
-	VCMPPD       $0x11, 64(R13), Y8, Y15
-	VMAXPD       c0000000000000000x4<>+0(SB), Y9, Y9
-	VMULPD       Y13, Y11, Y11
-	VMOVAPD      192(R13), Y13
-	VMINPD       Y0, Y13, Y1
-	VXORPD       c8000000000000000x4<>+0(SB), Y0, Y0
-	VMAXPD       Y0, Y1, Y0
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y8, Y1
-	VBLENDVPD    Y15, Y1, Y7, Y1
-	VMOVUPD      96(SI), Y7
-	VMULPD       (R13), Y2, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y13
-	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
-	VMULPD       (R13), Y1, Y1
-	VMOVAPD      Y7, 352(R13)
+	VFNMADD213PD Y12, Y3, Y15
+	VMOVAPD      Y3, 352(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y3
+	VFNMADD213PD 64(R13), Y2, Y3
+	VDIVPD       Y3, Y2, Y3
+	VMOVAPD      Y12, 384(R13)
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y12
+	VBLENDVPD    Y13, Y3, Y12, Y3
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y8, Y13
+	VADDPD       128(R13), Y13, Y13
+	VSQRTPD      Y11, Y11
+	VCMPPD       $0x11, 96(R13), Y8, Y12
+	VBLENDVPD    Y12, Y13, Y11, Y11
+	VMULPD       (R13), Y7, Y7
+	VMULPD       Y1, Y14, Y1
+	VCMPPD       $0x11, 64(R13), Y6, Y12
+	VMAXPD       c0000000000000000x4<>+0(SB), Y7, Y7
+	VMULPD       (R13), Y0, Y0
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y6, Y13
+	VBLENDVPD    Y12, Y13, Y5, Y5
+	VMOVUPD      64(SI), Y13
+	VMAXPD       c0000000000000000x4<>+0(SB), Y0, Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y14
+	VMOVAPD      Y13, 416(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
+	VFNMADD213PD Y14, Y7, Y13
+	VMOVAPD      Y7, 448(R13)
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
-	VFNMADD213PD Y13, Y9, Y7
-	VMOVAPD      Y9, 544(R13)
-	VXORPD       Y9, Y9, Y9
-	VMAXPD       Y7, Y9, Y7
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y9
-	VFNMADD213PD 64(R13), Y6, Y9
-	VDIVPD       Y9, Y6, Y9
-	VMOVAPD      Y13, 576(R13)
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y13
-	VBLENDVPD    Y14, Y9, Y13, Y9
+	VFNMADD213PD 64(R13), Y4, Y7
+	VDIVPD       Y7, Y4, Y7
+	VMOVAPD      Y14, 480(R13)
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
+	VBLENDVPD    Y9, Y7, Y14, Y7
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y0
+	VMULPD       c3fe0000000000000x4<>+0(SB), Y10, Y9
+	VADDPD       128(R13), Y9, Y9
+	VMOVAPD      288(R13), Y14
+	VSQRTPD      Y14, Y14
+	VMOVAPD      Y4, 288(R13)
+	VCMPPD       $0x11, 96(R13), Y10, Y4
+	VBLENDVPD    Y4, Y9, Y14, Y4
+	VMULPD       (R13), Y5, Y5
+	VMULPD       Y3, Y15, Y3
+	VMOVAPD      192(R13), Y9
+	VMINPD       Y0, Y9, Y14
+	VXORPD       c8000000000000000x4<>+0(SB), Y0, Y0
+	VMAXPD       Y0, Y14, Y0
+	VCMPPD       $0x11, 64(R13), Y8, Y14
+	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
+	VMULPD       (R13), Y2, Y2
+	VADDPD       c3ff0000000000000x4<>+0(SB), Y8, Y15
+	VBLENDVPD    Y14, Y15, Y11, Y11
+	VMOVUPD      96(SI), Y15
+	VMAXPD       c0000000000000000x4<>+0(SB), Y2, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y9
+	VMOVAPD      Y15, 512(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
+	VFNMADD213PD Y9, Y5, Y15
+	VMOVAPD      Y5, 544(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y5
+	VFNMADD213PD 64(R13), Y6, Y5
+	VDIVPD       Y5, Y6, Y5
+	VMOVAPD      Y9, 576(R13)
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y9
+	VBLENDVPD    Y12, Y5, Y9, Y5
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VFNMADD213PD 192(R13), Y14, Y0
-	VCMPPD       $0x11, 64(R13), Y10, Y13
-	VMAXPD       c0000000000000000x4<>+0(SB), Y1, Y1
-	VMULPD       Y3, Y12, Y3
-	VMOVAPD      320(R13), Y12
-	VMINPD       Y2, Y12, Y14
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y12
+	VFNMADD213PD 192(R13), Y12, Y0
+	VMULPD       (R13), Y11, Y11
+	VMULPD       Y7, Y13, Y7
+	VMOVAPD      320(R13), Y13
+	VMINPD       Y2, Y13, Y9
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
-	VMAXPD       Y2, Y14, Y2
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y14
-	VADDPD       224(R13), Y14, Y14
-	VADDPD       c3ff0000000000000x4<>+0(SB), Y10, Y12
-	VBLENDVPD    Y13, Y12, Y5, Y5
-	VMOVUPD      128(SI), Y12
-	VMULPD       (R13), Y4, Y4
-	VMOVAPD      Y3, 224(R13)
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y3
-	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
-	VMINPD       288(R13), Y14, Y14
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y14, Y14
-	VMOVAPD      Y12, 608(R13)
+	VMAXPD       Y2, Y9, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y9
+	VADDPD       Y1, Y9, Y1
+	VCMPPD       $0x11, 64(R13), Y10, Y9
+	VMAXPD       c0000000000000000x4<>+0(SB), Y11, Y11
+	VMOVAPD      288(R13), Y13
+	VMULPD       (R13), Y13, Y13
+	VMOVAPD      Y7, 288(R13)
+	VADDPD       Y10, Y12, Y7
+	VBLENDVPD    Y9, Y7, Y4, Y4
+	VMOVUPD      128(SI), Y7
+	VMAXPD       c0000000000000000x4<>+0(SB), Y13, Y13
+	VMINPD       256(R13), Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
 	VMOVAPD      192(R13), Y12
 	VANDPD       c8000000000000000x4<>+0(SB), Y12, Y12
-	VORPD        Y12, Y14, Y12
-	VMULPD       (R13), Y5, Y5
+	VORPD        Y12, Y1, Y1
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y12
+	VMOVAPD      Y7, 192(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y7
+	VFNMADD213PD Y12, Y11, Y7
+	VMOVAPD      Y11, 608(R13)
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y11
+	VFNMADD213PD 64(R13), Y8, Y11
+	VDIVPD       Y11, Y8, Y11
+	VMOVAPD      Y12, 640(R13)
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y12
+	VBLENDVPD    Y14, Y11, Y12, Y11
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y13, Y13
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
-	VFNMADD213PD Y3, Y1, Y14
-	VMOVAPD      Y1, 192(R13)
-	VXORPD       Y1, Y1, Y1
-	VMAXPD       Y14, Y1, Y14
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y1
-	VFNMADD213PD 64(R13), Y8, Y1
-	VDIVPD       Y1, Y8, Y1
-	VMOVAPD      Y3, 640(R13)
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y3
-	VBLENDVPD    Y15, Y1, Y3, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y4, Y4
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
-	VFNMADD213PD 320(R13), Y15, Y2
-	VMAXPD       c0000000000000000x4<>+0(SB), Y5, Y5
-	VMULPD       Y9, Y7, Y7
-	VMOVAPD      448(R13), Y9
-	VMINPD       Y4, Y9, Y3
-	VXORPD       c8000000000000000x4<>+0(SB), Y4, Y4
-	VMAXPD       Y4, Y3, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y4
-	VADDPD       Y11, Y4, Y4
-	VMOVUPD      160(SI), Y11
+	VFNMADD213PD 320(R13), Y14, Y2
+	VMULPD       (R13), Y4, Y4
+	VMULPD       Y5, Y15, Y5
+	VMOVAPD      416(R13), Y15
+	VMINPD       Y13, Y15, Y12
+	VXORPD       c8000000000000000x4<>+0(SB), Y13, Y13
+	VMAXPD       Y13, Y12, Y12
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y13
+	VADDPD       Y3, Y13, Y3
+	VMAXPD       c0000000000000000x4<>+0(SB), Y4, Y4
 	VMULPD       (R13), Y6, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y11, Y9
+	VMOVUPD      160(SI), Y13
 	VMAXPD       c0000000000000000x4<>+0(SB), Y6, Y6
-	VMINPD       416(R13), Y4, Y4
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y4, Y4
+	VMINPD       384(R13), Y3, Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
 	VMOVAPD      320(R13), Y15
 	VANDPD       c8000000000000000x4<>+0(SB), Y15, Y15
-	VORPD        Y15, Y4, Y4
-	VMOVAPD      288(R13), Y15
-	VCMPPD       $0x12, 256(R13), Y15, Y15
-	VBLENDVPD    Y15, Y0, Y12, Y0
+	VORPD        Y15, Y3, Y3
+	VMOVAPD      256(R13), Y15
+	VCMPPD       $0x12, 224(R13), Y15, Y15
+	VBLENDVPD    Y15, Y0, Y1, Y0
 	VMOVUPD      Y0, (DI)
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y0
-	VFNMADD213PD Y9, Y5, Y0
-	VXORPD       Y12, Y12, Y12
-	VMAXPD       Y0, Y12, Y0
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
-	VFNMADD213PD 64(R13), Y10, Y15
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y13, Y0
+	VMOVAPD      Y4, Y1
+	VFNMADD213PD Y0, Y14, Y1
+	VMOVAPD      64(R13), Y15
+	VFNMADD231PD Y14, Y10, Y15
 	VDIVPD       Y15, Y10, Y15
-	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y12
-	VBLENDVPD    Y13, Y15, Y12, Y12
+	VBROADCASTSD c43b0000000000000x4<>+0(SB), Y14
+	VBLENDVPD    Y9, Y15, Y14, Y9
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y6, Y6
-	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y13
-	VFNMADD213PD 448(R13), Y13, Y3
-	VMULPD       Y1, Y14, Y1
-	VMOVAPD      352(R13), Y14
-	VMINPD       Y6, Y14, Y15
+	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y14
+	VFNMADD213PD 416(R13), Y14, Y12
+	VMULPD       Y11, Y7, Y7
+	VMOVAPD      512(R13), Y11
+	VMINPD       Y6, Y11, Y15
 	VXORPD       c8000000000000000x4<>+0(SB), Y6, Y6
 	VMAXPD       Y6, Y15, Y6
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y15
-	VADDPD       224(R13), Y15, Y15
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y12, Y15
+	VADDPD       288(R13), Y15, Y15
 	VMULPD       (R13), Y8, Y8
 	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y8
-	VMINPD       512(R13), Y15, Y15
+	VMINPD       480(R13), Y15, Y15
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y15, Y15
-	VMOVAPD      448(R13), Y13
-	VANDPD       c8000000000000000x4<>+0(SB), Y13, Y13
-	VORPD        Y13, Y15, Y13
-	VMOVAPD      416(R13), Y15
-	VCMPPD       $0x12, 384(R13), Y15, Y15
-	VBLENDVPD    Y15, Y2, Y4, Y2
+	VMOVAPD      416(R13), Y11
+	VANDPD       c8000000000000000x4<>+0(SB), Y11, Y11
+	VORPD        Y11, Y15, Y11
+	VMOVAPD      384(R13), Y15
+	VCMPPD       $0x12, 352(R13), Y15, Y15
+	VBLENDVPD    Y15, Y2, Y3, Y2
 	VMOVUPD      Y2, 32(DI)
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y8, Y2
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y14, Y6
-	VMULPD       Y12, Y0, Y0
-	VMOVAPD      608(R13), Y4
-	VMINPD       Y2, Y4, Y8
+	VFNMADD213PD 512(R13), Y14, Y6
+	VMULPD       Y9, Y1, Y1
+	VMOVAPD      192(R13), Y3
+	VMINPD       Y2, Y3, Y8
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y8, Y2
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y8
-	VADDPD       Y7, Y8, Y7
+	VADDPD       Y5, Y8, Y5
 	VMULPD       (R13), Y10, Y8
 	VMAXPD       c0000000000000000x4<>+0(SB), Y8, Y8
-	VMINPD       576(R13), Y7, Y7
+	VMINPD       576(R13), Y5, Y5
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y5, Y5
+	VMOVAPD      512(R13), Y9
+	VANDPD       c8000000000000000x4<>+0(SB), Y9, Y9
+	VORPD        Y9, Y5, Y5
+	VMOVAPD      480(R13), Y9
+	VCMPPD       $0x12, 448(R13), Y9, Y9
+	VBLENDVPD    Y9, Y12, Y11, Y9
+	VMOVUPD      Y9, 64(DI)
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y8, Y8
+	VFNMADD213PD Y3, Y14, Y2
+	VMINPD       Y8, Y13, Y9
+	VXORPD       c8000000000000000x4<>+0(SB), Y8, Y8
+	VMAXPD       Y8, Y9, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y9
+	VADDPD       Y7, Y9, Y7
+	VMINPD       640(R13), Y7, Y7
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y7, Y7
-	VANDPD       c8000000000000000x4<>+0(SB), Y14, Y10
-	VORPD        Y10, Y7, Y7
-	VMOVAPD      512(R13), Y10
-	VCMPPD       $0x12, 480(R13), Y10, Y10
-	VBLENDVPD    Y10, Y3, Y13, Y3
-	VMOVUPD      Y3, 64(DI)
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y8, Y3
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y4, Y2
-	VMINPD       Y3, Y11, Y8
-	VXORPD       c8000000000000000x4<>+0(SB), Y3, Y3
-	VMAXPD       Y3, Y8, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y8
-	VADDPD       Y1, Y8, Y1
-	VMINPD       640(R13), Y1, Y1
+	VANDPD       c8000000000000000x4<>+0(SB), Y3, Y3
+	VORPD        Y3, Y7, Y3
+	VMOVAPD      576(R13), Y7
+	VCMPPD       $0x12, 544(R13), Y7, Y7
+	VBLENDVPD    Y7, Y6, Y5, Y5
+	VMOVUPD      Y5, 96(DI)
+	VFNMADD213PD Y13, Y14, Y8
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y5
+	VADDPD       Y1, Y5, Y1
+	VMINPD       Y0, Y1, Y1
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y1, Y1
-	VANDPD       c8000000000000000x4<>+0(SB), Y4, Y4
-	VORPD        Y4, Y1, Y1
-	VMOVAPD      576(R13), Y4
-	VCMPPD       $0x12, 544(R13), Y4, Y4
-	VBLENDVPD    Y4, Y6, Y7, Y4
-	VMOVUPD      Y4, 96(DI)
-	VFNMADD132PD c3ff0000000000000x4<>+0(SB), Y11, Y3
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y4
-	VADDPD       Y0, Y4, Y0
-	VMINPD       Y9, Y0, Y0
-	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
-	VANDPD       c8000000000000000x4<>+0(SB), Y11, Y4
-	VORPD        Y4, Y0, Y0
-	VMOVAPD      640(R13), Y4
-	VCMPPD       $0x12, 192(R13), Y4, Y4
-	VBLENDVPD    Y4, Y2, Y1, Y1
-	VMOVUPD      Y1, 128(DI)
-	VCMPPD       $0x12, Y5, Y9, Y1
-	VBLENDVPD    Y1, Y3, Y0, Y0
+	VANDPD       c8000000000000000x4<>+0(SB), Y13, Y5
+	VORPD        Y5, Y1, Y1
+	VMOVAPD      640(R13), Y5
+	VCMPPD       $0x12, 608(R13), Y5, Y5
+	VBLENDVPD    Y5, Y2, Y3, Y2
+	VMOVUPD      Y2, 128(DI)
+	VCMPPD       $0x12, Y4, Y0, Y0
+	VBLENDVPD    Y0, Y8, Y1, Y0
 	VMOVUPD      Y0, 160(DI)
 	ADDQ         $0x000000c0, DI
 	ADDQ         $0x000000c0, SI

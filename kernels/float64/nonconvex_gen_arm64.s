@@ -330,8 +330,8 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
+	FMOVQ 0(R12), F30
+	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVD gammaArg+40(FP), F1
@@ -352,13 +352,13 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	FMOVD lambdaArg+24(FP), F4
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6efde464 // fcmgt v4.2d, v3.2d, v29.2d
+	WORD $0x6effe464 // fcmgt v4.2d, v3.2d, v31.2d
 	VAND V3.B16, V4.B16, V28.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ 48(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
-	VMOV V2.B16, V30.B16
+	VMOV V2.B16, V29.B16
 	CMP $8, R8
 	BGE long
 
@@ -374,16 +374,14 @@ single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
-	WORD $0x6ee2e7a3 // fcmgt v3.2d, v29.2d, v2.2d
-	VBSL V2.B16, V29.B16, V3.B16
-	WORD $0x6e7edc62 // fmul v2.2d, v3.2d, v30.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	VAND V31.B16, V0.B16, V0.B16
+	VAND V30.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
 	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V29.B16, V1.B16
+	VBSL V0.B16, V31.B16, V1.B16
 	FMOVQ F1, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -399,16 +397,14 @@ part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
-	WORD $0x6ee2e7a3 // fcmgt v3.2d, v29.2d, v2.2d
-	VBSL V2.B16, V29.B16, V3.B16
-	WORD $0x6e7edc62 // fmul v2.2d, v3.2d, v30.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
-	VAND V31.B16, V0.B16, V0.B16
+	VAND V30.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
 	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V29.B16, V1.B16
+	VBSL V0.B16, V31.B16, V1.B16
 	FMOVD F1, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -429,63 +425,55 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 4 fetch, 8 less, 4 lesseq, 4 mul, 4 or, 4 put, 12 select, 4 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 4 fetch, 4 less, 4 lesseq, 4 mul, 4 or, 4 put, 8 select, 4 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x4efcd422 // fsub v2.2d, v1.2d, v28.2d
-	WORD $0x6ee2e7a3 // fcmgt v3.2d, v29.2d, v2.2d
-	VBSL V2.B16, V29.B16, V3.B16
-	FMOVQ 16(R1), F2
-	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	WORD $0x6e7edc63 // fmul v3.2d, v3.2d, v30.2d
-	WORD $0x4efcd485 // fsub v5.2d, v4.2d, v28.2d
-	WORD $0x6ee3e426 // fcmgt v6.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V6.B16
-	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
-	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V3.B16, V0.B16
-	WORD $0x6ee5e7a3 // fcmgt v3.2d, v29.2d, v5.2d
-	VBSL V5.B16, V29.B16, V3.B16
-	FMOVQ 32(R1), F5
-	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	WORD $0x6e7edc63 // fmul v3.2d, v3.2d, v30.2d
-	WORD $0x4efcd4c7 // fsub v7.2d, v6.2d, v28.2d
-	WORD $0x6ee3e488 // fcmgt v8.2d, v4.2d, v3.2d
-	VBSL V4.B16, V3.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	VAND V31.B16, V2.B16, V2.B16
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6ee7e7a3 // fcmgt v3.2d, v29.2d, v7.2d
-	VBSL V7.B16, V29.B16, V3.B16
-	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V29.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	FMOVQ 48(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6e7edc63 // fmul v3.2d, v3.2d, v30.2d
-	WORD $0x4efcd427 // fsub v7.2d, v1.2d, v28.2d
-	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
-	VBSL V6.B16, V3.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	VAND V31.B16, V5.B16, V5.B16
-	VORR V5.B16, V3.B16, V3.B16
-	WORD $0x6ee7e7a5 // fcmgt v5.2d, v29.2d, v7.2d
-	VBSL V7.B16, V29.B16, V5.B16
-	WORD $0x6e64e784 // fcmge v4.2d, v28.2d, v4.2d
-	VBSL V2.B16, V29.B16, V4.B16
-	FMOVQ F4, 16(R0)
-	WORD $0x6e7edca2 // fmul v2.2d, v5.2d, v30.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	FMOVQ 16(R1), F3
 	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
 	VBSL V1.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	VAND V31.B16, V0.B16, V0.B16
+	VAND V30.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e66e782 // fcmge v2.2d, v28.2d, v6.2d
-	VBSL V3.B16, V29.B16, V2.B16
-	FMOVQ F2, 32(R0)
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	WORD $0x4efcd444 // fsub v4.2d, v2.2d, v28.2d
+	WORD $0x6e7ddc84 // fmul v4.2d, v4.2d, v29.2d
+	FMOVQ 32(R1), F5
+	WORD $0x6ee4e446 // fcmgt v6.2d, v2.2d, v4.2d
+	VBSL V2.B16, V4.B16, V6.B16
+	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
+	VAND V30.B16, V3.B16, V3.B16
+	VORR V3.B16, V4.B16, V3.B16
+	WORD $0x4ee0f8a4 // fabs v4.2d, v5.2d
 	WORD $0x6e61e781 // fcmge v1.2d, v28.2d, v1.2d
-	VBSL V0.B16, V29.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	VBSL V0.B16, V31.B16, V1.B16
+	FMOVQ F1, 0(R0)
+	WORD $0x4efcd480 // fsub v0.2d, v4.2d, v28.2d
+	WORD $0x6e7ddc00 // fmul v0.2d, v0.2d, v29.2d
+	FMOVQ 48(R1), F1
+	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
+	VBSL V4.B16, V0.B16, V6.B16
+	WORD $0x4ee0f8c0 // fabs v0.2d, v6.2d
+	VAND V30.B16, V5.B16, V5.B16
+	VORR V5.B16, V0.B16, V0.B16
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x6e62e782 // fcmge v2.2d, v28.2d, v2.2d
+	VBSL V3.B16, V31.B16, V2.B16
+	FMOVQ F2, 16(R0)
+	WORD $0x4efcd4a2 // fsub v2.2d, v5.2d, v28.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
+	VBSL V5.B16, V2.B16, V3.B16
+	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
+	VAND V30.B16, V1.B16, V1.B16
+	VORR V1.B16, V2.B16, V1.B16
+	WORD $0x6e64e782 // fcmge v2.2d, v28.2d, v4.2d
+	VBSL V0.B16, V31.B16, V2.B16
+	FMOVQ F2, 32(R0)
+	WORD $0x6e65e780 // fcmge v0.2d, v28.2d, v5.2d
+	VBSL V1.B16, V31.B16, V0.B16
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	SUB $8, R8
@@ -560,12 +548,10 @@ single:
 	FMOVQ 0(R1), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
 	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x6ee6e727 // fcmgt v7.2d, v25.2d, v6.2d
-	VBSL V6.B16, V25.B16, V7.B16
 	WORD $0x4ee1d701 // fsub v1.2d, v24.2d, v1.2d
 	WORD $0x6e61ff01 // fdiv v1.2d, v24.2d, v1.2d
 	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e62dce1 // fmul v1.2d, v7.2d, v2.2d
+	WORD $0x6e62dcc1 // fmul v1.2d, v6.2d, v2.2d
 	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
 	VBSL V5.B16, V1.B16, V2.B16
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
@@ -610,12 +596,10 @@ part:
 	FMOVD 0(R1), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
 	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
-	WORD $0x6ee6e727 // fcmgt v7.2d, v25.2d, v6.2d
-	VBSL V6.B16, V25.B16, V7.B16
 	WORD $0x4ee1d701 // fsub v1.2d, v24.2d, v1.2d
 	WORD $0x6e61ff01 // fdiv v1.2d, v24.2d, v1.2d
 	VBSL V30.B16, V1.B16, V2.B16
-	WORD $0x6e62dce1 // fmul v1.2d, v7.2d, v2.2d
+	WORD $0x6e62dcc1 // fmul v1.2d, v6.2d, v2.2d
 	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
 	VBSL V5.B16, V1.B16, V2.B16
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
@@ -647,7 +631,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 8 fetch, 20 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 20 select, 4 sqrt, 8 sub.
+	// 4 × 2 elements, 0 spills: 8 abs, 4 and, 11 both, 4 div, 8 fetch, 16 less, 16 lesseq, 16 mul, 4 or, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 8 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e79e401 // fcmge v1.2d, v0.2d, v25.2d
 	WORD $0x6e60df40 // fmul v0.2d, v26.2d, v0.2d
@@ -708,86 +692,78 @@ unrolled:
 	FMOVQ 0(R1), F10
 	WORD $0x6e65df65 // fmul v5.2d, v27.2d, v5.2d
 	WORD $0x4ee0f94b // fabs v11.2d, v10.2d
-	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
-	WORD $0x6ef9e4ac // fcmgt v12.2d, v5.2d, v25.2d
-	VAND V5.B16, V12.B16, V5.B16
 	WORD $0x4ee1d56c // fsub v12.2d, v11.2d, v1.2d
-	WORD $0x6ee4e70d // fcmgt v13.2d, v24.2d, v4.2d
-	WORD $0x6eece72e // fcmgt v14.2d, v25.2d, v12.2d
-	VBSL V12.B16, V25.B16, V14.B16
 	WORD $0x4ee0d700 // fsub v0.2d, v24.2d, v0.2d
 	WORD $0x6e60ff00 // fdiv v0.2d, v24.2d, v0.2d
 	VBSL V30.B16, V0.B16, V3.B16
-	VBIT V13.B16, V4.B16, V7.B16
-	FMOVQ 16(R1), F0
-	WORD $0x6e67df67 // fmul v7.2d, v27.2d, v7.2d
-	WORD $0x4ee0f80c // fabs v12.2d, v0.2d
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x6ef9e4ef // fcmgt v15.2d, v7.2d, v25.2d
-	VAND V7.B16, V15.B16, V7.B16
-	WORD $0x4ee5d58f // fsub v15.2d, v12.2d, v5.2d
-	WORD $0x6ee6e710 // fcmgt v16.2d, v24.2d, v6.2d
-	WORD $0x6eefe731 // fcmgt v17.2d, v25.2d, v15.2d
-	VBSL V15.B16, V25.B16, V17.B16
+	WORD $0x6ee1f8e0 // fsqrt v0.2d, v7.2d
+	WORD $0x6ef9e4a7 // fcmgt v7.2d, v5.2d, v25.2d
+	VAND V5.B16, V7.B16, V5.B16
+	WORD $0x6ee4e707 // fcmgt v7.2d, v24.2d, v4.2d
+	VBIT V7.B16, V4.B16, V0.B16
+	FMOVQ 16(R1), F13
+	WORD $0x6e60df60 // fmul v0.2d, v27.2d, v0.2d
+	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
+	WORD $0x4ee5d5cf // fsub v15.2d, v14.2d, v5.2d
 	WORD $0x4ee2d702 // fsub v2.2d, v24.2d, v2.2d
 	WORD $0x6e62ff02 // fdiv v2.2d, v24.2d, v2.2d
 	VBSL V30.B16, V2.B16, V9.B16
-	VBIT V16.B16, V6.B16, V8.B16
-	FMOVQ 32(R1), F2
-	WORD $0x6e63ddc3 // fmul v3.2d, v14.2d, v3.2d
-	WORD $0x6e68df68 // fmul v8.2d, v27.2d, v8.2d
-	WORD $0x4ee0f84e // fabs v14.2d, v2.2d
-	WORD $0x6ee3e56f // fcmgt v15.2d, v11.2d, v3.2d
-	VBSL V11.B16, V3.B16, V15.B16
-	WORD $0x4ee0f9e3 // fabs v3.2d, v15.2d
+	WORD $0x6ee1f902 // fsqrt v2.2d, v8.2d
+	WORD $0x6ef9e408 // fcmgt v8.2d, v0.2d, v25.2d
+	VAND V0.B16, V8.B16, V0.B16
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x6ee6e708 // fcmgt v8.2d, v24.2d, v6.2d
+	WORD $0x6ee3e56c // fcmgt v12.2d, v11.2d, v3.2d
+	VBSL V11.B16, V3.B16, V12.B16
+	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
 	VAND V31.B16, V10.B16, V10.B16
 	VORR V10.B16, V3.B16, V3.B16
-	WORD $0x6ef9e50a // fcmgt v10.2d, v8.2d, v25.2d
-	VAND V8.B16, V10.B16, V8.B16
-	WORD $0x4ee7d5ca // fsub v10.2d, v14.2d, v7.2d
-	WORD $0x6eeae72f // fcmgt v15.2d, v25.2d, v10.2d
-	VBSL V10.B16, V25.B16, V15.B16
+	VBIT V8.B16, V6.B16, V2.B16
+	FMOVQ 32(R1), F10
+	WORD $0x6e62df62 // fmul v2.2d, v27.2d, v2.2d
+	WORD $0x4ee0f94c // fabs v12.2d, v10.2d
+	WORD $0x4ee0d590 // fsub v16.2d, v12.2d, v0.2d
 	WORD $0x4ee4d704 // fsub v4.2d, v24.2d, v4.2d
 	WORD $0x6e64ff04 // fdiv v4.2d, v24.2d, v4.2d
-	VBSL V30.B16, V4.B16, V13.B16
-	FMOVQ 48(R1), F4
-	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
-	WORD $0x4ee0f88a // fabs v10.2d, v4.2d
-	WORD $0x6ee9e591 // fcmgt v17.2d, v12.2d, v9.2d
-	VBSL V12.B16, V9.B16, V17.B16
-	WORD $0x4ee0fa29 // fabs v9.2d, v17.2d
-	VAND V31.B16, V0.B16, V0.B16
-	VORR V0.B16, V9.B16, V0.B16
-	WORD $0x4ee8d549 // fsub v9.2d, v10.2d, v8.2d
+	VBSL V30.B16, V4.B16, V7.B16
+	WORD $0x6ef9e444 // fcmgt v4.2d, v2.2d, v25.2d
+	VAND V2.B16, V4.B16, V2.B16
+	WORD $0x6e69dde4 // fmul v4.2d, v15.2d, v9.2d
+	WORD $0x6ee4e5c9 // fcmgt v9.2d, v14.2d, v4.2d
+	VBSL V14.B16, V4.B16, V9.B16
+	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
+	VAND V31.B16, V13.B16, V9.B16
+	VORR V9.B16, V4.B16, V4.B16
+	FMOVQ 48(R1), F9
 	WORD $0x6e6be421 // fcmge v1.2d, v1.2d, v11.2d
 	VBSL V3.B16, V25.B16, V1.B16
 	FMOVQ F1, 0(R0)
-	WORD $0x6ee9e721 // fcmgt v1.2d, v25.2d, v9.2d
-	VBSL V9.B16, V25.B16, V1.B16
-	WORD $0x4ee6d703 // fsub v3.2d, v24.2d, v6.2d
-	WORD $0x6e63ff03 // fdiv v3.2d, v24.2d, v3.2d
-	VBSL V30.B16, V3.B16, V16.B16
-	WORD $0x6e6ddde3 // fmul v3.2d, v15.2d, v13.2d
-	WORD $0x6ee3e5c6 // fcmgt v6.2d, v14.2d, v3.2d
-	VBSL V14.B16, V3.B16, V6.B16
-	WORD $0x4ee0f8c3 // fabs v3.2d, v6.2d
-	VAND V31.B16, V2.B16, V2.B16
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6e6ce4a3 // fcmge v3.2d, v5.2d, v12.2d
-	VBSL V0.B16, V25.B16, V3.B16
-	FMOVQ F3, 16(R0)
-	WORD $0x6e70dc20 // fmul v0.2d, v1.2d, v16.2d
-	WORD $0x6ee0e541 // fcmgt v1.2d, v10.2d, v0.2d
-	VBSL V10.B16, V0.B16, V1.B16
-	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
-	VAND V31.B16, V4.B16, V1.B16
-	VORR V1.B16, V0.B16, V0.B16
-	WORD $0x6e6ee4e1 // fcmge v1.2d, v7.2d, v14.2d
-	VBSL V2.B16, V25.B16, V1.B16
-	FMOVQ F1, 32(R0)
-	WORD $0x6e6ae501 // fcmge v1.2d, v8.2d, v10.2d
-	VBSL V0.B16, V25.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	WORD $0x4ee0f921 // fabs v1.2d, v9.2d
+	WORD $0x4ee2d423 // fsub v3.2d, v1.2d, v2.2d
+	WORD $0x4ee6d706 // fsub v6.2d, v24.2d, v6.2d
+	WORD $0x6e66ff06 // fdiv v6.2d, v24.2d, v6.2d
+	VBSL V30.B16, V6.B16, V8.B16
+	WORD $0x6e67de06 // fmul v6.2d, v16.2d, v7.2d
+	WORD $0x6ee6e587 // fcmgt v7.2d, v12.2d, v6.2d
+	VBSL V12.B16, V6.B16, V7.B16
+	WORD $0x4ee0f8e6 // fabs v6.2d, v7.2d
+	VAND V31.B16, V10.B16, V7.B16
+	VORR V7.B16, V6.B16, V6.B16
+	WORD $0x6e6ee4a5 // fcmge v5.2d, v5.2d, v14.2d
+	VBSL V4.B16, V25.B16, V5.B16
+	FMOVQ F5, 16(R0)
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V4.B16
+	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
+	VAND V31.B16, V9.B16, V4.B16
+	VORR V4.B16, V3.B16, V3.B16
+	WORD $0x6e6ce400 // fcmge v0.2d, v0.2d, v12.2d
+	VBSL V6.B16, V25.B16, V0.B16
+	FMOVQ F0, 32(R0)
+	WORD $0x6e61e440 // fcmge v0.2d, v2.2d, v1.2d
+	VBSL V3.B16, V25.B16, V0.B16
+	FMOVQ F0, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $64, R2
@@ -824,7 +800,6 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V27.B16
 	FMOVQ 0(R12), F31
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -856,20 +831,21 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	FMOVD lambdaArg+24(FP), F1
 	VDUP V1.D[0], V1.D2
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	WORD $0x6efbe486 // fcmgt v6.2d, v4.2d, v27.2d
-	VAND V4.B16, V6.B16, V26.B16
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
+	VAND V4.B16, V7.B16, V27.B16
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6efbe424 // fcmgt v4.2d, v1.2d, v27.2d
+	WORD $0x6ee6e424 // fcmgt v4.2d, v1.2d, v6.2d
 	VAND V1.B16, V4.B16, V1.B16
 	WORD $0x6ee1e4a4 // fcmgt v4.2d, v5.2d, v1.2d
 	VBSL V5.B16, V1.B16, V4.B16
-	VMOV V4.B16, V29.B16
-	WORD $0x6ee0f89e // fneg v30.2d, v4.2d
+	VMOV V4.B16, V28.B16
+	WORD $0x6ee0f89d // fneg v29.2d, v4.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	FMOVQ 96(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
-	VMOV V3.B16, V28.B16
+	VMOV V3.B16, V30.B16
 	CMP $8, R8
 	BGE long
 
@@ -883,24 +859,22 @@ careful:
 
 single:
 	FMOVQ 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4efad422 // fsub v2.2d, v1.2d, v26.2d
-	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
-	VBSL V2.B16, V27.B16, V3.B16
-	WORD $0x6e7cdc62 // fmul v2.2d, v3.2d, v28.2d
-	WORD $0x4efdf403 // fmin v3.2d, v0.2d, v29.2d
-	WORD $0x4e7ef463 // fmax v3.2d, v3.2d, v30.2d
-	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
-	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V4.B16
+	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
+	WORD $0x4e7df421 // fmax v1.2d, v1.2d, v29.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x4efbd464 // fsub v4.2d, v3.2d, v27.2d
+	WORD $0x6e7edc84 // fmul v4.2d, v4.2d, v30.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VBSL V3.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
 	VAND V31.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e61e741 // fcmge v1.2d, v26.2d, v1.2d
-	VBSL V0.B16, V3.B16, V1.B16
-	FMOVQ F1, 0(R0)
+	WORD $0x6e63e762 // fcmge v2.2d, v27.2d, v3.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVQ F2, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	SUB $2, R9
@@ -913,24 +887,22 @@ partial:
 
 part:
 	FMOVD 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4efad422 // fsub v2.2d, v1.2d, v26.2d
-	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
-	VBSL V2.B16, V27.B16, V3.B16
-	WORD $0x6e7cdc62 // fmul v2.2d, v3.2d, v28.2d
-	WORD $0x4efdf403 // fmin v3.2d, v0.2d, v29.2d
-	WORD $0x4e7ef463 // fmax v3.2d, v3.2d, v30.2d
-	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
-	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
-	VBSL V1.B16, V2.B16, V4.B16
+	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
+	WORD $0x4e7df421 // fmax v1.2d, v1.2d, v29.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x4efbd464 // fsub v4.2d, v3.2d, v27.2d
+	WORD $0x6e7edc84 // fmul v4.2d, v4.2d, v30.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VBSL V3.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
 	VAND V31.B16, V0.B16, V0.B16
 	VORR V0.B16, V2.B16, V0.B16
-	WORD $0x6e61e741 // fcmge v1.2d, v26.2d, v1.2d
-	VBSL V0.B16, V3.B16, V1.B16
-	FMOVD F1, 0(R0)
+	WORD $0x6e63e762 // fcmge v2.2d, v27.2d, v3.2d
+	VBSL V0.B16, V1.B16, V2.B16
+	FMOVD F2, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
 	SUB $1, R9
@@ -950,83 +922,75 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 8 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 12 select, 8 sub.
+	// 4 × 2 elements, 0 spills: 12 abs, 4 add, 4 and, 4 fetch, 4 less, 4 lesseq, 4 maxornan, 4 minornan, 4 mul, 4 or, 4 put, 8 select, 8 sub.
 	FMOVQ 0(R1), F0
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4efad422 // fsub v2.2d, v1.2d, v26.2d
-	WORD $0x6ee2e763 // fcmgt v3.2d, v27.2d, v2.2d
-	VBSL V2.B16, V27.B16, V3.B16
+	WORD $0x4efcf401 // fmin v1.2d, v0.2d, v28.2d
+	WORD $0x4e7df421 // fmax v1.2d, v1.2d, v29.2d
+	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
 	FMOVQ 16(R1), F2
-	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	WORD $0x6e7cdc63 // fmul v3.2d, v3.2d, v28.2d
-	WORD $0x4efad485 // fsub v5.2d, v4.2d, v26.2d
-	WORD $0x4efdf406 // fmin v6.2d, v0.2d, v29.2d
-	WORD $0x6ee5e767 // fcmgt v7.2d, v27.2d, v5.2d
-	VBSL V5.B16, V27.B16, V7.B16
-	WORD $0x4e7ef4c5 // fmax v5.2d, v6.2d, v30.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x4efcf444 // fmin v4.2d, v2.2d, v28.2d
+	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
+	WORD $0x4e7df484 // fmax v4.2d, v4.2d, v29.2d
+	WORD $0x4efbd4a6 // fsub v6.2d, v5.2d, v27.2d
+	WORD $0x6e7edcc6 // fmul v6.2d, v6.2d, v30.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	FMOVQ 32(R1), F6
-	WORD $0x4ee5d405 // fsub v5.2d, v0.2d, v5.2d
-	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
-	WORD $0x6e7cdce7 // fmul v7.2d, v7.2d, v28.2d
-	WORD $0x4ee0f8a9 // fabs v9.2d, v5.2d
-	WORD $0x4e63d523 // fadd v3.2d, v9.2d, v3.2d
-	WORD $0x4efad509 // fsub v9.2d, v8.2d, v26.2d
-	WORD $0x4efdf44a // fmin v10.2d, v2.2d, v29.2d
-	WORD $0x6ee9e76b // fcmgt v11.2d, v27.2d, v9.2d
-	VBSL V9.B16, V27.B16, V11.B16
-	WORD $0x4e7ef549 // fmax v9.2d, v10.2d, v30.2d
-	WORD $0x6ee3e42a // fcmgt v10.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V10.B16
+	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
+	WORD $0x4efcf4c8 // fmin v8.2d, v6.2d, v28.2d
+	WORD $0x4ee0f849 // fabs v9.2d, v2.2d
+	WORD $0x6ee3e4aa // fcmgt v10.2d, v5.2d, v3.2d
+	VBSL V5.B16, V3.B16, V10.B16
 	WORD $0x4ee0f943 // fabs v3.2d, v10.2d
 	VAND V31.B16, V0.B16, V0.B16
 	VORR V0.B16, V3.B16, V0.B16
-	FMOVQ 48(R1), F3
-	WORD $0x4ee9d449 // fsub v9.2d, v2.2d, v9.2d
+	WORD $0x4e7df503 // fmax v3.2d, v8.2d, v29.2d
+	WORD $0x4efbd528 // fsub v8.2d, v9.2d, v27.2d
+	WORD $0x6e7edd08 // fmul v8.2d, v8.2d, v30.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
+	FMOVQ 48(R1), F8
 	WORD $0x4ee0f86a // fabs v10.2d, v3.2d
-	WORD $0x6e7cdd6b // fmul v11.2d, v11.2d, v28.2d
-	WORD $0x4ee0f92c // fabs v12.2d, v9.2d
-	WORD $0x4e67d587 // fadd v7.2d, v12.2d, v7.2d
-	WORD $0x4efad54c // fsub v12.2d, v10.2d, v26.2d
-	WORD $0x4efdf4cd // fmin v13.2d, v6.2d, v29.2d
-	WORD $0x6eece76e // fcmgt v14.2d, v27.2d, v12.2d
-	VBSL V12.B16, V27.B16, V14.B16
-	WORD $0x4e7ef5ac // fmax v12.2d, v13.2d, v30.2d
-	WORD $0x6ee7e48d // fcmgt v13.2d, v4.2d, v7.2d
-	VBSL V4.B16, V7.B16, V13.B16
+	WORD $0x4efcf50b // fmin v11.2d, v8.2d, v28.2d
+	WORD $0x4ee0f8cc // fabs v12.2d, v6.2d
+	WORD $0x6ee7e52d // fcmgt v13.2d, v9.2d, v7.2d
+	VBSL V9.B16, V7.B16, V13.B16
 	WORD $0x4ee0f9a7 // fabs v7.2d, v13.2d
 	VAND V31.B16, V2.B16, V2.B16
 	VORR V2.B16, V7.B16, V2.B16
-	WORD $0x4eecd4c7 // fsub v7.2d, v6.2d, v12.2d
-	WORD $0x6e61e741 // fcmge v1.2d, v26.2d, v1.2d
-	VBSL V0.B16, V5.B16, V1.B16
-	FMOVQ F1, 0(R0)
-	WORD $0x6e7cddc0 // fmul v0.2d, v14.2d, v28.2d
-	WORD $0x4ee0f8e1 // fabs v1.2d, v7.2d
-	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
-	WORD $0x4efdf465 // fmin v5.2d, v3.2d, v29.2d
-	WORD $0x4e7ef4a5 // fmax v5.2d, v5.2d, v30.2d
-	WORD $0x6ee1e50b // fcmgt v11.2d, v8.2d, v1.2d
-	VBSL V8.B16, V1.B16, V11.B16
-	WORD $0x4ee0f961 // fabs v1.2d, v11.2d
+	WORD $0x4e7df567 // fmax v7.2d, v11.2d, v29.2d
+	WORD $0x4efbd58b // fsub v11.2d, v12.2d, v27.2d
+	WORD $0x6e7edd6b // fmul v11.2d, v11.2d, v30.2d
+	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
+	WORD $0x6e65e765 // fcmge v5.2d, v27.2d, v5.2d
+	VBSL V0.B16, V1.B16, V5.B16
+	FMOVQ F5, 0(R0)
+	WORD $0x4ee7d500 // fsub v0.2d, v8.2d, v7.2d
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x4ee0f905 // fabs v5.2d, v8.2d
+	WORD $0x6eeae587 // fcmgt v7.2d, v12.2d, v10.2d
+	VBSL V12.B16, V10.B16, V7.B16
+	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
 	VAND V31.B16, V6.B16, V6.B16
-	VORR V6.B16, V1.B16, V1.B16
-	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	WORD $0x6e64e744 // fcmge v4.2d, v26.2d, v4.2d
-	VBSL V2.B16, V9.B16, V4.B16
-	FMOVQ F4, 16(R0)
-	WORD $0x4ee0f8a2 // fabs v2.2d, v5.2d
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	WORD $0x6ee0e542 // fcmgt v2.2d, v10.2d, v0.2d
-	VBSL V10.B16, V0.B16, V2.B16
-	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
-	VAND V31.B16, V3.B16, V2.B16
-	VORR V2.B16, V0.B16, V0.B16
-	WORD $0x6e68e742 // fcmge v2.2d, v26.2d, v8.2d
-	VBSL V1.B16, V7.B16, V2.B16
+	VORR V6.B16, V7.B16, V6.B16
+	WORD $0x4efbd4a7 // fsub v7.2d, v5.2d, v27.2d
+	WORD $0x6e7edce7 // fmul v7.2d, v7.2d, v30.2d
+	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
+	WORD $0x6e69e767 // fcmge v7.2d, v27.2d, v9.2d
+	VBSL V2.B16, V4.B16, V7.B16
+	FMOVQ F7, 16(R0)
+	WORD $0x6ee1e4a2 // fcmgt v2.2d, v5.2d, v1.2d
+	VBSL V5.B16, V1.B16, V2.B16
+	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
+	VAND V31.B16, V8.B16, V2.B16
+	VORR V2.B16, V1.B16, V1.B16
+	WORD $0x6e6ce762 // fcmge v2.2d, v27.2d, v12.2d
+	VBSL V6.B16, V3.B16, V2.B16
 	FMOVQ F2, 32(R0)
-	WORD $0x6e6ae741 // fcmge v1.2d, v26.2d, v10.2d
-	VBSL V0.B16, V5.B16, V1.B16
-	FMOVQ F1, 48(R0)
+	WORD $0x6e65e762 // fcmge v2.2d, v27.2d, v5.2d
+	VBSL V1.B16, V0.B16, V2.B16
+	FMOVQ F2, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	SUB $8, R8
@@ -1055,29 +1019,28 @@ DATA sCADWeightedNEONPool<>+120(SB)/8, $0x7ff8000000000000
 GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $128
 
 // func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
-TEXT ·sCADWeightedNEON(SB), $80-56
+TEXT ·sCADWeightedNEON(SB), $64-56
 	MOVD $sCADWeightedNEONPool<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	VMOVI $0, V29.B16
-	FMOVD lambdaArg+32(FP), F0
-	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 16(RSP)
+	VMOVI $0, V28.B16
+	FMOVD lambdaArg+32(FP), F30
+	VDUP V30.D[0], V30.D2
 	FMOVD tArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ F0, 32(RSP)
+	FMOVQ F0, 16(RSP)
 	FMOVD taperArg+48(FP), F31
 	VDUP V31.D[0], V31.D2
 	FMOVQ 0(R12), F0
-	WORD $0x4e60d7fe // fadd v30.2d, v31.2d, v0.2d
+	WORD $0x4e60d7fd // fadd v29.2d, v31.2d, v0.2d
 	FMOVQ 16(R12), F0
-	WORD $0x6e60dfc0 // fmul v0.2d, v30.2d, v0.2d
+	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
+	FMOVQ F0, 32(RSP)
+	WORD $0x6ee1fba0 // fsqrt v0.2d, v29.2d
 	FMOVQ F0, 48(RSP)
-	WORD $0x6ee1fbc0 // fsqrt v0.2d, v30.2d
-	FMOVQ F0, 64(RSP)
-	CMP $10, R8
+	CMP $8, R8
 	BGE long
 
 tail:
@@ -1090,11 +1053,11 @@ careful:
 
 single:
 	FMOVQ 0(R2), F0
-	FMOVQ 32(RSP), F1
+	FMOVQ 16(RSP), F1
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	WORD $0x6efde422 // fcmgt v2.2d, v1.2d, v29.2d
+	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e7edc22 // fmul v2.2d, v1.2d, v30.2d
+	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
 	FMOVQ 32(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
 	FMOVQ 48(R12), F4
@@ -1102,53 +1065,50 @@ single:
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f825 // fsqrt v5.2d, v1.2d
-	FMOVQ 64(RSP), F6
+	FMOVQ 48(RSP), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	VBSL V5.B16, V2.B16, V3.B16
 	FMOVQ 16(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 48(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	WORD $0x6ee1e7c5 // fcmgt v5.2d, v30.2d, v1.2d
+	WORD $0x6ee1e7a5 // fcmgt v5.2d, v29.2d, v1.2d
 	VBSL V3.B16, V2.B16, V5.B16
 	WORD $0x6ee1e7e2 // fcmgt v2.2d, v31.2d, v1.2d
 	FMOVQ 64(R12), F3
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	VBIF V2.B16, V5.B16, V3.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6efde466 // fcmgt v6.2d, v3.2d, v29.2d
-	VAND V3.B16, V6.B16, V3.B16
-	FMOVQ 0(R1), F6
-	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
-	WORD $0x4ee3d4e8 // fsub v8.2d, v7.2d, v3.2d
-	WORD $0x6ee8e7a9 // fcmgt v9.2d, v29.2d, v8.2d
-	VBSL V8.B16, V29.B16, V9.B16
+	WORD $0x6e63dfc3 // fmul v3.2d, v30.2d, v3.2d
+	WORD $0x6efce465 // fcmgt v5.2d, v3.2d, v28.2d
+	VAND V3.B16, V5.B16, V3.B16
+	FMOVQ 0(R1), F5
+	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
+	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
 	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
 	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 80(R12), F10
-	VBSL V10.B16, V8.B16, V2.B16
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6efde425 // fcmgt v5.2d, v1.2d, v29.2d
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
-	VBSL V4.B16, V1.B16, V5.B16
-	WORD $0x4ee5f4c1 // fmin v1.2d, v6.2d, v5.2d
-	WORD $0x6ee0f8a4 // fneg v4.2d, v5.2d
+	FMOVQ 80(R12), F9
+	VBSL V9.B16, V8.B16, V2.B16
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
+	WORD $0x6efce427 // fcmgt v7.2d, v1.2d, v28.2d
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
+	VBSL V4.B16, V1.B16, V7.B16
+	WORD $0x4ee7f4a1 // fmin v1.2d, v5.2d, v7.2d
+	WORD $0x6ee0f8e4 // fneg v4.2d, v7.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e4e4 // fcmgt v4.2d, v7.2d, v2.2d
-	VBSL V7.B16, V2.B16, V4.B16
+	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
+	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
 	FMOVQ 96(R12), F4
-	VAND V4.B16, V6.B16, V4.B16
+	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e67e463 // fcmge v3.2d, v3.2d, v7.2d
+	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
+	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
 	FMOVQ 112(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 0(R0)
@@ -1165,11 +1125,11 @@ partial:
 
 part:
 	FMOVD 0(R2), F0
-	FMOVQ 32(RSP), F1
+	FMOVQ 16(RSP), F1
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	WORD $0x6efde422 // fcmgt v2.2d, v1.2d, v29.2d
+	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
-	WORD $0x6e7edc22 // fmul v2.2d, v1.2d, v30.2d
+	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
 	FMOVQ 32(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
 	FMOVQ 48(R12), F4
@@ -1177,53 +1137,50 @@ part:
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1f825 // fsqrt v5.2d, v1.2d
-	FMOVQ 64(RSP), F6
+	FMOVQ 48(RSP), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	VBSL V5.B16, V2.B16, V3.B16
 	FMOVQ 16(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 48(RSP), F5
+	FMOVQ 32(RSP), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	WORD $0x6ee1e7c5 // fcmgt v5.2d, v30.2d, v1.2d
+	WORD $0x6ee1e7a5 // fcmgt v5.2d, v29.2d, v1.2d
 	VBSL V3.B16, V2.B16, V5.B16
 	WORD $0x6ee1e7e2 // fcmgt v2.2d, v31.2d, v1.2d
 	FMOVQ 64(R12), F3
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	VBIF V2.B16, V5.B16, V3.B16
-	FMOVQ 16(RSP), F5
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6efde466 // fcmgt v6.2d, v3.2d, v29.2d
-	VAND V3.B16, V6.B16, V3.B16
-	FMOVD 0(R1), F6
-	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
-	WORD $0x4ee3d4e8 // fsub v8.2d, v7.2d, v3.2d
-	WORD $0x6ee8e7a9 // fcmgt v9.2d, v29.2d, v8.2d
-	VBSL V8.B16, V29.B16, V9.B16
+	WORD $0x6e63dfc3 // fmul v3.2d, v30.2d, v3.2d
+	WORD $0x6efce465 // fcmgt v5.2d, v3.2d, v28.2d
+	VAND V3.B16, V5.B16, V3.B16
+	FMOVD 0(R1), F5
+	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
+	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
 	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
 	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 80(R12), F10
-	VBSL V10.B16, V8.B16, V2.B16
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6efde425 // fcmgt v5.2d, v1.2d, v29.2d
-	VAND V1.B16, V5.B16, V1.B16
-	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
-	VBSL V4.B16, V1.B16, V5.B16
-	WORD $0x4ee5f4c1 // fmin v1.2d, v6.2d, v5.2d
-	WORD $0x6ee0f8a4 // fneg v4.2d, v5.2d
+	FMOVQ 80(R12), F9
+	VBSL V9.B16, V8.B16, V2.B16
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
+	WORD $0x6efce427 // fcmgt v7.2d, v1.2d, v28.2d
+	VAND V1.B16, V7.B16, V1.B16
+	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
+	VBSL V4.B16, V1.B16, V7.B16
+	WORD $0x4ee7f4a1 // fmin v1.2d, v5.2d, v7.2d
+	WORD $0x6ee0f8e4 // fneg v4.2d, v7.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6ee2e4e4 // fcmgt v4.2d, v7.2d, v2.2d
-	VBSL V7.B16, V2.B16, V4.B16
+	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
+	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
 	FMOVQ 96(R12), F4
-	VAND V4.B16, V6.B16, V4.B16
+	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
-	WORD $0x6e67e463 // fcmge v3.2d, v3.2d, v7.2d
+	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
 	VBSL V2.B16, V1.B16, V3.B16
-	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
+	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
 	FMOVQ 112(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVD F0, 0(R0)
@@ -1243,288 +1200,228 @@ done:
 long:
 
 resume:
-	CMP $10, R8
+	CMP $8, R8
 	BLT tail
 
 unrolled:
-	// 5 × 2 elements, 0 spills: 15 abs, 15 add, 5 and, 14 both, 5 div, 10 fetch, 40 less, 20 lesseq, 5 maxornan, 5 minornan, 30 mul, 5 neg, 5 or, 15 orzero, 5 put, 1 require, 35 select, 5 sqrt, 15 sub.
+	// 4 × 2 elements, 0 spills: 12 abs, 12 add, 4 and, 11 both, 4 div, 8 fetch, 28 less, 16 lesseq, 4 maxornan, 4 minornan, 24 mul, 4 neg, 4 or, 12 orzero, 4 put, 1 require, 24 select, 4 sqrt, 12 sub.
 	FMOVQ 0(R2), F0
-	WORD $0x6e7de401 // fcmge v1.2d, v0.2d, v29.2d
-	FMOVQ 32(RSP), F2
+	WORD $0x6e7ce401 // fcmge v1.2d, v0.2d, v28.2d
+	FMOVQ 16(RSP), F2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R2), F3
-	WORD $0x6efde404 // fcmgt v4.2d, v0.2d, v29.2d
+	WORD $0x6efce404 // fcmgt v4.2d, v0.2d, v28.2d
 	VAND V0.B16, V4.B16, V0.B16
-	WORD $0x6e7de464 // fcmge v4.2d, v3.2d, v29.2d
+	WORD $0x6e7ce464 // fcmge v4.2d, v3.2d, v28.2d
 	VAND V4.B16, V1.B16, V1.B16
-	WORD $0x6e7edc04 // fmul v4.2d, v0.2d, v30.2d
+	WORD $0x6e7ddc04 // fmul v4.2d, v0.2d, v29.2d
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	FMOVQ 32(R12), F5
 	WORD $0x6e65e486 // fcmge v6.2d, v4.2d, v5.2d
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F6
-	WORD $0x6efde467 // fcmgt v7.2d, v3.2d, v29.2d
+	WORD $0x6efce467 // fcmgt v7.2d, v3.2d, v28.2d
 	VAND V3.B16, V7.B16, V3.B16
-	WORD $0x6e7de4c7 // fcmge v7.2d, v6.2d, v29.2d
+	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
 	VAND V7.B16, V1.B16, V1.B16
 	FMOVQ 48(R12), F7
 	WORD $0x6e64e4e8 // fcmge v8.2d, v7.2d, v4.2d
 	VAND V8.B16, V1.B16, V1.B16
-	WORD $0x6e7edc68 // fmul v8.2d, v3.2d, v30.2d
+	WORD $0x6e7ddc68 // fmul v8.2d, v3.2d, v29.2d
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	WORD $0x6e65e509 // fcmge v9.2d, v8.2d, v5.2d
 	VAND V9.B16, V1.B16, V1.B16
 	FMOVQ 48(R2), F9
-	WORD $0x6efde4ca // fcmgt v10.2d, v6.2d, v29.2d
+	WORD $0x6efce4ca // fcmgt v10.2d, v6.2d, v28.2d
 	VAND V6.B16, V10.B16, V6.B16
-	WORD $0x6e7de52a // fcmge v10.2d, v9.2d, v29.2d
+	WORD $0x6e7ce52a // fcmge v10.2d, v9.2d, v28.2d
 	VAND V10.B16, V1.B16, V1.B16
 	WORD $0x6e68e4ea // fcmge v10.2d, v7.2d, v8.2d
 	VAND V10.B16, V1.B16, V1.B16
-	WORD $0x6e7edcca // fmul v10.2d, v6.2d, v30.2d
-	WORD $0x6e69dc49 // fmul v9.2d, v2.2d, v9.2d
-	WORD $0x6e65e54b // fcmge v11.2d, v10.2d, v5.2d
-	VAND V11.B16, V1.B16, V1.B16
-	FMOVQ 64(R2), F11
-	WORD $0x6efde52c // fcmgt v12.2d, v9.2d, v29.2d
-	VAND V9.B16, V12.B16, V9.B16
-	WORD $0x6e7de56c // fcmge v12.2d, v11.2d, v29.2d
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e6ae4ec // fcmge v12.2d, v7.2d, v10.2d
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e7edd2c // fmul v12.2d, v9.2d, v30.2d
-	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
-	WORD $0x6e65e58b // fcmge v11.2d, v12.2d, v5.2d
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6efde44b // fcmgt v11.2d, v2.2d, v29.2d
-	VAND V2.B16, V11.B16, V2.B16
-	WORD $0x6e6ce4eb // fcmge v11.2d, v7.2d, v12.2d
-	VAND V11.B16, V1.B16, V1.B16
-	WORD $0x6e7edc4b // fmul v11.2d, v2.2d, v30.2d
-	WORD $0x6e65e565 // fcmge v5.2d, v11.2d, v5.2d
+	WORD $0x6e7ddcca // fmul v10.2d, v6.2d, v29.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	WORD $0x6e65e549 // fcmge v9.2d, v10.2d, v5.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6efce449 // fcmgt v9.2d, v2.2d, v28.2d
+	VAND V2.B16, V9.B16, V2.B16
+	WORD $0x6e6ae4e9 // fcmge v9.2d, v7.2d, v10.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e7ddc49 // fmul v9.2d, v2.2d, v29.2d
+	WORD $0x6e65e525 // fcmge v5.2d, v9.2d, v5.2d
 	VAND V5.B16, V1.B16, V1.B16
-	WORD $0x6e6be4e5 // fcmge v5.2d, v7.2d, v11.2d
+	WORD $0x6e69e4e5 // fcmge v5.2d, v7.2d, v9.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
+	WORD $0x6e7edc01 // fmul v1.2d, v0.2d, v30.2d
+	WORD $0x6efce425 // fcmgt v5.2d, v1.2d, v28.2d
+	VAND V1.B16, V5.B16, V1.B16
+	WORD $0x6ee1e4e5 // fcmgt v5.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V5.B16
+	WORD $0x6e7edc61 // fmul v1.2d, v3.2d, v30.2d
+	WORD $0x6efce42b // fcmgt v11.2d, v1.2d, v28.2d
+	VAND V1.B16, V11.B16, V1.B16
+	FMOVQ 0(R1), F11
+	WORD $0x4ee5f56c // fmin v12.2d, v11.2d, v5.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
+	WORD $0x4e65f585 // fmax v5.2d, v12.2d, v5.2d
+	WORD $0x6ee1e4ec // fcmgt v12.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V12.B16
+	WORD $0x6e7edcc1 // fmul v1.2d, v6.2d, v30.2d
+	WORD $0x6efce42d // fcmgt v13.2d, v1.2d, v28.2d
+	VAND V1.B16, V13.B16, V1.B16
+	FMOVQ 16(R1), F13
+	WORD $0x4ee5d565 // fsub v5.2d, v11.2d, v5.2d
+	WORD $0x4eecf5ae // fmin v14.2d, v13.2d, v12.2d
+	WORD $0x6ee0f98c // fneg v12.2d, v12.2d
+	WORD $0x4e6cf5cc // fmax v12.2d, v14.2d, v12.2d
+	WORD $0x4ee0f8ae // fabs v14.2d, v5.2d
+	WORD $0x6ee1e4ef // fcmgt v15.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V15.B16
 	FMOVQ 16(R12), F1
-	WORD $0x6e61dc05 // fmul v5.2d, v0.2d, v1.2d
-	FMOVQ 48(RSP), F13
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	WORD $0x6e61dc10 // fmul v16.2d, v0.2d, v1.2d
+	FMOVQ 32(RSP), F17
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
 	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6ee0e7ce // fcmgt v14.2d, v30.2d, v0.2d
-	VBSL V4.B16, V5.B16, V14.B16
+	WORD $0x6ee0e7b2 // fcmgt v18.2d, v29.2d, v0.2d
+	VBSL V4.B16, V16.B16, V18.B16
+	WORD $0x6e7edc44 // fmul v4.2d, v2.2d, v30.2d
+	WORD $0x6efce490 // fcmgt v16.2d, v4.2d, v28.2d
+	VAND V4.B16, V16.B16, V4.B16
+	FMOVQ 32(R1), F16
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	WORD $0x4eeff613 // fmin v19.2d, v16.2d, v15.2d
+	WORD $0x6ee0f9ef // fneg v15.2d, v15.2d
+	WORD $0x4e6ff66f // fmax v15.2d, v19.2d, v15.2d
+	WORD $0x4ee0f993 // fabs v19.2d, v12.2d
+	WORD $0x6ee4e4f4 // fcmgt v20.2d, v7.2d, v4.2d
+	VBSL V7.B16, V4.B16, V20.B16
 	WORD $0x6e61dc64 // fmul v4.2d, v3.2d, v1.2d
-	WORD $0x4e6dd484 // fadd v4.2d, v4.2d, v13.2d
-	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
-	WORD $0x6ee3e7c8 // fcmgt v8.2d, v30.2d, v3.2d
-	VBSL V5.B16, V4.B16, V8.B16
+	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
+	WORD $0x6ee1f907 // fsqrt v7.2d, v8.2d
+	WORD $0x6ee3e7a8 // fcmgt v8.2d, v29.2d, v3.2d
+	VBSL V7.B16, V4.B16, V8.B16
 	WORD $0x6ee0e7e4 // fcmgt v4.2d, v31.2d, v0.2d
-	FMOVQ 64(R12), F5
-	WORD $0x4e60d4af // fadd v15.2d, v5.2d, v0.2d
-	VBIF V4.B16, V14.B16, V15.B16
-	WORD $0x6e61dcce // fmul v14.2d, v6.2d, v1.2d
-	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
+	FMOVQ 48(R1), F7
+	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
+	FMOVQ 64(R12), F21
+	WORD $0x4e60d6b6 // fadd v22.2d, v21.2d, v0.2d
+	VBIF V4.B16, V18.B16, V22.B16
+	WORD $0x4ef4f4f2 // fmin v18.2d, v7.2d, v20.2d
+	WORD $0x6ee0fa94 // fneg v20.2d, v20.2d
+	WORD $0x4e74f652 // fmax v18.2d, v18.2d, v20.2d
+	WORD $0x4ee0f9f4 // fabs v20.2d, v15.2d
+	WORD $0x6e61dcd7 // fmul v23.2d, v6.2d, v1.2d
+	WORD $0x4e71d6f7 // fadd v23.2d, v23.2d, v17.2d
 	WORD $0x6ee1f94a // fsqrt v10.2d, v10.2d
-	WORD $0x6ee6e7d0 // fcmgt v16.2d, v30.2d, v6.2d
-	VBSL V10.B16, V14.B16, V16.B16
-	FMOVQ 16(RSP), F10
-	WORD $0x6e6fdd4e // fmul v14.2d, v10.2d, v15.2d
-	WORD $0x6ee3e7ef // fcmgt v15.2d, v31.2d, v3.2d
-	WORD $0x6efde5d1 // fcmgt v17.2d, v14.2d, v29.2d
-	VAND V14.B16, V17.B16, V14.B16
-	WORD $0x4e63d4b1 // fadd v17.2d, v5.2d, v3.2d
-	VBIF V15.B16, V8.B16, V17.B16
-	FMOVQ 0(R1), F8
-	WORD $0x6e61dd32 // fmul v18.2d, v9.2d, v1.2d
-	WORD $0x4e6dd652 // fadd v18.2d, v18.2d, v13.2d
-	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
-	WORD $0x6ee9e7d3 // fcmgt v19.2d, v30.2d, v9.2d
-	VBSL V12.B16, V18.B16, V19.B16
-	WORD $0x6e71dd4c // fmul v12.2d, v10.2d, v17.2d
-	WORD $0x4ee0f911 // fabs v17.2d, v8.2d
-	WORD $0x6ee6e7f2 // fcmgt v18.2d, v31.2d, v6.2d
-	WORD $0x6efde594 // fcmgt v20.2d, v12.2d, v29.2d
-	VAND V12.B16, V20.B16, V12.B16
-	WORD $0x4eeed634 // fsub v20.2d, v17.2d, v14.2d
-	WORD $0x4e66d4b5 // fadd v21.2d, v5.2d, v6.2d
-	VBIF V18.B16, V16.B16, V21.B16
-	WORD $0x6ef4e7b0 // fcmgt v16.2d, v29.2d, v20.2d
-	VBSL V20.B16, V29.B16, V16.B16
-	WORD $0x4ee0d7f4 // fsub v20.2d, v31.2d, v0.2d
-	WORD $0x6e74fc14 // fdiv v20.2d, v0.2d, v20.2d
-	FMOVQ 80(R12), F22
-	VBSL V22.B16, V20.B16, V4.B16
-	FMOVQ 16(R1), F20
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
-	WORD $0x6ee2e7cd // fcmgt v13.2d, v30.2d, v2.2d
-	VBSL V11.B16, V1.B16, V13.B16
-	WORD $0x6e75dd41 // fmul v1.2d, v10.2d, v21.2d
-	WORD $0x4ee0fa8b // fabs v11.2d, v20.2d
-	WORD $0x6ee9e7f5 // fcmgt v21.2d, v31.2d, v9.2d
-	WORD $0x6efde437 // fcmgt v23.2d, v1.2d, v29.2d
-	VAND V1.B16, V23.B16, V1.B16
-	WORD $0x4eecd577 // fsub v23.2d, v11.2d, v12.2d
-	WORD $0x4e69d4b8 // fadd v24.2d, v5.2d, v9.2d
-	VBIF V21.B16, V19.B16, V24.B16
-	WORD $0x6ef7e7b3 // fcmgt v19.2d, v29.2d, v23.2d
-	VBSL V23.B16, V29.B16, V19.B16
-	WORD $0x4ee3d7f7 // fsub v23.2d, v31.2d, v3.2d
-	WORD $0x6e77fc77 // fdiv v23.2d, v3.2d, v23.2d
-	VBSL V22.B16, V23.B16, V15.B16
-	FMOVQ 32(R1), F23
-	WORD $0x6e64de04 // fmul v4.2d, v16.2d, v4.2d
-	WORD $0x6e78dd50 // fmul v16.2d, v10.2d, v24.2d
-	WORD $0x4ee0faf8 // fabs v24.2d, v23.2d
-	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
-	WORD $0x6ee2e7f9 // fcmgt v25.2d, v31.2d, v2.2d
-	WORD $0x6efde61a // fcmgt v26.2d, v16.2d, v29.2d
-	VAND V16.B16, V26.B16, V16.B16
-	WORD $0x4ee1d71a // fsub v26.2d, v24.2d, v1.2d
-	WORD $0x6efde41b // fcmgt v27.2d, v0.2d, v29.2d
-	VAND V0.B16, V27.B16, V0.B16
-	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
-	VBIF V25.B16, V13.B16, V5.B16
-	WORD $0x6efae7ad // fcmgt v13.2d, v29.2d, v26.2d
-	VBSL V26.B16, V29.B16, V13.B16
+	WORD $0x6ee6e7b8 // fcmgt v24.2d, v29.2d, v6.2d
+	VBSL V10.B16, V23.B16, V24.B16
+	WORD $0x6e76dfca // fmul v10.2d, v30.2d, v22.2d
+	WORD $0x6ee3e7f6 // fcmgt v22.2d, v31.2d, v3.2d
+	WORD $0x6efce557 // fcmgt v23.2d, v10.2d, v28.2d
+	VAND V10.B16, V23.B16, V10.B16
+	WORD $0x4ef2d4f2 // fsub v18.2d, v7.2d, v18.2d
+	WORD $0x4e63d6b7 // fadd v23.2d, v21.2d, v3.2d
+	VBIF V22.B16, V8.B16, V23.B16
+	WORD $0x4ee0fa48 // fabs v8.2d, v18.2d
+	WORD $0x4ee0f979 // fabs v25.2d, v11.2d
+	WORD $0x4eead73a // fsub v26.2d, v25.2d, v10.2d
+	WORD $0x4ee0d7fb // fsub v27.2d, v31.2d, v0.2d
+	WORD $0x6e7bfc00 // fdiv v0.2d, v0.2d, v27.2d
+	FMOVQ 80(R12), F27
+	VBSL V27.B16, V0.B16, V4.B16
+	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
+	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
+	WORD $0x6ee1f921 // fsqrt v1.2d, v9.2d
+	WORD $0x6ee2e7a9 // fcmgt v9.2d, v29.2d, v2.2d
+	VBSL V1.B16, V0.B16, V9.B16
+	WORD $0x6e77dfc0 // fmul v0.2d, v30.2d, v23.2d
+	WORD $0x6ee6e7e1 // fcmgt v1.2d, v31.2d, v6.2d
+	WORD $0x6efce411 // fcmgt v17.2d, v0.2d, v28.2d
+	VAND V0.B16, V17.B16, V0.B16
+	WORD $0x4e66d6b1 // fadd v17.2d, v21.2d, v6.2d
+	VBIF V1.B16, V24.B16, V17.B16
+	WORD $0x4ee0f9b7 // fabs v23.2d, v13.2d
+	WORD $0x4ee0d6f8 // fsub v24.2d, v23.2d, v0.2d
+	WORD $0x4ee3d7f5 // fsub v21.2d, v31.2d, v3.2d
+	WORD $0x6e75fc63 // fdiv v3.2d, v3.2d, v21.2d
+	VBSL V27.B16, V3.B16, V22.B16
+	WORD $0x6e71dfc3 // fmul v3.2d, v30.2d, v17.2d
+	WORD $0x6e64df44 // fmul v4.2d, v26.2d, v4.2d
+	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
+	WORD $0x6ee2e7ee // fcmgt v14.2d, v31.2d, v2.2d
+	WORD $0x6efce471 // fcmgt v17.2d, v3.2d, v28.2d
+	VAND V3.B16, V17.B16, V3.B16
+	FMOVQ 64(R12), F17
+	WORD $0x4e62d631 // fadd v17.2d, v17.2d, v2.2d
+	VBIF V14.B16, V9.B16, V17.B16
+	WORD $0x6ee4e729 // fcmgt v9.2d, v25.2d, v4.2d
+	VBSL V25.B16, V4.B16, V9.B16
+	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
+	FMOVQ 96(R12), F9
+	VAND V9.B16, V11.B16, V11.B16
+	VORR V11.B16, V4.B16, V4.B16
+	WORD $0x4ee0fa0b // fabs v11.2d, v16.2d
+	WORD $0x4ee3d575 // fsub v21.2d, v11.2d, v3.2d
 	WORD $0x4ee6d7fa // fsub v26.2d, v31.2d, v6.2d
-	WORD $0x6e7afcda // fdiv v26.2d, v6.2d, v26.2d
-	VBSL V22.B16, V26.B16, V18.B16
-	FMOVQ 48(R1), F26
-	WORD $0x6e6fde6f // fmul v15.2d, v19.2d, v15.2d
-	WORD $0x6ee0e4f3 // fcmgt v19.2d, v7.2d, v0.2d
-	VBSL V7.B16, V0.B16, V19.B16
-	WORD $0x6e65dd40 // fmul v0.2d, v10.2d, v5.2d
-	WORD $0x4ee0fb45 // fabs v5.2d, v26.2d
-	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	WORD $0x6efde41b // fcmgt v27.2d, v0.2d, v29.2d
-	VAND V0.B16, V27.B16, V0.B16
-	WORD $0x4ef0d4bb // fsub v27.2d, v5.2d, v16.2d
-	WORD $0x6efde47c // fcmgt v28.2d, v3.2d, v29.2d
-	VAND V3.B16, V28.B16, V3.B16
-	WORD $0x4ef3f51c // fmin v28.2d, v8.2d, v19.2d
-	WORD $0x6ee0fa73 // fneg v19.2d, v19.2d
-	WORD $0x4e73f793 // fmax v19.2d, v28.2d, v19.2d
-	WORD $0x6efbe7bc // fcmgt v28.2d, v29.2d, v27.2d
-	VBSL V27.B16, V29.B16, V28.B16
-	WORD $0x4ee9d7fb // fsub v27.2d, v31.2d, v9.2d
-	WORD $0x6e7bfd3b // fdiv v27.2d, v9.2d, v27.2d
-	VBSL V22.B16, V27.B16, V21.B16
-	FMOVQ 64(R1), F27
-	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
-	WORD $0x6ee3e4f2 // fcmgt v18.2d, v7.2d, v3.2d
-	VBSL V7.B16, V3.B16, V18.B16
-	WORD $0x4ee0fb63 // fabs v3.2d, v27.2d
-	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
-	WORD $0x4ef3d513 // fsub v19.2d, v8.2d, v19.2d
-	WORD $0x4ee0d46a // fsub v10.2d, v3.2d, v0.2d
-	WORD $0x6efde4c7 // fcmgt v7.2d, v6.2d, v29.2d
-	VAND V6.B16, V7.B16, V6.B16
-	WORD $0x4ef2f687 // fmin v7.2d, v20.2d, v18.2d
-	WORD $0x6ee0fa52 // fneg v18.2d, v18.2d
-	WORD $0x4e72f4e7 // fmax v7.2d, v7.2d, v18.2d
-	WORD $0x4ee0fa72 // fabs v18.2d, v19.2d
-	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
-	WORD $0x6eeae7b2 // fcmgt v18.2d, v29.2d, v10.2d
-	VBSL V10.B16, V29.B16, V18.B16
-	WORD $0x4ee2d7ea // fsub v10.2d, v31.2d, v2.2d
-	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
-	VBSL V22.B16, V10.B16, V25.B16
-	WORD $0x6e75df8a // fmul v10.2d, v28.2d, v21.2d
-	FMOVQ 48(R12), F21
-	WORD $0x6ee6e6b6 // fcmgt v22.2d, v21.2d, v6.2d
-	VBSL V21.B16, V6.B16, V22.B16
-	WORD $0x6ee4e626 // fcmgt v6.2d, v17.2d, v4.2d
-	VBSL V17.B16, V4.B16, V6.B16
-	WORD $0x4ee0f8c4 // fabs v4.2d, v6.2d
-	FMOVQ 96(R12), F6
-	VAND V6.B16, V8.B16, V8.B16
-	VORR V8.B16, V4.B16, V4.B16
-	FMOVQ 16(RSP), F8
-	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
-	WORD $0x4ee7d687 // fsub v7.2d, v20.2d, v7.2d
-	WORD $0x6efde53c // fcmgt v28.2d, v9.2d, v29.2d
-	VAND V9.B16, V28.B16, V9.B16
-	WORD $0x4ef6f6fc // fmin v28.2d, v23.2d, v22.2d
-	WORD $0x6ee0fad6 // fneg v22.2d, v22.2d
-	WORD $0x4e76f796 // fmax v22.2d, v28.2d, v22.2d
-	WORD $0x4ee0f8fc // fabs v28.2d, v7.2d
-	WORD $0x4e6fd78f // fadd v15.2d, v28.2d, v15.2d
-	WORD $0x6e79de52 // fmul v18.2d, v18.2d, v25.2d
-	WORD $0x6ee9e6b9 // fcmgt v25.2d, v21.2d, v9.2d
-	VBSL V21.B16, V9.B16, V25.B16
-	WORD $0x6eefe569 // fcmgt v9.2d, v11.2d, v15.2d
-	VBSL V11.B16, V15.B16, V9.B16
-	WORD $0x4ee0f929 // fabs v9.2d, v9.2d
-	VAND V6.B16, V20.B16, V15.B16
-	VORR V15.B16, V9.B16, V9.B16
-	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
-	WORD $0x4ef6d6e8 // fsub v8.2d, v23.2d, v22.2d
-	WORD $0x6e71e5ce // fcmge v14.2d, v14.2d, v17.2d
-	VBSL V4.B16, V19.B16, V14.B16
-	FMOVQ F14, 0(R0)
-	WORD $0x6efde444 // fcmgt v4.2d, v2.2d, v29.2d
-	VAND V2.B16, V4.B16, V2.B16
-	WORD $0x4ef9f744 // fmin v4.2d, v26.2d, v25.2d
-	WORD $0x6ee0fb2e // fneg v14.2d, v25.2d
-	WORD $0x4e6ef484 // fmax v4.2d, v4.2d, v14.2d
-	WORD $0x4ee0f90e // fabs v14.2d, v8.2d
-	WORD $0x4e6dd5cd // fadd v13.2d, v14.2d, v13.2d
-	WORD $0x6ee2e6ae // fcmgt v14.2d, v21.2d, v2.2d
-	VBSL V21.B16, V2.B16, V14.B16
-	WORD $0x6eede702 // fcmgt v2.2d, v24.2d, v13.2d
-	VBSL V24.B16, V13.B16, V2.B16
-	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	VAND V6.B16, V23.B16, V13.B16
-	VORR V13.B16, V2.B16, V2.B16
-	WORD $0x4ee4d744 // fsub v4.2d, v26.2d, v4.2d
-	WORD $0x6e6be58b // fcmge v11.2d, v12.2d, v11.2d
-	VBSL V9.B16, V7.B16, V11.B16
-	FMOVQ F11, 16(R0)
-	WORD $0x4eeef767 // fmin v7.2d, v27.2d, v14.2d
-	WORD $0x6ee0f9c9 // fneg v9.2d, v14.2d
-	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
-	WORD $0x4ee0f889 // fabs v9.2d, v4.2d
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
-	VBSL V5.B16, V9.B16, V10.B16
-	WORD $0x4ee0f949 // fabs v9.2d, v10.2d
-	VAND V6.B16, V26.B16, V10.B16
-	VORR V10.B16, V9.B16, V9.B16
-	WORD $0x4ee7d767 // fsub v7.2d, v27.2d, v7.2d
-	WORD $0x6e78e421 // fcmge v1.2d, v1.2d, v24.2d
-	VBSL V2.B16, V8.B16, V1.B16
-	FMOVQ F1, 32(R0)
-	WORD $0x4ee0f8e1 // fabs v1.2d, v7.2d
-	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
-	WORD $0x6ee1e462 // fcmgt v2.2d, v3.2d, v1.2d
-	VBSL V3.B16, V1.B16, V2.B16
+	WORD $0x6e7afcc6 // fdiv v6.2d, v6.2d, v26.2d
+	VBSL V27.B16, V6.B16, V1.B16
+	WORD $0x6e71dfc6 // fmul v6.2d, v30.2d, v17.2d
+	WORD $0x6e76df11 // fmul v17.2d, v24.2d, v22.2d
+	WORD $0x4e71d671 // fadd v17.2d, v19.2d, v17.2d
+	WORD $0x6efce4d3 // fcmgt v19.2d, v6.2d, v28.2d
+	VAND V6.B16, V19.B16, V6.B16
+	WORD $0x6ef1e6f3 // fcmgt v19.2d, v23.2d, v17.2d
+	VBSL V23.B16, V17.B16, V19.B16
+	WORD $0x4ee0fa71 // fabs v17.2d, v19.2d
+	VAND V9.B16, V13.B16, V13.B16
+	VORR V13.B16, V17.B16, V13.B16
+	WORD $0x4ee0f8f1 // fabs v17.2d, v7.2d
+	WORD $0x4ee6d633 // fsub v19.2d, v17.2d, v6.2d
+	WORD $0x4ee2d7f6 // fsub v22.2d, v31.2d, v2.2d
+	WORD $0x6e76fc42 // fdiv v2.2d, v2.2d, v22.2d
+	VBSL V27.B16, V2.B16, V14.B16
+	WORD $0x6e79e542 // fcmge v2.2d, v10.2d, v25.2d
+	VBSL V4.B16, V5.B16, V2.B16
+	FMOVQ F2, 0(R0)
+	WORD $0x6e61dea1 // fmul v1.2d, v21.2d, v1.2d
+	WORD $0x4e61d681 // fadd v1.2d, v20.2d, v1.2d
+	WORD $0x6ee1e562 // fcmgt v2.2d, v11.2d, v1.2d
+	VBSL V11.B16, V1.B16, V2.B16
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
-	VAND V6.B16, V27.B16, V2.B16
+	VAND V9.B16, V16.B16, V2.B16
 	VORR V2.B16, V1.B16, V1.B16
-	WORD $0x6e65e602 // fcmge v2.2d, v16.2d, v5.2d
-	VBSL V9.B16, V4.B16, V2.B16
-	FMOVQ F2, 48(R0)
-	WORD $0x6e63e400 // fcmge v0.2d, v0.2d, v3.2d
-	VBSL V1.B16, V7.B16, V0.B16
-	FMOVQ F0, 64(R0)
-	ADD $80, R0
-	ADD $80, R1
-	ADD $80, R2
-	SUB $10, R8
-	CMP $10, R8
+	WORD $0x6e77e400 // fcmge v0.2d, v0.2d, v23.2d
+	VBSL V13.B16, V12.B16, V0.B16
+	FMOVQ F0, 16(R0)
+	WORD $0x6e6ede60 // fmul v0.2d, v19.2d, v14.2d
+	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
+	WORD $0x6ee0e622 // fcmgt v2.2d, v17.2d, v0.2d
+	VBSL V17.B16, V0.B16, V2.B16
+	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
+	VAND V9.B16, V7.B16, V2.B16
+	VORR V2.B16, V0.B16, V0.B16
+	WORD $0x6e6be462 // fcmge v2.2d, v3.2d, v11.2d
+	VBSL V1.B16, V15.B16, V2.B16
+	FMOVQ F2, 32(R0)
+	WORD $0x6e71e4c1 // fcmge v1.2d, v6.2d, v17.2d
+	VBSL V0.B16, V18.B16, V1.B16
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R8
+	CMP $8, R8
 	BGE unrolled
 	CMP $1, R8
 	BGE tail
 	B done
 
 unusual:
-	MOVD $10, R9
+	MOVD $8, R9
 	B careful
 
 DATA logSumNEONPool<>+0(SB)/8, $0x3ff0000000000000
