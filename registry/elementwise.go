@@ -69,16 +69,17 @@ type Layout[T kernels.Scalar] struct {
 
 // Scalar returns v, and takes note of its size.
 func (l *Layout[T]) Scalar(v float64) float64 {
-	size := math.Abs(v)
-	l.extreme = l.extreme || size != 0 && !math.IsInf(v, 0) && (size < 0x1p-30 || size > 0x1p30)
+	if size := math.Abs(v); kernels.IsNarrow[T]() && (size < 0x1p-30 && size != 0 || size > 0x1p30 && size <= math.MaxFloat64) {
+		l.extreme = true
+	}
 	return v
 }
 
 // Stream returns a copy of a parameter that has one value for all elements or
 // one for each. A kernel takes stream.Slice(at, at+len(x)) of it.
 func (l *Layout[T]) Stream(values []float64) kernels.Reals[T] {
-	for _, v := range values {
-		l.Scalar(v)
+	for i := 0; kernels.IsNarrow[T]() && i < len(values); i++ {
+		l.Scalar(values[i])
 	}
 	return vec.Narrow[T](vec.Tile(values, Span(l.Len)))
 }

@@ -69,7 +69,7 @@ func narrowSteps(w weighting, extreme bool) (lo, hi float64) {
 	if extreme || !w.fitsNarrow() {
 		return math.Inf(1), 0
 	}
-	return 0x1p-60 / min(w.least, 1), 0x1p60 / max(w.most, 1)
+	return 0x1p-60 / w.least, 0x1p60 / w.most
 }
 
 func (t *twins[T, W]) rule(extreme bool) Rule[T] {

@@ -17,8 +17,11 @@ type weighting struct {
 	least, most float64
 }
 
+// ordinary is the size up to which weights are not worth measuring.
+const ordinary = 0x1p12
+
 func newWeighting(in frame, weights []float64, inMetric, indicator bool) (weighting, error) {
-	w := weighting{inMetric: inMetric, uniform: true, least: 1, most: 1}
+	w := weighting{inMetric: inMetric, uniform: true, least: 1 / ordinary, most: ordinary}
 	switch {
 	case indicator: // weights change nothing
 	case inMetric && in.metric != nil:
@@ -42,6 +45,9 @@ func newWeighting(in frame, weights []float64, inMetric, indicator bool) (weight
 		w.strengths = w.terms
 	}
 	for _, values := range [][]float64{w.terms, w.strengths} {
+		if vec.Within(values, 1/ordinary, ordinary) {
+			continue
+		}
 		for _, v := range values[:min(in.n, len(values))] {
 			if v > w.most {
 				w.most = v
@@ -73,9 +79,9 @@ func (w weighting) scaledDown(in frame, scale float64) []float64 {
 		return []float64{scale}
 	}
 	s := make([]float64, in.n)
-	for i := range s {
-		s[i] = scale * w.strengths[i]
-		limit, m := scale*entryOf(w.terms, i), entryOf(in.metric, i)
+	vec.AddScaled(s, s, w.strengths[:in.n], scale)
+	for i := range in.metric {
+		limit, m := scale*entryOf(w.terms, i), in.metric[i]
 		// Three roundings are at stake. More steps could only chase an underflow.
 		for k := 0; k < 3 && s[i]*m > limit && s[i] <= math.MaxFloat64; k++ {
 			s[i] = math.Nextafter(s[i], 0)
