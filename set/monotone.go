@@ -39,7 +39,7 @@ func monotone[T constraints.Float](_ Monotone, g space.Diagonal, _ registry.Cont
 
 func isRising[T constraints.Float](x []T) bool {
 	for i, v := range x {
-		if !(v >= x[max(i-1, 0)]) {
+		if v < x[max(i-1, 0)] || v != v {
 			return false
 		}
 	}

@@ -38,8 +38,8 @@ func JumpsWeighted[T kernels.Scalar](x, y, w []T) (sum float64) {
 
 // Segments finds the segment of a total variation prox that would start at
 // x0[i], if x0[i] to x5[i] decide it. With u carried in and the strength t,
-// below is u − t and above is u + t. The code is 2⁵² + 2·length + 1 before a
-// jump up, 2⁵² + 2·length before a jump down, and 2⁵² if undecided.
+// below is u − t and above is u + t. The code is 2⁵² + length before a jump
+// down, 256 more before a jump up, and 2⁵² if undecided.
 //
 // It panics if the slices differ in length, or if level overlaps another in
 // part, or if code overlaps another in part.

@@ -38,15 +38,23 @@ func (p *Problem) Remainder(z []float64, size float64, rising bool) {
 			out = least
 		}
 		// The tension at both ends of a segment is known, and fixes its mean.
+		// The second correction is for the rounding errors of the first.
 		correction, strayed := (out-tension-sum)/mass, false
+		sum = 0
+		for k := start; k < end; k++ {
+			z[k] = x[k] - z[k] + correction
+			sum += frame.At(p.Masses, k) * z[k]
+		}
+		correction = (out - tension - sum) / mass
 		for free := tension; start < end; start++ {
-			m, q := frame.At(p.Masses, start), x[start]-z[start]+correction
+			m, q := frame.At(p.Masses, start), z[start]+correction
 			free += m * q
 			least, most := limit(start)
 			next := min(max(free, least), most)
-			strayed = strayed || math.Abs(next-free) > 0x1p-50*math.Abs(next)
 			if start == end-1 {
 				next = out
+			} else if math.Abs(next-free) > 0x1p-50*math.Abs(next) {
+				strayed = true
 			}
 			if strayed {
 				q = (next - tension) / m

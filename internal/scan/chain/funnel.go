@@ -5,25 +5,34 @@ import (
 	"github.com/proxkernel/prox/internal/scratch"
 )
 
-// load is Σ mᵢ(xᵢ − first) and Σ mᵢ over a run of elements.
-type load struct{ first, sum, mass float64 }
+// load is Σ mᵢ(xᵢ − origin) and Σ mᵢ over a run of elements.
+type load struct{ origin, sum, mass float64 }
 
-// then returns the load of a run followed by another.
+// then returns the load of a run followed by another. The heavier gives the origin,
+// so that its rounding errors do not swamp the lighter.
 func (a load) then(b load) load {
-	return load{a.first, a.sum + (b.sum + (b.first-a.first)*b.mass), a.mass + b.mass}
+	if b.mass > a.mass {
+		a, b = b, a
+	}
+	return load{a.origin, a.sum + (b.sum + (b.origin-a.origin)*b.mass), a.mass + b.mass}
 }
 
-func (p *Problem) load(k int) load { return load{first: p.X[k], mass: frame.At(p.Masses, k)} }
+func (p *Problem) load(k int) load { return load{origin: p.X[k], mass: frame.At(p.Masses, k)} }
 
-// run is a would-be segment, whose level is first + offset.
+// run is a would-be segment, whose level is origin + offset.
 type run struct {
 	load
 	offset float64
 	end    int
 }
 
-// above returns how far the level of r is above that of other.
-func (r *run) above(other *run) float64 { return (r.first - other.first) + (r.offset - other.offset) }
+// below returns how far the level of r is below origin + offset.
+func (r *run) below(origin, offset float64) float64 { return (origin - r.origin) + (offset - r.offset) }
+
+// set goes field by field, as a copy of a whole run would stall.
+func (r *run) set(l load, offset float64, end int) {
+	r.origin, r.sum, r.mass, r.offset, r.end = l.origin, l.sum, l.mass, offset, end
+}
 
 // wall is the segments that the undecided elements would form if every jump were
 // down (sign 1) or every jump were up (sign −1).
@@ -36,21 +45,20 @@ type wall struct {
 // push adds the run that ends with element k, and pools it with those that it is
 // out of order with. The tension is that at the wall's head.
 func (w *wall) push(p *Problem, l load, k int, tension float64) {
-	r, out := run{load: l, end: k + 1}, w.sign*p.edge(k)
-	for ; w.tail > w.head; w.tail-- {
-		last := &w.runs[w.tail-1]
-		r.offset = (r.sum + (w.sign*p.edge(last.end-1) - out)) / r.mass
-		if w.sign*r.above(last) < 0 {
+	out, tail, offset := w.sign*p.edge(k), w.tail, 0.0
+	for ; tail > w.head; tail-- {
+		last := &w.runs[tail-1]
+		offset = (l.sum + (w.sign*p.edge(last.end-1) - out)) / l.mass
+		if w.sign*last.below(l.origin, offset) < 0 {
 			break
 		}
-		r.load = last.then(r.load)
+		l = last.then(l)
 	}
-	if w.tail == w.head {
-		w.head, w.tail = 0, 0
-		r.offset = (r.sum + (tension - out)) / r.mass
+	if tail == w.head {
+		w.head, tail, offset = 0, 0, (l.sum+(tension-out))/l.mass
 	}
-	w.runs[w.tail] = r
-	w.tail++
+	w.runs[tail].set(l, offset, k+1)
+	w.tail = tail + 1
 }
 
 // pending gives the load of the undecided elements as both ends move on. It never
@@ -64,7 +72,7 @@ type pending struct {
 
 func (q *pending) between(p *Problem, start, end int) load {
 	if start >= q.middle {
-		q.middle, q.end, q.rest = end, end, load{first: p.X[end-1]}
+		q.middle, q.end, q.rest = end, end, load{origin: p.X[end-1]}
 		for k, l := end-1, q.rest; k >= start; k-- {
 			l = p.load(k).then(l)
 			q.suffixes[k] = l
@@ -91,7 +99,7 @@ func (p *Problem) funnel(z []float64, start int, tension float64) {
 	settle := func(w *wall) {
 		r := &w.runs[w.head]
 		for ; start < r.end; start++ {
-			z[start] = r.first + r.offset
+			z[start] = r.origin + r.offset
 		}
 		tension = w.sign * p.edge(r.end-1)
 		w.head++
@@ -99,17 +107,22 @@ func (p *Problem) funnel(z []float64, start int, tension float64) {
 	for k := start; k < n; k++ {
 		floor.push(p, p.load(k), k, tension)
 		ceiling.push(p, p.load(k), k, tension)
-		for floor.runs[floor.head].above(&ceiling.runs[ceiling.head]) > 0 {
-			bent, straight := floor, ceiling
-			if floor.runs[floor.head].end > ceiling.runs[ceiling.head].end {
-				bent, straight = ceiling, floor
-			}
-			if bent.runs[bent.head].end > k {
-				break // both are one run, and cross only by rounding
+		// The walls can cross only once element k has made one of them a single run.
+		bent, straight := floor, ceiling
+		if floor.tail-floor.head == 1 {
+			bent, straight = ceiling, floor
+		}
+		for straight.tail-straight.head == 1 && bent.tail-bent.head > 1 {
+			// That run is past the other wall's first if its remainder is. Comparing
+			// the remainder keeps a heavy part that they share from hiding the gap.
+			r := &bent.runs[bent.head]
+			rest := undecided.between(p, r.end, k+1)
+			offset := (rest.sum + (bent.sign*p.edge(r.end-1) - straight.sign*p.edge(k))) / rest.mass
+			if straight.sign*r.below(rest.origin, offset) <= 0 {
+				break
 			}
 			settle(bent)
-			straight.tail = straight.head
-			straight.push(p, undecided.between(p, start, k+1), k, tension)
+			straight.runs[straight.head].set(rest, offset, k+1)
 		}
 	}
 	for start < n {

@@ -45,9 +45,13 @@ func (c *Chain[T]) apply(dst, x []T, t float64, remainder bool) {
 	defer loan.Return()
 	z, outputLoan := f.Output(dst)
 	defer outputLoan.Return()
-	if c.Rising {
+	switch {
+	case c.Rising:
 		isotonic.Fit(z, p.X, p.Masses)
-	} else {
+	case c.Metric.Ratio > 0x1p12:
+		// The running sums of a scan would lose light elements that follow heavy ones.
+		p.funnel(z, 0, 0)
+	default:
 		p.Solve(z)
 	}
 	if remainder {

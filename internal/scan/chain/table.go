@@ -10,8 +10,10 @@ import (
 const (
 	// window is how many elements arith.Segments looks at.
 	window = 6
-	// stretch is how many starts a table covers.
-	stretch = 256
+	// side is the room for one sign of the tension, and what a jump up adds to a code.
+	side = 256
+	// stretch is how many starts a table covers. No segment ends past its side.
+	stretch = side - 8
 )
 
 // table holds, for each start in a stretch of a uniform problem and for either
@@ -28,7 +30,7 @@ type table struct {
 }
 
 // entries has the stretch after a jump down, and then that after a jump up.
-type entries struct{ levels, codes [2 * stretch]float64 }
+type entries struct{ levels, codes [2 * side]float64 }
 
 func (t *table) open() {
 	memory, loan := scratch.Get[entries](1)
@@ -46,7 +48,7 @@ func (t *table) move(p *Problem, start int) {
 	}
 	x, e := p.X[start:], t.entries
 	for up, tension := range [2]float64{p.Strength, -p.Strength} {
-		arith.Segments(e.levels[up*stretch:][:n], e.codes[up*stretch:][:n],
+		arith.Segments(e.levels[up*side:][:n], e.codes[up*side:][:n],
 			x[:n], x[1:][:n], x[2:][:n], x[3:][:n], x[4:][:n], x[5:][:n], tension-p.Strength, tension+p.Strength)
 	}
 }
@@ -62,22 +64,29 @@ func (t *table) follow(z []float64, p *Problem, start int, tension float64) (int
 			t.found++
 			return start, tension
 		}
-		e, out, at, n, found := t.entries, z[t.base:], start-t.base, t.end-t.base, t.found
-		up := int(math.Float64bits(tension) >> 63)
-		for ; at < n; found++ {
-			i := (up*stretch + at) & (2*stretch - 1)
-			code := int(uint32(math.Float64bits(e.codes[i])))
-			if code == 0 {
-				break
-			}
-			level, to := e.levels[i], (*[window]float64)(out[at:])
-			to[0], to[1], to[2], to[3], to[4], to[5] = level, level, level, level, level, level
-			at, up = at+code>>1, code&1
-		}
-		start, tension, t.found = t.base+at, float64(1-2*up)*p.Strength, found
-		if at < n {
+		n, i := uint32(t.end-t.base), uint32(start-t.base)+side*uint32(math.Float64bits(tension)>>63)
+		i, found := t.entries.walk(z[t.base:], i, n)
+		start, tension, t.found = t.base+int(i%side), (1-float64(i/side*2))*p.Strength, t.found+found
+		if i%side < n {
 			t.found++
 			return start, tension
 		}
 	}
+}
+
+// walk follows segments from entry i until one is undecided or starts past n. It
+// returns that entry, and how many it wrote.
+func (e *entries) walk(z []float64, i, n uint32) (uint32, int) {
+	found := 0
+	for ; i%side < n; found++ {
+		code := uint32(math.Float64bits(e.codes[i%(2*side)]))
+		if code == 0 {
+			break
+		}
+		at := int(i % side)
+		level, to := e.levels[i%(2*side)], (*[window]float64)(z[at:at+window])
+		to[0], to[1], to[2], to[3], to[4], to[5] = level, level, level, level, level, level
+		i = uint32(at) + code
+	}
+	return i, found
 }

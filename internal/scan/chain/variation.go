@@ -54,22 +54,25 @@ func (p *Problem) Solve(z []float64) {
 			p.funnel(z, start, tension)
 			return
 		}
-		end, seen, level, out := p.scan(start, tension)
+		end, seen, level, sign := p.scan(start, tension)
 		spent += seen - end
 		for ; start < end; start++ {
 			z[start] = level
 		}
-		tension = out
+		tension = sign * p.edge(end-1)
 	}
 }
 
 // scan finds the segment that begins at start with the given tension. It returns
-// its end, how far it had to look, its level, and the tension that it hands on.
-func (p *Problem) scan(start int, tension float64) (end, seen int, level, out float64) {
+// its end, how far it had to look, its level, and the sign of the tension after it.
+// Looking that tension up here would turn the conditional moves into branches.
+func (p *Problem) scan(start int, tension float64) (end, seen int, level, sign float64) {
 	// Levels are relative to the first element, which keeps a flat signal exact.
 	x, masses, strengths, t := p.X, p.Masses, p.Strengths, p.Strength
 	first, sum, mass := x[start], 0.0, 0.0
-	floor, ceiling, floorAt, ceilingAt := math.Inf(-1), math.Inf(1), start, start
+	// The level lies between −depth and ceiling. Go's min needs no branch, and is
+	// quicker than its max.
+	depth, ceiling, floorAt, ceilingAt := math.Inf(1), math.Inf(1), start, start
 	for k := start; ; k++ {
 		m := frame.At(masses, k)
 		sum, mass = sum+m*(x[k]-first), mass+m
@@ -78,21 +81,23 @@ func (p *Problem) scan(start int, tension float64) (end, seen int, level, out fl
 		} else if strengths != nil {
 			t = strengths[k]
 		}
-		low, high := sum+(tension-t), sum+(tension+t)
-		if low >= floor*mass {
-			if low > ceiling*mass {
-				return ceilingAt + 1, k + 1, first + ceiling, -p.edge(ceilingAt)
+		share := 1 / mass
+		deep, high := ((t-tension)-sum)*share, (sum+(tension+t))*share
+		if -deep > ceiling || -high > depth {
+			if -deep > ceiling {
+				return ceilingAt + 1, k + 1, first + ceiling, -1
 			}
-			floor, floorAt = low/mass, k
-		}
-		if high <= ceiling*mass {
-			if floorAt < k && high < floor*mass {
-				return floorAt + 1, k + 1, first + floor, p.edge(floorAt)
-			}
-			ceiling, ceilingAt = high/mass, k
+			return floorAt + 1, k + 1, first - depth, 1
 		}
 		if t == 0 {
-			return k + 1, k + 1, first + low/mass, 0
+			return k + 1, k + 1, first + (sum+tension)/mass, 0
 		}
+		if deep <= depth {
+			floorAt = k
+		}
+		if high <= ceiling {
+			ceilingAt = k
+		}
+		depth, ceiling = min(depth, deep), min(ceiling, high)
 	}
 }

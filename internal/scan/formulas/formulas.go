@@ -99,7 +99,7 @@ const window = 6
 // rest of the signal.
 var segments = formula("Segments", "finds the segment of a total variation prox that would start at x0[i], if "+
 	"x0[i] to x5[i] decide it. With u carried in and the strength t, below is u − t and above is u + t. The code is "+
-	"2⁵² + 2·length + 1 before a jump up, 2⁵² + 2·length before a jump down, and 2⁵² if undecided.", func(k *Kernel) {
+	"2⁵² + length before a jump down, 256 more before a jump up, and 2⁵² if undecided.", func(k *Kernel) {
 	first := k.In("x0").Re
 	sums := []Expr{Const(0)}
 	for i := 1; i < window; i++ {
@@ -110,7 +110,8 @@ var segments = formula("Segments", "finds the segment of a total variation prox 
 	for m := window; m >= 1; m-- {
 		share := 1 / float64(m)
 		floor, ceiling := Mul(Add(sums[m-1], below), share), Mul(Add(sums[m-1], above), share)
-		code = Select(Less(low, floor), 0x1p52+float64(2*m), Select(Greater(low, ceiling), 0x1p52+float64(2*m+1), code))
+		// A tie must go to the ceiling, as low only bounds what lies further on.
+		code = Select(Less(low, floor), 0x1p52+float64(m), Select(GreaterEq(low, ceiling), 0x1p52+float64(m+256), code))
 		low, high = Min(Max(low, floor), ceiling), Min(Max(high, floor), ceiling)
 	}
 	k.Out("level", Element{Re: Add(first, low)})

@@ -17,10 +17,11 @@ import (
 // A frame's largest part and a metric's masses lie within 2^±reach, which leaves
 // room for a product of three of them, summed over any slice.
 const (
-	reach    = 300
-	tiny     = 0x1p-300
-	huge     = 0x1p300
-	infinite = 0x1p700 // a strength that no sum of masses times parts comes near
+	reach = 300
+	tiny  = 0x1p-300
+	huge  = 0x1p300
+	// These strengths are beyond any sum of masses times parts, and below its rounding.
+	infinite, negligible = 0x1p700, 0x1p-700
 )
 
 // Frame is a point x, seen as Parts = x·2^Shift.
@@ -104,10 +105,11 @@ func Product(a, b float64, exponent int) float64 {
 }
 
 // Strength returns a·b·2^exponent ≥ 0, cut to a finite number that still acts as
-// infinity within a frame. It is 0 rather than subnormal, and so is never rounded far up.
+// infinity within a frame. A negligible one is 0, as what it is divided into would
+// be subnormal and coarsely rounded.
 func Strength(a, b float64, exponent int) float64 {
 	switch product := Product(a, b, exponent); {
-	case product < 0x1p-1022:
+	case product < negligible:
 		return 0
 	case product < infinite:
 		return product
@@ -115,7 +117,8 @@ func Strength(a, b float64, exponent int) float64 {
 	return infinite
 }
 
-// Strengths sets each dst[i] to Strength(t, weights[i], exponent).
+// Strengths sets each dst[i] to Strength(t, weights[i], exponent), less at most
+// a negligible amount.
 func Strengths(dst, weights []float64, t float64, exponent int) {
 	weights = weights[:len(dst)]
 	if exponent != 0 {
@@ -127,6 +130,7 @@ func Strengths(dst, weights []float64, t float64, exponent int) {
 	// Clipping a number to t·w[i] is the kernel for min(t·w[i], that number).
 	Fill(dst, infinite)
 	kernels.ClipWeighted(dst, dst, kernels.Parts(weights), t)
+	f64.Surplus(dst, dst, negligible, 0)
 }
 
 // Output returns room for the parts of a result, apart from f.Parts. It is the

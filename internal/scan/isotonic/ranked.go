@@ -70,16 +70,18 @@ func Remainder(dst []float64, l *order.List, weights []float64, floor float64) {
 	defer blocksLoan.Return()
 	start := 0
 	for _, b := range blocks {
-		first, shift := l.Values[start], 0.0
-		for i := start; i < b.end; i++ {
-			shift += weights[n-1-i] - (l.Values[i] - first)
+		// Values are taken from their median, and weights in pairs from both ends,
+		// which keeps the terms small.
+		median, shift := l.Values[(start+b.end)/2], 0.0
+		for i, j := start, b.end-1; i < b.end; i, j = i+1, j-1 {
+			shift += (weights[n-1-i]+weights[n-1-j])/2 - (l.Values[i] - median)
 		}
 		shift /= b.mass
-		if first-shift <= floor {
-			first, shift = 0, 0
+		if median-shift <= floor {
+			median, shift = 0, 0
 		}
 		for ; start < b.end; start++ {
-			dst[l.Places[start].Index()] = max(l.Values[start]-first+shift, floor)
+			dst[l.Places[start].Index()] = max(l.Values[start]-median+shift, floor)
 		}
 	}
 }

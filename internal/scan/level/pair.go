@@ -172,7 +172,9 @@ func (p *Pair[T]) level(q *point[T], total float64) dd.Float {
 func (p *Pair[T]) project(dst, x []T, radius float64) {
 	var q point[T]
 	if !p.load(&q, x, radius, 1) {
-		p.projectInfinite(dst, x, radius)
+		if !p.projectMasked(dst, x, radius) {
+			frame.Spoil(dst)
+		}
 		return
 	}
 	defer q.release()
@@ -185,6 +187,9 @@ func (p *Pair[T]) project(dst, x []T, radius float64) {
 		copy(dst, x)
 		return
 	case total < 0x1p-680:
+		if p.projectMasked(dst, x, radius) {
+			return
+		}
 		// Only the highest keys share so small a total, and in proportion to it.
 		q.Shift = -680 - math.Ilogb(radius) - p.sumShift
 		total = math.Ldexp(radius, q.Shift+p.sumShift)
@@ -197,17 +202,24 @@ func (p *Pair[T]) project(dst, x []T, radius float64) {
 	p.store(dst, &q)
 }
 
-// projectInfinite gives no share of a simplex to elements that are −Inf, as masks
-// are. Any other point that is not finite has no projection.
-func (p *Pair[T]) projectInfinite(dst, x []T, radius float64) {
-	parts := kernels.Parts(x)
-	if p.shape != Simplex || kernels.CountOutside(parts, math.Inf(-1), math.MaxFloat64) > 0 ||
-		int(kernels.CountOutside(parts, -math.MaxFloat64, math.MaxFloat64)) == len(x) {
-		frame.Spoil(dst)
-		return
+// projectMasked projects onto a simplex if some elements are so far below the rest
+// that they would set the frame's scale, as in a mask of −Inf. It raises them to
+// where they still get nothing. It reports false if there are none.
+func (p *Pair[T]) projectMasked(dst, x []T, radius float64) bool {
+	if p.shape != Simplex {
+		return false
 	}
-	kernels.Clip(dst, x, -vec.Floor[T](math.MaxFloat64), math.Inf(1))
+	parts, top := kernels.Parts(x), math.Inf(-1)
+	for i := range x {
+		top = max(top, parts.At(i))
+	}
+	floor := -vec.Floor[T](min(4*p.metric.Ratio*(math.Abs(top)+radius), math.MaxFloat64))
+	if !(math.Abs(top) <= math.MaxFloat64) || kernels.CountOutside(parts, floor, top) == 0 {
+		return false
+	}
+	kernels.Clip(dst, x, floor, top)
 	p.project(dst, dst, radius)
+	return true
 }
 
 // store sets dst to the point with the sizes in q.spare.

@@ -23,9 +23,9 @@ func (p *Pair[T]) projectSparse(dst, x []T, radius float64) bool {
 	case len(x) < fewestBlocks*block || kernels.IsComplex[T]() || radius == 0:
 		return false
 	case kernels.IsNarrow[T]():
-		return sparse(&Pair[float32]{shape: p.shape, leastRate: 1}, kernels.View[float32](dst), kernels.View[float32](x), radius)
+		return sparse(&Pair[float32]{shape: p.shape, metric: p.metric, leastRate: 1}, kernels.View[float32](dst), kernels.View[float32](x), radius)
 	}
-	return sparse(&Pair[float64]{shape: p.shape, leastRate: 1}, kernels.View[float64](dst), kernels.View[float64](x), radius)
+	return sparse(&Pair[float64]{shape: p.shape, metric: p.metric, leastRate: 1}, kernels.View[float64](dst), kernels.View[float64](x), radius)
 }
 
 // sparse finds the level of the blocks' peaks alone. That is no higher than the
@@ -36,7 +36,7 @@ func sparse[F float32 | float64](p *Pair[F], dst, x []F, radius float64) bool {
 	// Peaks are measured from a base that is below the level too.
 	base := 0.0
 	if p.shape == Simplex {
-		base = float64(x[0]) - radius
+		base = float64(x[0]) - 2*radius
 	}
 	for b := range peaks {
 		if part := x[b*block : min((b+1)*block, len(x))]; p.shape == Simplex {

@@ -27,8 +27,10 @@ func Select(values []float64, k int, most float64) (kth float64, ties int) {
 		}
 		n := 0
 		for _, v := range values {
-			rest[n] = v
-			n += bit(g.cell(v) == uint32(cell))
+			if g.cell(v) == uint32(cell) {
+				rest[n] = v
+				n++
+			}
 		}
 		values = rest[:n]
 		least, most = bounds(values)

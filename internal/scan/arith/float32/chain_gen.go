@@ -191,8 +191,8 @@ func jumpsWeightedGo(x []float32, y []float32, w []float32) (sum float64) {
 
 // Segments finds the segment of a total variation prox that would start at
 // x0[i], if x0[i] to x5[i] decide it. With u carried in and the strength t,
-// below is u − t and above is u + t. The code is 2⁵² + 2·length + 1 before a
-// jump up, 2⁵² + 2·length before a jump down, and 2⁵² if undecided.
+// below is u − t and above is u + t. The code is 2⁵² + length before a jump
+// down, 256 more before a jump up, and 2⁵² if undecided.
 //
 // It panics if the slices differ in length, or if level overlaps another in
 // part, or if code overlaps another in part.
@@ -476,12 +476,12 @@ func segmentsGo(level []float32, code []float32, x0 []float32, x1 []float32, x2 
 			var v90 [16]bool
 			for j := 0; j <= 15; j += 1 {
 				v90[j] = math.Float32frombits(v54[j]) == math.Float32frombits(v79[j])
-				v89[j] = u3 < math.Float32frombits(v55[j])
-				v88[j] = v49[j] < math.Float32frombits(v42[j])
-				v87[j] = v43[j] < math.Float32frombits(v37[j])
-				v86[j] = v38[j] < math.Float32frombits(v32[j])
-				v91 := v25[j] < math.Float32frombits(v18[j])
-				v92 := v19[j] < math.Float32frombits(uint32(0xff800000))
+				v89[j] = u3 <= math.Float32frombits(v55[j])
+				v88[j] = v49[j] <= math.Float32frombits(v42[j])
+				v87[j] = v43[j] <= math.Float32frombits(v37[j])
+				v86[j] = v38[j] <= math.Float32frombits(v32[j])
+				v91 := v25[j] <= math.Float32frombits(v18[j])
+				v92 := v19[j] <= math.Float32frombits(uint32(0xff800000))
 				v93 := support.Choose(v92, uint32(0x59800000), uint32(0x59800000))
 				v94 := math.Float32frombits(uint32(0xff800000)) < v12[j]
 				v95 := support.Choose(v94, uint32(0x59800000), v93)
@@ -597,12 +597,12 @@ func segmentsGo(level []float32, code []float32, x0 []float32, x1 []float32, x2 
 			v83 := math.Float32frombits(v82) < u3
 			v84 := support.Choose(v83, v82, math.Float32bits(u3))
 			v85 := math.Float32frombits(v59) == math.Float32frombits(v84)
-			v86 := u3 < math.Float32frombits(v55)
-			v87 := v53 < math.Float32frombits(v47)
-			v88 := v45 < math.Float32frombits(v39)
-			v89 := v37 < math.Float32frombits(v31)
-			v90 := v29 < math.Float32frombits(v23)
-			v91 := v21 < math.Float32frombits(uint32(0xff800000))
+			v86 := u3 <= math.Float32frombits(v55)
+			v87 := v53 <= math.Float32frombits(v47)
+			v88 := v45 <= math.Float32frombits(v39)
+			v89 := v37 <= math.Float32frombits(v31)
+			v90 := v29 <= math.Float32frombits(v23)
+			v91 := v21 <= math.Float32frombits(uint32(0xff800000))
 			v92 := support.Choose(v91, uint32(0x59800000), uint32(0x59800000))
 			v93 := math.Float32frombits(uint32(0xff800000)) < v17
 			v94 := support.Choose(v93, uint32(0x59800000), v92)

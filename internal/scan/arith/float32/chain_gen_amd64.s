@@ -611,12 +611,12 @@ single:
 	VMAXPS    Z22, Z17, Z17
 	VMINPS    Z23, Z17, Z17
 	VCMPPS    $0x00, Z17, Z16, K1
-	VCMPPS    $0x11, Z15, Z23, K2
-	VCMPPS    $0x11, Z13, Z0, K3
-	VCMPPS    $0x11, Z11, Z2, K4
-	VCMPPS    $0x11, Z9, Z3, K5
-	VCMPPS    $0x11, Z7, Z4, K6
-	VCMPPS    $0x11, Z24, Z5, K7
+	VCMPPS    $0x12, Z15, Z23, K2
+	VCMPPS    $0x12, Z13, Z0, K3
+	VCMPPS    $0x12, Z11, Z2, K4
+	VCMPPS    $0x12, Z9, Z3, K5
+	VCMPPS    $0x12, Z7, Z4, K6
+	VCMPPS    $0x12, Z24, Z5, K7
 	VBLENDMPS Z19, Z19, K7, Z0
 	VCMPPS    $0x11, Z6, Z24, K7
 	VBLENDMPS Z19, Z0, K7, Z0
@@ -718,15 +718,15 @@ partial:
 	VMAXPS    Z22, Z17, Z17
 	VMINPS    Z23, Z17, Z17
 	VCMPPS    $0x00, Z17, Z16, K1
-	VCMPPS    $0x11, Z15, Z23, K2
-	VCMPPS    $0x11, Z13, Z0, K3
-	VCMPPS    $0x11, Z11, Z2, K4
+	VCMPPS    $0x12, Z15, Z23, K2
+	VCMPPS    $0x12, Z13, Z0, K3
+	VCMPPS    $0x12, Z11, Z2, K4
 	KMOVW     K1, (R13)
-	VCMPPS    $0x11, Z9, Z3, K1
+	VCMPPS    $0x12, Z9, Z3, K1
 	KMOVW     K2, 64(R13)
-	VCMPPS    $0x11, Z7, Z4, K2
+	VCMPPS    $0x12, Z7, Z4, K2
 	KMOVW     K3, 128(R13)
-	VCMPPS    $0x11, Z24, Z5, K3
+	VCMPPS    $0x12, Z24, Z5, K3
 	VBLENDMPS Z19, Z19, K3, Z0
 	VCMPPS    $0x11, Z6, Z24, K3
 	VBLENDMPS Z19, Z0, K3, Z0
@@ -775,7 +775,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 1 × 16 elements, 0 spills: 16 add, 1 equal, 6 fetch, 12 less, 12 max, 12 min, 10 mul, 2 put, 13 select, 5 sub.
+	// 1 × 16 elements, 0 spills: 16 add, 1 equal, 6 fetch, 6 less, 6 lesseq, 12 max, 12 min, 10 mul, 2 put, 13 select, 5 sub.
 	VMOVUPS   (R9), Z0
 	VMOVUPS   (R8), Z1
 	VSUBPS    Z1, Z0, Z0
@@ -838,12 +838,12 @@ unrolled:
 	VMAXPS    Z22, Z17, Z17
 	VMINPS    Z23, Z17, Z17
 	VCMPPS    $0x00, Z17, Z16, K1
-	VCMPPS    $0x11, Z15, Z23, K2
-	VCMPPS    $0x11, Z13, Z0, K3
-	VCMPPS    $0x11, Z11, Z2, K4
-	VCMPPS    $0x11, Z9, Z3, K5
-	VCMPPS    $0x11, Z7, Z4, K6
-	VCMPPS    $0x11, Z24, Z5, K7
+	VCMPPS    $0x12, Z15, Z23, K2
+	VCMPPS    $0x12, Z13, Z0, K3
+	VCMPPS    $0x12, Z11, Z2, K4
+	VCMPPS    $0x12, Z9, Z3, K5
+	VCMPPS    $0x12, Z7, Z4, K6
+	VCMPPS    $0x12, Z24, Z5, K7
 	VBLENDMPS Z19, Z19, K7, Z0
 	VCMPPS    $0x11, Z6, Z24, K7
 	VBLENDMPS Z19, Z0, K7, Z0
@@ -1036,12 +1036,12 @@ single:
 	VMAXPS       64(R13), Y0, Y0
 	VMINPS       96(R13), Y0, Y0
 	VCMPPS       $0x00, Y0, Y10, Y0
-	VCMPPS       $0x1e, 96(R13), Y8, Y10
-	VCMPPS       $0x11, Y14, Y1, Y1
-	VCMPPS       $0x11, Y12, Y2, Y2
-	VCMPPS       $0x11, 160(R13), Y3, Y3
-	VCMPPS       $0x11, 128(R13), Y4, Y4
-	VCMPPS       $0x11, cff800000ff800000x4<>+0(SB), Y5, Y5
+	VCMPPS       $0x1d, 96(R13), Y8, Y10
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VCMPPS       $0x12, Y12, Y2, Y2
+	VCMPPS       $0x12, 160(R13), Y3, Y3
+	VCMPPS       $0x12, 128(R13), Y4, Y4
+	VCMPPS       $0x12, cff800000ff800000x4<>+0(SB), Y5, Y5
 	VBLENDVPS    Y5, Y15, Y15, Y5
 	VCMPPS       $0x1e, cff800000ff800000x4<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y15, Y5, Y5
@@ -1148,12 +1148,12 @@ part:
 	VMAXPS       64(R13), Y0, Y0
 	VMINPS       96(R13), Y0, Y0
 	VCMPPS       $0x00, Y0, Y10, Y0
-	VCMPPS       $0x1e, 96(R13), Y8, Y10
-	VCMPPS       $0x11, Y14, Y1, Y1
-	VCMPPS       $0x11, Y12, Y2, Y2
-	VCMPPS       $0x11, 160(R13), Y3, Y3
-	VCMPPS       $0x11, 128(R13), Y4, Y4
-	VCMPPS       $0x11, cff800000ff800000x4<>+0(SB), Y5, Y5
+	VCMPPS       $0x1d, 96(R13), Y8, Y10
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VCMPPS       $0x12, Y12, Y2, Y2
+	VCMPPS       $0x12, 160(R13), Y3, Y3
+	VCMPPS       $0x12, 128(R13), Y4, Y4
+	VCMPPS       $0x12, cff800000ff800000x4<>+0(SB), Y5, Y5
 	VBLENDVPS    Y5, Y15, Y15, Y5
 	VCMPPS       $0x1e, cff800000ff800000x4<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y15, Y5, Y5
@@ -1202,7 +1202,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 1 × 8 elements, 3 spills: 16 add, 1 equal, 6 fetch, 12 less, 12 max, 12 min, 10 mul, 5 negmuladd, 2 put, 13 select.
+	// 1 × 8 elements, 3 spills: 16 add, 1 equal, 6 fetch, 6 less, 6 lesseq, 12 max, 12 min, 10 mul, 5 negmuladd, 2 put, 13 select.
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VFNMADD231PS c3f8000003f800000x4<>+0(SB), Y0, Y1
@@ -1270,12 +1270,12 @@ unrolled:
 	VMAXPS       64(R13), Y0, Y0
 	VMINPS       96(R13), Y0, Y0
 	VCMPPS       $0x00, Y0, Y10, Y0
-	VCMPPS       $0x1e, 96(R13), Y8, Y10
-	VCMPPS       $0x11, Y14, Y1, Y1
-	VCMPPS       $0x11, Y12, Y2, Y2
-	VCMPPS       $0x11, 160(R13), Y3, Y3
-	VCMPPS       $0x11, 128(R13), Y4, Y4
-	VCMPPS       $0x11, cff800000ff800000x4<>+0(SB), Y5, Y5
+	VCMPPS       $0x1d, 96(R13), Y8, Y10
+	VCMPPS       $0x12, Y14, Y1, Y1
+	VCMPPS       $0x12, Y12, Y2, Y2
+	VCMPPS       $0x12, 160(R13), Y3, Y3
+	VCMPPS       $0x12, 128(R13), Y4, Y4
+	VCMPPS       $0x12, cff800000ff800000x4<>+0(SB), Y5, Y5
 	VBLENDVPS    Y5, Y15, Y15, Y5
 	VCMPPS       $0x1e, cff800000ff800000x4<>+0(SB), Y6, Y6
 	VBLENDVPS    Y6, Y15, Y5, Y5

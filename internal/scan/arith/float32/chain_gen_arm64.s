@@ -395,12 +395,12 @@ single:
 	WORD $0x6eafe6f2 // fcmgt v18.4s, v23.4s, v15.4s
 	VBSL V23.B16, V15.B16, V18.B16
 	WORD $0x4e32e62f // fcmeq v15.4s, v17.4s, v18.4s
-	WORD $0x6eb7e611 // fcmgt v17.4s, v16.4s, v23.4s
-	WORD $0x6ea0e5c0 // fcmgt v0.4s, v14.4s, v0.4s
-	WORD $0x6ea2e582 // fcmgt v2.4s, v12.4s, v2.4s
-	WORD $0x6ea3e543 // fcmgt v3.4s, v10.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6ea5e705 // fcmgt v5.4s, v24.4s, v5.4s
+	WORD $0x6e37e611 // fcmge v17.4s, v16.4s, v23.4s
+	WORD $0x6e20e5c0 // fcmge v0.4s, v14.4s, v0.4s
+	WORD $0x6e22e582 // fcmge v2.4s, v12.4s, v2.4s
+	WORD $0x6e23e543 // fcmge v3.4s, v10.4s, v3.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e25e705 // fcmge v5.4s, v24.4s, v5.4s
 	VBSL V19.B16, V19.B16, V5.B16
 	WORD $0x6eb8e4c6 // fcmgt v6.4s, v6.4s, v24.4s
 	VBSL V5.B16, V19.B16, V6.B16
@@ -525,12 +525,12 @@ part:
 	WORD $0x6eafe6f2 // fcmgt v18.4s, v23.4s, v15.4s
 	VBSL V23.B16, V15.B16, V18.B16
 	WORD $0x4e32e62f // fcmeq v15.4s, v17.4s, v18.4s
-	WORD $0x6eb7e611 // fcmgt v17.4s, v16.4s, v23.4s
-	WORD $0x6ea0e5c0 // fcmgt v0.4s, v14.4s, v0.4s
-	WORD $0x6ea2e582 // fcmgt v2.4s, v12.4s, v2.4s
-	WORD $0x6ea3e543 // fcmgt v3.4s, v10.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6ea5e705 // fcmgt v5.4s, v24.4s, v5.4s
+	WORD $0x6e37e611 // fcmge v17.4s, v16.4s, v23.4s
+	WORD $0x6e20e5c0 // fcmge v0.4s, v14.4s, v0.4s
+	WORD $0x6e22e582 // fcmge v2.4s, v12.4s, v2.4s
+	WORD $0x6e23e543 // fcmge v3.4s, v10.4s, v3.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e25e705 // fcmge v5.4s, v24.4s, v5.4s
 	VBSL V19.B16, V19.B16, V5.B16
 	WORD $0x6eb8e4c6 // fcmgt v6.4s, v6.4s, v24.4s
 	VBSL V5.B16, V19.B16, V6.B16
@@ -577,7 +577,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 1 × 4 elements, 0 spills: 16 add, 1 equal, 6 fetch, 36 less, 10 mul, 2 put, 37 select, 5 sub.
+	// 1 × 4 elements, 0 spills: 16 add, 1 equal, 6 fetch, 30 less, 6 lesseq, 10 mul, 2 put, 37 select, 5 sub.
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R2), F1
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -664,12 +664,12 @@ unrolled:
 	WORD $0x6eafe6f2 // fcmgt v18.4s, v23.4s, v15.4s
 	VBSL V23.B16, V15.B16, V18.B16
 	WORD $0x4e32e62f // fcmeq v15.4s, v17.4s, v18.4s
-	WORD $0x6eb7e611 // fcmgt v17.4s, v16.4s, v23.4s
-	WORD $0x6ea0e5c0 // fcmgt v0.4s, v14.4s, v0.4s
-	WORD $0x6ea2e582 // fcmgt v2.4s, v12.4s, v2.4s
-	WORD $0x6ea3e543 // fcmgt v3.4s, v10.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6ea5e705 // fcmgt v5.4s, v24.4s, v5.4s
+	WORD $0x6e37e611 // fcmge v17.4s, v16.4s, v23.4s
+	WORD $0x6e20e5c0 // fcmge v0.4s, v14.4s, v0.4s
+	WORD $0x6e22e582 // fcmge v2.4s, v12.4s, v2.4s
+	WORD $0x6e23e543 // fcmge v3.4s, v10.4s, v3.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e25e705 // fcmge v5.4s, v24.4s, v5.4s
 	VBSL V19.B16, V19.B16, V5.B16
 	WORD $0x6eb8e4c6 // fcmgt v6.4s, v6.4s, v24.4s
 	VBSL V5.B16, V19.B16, V6.B16

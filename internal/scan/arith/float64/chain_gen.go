@@ -191,8 +191,8 @@ func jumpsWeightedGo(x []float64, y []float64, w []float64) (sum float64) {
 
 // Segments finds the segment of a total variation prox that would start at
 // x0[i], if x0[i] to x5[i] decide it. With u carried in and the strength t,
-// below is u − t and above is u + t. The code is 2⁵² + 2·length + 1 before a
-// jump up, 2⁵² + 2·length before a jump down, and 2⁵² if undecided.
+// below is u − t and above is u + t. The code is 2⁵² + length before a jump
+// down, 256 more before a jump up, and 2⁵² if undecided.
 //
 // It panics if the slices differ in length, or if level overlaps another in
 // part, or if code overlaps another in part.
@@ -476,35 +476,35 @@ func segmentsGo(level []float64, code []float64, x0 []float64, x1 []float64, x2 
 			var v90 [16]bool
 			for j := 0; j <= 15; j += 1 {
 				v90[j] = math.Float64frombits(v54[j]) == math.Float64frombits(v79[j])
-				v89[j] = u3 < math.Float64frombits(v55[j])
-				v88[j] = v49[j] < math.Float64frombits(v42[j])
-				v87[j] = v43[j] < math.Float64frombits(v37[j])
-				v86[j] = v38[j] < math.Float64frombits(v32[j])
-				v91 := v25[j] < math.Float64frombits(v18[j])
-				v92 := v19[j] < math.Float64frombits(uint64(0xfff0000000000000))
-				v93 := support.Choose(v92, uint64(0x433000000000000d), uint64(0x4330000000000000))
+				v89[j] = u3 <= math.Float64frombits(v55[j])
+				v88[j] = v49[j] <= math.Float64frombits(v42[j])
+				v87[j] = v43[j] <= math.Float64frombits(v37[j])
+				v86[j] = v38[j] <= math.Float64frombits(v32[j])
+				v91 := v25[j] <= math.Float64frombits(v18[j])
+				v92 := v19[j] <= math.Float64frombits(uint64(0xfff0000000000000))
+				v93 := support.Choose(v92, uint64(0x4330000000000106), uint64(0x4330000000000000))
 				v94 := math.Float64frombits(uint64(0xfff0000000000000)) < v12[j]
-				v95 := support.Choose(v94, uint64(0x433000000000000c), v93)
-				v85[j] = support.Choose(v91, uint64(0x433000000000000b), v95)
+				v95 := support.Choose(v94, uint64(0x4330000000000006), v93)
+				v85[j] = support.Choose(v91, uint64(0x4330000000000105), v95)
 			}
 			var v96 [16]uint64
 			for j := 0; j <= 15; j += 1 {
 				v97 := math.Float64frombits(v18[j]) < v26[j]
-				v98 := support.Choose(v97, uint64(0x433000000000000a), v85[j])
-				v99 := support.Choose(v86[j], uint64(0x4330000000000009), v98)
+				v98 := support.Choose(v97, uint64(0x4330000000000005), v85[j])
+				v99 := support.Choose(v86[j], uint64(0x4330000000000104), v98)
 				v100 := math.Float64frombits(v32[j]) < v31[j]
-				v101 := support.Choose(v100, uint64(0x4330000000000008), v99)
-				v102 := support.Choose(v87[j], uint64(0x4330000000000007), v101)
+				v101 := support.Choose(v100, uint64(0x4330000000000004), v99)
+				v102 := support.Choose(v87[j], uint64(0x4330000000000103), v101)
 				v103 := math.Float64frombits(v37[j]) < v36[j]
-				v104 := support.Choose(v103, uint64(0x4330000000000006), v102)
-				v105 := support.Choose(v88[j], uint64(0x4330000000000005), v104)
+				v104 := support.Choose(v103, uint64(0x4330000000000003), v102)
+				v105 := support.Choose(v88[j], uint64(0x4330000000000102), v104)
 				v106 := math.Float64frombits(v42[j]) < v50[j]
-				v107 := support.Choose(v106, uint64(0x4330000000000004), v105)
-				v96[j] = support.Choose(v89[j], uint64(0x4330000000000003), v107)
+				v107 := support.Choose(v106, uint64(0x4330000000000002), v105)
+				v96[j] = support.Choose(v89[j], uint64(0x4330000000000101), v107)
 			}
 			for j := 0; j <= 15; j += 1 {
 				v108 := math.Float64frombits(v55[j]) < u0
-				v109 := support.Choose(v108, uint64(0x4330000000000002), v96[j])
+				v109 := support.Choose(v108, uint64(0x4330000000000001), v96[j])
 				v110 := support.Choose(v90[j], v109, uint64(0x4330000000000000))
 				level[j] = v61[j]
 				code[j] = math.Float64frombits(v110)
@@ -597,30 +597,30 @@ func segmentsGo(level []float64, code []float64, x0 []float64, x1 []float64, x2 
 			v83 := math.Float64frombits(v82) < u3
 			v84 := support.Choose(v83, v82, math.Float64bits(u3))
 			v85 := math.Float64frombits(v59) == math.Float64frombits(v84)
-			v86 := u3 < math.Float64frombits(v55)
-			v87 := v53 < math.Float64frombits(v47)
-			v88 := v45 < math.Float64frombits(v39)
-			v89 := v37 < math.Float64frombits(v31)
-			v90 := v29 < math.Float64frombits(v23)
-			v91 := v21 < math.Float64frombits(uint64(0xfff0000000000000))
-			v92 := support.Choose(v91, uint64(0x433000000000000d), uint64(0x4330000000000000))
+			v86 := u3 <= math.Float64frombits(v55)
+			v87 := v53 <= math.Float64frombits(v47)
+			v88 := v45 <= math.Float64frombits(v39)
+			v89 := v37 <= math.Float64frombits(v31)
+			v90 := v29 <= math.Float64frombits(v23)
+			v91 := v21 <= math.Float64frombits(uint64(0xfff0000000000000))
+			v92 := support.Choose(v91, uint64(0x4330000000000106), uint64(0x4330000000000000))
 			v93 := math.Float64frombits(uint64(0xfff0000000000000)) < v17
-			v94 := support.Choose(v93, uint64(0x433000000000000c), v92)
-			v95 := support.Choose(v90, uint64(0x433000000000000b), v94)
+			v94 := support.Choose(v93, uint64(0x4330000000000006), v92)
+			v95 := support.Choose(v90, uint64(0x4330000000000105), v94)
 			v96 := math.Float64frombits(v23) < v25
-			v97 := support.Choose(v96, uint64(0x433000000000000a), v95)
-			v98 := support.Choose(v89, uint64(0x4330000000000009), v97)
+			v97 := support.Choose(v96, uint64(0x4330000000000005), v95)
+			v98 := support.Choose(v89, uint64(0x4330000000000104), v97)
 			v99 := math.Float64frombits(v31) < v33
-			v100 := support.Choose(v99, uint64(0x4330000000000008), v98)
-			v101 := support.Choose(v88, uint64(0x4330000000000007), v100)
+			v100 := support.Choose(v99, uint64(0x4330000000000004), v98)
+			v101 := support.Choose(v88, uint64(0x4330000000000103), v100)
 			v102 := math.Float64frombits(v39) < v41
-			v103 := support.Choose(v102, uint64(0x4330000000000006), v101)
-			v104 := support.Choose(v87, uint64(0x4330000000000005), v103)
+			v103 := support.Choose(v102, uint64(0x4330000000000003), v101)
+			v104 := support.Choose(v87, uint64(0x4330000000000102), v103)
 			v105 := math.Float64frombits(v47) < v49
-			v106 := support.Choose(v105, uint64(0x4330000000000004), v104)
-			v107 := support.Choose(v86, uint64(0x4330000000000003), v106)
+			v106 := support.Choose(v105, uint64(0x4330000000000002), v104)
+			v107 := support.Choose(v86, uint64(0x4330000000000101), v106)
 			v108 := math.Float64frombits(v55) < u0
-			v109 := support.Choose(v108, uint64(0x4330000000000002), v107)
+			v109 := support.Choose(v108, uint64(0x4330000000000001), v107)
 			v110 := support.Choose(v85, v109, uint64(0x4330000000000000))
 			level[i] = v60
 			code[i] = math.Float64frombits(v110)

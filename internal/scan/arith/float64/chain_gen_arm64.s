@@ -235,30 +235,30 @@ DATA segmentsNEONPool<>+112(SB)/8, $0x4330000000000000
 DATA segmentsNEONPool<>+120(SB)/8, $0x4330000000000000
 DATA segmentsNEONPool<>+128(SB)/8, $0x3ff0000000000000
 DATA segmentsNEONPool<>+136(SB)/8, $0x3ff0000000000000
-DATA segmentsNEONPool<>+144(SB)/8, $0x433000000000000d
-DATA segmentsNEONPool<>+152(SB)/8, $0x433000000000000d
-DATA segmentsNEONPool<>+160(SB)/8, $0x433000000000000c
-DATA segmentsNEONPool<>+168(SB)/8, $0x433000000000000c
-DATA segmentsNEONPool<>+176(SB)/8, $0x433000000000000b
-DATA segmentsNEONPool<>+184(SB)/8, $0x433000000000000b
-DATA segmentsNEONPool<>+192(SB)/8, $0x433000000000000a
-DATA segmentsNEONPool<>+200(SB)/8, $0x433000000000000a
-DATA segmentsNEONPool<>+208(SB)/8, $0x4330000000000009
-DATA segmentsNEONPool<>+216(SB)/8, $0x4330000000000009
-DATA segmentsNEONPool<>+224(SB)/8, $0x4330000000000008
-DATA segmentsNEONPool<>+232(SB)/8, $0x4330000000000008
-DATA segmentsNEONPool<>+240(SB)/8, $0x4330000000000007
-DATA segmentsNEONPool<>+248(SB)/8, $0x4330000000000007
-DATA segmentsNEONPool<>+256(SB)/8, $0x4330000000000006
-DATA segmentsNEONPool<>+264(SB)/8, $0x4330000000000006
-DATA segmentsNEONPool<>+272(SB)/8, $0x4330000000000005
-DATA segmentsNEONPool<>+280(SB)/8, $0x4330000000000005
-DATA segmentsNEONPool<>+288(SB)/8, $0x4330000000000004
-DATA segmentsNEONPool<>+296(SB)/8, $0x4330000000000004
-DATA segmentsNEONPool<>+304(SB)/8, $0x4330000000000003
-DATA segmentsNEONPool<>+312(SB)/8, $0x4330000000000003
-DATA segmentsNEONPool<>+320(SB)/8, $0x4330000000000002
-DATA segmentsNEONPool<>+328(SB)/8, $0x4330000000000002
+DATA segmentsNEONPool<>+144(SB)/8, $0x4330000000000106
+DATA segmentsNEONPool<>+152(SB)/8, $0x4330000000000106
+DATA segmentsNEONPool<>+160(SB)/8, $0x4330000000000006
+DATA segmentsNEONPool<>+168(SB)/8, $0x4330000000000006
+DATA segmentsNEONPool<>+176(SB)/8, $0x4330000000000105
+DATA segmentsNEONPool<>+184(SB)/8, $0x4330000000000105
+DATA segmentsNEONPool<>+192(SB)/8, $0x4330000000000005
+DATA segmentsNEONPool<>+200(SB)/8, $0x4330000000000005
+DATA segmentsNEONPool<>+208(SB)/8, $0x4330000000000104
+DATA segmentsNEONPool<>+216(SB)/8, $0x4330000000000104
+DATA segmentsNEONPool<>+224(SB)/8, $0x4330000000000004
+DATA segmentsNEONPool<>+232(SB)/8, $0x4330000000000004
+DATA segmentsNEONPool<>+240(SB)/8, $0x4330000000000103
+DATA segmentsNEONPool<>+248(SB)/8, $0x4330000000000103
+DATA segmentsNEONPool<>+256(SB)/8, $0x4330000000000003
+DATA segmentsNEONPool<>+264(SB)/8, $0x4330000000000003
+DATA segmentsNEONPool<>+272(SB)/8, $0x4330000000000102
+DATA segmentsNEONPool<>+280(SB)/8, $0x4330000000000102
+DATA segmentsNEONPool<>+288(SB)/8, $0x4330000000000002
+DATA segmentsNEONPool<>+296(SB)/8, $0x4330000000000002
+DATA segmentsNEONPool<>+304(SB)/8, $0x4330000000000101
+DATA segmentsNEONPool<>+312(SB)/8, $0x4330000000000101
+DATA segmentsNEONPool<>+320(SB)/8, $0x4330000000000001
+DATA segmentsNEONPool<>+328(SB)/8, $0x4330000000000001
 GLOBL segmentsNEONPool<>(SB), RODATA|NOPTR, $336
 
 // func segmentsNEON(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
@@ -389,12 +389,12 @@ single:
 	WORD $0x6eefe6d2 // fcmgt v18.2d, v22.2d, v15.2d
 	VBSL V22.B16, V15.B16, V18.B16
 	WORD $0x4e72e62f // fcmeq v15.2d, v17.2d, v18.2d
-	WORD $0x6ef6e611 // fcmgt v17.2d, v16.2d, v22.2d
-	WORD $0x6ee0e5c0 // fcmgt v0.2d, v14.2d, v0.2d
-	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
-	WORD $0x6ee3e543 // fcmgt v3.2d, v10.2d, v3.2d
-	WORD $0x6ee4e504 // fcmgt v4.2d, v8.2d, v4.2d
-	WORD $0x6ee5e6e5 // fcmgt v5.2d, v23.2d, v5.2d
+	WORD $0x6e76e611 // fcmge v17.2d, v16.2d, v22.2d
+	WORD $0x6e60e5c0 // fcmge v0.2d, v14.2d, v0.2d
+	WORD $0x6e62e582 // fcmge v2.2d, v12.2d, v2.2d
+	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
+	WORD $0x6e64e504 // fcmge v4.2d, v8.2d, v4.2d
+	WORD $0x6e65e6e5 // fcmge v5.2d, v23.2d, v5.2d
 	FMOVQ 144(R12), F18
 	VBSL V30.B16, V18.B16, V5.B16
 	WORD $0x6ef7e4c6 // fcmgt v6.2d, v6.2d, v23.2d
@@ -531,12 +531,12 @@ part:
 	WORD $0x6eefe6d2 // fcmgt v18.2d, v22.2d, v15.2d
 	VBSL V22.B16, V15.B16, V18.B16
 	WORD $0x4e72e62f // fcmeq v15.2d, v17.2d, v18.2d
-	WORD $0x6ef6e611 // fcmgt v17.2d, v16.2d, v22.2d
-	WORD $0x6ee0e5c0 // fcmgt v0.2d, v14.2d, v0.2d
-	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
-	WORD $0x6ee3e543 // fcmgt v3.2d, v10.2d, v3.2d
-	WORD $0x6ee4e504 // fcmgt v4.2d, v8.2d, v4.2d
-	WORD $0x6ee5e6e5 // fcmgt v5.2d, v23.2d, v5.2d
+	WORD $0x6e76e611 // fcmge v17.2d, v16.2d, v22.2d
+	WORD $0x6e60e5c0 // fcmge v0.2d, v14.2d, v0.2d
+	WORD $0x6e62e582 // fcmge v2.2d, v12.2d, v2.2d
+	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
+	WORD $0x6e64e504 // fcmge v4.2d, v8.2d, v4.2d
+	WORD $0x6e65e6e5 // fcmge v5.2d, v23.2d, v5.2d
 	FMOVQ 144(R12), F18
 	VBSL V30.B16, V18.B16, V5.B16
 	WORD $0x6ef7e4c6 // fcmgt v6.2d, v6.2d, v23.2d
@@ -595,7 +595,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 1 × 2 elements, 0 spills: 16 add, 1 equal, 6 fetch, 36 less, 10 mul, 2 put, 37 select, 5 sub.
+	// 1 × 2 elements, 0 spills: 16 add, 1 equal, 6 fetch, 30 less, 6 lesseq, 10 mul, 2 put, 37 select, 5 sub.
 	FMOVQ 0(R3), F0
 	FMOVQ 0(R2), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -682,12 +682,12 @@ unrolled:
 	WORD $0x6eefe6d2 // fcmgt v18.2d, v22.2d, v15.2d
 	VBSL V22.B16, V15.B16, V18.B16
 	WORD $0x4e72e62f // fcmeq v15.2d, v17.2d, v18.2d
-	WORD $0x6ef6e611 // fcmgt v17.2d, v16.2d, v22.2d
-	WORD $0x6ee0e5c0 // fcmgt v0.2d, v14.2d, v0.2d
-	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
-	WORD $0x6ee3e543 // fcmgt v3.2d, v10.2d, v3.2d
-	WORD $0x6ee4e504 // fcmgt v4.2d, v8.2d, v4.2d
-	WORD $0x6ee5e6e5 // fcmgt v5.2d, v23.2d, v5.2d
+	WORD $0x6e76e611 // fcmge v17.2d, v16.2d, v22.2d
+	WORD $0x6e60e5c0 // fcmge v0.2d, v14.2d, v0.2d
+	WORD $0x6e62e582 // fcmge v2.2d, v12.2d, v2.2d
+	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
+	WORD $0x6e64e504 // fcmge v4.2d, v8.2d, v4.2d
+	WORD $0x6e65e6e5 // fcmge v5.2d, v23.2d, v5.2d
 	FMOVQ 144(R12), F18
 	VBSL V30.B16, V18.B16, V5.B16
 	WORD $0x6ef7e4c6 // fcmgt v6.2d, v6.2d, v23.2d

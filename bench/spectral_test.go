@@ -1,0 +1,60 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/space"
+	"github.com/proxkernel/prox/spectral"
+)
+
+// plainNuclear is the prox of the nuclear norm as one would write it with gonum/mat.
+func plainNuclear(rows, cols int, t float64) func(dst, x []float64) {
+	var svd mat.SVD
+	var u, v mat.Dense
+	values := make([]float64, min(rows, cols))
+	return func(dst, x []float64) {
+		svd.Factorize(mat.NewDense(rows, cols, x), mat.SVDThin)
+		svd.UTo(&u)
+		svd.VTo(&v)
+		svd.Values(values)
+		u.Apply(func(_, j int, entry float64) float64 { return entry * max(values[j]-t, 0) }, &u)
+		mat.NewDense(rows, cols, dst).Mul(&u, v.T())
+	}
+}
+
+// BenchmarkSpectral times standard normal matrices, at a step that is about their
+// median singular value.
+func BenchmarkSpectral(b *testing.B) {
+	for _, shape := range [][2]int{{3, 3}, {8, 8}, {64, 8}, {8, 64}, {64, 64}, {256, 256}} {
+		rows, cols := shape[0], shape[1]
+		b.Run(fmt.Sprintf("shape=%dx%d", rows, cols), func(b *testing.B) {
+			n, step := rows*cols, 0.8*math.Sqrt(float64(max(rows, cols)))
+			x, X := gaussian[float64](1<<16, 1), space.Euclidean[float64](n)
+			inTurn(b, "impl=gonum", x, n, plainNuclear(rows, cols, step))
+			proxInTurn(b, "impl=Nuclear", spectral.Nuclear{Rows: rows, Cols: cols}, X, x, step)
+			proxInTurn(b, "impl=Rank", spectral.Rank{Rows: rows, Cols: cols, K: min(rows, cols) / 2}, X, x, step)
+			proxInTurn(b, "impl=PSD", prox.Indicator(spectral.PSD{}), X, x, step)
+		})
+	}
+}
+
+// BenchmarkSpectralBatch times many small matrices, on one worker and on all.
+func BenchmarkSpectralBatch(b *testing.B) {
+	x, steps := gaussian[float64](1<<16, 1), []float64{2}
+	for name, options := range map[string][]prox.Option{"one": {prox.Workers(1)}, "all": nil} {
+		op, err := prox.New(spectral.Nuclear{Rows: 8, Cols: 8}, space.Euclidean[float64](64), options...)
+		if err != nil {
+			b.Fatal(err)
+		}
+		inTurn(b, "workers="+name+"/impl=Nuclear", x, len(x), func(dst, x []float64) {
+			if err := op.ProxBatch(dst, x, steps); err != nil {
+				b.Fatal(err)
+			}
+		})
+	}
+}
