@@ -43,15 +43,15 @@ func BenchmarkSpectral(b *testing.B) {
 	}
 }
 
-// BenchmarkSpectralBatch times many small matrices, on one worker and on all.
+// BenchmarkSpectralBatch times many small matrices, on one worker and on two.
 func BenchmarkSpectralBatch(b *testing.B) {
 	x, steps := gaussian[float64](1<<16, 1), []float64{2}
-	for name, options := range map[string][]prox.Option{"one": {prox.Workers(1)}, "all": nil} {
-		op, err := prox.New(spectral.Nuclear{Rows: 8, Cols: 8}, space.Euclidean[float64](64), options...)
+	for workers := 1; workers <= 2; workers++ {
+		op, err := prox.New(spectral.Nuclear{Rows: 8, Cols: 8}, space.Euclidean[float64](64), prox.Workers(workers))
 		if err != nil {
 			b.Fatal(err)
 		}
-		inTurn(b, "workers="+name+"/impl=Nuclear", x, len(x), func(dst, x []float64) {
+		inTurn(b, fmt.Sprintf("workers=%d/impl=Nuclear", workers), x, len(x), func(dst, x []float64) {
 			if err := op.ProxBatch(dst, x, steps); err != nil {
 				b.Fatal(err)
 			}

@@ -7,8 +7,8 @@
 // and shares them among workers.
 //
 // The decompositions are those behind gonum/mat, in float64 and on pooled memory. A
-// call allocates only if both sides of the matrix exceed 128, where gonum starts
-// goroutines. A prox goes through lapack64 and blas64, so an implementation
+// call allocates nothing if neither side of the matrix exceeds 128. Past that gonum
+// may start goroutines. A prox goes through lapack64 and blas64, so an implementation
 // installed with their Use functions serves here too. A matrix that is not finite
 // gives NaN throughout.
 package spectral

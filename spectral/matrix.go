@@ -144,4 +144,4 @@ func rounding[T kernels.Scalar](f frame.Frame[T], order int) float64 {
 }
 
 // cost is roughly the nanoseconds for each element that a decomposition takes.
-func cost(order int) float64 { return 100 + 3*float64(order) }
+func cost(order int) float64 { return 60 + 2*float64(order) }

@@ -77,11 +77,13 @@ type eigen struct {
 // loan must be returned.
 func (s square) decompose(x []float64, sign float64, job lapack.EVJob) (e eigen, ok bool) {
 	n := s.n
-	e.workspace = borrow(n*n + n + s.work)
-	e.values, e.vectors = e.vector(n), e.matrix(n, n)
+	// Rotations walk down the columns, which an odd stride spreads over the cache.
+	stride := n | 1
+	e.workspace = borrow(n*stride + n + s.work)
+	e.values, e.vectors = e.vector(n), band(e.matrix(n, stride), false, 0, n)
 	for i := range n {
 		for j := i; j < n; j++ {
-			e.vectors.Data[i*n+j] = sign * (x[i*n+j] + x[j*n+i]) / 2
+			e.vectors.Data[i*stride+j] = sign * (x[i*n+j] + x[j*n+i]) / 2
 			e.skew = max(e.skew, math.Abs(x[i*n+j]-x[j*n+i]))
 		}
 	}
@@ -114,8 +116,7 @@ func (s square) project(z, x []float64, sign, epsilon float64) outcome {
 	for dropped < n && e.values[dropped] <= 0 {
 		dropped++
 	}
-	roots, factor := e.values[dropped:], e.vectors
-	factor.Cols, factor.Data = len(roots), factor.Data[dropped:]
+	roots, factor := e.values[dropped:], band(e.vectors, false, dropped, n)
 	for j, value := range roots {
 		roots[j] = math.Sqrt(value)
 	}
@@ -123,7 +124,7 @@ func (s square) project(z, x []float64, sign, epsilon float64) outcome {
 	if len(roots) > 0 {
 		for i := range n {
 			for j, root := range roots {
-				factor.Data[i*n+j] *= root
+				row(factor, i)[j] *= root
 			}
 		}
 		blas64.Syrk(blas.NoTrans, sign, factor, 1, symmetric(view(z, n, n)))

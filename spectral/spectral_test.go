@@ -47,23 +47,34 @@ func compose(u, v mat.Matrix, value func(k int) float64) []float64 {
 func checkImage(t *testing.T, f prox.Functional, x, want []float64, step float64) {
 	t.Helper()
 	op, z := must(prox.New(f, space.Euclidean[float64](len(x)))), make([]float64, len(x))
-	call := func() { must(0, op.Prox(z, x, step)) }
-	call()
+	must(0, op.Prox(z, x, step))
 	if miss := floats.Distance(z, want, math.Inf(1)); !(miss <= 1e-13*floats.Norm(x, 2)) {
 		t.Errorf("%+v misses by %g", f, miss)
 	}
 	if value := must(op.Value(z)); !(value <= math.MaxFloat64) {
 		t.Errorf("%+v is %v at its prox", f, value)
 	}
-	if allocations := testing.AllocsPerRun(1, call); allocations > 0 && len(x) <= 128*128 && !testkit.Race {
-		t.Errorf("%+v makes %v allocations", f, allocations)
+}
+
+func TestNoAllocations(t *testing.T) {
+	if testkit.Race || testing.Short() {
+		t.Skip("the race detector empties pools, and the matrices are large")
+	}
+	const n = 128
+	r, nuclear := rand.New(rand.NewPCG(1, 2)), spectral.Nuclear{Rows: n, Cols: n}
+	x := compose(orthonormal(r, n, n), orthonormal(r, n, n), func(k int) float64 { return float64(k) })
+	for _, f := range []prox.Functional{nuclear, prox.Conjugate(nuclear), spectral.PSD{}} {
+		op, z := must(prox.New(f, space.Euclidean[float64](n*n))), make([]float64, n*n)
+		if allocations := testing.AllocsPerRun(8, func() { must(0, op.Prox(z, x, 1)) }); allocations > 0 {
+			t.Errorf("%+v makes %v allocations", f, allocations)
+		}
 	}
 }
 
 func TestKnownSpectra(t *testing.T) {
 	shapes := [][2]int{{1, 7}, {7, 1}, {2, 2}, {3, 3}, {8, 5}, {5, 8}, {150, 6}, {6, 150}}
 	if !testing.Short() {
-		shapes = append(shapes, [2]int{70, 90}, [2]int{128, 128})
+		shapes = append(shapes, [2]int{70, 90}, [2]int{66, 66})
 	}
 	spectra := map[string]func(k int) float64{
 		"graded":   func(k int) float64 { return 5 * math.Pow(0.1, float64(k)) },

@@ -54,7 +54,9 @@ func exactSimplex(x, metric []float64, sum float64) []float64 {
 	}
 	z := make([]float64, len(x))
 	for i := range z {
-		z[i] = max(rounded(over(minus(key(i), level), exact(frame.At(metric, i)))), 0)
+		if above := minus(key(i), level); above.Sign() > 0 {
+			z[i] = rounded(over(above, exact(frame.At(metric, i))))
+		}
 	}
 	return z
 }

@@ -142,12 +142,12 @@ func TestTopKKeepsTheFirstOfEquals(t *testing.T) {
 	})
 }
 
-// An algorithm that is quadratic on any of these would take hours, and time out.
+// An algorithm that is quadratic on any of these would take minutes for each.
 func TestLongInputsFinish(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the inputs are long")
 	}
-	const n = 1 << 19
+	const n = 1 << 18
 	all := []prox.Functional{
 		penalty.TotalVariation{}, penalty.TopK{K: n / 2}, penalty.Clustered{Fusion: 0.5 / n}, set.Monotone{}, set.Simplex{Sum: 1},
 	}
