@@ -81,10 +81,31 @@ func (e *engine[T]) checkProx(dst, x []T, step float64) error {
 	if !(step >= e.MinStep && step <= e.MaxStep) {
 		return e.stepError("the step", step)
 	}
-	if len(dst) == e.n && !overlapInPart(dst, x) {
-		return nil // without the call, which short points would feel
+	if len(dst) == e.n && !overlapInPart(dst, x) && !e.Divides {
+		return nil // without the calls, which short points would feel
 	}
-	return checkOutput(dst, x)
+	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, step))
+}
+
+// checkQuotients refuses a rule that divides by the step, if that would overflow
+// or lose digits. Each step serves an equal share of x.
+func (e *engine[T]) checkQuotients(x []T, steps ...float64) error {
+	if !e.Divides {
+		return nil
+	}
+	least, most := 0x1p-1022, math.MaxFloat64
+	if kernels.IsNarrow[T]() {
+		least, most = 0x1p-126, math.MaxFloat32
+	}
+	for k, step := range steps {
+		share := len(x) / len(steps)
+		size := vec.Largest(x[k*share : (k+1)*share])
+		// An underflow costs as many subnormal spacings as the step is large.
+		if size <= most && size/step > most || size > 0 && size/step < least && step > 0x1p10 {
+			return fmt.Errorf("prox: the conjugate has no direct form, and %v over the step %v is out of range for %T", size, step, x[0])
+		}
+	}
+	return nil
 }
 
 func checkOutput[T kernels.Scalar](dst, x []T) error {
@@ -139,7 +160,7 @@ func (e *engine[T]) checkSteps(dst, x []T, steps []float64) error {
 		return errors.New("prox: dst overlaps steps")
 	}
 	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.MinStep, e.MaxStep) {
-		return nil
+		return e.checkQuotients(x, steps...)
 	}
 	for i, step := range steps {
 		if !(step >= e.MinStep && step <= e.MaxStep) {

@@ -366,3 +366,30 @@ func TestComplexDualBallsOfExtremeRadius(t *testing.T) {
 		}
 	}
 }
+
+// moreauOnly is ½‖x‖² with no direct conjugate.
+type moreauOnly struct{}
+
+func TestMoreauRefusesAQuotientOutOfRange(t *testing.T) {
+	r := new(registry.Registry)
+	registry.Must(registry.Register(r, func(moreauOnly, space.Geometry, registry.Context[float32]) (registry.Rule[float32], error) {
+		return registry.Rule[float32]{Convex: true, Prox: func(dst, x []float32, step float64) { dst[0] = float32(float64(x[0]) / (1 + step)) }}, nil
+	}))
+	op, err := prox.New(prox.Conjugate(moreauOnly{}), space.Euclidean[float32](1), prox.WithRegistry(r))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		p       float32
+		step    float64
+		refused bool
+	}{{1e30, 1e-10, true}, {1e-35, 1e10, true}, {1e30, 1e-3, false}, {1e-35, 3, false}, {0, 1e10, false}} {
+		dst, p := []float32{7}, []float32{c.p}
+		for _, err := range []error{op.Prox(dst, p, c.step), op.ProxBatch(dst, p, []float64{c.step})} {
+			want := float64(c.p) / (1 + c.step)
+			if c.refused && (err == nil || dst[0] != 7) || !c.refused && (err != nil || math.Abs(float64(dst[0])-want) > 1e-6*float64(c.p)) {
+				t.Errorf("%v at step %v gives %v, %v", c.p, c.step, dst[0], err)
+			}
+		}
+	}
+}

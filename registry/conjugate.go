@@ -25,8 +25,8 @@ func ConjugateOf[T kernels.Scalar](f Rule[T], scale float64) (Rule[T], error) {
 
 // moreau returns the rule p − t·prox_{scale·f/t}(p/t).
 func moreau[T kernels.Scalar](f Rule[T], scale float64) Rule[T] {
-	rule := Rule[T]{Convex: true, Cost: f.Cost + 0.3}
-	// These bounds leave p/t in range for all but the most extreme p.
+	rule := Rule[T]{Convex: true, Divides: true, Cost: f.Cost + 0.3}
+	// These bounds leave p/t in range for any ordinary p.
 	rule.MinStep, rule.MaxStep = 0x1p-500, 0x1p500
 	if kernels.IsNarrow[T]() {
 		rule.MinStep, rule.MaxStep = 0x1p-40, 0x1p40

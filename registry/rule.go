@@ -45,6 +45,9 @@ type Rule[T kernels.Scalar] struct {
 	Cost float64
 	// MinStep and MaxStep bound the steps that Prox takes. Zero means no bound.
 	MinStep, MaxStep float64
+	// Divides says that Prox computes x/step, as Moreau's identity does. The
+	// operator then refuses a point for which that is out of T's range.
+	Divides bool
 
 	// ErrorBound is set by a rule that made use of the context's Tolerance. Each
 	// element of Prox is then within ErrorBound·|x[i]| of the exact one.

@@ -60,7 +60,7 @@ func (f form[T]) rule(traits registry.Rule[T], ranged bool) registry.Rule[T] {
 func traitsOf[T kernels.Scalar](f registry.Rule[T]) registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: f.Convex, Indicator: f.Indicator, Cost: cmp.Or(f.Cost, 1) + 0.2,
-		MinStep: f.MinStep, MaxStep: f.MaxStep,
+		MinStep: f.MinStep, MaxStep: f.MaxStep, Divides: f.Divides,
 	}
 }
 
@@ -69,7 +69,7 @@ func joinTraits[T kernels.Scalar](f, g registry.Rule[T]) registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: f.Convex && g.Convex, Indicator: f.Indicator && g.Indicator,
 		Cost:    cmp.Or(f.Cost, 1) + cmp.Or(g.Cost, 1),
-		MinStep: max(f.MinStep, g.MinStep), MaxStep: min(maxStep(f), maxStep(g)),
+		MinStep: max(f.MinStep, g.MinStep), MaxStep: min(maxStep(f), maxStep(g)), Divides: f.Divides || g.Divides,
 	}
 }
 
