@@ -5,7 +5,7 @@ BENCH ?= Kernel
 BENCHTIME ?= 20ms
 COUNT ?= 6
 
-.PHONY: test generate lint examples cross bench
+.PHONY: test generate lint examples cross bench bench-peers
 
 test:
 	go test ./...
@@ -47,3 +47,24 @@ bench:
 	mkdir -p build
 	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime $(BENCHTIME) -count $(COUNT) -timeout 0 > build/bench.txt
 	$(TOOL) benchstat -col /impl -row .fullname -filter '.unit:ns/elem' build/bench.txt
+
+# bench-peers rewrites the comparison in docs/performance.md, or with ROWS, a
+# regular expression, prints only the rows that match. It needs Linux and micromamba.
+PEERS := $(CURDIR)/build/peers
+# malloc keeps what is freed, so that the peers' temporaries cost no page faults.
+IN_PEERS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PATH="$(PEERS)/env/bin:$$PATH" \
+	MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184 \
+	PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_CACHE_DIR=$(PEERS)/cache
+
+bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so
+	go build -o $(PEERS)/worker ./bench/peers/worker
+	go test -c -o $(PEERS)/bench.test ./bench
+	$(IN_PEERS) python bench/peers/main.py $(PEERS) '$(ROWS)'
+
+$(PEERS)/env/ready: bench/peers/environment.yml
+	micromamba create -qy -p $(@D) -f $<
+	touch $@
+
+$(PEERS)/loops.so: PEER_CFLAGS := -ffast-math -mprefer-vector-width=512
+$(PEERS)/%.so: bench/peers/%.c bench/peers/loops.h $(PEERS)/env/ready
+	$(IN_PEERS) gcc -O3 -march=native $(PEER_CFLAGS) -shared -fPIC -o $@ $< -lm

@@ -45,7 +45,8 @@ func benchmarkPath(b *testing.B, p regress.Problem, settings regress.Settings) {
 	b.ReportMetric(float64(updates), "updates")
 }
 
-// BenchmarkLassoPath includes glmnet if PROX_RSCRIPT names an Rscript that has it.
+// BenchmarkLassoPath includes glmnet if PROX_RSCRIPT names an Rscript that has it,
+// and scikit-learn if PROX_PYTHON names a Python that has it.
 func BenchmarkLassoPath(b *testing.B) {
 	type load func(b *testing.B) (*mat.Dense, []float64)
 	public := func(name string, response, responses int) load {
@@ -67,32 +68,34 @@ func BenchmarkLassoPath(b *testing.B) {
 			x, y := data.load(b)
 			p := regress.Problem{X: regress.Dense(x), Loss: regress.Gaussian(y), Penalty: penalty.L1{}}
 			b.Run("impl=prox", func(b *testing.B) { benchmarkPath(b, p, regress.Settings{}) })
-			b.Run("impl=glmnet", func(b *testing.B) {
-				rscript := os.Getenv("PROX_RSCRIPT")
-				if rscript == "" {
-					b.Skip("PROX_RSCRIPT is not set")
-				}
-				path, err := regress.FitPath(b.Context(), p, regress.Grid{Ratio: 0.01}, regress.Settings{})
-				if err != nil {
-					b.Fatal(err)
-				}
-				runGlmnet(b, rscript, x, y, path.Strengths)
-			})
+			b.Run("impl=glmnet", func(b *testing.B) { runPeer(b, "PROX_RSCRIPT", "peers/glmnet.R", p, x, y) })
+			b.Run("impl=scikit-learn", func(b *testing.B) { runPeer(b, "PROX_PYTHON", "peers/scikit.py", p, x, y) })
 		})
 	}
 }
 
-// runGlmnet reports the time that R measures around glmnet alone.
-func runGlmnet(b *testing.B, rscript string, x *mat.Dense, y, strengths []float64) {
-	content, err := binary.Append(nil, binary.LittleEndian, slices.Concat(x.RawMatrix().Data, y, strengths))
+// runPeer runs script in the interpreter that the environment variable names, and
+// reports the time that the script measures. It hands over prox's answer too.
+func runPeer(b *testing.B, variable, script string, p regress.Problem, x *mat.Dense, y []float64) {
+	interpreter := os.Getenv(variable)
+	if interpreter == "" {
+		b.Skip(variable, "is not set")
+	}
+	path, err := regress.FitPath(b.Context(), p, regress.Grid{Ratio: 0.01}, regress.Settings{})
+	failOn(b, err)
+	values := slices.Concat(x.RawMatrix().Data, y, path.Strengths)
+	for _, fit := range path.Fits {
+		values = append(values, fit.Coefficients...)
+	}
+	content, err := binary.Append(nil, binary.LittleEndian, values)
 	file := filepath.Join(b.TempDir(), "problem")
 	if err = cmp.Or(err, os.WriteFile(file, content, 0o600)); err != nil {
 		b.Fatal(err)
 	}
-	n, p := x.Dims()
+	rows, columns := x.Dims()
 	var seconds, gap float64
 	for b.Loop() {
-		command := exec.CommandContext(b.Context(), rscript, "peers/glmnet.R", file, fmt.Sprint(n), fmt.Sprint(p), fmt.Sprint(len(strengths)), fmt.Sprint(pathGap))
+		command := exec.CommandContext(b.Context(), interpreter, script, file, fmt.Sprint(rows), fmt.Sprint(columns), fmt.Sprint(len(path.Fits)), fmt.Sprint(pathGap))
 		command.Stderr = os.Stderr
 		output, err := command.Output()
 		if err == nil {

@@ -1,0 +1,20 @@
+# The peers of `make bench-peers`, which installs them under build/.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - gcc
+  - gxx # for torch.compile
+  - sysroot_linux-64>=2.28 # has glibc's vector pow
+  - libblas=*=*openblas # MKL keeps its best kernels for Intel processors
+  - numpy
+  - scipy
+  - numba
+  - jax
+  - jaxlib=*=cpu*
+  - pytorch-cpu
+  - sigpy
+  - pywavelets
+  - scikit-learn
+  - r-glmnet
+  - matplotlib-base

@@ -1,0 +1,84 @@
+"""Compares prox with its peers, for `make bench-peers`, and rewrites the results in docs/performance.md.
+
+    main.py BUILD [PATTERN]
+
+BUILD has the worker and the C libraries. With a regular expression, this only prints
+the rows that match it, such as 'soft.* 65536' or 'lasso'.
+"""
+
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+# Every library and child process sizes its threads by these, so they come before the imports.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import report
+import timing
+from work import OPERATORS, SIZES
+
+HERE = Path(__file__).resolve().parent
+PACKAGES = ("NumPy", "Numba", "JAX", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn")
+
+
+def output(*command, **options):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout.strip()
+
+
+def setting(build):
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "machine": f"{processor[1] if processor else platform.machine()} ({output(build / 'worker')})",
+        "versions": {name.replace("torch", "PyTorch"): version(name) for name in PACKAGES}
+        | {"glmnet": output("Rscript", "-e", "cat(format(packageVersion('glmnet')))"), "GCC": output("gcc", "-dumpfullversion")},
+    }
+
+
+def paths(build):
+    """Runs BenchmarkLassoPath, which has the problems, and calls glmnet.R and scikit.py."""
+    if not os.environ.get("PROX_DATA"):
+        print("PROX_DATA does not name the folder of the public data sets, so their lasso paths are left out.")
+    command = [build / "bench.test", "-test.run=^$", "-test.bench=LassoPath", "-test.benchtime=0.3s"]
+    environment = os.environ | {"PROX_RSCRIPT": "Rscript", "PROX_PYTHON": sys.executable}
+    done = subprocess.run(command, cwd=HERE.parent, env=environment, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(done.stdout)
+    rows = {}
+    for data, name, ns, gap in re.findall(r"data=(\S+)/impl=(\S+)\s+\d+\s+(\S+) ns/op\s+(\S+) gap-ppm", done.stdout):
+        row = rows.setdefault(data, {"title": data, "times": {}, "gaps": {}})
+        row["times"][name], row["gaps"][name] = float(ns) / 1e6, float(gap) / 1e6
+    return rows.values()
+
+
+def main(build, pattern=""):
+    build = Path(build).resolve()
+    results = {"operators": [], "paths": []}
+
+    def record(kind, row):
+        results[kind].append(row)
+        times = ", ".join(f"{name} {report.figure(t)}" for name, t in sorted(row["times"].items(), key=lambda item: item[1]))
+        print(f"{row['title']} {row.get('n', 'lasso path')}: {report.verdict(row)}\n    {times}", flush=True)
+
+    for n in SIZES:
+        for operator in OPERATORS:
+            if re.search(pattern, f"{operator.title} {n}"):
+                record("operators", timing.measure(build, operator, n))
+    if re.search(pattern, "lasso path"):
+        for row in paths(build):
+            record("paths", row)
+    if not any(results.values()):
+        sys.exit(f"no row matches {pattern!r}")
+    if not pattern:
+        results |= setting(build)
+        (build / "results.json").write_text(json.dumps(results, indent=1))
+        report.write(results, HERE.parent.parent / "docs")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,68 @@
+"""The work that prox and every peer is given. worker/main.go and loops.h have the same parameters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+SIZES = (1 << 10, 1 << 16, 1 << 24)
+# An operator that branches gets as many different short points as make up this many
+# elements, because a branch predictor learns a single one by heart.
+POOL = 1 << 16
+
+T = 0.5  # the step
+P = 0.7
+GAMMA = 3.0  # of MCP, whose lambda is 1
+GROUP = 8
+JUMP = (2 * T * (1 - P)) ** (1 / (2 - P))  # the least nonzero modulus of an lp prox
+TAU = JUMP * (2 - P) / (2 * (1 - P))  # its threshold
+
+
+@dataclass(frozen=True)
+class Operator:
+    title: str
+    formula: str
+    dtype: str = "float64"
+    # Whether elements, or short groups, are independent. The others branch on the data and sum up to n terms.
+    separable: bool = True
+
+
+OPERATORS = (
+    Operator("soft threshold", "soft"),
+    Operator("soft threshold, float32", "soft", "float32"),
+    Operator("weighted soft threshold", "weighted"),
+    Operator("radial shrink, complex128", "radial", "complex128"),
+    Operator("radial shrink, complex64", "radial", "complex64"),
+    Operator("ℓp, p = 0.7", "lp"),
+    Operator("hard threshold", "hard"),
+    Operator("MCP", "mcp"),
+    Operator("group norm, groups of 8", "group"),
+    Operator("ℓ1 ball, radius n/10", "l1ball", separable=False),
+    Operator("top k, k = n/10", "topk", separable=False),
+    Operator("isotonic regression", "isotonic", separable=False),
+    Operator("SLOPE", "slope", separable=False),
+)
+
+
+def aligned(values):
+    """Copies values to the start of a page, where Go puts a long slice."""
+    raw = np.empty(values.nbytes + 4096, np.uint8)
+    copy = raw[-raw.ctypes.data % 4096 :][: values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+class Problem:
+    """An operator at one size: x has a point in each row, and dst takes the answers."""
+
+    def __init__(self, operator, n):
+        self.operator, self.n = operator, n
+        self.real = np.finfo(operator.dtype).dtype.type
+        parts = np.dtype(operator.dtype).itemsize // self.real().itemsize
+        points = 1 if operator.separable else max(POOL // n, 1)
+        x = np.random.default_rng(1).standard_normal((points, n * parts), self.real)
+        if operator.formula == "isotonic":
+            x += np.linspace(0, 10, n)
+        self.x = aligned(x.view(operator.dtype))
+        self.dst = aligned(self.x)
+        self.w = aligned(np.linspace(3, 0.2, n))
+        self.tolerance = (16 * np.finfo(self.real).eps if operator.separable else 1e-10) * np.abs(x).max()
