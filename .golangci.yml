@@ -14,6 +14,12 @@ linters:
     gocritic:
       # x != x is the test for NaN that works on every element type.
       disabled-checks: [dupSubExpr]
+  exclusions:
+    rules:
+      # The registry fixes the signature of a builder, even of one that cannot fail.
+      - path: ^(penalty|set)/
+        linters: [unparam]
+        text: is always nil
 formatters:
   enable: [gofmt]
 issues:

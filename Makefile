@@ -30,7 +30,7 @@ examples:
 	done
 
 # cross tests the other targets and platforms. It needs qemu-user and node.
-CORE := . ./kernels/... ./lp/... ./space/... ./registry/... ./penalty/... ./set/... ./examples/garrote/...
+CORE = $$(go list ./... | grep -Ev '/prox/(bench|gen)')
 cross:
 	go test -short -tags purego $(CORE)
 	GOAMD64=v3 go test -short -tags purego $(CORE)

@@ -1,5 +1,6 @@
 package prox
 
 //go:generate go tool proxgen -from templates -out kernels Builtin
+//go:generate go tool proxgen -from templates -out internal/loops Catalogue
 //go:generate go generate ./examples/garrote/formula
 //go:generate go generate ./internal/scan/formulas

@@ -1,6 +1,7 @@
 package gen_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,7 +51,13 @@ func nextUse(lines []string, after int, r string) (line string, read bool) {
 // TestNEONLoopsAreLean stands in for timings, which emulation cannot give. A
 // move is needed only to save a live value from an instruction that overwrites it.
 func TestNEONLoopsAreLean(t *testing.T) {
-	files, err := filepath.Glob("../kernels/*/*_arm64.s")
+	var files []string
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, "_gen_arm64.s") {
+			files = append(files, path)
+		}
+		return err
+	})
 	if err != nil || len(files) == 0 {
 		t.Fatal("no assembly:", err)
 	}

@@ -14,26 +14,8 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"AddScaled": func(a *kerneltest.Args[T]) {
 			kernels.AddScaled(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
 		},
-		"AddSquareModulus": func(a *kerneltest.Args[T]) {
-			kernels.AddSquareModulus(a.Reals[0], a.Reals[1], a.Elements[2])
-		},
-		"Amplify": func(a *kerneltest.Args[T]) {
-			kernels.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
-		},
-		"BarrierDual": func(a *kerneltest.Args[T]) {
-			kernels.BarrierDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
-		},
-		"BoxDual": func(a *kerneltest.Args[T]) {
-			kernels.BoxDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
-		},
 		"Clip": func(a *kerneltest.Args[T]) {
 			kernels.Clip(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
-		},
-		"ClipBetween": func(a *kerneltest.Args[T]) {
-			kernels.ClipBetween(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
-		},
-		"ClipGains": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
 		},
 		"ClipModulus": func(a *kerneltest.Args[T]) {
 			kernels.ClipModulus(a.Elements[0], a.Elements[1], a.Scalars[0])
@@ -44,80 +26,20 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"CountBeyond": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.CountBeyond(a.Elements[0], a.Reals[1], a.Scalars[0])
 		},
-		"CountNonzero": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.CountNonzero(a.Elements[0])
-		},
-		"CountNotBetween": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.CountNotBetween(a.Reals[0], a.Reals[1], a.Reals[2])
-		},
 		"CountOutside": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.CountOutside(a.Reals[0], a.Scalars[0], a.Scalars[1])
 		},
 		"DampWeighted": func(a *kerneltest.Args[T]) {
 			kernels.DampWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
-		"Descend": func(a *kerneltest.Args[T]) {
-			kernels.Descend(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
-		},
-		"Dilate": func(a *kerneltest.Args[T]) {
-			kernels.Dilate(a.Reals[0], a.Reals[1], a.Scalars[0])
-		},
 		"Divide": func(a *kerneltest.Args[T]) {
 			kernels.Divide(a.Reals[0], a.Reals[1], a.Scalars[0])
-		},
-		"ElasticNet": func(a *kerneltest.Args[T]) {
-			kernels.ElasticNet(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
-		},
-		"ElasticNetDual": func(a *kerneltest.Args[T]) {
-			kernels.ElasticNetDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
-		},
-		"ElasticNetWeighted": func(a *kerneltest.Args[T]) {
-			kernels.ElasticNetWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
-		},
-		"FillParts": func(a *kerneltest.Args[T]) {
-			kernels.FillParts(a.Elements[0], a.Reals[1])
-		},
-		"HardThreshold": func(a *kerneltest.Args[T]) {
-			kernels.HardThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
-		},
-		"HardThresholdWeighted": func(a *kerneltest.Args[T]) {
-			kernels.HardThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
-		},
-		"Hinge": func(a *kerneltest.Args[T]) {
-			kernels.Hinge(a.Elements[0], a.Elements[1], a.Scalars[0])
-		},
-		"HingeDual": func(a *kerneltest.Args[T]) {
-			kernels.HingeDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
-		},
-		"HingeWeighted": func(a *kerneltest.Args[T]) {
-			kernels.HingeWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
-		},
-		"Huber": func(a *kerneltest.Args[T]) {
-			kernels.Huber(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
-		},
-		"HuberDual": func(a *kerneltest.Args[T]) {
-			kernels.HuberDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
-		},
-		"HuberWeighted": func(a *kerneltest.Args[T]) {
-			kernels.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"Inner": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.Inner(a.Elements[0], a.Elements[1])
 		},
 		"InnerWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.InnerWeighted(a.Elements[0], a.Elements[1], a.Reals[2])
-		},
-		"LogBarrier": func(a *kerneltest.Args[T]) {
-			kernels.LogBarrier(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
-		},
-		"LogBarrierWeighted": func(a *kerneltest.Args[T]) {
-			kernels.LogBarrierWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
-		},
-		"LogSum": func(a *kerneltest.Args[T]) {
-			kernels.LogSum(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
-		},
-		"LogSumWeighted": func(a *kerneltest.Args[T]) {
-			kernels.LogSumWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"Lp": func(a *kerneltest.Args[T]) {
 			kernels.Lp(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
@@ -130,12 +52,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"LpWeighted": func(a *kerneltest.Args[T]) {
 			kernels.LpWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
-		},
-		"MCP": func(a *kerneltest.Args[T]) {
-			kernels.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
-		},
-		"MCPWeighted": func(a *kerneltest.Args[T]) {
-			kernels.MCPWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"MaxModulus": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.MaxModulus(a.Elements[0])
@@ -152,23 +68,8 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Orthant": func(a *kerneltest.Args[T]) {
 			kernels.Orthant(a.Elements[0], a.Elements[1])
 		},
-		"Poisson": func(a *kerneltest.Args[T]) {
-			kernels.Poisson(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
-		},
-		"PoissonWeighted": func(a *kerneltest.Args[T]) {
-			kernels.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
-		},
-		"SCAD": func(a *kerneltest.Args[T]) {
-			kernels.SCAD(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
-		},
-		"SCADWeighted": func(a *kerneltest.Args[T]) {
-			kernels.SCADWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
-		},
 		"ShiftBack": func(a *kerneltest.Args[T]) {
 			kernels.ShiftBack(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"ShrinkGains": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.ShrinkGains(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"SoftThreshold": func(a *kerneltest.Args[T]) {
 			kernels.SoftThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
@@ -179,68 +80,17 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"SoftThresholdWeighted": func(a *kerneltest.Args[T]) {
 			kernels.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
-		"SquareModulus": func(a *kerneltest.Args[T]) {
-			kernels.SquareModulus(a.Reals[0], a.Elements[1])
-		},
-		"SumBarrierDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumBarrierDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumBoxDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumBoxDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumElasticNet": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumElasticNet(a.Elements[0], a.Scalars[0], a.Scalars[1])
-		},
-		"SumElasticNetDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumElasticNetDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumHinge": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumHinge(a.Reals[0])
-		},
-		"SumHingeDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumHingeDual(a.Reals[0], a.Reals[1], a.Reals[2])
-		},
-		"SumHuber": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumHuber(a.Elements[0], a.Scalars[0])
-		},
-		"SumHuberDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumHuberDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumLogBarrier": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumLogBarrier(a.Reals[0])
-		},
-		"SumLogSum": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumLogSum(a.Elements[0], a.Scalars[0])
-		},
-		"SumMCP": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumMCP(a.Elements[0], a.Scalars[0], a.Scalars[1])
-		},
 		"SumModulus": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.SumModulus(a.Elements[0])
 		},
 		"SumModulusWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.SumModulusWeighted(a.Elements[0], a.Reals[1])
 		},
-		"SumParts": func(a *kerneltest.Args[T]) {
-			kernels.SumParts(a.Reals[0], a.Elements[1])
-		},
-		"SumPoisson": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumPoisson(a.Reals[0], a.Reals[1])
-		},
 		"SumPower": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.SumPower(a.Elements[0], a.Scalars[0])
 		},
 		"SumPowerWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0] = kernels.SumPowerWeighted(a.Elements[0], a.Reals[1], a.Scalars[0])
-		},
-		"SumProducts": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = kernels.SumProducts(a.Reals[0], a.Reals[1], a.Scalars[0])
-		},
-		"SumRoots": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumRoots(a.Reals[0], a.Reals[1])
-		},
-		"SumSCAD": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumSCAD(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 	}
 }

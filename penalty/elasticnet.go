@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -25,9 +26,9 @@ func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry
 	}
 	a, b := l.Scalar(f.L1), l.Scalar(f.L2)
 	e := registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { kernels.ElasticNet(dst, x, t, a, b) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.ElasticNetWeighted(dst, x, w, t, a, b) },
-		Value:    func(x []T) float64 { return kernels.SumElasticNet(x, a, b) },
+		Plain:    func(dst, x []T, t float64) { loops.ElasticNet(dst, x, t, a, b) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.ElasticNetWeighted(dst, x, w, t, a, b) },
+		Value:    func(x []T) float64 { return loops.SumElasticNet(x, a, b) },
 	}.Elementwise()
 	e.Convex = true
 	if b == 0 {
@@ -46,9 +47,9 @@ func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry
 func elasticNetDual[T kernels.Scalar](radii, softness entry.Stream[T]) registry.Elementwise[T] {
 	return entry.Dual(
 		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
-			kernels.ElasticNetDual(dst, p, radii.For(p, at), softness.For(p, at), w, t)
+			loops.ElasticNetDual(dst, p, radii.For(p, at), softness.For(p, at), w, t)
 		},
 		func(p []T, at int, w kernels.Reals[T]) float64 {
-			return kernels.SumElasticNetDual(p, radii.For(p, at), softness.For(p, at), w)
+			return loops.SumElasticNetDual(p, radii.For(p, at), softness.For(p, at), w)
 		})
 }

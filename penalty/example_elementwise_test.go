@@ -11,7 +11,7 @@ import (
 
 // A group is shortened or dropped as a whole.
 func ExampleGroupL2() {
-	groups := penalty.Labels([]int{penalty.Unpenalised, 0, 1, 0, 1})
+	groups := penalty.Labels([]int{penalty.Unpenalized, 0, 1, 0, 1})
 	op, err := prox.New(penalty.GroupL2{Groups: groups}, space.Euclidean[float64](5))
 	if err != nil {
 		log.Fatal(err)

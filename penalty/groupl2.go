@@ -24,8 +24,8 @@ type GroupL2 struct {
 // Its method Labels(n int) ([]int, error) returns the label of each of n elements.
 type Groups = group.Groups
 
-// Unpenalised is the label of an element that is in no group.
-const Unpenalised = group.Unpenalised
+// Unpenalized is the label of an element that is in no group.
+const Unpenalized = group.Unpenalized
 
 // Blocks returns the groups in which element i has the label i/size. The size must
 // divide the length of a point.
@@ -38,7 +38,7 @@ func Blocks(size int) Groups { return group.Blocks(size) }
 func Planes(count int) Groups { return group.Planes(count) }
 
 // Labels returns the groups in which element i has the label ids[i], which is from
-// 0 up or [Unpenalised]. Labels may come in any order, and some may be unused. It
+// 0 up or [Unpenalized]. Labels may come in any order, and some may be unused. It
 // copies ids.
 func Labels(ids []int) Groups { return group.Labels(ids) }
 

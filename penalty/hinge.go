@@ -4,6 +4,7 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -14,24 +15,22 @@ type Hinge struct{}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, hinge, hinge, nil, nil)) }
 
-//nolint:unparam // the registry fixes the signature
 func hinge[T constraints.Float](Hinge, *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e := registry.Kernel[T]{
-		Plain: kernels.Hinge[T], Weighted: kernels.HingeWeighted[T],
-		Value: func(x []T) float64 { return kernels.SumHinge(kernels.Parts(x)) },
+		Plain: loops.Hinge[T], Weighted: loops.HingeWeighted[T],
+		Value: func(x []T) float64 { return loops.SumHinge(kernels.Parts(x)) },
 	}.Elementwise()
 	e.Convex, e.Conjugate = true, hingeDual
 	return e, nil
 }
 
-//nolint:unparam // the registry fixes the signature
 func hingeDual[T constraints.Float](l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 	depths := entry.StreamOf(l, s, entry.GridOf(l).Floor)
 	return entry.Dual(
 		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
-			kernels.HingeDual(dst, p, depths.For(p, at), w, t)
+			loops.HingeDual(dst, p, depths.For(p, at), w, t)
 		},
 		func(p []T, at int, w kernels.Reals[T]) float64 {
-			return kernels.SumHingeDual(kernels.Parts(p), depths.For(p, at), w)
+			return loops.SumHingeDual(kernels.Parts(p), depths.For(p, at), w)
 		}), nil
 }

@@ -3,6 +3,7 @@ package penalty
 import (
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -19,9 +20,9 @@ func init() {
 func huber[T kernels.Scalar](f Huber, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	delta := l.Scalar(f.Delta)
 	e := registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { kernels.Huber(dst, x, t, delta) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.HuberWeighted(dst, x, w, t, delta) },
-		Value:    func(x []T) float64 { return kernels.SumHuber(x, delta) },
+		Plain:    func(dst, x []T, t float64) { loops.Huber(dst, x, t, delta) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.HuberWeighted(dst, x, w, t, delta) },
+		Value:    func(x []T) float64 { return loops.SumHuber(x, delta) },
 	}.Elementwise()
 	e.Convex = true
 	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
@@ -42,9 +43,9 @@ func huberDual[T kernels.Scalar](l *registry.Layout[T], s []float64, delta float
 	}
 	return entry.Dual(
 		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
-			kernels.HuberDual(dst, p, radii.For(p, at), softness.For(p, at), w, t)
+			loops.HuberDual(dst, p, radii.For(p, at), softness.For(p, at), w, t)
 		},
 		func(p []T, at int, w kernels.Reals[T]) float64 {
-			return kernels.SumHuberDual(p, limits.For(p, at), softness.For(p, at), w)
+			return loops.SumHuberDual(p, limits.For(p, at), softness.For(p, at), w)
 		})
 }

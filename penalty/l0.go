@@ -1,6 +1,7 @@
 package penalty
 
 import (
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -12,9 +13,8 @@ type L0 struct{}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, l0, l0, l0, l0)) }
 
-//nolint:unparam // the registry fixes the signature
 func l0[T kernels.Scalar](L0, *registry.Layout[T]) (registry.Elementwise[T], error) {
 	return registry.Kernel[T]{
-		Plain: kernels.HardThreshold[T], Weighted: kernels.HardThresholdWeighted[T], Value: kernels.CountNonzero[T],
+		Plain: loops.HardThreshold[T], Weighted: loops.HardThresholdWeighted[T], Value: loops.CountNonzero[T],
 	}.Elementwise(), nil
 }

@@ -17,7 +17,6 @@ type L1 struct {
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, l1, l1, l1, l1)) }
 
-//nolint:unparam // the registry fixes the signature
 func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e := registry.Elementwise[T]{
 		Convex: true, Uniform: true, Role: registry.UniformL1, Weights: f.Weights,

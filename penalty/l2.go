@@ -13,7 +13,6 @@ type L2 struct{}
 
 func init() { registry.Must(registry.RegisterAll(registry.Default, l2, l2, l2, l2)) }
 
-//nolint:unparam // the registry fixes the signature
 func l2[T kernels.Scalar](_ L2, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
 	return group.Norm(1, c.Space), nil
 }

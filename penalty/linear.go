@@ -7,6 +7,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -36,7 +37,7 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 			kernels.AddScaled(kernels.Parts(dst), kernels.Parts(x), c.Slice(at, at+len(x)), -t)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			kernels.Descend(dst, x, c.Slice(at, at+len(x)), w, t)
+			loops.Descend(dst, x, c.Slice(at, at+len(x)), w, t)
 		},
 		Value: func(x []T, at int) float64 { return vec.Inner(entry.Elements(c)[at:at+len(x)], x, nil) },
 		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {

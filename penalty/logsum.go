@@ -2,6 +2,7 @@ package penalty
 
 import (
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -17,9 +18,9 @@ func init() {
 func logSum[T kernels.Scalar](f LogSum, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	eps := l.Scalar(f.Eps)
 	e := registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { kernels.LogSum(dst, x, t, eps) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.LogSumWeighted(dst, x, w, t, eps) },
-		Value:    func(x []T) float64 { return kernels.SumLogSum(x, eps) },
+		Plain:    func(dst, x []T, t float64) { loops.LogSum(dst, x, t, eps) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.LogSumWeighted(dst, x, w, t, eps) },
+		Value:    func(x []T) float64 { return loops.SumLogSum(x, eps) },
 	}.Elementwise()
 	e.Cost = 1.2
 	return e, check.Positive.Value("Eps", eps)

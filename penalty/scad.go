@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -26,8 +27,8 @@ func scad[T kernels.Scalar](f SCAD, l *registry.Layout[T]) (registry.Elementwise
 	aboveOne := check.Between(math.Nextafter(1, 2), math.MaxFloat64, "a finite number above 1")
 	lambda, taper := l.Scalar(f.Lambda), l.Scalar(f.Gamma-1)
 	return registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { kernels.SCAD(dst, x, t, lambda, taper) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { kernels.SCADWeighted(dst, x, w, t, lambda, taper) },
-		Value:    func(x []T) float64 { return kernels.SumSCAD(x, lambda, taper) },
+		Plain:    func(dst, x []T, t float64) { loops.SCAD(dst, x, t, lambda, taper) },
+		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.SCADWeighted(dst, x, w, t, lambda, taper) },
+		Value:    func(x []T) float64 { return loops.SumSCAD(x, lambda, taper) },
 	}.Elementwise(), cmp.Or(check.NonNegative.Value("Lambda", lambda), aboveOne.Value("Gamma", f.Gamma))
 }

@@ -17,12 +17,10 @@ func init() {
 	registry.Must(registry.RegisterAll(registry.Default, squaredNorm, squaredNorm, squaredNorm, squaredNorm))
 }
 
-//nolint:unparam // the registry fixes the signature
 func squaredNorm[T kernels.Scalar](_ SquaredL2, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
 	return calculus.Ridge(1, c.Space), nil
 }
 
-//nolint:unparam // the registry fixes the signature
 func squares[T kernels.Scalar](SquaredL2, *registry.Layout[T]) (registry.Elementwise[T], error) {
 	return squaresOver[T](1), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -69,9 +70,9 @@ func boundsOr(bounds []float64, none float64) []float64 {
 func boxDual[T constraints.Float](lower, upper entry.Stream[T]) registry.Elementwise[T] {
 	return entry.Dual(
 		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
-			kernels.BoxDual(dst, p, lower.For(p, at), upper.For(p, at), w, t)
+			loops.BoxDual(dst, p, lower.For(p, at), upper.For(p, at), w, t)
 		},
 		func(p []T, at int, w kernels.Reals[T]) float64 {
-			return kernels.SumBoxDual(p, lower.For(p, at), upper.For(p, at), w)
+			return loops.SumBoxDual(p, lower.For(p, at), upper.For(p, at), w)
 		})
 }

@@ -18,7 +18,6 @@ func init() {
 	registry.Must(registry.RegisterElementwise(registry.Default, orthant, orthant, nil, nil))
 }
 
-//nolint:unparam // the registry fixes the signature
 func orthant[T constraints.Float](Orthant, *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e := entry.Interval[T](0, math.Inf(1))
 	e.Prox = func(dst, x []T, _ int, _ float64) { kernels.Orthant(dst, x) }

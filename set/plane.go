@@ -11,42 +11,13 @@ import (
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
-
-// HalfSpace is ⟨Normal, x⟩ ≤ Offset, in a real space of any geometry. Membership allows
-// for the rounding of the inner product. The conjugate of its indicator is λ·Offset
-// at p = λ·Normal for λ ≥ 0, and +Inf elsewhere.
-type HalfSpace struct {
-	// Normal has a finite entry for each element, and is not zero.
-	Normal []float64
-	Offset float64
-}
-
-// Hyperplane is ⟨Normal, x⟩ = Offset, and is otherwise like [HalfSpace], with a λ of
-// either sign.
-type Hyperplane struct {
-	// Normal has a finite entry for each element, and is not zero.
-	Normal []float64
-	Offset float64
-}
-
-func init() {
-	registry.Must(registry.RegisterAll(registry.Default, halfSpace, halfSpace, nil, nil))
-	registry.Must(registry.RegisterAll(registry.Default, hyperplane, hyperplane, nil, nil))
-}
-
-func halfSpace[T constraints.Float](s HalfSpace, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	return planeRule(Hyperplane(s), true, c.Space)
-}
-
-func hyperplane[T constraints.Float](s Hyperplane, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	return planeRule(s, false, c.Space)
-}
 
 // plane is measure(x) = level, or at most that if it is oneSided. Its vectors are
 // scaled by powers of two, so that the size of the normal does not matter.
@@ -146,7 +117,7 @@ func (p *plane[T]) measure(x []T, unit float64) (sum, size float64) {
 	var lost float64
 	for i := 0; i < len(x); i += registry.Block {
 		j := min(i+registry.Block, len(x))
-		part, partSize := kernels.SumProducts(kernels.Parts(x[i:j]), kernels.Parts(p.covector[i:j]), unit)
+		part, partSize := loops.SumProducts(kernels.Parts(x[i:j]), kernels.Parts(p.covector[i:j]), unit)
 		part += lost
 		next := sum + part
 		sum, lost, size = next, part-(next-sum), size+partSize

@@ -17,6 +17,10 @@ var Builtin = slices.Concat(
 	vectorFamily,
 	reductionFamily,
 	lpResidualFamily,
+)
+
+// Catalogue lists the templates that only the entries of the catalogue call.
+var Catalogue = slices.Concat(
 	convexFamily,
 	nonconvexFamily,
 	conjugateFamily,

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -105,7 +106,7 @@ func boxedConjugate[T kernels.Scalar](f, box registry.Rule[T], s float64, in spa
 		addScaled(lo, p, upper[at:at+n], back)
 		addScaled(hi, p, lower[at:at+n], back)
 		inner.prox(dst, p, at, s)
-		kernels.ClipBetween(dst, dst, kernels.Parts(lo), kernels.Parts(hi))
+		loops.ClipBetween(dst, dst, kernels.Parts(lo), kernels.Parts(hi))
 	}}.rule(traits, ranged), nil
 }
 

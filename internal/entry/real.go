@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
@@ -38,9 +39,9 @@ func Between[T constraints.Float](l *registry.Layout[T], lower, upper []float64)
 	lo, hi := NewStream(l, lower), NewStream(l, upper)
 	return registry.Elementwise[T]{
 		Convex: true, Indicator: true,
-		Prox: Blockwise(func(dst, x []T, at int, _ float64) { kernels.ClipBetween(dst, x, lo.For(x, at), hi.For(x, at)) }),
+		Prox: Blockwise(func(dst, x []T, at int, _ float64) { loops.ClipBetween(dst, x, lo.For(x, at), hi.For(x, at)) }),
 		Value: func(x []T, at int) float64 {
-			return Indicate(kernels.CountNotBetween(kernels.Parts(x), lo.For(x, at), hi.For(x, at)) == 0)
+			return Indicate(loops.CountNotBetween(kernels.Parts(x), lo.For(x, at), hi.For(x, at)) == 0)
 		},
 	}
 }

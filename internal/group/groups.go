@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// Unpenalised is the label of an element that is in no group.
-const Unpenalised = -1
+// Unpenalized is the label of an element that is in no group.
+const Unpenalized = -1
 
 type kind int
 
@@ -79,8 +79,8 @@ func (g Groups) check(n int) error {
 		return nil
 	case len(g.labels) != n:
 		return fmt.Errorf("the field Groups has %d labels, want %d", len(g.labels), n)
-	case n > 0 && g.labels[g.order[0]] < Unpenalised:
-		return fmt.Errorf("the field Groups has the label %d at %d, want Unpenalised or more", g.labels[g.order[0]], g.order[0])
+	case n > 0 && g.labels[g.order[0]] < Unpenalized:
+		return fmt.Errorf("the field Groups has the label %d at %d, want Unpenalized or more", g.labels[g.order[0]], g.order[0])
 	}
 	return nil
 }

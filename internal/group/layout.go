@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -122,9 +123,9 @@ func sumBlocks[C pair, F float](dst, x []F, halvings, run int, spare []F) {
 			half, spare = spare[:len(x)/2], spare[len(x)/2:]
 		}
 		if level == 0 {
-			kernels.SquareModulus(reals[C](half), pairs[C](x))
+			loops.SquareModulus(reals[C](half), pairs[C](x))
 		} else {
-			kernels.SumParts(reals[C](half), pairs[C](x))
+			loops.SumParts(reals[C](half), pairs[C](x))
 		}
 		x = half
 	}
@@ -140,7 +141,7 @@ func sumBlocks[C pair, F float](dst, x []F, halvings, run int, spare []F) {
 func sumSquaresOfRuns[F float](dst, x []F, run int) {
 	switch {
 	case run == 1:
-		kernels.SquareModulus(kernels.Parts(dst), x)
+		loops.SquareModulus(kernels.Parts(dst), x)
 	case run == 3:
 		for g := range dst {
 			v := (*[3]F)(x[3*g : 3*g+3])
@@ -175,16 +176,16 @@ func amplifyBlocks[C pair, F float](dst, x, gains []F, halvings, run int, spare 
 	}
 	for range halvings - 1 {
 		double := spare[:2*len(gains)]
-		kernels.FillParts(pairs[C](double), reals[C](gains))
+		loops.FillParts(pairs[C](double), reals[C](gains))
 		gains, spare = double, spare[len(double):]
 	}
-	kernels.Amplify(pairs[C](dst), pairs[C](x), reals[C](gains))
+	loops.Amplify(pairs[C](dst), pairs[C](x), reals[C](gains))
 }
 
 func amplifyRuns[F float](dst, x, gains []F, run int) {
 	switch {
 	case run == 1:
-		kernels.Amplify(dst, x, kernels.Parts(gains))
+		loops.Amplify(dst, x, kernels.Parts(gains))
 	case run == 3:
 		for g, gain := range gains {
 			z, v := (*[3]F)(dst[3*g:3*g+3]), (*[3]F)(x[3*g:3*g+3])
@@ -192,7 +193,7 @@ func amplifyRuns[F float](dst, x, gains []F, run int) {
 		}
 	case run > shortRun:
 		for g, gain := range gains {
-			kernels.Dilate(kernels.Parts(dst[g*run:][:run]), kernels.Parts(x[g*run:][:run]), float64(gain))
+			loops.Dilate(kernels.Parts(dst[g*run:][:run]), kernels.Parts(x[g*run:][:run]), float64(gain))
 		}
 	default:
 		for g, gain := range gains {
@@ -219,14 +220,14 @@ func (p planes[T]) members(group int) members {
 }
 
 func (p planes[T]) squares(dst kernels.Reals[T], x []T, first int, _ kernels.Reals[T]) {
-	kernels.SquareModulus(dst, x[first:][:dst.Len()])
+	loops.SquareModulus(dst, x[first:][:dst.Len()])
 	for i := first + p.size; i < len(x); i += p.size {
-		kernels.AddSquareModulus(dst, dst, x[i:][:dst.Len()])
+		loops.AddSquareModulus(dst, dst, x[i:][:dst.Len()])
 	}
 }
 
 func (p planes[T]) amplify(dst, x []T, gains kernels.Reals[T], first int, _ kernels.Reals[T]) {
 	for i := first; i < len(x); i += p.size {
-		kernels.Amplify(dst[i:][:gains.Len()], x[i:][:gains.Len()], gains)
+		loops.Amplify(dst[i:][:gains.Len()], x[i:][:gains.Len()], gains)
 	}
 }

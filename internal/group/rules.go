@@ -101,7 +101,7 @@ func (w *Weighted[T]) list(g Groups, n int) {
 	byLabel := radii{w.weights, 1}
 	w.partition, w.weights = newPartition[T](l, len(labels)), make([]float64, len(labels))
 	for k, label := range labels {
-		if label != Unpenalised {
+		if label != Unpenalized {
 			w.weights[k] = byLabel.at(label)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -132,14 +133,14 @@ func (p *partition[T]) lengthOf(x []T, g int) length {
 // shrink shortens each group by its radius.
 func (p *partition[T]) shrink(dst, x []T, r radii) {
 	p.scale(dst, x, r,
-		func(t tile[T]) float64 { return kernels.ShrinkGains(t.gains, t.squares, t.radii) },
+		func(t tile[T]) float64 { return loops.ShrinkGains(t.gains, t.squares, t.radii) },
 		func(z []T, radius float64) { shrink(z, z, radius, nil) })
 }
 
 // clip shortens each group to its radius.
 func (p *partition[T]) clip(dst, x []T, r radii) {
 	p.scale(dst, x, r,
-		func(t tile[T]) float64 { return kernels.ClipGains(t.gains, t.squares, t.radii, p.slack) },
+		func(t tile[T]) float64 { return loops.ClipGains(t.gains, t.squares, t.radii, p.slack) },
 		func(z []T, radius float64) { clip(z, z, radius, p.slack, nil) })
 }
 
@@ -154,7 +155,7 @@ func (p *partition[T]) contains(x []T, r radii) bool {
 		return inside
 	}
 	p.eachTile(x, r, func(t tile[T]) bool {
-		kernels.ClipGains(t.gains, t.squares, t.radii, p.slack)
+		loops.ClipGains(t.gains, t.squares, t.radii, p.slack)
 		if kernels.CountOutside(t.gains, 1, 1) == 0 {
 			return true
 		}
@@ -182,7 +183,7 @@ func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
 		var plain, careful float64
 		if !p.isFew() {
 			p.eachTile(x, radii{weights, 1 / most}, func(t tile[T]) bool {
-				part := kernels.SumRoots(t.squares, t.radii)
+				part := loops.SumRoots(t.squares, t.radii)
 				if !(part <= math.MaxFloat64) {
 					for k := range t.squares.Len() {
 						if !(t.squares.At(k) <= math.MaxFloat64) {
@@ -190,7 +191,7 @@ func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
 							t.squares.Set(k, 0)
 						}
 					}
-					part = kernels.SumRoots(t.squares, t.radii)
+					part = loops.SumRoots(t.squares, t.radii)
 				}
 				plain += part
 				return true

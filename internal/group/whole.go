@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -107,7 +108,7 @@ func Dilate[T kernels.Scalar](dst, x []T, gain float64, exponent int) {
 	case exponent != 0 || gain != 0 && !vec.Fits[T](gain):
 		dilateInStages(to, from, gain, exponent)
 	case from.Len() > shortRun:
-		kernels.Dilate(to, from, gain)
+		loops.Dilate(to, from, gain)
 	case kernels.IsNarrow[T]():
 		multiply(to.Float32s(), from.Float32s(), float32(gain))
 	default:
@@ -125,12 +126,12 @@ func dilateInStages[T kernels.Scalar](to, from kernels.Reals[T], gain float64, e
 	}
 	gain, own := math.Frexp(gain)
 	for exponent += own; exponent > stage+1; exponent, from = exponent-stage, to {
-		kernels.Dilate(to, from, math.Ldexp(1, stage))
+		loops.Dilate(to, from, math.Ldexp(1, stage))
 	}
 	for ; exponent < -stage; exponent, from, gain = exponent+stage, to, 1 {
-		kernels.Dilate(to, from, math.Ldexp(gain, -stage))
+		loops.Dilate(to, from, math.Ldexp(gain, -stage))
 	}
-	kernels.Dilate(to, from, math.Ldexp(gain, exponent))
+	loops.Dilate(to, from, math.Ldexp(gain, exponent))
 }
 
 // Resize sets dst to x·to/from, even if that quotient is out of range.

@@ -71,7 +71,7 @@ func checkGroups[T kernels.Scalar](t *testing.T) {
 	layouts := func(size, count int) {
 		n := size * count
 		for _, draw := range []grouping{inBlocks(size), inPlanes(size), anyLabels, func(r *rand.Rand, n int) (penalty.Groups, []int) {
-			labels := labelsBy(n, func(i int) int { return max(i/size*2-r.IntN(2)*n, penalty.Unpenalised) })
+			labels := labelsBy(n, func(i int) int { return max(i/size*2-r.IntN(2)*n, penalty.Unpenalized) })
 			return penalty.Labels(labels), labels
 		}} {
 			groups, labels := draw(r, n)

@@ -1,0 +1,31 @@
+package set
+
+import (
+	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
+)
+
+// GroupBall is √(Σ_{i∈g} |xᵢ|²) ≤ r_g for each group g, and xᵢ = 0 for an element in no
+// group: the dual ball of penalty.GroupL2. The metric must be the same throughout
+// each group whose radius is not 0. Membership allows for the rounding of the norms.
+type GroupBall struct {
+	// Groups comes from penalty.Blocks, penalty.Planes or penalty.Labels.
+	Groups group.Groups
+	// Radii has an entry for each label from 0 to the highest, finite and not
+	// negative. Nil means ones.
+	Radii []float64
+}
+
+func init() {
+	registry.Must(registry.RegisterAll(registry.Default, groupBall, groupBall, groupBall, groupBall))
+}
+
+func groupBall[T kernels.Scalar](s GroupBall, _ space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
+	groups, err := group.New(s.Groups, "Radii", s.Radii, c.Space)
+	if err != nil {
+		return registry.Rule[T]{}, err
+	}
+	return groups.Balls(), nil
+}
