@@ -112,6 +112,7 @@ func runPeer(b *testing.B, variable, script string, p regress.Problem, x *mat.De
 func BenchmarkScreening(b *testing.B) {
 	for _, shape := range []datasets.Correlated{
 		{Rows: 100, Columns: 5000, Correlation: 0.6, Runs: 5, RunLength: 4},
+		{Rows: 500, Columns: 10_000, Correlation: 0.6, Runs: 10, RunLength: 4},
 		{Rows: 1000, Columns: 50, Correlation: 0.6, Runs: 10, RunLength: 4},
 	} {
 		x, y := shape.Draw(1)

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -111,7 +112,15 @@ func (f *fitter) certify(penalty gauged) bound {
 	if !d.fresh {
 		f.project()
 	}
-	b := bound{shrink: 1 / penalty.gauge(d.g[:r.penalized], r.held(), 1)}
+	// A gauge is quicker from a high floor. The point itself gives one, which
+	// near a solution, of this strength or another, is the gauge but for rounding.
+	g, floor := d.g[:r.penalized], 1.0
+	if r.penalized > 3*fewVariables {
+		if value, err := r.operator.Value(f.values); err == nil && value > 0 {
+			floor = max(floor, f64.Inner(g, f.values[:r.penalized])/value) * (1 + 1e-12)
+		}
+	}
+	b := bound{shrink: 1 / penalty.gauge(g, r.held(), floor)}
 	if f.family.quadratic() && !d.moved {
 		// The residual's products with itself and with y need no pass over the samples.
 		b.value = b.shrink * ((2-b.shrink)*f.loss + f64.Inner(f.values, d.g))
@@ -128,16 +137,24 @@ func (f *fitter) certify(penalty gauged) bound {
 }
 
 // screen marks the inspected variables that b proves to be 0 at every solution.
+// Only those that are 0 already would be fixed, so it tests none unless there are
+// at least so many.
 //
 // The dual objective is strongly concave, so the dual solution lies in a ball
 // about our dual point whose radius follows from the gap. That confines each
 // product g to an interval. The proxes are monotone, so if a coefficient's is 0
 // at the worst ends of all intervals, it is 0 at the solution.
-func (f *fitter) screen(penalty gauged, b bound) error {
+func (f *fitter) screen(penalty gauged, b bound, least int) error {
 	r := f.inspected
 	f.report.Passes++
-	// Only a variable that is 0 already would be fixed.
-	if b.shrink == 0 || !slices.ContainsFunc(r.held(), func(v int) bool { return f.point[v] == 0 && !f.certified[v] }) {
+	for i, v := range r.held() {
+		if f.values[i] == 0 && !f.certified[v] {
+			if least--; least == 0 {
+				break
+			}
+		}
+	}
+	if b.shrink == 0 || least > 0 {
 		return nil
 	}
 	objective, err := f.objective()
@@ -156,12 +173,14 @@ func (f *fitter) screen(penalty gauged, b bound) error {
 	f.upper, f.lower, f.image = resized(f.upper, len(g)), resized(f.lower, len(g)), resized(f.image, len(g))
 	upper, lower := f.upper, f.lower
 	arith.IntervalEnds(lower, upper, f.image, g, reach, b.shrink, radius)
-	if penalty.symmetric() {
-		lower, upper = f.image, f.image
-	} else if err := r.operator.held.Prox(lower, lower, 1); err != nil {
-		return err
+	if c, ok := penalty.(*chain); ok {
+		c.confine(lower, upper, r.held())
+	} else if op := r.operator.held; penalty.symmetric() {
+		lower, upper, err = f.image, f.image, op.Prox(f.image, f.image, 1)
+	} else {
+		err = cmp.Or(op.Prox(lower, lower, 1), op.Prox(upper, upper, 1))
 	}
-	if err := r.operator.held.Prox(upper, upper, 1); err != nil {
+	if err != nil {
 		return err
 	}
 	for i, v := range r.held() {

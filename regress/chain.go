@@ -15,7 +15,8 @@ import (
 type chain struct {
 	l1 float64
 	// edges[v] is the strength between variables v − 1 and v, and is 0 at both ends.
-	edges []float64
+	edges  []float64
+	passed []sides // scratch
 }
 
 func (c *chain) sparse() bool    { return c.l1 > 0 }
@@ -132,4 +133,48 @@ func (c *chain) trace(f *face, x []float64, held []int) {
 		above := func(other float64) float64 { return float64(cmp.Compare(x[i], other)) }
 		f.join(i, 1, c.l1*above(0)+c.edges[v]*above(left)+c.edges[v+1]*above(right))
 	}
+}
+
+// confine replaces lower and upper by numbers that are negative and positive
+// where their proxes are. That takes a fraction of the time of the proxes.
+//
+// The positive entries of a prox are the set that gains the most, if each member
+// gains its entry less l1 and each edge that leaves the set costs its strength.
+// What a variable gains by joining is its own share, plus what the best choices
+// on either side pass on, which an edge caps at its strength.
+func (c *chain) confine(lower, upper []float64, held []int) {
+	c.passed = resized(c.passed, len(held))
+	var gain sides
+	for i, v := range held {
+		c.passed[i] = gain.across(c.edges[v], i > 0 && held[i-1] == v-1)
+		gain = sides{c.passed[i].down - lower[i] - c.l1, c.passed[i].up + upper[i] - c.l1}
+	}
+	for i := len(held) - 1; i >= 0; i-- {
+		v := held[i]
+		gain = gain.across(c.edges[v+1], i+1 < len(held) && held[i+1] == v+1)
+		gain = sides{gain.down - lower[i] - c.l1, gain.up + upper[i] - c.l1}
+		lower[i], upper[i] = -(gain.down + c.passed[i].down), gain.up+c.passed[i].up
+	}
+}
+
+// sides is a gain from being negative, and one from being positive.
+type sides struct{ down, up float64 }
+
+// across returns what s passes over an edge. A neighbour that is not held never joins.
+func (s sides) across(edge float64, held bool) sides {
+	if !held {
+		return sides{-edge, -edge}
+	}
+	return sides{capped(s.down, edge), capped(s.up, edge)}
+}
+
+// capped branches, since min and max would lengthen the chain of dependent operations.
+func capped(gain, edge float64) float64 {
+	if gain <= -edge {
+		return -edge
+	}
+	if gain > edge {
+		return edge
+	}
+	return gain
 }

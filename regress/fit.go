@@ -25,8 +25,8 @@ func (f *fitter) fit(ctx context.Context, penalty prox.Functional) (*Result, err
 		if err != nil {
 			return nil, err
 		}
-		if f.run.stale && termination == Stopped && f.progress.Updates < f.solving.MaxUpdates {
-			if err := f.rework(); err != nil {
+		if f.run.advice != carryOn && termination == Stopped && f.progress.Updates < f.solving.MaxUpdates {
+			if err := f.rework(f.run.advice == grow); err != nil {
 				return nil, err
 			}
 			continue
@@ -54,7 +54,7 @@ func (f *fitter) fit(ctx context.Context, penalty prox.Functional) (*Result, err
 				return f.result(Converged)
 			}
 			aim = max(within/4, math.SmallestNonzeroFloat64)
-		} else if err := f.rework(); err != nil {
+		} else if err := f.rework(true); err != nil {
 			return nil, err
 		}
 	}
@@ -68,8 +68,9 @@ type run struct {
 	updates, evaluations int  // before it
 	watched              bool // by the caller's callback and by reviews
 	// What stopped it: the caller, a stale working set or an error in a review.
-	stopped, stale bool
-	err            error
+	stopped bool
+	advice  advice
+	err     error
 }
 
 // minimize runs the solver on the working set.
@@ -124,9 +125,9 @@ func (f *fitter) proceed(p solve.Progress) bool {
 	f.absorb(p)
 	if r.stopped = callback != nil && !callback(f.progress); !r.stopped && f.progress.Updates%inspectionInterval == 0 {
 		scatter(f.point, f.solver.Point(), f.working.variables)
-		r.stale, r.err = f.review()
+		r.advice, r.err = f.review()
 	}
-	return !r.stopped && !r.stale && r.err == nil
+	return !r.stopped && r.advice == carryOn && r.err == nil
 }
 
 // result describes the point, at which all variables have been inspected.
@@ -158,7 +159,7 @@ func (f *fitter) result(termination Termination) (*Result, error) {
 		b := f.certify(penalty)
 		r.Certificate = &Certificate{Dual: f.dualAt(nil, b.shrink), DualObjective: b.value + f.plan.constant, Gap: max(objective-b.value, 0)}
 		if f.screening() {
-			if err := f.screen(penalty, b); err != nil {
+			if err := f.screen(penalty, b, 1); err != nil {
 				return nil, err
 			}
 			f.report.Zero = make([]bool, len(r.Coefficients))

@@ -84,6 +84,15 @@ func TestRestrictionsKeepTheWholePenalty(t *testing.T) {
 			if err := part.Prox(z, v, 1); err != nil {
 				t.Fatal(err)
 			}
+			if c, ok := form.(*chain); ok {
+				lower, upper := slices.Clone(v), slices.Clone(v)
+				c.confine(lower, upper, held)
+				for i := range z {
+					if (lower[i] < 0) != (z[i] < 0) || (upper[i] > 0) != (z[i] > 0) {
+						t.Fatalf("on %v: %v and %v do not have the signs of %v", held, lower, upper, z)
+					}
+				}
+			}
 			g := floats.SubTo(make([]float64, len(v)), v, z)
 			gauge := form.gauge(g, held, 0)
 			if math.Abs(floats.Dot(g, z)-cost(z)) > 1e-12 || gauge > 1+1e-12 || cost(z) > 1e-9 && gauge < 1-1e-9 {

@@ -22,14 +22,20 @@ func Gaussian(responses ...[]float64) Loss { return Loss{gaussian{}, responses} 
 // Responses lie in [0, 1], and need not be 0 or 1.
 func Binomial(responses ...[]float64) Loss { return Loss{binomial{}, responses} }
 
-func (l Loss) check(weights []float64) error {
+func (l Loss) checkLengths(n int) error {
 	if len(l.responses) == 0 {
 		return errors.New("Problem.Loss has no response")
 	}
 	for k, y := range l.responses {
-		if len(y) != len(weights) {
-			return fmt.Errorf("response %d has %d rows, but X has %d", k, len(y), len(weights))
+		if len(y) != n {
+			return fmt.Errorf("response %d has %d rows, but X has %d", k, len(y), n)
 		}
+	}
+	return nil
+}
+
+func (l Loss) check(weights []float64) error {
+	for k, y := range l.responses {
 		if i := firstNonFinite(y); i >= 0 {
 			return fmt.Errorf("response %d has %v in row %d", k, y[i], i)
 		}

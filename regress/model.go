@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -49,6 +50,10 @@ func dimensions(x Design) (n, p int, err error) {
 	if n, p = x.Dims(); n <= 0 || p <= 0 {
 		return 0, 0, fmt.Errorf("the design has %d rows and %d columns, want at least one of each", n, p)
 	}
+	// Nothing is allocated for a size that the data do not bear out.
+	if m, ok := x.(sparse); ok && len(m.start)-1 != p {
+		return 0, 0, fmt.Errorf("the design has %d column starts, want one more than its %d columns", len(m.start), p)
+	}
 	return n, p, nil
 }
 
@@ -79,7 +84,7 @@ func normalized(weights []float64, n int) ([]float64, error) {
 // sampleWeights checks the samples, and returns their weights with a sum of 1.
 func (p Problem) sampleWeights() ([]float64, error) {
 	n, _, err := dimensions(p.X)
-	if err != nil {
+	if err = cmp.Or(err, p.Loss.checkLengths(n)); err != nil {
 		return nil, err
 	}
 	weights, err := normalized(p.Weights, n)

@@ -28,8 +28,11 @@ type newton struct {
 	own         []int
 }
 
-// updatesSaved is about how many updates by L-BFGS a Newton step is worth.
-const updatesSaved = 8
+// accrue returns the credit after one more update. A Newton step saves several.
+func accrue(credit, update float64) float64 {
+	const saved, most = 8, 1000
+	return min(credit+saved*update, most*update)
+}
 
 // maxHessian limits the rows of a factor, and so its memory to some tens of MB.
 const maxHessian = 2048
@@ -50,8 +53,7 @@ func (n *newton) use(penalty *lasso, on *subset) {
 
 // propose is a solve.Problem.Propose.
 func (n *newton) propose(u, x, grad []float64) bool {
-	update := n.updateWork(len(x))
-	n.credit = min(n.credit+updatesSaved*update, 1000*update)
+	n.credit = accrue(n.credit, n.updateWork(len(x)))
 
 	cost := 0.0
 	for k := range n.hessians {

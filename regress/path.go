@@ -180,6 +180,12 @@ func (f *fitter) firstStrength() (float64, error) {
 	ridgeLike := steepest / 0.001
 	if l := f.plan.lasso; l != nil {
 		if l.l1 == 0 {
+			if l.ridgeWeights != nil { // g is wanted in the ridge's own variables
+				ridgeLike = 0
+				for v, w := range l.ridgeWeights {
+					ridgeLike = max(ridgeLike, math.Abs(g[v])/math.Sqrt(w)/0.001)
+				}
+			}
 			return ridgeLike / cmp.Or(l.l2, 1), nil
 		}
 		return cmp.Or(pureLasso{l}.gauge(g, f.all.held(), 0), 1), nil

@@ -65,6 +65,11 @@ func TestAutomaticPathDefaults(t *testing.T) {
 	l1, ridge := s.with(penalty.L1{}).path(t, regress.Grid{}).Strengths, s.with(penalty.SquaredL2{}).path(t, regress.Grid{}).Strengths
 	checkNear(t, "count, ratio and ridge's start", []float64{float64(len(l1)), l1[0] / l1[99], ridge[0] / l1[0]}, []float64{100, 1e4, 1000}, 1e-12)
 
+	raw := s
+	raw.settings.NoStandardize = true
+	l1, ridge = raw.with(penalty.L1{}).path(t, regress.Grid{Count: 1}).Strengths, raw.with(penalty.SquaredL2{}).path(t, regress.Grid{Count: 1}).Strengths
+	checkNear(t, "ridge's start without standardisation", ridge, []float64{1000 * l1[0]}, 1e-12)
+
 	weights := []float64{0, 1, 1}
 	for _, f := range []prox.Functional{
 		penalty.L1{Weights: []float64{0, 0, 1, 1, 1, 1}}, penalty.GroupL2{Groups: penalty.Blocks(2), Weights: weights},

@@ -71,6 +71,8 @@ func elastic(t term) (l1, l2 float64, weights []float64, ok bool) {
 		return t.C, 0, f.Weights, true
 	case penalty.Lp:
 		return t.C, 0, nil, f.P == 1
+	case penalty.SLOPE:
+		return t.C, 0, nil, f.Weights == nil
 	case penalty.SquaredL2:
 		return 0, t.C, nil, true
 	case penalty.ElasticNet:
@@ -132,9 +134,7 @@ func (m *model) asGauged(terms []term) form {
 	case 1:
 		switch f := t.F.(type) {
 		case penalty.SLOPE:
-			if f.Weights != nil {
-				return slope(t.C, f.Weights)
-			}
+			return slope(t.C, f.Weights)
 		case penalty.Clustered:
 			return clustered(t.C*f.L1, t.C*f.Fusion, m.block)
 		case penalty.Fused:

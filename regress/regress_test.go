@@ -251,6 +251,7 @@ func TestBadInput(t *testing.T) {
 		{want: "+Inf in row 2, column 1", problem: problem{X: sparseOf(withEntry(math.Inf(1)))}},
 		{want: "NaN in column 1", problem: problem{X: productsOf(withEntry(math.NaN()))}},
 		{want: "both of its products", problem: problem{X: regress.Products(3, 2, nil, nil)}},
+		{want: "3 rows", problem: problem{X: regress.Sparse(math.MaxInt, 1, []int{0, 0}, nil, nil)}},
 		{want: "0 rows", problem: problem{X: regress.Dense(&mat.Dense{})}},
 		{want: "2 column starts", problem: problem{X: sparse([]int{0, 2}, []int{0, 1})}},
 		{want: "1 row indices", problem: problem{X: sparse([]int{0, 1, 2}, []int{0})}},

@@ -147,7 +147,8 @@ func TestVariantsOfTheScreenedPenalties(t *testing.T) {
 		f       prox.Functional
 		screens bool
 	}{
-		{penalty.L1{Weights: weights}, true}, {penalty.Lp{P: 1}, true}, {oscar, true}, {penalty.ElasticNet{L1: 1}, true},
+		{penalty.L1{Weights: weights}, true}, {penalty.Lp{P: 1}, true}, {oscar, true}, {penalty.SLOPE{}, true},
+		{penalty.ElasticNet{L1: 1}, true},
 		{penalty.Fused{L1: 1, Fusion: 0.3, Weights: weights[1:]}, true}, {prox.Sum(penalty.TotalVariation{}, penalty.L1{}), true},
 		{penalty.TotalVariation{}, false}, {penalty.Clustered{Fusion: 0.02}, false},
 	} {

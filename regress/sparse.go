@@ -30,8 +30,6 @@ func (m sparse) column(j int) (row []int, values []float64) {
 
 func (m sparse) check() error {
 	switch {
-	case len(m.start)-1 != m.columns:
-		return fmt.Errorf("the design has %d column starts, want one more than its %d columns", len(m.start), m.columns)
 	case len(m.row) != len(m.values):
 		return fmt.Errorf("the design has %d row indices for %d values", len(m.row), len(m.values))
 	case m.start[0] != 0 || m.start[m.columns] != len(m.values):

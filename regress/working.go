@@ -29,7 +29,7 @@ func (f *fitter) begin() error {
 	if err := f.sift(); err != nil {
 		return err
 	}
-	return f.rework()
+	return f.rework(false)
 }
 
 // sift screens the inspected variables, if the penalty is screened.
@@ -38,29 +38,38 @@ func (f *fitter) sift() error {
 		return nil
 	}
 	penalty := f.plan.form.(gauged)
-	return f.screen(penalty, f.certify(penalty))
+	return f.screen(penalty, f.certify(penalty), fewVariables)
 }
 
 // fixed reports whether variable v can be left out for good.
 func (f *fitter) fixed(v int) bool { return f.certified[v] && f.point[v] == 0 }
 
-// review inspects and screens the survivors, and reports whether the working set
-// is stale. A new one costs the solver its memory, so it must be worth that.
-func (f *fitter) review() (stale bool, err error) {
+// advice is what to do about the working set.
+type advice int
+
+const (
+	carryOn advice = iota
+	shrink
+	grow
+)
+
+// review inspects and screens the survivors, and advises on the working set.
+// A new one costs the solver its memory, so it must be worth that.
+func (f *fitter) review() (advice, error) {
 	if !f.screening() && !f.guessing() {
 		if f.wantsCovariance() {
 			f.inspect(&f.all)
 		} else if f.covariance != nil {
 			f.covariance.moor()
 		}
-		return false, nil
+		return carryOn, nil
 	}
 	if err := f.bury(); err != nil {
-		return false, err
+		return carryOn, err
 	}
 	f.inspect(f.survivors)
 	if err := f.sift(); err != nil {
-		return false, err
+		return carryOn, err
 	}
 	idle := 0
 	for _, v := range f.working.held() {
@@ -69,13 +78,15 @@ func (f *fitter) review() (stale bool, err error) {
 		}
 	}
 	if worthCutting(idle, f.working.penalized) {
-		return true, nil
+		return shrink, nil
 	}
 	if !f.guessing() || f.working == f.survivors {
-		return false, nil
+		return carryOn, nil
 	}
-	mapping, err := f.mapping(1)
-	return mapping > 1.01*f.progress.Mapping && f.lacking(), err
+	if mapping, err := f.mapping(1); err != nil || mapping <= 1.01*f.progress.Mapping || !f.lacking() {
+		return carryOn, err
+	}
+	return grow, nil
 }
 
 // worthCutting reports whether so many of a subset's variables pay for a new operator.
@@ -108,10 +119,11 @@ func (f *fitter) lacking() bool {
 	return false
 }
 
-// rework chooses the working set, from the latest inspection.
-func (f *fitter) rework() error {
+// rework chooses the working set, from the latest inspection. If it is wanting,
+// the latest step is from there too and shows what it lacks.
+func (f *fitter) rework(wanting bool) error {
 	if f.guessing() {
-		size, err := f.guess()
+		size, err := f.guess(wanting)
 		if err != nil {
 			return err
 		}
@@ -133,37 +145,32 @@ func (f *fitter) rework() error {
 }
 
 // guess marks the variables that seem to matter, and returns their number.
-func (f *fitter) guess() (size int, err error) {
+func (f *fitter) guess(wanting bool) (size int, err error) {
 	for _, v := range f.inspected.held() {
 		if f.inWorking[v] = f.point[v] != 0 || f.inWorking[v] && !f.certified[v]; f.inWorking[v] {
 			size++
 		}
 	}
-	// Those that move now come first, and then those that nearly do.
-	limit := size + max(size, fewVariables)
-	for _, boost := range [...]float64{1, anticipation} {
-		added, err := f.recruit(boost, limit-size)
-		if err != nil {
-			return 0, err
-		}
-		size += added
+	// Those that were seen to be lacking come first, and then those that nearly are.
+	room := max(size, fewVariables)
+	if wanting {
+		added := f.recruit(room)
+		size, room = size+added, room-added
 	}
-	return size, nil
+	_, err = f.mapping(anticipation)
+	return size + f.recruit(room), err
 }
 
 // anticipation is how much larger a gradient may get before a fit ends, in the
 // choice of a working set.
 const anticipation = 1.1
 
-// recruit adds about room variables at most to the working set: those that a
-// step with a boosted gradient moves the farthest. Ties stay together, since a
+// recruit adds about room variables at most to the working set: those that
+// the latest step moved the farthest. Ties stay together, since a
 // penalty may move them only as one.
-func (f *fitter) recruit(boost float64, room int) (added int, err error) {
+func (f *fitter) recruit(room int) (added int) {
 	if room <= 0 {
-		return 0, nil
-	}
-	if _, err := f.mapping(boost); err != nil {
-		return 0, err
+		return 0
 	}
 	held := f.inspected.held()
 	places, moves := f.held[:0], f.lower[:0]
@@ -184,5 +191,5 @@ func (f *fitter) recruit(boost float64, room int) (added int, err error) {
 			added++
 		}
 	}
-	return added, nil
+	return added
 }
