@@ -35,8 +35,8 @@ type smallBall struct{}
 
 func (smallBall) Convex() bool { return true }
 
-func (smallBall) Project(dst, x []float64, X space.Space[float64]) {
-	floats.ScaleTo(dst, min(1, 0.2/X.Norm(x)), x)
+func (smallBall) Project(dst, x []float64, domain space.Space[float64]) {
+	floats.ScaleTo(dst, min(1, 0.2/domain.Norm(x)), x)
 }
 
 func TestConstraintsHoldOnReturnedCoefficients(t *testing.T) {

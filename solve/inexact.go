@@ -53,20 +53,20 @@ type InexactLp[T kernels.Scalar] struct {
 
 // NewInexactLp returns the inexact operator of f, which is a penalty.Lp with
 // P < 1, scaled or not.
-func NewInexactLp[T kernels.Scalar](f prox.Functional, X space.Space[T], schedule Schedule) (*InexactLp[T], error) {
+func NewInexactLp[T kernels.Scalar](f prox.Functional, domain space.Space[T], schedule Schedule) (*InexactLp[T], error) {
 	if err := schedule.check(); err != nil {
 		return nil, fmt.Errorf("solve: %w", err)
 	}
 	op := &InexactLp[T]{schedule: schedule}
 	// Tables take a while to build, so updates choose among a few.
 	for _, tolerance := range []float64{1e-3, 1e-5, 1e-7, 1e-10, 1e-13, 0} {
-		rung, err := prox.New(f, X, prox.Tolerance(tolerance))
+		rung, err := prox.New(f, domain, prox.Tolerance(tolerance))
 		if err != nil {
 			return nil, err
 		}
 		op.ladder, op.Operator = append(op.ladder, rung), rung
 	}
-	zero := make([]T, X.Len())
+	zero := make([]T, domain.Len())
 	if _, err := op.Certify(zero, zero, 1); err != nil {
 		return nil, err
 	}

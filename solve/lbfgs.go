@@ -25,8 +25,8 @@ type pair[T kernels.Scalar] struct {
 	product, alpha float64
 }
 
-func (h *history[T]) reset(n, memory int, X space.Space[T]) {
-	h.space, h.used = X, 0
+func (h *history[T]) reset(n, memory int, domain space.Space[T]) {
+	h.space, h.used = domain, 0
 	if len(h.pairs) == memory+1 && len(h.pairs[0].s) == n {
 		return
 	}

@@ -120,10 +120,18 @@ func (s *Solver[T]) judge(from *point[T]) (v verdict, stiffness float64) {
 	return contradicted, stiffness
 }
 
-// cancellation is the most rounding error that F at p can plausibly have, given
-// a step that suits its curvature.
-func (s *Solver[T]) cancellation(p *point[T], step float64) float64 {
-	return s.epsilon * max(1024*s.peak, 64*s.space.Inner(p.x, p.x)/step)
+// isNoise reports whether F exceeds its bound at s.next by no more than the
+// rounding error of an F that cancels, and then remembers that error. Such an
+// excess dwarfs the change that the move can explain, yet is tiny beside F's
+// terms, whose size follows from a step that suits the curvature.
+func (s *Solver[T]) isNoise(from *point[T], step float64) bool {
+	excess := s.next.smooth - from.model(s.step)
+	explained := math.Abs(from.slope) + from.squaredMove/(2*s.step)
+	if excess <= 2*explained || excess > s.epsilon*max(1024*s.peak, 64*s.space.Inner(from.x, from.x)/step) {
+		return false
+	}
+	s.noise = 4 * excess
+	return true
 }
 
 // descend halves the step until the upper bound holds at the image of from,
@@ -133,23 +141,17 @@ func (s *Solver[T]) descend(from *point[T], maxHalvings int) (float64, error) {
 	// run of longer ones that failed for a reason other than curvature.
 	const suspicious = 8
 	contradictions, overflowed := 0, false
-	first, lastExcess := s.step, 0.0
+	first := s.step
 	for halvings := 0; ; halvings++ {
 		v, stiffness := s.judge(from)
 		switch {
 		case v == notFinite:
 			overflowed = true
 		case v == contradicted:
-			// A wrong gradient's excess shrinks with the step. One that stays, and is
-			// small enough, is the rounding error of an F that cancels.
-			excess := s.next.smooth - from.model(s.step)
-			if contradictions++; contradictions > 1 && excess > 0.75*lastExcess && excess <= s.cancellation(from, first) {
-				s.noise = max(s.noise, 4*excess)
-				if contradictions <= suspicious {
-					return stiffness, nil
-				}
+			if contradictions < suspicious && s.isNoise(from, first) {
+				return stiffness, nil
 			}
-			lastExcess = excess
+			contradictions++
 		case v == violated:
 			contradictions = 0
 		case overflowed && from.largestMove <= s.resolution(from):

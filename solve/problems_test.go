@@ -101,9 +101,9 @@ func (p *leastSquares[T]) with(t testing.TB, f prox.Functional) solve.Problem[T]
 	return solve.Problem[T]{Smooth: p.smooth, Operator: operator(t, f, space.Euclidean[T](len(p.metric)))}
 }
 
-func operator[T kernels.Scalar](t testing.TB, f prox.Functional, X space.Space[T]) *prox.Operator[T] {
+func operator[T kernels.Scalar](t testing.TB, f prox.Functional, domain space.Space[T]) *prox.Operator[T] {
 	t.Helper()
-	op, err := prox.New(f, X)
+	op, err := prox.New(f, domain)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -139,7 +139,7 @@ func TestValueThatCancels(t *testing.T) {
 	}
 	p := solve.Problem[float64]{Smooth: expanded, Operator: operator(t, prox.Indicator(set.Orthant{}), space.Euclidean[float64](8))}
 	eachMethod(t, func(t *testing.T, settings solve.Settings) {
-		for _, start := range []float64{1000.001, 1000.37, 999.1} {
+		for _, start := range floats.Span(make([]float64, 12), 999.1, 1000.001) {
 			r := converge(t, p, slices.Repeat([]float64{start}, 8), settings)
 			if floats.Distance(r.X, slices.Repeat([]float64{1000}, 8), math.Inf(1)) > 1e-4 {
 				t.Errorf("from %v: got %v", start, r.X)
