@@ -13,17 +13,18 @@ import (
 )
 
 // plainNuclear is the prox of the nuclear norm as one would write it with gonum/mat.
-func plainNuclear(rows, cols int, t float64) func(dst, x []float64) {
+func plainNuclear(rows, cols int, t float64) func(dst, x []float64) error {
 	var svd mat.SVD
 	var u, v mat.Dense
 	values := make([]float64, min(rows, cols))
-	return func(dst, x []float64) {
+	return func(dst, x []float64) error {
 		svd.Factorize(mat.NewDense(rows, cols, x), mat.SVDThin)
 		svd.UTo(&u)
 		svd.VTo(&v)
 		svd.Values(values)
 		u.Apply(func(_, j int, entry float64) float64 { return entry * max(values[j]-t, 0) }, &u)
 		mat.NewDense(rows, cols, dst).Mul(&u, v.T())
+		return nil
 	}
 }
 
@@ -35,10 +36,18 @@ func BenchmarkSpectral(b *testing.B) {
 		b.Run(fmt.Sprintf("shape=%dx%d", rows, cols), func(b *testing.B) {
 			n, step := rows*cols, 0.8*math.Sqrt(float64(max(rows, cols)))
 			x, X := gaussian[float64](1<<16, 1), space.Euclidean[float64](n)
-			inTurn(b, "impl=gonum", x, n, plainNuclear(rows, cols, step))
-			proxInTurn(b, "impl=Nuclear", spectral.Nuclear{Rows: rows, Cols: cols}, X, x, step)
-			proxInTurn(b, "impl=Rank", spectral.Rank{Rows: rows, Cols: cols, K: min(rows, cols) / 2}, X, x, step)
-			proxInTurn(b, "impl=PSD", prox.Indicator(spectral.PSD{}), X, x, step)
+			b.Run("impl=gonum", func(b *testing.B) { rotate(b, x, n, plainNuclear(rows, cols, step)) })
+			all := []prox.Functional{spectral.Nuclear{Rows: rows, Cols: cols}, spectral.Rank{Rows: rows, Cols: cols, K: min(rows, cols) / 2}}
+			if rows == cols {
+				all = append(all, spectral.PSD{})
+			}
+			for _, f := range all {
+				op, err := prox.New(f, X)
+				failOn(b, err)
+				b.Run(fmt.Sprintf("impl=%T", f), func(b *testing.B) {
+					rotate(b, x, n, func(dst, x []float64) error { return op.Prox(dst, x, step) })
+				})
+			}
 		})
 	}
 }
@@ -48,13 +57,9 @@ func BenchmarkSpectralBatch(b *testing.B) {
 	x, steps := gaussian[float64](1<<16, 1), []float64{2}
 	for workers := 1; workers <= 2; workers++ {
 		op, err := prox.New(spectral.Nuclear{Rows: 8, Cols: 8}, space.Euclidean[float64](64), prox.Workers(workers))
-		if err != nil {
-			b.Fatal(err)
-		}
-		inTurn(b, fmt.Sprintf("workers=%d/impl=Nuclear", workers), x, len(x), func(dst, x []float64) {
-			if err := op.ProxBatch(dst, x, steps); err != nil {
-				b.Fatal(err)
-			}
+		failOn(b, err)
+		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
+			rotate(b, x, len(x), func(dst, x []float64) error { return op.ProxBatch(dst, x, steps) })
 		})
 	}
 }

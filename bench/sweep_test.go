@@ -209,6 +209,7 @@ func BenchmarkSweepInput(b *testing.B) {
 		{"constant", func(int) float64 { return 2 }},
 		{"heavy", func(i int) float64 { return math.Exp(20 * noise[i]) }},
 		{"subnormal", func(i int) float64 { return noise[i] * 1e-310 }},
+		{"steps", func(i int) float64 { return noise[i/100] + noise[i]/4 }},
 		{"ramp", func(i int) float64 { return float64(i) * 1e-8 }},
 	} {
 		x := make([]float64, sweepLen+1)[:sweepLen]

@@ -69,9 +69,16 @@ func keepLargest[T kernels.Scalar](dst, x []T, gains []float64, k int) {
 	}
 	// Only the keys near the k-th need to be in range.
 	kth, ties := rank(0)
-	if kth > math.MaxFloat64 {
+	switch {
+	case gains == nil && !kernels.IsComplex[T]():
+		// The keys are exact, and a kernel can finish unless a tie needs breaking.
+		if int(kernels.CountOutside(kernels.Parts(keys), kth, math.Inf(1))) == len(x)-k {
+			arith.Keep(dst, x, kth)
+			return
+		}
+	case kth > math.MaxFloat64:
 		kth, ties = rank(-600)
-	} else if kth < 0x1p-1000 {
+	case kth < 0x1p-1000:
 		kth, ties = rank(600)
 	}
 	var choices [2]T // indexing takes no branch

@@ -18,7 +18,7 @@ import (
 
 func TestSortAndSelect(t *testing.T) {
 	eachInput(t, func(t *testing.T, r *rand.Rand, in input) {
-		lengths := []int{1, 20, 21, 512, 513, 3000}
+		lengths := []int{1, 20, 21, 512, 513, 9000}
 		if !testing.Short() {
 			lengths = append(lengths, 270000) // takes three passes
 		}
@@ -36,7 +36,7 @@ func TestSortAndSelect(t *testing.T) {
 				t.Fatalf("%d values are not sorted", n)
 			}
 			l.Release()
-			if n > 3000 {
+			if n > 9000 {
 				continue
 			}
 			for i := range x {
@@ -99,6 +99,9 @@ func testMembers[T kernels.Scalar](t *testing.T, scales ...float64) {
 		}
 		for trial := range trials {
 			n := []int{1, 2, 3, 10, 40, 300}[trial%6]
+			if trial == 59 {
+				n = 4200
+			}
 			scale, strength := scales[r.IntN(len(scales))], scales[r.IntN(len(scales))]*math.Exp(2*r.NormFloat64())
 			x, metric := make([]T, n), spread(r, n, float64(r.IntN(3)*r.IntN(5)))
 			for i, v := range in.draw(r, n*vec.PartsPerElement[T]()) {

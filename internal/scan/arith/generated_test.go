@@ -15,6 +15,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Excess": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = arith.Excess(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
+		"ExcessModulus": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1] = arith.ExcessModulus(a.Elements[0], a.Scalars[0], a.Scalars[1])
+		},
 		"ExcessWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = arith.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
@@ -23,6 +26,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"JumpsWeighted": func(a *kerneltest.Args[T]) {
 			a.Results[0] = arith.JumpsWeighted(a.Elements[0], a.Elements[1], a.Elements[2])
+		},
+		"Keep": func(a *kerneltest.Args[T]) {
+			arith.Keep(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"Moduli": func(a *kerneltest.Args[T]) {
 			arith.Moduli(a.Reals[0], a.Elements[1])
@@ -41,6 +47,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Surplus": func(a *kerneltest.Args[T]) {
 			arith.Surplus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+		},
+		"SurplusModulus": func(a *kerneltest.Args[T]) {
+			arith.SurplusModulus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 	}
 }

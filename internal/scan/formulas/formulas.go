@@ -15,7 +15,7 @@ import (
 // All lists the templates.
 var All = slices.Concat(
 	Family("polar", moduli, nonzeros, rephase),
-	Family("level", peak, excess, excessWeighted, surplus),
+	Family("level", peak, excess, excessModulus, excessWeighted, surplus, surplusModulus, keep),
 	Family("chain", jumps, jumpsWeighted, segments),
 )
 
@@ -65,10 +65,17 @@ var peak = formula("Peak", "returns the largest of 0 and x[i] − base, or NaN i
 func height(k *Kernel, x Expr) Expr { return Sub(Sub(x, k.Scalar("hi")), k.Scalar("lo")) }
 
 var excess = formula("Excess", "returns the sum and the number of the positive x[i] − hi − lo.", func(k *Kernel) {
-	h := height(k, k.In("x").Re)
+	sumPositive(k, height(k, k.In("x").Re))
+})
+
+var excessModulus = formula("ExcessModulus", "is Excess of |x[i]|.", func(k *Kernel) {
+	sumPositive(k, height(k, Abs(k.In("x").Re)))
+})
+
+func sumPositive(k *Kernel, h Expr) {
 	k.Sum("sum", Max(h, 0))
 	k.Sum("slope", Select(Greater(h, 0), 1, 0))
-})
+}
 
 var excessWeighted = formula("ExcessWeighted", "is Excess with term i of each sum multiplied by w[i].", func(k *Kernel) {
 	x, w := k.In("x").Re, k.In("w").Re
@@ -79,6 +86,17 @@ var excessWeighted = formula("ExcessWeighted", "is Excess with term i of each su
 
 var surplus = formula("Surplus", "sets dst[i] to max(x[i] − hi − lo, 0).", func(k *Kernel) {
 	k.Out("dst", Element{Re: Max(height(k, k.In("x").Re), 0)})
+})
+
+var surplusModulus = formula("SurplusModulus", "is Surplus of |x[i]|, with the sign of x[i] unless it is 0.", func(k *Kernel) {
+	x := k.In("x").Re
+	h := height(k, Abs(x))
+	k.Out("dst", Element{Re: Select(Greater(h, 0), CopySign(h, x), 0)})
+})
+
+var keep = formula("Keep", "sets dst[i] to x[i] if |x[i]| ≥ least, and otherwise to 0.", func(k *Kernel) {
+	x := k.In("x").Re
+	k.Out("dst", Element{Re: Select(GreaterEq(Abs(x), k.Scalar("least")), x, 0)})
 })
 
 func jump(k *Kernel) Expr { return Abs(Sub(k.In("x").Re, k.In("y").Re)) }

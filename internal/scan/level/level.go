@@ -4,25 +4,21 @@ package level
 
 import (
 	"github.com/proxkernel/prox/internal/dd"
-	arith "github.com/proxkernel/prox/internal/scan/arith/float64"
+	"github.com/proxkernel/prox/internal/scan/arith"
+	"github.com/proxkernel/prox/kernels"
 )
 
-// find returns the level τ with Σ rates[i]·max(keys[i] − τ, 0) = total, given a
-// start at or below it. Nil rates are ones. The level has twice the precision of
-// the keys, so that what lies above it is accurate however small the total is.
+// find returns the level τ at which the excess, Σ rateᵢ·max(keyᵢ − τ, 0), falls to the
+// total, or start if it is no more than that there. The level has twice the precision
+// of the keys, so that what lies above it is accurate however small the total is.
 //
 // This is Newton's method on a convex, piecewise linear function, and ends on the
 // exact piece. Each pass at least halves either the slope or what the sum is over
 // by, so there are O(log n) passes, and usually under ten.
-func find(keys, rates []float64, total float64, start dd.Float) dd.Float {
+func find(excess func(level dd.Float) (sum, slope float64), total float64, start dd.Float) dd.Float {
 	level, lastSlope := start, 0.0
 	for {
-		var sum, slope float64
-		if rates == nil {
-			sum, slope = arith.Excess(keys, level.Hi, level.Lo)
-		} else {
-			sum, slope = arith.ExcessWeighted(keys, rates, level.Hi, level.Lo)
-		}
+		sum, slope := excess(level)
 		if sum <= total*(1+0x1p-52) || slope == lastSlope {
 			return level
 		}
@@ -40,15 +36,26 @@ func find(keys, rates []float64, total float64, start dd.Float) dd.Float {
 	}
 }
 
-// highest returns the largest key.
-func highest(keys []float64) float64 {
+// findAmong is find for the given keys and rates. Nil rates are ones.
+func findAmong(keys, rates []float64, total float64, start dd.Float) dd.Float {
+	return find(func(level dd.Float) (sum, slope float64) {
+		if rates == nil {
+			return arith.Excess(keys, level.Hi, level.Lo)
+		}
+		return arith.ExcessWeighted(keys, rates, level.Hi, level.Lo)
+	}, total, start)
+}
+
+// highest returns the largest of some real keys.
+func highest[T kernels.Scalar](keys []T) float64 {
 	top := arith.Peak(keys, 0)
 	if top > 0 {
 		return top
 	}
-	top = keys[0]
-	for _, key := range keys {
-		if key > top {
+	parts := kernels.Parts(keys)
+	top = parts.At(0)
+	for i := range keys {
+		if key := parts.At(i); key > top {
 			top = key
 		}
 	}

@@ -67,7 +67,7 @@ func (p *Pair[T]) Set(radius float64) registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: cost,
 		Prox: func(dst, x []T, _ float64) {
-			if p.rates != nil || !p.projectSparse(dst, x, radius) {
+			if p.rates != nil || !p.projectSparse(dst, x, radius) && !p.projectPlain(dst, x, radius) {
 				p.project(dst, x, radius)
 			}
 		},
@@ -80,7 +80,11 @@ func (p *Pair[T]) Set(radius float64) registry.Rule[T] {
 func (p *Pair[T]) Support(radius float64) registry.Rule[T] {
 	return registry.Rule[T]{
 		Convex: true, Cost: cost,
-		Prox:  func(dst, x []T, step float64) { p.truncate(dst, x, radius, step) },
+		Prox: func(dst, x []T, step float64) {
+			if !p.truncatePlain(dst, x, radius*step) {
+				p.truncate(dst, x, radius, step)
+			}
+		},
 		Value: func(x []T) float64 { return p.support(x, radius) },
 		Conjugate: func(scale float64) (registry.Rule[T], error) {
 			return p.Set(min(scale*radius, math.MaxFloat64)), nil
@@ -166,7 +170,7 @@ func (p *Pair[T]) level(q *point[T], total float64) dd.Float {
 	if p.shape != Simplex && start.Hi < 0 {
 		start = dd.Float{}
 	}
-	return find(q.keys, p.rates, total, start)
+	return findAmong(q.keys, p.rates, total, start)
 }
 
 func (p *Pair[T]) project(dst, x []T, radius float64) {

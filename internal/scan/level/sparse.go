@@ -39,6 +39,9 @@ func sparse[F float32 | float64](p *Pair[F], dst, x []F, radius float64) bool {
 		base = float64(x[0]) - 2*radius
 	}
 	for b := range peaks {
+		if b == fewestBlocks/2 && p.shape != Simplex && kernels.SumModulus(peaks[:b])*float64(len(peaks)/b) < radius {
+			return false // the peaks will hardly reach the radius
+		}
 		if part := x[b*block : min((b+1)*block, len(x))]; p.shape == Simplex {
 			peaks[b] = arith.Peak(part, base)
 		} else {
@@ -50,7 +53,7 @@ func sparse[F float32 | float64](p *Pair[F], dst, x []F, radius float64) bool {
 	if !(size <= 0x1p300 && radius >= 0x1p-300) {
 		return false
 	}
-	floor := find(peaks, nil, radius, dd.Sum(top, -radius)).Hi - 0x1p-36*size // and safe from rounding
+	floor := findAmong(peaks, nil, radius, dd.Sum(top, -radius)).Hi - 0x1p-36*size // and safe from rounding
 	_, live := arith.Excess(peaks, floor, 0)
 	if floor <= 0 || int(live) > len(peaks)/4 {
 		return false

@@ -34,6 +34,12 @@ func excessAVX512(xArg *float32, n int, hiArg float64, loArg float64) (sumArg fl
 func excessAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
+func excessModulusAVX512(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
 func excessWeightedAVX512(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
@@ -44,6 +50,18 @@ func surplusAVX512(dstArg *float32, xArg *float32, n int, hiArg float32, loArg f
 
 //go:noescape
 func surplusAVX2(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
+
+//go:noescape
+func surplusModulusAVX512(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
+
+//go:noescape
+func surplusModulusAVX2(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
+
+//go:noescape
+func keepAVX512(dstArg *float32, xArg *float32, n int, leastArg float32, stream bool)
+
+//go:noescape
+func keepAVX2(dstArg *float32, xArg *float32, n int, leastArg float32, stream bool)
 
 //go:noescape
 func jumpsAVX512(xArg *float32, yArg *float32, n int) (sumArg float64)

@@ -19,10 +19,19 @@ func peakNEON(xArg *float32, n int, baseArg float64) (heightArg float64)
 func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
+func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
 func excessWeightedNEON(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func surplusNEON(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
+
+//go:noescape
+func surplusModulusNEON(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
+
+//go:noescape
+func keepNEON(dstArg *float32, xArg *float32, n int, leastArg float32, stream bool)
 
 //go:noescape
 func jumpsNEON(xArg *float32, yArg *float32, n int) (sumArg float64)

@@ -43,6 +43,14 @@ func excessAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
+func excessModulusAVX512(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAVX2(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
 func excessWeightedAVX512(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
@@ -56,6 +64,22 @@ func surplusAVX512(dstArg *float32, xArg *float32, n int, hiArg float32, loArg f
 }
 
 func surplusAVX2(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func surplusModulusAVX512(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func surplusModulusAVX2(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func keepAVX512(dstArg *float32, xArg *float32, n int, leastArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func keepAVX2(dstArg *float32, xArg *float32, n int, leastArg float32, stream bool) {
 	panic("unreachable")
 }
 

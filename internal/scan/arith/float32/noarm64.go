@@ -23,11 +23,23 @@ func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
+func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
 func excessWeightedNEON(xArg *float32, wArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
 func surplusNEON(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func surplusModulusNEON(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func keepNEON(dstArg *float32, xArg *float32, n int, leastArg float32, stream bool) {
 	panic("unreachable")
 }
 

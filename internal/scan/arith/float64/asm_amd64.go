@@ -34,6 +34,12 @@ func excessAVX512(xArg *float64, n int, hiArg float64, loArg float64) (sumArg fl
 func excessAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
+func excessModulusAVX512(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
+func excessModulusAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
 func excessWeightedAVX512(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
@@ -44,6 +50,18 @@ func surplusAVX512(dstArg *float64, xArg *float64, n int, hiArg float64, loArg f
 
 //go:noescape
 func surplusAVX2(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool)
+
+//go:noescape
+func surplusModulusAVX512(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool)
+
+//go:noescape
+func surplusModulusAVX2(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool)
+
+//go:noescape
+func keepAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, stream bool)
+
+//go:noescape
+func keepAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, stream bool)
 
 //go:noescape
 func jumpsAVX512(xArg *float64, yArg *float64, n int) (sumArg float64)

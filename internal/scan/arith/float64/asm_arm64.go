@@ -19,10 +19,19 @@ func peakNEON(xArg *float64, n int, baseArg float64) (heightArg float64)
 func excessNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
+func excessModulusNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
+
+//go:noescape
 func excessWeightedNEON(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 
 //go:noescape
 func surplusNEON(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool)
+
+//go:noescape
+func surplusModulusNEON(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool)
+
+//go:noescape
+func keepNEON(dstArg *float64, xArg *float64, n int, leastArg float64, stream bool)
 
 //go:noescape
 func jumpsNEON(xArg *float64, yArg *float64, n int) (sumArg float64)

@@ -43,6 +43,14 @@ func excessAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
+func excessModulusAVX512(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
+func excessModulusAVX2(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
 func excessWeightedAVX512(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
@@ -56,6 +64,22 @@ func surplusAVX512(dstArg *float64, xArg *float64, n int, hiArg float64, loArg f
 }
 
 func surplusAVX2(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func surplusModulusAVX512(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func surplusModulusAVX2(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func keepAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func keepAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, stream bool) {
 	panic("unreachable")
 }
 

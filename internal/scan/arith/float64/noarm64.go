@@ -23,11 +23,23 @@ func excessNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg floa
 	panic("unreachable")
 }
 
+func excessModulusNEON(xArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
+	panic("unreachable")
+}
+
 func excessWeightedNEON(xArg *float64, wArg *float64, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64) {
 	panic("unreachable")
 }
 
 func surplusNEON(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func surplusModulusNEON(dstArg *float64, xArg *float64, n int, hiArg float64, loArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func keepNEON(dstArg *float64, xArg *float64, n int, leastArg float64, stream bool) {
 	panic("unreachable")
 }
 
