@@ -22,7 +22,7 @@ import (
 func drawStudy(t *rapid.T, penalties func(n int) []prox.Functional) study {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	sometimes := func() bool { return random.IntN(4) == 0 }
-	n, p := 12+random.IntN(50), 3+random.IntN(30+100*random.IntN(2))
+	n, p := 12+random.IntN(50), 3+random.IntN(30+200*random.IntN(2))
 	s := drawn(random.Uint64(), n, p)
 	if sometimes() {
 		s.y = append(s.y, floats.AddTo(make([]float64, n), mat.Col(nil, 0, s.x), s.y[0]))

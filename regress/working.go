@@ -38,7 +38,7 @@ func (f *fitter) sift() error {
 		return nil
 	}
 	penalty := f.plan.form.(gauged)
-	return f.screen(penalty, f.certify(penalty), fewVariables)
+	return f.screen(penalty, f.certify(penalty), f.leastCut(0))
 }
 
 // fixed reports whether variable v can be left out for good.
@@ -77,7 +77,7 @@ func (f *fitter) review() (advice, error) {
 			idle++
 		}
 	}
-	if worthCutting(idle, f.working.penalized) {
+	if f.worthCutting(idle, f.working.penalized) {
 		return shrink, nil
 	}
 	if !f.guessing() || f.working == f.survivors {
@@ -90,17 +90,22 @@ func (f *fitter) review() (advice, error) {
 }
 
 // worthCutting reports whether so many of a subset's variables pay for a new operator.
-func worthCutting(removed, of int) bool { return removed >= fewVariables && 4*removed >= of }
+func (f *fitter) worthCutting(removed, of int) bool { return removed >= f.leastCut(of) }
+
+// leastCut is the fewest that do. The cheaper a variable is, the more it takes.
+func (f *fitter) leastCut(of int) int {
+	return max(fewVariables, of/4, int(8000/(f.columnWork()+100)))
+}
 
 // bury cuts the survivors down to those that are not fixed or are still being
 // worked on, if that is worth it.
 func (f *fitter) bury() error {
 	size := f.survivors.penalized
-	if !worthCutting(size-(f.penalized-f.report.Certified), size) {
+	if !f.worthCutting(size-(f.penalized-f.report.Certified), size) {
 		return nil
 	}
 	f.held = slices.DeleteFunc(append(f.held[:0], f.survivors.held()...), func(v int) bool { return f.fixed(v) && !f.inWorking[v] })
-	if !worthCutting(size-len(f.held), size) {
+	if !f.worthCutting(size-len(f.held), size) {
 		return nil
 	}
 	f.report.Rebuilds++
