@@ -2,7 +2,7 @@
 // needs. The generator turns them into package arith.
 package formulas
 
-//go:generate go run ../../../gen/proxgen -from . -out ../arith All
+//go:generate go tool proxgen -from . -out ../arith All
 
 import (
 	"math"
