@@ -45,7 +45,7 @@ cross:
 
 bench:
 	mkdir -p build
-	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime $(BENCHTIME) -count $(COUNT) -timeout 0 > build/bench.txt
+	go test ./bench -run '^$$' -bench '$(value BENCH)' -benchtime $(BENCHTIME) -count $(COUNT) -timeout 0 > build/bench.txt
 	$(TOOL) benchstat -col /impl -row .fullname -filter '.unit:ns/elem' build/bench.txt
 
 # bench-peers rewrites the comparison in docs/performance.md, or with ROWS, a
@@ -59,7 +59,7 @@ IN_PEERS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PATH="$(PEERS)/env/bin:
 bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so
 	go build -o $(PEERS)/worker ./bench/peers/worker
 	go test -c -o $(PEERS)/bench.test ./bench
-	$(IN_PEERS) python bench/peers/main.py $(PEERS) '$(ROWS)'
+	$(IN_PEERS) python bench/peers/main.py $(PEERS) '$(value ROWS)'
 
 $(PEERS)/env/ready: bench/peers/environment.yml
 	micromamba create -qy -p $(@D) -f $<

@@ -40,23 +40,6 @@ func randomSteps(n int) []float64 {
 	return steps
 }
 
-// shrinkLoop is the soft threshold as most would write it. It is not inlined, as
-// no operator behind a solver's interface is.
-//
-//go:noinline
-func shrinkLoop(dst, x []float64, t float64) {
-	for i, v := range x {
-		switch {
-		case v > t:
-			dst[i] = v - t
-		case v < -t:
-			dst[i] = v + t
-		default:
-			dst[i] = 0
-		}
-	}
-}
-
 // BenchmarkOperatorShort calls Prox on points of 16 elements: one point again and
 // again, which the branch predictor learns, and a run of different ones.
 func BenchmarkOperatorShort(b *testing.B) {
@@ -69,7 +52,7 @@ func BenchmarkOperatorShort(b *testing.B) {
 			race(b, make([]float64, n), x, []contender[float64]{
 				{name: "loop", run: func(dst, x []float64) {
 					for i := 0; i < len(x); i += n {
-						shrinkLoop(dst, x[i&mask:][:n], 0.5)
+						plainSoft(dst, x[i&mask:][:n], 0.5)
 					}
 				}},
 				{name: "prox", run: func(dst, x []float64) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -103,20 +104,20 @@ func skipOrFail(b *testing.B, err error) {
 	failOn(b, err)
 }
 
-// sweep runs a benchmark named after a case for each entry that has a rule on X.
-func sweep[T kernels.Scalar](b *testing.B, name string, X space.Space[T], run func(b *testing.B, op *prox.Operator[T])) {
+// sweep runs a benchmark named after a case for each entry that has a rule in the space.
+func sweep[T kernels.Scalar](b *testing.B, name string, in space.Space[T], run func(b *testing.B, op *prox.Operator[T])) {
 	for _, entry := range catalogue {
 		b.Run("op="+entry.name+"/"+name, func(b *testing.B) {
-			op, err := prox.New(entry.of(X.Len()), X, prox.Workers(1))
+			op, err := prox.New(entry.of(in.Len()), in, prox.Workers(1))
 			skipOrFail(b, err)
 			run(b, op)
 		})
 	}
 }
 
-func sweepProx[T kernels.Scalar](b *testing.B, name string, X space.Space[T], x []T) {
-	sweep(b, name, X, func(b *testing.B, op *prox.Operator[T]) {
-		rotate(b, x, X.Len(), func(dst, x []T) error { return op.Prox(dst, x, strength) })
+func sweepProx[T kernels.Scalar](b *testing.B, name string, in space.Space[T], x []T) {
+	sweep(b, name, in, func(b *testing.B, op *prox.Operator[T]) {
+		rotate(b, x, in.Len(), func(dst, x []T) error { return op.Prox(dst, x, strength) })
 	})
 }
 
@@ -233,6 +234,28 @@ func BenchmarkSweepNew(b *testing.B) {
 					_, err := prox.New(f, X)
 					failOn(b, err)
 				}
+			})
+		}
+	}
+}
+
+// BenchmarkSweepMemory reports all that New and a first call allocate. It should
+// be the same for each element at ten times the size.
+func BenchmarkSweepMemory(b *testing.B) {
+	for _, n := range []int{100_000, 1_000_000} {
+		dst, x := make([]float64, n), gaussian[float64](n, 1)
+		for _, entry := range catalogue {
+			b.Run(fmt.Sprintf("op=%s/n=%d", entry.name, n), func(b *testing.B) {
+				var before, after runtime.MemStats
+				f := entry.of(n)
+				for b.Loop() {
+					runtime.GC() // twice empties the pools
+					runtime.GC()
+					runtime.ReadMemStats(&before)
+					failOn(b, operatorOn[float64](b, f, n).Prox(dst, x, strength))
+					runtime.ReadMemStats(&after)
+				}
+				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(n), "B/elem")
 			})
 		}
 	}
