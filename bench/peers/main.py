@@ -33,8 +33,9 @@ def output(*command, **options):
 
 def setting(build):
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    family = re.search(r"-march=\s*(\S*)", output("gcc", "-march=native", "-Q", "--help=target"))[1]
     return {
-        "machine": f"{processor[1] if processor else platform.machine()} ({output(build / 'worker')})",
+        "machine": f"{processor[1] if processor else platform.machine()} ({family}; {output(build / 'worker')})",
         "versions": {name.replace("torch", "PyTorch"): version(name) for name in PACKAGES}
         | {"glmnet": output("Rscript", "-e", "cat(format(packageVersion('glmnet')))"), "GCC": output("gcc", "-dumpfullversion")},
     }
