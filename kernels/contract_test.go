@@ -88,7 +88,7 @@ func testSpecialValues[T kernels.Scalar](t *testing.T) {
 					got := complex(lpParts(z, i))
 					// Only a complex clip rounds on the way to these answers.
 					rounded := k.clips && kernels.IsComplex[T]() && cmplx.Abs(got-want) <= 4*f.eps*c.t && c.t == c.t*c.w && c.t < inf
-					if got != want && !rounded && (got == got || want == want) {
+					if got != want && !rounded && (!cmplx.IsNaN(got) || !cmplx.IsNaN(want)) {
 						t.Fatalf("%s(%v, t = %v, w = %v)[%d] = %v, want %v", k.name, c.x, c.t, c.w, i, got, want)
 					}
 				}

@@ -21,14 +21,16 @@ type Grid struct {
 	// Penalties take the place of the problem's penalty, in this order.
 	Penalties []prox.Functional
 	// Strengths multiply the problem's penalty, in this order. Decreasing ones
-	// are the quickest.
+	// are the quickest. A multiple of MCP or SCAD keeps its knots, so give a path
+	// over their Lambda as Penalties.
 	Strengths []float64
 
 	// An automatic grid has Count strengths, 100 by default, evenly spaced in
 	// their logarithm. The first is the smallest that sets all penalised
 	// coefficients to 0, and the last is Ratio times that: by default 0.01 with
-	// fewer samples than features, and otherwise 1e-4. Where no strength gives
-	// zeros, as for ridge, the first is 1,000 times the largest null gradient.
+	// fewer samples than features, and otherwise 1e-4. Total variation starts
+	// where it flattens the null gradient. Where no strength ends the shrinking,
+	// as for ridge, the first is 1,000 times the largest null gradient.
 	Count int
 	Ratio float64
 }
@@ -206,17 +208,27 @@ func (f *fitter) firstStrength() (float64, error) {
 			negated[v] = 0
 		}
 	}
-	image := make([]float64, len(g))
-	keepsNull := func(strength float64) bool {
-		err = cmp.Or(err, f.all.operator.held.Prox(image, negated, step*strength))
-		return f64.MaxModulus(image) == 0
+	image := func(strength float64) []float64 {
+		z := make([]float64, len(g))
+		err = cmp.Or(err, f.all.operator.held.Prox(z, negated, step*strength))
+		return z
 	}
+	// A penalty such as total variation ends at a flat point instead of at 0, and
+	// only to rounding. One like ridge is still on its way at a very large strength.
+	limit, slack := image(steepest*0x1p100), 0.0
+	if f64.MaxModulus(limit) != 0 {
+		slack = 1e-12 * f64.MaxModulus(negated)
+	}
+	isFinal := func(strength float64) bool { return floats.Distance(image(strength), limit, math.Inf(1)) <= slack }
 	lo, hi := math.Float64bits(steepest*0x1p-100), math.Float64bits(steepest*0x1p100)
-	if keepsNull(math.Float64frombits(lo)) || !keepsNull(math.Float64frombits(hi)) {
+	switch {
+	case isFinal(math.Float64frombits(lo)):
+		return 0, cmp.Or(err, errors.New("scaling the penalty changes nothing, as with a constraint: give the path as Grid.Penalties"))
+	case slack > 0 && !isFinal(steepest*0x1p30):
 		return ridgeLike, err
 	}
 	for lo+1 < hi {
-		if middle := lo + (hi-lo)/2; keepsNull(math.Float64frombits(middle)) {
+		if middle := lo + (hi-lo)/2; isFinal(math.Float64frombits(middle)) {
 			hi = middle
 		} else {
 			lo = middle

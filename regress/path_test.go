@@ -206,3 +206,20 @@ func TestCrossValidation(t *testing.T) {
 		}
 	}
 }
+
+func TestAutomaticPathOfAPenaltyThatNeverZeroes(t *testing.T) {
+	s := drawn(3, 30, 6)
+	lasso := s.with(penalty.L1{}).path(t, regress.Grid{Count: 1}).Strengths[0]
+	// Partial sums of six centred gradients are at most six times the largest.
+	if first := s.with(penalty.TotalVariation{}).path(t, regress.Grid{Count: 1}).Strengths[0]; first > 6*lasso || first < lasso/6 {
+		t.Errorf("total variation starts at %v, and the lasso at %v", first, lasso)
+	}
+	huber := s.with(penalty.Huber{Delta: 1}).path(t, regress.Grid{Count: 1}).Strengths
+	checkNear(t, "Huber's start", huber, []float64{1000 * lasso}, 1e-12)
+	for _, f := range []prox.Functional{prox.Indicator(set.L1Ball{Radius: 1}), penalty.TopK{K: 1}} {
+		_, err := regress.FitPath(t.Context(), s.with(f).problem(), regress.Grid{}, regress.Settings{})
+		if err == nil || !strings.Contains(err.Error(), "Grid.Penalties") {
+			t.Errorf("%T: %v", f, err)
+		}
+	}
+}
