@@ -136,31 +136,29 @@ func (f *fitter) certify(penalty gauged) bound {
 	return b
 }
 
-// screen marks the inspected variables that b proves to be 0 at every solution.
-// Only those that are 0 already would be fixed, so it tests none unless there are
-// at least so many.
+// worthTesting counts a certificate, and reports whether it could fix at least so
+// many variables. Only those that are 0 already would be.
+func (f *fitter) worthTesting(b bound, least int) bool {
+	f.report.Passes++
+	for i, v := range f.inspected.held() {
+		if f.values[i] == 0 && !f.certified[v] {
+			if least--; least == 0 {
+				return b.shrink != 0
+			}
+		}
+	}
+	return false
+}
+
+// screen marks the inspected variables that b and their objective prove to be 0
+// at every solution.
 //
 // The dual objective is strongly concave, so the dual solution lies in a ball
 // about our dual point whose radius follows from the gap. That confines each
 // product g to an interval. The proxes are monotone, so if a coefficient's is 0
 // at the worst ends of all intervals, it is 0 at the solution.
-func (f *fitter) screen(penalty gauged, b bound, least int) error {
+func (f *fitter) screen(penalty gauged, b bound, objective float64) (err error) {
 	r := f.inspected
-	f.report.Passes++
-	for i, v := range r.held() {
-		if f.values[i] == 0 && !f.certified[v] {
-			if least--; least == 0 {
-				break
-			}
-		}
-	}
-	if b.shrink == 0 || least > 0 {
-		return nil
-	}
-	objective, err := f.objective()
-	if err != nil {
-		return err
-	}
 	f.report.ZeroTests += r.penalized
 	gap := max(objective-b.value, 0) + 1e-14*(objective+f.nullLoss)
 	if f.covariance != nil { // its rounding grows with the square of the coefficients

@@ -159,8 +159,10 @@ func (f *fitter) result(termination Termination) (*Result, error) {
 		b := f.certify(penalty)
 		r.Certificate = &Certificate{Dual: f.dualAt(nil, b.shrink), DualObjective: b.value + f.plan.constant, Gap: max(objective-b.value, 0)}
 		if f.screening() {
-			if err := f.screen(penalty, b, 1); err != nil {
-				return nil, err
+			if f.worthTesting(b, 1) {
+				if err := f.screen(penalty, b, objective); err != nil {
+					return nil, err
+				}
 			}
 			f.report.Zero = make([]bool, len(r.Coefficients))
 			for v, certain := range f.certified {

@@ -38,7 +38,15 @@ func (f *fitter) sift() error {
 		return nil
 	}
 	penalty := f.plan.form.(gauged)
-	return f.screen(penalty, f.certify(penalty), f.leastCut(0))
+	b := f.certify(penalty)
+	if !f.worthTesting(b, f.leastCut(0)) {
+		return nil
+	}
+	objective, err := f.objective()
+	if err != nil {
+		return err
+	}
+	return f.screen(penalty, b, objective)
 }
 
 // fixed reports whether variable v can be left out for good.
