@@ -1,0 +1,2 @@
+// Package arith has the generated vector passes of the sorts and scans.
+package arith
