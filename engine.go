@@ -11,6 +11,7 @@ import (
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/support"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -81,7 +82,7 @@ func (e *engine[T]) checkProx(dst, x []T, step float64) error {
 	if !(step >= e.MinStep && step <= e.MaxStep) {
 		return e.stepError("the step", step)
 	}
-	if len(dst) == e.n && !overlapInPart(dst, x) && !e.Divides {
+	if len(dst) == e.n && !support.Overlap(dst, x) && !e.Divides {
 		return nil // without the calls, which short points would feel
 	}
 	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, step))
@@ -112,7 +113,7 @@ func checkOutput[T kernels.Scalar](dst, x []T) error {
 	if len(dst) != len(x) {
 		return lengthError("dst", len(dst), len(x))
 	}
-	if overlapInPart(dst, x) {
+	if support.Overlap(dst, x) {
 		return errOverlap
 	}
 	return nil
@@ -122,7 +123,7 @@ func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
 	if len(grad) != e.n {
 		return lengthError("grad", len(grad), e.n)
 	}
-	if len(dst) == e.n && overlapInPart(dst, grad) {
+	if len(dst) == e.n && support.Overlap(dst, grad) {
 		return errOverlap
 	}
 	return e.checkProx(dst, x, step)
@@ -181,12 +182,6 @@ func (e *engine[T]) stepError(name string, step float64) error {
 var errOverlap = errors.New("prox: dst overlaps an input in part")
 
 func address[T kernels.Scalar](x []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(x))) }
-
-// overlapInPart reports whether two slices of one length overlap and differ.
-func overlapInPart[T kernels.Scalar](a, b []T) bool {
-	size, apart := uintptr(len(a))*unsafe.Sizeof(a[0]), address(a)-address(b)
-	return apart != 0 && (apart < size || -apart < size)
-}
 
 func overlap(a, b []float32) bool {
 	return len(a) > 0 && len(b) > 0 && address(a) <= address(b[len(b)-1:]) && address(b) <= address(a[len(a)-1:])

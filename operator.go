@@ -5,6 +5,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/support"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -48,7 +49,7 @@ func (op *Operator[T]) Convex() bool { return op.primal.Convex }
 // must be finite and positive.
 func (op *Operator[T]) Prox(dst, x []T, step float64) error {
 	e := &op.primal
-	if d := &e.direct; step >= d.Min && step <= d.Max && len(x) == e.n && len(dst) == e.n && !overlapInPart(dst, x) {
+	if d := &e.direct; step >= d.Min && step <= d.Max && len(x) == e.n && len(dst) == e.n && !support.Overlap(dst, x) {
 		d.Kernel(dst, x, 0, d.Scale*step)
 		return nil
 	}

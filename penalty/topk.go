@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scan/arith"
 	"github.com/proxkernel/prox/internal/scan/frame"
 	"github.com/proxkernel/prox/internal/scan/order"
@@ -36,7 +37,7 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	for _, m := range metric.Masses {
 		gains = append(gains, math.Sqrt(m))
 	}
-	isMember := func(x []T) bool { return arith.Nonzeros(x) <= float64(f.K) }
+	isMember := func(x []T) bool { return loops.CountNonzero(x) <= float64(f.K) }
 	return registry.Rule[T]{
 		Indicator: true, Cost: 2,
 		Prox: func(dst, x []T, _ float64) {

@@ -63,7 +63,7 @@ func newPolar(x Element) *polar {
 	p.ordinary = Both(GreaterEq(square, low), LessEq(square, high))
 
 	reach := ByWidth(1022, 126)
-	shift := Min(reach, Max(Neg(reach), Exponent(Max(Abs(x.Re), Abs(x.Im)))))
+	shift := clamp(Exponent(Max(Abs(x.Re), Abs(x.Im))), Neg(reach), reach)
 	p.shift = Usually(p.ordinary, 0, shift)
 	scaled := Map(x, func(part Expr) Expr {
 		axis := Select(isInf(part), CopySign(1, part), Mul(part, 0))

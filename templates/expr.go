@@ -101,6 +101,9 @@ func Min[A, B Operand](a A, b B) Expr { return apply(dag.Min, expr(a), expr(b)) 
 // Max returns a if a > b, and otherwise b, like Min.
 func Max[A, B Operand](a A, b B) Expr { return apply(dag.Max, expr(a), expr(b)) }
 
+// clamp returns the number in [lo, hi] nearest to x, and NaN if x is.
+func clamp(x, lo, hi Expr) Expr { return Min(hi, Max(lo, x)) }
+
 // Limit returns a, cut to a magnitude of at most bound ≥ 0. The result is finite
 // even if bound is not, and unspecified if either is NaN.
 func Limit[B Operand](a Expr, bound B) Expr { return apply(dag.Limit, a, expr(bound)) }

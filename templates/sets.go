@@ -6,7 +6,7 @@ var clipBetween = Template{
 	RealOnly: true,
 	Body: func(k *Kernel) {
 		x, lower, upper := k.In("x").Re, k.InReals("lower"), k.InReals("upper")
-		k.Out("dst", Element{Re: Min(upper, Max(lower, x))})
+		k.Out("dst", Element{Re: clamp(x, lower, upper)})
 	},
 }
 
@@ -15,7 +15,7 @@ var countNotBetween = Template{
 	Doc:  "returns how many x[i] are NaN or outside [lower[i], upper[i]].",
 	Body: func(k *Kernel) {
 		x, lower, upper := k.InReals("x"), k.InReals("lower"), k.InReals("upper")
-		k.Sum("count", Select(Both(GreaterEq(x, lower), LessEq(x, upper)), 0, 1))
+		k.Sum("count", outside(x, lower, upper))
 	},
 }
 

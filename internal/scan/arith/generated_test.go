@@ -33,9 +33,6 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Moduli": func(a *kerneltest.Args[T]) {
 			arith.Moduli(a.Reals[0], a.Elements[1])
 		},
-		"Nonzeros": func(a *kerneltest.Args[T]) {
-			a.Results[0] = arith.Nonzeros(a.Elements[0])
-		},
 		"Peak": func(a *kerneltest.Args[T]) {
 			a.Results[0] = arith.Peak(a.Elements[0], a.Scalars[0])
 		},

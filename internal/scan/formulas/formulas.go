@@ -14,7 +14,7 @@ import (
 
 // All lists the templates.
 var All = slices.Concat(
-	Family("polar", moduli, nonzeros, rephase),
+	Family("polar", moduli, rephase),
 	Family("level", peak, excess, excessModulus, excessWeighted, surplus, surplusModulus, keep),
 	Family("chain", jumps, jumpsWeighted, segments),
 )
@@ -27,19 +27,6 @@ var moduli = Template{
 	Name: "Moduli",
 	Doc:  "sets dst[i] to |x[i]|.",
 	Body: func(k *Kernel) { k.OutReals("dst", Modulus(k.In("x"))) },
-}
-
-var nonzeros = Template{
-	Name: "Nonzeros",
-	Doc:  "returns how many x[i] are not 0.",
-	Body: func(k *Kernel) {
-		x := k.In("x")
-		size := Abs(x.Re)
-		if x.IsComplex() {
-			size = Add(size, Abs(x.Im))
-		}
-		k.Sum("count", Select(Equal(size, 0), 0, 1))
-	},
 }
 
 var rephase = Template{

@@ -10,12 +10,6 @@ func moduliAVX512(dstArg *float64, xArg *complex128, n int, stream bool)
 func moduliAVX2(dstArg *float64, xArg *complex128, n int, stream bool)
 
 //go:noescape
-func nonzerosAVX512(xArg *complex128, n int) (countArg float64)
-
-//go:noescape
-func nonzerosAVX2(xArg *complex128, n int) (countArg float64)
-
-//go:noescape
 func rephaseAVX512(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool)
 
 //go:noescape

@@ -7,7 +7,4 @@ package c128
 func moduliNEON(dstArg *float64, xArg *complex128, n int, stream bool)
 
 //go:noescape
-func nonzerosNEON(xArg *complex128, n int) (countArg float64)
-
-//go:noescape
 func rephaseNEON(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool)

@@ -11,14 +11,6 @@ func moduliAVX2(dstArg *float64, xArg *complex128, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosAVX512(xArg *complex128, n int) (countArg float64) {
-	panic("unreachable")
-}
-
-func nonzerosAVX2(xArg *complex128, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseAVX512(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool) {
 	panic("unreachable")
 }

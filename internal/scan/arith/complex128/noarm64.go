@@ -7,10 +7,6 @@ func moduliNEON(dstArg *float64, xArg *complex128, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosNEON(xArg *complex128, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseNEON(dstArg *complex128, xArg *complex128, fromArg *float64, toArg *float64, n int, stream bool) {
 	panic("unreachable")
 }

@@ -10,12 +10,6 @@ func moduliAVX512(dstArg *float32, xArg *complex64, n int, stream bool)
 func moduliAVX2(dstArg *float32, xArg *complex64, n int, stream bool)
 
 //go:noescape
-func nonzerosAVX512(xArg *complex64, n int) (countArg float64)
-
-//go:noescape
-func nonzerosAVX2(xArg *complex64, n int) (countArg float64)
-
-//go:noescape
 func rephaseAVX512(dstArg *complex64, xArg *complex64, fromArg *float32, toArg *float32, n int, stream bool)
 
 //go:noescape

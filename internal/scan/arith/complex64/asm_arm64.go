@@ -7,7 +7,4 @@ package c64
 func moduliNEON(dstArg *float32, xArg *complex64, n int, stream bool)
 
 //go:noescape
-func nonzerosNEON(xArg *complex64, n int) (countArg float64)
-
-//go:noescape
 func rephaseNEON(dstArg *complex64, xArg *complex64, fromArg *float32, toArg *float32, n int, stream bool)

@@ -7,10 +7,6 @@ func moduliNEON(dstArg *float32, xArg *complex64, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosNEON(xArg *complex64, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseNEON(dstArg *complex64, xArg *complex64, fromArg *float32, toArg *float32, n int, stream bool) {
 	panic("unreachable")
 }

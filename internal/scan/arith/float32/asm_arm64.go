@@ -7,9 +7,6 @@ package f32
 func moduliNEON(dstArg *float32, xArg *float32, n int, stream bool)
 
 //go:noescape
-func nonzerosNEON(xArg *float32, n int) (countArg float64)
-
-//go:noescape
 func rephaseNEON(dstArg *float32, xArg *float32, fromArg *float32, toArg *float32, n int, stream bool)
 
 //go:noescape

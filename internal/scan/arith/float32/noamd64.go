@@ -11,14 +11,6 @@ func moduliAVX2(dstArg *float32, xArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosAVX512(xArg *float32, n int) (countArg float64) {
-	panic("unreachable")
-}
-
-func nonzerosAVX2(xArg *float32, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseAVX512(dstArg *float32, xArg *float32, fromArg *float32, toArg *float32, n int, stream bool) {
 	panic("unreachable")
 }

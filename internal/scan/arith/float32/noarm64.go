@@ -7,10 +7,6 @@ func moduliNEON(dstArg *float32, xArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosNEON(xArg *float32, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseNEON(dstArg *float32, xArg *float32, fromArg *float32, toArg *float32, n int, stream bool) {
 	panic("unreachable")
 }

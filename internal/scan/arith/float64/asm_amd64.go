@@ -10,12 +10,6 @@ func moduliAVX512(dstArg *float64, xArg *float64, n int, stream bool)
 func moduliAVX2(dstArg *float64, xArg *float64, n int, stream bool)
 
 //go:noescape
-func nonzerosAVX512(xArg *float64, n int) (countArg float64)
-
-//go:noescape
-func nonzerosAVX2(xArg *float64, n int) (countArg float64)
-
-//go:noescape
 func rephaseAVX512(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool)
 
 //go:noescape

@@ -7,9 +7,6 @@ package f64
 func moduliNEON(dstArg *float64, xArg *float64, n int, stream bool)
 
 //go:noescape
-func nonzerosNEON(xArg *float64, n int) (countArg float64)
-
-//go:noescape
 func rephaseNEON(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool)
 
 //go:noescape

@@ -11,14 +11,6 @@ func moduliAVX2(dstArg *float64, xArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosAVX512(xArg *float64, n int) (countArg float64) {
-	panic("unreachable")
-}
-
-func nonzerosAVX2(xArg *float64, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseAVX512(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool) {
 	panic("unreachable")
 }

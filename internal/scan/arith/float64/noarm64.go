@@ -7,10 +7,6 @@ func moduliNEON(dstArg *float64, xArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
 
-func nonzerosNEON(xArg *float64, n int) (countArg float64) {
-	panic("unreachable")
-}
-
 func rephaseNEON(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
