@@ -121,6 +121,9 @@ const (
 	UpdateLimit
 	// Stopped means that Settings.Progress returned false.
 	Stopped
+	// Stalled means that rounding error ended progress at a point that could
+	// not be shown to be near a solution.
+	Stalled
 )
 
 func (t Termination) String() string {
@@ -133,6 +136,8 @@ func (t Termination) String() string {
 		return "update limit"
 	case Stopped:
 		return "stopped"
+	case Stalled:
+		return "stalled"
 	}
 	return fmt.Sprintf("Termination(%d)", int(t))
 }
