@@ -20,6 +20,9 @@ linters:
       - path: ^(penalty|set)/
         linters: [unparam]
         text: is always nil
+      # Formulas read best with the operations unqualified.
+      - path: ^internal/formulas/
+        text: dot imports
 formatters:
   enable: [gofmt]
 issues:

@@ -134,7 +134,15 @@ func generatedFiles(dir string) (map[string]bool, error) {
 // of the element types.
 type family struct {
 	name    string
-	members []map[dag.Element]*dag.Kernel
+	members []member
+}
+
+// member is the kernels of one template.
+type member map[dag.Element]*dag.Kernel
+
+// model returns one of m's kernels, for what they all share: names and parameters.
+func (m member) model() *dag.Kernel {
+	return m[dag.Elements[slices.IndexFunc(dag.Elements, func(e dag.Element) bool { return m[e] != nil })]]
 }
 
 func build(all []templates.Template) ([]*family, error) {
@@ -146,7 +154,7 @@ func build(all []templates.Template) ([]*family, error) {
 		if slices.ContainsFunc(all[:i], func(u templates.Template) bool { return u.Name == t.Name }) {
 			return nil, fmt.Errorf("two templates have the name %s", t.Name)
 		}
-		kernels := map[dag.Element]*dag.Kernel{}
+		kernels := member{}
 		for _, element := range dag.Elements {
 			k, err := t.Build(element)
 			if err != nil {
@@ -155,6 +163,9 @@ func build(all []templates.Template) ([]*family, error) {
 			if k != nil {
 				kernels[element] = k
 			}
+		}
+		if len(kernels) == 0 {
+			return nil, fmt.Errorf("template %s has no element type: without a slice of elements it needs a real one", t.Name)
 		}
 		// The suffix keeps a name such as "soft_windows" from becoming a build constraint.
 		name := strings.ToLower(cmp.Or(t.Family, t.Name)) + "_gen"
@@ -165,6 +176,15 @@ func build(all []templates.Template) ([]*family, error) {
 		families[at].members = append(families[at].members, kernels)
 	}
 	return families, nil
+}
+
+// models returns a kernel of each of f's templates.
+func (f *family) models() []*dag.Kernel {
+	var kernels []*dag.Kernel
+	for _, member := range f.members {
+		kernels = append(kernels, member.model())
+	}
+	return kernels
 }
 
 // of returns f's kernels of one element type.

@@ -3,6 +3,7 @@ package gen
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -10,18 +11,15 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 )
 
-// model is the element type that every template has a kernel for.
-var model = dag.Elements[0]
-
 func typeParam() jen.Code { return jen.Id("T").Qual(kernelsPath, "Scalar") }
 
 // generic writes the functions that choose a package by the element type.
 func (o *output) generic(families []*family) {
 	for _, family := range families {
-		f := o.newFile(o.Path, path.Base(o.Path), family.of(model))
+		f := o.newFile(o.Path, path.Base(o.Path), family.models())
 		for _, member := range family.members {
 			o.genericFunc(f, member)
-			if member[model].Operator != nil {
+			if member.model().Operator != nil {
 				bundle(f, member)
 			}
 		}
@@ -29,8 +27,8 @@ func (o *output) generic(families []*family) {
 	}
 }
 
-func (o *output) genericFunc(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
-	w := wrapper{kernels[model]}
+func (o *output) genericFunc(f *jen.File, kernels member) {
+	w := wrapper{kernels.model()}
 	sliceType := func(s dag.Slice) jen.Code {
 		if s.Reals {
 			return jen.Qual(kernelsPath, "Reals").Types(jen.Id("T"))
@@ -38,18 +36,24 @@ func (o *output) genericFunc(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
 		return jen.Index().Id("T")
 	}
 	is := func(property string) *jen.Statement { return jen.Qual(kernelsPath, property).Types(jen.Id("T")).Call() }
+	refuse := func(cause string) jen.Code {
+		return jen.Panic(jen.Lit(fmt.Sprintf("%s.%s: %s", path.Base(o.Path), w.Name, cause)))
+	}
 	call := func(format dag.Format, isComplex bool) jen.Code {
-		return w.finishWith(o.typedCall(kernels[dag.Element{Format: format, Complex: isComplex}]))[0]
+		element := dag.Element{Format: format, Complex: isComplex}
+		if kernels[element] == nil {
+			return refuse("it has no kernel for " + element.String())
+		}
+		return w.finishWith(o.typedCall(kernels[element]))[0]
 	}
 	var cases []jen.Code
 	switch {
-	case len(kernels) == len(dag.Elements):
+	case slices.ContainsFunc(dag.Elements, func(e dag.Element) bool { return e.Complex && kernels[e] != nil }):
 		cases = append(cases,
 			jen.Case(is("IsComplex").Op("&&").Add(is("IsNarrow"))).Block(call(dag.Float32, true)),
 			jen.Case(is("IsComplex")).Block(call(dag.Float64, true)))
 	case !w.OnlyReals():
-		message := fmt.Sprintf("%s.%s: the elements must be real", path.Base(o.Path), w.Name)
-		cases = append(cases, jen.Case(is("IsComplex")).Block(jen.Panic(jen.Lit(message))))
+		cases = append(cases, jen.Case(is("IsComplex")).Block(refuse("the elements must be real")))
 	}
 	cases = append(cases, jen.Case(is("IsNarrow")).Block(call(dag.Float32, false)), jen.Default().Block(call(dag.Float64, false)))
 
@@ -59,8 +63,8 @@ func (o *output) genericFunc(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
 }
 
 // bundle writes the function that hands an operator's kernels to the registry.
-func bundle(f *jen.File, kernels map[dag.Element]*dag.Kernel) {
-	name, operator := kernels[model].Name, kernels[model].Operator
+func bundle(f *jen.File, kernels member) {
+	name, operator := kernels.model().Name, kernels.model().Operator
 	fields := jen.Dict{jen.Id("Convex"): jen.Lit(operator.Convex)}
 	for element := range kernels {
 		t, functions := element.String(), jen.Dict{}
@@ -104,7 +108,7 @@ func (o *output) tests(families []*family) {
 	args := jen.Op("*").Qual(testingPath, "Args").Types(jen.Id("T"))
 	calls := jen.Dict{}
 	for _, family := range families {
-		for _, k := range family.of(model) {
+		for _, k := range family.models() {
 			calls[jen.Lit(k.Name)] = jen.Func().Params(jen.Id("a").Add(args)).Block(o.testCall(k))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
-	"github.com/proxkernel/prox/internal/scan/arith"
 	"github.com/proxkernel/prox/internal/scan/frame"
 	"github.com/proxkernel/prox/internal/scan/order"
 	"github.com/proxkernel/prox/internal/scratch"
@@ -74,7 +73,7 @@ func keepLargest[T kernels.Scalar](dst, x []T, gains []float64, k int) {
 	case gains == nil && !kernels.IsComplex[T]():
 		// The keys are exact, and a kernel can finish unless a tie needs breaking.
 		if int(kernels.CountOutside(kernels.Parts(keys), kth, math.Inf(1))) == len(x)-k {
-			arith.Keep(dst, x, kth)
+			loops.Keep(dst, x, kth)
 			return
 		}
 	case kth > math.MaxFloat64:

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/check"
-	"github.com/proxkernel/prox/internal/scan/arith"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scan/chain"
 	"github.com/proxkernel/prox/internal/scan/frame"
 	"github.com/proxkernel/prox/internal/vec"
@@ -57,12 +57,12 @@ func variation[T constraints.Float](x []T, weights []float64) (sum float64) {
 	case len(x) < 2:
 		return 0 * vec.Largest(x) // NaN shows
 	case weights == nil:
-		return arith.Jumps(x[1:], x[:len(x)-1])
+		return loops.Jumps(x[1:], x[:len(x)-1])
 	}
 	f := frame.Scaled(x, 0)
 	defer f.Release()
 	next, last := f.Parts[1:], f.Parts[:len(x)-1]
-	if sum = arith.JumpsWeighted(next, last, weights); sum <= math.MaxFloat64 {
+	if sum = loops.JumpsWeighted(next, last, weights); sum <= math.MaxFloat64 {
 		return sum
 	}
 	// A jump can overflow where its term does not.

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
 )
 
 // dualPoint is a dual point that is feasible but for a factor, which depends on
@@ -170,7 +170,7 @@ func (f *fitter) screen(penalty gauged, b bound, objective float64) (err error) 
 	g, reach := f.dual.g[:r.penalized], r.reach[:r.penalized]
 	f.upper, f.lower, f.image = resized(f.upper, len(g)), resized(f.lower, len(g)), resized(f.image, len(g))
 	upper, lower := f.upper, f.lower
-	arith.IntervalEnds(lower, upper, f.image, g, reach, b.shrink, radius)
+	loops.IntervalEnds(lower, upper, f.image, g, reach, b.shrink, radius)
 	if c, ok := penalty.(*chain); ok {
 		c.confine(lower, upper, r.held())
 	} else if op := r.operator.held; penalty.symmetric() {

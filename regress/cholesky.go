@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
 )
 
 // cholesky is the factor R of a positive semidefinite matrix RᵀR that gains and
@@ -65,7 +65,7 @@ func (c *cholesky) remove(k int) {
 	for i := k; i < c.size-1; i++ {
 		rest, next := c.row(i)[1:], c.row(i+1)
 		pivot := math.Sqrt(rest[0]*rest[0] + next[0]*next[0])
-		arith.Rotate(rest, next, rest, next, rest[0]/pivot, next[0]/pivot)
+		loops.Rotate(rest, next, rest, next, rest[0]/pivot, next[0]/pivot)
 		copy(c.row(i), rest)
 	}
 	c.size--
@@ -88,7 +88,7 @@ func (c *cholesky) forward(b []float64) {
 		y2 := (b[i+2] - y0*r0[2] - y1*r1[1]) / r2[0]
 		y3 := (b[i+3] - y0*r0[3] - y1*r1[2] - y2*r2[1]) / r3[0]
 		b[i], b[i+1], b[i+2], b[i+3] = y0, y1, y2, y3
-		arith.AddScaled4(b[i+4:], b[i+4:], r0[4:], r1[3:], r2[2:], r3[1:], -y0, -y1, -y2, -y3)
+		loops.AddScaled4(b[i+4:], b[i+4:], r0[4:], r1[3:], r2[2:], r3[1:], -y0, -y1, -y2, -y3)
 	}
 	for ; i < c.size; i++ {
 		r := c.row(i)
@@ -111,7 +111,7 @@ func (c *cholesky) backward(b []float64) {
 	}
 	for i -= 4; i >= 0; i -= 4 {
 		r0, r1, r2, r3 := c.row(i), c.row(i+1), c.row(i+2), c.row(i+3)
-		s0, s1, s2, s3 := arith.Dot4(b[i+4:], r0[4:], r1[3:], r2[2:], r3[1:])
+		s0, s1, s2, s3 := loops.Dot4(b[i+4:], r0[4:], r1[3:], r2[2:], r3[1:])
 		x3 := (b[i+3] - s3) / r3[0]
 		x2 := (b[i+2] - s2 - x3*r2[1]) / r2[0]
 		x1 := (b[i+1] - s1 - x3*r1[2] - x2*r1[1]) / r1[0]

@@ -3,8 +3,8 @@ package regress
 import (
 	"slices"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
 )
 
 // covariance stands in for a tall dense design under a quadratic loss. With it a
@@ -67,7 +67,7 @@ func newCovariance(m *model) *covariance {
 	c.anchor, c.latest = quadraticPoint{coef: zeros(), grad: slices.Clone(c.atZero)}, quadraticPoint{coef: zeros(), grad: zeros()}
 	c.move, c.slope = zeros(), zeros()
 	for _, y := range m.y {
-		_, square, _ := arith.Deviations(y, m.weights, 0, 1)
+		_, square, _ := loops.Deviations(y, m.weights, 0, 1)
 		c.anchor.loss += square / 2
 	}
 	return c

@@ -3,8 +3,8 @@ package regress
 import (
 	"gonum.org/v1/gonum/mat"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
 )
 
 // Dense returns the design m. A fit makes one standardised copy of it.
@@ -67,7 +67,7 @@ func (d dense) standardize(s *scaling) (columns, error) {
 			if err := s.set(j, mean, deviation); err != nil {
 				return nil, err
 			}
-			arith.Standardize(x, x, s.weights, s.shift[j], 1/s.scale[j])
+			loops.Standardize(x, x, s.weights, s.shift[j], 1/s.scale[j])
 		}
 	}
 	fill(c.column(p), 1)
@@ -121,7 +121,7 @@ func (c *denseColumns) addProduct(dst []float64, index []int, coef []float64) {
 		}
 		x[held], a[held] = c.column(j), coef[k]
 		if held++; held == len(x) {
-			arith.AddScaled4(dst, dst, x[0], x[1], x[2], x[3], a[0], a[1], a[2], a[3])
+			loops.AddScaled4(dst, dst, x[0], x[1], x[2], x[3], a[0], a[1], a[2], a[3])
 			held = 0
 		}
 	}
@@ -132,7 +132,7 @@ func (c *denseColumns) addProduct(dst []float64, index []int, coef []float64) {
 
 func (c *denseColumns) dots(dst []float64, index []int, r []float64) {
 	for ; len(index) >= 4; dst, index = dst[4:], index[4:] {
-		dst[0], dst[1], dst[2], dst[3] = arith.Dot4(r, c.column(index[0]), c.column(index[1]), c.column(index[2]), c.column(index[3]))
+		dst[0], dst[1], dst[2], dst[3] = loops.Dot4(r, c.column(index[0]), c.column(index[1]), c.column(index[2]), c.column(index[3]))
 	}
 	for k, j := range index {
 		dst[k] = f64.Inner(r, c.column(j))

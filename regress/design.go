@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
 )
 
 // Design is a matrix with a row for each sample and a column for each feature.
@@ -83,14 +83,14 @@ func moments(x, weights []float64, absent float64) (mean, deviation float64) {
 		}
 		origin = x[first]
 	}
-	offset, _, reach := arith.Deviations(x, weights, origin, 1)
+	offset, _, reach := loops.Deviations(x, weights, origin, 1)
 	mean, reach = origin+offset, max(reach, math.Abs(origin+offset)*math.Ceil(absent))
 	if reach == 0 {
 		return mean, 0
 	}
 	// In units of the reach the squares neither overflow nor underflow.
 	unit := max(reach, 0x1p-1000)
-	_, variance, _ := arith.Deviations(x, weights, mean, 1/unit)
+	_, variance, _ := loops.Deviations(x, weights, mean, 1/unit)
 	if absent > 0 {
 		variance += absent * (mean / unit) * (mean / unit)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 )
 
 // Loss is a response, or several, with the way in which a fit to it is
@@ -76,14 +76,14 @@ func (gaussian) check(y, w []float64) error {
 }
 
 func (gaussian) evaluate(slope, eta, y, w []float64) float64 {
-	return arith.SquaredLoss(slope, eta, y, w)
+	return loops.SquaredLoss(slope, eta, y, w)
 }
 func (gaussian) curvature(dst, _, w []float64)      { copy(dst, w) }
 func (gaussian) stiffest() float64                  { return 1 }
 func (gaussian) quadratic() bool                    { return true }
 func (gaussian) link(mean float64) float64          { return mean }
 func (gaussian) mean(eta float64) float64           { return eta }
-func (gaussian) dual(theta, y, w []float64) float64 { return arith.SquaredDual(theta, y, w) }
+func (gaussian) dual(theta, y, w []float64) float64 { return loops.SquaredDual(theta, y, w) }
 
 type binomial struct{}
 
@@ -100,11 +100,11 @@ func (binomial) check(y, w []float64) error {
 }
 
 func (binomial) evaluate(slope, eta, y, w []float64) float64 {
-	return arith.LogisticLoss(slope, eta, y, w)
+	return loops.LogisticLoss(slope, eta, y, w)
 }
-func (binomial) curvature(dst, eta, w []float64)    { arith.LogisticCurvature(dst, eta, w) }
+func (binomial) curvature(dst, eta, w []float64)    { loops.LogisticCurvature(dst, eta, w) }
 func (binomial) stiffest() float64                  { return 0.25 }
 func (binomial) quadratic() bool                    { return false }
 func (binomial) link(mean float64) float64          { return math.Log(mean) - math.Log1p(-mean) }
 func (binomial) mean(eta float64) float64           { return 1 / (1 + math.Exp(-eta)) }
-func (binomial) dual(theta, y, w []float64) float64 { return arith.LogisticDual(theta, y, w) }
+func (binomial) dual(theta, y, w []float64) float64 { return loops.LogisticDual(theta, y, w) }

@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 )
 
 // model is the smooth part of a problem.
@@ -116,7 +116,7 @@ func newModel(p Problem, settings Settings) (*model, error) {
 			m.offset[k], _ = moments(y, weights, 0)
 		}
 		m.y = append(m.y, make([]float64, n))
-		arith.Standardize(m.y[k], y, weights, m.offset[k], 1)
+		loops.Standardize(m.y[k], y, weights, m.offset[k], 1)
 	}
 	return m, nil
 }

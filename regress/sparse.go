@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	arith "github.com/proxkernel/prox/regress/internal/arith/float64"
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 )
 
 // Sparse returns a design in compressed sparse columns. Column j has the entries
@@ -105,7 +105,7 @@ func (m sparse) standardize(s *scaling) (columns, error) {
 		if !full {
 			shift, c.offset[j] = 0, -shift/s.scale[j]
 		}
-		arith.Standardize(values, values, weights, shift, 1/s.scale[j])
+		loops.Standardize(values, values, weights, shift, 1/s.scale[j])
 	}
 	return c, nil
 }

@@ -1,5 +1,5 @@
-// Package templates holds the arithmetic of every kernel, and the expression
-// language that it is written in.
+// Package templates is the expression language that kernels are written in, and
+// holds the templates of package kernels.
 //
 // A [Template] says what happens to one element. Package gen turns it into a
 // function on slices for each element type and target: loops, tails, alignment
@@ -17,13 +17,4 @@ var Builtin = slices.Concat(
 	vectorFamily,
 	reductionFamily,
 	lpResidualFamily,
-)
-
-// Catalogue lists the templates that only the entries of the catalogue call.
-var Catalogue = slices.Concat(
-	convexFamily,
-	nonconvexFamily,
-	conjugateFamily,
-	setsFamily,
-	groupFamily,
 )

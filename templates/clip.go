@@ -7,7 +7,7 @@ var clip = Template{
 	Body: func(k *Kernel) {
 		x := k.In("x").Re
 		lo, hi := k.Interval("lo", "hi")
-		k.Out("dst", Element{Re: clamp(x, lo, hi)})
+		k.Out("dst", Element{Re: Clamp(x, lo, hi)})
 	},
 }
 

@@ -44,6 +44,9 @@ func Both(c, d Cond) Cond { return Cond{apply(dag.Both, c.truth, d.truth)} }
 // Either returns c or d.
 func Either(c, d Cond) Cond { return Cond{apply(dag.Either, c.truth, d.truth)} }
 
+// Between returns lo ≤ x ≤ hi.
+func Between(x, lo, hi Expr) Cond { return Both(GreaterEq(x, lo), LessEq(x, hi)) }
+
 // Select returns a where c holds, and b elsewhere. Both are computed.
 func Select[A, B Operand](c Cond, a A, b B) Expr {
 	return apply(dag.Select, c.truth, expr(a), expr(b))
@@ -55,4 +58,5 @@ func Usually[A, B Operand](c Cond, a A, b B) Expr {
 	return apply(dag.Usually, c.truth, expr(a), expr(b))
 }
 
-func isInf(a Expr) Cond { return Equal(Abs(a), math.Inf(1)) }
+// IsInf returns |a| = +Inf.
+func IsInf(a Expr) Cond { return Equal(Abs(a), math.Inf(1)) }

@@ -56,17 +56,17 @@ type polar struct {
 }
 
 func newPolar(x Element) *polar {
-	p := &polar{x: x, infinite: Either(isInf(x.Re), isInf(x.Im))}
+	p := &polar{x: x, infinite: Either(IsInf(x.Re), IsInf(x.Im))}
 	square := Select(Equal(apply(dag.Or, x.Re, x.Im), 0), 1, Dot(x, x))
 	// AVX2 estimates 1/√ in float32, whatever the format.
 	const low, high = 0x1p-100, 0x1p126
 	p.ordinary = Both(GreaterEq(square, low), LessEq(square, high))
 
 	reach := ByWidth(1022, 126)
-	shift := clamp(Exponent(Max(Abs(x.Re), Abs(x.Im))), Neg(reach), reach)
+	shift := Clamp(Exponent(Max(Abs(x.Re), Abs(x.Im))), Neg(reach), reach)
 	p.shift = Usually(p.ordinary, 0, shift)
 	scaled := Map(x, func(part Expr) Expr {
-		axis := Select(isInf(part), CopySign(1, part), Mul(part, 0))
+		axis := Select(IsInf(part), CopySign(1, part), Mul(part, 0))
 		return Select(p.infinite, axis, Scale(part, Neg(shift)))
 	})
 	p.scaled = Map2(x, scaled, func(x, scaled Expr) Expr { return Usually(p.ordinary, x, scaled) })

@@ -53,7 +53,7 @@ func Log1p(y Expr) Expr {
 // Exp returns e^a to about a rounding.
 func Exp(a Expr) Expr {
 	reach := ByWidth(750, 110)
-	a = clamp(a, Neg(reach), reach)
+	a = Clamp(a, Neg(reach), reach)
 	n := Round(Mul(a, math.Log2E))
 	// ln 2 in two parts, the first so short that its product with n is exact.
 	const head = 0.693359375

@@ -14,6 +14,10 @@ type Expr struct {
 	polar *polar
 }
 
+// IsModulus reports whether e is the modulus of a complex element, which unlike
+// a real element has been rounded.
+func (e Expr) IsModulus() bool { return e.polar != nil }
+
 // Operand is an expression or a constant.
 type Operand interface{ Expr | float64 | int }
 
@@ -101,8 +105,8 @@ func Min[A, B Operand](a A, b B) Expr { return apply(dag.Min, expr(a), expr(b)) 
 // Max returns a if a > b, and otherwise b, like Min.
 func Max[A, B Operand](a A, b B) Expr { return apply(dag.Max, expr(a), expr(b)) }
 
-// clamp returns the number in [lo, hi] nearest to x, and NaN if x is.
-func clamp(x, lo, hi Expr) Expr { return Min(hi, Max(lo, x)) }
+// Clamp returns the number in [lo, hi] nearest to x, and NaN if x is.
+func Clamp(x, lo, hi Expr) Expr { return Min(hi, Max(lo, x)) }
 
 // Limit returns a, cut to a magnitude of at most bound ≥ 0. The result is finite
 // even if bound is not, and unspecified if either is NaN.

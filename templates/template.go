@@ -17,10 +17,31 @@ type Template struct {
 	Doc string
 	// Family names the generated files. Templates may share one.
 	Family string
-	// RealOnly leaves out the complex types.
+	// Types are the element types that get a kernel. Zero means all four.
+	Types Types
+	// RealOnly leaves the complex types out of those.
 	RealOnly bool
 	// Body declares the parameters and builds the results.
 	Body func(k *Kernel)
+}
+
+// Types is a set of element types.
+type Types uint
+
+// The element types. Join them with |.
+const (
+	Float64 Types = 1 << iota
+	Float32
+	Complex128
+	Complex64
+
+	Real    = Float64 | Float32
+	Complex = Complex128 | Complex64
+)
+
+func (t Template) has(element dag.Element) bool {
+	bit := Types(1) << slices.Index(dag.Elements, element) // the constants are in that order
+	return (t.Types == 0 || t.Types&bit != 0) && !(t.RealOnly && element.Complex)
 }
 
 // Family returns the templates with their Family set to name.
@@ -55,7 +76,7 @@ type misuse string
 // Build returns t's graph for one element type, or nil if t has no kernel of
 // that type. It is how the generator reads a template.
 func (t Template) Build(element dag.Element) (kernel *dag.Kernel, err error) {
-	if t.RealOnly && element.Complex {
+	if !t.has(element) {
 		return nil, nil
 	}
 	defer func() {

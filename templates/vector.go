@@ -116,15 +116,12 @@ var maxModulus = Template{
 	Body: func(k *Kernel) { k.Max("largest", Modulus(k.In("x"))) },
 }
 
-// outside returns 0 for x in [lo, hi], and otherwise 1.
-func outside(x, lo, hi Expr) Expr { return Select(Both(GreaterEq(x, lo), LessEq(x, hi)), 0, 1) }
-
 var countOutside = Template{
 	Name: "CountOutside",
 	Doc:  "returns how many x[i] are NaN or outside [lo, hi].",
 	Body: func(k *Kernel) {
 		x, lo, hi := k.InReals("x"), k.Scalar("lo"), k.Scalar("hi")
-		k.Sum("count", outside(x, lo, hi))
+		k.Sum("count", Select(Between(x, lo, hi), 0, 1))
 	},
 }
 

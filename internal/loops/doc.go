@@ -1,3 +1,3 @@
-// Package loops has the generated kernels that only the entries of the catalogue
-// call. They keep the contract of package kernels.
+// Package loops has the private kernels, generated from package formulas. They
+// keep the contract of package kernels.
 package loops

@@ -52,9 +52,9 @@ func SumParts[T kernels.Scalar](dst kernels.Reals[T], x []T) {
 	case kernels.IsComplex[T]():
 		c128.SumParts(dst.Float64s(), kernels.View[complex128](x))
 	case kernels.IsNarrow[T]():
-		f32.SumParts(dst.Float32s(), kernels.View[float32](x))
+		panic("loops.SumParts: it has no kernel for float32")
 	default:
-		f64.SumParts(dst.Float64s(), kernels.View[float64](x))
+		panic("loops.SumParts: it has no kernel for float64")
 	}
 }
 
@@ -68,9 +68,9 @@ func FillParts[T kernels.Scalar](dst []T, x kernels.Reals[T]) {
 	case kernels.IsComplex[T]():
 		c128.FillParts(kernels.View[complex128](dst), x.Float64s())
 	case kernels.IsNarrow[T]():
-		f32.FillParts(kernels.View[float32](dst), x.Float32s())
+		panic("loops.FillParts: it has no kernel for float32")
 	default:
-		f64.FillParts(kernels.View[float64](dst), x.Float64s())
+		panic("loops.FillParts: it has no kernel for float64")
 	}
 }
 

@@ -3,12 +3,12 @@ package chain
 import (
 	"math"
 
-	arith "github.com/proxkernel/prox/internal/scan/arith/float64"
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/internal/scratch"
 )
 
 const (
-	// window is how many elements arith.Segments looks at.
+	// window is how many elements loops.Segments looks at.
 	window = 6
 	// side is the room for one sign of the tension, and what a jump up adds to a code.
 	side = 256
@@ -48,7 +48,7 @@ func (t *table) move(p *Problem, start int) {
 	}
 	x, e := p.X[start:], t.entries
 	for up, tension := range [2]float64{p.Strength, -p.Strength} {
-		arith.Segments(e.levels[up*side:][:n], e.codes[up*side:][:n],
+		loops.Segments(e.levels[up*side:][:n], e.codes[up*side:][:n],
 			x[:n], x[1:][:n], x[2:][:n], x[3:][:n], x[4:][:n], x[5:][:n], tension-p.Strength, tension+p.Strength)
 	}
 }

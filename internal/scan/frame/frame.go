@@ -7,8 +7,8 @@ import (
 	"math"
 	"unsafe"
 
-	c128 "github.com/proxkernel/prox/internal/scan/arith/complex128"
-	f64 "github.com/proxkernel/prox/internal/scan/arith/float64"
+	c128 "github.com/proxkernel/prox/internal/loops/complex128"
+	f64 "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"

@@ -4,7 +4,7 @@ package level
 
 import (
 	"github.com/proxkernel/prox/internal/dd"
-	"github.com/proxkernel/prox/internal/scan/arith"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 )
 
@@ -40,15 +40,15 @@ func find(excess func(level dd.Float) (sum, slope float64), total float64, start
 func findAmong(keys, rates []float64, total float64, start dd.Float) dd.Float {
 	return find(func(level dd.Float) (sum, slope float64) {
 		if rates == nil {
-			return arith.Excess(keys, level.Hi, level.Lo)
+			return loops.Excess(keys, level.Hi, level.Lo)
 		}
-		return arith.ExcessWeighted(keys, rates, level.Hi, level.Lo)
+		return loops.ExcessWeighted(keys, rates, level.Hi, level.Lo)
 	}, total, start)
 }
 
 // highest returns the largest of some real keys.
 func highest[T kernels.Scalar](keys []T) float64 {
-	top := arith.Peak(keys, 0)
+	top := loops.Peak(keys, 0)
 	if top > 0 {
 		return top
 	}

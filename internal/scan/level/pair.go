@@ -6,7 +6,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/dd"
 	"github.com/proxkernel/prox/internal/entry"
-	arith "github.com/proxkernel/prox/internal/scan/arith/float64"
+	loops "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/internal/scan/frame"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
@@ -199,7 +199,7 @@ func (p *Pair[T]) project(dst, x []T, radius float64) {
 		total = math.Ldexp(radius, q.Shift+p.sumShift)
 	}
 	level := p.level(&q, total)
-	arith.Surplus(q.spare, q.keys, level.Hi, level.Lo)
+	loops.Surplus(q.spare, q.keys, level.Hi, level.Lo)
 	if p.gains != nil {
 		multiply(q.spare, q.spare, p.rates)
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/dd"
-	"github.com/proxkernel/prox/internal/scan/arith"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -50,9 +50,9 @@ func (p *Pair[T]) plainLevel(x []T, total float64) (dd.Float, bool) {
 
 func (p *Pair[T]) plainExcess(x []T, level dd.Float) (sum, slope float64) {
 	if p.shape == Simplex {
-		return arith.Excess(x, level.Hi, level.Lo)
+		return loops.Excess(x, level.Hi, level.Lo)
 	}
-	return arith.ExcessModulus(x, level.Hi, level.Lo)
+	return loops.ExcessModulus(x, level.Hi, level.Lo)
 }
 
 func (p *Pair[T]) projectPlain(dst, x []T, radius float64) bool {
@@ -68,9 +68,9 @@ func (p *Pair[T]) projectPlain(dst, x []T, radius float64) bool {
 	case !ok || math.Abs(hi) <= vec.Epsilon[T]()*radius: // x may be a member but for rounding
 		return false
 	case p.shape == Simplex:
-		arith.Surplus(dst, x, hi, lo)
+		loops.Surplus(dst, x, hi, lo)
 	default:
-		arith.SurplusModulus(dst, x, hi, lo)
+		loops.SurplusModulus(dst, x, hi, lo)
 	}
 	return true
 }

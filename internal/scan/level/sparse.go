@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/dd"
-	"github.com/proxkernel/prox/internal/scan/arith"
+	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -43,18 +43,18 @@ func sparse[F float32 | float64](p *Pair[F], dst, x []F, radius float64) bool {
 			return false // the peaks will hardly reach the radius
 		}
 		if part := x[b*block : min((b+1)*block, len(x))]; p.shape == Simplex {
-			peaks[b] = arith.Peak(part, base)
+			peaks[b] = loops.Peak(part, base)
 		} else {
 			peaks[b] = kernels.MaxModulus(part)
 		}
 	}
-	top := arith.Peak(peaks, 0)
+	top := loops.Peak(peaks, 0)
 	size := top + math.Abs(base) + radius
 	if !(size <= 0x1p300 && radius >= 0x1p-300) {
 		return false
 	}
 	floor := findAmong(peaks, nil, radius, dd.Sum(top, -radius)).Hi - 0x1p-36*size // and safe from rounding
-	_, live := arith.Excess(peaks, floor, 0)
+	_, live := loops.Excess(peaks, floor, 0)
 	if floor <= 0 || int(live) > len(peaks)/4 {
 		return false
 	}

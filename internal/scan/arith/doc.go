@@ -1,2 +1,0 @@
-// Package arith has the generated vector passes of the sorts and scans.
-package arith

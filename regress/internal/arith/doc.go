@@ -1,2 +1,0 @@
-// Package arith has the generated matrix products, losses and zero tests of the regression.
-package arith
