@@ -124,6 +124,9 @@ const (
 	// Stalled means that rounding error ended progress at a point that could
 	// not be shown to be near a solution.
 	Stalled
+	// Separated means that the objective falls for ever along a ray, so that no
+	// minimiser exists. Package regress detects that; Minimize does not.
+	Separated
 )
 
 func (t Termination) String() string {
@@ -138,6 +141,8 @@ func (t Termination) String() string {
 		return "stopped"
 	case Stalled:
 		return "stalled"
+	case Separated:
+		return "separated"
 	}
 	return fmt.Sprintf("Termination(%d)", int(t))
 }
