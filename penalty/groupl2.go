@@ -7,11 +7,12 @@ import (
 	"github.com/proxkernel/prox/space"
 )
 
-// GroupL2 is Σ w_g·√(Σ_{i∈g} |xᵢ|²), the group lasso. Its prox shortens group g by
-// step·w_g/m_g, or to zero. The metric m must be the same throughout each group
-// whose weight is not 0.
+// GroupL2 is Σ w_g·√(Σ_{i∈g} |xᵢ|²), the group lasso, in a Euclidean or weighted space.
+// In the metric m its prox is zᵢ = xᵢ·ρ/(ρ + step·w_g/mᵢ), where ρ is the length of z in
+// group g. If m is constant on the group, that shortens it by step·w_g/m, or to zero.
+// Otherwise ρ is the root of a scalar equation, which is solved to rounding.
 //
-// Its conjugate is the indicator of the set.GroupBall with the radii w_g/m_g.
+// Its conjugate is the indicator of √(Σ_{i∈g} |mᵢ·pᵢ|²) ≤ w_g for each group g.
 type GroupL2 struct {
 	Groups Groups
 	// Weights has an entry for each label from 0 to the highest, finite and not negative.

@@ -8,8 +8,9 @@ import (
 )
 
 // GroupBall is √(Σ_{i∈g} |xᵢ|²) ≤ r_g for each group g, and xᵢ = 0 for an element in no
-// group: the dual ball of penalty.GroupL2. The metric must be the same throughout
-// each group whose radius is not 0. Membership allows for the rounding of the norms.
+// group: the dual ball of penalty.GroupL2. In the metric m the projection is
+// xᵢ·mᵢ/(mᵢ + λ), with the one λ for each group that reaches the boundary. Membership
+// allows for the rounding of the norms.
 type GroupBall struct {
 	// Groups comes from penalty.Blocks, penalty.Planes or penalty.Labels.
 	Groups group.Groups

@@ -7,6 +7,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -62,12 +63,14 @@ func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] 
 	return rule
 }
 
-// Weighted is groups with a weight each, in a metric that is constant on each.
+// Weighted is groups with a weight each, in a diagonal metric.
 type Weighted[T kernels.Scalar] struct {
 	partition[T]
 	n int // the length of a point
 	// weights and metric have an entry for each group of the partition, or are nil for ones.
 	weights, metric []float64
+	// uneven takes over if the metric varies within a group.
+	uneven *ellipsoids[T]
 }
 
 // New checks groups of the elements of a space and their weights, which errors call by name.
@@ -89,7 +92,8 @@ func New[T kernels.Scalar](g Groups, name string, weights []float64, in space.Sp
 	default:
 		w.list(g, n)
 	}
-	return w, w.setMetric(in.Weights())
+	w.setMetric(in.Weights())
+	return w, nil
 }
 
 func (w *Weighted[T]) list(g Groups, n int) {
@@ -107,9 +111,9 @@ func (w *Weighted[T]) list(g Groups, n int) {
 	}
 }
 
-func (w *Weighted[T]) setMetric(metric []float64) error {
+func (w *Weighted[T]) setMetric(metric []float64) {
 	if metric == nil {
-		return nil
+		return
 	}
 	w.metric = make([]float64, w.count)
 	for g := range w.metric {
@@ -118,12 +122,11 @@ func (w *Weighted[T]) setMetric(metric []float64) error {
 		// A group of weight 0 is free or pinned, whatever the metric.
 		for k := 1; k < m.count && (w.weights == nil || w.weights[g] > 0); k++ {
 			if metric[m.at(k)] != w.metric[g] {
-				return registry.Unsupported(fmt.Sprintf(
-					"it needs a metric that is the same throughout each group, and elements %d and %d differ", m.at(0), m.at(k)))
+				w.uneven = newEllipsoids(w, metric)
+				return
 			}
 		}
 	}
-	return nil
 }
 
 // converted returns the weights after a change by the metric, or an error if one
@@ -144,6 +147,9 @@ func (w *Weighted[T]) converted(change func(weight, metric float64) float64) ([]
 
 // Norms returns the rule of Σ w_g·‖x_g‖.
 func (w *Weighted[T]) Norms() (registry.Rule[T], error) {
+	if w.uneven != nil {
+		return w.uneven.support(true, scaling.Widen(1)), nil
+	}
 	strengths, err := w.converted(func(weight, m float64) float64 { return weight / m })
 	if err != nil {
 		return registry.Rule[T]{}, err
@@ -155,6 +161,9 @@ func (w *Weighted[T]) Norms() (registry.Rule[T], error) {
 
 // Balls returns the rule of the indicator of ‖x_g‖ ≤ w_g for every g.
 func (w *Weighted[T]) Balls() registry.Rule[T] {
+	if w.uneven != nil {
+		return w.uneven.set(false, scaling.Widen(1))
+	}
 	rule := w.balls(radii{w.weights, 1})
 	rule.Conjugate = func(float64) (registry.Rule[T], error) {
 		terms, err := w.converted(func(radius, m float64) float64 { return radius * m })

@@ -143,3 +143,22 @@ func search(cost func(float64) float64, lo, hi float64) float64 {
 	}
 	return best
 }
+
+// bisect returns the point of [lo, hi] at which below turns from true to false.
+func bisect(below func(float64) bool, lo, hi float64) float64 {
+	for range 300 {
+		middle := lo + (hi-lo)/2
+		if lo > 0 && hi > 2*lo {
+			middle = math.Sqrt(lo) * math.Sqrt(hi)
+		}
+		switch {
+		case middle == lo || middle == hi:
+			return middle
+		case below(middle):
+			lo = middle
+		default:
+			hi = middle
+		}
+	}
+	return lo
+}

@@ -97,14 +97,26 @@ func drawGroups(draw grouping, ball bool) func(*rand.Rand, int) twin {
 				}
 				return sum
 			},
-			prox: func(x []complex128, _ []float64, step float64) []complex128 {
-				z, length := make([]complex128, n), lengths(x)
+			// Each group's Lagrange multiplier comes from bisection.
+			prox: func(x []complex128, m []float64, step float64) []complex128 {
+				z, members := make([]complex128, n), map[int][]int{}
 				for i, label := range labels {
-					if gain := shrunkBy(step*weight[label], length[label]); !ball {
-						z[i] = x[i] * complex(gain, 0)
-					} else if x[i] != 0 {
-						z[i] = x[i] * complex(min(weight[label]/length[label], 1), 0)
+					members[label] = append(members[label], i)
+				}
+				for label, group := range members {
+					w := weight[label]
+					length := func(at float64) (length float64) {
+						for _, i := range group {
+							gain := at / (at + step*w/m[i])
+							if ball {
+								gain = m[i] / (m[i] + at)
+							}
+							z[i] = x[i] * complex(gain, 0)
+							length = math.Hypot(length, cmplx.Abs(z[i]))
+						}
+						return length
 					}
+					length(bisect(func(at float64) bool { return ball && length(at) > w || !ball && length(at) > at }, 1e-30, 1e30))
 				}
 				return z
 			},
@@ -164,7 +176,7 @@ func init() {
 		}](t, fields)
 		return penalty.GroupL2{Groups: penalty.Labels(f.Groups), Weights: f.Weights}
 	}
-	add(entry{name: "penalty.GroupL2/long label", lengths: []int{300}, draw: drawGroups(func(_ *rand.Rand, n int) (penalty.Groups, []int) {
+	add(entry{name: "penalty.GroupL2/long label", geometry: weighted, lengths: []int{300}, draw: drawGroups(func(_ *rand.Rand, n int) (penalty.Groups, []int) {
 		labels := labelsBy(n, func(i int) int { return max(i%20-18, 0) * i })
 		return penalty.Labels(labels), labels
 	}, false)})
@@ -172,12 +184,12 @@ func init() {
 		entry{name: "penalty.L2", formula: "‖x‖", cost: "O(n)", geometry: anyGeometry, draw: drawL2},
 		entry{name: "set.L2Ball", formula: "‖x‖ ≤ Radius", cost: "O(n)", geometry: anyGeometry, indicator: true, draw: drawL2Ball},
 		entry{
-			name: "penalty.GroupL2", formula: "Σ w_g·√(Σ_{i∈g} |xᵢ|²); also in a metric that is constant on each group",
-			cost: "O(n)", draw: drawGroups(anyLabels, false),
+			name: "penalty.GroupL2", formula: "Σ w_g·√(Σ_{i∈g} |xᵢ|²)",
+			cost: "O(n)", geometry: weighted, draw: drawGroups(anyLabels, false),
 		},
 		entry{
-			name: "set.GroupBall", formula: "√(Σ_{i∈g} |xᵢ|²) ≤ r_g; also in a metric that is constant on each group",
-			cost: "O(n)", indicator: true, draw: drawGroups(anyLabels, true),
+			name: "set.GroupBall", formula: "√(Σ_{i∈g} |xᵢ|²) ≤ r_g",
+			cost: "O(n)", geometry: weighted, indicator: true, draw: drawGroups(anyLabels, true),
 		},
 		entry{
 			name: "set.HalfSpace", formula: "⟨Normal, x⟩ ≤ Offset", cost: "O(n)",
@@ -194,7 +206,7 @@ func init() {
 	)
 	for name, groups := range map[string]grouping{"blocks": inBlocks(6), "planes": inPlanes(3)} {
 		lengths := []int{0, 6, 36, 600}
-		add(entry{name: "penalty.GroupL2/" + name, lengths: lengths, draw: drawGroups(groups, false)},
-			entry{name: "set.GroupBall/" + name, lengths: lengths, indicator: true, draw: drawGroups(groups, true)})
+		add(entry{name: "penalty.GroupL2/" + name, geometry: weighted, lengths: lengths, draw: drawGroups(groups, false)},
+			entry{name: "set.GroupBall/" + name, geometry: weighted, lengths: lengths, indicator: true, draw: drawGroups(groups, true)})
 	}
 }

@@ -1,0 +1,2 @@
+// Package scaling guards arithmetic against overflow and underflow.
+package scaling
