@@ -55,6 +55,14 @@ type Problem[T kernels.Scalar] struct {
 	// leave this update to L-BFGS. A bad proposal costs time but does no harm.
 	// The Plain method never calls it.
 	Propose func(u, x, grad []T) bool
+	// Solved is optional, and replaces the solver's own test of convergence, for
+	// a caller that has a better one, such as a duality gap. It is asked at each
+	// accepted point in R's domain, the start included, and must not change or
+	// keep the slices. If rounding ends progress first, the result is Stalled.
+	Solved func(x, grad []T, p Progress) bool
+	// DefinedEverywhere allows calls of Smooth outside R's domain, which saves
+	// the Accelerated method one prox in each update.
+	DefinedEverywhere bool
 }
 
 // Method selects the iteration.

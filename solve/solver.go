@@ -106,9 +106,12 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 	for stop := false; ; {
 		switch p := &s.progress; {
 		// A start outside R's domain is no solution, however close it is.
-		case s.mappingBound() <= p.Tolerance && finite(s.at.penalty):
+		case finite(s.at.penalty) && s.solved():
 			return Converged, nil
 		case rest.reached(p.Mapping, s.at.largestMove <= s.resolution(s.at)):
+			if s.problem.Solved != nil {
+				return Stalled, nil
+			}
 			p.Tolerance = s.resolution(s.at) / s.step
 			return Converged, nil
 		case stop:
@@ -124,6 +127,13 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 		}
 		stop = s.settings.Progress != nil && !s.settings.Progress(s.progress)
 	}
+}
+
+func (s *Solver[T]) solved() bool {
+	if s.problem.Solved != nil {
+		return s.problem.Solved(s.at.x, s.at.grad, s.progress)
+	}
+	return s.mappingBound() <= s.progress.Tolerance
 }
 
 // begin evaluates the start, and fixes the tolerance.

@@ -86,7 +86,17 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 			length /= 3
 			vec.AddScaled(trial.x, at.x, s.direction, length)
 		}
-		if !finite(kernels.MaxModulus(trial.x)) || !s.evaluate(trial) {
+		if !finite(kernels.MaxModulus(trial.x)) {
+			continue
+		}
+		if !s.problem.DefinedEverywhere {
+			// As its step tends to 0, a prox becomes the projection onto the domain.
+			copy(trial.move, trial.x)
+			if err := s.problem.Operator.Prox(trial.x, trial.move, step*s.epsilon); err != nil {
+				return 0, false, err
+			}
+		}
+		if !s.evaluate(trial) {
 			continue
 		}
 		if err := s.forwardBackward(trial); err != nil {
