@@ -37,6 +37,7 @@ cross:
 	go test -short -exec 'qemu-x86_64 -cpu Haswell' $(CORE)
 	go test -short -exec 'qemu-x86_64 -cpu Nehalem' $(CORE)
 	GOARCH=arm64 go test -short -exec qemu-aarch64 $(CORE)
+	go test ./gen -run UsersTemplates -qemu qemu-aarch64
 	GOARCH=386 go test -short $(CORE)
 	GOOS=js GOARCH=wasm go test -short -exec "env -i PATH='$$PATH' $$(go env GOROOT)/lib/wasm/go_js_wasm_exec" $(CORE)
 	for os in linux darwin windows; do for arch in amd64 arm64; do \

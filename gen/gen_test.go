@@ -61,17 +61,91 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"template Unset, for float64: sqrt of an expression that was never set": {template("Unset", func(k *templates.Kernel) {
 			k.OutReals("dst", templates.Sqrt(k.In("x").Im))
 		})},
-		"needs the name len for itself": {template("Shadow", func(k *templates.Kernel) { k.Sum("sum", k.InReals("len")) })},
-		"x needs a lower-case Go name":  {template("Twice", func(k *templates.Kernel) { k.OutReals("x", k.InReals("x")) })},
-		"needs an input slice":          {template("Empty", func(*templates.Kernel) {})},
-		"a Name that Go exports":        {template("lower", double)},
-		"Weighted needs a template":     {templates.Weighted(template("Double", double))},
-		"an Operator needs a Prox":      templates.Operator{Name: "None"}.Templates(),
-		"two templates have the name A": {template("A", double), template("A", double)},
-		"there are no templates":        nil,
+		"needs the name len for itself":  {template("Shadow", func(k *templates.Kernel) { k.Sum("sum", k.InReals("len")) })},
+		"x needs a lower-case Go name":   {template("Twice", func(k *templates.Kernel) { k.OutReals("x", k.InReals("x")) })},
+		"needs an input slice":           {template("Empty", func(*templates.Kernel) {})},
+		"a Name that Go exports":         {template("lower", double)},
+		"Weighted needs a template":      {templates.Weighted(template("Double", double))},
+		"an Operator needs a Prox":       templates.Operator{Name: "None"}.Templates(),
+		"two templates have the name A":  {template("A", double), template("A", double)},
+		"there are no templates":         nil,
+		"needs the name T for itself":    {template("T", double)},
+		"needs the name xArg for itself": {template("Suffix", func(k *templates.Kernel) { k.OutReals("xArg", k.InReals("x")) })},
+		`the family "_old" cannot name`:  templates.Family("_old", template("A", double)),
+		`the family "a/b" cannot name`:   templates.Family("a/b", template("A", double)),
+		"A has no element type":          {{Name: "A", Types: templates.Complex, Body: double}},
 	} {
 		if _, err := packageOf(all...).Files(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOperatorsThatAreRefused(t *testing.T) {
+	type Expr = templates.Expr
+	gamma, level := templates.Scalar("Gamma", templates.Above(1)), templates.PerElement("Level", templates.AtLeast(0))
+	operator := func(prox func(x, t Expr) Expr, params ...Expr) []templates.Template {
+		return templates.Operator{Name: "A", Prox: prox, Params: params}.Templates()
+	}
+	same := func(x, _ Expr) Expr { return x }
+	const atZero = "at 0, where a complex element has no phase: make it 0 there, or set RealOnly"
+	for i, c := range []struct {
+		want string
+		all  []templates.Template
+	}{
+		{"template A, for complex128: its formula gives 1 " + atZero, operator(func(x, _ Expr) Expr { return templates.Add(x, 1) })},
+		{atZero, operator(func(x, t Expr) Expr { return templates.Add(x, templates.CopySign(t, x)) })},
+		{atZero, operator(func(x, t Expr) Expr { return templates.Max(x, templates.Sub(t, 100)) })},
+		{atZero, operator(func(x, _ Expr) Expr { return templates.Max(x, 1e-30) })},
+		{atZero, operator(func(x, _ Expr) Expr { return templates.Max(x, level) }, level)},
+		{atZero, operator(func(x, t Expr) Expr { return templates.Div(t, x) })},
+		{"gives NaN " + atZero, operator(func(x, _ Expr) Expr { return templates.Div(x, templates.Abs(x)) })},
+		{atZero, []templates.Template{{Name: "A", Body: func(k *templates.Kernel) {
+			k.Out("dst", templates.Radial(k.In("x"), func(x Expr) Expr { return templates.Max(x, k.Scalar("least")) }))
+		}}}},
+		{"Gamma is not among the operator's Params", operator(func(x, _ Expr) Expr { return templates.Mul(x, gamma) })},
+		{"Gamma needs a Go name, a range that is not empty, and one place", operator(same, gamma, gamma)},
+		{"two parameters have the name gamma", operator(same, gamma, templates.Scalar("gamma", templates.Finite()))},
+		{"a b needs a Go name", operator(same, templates.Scalar("a b", templates.Finite()))},
+		{"Params takes only", operator(same, templates.Const(1))},
+		{"two parameters have the name c", operator(func(x, _ Expr) Expr {
+			return templates.Mul(templates.Mul(x, templates.Precomputed("c", gamma)), templates.Precomputed("c", templates.Neg(gamma)))
+		}, gamma)},
+		{"c is precomputed, so it cannot depend on x or t", operator(func(x, t Expr) Expr { return templates.Mul(x, templates.Precomputed("c", t)) })},
+		{"can only be used in a Precomputed", operator(func(x, _ Expr) Expr { return templates.RoundDown(x) })},
+		{"only an Operator can have the parameter Gamma", []templates.Template{template("A", func(k *templates.Kernel) {
+			k.OutReals("dst", templates.Mul(k.InReals("x"), gamma))
+		})}},
+		{"needs the name AKernels for itself", append(operator(same), template("AKernels", double))},
+		{"needs its template AWeighted", operator(same)[:1]},
+	} {
+		if _, err := packageOf(c.all...).Files(); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("case %d: got %v, want %q", i, err, c.want)
+		}
+	}
+}
+
+func TestZeroIsTriedOnlyAtValidParameters(t *testing.T) {
+	gamma := templates.Scalar("Gamma", templates.Above(1))
+	all := templates.Operator{Name: "A", Params: []templates.Expr{gamma}, Prox: func(x, _ templates.Expr) templates.Expr {
+		return templates.Max(x, templates.Precomputed("least", templates.Sub(1, gamma)))
+	}}.Templates()
+	if _, err := packageOf(all...).Files(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPackageIsNamedForItsFolder(t *testing.T) {
+	for folder, want := range map[string]string{
+		"my-pkg": "package mypkg\n", "shrink.v2": "package shrinkv2\n",
+		"2d": "the folder 2d would hold", "func": "the folder func would hold", "main": "the folder main would hold",
+		"my pkg": "cannot have ' '", "δ": "cannot have 'δ'",
+	} {
+		p := packageOf(template("A", double))
+		p.Path = "example.com/m/" + folder
+		files, err := p.Files()
+		if got := fmt.Sprint(string(files["a_gen.go"]), err); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %q", folder, got, want)
 		}
 	}
 }
@@ -82,7 +156,7 @@ func TestWriteTouchesOnlyItsOwnFiles(t *testing.T) {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
 	}
-	if err := os.WriteFile(filepath.Join(dir, "mine_gen.go"), []byte("package out\n"), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "mine_gen.go"), []byte("package mine\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"Old", "New"} {
@@ -92,6 +166,9 @@ func TestWriteTouchesOnlyItsOwnFiles(t *testing.T) {
 	}
 	if err := packageOf(template("Mine", double)).Write(dir); err == nil || !strings.Contains(err.Error(), "in the way") {
 		t.Errorf("writing over a user's file: %v", err)
+	}
+	if content, err := os.ReadFile(filepath.Join(dir, "new_gen.go")); !bytes.Contains(content, []byte("package mine\n")) {
+		t.Errorf("want the package of the user's file: %v", err)
 	}
 	if exists("float64/old_gen_amd64.s") || !exists("float64/new_gen_amd64.s") || !exists("mine_gen.go") {
 		t.Error("want the new and the user's files, and not the old")

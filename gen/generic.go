@@ -2,9 +2,7 @@ package gen
 
 import (
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -15,12 +13,13 @@ func typeParam() jen.Code { return jen.Id("T").Qual(kernelsPath, "Scalar") }
 
 // generic writes the functions that choose a package by the element type.
 func (o *output) generic(families []*family) {
+	members := byName(families)
 	for _, family := range families {
-		f := o.newFile(o.Path, path.Base(o.Path), family.models())
+		f := o.newFile(o.Path, o.Name, family.models())
 		for _, member := range family.members {
 			o.genericFunc(f, member)
-			if member.model().Operator != nil {
-				bundle(f, member)
+			if info := member.model().Operator; info != nil {
+				operator{info, members}.write(f)
 			}
 		}
 		o.save(family.name+".go", f)
@@ -37,7 +36,7 @@ func (o *output) genericFunc(f *jen.File, kernels member) {
 	}
 	is := func(property string) *jen.Statement { return jen.Qual(kernelsPath, property).Types(jen.Id("T")).Call() }
 	refuse := func(cause string) jen.Code {
-		return jen.Panic(jen.Lit(fmt.Sprintf("%s.%s: %s", path.Base(o.Path), w.Name, cause)))
+		return jen.Panic(jen.Lit(fmt.Sprintf("%s.%s: %s", o.Name, w.Name, cause)))
 	}
 	call := func(format dag.Format, isComplex bool) jen.Code {
 		element := dag.Element{Format: format, Complex: isComplex}
@@ -60,24 +59,6 @@ func (o *output) genericFunc(f *jen.File, kernels member) {
 	f.Add(w.doc())
 	f.Func().Id(w.Name).Types(typeParam()).Params(w.params(sliceType, dag.Float64)...).Params(w.results()...).
 		Block(jen.Switch().Block(cases...)).Line()
-}
-
-// bundle writes the function that hands an operator's kernels to the registry.
-func bundle(f *jen.File, kernels member) {
-	name, operator := kernels.model().Name, kernels.model().Operator
-	fields := jen.Dict{jen.Id("Convex"): jen.Lit(operator.Convex)}
-	for element := range kernels {
-		t, functions := element.String(), jen.Dict{}
-		for field, function := range map[string]string{"Plain": name, "Weighted": operator.Weighted, "Value": operator.Value} {
-			if function != "" {
-				functions[jen.Id(field)] = jen.Id(function).Types(jen.Id(t))
-			}
-		}
-		fields[jen.Id(strings.ToUpper(t[:1])+t[1:])] = jen.Qual(registryPath, "Kernel").Types(jen.Id(t)).Values(functions)
-	}
-	f.Add(comment(name + "Kernels returns what registry.RegisterKernels needs to make a functional of " + name + "."))
-	f.Func().Id(name+"Kernels").Params().Qual(registryPath, "Kernels").
-		Block(jen.Return(jen.Qual(registryPath, "Kernels").Values(fields))).Line()
 }
 
 func (o *output) typedCall(k *dag.Kernel) jen.Code {
@@ -104,7 +85,10 @@ func (o *output) typedCall(k *dag.Kernel) jen.Code {
 
 // tests writes the table of kernels, and a test that hands it to kerneltest.
 func (o *output) tests(families []*family) {
-	f := o.newFile(o.Path+"_test", path.Base(o.Path)+"_test", nil)
+	f := o.newFile(o.Path+"_test", o.Name+"_test", nil)
+	// The packages' own names might be those of the test's variables.
+	f.ImportAlias(o.Path, "generated")
+	f.ImportAlias(o.SourcePath, "source")
 	args := jen.Op("*").Qual(testingPath, "Args").Types(jen.Id("T"))
 	calls := jen.Dict{}
 	for _, family := range families {

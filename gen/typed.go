@@ -3,7 +3,6 @@ package gen
 import (
 	"cmp"
 	"fmt"
-	"path"
 
 	"github.com/dave/jennifer/jen"
 
@@ -46,7 +45,7 @@ func (o *output) typed(element dag.Element, families []*family) {
 	}
 
 	doc := newFile(nil)
-	doc.PackageComment(fmt.Sprintf("// Package %s has the kernels of package %s for %v.", typedName(element), path.Base(o.Path), element))
+	doc.PackageComment(fmt.Sprintf("// Package %s has the kernels of package %s for %v.", typedName(element), o.Name, element))
 	o.save(dir+"doc.go", doc)
 	for _, arch := range architectures {
 		declarations, stubs := newFile(nil), newFile(nil)

@@ -1,71 +1,138 @@
 package gen_test
 
 import (
+	"archive/zip"
+	"bytes"
+	"flag"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 )
 
-// TestUsersModule follows docs/own-kernels.md in a module outside the checkout.
-// Beside the garrote it generates templates that strain the generator.
-func TestUsersModule(t *testing.T) {
+var qemu = flag.String("qemu", "", "run the generated code as arm64, under this `emulator`")
+
+// module is a user's module outside the checkout.
+type module struct {
+	*testing.T
+	dir string
+}
+
+func newModule(t *testing.T) module {
 	if testing.Short() {
 		t.Skip("it starts the go command")
 	}
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	t.Parallel()
+	m := module{t, t.TempDir()}
 	checkout, err := filepath.Abs("..")
-	must(err)
-	dir := t.TempDir()
-	run := func(args ...string) string {
-		t.Helper()
-		command := exec.Command("go", args...)
-		// -mod=mod does the part of go mod tidy that needs no network.
-		command.Dir, command.Env = dir, append(os.Environ(), "GOFLAGS=-mod=mod", "GOPROXY=off")
-		out, err := command.CombinedOutput()
-		if err != nil {
-			t.Fatalf("go %s: %v\n%s", strings.Join(args, " "), err, out)
-		}
-		return string(out)
-	}
-
-	must(os.CopyFS(dir, os.DirFS("testdata/user")))
-	must(os.CopyFS(filepath.Join(dir, "garrote", "formula"), os.DirFS("../examples/garrote/formula")))
-	formula, err := os.ReadFile(filepath.Join(dir, "garrote", "formula", "formula.go"))
-	must(err)
-	if lines := strings.Count(string(formula), "\n"); lines >= 30 {
-		t.Errorf("the garrote takes %d lines", lines)
-	}
+	m.must(err)
 	// With the checkout's sums, the module needs nothing that its tests do not.
-	sums, err := os.ReadFile("../go.sum")
-	must(err)
-	must(os.WriteFile(filepath.Join(dir, "go.sum"), sums, 0o666))
-
-	run("mod", "init", "example.com/user")
-	run("mod", "edit", "-require", "github.com/proxkernel/prox@v0.0.0", "-replace", "github.com/proxkernel/prox="+checkout,
+	m.write("go.sum", m.read("../go.sum"))
+	m.run(nil, "mod", "init", "example.com/user")
+	m.run(nil, "mod", "edit", "-require", "github.com/proxkernel/prox@v0.0.0", "-replace", "github.com/proxkernel/prox="+checkout,
 		"-tool", "github.com/proxkernel/prox/gen/proxgen")
-	run("list", "-deps", "tool")
-	run("generate", "./garrote/formula", "./stress")
-	run("vet", "./...")
-	run("test", "./...")
+	m.run(nil, "list", "-deps", "tool")
+	return m
+}
 
-	const want = `garrote [0 -3 7.5]
-batch [0 -3.75 7.875 0 -3 7.5]
-fused [0 -3 7.5]
-cubic [0 -1 2] value 3 conjugate [0 -1 4]
-`
-	if got := run("run", "./app"); got != want {
-		t.Errorf("the program printed\n%swant\n%s", got, want)
+func (m module) must(err error) {
+	m.Helper()
+	if err != nil {
+		m.Fatal(err)
 	}
-	for path := range strings.FieldsSeq(run("list", "-deps", "./app")) {
+}
+
+func (m module) read(path string) string {
+	content, err := os.ReadFile(path)
+	m.must(err)
+	return string(content)
+}
+
+func (m module) write(name, content string) {
+	path := filepath.Join(m.dir, name)
+	m.must(os.MkdirAll(filepath.Dir(path), 0o777))
+	m.must(os.WriteFile(path, []byte(content), 0o666))
+}
+
+func (m module) run(env []string, args ...string) string {
+	m.Helper()
+	command := exec.Command("go", args...)
+	// -mod=mod does the part of go mod tidy that needs no network.
+	command.Dir, command.Env = m.dir, append(append(os.Environ(), "GOFLAGS=-mod=mod", "GOPROXY=off"), env...)
+	out, err := command.CombinedOutput()
+	if err != nil {
+		m.Fatalf("%v go %s: %v\n%s", env, strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+// test runs go test with the library's default settings changed by godebug.
+func (m module) test(godebug string, args ...string) {
+	m.Helper()
+	env, through := []string(nil), "env GODEBUG="+godebug
+	if *qemu != "" {
+		env, through = []string{"GOARCH=arm64"}, through+" "+*qemu
+	}
+	m.run(env, append([]string{"test", "-short", "-exec", through}, args...)...)
+}
+
+// TestUsersTemplates generates random templates that run out of registers, textbook
+// operators and unusual names. The generated tests compare every target that the
+// processor has with the interpreter.
+func TestUsersTemplates(t *testing.T) {
+	m := newModule(t)
+	m.must(os.CopyFS(m.dir, os.DirFS("testdata/user")))
+	m.run(nil, "generate", "./...")
+	m.run(nil, "vet", "./...")
+	m.test("", "./...")
+	if *qemu == "" && runtime.GOARCH == "amd64" {
+		m.test("cpu.avx512f=off", "-skip", "Generated", "./textbook")
+	}
+	m.test("cpu.all=off", "-skip", "Generated", "./textbook")
+}
+
+// TestOwnKernelsPage runs the files that the page shows, and compares what the
+// program prints with the page too.
+func TestOwnKernelsPage(t *testing.T) {
+	m := newModule(t)
+	page := m.read("../docs/own-kernels.md")
+	for _, file := range regexp.MustCompile("(?s)```go\n// (\\S+\\.go)\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		m.write(file[1], file[2])
+	}
+	m.run(nil, "generate", "./garrote/formula", "./deadzone/formula")
+	m.run(nil, "vet", "./...")
+	m.test("", "./...")
+	if got := m.run(nil, "run", "."); got == "" || !strings.Contains(page, "```\n"+got+"```") {
+		t.Errorf("the page does not show what the program prints:\n%s", got)
+	}
+	for path := range strings.FieldsSeq(m.run(nil, "list", "-deps", ".")) {
 		if strings.Contains(path, "prox/gen") || strings.Contains(path, "prox/templates") || strings.Contains(path, "avo") {
 			t.Errorf("the program imports %s", path)
 		}
 	}
+}
+
+// TestFirstReleasesOutputStillWorks runs the garrote and its tests as the first
+// release generated them.
+func TestFirstReleasesOutputStillWorks(t *testing.T) {
+	const release, folder = "839180f", "examples/garrote"
+	m := newModule(t)
+	archive, err := exec.Command("git", "-C", "..", "archive", "--format=zip", release+":"+folder).Output()
+	if err != nil {
+		t.Skip("it needs the repository's history:", err)
+	}
+	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	m.must(err)
+	for _, file := range files.File {
+		if !file.FileInfo().IsDir() {
+			content, err := fs.ReadFile(files, file.Name)
+			m.must(err)
+			m.write("garrote/"+file.Name, strings.ReplaceAll(string(content), "github.com/proxkernel/prox/"+folder, "example.com/user/garrote"))
+		}
+	}
+	m.test("", "./garrote")
 }

@@ -3,101 +3,101 @@
 package kernels_test
 
 import (
-	"github.com/proxkernel/prox/kernels"
+	generated "github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/kerneltest"
-	templates "github.com/proxkernel/prox/templates"
+	source "github.com/proxkernel/prox/templates"
 	"testing"
 )
 
-func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
+func generatedKernels[T generated.Scalar]() map[string]func(*kerneltest.Args[T]) {
 	return map[string]func(*kerneltest.Args[T]){
 		"AddScaled": func(a *kerneltest.Args[T]) {
-			kernels.AddScaled(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
+			generated.AddScaled(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
 		},
 		"Clip": func(a *kerneltest.Args[T]) {
-			kernels.Clip(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			generated.Clip(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"ClipModulus": func(a *kerneltest.Args[T]) {
-			kernels.ClipModulus(a.Elements[0], a.Elements[1], a.Scalars[0])
+			generated.ClipModulus(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"ClipWeighted": func(a *kerneltest.Args[T]) {
-			kernels.ClipWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+			generated.ClipWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"CountBeyond": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.CountBeyond(a.Elements[0], a.Reals[1], a.Scalars[0])
+			a.Results[0] = generated.CountBeyond(a.Elements[0], a.Reals[1], a.Scalars[0])
 		},
 		"CountOutside": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.CountOutside(a.Reals[0], a.Scalars[0], a.Scalars[1])
+			a.Results[0] = generated.CountOutside(a.Reals[0], a.Scalars[0], a.Scalars[1])
 		},
 		"DampWeighted": func(a *kerneltest.Args[T]) {
-			kernels.DampWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+			generated.DampWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"Divide": func(a *kerneltest.Args[T]) {
-			kernels.Divide(a.Reals[0], a.Reals[1], a.Scalars[0])
+			generated.Divide(a.Reals[0], a.Reals[1], a.Scalars[0])
 		},
 		"Inner": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.Inner(a.Elements[0], a.Elements[1])
+			a.Results[0] = generated.Inner(a.Elements[0], a.Elements[1])
 		},
 		"InnerWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.InnerWeighted(a.Elements[0], a.Elements[1], a.Reals[2])
+			a.Results[0] = generated.InnerWeighted(a.Elements[0], a.Elements[1], a.Reals[2])
 		},
 		"Lp": func(a *kerneltest.Args[T]) {
-			kernels.Lp(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
+			generated.Lp(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
 		},
 		"LpResidual": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = kernels.LpResidual(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
+			a.Results[0], a.Results[1] = generated.LpResidual(a.Elements[0], a.Elements[1], a.Exponent, a.Scalars[0])
 		},
 		"LpResidualWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = kernels.LpResidualWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
+			a.Results[0], a.Results[1] = generated.LpResidualWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
 		},
 		"LpWeighted": func(a *kerneltest.Args[T]) {
-			kernels.LpWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
+			generated.LpWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Exponent, a.Scalars[0])
 		},
 		"MaxModulus": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.MaxModulus(a.Elements[0])
+			a.Results[0] = generated.MaxModulus(a.Elements[0])
 		},
 		"Move": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1], a.Results[2] = kernels.Move(a.Elements[0], a.Elements[1], a.Elements[2])
+			a.Results[0], a.Results[1], a.Results[2] = generated.Move(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
 		"MoveWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1], a.Results[2] = kernels.MoveWeighted(a.Elements[0], a.Elements[1], a.Elements[2], a.Reals[3])
+			a.Results[0], a.Results[1], a.Results[2] = generated.MoveWeighted(a.Elements[0], a.Elements[1], a.Elements[2], a.Reals[3])
 		},
 		"Multiply": func(a *kerneltest.Args[T]) {
-			kernels.Multiply(a.Reals[0], a.Reals[1], a.Reals[2])
+			generated.Multiply(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"Orthant": func(a *kerneltest.Args[T]) {
-			kernels.Orthant(a.Elements[0], a.Elements[1])
+			generated.Orthant(a.Elements[0], a.Elements[1])
 		},
 		"ShiftBack": func(a *kerneltest.Args[T]) {
-			kernels.ShiftBack(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3])
+			generated.ShiftBack(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
 		"SoftThreshold": func(a *kerneltest.Args[T]) {
-			kernels.SoftThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
+			generated.SoftThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"SoftThresholdGrad": func(a *kerneltest.Args[T]) {
-			kernels.SoftThresholdGrad(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+			generated.SoftThresholdGrad(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"SoftThresholdWeighted": func(a *kerneltest.Args[T]) {
-			kernels.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+			generated.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"SumModulus": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumModulus(a.Elements[0])
+			a.Results[0] = generated.SumModulus(a.Elements[0])
 		},
 		"SumModulusWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumModulusWeighted(a.Elements[0], a.Reals[1])
+			a.Results[0] = generated.SumModulusWeighted(a.Elements[0], a.Reals[1])
 		},
 		"SumPower": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumPower(a.Elements[0], a.Scalars[0])
+			a.Results[0] = generated.SumPower(a.Elements[0], a.Scalars[0])
 		},
 		"SumPowerWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0] = kernels.SumPowerWeighted(a.Elements[0], a.Reals[1], a.Scalars[0])
+			a.Results[0] = generated.SumPowerWeighted(a.Elements[0], a.Reals[1], a.Scalars[0])
 		},
 	}
 }
 
 func TestGeneratedKernels(t *testing.T) {
-	kerneltest.Run(t, templates.Builtin, generatedKernels[float64]())
-	kerneltest.Run(t, templates.Builtin, generatedKernels[float32]())
-	kerneltest.Run(t, templates.Builtin, generatedKernels[complex128]())
-	kerneltest.Run(t, templates.Builtin, generatedKernels[complex64]())
+	kerneltest.Run(t, source.Builtin, generatedKernels[float64]())
+	kerneltest.Run(t, source.Builtin, generatedKernels[float32]())
+	kerneltest.Run(t, source.Builtin, generatedKernels[complex128]())
+	kerneltest.Run(t, source.Builtin, generatedKernels[complex64]())
 }

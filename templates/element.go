@@ -13,6 +13,24 @@ type Element struct{ Re, Im Expr }
 // IsComplex reports whether x has an imaginary part.
 func (x Element) IsComplex() bool { return x.Im.node != nil }
 
+// Element returns the complex element whose modulus e is, or else e as a real one.
+// It gives a radial formula the parts of its argument.
+func (e Expr) Element() Element {
+	if e.polar != nil {
+		return e.polar.x
+	}
+	return Element{Re: e}
+}
+
+// Result returns x in a form that a radial formula can return in place of a modulus.
+// No operation takes it.
+func (x Element) Result() Expr {
+	if x.IsComplex() {
+		return Expr{result: &x}
+	}
+	return x.Re
+}
+
 // Map applies f to each part of x.
 func Map(x Element, f func(x Expr) Expr) Element {
 	return Map2(x, x, func(x, _ Expr) Expr { return f(x) })
@@ -53,6 +71,7 @@ type polar struct {
 	exactSquare        Expr // |scaled|², but +Inf for an infinite x
 	inverse            Expr // 1/√square
 	modulus            Expr
+	guarded            bool // lift must not trust a gain to be finite
 }
 
 func newPolar(x Element) *polar {

@@ -54,11 +54,11 @@ func Log1p(y Expr) Expr {
 func Exp(a Expr) Expr {
 	reach := ByWidth(750, 110)
 	a = Clamp(a, Neg(reach), reach)
-	n := Round(Mul(a, math.Log2E))
+	n := roundSmall(Mul(a, math.Log2E))
 	// ln 2 in two parts, the first so short that its product with n is exact.
 	const head = 0.693359375
 	f := Mul(NegMulAdd(n, math.Ln2-head, NegMulAdd(n, head, a)), math.Log2E)
 	// Two factors reach the subnormal numbers and overflow.
-	half := Round(Mul(n, 0.5))
+	half := roundSmall(Mul(n, 0.5))
 	return Scale(Scale(exp2Fraction(f), half), Sub(n, half))
 }

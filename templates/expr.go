@@ -12,11 +12,9 @@ type Expr struct {
 	// polar is set on the modulus of a complex element. It knows more than
 	// the rounded value does, and a few operations ask it.
 	polar *polar
+	// result is set, instead of the others, by Element.Result.
+	result *Element
 }
-
-// IsModulus reports whether e is the modulus of a complex element, which unlike
-// a real element has been rounded.
-func (e Expr) IsModulus() bool { return e.polar != nil }
 
 // Operand is an expression or a constant.
 type Operand interface{ Expr | float64 | int }
@@ -84,7 +82,7 @@ func Neg(a Expr) Expr { return apply(dag.Neg, a) }
 
 // Abs returns |a|.
 func Abs(a Expr) Expr {
-	if a.polar != nil {
+	if a.polar != nil || a.node != nil && a.node.Op == dag.Max && a.node.Args[1].IsZero() {
 		return a
 	}
 	return apply(dag.Abs, a)
@@ -108,12 +106,15 @@ func Max[A, B Operand](a A, b B) Expr { return apply(dag.Max, expr(a), expr(b)) 
 // Clamp returns the number in [lo, hi] nearest to x, and NaN if x is.
 func Clamp(x, lo, hi Expr) Expr { return Min(hi, Max(lo, x)) }
 
-// Limit returns a, cut to a magnitude of at most bound ≥ 0. The result is finite
-// even if bound is not, and unspecified if either is NaN.
-func Limit[B Operand](a Expr, bound B) Expr { return apply(dag.Limit, a, expr(bound)) }
+// Limit returns a, cut to a magnitude of at most |bound|, or NaN if a is NaN. A
+// bound that is infinite or NaN counts as the largest finite number.
+func Limit[B Operand](a Expr, bound B) Expr { return apply(dag.Limit, a, Abs(expr(bound))) }
 
-// Round returns the integer nearest to a, for |a| < 2²². Ties go to even.
+// Round returns the integer nearest to a. Ties go to even.
 func Round(a Expr) Expr { return apply(dag.Round, a) }
+
+// roundSmall is Round for |a| < 2²², which is faster in portable Go.
+func roundSmall(a Expr) Expr { return apply(dag.RoundSmall, a) }
 
 // Exponent returns ⌊log₂ a⌋ for a > 0, subnormal or infinite. For 0 it is less
 // than for any positive number, and may be −Inf.

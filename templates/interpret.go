@@ -104,8 +104,8 @@ func evaluate(n *dag.Node, format dag.Format, in Inputs, a, b, c float64) float6
 	case dag.Max:
 		return pick(a > b, a, b)
 	case dag.Limit:
-		return math.Copysign(min(math.Abs(a), b, format.Largest()), a)
-	case dag.Round:
+		return math.Copysign(min(math.Abs(a), pick(b < format.Largest(), b, format.Largest())), a)
+	case dag.Round, dag.RoundSmall:
 		return math.RoundToEven(a)
 	case dag.Exponent:
 		return math.Logb(a)
@@ -124,6 +124,10 @@ func evaluate(n *dag.Node, format dag.Format, in Inputs, a, b, c float64) float6
 			a = format.Round(math.Sqrt(a))
 		}
 		return a
+	case dag.RoundDown:
+		return a
+	case dag.Predecessor:
+		return math.Nextafter(a, math.Inf(-1))
 	case dag.Or:
 		return format.Value(format.Bits(a) | format.Bits(b))
 	case dag.Less:

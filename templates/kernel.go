@@ -20,10 +20,15 @@ type Kernel struct {
 	weight   Expr
 }
 
-// reserved matches the names that generated code uses itself.
+var (
+	// ownNames matches the variables and packages of generated code.
+	ownNames = regexp.MustCompile(`^([_ijn]|[uv]\d+|candidate|kept[A-Z].*|usual|running\d|coefficient|state|stream|math|support|unsafe|kernels|registry|[fc]\d+)$`)
+	// ownSuffixes matches what it adds to the names of a kernel and its parameters.
+	ownSuffixes = regexp.MustCompile(`(Arg|Left|Right|Total\d|Chunks|Go|Dense|AVX512|AVX2|NEON)$`)
+)
+
 func reserved(name string) bool {
-	own, _ := regexp.MatchString(`^([_ijn]|[uv]\d+|candidate|kept[A-Z].*|usual|running\d|coefficient|state|stream|math|support|unsafe|kernels|registry|[fc]\d+)$`, name)
-	return own || types.Universe.Lookup(name) != nil
+	return ownNames.MatchString(name) || types.Universe.Lookup(name) != nil
 }
 
 func (k *Kernel) declare(name string) {
@@ -142,6 +147,19 @@ func (k *Kernel) ZeroWhere(c Cond) { k.graph.Zero = c.truth.node }
 
 func (k *Kernel) finish() {
 	g := &k.graph
+	for _, name := range k.names {
+		if stem := ownSuffixes.ReplaceAllString(name, ""); stem != name && (stem == dag.Unexported(g.Name) || slices.Contains(k.names, stem)) {
+			panic(misuse("generated code needs the name " + name + " for itself"))
+		}
+	}
+	for _, n := range dag.Order(g.Roots...) {
+		if n.Op == dag.RoundDown || n.Op == dag.Predecessor {
+			panic(misuse("RoundDown and Predecessor can only be used in a Precomputed"))
+		}
+		if n.Parameter != nil && !slices.Contains(k.names, n.Name) {
+			panic(misuse("only an Operator can have the parameter " + n.Parameter.Name))
+		}
+	}
 	if len(g.Roots) == 0 || len(g.Inputs()) == 0 {
 		panic(misuse("it needs an input slice and a result"))
 	}

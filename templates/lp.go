@@ -73,7 +73,7 @@ func log2OverThreshold(y Expr) (whole, fraction Expr) {
 func lpLoad(whole, fraction Expr) Expr {
 	power := Mul(Add(whole, fraction), Neg(param("Rate")))
 	power = Select(Less(power, 0), Max(power, negligibleLoad), math.NaN())
-	n := Round(power)
+	n := roundSmall(power)
 	return Scale(exp2Fraction(Sub(power, n)), n)
 }
 
@@ -89,7 +89,7 @@ func lpWeightedLoad(whole, fraction, weight Expr) Expr {
 func lpPower(whole, fraction, mantissa, exponent Expr) Expr {
 	large := NegMulAdd(whole, param("RateHi"), exponent)
 	small := NegMulAdd(fraction, param("Rate"), Mul(whole, Neg(param("RateLo"))))
-	n := Round(Add(large, small))
+	n := roundSmall(Add(large, small))
 	f := Add(Sub(large, n), small)
 	// Rounding 2^f before the product would cost up to an ε of the answer.
 	w := MulAdd(exp2Slope(f), Mul(mantissa, f), mantissa)

@@ -1,19 +1,51 @@
 package templates
 
-import "github.com/proxkernel/prox/internal/dag"
+import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/dag"
+)
 
 // Radial applies an odd function of a real number to an element. A real x gives
-// rule(x); a complex x keeps its phase and takes the modulus rule(|x|).
+// rule(x); a complex x keeps its phase and takes the modulus rule(|x|). A rule that
+// is not 0 at 0 is refused for the complex types.
 //
 // The quotient rule(|x|)/|x| is simplified symbolically, so a modulus that
 // overflows or is subnormal does no harm, and where the rule returns its
-// argument the element is not rounded.
-func Radial(x Element, rule func(x Expr) Expr) Element {
+// argument the element is not rounded. That quotient must not overflow.
+func Radial(x Element, rule func(x Expr) Expr) Element { return radial(x, rule, false) }
+
+// radial is Radial. If it is guarded, the quotient may overflow, and an x with a
+// NaN in any part gives NaN in all.
+func radial(x Element, rule func(x Expr) Expr, guarded bool) Element {
+	isNumber := everyPart(x, x, Equal)
 	if !x.IsComplex() {
-		return Element{Re: rule(x.Re)}
+		z := rule(x.Re)
+		if guarded {
+			z = Usually(isNumber, z, x.Re)
+		}
+		return Element{Re: z}
 	}
 	p := newPolar(x)
-	return p.lift(rule(p.modulus))
+	p.guarded = guarded
+	z := p.apply(rule)
+	if !guarded {
+		return z
+	}
+	// NaN is not ordinary, so the main loop needs no further test.
+	return Map(z, func(part Expr) Expr { return Usually(p.ordinary, part, Select(isNumber, part, math.NaN())) })
+}
+
+func (p *polar) apply(rule func(x Expr) Expr) Element {
+	length := rule(p.modulus)
+	switch {
+	case length.result != nil:
+		return *length.result
+	case length.node == nil:
+		panic(misuse("its radial rule returns an expression that was never set"))
+	}
+	p.checkOrigin(length)
+	return p.lift(length)
 }
 
 // Times returns x·gain, and +0 rather than −0 where the gain is 0.
@@ -36,14 +68,23 @@ func (p *polar) lift(length Expr) Element {
 		return p.x
 	case p.isFixed(length):
 		// A gain would underflow where a huge element is cut to a small length.
-		return Map(p.scaled, func(part Expr) Expr { return Mul(Mul(part, p.inverse), length) })
+		return p.stretch(length)
 	case op == dag.Usually || op == dag.Select && (p.isFixed(length.arg(1)) || p.isFixed(length.arg(2))):
 		return Map2(p.lift(length.arg(1)), p.lift(length.arg(2)), func(a, b Expr) Expr {
 			return apply(op, length.arg(0), a, b)
 		})
 	}
 	gain, _ := p.gain(length)
-	return Map(p.x, func(part Expr) Expr { return Times(part, gain) })
+	z := Map(p.x, func(part Expr) Expr { return Times(part, gain) })
+	if !p.guarded {
+		return z
+	}
+	return Map2(z, p.stretch(length), func(a, b Expr) Expr { return Usually(LessEq(Abs(gain), Largest()), a, b) })
+}
+
+// stretch returns x/|x| times length.
+func (p *polar) stretch(length Expr) Element {
+	return Map(p.scaled, func(part Expr) Expr { return Mul(Mul(part, p.inverse), length) })
 }
 
 // gain returns length/|x|, and whether the modulus cancelled somewhere in it.

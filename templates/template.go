@@ -91,6 +91,9 @@ func (t Template) Build(element dag.Element) (kernel *dag.Kernel, err error) {
 	if !token.IsIdentifier(t.Name) || !token.IsExported(t.Name) || t.Body == nil {
 		panic(misuse("it needs a Body, and a Name that Go exports"))
 	}
+	if t.Name == "T" {
+		panic(misuse("generated code needs the name T for itself"))
+	}
 	k := &Kernel{graph: dag.Kernel{Name: t.Name, Doc: t.Doc, Element: element}}
 	t.Body(k)
 	k.finish()

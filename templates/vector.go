@@ -88,10 +88,10 @@ var sumPower = reduction("SumPower", "returns Σ |x[i]|^p over the nonzero x[i].
 func fractionalPower(y, p Expr) Expr {
 	whole, fraction := log2Parts(y)
 	// The head of p is so short that its product with an exponent is exact.
-	head := Mul(Round(Mul(p, 0x1p12)), 0x1p-12)
+	head := Mul(roundSmall(Mul(p, 0x1p12)), 0x1p-12)
 	exact, rest := Mul(head, whole), MulAdd(Sub(p, head), whole, Mul(p, fraction))
-	n := Round(Add(exact, rest))
-	half := Round(Mul(n, 0.5))
+	n := roundSmall(Add(exact, rest))
+	half := roundSmall(Mul(n, 0.5))
 	power := Scale(Scale(exp2Fraction(Add(Sub(exact, n), rest)), half), Sub(n, half))
 	return Select(Both(Greater(y, 0), Less(y, math.Inf(1))), power, y)
 }

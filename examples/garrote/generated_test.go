@@ -3,8 +3,8 @@
 package garrote_test
 
 import (
-	garrote "github.com/proxkernel/prox/examples/garrote"
-	formula "github.com/proxkernel/prox/examples/garrote/formula"
+	generated "github.com/proxkernel/prox/examples/garrote"
+	source "github.com/proxkernel/prox/examples/garrote/formula"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/kerneltest"
 	"testing"
@@ -13,17 +13,17 @@ import (
 func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 	return map[string]func(*kerneltest.Args[T]){
 		"Shrink": func(a *kerneltest.Args[T]) {
-			garrote.Shrink(a.Elements[0], a.Elements[1], a.Scalars[0])
+			generated.Shrink(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"ShrinkWeighted": func(a *kerneltest.Args[T]) {
-			garrote.ShrinkWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+			generated.ShrinkWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 	}
 }
 
 func TestGeneratedKernels(t *testing.T) {
-	kerneltest.Run(t, formula.Garrote, generatedKernels[float64]())
-	kerneltest.Run(t, formula.Garrote, generatedKernels[float32]())
-	kerneltest.Run(t, formula.Garrote, generatedKernels[complex128]())
-	kerneltest.Run(t, formula.Garrote, generatedKernels[complex64]())
+	kerneltest.Run(t, source.Garrote, generatedKernels[float64]())
+	kerneltest.Run(t, source.Garrote, generatedKernels[float32]())
+	kerneltest.Run(t, source.Garrote, generatedKernels[complex128]())
+	kerneltest.Run(t, source.Garrote, generatedKernels[complex64]())
 }

@@ -28,6 +28,24 @@ func Shrink[T kernels.Scalar](dst, x []T, t float64) {
 	}
 }
 
+// ShrinkElementwise describes the functional of Shrink, for a builder of
+// registry.RegisterElementwise to return. A parameter with a wrong value or
+// length gives an error that names it.
+func ShrinkElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	return registry.Elementwise[T]{
+		Convex:    false,
+		Cost:      0.3,
+		Indicator: false,
+		Prox: func(dst, x []T, at int, t float64) {
+			Shrink(dst, x, t)
+		},
+		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
+			ShrinkWeighted(dst, x, w, t)
+		},
+		Uniform: true,
+	}, nil
+}
+
 // ShrinkKernels returns what registry.RegisterKernels needs to make a
 // functional of Shrink.
 func ShrinkKernels() registry.Kernels {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"go/token"
 	"log"
 	"os"
 	"os/exec"
@@ -59,6 +60,9 @@ func main() {
 }
 
 func generate(from, out, variable string) (err error) {
+	if !token.IsIdentifier(variable) || !token.IsExported(variable) {
+		return fmt.Errorf("the templates must be in an exported variable, not in %q", variable)
+	}
 	list := exec.Command("go", "list", "-f", "{{.ImportPath}}")
 	list.Dir, list.Stderr = from, os.Stderr
 	listed, err := list.Output()

@@ -1,6 +1,10 @@
 package dag
 
-import "slices"
+import (
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
 
 // Kernel is a template built for one element type. Its function takes the
 // outputs, the inputs, the handle of Setup and the scalars, in that order.
@@ -17,12 +21,6 @@ type Kernel struct {
 	OwnFormat bool
 	// Operator is set on the plain prox among the kernels of an operator.
 	Operator *Operator
-}
-
-// Operator names the other kernels that make a functional. Value may be empty.
-type Operator struct {
-	Weighted, Value string
-	Convex          bool
 }
 
 // Slice is a slice parameter.
@@ -61,6 +59,12 @@ type Setup struct {
 
 // Symbol is a name in a Go package.
 type Symbol struct{ Path, Name string }
+
+// Unexported returns name with its first letter in lower case.
+func Unexported(name string) string {
+	first, size := utf8.DecodeRuneInString(name)
+	return string(unicode.ToLower(first)) + name[size:]
+}
 
 // Outputs returns the slices that k writes.
 func (k *Kernel) Outputs() []Slice {

@@ -15,6 +15,9 @@ type Node struct {
 	Imm  uint64 // a constant's bits, a shift, or a part of a slice's element
 	// Chain tells apart the copies of a node in an unrolled body.
 	Chain int
+	// Parameter is set on a Param or a Load that is a parameter of an operator. The
+	// generator's passes have no use for it, and drop it.
+	Parameter *Parameter
 }
 
 // New returns a node with no name and no immediate.
@@ -55,6 +58,12 @@ func Order(roots ...*Node) []*Node {
 // Uses reports whether any node that the roots depend on satisfies match.
 func Uses(match func(*Node) bool, roots ...*Node) bool {
 	return slices.ContainsFunc(Order(roots...), match)
+}
+
+// Same reports whether a and b are the same operations on the same leaves.
+func Same(a, b *Node) bool {
+	merged := Rewrite([]*Node{a, b}, func(*Node) *Node { return nil })
+	return merged[0] == merged[1]
 }
 
 // Rewrite applies rule to every node, arguments first, and again to whatever

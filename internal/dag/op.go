@@ -14,27 +14,34 @@ const (
 
 // Arithmetic.
 const (
-	Add       Op = "add"
-	Sub       Op = "sub"
-	Mul       Op = "mul"
-	Div       Op = "div"
-	MulAdd    Op = "muladd"    // a·b + c, fused or not
-	NegMulAdd Op = "negmuladd" // c − a·b, fused or not
-	Sqrt      Op = "sqrt"
-	Neg       Op = "neg"
-	Abs       Op = "abs"
-	CopySign  Op = "copysign"
-	Min       Op = "min"      // a if a < b, else b
-	Max       Op = "max"      // a if a > b, else b
-	Limit     Op = "limit"    // a, cut to a finite magnitude of at most b
-	Round     Op = "round"    // to the nearest integer, for |a| < 2²²
-	Exponent  Op = "exponent" // ⌊log₂ a⌋ for a > 0; below every such value for 0
-	Mantissa  Op = "mantissa" // a/2^Exponent(a) for finite a > 0
-	Scale     Op = "scale"    // a·2^b, where 2^b is a normal number
-	InvSqrt   Op = "invsqrt"  // 1/√a to about a rounding, for a within float32's normal range
-	Series    Op = "series"   // the polynomial with the coefficients Name, highest first
-	Roots     Op = "roots"    // the square root, taken Name times
-	ByWidth   Op = "bywidth"  // a in float64, b in float32
+	Add        Op = "add"
+	Sub        Op = "sub"
+	Mul        Op = "mul"
+	Div        Op = "div"
+	MulAdd     Op = "muladd"    // a·b + c, fused or not
+	NegMulAdd  Op = "negmuladd" // c − a·b, fused or not
+	Sqrt       Op = "sqrt"
+	Neg        Op = "neg"
+	Abs        Op = "abs"
+	CopySign   Op = "copysign"
+	Min        Op = "min"        // a if a < b, else b
+	Max        Op = "max"        // a if a > b, else b
+	Limit      Op = "limit"      // a, cut to a finite magnitude of at most b, which is not negative
+	Round      Op = "round"      // to the nearest integer
+	RoundSmall Op = "roundsmall" // Round, for |a| < 2²²
+	Exponent   Op = "exponent"   // ⌊log₂ a⌋ for a > 0; below every such value for 0
+	Mantissa   Op = "mantissa"   // a/2^Exponent(a) for finite a > 0
+	Scale      Op = "scale"      // a·2^b, where 2^b is a normal number
+	InvSqrt    Op = "invsqrt"    // 1/√a to about a rounding, for a within float32's normal range
+	Series     Op = "series"     // the polynomial with the coefficients Name, highest first
+	Roots      Op = "roots"      // the square root, taken Name times
+	ByWidth    Op = "bywidth"    // a in float64, b in float32
+)
+
+// Rounding to the type of the data, which only a precomputed parameter can ask for.
+const (
+	RoundDown   Op = "rounddown"
+	Predecessor Op = "predecessor" // the number just below RoundDown
 )
 
 // Conditions and choices.
@@ -71,7 +78,8 @@ const (
 	Hoist      Op = "hoist"      // computes a before the loop, as uniform Imm
 	Uniform    Op = "uniform"    // the value that Hoist Imm computed
 	OrZero     Op = "orzero"     // b if a, else 0
-	Cut        Op = "cut"        // Limit, for a finite b
+	LooseLimit Op = "looselimit" // Limit, but any number if a is NaN
+	Cut        Op = "cut"        // LooseLimit, for a finite b
 	MinOrNaN   Op = "minornan"   // Min, but NaN if either argument is
 	MaxOrNaN   Op = "maxornan"   // Max, but NaN if either argument is
 	Estimate   Op = "estimate"   // the hardware's first bits of 1/√a

@@ -20,7 +20,7 @@ const jump = 0x1p60
 // It is for |x| > knee.
 func ramp(x, knee, slope Expr, base func(rise Expr) Expr) Expr {
 	past := Sub(Abs(x), knee)
-	if x.IsModulus() {
+	if x.Element().IsComplex() {
 		past = Max(0, past) // a modulus rounds, and the slope may be a jump
 	}
 	return CopySign(Min(base(Mul(past, slope)), Abs(x)), x)

@@ -3,8 +3,8 @@
 package loops_test
 
 import (
-	formulas "github.com/proxkernel/prox/internal/formulas"
-	loops "github.com/proxkernel/prox/internal/loops"
+	source "github.com/proxkernel/prox/internal/formulas"
+	generated "github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/kerneltest"
 	"testing"
@@ -13,230 +13,230 @@ import (
 func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 	return map[string]func(*kerneltest.Args[T]){
 		"AddScaled4": func(a *kerneltest.Args[T]) {
-			loops.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
+			generated.AddScaled4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Scalars[3])
 		},
 		"AddSquareModulus": func(a *kerneltest.Args[T]) {
-			loops.AddSquareModulus(a.Reals[0], a.Reals[1], a.Elements[2])
+			generated.AddSquareModulus(a.Reals[0], a.Reals[1], a.Elements[2])
 		},
 		"Amplify": func(a *kerneltest.Args[T]) {
-			loops.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
+			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
 		},
 		"BarrierDual": func(a *kerneltest.Args[T]) {
-			loops.BarrierDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
+			generated.BarrierDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
 		},
 		"BoxDual": func(a *kerneltest.Args[T]) {
-			loops.BoxDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+			generated.BoxDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
 		},
 		"ClipBetween": func(a *kerneltest.Args[T]) {
-			loops.ClipBetween(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
+			generated.ClipBetween(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
 		},
 		"ClipGains": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
+			a.Results[0] = generated.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
 		},
 		"CountNonzero": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.CountNonzero(a.Elements[0])
+			a.Results[0] = generated.CountNonzero(a.Elements[0])
 		},
 		"CountNotBetween": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.CountNotBetween(a.Reals[0], a.Reals[1], a.Reals[2])
+			a.Results[0] = generated.CountNotBetween(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"Descend": func(a *kerneltest.Args[T]) {
-			loops.Descend(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+			generated.Descend(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
 		},
 		"Deviations": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1], a.Results[2] = loops.Deviations(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			a.Results[0], a.Results[1], a.Results[2] = generated.Deviations(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"Dilate": func(a *kerneltest.Args[T]) {
-			loops.Dilate(a.Reals[0], a.Reals[1], a.Scalars[0])
+			generated.Dilate(a.Reals[0], a.Reals[1], a.Scalars[0])
 		},
 		"Dot4": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1], a.Results[2], a.Results[3] = loops.Dot4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4])
+			a.Results[0], a.Results[1], a.Results[2], a.Results[3] = generated.Dot4(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4])
 		},
 		"ElasticNet": func(a *kerneltest.Args[T]) {
-			loops.ElasticNet(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+			generated.ElasticNet(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"ElasticNetDual": func(a *kerneltest.Args[T]) {
-			loops.ElasticNetDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+			generated.ElasticNetDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
 		},
 		"ElasticNetWeighted": func(a *kerneltest.Args[T]) {
-			loops.ElasticNetWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+			generated.ElasticNetWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"Excess": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = loops.Excess(a.Elements[0], a.Scalars[0], a.Scalars[1])
+			a.Results[0], a.Results[1] = generated.Excess(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"ExcessModulus": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = loops.ExcessModulus(a.Elements[0], a.Scalars[0], a.Scalars[1])
+			a.Results[0], a.Results[1] = generated.ExcessModulus(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"ExcessWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = loops.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			a.Results[0], a.Results[1] = generated.ExcessWeighted(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"FillParts": func(a *kerneltest.Args[T]) {
-			loops.FillParts(a.Elements[0], a.Reals[1])
+			generated.FillParts(a.Elements[0], a.Reals[1])
 		},
 		"HardThreshold": func(a *kerneltest.Args[T]) {
-			loops.HardThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
+			generated.HardThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"HardThresholdWeighted": func(a *kerneltest.Args[T]) {
-			loops.HardThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+			generated.HardThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"Hinge": func(a *kerneltest.Args[T]) {
-			loops.Hinge(a.Elements[0], a.Elements[1], a.Scalars[0])
+			generated.Hinge(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"HingeDual": func(a *kerneltest.Args[T]) {
-			loops.HingeDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+			generated.HingeDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
 		},
 		"HingeWeighted": func(a *kerneltest.Args[T]) {
-			loops.HingeWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+			generated.HingeWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"Huber": func(a *kerneltest.Args[T]) {
-			loops.Huber(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			generated.Huber(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"HuberDual": func(a *kerneltest.Args[T]) {
-			loops.HuberDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+			generated.HuberDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
 		},
 		"HuberWeighted": func(a *kerneltest.Args[T]) {
-			loops.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+			generated.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"IntervalEnds": func(a *kerneltest.Args[T]) {
-			loops.IntervalEnds(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Scalars[0], a.Scalars[1])
+			generated.IntervalEnds(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Scalars[0], a.Scalars[1])
 		},
 		"Jumps": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.Jumps(a.Elements[0], a.Elements[1])
+			a.Results[0] = generated.Jumps(a.Elements[0], a.Elements[1])
 		},
 		"JumpsWeighted": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.JumpsWeighted(a.Elements[0], a.Elements[1], a.Elements[2])
+			a.Results[0] = generated.JumpsWeighted(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
 		"Keep": func(a *kerneltest.Args[T]) {
-			loops.Keep(a.Elements[0], a.Elements[1], a.Scalars[0])
+			generated.Keep(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
 		"LogBarrier": func(a *kerneltest.Args[T]) {
-			loops.LogBarrier(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			generated.LogBarrier(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"LogBarrierWeighted": func(a *kerneltest.Args[T]) {
-			loops.LogBarrierWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+			generated.LogBarrierWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"LogSum": func(a *kerneltest.Args[T]) {
-			loops.LogSum(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			generated.LogSum(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"LogSumWeighted": func(a *kerneltest.Args[T]) {
-			loops.LogSumWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+			generated.LogSumWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"LogisticCurvature": func(a *kerneltest.Args[T]) {
-			loops.LogisticCurvature(a.Elements[0], a.Elements[1], a.Elements[2])
+			generated.LogisticCurvature(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
 		"LogisticDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.LogisticDual(a.Elements[0], a.Elements[1], a.Elements[2])
+			a.Results[0] = generated.LogisticDual(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
 		"LogisticLoss": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.LogisticLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
+			a.Results[0] = generated.LogisticLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
 		},
 		"MCP": func(a *kerneltest.Args[T]) {
-			loops.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+			generated.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"MCPWeighted": func(a *kerneltest.Args[T]) {
-			loops.MCPWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+			generated.MCPWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"Moduli": func(a *kerneltest.Args[T]) {
-			loops.Moduli(a.Reals[0], a.Elements[1])
+			generated.Moduli(a.Reals[0], a.Elements[1])
 		},
 		"Peak": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.Peak(a.Elements[0], a.Scalars[0])
+			a.Results[0] = generated.Peak(a.Elements[0], a.Scalars[0])
 		},
 		"Poisson": func(a *kerneltest.Args[T]) {
-			loops.Poisson(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
+			generated.Poisson(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"PoissonWeighted": func(a *kerneltest.Args[T]) {
-			loops.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+			generated.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
 		"Rephase": func(a *kerneltest.Args[T]) {
-			loops.Rephase(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
+			generated.Rephase(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
 		},
 		"Rotate": func(a *kerneltest.Args[T]) {
-			loops.Rotate(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Scalars[0], a.Scalars[1])
+			generated.Rotate(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Scalars[0], a.Scalars[1])
 		},
 		"SCAD": func(a *kerneltest.Args[T]) {
-			loops.SCAD(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+			generated.SCAD(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"SCADWeighted": func(a *kerneltest.Args[T]) {
-			loops.SCADWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+			generated.SCADWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
 		"Segments": func(a *kerneltest.Args[T]) {
-			loops.Segments(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7], a.Scalars[0], a.Scalars[1])
+			generated.Segments(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3], a.Elements[4], a.Elements[5], a.Elements[6], a.Elements[7], a.Scalars[0], a.Scalars[1])
 		},
 		"ShrinkGains": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.ShrinkGains(a.Reals[0], a.Reals[1], a.Reals[2])
+			a.Results[0] = generated.ShrinkGains(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"SquareModulus": func(a *kerneltest.Args[T]) {
-			loops.SquareModulus(a.Reals[0], a.Elements[1])
+			generated.SquareModulus(a.Reals[0], a.Elements[1])
 		},
 		"SquaredDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
+			a.Results[0] = generated.SquaredDual(a.Elements[0], a.Elements[1], a.Elements[2])
 		},
 		"SquaredLoss": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SquaredLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
+			a.Results[0] = generated.SquaredLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
 		},
 		"Standardize": func(a *kerneltest.Args[T]) {
-			loops.Standardize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1])
+			generated.Standardize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1])
 		},
 		"SumBarrierDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumBarrierDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+			a.Results[0] = generated.SumBarrierDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
 		"SumBoxDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumBoxDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+			a.Results[0] = generated.SumBoxDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
 		"SumElasticNet": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumElasticNet(a.Elements[0], a.Scalars[0], a.Scalars[1])
+			a.Results[0] = generated.SumElasticNet(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"SumElasticNetDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumElasticNetDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+			a.Results[0] = generated.SumElasticNetDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
 		"SumHinge": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumHinge(a.Reals[0])
+			a.Results[0] = generated.SumHinge(a.Reals[0])
 		},
 		"SumHingeDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumHingeDual(a.Reals[0], a.Reals[1], a.Reals[2])
+			a.Results[0] = generated.SumHingeDual(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"SumHuber": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumHuber(a.Elements[0], a.Scalars[0])
+			a.Results[0] = generated.SumHuber(a.Elements[0], a.Scalars[0])
 		},
 		"SumHuberDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumHuberDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+			a.Results[0] = generated.SumHuberDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
 		"SumLogBarrier": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumLogBarrier(a.Reals[0])
+			a.Results[0] = generated.SumLogBarrier(a.Reals[0])
 		},
 		"SumLogSum": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumLogSum(a.Elements[0], a.Scalars[0])
+			a.Results[0] = generated.SumLogSum(a.Elements[0], a.Scalars[0])
 		},
 		"SumMCP": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumMCP(a.Elements[0], a.Scalars[0], a.Scalars[1])
+			a.Results[0] = generated.SumMCP(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"SumParts": func(a *kerneltest.Args[T]) {
-			loops.SumParts(a.Reals[0], a.Elements[1])
+			generated.SumParts(a.Reals[0], a.Elements[1])
 		},
 		"SumPoisson": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumPoisson(a.Reals[0], a.Reals[1])
+			a.Results[0] = generated.SumPoisson(a.Reals[0], a.Reals[1])
 		},
 		"SumProducts": func(a *kerneltest.Args[T]) {
-			a.Results[0], a.Results[1] = loops.SumProducts(a.Reals[0], a.Reals[1], a.Scalars[0])
+			a.Results[0], a.Results[1] = generated.SumProducts(a.Reals[0], a.Reals[1], a.Scalars[0])
 		},
 		"SumRoots": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumRoots(a.Reals[0], a.Reals[1])
+			a.Results[0] = generated.SumRoots(a.Reals[0], a.Reals[1])
 		},
 		"SumSCAD": func(a *kerneltest.Args[T]) {
-			a.Results[0] = loops.SumSCAD(a.Elements[0], a.Scalars[0], a.Scalars[1])
+			a.Results[0] = generated.SumSCAD(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"Surplus": func(a *kerneltest.Args[T]) {
-			loops.Surplus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			generated.Surplus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 		"SurplusModulus": func(a *kerneltest.Args[T]) {
-			loops.SurplusModulus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+			generated.SurplusModulus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
 	}
 }
 
 func TestGeneratedKernels(t *testing.T) {
-	kerneltest.Run(t, formulas.All, generatedKernels[float64]())
-	kerneltest.Run(t, formulas.All, generatedKernels[float32]())
-	kerneltest.Run(t, formulas.All, generatedKernels[complex128]())
-	kerneltest.Run(t, formulas.All, generatedKernels[complex64]())
+	kerneltest.Run(t, source.All, generatedKernels[float64]())
+	kerneltest.Run(t, source.All, generatedKernels[float32]())
+	kerneltest.Run(t, source.All, generatedKernels[complex128]())
+	kerneltest.Run(t, source.All, generatedKernels[complex64]())
 }

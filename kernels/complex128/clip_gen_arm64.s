@@ -516,8 +516,7 @@ single:
 	WORD $0x6e6cdfad // fmul v13.2d, v29.2d, v12.2d
 	WORD $0x6efbe5ae // fcmgt v14.2d, v13.2d, v27.2d
 	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
+	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	VBSL V28.B16, V8.B16, V9.B16
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	VBIF V11.B16, V5.B16, V10.B16
@@ -526,9 +525,9 @@ single:
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
-	VBIF V11.B16, V5.B16, V13.B16
-	WORD $0x4ee0f9a5 // fabs v5.2d, v13.2d
-	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
+	VBIT V11.B16, V13.B16, V5.B16
+	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6ee5e545 // fcmgt v5.2d, v10.2d, v5.2d
 	VBIF V5.B16, V0.B16, V1.B16
 	WORD $0x6e7be580 // fcmge v0.2d, v12.2d, v27.2d
@@ -536,7 +535,7 @@ single:
 	VBIF V0.B16, V6.B16, V1.B16
 	VBSL V3.B16, V2.B16, V11.B16
 	WORD $0x6e64dd63 // fmul v3.2d, v11.2d, v4.2d
-	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
+	WORD $0x6e6ddc63 // fmul v3.2d, v3.2d, v13.2d
 	VBSL V2.B16, V3.B16, V5.B16
 	VBSL V6.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V1.D2, V2.D2
@@ -623,8 +622,7 @@ part:
 	WORD $0x6e6cdfad // fmul v13.2d, v29.2d, v12.2d
 	WORD $0x6efbe5ae // fcmgt v14.2d, v13.2d, v27.2d
 	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4ee0f9ae // fabs v14.2d, v13.2d
-	WORD $0x6e6edc63 // fmul v3.2d, v3.2d, v14.2d
+	WORD $0x6e6ddc63 // fmul v3.2d, v3.2d, v13.2d
 	VBSL V28.B16, V8.B16, V9.B16
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	VBIF V11.B16, V5.B16, V10.B16
@@ -633,9 +631,9 @@ part:
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
-	VBIF V11.B16, V5.B16, V13.B16
-	WORD $0x4ee0f9a5 // fabs v5.2d, v13.2d
-	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
+	VBIT V11.B16, V13.B16, V5.B16
+	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6ee5e545 // fcmgt v5.2d, v10.2d, v5.2d
 	VBIF V5.B16, V0.B16, V3.B16
 	WORD $0x6e7be580 // fcmge v0.2d, v12.2d, v27.2d
@@ -643,7 +641,7 @@ part:
 	VBIF V0.B16, V6.B16, V3.B16
 	VBSL V2.B16, V1.B16, V11.B16
 	WORD $0x6e64dd62 // fmul v2.2d, v11.2d, v4.2d
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	WORD $0x6e6ddc42 // fmul v2.2d, v2.2d, v13.2d
 	VBSL V1.B16, V2.B16, V5.B16
 	VBSL V6.B16, V5.B16, V0.B16
 	VZIP1 V0.D2, V3.D2, V0.D2
@@ -746,67 +744,67 @@ unrolled:
 	VAND V0.B16, V21.B16, V0.B16
 	WORD $0x6e6bff8b // fdiv v11.2d, v28.2d, v11.2d
 	WORD $0x6e6bdd55 // fmul v21.2d, v10.2d, v11.2d
-	WORD $0x4ee0f816 // fabs v22.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
 	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
-	WORD $0x6e76dcc6 // fmul v6.2d, v6.2d, v22.2d
+	WORD $0x4ee0f816 // fabs v22.2d, v0.2d
 	WORD $0x6ee1fa10 // fsqrt v16.2d, v16.2d
 	WORD $0x6efbe477 // fcmgt v23.2d, v3.2d, v27.2d
 	VAND V3.B16, V23.B16, V3.B16
-	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
-	WORD $0x6ee0e520 // fcmgt v0.2d, v9.2d, v0.2d
-	VBIF V0.B16, V5.B16, V6.B16
+	WORD $0x6e76dc16 // fmul v22.2d, v0.2d, v22.2d
+	WORD $0x6ef6e529 // fcmgt v9.2d, v9.2d, v22.2d
+	VBIF V9.B16, V5.B16, V6.B16
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	WORD $0x6e76dc21 // fmul v1.2d, v1.2d, v22.2d
-	WORD $0x6e70ff85 // fdiv v5.2d, v28.2d, v16.2d
-	WORD $0x6e65dde9 // fmul v9.2d, v15.2d, v5.2d
-	WORD $0x4ee0f870 // fabs v16.2d, v3.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e70ff81 // fdiv v1.2d, v28.2d, v16.2d
+	WORD $0x6e61dde5 // fmul v5.2d, v15.2d, v1.2d
+	WORD $0x6e63deb0 // fmul v16.2d, v21.2d, v3.2d
 	WORD $0x6e67dfa7 // fmul v7.2d, v29.2d, v7.2d
-	WORD $0x6e70deb5 // fmul v21.2d, v21.2d, v16.2d
+	WORD $0x4ee0f875 // fabs v21.2d, v3.2d
 	WORD $0x6ee1fa31 // fsqrt v17.2d, v17.2d
 	WORD $0x6efbe4f6 // fcmgt v22.2d, v7.2d, v27.2d
 	VAND V7.B16, V22.B16, V7.B16
-	WORD $0x6e70dc63 // fmul v3.2d, v3.2d, v16.2d
-	WORD $0x6ee3e5c3 // fcmgt v3.2d, v14.2d, v3.2d
-	VBIF V3.B16, V10.B16, V21.B16
+	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
+	WORD $0x6ef5e5ce // fcmgt v14.2d, v14.2d, v21.2d
+	VBIF V14.B16, V10.B16, V16.B16
 	WORD $0x6e6bdc8a // fmul v10.2d, v4.2d, v11.2d
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	WORD $0x6e71ff8b // fdiv v11.2d, v28.2d, v17.2d
-	VBSL V2.B16, V1.B16, V0.B16
-	VZIP1 V0.D2, V6.D2, V1.D2
-	VZIP2 V0.D2, V6.D2, V0.D2
-	FMOVQ F1, 0(R0)
-	FMOVQ F0, 16(R0)
-	WORD $0x6e6bde60 // fmul v0.2d, v19.2d, v11.2d
-	WORD $0x4ee0f8e1 // fabs v1.2d, v7.2d
-	WORD $0x6e6cdfa2 // fmul v2.2d, v29.2d, v12.2d
-	WORD $0x6e61dd26 // fmul v6.2d, v9.2d, v1.2d
-	WORD $0x6efbe449 // fcmgt v9.2d, v2.2d, v27.2d
-	VAND V2.B16, V9.B16, V2.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6ee7e647 // fcmgt v7.2d, v18.2d, v7.2d
-	VBIF V7.B16, V15.B16, V6.B16
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	VBSL V4.B16, V10.B16, V3.B16
-	VZIP1 V3.D2, V21.D2, V4.D2
-	VZIP2 V3.D2, V21.D2, V3.D2
-	FMOVQ F4, 32(R0)
-	FMOVQ F3, 48(R0)
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	WORD $0x6ee2e682 // fcmgt v2.2d, v20.2d, v2.2d
-	VBIF V2.B16, V19.B16, V0.B16
-	WORD $0x6e6bdda4 // fmul v4.2d, v13.2d, v11.2d
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	VBSL V8.B16, V1.B16, V7.B16
-	VZIP1 V7.D2, V6.D2, V1.D2
-	VZIP2 V7.D2, V6.D2, V4.D2
+	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
+	WORD $0x6e71ff8a // fdiv v10.2d, v28.2d, v17.2d
+	VBSL V2.B16, V0.B16, V9.B16
+	VZIP1 V9.D2, V6.D2, V0.D2
+	VZIP2 V9.D2, V6.D2, V2.D2
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	WORD $0x6e6ade60 // fmul v0.2d, v19.2d, v10.2d
+	WORD $0x6e67dca2 // fmul v2.2d, v5.2d, v7.2d
+	WORD $0x6e6cdfa5 // fmul v5.2d, v29.2d, v12.2d
+	WORD $0x4ee0f8e6 // fabs v6.2d, v7.2d
+	WORD $0x6efbe4a9 // fcmgt v9.2d, v5.2d, v27.2d
+	VAND V5.B16, V9.B16, V5.B16
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	WORD $0x6ee6e646 // fcmgt v6.2d, v18.2d, v6.2d
+	VBIF V6.B16, V15.B16, V2.B16
+	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	VBSL V4.B16, V3.B16, V14.B16
+	VZIP1 V14.D2, V16.D2, V3.D2
+	VZIP2 V14.D2, V16.D2, V4.D2
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x6ee3e683 // fcmgt v3.2d, v20.2d, v3.2d
+	VBIF V3.B16, V19.B16, V0.B16
+	WORD $0x6e6adda4 // fmul v4.2d, v13.2d, v10.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	VBSL V8.B16, V1.B16, V6.B16
+	VZIP1 V6.D2, V2.D2, V1.D2
+	VZIP2 V6.D2, V2.D2, V2.D2
 	FMOVQ F1, 64(R0)
-	FMOVQ F4, 80(R0)
-	VBSL V13.B16, V3.B16, V2.B16
-	VZIP1 V2.D2, V0.D2, V1.D2
-	VZIP2 V2.D2, V0.D2, V0.D2
+	FMOVQ F2, 80(R0)
+	VBSL V13.B16, V4.B16, V3.B16
+	VZIP1 V3.D2, V0.D2, V1.D2
+	VZIP2 V3.D2, V0.D2, V0.D2
 	FMOVQ F1, 96(R0)
 	FMOVQ F0, 112(R0)
 	ADD $128, R0

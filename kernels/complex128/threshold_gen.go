@@ -68,9 +68,10 @@ func softThresholdGo(dst []complex128, x []complex128, tArg float64) {
 	n := len(dst)
 	x = x[:n]
 	v0 := tArg
-	u0 := v0
-	v1 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
-	u1 := math.Float64frombits(v1)
+	v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+	u0 := math.Float64frombits(v1)
+	v2 := uint64(0x3ff0000000000000) & uint64(0x7fffffffffffffff)
+	u1 := math.Float64frombits(v2)
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {

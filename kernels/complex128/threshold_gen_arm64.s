@@ -42,8 +42,9 @@ TEXT ·softThresholdNEON(SB), $32-33
 	VMOVI $0, V28.B16
 	FMOVQ 16(R12), F30
 	FMOVQ 32(R12), F31
-	FMOVD tArg+24(FP), F29
-	VDUP V29.D[0], V29.D2
+	FMOVD tArg+24(FP), F0
+	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0f81d // fabs v29.2d, v0.2d
 	WORD $0x4ee0fb60 // fabs v0.2d, v27.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8

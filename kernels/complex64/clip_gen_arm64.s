@@ -516,8 +516,7 @@ single:
 	WORD $0x6e2cdfad // fmul v13.4s, v29.4s, v12.4s
 	WORD $0x6ebbe5ae // fcmgt v14.4s, v13.4s, v27.4s
 	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
-	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
+	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	VBSL V28.B16, V8.B16, V9.B16
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	VBIF V11.B16, V5.B16, V10.B16
@@ -526,9 +525,9 @@ single:
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	VSHL $23, V5.S4, V5.S4
 	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
-	VBIF V11.B16, V5.B16, V13.B16
-	WORD $0x4ea0f9a5 // fabs v5.4s, v13.4s
-	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	VBIT V11.B16, V13.B16, V5.B16
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6ea5e545 // fcmgt v5.4s, v10.4s, v5.4s
 	VBIF V5.B16, V0.B16, V1.B16
 	WORD $0x6e3be580 // fcmge v0.4s, v12.4s, v27.4s
@@ -536,7 +535,7 @@ single:
 	VBIF V0.B16, V6.B16, V1.B16
 	VBSL V3.B16, V2.B16, V11.B16
 	WORD $0x6e24dd63 // fmul v3.4s, v11.4s, v4.4s
-	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
+	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
 	VBSL V2.B16, V3.B16, V5.B16
 	VBSL V6.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V1.S4, V2.S4
@@ -623,8 +622,7 @@ part:
 	WORD $0x6e2cdfad // fmul v13.4s, v29.4s, v12.4s
 	WORD $0x6ebbe5ae // fcmgt v14.4s, v13.4s, v27.4s
 	VAND V13.B16, V14.B16, V13.B16
-	WORD $0x4ea0f9ae // fabs v14.4s, v13.4s
-	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
+	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
 	VBSL V28.B16, V8.B16, V9.B16
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	VBIF V11.B16, V5.B16, V10.B16
@@ -633,9 +631,9 @@ part:
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	VSHL $23, V5.S4, V5.S4
 	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
-	VBIF V11.B16, V5.B16, V13.B16
-	WORD $0x4ea0f9a5 // fabs v5.4s, v13.4s
-	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	VBIT V11.B16, V13.B16, V5.B16
+	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6ea5e545 // fcmgt v5.4s, v10.4s, v5.4s
 	VBIF V5.B16, V0.B16, V3.B16
 	WORD $0x6e3be580 // fcmge v0.4s, v12.4s, v27.4s
@@ -643,7 +641,7 @@ part:
 	VBIF V0.B16, V6.B16, V3.B16
 	VBSL V2.B16, V1.B16, V11.B16
 	WORD $0x6e24dd62 // fmul v2.4s, v11.4s, v4.4s
-	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
 	VBSL V1.B16, V2.B16, V5.B16
 	VBSL V6.B16, V5.B16, V0.B16
 	VZIP1 V0.S4, V3.S4, V0.S4
@@ -746,67 +744,67 @@ unrolled:
 	VAND V0.B16, V21.B16, V0.B16
 	WORD $0x6e2bff8b // fdiv v11.4s, v28.4s, v11.4s
 	WORD $0x6e2bdd55 // fmul v21.4s, v10.4s, v11.4s
-	WORD $0x4ea0f816 // fabs v22.4s, v0.4s
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
 	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
-	WORD $0x6e36dcc6 // fmul v6.4s, v6.4s, v22.4s
+	WORD $0x4ea0f816 // fabs v22.4s, v0.4s
 	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
 	WORD $0x6ebbe477 // fcmgt v23.4s, v3.4s, v27.4s
 	VAND V3.B16, V23.B16, V3.B16
-	WORD $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
-	WORD $0x6ea0e520 // fcmgt v0.4s, v9.4s, v0.4s
-	VBIF V0.B16, V5.B16, V6.B16
+	WORD $0x6e36dc16 // fmul v22.4s, v0.4s, v22.4s
+	WORD $0x6eb6e529 // fcmgt v9.4s, v9.4s, v22.4s
+	VBIF V9.B16, V5.B16, V6.B16
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
-	WORD $0x6e30ff85 // fdiv v5.4s, v28.4s, v16.4s
-	WORD $0x6e25dde9 // fmul v9.4s, v15.4s, v5.4s
-	WORD $0x4ea0f870 // fabs v16.4s, v3.4s
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD $0x6e30ff81 // fdiv v1.4s, v28.4s, v16.4s
+	WORD $0x6e21dde5 // fmul v5.4s, v15.4s, v1.4s
+	WORD $0x6e23deb0 // fmul v16.4s, v21.4s, v3.4s
 	WORD $0x6e27dfa7 // fmul v7.4s, v29.4s, v7.4s
-	WORD $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
+	WORD $0x4ea0f875 // fabs v21.4s, v3.4s
 	WORD $0x6ea1fa31 // fsqrt v17.4s, v17.4s
 	WORD $0x6ebbe4f6 // fcmgt v22.4s, v7.4s, v27.4s
 	VAND V7.B16, V22.B16, V7.B16
-	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	WORD $0x6ea3e5c3 // fcmgt v3.4s, v14.4s, v3.4s
-	VBIF V3.B16, V10.B16, V21.B16
+	WORD $0x6e35dc75 // fmul v21.4s, v3.4s, v21.4s
+	WORD $0x6eb5e5ce // fcmgt v14.4s, v14.4s, v21.4s
+	VBIF V14.B16, V10.B16, V16.B16
 	WORD $0x6e2bdc8a // fmul v10.4s, v4.4s, v11.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD $0x6e31ff8b // fdiv v11.4s, v28.4s, v17.4s
-	VBSL V2.B16, V1.B16, V0.B16
-	VZIP1 V0.S4, V6.S4, V1.S4
-	VZIP2 V0.S4, V6.S4, V0.S4
-	FMOVQ F1, 0(R0)
-	FMOVQ F0, 16(R0)
-	WORD $0x6e2bde60 // fmul v0.4s, v19.4s, v11.4s
-	WORD $0x4ea0f8e1 // fabs v1.4s, v7.4s
-	WORD $0x6e2cdfa2 // fmul v2.4s, v29.4s, v12.4s
-	WORD $0x6e21dd26 // fmul v6.4s, v9.4s, v1.4s
-	WORD $0x6ebbe449 // fcmgt v9.4s, v2.4s, v27.4s
-	VAND V2.B16, V9.B16, V2.B16
-	WORD $0x6e21dce7 // fmul v7.4s, v7.4s, v1.4s
-	WORD $0x6ea7e647 // fcmgt v7.4s, v18.4s, v7.4s
-	VBIF V7.B16, V15.B16, V6.B16
-	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
-	VBSL V4.B16, V10.B16, V3.B16
-	VZIP1 V3.S4, V21.S4, V4.S4
-	VZIP2 V3.S4, V21.S4, V3.S4
-	FMOVQ F4, 32(R0)
-	FMOVQ F3, 48(R0)
-	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x6ea2e682 // fcmgt v2.4s, v20.4s, v2.4s
-	VBIF V2.B16, V19.B16, V0.B16
-	WORD $0x6e2bdda4 // fmul v4.4s, v13.4s, v11.4s
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	VBSL V8.B16, V1.B16, V7.B16
-	VZIP1 V7.S4, V6.S4, V1.S4
-	VZIP2 V7.S4, V6.S4, V4.S4
+	WORD $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
+	WORD $0x6e31ff8a // fdiv v10.4s, v28.4s, v17.4s
+	VBSL V2.B16, V0.B16, V9.B16
+	VZIP1 V9.S4, V6.S4, V0.S4
+	VZIP2 V9.S4, V6.S4, V2.S4
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	WORD $0x6e2ade60 // fmul v0.4s, v19.4s, v10.4s
+	WORD $0x6e27dca2 // fmul v2.4s, v5.4s, v7.4s
+	WORD $0x6e2cdfa5 // fmul v5.4s, v29.4s, v12.4s
+	WORD $0x4ea0f8e6 // fabs v6.4s, v7.4s
+	WORD $0x6ebbe4a9 // fcmgt v9.4s, v5.4s, v27.4s
+	VAND V5.B16, V9.B16, V5.B16
+	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
+	WORD $0x6ea6e646 // fcmgt v6.4s, v18.4s, v6.4s
+	VBIF V6.B16, V15.B16, V2.B16
+	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	VBSL V4.B16, V3.B16, V14.B16
+	VZIP1 V14.S4, V16.S4, V3.S4
+	VZIP2 V14.S4, V16.S4, V4.S4
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x6ea3e683 // fcmgt v3.4s, v20.4s, v3.4s
+	VBIF V3.B16, V19.B16, V0.B16
+	WORD $0x6e2adda4 // fmul v4.4s, v13.4s, v10.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	VBSL V8.B16, V1.B16, V6.B16
+	VZIP1 V6.S4, V2.S4, V1.S4
+	VZIP2 V6.S4, V2.S4, V2.S4
 	FMOVQ F1, 64(R0)
-	FMOVQ F4, 80(R0)
-	VBSL V13.B16, V3.B16, V2.B16
-	VZIP1 V2.S4, V0.S4, V1.S4
-	VZIP2 V2.S4, V0.S4, V0.S4
+	FMOVQ F2, 80(R0)
+	VBSL V13.B16, V4.B16, V3.B16
+	VZIP1 V3.S4, V0.S4, V1.S4
+	VZIP2 V3.S4, V0.S4, V0.S4
 	FMOVQ F1, 96(R0)
 	FMOVQ F0, 112(R0)
 	ADD $128, R0

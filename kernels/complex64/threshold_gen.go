@@ -68,9 +68,10 @@ func softThresholdGo(dst []complex64, x []complex64, tArg float32) {
 	n := len(dst)
 	x = x[:n]
 	v0 := tArg
-	u0 := v0
-	v1 := uint32(0x3f800000) & uint32(0x7fffffff)
-	u1 := math.Float32frombits(v1)
+	v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+	u0 := math.Float32frombits(v1)
+	v2 := uint32(0x3f800000) & uint32(0x7fffffff)
+	u1 := math.Float32frombits(v2)
 	for i := 0; i < n; {
 	usual:
 		for ; i <= n-4; i += 4 {

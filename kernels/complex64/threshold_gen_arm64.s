@@ -42,8 +42,9 @@ TEXT ·softThresholdNEON(SB), $32-29
 	VMOVI $0, V28.B16
 	FMOVQ 16(R12), F30
 	FMOVQ 32(R12), F31
-	FMOVS tArg+24(FP), F29
-	VDUP V29.S[0], V29.S4
+	FMOVS tArg+24(FP), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x4ea0f81d // fabs v29.4s, v0.4s
 	WORD $0x4ea0fb60 // fabs v0.4s, v27.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8

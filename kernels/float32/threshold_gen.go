@@ -68,7 +68,8 @@ func softThresholdGo(dst []float32, x []float32, tArg float32) {
 	n := len(dst)
 	x = x[:n]
 	v0 := tArg
-	u0 := v0
+	v1 := math.Float32bits(v0) & uint32(0x7fffffff)
+	u0 := math.Float32frombits(v1)
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]

@@ -4,6 +4,9 @@
 
 #include "textflag.h"
 
+DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
+GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+
 DATA c7f7fffffx1<>+0(SB)/4, $0x7f7fffff
 GLOBL c7f7fffffx1<>(SB), RODATA|NOPTR, $4
 
@@ -14,6 +17,7 @@ TEXT ·softThresholdAVX512(SB), NOSPLIT, $0-29
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS tArg+24(FP), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -145,6 +149,12 @@ DATA c3f8000003f800000x4<>+16(SB)/8, $0x3f8000003f800000
 DATA c3f8000003f800000x4<>+24(SB)/8, $0x3f8000003f800000
 GLOBL c3f8000003f800000x4<>(SB), RODATA|NOPTR, $32
 
+DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
+
 DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
 DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
 DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
@@ -165,6 +175,7 @@ TEXT ·softThresholdAVX2(SB), NOSPLIT, $0-29
 	MOVQ         n+16(FP), CX
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
 	VBROADCASTSS tArg+24(FP), Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y13
 	VXORPS       c8000000080000000x4<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000020

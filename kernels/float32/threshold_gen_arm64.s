@@ -16,6 +16,7 @@ TEXT ·softThresholdNEON(SB), NOSPLIT, $0-29
 	MOVD n+16(FP), R8
 	FMOVS tArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
+	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ 0(R12), F1
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBSL V1.B16, V0.B16, V2.B16

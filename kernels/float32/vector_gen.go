@@ -554,7 +554,8 @@ func softThresholdGradGo(dst []float32, x []float32, grad []float32, stepArg flo
 	v0 := stepArg
 	u0 := v0
 	v1 := tArg
-	u1 := v1
+	v2 := math.Float32bits(v1) & uint32(0x7fffffff)
+	u1 := math.Float32frombits(v2)
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]

@@ -1507,6 +1507,9 @@ streaming:
 	JGE          tail
 	JMP          done
 
+DATA c7fffffffx1<>+0(SB)/4, $0x7fffffff
+GLOBL c7fffffffx1<>(SB), RODATA|NOPTR, $4
+
 DATA c7f7fffffx1<>+0(SB)/4, $0x7f7fffff
 GLOBL c7f7fffffx1<>(SB), RODATA|NOPTR, $4
 
@@ -1519,6 +1522,7 @@ TEXT ·softThresholdGradAVX512(SB), NOSPLIT, $0-41
 	MOVQ         n+24(FP), CX
 	VBROADCASTSS stepArg+32(FP), Z30
 	VBROADCASTSS tArg+36(FP), Z0
+	VANDPS.BCST  c7fffffffx1<>+0(SB), Z0, Z0
 	VMINPS.BCST  c7f7fffffx1<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000040
 	JGE          long
@@ -1678,6 +1682,12 @@ streaming:
 	JGE      tail
 	JMP      done
 
+DATA c7fffffff7fffffffx4<>+0(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffffx4<>+8(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffffx4<>+16(SB)/8, $0x7fffffff7fffffff
+DATA c7fffffff7fffffffx4<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL c7fffffff7fffffffx4<>(SB), RODATA|NOPTR, $32
+
 DATA c7f7fffff7f7fffffx4<>+0(SB)/8, $0x7f7fffff7f7fffff
 DATA c7f7fffff7f7fffffx4<>+8(SB)/8, $0x7f7fffff7f7fffff
 DATA c7f7fffff7f7fffffx4<>+16(SB)/8, $0x7f7fffff7f7fffff
@@ -1700,6 +1710,7 @@ TEXT ·softThresholdGradAVX2(SB), NOSPLIT, $0-41
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y15
 	VBROADCASTSS stepArg+32(FP), Y12
 	VBROADCASTSS tArg+36(FP), Y0
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y0
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y0, Y13
 	VXORPS       c8000000080000000x4<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000020

@@ -68,7 +68,8 @@ func softThresholdGo(dst []float64, x []float64, tArg float64) {
 	n := len(dst)
 	x = x[:n]
 	v0 := tArg
-	u0 := v0
+	v1 := math.Float64bits(v0) & uint64(0x7fffffffffffffff)
+	u0 := math.Float64frombits(v1)
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]

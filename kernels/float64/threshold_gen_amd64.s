@@ -4,6 +4,9 @@
 
 #include "textflag.h"
 
+DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+
 DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
 GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
 
@@ -14,6 +17,7 @@ TEXT ·softThresholdAVX512(SB), NOSPLIT, $0-33
 	MOVQ         xArg+8(FP), SI
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD tArg+24(FP), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -145,6 +149,12 @@ DATA c3ff0000000000000x4<>+16(SB)/8, $0x3ff0000000000000
 DATA c3ff0000000000000x4<>+24(SB)/8, $0x3ff0000000000000
 GLOBL c3ff0000000000000x4<>(SB), RODATA|NOPTR, $32
 
+DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
+
 DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
 DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
 DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
@@ -165,6 +175,7 @@ TEXT ·softThresholdAVX2(SB), NOSPLIT, $0-33
 	MOVQ         n+16(FP), CX
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
 	VBROADCASTSD tArg+24(FP), Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y13
 	VXORPD       c8000000000000000x4<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000010

@@ -16,6 +16,7 @@ TEXT ·softThresholdNEON(SB), NOSPLIT, $0-33
 	MOVD n+16(FP), R8
 	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 0(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16

@@ -554,7 +554,8 @@ func softThresholdGradGo(dst []float64, x []float64, grad []float64, stepArg flo
 	v0 := stepArg
 	u0 := v0
 	v1 := tArg
-	u1 := v1
+	v2 := math.Float64bits(v1) & uint64(0x7fffffffffffffff)
+	u1 := math.Float64frombits(v2)
 	for i := 0; i < n; {
 		for ; i <= n-4; i += 4 {
 			dst := dst[i : i+4 : i+4]

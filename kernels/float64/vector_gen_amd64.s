@@ -1507,6 +1507,9 @@ streaming:
 	JGE          tail
 	JMP          done
 
+DATA c7fffffffffffffffx1<>+0(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffffx1<>(SB), RODATA|NOPTR, $8
+
 DATA c7fefffffffffffffx1<>+0(SB)/8, $0x7fefffffffffffff
 GLOBL c7fefffffffffffffx1<>(SB), RODATA|NOPTR, $8
 
@@ -1519,6 +1522,7 @@ TEXT ·softThresholdGradAVX512(SB), NOSPLIT, $0-49
 	MOVQ         n+24(FP), CX
 	VBROADCASTSD stepArg+32(FP), Z30
 	VBROADCASTSD tArg+40(FP), Z0
+	VANDPD.BCST  c7fffffffffffffffx1<>+0(SB), Z0, Z0
 	VMINPD.BCST  c7fefffffffffffffx1<>+0(SB), Z0, Z31
 	CMPQ         CX, $0x00000020
 	JGE          long
@@ -1678,6 +1682,12 @@ streaming:
 	JGE      tail
 	JMP      done
 
+DATA c7fffffffffffffffx4<>+0(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffffx4<>+8(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffffx4<>+16(SB)/8, $0x7fffffffffffffff
+DATA c7fffffffffffffffx4<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL c7fffffffffffffffx4<>(SB), RODATA|NOPTR, $32
+
 DATA c7fefffffffffffffx4<>+0(SB)/8, $0x7fefffffffffffff
 DATA c7fefffffffffffffx4<>+8(SB)/8, $0x7fefffffffffffff
 DATA c7fefffffffffffffx4<>+16(SB)/8, $0x7fefffffffffffff
@@ -1700,6 +1710,7 @@ TEXT ·softThresholdGradAVX2(SB), NOSPLIT, $0-49
 	VBROADCASTSD c3ff0000000000000x4<>+0(SB), Y15
 	VBROADCASTSD stepArg+32(FP), Y12
 	VBROADCASTSD tArg+40(FP), Y0
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y0
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y0, Y13
 	VXORPD       c8000000000000000x4<>+0(SB), Y13, Y14
 	CMPQ         CX, $0x00000010

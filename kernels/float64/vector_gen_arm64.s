@@ -492,6 +492,7 @@ TEXT ·softThresholdGradNEON(SB), NOSPLIT, $0-49
 	VDUP V29.D[0], V29.D2
 	FMOVD tArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
+	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 0(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16

@@ -36,7 +36,8 @@ func (s *subject[T]) agrees(got complex128, c testCase, name string, i int, exac
 			tolerance = slack * (s.Format().Epsilon()*min(scale, s.Format().Largest()) + s.Format().Smallest())
 		}
 		near := func(got, want float64) bool { return same(got, want) || math.Abs(got-want) <= tolerance }
-		return near(real(got), real(want)) && near(imag(got), imag(want))
+		// One part is enough to make a complex number NaN, and then the other means nothing.
+		return got != got && want != want || near(real(got), real(want)) && near(imag(got), imag(want))
 	})
 }
 
@@ -94,7 +95,12 @@ func (s *subject[T]) checkReductions(t *testing.T, n int) {
 			}
 			want, scale = want+term, scale+magnitude*repeats
 		}
-		roundings := slack + math.Sqrt(float64(n)) // each addition rounds too
+		// Each addition in a chunk rounds too, and if the terms repeat, all the same way.
+		chunk := support.Chunk
+		if s.Format() == dag.Float32 {
+			chunk = support.ShortChunk
+		}
+		roundings := slack + float64(min(n, chunk))/2
 		if want += lost; !same(results[j], want) && !(math.Abs(results[j]-want) <= roundings*s.Format().Epsilon()*scale) {
 			t.Fatalf("n = %d: %s = %v, want %v", n, r.Name, results[j], want)
 		}

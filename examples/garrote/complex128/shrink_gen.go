@@ -76,152 +76,140 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			dst := dst[i : i+4 : i+4]
 			x := x[i : i+4 : i+4]
 			v0 := float64(real(x[0]))
-			v1 := v0 == v0
-			if !v1 {
+			v1 := float64(imag(x[0]))
+			v2 := math.Float64bits(v0) | math.Float64bits(v1)
+			v3 := math.Float64frombits(v2) == math.Float64frombits(uint64(0x0))
+			v4 := float64(v1 * v1)
+			v5 := float64(v0*v0) + v4
+			v6 := support.Choose(v3, uint64(0x3ff0000000000000), math.Float64bits(v5))
+			v7 := float64(real(x[1]))
+			v8 := float64(imag(x[1]))
+			v9 := math.Float64bits(v7) | math.Float64bits(v8)
+			v10 := math.Float64frombits(v9) == math.Float64frombits(uint64(0x0))
+			v11 := float64(v8 * v8)
+			v12 := float64(v7*v7) + v11
+			v13 := support.Choose(v10, uint64(0x3ff0000000000000), math.Float64bits(v12))
+			v14 := float64(7.888609052210118e-31) <= math.Float64frombits(v6)
+			if !v14 {
 				break usual
 			}
-			v2 := float64(imag(x[0]))
-			v3 := float64(real(x[1]))
-			v4 := math.Float64bits(v0) | math.Float64bits(v2)
-			v5 := v3 == v3
-			if !v5 {
+			v15 := float64(real(x[2]))
+			v16 := float64(imag(x[2]))
+			v17 := math.Float64frombits(v6) <= float64(8.507059173023462e+37)
+			if !v17 {
 				break usual
 			}
-			v6 := math.Float64frombits(v4) == math.Float64frombits(uint64(0x0))
-			v7 := float64(v2 * v2)
-			v8 := float64(v0*v0) + v7
-			v9 := support.Choose(v6, uint64(0x3ff0000000000000), math.Float64bits(v8))
-			v10 := float64(imag(x[1]))
-			v11 := float64(real(x[2]))
-			v12 := math.Float64bits(v3) | math.Float64bits(v10)
-			v13 := v11 == v11
-			if !v13 {
-				break usual
-			}
-			v14 := math.Float64frombits(v12) == math.Float64frombits(uint64(0x0))
-			v15 := float64(v10 * v10)
-			v16 := float64(v3*v3) + v15
-			v17 := support.Choose(v14, uint64(0x3ff0000000000000), math.Float64bits(v16))
-			v18 := float64(7.888609052210118e-31) <= math.Float64frombits(v9)
-			if !v18 {
-				break usual
-			}
-			v19 := float64(imag(x[2]))
-			v20 := math.Float64frombits(v9) <= float64(8.507059173023462e+37)
-			if !v20 {
-				break usual
-			}
-			v21 := float64(real(x[3]))
-			v22 := math.Float64bits(v11) | math.Float64bits(v19)
-			v23 := v21 == v21
+			v18 := math.Float64bits(v15) | math.Float64bits(v16)
+			v19 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
+			v20 := float64(v16 * v16)
+			v21 := float64(v15*v15) + v20
+			v22 := support.Choose(v19, uint64(0x3ff0000000000000), math.Float64bits(v21))
+			v23 := float64(7.888609052210118e-31) <= math.Float64frombits(v13)
 			if !v23 {
 				break usual
 			}
-			v24 := math.Float64frombits(v22) == math.Float64frombits(uint64(0x0))
-			v25 := float64(v19 * v19)
-			v26 := float64(v11*v11) + v25
-			v27 := support.Choose(v24, uint64(0x3ff0000000000000), math.Float64bits(v26))
-			v28 := float64(7.888609052210118e-31) <= math.Float64frombits(v17)
-			if !v28 {
+			v24 := float64(math.Sqrt(float64(v5)))
+			v25 := float64(real(x[3]))
+			v26 := u0 / v24
+			v27 := float64(u0 * v26)
+			v28 := float64(math.Sqrt(float64(math.Float64frombits(v6))))
+			v29 := float64(1.0) / v28
+			v30 := float64(v27 * v29)
+			v31 := float64(imag(x[3]))
+			v32 := math.Float64frombits(v13) <= float64(8.507059173023462e+37)
+			if !v32 {
 				break usual
 			}
-			v29 := v2 == v2
-			if !v29 {
-				break usual
-			}
-			v30 := float64(imag(x[3]))
-			v31 := math.Float64frombits(v17) <= float64(8.507059173023462e+37)
-			if !v31 {
-				break usual
-			}
-			v32 := math.Float64bits(v21) | math.Float64bits(v30)
-			v33 := math.Float64frombits(v32) == math.Float64frombits(uint64(0x0))
-			v34 := float64(v30 * v30)
-			v35 := float64(v21*v21) + v34
-			v36 := support.Choose(v33, uint64(0x3ff0000000000000), math.Float64bits(v35))
-			v37 := float64(7.888609052210118e-31) <= math.Float64frombits(v27)
-			if !v37 {
-				break usual
-			}
-			v38 := v10 == v10
+			v33 := math.Float64bits(v25) | math.Float64bits(v31)
+			v34 := math.Float64frombits(v33) == math.Float64frombits(uint64(0x0))
+			v35 := float64(v31 * v31)
+			v36 := float64(v25*v25) + v35
+			v37 := support.Choose(v34, uint64(0x3ff0000000000000), math.Float64bits(v36))
+			v38 := float64(7.888609052210118e-31) <= math.Float64frombits(v22)
 			if !v38 {
 				break usual
 			}
-			v39 := math.Float64frombits(v27) <= float64(8.507059173023462e+37)
-			if !v39 {
+			v39 := float64(math.Sqrt(float64(v12)))
+			v40 := u0 / v39
+			v41 := float64(u0 * v40)
+			v42 := float64(math.Sqrt(float64(math.Float64frombits(v13))))
+			v43 := float64(1.0) / v42
+			v44 := float64(v41 * v43)
+			v45 := math.Float64frombits(v22) <= float64(8.507059173023462e+37)
+			if !v45 {
 				break usual
 			}
-			v40 := float64(7.888609052210118e-31) <= math.Float64frombits(v36)
-			if !v40 {
+			v46 := float64(1.0) - v30
+			v47 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v48 := float64(u0 * math.Float64frombits(v47))
+			v49 := v48 < v5
+			v50 := support.Choose(v49, math.Float64bits(v46), uint64(0x0))
+			v51 := float64(7.888609052210118e-31) <= math.Float64frombits(v37)
+			if !v51 {
 				break usual
 			}
-			v41 := v19 == v19
-			if !v41 {
+			v52 := float64(math.Sqrt(float64(v21)))
+			v53 := u0 / v52
+			v54 := float64(u0 * v53)
+			v55 := float64(math.Sqrt(float64(math.Float64frombits(v22))))
+			v56 := float64(1.0) / v55
+			v57 := float64(v54 * v56)
+			v58 := math.Float64frombits(v37) <= float64(8.507059173023462e+37)
+			if !v58 {
 				break usual
 			}
-			v42 := math.Float64frombits(v36) <= float64(8.507059173023462e+37)
-			if !v42 {
+			v59 := float64(1.0) - v44
+			v60 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v61 := float64(u0 * math.Float64frombits(v60))
+			v62 := v61 < v12
+			v63 := support.Choose(v62, math.Float64bits(v59), uint64(0x0))
+			v64 := v50 & uint64(0x7fffffffffffffff)
+			v65 := math.Float64frombits(v64) <= float64(1.7976931348623157e+308)
+			if !v65 {
 				break usual
 			}
-			v43 := v30 == v30
-			if !v43 {
+			v66 := float64(math.Sqrt(float64(v36)))
+			v67 := u0 / v66
+			v68 := float64(u0 * v67)
+			v69 := float64(math.Sqrt(float64(math.Float64frombits(v37))))
+			v70 := float64(1.0) / v69
+			v71 := float64(v68 * v70)
+			v72 := float64(1.0) - v57
+			v73 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v74 := float64(u0 * math.Float64frombits(v73))
+			v75 := v74 < v21
+			v76 := support.Choose(v75, math.Float64bits(v72), uint64(0x0))
+			v77 := v63 & uint64(0x7fffffffffffffff)
+			v78 := math.Float64frombits(v77) <= float64(1.7976931348623157e+308)
+			if !v78 {
 				break usual
 			}
-			v44 := float64(math.Sqrt(float64(v8)))
-			v45 := u0 / v44
-			v46 := float64(u0 * v45)
-			v47 := float64(math.Sqrt(float64(math.Float64frombits(v9))))
-			v48 := float64(1.0) / v47
-			v49 := float64(v46 * v48)
-			v50 := float64(math.Sqrt(float64(v16)))
-			v51 := u0 / v50
-			v52 := float64(u0 * v51)
-			v53 := float64(math.Sqrt(float64(math.Float64frombits(v17))))
-			v54 := float64(1.0) / v53
-			v55 := float64(v52 * v54)
-			v56 := float64(1.0) - v49
-			v57 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v58 := float64(u0 * math.Float64frombits(v57))
-			v59 := v58 < v8
-			v60 := support.Choose(v59, math.Float64bits(v56), uint64(0x0))
-			v61 := float64(math.Sqrt(float64(v26)))
-			v62 := u0 / v61
-			v63 := float64(u0 * v62)
-			v64 := float64(math.Sqrt(float64(math.Float64frombits(v27))))
-			v65 := float64(1.0) / v64
-			v66 := float64(v63 * v65)
-			v67 := float64(1.0) - v55
-			v68 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v69 := float64(u0 * math.Float64frombits(v68))
-			v70 := v69 < v16
-			v71 := support.Choose(v70, math.Float64bits(v67), uint64(0x0))
-			v72 := float64(v0*math.Float64frombits(v60)) + math.Float64frombits(uint64(0x0))
-			v73 := float64(v2*math.Float64frombits(v60)) + math.Float64frombits(uint64(0x0))
-			dst[0] = complex(v72, v73)
-			v74 := float64(math.Sqrt(float64(v35)))
-			v75 := u0 / v74
-			v76 := float64(u0 * v75)
-			v77 := float64(math.Sqrt(float64(math.Float64frombits(v36))))
-			v78 := float64(1.0) / v77
-			v79 := float64(v76 * v78)
-			v80 := float64(1.0) - v66
-			v81 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v82 := float64(u0 * math.Float64frombits(v81))
-			v83 := v82 < v26
-			v84 := support.Choose(v83, math.Float64bits(v80), uint64(0x0))
-			v85 := float64(v3*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
-			v86 := float64(v10*math.Float64frombits(v71)) + math.Float64frombits(uint64(0x0))
-			dst[1] = complex(v85, v86)
-			v87 := float64(1.0) - v79
-			v88 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
-			v89 := float64(u0 * math.Float64frombits(v88))
-			v90 := v89 < v35
-			v91 := support.Choose(v90, math.Float64bits(v87), uint64(0x0))
-			v92 := float64(v11*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
-			v93 := float64(v19*math.Float64frombits(v84)) + math.Float64frombits(uint64(0x0))
+			v79 := float64(1.0) - v71
+			v80 := math.Float64bits(u0) & uint64(0x7fffffffffffffff)
+			v81 := float64(u0 * math.Float64frombits(v80))
+			v82 := v81 < v36
+			v83 := support.Choose(v82, math.Float64bits(v79), uint64(0x0))
+			v84 := v76 & uint64(0x7fffffffffffffff)
+			v85 := math.Float64frombits(v84) <= float64(1.7976931348623157e+308)
+			if !v85 {
+				break usual
+			}
+			v86 := v83 & uint64(0x7fffffffffffffff)
+			v87 := math.Float64frombits(v86) <= float64(1.7976931348623157e+308)
+			if !v87 {
+				break usual
+			}
+			v88 := float64(v0*math.Float64frombits(v50)) + math.Float64frombits(uint64(0x0))
+			v89 := float64(v1*math.Float64frombits(v50)) + math.Float64frombits(uint64(0x0))
+			dst[0] = complex(v88, v89)
+			v90 := float64(v7*math.Float64frombits(v63)) + math.Float64frombits(uint64(0x0))
+			v91 := float64(v8*math.Float64frombits(v63)) + math.Float64frombits(uint64(0x0))
+			dst[1] = complex(v90, v91)
+			v92 := float64(v15*math.Float64frombits(v76)) + math.Float64frombits(uint64(0x0))
+			v93 := float64(v16*math.Float64frombits(v76)) + math.Float64frombits(uint64(0x0))
 			dst[2] = complex(v92, v93)
-			v94 := float64(v21*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
-			v95 := float64(v30*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
+			v94 := float64(v25*math.Float64frombits(v83)) + math.Float64frombits(uint64(0x0))
+			v95 := float64(v31*math.Float64frombits(v83)) + math.Float64frombits(uint64(0x0))
 			dst[3] = complex(v94, v95)
 		}
 		for j := min(i+4, n); i < j; i++ {
@@ -301,13 +289,28 @@ func shrinkGo(dst []complex128, x []complex128, tArg float64) {
 			v73 := float64(math.Float64frombits(v71) * math.Float64frombits(v72))
 			v74 := v73 < math.Float64frombits(v49)
 			v75 := support.Choose(v74, math.Float64bits(v69), uint64(0x0))
-			v76 := float64(v2*math.Float64frombits(v75)) + math.Float64frombits(uint64(0x0))
-			v77 := v2 == v2
-			v78 := support.Choose(v77, math.Float64bits(v76), math.Float64bits(v2))
-			v79 := float64(v0*math.Float64frombits(v75)) + math.Float64frombits(uint64(0x0))
-			v80 := v0 == v0
-			v81 := support.Choose(v80, math.Float64bits(v79), math.Float64bits(v0))
-			dst[i] = complex(math.Float64frombits(v78), math.Float64frombits(v81))
+			v76 := v75 & uint64(0x7fffffffffffffff)
+			v77 := math.Float64frombits(v76) <= float64(1.7976931348623157e+308)
+			v78 := float64(v2*math.Float64frombits(v75)) + math.Float64frombits(uint64(0x0))
+			v79 := math.Float64frombits(v54) - v56
+			v80 := support.Choose(v74, math.Float64bits(v79), uint64(0x0))
+			v81 := support.Choose(v48, math.Float64bits(v2), v37)
+			v82 := float64(math.Float64frombits(v81) * v67)
+			v83 := float64(v82 * math.Float64frombits(v80))
+			v84 := support.Choose(v77, math.Float64bits(v78), math.Float64bits(v83))
+			v85 := v2 == v2
+			v86 := v0 == v0
+			v87 := v85 && v86
+			v88 := support.Choose(v87, v84, uint64(0x7ff8000000000000))
+			v89 := support.Choose(v48, v84, v88)
+			v90 := float64(v0*math.Float64frombits(v75)) + math.Float64frombits(uint64(0x0))
+			v91 := support.Choose(v48, math.Float64bits(v0), v30)
+			v92 := float64(math.Float64frombits(v91) * v67)
+			v93 := float64(v92 * math.Float64frombits(v80))
+			v94 := support.Choose(v77, math.Float64bits(v90), math.Float64bits(v93))
+			v95 := support.Choose(v87, v94, uint64(0x7ff8000000000000))
+			v96 := support.Choose(v48, v94, v95)
+			dst[i] = complex(math.Float64frombits(v89), math.Float64frombits(v96))
 		}
 	}
 }
@@ -395,189 +398,177 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			}
 			v2 := float64(real(x[0]))
 			v3 := float64(w[1])
-			v4 := v2 == v2
-			if !v4 {
-				break usual
-			}
+			v4 := float64(imag(x[0]))
 			v5 := math.Float64frombits(uint64(0x0)) <= v3
 			if !v5 {
 				break usual
 			}
-			v6 := float64(imag(x[0]))
-			v7 := float64(real(x[1]))
-			v8 := math.Float64bits(v2) | math.Float64bits(v6)
-			v9 := float64(w[2])
-			v10 := v7 == v7
-			if !v10 {
+			v6 := math.Float64bits(v2) | math.Float64bits(v4)
+			v7 := math.Float64frombits(v6) == math.Float64frombits(uint64(0x0))
+			v8 := float64(v4 * v4)
+			v9 := float64(v2*v2) + v8
+			v10 := support.Choose(v7, uint64(0x3ff0000000000000), math.Float64bits(v9))
+			v11 := float64(real(x[1]))
+			v12 := float64(w[2])
+			v13 := float64(imag(x[1]))
+			v14 := math.Float64frombits(uint64(0x0)) <= v12
+			if !v14 {
 				break usual
 			}
-			v11 := math.Float64frombits(v8) == math.Float64frombits(uint64(0x0))
-			v12 := float64(v6 * v6)
-			v13 := float64(v2*v2) + v12
-			v14 := support.Choose(v11, uint64(0x3ff0000000000000), math.Float64bits(v13))
-			v15 := math.Float64frombits(uint64(0x0)) <= v9
-			if !v15 {
-				break usual
-			}
-			v16 := float64(imag(x[1]))
-			v17 := float64(real(x[2]))
-			v18 := math.Float64bits(v7) | math.Float64bits(v16)
-			v19 := float64(w[3])
-			v20 := v17 == v17
+			v15 := math.Float64bits(v11) | math.Float64bits(v13)
+			v16 := math.Float64frombits(v15) == math.Float64frombits(uint64(0x0))
+			v17 := float64(v13 * v13)
+			v18 := float64(v11*v11) + v17
+			v19 := support.Choose(v16, uint64(0x3ff0000000000000), math.Float64bits(v18))
+			v20 := float64(7.888609052210118e-31) <= math.Float64frombits(v10)
 			if !v20 {
 				break usual
 			}
-			v21 := math.Float64frombits(v18) == math.Float64frombits(uint64(0x0))
-			v22 := float64(v16 * v16)
-			v23 := float64(v7*v7) + v22
-			v24 := support.Choose(v21, uint64(0x3ff0000000000000), math.Float64bits(v23))
-			v25 := float64(7.888609052210118e-31) <= math.Float64frombits(v14)
+			v21 := float64(real(x[2]))
+			v22 := float64(w[3])
+			v23 := float64(imag(x[2]))
+			v24 := math.Float64frombits(v10) <= float64(8.507059173023462e+37)
+			if !v24 {
+				break usual
+			}
+			v25 := math.Float64frombits(uint64(0x0)) <= v22
 			if !v25 {
 				break usual
 			}
-			v26 := math.Float64frombits(uint64(0x0)) <= v19
-			if !v26 {
-				break usual
-			}
-			v27 := float64(imag(x[2]))
-			v28 := math.Float64frombits(v14) <= float64(8.507059173023462e+37)
-			if !v28 {
-				break usual
-			}
-			v29 := float64(real(x[3]))
-			v30 := math.Float64bits(v17) | math.Float64bits(v27)
-			v31 := v29 == v29
+			v26 := math.Float64bits(v21) | math.Float64bits(v23)
+			v27 := math.Float64frombits(v26) == math.Float64frombits(uint64(0x0))
+			v28 := float64(v23 * v23)
+			v29 := float64(v21*v21) + v28
+			v30 := support.Choose(v27, uint64(0x3ff0000000000000), math.Float64bits(v29))
+			v31 := float64(7.888609052210118e-31) <= math.Float64frombits(v19)
 			if !v31 {
 				break usual
 			}
-			v32 := math.Float64frombits(v30) == math.Float64frombits(uint64(0x0))
-			v33 := float64(v27 * v27)
-			v34 := float64(v17*v17) + v33
-			v35 := support.Choose(v32, uint64(0x3ff0000000000000), math.Float64bits(v34))
-			v36 := float64(7.888609052210118e-31) <= math.Float64frombits(v24)
-			if !v36 {
-				break usual
-			}
-			v37 := v6 == v6
+			v32 := float64(u0 * v0)
+			v33 := float64(real(x[3]))
+			v34 := math.Float64frombits(uint64(0x0)) < v32
+			v35 := support.Choose(v34, math.Float64bits(v32), uint64(0x0))
+			v36 := float64(imag(x[3]))
+			v37 := math.Float64frombits(v19) <= float64(8.507059173023462e+37)
 			if !v37 {
 				break usual
 			}
-			v38 := float64(imag(x[3]))
-			v39 := math.Float64frombits(v24) <= float64(8.507059173023462e+37)
-			if !v39 {
+			v38 := math.Float64bits(v33) | math.Float64bits(v36)
+			v39 := float64(math.Sqrt(float64(v9)))
+			v40 := math.Float64frombits(v38) == math.Float64frombits(uint64(0x0))
+			v41 := float64(v36 * v36)
+			v42 := float64(v33*v33) + v41
+			v43 := support.Choose(v40, uint64(0x3ff0000000000000), math.Float64bits(v42))
+			v44 := float64(7.888609052210118e-31) <= math.Float64frombits(v30)
+			if !v44 {
 				break usual
 			}
-			v40 := math.Float64bits(v29) | math.Float64bits(v38)
-			v41 := math.Float64frombits(v40) == math.Float64frombits(uint64(0x0))
-			v42 := float64(v38 * v38)
-			v43 := float64(v29*v29) + v42
-			v44 := support.Choose(v41, uint64(0x3ff0000000000000), math.Float64bits(v43))
-			v45 := float64(7.888609052210118e-31) <= math.Float64frombits(v35)
-			if !v45 {
+			v45 := float64(u0 * v3)
+			v46 := math.Float64frombits(v35) / v39
+			v47 := float64(math.Float64frombits(v35) * v46)
+			v48 := float64(math.Sqrt(float64(math.Float64frombits(v10))))
+			v49 := float64(1.0) / v48
+			v50 := float64(v47 * v49)
+			v51 := math.Float64frombits(uint64(0x0)) < v45
+			v52 := support.Choose(v51, math.Float64bits(v45), uint64(0x0))
+			v53 := math.Float64frombits(v30) <= float64(8.507059173023462e+37)
+			if !v53 {
 				break usual
 			}
-			v46 := v16 == v16
-			if !v46 {
+			v54 := float64(math.Sqrt(float64(v18)))
+			v55 := float64(7.888609052210118e-31) <= math.Float64frombits(v43)
+			if !v55 {
 				break usual
 			}
-			v47 := math.Float64frombits(v35) <= float64(8.507059173023462e+37)
-			if !v47 {
-				break usual
-			}
-			v48 := float64(7.888609052210118e-31) <= math.Float64frombits(v44)
-			if !v48 {
-				break usual
-			}
-			v49 := v27 == v27
-			if !v49 {
-				break usual
-			}
-			v50 := math.Float64frombits(v44) <= float64(8.507059173023462e+37)
-			if !v50 {
-				break usual
-			}
-			v51 := v38 == v38
-			if !v51 {
-				break usual
-			}
-			v52 := float64(u0 * v0)
-			v53 := math.Float64frombits(uint64(0x0)) < v52
-			v54 := support.Choose(v53, math.Float64bits(v52), uint64(0x0))
-			v55 := float64(math.Sqrt(float64(v13)))
-			v56 := float64(u0 * v3)
-			v57 := math.Float64frombits(v54) / v55
-			v58 := float64(math.Float64frombits(v54) * v57)
-			v59 := float64(math.Sqrt(float64(math.Float64frombits(v14))))
+			v56 := float64(u0 * v12)
+			v57 := math.Float64frombits(v52) / v54
+			v58 := float64(math.Float64frombits(v52) * v57)
+			v59 := float64(math.Sqrt(float64(math.Float64frombits(v19))))
 			v60 := float64(1.0) / v59
 			v61 := float64(v58 * v60)
 			v62 := math.Float64frombits(uint64(0x0)) < v56
 			v63 := support.Choose(v62, math.Float64bits(v56), uint64(0x0))
-			v64 := float64(math.Sqrt(float64(v23)))
-			v65 := float64(u0 * v9)
-			v66 := math.Float64frombits(v63) / v64
-			v67 := float64(math.Float64frombits(v63) * v66)
-			v68 := float64(math.Sqrt(float64(math.Float64frombits(v24))))
-			v69 := float64(1.0) / v68
-			v70 := float64(v67 * v69)
-			v71 := math.Float64frombits(uint64(0x0)) < v65
-			v72 := support.Choose(v71, math.Float64bits(v65), uint64(0x0))
-			v73 := float64(1.0) - v61
-			v74 := v54 & uint64(0x7fffffffffffffff)
-			v75 := float64(math.Float64frombits(v54) * math.Float64frombits(v74))
-			v76 := v75 < v13
-			v77 := support.Choose(v76, math.Float64bits(v73), uint64(0x0))
-			v78 := float64(math.Sqrt(float64(v34)))
-			v79 := float64(u0 * v19)
-			v80 := math.Float64frombits(v72) / v78
-			v81 := float64(math.Float64frombits(v72) * v80)
-			v82 := float64(math.Sqrt(float64(math.Float64frombits(v35))))
-			v83 := float64(1.0) / v82
-			v84 := float64(v81 * v83)
-			v85 := math.Float64frombits(uint64(0x0)) < v79
-			v86 := support.Choose(v85, math.Float64bits(v79), uint64(0x0))
-			v87 := float64(1.0) - v70
-			v88 := v63 & uint64(0x7fffffffffffffff)
-			v89 := float64(math.Float64frombits(v63) * math.Float64frombits(v88))
-			v90 := v89 < v23
-			v91 := support.Choose(v90, math.Float64bits(v87), uint64(0x0))
-			v92 := float64(v2*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
-			v93 := math.Float64frombits(v54) == math.Float64frombits(uint64(0x0))
-			v94 := support.Choose(v93, math.Float64bits(v2), math.Float64bits(v92))
-			v95 := float64(v6*math.Float64frombits(v77)) + math.Float64frombits(uint64(0x0))
-			v96 := support.Choose(v93, math.Float64bits(v6), math.Float64bits(v95))
-			v97 := float64(math.Sqrt(float64(v43)))
-			v98 := math.Float64frombits(v86) / v97
-			v99 := float64(math.Float64frombits(v86) * v98)
-			v100 := float64(math.Sqrt(float64(math.Float64frombits(v44))))
-			v101 := float64(1.0) / v100
-			v102 := float64(v99 * v101)
-			v103 := float64(1.0) - v84
-			v104 := v72 & uint64(0x7fffffffffffffff)
-			v105 := float64(math.Float64frombits(v72) * math.Float64frombits(v104))
-			v106 := v105 < v34
-			v107 := support.Choose(v106, math.Float64bits(v103), uint64(0x0))
-			v108 := float64(v7*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
-			v109 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
-			v110 := support.Choose(v109, math.Float64bits(v7), math.Float64bits(v108))
-			v111 := float64(v16*math.Float64frombits(v91)) + math.Float64frombits(uint64(0x0))
-			v112 := support.Choose(v109, math.Float64bits(v16), math.Float64bits(v111))
-			dst[0] = complex(math.Float64frombits(v94), math.Float64frombits(v96))
-			v113 := float64(1.0) - v102
-			v114 := v86 & uint64(0x7fffffffffffffff)
-			v115 := float64(math.Float64frombits(v86) * math.Float64frombits(v114))
-			v116 := v115 < v43
-			v117 := support.Choose(v116, math.Float64bits(v113), uint64(0x0))
-			v118 := float64(v17*math.Float64frombits(v107)) + math.Float64frombits(uint64(0x0))
-			v119 := math.Float64frombits(v72) == math.Float64frombits(uint64(0x0))
-			v120 := support.Choose(v119, math.Float64bits(v17), math.Float64bits(v118))
-			v121 := float64(v27*math.Float64frombits(v107)) + math.Float64frombits(uint64(0x0))
-			v122 := support.Choose(v119, math.Float64bits(v27), math.Float64bits(v121))
-			dst[1] = complex(math.Float64frombits(v110), math.Float64frombits(v112))
-			v123 := float64(v29*math.Float64frombits(v117)) + math.Float64frombits(uint64(0x0))
-			v124 := math.Float64frombits(v86) == math.Float64frombits(uint64(0x0))
-			v125 := support.Choose(v124, math.Float64bits(v29), math.Float64bits(v123))
-			v126 := float64(v38*math.Float64frombits(v117)) + math.Float64frombits(uint64(0x0))
-			v127 := support.Choose(v124, math.Float64bits(v38), math.Float64bits(v126))
+			v64 := float64(1.0) - v50
+			v65 := v35 & uint64(0x7fffffffffffffff)
+			v66 := float64(math.Float64frombits(v35) * math.Float64frombits(v65))
+			v67 := v66 < v9
+			v68 := support.Choose(v67, math.Float64bits(v64), uint64(0x0))
+			v69 := math.Float64frombits(v43) <= float64(8.507059173023462e+37)
+			if !v69 {
+				break usual
+			}
+			v70 := float64(math.Sqrt(float64(v29)))
+			v71 := float64(u0 * v22)
+			v72 := math.Float64frombits(v63) / v70
+			v73 := float64(math.Float64frombits(v63) * v72)
+			v74 := float64(math.Sqrt(float64(math.Float64frombits(v30))))
+			v75 := float64(1.0) / v74
+			v76 := float64(v73 * v75)
+			v77 := math.Float64frombits(uint64(0x0)) < v71
+			v78 := support.Choose(v77, math.Float64bits(v71), uint64(0x0))
+			v79 := float64(1.0) - v61
+			v80 := v52 & uint64(0x7fffffffffffffff)
+			v81 := float64(math.Float64frombits(v52) * math.Float64frombits(v80))
+			v82 := v81 < v18
+			v83 := support.Choose(v82, math.Float64bits(v79), uint64(0x0))
+			v84 := v68 & uint64(0x7fffffffffffffff)
+			v85 := math.Float64frombits(v84) <= float64(1.7976931348623157e+308)
+			if !v85 {
+				break usual
+			}
+			v86 := float64(math.Sqrt(float64(v42)))
+			v87 := math.Float64frombits(v78) / v86
+			v88 := float64(math.Float64frombits(v78) * v87)
+			v89 := float64(math.Sqrt(float64(math.Float64frombits(v43))))
+			v90 := float64(1.0) / v89
+			v91 := float64(v88 * v90)
+			v92 := float64(1.0) - v76
+			v93 := v63 & uint64(0x7fffffffffffffff)
+			v94 := float64(math.Float64frombits(v63) * math.Float64frombits(v93))
+			v95 := v94 < v29
+			v96 := support.Choose(v95, math.Float64bits(v92), uint64(0x0))
+			v97 := v83 & uint64(0x7fffffffffffffff)
+			v98 := math.Float64frombits(v97) <= float64(1.7976931348623157e+308)
+			if !v98 {
+				break usual
+			}
+			v99 := float64(1.0) - v91
+			v100 := v78 & uint64(0x7fffffffffffffff)
+			v101 := float64(math.Float64frombits(v78) * math.Float64frombits(v100))
+			v102 := v101 < v42
+			v103 := support.Choose(v102, math.Float64bits(v99), uint64(0x0))
+			v104 := v96 & uint64(0x7fffffffffffffff)
+			v105 := math.Float64frombits(v104) <= float64(1.7976931348623157e+308)
+			if !v105 {
+				break usual
+			}
+			v106 := v103 & uint64(0x7fffffffffffffff)
+			v107 := math.Float64frombits(v106) <= float64(1.7976931348623157e+308)
+			if !v107 {
+				break usual
+			}
+			v108 := float64(v2*math.Float64frombits(v68)) + math.Float64frombits(uint64(0x0))
+			v109 := math.Float64frombits(v35) == math.Float64frombits(uint64(0x0))
+			v110 := support.Choose(v109, math.Float64bits(v2), math.Float64bits(v108))
+			v111 := float64(v4*math.Float64frombits(v68)) + math.Float64frombits(uint64(0x0))
+			v112 := support.Choose(v109, math.Float64bits(v4), math.Float64bits(v111))
+			v113 := float64(v11*math.Float64frombits(v83)) + math.Float64frombits(uint64(0x0))
+			v114 := math.Float64frombits(v52) == math.Float64frombits(uint64(0x0))
+			v115 := support.Choose(v114, math.Float64bits(v11), math.Float64bits(v113))
+			v116 := float64(v13*math.Float64frombits(v83)) + math.Float64frombits(uint64(0x0))
+			v117 := support.Choose(v114, math.Float64bits(v13), math.Float64bits(v116))
+			dst[0] = complex(math.Float64frombits(v110), math.Float64frombits(v112))
+			v118 := float64(v21*math.Float64frombits(v96)) + math.Float64frombits(uint64(0x0))
+			v119 := math.Float64frombits(v63) == math.Float64frombits(uint64(0x0))
+			v120 := support.Choose(v119, math.Float64bits(v21), math.Float64bits(v118))
+			v121 := float64(v23*math.Float64frombits(v96)) + math.Float64frombits(uint64(0x0))
+			v122 := support.Choose(v119, math.Float64bits(v23), math.Float64bits(v121))
+			dst[1] = complex(math.Float64frombits(v115), math.Float64frombits(v117))
+			v123 := float64(v33*math.Float64frombits(v103)) + math.Float64frombits(uint64(0x0))
+			v124 := math.Float64frombits(v78) == math.Float64frombits(uint64(0x0))
+			v125 := support.Choose(v124, math.Float64bits(v33), math.Float64bits(v123))
+			v126 := float64(v36*math.Float64frombits(v103)) + math.Float64frombits(uint64(0x0))
+			v127 := support.Choose(v124, math.Float64bits(v36), math.Float64bits(v126))
 			dst[2] = complex(math.Float64frombits(v120), math.Float64frombits(v122))
 			dst[3] = complex(math.Float64frombits(v125), math.Float64frombits(v127))
 		}
@@ -662,19 +653,34 @@ func shrinkWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v77 := float64(math.Float64frombits(v75) * math.Float64frombits(v76))
 			v78 := v77 < math.Float64frombits(v49)
 			v79 := support.Choose(v78, math.Float64bits(v73), uint64(0x0))
-			v80 := float64(v2*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
-			v81 := math.Float64frombits(v58) == math.Float64frombits(uint64(0x0))
-			v82 := support.Choose(v81, math.Float64bits(v2), math.Float64bits(v80))
-			v83 := v2 == v2
-			v84 := support.Choose(v83, v82, math.Float64bits(v2))
-			v85 := math.Float64frombits(uint64(0x0)) <= v55
-			v86 := support.Choose(v85, v84, uint64(0x7ff8000000000000))
-			v87 := float64(v0*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
-			v88 := support.Choose(v81, math.Float64bits(v0), math.Float64bits(v87))
-			v89 := v0 == v0
-			v90 := support.Choose(v89, v88, math.Float64bits(v0))
-			v91 := support.Choose(v85, v90, uint64(0x7ff8000000000000))
-			dst[i] = complex(math.Float64frombits(v86), math.Float64frombits(v91))
+			v80 := v79 & uint64(0x7fffffffffffffff)
+			v81 := math.Float64frombits(v80) <= float64(1.7976931348623157e+308)
+			v82 := float64(v2*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
+			v83 := math.Float64frombits(v54) - v60
+			v84 := support.Choose(v78, math.Float64bits(v83), uint64(0x0))
+			v85 := support.Choose(v48, math.Float64bits(v2), v37)
+			v86 := float64(math.Float64frombits(v85) * v71)
+			v87 := float64(v86 * math.Float64frombits(v84))
+			v88 := support.Choose(v81, math.Float64bits(v82), math.Float64bits(v87))
+			v89 := v2 == v2
+			v90 := v0 == v0
+			v91 := v89 && v90
+			v92 := support.Choose(v91, v88, uint64(0x7ff8000000000000))
+			v93 := support.Choose(v48, v88, v92)
+			v94 := math.Float64frombits(v58) == math.Float64frombits(uint64(0x0))
+			v95 := support.Choose(v94, math.Float64bits(v2), v93)
+			v96 := math.Float64frombits(uint64(0x0)) <= v55
+			v97 := support.Choose(v96, v95, uint64(0x7ff8000000000000))
+			v98 := float64(v0*math.Float64frombits(v79)) + math.Float64frombits(uint64(0x0))
+			v99 := support.Choose(v48, math.Float64bits(v0), v30)
+			v100 := float64(math.Float64frombits(v99) * v71)
+			v101 := float64(v100 * math.Float64frombits(v84))
+			v102 := support.Choose(v81, math.Float64bits(v98), math.Float64bits(v101))
+			v103 := support.Choose(v91, v102, uint64(0x7ff8000000000000))
+			v104 := support.Choose(v48, v102, v103)
+			v105 := support.Choose(v94, math.Float64bits(v0), v104)
+			v106 := support.Choose(v96, v105, uint64(0x7ff8000000000000))
+			dst[i] = complex(math.Float64frombits(v97), math.Float64frombits(v106))
 		}
 	}
 }

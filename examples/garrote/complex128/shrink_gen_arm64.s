@@ -10,18 +10,18 @@ DATA shrinkNEONPool<>+16(SB)/8, $0x39b0000000000000
 DATA shrinkNEONPool<>+24(SB)/8, $0x39b0000000000000
 DATA shrinkNEONPool<>+32(SB)/8, $0x47d0000000000000
 DATA shrinkNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA shrinkNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA shrinkNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA shrinkNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA shrinkNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA shrinkNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA shrinkNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA shrinkNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA shrinkNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA shrinkNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA shrinkNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA shrinkNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA shrinkNEONPool<>+136(SB)/8, $0x7fefffffffffffff
+DATA shrinkNEONPool<>+48(SB)/8, $0x7fefffffffffffff
+DATA shrinkNEONPool<>+56(SB)/8, $0x7fefffffffffffff
+DATA shrinkNEONPool<>+64(SB)/8, $0x0010000000000000
+DATA shrinkNEONPool<>+72(SB)/8, $0x0010000000000000
+DATA shrinkNEONPool<>+80(SB)/8, $0x43f0000000000000
+DATA shrinkNEONPool<>+88(SB)/8, $0x43f0000000000000
+DATA shrinkNEONPool<>+96(SB)/8, $0x4330000000000000
+DATA shrinkNEONPool<>+104(SB)/8, $0x4330000000000000
+DATA shrinkNEONPool<>+112(SB)/8, $0x43300000000003ff
+DATA shrinkNEONPool<>+120(SB)/8, $0x43300000000003ff
+DATA shrinkNEONPool<>+128(SB)/8, $0x433000000000043f
+DATA shrinkNEONPool<>+136(SB)/8, $0x433000000000043f
 DATA shrinkNEONPool<>+144(SB)/8, $0xc08ff00000000000
 DATA shrinkNEONPool<>+152(SB)/8, $0xc08ff00000000000
 DATA shrinkNEONPool<>+160(SB)/8, $0x408ff00000000000
@@ -30,7 +30,9 @@ DATA shrinkNEONPool<>+176(SB)/8, $0x7ff0000000000000
 DATA shrinkNEONPool<>+184(SB)/8, $0x7ff0000000000000
 DATA shrinkNEONPool<>+192(SB)/8, $0x8000000000000000
 DATA shrinkNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL shrinkNEONPool<>(SB), RODATA|NOPTR, $208
+DATA shrinkNEONPool<>+208(SB)/8, $0x7ff8000000000000
+DATA shrinkNEONPool<>+216(SB)/8, $0x7ff8000000000000
+GLOBL shrinkNEONPool<>(SB), RODATA|NOPTR, $224
 
 // func shrinkNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
 TEXT ·shrinkNEON(SB), $32-33
@@ -38,460 +40,13 @@ TEXT ·shrinkNEON(SB), $32-33
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V28.B16
-	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
-	FMOVD tArg+24(FP), F27
-	VDUP V27.D[0], V27.D2
-	WORD $0x4ee0fba0 // fabs v0.2d, v29.2d
-	FMOVQ F0, 16(RSP)
-	CMP $8, R8
-	BGE long
-
-tail:
-	MOVD R8, R9
-
-careful:
-	SUB R9, R8
-	CMP $2, R9
-	BLT partial
-
-single:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	VUZP2 V1.D2, V0.D2, V2.D2
-	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	VUZP1 V1.D2, V0.D2, V0.D2
-	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F6
-	VBIF V5.B16, V29.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 128(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F8
-	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 192(R12), F10
-	VAND V10.B16, V2.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e7cdc4d // fmul v13.2d, v2.2d, v28.2d
-	VBSL V13.B16, V11.B16, V3.B16
-	VBIF V9.B16, V5.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7cdc0a // fmul v10.2d, v0.2d, v28.2d
-	VBSL V10.B16, V5.B16, V1.B16
-	VBIF V9.B16, V4.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
-	VBIF V9.B16, V29.B16, V8.B16
-	WORD $0x6e68dc61 // fmul v1.2d, v3.2d, v8.2d
-	VORR V2.B16, V0.B16, V4.B16
-	WORD $0x4e7ce484 // fcmeq v4.2d, v4.2d, v28.2d
-	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
-	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
-	VBSL V5.B16, V29.B16, V4.B16
-	WORD $0x6e7ee488 // fcmge v8.2d, v4.2d, v30.2d
-	WORD $0x6e64e7ea // fcmge v10.2d, v31.2d, v4.2d
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V1.B16, V5.B16
-	WORD $0x6ee1f8a1 // fsqrt v1.2d, v5.2d
-	WORD $0x4e67d4ca // fadd v10.2d, v6.2d, v7.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	VBIF V8.B16, V10.B16, V1.B16
-	WORD $0x6e61ff61 // fdiv v1.2d, v27.2d, v1.2d
-	WORD $0x6e61df61 // fmul v1.2d, v27.2d, v1.2d
-	VBIT V8.B16, V28.B16, V6.B16
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc27 // fmul v7.2d, v1.2d, v6.2d
-	VBIT V8.B16, V1.B16, V7.B16
-	VBSL V7.B16, V28.B16, V9.B16
-	VBIF V8.B16, V9.B16, V1.B16
-	VBIF V8.B16, V3.B16, V4.B16
-	WORD $0x6ee1f883 // fsqrt v3.2d, v4.2d
-	WORD $0x6e63ffa3 // fdiv v3.2d, v29.2d, v3.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4ee1d7a1 // fsub v1.2d, v29.2d, v1.2d
-	WORD $0x6e66df63 // fmul v3.2d, v27.2d, v6.2d
-	VBSL V3.B16, V27.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	VAND V1.B16, V3.B16, V1.B16
-	VMOV V28.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
-	VBSL V0.B16, V3.B16, V4.B16
-	VMOV V28.B16, V0.B16
-	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
-	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
-	VBSL V2.B16, V0.B16, V1.B16
-	VZIP1 V1.D2, V4.D2, V0.D2
-	VZIP2 V1.D2, V4.D2, V1.D2
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0
-	ADD $32, R1
-	SUB $2, R9
-	CMP $2, R9
-	BGE single
-
-partial:
-	CMP $1, R9
-	BLT next
-
-part:
-	FMOVQ 0(R1), F0
-	VUZP2 V0.D2, V0.D2, V1.D2
-	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	VUZP1 V0.D2, V0.D2, V0.D2
-	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F6
-	VBIF V5.B16, V29.B16, V6.B16
-	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
-	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 128(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
-	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	VSHL $52, V4.D2, V4.D2
-	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F8
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
-	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 192(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e7cdc2d // fmul v13.2d, v1.2d, v28.2d
-	VBSL V13.B16, V11.B16, V2.B16
-	VBIF V9.B16, V5.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
-	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7cdc0a // fmul v10.2d, v0.2d, v28.2d
-	VBSL V10.B16, V5.B16, V3.B16
-	VBIF V9.B16, V4.B16, V3.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
-	VBIF V9.B16, V29.B16, V8.B16
-	WORD $0x6e68dc43 // fmul v3.2d, v2.2d, v8.2d
-	VORR V1.B16, V0.B16, V4.B16
-	WORD $0x4e7ce484 // fcmeq v4.2d, v4.2d, v28.2d
-	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
-	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
-	VBSL V5.B16, V29.B16, V4.B16
-	WORD $0x6e7ee488 // fcmge v8.2d, v4.2d, v30.2d
-	WORD $0x6e64e7ea // fcmge v10.2d, v31.2d, v4.2d
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V3.B16, V5.B16
-	WORD $0x6ee1f8a3 // fsqrt v3.2d, v5.2d
-	WORD $0x4e67d4ca // fadd v10.2d, v6.2d, v7.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	VBIF V8.B16, V10.B16, V3.B16
-	WORD $0x6e63ff63 // fdiv v3.2d, v27.2d, v3.2d
-	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
-	VBIT V8.B16, V28.B16, V6.B16
-	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
-	VBIT V8.B16, V3.B16, V7.B16
-	VBSL V7.B16, V28.B16, V9.B16
-	VBIF V8.B16, V9.B16, V3.B16
-	VBIF V8.B16, V2.B16, V4.B16
-	WORD $0x6ee1f882 // fsqrt v2.2d, v4.2d
-	WORD $0x6e62ffa2 // fdiv v2.2d, v29.2d, v2.2d
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x4ee2d7a2 // fsub v2.2d, v29.2d, v2.2d
-	WORD $0x6e66df63 // fmul v3.2d, v27.2d, v6.2d
-	VBSL V3.B16, V27.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	VAND V2.B16, V3.B16, V2.B16
-	VMOV V28.B16, V3.B16
-	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
-	VBSL V0.B16, V3.B16, V4.B16
-	VMOV V28.B16, V0.B16
-	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
-	VBSL V1.B16, V0.B16, V2.B16
-	VZIP1 V2.D2, V4.D2, V0.D2
-	FMOVQ F0, 0(R0)
-	ADD $16, R0
-	ADD $16, R1
-	SUB $1, R9
-	CBNZ R9, part
-
-next:
-	CMP $1, R8
-	BGE resume
-
-done:
-	RET
-
-long:
-
-resume:
-	CMP $8, R8
-	BLT tail
-
-unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 15 both, 8 div, 12 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	VUZP1 V1.D2, V0.D2, V2.D2
-	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
-	VUZP2 V1.D2, V0.D2, V0.D2
-	FMOVQ 32(R1), F1
-	FMOVQ 48(R1), F4
-	VUZP1 V4.D2, V1.D2, V5.D2
-	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
-	VAND V6.B16, V3.B16, V3.B16
-	VUZP2 V4.D2, V1.D2, V1.D2
-	VORR V0.B16, V2.B16, V4.B16
-	WORD $0x4e7ce484 // fcmeq v4.2d, v4.2d, v28.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
-	VBSL V6.B16, V29.B16, V4.B16
-	FMOVQ 64(R1), F7
-	FMOVQ 80(R1), F8
-	VUZP1 V8.D2, V7.D2, V9.D2
-	WORD $0x4e69e52a // fcmeq v10.2d, v9.2d, v9.2d
-	VAND V10.B16, V3.B16, V3.B16
-	VUZP2 V8.D2, V7.D2, V7.D2
-	VORR V1.B16, V5.B16, V8.B16
-	WORD $0x4e7ce508 // fcmeq v8.2d, v8.2d, v28.2d
-	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
-	WORD $0x4e65ccaa // fmla v10.2d, v5.2d, v5.2d
-	VBSL V10.B16, V29.B16, V8.B16
-	WORD $0x6e7ee48b // fcmge v11.2d, v4.2d, v30.2d
-	VAND V11.B16, V3.B16, V3.B16
-	FMOVQ 96(R1), F11
-	FMOVQ 112(R1), F12
-	WORD $0x6e64e7ed // fcmge v13.2d, v31.2d, v4.2d
-	VAND V13.B16, V3.B16, V3.B16
-	VUZP1 V12.D2, V11.D2, V13.D2
-	WORD $0x4e6de5ae // fcmeq v14.2d, v13.2d, v13.2d
-	VAND V14.B16, V3.B16, V3.B16
-	VUZP2 V12.D2, V11.D2, V11.D2
-	VORR V7.B16, V9.B16, V12.B16
-	WORD $0x4e7ce58c // fcmeq v12.2d, v12.2d, v28.2d
-	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
-	WORD $0x4e69cd2e // fmla v14.2d, v9.2d, v9.2d
-	VBSL V14.B16, V29.B16, V12.B16
-	WORD $0x6e7ee50f // fcmge v15.2d, v8.2d, v30.2d
-	VAND V15.B16, V3.B16, V3.B16
-	WORD $0x4e60e40f // fcmeq v15.2d, v0.2d, v0.2d
-	VAND V15.B16, V3.B16, V3.B16
-	WORD $0x6e68e7ef // fcmge v15.2d, v31.2d, v8.2d
-	VAND V15.B16, V3.B16, V3.B16
-	VORR V11.B16, V13.B16, V15.B16
-	WORD $0x4e7ce5ef // fcmeq v15.2d, v15.2d, v28.2d
-	WORD $0x6e6bdd70 // fmul v16.2d, v11.2d, v11.2d
-	WORD $0x4e6dcdb0 // fmla v16.2d, v13.2d, v13.2d
-	VBSL V16.B16, V29.B16, V15.B16
-	WORD $0x6e7ee591 // fcmge v17.2d, v12.2d, v30.2d
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x4e61e431 // fcmeq v17.2d, v1.2d, v1.2d
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x6e6ce7f1 // fcmge v17.2d, v31.2d, v12.2d
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x6e7ee5f1 // fcmge v17.2d, v15.2d, v30.2d
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x4e67e4f1 // fcmeq v17.2d, v7.2d, v7.2d
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x6e6fe7f1 // fcmge v17.2d, v31.2d, v15.2d
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x4e6be571 // fcmeq v17.2d, v11.2d, v11.2d
-	VAND V17.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
-	AND R11, R10
-	CMN $1, R10
-	BNE unusual
-	WORD $0x6ee1f8c3 // fsqrt v3.2d, v6.2d
-	WORD $0x6e63ff63 // fdiv v3.2d, v27.2d, v3.2d
-	WORD $0x6e63df63 // fmul v3.2d, v27.2d, v3.2d
-	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6e64ffa4 // fdiv v4.2d, v29.2d, v4.2d
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
-	WORD $0x6e64ff64 // fdiv v4.2d, v27.2d, v4.2d
-	WORD $0x6e64df64 // fmul v4.2d, v27.2d, v4.2d
-	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
-	WORD $0x6e68ffa8 // fdiv v8.2d, v29.2d, v8.2d
-	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	WORD $0x4ee3d7a3 // fsub v3.2d, v29.2d, v3.2d
-	WORD $0x4ee0fb68 // fabs v8.2d, v27.2d
-	WORD $0x6e68df68 // fmul v8.2d, v27.2d, v8.2d
-	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
-	VAND V3.B16, V6.B16, V3.B16
-	WORD $0x6ee1f9c6 // fsqrt v6.2d, v14.2d
-	WORD $0x6e66ff66 // fdiv v6.2d, v27.2d, v6.2d
-	WORD $0x6e66df66 // fmul v6.2d, v27.2d, v6.2d
-	WORD $0x6ee1f988 // fsqrt v8.2d, v12.2d
-	WORD $0x6e68ffa8 // fdiv v8.2d, v29.2d, v8.2d
-	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	WORD $0x4ee4d7a4 // fsub v4.2d, v29.2d, v4.2d
-	WORD $0x4ee0fb68 // fabs v8.2d, v27.2d
-	WORD $0x6e68df68 // fmul v8.2d, v27.2d, v8.2d
-	WORD $0x6ee8e548 // fcmgt v8.2d, v10.2d, v8.2d
-	VAND V4.B16, V8.B16, V4.B16
-	VMOV V28.B16, V8.B16
-	WORD $0x4e63cc48 // fmla v8.2d, v2.2d, v3.2d
-	VMOV V28.B16, V2.B16
-	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	VZIP1 V2.D2, V8.D2, V0.D2
-	VZIP2 V2.D2, V8.D2, V2.D2
-	FMOVQ F0, 0(R0)
-	WORD $0x6ee1fa00 // fsqrt v0.2d, v16.2d
-	WORD $0x6e60ff60 // fdiv v0.2d, v27.2d, v0.2d
-	WORD $0x6e60df60 // fmul v0.2d, v27.2d, v0.2d
-	WORD $0x6ee1f9e3 // fsqrt v3.2d, v15.2d
-	WORD $0x6e63ffa3 // fdiv v3.2d, v29.2d, v3.2d
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x4ee6d7a3 // fsub v3.2d, v29.2d, v6.2d
-	WORD $0x4ee0fb66 // fabs v6.2d, v27.2d
-	WORD $0x6e66df66 // fmul v6.2d, v27.2d, v6.2d
-	WORD $0x6ee6e5c6 // fcmgt v6.2d, v14.2d, v6.2d
-	VAND V3.B16, V6.B16, V3.B16
-	VMOV V28.B16, V6.B16
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	VMOV V28.B16, V5.B16
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	VZIP1 V5.D2, V6.D2, V1.D2
-	VZIP2 V5.D2, V6.D2, V4.D2
-	FMOVQ F1, 32(R0)
-	FMOVQ F2, 16(R0)
-	WORD $0x4ee0d7a0 // fsub v0.2d, v29.2d, v0.2d
-	WORD $0x4ee0fb61 // fabs v1.2d, v27.2d
-	WORD $0x6e61df61 // fmul v1.2d, v27.2d, v1.2d
-	WORD $0x6ee1e601 // fcmgt v1.2d, v16.2d, v1.2d
-	VAND V0.B16, V1.B16, V0.B16
-	VMOV V28.B16, V1.B16
-	WORD $0x4e63cd21 // fmla v1.2d, v9.2d, v3.2d
-	VMOV V28.B16, V2.B16
-	WORD $0x4e63cce2 // fmla v2.2d, v7.2d, v3.2d
-	VZIP1 V2.D2, V1.D2, V3.D2
-	VZIP2 V2.D2, V1.D2, V1.D2
-	FMOVQ F3, 64(R0)
-	FMOVQ F4, 48(R0)
-	VMOV V28.B16, V2.B16
-	WORD $0x4e60cda2 // fmla v2.2d, v13.2d, v0.2d
-	VMOV V28.B16, V3.B16
-	WORD $0x4e60cd63 // fmla v3.2d, v11.2d, v0.2d
-	VZIP1 V3.D2, V2.D2, V0.D2
-	VZIP2 V3.D2, V2.D2, V2.D2
-	FMOVQ F0, 96(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ F2, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	SUB $8, R8
-	CMP $8, R8
-	BGE unrolled
-	CMP $1, R8
-	BGE tail
-	B done
-
-unusual:
-	MOVD $8, R9
-	B careful
-
-DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA shrinkWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA shrinkWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA shrinkWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA shrinkWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA shrinkWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA shrinkWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA shrinkWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA shrinkWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA shrinkWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA shrinkWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA shrinkWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA shrinkWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA shrinkWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA shrinkWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA shrinkWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA shrinkWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA shrinkWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA shrinkWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA shrinkWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA shrinkWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA shrinkWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA shrinkWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA shrinkWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA shrinkWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA shrinkWeightedNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA shrinkWeightedNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
-// func shrinkWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
-TEXT ·shrinkWeightedNEON(SB), $32-41
-	MOVD $shrinkWeightedNEONPool<>(SB), R12
-	MOVD dstArg+0(FP), R0
-	MOVD xArg+8(FP), R1
-	MOVD wArg+16(FP), R2
-	MOVD n+24(FP), R8
 	VMOVI $0, V27.B16
 	FMOVQ 0(R12), F28
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
-	FMOVD tArg+32(FP), F29
-	VDUP V29.D[0], V29.D2
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	FMOVD tArg+24(FP), F26
+	VDUP V26.D[0], V26.D2
 	WORD $0x4ee0fb80 // fabs v0.2d, v28.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
@@ -514,20 +69,19 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 80(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 128(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
+	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
@@ -550,77 +104,82 @@ single:
 	WORD $0x6e7bdc4d // fmul v13.2d, v2.2d, v27.2d
 	VBSL V13.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
-	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7bdc0a // fmul v10.2d, v0.2d, v27.2d
-	VBSL V10.B16, V5.B16, V1.B16
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e7bdc0b // fmul v11.2d, v0.2d, v27.2d
+	VBSL V11.B16, V10.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
-	WORD $0x4e61cc23 // fmla v3.2d, v1.2d, v1.2d
+	WORD $0x4e61cc25 // fmla v5.2d, v1.2d, v1.2d
 	VBIF V9.B16, V28.B16, V8.B16
-	WORD $0x6e68dc61 // fmul v1.2d, v3.2d, v8.2d
-	VORR V2.B16, V0.B16, V4.B16
-	WORD $0x4e7be484 // fcmeq v4.2d, v4.2d, v27.2d
-	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
-	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
-	VBSL V5.B16, V28.B16, V4.B16
-	WORD $0x6e7ee488 // fcmge v8.2d, v4.2d, v30.2d
-	WORD $0x6e64e7ea // fcmge v10.2d, v31.2d, v4.2d
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V1.B16, V5.B16
-	WORD $0x6ee1f8a1 // fsqrt v1.2d, v5.2d
-	WORD $0x4e67d4ca // fadd v10.2d, v6.2d, v7.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	VBIF V8.B16, V10.B16, V1.B16
-	FMOVQ 0(R2), F10
-	WORD $0x6e6adfab // fmul v11.2d, v29.2d, v10.2d
-	WORD $0x6efbe56c // fcmgt v12.2d, v11.2d, v27.2d
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e61fd61 // fdiv v1.2d, v11.2d, v1.2d
-	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	VBIT V8.B16, V27.B16, V6.B16
+	WORD $0x6e68dca4 // fmul v4.2d, v5.2d, v8.2d
+	VORR V2.B16, V0.B16, V8.B16
+	WORD $0x4e7be508 // fcmeq v8.2d, v8.2d, v27.2d
+	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
+	WORD $0x4e60cc0a // fmla v10.2d, v0.2d, v0.2d
+	VBSL V10.B16, V28.B16, V8.B16
+	WORD $0x6e7de50b // fcmge v11.2d, v8.2d, v29.2d
+	WORD $0x6e68e7cc // fcmge v12.2d, v30.2d, v8.2d
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
+	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
+	VBIF V11.B16, V12.B16, V4.B16
+	WORD $0x6e64ff4c // fdiv v12.2d, v26.2d, v4.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	VBIT V11.B16, V27.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc27 // fmul v7.2d, v1.2d, v6.2d
-	VBIT V8.B16, V1.B16, V7.B16
+	WORD $0x6e66dd87 // fmul v7.2d, v12.2d, v6.2d
+	VBIT V11.B16, V12.B16, V7.B16
 	VBSL V7.B16, V27.B16, V9.B16
-	VBIF V8.B16, V9.B16, V1.B16
-	VBIF V8.B16, V3.B16, V4.B16
-	WORD $0x6ee1f883 // fsqrt v3.2d, v4.2d
-	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4ee1d781 // fsub v1.2d, v28.2d, v1.2d
-	WORD $0x6e66dd63 // fmul v3.2d, v11.2d, v6.2d
-	VBSL V3.B16, V11.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	VAND V1.B16, V3.B16, V1.B16
-	VMOV V27.B16, V3.B16
-	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
-	WORD $0x4e7be564 // fcmeq v4.2d, v11.2d, v27.2d
-	VBIT V4.B16, V0.B16, V3.B16
-	WORD $0x4e60e405 // fcmeq v5.2d, v0.2d, v0.2d
-	VBSL V0.B16, V3.B16, V5.B16
-	WORD $0x6e7be540 // fcmge v0.2d, v10.2d, v27.2d
-	FMOVQ 208(R12), F3
-	VBIF V0.B16, V3.B16, V5.B16
-	VMOV V27.B16, V6.B16
-	WORD $0x4e61cc46 // fmla v6.2d, v2.2d, v1.2d
-	VBSL V6.B16, V2.B16, V4.B16
+	VBIT V11.B16, V12.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
+	WORD $0x6e65ff85 // fdiv v5.2d, v28.2d, v5.2d
+	WORD $0x6e65dd27 // fmul v7.2d, v9.2d, v5.2d
+	WORD $0x4ee7d787 // fsub v7.2d, v28.2d, v7.2d
+	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ee0f8e8 // fabs v8.2d, v7.2d
+	WORD $0x6e68e7e8 // fcmge v8.2d, v31.2d, v8.2d
+	VMOV V27.B16, V9.B16
+	WORD $0x4e67cc09 // fmla v9.2d, v0.2d, v7.2d
+	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V1.B16
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	VBIF V8.B16, V1.B16, V9.B16
+	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x4e62e441 // fcmeq v1.2d, v2.2d, v2.2d
-	VBSL V2.B16, V4.B16, V1.B16
-	VBSL V3.B16, V1.B16, V0.B16
-	VZIP1 V0.D2, V5.D2, V1.D2
-	VZIP2 V0.D2, V5.D2, V0.D2
-	FMOVQ F1, 0(R0)
-	FMOVQ F0, 16(R0)
+	VAND V1.B16, V0.B16, V0.B16
+	FMOVQ 208(R12), F1
+	VBIT V0.B16, V9.B16, V1.B16
+	VBIF V11.B16, V1.B16, V9.B16
+	VMOV V27.B16, V1.B16
+	WORD $0x4e67cc41 // fmla v1.2d, v2.2d, v7.2d
+	VBIF V11.B16, V3.B16, V2.B16
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	VBSL V2.B16, V1.B16, V8.B16
+	FMOVQ 208(R12), F1
+	VBSL V1.B16, V8.B16, V0.B16
+	VBSL V0.B16, V8.B16, V11.B16
+	VZIP1 V11.D2, V9.D2, V0.D2
+	VZIP2 V11.D2, V9.D2, V1.D2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
-	ADD $16, R2
 	SUB $2, R9
 	CMP $2, R9
 	BGE single
@@ -637,20 +196,19 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 80(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 128(R12), F6
-	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
+	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
@@ -673,71 +231,575 @@ part:
 	WORD $0x6e7bdc2d // fmul v13.2d, v1.2d, v27.2d
 	VBSL V13.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
-	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e7bdc0a // fmul v10.2d, v0.2d, v27.2d
-	VBSL V10.B16, V5.B16, V3.B16
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e7bdc0b // fmul v11.2d, v0.2d, v27.2d
+	VBSL V11.B16, V10.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
-	WORD $0x4e63cc62 // fmla v2.2d, v3.2d, v3.2d
+	WORD $0x4e63cc65 // fmla v5.2d, v3.2d, v3.2d
 	VBIF V9.B16, V28.B16, V8.B16
-	WORD $0x6e68dc43 // fmul v3.2d, v2.2d, v8.2d
-	VORR V1.B16, V0.B16, V4.B16
-	WORD $0x4e7be484 // fcmeq v4.2d, v4.2d, v27.2d
-	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
-	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
-	VBSL V5.B16, V28.B16, V4.B16
-	WORD $0x6e7ee488 // fcmge v8.2d, v4.2d, v30.2d
-	WORD $0x6e64e7ea // fcmge v10.2d, v31.2d, v4.2d
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V3.B16, V5.B16
-	WORD $0x6ee1f8a3 // fsqrt v3.2d, v5.2d
-	WORD $0x4e67d4ca // fadd v10.2d, v6.2d, v7.2d
-	VSHL $52, V10.D2, V10.D2
-	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	VBIF V8.B16, V10.B16, V3.B16
-	FMOVD 0(R2), F10
-	WORD $0x6e6adfab // fmul v11.2d, v29.2d, v10.2d
-	WORD $0x6efbe56c // fcmgt v12.2d, v11.2d, v27.2d
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e63fd63 // fdiv v3.2d, v11.2d, v3.2d
-	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	VBIT V8.B16, V27.B16, V6.B16
+	WORD $0x6e68dca4 // fmul v4.2d, v5.2d, v8.2d
+	VORR V1.B16, V0.B16, V8.B16
+	WORD $0x4e7be508 // fcmeq v8.2d, v8.2d, v27.2d
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x4e60cc0a // fmla v10.2d, v0.2d, v0.2d
+	VBSL V10.B16, V28.B16, V8.B16
+	WORD $0x6e7de50b // fcmge v11.2d, v8.2d, v29.2d
+	WORD $0x6e68e7cc // fcmge v12.2d, v30.2d, v8.2d
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
+	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
+	VBIF V11.B16, V12.B16, V4.B16
+	WORD $0x6e64ff4c // fdiv v12.2d, v26.2d, v4.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	VBIT V11.B16, V27.B16, V6.B16
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	VSHL $52, V6.D2, V6.D2
-	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
-	VBIT V8.B16, V3.B16, V7.B16
+	WORD $0x6e66dd87 // fmul v7.2d, v12.2d, v6.2d
+	VBIT V11.B16, V12.B16, V7.B16
 	VBSL V7.B16, V27.B16, V9.B16
-	VBIF V8.B16, V9.B16, V3.B16
-	VBIF V8.B16, V2.B16, V4.B16
-	WORD $0x6ee1f882 // fsqrt v2.2d, v4.2d
-	WORD $0x6e62ff82 // fdiv v2.2d, v28.2d, v2.2d
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	WORD $0x4ee2d782 // fsub v2.2d, v28.2d, v2.2d
-	WORD $0x6e66dd63 // fmul v3.2d, v11.2d, v6.2d
-	VBSL V3.B16, V11.B16, V8.B16
-	WORD $0x4ee0f903 // fabs v3.2d, v8.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	VAND V2.B16, V3.B16, V2.B16
-	VMOV V27.B16, V3.B16
-	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	WORD $0x4e7be564 // fcmeq v4.2d, v11.2d, v27.2d
-	VBIT V4.B16, V0.B16, V3.B16
-	WORD $0x4e60e405 // fcmeq v5.2d, v0.2d, v0.2d
-	VBSL V0.B16, V3.B16, V5.B16
-	WORD $0x6e7be540 // fcmge v0.2d, v10.2d, v27.2d
+	VBIT V11.B16, V12.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
+	WORD $0x6e65ff85 // fdiv v5.2d, v28.2d, v5.2d
+	WORD $0x6e65dd27 // fmul v7.2d, v9.2d, v5.2d
+	WORD $0x4ee7d787 // fsub v7.2d, v28.2d, v7.2d
+	WORD $0x6e66df46 // fmul v6.2d, v26.2d, v6.2d
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ee0f8e8 // fabs v8.2d, v7.2d
+	WORD $0x6e68e7e8 // fcmge v8.2d, v31.2d, v8.2d
+	VMOV V27.B16, V9.B16
+	WORD $0x4e67cc09 // fmla v9.2d, v0.2d, v7.2d
+	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V3.B16
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	VBIF V8.B16, V3.B16, V9.B16
+	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VAND V3.B16, V0.B16, V0.B16
 	FMOVQ 208(R12), F3
-	VBIF V0.B16, V3.B16, V5.B16
-	VMOV V27.B16, V6.B16
-	WORD $0x4e62cc26 // fmla v6.2d, v1.2d, v2.2d
-	VBSL V6.B16, V1.B16, V4.B16
-	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
-	VBSL V1.B16, V4.B16, V2.B16
-	VBSL V3.B16, V2.B16, V0.B16
-	VZIP1 V0.D2, V5.D2, V0.D2
+	VBIT V0.B16, V9.B16, V3.B16
+	VBIF V11.B16, V3.B16, V9.B16
+	VMOV V27.B16, V3.B16
+	WORD $0x4e67cc23 // fmla v3.2d, v1.2d, v7.2d
+	VBIF V11.B16, V2.B16, V1.B16
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	VBSL V1.B16, V3.B16, V8.B16
+	FMOVQ 208(R12), F1
+	VBSL V1.B16, V8.B16, V0.B16
+	VBSL V0.B16, V8.B16, V11.B16
+	VZIP1 V11.D2, V9.D2, V0.D2
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	SUB $1, R9
+	CBNZ R9, part
+
+next:
+	CMP $1, R8
+	BGE resume
+
+done:
+	RET
+
+long:
+
+resume:
+	CMP $8, R8
+	BLT tail
+
+unrolled:
+	// 4 × 2 elements, 0 spills: 8 abs, 11 both, 8 div, 4 equal, 4 even, 8 fetch, 4 less, 12 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	VUZP1 V1.D2, V0.D2, V2.D2
+	VUZP2 V1.D2, V0.D2, V0.D2
+	FMOVQ 32(R1), F1
+	VORR V0.B16, V2.B16, V3.B16
+	FMOVQ 48(R1), F4
+	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
+	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
+	WORD $0x4e62cc45 // fmla v5.2d, v2.2d, v2.2d
+	VBSL V5.B16, V28.B16, V3.B16
+	VUZP1 V4.D2, V1.D2, V6.D2
+	VUZP2 V4.D2, V1.D2, V1.D2
+	FMOVQ 64(R1), F4
+	VORR V1.B16, V6.B16, V7.B16
+	FMOVQ 80(R1), F8
+	WORD $0x4e7be4e7 // fcmeq v7.2d, v7.2d, v27.2d
+	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
+	WORD $0x4e66ccc9 // fmla v9.2d, v6.2d, v6.2d
+	VBSL V9.B16, V28.B16, V7.B16
+	WORD $0x6e7de46a // fcmge v10.2d, v3.2d, v29.2d
+	VUZP1 V8.D2, V4.D2, V11.D2
+	VUZP2 V8.D2, V4.D2, V4.D2
+	WORD $0x6e63e7c8 // fcmge v8.2d, v30.2d, v3.2d
+	VAND V8.B16, V10.B16, V8.B16
+	FMOVQ 96(R1), F10
+	VORR V4.B16, V11.B16, V12.B16
+	FMOVQ 112(R1), F13
+	WORD $0x4e7be58c // fcmeq v12.2d, v12.2d, v27.2d
+	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
+	WORD $0x4e6bcd6e // fmla v14.2d, v11.2d, v11.2d
+	VBSL V14.B16, V28.B16, V12.B16
+	WORD $0x6e7de4ef // fcmge v15.2d, v7.2d, v29.2d
+	VAND V15.B16, V8.B16, V8.B16
+	WORD $0x6ee1f8af // fsqrt v15.2d, v5.2d
+	VUZP1 V13.D2, V10.D2, V16.D2
+	VUZP2 V13.D2, V10.D2, V10.D2
+	WORD $0x6e6fff4d // fdiv v13.2d, v26.2d, v15.2d
+	WORD $0x6e6ddf4d // fmul v13.2d, v26.2d, v13.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6e63ff83 // fdiv v3.2d, v28.2d, v3.2d
+	WORD $0x6e63dda3 // fmul v3.2d, v13.2d, v3.2d
+	WORD $0x6e67e7cd // fcmge v13.2d, v30.2d, v7.2d
+	VAND V13.B16, V8.B16, V8.B16
+	VORR V10.B16, V16.B16, V13.B16
+	WORD $0x4e7be5ad // fcmeq v13.2d, v13.2d, v27.2d
+	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
+	WORD $0x4e70ce0f // fmla v15.2d, v16.2d, v16.2d
+	VBSL V15.B16, V28.B16, V13.B16
+	WORD $0x6e7de591 // fcmge v17.2d, v12.2d, v29.2d
+	VAND V17.B16, V8.B16, V8.B16
+	WORD $0x6ee1f931 // fsqrt v17.2d, v9.2d
+	WORD $0x6e71ff51 // fdiv v17.2d, v26.2d, v17.2d
+	WORD $0x6e71df51 // fmul v17.2d, v26.2d, v17.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6e67ff87 // fdiv v7.2d, v28.2d, v7.2d
+	WORD $0x6e67de27 // fmul v7.2d, v17.2d, v7.2d
+	WORD $0x6e6ce7d1 // fcmge v17.2d, v30.2d, v12.2d
+	VAND V17.B16, V8.B16, V8.B16
+	WORD $0x4ee3d783 // fsub v3.2d, v28.2d, v3.2d
+	WORD $0x4ee0fb51 // fabs v17.2d, v26.2d
+	WORD $0x6e71df51 // fmul v17.2d, v26.2d, v17.2d
+	WORD $0x6ef1e4a5 // fcmgt v5.2d, v5.2d, v17.2d
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x6e7de5a5 // fcmge v5.2d, v13.2d, v29.2d
+	VAND V5.B16, V8.B16, V5.B16
+	WORD $0x6ee1f9c8 // fsqrt v8.2d, v14.2d
+	WORD $0x6e68ff48 // fdiv v8.2d, v26.2d, v8.2d
+	WORD $0x6e68df48 // fmul v8.2d, v26.2d, v8.2d
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6e6cff8c // fdiv v12.2d, v28.2d, v12.2d
+	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
+	WORD $0x6e6de7cc // fcmge v12.2d, v30.2d, v13.2d
+	VAND V12.B16, V5.B16, V5.B16
+	WORD $0x4ee7d787 // fsub v7.2d, v28.2d, v7.2d
+	WORD $0x4ee0fb4c // fabs v12.2d, v26.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6eece529 // fcmgt v9.2d, v9.2d, v12.2d
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4ee0f869 // fabs v9.2d, v3.2d
+	WORD $0x6e69e7e9 // fcmge v9.2d, v31.2d, v9.2d
+	VAND V9.B16, V5.B16, V5.B16
+	WORD $0x6ee1f9e9 // fsqrt v9.2d, v15.2d
+	WORD $0x6e69ff49 // fdiv v9.2d, v26.2d, v9.2d
+	WORD $0x6e69df49 // fmul v9.2d, v26.2d, v9.2d
+	WORD $0x6ee1f9ac // fsqrt v12.2d, v13.2d
+	WORD $0x6e6cff8c // fdiv v12.2d, v28.2d, v12.2d
+	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
+	WORD $0x4ee8d788 // fsub v8.2d, v28.2d, v8.2d
+	WORD $0x4ee0fb4c // fabs v12.2d, v26.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6eece5cc // fcmgt v12.2d, v14.2d, v12.2d
+	VAND V8.B16, V12.B16, V8.B16
+	WORD $0x4ee0f8ec // fabs v12.2d, v7.2d
+	WORD $0x6e6ce7ec // fcmge v12.2d, v31.2d, v12.2d
+	VAND V12.B16, V5.B16, V5.B16
+	WORD $0x4ee9d789 // fsub v9.2d, v28.2d, v9.2d
+	WORD $0x4ee0fb4c // fabs v12.2d, v26.2d
+	WORD $0x6e6cdf4c // fmul v12.2d, v26.2d, v12.2d
+	WORD $0x6eece5ec // fcmgt v12.2d, v15.2d, v12.2d
+	VAND V9.B16, V12.B16, V9.B16
+	WORD $0x4ee0f90c // fabs v12.2d, v8.2d
+	WORD $0x6e6ce7ec // fcmge v12.2d, v31.2d, v12.2d
+	VAND V12.B16, V5.B16, V5.B16
+	WORD $0x4ee0f92c // fabs v12.2d, v9.2d
+	WORD $0x6e6ce7ec // fcmge v12.2d, v31.2d, v12.2d
+	VAND V12.B16, V5.B16, V5.B16
+	VMOV V5.D[0], R10
+	VMOV V5.D[1], R11
+	AND R11, R10
+	CMN $1, R10
+	BNE unusual
+	VMOV V27.B16, V5.B16
+	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
+	VMOV V27.B16, V2.B16
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	VZIP1 V2.D2, V5.D2, V0.D2
+	VZIP2 V2.D2, V5.D2, V2.D2
+	FMOVQ F0, 0(R0)
+	VMOV V27.B16, V0.B16
+	WORD $0x4e67ccc0 // fmla v0.2d, v6.2d, v7.2d
+	VMOV V27.B16, V3.B16
+	WORD $0x4e67cc23 // fmla v3.2d, v1.2d, v7.2d
+	VZIP1 V3.D2, V0.D2, V1.D2
+	VZIP2 V3.D2, V0.D2, V0.D2
+	FMOVQ F1, 32(R0)
+	FMOVQ F2, 16(R0)
+	VMOV V27.B16, V1.B16
+	WORD $0x4e68cd61 // fmla v1.2d, v11.2d, v8.2d
+	VMOV V27.B16, V2.B16
+	WORD $0x4e68cc82 // fmla v2.2d, v4.2d, v8.2d
+	VZIP1 V2.D2, V1.D2, V3.D2
+	VZIP2 V2.D2, V1.D2, V1.D2
+	FMOVQ F3, 64(R0)
+	FMOVQ F0, 48(R0)
+	VMOV V27.B16, V0.B16
+	WORD $0x4e69ce00 // fmla v0.2d, v16.2d, v9.2d
+	VMOV V27.B16, V2.B16
+	WORD $0x4e69cd42 // fmla v2.2d, v10.2d, v9.2d
+	VZIP1 V2.D2, V0.D2, V3.D2
+	VZIP2 V2.D2, V0.D2, V0.D2
+	FMOVQ F3, 96(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F0, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	SUB $8, R8
+	CMP $8, R8
+	BGE unrolled
+	CMP $1, R8
+	BGE tail
+	B done
+
+unusual:
+	MOVD $8, R9
+	B careful
+
+DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
+DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
+DATA shrinkWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
+DATA shrinkWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
+DATA shrinkWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
+DATA shrinkWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
+DATA shrinkWeightedNEONPool<>+48(SB)/8, $0x7fefffffffffffff
+DATA shrinkWeightedNEONPool<>+56(SB)/8, $0x7fefffffffffffff
+DATA shrinkWeightedNEONPool<>+64(SB)/8, $0x0010000000000000
+DATA shrinkWeightedNEONPool<>+72(SB)/8, $0x0010000000000000
+DATA shrinkWeightedNEONPool<>+80(SB)/8, $0x43f0000000000000
+DATA shrinkWeightedNEONPool<>+88(SB)/8, $0x43f0000000000000
+DATA shrinkWeightedNEONPool<>+96(SB)/8, $0x4330000000000000
+DATA shrinkWeightedNEONPool<>+104(SB)/8, $0x4330000000000000
+DATA shrinkWeightedNEONPool<>+112(SB)/8, $0x43300000000003ff
+DATA shrinkWeightedNEONPool<>+120(SB)/8, $0x43300000000003ff
+DATA shrinkWeightedNEONPool<>+128(SB)/8, $0x433000000000043f
+DATA shrinkWeightedNEONPool<>+136(SB)/8, $0x433000000000043f
+DATA shrinkWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
+DATA shrinkWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
+DATA shrinkWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
+DATA shrinkWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
+DATA shrinkWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
+DATA shrinkWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
+DATA shrinkWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
+DATA shrinkWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
+DATA shrinkWeightedNEONPool<>+208(SB)/8, $0x7ff8000000000000
+DATA shrinkWeightedNEONPool<>+216(SB)/8, $0x7ff8000000000000
+GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $224
+
+// func shrinkWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
+TEXT ·shrinkWeightedNEON(SB), $32-41
+	MOVD $shrinkWeightedNEONPool<>(SB), R12
+	MOVD dstArg+0(FP), R0
+	MOVD xArg+8(FP), R1
+	MOVD wArg+16(FP), R2
+	MOVD n+24(FP), R8
+	VMOVI $0, V26.B16
+	FMOVQ 0(R12), F27
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	FMOVD tArg+32(FP), F28
+	VDUP V28.D[0], V28.D2
+	WORD $0x4ee0fb60 // fabs v0.2d, v27.2d
+	FMOVQ F0, 16(RSP)
+	CMP $8, R8
+	BGE long
+
+tail:
+	MOVD R8, R9
+
+careful:
+	SUB R9, R8
+	CMP $2, R9
+	BLT partial
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	VUZP2 V1.D2, V0.D2, V2.D2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	VUZP1 V1.D2, V0.D2, V0.D2
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V27.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 96(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	FMOVQ 144(R12), F4
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 160(R12), F4
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
+	FMOVQ 176(R12), F8
+	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 192(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e7adc4d // fmul v13.2d, v2.2d, v26.2d
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e7adc0b // fmul v11.2d, v0.2d, v26.2d
+	VBSL V11.B16, V10.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
+	WORD $0x4e61cc25 // fmla v5.2d, v1.2d, v1.2d
+	VBIF V9.B16, V27.B16, V8.B16
+	WORD $0x6e68dca4 // fmul v4.2d, v5.2d, v8.2d
+	VORR V2.B16, V0.B16, V8.B16
+	WORD $0x4e7ae508 // fcmeq v8.2d, v8.2d, v26.2d
+	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
+	WORD $0x4e60cc0a // fmla v10.2d, v0.2d, v0.2d
+	VBSL V10.B16, V27.B16, V8.B16
+	WORD $0x6e7de50b // fcmge v11.2d, v8.2d, v29.2d
+	WORD $0x6e68e7cc // fcmge v12.2d, v30.2d, v8.2d
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
+	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
+	VBIF V11.B16, V12.B16, V4.B16
+	FMOVQ 0(R2), F12
+	WORD $0x6e6cdf8d // fmul v13.2d, v28.2d, v12.2d
+	WORD $0x6efae5ae // fcmgt v14.2d, v13.2d, v26.2d
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x6e64fdae // fdiv v14.2d, v13.2d, v4.2d
+	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66ddc7 // fmul v7.2d, v14.2d, v6.2d
+	VBIT V11.B16, V14.B16, V7.B16
+	VBSL V7.B16, V26.B16, V9.B16
+	VBIT V11.B16, V14.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
+	WORD $0x6e65ff65 // fdiv v5.2d, v27.2d, v5.2d
+	WORD $0x6e65dd27 // fmul v7.2d, v9.2d, v5.2d
+	WORD $0x4ee7d767 // fsub v7.2d, v27.2d, v7.2d
+	WORD $0x6e66dda6 // fmul v6.2d, v13.2d, v6.2d
+	VBIT V11.B16, V13.B16, V6.B16
+	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ee0f8e8 // fabs v8.2d, v7.2d
+	WORD $0x6e68e7e8 // fcmge v8.2d, v31.2d, v8.2d
+	VMOV V26.B16, V9.B16
+	WORD $0x4e67cc09 // fmla v9.2d, v0.2d, v7.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V1.B16
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	VBIF V8.B16, V1.B16, V9.B16
+	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
+	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
+	VAND V6.B16, V1.B16, V1.B16
+	FMOVQ 208(R12), F6
+	VBIT V1.B16, V9.B16, V6.B16
+	VBIF V11.B16, V6.B16, V9.B16
+	WORD $0x4e7ae5a6 // fcmeq v6.2d, v13.2d, v26.2d
+	VBIF V6.B16, V9.B16, V0.B16
+	WORD $0x6e7ae589 // fcmge v9.2d, v12.2d, v26.2d
+	FMOVQ 208(R12), F10
+	VBIF V9.B16, V10.B16, V0.B16
+	VMOV V26.B16, V12.B16
+	WORD $0x4e67cc4c // fmla v12.2d, v2.2d, v7.2d
+	VBIT V11.B16, V2.B16, V3.B16
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	VBSL V3.B16, V12.B16, V8.B16
+	VBSL V10.B16, V8.B16, V1.B16
+	VBSL V1.B16, V8.B16, V11.B16
+	VBSL V11.B16, V2.B16, V6.B16
+	VBSL V10.B16, V6.B16, V9.B16
+	VZIP1 V9.D2, V0.D2, V1.D2
+	VZIP2 V9.D2, V0.D2, V0.D2
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $16, R2
+	SUB $2, R9
+	CMP $2, R9
+	BGE single
+
+partial:
+	CMP $1, R9
+	BLT next
+
+part:
+	FMOVQ 0(R1), F0
+	VUZP2 V0.D2, V0.D2, V1.D2
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	VUZP1 V0.D2, V0.D2, V0.D2
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V27.B16, V6.B16
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VUSHR $52, V6.D2, V6.D2
+	FMOVQ 96(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	FMOVQ 144(R12), F4
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 160(R12), F4
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
+	FMOVQ 176(R12), F8
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 192(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e7adc2d // fmul v13.2d, v1.2d, v26.2d
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e7adc0b // fmul v11.2d, v0.2d, v26.2d
+	VBSL V11.B16, V10.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
+	WORD $0x4e63cc65 // fmla v5.2d, v3.2d, v3.2d
+	VBIF V9.B16, V27.B16, V8.B16
+	WORD $0x6e68dca4 // fmul v4.2d, v5.2d, v8.2d
+	VORR V1.B16, V0.B16, V8.B16
+	WORD $0x4e7ae508 // fcmeq v8.2d, v8.2d, v26.2d
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x4e60cc0a // fmla v10.2d, v0.2d, v0.2d
+	VBSL V10.B16, V27.B16, V8.B16
+	WORD $0x6e7de50b // fcmge v11.2d, v8.2d, v29.2d
+	WORD $0x6e68e7cc // fcmge v12.2d, v30.2d, v8.2d
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ee1f944 // fsqrt v4.2d, v10.2d
+	WORD $0x4e67d4cc // fadd v12.2d, v6.2d, v7.2d
+	VSHL $52, V12.D2, V12.D2
+	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
+	VBIF V11.B16, V12.B16, V4.B16
+	FMOVD 0(R2), F12
+	WORD $0x6e6cdf8d // fmul v13.2d, v28.2d, v12.2d
+	WORD $0x6efae5ae // fcmgt v14.2d, v13.2d, v26.2d
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x6e64fdae // fdiv v14.2d, v13.2d, v4.2d
+	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66ddc7 // fmul v7.2d, v14.2d, v6.2d
+	VBIT V11.B16, V14.B16, V7.B16
+	VBSL V7.B16, V26.B16, V9.B16
+	VBIT V11.B16, V14.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ee1f905 // fsqrt v5.2d, v8.2d
+	WORD $0x6e65ff65 // fdiv v5.2d, v27.2d, v5.2d
+	WORD $0x6e65dd27 // fmul v7.2d, v9.2d, v5.2d
+	WORD $0x4ee7d767 // fsub v7.2d, v27.2d, v7.2d
+	WORD $0x6e66dda6 // fmul v6.2d, v13.2d, v6.2d
+	VBIT V11.B16, V13.B16, V6.B16
+	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ee0f8e8 // fabs v8.2d, v7.2d
+	WORD $0x6e68e7e8 // fcmge v8.2d, v31.2d, v8.2d
+	VMOV V26.B16, V9.B16
+	WORD $0x4e67cc09 // fmla v9.2d, v0.2d, v7.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V3.B16
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	VBIF V8.B16, V3.B16, V9.B16
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x4e61e426 // fcmeq v6.2d, v1.2d, v1.2d
+	VAND V6.B16, V3.B16, V3.B16
+	FMOVQ 208(R12), F6
+	VBIT V3.B16, V9.B16, V6.B16
+	VBIF V11.B16, V6.B16, V9.B16
+	WORD $0x4e7ae5a6 // fcmeq v6.2d, v13.2d, v26.2d
+	VBIF V6.B16, V9.B16, V0.B16
+	WORD $0x6e7ae589 // fcmge v9.2d, v12.2d, v26.2d
+	FMOVQ 208(R12), F10
+	VBIF V9.B16, V10.B16, V0.B16
+	VMOV V26.B16, V12.B16
+	WORD $0x4e67cc2c // fmla v12.2d, v1.2d, v7.2d
+	VBIT V11.B16, V1.B16, V2.B16
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	VBSL V2.B16, V12.B16, V8.B16
+	VBSL V10.B16, V8.B16, V3.B16
+	VBSL V3.B16, V8.B16, V11.B16
+	VBSL V11.B16, V1.B16, V6.B16
+	VBSL V10.B16, V6.B16, V9.B16
+	VZIP1 V9.D2, V0.D2, V0.D2
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -759,189 +821,185 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 2 elements, 0 spills: 4 abs, 19 both, 8 div, 16 equal, 4 even, 12 fetch, 8 less, 12 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	// 4 × 2 elements, 0 spills: 8 abs, 15 both, 8 div, 8 equal, 4 even, 12 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e7be401 // fcmge v1.2d, v0.2d, v27.2d
+	WORD $0x6e7ae401 // fcmge v1.2d, v0.2d, v26.2d
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e7be465 // fcmge v5.2d, v3.2d, v27.2d
+	WORD $0x6e7ae465 // fcmge v5.2d, v3.2d, v26.2d
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.D2, V2.D2, V5.D2
-	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
-	VAND V6.B16, V1.B16, V1.B16
 	VUZP2 V4.D2, V2.D2, V2.D2
 	FMOVQ 32(R1), F4
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R1), F7
-	WORD $0x6e7be4c8 // fcmge v8.2d, v6.2d, v27.2d
-	VAND V8.B16, V1.B16, V1.B16
-	VUZP1 V7.D2, V4.D2, V8.D2
-	WORD $0x4e68e509 // fcmeq v9.2d, v8.2d, v8.2d
-	VAND V9.B16, V1.B16, V1.B16
-	VUZP2 V7.D2, V4.D2, V4.D2
-	VORR V2.B16, V5.B16, V7.B16
-	WORD $0x4e7be4e7 // fcmeq v7.2d, v7.2d, v27.2d
+	VORR V2.B16, V5.B16, V6.B16
+	FMOVQ 32(R2), F7
+	FMOVQ 48(R1), F8
+	WORD $0x4e7ae4c6 // fcmeq v6.2d, v6.2d, v26.2d
 	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
 	WORD $0x4e65cca9 // fmla v9.2d, v5.2d, v5.2d
-	VBSL V9.B16, V28.B16, V7.B16
-	FMOVQ 64(R1), F10
-	FMOVQ 48(R2), F11
-	FMOVQ 80(R1), F12
-	WORD $0x6e7be56d // fcmge v13.2d, v11.2d, v27.2d
-	VAND V13.B16, V1.B16, V1.B16
-	VUZP1 V12.D2, V10.D2, V13.D2
-	WORD $0x4e6de5ae // fcmeq v14.2d, v13.2d, v13.2d
-	VAND V14.B16, V1.B16, V1.B16
-	VUZP2 V12.D2, V10.D2, V10.D2
-	VORR V4.B16, V8.B16, V12.B16
-	WORD $0x4e7be58c // fcmeq v12.2d, v12.2d, v27.2d
+	VBSL V9.B16, V27.B16, V6.B16
+	WORD $0x6e7ae4ea // fcmge v10.2d, v7.2d, v26.2d
+	VAND V10.B16, V1.B16, V1.B16
+	VUZP1 V8.D2, V4.D2, V10.D2
+	VUZP2 V8.D2, V4.D2, V4.D2
+	FMOVQ 64(R1), F8
+	VORR V4.B16, V10.B16, V11.B16
+	FMOVQ 48(R2), F12
+	FMOVQ 80(R1), F13
+	WORD $0x4e7ae56b // fcmeq v11.2d, v11.2d, v26.2d
 	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
-	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
-	VBSL V14.B16, V28.B16, V12.B16
-	WORD $0x6e7ee4ef // fcmge v15.2d, v7.2d, v30.2d
+	WORD $0x4e6acd4e // fmla v14.2d, v10.2d, v10.2d
+	VBSL V14.B16, V27.B16, V11.B16
+	WORD $0x6e7de4cf // fcmge v15.2d, v6.2d, v29.2d
 	VAND V15.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F15
-	FMOVQ 112(R1), F16
-	WORD $0x6e67e7f1 // fcmge v17.2d, v31.2d, v7.2d
+	WORD $0x6e7ae58f // fcmge v15.2d, v12.2d, v26.2d
+	VAND V15.B16, V1.B16, V1.B16
+	VUZP1 V13.D2, V8.D2, V15.D2
+	VUZP2 V13.D2, V8.D2, V8.D2
+	WORD $0x6e66e7cd // fcmge v13.2d, v30.2d, v6.2d
+	VAND V13.B16, V1.B16, V1.B16
+	FMOVQ 96(R1), F13
+	VORR V8.B16, V15.B16, V16.B16
+	FMOVQ 112(R1), F17
+	WORD $0x4e7ae610 // fcmeq v16.2d, v16.2d, v26.2d
+	WORD $0x6e68dd12 // fmul v18.2d, v8.2d, v8.2d
+	WORD $0x4e6fcdf2 // fmla v18.2d, v15.2d, v15.2d
+	VBSL V18.B16, V27.B16, V16.B16
+	WORD $0x6e7de573 // fcmge v19.2d, v11.2d, v29.2d
+	VAND V19.B16, V1.B16, V1.B16
+	WORD $0x6ee1f933 // fsqrt v19.2d, v9.2d
+	VUZP1 V17.D2, V13.D2, V20.D2
+	VUZP2 V17.D2, V13.D2, V13.D2
+	WORD $0x6e60df80 // fmul v0.2d, v28.2d, v0.2d
+	WORD $0x6e6be7d1 // fcmge v17.2d, v30.2d, v11.2d
 	VAND V17.B16, V1.B16, V1.B16
-	VUZP1 V16.D2, V15.D2, V17.D2
-	WORD $0x4e71e632 // fcmeq v18.2d, v17.2d, v17.2d
-	VAND V18.B16, V1.B16, V1.B16
-	VUZP2 V16.D2, V15.D2, V15.D2
-	VORR V10.B16, V13.B16, V16.B16
-	WORD $0x4e7be610 // fcmeq v16.2d, v16.2d, v27.2d
-	WORD $0x6e6add52 // fmul v18.2d, v10.2d, v10.2d
-	WORD $0x4e6dcdb2 // fmla v18.2d, v13.2d, v13.2d
-	VBSL V18.B16, V28.B16, V16.B16
-	WORD $0x6e7ee593 // fcmge v19.2d, v12.2d, v30.2d
+	WORD $0x6efae411 // fcmgt v17.2d, v0.2d, v26.2d
+	VAND V0.B16, V17.B16, V0.B16
+	VORR V13.B16, V20.B16, V17.B16
+	WORD $0x4e7ae631 // fcmeq v17.2d, v17.2d, v26.2d
+	WORD $0x6e6dddb5 // fmul v21.2d, v13.2d, v13.2d
+	WORD $0x4e74ce95 // fmla v21.2d, v20.2d, v20.2d
+	VBSL V21.B16, V27.B16, V17.B16
+	WORD $0x6e7de616 // fcmge v22.2d, v16.2d, v29.2d
+	VAND V22.B16, V1.B16, V1.B16
+	WORD $0x6ee1f9d6 // fsqrt v22.2d, v14.2d
+	WORD $0x6e73fc13 // fdiv v19.2d, v0.2d, v19.2d
+	WORD $0x6e73dc13 // fmul v19.2d, v0.2d, v19.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6e66ff66 // fdiv v6.2d, v27.2d, v6.2d
+	WORD $0x6e66de66 // fmul v6.2d, v19.2d, v6.2d
+	WORD $0x6e63df83 // fmul v3.2d, v28.2d, v3.2d
+	WORD $0x6e70e7d3 // fcmge v19.2d, v30.2d, v16.2d
 	VAND V19.B16, V1.B16, V1.B16
-	WORD $0x4e62e453 // fcmeq v19.2d, v2.2d, v2.2d
+	WORD $0x6efae473 // fcmgt v19.2d, v3.2d, v26.2d
+	VAND V3.B16, V19.B16, V3.B16
+	WORD $0x6e7de633 // fcmge v19.2d, v17.2d, v29.2d
 	VAND V19.B16, V1.B16, V1.B16
-	WORD $0x6e6ce7f3 // fcmge v19.2d, v31.2d, v12.2d
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V15.B16, V17.B16, V19.B16
-	WORD $0x4e7be673 // fcmeq v19.2d, v19.2d, v27.2d
-	WORD $0x6e6fddf4 // fmul v20.2d, v15.2d, v15.2d
-	WORD $0x4e71ce34 // fmla v20.2d, v17.2d, v17.2d
-	VBSL V20.B16, V28.B16, V19.B16
-	WORD $0x6e7ee615 // fcmge v21.2d, v16.2d, v30.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x4e64e495 // fcmeq v21.2d, v4.2d, v4.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e70e7f5 // fcmge v21.2d, v31.2d, v16.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e7ee675 // fcmge v21.2d, v19.2d, v30.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x4e6ae555 // fcmeq v21.2d, v10.2d, v10.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e73e7f5 // fcmge v21.2d, v31.2d, v19.2d
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x4e6fe5f5 // fcmeq v21.2d, v15.2d, v15.2d
-	VAND V21.B16, V1.B16, V1.B16
+	WORD $0x6ee1fa53 // fsqrt v19.2d, v18.2d
+	WORD $0x6e76fc76 // fdiv v22.2d, v3.2d, v22.2d
+	WORD $0x6e76dc76 // fmul v22.2d, v3.2d, v22.2d
+	WORD $0x6ee1f96b // fsqrt v11.2d, v11.2d
+	WORD $0x6e6bff6b // fdiv v11.2d, v27.2d, v11.2d
+	WORD $0x6e6bdecb // fmul v11.2d, v22.2d, v11.2d
+	WORD $0x6e67df87 // fmul v7.2d, v28.2d, v7.2d
+	WORD $0x4ee6d766 // fsub v6.2d, v27.2d, v6.2d
+	WORD $0x4ee0f816 // fabs v22.2d, v0.2d
+	WORD $0x6e76dc16 // fmul v22.2d, v0.2d, v22.2d
+	WORD $0x6ef6e529 // fcmgt v9.2d, v9.2d, v22.2d
+	VAND V6.B16, V9.B16, V6.B16
+	WORD $0x6e71e7c9 // fcmge v9.2d, v30.2d, v17.2d
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6efae4e9 // fcmgt v9.2d, v7.2d, v26.2d
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x6ee1faa9 // fsqrt v9.2d, v21.2d
+	WORD $0x6e73fcf3 // fdiv v19.2d, v7.2d, v19.2d
+	WORD $0x6e73dcf3 // fmul v19.2d, v7.2d, v19.2d
+	WORD $0x6ee1fa10 // fsqrt v16.2d, v16.2d
+	WORD $0x6e70ff70 // fdiv v16.2d, v27.2d, v16.2d
+	WORD $0x6e70de70 // fmul v16.2d, v19.2d, v16.2d
+	WORD $0x6e6cdf8c // fmul v12.2d, v28.2d, v12.2d
+	WORD $0x4eebd76b // fsub v11.2d, v27.2d, v11.2d
+	WORD $0x4ee0f873 // fabs v19.2d, v3.2d
+	WORD $0x6e73dc73 // fmul v19.2d, v3.2d, v19.2d
+	WORD $0x6ef3e5ce // fcmgt v14.2d, v14.2d, v19.2d
+	VAND V11.B16, V14.B16, V11.B16
+	WORD $0x6efae58e // fcmgt v14.2d, v12.2d, v26.2d
+	VAND V12.B16, V14.B16, V12.B16
+	WORD $0x4ee0f8ce // fabs v14.2d, v6.2d
+	WORD $0x6e6ee7ee // fcmge v14.2d, v31.2d, v14.2d
+	VAND V14.B16, V1.B16, V1.B16
+	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
+	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
+	WORD $0x6ee1fa2e // fsqrt v14.2d, v17.2d
+	WORD $0x6e6eff6e // fdiv v14.2d, v27.2d, v14.2d
+	WORD $0x6e6edd29 // fmul v9.2d, v9.2d, v14.2d
+	WORD $0x4ef0d76e // fsub v14.2d, v27.2d, v16.2d
+	WORD $0x4ee0f8f0 // fabs v16.2d, v7.2d
+	WORD $0x6e70dcf0 // fmul v16.2d, v7.2d, v16.2d
+	WORD $0x6ef0e650 // fcmgt v16.2d, v18.2d, v16.2d
+	VAND V14.B16, V16.B16, V14.B16
+	WORD $0x4ee0f970 // fabs v16.2d, v11.2d
+	WORD $0x6e70e7f0 // fcmge v16.2d, v31.2d, v16.2d
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x4ee9d769 // fsub v9.2d, v27.2d, v9.2d
+	WORD $0x4ee0f990 // fabs v16.2d, v12.2d
+	WORD $0x6e70dd90 // fmul v16.2d, v12.2d, v16.2d
+	WORD $0x6ef0e6b0 // fcmgt v16.2d, v21.2d, v16.2d
+	VAND V9.B16, V16.B16, V9.B16
+	WORD $0x4ee0f9d0 // fabs v16.2d, v14.2d
+	WORD $0x6e70e7f0 // fcmge v16.2d, v31.2d, v16.2d
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x4ee0f930 // fabs v16.2d, v9.2d
+	WORD $0x6e70e7f0 // fcmge v16.2d, v31.2d, v16.2d
+	VAND V16.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ee1f921 // fsqrt v1.2d, v9.2d
-	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
-	WORD $0x6efbe415 // fcmgt v21.2d, v0.2d, v27.2d
-	VAND V0.B16, V21.B16, V0.B16
-	WORD $0x6ee1f9d5 // fsqrt v21.2d, v14.2d
-	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
-	WORD $0x6e67ff87 // fdiv v7.2d, v28.2d, v7.2d
-	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
-	WORD $0x6e63dfa3 // fmul v3.2d, v29.2d, v3.2d
-	WORD $0x6efbe467 // fcmgt v7.2d, v3.2d, v27.2d
-	VAND V3.B16, V7.B16, V3.B16
-	WORD $0x6ee1fa47 // fsqrt v7.2d, v18.2d
-	WORD $0x6e75fc75 // fdiv v21.2d, v3.2d, v21.2d
-	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
-	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
-	WORD $0x6e6cff8c // fdiv v12.2d, v28.2d, v12.2d
-	WORD $0x6e6cdeac // fmul v12.2d, v21.2d, v12.2d
-	WORD $0x6e66dfa6 // fmul v6.2d, v29.2d, v6.2d
-	WORD $0x4ee1d781 // fsub v1.2d, v28.2d, v1.2d
-	WORD $0x4ee0f815 // fabs v21.2d, v0.2d
-	WORD $0x6e75dc15 // fmul v21.2d, v0.2d, v21.2d
-	WORD $0x6ef5e529 // fcmgt v9.2d, v9.2d, v21.2d
-	VAND V1.B16, V9.B16, V1.B16
-	WORD $0x6efbe4c9 // fcmgt v9.2d, v6.2d, v27.2d
-	VAND V6.B16, V9.B16, V6.B16
-	WORD $0x6ee1fa89 // fsqrt v9.2d, v20.2d
-	WORD $0x6e67fcc7 // fdiv v7.2d, v6.2d, v7.2d
-	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
-	WORD $0x6ee1fa10 // fsqrt v16.2d, v16.2d
-	WORD $0x6e70ff90 // fdiv v16.2d, v28.2d, v16.2d
-	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
-	WORD $0x6e6bdfab // fmul v11.2d, v29.2d, v11.2d
-	WORD $0x4eecd78c // fsub v12.2d, v28.2d, v12.2d
-	WORD $0x4ee0f870 // fabs v16.2d, v3.2d
-	WORD $0x6e70dc70 // fmul v16.2d, v3.2d, v16.2d
-	WORD $0x6ef0e5ce // fcmgt v14.2d, v14.2d, v16.2d
-	VAND V12.B16, V14.B16, V12.B16
-	WORD $0x6efbe56e // fcmgt v14.2d, v11.2d, v27.2d
-	VAND V11.B16, V14.B16, V11.B16
-	VMOV V27.B16, V14.B16
-	WORD $0x4e61ccae // fmla v14.2d, v5.2d, v1.2d
-	WORD $0x4e7be400 // fcmeq v0.2d, v0.2d, v27.2d
-	VBIF V0.B16, V14.B16, V5.B16
-	VMOV V27.B16, V14.B16
-	WORD $0x4e61cc4e // fmla v14.2d, v2.2d, v1.2d
-	VBSL V14.B16, V2.B16, V0.B16
-	WORD $0x6e69fd61 // fdiv v1.2d, v11.2d, v9.2d
-	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	WORD $0x6ee1fa62 // fsqrt v2.2d, v19.2d
-	WORD $0x6e62ff82 // fdiv v2.2d, v28.2d, v2.2d
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x4ee7d782 // fsub v2.2d, v28.2d, v7.2d
-	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
-	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
-	WORD $0x6ee7e647 // fcmgt v7.2d, v18.2d, v7.2d
-	VAND V2.B16, V7.B16, V2.B16
-	VMOV V27.B16, V7.B16
-	WORD $0x4e6ccd07 // fmla v7.2d, v8.2d, v12.2d
-	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
-	VBIF V3.B16, V7.B16, V8.B16
-	VMOV V27.B16, V7.B16
-	WORD $0x4e6ccc87 // fmla v7.2d, v4.2d, v12.2d
-	VBSL V7.B16, V4.B16, V3.B16
-	VZIP1 V0.D2, V5.D2, V4.D2
+	VMOV V26.B16, V1.B16
+	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
+	WORD $0x4e7ae400 // fcmeq v0.2d, v0.2d, v26.2d
+	VBIF V0.B16, V1.B16, V5.B16
+	VMOV V26.B16, V1.B16
+	WORD $0x4e66cc41 // fmla v1.2d, v2.2d, v6.2d
+	VBSL V1.B16, V2.B16, V0.B16
+	VMOV V26.B16, V1.B16
+	WORD $0x4e6bcd41 // fmla v1.2d, v10.2d, v11.2d
+	WORD $0x4e7ae462 // fcmeq v2.2d, v3.2d, v26.2d
+	VBIF V2.B16, V1.B16, V10.B16
+	VMOV V26.B16, V1.B16
+	WORD $0x4e6bcc81 // fmla v1.2d, v4.2d, v11.2d
+	VBSL V1.B16, V4.B16, V2.B16
+	VZIP1 V0.D2, V5.D2, V1.D2
 	VZIP2 V0.D2, V5.D2, V0.D2
-	FMOVQ F4, 0(R0)
+	FMOVQ F1, 0(R0)
 	FMOVQ F0, 16(R0)
-	WORD $0x4ee1d780 // fsub v0.2d, v28.2d, v1.2d
-	WORD $0x4ee0f961 // fabs v1.2d, v11.2d
-	WORD $0x6e61dd61 // fmul v1.2d, v11.2d, v1.2d
-	WORD $0x6ee1e681 // fcmgt v1.2d, v20.2d, v1.2d
-	VAND V0.B16, V1.B16, V0.B16
-	VMOV V27.B16, V1.B16
-	WORD $0x4e62cda1 // fmla v1.2d, v13.2d, v2.2d
-	WORD $0x4e7be4c4 // fcmeq v4.2d, v6.2d, v27.2d
-	VBIF V4.B16, V1.B16, V13.B16
-	VMOV V27.B16, V1.B16
-	WORD $0x4e62cd41 // fmla v1.2d, v10.2d, v2.2d
-	VBSL V1.B16, V10.B16, V4.B16
-	VZIP1 V3.D2, V8.D2, V1.D2
-	VZIP2 V3.D2, V8.D2, V2.D2
-	FMOVQ F1, 32(R0)
+	VMOV V26.B16, V0.B16
+	WORD $0x4e6ecde0 // fmla v0.2d, v15.2d, v14.2d
+	WORD $0x4e7ae4e1 // fcmeq v1.2d, v7.2d, v26.2d
+	VBIF V1.B16, V0.B16, V15.B16
+	VMOV V26.B16, V0.B16
+	WORD $0x4e6ecd00 // fmla v0.2d, v8.2d, v14.2d
+	VBSL V0.B16, V8.B16, V1.B16
+	VZIP1 V2.D2, V10.D2, V0.D2
+	VZIP2 V2.D2, V10.D2, V2.D2
+	FMOVQ F0, 32(R0)
 	FMOVQ F2, 48(R0)
-	VMOV V27.B16, V1.B16
-	WORD $0x4e60ce21 // fmla v1.2d, v17.2d, v0.2d
-	WORD $0x4e7be562 // fcmeq v2.2d, v11.2d, v27.2d
-	VBIF V2.B16, V1.B16, V17.B16
-	VMOV V27.B16, V1.B16
-	WORD $0x4e60cde1 // fmla v1.2d, v15.2d, v0.2d
-	VBSL V1.B16, V15.B16, V2.B16
-	VZIP1 V4.D2, V13.D2, V0.D2
-	VZIP2 V4.D2, V13.D2, V1.D2
+	VMOV V26.B16, V0.B16
+	WORD $0x4e69ce80 // fmla v0.2d, v20.2d, v9.2d
+	WORD $0x4e7ae582 // fcmeq v2.2d, v12.2d, v26.2d
+	VBIF V2.B16, V0.B16, V20.B16
+	VMOV V26.B16, V0.B16
+	WORD $0x4e69cda0 // fmla v0.2d, v13.2d, v9.2d
+	VBSL V0.B16, V13.B16, V2.B16
+	VZIP1 V1.D2, V15.D2, V0.D2
+	VZIP2 V1.D2, V15.D2, V1.D2
 	FMOVQ F0, 64(R0)
 	FMOVQ F1, 80(R0)
-	VZIP1 V2.D2, V17.D2, V0.D2
-	VZIP2 V2.D2, V17.D2, V1.D2
+	VZIP1 V2.D2, V20.D2, V0.D2
+	VZIP2 V2.D2, V20.D2, V1.D2
 	FMOVQ F0, 96(R0)
 	FMOVQ F1, 112(R0)
 	ADD $128, R0

@@ -10,18 +10,18 @@ DATA shrinkNEONPool<>+16(SB)/8, $0x0d8000000d800000
 DATA shrinkNEONPool<>+24(SB)/8, $0x0d8000000d800000
 DATA shrinkNEONPool<>+32(SB)/8, $0x7e8000007e800000
 DATA shrinkNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA shrinkNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA shrinkNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA shrinkNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA shrinkNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA shrinkNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA shrinkNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA shrinkNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA shrinkNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA shrinkNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
+DATA shrinkNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA shrinkNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA shrinkNEONPool<>+64(SB)/8, $0x0080000000800000
+DATA shrinkNEONPool<>+72(SB)/8, $0x0080000000800000
+DATA shrinkNEONPool<>+80(SB)/8, $0x5f8000005f800000
+DATA shrinkNEONPool<>+88(SB)/8, $0x5f8000005f800000
+DATA shrinkNEONPool<>+96(SB)/8, $0x4b0000004b000000
+DATA shrinkNEONPool<>+104(SB)/8, $0x4b0000004b000000
+DATA shrinkNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
+DATA shrinkNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
+DATA shrinkNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
+DATA shrinkNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
 DATA shrinkNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
 DATA shrinkNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
 DATA shrinkNEONPool<>+160(SB)/8, $0x42fc000042fc0000
@@ -30,7 +30,9 @@ DATA shrinkNEONPool<>+176(SB)/8, $0x7f8000007f800000
 DATA shrinkNEONPool<>+184(SB)/8, $0x7f8000007f800000
 DATA shrinkNEONPool<>+192(SB)/8, $0x8000000080000000
 DATA shrinkNEONPool<>+200(SB)/8, $0x8000000080000000
-GLOBL shrinkNEONPool<>(SB), RODATA|NOPTR, $208
+DATA shrinkNEONPool<>+208(SB)/8, $0x7fc000007fc00000
+DATA shrinkNEONPool<>+216(SB)/8, $0x7fc000007fc00000
+GLOBL shrinkNEONPool<>(SB), RODATA|NOPTR, $224
 
 // func shrinkNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
 TEXT ·shrinkNEON(SB), $32-29
@@ -38,460 +40,13 @@ TEXT ·shrinkNEON(SB), $32-29
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	VMOVI $0, V28.B16
-	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
-	FMOVS tArg+24(FP), F27
-	VDUP V27.S[0], V27.S4
-	WORD $0x4ea0fba0 // fabs v0.4s, v29.4s
-	FMOVQ F0, 16(RSP)
-	CMP $16, R8
-	BGE long
-
-tail:
-	MOVD R8, R9
-
-careful:
-	SUB R9, R8
-	CMP $4, R9
-	BLT partial
-
-single:
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	VUZP2 V1.S4, V0.S4, V2.S4
-	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
-	VUZP1 V1.S4, V0.S4, V0.S4
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
-	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F6
-	VBIF V5.B16, V29.B16, V6.B16
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 128(R12), F6
-	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 176(R12), F8
-	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
-	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
-	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 192(R12), F10
-	VAND V10.B16, V2.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e3cdc4d // fmul v13.4s, v2.4s, v28.4s
-	VBSL V13.B16, V11.B16, V3.B16
-	VBIF V9.B16, V5.B16, V3.B16
-	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3cdc0a // fmul v10.4s, v0.4s, v28.4s
-	VBSL V10.B16, V5.B16, V1.B16
-	VBIF V9.B16, V4.B16, V1.B16
-	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
-	VBIF V9.B16, V29.B16, V8.B16
-	WORD $0x6e28dc61 // fmul v1.4s, v3.4s, v8.4s
-	VORR V2.B16, V0.B16, V4.B16
-	WORD $0x4e3ce484 // fcmeq v4.4s, v4.4s, v28.4s
-	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
-	WORD $0x4e20cc05 // fmla v5.4s, v0.4s, v0.4s
-	VBSL V5.B16, V29.B16, V4.B16
-	WORD $0x6e3ee488 // fcmge v8.4s, v4.4s, v30.4s
-	WORD $0x6e24e7ea // fcmge v10.4s, v31.4s, v4.4s
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V1.B16, V5.B16
-	WORD $0x6ea1f8a1 // fsqrt v1.4s, v5.4s
-	WORD $0x4e27d4ca // fadd v10.4s, v6.4s, v7.4s
-	VSHL $23, V10.S4, V10.S4
-	WORD $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
-	VBIF V8.B16, V10.B16, V1.B16
-	WORD $0x6e21ff61 // fdiv v1.4s, v27.4s, v1.4s
-	WORD $0x6e21df61 // fmul v1.4s, v27.4s, v1.4s
-	VBIT V8.B16, V28.B16, V6.B16
-	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dc27 // fmul v7.4s, v1.4s, v6.4s
-	VBIT V8.B16, V1.B16, V7.B16
-	VBSL V7.B16, V28.B16, V9.B16
-	VBIF V8.B16, V9.B16, V1.B16
-	VBIF V8.B16, V3.B16, V4.B16
-	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
-	WORD $0x6e23ffa3 // fdiv v3.4s, v29.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x4ea1d7a1 // fsub v1.4s, v29.4s, v1.4s
-	WORD $0x6e26df63 // fmul v3.4s, v27.4s, v6.4s
-	VBSL V3.B16, V27.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	VAND V1.B16, V3.B16, V1.B16
-	VMOV V28.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
-	VBSL V0.B16, V3.B16, V4.B16
-	VMOV V28.B16, V0.B16
-	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
-	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	VBSL V2.B16, V0.B16, V1.B16
-	VZIP1 V1.S4, V4.S4, V0.S4
-	VZIP2 V1.S4, V4.S4, V1.S4
-	FMOVQ F0, 0(R0)
-	FMOVQ F1, 16(R0)
-	ADD $32, R0
-	ADD $32, R1
-	SUB $4, R9
-	CMP $4, R9
-	BGE single
-
-partial:
-	CMP $1, R9
-	BLT next
-
-part:
-	FMOVD 0(R1), F0
-	VUZP2 V0.S4, V0.S4, V1.S4
-	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	VUZP1 V0.S4, V0.S4, V0.S4
-	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
-	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F6
-	VBIF V5.B16, V29.B16, V6.B16
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
-	VBSL V7.B16, V8.B16, V5.B16
-	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 128(R12), F6
-	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
-	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 144(R12), F4
-	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
-	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 160(R12), F4
-	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	VBSL V5.B16, V4.B16, V6.B16
-	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	VSHL $23, V4.S4, V4.S4
-	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 176(R12), F8
-	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
-	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
-	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 192(R12), F10
-	VAND V10.B16, V1.B16, V11.B16
-	FMOVQ 16(RSP), F12
-	VORR V11.B16, V12.B16, V11.B16
-	WORD $0x6e3cdc2d // fmul v13.4s, v1.4s, v28.4s
-	VBSL V13.B16, V11.B16, V2.B16
-	VBIF V9.B16, V5.B16, V2.B16
-	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3cdc0a // fmul v10.4s, v0.4s, v28.4s
-	VBSL V10.B16, V5.B16, V3.B16
-	VBIF V9.B16, V4.B16, V3.B16
-	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	VBIF V9.B16, V29.B16, V8.B16
-	WORD $0x6e28dc43 // fmul v3.4s, v2.4s, v8.4s
-	VORR V1.B16, V0.B16, V4.B16
-	WORD $0x4e3ce484 // fcmeq v4.4s, v4.4s, v28.4s
-	WORD $0x6e21dc25 // fmul v5.4s, v1.4s, v1.4s
-	WORD $0x4e20cc05 // fmla v5.4s, v0.4s, v0.4s
-	VBSL V5.B16, V29.B16, V4.B16
-	WORD $0x6e3ee488 // fcmge v8.4s, v4.4s, v30.4s
-	WORD $0x6e24e7ea // fcmge v10.4s, v31.4s, v4.4s
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V3.B16, V5.B16
-	WORD $0x6ea1f8a3 // fsqrt v3.4s, v5.4s
-	WORD $0x4e27d4ca // fadd v10.4s, v6.4s, v7.4s
-	VSHL $23, V10.S4, V10.S4
-	WORD $0x6e2adc6a // fmul v10.4s, v3.4s, v10.4s
-	VBIF V8.B16, V10.B16, V3.B16
-	WORD $0x6e23ff63 // fdiv v3.4s, v27.4s, v3.4s
-	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
-	VBIT V8.B16, V28.B16, V6.B16
-	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dc67 // fmul v7.4s, v3.4s, v6.4s
-	VBIT V8.B16, V3.B16, V7.B16
-	VBSL V7.B16, V28.B16, V9.B16
-	VBIF V8.B16, V9.B16, V3.B16
-	VBIF V8.B16, V2.B16, V4.B16
-	WORD $0x6ea1f882 // fsqrt v2.4s, v4.4s
-	WORD $0x6e22ffa2 // fdiv v2.4s, v29.4s, v2.4s
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x4ea2d7a2 // fsub v2.4s, v29.4s, v2.4s
-	WORD $0x6e26df63 // fmul v3.4s, v27.4s, v6.4s
-	VBSL V3.B16, V27.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	VAND V2.B16, V3.B16, V2.B16
-	VMOV V28.B16, V3.B16
-	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
-	VBSL V0.B16, V3.B16, V4.B16
-	VMOV V28.B16, V0.B16
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	VBSL V1.B16, V0.B16, V2.B16
-	VZIP1 V2.S4, V4.S4, V0.S4
-	FMOVD F0, 0(R0)
-	ADD $8, R0
-	ADD $8, R1
-	SUB $1, R9
-	CBNZ R9, part
-
-next:
-	CMP $1, R8
-	BGE resume
-
-done:
-	RET
-
-long:
-
-resume:
-	CMP $16, R8
-	BLT tail
-
-unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 15 both, 8 div, 12 equal, 4 even, 8 fetch, 4 less, 8 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	VUZP1 V1.S4, V0.S4, V2.S4
-	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
-	VUZP2 V1.S4, V0.S4, V0.S4
-	FMOVQ 32(R1), F1
-	FMOVQ 48(R1), F4
-	VUZP1 V4.S4, V1.S4, V5.S4
-	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
-	VAND V6.B16, V3.B16, V3.B16
-	VUZP2 V4.S4, V1.S4, V1.S4
-	VORR V0.B16, V2.B16, V4.B16
-	WORD $0x4e3ce484 // fcmeq v4.4s, v4.4s, v28.4s
-	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
-	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
-	VBSL V6.B16, V29.B16, V4.B16
-	FMOVQ 64(R1), F7
-	FMOVQ 80(R1), F8
-	VUZP1 V8.S4, V7.S4, V9.S4
-	WORD $0x4e29e52a // fcmeq v10.4s, v9.4s, v9.4s
-	VAND V10.B16, V3.B16, V3.B16
-	VUZP2 V8.S4, V7.S4, V7.S4
-	VORR V1.B16, V5.B16, V8.B16
-	WORD $0x4e3ce508 // fcmeq v8.4s, v8.4s, v28.4s
-	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
-	WORD $0x4e25ccaa // fmla v10.4s, v5.4s, v5.4s
-	VBSL V10.B16, V29.B16, V8.B16
-	WORD $0x6e3ee48b // fcmge v11.4s, v4.4s, v30.4s
-	VAND V11.B16, V3.B16, V3.B16
-	FMOVQ 96(R1), F11
-	FMOVQ 112(R1), F12
-	WORD $0x6e24e7ed // fcmge v13.4s, v31.4s, v4.4s
-	VAND V13.B16, V3.B16, V3.B16
-	VUZP1 V12.S4, V11.S4, V13.S4
-	WORD $0x4e2de5ae // fcmeq v14.4s, v13.4s, v13.4s
-	VAND V14.B16, V3.B16, V3.B16
-	VUZP2 V12.S4, V11.S4, V11.S4
-	VORR V7.B16, V9.B16, V12.B16
-	WORD $0x4e3ce58c // fcmeq v12.4s, v12.4s, v28.4s
-	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD $0x4e29cd2e // fmla v14.4s, v9.4s, v9.4s
-	VBSL V14.B16, V29.B16, V12.B16
-	WORD $0x6e3ee50f // fcmge v15.4s, v8.4s, v30.4s
-	VAND V15.B16, V3.B16, V3.B16
-	WORD $0x4e20e40f // fcmeq v15.4s, v0.4s, v0.4s
-	VAND V15.B16, V3.B16, V3.B16
-	WORD $0x6e28e7ef // fcmge v15.4s, v31.4s, v8.4s
-	VAND V15.B16, V3.B16, V3.B16
-	VORR V11.B16, V13.B16, V15.B16
-	WORD $0x4e3ce5ef // fcmeq v15.4s, v15.4s, v28.4s
-	WORD $0x6e2bdd70 // fmul v16.4s, v11.4s, v11.4s
-	WORD $0x4e2dcdb0 // fmla v16.4s, v13.4s, v13.4s
-	VBSL V16.B16, V29.B16, V15.B16
-	WORD $0x6e3ee591 // fcmge v17.4s, v12.4s, v30.4s
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x4e21e431 // fcmeq v17.4s, v1.4s, v1.4s
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x6e2ce7f1 // fcmge v17.4s, v31.4s, v12.4s
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x6e3ee5f1 // fcmge v17.4s, v15.4s, v30.4s
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x4e27e4f1 // fcmeq v17.4s, v7.4s, v7.4s
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x6e2fe7f1 // fcmge v17.4s, v31.4s, v15.4s
-	VAND V17.B16, V3.B16, V3.B16
-	WORD $0x4e2be571 // fcmeq v17.4s, v11.4s, v11.4s
-	VAND V17.B16, V3.B16, V3.B16
-	VMOV V3.D[0], R10
-	VMOV V3.D[1], R11
-	AND R11, R10
-	CMN $1, R10
-	BNE unusual
-	WORD $0x6ea1f8c3 // fsqrt v3.4s, v6.4s
-	WORD $0x6e23ff63 // fdiv v3.4s, v27.4s, v3.4s
-	WORD $0x6e23df63 // fmul v3.4s, v27.4s, v3.4s
-	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
-	WORD $0x6e24ffa4 // fdiv v4.4s, v29.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6ea1f944 // fsqrt v4.4s, v10.4s
-	WORD $0x6e24ff64 // fdiv v4.4s, v27.4s, v4.4s
-	WORD $0x6e24df64 // fmul v4.4s, v27.4s, v4.4s
-	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
-	WORD $0x6e28ffa8 // fdiv v8.4s, v29.4s, v8.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x4ea3d7a3 // fsub v3.4s, v29.4s, v3.4s
-	WORD $0x4ea0fb68 // fabs v8.4s, v27.4s
-	WORD $0x6e28df68 // fmul v8.4s, v27.4s, v8.4s
-	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
-	VAND V3.B16, V6.B16, V3.B16
-	WORD $0x6ea1f9c6 // fsqrt v6.4s, v14.4s
-	WORD $0x6e26ff66 // fdiv v6.4s, v27.4s, v6.4s
-	WORD $0x6e26df66 // fmul v6.4s, v27.4s, v6.4s
-	WORD $0x6ea1f988 // fsqrt v8.4s, v12.4s
-	WORD $0x6e28ffa8 // fdiv v8.4s, v29.4s, v8.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
-	WORD $0x4ea4d7a4 // fsub v4.4s, v29.4s, v4.4s
-	WORD $0x4ea0fb68 // fabs v8.4s, v27.4s
-	WORD $0x6e28df68 // fmul v8.4s, v27.4s, v8.4s
-	WORD $0x6ea8e548 // fcmgt v8.4s, v10.4s, v8.4s
-	VAND V4.B16, V8.B16, V4.B16
-	VMOV V28.B16, V8.B16
-	WORD $0x4e23cc48 // fmla v8.4s, v2.4s, v3.4s
-	VMOV V28.B16, V2.B16
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	VZIP1 V2.S4, V8.S4, V0.S4
-	VZIP2 V2.S4, V8.S4, V2.S4
-	FMOVQ F0, 0(R0)
-	WORD $0x6ea1fa00 // fsqrt v0.4s, v16.4s
-	WORD $0x6e20ff60 // fdiv v0.4s, v27.4s, v0.4s
-	WORD $0x6e20df60 // fmul v0.4s, v27.4s, v0.4s
-	WORD $0x6ea1f9e3 // fsqrt v3.4s, v15.4s
-	WORD $0x6e23ffa3 // fdiv v3.4s, v29.4s, v3.4s
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD $0x4ea6d7a3 // fsub v3.4s, v29.4s, v6.4s
-	WORD $0x4ea0fb66 // fabs v6.4s, v27.4s
-	WORD $0x6e26df66 // fmul v6.4s, v27.4s, v6.4s
-	WORD $0x6ea6e5c6 // fcmgt v6.4s, v14.4s, v6.4s
-	VAND V3.B16, V6.B16, V3.B16
-	VMOV V28.B16, V6.B16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	VMOV V28.B16, V5.B16
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	VZIP1 V5.S4, V6.S4, V1.S4
-	VZIP2 V5.S4, V6.S4, V4.S4
-	FMOVQ F1, 32(R0)
-	FMOVQ F2, 16(R0)
-	WORD $0x4ea0d7a0 // fsub v0.4s, v29.4s, v0.4s
-	WORD $0x4ea0fb61 // fabs v1.4s, v27.4s
-	WORD $0x6e21df61 // fmul v1.4s, v27.4s, v1.4s
-	WORD $0x6ea1e601 // fcmgt v1.4s, v16.4s, v1.4s
-	VAND V0.B16, V1.B16, V0.B16
-	VMOV V28.B16, V1.B16
-	WORD $0x4e23cd21 // fmla v1.4s, v9.4s, v3.4s
-	VMOV V28.B16, V2.B16
-	WORD $0x4e23cce2 // fmla v2.4s, v7.4s, v3.4s
-	VZIP1 V2.S4, V1.S4, V3.S4
-	VZIP2 V2.S4, V1.S4, V1.S4
-	FMOVQ F3, 64(R0)
-	FMOVQ F4, 48(R0)
-	VMOV V28.B16, V2.B16
-	WORD $0x4e20cda2 // fmla v2.4s, v13.4s, v0.4s
-	VMOV V28.B16, V3.B16
-	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
-	VZIP1 V3.S4, V2.S4, V0.S4
-	VZIP2 V3.S4, V2.S4, V2.S4
-	FMOVQ F0, 96(R0)
-	FMOVQ F1, 80(R0)
-	FMOVQ F2, 112(R0)
-	ADD $128, R0
-	ADD $128, R1
-	SUB $16, R8
-	CMP $16, R8
-	BGE unrolled
-	CMP $1, R8
-	BGE tail
-	B done
-
-unusual:
-	MOVD $16, R9
-	B careful
-
-DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA shrinkWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA shrinkWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA shrinkWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA shrinkWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA shrinkWeightedNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA shrinkWeightedNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA shrinkWeightedNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA shrinkWeightedNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA shrinkWeightedNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA shrinkWeightedNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA shrinkWeightedNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA shrinkWeightedNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA shrinkWeightedNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkWeightedNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkWeightedNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkWeightedNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA shrinkWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA shrinkWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA shrinkWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA shrinkWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA shrinkWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA shrinkWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA shrinkWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA shrinkWeightedNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA shrinkWeightedNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
-// func shrinkWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
-TEXT ·shrinkWeightedNEON(SB), $32-37
-	MOVD $shrinkWeightedNEONPool<>(SB), R12
-	MOVD dstArg+0(FP), R0
-	MOVD xArg+8(FP), R1
-	MOVD wArg+16(FP), R2
-	MOVD n+24(FP), R8
 	VMOVI $0, V27.B16
 	FMOVQ 0(R12), F28
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
-	FMOVS tArg+32(FP), F29
-	VDUP V29.S[0], V29.S4
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	FMOVS tArg+24(FP), F26
+	VDUP V26.S[0], V26.S4
 	WORD $0x4ea0fb80 // fabs v0.4s, v28.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
@@ -514,20 +69,19 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F6
+	FMOVQ 80(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 128(R12), F6
-	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
+	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
@@ -550,77 +104,82 @@ single:
 	WORD $0x6e3bdc4d // fmul v13.4s, v2.4s, v27.4s
 	VBSL V13.B16, V11.B16, V3.B16
 	VBIF V9.B16, V5.B16, V3.B16
-	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3bdc0a // fmul v10.4s, v0.4s, v27.4s
-	VBSL V10.B16, V5.B16, V1.B16
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e3bdc0b // fmul v11.4s, v0.4s, v27.4s
+	VBSL V11.B16, V10.B16, V1.B16
 	VBIF V9.B16, V4.B16, V1.B16
-	WORD $0x4e21cc23 // fmla v3.4s, v1.4s, v1.4s
+	WORD $0x4e21cc25 // fmla v5.4s, v1.4s, v1.4s
 	VBIF V9.B16, V28.B16, V8.B16
-	WORD $0x6e28dc61 // fmul v1.4s, v3.4s, v8.4s
-	VORR V2.B16, V0.B16, V4.B16
-	WORD $0x4e3be484 // fcmeq v4.4s, v4.4s, v27.4s
-	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
-	WORD $0x4e20cc05 // fmla v5.4s, v0.4s, v0.4s
-	VBSL V5.B16, V28.B16, V4.B16
-	WORD $0x6e3ee488 // fcmge v8.4s, v4.4s, v30.4s
-	WORD $0x6e24e7ea // fcmge v10.4s, v31.4s, v4.4s
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V1.B16, V5.B16
-	WORD $0x6ea1f8a1 // fsqrt v1.4s, v5.4s
-	WORD $0x4e27d4ca // fadd v10.4s, v6.4s, v7.4s
-	VSHL $23, V10.S4, V10.S4
-	WORD $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
-	VBIF V8.B16, V10.B16, V1.B16
-	FMOVQ 0(R2), F10
-	WORD $0x6e2adfab // fmul v11.4s, v29.4s, v10.4s
-	WORD $0x6ebbe56c // fcmgt v12.4s, v11.4s, v27.4s
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e21fd61 // fdiv v1.4s, v11.4s, v1.4s
-	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	VBIT V8.B16, V27.B16, V6.B16
+	WORD $0x6e28dca4 // fmul v4.4s, v5.4s, v8.4s
+	VORR V2.B16, V0.B16, V8.B16
+	WORD $0x4e3be508 // fcmeq v8.4s, v8.4s, v27.4s
+	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
+	WORD $0x4e20cc0a // fmla v10.4s, v0.4s, v0.4s
+	VBSL V10.B16, V28.B16, V8.B16
+	WORD $0x6e3de50b // fcmge v11.4s, v8.4s, v29.4s
+	WORD $0x6e28e7cc // fcmge v12.4s, v30.4s, v8.4s
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ea1f944 // fsqrt v4.4s, v10.4s
+	WORD $0x4e27d4cc // fadd v12.4s, v6.4s, v7.4s
+	VSHL $23, V12.S4, V12.S4
+	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	VBIF V11.B16, V12.B16, V4.B16
+	WORD $0x6e24ff4c // fdiv v12.4s, v26.4s, v4.4s
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	VBIT V11.B16, V27.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dc27 // fmul v7.4s, v1.4s, v6.4s
-	VBIT V8.B16, V1.B16, V7.B16
+	WORD $0x6e26dd87 // fmul v7.4s, v12.4s, v6.4s
+	VBIT V11.B16, V12.B16, V7.B16
 	VBSL V7.B16, V27.B16, V9.B16
-	VBIF V8.B16, V9.B16, V1.B16
-	VBIF V8.B16, V3.B16, V4.B16
-	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
-	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x4ea1d781 // fsub v1.4s, v28.4s, v1.4s
-	WORD $0x6e26dd63 // fmul v3.4s, v11.4s, v6.4s
-	VBSL V3.B16, V11.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	VAND V1.B16, V3.B16, V1.B16
-	VMOV V27.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x4e3be564 // fcmeq v4.4s, v11.4s, v27.4s
-	VBIT V4.B16, V0.B16, V3.B16
-	WORD $0x4e20e405 // fcmeq v5.4s, v0.4s, v0.4s
-	VBSL V0.B16, V3.B16, V5.B16
-	WORD $0x6e3be540 // fcmge v0.4s, v10.4s, v27.4s
-	FMOVQ 208(R12), F3
-	VBIF V0.B16, V3.B16, V5.B16
-	VMOV V27.B16, V6.B16
-	WORD $0x4e21cc46 // fmla v6.4s, v2.4s, v1.4s
-	VBSL V6.B16, V2.B16, V4.B16
+	VBIT V11.B16, V12.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
+	WORD $0x6e25ff85 // fdiv v5.4s, v28.4s, v5.4s
+	WORD $0x6e25dd27 // fmul v7.4s, v9.4s, v5.4s
+	WORD $0x4ea7d787 // fsub v7.4s, v28.4s, v7.4s
+	WORD $0x6e26df46 // fmul v6.4s, v26.4s, v6.4s
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ea0f8e8 // fabs v8.4s, v7.4s
+	WORD $0x6e28e7e8 // fcmge v8.4s, v31.4s, v8.4s
+	VMOV V27.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V1.B16
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VBIF V8.B16, V1.B16, V9.B16
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x4e22e441 // fcmeq v1.4s, v2.4s, v2.4s
-	VBSL V2.B16, V4.B16, V1.B16
-	VBSL V3.B16, V1.B16, V0.B16
-	VZIP1 V0.S4, V5.S4, V1.S4
-	VZIP2 V0.S4, V5.S4, V0.S4
-	FMOVQ F1, 0(R0)
-	FMOVQ F0, 16(R0)
+	VAND V1.B16, V0.B16, V0.B16
+	FMOVQ 208(R12), F1
+	VBIT V0.B16, V9.B16, V1.B16
+	VBIF V11.B16, V1.B16, V9.B16
+	VMOV V27.B16, V1.B16
+	WORD $0x4e27cc41 // fmla v1.4s, v2.4s, v7.4s
+	VBIF V11.B16, V3.B16, V2.B16
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	VBSL V2.B16, V1.B16, V8.B16
+	FMOVQ 208(R12), F1
+	VBSL V1.B16, V8.B16, V0.B16
+	VBSL V0.B16, V8.B16, V11.B16
+	VZIP1 V11.S4, V9.S4, V0.S4
+	VZIP2 V11.S4, V9.S4, V1.S4
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
 	ADD $32, R0
 	ADD $32, R1
-	ADD $16, R2
 	SUB $4, R9
 	CMP $4, R9
 	BGE single
@@ -637,20 +196,19 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F6
+	FMOVQ 80(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 80(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 128(R12), F6
-	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
+	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 144(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
@@ -673,71 +231,575 @@ part:
 	WORD $0x6e3bdc2d // fmul v13.4s, v1.4s, v27.4s
 	VBSL V13.B16, V11.B16, V2.B16
 	VBIF V9.B16, V5.B16, V2.B16
-	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
-	VAND V10.B16, V0.B16, V5.B16
-	VORR V5.B16, V12.B16, V5.B16
-	WORD $0x6e3bdc0a // fmul v10.4s, v0.4s, v27.4s
-	VBSL V10.B16, V5.B16, V3.B16
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e3bdc0b // fmul v11.4s, v0.4s, v27.4s
+	VBSL V11.B16, V10.B16, V3.B16
 	VBIF V9.B16, V4.B16, V3.B16
-	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
+	WORD $0x4e23cc65 // fmla v5.4s, v3.4s, v3.4s
 	VBIF V9.B16, V28.B16, V8.B16
-	WORD $0x6e28dc43 // fmul v3.4s, v2.4s, v8.4s
-	VORR V1.B16, V0.B16, V4.B16
-	WORD $0x4e3be484 // fcmeq v4.4s, v4.4s, v27.4s
-	WORD $0x6e21dc25 // fmul v5.4s, v1.4s, v1.4s
-	WORD $0x4e20cc05 // fmla v5.4s, v0.4s, v0.4s
-	VBSL V5.B16, V28.B16, V4.B16
-	WORD $0x6e3ee488 // fcmge v8.4s, v4.4s, v30.4s
-	WORD $0x6e24e7ea // fcmge v10.4s, v31.4s, v4.4s
-	VAND V10.B16, V8.B16, V8.B16
-	VBIF V8.B16, V3.B16, V5.B16
-	WORD $0x6ea1f8a3 // fsqrt v3.4s, v5.4s
-	WORD $0x4e27d4ca // fadd v10.4s, v6.4s, v7.4s
-	VSHL $23, V10.S4, V10.S4
-	WORD $0x6e2adc6a // fmul v10.4s, v3.4s, v10.4s
-	VBIF V8.B16, V10.B16, V3.B16
-	FMOVS 0(R2), F10
-	WORD $0x6e2adfab // fmul v11.4s, v29.4s, v10.4s
-	WORD $0x6ebbe56c // fcmgt v12.4s, v11.4s, v27.4s
-	VAND V11.B16, V12.B16, V11.B16
-	WORD $0x6e23fd63 // fdiv v3.4s, v11.4s, v3.4s
-	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	VBIT V8.B16, V27.B16, V6.B16
+	WORD $0x6e28dca4 // fmul v4.4s, v5.4s, v8.4s
+	VORR V1.B16, V0.B16, V8.B16
+	WORD $0x4e3be508 // fcmeq v8.4s, v8.4s, v27.4s
+	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
+	WORD $0x4e20cc0a // fmla v10.4s, v0.4s, v0.4s
+	VBSL V10.B16, V28.B16, V8.B16
+	WORD $0x6e3de50b // fcmge v11.4s, v8.4s, v29.4s
+	WORD $0x6e28e7cc // fcmge v12.4s, v30.4s, v8.4s
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ea1f944 // fsqrt v4.4s, v10.4s
+	WORD $0x4e27d4cc // fadd v12.4s, v6.4s, v7.4s
+	VSHL $23, V12.S4, V12.S4
+	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	VBIF V11.B16, V12.B16, V4.B16
+	WORD $0x6e24ff4c // fdiv v12.4s, v26.4s, v4.4s
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	VBIT V11.B16, V27.B16, V6.B16
 	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	VSHL $23, V6.S4, V6.S4
-	WORD $0x6e26dc67 // fmul v7.4s, v3.4s, v6.4s
-	VBIT V8.B16, V3.B16, V7.B16
+	WORD $0x6e26dd87 // fmul v7.4s, v12.4s, v6.4s
+	VBIT V11.B16, V12.B16, V7.B16
 	VBSL V7.B16, V27.B16, V9.B16
-	VBIF V8.B16, V9.B16, V3.B16
-	VBIF V8.B16, V2.B16, V4.B16
-	WORD $0x6ea1f882 // fsqrt v2.4s, v4.4s
-	WORD $0x6e22ff82 // fdiv v2.4s, v28.4s, v2.4s
-	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	WORD $0x4ea2d782 // fsub v2.4s, v28.4s, v2.4s
-	WORD $0x6e26dd63 // fmul v3.4s, v11.4s, v6.4s
-	VBSL V3.B16, V11.B16, V8.B16
-	WORD $0x4ea0f903 // fabs v3.4s, v8.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	VAND V2.B16, V3.B16, V2.B16
-	VMOV V27.B16, V3.B16
-	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
-	WORD $0x4e3be564 // fcmeq v4.4s, v11.4s, v27.4s
-	VBIT V4.B16, V0.B16, V3.B16
-	WORD $0x4e20e405 // fcmeq v5.4s, v0.4s, v0.4s
-	VBSL V0.B16, V3.B16, V5.B16
-	WORD $0x6e3be540 // fcmge v0.4s, v10.4s, v27.4s
+	VBIT V11.B16, V12.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
+	WORD $0x6e25ff85 // fdiv v5.4s, v28.4s, v5.4s
+	WORD $0x6e25dd27 // fmul v7.4s, v9.4s, v5.4s
+	WORD $0x4ea7d787 // fsub v7.4s, v28.4s, v7.4s
+	WORD $0x6e26df46 // fmul v6.4s, v26.4s, v6.4s
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ea0f8e8 // fabs v8.4s, v7.4s
+	WORD $0x6e28e7e8 // fcmge v8.4s, v31.4s, v8.4s
+	VMOV V27.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V3.B16
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VBIF V8.B16, V3.B16, V9.B16
+	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VAND V3.B16, V0.B16, V0.B16
 	FMOVQ 208(R12), F3
-	VBIF V0.B16, V3.B16, V5.B16
-	VMOV V27.B16, V6.B16
-	WORD $0x4e22cc26 // fmla v6.4s, v1.4s, v2.4s
-	VBSL V6.B16, V1.B16, V4.B16
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	VBSL V1.B16, V4.B16, V2.B16
-	VBSL V3.B16, V2.B16, V0.B16
-	VZIP1 V0.S4, V5.S4, V0.S4
+	VBIT V0.B16, V9.B16, V3.B16
+	VBIF V11.B16, V3.B16, V9.B16
+	VMOV V27.B16, V3.B16
+	WORD $0x4e27cc23 // fmla v3.4s, v1.4s, v7.4s
+	VBIF V11.B16, V2.B16, V1.B16
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VBSL V1.B16, V3.B16, V8.B16
+	FMOVQ 208(R12), F1
+	VBSL V1.B16, V8.B16, V0.B16
+	VBSL V0.B16, V8.B16, V11.B16
+	VZIP1 V11.S4, V9.S4, V0.S4
+	FMOVD F0, 0(R0)
+	ADD $8, R0
+	ADD $8, R1
+	SUB $1, R9
+	CBNZ R9, part
+
+next:
+	CMP $1, R8
+	BGE resume
+
+done:
+	RET
+
+long:
+
+resume:
+	CMP $16, R8
+	BLT tail
+
+unrolled:
+	// 4 × 4 elements, 0 spills: 8 abs, 11 both, 8 div, 4 equal, 4 even, 8 fetch, 4 less, 12 lesseq, 16 mul, 12 muladd, 4 odd, 4 or, 4 orzero, 8 put, 1 require, 4 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	VUZP2 V1.S4, V0.S4, V0.S4
+	FMOVQ 32(R1), F1
+	VORR V0.B16, V2.B16, V3.B16
+	FMOVQ 48(R1), F4
+	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
+	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
+	WORD $0x4e22cc45 // fmla v5.4s, v2.4s, v2.4s
+	VBSL V5.B16, V28.B16, V3.B16
+	VUZP1 V4.S4, V1.S4, V6.S4
+	VUZP2 V4.S4, V1.S4, V1.S4
+	FMOVQ 64(R1), F4
+	VORR V1.B16, V6.B16, V7.B16
+	FMOVQ 80(R1), F8
+	WORD $0x4e3be4e7 // fcmeq v7.4s, v7.4s, v27.4s
+	WORD $0x6e21dc29 // fmul v9.4s, v1.4s, v1.4s
+	WORD $0x4e26ccc9 // fmla v9.4s, v6.4s, v6.4s
+	VBSL V9.B16, V28.B16, V7.B16
+	WORD $0x6e3de46a // fcmge v10.4s, v3.4s, v29.4s
+	VUZP1 V8.S4, V4.S4, V11.S4
+	VUZP2 V8.S4, V4.S4, V4.S4
+	WORD $0x6e23e7c8 // fcmge v8.4s, v30.4s, v3.4s
+	VAND V8.B16, V10.B16, V8.B16
+	FMOVQ 96(R1), F10
+	VORR V4.B16, V11.B16, V12.B16
+	FMOVQ 112(R1), F13
+	WORD $0x4e3be58c // fcmeq v12.4s, v12.4s, v27.4s
+	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
+	WORD $0x4e2bcd6e // fmla v14.4s, v11.4s, v11.4s
+	VBSL V14.B16, V28.B16, V12.B16
+	WORD $0x6e3de4ef // fcmge v15.4s, v7.4s, v29.4s
+	VAND V15.B16, V8.B16, V8.B16
+	WORD $0x6ea1f8af // fsqrt v15.4s, v5.4s
+	VUZP1 V13.S4, V10.S4, V16.S4
+	VUZP2 V13.S4, V10.S4, V10.S4
+	WORD $0x6e2fff4d // fdiv v13.4s, v26.4s, v15.4s
+	WORD $0x6e2ddf4d // fmul v13.4s, v26.4s, v13.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6e23ff83 // fdiv v3.4s, v28.4s, v3.4s
+	WORD $0x6e23dda3 // fmul v3.4s, v13.4s, v3.4s
+	WORD $0x6e27e7cd // fcmge v13.4s, v30.4s, v7.4s
+	VAND V13.B16, V8.B16, V8.B16
+	VORR V10.B16, V16.B16, V13.B16
+	WORD $0x4e3be5ad // fcmeq v13.4s, v13.4s, v27.4s
+	WORD $0x6e2add4f // fmul v15.4s, v10.4s, v10.4s
+	WORD $0x4e30ce0f // fmla v15.4s, v16.4s, v16.4s
+	VBSL V15.B16, V28.B16, V13.B16
+	WORD $0x6e3de591 // fcmge v17.4s, v12.4s, v29.4s
+	VAND V17.B16, V8.B16, V8.B16
+	WORD $0x6ea1f931 // fsqrt v17.4s, v9.4s
+	WORD $0x6e31ff51 // fdiv v17.4s, v26.4s, v17.4s
+	WORD $0x6e31df51 // fmul v17.4s, v26.4s, v17.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6e27ff87 // fdiv v7.4s, v28.4s, v7.4s
+	WORD $0x6e27de27 // fmul v7.4s, v17.4s, v7.4s
+	WORD $0x6e2ce7d1 // fcmge v17.4s, v30.4s, v12.4s
+	VAND V17.B16, V8.B16, V8.B16
+	WORD $0x4ea3d783 // fsub v3.4s, v28.4s, v3.4s
+	WORD $0x4ea0fb51 // fabs v17.4s, v26.4s
+	WORD $0x6e31df51 // fmul v17.4s, v26.4s, v17.4s
+	WORD $0x6eb1e4a5 // fcmgt v5.4s, v5.4s, v17.4s
+	VAND V3.B16, V5.B16, V3.B16
+	WORD $0x6e3de5a5 // fcmge v5.4s, v13.4s, v29.4s
+	VAND V5.B16, V8.B16, V5.B16
+	WORD $0x6ea1f9c8 // fsqrt v8.4s, v14.4s
+	WORD $0x6e28ff48 // fdiv v8.4s, v26.4s, v8.4s
+	WORD $0x6e28df48 // fmul v8.4s, v26.4s, v8.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2de7cc // fcmge v12.4s, v30.4s, v13.4s
+	VAND V12.B16, V5.B16, V5.B16
+	WORD $0x4ea7d787 // fsub v7.4s, v28.4s, v7.4s
+	WORD $0x4ea0fb4c // fabs v12.4s, v26.4s
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6eace529 // fcmgt v9.4s, v9.4s, v12.4s
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x6e29e7e9 // fcmge v9.4s, v31.4s, v9.4s
+	VAND V9.B16, V5.B16, V5.B16
+	WORD $0x6ea1f9e9 // fsqrt v9.4s, v15.4s
+	WORD $0x6e29ff49 // fdiv v9.4s, v26.4s, v9.4s
+	WORD $0x6e29df49 // fmul v9.4s, v26.4s, v9.4s
+	WORD $0x6ea1f9ac // fsqrt v12.4s, v13.4s
+	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4ea8d788 // fsub v8.4s, v28.4s, v8.4s
+	WORD $0x4ea0fb4c // fabs v12.4s, v26.4s
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6eace5cc // fcmgt v12.4s, v14.4s, v12.4s
+	VAND V8.B16, V12.B16, V8.B16
+	WORD $0x4ea0f8ec // fabs v12.4s, v7.4s
+	WORD $0x6e2ce7ec // fcmge v12.4s, v31.4s, v12.4s
+	VAND V12.B16, V5.B16, V5.B16
+	WORD $0x4ea9d789 // fsub v9.4s, v28.4s, v9.4s
+	WORD $0x4ea0fb4c // fabs v12.4s, v26.4s
+	WORD $0x6e2cdf4c // fmul v12.4s, v26.4s, v12.4s
+	WORD $0x6eace5ec // fcmgt v12.4s, v15.4s, v12.4s
+	VAND V9.B16, V12.B16, V9.B16
+	WORD $0x4ea0f90c // fabs v12.4s, v8.4s
+	WORD $0x6e2ce7ec // fcmge v12.4s, v31.4s, v12.4s
+	VAND V12.B16, V5.B16, V5.B16
+	WORD $0x4ea0f92c // fabs v12.4s, v9.4s
+	WORD $0x6e2ce7ec // fcmge v12.4s, v31.4s, v12.4s
+	VAND V12.B16, V5.B16, V5.B16
+	VMOV V5.D[0], R10
+	VMOV V5.D[1], R11
+	AND R11, R10
+	CMN $1, R10
+	BNE unusual
+	VMOV V27.B16, V5.B16
+	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
+	VMOV V27.B16, V2.B16
+	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
+	VZIP1 V2.S4, V5.S4, V0.S4
+	VZIP2 V2.S4, V5.S4, V2.S4
+	FMOVQ F0, 0(R0)
+	VMOV V27.B16, V0.B16
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	VMOV V27.B16, V3.B16
+	WORD $0x4e27cc23 // fmla v3.4s, v1.4s, v7.4s
+	VZIP1 V3.S4, V0.S4, V1.S4
+	VZIP2 V3.S4, V0.S4, V0.S4
+	FMOVQ F1, 32(R0)
+	FMOVQ F2, 16(R0)
+	VMOV V27.B16, V1.B16
+	WORD $0x4e28cd61 // fmla v1.4s, v11.4s, v8.4s
+	VMOV V27.B16, V2.B16
+	WORD $0x4e28cc82 // fmla v2.4s, v4.4s, v8.4s
+	VZIP1 V2.S4, V1.S4, V3.S4
+	VZIP2 V2.S4, V1.S4, V1.S4
+	FMOVQ F3, 64(R0)
+	FMOVQ F0, 48(R0)
+	VMOV V27.B16, V0.B16
+	WORD $0x4e29ce00 // fmla v0.4s, v16.4s, v9.4s
+	VMOV V27.B16, V2.B16
+	WORD $0x4e29cd42 // fmla v2.4s, v10.4s, v9.4s
+	VZIP1 V2.S4, V0.S4, V3.S4
+	VZIP2 V2.S4, V0.S4, V0.S4
+	FMOVQ F3, 96(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F0, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	SUB $16, R8
+	CMP $16, R8
+	BGE unrolled
+	CMP $1, R8
+	BGE tail
+	B done
+
+unusual:
+	MOVD $16, R9
+	B careful
+
+DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
+DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
+DATA shrinkWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
+DATA shrinkWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
+DATA shrinkWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
+DATA shrinkWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
+DATA shrinkWeightedNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA shrinkWeightedNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA shrinkWeightedNEONPool<>+64(SB)/8, $0x0080000000800000
+DATA shrinkWeightedNEONPool<>+72(SB)/8, $0x0080000000800000
+DATA shrinkWeightedNEONPool<>+80(SB)/8, $0x5f8000005f800000
+DATA shrinkWeightedNEONPool<>+88(SB)/8, $0x5f8000005f800000
+DATA shrinkWeightedNEONPool<>+96(SB)/8, $0x4b0000004b000000
+DATA shrinkWeightedNEONPool<>+104(SB)/8, $0x4b0000004b000000
+DATA shrinkWeightedNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
+DATA shrinkWeightedNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
+DATA shrinkWeightedNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
+DATA shrinkWeightedNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
+DATA shrinkWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
+DATA shrinkWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
+DATA shrinkWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
+DATA shrinkWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
+DATA shrinkWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
+DATA shrinkWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
+DATA shrinkWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
+DATA shrinkWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
+DATA shrinkWeightedNEONPool<>+208(SB)/8, $0x7fc000007fc00000
+DATA shrinkWeightedNEONPool<>+216(SB)/8, $0x7fc000007fc00000
+GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $224
+
+// func shrinkWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
+TEXT ·shrinkWeightedNEON(SB), $32-37
+	MOVD $shrinkWeightedNEONPool<>(SB), R12
+	MOVD dstArg+0(FP), R0
+	MOVD xArg+8(FP), R1
+	MOVD wArg+16(FP), R2
+	MOVD n+24(FP), R8
+	VMOVI $0, V26.B16
+	FMOVQ 0(R12), F27
+	FMOVQ 16(R12), F29
+	FMOVQ 32(R12), F30
+	FMOVQ 48(R12), F31
+	FMOVS tArg+32(FP), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ea0fb60 // fabs v0.4s, v27.4s
+	FMOVQ F0, 16(RSP)
+	CMP $16, R8
+	BGE long
+
+tail:
+	MOVD R8, R9
+
+careful:
+	SUB R9, R8
+	CMP $4, R9
+	BLT partial
+
+single:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	VUZP2 V1.S4, V0.S4, V2.S4
+	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
+	VUZP1 V1.S4, V0.S4, V0.S4
+	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	VBSL V3.B16, V1.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V27.B16, V6.B16
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 96(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
+	FMOVQ 144(R12), F4
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 160(R12), F4
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
+	FMOVQ 176(R12), F8
+	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	VORR V3.B16, V1.B16, V9.B16
+	FMOVQ 192(R12), F10
+	VAND V10.B16, V2.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e3adc4d // fmul v13.4s, v2.4s, v26.4s
+	VBSL V13.B16, V11.B16, V3.B16
+	VBIF V9.B16, V5.B16, V3.B16
+	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e3adc0b // fmul v11.4s, v0.4s, v26.4s
+	VBSL V11.B16, V10.B16, V1.B16
+	VBIF V9.B16, V4.B16, V1.B16
+	WORD $0x4e21cc25 // fmla v5.4s, v1.4s, v1.4s
+	VBIF V9.B16, V27.B16, V8.B16
+	WORD $0x6e28dca4 // fmul v4.4s, v5.4s, v8.4s
+	VORR V2.B16, V0.B16, V8.B16
+	WORD $0x4e3ae508 // fcmeq v8.4s, v8.4s, v26.4s
+	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
+	WORD $0x4e20cc0a // fmla v10.4s, v0.4s, v0.4s
+	VBSL V10.B16, V27.B16, V8.B16
+	WORD $0x6e3de50b // fcmge v11.4s, v8.4s, v29.4s
+	WORD $0x6e28e7cc // fcmge v12.4s, v30.4s, v8.4s
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ea1f944 // fsqrt v4.4s, v10.4s
+	WORD $0x4e27d4cc // fadd v12.4s, v6.4s, v7.4s
+	VSHL $23, V12.S4, V12.S4
+	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	VBIF V11.B16, V12.B16, V4.B16
+	FMOVQ 0(R2), F12
+	WORD $0x6e2cdf8d // fmul v13.4s, v28.4s, v12.4s
+	WORD $0x6ebae5ae // fcmgt v14.4s, v13.4s, v26.4s
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x6e24fdae // fdiv v14.4s, v13.4s, v4.4s
+	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26ddc7 // fmul v7.4s, v14.4s, v6.4s
+	VBIT V11.B16, V14.B16, V7.B16
+	VBSL V7.B16, V26.B16, V9.B16
+	VBIT V11.B16, V14.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
+	WORD $0x6e25ff65 // fdiv v5.4s, v27.4s, v5.4s
+	WORD $0x6e25dd27 // fmul v7.4s, v9.4s, v5.4s
+	WORD $0x4ea7d767 // fsub v7.4s, v27.4s, v7.4s
+	WORD $0x6e26dda6 // fmul v6.4s, v13.4s, v6.4s
+	VBIT V11.B16, V13.B16, V6.B16
+	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ea0f8e8 // fabs v8.4s, v7.4s
+	WORD $0x6e28e7e8 // fcmge v8.4s, v31.4s, v8.4s
+	VMOV V26.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	WORD $0x4eaed484 // fsub v4.4s, v4.4s, v14.4s
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V1.B16
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VBIF V8.B16, V1.B16, V9.B16
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	VAND V6.B16, V1.B16, V1.B16
+	FMOVQ 208(R12), F6
+	VBIT V1.B16, V9.B16, V6.B16
+	VBIF V11.B16, V6.B16, V9.B16
+	WORD $0x4e3ae5a6 // fcmeq v6.4s, v13.4s, v26.4s
+	VBIF V6.B16, V9.B16, V0.B16
+	WORD $0x6e3ae589 // fcmge v9.4s, v12.4s, v26.4s
+	FMOVQ 208(R12), F10
+	VBIF V9.B16, V10.B16, V0.B16
+	VMOV V26.B16, V12.B16
+	WORD $0x4e27cc4c // fmla v12.4s, v2.4s, v7.4s
+	VBIT V11.B16, V2.B16, V3.B16
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VBSL V3.B16, V12.B16, V8.B16
+	VBSL V10.B16, V8.B16, V1.B16
+	VBSL V1.B16, V8.B16, V11.B16
+	VBSL V11.B16, V2.B16, V6.B16
+	VBSL V10.B16, V6.B16, V9.B16
+	VZIP1 V9.S4, V0.S4, V1.S4
+	VZIP2 V9.S4, V0.S4, V0.S4
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $16, R2
+	SUB $4, R9
+	CMP $4, R9
+	BGE single
+
+partial:
+	CMP $1, R9
+	BLT next
+
+part:
+	FMOVD 0(R1), F0
+	VUZP2 V0.S4, V0.S4, V1.S4
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	VUZP1 V0.S4, V0.S4, V0.S4
+	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	VBSL V2.B16, V3.B16, V4.B16
+	FMOVQ 64(R12), F5
+	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
+	FMOVQ 80(R12), F6
+	VBIF V5.B16, V27.B16, V6.B16
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	VUSHR $23, V6.S4, V6.S4
+	FMOVQ 96(R12), F7
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 112(R12), F7
+	FMOVQ 128(R12), F8
+	VBSL V7.B16, V8.B16, V5.B16
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
+	FMOVQ 144(R12), F4
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 160(R12), F4
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	FMOVQ 176(R12), F8
+	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
+	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
+	VORR V2.B16, V3.B16, V9.B16
+	FMOVQ 192(R12), F10
+	VAND V10.B16, V1.B16, V11.B16
+	FMOVQ 16(RSP), F12
+	VORR V11.B16, V12.B16, V11.B16
+	WORD $0x6e3adc2d // fmul v13.4s, v1.4s, v26.4s
+	VBSL V13.B16, V11.B16, V2.B16
+	VBIF V9.B16, V5.B16, V2.B16
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	VAND V10.B16, V0.B16, V10.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x6e3adc0b // fmul v11.4s, v0.4s, v26.4s
+	VBSL V11.B16, V10.B16, V3.B16
+	VBIF V9.B16, V4.B16, V3.B16
+	WORD $0x4e23cc65 // fmla v5.4s, v3.4s, v3.4s
+	VBIF V9.B16, V27.B16, V8.B16
+	WORD $0x6e28dca4 // fmul v4.4s, v5.4s, v8.4s
+	VORR V1.B16, V0.B16, V8.B16
+	WORD $0x4e3ae508 // fcmeq v8.4s, v8.4s, v26.4s
+	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
+	WORD $0x4e20cc0a // fmla v10.4s, v0.4s, v0.4s
+	VBSL V10.B16, V27.B16, V8.B16
+	WORD $0x6e3de50b // fcmge v11.4s, v8.4s, v29.4s
+	WORD $0x6e28e7cc // fcmge v12.4s, v30.4s, v8.4s
+	VAND V12.B16, V11.B16, V11.B16
+	VBIF V11.B16, V4.B16, V10.B16
+	WORD $0x6ea1f944 // fsqrt v4.4s, v10.4s
+	WORD $0x4e27d4cc // fadd v12.4s, v6.4s, v7.4s
+	VSHL $23, V12.S4, V12.S4
+	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	VBIF V11.B16, V12.B16, V4.B16
+	FMOVS 0(R2), F12
+	WORD $0x6e2cdf8d // fmul v13.4s, v28.4s, v12.4s
+	WORD $0x6ebae5ae // fcmgt v14.4s, v13.4s, v26.4s
+	VAND V13.B16, V14.B16, V13.B16
+	WORD $0x6e24fdae // fdiv v14.4s, v13.4s, v4.4s
+	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	VBIT V11.B16, V26.B16, V6.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26ddc7 // fmul v7.4s, v14.4s, v6.4s
+	VBIT V11.B16, V14.B16, V7.B16
+	VBSL V7.B16, V26.B16, V9.B16
+	VBIT V11.B16, V14.B16, V9.B16
+	VBIF V11.B16, V5.B16, V8.B16
+	WORD $0x6ea1f905 // fsqrt v5.4s, v8.4s
+	WORD $0x6e25ff65 // fdiv v5.4s, v27.4s, v5.4s
+	WORD $0x6e25dd27 // fmul v7.4s, v9.4s, v5.4s
+	WORD $0x4ea7d767 // fsub v7.4s, v27.4s, v7.4s
+	WORD $0x6e26dda6 // fmul v6.4s, v13.4s, v6.4s
+	VBIT V11.B16, V13.B16, V6.B16
+	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	VAND V7.B16, V6.B16, V7.B16
+	WORD $0x4ea0f8e8 // fabs v8.4s, v7.4s
+	WORD $0x6e28e7e8 // fcmge v8.4s, v31.4s, v8.4s
+	VMOV V26.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	WORD $0x4eaed484 // fsub v4.4s, v4.4s, v14.4s
+	VAND V4.B16, V6.B16, V4.B16
+	VBIT V11.B16, V0.B16, V3.B16
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VBIF V8.B16, V3.B16, V9.B16
+	WORD $0x4e20e403 // fcmeq v3.4s, v0.4s, v0.4s
+	WORD $0x4e21e426 // fcmeq v6.4s, v1.4s, v1.4s
+	VAND V6.B16, V3.B16, V3.B16
+	FMOVQ 208(R12), F6
+	VBIT V3.B16, V9.B16, V6.B16
+	VBIF V11.B16, V6.B16, V9.B16
+	WORD $0x4e3ae5a6 // fcmeq v6.4s, v13.4s, v26.4s
+	VBIF V6.B16, V9.B16, V0.B16
+	WORD $0x6e3ae589 // fcmge v9.4s, v12.4s, v26.4s
+	FMOVQ 208(R12), F10
+	VBIF V9.B16, V10.B16, V0.B16
+	VMOV V26.B16, V12.B16
+	WORD $0x4e27cc2c // fmla v12.4s, v1.4s, v7.4s
+	VBIT V11.B16, V1.B16, V2.B16
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	VBSL V2.B16, V12.B16, V8.B16
+	VBSL V10.B16, V8.B16, V3.B16
+	VBSL V3.B16, V8.B16, V11.B16
+	VBSL V11.B16, V1.B16, V6.B16
+	VBSL V10.B16, V6.B16, V9.B16
+	VZIP1 V9.S4, V0.S4, V0.S4
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1
@@ -759,189 +821,185 @@ resume:
 	BLT tail
 
 unrolled:
-	// 4 × 4 elements, 0 spills: 4 abs, 19 both, 8 div, 16 equal, 4 even, 12 fetch, 8 less, 12 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
+	// 4 × 4 elements, 0 spills: 8 abs, 15 both, 8 div, 8 equal, 4 even, 12 fetch, 8 less, 16 lesseq, 20 mul, 12 muladd, 4 odd, 4 or, 8 orzero, 8 put, 1 require, 12 select, 8 sqrt, 4 sub, 4 ziphigh, 4 ziplow.
 	FMOVQ 0(R2), F0
-	WORD $0x6e3be401 // fcmge v1.4s, v0.4s, v27.4s
+	WORD $0x6e3ae401 // fcmge v1.4s, v0.4s, v26.4s
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R2), F3
 	FMOVQ 16(R1), F4
-	WORD $0x6e3be465 // fcmge v5.4s, v3.4s, v27.4s
+	WORD $0x6e3ae465 // fcmge v5.4s, v3.4s, v26.4s
 	VAND V5.B16, V1.B16, V1.B16
 	VUZP1 V4.S4, V2.S4, V5.S4
-	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
-	VAND V6.B16, V1.B16, V1.B16
 	VUZP2 V4.S4, V2.S4, V2.S4
 	FMOVQ 32(R1), F4
-	FMOVQ 32(R2), F6
-	FMOVQ 48(R1), F7
-	WORD $0x6e3be4c8 // fcmge v8.4s, v6.4s, v27.4s
-	VAND V8.B16, V1.B16, V1.B16
-	VUZP1 V7.S4, V4.S4, V8.S4
-	WORD $0x4e28e509 // fcmeq v9.4s, v8.4s, v8.4s
-	VAND V9.B16, V1.B16, V1.B16
-	VUZP2 V7.S4, V4.S4, V4.S4
-	VORR V2.B16, V5.B16, V7.B16
-	WORD $0x4e3be4e7 // fcmeq v7.4s, v7.4s, v27.4s
+	VORR V2.B16, V5.B16, V6.B16
+	FMOVQ 32(R2), F7
+	FMOVQ 48(R1), F8
+	WORD $0x4e3ae4c6 // fcmeq v6.4s, v6.4s, v26.4s
 	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
 	WORD $0x4e25cca9 // fmla v9.4s, v5.4s, v5.4s
-	VBSL V9.B16, V28.B16, V7.B16
-	FMOVQ 64(R1), F10
-	FMOVQ 48(R2), F11
-	FMOVQ 80(R1), F12
-	WORD $0x6e3be56d // fcmge v13.4s, v11.4s, v27.4s
-	VAND V13.B16, V1.B16, V1.B16
-	VUZP1 V12.S4, V10.S4, V13.S4
-	WORD $0x4e2de5ae // fcmeq v14.4s, v13.4s, v13.4s
-	VAND V14.B16, V1.B16, V1.B16
-	VUZP2 V12.S4, V10.S4, V10.S4
-	VORR V4.B16, V8.B16, V12.B16
-	WORD $0x4e3be58c // fcmeq v12.4s, v12.4s, v27.4s
+	VBSL V9.B16, V27.B16, V6.B16
+	WORD $0x6e3ae4ea // fcmge v10.4s, v7.4s, v26.4s
+	VAND V10.B16, V1.B16, V1.B16
+	VUZP1 V8.S4, V4.S4, V10.S4
+	VUZP2 V8.S4, V4.S4, V4.S4
+	FMOVQ 64(R1), F8
+	VORR V4.B16, V10.B16, V11.B16
+	FMOVQ 48(R2), F12
+	FMOVQ 80(R1), F13
+	WORD $0x4e3ae56b // fcmeq v11.4s, v11.4s, v26.4s
 	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
-	WORD $0x4e28cd0e // fmla v14.4s, v8.4s, v8.4s
-	VBSL V14.B16, V28.B16, V12.B16
-	WORD $0x6e3ee4ef // fcmge v15.4s, v7.4s, v30.4s
+	WORD $0x4e2acd4e // fmla v14.4s, v10.4s, v10.4s
+	VBSL V14.B16, V27.B16, V11.B16
+	WORD $0x6e3de4cf // fcmge v15.4s, v6.4s, v29.4s
 	VAND V15.B16, V1.B16, V1.B16
-	FMOVQ 96(R1), F15
-	FMOVQ 112(R1), F16
-	WORD $0x6e27e7f1 // fcmge v17.4s, v31.4s, v7.4s
+	WORD $0x6e3ae58f // fcmge v15.4s, v12.4s, v26.4s
+	VAND V15.B16, V1.B16, V1.B16
+	VUZP1 V13.S4, V8.S4, V15.S4
+	VUZP2 V13.S4, V8.S4, V8.S4
+	WORD $0x6e26e7cd // fcmge v13.4s, v30.4s, v6.4s
+	VAND V13.B16, V1.B16, V1.B16
+	FMOVQ 96(R1), F13
+	VORR V8.B16, V15.B16, V16.B16
+	FMOVQ 112(R1), F17
+	WORD $0x4e3ae610 // fcmeq v16.4s, v16.4s, v26.4s
+	WORD $0x6e28dd12 // fmul v18.4s, v8.4s, v8.4s
+	WORD $0x4e2fcdf2 // fmla v18.4s, v15.4s, v15.4s
+	VBSL V18.B16, V27.B16, V16.B16
+	WORD $0x6e3de573 // fcmge v19.4s, v11.4s, v29.4s
+	VAND V19.B16, V1.B16, V1.B16
+	WORD $0x6ea1f933 // fsqrt v19.4s, v9.4s
+	VUZP1 V17.S4, V13.S4, V20.S4
+	VUZP2 V17.S4, V13.S4, V13.S4
+	WORD $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
+	WORD $0x6e2be7d1 // fcmge v17.4s, v30.4s, v11.4s
 	VAND V17.B16, V1.B16, V1.B16
-	VUZP1 V16.S4, V15.S4, V17.S4
-	WORD $0x4e31e632 // fcmeq v18.4s, v17.4s, v17.4s
-	VAND V18.B16, V1.B16, V1.B16
-	VUZP2 V16.S4, V15.S4, V15.S4
-	VORR V10.B16, V13.B16, V16.B16
-	WORD $0x4e3be610 // fcmeq v16.4s, v16.4s, v27.4s
-	WORD $0x6e2add52 // fmul v18.4s, v10.4s, v10.4s
-	WORD $0x4e2dcdb2 // fmla v18.4s, v13.4s, v13.4s
-	VBSL V18.B16, V28.B16, V16.B16
-	WORD $0x6e3ee593 // fcmge v19.4s, v12.4s, v30.4s
+	WORD $0x6ebae411 // fcmgt v17.4s, v0.4s, v26.4s
+	VAND V0.B16, V17.B16, V0.B16
+	VORR V13.B16, V20.B16, V17.B16
+	WORD $0x4e3ae631 // fcmeq v17.4s, v17.4s, v26.4s
+	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
+	WORD $0x4e34ce95 // fmla v21.4s, v20.4s, v20.4s
+	VBSL V21.B16, V27.B16, V17.B16
+	WORD $0x6e3de616 // fcmge v22.4s, v16.4s, v29.4s
+	VAND V22.B16, V1.B16, V1.B16
+	WORD $0x6ea1f9d6 // fsqrt v22.4s, v14.4s
+	WORD $0x6e33fc13 // fdiv v19.4s, v0.4s, v19.4s
+	WORD $0x6e33dc13 // fmul v19.4s, v0.4s, v19.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6e26ff66 // fdiv v6.4s, v27.4s, v6.4s
+	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
+	WORD $0x6e23df83 // fmul v3.4s, v28.4s, v3.4s
+	WORD $0x6e30e7d3 // fcmge v19.4s, v30.4s, v16.4s
 	VAND V19.B16, V1.B16, V1.B16
-	WORD $0x4e22e453 // fcmeq v19.4s, v2.4s, v2.4s
+	WORD $0x6ebae473 // fcmgt v19.4s, v3.4s, v26.4s
+	VAND V3.B16, V19.B16, V3.B16
+	WORD $0x6e3de633 // fcmge v19.4s, v17.4s, v29.4s
 	VAND V19.B16, V1.B16, V1.B16
-	WORD $0x6e2ce7f3 // fcmge v19.4s, v31.4s, v12.4s
-	VAND V19.B16, V1.B16, V1.B16
-	VORR V15.B16, V17.B16, V19.B16
-	WORD $0x4e3be673 // fcmeq v19.4s, v19.4s, v27.4s
-	WORD $0x6e2fddf4 // fmul v20.4s, v15.4s, v15.4s
-	WORD $0x4e31ce34 // fmla v20.4s, v17.4s, v17.4s
-	VBSL V20.B16, V28.B16, V19.B16
-	WORD $0x6e3ee615 // fcmge v21.4s, v16.4s, v30.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x4e24e495 // fcmeq v21.4s, v4.4s, v4.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e30e7f5 // fcmge v21.4s, v31.4s, v16.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e3ee675 // fcmge v21.4s, v19.4s, v30.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x4e2ae555 // fcmeq v21.4s, v10.4s, v10.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x6e33e7f5 // fcmge v21.4s, v31.4s, v19.4s
-	VAND V21.B16, V1.B16, V1.B16
-	WORD $0x4e2fe5f5 // fcmeq v21.4s, v15.4s, v15.4s
-	VAND V21.B16, V1.B16, V1.B16
+	WORD $0x6ea1fa53 // fsqrt v19.4s, v18.4s
+	WORD $0x6e36fc76 // fdiv v22.4s, v3.4s, v22.4s
+	WORD $0x6e36dc76 // fmul v22.4s, v3.4s, v22.4s
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6e2bff6b // fdiv v11.4s, v27.4s, v11.4s
+	WORD $0x6e2bdecb // fmul v11.4s, v22.4s, v11.4s
+	WORD $0x6e27df87 // fmul v7.4s, v28.4s, v7.4s
+	WORD $0x4ea6d766 // fsub v6.4s, v27.4s, v6.4s
+	WORD $0x4ea0f816 // fabs v22.4s, v0.4s
+	WORD $0x6e36dc16 // fmul v22.4s, v0.4s, v22.4s
+	WORD $0x6eb6e529 // fcmgt v9.4s, v9.4s, v22.4s
+	VAND V6.B16, V9.B16, V6.B16
+	WORD $0x6e31e7c9 // fcmge v9.4s, v30.4s, v17.4s
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6ebae4e9 // fcmgt v9.4s, v7.4s, v26.4s
+	VAND V7.B16, V9.B16, V7.B16
+	WORD $0x6ea1faa9 // fsqrt v9.4s, v21.4s
+	WORD $0x6e33fcf3 // fdiv v19.4s, v7.4s, v19.4s
+	WORD $0x6e33dcf3 // fmul v19.4s, v7.4s, v19.4s
+	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
+	WORD $0x6e30ff70 // fdiv v16.4s, v27.4s, v16.4s
+	WORD $0x6e30de70 // fmul v16.4s, v19.4s, v16.4s
+	WORD $0x6e2cdf8c // fmul v12.4s, v28.4s, v12.4s
+	WORD $0x4eabd76b // fsub v11.4s, v27.4s, v11.4s
+	WORD $0x4ea0f873 // fabs v19.4s, v3.4s
+	WORD $0x6e33dc73 // fmul v19.4s, v3.4s, v19.4s
+	WORD $0x6eb3e5ce // fcmgt v14.4s, v14.4s, v19.4s
+	VAND V11.B16, V14.B16, V11.B16
+	WORD $0x6ebae58e // fcmgt v14.4s, v12.4s, v26.4s
+	VAND V12.B16, V14.B16, V12.B16
+	WORD $0x4ea0f8ce // fabs v14.4s, v6.4s
+	WORD $0x6e2ee7ee // fcmge v14.4s, v31.4s, v14.4s
+	VAND V14.B16, V1.B16, V1.B16
+	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
+	WORD $0x6e29dd89 // fmul v9.4s, v12.4s, v9.4s
+	WORD $0x6ea1fa2e // fsqrt v14.4s, v17.4s
+	WORD $0x6e2eff6e // fdiv v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
+	WORD $0x4eb0d76e // fsub v14.4s, v27.4s, v16.4s
+	WORD $0x4ea0f8f0 // fabs v16.4s, v7.4s
+	WORD $0x6e30dcf0 // fmul v16.4s, v7.4s, v16.4s
+	WORD $0x6eb0e650 // fcmgt v16.4s, v18.4s, v16.4s
+	VAND V14.B16, V16.B16, V14.B16
+	WORD $0x4ea0f970 // fabs v16.4s, v11.4s
+	WORD $0x6e30e7f0 // fcmge v16.4s, v31.4s, v16.4s
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x4ea9d769 // fsub v9.4s, v27.4s, v9.4s
+	WORD $0x4ea0f990 // fabs v16.4s, v12.4s
+	WORD $0x6e30dd90 // fmul v16.4s, v12.4s, v16.4s
+	WORD $0x6eb0e6b0 // fcmgt v16.4s, v21.4s, v16.4s
+	VAND V9.B16, V16.B16, V9.B16
+	WORD $0x4ea0f9d0 // fabs v16.4s, v14.4s
+	WORD $0x6e30e7f0 // fcmge v16.4s, v31.4s, v16.4s
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x4ea0f930 // fabs v16.4s, v9.4s
+	WORD $0x6e30e7f0 // fcmge v16.4s, v31.4s, v16.4s
+	VAND V16.B16, V1.B16, V1.B16
 	VMOV V1.D[0], R10
 	VMOV V1.D[1], R11
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	WORD $0x6ea1f921 // fsqrt v1.4s, v9.4s
-	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
-	WORD $0x6ebbe415 // fcmgt v21.4s, v0.4s, v27.4s
-	VAND V0.B16, V21.B16, V0.B16
-	WORD $0x6ea1f9d5 // fsqrt v21.4s, v14.4s
-	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	WORD $0x6e27ff87 // fdiv v7.4s, v28.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e23dfa3 // fmul v3.4s, v29.4s, v3.4s
-	WORD $0x6ebbe467 // fcmgt v7.4s, v3.4s, v27.4s
-	VAND V3.B16, V7.B16, V3.B16
-	WORD $0x6ea1fa47 // fsqrt v7.4s, v18.4s
-	WORD $0x6e35fc75 // fdiv v21.4s, v3.4s, v21.4s
-	WORD $0x6e35dc75 // fmul v21.4s, v3.4s, v21.4s
-	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
-	WORD $0x6e2cff8c // fdiv v12.4s, v28.4s, v12.4s
-	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD $0x6e26dfa6 // fmul v6.4s, v29.4s, v6.4s
-	WORD $0x4ea1d781 // fsub v1.4s, v28.4s, v1.4s
-	WORD $0x4ea0f815 // fabs v21.4s, v0.4s
-	WORD $0x6e35dc15 // fmul v21.4s, v0.4s, v21.4s
-	WORD $0x6eb5e529 // fcmgt v9.4s, v9.4s, v21.4s
-	VAND V1.B16, V9.B16, V1.B16
-	WORD $0x6ebbe4c9 // fcmgt v9.4s, v6.4s, v27.4s
-	VAND V6.B16, V9.B16, V6.B16
-	WORD $0x6ea1fa89 // fsqrt v9.4s, v20.4s
-	WORD $0x6e27fcc7 // fdiv v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
-	WORD $0x6ea1fa10 // fsqrt v16.4s, v16.4s
-	WORD $0x6e30ff90 // fdiv v16.4s, v28.4s, v16.4s
-	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	WORD $0x6e2bdfab // fmul v11.4s, v29.4s, v11.4s
-	WORD $0x4eacd78c // fsub v12.4s, v28.4s, v12.4s
-	WORD $0x4ea0f870 // fabs v16.4s, v3.4s
-	WORD $0x6e30dc70 // fmul v16.4s, v3.4s, v16.4s
-	WORD $0x6eb0e5ce // fcmgt v14.4s, v14.4s, v16.4s
-	VAND V12.B16, V14.B16, V12.B16
-	WORD $0x6ebbe56e // fcmgt v14.4s, v11.4s, v27.4s
-	VAND V11.B16, V14.B16, V11.B16
-	VMOV V27.B16, V14.B16
-	WORD $0x4e21ccae // fmla v14.4s, v5.4s, v1.4s
-	WORD $0x4e3be400 // fcmeq v0.4s, v0.4s, v27.4s
-	VBIF V0.B16, V14.B16, V5.B16
-	VMOV V27.B16, V14.B16
-	WORD $0x4e21cc4e // fmla v14.4s, v2.4s, v1.4s
-	VBSL V14.B16, V2.B16, V0.B16
-	WORD $0x6e29fd61 // fdiv v1.4s, v11.4s, v9.4s
-	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD $0x6ea1fa62 // fsqrt v2.4s, v19.4s
-	WORD $0x6e22ff82 // fdiv v2.4s, v28.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea7d782 // fsub v2.4s, v28.4s, v7.4s
-	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
-	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
-	WORD $0x6ea7e647 // fcmgt v7.4s, v18.4s, v7.4s
-	VAND V2.B16, V7.B16, V2.B16
-	VMOV V27.B16, V7.B16
-	WORD $0x4e2ccd07 // fmla v7.4s, v8.4s, v12.4s
-	WORD $0x4e3be463 // fcmeq v3.4s, v3.4s, v27.4s
-	VBIF V3.B16, V7.B16, V8.B16
-	VMOV V27.B16, V7.B16
-	WORD $0x4e2ccc87 // fmla v7.4s, v4.4s, v12.4s
-	VBSL V7.B16, V4.B16, V3.B16
-	VZIP1 V0.S4, V5.S4, V4.S4
+	VMOV V26.B16, V1.B16
+	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
+	WORD $0x4e3ae400 // fcmeq v0.4s, v0.4s, v26.4s
+	VBIF V0.B16, V1.B16, V5.B16
+	VMOV V26.B16, V1.B16
+	WORD $0x4e26cc41 // fmla v1.4s, v2.4s, v6.4s
+	VBSL V1.B16, V2.B16, V0.B16
+	VMOV V26.B16, V1.B16
+	WORD $0x4e2bcd41 // fmla v1.4s, v10.4s, v11.4s
+	WORD $0x4e3ae462 // fcmeq v2.4s, v3.4s, v26.4s
+	VBIF V2.B16, V1.B16, V10.B16
+	VMOV V26.B16, V1.B16
+	WORD $0x4e2bcc81 // fmla v1.4s, v4.4s, v11.4s
+	VBSL V1.B16, V4.B16, V2.B16
+	VZIP1 V0.S4, V5.S4, V1.S4
 	VZIP2 V0.S4, V5.S4, V0.S4
-	FMOVQ F4, 0(R0)
+	FMOVQ F1, 0(R0)
 	FMOVQ F0, 16(R0)
-	WORD $0x4ea1d780 // fsub v0.4s, v28.4s, v1.4s
-	WORD $0x4ea0f961 // fabs v1.4s, v11.4s
-	WORD $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD $0x6ea1e681 // fcmgt v1.4s, v20.4s, v1.4s
-	VAND V0.B16, V1.B16, V0.B16
-	VMOV V27.B16, V1.B16
-	WORD $0x4e22cda1 // fmla v1.4s, v13.4s, v2.4s
-	WORD $0x4e3be4c4 // fcmeq v4.4s, v6.4s, v27.4s
-	VBIF V4.B16, V1.B16, V13.B16
-	VMOV V27.B16, V1.B16
-	WORD $0x4e22cd41 // fmla v1.4s, v10.4s, v2.4s
-	VBSL V1.B16, V10.B16, V4.B16
-	VZIP1 V3.S4, V8.S4, V1.S4
-	VZIP2 V3.S4, V8.S4, V2.S4
-	FMOVQ F1, 32(R0)
+	VMOV V26.B16, V0.B16
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x4e3ae4e1 // fcmeq v1.4s, v7.4s, v26.4s
+	VBIF V1.B16, V0.B16, V15.B16
+	VMOV V26.B16, V0.B16
+	WORD $0x4e2ecd00 // fmla v0.4s, v8.4s, v14.4s
+	VBSL V0.B16, V8.B16, V1.B16
+	VZIP1 V2.S4, V10.S4, V0.S4
+	VZIP2 V2.S4, V10.S4, V2.S4
+	FMOVQ F0, 32(R0)
 	FMOVQ F2, 48(R0)
-	VMOV V27.B16, V1.B16
-	WORD $0x4e20ce21 // fmla v1.4s, v17.4s, v0.4s
-	WORD $0x4e3be562 // fcmeq v2.4s, v11.4s, v27.4s
-	VBIF V2.B16, V1.B16, V17.B16
-	VMOV V27.B16, V1.B16
-	WORD $0x4e20cde1 // fmla v1.4s, v15.4s, v0.4s
-	VBSL V1.B16, V15.B16, V2.B16
-	VZIP1 V4.S4, V13.S4, V0.S4
-	VZIP2 V4.S4, V13.S4, V1.S4
+	VMOV V26.B16, V0.B16
+	WORD $0x4e29ce80 // fmla v0.4s, v20.4s, v9.4s
+	WORD $0x4e3ae582 // fcmeq v2.4s, v12.4s, v26.4s
+	VBIF V2.B16, V0.B16, V20.B16
+	VMOV V26.B16, V0.B16
+	WORD $0x4e29cda0 // fmla v0.4s, v13.4s, v9.4s
+	VBSL V0.B16, V13.B16, V2.B16
+	VZIP1 V1.S4, V15.S4, V0.S4
+	VZIP2 V1.S4, V15.S4, V1.S4
 	FMOVQ F0, 64(R0)
 	FMOVQ F1, 80(R0)
-	VZIP1 V2.S4, V17.S4, V0.S4
-	VZIP2 V2.S4, V17.S4, V1.S4
+	VZIP1 V2.S4, V20.S4, V0.S4
+	VZIP2 V2.S4, V20.S4, V1.S4
 	FMOVQ F0, 96(R0)
 	FMOVQ F1, 112(R0)
 	ADD $128, R0

@@ -312,10 +312,10 @@ func shrinkWeightedGo(dst []float32, x []float32, w []float32, tArg float32) {
 			v8 := math.Float32bits(v4) & uint32(0x7fffffff)
 			v9 := math.Float32frombits(v3) < math.Float32frombits(v8)
 			v10 := support.Choose(v9, math.Float32bits(v7), uint32(0x0))
-			v11 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x0))
-			v12 := support.Choose(v11, math.Float32bits(v4), v10)
-			v13 := v4 == v4
-			v14 := support.Choose(v13, v12, math.Float32bits(v4))
+			v11 := v4 == v4
+			v12 := support.Choose(v11, v10, math.Float32bits(v4))
+			v13 := math.Float32frombits(v3) == math.Float32frombits(uint32(0x0))
+			v14 := support.Choose(v13, math.Float32bits(v4), v12)
 			v15 := math.Float32frombits(uint32(0x0)) <= v0
 			v16 := support.Choose(v15, v14, uint32(0x7fc00000))
 			dst[i] = math.Float32frombits(v16)

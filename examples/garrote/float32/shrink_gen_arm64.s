@@ -168,13 +168,13 @@ single:
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
 	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
+	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x4e3ee421 // fcmeq v1.4s, v1.4s, v30.4s
-	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
-	VBSL V2.B16, V1.B16, V3.B16
+	VBSL V4.B16, V2.B16, V1.B16
 	WORD $0x6e3ee400 // fcmge v0.4s, v0.4s, v30.4s
-	FMOVQ 0(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 0(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -199,13 +199,13 @@ part:
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
 	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
+	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x4e3ee421 // fcmeq v1.4s, v1.4s, v30.4s
-	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
-	VBSL V2.B16, V1.B16, V3.B16
+	VBSL V4.B16, V2.B16, V1.B16
 	WORD $0x6e3ee400 // fcmge v0.4s, v0.4s, v30.4s
-	FMOVQ 0(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 0(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
 	ADD $4, R1

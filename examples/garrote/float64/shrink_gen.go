@@ -312,10 +312,10 @@ func shrinkWeightedGo(dst []float64, x []float64, w []float64, tArg float64) {
 			v8 := math.Float64bits(v4) & uint64(0x7fffffffffffffff)
 			v9 := math.Float64frombits(v3) < math.Float64frombits(v8)
 			v10 := support.Choose(v9, math.Float64bits(v7), uint64(0x0))
-			v11 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
-			v12 := support.Choose(v11, math.Float64bits(v4), v10)
-			v13 := v4 == v4
-			v14 := support.Choose(v13, v12, math.Float64bits(v4))
+			v11 := v4 == v4
+			v12 := support.Choose(v11, v10, math.Float64bits(v4))
+			v13 := math.Float64frombits(v3) == math.Float64frombits(uint64(0x0))
+			v14 := support.Choose(v13, math.Float64bits(v4), v12)
 			v15 := math.Float64frombits(uint64(0x0)) <= v0
 			v16 := support.Choose(v15, v14, uint64(0x7ff8000000000000))
 			dst[i] = math.Float64frombits(v16)

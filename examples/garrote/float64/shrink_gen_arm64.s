@@ -168,13 +168,13 @@ single:
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x4e7ee421 // fcmeq v1.2d, v1.2d, v30.2d
-	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
-	VBSL V2.B16, V1.B16, V3.B16
+	VBSL V4.B16, V2.B16, V1.B16
 	WORD $0x6e7ee400 // fcmge v0.2d, v0.2d, v30.2d
-	FMOVQ 0(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 0(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
@@ -199,13 +199,13 @@ part:
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	VAND V3.B16, V4.B16, V3.B16
+	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
+	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x4e7ee421 // fcmeq v1.2d, v1.2d, v30.2d
-	VBSL V3.B16, V2.B16, V1.B16
-	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
-	VBSL V2.B16, V1.B16, V3.B16
+	VBSL V4.B16, V2.B16, V1.B16
 	WORD $0x6e7ee400 // fcmge v0.2d, v0.2d, v30.2d
-	FMOVQ 0(R12), F1
-	VBSL V1.B16, V3.B16, V0.B16
+	FMOVQ 0(R12), F2
+	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
 	ADD $8, R1

@@ -57,6 +57,9 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 	case dag.MaxOrNaN:
 		return op(dag.Select, op(dag.NotEqual, a, a), a, op(dag.Max, a, b))
 	case dag.Limit:
+		bound := op(dag.Min, b, e.Const(e.Largest()))
+		return op(dag.Min, bound, op(dag.Max, op(dag.Neg, bound), a))
+	case dag.LooseLimit:
 		return op(dag.Cut, a, op(dag.Min, b, e.Const(e.Largest())))
 	case dag.Cut:
 		if e.has(dag.MinOrNaN) {
@@ -68,6 +71,13 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 			return op(dag.OrZero, a, b)
 		}
 	case dag.Round:
+		size := op(dag.Abs, a)
+		rounded := op(dag.Sub, op(dag.Add, size, e.Const(integers)), e.Const(integers))
+		return op(dag.Select, op(dag.Less, size, e.Const(integers)), op(dag.CopySign, rounded, a), a)
+	case dag.RoundSmall:
+		if e.has(dag.Round) {
+			return op(dag.Round, a)
+		}
 		return op(dag.Sub, op(dag.Add, a, e.Const(1.5*integers)), e.Const(1.5*integers))
 	case dag.Scale:
 		return op(dag.Mul, a, e.shift(dag.ShiftLeft, op(dag.Add, b, e.Const(biased))))

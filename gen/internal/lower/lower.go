@@ -1,6 +1,6 @@
 // Package lower holds the passes that every target shares. In order:
 //
-//	specialise  gives constants the kernel's format
+//	specialise  gives constants the kernel's format, and simplifies a few patterns
 //	expand      spells out the operations that the target lacks
 //	hoist       moves what is the same for all elements ahead of the loop
 //	split       separates the usual path from the careful one
@@ -60,6 +60,9 @@ func specialise(roots []*dag.Node, format dag.Format) []*dag.Node {
 			return n.Args[1]
 		case (n.Op == dag.Both || n.Op == dag.Either) && n.Args[0] == n.Args[1]:
 			return n.Args[0]
+		case n.Op == dag.Sub && n.Args[1].Op == dag.Limit && n.Args[1].Args[0] == n.Args[0]:
+			// In the soft threshold a − Limit(a, b), a NaN shows through the first a.
+			return n.With(n.Args[0], dag.New(dag.LooseLimit, n.Args[1].Args...))
 		case n.Op == dag.Neg && n.Args[0].Op == dag.Const:
 			return format.Const(-format.Value(n.Args[0].Imm))
 		}

@@ -22,7 +22,7 @@ const (
 
 // Go's min and max are slow where they must mend the processor's answer for NaN
 // and zeros, so those are spelt out as choices too.
-var target = lower.Target{Native: []dag.Op{dag.Neg, dag.Limit}}
+var target = lower.Target{Native: []dag.Op{dag.Neg, dag.LooseLimit}}
 
 // Body returns the statements of a function that has k's slices and the
 // arguments of lower.Args, and returns k's reductions.
@@ -68,6 +68,21 @@ func Body(k *dag.Kernel) []jen.Code {
 		body = append(body, jen.Return(results...))
 	}
 	return body
+}
+
+// Formula returns statements that compute n in float64 and return it. Each of its
+// leaves is in a variable that lower.ArgName names, and round spells RoundDown and
+// Predecessor.
+func Formula(n *dag.Node, round func(op dag.Op, a jen.Code) jen.Code) []jen.Code {
+	roots := dag.Rewrite([]*dag.Node{dag.New(dag.Sum, n)}, func(n *dag.Node) *dag.Node {
+		if n.Op == dag.Load {
+			return &dag.Node{Op: dag.Param, Name: n.Name}
+		}
+		return nil
+	})
+	k := &dag.Kernel{Element: dag.Element{Format: dag.Float64}, Roots: roots}
+	program, w := lower.Lower(k, target), &writer{Kernel: k, round: round}
+	return append(w.single(program.Prologue), jen.Return(w.value(program.Careful[0].Args[0])))
 }
 
 func total(r *dag.Node, chain int) *jen.Statement { return jen.Id(fmt.Sprint(r.Name, "Total", chain)) }

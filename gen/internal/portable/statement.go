@@ -26,13 +26,14 @@ type writer struct {
 	arrays map[*dag.Node]bool
 	// index returns the position of a node's element in the slices and arrays.
 	index  func(*dag.Node) jen.Code
-	stored map[string]*dag.Node // real parts that wait for their imaginary parts
+	stored map[string]*dag.Node                 // real parts that wait for their imaginary parts
+	round  func(op dag.Op, a jen.Code) jen.Code // see Formula
 	out    []jen.Code
 }
 
 // begin starts a new scope.
 func (w *writer) begin(index func(*dag.Node) jen.Code) {
-	*w = writer{Kernel: w.Kernel, index: index, names: map[*dag.Node]string{}, arrays: map[*dag.Node]bool{}, stored: map[string]*dag.Node{}}
+	*w = writer{Kernel: w.Kernel, round: w.round, index: index, names: map[*dag.Node]string{}, arrays: map[*dag.Node]bool{}, stored: map[string]*dag.Node{}}
 }
 
 func (w *writer) statements(code []*dag.Node) []jen.Code {
@@ -46,7 +47,7 @@ func (w *writer) statements(code []*dag.Node) []jen.Code {
 // isBits reports whether n's variable is an unsigned integer. Choices are made
 // on integers, for which Go uses conditional moves rather than branches.
 func isBits(n *dag.Node) bool {
-	return slices.Contains([]dag.Op{dag.And, dag.Or, dag.Xor, dag.ShiftLeft, dag.ShiftRight, dag.Select, dag.Limit}, n.Op)
+	return slices.Contains([]dag.Op{dag.And, dag.Or, dag.Xor, dag.ShiftLeft, dag.ShiftRight, dag.Select, dag.LooseLimit}, n.Op)
 }
 
 func (w *writer) convert(code ...jen.Code) *jen.Statement {
@@ -126,7 +127,13 @@ func (w *writer) entry(n *dag.Node) (entry *jen.Statement, isComplex bool) {
 }
 
 func (w *writer) statement(n *dag.Node) {
-	arg := func(i int) *jen.Statement { return w.value(n.Args[i]) }
+	arg := func(i int) *jen.Statement {
+		// Go would fold two constants itself, and refuse a result that overflows.
+		if i == 0 && len(n.Args) > 1 && n.Args[0].Op == dag.Const && n.Args[1].Op == dag.Const {
+			return w.cast("frombits", w.bits(n.Args[0]))
+		}
+		return w.value(n.Args[i])
+	}
 	switch n.Op {
 	case dag.Param:
 		w.define(n, jen.Id(lower.ArgName(n.Name)))
@@ -146,6 +153,8 @@ func (w *writer) statement(n *dag.Node) {
 		w.define(n, arg(2).Op("-").Add(w.product(arg(0), arg(1))))
 	case dag.Neg:
 		w.define(n, jen.Op("-").Add(arg(0)))
+	case dag.RoundDown, dag.Predecessor:
+		w.define(n, w.round(n.Op, arg(0)))
 	case dag.Sqrt:
 		w.define(n, w.sqrt(arg(0)))
 	case dag.And, dag.Or, dag.Xor:
@@ -154,7 +163,7 @@ func (w *writer) statement(n *dag.Node) {
 		w.define(n, w.bits(n.Args[0]).Op(operators[n.Op]).Lit(int(n.Imm)))
 	case dag.Select:
 		w.define(n, jen.Qual(supportPath, "Choose").Call(arg(0), w.bits(n.Args[1]), w.bits(n.Args[2])))
-	case dag.Limit:
+	case dag.LooseLimit:
 		// Magnitudes are in the order of their encodings.
 		sign := w.literal(1 << (w.Format() - 1))
 		magnitude := func(i int) jen.Code { return w.bits(n.Args[i]).Op("&^").Add(sign) }

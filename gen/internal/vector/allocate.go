@@ -19,7 +19,9 @@ type step struct {
 
 // block is straight-line code with its registers allocated.
 type block struct {
+	code   []*dag.Node // the scheduled operations
 	steps  []step
+	masks  int // how many it may use
 	spills int
 	slots  int // one past the last that it uses
 }
@@ -42,7 +44,9 @@ type allocator struct {
 	values map[*dag.Node]*value
 	shared map[shared]*value
 	locked []Place
-	spare  []int // slots whose values have died
+	// dying has the slots that the current step reads for the last time. They become
+	// spare only after it, because its spills are emitted ahead of it.
+	dying, spare []int
 	// sinks says where an effect wants its argument.
 	sinks map[*dag.Node]Place
 	err   error
@@ -50,7 +54,7 @@ type allocator struct {
 
 func allocate(code []*dag.Node, l *layout, masks int) (block, error) {
 	a := &allocator{
-		block:  block{slots: l.slots},
+		block:  block{code: code, masks: masks, slots: l.slots},
 		layout: l,
 		free:   map[Kind][]*value{Register: make([]*value, l.temporaries), Mask: make([]*value, masks)},
 		values: map[*dag.Node]*value{},
@@ -85,7 +89,8 @@ func allocate(code []*dag.Node, l *layout, masks int) (block, error) {
 			in := a.instruction(n)
 			a.steps = append(a.steps, step{instrs: []Instr{in}})
 		}
-		a.locked = nil
+		a.spare = append(a.spare, a.dying...)
+		a.locked, a.dying = nil, nil
 	}
 	return a.block, a.err
 }
@@ -114,13 +119,6 @@ func (v *value) place() Place {
 		return v.register
 	}
 	return v.home
-}
-
-func (a *allocator) kind(n *dag.Node) Kind {
-	if n.Op.IsCondition() && a.layout.Target.Masks > 0 {
-		return Mask
-	}
-	return Register
 }
 
 func (a *allocator) move(dst, src Place) {
@@ -189,7 +187,7 @@ func (a *allocator) bind(v *value, place Place) {
 func (a *allocator) load(n *dag.Node) Place {
 	v := a.value(n)
 	if v.register == (Place{}) {
-		a.bind(v, a.take(a.kind(n)))
+		a.bind(v, a.take(a.layout.kind(n.Op)))
 		a.move(v.register, v.home)
 	}
 	return v.register
@@ -202,7 +200,7 @@ func (a *allocator) release(n *dag.Node, unlock bool) {
 		return
 	}
 	if v.home.Kind == Slot && v.home.Index >= a.layout.slots {
-		a.spare = append(a.spare, v.home.Index)
+		a.dying = append(a.dying, v.home.Index)
 	}
 	if place := v.register; place != (Place{}) {
 		a.bind(nil, place)
@@ -234,7 +232,7 @@ func (a *allocator) tie(n *dag.Node, positions []int) (tied int, dst Place) {
 	}
 	inMemory := slices.IndexFunc(positions, func(i int) bool { return a.value(n.Args[i]).place().InMemory() })
 	tied = positions[max(inMemory, 0)]
-	dst = a.take(a.kind(n))
+	dst = a.take(a.layout.kind(n.Op))
 	a.move(dst, a.value(n.Args[tied]).place())
 	return tied, dst
 }
@@ -270,7 +268,7 @@ func (a *allocator) instruction(n *dag.Node) Instr {
 	if sink := a.sinks[n]; tied < 0 && sink.Kind == Register {
 		in.Dst = sink
 	} else if tied < 0 {
-		in.Dst = a.take(a.kind(n))
+		in.Dst = a.take(a.layout.kind(n.Op))
 	}
 	a.bind(a.value(n), in.Dst)
 	return in

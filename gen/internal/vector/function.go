@@ -28,7 +28,7 @@ type Function struct {
 
 // Symbol returns the name of k's function for the named target.
 func Symbol(k *dag.Kernel, target string) string {
-	return strings.ToLower(k.Name[:1]) + k.Name[1:] + target
+	return dag.Unexported(k.Name) + target
 }
 
 // Signature returns the parameters and results of k's assembly functions: a
@@ -95,15 +95,19 @@ type writer struct {
 	err   error
 }
 
-// Write emits f. The unrolled loop takes what it can; the careful loops take
+// Write verifies the allocation of f, and emits it. The unrolled loop takes what it can; the careful loops take
 // the elements before the output is aligned, any block with an unusual element,
 // and the tail.
 func (f *Function) Write(m Machine) error {
+	if err := f.blocks.verify(); err != nil {
+		return fmt.Errorf("template %s, for %v: the register allocation for %s is wrong, which is a fault of the generator: %w",
+			f.Name, f.Element, f.Target.Name, err)
+	}
 	w, b := &writer{Machine: m, Function: f}, &f.blocks
 	lanes, width := f.Lanes(), f.Lanes()*f.chains
 
 	w.Enter(max(b.prologue.slots, b.unrolled.slots, b.single.slots, b.partial.slots, b.epilogue.slots))
-	w.prologue()
+	w.block(b.prologue, Whole)
 	w.JumpIfAtLeast(Remaining, width, "long")
 	w.Label("tail", false)
 	w.TakeAll()
@@ -149,21 +153,6 @@ func (f *Function) Write(m Machine) error {
 		w.Jump("careful")
 	}
 	return w.err
-}
-
-func (w *writer) prologue() {
-	b := &w.blocks
-	var pinned []step
-	for s, place := range b.places {
-		if s.op == dag.Const {
-			pinned = append(pinned, step{dst: place, src: Place{Kind: Constant, Bits: s.imm}})
-		}
-	}
-	for i := range w.totals() {
-		pinned = append(pinned, step{dst: Place{Kind: Register, Index: w.Target.Registers - 1 - i}, src: Place{Kind: Constant}})
-	}
-	slices.SortFunc(pinned, func(a, b step) int { return a.dst.Index - b.dst.Index })
-	w.block(block{steps: append(pinned, b.prologue.steps...)}, Whole)
 }
 
 func (w *writer) unrolled(label string, access Access) {

@@ -45,6 +45,14 @@ func (f *Function) newLayout(pinned []shared) *layout {
 
 func (f *Function) totals() int { return f.chains * len(f.Reductions()) }
 
+// kind returns the kind of register that holds the result of op.
+func (f *Function) kind(op dag.Op) Kind {
+	if op.IsCondition() && f.Target.Masks > 0 {
+		return Mask
+	}
+	return Register
+}
+
 // place returns where a leaf is, or where an Update or a Hoist puts its argument.
 func (l *layout) place(n *dag.Node) Place {
 	switch n.Op {
@@ -122,7 +130,23 @@ func (f *Function) allocate() (blocks, error) {
 		}
 		best = b
 	}
+	best.prologue.steps = append(best.presets(), best.prologue.steps...)
 	return best, nil
+}
+
+// presets returns the moves that load the pinned constants and clear the totals.
+func (l *layout) presets() []step {
+	var moves []step
+	for s, place := range l.places {
+		if s.op == dag.Const {
+			moves = append(moves, step{dst: place, src: Place{Kind: Constant, Bits: s.imm}})
+		}
+	}
+	for i := range l.totals() {
+		moves = append(moves, step{dst: Place{Kind: Register, Index: l.Target.Registers - 1 - i}, src: Place{Kind: Constant}})
+	}
+	slices.SortFunc(moves, func(a, b step) int { return a.dst.Index - b.dst.Index })
+	return moves
 }
 
 // pinnable lists the shared values of a body, those first that a register helps

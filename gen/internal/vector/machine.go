@@ -5,6 +5,8 @@
 package vector
 
 import (
+	"fmt"
+
 	"github.com/proxkernel/prox/gen/internal/lower"
 	"github.com/proxkernel/prox/internal/dag"
 )
@@ -59,6 +61,11 @@ type Place struct {
 	Kind  Kind
 	Index int
 	Bits  uint64 // of a Constant
+}
+
+// String names p in an error.
+func (p Place) String() string {
+	return fmt.Sprint([]string{"nowhere", "register", "mask", "slot", "constant"}[p.Kind], " ", uint64(p.Index)+p.Bits)
 }
 
 // InMemory reports whether p is not a register.

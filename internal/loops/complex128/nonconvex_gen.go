@@ -1893,18 +1893,19 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 				v80 := float64(1.0) < v11[j]
 				v81 := v80 || v79
 				v75[j] = v81 || v78
-				v82 := float64(math.Sqrt(float64(math.Float64frombits(v0[j]))))
-				v83 := float64(1.0) / v82
-				v74[j] = float64(v17[j] * v83)
+				v82 := math.Float64bits(v17[j]) & uint64(0x7fffffffffffffff)
+				v83 := float64(math.Sqrt(float64(math.Float64frombits(v0[j]))))
+				v84 := float64(1.0) / v83
+				v74[j] = float64(math.Float64frombits(v82) * v84)
 			}
 			for j := 0; j <= 15; j += 1 {
-				v84 := float64(1.0) < v74[j]
-				v85 := support.Choose(v84, uint64(0x3ff0000000000000), math.Float64bits(v74[j]))
-				v86 := float64(1.0) - math.Float64frombits(v85)
-				v87 := support.Choose(v75[j], uint64(0x0), math.Float64bits(v86))
-				v88 := float64(v2[j]*math.Float64frombits(v87)) + math.Float64frombits(uint64(0x0))
-				v89 := float64(v3[j]*math.Float64frombits(v87)) + math.Float64frombits(uint64(0x0))
-				dst[j] = complex(v88, v89)
+				v85 := float64(1.0) < v74[j]
+				v86 := support.Choose(v85, uint64(0x3ff0000000000000), math.Float64bits(v74[j]))
+				v87 := float64(1.0) - math.Float64frombits(v86)
+				v88 := support.Choose(v75[j], uint64(0x0), math.Float64bits(v87))
+				v89 := float64(v2[j]*math.Float64frombits(v88)) + math.Float64frombits(uint64(0x0))
+				v90 := float64(v3[j]*math.Float64frombits(v88)) + math.Float64frombits(uint64(0x0))
+				dst[j] = complex(v89, v90)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -2070,25 +2071,26 @@ func logSumGo(dst []complex128, x []complex128, tArg float64, epsArg float64) {
 			v159 := float64(1.0) < v60
 			v160 := v159 || v158
 			v161 := v160 || v157
-			v162 := support.Choose(v48, uint64(0x0), v18)
-			v163 := -math.Float64frombits(v162)
-			v164 := v163 + float64(4.503599627371519e+15)
-			v165 := math.Float64bits(v164) << 52
-			v166 := float64(v67 * math.Float64frombits(v165))
-			v167 := support.Choose(v48, math.Float64bits(v67), math.Float64bits(v166))
-			v168 := support.Choose(v25, uint64(0x0), v167)
-			v169 := support.Choose(v48, math.Float64bits(v67), v168)
-			v170 := support.Choose(v48, v45, math.Float64bits(v38))
-			v171 := float64(math.Sqrt(float64(math.Float64frombits(v170))))
-			v172 := float64(1.0) / v171
-			v173 := float64(math.Float64frombits(v169) * v172)
-			v174 := float64(1.0) < v173
-			v175 := support.Choose(v174, uint64(0x3ff0000000000000), math.Float64bits(v173))
-			v176 := float64(1.0) - math.Float64frombits(v175)
-			v177 := support.Choose(v161, uint64(0x0), math.Float64bits(v176))
-			v178 := float64(v2*math.Float64frombits(v177)) + math.Float64frombits(uint64(0x0))
-			v179 := float64(v0*math.Float64frombits(v177)) + math.Float64frombits(uint64(0x0))
-			dst[i] = complex(v178, v179)
+			v162 := math.Float64bits(v67) & uint64(0x7fffffffffffffff)
+			v163 := support.Choose(v48, uint64(0x0), v18)
+			v164 := -math.Float64frombits(v163)
+			v165 := v164 + float64(4.503599627371519e+15)
+			v166 := math.Float64bits(v165) << 52
+			v167 := float64(math.Float64frombits(v162) * math.Float64frombits(v166))
+			v168 := support.Choose(v48, v162, math.Float64bits(v167))
+			v169 := support.Choose(v25, uint64(0x0), v168)
+			v170 := support.Choose(v48, v162, v169)
+			v171 := support.Choose(v48, v45, math.Float64bits(v38))
+			v172 := float64(math.Sqrt(float64(math.Float64frombits(v171))))
+			v173 := float64(1.0) / v172
+			v174 := float64(math.Float64frombits(v170) * v173)
+			v175 := float64(1.0) < v174
+			v176 := support.Choose(v175, uint64(0x3ff0000000000000), math.Float64bits(v174))
+			v177 := float64(1.0) - math.Float64frombits(v176)
+			v178 := support.Choose(v161, uint64(0x0), math.Float64bits(v177))
+			v179 := float64(v2*math.Float64frombits(v178)) + math.Float64frombits(uint64(0x0))
+			v180 := float64(v0*math.Float64frombits(v178)) + math.Float64frombits(uint64(0x0))
+			dst[i] = complex(v179, v180)
 		}
 	}
 }
@@ -2365,18 +2367,19 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 				v86 := float64(1.0) < v16[j]
 				v87 := v86 || v85
 				v81[j] = v87 || v84
-				v88 := float64(math.Sqrt(float64(math.Float64frombits(v5[j]))))
-				v89 := float64(1.0) / v88
-				v80[j] = float64(v30[j] * v89)
+				v88 := math.Float64bits(v30[j]) & uint64(0x7fffffffffffffff)
+				v89 := float64(math.Sqrt(float64(math.Float64frombits(v5[j]))))
+				v90 := float64(1.0) / v89
+				v80[j] = float64(math.Float64frombits(v88) * v90)
 			}
 			for j := 0; j <= 15; j += 1 {
-				v90 := float64(1.0) < v80[j]
-				v91 := support.Choose(v90, uint64(0x3ff0000000000000), math.Float64bits(v80[j]))
-				v92 := float64(1.0) - math.Float64frombits(v91)
-				v93 := support.Choose(v81[j], uint64(0x0), math.Float64bits(v92))
-				v94 := float64(v2[j]*math.Float64frombits(v93)) + math.Float64frombits(uint64(0x0))
-				v95 := float64(v1[j]*math.Float64frombits(v93)) + math.Float64frombits(uint64(0x0))
-				dst[j] = complex(v94, v95)
+				v91 := float64(1.0) < v80[j]
+				v92 := support.Choose(v91, uint64(0x3ff0000000000000), math.Float64bits(v80[j]))
+				v93 := float64(1.0) - math.Float64frombits(v92)
+				v94 := support.Choose(v81[j], uint64(0x0), math.Float64bits(v93))
+				v95 := float64(v2[j]*math.Float64frombits(v94)) + math.Float64frombits(uint64(0x0))
+				v96 := float64(v1[j]*math.Float64frombits(v94)) + math.Float64frombits(uint64(0x0))
+				dst[j] = complex(v95, v96)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -2547,28 +2550,29 @@ func logSumWeightedGo(dst []complex128, x []complex128, w []float64, tArg float6
 			v164 := float64(1.0) < v65
 			v165 := v164 || v163
 			v166 := v165 || v162
-			v167 := support.Choose(v48, uint64(0x0), v18)
-			v168 := -math.Float64frombits(v167)
-			v169 := v168 + float64(4.503599627371519e+15)
-			v170 := math.Float64bits(v169) << 52
-			v171 := float64(v72 * math.Float64frombits(v170))
-			v172 := support.Choose(v48, math.Float64bits(v72), math.Float64bits(v171))
-			v173 := support.Choose(v25, uint64(0x0), v172)
-			v174 := support.Choose(v48, math.Float64bits(v72), v173)
-			v175 := support.Choose(v48, v45, math.Float64bits(v38))
-			v176 := float64(math.Sqrt(float64(math.Float64frombits(v175))))
-			v177 := float64(1.0) / v176
-			v178 := float64(math.Float64frombits(v174) * v177)
-			v179 := float64(1.0) < v178
-			v180 := support.Choose(v179, uint64(0x3ff0000000000000), math.Float64bits(v178))
-			v181 := float64(1.0) - math.Float64frombits(v180)
-			v182 := support.Choose(v166, uint64(0x0), math.Float64bits(v181))
-			v183 := float64(v2*math.Float64frombits(v182)) + math.Float64frombits(uint64(0x0))
-			v184 := math.Float64frombits(uint64(0x0)) <= v60
-			v185 := support.Choose(v184, math.Float64bits(v183), uint64(0x7ff8000000000000))
-			v186 := float64(v0*math.Float64frombits(v182)) + math.Float64frombits(uint64(0x0))
-			v187 := support.Choose(v184, math.Float64bits(v186), uint64(0x7ff8000000000000))
-			dst[i] = complex(math.Float64frombits(v185), math.Float64frombits(v187))
+			v167 := math.Float64bits(v72) & uint64(0x7fffffffffffffff)
+			v168 := support.Choose(v48, uint64(0x0), v18)
+			v169 := -math.Float64frombits(v168)
+			v170 := v169 + float64(4.503599627371519e+15)
+			v171 := math.Float64bits(v170) << 52
+			v172 := float64(math.Float64frombits(v167) * math.Float64frombits(v171))
+			v173 := support.Choose(v48, v167, math.Float64bits(v172))
+			v174 := support.Choose(v25, uint64(0x0), v173)
+			v175 := support.Choose(v48, v167, v174)
+			v176 := support.Choose(v48, v45, math.Float64bits(v38))
+			v177 := float64(math.Sqrt(float64(math.Float64frombits(v176))))
+			v178 := float64(1.0) / v177
+			v179 := float64(math.Float64frombits(v175) * v178)
+			v180 := float64(1.0) < v179
+			v181 := support.Choose(v180, uint64(0x3ff0000000000000), math.Float64bits(v179))
+			v182 := float64(1.0) - math.Float64frombits(v181)
+			v183 := support.Choose(v166, uint64(0x0), math.Float64bits(v182))
+			v184 := float64(v2*math.Float64frombits(v183)) + math.Float64frombits(uint64(0x0))
+			v185 := math.Float64frombits(uint64(0x0)) <= v60
+			v186 := support.Choose(v185, math.Float64bits(v184), uint64(0x7ff8000000000000))
+			v187 := float64(v0*math.Float64frombits(v183)) + math.Float64frombits(uint64(0x0))
+			v188 := support.Choose(v185, math.Float64bits(v187), uint64(0x7ff8000000000000))
+			dst[i] = complex(math.Float64frombits(v186), math.Float64frombits(v188))
 		}
 	}
 }

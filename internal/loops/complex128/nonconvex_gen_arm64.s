@@ -3698,18 +3698,19 @@ single:
 	WORD $0x6ee8e626 // fcmgt v6.2d, v17.2d, v8.2d
 	VORR V5.B16, V6.B16, V5.B16
 	VORR V1.B16, V5.B16, V1.B16
+	WORD $0x4ee0fa65 // fabs v5.2d, v19.2d
 	VBIT V13.B16, V18.B16, V12.B16
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
-	VBIT V13.B16, V19.B16, V5.B16
-	VBSL V5.B16, V18.B16, V14.B16
-	VBIF V13.B16, V14.B16, V19.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
+	VBIT V13.B16, V5.B16, V6.B16
+	VBSL V6.B16, V18.B16, V14.B16
+	VBIF V13.B16, V14.B16, V5.B16
 	VBSL V3.B16, V4.B16, V13.B16
 	WORD $0x6ee1f9a3 // fsqrt v3.2d, v13.2d
 	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
-	WORD $0x6e63de63 // fmul v3.2d, v19.2d, v3.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x6ee8e464 // fcmgt v4.2d, v3.2d, v8.2d
 	VBSL V3.B16, V8.B16, V4.B16
 	WORD $0x4ee4d503 // fsub v3.2d, v8.2d, v4.2d
@@ -3944,18 +3945,19 @@ part:
 	WORD $0x6ee8e626 // fcmgt v6.2d, v17.2d, v8.2d
 	VORR V5.B16, V6.B16, V5.B16
 	VORR V3.B16, V5.B16, V3.B16
+	WORD $0x4ee0fa65 // fabs v5.2d, v19.2d
 	VBIT V13.B16, V18.B16, V12.B16
-	WORD $0x6ee0f985 // fneg v5.2d, v12.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65de65 // fmul v5.2d, v19.2d, v5.2d
-	VBIT V13.B16, V19.B16, V5.B16
-	VBSL V5.B16, V18.B16, V14.B16
-	VBIF V13.B16, V14.B16, V19.B16
+	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
+	VBIT V13.B16, V5.B16, V6.B16
+	VBSL V6.B16, V18.B16, V14.B16
+	VBIF V13.B16, V14.B16, V5.B16
 	VBSL V2.B16, V4.B16, V13.B16
 	WORD $0x6ee1f9a2 // fsqrt v2.2d, v13.2d
 	WORD $0x6e62fd02 // fdiv v2.2d, v8.2d, v2.2d
-	WORD $0x6e62de62 // fmul v2.2d, v19.2d, v2.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	WORD $0x6ee8e444 // fcmgt v4.2d, v2.2d, v8.2d
 	VBSL V2.B16, V8.B16, V4.B16
 	WORD $0x4ee4d502 // fsub v2.2d, v8.2d, v4.2d
@@ -3984,7 +3986,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 22 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
+	// 2 × 2 elements, 0 spills: 2 abs, 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 22 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.D2, V0.D2, V2.D2
@@ -4209,19 +4211,21 @@ unrolled:
 	WORD $0x6ee7e64a // fcmgt v10.2d, v18.2d, v7.2d
 	VORR V9.B16, V10.B16, V9.B16
 	VORR V6.B16, V9.B16, V6.B16
+	WORD $0x4ee0f989 // fabs v9.2d, v12.2d
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
-	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	WORD $0x6e63dd23 // fmul v3.2d, v9.2d, v3.2d
+	WORD $0x4ee0fa69 // fabs v9.2d, v19.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
 	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
 	VBSL V3.B16, V7.B16, V9.B16
 	WORD $0x4ee9d4e3 // fsub v3.2d, v7.2d, v9.2d
 	VBSL V3.B16, V13.B16, V5.B16
-	WORD $0x6ee1f883 // fsqrt v3.2d, v4.2d
-	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
-	WORD $0x6e63de63 // fmul v3.2d, v19.2d, v3.2d
-	WORD $0x6ee7e464 // fcmgt v4.2d, v3.2d, v7.2d
-	VBSL V3.B16, V7.B16, V4.B16
-	WORD $0x4ee4d4e3 // fsub v3.2d, v7.2d, v4.2d
+	WORD $0x6ee7e483 // fcmgt v3.2d, v4.2d, v7.2d
+	VBSL V4.B16, V7.B16, V3.B16
+	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
 	VBSL V3.B16, V13.B16, V6.B16
 	VMOV V13.B16, V3.B16
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
@@ -4612,18 +4616,19 @@ single:
 	WORD $0x6ef8e5c7 // fcmgt v7.2d, v14.2d, v24.2d
 	VORR V5.B16, V7.B16, V5.B16
 	VORR V1.B16, V5.B16, V1.B16
+	WORD $0x4ee0f9e5 // fabs v5.2d, v15.2d
 	VBIT V10.B16, V25.B16, V6.B16
-	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
-	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dde5 // fmul v5.2d, v15.2d, v5.2d
-	VBIT V10.B16, V15.B16, V5.B16
-	VBSL V5.B16, V25.B16, V11.B16
-	VBIF V10.B16, V11.B16, V15.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
+	VBIT V10.B16, V5.B16, V6.B16
+	VBSL V6.B16, V25.B16, V11.B16
+	VBIF V10.B16, V11.B16, V5.B16
 	VBSL V3.B16, V4.B16, V10.B16
 	WORD $0x6ee1f943 // fsqrt v3.2d, v10.2d
 	WORD $0x6e63ff03 // fdiv v3.2d, v24.2d, v3.2d
-	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x6ef8e464 // fcmgt v4.2d, v3.2d, v24.2d
 	VBSL V3.B16, V24.B16, V4.B16
 	WORD $0x4ee4d703 // fsub v3.2d, v24.2d, v4.2d
@@ -4869,18 +4874,19 @@ part:
 	WORD $0x6ef8e5c7 // fcmgt v7.2d, v14.2d, v24.2d
 	VORR V5.B16, V7.B16, V5.B16
 	VORR V3.B16, V5.B16, V3.B16
+	WORD $0x4ee0f9e5 // fabs v5.2d, v15.2d
 	VBIT V10.B16, V25.B16, V6.B16
-	WORD $0x6ee0f8c5 // fneg v5.2d, v6.2d
-	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e65dde5 // fmul v5.2d, v15.2d, v5.2d
-	VBIT V10.B16, V15.B16, V5.B16
-	VBSL V5.B16, V25.B16, V11.B16
-	VBIF V10.B16, V11.B16, V15.B16
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	VSHL $52, V6.D2, V6.D2
+	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
+	VBIT V10.B16, V5.B16, V6.B16
+	VBSL V6.B16, V25.B16, V11.B16
+	VBIF V10.B16, V11.B16, V5.B16
 	VBSL V2.B16, V4.B16, V10.B16
 	WORD $0x6ee1f942 // fsqrt v2.2d, v10.2d
 	WORD $0x6e62ff02 // fdiv v2.2d, v24.2d, v2.2d
-	WORD $0x6e62dde2 // fmul v2.2d, v15.2d, v2.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	WORD $0x6ef8e444 // fcmgt v4.2d, v2.2d, v24.2d
 	VBSL V2.B16, V24.B16, V4.B16
 	WORD $0x4ee4d702 // fsub v2.2d, v24.2d, v4.2d
@@ -4914,7 +4920,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 1 × 2 elements, 0 spills: 8 add, 1 and, 5 both, 6 div, 2 either, 3 equal, 1 even, 3 fetch, 8 less, 8 lesseq, 16 mul, 11 muladd, 1 odd, 3 or, 4 orzero, 2 put, 1 require, 9 select, 1 shiftright, 4 sqrt, 8 sub, 1 ziphigh, 1 ziplow.
+	// 1 × 2 elements, 0 spills: 1 abs, 8 add, 1 and, 5 both, 6 div, 2 either, 3 equal, 1 even, 3 fetch, 8 less, 8 lesseq, 16 mul, 11 muladd, 1 odd, 3 or, 4 orzero, 2 put, 1 require, 9 select, 1 shiftright, 4 sqrt, 8 sub, 1 ziphigh, 1 ziplow.
 	FMOVQ 0(R2), F0
 	WORD $0x6e79e401 // fcmge v1.2d, v0.2d, v25.2d
 	FMOVQ 0(R1), F2
@@ -5034,9 +5040,10 @@ unrolled:
 	WORD $0x6ef8e4e5 // fcmgt v5.2d, v7.2d, v24.2d
 	VORR V1.B16, V5.B16, V1.B16
 	VORR V0.B16, V1.B16, V0.B16
-	WORD $0x6ee1f861 // fsqrt v1.2d, v3.2d
-	WORD $0x6e61ff01 // fdiv v1.2d, v24.2d, v1.2d
-	WORD $0x6e61dd01 // fmul v1.2d, v8.2d, v1.2d
+	WORD $0x4ee0f901 // fabs v1.2d, v8.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6e63ff03 // fdiv v3.2d, v24.2d, v3.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6ef8e423 // fcmgt v3.2d, v1.2d, v24.2d
 	VBSL V1.B16, V24.B16, V3.B16
 	WORD $0x4ee3d701 // fsub v1.2d, v24.2d, v3.2d

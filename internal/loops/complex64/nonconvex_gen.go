@@ -1885,18 +1885,19 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 				v76 := float32(1.0) < v11[j]
 				v77 := v76 || v75
 				v71[j] = v77 || v74
-				v78 := float32(math.Sqrt(float64(math.Float32frombits(v0[j]))))
-				v79 := float32(1.0) / v78
-				v70[j] = float32(v17[j] * v79)
+				v78 := math.Float32bits(v17[j]) & uint32(0x7fffffff)
+				v79 := float32(math.Sqrt(float64(math.Float32frombits(v0[j]))))
+				v80 := float32(1.0) / v79
+				v70[j] = float32(math.Float32frombits(v78) * v80)
 			}
 			for j := 0; j <= 15; j += 1 {
-				v80 := float32(1.0) < v70[j]
-				v81 := support.Choose(v80, uint32(0x3f800000), math.Float32bits(v70[j]))
-				v82 := float32(1.0) - math.Float32frombits(v81)
-				v83 := support.Choose(v71[j], uint32(0x0), math.Float32bits(v82))
-				v84 := float32(v2[j]*math.Float32frombits(v83)) + math.Float32frombits(uint32(0x0))
-				v85 := float32(v3[j]*math.Float32frombits(v83)) + math.Float32frombits(uint32(0x0))
-				dst[j] = complex(v84, v85)
+				v81 := float32(1.0) < v70[j]
+				v82 := support.Choose(v81, uint32(0x3f800000), math.Float32bits(v70[j]))
+				v83 := float32(1.0) - math.Float32frombits(v82)
+				v84 := support.Choose(v71[j], uint32(0x0), math.Float32bits(v83))
+				v85 := float32(v2[j]*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
+				v86 := float32(v3[j]*math.Float32frombits(v84)) + math.Float32frombits(uint32(0x0))
+				dst[j] = complex(v85, v86)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -2054,25 +2055,26 @@ func logSumGo(dst []complex64, x []complex64, tArg float32, epsArg float32) {
 			v151 := float32(1.0) < v60
 			v152 := v151 || v150
 			v153 := v152 || v149
-			v154 := support.Choose(v48, uint32(0x0), v18)
-			v155 := -math.Float32frombits(v154)
-			v156 := v155 + float32(8.388735e+06)
-			v157 := math.Float32bits(v156) << 23
-			v158 := float32(v67 * math.Float32frombits(v157))
-			v159 := support.Choose(v48, math.Float32bits(v67), math.Float32bits(v158))
-			v160 := support.Choose(v25, uint32(0x0), v159)
-			v161 := support.Choose(v48, math.Float32bits(v67), v160)
-			v162 := support.Choose(v48, v45, math.Float32bits(v38))
-			v163 := float32(math.Sqrt(float64(math.Float32frombits(v162))))
-			v164 := float32(1.0) / v163
-			v165 := float32(math.Float32frombits(v161) * v164)
-			v166 := float32(1.0) < v165
-			v167 := support.Choose(v166, uint32(0x3f800000), math.Float32bits(v165))
-			v168 := float32(1.0) - math.Float32frombits(v167)
-			v169 := support.Choose(v153, uint32(0x0), math.Float32bits(v168))
-			v170 := float32(v2*math.Float32frombits(v169)) + math.Float32frombits(uint32(0x0))
-			v171 := float32(v0*math.Float32frombits(v169)) + math.Float32frombits(uint32(0x0))
-			dst[i] = complex(v170, v171)
+			v154 := math.Float32bits(v67) & uint32(0x7fffffff)
+			v155 := support.Choose(v48, uint32(0x0), v18)
+			v156 := -math.Float32frombits(v155)
+			v157 := v156 + float32(8.388735e+06)
+			v158 := math.Float32bits(v157) << 23
+			v159 := float32(math.Float32frombits(v154) * math.Float32frombits(v158))
+			v160 := support.Choose(v48, v154, math.Float32bits(v159))
+			v161 := support.Choose(v25, uint32(0x0), v160)
+			v162 := support.Choose(v48, v154, v161)
+			v163 := support.Choose(v48, v45, math.Float32bits(v38))
+			v164 := float32(math.Sqrt(float64(math.Float32frombits(v163))))
+			v165 := float32(1.0) / v164
+			v166 := float32(math.Float32frombits(v162) * v165)
+			v167 := float32(1.0) < v166
+			v168 := support.Choose(v167, uint32(0x3f800000), math.Float32bits(v166))
+			v169 := float32(1.0) - math.Float32frombits(v168)
+			v170 := support.Choose(v153, uint32(0x0), math.Float32bits(v169))
+			v171 := float32(v2*math.Float32frombits(v170)) + math.Float32frombits(uint32(0x0))
+			v172 := float32(v0*math.Float32frombits(v170)) + math.Float32frombits(uint32(0x0))
+			dst[i] = complex(v171, v172)
 		}
 	}
 }
@@ -2341,18 +2343,19 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 				v82 := float32(1.0) < v16[j]
 				v83 := v82 || v81
 				v77[j] = v83 || v80
-				v84 := float32(math.Sqrt(float64(math.Float32frombits(v5[j]))))
-				v85 := float32(1.0) / v84
-				v76[j] = float32(v30[j] * v85)
+				v84 := math.Float32bits(v30[j]) & uint32(0x7fffffff)
+				v85 := float32(math.Sqrt(float64(math.Float32frombits(v5[j]))))
+				v86 := float32(1.0) / v85
+				v76[j] = float32(math.Float32frombits(v84) * v86)
 			}
 			for j := 0; j <= 15; j += 1 {
-				v86 := float32(1.0) < v76[j]
-				v87 := support.Choose(v86, uint32(0x3f800000), math.Float32bits(v76[j]))
-				v88 := float32(1.0) - math.Float32frombits(v87)
-				v89 := support.Choose(v77[j], uint32(0x0), math.Float32bits(v88))
-				v90 := float32(v2[j]*math.Float32frombits(v89)) + math.Float32frombits(uint32(0x0))
-				v91 := float32(v1[j]*math.Float32frombits(v89)) + math.Float32frombits(uint32(0x0))
-				dst[j] = complex(v90, v91)
+				v87 := float32(1.0) < v76[j]
+				v88 := support.Choose(v87, uint32(0x3f800000), math.Float32bits(v76[j]))
+				v89 := float32(1.0) - math.Float32frombits(v88)
+				v90 := support.Choose(v77[j], uint32(0x0), math.Float32bits(v89))
+				v91 := float32(v2[j]*math.Float32frombits(v90)) + math.Float32frombits(uint32(0x0))
+				v92 := float32(v1[j]*math.Float32frombits(v90)) + math.Float32frombits(uint32(0x0))
+				dst[j] = complex(v91, v92)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -2515,28 +2518,29 @@ func logSumWeightedGo(dst []complex64, x []complex64, w []float32, tArg float32,
 			v156 := float32(1.0) < v65
 			v157 := v156 || v155
 			v158 := v157 || v154
-			v159 := support.Choose(v48, uint32(0x0), v18)
-			v160 := -math.Float32frombits(v159)
-			v161 := v160 + float32(8.388735e+06)
-			v162 := math.Float32bits(v161) << 23
-			v163 := float32(v72 * math.Float32frombits(v162))
-			v164 := support.Choose(v48, math.Float32bits(v72), math.Float32bits(v163))
-			v165 := support.Choose(v25, uint32(0x0), v164)
-			v166 := support.Choose(v48, math.Float32bits(v72), v165)
-			v167 := support.Choose(v48, v45, math.Float32bits(v38))
-			v168 := float32(math.Sqrt(float64(math.Float32frombits(v167))))
-			v169 := float32(1.0) / v168
-			v170 := float32(math.Float32frombits(v166) * v169)
-			v171 := float32(1.0) < v170
-			v172 := support.Choose(v171, uint32(0x3f800000), math.Float32bits(v170))
-			v173 := float32(1.0) - math.Float32frombits(v172)
-			v174 := support.Choose(v158, uint32(0x0), math.Float32bits(v173))
-			v175 := float32(v2*math.Float32frombits(v174)) + math.Float32frombits(uint32(0x0))
-			v176 := math.Float32frombits(uint32(0x0)) <= v60
-			v177 := support.Choose(v176, math.Float32bits(v175), uint32(0x7fc00000))
-			v178 := float32(v0*math.Float32frombits(v174)) + math.Float32frombits(uint32(0x0))
-			v179 := support.Choose(v176, math.Float32bits(v178), uint32(0x7fc00000))
-			dst[i] = complex(math.Float32frombits(v177), math.Float32frombits(v179))
+			v159 := math.Float32bits(v72) & uint32(0x7fffffff)
+			v160 := support.Choose(v48, uint32(0x0), v18)
+			v161 := -math.Float32frombits(v160)
+			v162 := v161 + float32(8.388735e+06)
+			v163 := math.Float32bits(v162) << 23
+			v164 := float32(math.Float32frombits(v159) * math.Float32frombits(v163))
+			v165 := support.Choose(v48, v159, math.Float32bits(v164))
+			v166 := support.Choose(v25, uint32(0x0), v165)
+			v167 := support.Choose(v48, v159, v166)
+			v168 := support.Choose(v48, v45, math.Float32bits(v38))
+			v169 := float32(math.Sqrt(float64(math.Float32frombits(v168))))
+			v170 := float32(1.0) / v169
+			v171 := float32(math.Float32frombits(v167) * v170)
+			v172 := float32(1.0) < v171
+			v173 := support.Choose(v172, uint32(0x3f800000), math.Float32bits(v171))
+			v174 := float32(1.0) - math.Float32frombits(v173)
+			v175 := support.Choose(v158, uint32(0x0), math.Float32bits(v174))
+			v176 := float32(v2*math.Float32frombits(v175)) + math.Float32frombits(uint32(0x0))
+			v177 := math.Float32frombits(uint32(0x0)) <= v60
+			v178 := support.Choose(v177, math.Float32bits(v176), uint32(0x7fc00000))
+			v179 := float32(v0*math.Float32frombits(v175)) + math.Float32frombits(uint32(0x0))
+			v180 := support.Choose(v177, math.Float32bits(v179), uint32(0x7fc00000))
+			dst[i] = complex(math.Float32frombits(v178), math.Float32frombits(v180))
 		}
 	}
 }

@@ -7188,12 +7188,13 @@ single:
 	VCMPPS           $0x11, Z8, Z1, K5
 	KORW             K4, K5, K4
 	KORW             K2, K4, K2
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z9, Z5
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
 	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z9, Z4
-	VBLENDMPS        Z9, Z4, K1, Z4
+	VSCALEFPS        Z4, Z5, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPS        Z9, Z4, K1, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	VBLENDMPS        Z7, Z3, K1, Z3
 	VRSQRT14PS       Z3, Z5
 	VMULPS           Z5, Z3, Z3
@@ -7357,13 +7358,14 @@ partial:
 	VCMPPS           $0x11, Z8, Z1, K3
 	KORW             K4, K3, K3
 	KORW             K2, K3, K2
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z9, Z5
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
 	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z9, Z4
-	VBLENDMPS        Z9, Z4, K1, Z4
+	VSCALEFPS        Z4, Z5, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	KMOVW            320(R13), K3
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPS        Z9, Z4, K1, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	VBLENDMPS        Z7, Z3, K1, Z3
 	VRSQRT14PS       Z3, Z5
 	VMULPS           Z5, Z3, Z3
@@ -7398,7 +7400,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 16 elements, 3 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 6 fetch, 9 less, 18 lesseq, 3 mantissa, 6 max, 3 min, 48 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 6 sqrt, 21 sub, 3 ziphigh, 3 ziplow.
+	// 3 × 16 elements, 3 spills: 24 add, 3 and, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 6 fetch, 9 less, 18 lesseq, 3 mantissa, 6 max, 3 min, 48 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 6 sqrt, 21 sub, 3 ziphigh, 3 ziplow.
 	VMOVUPS           (SI), Z0
 	VMOVUPS           64(SI), Z1
 	VSHUFPS           $0x88, Z1, Z0, Z2
@@ -7616,61 +7618,64 @@ unrolled:
 	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z19, K4
 	KORW              K3, K4, K3
 	KORW              K2, K3, K2
-	VRSQRT14PS        Z5, Z4
-	VMULPS            Z4, Z5, Z5
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z4, Z5
-	VMULPS            Z5, Z4, Z5
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z4, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z17, Z4
 	VCMPPS            $0x12, Z1, Z8, K3
+	VRSQRT14PS        Z5, Z1
+	VMULPS            Z1, Z5, Z5
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z5
+	VMULPS            Z5, Z1, Z5
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z1, Z5
 	VCMPPS            $0x11, (R13), Z3, K4
 	KANDW             K3, K4, K3
 	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z26, K4
 	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z20, K5
 	KORW              K4, K5, K4
 	KORW              K3, K4, K3
-	VRSQRT14PS        Z9, Z1
-	VMULPS            Z1, Z9, Z3
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z3
-	VMULPS            Z3, Z1, Z3
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z1, Z3
-	VMULPS            Z5, Z17, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z18, Z1
+	VRSQRT14PS        Z9, Z3
+	VMULPS            Z3, Z9, Z7
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z3, Z7
+	VMULPS            Z7, Z3, Z7
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z3, Z7
+	VMULPS            Z5, Z4, Z3
 	VBROADCASTSS      c3f800000x1<>+0(SB), Z4
-	VMINPS            Z1, Z4, Z1
-	VSUBPS            Z1, Z4, Z1
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K1, Z1
-	VRSQRT14PS        Z11, Z5
-	VMULPS            Z5, Z11, Z7
-	VFNMADD213PS      Z4, Z5, Z7
-	VMULPS            Z7, Z5, Z7
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z5, Z7
-	VMULPS            Z3, Z18, Z3
 	VMINPS            Z3, Z4, Z3
 	VSUBPS            Z3, Z4, Z3
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z3, K2, Z3
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z2
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
-	VUNPCKLPS         Z0, Z2, Z1
-	VUNPCKHPS         Z0, Z2, Z0
-	VMOVUPS           Z1, (DI)
-	VMULPS            Z7, Z22, Z1
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z3, K1, Z3
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z22, Z5
+	VRSQRT14PS        Z11, Z8
+	VMULPS            Z8, Z11, Z9
+	VFNMADD213PS      Z4, Z8, Z9
+	VMULPS            Z9, Z8, Z9
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z8, Z9
+	VMULPS            Z7, Z1, Z1
 	VMINPS            Z1, Z4, Z1
 	VSUBPS            Z1, Z4, Z1
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K3, Z1
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z6
-	VMOVAPD           448(R13), Z2
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z3
-	VUNPCKLPS         Z3, Z6, Z2
-	VUNPCKHPS         Z3, Z6, Z3
-	VMOVUPS           Z2, 128(DI)
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K2, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z0
+	VUNPCKLPS         Z0, Z2, Z3
+	VUNPCKHPS         Z0, Z2, Z0
+	VMOVUPS           Z3, (DI)
+	VMULPS            Z9, Z5, Z2
+	VMINPS            Z2, Z4, Z2
+	VSUBPS            Z2, Z4, Z2
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z2, K3, Z2
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z6
+	VMOVAPD           448(R13), Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z1
+	VUNPCKLPS         Z1, Z6, Z3
+	VUNPCKHPS         Z1, Z6, Z1
+	VMOVUPS           Z3, 128(DI)
 	VMOVUPS           Z0, 64(DI)
 	VMOVAPD           384(R13), Z0
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z0
-	VMOVAPD           320(R13), Z2
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z1
-	VUNPCKLPS         Z1, Z0, Z2
-	VUNPCKHPS         Z1, Z0, Z0
-	VMOVUPS           Z2, 256(DI)
-	VMOVUPS           Z3, 192(DI)
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z0
+	VMOVAPD           320(R13), Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z2
+	VUNPCKLPS         Z2, Z0, Z3
+	VUNPCKHPS         Z2, Z0, Z0
+	VMOVUPS           Z3, 256(DI)
+	VMOVUPS           Z1, 192(DI)
 	VMOVUPS           Z0, 320(DI)
 	ADDQ              $0x00000180, DI
 	ADDQ              $0x00000180, SI
@@ -7968,15 +7973,16 @@ single:
 	VCMPPS       $0x11, Y12, Y6, Y2
 	VORPD        Y1, Y2, Y1
 	VORPD        Y0, Y1, Y0
-	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y4, Y1
-	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VADDPS       Y9, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y13, Y1
-	VBLENDVPS    Y10, Y13, Y1, Y1
-	VMOVAPD      288(R13), Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VBLENDVPS    Y10, Y13, Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y1
+	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y4, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y10, Y1, Y2, Y2
+	VMOVAPD      288(R13), Y3
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y10, Y1, Y2, Y1
 	VMOVAPD      224(R13), Y2
 	VBLENDVPS    Y10, 256(R13), Y2, Y2
 	VRSQRTPS     Y2, Y3
@@ -8180,15 +8186,16 @@ part:
 	VCMPPS       $0x11, Y12, Y6, Y2
 	VORPD        Y1, Y2, Y1
 	VORPD        Y0, Y1, Y0
-	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y4, Y1
-	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VADDPS       Y9, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y13, Y1
-	VBLENDVPS    Y10, Y13, Y1, Y1
-	VMOVAPD      288(R13), Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VBLENDVPS    Y10, Y13, Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y13, Y1
+	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y4, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y10, Y1, Y2, Y2
+	VMOVAPD      288(R13), Y3
+	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y10, Y1, Y2, Y1
 	VMOVAPD      224(R13), Y2
 	VBLENDVPS    Y10, 256(R13), Y2, Y2
 	VRSQRTPS     Y2, Y3
@@ -8228,7 +8235,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 8 elements, 14 spills: 16 add, 2 and, 9 both, 10 div, 4 either, 6 equal, 2 estimate, 2 even, 4 fetch, 8 less, 14 lesseq, 4 max, 2 min, 34 mul, 18 muladd, 2 negmuladd, 2 odd, 6 or, 4 orzero, 4 put, 1 require, 14 select, 2 shiftright, 4 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
+	// 2 × 8 elements, 14 spills: 16 add, 4 and, 9 both, 10 div, 4 either, 6 equal, 2 estimate, 2 even, 4 fetch, 8 less, 14 lesseq, 4 max, 2 min, 34 mul, 18 muladd, 2 negmuladd, 2 odd, 6 or, 4 orzero, 4 put, 1 require, 14 select, 2 shiftright, 4 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
 	VMOVUPS      (SI), Y0
 	VMOVUPS      32(SI), Y1
 	VSHUFPS      $0x88, Y1, Y0, Y2
@@ -8295,96 +8302,96 @@ unrolled:
 	VMOVAPD      Y2, 256(R13)
 	VADDPS       c3f8000003f800000x4<>+0(SB), Y11, Y2
 	VDIVPS       96(R13), Y0, Y0
-	VMOVAPD      Y1, 288(R13)
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y1
-	VANDPD       Y1, Y6, Y1
+	VMOVAPD      Y4, 288(R13)
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y2, Y4
+	VANDPD       Y4, Y6, Y4
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y6
-	VANDPD       Y6, Y1, Y1
+	VANDPD       Y6, Y4, Y4
 	VADDPS       c3f8000003f800000x4<>+0(SB), Y0, Y6
-	VMOVAPD      Y10, 320(R13)
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y10
-	VANDPD       Y10, Y1, Y1
+	VMOVAPD      Y1, 320(R13)
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y1
+	VANDPD       Y1, Y4, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
 	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y2, Y1
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y10
-	VMOVAPD      Y4, 352(R13)
-	VBLENDVPS    Y1, c5f8000005f800000x4<>+0(SB), Y10, Y4
-	VMULPS       Y4, Y2, Y4
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y4, Y10
-	VMOVAPD      Y3, 384(R13)
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y6, Y3
-	VORPS        c3f8000003f800000x4<>+0(SB), Y10, Y10
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
+	VMOVAPD      Y3, 352(R13)
+	VBLENDVPS    Y1, c5f8000005f800000x4<>+0(SB), Y4, Y3
+	VMULPS       Y3, Y2, Y3
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y3, Y4
+	VMOVAPD      Y10, 384(R13)
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y6, Y10
+	VORPS        c3f8000003f800000x4<>+0(SB), Y4, Y4
 	VMOVAPD      Y12, 416(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y12
 	VMOVAPD      Y7, 448(R13)
-	VBLENDVPS    Y3, c5f8000005f800000x4<>+0(SB), Y12, Y7
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y10, Y12
+	VBLENDVPS    Y10, c5f8000005f800000x4<>+0(SB), Y12, Y7
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y4, Y12
 	VMULPS       Y7, Y6, Y7
 	VMOVAPD      Y8, 480(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
 	VMOVAPD      Y15, 512(R13)
 	VBLENDVPS    Y12, c4000000040000000x4<>+0(SB), Y8, Y15
-	VSUBPS       Y15, Y10, Y8
-	VADDPS       Y15, Y10, Y10
-	VDIVPS       Y10, Y8, Y8
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y7, Y10
-	VORPS        c3f8000003f800000x4<>+0(SB), Y10, Y10
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y10, Y15
+	VSUBPS       Y15, Y4, Y8
+	VADDPS       Y15, Y4, Y4
+	VDIVPS       Y4, Y8, Y4
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y7, Y8
+	VORPS        c3f8000003f800000x4<>+0(SB), Y8, Y8
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y8, Y15
 	VMOVAPD      Y9, 544(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y9
 	VMOVAPD      Y5, 576(R13)
 	VBLENDVPS    Y15, c4000000040000000x4<>+0(SB), Y9, Y5
-	VSUBPS       Y5, Y10, Y9
-	VADDPS       Y5, Y10, Y5
+	VSUBPS       Y5, Y8, Y9
+	VADDPS       Y5, Y8, Y5
 	VDIVPS       Y5, Y9, Y5
-	VMULPS       Y8, Y8, Y9
-	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y10
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y9, Y10
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y9, Y10
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y9, Y10
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y10, Y8
-	VMULPS       Y5, Y5, Y9
-	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y10
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y9, Y10
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y9, Y10
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y9, Y10
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y10, Y5
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y9
-	VANDPD       Y9, Y12, Y10
-	VPSRLD       $0x17, Y4, Y4
-	VORPS        c4b0000004b000000x4<>+0(SB), Y4, Y4
+	VMULPS       Y4, Y4, Y8
+	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y9
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y9
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y9
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y9
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y9, Y4
+	VMULPS       Y5, Y5, Y8
+	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y9
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y9
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y9
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y9
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y9, Y5
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
+	VANDPD       Y8, Y12, Y9
+	VPSRLD       $0x17, Y3, Y3
+	VORPS        c4b0000004b000000x4<>+0(SB), Y3, Y3
 	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y12
 	VBLENDVPS    Y1, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y1
-	VSUBPS       Y1, Y4, Y1
-	VANDPD       Y9, Y15, Y4
+	VSUBPS       Y1, Y3, Y1
+	VANDPD       Y8, Y15, Y3
 	VPSRLD       $0x17, Y7, Y7
 	VORPS        c4b0000004b000000x4<>+0(SB), Y7, Y7
-	VBLENDVPS    Y3, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y3
-	VSUBPS       Y3, Y7, Y3
-	VADDPS       Y10, Y1, Y1
-	VADDPS       Y8, Y1, Y1
+	VBLENDVPS    Y10, c4b0000bf4b0000bfx4<>+0(SB), Y12, Y10
+	VSUBPS       Y10, Y7, Y7
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y4, Y1, Y1
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y1, Y1
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y2, Y7
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y8
-	VBLENDVPS    Y7, cff800000ff800000x4<>+0(SB), Y8, Y7
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y2, Y4
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y9
+	VBLENDVPS    Y4, cff800000ff800000x4<>+0(SB), Y9, Y4
 	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y2, Y10
-	VBLENDVPS    Y10, Y1, Y7, Y1
-	VADDPS       Y4, Y3, Y3
+	VBLENDVPS    Y10, Y1, Y4, Y1
+	VADDPS       Y3, Y7, Y3
 	VADDPS       Y5, Y3, Y3
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y3, Y3
 	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y4
-	VBLENDVPS    Y4, cff800000ff800000x4<>+0(SB), Y8, Y4
+	VBLENDVPS    Y4, cff800000ff800000x4<>+0(SB), Y9, Y4
 	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y6, Y5
 	VBLENDVPS    Y5, Y3, Y4, Y3
-	VSUBPS       Y9, Y2, Y4
+	VSUBPS       Y8, Y2, Y4
 	VSUBPS       Y4, Y11, Y4
 	VDIVPS       Y2, Y4, Y2
 	VCMPPS       $0x00, Y2, Y2, Y4
 	VANDPD       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y9, Y6, Y2
+	VSUBPS       Y8, Y6, Y2
 	VSUBPS       Y2, Y0, Y0
 	VDIVPS       Y6, Y0, Y0
 	VMULPS       Y13, Y13, Y2
@@ -8413,38 +8420,42 @@ unrolled:
 	VCMPPS       $0x11, (R13), Y2, Y6
 	VANDPD       Y1, Y6, Y1
 	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y14, Y6
-	VCMPPS       $0x11, Y13, Y9, Y7
+	VCMPPS       $0x11, Y13, Y8, Y7
 	VORPD        Y6, Y7, Y6
 	VORPD        Y1, Y6, Y1
 	VCMPPS       $0x12, Y0, Y5, Y0
 	VCMPPS       $0x11, (R13), Y2, Y2
 	VANDPD       Y0, Y2, Y0
 	VCMPPS       $0x12, c0000000000000000x4<>+0(SB), Y4, Y2
-	VCMPPS       $0x11, Y3, Y9, Y3
+	VCMPPS       $0x11, Y3, Y8, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      384(R13), Y2
-	VRSQRTPS     Y2, Y3
-	VMULPS       Y3, Y2, Y2
-	VFNMADD213PS Y9, Y3, Y2
-	VMULPS       Y2, Y3, Y4
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y5
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y5, Y2
-	VFMADD213PS  Y3, Y2, Y4
-	VMOVAPD      352(R13), Y2
-	VRSQRTPS     Y2, Y3
-	VMULPS       Y3, Y2, Y2
-	VFNMADD213PS Y9, Y3, Y2
-	VMULPS       Y2, Y3, Y6
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y5
-	VFMADD213PS  Y3, Y5, Y6
-	VMULPS       320(R13), Y4, Y2
-	VMINPS       Y2, Y9, Y2
-	VSUBPS       Y2, Y9, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VMOVAPD      352(R13), Y3
+	VRSQRTPS     Y3, Y4
+	VMULPS       Y4, Y3, Y3
+	VFNMADD213PS Y8, Y4, Y3
+	VMULPS       Y3, Y4, Y5
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
+	VFMADD213PS  Y4, Y3, Y5
+	VMOVAPD      320(R13), Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
+	VMOVAPD      288(R13), Y4
+	VRSQRTPS     Y4, Y7
+	VMULPS       Y7, Y4, Y4
+	VFNMADD213PS Y8, Y7, Y4
+	VMULPS       Y4, Y7, Y9
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y4, Y6
+	VFMADD213PS  Y7, Y6, Y9
+	VMULPS       Y5, Y2, Y2
+	VMINPS       Y2, Y8, Y2
+	VSUBPS       Y2, Y8, Y2
 	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y2, Y1
-	VMULPS       288(R13), Y6, Y2
-	VMINPS       Y2, Y9, Y2
-	VSUBPS       Y2, Y9, Y2
+	VMULPS       Y9, Y3, Y2
+	VMINPS       Y2, Y8, Y2
+	VSUBPS       Y2, Y8, Y2
 	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y2, Y0
 	VMOVAPD      256(R13), Y2
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y1, Y2
@@ -8662,12 +8673,13 @@ single:
 	VCMPPS           $0x11, Z10, Z1, K5
 	KORW             K4, K5, K4
 	KORW             K2, K4, K2
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z11, Z5
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
 	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z11, Z4
-	VBLENDMPS        Z11, Z4, K1, Z4
+	VSCALEFPS        Z4, Z5, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPS        Z11, Z4, K1, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	VBLENDMPS        Z7, Z3, K1, Z3
 	VRSQRT14PS       Z3, Z5
 	VMULPS           Z5, Z3, Z3
@@ -8840,13 +8852,14 @@ partial:
 	VCMPPS           $0x11, Z10, Z1, K3
 	KORW             K4, K3, K3
 	KORW             K2, K3, K2
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z11, Z5
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K1, Z4
 	VXORPS.BCST      c80000000x1<>+0(SB), Z4, Z4
-	VSCALEFPS        Z4, Z11, Z4
-	VBLENDMPS        Z11, Z4, K1, Z4
+	VSCALEFPS        Z4, Z5, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	KMOVW            320(R13), K3
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z4, K3, Z4
-	VBLENDMPS        Z11, Z4, K1, Z4
+	VBLENDMPS        Z5, Z4, K1, Z4
 	VBLENDMPS        Z7, Z3, K1, Z3
 	VRSQRT14PS       Z3, Z5
 	VMULPS           Z5, Z3, Z3
@@ -8885,7 +8898,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 16 elements, 6 spills: 24 add, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 9 fetch, 9 less, 21 lesseq, 3 mantissa, 9 max, 3 min, 51 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 9 sqrt, 21 sub, 6 transpose, 3 ziphigh, 3 ziplow.
+	// 3 × 16 elements, 6 spills: 24 add, 3 and, 3 both, 15 div, 6 either, 9 equal, 3 estimate, 3 even, 3 exponent, 9 fetch, 9 less, 21 lesseq, 3 mantissa, 9 max, 3 min, 51 mul, 24 muladd, 3 negmuladd, 3 odd, 3 or, 6 orzero, 6 put, 1 require, 15 select, 9 sqrt, 21 sub, 6 transpose, 3 ziphigh, 3 ziplow.
 	VMOVUPS           (R8), Z0
 	VSHUFF64X2        $0xd8, Z0, Z0, Z0
 	VPERMPD           $0xd8, Z0, Z0
@@ -9024,90 +9037,90 @@ unrolled:
 	VADDPS.BCST       c3f800000x1<>+0(SB), Z30, Z9
 	VGETMANTPS        $0x04, Z9, Z17
 	VCMPPS.BCST       $0x1d, c3fb504f3x1<>+0(SB), Z17, K3
-	VMOVAPD           Z25, 576(R13)
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z25
-	VMOVAPD           Z2, 640(R13)
-	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z25, K3, Z2
-	VSUBPS            Z2, Z17, Z25
-	VADDPS            Z2, Z17, Z2
-	VDIVPS            Z2, Z25, Z2
-	VMULPS            Z5, Z5, Z17
-	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z25
-	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z17, Z25
-	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z17, Z25
-	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z17, Z25
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z25, Z5
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z17
-	VMOVAPS.Z         Z17, K1, Z25
-	VGETEXPPS         Z31, Z17
-	VADDPS            Z25, Z17, Z17
-	VADDPS            Z7, Z17, Z7
-	VMULPS            Z2, Z2, Z17
-	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z25
-	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z17, Z25
-	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z17, Z25
-	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z17, Z25
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z25, Z2
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z17
-	VMOVAPS.Z         Z17, K2, Z25
-	VGETEXPPS         Z13, Z17
-	VADDPS            Z25, Z17, Z17
-	VADDPS            Z5, Z17, Z5
-	VMULPS.BCST       c3f317218x1<>+0(SB), Z7, Z7
+	VMOVAPD           Z2, 576(R13)
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z2
+	VMOVAPD           Z4, 640(R13)
+	VBLENDMPS.BCST    c40000000x1<>+0(SB), Z2, K3, Z4
+	VSUBPS            Z4, Z17, Z2
+	VADDPS            Z4, Z17, Z4
+	VDIVPS            Z4, Z2, Z2
+	VMULPS            Z5, Z5, Z4
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z17
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z4, Z17
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z4, Z17
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z4, Z17
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z17, Z5
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z4
+	VMOVAPS.Z         Z4, K1, Z17
+	VGETEXPPS         Z31, Z4
+	VADDPS            Z17, Z4, Z4
+	VADDPS            Z7, Z4, Z4
+	VMULPS            Z2, Z2, Z7
+	VBROADCASTSS      c3edd0c5cx1<>+0(SB), Z17
+	VFMADD213PS.BCST  c3f13a38fx1<>+0(SB), Z7, Z17
+	VFMADD213PS.BCST  c3f763873x1<>+0(SB), Z7, Z17
+	VFMADD213PS.BCST  c4038aa3bx1<>+0(SB), Z7, Z17
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z17, Z2
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z7
+	VMOVAPS.Z         Z7, K2, Z17
+	VGETEXPPS         Z13, Z7
+	VADDPS            Z17, Z7, Z7
+	VADDPS            Z5, Z7, Z5
+	VMULPS.BCST       c3f317218x1<>+0(SB), Z4, Z4
 	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z31, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z17
-	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z17, K1, Z25
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z7
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z7, K1, Z17
 	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z31, K1
-	VBLENDMPS         Z7, Z25, K1, Z7
-	VBROADCASTSS      c3f800000x1<>+0(SB), Z25
-	VMOVAPS.Z         Z25, K3, Z17
-	VGETEXPPS         Z9, Z25
-	VADDPS            Z17, Z25, Z17
-	VADDPS            Z2, Z17, Z2
+	VBLENDMPS         Z4, Z17, K1, Z4
+	VBROADCASTSS      c3f800000x1<>+0(SB), Z17
+	VMOVAPS.Z         Z17, K3, Z7
+	VGETEXPPS         Z9, Z17
+	VADDPS            Z7, Z17, Z7
+	VADDPS            Z2, Z7, Z2
 	VMULPS.BCST       c3f317218x1<>+0(SB), Z5, Z5
 	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z13, K1
-	VBROADCASTSS      c7fc00000x1<>+0(SB), Z17
-	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z17, K1, Z25
+	VBROADCASTSS      c7fc00000x1<>+0(SB), Z7
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z7, K1, Z17
 	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z13, K1
-	VBLENDMPS         Z5, Z25, K1, Z5
-	VSUBPS.BCST       c3f800000x1<>+0(SB), Z31, Z25
-	VSUBPS            Z25, Z26, Z25
-	VDIVPS            Z31, Z25, Z25
+	VBLENDMPS         Z5, Z17, K1, Z5
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z31, Z17
+	VSUBPS            Z17, Z26, Z17
+	VDIVPS            Z31, Z17, Z17
 	VMULPS.BCST       c3f317218x1<>+0(SB), Z2, Z2
-	VCMPPS            $0x00, Z25, Z25, K1
-	VMOVAPS.Z         Z25, K1, Z25
-	VADDPS            Z25, Z7, Z7
+	VCMPPS            $0x00, Z17, Z17, K1
+	VMOVAPS.Z         Z17, K1, Z17
+	VADDPS            Z17, Z4, Z4
 	VCMPPS.BCST       $0x00, c00000000x1<>+0(SB), Z9, K1
-	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z17, K1, Z17
+	VBLENDMPS.BCST    cff800000x1<>+0(SB), Z7, K1, Z7
 	VCMPPS.BCST       $0x1e, c00000000x1<>+0(SB), Z9, K1
-	VBLENDMPS         Z2, Z17, K1, Z2
-	VSUBPS.BCST       c3f800000x1<>+0(SB), Z13, Z17
-	VSUBPS            Z17, Z28, Z17
-	VDIVPS            Z13, Z17, Z13
-	VMULPS            Z19, Z19, Z17
-	VMULPS            Z7, Z17, Z7
-	VCMPPS            $0x00, Z13, Z13, K1
-	VMOVAPS.Z         Z13, K1, Z13
-	VADDPS            Z13, Z5, Z5
-	VSUBPS.BCST       c3f800000x1<>+0(SB), Z9, Z13
-	VSUBPS            Z13, Z30, Z13
-	VDIVPS            Z9, Z13, Z9
-	VMULPS.BCST       c3f000000x1<>+0(SB), Z24, Z13
-	VSUBPS            Z13, Z6, Z6
+	VBLENDMPS         Z2, Z7, K1, Z2
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z13, Z7
+	VSUBPS            Z7, Z28, Z7
+	VDIVPS            Z13, Z7, Z7
+	VMULPS            Z19, Z19, Z13
+	VMULPS            Z4, Z13, Z4
+	VCMPPS            $0x00, Z7, Z7, K1
+	VMOVAPS.Z         Z7, K1, Z7
+	VADDPS            Z7, Z5, Z5
+	VSUBPS.BCST       c3f800000x1<>+0(SB), Z9, Z7
+	VSUBPS            Z7, Z30, Z7
+	VDIVPS            Z9, Z7, Z7
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z24, Z9
+	VSUBPS            Z9, Z6, Z6
 	VMULPS            Z15, Z6, Z6
-	VMULPS            Z15, Z24, Z13
-	VMULPS            Z6, Z13, Z6
-	VMULPS            Z20, Z20, Z13
-	VMULPS            Z5, Z13, Z5
-	VCMPPS            $0x00, Z9, Z9, K1
-	VMOVAPS.Z         Z9, K1, Z9
-	VADDPS            Z9, Z2, Z2
-	VMULPS.BCST       c3f000000x1<>+0(SB), Z27, Z9
-	VSUBPS            Z9, Z10, Z9
-	VMULPS            Z18, Z9, Z9
-	VMULPS            Z18, Z27, Z10
-	VMULPS            Z9, Z10, Z9
-	VCMPPS            $0x12, Z7, Z6, K1
+	VMULPS            Z15, Z24, Z9
+	VMULPS            Z6, Z9, Z6
+	VMULPS            Z20, Z20, Z9
+	VMULPS            Z5, Z9, Z5
+	VCMPPS            $0x00, Z7, Z7, K1
+	VMOVAPS.Z         Z7, K1, Z7
+	VADDPS            Z7, Z2, Z2
+	VMULPS.BCST       c3f000000x1<>+0(SB), Z27, Z7
+	VSUBPS            Z7, Z10, Z7
+	VMULPS            Z18, Z7, Z7
+	VMULPS            Z18, Z27, Z9
+	VMULPS            Z7, Z9, Z7
+	VCMPPS            $0x12, Z4, Z6, K1
 	VCMPPS            $0x1e, 192(R13), Z0, K2
 	KANDW             K1, K2, K1
 	VMULPS            Z23, Z23, Z0
@@ -9115,77 +9128,81 @@ unrolled:
 	VMULPS.BCST       c3f000000x1<>+0(SB), Z29, Z2
 	VSUBPS            Z2, Z11, Z2
 	VMULPS            Z16, Z2, Z2
-	VMULPS            Z16, Z29, Z6
-	VMULPS            Z2, Z6, Z2
+	VMULPS            Z16, Z29, Z4
+	VMULPS            Z2, Z4, Z2
 	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z24, K2
 	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z19, K3
 	KORW              K2, K3, K2
 	KORW              K1, K2, K1
-	VCMPPS            $0x12, Z5, Z9, K2
+	VCMPPS            $0x12, Z5, Z7, K2
 	VCMPPS            $0x1e, 192(R13), Z1, K3
 	KANDW             K2, K3, K2
 	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z27, K3
 	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z20, K4
 	KORW              K3, K4, K3
 	KORW              K2, K3, K2
-	VRSQRT14PS        Z8, Z1
-	VMULPS            Z1, Z8, Z5
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z1, Z5
-	VMULPS            Z5, Z1, Z5
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z1, Z5
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z21, Z1
 	VCMPPS            $0x12, Z0, Z2, K3
 	VCMPPS            $0x1e, 192(R13), Z3, K4
 	KANDW             K3, K4, K3
+	VRSQRT14PS        Z8, Z0
+	VMULPS            Z0, Z8, Z2
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z0, Z2
+	VMULPS            Z2, Z0, Z2
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z0, Z2
 	VCMPPS.BCST       $0x12, c00000000x1<>+0(SB), Z29, K4
 	VCMPPS.BCST       $0x1e, c3f800000x1<>+0(SB), Z23, K5
 	KORW              K4, K5, K4
 	KORW              K3, K4, K3
-	VRSQRT14PS        Z12, Z0
-	VMULPS            Z0, Z12, Z1
-	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z0, Z1
-	VMULPS            Z1, Z0, Z1
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z0, Z1
-	VMULPS            Z5, Z21, Z0
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z22, Z0
+	VRSQRT14PS        Z12, Z3
+	VMULPS            Z3, Z12, Z4
+	VFNMADD213PS.BCST c3f800000x1<>+0(SB), Z3, Z4
+	VMULPS            Z4, Z3, Z4
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z3, Z4
+	VMULPS            Z2, Z1, Z1
 	VBROADCASTSS      c3f800000x1<>+0(SB), Z2
-	VMINPS            Z0, Z2, Z0
-	VSUBPS            Z0, Z2, Z0
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z0, K1, Z0
-	VRSQRT14PS        Z14, Z3
-	VMULPS            Z3, Z14, Z5
-	VFNMADD213PS      Z2, Z3, Z5
-	VMULPS            Z5, Z3, Z5
-	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z3, Z5
-	VMULPS            Z1, Z22, Z1
 	VMINPS            Z1, Z2, Z1
 	VSUBPS            Z1, Z2, Z1
-	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K2, Z1
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z4
-	VMOVAPD           640(R13), Z3
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z0
-	VUNPCKLPS         Z0, Z4, Z3
-	VUNPCKHPS         Z0, Z4, Z0
-	VMOVUPS           Z3, (DI)
-	VMULPS            576(R13), Z5, Z3
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z1, K1, Z1
+	VANDPS.BCST       c7fffffffx1<>+0(SB), Z25, Z3
+	VRSQRT14PS        Z14, Z5
+	VMULPS            Z5, Z14, Z6
+	VFNMADD213PS      Z2, Z5, Z6
+	VMULPS            Z6, Z5, Z6
+	VFMADD132PS.BCST  c3f000000x1<>+0(SB), Z5, Z6
+	VMULPS            Z4, Z0, Z0
+	VMINPS            Z0, Z2, Z0
+	VSUBPS            Z0, Z2, Z0
+	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z0, K2, Z0
+	VMOVAPD           640(R13), Z4
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z4
+	VMOVAPD           576(R13), Z5
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z5, Z1
+	VUNPCKLPS         Z1, Z4, Z5
+	VUNPCKHPS         Z1, Z4, Z1
+	VMOVUPS           Z5, (DI)
+	VMULPS            Z6, Z3, Z3
 	VMINPS            Z3, Z2, Z3
 	VSUBPS            Z3, Z2, Z2
 	VBLENDMPS.BCST    c00000000x1<>+0(SB), Z2, K3, Z2
 	VMOVAPD           512(R13), Z3
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z0, Z3
 	VMOVAPD           448(R13), Z4
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z4, Z1
-	VUNPCKLPS         Z1, Z3, Z4
-	VUNPCKHPS         Z1, Z3, Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z4, Z0
+	VUNPCKLPS         Z0, Z3, Z4
+	VUNPCKHPS         Z0, Z3, Z0
 	VMOVUPS           Z4, 128(DI)
-	VMOVUPS           Z0, 64(DI)
-	VMOVAPD           384(R13), Z0
-	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z0
+	VMOVUPS           Z1, 64(DI)
+	VMOVAPD           384(R13), Z1
+	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z2, Z1
 	VMOVAPD           320(R13), Z3
 	VFMADD213PS.BCST  c00000000x1<>+0(SB), Z3, Z2
-	VUNPCKLPS         Z2, Z0, Z3
-	VUNPCKHPS         Z2, Z0, Z0
+	VUNPCKLPS         Z2, Z1, Z3
+	VUNPCKHPS         Z2, Z1, Z1
 	VMOVUPS           Z3, 256(DI)
-	VMOVUPS           Z1, 192(DI)
-	VMOVUPS           Z0, 320(DI)
+	VMOVUPS           Z0, 192(DI)
+	VMOVUPS           Z1, 320(DI)
 	ADDQ              $0x00000180, DI
 	ADDQ              $0x00000180, SI
 	ADDQ              $0x000000c0, R8
@@ -9357,21 +9374,21 @@ single:
 	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y2, Y5
 	VMOVAPD      Y9, 320(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y9
-	VMOVAPD      Y8, 352(R13)
-	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y8
-	VSUBPS       Y8, Y2, Y9
-	VADDPS       Y8, Y2, Y2
+	VMOVAPD      Y4, 352(R13)
+	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y4
+	VSUBPS       Y4, Y2, Y9
+	VADDPS       Y4, Y2, Y2
 	VDIVPS       Y2, Y9, Y2
-	VMULPS       Y2, Y2, Y8
+	VMULPS       Y2, Y2, Y4
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y9
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y9
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y9
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y9
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y4, Y9
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y4, Y9
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y4, Y9
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y9, Y2
 	VPSRLD       $0x17, Y3, Y3
 	VORPS        c4b0000004b000000x4<>+0(SB), Y3, Y3
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y8
-	VBLENDVPS    Y12, c4b0000bf4b0000bfx4<>+0(SB), Y8, Y9
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y4
+	VBLENDVPS    Y12, c4b0000bf4b0000bfx4<>+0(SB), Y4, Y9
 	VSUBPS       Y9, Y3, Y3
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y9
 	VBLENDVPS    Y9, Y3, Y0, Y3
@@ -9397,16 +9414,16 @@ single:
 	VANDPS       c007fffff007fffffx4<>+0(SB), Y3, Y12
 	VORPS        Y9, Y12, Y12
 	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y12, Y5
-	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y8
-	VSUBPS       Y8, Y12, Y9
-	VADDPS       Y8, Y12, Y8
-	VDIVPS       Y8, Y9, Y8
-	VMULPS       Y8, Y8, Y9
+	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y4
+	VSUBPS       Y4, Y12, Y9
+	VADDPS       Y4, Y12, Y4
+	VDIVPS       Y4, Y9, Y4
+	VMULPS       Y4, Y4, Y9
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y12
 	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y9, Y12
 	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y9, Y12
 	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y9, Y12
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y12, Y8
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y12, Y4
 	VPSRLD       $0x17, Y3, Y3
 	VORPS        c4b0000004b000000x4<>+0(SB), Y3, Y3
 	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y9
@@ -9417,16 +9434,16 @@ single:
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y3
 	VANDPD       Y3, Y5, Y5
 	VADDPS       Y5, Y2, Y2
-	VADDPS       Y8, Y2, Y2
+	VADDPS       Y4, Y2, Y2
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y2, Y2
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y5
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y8
-	VBLENDVPS    Y5, cff800000ff800000x4<>+0(SB), Y8, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y4
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y5
+	VBLENDVPS    Y4, cff800000ff800000x4<>+0(SB), Y5, Y4
 	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y11, Y11
-	VBLENDVPS    Y11, Y2, Y5, Y2
+	VBLENDVPS    Y11, Y2, Y4, Y2
 	VSUBPS       128(R13), Y2, Y2
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y5
-	VBLENDVPS    Y5, Y0, Y2, Y0
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
 	VMULPS       Y14, Y14, Y2
 	VMULPS       Y0, Y2, Y0
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y15, Y2
@@ -9441,25 +9458,27 @@ single:
 	VCMPPS       $0x11, Y14, Y3, Y2
 	VORPD        Y1, Y2, Y1
 	VORPD        Y0, Y1, Y0
-	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y4, Y1
-	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VADDPS       Y9, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       352(R13), Y1, Y1
-	VBLENDVPS    Y10, 352(R13), Y1, Y1
-	VMOVAPD      320(R13), Y2
-	VBLENDVPS    Y2, c0000000000000000x4<>+0(SB), Y1, Y1
-	VBLENDVPS    Y10, 352(R13), Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y1
+	VMOVAPD      352(R13), Y2
+	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y2, Y2
+	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y10, Y1, Y2, Y2
+	VMOVAPD      320(R13), Y4
+	VBLENDVPS    Y4, c0000000000000000x4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y10, Y1, Y2, Y1
 	VMOVAPD      256(R13), Y2
 	VBLENDVPS    Y10, 288(R13), Y2, Y2
 	VRSQRTPS     Y2, Y4
 	VMULPS       Y4, Y2, Y2
 	VFNMADD213PS Y3, Y4, Y2
-	VMULPS       Y2, Y4, Y5
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y2
-	VFMADD213PS  Y4, Y2, Y5
-	VMULPS       Y5, Y1, Y1
+	VMULPS       Y2, Y4, Y6
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y7
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y7, Y2
+	VFMADD213PS  Y4, Y2, Y6
+	VMULPS       Y6, Y1, Y1
 	VMINPS       Y1, Y3, Y1
 	VSUBPS       Y1, Y3, Y1
 	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
@@ -9467,9 +9486,9 @@ single:
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPS       $0x12, 192(R13), Y2, Y3
-	VBLENDVPS    Y3, Y1, Y8, Y1
+	VBLENDVPS    Y3, Y1, Y5, Y1
 	VFMADD132PS  160(R13), Y2, Y0
-	VBLENDVPS    Y3, Y0, Y8, Y0
+	VBLENDVPS    Y3, Y0, Y5, Y0
 	VUNPCKLPS    Y0, Y1, Y2
 	VUNPCKHPS    Y0, Y1, Y0
 	VMOVUPS      Y2, (DI)
@@ -9578,21 +9597,21 @@ part:
 	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y1, Y5
 	VMOVAPD      Y9, 320(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y9
-	VMOVAPD      Y8, 352(R13)
-	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y8
-	VSUBPS       Y8, Y1, Y9
-	VADDPS       Y8, Y1, Y1
+	VMOVAPD      Y4, 352(R13)
+	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y4
+	VSUBPS       Y4, Y1, Y9
+	VADDPS       Y4, Y1, Y1
 	VDIVPS       Y1, Y9, Y1
-	VMULPS       Y1, Y1, Y8
+	VMULPS       Y1, Y1, Y4
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y9
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y9
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y9
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y9
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y4, Y9
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y4, Y9
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y4, Y9
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y9, Y1
 	VPSRLD       $0x17, Y2, Y2
 	VORPS        c4b0000004b000000x4<>+0(SB), Y2, Y2
-	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y8
-	VBLENDVPS    Y12, c4b0000bf4b0000bfx4<>+0(SB), Y8, Y9
+	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y4
+	VBLENDVPS    Y12, c4b0000bf4b0000bfx4<>+0(SB), Y4, Y9
 	VSUBPS       Y9, Y2, Y2
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y0, Y9
 	VBLENDVPS    Y9, Y2, Y0, Y2
@@ -9618,16 +9637,16 @@ part:
 	VANDPS       c007fffff007fffffx4<>+0(SB), Y2, Y12
 	VORPS        Y9, Y12, Y12
 	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y12, Y5
-	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y8
-	VSUBPS       Y8, Y12, Y9
-	VADDPS       Y8, Y12, Y8
-	VDIVPS       Y8, Y9, Y8
-	VMULPS       Y8, Y8, Y9
+	VBLENDVPS    Y5, c4000000040000000x4<>+0(SB), Y9, Y4
+	VSUBPS       Y4, Y12, Y9
+	VADDPS       Y4, Y12, Y4
+	VDIVPS       Y4, Y9, Y4
+	VMULPS       Y4, Y4, Y9
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y12
 	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y9, Y12
 	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y9, Y12
 	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y9, Y12
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y12, Y8
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y12, Y4
 	VPSRLD       $0x17, Y2, Y2
 	VORPS        c4b0000004b000000x4<>+0(SB), Y2, Y2
 	VBROADCASTSS c4b00007f4b00007fx4<>+0(SB), Y9
@@ -9638,16 +9657,16 @@ part:
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y2
 	VANDPD       Y2, Y5, Y5
 	VADDPS       Y5, Y1, Y1
-	VADDPS       Y8, Y1, Y1
+	VADDPS       Y4, Y1, Y1
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y1, Y1
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y5
-	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y8
-	VBLENDVPS    Y5, cff800000ff800000x4<>+0(SB), Y8, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y11, Y4
+	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y5
+	VBLENDVPS    Y4, cff800000ff800000x4<>+0(SB), Y5, Y4
 	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y11, Y11
-	VBLENDVPS    Y11, Y1, Y5, Y1
+	VBLENDVPS    Y11, Y1, Y4, Y1
 	VSUBPS       128(R13), Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y5
-	VBLENDVPS    Y5, Y0, Y1, Y0
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y4
+	VBLENDVPS    Y4, Y0, Y1, Y0
 	VMULPS       Y14, Y14, Y1
 	VMULPS       Y0, Y1, Y0
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y15, Y1
@@ -9662,25 +9681,27 @@ part:
 	VCMPPS       $0x11, Y14, Y2, Y3
 	VORPD        Y1, Y3, Y1
 	VORPD        Y0, Y1, Y0
-	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y4, Y1
-	VXORPS       c8000000080000000x4<>+0(SB), Y1, Y1
-	VADDPS       Y9, Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       352(R13), Y1, Y1
-	VBLENDVPS    Y10, 352(R13), Y1, Y1
-	VMOVAPD      320(R13), Y3
-	VBLENDVPS    Y3, c0000000000000000x4<>+0(SB), Y1, Y1
-	VBLENDVPS    Y10, 352(R13), Y1, Y1
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y1
+	VMOVAPD      352(R13), Y3
+	VBLENDVPS    Y10, c0000000000000000x4<>+0(SB), Y3, Y3
+	VXORPS       c8000000080000000x4<>+0(SB), Y3, Y3
+	VADDPS       Y9, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y10, Y1, Y3, Y3
+	VMOVAPD      320(R13), Y4
+	VBLENDVPS    Y4, c0000000000000000x4<>+0(SB), Y3, Y3
+	VBLENDVPS    Y10, Y1, Y3, Y1
 	VMOVAPD      256(R13), Y3
 	VBLENDVPS    Y10, 288(R13), Y3, Y3
 	VRSQRTPS     Y3, Y4
 	VMULPS       Y4, Y3, Y3
 	VFNMADD213PS Y2, Y4, Y3
-	VMULPS       Y3, Y4, Y5
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
-	VFMADD213PS  Y4, Y3, Y5
-	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y4, Y6
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y7
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y7, Y3
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y1, Y1
 	VMINPS       Y1, Y2, Y1
 	VSUBPS       Y1, Y2, Y1
 	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y1, Y0
@@ -9688,9 +9709,9 @@ part:
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y0, Y1
 	VXORPD       Y2, Y2, Y2
 	VCMPPS       $0x12, 192(R13), Y2, Y3
-	VBLENDVPS    Y3, Y1, Y8, Y1
+	VBLENDVPS    Y3, Y1, Y5, Y1
 	VFMADD132PS  160(R13), Y2, Y0
-	VBLENDVPS    Y3, Y0, Y8, Y0
+	VBLENDVPS    Y3, Y0, Y5, Y0
 	VUNPCKLPS    Y0, Y1, Y0
 	VMOVSD       X0, (DI)
 	ADDQ         $0x00000008, DI
@@ -9714,7 +9735,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 8 elements, 16 spills: 16 add, 2 and, 11 both, 10 div, 4 either, 6 equal, 2 estimate, 2 even, 6 fetch, 8 less, 16 lesseq, 6 max, 2 min, 36 mul, 18 muladd, 2 negmuladd, 2 odd, 6 or, 4 orzero, 4 put, 1 require, 14 select, 2 shiftright, 6 sqrt, 16 sub, 2 transpose, 2 ziphigh, 2 ziplow.
+	// 2 × 8 elements, 16 spills: 16 add, 4 and, 11 both, 10 div, 4 either, 6 equal, 2 estimate, 2 even, 6 fetch, 8 less, 16 lesseq, 6 max, 2 min, 36 mul, 18 muladd, 2 negmuladd, 2 odd, 6 or, 4 orzero, 4 put, 1 require, 14 select, 2 shiftright, 6 sqrt, 16 sub, 2 transpose, 2 ziphigh, 2 ziplow.
 	VMOVUPS      (R8), Y0
 	VPERMPD      $0xd8, Y0, Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
@@ -9792,67 +9813,67 @@ unrolled:
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y13, Y5
 	VANDPD       Y5, Y1, Y1
 	VSUBPS       Y3, Y10, Y5
-	VMOVAPD      Y3, 288(R13)
-	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y3
-	VMOVAPD      Y4, 320(R13)
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y13, Y4
-	VDIVPS       96(R13), Y3, Y3
-	VMOVAPD      Y7, 352(R13)
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y4, Y7
-	VANDPD       Y7, Y1, Y1
-	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y7
-	VANDPD       Y7, Y1, Y1
-	VADDPS       c3f8000003f800000x4<>+0(SB), Y3, Y7
-	VMOVAPD      Y6, 384(R13)
+	VMOVAPD      Y7, 288(R13)
+	VMAXPS       c0000000000000000x4<>+0(SB), Y5, Y7
+	VMOVAPD      Y3, 320(R13)
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y13, Y3
+	VDIVPS       96(R13), Y7, Y7
+	VMOVAPD      Y6, 352(R13)
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y3, Y6
+	VANDPD       Y6, Y1, Y1
 	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y7, Y6
 	VANDPD       Y6, Y1, Y1
+	VADDPS       c3f8000003f800000x4<>+0(SB), Y7, Y6
+	VMOVAPD      Y4, 384(R13)
+	VCMPPS       $0x12, c7f7fffff7f7fffffx4<>+0(SB), Y6, Y4
+	VANDPD       Y4, Y1, Y1
 	VMOVMSKPS    Y1, AX
 	CMPL         AX, $0x000000ff
 	JNE          unusual
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y4, Y1
-	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y6
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y3, Y1
+	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y4
 	VMOVAPD      Y2, 416(R13)
-	VBLENDVPS    Y1, c5f8000005f800000x4<>+0(SB), Y6, Y2
-	VMULPS       Y2, Y4, Y2
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y2, Y6
+	VBLENDVPS    Y1, c5f8000005f800000x4<>+0(SB), Y4, Y2
+	VMULPS       Y2, Y3, Y2
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y2, Y4
 	VMOVAPD      Y0, 448(R13)
-	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y7, Y0
-	VORPS        c3f8000003f800000x4<>+0(SB), Y6, Y6
+	VCMPPS       $0x11, c0080000000800000x4<>+0(SB), Y6, Y0
+	VORPS        c3f8000003f800000x4<>+0(SB), Y4, Y4
 	VMOVAPD      Y14, 480(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y14
 	VMOVAPD      Y10, 512(R13)
 	VBLENDVPS    Y0, c5f8000005f800000x4<>+0(SB), Y14, Y10
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y6, Y14
-	VMULPS       Y10, Y7, Y10
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y4, Y14
+	VMULPS       Y10, Y6, Y10
 	VMOVAPD      Y5, 544(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y5
 	VMOVAPD      Y12, 576(R13)
 	VBLENDVPS    Y14, c4000000040000000x4<>+0(SB), Y5, Y12
-	VSUBPS       Y12, Y6, Y5
-	VADDPS       Y12, Y6, Y6
-	VDIVPS       Y6, Y5, Y5
-	VANDPS       c007fffff007fffffx4<>+0(SB), Y10, Y6
-	VORPS        c3f8000003f800000x4<>+0(SB), Y6, Y6
-	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y6, Y12
+	VSUBPS       Y12, Y4, Y5
+	VADDPS       Y12, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VANDPS       c007fffff007fffffx4<>+0(SB), Y10, Y5
+	VORPS        c3f8000003f800000x4<>+0(SB), Y5, Y5
+	VCMPPS       $0x1d, c3fb504f33fb504f3x4<>+0(SB), Y5, Y12
 	VMOVAPD      Y11, 608(R13)
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y11
 	VMOVAPD      Y8, 640(R13)
 	VBLENDVPS    Y12, c4000000040000000x4<>+0(SB), Y11, Y8
-	VSUBPS       Y8, Y6, Y11
-	VADDPS       Y8, Y6, Y6
-	VDIVPS       Y6, Y11, Y6
+	VSUBPS       Y8, Y5, Y11
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y11, Y5
+	VMULPS       Y4, Y4, Y8
+	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y11
+	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y11
+	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y11
+	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y11
+	VFMADD213PS  c0000000000000000x4<>+0(SB), Y11, Y4
 	VMULPS       Y5, Y5, Y8
 	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y11
 	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y11
 	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y11
 	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y11
 	VFMADD213PS  c0000000000000000x4<>+0(SB), Y11, Y5
-	VMULPS       Y6, Y6, Y8
-	VBROADCASTSS c3edd0c5c3edd0c5cx4<>+0(SB), Y11
-	VFMADD213PS  c3f13a38f3f13a38fx4<>+0(SB), Y8, Y11
-	VFMADD213PS  c3f7638733f763873x4<>+0(SB), Y8, Y11
-	VFMADD213PS  c4038aa3b4038aa3bx4<>+0(SB), Y8, Y11
-	VFMADD213PS  c0000000000000000x4<>+0(SB), Y11, Y6
 	VBROADCASTSS c3f8000003f800000x4<>+0(SB), Y8
 	VANDPD       Y8, Y14, Y11
 	VPSRLD       $0x17, Y2, Y2
@@ -9866,29 +9887,29 @@ unrolled:
 	VBLENDVPS    Y0, c4b0000bf4b0000bfx4<>+0(SB), Y14, Y0
 	VSUBPS       Y0, Y10, Y0
 	VADDPS       Y11, Y1, Y1
-	VADDPS       Y5, Y1, Y1
+	VADDPS       Y4, Y1, Y1
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y1, Y1
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y4, Y5
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y3, Y4
 	VBROADCASTSS c7fc000007fc00000x4<>+0(SB), Y10
-	VBLENDVPS    Y5, cff800000ff800000x4<>+0(SB), Y10, Y5
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y4, Y11
-	VBLENDVPS    Y11, Y1, Y5, Y1
+	VBLENDVPS    Y4, cff800000ff800000x4<>+0(SB), Y10, Y4
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y3, Y11
+	VBLENDVPS    Y11, Y1, Y4, Y1
 	VADDPS       Y2, Y0, Y0
-	VADDPS       Y6, Y0, Y0
+	VADDPS       Y5, Y0, Y0
 	VMULPS       c3f3172183f317218x4<>+0(SB), Y0, Y0
-	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y7, Y2
+	VCMPPS       $0x00, c0000000000000000x4<>+0(SB), Y6, Y2
 	VBLENDVPS    Y2, cff800000ff800000x4<>+0(SB), Y10, Y2
-	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y7, Y5
-	VBLENDVPS    Y5, Y0, Y2, Y0
-	VSUBPS       Y8, Y4, Y2
+	VCMPPS       $0x1e, c0000000000000000x4<>+0(SB), Y6, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VSUBPS       Y8, Y3, Y2
 	VSUBPS       Y2, Y13, Y2
-	VDIVPS       Y4, Y2, Y2
-	VCMPPS       $0x00, Y2, Y2, Y4
-	VANDPD       Y2, Y4, Y2
+	VDIVPS       Y3, Y2, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VANDPD       Y2, Y3, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y8, Y7, Y2
-	VSUBPS       Y2, Y3, Y2
-	VDIVPS       Y7, Y2, Y2
+	VSUBPS       Y8, Y6, Y2
+	VSUBPS       Y2, Y7, Y2
+	VDIVPS       Y6, Y2, Y2
 	VMULPS       Y15, Y15, Y3
 	VMULPS       Y1, Y3, Y1
 	VCMPPS       $0x00, Y2, Y2, Y3
@@ -9926,25 +9947,29 @@ unrolled:
 	VORPD        Y2, Y3, Y2
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      384(R13), Y2
-	VRSQRTPS     Y2, Y3
-	VMULPS       Y3, Y2, Y2
-	VFNMADD213PS Y8, Y3, Y2
-	VMULPS       Y2, Y3, Y4
-	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y5
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y5, Y2
-	VFMADD213PS  Y3, Y2, Y4
-	VMOVAPD      352(R13), Y2
-	VRSQRTPS     Y2, Y3
-	VMULPS       Y3, Y2, Y2
-	VFNMADD213PS Y8, Y3, Y2
-	VMULPS       Y2, Y3, Y6
-	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y2, Y5
-	VFMADD213PS  Y3, Y5, Y6
-	VMULPS       320(R13), Y4, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
+	VMOVAPD      352(R13), Y3
+	VRSQRTPS     Y3, Y4
+	VMULPS       Y4, Y3, Y3
+	VFNMADD213PS Y8, Y4, Y3
+	VMULPS       Y3, Y4, Y5
+	VBROADCASTSS c3ec000003ec00000x4<>+0(SB), Y6
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y6, Y3
+	VFMADD213PS  Y4, Y3, Y5
+	VMOVAPD      320(R13), Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
+	VMOVAPD      288(R13), Y4
+	VRSQRTPS     Y4, Y7
+	VMULPS       Y7, Y4, Y4
+	VFNMADD213PS Y8, Y7, Y4
+	VMULPS       Y4, Y7, Y9
+	VFMADD213PS  c3f0000003f000000x4<>+0(SB), Y4, Y6
+	VFMADD213PS  Y7, Y6, Y9
+	VMULPS       Y5, Y2, Y2
 	VMINPS       Y2, Y8, Y2
 	VSUBPS       Y2, Y8, Y2
 	VBLENDVPS    Y1, c0000000000000000x4<>+0(SB), Y2, Y1
-	VMULPS       288(R13), Y6, Y2
+	VMULPS       Y9, Y3, Y2
 	VMINPS       Y2, Y8, Y2
 	VSUBPS       Y2, Y8, Y2
 	VBLENDVPS    Y0, c0000000000000000x4<>+0(SB), Y2, Y0

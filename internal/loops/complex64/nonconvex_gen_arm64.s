@@ -3665,18 +3665,19 @@ single:
 	WORD $0x6ebfe606 // fcmgt v6.4s, v16.4s, v31.4s
 	VORR V5.B16, V6.B16, V5.B16
 	VORR V1.B16, V5.B16, V1.B16
+	WORD $0x4ea0fa45 // fabs v5.4s, v18.4s
 	VBIT V12.B16, V17.B16, V11.B16
-	WORD $0x6ea0f965 // fneg v5.4s, v11.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25de45 // fmul v5.4s, v18.4s, v5.4s
-	VBIT V12.B16, V18.B16, V5.B16
-	VBSL V5.B16, V17.B16, V13.B16
-	VBIF V12.B16, V13.B16, V18.B16
+	WORD $0x6ea0f966 // fneg v6.4s, v11.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	VBIT V12.B16, V5.B16, V6.B16
+	VBSL V6.B16, V17.B16, V13.B16
+	VBIF V12.B16, V13.B16, V5.B16
 	VBSL V3.B16, V4.B16, V12.B16
 	WORD $0x6ea1f983 // fsqrt v3.4s, v12.4s
 	WORD $0x6e23ffe3 // fdiv v3.4s, v31.4s, v3.4s
-	WORD $0x6e23de43 // fmul v3.4s, v18.4s, v3.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
 	WORD $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	VBSL V3.B16, V31.B16, V4.B16
 	WORD $0x4ea4d7e3 // fsub v3.4s, v31.4s, v4.4s
@@ -3894,18 +3895,19 @@ part:
 	WORD $0x6ebfe606 // fcmgt v6.4s, v16.4s, v31.4s
 	VORR V5.B16, V6.B16, V5.B16
 	VORR V3.B16, V5.B16, V3.B16
+	WORD $0x4ea0fa45 // fabs v5.4s, v18.4s
 	VBIT V12.B16, V17.B16, V11.B16
-	WORD $0x6ea0f965 // fneg v5.4s, v11.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25de45 // fmul v5.4s, v18.4s, v5.4s
-	VBIT V12.B16, V18.B16, V5.B16
-	VBSL V5.B16, V17.B16, V13.B16
-	VBIF V12.B16, V13.B16, V18.B16
+	WORD $0x6ea0f966 // fneg v6.4s, v11.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	VBIT V12.B16, V5.B16, V6.B16
+	VBSL V6.B16, V17.B16, V13.B16
+	VBIF V12.B16, V13.B16, V5.B16
 	VBSL V2.B16, V4.B16, V12.B16
 	WORD $0x6ea1f982 // fsqrt v2.4s, v12.4s
 	WORD $0x6e22ffe2 // fdiv v2.4s, v31.4s, v2.4s
-	WORD $0x6e22de42 // fmul v2.4s, v18.4s, v2.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
 	VBSL V2.B16, V31.B16, V4.B16
 	WORD $0x4ea4d7e2 // fsub v2.4s, v31.4s, v4.4s
@@ -3934,7 +3936,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 4 elements, 0 spills: 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 14 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
+	// 2 × 4 elements, 0 spills: 2 abs, 16 add, 2 and, 9 both, 12 div, 4 either, 6 equal, 2 even, 4 fetch, 14 less, 14 lesseq, 30 mul, 14 muladd, 2 odd, 6 or, 6 orzero, 4 put, 1 require, 18 select, 2 shiftright, 6 sqrt, 16 sub, 2 ziphigh, 2 ziplow.
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	VUZP1 V1.S4, V0.S4, V2.S4
@@ -4140,19 +4142,21 @@ unrolled:
 	WORD $0x6ebfe629 // fcmgt v9.4s, v17.4s, v31.4s
 	VORR V8.B16, V9.B16, V8.B16
 	VORR V6.B16, V8.B16, V6.B16
+	WORD $0x4ea0f968 // fabs v8.4s, v11.4s
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	WORD $0x6e23ffe3 // fdiv v3.4s, v31.4s, v3.4s
-	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
+	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD $0x4ea0fa48 // fabs v8.4s, v18.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6e24ffe4 // fdiv v4.4s, v31.4s, v4.4s
+	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	WORD $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	VBSL V3.B16, V31.B16, V8.B16
 	WORD $0x4ea8d7e3 // fsub v3.4s, v31.4s, v8.4s
 	VBSL V3.B16, V12.B16, V5.B16
-	WORD $0x6ea1f883 // fsqrt v3.4s, v4.4s
-	WORD $0x6e23ffe3 // fdiv v3.4s, v31.4s, v3.4s
-	WORD $0x6e23de43 // fmul v3.4s, v18.4s, v3.4s
-	WORD $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
-	VBSL V3.B16, V31.B16, V4.B16
-	WORD $0x4ea4d7e3 // fsub v3.4s, v31.4s, v4.4s
+	WORD $0x6ebfe483 // fcmgt v3.4s, v4.4s, v31.4s
+	VBSL V4.B16, V31.B16, V3.B16
+	WORD $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
 	VBSL V3.B16, V12.B16, V6.B16
 	VMOV V12.B16, V3.B16
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
@@ -4511,18 +4515,19 @@ single:
 	WORD $0x6eb8e5c7 // fcmgt v7.4s, v14.4s, v24.4s
 	VORR V5.B16, V7.B16, V5.B16
 	VORR V1.B16, V5.B16, V1.B16
+	WORD $0x4ea0f9e5 // fabs v5.4s, v15.4s
 	VBIT V10.B16, V25.B16, V6.B16
-	WORD $0x6ea0f8c5 // fneg v5.4s, v6.4s
-	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dde5 // fmul v5.4s, v15.4s, v5.4s
-	VBIT V10.B16, V15.B16, V5.B16
-	VBSL V5.B16, V25.B16, V11.B16
-	VBIF V10.B16, V11.B16, V15.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	VBIT V10.B16, V5.B16, V6.B16
+	VBSL V6.B16, V25.B16, V11.B16
+	VBIF V10.B16, V11.B16, V5.B16
 	VBSL V3.B16, V4.B16, V10.B16
 	WORD $0x6ea1f943 // fsqrt v3.4s, v10.4s
 	WORD $0x6e23ff03 // fdiv v3.4s, v24.4s, v3.4s
-	WORD $0x6e23dde3 // fmul v3.4s, v15.4s, v3.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
 	WORD $0x6eb8e464 // fcmgt v4.4s, v3.4s, v24.4s
 	VBSL V3.B16, V24.B16, V4.B16
 	WORD $0x4ea4d703 // fsub v3.4s, v24.4s, v4.4s
@@ -4752,18 +4757,19 @@ part:
 	WORD $0x6eb8e5c7 // fcmgt v7.4s, v14.4s, v24.4s
 	VORR V5.B16, V7.B16, V5.B16
 	VORR V3.B16, V5.B16, V3.B16
+	WORD $0x4ea0f9e5 // fabs v5.4s, v15.4s
 	VBIT V10.B16, V25.B16, V6.B16
-	WORD $0x6ea0f8c5 // fneg v5.4s, v6.4s
-	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e25dde5 // fmul v5.4s, v15.4s, v5.4s
-	VBIT V10.B16, V15.B16, V5.B16
-	VBSL V5.B16, V25.B16, V11.B16
-	VBIF V10.B16, V11.B16, V15.B16
+	WORD $0x6ea0f8c6 // fneg v6.4s, v6.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	VSHL $23, V6.S4, V6.S4
+	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	VBIT V10.B16, V5.B16, V6.B16
+	VBSL V6.B16, V25.B16, V11.B16
+	VBIF V10.B16, V11.B16, V5.B16
 	VBSL V2.B16, V4.B16, V10.B16
 	WORD $0x6ea1f942 // fsqrt v2.4s, v10.4s
 	WORD $0x6e22ff02 // fdiv v2.4s, v24.4s, v2.4s
-	WORD $0x6e22dde2 // fmul v2.4s, v15.4s, v2.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6eb8e444 // fcmgt v4.4s, v2.4s, v24.4s
 	VBSL V2.B16, V24.B16, V4.B16
 	WORD $0x4ea4d702 // fsub v2.4s, v24.4s, v4.4s
@@ -4797,7 +4803,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 1 × 4 elements, 0 spills: 8 add, 1 and, 5 both, 6 div, 2 either, 3 equal, 1 even, 3 fetch, 8 less, 8 lesseq, 16 mul, 7 muladd, 1 odd, 3 or, 4 orzero, 2 put, 1 require, 9 select, 1 shiftright, 4 sqrt, 8 sub, 1 ziphigh, 1 ziplow.
+	// 1 × 4 elements, 0 spills: 1 abs, 8 add, 1 and, 5 both, 6 div, 2 either, 3 equal, 1 even, 3 fetch, 8 less, 8 lesseq, 16 mul, 7 muladd, 1 odd, 3 or, 4 orzero, 2 put, 1 require, 9 select, 1 shiftright, 4 sqrt, 8 sub, 1 ziphigh, 1 ziplow.
 	FMOVQ 0(R2), F0
 	WORD $0x6e39e401 // fcmge v1.4s, v0.4s, v25.4s
 	FMOVQ 0(R1), F2
@@ -4909,9 +4915,10 @@ unrolled:
 	WORD $0x6eb8e4e5 // fcmgt v5.4s, v7.4s, v24.4s
 	VORR V1.B16, V5.B16, V1.B16
 	VORR V0.B16, V1.B16, V0.B16
-	WORD $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD $0x6e21ff01 // fdiv v1.4s, v24.4s, v1.4s
-	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
+	WORD $0x4ea0f901 // fabs v1.4s, v8.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6e23ff03 // fdiv v3.4s, v24.4s, v3.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD $0x6eb8e423 // fcmgt v3.4s, v1.4s, v24.4s
 	VBSL V1.B16, V24.B16, V3.B16
 	WORD $0x4ea3d701 // fsub v1.4s, v24.4s, v3.4s

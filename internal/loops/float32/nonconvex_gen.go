@@ -1367,10 +1367,11 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 				v66 := float32(1.0) < v7[j]
 				v67 := v66 || v65
 				v68 := v67 || v64
-				v69 := min(math.Float32bits(v14[j])&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v2[j])&^uint32(0x80000000)) | math.Float32bits(v2[j])&uint32(0x80000000)
-				v70 := v2[j] - math.Float32frombits(v69)
-				v71 := support.Choose(v68, uint32(0x0), math.Float32bits(v70))
-				dst[j] = math.Float32frombits(v71)
+				v69 := math.Float32bits(v14[j]) & uint32(0x7fffffff)
+				v70 := min(v69&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v2[j])&^uint32(0x80000000)) | math.Float32bits(v2[j])&uint32(0x80000000)
+				v71 := v2[j] - math.Float32frombits(v70)
+				v72 := support.Choose(v68, uint32(0x0), math.Float32bits(v71))
+				dst[j] = math.Float32frombits(v72)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1475,10 +1476,11 @@ func logSumGo(dst []float32, x []float32, tArg float32, epsArg float32) {
 			v98 := float32(1.0) < v7
 			v99 := v98 || v97
 			v100 := v99 || v96
-			v101 := min(math.Float32bits(v14)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
-			v102 := v0 - math.Float32frombits(v101)
-			v103 := support.Choose(v100, uint32(0x0), math.Float32bits(v102))
-			dst[i] = math.Float32frombits(v103)
+			v101 := math.Float32bits(v14) & uint32(0x7fffffff)
+			v102 := min(v101&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
+			v103 := v0 - math.Float32frombits(v102)
+			v104 := support.Choose(v100, uint32(0x0), math.Float32bits(v103))
+			dst[i] = math.Float32frombits(v104)
 		}
 	}
 }
@@ -1723,10 +1725,11 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 				v72 := float32(1.0) < v13[j]
 				v73 := v72 || v71
 				v74 := v73 || v70
-				v75 := min(math.Float32bits(v20[j])&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v3[j])&^uint32(0x80000000)) | math.Float32bits(v3[j])&uint32(0x80000000)
-				v76 := v3[j] - math.Float32frombits(v75)
-				v77 := support.Choose(v74, uint32(0x0), math.Float32bits(v76))
-				dst[j] = math.Float32frombits(v77)
+				v75 := math.Float32bits(v20[j]) & uint32(0x7fffffff)
+				v76 := min(v75&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v3[j])&^uint32(0x80000000)) | math.Float32bits(v3[j])&uint32(0x80000000)
+				v77 := v3[j] - math.Float32frombits(v76)
+				v78 := support.Choose(v74, uint32(0x0), math.Float32bits(v77))
+				dst[j] = math.Float32frombits(v78)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1836,12 +1839,13 @@ func logSumWeightedGo(dst []float32, x []float32, w []float32, tArg float32, eps
 			v103 := float32(1.0) < v12
 			v104 := v103 || v102
 			v105 := v104 || v101
-			v106 := min(math.Float32bits(v19)&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
-			v107 := v0 - math.Float32frombits(v106)
-			v108 := support.Choose(v105, uint32(0x0), math.Float32bits(v107))
-			v109 := math.Float32frombits(uint32(0x0)) <= v7
-			v110 := support.Choose(v109, v108, uint32(0x7fc00000))
-			dst[i] = math.Float32frombits(v110)
+			v106 := math.Float32bits(v19) & uint32(0x7fffffff)
+			v107 := min(v106&^uint32(0x80000000), uint32(0x7f7fffff), math.Float32bits(v0)&^uint32(0x80000000)) | math.Float32bits(v0)&uint32(0x80000000)
+			v108 := v0 - math.Float32frombits(v107)
+			v109 := support.Choose(v105, uint32(0x0), math.Float32bits(v108))
+			v110 := math.Float32frombits(uint32(0x0)) <= v7
+			v111 := support.Choose(v110, v109, uint32(0x7fc00000))
+			dst[i] = math.Float32frombits(v111)
 		}
 	}
 }

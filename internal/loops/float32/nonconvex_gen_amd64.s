@@ -3909,7 +3909,8 @@ single:
 	VCMPPS           $0x11, Z4, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z5, Z1
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
@@ -4013,7 +4014,8 @@ partial:
 	VCMPPS           $0x11, Z4, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z5, Z1
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z5, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
@@ -4036,7 +4038,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 4 × 16 elements, 6 spills: 32 add, 4 and, 4 both, 4 cut, 20 div, 8 either, 8 equal, 4 exponent, 4 fetch, 12 less, 16 lesseq, 4 mantissa, 8 max, 4 min, 48 mul, 16 muladd, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 28 sub.
+	// 4 × 16 elements, 6 spills: 32 add, 8 and, 4 both, 4 cut, 20 div, 8 either, 8 equal, 4 exponent, 4 fetch, 12 less, 16 lesseq, 4 mantissa, 8 max, 4 min, 48 mul, 16 muladd, 8 orzero, 4 put, 1 require, 16 select, 4 sqrt, 28 sub.
 	VMOVUPS          (SI), Z0
 	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z1
 	VMULPS.BCST      c3f000000x1<>+0(SB), Z1, Z2
@@ -4283,11 +4285,11 @@ unrolled:
 	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z13, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z9, Z5
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z9, Z5
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z5, Z5
 	VRANGEPS         $0x02, Z5, Z0, Z5
 	VSUBPS           Z5, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPS          Z0, (DI)
 	VCMPPS           $0x12, Z1, Z7, K1
 	VCMPPS           $0x11, (R13), Z3, K3
 	KANDW            K1, K3, K1
@@ -4295,14 +4297,15 @@ unrolled:
 	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z18, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMOVAPD          576(R13), Z0
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z0, Z0
-	VMOVAPD          512(R13), Z1
-	VRANGEPS         $0x02, Z0, Z1, Z0
-	VSUBPS           Z0, Z1, Z0
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K2, Z0
-	VMOVUPS          Z0, 64(DI)
+	VMOVAPD          576(R13), Z1
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
+	VMOVAPD          512(R13), Z5
+	VRANGEPS         $0x02, Z1, Z5, Z1
+	VSUBPS           Z1, Z5, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
 	VCMPPS           $0x12, Z2, Z4, K2
+	VMOVUPS          Z0, (DI)
 	VCMPPS           $0x11, (R13), Z3, K3
 	KANDW            K2, K3, K2
 	VCMPPS.BCST      $0x12, c00000000x1<>+0(SB), Z27, K3
@@ -4310,19 +4313,22 @@ unrolled:
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
 	VMOVAPD          448(R13), Z0
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z0, Z0
 	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z0, Z0
-	VMOVAPD          384(R13), Z1
-	VRANGEPS         $0x02, Z0, Z1, Z0
-	VSUBPS           Z0, Z1, Z0
+	VMOVAPD          384(R13), Z2
+	VRANGEPS         $0x02, Z0, Z2, Z0
+	VSUBPS           Z0, Z2, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
+	VMOVUPS          Z1, 64(DI)
+	VMOVAPD          320(R13), Z1
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z1, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
+	VMOVAPD          256(R13), Z2
+	VRANGEPS         $0x02, Z1, Z2, Z1
+	VSUBPS           Z1, Z2, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K2, Z1
 	VMOVUPS          Z0, 128(DI)
-	VMOVAPD          320(R13), Z0
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z0, Z0
-	VMOVAPD          256(R13), Z1
-	VRANGEPS         $0x02, Z0, Z1, Z0
-	VSUBPS           Z0, Z1, Z0
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K2, Z0
-	VMOVUPS          Z0, 192(DI)
+	VMOVUPS          Z1, 192(DI)
 	ADDQ             $0x00000100, DI
 	ADDQ             $0x00000100, SI
 	SUBQ             $0x00000040, CX
@@ -4578,7 +4584,8 @@ single:
 	VCMPPS       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y6, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMINPS       Y2, Y0, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
@@ -4705,7 +4712,8 @@ part:
 	VCMPPS       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y6, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y6, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMINPS       Y2, Y0, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
@@ -4732,7 +4740,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 8 elements, 10 spills: 16 add, 4 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 8 muladd, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 12 sub, 2 xor.
+	// 2 × 8 elements, 10 spills: 16 add, 6 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 8 muladd, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 12 sub, 2 xor.
 	VMOVUPS      (SI), Y0
 	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y0, Y1
 	VMULPS       c3f0000003f000000x4<>+0(SB), Y1, Y2
@@ -4904,6 +4912,7 @@ unrolled:
 	VORPD        Y3, Y2, Y2
 	VORPD        Y1, Y2, Y1
 	VMOVAPD      224(R13), Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMOVAPD      192(R13), Y3
 	VMINPS       Y2, Y3, Y4
@@ -4911,6 +4920,7 @@ unrolled:
 	VMAXPS       Y2, Y4, Y2
 	VSUBPS       Y2, Y3, Y2
 	VMOVAPD      160(R13), Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y3, Y3
 	VMOVAPD      128(R13), Y4
 	VMINPS       Y3, Y4, Y5
@@ -5075,7 +5085,8 @@ single:
 	VCMPPS           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z7, Z1
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z7, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
@@ -5185,7 +5196,8 @@ partial:
 	VCMPPS           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z7, Z1
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z7, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
 	VRANGEPS         $0x02, Z1, Z0, Z1
 	VSUBPS           Z1, Z0, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
@@ -5211,7 +5223,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 16 elements, 0 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 12 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
+	// 3 × 16 elements, 0 spills: 24 add, 6 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 12 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
 	VMOVUPS          (R8), Z0
 	VCMPPS.BCST      $0x1d, c00000000x1<>+0(SB), Z0, K1
 	VMOVUPS          (SI), Z1
@@ -5409,11 +5421,11 @@ unrolled:
 	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z14, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z15, Z2
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z15, Z2
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z2, Z2
 	VRANGEPS         $0x02, Z2, Z1, Z2
 	VSUBPS           Z2, Z1, Z1
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K1, Z1
-	VMOVUPS          Z1, (DI)
 	VCMPPS           $0x12, Z0, Z3, K1
 	VCMPPS           $0x1e, 128(R13), Z7, K3
 	KANDW            K1, K3, K1
@@ -5421,16 +5433,19 @@ unrolled:
 	VCMPPS.BCST      $0x1e, c3f800000x1<>+0(SB), Z17, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z16, Z0
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z16, Z0
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z0, Z0
 	VRANGEPS         $0x02, Z0, Z5, Z0
 	VSUBPS           Z0, Z5, Z0
 	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K2, Z0
+	VMOVUPS          Z1, (DI)
+	VANDPS.BCST      c7fffffffx1<>+0(SB), Z19, Z1
+	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z1, Z1
+	VRANGEPS         $0x02, Z1, Z11, Z1
+	VSUBPS           Z1, Z11, Z1
+	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z1, K1, Z1
 	VMOVUPS          Z0, 64(DI)
-	VMINPS.BCST      c7f7fffffx1<>+0(SB), Z19, Z0
-	VRANGEPS         $0x02, Z0, Z11, Z0
-	VSUBPS           Z0, Z11, Z0
-	VBLENDMPS.BCST   c00000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPS          Z0, 128(DI)
+	VMOVUPS          Z1, 128(DI)
 	ADDQ             $0x000000c0, DI
 	ADDQ             $0x000000c0, SI
 	ADDQ             $0x000000c0, R8
@@ -5621,7 +5636,8 @@ single:
 	VCMPPS       $0x11, Y7, Y12, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y8, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMINPS       Y2, Y0, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
@@ -5758,7 +5774,8 @@ part:
 	VCMPPS       $0x11, Y7, Y12, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y8, Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y8, Y2
+	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMINPS       Y2, Y0, Y3
 	VXORPS       c8000000080000000x4<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y2
@@ -5789,7 +5806,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 8 elements, 12 spills: 16 add, 4 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 8 less, 12 lesseq, 8 max, 4 min, 28 mul, 8 muladd, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 4 sqrt, 12 sub, 2 xor.
+	// 2 × 8 elements, 12 spills: 16 add, 6 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 8 less, 12 lesseq, 8 max, 4 min, 28 mul, 8 muladd, 4 negmuladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 4 sqrt, 12 sub, 2 xor.
 	VMOVUPS      (R8), Y0
 	VCMPPS       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPS      (SI), Y2
@@ -5975,6 +5992,7 @@ unrolled:
 	VORPD        Y2, Y3, Y2
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      224(R13), Y2
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y2, Y2
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y2, Y2
 	VMOVAPD      192(R13), Y3
 	VMINPS       Y2, Y3, Y4
@@ -5982,6 +6000,7 @@ unrolled:
 	VMAXPS       Y2, Y4, Y2
 	VSUBPS       Y2, Y3, Y2
 	VMOVAPD      160(R13), Y3
+	VANDPS       c7fffffff7fffffffx4<>+0(SB), Y3, Y3
 	VMINPS       c7f7fffff7f7fffffx4<>+0(SB), Y3, Y3
 	VMOVAPD      128(R13), Y4
 	VMINPS       Y3, Y4, Y5

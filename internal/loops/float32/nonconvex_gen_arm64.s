@@ -1663,11 +1663,12 @@ single:
 	WORD $0x6ebbe4a3 // fcmgt v3.4s, v5.4s, v27.4s
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ea6e7e2 // fcmgt v2.4s, v31.4s, v6.4s
-	VBSL V31.B16, V6.B16, V2.B16
-	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
+	VBSL V31.B16, V2.B16, V3.B16
+	WORD $0x4ea3f402 // fmin v2.4s, v0.4s, v3.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	VBSL V0.B16, V29.B16, V1.B16
 	FMOVQ F1, 0(R0)
@@ -1808,11 +1809,12 @@ part:
 	WORD $0x6ebbe4a3 // fcmgt v3.4s, v5.4s, v27.4s
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ea6e7e2 // fcmgt v2.4s, v31.4s, v6.4s
-	VBSL V31.B16, V6.B16, V2.B16
-	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea0f8c2 // fabs v2.4s, v6.4s
+	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
+	VBSL V31.B16, V2.B16, V3.B16
+	WORD $0x4ea3f402 // fmin v2.4s, v0.4s, v3.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	VBSL V0.B16, V29.B16, V1.B16
 	FMOVS F1, 0(R0)
@@ -1835,7 +1837,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 4 elements, 0 spills: 2 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 8 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
+	// 2 × 4 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 8 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	FMOVQ 32(R12), F2
@@ -2008,18 +2010,20 @@ unrolled:
 	WORD $0x6ebbe546 // fcmgt v6.4s, v10.4s, v27.4s
 	VORR V3.B16, V6.B16, V3.B16
 	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6ea4e7e3 // fcmgt v3.4s, v31.4s, v4.4s
-	VBSL V31.B16, V4.B16, V3.B16
-	WORD $0x4ea3f404 // fmin v4.4s, v0.4s, v3.4s
-	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
+	WORD $0x6ea3e7e4 // fcmgt v4.4s, v31.4s, v3.4s
+	VBSL V31.B16, V3.B16, V4.B16
+	WORD $0x4ea4f403 // fmin v3.4s, v0.4s, v4.4s
+	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	VBSL V0.B16, V29.B16, V1.B16
-	WORD $0x6eabe7e0 // fcmgt v0.4s, v31.4s, v11.4s
-	VBSL V31.B16, V11.B16, V0.B16
-	WORD $0x4ea0f4a3 // fmin v3.4s, v5.4s, v0.4s
-	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
+	WORD $0x4ea0f960 // fabs v0.4s, v11.4s
+	WORD $0x6ea0e7e3 // fcmgt v3.4s, v31.4s, v0.4s
+	VBSL V31.B16, V0.B16, V3.B16
+	WORD $0x4ea3f4a0 // fmin v0.4s, v5.4s, v3.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
 	WORD $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
 	VBSL V0.B16, V29.B16, V2.B16
 	FMOVQ F1, 0(R0)
@@ -2284,11 +2288,12 @@ single:
 	WORD $0x6ebde4e3 // fcmgt v3.4s, v7.4s, v29.4s
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ea8e5c2 // fcmgt v2.4s, v14.4s, v8.4s
-	VBSL V14.B16, V8.B16, V2.B16
-	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea0f902 // fabs v2.4s, v8.4s
+	WORD $0x6ea2e5c3 // fcmgt v3.4s, v14.4s, v2.4s
+	VBSL V14.B16, V2.B16, V3.B16
+	WORD $0x4ea3f402 // fmin v2.4s, v0.4s, v3.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	VBSL V0.B16, V30.B16, V1.B16
 	WORD $0x6e3ee4a0 // fcmge v0.4s, v5.4s, v30.4s
@@ -2439,11 +2444,12 @@ part:
 	WORD $0x6ebde4e3 // fcmgt v3.4s, v7.4s, v29.4s
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ea8e5c2 // fcmgt v2.4s, v14.4s, v8.4s
-	VBSL V14.B16, V8.B16, V2.B16
-	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea0f902 // fabs v2.4s, v8.4s
+	WORD $0x6ea2e5c3 // fcmgt v3.4s, v14.4s, v2.4s
+	VBSL V14.B16, V2.B16, V3.B16
+	WORD $0x4ea3f402 // fmin v2.4s, v0.4s, v3.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	VBSL V0.B16, V30.B16, V1.B16
 	WORD $0x6e3ee4a0 // fcmge v0.4s, v5.4s, v30.4s
@@ -2469,7 +2475,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 4 elements, 0 spills: 2 abs, 16 add, 2 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 16 less, 12 lesseq, 2 maxornan, 2 minornan, 28 mul, 8 muladd, 2 neg, 4 or, 8 orzero, 2 put, 1 require, 16 select, 2 shiftright, 4 sqrt, 16 sub.
+	// 2 × 4 elements, 0 spills: 4 abs, 16 add, 2 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 16 less, 12 lesseq, 2 maxornan, 2 minornan, 28 mul, 8 muladd, 2 neg, 4 or, 8 orzero, 2 put, 1 require, 16 select, 2 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e3ee401 // fcmge v1.4s, v0.4s, v30.4s
 	FMOVQ 0(R1), F2
@@ -2658,19 +2664,21 @@ unrolled:
 	WORD $0x6ebde5a4 // fcmgt v4.4s, v13.4s, v29.4s
 	VORR V3.B16, V4.B16, V3.B16
 	VORR V1.B16, V3.B16, V1.B16
-	FMOVQ 224(R12), F3
-	WORD $0x6eace464 // fcmgt v4.4s, v3.4s, v12.4s
-	VBSL V3.B16, V12.B16, V4.B16
-	WORD $0x4ea4f445 // fmin v5.4s, v2.4s, v4.4s
-	WORD $0x6ea0f884 // fneg v4.4s, v4.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
+	FMOVQ 224(R12), F4
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x4ea5f443 // fmin v3.4s, v2.4s, v5.4s
+	WORD $0x6ea0f8a5 // fneg v5.4s, v5.4s
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
 	VBSL V2.B16, V30.B16, V0.B16
-	WORD $0x6eaee462 // fcmgt v2.4s, v3.4s, v14.4s
-	VBSL V3.B16, V14.B16, V2.B16
-	WORD $0x4ea2f503 // fmin v3.4s, v8.4s, v2.4s
-	WORD $0x6ea0f842 // fneg v2.4s, v2.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea0f9c2 // fabs v2.4s, v14.4s
+	WORD $0x6ea2e483 // fcmgt v3.4s, v4.4s, v2.4s
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x4ea3f502 // fmin v2.4s, v8.4s, v3.4s
+	WORD $0x6ea0f863 // fneg v3.4s, v3.4s
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4ea2d502 // fsub v2.4s, v8.4s, v2.4s
 	VBSL V2.B16, V30.B16, V1.B16
 	FMOVQ F0, 0(R0)

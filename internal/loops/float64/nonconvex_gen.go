@@ -1375,10 +1375,11 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 				v70 := float64(1.0) < v7[j]
 				v71 := v70 || v69
 				v72 := v71 || v68
-				v73 := min(math.Float64bits(v14[j])&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v2[j])&^uint64(0x8000000000000000)) | math.Float64bits(v2[j])&uint64(0x8000000000000000)
-				v74 := v2[j] - math.Float64frombits(v73)
-				v75 := support.Choose(v72, uint64(0x0), math.Float64bits(v74))
-				dst[j] = math.Float64frombits(v75)
+				v73 := math.Float64bits(v14[j]) & uint64(0x7fffffffffffffff)
+				v74 := min(v73&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v2[j])&^uint64(0x8000000000000000)) | math.Float64bits(v2[j])&uint64(0x8000000000000000)
+				v75 := v2[j] - math.Float64frombits(v74)
+				v76 := support.Choose(v72, uint64(0x0), math.Float64bits(v75))
+				dst[j] = math.Float64frombits(v76)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1491,10 +1492,11 @@ func logSumGo(dst []float64, x []float64, tArg float64, epsArg float64) {
 			v106 := float64(1.0) < v7
 			v107 := v106 || v105
 			v108 := v107 || v104
-			v109 := min(math.Float64bits(v14)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
-			v110 := v0 - math.Float64frombits(v109)
-			v111 := support.Choose(v108, uint64(0x0), math.Float64bits(v110))
-			dst[i] = math.Float64frombits(v111)
+			v109 := math.Float64bits(v14) & uint64(0x7fffffffffffffff)
+			v110 := min(v109&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
+			v111 := v0 - math.Float64frombits(v110)
+			v112 := support.Choose(v108, uint64(0x0), math.Float64bits(v111))
+			dst[i] = math.Float64frombits(v112)
 		}
 	}
 }
@@ -1747,10 +1749,11 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 				v76 := float64(1.0) < v13[j]
 				v77 := v76 || v75
 				v78 := v77 || v74
-				v79 := min(math.Float64bits(v20[j])&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v3[j])&^uint64(0x8000000000000000)) | math.Float64bits(v3[j])&uint64(0x8000000000000000)
-				v80 := v3[j] - math.Float64frombits(v79)
-				v81 := support.Choose(v78, uint64(0x0), math.Float64bits(v80))
-				dst[j] = math.Float64frombits(v81)
+				v79 := math.Float64bits(v20[j]) & uint64(0x7fffffffffffffff)
+				v80 := min(v79&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v3[j])&^uint64(0x8000000000000000)) | math.Float64bits(v3[j])&uint64(0x8000000000000000)
+				v81 := v3[j] - math.Float64frombits(v80)
+				v82 := support.Choose(v78, uint64(0x0), math.Float64bits(v81))
+				dst[j] = math.Float64frombits(v82)
 			}
 		}
 		for j := min(i+16, n); i < j; i++ {
@@ -1868,12 +1871,13 @@ func logSumWeightedGo(dst []float64, x []float64, w []float64, tArg float64, eps
 			v111 := float64(1.0) < v12
 			v112 := v111 || v110
 			v113 := v112 || v109
-			v114 := min(math.Float64bits(v19)&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
-			v115 := v0 - math.Float64frombits(v114)
-			v116 := support.Choose(v113, uint64(0x0), math.Float64bits(v115))
-			v117 := math.Float64frombits(uint64(0x0)) <= v7
-			v118 := support.Choose(v117, v116, uint64(0x7ff8000000000000))
-			dst[i] = math.Float64frombits(v118)
+			v114 := math.Float64bits(v19) & uint64(0x7fffffffffffffff)
+			v115 := min(v114&^uint64(0x8000000000000000), uint64(0x7fefffffffffffff), math.Float64bits(v0)&^uint64(0x8000000000000000)) | math.Float64bits(v0)&uint64(0x8000000000000000)
+			v116 := v0 - math.Float64frombits(v115)
+			v117 := support.Choose(v113, uint64(0x0), math.Float64bits(v116))
+			v118 := math.Float64frombits(uint64(0x0)) <= v7
+			v119 := support.Choose(v118, v117, uint64(0x7ff8000000000000))
+			dst[i] = math.Float64frombits(v119)
 		}
 	}
 }

@@ -3932,7 +3932,8 @@ single:
 	VCMPPD           $0x11, Z3, Z31, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z4, Z1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD         $0x02, Z1, Z0, Z1
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
@@ -4043,7 +4044,8 @@ partial:
 	VCMPPD           $0x11, Z3, Z31, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z4, Z1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z4, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD         $0x02, Z1, Z0, Z1
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
@@ -4066,7 +4068,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 8 elements, 0 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 3 fetch, 9 less, 12 lesseq, 3 mantissa, 6 max, 3 min, 36 mul, 24 muladd, 6 orzero, 3 put, 1 require, 12 select, 3 sqrt, 21 sub.
+	// 3 × 8 elements, 0 spills: 24 add, 6 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 3 fetch, 9 less, 12 lesseq, 3 mantissa, 6 max, 3 min, 36 mul, 24 muladd, 6 orzero, 3 put, 1 require, 12 select, 3 sqrt, 21 sub.
 	VMOVUPD          (SI), Z0
 	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z0, Z1
 	VMULPD.BCST      c3fe0000000000000x1<>+0(SB), Z1, Z2
@@ -4257,11 +4259,11 @@ unrolled:
 	VCMPPD           $0x11, Z12, Z31, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z8, Z2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z8, Z2
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z2, Z2
 	VRANGEPD         $0x02, Z2, Z0, Z2
 	VSUBPD           Z2, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPD          Z0, (DI)
 	VCMPPD           $0x12, Z1, Z4, K1
 	VCMPPD           $0x11, (R13), Z6, K3
 	KANDW            K1, K3, K1
@@ -4269,15 +4271,18 @@ unrolled:
 	VCMPPD           $0x11, Z13, Z31, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z11, Z0
-	VRANGEPD         $0x02, Z0, Z3, Z0
-	VSUBPD           Z0, Z3, Z0
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K2, Z0
-	VMOVUPD          Z0, 64(DI)
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z15, Z0
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z11, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
+	VRANGEPD         $0x02, Z1, Z3, Z1
+	VSUBPD           Z1, Z3, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K2, Z1
+	VMOVUPD          Z0, (DI)
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z15, Z0
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z0, Z0
 	VRANGEPD         $0x02, Z0, Z9, Z0
 	VSUBPD           Z0, Z9, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
+	VMOVUPD          Z1, 64(DI)
 	VMOVUPD          Z0, 128(DI)
 	ADDQ             $0x000000c0, DI
 	ADDQ             $0x000000c0, SI
@@ -4569,7 +4574,8 @@ single:
 	VCMPPD       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y6, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMINPD       Y2, Y0, Y3
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
@@ -4703,7 +4709,8 @@ part:
 	VCMPPD       $0x11, Y5, Y11, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y6, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y6, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMINPD       Y2, Y0, Y3
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
@@ -4730,7 +4737,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 11 spills: 16 add, 4 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 16 muladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 16 sub, 2 xor.
+	// 2 × 4 elements, 11 spills: 16 add, 6 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 8 less, 10 lesseq, 6 max, 4 min, 26 mul, 16 muladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 2 sqrt, 16 sub, 2 xor.
 	VMOVUPD      (SI), Y0
 	VANDPD       c7fffffffffffffffx4<>+0(SB), Y0, Y1
 	VMULPD       c3fe0000000000000x4<>+0(SB), Y1, Y2
@@ -4908,6 +4915,7 @@ unrolled:
 	VORPD        Y3, Y2, Y2
 	VORPD        Y1, Y2, Y1
 	VMOVAPD      224(R13), Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMOVAPD      192(R13), Y3
 	VMINPD       Y2, Y3, Y4
@@ -4915,6 +4923,7 @@ unrolled:
 	VMAXPD       Y2, Y4, Y2
 	VSUBPD       Y2, Y3, Y2
 	VMOVAPD      160(R13), Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y3, Y3
 	VMOVAPD      128(R13), Y4
 	VMINPD       Y3, Y4, Y5
@@ -5091,7 +5100,8 @@ single:
 	VCMPPD           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z7, Z1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z7, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD         $0x02, Z1, Z0, Z1
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
@@ -5209,7 +5219,8 @@ partial:
 	VCMPPD           $0x11, Z6, Z3, K3
 	KORW             K2, K3, K2
 	KORW             K1, K2, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z7, Z1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z7, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
 	VRANGEPD         $0x02, Z1, Z0, Z1
 	VSUBPD           Z1, Z0, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
@@ -5235,7 +5246,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 3 × 8 elements, 2 spills: 24 add, 3 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 24 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
+	// 3 × 8 elements, 2 spills: 24 add, 6 and, 3 both, 3 cut, 15 div, 6 either, 6 equal, 3 exponent, 6 fetch, 9 less, 15 lesseq, 3 mantissa, 9 max, 3 min, 39 mul, 24 muladd, 6 orzero, 3 put, 1 require, 12 select, 6 sqrt, 21 sub.
 	VMOVUPD          (R8), Z0
 	VCMPPD.BCST      $0x1d, c0000000000000000x1<>+0(SB), Z0, K1
 	VMOVUPD          (SI), Z1
@@ -5446,11 +5457,11 @@ unrolled:
 	VCMPPD           $0x11, Z14, Z11, K4
 	KORW             K3, K4, K3
 	KORW             K2, K3, K2
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z15, Z2
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z15, Z2
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z2, Z2
 	VRANGEPD         $0x02, Z2, Z1, Z2
 	VSUBPD           Z2, Z1, Z1
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K1, Z1
-	VMOVUPD          Z1, (DI)
 	VCMPPD           $0x12, Z0, Z3, K1
 	VCMPPD           $0x1e, 128(R13), Z7, K3
 	KANDW            K1, K3, K1
@@ -5458,18 +5469,21 @@ unrolled:
 	VCMPPD           $0x11, Z17, Z11, K4
 	KORW             K3, K4, K3
 	KORW             K1, K3, K1
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z16, Z0
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z16, Z0
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z0, Z0
 	VRANGEPD         $0x02, Z0, Z5, Z0
 	VSUBPD           Z0, Z5, Z0
 	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K2, Z0
+	VMOVUPD          Z1, (DI)
+	VMOVAPD          320(R13), Z1
+	VANDPD.BCST      c7fffffffffffffffx1<>+0(SB), Z1, Z1
+	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z1, Z1
+	VMOVAPD          256(R13), Z2
+	VRANGEPD         $0x02, Z1, Z2, Z1
+	VSUBPD           Z1, Z2, Z1
+	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z1, K1, Z1
 	VMOVUPD          Z0, 64(DI)
-	VMOVAPD          320(R13), Z0
-	VMINPD.BCST      c7fefffffffffffffx1<>+0(SB), Z0, Z0
-	VMOVAPD          256(R13), Z1
-	VRANGEPD         $0x02, Z0, Z1, Z0
-	VSUBPD           Z0, Z1, Z0
-	VBLENDMPD.BCST   c0000000000000000x1<>+0(SB), Z0, K1, Z0
-	VMOVUPD          Z0, 128(DI)
+	VMOVUPD          Z1, 128(DI)
 	ADDQ             $0x000000c0, DI
 	ADDQ             $0x000000c0, SI
 	ADDQ             $0x000000c0, R8
@@ -5671,7 +5685,8 @@ single:
 	VCMPPD       $0x11, Y7, Y12, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y8, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMINPD       Y2, Y0, Y3
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
@@ -5815,7 +5830,8 @@ part:
 	VCMPPD       $0x11, Y7, Y12, Y3
 	VORPD        Y2, Y3, Y2
 	VORPD        Y1, Y2, Y1
-	VMINPD       c7fefffffffffffffx4<>+0(SB), Y8, Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y8, Y2
+	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMINPD       Y2, Y0, Y3
 	VXORPD       c8000000000000000x4<>+0(SB), Y2, Y2
 	VMAXPD       Y2, Y3, Y2
@@ -5846,7 +5862,7 @@ resume:
 	PCALIGN $0x40
 
 unrolled:
-	// 2 × 4 elements, 13 spills: 16 add, 4 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 8 less, 12 lesseq, 8 max, 4 min, 28 mul, 16 muladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 4 sqrt, 16 sub, 2 xor.
+	// 2 × 4 elements, 13 spills: 16 add, 6 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 8 less, 12 lesseq, 8 max, 4 min, 28 mul, 16 muladd, 4 or, 4 orzero, 2 put, 1 require, 12 select, 2 shiftright, 4 sqrt, 16 sub, 2 xor.
 	VMOVUPD      (R8), Y0
 	VCMPPD       $0x1d, c0000000000000000x4<>+0(SB), Y0, Y1
 	VMOVUPD      (SI), Y2
@@ -6038,6 +6054,7 @@ unrolled:
 	VORPD        Y2, Y3, Y2
 	VORPD        Y0, Y2, Y0
 	VMOVAPD      224(R13), Y2
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y2, Y2
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y2, Y2
 	VMOVAPD      192(R13), Y3
 	VMINPD       Y2, Y3, Y4
@@ -6045,6 +6062,7 @@ unrolled:
 	VMAXPD       Y2, Y4, Y2
 	VSUBPD       Y2, Y3, Y2
 	VMOVAPD      160(R13), Y3
+	VANDPD       c7fffffffffffffffx4<>+0(SB), Y3, Y3
 	VMINPD       c7fefffffffffffffx4<>+0(SB), Y3, Y3
 	VMOVAPD      128(R13), Y4
 	VMINPD       Y3, Y4, Y5

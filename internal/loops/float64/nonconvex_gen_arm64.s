@@ -1696,11 +1696,12 @@ single:
 	WORD $0x6efce4a3 // fcmgt v3.2d, v5.2d, v28.2d
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ee6e582 // fcmgt v2.2d, v12.2d, v6.2d
-	VBSL V12.B16, V6.B16, V2.B16
-	WORD $0x4ee2f403 // fmin v3.2d, v0.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	WORD $0x6ee2e583 // fcmgt v3.2d, v12.2d, v2.2d
+	VBSL V12.B16, V2.B16, V3.B16
+	WORD $0x4ee3f402 // fmin v2.2d, v0.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	VBSL V0.B16, V30.B16, V1.B16
 	FMOVQ F1, 0(R0)
@@ -1858,11 +1859,12 @@ part:
 	WORD $0x6efce4a3 // fcmgt v3.2d, v5.2d, v28.2d
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ee6e582 // fcmgt v2.2d, v12.2d, v6.2d
-	VBSL V12.B16, V6.B16, V2.B16
-	WORD $0x4ee2f403 // fmin v3.2d, v0.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4ee0f8c2 // fabs v2.2d, v6.2d
+	WORD $0x6ee2e583 // fcmgt v3.2d, v12.2d, v2.2d
+	VBSL V12.B16, V2.B16, V3.B16
+	WORD $0x4ee3f402 // fmin v2.2d, v0.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	VBSL V0.B16, V30.B16, V1.B16
 	FMOVD F1, 0(R0)
@@ -1885,7 +1887,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 16 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
+	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 16 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	FMOVQ 16(R12), F2
@@ -2075,19 +2077,21 @@ unrolled:
 	WORD $0x6efce546 // fcmgt v6.2d, v10.2d, v28.2d
 	VORR V3.B16, V6.B16, V3.B16
 	VORR V2.B16, V3.B16, V2.B16
-	FMOVQ 288(R12), F3
-	WORD $0x6ee4e466 // fcmgt v6.2d, v3.2d, v4.2d
-	VBSL V3.B16, V4.B16, V6.B16
-	WORD $0x4ee6f404 // fmin v4.2d, v0.2d, v6.2d
+	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
+	FMOVQ 288(R12), F4
+	WORD $0x6ee3e486 // fcmgt v6.2d, v4.2d, v3.2d
+	VBSL V4.B16, V3.B16, V6.B16
+	WORD $0x4ee6f403 // fmin v3.2d, v0.2d, v6.2d
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
-	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4e66f463 // fmax v3.2d, v3.2d, v6.2d
+	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	VBSL V0.B16, V30.B16, V1.B16
-	WORD $0x6eebe460 // fcmgt v0.2d, v3.2d, v11.2d
-	VBSL V3.B16, V11.B16, V0.B16
-	WORD $0x4ee0f4a3 // fmin v3.2d, v5.2d, v0.2d
-	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	WORD $0x4e60f460 // fmax v0.2d, v3.2d, v0.2d
+	WORD $0x4ee0f960 // fabs v0.2d, v11.2d
+	WORD $0x6ee0e483 // fcmgt v3.2d, v4.2d, v0.2d
+	VBSL V4.B16, V0.B16, V3.B16
+	WORD $0x4ee3f4a0 // fmin v0.2d, v5.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4e63f400 // fmax v0.2d, v0.2d, v3.2d
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	VBSL V0.B16, V30.B16, V2.B16
 	FMOVQ F1, 0(R0)
@@ -2386,11 +2390,12 @@ single:
 	WORD $0x6efee4e3 // fcmgt v3.2d, v7.2d, v30.2d
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ee8e5e2 // fcmgt v2.2d, v15.2d, v8.2d
-	VBSL V15.B16, V8.B16, V2.B16
-	WORD $0x4ee2f403 // fmin v3.2d, v0.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4ee0f902 // fabs v2.2d, v8.2d
+	WORD $0x6ee2e5e3 // fcmgt v3.2d, v15.2d, v2.2d
+	VBSL V15.B16, V2.B16, V3.B16
+	WORD $0x4ee3f402 // fmin v2.2d, v0.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	VBSL V0.B16, V31.B16, V1.B16
 	WORD $0x6e7fe4a0 // fcmge v0.2d, v5.2d, v31.2d
@@ -2558,11 +2563,12 @@ part:
 	WORD $0x6efee4e3 // fcmgt v3.2d, v7.2d, v30.2d
 	VORR V2.B16, V3.B16, V2.B16
 	VORR V1.B16, V2.B16, V1.B16
-	WORD $0x6ee8e5e2 // fcmgt v2.2d, v15.2d, v8.2d
-	VBSL V15.B16, V8.B16, V2.B16
-	WORD $0x4ee2f403 // fmin v3.2d, v0.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4ee0f902 // fabs v2.2d, v8.2d
+	WORD $0x6ee2e5e3 // fcmgt v3.2d, v15.2d, v2.2d
+	VBSL V15.B16, V2.B16, V3.B16
+	WORD $0x4ee3f402 // fmin v2.2d, v0.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	VBSL V0.B16, V31.B16, V1.B16
 	WORD $0x6e7fe4a0 // fcmge v0.2d, v5.2d, v31.2d
@@ -2588,7 +2594,7 @@ resume:
 	BLT tail
 
 unrolled:
-	// 2 × 2 elements, 0 spills: 2 abs, 16 add, 2 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 16 less, 12 lesseq, 2 maxornan, 2 minornan, 28 mul, 16 muladd, 2 neg, 4 or, 8 orzero, 2 put, 1 require, 16 select, 2 shiftright, 4 sqrt, 16 sub.
+	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 7 both, 10 div, 4 either, 4 equal, 4 fetch, 16 less, 12 lesseq, 2 maxornan, 2 minornan, 28 mul, 16 muladd, 2 neg, 4 or, 8 orzero, 2 put, 1 require, 16 select, 2 shiftright, 4 sqrt, 16 sub.
 	FMOVQ 0(R2), F0
 	WORD $0x6e7fe401 // fcmge v1.2d, v0.2d, v31.2d
 	FMOVQ 0(R1), F2
@@ -2795,19 +2801,21 @@ unrolled:
 	WORD $0x6efee5a4 // fcmgt v4.2d, v13.2d, v30.2d
 	VORR V3.B16, V4.B16, V3.B16
 	VORR V1.B16, V3.B16, V1.B16
-	FMOVQ 288(R12), F3
-	WORD $0x6eece464 // fcmgt v4.2d, v3.2d, v12.2d
-	VBSL V3.B16, V12.B16, V4.B16
-	WORD $0x4ee4f445 // fmin v5.2d, v2.2d, v4.2d
-	WORD $0x6ee0f884 // fneg v4.2d, v4.2d
-	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
+	FMOVQ 288(R12), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	VBSL V4.B16, V3.B16, V5.B16
+	WORD $0x4ee5f443 // fmin v3.2d, v2.2d, v5.2d
+	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
+	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
 	VBSL V2.B16, V31.B16, V0.B16
-	WORD $0x6eeee462 // fcmgt v2.2d, v3.2d, v14.2d
-	VBSL V3.B16, V14.B16, V2.B16
-	WORD $0x4ee2f503 // fmin v3.2d, v8.2d, v2.2d
-	WORD $0x6ee0f842 // fneg v2.2d, v2.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	WORD $0x4ee0f9c2 // fabs v2.2d, v14.2d
+	WORD $0x6ee2e483 // fcmgt v3.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V3.B16
+	WORD $0x4ee3f502 // fmin v2.2d, v8.2d, v3.2d
+	WORD $0x6ee0f863 // fneg v3.2d, v3.2d
+	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
 	VBSL V2.B16, V31.B16, V1.B16
 	FMOVQ F0, 0(R0)

@@ -1,0 +1,106 @@
+// Package bind is what generated code calls to give an operator's kernels their
+// parameters. Users' own code has no need of it.
+package bind
+
+import (
+	"math"
+	"slices"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
+)
+
+// CheckScalar returns an error that names the parameter, unless lo ≤ v ≤ hi.
+func CheckScalar(name string, v, lo, hi float64, want string) error {
+	return check.Between(lo, hi, want).Value(name, v)
+}
+
+// CheckPerElement is CheckScalar of each value. There must be 1 or n of them.
+func CheckPerElement(name string, values []float64, n int, lo, hi float64, want string) error {
+	return check.Between(lo, hi, want).Slice(name, values, 1, n)
+}
+
+// At returns the value for element i, where a single value serves all elements.
+func At(values []float64, i int) float64 { return values[min(i, len(values)-1)] }
+
+// Each returns f(i) for each element, or just f(0) if all the parameters that f
+// reads have a single value.
+func Each(f func(i int) float64, reads ...[]float64) []float64 {
+	n := 1
+	for _, values := range reads {
+		if len(values) != 1 {
+			n = len(values)
+		}
+	}
+	out := make([]float64, n)
+	for i := range out {
+		out[i] = f(i)
+	}
+	return out
+}
+
+// Stream is a parameter for each element, in the kernels' real type. If all have
+// the same value it holds only a block of them, whatever the length of a point.
+type Stream[T kernels.Scalar] struct {
+	values  kernels.Reals[T]
+	uniform bool
+}
+
+// NewStream returns the stream of one value, or of one for each element.
+func NewStream[T kernels.Scalar](l *registry.Layout[T], values []float64) Stream[T] {
+	if len(values) == 1 {
+		return Stream[T]{vec.Narrow[T](slices.Repeat([]float64{l.Scalar(values[0])}, registry.Block)), true}
+	}
+	return Stream[T]{values: l.Stream(values)}
+}
+
+var (
+	wideOnes   = slices.Repeat([]float64{1}, registry.Block)
+	narrowOnes = slices.Repeat([]float32{1}, registry.Block)
+)
+
+// Ones returns the stream of ones.
+func Ones[T kernels.Scalar]() Stream[T] {
+	if kernels.IsNarrow[T]() {
+		return Stream[T]{kernels.Reals[T](kernels.Parts(narrowOnes)), true}
+	}
+	return Stream[T]{kernels.Reals[T](kernels.Parts(wideOnes)), true}
+}
+
+// Slice returns the values of the elements from i up to j. There may be no more
+// of those than Run allows.
+func (s Stream[T]) Slice(i, j int) kernels.Reals[T] {
+	if s.uniform {
+		return s.values.Slice(0, j-i)
+	}
+	return s.values.Slice(i, j)
+}
+
+// Run returns the most elements that the streams can all serve at once.
+func Run[T kernels.Scalar](streams ...Stream[T]) int {
+	if slices.ContainsFunc(streams, func(s Stream[T]) bool { return s.uniform }) {
+		return registry.Block
+	}
+	return math.MaxInt / 2
+}
+
+// Uniform reports whether each stream is the same for all elements.
+func Uniform[T kernels.Scalar](streams ...Stream[T]) bool {
+	return !slices.ContainsFunc(streams, func(s Stream[T]) bool { return !s.uniform })
+}
+
+// RoundDown returns the largest number that is at most v and that l's data can
+// hold. That has 32 bits even where such data is computed in 64.
+func RoundDown[T kernels.Scalar](l *registry.Layout[T], v float64) float64 {
+	if l.Narrow {
+		return vec.Floor[float32](v)
+	}
+	return v
+}
+
+// Predecessor returns the number of l's data just below RoundDown(l, v).
+func Predecessor[T kernels.Scalar](l *registry.Layout[T], v float64) float64 {
+	return RoundDown(l, math.Nextafter(RoundDown(l, v), math.Inf(-1)))
+}
