@@ -230,25 +230,31 @@ func TestDependencies(t *testing.T) {
 	}
 }
 
-func TestL1PlusVariationDependsOnTheMetric(t *testing.T) {
+func TestL1PlusVariationInAMetric(t *testing.T) {
 	W, variation := must(space.Weighted[float64]([]float64{1, 4})), penalty.TotalVariation{}
-	if _, err := prox.New(prox.Sum(variation, prox.Scale(2, l1)), W); !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("unequal thresholds give the error %v", err)
-	}
-	// The variation gives [4.8, 4.8], and both thresholds are 2.
-	op, x := must(prox.New(prox.Sum(penalty.L1{Weights: []float64{2, 8}}, variation), W)), []float64{4, 5}
-	if check(op.Prox(x, x, 1)); !floats.EqualApprox(x, []float64{2.8, 2.8}, 1e-15) {
-		t.Errorf("got %v, want [2.8 2.8]", x)
+	for _, c := range []struct {
+		l1   prox.Functional
+		want []float64
+	}{
+		// The variation gives [4.8, 4.8], and both thresholds are 2.
+		{penalty.L1{Weights: []float64{2, 8}}, []float64{2.8, 2.8}},
+		// The thresholds give [2, 4.5], and the variation moves these by 1 and 1/4.
+		{prox.Scale(2, l1), []float64{3, 4.25}},
+	} {
+		op, x := must(prox.New(prox.Sum(c.l1, variation), W)), []float64{4, 5}
+		if check(op.Prox(x, x, 1)); !floats.EqualApprox(x, c.want, 1e-15) {
+			t.Errorf("got %v, want %v", x, c.want)
+		}
 	}
 }
 
-func TestOnlyTheExactPairsAreSummed(t *testing.T) {
+func TestInexactSumsAreRefused(t *testing.T) {
 	groups, box := penalty.GroupL2{Groups: penalty.Blocks(2)}, prox.Indicator(set.Box{Upper: []float64{1}})
 	weighted, variation := penalty.L1{Weights: []float64{1, 2, 3, 4}}, penalty.TotalVariation{}
 	X := space.Euclidean[float64](4)
 	for _, terms := range [][]prox.Functional{
-		{weighted, variation}, {groups, variation}, {groups, box}, {variation, orthant}, {l1, penalty.LInf{}},
-		{l1, groups, variation}, {penalty.Huber{Delta: 1}, groups}, {penalty.L0{}, box}, {l1, penalty.SLOPE{}},
+		{groups, variation}, {groups, box}, {variation, set.Box{Lower: []float64{1, 2, 3, 4}}},
+		{l1, groups, variation}, {penalty.Huber{Delta: 1}, groups}, {penalty.L0{}, box},
 		{prox.Translate(l1, []float64{1, 2, 3, 4}), groups}, {l1, prox.Indicator(set.Simplex{Sum: 1})},
 	} {
 		if _, err := prox.New(prox.Sum(terms...), X); !errors.Is(err, errors.ErrUnsupported) {

@@ -5,10 +5,10 @@ import (
 	"runtime"
 
 	"github.com/proxkernel/prox/internal/parallel"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
-	"github.com/proxkernel/prox/registry"
 )
 
 const (
@@ -24,24 +24,21 @@ const (
 type callKind int
 
 const (
-	proxCall callKind = iota
+	proxCall callKind = iota // of one point or a batch, with one step or many
 	valueCall
-	eachCall
 	gradCall
 	iterateCall
-	batchCall
 )
 
-// call is the checked arguments of a long call, which is done in chunks. All but
-// a batch need Ranges.
+// call is the checked arguments of a long call, which is done in chunks.
 type call[T kernels.Scalar] struct {
 	*engine[T]
 	kind         callKind
 	dst, x, grad []T
-	steps        []float64
-	step         float64
+	steps        rule.Steps
 	stride       int     // the elements in a chunk
 	tallies      []tally // one for each chunk, when workers share the call
+	total        tally
 }
 
 // tally is the reductions over some elements.
@@ -60,39 +57,43 @@ func (e *engine[T]) shares(elements int) int {
 	return int(min(float64(elements)*e.Cost/share, 1<<20))
 }
 
-func (c *call[T]) run() (total tally) {
+// run does a call, and returns the error of a Proximable that fails.
+func (e *engine[T]) run(c *call[T]) (err error) {
+	if e.fallible {
+		defer catch(&err)
+	}
+	c.engine = e
 	workers := 1
 	if shares := c.shares(len(c.x)); shares > 1 && c.workers != 1 {
 		workers = min(shares, cmp.Or(c.workers, runtime.GOMAXPROCS(0)))
 	}
-	c.stride = c.strideFor(workers)
-	chunks := (len(c.x)-1)/c.stride + 1
+	c.stride = max(c.strideFor(workers), 1)
+	chunks := max(len(c.x)-1, 0)/c.stride + 1
 	if workers = min(workers, chunks); workers > 1 {
-		return c.spread(chunks, workers)
+		c.spread(chunks, workers)
+		return nil
 	}
 	for k := range chunks {
-		total.merge(new(c.do(k)))
+		c.total.merge(new(c.do(k)))
 	}
-	return total
+	return nil
 }
 
 func (c *call[T]) strideFor(workers int) int {
 	// Longer strides suit the prefetcher. This one depends on the length alone.
-	span, stride := registry.Span(c.n), min(len(c.x)/(32*chunk)+1, 16)*chunk
-	isOneKernel := c.kind == proxCall || c.kind == gradCall ||
-		c.kind == batchCall && len(c.steps) == 1 && c.Ranges != nil && c.Ranges.Direct.Uniform
-	switch {
-	case isOneKernel && (workers == 1 || c.Cost < memoryBound):
+	span, stride := rule.Span(c.n), min(len(c.x)/(32*chunk)+1, 16)*chunk
+	if c.Form.Elementwise && c.steps.Values == nil && (c.kind == proxCall || c.kind == gradCall) && (workers == 1 || c.Cost < memoryBound) {
 		// A long call of a kernel writes past the cache. Its bits are the same anyhow.
 		return (len(c.x)/workers/chunk + 1) * chunk
-	case c.kind == batchCall && (c.Ranges == nil || span <= chunk):
-		// Costly points get shorter chunks, so that a few can still be shared.
+	}
+	if span > 0 && (!c.Form.Elementwise || len(c.x) > c.n && span <= chunk) {
+		// Whole points. Costly ones get shorter chunks, so that a few can still be shared.
 		return max(int(float64(stride)/max(c.Cost, 1))/span, 1) * span
 	}
 	return stride
 }
 
-func (c *call[T]) spread(chunks, workers int) (total tally) {
+func (c *call[T]) spread(chunks, workers int) {
 	shared, _ := c.calls.Get().(*call[T])
 	if shared == nil {
 		shared = new(call[T])
@@ -105,9 +106,8 @@ func (c *call[T]) spread(chunks, workers int) (total tally) {
 	*shared = call[T]{}
 	c.calls.Put(shared)
 	for _, t := range tallies {
-		total.merge(&t)
+		c.total.merge(&t)
 	}
-	return total
 }
 
 // Do does chunk k for a worker.
@@ -116,23 +116,18 @@ func (c *call[T]) Do(k int) { c.tallies[k] = c.do(k) }
 func (c *call[T]) do(k int) (t tally) {
 	i := k * c.stride
 	j := i + min(c.stride, len(c.x)-i)
-	switch x := c.x[i:j]; c.kind {
+	switch x, steps := c.x[i:j], c.steps; c.kind {
 	case proxCall:
-		c.proxRange(c.dst[i:j], x, i, c.step)
-	case valueCall:
-		t.value = c.valueRange(x, i)
-	case eachCall:
-		c.each(c.dst[i:j], x, c.steps[i:j], i)
-	case gradCall:
-		c.proxGrad(c.dst[i:j], x, c.grad[i:j], i, c.step)
-	case iterateCall:
-		c.iterate(&t, c.dst[i:j], x, c.grad[i:j], i, c.step)
-	case batchCall:
-		steps := c.steps
-		if len(steps) > 1 {
-			steps = steps[i/c.n : (j-1)/c.n+1]
+		if steps.Values != nil {
+			steps.Values = steps.Values[i/steps.Repeat : (j-1)/steps.Repeat+1]
 		}
-		c.batch(c.dst[i:j], x, steps, i%c.n)
+		c.Form.Prox(c.dst[i:j], x, i%max(c.n, 1), steps)
+	case valueCall:
+		t.value = c.Form.Value(x, i)
+	case gradCall:
+		c.Form.ProxGrad(c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
+	case iterateCall:
+		c.iterate(&t, c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
 	}
 	return t
 }

@@ -18,17 +18,17 @@ import (
 // combine returns the rule of a functional that needs no registration.
 func (r *resolver[T]) combine(f Functional, in space.Space[T]) (rule registry.Rule[T], found bool, err error) {
 	switch f := f.(type) {
-	case Scaled, Raised, Summed:
+	case Scaled, Raised, Summed, calculus.Expression:
 		rule, err = r.sum(f, in)
 	case Indicated:
 		rule, err = r.set(f.Set, in)
 	case Distanced:
 		if rule, err = r.set(f.Set, in); err == nil {
-			rule = calculus.Distance(rule, in)
+			rule = calculus.Distance(rule)
 		}
 	case Conjugated:
 		if rule, err = r.exact(f.F, in); err == nil {
-			rule, err = calculus.Conjugate(rule, in)
+			rule, err = calculus.Conjugate(rule)
 		}
 	case Enveloped:
 		rule, err = r.envelope(f, in)
@@ -40,6 +40,11 @@ func (r *resolver[T]) combine(f Functional, in space.Space[T]) (rule registry.Ru
 		rule, err = r.compose(f, in)
 	case projecting[T]:
 		rule, err = projectorRule(f, in)
+	case *Operator[T]:
+		rule, err = r.operatorRule(f, in)
+	case Proximable[T]:
+		r.fallible = true
+		rule, err = proximableRule(f, in)
 	default:
 		if t := reflect.TypeOf(f); t.PkgPath() == reflect.TypeFor[Scaled]().PkgPath() && t.Implements(reflect.TypeFor[Combination]()) {
 			return rule, true, fmt.Errorf("its element type is not the space's, %v", reflect.TypeFor[T]())
@@ -69,74 +74,12 @@ func (r *resolver[T]) set(set Set, in space.Space[T]) (registry.Rule[T], error) 
 	return rule, err
 }
 
-// expansion is Σ scale·term + constant, with no Scale, AddConst or Sum in a term.
-type expansion struct {
-	terms    []Scaled
-	constant float64
-}
-
-func (r *resolver[T]) expand(e *expansion, scale float64, f Functional) error {
-	defer r.leave()
-	if err := r.enter(); err != nil {
-		return err
-	}
-	switch f := f.(type) {
-	case Scaled:
-		if err := check.NonNegative.Value("the scale C", f.C); err != nil {
-			return err
-		}
-		product := scale * f.C
-		if math.IsInf(product, 0) || product == 0 && scale != 0 && f.C != 0 {
-			return calculus.ErrScaleRange
-		}
-		return r.expand(e, product, f.F)
-	case Raised:
-		e.constant += scale * f.C
-		return cmp.Or(check.Finite.Value("the constant C", f.C), r.expand(e, scale, f.F))
-	case Summed:
-		for _, term := range f.Terms {
-			if err := r.expand(e, scale, term); err != nil {
-				return err
-			}
-		}
-	default:
-		r.terms-- // it is counted again when it is resolved
-		e.terms = append(e.terms, Scaled{scale, f})
-	}
-	return nil
-}
-
-func (r *resolver[T]) sum(f Functional, in space.Space[T]) (rule registry.Rule[T], err error) {
-	var e expansion
-	r.depth, r.terms = r.depth-1, r.terms-1 // expand counts f again
-	err = r.expand(&e, 1, f)
-	r.depth++
-	if err != nil {
-		return rule, err
-	}
-	resolve := r.exact
-	if len(e.terms) == 1 {
-		resolve = r.resolve
-	}
-	rules := make([]registry.Rule[T], len(e.terms))
-	for i, term := range e.terms {
-		if rule, err = resolve(term.F, in); err != nil {
-			return rule, err
-		}
-		rules[i] = calculus.Scale(term.C, rule, in)
-	}
-	if rule, err = calculus.Sum(rules, in); err != nil {
-		return rule, err
-	}
-	return calculus.AddConst(rule, e.constant, in), check.Finite.Value("the sum of the constants", e.constant)
-}
-
 func (r *resolver[T]) envelope(f Enveloped, in space.Space[T]) (registry.Rule[T], error) {
 	rule, err := r.exact(f.F, in)
 	if err = cmp.Or(check.Positive.Value("Mu", f.Mu), err); err != nil {
 		return rule, err
 	}
-	return calculus.Envelope(rule, f.Mu, in)
+	return calculus.Envelope(rule, f.Mu)
 }
 
 func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.Rule[T], err error) {
@@ -146,6 +89,9 @@ func (r *resolver[T]) separable(f Separated, in space.Space[T]) (rule registry.R
 	}
 	if len(factors) != len(f.Terms) {
 		return rule, fmt.Errorf("the number of terms is %d, want the number of the space's factors, %d", len(f.Terms), len(factors))
+	}
+	if len(factors) == 0 {
+		return calculus.Zero(in), nil
 	}
 	rules := make([]registry.Rule[T], len(factors))
 	for k, factor := range factors {
@@ -166,7 +112,16 @@ func (r *resolver[T]) translate(f Translated[T], in space.Space[T]) (registry.Ru
 			return rule, check.Finite.Value(fmt.Sprintf("B[%d]", i/vec.PartsPerElement[T]()), v)
 		}
 	}
-	return calculus.Translate(rule, f.B, in), nil
+	moved := calculus.Translate(rule, f.B)
+	if inMetric := rule.InMetric; inMetric != nil {
+		moved.InMetric = func(weights []float64) Functional {
+			if inner := inMetric(weights); inner != nil {
+				return Translate(inner, f.B)
+			}
+			return nil
+		}
+	}
+	return moved, nil
 }
 
 func (r *resolver[T]) compose(f Composed[T], in space.Space[T]) (registry.Rule[T], error) {
@@ -177,8 +132,12 @@ func (r *resolver[T]) compose(f Composed[T], in space.Space[T]) (registry.Rule[T
 		return registry.Rule[T]{}, errors.New("the frame's Apply or Adjoint is nil")
 	}
 	rule, err := r.exact(f.F, a.Range)
-	if err = cmp.Or(check.Positive.Value("Bound", a.Bound), err); err != nil {
+	if err = cmp.Or(check.Positive.Value("Bound", a.Bound), err); err == nil {
+		err = a.Check()
+	}
+	if err != nil {
 		return rule, err
 	}
-	return calculus.Compose(rule, a), a.Check()
+	r.serial = r.serial || !f.A.Concurrent
+	return calculus.Compose(rule, a), nil
 }

@@ -1,61 +1,60 @@
 package prox
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"sync"
-	"unsafe"
 
-	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
-	"github.com/proxkernel/prox/kernels/support"
 	"github.com/proxkernel/prox/registry"
-	"github.com/proxkernel/prox/space"
 )
 
 // engine is a rule with the checks and the scheduling of its calls.
 type engine[T kernels.Scalar] struct {
 	n int
-	// direct takes the steps, if any, at which a whole prox is one kernel call.
-	direct registry.Direct[T]
+	// For a step from least to most, the prox of a point is kernel at scale times it.
+	kernel             func(dst, x []T, at int, t float64)
+	scale, least, most float64
+
 	registry.Rule[T]
 	settings
-	space   space.Space[T]
-	weights vec.Weights[T]
-	calls   sync.Pool // of *call[T], for workers to share
+	fallible bool // its calls must catch a failure
+	weights  vec.Weights[T]
+	calls    sync.Pool // of *call[T], for workers to share
 }
 
-func (e *engine[T]) init(rule registry.Rule[T], in space.Space[T], s settings) {
-	e.n, e.Rule, e.settings, e.space = in.Len(), rule, s, in
+func (e *engine[T]) init(f registry.Rule[T], r *resolver[T]) {
+	e.n, e.Rule, e.settings, e.fallible = f.Form.Space.Len(), f, r.settings, r.fallible
 	e.MinStep = max(e.MinStep, math.SmallestNonzeroFloat64)
-	e.MaxStep = min(cmp.Or(e.MaxStep, math.MaxFloat64), math.MaxFloat64)
-	e.Cost = cmp.Or(e.Cost, 1)
-	e.direct.Min = math.NaN()
-	e.weights = vec.NewWeights[T](in.Weights())
-	if e.Ranges == nil {
-		return
+	e.weights = vec.NewWeights[T](f.Form.Space.Weights())
+	if r.serial {
+		e.workers = 1
 	}
-	if d := e.Ranges.Direct; d.Kernel != nil && (e.workers == 1 || e.shares(e.n) < 2) {
-		d.Min, d.Max = max(d.Min, e.MinStep), min(d.Max, e.MaxStep)
-		e.direct = d
+	isShared := f.Form.Elementwise && e.workers != 1 && e.shares(e.n) > 1
+	if k, scale := f.Form.Kernel(); k.Prox != nil && !isShared && !f.Divides && !e.fallible {
+		e.kernel, e.scale = k.Prox, scale
+		e.least, e.most = max(max(k.Min, 0x1p-1022)/scale, e.MinStep), min(min(k.Max, 0x1p1023)/scale, e.MaxStep)
+	} else {
+		e.least = math.NaN()
 	}
 }
+
+// isShort reports whether a call on one point is done at once, and not in chunks.
+func (e *engine[T]) isShort() bool { return (e.n <= chunk || !e.Form.Elementwise) && !e.fallible }
 
 func (e *engine[T]) prox(dst, x []T, step float64) error {
 	if err := e.checkProx(dst, x, step); err != nil {
 		return err
 	}
-	switch d := &e.direct; {
-	case step >= d.Min && step <= d.Max:
-		d.Kernel(dst, x, 0, d.Scale*step)
-	case e.Ranges == nil || e.n <= chunk:
-		e.Prox(dst, x, step)
+	switch {
+	case step >= e.least && step <= e.most:
+		e.kernel(dst, x, 0, e.scale*step)
+	case e.isShort():
+		e.Form.Prox(dst, x, 0, rule.Step(step))
 	default:
-		c := call[T]{engine: e, kind: proxCall, dst: dst, x: x, step: step}
-		c.run()
+		return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: rule.Step(step)})
 	}
 	return nil
 }
@@ -64,125 +63,47 @@ func (e *engine[T]) value(x []T) (float64, error) {
 	if len(x) != e.n {
 		return 0, lengthError("x", len(x), e.n)
 	}
-	if e.Ranges == nil || e.n <= chunk {
-		return e.Value(x), nil
+	if e.isShort() {
+		return e.Form.Value(x, 0), nil
 	}
-	c := call[T]{engine: e, kind: valueCall, x: x}
-	return c.run().value, nil
+	c := call[T]{kind: valueCall, x: x}
+	err := e.run(&c)
+	return c.total.value, err
 }
 
-func lengthError(name string, length int, wanted ...int) error {
-	return fmt.Errorf("prox: %w", check.Length(name, length, wanted...))
-}
-
-func (e *engine[T]) checkProx(dst, x []T, step float64) error {
-	if len(x) != e.n {
-		return lengthError("x", len(x), e.n)
+// iterate adds to t the proximal gradient step of a run. It goes block by block, so
+// that all but the first kernel find their data in cache.
+func (e *engine[T]) iterate(t *tally, dst, x, grad []T, at int, step float64) {
+	size, in := e.Form.CacheBlock(), e.Form.Space
+	var spare []T
+	if address(dst) == address(x) || address(dst) == address(grad) { // which are still needed after the prox
+		var loan *scratch.Loan
+		spare, loan = scratch.Get[T](min(size, len(x)))
+		defer loan.Return()
 	}
-	if !(step >= e.MinStep && step <= e.MaxStep) {
-		return e.stepError("the step", step)
-	}
-	if len(dst) == e.n && !support.Overlap(dst, x) && !e.Divides {
-		return nil // without the calls, which short points would feel
-	}
-	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, step))
-}
-
-// checkQuotients refuses a rule that divides by the step, if that would overflow
-// or lose digits. Each step serves an equal share of x.
-func (e *engine[T]) checkQuotients(x []T, steps ...float64) error {
-	if !e.Divides {
-		return nil
-	}
-	least, most := 0x1p-1022, math.MaxFloat64
-	if kernels.IsNarrow[T]() {
-		least, most = 0x1p-126, math.MaxFloat32
-	}
-	for k, step := range steps {
-		share := len(x) / len(steps)
-		size := vec.Largest(x[k*share : (k+1)*share])
-		// An underflow costs as many subnormal spacings as the step is large.
-		if size <= most && size/step > most || size > 0 && size/step < least && step > 0x1p10 {
-			return fmt.Errorf("prox: the conjugate has no direct form, and %v over the step %v is out of range for %T", size, step, x[0])
+	for i := 0; i == 0 || i < len(x); i += max(size, 1) { // a point of no elements has a value too
+		j := min(i+size, len(x))
+		z := dst[i:j]
+		if spare != nil {
+			z = spare[:j-i]
+		}
+		e.Form.ProxGrad(z, x[i:j], grad[i:j], at+i, step)
+		if !e.Indicator {
+			t.value += e.Form.Value(z, at+i)
+		}
+		switch {
+		case e.weights.Values() != nil:
+			vec.Measure(&t.Move, z, x[i:j], grad[i:j], new(e.weights.Slice(at+i, at+j)))
+		case in.IsDiagonal():
+			vec.Measure(&t.Move, z, x[i:j], grad[i:j], nil)
+		default:
+			d, loan := scratch.Get[T](e.n)
+			vec.AddScaled(d, z, x, -1)
+			t.Add(in.Norm(d), kernels.MaxModulus(d), in.Inner(grad, d))
+			loan.Return()
+		}
+		if spare != nil {
+			copy(dst[i:j], z)
 		}
 	}
-	return nil
-}
-
-func checkOutput[T kernels.Scalar](dst, x []T) error {
-	if len(dst) != len(x) {
-		return lengthError("dst", len(dst), len(x))
-	}
-	if support.Overlap(dst, x) {
-		return errOverlap
-	}
-	return nil
-}
-
-func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
-	if len(grad) != e.n {
-		return lengthError("grad", len(grad), e.n)
-	}
-	if len(dst) == e.n && support.Overlap(dst, grad) {
-		return errOverlap
-	}
-	return e.checkProx(dst, x, step)
-}
-
-func (e *engine[T]) checkBatch(dst, x []T, steps []float64) error {
-	points := len(steps)
-	switch {
-	case e.n == 0 && len(x) > 0 || e.n > 0 && len(x)%e.n != 0:
-		return fmt.Errorf("prox: x has length %d, want a multiple of %d", len(x), e.n)
-	case e.n > 0:
-		points = len(x) / e.n
-	}
-	if len(steps) != 1 && len(steps) != points {
-		return lengthError("steps", len(steps), 1, points)
-	}
-	return e.checkSteps(dst, x, steps)
-}
-
-func (e *engine[T]) checkEach(dst, x []T, steps []float64) error {
-	if len(x) != e.n {
-		return lengthError("x", len(x), e.n)
-	}
-	if len(steps) != e.n {
-		return lengthError("steps", len(steps), e.n)
-	}
-	return e.checkSteps(dst, x, steps)
-}
-
-func (e *engine[T]) checkSteps(dst, x []T, steps []float64) error {
-	if err := checkOutput(dst, x); err != nil {
-		return err
-	}
-	if overlap(kernels.View[float32](dst), kernels.View[float32](steps)) {
-		return errors.New("prox: dst overlaps steps")
-	}
-	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.MinStep, e.MaxStep) {
-		return e.checkQuotients(x, steps...)
-	}
-	for i, step := range steps {
-		if !(step >= e.MinStep && step <= e.MaxStep) {
-			return e.stepError(fmt.Sprintf("steps[%d]", i), step)
-		}
-	}
-	return nil
-}
-
-func (e *engine[T]) stepError(name string, step float64) error {
-	if err := check.Positive.Value(name, step); err != nil {
-		return fmt.Errorf("prox: %w", err)
-	}
-	return fmt.Errorf("prox: %s is %v, and takes the functional's strength out of range: want %v to %v",
-		name, step, e.MinStep, e.MaxStep)
-}
-
-var errOverlap = errors.New("prox: dst overlaps an input in part")
-
-func address[T kernels.Scalar](x []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(x))) }
-
-func overlap(a, b []float32) bool {
-	return len(a) > 0 && len(b) > 0 && address(a) <= address(b[len(b)-1:]) && address(b) <= address(a[len(a)-1:])
 }

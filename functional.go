@@ -2,12 +2,14 @@ package prox
 
 import (
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
 
-// Functional is a plain value that stands for a function f. Any type is one if
-// it, or a type that it embeds, has a rule in the registry or is a [Set].
-type Functional any
+// Functional is a plain value that stands for a function f. Any type is one if it, or
+// a type that it embeds, has a rule in the registry, is a [Set] or is [Proximable],
+// as an [*Operator] is.
+type Functional = registry.Functional
 
 // Combination is a functional made of others by a function of this package.
 // Its type and fields tell how.
@@ -52,11 +54,14 @@ type Indicated struct{ Set Set }
 func (f Indicated) Operands() []Functional { return []Functional{f.Set} }
 
 // Sum returns the sum of the terms. Constants, linear terms and squared norms
-// fold into any other. Beside those there may be one term, or one of these pairs:
+// fold into any other. Beside those there may be one term, or convex terms whose
+// [registry.Traits] show that their proxes can apply one after another:
 //
-//   - a separable convex functional and a box or an orthant, on real data;
-//   - L1 and GroupL2;
-//   - L1 and TotalVariation, if L1's weights are in proportion to the metric's.
+//   - a separable functional and boxes, on real data;
+//   - an ℓ1 norm or an orthant, and a functional that ignores signs;
+//   - total variation or an order constraint, and an ℓ1 norm or a functional that
+//     ignores the order of the elements;
+//   - a norm or a cone, and a function of the space's norm.
 //
 // [New] refuses every other sum.
 func Sum(terms ...Functional) Functional { return Summed{terms} }
@@ -104,13 +109,15 @@ func (f Conjugated) Operands() []Functional { return []Functional{f.F} }
 // of a tight frame. [New] tries that identity, and refuses a map that fails it.
 type Frame[T kernels.Scalar] struct {
 	// Apply sets dst to Ax, and Adjoint sets dst to A*y in the inner products of
-	// the two spaces. They leave their argument as it is, never get it as dst,
-	// and must be safe to call from many goroutines.
+	// the two spaces. They leave their argument as it is, and never get it as dst.
 	Apply, Adjoint func(dst, x []T)
 	// Range is the space of Ax. The zero value means that of x.
 	Range space.Space[T]
 	// Bound is positive. Zero means 1.
 	Bound float64
+	// Concurrent says that Apply and Adjoint are safe to call from several
+	// goroutines at once. Only then do workers share a batch.
+	Concurrent bool
 }
 
 // Compose returns f(Ax). T must be the element type of the space.

@@ -3,44 +3,55 @@ package prox
 import (
 	"fmt"
 
-	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/internal/calculus"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/support"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
 
-// Operator is a functional made ready for one space. Its methods do not allocate
-// and are safe from many goroutines. In each, dst may be an input itself but must
-// not overlap one in part, and is untouched if there is an error.
+// Operator is a functional made ready for one space. Its methods do not allocate, and
+// are safe from many goroutines if the caller's own code in it is. In each, dst may be
+// an input itself but must not overlap one in part, and is untouched if an argument
+// is refused.
+//
+// An operator is a [Functional] too, in its own space.
 type Operator[T kernels.Scalar] struct {
 	primal, dual engine[T]
 	functional   Functional // for its name in errors
 	noDual       error      // why there is no dual, if there is none
+	depth, terms int        // of the functional
 }
 
 // New validates f and returns its operator on a space. It copies the parameters of f.
 // If there is no exact rule the error is a [*CapabilityError].
-func New[T kernels.Scalar](f Functional, in space.Space[T], options ...Option) (*Operator[T], error) {
-	s, err := newSettings(options)
-	if err != nil {
+func New[T kernels.Scalar](f Functional, in space.Space[T], options ...Option) (_ *Operator[T], err error) {
+	defer catch(&err)
+	r := &resolver[T]{}
+	if r.settings, err = newSettings(options); err != nil {
 		return nil, fmt.Errorf("prox: %w", err)
 	}
-	r := resolver[T]{settings: s}
-	rule, err := r.resolve(f, in)
+	primal, err := r.resolve(f, in)
 	if err != nil {
 		return nil, err
 	}
-	op := &Operator[T]{functional: f}
-	op.primal.init(rule, in, s)
-	if rule, op.noDual = registry.ConjugateOf(rule, 1); op.noDual == nil {
-		op.dual.init(rule, in, s)
+	op := &Operator[T]{functional: f, depth: r.deepest, terms: r.terms}
+	primal.Form.Space = in // that of a term may be only equal to it
+	op.primal.init(primal, r)
+	dual, err := calculus.ConjugateOf(primal, 1)
+	if op.noDual = err; err == nil {
+		op.dual.init(dual, r)
 	}
 	return op, nil
 }
 
 // Space returns the space of the operator's points.
-func (op *Operator[T]) Space() space.Space[T] { return op.primal.space }
+func (op *Operator[T]) Space() space.Space[T] { return op.primal.Form.Space }
+
+// Rule returns the rule behind the operator, for a solver to ask what f is. Call the
+// operator rather than the rule's functions, which check nothing.
+func (op *Operator[T]) Rule() registry.Rule[T] { return op.primal.Rule }
 
 // Convex reports whether f is known to be convex.
 func (op *Operator[T]) Convex() bool { return op.primal.Convex }
@@ -49,8 +60,8 @@ func (op *Operator[T]) Convex() bool { return op.primal.Convex }
 // must be finite and positive.
 func (op *Operator[T]) Prox(dst, x []T, step float64) error {
 	e := &op.primal
-	if d := &e.direct; step >= d.Min && step <= d.Max && len(x) == e.n && len(dst) == e.n && !support.Overlap(dst, x) {
-		d.Kernel(dst, x, 0, d.Scale*step)
+	if step >= e.least && step <= e.most && len(x) == e.n && len(dst) == e.n && !support.Overlap(dst, x) {
+		e.kernel(dst, x, 0, e.scale*step)
 		return nil
 	}
 	return e.prox(dst, x, step)
@@ -91,32 +102,33 @@ func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
 	if err := e.checkBatch(dst, x, steps); err != nil || len(x) == 0 {
 		return err
 	}
-	if len(x) <= registry.Block {
-		e.batch(dst, x, steps, 0)
+	s := rule.Step(steps[0])
+	if len(steps) > 1 {
+		s = rule.Steps{Scale: 1, Values: steps, Repeat: e.n}
+	}
+	if len(x) <= rule.Block && !e.fallible {
+		e.Form.Prox(dst, x, 0, s)
 		return nil
 	}
-	c := call[T]{engine: e, kind: batchCall, dst: dst, x: x, steps: steps}
-	c.run()
-	return nil
+	return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: s})
 }
 
 // ProxEach is Prox with a step for each element, as in diagonal preconditioning.
 // It needs an f that is a sum over the elements, in a Euclidean or weighted space.
 func (op *Operator[T]) ProxEach(dst, x []T, steps []float64) error {
 	e := &op.primal
-	if e.Ranges == nil {
+	if !e.Form.Elementwise {
 		return op.refuse("prox with a step for each element", errNotSeparable)
 	}
 	if err := e.checkEach(dst, x, steps); err != nil {
 		return err
 	}
-	if e.n <= chunk {
-		e.each(dst, x, steps, 0)
+	s := rule.Steps{Scale: 1, Values: steps, Repeat: 1}
+	if e.isShort() {
+		e.Form.Prox(dst, x, 0, s)
 		return nil
 	}
-	c := call[T]{engine: e, kind: eachCall, dst: dst, x: x, steps: steps}
-	c.run()
-	return nil
+	return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: s})
 }
 
 // ProxGrad sets dst to the prox of x − step·grad, where grad is the gradient in
@@ -126,17 +138,11 @@ func (op *Operator[T]) ProxGrad(dst, x, grad []T, step float64) error {
 	if err := e.checkGrad(dst, x, grad, step); err != nil {
 		return err
 	}
-	switch {
-	case e.Ranges == nil:
-		vec.AddScaled(dst, x, grad, -step)
-		e.Prox(dst, dst, step)
-	case e.n <= chunk:
-		e.proxGrad(dst, x, grad, 0, step)
-	default:
-		c := call[T]{engine: e, kind: gradCall, dst: dst, x: x, grad: grad, step: step}
-		c.run()
+	if e.isShort() {
+		e.Form.ProxGrad(dst, x, grad, 0, step)
+		return nil
 	}
-	return nil
+	return e.run(&call[T]{kind: gradCall, dst: dst, x: x, grad: grad, steps: rule.Step(step)})
 }
 
 // Update describes one step of a proximal gradient method, from x to dst.
@@ -162,14 +168,14 @@ func (op *Operator[T]) Iterate(dst, x, grad []T, step float64) (Update, error) {
 		return Update{}, err
 	}
 	var t tally
-	switch {
-	case e.Ranges == nil:
-		e.iterateWhole(&t, dst, x, grad, step)
-	case e.n <= chunk:
+	if e.isShort() {
 		e.iterate(&t, dst, x, grad, 0, step)
-	default:
-		c := call[T]{engine: e, kind: iterateCall, dst: dst, x: x, grad: grad, step: step}
-		t = c.run()
+	} else {
+		c := call[T]{kind: iterateCall, dst: dst, x: x, grad: grad, steps: rule.Step(step)}
+		if err := e.run(&c); err != nil {
+			return Update{}, err
+		}
+		t = c.total
 	}
 	return Update{Value: t.value, Norm: t.Norm(), Max: t.Largest(), Slope: t.Slope}, nil
 }

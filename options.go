@@ -20,7 +20,8 @@ type settings struct {
 
 // Workers sets the most goroutines that one call uses. The default, 0, stands
 // for GOMAXPROCS. A call uses more than one only where that pays, and its result
-// has the same bits however many it uses.
+// has the same bits however many it uses. It uses only the caller's if it runs a
+// frame, set, geometry or [Proximable] that has not declared itself Concurrent.
 func Workers(n int) Option { return func(s *settings) { s.workers = n } }
 
 // Unchecked skips the scan of the step slices of ProxBatch and ProxEach. A step

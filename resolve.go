@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/embedding"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -26,15 +27,24 @@ type CapabilityError = registry.CapabilityError
 // resolver finds the rule of one functional and of those inside it.
 type resolver[T kernels.Scalar] struct {
 	settings
-	depth, terms int
+	depth, deepest, terms int
+	// serial says that some functional or space so far must be called from one goroutine.
+	serial bool
+	// fallible says that some rule so far may panic with a failure.
+	fallible bool
 }
 
 // enter counts one more functional. The caller defers leave.
 func (r *resolver[T]) enter() error {
 	r.depth++
-	r.terms++
+	return r.count(0, 1)
+}
+
+// count takes note of so many functionals, down to a depth below the present one.
+func (r *resolver[T]) count(depth, terms int) error {
+	r.deepest, r.terms = max(r.deepest, r.depth+depth), r.terms+terms
 	switch {
-	case r.depth > MaxDepth:
+	case r.deepest > MaxDepth:
 		return fmt.Errorf("it nests deeper than %d", MaxDepth)
 	case r.terms > MaxTerms:
 		return fmt.Errorf("it has more than %d terms", MaxTerms)
@@ -46,10 +56,20 @@ func (r *resolver[T]) leave() { r.depth-- }
 
 func (r *resolver[T]) resolve(f any, in space.Space[T]) (registry.Rule[T], error) {
 	rule, err := r.lookUp(f, in)
+	if err == nil {
+		rule, err = calculus.Complete(rule, in)
+	}
 	if err != nil {
 		return registry.Rule[T]{}, attribute(err, "prox", f, in)
 	}
+	// A builder need not pass this on from the rules that it resolves.
+	r.serial = r.serial || rule.Serial || !in.Concurrent()
+	rule.Serial = r.serial
 	return rule, nil
+}
+
+func (r *resolver[T]) context(in space.Space[T]) registry.Context[T] {
+	return registry.Context[T]{Space: in, Tolerance: r.tolerance, Resolve: r.exact}
 }
 
 func (r *resolver[T]) lookUp(f any, in space.Space[T]) (rule registry.Rule[T], err error) {
@@ -67,7 +87,7 @@ func (r *resolver[T]) lookUp(f any, in space.Space[T]) (rule registry.Rule[T], e
 	if len(lineage) == 0 {
 		return rule, errors.New("the functional is nil")
 	}
-	context := registry.Context[T]{Space: in, Tolerance: r.tolerance, Resolve: r.exact}
+	context := r.context(in)
 	var refusal error
 	for _, candidate := range lineage {
 		rule, found, err := registry.Build(r.registry, candidate, context)
@@ -82,7 +102,8 @@ func (r *resolver[T]) lookUp(f any, in space.Space[T]) (rule registry.Rule[T], e
 		}
 	}
 	if refusal == nil {
-		refusal = registry.Unsupported("register a rule for it or, if it is a set, give it the methods of prox.Projector")
+		refusal = registry.Unsupported(fmt.Sprintf("register a rule for it, or give it the methods of prox.Projector if it is a set, "+
+			"and otherwise Prox(dst, x []%v, step float64) error and Value(x []%[1]v) (float64, error)", reflect.TypeFor[T]()))
 	}
 	return rule, refusal
 }

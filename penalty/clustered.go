@@ -1,10 +1,13 @@
 package penalty
 
 import (
+	"cmp"
 	"math"
 
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/calculus"
+	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scan/frame"
 	"github.com/proxkernel/prox/internal/scan/isotonic"
@@ -25,16 +28,41 @@ type Clustered struct {
 	L1, Fusion float64
 }
 
+// allPairs is Σ_{i<j}|xᵢ − xⱼ|.
+type allPairs struct{}
+
 func init() {
 	registry.Must(registry.RegisterAll(registry.Default, clustered[float32], clustered[float64], nil, nil))
+	registry.Must(registry.RegisterAll(registry.Default, pairs[float32], pairs[float64], nil, nil))
 }
 
-func clustered[T constraints.Float](f Clustered, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
-	if err := order.CheckLen(c.Space.Len()); err != nil {
-		return registry.Rule[T]{}, err
+func clustered[T constraints.Float](f Clustered, _ space.Identity, c registry.Context[T]) (r registry.Rule[T], err error) {
+	if err := cmp.Or(order.CheckLen(c.Space.Len()), check.NonNegative.Value("L1", f.L1), check.NonNegative.Value("Fusion", f.Fusion)); err != nil {
+		return r, err
 	}
-	return plusL1(f.L1, f.Fusion, registry.Rule[T]{
-		Convex: true, Role: registry.Variation, Cost: 12,
+	r, err = calculus.Add(c, registry.Term[T]{Scale: f.Fusion, F: allPairs{}}, registry.Term[T]{Scale: f.L1, F: L1{}})
+	r.Restrict = f.restrict(c.Space.Len())
+	return r, err
+}
+
+// restrict returns the trait Restrict of f on n elements. Each element at 0 pulls on the
+// others as the ℓ1 term does.
+func (f Clustered) restrict(n int) func(keep []int) registry.Functional {
+	return func(keep []int) registry.Functional { return Clustered{f.L1 + f.Fusion*float64(n-len(keep)), f.Fusion} }
+}
+
+func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	return registry.Rule[T]{
+		Convex: true, Cost: 12,
+		Traits: registry.Traits{
+			Ordinal: true, PermutationSymmetric: true, Restrict: Clustered{Fusion: 1}.restrict(c.Space.Len()),
+			PlusL1: func(scale float64, l1 registry.Elastic) registry.Functional {
+				if l1.Weights != nil {
+					return nil
+				}
+				return Clustered{l1.L1, scale}
+			},
+		},
 		Prox:  func(dst, x []T, step float64) { cluster(dst, x, step, false) },
 		Value: pairDistances[T],
 		Conjugate: func(scale float64) (registry.Rule[T], error) {
@@ -44,7 +72,7 @@ func clustered[T constraints.Float](f Clustered, _ space.Identity, c registry.Co
 				Value: func(p []T) float64 { return entry.Indicate(inClusteredDual(p, 0, scale)) },
 			}, nil
 		},
-	}, inClusteredDual[T], c)
+	}, nil
 }
 
 func sortParts[T kernels.Scalar](f *frame.Frame[T]) order.List {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
 )
 
 // ElasticNet is L1·Σ|xᵢ| + (L2/2)·Σ|xᵢ|², where both are finite and not negative.
@@ -18,6 +20,22 @@ type ElasticNet struct{ L1, L2 float64 }
 
 func init() {
 	registry.Must(registry.RegisterElementwise(registry.Default, elasticNet, elasticNet, elasticNet, elasticNet))
+	registry.Must(registry.RegisterAll(registry.Default, elastic, elastic, elastic, elastic))
+}
+
+// elastic returns the quickest rule for the elastic terms of a sum.
+func elastic[T kernels.Scalar](f registry.Elastic, _ space.Diagonal, c registry.Context[T]) (r registry.Rule[T], err error) {
+	if f.L2 != 0 && f.Weights == nil {
+		return c.Resolve(ElasticNet{f.L1, f.L2}, c.Space)
+	}
+	terms := []registry.Term[T]{{Scale: f.L1, F: L1{f.Weights}}}
+	if f.L2 != 0 {
+		terms = append(terms, registry.Term[T]{Scale: 1, F: ElasticNet{L2: f.L2}})
+	}
+	if err := check.NonNegative.Value("L1", f.L1); err != nil {
+		return r, err
+	}
+	return calculus.Add(c, terms...)
 }
 
 func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry.Elementwise[T], error) {
@@ -30,10 +48,7 @@ func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry
 		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.ElasticNetWeighted(dst, x, w, t, a, b) },
 		Value:    func(x []T) float64 { return loops.SumElasticNet(x, a, b) },
 	}.Elementwise()
-	e.Convex = true
-	if b == 0 {
-		e.Role = registry.UniformL1
-	}
+	e.Convex, e.Traits.Elastic = true, &registry.Elastic{L1: a, L2: b}
 	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 		radii := entry.Map(s, func(s float64) float64 { return min(s*a, math.MaxFloat64) })
 		if b == 0 {

@@ -2,24 +2,19 @@ package penalty
 
 import (
 	"cmp"
-	"math"
+	"slices"
 
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
-	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scratch"
-	"github.com/proxkernel/prox/internal/vec"
-	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
 
-// Fused is L1·Σ|xᵢ| + Fusion·Σ wᵢ|xᵢ₊₁ − xᵢ|, the fused lasso on a real chain. It is
-// the sum of [L1] and [TotalVariation], whose prox is the one after the other. That
-// holds only where the metric's weights are all equal, so any other metric is
-// refused unless L1 or Fusion is 0.
+// Fused is L1·Σ|xᵢ| + Fusion·Σ wᵢ|xᵢ₊₁ − xᵢ|, the fused lasso, in a real space that is
+// Euclidean or weighted. It is the sum of [L1] and [TotalVariation]. Its prox takes
+// one of total variation if the metric's weights are all equal, and otherwise two.
 type Fused struct {
 	// L1 and Fusion are finite and not negative.
 	L1, Fusion float64
@@ -27,53 +22,70 @@ type Fused struct {
 	Weights []float64
 }
 
+// fusedLasso is Fused with weights on the ℓ1 term too, as sums and restrictions give.
+type fusedLasso struct {
+	l1     registry.Elastic
+	fusion float64
+	edges  []float64 // nil for ones
+}
+
 func init() {
 	registry.Must(registry.RegisterAll(registry.Default, fused[float32], fused[float64], nil, nil))
+	registry.Must(registry.RegisterAll(registry.Default, weightedFused[float32], weightedFused[float64], nil, nil))
 }
 
 func fused[T constraints.Float](f Fused, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
-	edges, err := newChain[T](f.Weights, g, c.Space.Len())
-	if err != nil {
+	if err := check.Weights("Weights", f.Weights, max(c.Space.Len()-1, 0)); err != nil {
 		return registry.Rule[T]{}, err
 	}
-	return plusL1(f.L1, f.Fusion, variationRule(edges), edges.InDual, c)
+	return weightedFused(fusedLasso{registry.Elastic{L1: f.L1}, f.Fusion, slices.Clone(f.Weights)}, g, c)
 }
 
-// plusL1 returns the rule of l1·Σ|xᵢ| + fusion·variation. The function inDual is the
-// test of membership for the conjugate of such a sum.
-func plusL1[T kernels.Scalar](l1, fusion float64, variation registry.Rule[T], inDual func(p []T, l1, fusion float64) bool,
-	c registry.Context[T],
-) (registry.Rule[T], error) {
-	norm, err := c.Resolve(L1{}, c.Space)
-	if err := cmp.Or(check.NonNegative.Value("L1", l1), check.NonNegative.Value("Fusion", fusion), err); err != nil {
-		return registry.Rule[T]{}, err
+func weightedFused[T constraints.Float](f fusedLasso, _ space.Diagonal, c registry.Context[T]) (r registry.Rule[T], err error) {
+	if err := cmp.Or(check.NonNegative.Value("L1", f.l1.L1), check.NonNegative.Value("Fusion", f.fusion)); err != nil {
+		return r, err
 	}
-	norm, variation = calculus.Scale(l1, norm, c.Space), calculus.Scale(fusion, variation, c.Space)
+	r, err = calculus.Add(c,
+		registry.Term[T]{Scale: f.fusion, F: TotalVariation{f.edges}}, registry.Term[T]{Scale: f.l1.L1, F: L1{f.l1.Weights}})
+	r.Traits = f.traits(r.Traits, c.Space.Len())
+	return r, err
+}
+
+// traits adds to t those that f on n elements shares with total variation.
+func (f fusedLasso) traits(t registry.Traits, n int) registry.Traits {
+	t.InMetric = calculus.Itself[[]float64](f)
+	t.Restrict = func(keep []int) registry.Functional { return f.restrict(n, keep) }
+	return t
+}
+
+// edge returns the weight between the elements i and i + 1 of n, which is 0 past the ends.
+func (f fusedLasso) edge(i, n int) float64 {
 	switch {
-	case fusion == 0:
-		return norm, nil
-	case l1 == 0:
-		return variation, nil
+	case i < 0 || i >= n-1:
+		return 0
+	case f.edges == nil:
+		return 1
 	}
-	sum, err := calculus.Sum([]registry.Rule[T]{norm, variation}, c.Space)
-	// What the sum's prox takes away is what the first prox does, plus what the second does.
-	sum.Conjugate = func(scale float64) (registry.Rule[T], error) {
-		first, firstErr := registry.ConjugateOf(variation, scale)
-		second, secondErr := registry.ConjugateOf(norm, scale)
-		return registry.Rule[T]{
-			Indicator: true, Cost: sum.Cost + first.Cost,
-			Prox: func(dst, p []T, _ float64) {
-				z, loan := scratch.Get[T](len(p))
-				defer loan.Return()
-				variation.Prox(z, p, scale)
-				second.Prox(z, z, 1)
-				first.Prox(dst, p, 1)
-				vec.AddScaled(dst, dst, z, 1)
-			},
-			Value: func(p []T) float64 {
-				return entry.Indicate(inDual(p, min(scale*l1, math.MaxFloat64)*(1+4*vec.Epsilon[T]()), scale*fusion))
-			},
-		}, cmp.Or(firstErr, secondErr)
+	return f.edges[i]
+}
+
+// restrict returns f on the elements keep out of n. An edge to an element at 0 becomes
+// an ℓ1 term on its other end.
+func (f fusedLasso) restrict(n int, keep []int) fusedLasso {
+	edges, cut := make([]float64, max(len(keep)-1, 0)), make([]float64, len(keep))
+	for k, i := range keep {
+		if k == 0 || keep[k-1] != i-1 {
+			cut[k] = f.edge(i-1, n)
+		}
+		if k+1 < len(keep) && keep[k+1] == i+1 {
+			edges[k] = f.edge(i, n)
+		} else {
+			cut[k] += f.edge(i, n)
+		}
 	}
-	return sum, err
+	l1 := f.l1.Restrict(keep)
+	if slices.ContainsFunc(cut, func(w float64) bool { return w > 0 }) {
+		l1 = l1.Plus(registry.Elastic{L1: f.fusion, Weights: cut})
+	}
+	return fusedLasso{l1, f.fusion, edges}
 }

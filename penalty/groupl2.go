@@ -1,6 +1,7 @@
 package penalty
 
 import (
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -52,5 +53,11 @@ func groupL2[T kernels.Scalar](f GroupL2, _ space.Diagonal, c registry.Context[T
 	if err != nil {
 		return registry.Rule[T]{}, err
 	}
-	return groups.Norms()
+	r, err := groups.Norms()
+	r.Homogeneous, r.SignSymmetric, r.InMetric = true, true, calculus.Itself[[]float64](f)
+	r.Restrict = func(keep []int) registry.Functional {
+		groups, weights := group.Restrict(f.Groups, f.Weights, c.Space.Len(), keep)
+		return GroupL2{groups, weights}
+	}
+	return r, err
 }

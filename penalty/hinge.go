@@ -20,7 +20,7 @@ func hinge[T constraints.Float](Hinge, *registry.Layout[T]) (registry.Elementwis
 		Plain: loops.Hinge[T], Weighted: loops.HingeWeighted[T],
 		Value: func(x []T) float64 { return loops.SumHinge(kernels.Parts(x)) },
 	}.Elementwise()
-	e.Convex, e.Conjugate = true, hingeDual
+	e.Convex, e.Conjugate, e.Traits.DataUnits = true, hingeDual, true
 	return e, nil
 }
 

@@ -24,7 +24,7 @@ func huber[T kernels.Scalar](f Huber, l *registry.Layout[T]) (registry.Elementwi
 		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.HuberWeighted(dst, x, w, t, delta) },
 		Value:    func(x []T) float64 { return loops.SumHuber(x, delta) },
 	}.Elementwise()
-	e.Convex = true
+	e.Convex, e.Traits.SignSymmetric = true, true
 	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 		return huberDual(l, s, delta), nil
 	}

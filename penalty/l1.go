@@ -19,7 +19,8 @@ func init() { registry.Must(registry.RegisterElementwise(registry.Default, l1, l
 
 func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e := registry.Elementwise[T]{
-		Convex: true, Uniform: true, Role: registry.UniformL1, Weights: f.Weights,
+		Convex: true, Uniform: true, Weights: f.Weights,
+		Traits:        registry.Traits{Elastic: &registry.Elastic{L1: 1}, Homogeneous: true, SignSymmetric: true},
 		Prox:          func(dst, x []T, _ int, t float64) { kernels.SoftThreshold(dst, x, t) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.SoftThresholdWeighted(dst, x, w, t) },
 		Value:         func(x []T, _ int) float64 { return kernels.SumModulus(x) },

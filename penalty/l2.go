@@ -1,6 +1,7 @@
 package penalty
 
 import (
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -13,6 +14,9 @@ type L2 struct{}
 
 func init() { registry.Must(registry.RegisterAll(registry.Default, l2, l2, l2, l2)) }
 
-func l2[T kernels.Scalar](_ L2, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	return group.Norm(1, c.Space), nil
+func l2[T kernels.Scalar](f L2, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
+	r := group.Norm(1, c.Space)
+	r.Restrict = calculus.Itself[[]int](f)
+	r.InMetric = func(weights []float64) registry.Functional { return GroupL2{Groups: Blocks(max(len(weights), 1))} }
+	return r, nil
 }

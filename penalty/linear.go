@@ -32,7 +32,10 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 	}
 	c, exact := l.Stream(f.C), entry.Map(f.C, l.Scalar)
 	return registry.Elementwise[T]{
-		Convex: true, InMetric: true, Role: registry.Quadratic,
+		Convex: true, InMetric: true,
+		Traits: registry.Traits{Quadratic: true, Homogeneous: true, DataUnits: true, InMetric: func(weights []float64) registry.Functional {
+			return Linear{entry.Representer(exact, weights)}
+		}},
 		Prox: func(dst, x []T, at int, t float64) {
 			kernels.AddScaled(kernels.Parts(dst), kernels.Parts(x), c.Slice(at, at+len(x)), -t)
 		},
@@ -57,18 +60,11 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 // linear serves the geometries that are not diagonal, whose inner product takes C
 // in the element type.
 func linear[T constraints.Float](f Linear, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	rule, err := c.Resolve(f, space.Euclidean[T](c.Space.Len()))
-	if err != nil {
-		return rule, err
-	}
+	plain, err := c.Resolve(f, space.Euclidean[T](c.Space.Len()))
 	slope, exponent := entry.Normalised[T](f.C)
-	conjugate := rule.Conjugate
-	rule.Ranges = nil
-	rule.Value = func(x []T) float64 { return math.Ldexp(c.Space.Inner(slope, x), exponent) }
-	rule.Conjugate = func(scale float64) (registry.Rule[T], error) {
-		point, err := conjugate(scale)
-		point.Ranges = nil
-		return point, err
-	}
-	return rule, nil
+	return registry.Rule[T]{
+		Convex: true, Cost: plain.Cost, Traits: registry.Traits{Quadratic: true, Homogeneous: true, DataUnits: true},
+		Prox: plain.Prox, Conjugate: plain.Conjugate,
+		Value: func(x []T) float64 { return math.Ldexp(c.Space.Inner(slope, x), exponent) },
+	}, err
 }

@@ -1,6 +1,7 @@
 package penalty
 
 import (
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scan/level"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -14,7 +15,10 @@ type LInf struct{}
 
 func init() { registry.Must(registry.RegisterAll(registry.Default, lInf, lInf, lInf, lInf)) }
 
-func lInf[T kernels.Scalar](_ LInf, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
+func lInf[T kernels.Scalar](f LInf, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
 	pair, err := level.New[T](level.MetricBall, g.Weights())
-	return pair.Support(1), err
+	r := pair.Support(1)
+	r.Traits = entry.Symmetric(f)
+	r.Homogeneous = true
+	return r, err
 }

@@ -27,7 +27,7 @@ func logBarrier[T constraints.Float](_ LogBarrier, l *registry.Layout[T]) (regis
 		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.LogBarrierWeighted(dst, x, w, t, least) },
 		Value:    func(x []T) float64 { return loops.SumLogBarrier(kernels.Parts(x)) },
 	}.Elementwise()
-	e.Convex, e.Cost = true, 0.5
+	e.Convex, e.Cost, e.Traits.DataUnits = true, 0.5, true
 	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 		return barrierDual(l, []float64{0}, entry.Map(s, math.Sqrt), []float64{-least}), nil
 	}

@@ -22,6 +22,6 @@ func logSum[T kernels.Scalar](f LogSum, l *registry.Layout[T]) (registry.Element
 		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.LogSumWeighted(dst, x, w, t, eps) },
 		Value:    func(x []T) float64 { return loops.SumLogSum(x, eps) },
 	}.Elementwise()
-	e.Cost = 1.2
+	e.Cost, e.Traits.SignSymmetric = 1.2, true
 	return e, check.Positive.Value("Eps", eps)
 }

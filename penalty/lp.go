@@ -33,7 +33,7 @@ func power[T kernels.Scalar](f Lp, l *registry.Layout[T]) (registry.Elementwise[
 		return registry.Elementwise[T]{}, err
 	}
 	rule := registry.Elementwise[T]{
-		Uniform: true, Cost: 1,
+		Uniform: true, Cost: 1, Traits: registry.Traits{SignSymmetric: true},
 		Prox:          func(dst, x []T, _ int, t float64) { kernels.Lp(dst, x, e, t) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.LpWeighted(dst, x, w, e, t) },
 		Value:         func(x []T, _ int) float64 { return kernels.SumPower(x, p) },

@@ -20,9 +20,11 @@ func init() { registry.Must(registry.RegisterElementwise(registry.Default, mcp, 
 
 func mcp[T kernels.Scalar](f MCP, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	lambda, gamma := l.Scalar(f.Lambda), l.Scalar(f.Gamma)
-	return registry.Kernel[T]{
+	e := registry.Kernel[T]{
 		Plain:    func(dst, x []T, t float64) { loops.MCP(dst, x, t, lambda, gamma) },
 		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.MCPWeighted(dst, x, w, t, lambda, gamma) },
 		Value:    func(x []T) float64 { return loops.SumMCP(x, lambda, gamma) },
-	}.Elementwise(), cmp.Or(check.NonNegative.Value("Lambda", lambda), check.Positive.Value("Gamma", gamma))
+	}.Elementwise()
+	e.Traits.SignSymmetric = true
+	return e, cmp.Or(check.NonNegative.Value("Lambda", lambda), check.Positive.Value("Gamma", gamma))
 }

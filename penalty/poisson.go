@@ -33,7 +33,7 @@ func poisson[T constraints.Float](f Poisson, l *registry.Layout[T]) (registry.El
 	rootCounts := entry.Map(f.Counts, math.Sqrt)
 	counts, roots, least := l.Stream(f.Counts), l.Stream(rootCounts), entry.GridOf(l).Least()
 	return registry.Elementwise[T]{
-		Convex: true, Cost: 0.5,
+		Convex: true, Cost: 0.5, Traits: registry.Traits{DataUnits: true},
 		Prox: func(dst, x []T, at int, t float64) { loops.Poisson(dst, x, roots.Slice(at, at+len(x)), t, least) },
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			loops.PoissonWeighted(dst, x, roots.Slice(at, at+len(x)), w, t, least)

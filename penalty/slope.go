@@ -43,7 +43,7 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 	}
 	s := sortedL1[T](slices.Clone(f.Weights))
 	return registry.Rule[T]{
-		Convex: true, Cost: 12,
+		Convex: true, Cost: 12, Traits: s.traits(),
 		Prox:  func(dst, x []T, step float64) { s.apply(dst, x, step, false) },
 		Value: s.value,
 		Conjugate: func(scale float64) (registry.Rule[T], error) {
@@ -58,6 +58,20 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 
 // sortedL1 is the weights of a SLOPE, of which there is at least one.
 type sortedL1[T kernels.Scalar] []float64
+
+func (s sortedL1[T]) traits() registry.Traits {
+	return registry.Traits{
+		Homogeneous: true, SignSymmetric: true, PermutationSymmetric: true,
+		// Zeros come last, and so take the last weights.
+		Restrict: func(keep []int) registry.Functional { return SLOPE{s[:len(keep)]} },
+		PlusL1: func(scale float64, l1 registry.Elastic) registry.Functional {
+			if l1.Weights != nil {
+				return nil
+			}
+			return SLOPE{entry.Map(s, func(w float64) float64 { return scale*w + l1.L1 })}
+		},
+	}
+}
 
 // apply sets dst to the prox at step t, or to what that takes away from x.
 func (s sortedL1[T]) apply(dst, x []T, t float64, remainder bool) {

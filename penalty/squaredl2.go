@@ -28,7 +28,8 @@ func squares[T kernels.Scalar](SquaredL2, *registry.Layout[T]) (registry.Element
 // squaresOver describes ‖x‖²/(2·softness).
 func squaresOver[T kernels.Scalar](softness float64) registry.Elementwise[T] {
 	return registry.Elementwise[T]{
-		Convex: true, Uniform: true, InMetric: true, Role: registry.Quadratic, Curvature: 1 / softness,
+		Convex: true, Uniform: true, InMetric: true,
+		Traits:        registry.Traits{Quadratic: true, Curvature: 1 / softness, Radial: true, Elastic: &registry.Elastic{L2: 1 / softness}},
 		Prox:          func(dst, x []T, _ int, t float64) { vec.Divide(dst, x, 1+t/softness) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.DampWeighted(dst, x, w, t/softness) },
 		Value:         func(x []T, _ int) float64 { return kernels.Inner(x, x) / 2 / softness },

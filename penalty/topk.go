@@ -38,7 +38,7 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	}
 	isMember := func(x []T) bool { return loops.CountNonzero(x) <= float64(f.K) }
 	return registry.Rule[T]{
-		Indicator: true, Cost: 2,
+		Indicator: true, Cost: 2, Traits: entry.Symmetric(f),
 		Prox: func(dst, x []T, _ float64) {
 			switch {
 			case isMember(x):

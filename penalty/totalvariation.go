@@ -32,7 +32,12 @@ func init() {
 
 func totalVariation[T constraints.Float](f TotalVariation, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
 	edges, err := newChain[T](f.Weights, g, c.Space.Len())
-	return variationRule(edges), err
+	r := variationRule(edges)
+	r.Traits = fusedLasso{fusion: 1, edges: edges.Weights}.traits(r.Traits, c.Space.Len())
+	r.PlusL1 = func(scale float64, l1 registry.Elastic) registry.Functional {
+		return fusedLasso{l1, scale, edges.Weights}
+	}
+	return r, err
 }
 
 func newChain[T kernels.Scalar](weights []float64, g space.Diagonal, n int) (*chain.Chain[T], error) {
@@ -45,7 +50,7 @@ func newChain[T kernels.Scalar](weights []float64, g space.Diagonal, n int) (*ch
 
 func variationRule[T constraints.Float](edges *chain.Chain[T]) registry.Rule[T] {
 	return registry.Rule[T]{
-		Convex: true, Role: registry.Variation, Cost: 8,
+		Convex: true, Cost: 8, Traits: registry.Traits{Ordinal: true},
 		Prox:      edges.Prox,
 		Value:     func(x []T) float64 { return variation(x, edges.Weights) },
 		Conjugate: edges.Conjugate,

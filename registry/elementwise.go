@@ -1,9 +1,12 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/space"
@@ -41,11 +44,12 @@ type Elementwise[T kernels.Scalar] struct {
 	// Uniform says that Prox ignores at, so that a whole batch can be one call.
 	Uniform bool
 
-	// The other fields are those of Rule, but that UniformL1 becomes WeightedL1
-	// where the weights call for it, and that a Cost of zero means 0.15.
-	Convex, Indicator           bool
-	Role                        Role
-	Curvature, Cost, ErrorBound float64
+	// The other fields are those of Rule, but a Cost of zero means 0.15.
+	Convex, Indicator bool
+	Cost, ErrorBound  float64
+	// Traits describe Σ φᵢ(xᵢ), with no weights. What follows from the other
+	// fields, such as Separable, need not be set.
+	Traits Traits
 }
 
 // ElementwiseBuilder validates a functional and describes it.
@@ -65,6 +69,7 @@ type Layout[T kernels.Scalar] struct {
 	Narrow bool
 
 	extreme bool
+	err     error // of the first stream with a wrong length
 }
 
 // Scalar returns v, and takes note of its size.
@@ -76,12 +81,14 @@ func (l *Layout[T]) Scalar(v float64) float64 {
 }
 
 // Stream returns a copy of a parameter that has one value for all elements or
-// one for each. A kernel takes stream.Slice(at, at+len(x)) of it.
+// one for each; any other length fails prox.New. A kernel takes
+// stream.Slice(at, at+len(x)) of it.
 func (l *Layout[T]) Stream(values []float64) kernels.Reals[T] {
+	l.err = cmp.Or(l.err, check.Length("a parameter given to Layout.Stream", len(values), 1, l.Len))
 	for i := 0; kernels.IsNarrow[T]() && i < len(values); i++ {
 		l.Scalar(values[i])
 	}
-	return vec.Narrow[T](vec.Tile(values, Span(l.Len)))
+	return vec.Narrow[T](vec.Tile(values, rule.Span(l.Len)))
 }
 
 // RegisterElementwise registers F in Euclidean and weighted spaces. It takes one
@@ -101,8 +108,8 @@ func elementwise[F any, T, W kernels.Scalar](own ElementwiseBuilder[F, T], wide 
 	if own == nil {
 		return nil
 	}
-	return func(f F, g space.Diagonal, c Context[T]) (Rule[T], error) {
-		return newTwins(frame{c.Space.Len(), g.Weights(), c.Tolerance},
+	return func(f F, _ space.Diagonal, c Context[T]) (Rule[T], error) {
+		return elementwiseRule(f, c,
 			func(l *Layout[T]) (Elementwise[T], error) { return own(f, l) },
 			func(l *Layout[W]) (Elementwise[W], error) { return wide(f, l) })
 	}

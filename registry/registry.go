@@ -157,9 +157,6 @@ func Build[T kernels.Scalar](r *Registry, f any, c Context[T]) (rule Rule[T], fo
 		if match != nil {
 			// A defined type has the layout and calling convention of its base.
 			rule, err = (*(*Builder[any, any, T])(match))(f, g, c)
-			if err == nil && rule.Prox == nil {
-				err = errors.New("its rule has no Prox")
-			}
 			return rule, true, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"golang.org/x/exp/constraints"
 
@@ -53,6 +54,12 @@ func box[T constraints.Float](s Box, l *registry.Layout[T]) (registry.Elementwis
 		}
 	}
 	e := entry.Between(l, lo, hi)
+	e.Traits.Restrict = func(keep []int) registry.Functional {
+		if slices.ContainsFunc(lo, func(v float64) bool { return v > 0 }) || slices.ContainsFunc(hi, func(v float64) bool { return v < 0 }) {
+			return nil // some element may not be 0
+		}
+		return Box{boundsAt(lower, keep), boundsAt(upper, keep)}
+	}
 	e.Conjugate = func(l *registry.Layout[T], _ []float64) (registry.Elementwise[T], error) {
 		return boxDual(entry.NewStream(l, lower), entry.NewStream(l, upper)), nil
 	}
@@ -65,6 +72,18 @@ func boundsOr(bounds []float64, none float64) []float64 {
 		return []float64{none}
 	}
 	return append([]float64{}, bounds...)
+}
+
+// boundsAt returns the bounds of the elements at the indices keep.
+func boundsAt(bounds []float64, keep []int) []float64 {
+	if len(bounds) == 1 {
+		return bounds
+	}
+	kept := make([]float64, len(keep))
+	for k, i := range keep {
+		kept[k] = bounds[i]
+	}
+	return kept
 }
 
 func boxDual[T constraints.Float](lower, upper entry.Stream[T]) registry.Elementwise[T] {

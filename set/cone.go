@@ -45,7 +45,7 @@ type cone[T constraints.Float] struct{ axis, slope, ofHeight, ofRadius float64 }
 
 func (c cone[T]) rule() registry.Rule[T] {
 	return registry.Rule[T]{
-		Convex: true, Indicator: true, Cost: 0.3,
+		Convex: true, Indicator: true, Cost: 0.3, Traits: registry.Traits{Homogeneous: true},
 		Prox:  c.project,
 		Value: func(x []T) float64 { return entry.Indicate(len(x) == 0 || c.contains(x)) },
 	}

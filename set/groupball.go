@@ -1,6 +1,7 @@
 package set
 
 import (
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -28,5 +29,11 @@ func groupBall[T kernels.Scalar](s GroupBall, _ space.Diagonal, c registry.Conte
 	if err != nil {
 		return registry.Rule[T]{}, err
 	}
-	return groups.Balls(), nil
+	r := groups.Balls()
+	r.SignSymmetric, r.InMetric = true, calculus.Itself[[]float64](s)
+	r.Restrict = func(keep []int) registry.Functional {
+		groups, radii := group.Restrict(s.Groups, s.Radii, c.Space.Len(), keep)
+		return GroupBall{groups, radii}
+	}
+	return r, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scan/level"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -23,5 +24,7 @@ func init() { registry.Must(registry.RegisterAll(registry.Default, l1Ball, l1Bal
 
 func l1Ball[T kernels.Scalar](f L1Ball, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
 	pair, err := level.New[T](level.Ball, g.Weights())
-	return pair.Set(f.Radius), cmp.Or(check.NonNegative.Value("Radius", f.Radius), err)
+	r := pair.Set(f.Radius)
+	r.Traits = entry.Symmetric(f)
+	return r, cmp.Or(check.NonNegative.Value("Radius", f.Radius), err)
 }

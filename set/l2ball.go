@@ -1,6 +1,7 @@
 package set
 
 import (
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/kernels"
@@ -18,5 +19,10 @@ func init() {
 }
 
 func l2Ball[T kernels.Scalar](s L2Ball, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	return group.Ball(s.Radius, c.Space), check.NonNegative.Value("Radius", s.Radius)
+	r := group.Ball(s.Radius, c.Space)
+	r.Restrict = calculus.Itself[[]int](s)
+	r.InMetric = func(weights []float64) registry.Functional {
+		return GroupBall{group.Blocks(max(len(weights), 1)), []float64{s.Radius}[:min(len(weights), 1)]}
+	}
+	return r, check.NonNegative.Value("Radius", s.Radius)
 }

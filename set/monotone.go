@@ -3,6 +3,7 @@ package set
 import (
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scan/chain"
 	"github.com/proxkernel/prox/internal/scan/frame"
@@ -20,11 +21,12 @@ func init() {
 	registry.Must(registry.RegisterAll(registry.Default, monotone[float32], monotone[float64], nil, nil))
 }
 
-func monotone[T constraints.Float](_ Monotone, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
+func monotone[T constraints.Float](s Monotone, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
 	metric, err := frame.NewMetric(g.Weights())
 	cone := &chain.Chain[T]{Metric: metric, Rising: true}
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 8,
+		Traits: registry.Traits{Ordinal: true, InMetric: calculus.Itself[[]float64](s)},
 		Prox: func(dst, x []T, step float64) {
 			if isRising(x) {
 				copy(dst, x)

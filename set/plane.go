@@ -12,6 +12,7 @@ import (
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/internal/loops"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -54,6 +55,13 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 	}
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.4,
+		Traits: registry.Traits{Homogeneous: s.Offset == 0, InMetric: func(weights []float64) registry.Functional {
+			same := Hyperplane{entry.Representer(s.Normal, weights), s.Offset}
+			if oneSided {
+				return HalfSpace(same)
+			}
+			return same
+		}},
 		Prox:  p.project,
 		Value: func(x []T) float64 { return entry.Indicate(p.miss(x) == 0) },
 		Conjugate: func(float64) (registry.Rule[T], error) {
@@ -68,7 +76,7 @@ func newPlane[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T
 	p := &plane[T]{space: in, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
 	p.rounding, p.most = (4+math.Sqrt(n))*epsilon, vec.Floor[T](math.MaxFloat64)
 	if in.IsDiagonal() {
-		p.covector, p.rounding = normal, 2*epsilon+min(n, registry.Block)*0x1p-53
+		p.covector, p.rounding = normal, 2*epsilon+min(n, rule.Block)*0x1p-53
 	}
 	if metric := in.Weights(); metric != nil {
 		products := make([]float64, len(metric))
@@ -115,8 +123,8 @@ func (p *plane[T]) measure(x []T, unit float64) (sum, size float64) {
 	}
 	// Compensation across blocks keeps the error from growing with the length.
 	var lost float64
-	for i := 0; i < len(x); i += registry.Block {
-		j := min(i+registry.Block, len(x))
+	for i := 0; i < len(x); i += rule.Block {
+		j := min(i+rule.Block, len(x))
 		part, partSize := loops.SumProducts(kernels.Parts(x[i:j]), kernels.Parts(p.covector[i:j]), unit)
 		part += lost
 		next := sum + part

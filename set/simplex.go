@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/scan/level"
 	"github.com/proxkernel/prox/internal/vec"
@@ -34,5 +35,7 @@ func simplex[T constraints.Float](f Simplex, g space.Diagonal, c registry.Contex
 	}
 	sums := check.Between(math.SmallestNonzeroFloat64, vec.Floor[T](math.MaxFloat64), "a positive number that is finite in the element type")
 	pair, err := level.New[T](level.Simplex, g.Weights())
-	return pair.Set(f.Sum), cmp.Or(sums.Value("Sum", f.Sum), err)
+	r := pair.Set(f.Sum)
+	r.PermutationSymmetric, r.InMetric = true, calculus.Itself[[]float64](f)
+	return r, cmp.Or(sums.Value("Sum", f.Sum), err)
 }

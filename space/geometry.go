@@ -3,7 +3,9 @@ package space
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
+	"github.com/proxkernel/prox/internal/embedding"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -38,14 +40,13 @@ type Identity struct{ Diagonal }
 type BlockDiagonal struct{}
 
 // InnerProduct is a geometry given by its inner product, which must be real,
-// symmetric, positive definite, and safe to call from many goroutines.
+// symmetric and positive definite.
 type InnerProduct[T kernels.Scalar] interface {
 	Inner(x, y []T) float64
 }
 
 // Metric is a geometry with ⟨x, y⟩ = Re Σ conj(xᵢ)·(My)ᵢ, for a self-adjoint and
-// positive definite M. ApplyMetric sets dst, which is never x, to Mx. It must be
-// safe to call from many goroutines.
+// positive definite M. ApplyMetric sets dst, which is never x, to Mx.
 type Metric[T kernels.Scalar] interface {
 	ApplyMetric(dst, x []T)
 }
@@ -53,9 +54,20 @@ type Metric[T kernels.Scalar] interface {
 // New returns the space of n elements with a geometry of the caller's own. That
 // is an [InnerProduct] or a [Metric], or else embeds a [Diagonal] or an [Identity],
 // whose inner product and rules it then inherits.
+//
+// An operator calls an InnerProduct or a Metric from several workers only if it also
+// has a method Concurrent() bool that returns true.
 func New[T kernels.Scalar](n int, geometry Geometry) (Space[T], error) {
 	if n < 0 {
 		return Space[T]{}, errNegativeLength
+	}
+	lineage, err := embedding.Lineage(geometry)
+	if err != nil {
+		return Space[T]{}, fmt.Errorf("space: %w", err)
+	}
+	g, embeds := geometry.(interface{ diagonal() []float64 })
+	if len(lineage) == 0 || embeds && !slices.ContainsFunc(lineage, func(v any) bool { _, ok := v.(Diagonal); return ok }) {
+		return Space[T]{}, fmt.Errorf("space: the geometry %T is nil, or embeds one that is", geometry)
 	}
 	s := Space[T]{n, &shape[T]{geometry: geometry}}
 	switch g := geometry.(type) {
@@ -69,7 +81,10 @@ func New[T kernels.Scalar](n int, geometry Geometry) (Space[T], error) {
 			return vec.Inner(x, image, nil)
 		}
 	}
-	g, embeds := geometry.(interface{ diagonal() []float64 })
+	if s.shape.inner != nil {
+		safe, ok := geometry.(interface{ Concurrent() bool })
+		s.shape.serial = !ok || !safe.Concurrent()
+	}
 	switch {
 	case embeds && s.shape.inner != nil:
 		return Space[T]{}, fmt.Errorf("space: %T embeds a diagonal geometry, whose rules would ignore its own inner product", geometry)

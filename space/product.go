@@ -28,6 +28,7 @@ func Product[T kernels.Scalar](factors ...Space[T]) (Space[T], error) {
 		}
 		n += factor.n
 		diagonal = diagonal && factor.IsDiagonal()
+		product.serial = product.serial || !factor.Concurrent()
 		weighted = weighted || factor.Weights() != nil
 		if factor.Factors() != nil {
 			product.depth = max(product.depth, factor.shape.depth+1)

@@ -27,6 +27,7 @@ type shape[T kernels.Scalar] struct {
 	weights  vec.Weights[T]
 	factors  []Space[T]
 	inner    func(x, y []T) float64 // nil if the geometry is diagonal
+	serial   bool                   // inner is not safe for concurrent use
 	depth    int                    // of products within products
 }
 
@@ -65,6 +66,16 @@ func (s Space[T]) Geometry() Geometry {
 
 // IsDiagonal reports whether the space is Euclidean or weighted.
 func (s Space[T]) IsDiagonal() bool { return s.shape == nil || s.shape.inner == nil }
+
+// Equal reports whether two spaces are known to have the same points and inner product.
+// Spaces with a geometry of the caller's own are equal only if one is a copy of the other.
+func (s Space[T]) Equal(other Space[T]) bool {
+	return s == other || s.n == other.n && s.IsDiagonal() && other.IsDiagonal() && slices.Equal(s.Weights(), other.Weights())
+}
+
+// Concurrent reports whether Inner and Norm may be called from several goroutines at
+// once. That is so unless they call a geometry that has not said so: see [New].
+func (s Space[T]) Concurrent() bool { return s.shape == nil || !s.shape.serial }
 
 // Weights returns the weights of a weighted space, and nil for any other. The
 // caller must not change them.

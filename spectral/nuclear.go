@@ -28,7 +28,7 @@ func nuclear[T constraints.Float](f Nuclear, _ space.Identity, c registry.Contex
 	}
 	s := newShape(f.Rows, f.Cols)
 	return registry.Rule[T]{
-		Convex: true, Cost: cost(s.short),
+		Convex: true, Cost: cost(s.short), Traits: registry.Traits{Homogeneous: true},
 		Prox: func(dst, x []T, step float64) {
 			apply(dst, x, func(z, x []float64, shift int) outcome { return s.shrink(z, x, frame.Strength(step, 1, shift)) })
 		},

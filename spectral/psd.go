@@ -35,7 +35,7 @@ func psd[T constraints.Float](_ PSD, _ space.Identity, c registry.Context[T]) (r
 	s := newSquare(n)
 	cone := func(sign float64) registry.Rule[T] {
 		return registry.Rule[T]{
-			Convex: true, Indicator: true, Cost: cost(n),
+			Convex: true, Indicator: true, Cost: cost(n), Traits: registry.Traits{Homogeneous: true},
 			Prox: func(dst, x []T, _ float64) {
 				apply(dst, x, func(z, x []float64, _ int) outcome { return s.project(z, x, sign, vec.Epsilon[T]()) })
 			},

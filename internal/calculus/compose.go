@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -18,6 +19,8 @@ type Frame[T kernels.Scalar] struct {
 	Domain, Range  space.Space[T]
 	Apply, Adjoint func(dst, x []T)
 	Bound          float64
+	// accuracy is the relative error of Apply after Adjoint, which Check measures.
+	accuracy float64
 }
 
 // Check tries the two identities that Compose rests on, at fixed random points.
@@ -42,13 +45,17 @@ func (a *Frame[T]) Check() error {
 		vec.AddScaled(rest, rest, y, -1)
 		return a.Range.Norm(rest)
 	}
-	if miss := missBy(a.Bound); !(miss <= tolerance*size) {
+	miss := missBy(a.Bound)
+	if !(miss <= tolerance*size) {
 		// The usual cause is an FFT that is not normalised.
 		fault := fmt.Sprintf("misses by %.2g of its argument", miss/size)
 		if factor := a.Range.Norm(again) / size; factor > 0 && factor <= math.MaxFloat64 && missBy(factor) <= tolerance*size {
 			fault = fmt.Sprintf("multiplies by %.*g", int(-math.Log10(tolerance))+2, factor)
 		}
 		return registry.Unsupported(fmt.Sprintf("Apply after Adjoint must multiply by Bound = %v, but %s", a.Bound, fault))
+	}
+	if a.accuracy = vec.Epsilon[T](); miss > a.accuracy*size {
+		a.accuracy = miss / size
 	}
 	// With y = Ax the inner product is large, so that a wrong adjoint shows.
 	x := point(a.Domain.Len())
@@ -64,60 +71,44 @@ func (a *Frame[T]) Check() error {
 }
 
 // Compose returns the rule of f(Ax), whose prox at step t is
-// x + A*(prox_{Bound·t·f}(Ax) − Ax)/Bound.
+// x + A*(prox_{Bound·t·f}(Ax) − Ax)/Bound. The frame must have passed Check.
 func Compose[T kernels.Scalar](f registry.Rule[T], a *Frame[T]) registry.Rule[T] {
-	rule, scaled := traitsOf(f), Scale(a.Bound, f, a.Range)
-	rule.Cost, rule.MinStep, rule.MaxStep = rule.Cost+2, scaled.MinStep, scaled.MaxStep
+	r := combine(Scale(a.Bound, f))
+	r.Separable, r.Homogeneous, r.Cost = false, f.Homogeneous, f.Cost+2
+	r.Form.Space, r.Form.Roundings = a.Domain, f.Form.Roundings+2 // a transform does not even keep zeros
 	if f.Constraint != nil {
-		rule.Constraint = new(Compose(*f.Constraint, a))
-	}
-	rule.Prox = func(dst, x []T, step float64) { a.prox(dst, x, scaled.Prox, step) }
-	if set := constraintOf(f); set != nil && !a.isSquare() {
-		rule.Prox = func(dst, x []T, step float64) {
-			before := vec.Largest(x)
-			a.prox(dst, x, scaled.Prox, step)
-			// The error is relative to x, so a much smaller result may miss the set.
-			for after := vec.Largest(dst); after < before/2; before, after = after, vec.Largest(dst) {
-				a.prox(dst, dst, set.Prox, 1)
-			}
-		}
-	}
-	if f.Value != nil {
-		l := lenientOf(f, false)
-		rule.Value = func(x []T) float64 {
-			y, loan := scratch.Get[T](a.Range.Len())
-			defer loan.Return()
-			a.Apply(y, x)
-			return l.value(y, 0, func(miss []T) bool {
-				return a.Range.Norm(miss) <= 2*math.Pow(vec.Epsilon[T](), 2.0/3)*math.Sqrt(a.Bound)*a.Domain.Norm(x)
-			})
-		}
+		r.Constraint = new(Compose(*f.Constraint, a))
 	}
 	if a.isSquare() {
-		// (f∘A)*(p) = f*(Ap/Bound).
-		rule.Conjugate = func(scale float64) (registry.Rule[T], error) {
-			dual, err := registry.ConjugateOf(f, scale)
-			if err != nil {
-				return dual, err
-			}
+		r.Conjugate = conjugateVia(f, func(dual registry.Rule[T], _ float64) (registry.Rule[T], error) {
+			// (f∘A)*(p) = f*(Ap/Bound).
 			if a.Bound != 1 {
 				dual = dilate(dual, a.Bound)
 			}
 			return Compose(dual, a), nil
-		}
+		})
 	}
-	return rule
+	inner := f.Form
+	return withForm(r, rule.Pointwise(r.Form.Shape, func(dst, x []T, step float64) { a.prox(dst, x, &inner, step) }, nil,
+		func(x []T, _ int, noise []float64) float64 {
+			y, loan := scratch.Get[T](a.Range.Len())
+			defer loan.Return()
+			a.Apply(y, x)
+			noise, noiseLoan := a.noise(y, x, noise)
+			defer noiseLoan.Return()
+			return inner.ValueNear(y, 0, noise)
+		}))
 }
 
 func (a *Frame[T]) isSquare() bool { return a.Domain.Len() == a.Range.Len() }
 
-func (a *Frame[T]) prox(dst, x []T, prox func(dst, x []T, step float64), step float64) {
+func (a *Frame[T]) prox(dst, x []T, f *rule.Form[T], step float64) {
 	m := a.Range.Len()
 	memory, loan := scratch.Get[T](2*m + len(x))
 	defer loan.Return()
 	y, z, back := memory[:m:m], memory[m:2*m:2*m], memory[2*m:]
 	a.Apply(y, x)
-	prox(z, y, step)
+	f.Prox(z, y, 0, rule.Step(a.Bound*step))
 	switch {
 	case slices.Equal(y, z):
 		copy(dst, x)
@@ -128,8 +119,51 @@ func (a *Frame[T]) prox(dst, x []T, prox func(dst, x []T, step float64), step fl
 			vec.Divide(dst, dst, a.Bound)
 		}
 	default:
-		vec.AddScaled(z, z, y, -1)
-		a.Adjoint(back, z)
-		vec.AddScaled(dst, x, back, 1/a.Bound)
+		// A·dst misses z by the rounding of x. If dst is much smaller than x, iterative
+		// refinement brings that down to its own rounding.
+		for before := vec.Largest(x); ; x = dst {
+			vec.AddScaled(y, z, y, -1)
+			a.Adjoint(back, y)
+			vec.AddScaled(dst, x, back, 1/a.Bound)
+			after := vec.Largest(dst)
+			if !(after < before/4) || after == 0 {
+				return
+			}
+			before = after
+			a.Apply(y, dst)
+		}
 	}
+}
+
+// noise returns the noise of y = Ax, given that of x. It is nil if that is.
+func (a *Frame[T]) noise(y, x []T, before []float64) ([]float64, *scratch.Loan) {
+	if before == nil {
+		return nil, nil
+	}
+	// Sizes are in the spaces' own units, in which A is √Bound times an isometry.
+	root := func(in space.Space[T], i int) float64 {
+		if weights := in.Weights(); weights != nil {
+			return math.Sqrt(weights[i])
+		}
+		return 1
+	}
+	var size, inherited float64
+	for j, noise := range before {
+		unit := math.Sqrt(a.Bound) * root(a.Domain, j)
+		if size = max(size, unit*rule.Modulus(x, j)); noise > 0 {
+			inherited = math.Hypot(inherited, unit*noise)
+		}
+	}
+	for i := range y {
+		size = max(size, root(a.Range, i)*rule.Modulus(y, i))
+	}
+	// The errors of a transform are spread over its outputs, so each is relative to
+	// the largest element and not to the norm. Rounding x is worse only among subnormals.
+	const margin = 16
+	spacing := -vec.Floor[T](-math.SmallestNonzeroFloat64) * (1 + math.Sqrt(a.Bound*float64(len(x))))
+	noise, loan := scratch.Get[float64](len(y))
+	for i := range noise {
+		noise[i] = (margin*a.accuracy*size+inherited)/root(a.Range, i) + margin*spacing
+	}
+	return noise, loan
 }

@@ -4,93 +4,82 @@ import (
 	"errors"
 	"math"
 
+	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scratch"
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
-	"github.com/proxkernel/prox/space"
 )
 
 // Scale returns the rule of c·f, for a finite c ≥ 0.
-func Scale[T kernels.Scalar](c float64, f registry.Rule[T], in space.Space[T]) registry.Rule[T] {
+func Scale[T kernels.Scalar](c float64, f registry.Rule[T]) registry.Rule[T] {
 	switch {
 	case c == 1 || f.Indicator:
 		return f
 	case c == 0 && f.Constraint != nil:
 		return *f.Constraint
 	case c == 0:
-		return Zero(in)
+		return Zero(f.Form.Space)
 	}
-	rule := f
-	rule.Curvature *= c
-	rule.MinStep, rule.MaxStep = f.MinStep/c, positive(maxStep(f)/c)
-	rule.Prox = func(dst, x []T, step float64) { f.Prox(dst, x, positive(c*step)) }
-	if f.Value != nil {
-		rule.Value = func(x []T) float64 { return c * f.Value(x) }
+	r := f
+	r.Traits, r.Terms, r.Constant = scaledTraits(c, f.Traits), nil, 0
+	r.MinStep, r.MaxStep = f.MinStep/c, rule.Positive(f.MaxStep/c)
+	if certify := f.Certify; certify != nil {
+		r.Certify = func(z, x []T, step float64) (float64, int) { return certify(z, x, rule.Positive(c*step)) }
 	}
-	if f.Batch != nil {
-		rule.Batch = func(dst, x []T, steps []float64, scale float64) { f.Batch(dst, x, steps, c*scale) }
-	}
-	if f.Certify != nil {
-		rule.Certify = func(z, x []T, step float64) (float64, int) { return f.Certify(z, x, positive(c*step)) }
-	}
-	rule.Conjugate = func(scale float64) (registry.Rule[T], error) {
-		if product := c * scale; product == 0 || math.IsInf(product, 0) {
-			return registry.Rule[T]{}, ErrScaleRange
+	r.Conjugate = func(scale float64) (registry.Rule[T], error) {
+		product, err := MultiplyScales(c, scale)
+		if err != nil {
+			return registry.Rule[T]{}, err
 		}
-		return registry.ConjugateOf(f, c*scale)
+		return ConjugateOf(f, product)
 	}
-	if f.Ranges != nil {
-		rule.Ranges = scaleRanges(c, f.Ranges)
-	}
-	return rule
+	return withForm(r, f.Form.Scaled(c))
 }
 
-// ErrScaleRange is the error for nested scales whose product is no float64.
-var ErrScaleRange = errors.New("the product of the scales is out of range")
-
-func scaleRanges[T kernels.Scalar](c float64, r *registry.Ranges[T]) *registry.Ranges[T] {
-	scaled := &registry.Ranges[T]{
-		Prox: func(dst, x []T, at int, step float64) { r.Prox(dst, x, at, positive(c*step)) },
-		ProxEach: func(dst, x []T, at int, s steps) {
-			s.Scale *= c
-			r.ProxEach(dst, x, at, s)
-		},
+// MultiplyScales returns a·b, or an error if that is out of the range of float64.
+func MultiplyScales(a, b float64) (float64, error) {
+	product := a * b
+	if math.IsInf(product, 0) || product == 0 && a != 0 && b != 0 {
+		return 0, errors.New("the product of the scales is out of range")
 	}
-	if r.Value != nil {
-		scaled.Value = func(x []T, at int) float64 { return c * r.Value(x, at) }
-	}
-	// A second scale would round differently on the short cut.
-	if d := r.Direct; d.Scale == 1 {
-		d.Scale, d.Min, d.Max = c, max(d.Min, 0x1p-1022)/c, min(d.Max, 0x1p1023)/c
-		scaled.Direct = d
-	}
-	return scaled
+	return product, nil
 }
 
-// AddConst returns the rule of f + c.
-func AddConst[T kernels.Scalar](f registry.Rule[T], c float64, in space.Space[T]) registry.Rule[T] {
+// addConst returns the rule of f + c.
+func addConst[T kernels.Scalar](f registry.Rule[T], c float64) registry.Rule[T] {
 	if c == 0 {
 		return f
 	}
-	rule := f
-	rule.Indicator, rule.Constraint = false, constraintOf(f)
-	if f.Value != nil {
-		rule.Value = func(x []T) float64 { return f.Value(x) + c }
-	}
-	if r := f.Ranges; r != nil && r.Value != nil {
-		rule.Ranges = new(*r)
-		rule.Ranges.Value = func(x []T, at int) float64 {
-			if at == 0 {
-				return r.Value(x, at) + c
-			}
-			return r.Value(x, at)
-		}
-	}
-	if in.Len() == 0 {
-		rule.Ranges = nil // no range would carry the constant
-	}
-	rule.Conjugate = func(scale float64) (registry.Rule[T], error) {
-		dual, err := registry.ConjugateOf(f, scale)
-		return AddConst(dual, -scale*c, in), err
-	}
-	return rule
+	r := f
+	r.Traits, r.Terms, r.Constant = summedTraits(f.Traits, constantTraits(c)), nil, 0
+	r.Indicator, r.Constraint = false, constraintOf(f)
+	r.Conjugate = conjugateVia(f, func(dual registry.Rule[T], scale float64) (registry.Rule[T], error) {
+		return addConst(dual, -scale*c), nil
+	})
+	return withForm(r, f.Form.Raised(c))
+}
+
+// dilate returns the rule of f(x/c), whose prox at step t is c·prox_{t·f/c²}(x/c).
+func dilate[T kernels.Scalar](f registry.Rule[T], c float64) registry.Rule[T] {
+	r := combine(f)
+	r.Traits = symmetries(f)
+	r.Homogeneous, r.Cost = f.Homogeneous, f.Cost+passCost
+	r.MinStep, r.MaxStep = f.MinStep*c*c, rule.Positive(f.MaxStep*c*c)
+	r.Form.Roundings++
+	inner := f.Form
+	return define(r, func(dst, x []T, at int, s rule.Steps) {
+		shorter, loan := s.Map(func(step float64) float64 { return rule.Positive(step / c / c) })
+		defer loan.Return()
+		vec.Divide(dst, x, c)
+		inner.Prox(dst, dst, at, shorter)
+		vec.Divide(dst, dst, 1/c)
+	}, func(x []T, at int, noise []float64) float64 {
+		y, loan := scratch.Get[T](len(x))
+		defer loan.Return()
+		vec.Divide(y, x, c)
+		noise, noiseLoan := roundedNoise(noise, 1/c, x, y)
+		defer noiseLoan.Return()
+		return inner.ValueNear(y, at, noise)
+	})
 }

@@ -1,11 +1,9 @@
 package calculus
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/proxkernel/prox/internal/scratch"
-	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -13,117 +11,78 @@ import (
 
 // Separable returns the rule of Σ terms[k](xₖ), with xₖ in factor k of the space.
 func Separable[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) registry.Rule[T] {
-	factors := in.Factors()
-	traits := registry.Rule[T]{Convex: true, Indicator: true}
-	ranged, valued, cost := true, true, 0.0
-	s := stack[T]{ends: make([]int, len(terms))}
-	end := 0
-	for k, f := range terms {
-		traits = joinTraits(traits, f)
-		// No range would carry the value of an empty factor.
-		ranged = ranged && f.Ranges != nil && (factors[k].Len() > 0 || f.Value == nil || f.Value(nil) == 0)
-		valued = valued && f.Value != nil
-		cost += cmp.Or(f.Cost, 1) * float64(factors[k].Len())
-		end += factors[k].Len()
-		s.ends[k] = end
+	r := combine(terms...)
+	r.Form.Space, r.Cost, r.Homogeneous, r.SignSymmetric = in, 0, true, true
+	s, end := &product[T]{}, 0
+	for _, f := range terms {
+		n := f.Form.Space.Len()
+		end += n
+		s.forms, s.ends = append(s.forms, f.Form), append(s.ends, end)
+		r.Cost += f.Cost * float64(n) / float64(max(in.Len(), 1))
+		r.Homogeneous, r.SignSymmetric = r.Homogeneous && f.Homogeneous, r.SignSymmetric && f.SignSymmetric
 	}
-	traits.Cost = cost / float64(max(end, 1))
-	traits.Constraint = constraints(terms, in, traits.Indicator)
-	traits.Conjugate = func(scale float64) (_ registry.Rule[T], err error) {
+	if !r.Indicator && slices.ContainsFunc(terms, func(f registry.Rule[T]) bool { return constraintOf(f) != nil }) {
+		sets := make([]registry.Rule[T], len(terms))
+		for k, f := range terms {
+			sets[k] = Scale(0, f)
+			sets[k].Indicator = true // Zero is the indicator of the whole factor
+		}
+		r.Constraint = new(Separable(sets, in))
+	}
+	r.Conjugate = func(scale float64) (_ registry.Rule[T], err error) {
 		duals := make([]registry.Rule[T], len(terms))
 		for k, f := range terms {
-			if duals[k], err = registry.ConjugateOf(f, scale); err != nil {
+			if duals[k], err = ConjugateOf(f, scale); err != nil {
 				return registry.Rule[T]{}, err
 			}
 		}
 		return Separable(duals, in), nil
 	}
-	for _, f := range terms {
-		s.forms = append(s.forms, formOf(f, ranged))
-	}
-	stacked := form[T]{prox: s.proxWhole, value: s.valueWhole}
-	if ranged {
-		stacked = form[T]{prox: s.proxRange, value: s.valueRange}
-	}
-	if !valued {
-		stacked.value = nil
-	}
-	return stacked.rule(traits, ranged)
+	return define(r, s.prox, s.value)
 }
 
-// constraints returns the indicator among the terms of a separable sum, or nil.
-func constraints[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T], isIndicator bool) *registry.Rule[T] {
-	if isIndicator || !slices.ContainsFunc(terms, func(f registry.Rule[T]) bool { return constraintOf(f) != nil }) {
-		return nil
-	}
-	sets := make([]registry.Rule[T], len(terms))
-	for k, f := range terms {
-		sets[k] = Scale(0, f, in.Factors()[k])
-		sets[k].Indicator = true // Zero is the indicator of the whole factor
-	}
-	return new(Separable(sets, in))
-}
-
-// stack is forms laid end to end.
-type stack[T kernels.Scalar] struct {
-	forms []form[T]
+// product is the forms of the factors, whose elements lie end to end.
+type product[T kernels.Scalar] struct {
+	forms []rule.Form[T]
 	ends  []int
 }
 
-func (s *stack[T]) proxWhole(dst, x []T, _ int, step steps) {
-	i := 0
-	for k, j := range s.ends {
-		s.forms[k].prox(dst[i:j], x[i:j], 0, step)
-		i = j
+// locate returns the first factor that ends past the index at, and where it starts.
+func (s *product[T]) locate(at int) (k, start int) {
+	if k, _ = slices.BinarySearch(s.ends, at+1); k > 0 {
+		start = s.ends[k-1]
 	}
+	return k, start
 }
 
-func (s *stack[T]) valueWhole(x []T, _ int) (sum float64) {
-	i := 0
-	for k, j := range s.ends {
-		sum += s.forms[k].value(x[i:j], 0)
-		i = j
-	}
-	return sum
-}
-
-// locate returns the form that holds index at, the index within it, and how
-// many of its elements remain.
-func (s *stack[T]) locate(at int) (f *form[T], within, remaining int) {
-	at %= s.ends[len(s.ends)-1]
-	k, _ := slices.BinarySearch(s.ends, at+1)
-	within = at
-	if k > 0 {
-		within -= s.ends[k-1]
-	}
-	return &s.forms[k], within, s.ends[k] - at
-}
-
-func (s *stack[T]) proxRange(dst, x []T, at int, all steps) {
-	if all.Repeat > 1 {
-		// A factor may end within a run of equal steps.
-		values, loan := scratch.Get[float64](len(x))
-		defer loan.Return()
-		vec.Spread(kernels.Parts(values), all.Values, all.Repeat, 1)
-		all.Values, all.Repeat = values, 1
-	}
+func (s *product[T]) prox(dst, x []T, at int, all rule.Steps) {
+	n := s.ends[len(s.ends)-1]
 	for i := 0; i < len(x); {
-		f, within, remaining := s.locate(at + i)
-		j, own := min(i+remaining, len(x)), all
-		if all.Values != nil {
+		index := (at + i) % n
+		k, start := s.locate(index)
+		j, own := min(i+s.ends[k]-index, len(x)), all
+		switch {
+		case all.Values == nil:
+		case all.Repeat == 1:
 			own.Values = all.Values[i:j]
+		default:
+			own = rule.Step(all.Scale * all.Values[i/n])
 		}
-		f.prox(dst[i:j], x[i:j], within, own)
+		s.forms[k].Prox(dst[i:j], x[i:j], index-start, own)
 		i = j
 	}
 }
 
-func (s *stack[T]) valueRange(x []T, at int) (sum float64) {
-	for i := 0; i < len(x); {
-		f, within, remaining := s.locate(at + i)
-		j := min(i+remaining, len(x))
-		sum += f.value(x[i:j], within)
-		i = j
+func (s *product[T]) value(x []T, at int, noise []float64) (sum float64) {
+	// A factor with no elements may still have a constant. It goes with the run that
+	// holds the element before it, or with the first.
+	k, start := 0, 0
+	if at > 0 {
+		k, start = s.locate(at)
+	}
+	for end := at + len(x); k < len(s.ends) && (start < end || s.ends[k] == end); start, k = s.ends[k], k+1 {
+		i, j := max(start, at)-at, min(s.ends[k], end)-at
+		sum += s.forms[k].ValueNear(x[i:j], at+i-start, rule.Part(noise, i, j))
 	}
 	return sum
 }

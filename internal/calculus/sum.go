@@ -1,135 +1,131 @@
 package calculus
 
 import (
-	"cmp"
-	"errors"
-	"math"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
-	"github.com/proxkernel/prox/space"
 )
 
-const exactSums = "a sum is exact for constants, Linear and SquaredL2 plus any one term, and for the pairs " +
-	"separable convex plus box or orthant, L1 plus GroupL2, and L1 plus TotalVariation where L1's weights are in " +
-	"proportion to the metric's; split any other sum in the solver"
-
-// Sum returns the rule of a sum, where the proxes of the terms in some order
-// compose to its prox.
-func Sum[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) (registry.Rule[T], error) {
-	if len(terms) == 0 {
-		return Zero(in), nil
+// Sum returns the rule of constant + Σ terms.
+//
+// It brings the sum to a normal form, so that a function gets the same rule however
+// it is written. Terms that are sums themselves are taken apart, the elastic ones are
+// added up, and an ℓ1 term joins a neighbour that has one functional for both.
+func Sum[T kernels.Scalar](terms []registry.Term[T], constant float64, c registry.Context[T]) (r registry.Rule[T], err error) {
+	s := sum[T]{context: c, constant: constant}
+	if len(terms) == 1 {
+		r = Scale(terms[0].Scale, terms[0].Rule)
+	} else if r, err = s.normalize(terms); err != nil {
+		return r, err
 	}
-	terms = slices.Clone(terms)
-	slices.SortStableFunc(terms, func(f, g registry.Rule[T]) int {
-		// The steepest quadratic goes first, and shortens the step for the rest.
-		return cmp.Or(cmp.Compare(turn(f), turn(g)), cmp.Compare(g.Curvature, f.Curvature))
-	})
-	others := slices.DeleteFunc(slices.Clone(terms), func(f registry.Rule[T]) bool { return f.Role == registry.Quadratic })
-	if len(others) > 1 {
-		if err := checkPair(others, in); err != nil {
-			return registry.Rule[T]{}, err
+	r = addConst(r, s.constant)
+	r.Terms, r.Constant = terms, constant
+	return r, check.Finite.Value("the sum of the constants", s.constant)
+}
+
+// Add returns the rule of Σ terms as they are, for a functional that is defined as such
+// a sum. It resolves the terms, whose scales must be finite and not negative.
+func Add[T kernels.Scalar](c registry.Context[T], terms ...registry.Term[T]) (r registry.Rule[T], err error) {
+	var rules []registry.Rule[T]
+	for i, term := range terms {
+		if terms[i].Rule, err = c.Resolve(term.F, c.Space); err != nil {
+			return r, err
+		}
+		if term.Scale > 0 {
+			rules = append(rules, Scale(term.Scale, terms[i].Rule))
 		}
 	}
-	return chainAll(terms, in), nil
+	if err := arrange(rules); err != nil {
+		return r, err
+	}
+	r, err = compose(rules, c.Space)
+	r.Terms = terms
+	return r, err
 }
 
-// turn orders the terms as their proxes apply.
-func turn[T kernels.Scalar](f registry.Rule[T]) int {
-	switch {
-	case f.Role == registry.Quadratic:
-		return 0
-	case f.Role == registry.GroupNorm || f.Indicator:
-		return 3
-	case f.Role == registry.UniformL1:
-		return 2
-	}
-	return 1
+// sum is a sum on its way to the normal form.
+type sum[T kernels.Scalar] struct {
+	context         registry.Context[T]
+	elastic, others []registry.Rule[T]
+	constant        float64
 }
 
-func isBox[T kernels.Scalar](f registry.Rule[T]) bool {
-	return f.Indicator && f.Convex && f.Ranges != nil && !kernels.IsComplex[T]()
+func (s *sum[T]) normalize(terms []registry.Term[T]) (r registry.Rule[T], err error) {
+	if err := s.add(1, terms); err != nil {
+		return r, err
+	}
+	rules := slices.Concat(s.mergeElastic(), s.others)
+	if err := arrange(rules); err != nil {
+		return r, err
+	}
+	return compose(s.joinL1(rules), s.context.Space)
 }
 
-func checkPair[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) error {
-	first, second := terms[0], terms[1]
-	isL1 := first.Role == registry.UniformL1 || first.Role == registry.WeightedL1
-	if len(terms) == 2 && (isL1 && second.Role == registry.GroupNorm ||
-		first.Role == registry.Variation && second.Role == registry.UniformL1) {
-		return nil
-	}
-	notBox := func(f registry.Rule[T]) bool { return !isBox(f) }
-	if !first.Convex || first.Ranges == nil || slices.ContainsFunc(terms[1:], notBox) {
-		return registry.Unsupported(exactSums)
-	}
-	// The prox is in the domain of every term, unless no point is.
-	z := make([]T, in.Len())
-	chainAll(terms, in).Prox(z, z, min(max(1, first.MinStep), maxStep(first)))
-	for _, f := range terms {
-		if f.Value != nil && math.IsInf(f.Value(z), 1) {
-			return errors.New("no point is in the domain of all the terms")
+func (s *sum[T]) add(scale float64, terms []registry.Term[T]) error {
+	for _, term := range terms {
+		c, err := MultiplyScales(scale, term.Scale)
+		if err != nil {
+			return err
+		}
+		if term.Rule.Terms != nil {
+			s.constant += c * term.Rule.Constant
+			if err := s.add(c, term.Rule.Terms); err != nil {
+				return err
+			}
+			continue
+		}
+		switch f := Scale(c, term.Rule); {
+		case f.Elastic == nil:
+			s.others = append(s.others, f)
+		case f.Elastic.L1 > 0 || f.Elastic.L2 > 0:
+			s.elastic = append(s.elastic, f)
 		}
 	}
 	return nil
 }
 
-// chainAll composes by halves, so that calls nest only logarithmically. A
-// quadratic must precede every other term.
-func chainAll[T kernels.Scalar](terms []registry.Rule[T], in space.Space[T]) registry.Rule[T] {
-	if len(terms) == 1 {
-		return terms[0]
+// mergeElastic returns the elastic terms as one, or as an ℓ1 term and a ridge where
+// these have different places in the order of the proxes.
+func (s *sum[T]) mergeElastic() []registry.Rule[T] {
+	var total registry.Elastic
+	for _, f := range s.elastic {
+		total = total.Plus(*f.Elastic)
 	}
-	half := len(terms) / 2
-	if quadratics := slices.IndexFunc(terms, func(f registry.Rule[T]) bool { return f.Role != registry.Quadratic }); quadratics > 0 {
-		half = quadratics
+	parts := []registry.Elastic{total}
+	_, isQuadratic := uniformWeight(s.context.Space) // the ridge, which then goes first
+	if total.L1 > 0 && total.L2 > 0 && (total.Weights != nil || isQuadratic && leading(s.others, isBox) < len(s.others)) {
+		parts = []registry.Elastic{{L1: total.L1, Weights: total.Weights}, {L2: total.L2}}
 	}
-	return chain(chainAll(terms[:half], in), chainAll(terms[half:], in), in)
-}
-
-// chain returns the rule of f + g whose prox is that of f and then that of g. A
-// quadratic f of curvature a shortens g's step from t to t/(1 + a·t).
-func chain[T kernels.Scalar](f, g registry.Rule[T], in space.Space[T]) registry.Rule[T] {
-	ranged := f.Ranges != nil && g.Ranges != nil
-	first, second, traits := formOf(f, ranged), formOf(g, ranged), joinTraits(f, g)
-	curvature := f.Curvature
-	if f.Role == registry.Quadratic && g.Role == registry.Quadratic {
-		traits.Role, traits.Curvature = registry.Quadratic, f.Curvature+g.Curvature
+	if len(s.elastic) == 0 || len(s.elastic) == 1 && len(parts) == 1 {
+		return s.elastic
 	}
-	switch a, b := constraintOf(f), constraintOf(g); {
-	case traits.Indicator:
-	case a != nil && b != nil:
-		traits.Constraint = new(chain(*a, *b, in))
-	default:
-		traits.Constraint = cmp.Or(a, b)
-	}
-	switch {
-	case f.Role == registry.Quadratic && f.Value != nil:
-		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return foldedConjugate(f, g, scale, in) }
-	case ranged && isBox(g):
-		traits.Conjugate = func(scale float64) (registry.Rule[T], error) { return boxedConjugate(f, g, scale, in) }
-	}
-	sum := form[T]{prox: func(dst, x []T, at int, s steps) {
-		first.prox(dst, x, at, s)
-		second.prox(dst, dst, at, s)
-	}}
-	if f.Role == registry.Quadratic && curvature > 0 {
-		sum.prox = func(dst, x []T, at int, s steps) {
-			first.prox(dst, x, at, s)
-			shorter, loan := mapSteps(s, func(step float64) float64 { return shorten(step, curvature) })
-			defer loan.Return()
-			second.prox(dst, dst, at, shorter)
+	merged := make([]registry.Rule[T], len(parts))
+	for i, part := range parts {
+		var err error
+		if merged[i], err = s.context.Resolve(part, s.context.Space); err != nil {
+			return s.elastic // the total is out of range, or a private registry has no rule for it
 		}
 	}
-	if first.value != nil && second.value != nil {
-		sum.value = func(x []T, at int) float64 { return first.value(x, at) + second.value(x, at) }
-	}
-	return sum.rule(traits, ranged)
+	return merged
 }
 
-func shorten(step, curvature float64) float64 {
-	if product := step * curvature; product <= math.MaxFloat64 {
-		return positive(step / (1 + product))
+// joinL1 returns the arranged terms, where the ℓ1 term is one with its neighbour if that offers it.
+func (s *sum[T]) joinL1(rules []registry.Rule[T]) []registry.Rule[T] {
+	i := slices.IndexFunc(rules, isL1)
+	if i < 0 || i >= 2 && rules[i-2].Ordinal { // it must see all ordinal terms as one
+		return rules
 	}
-	return positive(1 / curvature)
+	for _, j := range []int{i - 1, i + 1} {
+		if j < 0 || j == len(rules) || rules[j].PlusL1 == nil || j > i && i > 0 && rules[i-1].Ordinal {
+			continue
+		}
+		if f := rules[j].PlusL1(1, *rules[i].Elastic); f != nil {
+			if joined, err := s.context.Resolve(f, s.context.Space); err == nil {
+				return slices.Replace(rules, min(i, j), max(i, j)+1, joined)
+			}
+		}
+	}
+	return rules
 }

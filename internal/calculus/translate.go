@@ -3,84 +3,59 @@ package calculus
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
-	"github.com/proxkernel/prox/space"
 )
 
-// Translate returns the rule of f(x − b).
-func Translate[T kernels.Scalar](f registry.Rule[T], b []T, in space.Space[T]) registry.Rule[T] {
-	tiled := vec.Tile(b, registry.Span(len(b)))
-	ranged := f.Ranges != nil
-	inner, traits := formOf(f, ranged), traitsOf(f)
-	if f.Role == registry.Quadratic {
-		traits.Role, traits.Curvature = f.Role, f.Curvature
-	}
+// Translate returns the rule of f(x − b), whose prox is b + prox(x − b).
+func Translate[T kernels.Scalar](f registry.Rule[T], b []T) registry.Rule[T] {
+	tiled, inner := vec.Tile(b, rule.Span(len(b))), f.Form
+	r := combine(f)
+	r.DataUnits, r.Quadratic, r.Curvature, r.Cost = true, f.Quadratic, f.Curvature, f.Cost+passCost
+	r.Form.Roundings++
 	if f.Constraint != nil {
-		traits.Constraint = new(Translate(*f.Constraint, b, in))
+		r.Constraint = new(Translate(*f.Constraint, b))
 	}
-	traits.Conjugate = func(scale float64) (registry.Rule[T], error) {
-		dual, err := registry.ConjugateOf(f, scale)
-		if err != nil {
-			return dual, err
-		}
-		return chain(linear(tiled, in), dual, in), nil
-	}
-	moved := form[T]{prox: func(dst, x []T, at int, s steps) {
+	r.Conjugate = conjugateVia(f, func(dual registry.Rule[T], _ float64) (registry.Rule[T], error) {
+		return inTurn(linear(tiled, inner.Space), dual), nil
+	})
+	// A barrier is infinite at 0, so its prox must not round to b.
+	barrier := inner.Elementwise && inner.HasValue && !f.Indicator && !f.Homogeneous && !f.SignSymmetric && !f.Quadratic &&
+		math.IsInf(f.Value(make([]T, len(b))), 1)
+	return define(r, func(dst, x []T, at int, s rule.Steps) {
 		z, loan := scratch.Get[T](len(x))
 		defer loan.Return()
 		b := tiled[at : at+len(x)]
 		vec.AddScaled(z, x, b, -1)
-		inner.prox(z, z, at, s)
+		inner.Prox(z, z, at, s)
 		kernels.ShiftBack(kernels.Parts(dst), kernels.Parts(z), kernels.Parts(x), kernels.Parts(b))
-	}}
-	if inner.value != nil {
-		l := lenientOf(f, ranged)
-		moved.value = func(x []T, at int) float64 {
-			y, loan := scratch.Get[T](len(x))
-			defer loan.Return()
-			vec.AddScaled(y, x, tiled[at:at+len(x)], -1)
-			return l.value(y, at, func(miss []T) bool {
-				if ranged {
-					return vec.IsRounding(miss, x, y)
-				}
-				return in.Norm(miss) <= 4*vec.Epsilon[T]()*(in.Norm(x)+in.Norm(y))
-			})
+		if barrier {
+			keepApart(dst, z, b)
+		}
+	}, func(x []T, at int, noise []float64) float64 {
+		y, loan := scratch.Get[T](len(x))
+		defer loan.Return()
+		vec.AddScaled(y, x, tiled[at:at+len(x)], -1)
+		grown, noiseLoan := roundedNoise(noise, 1, x, y)
+		defer noiseLoan.Return()
+		for i := 0; barrier && i < len(noise); i++ {
+			// The sign of x − b is exact, so this rounding does not reach past the barrier.
+			grown[i] = min(grown[i], noise[i]+rule.Modulus(y, i))
+		}
+		return inner.ValueNear(y, at, grown)
+	})
+}
+
+// keepApart moves each sum[i] = b[i] + z[i] that was rounded to b[i] on to the next number.
+func keepApart[T kernels.Scalar](sum, z, b []T) {
+	sums, offsets, origins := kernels.Parts(sum), kernels.Parts(z), kernels.Parts(b)
+	for i := range sums.Len() {
+		if origin := origins.At(i); sums.At(i) == origin && offsets.At(i) != 0 {
+			sign := math.Copysign(1, offsets.At(i))
+			sums.Set(i, -sign*vec.Floor[T](math.Nextafter(-sign*origin, math.Inf(-1))))
 		}
 	}
-	return moved.rule(traits, ranged)
-}
-
-// lenient is the value of a functional at an argument that was itself computed,
-// and so may miss a constraint by rounding.
-type lenient[T kernels.Scalar] struct {
-	exact   func(y []T, at int) float64
-	project func(dst, y []T, at int, s steps) // nil without a constraint
-}
-
-func lenientOf[T kernels.Scalar](f registry.Rule[T], ranged bool) lenient[T] {
-	l := lenient[T]{exact: formOf(f, ranged).value}
-	if set := constraintOf(f); set != nil && (set.Ranges != nil || !ranged) {
-		l.project = formOf(*set, ranged).prox
-	}
-	return l
-}
-
-// value returns f(y) or, if isRounding accepts the miss, f at y's projection.
-func (l *lenient[T]) value(y []T, at int, isRounding func(miss []T) bool) float64 {
-	value := l.exact(y, at)
-	if l.project == nil || !math.IsInf(value, 1) {
-		return value
-	}
-	memory, loan := scratch.Get[T](2 * len(y))
-	defer loan.Return()
-	z, miss := memory[:len(y)], memory[len(y):]
-	l.project(z, y, at, steps{Scale: 1})
-	vec.AddScaled(miss, z, y, -1)
-	if size := vec.Largest(miss); size > 0 && size <= math.MaxFloat64 && isRounding(miss) {
-		return l.exact(z, at)
-	}
-	return value
 }

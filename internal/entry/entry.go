@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -18,13 +19,33 @@ func Indicate(member bool) float64 {
 	return math.Inf(1)
 }
 
+// Symmetric returns the traits of an f that is the same for any length and metric, and
+// ignores zeros, signs and the order of the elements.
+func Symmetric(f registry.Functional) registry.Traits {
+	return registry.Traits{
+		SignSymmetric: true, PermutationSymmetric: true,
+		Restrict: calculus.Itself[[]int](f), InMetric: calculus.Itself[[]float64](f),
+	}
+}
+
 // Interval describes the set lo ≤ xᵢ ≤ hi, for bounds that T holds exactly.
 func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 	return registry.Elementwise[T]{
-		Convex: true, Indicator: true, Uniform: true,
+		Convex: true, Indicator: true, Uniform: true, Traits: boxTraits([]float64{lo}, []float64{hi}),
 		Prox:  func(dst, x []T, _ int, _ float64) { kernels.Clip(dst, x, lo, hi) },
 		Value: func(x []T, _ int) float64 { return Indicate(kernels.CountOutside(kernels.Parts(x), lo, hi) == 0) },
 	}
+}
+
+// boxTraits returns the traits of lower ≤ x ≤ upper, where one bound serves all elements.
+func boxTraits(lower, upper []float64) registry.Traits {
+	t := registry.Traits{Homogeneous: true, SignSymmetric: true}
+	for i := 0; len(lower) > 0 && len(upper) > 0 && i < max(len(lower), len(upper)); i++ {
+		lo, hi := lower[min(i, len(lower)-1)], upper[min(i, len(upper)-1)]
+		t.Homogeneous = t.Homogeneous && lo == 2*lo && hi == 2*hi // each is 0 or infinite
+		t.SignSymmetric = t.SignSymmetric && lo == -hi
+	}
+	return t
 }
 
 // Discs describes the set |xᵢ| ≤ radii[i], where one radius serves all elements.
@@ -43,6 +64,7 @@ func Discs[T kernels.Scalar](l *registry.Layout[T], radii []float64) (registry.E
 		slack, steps = 1+8*0x1p-52, 2*math.SmallestNonzeroFloat64
 	}
 	e := registry.Elementwise[T]{Convex: true, Indicator: true, Uniform: len(radii) == 1}
+	e.Traits.SignSymmetric = true
 	if len(radii) == 1 {
 		radius := l.Scalar(radii[0])
 		e.Prox = func(dst, x []T, _ int, _ float64) { kernels.ClipModulus(dst, x, radius) }

@@ -30,6 +30,16 @@ func Normalised[T constraints.Float](values []float64) (scaled []T, exponent int
 	return scaled, exponent
 }
 
+// Representer returns the vector whose inner product with x, in the metric of the
+// weights, is Σ cᵢ·xᵢ.
+func Representer(c, weights []float64) []float64 {
+	v := make([]float64, len(c))
+	for i := range v {
+		v[i] = c[i] / weights[i]
+	}
+	return v
+}
+
 // Between describes the set lower[i] ≤ xᵢ ≤ upper[i], for bounds that T holds
 // exactly. One bound serves all elements.
 func Between[T constraints.Float](l *registry.Layout[T], lower, upper []float64) registry.Elementwise[T] {
@@ -38,7 +48,7 @@ func Between[T constraints.Float](l *registry.Layout[T], lower, upper []float64)
 	}
 	lo, hi := NewStream(l, lower), NewStream(l, upper)
 	return registry.Elementwise[T]{
-		Convex: true, Indicator: true,
+		Convex: true, Indicator: true, Traits: boxTraits(lower, upper),
 		Prox: Blockwise(func(dst, x []T, at int, _ float64) { loops.ClipBetween(dst, x, lo.For(x, at), hi.For(x, at)) }),
 		Value: func(x []T, at int) float64 {
 			return Indicate(loops.CountNotBetween(kernels.Parts(x), lo.For(x, at), hi.For(x, at)) == 0)

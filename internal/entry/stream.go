@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -19,7 +20,7 @@ type Stream[T kernels.Scalar] struct {
 // NewStream returns the stream of the given values.
 func NewStream[T kernels.Scalar](l *registry.Layout[T], values []float64) Stream[T] {
 	if len(values) == 1 {
-		return Stream[T]{vec.Narrow[T](slices.Repeat([]float64{l.Scalar(values[0])}, registry.Block)), true}
+		return Stream[T]{vec.Narrow[T](slices.Repeat([]float64{l.Scalar(values[0])}, rule.Block)), true}
 	}
 	return Stream[T]{values: l.Stream(values)}
 }
@@ -48,8 +49,8 @@ func (s Stream[T]) For(x []T, at int) kernels.Reals[T] {
 }
 
 var (
-	wideOnes   = slices.Repeat([]float64{1}, registry.Block)
-	narrowOnes = slices.Repeat([]float32{1}, registry.Block)
+	wideOnes   = slices.Repeat([]float64{1}, rule.Block)
+	narrowOnes = slices.Repeat([]float32{1}, rule.Block)
 )
 
 func ones[T kernels.Scalar](n int) kernels.Reals[T] {
@@ -62,8 +63,8 @@ func ones[T kernels.Scalar](n int) kernels.Reals[T] {
 // Blockwise returns a Prox that gives prox no more than a block at a time.
 func Blockwise[T kernels.Scalar](prox func(dst, x []T, at int, t float64)) func(dst, x []T, at int, t float64) {
 	return func(dst, x []T, at int, t float64) {
-		for i := 0; i < len(x); i += registry.Block {
-			j := min(i+registry.Block, len(x))
+		for i := 0; i < len(x); i += rule.Block {
+			j := min(i+rule.Block, len(x))
 			prox(dst[i:j], x[i:j], at+i, t)
 		}
 	}

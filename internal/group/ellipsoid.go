@@ -228,7 +228,7 @@ func (s *ellipsoids[T]) set(dual bool, scale scaling.Wide) registry.Rule[T] {
 // support returns the rule of that set's support function, scale·Σ w_g·‖(m/c)∘x_g‖₂.
 func (s *ellipsoids[T]) support(dual bool, scale scaling.Wide) registry.Rule[T] {
 	return registry.Rule[T]{
-		Convex: true, Role: registry.GroupNorm, Cost: 30,
+		Convex: true, Cost: 30,
 		Prox: func(dst, x []T, step float64) {
 			copy(dst, x)
 			s.each(dst, dual, true, scale.Mul(scaling.Widen(step)), func(e ellipsoid[T], z []T, r scaling.Wide) { e.shrink(z, r) })

@@ -52,18 +52,34 @@ func (g Groups) Labels(n int) ([]int, error) {
 	if err := g.check(n); err != nil {
 		return nil, err
 	}
-	if g.kind == byLabels {
-		return slices.Clone(g.labels), nil
-	}
 	labels := make([]int, n)
 	for i := range labels {
-		if g.kind == inBlocks {
-			labels[i] = i / g.size
-		} else {
-			labels[i] = i % (n / g.size)
-		}
+		labels[i] = g.label(i, n)
 	}
 	return labels, nil
+}
+
+// Restrict returns the groups of the elements at the indices keep, out of n that fit g,
+// with the weights that those need.
+func Restrict(g Groups, weights []float64, n int, keep []int) (Groups, []float64) {
+	labels := make([]int, len(keep))
+	for k, i := range keep {
+		labels[k] = g.label(i, n)
+	}
+	if g = Labels(labels); weights != nil {
+		weights = weights[:g.last(len(keep))+1]
+	}
+	return g, weights
+}
+
+func (g Groups) label(i, n int) int {
+	switch g.kind {
+	case inBlocks:
+		return i / g.size
+	case inPlanes:
+		return i % (n / g.size)
+	}
+	return g.labels[i]
 }
 
 func (g Groups) check(n int) error {

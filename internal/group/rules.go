@@ -29,7 +29,7 @@ func stepsOf(steps []float64, scale float64) radii {
 func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
 	n, m := in.Len(), metricOf(in)
 	rule := registry.Rule[T]{
-		Convex: true, Cost: 0.2,
+		Convex: true, Cost: 0.2, Traits: registry.Traits{Homogeneous: true, Radial: true},
 		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, m) },
 		Value:     func(x []T) float64 { return lengthOf(x, m).times(c) },
 		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, in), nil },
@@ -48,7 +48,7 @@ func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] 
 	n, m := in.Len(), metricOf(in)
 	slack := slackOf[T](depthOf[T](min(n, shortPoint)))
 	rule := registry.Rule[T]{
-		Convex: true, Indicator: true, Cost: 0.3,
+		Convex: true, Indicator: true, Cost: 0.3, Traits: registry.Traits{Radial: true},
 		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, m) },
 		Value:     func(x []T) float64 { return entry.Indicate(lengthOf(x, m).within(radius, slack)) },
 		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, in), nil },
@@ -174,7 +174,7 @@ func (w *Weighted[T]) Balls() registry.Rule[T] {
 
 func (w *Weighted[T]) norms(terms, strengths []float64) registry.Rule[T] {
 	return registry.Rule[T]{
-		Convex: true, Role: registry.GroupNorm, Cost: 0.4,
+		Convex: true, Cost: 0.4,
 		Prox:  func(dst, x []T, step float64) { w.shrink(dst, x, radii{strengths, step}) },
 		Value: w.weightedNorms(terms),
 		Batch: w.batch(strengths, func(p partition[T], dst, x []T, r radii) { p.shrink(dst, x, r) }),

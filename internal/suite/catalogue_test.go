@@ -19,7 +19,7 @@ var updateFlag = flag.Bool("update", false, "rewrite the table in docs/catalogue
 func registered() map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for _, key := range registry.Default.Keys() {
-		if token.IsExported(key.Functional.Name()) {
+		if token.IsExported(key.Functional.Name()) && key.Functional != reflect.TypeFor[registry.Elastic]() {
 			types[key.Functional.String()] = key.Functional
 		}
 	}

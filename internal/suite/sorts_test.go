@@ -269,7 +269,7 @@ func init() {
 		entry{name: "penalty.TotalVariation/plain", geometry: weighted, realOnly: true, lengths: chains, draw: drawPlainVariation},
 		entry{
 			name: "penalty.Fused", formula: "L1·Σ|xᵢ| + Fusion·Σ wᵢ|xᵢ₊₁ − xᵢ|", cost: "O(n)",
-			realOnly: true, lengths: chains, draw: drawFused,
+			geometry: weighted, realOnly: true, lengths: chains, draw: drawFused,
 		},
 		entry{
 			name: "penalty.TopK", formula: "0 with at most K nonzeros, else +Inf", cost: "O(n)",

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -51,14 +52,14 @@ type Stream[T kernels.Scalar] struct {
 // NewStream returns the stream of one value, or of one for each element.
 func NewStream[T kernels.Scalar](l *registry.Layout[T], values []float64) Stream[T] {
 	if len(values) == 1 {
-		return Stream[T]{vec.Narrow[T](slices.Repeat([]float64{l.Scalar(values[0])}, registry.Block)), true}
+		return Stream[T]{vec.Narrow[T](slices.Repeat([]float64{l.Scalar(values[0])}, rule.Block)), true}
 	}
 	return Stream[T]{values: l.Stream(values)}
 }
 
 var (
-	wideOnes   = slices.Repeat([]float64{1}, registry.Block)
-	narrowOnes = slices.Repeat([]float32{1}, registry.Block)
+	wideOnes   = slices.Repeat([]float64{1}, rule.Block)
+	narrowOnes = slices.Repeat([]float32{1}, rule.Block)
 )
 
 // Ones returns the stream of ones.
@@ -81,7 +82,7 @@ func (s Stream[T]) Slice(i, j int) kernels.Reals[T] {
 // Run returns the most elements that the streams can all serve at once.
 func Run[T kernels.Scalar](streams ...Stream[T]) int {
 	if slices.ContainsFunc(streams, func(s Stream[T]) bool { return s.uniform }) {
-		return registry.Block
+		return rule.Block
 	}
 	return math.MaxInt / 2
 }

@@ -1,0 +1,132 @@
+package prox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/support"
+)
+
+// This file checks the arguments of an operator's calls.
+
+func lengthError(name string, length int, wanted ...int) error {
+	return fmt.Errorf("prox: %w", check.Length(name, length, wanted...))
+}
+
+func (e *engine[T]) checkProx(dst, x []T, step float64) error {
+	if len(x) != e.n {
+		return lengthError("x", len(x), e.n)
+	}
+	if !(step >= e.MinStep && step <= e.MaxStep) {
+		return e.stepError("the step", step)
+	}
+	if len(dst) == e.n && !support.Overlap(dst, x) && !e.Divides {
+		return nil // without the calls, which short points would feel
+	}
+	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, step))
+}
+
+// checkQuotients refuses a rule that divides by the step, if that would overflow
+// or lose digits. Each step serves an equal share of x.
+func (e *engine[T]) checkQuotients(x []T, steps ...float64) error {
+	if !e.Divides {
+		return nil
+	}
+	least, most := 0x1p-1022, math.MaxFloat64
+	if kernels.IsNarrow[T]() {
+		least, most = 0x1p-126, math.MaxFloat32
+	}
+	for k, step := range steps {
+		share := len(x) / len(steps)
+		size := vec.Largest(x[k*share : (k+1)*share])
+		// An underflow costs as many subnormal spacings as the step is large.
+		if size <= most && size/step > most || size > 0 && size/step < least && step > 0x1p10 {
+			return fmt.Errorf("prox: the conjugate has no direct form, and %v over the step %v is out of range for %T", size, step, x[0])
+		}
+	}
+	return nil
+}
+
+func checkOutput[T kernels.Scalar](dst, x []T) error {
+	if len(dst) != len(x) {
+		return lengthError("dst", len(dst), len(x))
+	}
+	if support.Overlap(dst, x) {
+		return errOverlap
+	}
+	return nil
+}
+
+func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
+	if len(grad) != e.n {
+		return lengthError("grad", len(grad), e.n)
+	}
+	if len(dst) == e.n && support.Overlap(dst, grad) {
+		return errOverlap
+	}
+	return e.checkProx(dst, x, step)
+}
+
+func (e *engine[T]) checkBatch(dst, x []T, steps []float64) error {
+	points := len(steps)
+	switch {
+	case e.n == 0 && len(x) > 0 || e.n > 0 && len(x)%e.n != 0:
+		return fmt.Errorf("prox: x has length %d, want a multiple of %d", len(x), e.n)
+	case e.n > 0:
+		points = len(x) / e.n
+	}
+	if len(steps) != 1 && len(steps) != points {
+		return lengthError("steps", len(steps), 1, points)
+	}
+	return e.checkSteps(dst, x, steps)
+}
+
+func (e *engine[T]) checkEach(dst, x []T, steps []float64) error {
+	if len(x) != e.n {
+		return lengthError("x", len(x), e.n)
+	}
+	if len(steps) != e.n {
+		return lengthError("steps", len(steps), e.n)
+	}
+	return e.checkSteps(dst, x, steps)
+}
+
+func (e *engine[T]) checkSteps(dst, x []T, steps []float64) error {
+	if err := checkOutput(dst, x); err != nil {
+		return err
+	}
+	if overlap(kernels.View[float32](dst), kernels.View[float32](steps)) {
+		return errors.New("prox: dst overlaps steps")
+	}
+	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.MinStep, e.MaxStep) {
+		return e.checkQuotients(x, steps...)
+	}
+	for i, step := range steps {
+		if !(step >= e.MinStep && step <= e.MaxStep) {
+			return e.stepError(fmt.Sprintf("steps[%d]", i), step)
+		}
+	}
+	return nil
+}
+
+func (e *engine[T]) stepError(name string, step float64) error {
+	if err := check.Positive.Value(name, step); err != nil {
+		return fmt.Errorf("prox: %w", err)
+	}
+	return fmt.Errorf("prox: %s is %v, and takes the functional's strength out of range: want %v to %v",
+		name, step, e.MinStep, e.MaxStep)
+}
+
+var errOverlap = errors.New("prox: dst overlaps an input in part")
+
+func address[T kernels.Scalar](x []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(x))) }
+
+func overlap(a, b []float32) bool {
+	return len(a) > 0 && len(b) > 0 && address(a) <= address(b[len(b)-1:]) && address(b) <= address(a[len(a)-1:])
+}

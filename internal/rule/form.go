@@ -1,0 +1,228 @@
+// Package rule has the one form in which the library calls a functional.
+//
+// However a rule was stated, it becomes a [Form]: a prox of a run of elements, with
+// one step or many. A single point, a batch, a worker's share and a step for each
+// element are all runs, so the calculus writes each construction once.
+package rule
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/proxkernel/prox/internal/vec"
+	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/space"
+)
+
+// Block is a number of elements of which several slices fit in the L1 cache together.
+const Block = 512
+
+// Span returns the length of the whole points of n elements that fit in a Block, or
+// of one point if none does. Parameters are repeated to that length, so that short
+// points can share a kernel call.
+func Span(n int) int {
+	if n == 0 || n >= Block {
+		return n
+	}
+	return Block / n * n
+}
+
+// ProxFunc is the prox of a piece of a run, where x[0] is element at of a point.
+// The piece ends within the Span. It is at most a Block if the form is elementwise,
+// and otherwise whole points.
+type ProxFunc[T kernels.Scalar] func(dst, x []T, at int, s Steps)
+
+// ValueFunc returns the terms of f for a piece within one point. The noise is that
+// of [Form.ValueNear].
+type ValueFunc[T kernels.Scalar] func(x []T, at int, noise []float64) float64
+
+// Shape is what a form inherits from the forms that it is made of.
+type Shape[T kernels.Scalar] struct {
+	Space space.Space[T]
+	// Elementwise says that a run may start and end anywhere in a point.
+	Elementwise bool
+	// HasValue says that Value may be called.
+	HasValue bool
+	// Roundings counts the changes of variable that round an argument on its way
+	// in, and Nonconvex says that such a rounding might make the value jump.
+	Roundings int
+	Nonconvex bool
+}
+
+// Form is a functional as the library calls it. The zero value is unset.
+type Form[T kernels.Scalar] struct {
+	Shape[T]
+	prox  ProxFunc[T]
+	value ValueFunc[T]
+	// The functional is scale times that of prox and value, plus constant.
+	scale, constant float64
+	// span bounds at + len(x) in a call of prox.
+	span   int
+	kernel Kernel[T]
+	// whole identifies the functions that Whole returned.
+	whole [2]unsafe.Pointer
+}
+
+// Kernel is a single call that does the work of a form's ProxFunc, for one step
+// from Min to Max and a piece of any length. The zero value takes no step.
+type Kernel[T kernels.Scalar] struct {
+	Prox func(dst, x []T, at int, t float64)
+	// Grad, if set, is Prox of x − step·grad, and the same at every index.
+	Grad     func(dst, x, grad []T, step, t float64)
+	Min, Max float64
+	// End bounds at + len(x).
+	End int
+}
+
+// New returns the form with the given functions. It ignores value unless HasValue is set.
+func New[T kernels.Scalar](shape Shape[T], prox ProxFunc[T], value ValueFunc[T]) Form[T] {
+	return Form[T]{Shape: shape, prox: prox, value: value, scale: 1, span: Span(shape.Space.Len())}
+}
+
+// Pointwise returns the form of a prox that takes one whole point. If batch is not
+// nil, it takes the place of a loop over several.
+func Pointwise[T kernels.Scalar](shape Shape[T], prox func(dst, x []T, step float64),
+	batch func(dst, x []T, steps []float64, scale float64), value ValueFunc[T],
+) Form[T] {
+	n, one := shape.Space.Len(), []float64{1}
+	shape.Elementwise = false
+	f := New(shape, func(dst, x []T, _ int, s Steps) {
+		if s.Values == nil {
+			s.Values = one
+		}
+		if batch != nil && len(x) > n {
+			batch(dst, x, s.Values, s.Scale)
+			return
+		}
+		for i, k, last := 0, 0, len(s.Values)-1; i < len(x); i, k = i+n, k+1 {
+			prox(dst[i:i+n], x[i:i+n], Positive(s.Scale*s.Values[min(k, last)]))
+		}
+	}, value)
+	f.span = math.MaxInt
+	return f.WithKernel(Kernel[T]{Prox: func(dst, x []T, _ int, t float64) { prox(dst, x, t) }, Max: math.MaxFloat64, End: n})
+}
+
+// WithKernel returns f with a kernel.
+func (f Form[T]) WithKernel(k Kernel[T]) Form[T] {
+	f.kernel = k
+	return f
+}
+
+// Kernel returns the kernel of f, whose t is scale times the step.
+func (f *Form[T]) Kernel() (k Kernel[T], scale float64) { return f.kernel, f.scale }
+
+// IsSet reports whether f is not the zero value.
+func (f *Form[T]) IsSet() bool { return f.prox != nil }
+
+// Whole returns the prox and the value of whole points, as a registry.Rule has them.
+func (f *Form[T]) Whole() (prox func(dst, x []T, step float64), value func(x []T) float64) {
+	own := *f
+	prox = func(dst, x []T, step float64) { own.Prox(dst, x, 0, Step(step)) }
+	if f.HasValue {
+		value = func(x []T) float64 { return own.Value(x, 0) }
+	}
+	f.whole = identify(prox, value)
+	return prox, value
+}
+
+// Gave reports whether Whole returned these very functions. If not, a builder has
+// put others in their place, and f is out of date.
+func (f *Form[T]) Gave(prox func(dst, x []T, step float64), value func(x []T) float64) bool {
+	return prox != nil && f.whole == identify(prox, value)
+}
+
+// identify returns the addresses of two closures, which Go has no way to compare.
+func identify[P, V any](prox P, value V) [2]unsafe.Pointer {
+	return [2]unsafe.Pointer{*(*unsafe.Pointer)(unsafe.Pointer(&prox)), *(*unsafe.Pointer)(unsafe.Pointer(&value))}
+}
+
+// Scaled returns the form of c·f, for a finite c > 0.
+func (f Form[T]) Scaled(c float64) Form[T] {
+	if product := c * f.scale; f.scale != 1 && (product < 0x1p-1022 || product > math.MaxFloat64) {
+		return New(f.Shape, f.Prox, f.ValueNear).Scaled(c)
+	}
+	scaled := f
+	scaled.scale, scaled.constant = c*f.scale, c*f.constant
+	return scaled
+}
+
+// Raised returns the form of f + c.
+func (f Form[T]) Raised(c float64) Form[T] {
+	f.constant += c
+	return f
+}
+
+// shortPoint is the length up to which points with their own steps share the calls
+// of an elementwise form.
+const shortPoint = 32
+
+// Prox sets dst to the prox of a run. The run starts at element at of a point, and
+// may go on through any number of points. Unless f is elementwise it is whole points.
+func (f *Form[T]) Prox(dst, x []T, at int, s Steps) {
+	s.Scale *= f.scale
+	for len(x) > 0 {
+		size, own := min(len(x), f.span-at), s
+		switch {
+		case s.Values == nil:
+		case len(s.Values) == 1 || f.Elementwise && s.Repeat > shortPoint:
+			size, own = min(size, s.Repeat-at%s.Repeat), Step(s.Scale*s.Values[0])
+		case f.Elementwise:
+			size = min(size, Block)
+			fallthrough
+		default:
+			own.Values = s.Values[:(size-1)/s.Repeat+1]
+		}
+		if own.Values == nil {
+			own.Scale = Positive(own.Scale)
+		}
+		if k := &f.kernel; own.Values == nil && own.Scale >= k.Min && own.Scale <= k.Max && at+size <= k.End {
+			if s.Values == nil && len(x) <= k.End-at {
+				size = len(x)
+			}
+			k.Prox(dst[:size], x[:size], at, own.Scale)
+		} else {
+			if f.Elementwise {
+				size = min(size, Block)
+			}
+			f.prox(dst[:size], x[:size], at, own)
+		}
+		if size == len(x) {
+			return
+		}
+		if s.Values != nil {
+			s.Values = s.Values[(at%s.Repeat+size)/s.Repeat:]
+		}
+		if dst, x, at = dst[size:], x[size:], at+size; at == f.span {
+			at = 0
+		}
+	}
+}
+
+// CacheBlock returns how many elements of a run to pass through several kernels in
+// turn: 8 KiB of them, or all if f needs whole points.
+func (f *Form[T]) CacheBlock() int {
+	if f.Elementwise {
+		return 8192 / int(unsafe.Sizeof(T(0)))
+	}
+	return f.Space.Len()
+}
+
+// ProxGrad sets dst to the prox of x − step·grad, for a run within one point.
+func (f *Form[T]) ProxGrad(dst, x, grad []T, at int, step float64) {
+	k, t := &f.kernel, f.scale*step
+	direct := t > 0 && t >= k.Min && t <= k.Max
+	if direct && k.Grad != nil && vec.Fits[T](step) {
+		k.Grad(dst, x, grad, step, t)
+		return
+	}
+	// Only dst need stay in cache here, and longer blocks suit the prefetcher.
+	for i, size := 0, 2*f.CacheBlock(); i < len(x); i += size {
+		j := min(i+size, len(x))
+		z := dst[i:j]
+		if vec.AddScaled(z, x[i:j], grad[i:j], -step); direct {
+			k.Prox(z, z, at+i, t)
+		} else {
+			f.Prox(z, z, at+i, Step(step))
+		}
+	}
+}
