@@ -135,6 +135,18 @@ func TestZeroIsTriedOnlyAtValidParameters(t *testing.T) {
 	}
 }
 
+func TestOnlyAnOddProxIsDeclaredSignSymmetric(t *testing.T) {
+	for want, prox := range map[bool]func(x, t templates.Expr) templates.Expr{
+		true:  func(x, t templates.Expr) templates.Expr { return templates.Sub(x, templates.Limit(x, t)) },
+		false: func(x, t templates.Expr) templates.Expr { return templates.Max(templates.Sub(x, t), 0) },
+	} {
+		files, err := packageOf(templates.Operator{Name: "A", Prox: prox}.Templates()...).Files()
+		if got := bytes.Contains(files["a_gen.go"], []byte("SignSymmetric")); got != want || err != nil {
+			t.Errorf("got %v and %v, want %v", got, err, want)
+		}
+	}
+}
+
 func TestPackageIsNamedForItsFolder(t *testing.T) {
 	for folder, want := range map[string]string{
 		"my-pkg": "package mypkg\n", "shrink.v2": "package shrinkv2\n",

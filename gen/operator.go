@@ -72,12 +72,12 @@ func (o operator) write(f *jen.File) {
 	results := []jen.Code{generic(registryPath, "Elementwise"), jen.Error()}
 
 	body, fields := o.checks(), jen.Dict{jen.Id("Convex"): jen.Lit(o.Convex), jen.Id("Indicator"): jen.Lit(o.Indicator)}
-	if conjugate != "" {
-		for _, p := range o.Params {
-			if p.PerElement { // the conjugate is built later, when the caller may have changed it
-				body = append(body, jen.Id(p.Variable).Op("=").Qual("slices", "Clone").Call(jen.Id(p.Variable)))
-			}
+	for _, p := range o.Params {
+		if p.PerElement {
+			body = append(body, jen.Id(p.Variable).Op("=").Qual("slices", "Clone").Call(jen.Id(p.Variable)))
 		}
+	}
+	if conjugate != "" {
 		fields[jen.Id("Conjugate")] = jen.Func().Params(layout, strengths).Params(results...).
 			Block(jen.Return(jen.Id(conjugate).Call(append([]jen.Code{jen.Id("l"), jen.Id("s")}, args...)...)))
 	}
@@ -87,7 +87,7 @@ func (o operator) write(f *jen.File) {
 		Block(append(body, o.describe(o.Prox, fields)...)...).Line()
 
 	if conjugate != "" {
-		f.Add(comment(conjugate + " is the Conjugate of " + elementwise + ", for parameters that have passed its checks."))
+		f.Add(comment(conjugate + " is the Conjugate of " + elementwise + ", for parameters that have passed its checks. It may keep the slices."))
 		f.Func().Id(conjugate).Types(typeParam()).Params(append([]jen.Code{layout, strengths}, params...)...).Params(results...).
 			Block(o.describe(*o.Conjugate, jen.Dict{})...).Line()
 	}
@@ -132,11 +132,7 @@ func (o operator) describe(function dag.Function, fields jen.Dict) (body []jen.C
 	}
 	var streams []jen.Code
 	for _, name := range o.arguments(function) {
-		// Layout moves 32-bit data to 64 bits for a parameter of extreme size. That is
-		// needless for the last number before a bound, such as the least subnormal.
-		exempt := slices.ContainsFunc(function.Precomputed, func(p *dag.Parameter) bool {
-			return p.Variable == name.Name && dag.Uses(func(n *dag.Node) bool { return n.Op == dag.Predecessor }, p.Formula)
-		})
+		exempt := slices.ContainsFunc(function.Precomputed, func(p *dag.Parameter) bool { return p.Variable == name.Name && isPredecessor(p.Formula) })
 		layout, value, stream := jen.Id("l"), jen.Id(name.Name), jen.Id(name.Name+"Stream")
 		if exempt {
 			layout = jen.New(jen.Op("*").Id("l"))
@@ -170,8 +166,29 @@ func (o operator) describe(function dag.Function, fields jen.Dict) (body []jen.C
 			fields[jen.Id(c.field)] = closure(o.members[name].model(), false, streams != nil)
 		}
 	}
+	o.addTraits(fields)
 	fields[jen.Id("Cost")] = jen.Lit(cost(o.members[cmp.Or(function.Plain, function.Weighted)].model()))
 	return append(body, jen.Return(generic(registryPath, "Elementwise").Values(fields), jen.Nil()))
+}
+
+// addTraits adds the traits that the formulas show, which φ shares with its conjugate.
+func (o operator) addTraits(fields jen.Dict) {
+	if o.Even {
+		fields[jen.Id("Traits")] = jen.Qual(registryPath, "Traits").Values(jen.Id("SignSymmetric").Op(":").True())
+	}
+}
+
+// isPredecessor reports whether n may be ± a result of Predecessor, such as the least
+// subnormal number. Layout moves 32-bit data to 64 bits for a parameter of extreme
+// size, which is needless for one that only marks the end of a domain.
+func isPredecessor(n *dag.Node) bool {
+	switch {
+	case n.Parameter != nil && n.Parameter.Formula != nil:
+		return isPredecessor(n.Parameter.Formula)
+	case n.Op == dag.Neg || n.Op == dag.ByWidth || n.Op == dag.Select:
+		return slices.ContainsFunc(n.Args, isPredecessor)
+	}
+	return n.Op == dag.Predecessor
 }
 
 // arguments returns the parameters that a function's kernels take. Those with Reals
@@ -224,11 +241,11 @@ func closure(k *dag.Kernel, weighted, streams bool) jen.Code {
 		case !s.Reals:
 			arg.Index(i, j)
 		case s.Name != "w":
-			arg = jen.Id(s.Name+"Stream").Dot("Slice").Call(jen.Add(at).Op("+").Add(i), jen.Add(at).Op("+").Add(j))
+			arg = jen.Id(s.Name+"Stream").Dot("Take").Call(jen.Add(at).Op("+").Add(i), jen.Add(j).Op("-").Add(i))
 		case weighted:
 			arg.Dot("Slice").Call(i, j)
 		default:
-			arg = jen.Id("ones").Dot("Slice").Call(i, j)
+			arg = jen.Id("ones").Dot("Take").Call(i, jen.Add(j).Op("-").Add(i))
 		}
 		args = append(args, arg)
 	}
@@ -268,6 +285,7 @@ func cost(k *dag.Kernel) float64 {
 // bundle returns the registry.Kernels of an operator that has no parameters.
 func (o operator) bundle() jen.Code {
 	fields := jen.Dict{jen.Id("Convex"): jen.Lit(o.Convex)}
+	o.addTraits(fields)
 	for element := range o.members[o.Name] {
 		t, functions := element.String(), jen.Dict{}
 		for field, function := range map[string]string{"Plain": o.Prox.Plain, "Weighted": o.Prox.Weighted, "Value": o.Prox.Value} {

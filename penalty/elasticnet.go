@@ -1,7 +1,6 @@
 package penalty
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/proxkernel/prox/internal/calculus"
@@ -39,32 +38,12 @@ func elastic[T kernels.Scalar](f registry.Elastic, _ space.Diagonal, c registry.
 }
 
 func elasticNet[T kernels.Scalar](f ElasticNet, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	if err := cmp.Or(check.NonNegative.Value("L1", f.L1), check.NonNegative.Value("L2", f.L2)); err != nil {
-		return registry.Elementwise[T]{}, err
-	}
-	a, b := l.Scalar(f.L1), l.Scalar(f.L2)
-	e := registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { loops.ElasticNet(dst, x, t, a, b) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.ElasticNetWeighted(dst, x, w, t, a, b) },
-		Value:    func(x []T) float64 { return loops.SumElasticNet(x, a, b) },
-	}.Elementwise()
-	e.Convex, e.Traits.Elastic = true, &registry.Elastic{L1: a, L2: b}
-	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
-		radii := entry.Map(s, func(s float64) float64 { return min(s*a, math.MaxFloat64) })
-		if b == 0 {
-			return entry.Discs(l, radii)
+	e, err := loops.ElasticNetElementwise(l, f.L1, f.L2)
+	e.Traits.Elastic = &registry.Elastic{L1: f.L1, L2: f.L2}
+	if f.L2 == 0 { // the conjugate is then an indicator
+		e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
+			return entry.Discs(l, entry.Map(s, func(s float64) float64 { return min(s*f.L1, math.MaxFloat64) }))
 		}
-		return elasticNetDual(entry.NewStream(l, radii), entry.StreamOf(l, s, func(s float64) float64 { return s * b })), nil
 	}
-	return e, nil
-}
-
-func elasticNetDual[T kernels.Scalar](radii, softness entry.Stream[T]) registry.Elementwise[T] {
-	return entry.Dual(
-		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
-			loops.ElasticNetDual(dst, p, radii.For(p, at), softness.For(p, at), w, t)
-		},
-		func(p []T, at int, w kernels.Reals[T]) float64 {
-			return loops.SumElasticNetDual(p, radii.For(p, at), softness.For(p, at), w)
-		})
+	return e, err
 }

@@ -13,10 +13,6 @@ type L0 struct{}
 
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, l0, l0, l0, l0)) }
 
-func l0[T kernels.Scalar](L0, *registry.Layout[T]) (registry.Elementwise[T], error) {
-	e := registry.Kernel[T]{
-		Plain: loops.HardThreshold[T], Weighted: loops.HardThresholdWeighted[T], Value: loops.CountNonzero[T],
-	}.Elementwise()
-	e.Traits.SignSymmetric = true
-	return e, nil
+func l0[T kernels.Scalar](_ L0, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+	return loops.HardThresholdElementwise(l)
 }

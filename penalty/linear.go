@@ -52,7 +52,7 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 		},
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			point := entry.Map(exact, func(c float64) float64 { return float64(T(s[0] * c)) })
-			return entry.Between(l, point, point), nil
+			return entry.Between(l, point, point)
 		},
 	}, nil
 }

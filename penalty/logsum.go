@@ -1,7 +1,6 @@
 package penalty
 
 import (
-	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -16,12 +15,5 @@ func init() {
 }
 
 func logSum[T kernels.Scalar](f LogSum, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	eps := l.Scalar(f.Eps)
-	e := registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { loops.LogSum(dst, x, t, eps) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.LogSumWeighted(dst, x, w, t, eps) },
-		Value:    func(x []T) float64 { return loops.SumLogSum(x, eps) },
-	}.Elementwise()
-	e.Cost, e.Traits.SignSymmetric = 1.2, true
-	return e, check.Positive.Value("Eps", eps)
+	return loops.LogSumElementwise(l, f.Eps)
 }

@@ -1,10 +1,6 @@
 package penalty
 
 import (
-	"cmp"
-	"math"
-
-	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -24,13 +20,5 @@ type SCAD struct{ Lambda, Gamma float64 }
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, scad, scad, scad, scad)) }
 
 func scad[T kernels.Scalar](f SCAD, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	aboveOne := check.Between(math.Nextafter(1, 2), math.MaxFloat64, "a finite number above 1")
-	lambda, taper := l.Scalar(f.Lambda), l.Scalar(f.Gamma-1)
-	e := registry.Kernel[T]{
-		Plain:    func(dst, x []T, t float64) { loops.SCAD(dst, x, t, lambda, taper) },
-		Weighted: func(dst, x []T, w kernels.Reals[T], t float64) { loops.SCADWeighted(dst, x, w, t, lambda, taper) },
-		Value:    func(x []T) float64 { return loops.SumSCAD(x, lambda, taper) },
-	}.Elementwise()
-	e.Traits.SignSymmetric = true
-	return e, cmp.Or(check.NonNegative.Value("Lambda", lambda), aboveOne.Value("Gamma", f.Gamma))
+	return loops.SCADElementwise(l, f.Lambda, f.Gamma)
 }

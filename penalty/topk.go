@@ -36,7 +36,7 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	for _, m := range metric.Masses {
 		gains = append(gains, math.Sqrt(m))
 	}
-	isMember := func(x []T) bool { return loops.CountNonzero(x) <= float64(f.K) }
+	isMember := func(x []T) bool { return loops.HardThresholdValue(x) <= float64(f.K) }
 	return registry.Rule[T]{
 		Indicator: true, Cost: 2, Traits: entry.Symmetric(f),
 		Prox: func(dst, x []T, _ float64) {

@@ -125,23 +125,14 @@ type Kernel[T kernels.Scalar] struct {
 	Value func(x []T) float64
 }
 
-// Elementwise returns the description of Σ φ(xᵢ).
-func (k Kernel[T]) Elementwise() Elementwise[T] {
-	e := Elementwise[T]{Uniform: true, Prox: func(dst, x []T, _ int, t float64) { k.Plain(dst, x, t) }}
-	if k.Weighted != nil {
-		e.ProxWeighted = func(dst, x []T, _ int, w kernels.Reals[T], t float64) { k.Weighted(dst, x, w, t) }
-	}
-	if k.Value != nil {
-		e.Value = func(x []T, _ int) float64 { return k.Value(x) }
-	}
-	return e
-}
-
 // Kernels is a generated prox for each element type. A type may be left out,
 // but one of 32 bits needs its twin of 64.
 type Kernels struct {
 	// Convex says that φ is convex, and so has a conjugate prox.
-	Convex     bool
+	Convex bool
+	// Traits are those of an [Elementwise].
+	Traits Traits
+
 	Float32    Kernel[float32]
 	Float64    Kernel[float64]
 	Complex64  Kernel[complex64]
@@ -150,15 +141,23 @@ type Kernels struct {
 
 // RegisterKernels registers F as Σ φ(xᵢ) in Euclidean and weighted spaces.
 func RegisterKernels[F any](r *Registry, k Kernels) error {
-	return RegisterElementwise(r, fromKernel[F](k.Float32, k.Convex), fromKernel[F](k.Float64, k.Convex),
-		fromKernel[F](k.Complex64, k.Convex), fromKernel[F](k.Complex128, k.Convex))
+	return RegisterElementwise(r, fromKernel[F](k, k.Float32), fromKernel[F](k, k.Float64),
+		fromKernel[F](k, k.Complex64), fromKernel[F](k, k.Complex128))
 }
 
-func fromKernel[F any, T kernels.Scalar](k Kernel[T], convex bool) ElementwiseBuilder[F, T] {
+func fromKernel[F any, T kernels.Scalar](all Kernels, k Kernel[T]) ElementwiseBuilder[F, T] {
 	if k.Plain == nil {
 		return nil
 	}
-	e := k.Elementwise()
-	e.Convex = convex
+	e := Elementwise[T]{
+		Convex: all.Convex, Traits: all.Traits, Uniform: true,
+		Prox: func(dst, x []T, _ int, t float64) { k.Plain(dst, x, t) },
+	}
+	if k.Weighted != nil {
+		e.ProxWeighted = func(dst, x []T, _ int, w kernels.Reals[T], t float64) { k.Weighted(dst, x, w, t) }
+	}
+	if k.Value != nil {
+		e.Value = func(x []T, _ int) float64 { return k.Value(x) }
+	}
 	return func(F, *Layout[T]) (Elementwise[T], error) { return e, nil }
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/vec"
-	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 )
 
@@ -53,17 +52,17 @@ func box[T constraints.Float](s Box, l *registry.Layout[T]) (registry.Elementwis
 			hi[i] = lo[i]
 		}
 	}
-	e := entry.Between(l, lo, hi)
+	e, err := entry.Between(l, lo, hi)
 	e.Traits.Restrict = func(keep []int) registry.Functional {
 		if slices.ContainsFunc(lo, func(v float64) bool { return v > 0 }) || slices.ContainsFunc(hi, func(v float64) bool { return v < 0 }) {
 			return nil // some element may not be 0
 		}
 		return Box{boundsAt(lower, keep), boundsAt(upper, keep)}
 	}
-	e.Conjugate = func(l *registry.Layout[T], _ []float64) (registry.Elementwise[T], error) {
-		return boxDual(entry.NewStream(l, lower), entry.NewStream(l, upper)), nil
+	e.Conjugate = func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
+		return loops.ClipBetweenConjugateElementwise(l, s, lower, upper) // of the bounds as they were given
 	}
-	return e, nil
+	return e, err
 }
 
 // boundsOr returns a copy of the bounds, or none if they are nil.
@@ -84,14 +83,4 @@ func boundsAt(bounds []float64, keep []int) []float64 {
 		kept[k] = bounds[i]
 	}
 	return kept
-}
-
-func boxDual[T constraints.Float](lower, upper entry.Stream[T]) registry.Elementwise[T] {
-	return entry.Dual(
-		func(dst, p []T, at int, w kernels.Reals[T], t float64) {
-			loops.BoxDual(dst, p, lower.For(p, at), upper.For(p, at), w, t)
-		},
-		func(p []T, at int, w kernels.Reals[T]) float64 {
-			return loops.SumBoxDual(p, lower.For(p, at), upper.For(p, at), w)
-		})
 }

@@ -24,15 +24,17 @@ func lInfBall[T kernels.Scalar](s LInfBall, l *registry.Layout[T]) (registry.Ele
 	e, err := entry.Discs(l, []float64{s.Radius})
 	e.Conjugate = func(l *registry.Layout[T], _ []float64) (registry.Elementwise[T], error) {
 		radius := l.Scalar(s.Radius)
-		dual := registry.Kernel[T]{
-			Plain:    func(dst, p []T, t float64) { kernels.SoftThreshold(dst, p, t*radius) },
-			Weighted: func(dst, p []T, w kernels.Reals[T], t float64) { loops.ElasticNetWeighted(dst, p, w, t, radius, 0) },
-			Value:    func(p []T) float64 { return entry.Times(radius, kernels.SumModulus(p)) },
-		}.Elementwise()
-		dual.ValueWeighted = func(p []T, _ int, w kernels.Reals[T]) float64 {
-			return entry.Times(radius, kernels.SumModulusWeighted(p, w))
-		}
-		return dual, nil
+		return registry.Elementwise[T]{
+			Uniform: true,
+			Prox:    func(dst, p []T, _ int, t float64) { kernels.SoftThreshold(dst, p, t*radius) },
+			ProxWeighted: func(dst, p []T, _ int, w kernels.Reals[T], t float64) {
+				loops.ElasticNetWeighted(dst, p, w, t, radius, 0)
+			},
+			Value: func(p []T, _ int) float64 { return entry.Times(radius, kernels.SumModulus(p)) },
+			ValueWeighted: func(p []T, _ int, w kernels.Reals[T]) float64 {
+				return entry.Times(radius, kernels.SumModulusWeighted(p, w))
+			},
+		}, nil
 	}
 	return e, err
 }

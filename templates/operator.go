@@ -111,6 +111,9 @@ func (o Operator) describe(info dag.Operator) *dag.Operator {
 		return o.params().addPrecomputed(roots...)[len(known):]
 	}
 	info.Prox.Precomputed = precomputed(o.Prox, o.Value, o.Value != nil)
+	// A formula that lacks its RealOnly is still right on real data, if nothing takes it for even.
+	x := load("x", 0)
+	info.Even = !o.RealOnly && isOdd(x, o.Prox(x, param("t")))
 	if info.Conjugate != nil {
 		info.Conjugate = new(*info.Conjugate)
 		info.Conjugate.Precomputed = precomputed(o.conjugateProx, o.conjugateValue, o.ConjugateValue != nil)

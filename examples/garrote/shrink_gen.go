@@ -42,6 +42,7 @@ func ShrinkElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Elemen
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			ShrinkWeighted(dst, x, w, t)
 		},
+		Traits:  registry.Traits{SignSymmetric: true},
 		Uniform: true,
 	}, nil
 }
@@ -67,6 +68,7 @@ func ShrinkKernels() registry.Kernels {
 			Plain:    Shrink[float64],
 			Weighted: ShrinkWeighted[float64],
 		},
+		Traits: registry.Traits{SignSymmetric: true},
 	}
 }
 

@@ -6,8 +6,10 @@ import "slices"
 type Operator struct {
 	Name              string
 	Convex, Indicator bool
-	Params            []*Parameter
-	Prox              Function
+	// Even says that φ(−x) = φ(x).
+	Even   bool
+	Params []*Parameter
+	Prox   Function
 	// Conjugate is nil if the functional has no formulas for its conjugate.
 	Conjugate *Function
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/registry/bind"
 )
 
 // Indicate returns the value of an indicator.
@@ -28,6 +29,23 @@ func Symmetric(f registry.Functional) registry.Traits {
 	}
 }
 
+// Map returns f of each value.
+func Map(values []float64, f func(v float64) float64) []float64 {
+	mapped := make([]float64, len(values))
+	for i, v := range values {
+		mapped[i] = f(v)
+	}
+	return mapped
+}
+
+// Times returns c·v, which is 0 for c = 0 even if v has overflowed.
+func Times(c, v float64) float64 {
+	if c == 0 && v == v {
+		return 0
+	}
+	return c * v
+}
+
 // Interval describes the set lo ≤ xᵢ ≤ hi, for bounds that T holds exactly.
 func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 	return registry.Elementwise[T]{
@@ -41,7 +59,7 @@ func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 func boxTraits(lower, upper []float64) registry.Traits {
 	t := registry.Traits{Homogeneous: true, SignSymmetric: true}
 	for i := 0; len(lower) > 0 && len(upper) > 0 && i < max(len(lower), len(upper)); i++ {
-		lo, hi := lower[min(i, len(lower)-1)], upper[min(i, len(upper)-1)]
+		lo, hi := bind.At(lower, i), bind.At(upper, i)
 		t.Homogeneous = t.Homogeneous && lo == 2*lo && hi == 2*hi // each is 0 or infinite
 		t.SignSymmetric = t.SignSymmetric && lo == -hi
 	}

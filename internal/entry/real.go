@@ -42,16 +42,11 @@ func Representer(c, weights []float64) []float64 {
 
 // Between describes the set lower[i] ≤ xᵢ ≤ upper[i], for bounds that T holds
 // exactly. One bound serves all elements.
-func Between[T constraints.Float](l *registry.Layout[T], lower, upper []float64) registry.Elementwise[T] {
+func Between[T constraints.Float](l *registry.Layout[T], lower, upper []float64) (registry.Elementwise[T], error) {
 	if len(lower) == 1 && len(upper) == 1 {
-		return Interval[T](lower[0], upper[0])
+		return Interval[T](lower[0], upper[0]), nil
 	}
-	lo, hi := NewStream(l, lower), NewStream(l, upper)
-	return registry.Elementwise[T]{
-		Convex: true, Indicator: true, Traits: boxTraits(lower, upper),
-		Prox: Blockwise(func(dst, x []T, at int, _ float64) { loops.ClipBetween(dst, x, lo.For(x, at), hi.For(x, at)) }),
-		Value: func(x []T, at int) float64 {
-			return Indicate(loops.CountNotBetween(kernels.Parts(x), lo.For(x, at), hi.For(x, at)) == 0)
-		},
-	}
+	e, err := loops.ClipBetweenElementwise(l, lower, upper)
+	e.Traits = boxTraits(lower, upper)
+	return e, err
 }

@@ -7,157 +7,114 @@ import (
 	. "github.com/proxkernel/prox/templates"
 )
 
-// withWeighted returns each template and its weighted variant.
-func withWeighted(plain ...Template) (both []Template) {
-	for _, t := range plain {
-		both = append(both, t, Weighted(t))
-	}
-	return both
-}
-
-// radialProx returns the template of an odd rule with a strength t and the named
-// parameters, none of them negative.
-func radialProx(name, doc string, rule func(x, t Expr, p []Expr) Expr, parameters ...string) Template {
-	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
-		x, t, p := k.In("x"), k.Strength("t"), nonNegatives(k, parameters)
-		k.Out("dst", Radial(x, func(x Expr) Expr { return rule(x, t, p) }))
-	}}
-}
-
-// radialSum returns the template of a sum over the moduli r. Doubling both r and
-// the first parameter must multiply a term by growth, which lets a modulus that
-// overflows be halved.
-func radialSum(name, doc string, growth int, term func(r Expr, p []Expr) Expr, parameters ...string) Template {
-	return Template{Name: name, Doc: doc, Body: func(k *Kernel) {
-		x, p := k.In("x"), nonNegatives(k, parameters)
-		r := Modulus(x)
-		if !x.IsComplex() {
-			k.Sum("sum", term(r, p))
-			return
-		}
-		fits := Less(r, math.Inf(1))
-		r = Usually(fits, r, Modulus(Map(x, func(part Expr) Expr { return Mul(part, 0.5) })))
-		p[0] = Usually(fits, p[0], Mul(p[0], 0.5))
-		value := term(r, p)
-		k.Sum("sum", Usually(fits, value, Mul(value, growth)))
-	}}
-}
-
-func nonNegatives(k *Kernel, names []string) (p []Expr) {
-	for _, name := range names {
-		p = append(p, k.NonNegative(name))
-	}
-	return p
-}
-
-// product returns a·b for a, b ≥ 0, where 0·Inf is 0.
-func product(a, b Expr) Expr { return Max(Mul(a, b), 0) }
-
-func soft(x, t Expr) Expr { return Sub(x, Limit(x, t)) }
+var convexFamily = Family("convex", slices.Concat(elasticNet.Templates(), huber.Templates(), hinge.Templates(), []Template{descend()})...)
 
 // damping returns 1/(1 + a), which is the same for all elements if a is.
 func damping(a Expr) Expr { return Div(1, Add(1, a)) }
 
-func smallestNormal() Expr { return ByWidth(0x1p-1022, 0x1p-126) }
+// dampingOver returns 1/(1 + t/c), where 0/0 and Inf/Inf are 0.
+func dampingOver(t, c Expr) Expr {
+	unit := Select(Greater(c, 1), 0.5, 1) // keeps the sum finite
+	c = Mul(c, unit)
+	return Min(Div(c, Add(c, Mul(t, unit))), 1)
+}
 
-var elasticNet = radialProx("ElasticNet", "sets dst[i] to the soft threshold of x[i] at t·l1, over 1 + t·l2.",
-	func(x, t Expr, p []Expr) Expr { return Mul(soft(x, product(t, p[0])), damping(product(t, p[1]))) }, "l1", "l2")
+// halfSquareOver returns r²/(2c), which is 0 at r = 0 whatever c is.
+func halfSquareOver(r, c Expr) Expr { return Select(Equal(r, 0), 0, Mul(Mul(r, 0.5), Div(r, c))) }
 
-var sumElasticNet = radialSum("SumElasticNet", "returns Σ l1·|x[i]| + l2·|x[i]|²/2.", 4,
-	func(r Expr, p []Expr) Expr { return Mul(r, Add(p[0], product(p[1], Mul(r, 0.5)))) }, "l1", "l2")
+var l1, l2 = Scalar("L1", AtLeast(0)), Scalar("L2", AtLeast(0))
 
-var huber = radialProx("Huber", "sets dst[i] to x[i]/(1 + t) where that is within delta of 0, and elsewhere to the soft threshold at t·delta.",
-	func(x, t Expr, p []Expr) Expr {
-		move := product(t, p[0])
-		return Select(LessEq(Abs(x), Add(p[0], move)), Mul(x, damping(t)), soft(x, move))
-	}, "delta")
+// The conjugate of the elastic net is max(|p| − s·l1, 0)²/(2·s·l2).
+var elasticNet = Operator{
+	Name:   "ElasticNet",
+	Doc:    "sets dst[i] to the soft threshold of x[i] at t·l1, over 1 + t·l2.",
+	Params: []Expr{l1, l2}, Convex: true, Unguarded: true,
+	Prox:  func(x, t Expr) Expr { return Mul(soft(x, product(t, l1)), damping(product(t, l2))) },
+	Value: evenValue(4, l1, func(r, l1 Expr) Expr { return Mul(r, Add(l1, product(l2, Mul(r, 0.5)))) }),
+	ConjugateProx: func(p, t, s Expr) Expr {
+		l1, l2 := scaledElasticNet(s)
+		edge := CopySign(l1, p)
+		return Select(LessEq(Abs(p), l1), p, Add(edge, Mul(Sub(p, edge), dampingOver(t, l2))))
+	},
+	ConjugateValue: func(p, s Expr) Expr {
+		l1, l2 := scaledElasticNet(s)
+		return halfSquareOver(Max(0, Sub(Abs(p), l1)), l2)
+	},
+}
 
-var sumHuber = radialSum("SumHuber", "returns the sum of r²/2 for r = |x[i]| ≤ delta, and of delta·(r − delta/2) for larger r.", 4,
-	func(r Expr, p []Expr) Expr {
-		inner := Min(p[0], r)
+func scaledElasticNet(s Expr) (scaledL1, scaledL2 Expr) {
+	return Precomputed("scaledL1", finite(Mul(s, l1))), Precomputed("scaledL2", Mul(s, l2))
+}
+
+var delta = Scalar("Delta", Above(0))
+
+// The conjugate of the Huber loss is |p|²/(2s) on |p| ≤ s·delta.
+var huber = Operator{
+	Name:   "Huber",
+	Doc:    "sets dst[i] to x[i]/(1 + t) where that is within delta of 0, and elsewhere to the soft threshold at t·delta.",
+	Params: []Expr{delta}, Convex: true, Unguarded: true,
+	Prox: func(x, t Expr) Expr {
+		move := product(t, delta)
+		return Select(LessEq(Abs(x), Add(delta, move)), Mul(x, damping(t)), soft(x, move))
+	},
+	Value: evenValue(4, delta, func(r, delta Expr) Expr {
+		inner := Min(delta, r)
 		return Mul(inner, Sub(r, Mul(inner, 0.5)))
-	}, "delta")
-
-var hinge = Template{
-	Name:     "Hinge",
-	Doc:      "sets dst[i] to max(min(x[i] + t, 1), x[i]).",
-	RealOnly: true,
-	Body: func(k *Kernel) {
-		x, t := k.In("x").Re, k.Strength("t")
-		k.Out("dst", Element{Re: Max(Min(1, Add(x, t)), x)})
+	}),
+	ConjugateProx: func(p, t, s Expr) Expr {
+		// Damping the parts first spares a square root, and a modulus that overflows.
+		damped := Map(p.Element(), func(part Expr) Expr { return Mul(part, dampingOver(t, s)) })
+		radius := huberRadius(p, s)
+		return Radial(damped, func(p Expr) Expr { return Select(Greater(Abs(p), radius), CopySign(radius, p), p) }).Result()
+	},
+	ConjugateValue: func(p, s Expr) Expr {
+		limit := huberRadius(p, s)
+		if p.Element().IsComplex() {
+			limit = roundedModulus(limit)
+		}
+		return Select(Greater(Abs(p), limit), math.Inf(1), halfSquareOver(Abs(p), s))
 	},
 }
 
-var sumHinge = Template{
-	Name: "SumHinge",
-	Doc:  "returns Σ max(1 − x[i], 0).",
-	Body: func(k *Kernel) { k.Sum("sum", Max(0, Sub(1, k.InReals("x")))) },
+// huberRadius returns s·delta, rounded down so that a real p clipped to it stays inside.
+func huberRadius(p, s Expr) Expr {
+	exact, largest := Mul(s, delta), Precomputed("largest", Predecessor(Const(math.Inf(1))))
+	// The modulus of a complex element can exceed the largest number.
+	radius := Precomputed("radii", Select(Greater(exact, largest), exact, RoundDown(exact)))
+	if p.Element().IsComplex() {
+		return radius
+	}
+	return Min(largest, radius)
 }
 
-// repulsion returns the h ≥ 0 with h·(h + |a − b|) = root², which is how far a
-// logarithmic barrier at b pushes the prox of a beyond the projection. This form
-// neither cancels nor overflows.
-func repulsion(a, b, root Expr) Expr {
-	gap, half := Abs(Sub(Mul(a, 0.25), Mul(b, 0.25))), Mul(root, 0.5)
-	sum := Add(gap, Modulus(Element{Re: gap, Im: half}))
-	return Mul(root, Div(half, Max(ByWidth(math.SmallestNonzeroFloat64, math.SmallestNonzeroFloat32), sum)))
+// roundedModulus returns the largest modulus of a complex number that was clipped to
+// the radius, and then had its parts rounded to the data's type.
+func roundedModulus(radius Expr) Expr {
+	slack := Precomputed("slack", Add(1, Mul(16, Sub(1, Predecessor(Const(1))))))
+	return Add(Mul(radius, slack), Mul(2, Min(radius, least)))
 }
 
-// finiteStep declares the step t, and cuts a product with a weight that overflows.
-func finiteStep(k *Kernel) Expr { return Min(Largest(), k.Radius("t")) }
-
-var logBarrier = Template{
-	Name:     "LogBarrier",
-	Doc:      "sets dst[i] to (x[i] + √(x[i]² + 4t))/2, or to least if that is more.",
-	RealOnly: true,
-	Body: func(k *Kernel) {
-		x, t, least := k.In("x").Re, finiteStep(k), k.NonNegative("least")
-		k.Out("dst", Element{Re: Max(least, Add(Max(0, x), repulsion(x, Const(0), Sqrt(t))))})
+// The conjugate of the hinge loss is p on −s ≤ p ≤ 0.
+var hinge = Operator{
+	Name:   "Hinge",
+	Doc:    "sets dst[i] to max(min(x[i] + t, 1), x[i]).",
+	Convex: true, RealOnly: true, Unguarded: true,
+	Prox:          func(x, t Expr) Expr { return Max(Min(1, Add(x, t)), x) },
+	Value:         func(x Expr) Expr { return Max(0, Sub(1, x)) },
+	ConjugateProx: func(p, t, s Expr) Expr { return Clamp(Sub(p, finite(t)), hingeSlope(s), Const(0)) },
+	ConjugateValue: func(p, s Expr) Expr {
+		return Select(Either(Greater(p, 0), Less(p, hingeSlope(s))), math.Inf(1), p)
 	},
 }
 
-var sumLogBarrier = Template{
-	Name: "SumLogBarrier",
-	Doc:  "returns −Σ ln x[i], where a term is +Inf if x[i] ≤ 0.",
-	Body: func(k *Kernel) {
-		x := k.InReals("x")
-		k.Sum("sum", Select(LessEq(x, 0), math.Inf(1), Neg(Log(x))))
-	},
-}
+func hingeSlope(s Expr) Expr { return Precomputed("slopes", Neg(RoundDown(s))) }
 
-var poisson = Template{
-	Name: "Poisson",
-	Doc: "sets dst[i] to (y + √(y² + 4t·roots[i]²))/2 for y = x[i] − t. " +
-		"Where roots[i] is positive the result is no less than least.",
-	RealOnly: true,
-	Body: func(k *Kernel) {
-		x, root := k.In("x").Re, k.InReals("roots")
-		t, least := finiteStep(k), k.NonNegative("least")
-		z := Add(Max(0, Sub(x, t)), repulsion(x, t, Mul(Sqrt(t), root)))
-		k.Out("dst", Element{Re: Max(Select(Greater(root, 0), least, 0), z)})
-	},
-}
-
-var sumPoisson = Template{
-	Name: "SumPoisson",
-	Doc:  "returns Σ x[i] − counts[i]·ln x[i], where 0·ln 0 is 0 and a term is +Inf if x[i] < 0.",
-	Body: func(k *Kernel) {
-		x, count := k.InReals("x"), k.InReals("counts")
-		term := Select(Equal(count, 0), x, Sub(x, Mul(count, Log(x))))
-		k.Sum("sum", Select(Either(Less(x, 0), IsInf(x)), math.Inf(1), term))
-	},
-}
-
-var descend = Template{
-	Name:     "Descend",
-	Doc:      "sets dst[i] to x[i] − t·slopes[i].",
-	RealOnly: true,
-	Body: func(k *Kernel) {
+// descend returns the weighted prox of a linear function. The plain one is AddScaled.
+func descend() Template {
+	t := Weighted(realKernel("", "", func(k *Kernel) {
 		x, slope := k.In("x").Re, k.InReals("slopes")
-		k.Out("dst", Element{Re: Sub(x, Mul(finiteStep(k), slope))})
-	},
+		k.Out("dst", Element{Re: Sub(x, Mul(finite(k.Radius("t")), slope))})
+	}))
+	t.Name, t.Doc = "Descend", "sets dst[i] to x[i] − t·w[i]·slopes[i]."
+	return t
 }
-
-var convexFamily = Family("convex", slices.Concat(
-	withWeighted(elasticNet, huber, hinge, logBarrier, poisson),
-	[]Template{sumElasticNet, sumHuber, sumHinge, sumLogBarrier, sumPoisson, onlyWeighted(descend)})...)

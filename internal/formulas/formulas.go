@@ -12,7 +12,7 @@ import (
 var All = slices.Concat(
 	convexFamily,
 	nonconvexFamily,
-	conjugateFamily,
+	barrierFamily,
 	setsFamily,
 	groupFamily,
 	scanFamilies,

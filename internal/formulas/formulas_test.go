@@ -66,7 +66,16 @@ func TestNoKernelIsDead(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if k != nil && !used["loops."+k.Name] && !used[element.String()+"."+k.Name] {
+			if k == nil {
+				continue
+			}
+			// An operator's own template comes before its others.
+			if o := k.Operator; o != nil && used["loops."+o.Name+"Elementwise"] {
+				for _, name := range o.Kernels() {
+					used["loops."+name] = true
+				}
+			}
+			if !used["loops."+k.Name] && !used[element.String()+"."+k.Name] {
 				t.Errorf("nothing calls %s for %v: delete the template, or narrow its Types", k.Name, element)
 			}
 		}

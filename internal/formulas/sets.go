@@ -1,25 +1,31 @@
 package formulas
 
-import . "github.com/proxkernel/prox/templates"
+import (
+	"math"
 
-var clipBetween = Template{
-	Name:     "ClipBetween",
-	Doc:      "sets dst[i] to min(max(x[i], lower[i]), upper[i]).",
-	RealOnly: true,
-	Body: func(k *Kernel) {
-		x, lower, upper := k.In("x").Re, k.InReals("lower"), k.InReals("upper")
-		k.Out("dst", Element{Re: Clamp(x, lower, upper)})
+	. "github.com/proxkernel/prox/templates"
+)
+
+var lower, upper = PerElement("Lower", Within(math.Inf(-1), math.Inf(1))), PerElement("Upper", Within(math.Inf(-1), math.Inf(1)))
+
+// The conjugate of an interval's indicator is max(lower·p, upper·p), where 0·Inf is 0.
+var clipBetween = Operator{
+	Name:   "ClipBetween",
+	Doc:    "sets dst[i] to min(max(x[i], lower[i]), upper[i]).",
+	Params: []Expr{lower, upper}, Convex: true, Indicator: true, RealOnly: true, Unguarded: true,
+	Prox:  func(x, _ Expr) Expr { return Clamp(x, lower, upper) },
+	Value: func(x Expr) Expr { return Select(Between(x, lower, upper), 0, math.Inf(1)) },
+	ConjugateProx: func(p, t, _ Expr) Expr {
+		lo, hi := Mul(finite(t), lower), Mul(finite(t), upper)
+		return Select(Greater(p, hi), Sub(p, hi), Select(Less(p, lo), Sub(p, lo), zeroOrNaN(p)))
+	},
+	ConjugateValue: func(p, _ Expr) Expr {
+		bound := Select(Greater(p, 0), upper, lower)
+		return Select(Either(Equal(p, 0), Equal(bound, 0)), zeroOrNaN(p), Mul(p, bound))
 	},
 }
 
-var countNotBetween = Template{
-	Name: "CountNotBetween",
-	Doc:  "returns how many x[i] are NaN or outside [lower[i], upper[i]].",
-	Body: func(k *Kernel) {
-		x, lower, upper := k.InReals("x"), k.InReals("lower"), k.InReals("upper")
-		k.Sum("count", Select(Between(x, lower, upper), 0, 1))
-	},
-}
+func zeroOrNaN(x Expr) Expr { return Select(Equal(x, x), 0, x) }
 
 var sumProducts = Template{
 	Name: "SumProducts",
@@ -32,4 +38,4 @@ var sumProducts = Template{
 	},
 }
 
-var setsFamily = Family("sets", clipBetween, countNotBetween, sumProducts)
+var setsFamily = Family("sets", append(clipBetween.Templates(), sumProducts)...)

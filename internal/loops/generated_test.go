@@ -21,23 +21,20 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Amplify": func(a *kerneltest.Args[T]) {
 			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
 		},
-		"BarrierDual": func(a *kerneltest.Args[T]) {
-			generated.BarrierDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
-		},
-		"BoxDual": func(a *kerneltest.Args[T]) {
-			generated.BoxDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
-		},
 		"ClipBetween": func(a *kerneltest.Args[T]) {
 			generated.ClipBetween(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
 		},
+		"ClipBetweenConjugate": func(a *kerneltest.Args[T]) {
+			generated.ClipBetweenConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+		},
+		"ClipBetweenConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ClipBetweenConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+		},
+		"ClipBetweenValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ClipBetweenValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
 		"ClipGains": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
-		},
-		"CountNonzero": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.CountNonzero(a.Elements[0])
-		},
-		"CountNotBetween": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.CountNotBetween(a.Reals[0], a.Reals[1], a.Reals[2])
 		},
 		"Descend": func(a *kerneltest.Args[T]) {
 			generated.Descend(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
@@ -54,8 +51,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ElasticNet": func(a *kerneltest.Args[T]) {
 			generated.ElasticNet(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
-		"ElasticNetDual": func(a *kerneltest.Args[T]) {
-			generated.ElasticNetDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+		"ElasticNetConjugate": func(a *kerneltest.Args[T]) {
+			generated.ElasticNetConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+		},
+		"ElasticNetConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ElasticNetConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+		},
+		"ElasticNetValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.ElasticNetValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"ElasticNetWeighted": func(a *kerneltest.Args[T]) {
 			generated.ElasticNetWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
@@ -75,14 +78,23 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"HardThreshold": func(a *kerneltest.Args[T]) {
 			generated.HardThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
+		"HardThresholdValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.HardThresholdValue(a.Elements[0])
+		},
 		"HardThresholdWeighted": func(a *kerneltest.Args[T]) {
 			generated.HardThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},
 		"Hinge": func(a *kerneltest.Args[T]) {
 			generated.Hinge(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
-		"HingeDual": func(a *kerneltest.Args[T]) {
-			generated.HingeDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		"HingeConjugate": func(a *kerneltest.Args[T]) {
+			generated.HingeConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
+		"HingeConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.HingeConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
+		"HingeValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.HingeValue(a.Elements[0])
 		},
 		"HingeWeighted": func(a *kerneltest.Args[T]) {
 			generated.HingeWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
@@ -90,8 +102,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Huber": func(a *kerneltest.Args[T]) {
 			generated.Huber(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
-		"HuberDual": func(a *kerneltest.Args[T]) {
-			generated.HuberDual(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0])
+		"HuberConjugate": func(a *kerneltest.Args[T]) {
+			generated.HuberConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Scalars[0], a.Scalars[1])
+		},
+		"HuberConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.HuberConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"HuberValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.HuberValue(a.Elements[0], a.Scalars[0])
 		},
 		"HuberWeighted": func(a *kerneltest.Args[T]) {
 			generated.HuberWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
@@ -111,11 +129,23 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"LogBarrier": func(a *kerneltest.Args[T]) {
 			generated.LogBarrier(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
+		"LogBarrierConjugate": func(a *kerneltest.Args[T]) {
+			generated.LogBarrierConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+		},
+		"LogBarrierConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.LogBarrierConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2])
+		},
+		"LogBarrierValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.LogBarrierValue(a.Elements[0])
+		},
 		"LogBarrierWeighted": func(a *kerneltest.Args[T]) {
 			generated.LogBarrierWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
 		"LogSum": func(a *kerneltest.Args[T]) {
 			generated.LogSum(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
+		},
+		"LogSumValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.LogSumValue(a.Elements[0], a.Scalars[0])
 		},
 		"LogSumWeighted": func(a *kerneltest.Args[T]) {
 			generated.LogSumWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
@@ -132,6 +162,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"MCP": func(a *kerneltest.Args[T]) {
 			generated.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
+		"MCPValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.MCPValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
+		},
 		"MCPWeighted": func(a *kerneltest.Args[T]) {
 			generated.MCPWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
@@ -144,6 +177,15 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Poisson": func(a *kerneltest.Args[T]) {
 			generated.Poisson(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
+		"PoissonConjugate": func(a *kerneltest.Args[T]) {
+			generated.PoissonConjugate(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Reals[4], a.Reals[5], a.Scalars[0])
+		},
+		"PoissonConjugateValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.PoissonConjugateValue(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
+		},
+		"PoissonValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.PoissonValue(a.Elements[0], a.Reals[1])
+		},
 		"PoissonWeighted": func(a *kerneltest.Args[T]) {
 			generated.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
 		},
@@ -155,6 +197,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"SCAD": func(a *kerneltest.Args[T]) {
 			generated.SCAD(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
+		},
+		"SCADValue": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SCADValue(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"SCADWeighted": func(a *kerneltest.Args[T]) {
 			generated.SCADWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0], a.Scalars[1], a.Scalars[2])
@@ -177,53 +222,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Standardize": func(a *kerneltest.Args[T]) {
 			generated.Standardize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1])
 		},
-		"SumBarrierDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumBarrierDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumBoxDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumBoxDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumElasticNet": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumElasticNet(a.Elements[0], a.Scalars[0], a.Scalars[1])
-		},
-		"SumElasticNetDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumElasticNetDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumHinge": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumHinge(a.Reals[0])
-		},
-		"SumHingeDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumHingeDual(a.Reals[0], a.Reals[1], a.Reals[2])
-		},
-		"SumHuber": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumHuber(a.Elements[0], a.Scalars[0])
-		},
-		"SumHuberDual": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumHuberDual(a.Elements[0], a.Reals[1], a.Reals[2], a.Reals[3])
-		},
-		"SumLogBarrier": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumLogBarrier(a.Reals[0])
-		},
-		"SumLogSum": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumLogSum(a.Elements[0], a.Scalars[0])
-		},
-		"SumMCP": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumMCP(a.Elements[0], a.Scalars[0], a.Scalars[1])
-		},
 		"SumParts": func(a *kerneltest.Args[T]) {
 			generated.SumParts(a.Reals[0], a.Elements[1])
-		},
-		"SumPoisson": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumPoisson(a.Reals[0], a.Reals[1])
 		},
 		"SumProducts": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.SumProducts(a.Reals[0], a.Reals[1], a.Scalars[0])
 		},
 		"SumRoots": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumRoots(a.Reals[0], a.Reals[1])
-		},
-		"SumSCAD": func(a *kerneltest.Args[T]) {
-			a.Results[0] = generated.SumSCAD(a.Elements[0], a.Scalars[0], a.Scalars[1])
 		},
 		"Surplus": func(a *kerneltest.Args[T]) {
 			generated.Surplus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])

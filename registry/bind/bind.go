@@ -49,10 +49,14 @@ type Stream[T kernels.Scalar] struct {
 	uniform bool
 }
 
-// NewStream returns the stream of one value, or of one for each element.
+// NewStream returns the stream of one value, or of one for each element. It may keep
+// the values, so the caller must not change them.
 func NewStream[T kernels.Scalar](l *registry.Layout[T], values []float64) Stream[T] {
 	if len(values) == 1 {
 		return Stream[T]{vec.Narrow[T](slices.Repeat([]float64{l.Scalar(values[0])}, rule.Block)), true}
+	}
+	if !kernels.IsNarrow[T]() && len(values) == l.Len && l.Len >= rule.Block { // as Layout.Stream would lay them out
+		return Stream[T]{values: vec.Narrow[T](values)}
 	}
 	return Stream[T]{values: l.Stream(values)}
 }
@@ -70,13 +74,12 @@ func Ones[T kernels.Scalar]() Stream[T] {
 	return Stream[T]{kernels.Reals[T](kernels.Parts(wideOnes)), true}
 }
 
-// Slice returns the values of the elements from i up to j. There may be no more
-// of those than Run allows.
-func (s Stream[T]) Slice(i, j int) kernels.Reals[T] {
+// Take returns the values of n elements from the index at on. Run bounds n.
+func (s Stream[T]) Take(at, n int) kernels.Reals[T] {
 	if s.uniform {
-		return s.values.Slice(0, j-i)
+		at = 0
 	}
-	return s.values.Slice(i, j)
+	return s.values.Slice(at, at+n)
 }
 
 // Run returns the most elements that the streams can all serve at once.

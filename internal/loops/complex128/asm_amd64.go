@@ -16,6 +16,24 @@ func elasticNetWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float6
 func elasticNetWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 
 //go:noescape
+func elasticNetValueAVX512(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetValueAVX2(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateAVX512(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetConjugateAVX2(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueAVX512(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateValueAVX2(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
 func huberAVX512(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
@@ -28,16 +46,22 @@ func huberWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n 
 func huberWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumElasticNetAVX512(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+func huberValueAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape
-func sumElasticNetAVX2(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+func huberValueAVX2(xArg *complex128, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape
-func sumHuberAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64)
+func huberConjugateAVX512(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func sumHuberAVX2(xArg *complex128, n int, deltaArg float64) (sumArg float64)
+func huberConjugateAVX2(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func huberConjugateValueAVX512(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64)
+
+//go:noescape
+func huberConjugateValueAVX2(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64)
 
 //go:noescape
 func hardThresholdAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
@@ -52,6 +76,12 @@ func hardThresholdWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *flo
 func hardThresholdWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
+func hardThresholdValueAVX512(xArg *complex128, n int) (sumArg float64)
+
+//go:noescape
+func hardThresholdValueAVX2(xArg *complex128, n int) (sumArg float64)
+
+//go:noescape
 func mCPAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
 
 //go:noescape
@@ -62,6 +92,12 @@ func mCPWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n in
 
 //go:noescape
 func mCPWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
+
+//go:noescape
+func mCPValueAVX512(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func mCPValueAVX2(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
@@ -76,6 +112,12 @@ func sCADWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n i
 func sCADWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 
 //go:noescape
+func sCADValueAVX512(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sCADValueAVX2(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
 
 //go:noescape
@@ -88,52 +130,10 @@ func logSumWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n
 func logSumWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64)
 
 //go:noescape
-func countNonzeroAVX512(xArg *complex128, n int) (countArg float64)
+func logSumValueAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func countNonzeroAVX2(xArg *complex128, n int) (countArg float64)
-
-//go:noescape
-func sumMCPAVX512(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-
-//go:noescape
-func sumMCPAVX2(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-
-//go:noescape
-func sumSCADAVX512(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-
-//go:noescape
-func sumSCADAVX2(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-
-//go:noescape
-func sumLogSumAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64)
-
-//go:noescape
-func sumLogSumAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64)
-
-//go:noescape
-func elasticNetDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func elasticNetDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumElasticNetDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumElasticNetDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func huberDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func huberDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumHuberDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumHuberDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func logSumValueAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
 func squareModulusAVX512(dstArg *float64, xArg *complex128, n int, stream bool)

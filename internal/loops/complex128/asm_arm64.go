@@ -10,16 +10,28 @@ func elasticNetNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, l
 func elasticNetWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 
 //go:noescape
+func elasticNetValueNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateNEON(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueNEON(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
 func huberNEON(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
 func huberWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumElasticNetNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+func huberValueNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape
-func sumHuberNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64)
+func huberConjugateNEON(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func huberConjugateValueNEON(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64)
 
 //go:noescape
 func hardThresholdNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
@@ -28,10 +40,16 @@ func hardThresholdNEON(dstArg *complex128, xArg *complex128, n int, tArg float64
 func hardThresholdWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
+func hardThresholdValueNEON(xArg *complex128, n int) (sumArg float64)
+
+//go:noescape
 func mCPNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
 
 //go:noescape
 func mCPWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
+
+//go:noescape
+func mCPValueNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
@@ -40,34 +58,16 @@ func sCADNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tA
 func sCADWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 
 //go:noescape
+func sCADValueNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
 
 //go:noescape
 func logSumWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64)
 
 //go:noescape
-func countNonzeroNEON(xArg *complex128, n int) (countArg float64)
-
-//go:noescape
-func sumMCPNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-
-//go:noescape
-func sumSCADNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-
-//go:noescape
-func sumLogSumNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
-
-//go:noescape
-func elasticNetDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumElasticNetDualNEON(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func huberDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumHuberDualNEON(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func logSumValueNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
 func squareModulusNEON(dstArg *float64, xArg *complex128, n int, stream bool)

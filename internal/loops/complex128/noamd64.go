@@ -19,6 +19,30 @@ func elasticNetWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64,
 	panic("unreachable")
 }
 
+func elasticNetValueAVX512(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetValueAVX2(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateAVX512(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateAVX2(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueAVX512(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueAVX2(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func huberAVX512(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -35,19 +59,27 @@ func huberWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n in
 	panic("unreachable")
 }
 
-func sumElasticNetAVX512(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+func huberValueAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumElasticNetAVX2(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+func huberValueAVX2(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumHuberAVX512(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
+func huberConjugateAVX512(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumHuberAVX2(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
+func huberConjugateAVX2(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateValueAVX512(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberConjugateValueAVX2(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -67,6 +99,14 @@ func hardThresholdWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float
 	panic("unreachable")
 }
 
+func hardThresholdValueAVX512(xArg *complex128, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hardThresholdValueAVX2(xArg *complex128, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func mCPAVX512(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64) {
 	panic("unreachable")
 }
@@ -80,6 +120,14 @@ func mCPWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n in
 }
 
 func mCPWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func mCPValueAVX512(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func mCPValueAVX2(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -99,6 +147,14 @@ func sCADWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int
 	panic("unreachable")
 }
 
+func sCADValueAVX512(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sCADValueAVX2(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func logSumAVX512(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64) {
 	panic("unreachable")
 }
@@ -115,67 +171,11 @@ func logSumWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n i
 	panic("unreachable")
 }
 
-func countNonzeroAVX512(xArg *complex128, n int) (countArg float64) {
+func logSumValueAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func countNonzeroAVX2(xArg *complex128, n int) (countArg float64) {
-	panic("unreachable")
-}
-
-func sumMCPAVX512(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumMCPAVX2(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumSCADAVX512(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumSCADAVX2(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogSumAVX512(xArg *complex128, n int, epsArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogSumAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func elasticNetDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func elasticNetDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumElasticNetDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumElasticNetDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func huberDualAVX512(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func huberDualAVX2(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumHuberDualAVX512(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHuberDualAVX2(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func logSumValueAVX2(xArg *complex128, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 

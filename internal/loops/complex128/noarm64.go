@@ -11,6 +11,18 @@ func elasticNetWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64,
 	panic("unreachable")
 }
 
+func elasticNetValueNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateNEON(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueNEON(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func huberNEON(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -19,11 +31,15 @@ func huberWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n in
 	panic("unreachable")
 }
 
-func sumElasticNetNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+func huberValueNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumHuberNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64) {
+func huberConjugateNEON(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateValueNEON(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -35,11 +51,19 @@ func hardThresholdWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float
 	panic("unreachable")
 }
 
+func hardThresholdValueNEON(xArg *complex128, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func mCPNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64) {
 	panic("unreachable")
 }
 
 func mCPWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64) {
+	panic("unreachable")
+}
+
+func mCPValueNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -51,6 +75,10 @@ func sCADWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int
 	panic("unreachable")
 }
 
+func sCADValueNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func logSumNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64) {
 	panic("unreachable")
 }
@@ -59,35 +87,7 @@ func logSumWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n i
 	panic("unreachable")
 }
 
-func countNonzeroNEON(xArg *complex128, n int) (countArg float64) {
-	panic("unreachable")
-}
-
-func sumMCPNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumSCADNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogSumNEON(xArg *complex128, n int, epsArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func elasticNetDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumElasticNetDualNEON(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func huberDualNEON(dstArg *complex128, xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumHuberDualNEON(xArg *complex128, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func logSumValueNEON(xArg *complex128, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 

@@ -16,6 +16,24 @@ func elasticNetWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32,
 func elasticNetWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 
 //go:noescape
+func elasticNetValueAVX512(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetValueAVX2(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateAVX512(dstArg *complex64, xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func elasticNetConjugateAVX2(dstArg *complex64, xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueAVX512(xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateValueAVX2(xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
 func huberAVX512(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
@@ -28,16 +46,22 @@ func huberWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n in
 func huberWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
-func sumElasticNetAVX512(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+func huberValueAVX512(xArg *complex64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape
-func sumElasticNetAVX2(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+func huberValueAVX2(xArg *complex64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape
-func sumHuberAVX512(xArg *complex64, n int, deltaArg float64) (sumArg float64)
+func huberConjugateAVX512(dstArg *complex64, xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
-func sumHuberAVX2(xArg *complex64, n int, deltaArg float64) (sumArg float64)
+func huberConjugateAVX2(dstArg *complex64, xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func huberConjugateValueAVX512(xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, slackArg float64, leastArg float64) (sumArg float64)
+
+//go:noescape
+func huberConjugateValueAVX2(xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, slackArg float64, leastArg float64) (sumArg float64)
 
 //go:noescape
 func hardThresholdAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
@@ -52,6 +76,12 @@ func hardThresholdWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float
 func hardThresholdWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
+func hardThresholdValueAVX512(xArg *complex64, n int) (sumArg float64)
+
+//go:noescape
+func hardThresholdValueAVX2(xArg *complex64, n int) (sumArg float64)
+
+//go:noescape
 func mCPAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
 
 //go:noescape
@@ -62,6 +92,12 @@ func mCPWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int,
 
 //go:noescape
 func mCPWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func mCPValueAVX512(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func mCPValueAVX2(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADAVX512(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
@@ -76,6 +112,12 @@ func sCADWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int
 func sCADWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 
 //go:noescape
+func sCADValueAVX512(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sCADValueAVX2(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumAVX512(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
 
 //go:noescape
@@ -88,52 +130,10 @@ func logSumWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n i
 func logSumWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
 
 //go:noescape
-func countNonzeroAVX512(xArg *complex64, n int) (countArg float64)
+func logSumValueAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func countNonzeroAVX2(xArg *complex64, n int) (countArg float64)
-
-//go:noescape
-func sumMCPAVX512(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-
-//go:noescape
-func sumMCPAVX2(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-
-//go:noescape
-func sumSCADAVX512(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-
-//go:noescape
-func sumSCADAVX2(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-
-//go:noescape
-func sumLogSumAVX512(xArg *complex64, n int, epsArg float64) (sumArg float64)
-
-//go:noescape
-func sumLogSumAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64)
-
-//go:noescape
-func elasticNetDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func elasticNetDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func sumElasticNetDualAVX512(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func sumElasticNetDualAVX2(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func huberDualAVX512(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func huberDualAVX2(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func sumHuberDualAVX512(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func sumHuberDualAVX2(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+func logSumValueAVX2(xArg *complex64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
 func squareModulusAVX512(dstArg *float32, xArg *complex64, n int, stream bool)

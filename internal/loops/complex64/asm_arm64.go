@@ -10,16 +10,28 @@ func elasticNetNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, l1A
 func elasticNetWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 
 //go:noescape
+func elasticNetValueNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateNEON(dstArg *complex64, xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueNEON(xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
 func huberNEON(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
 func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
-func sumElasticNetNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+func huberValueNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64)
 
 //go:noescape
-func sumHuberNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64)
+func huberConjugateNEON(dstArg *complex64, xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func huberConjugateValueNEON(xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, slackArg float64, leastArg float64) (sumArg float64)
 
 //go:noescape
 func hardThresholdNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
@@ -28,10 +40,16 @@ func hardThresholdNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, 
 func hardThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
+func hardThresholdValueNEON(xArg *complex64, n int) (sumArg float64)
+
+//go:noescape
 func mCPNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
 
 //go:noescape
 func mCPWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
+
+//go:noescape
+func mCPValueNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
@@ -40,34 +58,16 @@ func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg
 func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 
 //go:noescape
+func sCADValueNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
 
 //go:noescape
 func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
 
 //go:noescape
-func countNonzeroNEON(xArg *complex64, n int) (countArg float64)
-
-//go:noescape
-func sumMCPNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
-
-//go:noescape
-func sumSCADNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
-
-//go:noescape
-func sumLogSumNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
-
-//go:noescape
-func elasticNetDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func sumElasticNetDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func huberDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func sumHuberDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
 func squareModulusNEON(dstArg *float32, xArg *complex64, n int, stream bool)

@@ -11,6 +11,18 @@ func elasticNetWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n
 	panic("unreachable")
 }
 
+func elasticNetValueNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateNEON(dstArg *complex64, xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueNEON(xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func huberNEON(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
@@ -19,11 +31,15 @@ func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int,
 	panic("unreachable")
 }
 
-func sumElasticNetNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+func huberValueNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumHuberNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64) {
+func huberConjugateNEON(dstArg *complex64, xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateValueNEON(xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, slackArg float64, leastArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -35,11 +51,19 @@ func hardThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32
 	panic("unreachable")
 }
 
+func hardThresholdValueNEON(xArg *complex64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func mCPNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32) {
 	panic("unreachable")
 }
 
 func mCPWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32) {
+	panic("unreachable")
+}
+
+func mCPValueNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -51,6 +75,10 @@ func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, 
 	panic("unreachable")
 }
 
+func sCADValueNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func logSumNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32) {
 	panic("unreachable")
 }
@@ -59,35 +87,7 @@ func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int
 	panic("unreachable")
 }
 
-func countNonzeroNEON(xArg *complex64, n int) (countArg float64) {
-	panic("unreachable")
-}
-
-func sumMCPNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumSCADNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogSumNEON(xArg *complex64, n int, epsArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func elasticNetDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func sumElasticNetDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func huberDualNEON(dstArg *complex64, xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func sumHuberDualNEON(xArg *complex64, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 

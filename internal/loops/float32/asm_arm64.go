@@ -10,10 +10,28 @@ func elasticNetNEON(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg f
 func elasticNetWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 
 //go:noescape
+func elasticNetValueNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateNEON(dstArg *float32, xArg *float32, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueNEON(xArg *float32, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64)
+
+//go:noescape
 func huberNEON(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 
 //go:noescape
 func huberWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberValueNEON(xArg *float32, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func huberConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, radiiArg *float32, wArg *float32, n int, largestArg float32, tArg float32, stream bool)
+
+//go:noescape
+func huberConjugateValueNEON(xArg *float32, sArg *float32, radiiArg *float32, wArg *float32, n int, largestArg float64) (sumArg float64)
 
 //go:noescape
 func hingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
@@ -22,31 +40,13 @@ func hingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 func hingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
-func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool)
+func hingeValueNEON(xArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
+func hingeConjugateNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
-func poissonNEON(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool)
-
-//go:noescape
-func poissonWeightedNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
-
-//go:noescape
-func sumElasticNetNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64)
-
-//go:noescape
-func sumHuberNEON(xArg *float32, n int, deltaArg float64) (sumArg float64)
-
-//go:noescape
-func sumHingeNEON(xArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func sumLogBarrierNEON(xArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func sumPoissonNEON(xArg *float32, countsArg *float32, n int) (sumArg float64)
+func hingeConjugateValueNEON(xArg *float32, slopesArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
 func descendNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
@@ -58,10 +58,16 @@ func hardThresholdNEON(dstArg *float32, xArg *float32, n int, tArg float32, stre
 func hardThresholdWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
+func hardThresholdValueNEON(xArg *float32, n int) (sumArg float64)
+
+//go:noescape
 func mCPNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
 
 //go:noescape
 func mCPWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
+
+//go:noescape
+func mCPValueNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
@@ -70,58 +76,58 @@ func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg flo
 func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 
 //go:noescape
+func sCADValueNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumNEON(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
 
 //go:noescape
 func logSumWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32)
 
 //go:noescape
-func countNonzeroNEON(xArg *float32, n int) (countArg float64)
+func logSumValueNEON(xArg *float32, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func sumMCPNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
-func sumSCADNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
-func sumLogSumNEON(xArg *float32, n int, epsArg float64) (sumArg float64)
+func logBarrierValueNEON(xArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func elasticNetDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+func logBarrierConjugateNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
-func sumElasticNetDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+func logBarrierConjugateValueNEON(xArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func huberDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool)
+func poissonNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
-func sumHuberDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64)
+func poissonWeightedNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 
 //go:noescape
-func hingeDualNEON(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool)
+func poissonValueNEON(xArg *float32, countsArg *float32, n int) (sumArg float64)
 
 //go:noescape
-func sumHingeDualNEON(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64)
+func poissonConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, lastArg *float32, rootsArg *float32, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape
-func barrierDualNEON(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func sumBarrierDualNEON(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
-
-//go:noescape
-func boxDualNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
-
-//go:noescape
-func sumBoxDualNEON(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64)
+func poissonConjugateValueNEON(xArg *float32, sArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
 func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, n int, stream bool)
 
 //go:noescape
-func countNotBetweenNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64)
+func clipBetweenValueNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenConjugateNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func clipBetweenConjugateValueNEON(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64)
 
 //go:noescape
 func sumProductsNEON(xArg *float32, yArg *float32, n int, aArg float64) (sumArg float64, sizeArg float64)

@@ -11,11 +11,35 @@ func elasticNetWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int
 	panic("unreachable")
 }
 
+func elasticNetValueNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateNEON(dstArg *float32, xArg *float32, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueNEON(xArg *float32, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func huberNEON(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
 func huberWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberValueNEON(xArg *float32, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, radiiArg *float32, wArg *float32, n int, largestArg float32, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateValueNEON(xArg *float32, sArg *float32, radiiArg *float32, wArg *float32, n int, largestArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -27,39 +51,15 @@ func hingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tAr
 	panic("unreachable")
 }
 
-func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+func hingeValueNEON(xArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
+func hingeConjugateNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func poissonNEON(dstArg *float32, xArg *float32, rootsArg *float32, n int, leastArg float32, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func poissonWeightedNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func sumElasticNetNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHuberNEON(xArg *float32, n int, deltaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHingeNEON(xArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogBarrierNEON(xArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumPoissonNEON(xArg *float32, countsArg *float32, n int) (sumArg float64) {
+func hingeConjugateValueNEON(xArg *float32, slopesArg *float32, wArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -75,11 +75,19 @@ func hardThresholdWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n 
 	panic("unreachable")
 }
 
+func hardThresholdValueNEON(xArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func mCPNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
 	panic("unreachable")
 }
 
 func mCPWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func mCPValueNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -91,6 +99,10 @@ func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lamb
 	panic("unreachable")
 }
 
+func sCADValueNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func logSumNEON(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32) {
 	panic("unreachable")
 }
@@ -99,59 +111,47 @@ func logSumWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tA
 	panic("unreachable")
 }
 
-func countNonzeroNEON(xArg *float32, n int) (countArg float64) {
+func logSumValueNEON(xArg *float32, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumMCPNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sumSCADNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sumLogSumNEON(xArg *float32, n int, epsArg float64) (sumArg float64) {
+func logBarrierValueNEON(xArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func elasticNetDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+func logBarrierConjugateNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sumElasticNetDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+func logBarrierConjugateValueNEON(xArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func huberDualNEON(dstArg *float32, xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+func poissonNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, n int, leastArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func sumHuberDualNEON(xArg *float32, radiiArg *float32, softnessArg *float32, wArg *float32, n int) (sumArg float64) {
+func poissonWeightedNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func hingeDualNEON(dstArg *float32, xArg *float32, depthsArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+func poissonValueNEON(xArg *float32, countsArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumHingeDualNEON(xArg *float32, depthsArg *float32, wArg *float32, n int) (sumArg float64) {
+func poissonConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, lastArg *float32, rootsArg *float32, wArg *float32, n int, tArg float32, stream bool) {
 	panic("unreachable")
 }
 
-func barrierDualNEON(dstArg *float32, xArg *float32, wallsArg *float32, rootsArg *float32, mostArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func sumBarrierDualNEON(xArg *float32, wallsArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func boxDualNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool) {
-	panic("unreachable")
-}
-
-func sumBoxDualNEON(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64) {
+func poissonConjugateValueNEON(xArg *float32, sArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -159,7 +159,15 @@ func clipBetweenNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg
 	panic("unreachable")
 }
 
-func countNotBetweenNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (countArg float64) {
+func clipBetweenValueNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateValueNEON(xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }
 

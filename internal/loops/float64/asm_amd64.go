@@ -16,6 +16,24 @@ func elasticNetWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n i
 func elasticNetWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 
 //go:noescape
+func elasticNetValueAVX512(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetValueAVX2(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateAVX512(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetConjugateAVX2(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueAVX512(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateValueAVX2(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
 func huberAVX512(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
@@ -26,6 +44,24 @@ func huberWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, d
 
 //go:noescape
 func huberWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberValueAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func huberValueAVX2(xArg *float64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func huberConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberConjugateValueAVX512(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64)
+
+//go:noescape
+func huberConjugateValueAVX2(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64)
 
 //go:noescape
 func hingeAVX512(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
@@ -40,58 +76,22 @@ func hingeWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, t
 func hingeWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func logBarrierAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeValueAVX512(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func logBarrierAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeValueAVX2(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func logBarrierWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeConjugateAVX512(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeConjugateAVX2(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func poissonAVX512(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeConjugateValueAVX512(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func poissonAVX2(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool)
-
-//go:noescape
-func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
-
-//go:noescape
-func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
-
-//go:noescape
-func sumElasticNetAVX512(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
-
-//go:noescape
-func sumElasticNetAVX2(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
-
-//go:noescape
-func sumHuberAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64)
-
-//go:noescape
-func sumHuberAVX2(xArg *float64, n int, deltaArg float64) (sumArg float64)
-
-//go:noescape
-func sumHingeAVX512(xArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumHingeAVX2(xArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumLogBarrierAVX512(xArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumLogBarrierAVX2(xArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumPoissonAVX512(xArg *float64, countsArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumPoissonAVX2(xArg *float64, countsArg *float64, n int) (sumArg float64)
+func hingeConjugateValueAVX2(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func descendAVX512(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
@@ -112,6 +112,12 @@ func hardThresholdWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, 
 func hardThresholdWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
+func hardThresholdValueAVX512(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func hardThresholdValueAVX2(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
 func mCPAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
 
 //go:noescape
@@ -122,6 +128,12 @@ func mCPWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lam
 
 //go:noescape
 func mCPWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func mCPValueAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+
+//go:noescape
+func mCPValueAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
@@ -136,6 +148,12 @@ func sCADWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, la
 func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 
 //go:noescape
+func sCADValueAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
+func sCADValueAVX2(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumAVX512(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
 
 //go:noescape
@@ -148,88 +166,70 @@ func logSumWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, 
 func logSumWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
 
 //go:noescape
-func countNonzeroAVX512(xArg *float64, n int) (countArg float64)
+func logSumValueAVX512(xArg *float64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func countNonzeroAVX2(xArg *float64, n int) (countArg float64)
+func logSumValueAVX2(xArg *float64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func sumMCPAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+func logBarrierAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumMCPAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+func logBarrierAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumSCADAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+func logBarrierWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumSCADAVX2(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumLogSumAVX512(xArg *float64, n int, epsArg float64) (sumArg float64)
+func logBarrierValueAVX512(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func sumLogSumAVX2(xArg *float64, n int, epsArg float64) (sumArg float64)
+func logBarrierValueAVX2(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func elasticNetDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func logBarrierConjugateAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func elasticNetDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func logBarrierConjugateAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumElasticNetDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func logBarrierConjugateValueAVX512(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func sumElasticNetDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func logBarrierConjugateValueAVX2(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func huberDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonAVX512(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func huberDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonAVX2(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumHuberDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumHuberDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func hingeDualAVX512(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonValueAVX512(xArg *float64, countsArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func hingeDualAVX2(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonValueAVX2(xArg *float64, countsArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func sumHingeDualAVX512(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func sumHingeDualAVX2(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func barrierDualAVX512(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonConjugateValueAVX512(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func barrierDualAVX2(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumBarrierDualAVX512(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumBarrierDualAVX2(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func boxDualAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func boxDualAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumBoxDualAVX512(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumBoxDualAVX2(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonConjugateValueAVX2(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
@@ -238,10 +238,22 @@ func clipBetweenAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperA
 func clipBetweenAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
 
 //go:noescape
-func countNotBetweenAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64)
+func clipBetweenValueAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func countNotBetweenAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64)
+func clipBetweenValueAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenConjugateAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func clipBetweenConjugateAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func clipBetweenConjugateValueAVX512(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenConjugateValueAVX2(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func sumProductsAVX512(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)

@@ -10,10 +10,28 @@ func elasticNetNEON(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg f
 func elasticNetWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 
 //go:noescape
+func elasticNetValueNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
+
+//go:noescape
+func elasticNetConjugateNEON(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func elasticNetConjugateValueNEON(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
+
+//go:noescape
 func huberNEON(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 
 //go:noescape
 func huberWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberValueNEON(xArg *float64, n int, deltaArg float64) (sumArg float64)
+
+//go:noescape
+func huberConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool)
+
+//go:noescape
+func huberConjugateValueNEON(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64)
 
 //go:noescape
 func hingeNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
@@ -22,31 +40,13 @@ func hingeNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 func hingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeValueNEON(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
+func hingeConjugateNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func poissonNEON(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool)
-
-//go:noescape
-func poissonWeightedNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
-
-//go:noescape
-func sumElasticNetNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
-
-//go:noescape
-func sumHuberNEON(xArg *float64, n int, deltaArg float64) (sumArg float64)
-
-//go:noescape
-func sumHingeNEON(xArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumLogBarrierNEON(xArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func sumPoissonNEON(xArg *float64, countsArg *float64, n int) (sumArg float64)
+func hingeConjugateValueNEON(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func descendNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
@@ -58,10 +58,16 @@ func hardThresholdNEON(dstArg *float64, xArg *float64, n int, tArg float64, stre
 func hardThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
+func hardThresholdValueNEON(xArg *float64, n int) (sumArg float64)
+
+//go:noescape
 func mCPNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
 
 //go:noescape
 func mCPWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
+
+//go:noescape
+func mCPValueNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 
 //go:noescape
 func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
@@ -70,58 +76,58 @@ func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg flo
 func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 
 //go:noescape
+func sCADValueNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+
+//go:noescape
 func logSumNEON(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
 
 //go:noescape
 func logSumWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
 
 //go:noescape
-func countNonzeroNEON(xArg *float64, n int) (countArg float64)
+func logSumValueNEON(xArg *float64, n int, epsArg float64) (sumArg float64)
 
 //go:noescape
-func sumMCPNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
+func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumSCADNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
+func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumLogSumNEON(xArg *float64, n int, epsArg float64) (sumArg float64)
+func logBarrierValueNEON(xArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func elasticNetDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func logBarrierConjugateNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumElasticNetDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func logBarrierConjugateValueNEON(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func huberDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonNEON(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func sumHuberDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonWeightedNEON(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 
 //go:noescape
-func hingeDualNEON(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool)
+func poissonValueNEON(xArg *float64, countsArg *float64, n int) (sumArg float64)
 
 //go:noescape
-func sumHingeDualNEON(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape
-func barrierDualNEON(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumBarrierDualNEON(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
-
-//go:noescape
-func boxDualNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
-
-//go:noescape
-func sumBoxDualNEON(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
+func poissonConjugateValueNEON(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func clipBetweenNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, n int, stream bool)
 
 //go:noescape
-func countNotBetweenNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64)
+func clipBetweenValueNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64)
+
+//go:noescape
+func clipBetweenConjugateNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func clipBetweenConjugateValueNEON(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64)
 
 //go:noescape
 func sumProductsNEON(xArg *float64, yArg *float64, n int, aArg float64) (sumArg float64, sizeArg float64)

@@ -19,6 +19,30 @@ func elasticNetWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int
 	panic("unreachable")
 }
 
+func elasticNetValueAVX512(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetValueAVX2(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateAVX512(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateAVX2(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueAVX512(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueAVX2(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func huberAVX512(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -32,6 +56,30 @@ func huberWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, d
 }
 
 func huberWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberValueAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberValueAVX2(xArg *float64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateValueAVX512(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberConjugateValueAVX2(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -51,75 +99,27 @@ func hingeWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tAr
 	panic("unreachable")
 }
 
-func logBarrierAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeValueAVX512(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func logBarrierAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeValueAVX2(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func logBarrierWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeConjugateAVX512(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeConjugateAVX2(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func poissonAVX512(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeConjugateValueAVX512(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func poissonAVX2(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumElasticNetAVX512(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumElasticNetAVX2(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHuberAVX512(xArg *float64, n int, deltaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHuberAVX2(xArg *float64, n int, deltaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHingeAVX512(xArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHingeAVX2(xArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogBarrierAVX512(xArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogBarrierAVX2(xArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumPoissonAVX512(xArg *float64, countsArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumPoissonAVX2(xArg *float64, countsArg *float64, n int) (sumArg float64) {
+func hingeConjugateValueAVX2(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -147,6 +147,14 @@ func hardThresholdWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n 
 	panic("unreachable")
 }
 
+func hardThresholdValueAVX512(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func hardThresholdValueAVX2(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func mCPAVX512(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
 	panic("unreachable")
 }
@@ -160,6 +168,14 @@ func mCPWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, lam
 }
 
 func mCPWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPValueAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func mCPValueAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -179,6 +195,14 @@ func sCADWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, lamb
 	panic("unreachable")
 }
 
+func sCADValueAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func sCADValueAVX2(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func logSumAVX512(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64) {
 	panic("unreachable")
 }
@@ -195,115 +219,91 @@ func logSumWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, tA
 	panic("unreachable")
 }
 
-func countNonzeroAVX512(xArg *float64, n int) (countArg float64) {
+func logSumValueAVX512(xArg *float64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func countNonzeroAVX2(xArg *float64, n int) (countArg float64) {
+func logSumValueAVX2(xArg *float64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumMCPAVX512(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+func logBarrierAVX512(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumMCPAVX2(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+func logBarrierAVX2(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumSCADAVX512(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+func logBarrierWeightedAVX512(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumSCADAVX2(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+func logBarrierWeightedAVX2(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumLogSumAVX512(xArg *float64, n int, epsArg float64) (sumArg float64) {
+func logBarrierValueAVX512(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumLogSumAVX2(xArg *float64, n int, epsArg float64) (sumArg float64) {
+func logBarrierValueAVX2(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func elasticNetDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func logBarrierConjugateAVX512(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func elasticNetDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func logBarrierConjugateAVX2(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumElasticNetDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func logBarrierConjugateValueAVX512(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumElasticNetDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func logBarrierConjugateValueAVX2(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func huberDualAVX512(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonAVX512(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func huberDualAVX2(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonAVX2(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumHuberDualAVX512(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonWeightedAVX512(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumHuberDualAVX2(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonWeightedAVX2(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func hingeDualAVX512(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonValueAVX512(xArg *float64, countsArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func hingeDualAVX2(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonValueAVX2(xArg *float64, countsArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumHingeDualAVX512(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonConjugateAVX512(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumHingeDualAVX2(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonConjugateAVX2(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func barrierDualAVX512(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonConjugateValueAVX512(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func barrierDualAVX2(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumBarrierDualAVX512(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumBarrierDualAVX2(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func boxDualAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func boxDualAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumBoxDualAVX512(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumBoxDualAVX2(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonConjugateValueAVX2(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -315,11 +315,27 @@ func clipBetweenAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg
 	panic("unreachable")
 }
 
-func countNotBetweenAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64) {
+func clipBetweenValueAVX512(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func countNotBetweenAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64) {
+func clipBetweenValueAVX2(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateAVX512(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateAVX2(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateValueAVX512(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateValueAVX2(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 

@@ -11,11 +11,35 @@ func elasticNetWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int
 	panic("unreachable")
 }
 
+func elasticNetValueNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateNEON(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func elasticNetConjugateValueNEON(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func huberNEON(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
 func huberWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberValueNEON(xArg *float64, n int, deltaArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
+func huberConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func huberConjugateValueNEON(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -27,39 +51,15 @@ func hingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tAr
 	panic("unreachable")
 }
 
-func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeValueNEON(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
+func hingeConjugateNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func poissonNEON(dstArg *float64, xArg *float64, rootsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func poissonWeightedNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumElasticNetNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHuberNEON(xArg *float64, n int, deltaArg float64) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumHingeNEON(xArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumLogBarrierNEON(xArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func sumPoissonNEON(xArg *float64, countsArg *float64, n int) (sumArg float64) {
+func hingeConjugateValueNEON(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -75,11 +75,19 @@ func hardThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n 
 	panic("unreachable")
 }
 
+func hardThresholdValueNEON(xArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
 func mCPNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
 	panic("unreachable")
 }
 
 func mCPWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func mCPValueNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -91,6 +99,10 @@ func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lamb
 	panic("unreachable")
 }
 
+func sCADValueNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func logSumNEON(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64) {
 	panic("unreachable")
 }
@@ -99,59 +111,47 @@ func logSumWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tA
 	panic("unreachable")
 }
 
-func countNonzeroNEON(xArg *float64, n int) (countArg float64) {
+func logSumValueNEON(xArg *float64, n int, epsArg float64) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumMCPNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64) {
+func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumSCADNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64) {
+func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumLogSumNEON(xArg *float64, n int, epsArg float64) (sumArg float64) {
+func logBarrierValueNEON(xArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func elasticNetDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func logBarrierConjugateNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumElasticNetDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func logBarrierConjugateValueNEON(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func huberDualNEON(dstArg *float64, xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonNEON(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func sumHuberDualNEON(xArg *float64, radiiArg *float64, softnessArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonWeightedNEON(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func hingeDualNEON(dstArg *float64, xArg *float64, depthsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+func poissonValueNEON(xArg *float64, countsArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
-func sumHingeDualNEON(xArg *float64, depthsArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }
 
-func barrierDualNEON(dstArg *float64, xArg *float64, wallsArg *float64, rootsArg *float64, mostArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumBarrierDualNEON(xArg *float64, wallsArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
-	panic("unreachable")
-}
-
-func boxDualNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
-	panic("unreachable")
-}
-
-func sumBoxDualNEON(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
+func poissonConjugateValueNEON(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 
@@ -159,7 +159,15 @@ func clipBetweenNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg
 	panic("unreachable")
 }
 
-func countNotBetweenNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (countArg float64) {
+func clipBetweenValueNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func clipBetweenConjugateValueNEON(xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
 

@@ -8,12 +8,14 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 )
 
+// trials is the number of choices of its inputs at which a formula is examined.
+const trials = 100
+
 // checkOrigin refuses a radial rule whose length is not 0 at x = 0, where a complex
 // number has no phase to give it. It evaluates the rule at many choices of its
 // other inputs. Some of those may mean nothing to the formula, so NaN counts
 // against it only if it comes every time.
 func (p *polar) checkOrigin(length Expr) {
-	const trials = 100
 	random, undefined := rand.New(rand.NewPCG(1, 2)), 0
 	for range trials {
 		at := sample{random, map[*dag.Node]float64{p.x.Re.node: 0, p.x.Im.node: 0}, Inputs{Scalars: map[string][]float64{}}}
@@ -25,6 +27,21 @@ func (p *polar) checkOrigin(length Expr) {
 			panic(misuse(fmt.Sprintf("its formula gives %.4g at 0, where a complex element has no phase: make it 0 there, or set RealOnly", v)))
 		}
 	}
+}
+
+// isOdd reports whether the formula changes its sign with x, to rounding, at many
+// choices of x and of its other inputs.
+func isOdd(x, formula Expr) bool {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range trials {
+		plus := sample{random, map[*dag.Node]float64{}, Inputs{Scalars: map[string][]float64{}}}
+		size, a := plus.evaluate(x.node), plus.evaluate(formula.node)
+		b := sample{random, map[*dag.Node]float64{x.node: -size}, plus.in}.evaluate(formula.node)
+		if math.Abs(a+b) > 0x1p-30*(size+math.Abs(a)) || math.IsNaN(a) != math.IsNaN(b) {
+			return false
+		}
+	}
+	return true
 }
 
 // sample evaluates a graph in float64, and draws its inputs as it meets them.
