@@ -160,37 +160,52 @@ const shortPoint = 32
 // may go on through any number of points. Unless f is elementwise it is whole points.
 func (f *Form[T]) Prox(dst, x []T, at int, s Steps) {
 	s.Scale *= f.scale
-	for len(x) > 0 {
-		size, own := min(len(x), f.span-at), s
-		switch {
-		case s.Values == nil:
-		case len(s.Values) == 1 || f.Elementwise && s.Repeat > shortPoint:
-			size, own = min(size, s.Repeat-at%s.Repeat), Step(s.Scale*s.Values[0])
-		case f.Elementwise:
+	switch k := &f.kernel; {
+	case s.Values == nil && k.takes(s.Scale) && len(x) <= k.End-at:
+		k.Prox(dst, x, at, s.Scale)
+	case s.Values == nil:
+		f.inPieces(dst, x, at, Step(Positive(s.Scale)))
+	case len(s.Values) == 1 || f.Elementwise && s.Repeat > shortPoint:
+		// Each step serves enough elements for a call of its own.
+		i := 0
+		for index, step := range s.Values {
+			j := i + s.Repeat - at
+			if index == len(s.Values)-1 {
+				j = len(x)
+			}
+			if t := s.Scale * step; k.takes(t) {
+				k.Prox(dst[i:j], x[i:j], at, t)
+			} else {
+				f.inPieces(dst[i:j], x[i:j], at, Step(Positive(t)))
+			}
+			i, at = j, 0
+		}
+	default:
+		f.inPieces(dst, x, at, s)
+	}
+}
+
+func (k *Kernel[T]) takes(t float64) bool { return t >= k.Min && t <= k.Max && t > 0 }
+
+// inPieces cuts a run into the pieces that the functions of f take.
+func (f *Form[T]) inPieces(dst, x []T, at int, s Steps) {
+	direct := s.Values == nil && f.kernel.takes(s.Scale) && f.kernel.End >= f.span
+	for own := s; len(x) > 0; {
+		size := min(len(x), f.span-at)
+		if f.Elementwise && !direct {
 			size = min(size, Block)
-			fallthrough
-		default:
-			own.Values = s.Values[:(size-1)/s.Repeat+1]
-		}
-		if own.Values == nil {
-			own.Scale = Positive(own.Scale)
-		}
-		if k := &f.kernel; own.Values == nil && own.Scale >= k.Min && own.Scale <= k.Max && at+size <= k.End {
-			if s.Values == nil && len(x) <= k.End-at {
-				size = len(x)
-			}
-			k.Prox(dst[:size], x[:size], at, own.Scale)
-		} else {
-			if f.Elementwise {
-				size = min(size, Block)
-			}
-			f.prox(dst[:size], x[:size], at, own)
-		}
-		if size == len(x) {
-			return
 		}
 		if s.Values != nil {
-			s.Values = s.Values[(at%s.Repeat+size)/s.Repeat:]
+			count := size
+			if s.Repeat > 1 {
+				count /= s.Repeat
+			}
+			own.Values, s.Values = s.Values[:count], s.Values[count:]
+		}
+		if direct {
+			f.kernel.Prox(dst[:size], x[:size], at, s.Scale)
+		} else {
+			f.prox(dst[:size], x[:size], at, own)
 		}
 		if dst, x, at = dst[size:], x[size:], at+size; at == f.span {
 			at = 0
@@ -210,7 +225,7 @@ func (f *Form[T]) CacheBlock() int {
 // ProxGrad sets dst to the prox of x − step·grad, for a run within one point.
 func (f *Form[T]) ProxGrad(dst, x, grad []T, at int, step float64) {
 	k, t := &f.kernel, f.scale*step
-	direct := t > 0 && t >= k.Min && t <= k.Max
+	direct := k.takes(t)
 	if direct && k.Grad != nil && vec.Fits[T](step) {
 		k.Grad(dst, x, grad, step, t)
 		return
