@@ -23,10 +23,10 @@ func (e *engine[T]) checkProx(dst, x []T, step float64) error {
 	if len(x) != e.n {
 		return lengthError("x", len(x), e.n)
 	}
-	if !(step >= e.MinStep && step <= e.MaxStep) {
+	if !(step >= e.minStep && step <= e.maxStep) {
 		return e.stepError("the step", step)
 	}
-	if len(dst) == e.n && !support.Overlap(dst, x) && !e.Divides {
+	if len(dst) == e.n && !support.Overlap(dst, x) && !e.divides {
 		return nil // without the calls, which short points would feel
 	}
 	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, step))
@@ -35,7 +35,7 @@ func (e *engine[T]) checkProx(dst, x []T, step float64) error {
 // checkQuotients refuses a rule that divides by the step, if that would overflow
 // or lose digits. Each step serves an equal share of x.
 func (e *engine[T]) checkQuotients(x []T, steps ...float64) error {
-	if !e.Divides {
+	if !e.divides {
 		return nil
 	}
 	least, most := 0x1p-1022, math.MaxFloat64
@@ -104,11 +104,11 @@ func (e *engine[T]) checkSteps(dst, x []T, steps []float64) error {
 	if overlap(kernels.View[float32](dst), kernels.View[float32](steps)) {
 		return errors.New("prox: dst overlaps steps")
 	}
-	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.MinStep, e.MaxStep) {
+	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.minStep, e.maxStep) {
 		return e.checkQuotients(x, steps...)
 	}
 	for i, step := range steps {
-		if !(step >= e.MinStep && step <= e.MaxStep) {
+		if !(step >= e.minStep && step <= e.maxStep) {
 			return e.stepError(fmt.Sprintf("steps[%d]", i), step)
 		}
 	}
@@ -120,7 +120,7 @@ func (e *engine[T]) stepError(name string, step float64) error {
 		return fmt.Errorf("prox: %w", err)
 	}
 	return fmt.Errorf("prox: %s is %v, and takes the functional's strength out of range: want %v to %v",
-		name, step, e.MinStep, e.MaxStep)
+		name, step, e.minStep, e.maxStep)
 }
 
 var errOverlap = errors.New("prox: dst overlaps an input in part")

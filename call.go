@@ -54,7 +54,7 @@ func (t *tally) merge(other *tally) {
 
 // shares returns how many workers it pays to have for so many elements.
 func (e *engine[T]) shares(elements int) int {
-	return int(min(float64(elements)*e.Cost/share, 1<<20))
+	return int(min(float64(elements)*e.cost/share, 1<<20))
 }
 
 // run does a call, and returns the error of a Proximable that fails.
@@ -82,13 +82,13 @@ func (e *engine[T]) run(c *call[T]) (err error) {
 func (c *call[T]) strideFor(workers int) int {
 	// Longer strides suit the prefetcher. This one depends on the length alone.
 	span, stride := rule.Span(c.n), min(len(c.x)/(32*chunk)+1, 16)*chunk
-	if c.Form.Elementwise && c.steps.Values == nil && (c.kind == proxCall || c.kind == gradCall) && (workers == 1 || c.Cost < memoryBound) {
+	if c.form.Elementwise && c.steps.Values == nil && (c.kind == proxCall || c.kind == gradCall) && (workers == 1 || c.cost < memoryBound) {
 		// A long call of a kernel writes past the cache. Its bits are the same anyhow.
 		return (len(c.x)/workers/chunk + 1) * chunk
 	}
-	if span > 0 && (!c.Form.Elementwise || len(c.x) > c.n && span <= chunk) {
+	if span > 0 && (!c.form.Elementwise || len(c.x) > c.n && span <= chunk) {
 		// Whole points. Costly ones get shorter chunks, so that a few can still be shared.
-		return max(int(float64(stride)/max(c.Cost, 1))/span, 1) * span
+		return max(int(float64(stride)/max(c.cost, 1))/span, 1) * span
 	}
 	return stride
 }
@@ -121,11 +121,11 @@ func (c *call[T]) do(k int) (t tally) {
 		if steps.Values != nil {
 			steps.Values = steps.Values[i/steps.Repeat : (j-1)/steps.Repeat+1]
 		}
-		c.Form.Prox(c.dst[i:j], x, i%max(c.n, 1), steps)
+		c.form.Prox(c.dst[i:j], x, i%max(c.n, 1), steps)
 	case valueCall:
-		t.value = c.Form.Value(x, i)
+		t.value = c.form.Value(x, i)
 	case gradCall:
-		c.Form.ProxGrad(c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
+		c.form.ProxGrad(c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
 	case iterateCall:
 		c.iterate(&t, c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
 	}

@@ -18,16 +18,23 @@ type engine[T kernels.Scalar] struct {
 	kernel             func(dst, x []T, at int, t float64)
 	scale, least, most float64
 
-	registry.Rule[T]
-	settings
-	fallible bool // its calls must catch a failure
-	weights  vec.Weights[T]
-	calls    sync.Pool // of *call[T], for workers to share
+	// These are the rule's.
+	form               rule.Form[T]
+	indicator, divides bool
+	cost               float64
+	minStep, maxStep   float64
+
+	workers   int
+	unchecked bool
+	fallible  bool // its calls must catch a failure
+	weights   vec.Weights[T]
+	calls     sync.Pool // of *call[T], for workers to share
 }
 
-func (e *engine[T]) init(f registry.Rule[T], r *resolver[T]) {
-	e.n, e.Rule, e.settings, e.fallible = f.Form.Space.Len(), f, r.settings, r.fallible
-	e.MinStep = max(e.MinStep, math.SmallestNonzeroFloat64)
+func (e *engine[T]) init(f *registry.Rule[T], r *resolver[T]) {
+	e.n, e.form, e.indicator, e.divides, e.cost = f.Form.Space.Len(), f.Form, f.Indicator, f.Divides, f.Cost
+	e.minStep, e.maxStep = max(f.MinStep, math.SmallestNonzeroFloat64), f.MaxStep
+	e.workers, e.unchecked, e.fallible = r.workers, r.unchecked, r.fallible
 	e.weights = vec.NewWeights[T](f.Form.Space.Weights())
 	if r.serial {
 		e.workers = 1
@@ -35,14 +42,14 @@ func (e *engine[T]) init(f registry.Rule[T], r *resolver[T]) {
 	isShared := f.Form.Elementwise && e.workers != 1 && e.shares(e.n) > 1
 	if k, scale := f.Form.Kernel(); k.Prox != nil && !isShared && !f.Divides && !e.fallible {
 		e.kernel, e.scale = k.Prox, scale
-		e.least, e.most = max(max(k.Min, 0x1p-1022)/scale, e.MinStep), min(min(k.Max, 0x1p1023)/scale, e.MaxStep)
+		e.least, e.most = max(max(k.Min, 0x1p-1022)/scale, e.minStep), min(min(k.Max, 0x1p1023)/scale, e.maxStep)
 	} else {
 		e.least = math.NaN()
 	}
 }
 
 // isShort reports whether a call on one point is done at once, and not in chunks.
-func (e *engine[T]) isShort() bool { return (e.n <= chunk || !e.Form.Elementwise) && !e.fallible }
+func (e *engine[T]) isShort() bool { return (e.n <= chunk || !e.form.Elementwise) && !e.fallible }
 
 func (e *engine[T]) prox(dst, x []T, step float64) error {
 	if err := e.checkProx(dst, x, step); err != nil {
@@ -52,7 +59,7 @@ func (e *engine[T]) prox(dst, x []T, step float64) error {
 	case step >= e.least && step <= e.most:
 		e.kernel(dst, x, 0, e.scale*step)
 	case e.isShort():
-		e.Form.Prox(dst, x, 0, rule.Step(step))
+		e.form.Prox(dst, x, 0, rule.Step(step))
 	default:
 		return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: rule.Step(step)})
 	}
@@ -64,7 +71,7 @@ func (e *engine[T]) value(x []T) (float64, error) {
 		return 0, lengthError("x", len(x), e.n)
 	}
 	if e.isShort() {
-		return e.Form.Value(x, 0), nil
+		return e.form.Value(x, 0), nil
 	}
 	c := call[T]{kind: valueCall, x: x}
 	err := e.run(&c)
@@ -74,7 +81,7 @@ func (e *engine[T]) value(x []T) (float64, error) {
 // iterate adds to t the proximal gradient step of a run. It goes block by block, so
 // that all but the first kernel find their data in cache.
 func (e *engine[T]) iterate(t *tally, dst, x, grad []T, at int, step float64) {
-	size, in := e.Form.CacheBlock(), e.Form.Space
+	size, in := e.form.CacheBlock(), e.form.Space
 	var spare []T
 	if address(dst) == address(x) || address(dst) == address(grad) { // which are still needed after the prox
 		var loan *scratch.Loan
@@ -87,9 +94,9 @@ func (e *engine[T]) iterate(t *tally, dst, x, grad []T, at int, step float64) {
 		if spare != nil {
 			z = spare[:j-i]
 		}
-		e.Form.ProxGrad(z, x[i:j], grad[i:j], at+i, step)
-		if !e.Indicator {
-			t.value += e.Form.Value(z, at+i)
+		e.form.ProxGrad(z, x[i:j], grad[i:j], at+i, step)
+		if !e.indicator {
+			t.value += e.form.Value(z, at+i)
 		}
 		switch {
 		case e.weights.Values() != nil:

@@ -19,6 +19,7 @@ import (
 // An operator is a [Functional] too, in its own space.
 type Operator[T kernels.Scalar] struct {
 	primal, dual engine[T]
+	rule         registry.Rule[T]
 	functional   Functional // for its name in errors
 	noDual       error      // why there is no dual, if there is none
 	depth, terms int        // of the functional
@@ -36,25 +37,25 @@ func New[T kernels.Scalar](f Functional, in space.Space[T], options ...Option) (
 	if err != nil {
 		return nil, err
 	}
-	op := &Operator[T]{functional: f, depth: r.deepest, terms: r.terms}
-	primal.Form.Space = in // that of a term may be only equal to it
-	op.primal.init(primal, r)
+	op := &Operator[T]{rule: primal, functional: f, depth: r.deepest, terms: r.terms}
+	op.rule.Form.Space = in // that of a term may be only equal to it
+	op.primal.init(&op.rule, r)
 	dual, err := calculus.ConjugateOf(primal, 1)
 	if op.noDual = err; err == nil {
-		op.dual.init(dual, r)
+		op.dual.init(&dual, r)
 	}
 	return op, nil
 }
 
 // Space returns the space of the operator's points.
-func (op *Operator[T]) Space() space.Space[T] { return op.primal.Form.Space }
+func (op *Operator[T]) Space() space.Space[T] { return op.primal.form.Space }
 
 // Rule returns the rule behind the operator, for a solver to ask what f is. Call the
 // operator rather than the rule's functions, which check nothing.
-func (op *Operator[T]) Rule() registry.Rule[T] { return op.primal.Rule }
+func (op *Operator[T]) Rule() registry.Rule[T] { return op.rule }
 
 // Convex reports whether f is known to be convex.
-func (op *Operator[T]) Convex() bool { return op.primal.Convex }
+func (op *Operator[T]) Convex() bool { return op.rule.Convex }
 
 // Prox sets dst to argmin f(z) + ‖z − x‖²/(2·step), in the space's norm. The step
 // must be finite and positive.
@@ -78,7 +79,7 @@ func (op *Operator[T]) ConjugateProx(dst, p []T, step float64) error {
 
 // Value returns f(x), which is +Inf outside the domain.
 func (op *Operator[T]) Value(x []T) (float64, error) {
-	if op.primal.Value == nil {
+	if !op.primal.form.HasValue {
 		return 0, op.refuse("value", errNoValue)
 	}
 	return op.primal.value(x)
@@ -89,7 +90,7 @@ func (op *Operator[T]) ConjugateValue(p []T) (float64, error) {
 	if op.noDual != nil {
 		return 0, op.refuse("conjugate value", op.noDual)
 	}
-	if op.dual.Value == nil {
+	if !op.dual.form.HasValue {
 		return 0, op.refuse("conjugate value", errNoDualValue)
 	}
 	return op.dual.value(p)
@@ -107,7 +108,7 @@ func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
 		s = rule.Steps{Scale: 1, Values: steps, Repeat: e.n}
 	}
 	if len(x) <= rule.Block && !e.fallible {
-		e.Form.Prox(dst, x, 0, s)
+		e.form.Prox(dst, x, 0, s)
 		return nil
 	}
 	return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: s})
@@ -117,7 +118,7 @@ func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
 // It needs an f that is a sum over the elements, in a Euclidean or weighted space.
 func (op *Operator[T]) ProxEach(dst, x []T, steps []float64) error {
 	e := &op.primal
-	if !e.Form.Elementwise {
+	if !e.form.Elementwise {
 		return op.refuse("prox with a step for each element", errNotSeparable)
 	}
 	if err := e.checkEach(dst, x, steps); err != nil {
@@ -125,7 +126,7 @@ func (op *Operator[T]) ProxEach(dst, x []T, steps []float64) error {
 	}
 	s := rule.Steps{Scale: 1, Values: steps, Repeat: 1}
 	if e.isShort() {
-		e.Form.Prox(dst, x, 0, s)
+		e.form.Prox(dst, x, 0, s)
 		return nil
 	}
 	return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: s})
@@ -139,7 +140,7 @@ func (op *Operator[T]) ProxGrad(dst, x, grad []T, step float64) error {
 		return err
 	}
 	if e.isShort() {
-		e.Form.ProxGrad(dst, x, grad, 0, step)
+		e.form.ProxGrad(dst, x, grad, 0, step)
 		return nil
 	}
 	return e.run(&call[T]{kind: gradCall, dst: dst, x: x, grad: grad, steps: rule.Step(step)})
@@ -161,7 +162,7 @@ type Update struct {
 // search and a stopping test need.
 func (op *Operator[T]) Iterate(dst, x, grad []T, step float64) (Update, error) {
 	e := &op.primal
-	if e.Value == nil && !e.Indicator {
+	if !e.form.HasValue && !e.indicator {
 		return Update{}, op.refuse("value", errNoValue)
 	}
 	if err := e.checkGrad(dst, x, grad, step); err != nil {
@@ -182,7 +183,7 @@ func (op *Operator[T]) Iterate(dst, x, grad []T, step float64) (Update, error) {
 
 // ErrorBound returns 0 if Prox is exact to rounding. After the option [Tolerance]
 // it may return a bound such that each dst[i] is within bound·|x[i]| of that.
-func (op *Operator[T]) ErrorBound() float64 { return op.primal.ErrorBound }
+func (op *Operator[T]) ErrorBound() float64 { return op.rule.ErrorBound }
 
 // Certificate says how far a point z is from the prox of x.
 type Certificate struct {
@@ -198,13 +199,13 @@ type Certificate struct {
 // It needs penalty.Lp with P < 1, scaled or not.
 func (op *Operator[T]) Certify(z, x []T, step float64) (Certificate, error) {
 	e := &op.primal
-	if e.Certify == nil {
+	if op.rule.Certify == nil {
 		return Certificate{}, op.refuse("certificate", errNoCertificate)
 	}
 	if err := e.checkProx(z, x, step); err != nil {
 		return Certificate{}, err
 	}
-	bound, undecided := e.Certify(z, x, step)
+	bound, undecided := op.rule.Certify(z, x, step)
 	return Certificate{bound, undecided}, nil
 }
 

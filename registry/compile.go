@@ -41,15 +41,15 @@ func elementwiseRule[T, W kernels.Scalar](f Functional, c Context[T], own descri
 	if err != nil {
 		return Rule[T]{}, err
 	}
-	r := Rule[T]{
-		Convex: e.Convex, Indicator: e.Indicator, Traits: e.traits(f, n, w), Cost: cmp.Or(e.Cost, 0.15), ErrorBound: e.ErrorBound,
-	}
+	cost := cmp.Or(e.Cost, 0.15)
+	r := Rule[T]{Convex: e.Convex, Indicator: e.Indicator, Traits: e.traits(f, n, w), Cost: cost, ErrorBound: e.ErrorBound}
 	form, value := e.bind(c.Space, w)
-	r.Form, r.Certify = form, e.certify(w)
+	r.Certify = e.certify(w)
 
-	var twin Elementwise[W]
+	var wideConjugate conjugator[W]
 	if kernels.IsNarrow[T]() {
-		if twin, err = wide.call(&Layout[W]{Len: n, Tolerance: c.Tolerance, Narrow: true}); err != nil {
+		twin, err := wide.call(&Layout[W]{Len: n, Tolerance: c.Tolerance, Narrow: true})
+		if err != nil {
 			return Rule[T]{}, err
 		}
 		wideForm, wideValue := twin.bind(space.Euclidean[W](n), w)
@@ -60,20 +60,20 @@ func elementwiseRule[T, W kernels.Scalar](f Functional, c Context[T], own descri
 			if extreme || !w.fitsNarrow() {
 				lo, hi, value = math.Inf(1), 0, widenValue[T](wideValue)
 			}
-			r.Form = within(lo, hi, form, widen(c.Space, wideForm))
+			form = within(lo, hi, form, widen(c.Space, wideForm))
 			r.Certify = certifyWithin(lo, hi, r.Certify, twin.certify(w))
 		}
 		// Moreau's identity divides by the step, for which float32 lacks the range.
-		r.Conjugate = func(scale float64) (Rule[T], error) {
+		wideConjugate, r.Conjugate = twin.Conjugate, func(scale float64) (Rule[T], error) {
 			dual, minStep, maxStep := rule.Moreau(wideForm, scale)
 			return Rule[T]{
-				Form: widen(c.Space, dual), Cost: r.Cost + 1.3,
+				Form: widen(c.Space, dual), Cost: cost + 1.3,
 				MinStep: max(minStep, scale/math.MaxFloat64), MaxStep: min(maxStep, scale/0x1p-1022),
 			}, nil
 		}
 	}
-	r.Form = r.Form.WithValue(value, 0, math.MaxFloat64)
-	if e.Conjugate != nil {
+	r.Form = form.WithValue(value, 0, math.MaxFloat64)
+	if conjugate := conjugator[T](e.Conjugate); conjugate != nil {
 		// In the metric m, (Σ c·wᵢφᵢ)*(p) = Σ mᵢ·(sᵢφᵢ)*(pᵢ) with sᵢ = c·wᵢ/mᵢ.
 		r.Conjugate = func(scale float64) (Rule[T], error) {
 			s := w.scaledDown(n, c.Space.Weights(), scale)
@@ -82,23 +82,25 @@ func elementwiseRule[T, W kernels.Scalar](f Functional, c Context[T], own descri
 					return Rule[T]{}, fmt.Errorf("the scale times the weight of element %d overflows", i)
 				}
 			}
-			return elementwiseRule(nil, c, e.dual(s), twin.dual(s))
+			return elementwiseRule(nil, c, conjugate.at(s), wideConjugate.at(s))
 		}
 	}
 	return r, nil
 }
 
-func (e Elementwise[T]) dual(s []float64) describer[T] {
-	conjugate := e.Conjugate
+// conjugator is the type of Elementwise.Conjugate.
+type conjugator[T kernels.Scalar] func(l *Layout[T], s []float64) (Elementwise[T], error)
+
+func (c conjugator[T]) at(s []float64) describer[T] {
 	return func(l *Layout[T]) (Elementwise[T], error) {
-		dual, err := conjugate(l, s)
+		dual, err := c(l, s)
 		dual.Convex, dual.InMetric = true, true
 		return dual, err
 	}
 }
 
 // traits returns those of the weighted sum.
-func (e Elementwise[T]) traits(f Functional, n int, w weighting) Traits {
+func (e *Elementwise[T]) traits(f Functional, n int, w weighting) Traits {
 	t := e.Traits
 	t.Separable, t.PermutationSymmetric = true, e.Uniform && w.terms == nil
 	if w.strengths != nil {
@@ -110,6 +112,9 @@ func (e Elementwise[T]) traits(f Functional, n int, w weighting) Traits {
 			t.Elastic = &Elastic{L1: e.Traits.Elastic.L1, Weights: w.terms[:n]}
 		}
 	}
+	if f == nil || t.Elastic != nil { // which has them anyhow
+		return t
+	}
 	if t.InMetric == nil && (!e.InMetric || e.Indicator) {
 		t.InMetric = func([]float64) Functional { return f }
 	}
@@ -120,18 +125,11 @@ func (e Elementwise[T]) traits(f Functional, n int, w weighting) Traits {
 }
 
 // bind returns the prox and the value of e with its weights, in T's width alone.
-func (e Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], func(x []T, at int) float64) {
-	plain, weighted, indicator := e.Prox, e.ProxWeighted, e.Indicator
-	if weighted == nil {
-		weighted = func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := range x {
-				plain(dst[i:i+1], x[i:i+1], at+i, t*w.At(i))
-			}
-		}
-	}
-	strengths := vec.Narrow[T](w.strengths)
-	k := rule.Kernel[T]{Prox: plain, Max: math.MaxFloat64, End: rule.Span(in.Len())}
-	if w.strengths != nil {
+func (e *Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], func(x []T, at int) float64) {
+	weighted, indicator := e.weighted(), e.Indicator
+	strengths, isPlain := vec.Narrow[T](w.strengths), w.strengths == nil
+	k := rule.Kernel[T]{Prox: e.Prox, Max: math.MaxFloat64, End: rule.Span(in.Len())}
+	if !isPlain {
 		k.Prox = func(dst, x []T, at int, t float64) { weighted(dst, x, at, strengths.Slice(at, at+len(x)), t) }
 	} else if e.Uniform {
 		k.Grad, k.End = e.ProxGrad, math.MaxInt
@@ -141,14 +139,14 @@ func (e Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], func
 		switch {
 		case s.Values == nil || indicator:
 			oneStep(dst, x, at, s.Scale)
-		case s.Repeat == 1 && w.strengths == nil && !kernels.IsNarrow[T]():
+		case s.Repeat == 1 && isPlain && !kernels.IsNarrow[T]():
 			weighted(dst, x, at, vec.Narrow[T](s.Values), s.Scale)
 		default:
 			memory, loan := scratch.Get[T](len(x))
 			defer loan.Return()
 			each := kernels.Parts(memory).Slice(0, len(x))
 			vec.Spread(each, s.Values, s.Repeat, s.Scale)
-			if w.strengths != nil {
+			if !isPlain {
 				kernels.Multiply(each, each, strengths.Slice(at, at+len(x)))
 			}
 			weighted(dst, x, at, each, 1)
@@ -157,8 +155,21 @@ func (e Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], func
 	return rule.New(rule.Shape[T]{Space: in, Elementwise: true}, prox, nil).WithKernel(k), e.value(w)
 }
 
+// weighted returns ProxWeighted, or a loop in its place.
+func (e *Elementwise[T]) weighted() func(dst, x []T, at int, w kernels.Reals[T], t float64) {
+	if e.ProxWeighted != nil || e.Indicator {
+		return e.ProxWeighted
+	}
+	plain := e.Prox
+	return func(dst, x []T, at int, w kernels.Reals[T], t float64) {
+		for i := range x {
+			plain(dst[i:i+1], x[i:i+1], at+i, t*w.At(i))
+		}
+	}
+}
+
 // value returns Σ wᵢ·φᵢ(xᵢ), or nil if e has no value.
-func (e Elementwise[T]) value(w weighting) func(x []T, at int) float64 {
+func (e *Elementwise[T]) value(w weighting) func(x []T, at int) float64 {
 	plain, weighted := e.Value, e.ValueWeighted
 	if plain == nil || w.terms == nil {
 		return plain
@@ -178,7 +189,7 @@ func (e Elementwise[T]) value(w weighting) func(x []T, at int) float64 {
 // certifier is the type of Rule.Certify.
 type certifier[T kernels.Scalar] = func(z, x []T, step float64) (bound float64, undecided int)
 
-func (e Elementwise[T]) certify(w weighting) certifier[T] {
+func (e *Elementwise[T]) certify(w weighting) certifier[T] {
 	plain, weighted := e.Certify, e.CertifyWeighted
 	if plain == nil || weighted == nil {
 		return nil

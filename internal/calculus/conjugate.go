@@ -15,27 +15,38 @@ import (
 // ConjugateOf returns the rule of (scale·f)* for a scale > 0: the direct one if the
 // rule of f has it, and otherwise the one from Moreau's identity.
 func ConjugateOf[T kernels.Scalar](f registry.Rule[T], scale float64) (registry.Rule[T], error) {
+	return conjugator(&f)(scale)
+}
+
+var errNotConvex = registry.Unsupported("it needs a convex functional")
+
+// conjugator returns ConjugateOf as a function of the scale.
+func conjugator[T kernels.Scalar](f *registry.Rule[T]) func(scale float64) (registry.Rule[T], error) {
 	switch {
 	case !f.Convex:
-		return registry.Rule[T]{}, registry.Unsupported("it needs a convex functional")
+		return func(float64) (registry.Rule[T], error) { return registry.Rule[T]{}, errNotConvex }
 	case f.Conjugate != nil:
-		return f.Conjugate(scale)
+		return f.Conjugate
 	}
-	form, minStep, maxStep := rule.Moreau(f.Form, scale)
-	if !f.Indicator {
-		// The inner step, scale/t, must be one that f takes.
-		minStep, maxStep = max(minStep, scale/f.MaxStep), min(maxStep, scale/max(f.MinStep, 0x1p-1022))
+	primal := *f
+	return func(scale float64) (registry.Rule[T], error) {
+		form, minStep, maxStep := rule.Moreau(primal.Form, scale)
+		if !primal.Indicator {
+			// The inner step, scale/t, must be one that f takes.
+			minStep, maxStep = max(minStep, scale/primal.MaxStep), min(maxStep, scale/max(primal.MinStep, 0x1p-1022))
+		}
+		r := registry.Rule[T]{Convex: true, Divides: true, Cost: primal.Cost + 0.3, MinStep: minStep, MaxStep: maxStep}
+		r.Separable = form.Elementwise
+		return withForm(r, form), nil
 	}
-	r := registry.Rule[T]{Convex: true, Divides: true, Cost: f.Cost + 0.3, MinStep: minStep, MaxStep: maxStep}
-	r.Separable = form.Elementwise
-	return withForm(r, form), nil
 }
 
 // conjugateVia returns a Rule.Conjugate that is made from the rule of (scale·f)*.
 func conjugateVia[T kernels.Scalar](f registry.Rule[T], from func(dual registry.Rule[T], scale float64) (registry.Rule[T], error),
 ) func(scale float64) (registry.Rule[T], error) {
+	conjugate := conjugator(&f)
 	return func(scale float64) (registry.Rule[T], error) {
-		dual, err := ConjugateOf(f, scale)
+		dual, err := conjugate(scale)
 		if err != nil {
 			return dual, err
 		}

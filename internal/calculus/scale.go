@@ -27,12 +27,13 @@ func Scale[T kernels.Scalar](c float64, f registry.Rule[T]) registry.Rule[T] {
 	if certify := f.Certify; certify != nil {
 		r.Certify = func(z, x []T, step float64) (float64, int) { return certify(z, x, rule.Positive(c*step)) }
 	}
+	conjugate := conjugator(&f)
 	r.Conjugate = func(scale float64) (registry.Rule[T], error) {
 		product, err := MultiplyScales(c, scale)
 		if err != nil {
 			return registry.Rule[T]{}, err
 		}
-		return ConjugateOf(f, product)
+		return conjugate(product)
 	}
 	return withForm(r, f.Form.Scaled(c))
 }

@@ -13,7 +13,7 @@ const Limit = 256
 // first and in field order, which is the order in which Go promotes methods. It
 // leaves out nil pointers and nil interfaces.
 func Lineage(v any) ([]any, error) {
-	var lineage []any
+	lineage := make([]any, 0, 2)
 	add := func(value reflect.Value) {
 		if value.Kind() == reflect.Interface {
 			value = value.Elem()
@@ -43,6 +43,9 @@ func Lineage(v any) ([]any, error) {
 
 // field returns field k of a struct, readable even if its type is not exported.
 func field(value reflect.Value, k int) reflect.Value {
+	if f := value.Field(k); f.CanInterface() {
+		return f
+	}
 	addressable := reflect.New(value.Type()).Elem()
 	addressable.Set(value)
 	f := addressable.Field(k)

@@ -139,11 +139,11 @@ func identify[P, V any](prox P, value V) [2]unsafe.Pointer {
 // Scaled returns the form of c·f, for a finite c > 0.
 func (f Form[T]) Scaled(c float64) Form[T] {
 	if product := c * f.scale; f.scale != 1 && (product < 0x1p-1022 || product > math.MaxFloat64) {
-		return New(f.Shape, f.Prox, f.ValueNear).Scaled(c)
+		inner := f
+		f = New(f.Shape, inner.Prox, inner.ValueNear)
 	}
-	scaled := f
-	scaled.scale, scaled.constant = c*f.scale, c*f.constant
-	return scaled
+	f.scale, f.constant = c*f.scale, c*f.constant
+	return f
 }
 
 // Raised returns the form of f + c.

@@ -64,8 +64,10 @@ func Modulus[T kernels.Scalar](x []T, i int) float64 {
 // registered rule. The prox of f, which takes steps from minStep to maxStep, finds the
 // way back into the domain.
 func (f Form[T]) WithValue(exact func(x []T, at int) float64, minStep, maxStep float64) Form[T] {
+	if f.HasValue = exact != nil; exact == nil {
+		return f
+	}
 	plain := f
-	f.HasValue = exact != nil
 	f.value = func(x []T, at int, noise []float64) float64 {
 		value := exact(x, at)
 		if noise == nil || value != value {
