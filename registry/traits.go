@@ -44,7 +44,7 @@ type Traits struct {
 	Restrict func(keep []int) Functional
 	// InMetric returns the functional that in the space with these weights is the
 	// function that f is in its Euclidean space. That is f itself, unless its
-	// definition uses the space's norm or inner product.
+	// definition uses the space's norm or inner product. A sum may have no exact prox there.
 	InMetric func(weights []float64) Functional
 }
 

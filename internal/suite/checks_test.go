@@ -31,6 +31,7 @@ func (s *subject[T, W]) checkAll() {
 		s.checkOptimality(z, x, step)
 		s.checkConjugate(x, step)
 		s.checkProjection(z, x)
+		s.checkTraits(z)
 		s.checkFused(x, step)
 		s.near("x after the calls", x, toComplex(before), 0)
 		s.must(s.op.Prox(x, x, step))
