@@ -81,6 +81,7 @@ func newFitter(p Problem, settings Settings) (*fitter, error) {
 		point: make([]float64, len(m.column)), certified: make([]bool, m.penalized), inWorking: make([]bool, m.penalized),
 	}
 	f.problem, f.solving.Progress = solve.Problem[float64]{Smooth: f.smooth, Propose: f.propose, DefinedEverywhere: true}, f.proceed
+	f.problem.Solved = func(_, _ []float64, p solve.Progress) bool { return p.Mapping <= p.Tolerance }
 	m.choose(&f.all.subset, sequence(m.penalized))
 	for v := m.penalized; v < len(m.column); v++ {
 		if m.column[v] == m.features && !m.family.quadratic() {

@@ -48,7 +48,7 @@ func (s Schedule) check() error {
 type InexactLp[T kernels.Scalar] struct {
 	*prox.Operator[T]
 	schedule Schedule
-	ladder   []*prox.Operator[T] // ever more accurate, down to the exact one
+	variants []*prox.Operator[T] // ever more accurate, down to the exact one
 }
 
 // NewInexactLp returns the inexact operator of f, which is a penalty.Lp with
@@ -60,11 +60,11 @@ func NewInexactLp[T kernels.Scalar](f prox.Functional, domain space.Space[T], sc
 	op := &InexactLp[T]{schedule: schedule}
 	// Tables take a while to build, so updates choose among a few.
 	for _, tolerance := range []float64{1e-3, 1e-5, 1e-7, 1e-10, 1e-13, 0} {
-		rung, err := prox.New(f, domain, prox.Tolerance(tolerance))
+		variant, err := prox.New(f, domain, prox.Tolerance(tolerance))
 		if err != nil {
 			return nil, err
 		}
-		op.ladder, op.Operator = append(op.ladder, rung), rung
+		op.variants, op.Operator = append(op.variants, variant), variant
 	}
 	zero := make([]T, domain.Len())
 	if _, err := op.Certify(zero, zero, 1); err != nil {
@@ -77,15 +77,15 @@ func NewInexactLp[T kernels.Scalar](f prox.Functional, domain space.Space[T], sc
 // certified bounds on the error, in norm and in any entry.
 func (op *InexactLp[T]) proxWithin(dst, x []T, step, allowed float64) (inNorm, inEntry float64, err error) {
 	size := op.Space().Norm(x)
-	for i, rung := range op.ladder {
-		last := i == len(op.ladder)-1
-		if !last && !(rung.ErrorBound()*size <= allowed) {
+	for i, variant := range op.variants {
+		last := i == len(op.variants)-1
+		if !last && !(variant.ErrorBound()*size <= allowed) {
 			continue
 		}
-		if err := rung.Prox(dst, x, step); err != nil {
+		if err := variant.Prox(dst, x, step); err != nil {
 			return 0, 0, err
 		}
-		c, err := rung.Certify(dst, x, step)
+		c, err := variant.Certify(dst, x, step)
 		if err != nil || last || c.Bound*size <= allowed && c.Bound < 1 {
 			return c.Bound * size, c.Bound * kernels.MaxModulus(x), err
 		}

@@ -16,8 +16,13 @@ type history[T kernels.Scalar] struct {
 	storage   []T
 	pairs     []pair[T] // oldest first; the one after the last in use is scratch
 	used      int
-	stiffness float64 // the Jacobian before any pair is applied
+	memory    int     // the most pairs in use
+	curvature float64 // the initial Jacobian is this multiple of the identity
 }
+
+// Settings.Memory may not exceed maxMemory. Up to reservedMemory pairs are
+// allocated at the start, and any more as the updates fill them.
+const reservedMemory, maxMemory = 100, 10_000
 
 // pair is a displacement s, and the change y in the mapping across it.
 type pair[T kernels.Scalar] struct {
@@ -26,11 +31,12 @@ type pair[T kernels.Scalar] struct {
 }
 
 func (h *history[T]) reset(n, memory int, domain space.Space[T]) {
-	h.space, h.used = domain, 0
-	if len(h.pairs) == memory+1 && len(h.pairs[0].s) == n {
+	h.space, h.used, h.memory = domain, 0, memory
+	count := min(memory, reservedMemory) + 1
+	if len(h.pairs) >= count && len(h.pairs[0].s) == n {
 		return
 	}
-	h.pairs = resized(h.pairs, memory+1)
+	h.pairs = resized(h.pairs, count)
 	h.storage = resized(h.storage, 2*n*len(h.pairs))
 	for i := range h.pairs {
 		both := h.storage[2*n*i:]
@@ -52,11 +58,13 @@ func (h *history[T]) push(from, to *point[T], step float64) {
 	if !(p.product > 1e-10*math.Sqrt(squared)*math.Sqrt(h.space.Inner(p.s, p.s))) || !finite(p.product/squared+squared/p.product) {
 		return
 	}
-	h.stiffness = squared / p.product
-	if h.used++; h.used == len(h.pairs) {
+	h.curvature = squared / p.product
+	if h.used++; h.used > h.memory {
 		oldest := h.pairs[0]
-		h.used = copy(h.pairs, h.pairs[1:])
+		h.used = copy(h.pairs, h.pairs[1:h.used])
 		h.pairs[h.used] = oldest
+	} else if n := len(p.s); h.used == len(h.pairs) {
+		h.pairs = append(h.pairs, pair[T]{s: make([]T, n), y: make([]T, n)})
 	}
 }
 
@@ -72,7 +80,7 @@ func (h *history[T]) direction(dst, move []T, step float64) bool {
 		p.alpha = h.space.Inner(p.s, dst) / p.product
 		vec.AddScaled(dst, dst, p.y, -p.alpha)
 	}
-	vec.Divide(dst, dst, h.stiffness)
+	vec.Divide(dst, dst, h.curvature)
 	for _, p := range h.pairs[:h.used] {
 		vec.AddScaled(dst, dst, p.s, p.alpha-h.space.Inner(p.y, dst)/p.product)
 	}

@@ -189,9 +189,11 @@ func (s Settings) WithDefaults() (Settings, error) {
 	}
 	s.MaxUpdates = cmp.Or(s.MaxUpdates, 10_000)
 	s.Step = cmp.Or(s.Step, 1)
-	s.MaxHalvings = cmp.Or(s.MaxHalvings, 100)
+	s.MaxHalvings = cmp.Or(s.MaxHalvings, 1000)
 	s.Tolerance = cmp.Or(s.Tolerance, 1e-6)
-	s.Memory = min(cmp.Or(s.Memory, 20), s.MaxUpdates)
+	if s.Memory = min(cmp.Or(s.Memory, 20), s.MaxUpdates); s.Memory > maxMemory {
+		return s, fmt.Errorf("the setting Memory is %d, want at most %d", s.Memory, maxMemory)
+	}
 	return s, nil
 }
 

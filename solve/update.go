@@ -8,21 +8,25 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-// update replaces the accepted point by a better one.
-func (s *Solver[T]) update() error {
+// update replaces the accepted point by a better one. If hasDirection is set,
+// s.direction holds a correction to try first.
+func (s *Solver[T]) update(hasDirection bool) error {
 	accelerated := s.settings.Method == Accelerated
 	var (
 		stiffness float64
 		found     bool
 		err       error
 	)
-	if accelerated && finite(s.at.penalty) {
+	if hasDirection {
+		vec.AddScaled(s.trial.x, s.at.x, s.direction, 1)
+	}
+	if hasDirection || accelerated && finite(s.at.penalty) && s.chooseDirection() {
 		if stiffness, found, err = s.extrapolate(); err != nil {
 			return err
 		}
 	}
 	if !found {
-		if stiffness, err = s.descend(s.at, s.settings.MaxHalvings); err != nil {
+		if stiffness, err = s.backtrack(s.at, s.settings.MaxHalvings); err != nil {
 			return err
 		}
 	}
@@ -33,10 +37,10 @@ func (s *Solver[T]) update() error {
 	s.at, s.next = s.next, s.at
 
 	step := s.step
-	if accelerated && stiffness < slack {
-		s.step = min(s.step*growth(stiffness), max(s.step, s.longestStep()))
+	if accelerated && stiffness < 0.25 {
+		s.step = min(s.step*growth(stiffness), max(s.step, longestStep[T]()))
 	}
-	if err := s.settle(); err != nil {
+	if err := s.accept(); err != nil {
 		return err
 	}
 	if accelerated && !found && step == s.step {
@@ -45,10 +49,7 @@ func (s *Solver[T]) update() error {
 	return nil
 }
 
-// slack is the stiffness below which the step grows.
-const slack = 0.25
-
-// growth is the factor by which the step grows after a move of this stiffness.
+// growth is the factor by which the step grows after a move of low stiffness.
 // One move sees one direction only, so it is cautious unless F is nearly flat.
 func growth(stiffness float64) float64 {
 	if stiffness > 0 && stiffness < 1e-4 {
@@ -58,57 +59,71 @@ func growth(stiffness float64) float64 {
 }
 
 // longestStep keeps a growing step, and its product with a strength, in range.
-func (s *Solver[T]) longestStep() float64 {
+func longestStep[T kernels.Scalar]() float64 {
 	if kernels.IsNarrow[T]() {
 		return 0x1p100
 	}
 	return 0x1p900
 }
 
-// extrapolate searches along a direction for a point whose image lowers the
-// objective enough, and leaves that image in s.next. If it finds none, the
-// accepted point and the step are as they were.
+// chooseDirection sets s.trial.x to the caller's proposal or else to that of
+// L-BFGS, and s.direction to the way there. It reports whether there is either.
+func (s *Solver[T]) chooseDirection() bool {
+	at, u := s.at, s.trial.x
+	if s.problem.Propose != nil && s.propose(u) {
+		vec.AddScaled(s.direction, u, at.x, -1)
+		return true
+	}
+	if !s.history.direction(s.direction, at.move, s.step) {
+		return false
+	}
+	vec.AddScaled(u, at.x, s.direction, 1)
+	return true
+}
+
+// propose calls Problem.Propose in the caller's variables.
+func (s *Solver[T]) propose(u []T) bool {
+	if !s.scaling.active {
+		return s.problem.Propose(u, s.at.x, s.at.grad)
+	}
+	s.scaling.divide(s.next.grad, s.at.grad)
+	ok := s.problem.Propose(u, s.Point(), s.next.grad)
+	s.scaling.divide(u, u)
+	return ok
+}
+
+// extrapolate searches back from s.trial.x along s.direction for a point whose
+// image lowers the objective enough, and leaves that image in s.next. If it
+// finds none, the accepted point and the step are as they were.
 func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 	at, trial, step := s.at, s.trial, s.step
-	if propose := s.problem.Propose; propose != nil && propose(trial.x, at.x, at.grad) {
-		vec.AddScaled(s.direction, trial.x, at.x, -1)
-	} else if s.history.direction(s.direction, at.move, step) {
-		vec.AddScaled(trial.x, at.x, s.direction, 1)
-	} else {
-		return 0, false, nil
-	}
 
 	// Any fixed share of what the plain step promises ensures convergence.
 	const share, tries = 0.01, 5
-	target := share*min(0, s.rise(at, at.model(step))) + max(8*s.epsilon*(math.Abs(at.smooth)+math.Abs(at.penalty)), s.noise)
+	target := share * min(0, s.rise(at, at.slope+at.squaredMove/(2*step)))
+	noise := max(8*s.epsilon*at.magnitude(), s.noise.at(at.smooth))
 	for try, length := 0, 1.0; try < tries; try++ {
 		if try > 0 {
 			length /= 3
 			vec.AddScaled(trial.x, at.x, s.direction, length)
 		}
-		if !finite(kernels.MaxModulus(trial.x)) {
-			continue
-		}
-		if !s.problem.DefinedEverywhere {
-			// As its step tends to 0, a prox becomes the projection onto the domain.
-			copy(trial.move, trial.x)
-			if err := s.problem.Operator.Prox(trial.x, trial.move, step*s.epsilon); err != nil {
-				return 0, false, err
-			}
-		}
-		if !s.evaluate(trial) {
+		if ok, err := s.evaluateInDomain(trial); err != nil {
+			return 0, false, err
+		} else if !ok {
 			continue
 		}
 		if err := s.forwardBackward(trial); err != nil {
 			return 0, false, err
 		}
 		// This is the forward–backward envelope at the trial point.
-		if !(s.rise(trial, trial.model(step)) <= target) {
+		if !(s.rise(trial, trial.model(step)-at.smooth) <= target+noise) {
 			continue
 		}
-		s.history.push(at, trial, step)
-		stiffness, err = s.descend(trial, min(s.settings.MaxHalvings, 10))
-		if err == nil && s.rise(trial, s.next.smooth) <= target {
+		if s.settings.Method == Accelerated {
+			s.history.push(at, trial, step)
+		}
+		stiffness, err = s.backtrack(trial, min(s.settings.MaxHalvings, 10))
+		if err == nil && s.fallsBy(-target, noise) {
 			return stiffness, true, nil
 		}
 		if err != nil && !errors.Is(err, ErrLineSearch) && !errors.Is(err, ErrNonFinite) {
@@ -120,16 +135,30 @@ func (s *Solver[T]) extrapolate() (stiffness float64, found bool, err error) {
 	return 0, false, nil
 }
 
+// fallsBy reports whether the objective at s.next, the image of s.trial, is
+// lower by this amount. If the noise in F hides the answer, the gradients decide.
+func (s *Solver[T]) fallsBy(amount, noise float64) bool {
+	at, next := s.at, s.next
+	if excess := s.rise(s.trial, next.smooth-at.smooth) + amount; !(math.Abs(excess) <= noise) {
+		return excess < 0
+	}
+	shift := next.image
+	vec.AddScaled(shift, next.x, at.x, -1)
+	trapezoid := (s.space.Inner(at.grad, shift) + s.space.Inner(next.grad, shift)) / 2
+	rounding := 8 * s.epsilon * (math.Abs(at.penalty) + s.space.Norm(at.grad)*s.space.Norm(at.x))
+	return s.rise(s.trial, trapezoid)+amount <= rounding
+}
+
 // rise returns by how much the objective at p's image exceeds that at the
-// accepted point, if F there is smooth.
-func (s *Solver[T]) rise(p *point[T], smooth float64) float64 {
+// accepted point, if F does so by change.
+func (s *Solver[T]) rise(p *point[T], change float64) float64 {
 	at := s.at
 	if !s.valueless {
-		return (smooth - at.smooth) + (p.imagePenalty - at.penalty)
+		return change + (p.imagePenalty - at.penalty)
 	}
 	// −grad − move/step is a subgradient of R at the image, which bounds the
 	// change in a convex R from above.
 	shift := s.next.image
 	vec.AddScaled(shift, p.image, at.x, -1)
-	return smooth - at.smooth - s.space.Inner(p.grad, shift) - s.space.Inner(p.move, shift)/s.step
+	return change - s.space.Inner(p.grad, shift) - s.space.Inner(p.move, shift)/s.step
 }
