@@ -169,17 +169,15 @@ func (s *Solver[T]) adapt(ctx context.Context) (known bool, err error) {
 		return known, err
 	}
 	uneven := func() bool { return slices.Max(natural) > widely*slices.Min(natural) }
-	if uneven() && s.inexact == nil && !s.scaling.refused {
+	if uneven() && s.inexact == nil && !s.scaling.coupled && s.space.IsDiagonal() {
 		if _, err := s.estimateSteps(ctx, fine); err != nil {
 			return false, err
 		}
 		if uneven() {
-			if done, err := s.rescale(); err != nil {
+			if err := s.rescale(); err != nil {
 				return false, err
-			} else if done {
-				s.monitor.restart()
-				return restart()
 			}
+			return restart()
 		}
 	}
 	if shortest := slices.Min(natural); shortest > widely*s.step {

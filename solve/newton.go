@@ -47,7 +47,7 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 	n.shortest = max(128*n.rounding, min(1e6*n.rounding, math.Cbrt(s.epsilon)*natural))
 
 	vec.AddScaled(n.search, s.direction, n.residual, -1)
-	length := max(n.shortest, 4*s.step*size)
+	length := max(n.shortest, 4*min(s.step, n.t)*size)
 	for range 50 + s.progress.Updates/2 {
 		if err := ctx.Err(); err != nil {
 			return 0, err
@@ -100,7 +100,7 @@ func (n *newton[T]) measureResidual() error {
 		vec.Divide(dst, dst, t)
 		return err
 	}
-	n.t = n.step
+	n.t = min(n.step, slices.Max(n.probes.natural))
 	if err := mapping(n.residual, n.t); err != nil {
 		return err
 	}

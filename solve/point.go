@@ -70,6 +70,14 @@ func (s *Solver[T]) prox(dst, x []T, step float64) error {
 	return s.problem.Operator.Prox(dst, x, step)
 }
 
+// value is R in the solver's variables.
+func (s *Solver[T]) value(x []T) (float64, error) {
+	if s.scaling.active {
+		return s.scaling.value(x)
+	}
+	return s.problem.Operator.Value(x)
+}
+
 // evaluateInDomain moves p.x into R's domain, and then evaluates it. It
 // overwrites p.move.
 func (s *Solver[T]) evaluateInDomain(p *point[T]) (ok bool, err error) {
@@ -111,7 +119,7 @@ func (s *Solver[T]) forwardBackward(p *point[T]) (err error) {
 	}
 	p.imagePenalty = 0
 	if !s.valueless {
-		if p.imagePenalty, err = s.problem.Operator.Value(s.scaling.original(p.image)); err != nil {
+		if p.imagePenalty, err = s.value(p.image); err != nil {
 			return err
 		}
 	}

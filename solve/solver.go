@@ -122,11 +122,11 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 		return Failed, err
 	}
 	for stop := false; ; {
-		last := s.progress.Updates == s.settings.MaxUpdates
+		updates := s.progress.Updates
+		last := updates == s.settings.MaxUpdates
 		action, err := s.review(ctx, stop, last)
 		switch {
 		case err != nil:
-			return Failed, err
 		case action == converge:
 			return Converged, nil
 		case stop:
@@ -135,14 +135,20 @@ func (s *Solver[T]) iterate(ctx context.Context) (Termination, error) {
 			return Stalled, nil
 		case last:
 			return UpdateLimit, nil
+		case ctx.Err() != nil:
+			return Failed, ctx.Err()
+		default:
+			err = s.update(action == correct)
 		}
-		if err := ctx.Err(); err != nil {
+		if errors.Is(err, errCoupled) {
+			err = s.unscale()
+		}
+		if err != nil {
 			return Failed, err
 		}
-		if err := s.update(action == correct); err != nil {
-			return Failed, err
+		if s.progress.Updates > updates {
+			stop = s.settings.Progress != nil && !s.settings.Progress(s.progress)
 		}
-		stop = s.settings.Progress != nil && !s.settings.Progress(s.progress)
 	}
 }
 

@@ -201,9 +201,14 @@ func (s *Solver[T]) exhausted(gap float64, correctable bool) bool {
 // be about as accurate as the element type allows.
 func (s *Solver[T]) isNearEnough(own, whole estimate) bool {
 	at := s.at
-	near := max(10*s.settings.Tolerance, s.coarse())
-	gained := s.monitor.startObjective - s.progress.Objective
-	return own.distance <= near && (whole.gap <= max(10*near*near*at.magnitude(), s.noise.at(at.smooth)) ||
+	tolerance, size := s.settings.Tolerance, at.magnitude()
+	// What the objective has gained is a measure that no constant in F inflates.
+	gained := size
+	if !s.valueless {
+		gained = s.monitor.startObjective - s.progress.Objective
+	}
+	gap := max(max(tolerance*tolerance, 1e-12, 100*s.epsilon)*min(size, gained), max(1e-14, s.epsilon)*size, s.noise.at(at.smooth))
+	return own.distance <= max(10*tolerance, s.coarse()) && (whole.gap <= gap ||
 		whole.distance <= 64*s.epsilon ||
 		whole.distance <= 1e4*s.epsilon && whole.gap <= s.epsilon*gained)
 }
@@ -216,7 +221,7 @@ func (s *Solver[T]) coarse() float64 { return max(1e-5, 3*math.Sqrt(s.epsilon)) 
 // the iteration has converged above it.
 func (s *Solver[T]) raiseTolerance() {
 	p := &s.progress
-	if rounding := s.at.resolution(s.step) / s.step / s.scaling.smallest; p.Mapping > p.Tolerance || s.at.largestMove == 0 && s.at.largestGradient > 0 && false {
+	if rounding := s.at.resolution(s.step) / s.step / s.scaling.smallest; p.Mapping > p.Tolerance {
 		p.Tolerance = max(p.Mapping, rounding)
 	}
 }
@@ -242,10 +247,10 @@ func (s *Solver[T]) coordinateError(ctx context.Context) (e estimate, err error)
 			} else if natural >= t {
 				// The current step gives a second bound, which rounding blurs but which
 				// does not jump to another local minimum if R is not convex.
-				local := (modulus(at.move, i) + s.epsilon*modulus(at.x, i)) / s.step
-				distance := natural * local
-				if far := modulus(move, i) / t; far < local {
-					distance = natural * far
+				local := (modulus(at.move, i) + s.epsilon*modulus(at.x, i)) * max(1, natural/s.step)
+				distance := modulus(move, i) * (natural / t)
+				if !(distance < local) {
+					distance = local
 				}
 				e.distance = max(e.distance, distance/p.size[i])
 				e.gap += s.weight(i) * distance * (distance / natural) / 2
