@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxkernel/prox"
 	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/set"
 	"github.com/proxkernel/prox/space"
 )
@@ -112,4 +113,36 @@ func ExampleCapabilityError() {
 	// Output:
 	// true
 	// prox: no exact prox of set.Orthant on complex128 in the geometry space.Identity: it works on float32, float64 in a Euclidean or weighted space
+}
+
+// deadZone is Σ max(|xᵢ| − 1, 0).
+type deadZone struct{}
+
+func (deadZone) Convex() bool { return true }
+
+func (deadZone) Traits() registry.Traits {
+	return registry.Traits{Separable: true, SignSymmetric: true}
+}
+
+func (deadZone) Prox(dst, x []float64, step float64) error {
+	for i, v := range x {
+		dst[i] = v - math.Copysign(min(max(math.Abs(v)-1, 0), step), v)
+	}
+	return nil
+}
+
+func (deadZone) Value(x []float64) (sum float64, err error) {
+	for _, v := range x {
+		sum += max(math.Abs(v)-1, 0)
+	}
+	return sum, nil
+}
+
+// A value with Prox and Value methods needs no registration. Its traits let it join a sum.
+func ExampleProximable() {
+	f := prox.Sum(prox.Scale(2, deadZone{}), prox.Indicator(set.Orthant{}))
+	op, x := must(prox.New(f, space.Euclidean[float64](4))), []float64{-4, 0.5, 2, 5}
+	check(op.Prox(x, x, 1))
+	fmt.Println(x, must(op.Value(x)))
+	// Output: [0 0.5 1 3] 4
 }

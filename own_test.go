@@ -47,8 +47,12 @@ func TestMethodsAndOperatorsAreTerms(t *testing.T) {
 	}
 	for _, use := range []func(f prox.Functional) prox.Functional{
 		func(f prox.Functional) prox.Functional { return f },
-		func(f prox.Functional) prox.Functional { return prox.Sum(prox.Scale(2, f), orthant, penalty.SquaredL2{}) },
-		func(f prox.Functional) prox.Functional { return prox.Envelope(prox.Translate(f, gaussian[float64](4, 2)), 0.5) },
+		func(f prox.Functional) prox.Functional {
+			return prox.Sum(prox.Scale(2, f), orthant, penalty.SquaredL2{})
+		},
+		func(f prox.Functional) prox.Functional {
+			return prox.Envelope(prox.Translate(f, gaussian[float64](4, 2)), 0.5)
+		},
 	} {
 		for _, f := range []prox.Functional{softThreshold{}, &softThreshold{}, declaredL1{}, built, embedding{built}} {
 			if _, isEmbedding := f.(embedding); isEmbedding && errors.Is(errorOf(prox.New(use(f), X)), errors.ErrUnsupported) {
