@@ -86,7 +86,7 @@ func (e *Exponent) Certified(y, lambda, tol float64) (Certificate, error) {
 func (e *Exponent) Series(y, lambda, tol float64) (Certificate, error) {
 	return e.certify(y, lambda, tol, func(pt point, budget float64) estimate {
 		if !pt.seriesReaches(budget, cheapDoublings) {
-			// A long series answers to the residual, which may double its error.
+			// The bound of a long series is its residual, which may be twice its error.
 			if budget = (budget + seriesRounding) / 3; !pt.seriesReaches(budget, maxDoublings) {
 				return estimate{bound: math.Inf(1), method: Series}
 			}
@@ -135,11 +135,11 @@ func (e *Exponent) Residual(x, y, lambda float64) (float64, error) {
 	if z := x / y; !pt.shrinks {
 		bound = distance(x, pt.trivial)
 	} else if z > 0 && z <= 2 {
-		bound = min(bound, absolute(pt.residual(z)+unit*z, y, 0))
+		bound = min(bound, absolute(pt.residual(z)+unitRoundoff*z, y, 0))
 	}
 	if pt.undecided {
 		// An ulp of y and of τ moves the root by at most twice as much.
-		jump := distance(x, math.Copysign(e.Jump(lambda), y)) + absolute(6*unit, y, 3)
+		jump := distance(x, math.Copysign(e.Jump(lambda), y)) + absolute(6*unitRoundoff, y, 3)
 		bound = min(bound, math.Abs(x), jump*inflation)
 	}
 	return bound, nil
@@ -154,7 +154,8 @@ func distance(a, b float64) float64 {
 	return math.Abs(d.Hi)
 }
 
-// certify runs a method with the part of tol that the product z·y leaves.
+// certify runs a method for z = x/y. Its error budget is tol, less the rounding of
+// the product z·y.
 func (e *Exponent) certify(y, lambda, tol float64, method func(pt point, budget float64) estimate) (Certificate, error) {
 	pt, err := e.locate(y, lambda)
 	if err == nil {
@@ -170,7 +171,7 @@ func (e *Exponent) certify(y, lambda, tol float64, method func(pt point, budget 
 	if size < tiny {
 		allowed = (math.Floor(allowed*steps(size)) - 0.5) / steps(size)
 	}
-	budget := allowed/(inflation*inflation) - unit
+	budget := allowed/(inflation*inflation) - unitRoundoff
 	est := method(pt, budget)
 	if !(est.bound <= budget) {
 		return Certificate{}, fmt.Errorf("%w: %v by the %v method, at p = %v, y = %v and λ = %v",
@@ -181,7 +182,7 @@ func (e *Exponent) certify(y, lambda, tol float64, method func(pt point, budget 
 
 func (pt *point) certificate(y float64, est estimate) Certificate {
 	return Certificate{
-		X: est.z * y, Bound: absolute(est.bound+unit*est.z, y, 0.5),
+		X: est.z * y, Bound: absolute(est.bound+unitRoundoff*est.z, y, 0.5),
 		Terms: est.terms, Nodes: est.nodes, Method: est.method, Undecided: pt.undecided,
 	}
 }

@@ -23,9 +23,9 @@ type Option struct {
 	hasTolerance bool
 }
 
-// Tolerance lets the kernels err by tol·|y|, which buys a shorter polynomial.
+// Tolerance lets the kernels err by tol·|y|, in return for a shorter polynomial.
 // Which elements become 0 does not change, nor do the methods' answers.
-// [Exponent.Bound] and [Exponent.Bound32] report what the kernels then keep.
+// [Exponent.Bound] and [Exponent.Bound32] report the error bound that then holds.
 // The least tolerance is 4·2⁻⁵².
 func Tolerance(tol float64) Option { return Option{tol, true} }
 
@@ -100,7 +100,7 @@ func (e *Exponent) Minimisers(y, lambda float64) (nearest, farthest float64, err
 	case !pt.shrinks:
 		return pt.trivial, pt.trivial, nil
 	}
-	x := pt.hybrid(unit).z * y
+	x := pt.hybrid(unitRoundoff).z * y
 	return x, x, nil
 }
 

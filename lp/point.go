@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// unit is the relative error of one rounding.
-	unit = 0x1p-53
+	// unitRoundoff is the relative error of one rounding.
+	unitRoundoff = 0x1p-53
 	// inflation covers the roundings in the arithmetic of a bound, and terms of
 	// second order in those that it counts.
 	inflation = 1 + 0x1p-30
 )
 
-// point is one problem, reduced to finding z = x/y. That has no scale, so
+// point is the prox of one y, reduced to finding z = x/y. That has no scale, so
 // nothing overflows or underflows whatever y and λ are.
 type point struct {
 	k      *lpseries.Constants
@@ -65,13 +65,13 @@ func (pt *point) gap() float64 { return pt.rho.Neg().Plus(1).Hi - 2*dd.PowerErro
 // Φ falls there.
 func (pt *point) residual(z float64) float64 {
 	power, n := pt.series.Power.At(z)
-	pull := pt.eps.Mul(power).Ldexp(n)
-	slope := min(1-pt.k.P/2, 1-pt.k.Q.Hi*pull.Hi/z) - 8*unit
+	derivative := pt.eps.Mul(power).Ldexp(n)
+	slope := min(1-pt.k.P/2, 1-pt.k.Q.Hi*derivative.Hi/z) - 8*unitRoundoff
 	if !(slope > 0) {
 		return math.Inf(1)
 	}
-	phi := dd.Sum(z, -1).Add(pull).Hi
-	return (math.Abs(phi) + 2*dd.PowerError*pull.Hi + 0x1p-100) / slope * inflation
+	phi := dd.Sum(z, -1).Add(derivative).Hi
+	return (math.Abs(phi) + 2*dd.PowerError*derivative.Hi + 0x1p-100) / slope * inflation
 }
 
 // estimate is a value of z = x/y.
@@ -98,7 +98,8 @@ func (pt *point) partialSum(cut float64, limit int) (sum dd.Float, terms int, ta
 	}
 }
 
-// gain returns 1 − sum. Raising it to its least true value can only help.
+// gain returns z = 1 − sum, but no less than its value at the jump. The exact z is
+// never below that, so the error can only fall.
 func (pt *point) gain(sum dd.Float) float64 { return max(1-sum.Hi-sum.Lo, pt.k.Floor.Hi) }
 
 // seriesRounding bounds the rounding error of gain(partialSum).
@@ -106,12 +107,12 @@ func (pt *point) gain(sum dd.Float) float64 { return max(1-sum.Hi-sum.Lo, pt.k.F
 // Term n carries n times the error of ρ, and n + 1 roundings: (2.04n + 1) units.
 // The terms add up to d = 1 − z and Σ n·tₙ = d/Φ′ ≤ 2d, which gives 5.1·d
 // units. The subtraction from 1 adds 2z, and the floor at most z.
-const seriesRounding = 5.5 * unit
+const seriesRounding = 5.5 * unitRoundoff
 
 // truncated sums the series up to limit terms, or fewer if they bring the bound
 // within budget.
 func (pt *point) truncated(budget float64, limit int) estimate {
-	sum, terms, tail := pt.partialSum(max(budget/(inflation*inflation)-seriesRounding, unit/1024), limit)
+	sum, terms, tail := pt.partialSum(max(budget/(inflation*inflation)-seriesRounding, unitRoundoff/1024), limit)
 	z := pt.gain(sum)
 	bound := (tail + seriesRounding) * inflation
 	if terms >= lpseries.Tabulated {
@@ -130,7 +131,7 @@ func (pt *point) seriesReaches(budget float64, doublings int) bool {
 }
 
 // hybrid adds the Mellin–Barnes remainder to a few terms, with the coarsest
-// rule that the residual accepts, or else with the finest.
+// quadrature rule whose residual is within budget, or else with the finest.
 func (pt *point) hybrid(budget float64) (est estimate) {
 	// The cap keeps κ finite where ρ underflows, and the remainder is 0 by then.
 	kappa := min(-math.Log(pt.rho.Hi), 1000)

@@ -88,7 +88,7 @@ func (r *Rational) Prox(y, lambda float64) (float64, error) {
 // hypergeometric sums a series whose first upper parameter is 1, which cancels
 // the factorial, and whose terms fall at least as fast as the powers of x < 1.
 func hypergeometric(upper, lower []float64, x float64) (sum dd.Float) {
-	for k, term := 0.0, 1.0; term > unit/8*(1-x); k++ {
+	for k, term := 0.0, 1.0; term > unitRoundoff/8*(1-x); k++ {
 		sum = sum.Plus(term)
 		term *= x
 		for i, below := range lower {
@@ -104,8 +104,8 @@ func Half(y, lambda float64) float64 {
 	const sqrt3 = 1.7320508075688772935274463415058723669
 	size := math.Abs(y)
 	rho := lambda / size / math.Sqrt(size) * (0.75 * sqrt3)
-	if !(rho > 0 && rho < math.Sqrt2/2*(1-4*unit)) {
-		return unshrunk(y, lambda, rho)
+	if !(rho > 0 && rho < math.Sqrt2/2*(1-4*unitRoundoff)) {
+		return trivialProx(y, lambda, rho)
 	}
 	// This is ⅔·(1 + cos(2π/3 − ⅔·arccos ρ)), with the 1 taken out.
 	sin, cos := math.Sincos(math.Asin(rho) / 3)
@@ -121,8 +121,8 @@ func TwoThirds(y, lambda float64) float64 {
 	const atThreshold = 0.39685026299204986868792640981807706510 // 2^(−4/3)
 	size := math.Abs(y)
 	eps := lambda / size / math.Cbrt(size) * (2.0 / 3)
-	if !(eps > 0 && eps < atThreshold*(1-4*unit)) {
-		return unshrunk(y, lambda, eps)
+	if !(eps > 0 && eps < atThreshold*(1-4*unitRoundoff)) {
+		return trivialProx(y, lambda, eps)
 	}
 	// t = ∛(x/y) solves t⁴ − t + ε = 0, with the resolvent a³ − 4εa − 1 = 0.
 	c := math.Cbrt(0.5 + math.Sqrt(0.25-64.0/27*eps*eps*eps))
@@ -132,13 +132,13 @@ func TwoThirds(y, lambda float64) float64 {
 	return y * (1 - eps/t)
 }
 
-// unshrunk returns the answer where a closed form does not apply, given a load
-// that is proportional to λ·|y|^−r.
-func unshrunk(y, lambda, load float64) float64 {
+// trivialProx returns the answer where a closed form does not apply, which is y, 0
+// or NaN. eps is any positive multiple of λ·|y|^−r.
+func trivialProx(y, lambda, eps float64) float64 {
 	switch {
 	case !(lambda >= 0) || math.IsNaN(y):
 		return math.NaN()
-	case lambda == 0 || load == 0 || math.IsInf(y, 0):
+	case lambda == 0 || eps == 0 || math.IsInf(y, 0):
 		return y
 	}
 	return 0

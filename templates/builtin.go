@@ -2,8 +2,8 @@
 // holds the templates of package kernels.
 //
 // A [Template] says what happens to one element. Package gen turns it into a
-// function on slices for each element type and target: loops, tails, alignment
-// and dispatch are none of a template's business. [Operator] makes the
+// function on slices for each element type and target: it adds the loops, tails,
+// alignment and dispatch. [Operator] makes the
 // templates of a new prox from its formula.
 package templates
 

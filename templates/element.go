@@ -71,7 +71,7 @@ type polar struct {
 	exactSquare        Expr // |scaled|², but +Inf for an infinite x
 	inverse            Expr // 1/√square
 	modulus            Expr
-	guarded            bool // lift must not trust a gain to be finite
+	guarded            bool // length/|x| may overflow in lift
 }
 
 func newPolar(x Element) *polar {
@@ -114,10 +114,10 @@ func (p *polar) divide(a Expr) Expr {
 	return Mul(Usually(p.ordinary, a, Select(p.infinite, 0, p.rescale(a))), p.inverse)
 }
 
-// binade splits y ≥ 0 into a mantissa and an exponent. For the modulus of a
+// splitExponent splits y ≥ 0 into a mantissa and an exponent. For the modulus of a
 // complex element it splits the square instead, which is more accurate and has
 // an exponent even past the range of the format. A complex zero counts as 1.
-func binade(y Expr) (mantissa, exponent Expr) {
+func splitExponent(y Expr) (mantissa, exponent Expr) {
 	p := y.polar
 	if p == nil {
 		return Mantissa(y), Exponent(y)

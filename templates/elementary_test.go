@@ -19,9 +19,9 @@ func interpreted(t *testing.T, format dag.Format, f func(templates.Expr) templat
 	if err != nil {
 		t.Fatal(err)
 	}
-	interpret := templates.Interpreter(k)
+	interpret := dag.Interpreter(k)
 	return func(x float64) float64 {
-		return real(interpret(templates.Inputs{Slices: map[string]complex128{"x": complex(x, 0)}})["dst"])
+		return real(interpret(dag.Inputs{Slices: map[string]complex128{"x": complex(x, 0)}})["dst"])
 	}
 }
 

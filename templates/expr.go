@@ -9,8 +9,8 @@ import (
 // Expr is a real number that a kernel computes for each element.
 type Expr struct {
 	node *dag.Node
-	// polar is set on the modulus of a complex element. It knows more than
-	// the rounded value does, and a few operations ask it.
+	// polar is set on the modulus of a complex element. Comparisons use its squared
+	// modulus, and so avoid the square root and its rounding.
 	polar *polar
 	// result is set, instead of the others, by Element.Result.
 	result *Element

@@ -35,9 +35,9 @@ var lp = Template{
 		k.Out("dst", Radial(x, func(x Expr) Expr {
 			whole, fraction := log2OverThreshold(Abs(x))
 			if !k.weighted {
-				return Times(x, lpGain(lpLoad(whole, fraction)))
+				return Times(x, lpGain(lpW(whole, fraction)))
 			}
-			gain := lpGain(lpWeightedLoad(whole, fraction, k.weight))
+			gain := lpGain(lpWeightedW(whole, fraction, k.weight))
 			return Times(x, Select(Either(Equal(k.weight, 0), Equal(whole, math.Inf(1))), 1, gain))
 		}))
 	},
@@ -45,8 +45,8 @@ var lp = Template{
 
 var lpFamily = Family("lp", lp, Weighted(lp))
 
-// negligibleLoad is the base 2 logarithm of a w too small to move an element.
-const negligibleLoad = -64
+// log2NegligibleW is the base 2 logarithm of a w too small to move an element.
+const log2NegligibleW = -64
 
 // lpWellBelowThreshold holds for most elements below τ, and no others.
 func lpWellBelowThreshold(x Element) Cond {
@@ -62,23 +62,23 @@ func lpWellBelowThreshold(x Element) Cond {
 // an integer and a fraction. The fraction is taken about τ's own mantissa, so
 // it is almost exact at the threshold, where the answer is most sensitive.
 func log2OverThreshold(y Expr) (whole, fraction Expr) {
-	m, e := binade(y)
+	m, e := splitExponent(y)
 	centre, centreExp := param("Centre"), param("CentreExp")
 	upper := GreaterEq(m, Mul(centre, math.Sqrt2))
 	return Sub(e, Select(upper, Sub(centreExp, 1), centreExp)),
 		log2Ratio(m, Select(upper, Add(centre, centre), centre), param("Offset"))
 }
 
-// lpLoad returns w, or NaN where the answer is 0.
-func lpLoad(whole, fraction Expr) Expr {
+// lpW returns w, or NaN where the answer is 0.
+func lpW(whole, fraction Expr) Expr {
 	power := Mul(Add(whole, fraction), Neg(param("Rate")))
-	power = Select(Less(power, 0), Max(power, negligibleLoad), math.NaN())
+	power = Select(Less(power, 0), Max(power, log2NegligibleW), math.NaN())
 	n := roundSmall(power)
 	return Scale(exp2Fraction(Sub(power, n)), n)
 }
 
-// lpWeightedLoad is lpLoad times a weight.
-func lpWeightedLoad(whole, fraction, weight Expr) Expr {
+// lpWeightedW is lpW times a weight.
+func lpWeightedW(whole, fraction, weight Expr) Expr {
 	w := lpPower(whole, fraction, Mantissa(weight), Exponent(weight))
 	return Select(Less(w, 1), w, math.NaN())
 }
@@ -93,10 +93,10 @@ func lpPower(whole, fraction, mantissa, exponent Expr) Expr {
 	f := Add(Sub(large, n), small)
 	// Rounding 2^f before the product would cost up to an ε of the answer.
 	w := MulAdd(exp2Slope(f), Mul(mantissa, f), mantissa)
-	return Scale(w, Min(Max(n, negligibleLoad), -negligibleLoad))
+	return Scale(w, Min(Max(n, log2NegligibleW), -log2NegligibleW))
 }
 
-// lpGain returns 1 − w·P, and 0 for NaN. P is a polynomial in a root of
+// lpGain returns the factor 1 − w·P of x, and 0 for NaN. P is a polynomial in a root of
 // 1 − Ratio·w, a variable in which the prox has no branch point.
 func lpGain(w Expr) Expr {
 	root := repeated(dag.Roots, "Roots", NegMulAdd(w, param("Ratio"), 1))
@@ -104,7 +104,8 @@ func lpGain(w Expr) Expr {
 	return Max(Max(param("Floor"), NegMulAdd(w, p, 1)), 0)
 }
 
-// repeated applies an operation whose length a field of the setup gives.
+// repeated applies an operation that loops at run time. A field of the setup holds
+// its count or its coefficients.
 func repeated(op dag.Op, field string, a Expr) Expr {
 	e := apply(op, a)
 	e.node.Name = field

@@ -46,10 +46,10 @@ type lpCheck struct {
 
 // The error terms of the check, in units of eps.
 const (
-	// lpPullError covers the power: 1.5 from the squared modulus, 3 from its
+	// lpSlopeError covers the power: 1.5 from the squared modulus, 3 from its
 	// logarithm and 1.5 from the exponential. Products and constants add 2.5,
 	// and a caller's rounding of t and of the weight 1.
-	lpPullError = 9.5
+	lpSlopeError = 9.5
 	// lpSumError covers the quotient z/x and the difference from 1.
 	lpSumError = 1.5
 	// lpUndecidedError is how far short of the threshold an undecided x may lie.
@@ -68,25 +68,25 @@ func (c lpCheck) sides(x Element) (above, below Cond) {
 		return Greater(size, high), LessEq(size, Mul(param("Threshold"), 1-8*c.eps))
 	}
 	// w goes as |x| to a power between −1 and −2, and is NaN for +Inf.
-	w := Select(isZero(x), 2, Min(c.load(x), 2))
+	w := Select(isZero(x), 2, Min(c.w(x), 2))
 	return Less(w, 1-16*c.eps), Greater(w, 1+16*c.eps)
 }
 
-// load returns w = (τ/|x|)^(2−p).
-func (c lpCheck) load(x Element) Expr {
+// w returns (τ/|x|)^(2−p).
+func (c lpCheck) w(x Element) Expr {
 	whole, fraction := log2OverThreshold(Modulus(x))
 	if !c.k.weighted {
 		return lpPower(whole, fraction, Const(1), Const(0))
 	}
 	w := lpPower(whole, fraction, Mantissa(c.k.weight), Exponent(c.k.weight))
-	return Select(Greater(Min(c.t, c.k.weight), 0), w, math.Ldexp(1, negligibleLoad))
+	return Select(Greater(Min(c.t, c.k.weight), 0), w, math.Ldexp(1, log2NegligibleW))
 }
 
 // bound returns the bound for a z other than 0.
 func (c lpCheck) bound(z, x Element, undecided Expr) Expr {
-	w := c.load(z)
-	pull := Mul(w, param("Pull"))
-	rounding := MulAdd(Min(pull, 1), lpPullError*c.eps, MulAdd(undecided, lpUndecidedError*c.eps, lpSumError*c.eps))
+	w := c.w(z)
+	slope := Mul(w, param("Slope"))
+	rounding := MulAdd(Min(slope, 1), lpSlopeError*c.eps, MulAdd(undecided, lpUndecidedError*c.eps, lpSumError*c.eps))
 
 	// Φ′ is least at the jump, or at z if rounding has put z below it. A chord
 	// of the convex 1/Φ′ covers that, as far as reach times w at the jump.
@@ -95,19 +95,19 @@ func (c lpCheck) bound(z, x Element, undecided Expr) Expr {
 	gradient := Div(Sub(inverseSlope(reach), inverseSlope(1)), reach-1)
 	chord := MulAdd(w, Div(gradient, param("Jump")), Sub(inverseSlope(1), gradient))
 
-	bound := Mul(Add(relativeResidual(z, x, pull), rounding), Max(chord, inverseSlope(1)))
+	bound := Mul(Add(relativeResidual(z, x, slope), rounding), Max(chord, inverseSlope(1)))
 	return Select(LessEq(w, Mul(param("Jump"), reach)), bound, math.Inf(1))
 }
 
-// relativeResidual returns |z + pull·z − x|/|x|, whatever the scale of x. For
+// relativeResidual returns |z + slope·z − x|/|x|, for slope = t·p·|z|^(p−2), whatever the scale of x. For
 // complex elements it may be 9% more, which saves squares that could underflow.
-func relativeResidual(z, x Element, pull Expr) Expr {
+func relativeResidual(z, x Element, slope Expr) Expr {
 	if !x.IsComplex() {
 		gain := Div(z.Re, x.Re)
-		return Abs(MulAdd(gain, pull, Sub(gain, 1)))
+		return Abs(MulAdd(gain, slope, Sub(gain, 1)))
 	}
 	p := newPolar(x)
-	phi := Map2(Map(z, p.rescale), p.scaled, func(z, x Expr) Expr { return Abs(MulAdd(z, pull, Sub(z, x))) })
+	phi := Map2(Map(z, p.rescale), p.scaled, func(z, x Expr) Expr { return Abs(MulAdd(z, slope, Sub(z, x))) })
 	return Mul(MulAdd(Min(phi.Re, phi.Im), math.Sqrt2-1, Max(phi.Re, phi.Im)), p.inverse)
 }
 

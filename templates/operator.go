@@ -62,8 +62,8 @@ func (o Operator) Templates() []Template {
 			k.Sum("sum", o.value(k, o.Value))
 		}))
 	}
-	// The strengths of a conjugate take in the metric, and so are a slice. One more
-	// for weights costs little beside that, and spares the variants without.
+	// The s of a conjugate includes the metric, and so is a slice. Reading weights too
+	// costs little more, so a conjugate has only weighted kernels.
 	if o.ConjugateProx != nil {
 		names.Conjugate = &dag.Function{Weighted: o.Name + "Conjugate"}
 		doc := "is the prox, at the step t·w[i], of the conjugate of the functional of " + o.Name + "."

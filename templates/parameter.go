@@ -99,7 +99,7 @@ type parameters []*dag.Parameter
 // times, so the same precomputed parameter comes as many pointers.
 func (list parameters) index(p *dag.Parameter) int {
 	i := slices.IndexFunc(list, func(q *dag.Parameter) bool { return q.Variable == p.Variable })
-	if i >= 0 && list[i] != p && !(p.Formula != nil && list[i].Formula != nil && dag.Same(p.Formula, list[i].Formula)) {
+	if i >= 0 && list[i] != p && (p.Formula == nil || list[i].Formula == nil || !dag.Same(p.Formula, list[i].Formula)) {
 		panic(misuse("two parameters have the name " + p.Name))
 	}
 	return i

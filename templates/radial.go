@@ -55,7 +55,7 @@ func (e Expr) arg(i int) Expr { return Expr{node: e.node.Args[i]} }
 
 func (p *polar) isModulus(n *dag.Node) bool { return n == p.modulus.node }
 
-// isFixed reports whether length is not zero and does not grow with the modulus.
+// isFixed reports whether length is not zero and does not depend on the modulus.
 func (p *polar) isFixed(length Expr) bool {
 	return !length.node.IsZero() && !dag.Uses(p.isModulus, length.node) &&
 		!dag.Uses(func(n *dag.Node) bool { return n == p.square.node || n == p.exactSquare.node }, length.node)
@@ -87,7 +87,8 @@ func (p *polar) stretch(length Expr) Element {
 	return Map(p.scaled, func(part Expr) Expr { return Mul(Mul(part, p.inverse), length) })
 }
 
-// gain returns length/|x|, and whether the modulus cancelled somewhere in it.
+// gain returns the factor length/|x| by which x is scaled. It moves the division down
+// the formula, and reports whether it cancelled against a modulus on the way.
 func (p *polar) gain(length Expr) (quotient Expr, cancelled bool) {
 	if p.isModulus(length.node) {
 		return Const(1), true

@@ -18,7 +18,7 @@ const trials = 100
 func (p *polar) checkOrigin(length Expr) {
 	random, undefined := rand.New(rand.NewPCG(1, 2)), 0
 	for range trials {
-		at := sample{random, map[*dag.Node]float64{p.x.Re.node: 0, p.x.Im.node: 0}, Inputs{Scalars: map[string][]float64{}}}
+		at := sample{random, map[*dag.Node]float64{p.x.Re.node: 0, p.x.Im.node: 0}, dag.Inputs{Scalars: map[string][]float64{}}}
 		v := at.evaluate(length.node)
 		if math.IsNaN(v) {
 			undefined++
@@ -34,7 +34,7 @@ func (p *polar) checkOrigin(length Expr) {
 func isOdd(x, formula Expr) bool {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range trials {
-		plus := sample{random, map[*dag.Node]float64{}, Inputs{Scalars: map[string][]float64{}}}
+		plus := sample{random, map[*dag.Node]float64{}, dag.Inputs{Scalars: map[string][]float64{}}}
 		size, a := plus.evaluate(x.node), plus.evaluate(formula.node)
 		b := sample{random, map[*dag.Node]float64{x.node: -size}, plus.in}.evaluate(formula.node)
 		if math.Abs(a+b) > 0x1p-30*(size+math.Abs(a)) || math.IsNaN(a) != math.IsNaN(b) {
@@ -48,7 +48,7 @@ func isOdd(x, formula Expr) bool {
 type sample struct {
 	random *rand.Rand
 	values map[*dag.Node]float64
-	in     Inputs
+	in     dag.Inputs
 }
 
 // rounding returns the most that can be left of sums that cancel on paper.
@@ -77,7 +77,7 @@ func (s sample) evaluate(n *dag.Node) float64 {
 	if n.Op == dag.Load {
 		s.values[n] = s.in.Scalars[n.Name][0]
 	} else {
-		s.values[n] = evaluate(n, dag.Float64, s.in, args[0], args[1], args[2])
+		s.values[n] = dag.Evaluate(n, dag.Float64, s.in, args[0], args[1], args[2])
 	}
 	return s.values[n]
 }

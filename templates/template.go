@@ -41,7 +41,7 @@ const (
 
 func (t Template) has(element dag.Element) bool {
 	bit := Types(1) << slices.Index(dag.Elements, element) // the constants are in that order
-	return (t.Types == 0 || t.Types&bit != 0) && !(t.RealOnly && element.Complex)
+	return (t.Types == 0 || t.Types&bit != 0) && (!t.RealOnly || !element.Complex)
 }
 
 // Family returns the templates with their Family set to name.

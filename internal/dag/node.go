@@ -13,7 +13,8 @@ type Node struct {
 	Args []*Node
 	Name string // the parameter, slice or result that the operation names
 	Imm  uint64 // a constant's bits, a shift, or a part of a slice's element
-	// Chain tells apart the copies of a node in an unrolled body.
+	// Chain numbers the copies of a node in an unrolled body. Each copy of the body is
+	// an independent dependency chain, which works on its own vector of elements.
 	Chain int
 	// Parameter is set on a Param or a Load that is a parameter of an operator. The
 	// generator's passes have no use for it, and drop it.

@@ -1,6 +1,6 @@
 package dag
 
-// Op names an operation. The interpreter in package templates defines those
+// Op names an operation. The interpreter defines those
 // that a template can build; the generator's passes bring in the others.
 type Op string
 
@@ -89,8 +89,8 @@ const (
 	Fetch     Op = "fetch"     // vector Imm of the slice Name
 	Put       Op = "put"       // stores vector Imm of the slice Name
 	Live      Op = "live"      // 1 in the lanes of a partial vector that hold elements
-	Even      Op = "even"      // the real parts in two vectors
-	Odd       Op = "odd"       // the imaginary parts in two vectors
+	Even      Op = "even"      // the even lanes of two vectors: their real parts
+	Odd       Op = "odd"       // their odd lanes: the imaginary parts
 	ZipLow    Op = "ziplow"    // with ZipHigh, undoes Even and Odd
 	ZipHigh   Op = "ziphigh"   //
 	Transpose Op = "transpose" // exchanges the middle quarters of each run of Imm bytes

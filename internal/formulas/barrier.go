@@ -58,7 +58,9 @@ var poisson = Operator{
 	ConjugateValue: func(p, s Expr) Expr { return barrierConjugateValue(p, s, poissonRoots(s)) },
 }
 
-func poissonRoots(s Expr) Expr { return Precomputed("roots", Mul(Precomputed("rootS", Sqrt(s)), Sqrt(counts))) }
+func poissonRoots(s Expr) Expr {
+	return Precomputed("roots", Mul(Precomputed("rootS", Sqrt(s)), Sqrt(counts)))
+}
 
 // barrierConjugateValue returns c·(ln(c/(bound − p)) − 1) for c = root², or +Inf if p > bound.
 func barrierConjugateValue(p, bound, root Expr) Expr {

@@ -8,8 +8,8 @@ type Check[F float32 | float64] struct {
 
 	// Threshold and Beyond are the numbers on either side of τ.
 	Threshold, Beyond F
-	// Pull turns w = (τ/z)ʳ into λp·z^−r.
-	Pull F
+	// Slope turns w = (τ/z)ʳ into λp·z^−r.
+	Slope F
 	// HalfP is p/2 and Jump is w at the jump, so that Φ′ = 1 − HalfP·w/Jump.
 	HalfP, Jump F
 }
@@ -18,8 +18,8 @@ type Check[F float32 | float64] struct {
 func PrepareCheck[F float32 | float64](c *Check[F], e *Exponent, lambda F, degree int) {
 	Prepare(&c.Call, e, lambda, degree)
 	k := e.Constants()
-	// The floor keeps Pull·w normal, and is far below any rounding.
-	c.Pull, c.HalfP = F(max(k.Gain.Times(k.P).Hi, 0x1p-60)), F(max(k.P, 0x1p-60)/2)
+	// The floor keeps Slope·w normal, and is far below any rounding.
+	c.Slope, c.HalfP = F(max(k.Gain.Times(k.P).Hi, 0x1p-60)), F(max(k.P, 0x1p-60)/2)
 	c.Jump = F(0.5 / (k.Q.Hi * k.Gain.Hi))
 
 	tau := e.Threshold(float64(lambda))

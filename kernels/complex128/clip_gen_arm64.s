@@ -4,37 +4,9 @@
 
 #include "textflag.h"
 
-DATA clipModulusNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA clipModulusNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA clipModulusNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA clipModulusNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA clipModulusNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA clipModulusNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA clipModulusNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA clipModulusNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA clipModulusNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA clipModulusNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA clipModulusNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA clipModulusNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA clipModulusNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA clipModulusNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA clipModulusNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA clipModulusNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA clipModulusNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA clipModulusNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA clipModulusNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA clipModulusNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA clipModulusNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA clipModulusNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA clipModulusNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA clipModulusNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA clipModulusNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA clipModulusNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL clipModulusNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func clipModulusNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
 TEXT ·clipModulusNEON(SB), $32-33
-	MOVD $clipModulusNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -390,39 +362,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA clipWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA clipWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA clipWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA clipWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA clipWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA clipWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA clipWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA clipWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA clipWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA clipWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA clipWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA clipWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA clipWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA clipWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA clipWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA clipWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA clipWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA clipWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA clipWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA clipWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA clipWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA clipWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA clipWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA clipWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA clipWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA clipWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA clipWeightedNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA clipWeightedNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL clipWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func clipWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·clipWeightedNEON(SB), $32-41
-	MOVD $clipWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -820,3 +762,33 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x39b0000000000000
+DATA constants<>+24(SB)/8, $0x39b0000000000000
+DATA constants<>+32(SB)/8, $0x47d0000000000000
+DATA constants<>+40(SB)/8, $0x47d0000000000000
+DATA constants<>+48(SB)/8, $0x0010000000000000
+DATA constants<>+56(SB)/8, $0x0010000000000000
+DATA constants<>+64(SB)/8, $0x43f0000000000000
+DATA constants<>+72(SB)/8, $0x43f0000000000000
+DATA constants<>+80(SB)/8, $0x4330000000000000
+DATA constants<>+88(SB)/8, $0x4330000000000000
+DATA constants<>+96(SB)/8, $0x43300000000003ff
+DATA constants<>+104(SB)/8, $0x43300000000003ff
+DATA constants<>+112(SB)/8, $0x433000000000043f
+DATA constants<>+120(SB)/8, $0x433000000000043f
+DATA constants<>+128(SB)/8, $0x7fefffffffffffff
+DATA constants<>+136(SB)/8, $0x7fefffffffffffff
+DATA constants<>+144(SB)/8, $0xc08ff00000000000
+DATA constants<>+152(SB)/8, $0xc08ff00000000000
+DATA constants<>+160(SB)/8, $0x408ff00000000000
+DATA constants<>+168(SB)/8, $0x408ff00000000000
+DATA constants<>+176(SB)/8, $0x7ff0000000000000
+DATA constants<>+184(SB)/8, $0x7ff0000000000000
+DATA constants<>+192(SB)/8, $0x8000000000000000
+DATA constants<>+200(SB)/8, $0x8000000000000000
+DATA constants<>+208(SB)/8, $0x7ff8000000000000
+DATA constants<>+216(SB)/8, $0x7ff8000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $224

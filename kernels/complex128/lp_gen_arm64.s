@@ -4,85 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpNEONPool<>+16(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpNEONPool<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpNEONPool<>+64(SB)/8, $0x4330000000000000
-DATA lpNEONPool<>+72(SB)/8, $0x4330000000000000
-DATA lpNEONPool<>+80(SB)/8, $0x43300000000003ff
-DATA lpNEONPool<>+88(SB)/8, $0x43300000000003ff
-DATA lpNEONPool<>+96(SB)/8, $0x433000000000043f
-DATA lpNEONPool<>+104(SB)/8, $0x433000000000043f
-DATA lpNEONPool<>+112(SB)/8, $0x7fefffffffffffff
-DATA lpNEONPool<>+120(SB)/8, $0x7fefffffffffffff
-DATA lpNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA lpNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA lpNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA lpNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA lpNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA lpNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA lpNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA lpNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA lpNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA lpNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA lpNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA lpNEONPool<>+216(SB)/8, $0x47d0000000000000
-DATA lpNEONPool<>+224(SB)/8, $0x000fffffffffffff
-DATA lpNEONPool<>+232(SB)/8, $0x000fffffffffffff
-DATA lpNEONPool<>+240(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpNEONPool<>+248(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpNEONPool<>+256(SB)/8, $0x3fcb598df49c242e
-DATA lpNEONPool<>+264(SB)/8, $0x3fcb598df49c242e
-DATA lpNEONPool<>+272(SB)/8, $0x3fd0ca163862910b
-DATA lpNEONPool<>+280(SB)/8, $0x3fd0ca163862910b
-DATA lpNEONPool<>+288(SB)/8, $0x3fd484afb6a801b0
-DATA lpNEONPool<>+296(SB)/8, $0x3fd484afb6a801b0
-DATA lpNEONPool<>+304(SB)/8, $0x3fda61762d6bceb1
-DATA lpNEONPool<>+312(SB)/8, $0x3fda61762d6bceb1
-DATA lpNEONPool<>+320(SB)/8, $0x3fe2776c50ee3843
-DATA lpNEONPool<>+328(SB)/8, $0x3fe2776c50ee3843
-DATA lpNEONPool<>+336(SB)/8, $0x3feec709dc3a047d
-DATA lpNEONPool<>+344(SB)/8, $0x3feec709dc3a047d
-DATA lpNEONPool<>+352(SB)/8, $0x40071547652b82fe
-DATA lpNEONPool<>+360(SB)/8, $0x40071547652b82fe
-DATA lpNEONPool<>+368(SB)/8, $0x4000000000000000
-DATA lpNEONPool<>+376(SB)/8, $0x4000000000000000
-DATA lpNEONPool<>+384(SB)/8, $0xc050000000000000
-DATA lpNEONPool<>+392(SB)/8, $0xc050000000000000
-DATA lpNEONPool<>+400(SB)/8, $0x7ff8000000000000
-DATA lpNEONPool<>+408(SB)/8, $0x7ff8000000000000
-DATA lpNEONPool<>+416(SB)/8, $0x3e3e60640a3f3efb
-DATA lpNEONPool<>+424(SB)/8, $0x3e3e60640a3f3efb
-DATA lpNEONPool<>+432(SB)/8, $0x3dfe9ec20ad87111
-DATA lpNEONPool<>+440(SB)/8, $0x3dfe9ec20ad87111
-DATA lpNEONPool<>+448(SB)/8, $0x3e7b524ebd0ad040
-DATA lpNEONPool<>+456(SB)/8, $0x3e7b524ebd0ad040
-DATA lpNEONPool<>+464(SB)/8, $0x3eb62bfd476c729f
-DATA lpNEONPool<>+472(SB)/8, $0x3eb62bfd476c729f
-DATA lpNEONPool<>+480(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpNEONPool<>+488(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpNEONPool<>+496(SB)/8, $0x3f243091309701a7
-DATA lpNEONPool<>+504(SB)/8, $0x3f243091309701a7
-DATA lpNEONPool<>+512(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpNEONPool<>+520(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpNEONPool<>+528(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpNEONPool<>+536(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpNEONPool<>+544(SB)/8, $0x3fac6b08d704a0c6
-DATA lpNEONPool<>+552(SB)/8, $0x3fac6b08d704a0c6
-DATA lpNEONPool<>+560(SB)/8, $0x3fcebfbdff82c598
-DATA lpNEONPool<>+568(SB)/8, $0x3fcebfbdff82c598
-DATA lpNEONPool<>+576(SB)/8, $0x3fe62e42fefa39ef
-DATA lpNEONPool<>+584(SB)/8, $0x3fe62e42fefa39ef
-GLOBL lpNEONPool<>(SB), RODATA|NOPTR, $592
-
 // func lpNEON(dstArg *complex128, xArg *complex128, n int, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
 TEXT ·lpNEON(SB), $208-112
-	MOVD $lpNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -1015,101 +939,23 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA lpWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpWeightedNEONPool<>+16(SB)/8, $0x43300000000003ff
-DATA lpWeightedNEONPool<>+24(SB)/8, $0x43300000000003ff
-DATA lpWeightedNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA lpWeightedNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-DATA lpWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA lpWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA lpWeightedNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpWeightedNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpWeightedNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA lpWeightedNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA lpWeightedNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA lpWeightedNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA lpWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA lpWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA lpWeightedNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA lpWeightedNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA lpWeightedNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA lpWeightedNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA lpWeightedNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA lpWeightedNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA lpWeightedNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA lpWeightedNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA lpWeightedNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA lpWeightedNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA lpWeightedNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA lpWeightedNEONPool<>+216(SB)/8, $0x47d0000000000000
-DATA lpWeightedNEONPool<>+224(SB)/8, $0x000fffffffffffff
-DATA lpWeightedNEONPool<>+232(SB)/8, $0x000fffffffffffff
-DATA lpWeightedNEONPool<>+240(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpWeightedNEONPool<>+248(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpWeightedNEONPool<>+256(SB)/8, $0x3fcb598df49c242e
-DATA lpWeightedNEONPool<>+264(SB)/8, $0x3fcb598df49c242e
-DATA lpWeightedNEONPool<>+272(SB)/8, $0x3fd0ca163862910b
-DATA lpWeightedNEONPool<>+280(SB)/8, $0x3fd0ca163862910b
-DATA lpWeightedNEONPool<>+288(SB)/8, $0x3fd484afb6a801b0
-DATA lpWeightedNEONPool<>+296(SB)/8, $0x3fd484afb6a801b0
-DATA lpWeightedNEONPool<>+304(SB)/8, $0x3fda61762d6bceb1
-DATA lpWeightedNEONPool<>+312(SB)/8, $0x3fda61762d6bceb1
-DATA lpWeightedNEONPool<>+320(SB)/8, $0x3fe2776c50ee3843
-DATA lpWeightedNEONPool<>+328(SB)/8, $0x3fe2776c50ee3843
-DATA lpWeightedNEONPool<>+336(SB)/8, $0x3feec709dc3a047d
-DATA lpWeightedNEONPool<>+344(SB)/8, $0x3feec709dc3a047d
-DATA lpWeightedNEONPool<>+352(SB)/8, $0x40071547652b82fe
-DATA lpWeightedNEONPool<>+360(SB)/8, $0x40071547652b82fe
-DATA lpWeightedNEONPool<>+368(SB)/8, $0x4000000000000000
-DATA lpWeightedNEONPool<>+376(SB)/8, $0x4000000000000000
-DATA lpWeightedNEONPool<>+384(SB)/8, $0x3e3e60640a3f3efb
-DATA lpWeightedNEONPool<>+392(SB)/8, $0x3e3e60640a3f3efb
-DATA lpWeightedNEONPool<>+400(SB)/8, $0x3dfe9ec20ad87111
-DATA lpWeightedNEONPool<>+408(SB)/8, $0x3dfe9ec20ad87111
-DATA lpWeightedNEONPool<>+416(SB)/8, $0x3e7b524ebd0ad040
-DATA lpWeightedNEONPool<>+424(SB)/8, $0x3e7b524ebd0ad040
-DATA lpWeightedNEONPool<>+432(SB)/8, $0x3eb62bfd476c729f
-DATA lpWeightedNEONPool<>+440(SB)/8, $0x3eb62bfd476c729f
-DATA lpWeightedNEONPool<>+448(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpWeightedNEONPool<>+456(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpWeightedNEONPool<>+464(SB)/8, $0x3f243091309701a7
-DATA lpWeightedNEONPool<>+472(SB)/8, $0x3f243091309701a7
-DATA lpWeightedNEONPool<>+480(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpWeightedNEONPool<>+488(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpWeightedNEONPool<>+496(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpWeightedNEONPool<>+504(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpWeightedNEONPool<>+512(SB)/8, $0x3fac6b08d704a0c6
-DATA lpWeightedNEONPool<>+520(SB)/8, $0x3fac6b08d704a0c6
-DATA lpWeightedNEONPool<>+528(SB)/8, $0x3fcebfbdff82c598
-DATA lpWeightedNEONPool<>+536(SB)/8, $0x3fcebfbdff82c598
-DATA lpWeightedNEONPool<>+544(SB)/8, $0x3fe62e42fefa39ef
-DATA lpWeightedNEONPool<>+552(SB)/8, $0x3fe62e42fefa39ef
-DATA lpWeightedNEONPool<>+560(SB)/8, $0xc050000000000000
-DATA lpWeightedNEONPool<>+568(SB)/8, $0xc050000000000000
-DATA lpWeightedNEONPool<>+576(SB)/8, $0x4050000000000000
-DATA lpWeightedNEONPool<>+584(SB)/8, $0x4050000000000000
-DATA lpWeightedNEONPool<>+592(SB)/8, $0x7ff8000000000000
-DATA lpWeightedNEONPool<>+600(SB)/8, $0x7ff8000000000000
-GLOBL lpWeightedNEONPool<>(SB), RODATA|NOPTR, $608
-
 // func lpWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, CentreArg float64, CentreExpArg float64, FloorArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
 TEXT ·lpWeightedNEON(SB), $224-136
-	MOVD $lpWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 112(R12), F30
+	FMOVQ 32(R12), F31
 	WORD $0x4ee0fb40 // fabs v0.2d, v26.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD CentreArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 64(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 32(RSP)
 	FMOVD CentreExpArg+40(FP), F1
@@ -1165,13 +1011,13 @@ single:
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F8
+	FMOVQ 96(R12), F8
 	VBSL V29.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
@@ -1217,7 +1063,7 @@ single:
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ee1e7eb // fcmgt v11.2d, v31.2d, v1.2d
-	FMOVQ 80(R12), F12
+	FMOVQ 48(R12), F12
 	VBIF V11.B16, V26.B16, V12.B16
 	WORD $0x6e6cdc2c // fmul v12.2d, v1.2d, v12.2d
 	FMOVQ 224(R12), F13
@@ -1275,7 +1121,7 @@ single:
 	WORD $0x4ee4ce03 // fmls v3.2d, v16.2d, v4.2d
 	FMOVQ 0(R2), F4
 	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V10.D2
@@ -1290,12 +1136,8 @@ single:
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
 	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	FMOVQ 384(R12), F7
-	FMOVQ 400(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 416(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 432(R12), F7
+	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F8
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 448(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
@@ -1311,21 +1153,25 @@ single:
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 544(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
+	FMOVQ 560(R12), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 576(R12), F8
+	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
 	VAND V13.B16, V6.B16, V6.B16
 	VORR V26.B16, V6.B16, V6.B16
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
-	FMOVQ 560(R12), F3
+	FMOVQ 384(R12), F3
 	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
 	VBSL V3.B16, V5.B16, V7.B16
-	FMOVQ 576(R12), F3
+	FMOVQ 592(R12), F3
 	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4e7dd4a3 // fadd v3.2d, v5.2d, v29.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6ee3e745 // fcmgt v5.2d, v26.2d, v3.2d
-	FMOVQ 592(R12), F6
+	FMOVQ 400(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
 	VMOV V26.B16, V3.B16
 	FMOVQ 192(RSP), F7
@@ -1391,13 +1237,13 @@ part:
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F8
+	FMOVQ 96(R12), F8
 	VBSL V29.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7c6 // fcmge v6.2d, v30.2d, v4.2d
@@ -1443,7 +1289,7 @@ part:
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ee3e7eb // fcmgt v11.2d, v31.2d, v3.2d
-	FMOVQ 80(R12), F12
+	FMOVQ 48(R12), F12
 	VBIF V11.B16, V26.B16, V12.B16
 	WORD $0x6e6cdc6c // fmul v12.2d, v3.2d, v12.2d
 	FMOVQ 224(R12), F13
@@ -1501,7 +1347,7 @@ part:
 	WORD $0x4ee4ce03 // fmls v3.2d, v16.2d, v4.2d
 	FMOVD 0(R2), F4
 	WORD $0x6ee4e7e5 // fcmgt v5.2d, v31.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V10.D2
@@ -1516,12 +1362,8 @@ part:
 	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
 	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
-	FMOVQ 384(R12), F7
-	FMOVQ 400(R12), F8
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 416(R12), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 432(R12), F7
+	FMOVQ 416(R12), F7
+	FMOVQ 432(R12), F8
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 448(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
@@ -1537,21 +1379,25 @@ part:
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 544(R12), F8
 	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
+	FMOVQ 560(R12), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 576(R12), F8
+	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
 	VAND V13.B16, V6.B16, V6.B16
 	VORR V26.B16, V6.B16, V6.B16
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x4e63cd06 // fmla v6.2d, v8.2d, v3.2d
-	FMOVQ 560(R12), F3
+	FMOVQ 384(R12), F3
 	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
 	VBSL V3.B16, V5.B16, V7.B16
-	FMOVQ 576(R12), F3
+	FMOVQ 592(R12), F3
 	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4e7dd4a3 // fadd v3.2d, v5.2d, v29.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6ee3e745 // fcmgt v5.2d, v26.2d, v3.2d
-	FMOVQ 592(R12), F6
+	FMOVQ 400(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
 	VMOV V26.B16, V3.B16
 	FMOVQ 192(RSP), F7
@@ -1683,14 +1529,14 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ee6e7e1 // fcmgt v1.2d, v31.2d, v6.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 48(R12), F11
 	VBIF V1.B16, V26.B16, V11.B16
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	FMOVQ 224(R12), F11
 	VAND V11.B16, V6.B16, V12.B16
 	WORD $0x6eeae7ef // fcmgt v15.2d, v31.2d, v10.2d
 	VORR V26.B16, V12.B16, V12.B16
-	FMOVQ 80(R12), F16
+	FMOVQ 48(R12), F16
 	VBIF V15.B16, V26.B16, V16.B16
 	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -1704,7 +1550,7 @@ unrolled:
 	VAND V11.B16, V10.B16, V18.B16
 	WORD $0x6eeee7f4 // fcmgt v20.2d, v31.2d, v14.2d
 	VORR V26.B16, V18.B16, V18.B16
-	FMOVQ 80(R12), F21
+	FMOVQ 48(R12), F21
 	VBIF V20.B16, V26.B16, V21.B16
 	WORD $0x6e75ddce // fmul v14.2d, v14.2d, v21.2d
 	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
@@ -1759,9 +1605,9 @@ unrolled:
 	FMOVQ 48(RSP), F24
 	VBSL V12.B16, V24.B16, V17.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F12
+	FMOVQ 64(R12), F12
 	VORR V12.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F12
+	FMOVQ 96(R12), F12
 	VBSL V29.B16, V12.B16, V1.B16
 	FMOVQ 240(R12), F12
 	WORD $0x4e73cf2c // fmla v12.2d, v25.2d, v19.2d
@@ -1782,9 +1628,9 @@ unrolled:
 	FMOVQ 64(RSP), F18
 	VBSL V18.B16, V24.B16, V21.B16
 	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 96(R12), F22
+	FMOVQ 64(R12), F22
 	VORR V22.B16, V10.B16, V10.B16
-	FMOVQ 112(R12), F25
+	FMOVQ 96(R12), F25
 	VBSL V29.B16, V25.B16, V15.B16
 	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
 	WORD $0x4ef1d421 // fsub v1.2d, v1.2d, v17.2d
@@ -1801,7 +1647,7 @@ unrolled:
 	WORD $0x4eefd54a // fsub v10.2d, v10.2d, v15.2d
 	WORD $0x4ef5d54a // fsub v10.2d, v10.2d, v21.2d
 	WORD $0x6ee0e7ec // fcmgt v12.2d, v31.2d, v0.2d
-	FMOVQ 80(R12), F14
+	FMOVQ 48(R12), F14
 	VBIF V12.B16, V26.B16, V14.B16
 	WORD $0x6e6edc0e // fmul v14.2d, v0.2d, v14.2d
 	VUSHR $52, V14.D2, V15.D2
@@ -1813,7 +1659,7 @@ unrolled:
 	WORD $0x4ef4d56b // fsub v11.2d, v11.2d, v20.2d
 	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
 	WORD $0x6ee3e7f0 // fcmgt v16.2d, v31.2d, v3.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 48(R12), F19
 	VBIF V16.B16, V26.B16, V19.B16
 	WORD $0x6e73dc73 // fmul v19.2d, v3.2d, v19.2d
 	VUSHR $52, V19.D2, V20.D2
@@ -1829,7 +1675,7 @@ unrolled:
 	WORD $0x4e618af7 // frintn v23.2d, v23.2d
 	WORD $0x4ef7d4c6 // fsub v6.2d, v6.2d, v23.2d
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 80(R12), F17
+	FMOVQ 48(R12), F17
 	VBIF V15.B16, V26.B16, V17.B16
 	WORD $0x6e71dcf1 // fmul v17.2d, v7.2d, v17.2d
 	VUSHR $52, V17.D2, V24.D2
@@ -1841,90 +1687,90 @@ unrolled:
 	WORD $0x4e618a94 // frintn v20.2d, v20.2d
 	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
 	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
-	FMOVQ 384(R12), F21
-	FMOVQ 400(R12), F24
+	FMOVQ 416(R12), F21
+	FMOVQ 432(R12), F24
 	WORD $0x4e66cf15 // fmla v21.2d, v24.2d, v6.2d
-	FMOVQ 416(R12), F25
+	FMOVQ 448(R12), F25
 	WORD $0x4e66ceb9 // fmla v25.2d, v21.2d, v6.2d
 	WORD $0x4eefd6cf // fsub v15.2d, v22.2d, v15.2d
-	FMOVQ 432(R12), F21
+	FMOVQ 464(R12), F21
 	WORD $0x4e66cf35 // fmla v21.2d, v25.2d, v6.2d
 	WORD $0x4eeccd6f // fmls v15.2d, v11.2d, v12.2d
-	FMOVQ 448(R12), F12
+	FMOVQ 480(R12), F12
 	WORD $0x4e66ceac // fmla v12.2d, v21.2d, v6.2d
 	WORD $0x4e72d5f5 // fadd v21.2d, v15.2d, v18.2d
 	WORD $0x4e618ab5 // frintn v21.2d, v21.2d
 	WORD $0x4ef5d5ef // fsub v15.2d, v15.2d, v21.2d
 	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e70cf12 // fmla v18.2d, v24.2d, v16.2d
+	FMOVQ 496(R12), F22
+	WORD $0x4e66cd96 // fmla v22.2d, v12.2d, v6.2d
+	FMOVQ 448(R12), F12
+	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
+	FMOVQ 512(R12), F18
+	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
 	FMOVQ 464(R12), F22
+	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
+	FMOVQ 528(R12), F12
+	WORD $0x4e66ce4c // fmla v12.2d, v18.2d, v6.2d
+	FMOVQ 480(R12), F18
+	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
+	FMOVQ 544(R12), F22
 	WORD $0x4e66cd96 // fmla v22.2d, v12.2d, v6.2d
 	FMOVQ 416(R12), F12
-	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
-	FMOVQ 480(R12), F18
-	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
-	FMOVQ 432(R12), F22
-	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
-	FMOVQ 496(R12), F12
-	WORD $0x4e66ce4c // fmla v12.2d, v18.2d, v6.2d
-	FMOVQ 448(R12), F18
-	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
-	FMOVQ 512(R12), F22
-	WORD $0x4e66cd96 // fmla v22.2d, v12.2d, v6.2d
-	FMOVQ 384(R12), F12
 	WORD $0x4e6fcf0c // fmla v12.2d, v24.2d, v15.2d
-	FMOVQ 464(R12), F24
+	FMOVQ 496(R12), F24
 	WORD $0x4e70ce58 // fmla v24.2d, v18.2d, v16.2d
-	FMOVQ 528(R12), F18
+	FMOVQ 560(R12), F18
 	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
-	FMOVQ 416(R12), F22
+	FMOVQ 448(R12), F22
 	WORD $0x4e6fcd96 // fmla v22.2d, v12.2d, v15.2d
-	FMOVQ 480(R12), F12
+	FMOVQ 512(R12), F12
 	WORD $0x4e70cf0c // fmla v12.2d, v24.2d, v16.2d
-	FMOVQ 544(R12), F24
+	FMOVQ 576(R12), F24
 	WORD $0x4e66ce58 // fmla v24.2d, v18.2d, v6.2d
 	FMOVQ 224(R12), F18
 	VAND V18.B16, V14.B16, V14.B16
 	VORR V26.B16, V14.B16, V14.B16
 	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
 	WORD $0x4e66cf0e // fmla v14.2d, v24.2d, v6.2d
-	FMOVQ 432(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x4e6fcec6 // fmla v6.2d, v22.2d, v15.2d
-	FMOVQ 496(R12), F22
+	FMOVQ 528(R12), F22
 	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
-	FMOVQ 448(R12), F12
+	FMOVQ 480(R12), F12
 	WORD $0x4e6fcccc // fmla v12.2d, v6.2d, v15.2d
-	FMOVQ 512(R12), F6
+	FMOVQ 544(R12), F6
 	WORD $0x4e70cec6 // fmla v6.2d, v22.2d, v16.2d
-	FMOVQ 464(R12), F22
+	FMOVQ 496(R12), F22
 	WORD $0x4e6fcd96 // fmla v22.2d, v12.2d, v15.2d
-	FMOVQ 528(R12), F12
+	FMOVQ 560(R12), F12
 	WORD $0x4e70cccc // fmla v12.2d, v6.2d, v16.2d
-	FMOVQ 480(R12), F6
+	FMOVQ 512(R12), F6
 	WORD $0x4e6fcec6 // fmla v6.2d, v22.2d, v15.2d
-	FMOVQ 544(R12), F22
+	FMOVQ 576(R12), F22
 	WORD $0x4e70cd96 // fmla v22.2d, v12.2d, v16.2d
 	VAND V18.B16, V19.B16, V12.B16
 	VORR V26.B16, V12.B16, V12.B16
 	WORD $0x6e70dd90 // fmul v16.2d, v12.2d, v16.2d
 	WORD $0x4e70cecc // fmla v12.2d, v22.2d, v16.2d
-	FMOVQ 496(R12), F16
+	FMOVQ 528(R12), F16
 	WORD $0x4e6fccd0 // fmla v16.2d, v6.2d, v15.2d
-	FMOVQ 560(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x6ee6e6f3 // fcmgt v19.2d, v23.2d, v6.2d
 	VBSL V6.B16, V23.B16, V19.B16
-	FMOVQ 512(R12), F22
+	FMOVQ 544(R12), F22
 	WORD $0x4e6fce16 // fmla v22.2d, v16.2d, v15.2d
-	FMOVQ 528(R12), F16
+	FMOVQ 560(R12), F16
 	WORD $0x4e6fced0 // fmla v16.2d, v22.2d, v15.2d
-	FMOVQ 576(R12), F22
+	FMOVQ 592(R12), F22
 	WORD $0x6ef3e6d7 // fcmgt v23.2d, v22.2d, v19.2d
 	VBSL V22.B16, V19.B16, V23.B16
 	WORD $0x4e7dd6f3 // fadd v19.2d, v23.2d, v29.2d
 	VSHL $52, V19.D2, V19.D2
 	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	FMOVQ 544(R12), F19
+	FMOVQ 576(R12), F19
 	WORD $0x4e6fce13 // fmla v19.2d, v16.2d, v15.2d
 	VAND V18.B16, V17.B16, V16.B16
 	VORR V26.B16, V16.B16, V16.B16
@@ -1938,7 +1784,7 @@ unrolled:
 	VSHL $52, V15.D2, V15.D2
 	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
 	WORD $0x6eeee74f // fcmgt v15.2d, v26.2d, v14.2d
-	FMOVQ 592(R12), F17
+	FMOVQ 400(R12), F17
 	VBSL V17.B16, V14.B16, V15.B16
 	WORD $0x6ee6e6ae // fcmgt v14.2d, v21.2d, v6.2d
 	VBSL V6.B16, V21.B16, V14.B16
@@ -2056,3 +1902,81 @@ loop6:
 unusual:
 	MOVD $6, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+24(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+32(SB)/8, $0x0010000000000000
+DATA constants<>+40(SB)/8, $0x0010000000000000
+DATA constants<>+48(SB)/8, $0x43f0000000000000
+DATA constants<>+56(SB)/8, $0x43f0000000000000
+DATA constants<>+64(SB)/8, $0x4330000000000000
+DATA constants<>+72(SB)/8, $0x4330000000000000
+DATA constants<>+80(SB)/8, $0x43300000000003ff
+DATA constants<>+88(SB)/8, $0x43300000000003ff
+DATA constants<>+96(SB)/8, $0x433000000000043f
+DATA constants<>+104(SB)/8, $0x433000000000043f
+DATA constants<>+112(SB)/8, $0x7fefffffffffffff
+DATA constants<>+120(SB)/8, $0x7fefffffffffffff
+DATA constants<>+128(SB)/8, $0xc08ff00000000000
+DATA constants<>+136(SB)/8, $0xc08ff00000000000
+DATA constants<>+144(SB)/8, $0x408ff00000000000
+DATA constants<>+152(SB)/8, $0x408ff00000000000
+DATA constants<>+160(SB)/8, $0x7ff0000000000000
+DATA constants<>+168(SB)/8, $0x7ff0000000000000
+DATA constants<>+176(SB)/8, $0x8000000000000000
+DATA constants<>+184(SB)/8, $0x8000000000000000
+DATA constants<>+192(SB)/8, $0x39b0000000000000
+DATA constants<>+200(SB)/8, $0x39b0000000000000
+DATA constants<>+208(SB)/8, $0x47d0000000000000
+DATA constants<>+216(SB)/8, $0x47d0000000000000
+DATA constants<>+224(SB)/8, $0x000fffffffffffff
+DATA constants<>+232(SB)/8, $0x000fffffffffffff
+DATA constants<>+240(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+248(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+256(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+264(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+272(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+280(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+288(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+296(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+304(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+312(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+320(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+328(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+336(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+344(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+352(SB)/8, $0x40071547652b82fe
+DATA constants<>+360(SB)/8, $0x40071547652b82fe
+DATA constants<>+368(SB)/8, $0x4000000000000000
+DATA constants<>+376(SB)/8, $0x4000000000000000
+DATA constants<>+384(SB)/8, $0xc050000000000000
+DATA constants<>+392(SB)/8, $0xc050000000000000
+DATA constants<>+400(SB)/8, $0x7ff8000000000000
+DATA constants<>+408(SB)/8, $0x7ff8000000000000
+DATA constants<>+416(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+424(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+432(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+440(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+448(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+456(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+464(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+472(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+480(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+488(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+496(SB)/8, $0x3f243091309701a7
+DATA constants<>+504(SB)/8, $0x3f243091309701a7
+DATA constants<>+512(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+520(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+528(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+536(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+544(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+552(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+560(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+568(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+576(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+584(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+592(SB)/8, $0x4050000000000000
+DATA constants<>+600(SB)/8, $0x4050000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $608

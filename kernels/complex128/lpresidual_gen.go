@@ -27,42 +27,42 @@ func LpResidual(z, x []complex128, e *lp.Exponent, t float64) (bound float64, un
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
 	if len(z) > support.Chunk {
-		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualChunks(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	default:
-		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualGo(z, x, state.Beyond, state.Threshold, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	}
 }
 
 // lpResidualChunks halves the slices down to a chunk. Each call lets the
 // garbage collector in.
-func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualChunks(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundLeft, undecidedLeft := lpResidualChunks(z[:i], x[:i], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualChunks(z[i:], x[i:], BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX512(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualAVX2(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	case support.NEON():
-		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualNEON(unsafe.SliceData(z), unsafe.SliceData(x), len(z), BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	default:
-		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualGo(z, x, BeyondArg, ThresholdArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	}
 }
 
-func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	v0 := BeyondArg
@@ -99,7 +99,7 @@ func lpResidualGo(z []complex128, x []complex128, BeyondArg float64, ThresholdAr
 	v19 := JumpArg
 	v20 := float64(v19 * float64(1.5))
 	u12 := v20
-	v21 := PullArg
+	v21 := SlopeArg
 	u13 := v21
 	v22 := HalfPArg
 	v23 := float64(1.0) - float64(v22*float64(1.0))
@@ -584,42 +584,42 @@ func LpResidualWeighted(z, x []complex128, w []float64, e *lp.Exponent, t float6
 	var state lpseries.Check[float64]
 	lpseries.PrepareCheck(&state, (*lpseries.Exponent)(e), t, 2)
 	if len(z) > support.Chunk {
-		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedChunks(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	default:
-		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Pull, state.HalfP)
+		return lpResidualWeightedGo(z, x, w, t, state.Centre, state.CentreExp, state.RateHi, state.Offset, state.Rate, state.RateLo, state.Jump, state.Slope, state.HalfP)
 	}
 }
 
 // lpResidualWeightedChunks halves the slices down to a chunk. Each call lets
 // the garbage collector in.
-func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedChunks(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	if len(z) > support.Chunk {
 		i := support.Half(len(z), support.Chunk)
-		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
-		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		boundLeft, undecidedLeft := lpResidualWeightedChunks(z[:i], x[:i], w[:i], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
+		boundRight, undecidedRight := lpResidualWeightedChunks(z[i:], x[i:], w[i:], tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 		return max(boundLeft, boundRight), undecidedLeft + undecidedRight
 	}
 	switch {
 	case support.AVX512():
-		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX512(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	case support.AVX2():
-		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedAVX2(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	case support.NEON():
-		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedNEON(unsafe.SliceData(z), unsafe.SliceData(x), unsafe.SliceData(w), len(z), tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	default:
-		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, PullArg, HalfPArg)
+		return lpResidualWeightedGo(z, x, w, tArg, CentreArg, CentreExpArg, RateHiArg, OffsetArg, RateArg, RateLoArg, JumpArg, SlopeArg, HalfPArg)
 	}
 }
 
-func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (bound float64, undecided float64) {
+func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (bound float64, undecided float64) {
 	n := len(z)
 	x = x[:n]
 	w = w[:n]
@@ -649,7 +649,7 @@ func lpResidualWeightedGo(z []complex128, x []complex128, w []float64, tArg floa
 	v12 := JumpArg
 	v13 := float64(v12 * float64(1.5))
 	u11 := v13
-	v14 := PullArg
+	v14 := SlopeArg
 	u12 := v14
 	v15 := HalfPArg
 	v16 := float64(1.0) - float64(v15*float64(1.0))

@@ -139,7 +139,7 @@ GLOBL c3ce3000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
 
-// func lpResidualAVX512(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX512(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualAVX512(SB), $1344-128
 	MOVQ         zArg+0(FP), DI
@@ -186,7 +186,7 @@ TEXT ·lpResidualAVX512(SB), $1344-128
 	VBROADCASTSD JumpArg+88(FP), Z1
 	VMULPD.BCST  c3ff8000000000000x1<>+0(SB), Z1, Z2
 	VMOVAPD      Z2, 768(R13)
-	VBROADCASTSD PullArg+96(FP), Z2
+	VBROADCASTSD SlopeArg+96(FP), Z2
 	VMOVAPD      Z2, 832(R13)
 	VBROADCASTSD HalfPArg+104(FP), Z2
 	VBROADCASTSD c3ff8000000000000x1<>+0(SB), Z3
@@ -1402,7 +1402,7 @@ DATA c7ff8000000000000x4<>+16(SB)/8, $0x7ff8000000000000
 DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualAVX2(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX2(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualAVX2(SB), $992-128
 	MOVQ         zArg+0(FP), DI
@@ -1447,7 +1447,7 @@ TEXT ·lpResidualAVX2(SB), $992-128
 	VBROADCASTSD JumpArg+88(FP), Y1
 	VMULPD       c3ff8000000000000x4<>+0(SB), Y1, Y2
 	VMOVAPD      Y2, 384(R13)
-	VBROADCASTSD PullArg+96(FP), Y2
+	VBROADCASTSD SlopeArg+96(FP), Y2
 	VMOVAPD      Y2, 416(R13)
 	VBROADCASTSD HalfPArg+104(FP), Y2
 	VBROADCASTSD c3ff8000000000000x4<>+0(SB), Y3
@@ -2400,7 +2400,7 @@ GLOBL c3fefffffffffffe0x1<>(SB), RODATA|NOPTR, $8
 DATA c3ff0000000000010x1<>+0(SB)/8, $0x3ff0000000000010
 GLOBL c3ff0000000000010x1<>(SB), RODATA|NOPTR, $8
 
-// func lpResidualWeightedAVX512(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX512(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualWeightedAVX512(SB), $1344-128
 	MOVQ         zArg+0(FP), DI
@@ -2440,7 +2440,7 @@ TEXT ·lpResidualWeightedAVX512(SB), $1344-128
 	VBROADCASTSD JumpArg+88(FP), Z0
 	VMULPD.BCST  c3ff8000000000000x1<>+0(SB), Z0, Z1
 	VMOVAPD      Z1, 704(R13)
-	VBROADCASTSD PullArg+96(FP), Z1
+	VBROADCASTSD SlopeArg+96(FP), Z1
 	VMOVAPD      Z1, 768(R13)
 	VBROADCASTSD HalfPArg+104(FP), Z1
 	VBROADCASTSD c3ff8000000000000x1<>+0(SB), Z2
@@ -3451,7 +3451,7 @@ DATA c3ff0000000000010x4<>+16(SB)/8, $0x3ff0000000000010
 DATA c3ff0000000000010x4<>+24(SB)/8, $0x3ff0000000000010
 GLOBL c3ff0000000000010x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualWeightedAVX2(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX2(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualWeightedAVX2(SB), $1344-128
 	MOVQ         zArg+0(FP), DI
@@ -3491,7 +3491,7 @@ TEXT ·lpResidualWeightedAVX2(SB), $1344-128
 	VBROADCASTSD JumpArg+88(FP), Y1
 	VMULPD       c3ff8000000000000x4<>+0(SB), Y1, Y2
 	VMOVAPD      Y2, 352(R13)
-	VBROADCASTSD PullArg+96(FP), Y2
+	VBROADCASTSD SlopeArg+96(FP), Y2
 	VMOVAPD      Y2, 384(R13)
 	VBROADCASTSD HalfPArg+104(FP), Y2
 	VBROADCASTSD c3ff8000000000000x4<>+0(SB), Y3

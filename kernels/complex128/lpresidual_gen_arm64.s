@@ -4,105 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpResidualNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+16(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+24(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+32(SB)/8, $0x3ff0000000000008
-DATA lpResidualNEONPool<>+40(SB)/8, $0x3ff0000000000008
-DATA lpResidualNEONPool<>+48(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+56(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+64(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+72(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+96(SB)/8, $0x3ff8000000000000
-DATA lpResidualNEONPool<>+104(SB)/8, $0x3ff8000000000000
-DATA lpResidualNEONPool<>+112(SB)/8, $0x3ff0000000000040
-DATA lpResidualNEONPool<>+120(SB)/8, $0x3ff0000000000040
-DATA lpResidualNEONPool<>+128(SB)/8, $0x3fe0000000000000
-DATA lpResidualNEONPool<>+136(SB)/8, $0x3fe0000000000000
-DATA lpResidualNEONPool<>+144(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+152(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+160(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+168(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+176(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+184(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+192(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+200(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+208(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+216(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+224(SB)/8, $0xc08ff00000000000
-DATA lpResidualNEONPool<>+232(SB)/8, $0xc08ff00000000000
-DATA lpResidualNEONPool<>+240(SB)/8, $0x408ff00000000000
-DATA lpResidualNEONPool<>+248(SB)/8, $0x408ff00000000000
-DATA lpResidualNEONPool<>+256(SB)/8, $0x8000000000000000
-DATA lpResidualNEONPool<>+264(SB)/8, $0x8000000000000000
-DATA lpResidualNEONPool<>+272(SB)/8, $0x39b0000000000000
-DATA lpResidualNEONPool<>+280(SB)/8, $0x39b0000000000000
-DATA lpResidualNEONPool<>+288(SB)/8, $0x47d0000000000000
-DATA lpResidualNEONPool<>+296(SB)/8, $0x47d0000000000000
-DATA lpResidualNEONPool<>+304(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+312(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+320(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+328(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+336(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+344(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+384(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+392(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+400(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+408(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+432(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+440(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+448(SB)/8, $0x4000000000000000
-DATA lpResidualNEONPool<>+456(SB)/8, $0x4000000000000000
-DATA lpResidualNEONPool<>+464(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+472(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+480(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+488(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+496(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+504(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+512(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+520(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+528(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+536(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+544(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+552(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+560(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+568(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+576(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+584(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+592(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+600(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+608(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+616(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+624(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+632(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+640(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+648(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+656(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+664(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+672(SB)/8, $0x3fda827999fcef32
-DATA lpResidualNEONPool<>+680(SB)/8, $0x3fda827999fcef32
-DATA lpResidualNEONPool<>+688(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+696(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+704(SB)/8, $0x3cf9000000000000
-DATA lpResidualNEONPool<>+712(SB)/8, $0x3cf9000000000000
-DATA lpResidualNEONPool<>+720(SB)/8, $0x3ce3000000000000
-DATA lpResidualNEONPool<>+728(SB)/8, $0x3ce3000000000000
-DATA lpResidualNEONPool<>+736(SB)/8, $0x7ff8000000000000
-DATA lpResidualNEONPool<>+744(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $752
-
-// func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualNEON(SB), $288-128
-	MOVD $lpResidualNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -160,7 +64,7 @@ TEXT ·lpResidualNEON(SB), $288-128
 	FMOVQ 96(R12), F1
 	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
 	FMOVQ F2, 208(RSP)
-	FMOVD PullArg+96(FP), F2
+	FMOVD SlopeArg+96(FP), F2
 	VDUP V2.D[0], V2.D2
 	FMOVQ F2, 224(RSP)
 	FMOVD HalfPArg+104(FP), F2
@@ -1195,107 +1099,9 @@ unusual:
 	MOVD $4, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3ff8000000000000
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3ff8000000000000
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3ff0000000000040
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3ff0000000000040
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x8000000000000000
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x8000000000000000
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x39b0000000000000
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x39b0000000000000
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x47d0000000000000
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x47d0000000000000
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+624(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+632(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+640(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+648(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+656(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+664(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+672(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+680(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+688(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+696(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+704(SB)/8, $0x3cf9000000000000
-DATA lpResidualWeightedNEONPool<>+712(SB)/8, $0x3cf9000000000000
-DATA lpResidualWeightedNEONPool<>+720(SB)/8, $0x3ce3000000000000
-DATA lpResidualWeightedNEONPool<>+728(SB)/8, $0x3ce3000000000000
-DATA lpResidualWeightedNEONPool<>+736(SB)/8, $0x3fda827999fcef32
-DATA lpResidualWeightedNEONPool<>+744(SB)/8, $0x3fda827999fcef32
-DATA lpResidualWeightedNEONPool<>+752(SB)/8, $0x7ff8000000000000
-DATA lpResidualWeightedNEONPool<>+760(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $768
-
-// func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualWeightedNEON(SB), $320-128
-	MOVD $lpResidualWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1310,7 +1116,7 @@ TEXT ·lpResidualWeightedNEON(SB), $320-128
 	FMOVQ F1, 32(RSP)
 	FMOVD CentreArg+40(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 16(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ F2, 48(RSP)
 	FMOVD CentreExpArg+48(FP), F2
@@ -1336,23 +1142,23 @@ TEXT ·lpResidualWeightedNEON(SB), $320-128
 	FMOVQ F1, 176(RSP)
 	FMOVD JumpArg+88(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 32(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ F3, 192(RSP)
-	FMOVD PullArg+96(FP), F3
+	FMOVD SlopeArg+96(FP), F3
 	VDUP V3.D[0], V3.D2
 	FMOVQ F3, 208(RSP)
 	FMOVD HalfPArg+104(FP), F3
 	VDUP V3.D[0], V3.D2
 	VMOV V0.B16, V4.B16
 	WORD $0x4ee0cc64 // fmls v4.2d, v3.2d, v0.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 112(R12), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	FMOVQ F4, 224(RSP)
 	WORD $0x4ee2cc60 // fmls v0.2d, v3.2d, v2.2d
 	WORD $0x6e60fca0 // fdiv v0.2d, v5.2d, v0.2d
 	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 240(RSP)
@@ -1378,37 +1184,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 160(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F9
+	FMOVQ 176(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F10
-	FMOVQ 144(R12), F11
+	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 48(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 224(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F12
+	FMOVQ 240(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x4e6fe430 // fcmeq v16.2d, v1.2d, v15.2d
 	WORD $0x4e6fe471 // fcmeq v17.2d, v3.2d, v15.2d
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 224(R12), F19
+	FMOVQ 256(R12), F19
 	VAND V19.B16, V2.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
@@ -1430,17 +1236,17 @@ single:
 	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 240(R12), F24
+	FMOVQ 272(R12), F24
 	WORD $0x6e78e6f9 // fcmge v25.2d, v23.2d, v24.2d
-	FMOVQ 256(R12), F26
+	FMOVQ 288(R12), F26
 	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
 	WORD $0x6ef7e4bb // fcmgt v27.2d, v5.2d, v23.2d
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdefc // fmul v28.2d, v23.2d, v28.2d
-	FMOVQ 272(R12), F29
+	FMOVQ 304(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
@@ -1452,12 +1258,8 @@ single:
 	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 	WORD $0x6e73de78 // fmul v24.2d, v19.2d, v19.2d
-	FMOVQ 288(R12), F26
-	FMOVQ 304(R12), F12
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 320(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
-	FMOVQ 336(R12), F26
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F12
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 352(R12), F12
 	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
@@ -1466,6 +1268,10 @@ single:
 	FMOVQ 384(R12), F12
 	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
 	FMOVQ 400(R12), F26
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 416(R12), F12
+	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	FMOVQ 432(R12), F26
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 144(RSP), F12
 	WORD $0x4e7ace6c // fmla v12.2d, v19.2d, v26.2d
@@ -1477,7 +1283,7 @@ single:
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 416(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e7acdb3 // fmla v19.2d, v13.2d, v26.2d
 	VBSL V8.B16, V15.B16, V18.B16
 	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
@@ -1495,7 +1301,7 @@ single:
 	WORD $0x4ef8cd95 // fmls v21.2d, v12.2d, v24.2d
 	FMOVQ 0(R2), F12
 	WORD $0x6eece4bb // fcmgt v27.2d, v5.2d, v12.2d
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdd9c // fmul v28.2d, v12.2d, v28.2d
 	VUSHR $52, V28.D2, V24.D2
@@ -1511,12 +1317,8 @@ single:
 	WORD $0x4e618a73 // frintn v19.2d, v19.2d
 	WORD $0x4ef3d718 // fsub v24.2d, v24.2d, v19.2d
 	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	FMOVQ 432(R12), F24
-	FMOVQ 448(R12), F20
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 480(R12), F24
+	FMOVQ 464(R12), F24
+	FMOVQ 480(R12), F20
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 496(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
@@ -1532,15 +1334,19 @@ single:
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 592(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	FMOVQ 608(R12), F24
+	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
+	FMOVQ 624(R12), F20
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
 	VAND V29.B16, V28.B16, V24.B16
 	VORR V8.B16, V24.B16, V24.B16
 	WORD $0x6e75df15 // fmul v21.2d, v24.2d, v21.2d
 	VMOV V24.B16, V28.B16
 	WORD $0x4e75ce9c // fmla v28.2d, v20.2d, v21.2d
-	FMOVQ 608(R12), F20
+	FMOVQ 640(R12), F20
 	WORD $0x6ef4e675 // fcmgt v21.2d, v19.2d, v20.2d
 	VBSL V20.B16, V19.B16, V21.B16
-	FMOVQ 624(R12), F19
+	FMOVQ 656(R12), F19
 	WORD $0x6ef5e674 // fcmgt v20.2d, v19.2d, v21.2d
 	VBSL V19.B16, V21.B16, V20.B16
 	WORD $0x4e6ad694 // fadd v20.2d, v20.2d, v10.2d
@@ -1550,14 +1356,14 @@ single:
 	WORD $0x6ef5e59c // fcmgt v28.2d, v12.2d, v21.2d
 	VBSL V12.B16, V21.B16, V28.B16
 	WORD $0x6ef6e795 // fcmgt v21.2d, v28.2d, v22.2d
-	FMOVQ 640(R12), F28
+	FMOVQ 752(R12), F28
 	VBIF V21.B16, V28.B16, V20.B16
 	WORD $0x6ef4e75c // fcmgt v28.2d, v26.2d, v20.2d
 	VBSL V26.B16, V20.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 656(R12), F20
+	FMOVQ 768(R12), F20
 	WORD $0x6ee6e694 // fcmgt v20.2d, v20.2d, v6.2d
-	FMOVQ 672(R12), F28
+	FMOVQ 784(R12), F28
 	WORD $0x6efce4c6 // fcmgt v6.2d, v6.2d, v28.2d
 	VORR V6.B16, V20.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
@@ -1573,7 +1379,7 @@ single:
 	WORD $0x6efde656 // fcmgt v22.2d, v18.2d, v29.2d
 	VBSL V29.B16, V18.B16, V22.B16
 	WORD $0x6ef6e4af // fcmgt v15.2d, v5.2d, v22.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 160(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
 	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
 	VUSHR $52, V5.D2, V5.D2
@@ -1584,18 +1390,18 @@ single:
 	VBSL V22.B16, V5.B16, V15.B16
 	WORD $0x6eefe485 // fcmgt v5.2d, v4.2d, v15.2d
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 240(R12), F4
 	WORD $0x6ee4e4af // fcmgt v15.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V15.B16
 	WORD $0x6ee0f9e4 // fneg v4.2d, v15.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64df45 // fmul v5.2d, v26.2d, v4.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 16(R12), F22
 	WORD $0x4e76e652 // fcmeq v18.2d, v18.2d, v22.2d
 	WORD $0x4e76e7bd // fcmeq v29.2d, v29.2d, v22.2d
 	VORR V29.B16, V18.B16, V22.B16
-	FMOVQ 224(R12), F7
+	FMOVQ 256(R12), F7
 	VAND V7.B16, V26.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -1617,19 +1423,19 @@ single:
 	WORD $0x4e6ecdc7 // fmla v7.2d, v14.2d, v14.2d
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 240(R12), F10
+	FMOVQ 272(R12), F10
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 256(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 80(R12), F11
+	FMOVQ 144(R12), F11
 	WORD $0x6ee8e56b // fcmgt v11.2d, v11.2d, v8.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 160(R12), F18
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V18.B16
 	WORD $0x6e72dd12 // fmul v18.2d, v8.2d, v18.2d
-	FMOVQ 272(R12), F9
+	FMOVQ 304(R12), F9
 	VAND V9.B16, V18.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
@@ -1643,13 +1449,9 @@ single:
 	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 288(R12), F28
+	FMOVQ 320(R12), F28
 	FMOVQ F3, 304(RSP)
-	FMOVQ 304(R12), F3
-	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
-	FMOVQ 320(R12), F3
-	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
-	FMOVQ 336(R12), F28
+	FMOVQ 336(R12), F3
 	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
 	FMOVQ 352(R12), F3
 	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
@@ -1659,25 +1461,29 @@ single:
 	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
 	FMOVQ 400(R12), F28
 	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
+	FMOVQ 416(R12), F3
+	WORD $0x4e6ccf83 // fmla v3.2d, v28.2d, v12.2d
+	FMOVQ 432(R12), F28
+	WORD $0x4e6ccc7c // fmla v28.2d, v3.2d, v12.2d
 	FMOVQ 144(RSP), F3
 	WORD $0x4e7ccd23 // fmla v3.2d, v9.2d, v28.2d
 	VUSHR $52, V18.D2, V9.D2
-	FMOVQ 112(R12), F12
+	FMOVQ 176(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F12
-	FMOVQ 144(R12), F18
+	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F18
 	VBSL V12.B16, V18.B16, V11.B16
 	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 48(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 416(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x4e72cde9 // fmla v9.2d, v15.2d, v18.2d
 	FMOVQ 0(R12), F15
-	FMOVQ 208(R12), F18
+	FMOVQ 16(R12), F18
 	VBSL V15.B16, V18.B16, V22.B16
 	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
 	VBIF V10.B16, V5.B16, V7.B16
@@ -1698,12 +1504,8 @@ single:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4ee3d765 // fsub v5.2d, v27.2d, v3.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 432(R12), F7
-	FMOVQ 448(R12), F9
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 480(R12), F7
+	FMOVQ 464(R12), F7
+	FMOVQ 480(R12), F9
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 496(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
@@ -1719,18 +1521,22 @@ single:
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 592(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	FMOVQ 608(R12), F7
+	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
+	FMOVQ 624(R12), F9
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
 	WORD $0x6e65df05 // fmul v5.2d, v24.2d, v5.2d
 	WORD $0x4e65cd38 // fmla v24.2d, v9.2d, v5.2d
-	FMOVQ 608(R12), F5
+	FMOVQ 640(R12), F5
 	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
 	VBSL V5.B16, V3.B16, V7.B16
-	FMOVQ 624(R12), F3
+	FMOVQ 656(R12), F3
 	WORD $0x6ee7e465 // fcmgt v5.2d, v3.2d, v7.2d
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4e6cd4a3 // fadd v3.2d, v5.2d, v12.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63df03 // fmul v3.2d, v24.2d, v3.2d
-	FMOVQ 640(R12), F5
+	FMOVQ 752(R12), F5
 	VBSL V5.B16, V3.B16, V21.B16
 	FMOVQ 208(RSP), F3
 	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
@@ -1757,7 +1563,7 @@ single:
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x6ee3e4e9 // fcmgt v9.2d, v7.2d, v3.2d
 	VBSL V3.B16, V7.B16, V9.B16
-	FMOVQ 736(R12), F3
+	FMOVQ 672(R12), F3
 	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
 	WORD $0x6ee1fae3 // fsqrt v3.2d, v23.2d
 	WORD $0x6e63fde3 // fdiv v3.2d, v15.2d, v3.2d
@@ -1783,7 +1589,7 @@ single:
 	WORD $0x4e7ae747 // fcmeq v7.2d, v26.2d, v26.2d
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 752(R12), F6
+	FMOVQ 736(R12), F6
 	VBSL V6.B16, V18.B16, V3.B16
 	WORD $0x4e6ee400 // fcmeq v0.2d, v0.2d, v14.2d
 	WORD $0x4e7ae442 // fcmeq v2.2d, v2.2d, v26.2d
@@ -1823,37 +1629,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 160(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F9
+	FMOVQ 176(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F10
-	FMOVQ 144(R12), F11
+	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 48(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 224(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F12
+	FMOVQ 240(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x4e6fe470 // fcmeq v16.2d, v3.2d, v15.2d
 	WORD $0x4e6fe451 // fcmeq v17.2d, v2.2d, v15.2d
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 224(R12), F19
+	FMOVQ 256(R12), F19
 	VAND V19.B16, V1.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
@@ -1875,17 +1681,17 @@ part:
 	WORD $0x4e60cc14 // fmla v20.2d, v0.2d, v0.2d
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 240(R12), F24
+	FMOVQ 272(R12), F24
 	WORD $0x6e78e6f9 // fcmge v25.2d, v23.2d, v24.2d
-	FMOVQ 256(R12), F26
+	FMOVQ 288(R12), F26
 	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
 	WORD $0x6ef7e4bb // fcmgt v27.2d, v5.2d, v23.2d
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdefc // fmul v28.2d, v23.2d, v28.2d
-	FMOVQ 272(R12), F29
+	FMOVQ 304(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
@@ -1897,12 +1703,8 @@ part:
 	WORD $0x4e78d758 // fadd v24.2d, v26.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 	WORD $0x6e73de78 // fmul v24.2d, v19.2d, v19.2d
-	FMOVQ 288(R12), F26
-	FMOVQ 304(R12), F12
-	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
-	FMOVQ 320(R12), F12
-	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
-	FMOVQ 336(R12), F26
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F12
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 352(R12), F12
 	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
@@ -1911,6 +1713,10 @@ part:
 	FMOVQ 384(R12), F12
 	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
 	FMOVQ 400(R12), F26
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	FMOVQ 416(R12), F12
+	WORD $0x4e78cf4c // fmla v12.2d, v26.2d, v24.2d
+	FMOVQ 432(R12), F26
 	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
 	FMOVQ 144(RSP), F12
 	WORD $0x4e7ace6c // fmla v12.2d, v19.2d, v26.2d
@@ -1922,7 +1728,7 @@ part:
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 416(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e7acdb3 // fmla v19.2d, v13.2d, v26.2d
 	VBSL V8.B16, V15.B16, V18.B16
 	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
@@ -1940,7 +1746,7 @@ part:
 	WORD $0x4ef8cd95 // fmls v21.2d, v12.2d, v24.2d
 	FMOVD 0(R2), F12
 	WORD $0x6eece4bb // fcmgt v27.2d, v5.2d, v12.2d
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e7cdd9c // fmul v28.2d, v12.2d, v28.2d
 	VUSHR $52, V28.D2, V24.D2
@@ -1956,12 +1762,8 @@ part:
 	WORD $0x4e618a73 // frintn v19.2d, v19.2d
 	WORD $0x4ef3d718 // fsub v24.2d, v24.2d, v19.2d
 	WORD $0x4e75d715 // fadd v21.2d, v24.2d, v21.2d
-	FMOVQ 432(R12), F24
-	FMOVQ 448(R12), F20
-	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
-	FMOVQ 464(R12), F20
-	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
-	FMOVQ 480(R12), F24
+	FMOVQ 464(R12), F24
+	FMOVQ 480(R12), F20
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 496(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
@@ -1977,15 +1779,19 @@ part:
 	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
 	FMOVQ 592(R12), F20
 	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	FMOVQ 608(R12), F24
+	WORD $0x4e75ce98 // fmla v24.2d, v20.2d, v21.2d
+	FMOVQ 624(R12), F20
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
 	VAND V29.B16, V28.B16, V24.B16
 	VORR V8.B16, V24.B16, V24.B16
 	WORD $0x6e75df15 // fmul v21.2d, v24.2d, v21.2d
 	VMOV V24.B16, V28.B16
 	WORD $0x4e75ce9c // fmla v28.2d, v20.2d, v21.2d
-	FMOVQ 608(R12), F20
+	FMOVQ 640(R12), F20
 	WORD $0x6ef4e675 // fcmgt v21.2d, v19.2d, v20.2d
 	VBSL V20.B16, V19.B16, V21.B16
-	FMOVQ 624(R12), F19
+	FMOVQ 656(R12), F19
 	WORD $0x6ef5e674 // fcmgt v20.2d, v19.2d, v21.2d
 	VBSL V19.B16, V21.B16, V20.B16
 	WORD $0x4e6ad694 // fadd v20.2d, v20.2d, v10.2d
@@ -1995,14 +1801,14 @@ part:
 	WORD $0x6ef5e59c // fcmgt v28.2d, v12.2d, v21.2d
 	VBSL V12.B16, V21.B16, V28.B16
 	WORD $0x6ef6e795 // fcmgt v21.2d, v28.2d, v22.2d
-	FMOVQ 640(R12), F28
+	FMOVQ 752(R12), F28
 	VBIF V21.B16, V28.B16, V20.B16
 	WORD $0x6ef4e75c // fcmgt v28.2d, v26.2d, v20.2d
 	VBSL V26.B16, V20.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 656(R12), F20
+	FMOVQ 768(R12), F20
 	WORD $0x6ee6e694 // fcmgt v20.2d, v20.2d, v6.2d
-	FMOVQ 672(R12), F28
+	FMOVQ 784(R12), F28
 	WORD $0x6efce4c6 // fcmgt v6.2d, v6.2d, v28.2d
 	VORR V6.B16, V20.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
@@ -2017,7 +1823,7 @@ part:
 	WORD $0x6efae7b6 // fcmgt v22.2d, v29.2d, v26.2d
 	VBSL V26.B16, V29.B16, V22.B16
 	WORD $0x6ef6e4af // fcmgt v15.2d, v5.2d, v22.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 160(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
 	WORD $0x6e65dec5 // fmul v5.2d, v22.2d, v5.2d
 	VUSHR $52, V5.D2, V5.D2
@@ -2028,18 +1834,18 @@ part:
 	VBSL V22.B16, V5.B16, V15.B16
 	WORD $0x6eefe485 // fcmgt v5.2d, v4.2d, v15.2d
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 240(R12), F4
 	WORD $0x6ee4e4af // fcmgt v15.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V15.B16
 	WORD $0x6ee0f9e4 // fneg v4.2d, v15.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64de45 // fmul v5.2d, v18.2d, v4.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 16(R12), F22
 	WORD $0x4e76e7bd // fcmeq v29.2d, v29.2d, v22.2d
 	WORD $0x4e76e75a // fcmeq v26.2d, v26.2d, v22.2d
 	VORR V26.B16, V29.B16, V22.B16
-	FMOVQ 224(R12), F7
+	FMOVQ 256(R12), F7
 	VAND V7.B16, V18.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -2061,19 +1867,19 @@ part:
 	WORD $0x4e6ecdc7 // fmla v7.2d, v14.2d, v14.2d
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 240(R12), F10
+	FMOVQ 272(R12), F10
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 256(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 80(R12), F11
+	FMOVQ 144(R12), F11
 	WORD $0x6ee8e56b // fcmgt v11.2d, v11.2d, v8.2d
-	FMOVQ 96(R12), F26
+	FMOVQ 160(R12), F26
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V26.B16
 	WORD $0x6e7add1a // fmul v26.2d, v8.2d, v26.2d
-	FMOVQ 272(R12), F9
+	FMOVQ 304(R12), F9
 	VAND V9.B16, V26.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
@@ -2087,13 +1893,9 @@ part:
 	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 288(R12), F28
+	FMOVQ 320(R12), F28
 	FMOVQ F2, 304(RSP)
-	FMOVQ 304(R12), F2
-	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
-	FMOVQ 320(R12), F2
-	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
-	FMOVQ 336(R12), F28
+	FMOVQ 336(R12), F2
 	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
 	FMOVQ 352(R12), F2
 	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
@@ -2103,25 +1905,29 @@ part:
 	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
 	FMOVQ 400(R12), F28
 	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
+	FMOVQ 416(R12), F2
+	WORD $0x4e6ccf82 // fmla v2.2d, v28.2d, v12.2d
+	FMOVQ 432(R12), F28
+	WORD $0x4e6ccc5c // fmla v28.2d, v2.2d, v12.2d
 	FMOVQ 144(RSP), F2
 	WORD $0x4e7ccd22 // fmla v2.2d, v9.2d, v28.2d
 	VUSHR $52, V26.D2, V9.D2
-	FMOVQ 112(R12), F12
+	FMOVQ 176(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F12
-	FMOVQ 144(R12), F26
+	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F26
 	VBSL V12.B16, V26.B16, V11.B16
 	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 48(R12), F11
 	WORD $0x6e68e56b // fcmge v11.2d, v11.2d, v8.2d
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 416(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e7acde9 // fmla v9.2d, v15.2d, v26.2d
 	FMOVQ 0(R12), F15
-	FMOVQ 208(R12), F26
+	FMOVQ 16(R12), F26
 	VBSL V15.B16, V26.B16, V22.B16
 	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
 	VBIF V10.B16, V5.B16, V7.B16
@@ -2142,12 +1948,8 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d765 // fsub v5.2d, v27.2d, v2.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 432(R12), F7
-	FMOVQ 448(R12), F9
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 464(R12), F9
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 480(R12), F7
+	FMOVQ 464(R12), F7
+	FMOVQ 480(R12), F9
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 496(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
@@ -2163,18 +1965,22 @@ part:
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 592(R12), F9
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	FMOVQ 608(R12), F7
+	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
+	FMOVQ 624(R12), F9
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
 	WORD $0x6e65df05 // fmul v5.2d, v24.2d, v5.2d
 	WORD $0x4e65cd38 // fmla v24.2d, v9.2d, v5.2d
-	FMOVQ 608(R12), F5
+	FMOVQ 640(R12), F5
 	WORD $0x6ee5e447 // fcmgt v7.2d, v2.2d, v5.2d
 	VBSL V5.B16, V2.B16, V7.B16
-	FMOVQ 624(R12), F2
+	FMOVQ 656(R12), F2
 	WORD $0x6ee7e445 // fcmgt v5.2d, v2.2d, v7.2d
 	VBSL V2.B16, V7.B16, V5.B16
 	WORD $0x4e6cd4a2 // fadd v2.2d, v5.2d, v12.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62df02 // fmul v2.2d, v24.2d, v2.2d
-	FMOVQ 640(R12), F5
+	FMOVQ 752(R12), F5
 	VBSL V5.B16, V2.B16, V21.B16
 	FMOVQ 208(RSP), F2
 	WORD $0x6e62dea2 // fmul v2.2d, v21.2d, v2.2d
@@ -2201,7 +2007,7 @@ part:
 	VBSL V2.B16, V7.B16, V5.B16
 	WORD $0x6ee2e4e9 // fcmgt v9.2d, v7.2d, v2.2d
 	VBSL V2.B16, V7.B16, V9.B16
-	FMOVQ 736(R12), F2
+	FMOVQ 672(R12), F2
 	WORD $0x4e62cca9 // fmla v9.2d, v5.2d, v2.2d
 	WORD $0x6ee1fae2 // fsqrt v2.2d, v23.2d
 	WORD $0x6e62fde2 // fdiv v2.2d, v15.2d, v2.2d
@@ -2227,7 +2033,7 @@ part:
 	WORD $0x4e72e647 // fcmeq v7.2d, v18.2d, v18.2d
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 752(R12), F6
+	FMOVQ 736(R12), F6
 	VBSL V6.B16, V26.B16, V2.B16
 	WORD $0x4e6ee400 // fcmeq v0.2d, v0.2d, v14.2d
 	WORD $0x4e72e421 // fcmeq v1.2d, v1.2d, v18.2d
@@ -2286,7 +2092,7 @@ unrolled:
 	FMOVQ 16(R1), F4
 	VUZP1 V4.D2, V3.D2, V5.D2
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 16(R12), F7
 	WORD $0x6ee6e4e6 // fcmgt v6.2d, v7.2d, v6.2d
 	VAND V6.B16, V2.B16, V2.B16
 	FMOVQ 0(R0), F6
@@ -2307,13 +2113,13 @@ unrolled:
 	WORD $0x4e65cca8 // fmla v8.2d, v5.2d, v5.2d
 	FMOVQ 0(R12), F10
 	VBIT V6.B16, V10.B16, V8.B16
-	FMOVQ 240(R12), F11
+	FMOVQ 272(R12), F11
 	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
 	VAND V12.B16, V2.B16, V2.B16
-	FMOVQ 256(R12), F12
+	FMOVQ 288(R12), F12
 	WORD $0x6e68e58d // fcmge v13.2d, v12.2d, v8.2d
 	VAND V13.B16, V2.B16, V2.B16
-	FMOVQ 160(R12), F13
+	FMOVQ 48(R12), F13
 	WORD $0x6e68e5ae // fcmge v14.2d, v13.2d, v8.2d
 	VAND V14.B16, V2.B16, V2.B16
 	WORD $0x6e60e5ae // fcmge v14.2d, v13.2d, v0.2d
@@ -2334,12 +2140,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 80(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ee8e44b // fcmgt v11.2d, v2.2d, v8.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 160(R12), F12
 	VBIF V11.B16, V10.B16, V12.B16
 	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	FMOVQ 272(R12), F13
+	FMOVQ 304(R12), F13
 	VAND V13.B16, V12.B16, V16.B16
 	VORR V10.B16, V16.B16, V16.B16
 	FMOVQ 48(RSP), F17
@@ -2351,13 +2157,9 @@ unrolled:
 	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
 	WORD $0x6e70feb0 // fdiv v16.2d, v21.2d, v16.2d
 	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 288(R12), F21
-	FMOVQ 304(R12), F22
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F22
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 320(R12), F23
-	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
-	FMOVQ 336(R12), F21
-	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
 	FMOVQ 352(R12), F23
 	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
 	FMOVQ 368(R12), F21
@@ -2366,16 +2168,20 @@ unrolled:
 	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
 	FMOVQ 400(R12), F21
 	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
+	FMOVQ 416(R12), F23
+	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
+	FMOVQ 432(R12), F21
+	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
 	FMOVQ 144(RSP), F19
 	WORD $0x4e75ce13 // fmla v19.2d, v16.2d, v21.2d
 	FMOVQ 80(RSP), F16
 	FMOVQ 64(RSP), F21
 	VBSL V16.B16, V21.B16, V18.B16
 	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 112(R12), F23
+	FMOVQ 176(R12), F23
 	VORR V23.B16, V12.B16, V12.B16
-	FMOVQ 128(R12), F24
-	FMOVQ 144(R12), F25
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F25
 	VBSL V24.B16, V25.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
 	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
@@ -2384,7 +2190,7 @@ unrolled:
 	FMOVQ 160(RSP), F26
 	WORD $0x4eface72 // fmls v18.2d, v19.2d, v26.2d
 	WORD $0x6ee0e453 // fcmgt v19.2d, v2.2d, v0.2d
-	FMOVQ 96(R12), F27
+	FMOVQ 160(R12), F27
 	VBIF V19.B16, V10.B16, V27.B16
 	WORD $0x6e7bdc1b // fmul v27.2d, v0.2d, v27.2d
 	VUSHR $52, V27.D2, V28.D2
@@ -2398,12 +2204,8 @@ unrolled:
 	WORD $0x4e61896b // frintn v11.2d, v11.2d
 	WORD $0x4eebd79c // fsub v28.2d, v28.2d, v11.2d
 	WORD $0x4e72d792 // fadd v18.2d, v28.2d, v18.2d
-	FMOVQ 432(R12), F28
-	FMOVQ 448(R12), F7
-	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
-	FMOVQ 464(R12), F7
-	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
-	FMOVQ 480(R12), F28
+	FMOVQ 464(R12), F28
+	FMOVQ 480(R12), F7
 	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
 	FMOVQ 496(R12), F7
 	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
@@ -2419,15 +2221,19 @@ unrolled:
 	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
 	FMOVQ 592(R12), F7
 	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
+	FMOVQ 608(R12), F28
+	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
+	FMOVQ 624(R12), F7
+	WORD $0x4e72cf87 // fmla v7.2d, v28.2d, v18.2d
 	VAND V13.B16, V27.B16, V27.B16
 	VORR V10.B16, V27.B16, V27.B16
 	WORD $0x6e72df72 // fmul v18.2d, v27.2d, v18.2d
 	VMOV V27.B16, V28.B16
 	WORD $0x4e72ccfc // fmla v28.2d, v7.2d, v18.2d
-	FMOVQ 608(R12), F7
+	FMOVQ 640(R12), F7
 	WORD $0x6ee7e572 // fcmgt v18.2d, v11.2d, v7.2d
 	VBSL V7.B16, V11.B16, V18.B16
-	FMOVQ 624(R12), F11
+	FMOVQ 656(R12), F11
 	WORD $0x6ef2e567 // fcmgt v7.2d, v11.2d, v18.2d
 	VBSL V11.B16, V18.B16, V7.B16
 	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
@@ -2437,15 +2243,15 @@ unrolled:
 	WORD $0x6ef2e41c // fcmgt v28.2d, v0.2d, v18.2d
 	VBSL V0.B16, V18.B16, V28.B16
 	WORD $0x6ee1e780 // fcmgt v0.2d, v28.2d, v1.2d
-	FMOVQ 640(R12), F18
+	FMOVQ 752(R12), F18
 	VBIF V0.B16, V18.B16, V7.B16
-	FMOVQ 416(R12), F28
+	FMOVQ 448(R12), F28
 	WORD $0x6ee7e792 // fcmgt v18.2d, v28.2d, v7.2d
 	VBSL V28.B16, V7.B16, V18.B16
 	VBSL V18.B16, V28.B16, V6.B16
-	FMOVQ 656(R12), F7
+	FMOVQ 768(R12), F7
 	WORD $0x6ee6e4e7 // fcmgt v7.2d, v7.2d, v6.2d
-	FMOVQ 672(R12), F18
+	FMOVQ 784(R12), F18
 	WORD $0x6ef2e4c6 // fcmgt v6.2d, v6.2d, v18.2d
 	VORR V6.B16, V7.B16, V18.B16
 	VBSL V10.B16, V1.B16, V18.B16
@@ -2453,7 +2259,7 @@ unrolled:
 	FMOVQ 704(R12), F28
 	WORD $0x4e7cce41 // fmla v1.2d, v18.2d, v28.2d
 	WORD $0x6eefe442 // fcmgt v2.2d, v2.2d, v15.2d
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V2.B16, V10.B16, V28.B16
 	WORD $0x6e7cddef // fmul v15.2d, v15.2d, v28.2d
 	VAND V13.B16, V15.B16, V13.B16
@@ -2465,11 +2271,7 @@ unrolled:
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
 	WORD $0x6e6dff8d // fdiv v13.2d, v28.2d, v13.2d
 	WORD $0x6e6dddb4 // fmul v20.2d, v13.2d, v13.2d
-	FMOVQ 288(R12), F28
-	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
-	FMOVQ 320(R12), F22
-	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
-	FMOVQ 336(R12), F28
+	FMOVQ 320(R12), F28
 	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
 	FMOVQ 352(R12), F22
 	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
@@ -2478,6 +2280,10 @@ unrolled:
 	FMOVQ 384(R12), F22
 	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
 	FMOVQ 400(R12), F28
+	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
+	FMOVQ 416(R12), F22
+	WORD $0x4e74cf96 // fmla v22.2d, v28.2d, v20.2d
+	FMOVQ 432(R12), F28
 	WORD $0x4e74cedc // fmla v28.2d, v22.2d, v20.2d
 	FMOVQ 144(RSP), F20
 	WORD $0x4e7ccdb4 // fmla v20.2d, v13.2d, v28.2d
@@ -2494,12 +2300,8 @@ unrolled:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d66d // fsub v13.2d, v19.2d, v2.2d
 	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 432(R12), F13
-	FMOVQ 448(R12), F15
-	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 464(R12), F15
-	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 480(R12), F13
+	FMOVQ 464(R12), F13
+	FMOVQ 480(R12), F15
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 496(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
@@ -2515,9 +2317,13 @@ unrolled:
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	FMOVQ 592(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
+	FMOVQ 608(R12), F13
+	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
+	FMOVQ 624(R12), F15
+	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
 	WORD $0x6e6cdf6c // fmul v12.2d, v27.2d, v12.2d
 	WORD $0x4e6ccdfb // fmla v27.2d, v15.2d, v12.2d
-	FMOVQ 608(R12), F12
+	FMOVQ 640(R12), F12
 	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
 	VBSL V12.B16, V2.B16, V13.B16
 	WORD $0x6eede562 // fcmgt v2.2d, v11.2d, v13.2d
@@ -2525,7 +2331,7 @@ unrolled:
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62df62 // fmul v2.2d, v27.2d, v2.2d
-	FMOVQ 640(R12), F11
+	FMOVQ 752(R12), F11
 	VBSL V11.B16, V2.B16, V0.B16
 	FMOVQ 208(RSP), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
@@ -2543,7 +2349,7 @@ unrolled:
 	VBSL V2.B16, V5.B16, V3.B16
 	WORD $0x6ee2e4a4 // fcmgt v4.2d, v5.2d, v2.2d
 	VBSL V2.B16, V5.B16, V4.B16
-	FMOVQ 736(R12), F2
+	FMOVQ 672(R12), F2
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
 	WORD $0x6ee1f902 // fsqrt v2.2d, v8.2d
 	WORD $0x6e62fd42 // fdiv v2.2d, v10.2d, v2.2d
@@ -2558,7 +2364,7 @@ unrolled:
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	FMOVQ 192(RSP), F2
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 208(R12), F2
+	FMOVQ 16(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V6.B16
 	VAND V10.B16, V7.B16, V0.B16
@@ -2578,3 +2384,105 @@ unrolled:
 unusual:
 	MOVD $2, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x7ff0000000000000
+DATA constants<>+24(SB)/8, $0x7ff0000000000000
+DATA constants<>+32(SB)/8, $0x3ff0000000000008
+DATA constants<>+40(SB)/8, $0x3ff0000000000008
+DATA constants<>+48(SB)/8, $0x7fefffffffffffff
+DATA constants<>+56(SB)/8, $0x7fefffffffffffff
+DATA constants<>+64(SB)/8, $0x3feffffffffffff0
+DATA constants<>+72(SB)/8, $0x3feffffffffffff0
+DATA constants<>+80(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+88(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+96(SB)/8, $0x3ff8000000000000
+DATA constants<>+104(SB)/8, $0x3ff8000000000000
+DATA constants<>+112(SB)/8, $0x3ff0000000000040
+DATA constants<>+120(SB)/8, $0x3ff0000000000040
+DATA constants<>+128(SB)/8, $0x3fe0000000000000
+DATA constants<>+136(SB)/8, $0x3fe0000000000000
+DATA constants<>+144(SB)/8, $0x0010000000000000
+DATA constants<>+152(SB)/8, $0x0010000000000000
+DATA constants<>+160(SB)/8, $0x43f0000000000000
+DATA constants<>+168(SB)/8, $0x43f0000000000000
+DATA constants<>+176(SB)/8, $0x4330000000000000
+DATA constants<>+184(SB)/8, $0x4330000000000000
+DATA constants<>+192(SB)/8, $0x43300000000003ff
+DATA constants<>+200(SB)/8, $0x43300000000003ff
+DATA constants<>+208(SB)/8, $0x433000000000043f
+DATA constants<>+216(SB)/8, $0x433000000000043f
+DATA constants<>+224(SB)/8, $0xc08ff00000000000
+DATA constants<>+232(SB)/8, $0xc08ff00000000000
+DATA constants<>+240(SB)/8, $0x408ff00000000000
+DATA constants<>+248(SB)/8, $0x408ff00000000000
+DATA constants<>+256(SB)/8, $0x8000000000000000
+DATA constants<>+264(SB)/8, $0x8000000000000000
+DATA constants<>+272(SB)/8, $0x39b0000000000000
+DATA constants<>+280(SB)/8, $0x39b0000000000000
+DATA constants<>+288(SB)/8, $0x47d0000000000000
+DATA constants<>+296(SB)/8, $0x47d0000000000000
+DATA constants<>+304(SB)/8, $0x000fffffffffffff
+DATA constants<>+312(SB)/8, $0x000fffffffffffff
+DATA constants<>+320(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+328(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+336(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+344(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+352(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+360(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+368(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+376(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+384(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+392(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+400(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+408(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+416(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+424(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+432(SB)/8, $0x40071547652b82fe
+DATA constants<>+440(SB)/8, $0x40071547652b82fe
+DATA constants<>+448(SB)/8, $0x4000000000000000
+DATA constants<>+456(SB)/8, $0x4000000000000000
+DATA constants<>+464(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+472(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+480(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+488(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+496(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+504(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+512(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+520(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+528(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+536(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+544(SB)/8, $0x3f243091309701a7
+DATA constants<>+552(SB)/8, $0x3f243091309701a7
+DATA constants<>+560(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+568(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+576(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+584(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+592(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+600(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+608(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+616(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+624(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+632(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+640(SB)/8, $0xc050000000000000
+DATA constants<>+648(SB)/8, $0xc050000000000000
+DATA constants<>+656(SB)/8, $0x4050000000000000
+DATA constants<>+664(SB)/8, $0x4050000000000000
+DATA constants<>+672(SB)/8, $0x3fda827999fcef32
+DATA constants<>+680(SB)/8, $0x3fda827999fcef32
+DATA constants<>+688(SB)/8, $0x3cb8000000000000
+DATA constants<>+696(SB)/8, $0x3cb8000000000000
+DATA constants<>+704(SB)/8, $0x3cf9000000000000
+DATA constants<>+712(SB)/8, $0x3cf9000000000000
+DATA constants<>+720(SB)/8, $0x3ce3000000000000
+DATA constants<>+728(SB)/8, $0x3ce3000000000000
+DATA constants<>+736(SB)/8, $0x7ff8000000000000
+DATA constants<>+744(SB)/8, $0x7ff8000000000000
+DATA constants<>+752(SB)/8, $0x3bf0000000000000
+DATA constants<>+760(SB)/8, $0x3bf0000000000000
+DATA constants<>+768(SB)/8, $0x3fefffffffffffe0
+DATA constants<>+776(SB)/8, $0x3fefffffffffffe0
+DATA constants<>+784(SB)/8, $0x3ff0000000000010
+DATA constants<>+792(SB)/8, $0x3ff0000000000010
+GLOBL constants<>(SB), RODATA|NOPTR, $800

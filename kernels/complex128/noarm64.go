@@ -71,10 +71,10 @@ func countBeyondNEON(xArg *complex128, wArg *float64, n int, tArg float64) (coun
 	panic("unreachable")
 }
 
-func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
+func lpResidualNEON(zArg *complex128, xArg *complex128, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
+func lpResidualWeightedNEON(zArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }

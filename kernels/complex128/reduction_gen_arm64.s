@@ -285,37 +285,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sumModulusNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumModulusNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumModulusNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA sumModulusNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA sumModulusNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA sumModulusNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA sumModulusNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA sumModulusNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA sumModulusNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA sumModulusNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA sumModulusNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA sumModulusNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA sumModulusNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA sumModulusNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA sumModulusNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA sumModulusNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA sumModulusNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA sumModulusNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA sumModulusNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA sumModulusNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA sumModulusNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA sumModulusNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA sumModulusNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA sumModulusNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA sumModulusNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA sumModulusNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL sumModulusNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func sumModulusNEON(xArg *complex128, n int) (sumArg float64)
 TEXT ·sumModulusNEON(SB), $32-24
-	MOVD $sumModulusNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V24.B16
@@ -591,37 +563,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sumModulusWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumModulusWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumModulusWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA sumModulusWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA sumModulusWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA sumModulusWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA sumModulusWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA sumModulusWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA sumModulusWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA sumModulusWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA sumModulusWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA sumModulusWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA sumModulusWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA sumModulusWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA sumModulusWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA sumModulusWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA sumModulusWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA sumModulusWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA sumModulusWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA sumModulusWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA sumModulusWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA sumModulusWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA sumModulusWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA sumModulusWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA sumModulusWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA sumModulusWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL sumModulusWeightedNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func sumModulusWeightedNEON(xArg *complex128, wArg *float64, n int) (sumArg float64)
 TEXT ·sumModulusWeightedNEON(SB), $32-32
-	MOVD $sumModulusWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -908,87 +852,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sumPowerNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumPowerNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumPowerNEONPool<>+16(SB)/8, $0x40b0000000000000
-DATA sumPowerNEONPool<>+24(SB)/8, $0x40b0000000000000
-DATA sumPowerNEONPool<>+32(SB)/8, $0x3f30000000000000
-DATA sumPowerNEONPool<>+40(SB)/8, $0x3f30000000000000
-DATA sumPowerNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA sumPowerNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA sumPowerNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA sumPowerNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA sumPowerNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA sumPowerNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA sumPowerNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA sumPowerNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA sumPowerNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA sumPowerNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA sumPowerNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA sumPowerNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA sumPowerNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA sumPowerNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA sumPowerNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA sumPowerNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA sumPowerNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA sumPowerNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA sumPowerNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA sumPowerNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA sumPowerNEONPool<>+208(SB)/8, $0x39b0000000000000
-DATA sumPowerNEONPool<>+216(SB)/8, $0x39b0000000000000
-DATA sumPowerNEONPool<>+224(SB)/8, $0x47d0000000000000
-DATA sumPowerNEONPool<>+232(SB)/8, $0x47d0000000000000
-DATA sumPowerNEONPool<>+240(SB)/8, $0x000fffffffffffff
-DATA sumPowerNEONPool<>+248(SB)/8, $0x000fffffffffffff
-DATA sumPowerNEONPool<>+256(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerNEONPool<>+264(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerNEONPool<>+272(SB)/8, $0x4000000000000000
-DATA sumPowerNEONPool<>+280(SB)/8, $0x4000000000000000
-DATA sumPowerNEONPool<>+288(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerNEONPool<>+296(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerNEONPool<>+304(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerNEONPool<>+312(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerNEONPool<>+320(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerNEONPool<>+328(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerNEONPool<>+336(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerNEONPool<>+344(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerNEONPool<>+352(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerNEONPool<>+360(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerNEONPool<>+368(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerNEONPool<>+376(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerNEONPool<>+384(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerNEONPool<>+392(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerNEONPool<>+400(SB)/8, $0x40071547652b82fe
-DATA sumPowerNEONPool<>+408(SB)/8, $0x40071547652b82fe
-DATA sumPowerNEONPool<>+416(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerNEONPool<>+424(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerNEONPool<>+432(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerNEONPool<>+440(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerNEONPool<>+448(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerNEONPool<>+456(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerNEONPool<>+464(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerNEONPool<>+472(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerNEONPool<>+480(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerNEONPool<>+488(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerNEONPool<>+496(SB)/8, $0x3f243091309701a7
-DATA sumPowerNEONPool<>+504(SB)/8, $0x3f243091309701a7
-DATA sumPowerNEONPool<>+512(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerNEONPool<>+520(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerNEONPool<>+528(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerNEONPool<>+536(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerNEONPool<>+544(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerNEONPool<>+552(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerNEONPool<>+560(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerNEONPool<>+568(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerNEONPool<>+576(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerNEONPool<>+584(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerNEONPool<>+592(SB)/8, $0x3fe0000000000000
-DATA sumPowerNEONPool<>+600(SB)/8, $0x3fe0000000000000
-GLOBL sumPowerNEONPool<>(SB), RODATA|NOPTR, $608
-
 // func sumPowerNEON(xArg *complex128, n int, pArg float64) (sumArg float64)
 TEXT ·sumPowerNEON(SB), $80-32
-	MOVD $sumPowerNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V28.B16
@@ -1002,10 +868,10 @@ TEXT ·sumPowerNEON(SB), $80-32
 	VDUP V1.D[0], V1.D2
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ 16(R12), F0
+	FMOVQ 208(R12), F0
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 32(R12), F1
+	FMOVQ 224(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(RSP)
 	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
@@ -1084,9 +950,9 @@ single:
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
 	VBSL V2.B16, V8.B16, V3.B16
-	FMOVQ 208(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
@@ -1260,9 +1126,9 @@ part:
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
 	VBSL V1.B16, V8.B16, V3.B16
-	FMOVQ 208(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
@@ -1416,9 +1282,9 @@ unrolled:
 	WORD $0x4e66ccc1 // fmla v1.2d, v6.2d, v6.2d
 	VBSL V1.B16, V2.B16, V7.B16
 	FMOVQ 80(R0), F6
-	FMOVQ 208(R12), F8
+	FMOVQ 16(R12), F8
 	WORD $0x6e68e469 // fcmge v9.2d, v3.2d, v8.2d
-	FMOVQ 224(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
 	VAND V3.B16, V9.B16, V3.B16
 	VUZP1 V6.D2, V5.D2, V9.D2
@@ -1823,87 +1689,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sumPowerWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumPowerWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumPowerWeightedNEONPool<>+16(SB)/8, $0x40b0000000000000
-DATA sumPowerWeightedNEONPool<>+24(SB)/8, $0x40b0000000000000
-DATA sumPowerWeightedNEONPool<>+32(SB)/8, $0x3f30000000000000
-DATA sumPowerWeightedNEONPool<>+40(SB)/8, $0x3f30000000000000
-DATA sumPowerWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA sumPowerWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA sumPowerWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA sumPowerWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA sumPowerWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA sumPowerWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA sumPowerWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA sumPowerWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA sumPowerWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA sumPowerWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA sumPowerWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA sumPowerWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA sumPowerWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA sumPowerWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA sumPowerWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA sumPowerWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA sumPowerWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA sumPowerWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA sumPowerWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA sumPowerWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA sumPowerWeightedNEONPool<>+208(SB)/8, $0x39b0000000000000
-DATA sumPowerWeightedNEONPool<>+216(SB)/8, $0x39b0000000000000
-DATA sumPowerWeightedNEONPool<>+224(SB)/8, $0x47d0000000000000
-DATA sumPowerWeightedNEONPool<>+232(SB)/8, $0x47d0000000000000
-DATA sumPowerWeightedNEONPool<>+240(SB)/8, $0x000fffffffffffff
-DATA sumPowerWeightedNEONPool<>+248(SB)/8, $0x000fffffffffffff
-DATA sumPowerWeightedNEONPool<>+256(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerWeightedNEONPool<>+264(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerWeightedNEONPool<>+272(SB)/8, $0x4000000000000000
-DATA sumPowerWeightedNEONPool<>+280(SB)/8, $0x4000000000000000
-DATA sumPowerWeightedNEONPool<>+288(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerWeightedNEONPool<>+296(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerWeightedNEONPool<>+304(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerWeightedNEONPool<>+312(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerWeightedNEONPool<>+320(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerWeightedNEONPool<>+328(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerWeightedNEONPool<>+336(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerWeightedNEONPool<>+344(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerWeightedNEONPool<>+352(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerWeightedNEONPool<>+360(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerWeightedNEONPool<>+368(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerWeightedNEONPool<>+376(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerWeightedNEONPool<>+384(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerWeightedNEONPool<>+392(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerWeightedNEONPool<>+400(SB)/8, $0x40071547652b82fe
-DATA sumPowerWeightedNEONPool<>+408(SB)/8, $0x40071547652b82fe
-DATA sumPowerWeightedNEONPool<>+416(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerWeightedNEONPool<>+424(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerWeightedNEONPool<>+432(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerWeightedNEONPool<>+440(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerWeightedNEONPool<>+448(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerWeightedNEONPool<>+456(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerWeightedNEONPool<>+464(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerWeightedNEONPool<>+472(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerWeightedNEONPool<>+480(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerWeightedNEONPool<>+488(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerWeightedNEONPool<>+496(SB)/8, $0x3f243091309701a7
-DATA sumPowerWeightedNEONPool<>+504(SB)/8, $0x3f243091309701a7
-DATA sumPowerWeightedNEONPool<>+512(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerWeightedNEONPool<>+520(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerWeightedNEONPool<>+528(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerWeightedNEONPool<>+536(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerWeightedNEONPool<>+544(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerWeightedNEONPool<>+552(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerWeightedNEONPool<>+560(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerWeightedNEONPool<>+568(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerWeightedNEONPool<>+576(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerWeightedNEONPool<>+584(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerWeightedNEONPool<>+592(SB)/8, $0x3fe0000000000000
-DATA sumPowerWeightedNEONPool<>+600(SB)/8, $0x3fe0000000000000
-GLOBL sumPowerWeightedNEONPool<>(SB), RODATA|NOPTR, $608
-
 // func sumPowerWeightedNEON(xArg *complex128, wArg *float64, n int, pArg float64) (sumArg float64)
 TEXT ·sumPowerWeightedNEON(SB), $80-40
-	MOVD $sumPowerWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -1918,10 +1706,10 @@ TEXT ·sumPowerWeightedNEON(SB), $80-40
 	VDUP V1.D[0], V1.D2
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
-	FMOVQ 16(R12), F0
+	FMOVQ 208(R12), F0
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x4e618800 // frintn v0.2d, v0.2d
-	FMOVQ 32(R12), F1
+	FMOVQ 224(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(RSP)
 	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
@@ -2000,9 +1788,9 @@ single:
 	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
 	WORD $0x4e60cc02 // fmla v2.2d, v0.2d, v0.2d
 	VBSL V2.B16, V8.B16, V3.B16
-	FMOVQ 208(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V1.B16, V2.B16
@@ -2178,9 +1966,9 @@ part:
 	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
 	VBSL V1.B16, V8.B16, V3.B16
-	FMOVQ 208(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60e460 // fcmge v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
 	VAND V3.B16, V0.B16, V0.B16
 	VBIF V0.B16, V2.B16, V1.B16
@@ -2337,9 +2125,9 @@ unrolled:
 	WORD $0x4e66ccc1 // fmla v1.2d, v6.2d, v6.2d
 	VBSL V1.B16, V2.B16, V7.B16
 	FMOVQ 80(R0), F6
-	FMOVQ 208(R12), F8
+	FMOVQ 16(R12), F8
 	WORD $0x6e68e469 // fcmge v9.2d, v3.2d, v8.2d
-	FMOVQ 224(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e63e543 // fcmge v3.2d, v10.2d, v3.2d
 	VAND V3.B16, V9.B16, V3.B16
 	VUZP1 V6.D2, V5.D2, V9.D2
@@ -2749,18 +2537,14 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA moveNEONPool<>+0(SB)/8, $0x0170000000000000
-DATA moveNEONPool<>+8(SB)/8, $0x0170000000000000
-GLOBL moveNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func moveNEON(zArg *complex128, xArg *complex128, gradArg *complex128, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveNEON(SB), NOSPLIT, $0-56
-	MOVD $moveNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F19
+	FMOVQ 608(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -3017,13 +2801,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA moveWeightedNEONPool<>+0(SB)/8, $0x0170000000000000
-DATA moveWeightedNEONPool<>+8(SB)/8, $0x0170000000000000
-GLOBL moveWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func moveWeightedNEON(zArg *complex128, xArg *complex128, gradArg *complex128, wArg *float64, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
-	MOVD $moveWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
@@ -3077,7 +2857,7 @@ single:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 0(R12), F1
+	FMOVQ 608(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	WORD $0x6ee5e440 // fcmgt v0.2d, v2.2d, v5.2d
@@ -3124,7 +2904,7 @@ part:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 0(R12), F1
+	FMOVQ 608(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	WORD $0x6ee3e440 // fcmgt v0.2d, v2.2d, v3.2d
@@ -3251,7 +3031,7 @@ unrolled:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
 	FMOVQ 96(R2), F2
-	FMOVQ 0(R12), F12
+	FMOVQ 608(R12), F12
 	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
 	VBSL V12.B16, V0.B16, V13.B16
 	WORD $0x6ee7e5a0 // fcmgt v0.2d, v13.2d, v7.2d
@@ -3299,37 +3079,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA maxModulusNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA maxModulusNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA maxModulusNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA maxModulusNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA maxModulusNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA maxModulusNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA maxModulusNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA maxModulusNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA maxModulusNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA maxModulusNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA maxModulusNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA maxModulusNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA maxModulusNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA maxModulusNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA maxModulusNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA maxModulusNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA maxModulusNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA maxModulusNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA maxModulusNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA maxModulusNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA maxModulusNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA maxModulusNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA maxModulusNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA maxModulusNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA maxModulusNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA maxModulusNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL maxModulusNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func maxModulusNEON(xArg *complex128, n int) (largestArg float64)
 TEXT ·maxModulusNEON(SB), $32-24
-	MOVD $maxModulusNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V24.B16
@@ -3605,37 +3357,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA countBeyondNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA countBeyondNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA countBeyondNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA countBeyondNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA countBeyondNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA countBeyondNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA countBeyondNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA countBeyondNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA countBeyondNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA countBeyondNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA countBeyondNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA countBeyondNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA countBeyondNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA countBeyondNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA countBeyondNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA countBeyondNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA countBeyondNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA countBeyondNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA countBeyondNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA countBeyondNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA countBeyondNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA countBeyondNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA countBeyondNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA countBeyondNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA countBeyondNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA countBeyondNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL countBeyondNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func countBeyondNEON(xArg *complex128, wArg *float64, n int, tArg float64) (countArg float64)
 TEXT ·countBeyondNEON(SB), $32-40
-	MOVD $countBeyondNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -3950,3 +3674,83 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x39b0000000000000
+DATA constants<>+24(SB)/8, $0x39b0000000000000
+DATA constants<>+32(SB)/8, $0x47d0000000000000
+DATA constants<>+40(SB)/8, $0x47d0000000000000
+DATA constants<>+48(SB)/8, $0x0010000000000000
+DATA constants<>+56(SB)/8, $0x0010000000000000
+DATA constants<>+64(SB)/8, $0x43f0000000000000
+DATA constants<>+72(SB)/8, $0x43f0000000000000
+DATA constants<>+80(SB)/8, $0x4330000000000000
+DATA constants<>+88(SB)/8, $0x4330000000000000
+DATA constants<>+96(SB)/8, $0x43300000000003ff
+DATA constants<>+104(SB)/8, $0x43300000000003ff
+DATA constants<>+112(SB)/8, $0x433000000000043f
+DATA constants<>+120(SB)/8, $0x433000000000043f
+DATA constants<>+128(SB)/8, $0x7fefffffffffffff
+DATA constants<>+136(SB)/8, $0x7fefffffffffffff
+DATA constants<>+144(SB)/8, $0xc08ff00000000000
+DATA constants<>+152(SB)/8, $0xc08ff00000000000
+DATA constants<>+160(SB)/8, $0x408ff00000000000
+DATA constants<>+168(SB)/8, $0x408ff00000000000
+DATA constants<>+176(SB)/8, $0x7ff0000000000000
+DATA constants<>+184(SB)/8, $0x7ff0000000000000
+DATA constants<>+192(SB)/8, $0x8000000000000000
+DATA constants<>+200(SB)/8, $0x8000000000000000
+DATA constants<>+208(SB)/8, $0x40b0000000000000
+DATA constants<>+216(SB)/8, $0x40b0000000000000
+DATA constants<>+224(SB)/8, $0x3f30000000000000
+DATA constants<>+232(SB)/8, $0x3f30000000000000
+DATA constants<>+240(SB)/8, $0x000fffffffffffff
+DATA constants<>+248(SB)/8, $0x000fffffffffffff
+DATA constants<>+256(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+264(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+272(SB)/8, $0x4000000000000000
+DATA constants<>+280(SB)/8, $0x4000000000000000
+DATA constants<>+288(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+296(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+304(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+312(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+320(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+328(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+336(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+344(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+352(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+360(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+368(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+376(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+384(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+392(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+400(SB)/8, $0x40071547652b82fe
+DATA constants<>+408(SB)/8, $0x40071547652b82fe
+DATA constants<>+416(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+424(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+432(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+440(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+448(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+456(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+464(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+472(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+480(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+488(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+496(SB)/8, $0x3f243091309701a7
+DATA constants<>+504(SB)/8, $0x3f243091309701a7
+DATA constants<>+512(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+520(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+528(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+536(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+544(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+552(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+560(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+568(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+576(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+584(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+592(SB)/8, $0x3fe0000000000000
+DATA constants<>+600(SB)/8, $0x3fe0000000000000
+DATA constants<>+608(SB)/8, $0x0170000000000000
+DATA constants<>+616(SB)/8, $0x0170000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $624

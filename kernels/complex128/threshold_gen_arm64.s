@@ -4,37 +4,9 @@
 
 #include "textflag.h"
 
-DATA softThresholdNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA softThresholdNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA softThresholdNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA softThresholdNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA softThresholdNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA softThresholdNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA softThresholdNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA softThresholdNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA softThresholdNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA softThresholdNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA softThresholdNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA softThresholdNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA softThresholdNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA softThresholdNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA softThresholdNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA softThresholdNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA softThresholdNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA softThresholdNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA softThresholdNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA softThresholdNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA softThresholdNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA softThresholdNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA softThresholdNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA softThresholdNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA softThresholdNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA softThresholdNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL softThresholdNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func softThresholdNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
 TEXT ·softThresholdNEON(SB), $32-33
-	MOVD $softThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -378,39 +350,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA softThresholdWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA softThresholdWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA softThresholdWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA softThresholdWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA softThresholdWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA softThresholdWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA softThresholdWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA softThresholdWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA softThresholdWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA softThresholdWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA softThresholdWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA softThresholdWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA softThresholdWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA softThresholdWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA softThresholdWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA softThresholdWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA softThresholdWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA softThresholdWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA softThresholdWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA softThresholdWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA softThresholdWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA softThresholdWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA softThresholdWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA softThresholdWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA softThresholdWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA softThresholdWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA softThresholdWeightedNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA softThresholdWeightedNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL softThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func softThresholdWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·softThresholdWeightedNEON(SB), $32-41
-	MOVD $softThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -796,3 +738,33 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x39b0000000000000
+DATA constants<>+24(SB)/8, $0x39b0000000000000
+DATA constants<>+32(SB)/8, $0x47d0000000000000
+DATA constants<>+40(SB)/8, $0x47d0000000000000
+DATA constants<>+48(SB)/8, $0x0010000000000000
+DATA constants<>+56(SB)/8, $0x0010000000000000
+DATA constants<>+64(SB)/8, $0x43f0000000000000
+DATA constants<>+72(SB)/8, $0x43f0000000000000
+DATA constants<>+80(SB)/8, $0x4330000000000000
+DATA constants<>+88(SB)/8, $0x4330000000000000
+DATA constants<>+96(SB)/8, $0x43300000000003ff
+DATA constants<>+104(SB)/8, $0x43300000000003ff
+DATA constants<>+112(SB)/8, $0x433000000000043f
+DATA constants<>+120(SB)/8, $0x433000000000043f
+DATA constants<>+128(SB)/8, $0x7fefffffffffffff
+DATA constants<>+136(SB)/8, $0x7fefffffffffffff
+DATA constants<>+144(SB)/8, $0xc08ff00000000000
+DATA constants<>+152(SB)/8, $0xc08ff00000000000
+DATA constants<>+160(SB)/8, $0x408ff00000000000
+DATA constants<>+168(SB)/8, $0x408ff00000000000
+DATA constants<>+176(SB)/8, $0x7ff0000000000000
+DATA constants<>+184(SB)/8, $0x7ff0000000000000
+DATA constants<>+192(SB)/8, $0x8000000000000000
+DATA constants<>+200(SB)/8, $0x8000000000000000
+DATA constants<>+208(SB)/8, $0x7ff8000000000000
+DATA constants<>+216(SB)/8, $0x7ff8000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $224

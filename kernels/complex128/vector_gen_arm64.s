@@ -4,13 +4,9 @@
 
 #include "textflag.h"
 
-DATA dampWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA dampWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL dampWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func dampWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·dampWeightedNEON(SB), NOSPLIT, $0-41
-	MOVD $dampWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -147,3 +143,7 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $16

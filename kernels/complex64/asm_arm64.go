@@ -55,7 +55,7 @@ func maxModulusNEON(xArg *complex64, n int) (largestArg float64)
 func countBeyondNEON(xArg *complex64, wArg *float32, n int, tArg float64) (countArg float64)
 
 //go:noescape
-func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 
 //go:noescape
-func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)

@@ -4,67 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpNEONPool<>+16(SB)/8, $0x3fb504f33fb504f3
-DATA lpNEONPool<>+24(SB)/8, $0x3fb504f33fb504f3
-DATA lpNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA lpNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA lpNEONPool<>+48(SB)/8, $0x5f8000005f800000
-DATA lpNEONPool<>+56(SB)/8, $0x5f8000005f800000
-DATA lpNEONPool<>+64(SB)/8, $0x4b0000004b000000
-DATA lpNEONPool<>+72(SB)/8, $0x4b0000004b000000
-DATA lpNEONPool<>+80(SB)/8, $0x4b00007f4b00007f
-DATA lpNEONPool<>+88(SB)/8, $0x4b00007f4b00007f
-DATA lpNEONPool<>+96(SB)/8, $0x4b0000bf4b0000bf
-DATA lpNEONPool<>+104(SB)/8, $0x4b0000bf4b0000bf
-DATA lpNEONPool<>+112(SB)/8, $0x7f7fffff7f7fffff
-DATA lpNEONPool<>+120(SB)/8, $0x7f7fffff7f7fffff
-DATA lpNEONPool<>+128(SB)/8, $0xc2fc0000c2fc0000
-DATA lpNEONPool<>+136(SB)/8, $0xc2fc0000c2fc0000
-DATA lpNEONPool<>+144(SB)/8, $0x42fc000042fc0000
-DATA lpNEONPool<>+152(SB)/8, $0x42fc000042fc0000
-DATA lpNEONPool<>+160(SB)/8, $0x7f8000007f800000
-DATA lpNEONPool<>+168(SB)/8, $0x7f8000007f800000
-DATA lpNEONPool<>+176(SB)/8, $0x8000000080000000
-DATA lpNEONPool<>+184(SB)/8, $0x8000000080000000
-DATA lpNEONPool<>+192(SB)/8, $0x0d8000000d800000
-DATA lpNEONPool<>+200(SB)/8, $0x0d8000000d800000
-DATA lpNEONPool<>+208(SB)/8, $0x7e8000007e800000
-DATA lpNEONPool<>+216(SB)/8, $0x7e8000007e800000
-DATA lpNEONPool<>+224(SB)/8, $0x007fffff007fffff
-DATA lpNEONPool<>+232(SB)/8, $0x007fffff007fffff
-DATA lpNEONPool<>+240(SB)/8, $0x3f13a38f3f13a38f
-DATA lpNEONPool<>+248(SB)/8, $0x3f13a38f3f13a38f
-DATA lpNEONPool<>+256(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpNEONPool<>+264(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpNEONPool<>+272(SB)/8, $0x3f7638733f763873
-DATA lpNEONPool<>+280(SB)/8, $0x3f7638733f763873
-DATA lpNEONPool<>+288(SB)/8, $0x4038aa3b4038aa3b
-DATA lpNEONPool<>+296(SB)/8, $0x4038aa3b4038aa3b
-DATA lpNEONPool<>+304(SB)/8, $0x4000000040000000
-DATA lpNEONPool<>+312(SB)/8, $0x4000000040000000
-DATA lpNEONPool<>+320(SB)/8, $0xc2800000c2800000
-DATA lpNEONPool<>+328(SB)/8, $0xc2800000c2800000
-DATA lpNEONPool<>+336(SB)/8, $0x7fc000007fc00000
-DATA lpNEONPool<>+344(SB)/8, $0x7fc000007fc00000
-DATA lpNEONPool<>+352(SB)/8, $0x3aaf844b3aaf844b
-DATA lpNEONPool<>+360(SB)/8, $0x3aaf844b3aaf844b
-DATA lpNEONPool<>+368(SB)/8, $0x3922200239222002
-DATA lpNEONPool<>+376(SB)/8, $0x3922200239222002
-DATA lpNEONPool<>+384(SB)/8, $0x3c1d950e3c1d950e
-DATA lpNEONPool<>+392(SB)/8, $0x3c1d950e3c1d950e
-DATA lpNEONPool<>+400(SB)/8, $0x3d6357b63d6357b6
-DATA lpNEONPool<>+408(SB)/8, $0x3d6357b63d6357b6
-DATA lpNEONPool<>+416(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpNEONPool<>+424(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpNEONPool<>+432(SB)/8, $0x3f3172183f317218
-DATA lpNEONPool<>+440(SB)/8, $0x3f3172183f317218
-GLOBL lpNEONPool<>(SB), RODATA|NOPTR, $448
-
 // func lpNEON(dstArg *complex64, xArg *complex64, n int, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 TEXT ·lpNEON(SB), $208-88
-	MOVD $lpNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -989,83 +931,23 @@ unusual:
 	MOVD $20, R9
 	B careful
 
-DATA lpWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpWeightedNEONPool<>+16(SB)/8, $0x4b00007f4b00007f
-DATA lpWeightedNEONPool<>+24(SB)/8, $0x4b00007f4b00007f
-DATA lpWeightedNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA lpWeightedNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA lpWeightedNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA lpWeightedNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA lpWeightedNEONPool<>+64(SB)/8, $0x3fb504f33fb504f3
-DATA lpWeightedNEONPool<>+72(SB)/8, $0x3fb504f33fb504f3
-DATA lpWeightedNEONPool<>+80(SB)/8, $0x5f8000005f800000
-DATA lpWeightedNEONPool<>+88(SB)/8, $0x5f8000005f800000
-DATA lpWeightedNEONPool<>+96(SB)/8, $0x4b0000004b000000
-DATA lpWeightedNEONPool<>+104(SB)/8, $0x4b0000004b000000
-DATA lpWeightedNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA lpWeightedNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA lpWeightedNEONPool<>+128(SB)/8, $0xc2fc0000c2fc0000
-DATA lpWeightedNEONPool<>+136(SB)/8, $0xc2fc0000c2fc0000
-DATA lpWeightedNEONPool<>+144(SB)/8, $0x42fc000042fc0000
-DATA lpWeightedNEONPool<>+152(SB)/8, $0x42fc000042fc0000
-DATA lpWeightedNEONPool<>+160(SB)/8, $0x7f8000007f800000
-DATA lpWeightedNEONPool<>+168(SB)/8, $0x7f8000007f800000
-DATA lpWeightedNEONPool<>+176(SB)/8, $0x8000000080000000
-DATA lpWeightedNEONPool<>+184(SB)/8, $0x8000000080000000
-DATA lpWeightedNEONPool<>+192(SB)/8, $0x0d8000000d800000
-DATA lpWeightedNEONPool<>+200(SB)/8, $0x0d8000000d800000
-DATA lpWeightedNEONPool<>+208(SB)/8, $0x7e8000007e800000
-DATA lpWeightedNEONPool<>+216(SB)/8, $0x7e8000007e800000
-DATA lpWeightedNEONPool<>+224(SB)/8, $0x007fffff007fffff
-DATA lpWeightedNEONPool<>+232(SB)/8, $0x007fffff007fffff
-DATA lpWeightedNEONPool<>+240(SB)/8, $0x3f13a38f3f13a38f
-DATA lpWeightedNEONPool<>+248(SB)/8, $0x3f13a38f3f13a38f
-DATA lpWeightedNEONPool<>+256(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpWeightedNEONPool<>+264(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpWeightedNEONPool<>+272(SB)/8, $0x3f7638733f763873
-DATA lpWeightedNEONPool<>+280(SB)/8, $0x3f7638733f763873
-DATA lpWeightedNEONPool<>+288(SB)/8, $0x4038aa3b4038aa3b
-DATA lpWeightedNEONPool<>+296(SB)/8, $0x4038aa3b4038aa3b
-DATA lpWeightedNEONPool<>+304(SB)/8, $0x4000000040000000
-DATA lpWeightedNEONPool<>+312(SB)/8, $0x4000000040000000
-DATA lpWeightedNEONPool<>+320(SB)/8, $0x3aaf844b3aaf844b
-DATA lpWeightedNEONPool<>+328(SB)/8, $0x3aaf844b3aaf844b
-DATA lpWeightedNEONPool<>+336(SB)/8, $0x3922200239222002
-DATA lpWeightedNEONPool<>+344(SB)/8, $0x3922200239222002
-DATA lpWeightedNEONPool<>+352(SB)/8, $0x3c1d950e3c1d950e
-DATA lpWeightedNEONPool<>+360(SB)/8, $0x3c1d950e3c1d950e
-DATA lpWeightedNEONPool<>+368(SB)/8, $0x3d6357b63d6357b6
-DATA lpWeightedNEONPool<>+376(SB)/8, $0x3d6357b63d6357b6
-DATA lpWeightedNEONPool<>+384(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpWeightedNEONPool<>+392(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpWeightedNEONPool<>+400(SB)/8, $0x3f3172183f317218
-DATA lpWeightedNEONPool<>+408(SB)/8, $0x3f3172183f317218
-DATA lpWeightedNEONPool<>+416(SB)/8, $0xc2800000c2800000
-DATA lpWeightedNEONPool<>+424(SB)/8, $0xc2800000c2800000
-DATA lpWeightedNEONPool<>+432(SB)/8, $0x4280000042800000
-DATA lpWeightedNEONPool<>+440(SB)/8, $0x4280000042800000
-DATA lpWeightedNEONPool<>+448(SB)/8, $0x7fc000007fc00000
-DATA lpWeightedNEONPool<>+456(SB)/8, $0x7fc000007fc00000
-GLOBL lpWeightedNEONPool<>(SB), RODATA|NOPTR, $464
-
 // func lpWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 TEXT ·lpWeightedNEON(SB), $224-104
-	MOVD $lpWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 112(R12), F30
+	FMOVQ 32(R12), F31
 	WORD $0x4ea0fb40 // fabs v0.4s, v26.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS CentreArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 64(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 32(RSP)
 	FMOVS CentreExpArg+36(FP), F1
@@ -1121,13 +1003,13 @@ single:
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F8
+	FMOVQ 96(R12), F8
 	VBSL V29.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
@@ -1173,7 +1055,7 @@ single:
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
 	WORD $0x6ea1e7eb // fcmgt v11.4s, v31.4s, v1.4s
-	FMOVQ 80(R12), F12
+	FMOVQ 48(R12), F12
 	VBIF V11.B16, V26.B16, V12.B16
 	WORD $0x6e2cdc2c // fmul v12.4s, v1.4s, v12.4s
 	FMOVQ 224(R12), F13
@@ -1223,7 +1105,7 @@ single:
 	WORD $0x4ea4ce03 // fmls v3.4s, v16.4s, v4.4s
 	FMOVQ 0(R2), F4
 	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V10.S4
@@ -1238,32 +1120,32 @@ single:
 	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
 	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
-	FMOVQ 320(R12), F7
-	FMOVQ 336(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 352(R12), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	FMOVQ 368(R12), F7
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
 	FMOVQ 384(R12), F8
 	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
 	FMOVQ 400(R12), F7
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ 416(R12), F8
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	FMOVQ 432(R12), F7
+	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
 	VAND V13.B16, V6.B16, V6.B16
 	VORR V26.B16, V6.B16, V6.B16
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 416(R12), F3
+	FMOVQ 320(R12), F3
 	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
 	VBSL V3.B16, V5.B16, V7.B16
-	FMOVQ 432(R12), F3
+	FMOVQ 448(R12), F3
 	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4e3dd4a3 // fadd v3.4s, v5.4s, v29.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6ea3e745 // fcmgt v5.4s, v26.4s, v3.4s
-	FMOVQ 448(R12), F6
+	FMOVQ 336(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
 	VMOV V26.B16, V3.B16
 	FMOVQ 192(RSP), F7
@@ -1329,13 +1211,13 @@ part:
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F8
+	FMOVQ 96(R12), F8
 	VBSL V29.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7c6 // fcmge v6.4s, v30.4s, v4.4s
@@ -1381,7 +1263,7 @@ part:
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
 	WORD $0x6ea3e7eb // fcmgt v11.4s, v31.4s, v3.4s
-	FMOVQ 80(R12), F12
+	FMOVQ 48(R12), F12
 	VBIF V11.B16, V26.B16, V12.B16
 	WORD $0x6e2cdc6c // fmul v12.4s, v3.4s, v12.4s
 	FMOVQ 224(R12), F13
@@ -1431,7 +1313,7 @@ part:
 	WORD $0x4ea4ce03 // fmls v3.4s, v16.4s, v4.4s
 	FMOVS 0(R2), F4
 	WORD $0x6ea4e7e5 // fcmgt v5.4s, v31.4s, v4.4s
-	FMOVQ 80(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V26.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V10.S4
@@ -1446,32 +1328,32 @@ part:
 	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
 	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
-	FMOVQ 320(R12), F7
-	FMOVQ 336(R12), F8
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 352(R12), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	FMOVQ 368(R12), F7
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
 	FMOVQ 384(R12), F8
 	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
 	FMOVQ 400(R12), F7
 	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ 416(R12), F8
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	FMOVQ 432(R12), F7
+	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
 	VAND V13.B16, V6.B16, V6.B16
 	VORR V26.B16, V6.B16, V6.B16
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 416(R12), F3
+	FMOVQ 320(R12), F3
 	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
 	VBSL V3.B16, V5.B16, V7.B16
-	FMOVQ 432(R12), F3
+	FMOVQ 448(R12), F3
 	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4e3dd4a3 // fadd v3.4s, v5.4s, v29.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6ea3e745 // fcmgt v5.4s, v26.4s, v3.4s
-	FMOVQ 448(R12), F6
+	FMOVQ 336(R12), F6
 	VBSL V6.B16, V3.B16, V5.B16
 	VMOV V26.B16, V3.B16
 	FMOVQ 192(RSP), F7
@@ -1603,14 +1485,14 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ea6e7e1 // fcmgt v1.4s, v31.4s, v6.4s
-	FMOVQ 80(R12), F11
+	FMOVQ 48(R12), F11
 	VBIF V1.B16, V26.B16, V11.B16
 	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
 	FMOVQ 224(R12), F11
 	VAND V11.B16, V6.B16, V12.B16
 	WORD $0x6eaae7ef // fcmgt v15.4s, v31.4s, v10.4s
 	VORR V26.B16, V12.B16, V12.B16
-	FMOVQ 80(R12), F16
+	FMOVQ 48(R12), F16
 	VBIF V15.B16, V26.B16, V16.B16
 	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
 	FMOVQ 32(RSP), F16
@@ -1624,7 +1506,7 @@ unrolled:
 	VAND V11.B16, V10.B16, V18.B16
 	WORD $0x6eaee7f4 // fcmgt v20.4s, v31.4s, v14.4s
 	VORR V26.B16, V18.B16, V18.B16
-	FMOVQ 80(R12), F21
+	FMOVQ 48(R12), F21
 	VBIF V20.B16, V26.B16, V21.B16
 	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
 	WORD $0x6e30e655 // fcmge v21.4s, v18.4s, v16.4s
@@ -1664,9 +1546,9 @@ unrolled:
 	FMOVQ 48(RSP), F23
 	VBSL V18.B16, V23.B16, V17.B16
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 96(R12), F25
+	FMOVQ 64(R12), F25
 	VORR V25.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F11
+	FMOVQ 96(R12), F11
 	VBSL V29.B16, V11.B16, V1.B16
 	WORD $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
 	WORD $0x6e2cdd86 // fmul v6.4s, v12.4s, v12.4s
@@ -1681,7 +1563,7 @@ unrolled:
 	VBSL V18.B16, V23.B16, V21.B16
 	VUSHR $23, V10.S4, V10.S4
 	VORR V25.B16, V10.B16, V10.B16
-	FMOVQ 112(R12), F11
+	FMOVQ 96(R12), F11
 	VBSL V29.B16, V11.B16, V15.B16
 	WORD $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
 	WORD $0x4eb1d421 // fsub v1.4s, v1.4s, v17.4s
@@ -1696,7 +1578,7 @@ unrolled:
 	WORD $0x4eb4d5ce // fsub v14.4s, v14.4s, v20.4s
 	WORD $0x6ea0e7f2 // fcmgt v18.4s, v31.4s, v0.4s
 	WORD $0x4eb5d54a // fsub v10.4s, v10.4s, v21.4s
-	FMOVQ 80(R12), F20
+	FMOVQ 48(R12), F20
 	VBIF V18.B16, V26.B16, V20.B16
 	WORD $0x6e34dc14 // fmul v20.4s, v0.4s, v20.4s
 	VUSHR $23, V20.S4, V21.S4
@@ -1706,7 +1588,7 @@ unrolled:
 	WORD $0x4eb1ce76 // fmls v22.4s, v19.4s, v17.4s
 	WORD $0x6ea3e7f3 // fcmgt v19.4s, v31.4s, v3.4s
 	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
-	FMOVQ 80(R12), F16
+	FMOVQ 48(R12), F16
 	VBIF V19.B16, V26.B16, V16.B16
 	WORD $0x6e30dc70 // fmul v16.4s, v3.4s, v16.4s
 	VUSHR $23, V16.S4, V23.S4
@@ -1722,7 +1604,7 @@ unrolled:
 	WORD $0x4e218ab5 // frintn v21.4s, v21.4s
 	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 80(R12), F15
+	FMOVQ 48(R12), F15
 	VBIF V18.B16, V26.B16, V15.B16
 	WORD $0x6e2fdcef // fmul v15.4s, v7.4s, v15.4s
 	VUSHR $23, V15.S4, V24.S4
@@ -1734,60 +1616,60 @@ unrolled:
 	WORD $0x4e218a73 // frintn v19.4s, v19.4s
 	WORD $0x4eb3d56b // fsub v11.4s, v11.4s, v19.4s
 	WORD $0x4e36d56b // fadd v11.4s, v11.4s, v22.4s
-	FMOVQ 320(R12), F22
-	FMOVQ 336(R12), F23
+	FMOVQ 352(R12), F22
+	FMOVQ 368(R12), F23
 	WORD $0x4e26cef6 // fmla v22.4s, v23.4s, v6.4s
-	FMOVQ 352(R12), F25
+	FMOVQ 384(R12), F25
 	WORD $0x4e26ced9 // fmla v25.4s, v22.4s, v6.4s
 	WORD $0x4eb2d712 // fsub v18.4s, v24.4s, v18.4s
-	FMOVQ 368(R12), F22
+	FMOVQ 400(R12), F22
 	WORD $0x4e26cf36 // fmla v22.4s, v25.4s, v6.4s
 	WORD $0x4eb1cdd2 // fmls v18.4s, v14.4s, v17.4s
-	FMOVQ 384(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e26ced1 // fmla v17.4s, v22.4s, v6.4s
 	WORD $0x4e2cd656 // fadd v22.4s, v18.4s, v12.4s
 	WORD $0x4e218ad6 // frintn v22.4s, v22.4s
 	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
 	WORD $0x4e2cd64c // fadd v12.4s, v18.4s, v12.4s
-	FMOVQ 320(R12), F18
+	FMOVQ 352(R12), F18
 	WORD $0x4e2bcef2 // fmla v18.4s, v23.4s, v11.4s
-	FMOVQ 400(R12), F24
+	FMOVQ 432(R12), F24
 	WORD $0x4e26ce38 // fmla v24.4s, v17.4s, v6.4s
 	FMOVQ 224(R12), F17
 	VAND V17.B16, V20.B16, V20.B16
 	VORR V26.B16, V20.B16, V20.B16
 	WORD $0x6e26de86 // fmul v6.4s, v20.4s, v6.4s
 	WORD $0x4e26cf14 // fmla v20.4s, v24.4s, v6.4s
-	FMOVQ 352(R12), F6
-	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
-	FMOVQ 368(R12), F18
-	WORD $0x4e2bccd2 // fmla v18.4s, v6.4s, v11.4s
 	FMOVQ 384(R12), F6
 	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
-	FMOVQ 320(R12), F18
+	FMOVQ 400(R12), F18
+	WORD $0x4e2bccd2 // fmla v18.4s, v6.4s, v11.4s
+	FMOVQ 416(R12), F6
+	WORD $0x4e2bce46 // fmla v6.4s, v18.4s, v11.4s
+	FMOVQ 352(R12), F18
 	WORD $0x4e2ccef2 // fmla v18.4s, v23.4s, v12.4s
-	FMOVQ 400(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4e2bccd7 // fmla v23.4s, v6.4s, v11.4s
 	VAND V17.B16, V16.B16, V6.B16
 	VORR V26.B16, V6.B16, V6.B16
 	WORD $0x6e2bdccb // fmul v11.4s, v6.4s, v11.4s
 	WORD $0x4e2bcee6 // fmla v6.4s, v23.4s, v11.4s
-	FMOVQ 352(R12), F11
+	FMOVQ 384(R12), F11
 	WORD $0x4e2cce4b // fmla v11.4s, v18.4s, v12.4s
-	FMOVQ 416(R12), F16
+	FMOVQ 320(R12), F16
 	WORD $0x6eb0e6b2 // fcmgt v18.4s, v21.4s, v16.4s
 	VBSL V16.B16, V21.B16, V18.B16
-	FMOVQ 368(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e2ccd75 // fmla v21.4s, v11.4s, v12.4s
-	FMOVQ 384(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x4e2cceab // fmla v11.4s, v21.4s, v12.4s
-	FMOVQ 432(R12), F21
+	FMOVQ 448(R12), F21
 	WORD $0x6eb2e6b7 // fcmgt v23.4s, v21.4s, v18.4s
 	VBSL V21.B16, V18.B16, V23.B16
 	WORD $0x4e3dd6f2 // fadd v18.4s, v23.4s, v29.4s
 	VSHL $23, V18.S4, V18.S4
 	WORD $0x6e32de92 // fmul v18.4s, v20.4s, v18.4s
-	FMOVQ 400(R12), F20
+	FMOVQ 432(R12), F20
 	WORD $0x4e2ccd74 // fmla v20.4s, v11.4s, v12.4s
 	VAND V17.B16, V15.B16, V11.B16
 	VORR V26.B16, V11.B16, V11.B16
@@ -1801,7 +1683,7 @@ unrolled:
 	VSHL $23, V12.S4, V12.S4
 	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
 	WORD $0x6eb2e74c // fcmgt v12.4s, v26.4s, v18.4s
-	FMOVQ 448(R12), F15
+	FMOVQ 336(R12), F15
 	VBSL V15.B16, V18.B16, V12.B16
 	WORD $0x6eb0e6d1 // fcmgt v17.4s, v22.4s, v16.4s
 	VBSL V16.B16, V22.B16, V17.B16
@@ -1919,3 +1801,63 @@ loop6:
 unusual:
 	MOVD $12, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+24(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+32(SB)/8, $0x0080000000800000
+DATA constants<>+40(SB)/8, $0x0080000000800000
+DATA constants<>+48(SB)/8, $0x5f8000005f800000
+DATA constants<>+56(SB)/8, $0x5f8000005f800000
+DATA constants<>+64(SB)/8, $0x4b0000004b000000
+DATA constants<>+72(SB)/8, $0x4b0000004b000000
+DATA constants<>+80(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+88(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+96(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+104(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+112(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+120(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+128(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+136(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+144(SB)/8, $0x42fc000042fc0000
+DATA constants<>+152(SB)/8, $0x42fc000042fc0000
+DATA constants<>+160(SB)/8, $0x7f8000007f800000
+DATA constants<>+168(SB)/8, $0x7f8000007f800000
+DATA constants<>+176(SB)/8, $0x8000000080000000
+DATA constants<>+184(SB)/8, $0x8000000080000000
+DATA constants<>+192(SB)/8, $0x0d8000000d800000
+DATA constants<>+200(SB)/8, $0x0d8000000d800000
+DATA constants<>+208(SB)/8, $0x7e8000007e800000
+DATA constants<>+216(SB)/8, $0x7e8000007e800000
+DATA constants<>+224(SB)/8, $0x007fffff007fffff
+DATA constants<>+232(SB)/8, $0x007fffff007fffff
+DATA constants<>+240(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+248(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+256(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+264(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+272(SB)/8, $0x3f7638733f763873
+DATA constants<>+280(SB)/8, $0x3f7638733f763873
+DATA constants<>+288(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+296(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+304(SB)/8, $0x4000000040000000
+DATA constants<>+312(SB)/8, $0x4000000040000000
+DATA constants<>+320(SB)/8, $0xc2800000c2800000
+DATA constants<>+328(SB)/8, $0xc2800000c2800000
+DATA constants<>+336(SB)/8, $0x7fc000007fc00000
+DATA constants<>+344(SB)/8, $0x7fc000007fc00000
+DATA constants<>+352(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+360(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+368(SB)/8, $0x3922200239222002
+DATA constants<>+376(SB)/8, $0x3922200239222002
+DATA constants<>+384(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+392(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+400(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+408(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+416(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+424(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+432(SB)/8, $0x3f3172183f317218
+DATA constants<>+440(SB)/8, $0x3f3172183f317218
+DATA constants<>+448(SB)/8, $0x4280000042800000
+DATA constants<>+456(SB)/8, $0x4280000042800000
+GLOBL constants<>(SB), RODATA|NOPTR, $464

@@ -106,7 +106,7 @@ GLOBL c35980000x1<>(SB), RODATA|NOPTR, $4
 DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
 GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
 
-// func lpResidualAVX512(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX512(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualAVX512(SB), $1344-88
 	MOVQ         zArg+0(FP), DI
@@ -153,7 +153,7 @@ TEXT ·lpResidualAVX512(SB), $1344-88
 	VBROADCASTSS JumpArg+56(FP), Z1
 	VMULPS.BCST  c3fc00000x1<>+0(SB), Z1, Z2
 	VMOVAPD      Z2, 768(R13)
-	VBROADCASTSS PullArg+60(FP), Z2
+	VBROADCASTSS SlopeArg+60(FP), Z2
 	VMOVAPD      Z2, 832(R13)
 	VBROADCASTSS HalfPArg+64(FP), Z2
 	VBROADCASTSS c3fc00000x1<>+0(SB), Z3
@@ -1249,7 +1249,7 @@ DATA c7fc000007fc00000x4<>+16(SB)/8, $0x7fc000007fc00000
 DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualAVX2(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX2(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualAVX2(SB), $960-88
 	MOVQ         zArg+0(FP), DI
@@ -1294,7 +1294,7 @@ TEXT ·lpResidualAVX2(SB), $960-88
 	VBROADCASTSS JumpArg+56(FP), Y1
 	VMULPS       c3fc000003fc00000x4<>+0(SB), Y1, Y2
 	VMOVAPD      Y2, 384(R13)
-	VBROADCASTSS PullArg+60(FP), Y2
+	VBROADCASTSS SlopeArg+60(FP), Y2
 	VMOVAPD      Y2, 416(R13)
 	VBROADCASTSS HalfPArg+64(FP), Y2
 	VBROADCASTSS c3fc000003fc00000x4<>+0(SB), Y3
@@ -2200,7 +2200,7 @@ GLOBL c3f7fffe0x1<>(SB), RODATA|NOPTR, $4
 DATA c3f800010x1<>+0(SB)/4, $0x3f800010
 GLOBL c3f800010x1<>(SB), RODATA|NOPTR, $4
 
-// func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualWeightedAVX512(SB), $1344-88
 	MOVQ         zArg+0(FP), DI
@@ -2241,7 +2241,7 @@ TEXT ·lpResidualWeightedAVX512(SB), $1344-88
 	VBROADCASTSS JumpArg+60(FP), Z0
 	VMULPS.BCST  c3fc00000x1<>+0(SB), Z0, Z1
 	VMOVAPD      Z1, 704(R13)
-	VBROADCASTSS PullArg+64(FP), Z1
+	VBROADCASTSS SlopeArg+64(FP), Z1
 	VMOVAPD      Z1, 768(R13)
 	VBROADCASTSS HalfPArg+68(FP), Z1
 	VBROADCASTSS c3fc00000x1<>+0(SB), Z2
@@ -3174,7 +3174,7 @@ DATA c3f8000103f800010x4<>+16(SB)/8, $0x3f8000103f800010
 DATA c3f8000103f800010x4<>+24(SB)/8, $0x3f8000103f800010
 GLOBL c3f8000103f800010x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualWeightedAVX2(SB), $1312-88
 	MOVQ         zArg+0(FP), DI
@@ -3214,7 +3214,7 @@ TEXT ·lpResidualWeightedAVX2(SB), $1312-88
 	VBROADCASTSS JumpArg+60(FP), Y1
 	VMULPS       c3fc000003fc00000x4<>+0(SB), Y1, Y2
 	VMOVAPD      Y2, 352(R13)
-	VBROADCASTSS PullArg+64(FP), Y2
+	VBROADCASTSS SlopeArg+64(FP), Y2
 	VMOVAPD      Y2, 384(R13)
 	VBROADCASTSS HalfPArg+68(FP), Y2
 	VBROADCASTSS c3fc000003fc00000x4<>+0(SB), Y3

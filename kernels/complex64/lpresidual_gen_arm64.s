@@ -4,87 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpResidualNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpResidualNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpResidualNEONPool<>+16(SB)/8, $0x7f8000007f800000
-DATA lpResidualNEONPool<>+24(SB)/8, $0x7f8000007f800000
-DATA lpResidualNEONPool<>+32(SB)/8, $0x3f8000083f800008
-DATA lpResidualNEONPool<>+40(SB)/8, $0x3f8000083f800008
-DATA lpResidualNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualNEONPool<>+64(SB)/8, $0x3f7ffff03f7ffff0
-DATA lpResidualNEONPool<>+72(SB)/8, $0x3f7ffff03f7ffff0
-DATA lpResidualNEONPool<>+80(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualNEONPool<>+88(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualNEONPool<>+96(SB)/8, $0x3fc000003fc00000
-DATA lpResidualNEONPool<>+104(SB)/8, $0x3fc000003fc00000
-DATA lpResidualNEONPool<>+112(SB)/8, $0x3f8000403f800040
-DATA lpResidualNEONPool<>+120(SB)/8, $0x3f8000403f800040
-DATA lpResidualNEONPool<>+128(SB)/8, $0x3f0000003f000000
-DATA lpResidualNEONPool<>+136(SB)/8, $0x3f0000003f000000
-DATA lpResidualNEONPool<>+144(SB)/8, $0x0080000000800000
-DATA lpResidualNEONPool<>+152(SB)/8, $0x0080000000800000
-DATA lpResidualNEONPool<>+160(SB)/8, $0x5f8000005f800000
-DATA lpResidualNEONPool<>+168(SB)/8, $0x5f8000005f800000
-DATA lpResidualNEONPool<>+176(SB)/8, $0x4b0000004b000000
-DATA lpResidualNEONPool<>+184(SB)/8, $0x4b0000004b000000
-DATA lpResidualNEONPool<>+192(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualNEONPool<>+200(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualNEONPool<>+208(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualNEONPool<>+216(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualNEONPool<>+224(SB)/8, $0xc2fc0000c2fc0000
-DATA lpResidualNEONPool<>+232(SB)/8, $0xc2fc0000c2fc0000
-DATA lpResidualNEONPool<>+240(SB)/8, $0x42fc000042fc0000
-DATA lpResidualNEONPool<>+248(SB)/8, $0x42fc000042fc0000
-DATA lpResidualNEONPool<>+256(SB)/8, $0x8000000080000000
-DATA lpResidualNEONPool<>+264(SB)/8, $0x8000000080000000
-DATA lpResidualNEONPool<>+272(SB)/8, $0x0d8000000d800000
-DATA lpResidualNEONPool<>+280(SB)/8, $0x0d8000000d800000
-DATA lpResidualNEONPool<>+288(SB)/8, $0x7e8000007e800000
-DATA lpResidualNEONPool<>+296(SB)/8, $0x7e8000007e800000
-DATA lpResidualNEONPool<>+304(SB)/8, $0x007fffff007fffff
-DATA lpResidualNEONPool<>+312(SB)/8, $0x007fffff007fffff
-DATA lpResidualNEONPool<>+320(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualNEONPool<>+328(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualNEONPool<>+336(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualNEONPool<>+344(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3f7638733f763873
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3f7638733f763873
-DATA lpResidualNEONPool<>+368(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualNEONPool<>+376(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualNEONPool<>+384(SB)/8, $0x4000000040000000
-DATA lpResidualNEONPool<>+392(SB)/8, $0x4000000040000000
-DATA lpResidualNEONPool<>+400(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualNEONPool<>+408(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3922200239222002
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3922200239222002
-DATA lpResidualNEONPool<>+432(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualNEONPool<>+440(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualNEONPool<>+448(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualNEONPool<>+456(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualNEONPool<>+464(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualNEONPool<>+472(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualNEONPool<>+480(SB)/8, $0x3f3172183f317218
-DATA lpResidualNEONPool<>+488(SB)/8, $0x3f3172183f317218
-DATA lpResidualNEONPool<>+496(SB)/8, $0xc2800000c2800000
-DATA lpResidualNEONPool<>+504(SB)/8, $0xc2800000c2800000
-DATA lpResidualNEONPool<>+512(SB)/8, $0x4280000042800000
-DATA lpResidualNEONPool<>+520(SB)/8, $0x4280000042800000
-DATA lpResidualNEONPool<>+528(SB)/8, $0x3ed413cd3ed413cd
-DATA lpResidualNEONPool<>+536(SB)/8, $0x3ed413cd3ed413cd
-DATA lpResidualNEONPool<>+544(SB)/8, $0x3440000034400000
-DATA lpResidualNEONPool<>+552(SB)/8, $0x3440000034400000
-DATA lpResidualNEONPool<>+560(SB)/8, $0x3648000036480000
-DATA lpResidualNEONPool<>+568(SB)/8, $0x3648000036480000
-DATA lpResidualNEONPool<>+576(SB)/8, $0x3598000035980000
-DATA lpResidualNEONPool<>+584(SB)/8, $0x3598000035980000
-DATA lpResidualNEONPool<>+592(SB)/8, $0x7fc000007fc00000
-DATA lpResidualNEONPool<>+600(SB)/8, $0x7fc000007fc00000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $608
-
-// func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualNEON(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualNEON(SB), $288-88
-	MOVD $lpResidualNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -143,7 +65,7 @@ TEXT ·lpResidualNEON(SB), $288-88
 	FMOVQ 96(R12), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	FMOVQ F2, 208(RSP)
-	FMOVS PullArg+60(FP), F2
+	FMOVS SlopeArg+60(FP), F2
 	VDUP V2.S[0], V2.S4
 	FMOVQ F2, 224(RSP)
 	FMOVS HalfPArg+64(FP), F2
@@ -1108,89 +1030,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3fc000003fc00000
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3fc000003fc00000
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3f8000403f800040
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3f8000403f800040
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3f0000003f000000
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3f0000003f000000
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x0080000000800000
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x0080000000800000
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0xc2fc0000c2fc0000
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0xc2fc0000c2fc0000
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x42fc000042fc0000
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x42fc000042fc0000
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x7f8000007f800000
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x7f8000007f800000
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x8000000080000000
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x8000000080000000
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x0d8000000d800000
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x0d8000000d800000
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x7e8000007e800000
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x7e8000007e800000
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x007fffff007fffff
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x007fffff007fffff
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3f7638733f763873
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3f7638733f763873
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x4000000040000000
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x4000000040000000
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3922200239222002
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3922200239222002
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3f3172183f317218
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3f3172183f317218
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0xc2800000c2800000
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0xc2800000c2800000
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x4280000042800000
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x4280000042800000
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x1f8000001f800000
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x1f8000001f800000
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x3f7fffe03f7fffe0
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x3f7fffe03f7fffe0
-DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3f8000103f800010
-DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3f8000103f800010
-DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x3440000034400000
-DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x3440000034400000
-DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3648000036480000
-DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3648000036480000
-DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3598000035980000
-DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3598000035980000
-DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3ed413cd3ed413cd
-DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3ed413cd3ed413cd
-DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0x7fc000007fc00000
-DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0x7fc000007fc00000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $624
-
-// func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedNEON(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualWeightedNEON(SB), $320-88
-	MOVD $lpResidualWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1205,7 +1047,7 @@ TEXT ·lpResidualWeightedNEON(SB), $320-88
 	FMOVQ F1, 32(RSP)
 	FMOVS CentreArg+36(FP), F1
 	VDUP V1.S[0], V1.S4
-	FMOVQ 16(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ F2, 48(RSP)
 	FMOVS CentreExpArg+40(FP), F2
@@ -1231,23 +1073,23 @@ TEXT ·lpResidualWeightedNEON(SB), $320-88
 	FMOVQ F1, 176(RSP)
 	FMOVS JumpArg+60(FP), F1
 	VDUP V1.S[0], V1.S4
-	FMOVQ 32(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ F3, 192(RSP)
-	FMOVS PullArg+64(FP), F3
+	FMOVS SlopeArg+64(FP), F3
 	VDUP V3.S[0], V3.S4
 	FMOVQ F3, 208(RSP)
 	FMOVS HalfPArg+68(FP), F3
 	VDUP V3.S[0], V3.S4
 	VMOV V0.B16, V4.B16
 	WORD $0x4ea0cc64 // fmls v4.4s, v3.4s, v0.4s
-	FMOVQ 48(R12), F5
+	FMOVQ 112(R12), F5
 	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
 	FMOVQ F4, 224(RSP)
 	WORD $0x4ea2cc60 // fmls v0.4s, v3.4s, v2.4s
 	WORD $0x6e20fca0 // fdiv v0.4s, v5.4s, v0.4s
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 240(RSP)
@@ -1273,37 +1115,37 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 96(R12), F7
+	FMOVQ 160(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 112(R12), F9
+	FMOVQ 176(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F10
-	FMOVQ 144(R12), F11
+	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 160(R12), F7
+	FMOVQ 48(R12), F7
 	WORD $0x6e24e4ec // fcmge v12.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 224(R12), F4
 	WORD $0x6eace486 // fcmgt v6.4s, v4.4s, v12.4s
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F12
+	FMOVQ 240(R12), F12
 	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ea0f9a6 // fneg v6.4s, v13.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dc4e // fmul v14.4s, v2.4s, v6.4s
-	FMOVQ 208(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x4e2fe430 // fcmeq v16.4s, v1.4s, v15.4s
 	WORD $0x4e2fe471 // fcmeq v17.4s, v3.4s, v15.4s
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 224(R12), F19
+	FMOVQ 256(R12), F19
 	VAND V19.B16, V2.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
@@ -1325,17 +1167,17 @@ single:
 	WORD $0x4e20cc14 // fmla v20.4s, v0.4s, v0.4s
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 240(R12), F24
+	FMOVQ 272(R12), F24
 	WORD $0x6e38e6f9 // fcmge v25.4s, v23.4s, v24.4s
-	FMOVQ 256(R12), F26
+	FMOVQ 288(R12), F26
 	WORD $0x6e37e75b // fcmge v27.4s, v26.4s, v23.4s
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
 	WORD $0x6eb7e4bb // fcmgt v27.4s, v5.4s, v23.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e3cdefc // fmul v28.4s, v23.4s, v28.4s
-	FMOVQ 272(R12), F29
+	FMOVQ 304(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
@@ -1347,12 +1189,12 @@ single:
 	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 	WORD $0x6e33de78 // fmul v24.4s, v19.4s, v19.4s
-	FMOVQ 288(R12), F26
-	FMOVQ 304(R12), F12
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F12
 	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
-	FMOVQ 320(R12), F12
+	FMOVQ 352(R12), F12
 	WORD $0x4e38cf4c // fmla v12.4s, v26.4s, v24.4s
-	FMOVQ 336(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
 	FMOVQ 144(RSP), F12
 	WORD $0x4e3ace6c // fmla v12.4s, v19.4s, v26.4s
@@ -1364,7 +1206,7 @@ single:
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 352(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e3acdb3 // fmla v19.4s, v13.4s, v26.4s
 	VBSL V8.B16, V15.B16, V18.B16
 	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
@@ -1382,7 +1224,7 @@ single:
 	WORD $0x4eb8cd95 // fmls v21.4s, v12.4s, v24.4s
 	FMOVQ 0(R2), F12
 	WORD $0x6eace4bb // fcmgt v27.4s, v5.4s, v12.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e3cdd9c // fmul v28.4s, v12.4s, v28.4s
 	VUSHR $23, V28.S4, V24.S4
@@ -1398,26 +1240,26 @@ single:
 	WORD $0x4e218a73 // frintn v19.4s, v19.4s
 	WORD $0x4eb3d718 // fsub v24.4s, v24.4s, v19.4s
 	WORD $0x4e35d715 // fadd v21.4s, v24.4s, v21.4s
-	FMOVQ 368(R12), F24
-	FMOVQ 384(R12), F20
-	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
-	FMOVQ 400(R12), F20
-	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
-	FMOVQ 416(R12), F24
+	FMOVQ 400(R12), F24
+	FMOVQ 416(R12), F20
 	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
 	FMOVQ 432(R12), F20
 	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
 	FMOVQ 448(R12), F24
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	FMOVQ 464(R12), F20
+	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
+	FMOVQ 480(R12), F24
 	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
 	VAND V29.B16, V28.B16, V20.B16
 	VORR V8.B16, V20.B16, V20.B16
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	VMOV V20.B16, V28.B16
 	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 464(R12), F21
+	FMOVQ 496(R12), F21
 	WORD $0x6eb5e678 // fcmgt v24.4s, v19.4s, v21.4s
 	VBSL V21.B16, V19.B16, V24.B16
-	FMOVQ 480(R12), F19
+	FMOVQ 512(R12), F19
 	WORD $0x6eb8e675 // fcmgt v21.4s, v19.4s, v24.4s
 	VBSL V19.B16, V24.B16, V21.B16
 	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
@@ -1427,14 +1269,14 @@ single:
 	WORD $0x6eb8e59c // fcmgt v28.4s, v12.4s, v24.4s
 	VBSL V12.B16, V24.B16, V28.B16
 	WORD $0x6eb6e798 // fcmgt v24.4s, v28.4s, v22.4s
-	FMOVQ 496(R12), F28
+	FMOVQ 608(R12), F28
 	VBIF V24.B16, V28.B16, V21.B16
 	WORD $0x6eb5e75c // fcmgt v28.4s, v26.4s, v21.4s
 	VBSL V26.B16, V21.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 512(R12), F21
+	FMOVQ 624(R12), F21
 	WORD $0x6ea6e6b5 // fcmgt v21.4s, v21.4s, v6.4s
-	FMOVQ 528(R12), F28
+	FMOVQ 640(R12), F28
 	WORD $0x6ebce4c6 // fcmgt v6.4s, v6.4s, v28.4s
 	VORR V6.B16, V21.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
@@ -1450,7 +1292,7 @@ single:
 	WORD $0x6ebde656 // fcmgt v22.4s, v18.4s, v29.4s
 	VBSL V29.B16, V18.B16, V22.B16
 	WORD $0x6eb6e4af // fcmgt v15.4s, v5.4s, v22.4s
-	FMOVQ 96(R12), F5
+	FMOVQ 160(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
 	WORD $0x6e25dec5 // fmul v5.4s, v22.4s, v5.4s
 	VUSHR $23, V5.S4, V5.S4
@@ -1461,18 +1303,18 @@ single:
 	VBSL V22.B16, V5.B16, V15.B16
 	WORD $0x6eafe485 // fcmgt v5.4s, v4.4s, v15.4s
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 240(R12), F4
 	WORD $0x6ea4e4af // fcmgt v15.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V15.B16
 	WORD $0x6ea0f9e4 // fneg v4.4s, v15.4s
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24df45 // fmul v5.4s, v26.4s, v4.4s
-	FMOVQ 208(R12), F22
+	FMOVQ 16(R12), F22
 	WORD $0x4e36e652 // fcmeq v18.4s, v18.4s, v22.4s
 	WORD $0x4e36e7bd // fcmeq v29.4s, v29.4s, v22.4s
 	VORR V29.B16, V18.B16, V22.B16
-	FMOVQ 224(R12), F7
+	FMOVQ 256(R12), F7
 	VAND V7.B16, V26.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -1494,19 +1336,19 @@ single:
 	WORD $0x4e2ecdc7 // fmla v7.4s, v14.4s, v14.4s
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 240(R12), F10
+	FMOVQ 272(R12), F10
 	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
-	FMOVQ 256(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 80(R12), F11
+	FMOVQ 144(R12), F11
 	WORD $0x6ea8e56b // fcmgt v11.4s, v11.4s, v8.4s
-	FMOVQ 96(R12), F18
+	FMOVQ 160(R12), F18
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V18.B16
 	WORD $0x6e32dd12 // fmul v18.4s, v8.4s, v18.4s
-	FMOVQ 272(R12), F9
+	FMOVQ 304(R12), F9
 	VAND V9.B16, V18.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
@@ -1520,33 +1362,33 @@ single:
 	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
 	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
 	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
-	FMOVQ 288(R12), F28
+	FMOVQ 320(R12), F28
 	FMOVQ F3, 304(RSP)
-	FMOVQ 304(R12), F3
+	FMOVQ 336(R12), F3
 	WORD $0x4e2ccc7c // fmla v28.4s, v3.4s, v12.4s
-	FMOVQ 320(R12), F3
+	FMOVQ 352(R12), F3
 	WORD $0x4e2ccf83 // fmla v3.4s, v28.4s, v12.4s
-	FMOVQ 336(R12), F28
+	FMOVQ 368(R12), F28
 	WORD $0x4e2ccc7c // fmla v28.4s, v3.4s, v12.4s
 	FMOVQ 144(RSP), F3
 	WORD $0x4e3ccd23 // fmla v3.4s, v9.4s, v28.4s
 	VUSHR $23, V18.S4, V9.S4
-	FMOVQ 112(R12), F12
+	FMOVQ 176(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F12
-	FMOVQ 144(R12), F18
+	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F18
 	VBSL V12.B16, V18.B16, V11.B16
 	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	FMOVQ 160(R12), F11
+	FMOVQ 48(R12), F11
 	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 352(R12), F18
+	FMOVQ 384(R12), F18
 	WORD $0x4e32cde9 // fmla v9.4s, v15.4s, v18.4s
 	FMOVQ 0(R12), F15
-	FMOVQ 208(R12), F18
+	FMOVQ 16(R12), F18
 	VBSL V15.B16, V18.B16, V22.B16
 	WORD $0x6e36dca5 // fmul v5.4s, v5.4s, v22.4s
 	VBIF V10.B16, V5.B16, V7.B16
@@ -1567,29 +1409,29 @@ single:
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
 	WORD $0x4ea3d765 // fsub v5.4s, v27.4s, v3.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ 368(R12), F7
-	FMOVQ 384(R12), F9
-	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
-	FMOVQ 400(R12), F9
-	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
-	FMOVQ 416(R12), F7
+	FMOVQ 400(R12), F7
+	FMOVQ 416(R12), F9
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
 	FMOVQ 432(R12), F9
 	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
 	FMOVQ 448(R12), F7
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 464(R12), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 480(R12), F7
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
 	WORD $0x6e25de85 // fmul v5.4s, v20.4s, v5.4s
 	WORD $0x4e25ccf4 // fmla v20.4s, v7.4s, v5.4s
-	FMOVQ 464(R12), F5
+	FMOVQ 496(R12), F5
 	WORD $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
 	VBSL V5.B16, V3.B16, V7.B16
-	FMOVQ 480(R12), F3
+	FMOVQ 512(R12), F3
 	WORD $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x4e2cd4a3 // fadd v3.4s, v5.4s, v12.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23de83 // fmul v3.4s, v20.4s, v3.4s
-	FMOVQ 496(R12), F5
+	FMOVQ 608(R12), F5
 	VBSL V5.B16, V3.B16, V24.B16
 	FMOVQ 208(RSP), F3
 	WORD $0x6e23df03 // fmul v3.4s, v24.4s, v3.4s
@@ -1616,7 +1458,7 @@ single:
 	VBSL V3.B16, V7.B16, V5.B16
 	WORD $0x6ea3e4e9 // fcmgt v9.4s, v7.4s, v3.4s
 	VBSL V3.B16, V7.B16, V9.B16
-	FMOVQ 592(R12), F3
+	FMOVQ 528(R12), F3
 	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
 	WORD $0x6ea1fae3 // fsqrt v3.4s, v23.4s
 	WORD $0x6e23fde3 // fdiv v3.4s, v15.4s, v3.4s
@@ -1642,7 +1484,7 @@ single:
 	WORD $0x4e3ae747 // fcmeq v7.4s, v26.4s, v26.4s
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 608(R12), F6
+	FMOVQ 592(R12), F6
 	VBSL V6.B16, V18.B16, V3.B16
 	WORD $0x4e2ee400 // fcmeq v0.4s, v0.4s, v14.4s
 	WORD $0x4e3ae442 // fcmeq v2.4s, v2.4s, v26.4s
@@ -1682,37 +1524,37 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 96(R12), F7
+	FMOVQ 160(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 112(R12), F9
+	FMOVQ 176(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F10
-	FMOVQ 144(R12), F11
+	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 160(R12), F7
+	FMOVQ 48(R12), F7
 	WORD $0x6e24e4ec // fcmge v12.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 224(R12), F4
 	WORD $0x6eace486 // fcmgt v6.4s, v4.4s, v12.4s
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F12
+	FMOVQ 240(R12), F12
 	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ea0f9a6 // fneg v6.4s, v13.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dc2e // fmul v14.4s, v1.4s, v6.4s
-	FMOVQ 208(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x4e2fe470 // fcmeq v16.4s, v3.4s, v15.4s
 	WORD $0x4e2fe451 // fcmeq v17.4s, v2.4s, v15.4s
 	VORR V17.B16, V16.B16, V18.B16
-	FMOVQ 224(R12), F19
+	FMOVQ 256(R12), F19
 	VAND V19.B16, V1.B16, V20.B16
 	FMOVQ 32(RSP), F21
 	VORR V20.B16, V21.B16, V20.B16
@@ -1734,17 +1576,17 @@ part:
 	WORD $0x4e20cc14 // fmla v20.4s, v0.4s, v0.4s
 	VMOV V6.B16, V23.B16
 	VBSL V20.B16, V8.B16, V23.B16
-	FMOVQ 240(R12), F24
+	FMOVQ 272(R12), F24
 	WORD $0x6e38e6f9 // fcmge v25.4s, v23.4s, v24.4s
-	FMOVQ 256(R12), F26
+	FMOVQ 288(R12), F26
 	WORD $0x6e37e75b // fcmge v27.4s, v26.4s, v23.4s
 	VAND V27.B16, V25.B16, V25.B16
 	VBIF V25.B16, V14.B16, V23.B16
 	WORD $0x6eb7e4bb // fcmgt v27.4s, v5.4s, v23.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e3cdefc // fmul v28.4s, v23.4s, v28.4s
-	FMOVQ 272(R12), F29
+	FMOVQ 304(R12), F29
 	VAND V29.B16, V28.B16, V26.B16
 	VORR V8.B16, V26.B16, V26.B16
 	FMOVQ 48(RSP), F24
@@ -1756,12 +1598,12 @@ part:
 	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 	WORD $0x6e33de78 // fmul v24.4s, v19.4s, v19.4s
-	FMOVQ 288(R12), F26
-	FMOVQ 304(R12), F12
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F12
 	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
-	FMOVQ 320(R12), F12
+	FMOVQ 352(R12), F12
 	WORD $0x4e38cf4c // fmla v12.4s, v26.4s, v24.4s
-	FMOVQ 336(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
 	FMOVQ 144(RSP), F12
 	WORD $0x4e3ace6c // fmla v12.4s, v19.4s, v26.4s
@@ -1773,7 +1615,7 @@ part:
 	VBSL V23.B16, V19.B16, V24.B16
 	VBIT V25.B16, V22.B16, V13.B16
 	VMOV V24.B16, V19.B16
-	FMOVQ 352(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e3acdb3 // fmla v19.4s, v13.4s, v26.4s
 	VBSL V8.B16, V15.B16, V18.B16
 	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
@@ -1791,7 +1633,7 @@ part:
 	WORD $0x4eb8cd95 // fmls v21.4s, v12.4s, v24.4s
 	FMOVS 0(R2), F12
 	WORD $0x6eace4bb // fcmgt v27.4s, v5.4s, v12.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V27.B16, V8.B16, V28.B16
 	WORD $0x6e3cdd9c // fmul v28.4s, v12.4s, v28.4s
 	VUSHR $23, V28.S4, V24.S4
@@ -1807,26 +1649,26 @@ part:
 	WORD $0x4e218a73 // frintn v19.4s, v19.4s
 	WORD $0x4eb3d718 // fsub v24.4s, v24.4s, v19.4s
 	WORD $0x4e35d715 // fadd v21.4s, v24.4s, v21.4s
-	FMOVQ 368(R12), F24
-	FMOVQ 384(R12), F20
-	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
-	FMOVQ 400(R12), F20
-	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
-	FMOVQ 416(R12), F24
+	FMOVQ 400(R12), F24
+	FMOVQ 416(R12), F20
 	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
 	FMOVQ 432(R12), F20
 	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
 	FMOVQ 448(R12), F24
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	FMOVQ 464(R12), F20
+	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
+	FMOVQ 480(R12), F24
 	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
 	VAND V29.B16, V28.B16, V20.B16
 	VORR V8.B16, V20.B16, V20.B16
 	WORD $0x6e35de95 // fmul v21.4s, v20.4s, v21.4s
 	VMOV V20.B16, V28.B16
 	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 464(R12), F21
+	FMOVQ 496(R12), F21
 	WORD $0x6eb5e678 // fcmgt v24.4s, v19.4s, v21.4s
 	VBSL V21.B16, V19.B16, V24.B16
-	FMOVQ 480(R12), F19
+	FMOVQ 512(R12), F19
 	WORD $0x6eb8e675 // fcmgt v21.4s, v19.4s, v24.4s
 	VBSL V19.B16, V24.B16, V21.B16
 	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
@@ -1836,14 +1678,14 @@ part:
 	WORD $0x6eb8e59c // fcmgt v28.4s, v12.4s, v24.4s
 	VBSL V12.B16, V24.B16, V28.B16
 	WORD $0x6eb6e798 // fcmgt v24.4s, v28.4s, v22.4s
-	FMOVQ 496(R12), F28
+	FMOVQ 608(R12), F28
 	VBIF V24.B16, V28.B16, V21.B16
 	WORD $0x6eb5e75c // fcmgt v28.4s, v26.4s, v21.4s
 	VBSL V26.B16, V21.B16, V28.B16
 	VBSL V28.B16, V26.B16, V6.B16
-	FMOVQ 512(R12), F21
+	FMOVQ 624(R12), F21
 	WORD $0x6ea6e6b5 // fcmgt v21.4s, v21.4s, v6.4s
-	FMOVQ 528(R12), F28
+	FMOVQ 640(R12), F28
 	WORD $0x6ebce4c6 // fcmgt v6.4s, v6.4s, v28.4s
 	VORR V6.B16, V21.B16, V28.B16
 	VBSL V8.B16, V22.B16, V28.B16
@@ -1858,7 +1700,7 @@ part:
 	WORD $0x6ebae7b6 // fcmgt v22.4s, v29.4s, v26.4s
 	VBSL V26.B16, V29.B16, V22.B16
 	WORD $0x6eb6e4af // fcmgt v15.4s, v5.4s, v22.4s
-	FMOVQ 96(R12), F5
+	FMOVQ 160(R12), F5
 	VBIF V15.B16, V8.B16, V5.B16
 	WORD $0x6e25dec5 // fmul v5.4s, v22.4s, v5.4s
 	VUSHR $23, V5.S4, V5.S4
@@ -1869,18 +1711,18 @@ part:
 	VBSL V22.B16, V5.B16, V15.B16
 	WORD $0x6eafe485 // fcmgt v5.4s, v4.4s, v15.4s
 	VBSL V15.B16, V4.B16, V5.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 240(R12), F4
 	WORD $0x6ea4e4af // fcmgt v15.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V15.B16
 	WORD $0x6ea0f9e4 // fneg v4.4s, v15.4s
 	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24de45 // fmul v5.4s, v18.4s, v4.4s
-	FMOVQ 208(R12), F22
+	FMOVQ 16(R12), F22
 	WORD $0x4e36e7bd // fcmeq v29.4s, v29.4s, v22.4s
 	WORD $0x4e36e75a // fcmeq v26.4s, v26.4s, v22.4s
 	VORR V26.B16, V29.B16, V22.B16
-	FMOVQ 224(R12), F7
+	FMOVQ 256(R12), F7
 	VAND V7.B16, V18.B16, V10.B16
 	FMOVQ 32(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -1902,19 +1744,19 @@ part:
 	WORD $0x4e2ecdc7 // fmla v7.4s, v14.4s, v14.4s
 	FMOVQ 0(R12), F8
 	VBIF V4.B16, V7.B16, V8.B16
-	FMOVQ 240(R12), F10
+	FMOVQ 272(R12), F10
 	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
-	FMOVQ 256(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VAND V11.B16, V10.B16, V10.B16
 	VBIF V10.B16, V5.B16, V8.B16
-	FMOVQ 80(R12), F11
+	FMOVQ 144(R12), F11
 	WORD $0x6ea8e56b // fcmgt v11.4s, v11.4s, v8.4s
-	FMOVQ 96(R12), F26
+	FMOVQ 160(R12), F26
 	FMOVQ 0(R12), F29
 	VBIF V11.B16, V29.B16, V26.B16
 	WORD $0x6e3add1a // fmul v26.4s, v8.4s, v26.4s
-	FMOVQ 272(R12), F9
+	FMOVQ 304(R12), F9
 	VAND V9.B16, V26.B16, V9.B16
 	VORR V29.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F29
@@ -1928,33 +1770,33 @@ part:
 	WORD $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
 	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
 	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
-	FMOVQ 288(R12), F28
+	FMOVQ 320(R12), F28
 	FMOVQ F2, 304(RSP)
-	FMOVQ 304(R12), F2
+	FMOVQ 336(R12), F2
 	WORD $0x4e2ccc5c // fmla v28.4s, v2.4s, v12.4s
-	FMOVQ 320(R12), F2
+	FMOVQ 352(R12), F2
 	WORD $0x4e2ccf82 // fmla v2.4s, v28.4s, v12.4s
-	FMOVQ 336(R12), F28
+	FMOVQ 368(R12), F28
 	WORD $0x4e2ccc5c // fmla v28.4s, v2.4s, v12.4s
 	FMOVQ 144(RSP), F2
 	WORD $0x4e3ccd22 // fmla v2.4s, v9.4s, v28.4s
 	VUSHR $23, V26.S4, V9.S4
-	FMOVQ 112(R12), F12
+	FMOVQ 176(R12), F12
 	VORR V12.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F12
-	FMOVQ 144(R12), F26
+	FMOVQ 192(R12), F12
+	FMOVQ 208(R12), F26
 	VBSL V12.B16, V26.B16, V11.B16
 	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	FMOVQ 160(R12), F11
+	FMOVQ 48(R12), F11
 	WORD $0x6e28e56b // fcmge v11.4s, v11.4s, v8.4s
 	VBSL V8.B16, V9.B16, V11.B16
 	VMOVI $0, V8.B16
 	VBIT V10.B16, V8.B16, V15.B16
 	VMOV V11.B16, V9.B16
-	FMOVQ 352(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e3acde9 // fmla v9.4s, v15.4s, v26.4s
 	FMOVQ 0(R12), F15
-	FMOVQ 208(R12), F26
+	FMOVQ 16(R12), F26
 	VBSL V15.B16, V26.B16, V22.B16
 	WORD $0x6e36dca5 // fmul v5.4s, v5.4s, v22.4s
 	VBIF V10.B16, V5.B16, V7.B16
@@ -1975,29 +1817,29 @@ part:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d765 // fsub v5.4s, v27.4s, v2.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ 368(R12), F7
-	FMOVQ 384(R12), F9
-	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
-	FMOVQ 400(R12), F9
-	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
-	FMOVQ 416(R12), F7
+	FMOVQ 400(R12), F7
+	FMOVQ 416(R12), F9
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
 	FMOVQ 432(R12), F9
 	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
 	FMOVQ 448(R12), F7
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 464(R12), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 480(R12), F7
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
 	WORD $0x6e25de85 // fmul v5.4s, v20.4s, v5.4s
 	WORD $0x4e25ccf4 // fmla v20.4s, v7.4s, v5.4s
-	FMOVQ 464(R12), F5
+	FMOVQ 496(R12), F5
 	WORD $0x6ea5e447 // fcmgt v7.4s, v2.4s, v5.4s
 	VBSL V5.B16, V2.B16, V7.B16
-	FMOVQ 480(R12), F2
+	FMOVQ 512(R12), F2
 	WORD $0x6ea7e445 // fcmgt v5.4s, v2.4s, v7.4s
 	VBSL V2.B16, V7.B16, V5.B16
 	WORD $0x4e2cd4a2 // fadd v2.4s, v5.4s, v12.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
-	FMOVQ 496(R12), F5
+	FMOVQ 608(R12), F5
 	VBSL V5.B16, V2.B16, V24.B16
 	FMOVQ 208(RSP), F2
 	WORD $0x6e22df02 // fmul v2.4s, v24.4s, v2.4s
@@ -2024,7 +1866,7 @@ part:
 	VBSL V2.B16, V7.B16, V5.B16
 	WORD $0x6ea2e4e9 // fcmgt v9.4s, v7.4s, v2.4s
 	VBSL V2.B16, V7.B16, V9.B16
-	FMOVQ 592(R12), F2
+	FMOVQ 528(R12), F2
 	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
 	WORD $0x6ea1fae2 // fsqrt v2.4s, v23.4s
 	WORD $0x6e22fde2 // fdiv v2.4s, v15.4s, v2.4s
@@ -2050,7 +1892,7 @@ part:
 	WORD $0x4e32e647 // fcmeq v7.4s, v18.4s, v18.4s
 	VAND V7.B16, V6.B16, V6.B16
 	VAND V6.B16, V2.B16, V2.B16
-	FMOVQ 608(R12), F6
+	FMOVQ 592(R12), F6
 	VBSL V6.B16, V26.B16, V2.B16
 	WORD $0x4e2ee400 // fcmeq v0.4s, v0.4s, v14.4s
 	WORD $0x4e32e421 // fcmeq v1.4s, v1.4s, v18.4s
@@ -2115,7 +1957,7 @@ unrolled:
 	FMOVQ 16(R1), F4
 	VUZP1 V4.S4, V3.S4, V5.S4
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
-	FMOVQ 208(R12), F7
+	FMOVQ 16(R12), F7
 	WORD $0x6ea6e4e6 // fcmgt v6.4s, v7.4s, v6.4s
 	VAND V6.B16, V2.B16, V2.B16
 	FMOVQ 0(R0), F6
@@ -2136,13 +1978,13 @@ unrolled:
 	WORD $0x4e25cca8 // fmla v8.4s, v5.4s, v5.4s
 	FMOVQ 0(R12), F10
 	VBIT V6.B16, V10.B16, V8.B16
-	FMOVQ 240(R12), F11
+	FMOVQ 272(R12), F11
 	WORD $0x6e2be50c // fcmge v12.4s, v8.4s, v11.4s
 	VAND V12.B16, V2.B16, V2.B16
-	FMOVQ 256(R12), F12
+	FMOVQ 288(R12), F12
 	WORD $0x6e28e58d // fcmge v13.4s, v12.4s, v8.4s
 	VAND V13.B16, V2.B16, V2.B16
-	FMOVQ 160(R12), F13
+	FMOVQ 48(R12), F13
 	WORD $0x6e28e5ae // fcmge v14.4s, v13.4s, v8.4s
 	VAND V14.B16, V2.B16, V2.B16
 	WORD $0x6e20e5ae // fcmge v14.4s, v13.4s, v0.4s
@@ -2163,12 +2005,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 80(R12), F2
+	FMOVQ 144(R12), F2
 	WORD $0x6ea8e44b // fcmgt v11.4s, v2.4s, v8.4s
-	FMOVQ 96(R12), F12
+	FMOVQ 160(R12), F12
 	VBIF V11.B16, V10.B16, V12.B16
 	WORD $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
-	FMOVQ 272(R12), F13
+	FMOVQ 304(R12), F13
 	VAND V13.B16, V12.B16, V16.B16
 	VORR V10.B16, V16.B16, V16.B16
 	FMOVQ 48(RSP), F17
@@ -2180,12 +2022,12 @@ unrolled:
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
 	WORD $0x6e30feb0 // fdiv v16.4s, v21.4s, v16.4s
 	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
-	FMOVQ 288(R12), F21
-	FMOVQ 304(R12), F22
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F22
 	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	FMOVQ 320(R12), F23
+	FMOVQ 352(R12), F23
 	WORD $0x4e33ceb7 // fmla v23.4s, v21.4s, v19.4s
-	FMOVQ 336(R12), F21
+	FMOVQ 368(R12), F21
 	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
 	FMOVQ 144(RSP), F19
 	WORD $0x4e35ce13 // fmla v19.4s, v16.4s, v21.4s
@@ -2193,10 +2035,10 @@ unrolled:
 	FMOVQ 64(RSP), F21
 	VBSL V16.B16, V21.B16, V18.B16
 	VUSHR $23, V12.S4, V12.S4
-	FMOVQ 112(R12), F23
+	FMOVQ 176(R12), F23
 	VORR V23.B16, V12.B16, V12.B16
-	FMOVQ 128(R12), F24
-	FMOVQ 144(R12), F25
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F25
 	VBSL V24.B16, V25.B16, V11.B16
 	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
 	WORD $0x4eb2d56b // fsub v11.4s, v11.4s, v18.4s
@@ -2205,7 +2047,7 @@ unrolled:
 	FMOVQ 160(RSP), F26
 	WORD $0x4ebace72 // fmls v18.4s, v19.4s, v26.4s
 	WORD $0x6ea0e453 // fcmgt v19.4s, v2.4s, v0.4s
-	FMOVQ 96(R12), F27
+	FMOVQ 160(R12), F27
 	VBIF V19.B16, V10.B16, V27.B16
 	WORD $0x6e3bdc1b // fmul v27.4s, v0.4s, v27.4s
 	VUSHR $23, V27.S4, V28.S4
@@ -2219,26 +2061,26 @@ unrolled:
 	WORD $0x4e21896b // frintn v11.4s, v11.4s
 	WORD $0x4eabd79c // fsub v28.4s, v28.4s, v11.4s
 	WORD $0x4e32d792 // fadd v18.4s, v28.4s, v18.4s
-	FMOVQ 368(R12), F28
-	FMOVQ 384(R12), F7
-	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
-	FMOVQ 400(R12), F7
-	WORD $0x4e32cf87 // fmla v7.4s, v28.4s, v18.4s
-	FMOVQ 416(R12), F28
+	FMOVQ 400(R12), F28
+	FMOVQ 416(R12), F7
 	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
 	FMOVQ 432(R12), F7
 	WORD $0x4e32cf87 // fmla v7.4s, v28.4s, v18.4s
 	FMOVQ 448(R12), F28
+	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
+	FMOVQ 464(R12), F7
+	WORD $0x4e32cf87 // fmla v7.4s, v28.4s, v18.4s
+	FMOVQ 480(R12), F28
 	WORD $0x4e32ccfc // fmla v28.4s, v7.4s, v18.4s
 	VAND V13.B16, V27.B16, V7.B16
 	VORR V10.B16, V7.B16, V7.B16
 	WORD $0x6e32dcf2 // fmul v18.4s, v7.4s, v18.4s
 	VMOV V7.B16, V27.B16
 	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
-	FMOVQ 464(R12), F18
+	FMOVQ 496(R12), F18
 	WORD $0x6eb2e57c // fcmgt v28.4s, v11.4s, v18.4s
 	VBSL V18.B16, V11.B16, V28.B16
-	FMOVQ 480(R12), F11
+	FMOVQ 512(R12), F11
 	WORD $0x6ebce572 // fcmgt v18.4s, v11.4s, v28.4s
 	VBSL V11.B16, V28.B16, V18.B16
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
@@ -2248,15 +2090,15 @@ unrolled:
 	WORD $0x6ebbe41c // fcmgt v28.4s, v0.4s, v27.4s
 	VBSL V0.B16, V27.B16, V28.B16
 	WORD $0x6ea1e780 // fcmgt v0.4s, v28.4s, v1.4s
-	FMOVQ 496(R12), F27
+	FMOVQ 608(R12), F27
 	VBIF V0.B16, V27.B16, V18.B16
-	FMOVQ 352(R12), F28
+	FMOVQ 384(R12), F28
 	WORD $0x6eb2e79b // fcmgt v27.4s, v28.4s, v18.4s
 	VBSL V28.B16, V18.B16, V27.B16
 	VBSL V27.B16, V28.B16, V6.B16
-	FMOVQ 512(R12), F18
+	FMOVQ 624(R12), F18
 	WORD $0x6ea6e652 // fcmgt v18.4s, v18.4s, v6.4s
-	FMOVQ 528(R12), F27
+	FMOVQ 640(R12), F27
 	WORD $0x6ebbe4c6 // fcmgt v6.4s, v6.4s, v27.4s
 	VORR V6.B16, V18.B16, V27.B16
 	VBSL V10.B16, V1.B16, V27.B16
@@ -2264,7 +2106,7 @@ unrolled:
 	FMOVQ 560(R12), F28
 	WORD $0x4e3ccf61 // fmla v1.4s, v27.4s, v28.4s
 	WORD $0x6eafe442 // fcmgt v2.4s, v2.4s, v15.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 160(R12), F28
 	VBIF V2.B16, V10.B16, V28.B16
 	WORD $0x6e3cddef // fmul v15.4s, v15.4s, v28.4s
 	VAND V13.B16, V15.B16, V13.B16
@@ -2276,11 +2118,11 @@ unrolled:
 	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
 	WORD $0x6e2dff8d // fdiv v13.4s, v28.4s, v13.4s
 	WORD $0x6e2dddb4 // fmul v20.4s, v13.4s, v13.4s
-	FMOVQ 288(R12), F28
+	FMOVQ 320(R12), F28
 	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
-	FMOVQ 320(R12), F22
+	FMOVQ 352(R12), F22
 	WORD $0x4e34cf96 // fmla v22.4s, v28.4s, v20.4s
-	FMOVQ 336(R12), F28
+	FMOVQ 368(R12), F28
 	WORD $0x4e34cedc // fmla v28.4s, v22.4s, v20.4s
 	FMOVQ 144(RSP), F20
 	WORD $0x4e3ccdb4 // fmla v20.4s, v13.4s, v28.4s
@@ -2297,20 +2139,20 @@ unrolled:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d66d // fsub v13.4s, v19.4s, v2.4s
 	WORD $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
-	FMOVQ 368(R12), F13
-	FMOVQ 384(R12), F15
-	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
-	FMOVQ 400(R12), F15
-	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
-	FMOVQ 416(R12), F13
+	FMOVQ 400(R12), F13
+	FMOVQ 416(R12), F15
 	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
 	FMOVQ 432(R12), F15
 	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
 	FMOVQ 448(R12), F13
 	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
+	FMOVQ 464(R12), F15
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	FMOVQ 480(R12), F13
+	WORD $0x4e2ccded // fmla v13.4s, v15.4s, v12.4s
 	WORD $0x6e2cdcec // fmul v12.4s, v7.4s, v12.4s
 	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
-	FMOVQ 464(R12), F12
+	FMOVQ 496(R12), F12
 	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
 	VBSL V12.B16, V2.B16, V13.B16
 	WORD $0x6eade562 // fcmgt v2.4s, v11.4s, v13.4s
@@ -2318,7 +2160,7 @@ unrolled:
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
-	FMOVQ 496(R12), F7
+	FMOVQ 608(R12), F7
 	VBSL V7.B16, V2.B16, V0.B16
 	FMOVQ 208(RSP), F2
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
@@ -2336,7 +2178,7 @@ unrolled:
 	VBSL V2.B16, V5.B16, V3.B16
 	WORD $0x6ea2e4a4 // fcmgt v4.4s, v5.4s, v2.4s
 	VBSL V2.B16, V5.B16, V4.B16
-	FMOVQ 592(R12), F2
+	FMOVQ 528(R12), F2
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x6ea1f902 // fsqrt v2.4s, v8.4s
 	WORD $0x6e22fd42 // fdiv v2.4s, v10.4s, v2.4s
@@ -2351,7 +2193,7 @@ unrolled:
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	FMOVQ 192(RSP), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
-	FMOVQ 208(R12), F2
+	FMOVQ 16(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V6.B16
 	VAND V10.B16, V18.B16, V0.B16
@@ -2371,3 +2213,87 @@ unrolled:
 unusual:
 	MOVD $4, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x7f8000007f800000
+DATA constants<>+24(SB)/8, $0x7f8000007f800000
+DATA constants<>+32(SB)/8, $0x3f8000083f800008
+DATA constants<>+40(SB)/8, $0x3f8000083f800008
+DATA constants<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+64(SB)/8, $0x3f7ffff03f7ffff0
+DATA constants<>+72(SB)/8, $0x3f7ffff03f7ffff0
+DATA constants<>+80(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+88(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+96(SB)/8, $0x3fc000003fc00000
+DATA constants<>+104(SB)/8, $0x3fc000003fc00000
+DATA constants<>+112(SB)/8, $0x3f8000403f800040
+DATA constants<>+120(SB)/8, $0x3f8000403f800040
+DATA constants<>+128(SB)/8, $0x3f0000003f000000
+DATA constants<>+136(SB)/8, $0x3f0000003f000000
+DATA constants<>+144(SB)/8, $0x0080000000800000
+DATA constants<>+152(SB)/8, $0x0080000000800000
+DATA constants<>+160(SB)/8, $0x5f8000005f800000
+DATA constants<>+168(SB)/8, $0x5f8000005f800000
+DATA constants<>+176(SB)/8, $0x4b0000004b000000
+DATA constants<>+184(SB)/8, $0x4b0000004b000000
+DATA constants<>+192(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+200(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+208(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+216(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+224(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+232(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+240(SB)/8, $0x42fc000042fc0000
+DATA constants<>+248(SB)/8, $0x42fc000042fc0000
+DATA constants<>+256(SB)/8, $0x8000000080000000
+DATA constants<>+264(SB)/8, $0x8000000080000000
+DATA constants<>+272(SB)/8, $0x0d8000000d800000
+DATA constants<>+280(SB)/8, $0x0d8000000d800000
+DATA constants<>+288(SB)/8, $0x7e8000007e800000
+DATA constants<>+296(SB)/8, $0x7e8000007e800000
+DATA constants<>+304(SB)/8, $0x007fffff007fffff
+DATA constants<>+312(SB)/8, $0x007fffff007fffff
+DATA constants<>+320(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+328(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+336(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+344(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+352(SB)/8, $0x3f7638733f763873
+DATA constants<>+360(SB)/8, $0x3f7638733f763873
+DATA constants<>+368(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+376(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+384(SB)/8, $0x4000000040000000
+DATA constants<>+392(SB)/8, $0x4000000040000000
+DATA constants<>+400(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+408(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+416(SB)/8, $0x3922200239222002
+DATA constants<>+424(SB)/8, $0x3922200239222002
+DATA constants<>+432(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+440(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+448(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+456(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+464(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+472(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+480(SB)/8, $0x3f3172183f317218
+DATA constants<>+488(SB)/8, $0x3f3172183f317218
+DATA constants<>+496(SB)/8, $0xc2800000c2800000
+DATA constants<>+504(SB)/8, $0xc2800000c2800000
+DATA constants<>+512(SB)/8, $0x4280000042800000
+DATA constants<>+520(SB)/8, $0x4280000042800000
+DATA constants<>+528(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+536(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+544(SB)/8, $0x3440000034400000
+DATA constants<>+552(SB)/8, $0x3440000034400000
+DATA constants<>+560(SB)/8, $0x3648000036480000
+DATA constants<>+568(SB)/8, $0x3648000036480000
+DATA constants<>+576(SB)/8, $0x3598000035980000
+DATA constants<>+584(SB)/8, $0x3598000035980000
+DATA constants<>+592(SB)/8, $0x7fc000007fc00000
+DATA constants<>+600(SB)/8, $0x7fc000007fc00000
+DATA constants<>+608(SB)/8, $0x1f8000001f800000
+DATA constants<>+616(SB)/8, $0x1f8000001f800000
+DATA constants<>+624(SB)/8, $0x3f7fffe03f7fffe0
+DATA constants<>+632(SB)/8, $0x3f7fffe03f7fffe0
+DATA constants<>+640(SB)/8, $0x3f8000103f800010
+DATA constants<>+648(SB)/8, $0x3f8000103f800010
+GLOBL constants<>(SB), RODATA|NOPTR, $656

@@ -139,18 +139,18 @@ func countBeyondAVX2(xArg *complex64, wArg *float32, n int, tArg float64) (count
 	panic("unreachable")
 }
 
-func lpResidualAVX512(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func lpResidualAVX512(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
 
-func lpResidualAVX2(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func lpResidualAVX2(zArg *complex64, xArg *complex64, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func lpResidualWeightedAVX512(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }
 
-func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
+func lpResidualWeightedAVX2(zArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64) {
 	panic("unreachable")
 }

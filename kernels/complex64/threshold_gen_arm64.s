@@ -4,37 +4,9 @@
 
 #include "textflag.h"
 
-DATA softThresholdNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA softThresholdNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA softThresholdNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA softThresholdNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA softThresholdNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA softThresholdNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA softThresholdNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA softThresholdNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA softThresholdNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA softThresholdNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA softThresholdNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA softThresholdNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA softThresholdNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA softThresholdNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA softThresholdNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA softThresholdNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA softThresholdNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA softThresholdNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA softThresholdNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA softThresholdNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA softThresholdNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA softThresholdNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA softThresholdNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA softThresholdNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA softThresholdNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA softThresholdNEONPool<>+200(SB)/8, $0x8000000080000000
-GLOBL softThresholdNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func softThresholdNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
 TEXT ·softThresholdNEON(SB), $32-29
-	MOVD $softThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -378,39 +350,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA softThresholdWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA softThresholdWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA softThresholdWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA softThresholdWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA softThresholdWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA softThresholdWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA softThresholdWeightedNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA softThresholdWeightedNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA softThresholdWeightedNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA softThresholdWeightedNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA softThresholdWeightedNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA softThresholdWeightedNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA softThresholdWeightedNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA softThresholdWeightedNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA softThresholdWeightedNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA softThresholdWeightedNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA softThresholdWeightedNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA softThresholdWeightedNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA softThresholdWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA softThresholdWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA softThresholdWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA softThresholdWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA softThresholdWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA softThresholdWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA softThresholdWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA softThresholdWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA softThresholdWeightedNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA softThresholdWeightedNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL softThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func softThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·softThresholdWeightedNEON(SB), $32-37
-	MOVD $softThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -796,3 +738,33 @@ unrolled:
 unusual:
 	MOVD $16, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x0d8000000d800000
+DATA constants<>+24(SB)/8, $0x0d8000000d800000
+DATA constants<>+32(SB)/8, $0x7e8000007e800000
+DATA constants<>+40(SB)/8, $0x7e8000007e800000
+DATA constants<>+48(SB)/8, $0x0080000000800000
+DATA constants<>+56(SB)/8, $0x0080000000800000
+DATA constants<>+64(SB)/8, $0x5f8000005f800000
+DATA constants<>+72(SB)/8, $0x5f8000005f800000
+DATA constants<>+80(SB)/8, $0x4b0000004b000000
+DATA constants<>+88(SB)/8, $0x4b0000004b000000
+DATA constants<>+96(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+104(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+112(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+120(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+128(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+136(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+144(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+152(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+160(SB)/8, $0x42fc000042fc0000
+DATA constants<>+168(SB)/8, $0x42fc000042fc0000
+DATA constants<>+176(SB)/8, $0x7f8000007f800000
+DATA constants<>+184(SB)/8, $0x7f8000007f800000
+DATA constants<>+192(SB)/8, $0x8000000080000000
+DATA constants<>+200(SB)/8, $0x8000000080000000
+DATA constants<>+208(SB)/8, $0x7fc000007fc00000
+DATA constants<>+216(SB)/8, $0x7fc000007fc00000
+GLOBL constants<>(SB), RODATA|NOPTR, $224

@@ -183,13 +183,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipModulusNEONPool<>+0(SB)/8, $0x8000000080000000
-DATA clipModulusNEONPool<>+8(SB)/8, $0x8000000080000000
-GLOBL clipModulusNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func clipModulusNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 TEXT ·clipModulusNEON(SB), NOSPLIT, $0-29
-	MOVD $clipModulusNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -291,15 +287,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipWeightedNEONPool<>+0(SB)/8, $0x8000000080000000
-DATA clipWeightedNEONPool<>+8(SB)/8, $0x8000000080000000
-DATA clipWeightedNEONPool<>+16(SB)/8, $0x7fc000007fc00000
-DATA clipWeightedNEONPool<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL clipWeightedNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func clipWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·clipWeightedNEON(SB), NOSPLIT, $0-37
-	MOVD $clipWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -456,3 +446,9 @@ unrolled:
 unusual:
 	MOVD $16, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x8000000080000000
+DATA constants<>+8(SB)/8, $0x8000000080000000
+DATA constants<>+16(SB)/8, $0x7fc000007fc00000
+DATA constants<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL constants<>(SB), RODATA|NOPTR, $32

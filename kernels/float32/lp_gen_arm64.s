@@ -4,53 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpNEONPool<>+16(SB)/8, $0x3fb504f33fb504f3
-DATA lpNEONPool<>+24(SB)/8, $0x3fb504f33fb504f3
-DATA lpNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA lpNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA lpNEONPool<>+48(SB)/8, $0x5f8000005f800000
-DATA lpNEONPool<>+56(SB)/8, $0x5f8000005f800000
-DATA lpNEONPool<>+64(SB)/8, $0x007fffff007fffff
-DATA lpNEONPool<>+72(SB)/8, $0x007fffff007fffff
-DATA lpNEONPool<>+80(SB)/8, $0x3f13a38f3f13a38f
-DATA lpNEONPool<>+88(SB)/8, $0x3f13a38f3f13a38f
-DATA lpNEONPool<>+96(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpNEONPool<>+104(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpNEONPool<>+112(SB)/8, $0x3f7638733f763873
-DATA lpNEONPool<>+120(SB)/8, $0x3f7638733f763873
-DATA lpNEONPool<>+128(SB)/8, $0x4038aa3b4038aa3b
-DATA lpNEONPool<>+136(SB)/8, $0x4038aa3b4038aa3b
-DATA lpNEONPool<>+144(SB)/8, $0x4b0000004b000000
-DATA lpNEONPool<>+152(SB)/8, $0x4b0000004b000000
-DATA lpNEONPool<>+160(SB)/8, $0x4b00007f4b00007f
-DATA lpNEONPool<>+168(SB)/8, $0x4b00007f4b00007f
-DATA lpNEONPool<>+176(SB)/8, $0x4b0000bf4b0000bf
-DATA lpNEONPool<>+184(SB)/8, $0x4b0000bf4b0000bf
-DATA lpNEONPool<>+192(SB)/8, $0x7f7fffff7f7fffff
-DATA lpNEONPool<>+200(SB)/8, $0x7f7fffff7f7fffff
-DATA lpNEONPool<>+208(SB)/8, $0xc2800000c2800000
-DATA lpNEONPool<>+216(SB)/8, $0xc2800000c2800000
-DATA lpNEONPool<>+224(SB)/8, $0x7fc000007fc00000
-DATA lpNEONPool<>+232(SB)/8, $0x7fc000007fc00000
-DATA lpNEONPool<>+240(SB)/8, $0x3aaf844b3aaf844b
-DATA lpNEONPool<>+248(SB)/8, $0x3aaf844b3aaf844b
-DATA lpNEONPool<>+256(SB)/8, $0x3922200239222002
-DATA lpNEONPool<>+264(SB)/8, $0x3922200239222002
-DATA lpNEONPool<>+272(SB)/8, $0x3c1d950e3c1d950e
-DATA lpNEONPool<>+280(SB)/8, $0x3c1d950e3c1d950e
-DATA lpNEONPool<>+288(SB)/8, $0x3d6357b63d6357b6
-DATA lpNEONPool<>+296(SB)/8, $0x3d6357b63d6357b6
-DATA lpNEONPool<>+304(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpNEONPool<>+312(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpNEONPool<>+320(SB)/8, $0x3f3172183f317218
-DATA lpNEONPool<>+328(SB)/8, $0x3f3172183f317218
-GLOBL lpNEONPool<>(SB), RODATA|NOPTR, $336
-
 // func lpNEON(dstArg *float32, xArg *float32, n int, FloorArg float32, CentreArg float32, CentreExpArg float32, OffsetArg float32, RateArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 TEXT ·lpNEON(SB), $192-88
-	MOVD $lpNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -920,57 +876,9 @@ unusual:
 	MOVD $28, R9
 	B careful
 
-DATA lpWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpWeightedNEONPool<>+16(SB)/8, $0x3fb504f33fb504f3
-DATA lpWeightedNEONPool<>+24(SB)/8, $0x3fb504f33fb504f3
-DATA lpWeightedNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA lpWeightedNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA lpWeightedNEONPool<>+48(SB)/8, $0x5f8000005f800000
-DATA lpWeightedNEONPool<>+56(SB)/8, $0x5f8000005f800000
-DATA lpWeightedNEONPool<>+64(SB)/8, $0x007fffff007fffff
-DATA lpWeightedNEONPool<>+72(SB)/8, $0x007fffff007fffff
-DATA lpWeightedNEONPool<>+80(SB)/8, $0x3f13a38f3f13a38f
-DATA lpWeightedNEONPool<>+88(SB)/8, $0x3f13a38f3f13a38f
-DATA lpWeightedNEONPool<>+96(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpWeightedNEONPool<>+104(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpWeightedNEONPool<>+112(SB)/8, $0x3f7638733f763873
-DATA lpWeightedNEONPool<>+120(SB)/8, $0x3f7638733f763873
-DATA lpWeightedNEONPool<>+128(SB)/8, $0x4038aa3b4038aa3b
-DATA lpWeightedNEONPool<>+136(SB)/8, $0x4038aa3b4038aa3b
-DATA lpWeightedNEONPool<>+144(SB)/8, $0x4b0000004b000000
-DATA lpWeightedNEONPool<>+152(SB)/8, $0x4b0000004b000000
-DATA lpWeightedNEONPool<>+160(SB)/8, $0x4b00007f4b00007f
-DATA lpWeightedNEONPool<>+168(SB)/8, $0x4b00007f4b00007f
-DATA lpWeightedNEONPool<>+176(SB)/8, $0x4b0000bf4b0000bf
-DATA lpWeightedNEONPool<>+184(SB)/8, $0x4b0000bf4b0000bf
-DATA lpWeightedNEONPool<>+192(SB)/8, $0x7f7fffff7f7fffff
-DATA lpWeightedNEONPool<>+200(SB)/8, $0x7f7fffff7f7fffff
-DATA lpWeightedNEONPool<>+208(SB)/8, $0x3aaf844b3aaf844b
-DATA lpWeightedNEONPool<>+216(SB)/8, $0x3aaf844b3aaf844b
-DATA lpWeightedNEONPool<>+224(SB)/8, $0x3922200239222002
-DATA lpWeightedNEONPool<>+232(SB)/8, $0x3922200239222002
-DATA lpWeightedNEONPool<>+240(SB)/8, $0x3c1d950e3c1d950e
-DATA lpWeightedNEONPool<>+248(SB)/8, $0x3c1d950e3c1d950e
-DATA lpWeightedNEONPool<>+256(SB)/8, $0x3d6357b63d6357b6
-DATA lpWeightedNEONPool<>+264(SB)/8, $0x3d6357b63d6357b6
-DATA lpWeightedNEONPool<>+272(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpWeightedNEONPool<>+280(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpWeightedNEONPool<>+288(SB)/8, $0x3f3172183f317218
-DATA lpWeightedNEONPool<>+296(SB)/8, $0x3f3172183f317218
-DATA lpWeightedNEONPool<>+304(SB)/8, $0xc2800000c2800000
-DATA lpWeightedNEONPool<>+312(SB)/8, $0xc2800000c2800000
-DATA lpWeightedNEONPool<>+320(SB)/8, $0x4280000042800000
-DATA lpWeightedNEONPool<>+328(SB)/8, $0x4280000042800000
-DATA lpWeightedNEONPool<>+336(SB)/8, $0x7fc000007fc00000
-DATA lpWeightedNEONPool<>+344(SB)/8, $0x7fc000007fc00000
-DATA lpWeightedNEONPool<>+352(SB)/8, $0x7f8000007f800000
-DATA lpWeightedNEONPool<>+360(SB)/8, $0x7f8000007f800000
-GLOBL lpWeightedNEONPool<>(SB), RODATA|NOPTR, $368
-
 // func lpWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 TEXT ·lpWeightedNEON(SB), $224-104
-	MOVD $lpWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1089,32 +997,32 @@ single:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 208(R12), F4
-	FMOVQ 224(R12), F6
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 240(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 256(R12), F4
+	FMOVQ 240(R12), F4
+	FMOVQ 256(R12), F6
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	FMOVQ 272(R12), F6
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
 	FMOVQ 288(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	FMOVQ 304(R12), F6
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	FMOVQ 320(R12), F4
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	VAND V5.B16, V8.B16, V5.B16
 	VORR V31.B16, V5.B16, V5.B16
 	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 304(R12), F3
+	FMOVQ 208(R12), F3
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 320(R12), F2
+	FMOVQ 336(R12), F2
 	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e29d462 // fadd v2.4s, v3.4s, v9.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
-	FMOVQ 336(R12), F4
+	FMOVQ 224(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VMOV V31.B16, V2.B16
 	FMOVQ 176(RSP), F5
@@ -1232,32 +1140,32 @@ part:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 208(R12), F4
-	FMOVQ 224(R12), F6
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
-	FMOVQ 240(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 256(R12), F4
+	FMOVQ 240(R12), F4
+	FMOVQ 256(R12), F6
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	FMOVQ 272(R12), F6
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
 	FMOVQ 288(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	FMOVQ 304(R12), F6
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	FMOVQ 320(R12), F4
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	VAND V5.B16, V8.B16, V5.B16
 	VORR V31.B16, V5.B16, V5.B16
 	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 304(R12), F3
+	FMOVQ 208(R12), F3
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 320(R12), F2
+	FMOVQ 336(R12), F2
 	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e29d462 // fadd v2.4s, v3.4s, v9.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	WORD $0x6ea2e7e3 // fcmgt v3.4s, v31.4s, v2.4s
-	FMOVQ 336(R12), F4
+	FMOVQ 224(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VMOV V31.B16, V2.B16
 	FMOVQ 176(RSP), F5
@@ -1528,8 +1436,8 @@ unrolled:
 	WORD $0x4e218ab5 // frintn v21.4s, v21.4s
 	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
 	WORD $0x4e3ad673 // fadd v19.4s, v19.4s, v26.4s
-	FMOVQ 208(R12), F25
-	FMOVQ 224(R12), F26
+	FMOVQ 240(R12), F25
+	FMOVQ 256(R12), F26
 	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
 	FMOVQ 48(R12), F28
 	VBIF V12.B16, V31.B16, V28.B16
@@ -1537,92 +1445,92 @@ unrolled:
 	VUSHR $23, V28.S4, V26.S4
 	VORR V1.B16, V26.B16, V1.B16
 	VBSL V15.B16, V2.B16, V12.B16
-	FMOVQ 240(R12), F2
+	FMOVQ 272(R12), F2
 	WORD $0x4e31cf22 // fmla v2.4s, v25.4s, v17.4s
 	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
-	FMOVQ 256(R12), F24
+	FMOVQ 288(R12), F24
 	WORD $0x4e31cc58 // fmla v24.4s, v2.4s, v17.4s
 	WORD $0x4eb6ccd4 // fmls v20.4s, v6.4s, v22.4s
-	FMOVQ 272(R12), F2
+	FMOVQ 304(R12), F2
 	WORD $0x4e31cf02 // fmla v2.4s, v24.4s, v17.4s
 	WORD $0x4e3dd698 // fadd v24.4s, v20.4s, v29.4s
 	WORD $0x4e218b18 // frintn v24.4s, v24.4s
 	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
 	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
-	FMOVQ 208(R12), F25
-	FMOVQ 224(R12), F26
+	FMOVQ 240(R12), F25
+	FMOVQ 256(R12), F26
 	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
-	FMOVQ 288(R12), F29
+	FMOVQ 320(R12), F29
 	WORD $0x4e31cc5d // fmla v29.4s, v2.4s, v17.4s
 	FMOVQ 64(R12), F2
 	VAND V2.B16, V23.B16, V23.B16
 	VORR V31.B16, V23.B16, V23.B16
 	WORD $0x6e31def1 // fmul v17.4s, v23.4s, v17.4s
 	WORD $0x4e31cfb7 // fmla v23.4s, v29.4s, v17.4s
-	FMOVQ 240(R12), F17
+	FMOVQ 272(R12), F17
 	WORD $0x4e33cf31 // fmla v17.4s, v25.4s, v19.4s
 	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
-	FMOVQ 256(R12), F12
+	FMOVQ 288(R12), F12
 	WORD $0x4e33ce2c // fmla v12.4s, v17.4s, v19.4s
 	WORD $0x4eb6cdc1 // fmls v1.4s, v14.4s, v22.4s
-	FMOVQ 272(R12), F17
+	FMOVQ 304(R12), F17
 	WORD $0x4e33cd91 // fmla v17.4s, v12.4s, v19.4s
 	WORD $0x4e30d42c // fadd v12.4s, v1.4s, v16.4s
 	WORD $0x4e21898c // frintn v12.4s, v12.4s
 	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 208(R12), F16
+	FMOVQ 240(R12), F16
 	WORD $0x4e34cf50 // fmla v16.4s, v26.4s, v20.4s
-	FMOVQ 288(R12), F22
+	FMOVQ 320(R12), F22
 	WORD $0x4e33ce36 // fmla v22.4s, v17.4s, v19.4s
 	VAND V2.B16, V27.B16, V17.B16
 	VORR V31.B16, V17.B16, V17.B16
 	WORD $0x6e33de33 // fmul v19.4s, v17.4s, v19.4s
 	WORD $0x4e33ced1 // fmla v17.4s, v22.4s, v19.4s
-	FMOVQ 240(R12), F19
+	FMOVQ 272(R12), F19
 	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
-	FMOVQ 304(R12), F16
+	FMOVQ 208(R12), F16
 	WORD $0x6eb0e7d6 // fcmgt v22.4s, v30.4s, v16.4s
 	VBSL V16.B16, V30.B16, V22.B16
-	FMOVQ 256(R12), F25
+	FMOVQ 288(R12), F25
 	WORD $0x4e34ce79 // fmla v25.4s, v19.4s, v20.4s
-	FMOVQ 272(R12), F19
+	FMOVQ 304(R12), F19
 	WORD $0x4e34cf33 // fmla v19.4s, v25.4s, v20.4s
-	FMOVQ 320(R12), F25
+	FMOVQ 336(R12), F25
 	WORD $0x6eb6e73b // fcmgt v27.4s, v25.4s, v22.4s
 	VBSL V25.B16, V22.B16, V27.B16
 	WORD $0x4e2fd776 // fadd v22.4s, v27.4s, v15.4s
 	VSHL $23, V22.S4, V22.S4
 	WORD $0x6e36def6 // fmul v22.4s, v23.4s, v22.4s
-	FMOVQ 208(R12), F23
+	FMOVQ 240(R12), F23
 	WORD $0x4e21cf57 // fmla v23.4s, v26.4s, v1.4s
-	FMOVQ 288(R12), F26
+	FMOVQ 320(R12), F26
 	WORD $0x4e34ce7a // fmla v26.4s, v19.4s, v20.4s
 	VAND V2.B16, V18.B16, V18.B16
 	VORR V31.B16, V18.B16, V18.B16
 	WORD $0x6e34de53 // fmul v19.4s, v18.4s, v20.4s
 	WORD $0x4e33cf52 // fmla v18.4s, v26.4s, v19.4s
-	FMOVQ 240(R12), F19
+	FMOVQ 272(R12), F19
 	WORD $0x4e21cef3 // fmla v19.4s, v23.4s, v1.4s
 	WORD $0x6eb0e6b4 // fcmgt v20.4s, v21.4s, v16.4s
 	VBSL V16.B16, V21.B16, V20.B16
-	FMOVQ 256(R12), F21
+	FMOVQ 288(R12), F21
 	WORD $0x4e21ce75 // fmla v21.4s, v19.4s, v1.4s
-	FMOVQ 272(R12), F19
+	FMOVQ 304(R12), F19
 	WORD $0x4e21ceb3 // fmla v19.4s, v21.4s, v1.4s
 	WORD $0x6eb4e735 // fcmgt v21.4s, v25.4s, v20.4s
 	VBSL V25.B16, V20.B16, V21.B16
 	WORD $0x4e2fd6b4 // fadd v20.4s, v21.4s, v15.4s
 	VSHL $23, V20.S4, V20.S4
 	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
-	FMOVQ 288(R12), F20
+	FMOVQ 320(R12), F20
 	WORD $0x4e21ce74 // fmla v20.4s, v19.4s, v1.4s
 	VAND V2.B16, V28.B16, V2.B16
 	VORR V31.B16, V2.B16, V2.B16
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD $0x4e21ce82 // fmla v2.4s, v20.4s, v1.4s
 	WORD $0x6eb6e7e1 // fcmgt v1.4s, v31.4s, v22.4s
-	FMOVQ 336(R12), F19
+	FMOVQ 224(R12), F19
 	VBSL V19.B16, V22.B16, V1.B16
 	WORD $0x6eb0e714 // fcmgt v20.4s, v24.4s, v16.4s
 	VBSL V16.B16, V24.B16, V20.B16
@@ -1755,3 +1663,51 @@ loop6:
 unusual:
 	MOVD $16, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+24(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+32(SB)/8, $0x0080000000800000
+DATA constants<>+40(SB)/8, $0x0080000000800000
+DATA constants<>+48(SB)/8, $0x5f8000005f800000
+DATA constants<>+56(SB)/8, $0x5f8000005f800000
+DATA constants<>+64(SB)/8, $0x007fffff007fffff
+DATA constants<>+72(SB)/8, $0x007fffff007fffff
+DATA constants<>+80(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+88(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+96(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+104(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+112(SB)/8, $0x3f7638733f763873
+DATA constants<>+120(SB)/8, $0x3f7638733f763873
+DATA constants<>+128(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+136(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+144(SB)/8, $0x4b0000004b000000
+DATA constants<>+152(SB)/8, $0x4b0000004b000000
+DATA constants<>+160(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+168(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+176(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+184(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+192(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+200(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+208(SB)/8, $0xc2800000c2800000
+DATA constants<>+216(SB)/8, $0xc2800000c2800000
+DATA constants<>+224(SB)/8, $0x7fc000007fc00000
+DATA constants<>+232(SB)/8, $0x7fc000007fc00000
+DATA constants<>+240(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+248(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+256(SB)/8, $0x3922200239222002
+DATA constants<>+264(SB)/8, $0x3922200239222002
+DATA constants<>+272(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+280(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+288(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+296(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+304(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+312(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+320(SB)/8, $0x3f3172183f317218
+DATA constants<>+328(SB)/8, $0x3f3172183f317218
+DATA constants<>+336(SB)/8, $0x4280000042800000
+DATA constants<>+344(SB)/8, $0x4280000042800000
+DATA constants<>+352(SB)/8, $0x7f8000007f800000
+DATA constants<>+360(SB)/8, $0x7f8000007f800000
+GLOBL constants<>(SB), RODATA|NOPTR, $368

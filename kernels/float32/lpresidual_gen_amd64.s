@@ -88,7 +88,7 @@ GLOBL c7f800000x1<>(SB), RODATA|NOPTR, $4
 DATA c7fc00000x1<>+0(SB)/4, $0x7fc00000
 GLOBL c7fc00000x1<>(SB), RODATA|NOPTR, $4
 
-// func lpResidualAVX512(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX512(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualAVX512(SB), $1472-88
 	MOVQ              zArg+0(FP), DI
@@ -136,7 +136,7 @@ TEXT ·lpResidualAVX512(SB), $1472-88
 	VBROADCASTSS      JumpArg+56(FP), Z0
 	VMULPS.BCST       c3fc00000x1<>+0(SB), Z0, Z1
 	VMOVAPD           Z1, 704(R13)
-	VBROADCASTSS      PullArg+60(FP), Z1
+	VBROADCASTSS      SlopeArg+60(FP), Z1
 	VMOVAPD           Z1, 768(R13)
 	VBROADCASTSS      HalfPArg+64(FP), Z1
 	VBROADCASTSS      c3fc00000x1<>+0(SB), Z2
@@ -985,7 +985,7 @@ DATA c7fc000007fc00000x4<>+16(SB)/8, $0x7fc000007fc00000
 DATA c7fc000007fc00000x4<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL c7fc000007fc00000x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualAVX2(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX2(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualAVX2(SB), $960-88
 	MOVQ         zArg+0(FP), DI
@@ -1029,7 +1029,7 @@ TEXT ·lpResidualAVX2(SB), $960-88
 	VBROADCASTSS JumpArg+56(FP), Y0
 	VMULPS       c3fc000003fc00000x4<>+0(SB), Y0, Y1
 	VMOVAPD      Y1, 352(R13)
-	VBROADCASTSS PullArg+60(FP), Y1
+	VBROADCASTSS SlopeArg+60(FP), Y1
 	VMOVAPD      Y1, 384(R13)
 	VBROADCASTSS HalfPArg+64(FP), Y1
 	VBROADCASTSS c3fc000003fc00000x4<>+0(SB), Y2
@@ -1636,7 +1636,7 @@ GLOBL c3f7fffe0x1<>(SB), RODATA|NOPTR, $4
 DATA c3f800010x1<>+0(SB)/4, $0x3f800010
 GLOBL c3f800010x1<>(SB), RODATA|NOPTR, $4
 
-// func lpResidualWeightedAVX512(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX512(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualWeightedAVX512(SB), $1344-88
 	MOVQ              zArg+0(FP), DI
@@ -1675,7 +1675,7 @@ TEXT ·lpResidualWeightedAVX512(SB), $1344-88
 	VBROADCASTSS      JumpArg+60(FP), Z0
 	VMULPS.BCST       c3fc00000x1<>+0(SB), Z0, Z1
 	VMOVAPD           Z1, 640(R13)
-	VBROADCASTSS      PullArg+64(FP), Z1
+	VBROADCASTSS      SlopeArg+64(FP), Z1
 	VMOVAPD           Z1, 704(R13)
 	VBROADCASTSS      HalfPArg+68(FP), Z1
 	VBROADCASTSS      c3fc00000x1<>+0(SB), Z2
@@ -2426,7 +2426,7 @@ DATA c3f8000103f800010x4<>+16(SB)/8, $0x3f8000103f800010
 DATA c3f8000103f800010x4<>+24(SB)/8, $0x3f8000103f800010
 GLOBL c3f8000103f800010x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualWeightedAVX2(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX2(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualWeightedAVX2(SB), $1024-88
 	MOVQ         zArg+0(FP), DI
@@ -2463,7 +2463,7 @@ TEXT ·lpResidualWeightedAVX2(SB), $1024-88
 	VBROADCASTSS JumpArg+60(FP), Y0
 	VMULPS       c3fc000003fc00000x4<>+0(SB), Y0, Y1
 	VMOVAPD      Y1, 320(R13)
-	VBROADCASTSS PullArg+64(FP), Y1
+	VBROADCASTSS SlopeArg+64(FP), Y1
 	VMOVAPD      Y1, 352(R13)
 	VBROADCASTSS HalfPArg+68(FP), Y1
 	VBROADCASTSS c3fc000003fc00000x4<>+0(SB), Y2

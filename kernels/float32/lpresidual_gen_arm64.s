@@ -4,73 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpResidualNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpResidualNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpResidualNEONPool<>+16(SB)/8, $0x3f8000083f800008
-DATA lpResidualNEONPool<>+24(SB)/8, $0x3f8000083f800008
-DATA lpResidualNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualNEONPool<>+48(SB)/8, $0x3f7ffff03f7ffff0
-DATA lpResidualNEONPool<>+56(SB)/8, $0x3f7ffff03f7ffff0
-DATA lpResidualNEONPool<>+64(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualNEONPool<>+72(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualNEONPool<>+80(SB)/8, $0x3fc000003fc00000
-DATA lpResidualNEONPool<>+88(SB)/8, $0x3fc000003fc00000
-DATA lpResidualNEONPool<>+96(SB)/8, $0x3f8000403f800040
-DATA lpResidualNEONPool<>+104(SB)/8, $0x3f8000403f800040
-DATA lpResidualNEONPool<>+112(SB)/8, $0x3f0000003f000000
-DATA lpResidualNEONPool<>+120(SB)/8, $0x3f0000003f000000
-DATA lpResidualNEONPool<>+128(SB)/8, $0x0080000000800000
-DATA lpResidualNEONPool<>+136(SB)/8, $0x0080000000800000
-DATA lpResidualNEONPool<>+144(SB)/8, $0x5f8000005f800000
-DATA lpResidualNEONPool<>+152(SB)/8, $0x5f8000005f800000
-DATA lpResidualNEONPool<>+160(SB)/8, $0x007fffff007fffff
-DATA lpResidualNEONPool<>+168(SB)/8, $0x007fffff007fffff
-DATA lpResidualNEONPool<>+176(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualNEONPool<>+184(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualNEONPool<>+192(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualNEONPool<>+200(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualNEONPool<>+208(SB)/8, $0x3f7638733f763873
-DATA lpResidualNEONPool<>+216(SB)/8, $0x3f7638733f763873
-DATA lpResidualNEONPool<>+224(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualNEONPool<>+232(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualNEONPool<>+240(SB)/8, $0x4b0000004b000000
-DATA lpResidualNEONPool<>+248(SB)/8, $0x4b0000004b000000
-DATA lpResidualNEONPool<>+256(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualNEONPool<>+264(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualNEONPool<>+272(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualNEONPool<>+280(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualNEONPool<>+288(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualNEONPool<>+296(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualNEONPool<>+304(SB)/8, $0x3922200239222002
-DATA lpResidualNEONPool<>+312(SB)/8, $0x3922200239222002
-DATA lpResidualNEONPool<>+320(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualNEONPool<>+328(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualNEONPool<>+336(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualNEONPool<>+344(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3f3172183f317218
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3f3172183f317218
-DATA lpResidualNEONPool<>+384(SB)/8, $0xc2800000c2800000
-DATA lpResidualNEONPool<>+392(SB)/8, $0xc2800000c2800000
-DATA lpResidualNEONPool<>+400(SB)/8, $0x4280000042800000
-DATA lpResidualNEONPool<>+408(SB)/8, $0x4280000042800000
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3440000034400000
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3440000034400000
-DATA lpResidualNEONPool<>+432(SB)/8, $0x3648000036480000
-DATA lpResidualNEONPool<>+440(SB)/8, $0x3648000036480000
-DATA lpResidualNEONPool<>+448(SB)/8, $0x3598000035980000
-DATA lpResidualNEONPool<>+456(SB)/8, $0x3598000035980000
-DATA lpResidualNEONPool<>+464(SB)/8, $0x7f8000007f800000
-DATA lpResidualNEONPool<>+472(SB)/8, $0x7f8000007f800000
-DATA lpResidualNEONPool<>+480(SB)/8, $0x7fc000007fc00000
-DATA lpResidualNEONPool<>+488(SB)/8, $0x7fc000007fc00000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $496
-
-// func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualNEON(zArg *float32, xArg *float32, n int, BeyondArg float32, ThresholdArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualNEON(SB), $272-88
-	MOVD $lpResidualNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -127,7 +63,7 @@ TEXT ·lpResidualNEON(SB), $272-88
 	FMOVQ 80(R12), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	FMOVQ F2, 192(RSP)
-	FMOVS PullArg+60(FP), F2
+	FMOVS SlopeArg+60(FP), F2
 	VDUP V2.S[0], V2.S4
 	FMOVQ F2, 208(RSP)
 	FMOVS HalfPArg+64(FP), F2
@@ -799,84 +735,16 @@ unusual:
 	MOVD $12, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x4b00007f4b00007f
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3fb504f33fb504f3
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3fc000003fc00000
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3fc000003fc00000
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3f8000403f800040
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3f8000403f800040
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x3f0000003f000000
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x3f0000003f000000
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x0080000000800000
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x0080000000800000
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x5f8000005f800000
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x5f8000005f800000
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x007fffff007fffff
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x007fffff007fffff
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x3f13a38f3f13a38f
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x3edd0c5c3edd0c5c
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x3f7638733f763873
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x3f7638733f763873
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x4038aa3b4038aa3b
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x4b0000004b000000
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x4b0000004b000000
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x4b0000bf4b0000bf
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x7f7fffff7f7fffff
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x3aaf844b3aaf844b
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x3922200239222002
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x3922200239222002
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x3c1d950e3c1d950e
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x3d6357b63d6357b6
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3e75fdf03e75fdf0
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3f3172183f317218
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3f3172183f317218
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0xc2800000c2800000
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0xc2800000c2800000
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x4280000042800000
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x4280000042800000
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x1f8000001f800000
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x1f8000001f800000
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x4000000040000000
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x4000000040000000
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3f7fffe03f7fffe0
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3f7fffe03f7fffe0
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3f8000103f800010
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3f8000103f800010
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3440000034400000
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3440000034400000
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3648000036480000
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3648000036480000
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3598000035980000
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3598000035980000
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0x7f8000007f800000
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0x7f8000007f800000
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x7fc000007fc00000
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x7fc000007fc00000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $528
-
-// func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, PullArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedNEON(zArg *float32, xArg *float32, wArg *float32, n int, tArg float32, CentreArg float32, CentreExpArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, JumpArg float32, SlopeArg float32, HalfPArg float32) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualWeightedNEON(SB), $224-88
-	MOVD $lpResidualWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F25
 	VMOVI $0, V26.B16
-	FMOVQ 16(R12), F27
+	FMOVQ 256(R12), F27
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVS tArg+32(FP), F0
@@ -884,7 +752,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	FMOVQ F0, 16(RSP)
 	FMOVS CentreArg+36(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 32(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6e21dc1c // fmul v28.4s, v0.4s, v1.4s
 	FMOVS CentreExpArg+40(FP), F1
 	VDUP V1.S[0], V1.S4
@@ -908,24 +776,24 @@ TEXT ·lpResidualWeightedNEON(SB), $224-88
 	FMOVQ F0, 128(RSP)
 	FMOVS JumpArg+60(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 48(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	FMOVQ F2, 144(RSP)
-	FMOVS PullArg+64(FP), F2
+	FMOVS SlopeArg+64(FP), F2
 	VDUP V2.S[0], V2.S4
 	FMOVQ F2, 160(RSP)
 	FMOVS HalfPArg+68(FP), F2
 	VDUP V2.S[0], V2.S4
 	VMOV V25.B16, V3.B16
 	WORD $0x4eb9cc43 // fmls v3.4s, v2.4s, v25.4s
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
 	FMOVQ F3, 176(RSP)
 	VMOV V25.B16, V5.B16
 	WORD $0x4ea1cc45 // fmls v5.4s, v2.4s, v1.4s
 	WORD $0x6e25fc81 // fdiv v1.4s, v4.4s, v5.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 80(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	FMOVQ F0, 192(RSP)
@@ -945,12 +813,12 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 96(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 112(R12), F4
+	FMOVQ 144(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	FMOVQ 128(R12), F5
+	FMOVQ 160(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
@@ -960,22 +828,22 @@ single:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
 	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	FMOVQ 144(R12), F9
-	FMOVQ 160(R12), F10
+	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F10
 	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
-	FMOVQ 192(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
 	FMOVQ 96(RSP), F8
 	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
 	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 208(R12), F6
+	FMOVQ 240(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 224(R12), F9
+	FMOVQ 272(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -988,7 +856,7 @@ single:
 	WORD $0x4eaecd0d // fmls v13.4s, v8.4s, v14.4s
 	FMOVQ 0(R2), F8
 	WORD $0x6ea8e44f // fcmgt v15.4s, v2.4s, v8.4s
-	FMOVQ 112(R12), F16
+	FMOVQ 144(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e30dd10 // fmul v16.4s, v8.4s, v16.4s
 	VUSHR $23, V16.S4, V17.S4
@@ -1004,26 +872,26 @@ single:
 	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
 	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
 	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
-	FMOVQ 256(R12), F15
-	FMOVQ 272(R12), F19
+	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F19
 	WORD $0x4e2dce6f // fmla v15.4s, v19.4s, v13.4s
-	FMOVQ 288(R12), F20
-	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 304(R12), F15
-	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
 	FMOVQ 320(R12), F20
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
 	FMOVQ 336(R12), F15
+	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
+	FMOVQ 352(R12), F20
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 368(R12), F15
 	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
 	VAND V5.B16, V16.B16, V16.B16
 	VORR V25.B16, V16.B16, V16.B16
 	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
 	VMOV V16.B16, V20.B16
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 352(R12), F13
+	FMOVQ 384(R12), F13
 	WORD $0x6eade4ef // fcmgt v15.4s, v7.4s, v13.4s
 	VBSL V13.B16, V7.B16, V15.B16
-	FMOVQ 368(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x6eafe4f5 // fcmgt v21.4s, v7.4s, v15.4s
 	VBSL V7.B16, V15.B16, V21.B16
 	WORD $0x4e3bd6af // fadd v15.4s, v21.4s, v27.4s
@@ -1033,26 +901,26 @@ single:
 	WORD $0x6eb4e515 // fcmgt v21.4s, v8.4s, v20.4s
 	VBSL V8.B16, V20.B16, V21.B16
 	WORD $0x6ebae6b4 // fcmgt v20.4s, v21.4s, v26.4s
-	FMOVQ 384(R12), F21
+	FMOVQ 496(R12), F21
 	VBIF V20.B16, V21.B16, V15.B16
-	FMOVQ 400(R12), F22
+	FMOVQ 512(R12), F22
 	WORD $0x6eafe6d7 // fcmgt v23.4s, v22.4s, v15.4s
 	VBSL V22.B16, V15.B16, V23.B16
 	WORD $0x4e3ae40f // fcmeq v15.4s, v0.4s, v26.4s
 	VBSL V23.B16, V22.B16, V15.B16
-	FMOVQ 416(R12), F22
+	FMOVQ 528(R12), F22
 	WORD $0x6eafe6d6 // fcmgt v22.4s, v22.4s, v15.4s
-	FMOVQ 432(R12), F23
+	FMOVQ 544(R12), F23
 	WORD $0x6eb7e5ef // fcmgt v15.4s, v15.4s, v23.4s
 	VORR V15.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 448(R12), F24
-	FMOVQ 464(R12), F21
+	FMOVQ 416(R12), F24
+	FMOVQ 432(R12), F21
 	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
 	FMOVQ 0(R0), F21
 	WORD $0x4ea0faa7 // fabs v7.4s, v21.4s
 	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ 112(R12), F13
+	FMOVQ 144(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
 	VAND V5.B16, V13.B16, V5.B16
@@ -1064,11 +932,11 @@ single:
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	WORD $0x6e25fdc5 // fdiv v5.4s, v14.4s, v5.4s
 	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
-	FMOVQ 144(R12), F18
+	FMOVQ 176(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	FMOVQ 176(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
-	FMOVQ 192(R12), F18
+	FMOVQ 224(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
 	FMOVQ 96(RSP), F10
 	WORD $0x4e32ccaa // fmla v10.4s, v5.4s, v18.4s
@@ -1089,35 +957,35 @@ single:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d624 // fsub v4.4s, v17.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 256(R12), F4
-	FMOVQ 272(R12), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 288(R12), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 304(R12), F4
+	FMOVQ 288(R12), F4
+	FMOVQ 304(R12), F5
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	FMOVQ 320(R12), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 336(R12), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 352(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 368(R12), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
 	WORD $0x4e23cc90 // fmla v16.4s, v4.4s, v3.4s
-	FMOVQ 352(R12), F3
+	FMOVQ 384(R12), F3
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 368(R12), F2
+	FMOVQ 400(R12), F2
 	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e3bd462 // fadd v2.4s, v3.4s, v27.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22de02 // fmul v2.4s, v16.4s, v2.4s
-	FMOVQ 384(R12), F3
+	FMOVQ 496(R12), F3
 	VBSL V3.B16, V2.B16, V20.B16
 	FMOVQ 160(RSP), F2
 	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
 	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 480(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
 	WORD $0x6e20fea3 // fdiv v3.4s, v21.4s, v0.4s
 	WORD $0x4eb9d464 // fsub v4.4s, v3.4s, v25.4s
@@ -1133,7 +1001,7 @@ single:
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVQ 144(RSP), F3
 	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
-	FMOVQ 496(R12), F4
+	FMOVQ 464(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V15.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1142,7 +1010,7 @@ single:
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e35e6a5 // fcmeq v5.4s, v21.4s, v21.4s
 	VAND V5.B16, V2.B16, V2.B16
-	FMOVQ 512(R12), F6
+	FMOVQ 480(R12), F6
 	VBSL V6.B16, V4.B16, V2.B16
 	WORD $0x4e35e400 // fcmeq v0.4s, v0.4s, v21.4s
 	VBSL V2.B16, V26.B16, V0.B16
@@ -1169,12 +1037,12 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 96(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	FMOVQ 112(R12), F4
+	FMOVQ 144(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
-	FMOVQ 128(R12), F5
+	FMOVQ 160(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
@@ -1184,22 +1052,22 @@ part:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
 	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	FMOVQ 144(R12), F9
-	FMOVQ 160(R12), F10
+	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F10
 	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
-	FMOVQ 192(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x4e28cd69 // fmla v9.4s, v11.4s, v8.4s
 	FMOVQ 96(RSP), F8
 	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
 	VUSHR $23, V4.S4, V4.S4
-	FMOVQ 208(R12), F6
+	FMOVQ 240(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 224(R12), F9
+	FMOVQ 272(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 240(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e21e48b // fcmge v11.4s, v4.4s, v1.4s
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -1212,7 +1080,7 @@ part:
 	WORD $0x4eaecd0d // fmls v13.4s, v8.4s, v14.4s
 	FMOVS 0(R2), F8
 	WORD $0x6ea8e44f // fcmgt v15.4s, v2.4s, v8.4s
-	FMOVQ 112(R12), F16
+	FMOVQ 144(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e30dd10 // fmul v16.4s, v8.4s, v16.4s
 	VUSHR $23, V16.S4, V17.S4
@@ -1228,26 +1096,26 @@ part:
 	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
 	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
 	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
-	FMOVQ 256(R12), F15
-	FMOVQ 272(R12), F19
+	FMOVQ 288(R12), F15
+	FMOVQ 304(R12), F19
 	WORD $0x4e2dce6f // fmla v15.4s, v19.4s, v13.4s
-	FMOVQ 288(R12), F20
-	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 304(R12), F15
-	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
 	FMOVQ 320(R12), F20
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
 	FMOVQ 336(R12), F15
+	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
+	FMOVQ 352(R12), F20
+	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
+	FMOVQ 368(R12), F15
 	WORD $0x4e2dce8f // fmla v15.4s, v20.4s, v13.4s
 	VAND V5.B16, V16.B16, V16.B16
 	VORR V25.B16, V16.B16, V16.B16
 	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
 	VMOV V16.B16, V20.B16
 	WORD $0x4e2dcdf4 // fmla v20.4s, v15.4s, v13.4s
-	FMOVQ 352(R12), F13
+	FMOVQ 384(R12), F13
 	WORD $0x6eade4ef // fcmgt v15.4s, v7.4s, v13.4s
 	VBSL V13.B16, V7.B16, V15.B16
-	FMOVQ 368(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x6eafe4f5 // fcmgt v21.4s, v7.4s, v15.4s
 	VBSL V7.B16, V15.B16, V21.B16
 	WORD $0x4e3bd6af // fadd v15.4s, v21.4s, v27.4s
@@ -1257,26 +1125,26 @@ part:
 	WORD $0x6eb4e515 // fcmgt v21.4s, v8.4s, v20.4s
 	VBSL V8.B16, V20.B16, V21.B16
 	WORD $0x6ebae6b4 // fcmgt v20.4s, v21.4s, v26.4s
-	FMOVQ 384(R12), F21
+	FMOVQ 496(R12), F21
 	VBIF V20.B16, V21.B16, V15.B16
-	FMOVQ 400(R12), F22
+	FMOVQ 512(R12), F22
 	WORD $0x6eafe6d7 // fcmgt v23.4s, v22.4s, v15.4s
 	VBSL V22.B16, V15.B16, V23.B16
 	WORD $0x4e3ae40f // fcmeq v15.4s, v0.4s, v26.4s
 	VBSL V23.B16, V22.B16, V15.B16
-	FMOVQ 416(R12), F22
+	FMOVQ 528(R12), F22
 	WORD $0x6eafe6d6 // fcmgt v22.4s, v22.4s, v15.4s
-	FMOVQ 432(R12), F23
+	FMOVQ 544(R12), F23
 	WORD $0x6eb7e5ef // fcmgt v15.4s, v15.4s, v23.4s
 	VORR V15.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 448(R12), F24
-	FMOVQ 464(R12), F21
+	FMOVQ 416(R12), F24
+	FMOVQ 432(R12), F21
 	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
 	FMOVS 0(R0), F21
 	WORD $0x4ea0faa7 // fabs v7.4s, v21.4s
 	WORD $0x6ea7e442 // fcmgt v2.4s, v2.4s, v7.4s
-	FMOVQ 112(R12), F13
+	FMOVQ 144(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
 	VAND V5.B16, V13.B16, V5.B16
@@ -1288,11 +1156,11 @@ part:
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	WORD $0x6e25fdc5 // fdiv v5.4s, v14.4s, v5.4s
 	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
-	FMOVQ 144(R12), F18
+	FMOVQ 176(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	FMOVQ 176(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e2ece4a // fmla v10.4s, v18.4s, v14.4s
-	FMOVQ 192(R12), F18
+	FMOVQ 224(R12), F18
 	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
 	FMOVQ 96(RSP), F10
 	WORD $0x4e32ccaa // fmla v10.4s, v5.4s, v18.4s
@@ -1313,35 +1181,35 @@ part:
 	WORD $0x4e218842 // frintn v2.4s, v2.4s
 	WORD $0x4ea2d624 // fsub v4.4s, v17.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 256(R12), F4
-	FMOVQ 272(R12), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 288(R12), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 304(R12), F4
+	FMOVQ 288(R12), F4
+	FMOVQ 304(R12), F5
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	FMOVQ 320(R12), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 336(R12), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 352(R12), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 368(R12), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23de03 // fmul v3.4s, v16.4s, v3.4s
 	WORD $0x4e23cc90 // fmla v16.4s, v4.4s, v3.4s
-	FMOVQ 352(R12), F3
+	FMOVQ 384(R12), F3
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 368(R12), F2
+	FMOVQ 400(R12), F2
 	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e3bd462 // fadd v2.4s, v3.4s, v27.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22de02 // fmul v2.4s, v16.4s, v2.4s
-	FMOVQ 384(R12), F3
+	FMOVQ 496(R12), F3
 	VBSL V3.B16, V2.B16, V20.B16
 	FMOVQ 160(RSP), F2
 	WORD $0x6e22de82 // fmul v2.4s, v20.4s, v2.4s
 	WORD $0x6ea2e723 // fcmgt v3.4s, v25.4s, v2.4s
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 480(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
 	WORD $0x6e20fea3 // fdiv v3.4s, v21.4s, v0.4s
 	WORD $0x4eb9d464 // fsub v4.4s, v3.4s, v25.4s
@@ -1357,7 +1225,7 @@ part:
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	FMOVQ 144(RSP), F3
 	WORD $0x6e34e463 // fcmge v3.4s, v3.4s, v20.4s
-	FMOVQ 496(R12), F4
+	FMOVQ 464(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V15.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1366,7 +1234,7 @@ part:
 	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
 	WORD $0x4e35e6a5 // fcmeq v5.4s, v21.4s, v21.4s
 	VAND V5.B16, V2.B16, V2.B16
-	FMOVQ 512(R12), F6
+	FMOVQ 480(R12), F6
 	VBSL V6.B16, V4.B16, V2.B16
 	WORD $0x4e35e400 // fcmeq v0.4s, v0.4s, v21.4s
 	VBSL V2.B16, V26.B16, V0.B16
@@ -1420,13 +1288,13 @@ unrolled:
 	WORD $0x6e3ae401 // fcmge v1.4s, v0.4s, v26.4s
 	FMOVQ 0(R1), F2
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
-	FMOVQ 496(R12), F4
+	FMOVQ 464(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VAND V5.B16, V1.B16, V1.B16
 	FMOVQ 0(R0), F5
 	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F6
+	FMOVQ 32(R12), F6
 	WORD $0x6e23e4c7 // fcmge v7.4s, v6.4s, v3.4s
 	VAND V7.B16, V1.B16, V1.B16
 	WORD $0x6e20e4c7 // fcmge v7.4s, v6.4s, v0.4s
@@ -1439,12 +1307,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 96(R12), F1
+	FMOVQ 128(R12), F1
 	WORD $0x6ea3e426 // fcmgt v6.4s, v1.4s, v3.4s
-	FMOVQ 112(R12), F8
+	FMOVQ 144(R12), F8
 	VBIF V6.B16, V25.B16, V8.B16
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVQ 128(R12), F8
+	FMOVQ 160(R12), F8
 	VAND V8.B16, V3.B16, V9.B16
 	VORR V25.B16, V9.B16, V9.B16
 	WORD $0x6e3ce52a // fcmge v10.4s, v9.4s, v28.4s
@@ -1454,12 +1322,12 @@ unrolled:
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x6e29fd89 // fdiv v9.4s, v12.4s, v9.4s
 	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	FMOVQ 144(R12), F12
-	FMOVQ 160(R12), F13
+	FMOVQ 176(R12), F12
+	FMOVQ 192(R12), F13
 	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 176(R12), F14
+	FMOVQ 208(R12), F14
 	WORD $0x4e2bcd8e // fmla v14.4s, v12.4s, v11.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 224(R12), F12
 	WORD $0x4e2bcdcc // fmla v12.4s, v14.4s, v11.4s
 	FMOVQ 96(RSP), F11
 	WORD $0x4e2ccd2b // fmla v11.4s, v9.4s, v12.4s
@@ -1467,9 +1335,9 @@ unrolled:
 	FMOVQ 32(RSP), F12
 	VBSL V9.B16, V12.B16, V10.B16
 	VUSHR $23, V3.S4, V3.S4
-	FMOVQ 208(R12), F14
+	FMOVQ 240(R12), F14
 	VORR V14.B16, V3.B16, V3.B16
-	FMOVQ 224(R12), F15
+	FMOVQ 272(R12), F15
 	VBSL V27.B16, V15.B16, V6.B16
 	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
 	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
@@ -1478,7 +1346,7 @@ unrolled:
 	FMOVQ 112(RSP), F16
 	WORD $0x4eb0cd6a // fmls v10.4s, v11.4s, v16.4s
 	WORD $0x6ea0e42b // fcmgt v11.4s, v1.4s, v0.4s
-	FMOVQ 112(R12), F17
+	FMOVQ 144(R12), F17
 	VBIF V11.B16, V25.B16, V17.B16
 	WORD $0x6e31dc11 // fmul v17.4s, v0.4s, v17.4s
 	VUSHR $23, V17.S4, V18.S4
@@ -1492,26 +1360,26 @@ unrolled:
 	WORD $0x4e218863 // frintn v3.4s, v3.4s
 	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
 	WORD $0x4e2ad64a // fadd v10.4s, v18.4s, v10.4s
-	FMOVQ 256(R12), F18
-	FMOVQ 272(R12), F20
+	FMOVQ 288(R12), F18
+	FMOVQ 304(R12), F20
 	WORD $0x4e2ace92 // fmla v18.4s, v20.4s, v10.4s
-	FMOVQ 288(R12), F21
-	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
-	FMOVQ 304(R12), F18
-	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
 	FMOVQ 320(R12), F21
 	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
 	FMOVQ 336(R12), F18
+	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
+	FMOVQ 352(R12), F21
+	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
+	FMOVQ 368(R12), F18
 	WORD $0x4e2aceb2 // fmla v18.4s, v21.4s, v10.4s
 	VAND V8.B16, V17.B16, V17.B16
 	VORR V25.B16, V17.B16, V17.B16
 	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
 	VMOV V17.B16, V21.B16
 	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
-	FMOVQ 352(R12), F10
+	FMOVQ 384(R12), F10
 	WORD $0x6eaae472 // fcmgt v18.4s, v3.4s, v10.4s
 	VBSL V10.B16, V3.B16, V18.B16
-	FMOVQ 368(R12), F3
+	FMOVQ 400(R12), F3
 	WORD $0x6eb2e476 // fcmgt v22.4s, v3.4s, v18.4s
 	VBSL V3.B16, V18.B16, V22.B16
 	WORD $0x4e3bd6d2 // fadd v18.4s, v22.4s, v27.4s
@@ -1521,24 +1389,24 @@ unrolled:
 	WORD $0x6eb5e416 // fcmgt v22.4s, v0.4s, v21.4s
 	VBSL V0.B16, V21.B16, V22.B16
 	WORD $0x6ebae6c0 // fcmgt v0.4s, v22.4s, v26.4s
-	FMOVQ 384(R12), F21
+	FMOVQ 496(R12), F21
 	VBIF V0.B16, V21.B16, V18.B16
-	FMOVQ 400(R12), F22
+	FMOVQ 512(R12), F22
 	WORD $0x6eb2e6d7 // fcmgt v23.4s, v22.4s, v18.4s
 	VBSL V22.B16, V18.B16, V23.B16
 	WORD $0x4e3ae452 // fcmeq v18.4s, v2.4s, v26.4s
 	VBSL V23.B16, V22.B16, V18.B16
-	FMOVQ 416(R12), F22
+	FMOVQ 528(R12), F22
 	WORD $0x6eb2e6d6 // fcmgt v22.4s, v22.4s, v18.4s
-	FMOVQ 432(R12), F23
+	FMOVQ 544(R12), F23
 	WORD $0x6eb7e652 // fcmgt v18.4s, v18.4s, v23.4s
 	VORR V18.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 448(R12), F24
-	FMOVQ 464(R12), F4
+	FMOVQ 416(R12), F24
+	FMOVQ 432(R12), F4
 	WORD $0x4e24cef8 // fmla v24.4s, v23.4s, v4.4s
 	WORD $0x6ea7e421 // fcmgt v1.4s, v1.4s, v7.4s
-	FMOVQ 112(R12), F4
+	FMOVQ 144(R12), F4
 	VBIF V1.B16, V25.B16, V4.B16
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
 	VAND V8.B16, V4.B16, V7.B16
@@ -1550,11 +1418,11 @@ unrolled:
 	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
-	FMOVQ 144(R12), F21
+	FMOVQ 176(R12), F21
 	WORD $0x4e27cdb5 // fmla v21.4s, v13.4s, v7.4s
-	FMOVQ 176(R12), F13
+	FMOVQ 208(R12), F13
 	WORD $0x4e27cead // fmla v13.4s, v21.4s, v7.4s
-	FMOVQ 192(R12), F21
+	FMOVQ 224(R12), F21
 	WORD $0x4e27cdb5 // fmla v21.4s, v13.4s, v7.4s
 	FMOVQ 96(RSP), F7
 	WORD $0x4e35cc67 // fmla v7.4s, v3.4s, v21.4s
@@ -1571,33 +1439,33 @@ unrolled:
 	WORD $0x4e218821 // frintn v1.4s, v1.4s
 	WORD $0x4ea1d564 // fsub v4.4s, v11.4s, v1.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 256(R12), F4
+	FMOVQ 288(R12), F4
 	WORD $0x4e23ce84 // fmla v4.4s, v20.4s, v3.4s
-	FMOVQ 288(R12), F6
-	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
-	FMOVQ 304(R12), F4
-	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	FMOVQ 320(R12), F6
 	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
 	FMOVQ 336(R12), F4
+	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
+	FMOVQ 352(R12), F6
+	WORD $0x4e23cc86 // fmla v6.4s, v4.4s, v3.4s
+	FMOVQ 368(R12), F4
 	WORD $0x4e23ccc4 // fmla v4.4s, v6.4s, v3.4s
 	WORD $0x6e23de23 // fmul v3.4s, v17.4s, v3.4s
 	WORD $0x4e23cc91 // fmla v17.4s, v4.4s, v3.4s
 	WORD $0x6eaae423 // fcmgt v3.4s, v1.4s, v10.4s
 	VBSL V10.B16, V1.B16, V3.B16
-	FMOVQ 368(R12), F1
+	FMOVQ 400(R12), F1
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V1.B16, V3.B16, V4.B16
 	WORD $0x4e3bd481 // fadd v1.4s, v4.4s, v27.4s
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e21de21 // fmul v1.4s, v17.4s, v1.4s
-	FMOVQ 384(R12), F3
+	FMOVQ 496(R12), F3
 	VBSL V3.B16, V1.B16, V0.B16
 	FMOVQ 160(RSP), F1
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	WORD $0x6ea1e723 // fcmgt v3.4s, v25.4s, v1.4s
 	VBSL V25.B16, V1.B16, V3.B16
-	FMOVQ 480(R12), F4
+	FMOVQ 448(R12), F4
 	WORD $0x4e24cc78 // fmla v24.4s, v3.4s, v4.4s
 	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	WORD $0x4eb9d443 // fsub v3.4s, v2.4s, v25.4s
@@ -1613,7 +1481,7 @@ unrolled:
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	FMOVQ 144(RSP), F2
 	WORD $0x6e20e440 // fcmge v0.4s, v2.4s, v0.4s
-	FMOVQ 496(R12), F2
+	FMOVQ 464(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V18.B16
 	VAND V25.B16, V22.B16, V0.B16
@@ -1634,3 +1502,75 @@ unrolled:
 unusual:
 	MOVD $4, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x3f8000083f800008
+DATA constants<>+24(SB)/8, $0x3f8000083f800008
+DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+48(SB)/8, $0x3f7ffff03f7ffff0
+DATA constants<>+56(SB)/8, $0x3f7ffff03f7ffff0
+DATA constants<>+64(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+72(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+80(SB)/8, $0x3fc000003fc00000
+DATA constants<>+88(SB)/8, $0x3fc000003fc00000
+DATA constants<>+96(SB)/8, $0x3f8000403f800040
+DATA constants<>+104(SB)/8, $0x3f8000403f800040
+DATA constants<>+112(SB)/8, $0x3f0000003f000000
+DATA constants<>+120(SB)/8, $0x3f0000003f000000
+DATA constants<>+128(SB)/8, $0x0080000000800000
+DATA constants<>+136(SB)/8, $0x0080000000800000
+DATA constants<>+144(SB)/8, $0x5f8000005f800000
+DATA constants<>+152(SB)/8, $0x5f8000005f800000
+DATA constants<>+160(SB)/8, $0x007fffff007fffff
+DATA constants<>+168(SB)/8, $0x007fffff007fffff
+DATA constants<>+176(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+184(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+192(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+200(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+208(SB)/8, $0x3f7638733f763873
+DATA constants<>+216(SB)/8, $0x3f7638733f763873
+DATA constants<>+224(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+232(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+240(SB)/8, $0x4b0000004b000000
+DATA constants<>+248(SB)/8, $0x4b0000004b000000
+DATA constants<>+256(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+264(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+272(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+280(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+288(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+296(SB)/8, $0x3aaf844b3aaf844b
+DATA constants<>+304(SB)/8, $0x3922200239222002
+DATA constants<>+312(SB)/8, $0x3922200239222002
+DATA constants<>+320(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+328(SB)/8, $0x3c1d950e3c1d950e
+DATA constants<>+336(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+344(SB)/8, $0x3d6357b63d6357b6
+DATA constants<>+352(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+360(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+368(SB)/8, $0x3f3172183f317218
+DATA constants<>+376(SB)/8, $0x3f3172183f317218
+DATA constants<>+384(SB)/8, $0xc2800000c2800000
+DATA constants<>+392(SB)/8, $0xc2800000c2800000
+DATA constants<>+400(SB)/8, $0x4280000042800000
+DATA constants<>+408(SB)/8, $0x4280000042800000
+DATA constants<>+416(SB)/8, $0x3440000034400000
+DATA constants<>+424(SB)/8, $0x3440000034400000
+DATA constants<>+432(SB)/8, $0x3648000036480000
+DATA constants<>+440(SB)/8, $0x3648000036480000
+DATA constants<>+448(SB)/8, $0x3598000035980000
+DATA constants<>+456(SB)/8, $0x3598000035980000
+DATA constants<>+464(SB)/8, $0x7f8000007f800000
+DATA constants<>+472(SB)/8, $0x7f8000007f800000
+DATA constants<>+480(SB)/8, $0x7fc000007fc00000
+DATA constants<>+488(SB)/8, $0x7fc000007fc00000
+DATA constants<>+496(SB)/8, $0x1f8000001f800000
+DATA constants<>+504(SB)/8, $0x1f8000001f800000
+DATA constants<>+512(SB)/8, $0x4000000040000000
+DATA constants<>+520(SB)/8, $0x4000000040000000
+DATA constants<>+528(SB)/8, $0x3f7fffe03f7fffe0
+DATA constants<>+536(SB)/8, $0x3f7fffe03f7fffe0
+DATA constants<>+544(SB)/8, $0x3f8000103f800010
+DATA constants<>+552(SB)/8, $0x3f8000103f800010
+GLOBL constants<>(SB), RODATA|NOPTR, $560

@@ -429,77 +429,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sumPowerNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumPowerNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumPowerNEONPool<>+16(SB)/8, $0x43300000000003ff
-DATA sumPowerNEONPool<>+24(SB)/8, $0x43300000000003ff
-DATA sumPowerNEONPool<>+32(SB)/8, $0x40b0000000000000
-DATA sumPowerNEONPool<>+40(SB)/8, $0x40b0000000000000
-DATA sumPowerNEONPool<>+48(SB)/8, $0x3f30000000000000
-DATA sumPowerNEONPool<>+56(SB)/8, $0x3f30000000000000
-DATA sumPowerNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA sumPowerNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA sumPowerNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA sumPowerNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA sumPowerNEONPool<>+96(SB)/8, $0x000fffffffffffff
-DATA sumPowerNEONPool<>+104(SB)/8, $0x000fffffffffffff
-DATA sumPowerNEONPool<>+112(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerNEONPool<>+120(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerNEONPool<>+128(SB)/8, $0x4000000000000000
-DATA sumPowerNEONPool<>+136(SB)/8, $0x4000000000000000
-DATA sumPowerNEONPool<>+144(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerNEONPool<>+152(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerNEONPool<>+160(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerNEONPool<>+168(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerNEONPool<>+176(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerNEONPool<>+184(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerNEONPool<>+192(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerNEONPool<>+200(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerNEONPool<>+208(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerNEONPool<>+216(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerNEONPool<>+224(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerNEONPool<>+232(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerNEONPool<>+240(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerNEONPool<>+248(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerNEONPool<>+256(SB)/8, $0x40071547652b82fe
-DATA sumPowerNEONPool<>+264(SB)/8, $0x40071547652b82fe
-DATA sumPowerNEONPool<>+272(SB)/8, $0x4330000000000000
-DATA sumPowerNEONPool<>+280(SB)/8, $0x4330000000000000
-DATA sumPowerNEONPool<>+288(SB)/8, $0x433000000000043f
-DATA sumPowerNEONPool<>+296(SB)/8, $0x433000000000043f
-DATA sumPowerNEONPool<>+304(SB)/8, $0x7fefffffffffffff
-DATA sumPowerNEONPool<>+312(SB)/8, $0x7fefffffffffffff
-DATA sumPowerNEONPool<>+320(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerNEONPool<>+328(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerNEONPool<>+336(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerNEONPool<>+344(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerNEONPool<>+352(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerNEONPool<>+360(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerNEONPool<>+368(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerNEONPool<>+376(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerNEONPool<>+384(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerNEONPool<>+392(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerNEONPool<>+400(SB)/8, $0x3f243091309701a7
-DATA sumPowerNEONPool<>+408(SB)/8, $0x3f243091309701a7
-DATA sumPowerNEONPool<>+416(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerNEONPool<>+424(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerNEONPool<>+432(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerNEONPool<>+440(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerNEONPool<>+448(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerNEONPool<>+456(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerNEONPool<>+464(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerNEONPool<>+472(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerNEONPool<>+480(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerNEONPool<>+488(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerNEONPool<>+496(SB)/8, $0x3fe0000000000000
-DATA sumPowerNEONPool<>+504(SB)/8, $0x3fe0000000000000
-DATA sumPowerNEONPool<>+512(SB)/8, $0x7ff0000000000000
-DATA sumPowerNEONPool<>+520(SB)/8, $0x7ff0000000000000
-GLOBL sumPowerNEONPool<>(SB), RODATA|NOPTR, $528
-
 // func sumPowerNEON(xArg *float32, n int, pArg float64) (sumArg float64)
 TEXT ·sumPowerNEON(SB), $48-32
-	MOVD $sumPowerNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	FMOVQ 0(R12), F24
@@ -1124,77 +1056,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sumPowerWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sumPowerWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sumPowerWeightedNEONPool<>+16(SB)/8, $0x43300000000003ff
-DATA sumPowerWeightedNEONPool<>+24(SB)/8, $0x43300000000003ff
-DATA sumPowerWeightedNEONPool<>+32(SB)/8, $0x40b0000000000000
-DATA sumPowerWeightedNEONPool<>+40(SB)/8, $0x40b0000000000000
-DATA sumPowerWeightedNEONPool<>+48(SB)/8, $0x3f30000000000000
-DATA sumPowerWeightedNEONPool<>+56(SB)/8, $0x3f30000000000000
-DATA sumPowerWeightedNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA sumPowerWeightedNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA sumPowerWeightedNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA sumPowerWeightedNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA sumPowerWeightedNEONPool<>+96(SB)/8, $0x000fffffffffffff
-DATA sumPowerWeightedNEONPool<>+104(SB)/8, $0x000fffffffffffff
-DATA sumPowerWeightedNEONPool<>+112(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerWeightedNEONPool<>+120(SB)/8, $0x3ff6a09e667f3bcd
-DATA sumPowerWeightedNEONPool<>+128(SB)/8, $0x4000000000000000
-DATA sumPowerWeightedNEONPool<>+136(SB)/8, $0x4000000000000000
-DATA sumPowerWeightedNEONPool<>+144(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerWeightedNEONPool<>+152(SB)/8, $0x3fcc46d76f6e7fb5
-DATA sumPowerWeightedNEONPool<>+160(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerWeightedNEONPool<>+168(SB)/8, $0x3fcb598df49c242e
-DATA sumPowerWeightedNEONPool<>+176(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerWeightedNEONPool<>+184(SB)/8, $0x3fd0ca163862910b
-DATA sumPowerWeightedNEONPool<>+192(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerWeightedNEONPool<>+200(SB)/8, $0x3fd484afb6a801b0
-DATA sumPowerWeightedNEONPool<>+208(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerWeightedNEONPool<>+216(SB)/8, $0x3fda61762d6bceb1
-DATA sumPowerWeightedNEONPool<>+224(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerWeightedNEONPool<>+232(SB)/8, $0x3fe2776c50ee3843
-DATA sumPowerWeightedNEONPool<>+240(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerWeightedNEONPool<>+248(SB)/8, $0x3feec709dc3a047d
-DATA sumPowerWeightedNEONPool<>+256(SB)/8, $0x40071547652b82fe
-DATA sumPowerWeightedNEONPool<>+264(SB)/8, $0x40071547652b82fe
-DATA sumPowerWeightedNEONPool<>+272(SB)/8, $0x4330000000000000
-DATA sumPowerWeightedNEONPool<>+280(SB)/8, $0x4330000000000000
-DATA sumPowerWeightedNEONPool<>+288(SB)/8, $0x433000000000043f
-DATA sumPowerWeightedNEONPool<>+296(SB)/8, $0x433000000000043f
-DATA sumPowerWeightedNEONPool<>+304(SB)/8, $0x7fefffffffffffff
-DATA sumPowerWeightedNEONPool<>+312(SB)/8, $0x7fefffffffffffff
-DATA sumPowerWeightedNEONPool<>+320(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerWeightedNEONPool<>+328(SB)/8, $0x3e3e60640a3f3efb
-DATA sumPowerWeightedNEONPool<>+336(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerWeightedNEONPool<>+344(SB)/8, $0x3dfe9ec20ad87111
-DATA sumPowerWeightedNEONPool<>+352(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerWeightedNEONPool<>+360(SB)/8, $0x3e7b524ebd0ad040
-DATA sumPowerWeightedNEONPool<>+368(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerWeightedNEONPool<>+376(SB)/8, $0x3eb62bfd476c729f
-DATA sumPowerWeightedNEONPool<>+384(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerWeightedNEONPool<>+392(SB)/8, $0x3eeffcbfc6da72ae
-DATA sumPowerWeightedNEONPool<>+400(SB)/8, $0x3f243091309701a7
-DATA sumPowerWeightedNEONPool<>+408(SB)/8, $0x3f243091309701a7
-DATA sumPowerWeightedNEONPool<>+416(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerWeightedNEONPool<>+424(SB)/8, $0x3f55d87fe78a3f9b
-DATA sumPowerWeightedNEONPool<>+432(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerWeightedNEONPool<>+440(SB)/8, $0x3f83b2ab6fba1dd9
-DATA sumPowerWeightedNEONPool<>+448(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerWeightedNEONPool<>+456(SB)/8, $0x3fac6b08d704a0c6
-DATA sumPowerWeightedNEONPool<>+464(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerWeightedNEONPool<>+472(SB)/8, $0x3fcebfbdff82c598
-DATA sumPowerWeightedNEONPool<>+480(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerWeightedNEONPool<>+488(SB)/8, $0x3fe62e42fefa39ef
-DATA sumPowerWeightedNEONPool<>+496(SB)/8, $0x3fe0000000000000
-DATA sumPowerWeightedNEONPool<>+504(SB)/8, $0x3fe0000000000000
-DATA sumPowerWeightedNEONPool<>+512(SB)/8, $0x7ff0000000000000
-DATA sumPowerWeightedNEONPool<>+520(SB)/8, $0x7ff0000000000000
-GLOBL sumPowerWeightedNEONPool<>(SB), RODATA|NOPTR, $528
-
 // func sumPowerWeightedNEON(xArg *float32, wArg *float32, n int, pArg float64) (sumArg float64)
 TEXT ·sumPowerWeightedNEON(SB), $48-40
-	MOVD $sumPowerWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -1836,18 +1700,14 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA moveNEONPool<>+0(SB)/8, $0x0170000000000000
-DATA moveNEONPool<>+8(SB)/8, $0x0170000000000000
-GLOBL moveNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func moveNEON(zArg *float32, xArg *float32, gradArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveNEON(SB), NOSPLIT, $0-56
-	MOVD $moveNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F19
+	FMOVQ 528(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -2036,19 +1896,15 @@ unrolled:
 	BGE tail
 	B done
 
-DATA moveWeightedNEONPool<>+0(SB)/8, $0x0170000000000000
-DATA moveWeightedNEONPool<>+8(SB)/8, $0x0170000000000000
-GLOBL moveWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func moveWeightedNEON(zArg *float32, xArg *float32, gradArg *float32, wArg *float32, n int) (squareArg float64, slopeArg float64, largestSquareArg float64)
 TEXT ·moveWeightedNEON(SB), NOSPLIT, $0-64
-	MOVD $moveWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 0(R12), F19
+	FMOVQ 528(R12), F19
 	VMOVI $0, V20.B16
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
@@ -2350,13 +2206,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA countOutsideNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA countOutsideNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL countOutsideNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func countOutsideNEON(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64)
 TEXT ·countOutsideNEON(SB), NOSPLIT, $0-40
-	MOVD $countOutsideNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
@@ -2469,13 +2321,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA countBeyondNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA countBeyondNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL countBeyondNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func countBeyondNEON(xArg *float32, wArg *float32, n int, tArg float64) (countArg float64)
 TEXT ·countBeyondNEON(SB), NOSPLIT, $0-40
-	MOVD $countBeyondNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD wArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -2601,3 +2449,73 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x43300000000003ff
+DATA constants<>+24(SB)/8, $0x43300000000003ff
+DATA constants<>+32(SB)/8, $0x40b0000000000000
+DATA constants<>+40(SB)/8, $0x40b0000000000000
+DATA constants<>+48(SB)/8, $0x3f30000000000000
+DATA constants<>+56(SB)/8, $0x3f30000000000000
+DATA constants<>+64(SB)/8, $0x0010000000000000
+DATA constants<>+72(SB)/8, $0x0010000000000000
+DATA constants<>+80(SB)/8, $0x43f0000000000000
+DATA constants<>+88(SB)/8, $0x43f0000000000000
+DATA constants<>+96(SB)/8, $0x000fffffffffffff
+DATA constants<>+104(SB)/8, $0x000fffffffffffff
+DATA constants<>+112(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+120(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+128(SB)/8, $0x4000000000000000
+DATA constants<>+136(SB)/8, $0x4000000000000000
+DATA constants<>+144(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+152(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+160(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+168(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+176(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+184(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+192(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+200(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+208(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+216(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+224(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+232(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+240(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+248(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+256(SB)/8, $0x40071547652b82fe
+DATA constants<>+264(SB)/8, $0x40071547652b82fe
+DATA constants<>+272(SB)/8, $0x4330000000000000
+DATA constants<>+280(SB)/8, $0x4330000000000000
+DATA constants<>+288(SB)/8, $0x433000000000043f
+DATA constants<>+296(SB)/8, $0x433000000000043f
+DATA constants<>+304(SB)/8, $0x7fefffffffffffff
+DATA constants<>+312(SB)/8, $0x7fefffffffffffff
+DATA constants<>+320(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+328(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+336(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+344(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+352(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+360(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+368(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+376(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+384(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+392(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+400(SB)/8, $0x3f243091309701a7
+DATA constants<>+408(SB)/8, $0x3f243091309701a7
+DATA constants<>+416(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+424(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+432(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+440(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+448(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+456(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+464(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+472(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+480(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+488(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+496(SB)/8, $0x3fe0000000000000
+DATA constants<>+504(SB)/8, $0x3fe0000000000000
+DATA constants<>+512(SB)/8, $0x7ff0000000000000
+DATA constants<>+520(SB)/8, $0x7ff0000000000000
+DATA constants<>+528(SB)/8, $0x0170000000000000
+DATA constants<>+536(SB)/8, $0x0170000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $544

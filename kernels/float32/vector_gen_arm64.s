@@ -259,13 +259,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA dampWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA dampWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-GLOBL dampWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func dampWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·dampWeightedNEON(SB), NOSPLIT, $0-37
-	MOVD $dampWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -477,13 +473,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA softThresholdGradNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA softThresholdGradNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-GLOBL softThresholdGradNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func softThresholdGradNEON(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
 TEXT ·softThresholdGradNEON(SB), NOSPLIT, $0-41
-	MOVD $softThresholdGradNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
@@ -493,7 +485,7 @@ TEXT ·softThresholdGradNEON(SB), NOSPLIT, $0-41
 	FMOVS tArg+36(FP), F0
 	VDUP V0.S[0], V0.S4
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 0(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V30.B16
@@ -600,3 +592,9 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL constants<>(SB), RODATA|NOPTR, $32

@@ -79,7 +79,7 @@ func countOutsideNEON(xArg *float64, n int, loArg float64, hiArg float64) (count
 func countBeyondNEON(xArg *float64, wArg *float64, n int, tArg float64) (countArg float64)
 
 //go:noescape
-func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 
 //go:noescape
-func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)

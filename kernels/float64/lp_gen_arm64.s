@@ -4,71 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpNEONPool<>+0(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpNEONPool<>+8(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA lpNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA lpNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA lpNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA lpNEONPool<>+80(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpNEONPool<>+88(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpNEONPool<>+96(SB)/8, $0x3fcb598df49c242e
-DATA lpNEONPool<>+104(SB)/8, $0x3fcb598df49c242e
-DATA lpNEONPool<>+112(SB)/8, $0x3fd0ca163862910b
-DATA lpNEONPool<>+120(SB)/8, $0x3fd0ca163862910b
-DATA lpNEONPool<>+128(SB)/8, $0x3fd484afb6a801b0
-DATA lpNEONPool<>+136(SB)/8, $0x3fd484afb6a801b0
-DATA lpNEONPool<>+144(SB)/8, $0x3fda61762d6bceb1
-DATA lpNEONPool<>+152(SB)/8, $0x3fda61762d6bceb1
-DATA lpNEONPool<>+160(SB)/8, $0x3fe2776c50ee3843
-DATA lpNEONPool<>+168(SB)/8, $0x3fe2776c50ee3843
-DATA lpNEONPool<>+176(SB)/8, $0x3feec709dc3a047d
-DATA lpNEONPool<>+184(SB)/8, $0x3feec709dc3a047d
-DATA lpNEONPool<>+192(SB)/8, $0x40071547652b82fe
-DATA lpNEONPool<>+200(SB)/8, $0x40071547652b82fe
-DATA lpNEONPool<>+208(SB)/8, $0x4330000000000000
-DATA lpNEONPool<>+216(SB)/8, $0x4330000000000000
-DATA lpNEONPool<>+224(SB)/8, $0x43300000000003ff
-DATA lpNEONPool<>+232(SB)/8, $0x43300000000003ff
-DATA lpNEONPool<>+240(SB)/8, $0x433000000000043f
-DATA lpNEONPool<>+248(SB)/8, $0x433000000000043f
-DATA lpNEONPool<>+256(SB)/8, $0x7fefffffffffffff
-DATA lpNEONPool<>+264(SB)/8, $0x7fefffffffffffff
-DATA lpNEONPool<>+272(SB)/8, $0xc050000000000000
-DATA lpNEONPool<>+280(SB)/8, $0xc050000000000000
-DATA lpNEONPool<>+288(SB)/8, $0x7ff8000000000000
-DATA lpNEONPool<>+296(SB)/8, $0x7ff8000000000000
-DATA lpNEONPool<>+304(SB)/8, $0x3e3e60640a3f3efb
-DATA lpNEONPool<>+312(SB)/8, $0x3e3e60640a3f3efb
-DATA lpNEONPool<>+320(SB)/8, $0x3dfe9ec20ad87111
-DATA lpNEONPool<>+328(SB)/8, $0x3dfe9ec20ad87111
-DATA lpNEONPool<>+336(SB)/8, $0x3e7b524ebd0ad040
-DATA lpNEONPool<>+344(SB)/8, $0x3e7b524ebd0ad040
-DATA lpNEONPool<>+352(SB)/8, $0x3eb62bfd476c729f
-DATA lpNEONPool<>+360(SB)/8, $0x3eb62bfd476c729f
-DATA lpNEONPool<>+368(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpNEONPool<>+376(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpNEONPool<>+384(SB)/8, $0x3f243091309701a7
-DATA lpNEONPool<>+392(SB)/8, $0x3f243091309701a7
-DATA lpNEONPool<>+400(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpNEONPool<>+408(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpNEONPool<>+416(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpNEONPool<>+424(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpNEONPool<>+432(SB)/8, $0x3fac6b08d704a0c6
-DATA lpNEONPool<>+440(SB)/8, $0x3fac6b08d704a0c6
-DATA lpNEONPool<>+448(SB)/8, $0x3fcebfbdff82c598
-DATA lpNEONPool<>+456(SB)/8, $0x3fcebfbdff82c598
-DATA lpNEONPool<>+464(SB)/8, $0x3fe62e42fefa39ef
-DATA lpNEONPool<>+472(SB)/8, $0x3fe62e42fefa39ef
-GLOBL lpNEONPool<>(SB), RODATA|NOPTR, $480
-
 // func lpNEON(dstArg *float64, xArg *float64, n int, FloorArg float64, CentreArg float64, CentreExpArg float64, OffsetArg float64, RateArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
 TEXT ·lpNEON(SB), $192-112
-	MOVD $lpNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -884,83 +822,17 @@ unusual:
 	MOVD $10, R9
 	B careful
 
-DATA lpWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpWeightedNEONPool<>+16(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpWeightedNEONPool<>+24(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA lpWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA lpWeightedNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA lpWeightedNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA lpWeightedNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA lpWeightedNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA lpWeightedNEONPool<>+80(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpWeightedNEONPool<>+88(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpWeightedNEONPool<>+96(SB)/8, $0x3fcb598df49c242e
-DATA lpWeightedNEONPool<>+104(SB)/8, $0x3fcb598df49c242e
-DATA lpWeightedNEONPool<>+112(SB)/8, $0x3fd0ca163862910b
-DATA lpWeightedNEONPool<>+120(SB)/8, $0x3fd0ca163862910b
-DATA lpWeightedNEONPool<>+128(SB)/8, $0x3fd484afb6a801b0
-DATA lpWeightedNEONPool<>+136(SB)/8, $0x3fd484afb6a801b0
-DATA lpWeightedNEONPool<>+144(SB)/8, $0x3fda61762d6bceb1
-DATA lpWeightedNEONPool<>+152(SB)/8, $0x3fda61762d6bceb1
-DATA lpWeightedNEONPool<>+160(SB)/8, $0x3fe2776c50ee3843
-DATA lpWeightedNEONPool<>+168(SB)/8, $0x3fe2776c50ee3843
-DATA lpWeightedNEONPool<>+176(SB)/8, $0x3feec709dc3a047d
-DATA lpWeightedNEONPool<>+184(SB)/8, $0x3feec709dc3a047d
-DATA lpWeightedNEONPool<>+192(SB)/8, $0x40071547652b82fe
-DATA lpWeightedNEONPool<>+200(SB)/8, $0x40071547652b82fe
-DATA lpWeightedNEONPool<>+208(SB)/8, $0x4330000000000000
-DATA lpWeightedNEONPool<>+216(SB)/8, $0x4330000000000000
-DATA lpWeightedNEONPool<>+224(SB)/8, $0x43300000000003ff
-DATA lpWeightedNEONPool<>+232(SB)/8, $0x43300000000003ff
-DATA lpWeightedNEONPool<>+240(SB)/8, $0x433000000000043f
-DATA lpWeightedNEONPool<>+248(SB)/8, $0x433000000000043f
-DATA lpWeightedNEONPool<>+256(SB)/8, $0x7fefffffffffffff
-DATA lpWeightedNEONPool<>+264(SB)/8, $0x7fefffffffffffff
-DATA lpWeightedNEONPool<>+272(SB)/8, $0x3e3e60640a3f3efb
-DATA lpWeightedNEONPool<>+280(SB)/8, $0x3e3e60640a3f3efb
-DATA lpWeightedNEONPool<>+288(SB)/8, $0x3dfe9ec20ad87111
-DATA lpWeightedNEONPool<>+296(SB)/8, $0x3dfe9ec20ad87111
-DATA lpWeightedNEONPool<>+304(SB)/8, $0x3e7b524ebd0ad040
-DATA lpWeightedNEONPool<>+312(SB)/8, $0x3e7b524ebd0ad040
-DATA lpWeightedNEONPool<>+320(SB)/8, $0x3eb62bfd476c729f
-DATA lpWeightedNEONPool<>+328(SB)/8, $0x3eb62bfd476c729f
-DATA lpWeightedNEONPool<>+336(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpWeightedNEONPool<>+344(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpWeightedNEONPool<>+352(SB)/8, $0x3f243091309701a7
-DATA lpWeightedNEONPool<>+360(SB)/8, $0x3f243091309701a7
-DATA lpWeightedNEONPool<>+368(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpWeightedNEONPool<>+376(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpWeightedNEONPool<>+384(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpWeightedNEONPool<>+392(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpWeightedNEONPool<>+400(SB)/8, $0x3fac6b08d704a0c6
-DATA lpWeightedNEONPool<>+408(SB)/8, $0x3fac6b08d704a0c6
-DATA lpWeightedNEONPool<>+416(SB)/8, $0x3fcebfbdff82c598
-DATA lpWeightedNEONPool<>+424(SB)/8, $0x3fcebfbdff82c598
-DATA lpWeightedNEONPool<>+432(SB)/8, $0x3fe62e42fefa39ef
-DATA lpWeightedNEONPool<>+440(SB)/8, $0x3fe62e42fefa39ef
-DATA lpWeightedNEONPool<>+448(SB)/8, $0xc050000000000000
-DATA lpWeightedNEONPool<>+456(SB)/8, $0xc050000000000000
-DATA lpWeightedNEONPool<>+464(SB)/8, $0x4050000000000000
-DATA lpWeightedNEONPool<>+472(SB)/8, $0x4050000000000000
-DATA lpWeightedNEONPool<>+480(SB)/8, $0x7ff8000000000000
-DATA lpWeightedNEONPool<>+488(SB)/8, $0x7ff8000000000000
-DATA lpWeightedNEONPool<>+496(SB)/8, $0x7ff0000000000000
-DATA lpWeightedNEONPool<>+504(SB)/8, $0x7ff0000000000000
-GLOBL lpWeightedNEONPool<>(SB), RODATA|NOPTR, $512
-
 // func lpWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, CentreArg float64, CentreExpArg float64, FloorArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
 TEXT ·lpWeightedNEON(SB), $224-136
-	MOVD $lpWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVD CentreArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
+	FMOVQ 0(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 16(RSP)
 	FMOVD CentreExpArg+40(FP), F1
@@ -1079,12 +951,8 @@ single:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R12), F4
-	FMOVQ 288(R12), F6
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 304(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
+	FMOVQ 304(R12), F4
+	FMOVQ 320(R12), F6
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 336(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
@@ -1100,21 +968,25 @@ single:
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 432(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 448(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 464(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	VAND V5.B16, V8.B16, V4.B16
 	VORR V31.B16, V4.B16, V4.B16
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F3
+	FMOVQ 272(R12), F3
 	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V5.B16
-	FMOVQ 464(R12), F2
+	FMOVQ 480(R12), F2
 	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
 	VBSL V2.B16, V5.B16, V3.B16
 	WORD $0x4e69d462 // fadd v2.2d, v3.2d, v9.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	WORD $0x6ee2e7e3 // fcmgt v3.2d, v31.2d, v2.2d
-	FMOVQ 480(R12), F4
+	FMOVQ 288(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VMOV V31.B16, V2.B16
 	FMOVQ 176(RSP), F5
@@ -1240,12 +1112,8 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 272(R12), F4
-	FMOVQ 288(R12), F6
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 304(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
+	FMOVQ 304(R12), F4
+	FMOVQ 320(R12), F6
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 336(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
@@ -1261,21 +1129,25 @@ part:
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 432(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 448(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 464(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	VAND V5.B16, V8.B16, V4.B16
 	VORR V31.B16, V4.B16, V4.B16
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
-	FMOVQ 448(R12), F3
+	FMOVQ 272(R12), F3
 	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V5.B16
-	FMOVQ 464(R12), F2
+	FMOVQ 480(R12), F2
 	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
 	VBSL V2.B16, V5.B16, V3.B16
 	WORD $0x4e69d462 // fadd v2.2d, v3.2d, v9.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	WORD $0x6ee2e7e3 // fcmgt v3.2d, v31.2d, v2.2d
-	FMOVQ 480(R12), F4
+	FMOVQ 288(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VMOV V31.B16, V2.B16
 	FMOVQ 176(RSP), F5
@@ -1584,8 +1456,8 @@ unrolled:
 	WORD $0x4e618ab5 // frintn v21.2d, v21.2d
 	WORD $0x4ef5d673 // fsub v19.2d, v19.2d, v21.2d
 	WORD $0x4e6cd66c // fadd v12.2d, v19.2d, v12.2d
-	FMOVQ 272(R12), F19
-	FMOVQ 288(R12), F26
+	FMOVQ 304(R12), F19
+	FMOVQ 320(R12), F26
 	WORD $0x4e71cf53 // fmla v19.2d, v26.2d, v17.2d
 	FMOVQ 48(R12), F27
 	VBIF V16.B16, V31.B16, V27.B16
@@ -1593,132 +1465,132 @@ unrolled:
 	VUSHR $52, V27.D2, V26.D2
 	VORR V18.B16, V26.B16, V18.B16
 	VBSL V15.B16, V24.B16, V16.B16
-	FMOVQ 304(R12), F24
+	FMOVQ 336(R12), F24
 	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
 	WORD $0x4eeed78e // fsub v14.2d, v28.2d, v14.2d
-	FMOVQ 320(R12), F19
+	FMOVQ 352(R12), F19
 	WORD $0x4e71cf13 // fmla v19.2d, v24.2d, v17.2d
 	WORD $0x4ef7cc4e // fmls v14.2d, v2.2d, v23.2d
-	FMOVQ 336(R12), F24
+	FMOVQ 368(R12), F24
 	WORD $0x4e71ce78 // fmla v24.2d, v19.2d, v17.2d
 	WORD $0x4e7dd5d3 // fadd v19.2d, v14.2d, v29.2d
 	WORD $0x4e618a73 // frintn v19.2d, v19.2d
 	WORD $0x4ef3d5ce // fsub v14.2d, v14.2d, v19.2d
 	WORD $0x4e7dd5ce // fadd v14.2d, v14.2d, v29.2d
-	FMOVQ 272(R12), F26
-	FMOVQ 288(R12), F28
+	FMOVQ 304(R12), F26
+	FMOVQ 320(R12), F28
 	WORD $0x4e6ccf9a // fmla v26.2d, v28.2d, v12.2d
-	FMOVQ 352(R12), F29
+	FMOVQ 384(R12), F29
 	WORD $0x4e71cf1d // fmla v29.2d, v24.2d, v17.2d
-	FMOVQ 304(R12), F24
+	FMOVQ 336(R12), F24
 	WORD $0x4e6ccf58 // fmla v24.2d, v26.2d, v12.2d
-	FMOVQ 368(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x4e71cfba // fmla v26.2d, v29.2d, v17.2d
 	WORD $0x4ef0d650 // fsub v16.2d, v18.2d, v16.2d
-	FMOVQ 320(R12), F18
+	FMOVQ 352(R12), F18
 	WORD $0x4e6ccf12 // fmla v18.2d, v24.2d, v12.2d
-	FMOVQ 384(R12), F24
+	FMOVQ 416(R12), F24
 	WORD $0x4e71cf58 // fmla v24.2d, v26.2d, v17.2d
 	WORD $0x4ef7cc30 // fmls v16.2d, v1.2d, v23.2d
-	FMOVQ 336(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e6cce57 // fmla v23.2d, v18.2d, v12.2d
-	FMOVQ 400(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e71cf12 // fmla v18.2d, v24.2d, v17.2d
 	WORD $0x4e66d618 // fadd v24.2d, v16.2d, v6.2d
 	WORD $0x4e618b18 // frintn v24.2d, v24.2d
 	WORD $0x4ef8d610 // fsub v16.2d, v16.2d, v24.2d
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
-	FMOVQ 272(R12), F16
+	FMOVQ 304(R12), F16
 	WORD $0x4e6ecf90 // fmla v16.2d, v28.2d, v14.2d
-	FMOVQ 352(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e6ccefa // fmla v26.2d, v23.2d, v12.2d
-	FMOVQ 416(R12), F23
+	FMOVQ 448(R12), F23
 	WORD $0x4e71ce57 // fmla v23.2d, v18.2d, v17.2d
-	FMOVQ 304(R12), F18
+	FMOVQ 336(R12), F18
 	WORD $0x4e6ece12 // fmla v18.2d, v16.2d, v14.2d
-	FMOVQ 368(R12), F16
+	FMOVQ 400(R12), F16
 	WORD $0x4e6ccf50 // fmla v16.2d, v26.2d, v12.2d
-	FMOVQ 432(R12), F26
+	FMOVQ 464(R12), F26
 	WORD $0x4e71cefa // fmla v26.2d, v23.2d, v17.2d
 	FMOVQ 64(R12), F23
 	VAND V23.B16, V30.B16, V29.B16
 	VORR V31.B16, V29.B16, V29.B16
 	WORD $0x6e71dfb1 // fmul v17.2d, v29.2d, v17.2d
 	WORD $0x4e71cf5d // fmla v29.2d, v26.2d, v17.2d
-	FMOVQ 320(R12), F17
+	FMOVQ 352(R12), F17
 	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e6cce12 // fmla v18.2d, v16.2d, v12.2d
-	FMOVQ 336(R12), F16
+	FMOVQ 368(R12), F16
 	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 400(R12), F17
+	FMOVQ 432(R12), F17
 	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
-	FMOVQ 272(R12), F18
+	FMOVQ 304(R12), F18
 	WORD $0x4e66cf92 // fmla v18.2d, v28.2d, v6.2d
-	FMOVQ 352(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e6ece1a // fmla v26.2d, v16.2d, v14.2d
-	FMOVQ 416(R12), F16
+	FMOVQ 448(R12), F16
 	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	FMOVQ 304(R12), F17
+	FMOVQ 336(R12), F17
 	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 368(R12), F18
+	FMOVQ 400(R12), F18
 	WORD $0x4e6ecf52 // fmla v18.2d, v26.2d, v14.2d
-	FMOVQ 432(R12), F26
+	FMOVQ 464(R12), F26
 	WORD $0x4e6cce1a // fmla v26.2d, v16.2d, v12.2d
 	VAND V23.B16, V22.B16, V16.B16
 	VORR V31.B16, V16.B16, V16.B16
 	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
 	WORD $0x4e6ccf50 // fmla v16.2d, v26.2d, v12.2d
-	FMOVQ 320(R12), F12
+	FMOVQ 352(R12), F12
 	WORD $0x4e66ce2c // fmla v12.2d, v17.2d, v6.2d
-	FMOVQ 384(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 448(R12), F18
+	FMOVQ 272(R12), F18
 	WORD $0x6ef2e736 // fcmgt v22.2d, v25.2d, v18.2d
 	VBSL V18.B16, V25.B16, V22.B16
-	FMOVQ 336(R12), F25
+	FMOVQ 368(R12), F25
 	WORD $0x4e66cd99 // fmla v25.2d, v12.2d, v6.2d
-	FMOVQ 400(R12), F12
+	FMOVQ 432(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 352(R12), F17
+	FMOVQ 384(R12), F17
 	WORD $0x4e66cf31 // fmla v17.2d, v25.2d, v6.2d
-	FMOVQ 416(R12), F25
+	FMOVQ 448(R12), F25
 	WORD $0x4e6ecd99 // fmla v25.2d, v12.2d, v14.2d
-	FMOVQ 464(R12), F12
+	FMOVQ 480(R12), F12
 	WORD $0x6ef6e59a // fcmgt v26.2d, v12.2d, v22.2d
 	VBSL V12.B16, V22.B16, V26.B16
 	WORD $0x4e6fd756 // fadd v22.2d, v26.2d, v15.2d
 	VSHL $52, V22.D2, V22.D2
 	WORD $0x6e76dfb6 // fmul v22.2d, v29.2d, v22.2d
-	FMOVQ 368(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x4e66ce3a // fmla v26.2d, v17.2d, v6.2d
-	FMOVQ 432(R12), F17
+	FMOVQ 464(R12), F17
 	WORD $0x4e6ecf31 // fmla v17.2d, v25.2d, v14.2d
 	VAND V23.B16, V20.B16, V20.B16
 	VORR V31.B16, V20.B16, V20.B16
 	WORD $0x6e6ede8e // fmul v14.2d, v20.2d, v14.2d
 	WORD $0x4e6ece34 // fmla v20.2d, v17.2d, v14.2d
-	FMOVQ 384(R12), F14
+	FMOVQ 416(R12), F14
 	WORD $0x4e66cf4e // fmla v14.2d, v26.2d, v6.2d
 	WORD $0x6ef2e6b1 // fcmgt v17.2d, v21.2d, v18.2d
 	VBSL V18.B16, V21.B16, V17.B16
-	FMOVQ 400(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e66cdd5 // fmla v21.2d, v14.2d, v6.2d
-	FMOVQ 416(R12), F14
+	FMOVQ 448(R12), F14
 	WORD $0x4e66ceae // fmla v14.2d, v21.2d, v6.2d
 	WORD $0x6ef1e595 // fcmgt v21.2d, v12.2d, v17.2d
 	VBSL V12.B16, V17.B16, V21.B16
 	WORD $0x4e6fd6b1 // fadd v17.2d, v21.2d, v15.2d
 	VSHL $52, V17.D2, V17.D2
 	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	FMOVQ 432(R12), F17
+	FMOVQ 464(R12), F17
 	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
 	VAND V23.B16, V27.B16, V14.B16
 	VORR V31.B16, V14.B16, V14.B16
 	WORD $0x6e66ddc6 // fmul v6.2d, v14.2d, v6.2d
 	WORD $0x4e66ce2e // fmla v14.2d, v17.2d, v6.2d
 	WORD $0x6ef6e7e6 // fcmgt v6.2d, v31.2d, v22.2d
-	FMOVQ 480(R12), F17
+	FMOVQ 288(R12), F17
 	VBSL V17.B16, V22.B16, V6.B16
 	WORD $0x6ef2e675 // fcmgt v21.2d, v19.2d, v18.2d
 	VBSL V18.B16, V19.B16, V21.B16
@@ -1851,3 +1723,69 @@ loop6:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+8(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+16(SB)/8, $0x3ff0000000000000
+DATA constants<>+24(SB)/8, $0x3ff0000000000000
+DATA constants<>+32(SB)/8, $0x0010000000000000
+DATA constants<>+40(SB)/8, $0x0010000000000000
+DATA constants<>+48(SB)/8, $0x43f0000000000000
+DATA constants<>+56(SB)/8, $0x43f0000000000000
+DATA constants<>+64(SB)/8, $0x000fffffffffffff
+DATA constants<>+72(SB)/8, $0x000fffffffffffff
+DATA constants<>+80(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+88(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+96(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+104(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+112(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+120(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+128(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+136(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+144(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+152(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+160(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+168(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+176(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+184(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+192(SB)/8, $0x40071547652b82fe
+DATA constants<>+200(SB)/8, $0x40071547652b82fe
+DATA constants<>+208(SB)/8, $0x4330000000000000
+DATA constants<>+216(SB)/8, $0x4330000000000000
+DATA constants<>+224(SB)/8, $0x43300000000003ff
+DATA constants<>+232(SB)/8, $0x43300000000003ff
+DATA constants<>+240(SB)/8, $0x433000000000043f
+DATA constants<>+248(SB)/8, $0x433000000000043f
+DATA constants<>+256(SB)/8, $0x7fefffffffffffff
+DATA constants<>+264(SB)/8, $0x7fefffffffffffff
+DATA constants<>+272(SB)/8, $0xc050000000000000
+DATA constants<>+280(SB)/8, $0xc050000000000000
+DATA constants<>+288(SB)/8, $0x7ff8000000000000
+DATA constants<>+296(SB)/8, $0x7ff8000000000000
+DATA constants<>+304(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+312(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+320(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+328(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+336(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+344(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+352(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+360(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+368(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+376(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+384(SB)/8, $0x3f243091309701a7
+DATA constants<>+392(SB)/8, $0x3f243091309701a7
+DATA constants<>+400(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+408(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+416(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+424(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+432(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+440(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+448(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+456(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+464(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+472(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+480(SB)/8, $0x4050000000000000
+DATA constants<>+488(SB)/8, $0x4050000000000000
+DATA constants<>+496(SB)/8, $0x7ff0000000000000
+DATA constants<>+504(SB)/8, $0x7ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $512

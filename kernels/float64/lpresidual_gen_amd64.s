@@ -115,7 +115,7 @@ GLOBL c7ff0000000000000x1<>(SB), RODATA|NOPTR, $8
 DATA c7ff8000000000000x1<>+0(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x1<>(SB), RODATA|NOPTR, $8
 
-// func lpResidualAVX512(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX512(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualAVX512(SB), $1536-128
 	MOVQ              zArg+0(FP), DI
@@ -163,7 +163,7 @@ TEXT ·lpResidualAVX512(SB), $1536-128
 	VBROADCASTSD      JumpArg+88(FP), Z0
 	VMULPD.BCST       c3ff8000000000000x1<>+0(SB), Z0, Z1
 	VMOVAPD           Z1, 704(R13)
-	VBROADCASTSD      PullArg+96(FP), Z1
+	VBROADCASTSD      SlopeArg+96(FP), Z1
 	VMOVAPD           Z1, 768(R13)
 	VBROADCASTSD      HalfPArg+104(FP), Z1
 	VBROADCASTSD      c3ff8000000000000x1<>+0(SB), Z2
@@ -1124,7 +1124,7 @@ DATA c7ff8000000000000x4<>+16(SB)/8, $0x7ff8000000000000
 DATA c7ff8000000000000x4<>+24(SB)/8, $0x7ff8000000000000
 GLOBL c7ff8000000000000x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualAVX2(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualAVX2(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualAVX2(SB), $992-128
 	MOVQ         zArg+0(FP), DI
@@ -1168,7 +1168,7 @@ TEXT ·lpResidualAVX2(SB), $992-128
 	VBROADCASTSD JumpArg+88(FP), Y0
 	VMULPD       c3ff8000000000000x4<>+0(SB), Y0, Y1
 	VMOVAPD      Y1, 352(R13)
-	VBROADCASTSD PullArg+96(FP), Y1
+	VBROADCASTSD SlopeArg+96(FP), Y1
 	VMOVAPD      Y1, 384(R13)
 	VBROADCASTSD HalfPArg+104(FP), Y1
 	VBROADCASTSD c3ff8000000000000x4<>+0(SB), Y2
@@ -1818,7 +1818,7 @@ GLOBL c3fefffffffffffe0x1<>(SB), RODATA|NOPTR, $8
 DATA c3ff0000000000010x1<>+0(SB)/8, $0x3ff0000000000010
 GLOBL c3ff0000000000010x1<>(SB), RODATA|NOPTR, $8
 
-// func lpResidualWeightedAVX512(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX512(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·lpResidualWeightedAVX512(SB), $1472-128
 	MOVQ              zArg+0(FP), DI
@@ -1857,7 +1857,7 @@ TEXT ·lpResidualWeightedAVX512(SB), $1472-128
 	VBROADCASTSD      JumpArg+88(FP), Z0
 	VMULPD.BCST       c3ff8000000000000x1<>+0(SB), Z0, Z1
 	VMOVAPD           Z1, 640(R13)
-	VBROADCASTSD      PullArg+96(FP), Z1
+	VBROADCASTSD      SlopeArg+96(FP), Z1
 	VMOVAPD           Z1, 704(R13)
 	VBROADCASTSD      HalfPArg+104(FP), Z1
 	VBROADCASTSD      c3ff8000000000000x1<>+0(SB), Z2
@@ -2692,7 +2692,7 @@ DATA c3ff0000000000010x4<>+16(SB)/8, $0x3ff0000000000010
 DATA c3ff0000000000010x4<>+24(SB)/8, $0x3ff0000000000010
 GLOBL c3ff0000000000010x4<>(SB), RODATA|NOPTR, $32
 
-// func lpResidualWeightedAVX2(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedAVX2(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lpResidualWeightedAVX2(SB), $1056-128
 	MOVQ         zArg+0(FP), DI
@@ -2729,7 +2729,7 @@ TEXT ·lpResidualWeightedAVX2(SB), $1056-128
 	VBROADCASTSD JumpArg+88(FP), Y0
 	VMULPD       c3ff8000000000000x4<>+0(SB), Y0, Y1
 	VMOVAPD      Y1, 320(R13)
-	VBROADCASTSD PullArg+96(FP), Y1
+	VBROADCASTSD SlopeArg+96(FP), Y1
 	VMOVAPD      Y1, 352(R13)
 	VBROADCASTSD HalfPArg+104(FP), Y1
 	VBROADCASTSD c3ff8000000000000x4<>+0(SB), Y2

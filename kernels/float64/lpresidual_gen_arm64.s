@@ -4,91 +4,9 @@
 
 #include "textflag.h"
 
-DATA lpResidualNEONPool<>+0(SB)/8, $0x3ff0000000000008
-DATA lpResidualNEONPool<>+8(SB)/8, $0x3ff0000000000008
-DATA lpResidualNEONPool<>+16(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+24(SB)/8, $0x7fefffffffffffff
-DATA lpResidualNEONPool<>+32(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+40(SB)/8, $0x3feffffffffffff0
-DATA lpResidualNEONPool<>+48(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+56(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualNEONPool<>+64(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+72(SB)/8, $0x3ff0000000000000
-DATA lpResidualNEONPool<>+80(SB)/8, $0x3ff8000000000000
-DATA lpResidualNEONPool<>+88(SB)/8, $0x3ff8000000000000
-DATA lpResidualNEONPool<>+96(SB)/8, $0x3ff0000000000040
-DATA lpResidualNEONPool<>+104(SB)/8, $0x3ff0000000000040
-DATA lpResidualNEONPool<>+112(SB)/8, $0x3fe0000000000000
-DATA lpResidualNEONPool<>+120(SB)/8, $0x3fe0000000000000
-DATA lpResidualNEONPool<>+128(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+136(SB)/8, $0x0010000000000000
-DATA lpResidualNEONPool<>+144(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+152(SB)/8, $0x43f0000000000000
-DATA lpResidualNEONPool<>+160(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+168(SB)/8, $0x000fffffffffffff
-DATA lpResidualNEONPool<>+176(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+184(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualNEONPool<>+192(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+200(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualNEONPool<>+208(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+216(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualNEONPool<>+224(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+232(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualNEONPool<>+240(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+248(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualNEONPool<>+256(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+264(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualNEONPool<>+272(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+280(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualNEONPool<>+288(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+296(SB)/8, $0x40071547652b82fe
-DATA lpResidualNEONPool<>+304(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+312(SB)/8, $0x4330000000000000
-DATA lpResidualNEONPool<>+320(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+328(SB)/8, $0x43300000000003ff
-DATA lpResidualNEONPool<>+336(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+344(SB)/8, $0x433000000000043f
-DATA lpResidualNEONPool<>+352(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+360(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualNEONPool<>+368(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+376(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualNEONPool<>+384(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+392(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualNEONPool<>+400(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+408(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualNEONPool<>+416(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+424(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualNEONPool<>+432(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+440(SB)/8, $0x3f243091309701a7
-DATA lpResidualNEONPool<>+448(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+456(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualNEONPool<>+464(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+472(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualNEONPool<>+480(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+488(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualNEONPool<>+496(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+504(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualNEONPool<>+512(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+520(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualNEONPool<>+528(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+536(SB)/8, $0xc050000000000000
-DATA lpResidualNEONPool<>+544(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+552(SB)/8, $0x4050000000000000
-DATA lpResidualNEONPool<>+560(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+568(SB)/8, $0x3cb8000000000000
-DATA lpResidualNEONPool<>+576(SB)/8, $0x3cf9000000000000
-DATA lpResidualNEONPool<>+584(SB)/8, $0x3cf9000000000000
-DATA lpResidualNEONPool<>+592(SB)/8, $0x3ce3000000000000
-DATA lpResidualNEONPool<>+600(SB)/8, $0x3ce3000000000000
-DATA lpResidualNEONPool<>+608(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+616(SB)/8, $0x7ff0000000000000
-DATA lpResidualNEONPool<>+624(SB)/8, $0x7ff8000000000000
-DATA lpResidualNEONPool<>+632(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualNEONPool<>(SB), RODATA|NOPTR, $640
-
-// func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualNEON(zArg *float64, xArg *float64, n int, BeyondArg float64, ThresholdArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualNEON(SB), $272-128
-	MOVD $lpResidualNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -145,7 +63,7 @@ TEXT ·lpResidualNEON(SB), $272-128
 	FMOVQ 80(R12), F1
 	WORD $0x6e61dc03 // fmul v3.2d, v0.2d, v1.2d
 	FMOVQ F3, 192(RSP)
-	FMOVD PullArg+96(FP), F3
+	FMOVD SlopeArg+96(FP), F3
 	VDUP V3.D[0], V3.D2
 	FMOVQ F3, 208(RSP)
 	FMOVD HalfPArg+104(FP), F3
@@ -905,102 +823,16 @@ unusual:
 	MOVD $6, R9
 	B careful
 
-DATA lpResidualWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA lpResidualWeightedNEONPool<>+16(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+24(SB)/8, $0x43300000000003ff
-DATA lpResidualWeightedNEONPool<>+32(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+40(SB)/8, $0x3ff6a09e667f3bcd
-DATA lpResidualWeightedNEONPool<>+48(SB)/8, $0x3ff8000000000000
-DATA lpResidualWeightedNEONPool<>+56(SB)/8, $0x3ff8000000000000
-DATA lpResidualWeightedNEONPool<>+64(SB)/8, $0x3ff0000000000040
-DATA lpResidualWeightedNEONPool<>+72(SB)/8, $0x3ff0000000000040
-DATA lpResidualWeightedNEONPool<>+80(SB)/8, $0x3fe0000000000000
-DATA lpResidualWeightedNEONPool<>+88(SB)/8, $0x3fe0000000000000
-DATA lpResidualWeightedNEONPool<>+96(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+104(SB)/8, $0x0010000000000000
-DATA lpResidualWeightedNEONPool<>+112(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+120(SB)/8, $0x43f0000000000000
-DATA lpResidualWeightedNEONPool<>+128(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+136(SB)/8, $0x000fffffffffffff
-DATA lpResidualWeightedNEONPool<>+144(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+152(SB)/8, $0x3fcc46d76f6e7fb5
-DATA lpResidualWeightedNEONPool<>+160(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+168(SB)/8, $0x3fcb598df49c242e
-DATA lpResidualWeightedNEONPool<>+176(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+184(SB)/8, $0x3fd0ca163862910b
-DATA lpResidualWeightedNEONPool<>+192(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+200(SB)/8, $0x3fd484afb6a801b0
-DATA lpResidualWeightedNEONPool<>+208(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+216(SB)/8, $0x3fda61762d6bceb1
-DATA lpResidualWeightedNEONPool<>+224(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+232(SB)/8, $0x3fe2776c50ee3843
-DATA lpResidualWeightedNEONPool<>+240(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+248(SB)/8, $0x3feec709dc3a047d
-DATA lpResidualWeightedNEONPool<>+256(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+264(SB)/8, $0x40071547652b82fe
-DATA lpResidualWeightedNEONPool<>+272(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+280(SB)/8, $0x4330000000000000
-DATA lpResidualWeightedNEONPool<>+288(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+296(SB)/8, $0x433000000000043f
-DATA lpResidualWeightedNEONPool<>+304(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+312(SB)/8, $0x7fefffffffffffff
-DATA lpResidualWeightedNEONPool<>+320(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+328(SB)/8, $0x3e3e60640a3f3efb
-DATA lpResidualWeightedNEONPool<>+336(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+344(SB)/8, $0x3dfe9ec20ad87111
-DATA lpResidualWeightedNEONPool<>+352(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+360(SB)/8, $0x3e7b524ebd0ad040
-DATA lpResidualWeightedNEONPool<>+368(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+376(SB)/8, $0x3eb62bfd476c729f
-DATA lpResidualWeightedNEONPool<>+384(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+392(SB)/8, $0x3eeffcbfc6da72ae
-DATA lpResidualWeightedNEONPool<>+400(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+408(SB)/8, $0x3f243091309701a7
-DATA lpResidualWeightedNEONPool<>+416(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+424(SB)/8, $0x3f55d87fe78a3f9b
-DATA lpResidualWeightedNEONPool<>+432(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+440(SB)/8, $0x3f83b2ab6fba1dd9
-DATA lpResidualWeightedNEONPool<>+448(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+456(SB)/8, $0x3fac6b08d704a0c6
-DATA lpResidualWeightedNEONPool<>+464(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+472(SB)/8, $0x3fcebfbdff82c598
-DATA lpResidualWeightedNEONPool<>+480(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+488(SB)/8, $0x3fe62e42fefa39ef
-DATA lpResidualWeightedNEONPool<>+496(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+504(SB)/8, $0xc050000000000000
-DATA lpResidualWeightedNEONPool<>+512(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+520(SB)/8, $0x4050000000000000
-DATA lpResidualWeightedNEONPool<>+528(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+536(SB)/8, $0x3bf0000000000000
-DATA lpResidualWeightedNEONPool<>+544(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+552(SB)/8, $0x4000000000000000
-DATA lpResidualWeightedNEONPool<>+560(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+568(SB)/8, $0x3fefffffffffffe0
-DATA lpResidualWeightedNEONPool<>+576(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+584(SB)/8, $0x3ff0000000000010
-DATA lpResidualWeightedNEONPool<>+592(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+600(SB)/8, $0x3cb8000000000000
-DATA lpResidualWeightedNEONPool<>+608(SB)/8, $0x3cf9000000000000
-DATA lpResidualWeightedNEONPool<>+616(SB)/8, $0x3cf9000000000000
-DATA lpResidualWeightedNEONPool<>+624(SB)/8, $0x3ce3000000000000
-DATA lpResidualWeightedNEONPool<>+632(SB)/8, $0x3ce3000000000000
-DATA lpResidualWeightedNEONPool<>+640(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+648(SB)/8, $0x7ff0000000000000
-DATA lpResidualWeightedNEONPool<>+656(SB)/8, $0x7ff8000000000000
-DATA lpResidualWeightedNEONPool<>+664(SB)/8, $0x7ff8000000000000
-GLOBL lpResidualWeightedNEONPool<>(SB), RODATA|NOPTR, $672
-
-// func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, PullArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
+// func lpResidualWeightedNEON(zArg *float64, xArg *float64, wArg *float64, n int, tArg float64, CentreArg float64, CentreExpArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, JumpArg float64, SlopeArg float64, HalfPArg float64) (boundArg float64, undecidedArg float64)
 TEXT ·lpResidualWeightedNEON(SB), $224-128
-	MOVD $lpResidualWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD zArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F25
+	FMOVQ 64(R12), F25
 	VMOVI $0, V26.B16
-	FMOVQ 16(R12), F27
+	FMOVQ 320(R12), F27
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
@@ -1008,7 +840,7 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	FMOVQ F0, 16(RSP)
 	FMOVD CentreArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 32(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x6e61dc1c // fmul v28.2d, v0.2d, v1.2d
 	FMOVD CentreExpArg+48(FP), F1
 	VDUP V1.D[0], V1.D2
@@ -1032,24 +864,24 @@ TEXT ·lpResidualWeightedNEON(SB), $224-128
 	FMOVQ F0, 128(RSP)
 	FMOVD JumpArg+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 48(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
 	FMOVQ F2, 144(RSP)
-	FMOVD PullArg+96(FP), F2
+	FMOVD SlopeArg+96(FP), F2
 	VDUP V2.D[0], V2.D2
 	FMOVQ F2, 160(RSP)
 	FMOVD HalfPArg+104(FP), F2
 	VDUP V2.D[0], V2.D2
 	VMOV V25.B16, V3.B16
 	WORD $0x4ef9cc43 // fmls v3.2d, v2.2d, v25.2d
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
 	FMOVQ F3, 176(RSP)
 	VMOV V25.B16, V5.B16
 	WORD $0x4ee1cc45 // fmls v5.2d, v2.2d, v1.2d
 	WORD $0x6e65fc81 // fdiv v1.2d, v4.2d, v5.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 80(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 192(RSP)
@@ -1069,12 +901,12 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 112(R12), F4
+	FMOVQ 144(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 128(R12), F5
+	FMOVQ 160(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
@@ -1084,13 +916,9 @@ single:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 144(R12), F9
-	FMOVQ 160(R12), F10
+	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F10
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 208(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 224(R12), F9
@@ -1099,15 +927,19 @@ single:
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 256(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 272(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 96(RSP), F8
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 272(R12), F6
+	FMOVQ 304(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 288(R12), F9
+	FMOVQ 336(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -1120,7 +952,7 @@ single:
 	WORD $0x4eeecd0d // fmls v13.2d, v8.2d, v14.2d
 	FMOVQ 0(R2), F8
 	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
-	FMOVQ 112(R12), F16
+	FMOVQ 144(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e70dd10 // fmul v16.2d, v8.2d, v16.2d
 	VUSHR $52, V16.D2, V17.D2
@@ -1136,13 +968,9 @@ single:
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
 	WORD $0x4e6dd5ed // fadd v13.2d, v15.2d, v13.2d
-	FMOVQ 320(R12), F15
-	FMOVQ 336(R12), F19
+	FMOVQ 352(R12), F15
+	FMOVQ 368(R12), F19
 	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
-	FMOVQ 352(R12), F20
-	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
 	FMOVQ 384(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
 	FMOVQ 400(R12), F15
@@ -1157,15 +985,19 @@ single:
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
 	FMOVQ 480(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 496(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 512(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
 	VAND V5.B16, V16.B16, V15.B16
 	VORR V25.B16, V15.B16, V15.B16
 	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6dce90 // fmla v16.2d, v20.2d, v13.2d
-	FMOVQ 496(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x6eede4f4 // fcmgt v20.2d, v7.2d, v13.2d
 	VBSL V13.B16, V7.B16, V20.B16
-	FMOVQ 512(R12), F7
+	FMOVQ 544(R12), F7
 	WORD $0x6ef4e4f5 // fcmgt v21.2d, v7.2d, v20.2d
 	VBSL V7.B16, V20.B16, V21.B16
 	WORD $0x4e7bd6b4 // fadd v20.2d, v21.2d, v27.2d
@@ -1175,26 +1007,26 @@ single:
 	WORD $0x6ef4e515 // fcmgt v21.2d, v8.2d, v20.2d
 	VBSL V8.B16, V20.B16, V21.B16
 	WORD $0x6efae6b4 // fcmgt v20.2d, v21.2d, v26.2d
-	FMOVQ 528(R12), F21
+	FMOVQ 640(R12), F21
 	VBIF V20.B16, V21.B16, V16.B16
-	FMOVQ 544(R12), F22
+	FMOVQ 656(R12), F22
 	WORD $0x6ef0e6d7 // fcmgt v23.2d, v22.2d, v16.2d
 	VBSL V22.B16, V16.B16, V23.B16
 	WORD $0x4e7ae410 // fcmeq v16.2d, v0.2d, v26.2d
 	VBSL V23.B16, V22.B16, V16.B16
-	FMOVQ 560(R12), F22
+	FMOVQ 672(R12), F22
 	WORD $0x6ef0e6d6 // fcmgt v22.2d, v22.2d, v16.2d
-	FMOVQ 576(R12), F23
+	FMOVQ 688(R12), F23
 	WORD $0x6ef7e610 // fcmgt v16.2d, v16.2d, v23.2d
 	VORR V16.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 592(R12), F24
-	FMOVQ 608(R12), F21
+	FMOVQ 560(R12), F24
+	FMOVQ 576(R12), F21
 	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
 	FMOVQ 0(R0), F21
 	WORD $0x4ee0faa7 // fabs v7.2d, v21.2d
 	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ 112(R12), F13
+	FMOVQ 144(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
 	VAND V5.B16, V13.B16, V5.B16
@@ -1206,11 +1038,7 @@ single:
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 144(R12), F18
-	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 176(R12), F10
-	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 192(R12), F18
+	FMOVQ 176(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
 	FMOVQ 208(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
@@ -1219,6 +1047,10 @@ single:
 	FMOVQ 240(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
 	FMOVQ 256(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 272(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 288(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
 	FMOVQ 96(RSP), F10
 	WORD $0x4e72ccaa // fmla v10.2d, v5.2d, v18.2d
@@ -1239,12 +1071,8 @@ single:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d624 // fsub v4.2d, v17.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
-	FMOVQ 336(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 352(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 368(R12), F4
+	FMOVQ 352(R12), F4
+	FMOVQ 368(R12), F5
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 384(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -1260,24 +1088,28 @@ single:
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 480(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 496(R12), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 512(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
 	WORD $0x4e63ccaf // fmla v15.2d, v5.2d, v3.2d
-	FMOVQ 496(R12), F3
+	FMOVQ 528(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 512(R12), F2
+	FMOVQ 544(R12), F2
 	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e7bd462 // fadd v2.2d, v3.2d, v27.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dde2 // fmul v2.2d, v15.2d, v2.2d
-	FMOVQ 528(R12), F3
+	FMOVQ 640(R12), F3
 	VBSL V3.B16, V2.B16, V20.B16
 	FMOVQ 160(RSP), F2
 	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
 	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 624(R12), F4
+	FMOVQ 592(R12), F4
 	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
 	WORD $0x6e60fea3 // fdiv v3.2d, v21.2d, v0.2d
 	WORD $0x4ef9d464 // fsub v4.2d, v3.2d, v25.2d
@@ -1293,7 +1125,7 @@ single:
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	FMOVQ 144(RSP), F3
 	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
-	FMOVQ 640(R12), F4
+	FMOVQ 608(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V16.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1302,7 +1134,7 @@ single:
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4e75e6a5 // fcmeq v5.2d, v21.2d, v21.2d
 	VAND V5.B16, V2.B16, V2.B16
-	FMOVQ 656(R12), F6
+	FMOVQ 624(R12), F6
 	VBSL V6.B16, V4.B16, V2.B16
 	WORD $0x4e75e400 // fcmeq v0.2d, v0.2d, v21.2d
 	VBSL V2.B16, V26.B16, V0.B16
@@ -1329,12 +1161,12 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 96(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	FMOVQ 112(R12), F4
+	FMOVQ 144(R12), F4
 	VBIF V3.B16, V25.B16, V4.B16
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
-	FMOVQ 128(R12), F5
+	FMOVQ 160(R12), F5
 	VAND V5.B16, V4.B16, V6.B16
 	VORR V25.B16, V6.B16, V6.B16
 	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
@@ -1344,13 +1176,9 @@ part:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e66fd26 // fdiv v6.2d, v9.2d, v6.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
-	FMOVQ 144(R12), F9
-	FMOVQ 160(R12), F10
+	FMOVQ 176(R12), F9
+	FMOVQ 192(R12), F10
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 176(R12), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 192(R12), F9
-	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 208(R12), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 224(R12), F9
@@ -1359,15 +1187,19 @@ part:
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 256(R12), F9
 	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
+	FMOVQ 272(R12), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 288(R12), F9
+	WORD $0x4e68cd69 // fmla v9.2d, v11.2d, v8.2d
 	FMOVQ 96(RSP), F8
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	VUSHR $52, V4.D2, V4.D2
-	FMOVQ 272(R12), F6
+	FMOVQ 304(R12), F6
 	VORR V6.B16, V4.B16, V4.B16
-	FMOVQ 288(R12), F9
+	FMOVQ 336(R12), F9
 	VBSL V27.B16, V9.B16, V3.B16
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 304(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6e61e48b // fcmge v11.2d, v4.2d, v1.2d
 	VBSL V1.B16, V3.B16, V11.B16
 	FMOVQ 48(RSP), F3
@@ -1380,7 +1212,7 @@ part:
 	WORD $0x4eeecd0d // fmls v13.2d, v8.2d, v14.2d
 	FMOVD 0(R2), F8
 	WORD $0x6ee8e44f // fcmgt v15.2d, v2.2d, v8.2d
-	FMOVQ 112(R12), F16
+	FMOVQ 144(R12), F16
 	VBIF V15.B16, V25.B16, V16.B16
 	WORD $0x6e70dd10 // fmul v16.2d, v8.2d, v16.2d
 	VUSHR $52, V16.D2, V17.D2
@@ -1396,13 +1228,9 @@ part:
 	WORD $0x4e6188e7 // frintn v7.2d, v7.2d
 	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
 	WORD $0x4e6dd5ed // fadd v13.2d, v15.2d, v13.2d
-	FMOVQ 320(R12), F15
-	FMOVQ 336(R12), F19
+	FMOVQ 352(R12), F15
+	FMOVQ 368(R12), F19
 	WORD $0x4e6dce6f // fmla v15.2d, v19.2d, v13.2d
-	FMOVQ 352(R12), F20
-	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
-	FMOVQ 368(R12), F15
-	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
 	FMOVQ 384(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
 	FMOVQ 400(R12), F15
@@ -1417,15 +1245,19 @@ part:
 	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
 	FMOVQ 480(R12), F20
 	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
+	FMOVQ 496(R12), F15
+	WORD $0x4e6dce8f // fmla v15.2d, v20.2d, v13.2d
+	FMOVQ 512(R12), F20
+	WORD $0x4e6dcdf4 // fmla v20.2d, v15.2d, v13.2d
 	VAND V5.B16, V16.B16, V15.B16
 	VORR V25.B16, V15.B16, V15.B16
 	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6dce90 // fmla v16.2d, v20.2d, v13.2d
-	FMOVQ 496(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x6eede4f4 // fcmgt v20.2d, v7.2d, v13.2d
 	VBSL V13.B16, V7.B16, V20.B16
-	FMOVQ 512(R12), F7
+	FMOVQ 544(R12), F7
 	WORD $0x6ef4e4f5 // fcmgt v21.2d, v7.2d, v20.2d
 	VBSL V7.B16, V20.B16, V21.B16
 	WORD $0x4e7bd6b4 // fadd v20.2d, v21.2d, v27.2d
@@ -1435,26 +1267,26 @@ part:
 	WORD $0x6ef4e515 // fcmgt v21.2d, v8.2d, v20.2d
 	VBSL V8.B16, V20.B16, V21.B16
 	WORD $0x6efae6b4 // fcmgt v20.2d, v21.2d, v26.2d
-	FMOVQ 528(R12), F21
+	FMOVQ 640(R12), F21
 	VBIF V20.B16, V21.B16, V16.B16
-	FMOVQ 544(R12), F22
+	FMOVQ 656(R12), F22
 	WORD $0x6ef0e6d7 // fcmgt v23.2d, v22.2d, v16.2d
 	VBSL V22.B16, V16.B16, V23.B16
 	WORD $0x4e7ae410 // fcmeq v16.2d, v0.2d, v26.2d
 	VBSL V23.B16, V22.B16, V16.B16
-	FMOVQ 560(R12), F22
+	FMOVQ 672(R12), F22
 	WORD $0x6ef0e6d6 // fcmgt v22.2d, v22.2d, v16.2d
-	FMOVQ 576(R12), F23
+	FMOVQ 688(R12), F23
 	WORD $0x6ef7e610 // fcmgt v16.2d, v16.2d, v23.2d
 	VORR V16.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 592(R12), F24
-	FMOVQ 608(R12), F21
+	FMOVQ 560(R12), F24
+	FMOVQ 576(R12), F21
 	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
 	FMOVD 0(R0), F21
 	WORD $0x4ee0faa7 // fabs v7.2d, v21.2d
 	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
-	FMOVQ 112(R12), F13
+	FMOVQ 144(R12), F13
 	VBIF V2.B16, V25.B16, V13.B16
 	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
 	VAND V5.B16, V13.B16, V5.B16
@@ -1466,11 +1298,7 @@ part:
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	WORD $0x6e65fdc5 // fdiv v5.2d, v14.2d, v5.2d
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
-	FMOVQ 144(R12), F18
-	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
-	FMOVQ 176(R12), F10
-	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
-	FMOVQ 192(R12), F18
+	FMOVQ 176(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
 	FMOVQ 208(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
@@ -1479,6 +1307,10 @@ part:
 	FMOVQ 240(R12), F10
 	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
 	FMOVQ 256(R12), F18
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	FMOVQ 272(R12), F10
+	WORD $0x4e6ece4a // fmla v10.2d, v18.2d, v14.2d
+	FMOVQ 288(R12), F18
 	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
 	FMOVQ 96(RSP), F10
 	WORD $0x4e72ccaa // fmla v10.2d, v5.2d, v18.2d
@@ -1499,12 +1331,8 @@ part:
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4ee2d624 // fsub v4.2d, v17.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
-	FMOVQ 336(R12), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 352(R12), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 368(R12), F4
+	FMOVQ 352(R12), F4
+	FMOVQ 368(R12), F5
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 384(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -1520,24 +1348,28 @@ part:
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 480(R12), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 496(R12), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 512(R12), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
 	WORD $0x4e63ccaf // fmla v15.2d, v5.2d, v3.2d
-	FMOVQ 496(R12), F3
+	FMOVQ 528(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	VBSL V3.B16, V2.B16, V4.B16
-	FMOVQ 512(R12), F2
+	FMOVQ 544(R12), F2
 	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
 	VBSL V2.B16, V4.B16, V3.B16
 	WORD $0x4e7bd462 // fadd v2.2d, v3.2d, v27.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dde2 // fmul v2.2d, v15.2d, v2.2d
-	FMOVQ 528(R12), F3
+	FMOVQ 640(R12), F3
 	VBSL V3.B16, V2.B16, V20.B16
 	FMOVQ 160(RSP), F2
 	WORD $0x6e62de82 // fmul v2.2d, v20.2d, v2.2d
 	WORD $0x6ee2e723 // fcmgt v3.2d, v25.2d, v2.2d
 	VBSL V25.B16, V2.B16, V3.B16
-	FMOVQ 624(R12), F4
+	FMOVQ 592(R12), F4
 	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
 	WORD $0x6e60fea3 // fdiv v3.2d, v21.2d, v0.2d
 	WORD $0x4ef9d464 // fsub v4.2d, v3.2d, v25.2d
@@ -1553,7 +1385,7 @@ part:
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	FMOVQ 144(RSP), F3
 	WORD $0x6e74e463 // fcmge v3.2d, v3.2d, v20.2d
-	FMOVQ 640(R12), F4
+	FMOVQ 608(R12), F4
 	VBSL V4.B16, V2.B16, V3.B16
 	VBSL V3.B16, V4.B16, V16.B16
 	VAND V25.B16, V22.B16, V2.B16
@@ -1562,7 +1394,7 @@ part:
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4e75e6a5 // fcmeq v5.2d, v21.2d, v21.2d
 	VAND V5.B16, V2.B16, V2.B16
-	FMOVQ 656(R12), F6
+	FMOVQ 624(R12), F6
 	VBSL V6.B16, V4.B16, V2.B16
 	WORD $0x4e75e400 // fcmeq v0.2d, v0.2d, v21.2d
 	VBSL V2.B16, V26.B16, V0.B16
@@ -1610,13 +1442,13 @@ unrolled:
 	WORD $0x6e7ae401 // fcmge v1.2d, v0.2d, v26.2d
 	FMOVQ 0(R1), F2
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	FMOVQ 640(R12), F4
+	FMOVQ 608(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VAND V5.B16, V1.B16, V1.B16
 	FMOVQ 0(R0), F5
 	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 304(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e63e4c7 // fcmge v7.2d, v6.2d, v3.2d
 	VAND V7.B16, V1.B16, V1.B16
 	WORD $0x6e60e4c7 // fcmge v7.2d, v6.2d, v0.2d
@@ -1629,12 +1461,12 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 96(R12), F1
+	FMOVQ 128(R12), F1
 	WORD $0x6ee3e426 // fcmgt v6.2d, v1.2d, v3.2d
-	FMOVQ 112(R12), F8
+	FMOVQ 144(R12), F8
 	VBIF V6.B16, V25.B16, V8.B16
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	FMOVQ 128(R12), F8
+	FMOVQ 160(R12), F8
 	VAND V8.B16, V3.B16, V9.B16
 	VORR V25.B16, V9.B16, V9.B16
 	WORD $0x6e7ce52a // fcmge v10.2d, v9.2d, v28.2d
@@ -1644,13 +1476,9 @@ unrolled:
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	FMOVQ 144(R12), F12
-	FMOVQ 160(R12), F13
+	FMOVQ 176(R12), F12
+	FMOVQ 192(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 176(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 192(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	FMOVQ 208(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
 	FMOVQ 224(R12), F12
@@ -1659,15 +1487,19 @@ unrolled:
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
 	FMOVQ 256(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 272(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 288(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	FMOVQ 96(RSP), F11
 	WORD $0x4e6ccd2b // fmla v11.2d, v9.2d, v12.2d
 	FMOVQ 48(RSP), F9
 	FMOVQ 32(RSP), F12
 	VBSL V9.B16, V12.B16, V10.B16
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 272(R12), F14
+	FMOVQ 304(R12), F14
 	VORR V14.B16, V3.B16, V3.B16
-	FMOVQ 288(R12), F15
+	FMOVQ 336(R12), F15
 	VBSL V27.B16, V15.B16, V6.B16
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
@@ -1676,7 +1508,7 @@ unrolled:
 	FMOVQ 112(RSP), F16
 	WORD $0x4ef0cd6a // fmls v10.2d, v11.2d, v16.2d
 	WORD $0x6ee0e42b // fcmgt v11.2d, v1.2d, v0.2d
-	FMOVQ 112(R12), F17
+	FMOVQ 144(R12), F17
 	VBIF V11.B16, V25.B16, V17.B16
 	WORD $0x6e71dc11 // fmul v17.2d, v0.2d, v17.2d
 	VUSHR $52, V17.D2, V18.D2
@@ -1690,13 +1522,9 @@ unrolled:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x4ee3d652 // fsub v18.2d, v18.2d, v3.2d
 	WORD $0x4e6ad64a // fadd v10.2d, v18.2d, v10.2d
-	FMOVQ 320(R12), F18
-	FMOVQ 336(R12), F20
+	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F20
 	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
-	FMOVQ 352(R12), F21
-	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
-	FMOVQ 368(R12), F18
-	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
 	FMOVQ 384(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
 	FMOVQ 400(R12), F18
@@ -1711,15 +1539,19 @@ unrolled:
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
 	FMOVQ 480(R12), F21
 	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
+	FMOVQ 496(R12), F18
+	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
+	FMOVQ 512(R12), F21
+	WORD $0x4e6ace55 // fmla v21.2d, v18.2d, v10.2d
 	VAND V8.B16, V17.B16, V17.B16
 	VORR V25.B16, V17.B16, V17.B16
 	WORD $0x6e6ade2a // fmul v10.2d, v17.2d, v10.2d
 	VMOV V17.B16, V18.B16
 	WORD $0x4e6aceb2 // fmla v18.2d, v21.2d, v10.2d
-	FMOVQ 496(R12), F10
+	FMOVQ 528(R12), F10
 	WORD $0x6eeae475 // fcmgt v21.2d, v3.2d, v10.2d
 	VBSL V10.B16, V3.B16, V21.B16
-	FMOVQ 512(R12), F3
+	FMOVQ 544(R12), F3
 	WORD $0x6ef5e476 // fcmgt v22.2d, v3.2d, v21.2d
 	VBSL V3.B16, V21.B16, V22.B16
 	WORD $0x4e7bd6d5 // fadd v21.2d, v22.2d, v27.2d
@@ -1729,24 +1561,24 @@ unrolled:
 	WORD $0x6ef5e416 // fcmgt v22.2d, v0.2d, v21.2d
 	VBSL V0.B16, V21.B16, V22.B16
 	WORD $0x6efae6c0 // fcmgt v0.2d, v22.2d, v26.2d
-	FMOVQ 528(R12), F21
+	FMOVQ 640(R12), F21
 	VBIF V0.B16, V21.B16, V18.B16
-	FMOVQ 544(R12), F22
+	FMOVQ 656(R12), F22
 	WORD $0x6ef2e6d7 // fcmgt v23.2d, v22.2d, v18.2d
 	VBSL V22.B16, V18.B16, V23.B16
 	WORD $0x4e7ae452 // fcmeq v18.2d, v2.2d, v26.2d
 	VBSL V23.B16, V22.B16, V18.B16
-	FMOVQ 560(R12), F22
+	FMOVQ 672(R12), F22
 	WORD $0x6ef2e6d6 // fcmgt v22.2d, v22.2d, v18.2d
-	FMOVQ 576(R12), F23
+	FMOVQ 688(R12), F23
 	WORD $0x6ef7e652 // fcmgt v18.2d, v18.2d, v23.2d
 	VORR V18.B16, V22.B16, V23.B16
 	VBSL V25.B16, V26.B16, V23.B16
-	FMOVQ 592(R12), F24
-	FMOVQ 608(R12), F4
+	FMOVQ 560(R12), F24
+	FMOVQ 576(R12), F4
 	WORD $0x4e64cef8 // fmla v24.2d, v23.2d, v4.2d
 	WORD $0x6ee7e421 // fcmgt v1.2d, v1.2d, v7.2d
-	FMOVQ 112(R12), F4
+	FMOVQ 144(R12), F4
 	VBIF V1.B16, V25.B16, V4.B16
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	VAND V8.B16, V4.B16, V7.B16
@@ -1758,11 +1590,7 @@ unrolled:
 	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
 	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	FMOVQ 144(R12), F21
-	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
-	FMOVQ 176(R12), F13
-	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 176(R12), F21
 	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
 	FMOVQ 208(R12), F13
 	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
@@ -1771,6 +1599,10 @@ unrolled:
 	FMOVQ 240(R12), F13
 	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
 	FMOVQ 256(R12), F21
+	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
+	FMOVQ 272(R12), F13
+	WORD $0x4e67cead // fmla v13.2d, v21.2d, v7.2d
+	FMOVQ 288(R12), F21
 	WORD $0x4e67cdb5 // fmla v21.2d, v13.2d, v7.2d
 	FMOVQ 96(RSP), F7
 	WORD $0x4e75cc67 // fmla v7.2d, v3.2d, v21.2d
@@ -1787,12 +1619,8 @@ unrolled:
 	WORD $0x4e618821 // frintn v1.2d, v1.2d
 	WORD $0x4ee1d564 // fsub v4.2d, v11.2d, v1.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 320(R12), F4
+	FMOVQ 352(R12), F4
 	WORD $0x4e63ce84 // fmla v4.2d, v20.2d, v3.2d
-	FMOVQ 352(R12), F6
-	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 368(R12), F4
-	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 384(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	FMOVQ 400(R12), F4
@@ -1807,23 +1635,27 @@ unrolled:
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	FMOVQ 480(R12), F6
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
+	FMOVQ 496(R12), F4
+	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
+	FMOVQ 512(R12), F6
+	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
 	WORD $0x6e63de23 // fmul v3.2d, v17.2d, v3.2d
 	WORD $0x4e63ccd1 // fmla v17.2d, v6.2d, v3.2d
 	WORD $0x6eeae423 // fcmgt v3.2d, v1.2d, v10.2d
 	VBSL V10.B16, V1.B16, V3.B16
-	FMOVQ 512(R12), F1
+	FMOVQ 544(R12), F1
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V1.B16, V3.B16, V4.B16
 	WORD $0x4e7bd481 // fadd v1.2d, v4.2d, v27.2d
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e61de21 // fmul v1.2d, v17.2d, v1.2d
-	FMOVQ 528(R12), F3
+	FMOVQ 640(R12), F3
 	VBSL V3.B16, V1.B16, V0.B16
 	FMOVQ 160(RSP), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	WORD $0x6ee1e723 // fcmgt v3.2d, v25.2d, v1.2d
 	VBSL V25.B16, V1.B16, V3.B16
-	FMOVQ 624(R12), F4
+	FMOVQ 592(R12), F4
 	WORD $0x4e64cc78 // fmla v24.2d, v3.2d, v4.2d
 	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
 	WORD $0x4ef9d443 // fsub v3.2d, v2.2d, v25.2d
@@ -1839,7 +1671,7 @@ unrolled:
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	FMOVQ 144(RSP), F2
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 640(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	VBSL V0.B16, V2.B16, V18.B16
 	VAND V25.B16, V22.B16, V0.B16
@@ -1860,3 +1692,93 @@ unrolled:
 unusual:
 	MOVD $2, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000008
+DATA constants<>+8(SB)/8, $0x3ff0000000000008
+DATA constants<>+16(SB)/8, $0x7fefffffffffffff
+DATA constants<>+24(SB)/8, $0x7fefffffffffffff
+DATA constants<>+32(SB)/8, $0x3feffffffffffff0
+DATA constants<>+40(SB)/8, $0x3feffffffffffff0
+DATA constants<>+48(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+56(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+64(SB)/8, $0x3ff0000000000000
+DATA constants<>+72(SB)/8, $0x3ff0000000000000
+DATA constants<>+80(SB)/8, $0x3ff8000000000000
+DATA constants<>+88(SB)/8, $0x3ff8000000000000
+DATA constants<>+96(SB)/8, $0x3ff0000000000040
+DATA constants<>+104(SB)/8, $0x3ff0000000000040
+DATA constants<>+112(SB)/8, $0x3fe0000000000000
+DATA constants<>+120(SB)/8, $0x3fe0000000000000
+DATA constants<>+128(SB)/8, $0x0010000000000000
+DATA constants<>+136(SB)/8, $0x0010000000000000
+DATA constants<>+144(SB)/8, $0x43f0000000000000
+DATA constants<>+152(SB)/8, $0x43f0000000000000
+DATA constants<>+160(SB)/8, $0x000fffffffffffff
+DATA constants<>+168(SB)/8, $0x000fffffffffffff
+DATA constants<>+176(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+184(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+192(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+200(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+208(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+216(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+224(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+232(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+240(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+248(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+256(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+264(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+272(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+280(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+288(SB)/8, $0x40071547652b82fe
+DATA constants<>+296(SB)/8, $0x40071547652b82fe
+DATA constants<>+304(SB)/8, $0x4330000000000000
+DATA constants<>+312(SB)/8, $0x4330000000000000
+DATA constants<>+320(SB)/8, $0x43300000000003ff
+DATA constants<>+328(SB)/8, $0x43300000000003ff
+DATA constants<>+336(SB)/8, $0x433000000000043f
+DATA constants<>+344(SB)/8, $0x433000000000043f
+DATA constants<>+352(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+360(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+368(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+376(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+384(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+392(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+400(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+408(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+416(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+424(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+432(SB)/8, $0x3f243091309701a7
+DATA constants<>+440(SB)/8, $0x3f243091309701a7
+DATA constants<>+448(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+456(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+464(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+472(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+480(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+488(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+496(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+504(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+512(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+520(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+528(SB)/8, $0xc050000000000000
+DATA constants<>+536(SB)/8, $0xc050000000000000
+DATA constants<>+544(SB)/8, $0x4050000000000000
+DATA constants<>+552(SB)/8, $0x4050000000000000
+DATA constants<>+560(SB)/8, $0x3cb8000000000000
+DATA constants<>+568(SB)/8, $0x3cb8000000000000
+DATA constants<>+576(SB)/8, $0x3cf9000000000000
+DATA constants<>+584(SB)/8, $0x3cf9000000000000
+DATA constants<>+592(SB)/8, $0x3ce3000000000000
+DATA constants<>+600(SB)/8, $0x3ce3000000000000
+DATA constants<>+608(SB)/8, $0x7ff0000000000000
+DATA constants<>+616(SB)/8, $0x7ff0000000000000
+DATA constants<>+624(SB)/8, $0x7ff8000000000000
+DATA constants<>+632(SB)/8, $0x7ff8000000000000
+DATA constants<>+640(SB)/8, $0x3bf0000000000000
+DATA constants<>+648(SB)/8, $0x3bf0000000000000
+DATA constants<>+656(SB)/8, $0x4000000000000000
+DATA constants<>+664(SB)/8, $0x4000000000000000
+DATA constants<>+672(SB)/8, $0x3fefffffffffffe0
+DATA constants<>+680(SB)/8, $0x3fefffffffffffe0
+DATA constants<>+688(SB)/8, $0x3ff0000000000010
+DATA constants<>+696(SB)/8, $0x3ff0000000000010
+GLOBL constants<>(SB), RODATA|NOPTR, $704

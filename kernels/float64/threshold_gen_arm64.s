@@ -4,13 +4,9 @@
 
 #include "textflag.h"
 
-DATA softThresholdNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA softThresholdNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-GLOBL softThresholdNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func softThresholdNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 TEXT ·softThresholdNEON(SB), NOSPLIT, $0-33
-	MOVD $softThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -104,15 +100,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA softThresholdWeightedNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA softThresholdWeightedNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA softThresholdWeightedNEONPool<>+16(SB)/8, $0x7ff8000000000000
-DATA softThresholdWeightedNEONPool<>+24(SB)/8, $0x7ff8000000000000
-GLOBL softThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func softThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·softThresholdWeightedNEON(SB), NOSPLIT, $0-41
-	MOVD $softThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -269,3 +259,9 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x7fefffffffffffff
+DATA constants<>+8(SB)/8, $0x7fefffffffffffff
+DATA constants<>+16(SB)/8, $0x7ff8000000000000
+DATA constants<>+24(SB)/8, $0x7ff8000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $32

@@ -259,13 +259,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA dampWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA dampWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL dampWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func dampWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·dampWeightedNEON(SB), NOSPLIT, $0-41
-	MOVD $dampWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -477,13 +473,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA softThresholdGradNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA softThresholdGradNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-GLOBL softThresholdGradNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func softThresholdGradNEON(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
 TEXT ·softThresholdGradNEON(SB), NOSPLIT, $0-49
-	MOVD $softThresholdGradNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD gradArg+16(FP), R2
@@ -493,7 +485,7 @@ TEXT ·softThresholdGradNEON(SB), NOSPLIT, $0-49
 	FMOVD tArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 0(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V30.B16
@@ -600,3 +592,9 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x7fefffffffffffff
+DATA constants<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL constants<>(SB), RODATA|NOPTR, $32

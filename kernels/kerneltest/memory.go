@@ -172,10 +172,10 @@ func (s *subject[T]) checkAllocations(t *testing.T) {
 // checkPanics checks that each kind of bad call panics before it writes.
 func (s *subject[T]) checkPanics(t *testing.T) {
 	const n = 40
-	refuses := func(what string, spoil func(memory table[T], scalars []float64)) {
+	refuses := func(what string, corrupt func(memory table[T], scalars []float64)) {
 		room, scalars := s.tile(s.plain, 0, period), slices.Clone(s.cases[0].scalars)
 		memory := s.shifted(room, 0, n)
-		spoil(memory, scalars)
+		corrupt(memory, scalars)
 		defer func() {
 			if _, worded := recover().(string); !worded {
 				t.Errorf("%s: no panic with a message", what)

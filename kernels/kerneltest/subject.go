@@ -12,7 +12,6 @@ import (
 	"github.com/proxkernel/prox/internal/lpseries"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/lp"
-	"github.com/proxkernel/prox/templates"
 )
 
 // period is the number of test elements, which repeat in longer slices. It is
@@ -52,13 +51,13 @@ func newSubject[T kernels.Scalar](t *testing.T, k *dag.Kernel, call func(*Args[T
 		}
 	}
 	s.fill()
-	interpret := templates.Interpreter(k)
+	interpret := dag.Interpreter(k)
 	for _, first := range []float64{0.625, 0x1p-30, 0x1p60} {
 		var c testCase
 		for i := range k.Scalars {
 			c.scalars = append(c.scalars, first*float64(1+2*i))
 		}
-		in := templates.Inputs{Scalars: s.named(t, c.scalars)}
+		in := dag.Inputs{Scalars: s.named(t, c.scalars)}
 		for i := range period {
 			in.Slices, in.Unfused = s.row(s.plain, i), false
 			c.terms = append(c.terms, interpret(in))

@@ -22,6 +22,8 @@ func (s *subject[T]) exact() bool {
 
 func same(a, b float64) bool { return a == b || a != a && b != b }
 
+func hasNaN(z complex128) bool { return math.IsNaN(real(z)) || math.IsNaN(imag(z)) }
+
 func size(z complex128) float64 { return max(math.Abs(real(z)), math.Abs(imag(z))) }
 
 // agrees reports whether got is the named result of mixed element i.
@@ -37,7 +39,7 @@ func (s *subject[T]) agrees(got complex128, c testCase, name string, i int, exac
 		}
 		near := func(got, want float64) bool { return same(got, want) || math.Abs(got-want) <= tolerance }
 		// One part is enough to make a complex number NaN, and then the other means nothing.
-		return got != got && want != want || near(real(got), real(want)) && near(imag(got), imag(want))
+		return hasNaN(got) && hasNaN(want) || near(real(got), real(want)) && near(imag(got), imag(want))
 	})
 }
 

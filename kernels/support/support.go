@@ -1,5 +1,5 @@
-// Package support is the run-time half of the kernel generator: the checks and
-// the dispatch that generated code calls. Users' own code has no need of it.
+// Package support has the checks and the dispatch that generated kernels call.
+// Users' own code has no need of it.
 package support
 
 import (

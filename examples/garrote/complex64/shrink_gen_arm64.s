@@ -4,39 +4,9 @@
 
 #include "textflag.h"
 
-DATA shrinkNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA shrinkNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA shrinkNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA shrinkNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA shrinkNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA shrinkNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA shrinkNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA shrinkNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA shrinkNEONPool<>+80(SB)/8, $0x5f8000005f800000
-DATA shrinkNEONPool<>+88(SB)/8, $0x5f8000005f800000
-DATA shrinkNEONPool<>+96(SB)/8, $0x4b0000004b000000
-DATA shrinkNEONPool<>+104(SB)/8, $0x4b0000004b000000
-DATA shrinkNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
-DATA shrinkNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
-DATA shrinkNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA shrinkNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA shrinkNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA shrinkNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA shrinkNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA shrinkNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA shrinkNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA shrinkNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA shrinkNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA shrinkNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL shrinkNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func shrinkNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
 TEXT ·shrinkNEON(SB), $32-29
-	MOVD $shrinkNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -480,39 +450,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA shrinkWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA shrinkWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA shrinkWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA shrinkWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA shrinkWeightedNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkWeightedNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkWeightedNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA shrinkWeightedNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA shrinkWeightedNEONPool<>+80(SB)/8, $0x5f8000005f800000
-DATA shrinkWeightedNEONPool<>+88(SB)/8, $0x5f8000005f800000
-DATA shrinkWeightedNEONPool<>+96(SB)/8, $0x4b0000004b000000
-DATA shrinkWeightedNEONPool<>+104(SB)/8, $0x4b0000004b000000
-DATA shrinkWeightedNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
-DATA shrinkWeightedNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
-DATA shrinkWeightedNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkWeightedNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
-DATA shrinkWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA shrinkWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA shrinkWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA shrinkWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA shrinkWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA shrinkWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA shrinkWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA shrinkWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA shrinkWeightedNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA shrinkWeightedNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func shrinkWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·shrinkWeightedNEON(SB), $32-37
-	MOVD $shrinkWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1015,3 +955,33 @@ unrolled:
 unusual:
 	MOVD $16, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x0d8000000d800000
+DATA constants<>+24(SB)/8, $0x0d8000000d800000
+DATA constants<>+32(SB)/8, $0x7e8000007e800000
+DATA constants<>+40(SB)/8, $0x7e8000007e800000
+DATA constants<>+48(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+56(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+64(SB)/8, $0x0080000000800000
+DATA constants<>+72(SB)/8, $0x0080000000800000
+DATA constants<>+80(SB)/8, $0x5f8000005f800000
+DATA constants<>+88(SB)/8, $0x5f8000005f800000
+DATA constants<>+96(SB)/8, $0x4b0000004b000000
+DATA constants<>+104(SB)/8, $0x4b0000004b000000
+DATA constants<>+112(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+120(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+128(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+136(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+144(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+152(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+160(SB)/8, $0x42fc000042fc0000
+DATA constants<>+168(SB)/8, $0x42fc000042fc0000
+DATA constants<>+176(SB)/8, $0x7f8000007f800000
+DATA constants<>+184(SB)/8, $0x7f8000007f800000
+DATA constants<>+192(SB)/8, $0x8000000080000000
+DATA constants<>+200(SB)/8, $0x8000000080000000
+DATA constants<>+208(SB)/8, $0x7fc000007fc00000
+DATA constants<>+216(SB)/8, $0x7fc000007fc00000
+GLOBL constants<>(SB), RODATA|NOPTR, $224

@@ -131,13 +131,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x7fc000007fc00000
-DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x7fc000007fc00000
-GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func shrinkWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·shrinkWeightedNEON(SB), NOSPLIT, $0-37
-	MOVD $shrinkWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -317,3 +313,7 @@ unrolled:
 unusual:
 	MOVD $16, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x7fc000007fc00000
+DATA constants<>+8(SB)/8, $0x7fc000007fc00000
+GLOBL constants<>(SB), RODATA|NOPTR, $16

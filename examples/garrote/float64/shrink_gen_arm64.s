@@ -131,13 +131,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA shrinkWeightedNEONPool<>+0(SB)/8, $0x7ff8000000000000
-DATA shrinkWeightedNEONPool<>+8(SB)/8, $0x7ff8000000000000
-GLOBL shrinkWeightedNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func shrinkWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·shrinkWeightedNEON(SB), NOSPLIT, $0-41
-	MOVD $shrinkWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -317,3 +313,7 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x7ff8000000000000
+DATA constants<>+8(SB)/8, $0x7ff8000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $16

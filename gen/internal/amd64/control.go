@@ -16,11 +16,11 @@ import (
 	"github.com/proxkernel/prox/gen/internal/vector"
 )
 
-// The general registers. AX and BX are scratch.
+// The general registers. AX and BX are scratch, and slotBase points to the spill slots.
 var (
 	pointers = []reg.GPPhysical{reg.RDI, reg.RSI, reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R14}
 	counters = []reg.GPPhysical{vector.Remaining: reg.RCX, vector.Careful: reg.RDX}
-	frame    = reg.R13
+	slotBase = reg.R13
 
 	remaining, careful = counters[vector.Remaining], counters[vector.Careful]
 )
@@ -74,8 +74,8 @@ func (m *machine) Enter(slots int) {
 		return
 	}
 	size := m.Target.Bytes
-	m.add(x86.LEAQ(m.out.AllocLocal((slots+1)*size).Offset(size-1), frame))
-	m.add(x86.ANDQ(operand.I8(-size), frame))
+	m.add(x86.LEAQ(m.out.AllocLocal((slots+1)*size).Offset(size-1), slotBase))
+	m.add(x86.ANDQ(operand.I8(-size), slotBase))
 }
 
 func (m *machine) Leave() {

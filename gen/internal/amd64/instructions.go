@@ -77,7 +77,7 @@ func (m *machine) operand(p vector.Place) operand.Op {
 	case vector.Mask:
 		return reg.Opmask.Lookup(reg.Index(p.Index+1), reg.S64) // K0 cannot mask
 	case vector.Slot:
-		return operand.Mem{Base: frame, Disp: p.Index * m.Target.Bytes}
+		return operand.Mem{Base: slotBase, Disp: p.Index * m.Target.Bytes}
 	}
 	if m.masked() {
 		return m.file.constant(p.Bits, m.Format().Bytes(), 1)

@@ -90,10 +90,11 @@ func (m *machine) memory(p vector.Place) string {
 	if m.Format() == dag.Float32 {
 		p.Bits |= p.Bits << 32
 	}
-	if !slices.Contains(m.constants, p.Bits) {
-		m.constants = append(m.constants, p.Bits)
+	if !slices.Contains(*m.constants, p.Bits) {
+		*m.constants = append(*m.constants, p.Bits)
 	}
-	return fmt.Sprintf("%d(%s)", 16*slices.Index(m.constants, p.Bits), pool)
+	m.usesPool = true
+	return fmt.Sprintf("%d(%s)", 16*slices.Index(*m.constants, p.Bits), pool)
 }
 
 func (m *machine) Move(dst, src vector.Place) {

@@ -84,7 +84,7 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 	case dag.Exponent:
 		tiny, normal := e.normalise(a)
 		field := op(dag.Or, e.shift(dag.ShiftRight, normal), e.Const(integers))
-		exponent := op(dag.Sub, field, op(dag.Select, tiny, e.Const(biased+boost), e.Const(biased)))
+		exponent := op(dag.Sub, field, op(dag.Select, tiny, e.Const(biased+subnormalShift), e.Const(biased)))
 		return op(dag.Usually, op(dag.LessEq, a, e.Const(e.Largest())), exponent, a)
 	case dag.Mantissa:
 		_, normal := e.normalise(a)
@@ -97,12 +97,12 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 	return nil
 }
 
-// boost is the power of two that makes every subnormal number normal.
-const boost = 64
+// A factor of 2^subnormalShift makes every subnormal number normal.
+const subnormalShift = 64
 
 func (e expander) normalise(a *dag.Node) (tiny, normal *dag.Node) {
 	tiny = dag.New(dag.Less, a, e.Const(math.Ldexp(1, 1-e.Bias())))
-	return tiny, dag.New(dag.Mul, a, dag.New(dag.Select, tiny, e.Const(1<<boost), e.Const(1)))
+	return tiny, dag.New(dag.Mul, a, dag.New(dag.Select, tiny, e.Const(1<<subnormalShift), e.Const(1)))
 }
 
 // invSqrt corrects the estimate r in one step, by as many terms of the series

@@ -5,6 +5,10 @@
 //	hoist       moves what is the same for all elements ahead of the loop
 //	split       separates the usual path from the careful one
 //	schedule    orders a body and interleaves copies of it
+//
+// A uniform is a value that is the same for all elements. The usual path is the fast
+// one: it assumes that the condition of every Usually holds. The careful path
+// computes both sides of each, and so takes any element.
 package lower
 
 import (

@@ -115,9 +115,10 @@ func order(roots []*dag.Node) []*dag.Node {
 	return code
 }
 
-// phases cuts a chain where all chains must meet: after the last Require, and
-// round each loop. It cuts those phases into runs where few values are live,
-// because each of those takes a register in every chain.
+// phases cuts a chain at the points that all chains must reach before any goes on:
+// after the last Require, and before and after each loop. It then cuts each phase
+// into runs, between which the schedule switches chains. Those cuts go where few
+// values are live, because each live value takes a register in every chain.
 func phases(code []*dag.Node, shortest, longest int) [][][]*dag.Node {
 	lastUse, lastRequire := map[*dag.Node]int{}, -1
 	for i, n := range code {

@@ -29,21 +29,20 @@ type block struct {
 // value is the state of one node during allocation.
 type value struct {
 	register Place
-	home     Place // a copy in memory
+	home     Place // its copy in memory, if it has one
 	fixed    bool  // it has its register for the whole function
 	uses     []int // the positions of those still to come
 }
 
-// allocator gives registers to straight-line code. When it runs out it evicts
-// the value that is needed last, so it never names a register that the target
-// lacks.
+// allocator gives registers to straight-line code. When it runs out it spills
+// the value whose next use is farthest away (Belady's rule).
 type allocator struct {
 	block
-	layout *layout
-	free   map[Kind][]*value // the holder of each register that is not fixed
-	values map[*dag.Node]*value
-	shared map[shared]*value
-	locked []Place
+	placement *placement
+	free      map[Kind][]*value // the holder of each register that is not fixed
+	values    map[*dag.Node]*value
+	shared    map[shared]*value
+	locked    []Place
 	// dying has the slots that the current step reads for the last time. They become
 	// spare only after it, because its spills are emitted ahead of it.
 	dying, spare []int
@@ -52,14 +51,14 @@ type allocator struct {
 	err   error
 }
 
-func allocate(code []*dag.Node, l *layout, masks int) (block, error) {
+func allocate(code []*dag.Node, l *placement, masks int) (block, error) {
 	a := &allocator{
-		block:  block{code: code, masks: masks, slots: l.slots},
-		layout: l,
-		free:   map[Kind][]*value{Register: make([]*value, l.temporaries), Mask: make([]*value, masks)},
-		values: map[*dag.Node]*value{},
-		shared: map[shared]*value{},
-		sinks:  map[*dag.Node]Place{},
+		block:     block{code: code, masks: masks, slots: l.slots},
+		placement: l,
+		free:      map[Kind][]*value{Register: make([]*value, l.temporaries), Mask: make([]*value, masks)},
+		values:    map[*dag.Node]*value{},
+		shared:    map[shared]*value{},
+		sinks:     map[*dag.Node]Place{},
 	}
 	for i, n := range code {
 		for _, arg := range n.Args {
@@ -102,7 +101,7 @@ func (a *allocator) value(n *dag.Node) *value {
 	v := &value{}
 	if lower.IsShared(n) || n.Op == dag.Total {
 		key := shared{n.Op, n.Imm}
-		if place := a.layout.place(n); !place.InMemory() {
+		if place := a.placement.place(n); !place.InMemory() {
 			v.register, v.fixed = place, true
 		} else if a.shared[key] != nil {
 			v = a.shared[key]
@@ -187,7 +186,7 @@ func (a *allocator) bind(v *value, place Place) {
 func (a *allocator) load(n *dag.Node) Place {
 	v := a.value(n)
 	if v.register == (Place{}) {
-		a.bind(v, a.take(a.layout.kind(n.Op)))
+		a.bind(v, a.take(a.placement.kind(n.Op)))
 		a.move(v.register, v.home)
 	}
 	return v.register
@@ -199,7 +198,7 @@ func (a *allocator) release(n *dag.Node, unlock bool) {
 	if v.uses = v.uses[1:]; len(v.uses) > 0 || v.fixed {
 		return
 	}
-	if v.home.Kind == Slot && v.home.Index >= a.layout.slots {
+	if v.home.Kind == Slot && v.home.Index >= a.placement.slots {
 		a.dying = append(a.dying, v.home.Index)
 	}
 	if place := v.register; place != (Place{}) {
@@ -212,7 +211,7 @@ func (a *allocator) release(n *dag.Node, unlock bool) {
 
 // sink moves the argument of an Update or a Hoist to where it is kept.
 func (a *allocator) sink(n *dag.Node) {
-	dst, src := a.layout.place(n), a.value(n.Args[0]).place()
+	dst, src := a.placement.place(n), a.value(n.Args[0]).place()
 	if dst.InMemory() {
 		src = a.load(n.Args[0])
 	}
@@ -232,14 +231,14 @@ func (a *allocator) tie(n *dag.Node, positions []int) (tied int, dst Place) {
 	}
 	inMemory := slices.IndexFunc(positions, func(i int) bool { return a.value(n.Args[i]).place().InMemory() })
 	tied = positions[max(inMemory, 0)]
-	dst = a.take(a.layout.kind(n.Op))
+	dst = a.take(a.placement.kind(n.Op))
 	a.move(dst, a.value(n.Args[tied]).place())
 	return tied, dst
 }
 
 // instruction allocates one operation.
 func (a *allocator) instruction(n *dag.Node) Instr {
-	form := a.layout.Target.Form(n.Op)
+	form := a.placement.Target.Form(n.Op)
 	in := Instr{Node: n, From: make([]Place, len(n.Args))}
 	for _, arg := range n.Args {
 		a.locked = append(a.locked, a.value(arg).register)
@@ -268,7 +267,7 @@ func (a *allocator) instruction(n *dag.Node) Instr {
 	if sink := a.sinks[n]; tied < 0 && sink.Kind == Register {
 		in.Dst = sink
 	} else if tied < 0 {
-		in.Dst = a.take(a.layout.kind(n.Op))
+		in.Dst = a.take(a.placement.kind(n.Op))
 	}
 	a.bind(a.value(n), in.Dst)
 	return in

@@ -8,7 +8,7 @@ import (
 )
 
 // packer turns operations on elements into operations on vectors. A complex
-// kernel fetches two vectors and parts them into real and imaginary parts.
+// kernel fetches two vectors and deinterleaves them into real and imaginary parts.
 type packer struct {
 	*Function
 	partial bool
@@ -41,7 +41,8 @@ func (f *Function) pack(roots []*dag.Node, access Access) []*dag.Node {
 	return packed
 }
 
-// balance gives subtractions to idle multipliers, as a − b·1 has the same bits.
+// balance turns some subtractions into a − b·1, which has the same bits, where the
+// adders have more work than the multipliers.
 func (f *Function) balance(roots []*dag.Node) []*dag.Node {
 	excess := 0
 	for _, n := range dag.Order(roots...) {

@@ -62,7 +62,7 @@ func (b *blocks) verify() error {
 
 // tracer runs a block on contents instead of numbers.
 type tracer struct {
-	*layout
+	*placement
 	block block
 	holds map[Place]content
 	// stored has the chains that have written an output, which may be an input.
@@ -72,8 +72,8 @@ type tracer struct {
 
 // trace runs code that starts with the contents before. It must end with those
 // after, except where an Update or a Hoist names a new value.
-func (l *layout) trace(name string, b block, before, after map[Place]content) error {
-	t := &tracer{layout: l, block: b, holds: map[Place]content{}, stored: map[int]bool{}}
+func (l *placement) trace(name string, b block, before, after map[Place]content) error {
+	t := &tracer{placement: l, block: b, holds: map[Place]content{}, stored: map[int]bool{}}
 	maps.Copy(t.holds, before)
 	final := maps.Clone(after)
 	var scheduled, emitted []*dag.Node

@@ -4,37 +4,9 @@
 
 #include "textflag.h"
 
-DATA elasticNetNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA elasticNetNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA elasticNetNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA elasticNetNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA elasticNetNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA elasticNetNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA elasticNetNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA elasticNetNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA elasticNetNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA elasticNetNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA elasticNetNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA elasticNetNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA elasticNetNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA elasticNetNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA elasticNetNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA elasticNetNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA elasticNetNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA elasticNetNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA elasticNetNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA elasticNetNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA elasticNetNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA elasticNetNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA elasticNetNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA elasticNetNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA elasticNetNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL elasticNetNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func elasticNetNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 TEXT ·elasticNetNEON(SB), $32-49
-	MOVD $elasticNetNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -395,39 +367,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA elasticNetWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA elasticNetWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA elasticNetWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA elasticNetWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA elasticNetWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA elasticNetWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA elasticNetWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA elasticNetWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA elasticNetWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA elasticNetWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA elasticNetWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA elasticNetWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA elasticNetWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA elasticNetWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA elasticNetWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA elasticNetWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA elasticNetWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA elasticNetWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA elasticNetWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA elasticNetWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA elasticNetWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA elasticNetWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA elasticNetWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA elasticNetWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA elasticNetWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA elasticNetWeightedNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA elasticNetWeightedNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL elasticNetWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func elasticNetWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 TEXT ·elasticNetWeightedNEON(SB), $32-57
-	MOVD $elasticNetWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -872,49 +814,17 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA elasticNetValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA elasticNetValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA elasticNetValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA elasticNetValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA elasticNetValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA elasticNetValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA elasticNetValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA elasticNetValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA elasticNetValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA elasticNetValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA elasticNetValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA elasticNetValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA elasticNetValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA elasticNetValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA elasticNetValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA elasticNetValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA elasticNetValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA elasticNetValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA elasticNetValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA elasticNetValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA elasticNetValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA elasticNetValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA elasticNetValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA elasticNetValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA elasticNetValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA elasticNetValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA elasticNetValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA elasticNetValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA elasticNetValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA elasticNetValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL elasticNetValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func elasticNetValueNEON(xArg *complex128, n int, l1Arg float64, l2Arg float64) (sumArg float64)
 TEXT ·elasticNetValueNEON(SB), $48-40
-	MOVD $elasticNetValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V20.B16
-	FMOVQ 0(R12), F23
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 176(R12), F23
+	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F25
+	FMOVQ 32(R12), F26
+	FMOVQ 224(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -947,25 +857,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 160(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -975,7 +885,7 @@ single:
 	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 192(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1014,7 +924,7 @@ single:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 64(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -1072,7 +982,7 @@ single:
 	VBIT V1.B16, V22.B16, V2.B16
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -1093,25 +1003,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 160(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -1121,7 +1031,7 @@ part:
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	WORD $0x4e77e442 // fcmeq v2.2d, v2.2d, v23.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 192(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1160,7 +1070,7 @@ part:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 64(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -1218,7 +1128,7 @@ part:
 	VBIT V2.B16, V22.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 240(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -1354,41 +1264,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA elasticNetConjugateNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA elasticNetConjugateNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA elasticNetConjugateNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA elasticNetConjugateNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA elasticNetConjugateNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA elasticNetConjugateNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA elasticNetConjugateNEONPool<>+64(SB)/8, $0x4330000000000000
-DATA elasticNetConjugateNEONPool<>+72(SB)/8, $0x4330000000000000
-DATA elasticNetConjugateNEONPool<>+80(SB)/8, $0x43300000000003ff
-DATA elasticNetConjugateNEONPool<>+88(SB)/8, $0x43300000000003ff
-DATA elasticNetConjugateNEONPool<>+96(SB)/8, $0x433000000000043f
-DATA elasticNetConjugateNEONPool<>+104(SB)/8, $0x433000000000043f
-DATA elasticNetConjugateNEONPool<>+112(SB)/8, $0x7fefffffffffffff
-DATA elasticNetConjugateNEONPool<>+120(SB)/8, $0x7fefffffffffffff
-DATA elasticNetConjugateNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA elasticNetConjugateNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA elasticNetConjugateNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA elasticNetConjugateNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA elasticNetConjugateNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA elasticNetConjugateNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA elasticNetConjugateNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA elasticNetConjugateNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA elasticNetConjugateNEONPool<>+192(SB)/8, $0x47d0000000000000
-DATA elasticNetConjugateNEONPool<>+200(SB)/8, $0x47d0000000000000
-DATA elasticNetConjugateNEONPool<>+208(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateNEONPool<>+216(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateNEONPool<>+224(SB)/8, $0x7ff8000000000000
-DATA elasticNetConjugateNEONPool<>+232(SB)/8, $0x7ff8000000000000
-GLOBL elasticNetConjugateNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func elasticNetConjugateNEON(dstArg *complex128, xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·elasticNetConjugateNEON(SB), $32-57
-	MOVD $elasticNetConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD scaledL1Arg+16(FP), R2
@@ -1422,36 +1300,36 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 64(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 112(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 176(R12), F10
+	FMOVQ 192(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1472,7 +1350,7 @@ single:
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V28.B16, V1.B16
 	WORD $0x6e7fe425 // fcmge v5.2d, v1.2d, v31.2d
-	FMOVQ 192(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
@@ -1496,7 +1374,7 @@ single:
 	VAND V12.B16, V13.B16, V12.B16
 	FMOVQ 0(R3), F13
 	WORD $0x6efce5ae // fcmgt v14.2d, v13.2d, v28.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VBSL V28.B16, V15.B16, V14.B16
 	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
 	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
@@ -1518,7 +1396,7 @@ single:
 	VMOV V29.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
 	WORD $0x6e7de560 // fcmge v0.2d, v11.2d, v29.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	VMOV V29.B16, V5.B16
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
@@ -1548,36 +1426,36 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 64(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 112(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 176(R12), F10
+	FMOVQ 192(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1598,7 +1476,7 @@ part:
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V28.B16, V3.B16
 	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
-	FMOVQ 192(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
@@ -1622,7 +1500,7 @@ part:
 	VAND V12.B16, V13.B16, V12.B16
 	FMOVD 0(R3), F13
 	WORD $0x6efce5ae // fcmgt v14.2d, v13.2d, v28.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 224(R12), F15
 	VBSL V28.B16, V15.B16, V14.B16
 	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
 	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
@@ -1644,7 +1522,7 @@ part:
 	VMOV V29.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
 	WORD $0x6e7de560 // fcmge v0.2d, v11.2d, v29.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	VMOV V29.B16, V5.B16
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
@@ -1706,7 +1584,7 @@ unrolled:
 	VAND V14.B16, V1.B16, V1.B16
 	VUZP1 V12.D2, V8.D2, V14.D2
 	VUZP2 V12.D2, V8.D2, V8.D2
-	FMOVQ 192(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e66e58f // fcmge v15.2d, v12.2d, v6.2d
 	VAND V15.B16, V1.B16, V1.B16
 	VORR V8.B16, V14.B16, V15.B16
@@ -1748,7 +1626,7 @@ unrolled:
 	FMOVQ 32(R2), F22
 	WORD $0x6e63dfc3 // fmul v3.2d, v30.2d, v3.2d
 	WORD $0x6efce6b7 // fcmgt v23.2d, v21.2d, v28.2d
-	FMOVQ 208(R12), F24
+	FMOVQ 224(R12), F24
 	VBSL V28.B16, V24.B16, V23.B16
 	WORD $0x6e77dc00 // fmul v0.2d, v0.2d, v23.2d
 	WORD $0x6e77deb5 // fmul v21.2d, v21.2d, v23.2d
@@ -1837,39 +1715,9 @@ unusual:
 	MOVD $6, R9
 	B careful
 
-DATA elasticNetConjugateValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA elasticNetConjugateValueNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA elasticNetConjugateValueNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA elasticNetConjugateValueNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA elasticNetConjugateValueNEONPool<>+48(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateValueNEONPool<>+56(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateValueNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA elasticNetConjugateValueNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA elasticNetConjugateValueNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA elasticNetConjugateValueNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA elasticNetConjugateValueNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA elasticNetConjugateValueNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA elasticNetConjugateValueNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA elasticNetConjugateValueNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA elasticNetConjugateValueNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA elasticNetConjugateValueNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA elasticNetConjugateValueNEONPool<>+144(SB)/8, $0x7fefffffffffffff
-DATA elasticNetConjugateValueNEONPool<>+152(SB)/8, $0x7fefffffffffffff
-DATA elasticNetConjugateValueNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA elasticNetConjugateValueNEONPool<>+216(SB)/8, $0x8000000000000000
-GLOBL elasticNetConjugateValueNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func elasticNetConjugateValueNEON(xArg *complex128, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
 TEXT ·elasticNetConjugateValueNEON(SB), $32-48
-	MOVD $elasticNetConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD scaledL1Arg+8(FP), R1
 	MOVD scaledL2Arg+16(FP), R2
@@ -1879,7 +1727,7 @@ TEXT ·elasticNetConjugateValueNEON(SB), $32-48
 	FMOVQ 0(R12), F24
 	FMOVQ 16(R12), F25
 	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
+	FMOVQ 224(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1906,36 +1754,36 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
+	FMOVQ 80(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 192(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1998,36 +1846,36 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
+	FMOVQ 80(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 192(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2225,37 +2073,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA huberNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA huberNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA huberNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA huberNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA huberNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA huberNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA huberNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA huberNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA huberNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA huberNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA huberNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA huberNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA huberNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA huberNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA huberNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA huberNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA huberNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA huberNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA huberNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA huberNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA huberNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA huberNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA huberNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL huberNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func huberNEON(dstArg *complex128, xArg *complex128, n int, deltaArg float64, tArg float64, stream bool)
 TEXT ·huberNEON(SB), $32-41
-	MOVD $huberNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -2641,39 +2461,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA huberWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA huberWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA huberWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA huberWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA huberWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA huberWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA huberWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA huberWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA huberWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA huberWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA huberWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA huberWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA huberWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA huberWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA huberWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA huberWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA huberWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA huberWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA huberWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA huberWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA huberWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA huberWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA huberWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA huberWeightedNEONPool<>+208(SB)/8, $0x7ff8000000000000
-DATA huberWeightedNEONPool<>+216(SB)/8, $0x7ff8000000000000
-GLOBL huberWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func huberWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 TEXT ·huberWeightedNEON(SB), $32-49
-	MOVD $huberWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -3138,49 +2928,17 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA huberValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA huberValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA huberValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA huberValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA huberValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA huberValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA huberValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA huberValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA huberValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA huberValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA huberValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA huberValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA huberValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA huberValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA huberValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA huberValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA huberValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA huberValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA huberValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA huberValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA huberValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA huberValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA huberValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA huberValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA huberValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA huberValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA huberValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA huberValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA huberValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL huberValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func huberValueNEON(xArg *complex128, n int, deltaArg float64) (sumArg float64)
 TEXT ·huberValueNEON(SB), $48-32
-	MOVD $huberValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F22
+	FMOVQ 176(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F25
+	FMOVQ 32(R12), F26
+	FMOVQ 224(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -3211,25 +2969,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 160(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3239,7 +2997,7 @@ single:
 	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 192(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3280,7 +3038,7 @@ single:
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V12.B16, V13.B16, V14.B16
 	WORD $0x6eeee4a5 // fcmgt v5.2d, v5.2d, v14.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 64(R12), F16
 	VBIF V5.B16, V24.B16, V16.B16
 	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
 	VUSHR $52, V16.D2, V16.D2
@@ -3335,7 +3093,7 @@ single:
 	WORD $0x6e7bdc02 // fmul v2.2d, v0.2d, v27.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -3356,25 +3114,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 96(R12), F9
+	FMOVQ 112(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 160(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3384,7 +3142,7 @@ part:
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	WORD $0x4e76e442 // fcmeq v2.2d, v2.2d, v22.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 192(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3425,7 +3183,7 @@ part:
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V12.B16, V13.B16, V14.B16
 	WORD $0x6eeee4a5 // fcmgt v5.2d, v5.2d, v14.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 64(R12), F16
 	VBIF V5.B16, V24.B16, V16.B16
 	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
 	VUSHR $52, V16.D2, V16.D2
@@ -3480,7 +3238,7 @@ part:
 	WORD $0x6e7bdc01 // fmul v1.2d, v0.2d, v27.2d
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 240(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -3612,41 +3370,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberConjugateNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberConjugateNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberConjugateNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA huberConjugateNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA huberConjugateNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA huberConjugateNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA huberConjugateNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA huberConjugateNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA huberConjugateNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA huberConjugateNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA huberConjugateNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA huberConjugateNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA huberConjugateNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA huberConjugateNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA huberConjugateNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA huberConjugateNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA huberConjugateNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA huberConjugateNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA huberConjugateNEONPool<>+144(SB)/8, $0x7fefffffffffffff
-DATA huberConjugateNEONPool<>+152(SB)/8, $0x7fefffffffffffff
-DATA huberConjugateNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA huberConjugateNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA huberConjugateNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA huberConjugateNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA huberConjugateNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA huberConjugateNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA huberConjugateNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA huberConjugateNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA huberConjugateNEONPool<>+224(SB)/8, $0x7ff8000000000000
-DATA huberConjugateNEONPool<>+232(SB)/8, $0x7ff8000000000000
-GLOBL huberConjugateNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func huberConjugateNEON(dstArg *complex128, xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·huberConjugateNEON(SB), $32-57
-	MOVD $huberConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD sArg+16(FP), R2
@@ -3655,9 +3381,9 @@ TEXT ·huberConjugateNEON(SB), $32-57
 	MOVD n+40(FP), R8
 	FMOVQ 0(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 224(R12), F29
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
 	FMOVD tArg+48(FP), F28
 	VDUP V28.D[0], V28.D2
 	WORD $0x4ee0fb40 // fabs v0.2d, v26.2d
@@ -3697,36 +3423,36 @@ single:
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 64(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 96(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 112(R12), F8
-	FMOVQ 128(R12), F9
+	FMOVQ 96(R12), F8
+	FMOVQ 112(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 160(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x6ee7e466 // fcmgt v6.2d, v3.2d, v7.2d
 	VBSL V7.B16, V3.B16, V6.B16
-	FMOVQ 176(R12), F3
+	FMOVQ 160(R12), F3
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V6.B16, V3.B16, V7.B16
 	WORD $0x6ee0f8e3 // fneg v3.2d, v7.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e63dc86 // fmul v6.2d, v4.2d, v3.2d
-	FMOVQ 192(R12), F9
+	FMOVQ 176(R12), F9
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
 	VORR V5.B16, V2.B16, V10.B16
-	FMOVQ 208(R12), F11
+	FMOVQ 192(R12), F11
 	VAND V11.B16, V4.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -3771,7 +3497,7 @@ single:
 	WORD $0x6ee6e566 // fcmgt v6.2d, v11.2d, v6.2d
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 208(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V5.B16, V4.B16, V12.B16
 	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
@@ -3818,36 +3544,36 @@ part:
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
 	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 64(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6ee5e4c6 // fcmgt v6.2d, v6.2d, v5.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 96(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 112(R12), F8
-	FMOVQ 128(R12), F9
+	FMOVQ 96(R12), F8
+	FMOVQ 112(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e65e4e7 // fcmge v7.2d, v7.2d, v5.2d
 	VBSL V5.B16, V6.B16, V7.B16
-	FMOVQ 160(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee7e4a6 // fcmgt v6.2d, v5.2d, v7.2d
 	VBSL V7.B16, V5.B16, V6.B16
-	FMOVQ 176(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	VBSL V6.B16, V5.B16, V7.B16
 	WORD $0x6ee0f8e5 // fneg v5.2d, v7.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
-	FMOVQ 192(R12), F9
+	FMOVQ 176(R12), F9
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	WORD $0x4e69e484 // fcmeq v4.2d, v4.2d, v9.2d
 	VORR V4.B16, V2.B16, V10.B16
-	FMOVQ 208(R12), F11
+	FMOVQ 192(R12), F11
 	VAND V11.B16, V3.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -3892,7 +3618,7 @@ part:
 	WORD $0x6ee6e566 // fcmgt v6.2d, v11.2d, v6.2d
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e7be400 // fcmge v0.2d, v0.2d, v27.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 208(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V4.B16, V3.B16, V12.B16
 	WORD $0x6e65dd84 // fmul v4.2d, v12.2d, v5.2d
@@ -4128,41 +3854,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberConjugateValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberConjugateValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberConjugateValueNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA huberConjugateValueNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA huberConjugateValueNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA huberConjugateValueNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA huberConjugateValueNEONPool<>+48(SB)/8, $0x4000000000000000
-DATA huberConjugateValueNEONPool<>+56(SB)/8, $0x4000000000000000
-DATA huberConjugateValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+80(SB)/8, $0x7ff0000000000000
-DATA huberConjugateValueNEONPool<>+88(SB)/8, $0x7ff0000000000000
-DATA huberConjugateValueNEONPool<>+96(SB)/8, $0x0010000000000000
-DATA huberConjugateValueNEONPool<>+104(SB)/8, $0x0010000000000000
-DATA huberConjugateValueNEONPool<>+112(SB)/8, $0x43f0000000000000
-DATA huberConjugateValueNEONPool<>+120(SB)/8, $0x43f0000000000000
-DATA huberConjugateValueNEONPool<>+128(SB)/8, $0x4330000000000000
-DATA huberConjugateValueNEONPool<>+136(SB)/8, $0x4330000000000000
-DATA huberConjugateValueNEONPool<>+144(SB)/8, $0x43300000000003ff
-DATA huberConjugateValueNEONPool<>+152(SB)/8, $0x43300000000003ff
-DATA huberConjugateValueNEONPool<>+160(SB)/8, $0x433000000000043f
-DATA huberConjugateValueNEONPool<>+168(SB)/8, $0x433000000000043f
-DATA huberConjugateValueNEONPool<>+176(SB)/8, $0x7fefffffffffffff
-DATA huberConjugateValueNEONPool<>+184(SB)/8, $0x7fefffffffffffff
-DATA huberConjugateValueNEONPool<>+192(SB)/8, $0xc08ff00000000000
-DATA huberConjugateValueNEONPool<>+200(SB)/8, $0xc08ff00000000000
-DATA huberConjugateValueNEONPool<>+208(SB)/8, $0x408ff00000000000
-DATA huberConjugateValueNEONPool<>+216(SB)/8, $0x408ff00000000000
-DATA huberConjugateValueNEONPool<>+224(SB)/8, $0x8000000000000000
-DATA huberConjugateValueNEONPool<>+232(SB)/8, $0x8000000000000000
-GLOBL huberConjugateValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func huberConjugateValueNEON(xArg *complex128, sArg *float64, radiiArg *float64, wArg *float64, n int, slackArg float64, leastArg float64) (sumArg float64)
 TEXT ·huberConjugateValueNEON(SB), $32-64
-	MOVD $huberConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD sArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
@@ -4172,9 +3866,9 @@ TEXT ·huberConjugateValueNEON(SB), $32-64
 	FMOVQ 0(R12), F22
 	FMOVQ 16(R12), F23
 	FMOVQ 32(R12), F24
-	FMOVQ 48(R12), F25
-	FMOVQ 64(R12), F26
-	FMOVQ 80(R12), F27
+	FMOVQ 256(R12), F25
+	FMOVQ 224(R12), F26
+	FMOVQ 176(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -4205,25 +3899,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 112(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V22.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 128(R12), F7
+	FMOVQ 80(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 144(R12), F7
-	FMOVQ 160(R12), F8
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 208(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
@@ -4233,7 +3927,7 @@ single:
 	WORD $0x4e7be421 // fcmeq v1.2d, v1.2d, v27.2d
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	VORR V3.B16, V1.B16, V8.B16
-	FMOVQ 224(R12), F9
+	FMOVQ 192(R12), F9
 	VAND V9.B16, V2.B16, V10.B16
 	FMOVQ 16(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -4308,25 +4002,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 112(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V22.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 128(R12), F7
+	FMOVQ 80(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 144(R12), F7
-	FMOVQ 160(R12), F8
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 208(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
@@ -4336,7 +4030,7 @@ part:
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	WORD $0x4e7be442 // fcmeq v2.2d, v2.2d, v27.2d
 	VORR V2.B16, V3.B16, V8.B16
-	FMOVQ 224(R12), F9
+	FMOVQ 192(R12), F9
 	VAND V9.B16, V1.B16, V10.B16
 	FMOVQ 16(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -4569,3 +4263,39 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x39b0000000000000
+DATA constants<>+24(SB)/8, $0x39b0000000000000
+DATA constants<>+32(SB)/8, $0x47d0000000000000
+DATA constants<>+40(SB)/8, $0x47d0000000000000
+DATA constants<>+48(SB)/8, $0x0010000000000000
+DATA constants<>+56(SB)/8, $0x0010000000000000
+DATA constants<>+64(SB)/8, $0x43f0000000000000
+DATA constants<>+72(SB)/8, $0x43f0000000000000
+DATA constants<>+80(SB)/8, $0x4330000000000000
+DATA constants<>+88(SB)/8, $0x4330000000000000
+DATA constants<>+96(SB)/8, $0x43300000000003ff
+DATA constants<>+104(SB)/8, $0x43300000000003ff
+DATA constants<>+112(SB)/8, $0x433000000000043f
+DATA constants<>+120(SB)/8, $0x433000000000043f
+DATA constants<>+128(SB)/8, $0x7fefffffffffffff
+DATA constants<>+136(SB)/8, $0x7fefffffffffffff
+DATA constants<>+144(SB)/8, $0xc08ff00000000000
+DATA constants<>+152(SB)/8, $0xc08ff00000000000
+DATA constants<>+160(SB)/8, $0x408ff00000000000
+DATA constants<>+168(SB)/8, $0x408ff00000000000
+DATA constants<>+176(SB)/8, $0x7ff0000000000000
+DATA constants<>+184(SB)/8, $0x7ff0000000000000
+DATA constants<>+192(SB)/8, $0x8000000000000000
+DATA constants<>+200(SB)/8, $0x8000000000000000
+DATA constants<>+208(SB)/8, $0x7ff8000000000000
+DATA constants<>+216(SB)/8, $0x7ff8000000000000
+DATA constants<>+224(SB)/8, $0x3fe0000000000000
+DATA constants<>+232(SB)/8, $0x3fe0000000000000
+DATA constants<>+240(SB)/8, $0x4010000000000000
+DATA constants<>+248(SB)/8, $0x4010000000000000
+DATA constants<>+256(SB)/8, $0x4000000000000000
+DATA constants<>+264(SB)/8, $0x4000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $272

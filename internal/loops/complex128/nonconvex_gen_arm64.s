@@ -4,39 +4,9 @@
 
 #include "textflag.h"
 
-DATA hardThresholdNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hardThresholdNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA hardThresholdNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA hardThresholdNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA hardThresholdNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA hardThresholdNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA hardThresholdNEONPool<>+48(SB)/8, $0x4000000000000000
-DATA hardThresholdNEONPool<>+56(SB)/8, $0x4000000000000000
-DATA hardThresholdNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA hardThresholdNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA hardThresholdNEONPool<>+80(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdNEONPool<>+88(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA hardThresholdNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA hardThresholdNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA hardThresholdNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA hardThresholdNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA hardThresholdNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA hardThresholdNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA hardThresholdNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA hardThresholdNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA hardThresholdNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA hardThresholdNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA hardThresholdNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA hardThresholdNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA hardThresholdNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA hardThresholdNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA hardThresholdNEONPool<>+216(SB)/8, $0x8000000000000000
-GLOBL hardThresholdNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func hardThresholdNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, stream bool)
 TEXT ·hardThresholdNEON(SB), $32-33
-	MOVD $hardThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -380,41 +350,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA hardThresholdWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hardThresholdWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA hardThresholdWeightedNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA hardThresholdWeightedNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA hardThresholdWeightedNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA hardThresholdWeightedNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA hardThresholdWeightedNEONPool<>+48(SB)/8, $0x4000000000000000
-DATA hardThresholdWeightedNEONPool<>+56(SB)/8, $0x4000000000000000
-DATA hardThresholdWeightedNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA hardThresholdWeightedNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA hardThresholdWeightedNEONPool<>+80(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdWeightedNEONPool<>+88(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdWeightedNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA hardThresholdWeightedNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA hardThresholdWeightedNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA hardThresholdWeightedNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA hardThresholdWeightedNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA hardThresholdWeightedNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA hardThresholdWeightedNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA hardThresholdWeightedNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA hardThresholdWeightedNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA hardThresholdWeightedNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA hardThresholdWeightedNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA hardThresholdWeightedNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA hardThresholdWeightedNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA hardThresholdWeightedNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA hardThresholdWeightedNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA hardThresholdWeightedNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA hardThresholdWeightedNEONPool<>+224(SB)/8, $0x7ff8000000000000
-DATA hardThresholdWeightedNEONPool<>+232(SB)/8, $0x7ff8000000000000
-GLOBL hardThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func hardThresholdWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·hardThresholdWeightedNEON(SB), $48-41
-	MOVD $hardThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -832,13 +770,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA hardThresholdValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hardThresholdValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hardThresholdValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hardThresholdValueNEON(xArg *complex128, n int) (sumArg float64)
 TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
-	MOVD $hardThresholdValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
@@ -964,39 +898,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA mCPNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA mCPNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA mCPNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA mCPNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA mCPNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA mCPNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-DATA mCPNEONPool<>+48(SB)/8, $0x43b0000000000000
-DATA mCPNEONPool<>+56(SB)/8, $0x43b0000000000000
-DATA mCPNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA mCPNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA mCPNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA mCPNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA mCPNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA mCPNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA mCPNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA mCPNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA mCPNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA mCPNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA mCPNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA mCPNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA mCPNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA mCPNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA mCPNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA mCPNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA mCPNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA mCPNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA mCPNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA mCPNEONPool<>+216(SB)/8, $0x47d0000000000000
-GLOBL mCPNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func mCPNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, gammaArg float64)
 TEXT ·mCPNEON(SB), $64-48
-	MOVD $mCPNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -1008,9 +912,9 @@ TEXT ·mCPNEON(SB), $64-48
 	FMOVD gammaArg+40(FP), F1
 	VDUP V1.D[0], V1.D2
 	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 64(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -1029,7 +933,7 @@ TEXT ·mCPNEON(SB), $64-48
 	FMOVQ F3, 32(RSP)
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F1
+	FMOVQ 240(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ F2, 48(RSP)
 	CMP $14, R8
@@ -1052,37 +956,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	FMOVQ 0(R12), F7
 	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 80(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 160(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e69e421 // fcmeq v1.2d, v1.2d, v9.2d
 	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
 	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V2.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1103,9 +1007,9 @@ single:
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 192(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 32(R12), F11
 	WORD $0x6e61e56b // fcmge v11.2d, v11.2d, v1.2d
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
@@ -1162,37 +1066,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	FMOVQ 0(R12), F7
 	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 80(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 160(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
 	WORD $0x4e69e442 // fcmeq v2.2d, v2.2d, v9.2d
 	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V1.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1213,9 +1117,9 @@ part:
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V7.B16, V3.B16
-	FMOVQ 192(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 208(R12), F11
+	FMOVQ 32(R12), F11
 	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
@@ -1294,11 +1198,11 @@ unrolled:
 	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
 	WORD $0x4e68cd0b // fmla v11.2d, v8.2d, v8.2d
 	VBSL V11.B16, V7.B16, V9.B16
-	FMOVQ 192(R12), F12
+	FMOVQ 16(R12), F12
 	WORD $0x6e6ce46d // fcmge v13.2d, v3.2d, v12.2d
 	VUZP1 V10.D2, V4.D2, V14.D2
 	VUZP2 V10.D2, V4.D2, V4.D2
-	FMOVQ 208(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e63e54f // fcmge v15.2d, v10.2d, v3.2d
 	VAND V15.B16, V13.B16, V13.B16
 	FMOVQ 96(R1), F15
@@ -1542,41 +1446,9 @@ unusual:
 	MOVD $14, R9
 	B careful
 
-DATA mCPWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA mCPWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA mCPWeightedNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA mCPWeightedNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA mCPWeightedNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA mCPWeightedNEONPool<>+40(SB)/8, $0x43f0000000000000
-DATA mCPWeightedNEONPool<>+48(SB)/8, $0x4330000000000000
-DATA mCPWeightedNEONPool<>+56(SB)/8, $0x4330000000000000
-DATA mCPWeightedNEONPool<>+64(SB)/8, $0x43300000000003ff
-DATA mCPWeightedNEONPool<>+72(SB)/8, $0x43300000000003ff
-DATA mCPWeightedNEONPool<>+80(SB)/8, $0x433000000000043f
-DATA mCPWeightedNEONPool<>+88(SB)/8, $0x433000000000043f
-DATA mCPWeightedNEONPool<>+96(SB)/8, $0x7fefffffffffffff
-DATA mCPWeightedNEONPool<>+104(SB)/8, $0x7fefffffffffffff
-DATA mCPWeightedNEONPool<>+112(SB)/8, $0xc08ff00000000000
-DATA mCPWeightedNEONPool<>+120(SB)/8, $0xc08ff00000000000
-DATA mCPWeightedNEONPool<>+128(SB)/8, $0x408ff00000000000
-DATA mCPWeightedNEONPool<>+136(SB)/8, $0x408ff00000000000
-DATA mCPWeightedNEONPool<>+144(SB)/8, $0x7ff0000000000000
-DATA mCPWeightedNEONPool<>+152(SB)/8, $0x7ff0000000000000
-DATA mCPWeightedNEONPool<>+160(SB)/8, $0x8000000000000000
-DATA mCPWeightedNEONPool<>+168(SB)/8, $0x8000000000000000
-DATA mCPWeightedNEONPool<>+176(SB)/8, $0x39b0000000000000
-DATA mCPWeightedNEONPool<>+184(SB)/8, $0x39b0000000000000
-DATA mCPWeightedNEONPool<>+192(SB)/8, $0x47d0000000000000
-DATA mCPWeightedNEONPool<>+200(SB)/8, $0x47d0000000000000
-DATA mCPWeightedNEONPool<>+208(SB)/8, $0x43b0000000000000
-DATA mCPWeightedNEONPool<>+216(SB)/8, $0x43b0000000000000
-DATA mCPWeightedNEONPool<>+224(SB)/8, $0x7ff8000000000000
-DATA mCPWeightedNEONPool<>+232(SB)/8, $0x7ff8000000000000
-GLOBL mCPWeightedNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func mCPWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64)
 TEXT ·mCPWeightedNEON(SB), $80-56
-	MOVD $mCPWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1615,36 +1487,36 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F7
+	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 48(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4e9 // fcmge v9.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V9.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee9e486 // fcmgt v6.2d, v4.2d, v9.2d
 	VBSL V9.B16, V4.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V9.B16
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 144(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
 	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 160(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V2.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -1664,9 +1536,9 @@ single:
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V31.B16, V1.B16
-	FMOVQ 176(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66e426 // fcmge v6.2d, v1.2d, v6.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e61e58c // fcmge v12.2d, v12.2d, v1.2d
 	VAND V12.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
@@ -1707,7 +1579,7 @@ single:
 	VBSL V1.B16, V29.B16, V5.B16
 	WORD $0x4eecd7c1 // fsub v1.2d, v30.2d, v12.2d
 	WORD $0x6e61ffc1 // fdiv v1.2d, v30.2d, v1.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 240(R12), F12
 	VBSL V12.B16, V1.B16, V7.B16
 	WORD $0x6e67dca1 // fmul v1.2d, v5.2d, v7.2d
 	WORD $0x6ee1e7e5 // fcmgt v5.2d, v31.2d, v1.2d
@@ -1751,36 +1623,36 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F7
+	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 48(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4e9 // fcmge v9.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V9.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee9e486 // fcmgt v6.2d, v4.2d, v9.2d
 	VBSL V9.B16, V4.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V9.B16
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 144(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
 	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
 	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 160(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V1.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -1800,9 +1672,9 @@ part:
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V31.B16, V3.B16
-	FMOVQ 176(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e63e58c // fcmge v12.2d, v12.2d, v3.2d
 	VAND V12.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
@@ -1843,7 +1715,7 @@ part:
 	VBSL V3.B16, V29.B16, V5.B16
 	WORD $0x4eecd7c3 // fsub v3.2d, v30.2d, v12.2d
 	WORD $0x6e63ffc3 // fdiv v3.2d, v30.2d, v3.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 240(R12), F12
 	VBSL V12.B16, V3.B16, V7.B16
 	WORD $0x6e67dca3 // fmul v3.2d, v5.2d, v7.2d
 	WORD $0x6ee3e7e5 // fcmgt v5.2d, v31.2d, v3.2d
@@ -1916,14 +1788,14 @@ unrolled:
 	WORD $0x6e64dc8e // fmul v14.2d, v4.2d, v4.2d
 	WORD $0x4e6acd4e // fmla v14.2d, v10.2d, v10.2d
 	VBSL V14.B16, V31.B16, V11.B16
-	FMOVQ 176(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x6e6fe4d0 // fcmge v16.2d, v6.2d, v15.2d
 	VAND V16.B16, V1.B16, V1.B16
 	WORD $0x6e7de590 // fcmge v16.2d, v12.2d, v29.2d
 	VAND V16.B16, V1.B16, V1.B16
 	VUZP1 V13.D2, V8.D2, V16.D2
 	VUZP2 V13.D2, V8.D2, V8.D2
-	FMOVQ 192(R12), F13
+	FMOVQ 32(R12), F13
 	WORD $0x6e66e5b1 // fcmge v17.2d, v13.2d, v6.2d
 	VAND V17.B16, V1.B16, V1.B16
 	FMOVQ 96(R1), F17
@@ -1952,14 +1824,14 @@ unrolled:
 	WORD $0x6e6fe659 // fcmge v25.2d, v18.2d, v15.2d
 	VAND V25.B16, V1.B16, V1.B16
 	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
-	FMOVQ 16(R12), F25
+	FMOVQ 64(R12), F25
 	WORD $0x6e79e6fa // fcmge v26.2d, v23.2d, v25.2d
 	VAND V26.B16, V1.B16, V1.B16
 	WORD $0x6efde47a // fcmgt v26.2d, v3.2d, v29.2d
 	VAND V3.B16, V26.B16, V3.B16
 	WORD $0x6e72e5ba // fcmge v26.2d, v13.2d, v18.2d
 	VAND V26.B16, V1.B16, V1.B16
-	FMOVQ 96(R12), F26
+	FMOVQ 80(R12), F26
 	WORD $0x6e77e75b // fcmge v27.2d, v26.2d, v23.2d
 	VAND V27.B16, V1.B16, V1.B16
 	WORD $0x6e7edc7b // fmul v27.2d, v3.2d, v30.2d
@@ -2017,7 +1889,7 @@ unrolled:
 	VBSL V6.B16, V29.B16, V28.B16
 	WORD $0x4ee0d7c0 // fsub v0.2d, v30.2d, v0.2d
 	WORD $0x6e60ffc0 // fdiv v0.2d, v30.2d, v0.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 240(R12), F6
 	VBSL V6.B16, V0.B16, V21.B16
 	WORD $0x6e6ddee0 // fmul v0.2d, v23.2d, v13.2d
 	WORD $0x6e6bffeb // fdiv v11.2d, v31.2d, v11.2d
@@ -2133,49 +2005,17 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA mCPValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA mCPValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA mCPValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA mCPValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA mCPValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA mCPValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA mCPValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA mCPValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA mCPValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA mCPValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA mCPValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA mCPValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA mCPValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA mCPValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA mCPValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA mCPValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA mCPValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA mCPValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA mCPValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA mCPValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA mCPValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA mCPValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA mCPValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA mCPValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA mCPValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA mCPValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA mCPValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA mCPValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA mCPValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA mCPValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL mCPValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func mCPValueNEON(xArg *complex128, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 TEXT ·mCPValueNEON(SB), $48-40
-	MOVD $mCPValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F22
+	FMOVQ 192(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F25
+	FMOVQ 32(R12), F26
+	FMOVQ 256(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2208,7 +2048,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -2220,13 +2060,13 @@ single:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 176(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -2334,7 +2174,7 @@ single:
 	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 272(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -2355,7 +2195,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -2367,13 +2207,13 @@ part:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 176(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -2481,7 +2321,7 @@ part:
 	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
 	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 272(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -2621,43 +2461,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sCADNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sCADNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sCADNEONPool<>+16(SB)/8, $0x4000000000000000
-DATA sCADNEONPool<>+24(SB)/8, $0x4000000000000000
-DATA sCADNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA sCADNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA sCADNEONPool<>+48(SB)/8, $0x7fefffffffffffff
-DATA sCADNEONPool<>+56(SB)/8, $0x7fefffffffffffff
-DATA sCADNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA sCADNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA sCADNEONPool<>+80(SB)/8, $0x43b0000000000000
-DATA sCADNEONPool<>+88(SB)/8, $0x43b0000000000000
-DATA sCADNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA sCADNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA sCADNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA sCADNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA sCADNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA sCADNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA sCADNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA sCADNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA sCADNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA sCADNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA sCADNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA sCADNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA sCADNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA sCADNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA sCADNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA sCADNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA sCADNEONPool<>+224(SB)/8, $0x39b0000000000000
-DATA sCADNEONPool<>+232(SB)/8, $0x39b0000000000000
-DATA sCADNEONPool<>+240(SB)/8, $0x47d0000000000000
-DATA sCADNEONPool<>+248(SB)/8, $0x47d0000000000000
-GLOBL sCADNEONPool<>(SB), RODATA|NOPTR, $256
-
 // func sCADNEON(dstArg *complex128, xArg *complex128, n int, lambdaArg float64, tArg float64, taperArg float64)
 TEXT ·sCADNEON(SB), $64-48
-	MOVD $sCADNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -2666,14 +2472,14 @@ TEXT ·sCADNEON(SB), $64-48
 	FMOVQ F0, 16(RSP)
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	FMOVD tArg+32(FP), F2
 	VDUP V2.D[0], V2.D2
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6e63e4a5 // fcmge v5.2d, v5.2d, v3.2d
 	VAND V5.B16, V4.B16, V4.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
@@ -2681,7 +2487,7 @@ TEXT ·sCADNEON(SB), $64-48
 	WORD $0x6ee1f846 // fsqrt v6.2d, v2.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	VBSL V5.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F3
+	FMOVQ 256(R12), F3
 	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -2702,7 +2508,7 @@ TEXT ·sCADNEON(SB), $64-48
 	FMOVQ F1, 32(RSP)
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	FMOVQ 80(R12), F1
+	FMOVQ 240(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
 	FMOVQ F3, 48(RSP)
 	CMP $12, R8
@@ -2725,7 +2531,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V30.B16, V6.B16
@@ -2737,7 +2543,7 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
@@ -2775,9 +2581,9 @@ single:
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V30.B16, V1.B16
-	FMOVQ 224(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65e425 // fcmge v5.2d, v1.2d, v5.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e61e54a // fcmge v10.2d, v10.2d, v1.2d
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
@@ -2844,7 +2650,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V30.B16, V6.B16
@@ -2856,7 +2662,7 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
@@ -2894,9 +2700,9 @@ part:
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V30.B16, V3.B16
-	FMOVQ 224(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
@@ -2984,11 +2790,11 @@ unrolled:
 	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
 	WORD $0x4e67ccea // fmla v10.2d, v7.2d, v7.2d
 	VBSL V10.B16, V30.B16, V8.B16
-	FMOVQ 224(R12), F11
+	FMOVQ 16(R12), F11
 	WORD $0x6e6be46c // fcmge v12.2d, v3.2d, v11.2d
 	VUZP1 V9.D2, V4.D2, V13.D2
 	VUZP2 V9.D2, V4.D2, V4.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 32(R12), F9
 	WORD $0x6e63e52e // fcmge v14.2d, v9.2d, v3.2d
 	VAND V14.B16, V12.B16, V12.B16
 	FMOVQ 96(R1), F14
@@ -3237,45 +3043,9 @@ unusual:
 	MOVD $12, R9
 	B careful
 
-DATA sCADWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA sCADWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA sCADWeightedNEONPool<>+16(SB)/8, $0x4000000000000000
-DATA sCADWeightedNEONPool<>+24(SB)/8, $0x4000000000000000
-DATA sCADWeightedNEONPool<>+32(SB)/8, $0x3fe0000000000000
-DATA sCADWeightedNEONPool<>+40(SB)/8, $0x3fe0000000000000
-DATA sCADWeightedNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA sCADWeightedNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA sCADWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA sCADWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA sCADWeightedNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA sCADWeightedNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA sCADWeightedNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA sCADWeightedNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA sCADWeightedNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA sCADWeightedNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA sCADWeightedNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA sCADWeightedNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA sCADWeightedNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA sCADWeightedNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA sCADWeightedNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA sCADWeightedNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA sCADWeightedNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA sCADWeightedNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA sCADWeightedNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA sCADWeightedNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA sCADWeightedNEONPool<>+208(SB)/8, $0x39b0000000000000
-DATA sCADWeightedNEONPool<>+216(SB)/8, $0x39b0000000000000
-DATA sCADWeightedNEONPool<>+224(SB)/8, $0x47d0000000000000
-DATA sCADWeightedNEONPool<>+232(SB)/8, $0x47d0000000000000
-DATA sCADWeightedNEONPool<>+240(SB)/8, $0x43b0000000000000
-DATA sCADWeightedNEONPool<>+248(SB)/8, $0x43b0000000000000
-DATA sCADWeightedNEONPool<>+256(SB)/8, $0x7ff8000000000000
-DATA sCADWeightedNEONPool<>+264(SB)/8, $0x7ff8000000000000
-GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func sCADWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 TEXT ·sCADWeightedNEON(SB), $128-56
-	MOVD $sCADWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -3292,10 +3062,10 @@ TEXT ·sCADWeightedNEON(SB), $128-56
 	FMOVD taperArg+48(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 64(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 80(RSP)
-	FMOVQ 32(R12), F1
+	FMOVQ 256(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 96(RSP)
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
@@ -3320,37 +3090,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V10.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
 	VBSL V10.B16, V4.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V10.B16
 	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x4e6be421 // fcmeq v1.2d, v1.2d, v11.2d
 	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
 	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	VAND V13.B16, V2.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -3371,9 +3141,9 @@ single:
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V8.B16, V1.B16
-	FMOVQ 208(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66e426 // fcmge v6.2d, v1.2d, v6.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 32(R12), F13
 	WORD $0x6e61e5ad // fcmge v13.2d, v13.2d, v1.2d
 	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
@@ -3411,7 +3181,7 @@ single:
 	FMOVQ 112(RSP), F20
 	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
 	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 32(R12), F7
+	FMOVQ 256(R12), F7
 	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
 	FMOVQ 96(RSP), F19
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
@@ -3452,7 +3222,7 @@ single:
 	VMOV V16.B16, V1.B16
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
 	WORD $0x6e70e540 // fcmge v0.2d, v10.2d, v16.2d
-	FMOVQ 256(R12), F4
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	WORD $0x4e63cc50 // fmla v16.2d, v2.2d, v3.2d
 	VBSL V4.B16, V16.B16, V0.B16
@@ -3479,37 +3249,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 64(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 80(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4ea // fcmge v10.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V10.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eeae486 // fcmgt v6.2d, v4.2d, v10.2d
 	VBSL V10.B16, V4.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4ca // fcmgt v10.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V10.B16
 	WORD $0x6ee0f944 // fneg v4.2d, v10.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x4e6be463 // fcmeq v3.2d, v3.2d, v11.2d
 	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
 	VORR V2.B16, V3.B16, V12.B16
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	VAND V13.B16, V1.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -3530,9 +3300,9 @@ part:
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e60cc04 // fmla v4.2d, v0.2d, v0.2d
 	VBSL V4.B16, V8.B16, V3.B16
-	FMOVQ 208(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 32(R12), F13
 	WORD $0x6e63e5ad // fcmge v13.2d, v13.2d, v3.2d
 	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
@@ -3570,7 +3340,7 @@ part:
 	FMOVQ 112(RSP), F20
 	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
 	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 32(R12), F7
+	FMOVQ 256(R12), F7
 	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
 	FMOVQ 96(RSP), F19
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
@@ -3611,7 +3381,7 @@ part:
 	VMOV V16.B16, V3.B16
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
 	WORD $0x6e70e540 // fcmge v0.2d, v10.2d, v16.2d
-	FMOVQ 256(R12), F4
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	WORD $0x4e62cc30 // fmla v16.2d, v1.2d, v2.2d
 	VBSL V4.B16, V16.B16, V0.B16
@@ -3669,14 +3439,14 @@ unrolled:
 	WORD $0x6e65dcb0 // fmul v16.2d, v5.2d, v5.2d
 	WORD $0x4e6ccd90 // fmla v16.2d, v12.2d, v12.2d
 	VBSL V16.B16, V11.B16, V13.B16
-	FMOVQ 208(R12), F17
+	FMOVQ 16(R12), F17
 	WORD $0x6e71e4f2 // fcmge v18.2d, v7.2d, v17.2d
 	VAND V18.B16, V2.B16, V2.B16
 	WORD $0x6e61e5d2 // fcmge v18.2d, v14.2d, v1.2d
 	VAND V18.B16, V2.B16, V2.B16
 	VUZP1 V15.D2, V9.D2, V18.D2
 	VUZP2 V15.D2, V9.D2, V9.D2
-	FMOVQ 224(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e67e5f3 // fcmge v19.2d, v15.2d, v7.2d
 	VAND V19.B16, V2.B16, V2.B16
 	FMOVQ 96(R1), F19
@@ -3706,14 +3476,14 @@ unrolled:
 	WORD $0x6e71e69c // fcmge v28.2d, v20.2d, v17.2d
 	VAND V28.B16, V2.B16, V2.B16
 	WORD $0x6e64dee4 // fmul v4.2d, v23.2d, v4.2d
-	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F28
 	WORD $0x6e7ce75d // fcmge v29.2d, v26.2d, v28.2d
 	VAND V29.B16, V2.B16, V2.B16
 	WORD $0x6ee1e49d // fcmgt v29.2d, v4.2d, v1.2d
 	VAND V4.B16, V29.B16, V4.B16
 	WORD $0x6e74e5fd // fcmge v29.2d, v15.2d, v20.2d
 	VAND V29.B16, V2.B16, V2.B16
-	FMOVQ 128(R12), F29
+	FMOVQ 80(R12), F29
 	WORD $0x6e7ae7be // fcmge v30.2d, v29.2d, v26.2d
 	VAND V30.B16, V2.B16, V2.B16
 	WORD $0x6e79dc9e // fmul v30.2d, v4.2d, v25.2d
@@ -3746,7 +3516,7 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
+	FMOVQ 256(R12), F2
 	WORD $0x6e62dc17 // fmul v23.2d, v0.2d, v2.2d
 	FMOVQ 96(RSP), F28
 	WORD $0x4e7cd6f7 // fadd v23.2d, v23.2d, v28.2d
@@ -3960,49 +3730,17 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sCADValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA sCADValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA sCADValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA sCADValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA sCADValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA sCADValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA sCADValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA sCADValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA sCADValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA sCADValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA sCADValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA sCADValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA sCADValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA sCADValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA sCADValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA sCADValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA sCADValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA sCADValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA sCADValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA sCADValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA sCADValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA sCADValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA sCADValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA sCADValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA sCADValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA sCADValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA sCADValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA sCADValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA sCADValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA sCADValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL sCADValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func sCADValueNEON(xArg *complex128, n int, lambdaArg float64, taperArg float64) (sumArg float64)
 TEXT ·sCADValueNEON(SB), $48-40
-	MOVD $sCADValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V22.B16
-	FMOVQ 0(R12), F23
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 192(R12), F23
+	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F25
+	FMOVQ 32(R12), F26
+	FMOVQ 256(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -4035,7 +3773,7 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -4047,13 +3785,13 @@ single:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 176(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -4168,7 +3906,7 @@ single:
 	VBSL V3.B16, V0.B16, V4.B16
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 272(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -4189,7 +3927,7 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	FMOVQ 96(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
@@ -4201,13 +3939,13 @@ part:
 	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 176(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -4322,7 +4060,7 @@ part:
 	VBSL V3.B16, V0.B16, V4.B16
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 272(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -4494,67 +4232,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logSumNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logSumNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logSumNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA logSumNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA logSumNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logSumNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logSumNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logSumNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logSumNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA logSumNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA logSumNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA logSumNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA logSumNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA logSumNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA logSumNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA logSumNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA logSumNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA logSumNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA logSumNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA logSumNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA logSumNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA logSumNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA logSumNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA logSumNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA logSumNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA logSumNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA logSumNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA logSumNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA logSumNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA logSumNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA logSumNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA logSumNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA logSumNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA logSumNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA logSumNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA logSumNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA logSumNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA logSumNEONPool<>+344(SB)/8, $0xfff0000000000000
-DATA logSumNEONPool<>+352(SB)/8, $0xc08ff00000000000
-DATA logSumNEONPool<>+360(SB)/8, $0xc08ff00000000000
-DATA logSumNEONPool<>+368(SB)/8, $0x408ff00000000000
-DATA logSumNEONPool<>+376(SB)/8, $0x408ff00000000000
-DATA logSumNEONPool<>+384(SB)/8, $0x7ff0000000000000
-DATA logSumNEONPool<>+392(SB)/8, $0x7ff0000000000000
-DATA logSumNEONPool<>+400(SB)/8, $0x8000000000000000
-DATA logSumNEONPool<>+408(SB)/8, $0x8000000000000000
-DATA logSumNEONPool<>+416(SB)/8, $0x39b0000000000000
-DATA logSumNEONPool<>+424(SB)/8, $0x39b0000000000000
-DATA logSumNEONPool<>+432(SB)/8, $0x47d0000000000000
-DATA logSumNEONPool<>+440(SB)/8, $0x47d0000000000000
-GLOBL logSumNEONPool<>(SB), RODATA|NOPTR, $448
-
 // func logSumNEON(dstArg *complex128, xArg *complex128, n int, tArg float64, epsArg float64)
 TEXT ·logSumNEON(SB), $96-40
-	MOVD $logSumNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -4567,62 +4247,62 @@ TEXT ·logSumNEON(SB), $96-40
 	FMOVQ F1, 32(RSP)
 	FMOVD epsArg+32(FP), F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 16(R12), F2
+	FMOVQ 256(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ F2, 48(RSP)
 	FMOVQ F1, 64(RSP)
-	FMOVQ 32(R12), F2
+	FMOVQ 64(R12), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 48(R12), F3
+	FMOVQ 96(R12), F3
 	VBIF V2.B16, V0.B16, V3.B16
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 64(R12), F4
+	FMOVQ 288(R12), F4
 	VAND V4.B16, V3.B16, V4.B16
 	VORR V0.B16, V4.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 96(R12), F6
+	FMOVQ 48(R12), F6
 	VBIF V5.B16, V0.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
+	FMOVQ 320(R12), F7
+	FMOVQ 336(R12), F8
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 144(R12), F8
+	FMOVQ 352(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 368(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 176(R12), F8
+	FMOVQ 384(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 208(R12), F8
+	FMOVQ 416(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V3.D2, V3.D2
-	FMOVQ 240(R12), F4
+	FMOVQ 112(R12), F4
 	VORR V4.B16, V3.B16, V3.B16
-	FMOVQ 256(R12), F4
-	FMOVQ 272(R12), F7
+	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F7
 	VBSL V4.B16, V7.B16, V2.B16
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 288(R12), F3
+	FMOVQ 80(R12), F3
 	WORD $0x6e61e463 // fcmge v3.2d, v3.2d, v1.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	VAND V0.B16, V5.B16, V0.B16
 	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
 	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	FMOVQ 304(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e423 // fcmeq v3.2d, v1.2d, v2.2d
-	FMOVQ 320(R12), F4
-	FMOVQ 336(R12), F5
+	FMOVQ 224(R12), F4
+	FMOVQ 464(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
 	VBSL V3.B16, V0.B16, V1.B16
@@ -4647,37 +4327,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F10
-	FMOVQ 272(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 288(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 352(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 368(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V12.B16
 	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
-	FMOVQ 384(R12), F13
+	FMOVQ 192(R12), F13
 	WORD $0x4e6de421 // fcmeq v1.2d, v1.2d, v13.2d
 	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 400(R12), F15
+	FMOVQ 208(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4700,9 +4380,9 @@ single:
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VBSL V6.B16, V8.B16, V4.B16
-	FMOVQ 416(R12), F13
+	FMOVQ 16(R12), F13
 	WORD $0x6e6de48d // fcmge v13.2d, v4.2d, v13.2d
-	FMOVQ 432(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e64e5ef // fcmge v15.2d, v15.2d, v4.2d
 	VAND V15.B16, V13.B16, V13.B16
 	VBIF V13.B16, V1.B16, V6.B16
@@ -4711,7 +4391,7 @@ single:
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
 	VBIF V13.B16, V6.B16, V1.B16
-	FMOVQ 16(R12), F6
+	FMOVQ 256(R12), F6
 	WORD $0x6e66dc2f // fmul v15.2d, v1.2d, v6.2d
 	FMOVQ 48(RSP), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
@@ -4734,34 +4414,34 @@ single:
 	WORD $0x6e76feb7 // fdiv v23.2d, v21.2d, v22.2d
 	WORD $0x4e77d518 // fadd v24.2d, v8.2d, v23.2d
 	WORD $0x6ef8e4b9 // fcmgt v25.2d, v5.2d, v24.2d
-	FMOVQ 48(R12), F26
+	FMOVQ 96(R12), F26
 	VBIF V25.B16, V8.B16, V26.B16
 	WORD $0x6e7adf1a // fmul v26.2d, v24.2d, v26.2d
-	FMOVQ 64(R12), F27
+	FMOVQ 288(R12), F27
 	VAND V27.B16, V26.B16, V28.B16
 	VORR V8.B16, V28.B16, V28.B16
-	FMOVQ 80(R12), F29
+	FMOVQ 304(R12), F29
 	WORD $0x6e7de79e // fcmge v30.2d, v28.2d, v29.2d
-	FMOVQ 96(R12), F31
+	FMOVQ 48(R12), F31
 	VBIF V30.B16, V8.B16, V31.B16
 	WORD $0x4effd790 // fsub v16.2d, v28.2d, v31.2d
 	WORD $0x4e7fd79c // fadd v28.2d, v28.2d, v31.2d
 	WORD $0x6e7cfe10 // fdiv v16.2d, v16.2d, v28.2d
 	WORD $0x6e70de1c // fmul v28.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F31
-	FMOVQ 128(R12), F22
+	FMOVQ 320(R12), F31
+	FMOVQ 336(R12), F22
 	WORD $0x4e7ccedf // fmla v31.2d, v22.2d, v28.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 352(R12), F6
 	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
-	FMOVQ 160(R12), F31
+	FMOVQ 368(R12), F31
 	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
-	FMOVQ 192(R12), F31
+	FMOVQ 400(R12), F31
 	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
-	FMOVQ 224(R12), F31
+	FMOVQ 432(R12), F31
 	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
 	VMOV V18.B16, V6.B16
 	WORD $0x4e7fce06 // fmla v6.2d, v16.2d, v31.2d
@@ -4774,11 +4454,11 @@ single:
 	VAND V8.B16, V30.B16, V16.B16
 	WORD $0x4e70d730 // fadd v16.2d, v25.2d, v16.2d
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
-	FMOVQ 304(R12), F16
+	FMOVQ 448(R12), F16
 	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
 	WORD $0x4e72e719 // fcmeq v25.2d, v24.2d, v18.2d
-	FMOVQ 320(R12), F26
-	FMOVQ 336(R12), F28
+	FMOVQ 224(R12), F26
+	FMOVQ 464(R12), F28
 	VBSL V26.B16, V28.B16, V25.B16
 	WORD $0x6ef2e71e // fcmgt v30.2d, v24.2d, v18.2d
 	VBSL V25.B16, V6.B16, V30.B16
@@ -4789,31 +4469,31 @@ single:
 	VAND V6.B16, V24.B16, V6.B16
 	WORD $0x4e66d7c6 // fadd v6.2d, v30.2d, v6.2d
 	WORD $0x6ef5e4a5 // fcmgt v5.2d, v5.2d, v21.2d
-	FMOVQ 48(R12), F24
+	FMOVQ 96(R12), F24
 	VBIF V5.B16, V8.B16, V24.B16
 	WORD $0x6e78deb8 // fmul v24.2d, v21.2d, v24.2d
 	VAND V27.B16, V24.B16, V25.B16
 	VORR V8.B16, V25.B16, V25.B16
 	WORD $0x6e7de73b // fcmge v27.2d, v25.2d, v29.2d
-	FMOVQ 96(R12), F29
+	FMOVQ 48(R12), F29
 	VBIF V27.B16, V8.B16, V29.B16
 	WORD $0x4efdd73e // fsub v30.2d, v25.2d, v29.2d
 	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
 	WORD $0x6e79ffd9 // fdiv v25.2d, v30.2d, v25.2d
 	WORD $0x6e79df3d // fmul v29.2d, v25.2d, v25.2d
-	FMOVQ 112(R12), F30
+	FMOVQ 320(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
-	FMOVQ 144(R12), F22
+	FMOVQ 352(R12), F22
 	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
-	FMOVQ 160(R12), F30
+	FMOVQ 368(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
-	FMOVQ 176(R12), F22
+	FMOVQ 384(R12), F22
 	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
-	FMOVQ 192(R12), F30
+	FMOVQ 400(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 416(R12), F22
 	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
-	FMOVQ 224(R12), F30
+	FMOVQ 432(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
 	VMOV V18.B16, V22.B16
 	WORD $0x4e7ecf36 // fmla v22.2d, v25.2d, v30.2d
@@ -4837,7 +4517,7 @@ single:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 256(R12), F6
 	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
 	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
 	WORD $0x6e6fdc21 // fmul v1.2d, v1.2d, v15.2d
@@ -4894,37 +4574,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F10
-	FMOVQ 272(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 288(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 352(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 368(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
 	VBSL V6.B16, V4.B16, V12.B16
 	WORD $0x6ee0f984 // fneg v4.2d, v12.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
-	FMOVQ 384(R12), F13
+	FMOVQ 192(R12), F13
 	WORD $0x4e6de463 // fcmeq v3.2d, v3.2d, v13.2d
 	WORD $0x4e6de442 // fcmeq v2.2d, v2.2d, v13.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 400(R12), F15
+	FMOVQ 208(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 32(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4947,9 +4627,9 @@ part:
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VBSL V6.B16, V8.B16, V4.B16
-	FMOVQ 416(R12), F13
+	FMOVQ 16(R12), F13
 	WORD $0x6e6de48d // fcmge v13.2d, v4.2d, v13.2d
-	FMOVQ 432(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e64e5ef // fcmge v15.2d, v15.2d, v4.2d
 	VAND V15.B16, V13.B16, V13.B16
 	VBIF V13.B16, V3.B16, V6.B16
@@ -4958,7 +4638,7 @@ part:
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
 	VBIF V13.B16, V6.B16, V3.B16
-	FMOVQ 16(R12), F6
+	FMOVQ 256(R12), F6
 	WORD $0x6e66dc6f // fmul v15.2d, v3.2d, v6.2d
 	FMOVQ 48(RSP), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
@@ -4981,34 +4661,34 @@ part:
 	WORD $0x6e76feb7 // fdiv v23.2d, v21.2d, v22.2d
 	WORD $0x4e77d518 // fadd v24.2d, v8.2d, v23.2d
 	WORD $0x6ef8e4b9 // fcmgt v25.2d, v5.2d, v24.2d
-	FMOVQ 48(R12), F26
+	FMOVQ 96(R12), F26
 	VBIF V25.B16, V8.B16, V26.B16
 	WORD $0x6e7adf1a // fmul v26.2d, v24.2d, v26.2d
-	FMOVQ 64(R12), F27
+	FMOVQ 288(R12), F27
 	VAND V27.B16, V26.B16, V28.B16
 	VORR V8.B16, V28.B16, V28.B16
-	FMOVQ 80(R12), F29
+	FMOVQ 304(R12), F29
 	WORD $0x6e7de79e // fcmge v30.2d, v28.2d, v29.2d
-	FMOVQ 96(R12), F31
+	FMOVQ 48(R12), F31
 	VBIF V30.B16, V8.B16, V31.B16
 	WORD $0x4effd790 // fsub v16.2d, v28.2d, v31.2d
 	WORD $0x4e7fd79c // fadd v28.2d, v28.2d, v31.2d
 	WORD $0x6e7cfe10 // fdiv v16.2d, v16.2d, v28.2d
 	WORD $0x6e70de1c // fmul v28.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F31
-	FMOVQ 128(R12), F22
+	FMOVQ 320(R12), F31
+	FMOVQ 336(R12), F22
 	WORD $0x4e7ccedf // fmla v31.2d, v22.2d, v28.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 352(R12), F6
 	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
-	FMOVQ 160(R12), F31
+	FMOVQ 368(R12), F31
 	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
-	FMOVQ 192(R12), F31
+	FMOVQ 400(R12), F31
 	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e7ccfe6 // fmla v6.2d, v31.2d, v28.2d
-	FMOVQ 224(R12), F31
+	FMOVQ 432(R12), F31
 	WORD $0x4e7cccdf // fmla v31.2d, v6.2d, v28.2d
 	VMOV V18.B16, V6.B16
 	WORD $0x4e7fce06 // fmla v6.2d, v16.2d, v31.2d
@@ -5021,11 +4701,11 @@ part:
 	VAND V8.B16, V30.B16, V16.B16
 	WORD $0x4e70d730 // fadd v16.2d, v25.2d, v16.2d
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
-	FMOVQ 304(R12), F16
+	FMOVQ 448(R12), F16
 	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
 	WORD $0x4e72e719 // fcmeq v25.2d, v24.2d, v18.2d
-	FMOVQ 320(R12), F26
-	FMOVQ 336(R12), F28
+	FMOVQ 224(R12), F26
+	FMOVQ 464(R12), F28
 	VBSL V26.B16, V28.B16, V25.B16
 	WORD $0x6ef2e71e // fcmgt v30.2d, v24.2d, v18.2d
 	VBSL V25.B16, V6.B16, V30.B16
@@ -5036,31 +4716,31 @@ part:
 	VAND V6.B16, V24.B16, V6.B16
 	WORD $0x4e66d7c6 // fadd v6.2d, v30.2d, v6.2d
 	WORD $0x6ef5e4a5 // fcmgt v5.2d, v5.2d, v21.2d
-	FMOVQ 48(R12), F24
+	FMOVQ 96(R12), F24
 	VBIF V5.B16, V8.B16, V24.B16
 	WORD $0x6e78deb8 // fmul v24.2d, v21.2d, v24.2d
 	VAND V27.B16, V24.B16, V25.B16
 	VORR V8.B16, V25.B16, V25.B16
 	WORD $0x6e7de73b // fcmge v27.2d, v25.2d, v29.2d
-	FMOVQ 96(R12), F29
+	FMOVQ 48(R12), F29
 	VBIF V27.B16, V8.B16, V29.B16
 	WORD $0x4efdd73e // fsub v30.2d, v25.2d, v29.2d
 	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
 	WORD $0x6e79ffd9 // fdiv v25.2d, v30.2d, v25.2d
 	WORD $0x6e79df3d // fmul v29.2d, v25.2d, v25.2d
-	FMOVQ 112(R12), F30
+	FMOVQ 320(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
-	FMOVQ 144(R12), F22
+	FMOVQ 352(R12), F22
 	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
-	FMOVQ 160(R12), F30
+	FMOVQ 368(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
-	FMOVQ 176(R12), F22
+	FMOVQ 384(R12), F22
 	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
-	FMOVQ 192(R12), F30
+	FMOVQ 400(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 416(R12), F22
 	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
-	FMOVQ 224(R12), F30
+	FMOVQ 432(R12), F30
 	WORD $0x4e7dcede // fmla v30.2d, v22.2d, v29.2d
 	VMOV V18.B16, V22.B16
 	WORD $0x4e7ecf36 // fmla v22.2d, v25.2d, v30.2d
@@ -5084,7 +4764,7 @@ part:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e71de25 // fmul v5.2d, v17.2d, v17.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 256(R12), F6
 	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
@@ -5161,21 +4841,21 @@ unrolled:
 	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
 	WORD $0x4e68cd09 // fmla v9.2d, v8.2d, v8.2d
 	VBSL V9.B16, V7.B16, V4.B16
-	FMOVQ 416(R12), F10
+	FMOVQ 16(R12), F10
 	WORD $0x6e6ae46b // fcmge v11.2d, v3.2d, v10.2d
-	FMOVQ 432(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e63e58d // fcmge v13.2d, v12.2d, v3.2d
 	VAND V13.B16, V11.B16, V11.B16
 	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
 	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
-	FMOVQ 16(R12), F11
+	FMOVQ 256(R12), F11
 	WORD $0x6e6bdccd // fmul v13.2d, v6.2d, v11.2d
 	WORD $0x6e64e58c // fcmge v12.2d, v12.2d, v4.2d
 	VAND V12.B16, V10.B16, V10.B16
 	FMOVQ 48(RSP), F12
 	WORD $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
-	FMOVQ 32(R12), F14
+	FMOVQ 64(R12), F14
 	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6ee1f929 // fsqrt v9.2d, v9.2d
@@ -5208,7 +4888,7 @@ unrolled:
 	FMOVQ 64(RSP), F22
 	WORD $0x6e76feb5 // fdiv v21.2d, v21.2d, v22.2d
 	WORD $0x4ef3d537 // fsub v23.2d, v9.2d, v19.2d
-	FMOVQ 288(R12), F24
+	FMOVQ 80(R12), F24
 	WORD $0x6e75e719 // fcmge v25.2d, v24.2d, v21.2d
 	VAND V25.B16, V10.B16, V10.B16
 	WORD $0x6ee5e6f9 // fcmgt v25.2d, v23.2d, v5.2d
@@ -5228,19 +4908,19 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6efae5ca // fcmgt v10.2d, v14.2d, v26.2d
-	FMOVQ 48(R12), F24
+	FMOVQ 96(R12), F24
 	VBIF V10.B16, V7.B16, V24.B16
 	WORD $0x6e78df58 // fmul v24.2d, v26.2d, v24.2d
-	FMOVQ 64(R12), F28
+	FMOVQ 288(R12), F28
 	VAND V28.B16, V24.B16, V29.B16
 	WORD $0x6efbe5ce // fcmgt v14.2d, v14.2d, v27.2d
 	VORR V7.B16, V29.B16, V29.B16
-	FMOVQ 48(R12), F30
+	FMOVQ 96(R12), F30
 	VBIF V14.B16, V7.B16, V30.B16
-	FMOVQ 80(R12), F31
+	FMOVQ 304(R12), F31
 	WORD $0x6e7fe7ad // fcmge v13.2d, v29.2d, v31.2d
 	WORD $0x6e7edf7e // fmul v30.2d, v27.2d, v30.2d
-	FMOVQ 96(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V13.B16, V7.B16, V22.B16
 	WORD $0x4ef6d7ab // fsub v11.2d, v29.2d, v22.2d
 	WORD $0x4e76d7b6 // fadd v22.2d, v29.2d, v22.2d
@@ -5248,72 +4928,72 @@ unrolled:
 	VAND V28.B16, V30.B16, V22.B16
 	VORR V7.B16, V22.B16, V22.B16
 	WORD $0x6e7fe6dc // fcmge v28.2d, v22.2d, v31.2d
-	FMOVQ 96(R12), F29
+	FMOVQ 48(R12), F29
 	VBIF V28.B16, V7.B16, V29.B16
 	WORD $0x4efdd6df // fsub v31.2d, v22.2d, v29.2d
 	WORD $0x4e7dd6d6 // fadd v22.2d, v22.2d, v29.2d
 	WORD $0x6e76fff6 // fdiv v22.2d, v31.2d, v22.2d
 	WORD $0x6e6bdd7d // fmul v29.2d, v11.2d, v11.2d
-	FMOVQ 112(R12), F31
-	FMOVQ 128(R12), F7
+	FMOVQ 320(R12), F31
+	FMOVQ 336(R12), F7
 	WORD $0x4e7dccff // fmla v31.2d, v7.2d, v29.2d
-	FMOVQ 144(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x4e7dcfe5 // fmla v5.2d, v31.2d, v29.2d
-	FMOVQ 160(R12), F31
+	FMOVQ 368(R12), F31
 	WORD $0x4e7dccbf // fmla v31.2d, v5.2d, v29.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 384(R12), F5
 	WORD $0x4e7dcfe5 // fmla v5.2d, v31.2d, v29.2d
-	FMOVQ 192(R12), F31
+	FMOVQ 400(R12), F31
 	WORD $0x4e7dccbf // fmla v31.2d, v5.2d, v29.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 416(R12), F5
 	WORD $0x4e7dcfe5 // fmla v5.2d, v31.2d, v29.2d
-	FMOVQ 224(R12), F31
+	FMOVQ 432(R12), F31
 	WORD $0x4e7dccbf // fmla v31.2d, v5.2d, v29.2d
 	WORD $0x6e76dec5 // fmul v5.2d, v22.2d, v22.2d
-	FMOVQ 112(R12), F29
+	FMOVQ 320(R12), F29
 	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 352(R12), F7
 	WORD $0x4e65cfa7 // fmla v7.2d, v29.2d, v5.2d
-	FMOVQ 160(R12), F29
+	FMOVQ 368(R12), F29
 	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x4e65cfa7 // fmla v7.2d, v29.2d, v5.2d
-	FMOVQ 192(R12), F29
+	FMOVQ 400(R12), F29
 	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e65cfa7 // fmla v7.2d, v29.2d, v5.2d
-	FMOVQ 224(R12), F29
+	FMOVQ 432(R12), F29
 	WORD $0x4e65ccfd // fmla v29.2d, v7.2d, v5.2d
 	VMOVI $0, V5.B16
 	WORD $0x4e7fcd65 // fmla v5.2d, v11.2d, v31.2d
 	FMOVQ 0(R12), F7
 	VAND V7.B16, V13.B16, V11.B16
 	VUSHR $52, V24.D2, V13.D2
-	FMOVQ 240(R12), F24
+	FMOVQ 112(R12), F24
 	VORR V24.B16, V13.B16, V13.B16
-	FMOVQ 256(R12), F31
-	FMOVQ 272(R12), F24
+	FMOVQ 128(R12), F31
+	FMOVQ 144(R12), F24
 	VBSL V31.B16, V24.B16, V10.B16
 	VMOVI $0, V24.B16
 	WORD $0x4e7dced8 // fmla v24.2d, v22.2d, v29.2d
 	VAND V7.B16, V28.B16, V22.B16
 	VUSHR $52, V30.D2, V28.D2
-	FMOVQ 240(R12), F29
+	FMOVQ 112(R12), F29
 	VORR V29.B16, V28.B16, V28.B16
-	FMOVQ 272(R12), F29
+	FMOVQ 144(R12), F29
 	VBSL V31.B16, V29.B16, V14.B16
 	WORD $0x4eead5aa // fsub v10.2d, v13.2d, v10.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
 	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
-	FMOVQ 304(R12), F10
+	FMOVQ 448(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x4eeed78b // fsub v11.2d, v28.2d, v14.2d
 	WORD $0x4e76d56b // fadd v11.2d, v11.2d, v22.2d
 	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
 	VMOVI $0, V13.B16
 	WORD $0x4e6de74e // fcmeq v14.2d, v26.2d, v13.2d
-	FMOVQ 320(R12), F22
-	FMOVQ 336(R12), F24
+	FMOVQ 224(R12), F22
+	FMOVQ 464(R12), F24
 	VBSL V22.B16, V24.B16, V14.B16
 	WORD $0x6eede75c // fcmgt v28.2d, v26.2d, v13.2d
 	VBSL V14.B16, V5.B16, V28.B16
@@ -5336,7 +5016,7 @@ unrolled:
 	WORD $0x4e6ae54e // fcmeq v14.2d, v10.2d, v10.2d
 	VAND V10.B16, V14.B16, V10.B16
 	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 16(R12), F11
+	FMOVQ 256(R12), F11
 	WORD $0x6e6bde8e // fmul v14.2d, v20.2d, v11.2d
 	WORD $0x4eeed4c6 // fsub v6.2d, v6.2d, v14.2d
 	WORD $0x6e6fdcc6 // fmul v6.2d, v6.2d, v15.2d
@@ -5409,76 +5089,18 @@ unusual:
 	MOVD $4, R9
 	B careful
 
-DATA logSumWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logSumWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logSumWeightedNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA logSumWeightedNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA logSumWeightedNEONPool<>+32(SB)/8, $0x3fe0000000000000
-DATA logSumWeightedNEONPool<>+40(SB)/8, $0x3fe0000000000000
-DATA logSumWeightedNEONPool<>+48(SB)/8, $0x7fefffffffffffff
-DATA logSumWeightedNEONPool<>+56(SB)/8, $0x7fefffffffffffff
-DATA logSumWeightedNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA logSumWeightedNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA logSumWeightedNEONPool<>+80(SB)/8, $0x000fffffffffffff
-DATA logSumWeightedNEONPool<>+88(SB)/8, $0x000fffffffffffff
-DATA logSumWeightedNEONPool<>+96(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumWeightedNEONPool<>+104(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumWeightedNEONPool<>+112(SB)/8, $0x4000000000000000
-DATA logSumWeightedNEONPool<>+120(SB)/8, $0x4000000000000000
-DATA logSumWeightedNEONPool<>+128(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumWeightedNEONPool<>+136(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumWeightedNEONPool<>+144(SB)/8, $0x3fcb598df49c242e
-DATA logSumWeightedNEONPool<>+152(SB)/8, $0x3fcb598df49c242e
-DATA logSumWeightedNEONPool<>+160(SB)/8, $0x3fd0ca163862910b
-DATA logSumWeightedNEONPool<>+168(SB)/8, $0x3fd0ca163862910b
-DATA logSumWeightedNEONPool<>+176(SB)/8, $0x3fd484afb6a801b0
-DATA logSumWeightedNEONPool<>+184(SB)/8, $0x3fd484afb6a801b0
-DATA logSumWeightedNEONPool<>+192(SB)/8, $0x3fda61762d6bceb1
-DATA logSumWeightedNEONPool<>+200(SB)/8, $0x3fda61762d6bceb1
-DATA logSumWeightedNEONPool<>+208(SB)/8, $0x3fe2776c50ee3843
-DATA logSumWeightedNEONPool<>+216(SB)/8, $0x3fe2776c50ee3843
-DATA logSumWeightedNEONPool<>+224(SB)/8, $0x3feec709dc3a047d
-DATA logSumWeightedNEONPool<>+232(SB)/8, $0x3feec709dc3a047d
-DATA logSumWeightedNEONPool<>+240(SB)/8, $0x40071547652b82fe
-DATA logSumWeightedNEONPool<>+248(SB)/8, $0x40071547652b82fe
-DATA logSumWeightedNEONPool<>+256(SB)/8, $0x4330000000000000
-DATA logSumWeightedNEONPool<>+264(SB)/8, $0x4330000000000000
-DATA logSumWeightedNEONPool<>+272(SB)/8, $0x43300000000003ff
-DATA logSumWeightedNEONPool<>+280(SB)/8, $0x43300000000003ff
-DATA logSumWeightedNEONPool<>+288(SB)/8, $0x433000000000043f
-DATA logSumWeightedNEONPool<>+296(SB)/8, $0x433000000000043f
-DATA logSumWeightedNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumWeightedNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumWeightedNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA logSumWeightedNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA logSumWeightedNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA logSumWeightedNEONPool<>+344(SB)/8, $0xfff0000000000000
-DATA logSumWeightedNEONPool<>+352(SB)/8, $0xc08ff00000000000
-DATA logSumWeightedNEONPool<>+360(SB)/8, $0xc08ff00000000000
-DATA logSumWeightedNEONPool<>+368(SB)/8, $0x408ff00000000000
-DATA logSumWeightedNEONPool<>+376(SB)/8, $0x408ff00000000000
-DATA logSumWeightedNEONPool<>+384(SB)/8, $0x7ff0000000000000
-DATA logSumWeightedNEONPool<>+392(SB)/8, $0x7ff0000000000000
-DATA logSumWeightedNEONPool<>+400(SB)/8, $0x8000000000000000
-DATA logSumWeightedNEONPool<>+408(SB)/8, $0x8000000000000000
-DATA logSumWeightedNEONPool<>+416(SB)/8, $0x39b0000000000000
-DATA logSumWeightedNEONPool<>+424(SB)/8, $0x39b0000000000000
-DATA logSumWeightedNEONPool<>+432(SB)/8, $0x47d0000000000000
-DATA logSumWeightedNEONPool<>+440(SB)/8, $0x47d0000000000000
-GLOBL logSumWeightedNEONPool<>(SB), RODATA|NOPTR, $448
-
 // func logSumWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, epsArg float64)
 TEXT ·logSumWeightedNEON(SB), $48-48
-	MOVD $logSumWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 16(R12), F27
-	FMOVQ 32(R12), F28
-	FMOVQ 48(R12), F31
+	FMOVQ 64(R12), F27
+	FMOVQ 256(R12), F28
+	FMOVQ 80(R12), F31
 	FMOVD tArg+32(FP), F30
 	VDUP V30.D[0], V30.D2
 	WORD $0x4ee0fb00 // fabs v0.2d, v24.2d
@@ -5487,42 +5109,42 @@ TEXT ·logSumWeightedNEON(SB), $48-48
 	VDUP V26.D[0], V26.D2
 	WORD $0x6e7cdf5d // fmul v29.2d, v26.2d, v28.2d
 	WORD $0x6efae760 // fcmgt v0.2d, v27.2d, v26.2d
-	FMOVQ 64(R12), F1
+	FMOVQ 96(R12), F1
 	VBIF V0.B16, V24.B16, V1.B16
 	WORD $0x6e61df41 // fmul v1.2d, v26.2d, v1.2d
-	FMOVQ 80(R12), F2
+	FMOVQ 288(R12), F2
 	VAND V2.B16, V1.B16, V2.B16
 	VORR V24.B16, V2.B16, V2.B16
-	FMOVQ 96(R12), F3
+	FMOVQ 304(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 112(R12), F4
+	FMOVQ 48(R12), F4
 	VBIF V3.B16, V24.B16, V4.B16
 	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 128(R12), F5
-	FMOVQ 144(R12), F6
+	FMOVQ 320(R12), F5
+	FMOVQ 336(R12), F6
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 160(R12), F6
+	FMOVQ 352(R12), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 368(R12), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 192(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 400(R12), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 224(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 240(R12), F5
+	FMOVQ 432(R12), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	VMOV V25.B16, V4.B16
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	VUSHR $52, V1.D2, V1.D2
-	FMOVQ 256(R12), F2
+	FMOVQ 112(R12), F2
 	VORR V2.B16, V1.B16, V1.B16
-	FMOVQ 272(R12), F2
-	FMOVQ 288(R12), F5
+	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e7ae7e1 // fcmge v1.2d, v31.2d, v26.2d
@@ -5530,11 +5152,11 @@ TEXT ·logSumWeightedNEON(SB), $48-48
 	VAND V24.B16, V3.B16, V0.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 304(R12), F1
+	FMOVQ 448(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4e79e741 // fcmeq v1.2d, v26.2d, v25.2d
-	FMOVQ 320(R12), F2
-	FMOVQ 336(R12), F3
+	FMOVQ 224(R12), F2
+	FMOVQ 464(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6ef9e742 // fcmgt v2.2d, v26.2d, v25.2d
 	VBSL V1.B16, V0.B16, V2.B16
@@ -5560,33 +5182,33 @@ single:
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 256(R12), F7
+	FMOVQ 112(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 272(R12), F8
-	FMOVQ 288(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 352(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 368(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 384(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e6ae421 // fcmeq v1.2d, v1.2d, v10.2d
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
 	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 400(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V2.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -5608,9 +5230,9 @@ single:
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
 	VBSL V5.B16, V24.B16, V4.B16
-	FMOVQ 416(R12), F10
+	FMOVQ 16(R12), F10
 	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
-	FMOVQ 432(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e64e58c // fcmge v12.2d, v12.2d, v4.2d
 	VAND V12.B16, V10.B16, V10.B16
 	VBIF V10.B16, V1.B16, V5.B16
@@ -5643,42 +5265,42 @@ single:
 	WORD $0x6e7afe32 // fdiv v18.2d, v17.2d, v26.2d
 	WORD $0x4e72d713 // fadd v19.2d, v24.2d, v18.2d
 	WORD $0x6ef3e774 // fcmgt v20.2d, v27.2d, v19.2d
-	FMOVQ 64(R12), F21
+	FMOVQ 96(R12), F21
 	VBIF V20.B16, V24.B16, V21.B16
 	WORD $0x6e75de75 // fmul v21.2d, v19.2d, v21.2d
-	FMOVQ 80(R12), F22
+	FMOVQ 288(R12), F22
 	VAND V22.B16, V21.B16, V23.B16
 	VORR V24.B16, V23.B16, V23.B16
-	FMOVQ 96(R12), F22
+	FMOVQ 304(R12), F22
 	WORD $0x6e76e6e8 // fcmge v8.2d, v23.2d, v22.2d
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4ef6d6e9 // fsub v9.2d, v23.2d, v22.2d
 	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
 	WORD $0x6e76fd29 // fdiv v9.2d, v9.2d, v22.2d
 	WORD $0x6e69dd36 // fmul v22.2d, v9.2d, v9.2d
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F7
+	FMOVQ 320(R12), F23
+	FMOVQ 336(R12), F7
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 352(R12), F7
 	WORD $0x4e76cee7 // fmla v7.2d, v23.2d, v22.2d
-	FMOVQ 176(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x4e76cee7 // fmla v7.2d, v23.2d, v22.2d
-	FMOVQ 208(R12), F23
+	FMOVQ 400(R12), F23
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e76cee7 // fmla v7.2d, v23.2d, v22.2d
-	FMOVQ 240(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
 	VMOV V25.B16, V7.B16
 	WORD $0x4e77cd27 // fmla v7.2d, v9.2d, v23.2d
 	VUSHR $52, V21.D2, V9.D2
-	FMOVQ 256(R12), F21
+	FMOVQ 112(R12), F21
 	VORR V21.B16, V9.B16, V9.B16
-	FMOVQ 272(R12), F22
-	FMOVQ 288(R12), F23
+	FMOVQ 128(R12), F22
+	FMOVQ 144(R12), F23
 	VBSL V22.B16, V23.B16, V20.B16
 	WORD $0x4ef4d529 // fsub v9.2d, v9.2d, v20.2d
 	WORD $0x6e73e7f4 // fcmge v20.2d, v31.2d, v19.2d
@@ -5686,11 +5308,11 @@ single:
 	VAND V24.B16, V8.B16, V8.B16
 	WORD $0x4e68d688 // fadd v8.2d, v20.2d, v8.2d
 	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
-	FMOVQ 304(R12), F8
+	FMOVQ 448(R12), F8
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e79e669 // fcmeq v9.2d, v19.2d, v25.2d
-	FMOVQ 320(R12), F20
-	FMOVQ 336(R12), F8
+	FMOVQ 224(R12), F20
+	FMOVQ 464(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6ef9e668 // fcmgt v8.2d, v19.2d, v25.2d
 	VBSL V9.B16, V7.B16, V8.B16
@@ -5701,42 +5323,42 @@ single:
 	VAND V7.B16, V9.B16, V7.B16
 	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
 	WORD $0x6ef1e768 // fcmgt v8.2d, v27.2d, v17.2d
-	FMOVQ 64(R12), F9
+	FMOVQ 96(R12), F9
 	VBIF V8.B16, V24.B16, V9.B16
 	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 288(R12), F19
 	VAND V19.B16, V9.B16, V19.B16
 	VORR V24.B16, V19.B16, V19.B16
-	FMOVQ 96(R12), F20
+	FMOVQ 304(R12), F20
 	WORD $0x6e74e674 // fcmge v20.2d, v19.2d, v20.2d
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4ef6d677 // fsub v23.2d, v19.2d, v22.2d
 	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
 	WORD $0x6e73fef3 // fdiv v19.2d, v23.2d, v19.2d
 	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F21
+	FMOVQ 320(R12), F23
+	FMOVQ 336(R12), F21
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 352(R12), F21
 	WORD $0x4e76cef5 // fmla v21.2d, v23.2d, v22.2d
-	FMOVQ 176(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 384(R12), F21
 	WORD $0x4e76cef5 // fmla v21.2d, v23.2d, v22.2d
-	FMOVQ 208(R12), F23
+	FMOVQ 400(R12), F23
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e76cef5 // fmla v21.2d, v23.2d, v22.2d
-	FMOVQ 240(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
 	VMOV V25.B16, V21.B16
 	WORD $0x4e77ce75 // fmla v21.2d, v19.2d, v23.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 256(R12), F19
+	FMOVQ 112(R12), F19
 	VORR V19.B16, V9.B16, V9.B16
-	FMOVQ 272(R12), F19
-	FMOVQ 288(R12), F22
+	FMOVQ 128(R12), F19
+	FMOVQ 144(R12), F22
 	VBSL V19.B16, V22.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
 	WORD $0x6e71e7e9 // fcmge v9.2d, v31.2d, v17.2d
@@ -5744,11 +5366,11 @@ single:
 	VAND V24.B16, V20.B16, V8.B16
 	WORD $0x4e68d528 // fadd v8.2d, v9.2d, v8.2d
 	WORD $0x4e75d508 // fadd v8.2d, v8.2d, v21.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 448(R12), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x4e79e629 // fcmeq v9.2d, v17.2d, v25.2d
-	FMOVQ 320(R12), F20
-	FMOVQ 336(R12), F21
+	FMOVQ 224(R12), F20
+	FMOVQ 464(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6ef9e631 // fcmgt v17.2d, v17.2d, v25.2d
 	VBSL V9.B16, V8.B16, V17.B16
@@ -5818,33 +5440,33 @@ part:
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x6ee4e765 // fcmgt v5.2d, v27.2d, v4.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 256(R12), F7
+	FMOVQ 112(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 272(R12), F8
-	FMOVQ 288(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
 	WORD $0x6e64e7e6 // fcmge v6.2d, v31.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 352(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 368(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 384(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e6ae463 // fcmeq v3.2d, v3.2d, v10.2d
 	WORD $0x4e6ae442 // fcmeq v2.2d, v2.2d, v10.2d
 	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 400(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V1.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -5866,9 +5488,9 @@ part:
 	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
 	WORD $0x4e60cc05 // fmla v5.2d, v0.2d, v0.2d
 	VBSL V5.B16, V24.B16, V4.B16
-	FMOVQ 416(R12), F10
+	FMOVQ 16(R12), F10
 	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
-	FMOVQ 432(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e64e58c // fcmge v12.2d, v12.2d, v4.2d
 	VAND V12.B16, V10.B16, V10.B16
 	VBIF V10.B16, V3.B16, V5.B16
@@ -5901,42 +5523,42 @@ part:
 	WORD $0x6e7afe32 // fdiv v18.2d, v17.2d, v26.2d
 	WORD $0x4e72d713 // fadd v19.2d, v24.2d, v18.2d
 	WORD $0x6ef3e774 // fcmgt v20.2d, v27.2d, v19.2d
-	FMOVQ 64(R12), F21
+	FMOVQ 96(R12), F21
 	VBIF V20.B16, V24.B16, V21.B16
 	WORD $0x6e75de75 // fmul v21.2d, v19.2d, v21.2d
-	FMOVQ 80(R12), F22
+	FMOVQ 288(R12), F22
 	VAND V22.B16, V21.B16, V23.B16
 	VORR V24.B16, V23.B16, V23.B16
-	FMOVQ 96(R12), F22
+	FMOVQ 304(R12), F22
 	WORD $0x6e76e6e8 // fcmge v8.2d, v23.2d, v22.2d
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4ef6d6e9 // fsub v9.2d, v23.2d, v22.2d
 	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
 	WORD $0x6e76fd29 // fdiv v9.2d, v9.2d, v22.2d
 	WORD $0x6e69dd36 // fmul v22.2d, v9.2d, v9.2d
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F7
+	FMOVQ 320(R12), F23
+	FMOVQ 336(R12), F7
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 352(R12), F7
 	WORD $0x4e76cee7 // fmla v7.2d, v23.2d, v22.2d
-	FMOVQ 176(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x4e76cee7 // fmla v7.2d, v23.2d, v22.2d
-	FMOVQ 208(R12), F23
+	FMOVQ 400(R12), F23
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e76cee7 // fmla v7.2d, v23.2d, v22.2d
-	FMOVQ 240(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4e76ccf7 // fmla v23.2d, v7.2d, v22.2d
 	VMOV V25.B16, V7.B16
 	WORD $0x4e77cd27 // fmla v7.2d, v9.2d, v23.2d
 	VUSHR $52, V21.D2, V9.D2
-	FMOVQ 256(R12), F21
+	FMOVQ 112(R12), F21
 	VORR V21.B16, V9.B16, V9.B16
-	FMOVQ 272(R12), F22
-	FMOVQ 288(R12), F23
+	FMOVQ 128(R12), F22
+	FMOVQ 144(R12), F23
 	VBSL V22.B16, V23.B16, V20.B16
 	WORD $0x4ef4d529 // fsub v9.2d, v9.2d, v20.2d
 	WORD $0x6e73e7f4 // fcmge v20.2d, v31.2d, v19.2d
@@ -5944,11 +5566,11 @@ part:
 	VAND V24.B16, V8.B16, V8.B16
 	WORD $0x4e68d688 // fadd v8.2d, v20.2d, v8.2d
 	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
-	FMOVQ 304(R12), F8
+	FMOVQ 448(R12), F8
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e79e669 // fcmeq v9.2d, v19.2d, v25.2d
-	FMOVQ 320(R12), F20
-	FMOVQ 336(R12), F8
+	FMOVQ 224(R12), F20
+	FMOVQ 464(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6ef9e668 // fcmgt v8.2d, v19.2d, v25.2d
 	VBSL V9.B16, V7.B16, V8.B16
@@ -5959,42 +5581,42 @@ part:
 	VAND V7.B16, V9.B16, V7.B16
 	WORD $0x4e67d507 // fadd v7.2d, v8.2d, v7.2d
 	WORD $0x6ef1e768 // fcmgt v8.2d, v27.2d, v17.2d
-	FMOVQ 64(R12), F9
+	FMOVQ 96(R12), F9
 	VBIF V8.B16, V24.B16, V9.B16
 	WORD $0x6e69de29 // fmul v9.2d, v17.2d, v9.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 288(R12), F19
 	VAND V19.B16, V9.B16, V19.B16
 	VORR V24.B16, V19.B16, V19.B16
-	FMOVQ 96(R12), F20
+	FMOVQ 304(R12), F20
 	WORD $0x6e74e674 // fcmge v20.2d, v19.2d, v20.2d
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4ef6d677 // fsub v23.2d, v19.2d, v22.2d
 	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
 	WORD $0x6e73fef3 // fdiv v19.2d, v23.2d, v19.2d
 	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F21
+	FMOVQ 320(R12), F23
+	FMOVQ 336(R12), F21
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 352(R12), F21
 	WORD $0x4e76cef5 // fmla v21.2d, v23.2d, v22.2d
-	FMOVQ 176(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 384(R12), F21
 	WORD $0x4e76cef5 // fmla v21.2d, v23.2d, v22.2d
-	FMOVQ 208(R12), F23
+	FMOVQ 400(R12), F23
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e76cef5 // fmla v21.2d, v23.2d, v22.2d
-	FMOVQ 240(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
 	VMOV V25.B16, V21.B16
 	WORD $0x4e77ce75 // fmla v21.2d, v19.2d, v23.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 256(R12), F19
+	FMOVQ 112(R12), F19
 	VORR V19.B16, V9.B16, V9.B16
-	FMOVQ 272(R12), F19
-	FMOVQ 288(R12), F22
+	FMOVQ 128(R12), F19
+	FMOVQ 144(R12), F22
 	VBSL V19.B16, V22.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
 	WORD $0x6e71e7e9 // fcmge v9.2d, v31.2d, v17.2d
@@ -6002,11 +5624,11 @@ part:
 	VAND V24.B16, V20.B16, V8.B16
 	WORD $0x4e68d528 // fadd v8.2d, v9.2d, v8.2d
 	WORD $0x4e75d508 // fadd v8.2d, v8.2d, v21.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 448(R12), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x4e79e629 // fcmeq v9.2d, v17.2d, v25.2d
-	FMOVQ 320(R12), F20
-	FMOVQ 336(R12), F21
+	FMOVQ 224(R12), F20
+	FMOVQ 464(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6ef9e631 // fcmgt v17.2d, v17.2d, v25.2d
 	VBSL V9.B16, V8.B16, V17.B16
@@ -6086,10 +5708,10 @@ unrolled:
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	WORD $0x4e64cc85 // fmla v5.2d, v4.2d, v4.2d
 	VBSL V5.B16, V24.B16, V3.B16
-	FMOVQ 416(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 432(R12), F6
+	FMOVQ 32(R12), F6
 	WORD $0x6e63e4c6 // fcmge v6.2d, v6.2d, v3.2d
 	VAND V6.B16, V1.B16, V1.B16
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
@@ -6125,52 +5747,52 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6eebe761 // fcmgt v1.2d, v27.2d, v11.2d
-	FMOVQ 64(R12), F12
+	FMOVQ 96(R12), F12
 	VBIF V1.B16, V24.B16, V12.B16
 	WORD $0x6e6cdd6c // fmul v12.2d, v11.2d, v12.2d
-	FMOVQ 80(R12), F13
+	FMOVQ 288(R12), F13
 	VAND V13.B16, V12.B16, V13.B16
 	VORR V24.B16, V13.B16, V13.B16
-	FMOVQ 96(R12), F14
+	FMOVQ 304(R12), F14
 	WORD $0x6e6ee5ae // fcmge v14.2d, v13.2d, v14.2d
-	FMOVQ 112(R12), F15
+	FMOVQ 48(R12), F15
 	VBIF V14.B16, V24.B16, V15.B16
 	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 128(R12), F16
-	FMOVQ 144(R12), F17
+	FMOVQ 320(R12), F16
+	FMOVQ 336(R12), F17
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 352(R12), F17
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 176(R12), F16
+	FMOVQ 368(R12), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 384(R12), F17
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 208(R12), F16
+	FMOVQ 400(R12), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 224(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 240(R12), F16
+	FMOVQ 432(R12), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	VMOV V25.B16, V15.B16
 	WORD $0x4e70cdaf // fmla v15.2d, v13.2d, v16.2d
 	VAND V24.B16, V14.B16, V13.B16
 	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 256(R12), F14
+	FMOVQ 112(R12), F14
 	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 272(R12), F14
-	FMOVQ 288(R12), F16
+	FMOVQ 128(R12), F14
+	FMOVQ 144(R12), F16
 	VBSL V14.B16, V16.B16, V1.B16
 	WORD $0x4ee1d581 // fsub v1.2d, v12.2d, v1.2d
 	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
 	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
-	FMOVQ 304(R12), F12
+	FMOVQ 448(R12), F12
 	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
 	WORD $0x4e79e56c // fcmeq v12.2d, v11.2d, v25.2d
-	FMOVQ 320(R12), F13
-	FMOVQ 336(R12), F14
+	FMOVQ 224(R12), F13
+	FMOVQ 464(R12), F14
 	VBSL V13.B16, V14.B16, V12.B16
 	WORD $0x6ef9e56d // fcmgt v13.2d, v11.2d, v25.2d
 	VBSL V12.B16, V1.B16, V13.B16
@@ -6224,67 +5846,9 @@ unusual:
 	MOVD $2, R9
 	B careful
 
-DATA logSumValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA logSumValueNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA logSumValueNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+64(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+72(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+80(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+88(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+96(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+104(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+112(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+120(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA logSumValueNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA logSumValueNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA logSumValueNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA logSumValueNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA logSumValueNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA logSumValueNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA logSumValueNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA logSumValueNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA logSumValueNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA logSumValueNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA logSumValueNEONPool<>+216(SB)/8, $0x47d0000000000000
-DATA logSumValueNEONPool<>+224(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+232(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+240(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+248(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+256(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+264(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+272(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+280(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+288(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+296(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+304(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+312(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+320(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+328(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+336(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+344(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+352(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+360(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+368(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+376(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+384(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+392(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+400(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+408(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+416(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+424(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+432(SB)/8, $0xfff0000000000000
-DATA logSumValueNEONPool<>+440(SB)/8, $0xfff0000000000000
-GLOBL logSumValueNEONPool<>(SB), RODATA|NOPTR, $448
-
 // func logSumValueNEON(xArg *complex128, n int, epsArg float64) (sumArg float64)
 TEXT ·logSumValueNEON(SB), $64-32
-	MOVD $logSumValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V28.B16
@@ -6297,7 +5861,7 @@ TEXT ·logSumValueNEON(SB), $64-32
 	FMOVD epsArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 32(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 256(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(RSP)
 	CMP $8, R8
@@ -6320,37 +5884,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
+	FMOVQ 176(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 160(R12), F15
+	FMOVQ 192(R12), F15
 	WORD $0x4e6fe421 // fcmeq v1.2d, v1.2d, v15.2d
 	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
 	VORR V3.B16, V1.B16, V16.B16
-	FMOVQ 176(R12), F17
+	FMOVQ 208(R12), F17
 	VAND V17.B16, V2.B16, V18.B16
 	FMOVQ 16(RSP), F19
 	VORR V18.B16, V19.B16, V18.B16
@@ -6373,9 +5937,9 @@ single:
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 16(R12), F14
 	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 32(R12), F18
 	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
 	VAND V3.B16, V16.B16, V3.B16
 	VBIF V3.B16, V1.B16, V6.B16
@@ -6385,7 +5949,7 @@ single:
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
 	VBSL V6.B16, V1.B16, V3.B16
 	WORD $0x6ee3e5e1 // fcmgt v1.2d, v15.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 256(R12), F6
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -6393,7 +5957,7 @@ single:
 	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
 	VBSL V13.B16, V6.B16, V16.B16
 	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 96(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
 	VUSHR $52, V22.D2, V22.D2
@@ -6449,34 +6013,34 @@ single:
 	WORD $0x6e60fc62 // fdiv v2.2d, v3.2d, v0.2d
 	WORD $0x4e62d504 // fadd v4.2d, v8.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 96(R12), F12
 	VBIF V6.B16, V8.B16, V12.B16
 	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 288(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F15
+	FMOVQ 304(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 256(R12), F17
+	FMOVQ 48(R12), F17
 	VBIF V16.B16, V8.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 272(R12), F18
-	FMOVQ 288(R12), F19
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 304(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
 	FMOVQ 320(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 336(R12), F21
+	FMOVQ 336(R12), F19
+	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
+	FMOVQ 352(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 368(R12), F21
+	FMOVQ 384(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 400(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 432(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
 	VMOV V20.B16, V17.B16
 	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
@@ -6489,11 +6053,11 @@ single:
 	VAND V8.B16, V16.B16, V6.B16
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 400(R12), F12
+	FMOVQ 448(R12), F12
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 416(R12), F16
-	FMOVQ 432(R12), F17
+	FMOVQ 224(R12), F16
+	FMOVQ 464(R12), F17
 	VBSL V16.B16, V17.B16, V14.B16
 	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
 	VBSL V14.B16, V6.B16, V18.B16
@@ -6504,31 +6068,31 @@ single:
 	VAND V4.B16, V6.B16, V4.B16
 	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 48(R12), F14
+	FMOVQ 96(R12), F14
 	VBIF V6.B16, V8.B16, V14.B16
 	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
 	VAND V13.B16, V14.B16, V18.B16
 	VORR V8.B16, V18.B16, V18.B16
 	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 256(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 304(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
 	FMOVQ 320(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 336(R12), F24
+	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
+	FMOVQ 352(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 352(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 368(R12), F24
+	FMOVQ 384(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 384(R12), F23
+	FMOVQ 400(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 416(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 432(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
 	VMOV V20.B16, V22.B16
 	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
@@ -6547,31 +6111,31 @@ single:
 	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
 	VBSL V14.B16, V6.B16, V3.B16
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 96(R12), F6
 	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
 	VAND V13.B16, V6.B16, V13.B16
 	VORR V8.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 256(R12), F15
+	FMOVQ 48(R12), F15
 	VBIF V14.B16, V8.B16, V15.B16
 	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 272(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 304(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
 	FMOVQ 320(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 336(R12), F19
+	FMOVQ 352(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 368(R12), F19
+	FMOVQ 384(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 400(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 416(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 432(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	VMOV V20.B16, V15.B16
 	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
@@ -6612,37 +6176,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
+	FMOVQ 176(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 160(R12), F15
+	FMOVQ 192(R12), F15
 	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
 	WORD $0x4e6fe442 // fcmeq v2.2d, v2.2d, v15.2d
 	VORR V2.B16, V3.B16, V16.B16
-	FMOVQ 176(R12), F17
+	FMOVQ 208(R12), F17
 	VAND V17.B16, V1.B16, V18.B16
 	FMOVQ 16(RSP), F19
 	VORR V18.B16, V19.B16, V18.B16
@@ -6665,9 +6229,9 @@ part:
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 16(R12), F14
 	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 32(R12), F18
 	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
 	VAND V3.B16, V16.B16, V3.B16
 	VBIF V3.B16, V2.B16, V6.B16
@@ -6677,7 +6241,7 @@ part:
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	VBSL V6.B16, V2.B16, V3.B16
 	WORD $0x6ee3e5e2 // fcmgt v2.2d, v15.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 256(R12), F6
 	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
 	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -6685,7 +6249,7 @@ part:
 	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
 	VBSL V13.B16, V6.B16, V16.B16
 	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 96(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
 	VUSHR $52, V22.D2, V22.D2
@@ -6741,34 +6305,34 @@ part:
 	WORD $0x6e60fc61 // fdiv v1.2d, v3.2d, v0.2d
 	WORD $0x4e61d504 // fadd v4.2d, v8.2d, v1.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 96(R12), F12
 	VBIF V6.B16, V8.B16, V12.B16
 	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 288(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F15
+	FMOVQ 304(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 256(R12), F17
+	FMOVQ 48(R12), F17
 	VBIF V16.B16, V8.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 272(R12), F18
-	FMOVQ 288(R12), F19
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 304(R12), F21
-	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
 	FMOVQ 320(R12), F18
-	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 336(R12), F21
+	FMOVQ 336(R12), F19
+	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
+	FMOVQ 352(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 368(R12), F21
+	FMOVQ 384(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 400(R12), F18
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	FMOVQ 416(R12), F21
+	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
+	FMOVQ 432(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
 	VMOV V20.B16, V17.B16
 	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
@@ -6781,11 +6345,11 @@ part:
 	VAND V8.B16, V16.B16, V6.B16
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 400(R12), F12
+	FMOVQ 448(R12), F12
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 416(R12), F16
-	FMOVQ 432(R12), F17
+	FMOVQ 224(R12), F16
+	FMOVQ 464(R12), F17
 	VBSL V16.B16, V17.B16, V14.B16
 	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
 	VBSL V14.B16, V6.B16, V18.B16
@@ -6796,31 +6360,31 @@ part:
 	VAND V4.B16, V6.B16, V4.B16
 	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 48(R12), F14
+	FMOVQ 96(R12), F14
 	VBIF V6.B16, V8.B16, V14.B16
 	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
 	VAND V13.B16, V14.B16, V18.B16
 	VORR V8.B16, V18.B16, V18.B16
 	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 256(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 272(R12), F23
-	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 304(R12), F24
-	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
 	FMOVQ 320(R12), F23
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 336(R12), F24
+	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
+	FMOVQ 352(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 352(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 368(R12), F24
+	FMOVQ 384(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 384(R12), F23
+	FMOVQ 400(R12), F23
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	FMOVQ 416(R12), F24
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	FMOVQ 432(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
 	VMOV V20.B16, V22.B16
 	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
@@ -6839,31 +6403,31 @@ part:
 	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
 	VBSL V14.B16, V6.B16, V3.B16
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 96(R12), F6
 	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
 	VAND V13.B16, V6.B16, V13.B16
 	VORR V8.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 256(R12), F15
+	FMOVQ 48(R12), F15
 	VBIF V14.B16, V8.B16, V15.B16
 	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 272(R12), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 304(R12), F19
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
 	FMOVQ 320(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 336(R12), F19
+	FMOVQ 352(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 368(R12), F19
+	FMOVQ 384(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 400(R12), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 416(R12), F19
+	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
+	FMOVQ 432(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	VMOV V20.B16, V15.B16
 	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
@@ -6927,14 +6491,14 @@ unrolled:
 	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	VUZP1 V4.D2, V1.D2, V1.D2
-	FMOVQ 160(R12), F4
+	FMOVQ 192(R12), F4
 	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
 	FMOVQ 64(R0), F9
 	FMOVQ 80(R0), F10
 	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
 	FMOVQ 32(RSP), F11
 	WORD $0x6e6bfcc6 // fdiv v6.2d, v6.2d, v11.2d
-	FMOVQ 112(R12), F12
+	FMOVQ 80(R12), F12
 	WORD $0x6e66e58d // fcmge v13.2d, v12.2d, v6.2d
 	VAND V13.B16, V8.B16, V8.B16
 	VORR V2.B16, V0.B16, V0.B16
@@ -6961,10 +6525,10 @@ unrolled:
 	VUZP1 V15.D2, V10.D2, V10.D2
 	WORD $0x6ef1e48f // fcmgt v15.2d, v4.2d, v17.2d
 	VAND V15.B16, V8.B16, V8.B16
-	FMOVQ 192(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x6e6fe413 // fcmge v19.2d, v0.2d, v15.2d
 	VAND V19.B16, V8.B16, V8.B16
-	FMOVQ 208(R12), F19
+	FMOVQ 32(R12), F19
 	WORD $0x6e60e660 // fcmge v0.2d, v19.2d, v0.2d
 	VAND V0.B16, V8.B16, V0.B16
 	WORD $0x4e6acd52 // fmla v18.2d, v10.2d, v10.2d
@@ -7014,21 +6578,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F0
+	FMOVQ 64(R12), F0
 	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
-	FMOVQ 48(R12), F10
+	FMOVQ 96(R12), F10
 	VBIF V9.B16, V16.B16, V10.B16
 	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 288(R12), F11
 	VAND V11.B16, V10.B16, V12.B16
 	WORD $0x6ee2e40e // fcmgt v14.2d, v0.2d, v2.2d
 	VORR V16.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F15
+	FMOVQ 96(R12), F15
 	VBIF V14.B16, V16.B16, V15.B16
-	FMOVQ 240(R12), F17
+	FMOVQ 304(R12), F17
 	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
 	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
-	FMOVQ 256(R12), F19
+	FMOVQ 48(R12), F19
 	VBIF V18.B16, V16.B16, V19.B16
 	WORD $0x4ef3d594 // fsub v20.2d, v12.2d, v19.2d
 	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
@@ -7036,63 +6600,63 @@ unrolled:
 	VAND V11.B16, V15.B16, V19.B16
 	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
 	VORR V16.B16, V19.B16, V19.B16
-	FMOVQ 48(R12), F21
+	FMOVQ 96(R12), F21
 	VBIF V20.B16, V16.B16, V21.B16
 	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
 	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
-	FMOVQ 256(R12), F23
+	FMOVQ 48(R12), F23
 	VBIF V22.B16, V16.B16, V23.B16
 	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
 	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
 	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
 	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
 	VAND V11.B16, V21.B16, V24.B16
-	FMOVQ 272(R12), F25
-	FMOVQ 288(R12), F26
+	FMOVQ 320(R12), F25
+	FMOVQ 336(R12), F26
 	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
 	WORD $0x6ee7e400 // fcmgt v0.2d, v0.2d, v7.2d
 	VORR V16.B16, V24.B16, V24.B16
-	FMOVQ 304(R12), F27
+	FMOVQ 352(R12), F27
 	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 48(R12), F25
+	FMOVQ 96(R12), F25
 	VBIF V0.B16, V16.B16, V25.B16
 	WORD $0x6e71e705 // fcmge v5.2d, v24.2d, v17.2d
-	FMOVQ 320(R12), F17
+	FMOVQ 368(R12), F17
 	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 336(R12), F27
+	FMOVQ 384(R12), F27
 	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 352(R12), F17
+	FMOVQ 400(R12), F17
 	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 368(R12), F27
+	FMOVQ 416(R12), F27
 	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 384(R12), F17
+	FMOVQ 432(R12), F17
 	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
 	WORD $0x6e79dcf7 // fmul v23.2d, v7.2d, v25.2d
-	FMOVQ 256(R12), F25
+	FMOVQ 48(R12), F25
 	VBIF V5.B16, V16.B16, V25.B16
 	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
 	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
 	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
 	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
 	VAND V11.B16, V23.B16, V11.B16
-	FMOVQ 272(R12), F27
+	FMOVQ 320(R12), F27
 	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
 	VORR V16.B16, V11.B16, V11.B16
-	FMOVQ 304(R12), F26
+	FMOVQ 352(R12), F26
 	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 240(R12), F27
+	FMOVQ 304(R12), F27
 	WORD $0x6e7be57b // fcmge v27.2d, v11.2d, v27.2d
-	FMOVQ 320(R12), F16
+	FMOVQ 368(R12), F16
 	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 336(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 352(R12), F16
+	FMOVQ 400(R12), F16
 	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 368(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 384(R12), F16
+	FMOVQ 432(R12), F16
 	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 256(R12), F25
+	FMOVQ 48(R12), F25
 	FMOVQ 0(R12), F26
 	VBIF V27.B16, V26.B16, V25.B16
 	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
@@ -7104,25 +6668,25 @@ unrolled:
 	FMOVQ 0(R12), F12
 	VAND V12.B16, V18.B16, V17.B16
 	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 64(R12), F18
+	FMOVQ 112(R12), F18
 	VORR V18.B16, V10.B16, V10.B16
-	FMOVQ 80(R12), F18
-	FMOVQ 96(R12), F12
+	FMOVQ 128(R12), F18
+	FMOVQ 144(R12), F12
 	VBSL V18.B16, V12.B16, V9.B16
-	FMOVQ 272(R12), F12
-	FMOVQ 288(R12), F18
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 304(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
 	FMOVQ 320(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
 	FMOVQ 336(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 352(R12), F12
 	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 368(R12), F18
+	FMOVQ 352(R12), F18
 	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 384(R12), F12
+	FMOVQ 368(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 384(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 400(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 416(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 432(R12), F12
 	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
 	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
 	VMOVI $0, V25.B16
@@ -7130,48 +6694,48 @@ unrolled:
 	FMOVQ 0(R12), F16
 	VAND V16.B16, V22.B16, V19.B16
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 64(R12), F22
+	FMOVQ 112(R12), F22
 	VORR V22.B16, V15.B16, V15.B16
-	FMOVQ 80(R12), F22
-	FMOVQ 96(R12), F16
+	FMOVQ 128(R12), F22
+	FMOVQ 144(R12), F16
 	VBSL V22.B16, V16.B16, V14.B16
-	FMOVQ 272(R12), F16
-	FMOVQ 288(R12), F22
+	FMOVQ 320(R12), F16
+	FMOVQ 336(R12), F22
 	WORD $0x4e72ced0 // fmla v16.2d, v22.2d, v18.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
 	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
-	FMOVQ 304(R12), F10
+	FMOVQ 352(R12), F10
 	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 320(R12), F16
+	FMOVQ 368(R12), F16
 	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 384(R12), F10
 	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 352(R12), F16
+	FMOVQ 400(R12), F16
 	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 368(R12), F10
+	FMOVQ 416(R12), F10
 	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 384(R12), F16
+	FMOVQ 432(R12), F16
 	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ccf0a // fmla v10.2d, v24.2d, v12.2d
 	FMOVQ 0(R12), F12
 	VAND V12.B16, V5.B16, V5.B16
 	VUSHR $52, V21.D2, V17.D2
-	FMOVQ 64(R12), F18
+	FMOVQ 112(R12), F18
 	VORR V18.B16, V17.B16, V17.B16
-	FMOVQ 80(R12), F21
-	FMOVQ 96(R12), F22
+	FMOVQ 128(R12), F21
+	FMOVQ 144(R12), F22
 	VBSL V21.B16, V22.B16, V20.B16
-	FMOVQ 400(R12), F24
+	FMOVQ 448(R12), F24
 	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
 	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
 	VMOVI $0, V15.B16
 	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
-	FMOVQ 416(R12), F25
-	FMOVQ 432(R12), F26
+	FMOVQ 224(R12), F25
+	FMOVQ 464(R12), F26
 	VBSL V25.B16, V26.B16, V19.B16
 	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
 	VBSL V19.B16, V9.B16, V25.B16
@@ -7186,7 +6750,7 @@ unrolled:
 	WORD $0x4e65d625 // fadd v5.2d, v17.2d, v5.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x4e6fe44a // fcmeq v10.2d, v2.2d, v15.2d
-	FMOVQ 416(R12), F17
+	FMOVQ 224(R12), F17
 	VBSL V17.B16, V26.B16, V10.B16
 	WORD $0x6eefe452 // fcmgt v18.2d, v2.2d, v15.2d
 	VBSL V10.B16, V14.B16, V18.B16
@@ -7242,3 +6806,65 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x39b0000000000000
+DATA constants<>+24(SB)/8, $0x39b0000000000000
+DATA constants<>+32(SB)/8, $0x47d0000000000000
+DATA constants<>+40(SB)/8, $0x47d0000000000000
+DATA constants<>+48(SB)/8, $0x4000000000000000
+DATA constants<>+56(SB)/8, $0x4000000000000000
+DATA constants<>+64(SB)/8, $0x0010000000000000
+DATA constants<>+72(SB)/8, $0x0010000000000000
+DATA constants<>+80(SB)/8, $0x7fefffffffffffff
+DATA constants<>+88(SB)/8, $0x7fefffffffffffff
+DATA constants<>+96(SB)/8, $0x43f0000000000000
+DATA constants<>+104(SB)/8, $0x43f0000000000000
+DATA constants<>+112(SB)/8, $0x4330000000000000
+DATA constants<>+120(SB)/8, $0x4330000000000000
+DATA constants<>+128(SB)/8, $0x43300000000003ff
+DATA constants<>+136(SB)/8, $0x43300000000003ff
+DATA constants<>+144(SB)/8, $0x433000000000043f
+DATA constants<>+152(SB)/8, $0x433000000000043f
+DATA constants<>+160(SB)/8, $0xc08ff00000000000
+DATA constants<>+168(SB)/8, $0xc08ff00000000000
+DATA constants<>+176(SB)/8, $0x408ff00000000000
+DATA constants<>+184(SB)/8, $0x408ff00000000000
+DATA constants<>+192(SB)/8, $0x7ff0000000000000
+DATA constants<>+200(SB)/8, $0x7ff0000000000000
+DATA constants<>+208(SB)/8, $0x8000000000000000
+DATA constants<>+216(SB)/8, $0x8000000000000000
+DATA constants<>+224(SB)/8, $0x7ff8000000000000
+DATA constants<>+232(SB)/8, $0x7ff8000000000000
+DATA constants<>+240(SB)/8, $0x43b0000000000000
+DATA constants<>+248(SB)/8, $0x43b0000000000000
+DATA constants<>+256(SB)/8, $0x3fe0000000000000
+DATA constants<>+264(SB)/8, $0x3fe0000000000000
+DATA constants<>+272(SB)/8, $0x4010000000000000
+DATA constants<>+280(SB)/8, $0x4010000000000000
+DATA constants<>+288(SB)/8, $0x000fffffffffffff
+DATA constants<>+296(SB)/8, $0x000fffffffffffff
+DATA constants<>+304(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+312(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+320(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+328(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+336(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+344(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+352(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+360(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+368(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+376(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+384(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+392(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+400(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+408(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+416(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+424(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+432(SB)/8, $0x40071547652b82fe
+DATA constants<>+440(SB)/8, $0x40071547652b82fe
+DATA constants<>+448(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+456(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+464(SB)/8, $0xfff0000000000000
+DATA constants<>+472(SB)/8, $0xfff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $480

@@ -4,37 +4,9 @@
 
 #include "textflag.h"
 
-DATA moduliNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA moduliNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA moduliNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA moduliNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA moduliNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA moduliNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA moduliNEONPool<>+48(SB)/8, $0x0010000000000000
-DATA moduliNEONPool<>+56(SB)/8, $0x0010000000000000
-DATA moduliNEONPool<>+64(SB)/8, $0x43f0000000000000
-DATA moduliNEONPool<>+72(SB)/8, $0x43f0000000000000
-DATA moduliNEONPool<>+80(SB)/8, $0x4330000000000000
-DATA moduliNEONPool<>+88(SB)/8, $0x4330000000000000
-DATA moduliNEONPool<>+96(SB)/8, $0x43300000000003ff
-DATA moduliNEONPool<>+104(SB)/8, $0x43300000000003ff
-DATA moduliNEONPool<>+112(SB)/8, $0x433000000000043f
-DATA moduliNEONPool<>+120(SB)/8, $0x433000000000043f
-DATA moduliNEONPool<>+128(SB)/8, $0x7fefffffffffffff
-DATA moduliNEONPool<>+136(SB)/8, $0x7fefffffffffffff
-DATA moduliNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA moduliNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA moduliNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA moduliNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA moduliNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA moduliNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA moduliNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA moduliNEONPool<>+200(SB)/8, $0x8000000000000000
-GLOBL moduliNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func moduliNEON(dstArg *float64, xArg *complex128, n int, stream bool)
 TEXT ·moduliNEON(SB), $32-25
-	MOVD $moduliNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -483,3 +455,31 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x39b0000000000000
+DATA constants<>+24(SB)/8, $0x39b0000000000000
+DATA constants<>+32(SB)/8, $0x47d0000000000000
+DATA constants<>+40(SB)/8, $0x47d0000000000000
+DATA constants<>+48(SB)/8, $0x0010000000000000
+DATA constants<>+56(SB)/8, $0x0010000000000000
+DATA constants<>+64(SB)/8, $0x43f0000000000000
+DATA constants<>+72(SB)/8, $0x43f0000000000000
+DATA constants<>+80(SB)/8, $0x4330000000000000
+DATA constants<>+88(SB)/8, $0x4330000000000000
+DATA constants<>+96(SB)/8, $0x43300000000003ff
+DATA constants<>+104(SB)/8, $0x43300000000003ff
+DATA constants<>+112(SB)/8, $0x433000000000043f
+DATA constants<>+120(SB)/8, $0x433000000000043f
+DATA constants<>+128(SB)/8, $0x7fefffffffffffff
+DATA constants<>+136(SB)/8, $0x7fefffffffffffff
+DATA constants<>+144(SB)/8, $0xc08ff00000000000
+DATA constants<>+152(SB)/8, $0xc08ff00000000000
+DATA constants<>+160(SB)/8, $0x408ff00000000000
+DATA constants<>+168(SB)/8, $0x408ff00000000000
+DATA constants<>+176(SB)/8, $0x7ff0000000000000
+DATA constants<>+184(SB)/8, $0x7ff0000000000000
+DATA constants<>+192(SB)/8, $0x8000000000000000
+DATA constants<>+200(SB)/8, $0x8000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $208

@@ -4,37 +4,9 @@
 
 #include "textflag.h"
 
-DATA elasticNetNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA elasticNetNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA elasticNetNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA elasticNetNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA elasticNetNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA elasticNetNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA elasticNetNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA elasticNetNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA elasticNetNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA elasticNetNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA elasticNetNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA elasticNetNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA elasticNetNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA elasticNetNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA elasticNetNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA elasticNetNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA elasticNetNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA elasticNetNEONPool<>+200(SB)/8, $0x8000000080000000
-GLOBL elasticNetNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func elasticNetNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 TEXT ·elasticNetNEON(SB), $32-37
-	MOVD $elasticNetNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -395,39 +367,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA elasticNetWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA elasticNetWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA elasticNetWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA elasticNetWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA elasticNetWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA elasticNetWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA elasticNetWeightedNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA elasticNetWeightedNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA elasticNetWeightedNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA elasticNetWeightedNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA elasticNetWeightedNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA elasticNetWeightedNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA elasticNetWeightedNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetWeightedNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetWeightedNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetWeightedNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetWeightedNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetWeightedNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA elasticNetWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA elasticNetWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA elasticNetWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA elasticNetWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA elasticNetWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA elasticNetWeightedNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA elasticNetWeightedNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL elasticNetWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func elasticNetWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 TEXT ·elasticNetWeightedNEON(SB), $32-45
-	MOVD $elasticNetWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -872,49 +814,17 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA elasticNetValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA elasticNetValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA elasticNetValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA elasticNetValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA elasticNetValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA elasticNetValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA elasticNetValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA elasticNetValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA elasticNetValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA elasticNetValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA elasticNetValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA elasticNetValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA elasticNetValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA elasticNetValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA elasticNetValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA elasticNetValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA elasticNetValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA elasticNetValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA elasticNetValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA elasticNetValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA elasticNetValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA elasticNetValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA elasticNetValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA elasticNetValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA elasticNetValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA elasticNetValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA elasticNetValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA elasticNetValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA elasticNetValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA elasticNetValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL elasticNetValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func elasticNetValueNEON(xArg *complex64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
 TEXT ·elasticNetValueNEON(SB), $48-40
-	MOVD $elasticNetValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V20.B16
-	FMOVQ 0(R12), F23
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 224(R12), F23
+	FMOVQ 240(R12), F24
+	FMOVQ 256(R12), F25
+	FMOVQ 272(R12), F26
+	FMOVQ 288(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -949,25 +859,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 320(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 336(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 352(R12), F9
+	FMOVQ 368(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -977,7 +887,7 @@ single:
 	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 432(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1016,7 +926,7 @@ single:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 320(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -1074,7 +984,7 @@ single:
 	VBIT V1.B16, V22.B16, V2.B16
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -1096,25 +1006,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 320(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 336(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 352(R12), F9
+	FMOVQ 368(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -1124,7 +1034,7 @@ part:
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	WORD $0x4e77e442 // fcmeq v2.2d, v2.2d, v23.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 432(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -1163,7 +1073,7 @@ part:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 320(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -1221,7 +1131,7 @@ part:
 	VBIT V2.B16, V22.B16, V1.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 448(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -1365,41 +1275,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA elasticNetConjugateNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA elasticNetConjugateNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA elasticNetConjugateNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA elasticNetConjugateNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA elasticNetConjugateNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA elasticNetConjugateNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA elasticNetConjugateNEONPool<>+48(SB)/8, $0x5f8000005f800000
-DATA elasticNetConjugateNEONPool<>+56(SB)/8, $0x5f8000005f800000
-DATA elasticNetConjugateNEONPool<>+64(SB)/8, $0x4b0000004b000000
-DATA elasticNetConjugateNEONPool<>+72(SB)/8, $0x4b0000004b000000
-DATA elasticNetConjugateNEONPool<>+80(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetConjugateNEONPool<>+88(SB)/8, $0x4b00007f4b00007f
-DATA elasticNetConjugateNEONPool<>+96(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetConjugateNEONPool<>+104(SB)/8, $0x4b0000bf4b0000bf
-DATA elasticNetConjugateNEONPool<>+112(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetConjugateNEONPool<>+120(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetConjugateNEONPool<>+128(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetConjugateNEONPool<>+136(SB)/8, $0xc2fc0000c2fc0000
-DATA elasticNetConjugateNEONPool<>+144(SB)/8, $0x42fc000042fc0000
-DATA elasticNetConjugateNEONPool<>+152(SB)/8, $0x42fc000042fc0000
-DATA elasticNetConjugateNEONPool<>+160(SB)/8, $0x7f8000007f800000
-DATA elasticNetConjugateNEONPool<>+168(SB)/8, $0x7f8000007f800000
-DATA elasticNetConjugateNEONPool<>+176(SB)/8, $0x8000000080000000
-DATA elasticNetConjugateNEONPool<>+184(SB)/8, $0x8000000080000000
-DATA elasticNetConjugateNEONPool<>+192(SB)/8, $0x7e8000007e800000
-DATA elasticNetConjugateNEONPool<>+200(SB)/8, $0x7e8000007e800000
-DATA elasticNetConjugateNEONPool<>+208(SB)/8, $0x3f0000003f000000
-DATA elasticNetConjugateNEONPool<>+216(SB)/8, $0x3f0000003f000000
-DATA elasticNetConjugateNEONPool<>+224(SB)/8, $0x7fc000007fc00000
-DATA elasticNetConjugateNEONPool<>+232(SB)/8, $0x7fc000007fc00000
-GLOBL elasticNetConjugateNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func elasticNetConjugateNEON(dstArg *complex64, xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·elasticNetConjugateNEON(SB), $32-53
-	MOVD $elasticNetConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD scaledL1Arg+16(FP), R2
@@ -1433,36 +1311,36 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 64(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 112(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e28e421 // fcmeq v1.4s, v1.4s, v8.4s
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 176(R12), F10
+	FMOVQ 192(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1483,7 +1361,7 @@ single:
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V28.B16, V1.B16
 	WORD $0x6e3fe425 // fcmge v5.4s, v1.4s, v31.4s
-	FMOVQ 192(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
@@ -1507,7 +1385,7 @@ single:
 	VAND V12.B16, V13.B16, V12.B16
 	FMOVQ 0(R3), F13
 	WORD $0x6ebce5ae // fcmgt v14.4s, v13.4s, v28.4s
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	VBSL V28.B16, V15.B16, V14.B16
 	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
@@ -1529,7 +1407,7 @@ single:
 	VMOV V29.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
 	WORD $0x6e3de560 // fcmge v0.4s, v11.4s, v29.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	VMOV V29.B16, V5.B16
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
@@ -1559,36 +1437,36 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 48(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 48(R12), F6
+	FMOVQ 64(R12), F6
 	VBIF V5.B16, V28.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 64(R12), F7
-	VORR V7.B16, V6.B16, V6.B16
 	FMOVQ 80(R12), F7
-	FMOVQ 96(R12), F8
+	VORR V7.B16, V6.B16, V6.B16
+	FMOVQ 96(R12), F7
+	FMOVQ 112(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 112(R12), F6
+	FMOVQ 128(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e28e463 // fcmeq v3.4s, v3.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 176(R12), F10
+	FMOVQ 192(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -1609,7 +1487,7 @@ part:
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V28.B16, V3.B16
 	WORD $0x6e3fe465 // fcmge v5.4s, v3.4s, v31.4s
-	FMOVQ 192(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e23e54a // fcmge v10.4s, v10.4s, v3.4s
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
@@ -1633,7 +1511,7 @@ part:
 	VAND V12.B16, V13.B16, V12.B16
 	FMOVS 0(R3), F13
 	WORD $0x6ebce5ae // fcmgt v14.4s, v13.4s, v28.4s
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	VBSL V28.B16, V15.B16, V14.B16
 	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
@@ -1655,7 +1533,7 @@ part:
 	VMOV V29.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	WORD $0x6e3de560 // fcmge v0.4s, v11.4s, v29.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 208(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	VMOV V29.B16, V5.B16
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
@@ -1717,7 +1595,7 @@ unrolled:
 	VAND V14.B16, V1.B16, V1.B16
 	VUZP1 V12.S4, V8.S4, V14.S4
 	VUZP2 V12.S4, V8.S4, V8.S4
-	FMOVQ 192(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e26e58f // fcmge v15.4s, v12.4s, v6.4s
 	VAND V15.B16, V1.B16, V1.B16
 	VORR V8.B16, V14.B16, V15.B16
@@ -1759,7 +1637,7 @@ unrolled:
 	FMOVQ 32(R2), F22
 	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
 	WORD $0x6ebce6b7 // fcmgt v23.4s, v21.4s, v28.4s
-	FMOVQ 208(R12), F24
+	FMOVQ 464(R12), F24
 	VBSL V28.B16, V24.B16, V23.B16
 	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
 	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
@@ -1848,49 +1726,19 @@ unusual:
 	MOVD $12, R9
 	B careful
 
-DATA elasticNetConjugateValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA elasticNetConjugateValueNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA elasticNetConjugateValueNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA elasticNetConjugateValueNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA elasticNetConjugateValueNEONPool<>+48(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateValueNEONPool<>+56(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateValueNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA elasticNetConjugateValueNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA elasticNetConjugateValueNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA elasticNetConjugateValueNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA elasticNetConjugateValueNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA elasticNetConjugateValueNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA elasticNetConjugateValueNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA elasticNetConjugateValueNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA elasticNetConjugateValueNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA elasticNetConjugateValueNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA elasticNetConjugateValueNEONPool<>+144(SB)/8, $0x7fefffffffffffff
-DATA elasticNetConjugateValueNEONPool<>+152(SB)/8, $0x7fefffffffffffff
-DATA elasticNetConjugateValueNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA elasticNetConjugateValueNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA elasticNetConjugateValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA elasticNetConjugateValueNEONPool<>+216(SB)/8, $0x8000000000000000
-GLOBL elasticNetConjugateValueNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func elasticNetConjugateValueNEON(xArg *complex64, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64)
 TEXT ·elasticNetConjugateValueNEON(SB), $32-48
-	MOVD $elasticNetConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD scaledL1Arg+8(FP), R1
 	MOVD scaledL2Arg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V23.B16
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
+	FMOVQ 240(R12), F24
+	FMOVQ 256(R12), F25
+	FMOVQ 272(R12), F26
+	FMOVQ 288(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1919,36 +1767,36 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
+	FMOVQ 336(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 224(R12), F8
 	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	VORR V3.B16, V1.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 432(R12), F10
 	VAND V10.B16, V2.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2015,36 +1863,36 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 96(R12), F7
+	FMOVQ 336(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 112(R12), F7
-	FMOVQ 128(R12), F8
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	VSHL $52, V4.D2, V4.D2
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 224(R12), F8
 	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	VORR V2.B16, V3.B16, V9.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 432(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	FMOVQ 16(RSP), F12
 	VORR V11.B16, V12.B16, V11.B16
@@ -2265,37 +2113,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA huberNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA huberNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA huberNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA huberNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA huberNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA huberNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA huberNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA huberNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA huberNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA huberNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA huberNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA huberNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA huberNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA huberNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA huberNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA huberNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA huberNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA huberNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA huberNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA huberNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA huberNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA huberNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA huberNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA huberNEONPool<>+200(SB)/8, $0x8000000080000000
-GLOBL huberNEONPool<>(SB), RODATA|NOPTR, $208
-
 // func huberNEON(dstArg *complex64, xArg *complex64, n int, deltaArg float32, tArg float32, stream bool)
 TEXT ·huberNEON(SB), $32-33
-	MOVD $huberNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -2681,39 +2501,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA huberWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA huberWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA huberWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA huberWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA huberWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA huberWeightedNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA huberWeightedNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA huberWeightedNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA huberWeightedNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA huberWeightedNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA huberWeightedNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA huberWeightedNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA huberWeightedNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA huberWeightedNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA huberWeightedNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA huberWeightedNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA huberWeightedNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA huberWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA huberWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA huberWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA huberWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA huberWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA huberWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA huberWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA huberWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA huberWeightedNEONPool<>+208(SB)/8, $0x7fc000007fc00000
-DATA huberWeightedNEONPool<>+216(SB)/8, $0x7fc000007fc00000
-GLOBL huberWeightedNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func huberWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 TEXT ·huberWeightedNEON(SB), $32-41
-	MOVD $huberWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -3178,49 +2968,17 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA huberValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA huberValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA huberValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA huberValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA huberValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA huberValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA huberValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA huberValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA huberValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA huberValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA huberValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA huberValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA huberValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA huberValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA huberValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA huberValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA huberValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA huberValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA huberValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA huberValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA huberValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA huberValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA huberValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA huberValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA huberValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA huberValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA huberValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA huberValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA huberValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA huberValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL huberValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func huberValueNEON(xArg *complex64, n int, deltaArg float64) (sumArg float64)
 TEXT ·huberValueNEON(SB), $48-32
-	MOVD $huberValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F22
+	FMOVQ 224(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 240(R12), F24
+	FMOVQ 256(R12), F25
+	FMOVQ 272(R12), F26
+	FMOVQ 288(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -3253,25 +3011,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 320(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 336(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 352(R12), F9
+	FMOVQ 368(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3281,7 +3039,7 @@ single:
 	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 432(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3322,7 +3080,7 @@ single:
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V12.B16, V13.B16, V14.B16
 	WORD $0x6eeee4a5 // fcmgt v5.2d, v5.2d, v14.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 320(R12), F16
 	VBIF V5.B16, V24.B16, V16.B16
 	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
 	VUSHR $52, V16.D2, V16.D2
@@ -3377,7 +3135,7 @@ single:
 	WORD $0x6e7bdc02 // fmul v2.2d, v0.2d, v27.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -3399,25 +3157,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 320(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 336(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 352(R12), F9
+	FMOVQ 368(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -3427,7 +3185,7 @@ part:
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	WORD $0x4e76e442 // fcmeq v2.2d, v2.2d, v22.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 432(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -3468,7 +3226,7 @@ part:
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V12.B16, V13.B16, V14.B16
 	WORD $0x6eeee4a5 // fcmgt v5.2d, v5.2d, v14.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 320(R12), F16
 	VBIF V5.B16, V24.B16, V16.B16
 	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
 	VUSHR $52, V16.D2, V16.D2
@@ -3523,7 +3281,7 @@ part:
 	WORD $0x6e7bdc01 // fmul v1.2d, v0.2d, v27.2d
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 448(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -3663,41 +3421,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberConjugateNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA huberConjugateNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberConjugateNEONPool<>+16(SB)/8, $0x3f0000003f000000
-DATA huberConjugateNEONPool<>+24(SB)/8, $0x3f0000003f000000
-DATA huberConjugateNEONPool<>+32(SB)/8, $0x0d8000000d800000
-DATA huberConjugateNEONPool<>+40(SB)/8, $0x0d8000000d800000
-DATA huberConjugateNEONPool<>+48(SB)/8, $0x7e8000007e800000
-DATA huberConjugateNEONPool<>+56(SB)/8, $0x7e8000007e800000
-DATA huberConjugateNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA huberConjugateNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA huberConjugateNEONPool<>+80(SB)/8, $0x5f8000005f800000
-DATA huberConjugateNEONPool<>+88(SB)/8, $0x5f8000005f800000
-DATA huberConjugateNEONPool<>+96(SB)/8, $0x4b0000004b000000
-DATA huberConjugateNEONPool<>+104(SB)/8, $0x4b0000004b000000
-DATA huberConjugateNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
-DATA huberConjugateNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
-DATA huberConjugateNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
-DATA huberConjugateNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
-DATA huberConjugateNEONPool<>+144(SB)/8, $0x7f7fffff7f7fffff
-DATA huberConjugateNEONPool<>+152(SB)/8, $0x7f7fffff7f7fffff
-DATA huberConjugateNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA huberConjugateNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA huberConjugateNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA huberConjugateNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA huberConjugateNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA huberConjugateNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA huberConjugateNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA huberConjugateNEONPool<>+216(SB)/8, $0x8000000080000000
-DATA huberConjugateNEONPool<>+224(SB)/8, $0x7fc000007fc00000
-DATA huberConjugateNEONPool<>+232(SB)/8, $0x7fc000007fc00000
-GLOBL huberConjugateNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func huberConjugateNEON(dstArg *complex64, xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·huberConjugateNEON(SB), $32-53
-	MOVD $huberConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD sArg+16(FP), R2
@@ -3706,9 +3432,9 @@ TEXT ·huberConjugateNEON(SB), $32-53
 	MOVD n+40(FP), R8
 	FMOVQ 0(R12), F26
 	VMOVI $0, V27.B16
-	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 464(R12), F29
+	FMOVQ 16(R12), F30
+	FMOVQ 32(R12), F31
 	FMOVS tArg+48(FP), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4ea0fb40 // fabs v0.4s, v26.4s
@@ -3748,36 +3474,36 @@ single:
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x6ea5e443 // fcmgt v3.4s, v2.4s, v5.4s
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 64(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
-	FMOVQ 80(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 96(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 112(R12), F8
-	FMOVQ 128(R12), F9
+	FMOVQ 96(R12), F8
+	FMOVQ 112(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 144(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 160(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x6ea7e466 // fcmgt v6.4s, v3.4s, v7.4s
 	VBSL V7.B16, V3.B16, V6.B16
-	FMOVQ 176(R12), F3
+	FMOVQ 160(R12), F3
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V6.B16, V3.B16, V7.B16
 	WORD $0x6ea0f8e3 // fneg v3.4s, v7.4s
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	VSHL $23, V3.S4, V3.S4
 	WORD $0x6e23dc86 // fmul v6.4s, v4.4s, v3.4s
-	FMOVQ 192(R12), F9
+	FMOVQ 176(R12), F9
 	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
 	VORR V5.B16, V2.B16, V10.B16
-	FMOVQ 208(R12), F11
+	FMOVQ 192(R12), F11
 	VAND V11.B16, V4.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -3822,7 +3548,7 @@ single:
 	WORD $0x6ea6e566 // fcmgt v6.4s, v11.4s, v6.4s
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
-	FMOVQ 224(R12), F1
+	FMOVQ 208(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V5.B16, V4.B16, V12.B16
 	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
@@ -3869,36 +3595,36 @@ part:
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
 	VBSL V4.B16, V2.B16, V5.B16
-	FMOVQ 64(R12), F6
+	FMOVQ 48(R12), F6
 	WORD $0x6ea5e4c6 // fcmgt v6.4s, v6.4s, v5.4s
-	FMOVQ 80(R12), F7
+	FMOVQ 64(R12), F7
 	VBIF V6.B16, V26.B16, V7.B16
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 96(R12), F8
+	FMOVQ 80(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 112(R12), F8
-	FMOVQ 128(R12), F9
+	FMOVQ 96(R12), F8
+	FMOVQ 112(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 144(R12), F7
+	FMOVQ 128(R12), F7
 	WORD $0x6e25e4e7 // fcmge v7.4s, v7.4s, v5.4s
 	VBSL V5.B16, V6.B16, V7.B16
-	FMOVQ 160(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ea7e4a6 // fcmgt v6.4s, v5.4s, v7.4s
 	VBSL V7.B16, V5.B16, V6.B16
-	FMOVQ 176(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
 	VBSL V6.B16, V5.B16, V7.B16
 	WORD $0x6ea0f8e5 // fneg v5.4s, v7.4s
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	VSHL $23, V5.S4, V5.S4
 	WORD $0x6e25dc66 // fmul v6.4s, v3.4s, v5.4s
-	FMOVQ 192(R12), F9
+	FMOVQ 176(R12), F9
 	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
 	WORD $0x4e29e484 // fcmeq v4.4s, v4.4s, v9.4s
 	VORR V4.B16, V2.B16, V10.B16
-	FMOVQ 208(R12), F11
+	FMOVQ 192(R12), F11
 	VAND V11.B16, V3.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -3943,7 +3669,7 @@ part:
 	WORD $0x6ea6e566 // fcmgt v6.4s, v11.4s, v6.4s
 	VBIF V6.B16, V1.B16, V2.B16
 	WORD $0x6e3be400 // fcmge v0.4s, v0.4s, v27.4s
-	FMOVQ 224(R12), F1
+	FMOVQ 208(R12), F1
 	VBIF V0.B16, V1.B16, V2.B16
 	VBSL V4.B16, V3.B16, V12.B16
 	WORD $0x6e25dd84 // fmul v4.4s, v12.4s, v5.4s
@@ -4179,53 +3905,21 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA huberConjugateValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberConjugateValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberConjugateValueNEONPool<>+16(SB)/8, $0x39b0000000000000
-DATA huberConjugateValueNEONPool<>+24(SB)/8, $0x39b0000000000000
-DATA huberConjugateValueNEONPool<>+32(SB)/8, $0x47d0000000000000
-DATA huberConjugateValueNEONPool<>+40(SB)/8, $0x47d0000000000000
-DATA huberConjugateValueNEONPool<>+48(SB)/8, $0x4000000000000000
-DATA huberConjugateValueNEONPool<>+56(SB)/8, $0x4000000000000000
-DATA huberConjugateValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+80(SB)/8, $0x7ff0000000000000
-DATA huberConjugateValueNEONPool<>+88(SB)/8, $0x7ff0000000000000
-DATA huberConjugateValueNEONPool<>+96(SB)/8, $0x0010000000000000
-DATA huberConjugateValueNEONPool<>+104(SB)/8, $0x0010000000000000
-DATA huberConjugateValueNEONPool<>+112(SB)/8, $0x43f0000000000000
-DATA huberConjugateValueNEONPool<>+120(SB)/8, $0x43f0000000000000
-DATA huberConjugateValueNEONPool<>+128(SB)/8, $0x4330000000000000
-DATA huberConjugateValueNEONPool<>+136(SB)/8, $0x4330000000000000
-DATA huberConjugateValueNEONPool<>+144(SB)/8, $0x43300000000003ff
-DATA huberConjugateValueNEONPool<>+152(SB)/8, $0x43300000000003ff
-DATA huberConjugateValueNEONPool<>+160(SB)/8, $0x433000000000043f
-DATA huberConjugateValueNEONPool<>+168(SB)/8, $0x433000000000043f
-DATA huberConjugateValueNEONPool<>+176(SB)/8, $0x7fefffffffffffff
-DATA huberConjugateValueNEONPool<>+184(SB)/8, $0x7fefffffffffffff
-DATA huberConjugateValueNEONPool<>+192(SB)/8, $0xc08ff00000000000
-DATA huberConjugateValueNEONPool<>+200(SB)/8, $0xc08ff00000000000
-DATA huberConjugateValueNEONPool<>+208(SB)/8, $0x408ff00000000000
-DATA huberConjugateValueNEONPool<>+216(SB)/8, $0x408ff00000000000
-DATA huberConjugateValueNEONPool<>+224(SB)/8, $0x8000000000000000
-DATA huberConjugateValueNEONPool<>+232(SB)/8, $0x8000000000000000
-GLOBL huberConjugateValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func huberConjugateValueNEON(xArg *complex64, sArg *float32, radiiArg *float32, wArg *float32, n int, slackArg float64, leastArg float64) (sumArg float64)
 TEXT ·huberConjugateValueNEON(SB), $32-64
-	MOVD $huberConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD sArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V20.B16
-	FMOVQ 0(R12), F22
-	FMOVQ 16(R12), F23
-	FMOVQ 32(R12), F24
-	FMOVQ 48(R12), F25
-	FMOVQ 64(R12), F26
-	FMOVQ 80(R12), F27
+	FMOVQ 240(R12), F22
+	FMOVQ 256(R12), F23
+	FMOVQ 272(R12), F24
+	FMOVQ 480(R12), F25
+	FMOVQ 288(R12), F26
+	FMOVQ 224(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -4258,25 +3952,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 112(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V5.B16, V22.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 128(R12), F7
+	FMOVQ 336(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 144(R12), F7
-	FMOVQ 160(R12), F8
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 208(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
@@ -4286,7 +3980,7 @@ single:
 	WORD $0x4e7be421 // fcmeq v1.2d, v1.2d, v27.2d
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	VORR V3.B16, V1.B16, V8.B16
-	FMOVQ 224(R12), F9
+	FMOVQ 432(R12), F9
 	VAND V9.B16, V2.B16, V10.B16
 	FMOVQ 16(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -4365,25 +4059,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 112(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V5.B16, V22.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 128(R12), F7
+	FMOVQ 336(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 144(R12), F7
-	FMOVQ 160(R12), F8
+	FMOVQ 352(R12), F7
+	FMOVQ 368(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x6e64e4c6 // fcmge v6.2d, v6.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 192(R12), F4
+	FMOVQ 400(R12), F4
 	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 208(R12), F4
+	FMOVQ 416(R12), F4
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
@@ -4393,7 +4087,7 @@ part:
 	WORD $0x4e7be463 // fcmeq v3.2d, v3.2d, v27.2d
 	WORD $0x4e7be442 // fcmeq v2.2d, v2.2d, v27.2d
 	VORR V2.B16, V3.B16, V8.B16
-	FMOVQ 224(R12), F9
+	FMOVQ 432(R12), F9
 	VAND V9.B16, V1.B16, V10.B16
 	FMOVQ 16(RSP), F11
 	VORR V10.B16, V11.B16, V10.B16
@@ -4649,3 +4343,67 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x0d8000000d800000
+DATA constants<>+24(SB)/8, $0x0d8000000d800000
+DATA constants<>+32(SB)/8, $0x7e8000007e800000
+DATA constants<>+40(SB)/8, $0x7e8000007e800000
+DATA constants<>+48(SB)/8, $0x0080000000800000
+DATA constants<>+56(SB)/8, $0x0080000000800000
+DATA constants<>+64(SB)/8, $0x5f8000005f800000
+DATA constants<>+72(SB)/8, $0x5f8000005f800000
+DATA constants<>+80(SB)/8, $0x4b0000004b000000
+DATA constants<>+88(SB)/8, $0x4b0000004b000000
+DATA constants<>+96(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+104(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+112(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+120(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+128(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+136(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+144(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+152(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+160(SB)/8, $0x42fc000042fc0000
+DATA constants<>+168(SB)/8, $0x42fc000042fc0000
+DATA constants<>+176(SB)/8, $0x7f8000007f800000
+DATA constants<>+184(SB)/8, $0x7f8000007f800000
+DATA constants<>+192(SB)/8, $0x8000000080000000
+DATA constants<>+200(SB)/8, $0x8000000080000000
+DATA constants<>+208(SB)/8, $0x7fc000007fc00000
+DATA constants<>+216(SB)/8, $0x7fc000007fc00000
+DATA constants<>+224(SB)/8, $0x7ff0000000000000
+DATA constants<>+232(SB)/8, $0x7ff0000000000000
+DATA constants<>+240(SB)/8, $0x3ff0000000000000
+DATA constants<>+248(SB)/8, $0x3ff0000000000000
+DATA constants<>+256(SB)/8, $0x39b0000000000000
+DATA constants<>+264(SB)/8, $0x39b0000000000000
+DATA constants<>+272(SB)/8, $0x47d0000000000000
+DATA constants<>+280(SB)/8, $0x47d0000000000000
+DATA constants<>+288(SB)/8, $0x3fe0000000000000
+DATA constants<>+296(SB)/8, $0x3fe0000000000000
+DATA constants<>+304(SB)/8, $0x0010000000000000
+DATA constants<>+312(SB)/8, $0x0010000000000000
+DATA constants<>+320(SB)/8, $0x43f0000000000000
+DATA constants<>+328(SB)/8, $0x43f0000000000000
+DATA constants<>+336(SB)/8, $0x4330000000000000
+DATA constants<>+344(SB)/8, $0x4330000000000000
+DATA constants<>+352(SB)/8, $0x43300000000003ff
+DATA constants<>+360(SB)/8, $0x43300000000003ff
+DATA constants<>+368(SB)/8, $0x433000000000043f
+DATA constants<>+376(SB)/8, $0x433000000000043f
+DATA constants<>+384(SB)/8, $0x7fefffffffffffff
+DATA constants<>+392(SB)/8, $0x7fefffffffffffff
+DATA constants<>+400(SB)/8, $0xc08ff00000000000
+DATA constants<>+408(SB)/8, $0xc08ff00000000000
+DATA constants<>+416(SB)/8, $0x408ff00000000000
+DATA constants<>+424(SB)/8, $0x408ff00000000000
+DATA constants<>+432(SB)/8, $0x8000000000000000
+DATA constants<>+440(SB)/8, $0x8000000000000000
+DATA constants<>+448(SB)/8, $0x4010000000000000
+DATA constants<>+456(SB)/8, $0x4010000000000000
+DATA constants<>+464(SB)/8, $0x3f0000003f000000
+DATA constants<>+472(SB)/8, $0x3f0000003f000000
+DATA constants<>+480(SB)/8, $0x4000000000000000
+DATA constants<>+488(SB)/8, $0x4000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $496

@@ -4,39 +4,9 @@
 
 #include "textflag.h"
 
-DATA hardThresholdNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA hardThresholdNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA hardThresholdNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA hardThresholdNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA hardThresholdNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA hardThresholdNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA hardThresholdNEONPool<>+48(SB)/8, $0x4000000040000000
-DATA hardThresholdNEONPool<>+56(SB)/8, $0x4000000040000000
-DATA hardThresholdNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA hardThresholdNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA hardThresholdNEONPool<>+80(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdNEONPool<>+88(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA hardThresholdNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA hardThresholdNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA hardThresholdNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA hardThresholdNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA hardThresholdNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA hardThresholdNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA hardThresholdNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA hardThresholdNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA hardThresholdNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA hardThresholdNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA hardThresholdNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA hardThresholdNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA hardThresholdNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA hardThresholdNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA hardThresholdNEONPool<>+216(SB)/8, $0x8000000080000000
-GLOBL hardThresholdNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func hardThresholdNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, stream bool)
 TEXT ·hardThresholdNEON(SB), $32-29
-	MOVD $hardThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -380,41 +350,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA hardThresholdWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA hardThresholdWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA hardThresholdWeightedNEONPool<>+16(SB)/8, $0x0d8000000d800000
-DATA hardThresholdWeightedNEONPool<>+24(SB)/8, $0x0d8000000d800000
-DATA hardThresholdWeightedNEONPool<>+32(SB)/8, $0x7e8000007e800000
-DATA hardThresholdWeightedNEONPool<>+40(SB)/8, $0x7e8000007e800000
-DATA hardThresholdWeightedNEONPool<>+48(SB)/8, $0x4000000040000000
-DATA hardThresholdWeightedNEONPool<>+56(SB)/8, $0x4000000040000000
-DATA hardThresholdWeightedNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA hardThresholdWeightedNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA hardThresholdWeightedNEONPool<>+80(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdWeightedNEONPool<>+88(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdWeightedNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA hardThresholdWeightedNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA hardThresholdWeightedNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA hardThresholdWeightedNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA hardThresholdWeightedNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA hardThresholdWeightedNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA hardThresholdWeightedNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA hardThresholdWeightedNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA hardThresholdWeightedNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA hardThresholdWeightedNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA hardThresholdWeightedNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA hardThresholdWeightedNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA hardThresholdWeightedNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA hardThresholdWeightedNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA hardThresholdWeightedNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA hardThresholdWeightedNEONPool<>+216(SB)/8, $0x8000000080000000
-DATA hardThresholdWeightedNEONPool<>+224(SB)/8, $0x7fc000007fc00000
-DATA hardThresholdWeightedNEONPool<>+232(SB)/8, $0x7fc000007fc00000
-GLOBL hardThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func hardThresholdWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·hardThresholdWeightedNEON(SB), $48-37
-	MOVD $hardThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -832,17 +770,13 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA hardThresholdValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hardThresholdValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hardThresholdValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hardThresholdValueNEON(xArg *complex64, n int) (sumArg float64)
 TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
-	MOVD $hardThresholdValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 240(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -975,39 +909,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA mCPNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA mCPNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA mCPNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA mCPNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA mCPNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPNEONPool<>+48(SB)/8, $0x5d8000005d800000
-DATA mCPNEONPool<>+56(SB)/8, $0x5d8000005d800000
-DATA mCPNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA mCPNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA mCPNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA mCPNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA mCPNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA mCPNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA mCPNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA mCPNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA mCPNEONPool<>+128(SB)/8, $0xc2fc0000c2fc0000
-DATA mCPNEONPool<>+136(SB)/8, $0xc2fc0000c2fc0000
-DATA mCPNEONPool<>+144(SB)/8, $0x42fc000042fc0000
-DATA mCPNEONPool<>+152(SB)/8, $0x42fc000042fc0000
-DATA mCPNEONPool<>+160(SB)/8, $0x7f8000007f800000
-DATA mCPNEONPool<>+168(SB)/8, $0x7f8000007f800000
-DATA mCPNEONPool<>+176(SB)/8, $0x8000000080000000
-DATA mCPNEONPool<>+184(SB)/8, $0x8000000080000000
-DATA mCPNEONPool<>+192(SB)/8, $0x0d8000000d800000
-DATA mCPNEONPool<>+200(SB)/8, $0x0d8000000d800000
-DATA mCPNEONPool<>+208(SB)/8, $0x7e8000007e800000
-DATA mCPNEONPool<>+216(SB)/8, $0x7e8000007e800000
-GLOBL mCPNEONPool<>(SB), RODATA|NOPTR, $224
-
 // func mCPNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, gammaArg float32)
 TEXT ·mCPNEON(SB), $64-36
-	MOVD $mCPNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -1019,9 +923,9 @@ TEXT ·mCPNEON(SB), $64-36
 	FMOVS gammaArg+32(FP), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
-	FMOVQ 16(R12), F3
+	FMOVQ 64(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 80(R12), F4
 	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
 	VAND V4.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
@@ -1040,7 +944,7 @@ TEXT ·mCPNEON(SB), $64-36
 	FMOVQ F3, 32(RSP)
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 48(R12), F1
+	FMOVQ 256(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVQ F2, 48(RSP)
 	CMP $28, R8
@@ -1063,37 +967,37 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	FMOVQ 0(R12), F7
 	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 80(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 32(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 160(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e29e421 // fcmeq v1.4s, v1.4s, v9.4s
 	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
 	VORR V3.B16, V1.B16, V10.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V2.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1114,9 +1018,9 @@ single:
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V7.B16, V1.B16
-	FMOVQ 192(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 208(R12), F11
+	FMOVQ 32(R12), F11
 	WORD $0x6e21e56b // fcmge v11.4s, v11.4s, v1.4s
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
@@ -1173,37 +1077,37 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	FMOVQ 0(R12), F7
 	VBIF V5.B16, V7.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 80(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 96(R12), F8
-	FMOVQ 112(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 32(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 160(R12), F9
+	FMOVQ 192(R12), F9
 	WORD $0x4e29e463 // fcmeq v3.4s, v3.4s, v9.4s
 	WORD $0x4e29e442 // fcmeq v2.4s, v2.4s, v9.4s
 	VORR V2.B16, V3.B16, V10.B16
-	FMOVQ 176(R12), F11
+	FMOVQ 208(R12), F11
 	VAND V11.B16, V1.B16, V12.B16
 	FMOVQ 16(RSP), F13
 	VORR V12.B16, V13.B16, V12.B16
@@ -1224,9 +1128,9 @@ part:
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V7.B16, V3.B16
-	FMOVQ 192(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 208(R12), F11
+	FMOVQ 32(R12), F11
 	WORD $0x6e23e56b // fcmge v11.4s, v11.4s, v3.4s
 	VAND V11.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
@@ -1305,11 +1209,11 @@ unrolled:
 	WORD $0x6e21dc2b // fmul v11.4s, v1.4s, v1.4s
 	WORD $0x4e28cd0b // fmla v11.4s, v8.4s, v8.4s
 	VBSL V11.B16, V7.B16, V9.B16
-	FMOVQ 192(R12), F12
+	FMOVQ 16(R12), F12
 	WORD $0x6e2ce46d // fcmge v13.4s, v3.4s, v12.4s
 	VUZP1 V10.S4, V4.S4, V14.S4
 	VUZP2 V10.S4, V4.S4, V4.S4
-	FMOVQ 208(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e23e54f // fcmge v15.4s, v10.4s, v3.4s
 	VAND V15.B16, V13.B16, V13.B16
 	FMOVQ 96(R1), F15
@@ -1553,41 +1457,9 @@ unusual:
 	MOVD $28, R9
 	B careful
 
-DATA mCPWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA mCPWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA mCPWeightedNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA mCPWeightedNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA mCPWeightedNEONPool<>+32(SB)/8, $0x5f8000005f800000
-DATA mCPWeightedNEONPool<>+40(SB)/8, $0x5f8000005f800000
-DATA mCPWeightedNEONPool<>+48(SB)/8, $0x4b0000004b000000
-DATA mCPWeightedNEONPool<>+56(SB)/8, $0x4b0000004b000000
-DATA mCPWeightedNEONPool<>+64(SB)/8, $0x4b00007f4b00007f
-DATA mCPWeightedNEONPool<>+72(SB)/8, $0x4b00007f4b00007f
-DATA mCPWeightedNEONPool<>+80(SB)/8, $0x4b0000bf4b0000bf
-DATA mCPWeightedNEONPool<>+88(SB)/8, $0x4b0000bf4b0000bf
-DATA mCPWeightedNEONPool<>+96(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPWeightedNEONPool<>+104(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPWeightedNEONPool<>+112(SB)/8, $0xc2fc0000c2fc0000
-DATA mCPWeightedNEONPool<>+120(SB)/8, $0xc2fc0000c2fc0000
-DATA mCPWeightedNEONPool<>+128(SB)/8, $0x42fc000042fc0000
-DATA mCPWeightedNEONPool<>+136(SB)/8, $0x42fc000042fc0000
-DATA mCPWeightedNEONPool<>+144(SB)/8, $0x7f8000007f800000
-DATA mCPWeightedNEONPool<>+152(SB)/8, $0x7f8000007f800000
-DATA mCPWeightedNEONPool<>+160(SB)/8, $0x8000000080000000
-DATA mCPWeightedNEONPool<>+168(SB)/8, $0x8000000080000000
-DATA mCPWeightedNEONPool<>+176(SB)/8, $0x0d8000000d800000
-DATA mCPWeightedNEONPool<>+184(SB)/8, $0x0d8000000d800000
-DATA mCPWeightedNEONPool<>+192(SB)/8, $0x7e8000007e800000
-DATA mCPWeightedNEONPool<>+200(SB)/8, $0x7e8000007e800000
-DATA mCPWeightedNEONPool<>+208(SB)/8, $0x5d8000005d800000
-DATA mCPWeightedNEONPool<>+216(SB)/8, $0x5d8000005d800000
-DATA mCPWeightedNEONPool<>+224(SB)/8, $0x7fc000007fc00000
-DATA mCPWeightedNEONPool<>+232(SB)/8, $0x7fc000007fc00000
-GLOBL mCPWeightedNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func mCPWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32)
 TEXT ·mCPWeightedNEON(SB), $80-44
-	MOVD $mCPWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1626,36 +1498,36 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 32(R12), F7
+	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 48(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 96(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e24e4e9 // fcmge v9.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V9.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea9e486 // fcmgt v6.4s, v4.4s, v9.4s
 	VBSL V9.B16, V4.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V9.B16
 	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 144(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e2ae421 // fcmeq v1.4s, v1.4s, v10.4s
 	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
 	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 160(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V2.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -1675,9 +1547,9 @@ single:
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V31.B16, V1.B16
-	FMOVQ 176(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26e426 // fcmge v6.4s, v1.4s, v6.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e21e58c // fcmge v12.4s, v12.4s, v1.4s
 	VAND V12.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
@@ -1718,7 +1590,7 @@ single:
 	VBSL V1.B16, V29.B16, V5.B16
 	WORD $0x4eacd7c1 // fsub v1.4s, v30.4s, v12.4s
 	WORD $0x6e21ffc1 // fdiv v1.4s, v30.4s, v1.4s
-	FMOVQ 208(R12), F12
+	FMOVQ 256(R12), F12
 	VBSL V12.B16, V1.B16, V7.B16
 	WORD $0x6e27dca1 // fmul v1.4s, v5.4s, v7.4s
 	WORD $0x6ea1e7e5 // fcmgt v5.4s, v31.4s, v1.4s
@@ -1762,36 +1634,36 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 32(R12), F7
+	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 48(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 64(R12), F8
-	FMOVQ 80(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 96(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e24e4e9 // fcmge v9.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V9.B16
-	FMOVQ 112(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea9e486 // fcmgt v6.4s, v4.4s, v9.4s
 	VBSL V9.B16, V4.B16, V6.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V9.B16
 	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 144(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
 	WORD $0x4e2ae442 // fcmeq v2.4s, v2.4s, v10.4s
 	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 160(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V1.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -1811,9 +1683,9 @@ part:
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V31.B16, V3.B16
-	FMOVQ 176(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e23e58c // fcmge v12.4s, v12.4s, v3.4s
 	VAND V12.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
@@ -1854,7 +1726,7 @@ part:
 	VBSL V3.B16, V29.B16, V5.B16
 	WORD $0x4eacd7c3 // fsub v3.4s, v30.4s, v12.4s
 	WORD $0x6e23ffc3 // fdiv v3.4s, v30.4s, v3.4s
-	FMOVQ 208(R12), F12
+	FMOVQ 256(R12), F12
 	VBSL V12.B16, V3.B16, V7.B16
 	WORD $0x6e27dca3 // fmul v3.4s, v5.4s, v7.4s
 	WORD $0x6ea3e7e5 // fcmgt v5.4s, v31.4s, v3.4s
@@ -1927,14 +1799,14 @@ unrolled:
 	WORD $0x6e24dc8e // fmul v14.4s, v4.4s, v4.4s
 	WORD $0x4e2acd4e // fmla v14.4s, v10.4s, v10.4s
 	VBSL V14.B16, V31.B16, V11.B16
-	FMOVQ 176(R12), F15
+	FMOVQ 16(R12), F15
 	WORD $0x6e2fe4d0 // fcmge v16.4s, v6.4s, v15.4s
 	VAND V16.B16, V1.B16, V1.B16
 	WORD $0x6e3de590 // fcmge v16.4s, v12.4s, v29.4s
 	VAND V16.B16, V1.B16, V1.B16
 	VUZP1 V13.S4, V8.S4, V16.S4
 	VUZP2 V13.S4, V8.S4, V8.S4
-	FMOVQ 192(R12), F13
+	FMOVQ 32(R12), F13
 	WORD $0x6e26e5b1 // fcmge v17.4s, v13.4s, v6.4s
 	VAND V17.B16, V1.B16, V1.B16
 	FMOVQ 96(R1), F17
@@ -1963,14 +1835,14 @@ unrolled:
 	WORD $0x6e2fe659 // fcmge v25.4s, v18.4s, v15.4s
 	VAND V25.B16, V1.B16, V1.B16
 	WORD $0x6e23dea3 // fmul v3.4s, v21.4s, v3.4s
-	FMOVQ 16(R12), F25
+	FMOVQ 64(R12), F25
 	WORD $0x6e39e6fa // fcmge v26.4s, v23.4s, v25.4s
 	VAND V26.B16, V1.B16, V1.B16
 	WORD $0x6ebde47a // fcmgt v26.4s, v3.4s, v29.4s
 	VAND V3.B16, V26.B16, V3.B16
 	WORD $0x6e32e5ba // fcmge v26.4s, v13.4s, v18.4s
 	VAND V26.B16, V1.B16, V1.B16
-	FMOVQ 96(R12), F26
+	FMOVQ 80(R12), F26
 	WORD $0x6e37e75b // fcmge v27.4s, v26.4s, v23.4s
 	VAND V27.B16, V1.B16, V1.B16
 	WORD $0x6e3edc7b // fmul v27.4s, v3.4s, v30.4s
@@ -2028,7 +1900,7 @@ unrolled:
 	VBSL V6.B16, V29.B16, V28.B16
 	WORD $0x4ea0d7c0 // fsub v0.4s, v30.4s, v0.4s
 	WORD $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	FMOVQ 208(R12), F6
+	FMOVQ 256(R12), F6
 	VBSL V6.B16, V0.B16, V21.B16
 	WORD $0x6e2ddee0 // fmul v0.4s, v23.4s, v13.4s
 	WORD $0x6e2bffeb // fdiv v11.4s, v31.4s, v11.4s
@@ -2144,49 +2016,17 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA mCPValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA mCPValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA mCPValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA mCPValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA mCPValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA mCPValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA mCPValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA mCPValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA mCPValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA mCPValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA mCPValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA mCPValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA mCPValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA mCPValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA mCPValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA mCPValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA mCPValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA mCPValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA mCPValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA mCPValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA mCPValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA mCPValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA mCPValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA mCPValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA mCPValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA mCPValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA mCPValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA mCPValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA mCPValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA mCPValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL mCPValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func mCPValueNEON(xArg *complex64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 TEXT ·mCPValueNEON(SB), $48-40
-	MOVD $mCPValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F22
+	FMOVQ 272(R12), F22
 	VMOVI $0, V23.B16
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 240(R12), F24
+	FMOVQ 288(R12), F25
+	FMOVQ 304(R12), F26
+	FMOVQ 320(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2221,25 +2061,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 352(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 368(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 384(R12), F9
+	FMOVQ 400(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -2249,7 +2089,7 @@ single:
 	WORD $0x4e76e421 // fcmeq v1.2d, v1.2d, v22.2d
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -2291,7 +2131,7 @@ single:
 	WORD $0x6eede5d0 // fcmgt v16.2d, v14.2d, v13.2d
 	VBSL V13.B16, V14.B16, V16.B16
 	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 352(R12), F18
 	VBIF V5.B16, V24.B16, V18.B16
 	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
 	VUSHR $52, V18.D2, V18.D2
@@ -2347,7 +2187,7 @@ single:
 	WORD $0x6e7bdc42 // fmul v2.2d, v2.2d, v27.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 480(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -2369,25 +2209,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 352(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 368(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 384(R12), F9
+	FMOVQ 400(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -2397,7 +2237,7 @@ part:
 	WORD $0x4e76e463 // fcmeq v3.2d, v3.2d, v22.2d
 	WORD $0x4e76e442 // fcmeq v2.2d, v2.2d, v22.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -2439,7 +2279,7 @@ part:
 	WORD $0x6eede5d0 // fcmgt v16.2d, v14.2d, v13.2d
 	VBSL V13.B16, V14.B16, V16.B16
 	WORD $0x6ef0e4a5 // fcmgt v5.2d, v5.2d, v16.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 352(R12), F18
 	VBIF V5.B16, V24.B16, V18.B16
 	WORD $0x6e72de12 // fmul v18.2d, v16.2d, v18.2d
 	VUSHR $52, V18.D2, V18.D2
@@ -2495,7 +2335,7 @@ part:
 	WORD $0x6e7bdc21 // fmul v1.2d, v1.2d, v27.2d
 	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 480(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -2643,43 +2483,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sCADNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA sCADNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA sCADNEONPool<>+16(SB)/8, $0x4000000040000000
-DATA sCADNEONPool<>+24(SB)/8, $0x4000000040000000
-DATA sCADNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA sCADNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA sCADNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADNEONPool<>+64(SB)/8, $0x3f0000003f000000
-DATA sCADNEONPool<>+72(SB)/8, $0x3f0000003f000000
-DATA sCADNEONPool<>+80(SB)/8, $0x5d8000005d800000
-DATA sCADNEONPool<>+88(SB)/8, $0x5d8000005d800000
-DATA sCADNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA sCADNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA sCADNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA sCADNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA sCADNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA sCADNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA sCADNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA sCADNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA sCADNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA sCADNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA sCADNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA sCADNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA sCADNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA sCADNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA sCADNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA sCADNEONPool<>+216(SB)/8, $0x8000000080000000
-DATA sCADNEONPool<>+224(SB)/8, $0x0d8000000d800000
-DATA sCADNEONPool<>+232(SB)/8, $0x0d8000000d800000
-DATA sCADNEONPool<>+240(SB)/8, $0x7e8000007e800000
-DATA sCADNEONPool<>+248(SB)/8, $0x7e8000007e800000
-GLOBL sCADNEONPool<>(SB), RODATA|NOPTR, $256
-
 // func sCADNEON(dstArg *complex64, xArg *complex64, n int, lambdaArg float32, tArg float32, taperArg float32)
 TEXT ·sCADNEON(SB), $64-36
-	MOVD $sCADNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -2688,14 +2494,14 @@ TEXT ·sCADNEON(SB), $64-36
 	FMOVQ F0, 16(RSP)
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	FMOVS tArg+28(FP), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	FMOVQ 48(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
 	VAND V5.B16, V4.B16, V4.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
@@ -2703,7 +2509,7 @@ TEXT ·sCADNEON(SB), $64-36
 	WORD $0x6ea1f846 // fsqrt v6.4s, v2.4s
 	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
 	VBSL V5.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F3
+	FMOVQ 496(R12), F3
 	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -2724,7 +2530,7 @@ TEXT ·sCADNEON(SB), $64-36
 	FMOVQ F1, 32(RSP)
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
-	FMOVQ 80(R12), F1
+	FMOVQ 256(R12), F1
 	VBSL V1.B16, V0.B16, V3.B16
 	FMOVQ F3, 48(RSP)
 	CMP $24, R8
@@ -2747,7 +2553,7 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V30.B16, V6.B16
@@ -2759,7 +2565,7 @@ single:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 48(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
@@ -2797,9 +2603,9 @@ single:
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V30.B16, V1.B16
-	FMOVQ 224(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25e425 // fcmge v5.4s, v1.4s, v5.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e21e54a // fcmge v10.4s, v10.4s, v1.4s
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V3.B16, V1.B16
@@ -2866,7 +2672,7 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	FMOVQ 96(R12), F6
 	VBIF V5.B16, V30.B16, V6.B16
@@ -2878,7 +2684,7 @@ part:
 	FMOVQ 144(R12), F8
 	VBSL V7.B16, V8.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
-	FMOVQ 48(R12), F6
+	FMOVQ 80(R12), F6
 	WORD $0x6e24e4c6 // fcmge v6.4s, v6.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
 	FMOVQ 160(R12), F4
@@ -2916,9 +2722,9 @@ part:
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V30.B16, V3.B16
-	FMOVQ 224(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 32(R12), F10
 	WORD $0x6e23e54a // fcmge v10.4s, v10.4s, v3.4s
 	VAND V10.B16, V5.B16, V5.B16
 	VBIF V5.B16, V2.B16, V3.B16
@@ -3006,11 +2812,11 @@ unrolled:
 	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
 	WORD $0x4e27ccea // fmla v10.4s, v7.4s, v7.4s
 	VBSL V10.B16, V30.B16, V8.B16
-	FMOVQ 224(R12), F11
+	FMOVQ 16(R12), F11
 	WORD $0x6e2be46c // fcmge v12.4s, v3.4s, v11.4s
 	VUZP1 V9.S4, V4.S4, V13.S4
 	VUZP2 V9.S4, V4.S4, V4.S4
-	FMOVQ 240(R12), F9
+	FMOVQ 32(R12), F9
 	WORD $0x6e23e52e // fcmge v14.4s, v9.4s, v3.4s
 	VAND V14.B16, V12.B16, V12.B16
 	FMOVQ 96(R1), F14
@@ -3259,45 +3065,9 @@ unusual:
 	MOVD $24, R9
 	B careful
 
-DATA sCADWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA sCADWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA sCADWeightedNEONPool<>+16(SB)/8, $0x4000000040000000
-DATA sCADWeightedNEONPool<>+24(SB)/8, $0x4000000040000000
-DATA sCADWeightedNEONPool<>+32(SB)/8, $0x3f0000003f000000
-DATA sCADWeightedNEONPool<>+40(SB)/8, $0x3f0000003f000000
-DATA sCADWeightedNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA sCADWeightedNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA sCADWeightedNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA sCADWeightedNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA sCADWeightedNEONPool<>+80(SB)/8, $0x4b0000004b000000
-DATA sCADWeightedNEONPool<>+88(SB)/8, $0x4b0000004b000000
-DATA sCADWeightedNEONPool<>+96(SB)/8, $0x4b00007f4b00007f
-DATA sCADWeightedNEONPool<>+104(SB)/8, $0x4b00007f4b00007f
-DATA sCADWeightedNEONPool<>+112(SB)/8, $0x4b0000bf4b0000bf
-DATA sCADWeightedNEONPool<>+120(SB)/8, $0x4b0000bf4b0000bf
-DATA sCADWeightedNEONPool<>+128(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADWeightedNEONPool<>+136(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADWeightedNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA sCADWeightedNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA sCADWeightedNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA sCADWeightedNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA sCADWeightedNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA sCADWeightedNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA sCADWeightedNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA sCADWeightedNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA sCADWeightedNEONPool<>+208(SB)/8, $0x0d8000000d800000
-DATA sCADWeightedNEONPool<>+216(SB)/8, $0x0d8000000d800000
-DATA sCADWeightedNEONPool<>+224(SB)/8, $0x7e8000007e800000
-DATA sCADWeightedNEONPool<>+232(SB)/8, $0x7e8000007e800000
-DATA sCADWeightedNEONPool<>+240(SB)/8, $0x5d8000005d800000
-DATA sCADWeightedNEONPool<>+248(SB)/8, $0x5d8000005d800000
-DATA sCADWeightedNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA sCADWeightedNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func sCADWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 TEXT ·sCADWeightedNEON(SB), $128-44
-	MOVD $sCADWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -3314,10 +3084,10 @@ TEXT ·sCADWeightedNEON(SB), $128-44
 	FMOVS taperArg+40(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 64(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 48(R12), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 80(RSP)
-	FMOVQ 32(R12), F1
+	FMOVQ 496(R12), F1
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 96(RSP)
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
@@ -3342,37 +3112,37 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 80(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 128(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V10.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
 	VBSL V10.B16, V4.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V10.B16
 	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x4e2be421 // fcmeq v1.4s, v1.4s, v11.4s
 	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
 	VORR V3.B16, V1.B16, V12.B16
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	VAND V13.B16, V2.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -3393,9 +3163,9 @@ single:
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V8.B16, V1.B16
-	FMOVQ 208(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26e426 // fcmge v6.4s, v1.4s, v6.4s
-	FMOVQ 224(R12), F13
+	FMOVQ 32(R12), F13
 	WORD $0x6e21e5ad // fcmge v13.4s, v13.4s, v1.4s
 	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V3.B16, V1.B16
@@ -3433,7 +3203,7 @@ single:
 	FMOVQ 112(RSP), F20
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 32(R12), F7
+	FMOVQ 496(R12), F7
 	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
 	FMOVQ 96(RSP), F19
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
@@ -3457,7 +3227,7 @@ single:
 	VBSL V1.B16, V16.B16, V14.B16
 	WORD $0x4eadd4a1 // fsub v1.4s, v5.4s, v13.4s
 	WORD $0x6e21fda1 // fdiv v1.4s, v13.4s, v1.4s
-	FMOVQ 240(R12), F5
+	FMOVQ 256(R12), F5
 	VBSL V5.B16, V1.B16, V7.B16
 	WORD $0x6e27ddc1 // fmul v1.4s, v14.4s, v7.4s
 	WORD $0x4e21d621 // fadd v1.4s, v17.4s, v1.4s
@@ -3474,7 +3244,7 @@ single:
 	VMOV V16.B16, V1.B16
 	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
 	WORD $0x6e30e540 // fcmge v0.4s, v10.4s, v16.4s
-	FMOVQ 256(R12), F4
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V1.B16
 	WORD $0x4e23cc50 // fmla v16.4s, v2.4s, v3.4s
 	VBSL V4.B16, V16.B16, V0.B16
@@ -3501,37 +3271,37 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 64(R12), F7
+	FMOVQ 96(R12), F7
 	FMOVQ 0(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 80(R12), F9
+	FMOVQ 112(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 96(R12), F9
-	FMOVQ 112(R12), F10
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 128(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e24e4ea // fcmge v10.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V10.B16
-	FMOVQ 144(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eaae486 // fcmgt v6.4s, v4.4s, v10.4s
 	VBSL V10.B16, V4.B16, V6.B16
-	FMOVQ 160(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4ca // fcmgt v10.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V10.B16
 	WORD $0x6ea0f944 // fneg v4.4s, v10.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 176(R12), F11
+	FMOVQ 192(R12), F11
 	WORD $0x4e2be463 // fcmeq v3.4s, v3.4s, v11.4s
 	WORD $0x4e2be442 // fcmeq v2.4s, v2.4s, v11.4s
 	VORR V2.B16, V3.B16, V12.B16
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	VAND V13.B16, V1.B16, V14.B16
 	FMOVQ 16(RSP), F15
 	VORR V14.B16, V15.B16, V14.B16
@@ -3552,9 +3322,9 @@ part:
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x4e20cc04 // fmla v4.4s, v0.4s, v0.4s
 	VBSL V4.B16, V8.B16, V3.B16
-	FMOVQ 208(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	FMOVQ 224(R12), F13
+	FMOVQ 32(R12), F13
 	WORD $0x6e23e5ad // fcmge v13.4s, v13.4s, v3.4s
 	VAND V13.B16, V6.B16, V6.B16
 	VBIF V6.B16, V2.B16, V3.B16
@@ -3592,7 +3362,7 @@ part:
 	FMOVQ 112(RSP), F20
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
 	VBSL V19.B16, V7.B16, V5.B16
-	FMOVQ 32(R12), F7
+	FMOVQ 496(R12), F7
 	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
 	FMOVQ 96(RSP), F19
 	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
@@ -3616,7 +3386,7 @@ part:
 	VBSL V3.B16, V16.B16, V14.B16
 	WORD $0x4eadd4a3 // fsub v3.4s, v5.4s, v13.4s
 	WORD $0x6e23fda3 // fdiv v3.4s, v13.4s, v3.4s
-	FMOVQ 240(R12), F5
+	FMOVQ 256(R12), F5
 	VBSL V5.B16, V3.B16, V7.B16
 	WORD $0x6e27ddc3 // fmul v3.4s, v14.4s, v7.4s
 	WORD $0x4e23d623 // fadd v3.4s, v17.4s, v3.4s
@@ -3633,7 +3403,7 @@ part:
 	VMOV V16.B16, V3.B16
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	WORD $0x6e30e540 // fcmge v0.4s, v10.4s, v16.4s
-	FMOVQ 256(R12), F4
+	FMOVQ 224(R12), F4
 	VBIF V0.B16, V4.B16, V3.B16
 	WORD $0x4e22cc30 // fmla v16.4s, v1.4s, v2.4s
 	VBSL V4.B16, V16.B16, V0.B16
@@ -3691,14 +3461,14 @@ unrolled:
 	WORD $0x6e25dcb0 // fmul v16.4s, v5.4s, v5.4s
 	WORD $0x4e2ccd90 // fmla v16.4s, v12.4s, v12.4s
 	VBSL V16.B16, V11.B16, V13.B16
-	FMOVQ 208(R12), F17
+	FMOVQ 16(R12), F17
 	WORD $0x6e31e4f2 // fcmge v18.4s, v7.4s, v17.4s
 	VAND V18.B16, V2.B16, V2.B16
 	WORD $0x6e21e5d2 // fcmge v18.4s, v14.4s, v1.4s
 	VAND V18.B16, V2.B16, V2.B16
 	VUZP1 V15.S4, V9.S4, V18.S4
 	VUZP2 V15.S4, V9.S4, V9.S4
-	FMOVQ 224(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e27e5f3 // fcmge v19.4s, v15.4s, v7.4s
 	VAND V19.B16, V2.B16, V2.B16
 	FMOVQ 96(R1), F19
@@ -3728,14 +3498,14 @@ unrolled:
 	WORD $0x6e31e69c // fcmge v28.4s, v20.4s, v17.4s
 	VAND V28.B16, V2.B16, V2.B16
 	WORD $0x6e24dee4 // fmul v4.4s, v23.4s, v4.4s
-	FMOVQ 48(R12), F28
+	FMOVQ 64(R12), F28
 	WORD $0x6e3ce75d // fcmge v29.4s, v26.4s, v28.4s
 	VAND V29.B16, V2.B16, V2.B16
 	WORD $0x6ea1e49d // fcmgt v29.4s, v4.4s, v1.4s
 	VAND V4.B16, V29.B16, V4.B16
 	WORD $0x6e34e5fd // fcmge v29.4s, v15.4s, v20.4s
 	VAND V29.B16, V2.B16, V2.B16
-	FMOVQ 128(R12), F29
+	FMOVQ 80(R12), F29
 	WORD $0x6e3ae7be // fcmge v30.4s, v29.4s, v26.4s
 	VAND V30.B16, V2.B16, V2.B16
 	WORD $0x6e39dc9e // fmul v30.4s, v4.4s, v25.4s
@@ -3768,7 +3538,7 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F2
+	FMOVQ 496(R12), F2
 	WORD $0x6e22dc17 // fmul v23.4s, v0.4s, v2.4s
 	FMOVQ 96(RSP), F28
 	WORD $0x4e3cd6f7 // fadd v23.4s, v23.4s, v28.4s
@@ -3818,7 +3588,7 @@ unrolled:
 	VBSL V28.B16, V1.B16, V30.B16
 	WORD $0x4ea0d63c // fsub v28.4s, v17.4s, v0.4s
 	WORD $0x6e3cfc1c // fdiv v28.4s, v0.4s, v28.4s
-	FMOVQ 240(R12), F1
+	FMOVQ 256(R12), F1
 	VBSL V1.B16, V28.B16, V26.B16
 	FMOVQ 32(RSP), F28
 	WORD $0x6e2fdf8f // fmul v15.4s, v28.4s, v15.4s
@@ -3838,7 +3608,7 @@ unrolled:
 	FMOVQ 64(RSP), F17
 	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
 	WORD $0x6e39fc99 // fdiv v25.4s, v4.4s, v25.4s
-	FMOVQ 240(R12), F17
+	FMOVQ 256(R12), F17
 	VBSL V17.B16, V25.B16, V31.B16
 	FMOVQ 32(RSP), F25
 	WORD $0x6e21df21 // fmul v1.4s, v25.4s, v1.4s
@@ -3860,7 +3630,7 @@ unrolled:
 	FMOVQ 64(RSP), F7
 	WORD $0x4ea8d4fe // fsub v30.4s, v7.4s, v8.4s
 	WORD $0x6e3efd1e // fdiv v30.4s, v8.4s, v30.4s
-	FMOVQ 240(R12), F7
+	FMOVQ 256(R12), F7
 	VBSL V7.B16, V30.B16, V29.B16
 	WORD $0x6e35fe35 // fdiv v21.4s, v17.4s, v21.4s
 	WORD $0x6e3fdd6b // fmul v11.4s, v11.4s, v31.4s
@@ -3982,49 +3752,17 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA sCADValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA sCADValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-DATA sCADValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA sCADValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA sCADValueNEONPool<>+32(SB)/8, $0x39b0000000000000
-DATA sCADValueNEONPool<>+40(SB)/8, $0x39b0000000000000
-DATA sCADValueNEONPool<>+48(SB)/8, $0x47d0000000000000
-DATA sCADValueNEONPool<>+56(SB)/8, $0x47d0000000000000
-DATA sCADValueNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA sCADValueNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA sCADValueNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA sCADValueNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA sCADValueNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA sCADValueNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA sCADValueNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA sCADValueNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA sCADValueNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA sCADValueNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA sCADValueNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA sCADValueNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA sCADValueNEONPool<>+160(SB)/8, $0x7fefffffffffffff
-DATA sCADValueNEONPool<>+168(SB)/8, $0x7fefffffffffffff
-DATA sCADValueNEONPool<>+176(SB)/8, $0xc08ff00000000000
-DATA sCADValueNEONPool<>+184(SB)/8, $0xc08ff00000000000
-DATA sCADValueNEONPool<>+192(SB)/8, $0x408ff00000000000
-DATA sCADValueNEONPool<>+200(SB)/8, $0x408ff00000000000
-DATA sCADValueNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA sCADValueNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA sCADValueNEONPool<>+224(SB)/8, $0x4010000000000000
-DATA sCADValueNEONPool<>+232(SB)/8, $0x4010000000000000
-GLOBL sCADValueNEONPool<>(SB), RODATA|NOPTR, $240
-
 // func sCADValueNEON(xArg *complex64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
 TEXT ·sCADValueNEON(SB), $48-40
-	MOVD $sCADValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V22.B16
-	FMOVQ 0(R12), F23
-	FMOVQ 16(R12), F24
-	FMOVQ 32(R12), F25
-	FMOVQ 48(R12), F26
-	FMOVQ 64(R12), F27
+	FMOVQ 272(R12), F23
+	FMOVQ 240(R12), F24
+	FMOVQ 288(R12), F25
+	FMOVQ 304(R12), F26
+	FMOVQ 320(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -4059,25 +3797,25 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 352(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 368(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 384(R12), F9
+	FMOVQ 400(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -4087,7 +3825,7 @@ single:
 	WORD $0x4e77e421 // fcmeq v1.2d, v1.2d, v23.2d
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	VORR V3.B16, V1.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	VAND V15.B16, V2.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4126,7 +3864,7 @@ single:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -4192,7 +3930,7 @@ single:
 	VBSL V3.B16, V0.B16, V4.B16
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 224(R12), F2
+	FMOVQ 480(R12), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VBSL V2.B16, V0.B16, V1.B16
 	WORD $0x4e7cd43c // fadd v28.2d, v1.2d, v28.2d
@@ -4214,25 +3952,25 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 80(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 96(R12), F7
+	FMOVQ 352(R12), F7
 	VBIF V6.B16, V24.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 112(R12), F8
+	FMOVQ 368(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F9
-	FMOVQ 144(R12), F10
+	FMOVQ 384(R12), F9
+	FMOVQ 400(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6e64e4eb // fcmge v11.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 176(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x6eebe486 // fcmgt v6.2d, v4.2d, v11.2d
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 192(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
 	VBSL V6.B16, V11.B16, V12.B16
 	WORD $0x6ee0f986 // fneg v6.2d, v12.2d
@@ -4242,7 +3980,7 @@ part:
 	WORD $0x4e77e463 // fcmeq v3.2d, v3.2d, v23.2d
 	WORD $0x4e77e442 // fcmeq v2.2d, v2.2d, v23.2d
 	VORR V2.B16, V3.B16, V14.B16
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	VAND V15.B16, V1.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4281,7 +4019,7 @@ part:
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6eede4a5 // fcmgt v5.2d, v5.2d, v13.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V5.B16, V24.B16, V14.B16
 	WORD $0x6e6eddae // fmul v14.2d, v13.2d, v14.2d
 	VUSHR $52, V14.D2, V14.D2
@@ -4347,7 +4085,7 @@ part:
 	VBSL V3.B16, V0.B16, V4.B16
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 224(R12), F1
+	FMOVQ 480(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	VBSL V1.B16, V0.B16, V2.B16
 	FMOVD $(1.0), F0
@@ -4527,59 +4265,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logSumNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA logSumNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA logSumNEONPool<>+16(SB)/8, $0x3f0000003f000000
-DATA logSumNEONPool<>+24(SB)/8, $0x3f0000003f000000
-DATA logSumNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA logSumNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA logSumNEONPool<>+48(SB)/8, $0x5f8000005f800000
-DATA logSumNEONPool<>+56(SB)/8, $0x5f8000005f800000
-DATA logSumNEONPool<>+64(SB)/8, $0x007fffff007fffff
-DATA logSumNEONPool<>+72(SB)/8, $0x007fffff007fffff
-DATA logSumNEONPool<>+80(SB)/8, $0x3fb504f33fb504f3
-DATA logSumNEONPool<>+88(SB)/8, $0x3fb504f33fb504f3
-DATA logSumNEONPool<>+96(SB)/8, $0x4000000040000000
-DATA logSumNEONPool<>+104(SB)/8, $0x4000000040000000
-DATA logSumNEONPool<>+112(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumNEONPool<>+120(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumNEONPool<>+128(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumNEONPool<>+136(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumNEONPool<>+144(SB)/8, $0x3f7638733f763873
-DATA logSumNEONPool<>+152(SB)/8, $0x3f7638733f763873
-DATA logSumNEONPool<>+160(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumNEONPool<>+168(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumNEONPool<>+176(SB)/8, $0x4b0000004b000000
-DATA logSumNEONPool<>+184(SB)/8, $0x4b0000004b000000
-DATA logSumNEONPool<>+192(SB)/8, $0x4b00007f4b00007f
-DATA logSumNEONPool<>+200(SB)/8, $0x4b00007f4b00007f
-DATA logSumNEONPool<>+208(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumNEONPool<>+216(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumNEONPool<>+224(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumNEONPool<>+232(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumNEONPool<>+240(SB)/8, $0x3f3172183f317218
-DATA logSumNEONPool<>+248(SB)/8, $0x3f3172183f317218
-DATA logSumNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA logSumNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-DATA logSumNEONPool<>+272(SB)/8, $0xff800000ff800000
-DATA logSumNEONPool<>+280(SB)/8, $0xff800000ff800000
-DATA logSumNEONPool<>+288(SB)/8, $0xc2fc0000c2fc0000
-DATA logSumNEONPool<>+296(SB)/8, $0xc2fc0000c2fc0000
-DATA logSumNEONPool<>+304(SB)/8, $0x42fc000042fc0000
-DATA logSumNEONPool<>+312(SB)/8, $0x42fc000042fc0000
-DATA logSumNEONPool<>+320(SB)/8, $0x7f8000007f800000
-DATA logSumNEONPool<>+328(SB)/8, $0x7f8000007f800000
-DATA logSumNEONPool<>+336(SB)/8, $0x8000000080000000
-DATA logSumNEONPool<>+344(SB)/8, $0x8000000080000000
-DATA logSumNEONPool<>+352(SB)/8, $0x0d8000000d800000
-DATA logSumNEONPool<>+360(SB)/8, $0x0d8000000d800000
-DATA logSumNEONPool<>+368(SB)/8, $0x7e8000007e800000
-DATA logSumNEONPool<>+376(SB)/8, $0x7e8000007e800000
-GLOBL logSumNEONPool<>(SB), RODATA|NOPTR, $384
-
 // func logSumNEON(dstArg *complex64, xArg *complex64, n int, tArg float32, epsArg float32)
 TEXT ·logSumNEON(SB), $96-32
-	MOVD $logSumNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -4592,54 +4280,54 @@ TEXT ·logSumNEON(SB), $96-32
 	FMOVQ F0, 32(RSP)
 	FMOVS epsArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
+	FMOVQ 496(R12), F1
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	FMOVQ F1, 48(RSP)
 	FMOVQ F0, 64(RSP)
-	FMOVQ 32(R12), F1
+	FMOVQ 64(R12), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 48(R12), F2
+	FMOVQ 96(R12), F2
 	VBIF V1.B16, V31.B16, V2.B16
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
-	FMOVQ 64(R12), F3
+	FMOVQ 512(R12), F3
 	VAND V3.B16, V2.B16, V3.B16
 	VORR V31.B16, V3.B16, V3.B16
-	FMOVQ 80(R12), F4
+	FMOVQ 528(R12), F4
 	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	FMOVQ 96(R12), F5
+	FMOVQ 48(R12), F5
 	VBIF V4.B16, V31.B16, V5.B16
 	WORD $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x6e23fcc3 // fdiv v3.4s, v6.4s, v3.4s
 	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
-	FMOVQ 112(R12), F6
-	FMOVQ 128(R12), F7
+	FMOVQ 544(R12), F6
+	FMOVQ 560(R12), F7
 	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 144(R12), F7
+	FMOVQ 576(R12), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 160(R12), F6
+	FMOVQ 592(R12), F6
 	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
 	VMOVI $0, V5.B16
 	WORD $0x4e26cc65 // fmla v5.4s, v3.4s, v6.4s
 	VUSHR $23, V2.S4, V2.S4
-	FMOVQ 176(R12), F3
+	FMOVQ 112(R12), F3
 	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 192(R12), F3
-	FMOVQ 208(R12), F6
+	FMOVQ 128(R12), F3
+	FMOVQ 144(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 224(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e20e442 // fcmge v2.4s, v2.4s, v0.4s
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V31.B16, V4.B16, V1.B16
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FMOVQ 240(R12), F2
+	FMOVQ 608(R12), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	VMOVI $0, V2.B16
 	WORD $0x4e22e403 // fcmeq v3.4s, v0.4s, v2.4s
-	FMOVQ 256(R12), F4
-	FMOVQ 272(R12), F5
+	FMOVQ 224(R12), F4
+	FMOVQ 624(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
 	VBSL V3.B16, V1.B16, V0.B16
@@ -4664,36 +4352,36 @@ single:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 176(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 192(R12), F9
-	FMOVQ 208(R12), F10
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 224(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e24e4eb // fcmge v11.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 288(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eabe486 // fcmgt v6.4s, v4.4s, v11.4s
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 304(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4cb // fcmgt v11.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V11.B16
 	WORD $0x6ea0f964 // fneg v4.4s, v11.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	FMOVQ 320(R12), F12
+	FMOVQ 192(R12), F12
 	WORD $0x4e2ce421 // fcmeq v1.4s, v1.4s, v12.4s
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	VORR V3.B16, V1.B16, V13.B16
-	FMOVQ 336(R12), F14
+	FMOVQ 208(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -4716,9 +4404,9 @@ single:
 	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
 	WORD $0x4e20cc06 // fmla v6.4s, v0.4s, v0.4s
 	VBSL V6.B16, V31.B16, V4.B16
-	FMOVQ 352(R12), F12
+	FMOVQ 16(R12), F12
 	WORD $0x6e2ce48c // fcmge v12.4s, v4.4s, v12.4s
-	FMOVQ 368(R12), F14
+	FMOVQ 32(R12), F14
 	WORD $0x6e24e5ce // fcmge v14.4s, v14.4s, v4.4s
 	VAND V14.B16, V12.B16, V12.B16
 	VBIF V12.B16, V1.B16, V6.B16
@@ -4727,7 +4415,7 @@ single:
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
 	VBIF V12.B16, V6.B16, V1.B16
-	FMOVQ 16(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x6e26dc2e // fmul v14.4s, v1.4s, v6.4s
 	FMOVQ 48(RSP), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
@@ -4750,26 +4438,26 @@ single:
 	WORD $0x6e35fe96 // fdiv v22.4s, v20.4s, v21.4s
 	WORD $0x4e36d7f7 // fadd v23.4s, v31.4s, v22.4s
 	WORD $0x6eb7e4b8 // fcmgt v24.4s, v5.4s, v23.4s
-	FMOVQ 48(R12), F25
+	FMOVQ 96(R12), F25
 	VBIF V24.B16, V31.B16, V25.B16
 	WORD $0x6e39def9 // fmul v25.4s, v23.4s, v25.4s
-	FMOVQ 64(R12), F26
+	FMOVQ 512(R12), F26
 	VAND V26.B16, V25.B16, V27.B16
 	VORR V31.B16, V27.B16, V27.B16
-	FMOVQ 80(R12), F28
+	FMOVQ 528(R12), F28
 	WORD $0x6e3ce77d // fcmge v29.4s, v27.4s, v28.4s
-	FMOVQ 96(R12), F30
+	FMOVQ 48(R12), F30
 	VBIF V29.B16, V31.B16, V30.B16
 	WORD $0x4ebed76f // fsub v15.4s, v27.4s, v30.4s
 	WORD $0x4e3ed77b // fadd v27.4s, v27.4s, v30.4s
 	WORD $0x6e3bfdef // fdiv v15.4s, v15.4s, v27.4s
 	WORD $0x6e2fddfb // fmul v27.4s, v15.4s, v15.4s
-	FMOVQ 112(R12), F30
-	FMOVQ 128(R12), F21
+	FMOVQ 544(R12), F30
+	FMOVQ 560(R12), F21
 	WORD $0x4e3bcebe // fmla v30.4s, v21.4s, v27.4s
-	FMOVQ 144(R12), F6
+	FMOVQ 576(R12), F6
 	WORD $0x4e3bcfc6 // fmla v6.4s, v30.4s, v27.4s
-	FMOVQ 160(R12), F30
+	FMOVQ 592(R12), F30
 	WORD $0x4e3bccde // fmla v30.4s, v6.4s, v27.4s
 	VMOV V17.B16, V6.B16
 	WORD $0x4e3ecde6 // fmla v6.4s, v15.4s, v30.4s
@@ -4782,11 +4470,11 @@ single:
 	VAND V31.B16, V29.B16, V15.B16
 	WORD $0x4e2fd70f // fadd v15.4s, v24.4s, v15.4s
 	WORD $0x4e26d5e6 // fadd v6.4s, v15.4s, v6.4s
-	FMOVQ 240(R12), F15
+	FMOVQ 608(R12), F15
 	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
 	WORD $0x4e31e6f8 // fcmeq v24.4s, v23.4s, v17.4s
-	FMOVQ 256(R12), F25
-	FMOVQ 272(R12), F27
+	FMOVQ 224(R12), F25
+	FMOVQ 624(R12), F27
 	VBSL V25.B16, V27.B16, V24.B16
 	WORD $0x6eb1e6fd // fcmgt v29.4s, v23.4s, v17.4s
 	VBSL V24.B16, V6.B16, V29.B16
@@ -4797,23 +4485,23 @@ single:
 	VAND V6.B16, V23.B16, V6.B16
 	WORD $0x4e26d7a6 // fadd v6.4s, v29.4s, v6.4s
 	WORD $0x6eb4e4a5 // fcmgt v5.4s, v5.4s, v20.4s
-	FMOVQ 48(R12), F23
+	FMOVQ 96(R12), F23
 	VBIF V5.B16, V31.B16, V23.B16
 	WORD $0x6e37de97 // fmul v23.4s, v20.4s, v23.4s
 	VAND V26.B16, V23.B16, V24.B16
 	VORR V31.B16, V24.B16, V24.B16
 	WORD $0x6e3ce71a // fcmge v26.4s, v24.4s, v28.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 48(R12), F28
 	VBIF V26.B16, V31.B16, V28.B16
 	WORD $0x4ebcd71d // fsub v29.4s, v24.4s, v28.4s
 	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
 	WORD $0x6e38ffb8 // fdiv v24.4s, v29.4s, v24.4s
 	WORD $0x6e38df1c // fmul v28.4s, v24.4s, v24.4s
-	FMOVQ 112(R12), F29
+	FMOVQ 544(R12), F29
 	WORD $0x4e3ccebd // fmla v29.4s, v21.4s, v28.4s
-	FMOVQ 144(R12), F21
+	FMOVQ 576(R12), F21
 	WORD $0x4e3ccfb5 // fmla v21.4s, v29.4s, v28.4s
-	FMOVQ 160(R12), F29
+	FMOVQ 592(R12), F29
 	WORD $0x4e3ccebd // fmla v29.4s, v21.4s, v28.4s
 	VMOV V17.B16, V21.B16
 	WORD $0x4e3dcf15 // fmla v21.4s, v24.4s, v29.4s
@@ -4837,7 +4525,7 @@ single:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e30de05 // fmul v5.4s, v16.4s, v16.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	FMOVQ 16(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
 	WORD $0x4ea6d421 // fsub v1.4s, v1.4s, v6.4s
 	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
@@ -4894,36 +4582,36 @@ part:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	VBIF V6.B16, V31.B16, V7.B16
 	WORD $0x6e27dc87 // fmul v7.4s, v4.4s, v7.4s
 	VUSHR $23, V7.S4, V7.S4
-	FMOVQ 176(R12), F8
+	FMOVQ 112(R12), F8
 	VORR V8.B16, V7.B16, V7.B16
-	FMOVQ 192(R12), F9
-	FMOVQ 208(R12), F10
+	FMOVQ 128(R12), F9
+	FMOVQ 144(R12), F10
 	VBSL V9.B16, V10.B16, V6.B16
 	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	FMOVQ 224(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e24e4eb // fcmge v11.4s, v7.4s, v4.4s
 	VBSL V4.B16, V6.B16, V11.B16
-	FMOVQ 288(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6eabe486 // fcmgt v6.4s, v4.4s, v11.4s
 	VBSL V11.B16, V4.B16, V6.B16
-	FMOVQ 304(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4cb // fcmgt v11.4s, v6.4s, v4.4s
 	VBSL V6.B16, V4.B16, V11.B16
 	WORD $0x6ea0f964 // fneg v4.4s, v11.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
-	FMOVQ 320(R12), F12
+	FMOVQ 192(R12), F12
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	WORD $0x4e2ce442 // fcmeq v2.4s, v2.4s, v12.4s
 	VORR V2.B16, V3.B16, V13.B16
-	FMOVQ 336(R12), F14
+	FMOVQ 208(R12), F14
 	VAND V14.B16, V1.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -4946,9 +4634,9 @@ part:
 	WORD $0x6e21dc26 // fmul v6.4s, v1.4s, v1.4s
 	WORD $0x4e20cc06 // fmla v6.4s, v0.4s, v0.4s
 	VBSL V6.B16, V31.B16, V4.B16
-	FMOVQ 352(R12), F12
+	FMOVQ 16(R12), F12
 	WORD $0x6e2ce48c // fcmge v12.4s, v4.4s, v12.4s
-	FMOVQ 368(R12), F14
+	FMOVQ 32(R12), F14
 	WORD $0x6e24e5ce // fcmge v14.4s, v14.4s, v4.4s
 	VAND V14.B16, V12.B16, V12.B16
 	VBIF V12.B16, V3.B16, V6.B16
@@ -4957,7 +4645,7 @@ part:
 	VSHL $23, V6.S4, V6.S4
 	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
 	VBIF V12.B16, V6.B16, V3.B16
-	FMOVQ 16(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x6e26dc6e // fmul v14.4s, v3.4s, v6.4s
 	FMOVQ 48(RSP), F15
 	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
@@ -4980,26 +4668,26 @@ part:
 	WORD $0x6e35fe96 // fdiv v22.4s, v20.4s, v21.4s
 	WORD $0x4e36d7f7 // fadd v23.4s, v31.4s, v22.4s
 	WORD $0x6eb7e4b8 // fcmgt v24.4s, v5.4s, v23.4s
-	FMOVQ 48(R12), F25
+	FMOVQ 96(R12), F25
 	VBIF V24.B16, V31.B16, V25.B16
 	WORD $0x6e39def9 // fmul v25.4s, v23.4s, v25.4s
-	FMOVQ 64(R12), F26
+	FMOVQ 512(R12), F26
 	VAND V26.B16, V25.B16, V27.B16
 	VORR V31.B16, V27.B16, V27.B16
-	FMOVQ 80(R12), F28
+	FMOVQ 528(R12), F28
 	WORD $0x6e3ce77d // fcmge v29.4s, v27.4s, v28.4s
-	FMOVQ 96(R12), F30
+	FMOVQ 48(R12), F30
 	VBIF V29.B16, V31.B16, V30.B16
 	WORD $0x4ebed76f // fsub v15.4s, v27.4s, v30.4s
 	WORD $0x4e3ed77b // fadd v27.4s, v27.4s, v30.4s
 	WORD $0x6e3bfdef // fdiv v15.4s, v15.4s, v27.4s
 	WORD $0x6e2fddfb // fmul v27.4s, v15.4s, v15.4s
-	FMOVQ 112(R12), F30
-	FMOVQ 128(R12), F21
+	FMOVQ 544(R12), F30
+	FMOVQ 560(R12), F21
 	WORD $0x4e3bcebe // fmla v30.4s, v21.4s, v27.4s
-	FMOVQ 144(R12), F6
+	FMOVQ 576(R12), F6
 	WORD $0x4e3bcfc6 // fmla v6.4s, v30.4s, v27.4s
-	FMOVQ 160(R12), F30
+	FMOVQ 592(R12), F30
 	WORD $0x4e3bccde // fmla v30.4s, v6.4s, v27.4s
 	VMOV V17.B16, V6.B16
 	WORD $0x4e3ecde6 // fmla v6.4s, v15.4s, v30.4s
@@ -5012,11 +4700,11 @@ part:
 	VAND V31.B16, V29.B16, V15.B16
 	WORD $0x4e2fd70f // fadd v15.4s, v24.4s, v15.4s
 	WORD $0x4e26d5e6 // fadd v6.4s, v15.4s, v6.4s
-	FMOVQ 240(R12), F15
+	FMOVQ 608(R12), F15
 	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
 	WORD $0x4e31e6f8 // fcmeq v24.4s, v23.4s, v17.4s
-	FMOVQ 256(R12), F25
-	FMOVQ 272(R12), F27
+	FMOVQ 224(R12), F25
+	FMOVQ 624(R12), F27
 	VBSL V25.B16, V27.B16, V24.B16
 	WORD $0x6eb1e6fd // fcmgt v29.4s, v23.4s, v17.4s
 	VBSL V24.B16, V6.B16, V29.B16
@@ -5027,23 +4715,23 @@ part:
 	VAND V6.B16, V23.B16, V6.B16
 	WORD $0x4e26d7a6 // fadd v6.4s, v29.4s, v6.4s
 	WORD $0x6eb4e4a5 // fcmgt v5.4s, v5.4s, v20.4s
-	FMOVQ 48(R12), F23
+	FMOVQ 96(R12), F23
 	VBIF V5.B16, V31.B16, V23.B16
 	WORD $0x6e37de97 // fmul v23.4s, v20.4s, v23.4s
 	VAND V26.B16, V23.B16, V24.B16
 	VORR V31.B16, V24.B16, V24.B16
 	WORD $0x6e3ce71a // fcmge v26.4s, v24.4s, v28.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 48(R12), F28
 	VBIF V26.B16, V31.B16, V28.B16
 	WORD $0x4ebcd71d // fsub v29.4s, v24.4s, v28.4s
 	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
 	WORD $0x6e38ffb8 // fdiv v24.4s, v29.4s, v24.4s
 	WORD $0x6e38df1c // fmul v28.4s, v24.4s, v24.4s
-	FMOVQ 112(R12), F29
+	FMOVQ 544(R12), F29
 	WORD $0x4e3ccebd // fmla v29.4s, v21.4s, v28.4s
-	FMOVQ 144(R12), F21
+	FMOVQ 576(R12), F21
 	WORD $0x4e3ccfb5 // fmla v21.4s, v29.4s, v28.4s
-	FMOVQ 160(R12), F29
+	FMOVQ 592(R12), F29
 	WORD $0x4e3ccebd // fmla v29.4s, v21.4s, v28.4s
 	VMOV V17.B16, V21.B16
 	WORD $0x4e3dcf15 // fmla v21.4s, v24.4s, v29.4s
@@ -5067,7 +4755,7 @@ part:
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6e30de05 // fmul v5.4s, v16.4s, v16.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	FMOVQ 16(R12), F6
+	FMOVQ 496(R12), F6
 	WORD $0x6e26de66 // fmul v6.4s, v19.4s, v6.4s
 	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
 	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
@@ -5143,21 +4831,21 @@ unrolled:
 	WORD $0x6e21dc28 // fmul v8.4s, v1.4s, v1.4s
 	WORD $0x4e27cce8 // fmla v8.4s, v7.4s, v7.4s
 	VBSL V8.B16, V31.B16, V4.B16
-	FMOVQ 352(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e29e46a // fcmge v10.4s, v3.4s, v9.4s
-	FMOVQ 368(R12), F11
+	FMOVQ 32(R12), F11
 	WORD $0x6e23e56c // fcmge v12.4s, v11.4s, v3.4s
 	VAND V12.B16, V10.B16, V10.B16
 	WORD $0x6e29e489 // fcmge v9.4s, v4.4s, v9.4s
 	VAND V9.B16, V10.B16, V9.B16
 	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
-	FMOVQ 16(R12), F10
+	FMOVQ 496(R12), F10
 	WORD $0x6e2adccc // fmul v12.4s, v6.4s, v10.4s
 	WORD $0x6e24e56b // fcmge v11.4s, v11.4s, v4.4s
 	VAND V11.B16, V9.B16, V9.B16
 	FMOVQ 48(RSP), F11
 	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
-	FMOVQ 32(R12), F13
+	FMOVQ 64(R12), F13
 	WORD $0x6eace5ae // fcmgt v14.4s, v13.4s, v12.4s
 	VBSL V12.B16, V13.B16, V14.B16
 	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
@@ -5190,7 +4878,7 @@ unrolled:
 	FMOVQ 64(RSP), F21
 	WORD $0x6e35fe94 // fdiv v20.4s, v20.4s, v21.4s
 	WORD $0x4eb2d516 // fsub v22.4s, v8.4s, v18.4s
-	FMOVQ 224(R12), F23
+	FMOVQ 80(R12), F23
 	WORD $0x6e34e6f8 // fcmge v24.4s, v23.4s, v20.4s
 	VAND V24.B16, V9.B16, V9.B16
 	WORD $0x6ea5e6d8 // fcmgt v24.4s, v22.4s, v5.4s
@@ -5210,19 +4898,19 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6eb9e5a9 // fcmgt v9.4s, v13.4s, v25.4s
-	FMOVQ 48(R12), F23
+	FMOVQ 96(R12), F23
 	VBIF V9.B16, V31.B16, V23.B16
 	WORD $0x6e37df37 // fmul v23.4s, v25.4s, v23.4s
-	FMOVQ 64(R12), F27
+	FMOVQ 512(R12), F27
 	VAND V27.B16, V23.B16, V28.B16
 	WORD $0x6ebae5ad // fcmgt v13.4s, v13.4s, v26.4s
 	VORR V31.B16, V28.B16, V28.B16
-	FMOVQ 48(R12), F29
+	FMOVQ 96(R12), F29
 	VBIF V13.B16, V31.B16, V29.B16
-	FMOVQ 80(R12), F30
+	FMOVQ 528(R12), F30
 	WORD $0x6e3ee78c // fcmge v12.4s, v28.4s, v30.4s
 	WORD $0x6e3ddf5d // fmul v29.4s, v26.4s, v29.4s
-	FMOVQ 96(R12), F21
+	FMOVQ 48(R12), F21
 	VBIF V12.B16, V31.B16, V21.B16
 	WORD $0x4eb5d78a // fsub v10.4s, v28.4s, v21.4s
 	WORD $0x4e35d795 // fadd v21.4s, v28.4s, v21.4s
@@ -5230,37 +4918,37 @@ unrolled:
 	VAND V27.B16, V29.B16, V21.B16
 	VORR V31.B16, V21.B16, V21.B16
 	WORD $0x6e3ee6bb // fcmge v27.4s, v21.4s, v30.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 48(R12), F28
 	VBIF V27.B16, V31.B16, V28.B16
 	WORD $0x4ebcd6be // fsub v30.4s, v21.4s, v28.4s
 	WORD $0x4e3cd6b5 // fadd v21.4s, v21.4s, v28.4s
 	WORD $0x6e35ffd5 // fdiv v21.4s, v30.4s, v21.4s
 	WORD $0x6e2add5c // fmul v28.4s, v10.4s, v10.4s
-	FMOVQ 112(R12), F30
-	FMOVQ 128(R12), F5
+	FMOVQ 544(R12), F30
+	FMOVQ 560(R12), F5
 	WORD $0x4e3cccbe // fmla v30.4s, v5.4s, v28.4s
-	FMOVQ 144(R12), F5
+	FMOVQ 576(R12), F5
 	WORD $0x4e3ccfc5 // fmla v5.4s, v30.4s, v28.4s
-	FMOVQ 160(R12), F30
+	FMOVQ 592(R12), F30
 	WORD $0x4e3cccbe // fmla v30.4s, v5.4s, v28.4s
 	VMOVI $0, V5.B16
 	WORD $0x4e3ecd45 // fmla v5.4s, v10.4s, v30.4s
 	WORD $0x6e35deaa // fmul v10.4s, v21.4s, v21.4s
-	FMOVQ 112(R12), F28
-	FMOVQ 128(R12), F30
+	FMOVQ 544(R12), F28
+	FMOVQ 560(R12), F30
 	WORD $0x4e2acfdc // fmla v28.4s, v30.4s, v10.4s
-	FMOVQ 144(R12), F30
+	FMOVQ 576(R12), F30
 	WORD $0x4e2acf9e // fmla v30.4s, v28.4s, v10.4s
-	FMOVQ 160(R12), F28
+	FMOVQ 592(R12), F28
 	WORD $0x4e2acfdc // fmla v28.4s, v30.4s, v10.4s
 	VMOVI $0, V10.B16
 	WORD $0x4e3cceaa // fmla v10.4s, v21.4s, v28.4s
 	VAND V31.B16, V12.B16, V12.B16
 	VUSHR $23, V23.S4, V21.S4
-	FMOVQ 176(R12), F23
+	FMOVQ 112(R12), F23
 	VORR V23.B16, V21.B16, V21.B16
-	FMOVQ 192(R12), F28
-	FMOVQ 208(R12), F30
+	FMOVQ 128(R12), F28
+	FMOVQ 144(R12), F30
 	VBSL V28.B16, V30.B16, V9.B16
 	WORD $0x4ea9d6a9 // fsub v9.4s, v21.4s, v9.4s
 	VAND V31.B16, V27.B16, V21.B16
@@ -5270,12 +4958,12 @@ unrolled:
 	WORD $0x4eadd6ed // fsub v13.4s, v23.4s, v13.4s
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	FMOVQ 240(R12), F9
+	FMOVQ 608(R12), F9
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	VMOVI $0, V12.B16
 	WORD $0x4e2ce737 // fcmeq v23.4s, v25.4s, v12.4s
-	FMOVQ 256(R12), F27
-	FMOVQ 272(R12), F28
+	FMOVQ 224(R12), F27
+	FMOVQ 624(R12), F28
 	VBSL V27.B16, V28.B16, V23.B16
 	WORD $0x6eace73d // fcmgt v29.4s, v25.4s, v12.4s
 	VBSL V23.B16, V5.B16, V29.B16
@@ -5300,7 +4988,7 @@ unrolled:
 	WORD $0x4e29e52d // fcmeq v13.4s, v9.4s, v9.4s
 	VAND V9.B16, V13.B16, V9.B16
 	WORD $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
-	FMOVQ 16(R12), F10
+	FMOVQ 496(R12), F10
 	WORD $0x6e2ade6d // fmul v13.4s, v19.4s, v10.4s
 	WORD $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
 	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
@@ -5373,68 +5061,18 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logSumWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA logSumWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA logSumWeightedNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA logSumWeightedNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA logSumWeightedNEONPool<>+32(SB)/8, $0x3f0000003f000000
-DATA logSumWeightedNEONPool<>+40(SB)/8, $0x3f0000003f000000
-DATA logSumWeightedNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumWeightedNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumWeightedNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA logSumWeightedNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA logSumWeightedNEONPool<>+80(SB)/8, $0x007fffff007fffff
-DATA logSumWeightedNEONPool<>+88(SB)/8, $0x007fffff007fffff
-DATA logSumWeightedNEONPool<>+96(SB)/8, $0x3fb504f33fb504f3
-DATA logSumWeightedNEONPool<>+104(SB)/8, $0x3fb504f33fb504f3
-DATA logSumWeightedNEONPool<>+112(SB)/8, $0x4000000040000000
-DATA logSumWeightedNEONPool<>+120(SB)/8, $0x4000000040000000
-DATA logSumWeightedNEONPool<>+128(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumWeightedNEONPool<>+136(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumWeightedNEONPool<>+144(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumWeightedNEONPool<>+152(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumWeightedNEONPool<>+160(SB)/8, $0x3f7638733f763873
-DATA logSumWeightedNEONPool<>+168(SB)/8, $0x3f7638733f763873
-DATA logSumWeightedNEONPool<>+176(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumWeightedNEONPool<>+184(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumWeightedNEONPool<>+192(SB)/8, $0x4b0000004b000000
-DATA logSumWeightedNEONPool<>+200(SB)/8, $0x4b0000004b000000
-DATA logSumWeightedNEONPool<>+208(SB)/8, $0x4b00007f4b00007f
-DATA logSumWeightedNEONPool<>+216(SB)/8, $0x4b00007f4b00007f
-DATA logSumWeightedNEONPool<>+224(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumWeightedNEONPool<>+232(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumWeightedNEONPool<>+240(SB)/8, $0x3f3172183f317218
-DATA logSumWeightedNEONPool<>+248(SB)/8, $0x3f3172183f317218
-DATA logSumWeightedNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA logSumWeightedNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-DATA logSumWeightedNEONPool<>+272(SB)/8, $0xff800000ff800000
-DATA logSumWeightedNEONPool<>+280(SB)/8, $0xff800000ff800000
-DATA logSumWeightedNEONPool<>+288(SB)/8, $0xc2fc0000c2fc0000
-DATA logSumWeightedNEONPool<>+296(SB)/8, $0xc2fc0000c2fc0000
-DATA logSumWeightedNEONPool<>+304(SB)/8, $0x42fc000042fc0000
-DATA logSumWeightedNEONPool<>+312(SB)/8, $0x42fc000042fc0000
-DATA logSumWeightedNEONPool<>+320(SB)/8, $0x7f8000007f800000
-DATA logSumWeightedNEONPool<>+328(SB)/8, $0x7f8000007f800000
-DATA logSumWeightedNEONPool<>+336(SB)/8, $0x8000000080000000
-DATA logSumWeightedNEONPool<>+344(SB)/8, $0x8000000080000000
-DATA logSumWeightedNEONPool<>+352(SB)/8, $0x0d8000000d800000
-DATA logSumWeightedNEONPool<>+360(SB)/8, $0x0d8000000d800000
-DATA logSumWeightedNEONPool<>+368(SB)/8, $0x7e8000007e800000
-DATA logSumWeightedNEONPool<>+376(SB)/8, $0x7e8000007e800000
-GLOBL logSumWeightedNEONPool<>(SB), RODATA|NOPTR, $384
-
 // func logSumWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, epsArg float32)
 TEXT ·logSumWeightedNEON(SB), $48-40
-	MOVD $logSumWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	FMOVQ 0(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 16(R12), F27
-	FMOVQ 32(R12), F28
-	FMOVQ 48(R12), F31
+	FMOVQ 64(R12), F27
+	FMOVQ 496(R12), F28
+	FMOVQ 80(R12), F31
 	FMOVS tArg+32(FP), F30
 	VDUP V30.S[0], V30.S4
 	WORD $0x4ea0fb00 // fabs v0.4s, v24.4s
@@ -5443,34 +5081,34 @@ TEXT ·logSumWeightedNEON(SB), $48-40
 	VDUP V26.S[0], V26.S4
 	WORD $0x6e3cdf5d // fmul v29.4s, v26.4s, v28.4s
 	WORD $0x6ebae760 // fcmgt v0.4s, v27.4s, v26.4s
-	FMOVQ 64(R12), F1
+	FMOVQ 96(R12), F1
 	VBIF V0.B16, V24.B16, V1.B16
 	WORD $0x6e21df41 // fmul v1.4s, v26.4s, v1.4s
-	FMOVQ 80(R12), F2
+	FMOVQ 512(R12), F2
 	VAND V2.B16, V1.B16, V2.B16
 	VORR V24.B16, V2.B16, V2.B16
-	FMOVQ 96(R12), F3
+	FMOVQ 528(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 112(R12), F4
+	FMOVQ 48(R12), F4
 	VBIF V3.B16, V24.B16, V4.B16
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
-	FMOVQ 128(R12), F5
-	FMOVQ 144(R12), F6
+	FMOVQ 544(R12), F5
+	FMOVQ 560(R12), F6
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	FMOVQ 160(R12), F6
+	FMOVQ 576(R12), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ 176(R12), F5
+	FMOVQ 592(R12), F5
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	VMOV V25.B16, V4.B16
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	VUSHR $23, V1.S4, V1.S4
-	FMOVQ 192(R12), F2
+	FMOVQ 112(R12), F2
 	VORR V2.B16, V1.B16, V1.B16
-	FMOVQ 208(R12), F2
-	FMOVQ 224(R12), F5
+	FMOVQ 128(R12), F2
+	FMOVQ 144(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e3ae7e1 // fcmge v1.4s, v31.4s, v26.4s
@@ -5478,11 +5116,11 @@ TEXT ·logSumWeightedNEON(SB), $48-40
 	VAND V24.B16, V3.B16, V0.B16
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 240(R12), F1
+	FMOVQ 608(R12), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e39e741 // fcmeq v1.4s, v26.4s, v25.4s
-	FMOVQ 256(R12), F2
-	FMOVQ 272(R12), F3
+	FMOVQ 224(R12), F2
+	FMOVQ 624(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6eb9e742 // fcmgt v2.4s, v26.4s, v25.4s
 	VBSL V1.B16, V0.B16, V2.B16
@@ -5508,33 +5146,33 @@ single:
 	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ea4e765 // fcmgt v5.4s, v27.4s, v4.4s
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 192(R12), F7
+	FMOVQ 112(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 208(R12), F8
-	FMOVQ 224(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 288(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 304(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
-	FMOVQ 320(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e2ae421 // fcmeq v1.4s, v1.4s, v10.4s
 	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
 	VORR V3.B16, V1.B16, V11.B16
-	FMOVQ 336(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V2.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -5556,9 +5194,9 @@ single:
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	WORD $0x4e20cc05 // fmla v5.4s, v0.4s, v0.4s
 	VBSL V5.B16, V24.B16, V4.B16
-	FMOVQ 352(R12), F10
+	FMOVQ 16(R12), F10
 	WORD $0x6e2ae48a // fcmge v10.4s, v4.4s, v10.4s
-	FMOVQ 368(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e24e58c // fcmge v12.4s, v12.4s, v4.4s
 	VAND V12.B16, V10.B16, V10.B16
 	VBIF V10.B16, V1.B16, V5.B16
@@ -5591,34 +5229,34 @@ single:
 	WORD $0x6e3afe32 // fdiv v18.4s, v17.4s, v26.4s
 	WORD $0x4e32d713 // fadd v19.4s, v24.4s, v18.4s
 	WORD $0x6eb3e774 // fcmgt v20.4s, v27.4s, v19.4s
-	FMOVQ 64(R12), F21
+	FMOVQ 96(R12), F21
 	VBIF V20.B16, V24.B16, V21.B16
 	WORD $0x6e35de75 // fmul v21.4s, v19.4s, v21.4s
-	FMOVQ 80(R12), F22
+	FMOVQ 512(R12), F22
 	VAND V22.B16, V21.B16, V23.B16
 	VORR V24.B16, V23.B16, V23.B16
-	FMOVQ 96(R12), F22
+	FMOVQ 528(R12), F22
 	WORD $0x6e36e6e8 // fcmge v8.4s, v23.4s, v22.4s
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4eb6d6e9 // fsub v9.4s, v23.4s, v22.4s
 	WORD $0x4e36d6f6 // fadd v22.4s, v23.4s, v22.4s
 	WORD $0x6e36fd29 // fdiv v9.4s, v9.4s, v22.4s
 	WORD $0x6e29dd36 // fmul v22.4s, v9.4s, v9.4s
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F7
+	FMOVQ 544(R12), F23
+	FMOVQ 560(R12), F7
 	WORD $0x4e36ccf7 // fmla v23.4s, v7.4s, v22.4s
-	FMOVQ 160(R12), F7
+	FMOVQ 576(R12), F7
 	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
-	FMOVQ 176(R12), F23
+	FMOVQ 592(R12), F23
 	WORD $0x4e36ccf7 // fmla v23.4s, v7.4s, v22.4s
 	VMOV V25.B16, V7.B16
 	WORD $0x4e37cd27 // fmla v7.4s, v9.4s, v23.4s
 	VUSHR $23, V21.S4, V9.S4
-	FMOVQ 192(R12), F21
+	FMOVQ 112(R12), F21
 	VORR V21.B16, V9.B16, V9.B16
-	FMOVQ 208(R12), F22
-	FMOVQ 224(R12), F23
+	FMOVQ 128(R12), F22
+	FMOVQ 144(R12), F23
 	VBSL V22.B16, V23.B16, V20.B16
 	WORD $0x4eb4d529 // fsub v9.4s, v9.4s, v20.4s
 	WORD $0x6e33e7f4 // fcmge v20.4s, v31.4s, v19.4s
@@ -5626,11 +5264,11 @@ single:
 	VAND V24.B16, V8.B16, V8.B16
 	WORD $0x4e28d688 // fadd v8.4s, v20.4s, v8.4s
 	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
-	FMOVQ 240(R12), F8
+	FMOVQ 608(R12), F8
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4e39e669 // fcmeq v9.4s, v19.4s, v25.4s
-	FMOVQ 256(R12), F20
-	FMOVQ 272(R12), F8
+	FMOVQ 224(R12), F20
+	FMOVQ 624(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6eb9e668 // fcmgt v8.4s, v19.4s, v25.4s
 	VBSL V9.B16, V7.B16, V8.B16
@@ -5641,34 +5279,34 @@ single:
 	VAND V7.B16, V9.B16, V7.B16
 	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	WORD $0x6eb1e768 // fcmgt v8.4s, v27.4s, v17.4s
-	FMOVQ 64(R12), F9
+	FMOVQ 96(R12), F9
 	VBIF V8.B16, V24.B16, V9.B16
 	WORD $0x6e29de29 // fmul v9.4s, v17.4s, v9.4s
-	FMOVQ 80(R12), F19
+	FMOVQ 512(R12), F19
 	VAND V19.B16, V9.B16, V19.B16
 	VORR V24.B16, V19.B16, V19.B16
-	FMOVQ 96(R12), F20
+	FMOVQ 528(R12), F20
 	WORD $0x6e34e674 // fcmge v20.4s, v19.4s, v20.4s
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4eb6d677 // fsub v23.4s, v19.4s, v22.4s
 	WORD $0x4e36d673 // fadd v19.4s, v19.4s, v22.4s
 	WORD $0x6e33fef3 // fdiv v19.4s, v23.4s, v19.4s
 	WORD $0x6e33de76 // fmul v22.4s, v19.4s, v19.4s
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F21
+	FMOVQ 544(R12), F23
+	FMOVQ 560(R12), F21
 	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	FMOVQ 160(R12), F21
+	FMOVQ 576(R12), F21
 	WORD $0x4e36cef5 // fmla v21.4s, v23.4s, v22.4s
-	FMOVQ 176(R12), F23
+	FMOVQ 592(R12), F23
 	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
 	VMOV V25.B16, V21.B16
 	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 192(R12), F19
+	FMOVQ 112(R12), F19
 	VORR V19.B16, V9.B16, V9.B16
-	FMOVQ 208(R12), F19
-	FMOVQ 224(R12), F22
+	FMOVQ 128(R12), F19
+	FMOVQ 144(R12), F22
 	VBSL V19.B16, V22.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
 	WORD $0x6e31e7e9 // fcmge v9.4s, v31.4s, v17.4s
@@ -5676,11 +5314,11 @@ single:
 	VAND V24.B16, V20.B16, V8.B16
 	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
 	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
-	FMOVQ 240(R12), F9
+	FMOVQ 608(R12), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x4e39e629 // fcmeq v9.4s, v17.4s, v25.4s
-	FMOVQ 256(R12), F20
-	FMOVQ 272(R12), F21
+	FMOVQ 224(R12), F20
+	FMOVQ 624(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6eb9e631 // fcmgt v17.4s, v17.4s, v25.4s
 	VBSL V9.B16, V8.B16, V17.B16
@@ -5750,33 +5388,33 @@ part:
 	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V4.B16
 	WORD $0x6ea4e765 // fcmgt v5.4s, v27.4s, v4.4s
-	FMOVQ 64(R12), F6
+	FMOVQ 96(R12), F6
 	VBIF V5.B16, V24.B16, V6.B16
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	VUSHR $23, V6.S4, V6.S4
-	FMOVQ 192(R12), F7
+	FMOVQ 112(R12), F7
 	VORR V7.B16, V6.B16, V6.B16
-	FMOVQ 208(R12), F8
-	FMOVQ 224(R12), F9
+	FMOVQ 128(R12), F8
+	FMOVQ 144(R12), F9
 	VBSL V8.B16, V9.B16, V5.B16
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
 	WORD $0x6e24e7e6 // fcmge v6.4s, v31.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FMOVQ 288(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V5.B16
-	FMOVQ 304(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 320(R12), F10
+	FMOVQ 192(R12), F10
 	WORD $0x4e2ae463 // fcmeq v3.4s, v3.4s, v10.4s
 	WORD $0x4e2ae442 // fcmeq v2.4s, v2.4s, v10.4s
 	VORR V2.B16, V3.B16, V11.B16
-	FMOVQ 336(R12), F12
+	FMOVQ 208(R12), F12
 	VAND V12.B16, V1.B16, V13.B16
 	FMOVQ 16(RSP), F14
 	VORR V13.B16, V14.B16, V13.B16
@@ -5798,9 +5436,9 @@ part:
 	WORD $0x6e21dc25 // fmul v5.4s, v1.4s, v1.4s
 	WORD $0x4e20cc05 // fmla v5.4s, v0.4s, v0.4s
 	VBSL V5.B16, V24.B16, V4.B16
-	FMOVQ 352(R12), F10
+	FMOVQ 16(R12), F10
 	WORD $0x6e2ae48a // fcmge v10.4s, v4.4s, v10.4s
-	FMOVQ 368(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e24e58c // fcmge v12.4s, v12.4s, v4.4s
 	VAND V12.B16, V10.B16, V10.B16
 	VBIF V10.B16, V3.B16, V5.B16
@@ -5833,34 +5471,34 @@ part:
 	WORD $0x6e3afe32 // fdiv v18.4s, v17.4s, v26.4s
 	WORD $0x4e32d713 // fadd v19.4s, v24.4s, v18.4s
 	WORD $0x6eb3e774 // fcmgt v20.4s, v27.4s, v19.4s
-	FMOVQ 64(R12), F21
+	FMOVQ 96(R12), F21
 	VBIF V20.B16, V24.B16, V21.B16
 	WORD $0x6e35de75 // fmul v21.4s, v19.4s, v21.4s
-	FMOVQ 80(R12), F22
+	FMOVQ 512(R12), F22
 	VAND V22.B16, V21.B16, V23.B16
 	VORR V24.B16, V23.B16, V23.B16
-	FMOVQ 96(R12), F22
+	FMOVQ 528(R12), F22
 	WORD $0x6e36e6e8 // fcmge v8.4s, v23.4s, v22.4s
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V8.B16, V24.B16, V22.B16
 	WORD $0x4eb6d6e9 // fsub v9.4s, v23.4s, v22.4s
 	WORD $0x4e36d6f6 // fadd v22.4s, v23.4s, v22.4s
 	WORD $0x6e36fd29 // fdiv v9.4s, v9.4s, v22.4s
 	WORD $0x6e29dd36 // fmul v22.4s, v9.4s, v9.4s
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F7
+	FMOVQ 544(R12), F23
+	FMOVQ 560(R12), F7
 	WORD $0x4e36ccf7 // fmla v23.4s, v7.4s, v22.4s
-	FMOVQ 160(R12), F7
+	FMOVQ 576(R12), F7
 	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
-	FMOVQ 176(R12), F23
+	FMOVQ 592(R12), F23
 	WORD $0x4e36ccf7 // fmla v23.4s, v7.4s, v22.4s
 	VMOV V25.B16, V7.B16
 	WORD $0x4e37cd27 // fmla v7.4s, v9.4s, v23.4s
 	VUSHR $23, V21.S4, V9.S4
-	FMOVQ 192(R12), F21
+	FMOVQ 112(R12), F21
 	VORR V21.B16, V9.B16, V9.B16
-	FMOVQ 208(R12), F22
-	FMOVQ 224(R12), F23
+	FMOVQ 128(R12), F22
+	FMOVQ 144(R12), F23
 	VBSL V22.B16, V23.B16, V20.B16
 	WORD $0x4eb4d529 // fsub v9.4s, v9.4s, v20.4s
 	WORD $0x6e33e7f4 // fcmge v20.4s, v31.4s, v19.4s
@@ -5868,11 +5506,11 @@ part:
 	VAND V24.B16, V8.B16, V8.B16
 	WORD $0x4e28d688 // fadd v8.4s, v20.4s, v8.4s
 	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
-	FMOVQ 240(R12), F8
+	FMOVQ 608(R12), F8
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4e39e669 // fcmeq v9.4s, v19.4s, v25.4s
-	FMOVQ 256(R12), F20
-	FMOVQ 272(R12), F8
+	FMOVQ 224(R12), F20
+	FMOVQ 624(R12), F8
 	VBSL V20.B16, V8.B16, V9.B16
 	WORD $0x6eb9e668 // fcmgt v8.4s, v19.4s, v25.4s
 	VBSL V9.B16, V7.B16, V8.B16
@@ -5883,34 +5521,34 @@ part:
 	VAND V7.B16, V9.B16, V7.B16
 	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	WORD $0x6eb1e768 // fcmgt v8.4s, v27.4s, v17.4s
-	FMOVQ 64(R12), F9
+	FMOVQ 96(R12), F9
 	VBIF V8.B16, V24.B16, V9.B16
 	WORD $0x6e29de29 // fmul v9.4s, v17.4s, v9.4s
-	FMOVQ 80(R12), F19
+	FMOVQ 512(R12), F19
 	VAND V19.B16, V9.B16, V19.B16
 	VORR V24.B16, V19.B16, V19.B16
-	FMOVQ 96(R12), F20
+	FMOVQ 528(R12), F20
 	WORD $0x6e34e674 // fcmge v20.4s, v19.4s, v20.4s
-	FMOVQ 112(R12), F22
+	FMOVQ 48(R12), F22
 	VBIF V20.B16, V24.B16, V22.B16
 	WORD $0x4eb6d677 // fsub v23.4s, v19.4s, v22.4s
 	WORD $0x4e36d673 // fadd v19.4s, v19.4s, v22.4s
 	WORD $0x6e33fef3 // fdiv v19.4s, v23.4s, v19.4s
 	WORD $0x6e33de76 // fmul v22.4s, v19.4s, v19.4s
-	FMOVQ 128(R12), F23
-	FMOVQ 144(R12), F21
+	FMOVQ 544(R12), F23
+	FMOVQ 560(R12), F21
 	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	FMOVQ 160(R12), F21
+	FMOVQ 576(R12), F21
 	WORD $0x4e36cef5 // fmla v21.4s, v23.4s, v22.4s
-	FMOVQ 176(R12), F23
+	FMOVQ 592(R12), F23
 	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
 	VMOV V25.B16, V21.B16
 	WORD $0x4e37ce75 // fmla v21.4s, v19.4s, v23.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 192(R12), F19
+	FMOVQ 112(R12), F19
 	VORR V19.B16, V9.B16, V9.B16
-	FMOVQ 208(R12), F19
-	FMOVQ 224(R12), F22
+	FMOVQ 128(R12), F19
+	FMOVQ 144(R12), F22
 	VBSL V19.B16, V22.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
 	WORD $0x6e31e7e9 // fcmge v9.4s, v31.4s, v17.4s
@@ -5918,11 +5556,11 @@ part:
 	VAND V24.B16, V20.B16, V8.B16
 	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
 	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
-	FMOVQ 240(R12), F9
+	FMOVQ 608(R12), F9
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	WORD $0x4e39e629 // fcmeq v9.4s, v17.4s, v25.4s
-	FMOVQ 256(R12), F20
-	FMOVQ 272(R12), F21
+	FMOVQ 224(R12), F20
+	FMOVQ 624(R12), F21
 	VBSL V20.B16, V21.B16, V9.B16
 	WORD $0x6eb9e631 // fcmgt v17.4s, v17.4s, v25.4s
 	VBSL V9.B16, V8.B16, V17.B16
@@ -6002,10 +5640,10 @@ unrolled:
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	WORD $0x4e24cc85 // fmla v5.4s, v4.4s, v4.4s
 	VBSL V5.B16, V24.B16, V3.B16
-	FMOVQ 352(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 368(R12), F6
+	FMOVQ 32(R12), F6
 	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
 	VAND V6.B16, V1.B16, V1.B16
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
@@ -6041,44 +5679,44 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6eabe761 // fcmgt v1.4s, v27.4s, v11.4s
-	FMOVQ 64(R12), F12
+	FMOVQ 96(R12), F12
 	VBIF V1.B16, V24.B16, V12.B16
 	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
-	FMOVQ 80(R12), F13
+	FMOVQ 512(R12), F13
 	VAND V13.B16, V12.B16, V13.B16
 	VORR V24.B16, V13.B16, V13.B16
-	FMOVQ 96(R12), F14
+	FMOVQ 528(R12), F14
 	WORD $0x6e2ee5ae // fcmge v14.4s, v13.4s, v14.4s
-	FMOVQ 112(R12), F15
+	FMOVQ 48(R12), F15
 	VBIF V14.B16, V24.B16, V15.B16
 	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 	WORD $0x6e2dfe0d // fdiv v13.4s, v16.4s, v13.4s
 	WORD $0x6e2dddaf // fmul v15.4s, v13.4s, v13.4s
-	FMOVQ 128(R12), F16
-	FMOVQ 144(R12), F17
+	FMOVQ 544(R12), F16
+	FMOVQ 560(R12), F17
 	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 160(R12), F17
+	FMOVQ 576(R12), F17
 	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 176(R12), F16
+	FMOVQ 592(R12), F16
 	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
 	VMOV V25.B16, V15.B16
 	WORD $0x4e30cdaf // fmla v15.4s, v13.4s, v16.4s
 	VAND V24.B16, V14.B16, V13.B16
 	VUSHR $23, V12.S4, V12.S4
-	FMOVQ 192(R12), F14
+	FMOVQ 112(R12), F14
 	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 208(R12), F14
-	FMOVQ 224(R12), F16
+	FMOVQ 128(R12), F14
+	FMOVQ 144(R12), F16
 	VBSL V14.B16, V16.B16, V1.B16
 	WORD $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	FMOVQ 240(R12), F12
+	FMOVQ 608(R12), F12
 	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
 	WORD $0x4e39e56c // fcmeq v12.4s, v11.4s, v25.4s
-	FMOVQ 256(R12), F13
-	FMOVQ 272(R12), F14
+	FMOVQ 224(R12), F13
+	FMOVQ 624(R12), F14
 	VBSL V13.B16, V14.B16, V12.B16
 	WORD $0x6eb9e56d // fcmgt v13.4s, v11.4s, v25.4s
 	VBSL V12.B16, V1.B16, V13.B16
@@ -6132,80 +5770,22 @@ unusual:
 	MOVD $4, R9
 	B careful
 
-DATA logSumValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA logSumValueNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA logSumValueNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+64(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+72(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+80(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+88(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+96(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+104(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+112(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+120(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+128(SB)/8, $0xc08ff00000000000
-DATA logSumValueNEONPool<>+136(SB)/8, $0xc08ff00000000000
-DATA logSumValueNEONPool<>+144(SB)/8, $0x408ff00000000000
-DATA logSumValueNEONPool<>+152(SB)/8, $0x408ff00000000000
-DATA logSumValueNEONPool<>+160(SB)/8, $0x7ff0000000000000
-DATA logSumValueNEONPool<>+168(SB)/8, $0x7ff0000000000000
-DATA logSumValueNEONPool<>+176(SB)/8, $0x8000000000000000
-DATA logSumValueNEONPool<>+184(SB)/8, $0x8000000000000000
-DATA logSumValueNEONPool<>+192(SB)/8, $0x39b0000000000000
-DATA logSumValueNEONPool<>+200(SB)/8, $0x39b0000000000000
-DATA logSumValueNEONPool<>+208(SB)/8, $0x47d0000000000000
-DATA logSumValueNEONPool<>+216(SB)/8, $0x47d0000000000000
-DATA logSumValueNEONPool<>+224(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+232(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+240(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+248(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+256(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+264(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+272(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+280(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+288(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+296(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+304(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+312(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+320(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+328(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+336(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+344(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+352(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+360(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+368(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+376(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+384(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+392(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+400(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+408(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+416(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+424(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+432(SB)/8, $0xfff0000000000000
-DATA logSumValueNEONPool<>+440(SB)/8, $0xfff0000000000000
-GLOBL logSumValueNEONPool<>(SB), RODATA|NOPTR, $448
-
 // func logSumValueNEON(xArg *complex64, n int, epsArg float64) (sumArg float64)
 TEXT ·logSumValueNEON(SB), $64-32
-	MOVD $logSumValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
+	FMOVQ 240(R12), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD epsArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 32(RSP)
-	FMOVQ 16(R12), F1
+	FMOVQ 320(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(RSP)
 	CMP $8, R8
@@ -6230,37 +5810,37 @@ single:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
 	VBSL V3.B16, V1.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
-	FMOVQ 0(R12), F8
+	FMOVQ 352(R12), F7
+	FMOVQ 240(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	FMOVQ 368(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 384(R12), F10
+	FMOVQ 400(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
+	FMOVQ 448(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc4e // fmul v14.2d, v2.2d, v6.2d
-	FMOVQ 160(R12), F15
+	FMOVQ 272(R12), F15
 	WORD $0x4e6fe421 // fcmeq v1.2d, v1.2d, v15.2d
 	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
 	VORR V3.B16, V1.B16, V16.B16
-	FMOVQ 176(R12), F17
+	FMOVQ 464(R12), F17
 	VAND V17.B16, V2.B16, V18.B16
 	FMOVQ 16(RSP), F19
 	VORR V18.B16, V19.B16, V18.B16
@@ -6283,9 +5863,9 @@ single:
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 288(R12), F14
 	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 304(R12), F18
 	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
 	VAND V3.B16, V16.B16, V3.B16
 	VBIF V3.B16, V1.B16, V6.B16
@@ -6295,7 +5875,7 @@ single:
 	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
 	VBSL V6.B16, V1.B16, V3.B16
 	WORD $0x6ee3e5e1 // fcmgt v1.2d, v15.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 320(R12), F6
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x4ee0f84d // fabs v13.2d, v2.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -6303,7 +5883,7 @@ single:
 	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
 	VBSL V13.B16, V6.B16, V16.B16
 	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 352(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
 	VUSHR $52, V22.D2, V22.D2
@@ -6359,34 +5939,34 @@ single:
 	WORD $0x6e60fc62 // fdiv v2.2d, v3.2d, v0.2d
 	WORD $0x4e62d504 // fadd v4.2d, v8.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 352(R12), F12
 	VBIF V6.B16, V8.B16, V12.B16
 	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 640(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F15
+	FMOVQ 656(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 256(R12), F17
+	FMOVQ 672(R12), F17
 	VBIF V16.B16, V8.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 272(R12), F18
-	FMOVQ 288(R12), F19
+	FMOVQ 688(R12), F18
+	FMOVQ 704(R12), F19
 	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 304(R12), F21
+	FMOVQ 720(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 320(R12), F18
+	FMOVQ 736(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 336(R12), F21
+	FMOVQ 752(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 768(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 368(R12), F21
+	FMOVQ 784(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 800(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
 	VMOV V20.B16, V17.B16
 	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
@@ -6399,11 +5979,11 @@ single:
 	VAND V8.B16, V16.B16, V6.B16
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 400(R12), F12
+	FMOVQ 816(R12), F12
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 416(R12), F16
-	FMOVQ 432(R12), F17
+	FMOVQ 832(R12), F16
+	FMOVQ 848(R12), F17
 	VBSL V16.B16, V17.B16, V14.B16
 	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
 	VBSL V14.B16, V6.B16, V18.B16
@@ -6414,31 +5994,31 @@ single:
 	VAND V4.B16, V6.B16, V4.B16
 	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 48(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V6.B16, V8.B16, V14.B16
 	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
 	VAND V13.B16, V14.B16, V18.B16
 	VORR V8.B16, V18.B16, V18.B16
 	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 256(R12), F22
+	FMOVQ 672(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 272(R12), F23
+	FMOVQ 688(R12), F23
 	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 304(R12), F24
+	FMOVQ 720(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 320(R12), F23
+	FMOVQ 736(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 336(R12), F24
+	FMOVQ 752(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 352(R12), F23
+	FMOVQ 768(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 368(R12), F24
+	FMOVQ 784(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 384(R12), F23
+	FMOVQ 800(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
 	VMOV V20.B16, V22.B16
 	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
@@ -6457,31 +6037,31 @@ single:
 	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
 	VBSL V14.B16, V6.B16, V3.B16
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 352(R12), F6
 	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
 	VAND V13.B16, V6.B16, V13.B16
 	VORR V8.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 256(R12), F15
+	FMOVQ 672(R12), F15
 	VBIF V14.B16, V8.B16, V15.B16
 	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 272(R12), F18
+	FMOVQ 688(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 304(R12), F19
+	FMOVQ 720(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 320(R12), F18
+	FMOVQ 736(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 336(R12), F19
+	FMOVQ 752(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 768(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 368(R12), F19
+	FMOVQ 784(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 800(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	VMOV V20.B16, V15.B16
 	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
@@ -6523,37 +6103,37 @@ part:
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V4.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F7
-	FMOVQ 0(R12), F8
+	FMOVQ 352(R12), F7
+	FMOVQ 240(R12), F8
 	VBIF V6.B16, V8.B16, V7.B16
 	WORD $0x6e67dc87 // fmul v7.2d, v4.2d, v7.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 64(R12), F9
+	FMOVQ 368(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F10
-	FMOVQ 96(R12), F11
+	FMOVQ 384(R12), F10
+	FMOVQ 400(R12), F11
 	VBSL V10.B16, V11.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 112(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x6e64e4ec // fcmge v12.2d, v7.2d, v4.2d
 	VBSL V4.B16, V6.B16, V12.B16
-	FMOVQ 128(R12), F4
+	FMOVQ 432(R12), F4
 	WORD $0x6eece486 // fcmgt v6.2d, v4.2d, v12.2d
 	VBSL V12.B16, V4.B16, V6.B16
-	FMOVQ 144(R12), F12
+	FMOVQ 448(R12), F12
 	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
 	VBSL V6.B16, V12.B16, V13.B16
 	WORD $0x6ee0f9a6 // fneg v6.2d, v13.2d
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	VSHL $52, V6.D2, V6.D2
 	WORD $0x6e66dc2e // fmul v14.2d, v1.2d, v6.2d
-	FMOVQ 160(R12), F15
+	FMOVQ 272(R12), F15
 	WORD $0x4e6fe463 // fcmeq v3.2d, v3.2d, v15.2d
 	WORD $0x4e6fe442 // fcmeq v2.2d, v2.2d, v15.2d
 	VORR V2.B16, V3.B16, V16.B16
-	FMOVQ 176(R12), F17
+	FMOVQ 464(R12), F17
 	VAND V17.B16, V1.B16, V18.B16
 	FMOVQ 16(RSP), F19
 	VORR V18.B16, V19.B16, V18.B16
@@ -6576,9 +6156,9 @@ part:
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
 	WORD $0x4e60cc06 // fmla v6.2d, v0.2d, v0.2d
 	VBSL V6.B16, V8.B16, V3.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 288(R12), F14
 	WORD $0x6e6ee470 // fcmge v16.2d, v3.2d, v14.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 304(R12), F18
 	WORD $0x6e63e643 // fcmge v3.2d, v18.2d, v3.2d
 	VAND V3.B16, V16.B16, V3.B16
 	VBIF V3.B16, V2.B16, V6.B16
@@ -6588,7 +6168,7 @@ part:
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	VBSL V6.B16, V2.B16, V3.B16
 	WORD $0x6ee3e5e2 // fcmgt v2.2d, v15.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 320(R12), F6
 	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
 	WORD $0x4ee0f82d // fabs v13.2d, v1.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -6596,7 +6176,7 @@ part:
 	WORD $0x6eede4d0 // fcmgt v16.2d, v6.2d, v13.2d
 	VBSL V13.B16, V6.B16, V16.B16
 	WORD $0x6ef0e4b5 // fcmgt v21.2d, v5.2d, v16.2d
-	FMOVQ 48(R12), F22
+	FMOVQ 352(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x6e76de16 // fmul v22.2d, v16.2d, v22.2d
 	VUSHR $52, V22.D2, V22.D2
@@ -6652,34 +6232,34 @@ part:
 	WORD $0x6e60fc61 // fdiv v1.2d, v3.2d, v0.2d
 	WORD $0x4e61d504 // fadd v4.2d, v8.2d, v1.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 352(R12), F12
 	VBIF V6.B16, V8.B16, V12.B16
 	WORD $0x6e6cdc8c // fmul v12.2d, v4.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 640(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V8.B16, V14.B16, V14.B16
-	FMOVQ 240(R12), F15
+	FMOVQ 656(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 256(R12), F17
+	FMOVQ 672(R12), F17
 	VBIF V16.B16, V8.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 272(R12), F18
-	FMOVQ 288(R12), F19
+	FMOVQ 688(R12), F18
+	FMOVQ 704(R12), F19
 	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 304(R12), F21
+	FMOVQ 720(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 320(R12), F18
+	FMOVQ 736(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 336(R12), F21
+	FMOVQ 752(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 768(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
-	FMOVQ 368(R12), F21
+	FMOVQ 784(R12), F21
 	WORD $0x4e71ce55 // fmla v21.2d, v18.2d, v17.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 800(R12), F18
 	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
 	VMOV V20.B16, V17.B16
 	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
@@ -6692,11 +6272,11 @@ part:
 	VAND V8.B16, V16.B16, V6.B16
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
 	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 400(R12), F12
+	FMOVQ 816(R12), F12
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x4e74e48e // fcmeq v14.2d, v4.2d, v20.2d
-	FMOVQ 416(R12), F16
-	FMOVQ 432(R12), F17
+	FMOVQ 832(R12), F16
+	FMOVQ 848(R12), F17
 	VBSL V16.B16, V17.B16, V14.B16
 	WORD $0x6ef4e492 // fcmgt v18.2d, v4.2d, v20.2d
 	VBSL V14.B16, V6.B16, V18.B16
@@ -6707,31 +6287,31 @@ part:
 	VAND V4.B16, V6.B16, V4.B16
 	WORD $0x4e64d644 // fadd v4.2d, v18.2d, v4.2d
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
-	FMOVQ 48(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V6.B16, V8.B16, V14.B16
 	WORD $0x6e6edc6e // fmul v14.2d, v3.2d, v14.2d
 	VAND V13.B16, V14.B16, V18.B16
 	VORR V8.B16, V18.B16, V18.B16
 	WORD $0x6e6fe655 // fcmge v21.2d, v18.2d, v15.2d
-	FMOVQ 256(R12), F22
+	FMOVQ 672(R12), F22
 	VBIF V21.B16, V8.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
-	FMOVQ 272(R12), F23
+	FMOVQ 688(R12), F23
 	WORD $0x4e76ce77 // fmla v23.2d, v19.2d, v22.2d
-	FMOVQ 304(R12), F24
+	FMOVQ 720(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 320(R12), F23
+	FMOVQ 736(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 336(R12), F24
+	FMOVQ 752(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 352(R12), F23
+	FMOVQ 768(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	FMOVQ 368(R12), F24
+	FMOVQ 784(R12), F24
 	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
-	FMOVQ 384(R12), F23
+	FMOVQ 800(R12), F23
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
 	VMOV V20.B16, V22.B16
 	WORD $0x4e77ce56 // fmla v22.2d, v18.2d, v23.2d
@@ -6750,31 +6330,31 @@ part:
 	WORD $0x6ef4e463 // fcmgt v3.2d, v3.2d, v20.2d
 	VBSL V14.B16, V6.B16, V3.B16
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 352(R12), F6
 	VBIF V5.B16, V8.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
 	VAND V13.B16, V6.B16, V13.B16
 	VORR V8.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5ae // fcmge v14.2d, v13.2d, v15.2d
-	FMOVQ 256(R12), F15
+	FMOVQ 672(R12), F15
 	VBIF V14.B16, V8.B16, V15.B16
 	WORD $0x4eefd5b2 // fsub v18.2d, v13.2d, v15.2d
 	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
 	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
-	FMOVQ 272(R12), F18
+	FMOVQ 688(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 304(R12), F19
+	FMOVQ 720(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 320(R12), F18
+	FMOVQ 736(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 336(R12), F19
+	FMOVQ 752(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 352(R12), F18
+	FMOVQ 768(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 368(R12), F19
+	FMOVQ 784(R12), F19
 	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	FMOVQ 384(R12), F18
+	FMOVQ 800(R12), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	VMOV V20.B16, V15.B16
 	WORD $0x4e72cdaf // fmla v15.2d, v13.2d, v18.2d
@@ -6842,7 +6422,7 @@ unrolled:
 	WORD $0x6ee1f866 // fsqrt v6.2d, v3.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	VUZP1 V4.D2, V1.D2, V1.D2
-	FMOVQ 160(R12), F4
+	FMOVQ 272(R12), F4
 	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
 	FMOVD 32(R0), F9
 	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
@@ -6851,7 +6431,7 @@ unrolled:
 	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
 	FMOVQ 32(RSP), F11
 	WORD $0x6e6bfcc6 // fdiv v6.2d, v6.2d, v11.2d
-	FMOVQ 112(R12), F12
+	FMOVQ 416(R12), F12
 	WORD $0x6e66e58d // fcmge v13.2d, v12.2d, v6.2d
 	VAND V13.B16, V8.B16, V8.B16
 	VORR V2.B16, V0.B16, V0.B16
@@ -6872,7 +6452,7 @@ unrolled:
 	VORR V5.B16, V1.B16, V1.B16
 	VMOVI $0, V5.B16
 	WORD $0x4e65e400 // fcmeq v0.2d, v0.2d, v5.2d
-	FMOVQ 0(R12), F16
+	FMOVQ 240(R12), F16
 	VBSL V3.B16, V16.B16, V0.B16
 	VUZP2 V15.D2, V10.D2, V3.D2
 	WORD $0x6ee1f9d1 // fsqrt v17.2d, v14.2d
@@ -6880,10 +6460,10 @@ unrolled:
 	VUZP1 V15.D2, V10.D2, V10.D2
 	WORD $0x6ef1e48f // fcmgt v15.2d, v4.2d, v17.2d
 	VAND V15.B16, V8.B16, V8.B16
-	FMOVQ 192(R12), F15
+	FMOVQ 288(R12), F15
 	WORD $0x6e6fe413 // fcmge v19.2d, v0.2d, v15.2d
 	VAND V19.B16, V8.B16, V8.B16
-	FMOVQ 208(R12), F19
+	FMOVQ 304(R12), F19
 	WORD $0x6e60e660 // fcmge v0.2d, v19.2d, v0.2d
 	VAND V0.B16, V8.B16, V0.B16
 	WORD $0x4e6acd52 // fmla v18.2d, v10.2d, v10.2d
@@ -6933,21 +6513,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F0
+	FMOVQ 336(R12), F0
 	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
-	FMOVQ 48(R12), F10
+	FMOVQ 352(R12), F10
 	VBIF V9.B16, V16.B16, V10.B16
 	WORD $0x6e6adc2a // fmul v10.2d, v1.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 640(R12), F11
 	VAND V11.B16, V10.B16, V12.B16
 	WORD $0x6ee2e40e // fcmgt v14.2d, v0.2d, v2.2d
 	VORR V16.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F15
+	FMOVQ 352(R12), F15
 	VBIF V14.B16, V16.B16, V15.B16
-	FMOVQ 240(R12), F17
+	FMOVQ 656(R12), F17
 	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
 	WORD $0x6e6fdc4f // fmul v15.2d, v2.2d, v15.2d
-	FMOVQ 256(R12), F19
+	FMOVQ 672(R12), F19
 	VBIF V18.B16, V16.B16, V19.B16
 	WORD $0x4ef3d594 // fsub v20.2d, v12.2d, v19.2d
 	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
@@ -6955,64 +6535,64 @@ unrolled:
 	VAND V11.B16, V15.B16, V19.B16
 	WORD $0x6ee3e414 // fcmgt v20.2d, v0.2d, v3.2d
 	VORR V16.B16, V19.B16, V19.B16
-	FMOVQ 48(R12), F21
+	FMOVQ 352(R12), F21
 	VBIF V20.B16, V16.B16, V21.B16
 	WORD $0x6e71e676 // fcmge v22.2d, v19.2d, v17.2d
 	WORD $0x6e75dc75 // fmul v21.2d, v3.2d, v21.2d
-	FMOVQ 256(R12), F23
+	FMOVQ 672(R12), F23
 	VBIF V22.B16, V16.B16, V23.B16
 	WORD $0x4ef7d678 // fsub v24.2d, v19.2d, v23.2d
 	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
 	WORD $0x6e73ff13 // fdiv v19.2d, v24.2d, v19.2d
 	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
 	VAND V11.B16, V21.B16, V24.B16
-	FMOVQ 272(R12), F25
-	FMOVQ 288(R12), F26
+	FMOVQ 688(R12), F25
+	FMOVQ 704(R12), F26
 	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
 	WORD $0x6ee7e400 // fcmgt v0.2d, v0.2d, v7.2d
 	VORR V16.B16, V24.B16, V24.B16
-	FMOVQ 304(R12), F27
+	FMOVQ 720(R12), F27
 	WORD $0x4e77cf3b // fmla v27.2d, v25.2d, v23.2d
-	FMOVQ 48(R12), F25
+	FMOVQ 352(R12), F25
 	VBIF V0.B16, V16.B16, V25.B16
 	WORD $0x6e71e705 // fcmge v5.2d, v24.2d, v17.2d
-	FMOVQ 320(R12), F17
+	FMOVQ 736(R12), F17
 	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 336(R12), F27
+	FMOVQ 752(R12), F27
 	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 352(R12), F17
+	FMOVQ 768(R12), F17
 	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
-	FMOVQ 368(R12), F27
+	FMOVQ 784(R12), F27
 	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
-	FMOVQ 384(R12), F17
+	FMOVQ 800(R12), F17
 	WORD $0x4e77cf71 // fmla v17.2d, v27.2d, v23.2d
 	WORD $0x6e79dcf7 // fmul v23.2d, v7.2d, v25.2d
-	FMOVQ 256(R12), F25
+	FMOVQ 672(R12), F25
 	VBIF V5.B16, V16.B16, V25.B16
 	WORD $0x4ef9d71b // fsub v27.2d, v24.2d, v25.2d
 	WORD $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
 	WORD $0x6e78ff78 // fdiv v24.2d, v27.2d, v24.2d
 	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
 	VAND V11.B16, V23.B16, V11.B16
-	FMOVQ 272(R12), F27
+	FMOVQ 688(R12), F27
 	WORD $0x4e79cf5b // fmla v27.2d, v26.2d, v25.2d
 	VORR V16.B16, V11.B16, V11.B16
-	FMOVQ 304(R12), F26
+	FMOVQ 720(R12), F26
 	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	FMOVQ 240(R12), F27
+	FMOVQ 656(R12), F27
 	WORD $0x6e7be57b // fcmge v27.2d, v11.2d, v27.2d
-	FMOVQ 320(R12), F16
+	FMOVQ 736(R12), F16
 	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 336(R12), F26
+	FMOVQ 752(R12), F26
 	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 352(R12), F16
+	FMOVQ 768(R12), F16
 	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 368(R12), F26
+	FMOVQ 784(R12), F26
 	WORD $0x4e79ce1a // fmla v26.2d, v16.2d, v25.2d
-	FMOVQ 384(R12), F16
+	FMOVQ 800(R12), F16
 	WORD $0x4e79cf50 // fmla v16.2d, v26.2d, v25.2d
-	FMOVQ 256(R12), F25
-	FMOVQ 0(R12), F26
+	FMOVQ 672(R12), F25
+	FMOVQ 240(R12), F26
 	VBIF V27.B16, V26.B16, V25.B16
 	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
 	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
@@ -7020,77 +6600,77 @@ unrolled:
 	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
 	VMOVI $0, V26.B16
 	WORD $0x4e71cd9a // fmla v26.2d, v12.2d, v17.2d
-	FMOVQ 0(R12), F12
+	FMOVQ 240(R12), F12
 	VAND V12.B16, V18.B16, V17.B16
 	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 64(R12), F18
-	VORR V18.B16, V10.B16, V10.B16
-	FMOVQ 80(R12), F18
-	FMOVQ 96(R12), F12
-	VBSL V18.B16, V12.B16, V9.B16
-	FMOVQ 272(R12), F12
-	FMOVQ 288(R12), F18
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 304(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 320(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
-	FMOVQ 336(R12), F18
-	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 352(R12), F12
-	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
 	FMOVQ 368(R12), F18
+	VORR V18.B16, V10.B16, V10.B16
+	FMOVQ 384(R12), F18
+	FMOVQ 400(R12), F12
+	VBSL V18.B16, V12.B16, V9.B16
+	FMOVQ 688(R12), F12
+	FMOVQ 704(R12), F18
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 720(R12), F18
 	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
-	FMOVQ 384(R12), F12
+	FMOVQ 736(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 752(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 768(R12), F12
+	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
+	FMOVQ 784(R12), F18
+	WORD $0x4e79cd92 // fmla v18.2d, v12.2d, v25.2d
+	FMOVQ 800(R12), F12
 	WORD $0x4e79ce4c // fmla v12.2d, v18.2d, v25.2d
 	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e70ce79 // fmla v25.2d, v19.2d, v16.2d
-	FMOVQ 0(R12), F16
+	FMOVQ 240(R12), F16
 	VAND V16.B16, V22.B16, V19.B16
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 64(R12), F22
+	FMOVQ 368(R12), F22
 	VORR V22.B16, V15.B16, V15.B16
-	FMOVQ 80(R12), F22
-	FMOVQ 96(R12), F16
+	FMOVQ 384(R12), F22
+	FMOVQ 400(R12), F16
 	VBSL V22.B16, V16.B16, V14.B16
-	FMOVQ 272(R12), F16
-	FMOVQ 288(R12), F22
+	FMOVQ 688(R12), F16
+	FMOVQ 704(R12), F22
 	WORD $0x4e72ced0 // fmla v16.2d, v22.2d, v18.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
 	WORD $0x4e7ad529 // fadd v9.2d, v9.2d, v26.2d
-	FMOVQ 304(R12), F10
+	FMOVQ 720(R12), F10
 	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 320(R12), F16
+	FMOVQ 736(R12), F16
 	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 752(R12), F10
 	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 352(R12), F16
+	FMOVQ 768(R12), F16
 	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
-	FMOVQ 368(R12), F10
+	FMOVQ 784(R12), F10
 	WORD $0x4e72ce0a // fmla v10.2d, v16.2d, v18.2d
-	FMOVQ 384(R12), F16
+	FMOVQ 800(R12), F16
 	WORD $0x4e72cd50 // fmla v16.2d, v10.2d, v18.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ccf0a // fmla v10.2d, v24.2d, v12.2d
-	FMOVQ 0(R12), F12
+	FMOVQ 240(R12), F12
 	VAND V12.B16, V5.B16, V5.B16
 	VUSHR $52, V21.D2, V17.D2
-	FMOVQ 64(R12), F18
+	FMOVQ 368(R12), F18
 	VORR V18.B16, V17.B16, V17.B16
-	FMOVQ 80(R12), F21
-	FMOVQ 96(R12), F22
+	FMOVQ 384(R12), F21
+	FMOVQ 400(R12), F22
 	VBSL V21.B16, V22.B16, V20.B16
-	FMOVQ 400(R12), F24
+	FMOVQ 816(R12), F24
 	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
 	WORD $0x4e79d5ce // fadd v14.2d, v14.2d, v25.2d
 	VMOVI $0, V15.B16
 	WORD $0x4e6fe433 // fcmeq v19.2d, v1.2d, v15.2d
-	FMOVQ 416(R12), F25
-	FMOVQ 432(R12), F26
+	FMOVQ 832(R12), F25
+	FMOVQ 848(R12), F26
 	VBSL V25.B16, V26.B16, V19.B16
 	WORD $0x6eefe439 // fcmgt v25.2d, v1.2d, v15.2d
 	VBSL V19.B16, V9.B16, V25.B16
@@ -7105,7 +6685,7 @@ unrolled:
 	WORD $0x4e65d625 // fadd v5.2d, v17.2d, v5.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x4e6fe44a // fcmeq v10.2d, v2.2d, v15.2d
-	FMOVQ 416(R12), F17
+	FMOVQ 832(R12), F17
 	VBSL V17.B16, V26.B16, V10.B16
 	WORD $0x6eefe452 // fcmgt v18.2d, v2.2d, v15.2d
 	VBSL V10.B16, V14.B16, V18.B16
@@ -7161,3 +6741,113 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x0d8000000d800000
+DATA constants<>+24(SB)/8, $0x0d8000000d800000
+DATA constants<>+32(SB)/8, $0x7e8000007e800000
+DATA constants<>+40(SB)/8, $0x7e8000007e800000
+DATA constants<>+48(SB)/8, $0x4000000040000000
+DATA constants<>+56(SB)/8, $0x4000000040000000
+DATA constants<>+64(SB)/8, $0x0080000000800000
+DATA constants<>+72(SB)/8, $0x0080000000800000
+DATA constants<>+80(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+88(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+96(SB)/8, $0x5f8000005f800000
+DATA constants<>+104(SB)/8, $0x5f8000005f800000
+DATA constants<>+112(SB)/8, $0x4b0000004b000000
+DATA constants<>+120(SB)/8, $0x4b0000004b000000
+DATA constants<>+128(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+136(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+144(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+152(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+160(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+168(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+176(SB)/8, $0x42fc000042fc0000
+DATA constants<>+184(SB)/8, $0x42fc000042fc0000
+DATA constants<>+192(SB)/8, $0x7f8000007f800000
+DATA constants<>+200(SB)/8, $0x7f8000007f800000
+DATA constants<>+208(SB)/8, $0x8000000080000000
+DATA constants<>+216(SB)/8, $0x8000000080000000
+DATA constants<>+224(SB)/8, $0x7fc000007fc00000
+DATA constants<>+232(SB)/8, $0x7fc000007fc00000
+DATA constants<>+240(SB)/8, $0x3ff0000000000000
+DATA constants<>+248(SB)/8, $0x3ff0000000000000
+DATA constants<>+256(SB)/8, $0x5d8000005d800000
+DATA constants<>+264(SB)/8, $0x5d8000005d800000
+DATA constants<>+272(SB)/8, $0x7ff0000000000000
+DATA constants<>+280(SB)/8, $0x7ff0000000000000
+DATA constants<>+288(SB)/8, $0x39b0000000000000
+DATA constants<>+296(SB)/8, $0x39b0000000000000
+DATA constants<>+304(SB)/8, $0x47d0000000000000
+DATA constants<>+312(SB)/8, $0x47d0000000000000
+DATA constants<>+320(SB)/8, $0x3fe0000000000000
+DATA constants<>+328(SB)/8, $0x3fe0000000000000
+DATA constants<>+336(SB)/8, $0x0010000000000000
+DATA constants<>+344(SB)/8, $0x0010000000000000
+DATA constants<>+352(SB)/8, $0x43f0000000000000
+DATA constants<>+360(SB)/8, $0x43f0000000000000
+DATA constants<>+368(SB)/8, $0x4330000000000000
+DATA constants<>+376(SB)/8, $0x4330000000000000
+DATA constants<>+384(SB)/8, $0x43300000000003ff
+DATA constants<>+392(SB)/8, $0x43300000000003ff
+DATA constants<>+400(SB)/8, $0x433000000000043f
+DATA constants<>+408(SB)/8, $0x433000000000043f
+DATA constants<>+416(SB)/8, $0x7fefffffffffffff
+DATA constants<>+424(SB)/8, $0x7fefffffffffffff
+DATA constants<>+432(SB)/8, $0xc08ff00000000000
+DATA constants<>+440(SB)/8, $0xc08ff00000000000
+DATA constants<>+448(SB)/8, $0x408ff00000000000
+DATA constants<>+456(SB)/8, $0x408ff00000000000
+DATA constants<>+464(SB)/8, $0x8000000000000000
+DATA constants<>+472(SB)/8, $0x8000000000000000
+DATA constants<>+480(SB)/8, $0x4010000000000000
+DATA constants<>+488(SB)/8, $0x4010000000000000
+DATA constants<>+496(SB)/8, $0x3f0000003f000000
+DATA constants<>+504(SB)/8, $0x3f0000003f000000
+DATA constants<>+512(SB)/8, $0x007fffff007fffff
+DATA constants<>+520(SB)/8, $0x007fffff007fffff
+DATA constants<>+528(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+536(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+544(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+552(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+560(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+568(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+576(SB)/8, $0x3f7638733f763873
+DATA constants<>+584(SB)/8, $0x3f7638733f763873
+DATA constants<>+592(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+600(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+608(SB)/8, $0x3f3172183f317218
+DATA constants<>+616(SB)/8, $0x3f3172183f317218
+DATA constants<>+624(SB)/8, $0xff800000ff800000
+DATA constants<>+632(SB)/8, $0xff800000ff800000
+DATA constants<>+640(SB)/8, $0x000fffffffffffff
+DATA constants<>+648(SB)/8, $0x000fffffffffffff
+DATA constants<>+656(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+664(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+672(SB)/8, $0x4000000000000000
+DATA constants<>+680(SB)/8, $0x4000000000000000
+DATA constants<>+688(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+696(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+704(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+712(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+720(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+728(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+736(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+744(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+752(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+760(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+768(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+776(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+784(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+792(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+800(SB)/8, $0x40071547652b82fe
+DATA constants<>+808(SB)/8, $0x40071547652b82fe
+DATA constants<>+816(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+824(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+832(SB)/8, $0x7ff8000000000000
+DATA constants<>+840(SB)/8, $0x7ff8000000000000
+DATA constants<>+848(SB)/8, $0xfff0000000000000
+DATA constants<>+856(SB)/8, $0xfff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $864

@@ -4,43 +4,9 @@
 
 #include "textflag.h"
 
-DATA logBarrierNEONPool<>+0(SB)/8, $0x0000000100000001
-DATA logBarrierNEONPool<>+8(SB)/8, $0x0000000100000001
-DATA logBarrierNEONPool<>+16(SB)/8, $0x3e8000003e800000
-DATA logBarrierNEONPool<>+24(SB)/8, $0x3e8000003e800000
-DATA logBarrierNEONPool<>+32(SB)/8, $0x3f8000003f800000
-DATA logBarrierNEONPool<>+40(SB)/8, $0x3f8000003f800000
-DATA logBarrierNEONPool<>+48(SB)/8, $0x0d8000000d800000
-DATA logBarrierNEONPool<>+56(SB)/8, $0x0d8000000d800000
-DATA logBarrierNEONPool<>+64(SB)/8, $0x7e8000007e800000
-DATA logBarrierNEONPool<>+72(SB)/8, $0x7e8000007e800000
-DATA logBarrierNEONPool<>+80(SB)/8, $0x7f7fffff7f7fffff
-DATA logBarrierNEONPool<>+88(SB)/8, $0x7f7fffff7f7fffff
-DATA logBarrierNEONPool<>+96(SB)/8, $0x3f0000003f000000
-DATA logBarrierNEONPool<>+104(SB)/8, $0x3f0000003f000000
-DATA logBarrierNEONPool<>+112(SB)/8, $0x7f8000007f800000
-DATA logBarrierNEONPool<>+120(SB)/8, $0x7f8000007f800000
-DATA logBarrierNEONPool<>+128(SB)/8, $0x8000000080000000
-DATA logBarrierNEONPool<>+136(SB)/8, $0x8000000080000000
-DATA logBarrierNEONPool<>+144(SB)/8, $0x0080000000800000
-DATA logBarrierNEONPool<>+152(SB)/8, $0x0080000000800000
-DATA logBarrierNEONPool<>+160(SB)/8, $0x5f8000005f800000
-DATA logBarrierNEONPool<>+168(SB)/8, $0x5f8000005f800000
-DATA logBarrierNEONPool<>+176(SB)/8, $0x4b0000004b000000
-DATA logBarrierNEONPool<>+184(SB)/8, $0x4b0000004b000000
-DATA logBarrierNEONPool<>+192(SB)/8, $0x4b00007f4b00007f
-DATA logBarrierNEONPool<>+200(SB)/8, $0x4b00007f4b00007f
-DATA logBarrierNEONPool<>+208(SB)/8, $0x4b0000bf4b0000bf
-DATA logBarrierNEONPool<>+216(SB)/8, $0x4b0000bf4b0000bf
-DATA logBarrierNEONPool<>+224(SB)/8, $0xc2fc0000c2fc0000
-DATA logBarrierNEONPool<>+232(SB)/8, $0xc2fc0000c2fc0000
-DATA logBarrierNEONPool<>+240(SB)/8, $0x42fc000042fc0000
-DATA logBarrierNEONPool<>+248(SB)/8, $0x42fc000042fc0000
-GLOBL logBarrierNEONPool<>(SB), RODATA|NOPTR, $256
-
 // func logBarrierNEON(dstArg *float32, xArg *float32, n int, leastArg float32, tArg float32, stream bool)
 TEXT ·logBarrierNEON(SB), $64-33
-	MOVD $logBarrierNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -386,57 +352,21 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA logBarrierWeightedNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA logBarrierWeightedNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA logBarrierWeightedNEONPool<>+16(SB)/8, $0x0000000100000001
-DATA logBarrierWeightedNEONPool<>+24(SB)/8, $0x0000000100000001
-DATA logBarrierWeightedNEONPool<>+32(SB)/8, $0x3e8000003e800000
-DATA logBarrierWeightedNEONPool<>+40(SB)/8, $0x3e8000003e800000
-DATA logBarrierWeightedNEONPool<>+48(SB)/8, $0x3f8000003f800000
-DATA logBarrierWeightedNEONPool<>+56(SB)/8, $0x3f8000003f800000
-DATA logBarrierWeightedNEONPool<>+64(SB)/8, $0x3f0000003f000000
-DATA logBarrierWeightedNEONPool<>+72(SB)/8, $0x3f0000003f000000
-DATA logBarrierWeightedNEONPool<>+80(SB)/8, $0x0080000000800000
-DATA logBarrierWeightedNEONPool<>+88(SB)/8, $0x0080000000800000
-DATA logBarrierWeightedNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA logBarrierWeightedNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA logBarrierWeightedNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA logBarrierWeightedNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA logBarrierWeightedNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA logBarrierWeightedNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA logBarrierWeightedNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA logBarrierWeightedNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA logBarrierWeightedNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA logBarrierWeightedNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA logBarrierWeightedNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA logBarrierWeightedNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA logBarrierWeightedNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA logBarrierWeightedNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA logBarrierWeightedNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA logBarrierWeightedNEONPool<>+216(SB)/8, $0x8000000080000000
-DATA logBarrierWeightedNEONPool<>+224(SB)/8, $0x0d8000000d800000
-DATA logBarrierWeightedNEONPool<>+232(SB)/8, $0x0d8000000d800000
-DATA logBarrierWeightedNEONPool<>+240(SB)/8, $0x7e8000007e800000
-DATA logBarrierWeightedNEONPool<>+248(SB)/8, $0x7e8000007e800000
-DATA logBarrierWeightedNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA logBarrierWeightedNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-GLOBL logBarrierWeightedNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func logBarrierWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 TEXT ·logBarrierWeightedNEON(SB), $32-41
-	MOVD $logBarrierWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 0(R12), F31
 	FMOVS tArg+36(FP), F28
 	VDUP V28.S[0], V28.S4
-	FMOVQ 32(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e20df5e // fmul v30.4s, v26.4s, v0.4s
-	FMOVQ 48(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS leastArg+32(FP), F27
@@ -460,47 +390,47 @@ single:
 	WORD $0x6ebde422 // fcmgt v2.4s, v1.4s, v29.4s
 	VBSL V1.B16, V29.B16, V2.B16
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
 	FMOVQ 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4ebed4a5 // fsub v5.4s, v5.4s, v30.4s
 	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ea7e508 // fcmgt v8.4s, v8.4s, v7.4s
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
 	WORD $0x6e27e7a9 // fcmge v9.4s, v29.4s, v7.4s
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ea0f927 // fneg v7.4s, v9.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	VSHL $23, V7.S4, V7.S4
 	WORD $0x6e27dc48 // fmul v8.4s, v2.4s, v7.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	WORD $0x4e2ce4c6 // fcmeq v6.4s, v6.4s, v12.4s
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -522,9 +452,9 @@ single:
 	WORD $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
 	WORD $0x4e25cca7 // fmla v7.4s, v5.4s, v5.4s
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e28e4c8 // fcmge v8.4s, v6.4s, v8.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -566,47 +496,47 @@ part:
 	WORD $0x6ebde422 // fcmgt v2.4s, v1.4s, v29.4s
 	VBSL V1.B16, V29.B16, V2.B16
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
 	FMOVS 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4ebed4a5 // fsub v5.4s, v5.4s, v30.4s
 	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ea7e508 // fcmgt v8.4s, v8.4s, v7.4s
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
 	WORD $0x6e27e7a9 // fcmge v9.4s, v29.4s, v7.4s
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ea0f927 // fneg v7.4s, v9.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	VSHL $23, V7.S4, V7.S4
 	WORD $0x6e27dc48 // fmul v8.4s, v2.4s, v7.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	WORD $0x4e2ce4c6 // fcmeq v6.4s, v6.4s, v12.4s
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -628,9 +558,9 @@ part:
 	WORD $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
 	WORD $0x4e25cca7 // fmla v7.4s, v5.4s, v5.4s
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e28e4c8 // fcmge v8.4s, v6.4s, v8.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -691,13 +621,13 @@ unrolled:
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
 	WORD $0x6e3ae444 // fcmge v4.4s, v2.4s, v26.4s
 	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e24dc65 // fmul v5.4s, v3.4s, v4.4s
 	WORD $0x6ebde406 // fcmgt v6.4s, v0.4s, v29.4s
 	VBSL V0.B16, V29.B16, V6.B16
 	FMOVQ 0(R1), F0
 	WORD $0x6e22df82 // fmul v2.4s, v28.4s, v2.4s
-	FMOVQ 32(R12), F7
+	FMOVQ 16(R12), F7
 	WORD $0x6e27dc08 // fmul v8.4s, v0.4s, v7.4s
 	FMOVQ 48(R2), F9
 	WORD $0x6ebae44a // fcmgt v10.4s, v2.4s, v26.4s
@@ -717,7 +647,7 @@ unrolled:
 	WORD $0x4e3ae58c // fcmeq v12.4s, v12.4s, v26.4s
 	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
 	WORD $0x4e28cd0e // fmla v14.4s, v8.4s, v8.4s
-	FMOVQ 48(R12), F15
+	FMOVQ 32(R12), F15
 	VBSL V14.B16, V15.B16, V12.B16
 	WORD $0x6ebae530 // fcmgt v16.4s, v9.4s, v26.4s
 	VAND V9.B16, V16.B16, V9.B16
@@ -734,10 +664,10 @@ unrolled:
 	WORD $0x6e2add54 // fmul v20.4s, v10.4s, v10.4s
 	WORD $0x4e2dcdb4 // fmla v20.4s, v13.4s, v13.4s
 	VBSL V20.B16, V15.B16, V18.B16
-	FMOVQ 224(R12), F21
+	FMOVQ 48(R12), F21
 	WORD $0x6e35e596 // fcmge v22.4s, v12.4s, v21.4s
 	VAND V22.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F22
+	FMOVQ 64(R12), F22
 	WORD $0x6e2ce6cc // fcmge v12.4s, v22.4s, v12.4s
 	VAND V12.B16, V1.B16, V1.B16
 	WORD $0x6ea1fa2c // fsqrt v12.4s, v17.4s
@@ -837,58 +767,12 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA logBarrierValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logBarrierValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logBarrierValueNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA logBarrierValueNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA logBarrierValueNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA logBarrierValueNEONPool<>+40(SB)/8, $0x43f0000000000000
-DATA logBarrierValueNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA logBarrierValueNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA logBarrierValueNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierValueNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierValueNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA logBarrierValueNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA logBarrierValueNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierValueNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierValueNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierValueNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierValueNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierValueNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierValueNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierValueNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierValueNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierValueNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierValueNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierValueNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierValueNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierValueNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierValueNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA logBarrierValueNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA logBarrierValueNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA logBarrierValueNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA logBarrierValueNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA logBarrierValueNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA logBarrierValueNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA logBarrierValueNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA logBarrierValueNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA logBarrierValueNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA logBarrierValueNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierValueNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierValueNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA logBarrierValueNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA logBarrierValueNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA logBarrierValueNEONPool<>+328(SB)/8, $0xfff0000000000000
-DATA logBarrierValueNEONPool<>+336(SB)/8, $0x7ff0000000000000
-DATA logBarrierValueNEONPool<>+344(SB)/8, $0x7ff0000000000000
-GLOBL logBarrierValueNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func logBarrierValueNEON(xArg *float32, n int) (sumArg float64)
 TEXT ·logBarrierValueNEON(SB), NOSPLIT, $0-24
-	MOVD $logBarrierValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 272(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -907,64 +791,64 @@ careful:
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 16(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 304(R12), F2
 	VBIF V1.B16, V27.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
+	FMOVQ 320(R12), F3
 	VAND V3.B16, V2.B16, V3.B16
 	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
+	FMOVQ 336(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
+	FMOVQ 352(R12), F5
 	VBIF V4.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
+	FMOVQ 368(R12), F6
+	FMOVQ 384(R12), F7
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 448(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 464(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 480(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOVI $0, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
+	FMOVQ 496(R12), F3
 	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
+	FMOVQ 512(R12), F3
+	FMOVQ 528(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 544(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V27.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 560(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 576(R12), F4
+	FMOVQ 592(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ee0f881 // fneg v1.2d, v4.2d
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 336(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $8, R0
@@ -979,64 +863,64 @@ partial:
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 16(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 304(R12), F2
 	VBIF V1.B16, V27.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
+	FMOVQ 320(R12), F3
 	VAND V3.B16, V2.B16, V3.B16
 	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
+	FMOVQ 336(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
+	FMOVQ 352(R12), F5
 	VBIF V4.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
+	FMOVQ 368(R12), F6
+	FMOVQ 384(R12), F7
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 448(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 464(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 480(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOVI $0, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
+	FMOVQ 496(R12), F3
 	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
+	FMOVQ 512(R12), F3
+	FMOVQ 528(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 544(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V27.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 560(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 576(R12), F4
+	FMOVQ 592(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ee0f881 // fneg v1.2d, v4.2d
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 336(R12), F3
+	FMOVQ 608(R12), F3
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVD $(1.0), F1
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
@@ -1069,7 +953,7 @@ unrolled:
 	// 4 × 2 elements, 0 spills: 16 add, 4 and, 3 both, 4 div, 4 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 4 neg, 8 or, 4 orzero, 1 require, 24 select, 4 shiftright, 8 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 272(R12), F1
+	FMOVQ 544(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVD 8(R0), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
@@ -1088,21 +972,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 16(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 304(R12), F6
 	VBIF V2.B16, V27.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 320(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	WORD $0x6ee3e429 // fcmgt v9.2d, v1.2d, v3.2d
 	VORR V27.B16, V8.B16, V8.B16
-	FMOVQ 32(R12), F10
+	FMOVQ 304(R12), F10
 	VBIF V9.B16, V27.B16, V10.B16
-	FMOVQ 64(R12), F11
+	FMOVQ 336(R12), F11
 	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
 	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 80(R12), F13
+	FMOVQ 352(R12), F13
 	VBIF V12.B16, V27.B16, V13.B16
 	WORD $0x4eedd50e // fsub v14.2d, v8.2d, v13.2d
 	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
@@ -1110,62 +994,62 @@ unrolled:
 	VAND V7.B16, V10.B16, V13.B16
 	WORD $0x6ee4e42e // fcmgt v14.2d, v1.2d, v4.2d
 	VORR V27.B16, V13.B16, V13.B16
-	FMOVQ 32(R12), F15
+	FMOVQ 304(R12), F15
 	VBIF V14.B16, V27.B16, V15.B16
 	WORD $0x6e6be5b0 // fcmge v16.2d, v13.2d, v11.2d
 	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 80(R12), F17
+	FMOVQ 352(R12), F17
 	VBIF V16.B16, V27.B16, V17.B16
 	WORD $0x4ef1d5b2 // fsub v18.2d, v13.2d, v17.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
 	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
 	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
 	VAND V7.B16, V15.B16, V18.B16
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
+	FMOVQ 368(R12), F19
+	FMOVQ 384(R12), F20
 	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
 	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
 	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 128(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
-	FMOVQ 32(R12), F19
+	FMOVQ 304(R12), F19
 	VBIF V1.B16, V27.B16, V19.B16
 	WORD $0x6e6be656 // fcmge v22.2d, v18.2d, v11.2d
-	FMOVQ 144(R12), F23
+	FMOVQ 416(R12), F23
 	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 176(R12), F23
+	FMOVQ 448(R12), F23
 	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 464(R12), F21
 	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 208(R12), F23
+	FMOVQ 480(R12), F23
 	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
 	WORD $0x6e73dcb1 // fmul v17.2d, v5.2d, v19.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 352(R12), F19
 	VBIF V22.B16, V27.B16, V19.B16
 	WORD $0x4ef3d655 // fsub v21.2d, v18.2d, v19.2d
 	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
 	WORD $0x6e72feb2 // fdiv v18.2d, v21.2d, v18.2d
 	WORD $0x6e6dddb3 // fmul v19.2d, v13.2d, v13.2d
 	VAND V7.B16, V17.B16, V7.B16
-	FMOVQ 96(R12), F21
+	FMOVQ 368(R12), F21
 	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
 	VORR V27.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F24
+	FMOVQ 400(R12), F24
 	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
 	WORD $0x6e6be4eb // fcmge v11.2d, v7.2d, v11.2d
-	FMOVQ 144(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
-	FMOVQ 160(R12), F24
+	FMOVQ 432(R12), F24
 	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
-	FMOVQ 176(R12), F21
+	FMOVQ 448(R12), F21
 	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
-	FMOVQ 192(R12), F24
+	FMOVQ 464(R12), F24
 	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
-	FMOVQ 208(R12), F21
+	FMOVQ 480(R12), F21
 	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 352(R12), F19
 	VBIF V11.B16, V27.B16, V19.B16
 	WORD $0x4ef3d4f8 // fsub v24.2d, v7.2d, v19.2d
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
@@ -1175,24 +1059,24 @@ unrolled:
 	WORD $0x4e77cd18 // fmla v24.2d, v8.2d, v23.2d
 	VAND V27.B16, V12.B16, V8.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F12
+	FMOVQ 496(R12), F12
 	VORR V12.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F23
-	FMOVQ 256(R12), F25
+	FMOVQ 512(R12), F23
+	FMOVQ 528(R12), F25
 	VBSL V23.B16, V25.B16, V2.B16
-	FMOVQ 96(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 128(R12), F20
+	FMOVQ 400(R12), F20
 	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	FMOVQ 144(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 160(R12), F20
+	FMOVQ 432(R12), F20
 	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	FMOVQ 176(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 192(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	FMOVQ 208(R12), F26
+	FMOVQ 480(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
 	WORD $0x6e67dcf3 // fmul v19.2d, v7.2d, v7.2d
 	VMOVI $0, V20.B16
@@ -1201,23 +1085,23 @@ unrolled:
 	VUSHR $52, V10.D2, V10.D2
 	VORR V12.B16, V10.B16, V10.B16
 	VBSL V23.B16, V25.B16, V9.B16
-	FMOVQ 96(R12), F16
-	FMOVQ 112(R12), F21
+	FMOVQ 368(R12), F16
+	FMOVQ 384(R12), F21
 	WORD $0x4e73ceb0 // fmla v16.2d, v21.2d, v19.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	FMOVQ 128(R12), F6
+	FMOVQ 400(R12), F6
 	WORD $0x4e73ce06 // fmla v6.2d, v16.2d, v19.2d
-	FMOVQ 144(R12), F8
+	FMOVQ 416(R12), F8
 	WORD $0x4e73ccc8 // fmla v8.2d, v6.2d, v19.2d
-	FMOVQ 160(R12), F6
+	FMOVQ 432(R12), F6
 	WORD $0x4e73cd06 // fmla v6.2d, v8.2d, v19.2d
-	FMOVQ 176(R12), F8
+	FMOVQ 448(R12), F8
 	WORD $0x4e73ccc8 // fmla v8.2d, v6.2d, v19.2d
-	FMOVQ 192(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x4e73cd06 // fmla v6.2d, v8.2d, v19.2d
-	FMOVQ 208(R12), F8
+	FMOVQ 480(R12), F8
 	WORD $0x4e73ccc8 // fmla v8.2d, v6.2d, v19.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e7ace46 // fmla v6.2d, v18.2d, v26.2d
@@ -1225,15 +1109,15 @@ unrolled:
 	VUSHR $52, V15.D2, V15.D2
 	VORR V12.B16, V15.B16, V15.B16
 	VBSL V23.B16, V25.B16, V14.B16
-	FMOVQ 288(R12), F18
+	FMOVQ 560(R12), F18
 	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
 	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae40d // fcmeq v13.2d, v0.2d, v10.2d
-	FMOVQ 304(R12), F19
-	FMOVQ 320(R12), F20
+	FMOVQ 576(R12), F19
+	FMOVQ 592(R12), F20
 	VBSL V19.B16, V20.B16, V13.B16
 	WORD $0x6eeae415 // fcmgt v21.2d, v0.2d, v10.2d
 	VBSL V13.B16, V2.B16, V21.B16
@@ -1253,7 +1137,7 @@ unrolled:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ee0faa9 // fneg v9.2d, v21.2d
 	WORD $0x6e60e540 // fcmge v0.2d, v10.2d, v0.2d
-	FMOVQ 336(R12), F11
+	FMOVQ 608(R12), F11
 	VBSL V9.B16, V11.B16, V0.B16
 	WORD $0x6e72dcc6 // fmul v6.2d, v6.2d, v18.2d
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
@@ -1293,61 +1177,25 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logBarrierConjugateNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA logBarrierConjugateNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA logBarrierConjugateNEONPool<>+16(SB)/8, $0x0000000100000001
-DATA logBarrierConjugateNEONPool<>+24(SB)/8, $0x0000000100000001
-DATA logBarrierConjugateNEONPool<>+32(SB)/8, $0x3e8000003e800000
-DATA logBarrierConjugateNEONPool<>+40(SB)/8, $0x3e8000003e800000
-DATA logBarrierConjugateNEONPool<>+48(SB)/8, $0x3f8000003f800000
-DATA logBarrierConjugateNEONPool<>+56(SB)/8, $0x3f8000003f800000
-DATA logBarrierConjugateNEONPool<>+64(SB)/8, $0x3f0000003f000000
-DATA logBarrierConjugateNEONPool<>+72(SB)/8, $0x3f0000003f000000
-DATA logBarrierConjugateNEONPool<>+80(SB)/8, $0x0080000000800000
-DATA logBarrierConjugateNEONPool<>+88(SB)/8, $0x0080000000800000
-DATA logBarrierConjugateNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA logBarrierConjugateNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA logBarrierConjugateNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA logBarrierConjugateNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA logBarrierConjugateNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA logBarrierConjugateNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA logBarrierConjugateNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA logBarrierConjugateNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA logBarrierConjugateNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA logBarrierConjugateNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA logBarrierConjugateNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA logBarrierConjugateNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA logBarrierConjugateNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA logBarrierConjugateNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA logBarrierConjugateNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA logBarrierConjugateNEONPool<>+216(SB)/8, $0x8000000080000000
-DATA logBarrierConjugateNEONPool<>+224(SB)/8, $0x0d8000000d800000
-DATA logBarrierConjugateNEONPool<>+232(SB)/8, $0x0d8000000d800000
-DATA logBarrierConjugateNEONPool<>+240(SB)/8, $0x7e8000007e800000
-DATA logBarrierConjugateNEONPool<>+248(SB)/8, $0x7e8000007e800000
-DATA logBarrierConjugateNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA logBarrierConjugateNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-GLOBL logBarrierConjugateNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func logBarrierConjugateNEON(dstArg *float32, xArg *float32, rootsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 TEXT ·logBarrierConjugateNEON(SB), $32-49
-	MOVD $logBarrierConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD rootsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 0(R12), F31
 	FMOVS leastArg+40(FP), F0
 	VDUP V0.S[0], V0.S4
 	WORD $0x6ea0f81b // fneg v27.4s, v0.4s
 	FMOVS tArg+44(FP), F28
 	VDUP V28.S[0], V28.S4
-	FMOVQ 32(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e20df5e // fmul v30.4s, v26.4s, v0.4s
-	FMOVQ 48(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
@@ -1371,47 +1219,47 @@ single:
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
 	FMOVQ 0(R2), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
 	FMOVQ 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4ebed4a5 // fsub v5.4s, v5.4s, v30.4s
 	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ea7e508 // fcmgt v8.4s, v8.4s, v7.4s
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
 	WORD $0x6e27e7a9 // fcmge v9.4s, v29.4s, v7.4s
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ea0f927 // fneg v7.4s, v9.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	VSHL $23, V7.S4, V7.S4
 	WORD $0x6e27dc48 // fmul v8.4s, v2.4s, v7.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	WORD $0x4e2ce4c6 // fcmeq v6.4s, v6.4s, v12.4s
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -1433,9 +1281,9 @@ single:
 	WORD $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
 	WORD $0x4e25cca7 // fmla v7.4s, v5.4s, v5.4s
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e28e4c8 // fcmge v8.4s, v6.4s, v8.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -1480,47 +1328,47 @@ part:
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
 	FMOVS 0(R2), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
 	FMOVS 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4ebed4a5 // fsub v5.4s, v5.4s, v30.4s
 	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ea7e508 // fcmgt v8.4s, v8.4s, v7.4s
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
 	WORD $0x6e27e7a9 // fcmge v9.4s, v29.4s, v7.4s
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ea0f927 // fneg v7.4s, v9.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	VSHL $23, V7.S4, V7.S4
 	WORD $0x6e27dc48 // fmul v8.4s, v2.4s, v7.4s
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e2ce463 // fcmeq v3.4s, v3.4s, v12.4s
 	WORD $0x4e2ce4c6 // fcmeq v6.4s, v6.4s, v12.4s
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -1542,9 +1390,9 @@ part:
 	WORD $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
 	WORD $0x4e25cca7 // fmla v7.4s, v5.4s, v5.4s
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e28e4c8 // fcmge v8.4s, v6.4s, v8.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -1611,7 +1459,7 @@ unrolled:
 	WORD $0x6ebde404 // fcmgt v4.4s, v0.4s, v29.4s
 	VBSL V0.B16, V29.B16, V4.B16
 	WORD $0x6e22df80 // fmul v0.4s, v28.4s, v2.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc65 // fmul v5.4s, v3.4s, v2.4s
 	FMOVQ 48(R3), F6
 	WORD $0x6ebae407 // fcmgt v7.4s, v0.4s, v26.4s
@@ -1622,7 +1470,7 @@ unrolled:
 	VAND V8.B16, V1.B16, V1.B16
 	FMOVQ 16(R2), F8
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	FMOVQ 32(R12), F8
+	FMOVQ 16(R12), F8
 	WORD $0x6e28dce9 // fmul v9.4s, v7.4s, v8.4s
 	WORD $0x6ebde40a // fcmgt v10.4s, v0.4s, v29.4s
 	VBSL V0.B16, V29.B16, V10.B16
@@ -1641,7 +1489,7 @@ unrolled:
 	WORD $0x4e3ae58c // fcmeq v12.4s, v12.4s, v26.4s
 	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
 	WORD $0x4e20cc0e // fmla v14.4s, v0.4s, v0.4s
-	FMOVQ 48(R12), F15
+	FMOVQ 32(R12), F15
 	VBSL V14.B16, V15.B16, V12.B16
 	WORD $0x6ebde4d0 // fcmgt v16.4s, v6.4s, v29.4s
 	VBSL V6.B16, V29.B16, V16.B16
@@ -1658,10 +1506,10 @@ unrolled:
 	WORD $0x6e29dd34 // fmul v20.4s, v9.4s, v9.4s
 	WORD $0x4e26ccd4 // fmla v20.4s, v6.4s, v6.4s
 	VBSL V20.B16, V15.B16, V18.B16
-	FMOVQ 224(R12), F21
+	FMOVQ 48(R12), F21
 	WORD $0x6e35e596 // fcmge v22.4s, v12.4s, v21.4s
 	VAND V22.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F22
+	FMOVQ 64(R12), F22
 	WORD $0x6e2ce6cc // fcmge v12.4s, v22.4s, v12.4s
 	VAND V12.B16, V1.B16, V1.B16
 	WORD $0x4ebed66c // fsub v12.4s, v19.4s, v30.4s
@@ -1761,57 +1609,9 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA logBarrierConjugateValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA logBarrierConjugateValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-DATA logBarrierConjugateValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logBarrierConjugateValueNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logBarrierConjugateValueNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logBarrierConjugateValueNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logBarrierConjugateValueNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierConjugateValueNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierConjugateValueNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA logBarrierConjugateValueNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA logBarrierConjugateValueNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierConjugateValueNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierConjugateValueNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierConjugateValueNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierConjugateValueNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierConjugateValueNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierConjugateValueNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierConjugateValueNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierConjugateValueNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierConjugateValueNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierConjugateValueNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierConjugateValueNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierConjugateValueNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierConjugateValueNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierConjugateValueNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA logBarrierConjugateValueNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA logBarrierConjugateValueNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA logBarrierConjugateValueNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA logBarrierConjugateValueNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA logBarrierConjugateValueNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA logBarrierConjugateValueNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA logBarrierConjugateValueNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA logBarrierConjugateValueNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierConjugateValueNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierConjugateValueNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA logBarrierConjugateValueNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA logBarrierConjugateValueNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+344(SB)/8, $0xfff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+352(SB)/8, $0x7ff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+360(SB)/8, $0x7ff0000000000000
-GLOBL logBarrierConjugateValueNEONPool<>(SB), RODATA|NOPTR, $368
-
 // func logBarrierConjugateValueNEON(xArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
 TEXT ·logBarrierConjugateValueNEON(SB), $32-40
-	MOVD $logBarrierConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD rootsArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1819,7 +1619,7 @@ TEXT ·logBarrierConjugateValueNEON(SB), $32-40
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
+	FMOVQ 624(R12), F0
 	VMOVI $0, V1.B16
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 16(RSP)
@@ -1839,64 +1639,64 @@ single:
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	VMOVI $0, V1.B16
 	WORD $0x4ee0d422 // fsub v2.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 272(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	FMOVQ 0(R12), F5
+	FMOVQ 624(R12), F5
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	VBIF V4.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 304(R12), F7
 	VBIF V6.B16, V3.B16, V7.B16
 	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 64(R12), F8
+	FMOVQ 320(R12), F8
 	VAND V8.B16, V7.B16, V9.B16
 	VORR V3.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 336(R12), F10
 	WORD $0x6e6ae52b // fcmge v11.2d, v9.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 352(R12), F12
 	VBIF V11.B16, V3.B16, V12.B16
 	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 368(R12), F13
+	FMOVQ 384(R12), F14
 	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F15
+	FMOVQ 400(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 176(R12), F15
+	FMOVQ 432(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 448(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 480(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 496(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F13
-	FMOVQ 272(R12), F15
+	FMOVQ 512(R12), F13
+	FMOVQ 528(R12), F15
 	VBSL V13.B16, V15.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 288(R12), F7
+	FMOVQ 544(R12), F7
 	WORD $0x6e60e4f0 // fcmge v16.2d, v7.2d, v0.2d
 	VBSL V0.B16, V6.B16, V16.B16
 	VAND V3.B16, V11.B16, V6.B16
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 304(R12), F11
+	FMOVQ 560(R12), F11
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	WORD $0x4e61e40c // fcmeq v12.2d, v0.2d, v1.2d
-	FMOVQ 320(R12), F16
-	FMOVQ 336(R12), F17
+	FMOVQ 576(R12), F16
+	FMOVQ 592(R12), F17
 	VBSL V16.B16, V17.B16, V12.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
 	VBSL V12.B16, V6.B16, V0.B16
@@ -1905,31 +1705,31 @@ single:
 	FMOVD 0(R1), F4
 	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 304(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VAND V8.B16, V6.B16, V8.B16
 	VORR V3.B16, V8.B16, V8.B16
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 352(R12), F12
 	VBIF V10.B16, V3.B16, V12.B16
 	WORD $0x4eecd512 // fsub v18.2d, v8.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x6e68fe48 // fdiv v8.2d, v18.2d, v8.2d
 	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	FMOVQ 112(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F14
+	FMOVQ 400(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 160(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 176(R12), F14
+	FMOVQ 432(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 192(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 208(R12), F14
+	FMOVQ 464(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 224(R12), F18
+	FMOVQ 480(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e72cd0c // fmla v12.2d, v8.2d, v18.2d
@@ -1947,7 +1747,7 @@ single:
 	VBIF V6.B16, V16.B16, V17.B16
 	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
 	VBSL V17.B16, V5.B16, V7.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
@@ -1957,7 +1757,7 @@ single:
 	VAND V3.B16, V6.B16, V3.B16
 	VBSL V0.B16, V1.B16, V3.B16
 	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
-	FMOVQ 352(R12), F1
+	FMOVQ 608(R12), F1
 	VBSL V3.B16, V1.B16, V0.B16
 	FMOVD 0(R2), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
@@ -1978,64 +1778,64 @@ part:
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	VMOVI $0, V1.B16
 	WORD $0x4ee0d422 // fsub v2.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 272(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	FMOVQ 0(R12), F5
+	FMOVQ 624(R12), F5
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	VBIF V4.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 304(R12), F7
 	VBIF V6.B16, V3.B16, V7.B16
 	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 64(R12), F8
+	FMOVQ 320(R12), F8
 	VAND V8.B16, V7.B16, V9.B16
 	VORR V3.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 336(R12), F10
 	WORD $0x6e6ae52b // fcmge v11.2d, v9.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 352(R12), F12
 	VBIF V11.B16, V3.B16, V12.B16
 	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 368(R12), F13
+	FMOVQ 384(R12), F14
 	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F15
+	FMOVQ 400(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 176(R12), F15
+	FMOVQ 432(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 448(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 464(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 480(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 496(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F13
-	FMOVQ 272(R12), F15
+	FMOVQ 512(R12), F13
+	FMOVQ 528(R12), F15
 	VBSL V13.B16, V15.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 288(R12), F7
+	FMOVQ 544(R12), F7
 	WORD $0x6e60e4f0 // fcmge v16.2d, v7.2d, v0.2d
 	VBSL V0.B16, V6.B16, V16.B16
 	VAND V3.B16, V11.B16, V6.B16
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 304(R12), F11
+	FMOVQ 560(R12), F11
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	WORD $0x4e61e40c // fcmeq v12.2d, v0.2d, v1.2d
-	FMOVQ 320(R12), F16
-	FMOVQ 336(R12), F17
+	FMOVQ 576(R12), F16
+	FMOVQ 592(R12), F17
 	VBSL V16.B16, V17.B16, V12.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
 	VBSL V12.B16, V6.B16, V0.B16
@@ -2044,31 +1844,31 @@ part:
 	FMOVS 0(R1), F4
 	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 304(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VAND V8.B16, V6.B16, V8.B16
 	VORR V3.B16, V8.B16, V8.B16
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 352(R12), F12
 	VBIF V10.B16, V3.B16, V12.B16
 	WORD $0x4eecd512 // fsub v18.2d, v8.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x6e68fe48 // fdiv v8.2d, v18.2d, v8.2d
 	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	FMOVQ 112(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F14
+	FMOVQ 400(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 160(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 176(R12), F14
+	FMOVQ 432(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 192(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 208(R12), F14
+	FMOVQ 464(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 224(R12), F18
+	FMOVQ 480(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e72cd0c // fmla v12.2d, v8.2d, v18.2d
@@ -2086,7 +1886,7 @@ part:
 	VBIF V6.B16, V16.B16, V17.B16
 	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
 	VBSL V17.B16, V5.B16, V7.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
@@ -2096,7 +1896,7 @@ part:
 	VAND V3.B16, V6.B16, V3.B16
 	VBSL V0.B16, V1.B16, V3.B16
 	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
-	FMOVQ 352(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V3.B16, V2.B16, V0.B16
 	FMOVS 0(R2), F2
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
@@ -2133,7 +1933,7 @@ unrolled:
 	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 9 fetch, 18 less, 15 lesseq, 30 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
 	FMOVD 0(R1), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 288(R12), F1
+	FMOVQ 544(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVD 0(R0), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
@@ -2143,9 +1943,9 @@ unrolled:
 	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
 	WORD $0x6e64e427 // fcmge v7.2d, v1.2d, v4.2d
 	VAND V7.B16, V2.B16, V2.B16
-	FMOVQ 16(R12), F7
+	FMOVQ 272(R12), F7
 	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	FMOVQ 0(R12), F9
+	FMOVQ 624(R12), F9
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	FMOVD 8(R0), F10
 	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
@@ -2179,21 +1979,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F11
+	FMOVQ 304(R12), F11
 	VBIF V2.B16, V7.B16, V11.B16
 	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
-	FMOVQ 64(R12), F15
+	FMOVQ 320(R12), F15
 	VAND V15.B16, V11.B16, V18.B16
 	WORD $0x6eeae433 // fcmgt v19.2d, v1.2d, v10.2d
 	VORR V7.B16, V18.B16, V18.B16
-	FMOVQ 48(R12), F20
+	FMOVQ 304(R12), F20
 	VBIF V19.B16, V7.B16, V20.B16
-	FMOVQ 80(R12), F21
+	FMOVQ 336(R12), F21
 	WORD $0x6e75e656 // fcmge v22.2d, v18.2d, v21.2d
 	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	FMOVQ 96(R12), F23
+	FMOVQ 352(R12), F23
 	VBIF V22.B16, V7.B16, V23.B16
 	WORD $0x4ef7d658 // fsub v24.2d, v18.2d, v23.2d
 	WORD $0x4e77d652 // fadd v18.2d, v18.2d, v23.2d
@@ -2201,87 +2001,87 @@ unrolled:
 	VAND V15.B16, V20.B16, V23.B16
 	WORD $0x6ee9e438 // fcmgt v24.2d, v1.2d, v9.2d
 	VORR V7.B16, V23.B16, V23.B16
-	FMOVQ 48(R12), F25
+	FMOVQ 304(R12), F25
 	VBIF V24.B16, V7.B16, V25.B16
 	WORD $0x6e75e6fa // fcmge v26.2d, v23.2d, v21.2d
 	WORD $0x6e79dd39 // fmul v25.2d, v9.2d, v25.2d
-	FMOVQ 96(R12), F27
+	FMOVQ 352(R12), F27
 	VBIF V26.B16, V7.B16, V27.B16
 	WORD $0x4efbd6fc // fsub v28.2d, v23.2d, v27.2d
 	WORD $0x4e7bd6f7 // fadd v23.2d, v23.2d, v27.2d
 	WORD $0x6e77ff97 // fdiv v23.2d, v28.2d, v23.2d
 	WORD $0x6e72de5b // fmul v27.2d, v18.2d, v18.2d
 	VAND V15.B16, V25.B16, V28.B16
-	FMOVQ 112(R12), F15
-	FMOVQ 128(R12), F1
+	FMOVQ 368(R12), F15
+	FMOVQ 384(R12), F1
 	WORD $0x4e7bcc2f // fmla v15.2d, v1.2d, v27.2d
 	VORR V7.B16, V28.B16, V28.B16
-	FMOVQ 144(R12), F5
+	FMOVQ 400(R12), F5
 	WORD $0x4e7bcde5 // fmla v5.2d, v15.2d, v27.2d
 	WORD $0x6e75e78f // fcmge v15.2d, v28.2d, v21.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 432(R12), F5
 	WORD $0x4e7bcea5 // fmla v5.2d, v21.2d, v27.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 448(R12), F21
 	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 464(R12), F5
 	WORD $0x4e7bcea5 // fmla v5.2d, v21.2d, v27.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 480(R12), F21
 	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 352(R12), F5
 	VBIF V15.B16, V7.B16, V5.B16
 	WORD $0x4ee5d79b // fsub v27.2d, v28.2d, v5.2d
 	WORD $0x4e65d785 // fadd v5.2d, v28.2d, v5.2d
 	WORD $0x6e65ff65 // fdiv v5.2d, v27.2d, v5.2d
 	WORD $0x6e77defb // fmul v27.2d, v23.2d, v23.2d
-	FMOVQ 112(R12), F28
+	FMOVQ 368(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 144(R12), F1
+	FMOVQ 400(R12), F1
 	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 160(R12), F28
+	FMOVQ 416(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 176(R12), F1
+	FMOVQ 432(R12), F1
 	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 192(R12), F28
+	FMOVQ 448(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 208(R12), F1
+	FMOVQ 464(R12), F1
 	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 224(R12), F28
+	FMOVQ 480(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
 	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
 	VMOVI $0, V27.B16
 	WORD $0x4e75ce5b // fmla v27.2d, v18.2d, v21.2d
 	VAND V7.B16, V22.B16, V18.B16
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 240(R12), F21
+	FMOVQ 496(R12), F21
 	VORR V21.B16, V11.B16, V11.B16
-	FMOVQ 256(R12), F22
-	FMOVQ 272(R12), F21
+	FMOVQ 512(R12), F22
+	FMOVQ 528(R12), F21
 	VBSL V22.B16, V21.B16, V2.B16
-	FMOVQ 112(R12), F21
-	FMOVQ 128(R12), F22
+	FMOVQ 368(R12), F21
+	FMOVQ 384(R12), F22
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 144(R12), F22
+	FMOVQ 400(R12), F22
 	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 176(R12), F22
+	FMOVQ 432(R12), F22
 	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 448(R12), F21
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 464(R12), F22
 	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 480(R12), F21
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
 	VMOVI $0, V1.B16
 	WORD $0x4e7ccee1 // fmla v1.2d, v23.2d, v28.2d
 	VAND V7.B16, V26.B16, V22.B16
 	VUSHR $52, V20.D2, V20.D2
-	FMOVQ 240(R12), F23
+	FMOVQ 496(R12), F23
 	VORR V23.B16, V20.B16, V20.B16
-	FMOVQ 256(R12), F26
-	FMOVQ 272(R12), F28
+	FMOVQ 512(R12), F26
+	FMOVQ 528(R12), F28
 	VBSL V26.B16, V28.B16, V19.B16
 	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -2292,12 +2092,12 @@ unrolled:
 	VUSHR $52, V25.D2, V15.D2
 	VORR V23.B16, V15.B16, V15.B16
 	VBSL V26.B16, V28.B16, V24.B16
-	FMOVQ 304(R12), F18
+	FMOVQ 560(R12), F18
 	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
 	VMOVI $0, V21.B16
 	WORD $0x4e75e479 // fcmeq v25.2d, v3.2d, v21.2d
-	FMOVQ 320(R12), F27
-	FMOVQ 336(R12), F26
+	FMOVQ 576(R12), F27
+	FMOVQ 592(R12), F26
 	VBSL V27.B16, V26.B16, V25.B16
 	WORD $0x6ef5e463 // fcmgt v3.2d, v3.2d, v21.2d
 	VBSL V25.B16, V2.B16, V3.B16
@@ -2314,30 +2114,30 @@ unrolled:
 	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
 	VAND V18.B16, V8.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 288(R12), F3
 	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
 	WORD $0x6e72dc21 // fmul v1.2d, v1.2d, v18.2d
 	WORD $0x4e75e528 // fcmeq v8.2d, v9.2d, v21.2d
 	VBSL V27.B16, V26.B16, V8.B16
 	WORD $0x6ef5e529 // fcmgt v9.2d, v9.2d, v21.2d
 	VBSL V8.B16, V1.B16, V9.B16
-	FMOVQ 48(R12), F1
+	FMOVQ 304(R12), F1
 	VBIF V5.B16, V7.B16, V1.B16
 	VAND V18.B16, V14.B16, V8.B16
 	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F10
+	FMOVQ 320(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	WORD $0x6ee4e46e // fcmgt v14.2d, v3.2d, v4.2d
 	VORR V7.B16, V11.B16, V11.B16
-	FMOVQ 48(R12), F15
+	FMOVQ 304(R12), F15
 	VBIF V14.B16, V7.B16, V15.B16
-	FMOVQ 80(R12), F19
+	FMOVQ 336(R12), F19
 	WORD $0x6e73e574 // fcmge v20.2d, v11.2d, v19.2d
 	VAND V18.B16, V17.B16, V17.B16
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
 	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 96(R12), F17
+	FMOVQ 352(R12), F17
 	VBIF V20.B16, V7.B16, V17.B16
 	WORD $0x4ef1d576 // fsub v22.2d, v11.2d, v17.2d
 	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
@@ -2345,53 +2145,53 @@ unrolled:
 	VAND V10.B16, V15.B16, V17.B16
 	WORD $0x6eece463 // fcmgt v3.2d, v3.2d, v12.2d
 	VORR V7.B16, V17.B16, V17.B16
-	FMOVQ 48(R12), F22
+	FMOVQ 304(R12), F22
 	VBIF V3.B16, V7.B16, V22.B16
 	WORD $0x6e73e638 // fcmge v24.2d, v17.2d, v19.2d
 	WORD $0x6e76dd96 // fmul v22.2d, v12.2d, v22.2d
-	FMOVQ 96(R12), F25
+	FMOVQ 352(R12), F25
 	VBIF V24.B16, V7.B16, V25.B16
 	WORD $0x4ef9d63a // fsub v26.2d, v17.2d, v25.2d
 	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
 	WORD $0x6e71ff51 // fdiv v17.2d, v26.2d, v17.2d
 	WORD $0x6e6bdd79 // fmul v25.2d, v11.2d, v11.2d
 	VAND V10.B16, V22.B16, V10.B16
-	FMOVQ 112(R12), F26
-	FMOVQ 128(R12), F27
+	FMOVQ 368(R12), F26
+	FMOVQ 384(R12), F27
 	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
 	VORR V7.B16, V10.B16, V10.B16
-	FMOVQ 144(R12), F18
+	FMOVQ 400(R12), F18
 	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
 	WORD $0x6e73e553 // fcmge v19.2d, v10.2d, v19.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 464(R12), F18
 	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 480(R12), F26
 	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 352(R12), F18
 	VBIF V19.B16, V7.B16, V18.B16
 	WORD $0x4ef2d559 // fsub v25.2d, v10.2d, v18.2d
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
 	WORD $0x6e6aff2a // fdiv v10.2d, v25.2d, v10.2d
 	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
-	FMOVQ 112(R12), F25
+	FMOVQ 368(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 144(R12), F27
+	FMOVQ 400(R12), F27
 	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 416(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 176(R12), F27
+	FMOVQ 432(R12), F27
 	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 448(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 208(R12), F27
+	FMOVQ 464(R12), F27
 	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 224(R12), F25
+	FMOVQ 480(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
 	WORD $0x6e6add52 // fmul v18.2d, v10.2d, v10.2d
 	VMOV V21.B16, V27.B16
@@ -2399,29 +2199,29 @@ unrolled:
 	VAND V7.B16, V20.B16, V11.B16
 	VUSHR $52, V1.D2, V1.D2
 	VORR V23.B16, V1.B16, V1.B16
-	FMOVQ 256(R12), F20
+	FMOVQ 512(R12), F20
 	VBSL V20.B16, V28.B16, V5.B16
-	FMOVQ 112(R12), F26
-	FMOVQ 128(R12), F20
+	FMOVQ 368(R12), F26
+	FMOVQ 384(R12), F20
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 144(R12), F20
+	FMOVQ 400(R12), F20
 	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 176(R12), F20
+	FMOVQ 432(R12), F20
 	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 208(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 480(R12), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
 	VMOV V21.B16, V18.B16
 	WORD $0x4e79ce32 // fmla v18.2d, v17.2d, v25.2d
 	VAND V7.B16, V24.B16, V17.B16
 	VUSHR $52, V15.D2, V15.D2
 	VORR V23.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F20
+	FMOVQ 512(R12), F20
 	VBSL V20.B16, V28.B16, V14.B16
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
@@ -2432,18 +2232,18 @@ unrolled:
 	VUSHR $52, V22.D2, V11.D2
 	VORR V23.B16, V11.B16, V11.B16
 	VBSL V20.B16, V28.B16, V3.B16
-	FMOVQ 304(R12), F19
+	FMOVQ 560(R12), F19
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e75e40f // fcmeq v15.2d, v0.2d, v21.2d
-	FMOVQ 336(R12), F17
-	FMOVQ 320(R12), F18
+	FMOVQ 592(R12), F17
+	FMOVQ 576(R12), F18
 	VBIF V15.B16, V18.B16, V17.B16
 	WORD $0x6ef5e414 // fcmgt v20.2d, v0.2d, v21.2d
 	VBSL V17.B16, V1.B16, V20.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x6e61de91 // fmul v17.2d, v20.2d, v1.2d
 	WORD $0x4ee2d622 // fsub v2.2d, v17.2d, v2.2d
 	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
@@ -2451,7 +2251,7 @@ unrolled:
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e75e485 // fcmeq v5.2d, v4.2d, v21.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 592(R12), F10
 	VBIF V5.B16, V18.B16, V10.B16
 	WORD $0x6ef5e48b // fcmgt v11.2d, v4.2d, v21.2d
 	VBSL V10.B16, V14.B16, V11.B16
@@ -2462,7 +2262,7 @@ unrolled:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e73dc62 // fmul v2.2d, v3.2d, v19.2d
 	WORD $0x4e75e583 // fcmeq v3.2d, v12.2d, v21.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 592(R12), F10
 	VBIT V3.B16, V10.B16, V18.B16
 	WORD $0x6ef5e58a // fcmgt v10.2d, v12.2d, v21.2d
 	VBSL V18.B16, V2.B16, V10.B16
@@ -2472,7 +2272,7 @@ unrolled:
 	VAND V2.B16, V15.B16, V2.B16
 	VBSL V0.B16, V21.B16, V2.B16
 	WORD $0x6ee6e6a0 // fcmgt v0.2d, v21.2d, v6.2d
-	FMOVQ 352(R12), F6
+	FMOVQ 608(R12), F6
 	VBSL V2.B16, V6.B16, V0.B16
 	WORD $0x4ee7d502 // fsub v2.2d, v8.2d, v7.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
@@ -2513,43 +2313,9 @@ unusual:
 	MOVD $6, R9
 	B careful
 
-DATA poissonNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA poissonNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA poissonNEONPool<>+16(SB)/8, $0x3e8000003e800000
-DATA poissonNEONPool<>+24(SB)/8, $0x3e8000003e800000
-DATA poissonNEONPool<>+32(SB)/8, $0x3f8000003f800000
-DATA poissonNEONPool<>+40(SB)/8, $0x3f8000003f800000
-DATA poissonNEONPool<>+48(SB)/8, $0x3f0000003f000000
-DATA poissonNEONPool<>+56(SB)/8, $0x3f0000003f000000
-DATA poissonNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA poissonNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA poissonNEONPool<>+80(SB)/8, $0x5f8000005f800000
-DATA poissonNEONPool<>+88(SB)/8, $0x5f8000005f800000
-DATA poissonNEONPool<>+96(SB)/8, $0x4b0000004b000000
-DATA poissonNEONPool<>+104(SB)/8, $0x4b0000004b000000
-DATA poissonNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
-DATA poissonNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
-DATA poissonNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
-DATA poissonNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
-DATA poissonNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA poissonNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA poissonNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA poissonNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA poissonNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA poissonNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA poissonNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA poissonNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA poissonNEONPool<>+208(SB)/8, $0x0d8000000d800000
-DATA poissonNEONPool<>+216(SB)/8, $0x0d8000000d800000
-DATA poissonNEONPool<>+224(SB)/8, $0x7e8000007e800000
-DATA poissonNEONPool<>+232(SB)/8, $0x7e8000007e800000
-DATA poissonNEONPool<>+240(SB)/8, $0x0000000100000001
-DATA poissonNEONPool<>+248(SB)/8, $0x0000000100000001
-GLOBL poissonNEONPool<>(SB), RODATA|NOPTR, $256
-
 // func poissonNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, n int, leastArg float32, tArg float32, stream bool)
 TEXT ·poissonNEON(SB), $64-41
-	MOVD $poissonNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD rootCountsArg+16(FP), R2
@@ -2557,7 +2323,7 @@ TEXT ·poissonNEON(SB), $64-41
 	VMOVI $0, V29.B16
 	FMOVS tArg+36(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 0(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVQ F2, 16(RSP)
@@ -2590,42 +2356,42 @@ single:
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dfe4 // fmul v4.4s, v31.4s, v3.4s
-	FMOVQ 48(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
 	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 64(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ea7e508 // fcmgt v8.4s, v8.4s, v7.4s
-	FMOVQ 80(R12), F9
+	FMOVQ 160(R12), F9
 	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 96(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
-	FMOVQ 0(R12), F9
+	FMOVQ 80(R12), F9
 	WORD $0x6e27e529 // fcmge v9.4s, v9.4s, v7.4s
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 144(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ea0f927 // fneg v7.4s, v9.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	VSHL $23, V7.S4, V7.S4
 	WORD $0x6e27dca8 // fmul v8.4s, v5.4s, v7.4s
-	FMOVQ 176(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e2ce442 // fcmeq v2.4s, v2.4s, v12.4s
 	WORD $0x4e2ce4c6 // fcmeq v6.4s, v6.4s, v12.4s
 	VORR V6.B16, V2.B16, V13.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V5.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -2647,9 +2413,9 @@ single:
 	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
 	WORD $0x4e21cc27 // fmla v7.4s, v1.4s, v1.4s
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 208(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e28e4c8 // fcmge v8.4s, v6.4s, v8.4s
-	FMOVQ 224(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V2.B16, V7.B16
@@ -2659,7 +2425,7 @@ single:
 	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
 	VBSL V7.B16, V2.B16, V6.B16
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 240(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x6ea1e446 // fcmgt v6.4s, v2.4s, v1.4s
 	VBSL V1.B16, V2.B16, V6.B16
 	WORD $0x6e26fca1 // fdiv v1.4s, v5.4s, v6.4s
@@ -2695,42 +2461,42 @@ part:
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	FMOVS 0(R2), F3
 	WORD $0x6e23dfe4 // fmul v4.4s, v31.4s, v3.4s
-	FMOVQ 48(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4ea0f8a6 // fabs v6.4s, v5.4s
 	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
 	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 64(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ea7e508 // fcmgt v8.4s, v8.4s, v7.4s
-	FMOVQ 80(R12), F9
+	FMOVQ 160(R12), F9
 	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
 	VUSHR $23, V9.S4, V9.S4
-	FMOVQ 96(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
-	FMOVQ 0(R12), F9
+	FMOVQ 80(R12), F9
 	WORD $0x6e27e529 // fcmge v9.4s, v9.4s, v7.4s
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 144(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ea0f927 // fneg v7.4s, v9.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	VSHL $23, V7.S4, V7.S4
 	WORD $0x6e27dca8 // fmul v8.4s, v5.4s, v7.4s
-	FMOVQ 176(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e2ce442 // fcmeq v2.4s, v2.4s, v12.4s
 	WORD $0x4e2ce4c6 // fcmeq v6.4s, v6.4s, v12.4s
 	VORR V6.B16, V2.B16, V13.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V5.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -2752,9 +2518,9 @@ part:
 	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
 	WORD $0x4e21cc27 // fmla v7.4s, v1.4s, v1.4s
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 208(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e28e4c8 // fcmge v8.4s, v6.4s, v8.4s
-	FMOVQ 224(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V2.B16, V7.B16
@@ -2764,7 +2530,7 @@ part:
 	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
 	VBSL V7.B16, V2.B16, V6.B16
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 240(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x6ea1e446 // fcmgt v6.4s, v2.4s, v1.4s
 	VBSL V1.B16, V2.B16, V6.B16
 	WORD $0x6e26fca1 // fdiv v1.4s, v5.4s, v6.4s
@@ -2811,7 +2577,7 @@ unrolled:
 	WORD $0x6e21dc65 // fmul v5.4s, v3.4s, v1.4s
 	WORD $0x6e24dfe6 // fmul v6.4s, v31.4s, v4.4s
 	WORD $0x4ebed4a5 // fsub v5.4s, v5.4s, v30.4s
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	WORD $0x6e27dcc8 // fmul v8.4s, v6.4s, v7.4s
 	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
 	VORR V8.B16, V2.B16, V9.B16
@@ -2834,9 +2600,9 @@ unrolled:
 	WORD $0x6e30de14 // fmul v20.4s, v16.4s, v16.4s
 	WORD $0x4e25ccb4 // fmla v20.4s, v5.4s, v5.4s
 	VBSL V20.B16, V13.B16, V17.B16
-	FMOVQ 208(R12), F21
+	FMOVQ 48(R12), F21
 	WORD $0x6e35e536 // fcmge v22.4s, v9.4s, v21.4s
-	FMOVQ 224(R12), F23
+	FMOVQ 64(R12), F23
 	WORD $0x6e29e6e9 // fcmge v9.4s, v23.4s, v9.4s
 	VAND V9.B16, V22.B16, V9.B16
 	WORD $0x6e21de41 // fmul v1.4s, v18.4s, v1.4s
@@ -2863,7 +2629,7 @@ unrolled:
 	VBSL V23.B16, V13.B16, V28.B16
 	WORD $0x6e35e72d // fcmge v13.4s, v25.4s, v21.4s
 	VAND V13.B16, V9.B16, V9.B16
-	FMOVQ 224(R12), F13
+	FMOVQ 64(R12), F13
 	WORD $0x6e39e5b9 // fcmge v25.4s, v13.4s, v25.4s
 	VAND V25.B16, V9.B16, V9.B16
 	WORD $0x6e35e795 // fcmge v21.4s, v28.4s, v21.4s
@@ -2877,7 +2643,7 @@ unrolled:
 	BNE unusual
 	WORD $0x6ea1f989 // fsqrt v9.4s, v12.4s
 	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	FMOVQ 240(R12), F9
+	FMOVQ 0(R12), F9
 	WORD $0x6ea2e52c // fcmgt v12.4s, v9.4s, v2.4s
 	VBSL V2.B16, V9.B16, V12.B16
 	WORD $0x6e2cfd02 // fdiv v2.4s, v8.4s, v12.4s
@@ -2952,57 +2718,21 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA poissonWeightedNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA poissonWeightedNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA poissonWeightedNEONPool<>+16(SB)/8, $0x3e8000003e800000
-DATA poissonWeightedNEONPool<>+24(SB)/8, $0x3e8000003e800000
-DATA poissonWeightedNEONPool<>+32(SB)/8, $0x0000000100000001
-DATA poissonWeightedNEONPool<>+40(SB)/8, $0x0000000100000001
-DATA poissonWeightedNEONPool<>+48(SB)/8, $0x3f8000003f800000
-DATA poissonWeightedNEONPool<>+56(SB)/8, $0x3f8000003f800000
-DATA poissonWeightedNEONPool<>+64(SB)/8, $0x3f0000003f000000
-DATA poissonWeightedNEONPool<>+72(SB)/8, $0x3f0000003f000000
-DATA poissonWeightedNEONPool<>+80(SB)/8, $0x0080000000800000
-DATA poissonWeightedNEONPool<>+88(SB)/8, $0x0080000000800000
-DATA poissonWeightedNEONPool<>+96(SB)/8, $0x5f8000005f800000
-DATA poissonWeightedNEONPool<>+104(SB)/8, $0x5f8000005f800000
-DATA poissonWeightedNEONPool<>+112(SB)/8, $0x4b0000004b000000
-DATA poissonWeightedNEONPool<>+120(SB)/8, $0x4b0000004b000000
-DATA poissonWeightedNEONPool<>+128(SB)/8, $0x4b00007f4b00007f
-DATA poissonWeightedNEONPool<>+136(SB)/8, $0x4b00007f4b00007f
-DATA poissonWeightedNEONPool<>+144(SB)/8, $0x4b0000bf4b0000bf
-DATA poissonWeightedNEONPool<>+152(SB)/8, $0x4b0000bf4b0000bf
-DATA poissonWeightedNEONPool<>+160(SB)/8, $0xc2fc0000c2fc0000
-DATA poissonWeightedNEONPool<>+168(SB)/8, $0xc2fc0000c2fc0000
-DATA poissonWeightedNEONPool<>+176(SB)/8, $0x42fc000042fc0000
-DATA poissonWeightedNEONPool<>+184(SB)/8, $0x42fc000042fc0000
-DATA poissonWeightedNEONPool<>+192(SB)/8, $0x7f8000007f800000
-DATA poissonWeightedNEONPool<>+200(SB)/8, $0x7f8000007f800000
-DATA poissonWeightedNEONPool<>+208(SB)/8, $0x8000000080000000
-DATA poissonWeightedNEONPool<>+216(SB)/8, $0x8000000080000000
-DATA poissonWeightedNEONPool<>+224(SB)/8, $0x0d8000000d800000
-DATA poissonWeightedNEONPool<>+232(SB)/8, $0x0d8000000d800000
-DATA poissonWeightedNEONPool<>+240(SB)/8, $0x7e8000007e800000
-DATA poissonWeightedNEONPool<>+248(SB)/8, $0x7e8000007e800000
-DATA poissonWeightedNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA poissonWeightedNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-GLOBL poissonWeightedNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func poissonWeightedNEON(dstArg *float32, xArg *float32, rootCountsArg *float32, wArg *float32, n int, leastArg float32, tArg float32, stream bool)
 TEXT ·poissonWeightedNEON(SB), $32-49
-	MOVD $poissonWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD rootCountsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F28
+	FMOVQ 80(R12), F28
 	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
+	FMOVQ 0(R12), F30
 	FMOVS tArg+44(FP), F27
 	VDUP V27.S[0], V27.S4
-	FMOVQ 48(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ F0, 16(RSP)
 	FMOVS leastArg+40(FP), F31
@@ -3028,7 +2758,7 @@ single:
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	WORD $0x6e3ddc46 // fmul v6.4s, v2.4s, v29.4s
@@ -3039,36 +2769,36 @@ single:
 	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
 	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
 	VBSL V5.B16, V8.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ea9e54a // fcmgt v10.4s, v10.4s, v9.4s
-	FMOVQ 96(R12), F11
-	FMOVQ 48(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
 	VUSHR $23, V11.S4, V11.S4
-	FMOVQ 112(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 128(R12), F13
-	FMOVQ 144(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
 	WORD $0x6e29e78b // fcmge v11.4s, v28.4s, v9.4s
 	VBSL V9.B16, V10.B16, V11.B16
-	FMOVQ 160(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6eabe52a // fcmgt v10.4s, v9.4s, v11.4s
 	VBSL V11.B16, V9.B16, V10.B16
-	FMOVQ 176(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
 	VBSL V10.B16, V9.B16, V11.B16
 	WORD $0x6ea0f969 // fneg v9.4s, v11.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	VSHL $23, V9.S4, V9.S4
 	WORD $0x6e29dc8a // fmul v10.4s, v4.4s, v9.4s
-	FMOVQ 192(R12), F14
+	FMOVQ 112(R12), F14
 	WORD $0x4e2ee508 // fcmeq v8.4s, v8.4s, v14.4s
 	WORD $0x4e2ee4a5 // fcmeq v5.4s, v5.4s, v14.4s
 	VORR V5.B16, V8.B16, V15.B16
-	FMOVQ 208(R12), F16
+	FMOVQ 128(R12), F16
 	VAND V16.B16, V4.B16, V17.B16
 	FMOVQ 16(RSP), F18
 	VORR V17.B16, V18.B16, V17.B16
@@ -3090,9 +2820,9 @@ single:
 	WORD $0x6e24dc89 // fmul v9.4s, v4.4s, v4.4s
 	WORD $0x4e26ccc9 // fmla v9.4s, v6.4s, v6.4s
 	VBSL V9.B16, V12.B16, V8.B16
-	FMOVQ 224(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
-	FMOVQ 240(R12), F12
+	FMOVQ 64(R12), F12
 	WORD $0x6e28e588 // fcmge v8.4s, v12.4s, v8.4s
 	VAND V8.B16, V10.B16, V8.B16
 	VBIF V8.B16, V5.B16, V9.B16
@@ -3140,7 +2870,7 @@ part:
 	WORD $0x6ea1f841 // fsqrt v1.4s, v2.4s
 	FMOVS 0(R2), F3
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	WORD $0x6e3ddc46 // fmul v6.4s, v2.4s, v29.4s
@@ -3151,36 +2881,36 @@ part:
 	WORD $0x4ea0f8c8 // fabs v8.4s, v6.4s
 	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
 	VBSL V5.B16, V8.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ea9e54a // fcmgt v10.4s, v10.4s, v9.4s
-	FMOVQ 96(R12), F11
-	FMOVQ 48(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
 	VUSHR $23, V11.S4, V11.S4
-	FMOVQ 112(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 128(R12), F13
-	FMOVQ 144(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
 	WORD $0x6e29e78b // fcmge v11.4s, v28.4s, v9.4s
 	VBSL V9.B16, V10.B16, V11.B16
-	FMOVQ 160(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6eabe52a // fcmgt v10.4s, v9.4s, v11.4s
 	VBSL V11.B16, V9.B16, V10.B16
-	FMOVQ 176(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
 	VBSL V10.B16, V9.B16, V11.B16
 	WORD $0x6ea0f969 // fneg v9.4s, v11.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
 	VSHL $23, V9.S4, V9.S4
 	WORD $0x6e29dc8a // fmul v10.4s, v4.4s, v9.4s
-	FMOVQ 192(R12), F14
+	FMOVQ 112(R12), F14
 	WORD $0x4e2ee508 // fcmeq v8.4s, v8.4s, v14.4s
 	WORD $0x4e2ee4a5 // fcmeq v5.4s, v5.4s, v14.4s
 	VORR V5.B16, V8.B16, V15.B16
-	FMOVQ 208(R12), F16
+	FMOVQ 128(R12), F16
 	VAND V16.B16, V4.B16, V17.B16
 	FMOVQ 16(RSP), F18
 	VORR V17.B16, V18.B16, V17.B16
@@ -3202,9 +2932,9 @@ part:
 	WORD $0x6e24dc89 // fmul v9.4s, v4.4s, v4.4s
 	WORD $0x4e26ccc9 // fmla v9.4s, v6.4s, v6.4s
 	VBSL V9.B16, V12.B16, V8.B16
-	FMOVQ 224(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e2ae50a // fcmge v10.4s, v8.4s, v10.4s
-	FMOVQ 240(R12), F12
+	FMOVQ 64(R12), F12
 	WORD $0x6e28e588 // fcmge v8.4s, v12.4s, v8.4s
 	VAND V8.B16, V10.B16, V8.B16
 	VBIF V8.B16, V5.B16, V9.B16
@@ -3289,7 +3019,7 @@ unrolled:
 	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
 	WORD $0x6e3ddd2a // fmul v10.4s, v9.4s, v29.4s
 	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
-	FMOVQ 64(R12), F11
+	FMOVQ 96(R12), F11
 	WORD $0x6e2bdd0c // fmul v12.4s, v8.4s, v11.4s
 	FMOVQ 32(R1), F13
 	WORD $0x6ea1f8ce // fsqrt v14.4s, v6.4s
@@ -3300,7 +3030,7 @@ unrolled:
 	WORD $0x4e3ae5ef // fcmeq v15.4s, v15.4s, v26.4s
 	WORD $0x6e2cdd91 // fmul v17.4s, v12.4s, v12.4s
 	WORD $0x4e20cc11 // fmla v17.4s, v0.4s, v0.4s
-	FMOVQ 48(R12), F18
+	FMOVQ 32(R12), F18
 	VBSL V17.B16, V18.B16, V15.B16
 	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
 	WORD $0x4ea0f94a // fabs v10.4s, v10.4s
@@ -3312,10 +3042,10 @@ unrolled:
 	WORD $0x6e33de77 // fmul v23.4s, v19.4s, v19.4s
 	WORD $0x4e22cc57 // fmla v23.4s, v2.4s, v2.4s
 	VBSL V23.B16, V18.B16, V21.B16
-	FMOVQ 224(R12), F24
+	FMOVQ 48(R12), F24
 	WORD $0x6e38e5f9 // fcmge v25.4s, v15.4s, v24.4s
 	VAND V25.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F25
+	FMOVQ 64(R12), F25
 	WORD $0x6e2fe72f // fcmge v15.4s, v25.4s, v15.4s
 	VAND V15.B16, V1.B16, V1.B16
 	WORD $0x6e36de8f // fmul v15.4s, v20.4s, v22.4s
@@ -3327,7 +3057,7 @@ unrolled:
 	VBSL V25.B16, V18.B16, V20.B16
 	WORD $0x6e38e6b2 // fcmge v18.4s, v21.4s, v24.4s
 	VAND V18.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F18
+	FMOVQ 64(R12), F18
 	WORD $0x6e35e655 // fcmge v21.4s, v18.4s, v21.4s
 	VAND V21.B16, V1.B16, V1.B16
 	WORD $0x6e38e695 // fcmge v21.4s, v20.4s, v24.4s
@@ -3399,55 +3129,9 @@ unusual:
 	MOVD $12, R9
 	B careful
 
-DATA poissonValueNEONPool<>+0(SB)/8, $0x0010000000000000
-DATA poissonValueNEONPool<>+8(SB)/8, $0x0010000000000000
-DATA poissonValueNEONPool<>+16(SB)/8, $0x43f0000000000000
-DATA poissonValueNEONPool<>+24(SB)/8, $0x43f0000000000000
-DATA poissonValueNEONPool<>+32(SB)/8, $0x3ff0000000000000
-DATA poissonValueNEONPool<>+40(SB)/8, $0x3ff0000000000000
-DATA poissonValueNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA poissonValueNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA poissonValueNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonValueNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonValueNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA poissonValueNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA poissonValueNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonValueNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonValueNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA poissonValueNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA poissonValueNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA poissonValueNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA poissonValueNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA poissonValueNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA poissonValueNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA poissonValueNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA poissonValueNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA poissonValueNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA poissonValueNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA poissonValueNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA poissonValueNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA poissonValueNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA poissonValueNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA poissonValueNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA poissonValueNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA poissonValueNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA poissonValueNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA poissonValueNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA poissonValueNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA poissonValueNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA poissonValueNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonValueNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonValueNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA poissonValueNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA poissonValueNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA poissonValueNEONPool<>+328(SB)/8, $0xfff0000000000000
-DATA poissonValueNEONPool<>+336(SB)/8, $0x7ff0000000000000
-DATA poissonValueNEONPool<>+344(SB)/8, $0x7ff0000000000000
-GLOBL poissonValueNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func poissonValueNEON(xArg *float32, countsArg *float32, n int) (sumArg float64)
 TEXT ·poissonValueNEON(SB), NOSPLIT, $0-32
-	MOVD $poissonValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD countsArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -3469,59 +3153,59 @@ careful:
 single:
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 0(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F2
-	FMOVQ 32(R12), F3
+	FMOVQ 304(R12), F2
+	FMOVQ 272(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 320(R12), F4
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V3.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 352(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	FMOVQ 368(R12), F7
+	FMOVQ 384(R12), F8
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
+	FMOVQ 400(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 432(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 448(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 464(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 480(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F4
+	FMOVQ 496(R12), F4
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
+	FMOVQ 512(R12), F4
+	FMOVQ 528(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 544(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 560(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 576(R12), F4
+	FMOVQ 592(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
@@ -3532,7 +3216,7 @@ single:
 	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
 	VBSL V3.B16, V0.B16, V1.B16
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 336(R12), F4
+	FMOVQ 608(R12), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	VORR V3.B16, V0.B16, V0.B16
@@ -3551,59 +3235,59 @@ partial:
 part:
 	FMOVS 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 0(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F2
-	FMOVQ 32(R12), F3
+	FMOVQ 304(R12), F2
+	FMOVQ 272(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 320(R12), F4
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V3.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 336(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 352(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	FMOVQ 368(R12), F7
+	FMOVQ 384(R12), F8
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
+	FMOVQ 400(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 432(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 448(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 464(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 480(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F4
+	FMOVQ 496(R12), F4
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
+	FMOVQ 512(R12), F4
+	FMOVQ 528(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 544(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 560(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 576(R12), F4
+	FMOVQ 592(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
@@ -3614,7 +3298,7 @@ part:
 	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
 	VBSL V3.B16, V0.B16, V1.B16
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 336(R12), F4
+	FMOVQ 608(R12), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	VORR V3.B16, V0.B16, V0.B16
@@ -3651,7 +3335,7 @@ unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 16 add, 4 and, 3 both, 4 div, 4 either, 12 equal, 8 fetch, 12 less, 8 lesseq, 16 mul, 32 muladd, 8 or, 4 orzero, 1 require, 28 select, 4 shiftright, 12 sub.
 	FMOVD 0(R0), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 272(R12), F1
+	FMOVQ 544(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVD 8(R0), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
@@ -3670,22 +3354,22 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 0(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F6
-	FMOVQ 32(R12), F7
+	FMOVQ 304(R12), F6
+	FMOVQ 272(R12), F7
 	VBIF V2.B16, V7.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	FMOVQ 48(R12), F8
+	FMOVQ 320(R12), F8
 	VAND V8.B16, V6.B16, V9.B16
 	WORD $0x6ee3e42a // fcmgt v10.2d, v1.2d, v3.2d
 	VORR V7.B16, V9.B16, V9.B16
-	FMOVQ 16(R12), F11
+	FMOVQ 304(R12), F11
 	VBIF V10.B16, V7.B16, V11.B16
-	FMOVQ 64(R12), F12
+	FMOVQ 336(R12), F12
 	WORD $0x6e6ce52d // fcmge v13.2d, v9.2d, v12.2d
 	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
-	FMOVQ 80(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V13.B16, V7.B16, V14.B16
 	WORD $0x4eeed52f // fsub v15.2d, v9.2d, v14.2d
 	WORD $0x4e6ed529 // fadd v9.2d, v9.2d, v14.2d
@@ -3693,62 +3377,62 @@ unrolled:
 	VAND V8.B16, V11.B16, V14.B16
 	WORD $0x6ee4e42f // fcmgt v15.2d, v1.2d, v4.2d
 	VORR V7.B16, V14.B16, V14.B16
-	FMOVQ 16(R12), F16
+	FMOVQ 304(R12), F16
 	VBIF V15.B16, V7.B16, V16.B16
 	WORD $0x6e6ce5d1 // fcmge v17.2d, v14.2d, v12.2d
 	WORD $0x6e70dc90 // fmul v16.2d, v4.2d, v16.2d
-	FMOVQ 80(R12), F18
+	FMOVQ 352(R12), F18
 	VBIF V17.B16, V7.B16, V18.B16
 	WORD $0x4ef2d5d3 // fsub v19.2d, v14.2d, v18.2d
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
 	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
 	VAND V8.B16, V16.B16, V19.B16
-	FMOVQ 96(R12), F20
-	FMOVQ 112(R12), F21
+	FMOVQ 368(R12), F20
+	FMOVQ 384(R12), F21
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
 	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
 	VORR V7.B16, V19.B16, V19.B16
-	FMOVQ 128(R12), F22
+	FMOVQ 400(R12), F22
 	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
-	FMOVQ 16(R12), F20
+	FMOVQ 304(R12), F20
 	VBIF V1.B16, V7.B16, V20.B16
 	WORD $0x6e6ce677 // fcmge v23.2d, v19.2d, v12.2d
-	FMOVQ 144(R12), F24
+	FMOVQ 416(R12), F24
 	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
-	FMOVQ 160(R12), F22
+	FMOVQ 432(R12), F22
 	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
-	FMOVQ 176(R12), F24
+	FMOVQ 448(R12), F24
 	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
-	FMOVQ 192(R12), F22
+	FMOVQ 464(R12), F22
 	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
-	FMOVQ 208(R12), F24
+	FMOVQ 480(R12), F24
 	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
 	WORD $0x6e74dcb2 // fmul v18.2d, v5.2d, v20.2d
-	FMOVQ 80(R12), F20
+	FMOVQ 352(R12), F20
 	VBIF V23.B16, V7.B16, V20.B16
 	WORD $0x4ef4d676 // fsub v22.2d, v19.2d, v20.2d
 	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 	WORD $0x6e73fed3 // fdiv v19.2d, v22.2d, v19.2d
 	WORD $0x6e6eddd4 // fmul v20.2d, v14.2d, v14.2d
 	VAND V8.B16, V18.B16, V8.B16
-	FMOVQ 96(R12), F22
+	FMOVQ 368(R12), F22
 	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
 	VORR V7.B16, V8.B16, V8.B16
-	FMOVQ 128(R12), F25
+	FMOVQ 400(R12), F25
 	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
 	WORD $0x6e6ce50c // fcmge v12.2d, v8.2d, v12.2d
-	FMOVQ 144(R12), F22
+	FMOVQ 416(R12), F22
 	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 432(R12), F25
 	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
-	FMOVQ 176(R12), F22
+	FMOVQ 448(R12), F22
 	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 464(R12), F25
 	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 480(R12), F22
 	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
-	FMOVQ 80(R12), F20
+	FMOVQ 352(R12), F20
 	VBIF V12.B16, V7.B16, V20.B16
 	WORD $0x4ef4d519 // fsub v25.2d, v8.2d, v20.2d
 	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
@@ -3758,24 +3442,24 @@ unrolled:
 	WORD $0x4e78cd39 // fmla v25.2d, v9.2d, v24.2d
 	VAND V7.B16, V13.B16, V9.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F13
+	FMOVQ 496(R12), F13
 	VORR V13.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F24
-	FMOVQ 256(R12), F26
+	FMOVQ 512(R12), F24
+	FMOVQ 528(R12), F26
 	VBSL V24.B16, V26.B16, V2.B16
-	FMOVQ 96(R12), F27
+	FMOVQ 368(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
-	FMOVQ 128(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e74cf75 // fmla v21.2d, v27.2d, v20.2d
-	FMOVQ 144(R12), F27
+	FMOVQ 416(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e74cf75 // fmla v21.2d, v27.2d, v20.2d
-	FMOVQ 176(R12), F27
+	FMOVQ 448(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 464(R12), F21
 	WORD $0x4e74cf75 // fmla v21.2d, v27.2d, v20.2d
-	FMOVQ 208(R12), F27
+	FMOVQ 480(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
 	WORD $0x6e68dd14 // fmul v20.2d, v8.2d, v8.2d
 	VMOVI $0, V21.B16
@@ -3784,23 +3468,23 @@ unrolled:
 	VUSHR $52, V11.D2, V11.D2
 	VORR V13.B16, V11.B16, V11.B16
 	VBSL V24.B16, V26.B16, V10.B16
-	FMOVQ 96(R12), F17
-	FMOVQ 112(R12), F22
+	FMOVQ 368(R12), F17
+	FMOVQ 384(R12), F22
 	WORD $0x4e74ced1 // fmla v17.2d, v22.2d, v20.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
 	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
-	FMOVQ 128(R12), F6
+	FMOVQ 400(R12), F6
 	WORD $0x4e74ce26 // fmla v6.2d, v17.2d, v20.2d
-	FMOVQ 144(R12), F9
+	FMOVQ 416(R12), F9
 	WORD $0x4e74ccc9 // fmla v9.2d, v6.2d, v20.2d
-	FMOVQ 160(R12), F6
+	FMOVQ 432(R12), F6
 	WORD $0x4e74cd26 // fmla v6.2d, v9.2d, v20.2d
-	FMOVQ 176(R12), F9
+	FMOVQ 448(R12), F9
 	WORD $0x4e74ccc9 // fmla v9.2d, v6.2d, v20.2d
-	FMOVQ 192(R12), F6
+	FMOVQ 464(R12), F6
 	WORD $0x4e74cd26 // fmla v6.2d, v9.2d, v20.2d
-	FMOVQ 208(R12), F9
+	FMOVQ 480(R12), F9
 	WORD $0x4e74ccc9 // fmla v9.2d, v6.2d, v20.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e7bce66 // fmla v6.2d, v19.2d, v27.2d
@@ -3808,15 +3492,15 @@ unrolled:
 	VUSHR $52, V16.D2, V16.D2
 	VORR V13.B16, V16.B16, V16.B16
 	VBSL V24.B16, V26.B16, V15.B16
-	FMOVQ 288(R12), F19
+	FMOVQ 560(R12), F19
 	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
 	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e75d54a // fadd v10.2d, v10.2d, v21.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6be40e // fcmeq v14.2d, v0.2d, v11.2d
-	FMOVQ 304(R12), F20
-	FMOVQ 320(R12), F21
+	FMOVQ 576(R12), F20
+	FMOVQ 592(R12), F21
 	VBSL V20.B16, V21.B16, V14.B16
 	WORD $0x6eebe416 // fcmgt v22.2d, v0.2d, v11.2d
 	VBSL V14.B16, V2.B16, V22.B16
@@ -3855,7 +3539,7 @@ unrolled:
 	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
 	VBSL V6.B16, V3.B16, V2.B16
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	FMOVQ 336(R12), F8
+	FMOVQ 608(R12), F8
 	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
 	WORD $0x6ee0e560 // fcmgt v0.2d, v11.2d, v0.2d
 	VORR V6.B16, V0.B16, V0.B16
@@ -3909,45 +3593,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA poissonConjugateNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA poissonConjugateNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA poissonConjugateNEONPool<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA poissonConjugateNEONPool<>+24(SB)/8, $0x7f7fffff7f7fffff
-DATA poissonConjugateNEONPool<>+32(SB)/8, $0x3f0000003f000000
-DATA poissonConjugateNEONPool<>+40(SB)/8, $0x3f0000003f000000
-DATA poissonConjugateNEONPool<>+48(SB)/8, $0x3e8000003e800000
-DATA poissonConjugateNEONPool<>+56(SB)/8, $0x3e8000003e800000
-DATA poissonConjugateNEONPool<>+64(SB)/8, $0x0080000000800000
-DATA poissonConjugateNEONPool<>+72(SB)/8, $0x0080000000800000
-DATA poissonConjugateNEONPool<>+80(SB)/8, $0x5f8000005f800000
-DATA poissonConjugateNEONPool<>+88(SB)/8, $0x5f8000005f800000
-DATA poissonConjugateNEONPool<>+96(SB)/8, $0x4b0000004b000000
-DATA poissonConjugateNEONPool<>+104(SB)/8, $0x4b0000004b000000
-DATA poissonConjugateNEONPool<>+112(SB)/8, $0x4b00007f4b00007f
-DATA poissonConjugateNEONPool<>+120(SB)/8, $0x4b00007f4b00007f
-DATA poissonConjugateNEONPool<>+128(SB)/8, $0x4b0000bf4b0000bf
-DATA poissonConjugateNEONPool<>+136(SB)/8, $0x4b0000bf4b0000bf
-DATA poissonConjugateNEONPool<>+144(SB)/8, $0xc2fc0000c2fc0000
-DATA poissonConjugateNEONPool<>+152(SB)/8, $0xc2fc0000c2fc0000
-DATA poissonConjugateNEONPool<>+160(SB)/8, $0x42fc000042fc0000
-DATA poissonConjugateNEONPool<>+168(SB)/8, $0x42fc000042fc0000
-DATA poissonConjugateNEONPool<>+176(SB)/8, $0x7f8000007f800000
-DATA poissonConjugateNEONPool<>+184(SB)/8, $0x7f8000007f800000
-DATA poissonConjugateNEONPool<>+192(SB)/8, $0x8000000080000000
-DATA poissonConjugateNEONPool<>+200(SB)/8, $0x8000000080000000
-DATA poissonConjugateNEONPool<>+208(SB)/8, $0x0d8000000d800000
-DATA poissonConjugateNEONPool<>+216(SB)/8, $0x0d8000000d800000
-DATA poissonConjugateNEONPool<>+224(SB)/8, $0x7e8000007e800000
-DATA poissonConjugateNEONPool<>+232(SB)/8, $0x7e8000007e800000
-DATA poissonConjugateNEONPool<>+240(SB)/8, $0x0000000100000001
-DATA poissonConjugateNEONPool<>+248(SB)/8, $0x0000000100000001
-DATA poissonConjugateNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA poissonConjugateNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-GLOBL poissonConjugateNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func poissonConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, lastArg *float32, rootsArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·poissonConjugateNEON(SB), $32-61
-	MOVD $poissonConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD sArg+16(FP), R2
@@ -3958,7 +3606,7 @@ TEXT ·poissonConjugateNEON(SB), $32-61
 	VMOVI $0, V30.B16
 	FMOVS tArg+56(FP), F31
 	VDUP V31.S[0], V31.S4
-	FMOVQ 0(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	FMOVQ F0, 16(RSP)
 	CMP $16, R8
@@ -3977,17 +3625,17 @@ single:
 	WORD $0x6e20dfe1 // fmul v1.4s, v31.4s, v0.4s
 	WORD $0x6ebee422 // fcmgt v2.4s, v1.4s, v30.4s
 	VAND V1.B16, V2.B16, V1.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x6ea1f861 // fsqrt v1.4s, v3.4s
 	FMOVQ 0(R4), F3
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R12), F3
+	FMOVQ 96(R12), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
 	FMOVQ 0(R1), F5
-	FMOVQ 48(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26dca7 // fmul v7.4s, v5.4s, v6.4s
 	FMOVQ 0(R2), F8
 	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
@@ -3996,36 +3644,36 @@ single:
 	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
 	WORD $0x6ea4e4e9 // fcmgt v9.4s, v7.4s, v4.4s
 	VBSL V4.B16, V7.B16, V9.B16
-	FMOVQ 64(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ea9e54a // fcmgt v10.4s, v10.4s, v9.4s
-	FMOVQ 80(R12), F11
-	FMOVQ 0(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
 	VUSHR $23, V11.S4, V11.S4
-	FMOVQ 96(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
 	WORD $0x6e29e442 // fcmge v2.4s, v2.4s, v9.4s
 	VBSL V9.B16, V10.B16, V2.B16
-	FMOVQ 144(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
 	VBSL V2.B16, V9.B16, V10.B16
-	FMOVQ 160(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x6ea2e549 // fcmgt v9.4s, v10.4s, v2.4s
 	VBSL V10.B16, V2.B16, V9.B16
 	WORD $0x6ea0f922 // fneg v2.4s, v9.4s
 	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dc6a // fmul v10.4s, v3.4s, v2.4s
-	FMOVQ 176(R12), F11
+	FMOVQ 112(R12), F11
 	WORD $0x4e2be484 // fcmeq v4.4s, v4.4s, v11.4s
 	WORD $0x4e2be4e7 // fcmeq v7.4s, v7.4s, v11.4s
 	VORR V4.B16, V7.B16, V14.B16
-	FMOVQ 192(R12), F15
+	FMOVQ 128(R12), F15
 	VAND V15.B16, V3.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4047,9 +3695,9 @@ single:
 	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
 	WORD $0x4e26ccc7 // fmla v7.4s, v6.4s, v6.4s
 	VBSL V7.B16, V12.B16, V4.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e2ae48a // fcmge v10.4s, v4.4s, v10.4s
-	FMOVQ 224(R12), F11
+	FMOVQ 64(R12), F11
 	WORD $0x6e24e564 // fcmge v4.4s, v11.4s, v4.4s
 	VAND V4.B16, V10.B16, V4.B16
 	VBIF V4.B16, V2.B16, V7.B16
@@ -4059,7 +3707,7 @@ single:
 	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
 	VBSL V7.B16, V2.B16, V4.B16
 	WORD $0x4e24d4c2 // fadd v2.4s, v6.4s, v4.4s
-	FMOVQ 240(R12), F4
+	FMOVQ 0(R12), F4
 	WORD $0x6ea2e486 // fcmgt v6.4s, v4.4s, v2.4s
 	VBSL V2.B16, V4.B16, V6.B16
 	WORD $0x6e26fc62 // fdiv v2.4s, v3.4s, v6.4s
@@ -4093,17 +3741,17 @@ part:
 	WORD $0x6e20dfe1 // fmul v1.4s, v31.4s, v0.4s
 	WORD $0x6ebee422 // fcmgt v2.4s, v1.4s, v30.4s
 	VAND V1.B16, V2.B16, V1.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x6ea1f861 // fsqrt v1.4s, v3.4s
 	FMOVS 0(R4), F3
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R12), F3
+	FMOVQ 96(R12), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
 	FMOVS 0(R1), F5
-	FMOVQ 48(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e26dca7 // fmul v7.4s, v5.4s, v6.4s
 	FMOVS 0(R2), F8
 	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
@@ -4112,36 +3760,36 @@ part:
 	WORD $0x4ea0f8c7 // fabs v7.4s, v6.4s
 	WORD $0x6ea4e4e9 // fcmgt v9.4s, v7.4s, v4.4s
 	VBSL V4.B16, V7.B16, V9.B16
-	FMOVQ 64(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ea9e54a // fcmgt v10.4s, v10.4s, v9.4s
-	FMOVQ 80(R12), F11
-	FMOVQ 0(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
 	VUSHR $23, V11.S4, V11.S4
-	FMOVQ 96(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
 	WORD $0x6e29e442 // fcmge v2.4s, v2.4s, v9.4s
 	VBSL V9.B16, V10.B16, V2.B16
-	FMOVQ 144(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
 	VBSL V2.B16, V9.B16, V10.B16
-	FMOVQ 160(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x6ea2e549 // fcmgt v9.4s, v10.4s, v2.4s
 	VBSL V10.B16, V2.B16, V9.B16
 	WORD $0x6ea0f922 // fneg v2.4s, v9.4s
 	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
 	VSHL $23, V2.S4, V2.S4
 	WORD $0x6e22dc6a // fmul v10.4s, v3.4s, v2.4s
-	FMOVQ 176(R12), F11
+	FMOVQ 112(R12), F11
 	WORD $0x4e2be484 // fcmeq v4.4s, v4.4s, v11.4s
 	WORD $0x4e2be4e7 // fcmeq v7.4s, v7.4s, v11.4s
 	VORR V4.B16, V7.B16, V14.B16
-	FMOVQ 192(R12), F15
+	FMOVQ 128(R12), F15
 	VAND V15.B16, V3.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4163,9 +3811,9 @@ part:
 	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
 	WORD $0x4e26ccc7 // fmla v7.4s, v6.4s, v6.4s
 	VBSL V7.B16, V12.B16, V4.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e2ae48a // fcmge v10.4s, v4.4s, v10.4s
-	FMOVQ 224(R12), F11
+	FMOVQ 64(R12), F11
 	WORD $0x6e24e564 // fcmge v4.4s, v11.4s, v4.4s
 	VAND V4.B16, V10.B16, V4.B16
 	VBIF V4.B16, V2.B16, V7.B16
@@ -4175,7 +3823,7 @@ part:
 	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
 	VBSL V7.B16, V2.B16, V4.B16
 	WORD $0x4e24d4c2 // fadd v2.4s, v6.4s, v4.4s
-	FMOVQ 240(R12), F4
+	FMOVQ 0(R12), F4
 	WORD $0x6ea2e486 // fcmgt v6.4s, v4.4s, v2.4s
 	VBSL V2.B16, V4.B16, V6.B16
 	WORD $0x6e26fc62 // fdiv v2.4s, v3.4s, v6.4s
@@ -4222,7 +3870,7 @@ unrolled:
 	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e3ee443 // fcmge v3.4s, v2.4s, v30.4s
 	VAND V3.B16, V1.B16, V1.B16
-	FMOVQ 16(R12), F3
+	FMOVQ 80(R12), F3
 	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
 	VBSL V0.B16, V3.B16, V4.B16
 	WORD $0x6e22dfe0 // fmul v0.4s, v31.4s, v2.4s
@@ -4237,7 +3885,7 @@ unrolled:
 	WORD $0x6ea3e405 // fcmgt v5.4s, v0.4s, v3.4s
 	VBSL V0.B16, V3.B16, V5.B16
 	WORD $0x6e22dfe0 // fmul v0.4s, v31.4s, v2.4s
-	FMOVQ 32(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e22dc86 // fmul v6.4s, v4.4s, v2.4s
 	FMOVQ 48(R5), F7
 	WORD $0x6ebee408 // fcmgt v8.4s, v0.4s, v30.4s
@@ -4248,7 +3896,7 @@ unrolled:
 	VAND V9.B16, V1.B16, V1.B16
 	FMOVQ 16(R4), F9
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	FMOVQ 48(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e29dd0a // fmul v10.4s, v8.4s, v9.4s
 	WORD $0x6ea3e40b // fcmgt v11.4s, v0.4s, v3.4s
 	VBSL V0.B16, V3.B16, V11.B16
@@ -4275,7 +3923,7 @@ unrolled:
 	WORD $0x4e3ee4e7 // fcmeq v7.4s, v7.4s, v30.4s
 	WORD $0x6e26dcd1 // fmul v17.4s, v6.4s, v6.4s
 	WORD $0x4e2acd51 // fmla v17.4s, v10.4s, v10.4s
-	FMOVQ 0(R12), F18
+	FMOVQ 32(R12), F18
 	VBSL V17.B16, V18.B16, V7.B16
 	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
 	FMOVQ 32(R1), F19
@@ -4292,10 +3940,10 @@ unrolled:
 	WORD $0x6e2cdd97 // fmul v23.4s, v12.4s, v12.4s
 	WORD $0x4e2ecdd7 // fmla v23.4s, v14.4s, v14.4s
 	VBSL V23.B16, V18.B16, V22.B16
-	FMOVQ 208(R12), F24
+	FMOVQ 48(R12), F24
 	WORD $0x6e38e4f9 // fcmge v25.4s, v7.4s, v24.4s
 	VAND V25.B16, V1.B16, V1.B16
-	FMOVQ 224(R12), F25
+	FMOVQ 64(R12), F25
 	WORD $0x6e27e727 // fcmge v7.4s, v25.4s, v7.4s
 	VAND V7.B16, V1.B16, V1.B16
 	FMOVQ 48(R1), F7
@@ -4334,7 +3982,7 @@ unrolled:
 	BNE unusual
 	WORD $0x6ea1fa21 // fsqrt v1.4s, v17.4s
 	WORD $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	FMOVQ 240(R12), F10
+	FMOVQ 0(R12), F10
 	WORD $0x6ea1e551 // fcmgt v17.4s, v10.4s, v1.4s
 	VBSL V1.B16, V10.B16, V17.B16
 	WORD $0x6e31fcc1 // fdiv v1.4s, v6.4s, v17.4s
@@ -4402,63 +4050,15 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA poissonConjugateValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA poissonConjugateValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA poissonConjugateValueNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA poissonConjugateValueNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA poissonConjugateValueNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA poissonConjugateValueNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA poissonConjugateValueNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA poissonConjugateValueNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA poissonConjugateValueNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA poissonConjugateValueNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA poissonConjugateValueNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonConjugateValueNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonConjugateValueNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA poissonConjugateValueNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA poissonConjugateValueNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonConjugateValueNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonConjugateValueNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA poissonConjugateValueNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA poissonConjugateValueNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA poissonConjugateValueNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA poissonConjugateValueNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA poissonConjugateValueNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA poissonConjugateValueNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA poissonConjugateValueNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA poissonConjugateValueNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA poissonConjugateValueNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA poissonConjugateValueNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA poissonConjugateValueNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA poissonConjugateValueNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA poissonConjugateValueNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA poissonConjugateValueNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA poissonConjugateValueNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA poissonConjugateValueNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA poissonConjugateValueNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA poissonConjugateValueNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA poissonConjugateValueNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA poissonConjugateValueNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA poissonConjugateValueNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA poissonConjugateValueNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonConjugateValueNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonConjugateValueNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA poissonConjugateValueNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA poissonConjugateValueNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA poissonConjugateValueNEONPool<>+344(SB)/8, $0xfff0000000000000
-DATA poissonConjugateValueNEONPool<>+352(SB)/8, $0x7ff0000000000000
-DATA poissonConjugateValueNEONPool<>+360(SB)/8, $0x7ff0000000000000
-GLOBL poissonConjugateValueNEONPool<>(SB), RODATA|NOPTR, $368
-
 // func poissonConjugateValueNEON(xArg *float32, sArg *float32, rootsArg *float32, wArg *float32, n int) (sumArg float64)
 TEXT ·poissonConjugateValueNEON(SB), NOSPLIT, $0-48
-	MOVD $poissonConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD sArg+8(FP), R1
 	MOVD rootsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 0(R12), F28
+	FMOVQ 272(R12), F28
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
@@ -4480,63 +4080,63 @@ single:
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
 	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 624(R12), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBIF V3.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 304(R12), F5
 	VBIF V4.B16, V28.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 320(R12), F6
 	VAND V6.B16, V5.B16, V7.B16
 	VORR V28.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 336(R12), F8
 	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 96(R12), F10
+	FMOVQ 352(R12), F10
 	VBIF V9.B16, V28.B16, V10.B16
 	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
 	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 368(R12), F11
+	FMOVQ 384(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 432(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 192(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 464(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 480(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 240(R12), F7
+	FMOVQ 496(R12), F7
 	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F11
-	FMOVQ 272(R12), F13
+	FMOVQ 512(R12), F11
+	FMOVQ 528(R12), F13
 	VBSL V11.B16, V13.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 288(R12), F5
+	FMOVQ 544(R12), F5
 	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
 	VBSL V0.B16, V4.B16, V14.B16
 	VAND V28.B16, V9.B16, V4.B16
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 560(R12), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
-	FMOVQ 320(R12), F15
-	FMOVQ 336(R12), F16
+	FMOVQ 576(R12), F15
+	FMOVQ 592(R12), F16
 	VBSL V15.B16, V16.B16, V14.B16
 	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
 	VBSL V14.B16, V4.B16, V0.B16
@@ -4545,31 +4145,31 @@ single:
 	FMOVD 0(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 304(R12), F4
 	VBIF V1.B16, V28.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	VAND V6.B16, V4.B16, V6.B16
 	VORR V28.B16, V6.B16, V6.B16
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V8.B16, V28.B16, V14.B16
 	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 112(R12), F17
+	FMOVQ 368(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 400(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 432(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 448(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 464(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 224(R12), F17
+	FMOVQ 480(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	VMOV V10.B16, V12.B16
 	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
@@ -4587,7 +4187,7 @@ single:
 	VBIF V4.B16, V15.B16, V16.B16
 	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
 	VBSL V16.B16, V1.B16, V5.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
@@ -4597,7 +4197,7 @@ single:
 	VAND V1.B16, V4.B16, V1.B16
 	VBSL V0.B16, V10.B16, V1.B16
 	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
-	FMOVQ 352(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD 0(R3), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
@@ -4621,63 +4221,63 @@ part:
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
 	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 624(R12), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBIF V3.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 304(R12), F5
 	VBIF V4.B16, V28.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 320(R12), F6
 	VAND V6.B16, V5.B16, V7.B16
 	VORR V28.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 336(R12), F8
 	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 96(R12), F10
+	FMOVQ 352(R12), F10
 	VBIF V9.B16, V28.B16, V10.B16
 	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
 	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 368(R12), F11
+	FMOVQ 384(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 416(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 432(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 192(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 464(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 480(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 240(R12), F7
+	FMOVQ 496(R12), F7
 	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F11
-	FMOVQ 272(R12), F13
+	FMOVQ 512(R12), F11
+	FMOVQ 528(R12), F13
 	VBSL V11.B16, V13.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 288(R12), F5
+	FMOVQ 544(R12), F5
 	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
 	VBSL V0.B16, V4.B16, V14.B16
 	VAND V28.B16, V9.B16, V4.B16
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 560(R12), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
-	FMOVQ 320(R12), F15
-	FMOVQ 336(R12), F16
+	FMOVQ 576(R12), F15
+	FMOVQ 592(R12), F16
 	VBSL V15.B16, V16.B16, V14.B16
 	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
 	VBSL V14.B16, V4.B16, V0.B16
@@ -4686,31 +4286,31 @@ part:
 	FMOVS 0(R2), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 304(R12), F4
 	VBIF V1.B16, V28.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	VAND V6.B16, V4.B16, V6.B16
 	VORR V28.B16, V6.B16, V6.B16
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 352(R12), F14
 	VBIF V8.B16, V28.B16, V14.B16
 	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 112(R12), F17
+	FMOVQ 368(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 400(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 432(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 448(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 464(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 224(R12), F17
+	FMOVQ 480(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	VMOV V10.B16, V12.B16
 	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
@@ -4728,7 +4328,7 @@ part:
 	VBIF V4.B16, V15.B16, V16.B16
 	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
 	VBSL V16.B16, V1.B16, V5.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
@@ -4738,7 +4338,7 @@ part:
 	VAND V1.B16, V4.B16, V1.B16
 	VBSL V0.B16, V10.B16, V1.B16
 	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
-	FMOVQ 352(R12), F2
+	FMOVQ 608(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVS 0(R3), F1
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
@@ -4776,7 +4376,7 @@ unrolled:
 	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 12 fetch, 18 less, 15 lesseq, 33 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
 	FMOVD 0(R2), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 288(R12), F1
+	FMOVQ 544(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVD 0(R1), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
@@ -4788,7 +4388,7 @@ unrolled:
 	VAND V6.B16, V2.B16, V2.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x6efce4c7 // fcmgt v7.2d, v6.2d, v28.2d
-	FMOVQ 16(R12), F8
+	FMOVQ 624(R12), F8
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
@@ -4828,21 +4428,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F1
+	FMOVQ 288(R12), F1
 	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F10
+	FMOVQ 304(R12), F10
 	VBIF V2.B16, V28.B16, V10.B16
 	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 64(R12), F13
+	FMOVQ 320(R12), F13
 	VAND V13.B16, V10.B16, V16.B16
 	WORD $0x6ee5e431 // fcmgt v17.2d, v1.2d, v5.2d
 	VORR V28.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F18
+	FMOVQ 304(R12), F18
 	VBIF V17.B16, V28.B16, V18.B16
-	FMOVQ 80(R12), F19
+	FMOVQ 336(R12), F19
 	WORD $0x6e73e614 // fcmge v20.2d, v16.2d, v19.2d
 	WORD $0x6e72dcb2 // fmul v18.2d, v5.2d, v18.2d
-	FMOVQ 96(R12), F21
+	FMOVQ 352(R12), F21
 	VBIF V20.B16, V28.B16, V21.B16
 	WORD $0x4ef5d616 // fsub v22.2d, v16.2d, v21.2d
 	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
@@ -4850,87 +4450,87 @@ unrolled:
 	VAND V13.B16, V18.B16, V21.B16
 	WORD $0x6ee8e436 // fcmgt v22.2d, v1.2d, v8.2d
 	VORR V28.B16, V21.B16, V21.B16
-	FMOVQ 48(R12), F23
+	FMOVQ 304(R12), F23
 	VBIF V22.B16, V28.B16, V23.B16
 	WORD $0x6e73e6b8 // fcmge v24.2d, v21.2d, v19.2d
 	WORD $0x6e77dd17 // fmul v23.2d, v8.2d, v23.2d
-	FMOVQ 96(R12), F25
+	FMOVQ 352(R12), F25
 	VBIF V24.B16, V28.B16, V25.B16
 	WORD $0x4ef9d6ba // fsub v26.2d, v21.2d, v25.2d
 	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
 	WORD $0x6e75ff55 // fdiv v21.2d, v26.2d, v21.2d
 	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
 	VAND V13.B16, V23.B16, V26.B16
-	FMOVQ 112(R12), F27
-	FMOVQ 128(R12), F13
+	FMOVQ 368(R12), F27
+	FMOVQ 384(R12), F13
 	WORD $0x4e79cdbb // fmla v27.2d, v13.2d, v25.2d
 	VORR V28.B16, V26.B16, V26.B16
-	FMOVQ 144(R12), F1
+	FMOVQ 400(R12), F1
 	WORD $0x4e79cf61 // fmla v1.2d, v27.2d, v25.2d
 	WORD $0x6e73e75b // fcmge v27.2d, v26.2d, v19.2d
-	FMOVQ 160(R12), F19
+	FMOVQ 416(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 176(R12), F1
+	FMOVQ 432(R12), F1
 	WORD $0x4e79ce61 // fmla v1.2d, v19.2d, v25.2d
-	FMOVQ 192(R12), F19
+	FMOVQ 448(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 208(R12), F1
+	FMOVQ 464(R12), F1
 	WORD $0x4e79ce61 // fmla v1.2d, v19.2d, v25.2d
-	FMOVQ 224(R12), F19
+	FMOVQ 480(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 96(R12), F1
+	FMOVQ 352(R12), F1
 	VBIF V27.B16, V28.B16, V1.B16
 	WORD $0x4ee1d759 // fsub v25.2d, v26.2d, v1.2d
 	WORD $0x4e61d741 // fadd v1.2d, v26.2d, v1.2d
 	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
 	WORD $0x6e75deb9 // fmul v25.2d, v21.2d, v21.2d
-	FMOVQ 112(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 432(R12), F13
 	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 464(R12), F13
 	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 480(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
 	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e73ce19 // fmla v25.2d, v16.2d, v19.2d
 	VAND V28.B16, V20.B16, V16.B16
 	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 240(R12), F19
+	FMOVQ 496(R12), F19
 	VORR V19.B16, V10.B16, V10.B16
-	FMOVQ 256(R12), F20
-	FMOVQ 272(R12), F19
+	FMOVQ 512(R12), F20
+	FMOVQ 528(R12), F19
 	VBSL V20.B16, V19.B16, V2.B16
-	FMOVQ 112(R12), F19
-	FMOVQ 128(R12), F20
+	FMOVQ 368(R12), F19
+	FMOVQ 384(R12), F20
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 144(R12), F20
+	FMOVQ 400(R12), F20
 	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
-	FMOVQ 160(R12), F19
+	FMOVQ 416(R12), F19
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 176(R12), F20
+	FMOVQ 432(R12), F20
 	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
-	FMOVQ 192(R12), F19
+	FMOVQ 448(R12), F19
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 208(R12), F20
+	FMOVQ 464(R12), F20
 	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
-	FMOVQ 224(R12), F19
+	FMOVQ 480(R12), F19
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	VMOVI $0, V13.B16
 	WORD $0x4e7acead // fmla v13.2d, v21.2d, v26.2d
 	VAND V28.B16, V24.B16, V20.B16
 	VUSHR $52, V18.D2, V18.D2
-	FMOVQ 240(R12), F21
+	FMOVQ 496(R12), F21
 	VORR V21.B16, V18.B16, V18.B16
-	FMOVQ 256(R12), F24
-	FMOVQ 272(R12), F26
+	FMOVQ 512(R12), F24
+	FMOVQ 528(R12), F26
 	VBSL V24.B16, V26.B16, V17.B16
 	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
@@ -4941,12 +4541,12 @@ unrolled:
 	VUSHR $52, V23.D2, V16.D2
 	VORR V21.B16, V16.B16, V16.B16
 	VBSL V24.B16, V26.B16, V22.B16
-	FMOVQ 304(R12), F19
+	FMOVQ 560(R12), F19
 	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
 	VMOVI $0, V23.B16
 	WORD $0x4e77e479 // fcmeq v25.2d, v3.2d, v23.2d
-	FMOVQ 320(R12), F27
-	FMOVQ 336(R12), F24
+	FMOVQ 576(R12), F27
+	FMOVQ 592(R12), F24
 	VBSL V27.B16, V24.B16, V25.B16
 	WORD $0x6ef7e463 // fcmgt v3.2d, v3.2d, v23.2d
 	VBSL V25.B16, V2.B16, V3.B16
@@ -4963,30 +4563,30 @@ unrolled:
 	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
 	VAND V19.B16, V7.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 288(R12), F3
 	WORD $0x6ee0e467 // fcmgt v7.2d, v3.2d, v0.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	WORD $0x4e77e50a // fcmeq v10.2d, v8.2d, v23.2d
 	VBSL V27.B16, V24.B16, V10.B16
 	WORD $0x6ef7e508 // fcmgt v8.2d, v8.2d, v23.2d
 	VBSL V10.B16, V1.B16, V8.B16
-	FMOVQ 48(R12), F1
+	FMOVQ 304(R12), F1
 	VBIF V7.B16, V28.B16, V1.B16
 	VAND V19.B16, V12.B16, V10.B16
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F10
+	FMOVQ 320(R12), F10
 	VAND V10.B16, V1.B16, V12.B16
 	WORD $0x6ee4e46d // fcmgt v13.2d, v3.2d, v4.2d
 	VORR V28.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F16
+	FMOVQ 304(R12), F16
 	VBIF V13.B16, V28.B16, V16.B16
-	FMOVQ 80(R12), F17
+	FMOVQ 336(R12), F17
 	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
 	VAND V19.B16, V15.B16, V15.B16
 	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
 	WORD $0x6e70dc8f // fmul v15.2d, v4.2d, v16.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 352(R12), F16
 	VBIF V18.B16, V28.B16, V16.B16
 	WORD $0x4ef0d594 // fsub v20.2d, v12.2d, v16.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
@@ -4994,53 +4594,53 @@ unrolled:
 	VAND V10.B16, V15.B16, V16.B16
 	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
 	VORR V28.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F20
+	FMOVQ 304(R12), F20
 	VBIF V3.B16, V28.B16, V20.B16
 	WORD $0x6e71e616 // fcmge v22.2d, v16.2d, v17.2d
 	WORD $0x6e74dd34 // fmul v20.2d, v9.2d, v20.2d
-	FMOVQ 96(R12), F25
+	FMOVQ 352(R12), F25
 	VBIF V22.B16, V28.B16, V25.B16
 	WORD $0x4ef9d618 // fsub v24.2d, v16.2d, v25.2d
 	WORD $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
 	WORD $0x6e70ff10 // fdiv v16.2d, v24.2d, v16.2d
 	WORD $0x6e6cdd98 // fmul v24.2d, v12.2d, v12.2d
 	VAND V10.B16, V20.B16, V10.B16
-	FMOVQ 112(R12), F25
-	FMOVQ 128(R12), F27
+	FMOVQ 368(R12), F25
+	FMOVQ 384(R12), F27
 	WORD $0x4e78cf79 // fmla v25.2d, v27.2d, v24.2d
 	VORR V28.B16, V10.B16, V10.B16
-	FMOVQ 144(R12), F19
+	FMOVQ 400(R12), F19
 	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
 	WORD $0x6e71e551 // fcmge v17.2d, v10.2d, v17.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 416(R12), F25
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 176(R12), F19
+	FMOVQ 432(R12), F19
 	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 448(R12), F25
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 208(R12), F19
+	FMOVQ 464(R12), F19
 	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	FMOVQ 224(R12), F25
+	FMOVQ 480(R12), F25
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 96(R12), F19
+	FMOVQ 352(R12), F19
 	VBIF V17.B16, V28.B16, V19.B16
 	WORD $0x4ef3d558 // fsub v24.2d, v10.2d, v19.2d
 	WORD $0x4e73d54a // fadd v10.2d, v10.2d, v19.2d
 	WORD $0x6e6aff0a // fdiv v10.2d, v24.2d, v10.2d
 	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F24
+	FMOVQ 368(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 144(R12), F27
+	FMOVQ 400(R12), F27
 	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 160(R12), F24
+	FMOVQ 416(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 176(R12), F27
+	FMOVQ 432(R12), F27
 	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 192(R12), F24
+	FMOVQ 448(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 208(R12), F27
+	FMOVQ 464(R12), F27
 	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 224(R12), F24
+	FMOVQ 480(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
 	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
 	VMOV V23.B16, V27.B16
@@ -5048,29 +4648,29 @@ unrolled:
 	VAND V28.B16, V18.B16, V12.B16
 	VUSHR $52, V1.D2, V1.D2
 	VORR V21.B16, V1.B16, V1.B16
-	FMOVQ 256(R12), F18
+	FMOVQ 512(R12), F18
 	VBSL V18.B16, V26.B16, V7.B16
-	FMOVQ 112(R12), F25
-	FMOVQ 128(R12), F18
+	FMOVQ 368(R12), F25
+	FMOVQ 384(R12), F18
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 144(R12), F18
+	FMOVQ 400(R12), F18
 	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 416(R12), F25
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 448(R12), F25
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 464(R12), F18
 	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 224(R12), F25
+	FMOVQ 480(R12), F25
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
 	VMOV V23.B16, V18.B16
 	WORD $0x4e78ce12 // fmla v18.2d, v16.2d, v24.2d
 	VAND V28.B16, V22.B16, V16.B16
 	VUSHR $52, V15.D2, V15.D2
 	VORR V21.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F19
+	FMOVQ 512(R12), F19
 	VBSL V19.B16, V26.B16, V13.B16
 	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
@@ -5081,18 +4681,18 @@ unrolled:
 	VUSHR $52, V20.D2, V12.D2
 	VORR V21.B16, V12.B16, V12.B16
 	VBSL V19.B16, V26.B16, V3.B16
-	FMOVQ 304(R12), F17
+	FMOVQ 560(R12), F17
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x4eedd5ed // fsub v13.2d, v15.2d, v13.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
 	WORD $0x4e77e40f // fcmeq v15.2d, v0.2d, v23.2d
-	FMOVQ 336(R12), F16
-	FMOVQ 320(R12), F18
+	FMOVQ 592(R12), F16
+	FMOVQ 576(R12), F18
 	VBIF V15.B16, V18.B16, V16.B16
 	WORD $0x6ef7e413 // fcmgt v19.2d, v0.2d, v23.2d
 	VBSL V16.B16, V1.B16, V19.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x6e61de70 // fmul v16.2d, v19.2d, v1.2d
 	WORD $0x4ee2d602 // fsub v2.2d, v16.2d, v2.2d
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
@@ -5100,7 +4700,7 @@ unrolled:
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 	WORD $0x4e77e487 // fcmeq v7.2d, v4.2d, v23.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 592(R12), F10
 	VBIF V7.B16, V18.B16, V10.B16
 	WORD $0x6ef7e48c // fcmgt v12.2d, v4.2d, v23.2d
 	VBSL V10.B16, V13.B16, V12.B16
@@ -5111,7 +4711,7 @@ unrolled:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e71dc62 // fmul v2.2d, v3.2d, v17.2d
 	WORD $0x4e77e523 // fcmeq v3.2d, v9.2d, v23.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 592(R12), F10
 	VBIT V3.B16, V10.B16, V18.B16
 	WORD $0x6ef7e52a // fcmgt v10.2d, v9.2d, v23.2d
 	VBSL V18.B16, V2.B16, V10.B16
@@ -5121,7 +4721,7 @@ unrolled:
 	VAND V2.B16, V15.B16, V2.B16
 	VBSL V0.B16, V23.B16, V2.B16
 	WORD $0x6ee6e6e0 // fcmgt v0.2d, v23.2d, v6.2d
-	FMOVQ 352(R12), F6
+	FMOVQ 608(R12), F6
 	VBSL V2.B16, V6.B16, V0.B16
 	WORD $0x4efcd4a2 // fsub v2.2d, v5.2d, v28.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
@@ -5162,3 +4762,85 @@ unrolled:
 unusual:
 	MOVD $6, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x0000000100000001
+DATA constants<>+8(SB)/8, $0x0000000100000001
+DATA constants<>+16(SB)/8, $0x3e8000003e800000
+DATA constants<>+24(SB)/8, $0x3e8000003e800000
+DATA constants<>+32(SB)/8, $0x3f8000003f800000
+DATA constants<>+40(SB)/8, $0x3f8000003f800000
+DATA constants<>+48(SB)/8, $0x0d8000000d800000
+DATA constants<>+56(SB)/8, $0x0d8000000d800000
+DATA constants<>+64(SB)/8, $0x7e8000007e800000
+DATA constants<>+72(SB)/8, $0x7e8000007e800000
+DATA constants<>+80(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+88(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+96(SB)/8, $0x3f0000003f000000
+DATA constants<>+104(SB)/8, $0x3f0000003f000000
+DATA constants<>+112(SB)/8, $0x7f8000007f800000
+DATA constants<>+120(SB)/8, $0x7f8000007f800000
+DATA constants<>+128(SB)/8, $0x8000000080000000
+DATA constants<>+136(SB)/8, $0x8000000080000000
+DATA constants<>+144(SB)/8, $0x0080000000800000
+DATA constants<>+152(SB)/8, $0x0080000000800000
+DATA constants<>+160(SB)/8, $0x5f8000005f800000
+DATA constants<>+168(SB)/8, $0x5f8000005f800000
+DATA constants<>+176(SB)/8, $0x4b0000004b000000
+DATA constants<>+184(SB)/8, $0x4b0000004b000000
+DATA constants<>+192(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+200(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+208(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+216(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+224(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+232(SB)/8, $0xc2fc0000c2fc0000
+DATA constants<>+240(SB)/8, $0x42fc000042fc0000
+DATA constants<>+248(SB)/8, $0x42fc000042fc0000
+DATA constants<>+256(SB)/8, $0x7fc000007fc00000
+DATA constants<>+264(SB)/8, $0x7fc000007fc00000
+DATA constants<>+272(SB)/8, $0x3ff0000000000000
+DATA constants<>+280(SB)/8, $0x3ff0000000000000
+DATA constants<>+288(SB)/8, $0x0010000000000000
+DATA constants<>+296(SB)/8, $0x0010000000000000
+DATA constants<>+304(SB)/8, $0x43f0000000000000
+DATA constants<>+312(SB)/8, $0x43f0000000000000
+DATA constants<>+320(SB)/8, $0x000fffffffffffff
+DATA constants<>+328(SB)/8, $0x000fffffffffffff
+DATA constants<>+336(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+344(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+352(SB)/8, $0x4000000000000000
+DATA constants<>+360(SB)/8, $0x4000000000000000
+DATA constants<>+368(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+376(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+384(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+392(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+400(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+408(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+416(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+424(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+432(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+440(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+448(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+456(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+464(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+472(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+480(SB)/8, $0x40071547652b82fe
+DATA constants<>+488(SB)/8, $0x40071547652b82fe
+DATA constants<>+496(SB)/8, $0x4330000000000000
+DATA constants<>+504(SB)/8, $0x4330000000000000
+DATA constants<>+512(SB)/8, $0x43300000000003ff
+DATA constants<>+520(SB)/8, $0x43300000000003ff
+DATA constants<>+528(SB)/8, $0x433000000000043f
+DATA constants<>+536(SB)/8, $0x433000000000043f
+DATA constants<>+544(SB)/8, $0x7fefffffffffffff
+DATA constants<>+552(SB)/8, $0x7fefffffffffffff
+DATA constants<>+560(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+568(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+576(SB)/8, $0x7ff8000000000000
+DATA constants<>+584(SB)/8, $0x7ff8000000000000
+DATA constants<>+592(SB)/8, $0xfff0000000000000
+DATA constants<>+600(SB)/8, $0xfff0000000000000
+DATA constants<>+608(SB)/8, $0x7ff0000000000000
+DATA constants<>+616(SB)/8, $0x7ff0000000000000
+DATA constants<>+624(SB)/8, $0x3fe0000000000000
+DATA constants<>+632(SB)/8, $0x3fe0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $640

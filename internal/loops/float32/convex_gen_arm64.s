@@ -4,15 +4,9 @@
 
 #include "textflag.h"
 
-DATA elasticNetNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetNEONPool<>+16(SB)/8, $0x3f8000003f800000
-DATA elasticNetNEONPool<>+24(SB)/8, $0x3f8000003f800000
-GLOBL elasticNetNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func elasticNetNEON(dstArg *float32, xArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 TEXT ·elasticNetNEON(SB), NOSPLIT, $0-37
-	MOVD $elasticNetNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -125,17 +119,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA elasticNetWeightedNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetWeightedNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA elasticNetWeightedNEONPool<>+16(SB)/8, $0x3f8000003f800000
-DATA elasticNetWeightedNEONPool<>+24(SB)/8, $0x3f8000003f800000
-DATA elasticNetWeightedNEONPool<>+32(SB)/8, $0x7fc000007fc00000
-DATA elasticNetWeightedNEONPool<>+40(SB)/8, $0x7fc000007fc00000
-GLOBL elasticNetWeightedNEONPool<>(SB), RODATA|NOPTR, $48
-
 // func elasticNetWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, l1Arg float32, l2Arg float32, stream bool)
 TEXT ·elasticNetWeightedNEON(SB), NOSPLIT, $0-45
-	MOVD $elasticNetWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -352,16 +338,12 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA elasticNetValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA elasticNetValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL elasticNetValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func elasticNetValueNEON(xArg *float32, n int, l1Arg float64, l2Arg float64) (sumArg float64)
 TEXT ·elasticNetValueNEON(SB), NOSPLIT, $0-40
-	MOVD $elasticNetValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F26
+	FMOVQ 48(R12), F26
 	VMOVI $0, V27.B16
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
@@ -484,29 +466,19 @@ unrolled:
 	BGE tail
 	B done
 
-DATA elasticNetConjugateNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA elasticNetConjugateNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA elasticNetConjugateNEONPool<>+16(SB)/8, $0x3f0000003f000000
-DATA elasticNetConjugateNEONPool<>+24(SB)/8, $0x3f0000003f000000
-DATA elasticNetConjugateNEONPool<>+32(SB)/8, $0x8000000080000000
-DATA elasticNetConjugateNEONPool<>+40(SB)/8, $0x8000000080000000
-DATA elasticNetConjugateNEONPool<>+48(SB)/8, $0x7fc000007fc00000
-DATA elasticNetConjugateNEONPool<>+56(SB)/8, $0x7fc000007fc00000
-GLOBL elasticNetConjugateNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func elasticNetConjugateNEON(dstArg *float32, xArg *float32, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·elasticNetConjugateNEON(SB), NOSPLIT, $0-53
-	MOVD $elasticNetConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD scaledL1Arg+16(FP), R2
 	MOVD scaledL2Arg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 16(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
+	FMOVQ 64(R12), F30
+	FMOVQ 80(R12), F31
 	FMOVS tArg+48(FP), F29
 	VDUP V29.S[0], V29.S4
 	CMP $16, R8
@@ -546,7 +518,7 @@ single:
 	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
 	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 48(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -588,7 +560,7 @@ part:
 	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
 	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 48(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -742,20 +714,16 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA elasticNetConjugateValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL elasticNetConjugateValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func elasticNetConjugateValueNEON(xArg *float32, scaledL1Arg *float32, scaledL2Arg *float32, wArg *float32, n int) (sumArg float64)
 TEXT ·elasticNetConjugateValueNEON(SB), NOSPLIT, $0-48
-	MOVD $elasticNetConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD scaledL1Arg+8(FP), R1
 	MOVD scaledL2Arg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 48(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -936,15 +904,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA huberNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA huberNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberNEONPool<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA huberNEONPool<>+24(SB)/8, $0x7f7fffff7f7fffff
-GLOBL huberNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func huberNEON(dstArg *float32, xArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 TEXT ·huberNEON(SB), NOSPLIT, $0-33
-	MOVD $huberNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -957,10 +919,10 @@ TEXT ·huberNEON(SB), NOSPLIT, $0-33
 	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
 	VAND V2.B16, V3.B16, V2.B16
 	WORD $0x4e22d43e // fadd v30.4s, v1.4s, v2.4s
-	FMOVQ 0(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc3f // fdiv v31.4s, v1.4s, v0.4s
-	FMOVQ 16(R12), F0
+	FMOVQ 0(R12), F0
 	WORD $0x6ea2e401 // fcmgt v1.4s, v0.4s, v2.4s
 	VBSL V0.B16, V2.B16, V1.B16
 	VMOV V1.B16, V28.B16
@@ -1071,17 +1033,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA huberWeightedNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA huberWeightedNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA huberWeightedNEONPool<>+16(SB)/8, $0x3f8000003f800000
-DATA huberWeightedNEONPool<>+24(SB)/8, $0x3f8000003f800000
-DATA huberWeightedNEONPool<>+32(SB)/8, $0x7fc000007fc00000
-DATA huberWeightedNEONPool<>+40(SB)/8, $0x7fc000007fc00000
-GLOBL huberWeightedNEONPool<>(SB), RODATA|NOPTR, $48
-
 // func huberWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, deltaArg float32, tArg float32, stream bool)
 TEXT ·huberWeightedNEON(SB), NOSPLIT, $0-41
-	MOVD $huberWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1302,16 +1256,12 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA huberValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA huberValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL huberValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func huberValueNEON(xArg *float32, n int, deltaArg float64) (sumArg float64)
 TEXT ·huberValueNEON(SB), NOSPLIT, $0-32
-	MOVD $huberValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 48(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1426,29 +1376,19 @@ unrolled:
 	BGE tail
 	B done
 
-DATA huberConjugateNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA huberConjugateNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA huberConjugateNEONPool<>+16(SB)/8, $0x3f0000003f000000
-DATA huberConjugateNEONPool<>+24(SB)/8, $0x3f0000003f000000
-DATA huberConjugateNEONPool<>+32(SB)/8, $0x8000000080000000
-DATA huberConjugateNEONPool<>+40(SB)/8, $0x8000000080000000
-DATA huberConjugateNEONPool<>+48(SB)/8, $0x7fc000007fc00000
-DATA huberConjugateNEONPool<>+56(SB)/8, $0x7fc000007fc00000
-GLOBL huberConjugateNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func huberConjugateNEON(dstArg *float32, xArg *float32, sArg *float32, radiiArg *float32, wArg *float32, n int, largestArg float32, tArg float32, stream bool)
 TEXT ·huberConjugateNEON(SB), NOSPLIT, $0-57
-	MOVD $huberConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD sArg+16(FP), R2
 	MOVD radiiArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	FMOVQ 0(R12), F26
+	FMOVQ 16(R12), F26
 	VMOVI $0, V28.B16
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
+	FMOVQ 64(R12), F30
+	FMOVQ 80(R12), F31
 	FMOVS largestArg+48(FP), F27
 	VDUP V27.S[0], V27.S4
 	FMOVS tArg+52(FP), F29
@@ -1490,7 +1430,7 @@ single:
 	VORR V3.B16, V4.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 48(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1532,7 +1472,7 @@ part:
 	VORR V3.B16, V4.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 48(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -1686,23 +1626,17 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA huberConjugateValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+16(SB)/8, $0x7ff0000000000000
-DATA huberConjugateValueNEONPool<>+24(SB)/8, $0x7ff0000000000000
-GLOBL huberConjugateValueNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func huberConjugateValueNEON(xArg *float32, sArg *float32, radiiArg *float32, wArg *float32, n int, largestArg float64) (sumArg float64)
 TEXT ·huberConjugateValueNEON(SB), NOSPLIT, $0-56
-	MOVD $huberConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD sArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 0(R12), F26
-	FMOVQ 16(R12), F27
+	FMOVQ 48(R12), F26
+	FMOVQ 96(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1891,17 +1825,13 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hingeNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA hingeNEONPool<>+8(SB)/8, $0x3f8000003f800000
-GLOBL hingeNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hingeNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 TEXT ·hingeNEON(SB), NOSPLIT, $0-29
-	MOVD $hingeNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVS tArg+24(FP), F30
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
@@ -1998,21 +1928,15 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hingeWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA hingeWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA hingeWeightedNEONPool<>+16(SB)/8, $0x7fc000007fc00000
-DATA hingeWeightedNEONPool<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL hingeWeightedNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func hingeWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·hingeWeightedNEON(SB), NOSPLIT, $0-37
-	MOVD $hingeWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVS tArg+32(FP), F30
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
@@ -2038,7 +1962,7 @@ single:
 	WORD $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -2064,7 +1988,7 @@ part:
 	WORD $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -2158,17 +2082,13 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA hingeValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hingeValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hingeValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hingeValueNEON(xArg *float32, n int) (sumArg float64)
 TEXT ·hingeValueNEON(SB), NOSPLIT, $0-24
-	MOVD $hingeValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 112(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2267,15 +2187,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hingeConjugateNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA hingeConjugateNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA hingeConjugateNEONPool<>+16(SB)/8, $0x7fc000007fc00000
-DATA hingeConjugateNEONPool<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL hingeConjugateNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func hingeConjugateNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·hingeConjugateNEON(SB), NOSPLIT, $0-45
-	MOVD $hingeConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD slopesArg+16(FP), R2
@@ -2311,7 +2225,7 @@ single:
 	WORD $0x6ebde461 // fcmgt v1.4s, v3.4s, v29.4s
 	VBSL V3.B16, V29.B16, V1.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -2341,7 +2255,7 @@ part:
 	WORD $0x6ebde461 // fcmgt v1.4s, v3.4s, v29.4s
 	VBSL V3.B16, V29.B16, V1.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -2449,19 +2363,15 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA hingeConjugateValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA hingeConjugateValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-GLOBL hingeConjugateValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hingeConjugateValueNEON(xArg *float32, slopesArg *float32, wArg *float32, n int) (sumArg float64)
 TEXT ·hingeConjugateValueNEON(SB), NOSPLIT, $0-40
-	MOVD $hingeConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD slopesArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 96(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2597,15 +2507,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA descendNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA descendNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA descendNEONPool<>+16(SB)/8, $0x7fc000007fc00000
-DATA descendNEONPool<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL descendNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func descendNEON(dstArg *float32, xArg *float32, slopesArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·descendNEON(SB), NOSPLIT, $0-45
-	MOVD $descendNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD slopesArg+16(FP), R2
@@ -2638,7 +2542,7 @@ single:
 	FMOVQ 0(R1), F2
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -2665,7 +2569,7 @@ part:
 	FMOVS 0(R1), F2
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -2760,3 +2664,21 @@ unrolled:
 unusual:
 	MOVD $16, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+16(SB)/8, $0x3f8000003f800000
+DATA constants<>+24(SB)/8, $0x3f8000003f800000
+DATA constants<>+32(SB)/8, $0x7fc000007fc00000
+DATA constants<>+40(SB)/8, $0x7fc000007fc00000
+DATA constants<>+48(SB)/8, $0x3fe0000000000000
+DATA constants<>+56(SB)/8, $0x3fe0000000000000
+DATA constants<>+64(SB)/8, $0x3f0000003f000000
+DATA constants<>+72(SB)/8, $0x3f0000003f000000
+DATA constants<>+80(SB)/8, $0x8000000080000000
+DATA constants<>+88(SB)/8, $0x8000000080000000
+DATA constants<>+96(SB)/8, $0x7ff0000000000000
+DATA constants<>+104(SB)/8, $0x7ff0000000000000
+DATA constants<>+112(SB)/8, $0x3ff0000000000000
+DATA constants<>+120(SB)/8, $0x3ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $128

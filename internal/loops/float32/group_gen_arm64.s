@@ -346,21 +346,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA shrinkGainsNEONPool<>+0(SB)/8, $0x0d8000000d800000
-DATA shrinkGainsNEONPool<>+8(SB)/8, $0x0d8000000d800000
-DATA shrinkGainsNEONPool<>+16(SB)/8, $0x2700000027000000
-DATA shrinkGainsNEONPool<>+24(SB)/8, $0x2700000027000000
-DATA shrinkGainsNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkGainsNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA shrinkGainsNEONPool<>+48(SB)/8, $0xbf800000bf800000
-DATA shrinkGainsNEONPool<>+56(SB)/8, $0xbf800000bf800000
-DATA shrinkGainsNEONPool<>+64(SB)/8, $0x3f8000003f800000
-DATA shrinkGainsNEONPool<>+72(SB)/8, $0x3f8000003f800000
-GLOBL shrinkGainsNEONPool<>(SB), RODATA|NOPTR, $80
-
 // func shrinkGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int) (unsureArg float64)
 TEXT ·shrinkGainsNEON(SB), NOSPLIT, $0-40
-	MOVD $shrinkGainsNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD squaresArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
@@ -538,24 +526,14 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipGainsNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA clipGainsNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA clipGainsNEONPool<>+16(SB)/8, $0x2700000027000000
-DATA clipGainsNEONPool<>+24(SB)/8, $0x2700000027000000
-DATA clipGainsNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA clipGainsNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA clipGainsNEONPool<>+48(SB)/8, $0xbf800000bf800000
-DATA clipGainsNEONPool<>+56(SB)/8, $0xbf800000bf800000
-GLOBL clipGainsNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func clipGainsNEON(dstArg *float32, squaresArg *float32, radiiArg *float32, n int, slackArg float32) (unsureArg float64)
 TEXT ·clipGainsNEON(SB), NOSPLIT, $0-48
-	MOVD $clipGainsNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD squaresArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F23
+	FMOVQ 64(R12), F23
 	FMOVQ 16(R12), F24
 	FMOVQ 32(R12), F25
 	FMOVQ 48(R12), F26
@@ -824,3 +802,15 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x0d8000000d800000
+DATA constants<>+8(SB)/8, $0x0d8000000d800000
+DATA constants<>+16(SB)/8, $0x2700000027000000
+DATA constants<>+24(SB)/8, $0x2700000027000000
+DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+48(SB)/8, $0xbf800000bf800000
+DATA constants<>+56(SB)/8, $0xbf800000bf800000
+DATA constants<>+64(SB)/8, $0x3f8000003f800000
+DATA constants<>+72(SB)/8, $0x3f8000003f800000
+GLOBL constants<>(SB), RODATA|NOPTR, $80

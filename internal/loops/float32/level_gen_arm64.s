@@ -97,13 +97,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA excessNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA excessNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL excessNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func excessNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 TEXT ·excessNEON(SB), NOSPLIT, $0-48
-	MOVD $excessNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V22.B16
@@ -239,13 +235,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA excessModulusNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA excessModulusNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL excessModulusNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func excessModulusNEON(xArg *float32, n int, hiArg float64, loArg float64) (sumArg float64, slopeArg float64)
 TEXT ·excessModulusNEON(SB), NOSPLIT, $0-48
-	MOVD $excessModulusNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V22.B16
@@ -638,17 +630,13 @@ unrolled:
 	BGE tail
 	B done
 
-DATA surplusModulusNEONPool<>+0(SB)/8, $0x8000000080000000
-DATA surplusModulusNEONPool<>+8(SB)/8, $0x8000000080000000
-GLOBL surplusModulusNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func surplusModulusNEON(dstArg *float32, xArg *float32, n int, hiArg float32, loArg float32, stream bool)
 TEXT ·surplusModulusNEON(SB), NOSPLIT, $0-33
-	MOVD $surplusModulusNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F30
+	FMOVQ 16(R12), F30
 	VMOVI $0, V31.B16
 	FMOVS hiArg+24(FP), F28
 	VDUP V28.S[0], V28.S4
@@ -854,3 +842,9 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x3ff0000000000000
+DATA constants<>+8(SB)/8, $0x3ff0000000000000
+DATA constants<>+16(SB)/8, $0x8000000080000000
+DATA constants<>+24(SB)/8, $0x8000000080000000
+GLOBL constants<>(SB), RODATA|NOPTR, $32

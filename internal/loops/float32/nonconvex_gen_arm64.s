@@ -4,17 +4,9 @@
 
 #include "textflag.h"
 
-DATA hardThresholdNEONPool<>+0(SB)/8, $0x4000000040000000
-DATA hardThresholdNEONPool<>+8(SB)/8, $0x4000000040000000
-DATA hardThresholdNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA hardThresholdNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA hardThresholdNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-GLOBL hardThresholdNEONPool<>(SB), RODATA|NOPTR, $48
-
 // func hardThresholdNEON(dstArg *float32, xArg *float32, n int, tArg float32, stream bool)
 TEXT ·hardThresholdNEON(SB), NOSPLIT, $0-29
-	MOVD $hardThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -116,19 +108,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hardThresholdWeightedNEONPool<>+0(SB)/8, $0x4000000040000000
-DATA hardThresholdWeightedNEONPool<>+8(SB)/8, $0x4000000040000000
-DATA hardThresholdWeightedNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA hardThresholdWeightedNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA hardThresholdWeightedNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdWeightedNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA hardThresholdWeightedNEONPool<>+48(SB)/8, $0x7fc000007fc00000
-DATA hardThresholdWeightedNEONPool<>+56(SB)/8, $0x7fc000007fc00000
-GLOBL hardThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func hardThresholdWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·hardThresholdWeightedNEON(SB), $32-37
-	MOVD $hardThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -314,17 +296,13 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA hardThresholdValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hardThresholdValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hardThresholdValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hardThresholdValueNEON(xArg *float32, n int) (sumArg float64)
 TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
-	MOVD $hardThresholdValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 64(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -423,23 +401,13 @@ unrolled:
 	BGE tail
 	B done
 
-DATA mCPNEONPool<>+0(SB)/8, $0x8000000080000000
-DATA mCPNEONPool<>+8(SB)/8, $0x8000000080000000
-DATA mCPNEONPool<>+16(SB)/8, $0x0080000000800000
-DATA mCPNEONPool<>+24(SB)/8, $0x0080000000800000
-DATA mCPNEONPool<>+32(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPNEONPool<>+40(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPNEONPool<>+48(SB)/8, $0x5d8000005d800000
-DATA mCPNEONPool<>+56(SB)/8, $0x5d8000005d800000
-GLOBL mCPNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func mCPNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
 TEXT ·mCPNEON(SB), NOSPLIT, $0-37
-	MOVD $mCPNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F30
+	FMOVQ 80(R12), F30
 	VMOVI $0, V31.B16
 	FMOVS tArg+28(FP), F0
 	VDUP V0.S[0], V0.S4
@@ -465,7 +433,7 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-37
 	VAND V3.B16, V4.B16, V28.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 48(R12), F1
+	FMOVQ 96(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V29.B16
 	CMP $16, R8
@@ -592,30 +560,18 @@ unrolled:
 	BGE tail
 	B done
 
-DATA mCPWeightedNEONPool<>+0(SB)/8, $0x0080000000800000
-DATA mCPWeightedNEONPool<>+8(SB)/8, $0x0080000000800000
-DATA mCPWeightedNEONPool<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPWeightedNEONPool<>+24(SB)/8, $0x7f7fffff7f7fffff
-DATA mCPWeightedNEONPool<>+32(SB)/8, $0x5d8000005d800000
-DATA mCPWeightedNEONPool<>+40(SB)/8, $0x5d8000005d800000
-DATA mCPWeightedNEONPool<>+48(SB)/8, $0x8000000080000000
-DATA mCPWeightedNEONPool<>+56(SB)/8, $0x8000000080000000
-DATA mCPWeightedNEONPool<>+64(SB)/8, $0x7fc000007fc00000
-DATA mCPWeightedNEONPool<>+72(SB)/8, $0x7fc000007fc00000
-GLOBL mCPWeightedNEONPool<>(SB), RODATA|NOPTR, $80
-
 // func mCPWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, gammaArg float32, stream bool)
 TEXT ·mCPWeightedNEON(SB), $32-45
-	MOVD $mCPWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 0(R12), F28
-	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 16(R12), F28
+	FMOVQ 32(R12), F29
+	FMOVQ 96(R12), F30
+	FMOVQ 80(R12), F31
 	FMOVS lambdaArg+32(FP), F27
 	VDUP V27.S[0], V27.S4
 	FMOVS tArg+36(FP), F26
@@ -669,7 +625,7 @@ single:
 	WORD $0x6e25e462 // fcmge v2.4s, v3.4s, v5.4s
 	VBSL V1.B16, V25.B16, V2.B16
 	WORD $0x6e39e400 // fcmge v0.4s, v0.4s, v25.4s
-	FMOVQ 64(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -717,7 +673,7 @@ part:
 	WORD $0x6e25e462 // fcmge v2.4s, v3.4s, v5.4s
 	VBSL V1.B16, V25.B16, V2.B16
 	WORD $0x6e39e400 // fcmge v0.4s, v0.4s, v25.4s
-	FMOVQ 64(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -887,16 +843,12 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA mCPValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA mCPValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL mCPValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func mCPValueNEON(xArg *float32, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
-	MOVD $mCPValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 112(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1020,39 +972,23 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sCADNEONPool<>+0(SB)/8, $0x8000000080000000
-DATA sCADNEONPool<>+8(SB)/8, $0x8000000080000000
-DATA sCADNEONPool<>+16(SB)/8, $0x4000000040000000
-DATA sCADNEONPool<>+24(SB)/8, $0x4000000040000000
-DATA sCADNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA sCADNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA sCADNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADNEONPool<>+64(SB)/8, $0x3f0000003f000000
-DATA sCADNEONPool<>+72(SB)/8, $0x3f0000003f000000
-DATA sCADNEONPool<>+80(SB)/8, $0x3f8000003f800000
-DATA sCADNEONPool<>+88(SB)/8, $0x3f8000003f800000
-DATA sCADNEONPool<>+96(SB)/8, $0x5d8000005d800000
-DATA sCADNEONPool<>+104(SB)/8, $0x5d8000005d800000
-GLOBL sCADNEONPool<>(SB), RODATA|NOPTR, $112
-
 // func sCADNEON(dstArg *float32, xArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32, stream bool)
 TEXT ·sCADNEON(SB), NOSPLIT, $0-37
-	MOVD $sCADNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F31
+	FMOVQ 80(R12), F31
 	FMOVS taperArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 16(R12), F1
+	FMOVQ 0(R12), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	FMOVS tArg+28(FP), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	FMOVQ 48(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6e23e4a6 // fcmge v6.4s, v5.4s, v3.4s
 	VAND V6.B16, V4.B16, V4.B16
 	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
@@ -1060,14 +996,14 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-37
 	WORD $0x6ea1f847 // fsqrt v7.4s, v2.4s
 	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
 	VBSL V6.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F3
+	FMOVQ 128(R12), F3
 	WORD $0x6e23dc26 // fmul v6.4s, v1.4s, v3.4s
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
 	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	FMOVQ 80(R12), F4
+	FMOVQ 144(R12), F4
 	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
 	VBIF V3.B16, V1.B16, V4.B16
 	FMOVS lambdaArg+24(FP), F1
@@ -1242,27 +1178,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sCADWeightedNEONPool<>+0(SB)/8, $0x4000000040000000
-DATA sCADWeightedNEONPool<>+8(SB)/8, $0x4000000040000000
-DATA sCADWeightedNEONPool<>+16(SB)/8, $0x3f0000003f000000
-DATA sCADWeightedNEONPool<>+24(SB)/8, $0x3f0000003f000000
-DATA sCADWeightedNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA sCADWeightedNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA sCADWeightedNEONPool<>+48(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADWeightedNEONPool<>+56(SB)/8, $0x7f7fffff7f7fffff
-DATA sCADWeightedNEONPool<>+64(SB)/8, $0x3f8000003f800000
-DATA sCADWeightedNEONPool<>+72(SB)/8, $0x3f8000003f800000
-DATA sCADWeightedNEONPool<>+80(SB)/8, $0x5d8000005d800000
-DATA sCADWeightedNEONPool<>+88(SB)/8, $0x5d8000005d800000
-DATA sCADWeightedNEONPool<>+96(SB)/8, $0x8000000080000000
-DATA sCADWeightedNEONPool<>+104(SB)/8, $0x8000000080000000
-DATA sCADWeightedNEONPool<>+112(SB)/8, $0x7fc000007fc00000
-DATA sCADWeightedNEONPool<>+120(SB)/8, $0x7fc000007fc00000
-GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $128
-
 // func sCADWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, lambdaArg float32, tArg float32, taperArg float32)
 TEXT ·sCADWeightedNEON(SB), $64-44
-	MOVD $sCADWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1277,7 +1195,7 @@ TEXT ·sCADWeightedNEON(SB), $64-44
 	VDUP V31.S[0], V31.S4
 	FMOVQ 0(R12), F0
 	WORD $0x4e20d7fd // fadd v29.4s, v31.4s, v0.4s
-	FMOVQ 16(R12), F0
+	FMOVQ 128(R12), F0
 	WORD $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
 	FMOVQ F0, 32(RSP)
 	WORD $0x6ea1fba0 // fsqrt v0.4s, v29.4s
@@ -1300,9 +1218,9 @@ single:
 	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
-	FMOVQ 32(R12), F3
+	FMOVQ 16(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 48(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
@@ -1310,14 +1228,14 @@ single:
 	FMOVQ 48(RSP), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ 32(RSP), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
 	VBSL V3.B16, V2.B16, V5.B16
 	WORD $0x6ea1e7e2 // fcmgt v2.4s, v31.4s, v1.4s
-	FMOVQ 64(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	VBIF V2.B16, V5.B16, V3.B16
 	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
@@ -1328,7 +1246,7 @@ single:
 	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
 	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
 	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 80(R12), F9
+	FMOVQ 96(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
 	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
@@ -1345,13 +1263,13 @@ single:
 	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	FMOVQ 96(R12), F4
+	FMOVQ 80(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
 	VBSL V2.B16, V1.B16, V3.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 112(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1372,9 +1290,9 @@ part:
 	WORD $0x6ebce422 // fcmgt v2.4s, v1.4s, v28.4s
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e3ddc22 // fmul v2.4s, v1.4s, v29.4s
-	FMOVQ 32(R12), F3
+	FMOVQ 16(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 48(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
@@ -1382,14 +1300,14 @@ part:
 	FMOVQ 48(RSP), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ 32(RSP), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x6ea1e7a5 // fcmgt v5.4s, v29.4s, v1.4s
 	VBSL V3.B16, V2.B16, V5.B16
 	WORD $0x6ea1e7e2 // fcmgt v2.4s, v31.4s, v1.4s
-	FMOVQ 64(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	VBIF V2.B16, V5.B16, V3.B16
 	WORD $0x6e23dfc3 // fmul v3.4s, v30.4s, v3.4s
@@ -1400,7 +1318,7 @@ part:
 	WORD $0x4ea3d4c7 // fsub v7.4s, v6.4s, v3.4s
 	WORD $0x4ea1d7e8 // fsub v8.4s, v31.4s, v1.4s
 	WORD $0x6e28fc28 // fdiv v8.4s, v1.4s, v8.4s
-	FMOVQ 80(R12), F9
+	FMOVQ 96(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
 	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
@@ -1417,13 +1335,13 @@ part:
 	WORD $0x6ea2e4c4 // fcmgt v4.4s, v6.4s, v2.4s
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ea0f882 // fabs v2.4s, v4.4s
-	FMOVQ 96(R12), F4
+	FMOVQ 80(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e26e463 // fcmge v3.4s, v3.4s, v6.4s
 	VBSL V2.B16, V1.B16, V3.B16
 	WORD $0x6e3ce400 // fcmge v0.4s, v0.4s, v28.4s
-	FMOVQ 112(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -1458,7 +1376,7 @@ unrolled:
 	VAND V4.B16, V1.B16, V1.B16
 	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e25e486 // fcmge v6.4s, v4.4s, v5.4s
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F6
@@ -1466,7 +1384,7 @@ unrolled:
 	VAND V3.B16, V7.B16, V3.B16
 	WORD $0x6e3ce4c7 // fcmge v7.4s, v6.4s, v28.4s
 	VAND V7.B16, V1.B16, V1.B16
-	FMOVQ 48(R12), F7
+	FMOVQ 32(R12), F7
 	WORD $0x6e24e4e8 // fcmge v8.4s, v7.4s, v4.4s
 	VAND V8.B16, V1.B16, V1.B16
 	WORD $0x6e3ddc68 // fmul v8.4s, v3.4s, v29.4s
@@ -1523,7 +1441,7 @@ unrolled:
 	WORD $0x4ea0f8ae // fabs v14.4s, v5.4s
 	WORD $0x6ea1e4ef // fcmgt v15.4s, v7.4s, v1.4s
 	VBSL V7.B16, V1.B16, V15.B16
-	FMOVQ 16(R12), F1
+	FMOVQ 128(R12), F1
 	WORD $0x6e21dc10 // fmul v16.4s, v0.4s, v1.4s
 	FMOVQ 32(RSP), F17
 	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
@@ -1549,7 +1467,7 @@ unrolled:
 	WORD $0x6ea0e7e4 // fcmgt v4.4s, v31.4s, v0.4s
 	FMOVQ 48(R1), F7
 	WORD $0x4eafd60f // fsub v15.4s, v16.4s, v15.4s
-	FMOVQ 64(R12), F21
+	FMOVQ 144(R12), F21
 	WORD $0x4e20d6b6 // fadd v22.4s, v21.4s, v0.4s
 	VBIF V4.B16, V18.B16, V22.B16
 	WORD $0x4eb4f4f2 // fmin v18.4s, v7.4s, v20.4s
@@ -1573,7 +1491,7 @@ unrolled:
 	WORD $0x4eaad73a // fsub v26.4s, v25.4s, v10.4s
 	WORD $0x4ea0d7fb // fsub v27.4s, v31.4s, v0.4s
 	WORD $0x6e3bfc00 // fdiv v0.4s, v0.4s, v27.4s
-	FMOVQ 80(R12), F27
+	FMOVQ 96(R12), F27
 	VBSL V27.B16, V0.B16, V4.B16
 	WORD $0x6e21dc40 // fmul v0.4s, v2.4s, v1.4s
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
@@ -1597,13 +1515,13 @@ unrolled:
 	WORD $0x6ea2e7ee // fcmgt v14.4s, v31.4s, v2.4s
 	WORD $0x6ebce471 // fcmgt v17.4s, v3.4s, v28.4s
 	VAND V3.B16, V17.B16, V3.B16
-	FMOVQ 64(R12), F17
+	FMOVQ 144(R12), F17
 	WORD $0x4e22d631 // fadd v17.4s, v17.4s, v2.4s
 	VBIF V14.B16, V9.B16, V17.B16
 	WORD $0x6ea4e729 // fcmgt v9.4s, v25.4s, v4.4s
 	VBSL V25.B16, V4.B16, V9.B16
 	WORD $0x4ea0f924 // fabs v4.4s, v9.4s
-	FMOVQ 96(R12), F9
+	FMOVQ 80(R12), F9
 	VAND V9.B16, V11.B16, V11.B16
 	VORR V11.B16, V4.B16, V4.B16
 	WORD $0x4ea0fa0b // fabs v11.4s, v16.4s
@@ -1666,17 +1584,13 @@ unusual:
 	MOVD $16, R9
 	B careful
 
-DATA sCADValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA sCADValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL sCADValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func sCADValueNEON(xArg *float32, n int, lambdaArg float64, taperArg float64) (sumArg float64)
 TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
-	MOVD $sCADValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 112(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1846,91 +1760,53 @@ unrolled:
 	BGE tail
 	B done
 
-DATA logSumNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA logSumNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA logSumNEONPool<>+16(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumNEONPool<>+24(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumNEONPool<>+32(SB)/8, $0x3f0000003f000000
-DATA logSumNEONPool<>+40(SB)/8, $0x3f0000003f000000
-DATA logSumNEONPool<>+48(SB)/8, $0x0080000000800000
-DATA logSumNEONPool<>+56(SB)/8, $0x0080000000800000
-DATA logSumNEONPool<>+64(SB)/8, $0x5f8000005f800000
-DATA logSumNEONPool<>+72(SB)/8, $0x5f8000005f800000
-DATA logSumNEONPool<>+80(SB)/8, $0x007fffff007fffff
-DATA logSumNEONPool<>+88(SB)/8, $0x007fffff007fffff
-DATA logSumNEONPool<>+96(SB)/8, $0x3fb504f33fb504f3
-DATA logSumNEONPool<>+104(SB)/8, $0x3fb504f33fb504f3
-DATA logSumNEONPool<>+112(SB)/8, $0x4000000040000000
-DATA logSumNEONPool<>+120(SB)/8, $0x4000000040000000
-DATA logSumNEONPool<>+128(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumNEONPool<>+136(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumNEONPool<>+144(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumNEONPool<>+152(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumNEONPool<>+160(SB)/8, $0x3f7638733f763873
-DATA logSumNEONPool<>+168(SB)/8, $0x3f7638733f763873
-DATA logSumNEONPool<>+176(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumNEONPool<>+184(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumNEONPool<>+192(SB)/8, $0x4b0000004b000000
-DATA logSumNEONPool<>+200(SB)/8, $0x4b0000004b000000
-DATA logSumNEONPool<>+208(SB)/8, $0x4b00007f4b00007f
-DATA logSumNEONPool<>+216(SB)/8, $0x4b00007f4b00007f
-DATA logSumNEONPool<>+224(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumNEONPool<>+232(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumNEONPool<>+240(SB)/8, $0x3f3172183f317218
-DATA logSumNEONPool<>+248(SB)/8, $0x3f3172183f317218
-DATA logSumNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA logSumNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-DATA logSumNEONPool<>+272(SB)/8, $0xff800000ff800000
-DATA logSumNEONPool<>+280(SB)/8, $0xff800000ff800000
-GLOBL logSumNEONPool<>(SB), RODATA|NOPTR, $288
-
 // func logSumNEON(dstArg *float32, xArg *float32, n int, tArg float32, epsArg float32)
 TEXT ·logSumNEON(SB), $48-32
-	MOVD $logSumNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 144(R12), F27
 	VMOVI $0, V29.B16
-	FMOVQ 16(R12), F31
+	FMOVQ 32(R12), F31
 	FMOVS tArg+24(FP), F0
 	VDUP V0.S[0], V0.S4
 	WORD $0x6ea1f81c // fsqrt v28.4s, v0.4s
 	FMOVS epsArg+28(FP), F30
 	VDUP V30.S[0], V30.S4
-	FMOVQ 32(R12), F0
+	FMOVQ 128(R12), F0
 	WORD $0x6e20dfc0 // fmul v0.4s, v30.4s, v0.4s
 	FMOVQ F0, 16(RSP)
-	FMOVQ 48(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6ebee400 // fcmgt v0.4s, v0.4s, v30.4s
-	FMOVQ 64(R12), F1
+	FMOVQ 160(R12), F1
 	VBIF V0.B16, V27.B16, V1.B16
 	WORD $0x6e21dfc1 // fmul v1.4s, v30.4s, v1.4s
-	FMOVQ 80(R12), F2
+	FMOVQ 176(R12), F2
 	VAND V2.B16, V1.B16, V2.B16
 	VORR V27.B16, V2.B16, V2.B16
-	FMOVQ 96(R12), F3
+	FMOVQ 192(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 112(R12), F4
+	FMOVQ 0(R12), F4
 	VBIF V3.B16, V27.B16, V4.B16
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
-	FMOVQ 128(R12), F5
-	FMOVQ 144(R12), F6
+	FMOVQ 208(R12), F5
+	FMOVQ 224(R12), F6
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	FMOVQ 160(R12), F6
+	FMOVQ 240(R12), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ 176(R12), F5
+	FMOVQ 256(R12), F5
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	VMOV V29.B16, V4.B16
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	VUSHR $23, V1.S4, V1.S4
-	FMOVQ 192(R12), F2
+	FMOVQ 272(R12), F2
 	VORR V2.B16, V1.B16, V1.B16
-	FMOVQ 208(R12), F2
-	FMOVQ 224(R12), F5
+	FMOVQ 288(R12), F2
+	FMOVQ 304(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD $0x6e3ee7e1 // fcmge v1.4s, v31.4s, v30.4s
@@ -1938,11 +1814,11 @@ TEXT ·logSumNEON(SB), $48-32
 	VAND V27.B16, V3.B16, V0.B16
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 240(R12), F1
+	FMOVQ 320(R12), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e3de7c1 // fcmeq v1.4s, v30.4s, v29.4s
-	FMOVQ 256(R12), F2
-	FMOVQ 272(R12), F3
+	FMOVQ 48(R12), F2
+	FMOVQ 336(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6ebde7c2 // fcmgt v2.4s, v30.4s, v29.4s
 	VBSL V1.B16, V0.B16, V2.B16
@@ -1961,11 +1837,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 16(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 48(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ff63 // fdiv v3.4s, v27.4s, v5.4s
@@ -1983,34 +1859,34 @@ single:
 	WORD $0x6e3efd09 // fdiv v9.4s, v8.4s, v30.4s
 	WORD $0x4e29d76a // fadd v10.4s, v27.4s, v9.4s
 	WORD $0x6eaae48b // fcmgt v11.4s, v4.4s, v10.4s
-	FMOVQ 64(R12), F12
+	FMOVQ 160(R12), F12
 	VBIF V11.B16, V27.B16, V12.B16
 	WORD $0x6e2cdd4c // fmul v12.4s, v10.4s, v12.4s
-	FMOVQ 80(R12), F13
+	FMOVQ 176(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V27.B16, V14.B16, V14.B16
-	FMOVQ 96(R12), F15
+	FMOVQ 192(R12), F15
 	WORD $0x6e2fe5d0 // fcmge v16.4s, v14.4s, v15.4s
-	FMOVQ 112(R12), F17
+	FMOVQ 0(R12), F17
 	VBIF V16.B16, V27.B16, V17.B16
 	WORD $0x4eb1d5d2 // fsub v18.4s, v14.4s, v17.4s
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
 	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
 	WORD $0x6e2eddd1 // fmul v17.4s, v14.4s, v14.4s
-	FMOVQ 128(R12), F18
-	FMOVQ 144(R12), F19
+	FMOVQ 208(R12), F18
+	FMOVQ 224(R12), F19
 	WORD $0x4e31ce72 // fmla v18.4s, v19.4s, v17.4s
-	FMOVQ 160(R12), F20
+	FMOVQ 240(R12), F20
 	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
-	FMOVQ 176(R12), F18
+	FMOVQ 256(R12), F18
 	WORD $0x4e31ce92 // fmla v18.4s, v20.4s, v17.4s
 	VMOV V29.B16, V17.B16
 	WORD $0x4e32cdd1 // fmla v17.4s, v14.4s, v18.4s
 	VUSHR $23, V12.S4, V12.S4
-	FMOVQ 192(R12), F14
+	FMOVQ 272(R12), F14
 	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 208(R12), F18
-	FMOVQ 224(R12), F20
+	FMOVQ 288(R12), F18
+	FMOVQ 304(R12), F20
 	VBSL V18.B16, V20.B16, V11.B16
 	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
 	WORD $0x6e2ae7ec // fcmge v12.4s, v31.4s, v10.4s
@@ -2018,11 +1894,11 @@ single:
 	VAND V27.B16, V16.B16, V11.B16
 	WORD $0x4e2bd58b // fadd v11.4s, v12.4s, v11.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FMOVQ 240(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD $0x4e3de550 // fcmeq v16.4s, v10.4s, v29.4s
-	FMOVQ 256(R12), F17
-	FMOVQ 272(R12), F21
+	FMOVQ 48(R12), F17
+	FMOVQ 336(R12), F21
 	VBSL V17.B16, V21.B16, V16.B16
 	WORD $0x6ebde556 // fcmgt v22.4s, v10.4s, v29.4s
 	VBSL V16.B16, V11.B16, V22.B16
@@ -2033,23 +1909,23 @@ single:
 	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x4e2ad6ca // fadd v10.4s, v22.4s, v10.4s
 	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	FMOVQ 64(R12), F11
+	FMOVQ 160(R12), F11
 	VBIF V4.B16, V27.B16, V11.B16
 	WORD $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V27.B16, V13.B16, V13.B16
 	WORD $0x6e2fe5af // fcmge v15.4s, v13.4s, v15.4s
-	FMOVQ 112(R12), F16
+	FMOVQ 0(R12), F16
 	VBIF V15.B16, V27.B16, V16.B16
 	WORD $0x4eb0d5b6 // fsub v22.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	WORD $0x6e2dfecd // fdiv v13.4s, v22.4s, v13.4s
 	WORD $0x6e2dddb0 // fmul v16.4s, v13.4s, v13.4s
-	FMOVQ 128(R12), F22
+	FMOVQ 208(R12), F22
 	WORD $0x4e30ce76 // fmla v22.4s, v19.4s, v16.4s
-	FMOVQ 160(R12), F19
+	FMOVQ 240(R12), F19
 	WORD $0x4e30ced3 // fmla v19.4s, v22.4s, v16.4s
-	FMOVQ 176(R12), F22
+	FMOVQ 256(R12), F22
 	WORD $0x4e30ce76 // fmla v22.4s, v19.4s, v16.4s
 	VMOV V29.B16, V16.B16
 	WORD $0x4e36cdb0 // fmla v16.4s, v13.4s, v22.4s
@@ -2107,11 +1983,11 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 16(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 48(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ff63 // fdiv v3.4s, v27.4s, v5.4s
@@ -2129,34 +2005,34 @@ part:
 	WORD $0x6e3efd09 // fdiv v9.4s, v8.4s, v30.4s
 	WORD $0x4e29d76a // fadd v10.4s, v27.4s, v9.4s
 	WORD $0x6eaae48b // fcmgt v11.4s, v4.4s, v10.4s
-	FMOVQ 64(R12), F12
+	FMOVQ 160(R12), F12
 	VBIF V11.B16, V27.B16, V12.B16
 	WORD $0x6e2cdd4c // fmul v12.4s, v10.4s, v12.4s
-	FMOVQ 80(R12), F13
+	FMOVQ 176(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V27.B16, V14.B16, V14.B16
-	FMOVQ 96(R12), F15
+	FMOVQ 192(R12), F15
 	WORD $0x6e2fe5d0 // fcmge v16.4s, v14.4s, v15.4s
-	FMOVQ 112(R12), F17
+	FMOVQ 0(R12), F17
 	VBIF V16.B16, V27.B16, V17.B16
 	WORD $0x4eb1d5d2 // fsub v18.4s, v14.4s, v17.4s
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
 	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
 	WORD $0x6e2eddd1 // fmul v17.4s, v14.4s, v14.4s
-	FMOVQ 128(R12), F18
-	FMOVQ 144(R12), F19
+	FMOVQ 208(R12), F18
+	FMOVQ 224(R12), F19
 	WORD $0x4e31ce72 // fmla v18.4s, v19.4s, v17.4s
-	FMOVQ 160(R12), F20
+	FMOVQ 240(R12), F20
 	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
-	FMOVQ 176(R12), F18
+	FMOVQ 256(R12), F18
 	WORD $0x4e31ce92 // fmla v18.4s, v20.4s, v17.4s
 	VMOV V29.B16, V17.B16
 	WORD $0x4e32cdd1 // fmla v17.4s, v14.4s, v18.4s
 	VUSHR $23, V12.S4, V12.S4
-	FMOVQ 192(R12), F14
+	FMOVQ 272(R12), F14
 	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 208(R12), F18
-	FMOVQ 224(R12), F20
+	FMOVQ 288(R12), F18
+	FMOVQ 304(R12), F20
 	VBSL V18.B16, V20.B16, V11.B16
 	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
 	WORD $0x6e2ae7ec // fcmge v12.4s, v31.4s, v10.4s
@@ -2164,11 +2040,11 @@ part:
 	VAND V27.B16, V16.B16, V11.B16
 	WORD $0x4e2bd58b // fadd v11.4s, v12.4s, v11.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FMOVQ 240(R12), F12
+	FMOVQ 320(R12), F12
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD $0x4e3de550 // fcmeq v16.4s, v10.4s, v29.4s
-	FMOVQ 256(R12), F17
-	FMOVQ 272(R12), F21
+	FMOVQ 48(R12), F17
+	FMOVQ 336(R12), F21
 	VBSL V17.B16, V21.B16, V16.B16
 	WORD $0x6ebde556 // fcmgt v22.4s, v10.4s, v29.4s
 	VBSL V16.B16, V11.B16, V22.B16
@@ -2179,23 +2055,23 @@ part:
 	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x4e2ad6ca // fadd v10.4s, v22.4s, v10.4s
 	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	FMOVQ 64(R12), F11
+	FMOVQ 160(R12), F11
 	VBIF V4.B16, V27.B16, V11.B16
 	WORD $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V27.B16, V13.B16, V13.B16
 	WORD $0x6e2fe5af // fcmge v15.4s, v13.4s, v15.4s
-	FMOVQ 112(R12), F16
+	FMOVQ 0(R12), F16
 	VBIF V15.B16, V27.B16, V16.B16
 	WORD $0x4eb0d5b6 // fsub v22.4s, v13.4s, v16.4s
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
 	WORD $0x6e2dfecd // fdiv v13.4s, v22.4s, v13.4s
 	WORD $0x6e2dddb0 // fmul v16.4s, v13.4s, v13.4s
-	FMOVQ 128(R12), F22
+	FMOVQ 208(R12), F22
 	WORD $0x4e30ce76 // fmla v22.4s, v19.4s, v16.4s
-	FMOVQ 160(R12), F19
+	FMOVQ 240(R12), F19
 	WORD $0x4e30ced3 // fmla v19.4s, v22.4s, v16.4s
-	FMOVQ 176(R12), F22
+	FMOVQ 256(R12), F22
 	WORD $0x4e30ce76 // fmla v22.4s, v19.4s, v16.4s
 	VMOV V29.B16, V16.B16
 	WORD $0x4e36cdb0 // fmla v16.4s, v13.4s, v22.4s
@@ -2262,12 +2138,12 @@ unrolled:
 	// 2 × 4 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 8 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 32(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 16(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	FMOVQ 16(R1), F5
-	FMOVQ 48(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
 	VBSL V3.B16, V6.B16, V7.B16
 	WORD $0x4ea0f8a3 // fabs v3.4s, v5.4s
@@ -2316,19 +2192,19 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6eb1e4cf // fcmgt v15.4s, v6.4s, v17.4s
-	FMOVQ 64(R12), F19
+	FMOVQ 160(R12), F19
 	VBIF V15.B16, V27.B16, V19.B16
 	WORD $0x6e33de33 // fmul v19.4s, v17.4s, v19.4s
-	FMOVQ 80(R12), F20
+	FMOVQ 176(R12), F20
 	VAND V20.B16, V19.B16, V21.B16
 	WORD $0x6eb2e4c6 // fcmgt v6.4s, v6.4s, v18.4s
 	VORR V27.B16, V21.B16, V21.B16
-	FMOVQ 64(R12), F22
+	FMOVQ 160(R12), F22
 	VBIF V6.B16, V27.B16, V22.B16
-	FMOVQ 96(R12), F23
+	FMOVQ 192(R12), F23
 	WORD $0x6e37e6b8 // fcmge v24.4s, v21.4s, v23.4s
 	WORD $0x6e36de56 // fmul v22.4s, v18.4s, v22.4s
-	FMOVQ 112(R12), F25
+	FMOVQ 0(R12), F25
 	VBIF V24.B16, V27.B16, V25.B16
 	WORD $0x4eb9d6ba // fsub v26.4s, v21.4s, v25.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
@@ -2336,37 +2212,37 @@ unrolled:
 	VAND V20.B16, V22.B16, V20.B16
 	VORR V27.B16, V20.B16, V20.B16
 	WORD $0x6e37e697 // fcmge v23.4s, v20.4s, v23.4s
-	FMOVQ 112(R12), F25
+	FMOVQ 0(R12), F25
 	VBIF V23.B16, V27.B16, V25.B16
 	WORD $0x4eb9d69a // fsub v26.4s, v20.4s, v25.4s
 	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
 	WORD $0x6e34ff54 // fdiv v20.4s, v26.4s, v20.4s
 	WORD $0x6e35deb9 // fmul v25.4s, v21.4s, v21.4s
-	FMOVQ 128(R12), F26
-	FMOVQ 144(R12), F2
+	FMOVQ 208(R12), F26
+	FMOVQ 224(R12), F2
 	WORD $0x4e39cc5a // fmla v26.4s, v2.4s, v25.4s
-	FMOVQ 160(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x4e39cf42 // fmla v2.4s, v26.4s, v25.4s
-	FMOVQ 176(R12), F26
+	FMOVQ 256(R12), F26
 	WORD $0x4e39cc5a // fmla v26.4s, v2.4s, v25.4s
 	VMOV V29.B16, V2.B16
 	WORD $0x4e3acea2 // fmla v2.4s, v21.4s, v26.4s
 	WORD $0x6e34de95 // fmul v21.4s, v20.4s, v20.4s
-	FMOVQ 128(R12), F25
-	FMOVQ 144(R12), F26
+	FMOVQ 208(R12), F25
+	FMOVQ 224(R12), F26
 	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
-	FMOVQ 160(R12), F26
+	FMOVQ 240(R12), F26
 	WORD $0x4e35cf3a // fmla v26.4s, v25.4s, v21.4s
-	FMOVQ 176(R12), F25
+	FMOVQ 256(R12), F25
 	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
 	VMOV V29.B16, V21.B16
 	WORD $0x4e39ce95 // fmla v21.4s, v20.4s, v25.4s
 	VAND V27.B16, V24.B16, V20.B16
 	VUSHR $23, V19.S4, V19.S4
-	FMOVQ 192(R12), F24
+	FMOVQ 272(R12), F24
 	VORR V24.B16, V19.B16, V19.B16
-	FMOVQ 208(R12), F25
-	FMOVQ 224(R12), F26
+	FMOVQ 288(R12), F25
+	FMOVQ 304(R12), F26
 	VBSL V25.B16, V26.B16, V15.B16
 	WORD $0x4eafd66f // fsub v15.4s, v19.4s, v15.4s
 	VAND V27.B16, V23.B16, V19.B16
@@ -2376,11 +2252,11 @@ unrolled:
 	WORD $0x4ea6d6c6 // fsub v6.4s, v22.4s, v6.4s
 	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
 	WORD $0x4e22d5e2 // fadd v2.4s, v15.4s, v2.4s
-	FMOVQ 240(R12), F15
+	FMOVQ 320(R12), F15
 	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
 	WORD $0x4e3de634 // fcmeq v20.4s, v17.4s, v29.4s
-	FMOVQ 256(R12), F22
-	FMOVQ 272(R12), F23
+	FMOVQ 48(R12), F22
+	FMOVQ 336(R12), F23
 	VBSL V22.B16, V23.B16, V20.B16
 	WORD $0x6ebde638 // fcmgt v24.4s, v17.4s, v29.4s
 	VBSL V20.B16, V2.B16, V24.B16
@@ -2405,7 +2281,7 @@ unrolled:
 	WORD $0x4e26e4cd // fcmeq v13.4s, v6.4s, v6.4s
 	VAND V6.B16, V13.B16, V6.B16
 	WORD $0x4e26d5e6 // fadd v6.4s, v15.4s, v6.4s
-	FMOVQ 32(R12), F13
+	FMOVQ 128(R12), F13
 	WORD $0x6e2ddd8f // fmul v15.4s, v12.4s, v13.4s
 	WORD $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
 	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
@@ -2463,104 +2339,66 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logSumWeightedNEONPool<>+0(SB)/8, $0x3f8000003f800000
-DATA logSumWeightedNEONPool<>+8(SB)/8, $0x3f8000003f800000
-DATA logSumWeightedNEONPool<>+16(SB)/8, $0x3f0000003f000000
-DATA logSumWeightedNEONPool<>+24(SB)/8, $0x3f0000003f000000
-DATA logSumWeightedNEONPool<>+32(SB)/8, $0x0080000000800000
-DATA logSumWeightedNEONPool<>+40(SB)/8, $0x0080000000800000
-DATA logSumWeightedNEONPool<>+48(SB)/8, $0x5f8000005f800000
-DATA logSumWeightedNEONPool<>+56(SB)/8, $0x5f8000005f800000
-DATA logSumWeightedNEONPool<>+64(SB)/8, $0x007fffff007fffff
-DATA logSumWeightedNEONPool<>+72(SB)/8, $0x007fffff007fffff
-DATA logSumWeightedNEONPool<>+80(SB)/8, $0x3fb504f33fb504f3
-DATA logSumWeightedNEONPool<>+88(SB)/8, $0x3fb504f33fb504f3
-DATA logSumWeightedNEONPool<>+96(SB)/8, $0x4000000040000000
-DATA logSumWeightedNEONPool<>+104(SB)/8, $0x4000000040000000
-DATA logSumWeightedNEONPool<>+112(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumWeightedNEONPool<>+120(SB)/8, $0x3f13a38f3f13a38f
-DATA logSumWeightedNEONPool<>+128(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumWeightedNEONPool<>+136(SB)/8, $0x3edd0c5c3edd0c5c
-DATA logSumWeightedNEONPool<>+144(SB)/8, $0x3f7638733f763873
-DATA logSumWeightedNEONPool<>+152(SB)/8, $0x3f7638733f763873
-DATA logSumWeightedNEONPool<>+160(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumWeightedNEONPool<>+168(SB)/8, $0x4038aa3b4038aa3b
-DATA logSumWeightedNEONPool<>+176(SB)/8, $0x4b0000004b000000
-DATA logSumWeightedNEONPool<>+184(SB)/8, $0x4b0000004b000000
-DATA logSumWeightedNEONPool<>+192(SB)/8, $0x4b00007f4b00007f
-DATA logSumWeightedNEONPool<>+200(SB)/8, $0x4b00007f4b00007f
-DATA logSumWeightedNEONPool<>+208(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumWeightedNEONPool<>+216(SB)/8, $0x4b0000bf4b0000bf
-DATA logSumWeightedNEONPool<>+224(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumWeightedNEONPool<>+232(SB)/8, $0x7f7fffff7f7fffff
-DATA logSumWeightedNEONPool<>+240(SB)/8, $0x3f3172183f317218
-DATA logSumWeightedNEONPool<>+248(SB)/8, $0x3f3172183f317218
-DATA logSumWeightedNEONPool<>+256(SB)/8, $0x7fc000007fc00000
-DATA logSumWeightedNEONPool<>+264(SB)/8, $0x7fc000007fc00000
-DATA logSumWeightedNEONPool<>+272(SB)/8, $0xff800000ff800000
-DATA logSumWeightedNEONPool<>+280(SB)/8, $0xff800000ff800000
-GLOBL logSumWeightedNEONPool<>(SB), RODATA|NOPTR, $288
-
 // func logSumWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, tArg float32, epsArg float32)
 TEXT ·logSumWeightedNEON(SB), $64-40
-	MOVD $logSumWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F29
+	FMOVQ 144(R12), F29
 	VMOVI $0, V30.B16
 	FMOVS tArg+32(FP), F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ F0, 16(RSP)
 	FMOVS epsArg+36(FP), F31
 	VDUP V31.S[0], V31.S4
-	FMOVQ 16(R12), F0
+	FMOVQ 128(R12), F0
 	WORD $0x6e20dfe0 // fmul v0.4s, v31.4s, v0.4s
 	FMOVQ F0, 32(RSP)
-	FMOVQ 32(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6ebfe400 // fcmgt v0.4s, v0.4s, v31.4s
-	FMOVQ 48(R12), F1
+	FMOVQ 160(R12), F1
 	VBIF V0.B16, V29.B16, V1.B16
 	WORD $0x6e21dfe1 // fmul v1.4s, v31.4s, v1.4s
-	FMOVQ 64(R12), F2
+	FMOVQ 176(R12), F2
 	VAND V2.B16, V1.B16, V2.B16
 	VORR V29.B16, V2.B16, V2.B16
-	FMOVQ 80(R12), F3
+	FMOVQ 192(R12), F3
 	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R12), F4
+	FMOVQ 0(R12), F4
 	VBIF V3.B16, V29.B16, V4.B16
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
-	FMOVQ 112(R12), F5
-	FMOVQ 128(R12), F6
+	FMOVQ 208(R12), F5
+	FMOVQ 224(R12), F6
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	FMOVQ 144(R12), F6
+	FMOVQ 240(R12), F6
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ 160(R12), F5
+	FMOVQ 256(R12), F5
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	VMOV V30.B16, V4.B16
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	VUSHR $23, V1.S4, V1.S4
-	FMOVQ 176(R12), F2
+	FMOVQ 272(R12), F2
 	VORR V2.B16, V1.B16, V1.B16
-	FMOVQ 192(R12), F2
-	FMOVQ 208(R12), F5
+	FMOVQ 288(R12), F2
+	FMOVQ 304(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	FMOVQ 224(R12), F1
+	FMOVQ 32(R12), F1
 	WORD $0x6e3fe421 // fcmge v1.4s, v1.4s, v31.4s
 	VBSL V31.B16, V0.B16, V1.B16
 	VAND V29.B16, V3.B16, V0.B16
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 240(R12), F1
+	FMOVQ 320(R12), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e3ee7e1 // fcmeq v1.4s, v31.4s, v30.4s
-	FMOVQ 256(R12), F2
-	FMOVQ 272(R12), F3
+	FMOVQ 48(R12), F2
+	FMOVQ 336(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6ebee7e2 // fcmgt v2.4s, v31.4s, v30.4s
 	VBSL V1.B16, V0.B16, V2.B16
@@ -2579,11 +2417,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 32(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ffa3 // fdiv v3.4s, v29.4s, v5.4s
@@ -2607,47 +2445,47 @@ single:
 	WORD $0x6e3ffd4b // fdiv v11.4s, v10.4s, v31.4s
 	WORD $0x4e2bd7ac // fadd v12.4s, v29.4s, v11.4s
 	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
-	FMOVQ 48(R12), F14
+	FMOVQ 160(R12), F14
 	VBIF V13.B16, V29.B16, V14.B16
 	WORD $0x6e2edd8e // fmul v14.4s, v12.4s, v14.4s
-	FMOVQ 64(R12), F15
+	FMOVQ 176(R12), F15
 	VAND V15.B16, V14.B16, V16.B16
 	VORR V29.B16, V16.B16, V16.B16
-	FMOVQ 80(R12), F17
+	FMOVQ 192(R12), F17
 	WORD $0x6e31e612 // fcmge v18.4s, v16.4s, v17.4s
-	FMOVQ 96(R12), F19
+	FMOVQ 0(R12), F19
 	VBIF V18.B16, V29.B16, V19.B16
 	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
 	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
 	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
-	FMOVQ 112(R12), F20
-	FMOVQ 128(R12), F21
+	FMOVQ 208(R12), F20
+	FMOVQ 224(R12), F21
 	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 144(R12), F22
+	FMOVQ 240(R12), F22
 	WORD $0x4e33ce96 // fmla v22.4s, v20.4s, v19.4s
-	FMOVQ 160(R12), F20
+	FMOVQ 256(R12), F20
 	WORD $0x4e33ced4 // fmla v20.4s, v22.4s, v19.4s
 	VMOV V30.B16, V19.B16
 	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
 	VUSHR $23, V14.S4, V14.S4
-	FMOVQ 176(R12), F16
+	FMOVQ 272(R12), F16
 	VORR V16.B16, V14.B16, V14.B16
-	FMOVQ 192(R12), F20
-	FMOVQ 208(R12), F22
+	FMOVQ 288(R12), F20
+	FMOVQ 304(R12), F22
 	VBSL V20.B16, V22.B16, V13.B16
 	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
-	FMOVQ 224(R12), F14
+	FMOVQ 32(R12), F14
 	WORD $0x6e2ce5d7 // fcmge v23.4s, v14.4s, v12.4s
 	VBSL V12.B16, V13.B16, V23.B16
 	VAND V29.B16, V18.B16, V13.B16
 	WORD $0x4e2dd6ed // fadd v13.4s, v23.4s, v13.4s
 	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
-	FMOVQ 240(R12), F18
+	FMOVQ 320(R12), F18
 	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
 	WORD $0x4e3ee593 // fcmeq v19.4s, v12.4s, v30.4s
-	FMOVQ 256(R12), F23
-	FMOVQ 272(R12), F24
+	FMOVQ 48(R12), F23
+	FMOVQ 336(R12), F24
 	VBSL V23.B16, V24.B16, V19.B16
 	WORD $0x6ebee599 // fcmgt v25.4s, v12.4s, v30.4s
 	VBSL V19.B16, V13.B16, V25.B16
@@ -2658,23 +2496,23 @@ single:
 	VAND V12.B16, V13.B16, V12.B16
 	WORD $0x4e2cd72c // fadd v12.4s, v25.4s, v12.4s
 	WORD $0x6eaae484 // fcmgt v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R12), F13
+	FMOVQ 160(R12), F13
 	VBIF V4.B16, V29.B16, V13.B16
 	WORD $0x6e2ddd4d // fmul v13.4s, v10.4s, v13.4s
 	VAND V15.B16, V13.B16, V15.B16
 	VORR V29.B16, V15.B16, V15.B16
 	WORD $0x6e31e5f1 // fcmge v17.4s, v15.4s, v17.4s
-	FMOVQ 96(R12), F19
+	FMOVQ 0(R12), F19
 	VBIF V17.B16, V29.B16, V19.B16
 	WORD $0x4eb3d5f9 // fsub v25.4s, v15.4s, v19.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 	WORD $0x6e2fff2f // fdiv v15.4s, v25.4s, v15.4s
 	WORD $0x6e2fddf3 // fmul v19.4s, v15.4s, v15.4s
-	FMOVQ 112(R12), F25
+	FMOVQ 208(R12), F25
 	WORD $0x4e33ceb9 // fmla v25.4s, v21.4s, v19.4s
-	FMOVQ 144(R12), F21
+	FMOVQ 240(R12), F21
 	WORD $0x4e33cf35 // fmla v21.4s, v25.4s, v19.4s
-	FMOVQ 160(R12), F25
+	FMOVQ 256(R12), F25
 	WORD $0x4e33ceb9 // fmla v25.4s, v21.4s, v19.4s
 	VMOV V30.B16, V19.B16
 	WORD $0x4e39cdf3 // fmla v19.4s, v15.4s, v25.4s
@@ -2735,11 +2573,11 @@ partial:
 part:
 	FMOVS 0(R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 16(R12), F2
+	FMOVQ 128(R12), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	FMOVQ 32(RSP), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e25ffa3 // fdiv v3.4s, v29.4s, v5.4s
@@ -2763,47 +2601,47 @@ part:
 	WORD $0x6e3ffd4b // fdiv v11.4s, v10.4s, v31.4s
 	WORD $0x4e2bd7ac // fadd v12.4s, v29.4s, v11.4s
 	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
-	FMOVQ 48(R12), F14
+	FMOVQ 160(R12), F14
 	VBIF V13.B16, V29.B16, V14.B16
 	WORD $0x6e2edd8e // fmul v14.4s, v12.4s, v14.4s
-	FMOVQ 64(R12), F15
+	FMOVQ 176(R12), F15
 	VAND V15.B16, V14.B16, V16.B16
 	VORR V29.B16, V16.B16, V16.B16
-	FMOVQ 80(R12), F17
+	FMOVQ 192(R12), F17
 	WORD $0x6e31e612 // fcmge v18.4s, v16.4s, v17.4s
-	FMOVQ 96(R12), F19
+	FMOVQ 0(R12), F19
 	VBIF V18.B16, V29.B16, V19.B16
 	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
 	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
 	WORD $0x6e30de13 // fmul v19.4s, v16.4s, v16.4s
-	FMOVQ 112(R12), F20
-	FMOVQ 128(R12), F21
+	FMOVQ 208(R12), F20
+	FMOVQ 224(R12), F21
 	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 144(R12), F22
+	FMOVQ 240(R12), F22
 	WORD $0x4e33ce96 // fmla v22.4s, v20.4s, v19.4s
-	FMOVQ 160(R12), F20
+	FMOVQ 256(R12), F20
 	WORD $0x4e33ced4 // fmla v20.4s, v22.4s, v19.4s
 	VMOV V30.B16, V19.B16
 	WORD $0x4e34ce13 // fmla v19.4s, v16.4s, v20.4s
 	VUSHR $23, V14.S4, V14.S4
-	FMOVQ 176(R12), F16
+	FMOVQ 272(R12), F16
 	VORR V16.B16, V14.B16, V14.B16
-	FMOVQ 192(R12), F20
-	FMOVQ 208(R12), F22
+	FMOVQ 288(R12), F20
+	FMOVQ 304(R12), F22
 	VBSL V20.B16, V22.B16, V13.B16
 	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
-	FMOVQ 224(R12), F14
+	FMOVQ 32(R12), F14
 	WORD $0x6e2ce5d7 // fcmge v23.4s, v14.4s, v12.4s
 	VBSL V12.B16, V13.B16, V23.B16
 	VAND V29.B16, V18.B16, V13.B16
 	WORD $0x4e2dd6ed // fadd v13.4s, v23.4s, v13.4s
 	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
-	FMOVQ 240(R12), F18
+	FMOVQ 320(R12), F18
 	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
 	WORD $0x4e3ee593 // fcmeq v19.4s, v12.4s, v30.4s
-	FMOVQ 256(R12), F23
-	FMOVQ 272(R12), F24
+	FMOVQ 48(R12), F23
+	FMOVQ 336(R12), F24
 	VBSL V23.B16, V24.B16, V19.B16
 	WORD $0x6ebee599 // fcmgt v25.4s, v12.4s, v30.4s
 	VBSL V19.B16, V13.B16, V25.B16
@@ -2814,23 +2652,23 @@ part:
 	VAND V12.B16, V13.B16, V12.B16
 	WORD $0x4e2cd72c // fadd v12.4s, v25.4s, v12.4s
 	WORD $0x6eaae484 // fcmgt v4.4s, v4.4s, v10.4s
-	FMOVQ 48(R12), F13
+	FMOVQ 160(R12), F13
 	VBIF V4.B16, V29.B16, V13.B16
 	WORD $0x6e2ddd4d // fmul v13.4s, v10.4s, v13.4s
 	VAND V15.B16, V13.B16, V15.B16
 	VORR V29.B16, V15.B16, V15.B16
 	WORD $0x6e31e5f1 // fcmge v17.4s, v15.4s, v17.4s
-	FMOVQ 96(R12), F19
+	FMOVQ 0(R12), F19
 	VBIF V17.B16, V29.B16, V19.B16
 	WORD $0x4eb3d5f9 // fsub v25.4s, v15.4s, v19.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 	WORD $0x6e2fff2f // fdiv v15.4s, v25.4s, v15.4s
 	WORD $0x6e2fddf3 // fmul v19.4s, v15.4s, v15.4s
-	FMOVQ 112(R12), F25
+	FMOVQ 208(R12), F25
 	WORD $0x4e33ceb9 // fmla v25.4s, v21.4s, v19.4s
-	FMOVQ 144(R12), F21
+	FMOVQ 240(R12), F21
 	WORD $0x4e33cf35 // fmla v21.4s, v25.4s, v19.4s
-	FMOVQ 160(R12), F25
+	FMOVQ 256(R12), F25
 	WORD $0x4e33ceb9 // fmla v25.4s, v21.4s, v19.4s
 	VMOV V30.B16, V19.B16
 	WORD $0x4e39cdf3 // fmla v19.4s, v15.4s, v25.4s
@@ -2905,12 +2743,12 @@ unrolled:
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6e3ee465 // fcmge v5.4s, v3.4s, v30.4s
 	VAND V5.B16, V1.B16, V1.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 128(R12), F5
 	WORD $0x6e25dc86 // fmul v6.4s, v4.4s, v5.4s
 	FMOVQ 32(RSP), F7
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	FMOVQ 16(R1), F8
-	FMOVQ 32(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
 	VBSL V6.B16, V9.B16, V10.B16
 	WORD $0x4ea0f906 // fabs v6.4s, v8.4s
@@ -2950,7 +2788,7 @@ unrolled:
 	WORD $0x6e2edc6e // fmul v14.4s, v3.4s, v14.4s
 	WORD $0x6e3ffe10 // fdiv v16.4s, v16.4s, v31.4s
 	WORD $0x4eaed4d1 // fsub v17.4s, v6.4s, v14.4s
-	FMOVQ 224(R12), F18
+	FMOVQ 32(R12), F18
 	WORD $0x6e30e653 // fcmge v19.4s, v18.4s, v16.4s
 	VAND V19.B16, V1.B16, V1.B16
 	WORD $0x6ebee633 // fcmgt v19.4s, v17.4s, v30.4s
@@ -2970,19 +2808,19 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6eb4e521 // fcmgt v1.4s, v9.4s, v20.4s
-	FMOVQ 48(R12), F22
+	FMOVQ 160(R12), F22
 	VBIF V1.B16, V29.B16, V22.B16
 	WORD $0x6e36de96 // fmul v22.4s, v20.4s, v22.4s
-	FMOVQ 64(R12), F23
+	FMOVQ 176(R12), F23
 	VAND V23.B16, V22.B16, V24.B16
 	WORD $0x6eb5e529 // fcmgt v9.4s, v9.4s, v21.4s
 	VORR V29.B16, V24.B16, V24.B16
-	FMOVQ 48(R12), F25
+	FMOVQ 160(R12), F25
 	VBIF V9.B16, V29.B16, V25.B16
-	FMOVQ 80(R12), F26
+	FMOVQ 192(R12), F26
 	WORD $0x6e3ae71b // fcmge v27.4s, v24.4s, v26.4s
 	WORD $0x6e39deb9 // fmul v25.4s, v21.4s, v25.4s
-	FMOVQ 96(R12), F28
+	FMOVQ 0(R12), F28
 	VBIF V27.B16, V29.B16, V28.B16
 	WORD $0x4ebcd712 // fsub v18.4s, v24.4s, v28.4s
 	WORD $0x4e3cd718 // fadd v24.4s, v24.4s, v28.4s
@@ -2990,37 +2828,37 @@ unrolled:
 	VAND V23.B16, V25.B16, V23.B16
 	VORR V29.B16, V23.B16, V23.B16
 	WORD $0x6e3ae6f8 // fcmge v24.4s, v23.4s, v26.4s
-	FMOVQ 96(R12), F26
+	FMOVQ 0(R12), F26
 	VBIF V24.B16, V29.B16, V26.B16
 	WORD $0x4ebad6fc // fsub v28.4s, v23.4s, v26.4s
 	WORD $0x4e3ad6f7 // fadd v23.4s, v23.4s, v26.4s
 	WORD $0x6e37ff97 // fdiv v23.4s, v28.4s, v23.4s
 	WORD $0x6e32de5a // fmul v26.4s, v18.4s, v18.4s
-	FMOVQ 112(R12), F28
-	FMOVQ 128(R12), F5
+	FMOVQ 208(R12), F28
+	FMOVQ 224(R12), F5
 	WORD $0x4e3accbc // fmla v28.4s, v5.4s, v26.4s
-	FMOVQ 144(R12), F5
+	FMOVQ 240(R12), F5
 	WORD $0x4e3acf85 // fmla v5.4s, v28.4s, v26.4s
-	FMOVQ 160(R12), F28
+	FMOVQ 256(R12), F28
 	WORD $0x4e3accbc // fmla v28.4s, v5.4s, v26.4s
 	VMOV V30.B16, V5.B16
 	WORD $0x4e3cce45 // fmla v5.4s, v18.4s, v28.4s
 	WORD $0x6e37def2 // fmul v18.4s, v23.4s, v23.4s
-	FMOVQ 112(R12), F26
-	FMOVQ 128(R12), F28
+	FMOVQ 208(R12), F26
+	FMOVQ 224(R12), F28
 	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
-	FMOVQ 144(R12), F28
+	FMOVQ 240(R12), F28
 	WORD $0x4e32cf5c // fmla v28.4s, v26.4s, v18.4s
-	FMOVQ 160(R12), F26
+	FMOVQ 256(R12), F26
 	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
 	VMOV V30.B16, V18.B16
 	WORD $0x4e3acef2 // fmla v18.4s, v23.4s, v26.4s
 	VAND V29.B16, V27.B16, V23.B16
 	VUSHR $23, V22.S4, V22.S4
-	FMOVQ 176(R12), F26
+	FMOVQ 272(R12), F26
 	VORR V26.B16, V22.B16, V22.B16
-	FMOVQ 192(R12), F27
-	FMOVQ 208(R12), F28
+	FMOVQ 288(R12), F27
+	FMOVQ 304(R12), F28
 	VBSL V27.B16, V28.B16, V1.B16
 	WORD $0x4ea1d6c1 // fsub v1.4s, v22.4s, v1.4s
 	VAND V29.B16, V24.B16, V22.B16
@@ -3030,11 +2868,11 @@ unrolled:
 	WORD $0x4ea9d709 // fsub v9.4s, v24.4s, v9.4s
 	WORD $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FMOVQ 240(R12), F5
+	FMOVQ 320(R12), F5
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x4e3ee697 // fcmeq v23.4s, v20.4s, v30.4s
-	FMOVQ 256(R12), F24
-	FMOVQ 272(R12), F25
+	FMOVQ 48(R12), F24
+	FMOVQ 336(R12), F25
 	VBSL V24.B16, V25.B16, V23.B16
 	WORD $0x6ebee69a // fcmgt v26.4s, v20.4s, v30.4s
 	VBSL V23.B16, V1.B16, V26.B16
@@ -3059,7 +2897,7 @@ unrolled:
 	WORD $0x4e25e4b0 // fcmeq v16.4s, v5.4s, v5.4s
 	VAND V5.B16, V16.B16, V5.B16
 	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	FMOVQ 16(R12), F9
+	FMOVQ 128(R12), F9
 	WORD $0x6e29ddf0 // fmul v16.4s, v15.4s, v9.4s
 	WORD $0x4eb0d484 // fsub v4.4s, v4.4s, v16.4s
 	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
@@ -3087,7 +2925,7 @@ unrolled:
 	VORR V3.B16, V4.B16, V3.B16
 	VORR V1.B16, V3.B16, V1.B16
 	WORD $0x4ea0f983 // fabs v3.4s, v12.4s
-	FMOVQ 224(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	VBSL V4.B16, V3.B16, V5.B16
 	WORD $0x4ea5f443 // fmin v3.4s, v2.4s, v5.4s
@@ -3119,53 +2957,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logSumValueNEONPool<>+0(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+8(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+16(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+24(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+32(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+40(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA logSumValueNEONPool<>+328(SB)/8, $0xfff0000000000000
-GLOBL logSumValueNEONPool<>(SB), RODATA|NOPTR, $336
-
 // func logSumValueNEON(xArg *float32, n int, epsArg float64) (sumArg float64)
 TEXT ·logSumValueNEON(SB), $48-32
-	MOVD $logSumValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V28.B16
@@ -3175,59 +2969,59 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVD epsArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 16(RSP)
-	FMOVQ 0(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F2
-	FMOVQ 32(R12), F3
+	FMOVQ 368(R12), F2
+	FMOVQ 64(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 384(R12), F4
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V3.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 400(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 416(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	FMOVQ 432(R12), F7
+	FMOVQ 448(R12), F8
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
+	FMOVQ 464(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 480(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 496(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 512(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 528(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 544(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F4
+	FMOVQ 560(R12), F4
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
+	FMOVQ 576(R12), F4
+	FMOVQ 592(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 608(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 624(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 640(R12), F4
+	FMOVQ 656(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V0.B16
@@ -3249,60 +3043,60 @@ single:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 64(R12), F2
 	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
-	FMOVQ 0(R12), F4
+	FMOVQ 352(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 368(R12), F6
 	VBIF V5.B16, V2.B16, V6.B16
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 384(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	VORR V2.B16, V8.B16, V8.B16
-	FMOVQ 64(R12), F9
+	FMOVQ 400(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 416(R12), F11
 	VBIF V10.B16, V2.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F12
-	FMOVQ 112(R12), F13
+	FMOVQ 432(R12), F12
+	FMOVQ 448(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 128(R12), F14
+	FMOVQ 464(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 480(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 160(R12), F14
+	FMOVQ 496(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 512(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 528(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 544(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F8
+	FMOVQ 560(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F12
-	FMOVQ 256(R12), F14
+	FMOVQ 576(R12), F12
+	FMOVQ 592(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 272(R12), F6
+	FMOVQ 608(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V2.B16, V10.B16, V5.B16
 	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 288(R12), F10
+	FMOVQ 624(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6be46f // fcmeq v15.2d, v3.2d, v11.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F17
+	FMOVQ 640(R12), F16
+	FMOVQ 656(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6eebe472 // fcmgt v18.2d, v3.2d, v11.2d
 	VBSL V15.B16, V5.B16, V18.B16
@@ -3313,31 +3107,31 @@ single:
 	VAND V3.B16, V5.B16, V3.B16
 	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
-	FMOVQ 16(R12), F5
+	FMOVQ 368(R12), F5
 	VBIF V4.B16, V2.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	VAND V7.B16, V5.B16, V7.B16
 	VORR V2.B16, V7.B16, V7.B16
 	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
-	FMOVQ 80(R12), F15
+	FMOVQ 416(R12), F15
 	VBIF V9.B16, V2.B16, V15.B16
 	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 128(R12), F13
+	FMOVQ 464(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 144(R12), F18
+	FMOVQ 480(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 496(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 512(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 544(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	VMOV V11.B16, V13.B16
 	WORD $0x4e72cced // fmla v13.2d, v7.2d, v18.2d
@@ -3375,60 +3169,60 @@ part:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 64(R12), F2
 	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
-	FMOVQ 0(R12), F4
+	FMOVQ 352(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 368(R12), F6
 	VBIF V5.B16, V2.B16, V6.B16
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 384(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	VORR V2.B16, V8.B16, V8.B16
-	FMOVQ 64(R12), F9
+	FMOVQ 400(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 416(R12), F11
 	VBIF V10.B16, V2.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F12
-	FMOVQ 112(R12), F13
+	FMOVQ 432(R12), F12
+	FMOVQ 448(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 128(R12), F14
+	FMOVQ 464(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 480(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 160(R12), F14
+	FMOVQ 496(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 512(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 528(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 544(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F8
+	FMOVQ 560(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F12
-	FMOVQ 256(R12), F14
+	FMOVQ 576(R12), F12
+	FMOVQ 592(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 272(R12), F6
+	FMOVQ 608(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V2.B16, V10.B16, V5.B16
 	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 288(R12), F10
+	FMOVQ 624(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6be46f // fcmeq v15.2d, v3.2d, v11.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F17
+	FMOVQ 640(R12), F16
+	FMOVQ 656(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6eebe472 // fcmgt v18.2d, v3.2d, v11.2d
 	VBSL V15.B16, V5.B16, V18.B16
@@ -3439,31 +3233,31 @@ part:
 	VAND V3.B16, V5.B16, V3.B16
 	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
-	FMOVQ 16(R12), F5
+	FMOVQ 368(R12), F5
 	VBIF V4.B16, V2.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	VAND V7.B16, V5.B16, V7.B16
 	VORR V2.B16, V7.B16, V7.B16
 	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
-	FMOVQ 80(R12), F15
+	FMOVQ 416(R12), F15
 	VBIF V9.B16, V2.B16, V15.B16
 	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 128(R12), F13
+	FMOVQ 464(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 144(R12), F18
+	FMOVQ 480(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 496(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 512(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 528(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 544(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	VMOV V11.B16, V13.B16
 	WORD $0x4e72cced // fmla v13.2d, v7.2d, v18.2d
@@ -3519,12 +3313,12 @@ unrolled:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 608(R12), F2
 	WORD $0x6e60e443 // fcmge v3.2d, v2.2d, v0.2d
 	FMOVD 8(R0), F4
 	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x4e60d4a6 // fadd v6.2d, v5.2d, v0.2d
 	WORD $0x6e61fc84 // fdiv v4.2d, v4.2d, v1.2d
 	WORD $0x6e66e447 // fcmge v7.2d, v2.2d, v6.2d
@@ -3557,21 +3351,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 0(R12), F2
+	FMOVQ 352(R12), F2
 	WORD $0x6ee6e443 // fcmgt v3.2d, v2.2d, v6.2d
-	FMOVQ 16(R12), F11
+	FMOVQ 368(R12), F11
 	VBIF V3.B16, V5.B16, V11.B16
 	WORD $0x6e6bdccb // fmul v11.2d, v6.2d, v11.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 384(R12), F12
 	VAND V12.B16, V11.B16, V13.B16
 	WORD $0x6ee8e44e // fcmgt v14.2d, v2.2d, v8.2d
 	VORR V5.B16, V13.B16, V13.B16
-	FMOVQ 16(R12), F15
+	FMOVQ 368(R12), F15
 	VBIF V14.B16, V5.B16, V15.B16
-	FMOVQ 64(R12), F16
+	FMOVQ 400(R12), F16
 	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
 	WORD $0x6e6fdd0f // fmul v15.2d, v8.2d, v15.2d
-	FMOVQ 80(R12), F18
+	FMOVQ 416(R12), F18
 	VBIF V17.B16, V5.B16, V18.B16
 	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
@@ -3579,64 +3373,64 @@ unrolled:
 	VAND V12.B16, V15.B16, V18.B16
 	WORD $0x6eeae453 // fcmgt v19.2d, v2.2d, v10.2d
 	VORR V5.B16, V18.B16, V18.B16
-	FMOVQ 16(R12), F20
+	FMOVQ 368(R12), F20
 	VBIF V19.B16, V5.B16, V20.B16
 	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
 	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	FMOVQ 80(R12), F22
+	FMOVQ 416(R12), F22
 	VBIF V21.B16, V5.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
 	VAND V12.B16, V20.B16, V23.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F25
+	FMOVQ 432(R12), F24
+	FMOVQ 448(R12), F25
 	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
 	WORD $0x6ee9e442 // fcmgt v2.2d, v2.2d, v9.2d
 	VORR V5.B16, V23.B16, V23.B16
-	FMOVQ 128(R12), F26
+	FMOVQ 464(R12), F26
 	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	FMOVQ 16(R12), F24
+	FMOVQ 368(R12), F24
 	VBIF V2.B16, V5.B16, V24.B16
 	WORD $0x6e70e6fb // fcmge v27.2d, v23.2d, v16.2d
-	FMOVQ 144(R12), F16
+	FMOVQ 480(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 496(R12), F26
 	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 176(R12), F16
+	FMOVQ 512(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 528(R12), F26
 	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 208(R12), F16
+	FMOVQ 544(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
 	WORD $0x6e78dd36 // fmul v22.2d, v9.2d, v24.2d
-	FMOVQ 80(R12), F24
+	FMOVQ 416(R12), F24
 	VBIF V27.B16, V5.B16, V24.B16
 	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
 	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
 	VAND V12.B16, V22.B16, V12.B16
-	FMOVQ 96(R12), F26
+	FMOVQ 432(R12), F26
 	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
 	VORR V5.B16, V12.B16, V12.B16
-	FMOVQ 128(R12), F25
+	FMOVQ 464(R12), F25
 	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
-	FMOVQ 64(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x6e7ae59a // fcmge v26.2d, v12.2d, v26.2d
-	FMOVQ 144(R12), F5
+	FMOVQ 480(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 496(R12), F25
 	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 512(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 528(R12), F25
 	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 544(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 80(R12), F24
-	FMOVQ 32(R12), F25
+	FMOVQ 416(R12), F24
+	FMOVQ 64(R12), F25
 	VBIF V26.B16, V25.B16, V24.B16
 	WORD $0x4ef8d599 // fsub v25.2d, v12.2d, v24.2d
 	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
@@ -3644,77 +3438,77 @@ unrolled:
 	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e70cdb9 // fmla v25.2d, v13.2d, v16.2d
-	FMOVQ 32(R12), F13
+	FMOVQ 64(R12), F13
 	VAND V13.B16, V17.B16, V16.B16
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 224(R12), F17
+	FMOVQ 560(R12), F17
 	VORR V17.B16, V11.B16, V11.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F13
+	FMOVQ 576(R12), F17
+	FMOVQ 592(R12), F13
 	VBSL V17.B16, V13.B16, V3.B16
-	FMOVQ 96(R12), F13
-	FMOVQ 112(R12), F17
+	FMOVQ 432(R12), F13
+	FMOVQ 448(R12), F17
 	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
-	FMOVQ 128(R12), F17
+	FMOVQ 464(R12), F17
 	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 480(R12), F13
 	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 496(R12), F17
 	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 512(R12), F13
 	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 528(R12), F17
 	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 544(R12), F13
 	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
 	WORD $0x6e6cdd91 // fmul v17.2d, v12.2d, v12.2d
 	VMOVI $0, V24.B16
 	WORD $0x4e65ce58 // fmla v24.2d, v18.2d, v5.2d
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	VAND V5.B16, V21.B16, V18.B16
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 224(R12), F21
+	FMOVQ 560(R12), F21
 	VORR V21.B16, V15.B16, V15.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F5
+	FMOVQ 576(R12), F21
+	FMOVQ 592(R12), F5
 	VBSL V21.B16, V5.B16, V14.B16
-	FMOVQ 96(R12), F5
-	FMOVQ 112(R12), F21
+	FMOVQ 432(R12), F5
+	FMOVQ 448(R12), F21
 	WORD $0x4e71cea5 // fmla v5.2d, v21.2d, v17.2d
 	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
 	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
 	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
-	FMOVQ 128(R12), F11
+	FMOVQ 464(R12), F11
 	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
-	FMOVQ 144(R12), F5
+	FMOVQ 480(R12), F5
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 496(R12), F11
 	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 512(R12), F5
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
-	FMOVQ 192(R12), F11
+	FMOVQ 528(R12), F11
 	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 544(R12), F5
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6dceeb // fmla v11.2d, v23.2d, v13.2d
-	FMOVQ 32(R12), F13
+	FMOVQ 64(R12), F13
 	VAND V13.B16, V27.B16, V16.B16
 	VUSHR $52, V20.D2, V17.D2
-	FMOVQ 224(R12), F20
+	FMOVQ 560(R12), F20
 	VORR V20.B16, V17.B16, V17.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F23
+	FMOVQ 576(R12), F21
+	FMOVQ 592(R12), F23
 	VBSL V21.B16, V23.B16, V19.B16
-	FMOVQ 288(R12), F25
+	FMOVQ 624(R12), F25
 	WORD $0x6e79dc63 // fmul v3.2d, v3.2d, v25.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
 	VMOVI $0, V15.B16
 	WORD $0x4e6fe4d2 // fcmeq v18.2d, v6.2d, v15.2d
-	FMOVQ 304(R12), F24
-	FMOVQ 320(R12), F27
+	FMOVQ 640(R12), F24
+	FMOVQ 656(R12), F27
 	VBSL V24.B16, V27.B16, V18.B16
 	WORD $0x6eefe4d8 // fcmgt v24.2d, v6.2d, v15.2d
 	VBSL V18.B16, V3.B16, V24.B16
@@ -3729,7 +3523,7 @@ unrolled:
 	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
 	WORD $0x4e6bd60b // fadd v11.2d, v16.2d, v11.2d
 	WORD $0x4e6fe510 // fcmeq v16.2d, v8.2d, v15.2d
-	FMOVQ 304(R12), F17
+	FMOVQ 640(R12), F17
 	VBSL V17.B16, V27.B16, V16.B16
 	WORD $0x6eefe512 // fcmgt v18.2d, v8.2d, v15.2d
 	VBSL V16.B16, V14.B16, V18.B16
@@ -3785,3 +3579,89 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x4000000040000000
+DATA constants<>+8(SB)/8, $0x4000000040000000
+DATA constants<>+16(SB)/8, $0x0080000000800000
+DATA constants<>+24(SB)/8, $0x0080000000800000
+DATA constants<>+32(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+40(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+48(SB)/8, $0x7fc000007fc00000
+DATA constants<>+56(SB)/8, $0x7fc000007fc00000
+DATA constants<>+64(SB)/8, $0x3ff0000000000000
+DATA constants<>+72(SB)/8, $0x3ff0000000000000
+DATA constants<>+80(SB)/8, $0x8000000080000000
+DATA constants<>+88(SB)/8, $0x8000000080000000
+DATA constants<>+96(SB)/8, $0x5d8000005d800000
+DATA constants<>+104(SB)/8, $0x5d8000005d800000
+DATA constants<>+112(SB)/8, $0x3fe0000000000000
+DATA constants<>+120(SB)/8, $0x3fe0000000000000
+DATA constants<>+128(SB)/8, $0x3f0000003f000000
+DATA constants<>+136(SB)/8, $0x3f0000003f000000
+DATA constants<>+144(SB)/8, $0x3f8000003f800000
+DATA constants<>+152(SB)/8, $0x3f8000003f800000
+DATA constants<>+160(SB)/8, $0x5f8000005f800000
+DATA constants<>+168(SB)/8, $0x5f8000005f800000
+DATA constants<>+176(SB)/8, $0x007fffff007fffff
+DATA constants<>+184(SB)/8, $0x007fffff007fffff
+DATA constants<>+192(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+200(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+208(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+216(SB)/8, $0x3f13a38f3f13a38f
+DATA constants<>+224(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+232(SB)/8, $0x3edd0c5c3edd0c5c
+DATA constants<>+240(SB)/8, $0x3f7638733f763873
+DATA constants<>+248(SB)/8, $0x3f7638733f763873
+DATA constants<>+256(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+264(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+272(SB)/8, $0x4b0000004b000000
+DATA constants<>+280(SB)/8, $0x4b0000004b000000
+DATA constants<>+288(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+296(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+304(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+312(SB)/8, $0x4b0000bf4b0000bf
+DATA constants<>+320(SB)/8, $0x3f3172183f317218
+DATA constants<>+328(SB)/8, $0x3f3172183f317218
+DATA constants<>+336(SB)/8, $0xff800000ff800000
+DATA constants<>+344(SB)/8, $0xff800000ff800000
+DATA constants<>+352(SB)/8, $0x0010000000000000
+DATA constants<>+360(SB)/8, $0x0010000000000000
+DATA constants<>+368(SB)/8, $0x43f0000000000000
+DATA constants<>+376(SB)/8, $0x43f0000000000000
+DATA constants<>+384(SB)/8, $0x000fffffffffffff
+DATA constants<>+392(SB)/8, $0x000fffffffffffff
+DATA constants<>+400(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+408(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+416(SB)/8, $0x4000000000000000
+DATA constants<>+424(SB)/8, $0x4000000000000000
+DATA constants<>+432(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+440(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+448(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+456(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+464(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+472(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+480(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+488(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+496(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+504(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+512(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+520(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+528(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+536(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+544(SB)/8, $0x40071547652b82fe
+DATA constants<>+552(SB)/8, $0x40071547652b82fe
+DATA constants<>+560(SB)/8, $0x4330000000000000
+DATA constants<>+568(SB)/8, $0x4330000000000000
+DATA constants<>+576(SB)/8, $0x43300000000003ff
+DATA constants<>+584(SB)/8, $0x43300000000003ff
+DATA constants<>+592(SB)/8, $0x433000000000043f
+DATA constants<>+600(SB)/8, $0x433000000000043f
+DATA constants<>+608(SB)/8, $0x7fefffffffffffff
+DATA constants<>+616(SB)/8, $0x7fefffffffffffff
+DATA constants<>+624(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+632(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+640(SB)/8, $0x7ff8000000000000
+DATA constants<>+648(SB)/8, $0x7ff8000000000000
+DATA constants<>+656(SB)/8, $0xfff0000000000000
+DATA constants<>+664(SB)/8, $0xfff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $672

@@ -117,13 +117,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipBetweenValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA clipBetweenValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-GLOBL clipBetweenValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func clipBetweenValueNEON(xArg *float32, lowerArg *float32, upperArg *float32, n int) (sumArg float64)
 TEXT ·clipBetweenValueNEON(SB), NOSPLIT, $0-40
-	MOVD $clipBetweenValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD lowerArg+8(FP), R1
 	MOVD upperArg+16(FP), R2
@@ -264,15 +260,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipBetweenConjugateNEONPool<>+0(SB)/8, $0x7f7fffff7f7fffff
-DATA clipBetweenConjugateNEONPool<>+8(SB)/8, $0x7f7fffff7f7fffff
-DATA clipBetweenConjugateNEONPool<>+16(SB)/8, $0x7fc000007fc00000
-DATA clipBetweenConjugateNEONPool<>+24(SB)/8, $0x7fc000007fc00000
-GLOBL clipBetweenConjugateNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func clipBetweenConjugateNEON(dstArg *float32, xArg *float32, lowerArg *float32, upperArg *float32, wArg *float32, n int, tArg float32, stream bool)
 TEXT ·clipBetweenConjugateNEON(SB), NOSPLIT, $0-53
-	MOVD $clipBetweenConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD lowerArg+16(FP), R2
@@ -280,7 +270,7 @@ TEXT ·clipBetweenConjugateNEON(SB), NOSPLIT, $0-53
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
 	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVS tArg+48(FP), F30
 	VDUP V30.S[0], V30.S4
 	CMP $16, R8
@@ -315,7 +305,7 @@ single:
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	VBSL V4.B16, V1.B16, V2.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -352,7 +342,7 @@ part:
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	VBSL V4.B16, V1.B16, V2.B16
 	WORD $0x6e3de400 // fcmge v0.4s, v0.4s, v29.4s
-	FMOVQ 16(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -811,3 +801,11 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x7ff0000000000000
+DATA constants<>+8(SB)/8, $0x7ff0000000000000
+DATA constants<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+24(SB)/8, $0x7f7fffff7f7fffff
+DATA constants<>+32(SB)/8, $0x7fc000007fc00000
+DATA constants<>+40(SB)/8, $0x7fc000007fc00000
+GLOBL constants<>(SB), RODATA|NOPTR, $48

@@ -4,43 +4,9 @@
 
 #include "textflag.h"
 
-DATA logBarrierNEONPool<>+0(SB)/8, $0x0000000000000001
-DATA logBarrierNEONPool<>+8(SB)/8, $0x0000000000000001
-DATA logBarrierNEONPool<>+16(SB)/8, $0x3fd0000000000000
-DATA logBarrierNEONPool<>+24(SB)/8, $0x3fd0000000000000
-DATA logBarrierNEONPool<>+32(SB)/8, $0x3ff0000000000000
-DATA logBarrierNEONPool<>+40(SB)/8, $0x3ff0000000000000
-DATA logBarrierNEONPool<>+48(SB)/8, $0x39b0000000000000
-DATA logBarrierNEONPool<>+56(SB)/8, $0x39b0000000000000
-DATA logBarrierNEONPool<>+64(SB)/8, $0x47d0000000000000
-DATA logBarrierNEONPool<>+72(SB)/8, $0x47d0000000000000
-DATA logBarrierNEONPool<>+80(SB)/8, $0x7fefffffffffffff
-DATA logBarrierNEONPool<>+88(SB)/8, $0x7fefffffffffffff
-DATA logBarrierNEONPool<>+96(SB)/8, $0x3fe0000000000000
-DATA logBarrierNEONPool<>+104(SB)/8, $0x3fe0000000000000
-DATA logBarrierNEONPool<>+112(SB)/8, $0x7ff0000000000000
-DATA logBarrierNEONPool<>+120(SB)/8, $0x7ff0000000000000
-DATA logBarrierNEONPool<>+128(SB)/8, $0x8000000000000000
-DATA logBarrierNEONPool<>+136(SB)/8, $0x8000000000000000
-DATA logBarrierNEONPool<>+144(SB)/8, $0x0010000000000000
-DATA logBarrierNEONPool<>+152(SB)/8, $0x0010000000000000
-DATA logBarrierNEONPool<>+160(SB)/8, $0x43f0000000000000
-DATA logBarrierNEONPool<>+168(SB)/8, $0x43f0000000000000
-DATA logBarrierNEONPool<>+176(SB)/8, $0x4330000000000000
-DATA logBarrierNEONPool<>+184(SB)/8, $0x4330000000000000
-DATA logBarrierNEONPool<>+192(SB)/8, $0x43300000000003ff
-DATA logBarrierNEONPool<>+200(SB)/8, $0x43300000000003ff
-DATA logBarrierNEONPool<>+208(SB)/8, $0x433000000000043f
-DATA logBarrierNEONPool<>+216(SB)/8, $0x433000000000043f
-DATA logBarrierNEONPool<>+224(SB)/8, $0xc08ff00000000000
-DATA logBarrierNEONPool<>+232(SB)/8, $0xc08ff00000000000
-DATA logBarrierNEONPool<>+240(SB)/8, $0x408ff00000000000
-DATA logBarrierNEONPool<>+248(SB)/8, $0x408ff00000000000
-GLOBL logBarrierNEONPool<>(SB), RODATA|NOPTR, $256
-
 // func logBarrierNEON(dstArg *float64, xArg *float64, n int, leastArg float64, tArg float64, stream bool)
 TEXT ·logBarrierNEON(SB), $64-41
-	MOVD $logBarrierNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -386,57 +352,21 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logBarrierWeightedNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA logBarrierWeightedNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA logBarrierWeightedNEONPool<>+16(SB)/8, $0x0000000000000001
-DATA logBarrierWeightedNEONPool<>+24(SB)/8, $0x0000000000000001
-DATA logBarrierWeightedNEONPool<>+32(SB)/8, $0x3fd0000000000000
-DATA logBarrierWeightedNEONPool<>+40(SB)/8, $0x3fd0000000000000
-DATA logBarrierWeightedNEONPool<>+48(SB)/8, $0x3ff0000000000000
-DATA logBarrierWeightedNEONPool<>+56(SB)/8, $0x3ff0000000000000
-DATA logBarrierWeightedNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA logBarrierWeightedNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA logBarrierWeightedNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA logBarrierWeightedNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA logBarrierWeightedNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA logBarrierWeightedNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA logBarrierWeightedNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA logBarrierWeightedNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA logBarrierWeightedNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA logBarrierWeightedNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA logBarrierWeightedNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA logBarrierWeightedNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA logBarrierWeightedNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA logBarrierWeightedNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA logBarrierWeightedNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA logBarrierWeightedNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA logBarrierWeightedNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA logBarrierWeightedNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA logBarrierWeightedNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA logBarrierWeightedNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA logBarrierWeightedNEONPool<>+224(SB)/8, $0x39b0000000000000
-DATA logBarrierWeightedNEONPool<>+232(SB)/8, $0x39b0000000000000
-DATA logBarrierWeightedNEONPool<>+240(SB)/8, $0x47d0000000000000
-DATA logBarrierWeightedNEONPool<>+248(SB)/8, $0x47d0000000000000
-DATA logBarrierWeightedNEONPool<>+256(SB)/8, $0x7ff8000000000000
-DATA logBarrierWeightedNEONPool<>+264(SB)/8, $0x7ff8000000000000
-GLOBL logBarrierWeightedNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func logBarrierWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 TEXT ·logBarrierWeightedNEON(SB), $32-49
-	MOVD $logBarrierWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 0(R12), F31
 	FMOVD tArg+40(FP), F28
 	VDUP V28.D[0], V28.D2
-	FMOVQ 32(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60df5e // fmul v30.2d, v26.2d, v0.2d
-	FMOVQ 48(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD leastArg+32(FP), F27
@@ -460,47 +390,47 @@ single:
 	WORD $0x6efde422 // fcmgt v2.2d, v1.2d, v29.2d
 	VBSL V1.B16, V29.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	FMOVQ 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
 	WORD $0x6e67e7a9 // fcmge v9.2d, v29.2d, v7.2d
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dc48 // fmul v8.2d, v2.2d, v7.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
 	WORD $0x4e6ce4c6 // fcmeq v6.2d, v6.2d, v12.2d
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -522,9 +452,9 @@ single:
 	WORD $0x6e62dc47 // fmul v7.2d, v2.2d, v2.2d
 	WORD $0x4e65cca7 // fmla v7.2d, v5.2d, v5.2d
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e66e546 // fcmge v6.2d, v10.2d, v6.2d
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -566,47 +496,47 @@ part:
 	WORD $0x6efde422 // fcmgt v2.2d, v1.2d, v29.2d
 	VBSL V1.B16, V29.B16, V2.B16
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	FMOVD 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
 	WORD $0x6e67e7a9 // fcmge v9.2d, v29.2d, v7.2d
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dc48 // fmul v8.2d, v2.2d, v7.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
 	WORD $0x4e6ce4c6 // fcmeq v6.2d, v6.2d, v12.2d
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -628,9 +558,9 @@ part:
 	WORD $0x6e62dc47 // fmul v7.2d, v2.2d, v2.2d
 	WORD $0x4e65cca7 // fmla v7.2d, v5.2d, v5.2d
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e66e546 // fcmge v6.2d, v10.2d, v6.2d
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -691,13 +621,13 @@ unrolled:
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
 	WORD $0x6e7ae444 // fcmge v4.2d, v2.2d, v26.2d
 	VAND V4.B16, V1.B16, V1.B16
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
 	WORD $0x6efde406 // fcmgt v6.2d, v0.2d, v29.2d
 	VBSL V0.B16, V29.B16, V6.B16
 	FMOVQ 0(R1), F0
 	WORD $0x6e62df82 // fmul v2.2d, v28.2d, v2.2d
-	FMOVQ 32(R12), F7
+	FMOVQ 16(R12), F7
 	WORD $0x6e67dc08 // fmul v8.2d, v0.2d, v7.2d
 	FMOVQ 48(R2), F9
 	WORD $0x6efae44a // fcmgt v10.2d, v2.2d, v26.2d
@@ -717,7 +647,7 @@ unrolled:
 	WORD $0x4e7ae58c // fcmeq v12.2d, v12.2d, v26.2d
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
 	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
-	FMOVQ 48(R12), F15
+	FMOVQ 32(R12), F15
 	VBSL V14.B16, V15.B16, V12.B16
 	WORD $0x6efae530 // fcmgt v16.2d, v9.2d, v26.2d
 	VAND V9.B16, V16.B16, V9.B16
@@ -734,10 +664,10 @@ unrolled:
 	WORD $0x6e6add54 // fmul v20.2d, v10.2d, v10.2d
 	WORD $0x4e6dcdb4 // fmla v20.2d, v13.2d, v13.2d
 	VBSL V20.B16, V15.B16, V18.B16
-	FMOVQ 224(R12), F21
+	FMOVQ 48(R12), F21
 	WORD $0x6e75e596 // fcmge v22.2d, v12.2d, v21.2d
 	VAND V22.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F22
+	FMOVQ 64(R12), F22
 	WORD $0x6e6ce6cc // fcmge v12.2d, v22.2d, v12.2d
 	VAND V12.B16, V1.B16, V1.B16
 	WORD $0x6ee1fa2c // fsqrt v12.2d, v17.2d
@@ -837,58 +767,12 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logBarrierValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logBarrierValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logBarrierValueNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA logBarrierValueNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA logBarrierValueNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA logBarrierValueNEONPool<>+40(SB)/8, $0x43f0000000000000
-DATA logBarrierValueNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA logBarrierValueNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA logBarrierValueNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierValueNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierValueNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA logBarrierValueNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA logBarrierValueNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierValueNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierValueNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierValueNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierValueNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierValueNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierValueNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierValueNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierValueNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierValueNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierValueNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierValueNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierValueNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierValueNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierValueNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA logBarrierValueNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA logBarrierValueNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA logBarrierValueNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA logBarrierValueNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA logBarrierValueNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA logBarrierValueNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA logBarrierValueNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA logBarrierValueNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA logBarrierValueNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA logBarrierValueNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierValueNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierValueNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA logBarrierValueNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA logBarrierValueNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA logBarrierValueNEONPool<>+328(SB)/8, $0xfff0000000000000
-DATA logBarrierValueNEONPool<>+336(SB)/8, $0x7ff0000000000000
-DATA logBarrierValueNEONPool<>+344(SB)/8, $0x7ff0000000000000
-GLOBL logBarrierValueNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func logBarrierValueNEON(xArg *float64, n int) (sumArg float64)
 TEXT ·logBarrierValueNEON(SB), NOSPLIT, $0-24
-	MOVD $logBarrierValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 32(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -906,64 +790,64 @@ careful:
 
 single:
 	FMOVQ 0(R0), F0
-	FMOVQ 16(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 160(R12), F2
 	VBIF V1.B16, V27.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
+	FMOVQ 272(R12), F3
 	VAND V3.B16, V2.B16, V3.B16
 	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
+	FMOVQ 288(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	VBIF V4.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
+	FMOVQ 320(R12), F6
+	FMOVQ 336(R12), F7
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 352(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 368(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 400(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 432(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOVI $0, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
+	FMOVQ 176(R12), F3
 	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
+	FMOVQ 192(R12), F3
+	FMOVQ 208(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V27.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 256(R12), F4
+	FMOVQ 464(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ee0f881 // fneg v1.2d, v4.2d
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 336(R12), F2
+	FMOVQ 112(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
 	ADD $16, R0
@@ -977,64 +861,64 @@ partial:
 
 part:
 	FMOVD 0(R0), F0
-	FMOVQ 16(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 160(R12), F2
 	VBIF V1.B16, V27.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F3
+	FMOVQ 272(R12), F3
 	VAND V3.B16, V2.B16, V3.B16
 	VORR V27.B16, V3.B16, V3.B16
-	FMOVQ 64(R12), F4
+	FMOVQ 288(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 80(R12), F5
+	FMOVQ 304(R12), F5
 	VBIF V4.B16, V27.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 96(R12), F6
-	FMOVQ 112(R12), F7
+	FMOVQ 320(R12), F6
+	FMOVQ 336(R12), F7
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 128(R12), F7
+	FMOVQ 352(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 368(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 160(R12), F7
+	FMOVQ 384(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 176(R12), F6
+	FMOVQ 400(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 192(R12), F7
+	FMOVQ 416(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 208(R12), F6
+	FMOVQ 432(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOVI $0, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F3
+	FMOVQ 176(R12), F3
 	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F3
-	FMOVQ 256(R12), F6
+	FMOVQ 192(R12), F3
+	FMOVQ 208(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V27.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 256(R12), F4
+	FMOVQ 464(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
 	WORD $0x6ee0f881 // fneg v1.2d, v4.2d
 	WORD $0x6e60e440 // fcmge v0.2d, v2.2d, v0.2d
-	FMOVQ 336(R12), F3
+	FMOVQ 112(R12), F3
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVD $(1.0), F1
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
@@ -1066,7 +950,7 @@ resume:
 unrolled:
 	// 4 × 2 elements, 0 spills: 16 add, 4 and, 3 both, 4 div, 4 equal, 4 fetch, 8 less, 12 lesseq, 12 mul, 32 muladd, 4 neg, 8 or, 4 orzero, 1 require, 24 select, 4 shiftright, 8 sub.
 	FMOVQ 0(R0), F0
-	FMOVQ 272(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVQ 16(R0), F3
 	WORD $0x6e63e424 // fcmge v4.2d, v1.2d, v3.2d
@@ -1082,21 +966,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 16(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 160(R12), F6
 	VBIF V2.B16, V27.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 272(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	WORD $0x6ee3e429 // fcmgt v9.2d, v1.2d, v3.2d
 	VORR V27.B16, V8.B16, V8.B16
-	FMOVQ 32(R12), F10
+	FMOVQ 160(R12), F10
 	VBIF V9.B16, V27.B16, V10.B16
-	FMOVQ 64(R12), F11
+	FMOVQ 288(R12), F11
 	WORD $0x6e6be50c // fcmge v12.2d, v8.2d, v11.2d
 	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 80(R12), F13
+	FMOVQ 304(R12), F13
 	VBIF V12.B16, V27.B16, V13.B16
 	WORD $0x4eedd50e // fsub v14.2d, v8.2d, v13.2d
 	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
@@ -1104,62 +988,62 @@ unrolled:
 	VAND V7.B16, V10.B16, V13.B16
 	WORD $0x6ee4e42e // fcmgt v14.2d, v1.2d, v4.2d
 	VORR V27.B16, V13.B16, V13.B16
-	FMOVQ 32(R12), F15
+	FMOVQ 160(R12), F15
 	VBIF V14.B16, V27.B16, V15.B16
 	WORD $0x6e6be5b0 // fcmge v16.2d, v13.2d, v11.2d
 	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 80(R12), F17
+	FMOVQ 304(R12), F17
 	VBIF V16.B16, V27.B16, V17.B16
 	WORD $0x4ef1d5b2 // fsub v18.2d, v13.2d, v17.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
 	WORD $0x6e6dfe4d // fdiv v13.2d, v18.2d, v13.2d
 	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
 	VAND V7.B16, V15.B16, V18.B16
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
+	FMOVQ 320(R12), F19
+	FMOVQ 336(R12), F20
 	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
 	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
 	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 128(R12), F21
+	FMOVQ 352(R12), F21
 	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
-	FMOVQ 32(R12), F19
+	FMOVQ 160(R12), F19
 	VBIF V1.B16, V27.B16, V19.B16
 	WORD $0x6e6be656 // fcmge v22.2d, v18.2d, v11.2d
-	FMOVQ 144(R12), F23
+	FMOVQ 368(R12), F23
 	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 384(R12), F21
 	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 176(R12), F23
+	FMOVQ 400(R12), F23
 	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 208(R12), F23
+	FMOVQ 432(R12), F23
 	WORD $0x4e71ceb7 // fmla v23.2d, v21.2d, v17.2d
 	WORD $0x6e73dcb1 // fmul v17.2d, v5.2d, v19.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 304(R12), F19
 	VBIF V22.B16, V27.B16, V19.B16
 	WORD $0x4ef3d655 // fsub v21.2d, v18.2d, v19.2d
 	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
 	WORD $0x6e72feb2 // fdiv v18.2d, v21.2d, v18.2d
 	WORD $0x6e6dddb3 // fmul v19.2d, v13.2d, v13.2d
 	VAND V7.B16, V17.B16, V7.B16
-	FMOVQ 96(R12), F21
+	FMOVQ 320(R12), F21
 	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
 	VORR V27.B16, V7.B16, V7.B16
-	FMOVQ 128(R12), F24
+	FMOVQ 352(R12), F24
 	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
 	WORD $0x6e6be4eb // fcmge v11.2d, v7.2d, v11.2d
-	FMOVQ 144(R12), F21
+	FMOVQ 368(R12), F21
 	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
-	FMOVQ 160(R12), F24
+	FMOVQ 384(R12), F24
 	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
-	FMOVQ 176(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
-	FMOVQ 192(R12), F24
+	FMOVQ 416(R12), F24
 	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
-	FMOVQ 208(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
-	FMOVQ 80(R12), F19
+	FMOVQ 304(R12), F19
 	VBIF V11.B16, V27.B16, V19.B16
 	WORD $0x4ef3d4f8 // fsub v24.2d, v7.2d, v19.2d
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
@@ -1169,24 +1053,24 @@ unrolled:
 	WORD $0x4e77cd18 // fmla v24.2d, v8.2d, v23.2d
 	VAND V27.B16, V12.B16, V8.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F12
+	FMOVQ 176(R12), F12
 	VORR V12.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F23
-	FMOVQ 256(R12), F25
+	FMOVQ 192(R12), F23
+	FMOVQ 208(R12), F25
 	VBSL V23.B16, V25.B16, V2.B16
-	FMOVQ 96(R12), F26
+	FMOVQ 320(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 128(R12), F20
+	FMOVQ 352(R12), F20
 	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	FMOVQ 144(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 160(R12), F20
+	FMOVQ 384(R12), F20
 	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	FMOVQ 176(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
-	FMOVQ 192(R12), F20
+	FMOVQ 416(R12), F20
 	WORD $0x4e73cf54 // fmla v20.2d, v26.2d, v19.2d
-	FMOVQ 208(R12), F26
+	FMOVQ 432(R12), F26
 	WORD $0x4e73ce9a // fmla v26.2d, v20.2d, v19.2d
 	WORD $0x6e67dcf3 // fmul v19.2d, v7.2d, v7.2d
 	VMOVI $0, V20.B16
@@ -1195,23 +1079,23 @@ unrolled:
 	VUSHR $52, V10.D2, V10.D2
 	VORR V12.B16, V10.B16, V10.B16
 	VBSL V23.B16, V25.B16, V9.B16
-	FMOVQ 96(R12), F16
-	FMOVQ 112(R12), F21
+	FMOVQ 320(R12), F16
+	FMOVQ 336(R12), F21
 	WORD $0x4e73ceb0 // fmla v16.2d, v21.2d, v19.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	FMOVQ 128(R12), F6
+	FMOVQ 352(R12), F6
 	WORD $0x4e73ce06 // fmla v6.2d, v16.2d, v19.2d
-	FMOVQ 144(R12), F8
+	FMOVQ 368(R12), F8
 	WORD $0x4e73ccc8 // fmla v8.2d, v6.2d, v19.2d
-	FMOVQ 160(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e73cd06 // fmla v6.2d, v8.2d, v19.2d
-	FMOVQ 176(R12), F8
+	FMOVQ 400(R12), F8
 	WORD $0x4e73ccc8 // fmla v8.2d, v6.2d, v19.2d
-	FMOVQ 192(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e73cd06 // fmla v6.2d, v8.2d, v19.2d
-	FMOVQ 208(R12), F8
+	FMOVQ 432(R12), F8
 	WORD $0x4e73ccc8 // fmla v8.2d, v6.2d, v19.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e7ace46 // fmla v6.2d, v18.2d, v26.2d
@@ -1219,15 +1103,15 @@ unrolled:
 	VUSHR $52, V15.D2, V15.D2
 	VORR V12.B16, V15.B16, V15.B16
 	VBSL V23.B16, V25.B16, V14.B16
-	FMOVQ 288(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
 	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae40d // fcmeq v13.2d, v0.2d, v10.2d
-	FMOVQ 304(R12), F19
-	FMOVQ 320(R12), F20
+	FMOVQ 256(R12), F19
+	FMOVQ 464(R12), F20
 	VBSL V19.B16, V20.B16, V13.B16
 	WORD $0x6eeae415 // fcmgt v21.2d, v0.2d, v10.2d
 	VBSL V13.B16, V2.B16, V21.B16
@@ -1247,7 +1131,7 @@ unrolled:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ee0faa9 // fneg v9.2d, v21.2d
 	WORD $0x6e60e540 // fcmge v0.2d, v10.2d, v0.2d
-	FMOVQ 336(R12), F11
+	FMOVQ 112(R12), F11
 	VBSL V9.B16, V11.B16, V0.B16
 	WORD $0x6e72dcc6 // fmul v6.2d, v6.2d, v18.2d
 	WORD $0x4e7cd41c // fadd v28.2d, v0.2d, v28.2d
@@ -1287,61 +1171,25 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logBarrierConjugateNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA logBarrierConjugateNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA logBarrierConjugateNEONPool<>+16(SB)/8, $0x0000000000000001
-DATA logBarrierConjugateNEONPool<>+24(SB)/8, $0x0000000000000001
-DATA logBarrierConjugateNEONPool<>+32(SB)/8, $0x3fd0000000000000
-DATA logBarrierConjugateNEONPool<>+40(SB)/8, $0x3fd0000000000000
-DATA logBarrierConjugateNEONPool<>+48(SB)/8, $0x3ff0000000000000
-DATA logBarrierConjugateNEONPool<>+56(SB)/8, $0x3ff0000000000000
-DATA logBarrierConjugateNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA logBarrierConjugateNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA logBarrierConjugateNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA logBarrierConjugateNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA logBarrierConjugateNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA logBarrierConjugateNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA logBarrierConjugateNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA logBarrierConjugateNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA logBarrierConjugateNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA logBarrierConjugateNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA logBarrierConjugateNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA logBarrierConjugateNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA logBarrierConjugateNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA logBarrierConjugateNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA logBarrierConjugateNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA logBarrierConjugateNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA logBarrierConjugateNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA logBarrierConjugateNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA logBarrierConjugateNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA logBarrierConjugateNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA logBarrierConjugateNEONPool<>+224(SB)/8, $0x39b0000000000000
-DATA logBarrierConjugateNEONPool<>+232(SB)/8, $0x39b0000000000000
-DATA logBarrierConjugateNEONPool<>+240(SB)/8, $0x47d0000000000000
-DATA logBarrierConjugateNEONPool<>+248(SB)/8, $0x47d0000000000000
-DATA logBarrierConjugateNEONPool<>+256(SB)/8, $0x7ff8000000000000
-DATA logBarrierConjugateNEONPool<>+264(SB)/8, $0x7ff8000000000000
-GLOBL logBarrierConjugateNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func logBarrierConjugateNEON(dstArg *float64, xArg *float64, rootsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 TEXT ·logBarrierConjugateNEON(SB), $32-57
-	MOVD $logBarrierConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD rootsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F29
-	FMOVQ 16(R12), F31
+	FMOVQ 80(R12), F29
+	FMOVQ 0(R12), F31
 	FMOVD leastArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee0f81b // fneg v27.2d, v0.2d
 	FMOVD tArg+48(FP), F28
 	VDUP V28.D[0], V28.D2
-	FMOVQ 32(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6e60df5e // fmul v30.2d, v26.2d, v0.2d
-	FMOVQ 48(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
@@ -1365,47 +1213,47 @@ single:
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
 	FMOVQ 0(R2), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	FMOVQ 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
 	WORD $0x6e67e7a9 // fcmge v9.2d, v29.2d, v7.2d
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dc48 // fmul v8.2d, v2.2d, v7.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
 	WORD $0x4e6ce4c6 // fcmeq v6.2d, v6.2d, v12.2d
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -1427,9 +1275,9 @@ single:
 	WORD $0x6e62dc47 // fmul v7.2d, v2.2d, v2.2d
 	WORD $0x4e65cca7 // fmla v7.2d, v5.2d, v5.2d
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e66e546 // fcmge v6.2d, v10.2d, v6.2d
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -1474,47 +1322,47 @@ part:
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
 	FMOVD 0(R2), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	FMOVD 0(R1), F4
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
-	FMOVQ 96(R12), F9
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F9
+	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 112(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 128(R12), F11
-	FMOVQ 144(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
 	WORD $0x6e67e7a9 // fcmge v9.2d, v29.2d, v7.2d
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 176(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dc48 // fmul v8.2d, v2.2d, v7.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e6ce463 // fcmeq v3.2d, v3.2d, v12.2d
 	WORD $0x4e6ce4c6 // fcmeq v6.2d, v6.2d, v12.2d
 	VORR V3.B16, V6.B16, V13.B16
-	FMOVQ 208(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V2.B16, V15.B16
 	FMOVQ 16(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -1536,9 +1384,9 @@ part:
 	WORD $0x6e62dc47 // fmul v7.2d, v2.2d, v2.2d
 	WORD $0x4e65cca7 // fmla v7.2d, v5.2d, v5.2d
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 224(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e66e546 // fcmge v6.2d, v10.2d, v6.2d
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V3.B16, V7.B16
@@ -1605,7 +1453,7 @@ unrolled:
 	WORD $0x6efde404 // fcmgt v4.2d, v0.2d, v29.2d
 	VBSL V0.B16, V29.B16, V4.B16
 	WORD $0x6e62df80 // fmul v0.2d, v28.2d, v2.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc65 // fmul v5.2d, v3.2d, v2.2d
 	FMOVQ 48(R3), F6
 	WORD $0x6efae407 // fcmgt v7.2d, v0.2d, v26.2d
@@ -1616,7 +1464,7 @@ unrolled:
 	VAND V8.B16, V1.B16, V1.B16
 	FMOVQ 16(R2), F8
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	FMOVQ 32(R12), F8
+	FMOVQ 16(R12), F8
 	WORD $0x6e68dce9 // fmul v9.2d, v7.2d, v8.2d
 	WORD $0x6efde40a // fcmgt v10.2d, v0.2d, v29.2d
 	VBSL V0.B16, V29.B16, V10.B16
@@ -1635,7 +1483,7 @@ unrolled:
 	WORD $0x4e7ae58c // fcmeq v12.2d, v12.2d, v26.2d
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
 	WORD $0x4e60cc0e // fmla v14.2d, v0.2d, v0.2d
-	FMOVQ 48(R12), F15
+	FMOVQ 32(R12), F15
 	VBSL V14.B16, V15.B16, V12.B16
 	WORD $0x6efde4d0 // fcmgt v16.2d, v6.2d, v29.2d
 	VBSL V6.B16, V29.B16, V16.B16
@@ -1652,10 +1500,10 @@ unrolled:
 	WORD $0x6e69dd34 // fmul v20.2d, v9.2d, v9.2d
 	WORD $0x4e66ccd4 // fmla v20.2d, v6.2d, v6.2d
 	VBSL V20.B16, V15.B16, V18.B16
-	FMOVQ 224(R12), F21
+	FMOVQ 48(R12), F21
 	WORD $0x6e75e596 // fcmge v22.2d, v12.2d, v21.2d
 	VAND V22.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F22
+	FMOVQ 64(R12), F22
 	WORD $0x6e6ce6cc // fcmge v12.2d, v22.2d, v12.2d
 	VAND V12.B16, V1.B16, V1.B16
 	WORD $0x4efed66c // fsub v12.2d, v19.2d, v30.2d
@@ -1755,57 +1603,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA logBarrierConjugateValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA logBarrierConjugateValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-DATA logBarrierConjugateValueNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logBarrierConjugateValueNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logBarrierConjugateValueNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logBarrierConjugateValueNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logBarrierConjugateValueNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierConjugateValueNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA logBarrierConjugateValueNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA logBarrierConjugateValueNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA logBarrierConjugateValueNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierConjugateValueNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logBarrierConjugateValueNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierConjugateValueNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA logBarrierConjugateValueNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierConjugateValueNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA logBarrierConjugateValueNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierConjugateValueNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA logBarrierConjugateValueNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierConjugateValueNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA logBarrierConjugateValueNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierConjugateValueNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA logBarrierConjugateValueNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierConjugateValueNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA logBarrierConjugateValueNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA logBarrierConjugateValueNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA logBarrierConjugateValueNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA logBarrierConjugateValueNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA logBarrierConjugateValueNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA logBarrierConjugateValueNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA logBarrierConjugateValueNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA logBarrierConjugateValueNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA logBarrierConjugateValueNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA logBarrierConjugateValueNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierConjugateValueNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA logBarrierConjugateValueNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA logBarrierConjugateValueNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA logBarrierConjugateValueNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+344(SB)/8, $0xfff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+352(SB)/8, $0x7ff0000000000000
-DATA logBarrierConjugateValueNEONPool<>+360(SB)/8, $0x7ff0000000000000
-GLOBL logBarrierConjugateValueNEONPool<>(SB), RODATA|NOPTR, $368
-
 // func logBarrierConjugateValueNEON(xArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 TEXT ·logBarrierConjugateValueNEON(SB), $32-40
-	MOVD $logBarrierConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD rootsArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1813,7 +1613,7 @@ TEXT ·logBarrierConjugateValueNEON(SB), $32-40
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
-	FMOVQ 0(R12), F0
+	FMOVQ 96(R12), F0
 	VMOVI $0, V1.B16
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 16(RSP)
@@ -1832,64 +1632,64 @@ single:
 	FMOVQ 0(R0), F0
 	VMOVI $0, V1.B16
 	WORD $0x4ee0d422 // fsub v2.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	FMOVQ 0(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	VBIF V4.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 160(R12), F7
 	VBIF V6.B16, V3.B16, V7.B16
 	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 64(R12), F8
+	FMOVQ 272(R12), F8
 	VAND V8.B16, V7.B16, V9.B16
 	VORR V3.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 288(R12), F10
 	WORD $0x6e6ae52b // fcmge v11.2d, v9.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 304(R12), F12
 	VBIF V11.B16, V3.B16, V12.B16
 	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 320(R12), F13
+	FMOVQ 336(R12), F14
 	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 368(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 176(R12), F15
+	FMOVQ 384(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 416(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 432(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 176(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F13
-	FMOVQ 272(R12), F15
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F15
 	VBSL V13.B16, V15.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 288(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e60e4f0 // fcmge v16.2d, v7.2d, v0.2d
 	VBSL V0.B16, V6.B16, V16.B16
 	VAND V3.B16, V11.B16, V6.B16
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 304(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	WORD $0x4e61e40c // fcmeq v12.2d, v0.2d, v1.2d
-	FMOVQ 320(R12), F16
-	FMOVQ 336(R12), F17
+	FMOVQ 256(R12), F16
+	FMOVQ 464(R12), F17
 	VBSL V16.B16, V17.B16, V12.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
 	VBSL V12.B16, V6.B16, V0.B16
@@ -1897,31 +1697,31 @@ single:
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	FMOVQ 0(R1), F4
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 160(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VAND V8.B16, V6.B16, V8.B16
 	VORR V3.B16, V8.B16, V8.B16
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 304(R12), F12
 	VBIF V10.B16, V3.B16, V12.B16
 	WORD $0x4eecd512 // fsub v18.2d, v8.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x6e68fe48 // fdiv v8.2d, v18.2d, v8.2d
 	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	FMOVQ 112(R12), F18
+	FMOVQ 320(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F14
+	FMOVQ 352(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 160(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 176(R12), F14
+	FMOVQ 384(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 192(R12), F18
+	FMOVQ 400(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 208(R12), F14
+	FMOVQ 416(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 224(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e72cd0c // fmla v12.2d, v8.2d, v18.2d
@@ -1939,7 +1739,7 @@ single:
 	VBIF V6.B16, V16.B16, V17.B16
 	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
 	VBSL V17.B16, V5.B16, V7.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
@@ -1949,7 +1749,7 @@ single:
 	VAND V3.B16, V6.B16, V3.B16
 	VBSL V0.B16, V1.B16, V3.B16
 	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
-	FMOVQ 352(R12), F1
+	FMOVQ 112(R12), F1
 	VBSL V3.B16, V1.B16, V0.B16
 	FMOVQ 0(R2), F1
 	WORD $0x4e61cc1d // fmla v29.2d, v0.2d, v1.2d
@@ -1968,64 +1768,64 @@ part:
 	FMOVD 0(R0), F0
 	VMOVI $0, V1.B16
 	WORD $0x4ee0d422 // fsub v2.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F3
+	FMOVQ 32(R12), F3
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	FMOVQ 0(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	FMOVQ 16(RSP), F5
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	VBIF V4.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F5
+	FMOVQ 144(R12), F5
 	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 160(R12), F7
 	VBIF V6.B16, V3.B16, V7.B16
 	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
-	FMOVQ 64(R12), F8
+	FMOVQ 272(R12), F8
 	VAND V8.B16, V7.B16, V9.B16
 	VORR V3.B16, V9.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 288(R12), F10
 	WORD $0x6e6ae52b // fcmge v11.2d, v9.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 304(R12), F12
 	VBIF V11.B16, V3.B16, V12.B16
 	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x6e69fda9 // fdiv v9.2d, v13.2d, v9.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 320(R12), F13
+	FMOVQ 336(R12), F14
 	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 368(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 176(R12), F15
+	FMOVQ 384(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 400(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
-	FMOVQ 208(R12), F15
+	FMOVQ 416(R12), F15
 	WORD $0x4e6ccdaf // fmla v15.2d, v13.2d, v12.2d
-	FMOVQ 224(R12), F13
+	FMOVQ 432(R12), F13
 	WORD $0x4e6ccded // fmla v13.2d, v15.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e6dcd2c // fmla v12.2d, v9.2d, v13.2d
 	VUSHR $52, V7.D2, V7.D2
-	FMOVQ 240(R12), F9
+	FMOVQ 176(R12), F9
 	VORR V9.B16, V7.B16, V7.B16
-	FMOVQ 256(R12), F13
-	FMOVQ 272(R12), F15
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F15
 	VBSL V13.B16, V15.B16, V6.B16
 	WORD $0x4ee6d4e6 // fsub v6.2d, v7.2d, v6.2d
-	FMOVQ 288(R12), F7
+	FMOVQ 80(R12), F7
 	WORD $0x6e60e4f0 // fcmge v16.2d, v7.2d, v0.2d
 	VBSL V0.B16, V6.B16, V16.B16
 	VAND V3.B16, V11.B16, V6.B16
 	WORD $0x4e66d606 // fadd v6.2d, v16.2d, v6.2d
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	FMOVQ 304(R12), F11
+	FMOVQ 448(R12), F11
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	WORD $0x4e61e40c // fcmeq v12.2d, v0.2d, v1.2d
-	FMOVQ 320(R12), F16
-	FMOVQ 336(R12), F17
+	FMOVQ 256(R12), F16
+	FMOVQ 464(R12), F17
 	VBSL V16.B16, V17.B16, V12.B16
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
 	VBSL V12.B16, V6.B16, V0.B16
@@ -2033,31 +1833,31 @@ part:
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	FMOVD 0(R1), F4
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 48(R12), F6
+	FMOVQ 160(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	VAND V8.B16, V6.B16, V8.B16
 	VORR V3.B16, V8.B16, V8.B16
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 96(R12), F12
+	FMOVQ 304(R12), F12
 	VBIF V10.B16, V3.B16, V12.B16
 	WORD $0x4eecd512 // fsub v18.2d, v8.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x6e68fe48 // fdiv v8.2d, v18.2d, v8.2d
 	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	FMOVQ 112(R12), F18
+	FMOVQ 320(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 144(R12), F14
+	FMOVQ 352(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 160(R12), F18
+	FMOVQ 368(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 176(R12), F14
+	FMOVQ 384(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 192(R12), F18
+	FMOVQ 400(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
-	FMOVQ 208(R12), F14
+	FMOVQ 416(R12), F14
 	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	FMOVQ 224(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e6ccdd2 // fmla v18.2d, v14.2d, v12.2d
 	VMOV V1.B16, V12.B16
 	WORD $0x4e72cd0c // fmla v12.2d, v8.2d, v18.2d
@@ -2075,7 +1875,7 @@ part:
 	VBIF V6.B16, V16.B16, V17.B16
 	WORD $0x6ee1e487 // fcmgt v7.2d, v4.2d, v1.2d
 	VBSL V17.B16, V5.B16, V7.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
@@ -2085,7 +1885,7 @@ part:
 	VAND V3.B16, V6.B16, V3.B16
 	VBSL V0.B16, V1.B16, V3.B16
 	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
-	FMOVQ 352(R12), F2
+	FMOVQ 112(R12), F2
 	VBSL V3.B16, V2.B16, V0.B16
 	FMOVD 0(R2), F2
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
@@ -2120,7 +1920,7 @@ resume:
 unrolled:
 	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 9 fetch, 18 less, 15 lesseq, 30 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
 	FMOVQ 0(R1), F0
-	FMOVQ 288(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVQ 0(R0), F3
 	FMOVQ 16(R1), F4
@@ -2128,9 +1928,9 @@ unrolled:
 	WORD $0x4ee3d4a6 // fsub v6.2d, v5.2d, v3.2d
 	WORD $0x6e64e427 // fcmge v7.2d, v1.2d, v4.2d
 	VAND V7.B16, V2.B16, V2.B16
-	FMOVQ 16(R12), F7
+	FMOVQ 32(R12), F7
 	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	FMOVQ 0(R12), F9
+	FMOVQ 96(R12), F9
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	FMOVQ 16(R0), F10
 	FMOVQ 16(RSP), F11
@@ -2161,21 +1961,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F11
+	FMOVQ 160(R12), F11
 	VBIF V2.B16, V7.B16, V11.B16
 	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
-	FMOVQ 64(R12), F15
+	FMOVQ 272(R12), F15
 	VAND V15.B16, V11.B16, V18.B16
 	WORD $0x6eeae433 // fcmgt v19.2d, v1.2d, v10.2d
 	VORR V7.B16, V18.B16, V18.B16
-	FMOVQ 48(R12), F20
+	FMOVQ 160(R12), F20
 	VBIF V19.B16, V7.B16, V20.B16
-	FMOVQ 80(R12), F21
+	FMOVQ 288(R12), F21
 	WORD $0x6e75e656 // fcmge v22.2d, v18.2d, v21.2d
 	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	FMOVQ 96(R12), F23
+	FMOVQ 304(R12), F23
 	VBIF V22.B16, V7.B16, V23.B16
 	WORD $0x4ef7d658 // fsub v24.2d, v18.2d, v23.2d
 	WORD $0x4e77d652 // fadd v18.2d, v18.2d, v23.2d
@@ -2183,87 +1983,87 @@ unrolled:
 	VAND V15.B16, V20.B16, V23.B16
 	WORD $0x6ee9e438 // fcmgt v24.2d, v1.2d, v9.2d
 	VORR V7.B16, V23.B16, V23.B16
-	FMOVQ 48(R12), F25
+	FMOVQ 160(R12), F25
 	VBIF V24.B16, V7.B16, V25.B16
 	WORD $0x6e75e6fa // fcmge v26.2d, v23.2d, v21.2d
 	WORD $0x6e79dd39 // fmul v25.2d, v9.2d, v25.2d
-	FMOVQ 96(R12), F27
+	FMOVQ 304(R12), F27
 	VBIF V26.B16, V7.B16, V27.B16
 	WORD $0x4efbd6fc // fsub v28.2d, v23.2d, v27.2d
 	WORD $0x4e7bd6f7 // fadd v23.2d, v23.2d, v27.2d
 	WORD $0x6e77ff97 // fdiv v23.2d, v28.2d, v23.2d
 	WORD $0x6e72de5b // fmul v27.2d, v18.2d, v18.2d
 	VAND V15.B16, V25.B16, V28.B16
-	FMOVQ 112(R12), F15
-	FMOVQ 128(R12), F1
+	FMOVQ 320(R12), F15
+	FMOVQ 336(R12), F1
 	WORD $0x4e7bcc2f // fmla v15.2d, v1.2d, v27.2d
 	VORR V7.B16, V28.B16, V28.B16
-	FMOVQ 144(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x4e7bcde5 // fmla v5.2d, v15.2d, v27.2d
 	WORD $0x6e75e78f // fcmge v15.2d, v28.2d, v21.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 368(R12), F21
 	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 384(R12), F5
 	WORD $0x4e7bcea5 // fmla v5.2d, v21.2d, v27.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 416(R12), F5
 	WORD $0x4e7bcea5 // fmla v5.2d, v21.2d, v27.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e7bccb5 // fmla v21.2d, v5.2d, v27.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 304(R12), F5
 	VBIF V15.B16, V7.B16, V5.B16
 	WORD $0x4ee5d79b // fsub v27.2d, v28.2d, v5.2d
 	WORD $0x4e65d785 // fadd v5.2d, v28.2d, v5.2d
 	WORD $0x6e65ff65 // fdiv v5.2d, v27.2d, v5.2d
 	WORD $0x6e77defb // fmul v27.2d, v23.2d, v23.2d
-	FMOVQ 112(R12), F28
+	FMOVQ 320(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 144(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 160(R12), F28
+	FMOVQ 368(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 176(R12), F1
+	FMOVQ 384(R12), F1
 	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 192(R12), F28
+	FMOVQ 400(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
-	FMOVQ 208(R12), F1
+	FMOVQ 416(R12), F1
 	WORD $0x4e7bcf81 // fmla v1.2d, v28.2d, v27.2d
-	FMOVQ 224(R12), F28
+	FMOVQ 432(R12), F28
 	WORD $0x4e7bcc3c // fmla v28.2d, v1.2d, v27.2d
 	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
 	VMOVI $0, V27.B16
 	WORD $0x4e75ce5b // fmla v27.2d, v18.2d, v21.2d
 	VAND V7.B16, V22.B16, V18.B16
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 240(R12), F21
+	FMOVQ 176(R12), F21
 	VORR V21.B16, V11.B16, V11.B16
-	FMOVQ 256(R12), F22
-	FMOVQ 272(R12), F21
+	FMOVQ 192(R12), F22
+	FMOVQ 208(R12), F21
 	VBSL V22.B16, V21.B16, V2.B16
-	FMOVQ 112(R12), F21
-	FMOVQ 128(R12), F22
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F22
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 144(R12), F22
+	FMOVQ 352(R12), F22
 	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 368(R12), F21
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 176(R12), F22
+	FMOVQ 384(R12), F22
 	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 400(R12), F21
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 416(R12), F22
 	WORD $0x4e61ceb6 // fmla v22.2d, v21.2d, v1.2d
-	FMOVQ 224(R12), F21
+	FMOVQ 432(R12), F21
 	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
 	VMOVI $0, V1.B16
 	WORD $0x4e7ccee1 // fmla v1.2d, v23.2d, v28.2d
 	VAND V7.B16, V26.B16, V22.B16
 	VUSHR $52, V20.D2, V20.D2
-	FMOVQ 240(R12), F23
+	FMOVQ 176(R12), F23
 	VORR V23.B16, V20.B16, V20.B16
-	FMOVQ 256(R12), F26
-	FMOVQ 272(R12), F28
+	FMOVQ 192(R12), F26
+	FMOVQ 208(R12), F28
 	VBSL V26.B16, V28.B16, V19.B16
 	WORD $0x4ee2d562 // fsub v2.2d, v11.2d, v2.2d
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
@@ -2274,12 +2074,12 @@ unrolled:
 	VUSHR $52, V25.D2, V15.D2
 	VORR V23.B16, V15.B16, V15.B16
 	VBSL V26.B16, V28.B16, V24.B16
-	FMOVQ 304(R12), F18
+	FMOVQ 448(R12), F18
 	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
 	VMOVI $0, V21.B16
 	WORD $0x4e75e479 // fcmeq v25.2d, v3.2d, v21.2d
-	FMOVQ 320(R12), F27
-	FMOVQ 336(R12), F26
+	FMOVQ 256(R12), F27
+	FMOVQ 464(R12), F26
 	VBSL V27.B16, V26.B16, V25.B16
 	WORD $0x6ef5e463 // fcmgt v3.2d, v3.2d, v21.2d
 	VBSL V25.B16, V2.B16, V3.B16
@@ -2296,30 +2096,30 @@ unrolled:
 	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
 	VAND V18.B16, V8.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
 	WORD $0x6e72dc21 // fmul v1.2d, v1.2d, v18.2d
 	WORD $0x4e75e528 // fcmeq v8.2d, v9.2d, v21.2d
 	VBSL V27.B16, V26.B16, V8.B16
 	WORD $0x6ef5e529 // fcmgt v9.2d, v9.2d, v21.2d
 	VBSL V8.B16, V1.B16, V9.B16
-	FMOVQ 48(R12), F1
+	FMOVQ 160(R12), F1
 	VBIF V5.B16, V7.B16, V1.B16
 	VAND V18.B16, V14.B16, V8.B16
 	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F10
+	FMOVQ 272(R12), F10
 	VAND V10.B16, V1.B16, V11.B16
 	WORD $0x6ee4e46e // fcmgt v14.2d, v3.2d, v4.2d
 	VORR V7.B16, V11.B16, V11.B16
-	FMOVQ 48(R12), F15
+	FMOVQ 160(R12), F15
 	VBIF V14.B16, V7.B16, V15.B16
-	FMOVQ 80(R12), F19
+	FMOVQ 288(R12), F19
 	WORD $0x6e73e574 // fcmge v20.2d, v11.2d, v19.2d
 	VAND V18.B16, V17.B16, V17.B16
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
 	WORD $0x6e6fdc8f // fmul v15.2d, v4.2d, v15.2d
-	FMOVQ 96(R12), F17
+	FMOVQ 304(R12), F17
 	VBIF V20.B16, V7.B16, V17.B16
 	WORD $0x4ef1d576 // fsub v22.2d, v11.2d, v17.2d
 	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
@@ -2327,53 +2127,53 @@ unrolled:
 	VAND V10.B16, V15.B16, V17.B16
 	WORD $0x6eece463 // fcmgt v3.2d, v3.2d, v12.2d
 	VORR V7.B16, V17.B16, V17.B16
-	FMOVQ 48(R12), F22
+	FMOVQ 160(R12), F22
 	VBIF V3.B16, V7.B16, V22.B16
 	WORD $0x6e73e638 // fcmge v24.2d, v17.2d, v19.2d
 	WORD $0x6e76dd96 // fmul v22.2d, v12.2d, v22.2d
-	FMOVQ 96(R12), F25
+	FMOVQ 304(R12), F25
 	VBIF V24.B16, V7.B16, V25.B16
 	WORD $0x4ef9d63a // fsub v26.2d, v17.2d, v25.2d
 	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
 	WORD $0x6e71ff51 // fdiv v17.2d, v26.2d, v17.2d
 	WORD $0x6e6bdd79 // fmul v25.2d, v11.2d, v11.2d
 	VAND V10.B16, V22.B16, V10.B16
-	FMOVQ 112(R12), F26
-	FMOVQ 128(R12), F27
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F27
 	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
 	VORR V7.B16, V10.B16, V10.B16
-	FMOVQ 144(R12), F18
+	FMOVQ 352(R12), F18
 	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
 	WORD $0x6e73e553 // fcmge v19.2d, v10.2d, v19.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 384(R12), F18
 	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e79cf52 // fmla v18.2d, v26.2d, v25.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 432(R12), F26
 	WORD $0x4e79ce5a // fmla v26.2d, v18.2d, v25.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 304(R12), F18
 	VBIF V19.B16, V7.B16, V18.B16
 	WORD $0x4ef2d559 // fsub v25.2d, v10.2d, v18.2d
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
 	WORD $0x6e6aff2a // fdiv v10.2d, v25.2d, v10.2d
 	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
-	FMOVQ 112(R12), F25
+	FMOVQ 320(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 144(R12), F27
+	FMOVQ 352(R12), F27
 	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 368(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 176(R12), F27
+	FMOVQ 384(R12), F27
 	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 400(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
-	FMOVQ 208(R12), F27
+	FMOVQ 416(R12), F27
 	WORD $0x4e72cf3b // fmla v27.2d, v25.2d, v18.2d
-	FMOVQ 224(R12), F25
+	FMOVQ 432(R12), F25
 	WORD $0x4e72cf79 // fmla v25.2d, v27.2d, v18.2d
 	WORD $0x6e6add52 // fmul v18.2d, v10.2d, v10.2d
 	VMOV V21.B16, V27.B16
@@ -2381,29 +2181,29 @@ unrolled:
 	VAND V7.B16, V20.B16, V11.B16
 	VUSHR $52, V1.D2, V1.D2
 	VORR V23.B16, V1.B16, V1.B16
-	FMOVQ 256(R12), F20
+	FMOVQ 192(R12), F20
 	VBSL V20.B16, V28.B16, V5.B16
-	FMOVQ 112(R12), F26
-	FMOVQ 128(R12), F20
+	FMOVQ 320(R12), F26
+	FMOVQ 336(R12), F20
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 144(R12), F20
+	FMOVQ 352(R12), F20
 	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 176(R12), F20
+	FMOVQ 384(R12), F20
 	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 208(R12), F20
+	FMOVQ 416(R12), F20
 	WORD $0x4e72cf54 // fmla v20.2d, v26.2d, v18.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 432(R12), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
 	VMOV V21.B16, V18.B16
 	WORD $0x4e79ce32 // fmla v18.2d, v17.2d, v25.2d
 	VAND V7.B16, V24.B16, V17.B16
 	VUSHR $52, V15.D2, V15.D2
 	VORR V23.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F20
+	FMOVQ 192(R12), F20
 	VBSL V20.B16, V28.B16, V14.B16
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4e6bd421 // fadd v1.2d, v1.2d, v11.2d
@@ -2414,18 +2214,18 @@ unrolled:
 	VUSHR $52, V22.D2, V11.D2
 	VORR V23.B16, V11.B16, V11.B16
 	VBSL V20.B16, V28.B16, V3.B16
-	FMOVQ 304(R12), F19
+	FMOVQ 448(R12), F19
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e75e40f // fcmeq v15.2d, v0.2d, v21.2d
-	FMOVQ 336(R12), F17
-	FMOVQ 320(R12), F18
+	FMOVQ 464(R12), F17
+	FMOVQ 256(R12), F18
 	VBIF V15.B16, V18.B16, V17.B16
 	WORD $0x6ef5e414 // fcmgt v20.2d, v0.2d, v21.2d
 	VBSL V17.B16, V1.B16, V20.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 304(R12), F1
 	WORD $0x6e61de91 // fmul v17.2d, v20.2d, v1.2d
 	WORD $0x4ee2d622 // fsub v2.2d, v17.2d, v2.2d
 	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
@@ -2433,7 +2233,7 @@ unrolled:
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e75e485 // fcmeq v5.2d, v4.2d, v21.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 464(R12), F10
 	VBIF V5.B16, V18.B16, V10.B16
 	WORD $0x6ef5e48b // fcmgt v11.2d, v4.2d, v21.2d
 	VBSL V10.B16, V14.B16, V11.B16
@@ -2444,7 +2244,7 @@ unrolled:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e73dc62 // fmul v2.2d, v3.2d, v19.2d
 	WORD $0x4e75e583 // fcmeq v3.2d, v12.2d, v21.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 464(R12), F10
 	VBIT V3.B16, V10.B16, V18.B16
 	WORD $0x6ef5e58a // fcmgt v10.2d, v12.2d, v21.2d
 	VBSL V18.B16, V2.B16, V10.B16
@@ -2454,7 +2254,7 @@ unrolled:
 	VAND V2.B16, V15.B16, V2.B16
 	VBSL V0.B16, V21.B16, V2.B16
 	WORD $0x6ee6e6a0 // fcmgt v0.2d, v21.2d, v6.2d
-	FMOVQ 352(R12), F6
+	FMOVQ 112(R12), F6
 	VBSL V2.B16, V6.B16, V0.B16
 	WORD $0x4ee7d502 // fsub v2.2d, v8.2d, v7.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
@@ -2492,43 +2292,9 @@ unusual:
 	MOVD $6, R9
 	B careful
 
-DATA poissonNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA poissonNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA poissonNEONPool<>+16(SB)/8, $0x3fd0000000000000
-DATA poissonNEONPool<>+24(SB)/8, $0x3fd0000000000000
-DATA poissonNEONPool<>+32(SB)/8, $0x3ff0000000000000
-DATA poissonNEONPool<>+40(SB)/8, $0x3ff0000000000000
-DATA poissonNEONPool<>+48(SB)/8, $0x3fe0000000000000
-DATA poissonNEONPool<>+56(SB)/8, $0x3fe0000000000000
-DATA poissonNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA poissonNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA poissonNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA poissonNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA poissonNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA poissonNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA poissonNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA poissonNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA poissonNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA poissonNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA poissonNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA poissonNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA poissonNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA poissonNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA poissonNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA poissonNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA poissonNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA poissonNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA poissonNEONPool<>+208(SB)/8, $0x39b0000000000000
-DATA poissonNEONPool<>+216(SB)/8, $0x39b0000000000000
-DATA poissonNEONPool<>+224(SB)/8, $0x47d0000000000000
-DATA poissonNEONPool<>+232(SB)/8, $0x47d0000000000000
-DATA poissonNEONPool<>+240(SB)/8, $0x0000000000000001
-DATA poissonNEONPool<>+248(SB)/8, $0x0000000000000001
-GLOBL poissonNEONPool<>(SB), RODATA|NOPTR, $256
-
 // func poissonNEON(dstArg *float64, xArg *float64, rootCountsArg *float64, n int, leastArg float64, tArg float64, stream bool)
 TEXT ·poissonNEON(SB), $64-49
-	MOVD $poissonNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD rootCountsArg+16(FP), R2
@@ -2536,7 +2302,7 @@ TEXT ·poissonNEON(SB), $64-49
 	VMOVI $0, V29.B16
 	FMOVD tArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 0(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	FMOVQ F2, 16(RSP)
@@ -2569,42 +2335,42 @@ single:
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	FMOVQ 0(R2), F3
 	WORD $0x6e63dfe4 // fmul v4.2d, v31.2d, v3.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
 	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
 	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 64(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
-	FMOVQ 80(R12), F9
+	FMOVQ 160(R12), F9
 	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 96(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 0(R12), F9
+	FMOVQ 80(R12), F9
 	WORD $0x6e67e529 // fcmge v9.2d, v9.2d, v7.2d
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 144(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dca8 // fmul v8.2d, v5.2d, v7.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
 	WORD $0x4e6ce4c6 // fcmeq v6.2d, v6.2d, v12.2d
 	VORR V6.B16, V2.B16, V13.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V5.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -2626,9 +2392,9 @@ single:
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 208(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 224(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e66e546 // fcmge v6.2d, v10.2d, v6.2d
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V2.B16, V7.B16
@@ -2638,7 +2404,7 @@ single:
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	VBSL V7.B16, V2.B16, V6.B16
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 240(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x6ee1e446 // fcmgt v6.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V6.B16
 	WORD $0x6e66fca1 // fdiv v1.2d, v5.2d, v6.2d
@@ -2674,42 +2440,42 @@ part:
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	FMOVD 0(R2), F3
 	WORD $0x6e63dfe4 // fmul v4.2d, v31.2d, v3.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 96(R12), F5
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4ee0f8a6 // fabs v6.2d, v5.2d
 	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
 	VBSL V6.B16, V2.B16, V7.B16
-	FMOVQ 64(R12), F8
+	FMOVQ 144(R12), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
-	FMOVQ 80(R12), F9
+	FMOVQ 160(R12), F9
 	FMOVQ 32(R12), F10
 	VBIF V8.B16, V10.B16, V9.B16
 	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
 	VUSHR $52, V9.D2, V9.D2
-	FMOVQ 96(R12), F11
+	FMOVQ 176(R12), F11
 	VORR V11.B16, V9.B16, V9.B16
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F12
 	VBSL V11.B16, V12.B16, V8.B16
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 0(R12), F9
+	FMOVQ 80(R12), F9
 	WORD $0x6e67e529 // fcmge v9.2d, v9.2d, v7.2d
 	VBSL V7.B16, V8.B16, V9.B16
-	FMOVQ 144(R12), F7
+	FMOVQ 224(R12), F7
 	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
 	VBSL V9.B16, V7.B16, V8.B16
-	FMOVQ 160(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
 	WORD $0x6ee0f927 // fneg v7.2d, v9.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V7.D2, V7.D2
 	WORD $0x6e67dca8 // fmul v8.2d, v5.2d, v7.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 112(R12), F12
 	WORD $0x4e6ce442 // fcmeq v2.2d, v2.2d, v12.2d
 	WORD $0x4e6ce4c6 // fcmeq v6.2d, v6.2d, v12.2d
 	VORR V6.B16, V2.B16, V13.B16
-	FMOVQ 192(R12), F14
+	FMOVQ 128(R12), F14
 	VAND V14.B16, V5.B16, V15.B16
 	FMOVQ 32(RSP), F16
 	VORR V15.B16, V16.B16, V15.B16
@@ -2731,9 +2497,9 @@ part:
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
 	WORD $0x4e61cc27 // fmla v7.2d, v1.2d, v1.2d
 	VBSL V7.B16, V10.B16, V6.B16
-	FMOVQ 208(R12), F8
+	FMOVQ 48(R12), F8
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 224(R12), F10
+	FMOVQ 64(R12), F10
 	WORD $0x6e66e546 // fcmge v6.2d, v10.2d, v6.2d
 	VAND V6.B16, V8.B16, V6.B16
 	VBIF V6.B16, V2.B16, V7.B16
@@ -2743,7 +2509,7 @@ part:
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	VBSL V7.B16, V2.B16, V6.B16
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 240(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x6ee1e446 // fcmgt v6.2d, v2.2d, v1.2d
 	VBSL V1.B16, V2.B16, V6.B16
 	WORD $0x6e66fca1 // fdiv v1.2d, v5.2d, v6.2d
@@ -2790,7 +2556,7 @@ unrolled:
 	WORD $0x6e61dc65 // fmul v5.2d, v3.2d, v1.2d
 	WORD $0x6e64dfe6 // fmul v6.2d, v31.2d, v4.2d
 	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 96(R12), F7
 	WORD $0x6e67dcc8 // fmul v8.2d, v6.2d, v7.2d
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
 	VORR V8.B16, V2.B16, V9.B16
@@ -2813,9 +2579,9 @@ unrolled:
 	WORD $0x6e70de14 // fmul v20.2d, v16.2d, v16.2d
 	WORD $0x4e65ccb4 // fmla v20.2d, v5.2d, v5.2d
 	VBSL V20.B16, V13.B16, V17.B16
-	FMOVQ 208(R12), F21
+	FMOVQ 48(R12), F21
 	WORD $0x6e75e536 // fcmge v22.2d, v9.2d, v21.2d
-	FMOVQ 224(R12), F23
+	FMOVQ 64(R12), F23
 	WORD $0x6e69e6e9 // fcmge v9.2d, v23.2d, v9.2d
 	VAND V9.B16, V22.B16, V9.B16
 	WORD $0x6e61de41 // fmul v1.2d, v18.2d, v1.2d
@@ -2842,7 +2608,7 @@ unrolled:
 	VBSL V23.B16, V13.B16, V28.B16
 	WORD $0x6e75e72d // fcmge v13.2d, v25.2d, v21.2d
 	VAND V13.B16, V9.B16, V9.B16
-	FMOVQ 224(R12), F13
+	FMOVQ 64(R12), F13
 	WORD $0x6e79e5b9 // fcmge v25.2d, v13.2d, v25.2d
 	VAND V25.B16, V9.B16, V9.B16
 	WORD $0x6e75e795 // fcmge v21.2d, v28.2d, v21.2d
@@ -2856,7 +2622,7 @@ unrolled:
 	BNE unusual
 	WORD $0x6ee1f989 // fsqrt v9.2d, v12.2d
 	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
-	FMOVQ 240(R12), F9
+	FMOVQ 0(R12), F9
 	WORD $0x6ee2e52c // fcmgt v12.2d, v9.2d, v2.2d
 	VBSL V2.B16, V9.B16, V12.B16
 	WORD $0x6e6cfd02 // fdiv v2.2d, v8.2d, v12.2d
@@ -2931,57 +2697,21 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA poissonWeightedNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA poissonWeightedNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA poissonWeightedNEONPool<>+16(SB)/8, $0x3fd0000000000000
-DATA poissonWeightedNEONPool<>+24(SB)/8, $0x3fd0000000000000
-DATA poissonWeightedNEONPool<>+32(SB)/8, $0x0000000000000001
-DATA poissonWeightedNEONPool<>+40(SB)/8, $0x0000000000000001
-DATA poissonWeightedNEONPool<>+48(SB)/8, $0x3ff0000000000000
-DATA poissonWeightedNEONPool<>+56(SB)/8, $0x3ff0000000000000
-DATA poissonWeightedNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA poissonWeightedNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA poissonWeightedNEONPool<>+80(SB)/8, $0x0010000000000000
-DATA poissonWeightedNEONPool<>+88(SB)/8, $0x0010000000000000
-DATA poissonWeightedNEONPool<>+96(SB)/8, $0x43f0000000000000
-DATA poissonWeightedNEONPool<>+104(SB)/8, $0x43f0000000000000
-DATA poissonWeightedNEONPool<>+112(SB)/8, $0x4330000000000000
-DATA poissonWeightedNEONPool<>+120(SB)/8, $0x4330000000000000
-DATA poissonWeightedNEONPool<>+128(SB)/8, $0x43300000000003ff
-DATA poissonWeightedNEONPool<>+136(SB)/8, $0x43300000000003ff
-DATA poissonWeightedNEONPool<>+144(SB)/8, $0x433000000000043f
-DATA poissonWeightedNEONPool<>+152(SB)/8, $0x433000000000043f
-DATA poissonWeightedNEONPool<>+160(SB)/8, $0xc08ff00000000000
-DATA poissonWeightedNEONPool<>+168(SB)/8, $0xc08ff00000000000
-DATA poissonWeightedNEONPool<>+176(SB)/8, $0x408ff00000000000
-DATA poissonWeightedNEONPool<>+184(SB)/8, $0x408ff00000000000
-DATA poissonWeightedNEONPool<>+192(SB)/8, $0x7ff0000000000000
-DATA poissonWeightedNEONPool<>+200(SB)/8, $0x7ff0000000000000
-DATA poissonWeightedNEONPool<>+208(SB)/8, $0x8000000000000000
-DATA poissonWeightedNEONPool<>+216(SB)/8, $0x8000000000000000
-DATA poissonWeightedNEONPool<>+224(SB)/8, $0x39b0000000000000
-DATA poissonWeightedNEONPool<>+232(SB)/8, $0x39b0000000000000
-DATA poissonWeightedNEONPool<>+240(SB)/8, $0x47d0000000000000
-DATA poissonWeightedNEONPool<>+248(SB)/8, $0x47d0000000000000
-DATA poissonWeightedNEONPool<>+256(SB)/8, $0x7ff8000000000000
-DATA poissonWeightedNEONPool<>+264(SB)/8, $0x7ff8000000000000
-GLOBL poissonWeightedNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func poissonWeightedNEON(dstArg *float64, xArg *float64, rootCountsArg *float64, wArg *float64, n int, leastArg float64, tArg float64, stream bool)
 TEXT ·poissonWeightedNEON(SB), $32-57
-	MOVD $poissonWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD rootCountsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F28
+	FMOVQ 80(R12), F28
 	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
+	FMOVQ 0(R12), F30
 	FMOVD tArg+48(FP), F27
 	VDUP V27.D[0], V27.D2
-	FMOVQ 48(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	FMOVD leastArg+40(FP), F31
@@ -3007,7 +2737,7 @@ single:
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
 	FMOVQ 0(R2), F3
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
 	WORD $0x6e7ddc46 // fmul v6.2d, v2.2d, v29.2d
@@ -3018,36 +2748,36 @@ single:
 	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
 	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
 	VBSL V5.B16, V8.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ee9e54a // fcmgt v10.2d, v10.2d, v9.2d
-	FMOVQ 96(R12), F11
-	FMOVQ 48(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 112(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 128(R12), F13
-	FMOVQ 144(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
 	WORD $0x6e69e78b // fcmge v11.2d, v28.2d, v9.2d
 	VBSL V9.B16, V10.B16, V11.B16
-	FMOVQ 160(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6eebe52a // fcmgt v10.2d, v9.2d, v11.2d
 	VBSL V11.B16, V9.B16, V10.B16
-	FMOVQ 176(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x6ee9e54b // fcmgt v11.2d, v10.2d, v9.2d
 	VBSL V10.B16, V9.B16, V11.B16
 	WORD $0x6ee0f969 // fneg v9.2d, v11.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
 	VSHL $52, V9.D2, V9.D2
 	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 112(R12), F14
 	WORD $0x4e6ee508 // fcmeq v8.2d, v8.2d, v14.2d
 	WORD $0x4e6ee4a5 // fcmeq v5.2d, v5.2d, v14.2d
 	VORR V5.B16, V8.B16, V15.B16
-	FMOVQ 208(R12), F16
+	FMOVQ 128(R12), F16
 	VAND V16.B16, V4.B16, V17.B16
 	FMOVQ 16(RSP), F18
 	VORR V17.B16, V18.B16, V17.B16
@@ -3069,9 +2799,9 @@ single:
 	WORD $0x6e64dc89 // fmul v9.2d, v4.2d, v4.2d
 	WORD $0x4e66ccc9 // fmla v9.2d, v6.2d, v6.2d
 	VBSL V9.B16, V12.B16, V8.B16
-	FMOVQ 224(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 240(R12), F12
+	FMOVQ 64(R12), F12
 	WORD $0x6e68e588 // fcmge v8.2d, v12.2d, v8.2d
 	VAND V8.B16, V10.B16, V8.B16
 	VBIF V8.B16, V5.B16, V9.B16
@@ -3119,7 +2849,7 @@ part:
 	WORD $0x6ee1f841 // fsqrt v1.2d, v2.2d
 	FMOVD 0(R2), F3
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 64(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
 	WORD $0x6e7ddc46 // fmul v6.2d, v2.2d, v29.2d
@@ -3130,36 +2860,36 @@ part:
 	WORD $0x4ee0f8c8 // fabs v8.2d, v6.2d
 	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
 	VBSL V5.B16, V8.B16, V9.B16
-	FMOVQ 80(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ee9e54a // fcmgt v10.2d, v10.2d, v9.2d
-	FMOVQ 96(R12), F11
-	FMOVQ 48(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 112(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 128(R12), F13
-	FMOVQ 144(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
 	WORD $0x6e69e78b // fcmge v11.2d, v28.2d, v9.2d
 	VBSL V9.B16, V10.B16, V11.B16
-	FMOVQ 160(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6eebe52a // fcmgt v10.2d, v9.2d, v11.2d
 	VBSL V11.B16, V9.B16, V10.B16
-	FMOVQ 176(R12), F9
+	FMOVQ 240(R12), F9
 	WORD $0x6ee9e54b // fcmgt v11.2d, v10.2d, v9.2d
 	VBSL V10.B16, V9.B16, V11.B16
 	WORD $0x6ee0f969 // fneg v9.2d, v11.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
 	VSHL $52, V9.D2, V9.D2
 	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 112(R12), F14
 	WORD $0x4e6ee508 // fcmeq v8.2d, v8.2d, v14.2d
 	WORD $0x4e6ee4a5 // fcmeq v5.2d, v5.2d, v14.2d
 	VORR V5.B16, V8.B16, V15.B16
-	FMOVQ 208(R12), F16
+	FMOVQ 128(R12), F16
 	VAND V16.B16, V4.B16, V17.B16
 	FMOVQ 16(RSP), F18
 	VORR V17.B16, V18.B16, V17.B16
@@ -3181,9 +2911,9 @@ part:
 	WORD $0x6e64dc89 // fmul v9.2d, v4.2d, v4.2d
 	WORD $0x4e66ccc9 // fmla v9.2d, v6.2d, v6.2d
 	VBSL V9.B16, V12.B16, V8.B16
-	FMOVQ 224(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e6ae50a // fcmge v10.2d, v8.2d, v10.2d
-	FMOVQ 240(R12), F12
+	FMOVQ 64(R12), F12
 	WORD $0x6e68e588 // fcmge v8.2d, v12.2d, v8.2d
 	VAND V8.B16, V10.B16, V8.B16
 	VBIF V8.B16, V5.B16, V9.B16
@@ -3268,7 +2998,7 @@ unrolled:
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e7ddd2a // fmul v10.2d, v9.2d, v29.2d
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	FMOVQ 64(R12), F11
+	FMOVQ 96(R12), F11
 	WORD $0x6e6bdd0c // fmul v12.2d, v8.2d, v11.2d
 	FMOVQ 32(R1), F13
 	WORD $0x6ee1f8ce // fsqrt v14.2d, v6.2d
@@ -3279,7 +3009,7 @@ unrolled:
 	WORD $0x4e7ae5ef // fcmeq v15.2d, v15.2d, v26.2d
 	WORD $0x6e6cdd91 // fmul v17.2d, v12.2d, v12.2d
 	WORD $0x4e60cc11 // fmla v17.2d, v0.2d, v0.2d
-	FMOVQ 48(R12), F18
+	FMOVQ 32(R12), F18
 	VBSL V17.B16, V18.B16, V15.B16
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x4ee0f94a // fabs v10.2d, v10.2d
@@ -3291,10 +3021,10 @@ unrolled:
 	WORD $0x6e73de77 // fmul v23.2d, v19.2d, v19.2d
 	WORD $0x4e62cc57 // fmla v23.2d, v2.2d, v2.2d
 	VBSL V23.B16, V18.B16, V21.B16
-	FMOVQ 224(R12), F24
+	FMOVQ 48(R12), F24
 	WORD $0x6e78e5f9 // fcmge v25.2d, v15.2d, v24.2d
 	VAND V25.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F25
+	FMOVQ 64(R12), F25
 	WORD $0x6e6fe72f // fcmge v15.2d, v25.2d, v15.2d
 	VAND V15.B16, V1.B16, V1.B16
 	WORD $0x6e76de8f // fmul v15.2d, v20.2d, v22.2d
@@ -3306,7 +3036,7 @@ unrolled:
 	VBSL V25.B16, V18.B16, V20.B16
 	WORD $0x6e78e6b2 // fcmge v18.2d, v21.2d, v24.2d
 	VAND V18.B16, V1.B16, V1.B16
-	FMOVQ 240(R12), F18
+	FMOVQ 64(R12), F18
 	WORD $0x6e75e655 // fcmge v21.2d, v18.2d, v21.2d
 	VAND V21.B16, V1.B16, V1.B16
 	WORD $0x6e78e695 // fcmge v21.2d, v20.2d, v24.2d
@@ -3378,55 +3108,9 @@ unusual:
 	MOVD $6, R9
 	B careful
 
-DATA poissonValueNEONPool<>+0(SB)/8, $0x0010000000000000
-DATA poissonValueNEONPool<>+8(SB)/8, $0x0010000000000000
-DATA poissonValueNEONPool<>+16(SB)/8, $0x43f0000000000000
-DATA poissonValueNEONPool<>+24(SB)/8, $0x43f0000000000000
-DATA poissonValueNEONPool<>+32(SB)/8, $0x3ff0000000000000
-DATA poissonValueNEONPool<>+40(SB)/8, $0x3ff0000000000000
-DATA poissonValueNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA poissonValueNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA poissonValueNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonValueNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonValueNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA poissonValueNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA poissonValueNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonValueNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonValueNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA poissonValueNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA poissonValueNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA poissonValueNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA poissonValueNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA poissonValueNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA poissonValueNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA poissonValueNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA poissonValueNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA poissonValueNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA poissonValueNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA poissonValueNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA poissonValueNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA poissonValueNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA poissonValueNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA poissonValueNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA poissonValueNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA poissonValueNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA poissonValueNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA poissonValueNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA poissonValueNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA poissonValueNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA poissonValueNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonValueNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonValueNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA poissonValueNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA poissonValueNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA poissonValueNEONPool<>+328(SB)/8, $0xfff0000000000000
-DATA poissonValueNEONPool<>+336(SB)/8, $0x7ff0000000000000
-DATA poissonValueNEONPool<>+344(SB)/8, $0x7ff0000000000000
-GLOBL poissonValueNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func poissonValueNEON(xArg *float64, countsArg *float64, n int) (sumArg float64)
 TEXT ·poissonValueNEON(SB), NOSPLIT, $0-32
-	MOVD $poissonValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD countsArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -3447,59 +3131,59 @@ careful:
 
 single:
 	FMOVQ 0(R0), F0
-	FMOVQ 0(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 160(R12), F2
 	FMOVQ 32(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 272(R12), F4
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V3.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 304(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	FMOVQ 320(R12), F7
+	FMOVQ 336(R12), F8
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
+	FMOVQ 352(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 368(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 384(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 416(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F4
+	FMOVQ 176(R12), F4
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
+	FMOVQ 192(R12), F4
+	FMOVQ 208(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 256(R12), F4
+	FMOVQ 464(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
@@ -3509,7 +3193,7 @@ single:
 	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
 	VBSL V3.B16, V0.B16, V1.B16
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 336(R12), F4
+	FMOVQ 112(R12), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	VORR V3.B16, V0.B16, V0.B16
@@ -3527,59 +3211,59 @@ partial:
 
 part:
 	FMOVD 0(R0), F0
-	FMOVQ 0(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 160(R12), F2
 	FMOVQ 32(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 272(R12), F4
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V3.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 304(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
+	FMOVQ 320(R12), F7
+	FMOVQ 336(R12), F8
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
+	FMOVQ 352(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 368(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 384(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 400(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 416(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 432(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F4
+	FMOVQ 176(R12), F4
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
+	FMOVQ 192(R12), F4
+	FMOVQ 208(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 448(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 256(R12), F4
+	FMOVQ 464(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e404 // fcmgt v4.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V4.B16
@@ -3589,7 +3273,7 @@ part:
 	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
 	VBSL V3.B16, V0.B16, V1.B16
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 336(R12), F4
+	FMOVQ 112(R12), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	VORR V3.B16, V0.B16, V0.B16
@@ -3625,7 +3309,7 @@ resume:
 unrolled:
 	// 4 × 2 elements, 0 spills: 4 abs, 16 add, 4 and, 3 both, 4 div, 4 either, 12 equal, 8 fetch, 12 less, 8 lesseq, 16 mul, 32 muladd, 8 or, 4 orzero, 1 require, 28 select, 4 shiftright, 12 sub.
 	FMOVQ 0(R0), F0
-	FMOVQ 272(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVQ 16(R0), F3
 	WORD $0x6e63e424 // fcmge v4.2d, v1.2d, v3.2d
@@ -3641,22 +3325,22 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 0(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 160(R12), F6
 	FMOVQ 32(R12), F7
 	VBIF V2.B16, V7.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
-	FMOVQ 48(R12), F8
+	FMOVQ 272(R12), F8
 	VAND V8.B16, V6.B16, V9.B16
 	WORD $0x6ee3e42a // fcmgt v10.2d, v1.2d, v3.2d
 	VORR V7.B16, V9.B16, V9.B16
-	FMOVQ 16(R12), F11
+	FMOVQ 160(R12), F11
 	VBIF V10.B16, V7.B16, V11.B16
-	FMOVQ 64(R12), F12
+	FMOVQ 288(R12), F12
 	WORD $0x6e6ce52d // fcmge v13.2d, v9.2d, v12.2d
 	WORD $0x6e6bdc6b // fmul v11.2d, v3.2d, v11.2d
-	FMOVQ 80(R12), F14
+	FMOVQ 304(R12), F14
 	VBIF V13.B16, V7.B16, V14.B16
 	WORD $0x4eeed52f // fsub v15.2d, v9.2d, v14.2d
 	WORD $0x4e6ed529 // fadd v9.2d, v9.2d, v14.2d
@@ -3664,62 +3348,62 @@ unrolled:
 	VAND V8.B16, V11.B16, V14.B16
 	WORD $0x6ee4e42f // fcmgt v15.2d, v1.2d, v4.2d
 	VORR V7.B16, V14.B16, V14.B16
-	FMOVQ 16(R12), F16
+	FMOVQ 160(R12), F16
 	VBIF V15.B16, V7.B16, V16.B16
 	WORD $0x6e6ce5d1 // fcmge v17.2d, v14.2d, v12.2d
 	WORD $0x6e70dc90 // fmul v16.2d, v4.2d, v16.2d
-	FMOVQ 80(R12), F18
+	FMOVQ 304(R12), F18
 	VBIF V17.B16, V7.B16, V18.B16
 	WORD $0x4ef2d5d3 // fsub v19.2d, v14.2d, v18.2d
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
 	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
 	VAND V8.B16, V16.B16, V19.B16
-	FMOVQ 96(R12), F20
-	FMOVQ 112(R12), F21
+	FMOVQ 320(R12), F20
+	FMOVQ 336(R12), F21
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
 	WORD $0x6ee5e421 // fcmgt v1.2d, v1.2d, v5.2d
 	VORR V7.B16, V19.B16, V19.B16
-	FMOVQ 128(R12), F22
+	FMOVQ 352(R12), F22
 	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
-	FMOVQ 16(R12), F20
+	FMOVQ 160(R12), F20
 	VBIF V1.B16, V7.B16, V20.B16
 	WORD $0x6e6ce677 // fcmge v23.2d, v19.2d, v12.2d
-	FMOVQ 144(R12), F24
+	FMOVQ 368(R12), F24
 	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
-	FMOVQ 160(R12), F22
+	FMOVQ 384(R12), F22
 	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
-	FMOVQ 176(R12), F24
+	FMOVQ 400(R12), F24
 	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
-	FMOVQ 192(R12), F22
+	FMOVQ 416(R12), F22
 	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
-	FMOVQ 208(R12), F24
+	FMOVQ 432(R12), F24
 	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
 	WORD $0x6e74dcb2 // fmul v18.2d, v5.2d, v20.2d
-	FMOVQ 80(R12), F20
+	FMOVQ 304(R12), F20
 	VBIF V23.B16, V7.B16, V20.B16
 	WORD $0x4ef4d676 // fsub v22.2d, v19.2d, v20.2d
 	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 	WORD $0x6e73fed3 // fdiv v19.2d, v22.2d, v19.2d
 	WORD $0x6e6eddd4 // fmul v20.2d, v14.2d, v14.2d
 	VAND V8.B16, V18.B16, V8.B16
-	FMOVQ 96(R12), F22
+	FMOVQ 320(R12), F22
 	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
 	VORR V7.B16, V8.B16, V8.B16
-	FMOVQ 128(R12), F25
+	FMOVQ 352(R12), F25
 	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
 	WORD $0x6e6ce50c // fcmge v12.2d, v8.2d, v12.2d
-	FMOVQ 144(R12), F22
+	FMOVQ 368(R12), F22
 	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 384(R12), F25
 	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
-	FMOVQ 176(R12), F22
+	FMOVQ 400(R12), F22
 	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 416(R12), F25
 	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
-	FMOVQ 208(R12), F22
+	FMOVQ 432(R12), F22
 	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
-	FMOVQ 80(R12), F20
+	FMOVQ 304(R12), F20
 	VBIF V12.B16, V7.B16, V20.B16
 	WORD $0x4ef4d519 // fsub v25.2d, v8.2d, v20.2d
 	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
@@ -3729,24 +3413,24 @@ unrolled:
 	WORD $0x4e78cd39 // fmla v25.2d, v9.2d, v24.2d
 	VAND V7.B16, V13.B16, V9.B16
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F24
-	FMOVQ 256(R12), F26
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F26
 	VBSL V24.B16, V26.B16, V2.B16
-	FMOVQ 96(R12), F27
+	FMOVQ 320(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
-	FMOVQ 128(R12), F21
+	FMOVQ 352(R12), F21
 	WORD $0x4e74cf75 // fmla v21.2d, v27.2d, v20.2d
-	FMOVQ 144(R12), F27
+	FMOVQ 368(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 384(R12), F21
 	WORD $0x4e74cf75 // fmla v21.2d, v27.2d, v20.2d
-	FMOVQ 176(R12), F27
+	FMOVQ 400(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e74cf75 // fmla v21.2d, v27.2d, v20.2d
-	FMOVQ 208(R12), F27
+	FMOVQ 432(R12), F27
 	WORD $0x4e74cebb // fmla v27.2d, v21.2d, v20.2d
 	WORD $0x6e68dd14 // fmul v20.2d, v8.2d, v8.2d
 	VMOVI $0, V21.B16
@@ -3755,23 +3439,23 @@ unrolled:
 	VUSHR $52, V11.D2, V11.D2
 	VORR V13.B16, V11.B16, V11.B16
 	VBSL V24.B16, V26.B16, V10.B16
-	FMOVQ 96(R12), F17
-	FMOVQ 112(R12), F22
+	FMOVQ 320(R12), F17
+	FMOVQ 336(R12), F22
 	WORD $0x4e74ced1 // fmla v17.2d, v22.2d, v20.2d
 	WORD $0x4ee2d4c2 // fsub v2.2d, v6.2d, v2.2d
 	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
 	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
-	FMOVQ 128(R12), F6
+	FMOVQ 352(R12), F6
 	WORD $0x4e74ce26 // fmla v6.2d, v17.2d, v20.2d
-	FMOVQ 144(R12), F9
+	FMOVQ 368(R12), F9
 	WORD $0x4e74ccc9 // fmla v9.2d, v6.2d, v20.2d
-	FMOVQ 160(R12), F6
+	FMOVQ 384(R12), F6
 	WORD $0x4e74cd26 // fmla v6.2d, v9.2d, v20.2d
-	FMOVQ 176(R12), F9
+	FMOVQ 400(R12), F9
 	WORD $0x4e74ccc9 // fmla v9.2d, v6.2d, v20.2d
-	FMOVQ 192(R12), F6
+	FMOVQ 416(R12), F6
 	WORD $0x4e74cd26 // fmla v6.2d, v9.2d, v20.2d
-	FMOVQ 208(R12), F9
+	FMOVQ 432(R12), F9
 	WORD $0x4e74ccc9 // fmla v9.2d, v6.2d, v20.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e7bce66 // fmla v6.2d, v19.2d, v27.2d
@@ -3779,15 +3463,15 @@ unrolled:
 	VUSHR $52, V16.D2, V16.D2
 	VORR V13.B16, V16.B16, V16.B16
 	VBSL V24.B16, V26.B16, V15.B16
-	FMOVQ 288(R12), F19
+	FMOVQ 448(R12), F19
 	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
 	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e75d54a // fadd v10.2d, v10.2d, v21.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6be40e // fcmeq v14.2d, v0.2d, v11.2d
-	FMOVQ 304(R12), F20
-	FMOVQ 320(R12), F21
+	FMOVQ 256(R12), F20
+	FMOVQ 464(R12), F21
 	VBSL V20.B16, V21.B16, V14.B16
 	WORD $0x6eebe416 // fcmgt v22.2d, v0.2d, v11.2d
 	VBSL V14.B16, V2.B16, V22.B16
@@ -3824,7 +3508,7 @@ unrolled:
 	WORD $0x4e6be442 // fcmeq v2.2d, v2.2d, v11.2d
 	VBSL V6.B16, V3.B16, V2.B16
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
-	FMOVQ 336(R12), F8
+	FMOVQ 112(R12), F8
 	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
 	WORD $0x6ee0e560 // fcmgt v0.2d, v11.2d, v0.2d
 	VORR V6.B16, V0.B16, V0.B16
@@ -3876,45 +3560,9 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA poissonConjugateNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA poissonConjugateNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA poissonConjugateNEONPool<>+16(SB)/8, $0x7fefffffffffffff
-DATA poissonConjugateNEONPool<>+24(SB)/8, $0x7fefffffffffffff
-DATA poissonConjugateNEONPool<>+32(SB)/8, $0x3fe0000000000000
-DATA poissonConjugateNEONPool<>+40(SB)/8, $0x3fe0000000000000
-DATA poissonConjugateNEONPool<>+48(SB)/8, $0x3fd0000000000000
-DATA poissonConjugateNEONPool<>+56(SB)/8, $0x3fd0000000000000
-DATA poissonConjugateNEONPool<>+64(SB)/8, $0x0010000000000000
-DATA poissonConjugateNEONPool<>+72(SB)/8, $0x0010000000000000
-DATA poissonConjugateNEONPool<>+80(SB)/8, $0x43f0000000000000
-DATA poissonConjugateNEONPool<>+88(SB)/8, $0x43f0000000000000
-DATA poissonConjugateNEONPool<>+96(SB)/8, $0x4330000000000000
-DATA poissonConjugateNEONPool<>+104(SB)/8, $0x4330000000000000
-DATA poissonConjugateNEONPool<>+112(SB)/8, $0x43300000000003ff
-DATA poissonConjugateNEONPool<>+120(SB)/8, $0x43300000000003ff
-DATA poissonConjugateNEONPool<>+128(SB)/8, $0x433000000000043f
-DATA poissonConjugateNEONPool<>+136(SB)/8, $0x433000000000043f
-DATA poissonConjugateNEONPool<>+144(SB)/8, $0xc08ff00000000000
-DATA poissonConjugateNEONPool<>+152(SB)/8, $0xc08ff00000000000
-DATA poissonConjugateNEONPool<>+160(SB)/8, $0x408ff00000000000
-DATA poissonConjugateNEONPool<>+168(SB)/8, $0x408ff00000000000
-DATA poissonConjugateNEONPool<>+176(SB)/8, $0x7ff0000000000000
-DATA poissonConjugateNEONPool<>+184(SB)/8, $0x7ff0000000000000
-DATA poissonConjugateNEONPool<>+192(SB)/8, $0x8000000000000000
-DATA poissonConjugateNEONPool<>+200(SB)/8, $0x8000000000000000
-DATA poissonConjugateNEONPool<>+208(SB)/8, $0x39b0000000000000
-DATA poissonConjugateNEONPool<>+216(SB)/8, $0x39b0000000000000
-DATA poissonConjugateNEONPool<>+224(SB)/8, $0x47d0000000000000
-DATA poissonConjugateNEONPool<>+232(SB)/8, $0x47d0000000000000
-DATA poissonConjugateNEONPool<>+240(SB)/8, $0x0000000000000001
-DATA poissonConjugateNEONPool<>+248(SB)/8, $0x0000000000000001
-DATA poissonConjugateNEONPool<>+256(SB)/8, $0x7ff8000000000000
-DATA poissonConjugateNEONPool<>+264(SB)/8, $0x7ff8000000000000
-GLOBL poissonConjugateNEONPool<>(SB), RODATA|NOPTR, $272
-
 // func poissonConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, lastArg *float64, rootsArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·poissonConjugateNEON(SB), $32-65
-	MOVD $poissonConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD sArg+16(FP), R2
@@ -3925,7 +3573,7 @@ TEXT ·poissonConjugateNEON(SB), $32-65
 	VMOVI $0, V30.B16
 	FMOVD tArg+56(FP), F31
 	VDUP V31.D[0], V31.D2
-	FMOVQ 0(R12), F0
+	FMOVQ 32(R12), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ F0, 16(RSP)
 	CMP $8, R8
@@ -3944,17 +3592,17 @@ single:
 	WORD $0x6e60dfe1 // fmul v1.2d, v31.2d, v0.2d
 	WORD $0x6efee422 // fcmgt v2.2d, v1.2d, v30.2d
 	VAND V1.B16, V2.B16, V1.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x6ee1f861 // fsqrt v1.2d, v3.2d
 	FMOVQ 0(R4), F3
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 96(R12), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
 	FMOVQ 0(R1), F5
-	FMOVQ 48(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66dca7 // fmul v7.2d, v5.2d, v6.2d
 	FMOVQ 0(R2), F8
 	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
@@ -3963,36 +3611,36 @@ single:
 	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
 	WORD $0x6ee4e4e9 // fcmgt v9.2d, v7.2d, v4.2d
 	VBSL V4.B16, V7.B16, V9.B16
-	FMOVQ 64(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ee9e54a // fcmgt v10.2d, v10.2d, v9.2d
-	FMOVQ 80(R12), F11
-	FMOVQ 0(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 96(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
 	WORD $0x6e69e442 // fcmge v2.2d, v2.2d, v9.2d
 	VBSL V9.B16, V10.B16, V2.B16
-	FMOVQ 144(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6ee2e52a // fcmgt v10.2d, v9.2d, v2.2d
 	VBSL V2.B16, V9.B16, V10.B16
-	FMOVQ 160(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x6ee2e549 // fcmgt v9.2d, v10.2d, v2.2d
 	VBSL V10.B16, V2.B16, V9.B16
 	WORD $0x6ee0f922 // fneg v2.2d, v9.2d
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc6a // fmul v10.2d, v3.2d, v2.2d
-	FMOVQ 176(R12), F11
+	FMOVQ 112(R12), F11
 	WORD $0x4e6be484 // fcmeq v4.2d, v4.2d, v11.2d
 	WORD $0x4e6be4e7 // fcmeq v7.2d, v7.2d, v11.2d
 	VORR V4.B16, V7.B16, V14.B16
-	FMOVQ 192(R12), F15
+	FMOVQ 128(R12), F15
 	VAND V15.B16, V3.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4014,9 +3662,9 @@ single:
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
 	WORD $0x4e66ccc7 // fmla v7.2d, v6.2d, v6.2d
 	VBSL V7.B16, V12.B16, V4.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 64(R12), F11
 	WORD $0x6e64e564 // fcmge v4.2d, v11.2d, v4.2d
 	VAND V4.B16, V10.B16, V4.B16
 	VBIF V4.B16, V2.B16, V7.B16
@@ -4026,7 +3674,7 @@ single:
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	VBSL V7.B16, V2.B16, V4.B16
 	WORD $0x4e64d4c2 // fadd v2.2d, v6.2d, v4.2d
-	FMOVQ 240(R12), F4
+	FMOVQ 0(R12), F4
 	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
 	VBSL V2.B16, V4.B16, V6.B16
 	WORD $0x6e66fc62 // fdiv v2.2d, v3.2d, v6.2d
@@ -4060,17 +3708,17 @@ part:
 	WORD $0x6e60dfe1 // fmul v1.2d, v31.2d, v0.2d
 	WORD $0x6efee422 // fcmgt v2.2d, v1.2d, v30.2d
 	VAND V1.B16, V2.B16, V1.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 80(R12), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	VBSL V1.B16, V2.B16, V3.B16
 	WORD $0x6ee1f861 // fsqrt v1.2d, v3.2d
 	FMOVD 0(R4), F3
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 96(R12), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
 	FMOVD 0(R1), F5
-	FMOVQ 48(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6e66dca7 // fmul v7.2d, v5.2d, v6.2d
 	FMOVD 0(R2), F8
 	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
@@ -4079,36 +3727,36 @@ part:
 	WORD $0x4ee0f8c7 // fabs v7.2d, v6.2d
 	WORD $0x6ee4e4e9 // fcmgt v9.2d, v7.2d, v4.2d
 	VBSL V4.B16, V7.B16, V9.B16
-	FMOVQ 64(R12), F10
+	FMOVQ 144(R12), F10
 	WORD $0x6ee9e54a // fcmgt v10.2d, v10.2d, v9.2d
-	FMOVQ 80(R12), F11
-	FMOVQ 0(R12), F12
+	FMOVQ 160(R12), F11
+	FMOVQ 32(R12), F12
 	VBIF V10.B16, V12.B16, V11.B16
 	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 96(R12), F13
+	FMOVQ 176(R12), F13
 	VORR V13.B16, V11.B16, V11.B16
-	FMOVQ 112(R12), F13
-	FMOVQ 128(R12), F14
+	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F14
 	VBSL V13.B16, V14.B16, V10.B16
 	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
 	WORD $0x6e69e442 // fcmge v2.2d, v2.2d, v9.2d
 	VBSL V9.B16, V10.B16, V2.B16
-	FMOVQ 144(R12), F9
+	FMOVQ 224(R12), F9
 	WORD $0x6ee2e52a // fcmgt v10.2d, v9.2d, v2.2d
 	VBSL V2.B16, V9.B16, V10.B16
-	FMOVQ 160(R12), F2
+	FMOVQ 240(R12), F2
 	WORD $0x6ee2e549 // fcmgt v9.2d, v10.2d, v2.2d
 	VBSL V10.B16, V2.B16, V9.B16
 	WORD $0x6ee0f922 // fneg v2.2d, v9.2d
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e62dc6a // fmul v10.2d, v3.2d, v2.2d
-	FMOVQ 176(R12), F11
+	FMOVQ 112(R12), F11
 	WORD $0x4e6be484 // fcmeq v4.2d, v4.2d, v11.2d
 	WORD $0x4e6be4e7 // fcmeq v7.2d, v7.2d, v11.2d
 	VORR V4.B16, V7.B16, V14.B16
-	FMOVQ 192(R12), F15
+	FMOVQ 128(R12), F15
 	VAND V15.B16, V3.B16, V16.B16
 	FMOVQ 16(RSP), F17
 	VORR V16.B16, V17.B16, V16.B16
@@ -4130,9 +3778,9 @@ part:
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
 	WORD $0x4e66ccc7 // fmla v7.2d, v6.2d, v6.2d
 	VBSL V7.B16, V12.B16, V4.B16
-	FMOVQ 208(R12), F10
+	FMOVQ 48(R12), F10
 	WORD $0x6e6ae48a // fcmge v10.2d, v4.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 64(R12), F11
 	WORD $0x6e64e564 // fcmge v4.2d, v11.2d, v4.2d
 	VAND V4.B16, V10.B16, V4.B16
 	VBIF V4.B16, V2.B16, V7.B16
@@ -4142,7 +3790,7 @@ part:
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	VBSL V7.B16, V2.B16, V4.B16
 	WORD $0x4e64d4c2 // fadd v2.2d, v6.2d, v4.2d
-	FMOVQ 240(R12), F4
+	FMOVQ 0(R12), F4
 	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
 	VBSL V2.B16, V4.B16, V6.B16
 	WORD $0x6e66fc62 // fdiv v2.2d, v3.2d, v6.2d
@@ -4189,7 +3837,7 @@ unrolled:
 	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x6e7ee443 // fcmge v3.2d, v2.2d, v30.2d
 	VAND V3.B16, V1.B16, V1.B16
-	FMOVQ 16(R12), F3
+	FMOVQ 80(R12), F3
 	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
 	VBSL V0.B16, V3.B16, V4.B16
 	WORD $0x6e62dfe0 // fmul v0.2d, v31.2d, v2.2d
@@ -4204,7 +3852,7 @@ unrolled:
 	WORD $0x6ee3e405 // fcmgt v5.2d, v0.2d, v3.2d
 	VBSL V0.B16, V3.B16, V5.B16
 	WORD $0x6e62dfe0 // fmul v0.2d, v31.2d, v2.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 96(R12), F2
 	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
 	FMOVQ 48(R5), F7
 	WORD $0x6efee408 // fcmgt v8.2d, v0.2d, v30.2d
@@ -4215,7 +3863,7 @@ unrolled:
 	VAND V9.B16, V1.B16, V1.B16
 	FMOVQ 16(R4), F9
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	FMOVQ 48(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6e69dd0a // fmul v10.2d, v8.2d, v9.2d
 	WORD $0x6ee3e40b // fcmgt v11.2d, v0.2d, v3.2d
 	VBSL V0.B16, V3.B16, V11.B16
@@ -4242,7 +3890,7 @@ unrolled:
 	WORD $0x4e7ee4e7 // fcmeq v7.2d, v7.2d, v30.2d
 	WORD $0x6e66dcd1 // fmul v17.2d, v6.2d, v6.2d
 	WORD $0x4e6acd51 // fmla v17.2d, v10.2d, v10.2d
-	FMOVQ 0(R12), F18
+	FMOVQ 32(R12), F18
 	VBSL V17.B16, V18.B16, V7.B16
 	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
 	FMOVQ 32(R1), F19
@@ -4259,10 +3907,10 @@ unrolled:
 	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
 	WORD $0x4e6ecdd7 // fmla v23.2d, v14.2d, v14.2d
 	VBSL V23.B16, V18.B16, V22.B16
-	FMOVQ 208(R12), F24
+	FMOVQ 48(R12), F24
 	WORD $0x6e78e4f9 // fcmge v25.2d, v7.2d, v24.2d
 	VAND V25.B16, V1.B16, V1.B16
-	FMOVQ 224(R12), F25
+	FMOVQ 64(R12), F25
 	WORD $0x6e67e727 // fcmge v7.2d, v25.2d, v7.2d
 	VAND V7.B16, V1.B16, V1.B16
 	FMOVQ 48(R1), F7
@@ -4301,7 +3949,7 @@ unrolled:
 	BNE unusual
 	WORD $0x6ee1fa21 // fsqrt v1.2d, v17.2d
 	WORD $0x4e61d541 // fadd v1.2d, v10.2d, v1.2d
-	FMOVQ 240(R12), F10
+	FMOVQ 0(R12), F10
 	WORD $0x6ee1e551 // fcmgt v17.2d, v10.2d, v1.2d
 	VBSL V1.B16, V10.B16, V17.B16
 	WORD $0x6e71fcc1 // fdiv v1.2d, v6.2d, v17.2d
@@ -4369,63 +4017,15 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA poissonConjugateValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA poissonConjugateValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA poissonConjugateValueNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA poissonConjugateValueNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA poissonConjugateValueNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA poissonConjugateValueNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA poissonConjugateValueNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA poissonConjugateValueNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA poissonConjugateValueNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA poissonConjugateValueNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA poissonConjugateValueNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonConjugateValueNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA poissonConjugateValueNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA poissonConjugateValueNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA poissonConjugateValueNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonConjugateValueNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA poissonConjugateValueNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA poissonConjugateValueNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA poissonConjugateValueNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA poissonConjugateValueNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA poissonConjugateValueNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA poissonConjugateValueNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA poissonConjugateValueNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA poissonConjugateValueNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA poissonConjugateValueNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA poissonConjugateValueNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA poissonConjugateValueNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA poissonConjugateValueNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA poissonConjugateValueNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA poissonConjugateValueNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA poissonConjugateValueNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA poissonConjugateValueNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA poissonConjugateValueNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA poissonConjugateValueNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA poissonConjugateValueNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA poissonConjugateValueNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA poissonConjugateValueNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA poissonConjugateValueNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA poissonConjugateValueNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonConjugateValueNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA poissonConjugateValueNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA poissonConjugateValueNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA poissonConjugateValueNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA poissonConjugateValueNEONPool<>+344(SB)/8, $0xfff0000000000000
-DATA poissonConjugateValueNEONPool<>+352(SB)/8, $0x7ff0000000000000
-DATA poissonConjugateValueNEONPool<>+360(SB)/8, $0x7ff0000000000000
-GLOBL poissonConjugateValueNEONPool<>(SB), RODATA|NOPTR, $368
-
 // func poissonConjugateValueNEON(xArg *float64, sArg *float64, rootsArg *float64, wArg *float64, n int) (sumArg float64)
 TEXT ·poissonConjugateValueNEON(SB), NOSPLIT, $0-48
-	MOVD $poissonConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD sArg+8(FP), R1
 	MOVD rootsArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 0(R12), F28
+	FMOVQ 32(R12), F28
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
@@ -4445,63 +4045,63 @@ single:
 	FMOVQ 0(R0), F1
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
 	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBIF V3.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 160(R12), F5
 	VBIF V4.B16, V28.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 272(R12), F6
 	VAND V6.B16, V5.B16, V7.B16
 	VORR V28.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 288(R12), F8
 	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 96(R12), F10
+	FMOVQ 304(R12), F10
 	VBIF V9.B16, V28.B16, V10.B16
 	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
 	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 320(R12), F11
+	FMOVQ 336(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 352(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 368(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 384(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 192(R12), F11
+	FMOVQ 400(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 432(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 240(R12), F7
+	FMOVQ 176(R12), F7
 	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F11
-	FMOVQ 272(R12), F13
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F13
 	VBSL V11.B16, V13.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 288(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
 	VBSL V0.B16, V4.B16, V14.B16
 	VAND V28.B16, V9.B16, V4.B16
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 448(R12), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
-	FMOVQ 320(R12), F15
-	FMOVQ 336(R12), F16
+	FMOVQ 256(R12), F15
+	FMOVQ 464(R12), F16
 	VBSL V15.B16, V16.B16, V14.B16
 	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
 	VBSL V14.B16, V4.B16, V0.B16
@@ -4509,31 +4109,31 @@ single:
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	FMOVQ 0(R2), F3
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V1.B16, V28.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	VAND V6.B16, V4.B16, V6.B16
 	VORR V28.B16, V6.B16, V6.B16
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 304(R12), F14
 	VBIF V8.B16, V28.B16, V14.B16
 	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 112(R12), F17
+	FMOVQ 320(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 352(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 368(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 384(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 400(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 416(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 224(R12), F17
+	FMOVQ 432(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	VMOV V10.B16, V12.B16
 	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
@@ -4551,7 +4151,7 @@ single:
 	VBIF V4.B16, V15.B16, V16.B16
 	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
 	VBSL V16.B16, V1.B16, V5.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 304(R12), F1
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
@@ -4561,7 +4161,7 @@ single:
 	VAND V1.B16, V4.B16, V1.B16
 	VBSL V0.B16, V10.B16, V1.B16
 	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
-	FMOVQ 352(R12), F2
+	FMOVQ 112(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ 0(R3), F1
 	WORD $0x4e61cc1d // fmla v29.2d, v0.2d, v1.2d
@@ -4582,63 +4182,63 @@ part:
 	FMOVD 0(R0), F1
 	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
 	WORD $0x6efce443 // fcmgt v3.2d, v2.2d, v28.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 96(R12), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	VBIF V3.B16, V2.B16, V0.B16
-	FMOVQ 32(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 160(R12), F5
 	VBIF V4.B16, V28.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
-	FMOVQ 64(R12), F6
+	FMOVQ 272(R12), F6
 	VAND V6.B16, V5.B16, V7.B16
 	VORR V28.B16, V7.B16, V7.B16
-	FMOVQ 80(R12), F8
+	FMOVQ 288(R12), F8
 	WORD $0x6e68e4e9 // fcmge v9.2d, v7.2d, v8.2d
-	FMOVQ 96(R12), F10
+	FMOVQ 304(R12), F10
 	VBIF V9.B16, V28.B16, V10.B16
 	WORD $0x4eead4eb // fsub v11.2d, v7.2d, v10.2d
 	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
 	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
-	FMOVQ 112(R12), F11
-	FMOVQ 128(R12), F12
+	FMOVQ 320(R12), F11
+	FMOVQ 336(R12), F12
 	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 352(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 368(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 384(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 192(R12), F11
+	FMOVQ 400(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	FMOVQ 224(R12), F11
+	FMOVQ 432(R12), F11
 	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6bccea // fmla v10.2d, v7.2d, v11.2d
 	VUSHR $52, V5.D2, V5.D2
-	FMOVQ 240(R12), F7
+	FMOVQ 176(R12), F7
 	VORR V7.B16, V5.B16, V5.B16
-	FMOVQ 256(R12), F11
-	FMOVQ 272(R12), F13
+	FMOVQ 192(R12), F11
+	FMOVQ 208(R12), F13
 	VBSL V11.B16, V13.B16, V4.B16
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 288(R12), F5
+	FMOVQ 80(R12), F5
 	WORD $0x6e60e4ae // fcmge v14.2d, v5.2d, v0.2d
 	VBSL V0.B16, V4.B16, V14.B16
 	VAND V28.B16, V9.B16, V4.B16
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 304(R12), F9
+	FMOVQ 448(R12), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
 	VMOVI $0, V10.B16
 	WORD $0x4e6ae40e // fcmeq v14.2d, v0.2d, v10.2d
-	FMOVQ 320(R12), F15
-	FMOVQ 336(R12), F16
+	FMOVQ 256(R12), F15
+	FMOVQ 464(R12), F16
 	VBSL V15.B16, V16.B16, V14.B16
 	WORD $0x6eeae400 // fcmgt v0.2d, v0.2d, v10.2d
 	VBSL V14.B16, V4.B16, V0.B16
@@ -4646,31 +4246,31 @@ part:
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
 	FMOVD 0(R2), F3
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 160(R12), F4
 	VBIF V1.B16, V28.B16, V4.B16
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	VAND V6.B16, V4.B16, V6.B16
 	VORR V28.B16, V6.B16, V6.B16
 	WORD $0x6e68e4c8 // fcmge v8.2d, v6.2d, v8.2d
-	FMOVQ 96(R12), F14
+	FMOVQ 304(R12), F14
 	VBIF V8.B16, V28.B16, V14.B16
 	WORD $0x4eeed4d1 // fsub v17.2d, v6.2d, v14.2d
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x6e66fe26 // fdiv v6.2d, v17.2d, v6.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
-	FMOVQ 112(R12), F17
+	FMOVQ 320(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 352(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 368(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 384(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 400(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 416(R12), F12
 	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 224(R12), F17
+	FMOVQ 432(R12), F17
 	WORD $0x4e6ecd91 // fmla v17.2d, v12.2d, v14.2d
 	VMOV V10.B16, V12.B16
 	WORD $0x4e71cccc // fmla v12.2d, v6.2d, v17.2d
@@ -4688,7 +4288,7 @@ part:
 	VBIF V4.B16, V15.B16, V16.B16
 	WORD $0x6eeae465 // fcmgt v5.2d, v3.2d, v10.2d
 	VBSL V16.B16, V1.B16, V5.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 304(R12), F1
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x4efcd400 // fsub v0.2d, v0.2d, v28.2d
@@ -4698,7 +4298,7 @@ part:
 	VAND V1.B16, V4.B16, V1.B16
 	VBSL V0.B16, V10.B16, V1.B16
 	WORD $0x6ee2e540 // fcmgt v0.2d, v10.2d, v2.2d
-	FMOVQ 352(R12), F2
+	FMOVQ 112(R12), F2
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD 0(R3), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -4734,7 +4334,7 @@ resume:
 unrolled:
 	// 3 × 2 elements, 0 spills: 21 add, 6 and, 8 both, 6 div, 6 equal, 12 fetch, 18 less, 15 lesseq, 33 mul, 51 muladd, 12 or, 9 orzero, 1 require, 39 select, 6 shiftright, 24 sub.
 	FMOVQ 0(R2), F0
-	FMOVQ 288(R12), F1
+	FMOVQ 80(R12), F1
 	WORD $0x6e60e422 // fcmge v2.2d, v1.2d, v0.2d
 	FMOVQ 0(R1), F3
 	FMOVQ 16(R2), F4
@@ -4743,7 +4343,7 @@ unrolled:
 	VAND V6.B16, V2.B16, V2.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x6efce4c7 // fcmgt v7.2d, v6.2d, v28.2d
-	FMOVQ 16(R12), F8
+	FMOVQ 96(R12), F8
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
@@ -4778,21 +4378,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 32(R12), F1
+	FMOVQ 144(R12), F1
 	WORD $0x6ee3e422 // fcmgt v2.2d, v1.2d, v3.2d
-	FMOVQ 48(R12), F10
+	FMOVQ 160(R12), F10
 	VBIF V2.B16, V28.B16, V10.B16
 	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
-	FMOVQ 64(R12), F13
+	FMOVQ 272(R12), F13
 	VAND V13.B16, V10.B16, V16.B16
 	WORD $0x6ee5e431 // fcmgt v17.2d, v1.2d, v5.2d
 	VORR V28.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F18
+	FMOVQ 160(R12), F18
 	VBIF V17.B16, V28.B16, V18.B16
-	FMOVQ 80(R12), F19
+	FMOVQ 288(R12), F19
 	WORD $0x6e73e614 // fcmge v20.2d, v16.2d, v19.2d
 	WORD $0x6e72dcb2 // fmul v18.2d, v5.2d, v18.2d
-	FMOVQ 96(R12), F21
+	FMOVQ 304(R12), F21
 	VBIF V20.B16, V28.B16, V21.B16
 	WORD $0x4ef5d616 // fsub v22.2d, v16.2d, v21.2d
 	WORD $0x4e75d610 // fadd v16.2d, v16.2d, v21.2d
@@ -4800,87 +4400,87 @@ unrolled:
 	VAND V13.B16, V18.B16, V21.B16
 	WORD $0x6ee8e436 // fcmgt v22.2d, v1.2d, v8.2d
 	VORR V28.B16, V21.B16, V21.B16
-	FMOVQ 48(R12), F23
+	FMOVQ 160(R12), F23
 	VBIF V22.B16, V28.B16, V23.B16
 	WORD $0x6e73e6b8 // fcmge v24.2d, v21.2d, v19.2d
 	WORD $0x6e77dd17 // fmul v23.2d, v8.2d, v23.2d
-	FMOVQ 96(R12), F25
+	FMOVQ 304(R12), F25
 	VBIF V24.B16, V28.B16, V25.B16
 	WORD $0x4ef9d6ba // fsub v26.2d, v21.2d, v25.2d
 	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
 	WORD $0x6e75ff55 // fdiv v21.2d, v26.2d, v21.2d
 	WORD $0x6e70de19 // fmul v25.2d, v16.2d, v16.2d
 	VAND V13.B16, V23.B16, V26.B16
-	FMOVQ 112(R12), F27
-	FMOVQ 128(R12), F13
+	FMOVQ 320(R12), F27
+	FMOVQ 336(R12), F13
 	WORD $0x4e79cdbb // fmla v27.2d, v13.2d, v25.2d
 	VORR V28.B16, V26.B16, V26.B16
-	FMOVQ 144(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x4e79cf61 // fmla v1.2d, v27.2d, v25.2d
 	WORD $0x6e73e75b // fcmge v27.2d, v26.2d, v19.2d
-	FMOVQ 160(R12), F19
+	FMOVQ 368(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 176(R12), F1
+	FMOVQ 384(R12), F1
 	WORD $0x4e79ce61 // fmla v1.2d, v19.2d, v25.2d
-	FMOVQ 192(R12), F19
+	FMOVQ 400(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 208(R12), F1
+	FMOVQ 416(R12), F1
 	WORD $0x4e79ce61 // fmla v1.2d, v19.2d, v25.2d
-	FMOVQ 224(R12), F19
+	FMOVQ 432(R12), F19
 	WORD $0x4e79cc33 // fmla v19.2d, v1.2d, v25.2d
-	FMOVQ 96(R12), F1
+	FMOVQ 304(R12), F1
 	VBIF V27.B16, V28.B16, V1.B16
 	WORD $0x4ee1d759 // fsub v25.2d, v26.2d, v1.2d
 	WORD $0x4e61d741 // fadd v1.2d, v26.2d, v1.2d
 	WORD $0x6e61ff21 // fdiv v1.2d, v25.2d, v1.2d
 	WORD $0x6e75deb9 // fmul v25.2d, v21.2d, v21.2d
-	FMOVQ 112(R12), F26
+	FMOVQ 320(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 144(R12), F13
+	FMOVQ 352(R12), F13
 	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 368(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 176(R12), F13
+	FMOVQ 384(R12), F13
 	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 400(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e79cf4d // fmla v13.2d, v26.2d, v25.2d
-	FMOVQ 224(R12), F26
+	FMOVQ 432(R12), F26
 	WORD $0x4e79cdba // fmla v26.2d, v13.2d, v25.2d
 	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e73ce19 // fmla v25.2d, v16.2d, v19.2d
 	VAND V28.B16, V20.B16, V16.B16
 	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 240(R12), F19
+	FMOVQ 176(R12), F19
 	VORR V19.B16, V10.B16, V10.B16
-	FMOVQ 256(R12), F20
-	FMOVQ 272(R12), F19
+	FMOVQ 192(R12), F20
+	FMOVQ 208(R12), F19
 	VBSL V20.B16, V19.B16, V2.B16
-	FMOVQ 112(R12), F19
-	FMOVQ 128(R12), F20
+	FMOVQ 320(R12), F19
+	FMOVQ 336(R12), F20
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 144(R12), F20
+	FMOVQ 352(R12), F20
 	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
-	FMOVQ 160(R12), F19
+	FMOVQ 368(R12), F19
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 176(R12), F20
+	FMOVQ 384(R12), F20
 	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
-	FMOVQ 192(R12), F19
+	FMOVQ 400(R12), F19
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 208(R12), F20
+	FMOVQ 416(R12), F20
 	WORD $0x4e6dce74 // fmla v20.2d, v19.2d, v13.2d
-	FMOVQ 224(R12), F19
+	FMOVQ 432(R12), F19
 	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	VMOVI $0, V13.B16
 	WORD $0x4e7acead // fmla v13.2d, v21.2d, v26.2d
 	VAND V28.B16, V24.B16, V20.B16
 	VUSHR $52, V18.D2, V18.D2
-	FMOVQ 240(R12), F21
+	FMOVQ 176(R12), F21
 	VORR V21.B16, V18.B16, V18.B16
-	FMOVQ 256(R12), F24
-	FMOVQ 272(R12), F26
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F26
 	VBSL V24.B16, V26.B16, V17.B16
 	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
@@ -4891,12 +4491,12 @@ unrolled:
 	VUSHR $52, V23.D2, V16.D2
 	VORR V21.B16, V16.B16, V16.B16
 	VBSL V24.B16, V26.B16, V22.B16
-	FMOVQ 304(R12), F19
+	FMOVQ 448(R12), F19
 	WORD $0x6e73dc42 // fmul v2.2d, v2.2d, v19.2d
 	VMOVI $0, V23.B16
 	WORD $0x4e77e479 // fcmeq v25.2d, v3.2d, v23.2d
-	FMOVQ 320(R12), F27
-	FMOVQ 336(R12), F24
+	FMOVQ 256(R12), F27
+	FMOVQ 464(R12), F24
 	VBSL V27.B16, V24.B16, V25.B16
 	WORD $0x6ef7e463 // fcmgt v3.2d, v3.2d, v23.2d
 	VBSL V25.B16, V2.B16, V3.B16
@@ -4913,30 +4513,30 @@ unrolled:
 	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
 	VAND V19.B16, V7.B16, V2.B16
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 144(R12), F3
 	WORD $0x6ee0e467 // fcmgt v7.2d, v3.2d, v0.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	WORD $0x4e77e50a // fcmeq v10.2d, v8.2d, v23.2d
 	VBSL V27.B16, V24.B16, V10.B16
 	WORD $0x6ef7e508 // fcmgt v8.2d, v8.2d, v23.2d
 	VBSL V10.B16, V1.B16, V8.B16
-	FMOVQ 48(R12), F1
+	FMOVQ 160(R12), F1
 	VBIF V7.B16, V28.B16, V1.B16
 	VAND V19.B16, V12.B16, V10.B16
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 64(R12), F10
+	FMOVQ 272(R12), F10
 	VAND V10.B16, V1.B16, V12.B16
 	WORD $0x6ee4e46d // fcmgt v13.2d, v3.2d, v4.2d
 	VORR V28.B16, V12.B16, V12.B16
-	FMOVQ 48(R12), F16
+	FMOVQ 160(R12), F16
 	VBIF V13.B16, V28.B16, V16.B16
-	FMOVQ 80(R12), F17
+	FMOVQ 288(R12), F17
 	WORD $0x6e71e592 // fcmge v18.2d, v12.2d, v17.2d
 	VAND V19.B16, V15.B16, V15.B16
 	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
 	WORD $0x6e70dc8f // fmul v15.2d, v4.2d, v16.2d
-	FMOVQ 96(R12), F16
+	FMOVQ 304(R12), F16
 	VBIF V18.B16, V28.B16, V16.B16
 	WORD $0x4ef0d594 // fsub v20.2d, v12.2d, v16.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
@@ -4944,53 +4544,53 @@ unrolled:
 	VAND V10.B16, V15.B16, V16.B16
 	WORD $0x6ee9e463 // fcmgt v3.2d, v3.2d, v9.2d
 	VORR V28.B16, V16.B16, V16.B16
-	FMOVQ 48(R12), F20
+	FMOVQ 160(R12), F20
 	VBIF V3.B16, V28.B16, V20.B16
 	WORD $0x6e71e616 // fcmge v22.2d, v16.2d, v17.2d
 	WORD $0x6e74dd34 // fmul v20.2d, v9.2d, v20.2d
-	FMOVQ 96(R12), F25
+	FMOVQ 304(R12), F25
 	VBIF V22.B16, V28.B16, V25.B16
 	WORD $0x4ef9d618 // fsub v24.2d, v16.2d, v25.2d
 	WORD $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
 	WORD $0x6e70ff10 // fdiv v16.2d, v24.2d, v16.2d
 	WORD $0x6e6cdd98 // fmul v24.2d, v12.2d, v12.2d
 	VAND V10.B16, V20.B16, V10.B16
-	FMOVQ 112(R12), F25
-	FMOVQ 128(R12), F27
+	FMOVQ 320(R12), F25
+	FMOVQ 336(R12), F27
 	WORD $0x4e78cf79 // fmla v25.2d, v27.2d, v24.2d
 	VORR V28.B16, V10.B16, V10.B16
-	FMOVQ 144(R12), F19
+	FMOVQ 352(R12), F19
 	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
 	WORD $0x6e71e551 // fcmge v17.2d, v10.2d, v17.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 368(R12), F25
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 176(R12), F19
+	FMOVQ 384(R12), F19
 	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 400(R12), F25
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 208(R12), F19
+	FMOVQ 416(R12), F19
 	WORD $0x4e78cf33 // fmla v19.2d, v25.2d, v24.2d
-	FMOVQ 224(R12), F25
+	FMOVQ 432(R12), F25
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
-	FMOVQ 96(R12), F19
+	FMOVQ 304(R12), F19
 	VBIF V17.B16, V28.B16, V19.B16
 	WORD $0x4ef3d558 // fsub v24.2d, v10.2d, v19.2d
 	WORD $0x4e73d54a // fadd v10.2d, v10.2d, v19.2d
 	WORD $0x6e6aff0a // fdiv v10.2d, v24.2d, v10.2d
 	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F24
+	FMOVQ 320(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 144(R12), F27
+	FMOVQ 352(R12), F27
 	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 160(R12), F24
+	FMOVQ 368(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 176(R12), F27
+	FMOVQ 384(R12), F27
 	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 192(R12), F24
+	FMOVQ 400(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
-	FMOVQ 208(R12), F27
+	FMOVQ 416(R12), F27
 	WORD $0x4e73cf1b // fmla v27.2d, v24.2d, v19.2d
-	FMOVQ 224(R12), F24
+	FMOVQ 432(R12), F24
 	WORD $0x4e73cf78 // fmla v24.2d, v27.2d, v19.2d
 	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
 	VMOV V23.B16, V27.B16
@@ -4998,29 +4598,29 @@ unrolled:
 	VAND V28.B16, V18.B16, V12.B16
 	VUSHR $52, V1.D2, V1.D2
 	VORR V21.B16, V1.B16, V1.B16
-	FMOVQ 256(R12), F18
+	FMOVQ 192(R12), F18
 	VBSL V18.B16, V26.B16, V7.B16
-	FMOVQ 112(R12), F25
-	FMOVQ 128(R12), F18
+	FMOVQ 320(R12), F25
+	FMOVQ 336(R12), F18
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 144(R12), F18
+	FMOVQ 352(R12), F18
 	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 368(R12), F25
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 384(R12), F18
 	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 400(R12), F25
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 416(R12), F18
 	WORD $0x4e73cf32 // fmla v18.2d, v25.2d, v19.2d
-	FMOVQ 224(R12), F25
+	FMOVQ 432(R12), F25
 	WORD $0x4e73ce59 // fmla v25.2d, v18.2d, v19.2d
 	VMOV V23.B16, V18.B16
 	WORD $0x4e78ce12 // fmla v18.2d, v16.2d, v24.2d
 	VAND V28.B16, V22.B16, V16.B16
 	VUSHR $52, V15.D2, V15.D2
 	VORR V21.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F19
+	FMOVQ 192(R12), F19
 	VBSL V19.B16, V26.B16, V13.B16
 	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
@@ -5031,18 +4631,18 @@ unrolled:
 	VUSHR $52, V20.D2, V12.D2
 	VORR V21.B16, V12.B16, V12.B16
 	VBSL V19.B16, V26.B16, V3.B16
-	FMOVQ 304(R12), F17
+	FMOVQ 448(R12), F17
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x4eedd5ed // fsub v13.2d, v15.2d, v13.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
 	WORD $0x4e77e40f // fcmeq v15.2d, v0.2d, v23.2d
-	FMOVQ 336(R12), F16
-	FMOVQ 320(R12), F18
+	FMOVQ 464(R12), F16
+	FMOVQ 256(R12), F18
 	VBIF V15.B16, V18.B16, V16.B16
 	WORD $0x6ef7e413 // fcmgt v19.2d, v0.2d, v23.2d
 	VBSL V16.B16, V1.B16, V19.B16
-	FMOVQ 96(R12), F1
+	FMOVQ 304(R12), F1
 	WORD $0x6e61de70 // fmul v16.2d, v19.2d, v1.2d
 	WORD $0x4ee2d602 // fsub v2.2d, v16.2d, v2.2d
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
@@ -5050,7 +4650,7 @@ unrolled:
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 	WORD $0x4e77e487 // fcmeq v7.2d, v4.2d, v23.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 464(R12), F10
 	VBIF V7.B16, V18.B16, V10.B16
 	WORD $0x6ef7e48c // fcmgt v12.2d, v4.2d, v23.2d
 	VBSL V10.B16, V13.B16, V12.B16
@@ -5061,7 +4661,7 @@ unrolled:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e71dc62 // fmul v2.2d, v3.2d, v17.2d
 	WORD $0x4e77e523 // fcmeq v3.2d, v9.2d, v23.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 464(R12), F10
 	VBIT V3.B16, V10.B16, V18.B16
 	WORD $0x6ef7e52a // fcmgt v10.2d, v9.2d, v23.2d
 	VBSL V18.B16, V2.B16, V10.B16
@@ -5071,7 +4671,7 @@ unrolled:
 	VAND V2.B16, V15.B16, V2.B16
 	VBSL V0.B16, V23.B16, V2.B16
 	WORD $0x6ee6e6e0 // fcmgt v0.2d, v23.2d, v6.2d
-	FMOVQ 352(R12), F6
+	FMOVQ 112(R12), F6
 	VBSL V2.B16, V6.B16, V0.B16
 	WORD $0x4efcd4a2 // fsub v2.2d, v5.2d, v28.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
@@ -5109,3 +4709,65 @@ unrolled:
 unusual:
 	MOVD $6, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x0000000000000001
+DATA constants<>+8(SB)/8, $0x0000000000000001
+DATA constants<>+16(SB)/8, $0x3fd0000000000000
+DATA constants<>+24(SB)/8, $0x3fd0000000000000
+DATA constants<>+32(SB)/8, $0x3ff0000000000000
+DATA constants<>+40(SB)/8, $0x3ff0000000000000
+DATA constants<>+48(SB)/8, $0x39b0000000000000
+DATA constants<>+56(SB)/8, $0x39b0000000000000
+DATA constants<>+64(SB)/8, $0x47d0000000000000
+DATA constants<>+72(SB)/8, $0x47d0000000000000
+DATA constants<>+80(SB)/8, $0x7fefffffffffffff
+DATA constants<>+88(SB)/8, $0x7fefffffffffffff
+DATA constants<>+96(SB)/8, $0x3fe0000000000000
+DATA constants<>+104(SB)/8, $0x3fe0000000000000
+DATA constants<>+112(SB)/8, $0x7ff0000000000000
+DATA constants<>+120(SB)/8, $0x7ff0000000000000
+DATA constants<>+128(SB)/8, $0x8000000000000000
+DATA constants<>+136(SB)/8, $0x8000000000000000
+DATA constants<>+144(SB)/8, $0x0010000000000000
+DATA constants<>+152(SB)/8, $0x0010000000000000
+DATA constants<>+160(SB)/8, $0x43f0000000000000
+DATA constants<>+168(SB)/8, $0x43f0000000000000
+DATA constants<>+176(SB)/8, $0x4330000000000000
+DATA constants<>+184(SB)/8, $0x4330000000000000
+DATA constants<>+192(SB)/8, $0x43300000000003ff
+DATA constants<>+200(SB)/8, $0x43300000000003ff
+DATA constants<>+208(SB)/8, $0x433000000000043f
+DATA constants<>+216(SB)/8, $0x433000000000043f
+DATA constants<>+224(SB)/8, $0xc08ff00000000000
+DATA constants<>+232(SB)/8, $0xc08ff00000000000
+DATA constants<>+240(SB)/8, $0x408ff00000000000
+DATA constants<>+248(SB)/8, $0x408ff00000000000
+DATA constants<>+256(SB)/8, $0x7ff8000000000000
+DATA constants<>+264(SB)/8, $0x7ff8000000000000
+DATA constants<>+272(SB)/8, $0x000fffffffffffff
+DATA constants<>+280(SB)/8, $0x000fffffffffffff
+DATA constants<>+288(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+296(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+304(SB)/8, $0x4000000000000000
+DATA constants<>+312(SB)/8, $0x4000000000000000
+DATA constants<>+320(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+328(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+336(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+344(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+352(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+360(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+368(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+376(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+384(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+392(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+400(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+408(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+416(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+424(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+432(SB)/8, $0x40071547652b82fe
+DATA constants<>+440(SB)/8, $0x40071547652b82fe
+DATA constants<>+448(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+456(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+464(SB)/8, $0xfff0000000000000
+DATA constants<>+472(SB)/8, $0xfff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $480

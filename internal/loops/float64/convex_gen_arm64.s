@@ -4,15 +4,9 @@
 
 #include "textflag.h"
 
-DATA elasticNetNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA elasticNetNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA elasticNetNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA elasticNetNEONPool<>+24(SB)/8, $0x3ff0000000000000
-GLOBL elasticNetNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func elasticNetNEON(dstArg *float64, xArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 TEXT ·elasticNetNEON(SB), NOSPLIT, $0-49
-	MOVD $elasticNetNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -125,17 +119,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA elasticNetWeightedNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA elasticNetWeightedNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA elasticNetWeightedNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA elasticNetWeightedNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA elasticNetWeightedNEONPool<>+32(SB)/8, $0x7ff8000000000000
-DATA elasticNetWeightedNEONPool<>+40(SB)/8, $0x7ff8000000000000
-GLOBL elasticNetWeightedNEONPool<>(SB), RODATA|NOPTR, $48
-
 // func elasticNetWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, l1Arg float64, l2Arg float64, stream bool)
 TEXT ·elasticNetWeightedNEON(SB), NOSPLIT, $0-57
-	MOVD $elasticNetWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -352,16 +338,12 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA elasticNetValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA elasticNetValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL elasticNetValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func elasticNetValueNEON(xArg *float64, n int, l1Arg float64, l2Arg float64) (sumArg float64)
 TEXT ·elasticNetValueNEON(SB), NOSPLIT, $0-40
-	MOVD $elasticNetValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F26
+	FMOVQ 48(R12), F26
 	VMOVI $0, V27.B16
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
@@ -478,29 +460,19 @@ unrolled:
 	BGE tail
 	B done
 
-DATA elasticNetConjugateNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA elasticNetConjugateNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateNEONPool<>+32(SB)/8, $0x8000000000000000
-DATA elasticNetConjugateNEONPool<>+40(SB)/8, $0x8000000000000000
-DATA elasticNetConjugateNEONPool<>+48(SB)/8, $0x7ff8000000000000
-DATA elasticNetConjugateNEONPool<>+56(SB)/8, $0x7ff8000000000000
-GLOBL elasticNetConjugateNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func elasticNetConjugateNEON(dstArg *float64, xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·elasticNetConjugateNEON(SB), NOSPLIT, $0-57
-	MOVD $elasticNetConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD scaledL1Arg+16(FP), R2
 	MOVD scaledL2Arg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 16(R12), F27
 	VMOVI $0, V28.B16
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
+	FMOVQ 48(R12), F30
+	FMOVQ 64(R12), F31
 	FMOVD tArg+48(FP), F29
 	VDUP V29.D[0], V29.D2
 	CMP $8, R8
@@ -540,7 +512,7 @@ single:
 	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
 	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 48(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -582,7 +554,7 @@ part:
 	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
 	VBSL V2.B16, V4.B16, V1.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 48(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -736,20 +708,16 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA elasticNetConjugateValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA elasticNetConjugateValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL elasticNetConjugateValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func elasticNetConjugateValueNEON(xArg *float64, scaledL1Arg *float64, scaledL2Arg *float64, wArg *float64, n int) (sumArg float64)
 TEXT ·elasticNetConjugateValueNEON(SB), NOSPLIT, $0-48
-	MOVD $elasticNetConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD scaledL1Arg+8(FP), R1
 	MOVD scaledL2Arg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 48(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -906,15 +874,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA huberNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberNEONPool<>+16(SB)/8, $0x7fefffffffffffff
-DATA huberNEONPool<>+24(SB)/8, $0x7fefffffffffffff
-GLOBL huberNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func huberNEON(dstArg *float64, xArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 TEXT ·huberNEON(SB), NOSPLIT, $0-41
-	MOVD $huberNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -927,10 +889,10 @@ TEXT ·huberNEON(SB), NOSPLIT, $0-41
 	WORD $0x6ee3e443 // fcmgt v3.2d, v2.2d, v3.2d
 	VAND V2.B16, V3.B16, V2.B16
 	WORD $0x4e62d43e // fadd v30.2d, v1.2d, v2.2d
-	FMOVQ 0(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc3f // fdiv v31.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F0
+	FMOVQ 0(R12), F0
 	WORD $0x6ee2e401 // fcmgt v1.2d, v0.2d, v2.2d
 	VBSL V0.B16, V2.B16, V1.B16
 	VMOV V1.B16, V28.B16
@@ -1041,17 +1003,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA huberWeightedNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA huberWeightedNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA huberWeightedNEONPool<>+16(SB)/8, $0x3ff0000000000000
-DATA huberWeightedNEONPool<>+24(SB)/8, $0x3ff0000000000000
-DATA huberWeightedNEONPool<>+32(SB)/8, $0x7ff8000000000000
-DATA huberWeightedNEONPool<>+40(SB)/8, $0x7ff8000000000000
-GLOBL huberWeightedNEONPool<>(SB), RODATA|NOPTR, $48
-
 // func huberWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, deltaArg float64, tArg float64, stream bool)
 TEXT ·huberWeightedNEON(SB), NOSPLIT, $0-49
-	MOVD $huberWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1272,16 +1226,12 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA huberValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL huberValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func huberValueNEON(xArg *float64, n int, deltaArg float64) (sumArg float64)
 TEXT ·huberValueNEON(SB), NOSPLIT, $0-32
-	MOVD $huberValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 48(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1390,29 +1340,19 @@ unrolled:
 	BGE tail
 	B done
 
-DATA huberConjugateNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA huberConjugateNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA huberConjugateNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA huberConjugateNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA huberConjugateNEONPool<>+32(SB)/8, $0x8000000000000000
-DATA huberConjugateNEONPool<>+40(SB)/8, $0x8000000000000000
-DATA huberConjugateNEONPool<>+48(SB)/8, $0x7ff8000000000000
-DATA huberConjugateNEONPool<>+56(SB)/8, $0x7ff8000000000000
-GLOBL huberConjugateNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func huberConjugateNEON(dstArg *float64, xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64, tArg float64, stream bool)
 TEXT ·huberConjugateNEON(SB), NOSPLIT, $0-65
-	MOVD $huberConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD sArg+16(FP), R2
 	MOVD radiiArg+24(FP), R3
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
-	FMOVQ 0(R12), F26
+	FMOVQ 16(R12), F26
 	VMOVI $0, V28.B16
-	FMOVQ 16(R12), F30
-	FMOVQ 32(R12), F31
+	FMOVQ 48(R12), F30
+	FMOVQ 64(R12), F31
 	FMOVD largestArg+48(FP), F27
 	VDUP V27.D[0], V27.D2
 	FMOVD tArg+56(FP), F29
@@ -1454,7 +1394,7 @@ single:
 	VORR V3.B16, V4.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 48(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1496,7 +1436,7 @@ part:
 	VORR V3.B16, V4.B16, V3.B16
 	VBSL V1.B16, V3.B16, V2.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 48(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -1650,23 +1590,17 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA huberConjugateValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-DATA huberConjugateValueNEONPool<>+16(SB)/8, $0x7ff0000000000000
-DATA huberConjugateValueNEONPool<>+24(SB)/8, $0x7ff0000000000000
-GLOBL huberConjugateValueNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func huberConjugateValueNEON(xArg *float64, sArg *float64, radiiArg *float64, wArg *float64, n int, largestArg float64) (sumArg float64)
 TEXT ·huberConjugateValueNEON(SB), NOSPLIT, $0-56
-	MOVD $huberConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD sArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 0(R12), F26
-	FMOVQ 16(R12), F27
+	FMOVQ 48(R12), F26
+	FMOVQ 80(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1831,17 +1765,13 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hingeNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hingeNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hingeNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hingeNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 TEXT ·hingeNEON(SB), NOSPLIT, $0-33
-	MOVD $hingeNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVD tArg+24(FP), F30
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
@@ -1938,21 +1868,15 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hingeWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hingeWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA hingeWeightedNEONPool<>+16(SB)/8, $0x7ff8000000000000
-DATA hingeWeightedNEONPool<>+24(SB)/8, $0x7ff8000000000000
-GLOBL hingeWeightedNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func hingeWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·hingeWeightedNEON(SB), NOSPLIT, $0-41
-	MOVD $hingeWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVD tArg+32(FP), F30
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
@@ -1978,7 +1902,7 @@ single:
 	WORD $0x6ee2e461 // fcmgt v1.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -2004,7 +1928,7 @@ part:
 	WORD $0x6ee2e461 // fcmgt v1.2d, v3.2d, v2.2d
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -2098,17 +2022,13 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA hingeValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hingeValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hingeValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hingeValueNEON(xArg *float64, n int) (sumArg float64)
 TEXT ·hingeValueNEON(SB), NOSPLIT, $0-24
-	MOVD $hingeValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 16(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2201,15 +2121,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hingeConjugateNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA hingeConjugateNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA hingeConjugateNEONPool<>+16(SB)/8, $0x7ff8000000000000
-DATA hingeConjugateNEONPool<>+24(SB)/8, $0x7ff8000000000000
-GLOBL hingeConjugateNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func hingeConjugateNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·hingeConjugateNEON(SB), NOSPLIT, $0-49
-	MOVD $hingeConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD slopesArg+16(FP), R2
@@ -2245,7 +2159,7 @@ single:
 	WORD $0x6efde461 // fcmgt v1.2d, v3.2d, v29.2d
 	VBSL V3.B16, V29.B16, V1.B16
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -2275,7 +2189,7 @@ part:
 	WORD $0x6efde461 // fcmgt v1.2d, v3.2d, v29.2d
 	VBSL V3.B16, V29.B16, V1.B16
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -2383,19 +2297,15 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA hingeConjugateValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA hingeConjugateValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-GLOBL hingeConjugateValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hingeConjugateValueNEON(xArg *float64, slopesArg *float64, wArg *float64, n int) (sumArg float64)
 TEXT ·hingeConjugateValueNEON(SB), NOSPLIT, $0-40
-	MOVD $hingeConjugateValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD slopesArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 80(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -2513,15 +2423,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA descendNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA descendNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA descendNEONPool<>+16(SB)/8, $0x7ff8000000000000
-DATA descendNEONPool<>+24(SB)/8, $0x7ff8000000000000
-GLOBL descendNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func descendNEON(dstArg *float64, xArg *float64, slopesArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·descendNEON(SB), NOSPLIT, $0-49
-	MOVD $descendNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD slopesArg+16(FP), R2
@@ -2554,7 +2458,7 @@ single:
 	FMOVQ 0(R1), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -2581,7 +2485,7 @@ part:
 	FMOVD 0(R1), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 32(R12), F2
 	VBSL V2.B16, V1.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -2676,3 +2580,17 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x7fefffffffffffff
+DATA constants<>+8(SB)/8, $0x7fefffffffffffff
+DATA constants<>+16(SB)/8, $0x3ff0000000000000
+DATA constants<>+24(SB)/8, $0x3ff0000000000000
+DATA constants<>+32(SB)/8, $0x7ff8000000000000
+DATA constants<>+40(SB)/8, $0x7ff8000000000000
+DATA constants<>+48(SB)/8, $0x3fe0000000000000
+DATA constants<>+56(SB)/8, $0x3fe0000000000000
+DATA constants<>+64(SB)/8, $0x8000000000000000
+DATA constants<>+72(SB)/8, $0x8000000000000000
+DATA constants<>+80(SB)/8, $0x7ff0000000000000
+DATA constants<>+88(SB)/8, $0x7ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $96

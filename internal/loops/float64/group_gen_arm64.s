@@ -346,21 +346,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA shrinkGainsNEONPool<>+0(SB)/8, $0x03f0000000000000
-DATA shrinkGainsNEONPool<>+8(SB)/8, $0x03f0000000000000
-DATA shrinkGainsNEONPool<>+16(SB)/8, $0x2200000000000000
-DATA shrinkGainsNEONPool<>+24(SB)/8, $0x2200000000000000
-DATA shrinkGainsNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA shrinkGainsNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-DATA shrinkGainsNEONPool<>+48(SB)/8, $0xbff0000000000000
-DATA shrinkGainsNEONPool<>+56(SB)/8, $0xbff0000000000000
-DATA shrinkGainsNEONPool<>+64(SB)/8, $0x3ff0000000000000
-DATA shrinkGainsNEONPool<>+72(SB)/8, $0x3ff0000000000000
-GLOBL shrinkGainsNEONPool<>(SB), RODATA|NOPTR, $80
-
 // func shrinkGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int) (unsureArg float64)
 TEXT ·shrinkGainsNEON(SB), NOSPLIT, $0-40
-	MOVD $shrinkGainsNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD squaresArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
@@ -535,24 +523,14 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipGainsNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA clipGainsNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA clipGainsNEONPool<>+16(SB)/8, $0x2200000000000000
-DATA clipGainsNEONPool<>+24(SB)/8, $0x2200000000000000
-DATA clipGainsNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA clipGainsNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-DATA clipGainsNEONPool<>+48(SB)/8, $0xbff0000000000000
-DATA clipGainsNEONPool<>+56(SB)/8, $0xbff0000000000000
-GLOBL clipGainsNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func clipGainsNEON(dstArg *float64, squaresArg *float64, radiiArg *float64, n int, slackArg float64) (unsureArg float64)
 TEXT ·clipGainsNEON(SB), NOSPLIT, $0-48
-	MOVD $clipGainsNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD squaresArg+8(FP), R1
 	MOVD radiiArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F23
+	FMOVQ 64(R12), F23
 	FMOVQ 16(R12), F24
 	FMOVQ 32(R12), F25
 	FMOVQ 48(R12), F26
@@ -806,3 +784,15 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x03f0000000000000
+DATA constants<>+8(SB)/8, $0x03f0000000000000
+DATA constants<>+16(SB)/8, $0x2200000000000000
+DATA constants<>+24(SB)/8, $0x2200000000000000
+DATA constants<>+32(SB)/8, $0x7fefffffffffffff
+DATA constants<>+40(SB)/8, $0x7fefffffffffffff
+DATA constants<>+48(SB)/8, $0xbff0000000000000
+DATA constants<>+56(SB)/8, $0xbff0000000000000
+DATA constants<>+64(SB)/8, $0x3ff0000000000000
+DATA constants<>+72(SB)/8, $0x3ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $80

@@ -4,13 +4,9 @@
 
 #include "textflag.h"
 
-DATA squaredLossNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA squaredLossNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL squaredLossNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func squaredLossNEON(slopeArg *float64, etaArg *float64, yArg *float64, wArg *float64, n int) (lossArg float64)
 TEXT ·squaredLossNEON(SB), NOSPLIT, $0-48
-	MOVD $squaredLossNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD slopeArg+0(FP), R0
 	MOVD etaArg+8(FP), R1
 	MOVD yArg+16(FP), R2
@@ -138,13 +134,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA squaredDualNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA squaredDualNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL squaredDualNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func squaredDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64)
 TEXT ·squaredDualNEON(SB), NOSPLIT, $0-40
-	MOVD $squaredDualNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD thetaArg+0(FP), R0
 	MOVD yArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -279,96 +271,20 @@ unrolled:
 	BGE tail
 	B done
 
-DATA logisticLossNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logisticLossNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logisticLossNEONPool<>+16(SB)/8, $0x43300000000003ff
-DATA logisticLossNEONPool<>+24(SB)/8, $0x43300000000003ff
-DATA logisticLossNEONPool<>+32(SB)/8, $0xc087700000000000
-DATA logisticLossNEONPool<>+40(SB)/8, $0xc087700000000000
-DATA logisticLossNEONPool<>+48(SB)/8, $0x4087700000000000
-DATA logisticLossNEONPool<>+56(SB)/8, $0x4087700000000000
-DATA logisticLossNEONPool<>+64(SB)/8, $0x3ff71547652b82fe
-DATA logisticLossNEONPool<>+72(SB)/8, $0x3ff71547652b82fe
-DATA logisticLossNEONPool<>+80(SB)/8, $0x3fe6300000000000
-DATA logisticLossNEONPool<>+88(SB)/8, $0x3fe6300000000000
-DATA logisticLossNEONPool<>+96(SB)/8, $0xbf2bd0105c610ca8
-DATA logisticLossNEONPool<>+104(SB)/8, $0xbf2bd0105c610ca8
-DATA logisticLossNEONPool<>+112(SB)/8, $0x3e3e60640a3f3efb
-DATA logisticLossNEONPool<>+120(SB)/8, $0x3e3e60640a3f3efb
-DATA logisticLossNEONPool<>+128(SB)/8, $0x3dfe9ec20ad87111
-DATA logisticLossNEONPool<>+136(SB)/8, $0x3dfe9ec20ad87111
-DATA logisticLossNEONPool<>+144(SB)/8, $0x3e7b524ebd0ad040
-DATA logisticLossNEONPool<>+152(SB)/8, $0x3e7b524ebd0ad040
-DATA logisticLossNEONPool<>+160(SB)/8, $0x3eb62bfd476c729f
-DATA logisticLossNEONPool<>+168(SB)/8, $0x3eb62bfd476c729f
-DATA logisticLossNEONPool<>+176(SB)/8, $0x3eeffcbfc6da72ae
-DATA logisticLossNEONPool<>+184(SB)/8, $0x3eeffcbfc6da72ae
-DATA logisticLossNEONPool<>+192(SB)/8, $0x3f243091309701a7
-DATA logisticLossNEONPool<>+200(SB)/8, $0x3f243091309701a7
-DATA logisticLossNEONPool<>+208(SB)/8, $0x3f55d87fe78a3f9b
-DATA logisticLossNEONPool<>+216(SB)/8, $0x3f55d87fe78a3f9b
-DATA logisticLossNEONPool<>+224(SB)/8, $0x3f83b2ab6fba1dd9
-DATA logisticLossNEONPool<>+232(SB)/8, $0x3f83b2ab6fba1dd9
-DATA logisticLossNEONPool<>+240(SB)/8, $0x3fac6b08d704a0c6
-DATA logisticLossNEONPool<>+248(SB)/8, $0x3fac6b08d704a0c6
-DATA logisticLossNEONPool<>+256(SB)/8, $0x3fcebfbdff82c598
-DATA logisticLossNEONPool<>+264(SB)/8, $0x3fcebfbdff82c598
-DATA logisticLossNEONPool<>+272(SB)/8, $0x3fe62e42fefa39ef
-DATA logisticLossNEONPool<>+280(SB)/8, $0x3fe62e42fefa39ef
-DATA logisticLossNEONPool<>+288(SB)/8, $0x3fe0000000000000
-DATA logisticLossNEONPool<>+296(SB)/8, $0x3fe0000000000000
-DATA logisticLossNEONPool<>+304(SB)/8, $0x0010000000000000
-DATA logisticLossNEONPool<>+312(SB)/8, $0x0010000000000000
-DATA logisticLossNEONPool<>+320(SB)/8, $0x43f0000000000000
-DATA logisticLossNEONPool<>+328(SB)/8, $0x43f0000000000000
-DATA logisticLossNEONPool<>+336(SB)/8, $0x000fffffffffffff
-DATA logisticLossNEONPool<>+344(SB)/8, $0x000fffffffffffff
-DATA logisticLossNEONPool<>+352(SB)/8, $0x3ff6a09e667f3bcd
-DATA logisticLossNEONPool<>+360(SB)/8, $0x3ff6a09e667f3bcd
-DATA logisticLossNEONPool<>+368(SB)/8, $0x4000000000000000
-DATA logisticLossNEONPool<>+376(SB)/8, $0x4000000000000000
-DATA logisticLossNEONPool<>+384(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logisticLossNEONPool<>+392(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logisticLossNEONPool<>+400(SB)/8, $0x3fcb598df49c242e
-DATA logisticLossNEONPool<>+408(SB)/8, $0x3fcb598df49c242e
-DATA logisticLossNEONPool<>+416(SB)/8, $0x3fd0ca163862910b
-DATA logisticLossNEONPool<>+424(SB)/8, $0x3fd0ca163862910b
-DATA logisticLossNEONPool<>+432(SB)/8, $0x3fd484afb6a801b0
-DATA logisticLossNEONPool<>+440(SB)/8, $0x3fd484afb6a801b0
-DATA logisticLossNEONPool<>+448(SB)/8, $0x3fda61762d6bceb1
-DATA logisticLossNEONPool<>+456(SB)/8, $0x3fda61762d6bceb1
-DATA logisticLossNEONPool<>+464(SB)/8, $0x3fe2776c50ee3843
-DATA logisticLossNEONPool<>+472(SB)/8, $0x3fe2776c50ee3843
-DATA logisticLossNEONPool<>+480(SB)/8, $0x3feec709dc3a047d
-DATA logisticLossNEONPool<>+488(SB)/8, $0x3feec709dc3a047d
-DATA logisticLossNEONPool<>+496(SB)/8, $0x40071547652b82fe
-DATA logisticLossNEONPool<>+504(SB)/8, $0x40071547652b82fe
-DATA logisticLossNEONPool<>+512(SB)/8, $0x4330000000000000
-DATA logisticLossNEONPool<>+520(SB)/8, $0x4330000000000000
-DATA logisticLossNEONPool<>+528(SB)/8, $0x433000000000043f
-DATA logisticLossNEONPool<>+536(SB)/8, $0x433000000000043f
-DATA logisticLossNEONPool<>+544(SB)/8, $0x7fefffffffffffff
-DATA logisticLossNEONPool<>+552(SB)/8, $0x7fefffffffffffff
-DATA logisticLossNEONPool<>+560(SB)/8, $0x7ff8000000000000
-DATA logisticLossNEONPool<>+568(SB)/8, $0x7ff8000000000000
-DATA logisticLossNEONPool<>+576(SB)/8, $0xfff0000000000000
-DATA logisticLossNEONPool<>+584(SB)/8, $0xfff0000000000000
-GLOBL logisticLossNEONPool<>(SB), RODATA|NOPTR, $592
-
 // func logisticLossNEON(slopeArg *float64, etaArg *float64, yArg *float64, wArg *float64, n int) (lossArg float64)
 TEXT ·logisticLossNEON(SB), NOSPLIT, $0-48
-	MOVD $logisticLossNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD slopeArg+0(FP), R0
 	MOVD etaArg+8(FP), R1
 	MOVD yArg+16(FP), R2
 	MOVD wArg+24(FP), R3
 	MOVD n+32(FP), R8
-	FMOVQ 0(R12), F24
+	FMOVQ 16(R12), F24
 	VMOVI $0, V25.B16
-	FMOVQ 16(R12), F26
-	FMOVQ 32(R12), F27
-	FMOVQ 48(R12), F28
-	FMOVQ 64(R12), F29
+	FMOVQ 32(R12), F26
+	FMOVQ 48(R12), F27
+	FMOVQ 64(R12), F28
+	FMOVQ 80(R12), F29
 	VMOVI $0, V30.B16
 	VMOVI $0, V31.B16
 	CMP $4, R8
@@ -392,35 +308,35 @@ single:
 	VBSL V3.B16, V28.B16, V2.B16
 	WORD $0x6e7ddc43 // fmul v3.2d, v2.2d, v29.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	FMOVQ 80(R12), F4
-	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
 	FMOVQ 96(R12), F4
 	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
 	FMOVQ 112(R12), F4
-	FMOVQ 128(R12), F5
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	FMOVQ 128(R12), F4
 	FMOVQ 144(R12), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 160(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 192(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 192(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 208(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 240(R12), F5
+	FMOVQ 224(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 256(R12), F4
+	FMOVQ 240(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 272(R12), F5
+	FMOVQ 256(R12), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 272(R12), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 288(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	VMOV V24.B16, V4.B16
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4e7ad445 // fadd v5.2d, v2.2d, v26.2d
@@ -486,7 +402,7 @@ single:
 	VAND V24.B16, V9.B16, V4.B16
 	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 288(R12), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x4e79e467 // fcmeq v7.2d, v3.2d, v25.2d
 	FMOVQ 560(R12), F8
@@ -526,35 +442,35 @@ part:
 	VBSL V3.B16, V28.B16, V2.B16
 	WORD $0x6e7ddc43 // fmul v3.2d, v2.2d, v29.2d
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
-	FMOVQ 80(R12), F4
-	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
 	FMOVQ 96(R12), F4
 	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
-	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
 	FMOVQ 112(R12), F4
-	FMOVQ 128(R12), F5
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
+	WORD $0x6e7ddc42 // fmul v2.2d, v2.2d, v29.2d
+	FMOVQ 128(R12), F4
 	FMOVQ 144(R12), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 160(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 192(R12), F4
+	FMOVQ 176(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 192(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 224(R12), F4
+	FMOVQ 208(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 240(R12), F5
+	FMOVQ 224(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 256(R12), F4
+	FMOVQ 240(R12), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 272(R12), F5
+	FMOVQ 256(R12), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 272(R12), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 288(R12), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	VMOV V24.B16, V4.B16
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 0(R12), F2
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e618842 // frintn v2.2d, v2.2d
 	WORD $0x4e7ad445 // fadd v5.2d, v2.2d, v26.2d
@@ -620,7 +536,7 @@ part:
 	VAND V24.B16, V9.B16, V4.B16
 	WORD $0x4e64d4e4 // fadd v4.2d, v7.2d, v4.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 272(R12), F7
+	FMOVQ 288(R12), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x4e79e467 // fcmeq v7.2d, v3.2d, v25.2d
 	FMOVQ 560(R12), F8
@@ -684,62 +600,62 @@ unrolled:
 	WORD $0x4e618863 // frintn v3.2d, v3.2d
 	WORD $0x6efce4c7 // fcmgt v7.2d, v6.2d, v28.2d
 	VBSL V6.B16, V28.B16, V7.B16
-	FMOVQ 80(R12), F6
+	FMOVQ 96(R12), F6
 	WORD $0x4ee6cc65 // fmls v5.2d, v3.2d, v6.2d
-	FMOVQ 96(R12), F8
+	FMOVQ 112(R12), F8
 	WORD $0x4ee8cc65 // fmls v5.2d, v3.2d, v8.2d
 	WORD $0x6e7ddce9 // fmul v9.2d, v7.2d, v29.2d
 	WORD $0x6e7ddca5 // fmul v5.2d, v5.2d, v29.2d
 	WORD $0x4e618929 // frintn v9.2d, v9.2d
-	FMOVQ 112(R12), F10
-	FMOVQ 128(R12), F11
+	FMOVQ 128(R12), F10
+	FMOVQ 144(R12), F11
 	WORD $0x4e65cd6a // fmla v10.2d, v11.2d, v5.2d
 	WORD $0x4ee6cd27 // fmls v7.2d, v9.2d, v6.2d
-	FMOVQ 144(R12), F6
+	FMOVQ 160(R12), F6
 	WORD $0x4e65cd46 // fmla v6.2d, v10.2d, v5.2d
 	WORD $0x4ee8cd27 // fmls v7.2d, v9.2d, v8.2d
-	FMOVQ 160(R12), F8
+	FMOVQ 176(R12), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
 	WORD $0x6e7ddce6 // fmul v6.2d, v7.2d, v29.2d
-	FMOVQ 176(R12), F7
+	FMOVQ 192(R12), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 112(R12), F8
+	FMOVQ 128(R12), F8
 	WORD $0x4e66cd68 // fmla v8.2d, v11.2d, v6.2d
-	FMOVQ 192(R12), F10
+	FMOVQ 208(R12), F10
 	WORD $0x4e65ccea // fmla v10.2d, v7.2d, v5.2d
-	FMOVQ 144(R12), F7
+	FMOVQ 160(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 208(R12), F8
+	FMOVQ 224(R12), F8
 	WORD $0x4e65cd48 // fmla v8.2d, v10.2d, v5.2d
-	FMOVQ 160(R12), F10
+	FMOVQ 176(R12), F10
 	WORD $0x4e66ccea // fmla v10.2d, v7.2d, v6.2d
-	FMOVQ 224(R12), F7
+	FMOVQ 240(R12), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 240(R12), F8
+	FMOVQ 256(R12), F8
 	WORD $0x4e65cce8 // fmla v8.2d, v7.2d, v5.2d
-	FMOVQ 256(R12), F7
+	FMOVQ 272(R12), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 272(R12), F8
+	FMOVQ 288(R12), F8
 	WORD $0x4e65cce8 // fmla v8.2d, v7.2d, v5.2d
 	VMOV V24.B16, V7.B16
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 192(R12), F5
 	WORD $0x4e66cd45 // fmla v5.2d, v10.2d, v6.2d
-	FMOVQ 192(R12), F8
+	FMOVQ 208(R12), F8
 	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 224(R12), F5
 	WORD $0x4e66cd05 // fmla v5.2d, v8.2d, v6.2d
-	FMOVQ 224(R12), F8
+	FMOVQ 240(R12), F8
 	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
-	FMOVQ 240(R12), F5
+	FMOVQ 256(R12), F5
 	WORD $0x4e66cd05 // fmla v5.2d, v8.2d, v6.2d
-	FMOVQ 256(R12), F8
+	FMOVQ 272(R12), F8
 	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
-	FMOVQ 272(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x4e66cd05 // fmla v5.2d, v8.2d, v6.2d
 	VMOV V24.B16, V8.B16
 	WORD $0x4e66cca8 // fmla v8.2d, v5.2d, v6.2d
-	FMOVQ 288(R12), F5
+	FMOVQ 0(R12), F5
 	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
 	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
 	WORD $0x4e7ad4ca // fadd v10.2d, v6.2d, v26.2d
@@ -864,7 +780,7 @@ unrolled:
 	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
-	FMOVQ 272(R12), F14
+	FMOVQ 288(R12), F14
 	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
 	WORD $0x4ee6d626 // fsub v6.2d, v17.2d, v6.2d
 	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
@@ -915,72 +831,32 @@ unusual:
 	MOVD $4, R9
 	B careful
 
-DATA logisticCurvatureNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logisticCurvatureNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logisticCurvatureNEONPool<>+16(SB)/8, $0xc087700000000000
-DATA logisticCurvatureNEONPool<>+24(SB)/8, $0xc087700000000000
-DATA logisticCurvatureNEONPool<>+32(SB)/8, $0x4087700000000000
-DATA logisticCurvatureNEONPool<>+40(SB)/8, $0x4087700000000000
-DATA logisticCurvatureNEONPool<>+48(SB)/8, $0x3ff71547652b82fe
-DATA logisticCurvatureNEONPool<>+56(SB)/8, $0x3ff71547652b82fe
-DATA logisticCurvatureNEONPool<>+64(SB)/8, $0x43300000000003ff
-DATA logisticCurvatureNEONPool<>+72(SB)/8, $0x43300000000003ff
-DATA logisticCurvatureNEONPool<>+80(SB)/8, $0x3fe6300000000000
-DATA logisticCurvatureNEONPool<>+88(SB)/8, $0x3fe6300000000000
-DATA logisticCurvatureNEONPool<>+96(SB)/8, $0xbf2bd0105c610ca8
-DATA logisticCurvatureNEONPool<>+104(SB)/8, $0xbf2bd0105c610ca8
-DATA logisticCurvatureNEONPool<>+112(SB)/8, $0x3dfe9ec20ad87111
-DATA logisticCurvatureNEONPool<>+120(SB)/8, $0x3dfe9ec20ad87111
-DATA logisticCurvatureNEONPool<>+128(SB)/8, $0x3e3e60640a3f3efb
-DATA logisticCurvatureNEONPool<>+136(SB)/8, $0x3e3e60640a3f3efb
-DATA logisticCurvatureNEONPool<>+144(SB)/8, $0x3e7b524ebd0ad040
-DATA logisticCurvatureNEONPool<>+152(SB)/8, $0x3e7b524ebd0ad040
-DATA logisticCurvatureNEONPool<>+160(SB)/8, $0x3eb62bfd476c729f
-DATA logisticCurvatureNEONPool<>+168(SB)/8, $0x3eb62bfd476c729f
-DATA logisticCurvatureNEONPool<>+176(SB)/8, $0x3eeffcbfc6da72ae
-DATA logisticCurvatureNEONPool<>+184(SB)/8, $0x3eeffcbfc6da72ae
-DATA logisticCurvatureNEONPool<>+192(SB)/8, $0x3f243091309701a7
-DATA logisticCurvatureNEONPool<>+200(SB)/8, $0x3f243091309701a7
-DATA logisticCurvatureNEONPool<>+208(SB)/8, $0x3f55d87fe78a3f9b
-DATA logisticCurvatureNEONPool<>+216(SB)/8, $0x3f55d87fe78a3f9b
-DATA logisticCurvatureNEONPool<>+224(SB)/8, $0x3f83b2ab6fba1dd9
-DATA logisticCurvatureNEONPool<>+232(SB)/8, $0x3f83b2ab6fba1dd9
-DATA logisticCurvatureNEONPool<>+240(SB)/8, $0x3fac6b08d704a0c6
-DATA logisticCurvatureNEONPool<>+248(SB)/8, $0x3fac6b08d704a0c6
-DATA logisticCurvatureNEONPool<>+256(SB)/8, $0x3fcebfbdff82c598
-DATA logisticCurvatureNEONPool<>+264(SB)/8, $0x3fcebfbdff82c598
-DATA logisticCurvatureNEONPool<>+272(SB)/8, $0x3fe62e42fefa39ef
-DATA logisticCurvatureNEONPool<>+280(SB)/8, $0x3fe62e42fefa39ef
-DATA logisticCurvatureNEONPool<>+288(SB)/8, $0x3fe0000000000000
-DATA logisticCurvatureNEONPool<>+296(SB)/8, $0x3fe0000000000000
-GLOBL logisticCurvatureNEONPool<>(SB), RODATA|NOPTR, $304
-
 // func logisticCurvatureNEON(dstArg *float64, etaArg *float64, wArg *float64, n int, stream bool)
 TEXT ·logisticCurvatureNEON(SB), NOSPLIT, $0-33
-	MOVD $logisticCurvatureNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD etaArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F13
-	FMOVQ 16(R12), F14
-	FMOVQ 32(R12), F15
-	FMOVQ 48(R12), F16
-	FMOVQ 64(R12), F17
-	FMOVQ 80(R12), F18
-	FMOVQ 96(R12), F19
-	FMOVQ 112(R12), F20
+	FMOVQ 16(R12), F13
+	FMOVQ 48(R12), F14
+	FMOVQ 64(R12), F15
+	FMOVQ 80(R12), F16
+	FMOVQ 32(R12), F17
+	FMOVQ 96(R12), F18
+	FMOVQ 112(R12), F19
+	FMOVQ 144(R12), F20
 	FMOVQ 128(R12), F21
-	FMOVQ 144(R12), F22
-	FMOVQ 160(R12), F23
-	FMOVQ 176(R12), F24
-	FMOVQ 192(R12), F25
-	FMOVQ 208(R12), F26
-	FMOVQ 224(R12), F27
-	FMOVQ 240(R12), F28
-	FMOVQ 256(R12), F29
-	FMOVQ 272(R12), F30
-	FMOVQ 288(R12), F31
+	FMOVQ 160(R12), F22
+	FMOVQ 176(R12), F23
+	FMOVQ 192(R12), F24
+	FMOVQ 208(R12), F25
+	FMOVQ 224(R12), F26
+	FMOVQ 240(R12), F27
+	FMOVQ 256(R12), F28
+	FMOVQ 272(R12), F29
+	FMOVQ 288(R12), F30
+	FMOVQ 0(R12), F31
 	CMP $8, R8
 	BGE long
 
@@ -1336,60 +1212,14 @@ unrolled:
 	BGE tail
 	B done
 
-DATA logisticDualNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logisticDualNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logisticDualNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA logisticDualNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA logisticDualNEONPool<>+32(SB)/8, $0x43f0000000000000
-DATA logisticDualNEONPool<>+40(SB)/8, $0x43f0000000000000
-DATA logisticDualNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA logisticDualNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA logisticDualNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA logisticDualNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA logisticDualNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA logisticDualNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA logisticDualNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logisticDualNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logisticDualNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA logisticDualNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA logisticDualNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA logisticDualNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA logisticDualNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA logisticDualNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA logisticDualNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA logisticDualNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA logisticDualNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA logisticDualNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA logisticDualNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA logisticDualNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA logisticDualNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA logisticDualNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA logisticDualNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA logisticDualNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA logisticDualNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA logisticDualNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA logisticDualNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA logisticDualNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA logisticDualNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA logisticDualNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA logisticDualNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA logisticDualNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA logisticDualNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA logisticDualNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA logisticDualNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA logisticDualNEONPool<>+328(SB)/8, $0xfff0000000000000
-DATA logisticDualNEONPool<>+336(SB)/8, $0xbcd0000000000000
-DATA logisticDualNEONPool<>+344(SB)/8, $0xbcd0000000000000
-GLOBL logisticDualNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func logisticDualNEON(thetaArg *float64, yArg *float64, wArg *float64, n int) (dualArg float64)
 TEXT ·logisticDualNEON(SB), NOSPLIT, $0-40
-	MOVD $logisticDualNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD thetaArg+0(FP), R0
 	MOVD yArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 16(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1411,47 +1241,47 @@ single:
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ 0(R1), F2
 	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 304(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V5.B16, V27.B16, V6.B16
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 336(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	VORR V27.B16, V8.B16, V8.B16
-	FMOVQ 64(R12), F9
+	FMOVQ 352(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 368(R12), F11
 	VBIF V10.B16, V27.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F12
-	FMOVQ 112(R12), F13
+	FMOVQ 384(R12), F12
+	FMOVQ 400(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 128(R12), F14
+	FMOVQ 416(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 432(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 160(R12), F14
+	FMOVQ 448(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 464(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 480(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 496(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	VMOV V28.B16, V11.B16
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F8
+	FMOVQ 512(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F12
-	FMOVQ 256(R12), F14
+	FMOVQ 32(R12), F12
+	FMOVQ 528(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 272(R12), F6
+	FMOVQ 544(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V27.B16, V10.B16, V5.B16
@@ -1460,45 +1290,45 @@ single:
 	FMOVQ 288(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x4e7ce46b // fcmeq v11.2d, v3.2d, v28.2d
-	FMOVQ 304(R12), F15
-	FMOVQ 320(R12), F16
+	FMOVQ 560(R12), F15
+	FMOVQ 576(R12), F16
 	VBSL V15.B16, V16.B16, V11.B16
 	WORD $0x6efce471 // fcmgt v17.2d, v3.2d, v28.2d
 	VBIF V17.B16, V11.B16, V5.B16
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	FMOVQ 336(R12), F11
+	FMOVQ 592(R12), F11
 	WORD $0x6e6be463 // fcmge v3.2d, v3.2d, v11.2d
 	VBSL V16.B16, V28.B16, V3.B16
 	VBSL V3.B16, V5.B16, V17.B16
 	WORD $0x4ee2d762 // fsub v2.2d, v27.2d, v2.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 320(R12), F3
 	VBIF V2.B16, V27.B16, V3.B16
 	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
 	VAND V7.B16, V3.B16, V4.B16
 	VORR V27.B16, V4.B16, V4.B16
 	WORD $0x6e69e485 // fcmge v5.2d, v4.2d, v9.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 368(R12), F7
 	VBIF V5.B16, V27.B16, V7.B16
 	WORD $0x4ee7d489 // fsub v9.2d, v4.2d, v7.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
 	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F9
+	FMOVQ 384(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 128(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 144(R12), F9
+	FMOVQ 432(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 448(R12), F13
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 176(R12), F9
+	FMOVQ 464(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 480(R12), F13
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 208(R12), F9
+	FMOVQ 496(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
 	VMOV V28.B16, V7.B16
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
@@ -1543,47 +1373,47 @@ part:
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVD 0(R1), F2
 	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
-	FMOVQ 16(R12), F4
+	FMOVQ 304(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 32(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V5.B16, V27.B16, V6.B16
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 336(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	VORR V27.B16, V8.B16, V8.B16
-	FMOVQ 64(R12), F9
+	FMOVQ 352(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 368(R12), F11
 	VBIF V10.B16, V27.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F12
-	FMOVQ 112(R12), F13
+	FMOVQ 384(R12), F12
+	FMOVQ 400(R12), F13
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 128(R12), F14
+	FMOVQ 416(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 144(R12), F12
+	FMOVQ 432(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 160(R12), F14
+	FMOVQ 448(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 176(R12), F12
+	FMOVQ 464(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 480(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 496(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	VMOV V28.B16, V11.B16
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F8
+	FMOVQ 512(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F12
-	FMOVQ 256(R12), F14
+	FMOVQ 32(R12), F12
+	FMOVQ 528(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 272(R12), F6
+	FMOVQ 544(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V27.B16, V10.B16, V5.B16
@@ -1592,45 +1422,45 @@ part:
 	FMOVQ 288(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x4e7ce46b // fcmeq v11.2d, v3.2d, v28.2d
-	FMOVQ 304(R12), F15
-	FMOVQ 320(R12), F16
+	FMOVQ 560(R12), F15
+	FMOVQ 576(R12), F16
 	VBSL V15.B16, V16.B16, V11.B16
 	WORD $0x6efce471 // fcmgt v17.2d, v3.2d, v28.2d
 	VBIF V17.B16, V11.B16, V5.B16
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
 	WORD $0x6ee0f8a5 // fneg v5.2d, v5.2d
-	FMOVQ 336(R12), F11
+	FMOVQ 592(R12), F11
 	WORD $0x6e6be463 // fcmge v3.2d, v3.2d, v11.2d
 	VBSL V16.B16, V28.B16, V3.B16
 	VBSL V3.B16, V5.B16, V17.B16
 	WORD $0x4ee2d762 // fsub v2.2d, v27.2d, v2.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 320(R12), F3
 	VBIF V2.B16, V27.B16, V3.B16
 	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
 	VAND V7.B16, V3.B16, V4.B16
 	VORR V27.B16, V4.B16, V4.B16
 	WORD $0x6e69e485 // fcmge v5.2d, v4.2d, v9.2d
-	FMOVQ 80(R12), F7
+	FMOVQ 368(R12), F7
 	VBIF V5.B16, V27.B16, V7.B16
 	WORD $0x4ee7d489 // fsub v9.2d, v4.2d, v7.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
 	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F9
+	FMOVQ 384(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 128(R12), F13
+	FMOVQ 416(R12), F13
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 144(R12), F9
+	FMOVQ 432(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 160(R12), F13
+	FMOVQ 448(R12), F13
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 176(R12), F9
+	FMOVQ 464(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 480(R12), F13
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 208(R12), F9
+	FMOVQ 496(R12), F9
 	WORD $0x4e67cda9 // fmla v9.2d, v13.2d, v7.2d
 	VMOV V28.B16, V7.B16
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
@@ -1693,7 +1523,7 @@ unrolled:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R0), F3
 	WORD $0x4ee0d444 // fsub v4.2d, v2.2d, v0.2d
-	FMOVQ 272(R12), F5
+	FMOVQ 544(R12), F5
 	WORD $0x6e64e4a6 // fcmge v6.2d, v5.2d, v4.2d
 	WORD $0x4ee2d762 // fsub v2.2d, v27.2d, v2.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
@@ -1725,21 +1555,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 16(R12), F5
+	FMOVQ 304(R12), F5
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	FMOVQ 32(R12), F10
+	FMOVQ 320(R12), F10
 	VBIF V6.B16, V27.B16, V10.B16
 	WORD $0x6e6adc8a // fmul v10.2d, v4.2d, v10.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 336(R12), F12
 	VAND V12.B16, V10.B16, V13.B16
 	WORD $0x6ee9e4ae // fcmgt v14.2d, v5.2d, v9.2d
 	VORR V27.B16, V13.B16, V13.B16
-	FMOVQ 32(R12), F15
+	FMOVQ 320(R12), F15
 	VBIF V14.B16, V27.B16, V15.B16
-	FMOVQ 64(R12), F16
+	FMOVQ 352(R12), F16
 	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
 	WORD $0x6e6fdd2f // fmul v15.2d, v9.2d, v15.2d
-	FMOVQ 80(R12), F18
+	FMOVQ 368(R12), F18
 	VBIF V17.B16, V27.B16, V18.B16
 	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
@@ -1747,84 +1577,84 @@ unrolled:
 	VAND V12.B16, V15.B16, V18.B16
 	WORD $0x6eebe4b3 // fcmgt v19.2d, v5.2d, v11.2d
 	VORR V27.B16, V18.B16, V18.B16
-	FMOVQ 32(R12), F20
+	FMOVQ 320(R12), F20
 	VBIF V19.B16, V27.B16, V20.B16
 	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
 	WORD $0x6e74dd74 // fmul v20.2d, v11.2d, v20.2d
-	FMOVQ 80(R12), F22
+	FMOVQ 368(R12), F22
 	VBIF V21.B16, V27.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
 	VAND V12.B16, V20.B16, V23.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F25
+	FMOVQ 384(R12), F24
+	FMOVQ 400(R12), F25
 	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
 	VORR V27.B16, V23.B16, V23.B16
-	FMOVQ 128(R12), F26
+	FMOVQ 416(R12), F26
 	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
 	WORD $0x6e70e6f8 // fcmge v24.2d, v23.2d, v16.2d
-	FMOVQ 144(R12), F16
+	FMOVQ 432(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 448(R12), F26
 	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 176(R12), F16
+	FMOVQ 464(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 480(R12), F26
 	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 208(R12), F16
+	FMOVQ 496(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 80(R12), F22
+	FMOVQ 368(R12), F22
 	VBIF V24.B16, V27.B16, V22.B16
 	WORD $0x4ef6d6fa // fsub v26.2d, v23.2d, v22.2d
 	WORD $0x4e76d6f6 // fadd v22.2d, v23.2d, v22.2d
 	WORD $0x6e76ff56 // fdiv v22.2d, v26.2d, v22.2d
 	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
-	FMOVQ 96(R12), F26
+	FMOVQ 384(R12), F26
 	WORD $0x4e77cf3a // fmla v26.2d, v25.2d, v23.2d
-	FMOVQ 128(R12), F12
+	FMOVQ 416(R12), F12
 	WORD $0x4e77cf4c // fmla v12.2d, v26.2d, v23.2d
-	FMOVQ 144(R12), F26
+	FMOVQ 432(R12), F26
 	WORD $0x4e77cd9a // fmla v26.2d, v12.2d, v23.2d
-	FMOVQ 160(R12), F12
+	FMOVQ 448(R12), F12
 	WORD $0x4e77cf4c // fmla v12.2d, v26.2d, v23.2d
-	FMOVQ 176(R12), F26
+	FMOVQ 464(R12), F26
 	WORD $0x4e77cd9a // fmla v26.2d, v12.2d, v23.2d
-	FMOVQ 192(R12), F12
+	FMOVQ 480(R12), F12
 	WORD $0x4e77cf4c // fmla v12.2d, v26.2d, v23.2d
-	FMOVQ 208(R12), F26
+	FMOVQ 496(R12), F26
 	WORD $0x4e77cd9a // fmla v26.2d, v12.2d, v23.2d
 	WORD $0x6e76decc // fmul v12.2d, v22.2d, v22.2d
 	VMOV V28.B16, V23.B16
 	WORD $0x4e70cdb7 // fmla v23.2d, v13.2d, v16.2d
 	VAND V27.B16, V17.B16, V13.B16
 	VUSHR $52, V10.D2, V10.D2
-	FMOVQ 224(R12), F16
+	FMOVQ 512(R12), F16
 	VORR V16.B16, V10.B16, V10.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F5
+	FMOVQ 32(R12), F17
+	FMOVQ 528(R12), F5
 	VBSL V17.B16, V5.B16, V6.B16
-	FMOVQ 96(R12), F5
+	FMOVQ 384(R12), F5
 	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	FMOVQ 128(R12), F25
+	FMOVQ 416(R12), F25
 	WORD $0x4e6cccb9 // fmla v25.2d, v5.2d, v12.2d
-	FMOVQ 144(R12), F5
+	FMOVQ 432(R12), F5
 	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 448(R12), F25
 	WORD $0x4e6cccb9 // fmla v25.2d, v5.2d, v12.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 464(R12), F5
 	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 480(R12), F25
 	WORD $0x4e6cccb9 // fmla v25.2d, v5.2d, v12.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 496(R12), F5
 	WORD $0x4e6ccf25 // fmla v5.2d, v25.2d, v12.2d
 	VMOV V28.B16, V12.B16
 	WORD $0x4e7ace4c // fmla v12.2d, v18.2d, v26.2d
 	VAND V27.B16, V21.B16, V18.B16
 	VUSHR $52, V15.D2, V15.D2
 	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F21
+	FMOVQ 528(R12), F21
 	VBSL V17.B16, V21.B16, V14.B16
 	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
@@ -1841,8 +1671,8 @@ unrolled:
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e6cd5cc // fadd v12.2d, v14.2d, v12.2d
 	WORD $0x4e7ce48e // fcmeq v14.2d, v4.2d, v28.2d
-	FMOVQ 304(R12), F15
-	FMOVQ 320(R12), F18
+	FMOVQ 560(R12), F15
+	FMOVQ 576(R12), F18
 	VBSL V15.B16, V18.B16, V14.B16
 	WORD $0x6efce496 // fcmgt v22.2d, v4.2d, v28.2d
 	VBIF V22.B16, V14.B16, V6.B16
@@ -1854,7 +1684,7 @@ unrolled:
 	VBSL V15.B16, V18.B16, V10.B16
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	FMOVQ 336(R12), F13
+	FMOVQ 592(R12), F13
 	WORD $0x6e6de484 // fcmge v4.2d, v4.2d, v13.2d
 	VBSL V18.B16, V28.B16, V4.B16
 	VBSL V4.B16, V6.B16, V22.B16
@@ -1868,11 +1698,11 @@ unrolled:
 	WORD $0x6e6de529 // fcmge v9.2d, v9.2d, v13.2d
 	VBSL V18.B16, V28.B16, V9.B16
 	VBSL V9.B16, V10.B16, V4.B16
-	FMOVQ 16(R12), F9
+	FMOVQ 304(R12), F9
 	WORD $0x6ee0e52a // fcmgt v10.2d, v9.2d, v0.2d
 	WORD $0x6efce56c // fcmgt v12.2d, v11.2d, v28.2d
 	VBIF V12.B16, V6.B16, V5.B16
-	FMOVQ 32(R12), F6
+	FMOVQ 320(R12), F6
 	VBIF V10.B16, V27.B16, V6.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
 	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
@@ -1880,16 +1710,16 @@ unrolled:
 	WORD $0x6e6de56b // fcmge v11.2d, v11.2d, v13.2d
 	VBSL V18.B16, V28.B16, V11.B16
 	VBSL V11.B16, V5.B16, V12.B16
-	FMOVQ 48(R12), F5
+	FMOVQ 336(R12), F5
 	VAND V5.B16, V6.B16, V11.B16
 	WORD $0x6ee3e52e // fcmgt v14.2d, v9.2d, v3.2d
 	VORR V27.B16, V11.B16, V11.B16
-	FMOVQ 32(R12), F19
+	FMOVQ 320(R12), F19
 	VBIF V14.B16, V27.B16, V19.B16
-	FMOVQ 64(R12), F23
+	FMOVQ 352(R12), F23
 	WORD $0x6e77e578 // fcmge v24.2d, v11.2d, v23.2d
 	WORD $0x6e73dc73 // fmul v19.2d, v3.2d, v19.2d
-	FMOVQ 80(R12), F25
+	FMOVQ 368(R12), F25
 	VBIF V24.B16, V27.B16, V25.B16
 	WORD $0x4ef9d57a // fsub v26.2d, v11.2d, v25.2d
 	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
@@ -1897,53 +1727,53 @@ unrolled:
 	VAND V5.B16, V19.B16, V25.B16
 	WORD $0x6ee8e529 // fcmgt v9.2d, v9.2d, v8.2d
 	VORR V27.B16, V25.B16, V25.B16
-	FMOVQ 32(R12), F26
+	FMOVQ 320(R12), F26
 	VBIF V9.B16, V27.B16, V26.B16
 	WORD $0x6e77e72d // fcmge v13.2d, v25.2d, v23.2d
 	WORD $0x6e7add1a // fmul v26.2d, v8.2d, v26.2d
-	FMOVQ 80(R12), F15
+	FMOVQ 368(R12), F15
 	VBIF V13.B16, V27.B16, V15.B16
 	WORD $0x4eefd732 // fsub v18.2d, v25.2d, v15.2d
 	WORD $0x4e6fd72f // fadd v15.2d, v25.2d, v15.2d
 	WORD $0x6e6ffe4f // fdiv v15.2d, v18.2d, v15.2d
 	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
 	VAND V5.B16, V26.B16, V5.B16
-	FMOVQ 96(R12), F25
-	FMOVQ 112(R12), F20
+	FMOVQ 384(R12), F25
+	FMOVQ 400(R12), F20
 	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
 	VORR V27.B16, V5.B16, V5.B16
-	FMOVQ 128(R12), F17
+	FMOVQ 416(R12), F17
 	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
 	WORD $0x6e77e4b7 // fcmge v23.2d, v5.2d, v23.2d
-	FMOVQ 144(R12), F25
+	FMOVQ 432(R12), F25
 	WORD $0x4e72ce39 // fmla v25.2d, v17.2d, v18.2d
-	FMOVQ 160(R12), F17
+	FMOVQ 448(R12), F17
 	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
-	FMOVQ 176(R12), F25
+	FMOVQ 464(R12), F25
 	WORD $0x4e72ce39 // fmla v25.2d, v17.2d, v18.2d
-	FMOVQ 192(R12), F17
+	FMOVQ 480(R12), F17
 	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
-	FMOVQ 208(R12), F25
+	FMOVQ 496(R12), F25
 	WORD $0x4e72ce39 // fmla v25.2d, v17.2d, v18.2d
-	FMOVQ 80(R12), F17
+	FMOVQ 368(R12), F17
 	VBIF V23.B16, V27.B16, V17.B16
 	WORD $0x4ef1d4b2 // fsub v18.2d, v5.2d, v17.2d
 	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
 	WORD $0x6e65fe45 // fdiv v5.2d, v18.2d, v5.2d
 	WORD $0x6e6fddf1 // fmul v17.2d, v15.2d, v15.2d
-	FMOVQ 96(R12), F18
+	FMOVQ 384(R12), F18
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 128(R12), F20
+	FMOVQ 416(R12), F20
 	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 144(R12), F18
+	FMOVQ 432(R12), F18
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 160(R12), F20
+	FMOVQ 448(R12), F20
 	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 176(R12), F18
+	FMOVQ 464(R12), F18
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 192(R12), F20
+	FMOVQ 480(R12), F20
 	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 496(R12), F18
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
 	WORD $0x6e65dcb1 // fmul v17.2d, v5.2d, v5.2d
 	VMOV V28.B16, V20.B16
@@ -1951,29 +1781,29 @@ unrolled:
 	VAND V27.B16, V24.B16, V11.B16
 	VUSHR $52, V6.D2, V6.D2
 	VORR V16.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F24
+	FMOVQ 32(R12), F24
 	VBSL V24.B16, V21.B16, V10.B16
-	FMOVQ 96(R12), F25
-	FMOVQ 112(R12), F21
+	FMOVQ 384(R12), F25
+	FMOVQ 400(R12), F21
 	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	FMOVQ 128(R12), F21
+	FMOVQ 416(R12), F21
 	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	FMOVQ 144(R12), F25
+	FMOVQ 432(R12), F25
 	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	FMOVQ 160(R12), F21
+	FMOVQ 448(R12), F21
 	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	FMOVQ 176(R12), F25
+	FMOVQ 464(R12), F25
 	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
-	FMOVQ 192(R12), F21
+	FMOVQ 480(R12), F21
 	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	FMOVQ 208(R12), F25
+	FMOVQ 496(R12), F25
 	WORD $0x4e71ceb9 // fmla v25.2d, v21.2d, v17.2d
 	VMOV V28.B16, V17.B16
 	WORD $0x4e72cdf1 // fmla v17.2d, v15.2d, v18.2d
 	VAND V27.B16, V13.B16, V13.B16
 	VUSHR $52, V19.D2, V15.D2
 	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F18
+	FMOVQ 528(R12), F18
 	VBSL V24.B16, V18.B16, V14.B16
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
 	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
@@ -1990,8 +1820,8 @@ unrolled:
 	WORD $0x4e6dd5cd // fadd v13.2d, v14.2d, v13.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
 	WORD $0x4e7ce40e // fcmeq v14.2d, v0.2d, v28.2d
-	FMOVQ 304(R12), F15
-	FMOVQ 320(R12), F17
+	FMOVQ 560(R12), F15
+	FMOVQ 576(R12), F17
 	VBSL V15.B16, V17.B16, V14.B16
 	WORD $0x6efce412 // fcmgt v18.2d, v0.2d, v28.2d
 	VBIF V18.B16, V14.B16, V6.B16
@@ -2003,7 +1833,7 @@ unrolled:
 	VBSL V15.B16, V17.B16, V9.B16
 	WORD $0x6e66dc06 // fmul v6.2d, v0.2d, v6.2d
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
-	FMOVQ 336(R12), F10
+	FMOVQ 592(R12), F10
 	WORD $0x6e6ae400 // fcmge v0.2d, v0.2d, v10.2d
 	VBSL V17.B16, V28.B16, V0.B16
 	VBSL V0.B16, V6.B16, V18.B16
@@ -2052,3 +1882,81 @@ unrolled:
 unusual:
 	MOVD $6, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x3fe0000000000000
+DATA constants<>+8(SB)/8, $0x3fe0000000000000
+DATA constants<>+16(SB)/8, $0x3ff0000000000000
+DATA constants<>+24(SB)/8, $0x3ff0000000000000
+DATA constants<>+32(SB)/8, $0x43300000000003ff
+DATA constants<>+40(SB)/8, $0x43300000000003ff
+DATA constants<>+48(SB)/8, $0xc087700000000000
+DATA constants<>+56(SB)/8, $0xc087700000000000
+DATA constants<>+64(SB)/8, $0x4087700000000000
+DATA constants<>+72(SB)/8, $0x4087700000000000
+DATA constants<>+80(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+88(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+96(SB)/8, $0x3fe6300000000000
+DATA constants<>+104(SB)/8, $0x3fe6300000000000
+DATA constants<>+112(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+120(SB)/8, $0xbf2bd0105c610ca8
+DATA constants<>+128(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+136(SB)/8, $0x3e3e60640a3f3efb
+DATA constants<>+144(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+152(SB)/8, $0x3dfe9ec20ad87111
+DATA constants<>+160(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+168(SB)/8, $0x3e7b524ebd0ad040
+DATA constants<>+176(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+184(SB)/8, $0x3eb62bfd476c729f
+DATA constants<>+192(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+200(SB)/8, $0x3eeffcbfc6da72ae
+DATA constants<>+208(SB)/8, $0x3f243091309701a7
+DATA constants<>+216(SB)/8, $0x3f243091309701a7
+DATA constants<>+224(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+232(SB)/8, $0x3f55d87fe78a3f9b
+DATA constants<>+240(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+248(SB)/8, $0x3f83b2ab6fba1dd9
+DATA constants<>+256(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+264(SB)/8, $0x3fac6b08d704a0c6
+DATA constants<>+272(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+280(SB)/8, $0x3fcebfbdff82c598
+DATA constants<>+288(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+296(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+304(SB)/8, $0x0010000000000000
+DATA constants<>+312(SB)/8, $0x0010000000000000
+DATA constants<>+320(SB)/8, $0x43f0000000000000
+DATA constants<>+328(SB)/8, $0x43f0000000000000
+DATA constants<>+336(SB)/8, $0x000fffffffffffff
+DATA constants<>+344(SB)/8, $0x000fffffffffffff
+DATA constants<>+352(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+360(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+368(SB)/8, $0x4000000000000000
+DATA constants<>+376(SB)/8, $0x4000000000000000
+DATA constants<>+384(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+392(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+400(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+408(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+416(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+424(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+432(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+440(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+448(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+456(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+464(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+472(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+480(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+488(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+496(SB)/8, $0x40071547652b82fe
+DATA constants<>+504(SB)/8, $0x40071547652b82fe
+DATA constants<>+512(SB)/8, $0x4330000000000000
+DATA constants<>+520(SB)/8, $0x4330000000000000
+DATA constants<>+528(SB)/8, $0x433000000000043f
+DATA constants<>+536(SB)/8, $0x433000000000043f
+DATA constants<>+544(SB)/8, $0x7fefffffffffffff
+DATA constants<>+552(SB)/8, $0x7fefffffffffffff
+DATA constants<>+560(SB)/8, $0x7ff8000000000000
+DATA constants<>+568(SB)/8, $0x7ff8000000000000
+DATA constants<>+576(SB)/8, $0xfff0000000000000
+DATA constants<>+584(SB)/8, $0xfff0000000000000
+DATA constants<>+592(SB)/8, $0xbcd0000000000000
+DATA constants<>+600(SB)/8, $0xbcd0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $608

@@ -4,17 +4,9 @@
 
 #include "textflag.h"
 
-DATA hardThresholdNEONPool<>+0(SB)/8, $0x4000000000000000
-DATA hardThresholdNEONPool<>+8(SB)/8, $0x4000000000000000
-DATA hardThresholdNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA hardThresholdNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA hardThresholdNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-GLOBL hardThresholdNEONPool<>(SB), RODATA|NOPTR, $48
-
 // func hardThresholdNEON(dstArg *float64, xArg *float64, n int, tArg float64, stream bool)
 TEXT ·hardThresholdNEON(SB), NOSPLIT, $0-33
-	MOVD $hardThresholdNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
@@ -116,19 +108,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA hardThresholdWeightedNEONPool<>+0(SB)/8, $0x4000000000000000
-DATA hardThresholdWeightedNEONPool<>+8(SB)/8, $0x4000000000000000
-DATA hardThresholdWeightedNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA hardThresholdWeightedNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA hardThresholdWeightedNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdWeightedNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-DATA hardThresholdWeightedNEONPool<>+48(SB)/8, $0x7ff8000000000000
-DATA hardThresholdWeightedNEONPool<>+56(SB)/8, $0x7ff8000000000000
-GLOBL hardThresholdWeightedNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func hardThresholdWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·hardThresholdWeightedNEON(SB), $32-41
-	MOVD $hardThresholdWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -314,17 +296,13 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA hardThresholdValueNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA hardThresholdValueNEONPool<>+8(SB)/8, $0x3ff0000000000000
-GLOBL hardThresholdValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func hardThresholdValueNEON(xArg *float64, n int) (sumArg float64)
 TEXT ·hardThresholdValueNEON(SB), NOSPLIT, $0-24
-	MOVD $hardThresholdValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V26.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 64(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -417,23 +395,13 @@ unrolled:
 	BGE tail
 	B done
 
-DATA mCPNEONPool<>+0(SB)/8, $0x8000000000000000
-DATA mCPNEONPool<>+8(SB)/8, $0x8000000000000000
-DATA mCPNEONPool<>+16(SB)/8, $0x0010000000000000
-DATA mCPNEONPool<>+24(SB)/8, $0x0010000000000000
-DATA mCPNEONPool<>+32(SB)/8, $0x7fefffffffffffff
-DATA mCPNEONPool<>+40(SB)/8, $0x7fefffffffffffff
-DATA mCPNEONPool<>+48(SB)/8, $0x43b0000000000000
-DATA mCPNEONPool<>+56(SB)/8, $0x43b0000000000000
-GLOBL mCPNEONPool<>(SB), RODATA|NOPTR, $64
-
 // func mCPNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
 TEXT ·mCPNEON(SB), NOSPLIT, $0-49
-	MOVD $mCPNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F30
+	FMOVQ 80(R12), F30
 	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
@@ -459,7 +427,7 @@ TEXT ·mCPNEON(SB), NOSPLIT, $0-49
 	VAND V3.B16, V4.B16, V28.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F1
+	FMOVQ 96(R12), F1
 	VBSL V1.B16, V0.B16, V2.B16
 	VMOV V2.B16, V29.B16
 	CMP $8, R8
@@ -586,30 +554,18 @@ unrolled:
 	BGE tail
 	B done
 
-DATA mCPWeightedNEONPool<>+0(SB)/8, $0x0010000000000000
-DATA mCPWeightedNEONPool<>+8(SB)/8, $0x0010000000000000
-DATA mCPWeightedNEONPool<>+16(SB)/8, $0x7fefffffffffffff
-DATA mCPWeightedNEONPool<>+24(SB)/8, $0x7fefffffffffffff
-DATA mCPWeightedNEONPool<>+32(SB)/8, $0x43b0000000000000
-DATA mCPWeightedNEONPool<>+40(SB)/8, $0x43b0000000000000
-DATA mCPWeightedNEONPool<>+48(SB)/8, $0x8000000000000000
-DATA mCPWeightedNEONPool<>+56(SB)/8, $0x8000000000000000
-DATA mCPWeightedNEONPool<>+64(SB)/8, $0x7ff8000000000000
-DATA mCPWeightedNEONPool<>+72(SB)/8, $0x7ff8000000000000
-GLOBL mCPWeightedNEONPool<>(SB), RODATA|NOPTR, $80
-
 // func mCPWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, gammaArg float64, stream bool)
 TEXT ·mCPWeightedNEON(SB), $32-57
-	MOVD $mCPWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 0(R12), F28
-	FMOVQ 16(R12), F29
-	FMOVQ 32(R12), F30
-	FMOVQ 48(R12), F31
+	FMOVQ 16(R12), F28
+	FMOVQ 32(R12), F29
+	FMOVQ 96(R12), F30
+	FMOVQ 80(R12), F31
 	FMOVD lambdaArg+32(FP), F27
 	VDUP V27.D[0], V27.D2
 	FMOVD tArg+40(FP), F26
@@ -663,7 +619,7 @@ single:
 	WORD $0x6e65e462 // fcmge v2.2d, v3.2d, v5.2d
 	VBSL V1.B16, V25.B16, V2.B16
 	WORD $0x6e79e400 // fcmge v0.2d, v0.2d, v25.2d
-	FMOVQ 64(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -711,7 +667,7 @@ part:
 	WORD $0x6e65e462 // fcmge v2.2d, v3.2d, v5.2d
 	VBSL V1.B16, V25.B16, V2.B16
 	WORD $0x6e79e400 // fcmge v0.2d, v0.2d, v25.2d
-	FMOVQ 64(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -881,16 +837,12 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA mCPValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA mCPValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL mCPValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func mCPValueNEON(xArg *float64, n int, gammaArg float64, lambdaArg float64) (sumArg float64)
 TEXT ·mCPValueNEON(SB), NOSPLIT, $0-40
-	MOVD $mCPValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
-	FMOVQ 0(R12), F27
+	FMOVQ 112(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1008,39 +960,23 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sCADNEONPool<>+0(SB)/8, $0x8000000000000000
-DATA sCADNEONPool<>+8(SB)/8, $0x8000000000000000
-DATA sCADNEONPool<>+16(SB)/8, $0x4000000000000000
-DATA sCADNEONPool<>+24(SB)/8, $0x4000000000000000
-DATA sCADNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA sCADNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA sCADNEONPool<>+48(SB)/8, $0x7fefffffffffffff
-DATA sCADNEONPool<>+56(SB)/8, $0x7fefffffffffffff
-DATA sCADNEONPool<>+64(SB)/8, $0x3fe0000000000000
-DATA sCADNEONPool<>+72(SB)/8, $0x3fe0000000000000
-DATA sCADNEONPool<>+80(SB)/8, $0x3ff0000000000000
-DATA sCADNEONPool<>+88(SB)/8, $0x3ff0000000000000
-DATA sCADNEONPool<>+96(SB)/8, $0x43b0000000000000
-DATA sCADNEONPool<>+104(SB)/8, $0x43b0000000000000
-GLOBL sCADNEONPool<>(SB), RODATA|NOPTR, $112
-
 // func sCADNEON(dstArg *float64, xArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64, stream bool)
 TEXT ·sCADNEON(SB), NOSPLIT, $0-49
-	MOVD $sCADNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F31
+	FMOVQ 80(R12), F31
 	FMOVD taperArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
+	FMOVQ 0(R12), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	FMOVD tArg+32(FP), F2
 	VDUP V2.D[0], V2.D2
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 48(R12), F5
+	FMOVQ 32(R12), F5
 	WORD $0x6e63e4a6 // fcmge v6.2d, v5.2d, v3.2d
 	VAND V6.B16, V4.B16, V4.B16
 	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
@@ -1048,14 +984,14 @@ TEXT ·sCADNEON(SB), NOSPLIT, $0-49
 	WORD $0x6ee1f847 // fsqrt v7.2d, v2.2d
 	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
 	VBSL V6.B16, V3.B16, V4.B16
-	FMOVQ 64(R12), F3
+	FMOVQ 112(R12), F3
 	WORD $0x6e63dc26 // fmul v6.2d, v1.2d, v3.2d
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
 	VBSL V4.B16, V3.B16, V1.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	FMOVQ 80(R12), F4
+	FMOVQ 64(R12), F4
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
 	VBIF V3.B16, V1.B16, V4.B16
 	FMOVD lambdaArg+24(FP), F1
@@ -1230,27 +1166,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA sCADWeightedNEONPool<>+0(SB)/8, $0x4000000000000000
-DATA sCADWeightedNEONPool<>+8(SB)/8, $0x4000000000000000
-DATA sCADWeightedNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA sCADWeightedNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA sCADWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA sCADWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA sCADWeightedNEONPool<>+48(SB)/8, $0x7fefffffffffffff
-DATA sCADWeightedNEONPool<>+56(SB)/8, $0x7fefffffffffffff
-DATA sCADWeightedNEONPool<>+64(SB)/8, $0x3ff0000000000000
-DATA sCADWeightedNEONPool<>+72(SB)/8, $0x3ff0000000000000
-DATA sCADWeightedNEONPool<>+80(SB)/8, $0x43b0000000000000
-DATA sCADWeightedNEONPool<>+88(SB)/8, $0x43b0000000000000
-DATA sCADWeightedNEONPool<>+96(SB)/8, $0x8000000000000000
-DATA sCADWeightedNEONPool<>+104(SB)/8, $0x8000000000000000
-DATA sCADWeightedNEONPool<>+112(SB)/8, $0x7ff8000000000000
-DATA sCADWeightedNEONPool<>+120(SB)/8, $0x7ff8000000000000
-GLOBL sCADWeightedNEONPool<>(SB), RODATA|NOPTR, $128
-
 // func sCADWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, lambdaArg float64, tArg float64, taperArg float64)
 TEXT ·sCADWeightedNEON(SB), $64-56
-	MOVD $sCADWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
@@ -1265,7 +1183,7 @@ TEXT ·sCADWeightedNEON(SB), $64-56
 	VDUP V31.D[0], V31.D2
 	FMOVQ 0(R12), F0
 	WORD $0x4e60d7fd // fadd v29.2d, v31.2d, v0.2d
-	FMOVQ 16(R12), F0
+	FMOVQ 112(R12), F0
 	WORD $0x6e60dfa0 // fmul v0.2d, v29.2d, v0.2d
 	FMOVQ F0, 32(RSP)
 	WORD $0x6ee1fba0 // fsqrt v0.2d, v29.2d
@@ -1288,9 +1206,9 @@ single:
 	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 16(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e62e485 // fcmge v5.2d, v4.2d, v2.2d
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -1298,7 +1216,7 @@ single:
 	FMOVQ 48(RSP), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
@@ -1316,7 +1234,7 @@ single:
 	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
 	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
 	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 80(R12), F9
+	FMOVQ 96(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
 	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
@@ -1333,13 +1251,13 @@ single:
 	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 96(R12), F4
+	FMOVQ 80(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
 	VBSL V2.B16, V1.B16, V3.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 112(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -1360,9 +1278,9 @@ part:
 	WORD $0x6efce422 // fcmgt v2.2d, v1.2d, v28.2d
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x6e7ddc22 // fmul v2.2d, v1.2d, v29.2d
-	FMOVQ 32(R12), F3
+	FMOVQ 16(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6e62e485 // fcmge v5.2d, v4.2d, v2.2d
 	VAND V5.B16, V3.B16, V3.B16
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -1370,7 +1288,7 @@ part:
 	FMOVQ 48(RSP), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	VBSL V5.B16, V2.B16, V3.B16
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
@@ -1388,7 +1306,7 @@ part:
 	WORD $0x4ee3d4c7 // fsub v7.2d, v6.2d, v3.2d
 	WORD $0x4ee1d7e8 // fsub v8.2d, v31.2d, v1.2d
 	WORD $0x6e68fc28 // fdiv v8.2d, v1.2d, v8.2d
-	FMOVQ 80(R12), F9
+	FMOVQ 96(R12), F9
 	VBSL V9.B16, V8.B16, V2.B16
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
 	WORD $0x6e7edc21 // fmul v1.2d, v1.2d, v30.2d
@@ -1405,13 +1323,13 @@ part:
 	WORD $0x6ee2e4c4 // fcmgt v4.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V4.B16
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 96(R12), F4
+	FMOVQ 80(R12), F4
 	VAND V4.B16, V5.B16, V4.B16
 	VORR V4.B16, V2.B16, V2.B16
 	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
 	VBSL V2.B16, V1.B16, V3.B16
 	WORD $0x6e7ce400 // fcmge v0.2d, v0.2d, v28.2d
-	FMOVQ 112(R12), F1
+	FMOVQ 48(R12), F1
 	VBSL V1.B16, V3.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -1446,7 +1364,7 @@ unrolled:
 	VAND V4.B16, V1.B16, V1.B16
 	WORD $0x6e7ddc04 // fmul v4.2d, v0.2d, v29.2d
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
-	FMOVQ 32(R12), F5
+	FMOVQ 16(R12), F5
 	WORD $0x6e65e486 // fcmge v6.2d, v4.2d, v5.2d
 	VAND V6.B16, V1.B16, V1.B16
 	FMOVQ 32(R2), F6
@@ -1454,7 +1372,7 @@ unrolled:
 	VAND V3.B16, V7.B16, V3.B16
 	WORD $0x6e7ce4c7 // fcmge v7.2d, v6.2d, v28.2d
 	VAND V7.B16, V1.B16, V1.B16
-	FMOVQ 48(R12), F7
+	FMOVQ 32(R12), F7
 	WORD $0x6e64e4e8 // fcmge v8.2d, v7.2d, v4.2d
 	VAND V8.B16, V1.B16, V1.B16
 	WORD $0x6e7ddc68 // fmul v8.2d, v3.2d, v29.2d
@@ -1511,7 +1429,7 @@ unrolled:
 	WORD $0x4ee0f8ae // fabs v14.2d, v5.2d
 	WORD $0x6ee1e4ef // fcmgt v15.2d, v7.2d, v1.2d
 	VBSL V7.B16, V1.B16, V15.B16
-	FMOVQ 16(R12), F1
+	FMOVQ 112(R12), F1
 	WORD $0x6e61dc10 // fmul v16.2d, v0.2d, v1.2d
 	FMOVQ 32(RSP), F17
 	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
@@ -1561,7 +1479,7 @@ unrolled:
 	WORD $0x4eead73a // fsub v26.2d, v25.2d, v10.2d
 	WORD $0x4ee0d7fb // fsub v27.2d, v31.2d, v0.2d
 	WORD $0x6e7bfc00 // fdiv v0.2d, v0.2d, v27.2d
-	FMOVQ 80(R12), F27
+	FMOVQ 96(R12), F27
 	VBSL V27.B16, V0.B16, V4.B16
 	WORD $0x6e61dc40 // fmul v0.2d, v2.2d, v1.2d
 	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
@@ -1591,7 +1509,7 @@ unrolled:
 	WORD $0x6ee4e729 // fcmgt v9.2d, v25.2d, v4.2d
 	VBSL V25.B16, V4.B16, V9.B16
 	WORD $0x4ee0f924 // fabs v4.2d, v9.2d
-	FMOVQ 96(R12), F9
+	FMOVQ 80(R12), F9
 	VAND V9.B16, V11.B16, V11.B16
 	VORR V11.B16, V4.B16, V4.B16
 	WORD $0x4ee0fa0b // fabs v11.2d, v16.2d
@@ -1654,17 +1572,13 @@ unusual:
 	MOVD $8, R9
 	B careful
 
-DATA sCADValueNEONPool<>+0(SB)/8, $0x3fe0000000000000
-DATA sCADValueNEONPool<>+8(SB)/8, $0x3fe0000000000000
-GLOBL sCADValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func sCADValueNEON(xArg *float64, n int, lambdaArg float64, taperArg float64) (sumArg float64)
 TEXT ·sCADValueNEON(SB), NOSPLIT, $0-40
-	MOVD $sCADValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V25.B16
-	FMOVQ 0(R12), F27
+	FMOVQ 112(R12), F27
 	VMOVI $0, V28.B16
 	VMOVI $0, V29.B16
 	VMOVI $0, V30.B16
@@ -1828,119 +1742,73 @@ unrolled:
 	BGE tail
 	B done
 
-DATA logSumNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logSumNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logSumNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA logSumNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA logSumNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logSumNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logSumNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logSumNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logSumNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA logSumNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA logSumNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA logSumNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA logSumNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA logSumNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA logSumNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA logSumNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA logSumNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA logSumNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA logSumNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA logSumNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA logSumNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA logSumNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA logSumNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA logSumNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA logSumNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA logSumNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA logSumNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA logSumNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA logSumNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA logSumNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA logSumNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA logSumNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA logSumNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA logSumNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA logSumNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA logSumNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA logSumNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA logSumNEONPool<>+344(SB)/8, $0xfff0000000000000
-GLOBL logSumNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func logSumNEON(dstArg *float64, xArg *float64, n int, tArg float64, epsArg float64)
 TEXT ·logSumNEON(SB), $48-40
-	MOVD $logSumNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD n+16(FP), R8
-	FMOVQ 0(R12), F28
+	FMOVQ 64(R12), F28
 	VMOVI $0, V30.B16
 	FMOVD tArg+24(FP), F0
 	VDUP V0.D[0], V0.D2
 	WORD $0x6ee1f81d // fsqrt v29.2d, v0.2d
 	FMOVD epsArg+32(FP), F31
 	VDUP V31.D[0], V31.D2
-	FMOVQ 16(R12), F0
+	FMOVQ 112(R12), F0
 	WORD $0x6e60dfe0 // fmul v0.2d, v31.2d, v0.2d
 	FMOVQ F0, 16(RSP)
-	FMOVQ 32(R12), F0
+	FMOVQ 16(R12), F0
 	WORD $0x6effe400 // fcmgt v0.2d, v0.2d, v31.2d
-	FMOVQ 48(R12), F1
+	FMOVQ 128(R12), F1
 	VBIF V0.B16, V28.B16, V1.B16
 	WORD $0x6e61dfe1 // fmul v1.2d, v31.2d, v1.2d
-	FMOVQ 64(R12), F2
+	FMOVQ 144(R12), F2
 	VAND V2.B16, V1.B16, V2.B16
 	VORR V28.B16, V2.B16, V2.B16
-	FMOVQ 80(R12), F3
+	FMOVQ 160(R12), F3
 	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	FMOVQ 96(R12), F4
+	FMOVQ 0(R12), F4
 	VBIF V3.B16, V28.B16, V4.B16
 	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 112(R12), F5
-	FMOVQ 128(R12), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 144(R12), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 160(R12), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 176(R12), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 192(R12), F5
+	FMOVQ 176(R12), F5
+	FMOVQ 192(R12), F6
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 208(R12), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 224(R12), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 240(R12), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 256(R12), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 272(R12), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 288(R12), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	VMOV V30.B16, V4.B16
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	VUSHR $52, V1.D2, V1.D2
-	FMOVQ 240(R12), F2
+	FMOVQ 304(R12), F2
 	VORR V2.B16, V1.B16, V1.B16
-	FMOVQ 256(R12), F2
-	FMOVQ 272(R12), F5
+	FMOVQ 320(R12), F2
+	FMOVQ 336(R12), F5
 	VBSL V2.B16, V5.B16, V0.B16
 	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
-	FMOVQ 288(R12), F1
+	FMOVQ 32(R12), F1
 	WORD $0x6e7fe421 // fcmge v1.2d, v1.2d, v31.2d
 	VBSL V31.B16, V0.B16, V1.B16
 	VAND V28.B16, V3.B16, V0.B16
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 304(R12), F1
+	FMOVQ 352(R12), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4e7ee7e1 // fcmeq v1.2d, v31.2d, v30.2d
-	FMOVQ 320(R12), F2
-	FMOVQ 336(R12), F3
+	FMOVQ 48(R12), F2
+	FMOVQ 368(R12), F3
 	VBSL V2.B16, V3.B16, V1.B16
 	WORD $0x6efee7e2 // fcmgt v2.2d, v31.2d, v30.2d
 	VBSL V1.B16, V0.B16, V2.B16
@@ -1959,11 +1827,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ff83 // fdiv v3.2d, v28.2d, v5.2d
@@ -1981,55 +1849,55 @@ single:
 	WORD $0x6e7ffd09 // fdiv v9.2d, v8.2d, v31.2d
 	WORD $0x4e69d78a // fadd v10.2d, v28.2d, v9.2d
 	WORD $0x6eeae48b // fcmgt v11.2d, v4.2d, v10.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 128(R12), F12
 	VBIF V11.B16, V28.B16, V12.B16
 	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	FMOVQ 64(R12), F13
+	FMOVQ 144(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V28.B16, V14.B16, V14.B16
-	FMOVQ 80(R12), F15
+	FMOVQ 160(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 96(R12), F17
+	FMOVQ 0(R12), F17
 	VBIF V16.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 112(R12), F18
-	FMOVQ 128(R12), F19
+	FMOVQ 176(R12), F18
+	FMOVQ 192(R12), F19
 	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 160(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 192(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
 	FMOVQ 208(R12), F20
 	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
 	FMOVQ 224(R12), F18
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
+	FMOVQ 240(R12), F20
+	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
+	FMOVQ 272(R12), F20
+	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
+	FMOVQ 288(R12), F18
+	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
 	VMOV V30.B16, V17.B16
 	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
 	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 240(R12), F14
+	FMOVQ 304(R12), F14
 	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 256(R12), F18
-	FMOVQ 272(R12), F20
+	FMOVQ 320(R12), F18
+	FMOVQ 336(R12), F20
 	VBSL V18.B16, V20.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e6ae595 // fcmge v21.2d, v12.2d, v10.2d
 	VBSL V10.B16, V11.B16, V21.B16
 	VAND V28.B16, V16.B16, V11.B16
 	WORD $0x4e6bd6ab // fadd v11.2d, v21.2d, v11.2d
 	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	FMOVQ 304(R12), F16
+	FMOVQ 352(R12), F16
 	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
 	WORD $0x4e7ee551 // fcmeq v17.2d, v10.2d, v30.2d
-	FMOVQ 320(R12), F21
-	FMOVQ 336(R12), F22
+	FMOVQ 48(R12), F21
+	FMOVQ 368(R12), F22
 	VBSL V21.B16, V22.B16, V17.B16
 	WORD $0x6efee557 // fcmgt v23.2d, v10.2d, v30.2d
 	VBSL V17.B16, V11.B16, V23.B16
@@ -2040,31 +1908,31 @@ single:
 	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x4e6ad6ea // fadd v10.2d, v23.2d, v10.2d
 	WORD $0x6ee8e484 // fcmgt v4.2d, v4.2d, v8.2d
-	FMOVQ 48(R12), F11
+	FMOVQ 128(R12), F11
 	VBIF V4.B16, V28.B16, V11.B16
 	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V28.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5af // fcmge v15.2d, v13.2d, v15.2d
-	FMOVQ 96(R12), F17
+	FMOVQ 0(R12), F17
 	VBIF V15.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5b7 // fsub v23.2d, v13.2d, v17.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
 	WORD $0x6e6dfeed // fdiv v13.2d, v23.2d, v13.2d
 	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
-	FMOVQ 112(R12), F23
-	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
-	FMOVQ 160(R12), F23
-	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
-	FMOVQ 192(R12), F23
+	FMOVQ 176(R12), F23
 	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
 	FMOVQ 208(R12), F19
 	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
 	FMOVQ 224(R12), F23
+	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
+	FMOVQ 240(R12), F19
+	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
+	FMOVQ 256(R12), F23
+	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
+	FMOVQ 272(R12), F19
+	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
+	FMOVQ 288(R12), F23
 	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
 	VMOV V30.B16, V17.B16
 	WORD $0x4e77cdb1 // fmla v17.2d, v13.2d, v23.2d
@@ -2122,11 +1990,11 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ff83 // fdiv v3.2d, v28.2d, v5.2d
@@ -2144,55 +2012,55 @@ part:
 	WORD $0x6e7ffd09 // fdiv v9.2d, v8.2d, v31.2d
 	WORD $0x4e69d78a // fadd v10.2d, v28.2d, v9.2d
 	WORD $0x6eeae48b // fcmgt v11.2d, v4.2d, v10.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 128(R12), F12
 	VBIF V11.B16, V28.B16, V12.B16
 	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	FMOVQ 64(R12), F13
+	FMOVQ 144(R12), F13
 	VAND V13.B16, V12.B16, V14.B16
 	VORR V28.B16, V14.B16, V14.B16
-	FMOVQ 80(R12), F15
+	FMOVQ 160(R12), F15
 	WORD $0x6e6fe5d0 // fcmge v16.2d, v14.2d, v15.2d
-	FMOVQ 96(R12), F17
+	FMOVQ 0(R12), F17
 	VBIF V16.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5d2 // fsub v18.2d, v14.2d, v17.2d
 	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
-	FMOVQ 112(R12), F18
-	FMOVQ 128(R12), F19
+	FMOVQ 176(R12), F18
+	FMOVQ 192(R12), F19
 	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 144(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 160(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	FMOVQ 176(R12), F20
-	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
-	FMOVQ 192(R12), F18
-	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
 	FMOVQ 208(R12), F20
 	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
 	FMOVQ 224(R12), F18
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
+	FMOVQ 240(R12), F20
+	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
+	FMOVQ 272(R12), F20
+	WORD $0x4e71ce54 // fmla v20.2d, v18.2d, v17.2d
+	FMOVQ 288(R12), F18
+	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
 	VMOV V30.B16, V17.B16
 	WORD $0x4e72cdd1 // fmla v17.2d, v14.2d, v18.2d
 	VUSHR $52, V12.D2, V12.D2
-	FMOVQ 240(R12), F14
+	FMOVQ 304(R12), F14
 	VORR V14.B16, V12.B16, V12.B16
-	FMOVQ 256(R12), F18
-	FMOVQ 272(R12), F20
+	FMOVQ 320(R12), F18
+	FMOVQ 336(R12), F20
 	VBSL V18.B16, V20.B16, V11.B16
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R12), F12
+	FMOVQ 32(R12), F12
 	WORD $0x6e6ae595 // fcmge v21.2d, v12.2d, v10.2d
 	VBSL V10.B16, V11.B16, V21.B16
 	VAND V28.B16, V16.B16, V11.B16
 	WORD $0x4e6bd6ab // fadd v11.2d, v21.2d, v11.2d
 	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	FMOVQ 304(R12), F16
+	FMOVQ 352(R12), F16
 	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
 	WORD $0x4e7ee551 // fcmeq v17.2d, v10.2d, v30.2d
-	FMOVQ 320(R12), F21
-	FMOVQ 336(R12), F22
+	FMOVQ 48(R12), F21
+	FMOVQ 368(R12), F22
 	VBSL V21.B16, V22.B16, V17.B16
 	WORD $0x6efee557 // fcmgt v23.2d, v10.2d, v30.2d
 	VBSL V17.B16, V11.B16, V23.B16
@@ -2203,31 +2071,31 @@ part:
 	VAND V10.B16, V11.B16, V10.B16
 	WORD $0x4e6ad6ea // fadd v10.2d, v23.2d, v10.2d
 	WORD $0x6ee8e484 // fcmgt v4.2d, v4.2d, v8.2d
-	FMOVQ 48(R12), F11
+	FMOVQ 128(R12), F11
 	VBIF V4.B16, V28.B16, V11.B16
 	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
 	VAND V13.B16, V11.B16, V13.B16
 	VORR V28.B16, V13.B16, V13.B16
 	WORD $0x6e6fe5af // fcmge v15.2d, v13.2d, v15.2d
-	FMOVQ 96(R12), F17
+	FMOVQ 0(R12), F17
 	VBIF V15.B16, V28.B16, V17.B16
 	WORD $0x4ef1d5b7 // fsub v23.2d, v13.2d, v17.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
 	WORD $0x6e6dfeed // fdiv v13.2d, v23.2d, v13.2d
 	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
-	FMOVQ 112(R12), F23
-	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
-	FMOVQ 144(R12), F19
-	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
-	FMOVQ 160(R12), F23
-	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
-	FMOVQ 176(R12), F19
-	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
-	FMOVQ 192(R12), F23
+	FMOVQ 176(R12), F23
 	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
 	FMOVQ 208(R12), F19
 	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
 	FMOVQ 224(R12), F23
+	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
+	FMOVQ 240(R12), F19
+	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
+	FMOVQ 256(R12), F23
+	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
+	FMOVQ 272(R12), F19
+	WORD $0x4e71cef3 // fmla v19.2d, v23.2d, v17.2d
+	FMOVQ 288(R12), F23
 	WORD $0x4e71ce77 // fmla v23.2d, v19.2d, v17.2d
 	VMOV V30.B16, V17.B16
 	WORD $0x4e77cdb1 // fmla v17.2d, v13.2d, v23.2d
@@ -2294,12 +2162,12 @@ unrolled:
 	// 2 × 2 elements, 0 spills: 4 abs, 16 add, 2 and, 5 both, 10 div, 4 either, 4 equal, 2 fetch, 14 less, 10 lesseq, 2 maxornan, 2 minornan, 26 mul, 16 muladd, 2 neg, 4 or, 6 orzero, 2 put, 1 require, 16 select, 2 shiftright, 2 sqrt, 16 sub.
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 16(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	FMOVQ 16(R1), F5
-	FMOVQ 32(R12), F6
+	FMOVQ 16(R12), F6
 	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
 	VBSL V3.B16, V6.B16, V7.B16
 	WORD $0x4ee0f8a3 // fabs v3.2d, v5.2d
@@ -2330,7 +2198,7 @@ unrolled:
 	WORD $0x6e6bdfab // fmul v11.2d, v29.2d, v11.2d
 	WORD $0x6e7ffdad // fdiv v13.2d, v13.2d, v31.2d
 	WORD $0x4eebd46e // fsub v14.2d, v3.2d, v11.2d
-	FMOVQ 288(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e6de5f0 // fcmge v16.2d, v15.2d, v13.2d
 	WORD $0x6efee5d1 // fcmgt v17.2d, v14.2d, v30.2d
 	VAND V14.B16, V17.B16, V17.B16
@@ -2349,19 +2217,19 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ef2e4d0 // fcmgt v16.2d, v6.2d, v18.2d
-	FMOVQ 48(R12), F20
+	FMOVQ 128(R12), F20
 	VBIF V16.B16, V28.B16, V20.B16
 	WORD $0x6e74de54 // fmul v20.2d, v18.2d, v20.2d
-	FMOVQ 64(R12), F21
+	FMOVQ 144(R12), F21
 	VAND V21.B16, V20.B16, V22.B16
 	WORD $0x6ef3e4c6 // fcmgt v6.2d, v6.2d, v19.2d
 	VORR V28.B16, V22.B16, V22.B16
-	FMOVQ 48(R12), F23
+	FMOVQ 128(R12), F23
 	VBIF V6.B16, V28.B16, V23.B16
-	FMOVQ 80(R12), F24
+	FMOVQ 160(R12), F24
 	WORD $0x6e78e6d9 // fcmge v25.2d, v22.2d, v24.2d
 	WORD $0x6e77de77 // fmul v23.2d, v19.2d, v23.2d
-	FMOVQ 96(R12), F26
+	FMOVQ 0(R12), F26
 	VBIF V25.B16, V28.B16, V26.B16
 	WORD $0x4efad6db // fsub v27.2d, v22.2d, v26.2d
 	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
@@ -2369,69 +2237,69 @@ unrolled:
 	VAND V21.B16, V23.B16, V21.B16
 	VORR V28.B16, V21.B16, V21.B16
 	WORD $0x6e78e6b8 // fcmge v24.2d, v21.2d, v24.2d
-	FMOVQ 96(R12), F26
+	FMOVQ 0(R12), F26
 	VBIF V24.B16, V28.B16, V26.B16
 	WORD $0x4efad6bb // fsub v27.2d, v21.2d, v26.2d
 	WORD $0x4e7ad6b5 // fadd v21.2d, v21.2d, v26.2d
 	WORD $0x6e75ff75 // fdiv v21.2d, v27.2d, v21.2d
 	WORD $0x6e76deda // fmul v26.2d, v22.2d, v22.2d
-	FMOVQ 112(R12), F27
-	FMOVQ 128(R12), F15
+	FMOVQ 176(R12), F27
+	FMOVQ 192(R12), F15
 	WORD $0x4e7acdfb // fmla v27.2d, v15.2d, v26.2d
-	FMOVQ 144(R12), F2
-	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
-	FMOVQ 160(R12), F27
-	WORD $0x4e7acc5b // fmla v27.2d, v2.2d, v26.2d
-	FMOVQ 176(R12), F2
-	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
-	FMOVQ 192(R12), F27
-	WORD $0x4e7acc5b // fmla v27.2d, v2.2d, v26.2d
 	FMOVQ 208(R12), F2
 	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
 	FMOVQ 224(R12), F27
 	WORD $0x4e7acc5b // fmla v27.2d, v2.2d, v26.2d
+	FMOVQ 240(R12), F2
+	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
+	FMOVQ 256(R12), F27
+	WORD $0x4e7acc5b // fmla v27.2d, v2.2d, v26.2d
+	FMOVQ 272(R12), F2
+	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
+	FMOVQ 288(R12), F27
+	WORD $0x4e7acc5b // fmla v27.2d, v2.2d, v26.2d
 	WORD $0x6e75dea2 // fmul v2.2d, v21.2d, v21.2d
-	FMOVQ 112(R12), F26
-	WORD $0x4e62cdfa // fmla v26.2d, v15.2d, v2.2d
-	FMOVQ 144(R12), F15
-	WORD $0x4e62cf4f // fmla v15.2d, v26.2d, v2.2d
-	FMOVQ 160(R12), F26
-	WORD $0x4e62cdfa // fmla v26.2d, v15.2d, v2.2d
-	FMOVQ 176(R12), F15
-	WORD $0x4e62cf4f // fmla v15.2d, v26.2d, v2.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 176(R12), F26
 	WORD $0x4e62cdfa // fmla v26.2d, v15.2d, v2.2d
 	FMOVQ 208(R12), F15
 	WORD $0x4e62cf4f // fmla v15.2d, v26.2d, v2.2d
 	FMOVQ 224(R12), F26
 	WORD $0x4e62cdfa // fmla v26.2d, v15.2d, v2.2d
+	FMOVQ 240(R12), F15
+	WORD $0x4e62cf4f // fmla v15.2d, v26.2d, v2.2d
+	FMOVQ 256(R12), F26
+	WORD $0x4e62cdfa // fmla v26.2d, v15.2d, v2.2d
+	FMOVQ 272(R12), F15
+	WORD $0x4e62cf4f // fmla v15.2d, v26.2d, v2.2d
+	FMOVQ 288(R12), F26
+	WORD $0x4e62cdfa // fmla v26.2d, v15.2d, v2.2d
 	VMOV V30.B16, V2.B16
 	WORD $0x4e7bcec2 // fmla v2.2d, v22.2d, v27.2d
 	VAND V28.B16, V25.B16, V15.B16
 	VUSHR $52, V20.D2, V20.D2
-	FMOVQ 240(R12), F22
+	FMOVQ 304(R12), F22
 	VORR V22.B16, V20.B16, V20.B16
-	FMOVQ 256(R12), F25
-	FMOVQ 272(R12), F27
+	FMOVQ 320(R12), F25
+	FMOVQ 336(R12), F27
 	VBSL V25.B16, V27.B16, V16.B16
 	VMOV V30.B16, V25.B16
 	WORD $0x4e7aceb9 // fmla v25.2d, v21.2d, v26.2d
 	VAND V28.B16, V24.B16, V21.B16
 	VUSHR $52, V23.D2, V23.D2
 	VORR V22.B16, V23.B16, V22.B16
-	FMOVQ 256(R12), F23
+	FMOVQ 320(R12), F23
 	VBSL V23.B16, V27.B16, V6.B16
 	WORD $0x4ef0d690 // fsub v16.2d, v20.2d, v16.2d
 	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
 	WORD $0x4e62d5e2 // fadd v2.2d, v15.2d, v2.2d
-	FMOVQ 304(R12), F15
+	FMOVQ 352(R12), F15
 	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
 	WORD $0x4ee6d6c6 // fsub v6.2d, v22.2d, v6.2d
 	WORD $0x4e75d4c6 // fadd v6.2d, v6.2d, v21.2d
 	WORD $0x4e79d4c6 // fadd v6.2d, v6.2d, v25.2d
 	WORD $0x4e7ee650 // fcmeq v16.2d, v18.2d, v30.2d
-	FMOVQ 320(R12), F20
-	FMOVQ 336(R12), F21
+	FMOVQ 48(R12), F20
+	FMOVQ 368(R12), F21
 	VBSL V20.B16, V21.B16, V16.B16
 	WORD $0x6efee656 // fcmgt v22.2d, v18.2d, v30.2d
 	VBSL V16.B16, V2.B16, V22.B16
@@ -2454,7 +2322,7 @@ unrolled:
 	WORD $0x4e66e4cd // fcmeq v13.2d, v6.2d, v6.2d
 	VAND V6.B16, V13.B16, V6.B16
 	WORD $0x4e66d5e6 // fadd v6.2d, v15.2d, v6.2d
-	FMOVQ 16(R12), F13
+	FMOVQ 112(R12), F13
 	WORD $0x6e6ddd8f // fmul v15.2d, v12.2d, v13.2d
 	WORD $0x4eefd421 // fsub v1.2d, v1.2d, v15.2d
 	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
@@ -2482,7 +2350,7 @@ unrolled:
 	VORR V3.B16, V6.B16, V3.B16
 	VORR V2.B16, V3.B16, V2.B16
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 288(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6ee3e486 // fcmgt v6.2d, v4.2d, v3.2d
 	VBSL V4.B16, V3.B16, V6.B16
 	WORD $0x4ee6f403 // fmin v3.2d, v0.2d, v6.2d
@@ -2513,121 +2381,75 @@ unusual:
 	MOVD $4, R9
 	B careful
 
-DATA logSumWeightedNEONPool<>+0(SB)/8, $0x3ff0000000000000
-DATA logSumWeightedNEONPool<>+8(SB)/8, $0x3ff0000000000000
-DATA logSumWeightedNEONPool<>+16(SB)/8, $0x3fe0000000000000
-DATA logSumWeightedNEONPool<>+24(SB)/8, $0x3fe0000000000000
-DATA logSumWeightedNEONPool<>+32(SB)/8, $0x0010000000000000
-DATA logSumWeightedNEONPool<>+40(SB)/8, $0x0010000000000000
-DATA logSumWeightedNEONPool<>+48(SB)/8, $0x43f0000000000000
-DATA logSumWeightedNEONPool<>+56(SB)/8, $0x43f0000000000000
-DATA logSumWeightedNEONPool<>+64(SB)/8, $0x000fffffffffffff
-DATA logSumWeightedNEONPool<>+72(SB)/8, $0x000fffffffffffff
-DATA logSumWeightedNEONPool<>+80(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumWeightedNEONPool<>+88(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumWeightedNEONPool<>+96(SB)/8, $0x4000000000000000
-DATA logSumWeightedNEONPool<>+104(SB)/8, $0x4000000000000000
-DATA logSumWeightedNEONPool<>+112(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumWeightedNEONPool<>+120(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumWeightedNEONPool<>+128(SB)/8, $0x3fcb598df49c242e
-DATA logSumWeightedNEONPool<>+136(SB)/8, $0x3fcb598df49c242e
-DATA logSumWeightedNEONPool<>+144(SB)/8, $0x3fd0ca163862910b
-DATA logSumWeightedNEONPool<>+152(SB)/8, $0x3fd0ca163862910b
-DATA logSumWeightedNEONPool<>+160(SB)/8, $0x3fd484afb6a801b0
-DATA logSumWeightedNEONPool<>+168(SB)/8, $0x3fd484afb6a801b0
-DATA logSumWeightedNEONPool<>+176(SB)/8, $0x3fda61762d6bceb1
-DATA logSumWeightedNEONPool<>+184(SB)/8, $0x3fda61762d6bceb1
-DATA logSumWeightedNEONPool<>+192(SB)/8, $0x3fe2776c50ee3843
-DATA logSumWeightedNEONPool<>+200(SB)/8, $0x3fe2776c50ee3843
-DATA logSumWeightedNEONPool<>+208(SB)/8, $0x3feec709dc3a047d
-DATA logSumWeightedNEONPool<>+216(SB)/8, $0x3feec709dc3a047d
-DATA logSumWeightedNEONPool<>+224(SB)/8, $0x40071547652b82fe
-DATA logSumWeightedNEONPool<>+232(SB)/8, $0x40071547652b82fe
-DATA logSumWeightedNEONPool<>+240(SB)/8, $0x4330000000000000
-DATA logSumWeightedNEONPool<>+248(SB)/8, $0x4330000000000000
-DATA logSumWeightedNEONPool<>+256(SB)/8, $0x43300000000003ff
-DATA logSumWeightedNEONPool<>+264(SB)/8, $0x43300000000003ff
-DATA logSumWeightedNEONPool<>+272(SB)/8, $0x433000000000043f
-DATA logSumWeightedNEONPool<>+280(SB)/8, $0x433000000000043f
-DATA logSumWeightedNEONPool<>+288(SB)/8, $0x7fefffffffffffff
-DATA logSumWeightedNEONPool<>+296(SB)/8, $0x7fefffffffffffff
-DATA logSumWeightedNEONPool<>+304(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumWeightedNEONPool<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumWeightedNEONPool<>+320(SB)/8, $0x7ff8000000000000
-DATA logSumWeightedNEONPool<>+328(SB)/8, $0x7ff8000000000000
-DATA logSumWeightedNEONPool<>+336(SB)/8, $0xfff0000000000000
-DATA logSumWeightedNEONPool<>+344(SB)/8, $0xfff0000000000000
-GLOBL logSumWeightedNEONPool<>(SB), RODATA|NOPTR, $352
-
 // func logSumWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, tArg float64, epsArg float64)
 TEXT ·logSumWeightedNEON(SB), $80-48
-	MOVD $logSumWeightedNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD wArg+16(FP), R2
 	MOVD n+24(FP), R8
-	FMOVQ 0(R12), F30
+	FMOVQ 64(R12), F30
 	VMOVI $0, V31.B16
 	FMOVD tArg+32(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 16(RSP)
 	FMOVD epsArg+40(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 16(R12), F1
+	FMOVQ 112(R12), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	FMOVQ F1, 32(RSP)
 	FMOVQ F0, 48(RSP)
-	FMOVQ 32(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 48(R12), F2
+	FMOVQ 128(R12), F2
 	VBIF V1.B16, V30.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 64(R12), F3
+	FMOVQ 144(R12), F3
 	VAND V3.B16, V2.B16, V3.B16
 	VORR V30.B16, V3.B16, V3.B16
-	FMOVQ 80(R12), F4
+	FMOVQ 160(R12), F4
 	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	FMOVQ 96(R12), F5
+	FMOVQ 0(R12), F5
 	VBIF V4.B16, V30.B16, V5.B16
 	WORD $0x4ee5d466 // fsub v6.2d, v3.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fcc3 // fdiv v3.2d, v6.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 112(R12), F6
-	FMOVQ 128(R12), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 144(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 160(R12), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 176(R12), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 192(R12), F6
+	FMOVQ 176(R12), F6
+	FMOVQ 192(R12), F7
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 208(R12), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 224(R12), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 240(R12), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 256(R12), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 272(R12), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 288(R12), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	VMOV V31.B16, V5.B16
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 240(R12), F3
+	FMOVQ 304(R12), F3
 	VORR V3.B16, V2.B16, V2.B16
-	FMOVQ 256(R12), F3
-	FMOVQ 272(R12), F6
+	FMOVQ 320(R12), F3
+	FMOVQ 336(R12), F6
 	VBSL V3.B16, V6.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 32(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V30.B16, V4.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 304(R12), F2
+	FMOVQ 352(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4e7fe402 // fcmeq v2.2d, v0.2d, v31.2d
-	FMOVQ 320(R12), F3
-	FMOVQ 336(R12), F4
+	FMOVQ 48(R12), F3
+	FMOVQ 368(R12), F4
 	VBSL V3.B16, V4.B16, V2.B16
 	WORD $0x6effe400 // fcmgt v0.2d, v0.2d, v31.2d
 	VBSL V2.B16, V1.B16, V0.B16
@@ -2646,11 +2468,11 @@ careful:
 single:
 	FMOVQ 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ffc3 // fdiv v3.2d, v30.2d, v5.2d
@@ -2675,55 +2497,55 @@ single:
 	WORD $0x6e6bfd4c // fdiv v12.2d, v10.2d, v11.2d
 	WORD $0x4e6cd7cd // fadd v13.2d, v30.2d, v12.2d
 	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
-	FMOVQ 48(R12), F15
+	FMOVQ 128(R12), F15
 	VBIF V14.B16, V30.B16, V15.B16
 	WORD $0x6e6fddaf // fmul v15.2d, v13.2d, v15.2d
-	FMOVQ 64(R12), F16
+	FMOVQ 144(R12), F16
 	VAND V16.B16, V15.B16, V17.B16
 	VORR V30.B16, V17.B16, V17.B16
-	FMOVQ 80(R12), F18
+	FMOVQ 160(R12), F18
 	WORD $0x6e72e633 // fcmge v19.2d, v17.2d, v18.2d
-	FMOVQ 96(R12), F20
+	FMOVQ 0(R12), F20
 	VBIF V19.B16, V30.B16, V20.B16
 	WORD $0x4ef4d635 // fsub v21.2d, v17.2d, v20.2d
 	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
 	WORD $0x6e71feb1 // fdiv v17.2d, v21.2d, v17.2d
 	WORD $0x6e71de34 // fmul v20.2d, v17.2d, v17.2d
-	FMOVQ 112(R12), F21
-	FMOVQ 128(R12), F22
+	FMOVQ 176(R12), F21
+	FMOVQ 192(R12), F22
 	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
-	FMOVQ 144(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	FMOVQ 208(R12), F23
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 224(R12), F21
 	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 240(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 272(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 288(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	VMOV V31.B16, V20.B16
 	WORD $0x4e75ce34 // fmla v20.2d, v17.2d, v21.2d
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 240(R12), F17
+	FMOVQ 304(R12), F17
 	VORR V17.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F21
-	FMOVQ 272(R12), F23
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F23
 	VBSL V21.B16, V23.B16, V14.B16
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	FMOVQ 288(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e6de5f8 // fcmge v24.2d, v15.2d, v13.2d
 	VBSL V13.B16, V14.B16, V24.B16
 	VAND V30.B16, V19.B16, V14.B16
 	WORD $0x4e6ed70e // fadd v14.2d, v24.2d, v14.2d
 	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	FMOVQ 304(R12), F19
+	FMOVQ 352(R12), F19
 	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
 	WORD $0x4e7fe5b4 // fcmeq v20.2d, v13.2d, v31.2d
-	FMOVQ 320(R12), F24
-	FMOVQ 336(R12), F25
+	FMOVQ 48(R12), F24
+	FMOVQ 368(R12), F25
 	VBSL V24.B16, V25.B16, V20.B16
 	WORD $0x6effe5ba // fcmgt v26.2d, v13.2d, v31.2d
 	VBSL V20.B16, V14.B16, V26.B16
@@ -2734,31 +2556,31 @@ single:
 	VAND V13.B16, V14.B16, V13.B16
 	WORD $0x4e6dd74d // fadd v13.2d, v26.2d, v13.2d
 	WORD $0x6eeae484 // fcmgt v4.2d, v4.2d, v10.2d
-	FMOVQ 48(R12), F14
+	FMOVQ 128(R12), F14
 	VBIF V4.B16, V30.B16, V14.B16
 	WORD $0x6e6edd4e // fmul v14.2d, v10.2d, v14.2d
 	VAND V16.B16, V14.B16, V16.B16
 	VORR V30.B16, V16.B16, V16.B16
 	WORD $0x6e72e612 // fcmge v18.2d, v16.2d, v18.2d
-	FMOVQ 96(R12), F20
+	FMOVQ 0(R12), F20
 	VBIF V18.B16, V30.B16, V20.B16
 	WORD $0x4ef4d61a // fsub v26.2d, v16.2d, v20.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
 	WORD $0x6e70ff50 // fdiv v16.2d, v26.2d, v16.2d
 	WORD $0x6e70de14 // fmul v20.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F26
-	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
-	FMOVQ 144(R12), F22
-	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
-	FMOVQ 160(R12), F26
-	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
-	FMOVQ 176(R12), F22
-	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 176(R12), F26
 	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
 	FMOVQ 208(R12), F22
 	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
 	FMOVQ 224(R12), F26
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	FMOVQ 240(R12), F22
+	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
+	FMOVQ 256(R12), F26
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	FMOVQ 272(R12), F22
+	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
+	FMOVQ 288(R12), F26
 	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
 	VMOV V31.B16, V20.B16
 	WORD $0x4e7ace14 // fmla v20.2d, v16.2d, v26.2d
@@ -2819,11 +2641,11 @@ partial:
 part:
 	FMOVD 0(R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 16(R12), F2
+	FMOVQ 112(R12), F2
 	WORD $0x6e62dc23 // fmul v3.2d, v1.2d, v2.2d
 	FMOVQ 32(RSP), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 32(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V3.B16, V4.B16, V5.B16
 	WORD $0x6e65ffc3 // fdiv v3.2d, v30.2d, v5.2d
@@ -2848,55 +2670,55 @@ part:
 	WORD $0x6e6bfd4c // fdiv v12.2d, v10.2d, v11.2d
 	WORD $0x4e6cd7cd // fadd v13.2d, v30.2d, v12.2d
 	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
-	FMOVQ 48(R12), F15
+	FMOVQ 128(R12), F15
 	VBIF V14.B16, V30.B16, V15.B16
 	WORD $0x6e6fddaf // fmul v15.2d, v13.2d, v15.2d
-	FMOVQ 64(R12), F16
+	FMOVQ 144(R12), F16
 	VAND V16.B16, V15.B16, V17.B16
 	VORR V30.B16, V17.B16, V17.B16
-	FMOVQ 80(R12), F18
+	FMOVQ 160(R12), F18
 	WORD $0x6e72e633 // fcmge v19.2d, v17.2d, v18.2d
-	FMOVQ 96(R12), F20
+	FMOVQ 0(R12), F20
 	VBIF V19.B16, V30.B16, V20.B16
 	WORD $0x4ef4d635 // fsub v21.2d, v17.2d, v20.2d
 	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
 	WORD $0x6e71feb1 // fdiv v17.2d, v21.2d, v17.2d
 	WORD $0x6e71de34 // fmul v20.2d, v17.2d, v17.2d
-	FMOVQ 112(R12), F21
-	FMOVQ 128(R12), F22
+	FMOVQ 176(R12), F21
+	FMOVQ 192(R12), F22
 	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
-	FMOVQ 144(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 160(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
-	FMOVQ 176(R12), F23
-	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
-	FMOVQ 192(R12), F21
-	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	FMOVQ 208(R12), F23
 	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
 	FMOVQ 224(R12), F21
 	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 240(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 256(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	FMOVQ 272(R12), F23
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	FMOVQ 288(R12), F21
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
 	VMOV V31.B16, V20.B16
 	WORD $0x4e75ce34 // fmla v20.2d, v17.2d, v21.2d
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 240(R12), F17
+	FMOVQ 304(R12), F17
 	VORR V17.B16, V15.B16, V15.B16
-	FMOVQ 256(R12), F21
-	FMOVQ 272(R12), F23
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F23
 	VBSL V21.B16, V23.B16, V14.B16
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
-	FMOVQ 288(R12), F15
+	FMOVQ 32(R12), F15
 	WORD $0x6e6de5f8 // fcmge v24.2d, v15.2d, v13.2d
 	VBSL V13.B16, V14.B16, V24.B16
 	VAND V30.B16, V19.B16, V14.B16
 	WORD $0x4e6ed70e // fadd v14.2d, v24.2d, v14.2d
 	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	FMOVQ 304(R12), F19
+	FMOVQ 352(R12), F19
 	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
 	WORD $0x4e7fe5b4 // fcmeq v20.2d, v13.2d, v31.2d
-	FMOVQ 320(R12), F24
-	FMOVQ 336(R12), F25
+	FMOVQ 48(R12), F24
+	FMOVQ 368(R12), F25
 	VBSL V24.B16, V25.B16, V20.B16
 	WORD $0x6effe5ba // fcmgt v26.2d, v13.2d, v31.2d
 	VBSL V20.B16, V14.B16, V26.B16
@@ -2907,31 +2729,31 @@ part:
 	VAND V13.B16, V14.B16, V13.B16
 	WORD $0x4e6dd74d // fadd v13.2d, v26.2d, v13.2d
 	WORD $0x6eeae484 // fcmgt v4.2d, v4.2d, v10.2d
-	FMOVQ 48(R12), F14
+	FMOVQ 128(R12), F14
 	VBIF V4.B16, V30.B16, V14.B16
 	WORD $0x6e6edd4e // fmul v14.2d, v10.2d, v14.2d
 	VAND V16.B16, V14.B16, V16.B16
 	VORR V30.B16, V16.B16, V16.B16
 	WORD $0x6e72e612 // fcmge v18.2d, v16.2d, v18.2d
-	FMOVQ 96(R12), F20
+	FMOVQ 0(R12), F20
 	VBIF V18.B16, V30.B16, V20.B16
 	WORD $0x4ef4d61a // fsub v26.2d, v16.2d, v20.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
 	WORD $0x6e70ff50 // fdiv v16.2d, v26.2d, v16.2d
 	WORD $0x6e70de14 // fmul v20.2d, v16.2d, v16.2d
-	FMOVQ 112(R12), F26
-	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
-	FMOVQ 144(R12), F22
-	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
-	FMOVQ 160(R12), F26
-	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
-	FMOVQ 176(R12), F22
-	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 176(R12), F26
 	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
 	FMOVQ 208(R12), F22
 	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
 	FMOVQ 224(R12), F26
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	FMOVQ 240(R12), F22
+	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
+	FMOVQ 256(R12), F26
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	FMOVQ 272(R12), F22
+	WORD $0x4e74cf56 // fmla v22.2d, v26.2d, v20.2d
+	FMOVQ 288(R12), F26
 	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
 	VMOV V31.B16, V20.B16
 	WORD $0x4e7ace14 // fmla v20.2d, v16.2d, v26.2d
@@ -3006,12 +2828,12 @@ unrolled:
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6e7fe465 // fcmge v5.2d, v3.2d, v31.2d
 	VAND V5.B16, V1.B16, V1.B16
-	FMOVQ 16(R12), F5
+	FMOVQ 112(R12), F5
 	WORD $0x6e65dc86 // fmul v6.2d, v4.2d, v5.2d
 	FMOVQ 32(RSP), F7
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	FMOVQ 16(R1), F8
-	FMOVQ 32(R12), F9
+	FMOVQ 16(R12), F9
 	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
 	VBSL V6.B16, V9.B16, V10.B16
 	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
@@ -3052,7 +2874,7 @@ unrolled:
 	FMOVQ 48(RSP), F17
 	WORD $0x6e71fe10 // fdiv v16.2d, v16.2d, v17.2d
 	WORD $0x4eeed4d2 // fsub v18.2d, v6.2d, v14.2d
-	FMOVQ 288(R12), F19
+	FMOVQ 32(R12), F19
 	WORD $0x6e70e674 // fcmge v20.2d, v19.2d, v16.2d
 	VAND V20.B16, V1.B16, V1.B16
 	WORD $0x6effe654 // fcmgt v20.2d, v18.2d, v31.2d
@@ -3072,19 +2894,19 @@ unrolled:
 	CMN $1, R10
 	BNE unusual
 	WORD $0x6ef5e521 // fcmgt v1.2d, v9.2d, v21.2d
-	FMOVQ 48(R12), F23
+	FMOVQ 128(R12), F23
 	VBIF V1.B16, V30.B16, V23.B16
 	WORD $0x6e77deb7 // fmul v23.2d, v21.2d, v23.2d
-	FMOVQ 64(R12), F24
+	FMOVQ 144(R12), F24
 	VAND V24.B16, V23.B16, V25.B16
 	WORD $0x6ef6e529 // fcmgt v9.2d, v9.2d, v22.2d
 	VORR V30.B16, V25.B16, V25.B16
-	FMOVQ 48(R12), F26
+	FMOVQ 128(R12), F26
 	VBIF V9.B16, V30.B16, V26.B16
-	FMOVQ 80(R12), F27
+	FMOVQ 160(R12), F27
 	WORD $0x6e7be73c // fcmge v28.2d, v25.2d, v27.2d
 	WORD $0x6e7adeda // fmul v26.2d, v22.2d, v26.2d
-	FMOVQ 96(R12), F29
+	FMOVQ 0(R12), F29
 	VBIF V28.B16, V30.B16, V29.B16
 	WORD $0x4efdd733 // fsub v19.2d, v25.2d, v29.2d
 	WORD $0x4e7dd739 // fadd v25.2d, v25.2d, v29.2d
@@ -3092,69 +2914,69 @@ unrolled:
 	VAND V24.B16, V26.B16, V24.B16
 	VORR V30.B16, V24.B16, V24.B16
 	WORD $0x6e7be719 // fcmge v25.2d, v24.2d, v27.2d
-	FMOVQ 96(R12), F27
+	FMOVQ 0(R12), F27
 	VBIF V25.B16, V30.B16, V27.B16
 	WORD $0x4efbd71d // fsub v29.2d, v24.2d, v27.2d
 	WORD $0x4e7bd718 // fadd v24.2d, v24.2d, v27.2d
 	WORD $0x6e78ffb8 // fdiv v24.2d, v29.2d, v24.2d
 	WORD $0x6e73de7b // fmul v27.2d, v19.2d, v19.2d
-	FMOVQ 112(R12), F29
-	FMOVQ 128(R12), F17
+	FMOVQ 176(R12), F29
+	FMOVQ 192(R12), F17
 	WORD $0x4e7bce3d // fmla v29.2d, v17.2d, v27.2d
-	FMOVQ 144(R12), F5
-	WORD $0x4e7bcfa5 // fmla v5.2d, v29.2d, v27.2d
-	FMOVQ 160(R12), F29
-	WORD $0x4e7bccbd // fmla v29.2d, v5.2d, v27.2d
-	FMOVQ 176(R12), F5
-	WORD $0x4e7bcfa5 // fmla v5.2d, v29.2d, v27.2d
-	FMOVQ 192(R12), F29
-	WORD $0x4e7bccbd // fmla v29.2d, v5.2d, v27.2d
 	FMOVQ 208(R12), F5
 	WORD $0x4e7bcfa5 // fmla v5.2d, v29.2d, v27.2d
 	FMOVQ 224(R12), F29
 	WORD $0x4e7bccbd // fmla v29.2d, v5.2d, v27.2d
+	FMOVQ 240(R12), F5
+	WORD $0x4e7bcfa5 // fmla v5.2d, v29.2d, v27.2d
+	FMOVQ 256(R12), F29
+	WORD $0x4e7bccbd // fmla v29.2d, v5.2d, v27.2d
+	FMOVQ 272(R12), F5
+	WORD $0x4e7bcfa5 // fmla v5.2d, v29.2d, v27.2d
+	FMOVQ 288(R12), F29
+	WORD $0x4e7bccbd // fmla v29.2d, v5.2d, v27.2d
 	WORD $0x6e78df05 // fmul v5.2d, v24.2d, v24.2d
-	FMOVQ 112(R12), F27
-	WORD $0x4e65ce3b // fmla v27.2d, v17.2d, v5.2d
-	FMOVQ 144(R12), F17
-	WORD $0x4e65cf71 // fmla v17.2d, v27.2d, v5.2d
-	FMOVQ 160(R12), F27
-	WORD $0x4e65ce3b // fmla v27.2d, v17.2d, v5.2d
-	FMOVQ 176(R12), F17
-	WORD $0x4e65cf71 // fmla v17.2d, v27.2d, v5.2d
-	FMOVQ 192(R12), F27
+	FMOVQ 176(R12), F27
 	WORD $0x4e65ce3b // fmla v27.2d, v17.2d, v5.2d
 	FMOVQ 208(R12), F17
 	WORD $0x4e65cf71 // fmla v17.2d, v27.2d, v5.2d
 	FMOVQ 224(R12), F27
 	WORD $0x4e65ce3b // fmla v27.2d, v17.2d, v5.2d
+	FMOVQ 240(R12), F17
+	WORD $0x4e65cf71 // fmla v17.2d, v27.2d, v5.2d
+	FMOVQ 256(R12), F27
+	WORD $0x4e65ce3b // fmla v27.2d, v17.2d, v5.2d
+	FMOVQ 272(R12), F17
+	WORD $0x4e65cf71 // fmla v17.2d, v27.2d, v5.2d
+	FMOVQ 288(R12), F27
+	WORD $0x4e65ce3b // fmla v27.2d, v17.2d, v5.2d
 	VMOV V31.B16, V5.B16
 	WORD $0x4e7dce65 // fmla v5.2d, v19.2d, v29.2d
 	VAND V30.B16, V28.B16, V17.B16
 	VUSHR $52, V23.D2, V19.D2
-	FMOVQ 240(R12), F23
+	FMOVQ 304(R12), F23
 	VORR V23.B16, V19.B16, V19.B16
-	FMOVQ 256(R12), F28
-	FMOVQ 272(R12), F29
+	FMOVQ 320(R12), F28
+	FMOVQ 336(R12), F29
 	VBSL V28.B16, V29.B16, V1.B16
 	VMOV V31.B16, V28.B16
 	WORD $0x4e7bcf1c // fmla v28.2d, v24.2d, v27.2d
 	VAND V30.B16, V25.B16, V24.B16
 	VUSHR $52, V26.D2, V25.D2
 	VORR V23.B16, V25.B16, V23.B16
-	FMOVQ 256(R12), F25
+	FMOVQ 320(R12), F25
 	VBSL V25.B16, V29.B16, V9.B16
 	WORD $0x4ee1d661 // fsub v1.2d, v19.2d, v1.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 304(R12), F5
+	FMOVQ 352(R12), F5
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x4ee9d6e9 // fsub v9.2d, v23.2d, v9.2d
 	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
 	WORD $0x4e7cd529 // fadd v9.2d, v9.2d, v28.2d
 	WORD $0x4e7fe6b1 // fcmeq v17.2d, v21.2d, v31.2d
-	FMOVQ 320(R12), F19
-	FMOVQ 336(R12), F23
+	FMOVQ 48(R12), F19
+	FMOVQ 368(R12), F23
 	VBSL V19.B16, V23.B16, V17.B16
 	WORD $0x6effe6b8 // fcmgt v24.2d, v21.2d, v31.2d
 	VBSL V17.B16, V1.B16, V24.B16
@@ -3177,7 +2999,7 @@ unrolled:
 	WORD $0x4e65e4b0 // fcmeq v16.2d, v5.2d, v5.2d
 	VAND V5.B16, V16.B16, V5.B16
 	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	FMOVQ 16(R12), F9
+	FMOVQ 112(R12), F9
 	WORD $0x6e69ddf0 // fmul v16.2d, v15.2d, v9.2d
 	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
@@ -3206,7 +3028,7 @@ unrolled:
 	VORR V3.B16, V4.B16, V3.B16
 	VORR V1.B16, V3.B16, V1.B16
 	WORD $0x4ee0f983 // fabs v3.2d, v12.2d
-	FMOVQ 288(R12), F4
+	FMOVQ 32(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	VBSL V4.B16, V3.B16, V5.B16
 	WORD $0x4ee5f443 // fmin v3.2d, v2.2d, v5.2d
@@ -3238,53 +3060,9 @@ unusual:
 	MOVD $4, R9
 	B careful
 
-DATA logSumValueNEONPool<>+0(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+8(SB)/8, $0x0010000000000000
-DATA logSumValueNEONPool<>+16(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+24(SB)/8, $0x43f0000000000000
-DATA logSumValueNEONPool<>+32(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+40(SB)/8, $0x3ff0000000000000
-DATA logSumValueNEONPool<>+48(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+56(SB)/8, $0x000fffffffffffff
-DATA logSumValueNEONPool<>+64(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+72(SB)/8, $0x3ff6a09e667f3bcd
-DATA logSumValueNEONPool<>+80(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+88(SB)/8, $0x4000000000000000
-DATA logSumValueNEONPool<>+96(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+104(SB)/8, $0x3fcc46d76f6e7fb5
-DATA logSumValueNEONPool<>+112(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+120(SB)/8, $0x3fcb598df49c242e
-DATA logSumValueNEONPool<>+128(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+136(SB)/8, $0x3fd0ca163862910b
-DATA logSumValueNEONPool<>+144(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+152(SB)/8, $0x3fd484afb6a801b0
-DATA logSumValueNEONPool<>+160(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+168(SB)/8, $0x3fda61762d6bceb1
-DATA logSumValueNEONPool<>+176(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+184(SB)/8, $0x3fe2776c50ee3843
-DATA logSumValueNEONPool<>+192(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+200(SB)/8, $0x3feec709dc3a047d
-DATA logSumValueNEONPool<>+208(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+216(SB)/8, $0x40071547652b82fe
-DATA logSumValueNEONPool<>+224(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+232(SB)/8, $0x4330000000000000
-DATA logSumValueNEONPool<>+240(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+248(SB)/8, $0x43300000000003ff
-DATA logSumValueNEONPool<>+256(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+264(SB)/8, $0x433000000000043f
-DATA logSumValueNEONPool<>+272(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+280(SB)/8, $0x7fefffffffffffff
-DATA logSumValueNEONPool<>+288(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+296(SB)/8, $0x3fe62e42fefa39ef
-DATA logSumValueNEONPool<>+304(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+312(SB)/8, $0x7ff8000000000000
-DATA logSumValueNEONPool<>+320(SB)/8, $0xfff0000000000000
-DATA logSumValueNEONPool<>+328(SB)/8, $0xfff0000000000000
-GLOBL logSumValueNEONPool<>(SB), RODATA|NOPTR, $336
-
 // func logSumValueNEON(xArg *float64, n int, epsArg float64) (sumArg float64)
 TEXT ·logSumValueNEON(SB), $48-32
-	MOVD $logSumValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD n+8(FP), R8
 	VMOVI $0, V28.B16
@@ -3294,59 +3072,59 @@ TEXT ·logSumValueNEON(SB), $48-32
 	FMOVD epsArg+16(FP), F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ F0, 16(RSP)
-	FMOVQ 0(R12), F1
+	FMOVQ 16(R12), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 16(R12), F2
-	FMOVQ 32(R12), F3
+	FMOVQ 128(R12), F2
+	FMOVQ 64(R12), F3
 	VBIF V1.B16, V3.B16, V2.B16
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	FMOVQ 48(R12), F4
+	FMOVQ 144(R12), F4
 	VAND V4.B16, V2.B16, V4.B16
 	VORR V3.B16, V4.B16, V4.B16
-	FMOVQ 64(R12), F5
+	FMOVQ 160(R12), F5
 	WORD $0x6e65e485 // fcmge v5.2d, v4.2d, v5.2d
-	FMOVQ 80(R12), F6
+	FMOVQ 0(R12), F6
 	VBIF V5.B16, V3.B16, V6.B16
 	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 96(R12), F7
-	FMOVQ 112(R12), F8
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 128(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 144(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 160(R12), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
 	FMOVQ 176(R12), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	FMOVQ 192(R12), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 208(R12), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 208(R12), F7
+	FMOVQ 224(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 240(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 256(R12), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 272(R12), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 288(R12), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	VMOVI $0, V6.B16
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
 	VUSHR $52, V2.D2, V2.D2
-	FMOVQ 224(R12), F4
+	FMOVQ 304(R12), F4
 	VORR V4.B16, V2.B16, V2.B16
-	FMOVQ 240(R12), F4
-	FMOVQ 256(R12), F7
+	FMOVQ 320(R12), F4
+	FMOVQ 336(R12), F7
 	VBSL V4.B16, V7.B16, V1.B16
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 32(R12), F2
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
 	VBSL V0.B16, V1.B16, V2.B16
 	VAND V3.B16, V5.B16, V1.B16
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	FMOVQ 288(R12), F2
+	FMOVQ 352(R12), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	VMOVI $0, V2.B16
 	WORD $0x4e62e403 // fcmeq v3.2d, v0.2d, v2.2d
-	FMOVQ 304(R12), F4
-	FMOVQ 320(R12), F5
+	FMOVQ 48(R12), F4
+	FMOVQ 368(R12), F5
 	VBSL V4.B16, V5.B16, V3.B16
 	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	VBSL V3.B16, V1.B16, V0.B16
@@ -3367,60 +3145,60 @@ single:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 64(R12), F2
 	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
-	FMOVQ 0(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 128(R12), F6
 	VBIF V5.B16, V2.B16, V6.B16
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 144(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	VORR V2.B16, V8.B16, V8.B16
-	FMOVQ 64(R12), F9
+	FMOVQ 160(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 0(R12), F11
 	VBIF V10.B16, V2.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F12
-	FMOVQ 112(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 128(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 144(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 160(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
 	FMOVQ 176(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 192(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 208(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 224(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 240(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 256(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 272(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 288(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F8
+	FMOVQ 304(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F12
-	FMOVQ 256(R12), F14
+	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 272(R12), F6
+	FMOVQ 32(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V2.B16, V10.B16, V5.B16
 	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 288(R12), F10
+	FMOVQ 352(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6be46f // fcmeq v15.2d, v3.2d, v11.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F17
+	FMOVQ 48(R12), F16
+	FMOVQ 368(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6eebe472 // fcmgt v18.2d, v3.2d, v11.2d
 	VBSL V15.B16, V5.B16, V18.B16
@@ -3431,31 +3209,31 @@ single:
 	VAND V3.B16, V5.B16, V3.B16
 	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
-	FMOVQ 16(R12), F5
+	FMOVQ 128(R12), F5
 	VBIF V4.B16, V2.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	VAND V7.B16, V5.B16, V7.B16
 	VORR V2.B16, V7.B16, V7.B16
 	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
-	FMOVQ 80(R12), F15
+	FMOVQ 0(R12), F15
 	VBIF V9.B16, V2.B16, V15.B16
 	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 96(R12), F18
-	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 128(R12), F13
-	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 144(R12), F18
-	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
 	FMOVQ 176(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 224(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
+	FMOVQ 240(R12), F13
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
+	FMOVQ 272(R12), F13
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 288(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	VMOV V11.B16, V13.B16
 	WORD $0x4e72cced // fmla v13.2d, v7.2d, v18.2d
@@ -3492,60 +3270,60 @@ part:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
-	FMOVQ 32(R12), F2
+	FMOVQ 64(R12), F2
 	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
-	FMOVQ 0(R12), F4
+	FMOVQ 16(R12), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	FMOVQ 16(R12), F6
+	FMOVQ 128(R12), F6
 	VBIF V5.B16, V2.B16, V6.B16
 	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
-	FMOVQ 48(R12), F7
+	FMOVQ 144(R12), F7
 	VAND V7.B16, V6.B16, V8.B16
 	VORR V2.B16, V8.B16, V8.B16
-	FMOVQ 64(R12), F9
+	FMOVQ 160(R12), F9
 	WORD $0x6e69e50a // fcmge v10.2d, v8.2d, v9.2d
-	FMOVQ 80(R12), F11
+	FMOVQ 0(R12), F11
 	VBIF V10.B16, V2.B16, V11.B16
 	WORD $0x4eebd50c // fsub v12.2d, v8.2d, v11.2d
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x6e68fd88 // fdiv v8.2d, v12.2d, v8.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 96(R12), F12
-	FMOVQ 112(R12), F13
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 128(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 144(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 160(R12), F14
-	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
 	FMOVQ 176(R12), F12
-	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
-	FMOVQ 192(R12), F14
+	FMOVQ 192(R12), F13
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 208(R12), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 208(R12), F12
+	FMOVQ 224(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 240(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 256(R12), F12
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	FMOVQ 272(R12), F14
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
+	FMOVQ 288(R12), F12
 	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
 	VUSHR $52, V6.D2, V6.D2
-	FMOVQ 224(R12), F8
+	FMOVQ 304(R12), F8
 	VORR V8.B16, V6.B16, V6.B16
-	FMOVQ 240(R12), F12
-	FMOVQ 256(R12), F14
+	FMOVQ 320(R12), F12
+	FMOVQ 336(R12), F14
 	VBSL V12.B16, V14.B16, V5.B16
 	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 272(R12), F6
+	FMOVQ 32(R12), F6
 	WORD $0x6e63e4cf // fcmge v15.2d, v6.2d, v3.2d
 	VBSL V3.B16, V5.B16, V15.B16
 	VAND V2.B16, V10.B16, V5.B16
 	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 288(R12), F10
+	FMOVQ 352(R12), F10
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6be46f // fcmeq v15.2d, v3.2d, v11.2d
-	FMOVQ 304(R12), F16
-	FMOVQ 320(R12), F17
+	FMOVQ 48(R12), F16
+	FMOVQ 368(R12), F17
 	VBSL V16.B16, V17.B16, V15.B16
 	WORD $0x6eebe472 // fcmgt v18.2d, v3.2d, v11.2d
 	VBSL V15.B16, V5.B16, V18.B16
@@ -3556,31 +3334,31 @@ part:
 	VAND V3.B16, V5.B16, V3.B16
 	WORD $0x4e63d643 // fadd v3.2d, v18.2d, v3.2d
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
-	FMOVQ 16(R12), F5
+	FMOVQ 128(R12), F5
 	VBIF V4.B16, V2.B16, V5.B16
 	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
 	VAND V7.B16, V5.B16, V7.B16
 	VORR V2.B16, V7.B16, V7.B16
 	WORD $0x6e69e4e9 // fcmge v9.2d, v7.2d, v9.2d
-	FMOVQ 80(R12), F15
+	FMOVQ 0(R12), F15
 	VBIF V9.B16, V2.B16, V15.B16
 	WORD $0x4eefd4f2 // fsub v18.2d, v7.2d, v15.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x6e67fe47 // fdiv v7.2d, v18.2d, v7.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 96(R12), F18
-	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 128(R12), F13
-	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 144(R12), F18
-	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 160(R12), F13
-	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
 	FMOVQ 176(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
-	FMOVQ 192(R12), F13
+	FMOVQ 208(R12), F13
 	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
-	FMOVQ 208(R12), F18
+	FMOVQ 224(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
+	FMOVQ 240(R12), F13
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 256(R12), F18
+	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
+	FMOVQ 272(R12), F13
+	WORD $0x4e6fce4d // fmla v13.2d, v18.2d, v15.2d
+	FMOVQ 288(R12), F18
 	WORD $0x4e6fcdb2 // fmla v18.2d, v13.2d, v15.2d
 	VMOV V11.B16, V13.B16
 	WORD $0x4e72cced // fmla v13.2d, v7.2d, v18.2d
@@ -3635,11 +3413,11 @@ unrolled:
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	FMOVQ 16(RSP), F1
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
-	FMOVQ 272(R12), F2
+	FMOVQ 32(R12), F2
 	WORD $0x6e60e443 // fcmge v3.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F4
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	WORD $0x4e60d4a6 // fadd v6.2d, v5.2d, v0.2d
 	WORD $0x6e61fc84 // fdiv v4.2d, v4.2d, v1.2d
 	WORD $0x6e66e447 // fcmge v7.2d, v2.2d, v6.2d
@@ -3670,21 +3448,21 @@ unrolled:
 	AND R11, R10
 	CMN $1, R10
 	BNE unusual
-	FMOVQ 0(R12), F2
+	FMOVQ 16(R12), F2
 	WORD $0x6ee6e443 // fcmgt v3.2d, v2.2d, v6.2d
-	FMOVQ 16(R12), F11
+	FMOVQ 128(R12), F11
 	VBIF V3.B16, V5.B16, V11.B16
 	WORD $0x6e6bdccb // fmul v11.2d, v6.2d, v11.2d
-	FMOVQ 48(R12), F12
+	FMOVQ 144(R12), F12
 	VAND V12.B16, V11.B16, V13.B16
 	WORD $0x6ee8e44e // fcmgt v14.2d, v2.2d, v8.2d
 	VORR V5.B16, V13.B16, V13.B16
-	FMOVQ 16(R12), F15
+	FMOVQ 128(R12), F15
 	VBIF V14.B16, V5.B16, V15.B16
-	FMOVQ 64(R12), F16
+	FMOVQ 160(R12), F16
 	WORD $0x6e70e5b1 // fcmge v17.2d, v13.2d, v16.2d
 	WORD $0x6e6fdd0f // fmul v15.2d, v8.2d, v15.2d
-	FMOVQ 80(R12), F18
+	FMOVQ 0(R12), F18
 	VBIF V17.B16, V5.B16, V18.B16
 	WORD $0x4ef2d5b3 // fsub v19.2d, v13.2d, v18.2d
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
@@ -3692,64 +3470,64 @@ unrolled:
 	VAND V12.B16, V15.B16, V18.B16
 	WORD $0x6eeae453 // fcmgt v19.2d, v2.2d, v10.2d
 	VORR V5.B16, V18.B16, V18.B16
-	FMOVQ 16(R12), F20
+	FMOVQ 128(R12), F20
 	VBIF V19.B16, V5.B16, V20.B16
 	WORD $0x6e70e655 // fcmge v21.2d, v18.2d, v16.2d
 	WORD $0x6e74dd54 // fmul v20.2d, v10.2d, v20.2d
-	FMOVQ 80(R12), F22
+	FMOVQ 0(R12), F22
 	VBIF V21.B16, V5.B16, V22.B16
 	WORD $0x4ef6d657 // fsub v23.2d, v18.2d, v22.2d
 	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
 	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
 	WORD $0x6e6dddb6 // fmul v22.2d, v13.2d, v13.2d
 	VAND V12.B16, V20.B16, V23.B16
-	FMOVQ 96(R12), F24
-	FMOVQ 112(R12), F25
+	FMOVQ 176(R12), F24
+	FMOVQ 192(R12), F25
 	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
 	WORD $0x6ee9e442 // fcmgt v2.2d, v2.2d, v9.2d
 	VORR V5.B16, V23.B16, V23.B16
-	FMOVQ 128(R12), F26
+	FMOVQ 208(R12), F26
 	WORD $0x4e76cf1a // fmla v26.2d, v24.2d, v22.2d
-	FMOVQ 16(R12), F24
+	FMOVQ 128(R12), F24
 	VBIF V2.B16, V5.B16, V24.B16
 	WORD $0x6e70e6fb // fcmge v27.2d, v23.2d, v16.2d
-	FMOVQ 144(R12), F16
+	FMOVQ 224(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 160(R12), F26
+	FMOVQ 240(R12), F26
 	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 176(R12), F16
+	FMOVQ 256(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
-	FMOVQ 192(R12), F26
+	FMOVQ 272(R12), F26
 	WORD $0x4e76ce1a // fmla v26.2d, v16.2d, v22.2d
-	FMOVQ 208(R12), F16
+	FMOVQ 288(R12), F16
 	WORD $0x4e76cf50 // fmla v16.2d, v26.2d, v22.2d
 	WORD $0x6e78dd36 // fmul v22.2d, v9.2d, v24.2d
-	FMOVQ 80(R12), F24
+	FMOVQ 0(R12), F24
 	VBIF V27.B16, V5.B16, V24.B16
 	WORD $0x4ef8d6fa // fsub v26.2d, v23.2d, v24.2d
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 	WORD $0x6e77ff57 // fdiv v23.2d, v26.2d, v23.2d
 	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
 	VAND V12.B16, V22.B16, V12.B16
-	FMOVQ 96(R12), F26
+	FMOVQ 176(R12), F26
 	WORD $0x4e78cf3a // fmla v26.2d, v25.2d, v24.2d
 	VORR V5.B16, V12.B16, V12.B16
-	FMOVQ 128(R12), F25
+	FMOVQ 208(R12), F25
 	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
-	FMOVQ 64(R12), F26
+	FMOVQ 160(R12), F26
 	WORD $0x6e7ae59a // fcmge v26.2d, v12.2d, v26.2d
-	FMOVQ 144(R12), F5
+	FMOVQ 224(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 160(R12), F25
+	FMOVQ 240(R12), F25
 	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 256(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 192(R12), F25
+	FMOVQ 272(R12), F25
 	WORD $0x4e78ccb9 // fmla v25.2d, v5.2d, v24.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x4e78cf25 // fmla v5.2d, v25.2d, v24.2d
-	FMOVQ 80(R12), F24
-	FMOVQ 32(R12), F25
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
 	VBIF V26.B16, V25.B16, V24.B16
 	WORD $0x4ef8d599 // fsub v25.2d, v12.2d, v24.2d
 	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
@@ -3757,77 +3535,77 @@ unrolled:
 	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e70cdb9 // fmla v25.2d, v13.2d, v16.2d
-	FMOVQ 32(R12), F13
+	FMOVQ 64(R12), F13
 	VAND V13.B16, V17.B16, V16.B16
 	VUSHR $52, V11.D2, V11.D2
-	FMOVQ 224(R12), F17
+	FMOVQ 304(R12), F17
 	VORR V17.B16, V11.B16, V11.B16
-	FMOVQ 240(R12), F17
-	FMOVQ 256(R12), F13
+	FMOVQ 320(R12), F17
+	FMOVQ 336(R12), F13
 	VBSL V17.B16, V13.B16, V3.B16
-	FMOVQ 96(R12), F13
-	FMOVQ 112(R12), F17
-	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
-	FMOVQ 128(R12), F17
-	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
-	FMOVQ 144(R12), F13
-	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
-	FMOVQ 160(R12), F17
-	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
 	FMOVQ 176(R12), F13
-	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
 	FMOVQ 192(R12), F17
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	FMOVQ 208(R12), F17
 	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
-	FMOVQ 208(R12), F13
+	FMOVQ 224(R12), F13
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	FMOVQ 240(R12), F17
+	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
+	FMOVQ 256(R12), F13
+	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
+	FMOVQ 272(R12), F17
+	WORD $0x4e78cdb1 // fmla v17.2d, v13.2d, v24.2d
+	FMOVQ 288(R12), F13
 	WORD $0x4e78ce2d // fmla v13.2d, v17.2d, v24.2d
 	WORD $0x6e6cdd91 // fmul v17.2d, v12.2d, v12.2d
 	VMOVI $0, V24.B16
 	WORD $0x4e65ce58 // fmla v24.2d, v18.2d, v5.2d
-	FMOVQ 32(R12), F5
+	FMOVQ 64(R12), F5
 	VAND V5.B16, V21.B16, V18.B16
 	VUSHR $52, V15.D2, V15.D2
-	FMOVQ 224(R12), F21
+	FMOVQ 304(R12), F21
 	VORR V21.B16, V15.B16, V15.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F5
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F5
 	VBSL V21.B16, V5.B16, V14.B16
-	FMOVQ 96(R12), F5
-	FMOVQ 112(R12), F21
+	FMOVQ 176(R12), F5
+	FMOVQ 192(R12), F21
 	WORD $0x4e71cea5 // fmla v5.2d, v21.2d, v17.2d
 	WORD $0x4ee3d563 // fsub v3.2d, v11.2d, v3.2d
 	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
 	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
-	FMOVQ 128(R12), F11
+	FMOVQ 208(R12), F11
 	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
-	FMOVQ 144(R12), F5
+	FMOVQ 224(R12), F5
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
-	FMOVQ 160(R12), F11
+	FMOVQ 240(R12), F11
 	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
-	FMOVQ 176(R12), F5
+	FMOVQ 256(R12), F5
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
-	FMOVQ 192(R12), F11
+	FMOVQ 272(R12), F11
 	WORD $0x4e71ccab // fmla v11.2d, v5.2d, v17.2d
-	FMOVQ 208(R12), F5
+	FMOVQ 288(R12), F5
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
 	VMOVI $0, V11.B16
 	WORD $0x4e6dceeb // fmla v11.2d, v23.2d, v13.2d
-	FMOVQ 32(R12), F13
+	FMOVQ 64(R12), F13
 	VAND V13.B16, V27.B16, V16.B16
 	VUSHR $52, V20.D2, V17.D2
-	FMOVQ 224(R12), F20
+	FMOVQ 304(R12), F20
 	VORR V20.B16, V17.B16, V17.B16
-	FMOVQ 240(R12), F21
-	FMOVQ 256(R12), F23
+	FMOVQ 320(R12), F21
+	FMOVQ 336(R12), F23
 	VBSL V21.B16, V23.B16, V19.B16
-	FMOVQ 288(R12), F25
+	FMOVQ 352(R12), F25
 	WORD $0x6e79dc63 // fmul v3.2d, v3.2d, v25.2d
 	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
 	VMOVI $0, V15.B16
 	WORD $0x4e6fe4d2 // fcmeq v18.2d, v6.2d, v15.2d
-	FMOVQ 304(R12), F24
-	FMOVQ 320(R12), F27
+	FMOVQ 48(R12), F24
+	FMOVQ 368(R12), F27
 	VBSL V24.B16, V27.B16, V18.B16
 	WORD $0x6eefe4d8 // fcmgt v24.2d, v6.2d, v15.2d
 	VBSL V18.B16, V3.B16, V24.B16
@@ -3842,7 +3620,7 @@ unrolled:
 	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
 	WORD $0x4e6bd60b // fadd v11.2d, v16.2d, v11.2d
 	WORD $0x4e6fe510 // fcmeq v16.2d, v8.2d, v15.2d
-	FMOVQ 304(R12), F17
+	FMOVQ 48(R12), F17
 	VBSL V17.B16, V27.B16, V16.B16
 	WORD $0x6eefe512 // fcmgt v18.2d, v8.2d, v15.2d
 	VBSL V16.B16, V14.B16, V18.B16
@@ -3898,3 +3676,53 @@ unrolled:
 unusual:
 	MOVD $8, R9
 	B careful
+
+DATA constants<>+0(SB)/8, $0x4000000000000000
+DATA constants<>+8(SB)/8, $0x4000000000000000
+DATA constants<>+16(SB)/8, $0x0010000000000000
+DATA constants<>+24(SB)/8, $0x0010000000000000
+DATA constants<>+32(SB)/8, $0x7fefffffffffffff
+DATA constants<>+40(SB)/8, $0x7fefffffffffffff
+DATA constants<>+48(SB)/8, $0x7ff8000000000000
+DATA constants<>+56(SB)/8, $0x7ff8000000000000
+DATA constants<>+64(SB)/8, $0x3ff0000000000000
+DATA constants<>+72(SB)/8, $0x3ff0000000000000
+DATA constants<>+80(SB)/8, $0x8000000000000000
+DATA constants<>+88(SB)/8, $0x8000000000000000
+DATA constants<>+96(SB)/8, $0x43b0000000000000
+DATA constants<>+104(SB)/8, $0x43b0000000000000
+DATA constants<>+112(SB)/8, $0x3fe0000000000000
+DATA constants<>+120(SB)/8, $0x3fe0000000000000
+DATA constants<>+128(SB)/8, $0x43f0000000000000
+DATA constants<>+136(SB)/8, $0x43f0000000000000
+DATA constants<>+144(SB)/8, $0x000fffffffffffff
+DATA constants<>+152(SB)/8, $0x000fffffffffffff
+DATA constants<>+160(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+168(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+176(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+184(SB)/8, $0x3fcc46d76f6e7fb5
+DATA constants<>+192(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+200(SB)/8, $0x3fcb598df49c242e
+DATA constants<>+208(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+216(SB)/8, $0x3fd0ca163862910b
+DATA constants<>+224(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+232(SB)/8, $0x3fd484afb6a801b0
+DATA constants<>+240(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+248(SB)/8, $0x3fda61762d6bceb1
+DATA constants<>+256(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+264(SB)/8, $0x3fe2776c50ee3843
+DATA constants<>+272(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+280(SB)/8, $0x3feec709dc3a047d
+DATA constants<>+288(SB)/8, $0x40071547652b82fe
+DATA constants<>+296(SB)/8, $0x40071547652b82fe
+DATA constants<>+304(SB)/8, $0x4330000000000000
+DATA constants<>+312(SB)/8, $0x4330000000000000
+DATA constants<>+320(SB)/8, $0x43300000000003ff
+DATA constants<>+328(SB)/8, $0x43300000000003ff
+DATA constants<>+336(SB)/8, $0x433000000000043f
+DATA constants<>+344(SB)/8, $0x433000000000043f
+DATA constants<>+352(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+360(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+368(SB)/8, $0xfff0000000000000
+DATA constants<>+376(SB)/8, $0xfff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $384

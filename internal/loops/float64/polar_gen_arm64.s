@@ -79,13 +79,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA rephaseNEONPool<>+0(SB)/8, $0x8000000000000000
-DATA rephaseNEONPool<>+8(SB)/8, $0x8000000000000000
-GLOBL rephaseNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func rephaseNEON(dstArg *float64, xArg *float64, fromArg *float64, toArg *float64, n int, stream bool)
 TEXT ·rephaseNEON(SB), NOSPLIT, $0-41
-	MOVD $rephaseNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD fromArg+16(FP), R2
@@ -216,3 +212,7 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x8000000000000000
+DATA constants<>+8(SB)/8, $0x8000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $16

@@ -117,13 +117,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipBetweenValueNEONPool<>+0(SB)/8, $0x7ff0000000000000
-DATA clipBetweenValueNEONPool<>+8(SB)/8, $0x7ff0000000000000
-GLOBL clipBetweenValueNEONPool<>(SB), RODATA|NOPTR, $16
-
 // func clipBetweenValueNEON(xArg *float64, lowerArg *float64, upperArg *float64, n int) (sumArg float64)
 TEXT ·clipBetweenValueNEON(SB), NOSPLIT, $0-40
-	MOVD $clipBetweenValueNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD xArg+0(FP), R0
 	MOVD lowerArg+8(FP), R1
 	MOVD upperArg+16(FP), R2
@@ -246,15 +242,9 @@ unrolled:
 	BGE tail
 	B done
 
-DATA clipBetweenConjugateNEONPool<>+0(SB)/8, $0x7fefffffffffffff
-DATA clipBetweenConjugateNEONPool<>+8(SB)/8, $0x7fefffffffffffff
-DATA clipBetweenConjugateNEONPool<>+16(SB)/8, $0x7ff8000000000000
-DATA clipBetweenConjugateNEONPool<>+24(SB)/8, $0x7ff8000000000000
-GLOBL clipBetweenConjugateNEONPool<>(SB), RODATA|NOPTR, $32
-
 // func clipBetweenConjugateNEON(dstArg *float64, xArg *float64, lowerArg *float64, upperArg *float64, wArg *float64, n int, tArg float64, stream bool)
 TEXT ·clipBetweenConjugateNEON(SB), NOSPLIT, $0-57
-	MOVD $clipBetweenConjugateNEONPool<>(SB), R12
+	MOVD $constants<>(SB), R12
 	MOVD dstArg+0(FP), R0
 	MOVD xArg+8(FP), R1
 	MOVD lowerArg+16(FP), R2
@@ -262,7 +252,7 @@ TEXT ·clipBetweenConjugateNEON(SB), NOSPLIT, $0-57
 	MOVD wArg+32(FP), R4
 	MOVD n+40(FP), R8
 	VMOVI $0, V29.B16
-	FMOVQ 0(R12), F31
+	FMOVQ 16(R12), F31
 	FMOVD tArg+48(FP), F30
 	VDUP V30.D[0], V30.D2
 	CMP $8, R8
@@ -297,7 +287,7 @@ single:
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	VBSL V4.B16, V1.B16, V2.B16
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
@@ -334,7 +324,7 @@ part:
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	VBSL V4.B16, V1.B16, V2.B16
 	WORD $0x6e7de400 // fcmge v0.2d, v0.2d, v29.2d
-	FMOVQ 16(R12), F1
+	FMOVQ 32(R12), F1
 	VBSL V1.B16, V2.B16, V0.B16
 	FMOVD F0, 0(R0)
 	ADD $8, R0
@@ -757,3 +747,11 @@ unrolled:
 	CMP $1, R8
 	BGE tail
 	B done
+
+DATA constants<>+0(SB)/8, $0x7ff0000000000000
+DATA constants<>+8(SB)/8, $0x7ff0000000000000
+DATA constants<>+16(SB)/8, $0x7fefffffffffffff
+DATA constants<>+24(SB)/8, $0x7fefffffffffffff
+DATA constants<>+32(SB)/8, $0x7ff8000000000000
+DATA constants<>+40(SB)/8, $0x7ff8000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $48

@@ -20,16 +20,17 @@ type shared struct {
 	imm uint64
 }
 
-// layout places the values that outlive a body. The registers are, in order:
-// temporaries, pinned constants and uniforms, and the totals of reductions.
-type layout struct {
+// placement says where the values that outlive a body are kept. The registers are, in
+// order: temporaries, the constants and uniforms that are pinned to a register for
+// the whole function, and the running totals of reductions.
+type placement struct {
 	*Function
 	places             map[shared]Place
 	temporaries, slots int
 }
 
-func (f *Function) newLayout(pinned []shared) *layout {
-	l := &layout{Function: f, places: map[shared]Place{}}
+func (f *Function) newPlacement(pinned []shared) *placement {
+	l := &placement{Function: f, places: map[shared]Place{}}
 	l.temporaries = f.Target.Registers - f.totals() - len(pinned)
 	for i, s := range pinned {
 		l.places[s] = Place{Kind: Register, Index: l.temporaries + i}
@@ -54,7 +55,7 @@ func (f *Function) kind(op dag.Op) Kind {
 }
 
 // place returns where a leaf is, or where an Update or a Hoist puts its argument.
-func (l *layout) place(n *dag.Node) Place {
+func (l *placement) place(n *dag.Node) Place {
 	switch n.Op {
 	case dag.Total, dag.Update:
 		reduction := slices.IndexFunc(l.Reductions(), func(r *dag.Node) bool { return r.Name == n.Name })
@@ -70,7 +71,7 @@ func (l *layout) place(n *dag.Node) Place {
 
 // blocks are the allocated parts of a function.
 type blocks struct {
-	*layout
+	*placement
 	prologue, unrolled, single, partial, epilogue block
 }
 
@@ -83,7 +84,7 @@ func (f *Function) allocate() (blocks, error) {
 	var unrolled []*dag.Node
 
 	try := func(pinned []shared) (b blocks, err error) {
-		b.layout = f.newLayout(pinned)
+		b.placement = f.newPlacement(pinned)
 		if b.temporaries <= 0 {
 			return b, errRegisters
 		}
@@ -98,7 +99,7 @@ func (f *Function) allocate() (blocks, error) {
 			{&b.prologue, lower.Schedule(f.program.Prologue, 1), f.Target.Masks},
 			{&b.epilogue, lower.Schedule(f.epilogue(), 1), f.Target.Masks},
 		} {
-			if *part.into, err = allocate(part.code, b.layout, part.masks); err != nil {
+			if *part.into, err = allocate(part.code, b.placement, part.masks); err != nil {
 				return b, err
 			}
 		}
@@ -135,7 +136,7 @@ func (f *Function) allocate() (blocks, error) {
 }
 
 // presets returns the moves that load the pinned constants and clear the totals.
-func (l *layout) presets() []step {
+func (l *placement) presets() []step {
 	var moves []step
 	for s, place := range l.places {
 		if s.op == dag.Const {

@@ -1,9 +1,7 @@
-package templates
+package dag
 
 import (
 	"math"
-
-	"github.com/proxkernel/prox/internal/dag"
 )
 
 // Inputs are the values that a template reads for one element, by name.
@@ -16,7 +14,7 @@ type Inputs struct {
 	Unfused bool
 }
 
-func (in Inputs) mulAdd(format dag.Format, a, b, c float64) float64 {
+func (in Inputs) mulAdd(format Format, a, b, c float64) float64 {
 	if in.Unfused {
 		return format.Round(float64(a*b)) + c
 	}
@@ -27,9 +25,9 @@ func (in Inputs) mulAdd(format dag.Format, a, b, c float64) float64 {
 // element, an operation at a time. It returns the entry of each output slice
 // and the term of each reduction, by name. This is the definition that
 // generated code is tested against.
-func Interpreter(k *dag.Kernel) func(Inputs) map[string]complex128 {
-	order, format := dag.Order(k.Roots...), k.Format()
-	position := make(map[*dag.Node]int, len(order))
+func Interpreter(k *Kernel) func(Inputs) map[string]complex128 {
+	order, format := Order(k.Roots...), k.Format()
+	position := make(map[*Node]int, len(order))
 	sources := make([][]int, len(order))
 	for i, n := range order {
 		position[n] = i
@@ -47,7 +45,7 @@ func Interpreter(k *dag.Kernel) func(Inputs) map[string]complex128 {
 			}
 			switch {
 			case !n.Op.IsEffect():
-				values[i] = format.Round(evaluate(n, format, in, args[0], args[1], args[2]))
+				values[i] = format.Round(Evaluate(n, format, in, args[0], args[1], args[2]))
 			case n.Imm == 0:
 				out[n.Name] = complex(args[0], 0)
 			default:
@@ -65,85 +63,85 @@ func pick(condition bool, a, b float64) float64 {
 	return b
 }
 
-// evaluate returns n's value, before rounding, given those of its arguments.
+// Evaluate returns n's value, before rounding, given those of its arguments.
 // A condition is 1 or 0.
-func evaluate(n *dag.Node, format dag.Format, in Inputs, a, b, c float64) float64 {
+func Evaluate(n *Node, format Format, in Inputs, a, b, c float64) float64 {
 	switch n.Op {
-	case dag.Number:
+	case Number:
 		return math.Float64frombits(n.Imm)
-	case dag.Param:
+	case Param:
 		return in.Scalars[n.Name][0]
-	case dag.Load:
+	case Load:
 		return pick(n.Imm == 0, real(in.Slices[n.Name]), imag(in.Slices[n.Name]))
-	case dag.ByWidth:
-		return pick(format == dag.Float64, a, b)
-	case dag.Add:
+	case ByWidth:
+		return pick(format == Float64, a, b)
+	case Add:
 		return a + b
-	case dag.Sub:
+	case Sub:
 		return a - b
-	case dag.Mul:
+	case Mul:
 		return a * b
-	case dag.Div:
+	case Div:
 		return a / b
-	case dag.MulAdd:
+	case MulAdd:
 		return in.mulAdd(format, a, b, c)
-	case dag.NegMulAdd:
+	case NegMulAdd:
 		return in.mulAdd(format, -a, b, c)
-	case dag.Sqrt:
+	case Sqrt:
 		return math.Sqrt(a)
-	case dag.InvSqrt:
+	case InvSqrt:
 		return 1 / math.Sqrt(a)
-	case dag.Neg:
+	case Neg:
 		return -a
-	case dag.Abs:
+	case Abs:
 		return math.Abs(a)
-	case dag.CopySign:
+	case CopySign:
 		return math.Copysign(a, b)
-	case dag.Min:
+	case Min:
 		return pick(a < b, a, b)
-	case dag.Max:
+	case Max:
 		return pick(a > b, a, b)
-	case dag.Limit:
+	case Limit:
 		return math.Copysign(min(math.Abs(a), pick(b < format.Largest(), b, format.Largest())), a)
-	case dag.Round, dag.RoundSmall:
+	case Round, RoundSmall:
 		return math.RoundToEven(a)
-	case dag.Exponent:
+	case Exponent:
 		return math.Logb(a)
-	case dag.Mantissa:
+	case Mantissa:
 		half, _ := math.Frexp(a)
 		return pick(a == 0 || math.IsInf(a, 0), 1, 2*half)
-	case dag.Scale:
+	case Scale:
 		return a * math.Exp2(b)
-	case dag.Series:
+	case Series:
 		for _, coefficient := range in.Scalars[n.Name] {
 			b = format.Round(in.mulAdd(format, b, a, coefficient))
 		}
 		return b
-	case dag.Roots:
+	case Roots:
 		for range int(in.Scalars[n.Name][0]) {
 			a = format.Round(math.Sqrt(a))
 		}
 		return a
-	case dag.RoundDown:
+	case RoundDown:
 		return a
-	case dag.Predecessor:
+	case Predecessor:
 		return math.Nextafter(a, math.Inf(-1))
-	case dag.Or:
+	case Or:
 		return format.Value(format.Bits(a) | format.Bits(b))
-	case dag.Less:
+	case Less:
 		return pick(a < b, 1, 0)
-	case dag.LessEq:
+	case LessEq:
 		return pick(a <= b, 1, 0)
-	case dag.Equal:
+	case Equal:
 		return pick(a == b, 1, 0)
-	case dag.NotEqual:
+	case NotEqual:
 		return pick(a != b, 1, 0)
-	case dag.Both:
+	case Both:
 		return min(a, b)
-	case dag.Either:
+	case Either:
 		return max(a, b)
-	case dag.Select, dag.Usually:
+	case Select, Usually:
 		return pick(a == 1, b, c)
 	}
-	panic("templates: the interpreter has no operation " + string(n.Op))
+	panic("dag: the interpreter has no operation " + string(n.Op))
 }
