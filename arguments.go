@@ -70,6 +70,9 @@ func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
 	if len(dst) == e.n && support.Overlap(dst, grad) {
 		return errOverlap
 	}
+	if step >= e.least && step <= e.most && len(x) == e.n && len(dst) == e.n && !support.Overlap(dst, x) {
+		return nil // without the call, which short points would feel
+	}
 	return e.checkProx(dst, x, step)
 }
 

@@ -24,21 +24,23 @@ type engine[T kernels.Scalar] struct {
 	cost               float64
 	minStep, maxStep   float64
 
-	workers   int
-	unchecked bool
-	fallible  bool // its calls must catch a failure
-	weights   vec.Weights[T]
-	calls     sync.Pool // of *call[T], for workers to share
+	mode
+	weights vec.Weights[T]
+	calls   sync.Pool // of *call[T], for workers to share
 }
 
-func (e *engine[T]) init(f *registry.Rule[T], r *resolver[T]) {
+// mode is how an engine runs its calls.
+type mode struct {
+	workers   int
+	unchecked bool
+	fallible  bool // they must catch a failure
+}
+
+// init gives a rule to an engine that has its mode.
+func (e *engine[T]) init(f *registry.Rule[T]) {
 	e.n, e.form, e.indicator, e.divides, e.cost = f.Form.Space.Len(), f.Form, f.Indicator, f.Divides, f.Cost
 	e.minStep, e.maxStep = max(f.MinStep, math.SmallestNonzeroFloat64), f.MaxStep
-	e.workers, e.unchecked, e.fallible = r.workers, r.unchecked, r.fallible
 	e.weights = vec.NewWeights[T](f.Form.Space.Weights())
-	if r.serial {
-		e.workers = 1
-	}
 	isShared := f.Form.Elementwise && e.workers != 1 && e.shares(e.n) > 1
 	if k, scale := f.Form.Kernel(); k.Prox != nil && !isShared && !f.Divides && !e.fallible {
 		e.kernel, e.scale = k.Prox, scale

@@ -1,7 +1,9 @@
 package prox
 
 import (
+	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/rule"
@@ -18,7 +20,10 @@ import (
 //
 // An operator is a [Functional] too, in its own space.
 type Operator[T kernels.Scalar] struct {
-	primal, dual engine[T]
+	primal engine[T]
+	// Most callers never ask for the conjugate, so its first call builds it.
+	once         sync.Once
+	dual         *engine[T]
 	rule         registry.Rule[T]
 	functional   Functional // for its name in errors
 	noDual       error      // why there is no dual, if there is none
@@ -39,12 +44,22 @@ func New[T kernels.Scalar](f Functional, in space.Space[T], options ...Option) (
 	}
 	op := &Operator[T]{rule: primal, functional: f, depth: r.deepest, terms: r.terms}
 	op.rule.Form.Space = in // that of a term may be only equal to it
-	op.primal.init(&op.rule, r)
-	dual, err := calculus.ConjugateOf(primal, 1)
-	if op.noDual = err; err == nil {
-		op.dual.init(&dual, r)
+	if op.primal.mode = (mode{r.workers, r.unchecked, r.fallible}); r.serial {
+		op.primal.workers = 1
 	}
+	op.primal.init(&op.rule)
 	return op, nil
+}
+
+// buildDual sets dual or noDual.
+func (op *Operator[T]) buildDual() {
+	op.noDual = errors.New("the rule's Conjugate panicked") // for the calls after this one, if it does
+	defer catch(&op.noDual)
+	dual, err := calculus.ConjugateOf(op.rule, 1)
+	if op.noDual = err; err == nil {
+		op.dual = &engine[T]{mode: op.primal.mode}
+		op.dual.init(&dual)
+	}
 }
 
 // Space returns the space of the operator's points.
@@ -71,7 +86,7 @@ func (op *Operator[T]) Prox(dst, x []T, step float64) error {
 // ConjugateProx sets dst to the prox of f*, which is p − step·prox_{f/step}(p/step).
 // Here p is a point of the space, and acts on x as ⟨p, x⟩. It needs a convex f.
 func (op *Operator[T]) ConjugateProx(dst, p []T, step float64) error {
-	if op.noDual != nil {
+	if op.once.Do(op.buildDual); op.noDual != nil {
 		return op.refuse("conjugate prox", op.noDual)
 	}
 	return op.dual.prox(dst, p, step)
@@ -87,7 +102,7 @@ func (op *Operator[T]) Value(x []T) (float64, error) {
 
 // ConjugateValue returns f*(p) = sup ⟨p, x⟩ − f(x), where that has a closed form.
 func (op *Operator[T]) ConjugateValue(p []T) (float64, error) {
-	if op.noDual != nil {
+	if op.once.Do(op.buildDual); op.noDual != nil {
 		return 0, op.refuse("conjugate value", op.noDual)
 	}
 	if !op.dual.form.HasValue {

@@ -136,9 +136,11 @@ func Build[T kernels.Scalar](r *Registry, f any, c Context[T]) (rule Rule[T], fo
 	if entries == nil {
 		return rule, false, nil
 	}
-	geometries, err := embedding.Lineage(c.Space.Geometry())
-	if err != nil {
-		return rule, true, err
+	geometries := euclidean
+	if _, ok := c.Space.Geometry().(space.Identity); !ok {
+		if geometries, err = embedding.Lineage(c.Space.Geometry()); err != nil {
+			return rule, true, err
+		}
 	}
 	element := reflect.TypeFor[T]()
 	for i := range len(geometries) + 1 {
@@ -162,6 +164,10 @@ func Build[T kernels.Scalar](r *Registry, f any, c Context[T]) (rule Rule[T], fo
 	}
 	return rule, found, Unsupported(describe(entries))
 }
+
+// euclidean is the lineage of the usual geometry, which reflection would take longer
+// to find than most rules take to build.
+var euclidean = []any{space.Identity{}, space.Diagonal{}}
 
 // isBase reports whether base is the predeclared type that element is defined from.
 func isBase(base, element reflect.Type) bool {

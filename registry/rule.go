@@ -22,7 +22,7 @@ type Rule[T kernels.Scalar] struct {
 	Batch func(dst, x []T, steps []float64, scale float64)
 	// Conjugate returns the rule of (scale·f)*, for a scale > 0 and the space's
 	// inner product. Without it a convex f gets a conjugate prox from Moreau's
-	// identity, and no conjugate value.
+	// identity, and no conjugate value. It may be called long after the builder.
 	Conjugate func(scale float64) (Rule[T], error)
 
 	// Convex says that f is convex.

@@ -54,6 +54,9 @@ type Form[T kernels.Scalar] struct {
 	Shape[T]
 	prox  ProxFunc[T]
 	value ValueFunc[T]
+	// These are the arguments of WithValue. If exact is set, value is not.
+	exact            func(x []T, at int) float64
+	minStep, maxStep float64
 	// The functional is scale times that of prox and value, plus constant.
 	scale, constant float64
 	// span bounds at + len(x) in a call of prox.
@@ -79,12 +82,14 @@ func New[T kernels.Scalar](shape Shape[T], prox ProxFunc[T], value ValueFunc[T])
 	return Form[T]{Shape: shape, prox: prox, value: value, scale: 1, span: Span(shape.Space.Len())}
 }
 
+var one = []float64{1}
+
 // Pointwise returns the form of a prox that takes one whole point. If batch is not
 // nil, it takes the place of a loop over several.
 func Pointwise[T kernels.Scalar](shape Shape[T], prox func(dst, x []T, step float64),
 	batch func(dst, x []T, steps []float64, scale float64), value ValueFunc[T],
 ) Form[T] {
-	n, one := shape.Space.Len(), []float64{1}
+	n := shape.Space.Len()
 	shape.Elementwise = false
 	f := New(shape, func(dst, x []T, _ int, s Steps) {
 		if s.Values == nil {

@@ -15,7 +15,7 @@ import (
 // happened, the value is that at a point which rounding cannot tell from x.
 func (f *Form[T]) Value(x []T, at int) float64 {
 	// A single translation keeps zeros: b + 0 − b is 0.
-	if !f.Nonconvex || f.Roundings < 2 {
+	if !f.Nonconvex || f.Roundings == 1 {
 		if value := f.ValueNear(x, at, nil); f.Roundings == 0 || !math.IsInf(value, 1) {
 			return value
 		}
@@ -29,12 +29,21 @@ func (f *Form[T]) Value(x []T, at int) float64 {
 // ValueNear is Value where each x[i] may be in error by noise[i], which it leaves
 // as it is. Nil noise asks for the value with no allowance for rounding at all.
 func (f *Form[T]) ValueNear(x []T, at int, noise []float64) (sum float64) {
-	if !f.Elementwise || len(x) <= Block {
-		sum = f.value(x, at, noise)
-	} else {
-		for i := 0; i < len(x); i += Block {
-			j := min(i+Block, len(x))
-			sum += f.value(x[i:j], at+i, Part(noise, i, j))
+	for i := 0; i == 0 || i < len(x); i += Block {
+		piece := x
+		if f.Elementwise {
+			piece = x[i:min(i+Block, len(x))]
+		}
+		switch {
+		case f.exact == nil:
+			sum += f.value(piece, at+i, Part(noise, i, i+len(piece)))
+		case noise == nil:
+			sum += f.exact(piece, at+i)
+		default:
+			sum += f.forgiving(piece, at+i, noise[i:i+len(piece)])
+		}
+		if !f.Elementwise {
+			break
 		}
 	}
 	if sum *= f.scale; at == 0 {
@@ -61,29 +70,25 @@ func Modulus[T kernels.Scalar](x []T, i int) float64 {
 }
 
 // WithValue returns f with a value that knows nothing of noise, as that of a
-// registered rule. The prox of f, which takes steps from minStep to maxStep, finds the
-// way back into the domain.
+// registered rule. It may be nil. The prox of f takes steps from minStep to maxStep.
 func (f Form[T]) WithValue(exact func(x []T, at int) float64, minStep, maxStep float64) Form[T] {
-	if f.HasValue = exact != nil; exact == nil {
-		return f
-	}
-	plain := f
-	f.value = func(x []T, at int, noise []float64) float64 {
-		value := exact(x, at)
-		if noise == nil || value != value {
-			return value
-		}
-		z, loan := scratch.Get[T](len(x))
-		defer loan.Return()
-		if dropNoise(z, x, noise) {
-			value = min(value, exact(z, at))
-		}
-		if math.IsInf(value, 1) && vec.Largest(x) <= math.MaxFloat64 && plain.enter(z, x, at, noise, minStep, maxStep) {
-			return exact(z, at)
-		}
-		return value
-	}
+	f.HasValue, f.exact, f.minStep, f.maxStep = exact != nil, exact, minStep, maxStep
 	return f
+}
+
+// forgiving returns the exact value at x, or at a point within its noise that has
+// more zeros or is in the domain.
+func (f *Form[T]) forgiving(x []T, at int, noise []float64) float64 {
+	value := f.exact(x, at)
+	z, loan := scratch.Get[T](len(x))
+	defer loan.Return()
+	if value == value && dropNoise(z, x, noise) {
+		value = min(value, f.exact(z, at))
+	}
+	if math.IsInf(value, 1) && vec.Largest(x) <= math.MaxFloat64 && f.enter(z, x, at, noise) {
+		return f.exact(z, at)
+	}
+	return value
 }
 
 // dropNoise sets z to x with 0 for the elements that are within their noise, and
@@ -98,11 +103,11 @@ func dropNoise[T kernels.Scalar](z, x []T, noise []float64) (changed bool) {
 }
 
 // enter looks for a point z of the domain within the noise of x.
-func (f *Form[T]) enter(z, x []T, at int, noise []float64, minStep, maxStep float64) (found bool) {
+func (f *Form[T]) enter(z, x []T, at int, noise []float64) (found bool) {
 	move, loan := scratch.Get[T](len(x))
 	defer loan.Return()
 	moveBy := func(step float64) {
-		f.Prox(z, x, at, Step(min(max(step, minStep), maxStep)))
+		f.inPieces(z, x, at, Step(Positive(min(max(step, f.minStep), f.maxStep))))
 		vec.AddScaled(move, z, x, -1)
 	}
 	if f.Elementwise {

@@ -38,6 +38,7 @@ func (s *subject[T, W]) checkAll() {
 		s.near("in place", x, toComplex(z), 0)
 	}
 	s.checkBatch()
+	s.checkCopies()
 	s.checkEach()
 	if s.n <= 40 {
 		s.checkScales()
