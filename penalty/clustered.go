@@ -41,8 +41,21 @@ func clustered[T constraints.Float](f Clustered, _ space.Identity, c registry.Co
 		return r, err
 	}
 	r, err = calculus.Add(c, registry.Term[T]{Scale: f.Fusion, F: allPairs{}}, registry.Term[T]{Scale: f.L1, F: L1{}})
-	r.Restrict = f.restrict(c.Space.Len())
+	r.Restrict, r.Gauge = f.restrict(c.Space.Len()), f.gauge
 	return r, err
+}
+
+// ranked returns f on n elements that are not negative, as a sum over their ranks.
+func (f Clustered) ranked(n int) rankedSum {
+	return rankedSum{weight: func(k int) float64 { return f.L1 + f.Fusion*float64(n-1-2*k) }, same: allPairs{}}
+}
+
+func (f Clustered) gauge(g []float64, floor float64) float64 {
+	if f.L1 == 0 {
+		return math.Inf(1)
+	}
+	sum := f.ranked(len(g))
+	return sum.ratio(g, -1, sum.ratio(g, 1, floor))
 }
 
 // restrict returns the trait Restrict of f on n elements. Each element at 0 pulls on the
@@ -54,7 +67,7 @@ func (f Clustered) restrict(n int) func(keep []int) registry.Functional {
 func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
 	return registry.Rule[T]{
 		Convex: true, Cost: 12,
-		Traits: registry.Traits{
+		Traits: Clustered{Fusion: 1}.ranked(c.Space.Len()).traits(registry.Traits{
 			Ordinal: true, PermutationSymmetric: true, Restrict: Clustered{Fusion: 1}.restrict(c.Space.Len()),
 			PlusL1: func(scale float64, l1 registry.Elastic) registry.Functional {
 				if l1.Weights != nil {
@@ -62,7 +75,7 @@ func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context
 				}
 				return Clustered{l1.L1, scale}
 			},
-		},
+		}),
 		Prox:  func(dst, x []T, step float64) { cluster(dst, x, step, false) },
 		Value: pairDistances[T],
 		Conjugate: func(scale float64) (registry.Rule[T], error) {

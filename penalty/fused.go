@@ -55,6 +55,7 @@ func weightedFused[T constraints.Float](f fusedLasso, _ space.Diagonal, c regist
 func (f fusedLasso) traits(t registry.Traits, n int) registry.Traits {
 	t.InMetric = calculus.Itself[[]float64](f)
 	t.Restrict = func(keep []int) registry.Functional { return f.restrict(n, keep) }
+	t.Gauge, t.Signs = f.gauge, f.signs
 	return t
 }
 

@@ -59,5 +59,8 @@ func groupL2[T kernels.Scalar](f GroupL2, _ space.Diagonal, c registry.Context[T
 		groups, weights := group.Restrict(f.Groups, f.Weights, c.Space.Len(), keep)
 		return GroupL2{groups, weights}
 	}
+	r.Face = func(face registry.Face, x []float64, scale float64) {
+		group.Face(face, f.Groups, f.Weights, len(x), scale)
+	}
 	return r, err
 }

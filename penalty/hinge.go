@@ -1,8 +1,11 @@
 package penalty
 
 import (
+	"math"
+
 	"golang.org/x/exp/constraints"
 
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/registry"
 )
@@ -16,5 +19,14 @@ func init() { registry.Must(registry.RegisterElementwise(registry.Default, hinge
 func hinge[T constraints.Float](_ Hinge, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e, err := loops.HingeElementwise(l)
 	e.Traits.DataUnits = true
+	e.Traits.Face = entry.Pieces(func(_ int, x float64) entry.Piece {
+		switch {
+		case x < 1:
+			return entry.Piece{Slope: -1, Lower: math.Inf(-1), Upper: 1}
+		case x > 1:
+			return entry.Piece{Lower: 1, Upper: math.Inf(1)}
+		}
+		return entry.Piece{}
+	})
 	return e, err
 }

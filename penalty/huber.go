@@ -1,6 +1,9 @@
 package penalty
 
 import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -16,5 +19,15 @@ func init() {
 }
 
 func huber[T kernels.Scalar](f Huber, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	return loops.HuberElementwise(l, f.Delta)
+	e, err := loops.HuberElementwise(l, f.Delta)
+	e.Traits.Face = entry.Pieces(func(_ int, x float64) entry.Piece {
+		switch {
+		case x > f.Delta:
+			return entry.Piece{Slope: f.Delta, Lower: f.Delta, Upper: math.Inf(1)}
+		case x < -f.Delta:
+			return entry.Piece{Slope: -f.Delta, Lower: math.Inf(-1), Upper: -f.Delta}
+		}
+		return entry.Piece{Slope: x, Curvature: 1, Lower: -f.Delta, Upper: f.Delta}
+	})
+	return e, err
 }

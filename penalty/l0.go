@@ -1,6 +1,9 @@
 package penalty
 
 import (
+	"math"
+
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -14,5 +17,7 @@ type L0 struct{}
 func init() { registry.Must(registry.RegisterElementwise(registry.Default, l0, l0, l0, l0)) }
 
 func l0[T kernels.Scalar](_ L0, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	return loops.HardThresholdElementwise(l)
+	e, err := loops.HardThresholdElementwise(l)
+	e.Traits = entry.Concave(func(float64) entry.Piece { return entry.Piece{Upper: math.Inf(1)} })
+	return e, err
 }

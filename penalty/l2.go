@@ -18,5 +18,8 @@ func l2[T kernels.Scalar](f L2, _ space.Geometry, c registry.Context[T]) (regist
 	r := group.Norm(1, c.Space)
 	r.Restrict = calculus.Itself[[]int](f)
 	r.InMetric = func(weights []float64) registry.Functional { return GroupL2{Groups: Blocks(max(len(weights), 1))} }
+	r.Face = func(face registry.Face, x []float64, scale float64) {
+		group.Face(face, Blocks(max(len(x), 1)), nil, len(x), scale)
+	}
 	return r, nil
 }

@@ -35,6 +35,10 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 		Convex: true, InMetric: true,
 		Traits: registry.Traits{Quadratic: true, Homogeneous: true, DataUnits: true, InMetric: func(weights []float64) registry.Functional {
 			return Linear{entry.Representer(exact, weights)}
+		}, Face: func(face registry.Face, _ []float64, scale float64) {
+			for i, c := range exact {
+				face.Add(i, scale*c, 0)
+			}
 		}},
 		Prox: func(dst, x []T, at int, t float64) {
 			kernels.AddScaled(kernels.Parts(dst), kernels.Parts(x), c.Slice(at, at+len(x)), -t)

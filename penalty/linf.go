@@ -1,6 +1,8 @@
 package penalty
 
 import (
+	"math"
+
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scan/level"
 	"github.com/proxkernel/prox/kernels"
@@ -19,6 +21,21 @@ func lInf[T kernels.Scalar](f LInf, g space.Diagonal, _ registry.Context[T]) (re
 	pair, err := level.New[T](level.MetricBall, g.Weights())
 	r := pair.Support(1)
 	r.Traits = entry.Symmetric(f)
-	r.Homogeneous = true
+	r.Homogeneous, r.Face = true, largestFace
 	return r, err
+}
+
+func largestFace(face registry.Face, x []float64, scale float64) {
+	top := 0
+	for i, v := range x {
+		if math.Abs(v) > math.Abs(x[top]) {
+			top = i
+		}
+	}
+	for i := range x {
+		if face.OrderModuli(top, i); i == top {
+			face.Add(top, math.Copysign(scale, x[top]), 0)
+			entry.KeepSign(face, top, x[top])
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package penalty
 
 import (
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -15,5 +16,10 @@ func init() {
 }
 
 func logSum[T kernels.Scalar](f LogSum, l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	return loops.LogSumElementwise(l, f.Eps)
+	e, err := loops.LogSumElementwise(l, f.Eps)
+	e.Traits = entry.Concave(func(r float64) entry.Piece {
+		slope := 1 / (f.Eps + r) // the parabola is a fair model only nearby
+		return entry.Piece{Slope: slope, Curvature: -slope * slope, Upper: 4 * (f.Eps + r)}
+	})
+	return e, err
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/lp"
 	"github.com/proxkernel/prox/registry"
@@ -33,7 +34,11 @@ func power[T kernels.Scalar](f Lp, l *registry.Layout[T]) (registry.Elementwise[
 		return registry.Elementwise[T]{}, err
 	}
 	rule := registry.Elementwise[T]{
-		Uniform: true, Cost: 1, Traits: registry.Traits{SignSymmetric: true},
+		Uniform: true, Cost: 1,
+		Traits: entry.Concave(func(r float64) entry.Piece {
+			slope := p * math.Pow(r, p-1) // the parabola is a fair model only nearby
+			return entry.Piece{Slope: slope, Curvature: slope * (p - 1) / r, Upper: 4 * r}
+		}),
 		Prox:          func(dst, x []T, _ int, t float64) { kernels.Lp(dst, x, e, t) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.LpWeighted(dst, x, w, e, t) },
 		Value:         func(x []T, _ int) float64 { return kernels.SumPower(x, p) },

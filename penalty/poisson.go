@@ -6,6 +6,7 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/registry"
 )
@@ -26,6 +27,7 @@ func init() {
 func poisson[T constraints.Float](f Poisson, l *registry.Layout[T]) (registry.Elementwise[T], error) {
 	e, err := loops.PoissonElementwise(l, f.Counts)
 	e.Traits.DataUnits = true
+	e.Traits.Face = entry.Pieces(func(i int, x float64) entry.Piece { return barrierPiece(1, f.Counts[i], x) })
 	// One count for all elements would be a mistake.
 	return e, cmp.Or(check.Length("Counts", len(f.Counts), l.Len), err)
 }

@@ -60,8 +60,10 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 type sortedL1[T kernels.Scalar] []float64
 
 func (s sortedL1[T]) traits() registry.Traits {
-	return registry.Traits{
+	sum := rankedSum{func(k int) float64 { return s[k] }, true, SLOPE{s}}
+	return sum.traits(registry.Traits{
 		Homogeneous: true, SignSymmetric: true, PermutationSymmetric: true,
+		Gauge: func(g []float64, floor float64) float64 { return sum.ratio(g, 1, floor) },
 		// Zeros come last, and so take the last weights.
 		Restrict: func(keep []int) registry.Functional { return SLOPE{s[:len(keep)]} },
 		PlusL1: func(scale float64, l1 registry.Elastic) registry.Functional {
@@ -70,7 +72,7 @@ func (s sortedL1[T]) traits() registry.Traits {
 			}
 			return SLOPE{entry.Map(s, func(w float64) float64 { return scale*w + l1.L1 })}
 		},
-	}
+	})
 }
 
 // apply sets dst to the prox at step t, or to what that takes away from x.

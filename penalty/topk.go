@@ -37,8 +37,17 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 		gains = append(gains, math.Sqrt(m))
 	}
 	isMember := func(x []T) bool { return loops.HardThresholdValue(x) <= float64(f.K) }
+	traits := entry.Symmetric(f)
+	traits.Homogeneous, traits.Subadditive = true, true
+	traits.Face = func(face registry.Face, x []float64, _ float64) {
+		for i, v := range x {
+			if v == 0 {
+				face.Fix(i)
+			}
+		}
+	}
 	return registry.Rule[T]{
-		Indicator: true, Cost: 2, Traits: entry.Symmetric(f),
+		Indicator: true, Cost: 2, Traits: traits,
 		Prox: func(dst, x []T, _ float64) {
 			switch {
 			case isMember(x):

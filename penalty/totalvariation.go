@@ -34,6 +34,7 @@ func totalVariation[T constraints.Float](f TotalVariation, g space.Diagonal, c r
 	edges, err := newChain[T](f.Weights, g, c.Space.Len())
 	r := variationRule(edges)
 	r.Traits = fusedLasso{fusion: 1, edges: edges.Weights}.traits(r.Traits, c.Space.Len())
+	r.Face = fusedLasso{edges: edges.Weights}.variationFace
 	r.PlusL1 = func(scale float64, l1 registry.Elastic) registry.Functional {
 		return fusedLasso{l1, scale, edges.Weights}
 	}

@@ -46,6 +46,28 @@ type Traits struct {
 	// function that f is in its Euclidean space. That is f itself, unless its
 	// definition uses the space's norm or inner product. A sum may have no exact prox there.
 	InMetric func(weights []float64) Functional
+	// Strengthen returns the member of f's family that a path takes at the strength s,
+	// if that is not s·f. For MCP it multiplies Lambda.
+	Strengthen func(s float64) Functional
+
+	// The rest serve regression, and describe f in a real Euclidean space.
+
+	// Face describes scale·f near a point x of its domain, for Newton steps.
+	Face func(face Face, x []float64, scale float64)
+	// Gauge returns the larger of floor and the dual norm of g, which is the least t
+	// with ⟨g, x⟩ ≤ t·f(x) for all x. It may skip the elements that f does not depend on.
+	// It gives a duality gap and Gap Safe screening, and is for a seminorm whose prox
+	// is monotone: raising an element of the argument lowers no element of the result.
+	// If f is SignSymmetric, that need hold only for moduli.
+	Gauge func(g []float64, floor float64) float64
+	// Signs overwrites lower with numbers that are negative where its prox is, and upper
+	// with numbers that are positive where its prox is. It is worth having only where
+	// it beats the two proxes.
+	Signs func(lower, upper []float64, step float64)
+	// Subadditive says that f never rises when an element is moved onto another, by
+	// setting xᵢ to 0 and adding up to |xᵢ| to the modulus of xⱼ. One of several equal
+	// columns then serves for all.
+	Subadditive bool
 }
 
 // Elastic is L1·Σ wᵢ|xᵢ| + (L2/2)·Σ|xᵢ|²: the lasso, ridge and elastic net. It is a

@@ -2,6 +2,7 @@ package set
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
@@ -26,5 +27,11 @@ func l1Ball[T kernels.Scalar](f L1Ball, g space.Diagonal, _ registry.Context[T])
 	pair, err := level.New[T](level.Ball, g.Weights())
 	r := pair.Set(f.Radius)
 	r.Traits = entry.Symmetric(f)
+	r.Face = func(face registry.Face, x []float64, _ float64) {
+		for i, v := range x {
+			entry.KeepSign(face, i, v)
+		}
+		face.HalfSpace(entry.Map(x, func(v float64) float64 { return math.Copysign(1, v) }), f.Radius)
+	}
 	return r, cmp.Or(check.NonNegative.Value("Radius", f.Radius), err)
 }

@@ -24,5 +24,6 @@ func l2Ball[T kernels.Scalar](s L2Ball, _ space.Geometry, c registry.Context[T])
 	r.InMetric = func(weights []float64) registry.Functional {
 		return GroupBall{group.Blocks(max(len(weights), 1)), []float64{s.Radius}[:min(len(weights), 1)]}
 	}
+	r.Face = func(face registry.Face, _ []float64, _ float64) { face.Ball(s.Radius) }
 	return r, check.NonNegative.Value("Radius", s.Radius)
 }

@@ -26,7 +26,7 @@ func monotone[T constraints.Float](s Monotone, g space.Diagonal, _ registry.Cont
 	cone := &chain.Chain[T]{Metric: metric, Rising: true}
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 8,
-		Traits: registry.Traits{Ordinal: true, InMetric: calculus.Itself[[]float64](s)},
+		Traits: registry.Traits{Ordinal: true, InMetric: calculus.Itself[[]float64](s), Face: monotoneFace},
 		Prox: func(dst, x []T, step float64) {
 			if isRising(x) {
 				copy(dst, x)
@@ -37,6 +37,12 @@ func monotone[T constraints.Float](s Monotone, g space.Diagonal, _ registry.Cont
 		Value:     func(x []T) float64 { return entry.Indicate(isRising(x)) },
 		Conjugate: cone.Conjugate,
 	}, err
+}
+
+func monotoneFace(face registry.Face, x []float64, _ float64) {
+	for i := range len(x) - 1 {
+		face.Order(i, i+1)
+	}
 }
 
 func isRising[T constraints.Float](x []T) bool {

@@ -61,7 +61,7 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 				return HalfSpace(same)
 			}
 			return same
-		}},
+		}, Face: func(face registry.Face, _ []float64, _ float64) { face.HalfSpace(s.Normal, s.Offset) }},
 		Prox:  p.project,
 		Value: func(x []T) float64 { return entry.Indicate(p.miss(x) == 0) },
 		Conjugate: func(float64) (registry.Rule[T], error) {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/scan/level"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
@@ -37,5 +39,11 @@ func simplex[T constraints.Float](f Simplex, g space.Diagonal, c registry.Contex
 	pair, err := level.New[T](level.Simplex, g.Weights())
 	r := pair.Set(f.Sum)
 	r.PermutationSymmetric, r.InMetric = true, calculus.Itself[[]float64](f)
+	r.Face = func(face registry.Face, x []float64, _ float64) {
+		for i, v := range x {
+			entry.KeepSign(face, i, v)
+		}
+		face.HalfSpace(slices.Repeat([]float64{1}, len(x)), f.Sum)
+	}
 	return r, cmp.Or(sums.Value("Sum", f.Sum), err)
 }

@@ -52,6 +52,10 @@ func implied[T kernels.Scalar](f registry.Rule[T], in space.Space[T]) registry.T
 		t.Separable, t.SignSymmetric, t.Homogeneous, t.PermutationSymmetric = true, true, e.L2 == 0, e.Weights == nil
 		t.Restrict = func(keep []int) registry.Functional { return e.Restrict(keep) }
 		t.InMetric = Itself[[]float64](*e)
+		t.Face, t.Subadditive = (*elastic)(e).face, e.L2 == 0 && e.Weights == nil
+		if e.L2 == 0 {
+			t.Gauge = (*elastic)(e).gauge
+		}
 		if e.L1 == 0 {
 			if weight, ok := uniformWeight(in); ok {
 				t.Quadratic, t.Curvature, t.Radial = true, e.L2/weight, true
@@ -82,6 +86,7 @@ func scaledTraits(c float64, f registry.Traits) registry.Traits {
 		t.PlusL1 = func(scale float64, l1 registry.Elastic) registry.Functional { return plus(c*scale, l1) }
 	}
 	t.Restrict, t.InMetric = scaledGuise(c, f.Restrict), scaledGuise(c, f.InMetric)
+	scaleRegression(&t, c)
 	return t
 }
 
@@ -98,6 +103,8 @@ func summedTraits(f, g registry.Traits) registry.Traits {
 		Quadratic:            f.Quadratic && g.Quadratic,
 		Restrict:             summedGuise(f.Restrict, g.Restrict),
 		InMetric:             summedGuise(f.InMetric, g.InMetric),
+		Face:                 summedFace(f.Face, g.Face),
+		Subadditive:          f.Subadditive && g.Subadditive,
 	}
 	if t.Quadratic {
 		t.Curvature = f.Curvature + g.Curvature
@@ -113,6 +120,7 @@ func constantTraits(c float64) registry.Traits {
 	t := registry.Traits{
 		Separable: true, Homogeneous: c == 0, SignSymmetric: true, PermutationSymmetric: true, Radial: true, Quadratic: true,
 		Restrict: Itself[[]int](Expression{}), InMetric: Itself[[]float64](Expression{Constant: c}),
+		Face: func(registry.Face, []float64, float64) {}, Subadditive: true,
 	}
 	if c == 0 {
 		t.Elastic = &registry.Elastic{}

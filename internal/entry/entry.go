@@ -57,7 +57,7 @@ func Interval[T ~float32 | ~float64](lo, hi float64) registry.Elementwise[T] {
 
 // boxTraits returns the traits of lower ≤ x ≤ upper, where one bound serves all elements.
 func boxTraits(lower, upper []float64) registry.Traits {
-	t := registry.Traits{Homogeneous: true, SignSymmetric: true}
+	t := registry.Traits{Homogeneous: true, SignSymmetric: true, Face: boxFace(lower, upper)}
 	for i := 0; len(lower) > 0 && len(upper) > 0 && i < max(len(lower), len(upper)); i++ {
 		lo, hi := bind.At(lower, i), bind.At(upper, i)
 		t.Homogeneous = t.Homogeneous && lo == 2*lo && hi == 2*hi // each is 0 or infinite
@@ -82,7 +82,7 @@ func Discs[T kernels.Scalar](l *registry.Layout[T], radii []float64) (registry.E
 		slack, steps = 1+8*0x1p-52, 2*math.SmallestNonzeroFloat64
 	}
 	e := registry.Elementwise[T]{Convex: true, Indicator: true, Uniform: len(radii) == 1}
-	e.Traits.SignSymmetric = true
+	e.Traits.SignSymmetric, e.Traits.Face = true, boxFace(Map(radii, func(r float64) float64 { return -r }), radii)
 	if len(radii) == 1 {
 		radius := l.Scalar(radii[0])
 		e.Prox = func(dst, x []T, _ int, _ float64) { kernels.ClipModulus(dst, x, radius) }

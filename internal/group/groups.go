@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/proxkernel/prox/registry"
 )
 
 // Unpenalized is the label of an element that is in no group.
@@ -57,6 +59,31 @@ func (g Groups) Labels(n int) ([]int, error) {
 		labels[i] = g.label(i, n)
 	}
 	return labels, nil
+}
+
+// Face describes scale times the sum of the weighted norms of n elements that fit g.
+func Face(face registry.Face, g Groups, weights []float64, n int, scale float64) {
+	count := g.last(n) + 1
+	var members []int
+	for k := range n { // the k-th element in the order of the labels
+		i := k
+		if g.kind == byLabels {
+			i = g.order[k]
+		} else if g.kind == inPlanes {
+			i = k%g.size*count + k/g.size
+		}
+		members = append(members, i)
+		label := g.label(i, n)
+		if g.kind == byLabels && k+1 < n && g.labels[g.order[k+1]] == label || g.kind != byLabels && len(members) < g.size {
+			continue
+		}
+		if label != Unpenalized && weights == nil {
+			face.Norm(members, scale)
+		} else if label != Unpenalized && weights[label] > 0 {
+			face.Norm(members, scale*weights[label])
+		}
+		members = members[:0]
+	}
 }
 
 // Restrict returns the groups of the elements at the indices keep, out of n that fit g,

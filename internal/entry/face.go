@@ -1,0 +1,60 @@
+package entry
+
+import (
+	"math"
+
+	"github.com/proxkernel/prox/registry"
+)
+
+// Piece is an interval on which a function of one element is smooth, with the
+// derivatives at a point of it. Equal ends stand for a kink.
+type Piece struct{ Slope, Curvature, Lower, Upper float64 }
+
+// Pieces returns the trait Face of a sum over the elements.
+func Pieces(piece func(i int, x float64) Piece) func(registry.Face, []float64, float64) {
+	return func(face registry.Face, x []float64, scale float64) {
+		for i, v := range x {
+			if p := piece(i, v); p.Lower == p.Upper {
+				face.Fix(i)
+			} else {
+				face.Add(i, scale*p.Slope, scale*p.Curvature)
+				face.Bound(i, p.Lower, p.Upper)
+			}
+		}
+	}
+}
+
+// Concave returns the traits of Σ φ(|xᵢ|), for a concave φ that rises from a kink at 0.
+// The function piece describes φ at a positive r.
+func Concave(piece func(r float64) Piece) registry.Traits {
+	return registry.Traits{SignSymmetric: true, Subadditive: true, Face: Pieces(func(_ int, x float64) Piece {
+		switch {
+		case x == 0:
+			return Piece{}
+		case x > 0:
+			return piece(x)
+		}
+		p := piece(-x)
+		return Piece{-p.Slope, p.Curvature, -p.Upper, -p.Lower}
+	})}
+}
+
+// boxFace returns the trait Face of lower ≤ x ≤ upper, where one bound serves all elements.
+func boxFace(lower, upper []float64) func(registry.Face, []float64, float64) {
+	return Pieces(func(i int, x float64) Piece {
+		lo, hi := lower[min(i, len(lower)-1)], upper[min(i, len(upper)-1)]
+		if x <= lo || x >= hi {
+			return Piece{}
+		}
+		return Piece{Lower: lo, Upper: hi}
+	})
+}
+
+// KeepSign describes a kink where element i, which is x, reaches 0.
+func KeepSign(face registry.Face, i int, x float64) {
+	if ray := math.Copysign(math.Inf(1), x); x == 0 {
+		face.Fix(i)
+	} else {
+		face.Bound(i, min(ray, 0), max(ray, 0))
+	}
+}
