@@ -144,31 +144,24 @@ func (o operator) describe(function dag.Function, fields jen.Dict) (body []jen.C
 			body = append(body, jen.Add(value).Op("=").Add(layout).Dot("Scalar").Call(value))
 		}
 	}
-	uniform := jen.True()
-	if streams != nil {
-		uniform = jen.Qual(bindPath, "Uniform").Call(streams...)
-	}
-	fields[jen.Id("Uniform")] = uniform
 	if function.Plain == "" {
 		streams = append(streams, jen.Id("ones"))
 		body = append(body, jen.Id("ones").Op(":=").Add(generic(bindPath, "Ones")).Call())
-	}
-	if streams != nil {
-		body = append(body, jen.Id("run").Op(":=").Qual(bindPath, "Run").Call(streams...))
 	}
 	for _, c := range []struct{ field, plain, weighted string }{
 		{"Prox", function.Plain, function.Weighted}, {"Value", function.Value, function.ValueWeighted},
 	} {
 		if c.weighted != "" {
-			fields[jen.Id(c.field+"Weighted")] = closure(o.members[c.weighted].model(), true, streams != nil)
+			fields[jen.Id(c.field+"Weighted")] = closure(o.members[c.weighted].model(), true)
 		}
 		if name := cmp.Or(c.plain, c.weighted); name != "" {
-			fields[jen.Id(c.field)] = closure(o.members[name].model(), false, streams != nil)
+			fields[jen.Id(c.field)] = closure(o.members[name].model(), false)
 		}
 	}
 	o.addTraits(fields)
 	fields[jen.Id("Cost")] = jen.Lit(cost(o.members[cmp.Or(function.Plain, function.Weighted)].model()))
-	return append(body, jen.Return(generic(registryPath, "Elementwise").Values(fields), jen.Nil()))
+	result := generic(registryPath, "Elementwise").Values(fields)
+	return append(body, jen.Return(jen.Qual(bindPath, "Reading").Call(append([]jen.Code{result}, streams...)...), jen.Nil()))
 }
 
 // addTraits adds the traits that the formulas show, which φ shares with its conjugate.
@@ -230,24 +223,19 @@ func precompute(p *dag.Parameter) jen.Code {
 }
 
 // closure returns a field of registry.Elementwise that calls k. If k takes weights
-// and the field does not, they are ones. With streams it goes a run at a time.
-func closure(k *dag.Kernel, weighted, streams bool) jen.Code {
-	i, j, at, x := jen.Id("i"), jen.Id("j"), jen.Id("at"), jen.Id("x")
+// and the field does not, they are ones.
+func closure(k *dag.Kernel, weighted bool) jen.Code {
+	at, x := jen.Id("at"), jen.Id("x")
 	var args []jen.Code
 	for _, s := range k.Slices {
-		arg := jen.Id(s.Name)
 		switch {
-		case !streams:
-		case !s.Reals:
-			arg.Index(i, j)
-		case s.Name != "w":
-			arg = jen.Id(s.Name+"Stream").Dot("Take").Call(jen.Add(at).Op("+").Add(i), jen.Add(j).Op("-").Add(i))
-		case weighted:
-			arg.Dot("Slice").Call(i, j)
+		case s.Reals && s.Name != "w":
+			args = append(args, jen.Id(s.Name+"Stream").Dot("Take").Call(at, jen.Len(x)))
+		case s.Reals && !weighted:
+			args = append(args, jen.Id("ones").Dot("Take").Call(at, jen.Len(x)))
 		default:
-			arg = jen.Id("ones").Dot("Take").Call(i, jen.Add(j).Op("-").Add(i))
+			args = append(args, jen.Id(s.Name))
 		}
-		args = append(args, arg)
 	}
 	for _, s := range k.Scalars {
 		args = append(args, jen.Id(s.Name))
@@ -256,18 +244,11 @@ func closure(k *dag.Kernel, weighted, streams bool) jen.Code {
 	if weighted {
 		params = append(params, jen.Id("w").Add(generic(kernelsPath, "Reals")))
 	}
-	repeat := func(statement jen.Code) jen.Code {
-		if !streams {
-			return statement
-		}
-		return jen.For(jen.Add(i).Op(":=").Lit(0), jen.Add(i).Op("<").Len(x), jen.Add(i).Op("+=").Id("run")).
-			Block(jen.Add(j).Op(":=").Min(jen.Add(i).Op("+").Id("run"), jen.Len(x)), statement)
-	}
 	call := jen.Id(k.Name).Call(args...)
 	if len(k.Outputs()) == 0 {
-		return jen.Func().Params(params...).Params(jen.Id("sum").Float64()).Block(repeat(jen.Id("sum").Op("+=").Add(call)), jen.Return(jen.Id("sum")))
+		return jen.Func().Params(params...).Float64().Block(jen.Return(call))
 	}
-	return jen.Func().Params(slices.Concat([]jen.Code{jen.Id("dst")}, params, []jen.Code{jen.Id("t").Float64()})...).Block(repeat(call))
+	return jen.Func().Params(slices.Concat([]jen.Code{jen.Id("dst")}, params, []jen.Code{jen.Id("t").Float64()})...).Block(call)
 }
 
 // cost estimates k's nanoseconds for an element, from its operations on AVX-512. It

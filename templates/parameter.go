@@ -69,7 +69,7 @@ func RoundDown(a Expr) Expr { return apply(dag.RoundDown, a) }
 func Predecessor(a Expr) Expr { return apply(dag.Predecessor, a) }
 
 // operatorNames matches the names in the code that is generated for an operator.
-var operatorNames = regexp.MustCompile(`^([lstwx]|dst|sum|at|err|run|ones|bind|slices|.*(Stream|Arg|Left|Right|Total\d))$`)
+var operatorNames = regexp.MustCompile(`^([lstwx]|dst|sum|at|err|ones|bind|slices|.*(Stream|Arg|Left|Right|Total\d))$`)
 
 func parameter(name string, valid Range, perElement bool, formula *dag.Node) Expr {
 	valid, variable := cmp.Or(valid, Finite()), dag.Unexported(name)

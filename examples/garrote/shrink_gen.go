@@ -9,6 +9,7 @@ import (
 	f64 "github.com/proxkernel/prox/examples/garrote/float64"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/registry/bind"
 )
 
 // Shrink sets dst[i] to x[i] − t²/x[i] where |x[i]| > t, and to 0 elsewhere.
@@ -32,7 +33,7 @@ func Shrink[T kernels.Scalar](dst, x []T, t float64) {
 // registry.RegisterElementwise to return. A parameter with a wrong value or
 // length gives an error that names it.
 func ShrinkElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
 		Cost:      0.3,
 		Indicator: false,
@@ -42,9 +43,8 @@ func ShrinkElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Elemen
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			ShrinkWeighted(dst, x, w, t)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-	}, nil
+		Traits: registry.Traits{SignSymmetric: true},
+	}), nil
 }
 
 // ShrinkKernels returns what registry.RegisterKernels needs to make a

@@ -42,7 +42,7 @@ func LogBarrierElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.El
 		u0 := v1
 		return u0
 	}()
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return LogBarrierConjugateElementwise(l, s)
 		},
@@ -55,12 +55,10 @@ func LogBarrierElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.El
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			LogBarrierWeighted(dst, x, w, t, least)
 		},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += LogBarrierValue(x)
-			return sum
+		Value: func(x []T, at int) float64 {
+			return LogBarrierValue(x)
 		},
-	}, nil
+	}), nil
 }
 
 // LogBarrierConjugateElementwise is the Conjugate of LogBarrierElementwise, for
@@ -81,37 +79,21 @@ func LogBarrierConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s [
 	}, s)
 	rootsStream := bind.NewStream(l, roots)
 	ones := bind.Ones[T]()
-	run := bind.Run(rootsStream, ones)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Cost: 0.72,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				LogBarrierConjugate(dst[i:j], x[i:j], rootsStream.Take(at+i, j-i), ones.Take(i, j-i), t, least)
-			}
+			LogBarrierConjugate(dst, x, rootsStream.Take(at, len(x)), ones.Take(at, len(x)), t, least)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				LogBarrierConjugate(dst[i:j], x[i:j], rootsStream.Take(at+i, j-i), w.Slice(i, j), t, least)
-			}
+			LogBarrierConjugate(dst, x, rootsStream.Take(at, len(x)), w, t, least)
 		},
-		Uniform: bind.Uniform(rootsStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += LogBarrierConjugateValue(x[i:j], rootsStream.Take(at+i, j-i), ones.Take(i, j-i))
-			}
-			return sum
+		Value: func(x []T, at int) float64 {
+			return LogBarrierConjugateValue(x, rootsStream.Take(at, len(x)), ones.Take(at, len(x)))
 		},
-		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += LogBarrierConjugateValue(x[i:j], rootsStream.Take(at+i, j-i), w.Slice(i, j))
-			}
-			return sum
+		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
+			return LogBarrierConjugateValue(x, rootsStream.Take(at, len(x)), w)
 		},
-	}, nil
+	}, rootsStream, ones), nil
 }
 
 // LogBarrierWeighted is LogBarrier with t·w[i] in place of t for element i. The
@@ -215,8 +197,7 @@ func PoissonElementwise[T kernels.Scalar](l *registry.Layout[T], counts []float6
 	}()
 	countsStream := bind.NewStream(l, counts)
 	rootCountsStream := bind.NewStream(l, rootCounts)
-	run := bind.Run(countsStream, rootCountsStream)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return PoissonConjugateElementwise(l, s, counts)
 		},
@@ -224,26 +205,15 @@ func PoissonElementwise[T kernels.Scalar](l *registry.Layout[T], counts []float6
 		Cost:      0.58,
 		Indicator: false,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				Poisson(dst[i:j], x[i:j], rootCountsStream.Take(at+i, j-i), t, least)
-			}
+			Poisson(dst, x, rootCountsStream.Take(at, len(x)), t, least)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				PoissonWeighted(dst[i:j], x[i:j], rootCountsStream.Take(at+i, j-i), w.Slice(i, j), t, least)
-			}
+			PoissonWeighted(dst, x, rootCountsStream.Take(at, len(x)), w, t, least)
 		},
-		Uniform: bind.Uniform(countsStream, rootCountsStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += PoissonValue(x[i:j], countsStream.Take(at+i, j-i))
-			}
-			return sum
+		Value: func(x []T, at int) float64 {
+			return PoissonValue(x, countsStream.Take(at, len(x)))
 		},
-	}, nil
+	}, countsStream, rootCountsStream), nil
 }
 
 // PoissonConjugateElementwise is the Conjugate of PoissonElementwise, for
@@ -296,37 +266,21 @@ func PoissonConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s []fl
 	rootsStream := bind.NewStream(l, roots)
 	sStream := bind.NewStream(l, s)
 	ones := bind.Ones[T]()
-	run := bind.Run(lastStream, rootsStream, sStream, ones)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Cost: 0.75,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				PoissonConjugate(dst[i:j], x[i:j], sStream.Take(at+i, j-i), lastStream.Take(at+i, j-i), rootsStream.Take(at+i, j-i), ones.Take(i, j-i), t)
-			}
+			PoissonConjugate(dst, x, sStream.Take(at, len(x)), lastStream.Take(at, len(x)), rootsStream.Take(at, len(x)), ones.Take(at, len(x)), t)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				PoissonConjugate(dst[i:j], x[i:j], sStream.Take(at+i, j-i), lastStream.Take(at+i, j-i), rootsStream.Take(at+i, j-i), w.Slice(i, j), t)
-			}
+			PoissonConjugate(dst, x, sStream.Take(at, len(x)), lastStream.Take(at, len(x)), rootsStream.Take(at, len(x)), w, t)
 		},
-		Uniform: bind.Uniform(lastStream, rootsStream, sStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += PoissonConjugateValue(x[i:j], sStream.Take(at+i, j-i), rootsStream.Take(at+i, j-i), ones.Take(i, j-i))
-			}
-			return sum
+		Value: func(x []T, at int) float64 {
+			return PoissonConjugateValue(x, sStream.Take(at, len(x)), rootsStream.Take(at, len(x)), ones.Take(at, len(x)))
 		},
-		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += PoissonConjugateValue(x[i:j], sStream.Take(at+i, j-i), rootsStream.Take(at+i, j-i), w.Slice(i, j))
-			}
-			return sum
+		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
+			return PoissonConjugateValue(x, sStream.Take(at, len(x)), rootsStream.Take(at, len(x)), w)
 		},
-	}, nil
+	}, lastStream, rootsStream, sStream, ones), nil
 }
 
 // PoissonWeighted is Poisson with t·w[i] in place of t for element i. The

@@ -44,7 +44,7 @@ func ElasticNetElementwise[T kernels.Scalar](l *registry.Layout[T], l1 float64, 
 	}
 	l1 = l.Scalar(l1)
 	l2 = l.Scalar(l2)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return ElasticNetConjugateElementwise(l, s, l1, l2)
 		},
@@ -57,13 +57,11 @@ func ElasticNetElementwise[T kernels.Scalar](l *registry.Layout[T], l1 float64, 
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			ElasticNetWeighted(dst, x, w, t, l1, l2)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += ElasticNetValue(x, l1, l2)
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return ElasticNetValue(x, l1, l2)
 		},
-	}, nil
+	}), nil
 }
 
 // ElasticNetConjugateElementwise is the Conjugate of ElasticNetElementwise, for
@@ -92,38 +90,22 @@ func ElasticNetConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s [
 	scaledL1Stream := bind.NewStream(l, scaledL1)
 	scaledL2Stream := bind.NewStream(l, scaledL2)
 	ones := bind.Ones[T]()
-	run := bind.Run(scaledL1Stream, scaledL2Stream, ones)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Cost: 0.45,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				ElasticNetConjugate(dst[i:j], x[i:j], scaledL1Stream.Take(at+i, j-i), scaledL2Stream.Take(at+i, j-i), ones.Take(i, j-i), t)
-			}
+			ElasticNetConjugate(dst, x, scaledL1Stream.Take(at, len(x)), scaledL2Stream.Take(at, len(x)), ones.Take(at, len(x)), t)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				ElasticNetConjugate(dst[i:j], x[i:j], scaledL1Stream.Take(at+i, j-i), scaledL2Stream.Take(at+i, j-i), w.Slice(i, j), t)
-			}
+			ElasticNetConjugate(dst, x, scaledL1Stream.Take(at, len(x)), scaledL2Stream.Take(at, len(x)), w, t)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: bind.Uniform(scaledL1Stream, scaledL2Stream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += ElasticNetConjugateValue(x[i:j], scaledL1Stream.Take(at+i, j-i), scaledL2Stream.Take(at+i, j-i), ones.Take(i, j-i))
-			}
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return ElasticNetConjugateValue(x, scaledL1Stream.Take(at, len(x)), scaledL2Stream.Take(at, len(x)), ones.Take(at, len(x)))
 		},
-		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += ElasticNetConjugateValue(x[i:j], scaledL1Stream.Take(at+i, j-i), scaledL2Stream.Take(at+i, j-i), w.Slice(i, j))
-			}
-			return sum
+		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
+			return ElasticNetConjugateValue(x, scaledL1Stream.Take(at, len(x)), scaledL2Stream.Take(at, len(x)), w)
 		},
-	}, nil
+	}, scaledL1Stream, scaledL2Stream, ones), nil
 }
 
 // ElasticNetWeighted is ElasticNet with t·w[i] in place of t for element i. The
@@ -222,7 +204,7 @@ func HuberElementwise[T kernels.Scalar](l *registry.Layout[T], delta float64) (r
 		return registry.Elementwise[T]{}, err
 	}
 	delta = l.Scalar(delta)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return HuberConjugateElementwise(l, s, delta)
 		},
@@ -235,13 +217,11 @@ func HuberElementwise[T kernels.Scalar](l *registry.Layout[T], delta float64) (r
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			HuberWeighted(dst, x, w, t, delta)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += HuberValue(x, delta)
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return HuberValue(x, delta)
 		},
-	}, nil
+	}), nil
 }
 
 // HuberConjugateElementwise is the Conjugate of HuberElementwise, for
@@ -284,38 +264,22 @@ func HuberConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s []floa
 	sStream := bind.NewStream(l, s)
 	slack = l.Scalar(slack)
 	ones := bind.Ones[T]()
-	run := bind.Run(radiiStream, sStream, ones)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Cost: 0.44,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				HuberConjugate(dst[i:j], x[i:j], sStream.Take(at+i, j-i), radiiStream.Take(at+i, j-i), ones.Take(i, j-i), t, largest)
-			}
+			HuberConjugate(dst, x, sStream.Take(at, len(x)), radiiStream.Take(at, len(x)), ones.Take(at, len(x)), t, largest)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				HuberConjugate(dst[i:j], x[i:j], sStream.Take(at+i, j-i), radiiStream.Take(at+i, j-i), w.Slice(i, j), t, largest)
-			}
+			HuberConjugate(dst, x, sStream.Take(at, len(x)), radiiStream.Take(at, len(x)), w, t, largest)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: bind.Uniform(radiiStream, sStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += HuberConjugateValue(x[i:j], sStream.Take(at+i, j-i), radiiStream.Take(at+i, j-i), ones.Take(i, j-i), largest, slack, least)
-			}
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return HuberConjugateValue(x, sStream.Take(at, len(x)), radiiStream.Take(at, len(x)), ones.Take(at, len(x)), largest, slack, least)
 		},
-		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += HuberConjugateValue(x[i:j], sStream.Take(at+i, j-i), radiiStream.Take(at+i, j-i), w.Slice(i, j), largest, slack, least)
-			}
-			return sum
+		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
+			return HuberConjugateValue(x, sStream.Take(at, len(x)), radiiStream.Take(at, len(x)), w, largest, slack, least)
 		},
-	}, nil
+	}, radiiStream, sStream, ones), nil
 }
 
 // HuberWeighted is Huber with t·w[i] in place of t for element i. The product
@@ -409,7 +373,7 @@ func HingeElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Element
 	if kernels.IsComplex[T]() {
 		return registry.Elementwise[T]{}, registry.Unsupported("it needs real elements")
 	}
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return HingeConjugateElementwise(l, s)
 		},
@@ -422,12 +386,10 @@ func HingeElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Element
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			HingeWeighted(dst, x, w, t)
 		},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += HingeValue(x)
-			return sum
+		Value: func(x []T, at int) float64 {
+			return HingeValue(x)
 		},
-	}, nil
+	}), nil
 }
 
 // HingeConjugateElementwise is the Conjugate of HingeElementwise, for
@@ -443,37 +405,21 @@ func HingeConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s []floa
 	}, s)
 	slopesStream := bind.NewStream(l, slopes)
 	ones := bind.Ones[T]()
-	run := bind.Run(slopesStream, ones)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Cost: 0.22,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				HingeConjugate(dst[i:j], x[i:j], slopesStream.Take(at+i, j-i), ones.Take(i, j-i), t)
-			}
+			HingeConjugate(dst, x, slopesStream.Take(at, len(x)), ones.Take(at, len(x)), t)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				HingeConjugate(dst[i:j], x[i:j], slopesStream.Take(at+i, j-i), w.Slice(i, j), t)
-			}
+			HingeConjugate(dst, x, slopesStream.Take(at, len(x)), w, t)
 		},
-		Uniform: bind.Uniform(slopesStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += HingeConjugateValue(x[i:j], slopesStream.Take(at+i, j-i), ones.Take(i, j-i))
-			}
-			return sum
+		Value: func(x []T, at int) float64 {
+			return HingeConjugateValue(x, slopesStream.Take(at, len(x)), ones.Take(at, len(x)))
 		},
-		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += HingeConjugateValue(x[i:j], slopesStream.Take(at+i, j-i), w.Slice(i, j))
-			}
-			return sum
+		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
+			return HingeConjugateValue(x, slopesStream.Take(at, len(x)), w)
 		},
-	}, nil
+	}, slopesStream, ones), nil
 }
 
 // HingeWeighted is Hinge with t·w[i] in place of t for element i. The product

@@ -33,7 +33,7 @@ func HardThreshold[T kernels.Scalar](dst, x []T, t float64) {
 // builder of registry.RegisterElementwise to return. A parameter with a wrong
 // value or length gives an error that names it.
 func HardThresholdElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry.Elementwise[T], error) {
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
 		Cost:      0.15,
 		Indicator: false,
@@ -43,13 +43,11 @@ func HardThresholdElementwise[T kernels.Scalar](l *registry.Layout[T]) (registry
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			HardThresholdWeighted(dst, x, w, t)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += HardThresholdValue(x)
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return HardThresholdValue(x)
 		},
-	}, nil
+	}), nil
 }
 
 // HardThresholdKernels returns what registry.RegisterKernels needs to make a
@@ -146,7 +144,7 @@ func MCPElementwise[T kernels.Scalar](l *registry.Layout[T], lambda float64, gam
 	}
 	gamma = l.Scalar(gamma)
 	lambda = l.Scalar(lambda)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
 		Cost:      0.21,
 		Indicator: false,
@@ -156,13 +154,11 @@ func MCPElementwise[T kernels.Scalar](l *registry.Layout[T], lambda float64, gam
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			MCPWeighted(dst, x, w, t, lambda, gamma)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += MCPValue(x, lambda, gamma)
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return MCPValue(x, lambda, gamma)
 		},
-	}, nil
+	}), nil
 }
 
 // MCPWeighted is MCP with t·w[i] in place of t for element i. The product is 0
@@ -237,7 +233,7 @@ func SCADElementwise[T kernels.Scalar](l *registry.Layout[T], lambda float64, ga
 	}()
 	lambda = l.Scalar(lambda)
 	taper = l.Scalar(taper)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
 		Cost:      0.25,
 		Indicator: false,
@@ -247,13 +243,11 @@ func SCADElementwise[T kernels.Scalar](l *registry.Layout[T], lambda float64, ga
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			SCADWeighted(dst, x, w, t, lambda, taper)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += SCADValue(x, lambda, taper)
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return SCADValue(x, lambda, taper)
 		},
-	}, nil
+	}), nil
 }
 
 // SCADWeighted is SCAD with t·w[i] in place of t for element i. The product is
@@ -316,7 +310,7 @@ func LogSumElementwise[T kernels.Scalar](l *registry.Layout[T], eps float64) (re
 		return registry.Elementwise[T]{}, err
 	}
 	eps = l.Scalar(eps)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Convex:    false,
 		Cost:      1.4,
 		Indicator: false,
@@ -326,13 +320,11 @@ func LogSumElementwise[T kernels.Scalar](l *registry.Layout[T], eps float64) (re
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			LogSumWeighted(dst, x, w, t, eps)
 		},
-		Traits:  registry.Traits{SignSymmetric: true},
-		Uniform: true,
-		Value: func(x []T, at int) (sum float64) {
-			sum += LogSumValue(x, eps)
-			return sum
+		Traits: registry.Traits{SignSymmetric: true},
+		Value: func(x []T, at int) float64 {
+			return LogSumValue(x, eps)
 		},
-	}, nil
+	}), nil
 }
 
 // LogSumWeighted is LogSum with t·w[i] in place of t for element i. The product

@@ -43,8 +43,7 @@ func ClipBetweenElementwise[T kernels.Scalar](l *registry.Layout[T], lower []flo
 	upper = slices.Clone(upper)
 	lowerStream := bind.NewStream(l, lower)
 	upperStream := bind.NewStream(l, upper)
-	run := bind.Run(lowerStream, upperStream)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return ClipBetweenConjugateElementwise(l, s, lower, upper)
 		},
@@ -52,20 +51,12 @@ func ClipBetweenElementwise[T kernels.Scalar](l *registry.Layout[T], lower []flo
 		Cost:      0.16,
 		Indicator: true,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				ClipBetween(dst[i:j], x[i:j], lowerStream.Take(at+i, j-i), upperStream.Take(at+i, j-i))
-			}
+			ClipBetween(dst, x, lowerStream.Take(at, len(x)), upperStream.Take(at, len(x)))
 		},
-		Uniform: bind.Uniform(lowerStream, upperStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += ClipBetweenValue(x[i:j], lowerStream.Take(at+i, j-i), upperStream.Take(at+i, j-i))
-			}
-			return sum
+		Value: func(x []T, at int) float64 {
+			return ClipBetweenValue(x, lowerStream.Take(at, len(x)), upperStream.Take(at, len(x)))
 		},
-	}, nil
+	}, lowerStream, upperStream), nil
 }
 
 // ClipBetweenConjugateElementwise is the Conjugate of ClipBetweenElementwise,
@@ -74,37 +65,21 @@ func ClipBetweenConjugateElementwise[T kernels.Scalar](l *registry.Layout[T], s 
 	lowerStream := bind.NewStream(l, lower)
 	upperStream := bind.NewStream(l, upper)
 	ones := bind.Ones[T]()
-	run := bind.Run(lowerStream, upperStream, ones)
-	return registry.Elementwise[T]{
+	return bind.Reading(registry.Elementwise[T]{
 		Cost: 0.3,
 		Prox: func(dst, x []T, at int, t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				ClipBetweenConjugate(dst[i:j], x[i:j], lowerStream.Take(at+i, j-i), upperStream.Take(at+i, j-i), ones.Take(i, j-i), t)
-			}
+			ClipBetweenConjugate(dst, x, lowerStream.Take(at, len(x)), upperStream.Take(at, len(x)), ones.Take(at, len(x)), t)
 		},
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				ClipBetweenConjugate(dst[i:j], x[i:j], lowerStream.Take(at+i, j-i), upperStream.Take(at+i, j-i), w.Slice(i, j), t)
-			}
+			ClipBetweenConjugate(dst, x, lowerStream.Take(at, len(x)), upperStream.Take(at, len(x)), w, t)
 		},
-		Uniform: bind.Uniform(lowerStream, upperStream),
-		Value: func(x []T, at int) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += ClipBetweenConjugateValue(x[i:j], lowerStream.Take(at+i, j-i), upperStream.Take(at+i, j-i), ones.Take(i, j-i))
-			}
-			return sum
+		Value: func(x []T, at int) float64 {
+			return ClipBetweenConjugateValue(x, lowerStream.Take(at, len(x)), upperStream.Take(at, len(x)), ones.Take(at, len(x)))
 		},
-		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) (sum float64) {
-			for i := 0; i < len(x); i += run {
-				j := min(i+run, len(x))
-				sum += ClipBetweenConjugateValue(x[i:j], lowerStream.Take(at+i, j-i), upperStream.Take(at+i, j-i), w.Slice(i, j))
-			}
-			return sum
+		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
+			return ClipBetweenConjugateValue(x, lowerStream.Take(at, len(x)), upperStream.Take(at, len(x)), w)
 		},
-	}, nil
+	}, lowerStream, upperStream, ones), nil
 }
 
 // ClipBetweenValue returns the functional that ClipBetween is the prox of.

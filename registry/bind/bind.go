@@ -74,7 +74,7 @@ func Ones[T kernels.Scalar]() Stream[T] {
 	return Stream[T]{kernels.Reals[T](kernels.Parts(wideOnes)), true}
 }
 
-// Take returns the values of n elements from the index at on. Run bounds n.
+// Take returns the values of n elements from the index at on. See Reading for the limit on n.
 func (s Stream[T]) Take(at, n int) kernels.Reals[T] {
 	if s.uniform {
 		at = 0
@@ -82,17 +82,47 @@ func (s Stream[T]) Take(at, n int) kernels.Reals[T] {
 	return s.values.Slice(at, at+n)
 }
 
-// Run returns the most elements that the streams can all serve at once.
-func Run[T kernels.Scalar](streams ...Stream[T]) int {
-	if slices.ContainsFunc(streams, func(s Stream[T]) bool { return s.uniform }) {
-		return rule.Block
+// Reading completes an e whose functions take from the given streams. If one of those
+// holds only a block, the functions are called a block at a time.
+func Reading[T kernels.Scalar](e registry.Elementwise[T], streams ...Stream[T]) registry.Elementwise[T] {
+	e.Uniform = !slices.ContainsFunc(streams, func(s Stream[T]) bool { return !s.uniform })
+	if !slices.ContainsFunc(streams, func(s Stream[T]) bool { return s.uniform }) {
+		return e
 	}
-	return math.MaxInt / 2
-}
-
-// Uniform reports whether each stream is the same for all elements.
-func Uniform[T kernels.Scalar](streams ...Stream[T]) bool {
-	return !slices.ContainsFunc(streams, func(s Stream[T]) bool { return !s.uniform })
+	prox, proxWeighted, value, valueWeighted := e.Prox, e.ProxWeighted, e.Value, e.ValueWeighted
+	e.Prox = func(dst, x []T, at int, t float64) {
+		for i := 0; i < len(x); i += rule.Block {
+			j := min(i+rule.Block, len(x))
+			prox(dst[i:j], x[i:j], at+i, t)
+		}
+	}
+	if proxWeighted != nil {
+		e.ProxWeighted = func(dst, x []T, at int, w kernels.Reals[T], t float64) {
+			for i := 0; i < len(x); i += rule.Block {
+				j := min(i+rule.Block, len(x))
+				proxWeighted(dst[i:j], x[i:j], at+i, w.Slice(i, j), t)
+			}
+		}
+	}
+	if value != nil {
+		e.Value = func(x []T, at int) (sum float64) {
+			for i := 0; i < len(x); i += rule.Block {
+				j := min(i+rule.Block, len(x))
+				sum += value(x[i:j], at+i)
+			}
+			return sum
+		}
+	}
+	if valueWeighted != nil {
+		e.ValueWeighted = func(x []T, at int, w kernels.Reals[T]) (sum float64) {
+			for i := 0; i < len(x); i += rule.Block {
+				j := min(i+rule.Block, len(x))
+				sum += valueWeighted(x[i:j], at+i, w.Slice(i, j))
+			}
+			return sum
+		}
+	}
+	return e
 }
 
 // RoundDown returns the largest number that is at most v and that l's data can
