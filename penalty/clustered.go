@@ -9,9 +9,9 @@ import (
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/frame"
-	"github.com/proxkernel/prox/internal/scan/isotonic"
-	"github.com/proxkernel/prox/internal/scan/order"
+	"github.com/proxkernel/prox/internal/isotonic"
+	"github.com/proxkernel/prox/internal/order"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -65,6 +65,8 @@ func (f Clustered) restrict(n int) func(keep []int) registry.Functional {
 }
 
 func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
+	within, _ := scaling.NewRange(c.Space.Len(), nil)
+	s := pairSum[T]{within}
 	return registry.Rule[T]{
 		Convex: true, Cost: 12,
 		Traits: Clustered{Fusion: 1}.ranked(c.Space.Len()).traits(registry.Traits{
@@ -76,85 +78,87 @@ func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context
 				return Clustered{l1.L1, scale}
 			},
 		}),
-		Prox:  func(dst, x []T, step float64) { cluster(dst, x, step, false) },
-		Value: pairDistances[T],
+		Prox:  func(dst, x []T, step float64) { s.apply(dst, x, step, false) },
+		Value: s.value,
 		Conjugate: func(scale float64) (registry.Rule[T], error) {
 			return registry.Rule[T]{
 				Indicator: true, Cost: 20,
-				Prox:  func(dst, p []T, _ float64) { cluster(dst, p, scale, true) },
-				Value: func(p []T) float64 { return entry.Indicate(inClusteredDual(p, 0, scale)) },
+				Prox:  func(dst, p []T, _ float64) { s.apply(dst, p, scale, true) },
+				Value: func(p []T) float64 { return entry.Indicate(s.inDual(p, scale)) },
 			}, nil
 		},
 	}, nil
 }
 
-func sortParts[T kernels.Scalar](f *frame.Frame[T]) order.List {
-	l := order.Above(f.Parts, math.Inf(-1))
+// pairSum computes allPairs, which weighs the k-th largest element by n + 1 − 2k.
+type pairSum[T kernels.Scalar] struct{ within *scaling.Range }
+
+func sortParts[T kernels.Scalar](point *scaling.Point[T]) order.List {
+	l := order.Above(point.Parts, math.Inf(-1))
 	l.Sort()
 	return l
 }
 
-// cluster sets dst to the prox of the sum over pairs at step t, or to what that
-// takes away from x. The sum weighs the k-th largest element by n + 1 − 2k.
-func cluster[T kernels.Scalar](dst, x []T, t float64, remainder bool) {
+// apply sets dst to the prox at step t, or to x minus that, which is the prox of the conjugate.
+func (s pairSum[T]) apply(dst, x []T, t float64, conjugate bool) {
 	if len(x) == 0 {
 		return
 	}
-	f, finite := frame.Load(x)
+	point, finite := scaling.Load(s.within, x)
 	if !finite {
-		frame.Spoil(dst)
+		vec.FillNaN(dst)
 		return
 	}
-	defer f.Release()
-	l, n := sortParts(&f), len(x)
+	defer point.Release()
+	l, n := sortParts(&point), len(x)
 	defer l.Release()
-	// Half of this strength already makes one cluster, and more would drown its mean.
-	t = min(frame.Strength(t, 1, f.Shift), 2*(l.Values[n-1]-l.Values[0])/float64(n))
+	// Half of this strength already makes one cluster, and more could overflow.
+	t = min(point.Strength(t, 1), 2*(l.Values[n-1]-l.Values[0])/float64(n))
 	weights, loan := scratch.Get[float64](n)
 	defer loan.Return()
 	for k := range weights {
 		weights[k] = t * float64(n-1-k-k)
 	}
-	z, outputLoan := f.Output(dst)
+	z, outputLoan := point.Output(dst)
 	defer outputLoan.Return()
-	if remainder {
-		isotonic.Remainder(z, &l, weights, math.Inf(-1))
+	if ranked := (isotonic.Ranked{Weights: weights, Linear: true, Floor: math.Inf(-1)}); conjugate {
+		ranked.ConjugateProx(z, &l)
 	} else {
-		isotonic.Shrink(z, &l, weights, math.Inf(-1))
+		ranked.Prox(z, &l)
 	}
-	f.Store(dst, z)
+	point.Store(dst, z)
 }
 
-// pairDistances counts each gap between sorted neighbours once for every pair that
+// value counts each gap between sorted neighbours once for every pair that
 // spans it, so nothing cancels.
-func pairDistances[T kernels.Scalar](x []T) (sum float64) {
-	f, finite := frame.Load(x)
+func (s pairSum[T]) value(x []T) (sum float64) {
+	point, finite := scaling.Load(s.within, x)
 	if !finite {
 		return vec.Largest(x)
 	}
-	defer f.Release()
-	l := sortParts(&f)
+	defer point.Release()
+	l := sortParts(&point)
 	defer l.Release()
 	for k := 1; k < len(x); k++ {
 		sum += (l.Values[k] - l.Values[k-1]) * (float64(k) * float64(len(x)-k))
 	}
-	return frame.Ldexp(sum, -f.Shift)
+	return scaling.Ldexp(sum, -point.Shift)
 }
 
-func inClusteredDual[T kernels.Scalar](p []T, l1, fusion float64) bool {
-	f, finite := frame.Load(p)
+func (s pairSum[T]) inDual(p []T, scale float64) bool {
+	point, finite := scaling.Load(s.within, p)
 	if !finite {
 		return false
 	}
-	defer f.Release()
-	l, n := sortParts(&f), len(p)
+	defer point.Release()
+	l, n := sortParts(&point), len(p)
 	defer l.Release()
-	l1, fusion = frame.Strength(l1, 1, f.Shift), frame.Strength(fusion, 1, f.Shift)
-	allowed := 2*frame.Slack[T](n)*kernels.SumModulus(f.Parts) + float64(n)*f.Grain()
+	t := point.Strength(scale, 1)
+	allowed := vec.SumError[T](n)*kernels.SumModulus(point.Parts) + float64(n)*point.UnderflowError()
 	var lowest, highest float64
 	for k := 1; k <= n; k++ {
 		lowest, highest = lowest+l.Values[k-1], highest+l.Values[n-k]
-		if max(-lowest, highest) > float64(k)*(l1+fusion*float64(n-k))+allowed {
+		if max(-lowest, highest) > t*float64(k)*float64(n-k)+allowed {
 			return false
 		}
 	}

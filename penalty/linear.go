@@ -8,6 +8,7 @@ import (
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -65,7 +66,7 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 // in the element type.
 func linear[T constraints.Float](f Linear, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
 	plain, err := c.Resolve(f, space.Euclidean[T](c.Space.Len()))
-	slope, exponent := entry.Normalised[T](f.C)
+	slope, exponent := scaling.Normalise[T](f.C)
 	return registry.Rule[T]{
 		Convex: true, Cost: plain.Cost, Traits: registry.Traits{Quadratic: true, Homogeneous: true, DataUnits: true},
 		Prox: plain.Prox, Conjugate: plain.Conjugate,

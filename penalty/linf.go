@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/level"
+	"github.com/proxkernel/prox/internal/level"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -17,8 +17,8 @@ type LInf struct{}
 
 func init() { registry.Must(registry.RegisterAll(registry.Default, lInf, lInf, lInf, lInf)) }
 
-func lInf[T kernels.Scalar](f LInf, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
-	pair, err := level.New[T](level.MetricBall, g.Weights())
+func lInf[T kernels.Scalar](f LInf, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
+	pair, err := level.New[T](level.MetricBall, c.Space.Len(), g.Weights())
 	r := pair.Support(1)
 	r.Traits = entry.Symmetric(f)
 	r.Homogeneous, r.Face = true, largestFace

@@ -7,9 +7,9 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/frame"
-	"github.com/proxkernel/prox/internal/scan/isotonic"
-	"github.com/proxkernel/prox/internal/scan/order"
+	"github.com/proxkernel/prox/internal/isotonic"
+	"github.com/proxkernel/prox/internal/order"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -41,7 +41,8 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 			return registry.Rule[T]{}, fmt.Errorf("%s[%d] is %v, want no more than the %v before it", "Weights", i+1, w, f.Weights[i])
 		}
 	}
-	s := sortedL1[T](slices.Clone(f.Weights))
+	within, _ := scaling.NewRange(c.Space.Len(), nil)
+	s := &sortedL1[T]{slices.Clone(f.Weights), within}
 	return registry.Rule[T]{
 		Convex: true, Cost: 12, Traits: s.traits(),
 		Prox:  func(dst, x []T, step float64) { s.apply(dst, x, step, false) },
@@ -56,101 +57,104 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 	}, nil
 }
 
-// sortedL1 is the weights of a SLOPE, of which there is at least one.
-type sortedL1[T kernels.Scalar] []float64
+// sortedL1 is a SLOPE with at least one weight.
+type sortedL1[T kernels.Scalar] struct {
+	weights []float64
+	within  *scaling.Range
+}
 
-func (s sortedL1[T]) traits() registry.Traits {
-	sum := rankedSum{func(k int) float64 { return s[k] }, true, SLOPE{s}}
+func (s *sortedL1[T]) traits() registry.Traits {
+	sum := rankedSum{func(k int) float64 { return s.weights[k] }, true, SLOPE{s.weights}}
 	return sum.traits(registry.Traits{
 		Homogeneous: true, SignSymmetric: true, PermutationSymmetric: true,
 		Gauge: func(g []float64, floor float64) float64 { return sum.ratio(g, 1, floor) },
 		// Zeros come last, and so take the last weights.
-		Restrict: func(keep []int) registry.Functional { return SLOPE{s[:len(keep)]} },
+		Restrict: func(keep []int) registry.Functional { return SLOPE{s.weights[:len(keep)]} },
 		PlusL1: func(scale float64, l1 registry.Elastic) registry.Functional {
 			if l1.Weights != nil {
 				return nil
 			}
-			return SLOPE{entry.Map(s, func(w float64) float64 { return scale*w + l1.L1 })}
+			return SLOPE{entry.Map(s.weights, func(w float64) float64 { return scale*w + l1.L1 })}
 		},
 	})
 }
 
-// apply sets dst to the prox at step t, or to what that takes away from x.
-func (s sortedL1[T]) apply(dst, x []T, t float64, remainder bool) {
-	f, finite := frame.Load(x)
+// apply sets dst to the prox at step t, or to x minus that, which is the prox of the conjugate.
+func (s *sortedL1[T]) apply(dst, x []T, t float64, conjugate bool) {
+	point, finite := scaling.Load(s.within, x)
 	if !finite {
-		frame.Spoil(dst)
+		vec.FillNaN(dst)
 		return
 	}
-	defer f.Release()
+	defer point.Release()
 	memory, loan := scratch.Get[float64](2 * len(x))
 	defer loan.Return()
 	from, to := memory[:len(x)], memory[len(x):]
-	f.Moduli(from)
+	scaling.Moduli[T](from, point.Parts)
 
 	// Of m moduli, those within the m-th threshold go to 0 and do not affect the
 	// rest. Dropping them raises that threshold, so repeat while it pays.
-	l := order.Above(from, frame.Strength(t, s[len(s)-1], f.Shift))
+	l := order.Above(from, point.Strength(t, s.weights[len(x)-1]))
 	defer l.Release()
-	for before := len(s); len(l.Values) > 0 && len(l.Values) < before-before/4; {
+	for before := len(x); len(l.Values) > 0 && len(l.Values) < before-before/4; {
 		before = len(l.Values)
-		l.Keep(frame.Strength(t, s[before-1], f.Shift))
+		l.Keep(point.Strength(t, s.weights[before-1]))
 	}
 	l.Sort()
 	thresholds, thresholdsLoan := scratch.Get[float64](len(l.Values))
 	defer thresholdsLoan.Return()
-	frame.Strengths(thresholds, s, t, f.Shift)
-	if remainder {
+	point.Strengths(thresholds, s.weights, t)
+	if conjugate {
 		copy(to, from)
-		isotonic.Remainder(to, &l, thresholds, 0)
+		isotonic.Ranked{Weights: thresholds}.ConjugateProx(to, &l)
 	} else {
 		clear(to)
-		isotonic.Shrink(to, &l, thresholds, 0)
+		isotonic.Ranked{Weights: thresholds}.Prox(to, &l)
 	}
-	f.StoreModuli(dst, from, to)
+	point.StoreModuli(dst, from, to)
 }
 
 // sortModuli returns the nonzero moduli in ascending order.
-func sortModuli[T kernels.Scalar](f *frame.Frame[T], n int) order.List {
+func sortModuli[T kernels.Scalar](point *scaling.Point[T], n int) order.List {
 	moduli, loan := scratch.Get[float64](n)
 	defer loan.Return()
-	f.Moduli(moduli)
+	scaling.Moduli[T](moduli, point.Parts)
 	l := order.Above(moduli, 0)
 	l.Sort()
 	return l
 }
 
-func (s sortedL1[T]) value(x []T) float64 {
-	f, finite := frame.Load(x)
+func (s *sortedL1[T]) value(x []T) float64 {
+	point, finite := scaling.Load(s.within, x)
 	if !finite {
 		return vec.Largest(x)
 	}
-	defer f.Release()
-	l := sortModuli(&f, len(x))
+	defer point.Release()
+	l := sortModuli(&point, len(x))
 	defer l.Release()
 	slices.Reverse(l.Values)
-	weights := s[:len(l.Values)]
-	if f.Shift == 0 {
+	weights := s.weights[:len(l.Values)]
+	if point.Shift == 0 {
 		return kernels.Inner(l.Values, weights)
 	}
 	sum := 0.0
 	for k, w := range weights {
-		sum += frame.Product(w, l.Values[k], -f.Shift)
+		sum += scaling.Product(w, l.Values[k], -point.Shift)
 	}
 	return sum
 }
 
-func (s sortedL1[T]) inDual(p []T, scale float64) bool {
-	f, finite := frame.Load(p)
+func (s *sortedL1[T]) inDual(p []T, scale float64) bool {
+	point, finite := scaling.Load(s.within, p)
 	if !finite {
 		return false
 	}
-	defer f.Release()
-	l := sortModuli(&f, len(p))
+	defer point.Release()
+	l := sortModuli(&point, len(p))
 	defer l.Release()
-	slack, grain, room := 2*frame.Slack[T](len(p)), f.Grain(), 0.0
+	relative, absolute, room := vec.SumError[T](len(p)), point.UnderflowError(), 0.0
 	for k, modulus := range slices.Backward(l.Values) {
-		room += frame.Strength(scale, s[len(l.Values)-1-k], f.Shift) - modulus + (slack*modulus + grain)
+		room += point.Strength(scale, s.weights[len(l.Values)-1-k]) - modulus + (relative*modulus + absolute)
 		if room < 0 {
 			return false
 		}

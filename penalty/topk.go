@@ -7,8 +7,8 @@ import (
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
-	"github.com/proxkernel/prox/internal/scan/frame"
-	"github.com/proxkernel/prox/internal/scan/order"
+	"github.com/proxkernel/prox/internal/order"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -31,9 +31,9 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	if f.K < 0 {
 		return registry.Rule[T]{}, fmt.Errorf("%s is %d, want a number that is not negative", "K", f.K)
 	}
-	metric, err := frame.NewMetric(g.Weights())
+	within, err := entry.Range(c.Space.Len(), g.Weights())
 	var gains []float64
-	for _, m := range metric.Masses {
+	for _, m := range within.Weights {
 		gains = append(gains, math.Sqrt(m))
 	}
 	isMember := func(x []T) bool { return loops.HardThresholdValue(x) <= float64(f.K) }
@@ -53,7 +53,7 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 			case isMember(x):
 				copy(dst, x)
 			case math.IsNaN(vec.Largest(x)):
-				frame.Spoil(dst)
+				vec.FillNaN(dst)
 			case f.K == 0:
 				clear(dst)
 			default:
@@ -68,9 +68,9 @@ func keepLargest[T kernels.Scalar](dst, x []T, gains []float64, k int) {
 	keys, loan := scratch.Get[float64](len(x))
 	defer loan.Return()
 	rank := func(shift int) (float64, int) {
-		f := frame.Scaled(x, shift)
-		defer f.Release()
-		f.Moduli(keys)
+		parts, loan := scaling.Float64s(x, shift)
+		defer loan.Return()
+		scaling.Moduli[T](keys, parts)
 		if gains != nil {
 			kernels.Multiply(kernels.Parts(keys), kernels.Parts(keys), kernels.Parts(gains))
 		}

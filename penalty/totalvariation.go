@@ -1,17 +1,18 @@
 package penalty
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
-	"github.com/proxkernel/prox/internal/scan/chain"
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scaling"
+	"github.com/proxkernel/prox/internal/tv"
 	"github.com/proxkernel/prox/internal/vec"
-	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -22,7 +23,7 @@ import (
 // mᵢ·pᵢ are within ±wᵢ, and end at 0.
 type TotalVariation struct {
 	// Weights has one entry for each of the n − 1 edges, finite and not negative.
-	// A weight of 0 cuts the chain.
+	// A weight of 0 cuts the signal in two.
 	Weights []float64
 }
 
@@ -31,43 +32,41 @@ func init() {
 }
 
 func totalVariation[T constraints.Float](f TotalVariation, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
-	edges, err := newChain[T](f.Weights, g, c.Space.Len())
-	r := variationRule(edges)
-	r.Traits = fusedLasso{fusion: 1, edges: edges.Weights}.traits(r.Traits, c.Space.Len())
-	r.Face = fusedLasso{edges: edges.Weights}.variationFace
-	r.PlusL1 = func(scale float64, l1 registry.Elastic) registry.Functional {
-		return fusedLasso{l1, scale, edges.Weights}
+	within, err := entry.Range(c.Space.Len(), g.Weights())
+	if err := cmp.Or(check.Weights("Weights", f.Weights, max(c.Space.Len()-1, 0)), err); err != nil {
+		return registry.Rule[T]{}, err
 	}
-	return r, err
-}
-
-func newChain[T kernels.Scalar](weights []float64, g space.Diagonal, n int) (*chain.Chain[T], error) {
-	if err := check.Weights("Weights", weights, max(n-1, 0)); err != nil {
-		return nil, err
-	}
-	metric, err := frame.NewMetric(g.Weights())
-	return &chain.Chain[T]{Metric: metric, Weights: slices.Clone(weights)}, err
-}
-
-func variationRule[T constraints.Float](edges *chain.Chain[T]) registry.Rule[T] {
-	return registry.Rule[T]{
+	edges := &tv.Functional[T]{Range: within, Weights: slices.Clone(f.Weights)}
+	r := registry.Rule[T]{
 		Convex: true, Cost: 8, Traits: registry.Traits{Ordinal: true},
 		Prox:      edges.Prox,
 		Value:     func(x []T) float64 { return variation(x, edges.Weights) },
 		Conjugate: edges.Conjugate,
 	}
+	r.Traits = fusedLasso{fusion: 1, edges: edges.Weights}.traits(r.Traits, c.Space.Len())
+	r.Face = fusedLasso{edges: edges.Weights}.variationFace
+	r.PlusL1 = func(scale float64, l1 registry.Elastic) registry.Functional {
+		return fusedLasso{l1, scale, edges.Weights}
+	}
+	return r, nil
 }
 
 func variation[T constraints.Float](x []T, weights []float64) (sum float64) {
-	switch {
-	case len(x) < 2:
+	if len(x) < 2 {
 		return 0 * vec.Largest(x) // NaN shows
-	case weights == nil:
-		return loops.Jumps(x[1:], x[:len(x)-1])
 	}
-	f := frame.Scaled(x, 0)
-	defer f.Release()
-	next, last := f.Parts[1:], f.Parts[:len(x)-1]
+	if weights == nil {
+		// The jumps of float32 data may overflow, and then are taken again in float64.
+		if sum = loops.Jumps(x[1:], x[:len(x)-1]); sum <= math.MaxFloat64 {
+			return sum
+		}
+	}
+	parts, loan := scaling.Float64s(x, 0)
+	defer loan.Return()
+	next, last := parts[1:], parts[:len(x)-1]
+	if weights == nil {
+		return loops.Jumps(next, last)
+	}
 	if sum = loops.JumpsWeighted(next, last, weights); sum <= math.MaxFloat64 {
 		return sum
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/group"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
@@ -68,7 +69,7 @@ func (c cone[T]) contains(x []T) bool {
 	}
 	scaled, loan := scratch.Get[T](len(x))
 	defer loan.Return()
-	group.Dilate(scaled, x, far, 0)
+	scaling.Multiply(scaled, x, scaling.Widen(scaling.Headroom))
 	return c.contains(scaled)
 }
 
@@ -82,16 +83,16 @@ func (c cone[T]) project(dst, x []T, _ float64) {
 		return
 	}
 	if overflows(x, radius) {
-		group.Dilate(dst, x, far, 0)
+		scaling.Multiply(dst, x, scaling.Widen(scaling.Headroom))
 		c.project(dst, dst, 0)
-		group.Dilate(dst, dst, 1/far, 0)
+		scaling.Multiply(dst, dst, scaling.Widen(1/scaling.Headroom))
 		return
 	}
 	if height = c.ofHeight*height + c.ofRadius*radius; height <= 0 {
 		clear(dst)
 		return
 	}
-	group.Resize(dst[1:], x[1:], c.slope*height, radius)
+	scaling.Multiply(dst[1:], x[1:], scaling.Widen(c.slope*height).Div(scaling.Widen(radius)))
 	// The rest has been rounded, and the height makes up for that.
 	if radius = group.Length(dst[1:]); height == height && !c.holds(float64(T(height)), radius) {
 		height = -vec.Floor[T](-math.Nextafter(radius/c.slope, math.Inf(1)))

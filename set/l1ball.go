@@ -6,7 +6,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/level"
+	"github.com/proxkernel/prox/internal/level"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -23,8 +23,8 @@ type L1Ball struct {
 
 func init() { registry.Must(registry.RegisterAll(registry.Default, l1Ball, l1Ball, l1Ball, l1Ball)) }
 
-func l1Ball[T kernels.Scalar](f L1Ball, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
-	pair, err := level.New[T](level.Ball, g.Weights())
+func l1Ball[T kernels.Scalar](f L1Ball, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
+	pair, err := level.New[T](level.Ball, c.Space.Len(), g.Weights())
 	r := pair.Set(f.Radius)
 	r.Traits = entry.Symmetric(f)
 	r.Face = func(face registry.Face, x []float64, _ float64) {

@@ -5,8 +5,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/chain"
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/tv"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
 )
@@ -21,9 +20,9 @@ func init() {
 	registry.Must(registry.RegisterAll(registry.Default, monotone[float32], monotone[float64], nil, nil))
 }
 
-func monotone[T constraints.Float](s Monotone, g space.Diagonal, _ registry.Context[T]) (registry.Rule[T], error) {
-	metric, err := frame.NewMetric(g.Weights())
-	cone := &chain.Chain[T]{Metric: metric, Rising: true}
+func monotone[T constraints.Float](s Monotone, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
+	within, err := entry.Range(c.Space.Len(), g.Weights())
+	cone := &tv.Functional[T]{Range: within, Monotone: true}
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 8,
 		Traits: registry.Traits{Ordinal: true, InMetric: calculus.Itself[[]float64](s), Face: monotoneFace},

@@ -9,10 +9,11 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/dd"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/group"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -32,10 +33,10 @@ type plane[T constraints.Float] struct {
 	covector []T
 	// level is the offset in the units of measure, and offset in those of normal.
 	level, offset float64
-	// farLevel is level·far, which may be in range where level is not.
-	farLevel float64
-	// rounding is the error of a measure relative to its size, and grain that of underflows.
-	rounding, grain float64
+	// smallLevel is level·Headroom, which may be in range where level is not.
+	smallLevel float64
+	// rounding is the error of a measure relative to its size, and underflow its absolute error.
+	rounding, underflow float64
 	// most is the largest finite number of T.
 	most float64
 }
@@ -50,7 +51,7 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 	}
 	p := newPlane(s, oneSided, in)
 	// No element reaches a level beyond this. A half-space may still be all there is.
-	if away := p.farLevel / p.rise / far; n > 0 && (away < -p.most || away > p.most && !oneSided) {
+	if away := p.smallLevel / p.rise / scaling.Headroom; n > 0 && (away < -p.most || away > p.most && !oneSided) {
 		return registry.Rule[T]{}, fmt.Errorf("the field Offset is %v, which with this Normal puts the set out of range", s.Offset)
 	}
 	return registry.Rule[T]{
@@ -63,7 +64,7 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 			return same
 		}, Face: func(face registry.Face, _ []float64, _ float64) { face.HalfSpace(s.Normal, s.Offset) }},
 		Prox:  p.project,
-		Value: func(x []T) float64 { return entry.Indicate(p.miss(x) == 0) },
+		Value: func(x []T) float64 { return entry.Indicate(p.contains(x)) },
 		Conjugate: func(float64) (registry.Rule[T], error) {
 			return registry.Rule[T]{Cost: 0.2, Prox: p.dualProx, Value: p.dualValue}, nil
 		},
@@ -72,7 +73,7 @@ func planeRule[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[
 
 func newPlane[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T]) *plane[T] {
 	n, epsilon := float64(in.Len()), vec.Epsilon[T]()
-	normal, exponent := entry.Normalised[T](s.Normal)
+	normal, exponent := scaling.Normalise[T](s.Normal)
 	p := &plane[T]{space: in, oneSided: oneSided, normal: normal, offset: math.Ldexp(s.Offset, -exponent)}
 	p.rounding, p.most = (4+math.Sqrt(n))*epsilon, vec.Floor[T](math.MaxFloat64)
 	if in.IsDiagonal() {
@@ -84,81 +85,86 @@ func newPlane[T constraints.Float](s Hyperplane, oneSided bool, in space.Space[T
 			products[i] = m * math.Ldexp(s.Normal[i], -exponent)
 		}
 		var more int
-		p.covector, more = entry.Normalised[T](products)
+		p.covector, more = scaling.Normalise[T](products)
 		exponent += more
 	}
-	p.level, p.farLevel = math.Ldexp(s.Offset, -exponent), math.Ldexp(s.Offset, farExponent-exponent)
-	p.rise, _ = p.measure(normal, 1)
-	p.grain = -2 * max(n, p.rise) * vec.Floor[T](-math.SmallestNonzeroFloat64)
+	p.level, p.smallLevel = math.Ldexp(s.Offset, -exponent), scaling.Product(s.Offset, scaling.Headroom, -exponent)
+	p.rise, _ = p.measure(normal, 1, false)
+	p.underflow = -2 * max(n, p.rise) * vec.Floor[T](-math.SmallestNonzeroFloat64)
 	return p
 }
 
-// far is the factor for a point whose norm or inner product overflows.
-const (
-	farExponent = -64
-	far         = 1.0 / (1 << -farExponent)
-)
-
-// shortPoint is the length up to which a loop beats a kernel call.
-const shortPoint = 12
-
 // measure returns the inner product of the normal with unit·x, and the size that
-// bounds its rounding error.
-func (p *plane[T]) measure(x []T, unit float64) (sum, size float64) {
+// bounds its rounding error. If careful is set, it makes up for the error of each addition.
+func (p *plane[T]) measure(x []T, unit float64, careful bool) (sum, size float64) {
 	if p.covector == nil {
 		if unit != 1 {
 			scaled, loan := scratch.Get[T](len(x))
 			defer loan.Return()
-			group.Dilate(scaled, x, unit, 0)
+			scaling.Multiply(scaled, x, scaling.Widen(unit))
 			x = scaled
 		}
 		return p.space.Inner(p.normal, x), p.space.Norm(p.normal) * p.space.Norm(x)
 	}
-	if len(x) <= shortPoint {
+	if len(x) <= vec.Short && !careful {
 		for i, v := range p.covector[:len(x)] {
 			term := float64(unit*float64(x[i])) * float64(v)
 			sum, size = sum+term, size+math.Abs(term)
 		}
 		return sum, size
 	}
-	// Compensation across blocks keeps the error from growing with the length.
-	var lost float64
-	for i := 0; i < len(x); i += rule.Block {
-		j := min(i+rule.Block, len(x))
-		part, partSize := loops.SumProducts(kernels.Parts(x[i:j]), kernels.Parts(p.covector[i:j]), unit)
-		part += lost
-		next := sum + part
-		sum, lost, size = next, part-(next-sum), size+partSize
+	// Compensated summation across blocks keeps the error from growing with the length.
+	block, total := rule.Block, dd.Float{}
+	if careful {
+		block = 4
 	}
-	return sum, size
+	for i := 0; i < len(x); i += block {
+		j := min(i+block, len(x))
+		part, partSize := loops.SumProducts(kernels.Parts(x[i:j]), kernels.Parts(p.covector[i:j]), unit)
+		total, size = total.Plus(part), size+partSize
+	}
+	return total.Hi, size
 }
 
-// excess returns the c with measure(x − c·normal) = t·level, and whether rounding
-// could account for it.
-func (p *plane[T]) excess(x []T, t float64) (c float64, negligible bool) {
+// excess returns the c with measure(x − c·normal) = t·level, or 0 within a half-space.
+// Of the size of measure(x), rounding would have to explain the part miss/size.
+func (p *plane[T]) excess(x []T, t float64, careful bool) (c, miss, size float64) {
 	unit, level := 1.0, p.level
-	sum, size := p.measure(x, unit)
+	sum, size := p.measure(x, unit, careful)
 	if !(size+math.Abs(t*level) <= math.MaxFloat64) {
-		unit, level = far, p.farLevel
-		sum, size = p.measure(x, unit)
+		unit, level = scaling.Headroom, p.smallLevel
+		if sum, size = p.measure(x, unit, careful); size > math.MaxFloat64 {
+			size = 0
+		}
 	}
 	over := sum - entry.Times(t, level)
 	if over <= 0 && p.oneSided || len(x) == 0 {
-		return 0, true
+		return 0, 0, 0
 	}
-	if c = over / p.rise; unit == far {
-		c /= far
+	if c = over / p.rise; unit != 1 {
+		c /= scaling.Headroom
 	}
-	return c, math.Abs(over) <= p.rounding*size+p.grain && size <= math.MaxFloat64
+	return c, math.Abs(over) - p.underflow, size
 }
 
-// miss returns how many normals x is from the set: 0 for a member.
-func (p *plane[T]) miss(x []T) float64 {
-	c, negligible := p.excess(x, 1)
-	if negligible {
-		return 0
+func (p *plane[T]) contains(x []T) bool {
+	c, miss, size := p.excess(x, 1, false)
+	return c == 0 || miss <= p.rounding*size
+}
+
+// distance returns how many normals x is from the set, or 0 if the rounding of x explains that.
+func (p *plane[T]) distance(x []T) float64 {
+	c, miss, size := p.excess(x, 1, false)
+	switch tight := 3 * vec.Epsilon[T]() * size; {
+	case !(miss <= p.rounding*size):
+		return c
+	case miss > tight && p.covector != nil:
+		// The miss may be an error of summation, or real and hidden by a large offset in x.
+		if c, miss, _ = p.excess(x, 1, true); miss > tight {
+			return c
+		}
 	}
-	return c
+	return 0
 }
 
 // project moves along the normal until it has a member. One move misses by the
@@ -167,14 +173,14 @@ func (p *plane[T]) project(dst, x []T, _ float64) {
 	// Each move gains nearly all the digits of T, so these cross its whole range.
 	const moves = 100
 	for range moves {
-		c := p.miss(x)
+		c := p.distance(x)
 		if c == 0 {
 			break
 		}
 		if math.Abs(c) > p.most/2 {
 			c = math.Copysign(p.most/2, c) // the product with the normal must not overflow
 		}
-		if len(x) > shortPoint {
+		if len(x) > vec.Short {
 			vec.AddScaled(dst, x, p.normal, -c)
 		} else {
 			for i, v := range p.normal {
@@ -191,19 +197,19 @@ func (p *plane[T]) project(dst, x []T, _ float64) {
 }
 
 func (p *plane[T]) dualProx(dst, x []T, step float64) {
-	c, _ := p.excess(x, step)
-	group.Dilate(dst, p.normal, c, 0)
+	c, _, _ := p.excess(x, step, false)
+	scaling.Multiply(dst, p.normal, scaling.Widen(c))
 }
 
 func (p *plane[T]) dualValue(x []T) float64 {
 	if len(x) == 0 {
 		return 0
 	}
-	c, _ := p.excess(x, 0)
+	c, _, _ := p.excess(x, 0, false)
 	rest, loan := scratch.Get[T](len(x))
 	defer loan.Return()
 	vec.AddScaled(rest, x, p.normal, -c)
-	if vec.Largest(rest) > 2*p.rounding*math.Abs(c)+p.grain {
+	if vec.Largest(rest) > 2*p.rounding*math.Abs(c)+p.underflow {
 		return math.Inf(1)
 	}
 	return entry.Times(c, p.offset)

@@ -11,7 +11,7 @@ import (
 	"github.com/proxkernel/prox/internal/calculus"
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/level"
+	"github.com/proxkernel/prox/internal/level"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -36,7 +36,7 @@ func simplex[T constraints.Float](f Simplex, g space.Diagonal, c registry.Contex
 		return registry.Rule[T]{}, errors.New("the space has no elements, so the simplex is empty")
 	}
 	sums := check.Between(math.SmallestNonzeroFloat64, vec.Floor[T](math.MaxFloat64), "a positive number that is finite in the element type")
-	pair, err := level.New[T](level.Simplex, g.Weights())
+	pair, err := level.New[T](level.Simplex, c.Space.Len(), g.Weights())
 	r := pair.Set(f.Sum)
 	r.PermutationSymmetric, r.InMetric = true, calculus.Itself[[]float64](f)
 	r.Face = func(face registry.Face, x []float64, _ float64) {

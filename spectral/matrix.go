@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/proxkernel/prox/internal/entry"
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -97,50 +97,53 @@ const (
 	failed            // a decomposition did not converge
 )
 
-// apply sets dst to the image of x. The map gets x in a frame, times 2^shift.
-func apply[T kernels.Scalar](dst, x []T, image func(z, x []float64, shift int) outcome) {
+// safe is the sizes at which a decomposition of any matrix can square its elements.
+var safe = scaling.RangeOfSquares()
+
+// apply sets dst to the image of x.
+func apply[T kernels.Scalar](dst, x []T, image func(z []float64, x scaling.Point[T]) outcome) {
 	if len(x) == 0 {
 		return
 	}
-	f, finite := frame.Load(x)
+	point, finite := scaling.Load(safe, x)
 	if !finite {
-		frame.Spoil(dst)
+		vec.FillNaN(dst)
 		return
 	}
-	defer f.Release()
-	z, loan := f.Output(dst)
+	defer point.Release()
+	z, loan := point.Output(dst)
 	defer loan.Return()
-	switch image(z, f.Parts, f.Shift) {
+	switch image(z, point) {
 	case written:
-		f.Store(dst, z)
+		point.Store(dst, z)
 	case unchanged:
 		copy(dst, x)
 	case failed:
-		frame.Spoil(dst)
+		vec.FillNaN(dst)
 	}
 }
 
-// measure returns what of makes of the frame of x. It reports false if x is not
+// measure returns of(x). It reports false if x is not
 // finite, and 0 if it is empty.
-func measure[T kernels.Scalar](x []T, of func(f frame.Frame[T]) float64) (float64, bool) {
-	f, finite := frame.Load(x)
-	defer f.Release()
+func measure[T kernels.Scalar](x []T, of func(point scaling.Point[T]) float64) (float64, bool) {
+	point, finite := scaling.Load(safe, x)
+	defer point.Release()
 	if !finite || len(x) == 0 {
 		return 0, finite
 	}
-	return of(f), true
+	return of(point), true
 }
 
 // indicate returns the indicator of the matrices whose miss is not positive.
-func indicate[T kernels.Scalar](x []T, miss func(f frame.Frame[T]) float64) float64 {
+func indicate[T kernels.Scalar](x []T, miss func(point scaling.Point[T]) float64) float64 {
 	by, finite := measure(x, miss)
 	return entry.Indicate(finite && by <= 0)
 }
 
 // rounding returns how far rounding can move the singular values or eigenvalues of
 // a matrix of the given order: that of its elements, and that of a decomposition.
-func rounding[T kernels.Scalar](f frame.Frame[T], order int) float64 {
-	return 2*frame.Slack[T](2*order)*vec.Norm(f.Parts, nil) + float64(order)*f.Grain()
+func rounding[T kernels.Scalar](point scaling.Point[T], order int) float64 {
+	return vec.SumError[T](2*order)*vec.Norm(point.Parts, nil) + float64(order)*point.UnderflowError()
 }
 
 // cost is roughly the nanoseconds for each element that a decomposition takes.

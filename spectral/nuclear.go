@@ -4,7 +4,7 @@ import (
 	"golang.org/x/exp/constraints"
 	"gonum.org/v1/gonum/lapack"
 
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -30,11 +30,13 @@ func nuclear[T constraints.Float](f Nuclear, _ space.Identity, c registry.Contex
 	return registry.Rule[T]{
 		Convex: true, Cost: cost(s.short), Traits: registry.Traits{Homogeneous: true},
 		Prox: func(dst, x []T, step float64) {
-			apply(dst, x, func(z, x []float64, shift int) outcome { return s.shrink(z, x, frame.Strength(step, 1, shift)) })
+			apply(dst, x, func(z []float64, point scaling.Point[T]) outcome {
+				return s.shrink(z, point.Parts, point.Strength(step, 1))
+			})
 		},
 		Value: func(x []T) float64 {
-			sum, finite := measure(x, func(f frame.Frame[T]) float64 {
-				return frame.Ldexp(s.summarise(f.Parts, kernels.SumModulus[float64]), -f.Shift)
+			sum, finite := measure(x, func(point scaling.Point[T]) float64 {
+				return scaling.Ldexp(s.summarise(point.Parts, kernels.SumModulus[float64]), -point.Shift)
 			})
 			if !finite {
 				return vec.Largest(x)
@@ -72,12 +74,14 @@ func spectralBall[T constraints.Float](s *shape, radius float64) registry.Rule[T
 	return registry.Rule[T]{
 		Indicator: true, Cost: 2 * cost(s.short),
 		Prox: func(dst, p []T, _ float64) {
-			apply(dst, p, func(z, p []float64, shift int) outcome { return s.clip(z, p, frame.Strength(radius, 1, shift)) })
+			apply(dst, p, func(z []float64, point scaling.Point[T]) outcome {
+				return s.clip(z, point.Parts, point.Strength(radius, 1))
+			})
 		},
 		Value: func(p []T) float64 {
-			return indicate(p, func(f frame.Frame[T]) float64 {
-				return s.summarise(f.Parts, func(values []float64) float64 { return values[0] }) -
-					frame.Strength(radius, 1, f.Shift) - rounding(f, s.long)
+			return indicate(p, func(point scaling.Point[T]) float64 {
+				return s.summarise(point.Parts, func(values []float64) float64 { return values[0] }) -
+					point.Strength(radius, 1) - rounding(point, s.long)
 			})
 		},
 	}

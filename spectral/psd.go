@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/lapack/lapack64"
 
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -37,10 +37,12 @@ func psd[T constraints.Float](_ PSD, _ space.Identity, c registry.Context[T]) (r
 		return registry.Rule[T]{
 			Convex: true, Indicator: true, Cost: cost(n), Traits: registry.Traits{Homogeneous: true},
 			Prox: func(dst, x []T, _ float64) {
-				apply(dst, x, func(z, x []float64, _ int) outcome { return s.project(z, x, sign, vec.Epsilon[T]()) })
+				apply(dst, x, func(z []float64, point scaling.Point[T]) outcome {
+					return s.project(z, point.Parts, sign, vec.Epsilon[T]())
+				})
 			},
 			Value: func(x []T) float64 {
-				return indicate(x, func(f frame.Frame[T]) float64 { return s.miss(f.Parts, sign) - rounding(f, n) })
+				return indicate(x, func(point scaling.Point[T]) float64 { return s.miss(point.Parts, sign) - rounding(point, n) })
 			},
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/exp/constraints"
 	"gonum.org/v1/gonum/lapack"
 
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -37,14 +37,16 @@ func rank[T constraints.Float](f Rank, _ space.Identity, c registry.Context[T]) 
 	return registry.Rule[T]{
 		Indicator: true, Cost: cost(s.short),
 		Prox: func(dst, x []T, _ float64) {
-			apply(dst, x, func(z, x []float64, _ int) outcome { return s.truncate(z, x, k, vec.Epsilon[T]()) })
+			apply(dst, x, func(z []float64, point scaling.Point[T]) outcome {
+				return s.truncate(z, point.Parts, k, vec.Epsilon[T]())
+			})
 		},
 		Value: func(x []T) float64 {
-			return indicate(x, func(f frame.Frame[T]) float64 {
+			return indicate(x, func(point scaling.Point[T]) float64 {
 				if k >= s.short {
 					return 0
 				}
-				return s.summarise(f.Parts, func(values []float64) float64 { return values[k] }) - rounding(f, s.long)
+				return s.summarise(point.Parts, func(values []float64) float64 { return values[k] }) - rounding(point, s.long)
 			})
 		},
 	}, nil

@@ -1,8 +1,6 @@
 package entry
 
 import (
-	"math"
-
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/loops"
@@ -16,18 +14,6 @@ func Elements[T constraints.Float](r kernels.Reals[T]) []T {
 		return kernels.View[T](r.Float32s())
 	}
 	return kernels.View[T](r.Float64s())
-}
-
-// Normalised returns values/2^exponent in T, with the largest magnitude in [1, 2)
-// unless all are 0.
-func Normalised[T constraints.Float](values []float64) (scaled []T, exponent int) {
-	_, exponent = math.Frexp(kernels.MaxModulus(values))
-	exponent--
-	scaled = make([]T, len(values))
-	for i, v := range values {
-		scaled[i] = T(math.Ldexp(v, -exponent))
-	}
-	return scaled, exponent
 }
 
 // Representer returns the vector whose inner product with x, in the metric of the

@@ -12,7 +12,7 @@ import (
 var scanFamilies = slices.Concat(
 	Family("polar", moduli, rephase),
 	Family("level", peak, excess, excessModulus, excessWeighted, surplus, surplusModulus, keep),
-	Family("variation", jumps, jumpsWeighted, segments),
+	Family("variation", jumps, jumpsWeighted, segments, sumDeviations),
 )
 
 var moduli = Template{
@@ -88,13 +88,17 @@ var jumpsWeighted = realKernel("JumpsWeighted", "returns Σ w[i]·|x[i] − y[i]
 	k.Sum("sum", Mul(difference(k), k.In("w").Re))
 })
 
+var sumDeviations = float64Kernel("SumDeviations", "returns Σ (x[i] − centre).", func(k *Kernel) {
+	k.Sum("sum", Sub(k.In("x").Re, k.Scalar("centre")))
+})
+
 // window is how many elements Segments looks at, which with its two outputs is
 // all the slices that a kernel can have.
 const window = 6
 
 // A segment of m elements has its level between two bounds, and ends where it
 // meets one. Clamping to these bounds from the longest m to the shortest gives
-// the level, and if the start of that chain does not matter, neither does the
+// the level, and if the value before the first clamp does not matter, neither does the
 // rest of the signal.
 var segments = float64Kernel("Segments", "finds the segment of a total variation prox that would start at x0[i], if "+
 	"x0[i] to x5[i] decide it. With u carried in and the strength t, below is u − t and above is u + t. The code is "+

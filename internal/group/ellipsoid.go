@@ -72,23 +72,23 @@ func (e ellipsoid[T]) project(x []T, r scaling.Wide) {
 	if e.contains(x, r) {
 		return
 	}
-	if norm := e.norm(x); !norm.IsFinite() || r == (scaling.Wide{}) {
-		Dilate(x, x, norm.Sub(norm).Float64(), 0) // NaN or 0
+	if norm := e.norm(x); !norm.IsFinite() || r.IsZero() {
+		scaling.Multiply(x, x, norm.Sub(norm)) // NaN or 0
 		return
 	}
 	e.split(x, e.multiplier(x, r), true)
 	// Rounding can leave x just outside. The margin doubles, and at 1 leaves the origin.
 	for margin := vec.Epsilon[T](); !e.contains(x, r); margin *= 2 {
-		Dilate(x, x, 1-margin, 0)
+		scaling.Multiply(x, x, scaling.Widen(1-margin))
 	}
 }
 
 // shrink replaces x by x minus its projection.
 func (e ellipsoid[T]) shrink(x []T, r scaling.Wide) {
 	switch norm := e.norm(x); {
-	case r == (scaling.Wide{}):
+	case r.IsZero():
 	case !norm.IsFinite():
-		Dilate(x, x, min(norm.Float64(), 1), 0) // NaN or 1
+		scaling.Multiply(x, x, scaling.Widen(min(norm.Float64(), 1))) // NaN or 1
 	case norm.AtMost(r):
 		clear(x)
 	default:
@@ -235,7 +235,7 @@ func (s *ellipsoids[T]) support(dual bool, scale scaling.Wide) registry.Rule[T] 
 		},
 		Value: func(x []T) (sum float64) {
 			s.each(x, !dual, false, scale, func(e ellipsoid[T], z []T, r scaling.Wide) {
-				if norm := e.norm(z); r != (scaling.Wide{}) || math.IsNaN(norm.Float64()) {
+				if norm := e.norm(z); !r.IsZero() || math.IsNaN(norm.Float64()) {
 					sum += r.Mul(norm).Float64()
 				}
 			})

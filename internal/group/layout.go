@@ -147,7 +147,7 @@ func sumSquaresOfRuns[F float](dst, x []F, run int) {
 			v := (*[3]F)(x[3*g : 3*g+3])
 			dst[g] = v[0]*v[0] + v[1]*v[1] + v[2]*v[2]
 		}
-	case run > shortRun:
+	case run > vec.Short:
 		for g := range dst {
 			v := x[g*run:][:run]
 			dst[g] = F(kernels.Inner(v, v))
@@ -191,13 +191,13 @@ func amplifyRuns[F float](dst, x, gains []F, run int) {
 			z, v := (*[3]F)(dst[3*g:3*g+3]), (*[3]F)(x[3*g:3*g+3])
 			z[0], z[1], z[2] = gain*v[0]+0, gain*v[1]+0, gain*v[2]+0
 		}
-	case run > shortRun:
+	case run > vec.Short:
 		for g, gain := range gains {
 			loops.Dilate(kernels.Parts(dst[g*run:][:run]), kernels.Parts(x[g*run:][:run]), float64(gain))
 		}
 	default:
 		for g, gain := range gains {
-			multiply(dst[g*run:], x[g*run:][:run], gain)
+			vec.ScaleShort(dst[g*run:], x[g*run:][:run], gain)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
 	rule := registry.Rule[T]{
 		Convex: true, Cost: 0.2, Traits: registry.Traits{Homogeneous: true, Radial: true},
 		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, m) },
-		Value:     func(x []T) float64 { return lengthOf(x, m).times(c) },
+		Value:     func(x []T) float64 { return times(c, lengthOf(x, m)) },
 		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, in), nil },
 	}
 	if m == nil && n > 0 && n <= shortPoint {
@@ -50,7 +50,7 @@ func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] 
 	rule := registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3, Traits: registry.Traits{Radial: true},
 		Prox:      func(dst, x []T, _ float64) { clip(dst, x, radius, slack, m) },
-		Value:     func(x []T) float64 { return entry.Indicate(lengthOf(x, m).within(radius, slack)) },
+		Value:     func(x []T) float64 { return entry.Indicate(within(lengthOf(x, m), radius, slack)) },
 		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, in), nil },
 	}
 	if m == nil && n > 0 && n <= shortPoint {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -124,7 +125,7 @@ func gather[T kernels.Scalar](x []T, m members) ([]T, *scratch.Loan) {
 	return z, loan
 }
 
-func (p *partition[T]) lengthOf(x []T, g int) length {
+func (p *partition[T]) lengthOf(x []T, g int) scaling.Wide {
 	z, loan := gather(x, p.members(g))
 	defer loan.Return()
 	return lengthOf(z, nil)
@@ -147,7 +148,7 @@ func (p *partition[T]) clip(dst, x []T, r radii) {
 // contains reports whether clip would leave every group as it is.
 func (p *partition[T]) contains(x []T, r radii) bool {
 	inside := true
-	holds := func(g int) bool { return p.lengthOf(x, g).within(r.at(g), p.slack) }
+	holds := func(g int) bool { return within(p.lengthOf(x, g), r.at(g), p.slack) }
 	if p.isFew() {
 		for g := 0; g < p.count && inside; g++ {
 			inside = holds(g)
@@ -178,7 +179,7 @@ func (p *partition[T]) weightedNorms(weights []float64) func(x []T) float64 {
 	if kernels.IsNarrow[T]() {
 		trusted = 0x1p-40 * float64(p.count)
 	}
-	term := func(x []T, g int) float64 { return p.lengthOf(x, g).times(radii{weights, 1}.at(g)) }
+	term := func(x []T, g int) float64 { return times(radii{weights, 1}.at(g), p.lengthOf(x, g)) }
 	return func(x []T) float64 {
 		var plain, careful float64
 		if !p.isFew() {

@@ -222,6 +222,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Standardize": func(a *kerneltest.Args[T]) {
 			generated.Standardize(a.Elements[0], a.Elements[1], a.Elements[2], a.Scalars[0], a.Scalars[1])
 		},
+		"SumDeviations": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumDeviations(a.Elements[0], a.Scalars[0])
+		},
 		"SumParts": func(a *kerneltest.Args[T]) {
 			generated.SumParts(a.Reals[0], a.Elements[1])
 		},

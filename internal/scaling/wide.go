@@ -5,51 +5,71 @@ import "math"
 // Wide is a number with the precision of a float64 and an exponent of any size, so
 // that its arithmetic neither overflows nor underflows. The zero value is 0.
 type Wide struct {
-	// The number is mantissa·2^exponent. The mantissa is normalised only once it
-	// leaves 2^±500, so numbers of ordinary size cost one operation and one test.
+	// The number is mantissa·2^exponent. Mantissas are normalised only when an operation
+	// on them leaves the range, so ordinary numbers cost one operation and one test.
 	mantissa float64
 	exponent int
 }
 
 // Widen returns v as a Wide.
-func Widen(v float64) Wide { return NewWide(v, 0) }
+func Widen(v float64) Wide { return Wide{mantissa: v} }
 
-// NewWide returns mantissa·2^exponent.
-func NewWide(mantissa float64, exponent int) Wide {
-	if math.Float64bits(mantissa)<<1-(1023-500)<<53 < 1000<<53 {
-		return Wide{mantissa, exponent}
-	}
-	return normalised(mantissa, exponent)
-}
+// Ldexp returns a·2^exponent.
+func (a Wide) Ldexp(exponent int) Wide { return Wide{a.mantissa, a.exponent + exponent} }
 
-// normalised gives 0, ±Inf and NaN the exponent 0, and others a mantissa in ±[½, 1).
-func normalised(mantissa float64, exponent int) Wide {
-	if mantissa == 0 || mantissa-mantissa != 0 {
-		return Wide{mantissa: mantissa}
+// Frexp is math.Frexp: it returns a as fraction·2^exponent, with a fraction in ±[½, 1).
+// If a is 0, infinite or NaN, that is the fraction, and the exponent is 0.
+func (a Wide) Frexp() (fraction float64, exponent int) {
+	if a.IsZero() || !a.IsFinite() {
+		return a.mantissa, 0
 	}
-	mantissa, own := math.Frexp(mantissa)
-	return Wide{mantissa, exponent + own}
+	fraction, exponent = math.Frexp(a.mantissa)
+	return fraction, exponent + a.exponent
 }
 
 // Float64 returns the nearest float64, which may be 0 or infinite.
 func (a Wide) Float64() float64 { return Ldexp(a.mantissa, a.exponent) }
 
+// IsZero reports whether a is 0.
+func (a Wide) IsZero() bool { return a.mantissa == 0 }
+
+// IsFinite reports whether a is neither infinite nor NaN.
+func (a Wide) IsFinite() bool { return math.Abs(a.mantissa) <= math.MaxFloat64 }
+
+// isNormal reports whether v is finite and has all its digits.
+func isNormal(v float64) bool { return math.Abs(v) >= 0x1p-1022 && math.Abs(v) <= math.MaxFloat64 }
+
 // Mul returns a·b.
-func (a Wide) Mul(b Wide) Wide { return NewWide(a.mantissa*b.mantissa, a.exponent+b.exponent) }
+func (a Wide) Mul(b Wide) Wide {
+	if product := a.mantissa * b.mantissa; isNormal(product) || a.IsZero() || b.IsZero() {
+		return Wide{product, a.exponent + b.exponent}
+	}
+	x, i := a.Frexp()
+	y, j := b.Frexp()
+	return Wide{x * y, i + j}
+}
 
 // Div returns a/b.
-func (a Wide) Div(b Wide) Wide { return NewWide(a.mantissa/b.mantissa, a.exponent-b.exponent) }
+func (a Wide) Div(b Wide) Wide {
+	if quotient := a.mantissa / b.mantissa; isNormal(quotient) || a.IsZero() {
+		return Wide{quotient, a.exponent - b.exponent}
+	}
+	x, i := a.Frexp()
+	y, j := b.Frexp()
+	return Wide{x / y, i - j}
+}
 
 // Add returns a + b.
 func (a Wide) Add(b Wide) Wide {
-	if a.exponent == b.exponent {
-		return NewWide(a.mantissa+b.mantissa, a.exponent)
+	if sum := (Wide{a.mantissa + b.mantissa, a.exponent}); a.exponent == b.exponent && sum.IsFinite() {
+		return sum
 	}
-	a, b = normalised(a.mantissa, a.exponent), normalised(b.mantissa, b.exponent)
-	if a.mantissa == 0 || b.mantissa != 0 && b.exponent > a.exponent {
-		a, b = b, a
+	x, i := a.Frexp()
+	y, j := b.Frexp()
+	if x == 0 || y != 0 && j > i {
+		x, i, y, j = y, j, x, i
 	}
-	return NewWide(a.mantissa+math.Ldexp(b.mantissa, b.exponent-a.exponent), a.exponent)
+	return Wide{x + math.Ldexp(y, j-i), i}
 }
 
 // Sub returns a − b.
@@ -57,7 +77,11 @@ func (a Wide) Sub(b Wide) Wide { return a.Add(Wide{-b.mantissa, b.exponent}) }
 
 // Sqrt returns √a.
 func (a Wide) Sqrt() Wide {
-	return Wide{math.Sqrt(a.mantissa * float64(1+a.exponent&1)), a.exponent >> 1}
+	if a.exponent == 0 {
+		return Widen(math.Sqrt(a.mantissa))
+	}
+	x, i := a.Frexp()
+	return Wide{math.Sqrt(x * float64(1+i&1)), i >> 1}
 }
 
 // AtMost reports whether a ≤ b, which is false if either is NaN.
@@ -76,8 +100,13 @@ func (a Wide) Max(b Wide) Wide {
 	return a
 }
 
-// IsFinite reports whether a is neither infinite nor NaN.
-func (a Wide) IsFinite() bool { return math.Abs(a.mantissa) <= math.MaxFloat64 }
+// Product returns a·b·2^exponent, with no overflow or underflow on the way.
+func Product(a, b float64, exponent int) float64 {
+	if exponent == 0 {
+		return a * b
+	}
+	return Widen(a).Mul(Wide{b, exponent}).Float64()
+}
 
 // Ldexp is math.Ldexp, but quick for the usual exponent of 0.
 func Ldexp(v float64, exponent int) float64 {

@@ -190,6 +190,9 @@ func jumpsWeightedNEON(xArg *float64, yArg *float64, wArg *float64, n int) (sumA
 func segmentsNEON(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, x4Arg *float64, x5Arg *float64, n int, belowArg float64, aboveArg float64)
 
 //go:noescape
+func sumDeviationsNEON(xArg *float64, n int, centreArg float64) (sumArg float64)
+
+//go:noescape
 func dot4NEON(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)
 
 //go:noescape

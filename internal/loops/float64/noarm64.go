@@ -251,6 +251,10 @@ func segmentsNEON(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *fl
 	panic("unreachable")
 }
 
+func sumDeviationsNEON(xArg *float64, n int, centreArg float64) (sumArg float64) {
+	panic("unreachable")
+}
+
 func dot4NEON(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64) {
 	panic("unreachable")
 }

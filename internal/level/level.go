@@ -46,10 +46,10 @@ func findAmong(keys, rates []float64, total float64, start dd.Float) dd.Float {
 	}, total, start)
 }
 
-// highest returns the largest of some real keys.
+// highest returns the largest of some real keys, or NaN if any is.
 func highest[T kernels.Scalar](keys []T) float64 {
 	top := loops.Peak(keys, 0)
-	if top > 0 {
+	if top != 0 {
 		return top
 	}
 	parts := kernels.Parts(keys)

@@ -1,4 +1,4 @@
-package scan
+package hard
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/proxkernel/prox"
-	"github.com/proxkernel/prox/internal/scan/order"
+	"github.com/proxkernel/prox/internal/order"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/penalty"

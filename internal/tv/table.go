@@ -1,4 +1,4 @@
-package chain
+package tv
 
 import (
 	"math"
@@ -10,14 +10,14 @@ import (
 const (
 	// window is how many elements loops.Segments looks at.
 	window = 6
-	// side is the room for one sign of the tension, and what a jump up adds to a code.
+	// side is the room for one sign of the dual variable, and what a jump up adds to a code.
 	side = 256
 	// stretch is how many starts a table covers. No segment ends past its side.
 	stretch = side - 8
 )
 
 // table holds, for each start in a stretch of a uniform problem and for either
-// sign of the tension, the segment that would begin there. Following it takes no
+// sign of the dual variable, the segment that would begin there. Following it takes no
 // branch that depends on the data, whereas a scan mispredicts several a segment.
 type table struct {
 	entries *entries
@@ -39,37 +39,37 @@ func (t *table) open() {
 
 // move makes the stretch begin at start, and fills it unless the segments of the
 // last one were too long for that to pay.
-func (t *table) move(p *Problem, start int) {
-	n := min(stretch, len(p.X)-window-start)
+func (t *table) move(p *problem, start int) {
+	n := min(stretch, len(p.x)-window-start)
 	t.live = n > 0 && (t.end == 0 || window*t.found >= start-t.base)
 	t.base, t.end, t.found = start, start+max(n, 1), 0
 	if !t.live {
 		return
 	}
-	x, e := p.X[start:], t.entries
-	for up, tension := range [2]float64{p.Strength, -p.Strength} {
+	x, e := p.x[start:], t.entries
+	for up, u := range [2]float64{p.uniform, -p.uniform} {
 		loops.Segments(e.levels[up*side:][:n], e.codes[up*side:][:n],
-			x[:n], x[1:][:n], x[2:][:n], x[3:][:n], x[4:][:n], x[5:][:n], tension-p.Strength, tension+p.Strength)
+			x[:n], x[1:][:n], x[2:][:n], x[3:][:n], x[4:][:n], x[5:][:n], u-p.uniform, u+p.uniform)
 	}
 }
 
-// follow writes segments from start on, and returns the start and the tension of
+// follow writes segments from start on, and returns the start and the u of
 // the first that needs a scan. It may write a few elements past that start.
-func (t *table) follow(z []float64, p *Problem, start int, tension float64) (int, float64) {
+func (t *table) follow(z []float64, p *problem, start int, u float64) (int, float64) {
 	for {
 		if start >= t.end {
 			t.move(p, start)
 		}
 		if !t.live {
 			t.found++
-			return start, tension
+			return start, u
 		}
-		n, i := uint32(t.end-t.base), uint32(start-t.base)+side*uint32(math.Float64bits(tension)>>63)
+		n, i := uint32(t.end-t.base), uint32(start-t.base)+side*uint32(math.Float64bits(u)>>63)
 		i, found := t.entries.walk(z[t.base:], i, n)
-		start, tension, t.found = t.base+int(i%side), (1-float64(i/side*2))*p.Strength, t.found+found
+		start, u, t.found = t.base+int(i%side), (1-float64(i/side*2))*p.uniform, t.found+found
 		if i%side < n {
 			t.found++
-			return start, tension
+			return start, u
 		}
 	}
 }

@@ -23,9 +23,9 @@ func (p *Pair[T]) projectSparse(dst, x []T, radius float64) bool {
 	case len(x) < fewestBlocks*block || kernels.IsComplex[T]() || radius == 0:
 		return false
 	case kernels.IsNarrow[T]():
-		return sparse(&Pair[float32]{shape: p.shape, metric: p.metric, leastRate: 1}, kernels.View[float32](dst), kernels.View[float32](x), radius)
+		return sparse(&Pair[float32]{shape: p.shape, within: p.within, leastRate: 1}, kernels.View[float32](dst), kernels.View[float32](x), radius)
 	}
-	return sparse(&Pair[float64]{shape: p.shape, metric: p.metric, leastRate: 1}, kernels.View[float64](dst), kernels.View[float64](x), radius)
+	return sparse(&Pair[float64]{shape: p.shape, within: p.within, leastRate: 1}, kernels.View[float64](dst), kernels.View[float64](x), radius)
 }
 
 // sparse finds the level of the blocks' peaks alone. That is no higher than the

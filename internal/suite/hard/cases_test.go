@@ -1,4 +1,4 @@
-package scan
+package hard
 
 import (
 	"errors"
@@ -13,6 +13,7 @@ import (
 	"github.com/proxkernel/prox/penalty"
 	"github.com/proxkernel/prox/set"
 	"github.com/proxkernel/prox/space"
+	"github.com/proxkernel/prox/spectral"
 )
 
 type list = []float64
@@ -56,6 +57,18 @@ func TestKnownAnswers(t *testing.T) {
 		{penalty.TopK{K: 1}, list{most, most}, list{4, 9}, list{0, most}, 1},
 		{prox.Conjugate(penalty.SLOPE{Weights: list{3, 2, 1}}), list{1e30, -1e30, 1e20}, nil, list{2.5, -2.5, 1}, 1},
 		{prox.Conjugate(penalty.TotalVariation{}), list{1e30, 1e30, -1e30}, nil, list{0.5, 0.5, -1}, 1},
+		// One huge element leaves the others their digits.
+		{penalty.SLOPE{Weights: list{1, 1, 1}}, list{1e305, 3, 0.5}, nil, list{1e305, 2, 0}, 1},
+		{penalty.TotalVariation{}, list{1e305, 3, 0.5}, nil, list{1e305, 3, 1.5}, 1},
+		{penalty.Fused{L1: 1, Fusion: 1}, list{1e305, 3, 0.5}, nil, list{1e305, 2, 0.5}, 1},
+		{penalty.Clustered{Fusion: 1e30}, list{-most, 1, 2, 6, most}, nil, list{-most, 3, 3, 3, most}, 1},
+		{penalty.LInf{}, list{most, 0x1p-900, -0.1}, list{1, 3, 7}, list{most, 0x1p-900, -0.1}, 1},
+		{prox.Conjugate(set.Simplex{Sum: 1}), list{-most, 0.25, 0.125}, nil, list{-most, -0.3125, -0.3125}, 1},
+		{prox.Conjugate(set.Simplex{Sum: 3}), list{-most, 1, 0.5}, list{8, 1, 2}, list{-most, -1, -0.5}, 1},
+		{prox.Conjugate(set.Simplex{Sum: 1}), list{math.Inf(-1), 0.25, 0.125}, nil, list{math.Inf(-1), -0.3125, -0.3125}, 1},
+		{prox.Conjugate(set.Simplex{Sum: 0x1p-1070}), list{-most, 0x1p-1069}, nil, list{-most, 0x1p-1070}, 1},
+		{set.Simplex{Sum: 1}, list{-most, math.Inf(-1)}, nil, list{1, 0}, 1},
+		{spectral.Nuclear{Rows: 2, Cols: 2}, list{0x1p1000, 0, 0, 3}, nil, list{0x1p1000, 0, 0, 2}, 1},
 	} {
 		near(t, fmt.Sprintf("case %d, %+v", i, c.f), proxOf(t, c.f, c.x, c.metric, c.step), c.want, 0)
 	}
@@ -83,6 +96,7 @@ func TestValuesAtTheEdgeOfTheRange(t *testing.T) {
 	}{
 		{penalty.TotalVariation{Weights: list{0.25, 0}}, list{most, -most, most}, most / 2},
 		{penalty.SLOPE{Weights: list{0.25, 0.25}}, list{most, -most}, most / 2},
+		{prox.Conjugate(set.Simplex{Sum: 2}), list{math.Inf(-1), 0.25}, 0.5},
 		{penalty.Clustered{Fusion: 1}, list{1e15, 1e15 + 1, 1e15 + 3}, 6},
 		{set.Simplex{Sum: 1}, list{0.5, 0.5 + 1e-13}, math.Inf(1)},
 		{set.L1Ball{Radius: 1}, list{0.5, -0.5 - 1e-13}, math.Inf(1)},
@@ -98,6 +112,12 @@ func TestValuesAtTheEdgeOfTheRange(t *testing.T) {
 	}
 }
 
+func TestVariationBeyondFloat32(t *testing.T) {
+	if got := valueOf(t, penalty.TotalVariation{}, []float32{0x1p127, -0x1p127}, nil); got != 0x1p128 {
+		t.Errorf("got %v, want 2¹²⁸", got)
+	}
+}
+
 func TestNaNShowsInLongPoints(t *testing.T) {
 	x := make(list, 5000)
 	x[0], x[4321] = 100, math.NaN()
@@ -110,11 +130,8 @@ func TestNaNShowsInLongPoints(t *testing.T) {
 
 // In the metric [1, 4], the prox of TV + 2·L1 at [4, 5] is [3, 4.25]. The one prox after
 // the other gives [2.8, 4.3].
-func TestFusedNeedsAUniformMetric(t *testing.T) {
-	X, _ := space.Weighted[float64](list{1, 4})
-	if _, err := prox.New(penalty.Fused{L1: 2, Fusion: 1}, X); !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("got the error %v", err)
-	}
+func TestFusedInAMetric(t *testing.T) {
+	near(t, "uneven", proxOf(t, penalty.Fused{L1: 2, Fusion: 1}, list{4, 5}, list{1, 4}, 1), list{3, 4.25}, 0)
 	near(t, "uniform", proxOf(t, penalty.Fused{L1: 2, Fusion: 1}, list{4, 6}, list{2, 2}, 1), list{3.5, 4.5}, 0)
 	near(t, "no L1", proxOf(t, penalty.Fused{Fusion: 1}, list{4, 6}, list{1, 4}, 1), list{5, 5.75}, 0)
 }

@@ -66,6 +66,13 @@ func (l *List) Release() {
 // not have changed.
 func (l *List) Sort() { sortRun(l.Values, l.Places, l.source, true) }
 
+// Restore reads the values from start up to end again from the slice that the list was made from.
+func (l *List) Restore(start, end int) {
+	for i := start; i < end; i++ {
+		l.Values[i] = l.source[l.Places[i].Index()]
+	}
+}
+
 // sortRun sorts by the cells of a grid that has several for each value, and then
 // sorts the few cells that are out of order.
 func sortRun(values []float64, places []Place, source []float64, even bool) {

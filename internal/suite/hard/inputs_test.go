@@ -1,4 +1,4 @@
-package scan
+package hard
 
 import (
 	"flag"
@@ -104,7 +104,7 @@ func valueOf[T kernels.Scalar](t *testing.T, f prox.Functional, x []T, metric []
 func near(t *testing.T, what any, got, want []float64, tolerance float64) {
 	t.Helper()
 	for i := range want {
-		if !(math.Abs(got[i]-want[i]) <= tolerance) {
+		if got[i] != want[i] && !(math.Abs(got[i]-want[i]) <= tolerance) {
 			t.Fatalf("%v: element %d of %d is %v, want %v ± %.2g", what, i, len(want), got[i], want[i], tolerance)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // A real point of ordinary size in a Euclidean space is its own keys, so it needs no
-// frame and no scratch. The functions here report false for any other point.
+// scaling and no scratch. The functions here report false for any other point.
 
 const (
 	// ordinary bounds the sizes whose levels float32 holds in two parts.

@@ -7,7 +7,7 @@ import (
 	"github.com/proxkernel/prox/internal/dd"
 	"github.com/proxkernel/prox/internal/entry"
 	loops "github.com/proxkernel/prox/internal/loops/float64"
-	"github.com/proxkernel/prox/internal/scan/frame"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -31,27 +31,25 @@ const (
 // Pair is a shape in one space.
 type Pair[T kernels.Scalar] struct {
 	shape  Shape
-	metric frame.Metric
+	within *scaling.Range
 	// Element i has the key gains[i]·|xᵢ|, and adds rates[i] times what that is above
 	// the level to the set's sum. Nil stands for ones.
 	gains, rates []float64
 	leastRate    float64
-	// sumShift is the power of two by which the set's sum is out.
-	sumShift int
 }
 
 // New returns the shape in the diagonal metric with the given weights.
-func New[T kernels.Scalar](shape Shape, weights []float64) (*Pair[T], error) {
-	metric, err := frame.NewMetric(weights)
-	p := &Pair[T]{shape: shape, metric: metric, leastRate: 1}
-	if metric.Masses == nil {
+func New[T kernels.Scalar](shape Shape, n int, weights []float64) (*Pair[T], error) {
+	within, err := entry.Range(n, weights)
+	p := &Pair[T]{shape: shape, within: within, leastRate: 1}
+	if within.Weights == nil || err != nil {
 		return p, err
 	}
 	if shape == MetricBall {
-		p.rates, p.sumShift = metric.Masses, metric.Shift
+		p.rates = within.Weights
 	} else {
-		p.gains, p.rates = metric.Masses, make([]float64, len(weights))
-		for i, m := range metric.Masses {
+		p.gains, p.rates = within.Weights, make([]float64, len(weights))
+		for i, m := range within.Weights {
 			p.rates[i] = 1 / m
 		}
 	}
@@ -94,19 +92,29 @@ func (p *Pair[T]) Support(radius float64) registry.Rule[T] {
 
 // point is an input made ready for cutting.
 type point[T kernels.Scalar] struct {
-	frame.Frame[T]
+	scaling.Point[T]
 	// sizes is the moduli, or for a simplex the elements.
 	sizes, keys, spare []float64
 	loan               *scratch.Loan
 }
 
-// load fills q, unless x is not finite. The frame holds a·b too if the result can
-// be of that size.
-func (p *Pair[T]) load(q *point[T], x []T, a, b float64) (finite bool) {
-	if p.shape != Simplex {
-		a = 0
+// total returns radius·step in the units of the set's sum over q.
+func (p *Pair[T]) total(q *point[T], radius, step float64) float64 {
+	if p.shape == MetricBall {
+		return q.Strength(radius, step)
 	}
-	if q.Frame, finite = frame.LoadBeside(x, a, b); !finite {
+	return q.Length(radius, step)
+}
+
+// load fills q, and reports false if x has no finite result.
+func (p *Pair[T]) load(q *point[T], x []T, radius, step float64) (finite bool) {
+	if p.shape != Simplex {
+		q.Point, finite = scaling.Load(p.within, x)
+	} else if top := scaling.Widen(math.Abs(highest(x))); top.IsFinite() {
+		// Elements far below the highest get no share, so they may be −Inf or become so.
+		q.Point, finite = scaling.LoadSized(p.within, x, top.Max(scaling.Widen(radius).Mul(scaling.Widen(step)))), true
+	}
+	if !finite {
 		return false
 	}
 	n, slots := len(x), 2
@@ -117,7 +125,7 @@ func (p *Pair[T]) load(q *point[T], x []T, a, b float64) (finite bool) {
 	q.sizes, q.spare, q.loan = q.Parts, memory[:n], loan
 	if p.shape != Simplex {
 		q.sizes = memory[n : 2*n]
-		q.Moduli(q.sizes)
+		scaling.Moduli[T](q.sizes, q.Parts)
 	}
 	if q.keys = q.sizes; p.gains != nil {
 		q.keys = memory[2*n:]
@@ -153,15 +161,15 @@ func (p *Pair[T]) contains(x []T, radius float64) bool {
 	}
 	defer q.release()
 	if radius == 0 {
-		return q.Size == 0
+		return vec.Largest(x) == 0
 	}
-	total, mass := frame.Strength(radius, 1, q.Shift+p.sumShift), float64(len(x))
+	total, mass := p.total(&q, radius, 1), float64(len(x))
 	if p.shape == MetricBall && p.rates != nil {
 		mass = kernels.SumModulus(p.rates)
 	}
 	// The kernels add no more than this many terms one after another.
 	const run = 1 << 14
-	return p.holds(&q, total, total*2*frame.Slack[T](min(len(x), run))+mass*q.Grain())
+	return p.holds(&q, total, total*vec.SumError[T](min(len(x), run))+mass*q.UnderflowError())
 }
 
 // level returns where to cut a point that is outside the set.
@@ -176,13 +184,11 @@ func (p *Pair[T]) level(q *point[T], total float64) dd.Float {
 func (p *Pair[T]) project(dst, x []T, radius float64) {
 	var q point[T]
 	if !p.load(&q, x, radius, 1) {
-		if !p.projectMasked(dst, x, radius) {
-			frame.Spoil(dst)
-		}
+		vec.FillNaN(dst)
 		return
 	}
 	defer q.release()
-	total := frame.Strength(radius, 1, q.Shift+p.sumShift)
+	total := p.total(&q, radius, 1)
 	switch {
 	case radius == 0:
 		clear(dst)
@@ -191,12 +197,11 @@ func (p *Pair[T]) project(dst, x []T, radius float64) {
 		copy(dst, x)
 		return
 	case total < 0x1p-680:
-		if p.projectMasked(dst, x, radius) {
-			return
-		}
 		// Only the highest keys share so small a total, and in proportion to it.
-		q.Shift = -680 - math.Ilogb(radius) - p.sumShift
-		total = math.Ldexp(radius, q.Shift+p.sumShift)
+		shift := -680 - math.Ilogb(radius)
+		if q.Shift, total = shift, math.Ldexp(radius, shift); p.shape == MetricBall {
+			q.Shift -= p.within.WeightShift
+		}
 	}
 	level := p.level(&q, total)
 	loops.Surplus(q.spare, q.keys, level.Hi, level.Lo)
@@ -204,26 +209,6 @@ func (p *Pair[T]) project(dst, x []T, radius float64) {
 		multiply(q.spare, q.spare, p.rates)
 	}
 	p.store(dst, &q)
-}
-
-// projectMasked projects onto a simplex if some elements are so far below the rest
-// that they would set the frame's scale, as in a mask of −Inf. It raises them to
-// where they still get nothing. It reports false if there are none.
-func (p *Pair[T]) projectMasked(dst, x []T, radius float64) bool {
-	if p.shape != Simplex {
-		return false
-	}
-	parts, top := kernels.Parts(x), math.Inf(-1)
-	for i := range x {
-		top = max(top, parts.At(i))
-	}
-	floor := -vec.Floor[T](min(4*p.metric.Ratio*(math.Abs(top)+radius), math.MaxFloat64))
-	if !(math.Abs(top) <= math.MaxFloat64) || kernels.CountOutside(parts, floor, top) == 0 {
-		return false
-	}
-	kernels.Clip(dst, x, floor, top)
-	p.project(dst, dst, radius)
-	return true
 }
 
 // store sets dst to the point with the sizes in q.spare.
@@ -239,11 +224,11 @@ func (p *Pair[T]) store(dst []T, q *point[T]) {
 func (p *Pair[T]) truncate(dst, x []T, radius, step float64) {
 	var q point[T]
 	if !p.load(&q, x, radius, step) {
-		frame.Spoil(dst)
+		vec.FillNaN(dst)
 		return
 	}
 	defer q.release()
-	total := frame.Strength(radius, step, q.Shift+p.sumShift)
+	total := p.total(&q, radius, step)
 	switch {
 	case total == 0:
 		copy(dst, x)
@@ -253,6 +238,13 @@ func (p *Pair[T]) truncate(dst, x []T, radius, step float64) {
 		return
 	}
 	level := p.level(&q, total).Hi
+	if p.shape == Simplex && q.Shift != 0 {
+		// The elements below the level come from x, as scaling may have lost them.
+		for i, to, from := 0, kernels.Parts(dst), kernels.Parts(x); i < len(x); i++ {
+			to.Set(i, min(from.At(i), math.Ldexp(level/vec.At(p.gains, i), -q.Shift)))
+		}
+		return
+	}
 	if p.gains == nil {
 		kernels.Clip(q.spare, q.sizes, math.Inf(-1), level)
 	} else {
@@ -275,5 +267,9 @@ func (p *Pair[T]) support(x []T, radius float64) float64 {
 	if len(x) == 0 {
 		return 0
 	}
-	return frame.Product(radius, highest(q.keys), p.sumShift-p.metric.Shift-q.Shift)
+	shift := q.Shift
+	if p.gains != nil {
+		shift += p.within.WeightShift
+	}
+	return scaling.Product(radius, highest(q.keys), -shift)
 }
