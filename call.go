@@ -6,8 +6,8 @@ import (
 
 	"github.com/proxkernel/prox/internal/parallel"
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
-	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
 
@@ -44,7 +44,7 @@ type call[T kernels.Scalar] struct {
 // tally is the reductions over some elements.
 type tally struct {
 	value float64
-	vec.Move
+	scaling.Move
 }
 
 func (t *tally) merge(other *tally) {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -25,8 +26,8 @@ type engine[T kernels.Scalar] struct {
 	minStep, maxStep   float64
 
 	mode
-	weights vec.Weights[T]
-	calls   sync.Pool // of *call[T], for workers to share
+	metric vec.Metric
+	calls  sync.Pool // of *call[T], for workers to share
 }
 
 // mode is how an engine runs its calls.
@@ -40,7 +41,7 @@ type mode struct {
 func (e *engine[T]) init(f *registry.Rule[T]) {
 	e.n, e.form, e.indicator, e.divides, e.cost = f.Form.Space.Len(), f.Form, f.Indicator, f.Divides, f.Cost
 	e.minStep, e.maxStep = max(f.MinStep, math.SmallestNonzeroFloat64), f.MaxStep
-	e.weights = vec.NewWeights[T](f.Form.Space.Weights())
+	e.metric = vec.Metric(f.Form.Space.Diagonal())
 	isShared := f.Form.Elementwise && e.workers != 1 && e.shares(e.n) > 1
 	if k, scale := f.Form.Kernel(); k.Prox != nil && !isShared && !f.Divides && !e.fallible {
 		e.kernel, e.scale = k.Prox, scale
@@ -101,10 +102,10 @@ func (e *engine[T]) iterate(t *tally, dst, x, grad []T, at int, step float64) {
 			t.value += e.form.Value(z, at+i)
 		}
 		switch {
-		case e.weights.Values() != nil:
-			vec.Measure(&t.Move, z, x[i:j], grad[i:j], new(e.weights.Slice(at+i, at+j)))
+		case e.metric.Weights() != nil:
+			scaling.Measure(&t.Move, z, x[i:j], grad[i:j], new(e.metric.Slice(at+i, at+j)))
 		case in.IsDiagonal():
-			vec.Measure(&t.Move, z, x[i:j], grad[i:j], nil)
+			scaling.Measure(&t.Move, z, x[i:j], grad[i:j], nil)
 		default:
 			d, loan := scratch.Get[T](e.n)
 			vec.AddScaled(d, z, x, -1)

@@ -9,7 +9,6 @@ import (
 	"github.com/proxkernel/prox/internal/entry"
 	"github.com/proxkernel/prox/internal/loops"
 	"github.com/proxkernel/prox/internal/scaling"
-	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -47,13 +46,9 @@ func slopes[T constraints.Float](f Linear, l *registry.Layout[T]) (registry.Elem
 		ProxWeighted: func(dst, x []T, at int, w kernels.Reals[T], t float64) {
 			loops.Descend(dst, x, c.Slice(at, at+len(x)), w, t)
 		},
-		Value: func(x []T, at int) float64 { return vec.Inner(entry.Elements(c)[at:at+len(x)], x, nil) },
+		Value: func(x []T, at int) float64 { return scaling.Inner(entry.Elements(c)[at:at+len(x)], x, nil) },
 		ValueWeighted: func(x []T, at int, w kernels.Reals[T]) float64 {
-			c := entry.Elements(c)[at : at+len(x)]
-			if sum := kernels.InnerWeighted(c, x, w); kernels.IsNarrow[T]() || math.Abs(sum) > 0x1p-400 && !math.IsInf(sum, 0) {
-				return sum
-			}
-			return vec.Inner(c, x, new(vec.NewWeights[T](w.Float64s())))
+			return scaling.InnerWeighted(entry.Elements(c)[at:at+len(x)], x, w)
 		},
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			point := entry.Map(exact, func(c float64) float64 { return float64(T(s[0] * c)) })

@@ -18,7 +18,7 @@ type LInf struct{}
 func init() { registry.Must(registry.RegisterAll(registry.Default, lInf, lInf, lInf, lInf)) }
 
 func lInf[T kernels.Scalar](f LInf, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
-	pair, err := level.New[T](level.MetricBall, c.Space.Len(), g.Weights())
+	pair, err := level.New[T](level.MetricBall, c.Space.Len(), g)
 	r := pair.Support(1)
 	r.Traits = entry.Symmetric(f)
 	r.Homogeneous, r.Face = true, largestFace

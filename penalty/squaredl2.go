@@ -2,6 +2,7 @@ package penalty
 
 import (
 	"github.com/proxkernel/prox/internal/calculus"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
@@ -33,7 +34,7 @@ func squaresOver[T kernels.Scalar](softness float64) registry.Elementwise[T] {
 		Prox:          func(dst, x []T, _ int, t float64) { vec.Divide(dst, x, 1+t/softness) },
 		ProxWeighted:  func(dst, x []T, _ int, w kernels.Reals[T], t float64) { kernels.DampWeighted(dst, x, w, t/softness) },
 		Value:         func(x []T, _ int) float64 { return kernels.Inner(x, x) / 2 / softness },
-		ValueWeighted: func(x []T, _ int, w kernels.Reals[T]) float64 { return vec.SumSquares(x, w) / 2 / softness },
+		ValueWeighted: func(x []T, _ int, w kernels.Reals[T]) float64 { return scaling.InnerWeighted(x, x, w) / 2 / softness },
 		Conjugate: func(l *registry.Layout[T], s []float64) (registry.Elementwise[T], error) {
 			return squaresOver[T](l.Scalar(s[0] / softness)), nil
 		},

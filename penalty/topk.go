@@ -31,7 +31,7 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	if f.K < 0 {
 		return registry.Rule[T]{}, fmt.Errorf("%s is %d, want a number that is not negative", "K", f.K)
 	}
-	within, err := entry.Range(c.Space.Len(), g.Weights())
+	within, err := entry.Range(c.Space.Len(), g)
 	var gains []float64
 	for _, m := range within.Weights {
 		gains = append(gains, math.Sqrt(m))

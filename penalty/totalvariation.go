@@ -32,7 +32,7 @@ func init() {
 }
 
 func totalVariation[T constraints.Float](f TotalVariation, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
-	within, err := entry.Range(c.Space.Len(), g.Weights())
+	within, err := entry.Range(c.Space.Len(), g)
 	if err := cmp.Or(check.Weights("Weights", f.Weights, max(c.Space.Len()-1, 0)), err); err != nil {
 		return registry.Rule[T]{}, err
 	}

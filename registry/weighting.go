@@ -29,7 +29,7 @@ func newWeighting(n int, metric, weights []float64, inMetric, indicator bool) (w
 	case metric != nil:
 		strengths := make([]float64, n)
 		for i, m := range metric {
-			weight := entryOf(weights, i)
+			weight := vec.At(weights, i)
 			strengths[i] = weight / m
 			if weight != 0 && (strengths[i] < 0x1p-1024 || strengths[i] > math.MaxFloat64) {
 				return w, fmt.Errorf("the weight of element %d over the metric's, %v/%v, is out of range", i, weight, m)
@@ -58,14 +58,6 @@ func newWeighting(n int, metric, weights []float64, inMetric, indicator bool) (w
 	return w, nil
 }
 
-// entryOf returns weights[i], where nil stands for ones.
-func entryOf(weights []float64, i int) float64 {
-	if weights == nil {
-		return 1
-	}
-	return weights[i]
-}
-
 func (w weighting) fitsNarrow() bool { return w.least >= 0x1p-60 && w.most <= 0x1p60 }
 
 // scaledDown returns scale·wᵢ/mᵢ, rounded so that its product with mᵢ is at most
@@ -77,7 +69,7 @@ func (w weighting) scaledDown(n int, metric []float64, scale float64) []float64 
 	s := make([]float64, n)
 	vec.AddScaled(s, s, w.strengths[:n], scale)
 	for i := range metric {
-		limit, m := scale*entryOf(w.terms, i), metric[i]
+		limit, m := scale*vec.At(w.terms, i), metric[i]
 		// Three roundings are at stake. More steps could only chase an underflow.
 		for k := 0; k < 3 && s[i]*m > limit && s[i] <= math.MaxFloat64; k++ {
 			s[i] = math.Nextafter(s[i], 0)

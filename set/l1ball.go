@@ -24,7 +24,7 @@ type L1Ball struct {
 func init() { registry.Must(registry.RegisterAll(registry.Default, l1Ball, l1Ball, l1Ball, l1Ball)) }
 
 func l1Ball[T kernels.Scalar](f L1Ball, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
-	pair, err := level.New[T](level.Ball, c.Space.Len(), g.Weights())
+	pair, err := level.New[T](level.Ball, c.Space.Len(), g)
 	r := pair.Set(f.Radius)
 	r.Traits = entry.Symmetric(f)
 	r.Face = func(face registry.Face, x []float64, _ float64) {

@@ -21,7 +21,7 @@ func init() {
 }
 
 func monotone[T constraints.Float](s Monotone, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
-	within, err := entry.Range(c.Space.Len(), g.Weights())
+	within, err := entry.Range(c.Space.Len(), g)
 	cone := &tv.Functional[T]{Range: within, Monotone: true}
 	return registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 8,

@@ -36,7 +36,7 @@ func simplex[T constraints.Float](f Simplex, g space.Diagonal, c registry.Contex
 		return registry.Rule[T]{}, errors.New("the space has no elements, so the simplex is empty")
 	}
 	sums := check.Between(math.SmallestNonzeroFloat64, vec.Floor[T](math.MaxFloat64), "a positive number that is finite in the element type")
-	pair, err := level.New[T](level.Simplex, c.Space.Len(), g.Weights())
+	pair, err := level.New[T](level.Simplex, c.Space.Len(), g)
 	r := pair.Set(f.Sum)
 	r.PermutationSymmetric, r.InMetric = true, calculus.Itself[[]float64](f)
 	r.Face = func(face registry.Face, x []float64, _ float64) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/embedding"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -16,21 +17,16 @@ import (
 type Geometry any
 
 // Diagonal is the geometry of a weighted space.
-type Diagonal struct{ weights []float64 }
+type Diagonal vec.Metric
 
 // Weights returns the diagonal, or nil if it is all ones. The caller must not
 // change it.
-func (g Diagonal) Weights() []float64 { return g.weights }
+func (g Diagonal) Weights() []float64 { return (*vec.Metric)(&g).Weights() }
 
 // Weight returns entry i of the diagonal.
-func (g Diagonal) Weight(i int) float64 {
-	if g.weights == nil {
-		return 1
-	}
-	return g.weights[i]
-}
+func (g Diagonal) Weight(i int) float64 { return vec.At(g.Weights(), i) }
 
-func (g Diagonal) diagonal() []float64 { return g.weights }
+func (g Diagonal) diagonal() []float64 { return g.Weights() }
 
 // Identity is the geometry of a Euclidean space. It embeds a Diagonal of ones,
 // so a rule for Diagonal serves it too.
@@ -78,7 +74,7 @@ func New[T kernels.Scalar](n int, geometry Geometry) (Space[T], error) {
 			image, loan := scratch.Get[T](n)
 			defer loan.Return()
 			g.ApplyMetric(image, y)
-			return vec.Inner(x, image, nil)
+			return scaling.Inner(x, image, nil)
 		}
 	}
 	if s.shape.inner != nil {
@@ -96,7 +92,7 @@ func New[T kernels.Scalar](n int, geometry Geometry) (Space[T], error) {
 		if weighted.n != n {
 			return Space[T]{}, fmt.Errorf("space: %T has %d weights, want %d", geometry, weighted.n, n)
 		}
-		s.shape.weights = weighted.shape.weights
+		s.shape.metric = weighted.shape.metric
 	case !embeds && s.shape.inner == nil:
 		return Space[T]{}, fmt.Errorf("space: %T has neither Inner(x, y []%[2]v) float64 nor ApplyMetric(dst, x []%[2]v)",
 			geometry, reflect.TypeFor[T]())

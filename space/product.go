@@ -42,12 +42,13 @@ func Product[T kernels.Scalar](factors ...Space[T]) (Space[T], error) {
 	case weighted:
 		weights := make([]float64, 0, n)
 		for _, factor := range factors {
-			g := Diagonal{factor.Weights()}
+			g := factor.Diagonal()
 			for i := range factor.n {
 				weights = append(weights, g.Weight(i))
 			}
 		}
-		product.geometry, product.weights = Diagonal{weights}, vec.NewWeights[T](weights)
+		product.metric = vec.NewMetric[T](weights)
+		product.geometry = Diagonal(product.metric)
 	}
 	return Space[T]{n, product}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -24,7 +25,7 @@ type Space[T kernels.Scalar] struct {
 
 type shape[T kernels.Scalar] struct {
 	geometry Geometry
-	weights  vec.Weights[T]
+	metric   vec.Metric
 	factors  []Space[T]
 	inner    func(x, y []T) float64 // nil if the geometry is diagonal
 	serial   bool                   // inner is not safe for concurrent use
@@ -48,8 +49,8 @@ func Weighted[T kernels.Scalar](weights []float64) (Space[T], error) {
 			}
 		}
 	}
-	weights = slices.Clone(weights)
-	return Space[T]{len(weights), &shape[T]{geometry: Diagonal{weights}, weights: vec.NewWeights[T](weights)}}, nil
+	metric := vec.NewMetric[T](slices.Clone(weights))
+	return Space[T]{len(weights), &shape[T]{geometry: Diagonal(metric), metric: metric}}, nil
 }
 
 // Len returns the number of elements in a point.
@@ -79,13 +80,21 @@ func (s Space[T]) Concurrent() bool { return s.shape == nil || !s.shape.serial }
 
 // Weights returns the weights of a weighted space, and nil for any other. The
 // caller must not change them.
-func (s Space[T]) Weights() []float64 { return s.weights().Values() }
+func (s Space[T]) Weights() []float64 { return s.metric().Weights() }
 
-func (s Space[T]) weights() *vec.Weights[T] {
+// Diagonal returns the diagonal of a weighted space, and one of ones for any other.
+func (s Space[T]) Diagonal() Diagonal {
+	if s.shape == nil {
+		return Diagonal{}
+	}
+	return Diagonal(s.shape.metric)
+}
+
+func (s Space[T]) metric() *vec.Metric {
 	if s.shape == nil {
 		return nil
 	}
-	return &s.shape.weights
+	return &s.shape.metric
 }
 
 // Inner returns ⟨x, y⟩. In the built-in geometries it is summed in float64, and
@@ -95,7 +104,7 @@ func (s Space[T]) Inner(x, y []T) float64 {
 	s.mustHold(x)
 	s.mustHold(y)
 	if s.IsDiagonal() {
-		return vec.Inner(x, y, s.weights())
+		return scaling.Inner(x, y, s.metric())
 	}
 	return s.shape.inner(x, y)
 }
@@ -105,14 +114,14 @@ func (s Space[T]) Inner(x, y []T) float64 {
 func (s Space[T]) Norm(x []T) float64 {
 	s.mustHold(x)
 	if s.IsDiagonal() {
-		return vec.Norm(x, s.weights())
+		return scaling.Norm(x, s.metric())
 	}
 	if s.shape.factors == nil {
-		return vec.NormOf(x, s.shape.inner)
+		return scaling.NormOf(x, s.shape.inner)
 	}
 	norm := 0.0
 	for _, factor := range s.shape.factors {
-		norm = vec.Hypot(norm, factor.Norm(x[:factor.n]))
+		norm = scaling.Hypot(norm, factor.Norm(x[:factor.n]))
 		x = x[factor.n:]
 	}
 	return norm

@@ -143,7 +143,7 @@ func indicate[T kernels.Scalar](x []T, miss func(point scaling.Point[T]) float64
 // rounding returns how far rounding can move the singular values or eigenvalues of
 // a matrix of the given order: that of its elements, and that of a decomposition.
 func rounding[T kernels.Scalar](point scaling.Point[T], order int) float64 {
-	return vec.SumError[T](2*order)*vec.Norm(point.Parts, nil) + float64(order)*point.UnderflowError()
+	return vec.SumError[T](2*order)*scaling.Norm(point.Parts, nil) + float64(order)*point.UnderflowError()
 }
 
 // cost is roughly the nanoseconds for each element that a decomposition takes.

@@ -56,8 +56,8 @@ func above(values []float64, t float64) (k int) {
 }
 
 func (s *shape) shrink(z, x []float64, t float64) outcome {
-	// No singular value exceeds the Frobenius norm, so faint blocks need no more.
-	if vec.Norm(x, nil) <= t {
+	// No singular value exceeds the Frobenius norm, so small blocks need no more.
+	if scaling.Norm(x, nil) <= t {
 		clear(z)
 		return written
 	}

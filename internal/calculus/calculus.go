@@ -12,6 +12,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -129,26 +130,20 @@ func roundedNoise[T kernels.Scalar](noise []float64, gain float64, x, y []T) ([]
 	return grown, loan
 }
 
-// metric is the norm and inner product of a space, on runs within one point.
-type metric[T kernels.Scalar] struct {
-	space   space.Space[T]
-	weights vec.Weights[T]
-}
-
-func metricOf[T kernels.Scalar](in space.Space[T]) metric[T] {
-	return metric[T]{in, vec.NewWeights[T](in.Weights())}
-}
-
-func (m *metric[T]) norm(x []T, at int) float64 {
-	if len(x) == m.space.Len() {
-		return m.space.Norm(x)
+// normAt returns the space's norm of the elements x of a point, which start at the index at.
+func normAt[T kernels.Scalar](in space.Space[T], x []T, at int) float64 {
+	if len(x) == in.Len() {
+		return in.Norm(x)
 	}
-	return vec.Norm(x, new(m.weights.Slice(at, at+len(x))))
+	metric := vec.Metric(in.Diagonal())
+	return scaling.Norm(x, new(metric.Slice(at, at+len(x))))
 }
 
-func (m *metric[T]) inner(x, y []T, at int) float64 {
-	if len(x) == m.space.Len() {
-		return m.space.Inner(x, y)
+// innerAt is normAt for the inner product.
+func innerAt[T kernels.Scalar](in space.Space[T], x, y []T, at int) float64 {
+	if len(x) == in.Len() {
+		return in.Inner(x, y)
 	}
-	return vec.Inner(x, y, new(m.weights.Slice(at, at+len(x))))
+	metric := vec.Metric(in.Diagonal())
+	return scaling.Inner(x, y, new(metric.Slice(at, at+len(x))))
 }

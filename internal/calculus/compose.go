@@ -141,12 +141,7 @@ func (a *Frame[T]) noise(y, x []T, before []float64) ([]float64, *scratch.Loan) 
 		return nil, nil
 	}
 	// Sizes are in the spaces' own units, in which A is √Bound times an isometry.
-	root := func(in space.Space[T], i int) float64 {
-		if weights := in.Weights(); weights != nil {
-			return math.Sqrt(weights[i])
-		}
-		return 1
-	}
+	root := func(in space.Space[T], i int) float64 { return math.Sqrt(vec.At(in.Weights(), i)) }
 	var size, inherited float64
 	for j, noise := range before {
 		unit := math.Sqrt(a.Bound) * root(a.Domain, j)

@@ -16,7 +16,7 @@ func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64) (registry.Rule[T
 	if !f.Indicator && (mu < f.MinStep || mu >= f.MaxStep) {
 		return f, errors.New("the smoothing Mu is outside the steps that the functional takes")
 	}
-	inner, isSet, m := f.Form, f.Indicator, metricOf(f.Form.Space)
+	inner, isSet := f.Form, f.Indicator
 	r := combine(f)
 	r.Traits = symmetries(f)
 	r.Indicator, r.Divides, r.Cost = false, false, f.Cost+passCost
@@ -44,7 +44,7 @@ func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64) (registry.Rule[T
 			value = inner.Value(z, at)
 		}
 		vec.AddScaled(z, z, x, -1)
-		norm := m.norm(z, at)
+		norm := normAt(inner.Space, z, at)
 		return value + norm/mu*(norm/2)
 	}), nil
 }

@@ -25,9 +25,7 @@ func plusL1[T kernels.Scalar](f, l1 registry.Rule[T]) (registry.Rule[T], error) 
 	}
 	thresholds := make([]float64, in.Len())
 	for i := range thresholds {
-		if thresholds[i] = e.Weight(i); in.Weights() != nil {
-			thresholds[i] /= in.Weights()[i]
-		}
+		thresholds[i] = e.Weight(i) / vec.At(in.Weights(), i)
 	}
 	if len(thresholds) == 0 || slices.Min(thresholds) == slices.Max(thresholds) {
 		return inTurn(f, l1), nil

@@ -29,22 +29,22 @@ func origin[T kernels.Scalar](in space.Space[T]) registry.Rule[T] {
 
 // Ridge returns the rule of ‖x‖²/(2μ), whose prox at step t is x/(1 + t/μ).
 func Ridge[T kernels.Scalar](mu float64, in space.Space[T]) registry.Rule[T] {
-	r, m := elementary(in, 0.15), metricOf(in)
+	r := elementary(in, 0.15)
 	r.Quadratic, r.Curvature, r.Radial = true, 1/mu, true
 	r.Conjugate = func(scale float64) (registry.Rule[T], error) { return Ridge(rule.Positive(scale/mu), in), nil }
 	return define(r, func(dst, x []T, _ int, s rule.Steps) {
 		rule.Divide(dst, x, s, func(step float64) float64 { return 1 + step/mu })
 	}, func(x []T, at int, _ []float64) float64 {
-		norm := m.norm(x, at)
+		norm := normAt(in, x, at)
 		return norm / mu * (norm / 2)
 	})
 }
 
 // linear returns the rule of ⟨b, x⟩, where b is repeated to the span.
 func linear[T kernels.Scalar](b []T, in space.Space[T]) registry.Rule[T] {
-	r, m := elementary(in, 0.15), metricOf(in)
+	r := elementary(in, 0.15)
 	r.Quadratic, r.DataUnits = true, true
 	return define(r,
 		func(dst, x []T, at int, s rule.Steps) { rule.AddScaled(dst, x, b[at:at+len(x)], s.Times(-1)) },
-		func(x []T, at int, _ []float64) float64 { return m.inner(b[at:at+len(x)], x, at) })
+		func(x []T, at int, _ []float64) float64 { return innerAt(in, b[at:at+len(x)], x, at) })
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
 	"github.com/proxkernel/prox/space"
@@ -37,11 +38,9 @@ func Itself[A []int | []float64](f registry.Functional) func(A) registry.Functio
 
 // uniformWeight returns the weight of a metric that is a multiple of the identity.
 func uniformWeight[T kernels.Scalar](in space.Space[T]) (weight float64, ok bool) {
-	weights := in.Weights()
-	if len(weights) == 0 {
-		return 1, in.IsDiagonal()
-	}
-	return weights[0], !slices.ContainsFunc(weights, func(w float64) bool { return w != weights[0] })
+	metric := vec.Metric(in.Diagonal())
+	least, most := metric.Bounds()
+	return most, least == most && in.IsDiagonal()
 }
 
 // implied returns the traits of f with those that follow from them.

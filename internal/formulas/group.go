@@ -59,10 +59,10 @@ var dilate = Template{
 	Body: func(k *Kernel) { k.OutReals("dst", Times(k.InReals("x"), k.Scalar("gain"))) },
 }
 
-// A square below faintSquare may have lost digits. Its root is then surely less
-// than any radius from faintRadius up.
-func faintSquare() Expr { return ByWidth(0x1p-960, 0x1p-100) }
-func faintRadius() Expr { return ByWidth(0x1p-479, 0x1p-49) }
+// A square below tinySquare may have lost digits. Its root is then surely less
+// than any radius from tinyRadius up.
+func tinySquare() Expr { return ByWidth(0x1p-960, 0x1p-100) }
+func tinyRadius() Expr { return ByWidth(0x1p-479, 0x1p-49) }
 
 // groupGains returns the template of the factors by which groups are scaled.
 func groupGains(name, doc string, gain func(k *Kernel, square, radius Expr) (gain Expr, sure Cond)) Template {
@@ -79,13 +79,13 @@ func groupGains(name, doc string, gain func(k *Kernel, square, radius Expr) (gai
 var shrinkGains = groupGains("ShrinkGains", "sets dst[i] to max(1 − radii[i]/√squares[i], 0).",
 	func(_ *Kernel, square, radius Expr) (Expr, Cond) {
 		norm := Sqrt(square)
-		return Max(Div(Sub(norm, radius), norm), 0), Either(GreaterEq(square, faintSquare()), GreaterEq(radius, faintRadius()))
+		return Max(Div(Sub(norm, radius), norm), 0), Either(GreaterEq(square, tinySquare()), GreaterEq(radius, tinyRadius()))
 	})
 
 var clipGains = groupGains("ClipGains", "sets dst[i] to radii[i]/√squares[i], or to 1 if that root is at most slack·radii[i].",
 	func(k *Kernel, square, radius Expr) (Expr, Cond) {
 		norm := Sqrt(square)
-		return Select(LessEq(norm, Mul(radius, k.NonNegative("slack"))), 1, Div(radius, norm)), GreaterEq(radius, faintRadius())
+		return Select(LessEq(norm, Mul(radius, k.NonNegative("slack"))), 1, Div(radius, norm)), GreaterEq(radius, tinyRadius())
 	})
 
 var sumRoots = Template{

@@ -23,8 +23,9 @@ import (
 // By Moreau's identity, the rest, xᵢ·λ/(dᵢ + λ), is the prox of the set's support function.
 // The two parts of a complex element count as two real elements.
 type ellipsoid[T kernels.Scalar] struct {
-	metric []float64 // an entry for each real part
-	dual   bool      // c is m
+	metric   []float64 // an entry for each real part
+	dual     bool      // c is m
+	ordinary bool      // the metric is within 1/ordinary to ordinary
 }
 
 func (e ellipsoid[T]) c(i int) float64 {
@@ -44,42 +45,40 @@ func (e ellipsoid[T]) d(i int) scaling.Wide {
 // norm returns ‖c∘x‖₂.
 func (e ellipsoid[T]) norm(x []T) scaling.Wide {
 	parts := kernels.Parts(x)
-	var sum dd.Float
+	var sum, lost float64
 	for i := range parts.Len() {
 		v := e.c(i) * parts.At(i)
-		sum = sum.Plus(float64(v * v))
+		next := dd.Sum(sum, float64(v*v))
+		sum, lost = next.Hi, lost+next.Lo
 	}
-	if sum.Hi >= 0x1p-900 && sum.Hi <= math.MaxFloat64 {
-		return scaling.Widen(math.Sqrt(sum.Hi))
+	if scaling.IsSafe(sum) {
+		return scaling.Widen(math.Sqrt(sum + lost))
 	}
 	var square scaling.Wide
 	for i := range parts.Len() {
-		if parts.At(i) != 0 {
-			v := scaling.Widen(e.c(i)).Mul(scaling.Widen(parts.At(i)))
-			square = square.Add(v.Mul(v))
-		}
+		v := scaling.Widen(e.c(i)).Mul(scaling.Widen(parts.At(i)))
+		square = square.Add(v.Mul(v))
 	}
 	return square.Sqrt()
 }
 
-// contains allows for the rounding of each element.
-func (e ellipsoid[T]) contains(x []T, r scaling.Wide) bool {
-	return e.norm(x).AtMost(r.Mul(scaling.Widen(1 + 2*vec.Epsilon[T]())))
+// isWithin reports whether norm ≤ r, allowing for the rounding of each element.
+func isWithin[T kernels.Scalar](norm, r scaling.Wide) bool {
+	return norm.AtMost(r.Mul(scaling.Widen(1 + 2*vec.Epsilon[T]())))
 }
 
 // project replaces x by its projection.
 func (e ellipsoid[T]) project(x []T, r scaling.Wide) {
-	if e.contains(x, r) {
-		return
-	}
-	if norm := e.norm(x); !norm.IsFinite() || r.IsZero() {
+	switch norm := e.norm(x); {
+	case isWithin[T](norm, r):
+	case !norm.IsFinite() || r.IsZero():
 		scaling.Multiply(x, x, norm.Sub(norm)) // NaN or 0
-		return
-	}
-	e.split(x, e.multiplier(x, r), true)
-	// Rounding can leave x just outside. The margin doubles, and at 1 leaves the origin.
-	for margin := vec.Epsilon[T](); !e.contains(x, r); margin *= 2 {
-		scaling.Multiply(x, x, scaling.Widen(1-margin))
+	default:
+		e.split(x, norm, r, true)
+		// Rounding can leave x just outside. The margin doubles, and at 1 leaves the origin.
+		for margin := vec.Epsilon[T](); !isWithin[T](e.norm(x), r); margin *= 2 {
+			scaling.Multiply(x, x, scaling.Widen(1-margin))
+		}
 	}
 }
 
@@ -92,14 +91,22 @@ func (e ellipsoid[T]) shrink(x []T, r scaling.Wide) {
 	case norm.AtMost(r):
 		clear(x)
 	default:
-		e.split(x, e.multiplier(x, r), false)
+		e.split(x, norm, r, false)
 	}
 }
 
-// split multiplies each xᵢ by dᵢ/(dᵢ + λ) for the projection, or else by λ/(dᵢ + λ).
-func (e ellipsoid[T]) split(x []T, lambda scaling.Wide, projection bool) {
+// split takes a finite x of the given norm > r > 0. It multiplies each xᵢ by dᵢ/(dᵢ + λ)
+// for the projection, or else by λ/(dᵢ + λ).
+func (e ellipsoid[T]) split(x []T, norm, r scaling.Wide, projection bool) {
 	parts := kernels.Parts(x)
-	for i := range parts.Len() {
+	terms, loan := scratch.Get[term](parts.Len())
+	defer loan.Return()
+	if radius := r.Float64(); e.ordinary && radius >= 1/ordinary && norm.Float64() <= ordinary {
+		splitOrdinary(parts, terms, e.metric, e.dual, radius, projection)
+		return
+	}
+	lambda := e.multiplier(parts, terms, r)
+	for i := range terms {
 		d, share := e.d(i), lambda
 		if projection {
 			share = d
@@ -108,20 +115,39 @@ func (e ellipsoid[T]) split(x []T, lambda scaling.Wide, projection bool) {
 	}
 }
 
-// multiplier returns λ for a finite x outside the set, and r > 0.
-//
-// The data may span far more than the range of float64, so the equation is solved
-// in a unit that is near λ, and again in a larger one if λ outgrows that. A dᵢ far
-// above the unit acts as infinity, and is capped.
-func (e ellipsoid[T]) multiplier(x []T, r scaling.Wide) (lambda scaling.Wide) {
+// ordinary bounds the weights, radii and norms whose products all fit in float64.
+const ordinary = 0x1p120
+
+// splitOrdinary is split in plain arithmetic.
+func splitOrdinary[T kernels.Scalar](x kernels.Reals[T], terms []term, metric []float64, dual bool, r float64, projection bool) {
+	lambda := 0.0
+	for i, m := range metric {
+		t := &terms[i]
+		if t.bd = math.Abs(x.At(i)) / r; dual {
+			t.d = 1 / m
+		} else {
+			t.bd, t.d = t.bd*m, m
+		}
+		lambda = max(lambda, t.bd-t.d) // no term exceeds 1 at the root
+	}
+	lambda = solveSecular(terms, lambda, math.MaxFloat64)
+	for i := range terms {
+		share := lambda
+		if projection {
+			share = terms[i].d
+		}
+		x.Set(i, share/(terms[i].d+lambda)*x.At(i)+0)
+	}
+}
+
+// multiplier returns λ for data that may span far more than the range of float64. It
+// solves the equation in a unit that is near λ, and again in a larger one if λ outgrows
+// that. A dᵢ far above the unit acts as infinity, and is capped.
+func (e ellipsoid[T]) multiplier(parts kernels.Reals[T], terms []term, r scaling.Wide) (lambda scaling.Wide) {
 	const outgrown, infinite = 0x1p300, 0x1p400
-	parts, n := kernels.Parts(x), len(e.metric)
-	terms, loan := scratch.Get[term](n)
-	defer loan.Return()
 	least := e.d(0)
 	for i := range terms {
 		b, d := scaling.Widen(math.Abs(parts.At(i))).Mul(scaling.Widen(e.c(i))).Div(r), e.d(i)
-		// No term exceeds 1 at the root, which bounds λ from below.
 		terms[i].b, lambda = b, lambda.Max(b.Sub(scaling.Widen(1)).Mul(d))
 		if d.AtMost(least) {
 			least = d
@@ -157,13 +183,14 @@ type term struct {
 // at least halves either s − 1 or the slope of s, which bounds their number. Five is usual.
 func solveSecular(terms []term, lambda, limit float64) float64 {
 	for lambda < limit {
-		sum, slope := dd.Of(-1), 0.0
+		sum, lost, slope := -1.0, 0.0, 0.0
 		for i := range terms {
 			inverse := 1 / (terms[i].d + lambda)
 			u := terms[i].bd * inverse
-			sum, slope = sum.Plus(float64(u*u)), slope+u*u*inverse
+			next := dd.Sum(sum, float64(u*u))
+			sum, lost, slope = next.Hi, lost+next.Lo, slope+u*u*inverse
 		}
-		excess := sum.Hi
+		excess := sum + lost
 		next := lambda + excess/(math.Sqrt(1+excess)+1)*(1+excess)/slope
 		if !(excess > 0x1p-52 && next > lambda) {
 			return lambda
@@ -177,11 +204,12 @@ func solveSecular(terms []term, lambda, limit float64) float64 {
 type ellipsoids[T kernels.Scalar] struct {
 	*Weighted[T]
 	// byGroup is the metric of each real part, group after group.
-	byGroup []float64
+	byGroup  []float64
+	ordinary bool
 }
 
 func newEllipsoids[T kernels.Scalar](w *Weighted[T], metric []float64) *ellipsoids[T] {
-	s := &ellipsoids[T]{w, make([]float64, 0, len(metric)*vec.PartsPerElement[T]())}
+	s := &ellipsoids[T]{w, make([]float64, 0, len(metric)*vec.PartsPerElement[T]()), vec.Within(metric, 1/ordinary, ordinary)}
 	for g := range w.count {
 		m := w.members(g)
 		for k := range m.count * vec.PartsPerElement[T]() {
@@ -199,7 +227,7 @@ func (s *ellipsoids[T]) each(x []T, dual, store bool, scale scaling.Wide, visit 
 		m := s.members(g)
 		z, loan := gather(x, m)
 		parts := m.count * vec.PartsPerElement[T]()
-		visit(ellipsoid[T]{metric[:parts], dual}, z, scale.Mul(scaling.Widen(radii{s.weights, 1}.at(g))))
+		visit(ellipsoid[T]{metric[:parts], dual, s.ordinary}, z, scale.Mul(scaling.Widen(vec.At(s.weights, g))))
 		for k := 0; store && loan != nil && k < len(z); k++ {
 			x[m.at(k)] = z[k]
 		}
@@ -218,7 +246,7 @@ func (s *ellipsoids[T]) set(dual bool, scale scaling.Wide) registry.Rule[T] {
 		},
 		Value: func(x []T) float64 {
 			inside := true
-			s.each(x, dual, false, scale, func(e ellipsoid[T], z []T, r scaling.Wide) { inside = inside && e.contains(z, r) })
+			s.each(x, dual, false, scale, func(e ellipsoid[T], z []T, r scaling.Wide) { inside = inside && isWithin[T](e.norm(z), r) })
 			return entry.Indicate(inside)
 		},
 		Conjugate: func(float64) (registry.Rule[T], error) { return s.support(dual, scale), nil },

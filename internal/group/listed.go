@@ -88,7 +88,7 @@ func (l *listed[T]) amplify(dst, x []T, gains kernels.Reals[T], first int, _ ker
 }
 
 // sumListed adds up count groups for each point in x. It walks several parts of a
-// point at once, so that a run of one group is not a chain of additions that each
+// point at once, so that a run of one group is not a series of additions that each
 // wait for the last.
 func sumListed[F float](sums []float64, x []F, groupOf []int, count int, paired bool) {
 	clear(sums)

@@ -27,7 +27,7 @@ func stepsOf(steps []float64, scale float64) radii {
 
 // Norm returns the rule of c·‖x‖.
 func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
-	n, m := in.Len(), metricOf(in)
+	n, m := in.Len(), normOf(in)
 	rule := registry.Rule[T]{
 		Convex: true, Cost: 0.2, Traits: registry.Traits{Homogeneous: true, Radial: true},
 		Prox:      func(dst, x []T, step float64) { shrink(dst, x, c*step, m) },
@@ -35,9 +35,9 @@ func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
 		Conjugate: func(scale float64) (registry.Rule[T], error) { return Ball(scale*c, in), nil },
 	}
 	if m == nil && n > 0 && n <= shortPoint {
-		var l layout[T] = newBlocks[T](n)
+		var l arrangement[T] = newBlocks[T](n)
 		rule.Batch = func(dst, x []T, steps []float64, scale float64) {
-			(&partition[T]{layout: l, count: len(x) / n}).shrink(dst, x, stepsOf(steps, scale*c))
+			(&partition[T]{arrangement: l, count: len(x) / n}).shrink(dst, x, stepsOf(steps, scale*c))
 		}
 	}
 	return rule
@@ -45,7 +45,7 @@ func Norm[T kernels.Scalar](c float64, in space.Space[T]) registry.Rule[T] {
 
 // Ball returns the rule of the indicator of ‖x‖ ≤ radius.
 func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] {
-	n, m := in.Len(), metricOf(in)
+	n, m := in.Len(), normOf(in)
 	slack := slackOf[T](depthOf[T](min(n, shortPoint)))
 	rule := registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 0.3, Traits: registry.Traits{Radial: true},
@@ -54,7 +54,7 @@ func Ball[T kernels.Scalar](radius float64, in space.Space[T]) registry.Rule[T] 
 		Conjugate: func(float64) (registry.Rule[T], error) { return Norm(radius, in), nil },
 	}
 	if m == nil && n > 0 && n <= shortPoint {
-		var l layout[T] = newBlocks[T](n)
+		var l arrangement[T] = newBlocks[T](n)
 		rule.Batch = func(dst, x []T, _ []float64, _ float64) {
 			// No slack, since Value rounds the norm differently.
 			(&partition[T]{l, len(x) / n, 1}).clip(dst, x, radii{scale: radius})
@@ -196,12 +196,12 @@ func (w *Weighted[T]) balls(r radii) registry.Rule[T] {
 
 // batch returns a Rule.Batch that takes short points as one long point, or nil.
 func (w *Weighted[T]) batch(weights []float64, apply func(p partition[T], dst, x []T, r radii)) func(dst, x []T, steps []float64, scale float64) {
-	if _, apart := w.layout.(planes[T]); apart || w.n == 0 || w.n > 4*shortPoint {
+	if _, apart := w.arrangement.(planes[T]); apart || w.n == 0 || w.n > 4*shortPoint {
 		return nil
 	}
 	return func(dst, x []T, steps []float64, scale float64) {
 		// No slack, since the Value of one point may round its norms differently.
-		all := partition[T]{w.layout, len(x) / w.n * w.count, 1}
+		all := partition[T]{w.arrangement, len(x) / w.n * w.count, 1}
 		if weights == nil && len(steps) == 1 {
 			apply(all, dst, x, stepsOf(steps, scale))
 			return

@@ -16,7 +16,7 @@ import (
 // squares a tile at a time in T's width, and redo with care each group whose
 // sum was out of range.
 type partition[T kernels.Scalar] struct {
-	layout[T]
+	arrangement[T]
 	count int
 	// slack is the factor by which rounding may seem to take a group out of its ball.
 	slack float64
@@ -25,7 +25,7 @@ type partition[T kernels.Scalar] struct {
 // isFew reports whether the groups are quicker taken one by one.
 func (p *partition[T]) isFew() bool { return p.count == 0 || p.count <= 4 && p.members(0).stride == 1 }
 
-func newPartition[T kernels.Scalar](l layout[T], count int) partition[T] {
+func newPartition[T kernels.Scalar](l arrangement[T], count int) partition[T] {
 	return partition[T]{l, count, slackOf[T](l.depth())}
 }
 

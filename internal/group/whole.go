@@ -17,11 +17,11 @@ import (
 func Length[T kernels.Scalar](x []T) float64 {
 	if parts := kernels.Parts(x); parts.Len() <= vec.Short {
 		square := sumSquares(parts.Float32s()) + sumSquares(parts.Float64s())
-		if square >= 0x1p-900 && square <= math.MaxFloat64 {
+		if scaling.IsSafe(square) {
 			return math.Sqrt(square)
 		}
 	}
-	return vec.Norm(x, nil)
+	return scaling.Norm(x, nil)
 }
 
 func sumSquares[F float](x []F) (sum float64) {
@@ -31,17 +31,17 @@ func sumSquares[F float](x []F) (sum float64) {
 	return sum
 }
 
-// metric is the norm of a space, or nil for the Euclidean norm of any length.
-type metric[T kernels.Scalar] func(x []T) float64
+// normFunc is the norm of a space, or nil for the Euclidean norm of any length.
+type normFunc[T kernels.Scalar] func(x []T) float64
 
-func metricOf[T kernels.Scalar](in space.Space[T]) metric[T] {
+func normOf[T kernels.Scalar](in space.Space[T]) normFunc[T] {
 	if in.IsDiagonal() && in.Weights() == nil {
 		return nil
 	}
 	return in.Norm
 }
 
-func (m metric[T]) norm(x []T) float64 {
+func (m normFunc[T]) norm(x []T) float64 {
 	if m == nil {
 		return Length(x)
 	}
@@ -49,9 +49,9 @@ func (m metric[T]) norm(x []T) float64 {
 }
 
 // lengthOf returns ‖x‖, which may be outside the range of float64.
-func lengthOf[T kernels.Scalar](x []T, m metric[T]) scaling.Wide {
+func lengthOf[T kernels.Scalar](x []T, m normFunc[T]) scaling.Wide {
 	norm := m.norm(x)
-	if norm >= 0x1p-900 && norm <= math.MaxFloat64 || norm != norm {
+	if scaling.IsSafe(norm) || norm != norm {
 		return scaling.Widen(norm)
 	}
 	return scaling.Homogeneous(x, m.norm)
@@ -70,7 +70,7 @@ func within(length scaling.Wide, radius, slack float64) bool {
 }
 
 // shrink sets dst to x·max(1 − t/‖x‖, 0).
-func shrink[T kernels.Scalar](dst, x []T, t float64, m metric[T]) {
+func shrink[T kernels.Scalar](dst, x []T, t float64, m normFunc[T]) {
 	if t == 0 {
 		copy(dst, x)
 		return
@@ -87,7 +87,7 @@ func shrink[T kernels.Scalar](dst, x []T, t float64, m metric[T]) {
 
 // clip leaves x as it is if ‖x‖ ≤ slack·radius, and otherwise scales it to a
 // computed norm of at most radius.
-func clip[T kernels.Scalar](dst, x []T, radius, slack float64, m metric[T]) {
+func clip[T kernels.Scalar](dst, x []T, radius, slack float64, m normFunc[T]) {
 	length, r := lengthOf(x, m), scaling.Widen(radius)
 	if within(length, radius, slack) {
 		copy(dst, x)

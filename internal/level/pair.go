@@ -12,6 +12,7 @@ import (
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/registry"
+	"github.com/proxkernel/prox/space"
 )
 
 // Shape is a set and its support function, in a metric m. Either is the conjugate
@@ -38,9 +39,9 @@ type Pair[T kernels.Scalar] struct {
 	leastRate    float64
 }
 
-// New returns the shape in the diagonal metric with the given weights.
-func New[T kernels.Scalar](shape Shape, n int, weights []float64) (*Pair[T], error) {
-	within, err := entry.Range(n, weights)
+// New returns the shape for n elements in a diagonal metric.
+func New[T kernels.Scalar](shape Shape, n int, g space.Diagonal) (*Pair[T], error) {
+	within, err := entry.Range(n, g)
 	p := &Pair[T]{shape: shape, within: within, leastRate: 1}
 	if within.Weights == nil || err != nil {
 		return p, err
@@ -48,7 +49,7 @@ func New[T kernels.Scalar](shape Shape, n int, weights []float64) (*Pair[T], err
 	if shape == MetricBall {
 		p.rates = within.Weights
 	} else {
-		p.gains, p.rates = within.Weights, make([]float64, len(weights))
+		p.gains, p.rates = within.Weights, make([]float64, n)
 		for i, m := range within.Weights {
 			p.rates[i] = 1 / m
 		}

@@ -3,6 +3,7 @@ package rule
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -125,9 +126,9 @@ func (f *Form[T]) enter(z, x []T, at int, noise []float64) (found bool) {
 	for i, parts := 0, kernels.Parts(move); i < len(noise); i++ {
 		parts.Set(i*vec.PartsPerElement[T](), noise[i])
 	}
-	plain, inSpace := vec.Norm(noise, nil), f.Space.Norm(move)
+	plain, inSpace := scaling.Norm(noise, nil), f.Space.Norm(move)
 	for _, step := range [...]float64{inSpace * inSpace, inSpace * inSpace * 0x1p-64, 0} {
-		if moveBy(step); vec.Norm(move, nil) <= plain || f.Space.Norm(move) <= inSpace {
+		if moveBy(step); scaling.Norm(move, nil) <= plain || f.Space.Norm(move) <= inSpace {
 			return true
 		}
 	}

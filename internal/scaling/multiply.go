@@ -5,7 +5,8 @@ import (
 
 	"golang.org/x/exp/constraints"
 
-	"github.com/proxkernel/prox/internal/loops"
+	f32 "github.com/proxkernel/prox/internal/loops/float32"
+	f64 "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -22,11 +23,20 @@ func Multiply[T kernels.Scalar](dst, x []T, factor Wide) {
 	case factor.exponent != 0 || plain != 0 && !vec.Fits[T](plain):
 		multiplyInStages(to, from, factor)
 	case from.Len() > vec.Short:
-		loops.Dilate(to, from, plain)
+		dilate(to, from, plain)
 	case kernels.IsNarrow[T]():
 		vec.ScaleShort(to.Float32s(), from.Float32s(), float32(plain))
 	default:
 		vec.ScaleShort(to.Float64s(), from.Float64s(), plain)
+	}
+}
+
+// dilate is loops.Dilate, whose package imports this one.
+func dilate[T kernels.Scalar](to, from kernels.Reals[T], factor float64) {
+	if kernels.IsNarrow[T]() {
+		f32.Dilate(to.Float32s(), from.Float32s(), float32(factor))
+	} else {
+		f64.Dilate(to.Float64s(), from.Float64s(), factor)
 	}
 }
 
@@ -40,12 +50,12 @@ func multiplyInStages[T kernels.Scalar](to, from kernels.Reals[T], factor Wide) 
 	}
 	fraction, exponent := factor.Frexp()
 	for ; exponent > stage+1; exponent, from = exponent-stage, to {
-		loops.Dilate(to, from, math.Ldexp(1, stage))
+		dilate(to, from, math.Ldexp(1, stage))
 	}
 	for ; exponent < -stage; exponent, from, fraction = exponent+stage, to, 1 {
-		loops.Dilate(to, from, math.Ldexp(fraction, -stage))
+		dilate(to, from, math.Ldexp(fraction, -stage))
 	}
-	loops.Dilate(to, from, math.Ldexp(fraction, exponent))
+	dilate(to, from, math.Ldexp(fraction, exponent))
 }
 
 // Shift sets dst to x·2^exponent.

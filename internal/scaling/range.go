@@ -3,7 +3,8 @@ package scaling
 import (
 	"math"
 	"math/bits"
-	"slices"
+
+	"github.com/proxkernel/prox/internal/vec"
 )
 
 // Range is the sizes of point at which a sort or a scan can neither overflow nor lose
@@ -27,13 +28,13 @@ type Range struct {
 // MaxRatio is the largest ratio of two weights for which there is a Range.
 const MaxRatio = 1e180
 
-// NewRange returns the range for n elements with the given weights, which it may keep.
+// NewRange returns the range for n elements in a metric.
 // It leaves room for an element times three factors that are each a sum of n weights
 // or of their inverses. It reports false if two weights are more than MaxRatio apart.
-func NewRange(n int, weights []float64) (*Range, bool) {
+func NewRange(n int, metric *vec.Metric) (*Range, bool) {
 	r, weightBits := &Range{Ratio: 1}, 0
-	if len(weights) > 0 {
-		least, most := slices.Min(weights), slices.Max(weights)
+	if weights := metric.Weights(); len(weights) > 0 {
+		least, most := metric.Bounds()
 		if r.Weights, r.Ratio = weights, most/least; r.Ratio > MaxRatio {
 			return r, false
 		}

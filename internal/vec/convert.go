@@ -100,14 +100,3 @@ func Tile[E any](values []E, n int) []E {
 	}
 	return tiled
 }
-
-// IsRounding reports whether each miss[i] is no more than rounding errors in x[i]
-// and y[i] account for.
-func IsRounding[T kernels.Scalar](miss, x, y []T) bool {
-	for i := range miss {
-		if miss[i] != 0 && Norm(miss[i:i+1], nil) > 4*Epsilon[T]()*(Norm(x[i:i+1], nil)+Norm(y[i:i+1], nil)) {
-			return false
-		}
-	}
-	return true
-}

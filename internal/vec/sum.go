@@ -16,14 +16,6 @@ func ScaleShort[F float32 | float64](dst, x []F, factor F) {
 	}
 }
 
-// At returns weights[i], or 1 if weights is nil.
-func At(weights []float64, i int) float64 {
-	if weights == nil {
-		return 1
-	}
-	return weights[i]
-}
-
 // SumError returns the relative error that a test of membership allows in a sum of
 // n elements of T: the rounding of each, and that of the additions.
 func SumError[T kernels.Scalar](n int) float64 { return 8*Epsilon[T]() + float64(n+4)*0x1p-51 }

@@ -18,10 +18,10 @@ const (
 	longGroup = 256
 )
 
-// layout is where the groups lie in a point. It works on a tile of groups at a
+// arrangement is where the groups lie in a point. It works on a tile of groups at a
 // time, from the group first on, with spare memory of tileParts numbers. All but
 // planes go on past the last group into the next point of a batch.
-type layout[T kernels.Scalar] interface {
+type arrangement[T kernels.Scalar] interface {
 	// tile returns the most groups in a tile.
 	tile() int
 	// depth returns how many roundings of T may add up in a sum of squares.
@@ -47,7 +47,7 @@ func (m members) at(k int) int {
 	return m.start + k*m.stride
 }
 
-// depthOf is layout.depth for sums that are taken by halves or in float64.
+// depthOf is arrangement.depth for sums that are taken by halves or in float64.
 func depthOf[T kernels.Scalar](size int) int {
 	if kernels.IsNarrow[T]() {
 		return min(size*vec.PartsPerElement[T](), 8)
