@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/proxkernel/prox/internal/check"
+	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/support"
@@ -29,12 +30,12 @@ func (e *engine[T]) checkProx(dst, x []T, step float64) error {
 	if len(dst) == e.n && !support.Overlap(dst, x) && !e.divides {
 		return nil // without the calls, which short points would feel
 	}
-	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, step))
+	return cmp.Or(checkOutput(dst, x), e.checkQuotients(x, rule.Each{Wide: []float64{step}}))
 }
 
 // checkQuotients refuses a rule that divides by the step, if that would overflow
 // or lose digits. Each step serves an equal share of x.
-func (e *engine[T]) checkQuotients(x []T, steps ...float64) error {
+func (e *engine[T]) checkQuotients(x []T, steps rule.Each) error {
 	if !e.divides {
 		return nil
 	}
@@ -42,8 +43,8 @@ func (e *engine[T]) checkQuotients(x []T, steps ...float64) error {
 	if kernels.IsNarrow[T]() {
 		least, most = 0x1p-126, math.MaxFloat32
 	}
-	for k, step := range steps {
-		share := len(x) / len(steps)
+	for k := range steps.Len() {
+		step, share := steps.At(k), len(x)/steps.Len()
 		size := vec.Largest(x[k*share : (k+1)*share])
 		// An underflow costs as many subnormal spacings as the step is large.
 		if size <= most && size/step > most || size > 0 && size/step < least && step > 0x1p10 {
@@ -63,12 +64,23 @@ func checkOutput[T kernels.Scalar](dst, x []T) error {
 	return nil
 }
 
-func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
+func (e *engine[T]) checkGradient(dst, grad []T) error {
+	if len(grad) != e.n || len(dst) == e.n && support.Overlap(dst, grad) {
+		return e.gradientError(grad)
+	}
+	return nil
+}
+
+func (e *engine[T]) gradientError(grad []T) error {
 	if len(grad) != e.n {
 		return lengthError("grad", len(grad), e.n)
 	}
-	if len(dst) == e.n && support.Overlap(dst, grad) {
-		return errOverlap
+	return errOverlap
+}
+
+func (e *engine[T]) checkGrad(dst, x, grad []T, step float64) error {
+	if len(grad) != e.n || len(dst) == e.n && support.Overlap(dst, grad) {
+		return e.gradientError(grad)
 	}
 	if step >= e.least && step <= e.most && len(x) == e.n && len(dst) == e.n && !support.Overlap(dst, x) {
 		return nil // without the call, which short points would feel
@@ -87,31 +99,35 @@ func (e *engine[T]) checkBatch(dst, x []T, steps []float64) error {
 	if len(steps) != 1 && len(steps) != points {
 		return lengthError("steps", len(steps), 1, points)
 	}
-	return e.checkSteps(dst, x, steps)
+	return e.checkSteps(dst, x, &rule.Each{Wide: steps})
 }
 
-func (e *engine[T]) checkEach(dst, x []T, steps []float64) error {
+func (e *engine[T]) checkEach(dst, x []T, steps *rule.Each) error {
 	if len(x) != e.n {
 		return lengthError("x", len(x), e.n)
 	}
-	if len(steps) != e.n {
-		return lengthError("steps", len(steps), e.n)
+	if steps.Len() != e.n {
+		return lengthError("steps", steps.Len(), e.n)
 	}
 	return e.checkSteps(dst, x, steps)
 }
 
-func (e *engine[T]) checkSteps(dst, x []T, steps []float64) error {
+// checkSteps also notes in steps what its scan has found.
+func (e *engine[T]) checkSteps(dst, x []T, steps *rule.Each) error {
 	if err := checkOutput(dst, x); err != nil {
 		return err
 	}
-	if overlap(kernels.View[float32](dst), kernels.View[float32](steps)) {
+	if out := kernels.View[float32](dst); overlap(out, kernels.View[float32](steps.Wide)) || overlap(out, steps.Narrow) {
 		return errors.New("prox: dst overlaps steps")
 	}
-	if e.unchecked && len(steps) > 1 || vec.Within(steps, e.minStep, e.maxStep) {
-		return e.checkQuotients(x, steps...)
+	if e.unchecked && steps.Len() > 1 {
+		return e.checkQuotients(x, *steps)
 	}
-	for i, step := range steps {
-		if !(step >= e.minStep && step <= e.maxStep) {
+	if steps.Direct = e.kernel != nil && steps.Within(e.least, e.most); steps.Direct || steps.Within(e.minStep, e.maxStep) {
+		return e.checkQuotients(x, *steps)
+	}
+	for i := range steps.Len() {
+		if step := steps.At(i); !(step >= e.minStep && step <= e.maxStep) {
 			return e.stepError(fmt.Sprintf("steps[%d]", i), step)
 		}
 	}

@@ -1,9 +1,6 @@
 package prox
 
 import (
-	"cmp"
-	"runtime"
-
 	"github.com/proxkernel/prox/internal/parallel"
 	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scaling"
@@ -15,8 +12,6 @@ const (
 	// chunk is about the fewest elements that a worker takes at once. Sums are taken
 	// chunk by chunk, so that they do not depend on the number of workers.
 	chunk = 16384
-	// share is the nanoseconds of work that pay for starting one more worker.
-	share = 60_000
 	// memoryBound is the cost of an element below which a kernel waits for memory.
 	memoryBound = 0.3
 )
@@ -24,9 +19,10 @@ const (
 type callKind int
 
 const (
-	proxCall callKind = iota // of one point or a batch, with one step or many
+	proxCall callKind = iota // of one point or a batch
 	valueCall
 	gradCall
+	eachCall
 	iterateCall
 )
 
@@ -36,6 +32,7 @@ type call[T kernels.Scalar] struct {
 	kind         callKind
 	dst, x, grad []T
 	steps        rule.Steps
+	each         rule.Each
 	stride       int     // the elements in a chunk
 	tallies      []tally // one for each chunk, when workers share the call
 	total        tally
@@ -52,21 +49,13 @@ func (t *tally) merge(other *tally) {
 	t.Add(other.Norm(), other.Largest(), other.Slope)
 }
 
-// shares returns how many workers it pays to have for so many elements.
-func (e *engine[T]) shares(elements int) int {
-	return int(min(float64(elements)*e.cost/share, 1<<20))
-}
-
 // run does a call, and returns the error of a Proximable that fails.
 func (e *engine[T]) run(c *call[T]) (err error) {
 	if e.fallible {
 		defer catch(&err)
 	}
 	c.engine = e
-	workers := 1
-	if shares := c.shares(len(c.x)); shares > 1 && c.workers != 1 {
-		workers = min(shares, cmp.Or(c.workers, runtime.GOMAXPROCS(0)))
-	}
+	workers := parallel.Workers(float64(len(c.x))*c.cost, c.workers)
 	c.stride = max(c.strideFor(workers), 1)
 	chunks := max(len(c.x)-1, 0)/c.stride + 1
 	if workers = min(workers, chunks); workers > 1 {
@@ -82,7 +71,7 @@ func (e *engine[T]) run(c *call[T]) (err error) {
 func (c *call[T]) strideFor(workers int) int {
 	// Longer strides suit the prefetcher. This one depends on the length alone.
 	span, stride := rule.Span(c.n), min(len(c.x)/(32*chunk)+1, 16)*chunk
-	if c.form.Elementwise && c.steps.Values == nil && (c.kind == proxCall || c.kind == gradCall) && (workers == 1 || c.cost < memoryBound) {
+	if c.form.Elementwise && c.steps.Values == nil && c.kind != valueCall && c.kind != iterateCall && (workers == 1 || c.cost < memoryBound) {
 		// A long call of a kernel writes past the cache. Its bits are the same anyhow.
 		return (len(c.x)/workers/chunk + 1) * chunk
 	}
@@ -126,6 +115,12 @@ func (c *call[T]) do(k int) (t tally) {
 		t.value = c.form.Value(x, i)
 	case gradCall:
 		c.form.ProxGrad(c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
+	case eachCall:
+		var grad []T
+		if c.grad != nil {
+			grad = c.grad[i:j]
+		}
+		c.form.ProxEach(c.dst[i:j], x, grad, i, c.each.Slice(i, j))
 	case iterateCall:
 		c.iterate(&t, c.dst[i:j], x, c.grad[i:j], i, steps.Scale)
 	}

@@ -32,6 +32,8 @@ func (r *resolver[T]) combine(f Functional, in space.Space[T]) (rule registry.Ru
 		}
 	case Enveloped:
 		rule, err = r.envelope(f, in)
+	case Repeated:
+		rule, err = r.along(f, in)
 	case Separated:
 		rule, err = r.separable(f, in)
 	case Translated[T]:

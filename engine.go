@@ -1,9 +1,11 @@
 package prox
 
 import (
+	"cmp"
 	"math"
 	"sync"
 
+	"github.com/proxkernel/prox/internal/parallel"
 	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
@@ -42,7 +44,7 @@ func (e *engine[T]) init(f *registry.Rule[T]) {
 	e.n, e.form, e.indicator, e.divides, e.cost = f.Form.Space.Len(), f.Form, f.Indicator, f.Divides, f.Cost
 	e.minStep, e.maxStep = max(f.MinStep, math.SmallestNonzeroFloat64), f.MaxStep
 	e.metric = vec.Metric(f.Form.Space.Diagonal())
-	isShared := f.Form.Elementwise && e.workers != 1 && e.shares(e.n) > 1
+	isShared := f.Form.Elementwise && parallel.Workers(float64(e.n)*e.cost, cmp.Or(e.workers, 2)) > 1
 	if k, scale := f.Form.Kernel(); k.Prox != nil && !isShared && !f.Divides && !e.fallible {
 		e.kernel, e.scale = k.Prox, scale
 		e.least, e.most = max(max(k.Min, 0x1p-1022)/scale, e.minStep), min(min(k.Max, 0x1p1023)/scale, e.maxStep)

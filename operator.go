@@ -27,7 +27,8 @@ type Operator[T kernels.Scalar] struct {
 	rule         registry.Rule[T]
 	functional   Functional // for its name in errors
 	noDual       error      // why there is no dual, if there is none
-	depth, terms int        // of the functional
+	sharesItself bool
+	depth, terms int // of the functional
 }
 
 // New validates f and returns its operator on a space. It copies the parameters of f.
@@ -42,9 +43,9 @@ func New[T kernels.Scalar](f Functional, in space.Space[T], options ...Option) (
 	if err != nil {
 		return nil, err
 	}
-	op := &Operator[T]{rule: primal, functional: f, depth: r.deepest, terms: r.terms}
+	op := &Operator[T]{rule: primal, functional: f, sharesItself: r.sharesItself, depth: r.deepest, terms: r.terms}
 	op.rule.Form.Space = in // that of a term may be only equal to it
-	if op.primal.mode = (mode{r.workers, r.unchecked, r.fallible}); r.serial {
+	if op.primal.mode = (mode{r.workers, r.unchecked, r.fallible}); r.serial || r.sharesItself {
 		op.primal.workers = 1
 	}
 	op.primal.init(&op.rule)
@@ -118,9 +119,9 @@ func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
 	if err := e.checkBatch(dst, x, steps); err != nil || len(x) == 0 {
 		return err
 	}
-	s := rule.Step(steps[0])
+	s := rule.Steps{Scale: steps[0], Batch: true}
 	if len(steps) > 1 {
-		s = rule.Steps{Scale: 1, Values: steps, Repeat: e.n}
+		s = rule.Steps{Scale: 1, Values: steps, Repeat: e.n, Batch: true}
 	}
 	if len(x) <= rule.Block && !e.fallible {
 		e.form.Prox(dst, x, 0, s)
@@ -129,22 +130,47 @@ func (op *Operator[T]) ProxBatch(dst, x []T, steps []float64) error {
 	return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: s})
 }
 
-// ProxEach is Prox with a step for each element, as in diagonal preconditioning.
-// It needs an f that is a sum over the elements, in a Euclidean or weighted space.
+// ProxEach is Prox with a step for each element, as in diagonal preconditioning. It needs
+// an f that is a sum over the elements or over groups, in a Euclidean or weighted space.
 func (op *Operator[T]) ProxEach(dst, x []T, steps []float64) error {
-	e := &op.primal
-	if !e.form.Elementwise {
-		return op.refuse("prox with a step for each element", errNotSeparable)
-	}
-	if err := e.checkEach(dst, x, steps); err != nil {
+	return op.each(dst, x, nil, rule.Each{Wide: steps})
+}
+
+// ProxEach32 is ProxEach with float32 steps, which is faster for data of 32 bits.
+func (op *Operator[T]) ProxEach32(dst, x []T, steps []float32) error {
+	return op.each(dst, x, nil, rule.Each{Narrow: steps})
+}
+
+// ProxGradEach is ProxEach of the point x[i] − steps[i]·grad[i]: one update of an adaptive
+// method such as Adam. For a separable f it is one pass over memory.
+func (op *Operator[T]) ProxGradEach(dst, x, grad []T, steps []float64) error {
+	if err := op.primal.checkGradient(dst, grad); err != nil {
 		return err
 	}
-	s := rule.Steps{Scale: 1, Values: steps, Repeat: 1}
+	return op.each(dst, x, grad, rule.Each{Wide: steps})
+}
+
+// ProxGradEach32 is ProxGradEach with float32 steps, which is faster for data of 32 bits.
+func (op *Operator[T]) ProxGradEach32(dst, x, grad []T, steps []float32) error {
+	if err := op.primal.checkGradient(dst, grad); err != nil {
+		return err
+	}
+	return op.each(dst, x, grad, rule.Each{Narrow: steps})
+}
+
+func (op *Operator[T]) each(dst, x, grad []T, steps rule.Each) error {
+	e := &op.primal
+	if !e.form.TakesEach {
+		return op.refuse("prox with a step for each element", errNotSeparable)
+	}
+	if err := e.checkEach(dst, x, &steps); err != nil {
+		return err
+	}
 	if e.isShort() {
-		e.form.Prox(dst, x, 0, s)
+		e.form.ProxEach(dst, x, grad, 0, steps)
 		return nil
 	}
-	return e.run(&call[T]{kind: proxCall, dst: dst, x: x, steps: s})
+	return e.run(&call[T]{kind: eachCall, dst: dst, x: x, grad: grad, each: steps})
 }
 
 // ProxGrad sets dst to the prox of x − step·grad, where grad is the gradient in
@@ -227,7 +253,7 @@ func (op *Operator[T]) Certify(z, x []T, step float64) (Certificate, error) {
 var (
 	errNoValue       = registry.Unsupported("it needs a rule with a Value, or a set with a method Contains")
 	errNoDualValue   = registry.Unsupported("it needs a rule whose Conjugate has a Value")
-	errNotSeparable  = registry.Unsupported("it needs a sum over the elements, in a Euclidean or weighted space")
+	errNotSeparable  = registry.Unsupported("it needs a sum over the elements or over groups, in a Euclidean or weighted space")
 	errNoCertificate = registry.Unsupported("it needs penalty.Lp with P < 1, or a rule with Certify")
 )
 

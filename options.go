@@ -24,7 +24,7 @@ type settings struct {
 // frame, set, geometry or [Proximable] that has not declared itself Concurrent.
 func Workers(n int) Option { return func(s *settings) { s.workers = n } }
 
-// Unchecked skips the scan of the step slices of ProxBatch and ProxEach. A step
+// Unchecked skips the scan of the step slices of ProxBatch, ProxEach and the like. A step
 // in one that is not finite and positive then gives an unspecified result or a
 // panic. Single steps and lengths are still checked.
 func Unchecked() Option { return func(s *settings) { s.unchecked = true } }

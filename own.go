@@ -124,7 +124,7 @@ func (r *resolver[T]) operatorRule(op *Operator[T], in space.Space[T]) (registry
 	case op.ErrorBound() > r.tolerance:
 		return registry.Rule[T]{}, registry.Unsupported("it was built with a tolerance, and must be exact here")
 	}
-	r.fallible = r.fallible || op.primal.fallible
+	r.fallible, r.sharesItself = r.fallible || op.primal.fallible, r.sharesItself || op.sharesItself
 	return op.Rule(), r.count(op.depth, op.terms)
 }
 

@@ -30,6 +30,8 @@ type resolver[T kernels.Scalar] struct {
 	depth, deepest, terms int
 	// serial says that some functional or space so far must be called from one goroutine.
 	serial bool
+	// sharesItself says that some rule so far starts workers of its own.
+	sharesItself bool
 	// fallible says that some rule so far may panic with a failure.
 	fallible bool
 }

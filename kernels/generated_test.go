@@ -68,6 +68,9 @@ func generatedKernels[T generated.Scalar]() map[string]func(*kerneltest.Args[T])
 		"Orthant": func(a *kerneltest.Args[T]) {
 			generated.Orthant(a.Elements[0], a.Elements[1])
 		},
+		"Overshoot": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.Overshoot(a.Reals[0], a.Scalars[0], a.Scalars[1])
+		},
 		"ShiftBack": func(a *kerneltest.Args[T]) {
 			generated.ShiftBack(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3])
 		},
@@ -79,6 +82,9 @@ func generatedKernels[T generated.Scalar]() map[string]func(*kerneltest.Args[T])
 		},
 		"SoftThresholdWeighted": func(a *kerneltest.Args[T]) {
 			generated.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
+		},
+		"SubtractProduct": func(a *kerneltest.Args[T]) {
+			generated.SubtractProduct(a.Elements[0], a.Elements[1], a.Elements[2], a.Reals[3])
 		},
 		"SumModulus": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumModulus(a.Elements[0])

@@ -135,21 +135,36 @@ func (e *Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], fun
 		k.Grad, k.End = e.ProxGrad, math.MaxInt
 	}
 	oneStep := k.Prox
+	switch {
+	case indicator:
+		k.Each = func(dst, x []T, at int, _ kernels.Reals[T], t float64) { oneStep(dst, x, at, t) }
+	case isPlain:
+		k.Each = weighted
+	default:
+		k.Each = func(dst, x []T, at int, w kernels.Reals[T], t float64) {
+			memory, loan := scratch.Get[T](min(len(x), 4*rule.Block))
+			defer loan.Return()
+			for i := 0; i < len(x); i += len(memory) {
+				j := min(i+len(memory), len(x))
+				product := kernels.Parts(memory).Slice(0, j-i)
+				kernels.Multiply(product, w.Slice(i, j), strengths.Slice(at+i, at+j))
+				weighted(dst[i:j], x[i:j], at+i, product, t)
+			}
+		}
+	}
+	each := k.Each
 	prox := func(dst, x []T, at int, s rule.Steps) {
 		switch {
 		case s.Values == nil || indicator:
 			oneStep(dst, x, at, s.Scale)
 		case s.Repeat == 1 && isPlain && !kernels.IsNarrow[T]():
-			weighted(dst, x, at, vec.Narrow[T](s.Values), s.Scale)
+			each(dst, x, at, vec.Narrow[T](s.Values), s.Scale)
 		default:
 			memory, loan := scratch.Get[T](len(x))
 			defer loan.Return()
-			each := kernels.Parts(memory).Slice(0, len(x))
-			vec.Spread(each, s.Values, s.Repeat, s.Scale)
-			if !isPlain {
-				kernels.Multiply(each, each, strengths.Slice(at, at+len(x)))
-			}
-			weighted(dst, x, at, each, 1)
+			w := kernels.Parts(memory).Slice(0, len(x))
+			vec.Spread(w, s.Values, s.Repeat, s.Scale)
+			each(dst, x, at, w, 1)
 		}
 	}
 	return rule.New(rule.Shape[T]{Space: in, Elementwise: true}, prox, nil).WithKernel(k), e.value(w)

@@ -20,6 +20,11 @@ type Rule[T kernels.Scalar] struct {
 	// step scale·steps[k], or scale·steps[0] if that is the only one. It is
 	// worth having only where it beats a loop.
 	Batch func(dst, x []T, steps []float64, scale float64)
+	// Lanes takes the place of Batch for a rule that has more to offer for many points.
+	Lanes *Lanes[T]
+	// ProxEach is Prox with the step scale·steps[i] for element i, which is the prox at
+	// step 1 once the metric's weight i is divided by that.
+	ProxEach func(dst, x []T, steps []float64, scale float64)
 	// Conjugate returns the rule of (scale·f)*, for a scale > 0 and the space's
 	// inner product. Without it a convex f gets a conjugate prox from Moreau's
 	// identity, and no conjugate value. It may be called long after the builder.
@@ -59,10 +64,23 @@ type Rule[T kernels.Scalar] struct {
 	// exact prox, and the number of elements that are too near a tie to decide.
 	Certify func(z, x []T, step float64) (bound float64, undecided int)
 
-	// Form is how the library calls the rule. It is made from Prox, Value and Batch,
+	// Form is how the library calls the rule. It is made from the functions above,
 	// or from an [Elementwise]. Leave it as it is.
 	Form rule.Form[T]
 }
+
+// Lanes is a rule of many points at once, such as kernels with a point in each lane.
+// Every batch then goes through it, and so do the lines of prox.Along.
+type Lanes[T kernels.Scalar] struct {
+	// Prox is Rule.Batch of the points p.
+	Prox func(dst, x []T, p Points, steps []float64, scale float64)
+	// Value returns the sum of their values. It may be nil.
+	Value func(x []T, p Points) float64
+}
+
+// Points says where Count points lie in a slice. If Stride is 1 they are laid end to
+// end. Otherwise element i of point k is at i·Stride + k, and Count is at most Stride.
+type Points = rule.Points
 
 // Term is Scale·F, where Rule is what [Context.Resolve] returns for F.
 type Term[T kernels.Scalar] struct {

@@ -44,7 +44,7 @@ type Traits struct {
 	Restrict func(keep []int) Functional
 	// InMetric returns the functional that in the space with these weights is the
 	// function that f is in its Euclidean space. That is f itself, unless its
-	// definition uses the space's norm or inner product. A sum may have no exact prox there.
+	// definition uses the space's norm or inner product. It may have no exact prox there.
 	InMetric func(weights []float64) Functional
 	// Strengthen returns the member of f's family that a path takes at the strength s,
 	// if that is not s·f. For MCP it multiplies Lambda.

@@ -141,6 +141,10 @@ func (k *Kernel) Max(name string, term Expr) {
 	k.root(dag.Largest, name, 0, term)
 }
 
+// OwnWidth makes a kernel with no output slice compute in the width of its elements,
+// where otherwise it computes in float64.
+func (k *Kernel) OwnWidth() { k.graph.OwnFormat = true }
+
 // ZeroWhere promises that the output is +0 wherever c holds. Portable Go then
 // leaves those elements out, which pays if the formula is long and c is not.
 func (k *Kernel) ZeroWhere(c Cond) { k.graph.Zero = c.truth.node }

@@ -14,6 +14,15 @@ var addScaled = Template{
 	},
 }
 
+var subtractProduct = Template{
+	Name: "SubtractProduct",
+	Doc:  "sets dst[i] to y[i] − w[i]·x[i], with the product rounded.",
+	Body: func(k *Kernel) {
+		y, x, w := k.In("y"), k.In("x"), k.InReals("w")
+		k.Out("dst", Map2(y, x, func(y, x Expr) Expr { return Sub(y, Mul(w, x)) }))
+	},
+}
+
 var multiply = Template{
 	Name: "Multiply",
 	Doc:  "sets dst[i] to x[i]·y[i].",
@@ -125,6 +134,16 @@ var countOutside = Template{
 	},
 }
 
+var overshoot = Template{
+	Name: "Overshoot",
+	Doc:  "returns how far the x[i] go outside [lo, hi]: 0 if all are finite and none does, and NaN if any is.",
+	Body: func(k *Kernel) {
+		k.OwnWidth()
+		x, lo, hi := k.InReals("x"), k.Scalar("lo"), k.Scalar("hi")
+		k.Max("most", Abs(Sub(x, Clamp(x, lo, hi))))
+	},
+}
+
 var countBeyond = Template{
 	Name: "CountBeyond",
 	Doc:  "returns how many x[i] are NaN or have |x[i]| > t·w[i].",
@@ -134,7 +153,7 @@ var countBeyond = Template{
 	},
 }
 
-var vectorFamily = Family("vector", addScaled, multiply, divide, dampWeighted, shiftBack, softThresholdGrad)
+var vectorFamily = Family("vector", addScaled, subtractProduct, multiply, divide, dampWeighted, shiftBack, softThresholdGrad)
 
 var reductionFamily = Family("reduction", slices.Concat(inner, sumModulus, sumPower, move,
-	[]Template{maxModulus, countOutside, countBeyond})...)
+	[]Template{maxModulus, countOutside, overshoot, countBeyond})...)

@@ -30,11 +30,7 @@ func Complete[T kernels.Scalar](f registry.Rule[T], in space.Space[T]) (registry
 		if f.Form.IsSet() { // the traits are those of another function, or in another space
 			f.Traits, f.Terms, f.Constant = registry.Traits{}, nil, 0
 		}
-		var exact func(x []T, at int) float64
-		if value := f.Value; value != nil {
-			exact = func(x []T, _ int) float64 { return value(x) }
-		}
-		f = withForm(f, rule.Pointwise(rule.Shape[T]{Space: in}, f.Prox, f.Batch, nil).WithValue(exact, f.MinStep, f.MaxStep))
+		f = withForm(f, formOf(&f, in))
 	case f.Form.IsSet(): // by an Elementwise
 		f = withForm(f, f.Form)
 	default:
@@ -59,11 +55,26 @@ func Complete[T kernels.Scalar](f registry.Rule[T], in space.Space[T]) (registry
 	return f, nil
 }
 
+// formOf returns the form of a rule that is stated on whole points.
+func formOf[T kernels.Scalar](f *registry.Rule[T], in space.Space[T]) rule.Form[T] {
+	var exact func(x []T, at int) float64
+	if value := f.Value; value != nil {
+		exact = func(x []T, _ int) float64 { return value(x) }
+	}
+	var lanes *rule.Lanes[T]
+	if batch := f.Batch; f.Lanes != nil {
+		lanes = &rule.Lanes[T]{Prox: f.Lanes.Prox, Value: f.Lanes.Value, Strided: true}
+	} else if batch != nil {
+		lanes = &rule.Lanes[T]{Prox: func(dst, x []T, _ rule.Points, steps []float64, scale float64) { batch(dst, x, steps, scale) }}
+	}
+	return rule.Pointwise(rule.Shape[T]{Space: in}, f.Prox, nil, f.ProxEach, lanes).WithValue(exact, f.MinStep, f.MaxStep)
+}
+
 // combine returns what holds of any functional that is made of the operands, which
 // are at least one. The caller adds traits, and gives it a form with [define].
 func combine[T kernels.Scalar](operands ...registry.Rule[T]) registry.Rule[T] {
 	r := elementary(operands[0].Form.Space, 0)
-	r.Indicator, r.Form.Elementwise = true, true
+	r.Indicator, r.Form.Elementwise, r.Form.TakesEach = true, true, true
 	for i := range operands {
 		f := &operands[i]
 		r.Convex, r.Indicator = r.Convex && f.Convex, r.Indicator && f.Indicator
@@ -71,6 +82,7 @@ func combine[T kernels.Scalar](operands ...registry.Rule[T]) registry.Rule[T] {
 		r.Cost, r.Divides = r.Cost+f.Cost, r.Divides || f.Divides
 		r.MinStep, r.MaxStep = max(r.MinStep, f.MinStep), min(r.MaxStep, f.MaxStep)
 		r.Form.Elementwise = r.Form.Elementwise && f.Form.Elementwise
+		r.Form.TakesEach = r.Form.TakesEach && f.Form.TakesEach
 		r.Form.HasValue = r.Form.HasValue && f.Form.HasValue
 		r.Form.Roundings = max(r.Form.Roundings, f.Form.Roundings)
 	}
@@ -94,7 +106,7 @@ func define[T kernels.Scalar](r registry.Rule[T], prox rule.ProxFunc[T], value r
 }
 
 func withForm[T kernels.Scalar](r registry.Rule[T], form rule.Form[T]) registry.Rule[T] {
-	r.Form, r.Batch = form, nil
+	r.Form, r.Batch, r.Lanes, r.ProxEach = form, nil, nil, nil
 	r.Form.Nonconvex = !r.Convex
 	r.Prox, r.Value = r.Form.Whole()
 	return r

@@ -89,7 +89,7 @@ func Compose[T kernels.Scalar](f registry.Rule[T], a *Frame[T]) registry.Rule[T]
 		})
 	}
 	inner := f.Form
-	return withForm(r, rule.Pointwise(r.Form.Shape, func(dst, x []T, step float64) { a.prox(dst, x, &inner, step) }, nil,
+	return withForm(r, rule.Pointwise(r.Form.Shape, func(dst, x []T, step float64) { a.prox(dst, x, &inner, step) },
 		func(x []T, _ int, noise []float64) float64 {
 			y, loan := scratch.Get[T](a.Range.Len())
 			defer loan.Return()
@@ -97,7 +97,7 @@ func Compose[T kernels.Scalar](f registry.Rule[T], a *Frame[T]) registry.Rule[T]
 			noise, noiseLoan := a.noise(y, x, noise)
 			defer noiseLoan.Return()
 			return inner.ValueNear(y, 0, noise)
-		}))
+		}, nil, nil))
 }
 
 func (a *Frame[T]) isSquare() bool { return a.Domain.Len() == a.Range.Len() }

@@ -100,12 +100,12 @@ func sumConjugate[T kernels.Scalar](f, g, sum registry.Rule[T]) func(scale float
 			if err != nil {
 				return second, err
 			}
-			return dualBall(combine(f, first, second), func(dst, p []T, at int, _ rule.Steps) {
+			return dualBall(combine(f, first, second), func(dst, p []T, at int, steps rule.Steps) {
 				z, loan := scratch.Get[T](len(p))
 				defer loan.Return()
-				f.Form.Prox(z, p, at, rule.Step(s))
-				second.Form.Prox(z, z, at, rule.Step(1))
-				first.Form.Prox(dst, p, at, rule.Step(1))
+				f.Form.Prox(z, p, at, steps.At(s))
+				second.Form.Prox(z, z, at, steps.At(1))
+				first.Form.Prox(dst, p, at, steps.At(1))
 				vec.AddScaled(dst, dst, z, 1)
 			}, sum, s), nil
 		})
@@ -118,7 +118,7 @@ func sumConjugate[T kernels.Scalar](f, g, sum registry.Rule[T]) func(scale float
 func dualBall[T kernels.Scalar](r registry.Rule[T], project rule.ProxFunc[T], f registry.Rule[T], s float64) registry.Rule[T] {
 	r.Indicator, r.Divides, r.MinStep, r.MaxStep, r.Form.Roundings = true, false, 0, math.MaxFloat64, 0
 	primal, in := f.Form, f.Form.Space
-	r.Form.Elementwise = primal.Elementwise
+	r.Form.Elementwise, r.Form.TakesEach = primal.Elementwise, false
 	rounding, spacing := 8*vec.Epsilon[T](), -4*vec.Floor[T](-math.SmallestNonzeroFloat64)
 	return withForm(r, rule.New(r.Form.Shape, project, nil).WithValue(func(p []T, at int) float64 {
 		miss, loan := scratch.Get[T](len(p))
@@ -201,5 +201,5 @@ func distanceConjugate[T kernels.Scalar](set registry.Rule[T], s float64) (regis
 			vec.Divide(dst, dst, norm)
 			vec.Divide(dst, dst, 1/s)
 		}
-	}, nil, nil)), nil
+	}, nil, nil, nil)), nil
 }

@@ -226,6 +226,8 @@ func shorten(step, curvature float64) float64 {
 func sumOf[T kernels.Scalar](f, g registry.Rule[T], prox rule.ProxFunc[T]) registry.Rule[T] {
 	r := combine(f, g)
 	r.Traits = summedTraits(f.Traits, g.Traits)
+	// Unequal steps are a change of metric, which only the rules for a separable f survive.
+	r.Form.TakesEach = r.Form.TakesEach && f.Separable
 	a, b := constraintOf(f), constraintOf(g)
 	switch {
 	case r.Indicator:

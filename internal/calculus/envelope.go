@@ -39,7 +39,7 @@ func Envelope[T kernels.Scalar](f registry.Rule[T], mu float64) (registry.Rule[T
 	}, func(x []T, at int, _ []float64) (value float64) {
 		z, loan := scratch.Get[T](len(x))
 		defer loan.Return()
-		inner.Prox(z, x, at, rule.Step(mu))
+		inner.Prox(z, x, at, rule.Steps{Scale: mu, Batch: len(x) > inner.Space.Len()})
 		if !isSet {
 			value = inner.Value(z, at)
 		}
@@ -75,9 +75,9 @@ func Distance[T kernels.Scalar](set registry.Rule[T]) registry.Rule[T] {
 			vec.Divide(z, z, distance)
 			vec.AddScaled(dst, x, z, step)
 		}
-	}, nil, func(x []T, _ int, _ []float64) float64 {
+	}, func(x []T, _ int, _ []float64) float64 {
 		z, loan := scratch.Get[T](len(x))
 		defer loan.Return()
 		return project(z, x)
-	}))
+	}, nil, nil))
 }

@@ -60,8 +60,8 @@ func plusL1[T kernels.Scalar](f, l1 registry.Rule[T]) (registry.Rule[T], error) 
 	r.Cost += f.Cost
 	// What that prox takes away is p, clipped to what each of the two takes away.
 	r.Conjugate = conjugateVia(f, func(dual registry.Rule[T], scale float64) (registry.Rule[T], error) {
-		return dualBall(combine(dual, dual), func(dst, p []T, _ int, _ rule.Steps) {
-			shift, hi, lo, loan := bracket(&dual.Form, p, rule.Step(scale))
+		return dualBall(combine(dual, dual), func(dst, p []T, _ int, s rule.Steps) {
+			shift, hi, lo, loan := bracket(&dual.Form, p, s.At(scale))
 			defer loan.Return()
 			vec.AddScaled(lo, lo, shift, -1)
 			vec.AddScaled(hi, hi, shift, 1)

@@ -66,7 +66,7 @@ func (s *product[T]) prox(dst, x []T, at int, all rule.Steps) {
 		case all.Repeat == 1:
 			own.Values = all.Values[i:j]
 		default:
-			own = rule.Step(all.Scale * all.Values[i/n])
+			own = all.At(all.Scale * all.Values[i/n])
 		}
 		s.forms[k].Prox(dst[i:j], x[i:j], index-start, own)
 		i = j
@@ -74,6 +74,13 @@ func (s *product[T]) prox(dst, x []T, at int, all rule.Steps) {
 }
 
 func (s *product[T]) value(x []T, at int, noise []float64) (sum float64) {
+	n := s.ends[len(s.ends)-1]
+	if at > 0 {
+		at %= n
+	}
+	for ; len(x) > n-at; x, at, noise = x[n-at:], 0, rule.Part(noise, n-at, len(x)) {
+		sum += s.value(x[:n-at], at, rule.Part(noise, 0, n-at))
+	}
 	// A factor with no elements may still have a constant. It goes with the run that
 	// holds the element before it, or with the first.
 	k, start := 0, 0

@@ -3,9 +3,25 @@
 package parallel
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
+
+// share is the nanoseconds of work that pay for starting one more worker.
+const share = 60_000
+
+// Workers returns how many workers it pays to have for so many nanoseconds of work, up
+// to a limit for which 0 stands for GOMAXPROCS.
+func Workers(nanoseconds float64, limit int) int {
+	if nanoseconds < 2*share || limit == 1 {
+		return 1
+	}
+	if limit == 0 {
+		limit = runtime.GOMAXPROCS(0)
+	}
+	return int(min(nanoseconds/share, float64(limit)))
+}
 
 // Task is work in chunks that are independent of each other.
 type Task interface{ Do(chunk int) }

@@ -9,7 +9,6 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/space"
 )
@@ -32,8 +31,8 @@ func Span(n int) int {
 // and otherwise whole points.
 type ProxFunc[T kernels.Scalar] func(dst, x []T, at int, s Steps)
 
-// ValueFunc returns the terms of f for a piece within one point. The noise is that
-// of [Form.ValueNear].
+// ValueFunc returns the terms of f for a piece as ProxFunc gets it, which goes past the
+// end of a point only in a Euclidean space. The noise is that of [Form.ValueNear].
 type ValueFunc[T kernels.Scalar] func(x []T, at int, noise []float64) float64
 
 // Shape is what a form inherits from the forms that it is made of.
@@ -41,6 +40,8 @@ type Shape[T kernels.Scalar] struct {
 	Space space.Space[T]
 	// Elementwise says that a run may start and end anywhere in a point.
 	Elementwise bool
+	// TakesEach says that there may be a step for each element, as if it is Elementwise.
+	TakesEach bool
 	// HasValue says that Value may be called.
 	HasValue bool
 	// Roundings counts the changes of variable that round an argument on its way
@@ -62,6 +63,9 @@ type Form[T kernels.Scalar] struct {
 	// span bounds at + len(x) in a call of prox.
 	span   int
 	kernel Kernel[T]
+	// onePoint says that value takes no more than that. Lanes may then take many.
+	onePoint bool
+	lanes    *Lanes[T]
 	// whole identifies the functions that Whole returned.
 	whole [2]unsafe.Pointer
 }
@@ -71,7 +75,9 @@ type Form[T kernels.Scalar] struct {
 type Kernel[T kernels.Scalar] struct {
 	Prox func(dst, x []T, at int, t float64)
 	// Grad, if set, is Prox of x − step·grad, and the same at every index.
-	Grad     func(dst, x, grad []T, step, t float64)
+	Grad func(dst, x, grad []T, step, t float64)
+	// Each, if set, is Prox with t·w[i] for element i, where those are from Min to Max.
+	Each     func(dst, x []T, at int, w kernels.Reals[T], t float64)
 	Min, Max float64
 	// End bounds at + len(x).
 	End int
@@ -79,32 +85,8 @@ type Kernel[T kernels.Scalar] struct {
 
 // New returns the form with the given functions. It ignores value unless HasValue is set.
 func New[T kernels.Scalar](shape Shape[T], prox ProxFunc[T], value ValueFunc[T]) Form[T] {
+	shape.TakesEach = shape.TakesEach || shape.Elementwise
 	return Form[T]{Shape: shape, prox: prox, value: value, scale: 1, span: Span(shape.Space.Len())}
-}
-
-var one = []float64{1}
-
-// Pointwise returns the form of a prox that takes one whole point. If batch is not
-// nil, it takes the place of a loop over several.
-func Pointwise[T kernels.Scalar](shape Shape[T], prox func(dst, x []T, step float64),
-	batch func(dst, x []T, steps []float64, scale float64), value ValueFunc[T],
-) Form[T] {
-	n := shape.Space.Len()
-	shape.Elementwise = false
-	f := New(shape, func(dst, x []T, _ int, s Steps) {
-		if s.Values == nil {
-			s.Values = one
-		}
-		if batch != nil && len(x) > n {
-			batch(dst, x, s.Values, s.Scale)
-			return
-		}
-		for i, k, last := 0, 0, len(s.Values)-1; i < len(x); i, k = i+n, k+1 {
-			prox(dst[i:i+n], x[i:i+n], Positive(s.Scale*s.Values[min(k, last)]))
-		}
-	}, value)
-	f.span = math.MaxInt
-	return f.WithKernel(Kernel[T]{Prox: func(dst, x []T, _ int, t float64) { prox(dst, x, t) }, Max: math.MaxFloat64, End: n})
 }
 
 // WithKernel returns f with a kernel.
@@ -155,94 +137,4 @@ func (f Form[T]) Scaled(c float64) Form[T] {
 func (f Form[T]) Raised(c float64) Form[T] {
 	f.constant += c
 	return f
-}
-
-// shortPoint is the length up to which points with their own steps share the calls
-// of an elementwise form.
-const shortPoint = 32
-
-// Prox sets dst to the prox of a run. The run starts at element at of a point, and
-// may go on through any number of points. Unless f is elementwise it is whole points.
-func (f *Form[T]) Prox(dst, x []T, at int, s Steps) {
-	s.Scale *= f.scale
-	switch k := &f.kernel; {
-	case s.Values == nil && k.takes(s.Scale) && len(x) <= k.End-at:
-		k.Prox(dst, x, at, s.Scale)
-	case s.Values == nil:
-		f.inPieces(dst, x, at, Step(Positive(s.Scale)))
-	case len(s.Values) == 1 || f.Elementwise && s.Repeat > shortPoint:
-		// Each step serves enough elements for a call of its own.
-		i := 0
-		for index, step := range s.Values {
-			j := i + s.Repeat - at
-			if index == len(s.Values)-1 {
-				j = len(x)
-			}
-			if t := s.Scale * step; k.takes(t) {
-				k.Prox(dst[i:j], x[i:j], at, t)
-			} else {
-				f.inPieces(dst[i:j], x[i:j], at, Step(Positive(t)))
-			}
-			i, at = j, 0
-		}
-	default:
-		f.inPieces(dst, x, at, s)
-	}
-}
-
-func (k *Kernel[T]) takes(t float64) bool { return t >= k.Min && t <= k.Max && t > 0 }
-
-// inPieces cuts a run into the pieces that the functions of f take.
-func (f *Form[T]) inPieces(dst, x []T, at int, s Steps) {
-	direct := s.Values == nil && f.kernel.takes(s.Scale) && f.kernel.End >= f.span
-	for own := s; len(x) > 0; {
-		size := min(len(x), f.span-at)
-		if f.Elementwise && !direct {
-			size = min(size, Block)
-		}
-		if s.Values != nil {
-			count := size
-			if s.Repeat > 1 {
-				count /= s.Repeat
-			}
-			own.Values, s.Values = s.Values[:count], s.Values[count:]
-		}
-		if direct {
-			f.kernel.Prox(dst[:size], x[:size], at, s.Scale)
-		} else {
-			f.prox(dst[:size], x[:size], at, own)
-		}
-		if dst, x, at = dst[size:], x[size:], at+size; at == f.span {
-			at = 0
-		}
-	}
-}
-
-// CacheBlock returns how many elements of a run to pass through several kernels in
-// turn: 8 KiB of them, or all if f needs whole points.
-func (f *Form[T]) CacheBlock() int {
-	if f.Elementwise {
-		return 8192 / int(unsafe.Sizeof(T(0)))
-	}
-	return f.Space.Len()
-}
-
-// ProxGrad sets dst to the prox of x − step·grad, for a run within one point.
-func (f *Form[T]) ProxGrad(dst, x, grad []T, at int, step float64) {
-	k, t := &f.kernel, f.scale*step
-	direct := k.takes(t)
-	if direct && k.Grad != nil && vec.Fits[T](step) {
-		k.Grad(dst, x, grad, step, t)
-		return
-	}
-	// Only dst need stay in cache here, and longer blocks suit the prefetcher.
-	for i, size := 0, 2*f.CacheBlock(); i < len(x); i += size {
-		j := min(i+size, len(x))
-		z := dst[i:j]
-		if vec.AddScaled(z, x[i:j], grad[i:j], -step); direct {
-			k.Prox(z, z, at+i, t)
-		} else {
-			f.Prox(z, z, at+i, Step(step))
-		}
-	}
 }

@@ -15,10 +15,16 @@ type Steps struct {
 	Scale  float64
 	Values []float64
 	Repeat int
+	// Batch says that the points are among others. They then all take the same code,
+	// however the run was cut, so that a result does not depend on its place.
+	Batch bool
 }
 
 // Step returns the same step for every element.
 func Step(step float64) Steps { return Steps{Scale: step} }
+
+// At returns one step for all elements, for the same points as s.
+func (s Steps) At(step float64) Steps { return Steps{Scale: step, Batch: s.Batch} }
 
 // Times returns the steps multiplied by c.
 func (s Steps) Times(c float64) Steps {
@@ -29,13 +35,13 @@ func (s Steps) Times(c float64) Steps {
 // Map returns f of each step, and the loan of their memory.
 func (s Steps) Map(f func(step float64) float64) (Steps, *scratch.Loan) {
 	if s.Values == nil {
-		return Step(f(s.Scale)), nil
+		return s.At(f(s.Scale)), nil
 	}
 	values, loan := scratch.Get[float64](len(s.Values))
 	for i, v := range s.Values {
 		values[i] = f(s.Scale * v)
 	}
-	return Steps{1, values, s.Repeat}, loan
+	return Steps{1, values, s.Repeat, s.Batch}, loan
 }
 
 // Positive returns step, or the nearest number that is finite and positive.

@@ -9,14 +9,14 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-// Value returns the terms of f for a run within one point.
+// Value returns the terms of f for a run, as [Form.Prox] takes it.
 //
 // The argument of f(x − b) or f(Ax) is rounded, which could take a prox out of the
 // domain, or turn its zeros into noise that ℓ0 would count. Where that may have
 // happened, the value is that at a point which rounding cannot tell from x.
 func (f *Form[T]) Value(x []T, at int) float64 {
 	// A single translation keeps zeros: b + 0 − b is 0.
-	if !f.Nonconvex || f.Roundings == 1 {
+	if !f.Nonconvex || f.Roundings < 2 {
 		if value := f.ValueNear(x, at, nil); f.Roundings == 0 || !math.IsInf(value, 1) {
 			return value
 		}
@@ -30,35 +30,51 @@ func (f *Form[T]) Value(x []T, at int) float64 {
 // ValueNear is Value where each x[i] may be in error by noise[i], which it leaves
 // as it is. Nil noise asks for the value with no allowance for rounding at all.
 func (f *Form[T]) ValueNear(x []T, at int, noise []float64) (sum float64) {
-	for i := 0; i == 0 || i < len(x); i += Block {
-		piece := x
-		if f.Elementwise {
-			piece = x[i:min(i+Block, len(x))]
+	n, starts := f.Space.Len(), 0
+	switch {
+	case at+len(x) <= n && (len(x) <= Block || !f.Elementwise):
+		if sum = f.valueOfPiece(x, at, noise); at == 0 {
+			starts = 1
 		}
-		switch {
-		case f.exact == nil:
-			sum += f.value(piece, at+i, Part(noise, i, i+len(piece)))
-		case noise == nil:
-			sum += f.exact(piece, at+i)
-		default:
-			sum += f.forgiving(piece, at+i, noise[i:i+len(piece)])
+	case f.lanes != nil && f.lanes.Value != nil && noise == nil:
+		starts = len(x) / n
+		sum = f.lanes.Value(x, Points{starts, 1})
+	default:
+		starts = (at+len(x)+n-1)/n - (at+n-1)/n
+		end := Span(n)
+		if f.onePoint || f.exact != nil && !f.Elementwise || !f.Space.IsDiagonal() || f.Space.Weights() != nil {
+			end = n
 		}
-		if !f.Elementwise {
-			break
+		for i, at := 0, at%end; i < len(x); {
+			size := min(len(x)-i, end-at)
+			if f.Elementwise {
+				size = min(size, Block)
+			}
+			sum += f.valueOfPiece(x[i:i+size], at, Part(noise, i, i+size))
+			if i, at = i+size, at+size; at == end {
+				at = 0
+			}
 		}
 	}
-	if sum *= f.scale; at == 0 {
-		sum += f.constant
-	}
-	return sum
+	return f.scale*sum + float64(starts)*f.constant
 }
 
-// Part returns noise[i:j], or nil if noise is.
-func Part(noise []float64, i, j int) []float64 {
-	if noise == nil {
+func (f *Form[T]) valueOfPiece(x []T, at int, noise []float64) float64 {
+	switch {
+	case f.exact == nil:
+		return f.value(x, at, noise)
+	case noise == nil:
+		return f.exact(x, at)
+	}
+	return f.forgiving(x, at, noise)
+}
+
+// Part returns x[i:j], or nil if x is.
+func Part[E any](x []E, i, j int) []E {
+	if x == nil {
 		return nil
 	}
-	return noise[i:j]
+	return x[i:j]
 }
 
 // Modulus returns |x[i]|.

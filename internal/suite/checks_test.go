@@ -184,7 +184,7 @@ func (s *subject[T, W]) checkBatch() {
 
 func (s *subject[T, W]) checkEach() {
 	x, z, steps := s.points(1, 4), make([]T, s.n), make([]float64, s.n)
-	choices := []float64{s.step(), s.step(), s.step()}
+	choices := []float64{float64(float32(s.step())), float64(float32(s.step())), float64(float32(s.step()))}
 	for i := range steps {
 		steps[i] = choices[i%3]
 	}
@@ -207,6 +207,20 @@ func (s *subject[T, W]) checkEach() {
 		}
 	}
 	s.near("ProxEach", z, want, s.rounding()*(4+largest(want)))
+	// The other three calls are this one, to the rounding of the steps and of the gradient step.
+	narrow, grad, other := make([]float32, s.n), s.points(1, 1), make([]T, s.n)
+	moved := toComplex(x)
+	for i, g := range toComplex(grad) {
+		narrow[i] = float32(steps[i])
+		moved[i] += complex(steps[i], 0) * g
+	}
+	tolerance := s.rounding() * (4 + largest(moved) + largest(want))
+	s.must(s.op.ProxEach32(other, x, narrow))
+	s.near("ProxEach32", other, want, tolerance)
+	s.must(s.op.ProxGradEach(other, fromComplex[T](moved), grad, steps))
+	s.near("ProxGradEach", other, want, tolerance)
+	s.must(s.op.ProxGradEach32(grad, fromComplex[T](moved), grad, narrow))
+	s.near("ProxGradEach32", grad, want, tolerance)
 	s.must(s.op.ProxEach(x, x, steps))
 	s.near("ProxEach in place", x, toComplex(z), 0)
 }

@@ -28,7 +28,12 @@ type reference struct {
 }
 
 func TestReferenceAnswers(t *testing.T) {
-	text, err := os.ReadFile("../../testdata/operators.json")
+	t.Run("operators", func(t *testing.T) { checkReferences(t, "operators.json") })
+	t.Run("along", func(t *testing.T) { checkReferences(t, "along.json") })
+}
+
+func checkReferences(t *testing.T, file string) {
+	text, err := os.ReadFile("../../testdata/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,9 +105,11 @@ var parsers = map[string]func(t *testing.T, fields []byte) prox.Functional{}
 // parse reads a functional written as {"Name": fields}.
 func parse[T kernels.Scalar](t *testing.T, text []byte) prox.Functional {
 	type wrapper struct {
-		F json.RawMessage
-		C float64
-		B []float64
+		F     json.RawMessage
+		C     float64
+		B     []float64
+		Axis  int
+		Shape []int
 	}
 	for name, fields := range decode[map[string]json.RawMessage](t, text) {
 		switch name {
@@ -112,6 +119,9 @@ func parse[T kernels.Scalar](t *testing.T, text []byte) prox.Functional {
 		case "Translate":
 			w := decode[wrapper](t, fields)
 			return prox.Translate(parse[T](t, w.F), fromComplex[T](join(w.B, nil)))
+		case "Along":
+			w := decode[wrapper](t, fields)
+			return prox.Along(parse[T](t, w.F), w.Axis, w.Shape...)
 		case "Sum":
 			var terms []prox.Functional
 			for _, term := range decode[[]json.RawMessage](t, fields) {

@@ -69,8 +69,8 @@ func (s *subject[T, W]) checkTraits(point []T) {
 	}
 	if weights := uniform(s.random, s.n, 0.3, 4); rule.InMetric != nil && rule.InMetric(weights) != nil {
 		W := spaceOf[T](s.T, weighted, weights)
-		// In another metric a ridge no longer folds into the other terms of a sum.
-		if _, err := prox.New(rule.InMetric(weights), W); !strings.Contains(s.name, "square") || !errors.Is(err, errors.ErrUnsupported) {
+		// In another metric a ridge no longer folds into the other terms of a sum, and SLOPE is real.
+		if _, err := prox.New(rule.InMetric(weights), W); !strings.Contains(s.name, "square") && !kernels.IsComplex[T]() || !errors.Is(err, errors.ErrUnsupported) {
 			for _, y := range [][]T{point, s.points(1, 4)} {
 				same("InMetric", valueOf(rule.InMetric(weights), W, toComplex(y)), s.valueOf(y))
 			}

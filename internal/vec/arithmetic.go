@@ -60,7 +60,8 @@ func Largest[T kernels.Scalar](x []T) float64 {
 	return kernels.MaxModulus(kernels.View[float64](x))
 }
 
-// Within reports whether every value is in [lo, hi].
-func Within(values []float64, lo, hi float64) bool {
-	return kernels.CountOutside(kernels.Parts(values), lo, hi) == 0
+// Within reports whether every value is finite and in [lo, hi].
+func Within[F float32 | float64](values []F, lo, hi float64) bool {
+	lo, hi = -Floor[F](-lo), Floor[F](hi)
+	return len(values) == 0 || lo <= hi && kernels.Overshoot(kernels.Parts(values), lo, hi) == 0
 }

@@ -22,6 +22,9 @@ func lpNEON(dstArg *complex128, xArg *complex128, n int, FloorArg float64, Centr
 func lpWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, CentreArg float64, CentreExpArg float64, FloorArg float64, RateHiArg float64, OffsetArg float64, RateArg float64, RateLoArg float64, RatioArg float64, RootsArg int, MidArg float64, SeriesArg []float64)
 
 //go:noescape
+func subtractProductNEON(dstArg *complex128, yArg *complex128, xArg *complex128, wArg *float64, n int, stream bool)
+
+//go:noescape
 func dampWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool)
 
 //go:noescape

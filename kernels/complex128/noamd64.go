@@ -51,6 +51,14 @@ func lpWeightedAVX2(dstArg *complex128, xArg *complex128, wArg *float64, n int, 
 	panic("unreachable")
 }
 
+func subtractProductAVX512(dstArg *complex128, yArg *complex128, xArg *complex128, wArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func subtractProductAVX2(dstArg *complex128, yArg *complex128, xArg *complex128, wArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dampWeightedAVX512(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }

@@ -27,6 +27,10 @@ func lpWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, 
 	panic("unreachable")
 }
 
+func subtractProductNEON(dstArg *complex128, yArg *complex128, xArg *complex128, wArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dampWeightedNEON(dstArg *complex128, xArg *complex128, wArg *float64, n int, tArg float64, stream bool) {
 	panic("unreachable")
 }

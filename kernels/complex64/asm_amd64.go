@@ -40,6 +40,12 @@ func lpWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, 
 func lpWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 
 //go:noescape
+func subtractProductAVX512(dstArg *complex64, yArg *complex64, xArg *complex64, wArg *float32, n int, stream bool)
+
+//go:noescape
+func subtractProductAVX2(dstArg *complex64, yArg *complex64, xArg *complex64, wArg *float32, n int, stream bool)
+
+//go:noescape
 func dampWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape

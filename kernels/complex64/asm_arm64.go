@@ -22,6 +22,9 @@ func lpNEON(dstArg *complex64, xArg *complex64, n int, FloorArg float32, CentreA
 func lpWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, CentreArg float32, CentreExpArg float32, FloorArg float32, RateHiArg float32, OffsetArg float32, RateArg float32, RateLoArg float32, RatioArg float32, RootsArg int, MidArg float32, SeriesArg []float32)
 
 //go:noescape
+func subtractProductNEON(dstArg *complex64, yArg *complex64, xArg *complex64, wArg *float32, n int, stream bool)
+
+//go:noescape
 func dampWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool)
 
 //go:noescape

@@ -51,6 +51,14 @@ func lpWeightedAVX2(dstArg *complex64, xArg *complex64, wArg *float32, n int, Ce
 	panic("unreachable")
 }
 
+func subtractProductAVX512(dstArg *complex64, yArg *complex64, xArg *complex64, wArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func subtractProductAVX2(dstArg *complex64, yArg *complex64, xArg *complex64, wArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dampWeightedAVX512(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool) {
 	panic("unreachable")
 }

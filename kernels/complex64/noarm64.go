@@ -27,6 +27,10 @@ func lpWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, Ce
 	panic("unreachable")
 }
 
+func subtractProductNEON(dstArg *complex64, yArg *complex64, xArg *complex64, wArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func dampWeightedNEON(dstArg *complex64, xArg *complex64, wArg *float32, n int, tArg float32, stream bool) {
 	panic("unreachable")
 }

@@ -58,6 +58,12 @@ func addScaledAVX512(dstArg *float32, yArg *float32, xArg *float32, n int, aArg 
 func addScaledAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, aArg float32, stream bool)
 
 //go:noescape
+func subtractProductAVX512(dstArg *float32, yArg *float32, xArg *float32, wArg *float32, n int, stream bool)
+
+//go:noescape
+func subtractProductAVX2(dstArg *float32, yArg *float32, xArg *float32, wArg *float32, n int, stream bool)
+
+//go:noescape
 func multiplyAVX512(dstArg *float32, xArg *float32, yArg *float32, n int, stream bool)
 
 //go:noescape
@@ -146,6 +152,12 @@ func countOutsideAVX512(xArg *float32, n int, loArg float64, hiArg float64) (cou
 
 //go:noescape
 func countOutsideAVX2(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64)
+
+//go:noescape
+func overshootAVX512(xArg *float32, n int, hiArg float32, loArg float32) (mostArg float64)
+
+//go:noescape
+func overshootAVX2(xArg *float32, n int, hiArg float32, loArg float32) (mostArg float64)
 
 //go:noescape
 func countBeyondAVX512(xArg *float32, wArg *float32, n int, tArg float64) (countArg float64)

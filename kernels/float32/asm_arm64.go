@@ -31,6 +31,9 @@ func lpWeightedNEON(dstArg *float32, xArg *float32, wArg *float32, n int, Centre
 func addScaledNEON(dstArg *float32, yArg *float32, xArg *float32, n int, aArg float32, stream bool)
 
 //go:noescape
+func subtractProductNEON(dstArg *float32, yArg *float32, xArg *float32, wArg *float32, n int, stream bool)
+
+//go:noescape
 func multiplyNEON(dstArg *float32, xArg *float32, yArg *float32, n int, stream bool)
 
 //go:noescape
@@ -74,6 +77,9 @@ func maxModulusNEON(xArg *float32, n int) (largestArg float64)
 
 //go:noescape
 func countOutsideNEON(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64)
+
+//go:noescape
+func overshootNEON(xArg *float32, n int, hiArg float32, loArg float32) (mostArg float64)
 
 //go:noescape
 func countBeyondNEON(xArg *float32, wArg *float32, n int, tArg float64) (countArg float64)

@@ -75,6 +75,14 @@ func addScaledAVX2(dstArg *float32, yArg *float32, xArg *float32, n int, aArg fl
 	panic("unreachable")
 }
 
+func subtractProductAVX512(dstArg *float32, yArg *float32, xArg *float32, wArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
+func subtractProductAVX2(dstArg *float32, yArg *float32, xArg *float32, wArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func multiplyAVX512(dstArg *float32, xArg *float32, yArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
@@ -192,6 +200,14 @@ func countOutsideAVX512(xArg *float32, n int, loArg float64, hiArg float64) (cou
 }
 
 func countOutsideAVX2(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func overshootAVX512(xArg *float32, n int, hiArg float32, loArg float32) (mostArg float64) {
+	panic("unreachable")
+}
+
+func overshootAVX2(xArg *float32, n int, hiArg float32, loArg float32) (mostArg float64) {
 	panic("unreachable")
 }
 

@@ -39,6 +39,10 @@ func addScaledNEON(dstArg *float32, yArg *float32, xArg *float32, n int, aArg fl
 	panic("unreachable")
 }
 
+func subtractProductNEON(dstArg *float32, yArg *float32, xArg *float32, wArg *float32, n int, stream bool) {
+	panic("unreachable")
+}
+
 func multiplyNEON(dstArg *float32, xArg *float32, yArg *float32, n int, stream bool) {
 	panic("unreachable")
 }
@@ -96,6 +100,10 @@ func maxModulusNEON(xArg *float32, n int) (largestArg float64) {
 }
 
 func countOutsideNEON(xArg *float32, n int, loArg float64, hiArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func overshootNEON(xArg *float32, n int, hiArg float32, loArg float32) (mostArg float64) {
 	panic("unreachable")
 }
 

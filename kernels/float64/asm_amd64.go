@@ -58,6 +58,12 @@ func addScaledAVX512(dstArg *float64, yArg *float64, xArg *float64, n int, aArg 
 func addScaledAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape
+func subtractProductAVX512(dstArg *float64, yArg *float64, xArg *float64, wArg *float64, n int, stream bool)
+
+//go:noescape
+func subtractProductAVX2(dstArg *float64, yArg *float64, xArg *float64, wArg *float64, n int, stream bool)
+
+//go:noescape
 func multiplyAVX512(dstArg *float64, xArg *float64, yArg *float64, n int, stream bool)
 
 //go:noescape
@@ -146,6 +152,12 @@ func countOutsideAVX512(xArg *float64, n int, loArg float64, hiArg float64) (cou
 
 //go:noescape
 func countOutsideAVX2(xArg *float64, n int, loArg float64, hiArg float64) (countArg float64)
+
+//go:noescape
+func overshootAVX512(xArg *float64, n int, hiArg float64, loArg float64) (mostArg float64)
+
+//go:noescape
+func overshootAVX2(xArg *float64, n int, hiArg float64, loArg float64) (mostArg float64)
 
 //go:noescape
 func countBeyondAVX512(xArg *float64, wArg *float64, n int, tArg float64) (countArg float64)

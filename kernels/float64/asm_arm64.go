@@ -31,6 +31,9 @@ func lpWeightedNEON(dstArg *float64, xArg *float64, wArg *float64, n int, Centre
 func addScaledNEON(dstArg *float64, yArg *float64, xArg *float64, n int, aArg float64, stream bool)
 
 //go:noescape
+func subtractProductNEON(dstArg *float64, yArg *float64, xArg *float64, wArg *float64, n int, stream bool)
+
+//go:noescape
 func multiplyNEON(dstArg *float64, xArg *float64, yArg *float64, n int, stream bool)
 
 //go:noescape
@@ -74,6 +77,9 @@ func maxModulusNEON(xArg *float64, n int) (largestArg float64)
 
 //go:noescape
 func countOutsideNEON(xArg *float64, n int, loArg float64, hiArg float64) (countArg float64)
+
+//go:noescape
+func overshootNEON(xArg *float64, n int, hiArg float64, loArg float64) (mostArg float64)
 
 //go:noescape
 func countBeyondNEON(xArg *float64, wArg *float64, n int, tArg float64) (countArg float64)

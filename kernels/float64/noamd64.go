@@ -75,6 +75,14 @@ func addScaledAVX2(dstArg *float64, yArg *float64, xArg *float64, n int, aArg fl
 	panic("unreachable")
 }
 
+func subtractProductAVX512(dstArg *float64, yArg *float64, xArg *float64, wArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
+func subtractProductAVX2(dstArg *float64, yArg *float64, xArg *float64, wArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func multiplyAVX512(dstArg *float64, xArg *float64, yArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
@@ -192,6 +200,14 @@ func countOutsideAVX512(xArg *float64, n int, loArg float64, hiArg float64) (cou
 }
 
 func countOutsideAVX2(xArg *float64, n int, loArg float64, hiArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func overshootAVX512(xArg *float64, n int, hiArg float64, loArg float64) (mostArg float64) {
+	panic("unreachable")
+}
+
+func overshootAVX2(xArg *float64, n int, hiArg float64, loArg float64) (mostArg float64) {
 	panic("unreachable")
 }
 

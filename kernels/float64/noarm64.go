@@ -39,6 +39,10 @@ func addScaledNEON(dstArg *float64, yArg *float64, xArg *float64, n int, aArg fl
 	panic("unreachable")
 }
 
+func subtractProductNEON(dstArg *float64, yArg *float64, xArg *float64, wArg *float64, n int, stream bool) {
+	panic("unreachable")
+}
+
 func multiplyNEON(dstArg *float64, xArg *float64, yArg *float64, n int, stream bool) {
 	panic("unreachable")
 }
@@ -96,6 +100,10 @@ func maxModulusNEON(xArg *float64, n int) (largestArg float64) {
 }
 
 func countOutsideNEON(xArg *float64, n int, loArg float64, hiArg float64) (countArg float64) {
+	panic("unreachable")
+}
+
+func overshootNEON(xArg *float64, n int, hiArg float64, loArg float64) (mostArg float64) {
 	panic("unreachable")
 }
 

@@ -1,0 +1,20 @@
+package vec
+
+import "github.com/proxkernel/prox/kernels"
+
+// Transpose sets dst[j·dstStride + i] to x[i·stride + j], for i < rows and j < columns.
+func Transpose[T kernels.Scalar](dst []T, dstStride int, x []T, stride, rows, columns int) {
+	i := 0
+	for ; i+4 <= rows; i += 4 {
+		a, b, c, d := x[i*stride:][:columns], x[(i+1)*stride:][:columns], x[(i+2)*stride:][:columns], x[(i+3)*stride:][:columns]
+		for j := range a {
+			to := (*[4]T)(dst[j*dstStride+i:])
+			to[0], to[1], to[2], to[3] = a[j], b[j], c[j], d[j]
+		}
+	}
+	for ; i < rows; i++ {
+		for j, v := range x[i*stride:][:columns] {
+			dst[j*dstStride+i] = v
+		}
+	}
+}
