@@ -18,15 +18,25 @@ type probes struct {
 	natural []float64
 	// size is the length against which a coordinate's error is measured.
 	size []float64
-	// A probe moves a coordinate by about its amplitude, and response is the root
-	// mean square of the change in that entry of the gradient.
-	amplitude, response []float64
+	// A probe adds about its amplitude to a coordinate. After the projection onto
+	// the domain, moved is the root mean square of the change in the coordinate,
+	// and response that of the change in its entry of the gradient.
+	amplitude, moved, response []float64
 }
 
 func (p *probes) reset(n int) {
 	p.random.Seed(1, 2)
 	p.natural, p.size = resized(p.natural, n), resized(p.size, n)
-	p.amplitude, p.response = resized(p.amplitude, n), resized(p.response, n)
+	p.amplitude, p.moved, p.response = resized(p.amplitude, n), resized(p.moved, n), resized(p.response, n)
+}
+
+// hopeless is a spread of the natural steps at which one step cannot serve all
+// coordinates.
+const hopeless = 1e4
+
+// uneven reports whether the natural steps differ by more than this factor.
+func (p *probes) uneven(factor float64) bool {
+	return slices.Max(p.natural) > factor*slices.Min(p.natural)
 }
 
 // sign returns a random number with a modulus from 0.5 to 1.5. Moduli differ so
@@ -44,13 +54,12 @@ func (s *Solver[T]) weight(i int) float64 {
 	return 1
 }
 
-// perturb measures the response to the amplitudes, and raises any amplitude that
-// the projection onto the domain exceeds. It reports whether F was finite.
+// perturb takes count probes, and reports whether F was finite at all of them.
 func (s *Solver[T]) perturb(ctx context.Context, count int) (bool, error) {
 	p, at, probe := &s.probes, s.at, s.trial
 	clear(p.response)
-	moved := p.size
-	clear(moved)
+	clear(p.moved)
+	share := 1 / math.Sqrt(float64(count))
 	for range count {
 		if err := ctx.Err(); err != nil {
 			return false, err
@@ -65,13 +74,9 @@ func (s *Solver[T]) perturb(ctx context.Context, count int) (bool, error) {
 		vec.AddScaled(probe.x, probe.x, at.x, -1)
 		vec.AddScaled(probe.grad, probe.grad, at.grad, -1)
 		for i := range p.response {
-			p.response[i] = math.Hypot(p.response[i], modulus(probe.grad, i))
-			moved[i] = max(moved[i], modulus(probe.x, i)/2)
+			p.response[i] = math.Hypot(p.response[i], share*modulus(probe.grad, i))
+			p.moved[i] = math.Hypot(p.moved[i], share*modulus(probe.x, i))
 		}
-	}
-	for i := range p.response {
-		p.response[i] /= math.Sqrt(float64(count))
-		p.amplitude[i] = max(p.amplitude[i], moved[i])
 	}
 	return true, nil
 }
@@ -95,9 +100,9 @@ func (s *Solver[T]) objectiveScale() float64 {
 // the logarithm of the error. It reports whether any round succeeded.
 func (s *Solver[T]) estimateSteps(ctx context.Context, count int) (known bool, err error) {
 	const rounds = 16
-	p, at, scale := &s.probes, s.at, s.objectiveScale()
+	scale := s.objectiveScale()
 	failures, lastChange := 0, math.Inf(1)
-	for range rounds {
+	for round := range rounds {
 		s.chooseAmplitudes(scale, failures)
 		ok, err := s.perturb(ctx, count)
 		if err != nil {
@@ -107,29 +112,45 @@ func (s *Solver[T]) estimateSteps(ctx context.Context, count int) (known bool, e
 			failures++
 			continue
 		}
-		change, longest := 1.0, 0.0
-		for i, old := range p.natural {
-			// Where F is nearly linear, the step is that over which its slope alone
-			// would change it by its own size.
-			g := modulus(at.grad, i)
-			if curvature := max(p.response[i]/p.amplitude[i], s.weight(i)*g*(g/scale)); curvature > 0 {
-				p.natural[i] = min(max(1/curvature, 0x1p-900), longestStep[T]())
-				change, longest = max(change, p.natural[i]/old, old/p.natural[i]), max(longest, p.natural[i])
-			} else {
-				p.natural[i] = 0
-			}
-		}
-		for i, t := range p.natural {
-			if t == 0 { // F does not depend on this coordinate
-				p.natural[i] = max(longest, s.step)
-			}
-		}
-		if known = true; change <= 8 || change <= 1000 && change > lastChange/2 {
+		change := s.refineSteps(scale)
+		if known = true; change <= 8 || change > lastChange/2 && (change <= 1000 || round >= 3+failures) {
 			break
 		}
 		lastChange = change
 	}
 	return known, nil
+}
+
+// refineSteps sets the natural steps from the latest probes, and returns the
+// largest factor by which one changed.
+func (s *Solver[T]) refineSteps(scale float64) (change float64) {
+	p, at := &s.probes, s.at
+	longest := s.step
+	for i, old := range p.natural {
+		g, response := modulus(at.grad, i), p.response[i]
+		if g == 0 && response == 0 {
+			continue
+		}
+		// Where the projection has altered a move, the step changes only as far as
+		// both the intended and the actual move demand.
+		t := old
+		if a, b := p.amplitude[i], p.moved[i]; response*t > max(a, b) {
+			t = max(a, b) / response
+		} else if response*t < min(a, b) {
+			t = min(a, b) / response
+		}
+		// Where F is nearly linear, the step is that over which its slope alone
+		// would change it by its own size.
+		t = min(max(min(t, scale/g/(s.weight(i)*g)), 0x1p-900), longestStep[T]())
+		p.natural[i], change, longest = t, max(change, t/old, old/t), max(longest, t)
+	}
+	// Where F is constant, the step must be long enough to show the slope of R.
+	for i, response := range p.response {
+		if x := modulus(at.x, i); response == 0 && at.grad[i] == 0 {
+			p.natural[i] = min(max(longest, s.weight(i)*x*(x/scale)), longestStep[T]())
+		}
+	}
+	return change
 }
 
 // chooseAmplitudes makes a probe change F by a small share of its scale in each
@@ -168,12 +189,11 @@ func (s *Solver[T]) adapt(ctx context.Context) (known bool, err error) {
 	if known, err = restart(); !known || s.inexact != nil && s.fixedStep {
 		return known, err
 	}
-	uneven := func() bool { return slices.Max(natural) > widely*slices.Min(natural) }
-	if uneven() && s.inexact == nil && !s.scaling.coupled && s.space.IsDiagonal() {
+	if s.probes.uneven(widely) && s.inexact == nil && !s.scaling.coupled && s.space.IsDiagonal() {
 		if _, err := s.estimateSteps(ctx, fine); err != nil {
 			return false, err
 		}
-		if uneven() {
+		if s.probes.uneven(widely) {
 			if err := s.rescale(); err != nil {
 				return false, err
 			}
@@ -181,8 +201,19 @@ func (s *Solver[T]) adapt(ctx context.Context) (known bool, err error) {
 		}
 	}
 	if shortest := slices.Min(natural); shortest > widely*s.step {
-		s.step = shortest
-		return true, s.accept()
+		return true, s.tryStep(shortest)
 	}
 	return true, nil
+}
+
+// tryStep sets the step to the given one, or as much of it as the line search allows.
+func (s *Solver[T]) tryStep(step float64) error {
+	s.step = step
+	if err := s.forwardBackward(s.at); err != nil {
+		return err
+	}
+	if _, err := s.backtrack(s.at, s.settings.MaxHalvings); err != nil {
+		return err
+	}
+	return s.accept()
 }

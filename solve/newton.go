@@ -47,14 +47,17 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 	n.shortest = max(128*n.rounding, min(1e6*n.rounding, math.Cbrt(s.epsilon)*natural))
 
 	vec.AddScaled(n.search, s.direction, n.residual, -1)
-	length := max(n.shortest, 4*min(s.step, n.t)*size)
-	for range 50 + s.progress.Updates/2 {
+	length := max(n.shortest, 4*slices.Min(s.probes.natural)*size)
+	for range 50 + min(s.progress.Updates/2, 20*len(n.v)) {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
 		moved, change, ok, err := n.multiply(length)
+		if err != nil {
+			return 0, err
+		}
 		if !ok {
-			return decrease, err
+			break
 		}
 		slope, curvature := s.space.Inner(n.residual, moved), s.space.Inner(change, moved)
 		if !(slope < 0) {
@@ -66,11 +69,9 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 			length = min(64*length, longest)
 			continue
 		} else if flat || alpha*length > longest {
-			alpha = longest / length
-			vec.AddScaled(s.direction, s.direction, moved, alpha)
-			return decrease - alpha*slope, nil
+			vec.AddScaled(s.direction, s.direction, moved, longest/length)
+			break
 		}
-		decrease -= alpha * slope / 2
 		vec.AddScaled(s.direction, s.direction, moved, alpha)
 		vec.AddScaled(n.residual, n.residual, change, alpha)
 		copy(n.search, moved)
@@ -85,7 +86,10 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 		vec.Divide(n.search, n.search, -1)
 		length = max(n.shortest, alpha*length)
 	}
-	return decrease, nil
+	// The residual drifts as it is updated, so the slope comes from v afresh.
+	vec.AddScaled(n.residual, n.v, s.at.x, -1)
+	vec.AddScaled(n.residual, s.at.grad, n.residual, 1/n.t)
+	return math.Abs(s.space.Inner(n.residual, s.direction)) / 2, nil
 }
 
 // measureResidual chooses t, and sets v, and the residual to the mapping at t.
@@ -104,7 +108,8 @@ func (n *newton[T]) measureResidual() error {
 	if err := mapping(n.residual, n.t); err != nil {
 		return err
 	}
-	for i, size := 0, kernels.MaxModulus(at.x); i < 6 && n.t*at.largestGradient < size && n.t < longestStep[T](); i++ {
+	size, limit := kernels.MaxModulus(at.x), min(1e4*max(n.t, slices.Min(n.probes.natural)), longestStep[T]())
+	for n.t < limit && n.t*at.largestGradient < size {
 		if err := mapping(longer, 8*n.t); err != nil {
 			return err
 		}

@@ -3,6 +3,8 @@ package solve
 import (
 	"fmt"
 	"math"
+
+	"github.com/proxkernel/prox/internal/vec"
 )
 
 // noise is the rounding error of F, where it has been seen to exceed a few
@@ -21,32 +23,50 @@ func (n *noise) at(value float64) float64 {
 }
 
 // comparison sets the change in F over one move against the change that the
-// gradients at both ends predict by the trapezoid rule.
+// gradients along it predict.
 type comparison struct {
-	change   float64
-	mismatch float64 // the change minus the prediction
-	slope    float64 // the mismatch for each unit of length
-	descent  float64 // ‖move‖²/step, the decrease that the move is meant to make
+	step, length     float64
+	change, mismatch float64 // the change, and that minus the prediction
 }
 
-// comparison describes the move that judge has just tested.
-func (s *Solver[T]) comparison(from *point[T], stiffness float64) comparison {
-	c := comparison{change: s.next.smooth - from.smooth, descent: from.squaredMove / s.step}
-	c.mismatch = c.change - (from.slope + stiffness*c.descent/2)
-	c.slope = c.mismatch / math.Sqrt(from.squaredMove)
-	return c
+// slope is the error in the directional derivative that would cause the mismatch.
+func (c comparison) slope() float64 { return c.mismatch / c.length }
+
+// sameSlope reports whether the mismatches of c and other are in proportion to
+// their lengths.
+func (c comparison) sameSlope(other comparison) bool {
+	return math.Abs(other.slope()-c.slope()) <= math.Abs(c.slope())/2
+}
+
+// compare describes the move that judge has just tested, by the trapezoid rule.
+func (s *Solver[T]) compare(from *point[T], stiffness float64) comparison {
+	change := s.next.smooth - from.smooth
+	predicted := from.slope + stiffness*from.squaredMove/(2*s.step)
+	return comparison{s.step, math.Sqrt(from.squaredMove), change, change - predicted}
 }
 
 // compareAt makes the comparison at another step, if x moves and F is finite there.
 func (s *Solver[T]) compareAt(from *point[T], step float64) (c comparison, ok bool, err error) {
-	if s.step = step; step == 0 || step > longestStep[T]() {
+	if step == 0 || step > longestStep[T]() {
 		return c, false, nil
 	}
+	s.step = step
 	if err := s.forwardBackward(from); err != nil || from.squaredMove == 0 {
 		return c, false, err
 	}
 	v, stiffness := s.judge(from)
-	return s.comparison(from, stiffness), v != notFinite, nil
+	return s.compare(from, stiffness), v != notFinite, nil
+}
+
+// compareClosely is compareAt by Simpson's rule, which holds over longer moves.
+func (s *Solver[T]) compareClosely(from *point[T], step float64) (c comparison, ok bool, err error) {
+	if c, ok, err = s.compareAt(from, step); !ok {
+		return c, false, err
+	}
+	vec.AddScaled(s.next.x, from.x, from.move, 0.5)
+	ok, err = s.evaluateInDomain(s.next)
+	c.mismatch = (c.mismatch + 2*(c.change-s.space.Inner(s.next.grad, from.move))) / 3
+	return c, ok, err
 }
 
 // explain finds out why F and its gradient contradict each other at the current
@@ -59,63 +79,74 @@ func (s *Solver[T]) compareAt(from *point[T], step float64) (c comparison, ok bo
 //   - Otherwise it is rounding error, which explain records. It returns the
 //     current step.
 func (s *Solver[T]) explain(from *point[T], stiffness float64) (agreeing float64, err error) {
-	const shorter, proportionalRun = 40, 3
-	step, first := s.step, s.comparison(from, stiffness)
-	rounding := 2 * s.epsilon * math.Abs(from.smooth)
-	var suspect comparison // the longest move of a run with a constant slope
-	var suspectStep float64
-	agreeing = step
-	for k, run, previous := 0, 0, first; k < shorter; k++ {
+	first := s.compare(from, stiffness)
+	suspect, proportional := first, false
+	agreeing = first.step
+	for run := first; s.step > 0x1p-80*first.step; {
 		c, ok, err := s.compareAt(from, s.step/4)
 		if err != nil {
 			return 0, err
 		}
-		if !ok || max(math.Abs(c.mismatch), c.descent) <= rounding {
+		descent := c.length * c.length / c.step
+		if !ok || max(math.Abs(c.mismatch), descent) <= 2*s.epsilon*math.Abs(from.smooth) {
 			break
 		}
-		if math.Abs(c.mismatch) <= c.descent/4 && c.change != 0 {
-			agreeing = s.step
+		if math.Abs(c.mismatch) <= descent/4 && c.change != 0 {
+			agreeing = c.step
 			break
 		}
 		// Any F is constant over moves that are short enough.
-		if run++; math.Abs(c.slope-previous.slope) > 0.2*math.Abs(c.slope) || c.change == 0 && first.change != 0 {
-			run = 0
-		}
-		if previous = c; run == proportionalRun && suspectStep == 0 {
-			suspect, suspectStep = c, s.step
+		if !run.sameSlope(c) || c.change == 0 && first.change != 0 {
+			run = c
+		} else if run.length > 50*c.length && !proportional {
+			suspect, proportional = run, true
 		}
 	}
-	if agreeing == step {
-		// The gradient has rounding error too, and that is proportional to the length.
-		significant := math.Abs(suspect.slope) > 1e-4*s.noise.firstGradient && step*math.Abs(suspect.slope) > 16*from.resolution(step)
-		if significant {
-			if err := s.checkLongerMoves(from, suspect, suspectStep, step); err != nil {
+	if agreeing == first.step {
+		// The gradient has rounding error too, which also acts in proportion to the length.
+		if slope := math.Abs(suspect.slope()); slope > max(1e-4*s.noise.firstGradient, 16*from.resolution(first.step)/first.step) {
+			if err := s.checkLongerMoves(from, suspect, proportional); err != nil {
 				return 0, err
 			}
 		}
 		s.noise.level, s.noise.value = 4*math.Abs(first.mismatch), math.Abs(from.smooth)
 	}
-	s.step = step
+	s.step = first.step
 	return agreeing, s.forwardBackward(from)
 }
 
-// checkLongerMoves returns ErrLineSearch unless the suspect mismatch fades over
-// longer moves. It does so if rounding makes a staircase of F, or of a part of it.
-func (s *Solver[T]) checkLongerMoves(from *point[T], suspect comparison, suspectStep, step float64) error {
-	for t, faded := 4*suspectStep, 0; t <= step*0x1p30; t *= 4 {
-		c, ok, err := s.compareAt(from, t)
+// checkLongerMoves returns ErrLineSearch if the suspect mismatch is proportional
+// to the length, as shorter moves may have shown already, and neither jumps nor
+// fades. It does those if rounding has made a staircase of F, or of a part of F.
+func (s *Solver[T]) checkLongerMoves(from *point[T], suspect comparison, proportional bool) error {
+	run, previous, faded := suspect, suspect, 0
+	for step := 2 * suspect.step; step <= 0x1p50*suspect.step; step *= 2 {
+		c, ok, err := s.compareClosely(from, step)
 		if err != nil {
 			return err
 		}
 		if !ok {
 			break
 		}
-		if faded++; math.Abs(c.slope) > math.Abs(suspect.slope)/4 {
+		if faded++; math.Abs(c.slope()) > 0.3*math.Abs(suspect.slope()) {
 			faded = 0
 		}
-		if faded == 2 || suspect.change == 0 && c.change != 0 {
+		jumped := suspect.sameSlope(previous) && math.Abs(c.slope()) > 8*math.Abs(previous.slope())
+		if faded == 2 || jumped || suspect.change == 0 && c.change != 0 {
 			return nil
 		}
+		if c.length < 1.01*previous.length && step > 64*suspect.step {
+			break // a constraint bounds the move
+		}
+		previous = c
+		if !run.sameSlope(c) {
+			run = c
+		}
+		// Far beyond the suspect move, a constant slope says nothing about it.
+		proportional = proportional || c.length > 12*run.length && run.length < 5*suspect.length
+	}
+	if !proportional {
+		return nil
 	}
 	return fmt.Errorf("%w: F does not fall as its gradient says", ErrLineSearch)
 }

@@ -70,12 +70,15 @@ func (s *Solver[T]) prox(dst, x []T, step float64) error {
 	return s.problem.Operator.Prox(dst, x, step)
 }
 
-// value is R in the solver's variables.
+// value is R at the result of a prox, in the solver's variables.
 func (s *Solver[T]) value(x []T) (float64, error) {
-	if s.scaling.active {
-		return s.scaling.value(x)
+	switch {
+	case !s.scaling.active:
+		return s.problem.Operator.Value(x)
+	case s.fused != nil && s.fused.Rule().Indicator:
+		return 0, nil
 	}
-	return s.problem.Operator.Value(x)
+	return s.scaling.value(x)
 }
 
 // evaluateInDomain moves p.x into R's domain, and then evaluates it. It

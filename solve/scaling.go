@@ -58,6 +58,14 @@ func (c *scaling[T]) original(y []T) []T {
 	return c.x
 }
 
+// unit returns the factor of coordinate i.
+func (c *scaling[T]) unit(i int) float64 {
+	if !c.active {
+		return 1
+	}
+	return c.factor.At(i * vec.PartsPerElement[T]())
+}
+
 // largestSlope returns the largest modulus that a gradient with respect to y
 // has in the caller's variables.
 func (c *scaling[T]) largestSlope(grad []T) float64 {
@@ -68,7 +76,7 @@ func (c *scaling[T]) largestSlope(grad []T) float64 {
 // stepsFor returns step·factor².
 func (c *scaling[T]) stepsFor(step float64) []float64 {
 	for i := range c.steps {
-		factor := c.factor.At(i * vec.PartsPerElement[T]())
+		factor := c.unit(i)
 		c.steps[i] = min(max(step*factor*factor, 0x1p-1022), math.MaxFloat64)
 	}
 	return c.steps
@@ -158,13 +166,14 @@ func (s *Solver[T]) rescale() error {
 		limit = 40
 	}
 	s.restoreVariables()
-	s.step = math.Sqrt(slices.Min(natural)) * math.Sqrt(slices.Max(natural))
+	for i := range natural {
+		natural[i] *= c.unit(i) * c.unit(i)
+	}
+	step := math.Sqrt(slices.Min(natural)) * math.Sqrt(slices.Max(natural))
+	step = min(max(step, 0x1p-900), longestStep[T]())
 	c.smallest = math.Inf(1)
 	for k := range c.factor.Len() {
-		factor := math.Sqrt(2 * natural[k/vec.PartsPerElement[T]()] / s.step)
-		if c.active {
-			factor *= c.factor.At(k)
-		}
+		factor := math.Sqrt(2 * natural[k/vec.PartsPerElement[T]()] / step)
 		factor = math.Ldexp(1, min(max(math.Ilogb(factor), -limit), limit))
 		c.factor.Set(k, factor)
 		c.inverse.Set(k, 1/factor)
@@ -174,16 +183,16 @@ func (s *Solver[T]) rescale() error {
 	c.bind(s.problem.Operator)
 	c.divide(at.x, at.x)
 	c.multiply(at.grad, at.grad)
-	return s.resume()
+	return s.resume(step)
 }
 
 // unscale goes back to the caller's variables for good.
 func (s *Solver[T]) unscale() error {
 	c := &s.scaling
 	s.restoreVariables()
-	s.step *= c.smallest * c.smallest
+	step := s.step * c.smallest * c.smallest
 	c.active, c.coupled, c.smallest = false, true, 1
-	return s.resume()
+	return s.resume(step)
 }
 
 // restoreVariables puts the accepted point in the caller's variables.
@@ -194,11 +203,11 @@ func (s *Solver[T]) restoreVariables() {
 	}
 }
 
-// resume forgets what held in other variables.
-func (s *Solver[T]) resume() error {
+// resume forgets what held in other variables, and goes on at this step.
+func (s *Solver[T]) resume(step float64) error {
 	s.at.largestGradient = kernels.MaxModulus(s.at.grad)
 	s.noise.firstGradient = s.at.largestGradient
 	s.history.forget()
 	s.monitor.restart()
-	return s.accept()
+	return s.tryStep(step)
 }

@@ -31,6 +31,7 @@ type Solver[T kernels.Scalar] struct {
 	at, trial, next *point[T]
 	direction       []T
 	step            float64
+	growFrom        int // the update from which the step may grow again
 	progress        Progress
 
 	history history[T]
@@ -90,7 +91,7 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 			return fmt.Errorf("start has length %d, but the operator's space has %d", len(start), s.space.Len())
 		}
 	}
-	s.step, s.progress, s.noise = s.settings.Step, Progress{}, noise{}
+	s.step, s.growFrom, s.progress, s.noise = s.settings.Step, 0, Progress{}, noise{}
 	s.epsilon, s.fixedStep = vec.Epsilon[T](), s.settings.Method == Plain && settings.Step != 0
 
 	n := len(start)

@@ -11,7 +11,7 @@ import (
 // update replaces the accepted point by a better one. If hasDirection is set,
 // s.direction holds a correction to try first.
 func (s *Solver[T]) update(hasDirection bool) error {
-	accelerated := s.settings.Method == Accelerated
+	accelerated, first := s.settings.Method == Accelerated, s.step
 	var (
 		stiffness float64
 		found     bool
@@ -37,7 +37,11 @@ func (s *Solver[T]) update(hasDirection bool) error {
 	s.at, s.next = s.next, s.at
 
 	step := s.step
-	if accelerated && stiffness < 0.25 {
+	if step < first && stiffness < nearlyFlat {
+		// Something other than F's curvature limits the step, such as a nonconvex R.
+		s.growFrom = p.Updates + 10
+	}
+	if accelerated && stiffness < 0.25 && p.Updates >= s.growFrom {
 		s.step = min(s.step*growth(stiffness), max(s.step, longestStep[T]()))
 	}
 	if err := s.accept(); err != nil {
@@ -49,10 +53,13 @@ func (s *Solver[T]) update(hasDirection bool) error {
 	return nil
 }
 
+// nearlyFlat is a stiffness that says that the step is far too short.
+const nearlyFlat = 1e-4
+
 // growth is the factor by which the step grows after a move of low stiffness.
 // One move sees one direction only, so it is cautious unless F is nearly flat.
 func growth(stiffness float64) float64 {
-	if stiffness > 0 && stiffness < 1e-4 {
+	if stiffness > 0 && stiffness < nearlyFlat {
 		return 16
 	}
 	return 1.5
