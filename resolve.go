@@ -47,7 +47,7 @@ func (r *resolver[T]) count(depth, terms int) error {
 	r.deepest, r.terms = max(r.deepest, r.depth+depth), r.terms+terms
 	switch {
 	case r.deepest > MaxDepth:
-		return fmt.Errorf("it nests deeper than %d", MaxDepth)
+		return fmt.Errorf("it nests deeper than %d, which is more than New takes", MaxDepth)
 	case r.terms > MaxTerms:
 		return fmt.Errorf("it has more than %d terms", MaxTerms)
 	}

@@ -1,12 +1,12 @@
 package regress
 
 import (
-	"fmt"
-	"math"
-	"slices"
+	"errors"
+	"reflect"
 
-	loops "github.com/proxkernel/prox/internal/loops/float64"
-	f64 "github.com/proxkernel/prox/kernels/float64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/proxkernel/prox/regress/internal/design"
 )
 
 // Design is a matrix with a row for each sample and a column for each feature.
@@ -14,99 +14,48 @@ import (
 type Design interface {
 	// Dims returns the numbers of rows and columns.
 	Dims() (rows, columns int)
-
-	// standardize checks the entries, and returns the matrix that a fit works on.
-	standardize(s *scaling) (columns, error)
-	// multiply checks the entries, and sets dst[k] to the product with coefficients[k].
-	multiply(dst, coefficients [][]float64) error
+	source() design.Source
 }
 
-// columns is a standardised design. After its p features comes a column of
-// ones, for the intercept.
-type columns interface {
-	// addProduct adds coef[k] times column index[k] to dst, for every k.
-	addProduct(dst []float64, index []int, coef []float64)
-	// dots sets dst[k] to the dot product of r and column index[k].
-	dots(dst []float64, index []int, r []float64)
-	// entries is about the work of one product with one column.
-	entries() float64
-}
+type matrix struct{ design.Source }
 
-// scaling relates a design to its standardised form, whose column j is
-// (xⱼ − shift[j])/scale[j]. A fit works on that form even where the penalty does
-// not, because it is the better conditioned.
-type scaling struct {
-	weights []float64 // of the samples; they add up to 1
-	centre  bool
-	// optional says that the result does not depend on the scales, so that a
-	// design may leave them at 1 if they are costly to find.
-	optional bool
+func (m matrix) source() design.Source { return m.Source }
 
-	shift, scale []float64
-	norm         []float64 // weighted root mean square of each standardised column
-}
-
-func newScaling(p int, weights []float64, settings Settings) *scaling {
-	s := &scaling{
-		weights: weights, centre: !settings.NoIntercept, optional: settings.NoStandardize,
-		shift: make([]float64, p+1), scale: make([]float64, p+1), norm: make([]float64, p+1),
-	}
-	s.scale[p], s.norm[p] = 1, 1
-	return s
-}
-
-// set records the mean and the standard deviation of column j.
-func (s *scaling) set(j int, mean, deviation float64) error {
-	s.scale[j] = deviation
-	if deviation == 0 {
-		s.scale[j] = 1
-	}
-	if !finite(mean) || !finite(deviation) || !finite(1/s.scale[j]) {
-		return fmt.Errorf("column %d of X has mean %g and standard deviation %g, which cannot be standardised", j, mean, deviation)
-	}
-	if s.centre {
-		s.shift[j] = mean
-	}
-	s.norm[j] = math.Hypot(deviation, mean-s.shift[j]) / s.scale[j]
-	return nil
-}
-
-// moments returns the weighted mean and population standard deviation of x
-// together with zeros of total weight absent. Values that are all equal give
-// exactly that value and 0. Some weight must be positive.
-func moments(x, weights []float64, absent float64) (mean, deviation float64) {
-	origin := 0.0
-	if absent == 0 {
-		first := 0
-		for weights[first] == 0 {
-			first++
+// Dense returns the design m. A fit makes one standardised copy of it.
+func Dense(m mat.Matrix) Design {
+	for inner := m; ; {
+		if v := reflect.ValueOf(inner); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+			return nil
 		}
-		origin = x[first]
+		transposed, ok := inner.(mat.Untransposer)
+		if !ok {
+			return matrix{&design.Dense{Matrix: m}}
+		}
+		inner = transposed.Untranspose()
 	}
-	offset, _, reach := loops.Deviations(x, weights, origin, 1)
-	mean, reach = origin+offset, max(reach, math.Abs(origin+offset)*math.Ceil(absent))
-	if reach == 0 {
-		return mean, 0
-	}
-	// In units of the reach the squares neither overflow nor underflow.
-	unit := max(reach, 0x1p-1000)
-	_, variance, _ := loops.Deviations(x, weights, mean, 1/unit)
-	if absent > 0 {
-		variance += absent * (mean / unit) * (mean / unit)
-	}
-	return mean, unit * math.Sqrt(variance)
 }
 
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
-
-// firstNonFinite returns the index of the first NaN or infinity in x, or -1.
-func firstNonFinite(x []float64) int {
-	if finite(f64.MaxModulus(x)) {
-		return -1
-	}
-	return slices.IndexFunc(x, func(v float64) bool { return !finite(v) })
+// Sparse returns a design in compressed sparse columns. Column j has the entries
+// values[start[j]:start[j+1]], in the rows given by the same part of row, which
+// must increase. A fit copies the values, and never stores the zeros.
+func Sparse(rows, columns int, start, row []int, values []float64) Design {
+	return matrix{design.Sparse{Rows: rows, Columns: columns, Start: start, Row: row, Values: values}}
 }
 
-func entryError(row, column int, value float64) error {
-	return fmt.Errorf("the design has %v in row %d, column %d", value, row, column)
+// Products returns a design that is known only by its products: multiply sets
+// dst to X·x, and transposed sets dst to Xᵀ·x. Each gets a dst of zeros and must
+// not change x. They are never called concurrently.
+//
+// Standardisation costs min(rows, columns) products, and at most nine with
+// Settings.NoStandardize. A column whose mean is more than 32 times its standard
+// deviation costs one more, and is kept as a centred copy. Such a design is not screened.
+func Products(rows, columns int, multiply, transposed func(dst, x []float64)) Design {
+	return matrix{&design.Products{Rows: rows, Columns: columns, Forward: multiply, Backward: transposed}}
+}
+
+func dimensions(x Design) (n, p int, err error) {
+	if x == nil {
+		return 0, 0, errors.New("the design is nil")
+	}
+	return design.Dimensions(x.source())
 }

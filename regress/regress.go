@@ -15,6 +15,7 @@
 package regress
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/fit"
+	"github.com/proxkernel/prox/regress/internal/loss"
+	"github.com/proxkernel/prox/regress/internal/model"
+	"github.com/proxkernel/prox/regress/internal/regularizer"
 	"github.com/proxkernel/prox/solve"
 )
 
@@ -79,9 +85,21 @@ type Termination = solve.Termination
 
 // These are the ways in which a fit ends without an error.
 const (
-	Converged   = solve.Converged
+	// Converged means that the mapping is within the tolerance, and that the duality gap
+	// or the Newton decrement puts the objective within it of the optimum, relatively.
+	// Under a nonconvex penalty that is a local optimum.
+	Converged = solve.Converged
+	// UpdateLimit means that the updates ran out first.
 	UpdateLimit = solve.UpdateLimit
-	Stopped     = solve.Stopped
+	// Stopped means that Settings.Solver.Progress returned false.
+	Stopped = solve.Stopped
+	// Stalled means that rounding error ended progress at a point that could not be
+	// shown to be near the optimum.
+	Stalled = solve.Stalled
+	// Separated means that there is no minimiser, because the objective falls for ever
+	// along some direction: usually one that separates the classes, or some samples of
+	// them, at no cost in the penalty. The coefficients are a point on the way.
+	Separated = solve.Separated
 )
 
 // Result is a fitted model.
@@ -95,12 +113,12 @@ type Result struct {
 	// Progress has the objective, the number of updates, and the mapping of the
 	// whole problem, intercepts and screened features included.
 	solve.Progress
-	// Certificate is nil unless the penalty is a lasso, SLOPE, clustered lasso or
-	// fused lasso.
+	// Certificate is nil unless the penalty's rule has a Gauge, as the lasso, SLOPE and
+	// the clustered and fused lassos do.
 	Certificate *Certificate
 	Screening   Screening
 
-	family family
+	family loss.Family
 }
 
 // Certificate proves how near to optimal a fit is.
@@ -127,14 +145,72 @@ type Screening struct {
 	Zero []bool
 }
 
+// InDataUnits returns f as a term of a penalty that acts on the coefficients as
+// returned, and not on the standardised ones. It may be scaled and summed.
+//
+// These need no such mark: a set, its indicator or the distance to it; a
+// translation; a conjugate; Linear, Hinge, LogBarrier and Poisson; anything
+// built from those; and a functional of the caller's own whose rule declares
+// DataUnits or whose value shows a constraint.
+func InDataUnits(f prox.Functional) prox.Functional { return regularizer.InDataUnits{F: f} }
+
 // Fit solves p. Running out of updates is not an error, but a Termination.
 func Fit(ctx context.Context, p Problem, settings Settings) (*Result, error) {
-	f, err := newFitter(p, settings)
+	f, err := newFitter(ctx, p, settings)
+	if err == nil {
+		err = f.Adopt(p.Penalty)
+	}
 	if err != nil {
 		return nil, wrap(err)
 	}
-	result, err := f.fit(ctx, p.Penalty)
-	return result, wrap(err)
+	r, err := f.Fit(ctx, 1)
+	if err != nil {
+		return nil, wrap(err)
+	}
+	return newResult(r, p.Loss), nil
+}
+
+// sampleWeights checks the samples, and returns their weights with a sum of 1.
+func (p Problem) sampleWeights() ([]float64, error) {
+	n, _, err := dimensions(p.X)
+	if err != nil {
+		return nil, err
+	}
+	return p.Loss.check(n, p.Weights)
+}
+
+func newFitter(ctx context.Context, p Problem, settings Settings) (*fit.Fitter, error) {
+	if p.Layout < WholeMatrix || p.Layout > AcrossResponses {
+		return nil, fmt.Errorf("Problem.Layout is %d, which is not a layout", p.Layout)
+	}
+	weights, err := p.sampleWeights()
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	f, err := fit.New(ctx, model.Spec{
+		X: p.X.source(), Family: p.Loss.family, Responses: p.Loss.responses, Weights: weights,
+		Unpenalized: p.Unpenalized, ByResponse: p.Layout == WithinResponses, ByFeature: p.Layout == AcrossResponses,
+		NoIntercept: settings.NoIntercept, NoStandardize: settings.NoStandardize,
+	}, fit.Options{Solver: settings.Solver, NoScreening: settings.NoScreening, NoWorkingSets: settings.NoWorkingSets})
+	if start := settings.Start; err == nil && start != nil {
+		if err = f.Start(start.Coefficients, start.Intercepts); err != nil {
+			err = fmt.Errorf("Settings.Start %w", err)
+		}
+	}
+	return f, err
+}
+
+func newResult(r *fit.Result, l Loss) *Result {
+	result := &Result{
+		Coefficients: r.Coefficients, Intercepts: r.Intercepts, Termination: r.Termination, Progress: r.Progress, family: l.family,
+		Screening: Screening{
+			Passes: r.Passes, ZeroTests: r.ZeroTests, Certified: r.Certified, Remaining: r.Remaining, Rebuilds: r.Rebuilds, Zero: r.Zero,
+		},
+	}
+	if r.Dual != nil {
+		result.Certificate = &Certificate{Dual: r.Dual, DualObjective: r.DualObjective, Gap: r.Gap}
+	}
+	return result
 }
 
 func wrap(err error) error {
@@ -163,8 +239,8 @@ func (r *Result) linear(x Design) ([]float64, error) {
 		return nil, fmt.Errorf("the design has %d columns, but the model has %d", p, features)
 	}
 	eta := make([]float64, responses*n)
-	parts := split(eta, responses)
-	if err := x.multiply(parts, split(r.Coefficients, responses)); err != nil {
+	parts := array.Split(eta, responses)
+	if err := x.source().Multiply(parts, array.Split(r.Coefficients, responses)); err != nil {
 		return nil, err
 	}
 	for k, part := range parts {
@@ -182,7 +258,7 @@ func (r *Result) Predict(x Design) ([]float64, error) {
 	}
 	eta, err := r.PredictLinear(x)
 	for i, v := range eta {
-		eta[i] = r.family.mean(v)
+		eta[i] = r.family.Mean(v)
 	}
 	return eta, err
 }

@@ -9,12 +9,12 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/parallel"
+	"github.com/proxkernel/prox/regress/internal/array"
 )
 
 // Folds divides the samples for cross-validation. The zero value is ten folds.
@@ -28,7 +28,7 @@ type Folds struct {
 	Labels []int
 	// Workers limits the folds that are fitted at once, each with its own
 	// standardised copy of the design. The default is GOMAXPROCS. The results do
-	// not depend on it.
+	// not depend on it. A penalty that is not safe for concurrent use gets one worker.
 	Workers int
 }
 
@@ -40,9 +40,10 @@ type Validation struct {
 	// the penalty, and StandardError is its standard error over the folds.
 	Loss, StandardError []float64
 	// Best is the point of least Loss. Simplest is the first whose Loss is within
-	// one standard error of that.
+	// one standard error of that. Both pass over the points that are Separated, on all
+	// samples or in a fold, unless there are no others.
 	Best, Simplest int
-	// Unconverged counts the fits within folds that ran out of updates.
+	// Unconverged counts the fits within folds that did not end as Converged.
 	Unconverged int
 	// Labels has the fold of each sample.
 	Labels []int
@@ -50,7 +51,8 @@ type Validation struct {
 
 // CrossValidate fits a path to all samples, and scores its penalties by k-fold
 // cross-validation. Each fold is standardised on its own training samples.
-// Settings.Solver.Progress sees only the fits to all samples.
+// Settings.Solver.Progress sees only the fits to all samples. A panic in a callback
+// reaches the caller.
 func CrossValidate(ctx context.Context, p Problem, grid Grid, folds Folds, settings Settings) (*Validation, error) {
 	v, err := crossValidate(ctx, p, grid, folds, settings)
 	return v, wrap(err)
@@ -73,27 +75,26 @@ func crossValidate(ctx context.Context, p Problem, grid Grid, folds Folds, setti
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	scores := make([]foldScore, len(shares))
-	var group sync.WaitGroup
-	turns := make(chan struct{}, cmp.Or(folds.Workers, runtime.GOMAXPROCS(0)))
-	for fold := range scores {
-		if turns <- struct{}{}; ctx.Err() != nil {
-			break
-		}
-		group.Go(func() {
-			defer func() { <-turns }()
-			training, held := slices.Clone(weights), make([]float64, len(weights))
-			for i, label := range labels {
-				if label == fold {
-					training[i], held[i] = 0, weights[i]/shares[fold]
-				}
+	scores, workers := make([]foldScore, len(shares)), min(cmp.Or(folds.Workers, runtime.GOMAXPROCS(0)), len(shares))
+	if path.serial {
+		workers = 1
+	}
+	parallel.Run(task(func(fold int) {
+		training, held := slices.Clone(weights), make([]float64, len(weights))
+		for i, label := range labels {
+			if label == fold {
+				training[i], held[i] = 0, weights[i]/shares[fold]
 			}
-			if err := scores[fold].measure(ctx, p, training, held, path.Penalties, settings); err != nil {
+		}
+		// A panic ends the other folds too.
+		err := context.Canceled
+		defer func() {
+			if err != nil {
 				cancel(fmt.Errorf("without fold %d: %w", fold, err))
 			}
-		})
-	}
-	group.Wait()
+		}()
+		err = scores[fold].measure(ctx, p, training, held, path, settings)
+	}), len(scores), workers)
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -102,44 +103,49 @@ func crossValidate(ctx context.Context, p Problem, grid Grid, folds Folds, setti
 	return v, nil
 }
 
-// foldScore is the held-out loss of one fold along the path.
+type task func(fold int)
+
+func (t task) Do(fold int) { t(fold) }
+
+// foldScore is the held-out loss of one fold along the path, and how each fit ended.
 type foldScore struct {
-	loss        []float64
-	unconverged int
+	loss         []float64
+	terminations []Termination
 }
 
 // measure fits with the training weights, and scores with the held ones.
-func (s *foldScore) measure(ctx context.Context, p Problem, training, held []float64, penalties []prox.Functional, settings Settings) error {
+func (s *foldScore) measure(ctx context.Context, p Problem, training, held []float64, path *Path, settings Settings) error {
 	p.Weights = training
-	f, err := newFitter(p, settings)
+	f, err := newFitter(ctx, p, settings)
+	if err == nil && path.multiples {
+		err = f.Adopt(p.Penalty)
+	}
 	if err != nil {
 		return err
 	}
-	f.expect(len(penalties))
+	f.Expect(len(path.Fits))
 	// A pass over the design serves several fits, and no more are kept than that.
 	const together = 25
 	slope := make([]float64, len(held))
-	for some := range slices.Chunk(penalties, together) {
+	for points := range slices.Chunk(array.Sequence(len(path.Fits)), together) {
 		var stacked Result
-		for _, penalty := range some {
-			fit, err := f.fit(ctx, penalty)
+		for _, i := range points {
+			r, err := path.fit(ctx, f, i)
 			if err != nil {
 				return err
 			}
-			if fit.Termination != Converged {
-				s.unconverged++
-			}
-			stacked.Coefficients = append(stacked.Coefficients, fit.Coefficients...)
-			stacked.Intercepts = append(stacked.Intercepts, fit.Intercepts...)
+			s.terminations = append(s.terminations, r.Termination)
+			stacked.Coefficients = append(stacked.Coefficients, r.Coefficients...)
+			stacked.Intercepts = append(stacked.Intercepts, r.Intercepts...)
 		}
 		predictors, err := stacked.linear(p.X)
 		if err != nil {
 			return err
 		}
-		for _, eta := range split(predictors, len(some)) {
+		for _, eta := range array.Split(predictors, len(points)) {
 			loss := 0.0
 			for k, y := range p.Loss.responses {
-				loss += f.family.evaluate(slope, f.of(k, eta), y, held)
+				loss += p.Loss.family.Evaluate(slope, eta[k*len(y):][:len(y)], y, held)
 			}
 			s.loss = append(s.loss, loss)
 		}
@@ -148,28 +154,41 @@ func (s *foldScore) measure(ctx context.Context, p Problem, training, held []flo
 }
 
 func (v *Validation) summarize(scores []foldScore, shares []float64) {
-	losses := make([]float64, len(scores))
-	for point := range v.Fits {
+	// The flaw of a point is 2 if it has no minimiser, and 1 if it has none in some fold.
+	losses, flaws := make([]float64, len(scores)), make([]int, len(v.Fits))
+	for point, fit := range v.Fits {
 		for fold, score := range scores {
 			losses[fold] = score.loss[point]
+			if score.terminations[point] != Converged {
+				v.Unconverged++
+			}
+			if score.terminations[point] == Separated {
+				flaws[point] = 1
+			}
+		}
+		if fit.Termination == Separated {
+			flaws[point] = 2
 		}
 		mean, variance := stat.PopMeanVariance(losses, shares)
 		v.Loss = append(v.Loss, mean)
 		v.StandardError = append(v.StandardError, math.Sqrt(max(variance, 0)/float64(len(scores)-1)))
 	}
-	for _, score := range scores {
-		v.Unconverged += score.unconverged
+	eligible, least := slices.Clone(v.Loss), slices.Min(flaws)
+	for point, flaw := range flaws {
+		if flaw > least {
+			eligible[point] = math.NaN()
+		}
 	}
-	v.Best = floats.MinIdx(v.Loss)
+	v.Best = floats.MinIdx(eligible)
 	v.Simplest = v.Best
-	if first := slices.IndexFunc(v.Loss, func(loss float64) bool { return loss <= v.Loss[v.Best]+v.StandardError[v.Best] }); first >= 0 {
+	if first := slices.IndexFunc(eligible, func(loss float64) bool { return loss <= v.Loss[v.Best]+v.StandardError[v.Best] }); first >= 0 {
 		v.Simplest = first
 	}
 }
 
 // assign returns the fold of each sample, and the weight of each fold.
 func (f Folds) assign(loss Loss, weights []float64) (labels []int, shares []float64, err error) {
-	count, samples := cmp.Or(f.Count, 10), countPositive(weights)
+	count, samples := cmp.Or(f.Count, 10), array.CountPositive(weights)
 	if f.Labels != nil {
 		if len(f.Labels) != len(weights) {
 			return nil, nil, fmt.Errorf("there are %d fold labels, but X has %d rows", len(f.Labels), len(weights))
@@ -202,7 +221,7 @@ func (f Folds) assign(loss Loss, weights []float64) (labels []int, shares []floa
 func deal(loss Loss, weights []float64, count int, seed uint64) []int {
 	order := rand.New(rand.NewPCG(seed, 0)).Perm(len(weights))
 	order = slices.DeleteFunc(order, func(i int) bool { return weights[i] == 0 })
-	if y := loss.responses[0]; !loss.family.quadratic() {
+	if y := loss.responses[0]; !loss.family.Quadratic() {
 		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(y[i], y[j]) })
 	}
 	labels := make([]int, len(weights))

@@ -1,8 +1,7 @@
-package regress
+package newton
 
 import (
 	"math"
-	"slices"
 
 	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
@@ -38,20 +37,23 @@ func (c *cholesky) reserve(n int) {
 	*c = grown
 }
 
-// push appends a row, given with its diagonal entry last. It overwrites it.
-func (c *cholesky) push(entries []float64) {
+// push appends a row, given with its diagonal entry last, which is a sum of terms
+// whose moduli add up to size. It overwrites the entries above the diagonal with
+// R⁻ᵀ times them, and returns the Schur complement over size. A negative one counts as 0.
+func (c *cholesky) push(entries []float64, size float64) float64 {
 	c.reserve(c.size + 1)
-	above, diagonal := entries[:c.size], entries[c.size]
+	above := entries[:c.size]
 	c.forward(above)
 	for i, v := range above {
 		c.data[i*c.stride+c.size] = v
 	}
-	least := damping * diagonal
-	if least == 0 {
-		least = 1 // an empty row is coupled to nothing
+	complement := entries[c.size] - f64.Inner(above, above)
+	if size == 0 {
+		complement, size = 1, 1 // an empty row is coupled to nothing
 	}
-	c.data[c.size*c.stride+c.size] = math.Sqrt(max(diagonal-f64.Inner(above, above), 0) + least)
+	c.data[c.size*c.stride+c.size] = math.Sqrt(max(complement, 0) + damping*size)
 	c.size++
+	return complement / size
 }
 
 // remove deletes row and column k of the matrix.
@@ -60,7 +62,7 @@ func (c *cholesky) remove(k int) {
 		tail := c.row(i)[k-i:]
 		copy(tail, tail[1:])
 	}
-	// The later rows move up and left, and absorb row k by plane rotations. What
+	// The later rows move up and left, and absorb row k by Givens rotations. What
 	// is left of it waits in the row that has just moved.
 	for i := k; i < c.size-1; i++ {
 		rest, next := c.row(i)[1:], c.row(i+1)
@@ -124,45 +126,4 @@ func (c *cholesky) backward(b []float64) {
 func (c *cholesky) solve(b []float64) {
 	c.forward(b)
 	c.backward(b)
-}
-
-// gram is the factored Hessian of the loss in a changing list of columns.
-type gram struct {
-	cholesky
-	index     []int     // the columns
-	curvature []float64 // of each sample, when the list was last empty
-
-	tall, short []float64
-}
-
-func (g *gram) clear() { g.size, g.index = 0, g.index[:0] }
-
-// restart empties the list, and takes response k's curvature as last evaluated.
-func (g *gram) restart(m *model, k int) {
-	g.clear()
-	g.curvature = resized(g.curvature, len(m.weights))
-	m.family.curvature(g.curvature, m.of(k, m.eta), m.weights)
-}
-
-// add appends column j, with ridge added to its diagonal entry.
-func (g *gram) add(m *model, j int, ridge float64) {
-	g.index = append(g.index, j)
-	if m.covariance != nil {
-		g.short = gather(g.short, m.covariance.products.column(j), g.index)
-	} else {
-		g.tall, g.short = resized(g.tall, len(g.curvature)), resized(g.short, len(g.index))
-		clear(g.tall)
-		g.short[0] = 1
-		m.x.addProduct(g.tall, g.index[g.size:], g.short[:1])
-		f64.Multiply(g.tall, g.tall, g.curvature)
-		m.x.dots(g.short, g.index, g.tall)
-	}
-	g.short[g.size] += ridge
-	g.push(g.short)
-}
-
-// drop removes the k-th column of the list.
-func (g *gram) drop(k int) {
-	g.index = slices.Delete(g.index, k, k+1)
-	g.remove(k)
 }

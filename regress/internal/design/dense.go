@@ -1,28 +1,30 @@
-package regress
+package design
 
 import (
+	"cmp"
+	"context"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	loops "github.com/proxkernel/prox/internal/loops/float64"
 	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
 )
 
-// Dense returns the design m. A fit makes one standardised copy of it.
-func Dense(m mat.Matrix) Design {
-	if d, ok := m.(*mat.Dense); m == nil || ok && d == nil {
-		return nil
-	}
-	return dense{m}
+// Dense is a gonum matrix.
+type Dense struct {
+	mat.Matrix
+	reading sync.Mutex // a matrix of the user's own need not be safe for concurrent use
 }
-
-type dense struct{ mat.Matrix }
 
 // panel is the number of columns that are copied and standardised together:
 // enough to use whole cache lines of a matrix stored by rows.
 const panel = 64
 
 // copyColumns writes the columns from first on to dst, stride apart, and checks them.
-func (d dense) copyColumns(dst []float64, stride, first, count int) error {
+func (d *Dense) copyColumns(dst []float64, stride, first, count int) error {
 	n, _ := d.Dims()
 	if m, ok := d.Matrix.(mat.RawMatrixer); ok {
 		raw := m.RawMatrix()
@@ -41,75 +43,84 @@ func (d dense) copyColumns(dst []float64, stride, first, count int) error {
 			}
 		}
 	} else {
+		d.reading.Lock()
+		defer d.reading.Unlock()
 		for k := range count {
 			mat.Col(dst[k*stride:][:n], first+k, d.Matrix)
 		}
 	}
 	for k := range count {
-		if i := firstNonFinite(dst[k*stride:][:n]); i >= 0 {
+		if i := array.FirstNonFinite(dst[k*stride:][:n]); i >= 0 {
 			return entryError(i, first+k, dst[k*stride+i])
 		}
 	}
 	return nil
 }
 
-func (d dense) standardize(s *scaling) (columns, error) {
+func (d *Dense) standardize(ctx context.Context, s *Scaling) (Columns, error) {
 	n, p := d.Dims()
-	c := newDenseColumns(n, p+1)
+	c := NewMatrix(n, p+1)
 	for first := 0; first < p; first += panel {
 		count := min(panel, p-first)
-		if err := d.copyColumns(c.data[first*c.stride:], c.stride, first, count); err != nil {
+		if err := cmp.Or(ctx.Err(), d.copyColumns(c.data[first*c.stride:], c.stride, first, count)); err != nil {
 			return nil, err
 		}
 		for j := first; j < first+count; j++ {
-			x := c.column(j)
-			mean, deviation := moments(x, s.weights, 0)
-			if err := s.set(j, mean, deviation); err != nil {
+			if err := s.standardizeColumn(j, c.Column(j)); err != nil {
 				return nil, err
 			}
-			loops.Standardize(x, x, s.weights, s.shift[j], 1/s.scale[j])
 		}
 	}
-	fill(c.column(p), 1)
+	floats.AddConst(1, c.Column(p))
 	return c, nil
 }
 
-func (d dense) multiply(dst, coefficients [][]float64) error {
+// Multiply implements Source.
+func (d *Dense) Multiply(dst, coefficients [][]float64) error {
 	n, p := d.Dims()
-	c, index := newDenseColumns(n, min(panel, p)), sequence(panel)
+	c, index := NewMatrix(n, min(panel, p)), array.Sequence(panel)
 	for first := 0; first < p; first += panel {
 		count := min(panel, p-first)
 		if err := d.copyColumns(c.data, c.stride, first, count); err != nil {
 			return err
 		}
 		for k, coef := range coefficients {
-			c.addProduct(dst[k], index[:count], coef[first:first+count])
+			c.AddProduct(dst[k], index[:count], coef[first:first+count])
 		}
 	}
 	return nil
 }
 
-// denseColumns stores each column contiguously, so that a product with any
+// Matrix stores each column contiguously, so that a product with any
 // subset of them needs no copy.
-type denseColumns struct {
+type Matrix struct {
 	data         []float64
 	rows, stride int
 }
 
-func newDenseColumns(n, p int) *denseColumns {
+// NewMatrix returns a matrix of zeros with n rows and p columns.
+func NewMatrix(n, p int) *Matrix {
 	// Long columns start on a cache line, as large allocations do.
 	stride := n
 	if n > 32 {
 		stride = (n + 7) &^ 7
 	}
-	return &denseColumns{data: make([]float64, stride*p), rows: n, stride: stride}
+	return &Matrix{data: make([]float64, stride*p), rows: n, stride: stride}
 }
 
-func (c *denseColumns) column(j int) []float64 { return c.data[j*c.stride:][:c.rows] }
+// Column returns column j itself.
+func (c *Matrix) Column(j int) []float64 { return c.data[j*c.stride:][:c.rows] }
 
-func (c *denseColumns) entries() float64 { return float64(c.rows) }
+func (c *Matrix) stored(j int) []float64 { return c.Column(j) }
 
-func (c *denseColumns) addProduct(dst []float64, index []int, coef []float64) {
+// Band returns a view of count rows, from first on.
+func (c *Matrix) Band(first, count int) *Matrix { return &Matrix{c.data[first:], count, c.stride} }
+
+// Work implements Columns.
+func (c *Matrix) Work() float64 { return float64(c.rows) }
+
+// AddProduct implements Columns.
+func (c *Matrix) AddProduct(dst []float64, index []int, coef []float64) {
 	var (
 		x    [4][]float64
 		a    [4]float64
@@ -119,7 +130,7 @@ func (c *denseColumns) addProduct(dst []float64, index []int, coef []float64) {
 		if coef[k] == 0 {
 			continue
 		}
-		x[held], a[held] = c.column(j), coef[k]
+		x[held], a[held] = c.Column(j), coef[k]
 		if held++; held == len(x) {
 			loops.AddScaled4(dst, dst, x[0], x[1], x[2], x[3], a[0], a[1], a[2], a[3])
 			held = 0
@@ -130,11 +141,12 @@ func (c *denseColumns) addProduct(dst []float64, index []int, coef []float64) {
 	}
 }
 
-func (c *denseColumns) dots(dst []float64, index []int, r []float64) {
+// Dots implements Columns.
+func (c *Matrix) Dots(dst []float64, index []int, r []float64) {
 	for ; len(index) >= 4; dst, index = dst[4:], index[4:] {
-		dst[0], dst[1], dst[2], dst[3] = loops.Dot4(r, c.column(index[0]), c.column(index[1]), c.column(index[2]), c.column(index[3]))
+		dst[0], dst[1], dst[2], dst[3] = loops.Dot4(r, c.Column(index[0]), c.Column(index[1]), c.Column(index[2]), c.Column(index[3]))
 	}
 	for k, j := range index {
-		dst[k] = f64.Inner(r, c.column(j))
+		dst[k] = f64.Inner(r, c.Column(j))
 	}
 }

@@ -1,0 +1,274 @@
+package fit
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/newton"
+	"github.com/proxkernel/prox/solve"
+)
+
+// judge decides whether a point is near the optimum, by the Newton decrement: the
+// decrease that an accurate Newton step promises. Unlike the mapping, that depends
+// neither on the columns' units nor on how nearly dependent they are.
+type judge struct {
+	*runner
+	relative float64 // the tolerance
+
+	// doubted is the objective when a point was last found doubtful, or NaN.
+	doubted float64
+	// blind counts the steps that were taken although rounding hid their gain.
+	blind int
+
+	// The point that an improvable verdict leads to, and its objective. If single is a
+	// variable, only that one moves, to trial[0].
+	trial     []float64
+	objective float64
+	single    int
+
+	start, image, target, gradient, steps []float64
+}
+
+type verdict int
+
+const (
+	optimal     verdict = iota
+	improvable          // by a call of improve
+	unfinished          // the solver should go on
+	doubtful            // it should go on to a far smaller mapping, to see what that gains
+	undecidable         // rounding prevents both progress and proof
+	unbounded           // there is no minimiser
+)
+
+func (j *judge) begin(relative float64) { j.relative, j.doubted, j.blind = relative, math.NaN(), 0 }
+
+// assess judges the inspected point, and leaves it inspected. Unless its mapping is
+// settled, which is to say small or at its rounding error, the point is not optimal.
+func (j *judge) assess(settled bool) (verdict, error) {
+	in, m := j.in, j.in.Model
+	j.start = array.Gather(j.start, in.Point, j.sets.Working.Variables)
+	n := len(j.start)
+	j.image, j.target, j.trial = array.Resize(j.image, n), array.Resize(j.target, n), array.Resize(j.trial, n)
+	if j.isSeparated(j.start) {
+		return unbounded, nil
+	}
+	v, err := optimal, error(nil)
+	if !settled || !j.isPlainlyOptimal() {
+		m.Suspend(j.stepper.IllConditioned())
+		v, err = j.byNewton(settled)
+		m.Suspend(false)
+		in.Restore()
+	}
+	switch {
+	case v != optimal || err != nil:
+		return v, err
+	case j.rounding() > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize:
+		return undecidable, nil // the terms of the linear predictor cancel too far
+	case !in.Penalty.Rule.Convex && in.Penalty.Rule.Form.Elementwise:
+		return j.byCoordinates()
+	}
+	return optimal, nil
+}
+
+// isPlainlyOptimal is the test of byNewton for the usual case, in which it needs no new
+// evaluation: the gradient at the point serves for the one a proximal step away.
+func (j *judge) isPlainlyOptimal() bool {
+	if j.in.Model.HasCovariance() && j.stepper.IllConditioned() {
+		return false
+	}
+	_, size, _, err := j.evaluate(j.start) // the model recalls it
+	j.steps = append(j.steps[:0], j.gradient...)
+	if err != nil || j.isNoisy() || j.descend(j.image, j.start, j.step()) != nil || !j.describe(j.image) {
+		return false
+	}
+	negligible := j.negligible(size)
+	return j.stepper.Refine(&j.face, j.target, j.image, j.steps, j.accuracy(negligible)) <= negligible
+}
+
+func (j *judge) accuracy(negligible float64) newton.Accuracy {
+	return newton.Accuracy{Negligible: negligible, Noise: j.in.ProductNoise(), Iterations: 20 + j.progress.Updates}
+}
+
+// step is the solver's, unless that has grown beyond what suits a single variable.
+func (j *judge) step() float64 { return min(j.progress.Step, j.safeStep) }
+
+// isNoisy reports whether rounding may hide from a proximal step which variables should
+// leave their kinks. It takes j.gradient to be near the penalty's subgradient.
+func (j *judge) isNoisy() bool {
+	return j.in.Penalty.Rule.Convex && j.in.Noise() > 1e-5*f64.MaxModulus(j.gradient) &&
+		j.describe(j.start) && len(j.face.Pools) < len(j.start)
+}
+
+// release sets j.image to a proximal step from j.start, which was evaluated last. That
+// frees whatever should leave the face, however weakly it is pulled.
+func (j *judge) release() error {
+	step := j.step()
+	if j.isNoisy() {
+		j.stepper.Correct(&j.face, &j.sets.Working.Subset, j.gradient, j.accuracy(0))
+		// This step is long enough to part large variables that are tied.
+		step = max(step, min(0x1p-36*f64.MaxModulus(j.start)/f64.MaxModulus(j.gradient), 0x1p60*step))
+	}
+	return j.descend(j.image, j.start, step)
+}
+
+// evaluate returns the objective at a point of the working set, and sets j.gradient.
+// It reports whether the penalty has a value.
+func (j *judge) evaluate(x []float64) (objective, size float64, valued bool, err error) {
+	j.progress.Evaluations++
+	j.gradient = array.Resize(j.gradient, len(x))
+	loss := j.in.Model.Evaluate(&j.sets.Working.Subset, j.gradient, x)
+	penalty, err := j.sets.Working.Value(x)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return loss, loss, j.in.Penalty.Rule.Indicator, nil
+	}
+	return loss + penalty, loss + math.Abs(penalty), true, err
+}
+
+// descend sets dst to a proximal-gradient step from x, which was evaluated last, and
+// overwrites j.gradient with the subgradient of the penalty that it finds at dst.
+func (j *judge) descend(dst, x []float64, step float64) error {
+	forward := j.gradient
+	f64.AddScaled(forward, x, j.gradient, -step)
+	err := j.sets.Working.Prox(dst, forward, step)
+	f64.AddScaled(forward, forward, dst, -1)
+	f64.Divide(forward, forward, step)
+	return err
+}
+
+// negligible is a decrease that does not matter in an objective whose terms have this size.
+func (j *judge) negligible(size float64) float64 {
+	return max(j.relative/100, 0x1p-50)*size + j.rounding()
+}
+
+// rounding is the loss that the rounding of the variables alone may cause.
+func (j *judge) rounding() float64 { return math.Pow(j.in.Noise()/16, 2) }
+
+func (j *judge) byNewton(settled bool) (verdict, error) {
+	in, working, n := j.in, j.sets.Working, len(j.start)
+	objective, size, valued, err := j.evaluate(j.start)
+	if err = cmp.Or(err, j.release()); err != nil {
+		return 0, err
+	}
+	// A convex penalty lies above its tangent, so without a face the tangent's
+	// decrement is an upper bound. With more variables than samples it is no use.
+	exact, gain, negligible := j.describe(j.image), math.Inf(1), j.negligible(size)
+	if !exact {
+		working.Linearize(&j.face, j.image, j.gradient)
+	}
+	if exact || n <= len(in.Model.Eta) {
+		if _, _, _, err := j.evaluate(j.image); err != nil {
+			return 0, err
+		}
+		gain = j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(negligible))
+	}
+	switch rule := &in.Penalty.Rule; {
+	case gain <= negligible && settled:
+		return optimal, nil
+	case gain <= negligible:
+		return unfinished, nil
+	case math.IsInf(gain, 1) && exact && rule.Convex && rule.DataUnits && !rule.Indicator && in.Model.Family.Quadratic():
+		return unbounded, nil // a linear term falls along dependent columns
+	case array.Finite(gain) && valued:
+		if found, err := j.search(objective, gain, negligible, exact); found || err != nil {
+			return improvable, err
+		}
+	}
+
+	// Newton's method is no help, so the solver must show that it can gain no more.
+	switch {
+	case !settled:
+		return unfinished, nil
+	case !(math.Abs(objective-j.doubted) <= negligible+in.LossNoise()):
+		j.doubted, j.pause = objective, j.progress.Updates+max(j.progress.Updates, firstPause)
+		return doubtful, nil
+	case exact && gain <= 100*negligible, !exact && j.finest > 1e-5 && in.LossNoise() <= negligible && j.progress.Mapping <= j.progress.Tolerance:
+		return optimal, nil
+	}
+	return undecidable, nil
+}
+
+// search backtracks from the Newton step for a point that improves on the objective.
+func (j *judge) search(objective, gain, negligible float64, exact bool) (found bool, err error) {
+	const tries, maxBlind = 10, 30
+	j.single = -1
+	for try, length := 0, 1.0; try < tries && length*gain > negligible/100; try, length = try+1, length/4 {
+		if copy(j.trial, j.target); try > 0 {
+			f64.AddScaled(j.trial, j.target, j.image, -1)
+			f64.AddScaled(j.trial, j.image, j.trial, length)
+		}
+		if j.objective, _, _, err = j.evaluate(j.trial); err == nil && (!exact || math.IsInf(j.objective, 1)) {
+			if err = j.descend(j.trial, j.trial, j.step()); err == nil {
+				j.objective, _, _, err = j.evaluate(j.trial)
+			}
+		}
+		if noise := j.in.LossNoise(); err != nil || j.objective < objective-max(negligible/10, noise) {
+			return err == nil, err
+		} else if exact && try == 0 && gain <= 2*noise && j.objective <= objective+noise && j.blind < maxBlind {
+			j.blind++
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// coordinateSteps returns the step that suits each inspected variable alone.
+func (j *judge) coordinateSteps() []float64 {
+	on, curvature := j.in.On, j.curvature()
+	j.steps = array.Resize(j.steps, len(on.Variables))
+	for at, norm := range on.Norms {
+		j.steps[at] = 1 / cmp.Or(curvature*norm*norm+j.in.Model.Ridge(on.Variables[at]), 1)
+	}
+	return j.steps
+}
+
+// byCoordinates looks for a better value of a single variable, as coordinate descent
+// would. A nonconvex penalty can have one at a distance, and the solver's step, which
+// must suit all variables together, may be too short to see it.
+func (j *judge) byCoordinates() (verdict, error) {
+	in, steps := j.in, j.coordinateSteps()
+	j.image = array.Resize(j.image, len(steps))
+	for at, step := range steps {
+		j.image[at] = in.Values[at] - step*in.Gradient[at]
+	}
+	if err := in.On.ProxEach(j.image, j.image, steps); err != nil {
+		return 0, err
+	}
+	best, farthest := 0, 0.0
+	for at, x := range j.image[:in.On.Penalized] {
+		if distance := math.Abs(x-in.Values[at]) * in.On.Norms[at]; distance > farthest {
+			best, farthest = at, distance
+		}
+	}
+	if farthest == 0 {
+		return optimal, nil
+	}
+	j.target = append(j.target[:0], in.Values...)
+	j.target[best] = j.image[best]
+	before, beforeErr := in.On.Value(in.Values)
+	after, err := in.On.Value(j.target)
+	move := j.image[best] - in.Values[best]
+	j.objective = in.Loss + after + move*(in.Gradient[best]+move/steps[best]/2) // an upper bound
+	j.single, j.trial = in.On.Variables[best], append(j.trial[:0], j.image[best])
+	if j.objective < in.Loss+before-j.negligible(in.Loss+math.Abs(before))-in.LossNoise() {
+		return improvable, cmp.Or(beforeErr, err)
+	}
+	return optimal, nil
+}
+
+// improve moves to the better point that assess found, which counts as an update.
+func (j *judge) improve() error {
+	j.progress = solve.Progress{
+		Updates: j.progress.Updates + 1, Evaluations: j.progress.Evaluations, Objective: j.objective + j.in.Penalty.Constant(),
+		Mapping: j.progress.Mapping, Step: j.step(), Tolerance: j.progress.Tolerance,
+	}
+	if j.report(); j.single < 0 {
+		array.Scatter(j.in.Point, j.trial, j.sets.Working.Variables)
+		return nil
+	}
+	j.in.Point[j.single] = j.trial[0]
+	j.in.Inspect(j.in.On)
+	return j.sets.Choose(j.progress.Step, false)
+}

@@ -1,0 +1,173 @@
+package model
+
+import (
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/design"
+)
+
+// Subset is some of the penalised variables, and all the free ones. The other
+// variables are held at 0.
+type Subset struct {
+	Variables []int // ascending
+	Penalized int   // how many of them are penalised
+	// Norms has the weighted root mean square of each variable's column.
+	Norms []float64
+	parts []part // one for each response
+}
+
+// part is where in a subset the variables of one response are, and their columns.
+type part struct{ at, column []int }
+
+// Kept returns the penalised variables of s.
+func (s *Subset) Kept() []int { return s.Variables[:s.Penalized] }
+
+// Choose makes s the subset with the given penalised variables.
+func (m *Model) Choose(s *Subset, kept []int) {
+	s.Variables, s.Penalized = append(s.Variables[:0], kept...), len(kept)
+	for v := m.Penalized; v < len(m.Column); v++ {
+		s.Variables = append(s.Variables, v)
+	}
+	s.parts, s.Norms = array.Resize(s.parts, len(m.Y)), array.Resize(s.Norms, len(s.Variables))
+	for k, p := range s.parts {
+		s.parts[k] = part{p.at[:0], p.column[:0]}
+	}
+	for at, v := range s.Variables {
+		p, j := &s.parts[m.Response[v]], m.Column[v]
+		p.at, p.column, s.Norms[at] = append(p.at, at), append(p.column, j), m.Norm[j]*m.Factor(v)
+	}
+}
+
+// Evaluate returns the smooth part at the point that is x on s, and sets grad to
+// its gradient on s.
+func (m *Model) Evaluate(s *Subset, grad, x []float64) float64 {
+	if m.last.recall(s, grad, x) {
+		return m.last.loss
+	}
+	var loss float64
+	if m.HasCovariance() {
+		loss = m.covariance.evaluate(m, s, grad, x)
+	} else {
+		loss = m.Sample(s, x)
+		m.Correlate(s, grad, m.Slope)
+		m.work += 2 * float64(len(x)) * m.X.Work()
+	}
+	if m.ridge > 0 {
+		for at, v := range s.Kept() {
+			loss += m.Ridge(v) * x[at] * x[at] / 2
+			grad[at] += m.Ridge(v) * x[at]
+		}
+	}
+	m.last.store(s, grad, x, loss)
+	return loss
+}
+
+// Restore has the effect of an Evaluate without a covariance, whose results are known.
+func (m *Model) Restore(s *Subset, grad, x []float64, loss float64) {
+	m.Sample(s, x)
+	m.last.store(s, grad, x, loss)
+}
+
+// Ridge returns the curvature that the ridge gives variable v.
+func (m *Model) Ridge(v int) float64 {
+	if v >= m.Penalized {
+		return 0
+	}
+	return m.ridge * m.Factor(v) * m.Factor(v)
+}
+
+// Sample sets Eta and Slope for the point that is x on s, and returns the loss.
+func (m *Model) Sample(s *Subset, x []float64) float64 {
+	clear(m.Eta)
+	loss := 0.0
+	for k, p := range s.parts {
+		m.X.AddProduct(m.Of(k, m.Eta), p.column, m.coefficients(s, p, x))
+		loss += m.Family.Evaluate(m.Of(k, m.Slope), m.Of(k, m.Eta), m.Y[k], m.Weights)
+	}
+	return loss
+}
+
+// direct reports whether a subset's variables are its one part's coefficients.
+func (m *Model) direct() bool { return len(m.Y) == 1 && m.factor == nil }
+
+// coefficients returns the standardised coefficients of one part of x, which
+// hold until the next call.
+func (m *Model) coefficients(s *Subset, p part, x []float64) []float64 {
+	if m.direct() {
+		return x
+	}
+	m.scratch = array.Gather(m.scratch, x, p.at)
+	for i, at := range p.at {
+		m.scratch[i] *= m.Factor(s.Variables[at])
+	}
+	return m.scratch
+}
+
+// Correlate sets dst to the products of r with the columns of the variables in s.
+func (m *Model) Correlate(s *Subset, dst, r []float64) {
+	if m.direct() {
+		m.X.Dots(dst, s.parts[0].column, r)
+		return
+	}
+	for k, p := range s.parts {
+		m.scratch = array.Resize(m.scratch, len(p.at))
+		m.X.Dots(m.scratch, p.column, m.Of(k, r))
+		for i, at := range p.at {
+			dst[at] = m.scratch[i] * m.Factor(s.Variables[at])
+		}
+	}
+}
+
+// evaluation is the smooth part at a point, with its gradient on some variables.
+type evaluation struct {
+	variables []int
+	x, grad   []float64
+	loss      float64
+}
+
+func (e *evaluation) store(s *Subset, grad, x []float64, loss float64) {
+	e.variables, e.x, e.grad, e.loss = append(e.variables[:0], s.Variables...), append(e.x[:0], x...), append(e.grad[:0], grad...), loss
+}
+
+// recall sets grad and returns true if e has the gradient on s at x. That is so
+// whenever the solver takes over from an inspection, and often the other way round.
+func (e *evaluation) recall(s *Subset, grad, x []float64) bool {
+	if len(x) > len(e.variables) || len(x) == 0 {
+		return false
+	}
+	at := 0
+	for i, v := range e.variables {
+		if at < len(x) && s.Variables[at] == v && x[at] == e.x[i] {
+			grad[at] = e.grad[i]
+			at++
+		} else if e.x[i] != 0 {
+			return false
+		}
+	}
+	return at == len(x)
+}
+
+// ColumnWork is about the multiplications in a product with one column.
+func (m *Model) ColumnWork() float64 {
+	if m.HasCovariance() {
+		return float64(m.Features) / 2
+	}
+	return m.X.Work()
+}
+
+// ProductWork is about the multiplications in a product with so many columns,
+// including a few passes over the samples.
+func (m *Model) ProductWork(columns float64) float64 {
+	if m.HasCovariance() {
+		return columns * m.ColumnWork()
+	}
+	if design.IsProducts(m.X) {
+		columns = float64(m.Features)
+	}
+	return columns*m.X.Work() + 4*float64(len(m.Weights))
+}
+
+// UpdateWork is that of an update by L-BFGS on so many variables: four products,
+// the passes of the loss, and the solver's own vectors.
+func (m *Model) UpdateWork(variables int) float64 {
+	return 4*(m.ProductWork(float64(variables+8))+100*float64(variables+8)) + 4*float64(len(m.Y))*m.ProductWork(0)
+}

@@ -1,0 +1,277 @@
+package newton
+
+import (
+	"math"
+	"slices"
+
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/face"
+	"github.com/proxkernel/prox/regress/internal/model"
+)
+
+// maxRows limits the rows of a factor, and so its memory to some tens of MB.
+const maxRows = 2048
+
+// hessian is the Hessian of the objective in the values of a list of pools: XᵀWX
+// plus the penalty's curvature. Its entries and its Cholesky factor follow the list
+// from update to update and along a path, so that a step usually costs about as much
+// as a gradient.
+type hessian struct {
+	products
+	// weights is the W of the entries that have been computed, and may lag behind
+	// the current one.
+	weights []float64
+	shapes  []face.Shape
+
+	// The leading rows are factored, and a longer run of them have their entries.
+	rows     []*row
+	computed int
+	factor   cholesky
+
+	owners  []owner // by response and column
+	missing []*face.Pool
+	spare   []*row
+	entries []float64
+}
+
+// row belongs to one pool.
+type row struct {
+	pool      *face.Pool // nil if the pool is gone
+	terms     []face.Term
+	column    []float64 // the sum of the terms' columns, if it is kept
+	entries   []float64 // of XᵀWX, up to the diagonal
+	curvature float64   // the penalty's, as factored
+	// dependent says that the row is nearly a combination of those before it.
+	dependent bool
+}
+
+type owner struct {
+	row    *row
+	weight float64
+}
+
+// newHessian returns an empty Hessian for count responses from first on.
+func newHessian(m *model.Model, first, count int) *hessian {
+	return &hessian{products: newProducts(m, first, count), owners: make([]owner, count*(m.Features+1))}
+}
+
+func (h *hessian) owner(t face.Term) *owner {
+	return &h.owners[(t.Response-h.first)*(h.m.Features+1)+t.Column]
+}
+
+// reweigh makes the current weights those of the entries, which it forgets.
+func (h *hessian) reweigh() {
+	h.weights, h.computed, h.factor.size = append(h.weights[:0], h.current...), 0, 0
+	for _, r := range h.rows {
+		r.dependent = false
+	}
+}
+
+// follow makes the rows those of the pools that belong to h's responses.
+func (h *hessian) follow(pools []face.Pool, shapes []face.Shape) {
+	for _, r := range h.rows {
+		r.pool = nil
+	}
+	h.shapes, h.missing = shapes, h.missing[:0]
+	stale := len(h.rows)
+	for k := range pools {
+		p := &pools[k]
+		if response := p.Members[0].Response; response < h.first || response >= h.first+len(h.columns) {
+			continue
+		}
+		if r := h.find(p); r != nil {
+			r.pool, stale = p, stale-1
+		} else {
+			h.missing = append(h.missing, p)
+		}
+	}
+	// Factoring again is cheaper than many removals.
+	many := stale > 8+len(h.rows)/8
+	for i, r := range h.rows[:h.factor.size] {
+		if r.pool == nil && many || r.pool != nil && r.curvature != h.diagonal(r.pool) {
+			h.factor.size = i
+			break
+		}
+	}
+	for i := len(h.rows) - 1; stale > 0; i-- {
+		if h.rows[i].pool == nil {
+			h.remove(i)
+			stale--
+		}
+	}
+	for _, p := range h.missing {
+		h.append(p)
+	}
+}
+
+// find returns the row that has the members of p, or nil.
+func (h *hessian) find(p *face.Pool) *row {
+	r := h.owner(p.Members[0].Term).row
+	if r == nil || len(r.terms) != len(p.Members) {
+		return nil
+	}
+	for _, m := range p.Members {
+		if *h.owner(m.Term) != (owner{r, m.Weight}) {
+			return nil
+		}
+	}
+	return r
+}
+
+func (h *hessian) append(p *face.Pool) {
+	var r *row
+	if last := len(h.spare) - 1; last >= 0 {
+		r, h.spare = h.spare[last], h.spare[:last]
+	} else {
+		r = new(row)
+	}
+	*r = row{pool: p, terms: r.terms[:0], column: r.column[:0], entries: r.entries}
+	for _, m := range p.Members {
+		r.terms, *h.owner(m.Term) = append(r.terms, m.Term), owner{r, m.Weight}
+	}
+	h.rows = append(h.rows, r)
+}
+
+// remove deletes row i.
+func (h *hessian) remove(i int) {
+	if i < h.factor.size {
+		h.factor.remove(i)
+	}
+	if i < h.computed {
+		for _, r := range h.rows[i+1 : h.computed] {
+			r.entries = append(r.entries[:i], r.entries[i+1:]...)
+		}
+		h.computed--
+	}
+	for _, t := range h.rows[i].terms {
+		*h.owner(t) = owner{}
+	}
+	h.spare, h.rows = append(h.spare, h.rows[i]), slices.Delete(h.rows, i, i+1)
+}
+
+// merge adds row i to a later one, and deletes it.
+func (h *hessian) merge(i, later int) {
+	gone, stays := h.rows[i], h.rows[later]
+	if later < h.factor.size {
+		h.factor.fold(i, later)
+	}
+	if later < h.computed {
+		e := stays.entries
+		e[later] += 2*e[i] + gone.entries[i]
+		f64.AddScaled(e[:i], e[:i], gone.entries[:i], 1)
+		for j := i + 1; j < h.computed; j++ {
+			if other := h.rows[j].entries; j < later {
+				e[j] += other[i]
+			} else if j > later {
+				other[later] += other[i]
+			}
+		}
+	}
+	for _, t := range gone.terms {
+		stays.terms, h.owner(t).row = append(stays.terms, t), stays
+	}
+	stays.curvature, stays.column, gone.terms = stays.curvature+gone.curvature, stays.column[:0], gone.terms[:0]
+	h.keepColumn(stays, len(h.rows))
+	h.remove(i)
+}
+
+// diagonal returns the penalty's curvature in p, without the terms that couple pools.
+func (h *hessian) diagonal(p *face.Pool) float64 {
+	if p.Shape >= 0 && h.shapes[p.Shape].Kind == face.Ball {
+		return p.Curvature + h.shapes[p.Shape].Weight*p.Axis
+	}
+	return p.Curvature
+}
+
+// coupling returns the c for which the penalty's curvature has c·Axis·Axisᵀ in p's shape.
+func (h *hessian) coupling(p *face.Pool) float64 {
+	if p.Shape >= 0 && h.shapes[p.Shape].Kind == face.Norm {
+		return h.shapes[p.Shape].Weight
+	}
+	return 0
+}
+
+// cost estimates the multiplications that factorize would take.
+func (h *hessian) cost() float64 {
+	size, factored := float64(len(h.rows)), float64(h.factor.size)
+	if systems := len(h.m.Y) / len(h.columns); size*size*float64(systems) > maxRows*maxRows {
+		return math.Inf(1)
+	}
+	work := (size*size*size - factored*factored*factored) / 6
+	for i, r := range h.rows[h.computed:] {
+		work += h.m.ProductWork(float64(h.computed + i + len(r.terms)))
+	}
+	return work
+}
+
+// factorize completes the factor. If the Hessian has a direction of negative
+// curvature, it sets ray to one instead and returns false.
+func (h *hessian) factorize(ray []float64) bool {
+	for ; h.computed < len(h.rows); h.computed++ {
+		r := h.rows[h.computed]
+		h.keepColumn(r, len(h.rows))
+		r.entries = array.Resize(r.entries, h.computed+1)
+		h.gram(r.entries, h.rows[:h.computed+1], h.rows[h.computed:][:1], one, h.weights)
+	}
+	concave := slices.ContainsFunc(h.rows, func(r *row) bool { return r.pool.Curvature < 0 })
+	h.factor.reserve(len(h.rows))
+	for i := h.factor.size; i < len(h.rows); i++ {
+		r := h.rows[i]
+		r.curvature, h.entries = h.diagonal(r.pool), append(h.entries[:0], r.entries...)
+		size := h.entries[i] + math.Abs(r.curvature)
+		h.entries[i] += r.curvature
+		if c := h.coupling(r.pool); c != 0 {
+			for j, other := range h.rows[:i+1] {
+				if other.pool.Shape == r.pool.Shape {
+					h.entries[j] += c * r.pool.Axis * other.pool.Axis
+				}
+			}
+			r.curvature = math.NaN() // no later face has the same
+		}
+		complement := h.factor.push(h.entries, size)
+		if r.dependent = complement < 1e-9; concave && complement < -1e-9 {
+			h.factor.size--
+			h.factor.backward(h.entries[:i])
+			clear(ray)
+			copy(ray, h.entries[:i])
+			ray[i] = -1
+			return false
+		}
+	}
+	return true
+}
+
+var one = []float64{1}
+
+// times sets dst to the product with d. Unless it must be exact, it uses the
+// entries that it has.
+func (h *hessian) times(dst, d []float64, exact bool) {
+	if exact || h.computed < len(h.rows) {
+		h.gram(dst, h.rows, h.rows, d, h.current)
+	} else {
+		for i, r := range h.rows {
+			dst[i] = f64.Inner(r.entries, d[:i+1])
+			f64.AddScaled(dst[:i], dst[:i], r.entries[:i], d[i])
+		}
+	}
+	along := h.alongShapes(func(i int) float64 { return d[i] })
+	for i, r := range h.rows {
+		if dst[i] += h.diagonal(r.pool) * d[i]; r.pool.Shape >= 0 {
+			dst[i] += h.coupling(r.pool) * r.pool.Axis * along[r.pool.Shape]
+		}
+	}
+}
+
+// alongShapes returns the product of a vector with each shape's axis, which holds
+// until h is next used.
+func (h *hessian) alongShapes(entry func(i int) float64) []float64 {
+	if h.entries = array.Zeros(h.entries, len(h.shapes)); len(h.shapes) > 0 {
+		for i, r := range h.rows {
+			if r.pool.Shape >= 0 {
+				h.entries[r.pool.Shape] += r.pool.Axis * entry(i)
+			}
+		}
+	}
+	return h.entries
+}

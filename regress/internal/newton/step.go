@@ -1,0 +1,334 @@
+// Package newton takes Newton steps on the face of a penalty that the proximal
+// steps have identified, where the objective is smooth. Its weighted least squares
+// also make a dual point feasible, and find out whether classes are separable.
+package newton
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/face"
+	"github.com/proxkernel/prox/regress/internal/model"
+)
+
+// Stepper minimises the quadratic model of the objective on a face. Where a step
+// reaches the end of the face, it goes on along that end, as an active-set method does.
+type Stepper struct {
+	m       *model.Model
+	systems []*system // one for all responses, or for each if nothing couples them
+	// credit is the work that may go into factors. It accrues with the work of the
+	// updates, so that declining a step and taking it both stay within a constant
+	// factor of the better choice.
+	credit float64
+	gain   float64 // that the last proposal promised
+	slow   int     // how many in a row have promised nearly as much as the one before
+
+	face *face.Face
+	// By row of the system in hand:
+	slope, step, change []float64
+	// By pool: its step, and the pool that it has joined, or itself.
+	steps []float64
+	into  []int
+}
+
+// NewStepper returns a Stepper for penalties that do or do not couple the responses.
+func NewStepper(m *model.Model, coupled bool) *Stepper {
+	s, count := &Stepper{m: m}, 1
+	if coupled {
+		count = len(m.Y)
+	}
+	for first := 0; first < len(m.Y); first += count {
+		s.systems = append(s.systems, &system{hessian: newHessian(m, first, count)})
+	}
+	return s
+}
+
+// Propose sets u to the result of a Newton step from x, which has the face f and the
+// gradient grad, and is the point that the model last evaluated. It returns false if
+// the step is not worth its cost.
+func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
+	const saved, most = 8, 1000 // a Newton step saves several updates
+	update := s.m.UpdateWork(len(x))
+	s.credit = min(s.credit+saved*update, most*update)
+	// Steps converge by about the factor by which the curvature has drifted since it
+	// was factored. The cheaper a new factor is beside an update, the less is allowed.
+	pools := float64(len(f.Pools))
+	drift := min(0.1, 0.01*pools*s.m.ProductWork(pools/2)/update)
+	if s.slow >= 3 {
+		drift, s.slow = 0, 0
+	}
+	cost := s.prepare(f, drift)
+	if cost > s.credit {
+		return false
+	}
+	s.credit -= cost
+	last := s.gain
+	if s.gain = s.run(u, x, grad, nil); s.gain > last/4 {
+		s.slow++
+	} else {
+		s.slow = 0
+	}
+	return true
+}
+
+// Refine is Propose at any cost and to the given accuracy. It returns the decrease
+// that the model promises, which is +Inf if it has no bound. If that is negligible,
+// u is unspecified.
+func (s *Stepper) Refine(f *face.Face, u, x, grad []float64, a Accuracy) (gain float64) {
+	const cheap = 3e7
+	s.prepare(f, 0.5)
+	a.budget = s.credit + cheap
+	return s.run(u, x, grad, &a)
+}
+
+// Correct adds to grad, which is on the subset on, the change that a Newton step within
+// f would make. That step may be too short for the variables to take, and the result
+// is then free of the error that their rounding causes.
+func (s *Stepper) Correct(f *face.Face, on *model.Subset, grad []float64, a Accuracy) {
+	s.prepare(f, 0.5)
+	a.budget = math.MaxFloat64
+	slope := make([]float64, len(s.m.Slope))
+	for _, h := range s.systems {
+		s.readSlope(h, grad)
+		if ray, _ := s.direction(h, &a); !ray {
+			f64.Multiply(slope[h.first*len(s.m.Weights):][:len(h.current)], h.predictor(h.rows, s.step), h.current)
+		}
+	}
+	s.change = array.Resize(s.change, len(grad))
+	s.m.Correlate(on, s.change, slope)
+	floats.Add(grad, s.change)
+}
+
+func (s *Stepper) readSlope(h *system, grad []float64) {
+	s.slope = array.Resize(s.slope, len(h.rows))
+	for i, r := range h.rows {
+		s.slope[i] = r.pool.Slope + r.pool.Total(grad)
+	}
+}
+
+// IllConditioned reports whether the latest step had nearly dependent columns.
+func (s *Stepper) IllConditioned() bool {
+	return slices.ContainsFunc(s.systems, (*system).illConditioned)
+}
+
+// Handles reports whether f has at most one constraint for each system of equations.
+func (s *Stepper) Handles(f *face.Face) bool {
+	constraints := 0
+	for _, shape := range f.Shapes {
+		if shape.Kind != face.Norm {
+			constraints++
+		}
+	}
+	return constraints <= len(s.systems)
+}
+
+// prepare makes the systems those of f, and returns the cost of factoring them. They keep
+// the loss's old curvature unless that has drifted by more than the given share.
+func (s *Stepper) prepare(f *face.Face, drift float64) (cost float64) {
+	s.face = f
+	for _, h := range s.systems {
+		if h.weights == nil || !s.m.Family.Quadratic() {
+			h.readCurvature()
+			if h.weights == nil || floats.Distance(h.current, h.weights, 1) > drift*floats.Sum(h.current) {
+				h.reweigh()
+			}
+		}
+		h.follow(f.Pools, f.Shapes)
+		cost += h.cost()
+	}
+	return cost
+}
+
+// readCurvature makes the current weights the loss's curvature as last sampled.
+func (p *products) readCurvature() {
+	for k := range p.columns {
+		p.m.Family.Curvature(p.m.Of(k, p.current), p.m.Of(p.first+k, p.m.Eta), p.m.Weights)
+	}
+}
+
+func (s *Stepper) run(u, x, grad []float64, a *Accuracy) (gain float64) {
+	pools := s.face.Pools
+	s.steps, s.into = array.Zeros(s.steps, len(pools)), array.Resize(s.into, len(pools))
+	for k := range s.into {
+		s.into[k] = k
+	}
+	for _, h := range s.systems {
+		s.readSlope(h, grad)
+		gain += s.descend(h, a)
+		clear(s.steps)
+	}
+	copy(u, x)
+	for k, p := range pools {
+		for _, m := range p.Members {
+			u[m.At] = m.Factor * pools[s.root(k)].Value
+		}
+	}
+	return gain
+}
+
+// root returns the pool that k is now part of.
+func (s *Stepper) root(k int) int {
+	for s.into[k] != k {
+		s.into[k] = s.into[s.into[k]]
+		k = s.into[k]
+	}
+	return k
+}
+
+// descend moves the pools of one system, and returns the decrease in the model.
+func (s *Stepper) descend(h *system, a *Accuracy) (gain float64) {
+	// Without a factor each end of the face costs a whole solution.
+	const maxUnfactored = 20
+	for ends := 0; len(h.rows) > 0; ends++ {
+		ray, slack := s.direction(h, a)
+		decrement, length := -f64.Inner(s.slope, s.step), 1.0
+		if ray {
+			length = math.Inf(1)
+		} else if a != nil && gain+slack+decrement/2 <= a.Negligible {
+			return gain + slack + decrement/2
+		}
+		end := s.nearestEnd(h, length)
+		switch {
+		case math.IsInf(end.length, 1):
+			return math.Inf(1)
+		case ray:
+			floats.Scale(end.length, s.step)
+			gain += s.move(h, a)
+		default:
+			for i, r := range h.rows {
+				r.pool.Value += end.length * s.step[i]
+			}
+			gain += end.length * (slack + decrement*(1-end.length/2))
+			floats.Scale(1-end.length, s.slope)
+		}
+		switch {
+		case end.row >= 0:
+			s.hold(h, end.row, end.bound)
+		case end.wall >= 0:
+			s.join(h, s.face.Walls[end.wall])
+		case end.shape >= 0 && h.shapes[end.shape].Kind == face.Norm:
+			gain += s.collapse(h, end.shape, a)
+		case end.shape >= 0:
+			h.shapes[end.shape].Kind = face.Plane
+		default:
+			return gain
+		}
+		if !h.factored && ends >= maxUnfactored {
+			break
+		}
+	}
+	return gain
+}
+
+// direction sets s.step as system.solveInBall does.
+func (s *Stepper) direction(h *system, a *Accuracy) (ray bool, slack float64) {
+	s.step = array.Resize(s.step, len(h.rows))
+	if len(h.shapes) > 0 {
+		for _, r := range h.rows {
+			if ball := r.pool.Shape; ball >= 0 && h.shapes[ball].Kind == face.Ball {
+				return h.solveInBall(s.step, s.slope, ball, a)
+			}
+		}
+	}
+	return h.solve(s.step, s.slope, a), 0
+}
+
+// move takes a step that is not Newton's, and returns the decrease in the model.
+func (s *Stepper) move(h *system, a *Accuracy) (gain float64) {
+	s.change = array.Resize(s.change, len(s.step))
+	h.times(s.change, s.step, a != nil)
+	gain = -f64.Inner(s.slope, s.step) - f64.Inner(s.change, s.step)/2
+	floats.Add(s.slope, s.change)
+	for i, r := range h.rows {
+		r.pool.Value += s.step[i]
+	}
+	return gain
+}
+
+// end is where a step leaves the face: at a row's bound, a wall or a shape. The
+// indices that do not apply are −1.
+type end struct {
+	length           float64
+	row, wall, shape int
+	bound            float64
+}
+
+// nearestEnd returns the first end that the step meets within the given length.
+func (s *Stepper) nearestEnd(h *system, length float64) end {
+	nearest := end{length, -1, -1, -1, 0}
+	for i, r := range h.rows {
+		p, step := r.pool, s.step[i]
+		s.steps[p.Index] = step
+		bound := p.Lower
+		if step > 0 {
+			bound = p.Upper
+		}
+		if gap := math.Abs(bound - p.Value); gap < nearest.length*math.Abs(step) {
+			nearest = end{gap / math.Abs(step), i, -1, -1, bound}
+		}
+	}
+	pools := s.face.Pools
+	for i, w := range s.face.Walls {
+		upper, lower := s.root(w.Upper), s.root(w.Lower)
+		if closing, gap := s.steps[lower]-s.steps[upper], max(pools[upper].Value-pools[lower].Value, 0); gap < nearest.length*closing {
+			nearest = end{gap / closing, -1, i, -1, 0}
+		}
+	}
+	s.change = append(s.change[:0], h.alongShapes(func(i int) float64 { return s.step[i] })...)
+	for k, level := range h.alongShapes(func(i int) float64 { return h.rows[i].pool.Value }) {
+		shape := h.shapes[k]
+		if gap := max(level-shape.Level, 0); (shape.Kind == face.Norm || shape.Kind == face.HalfSpace) && gap < -nearest.length*s.change[k] {
+			nearest = end{-gap / s.change[k], -1, -1, k, 0}
+		}
+	}
+	return nearest
+}
+
+// hold fixes the pool of row i at a value.
+func (s *Stepper) hold(h *system, i int, value float64) {
+	p := h.rows[i].pool
+	if p.Value, s.steps[p.Index] = value, 0; p.Shape >= 0 {
+		h.shapes[p.Shape].Exclude(p.Axis, value)
+	}
+	h.remove(i)
+	s.slope = slices.Delete(s.slope, i, i+1)
+}
+
+// join makes the two pools at a wall go on as one.
+func (s *Stepper) join(h *system, w face.Wall) {
+	a, b := &s.face.Pools[s.root(w.Upper)], &s.face.Pools[s.root(w.Lower)]
+	i := slices.IndexFunc(h.rows, func(r *row) bool { return r.pool == a })
+	j := slices.IndexFunc(h.rows, func(r *row) bool { return r.pool == b })
+	if i > j {
+		i, j, a, b = j, i, b, a
+	}
+	if i < 0 { // a is fixed
+		s.hold(h, j, a.Value)
+		return
+	}
+	s.into[a.Index] = b.Index
+	b.Lower, b.Upper, b.Curvature, b.Axis = max(a.Lower, b.Lower), min(a.Upper, b.Upper), a.Curvature+b.Curvature, a.Axis+b.Axis
+	s.slope[j] += s.slope[i]
+	h.merge(i, j)
+	s.slope = slices.Delete(s.slope, i, i+1)
+}
+
+// collapse fixes a group at 0, and returns the decrease in the model.
+func (s *Stepper) collapse(h *system, shape int, a *Accuracy) (gain float64) {
+	for i, r := range h.rows {
+		if s.step[i] = 0; r.pool.Shape == shape {
+			s.step[i] = -r.pool.Value
+		}
+	}
+	gain = s.move(h, a)
+	for i := len(h.rows) - 1; i >= 0; i-- {
+		if h.rows[i].pool.Shape == shape {
+			s.hold(h, i, 0)
+		}
+	}
+	return gain
+}

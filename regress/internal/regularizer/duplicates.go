@@ -1,0 +1,54 @@
+package regularizer
+
+import "github.com/proxkernel/prox/regress/internal/design"
+
+// duplicate is a variable that is held at 0, since ratio times another has the same effect.
+type duplicate struct {
+	variable, original int
+	ratio              float64
+}
+
+// findDuplicates leaves one of each set of equal columns to a nonconvex penalty that
+// gains nothing from the rest. Equal columns would move alike, and come to rest at a
+// saddle, or at a local minimum that pays for each of them.
+func (p *Penalty) findDuplicates() {
+	m := p.m
+	if p.Rule.Convex || !p.Rule.Subadditive || !p.restrictable || p.ridge > 0 || !p.Rule.Separable && len(m.Y) > 1 {
+		return
+	}
+	variables := make([]int, len(m.Y)*(m.Features+1))
+	for v, j := range m.Column {
+		variables[m.Response[v]*(m.Features+1)+j] = v
+	}
+	for k := range m.Y {
+		variable := func(d design.Duplicate) int { return variables[k*(m.Features+1)+d.Column] }
+		norm := func(d design.Duplicate) float64 { return m.Norm[d.Column] * m.Factor(variable(d)) }
+		// The column that does most for a unit of the penalty's coordinate is the cheapest.
+		cheaper := func(a, b design.Duplicate) bool {
+			if u, v := variable(a), variable(b); u < m.Penalized && v < m.Penalized {
+				return norm(a)*p.unit(u) > (1+1e-9)*norm(b)*p.unit(v)
+			}
+			return variable(b) < m.Penalized
+		}
+		for _, class := range m.DuplicateColumns() {
+			best := class[0]
+			for _, d := range class {
+				if cheaper(d, best) {
+					best = d
+				}
+			}
+			for _, d := range class {
+				if v := variable(d); d != best && v < m.Penalized {
+					p.duplicates = append(p.duplicates, duplicate{v, variable(best), d.Sign * best.Sign * norm(d) / norm(best)})
+				}
+			}
+		}
+	}
+}
+
+func (p *Penalty) unit(v int) float64 {
+	if p.units == nil {
+		return 1
+	}
+	return p.units[v]
+}

@@ -1,0 +1,149 @@
+package screen
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	loops "github.com/proxkernel/prox/internal/loops/float64"
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/newton"
+)
+
+// Certifier bounds the optimum from below by a dual point, and proves zeros from that.
+type Certifier struct {
+	in        *Inspection
+	leastLoss float64 // of a perfect fit, which is the dual objective at 0
+
+	// The dual point is feasible but for a factor, which depends on the penalty. It is
+	// theta if it has moved, and otherwise minus the model's slope.
+	theta []float64
+	moved bool
+	g     []float64 // its products with the columns of the inspected subset
+	// The latest bound, and what it was found for.
+	bound      Bound
+	inspection int
+	strength   float64
+
+	projectors []*newton.Projector // of each response
+
+	// Scratch.
+	columns                      []int
+	scaled, lower, upper, moduli []float64
+}
+
+// NewCertifier returns the Certifier of the points that in inspects.
+func NewCertifier(in *Inspection) *Certifier {
+	m := in.Model
+	c, zeros := &Certifier{in: in, inspection: -1, projectors: make([]*newton.Projector, len(m.Y))}, make([]float64, len(m.Weights))
+	for _, y := range m.Y {
+		c.leastLoss += m.Family.Dual(zeros, y, m.Weights)
+	}
+	return c
+}
+
+// project finds the dual point of the latest inspection: the weighted residual,
+// made orthogonal to every column that nothing penalises.
+func (c *Certifier) project() {
+	in, m, on := c.in, c.in.Model, c.in.On
+	c.g, c.inspection = array.Resize(c.g, len(on.Variables)), in.count
+	noise := min(in.Noise(), 16*in.ProductNoise())
+	c.moved = slices.ContainsFunc(in.Penalty.Free, func(v int) bool {
+		at, found := slices.BinarySearch(on.Variables, v)
+		return found && math.Abs(in.Gradient[at]) > noise*on.Norms[at]
+	})
+	if !c.moved {
+		floats.ScaleTo(c.g, -1, in.Gradient)
+		return
+	}
+	in.Resample()
+	c.theta = floats.ScaleTo(array.Resize(c.theta, len(m.Slope)), -1, m.Slope)
+	for k := range m.Y {
+		c.columns = c.columns[:0]
+		for _, v := range in.Penalty.Free {
+			if m.Response[v] == k {
+				c.columns = append(c.columns, m.Column[v])
+			}
+		}
+		if c.projectors[k] == nil {
+			c.projectors[k] = newton.NewProjector(m, k)
+		}
+		if !c.projectors[k].Project(m.Of(k, c.theta), c.columns, noise) {
+			clear(m.Of(k, c.theta)) // 0 is always feasible
+		}
+	}
+	m.Correlate(&on.Subset, c.g, c.theta)
+}
+
+// Bound is a lower bound on the optimum, from the dual point times a factor.
+type Bound struct{ Value, factor float64 }
+
+// Dual returns the dual point of the latest bound, in buffer if it has room. The
+// inspection must have been resampled.
+func (c *Certifier) Dual(buffer []float64, b Bound) []float64 {
+	slope := c.in.Model.Slope
+	if buffer = array.Resize(buffer, len(slope)); c.moved {
+		return floats.ScaleTo(buffer, b.factor, c.theta)
+	}
+	return floats.ScaleTo(buffer, -b.factor, slope)
+}
+
+// Certify returns the bound of the latest inspection.
+func (c *Certifier) Certify() Bound {
+	in, m, on := c.in, c.in.Model, c.in.On
+	if c.inspection != in.count {
+		c.project()
+	} else if c.strength == in.Penalty.Strength() {
+		return c.bound
+	}
+	// A gauge is quicker from a high floor. The point itself gives one, which
+	// near a solution, of this strength or another, is the gauge but for rounding.
+	floor := 1.0
+	if on.Penalized > 3*fewVariables {
+		if value, err := on.Value(in.Values); err == nil && value > 0 {
+			floor = max(floor, f64.Inner(c.g[:on.Penalized], in.Values[:on.Penalized])/value) * (1 + 1e-12)
+		}
+	}
+	b := Bound{factor: 1 / on.Gauge(c.g, floor)}
+	if m.Family.Quadratic() && !c.moved {
+		// The residual's products with itself and with y need no pass over the samples.
+		b.Value = b.factor * ((2-b.factor)*in.Loss + f64.Inner(in.Values, c.g))
+	} else {
+		c.scaled = c.Dual(c.scaled, b)
+		for k, y := range m.Y {
+			b.Value += m.Family.Dual(m.Of(k, c.scaled), y, m.Weights)
+		}
+	}
+	if !(b.Value > c.leastLoss) { // 0 is feasible too, and no worse
+		b = Bound{Value: c.leastLoss}
+	}
+	c.bound, c.strength = b, in.Penalty.Strength()
+	return b
+}
+
+// Gap bounds how far the inspected point, which has this objective, is from optimal.
+// It allows for rounding.
+func (c *Certifier) Gap(b Bound, objective float64) float64 {
+	gap := max(objective-b.Value, 0) + 1e-14*objective + c.in.LossNoise()
+	if c.in.Model.HasCovariance() { // its rounding grows with the square of the coefficients
+		gap += 1e-15 * c.in.Size * c.in.Size
+	}
+	return gap
+}
+
+// zeros returns numbers for the inspected variables such that one is 0 at every
+// solution if its negative is not negative and its positive is not positive.
+//
+// The dual objective is strongly concave, so the dual solution lies in a ball
+// about our dual point whose radius follows from the gap. That confines each
+// product g to an interval. The proxes are monotone, so if a coefficient's is 0
+// at the worst ends of all intervals, it is 0 at the solution.
+func (c *Certifier) zeros(b Bound, objective float64) (negative, positive []float64, err error) {
+	on := c.in.On
+	n, radius := on.Penalized, math.Sqrt(2*c.in.Model.Family.MaxCurvature()*c.Gap(b, objective))
+	c.lower, c.upper, c.moduli = array.Resize(c.lower, n), array.Resize(c.upper, n), array.Resize(c.moduli, n)
+	loops.IntervalEnds(c.lower, c.upper, c.moduli, c.g[:n], on.Norms[:n], b.factor, radius)
+	return on.Signs(c.lower, c.upper, c.moduli)
+}

@@ -1,0 +1,107 @@
+// Package screen keeps the solver's work to the variables that matter. A duality gap
+// proves some to be 0 at every solution (Gap Safe screening), and a working set
+// guesses which of the rest are not.
+package screen
+
+import (
+	"errors"
+	"math"
+
+	f64 "github.com/proxkernel/prox/kernels/float64"
+	"github.com/proxkernel/prox/regress/internal/array"
+	"github.com/proxkernel/prox/regress/internal/model"
+	"github.com/proxkernel/prox/regress/internal/regularizer"
+)
+
+// Inspection is a point, and the smooth part there with its gradient on a subset
+// that holds the point's support.
+type Inspection struct {
+	Model   *model.Model
+	Penalty *regularizer.Penalty
+	Point   []float64 // a value for every variable
+
+	On               *regularizer.Restricted // nil if the rest is out of date
+	Values, Gradient []float64
+	Loss             float64
+	// Size bounds the root mean square of the terms that make up a residual, of which
+	// ResponseSize is the response's part.
+	Size, ResponseSize float64
+	// Image is the result of the latest proximal-gradient step from Values.
+	Image []float64
+
+	count int // of inspections
+	move  []float64
+}
+
+// NewInspection returns an Inspection of the null model that has yet to be made.
+func NewInspection(m *model.Model) *Inspection {
+	return &Inspection{Model: m, Point: m.Null(), ResponseSize: m.ResponseSize()}
+}
+
+// Inspect evaluates the smooth part at the point.
+func (in *Inspection) Inspect(on *regularizer.Restricted) {
+	in.Values, in.Gradient = array.Gather(in.Values, in.Point, on.Variables), array.Resize(in.Gradient, len(on.Variables))
+	in.On, in.Loss = on, in.Model.Inspect(&on.Subset, in.Gradient, in.Values)
+	in.Size = in.ResponseSize + f64.SumModulusWeighted(in.Values, on.Norms)
+	in.count++
+	// A loss that is a tiny share of its terms is lost in the rounding of a covariance.
+	if in.Model.HasCovariance() && in.Loss < 1e-12*in.Size*in.Size {
+		in.Model.DropCovariance()
+		in.Inspect(on)
+	}
+}
+
+// Resample makes the model's Eta and Slope those of the inspected point.
+func (in *Inspection) Resample() { in.Loss = in.Model.Resample(&in.On.Subset, in.Values, in.Loss) }
+
+// Restore returns the model to the inspected point after other evaluations.
+func (in *Inspection) Restore() {
+	if in.Model.HasCovariance() {
+		in.Inspect(in.On)
+	} else {
+		in.Model.Restore(&in.On.Subset, in.Gradient, in.Values, in.Loss)
+	}
+}
+
+// Residual is about the root mean square of the residuals, and so of the terms of a gradient.
+func (in *Inspection) Residual() float64 { return math.Sqrt(2 * max(in.Loss, 0)) }
+
+// rounding is a generous multiple of the relative error of one operation.
+const rounding = 0x1p-48
+
+// Noise bounds the rounding error of a residual, and so of a derivative in a standardised coefficient.
+func (in *Inspection) Noise() float64 { return rounding * in.Model.Cancellation * in.Size }
+
+// ProductNoise is the part of Noise that comes from multiplying the residuals by the columns.
+func (in *Inspection) ProductNoise() float64 { return rounding * in.Model.Cancellation * in.Residual() }
+
+// LossNoise bounds the rounding error of the loss.
+func (in *Inspection) LossNoise() float64 {
+	noise := in.Noise() / 4
+	if !in.Model.Family.Quadratic() {
+		return noise * min(in.Loss, 1) // the slopes add up to no more than either
+	}
+	return noise * (in.Residual() + noise)
+}
+
+// Objective is that of the inspected point, without the penalty's constant. It is NaN
+// if the penalty has no value.
+func (in *Inspection) Objective() (float64, error) {
+	penalty, err := in.On.Value(in.Values)
+	if errors.Is(err, errors.ErrUnsupported) {
+		if penalty, err = math.NaN(), nil; in.Penalty.Rule.Indicator {
+			penalty = 0
+		}
+	}
+	return in.Loss + penalty, err
+}
+
+// Mapping takes a proximal-gradient step to Image, with the gradient multiplied by
+// boost, and returns the largest entry of the proximal-gradient mapping.
+func (in *Inspection) Mapping(step, boost float64) (float64, error) {
+	in.Image, in.move = array.Resize(in.Image, len(in.Values)), array.Resize(in.move, len(in.Values))
+	f64.AddScaled(in.Image, in.Values, in.Gradient, -boost*step)
+	err := in.On.Prox(in.Image, in.Image, step)
+	f64.AddScaled(in.move, in.Image, in.Values, -1)
+	return f64.MaxModulus(in.move) / step, err
+}
