@@ -393,3 +393,45 @@ func TestMoreauRefusesAQuotientOutOfRange(t *testing.T) {
 		}
 	}
 }
+
+// TestStepsForEachElementOfAGroup compares them with the metric that they stand for.
+func TestStepsForEachElementOfAGroup(t *testing.T) {
+	const n = 24
+	groups, steps := penalty.GroupL2{Groups: penalty.Blocks(4)}, positives(n, 1)
+	x, grad, metric := gaussian[float32](n, 2), gaussian[float32](n, 3), make([]float64, n)
+	narrow, moved := make([]float32, n), make([]float32, n)
+	for i := range steps {
+		narrow[i] = float32(steps[i])
+		metric[i], moved[i] = 1/float64(narrow[i]), x[i]-float32(narrow[i]*grad[i])
+	}
+	for _, c := range [][2]prox.Functional{
+		{groups, groups}, {prox.Along(penalty.L2{}, 1, 6, 4), groups}, {prox.Sum(prox.Scale(0.1, l1), groups), prox.Sum(prox.Scale(0.1, l1), groups)},
+		{prox.Conjugate(groups), set.GroupBall{Groups: groups.Groups}},
+		{prox.Along(set.L2Ball{Radius: 1}, 0, 4, 6), set.GroupBall{Groups: penalty.Planes(4)}},
+	} {
+		got, want := make([]float32, n), make([]float32, n)
+		check(errors.Join(must(prox.New(c[0], space.Euclidean[float32](n))).ProxGradEach32(got, x, grad, narrow),
+			must(prox.New(c[1], must(space.Weighted[float32](metric)))).Prox(want, moved, 1)))
+		if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-6 }) {
+			t.Errorf("%T gives %v, want %v", c[0], got, want)
+		}
+	}
+	// The direction that L2 keeps is lost among unequal steps.
+	op := must(prox.New(prox.Sum(groups, penalty.L2{}), space.Euclidean[float32](n)))
+	wantError(t, op.ProxEach32(x, x, narrow), "no exact prox with a step for each element")
+}
+
+func TestBadStepsOf32Bits(t *testing.T) {
+	op, x := must(prox.New(prox.Scale(1e280, l1), space.Euclidean[float32](2))), []float32{1, 2}
+	for want, steps := range map[string][]float32{
+		"steps[1] is 0": {1, 0}, "steps[0] is NaN": {float32(nan), 1}, "steps[1] is +Inf": {1, float32(inf)}, "out of range": {1, 1e38},
+		"steps has length 0": nil, "overlaps steps": x,
+	} {
+		wantError(t, op.ProxEach32(x, x, steps), want)
+		wantError(t, op.ProxGradEach32(x, x, x, steps), want)
+	}
+	wantError(t, op.ProxGradEach32(x, x, nil, []float32{1, 1}), "grad has length 0")
+	if !slices.Equal(x, []float32{1, 2}) {
+		t.Errorf("dst is %v", x)
+	}
+}

@@ -93,14 +93,31 @@ func BenchmarkOperatorEach(b *testing.B) {
 	b.Run("type=float32", operatorEach[float32])
 }
 
+// operatorEach compares the calls with AddScaled and SubtractProduct, which only move as many bytes.
 func operatorEach[T kernels.Scalar](b *testing.B) {
-	const n = 1 << 14
-	op, unchecked, steps := operatorOn[T](b, scaledL1, n), operatorOn[T](b, scaledL1, n, prox.Unchecked()), randomSteps(n)
-	race(b, make([]T, n), gaussian[T](n, 1), []contender[T]{
-		{name: "one-step", run: func(dst, x []T) { failOn(b, op.Prox(dst, x, 1)) }},
-		{name: "checked", run: func(dst, x []T) { failOn(b, op.ProxEach(dst, x, steps)) }},
-		{name: "unchecked", run: func(dst, x []T) { failOn(b, unchecked.ProxEach(dst, x, steps)) }},
-	})
+	for _, n := range []int{1 << 14, 1 << 20, 1 << 24} {
+		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
+			op, unchecked, steps := operatorOn[T](b, scaledL1, n), operatorOn[T](b, scaledL1, n, prox.Unchecked()), randomSteps(n)
+			grad, own := gaussian[T](n, 2), kernels.RealsOf[T](steps)
+			contenders := []contender[T]{
+				{name: "one-step", run: func(dst, x []T) { failOn(b, op.Prox(dst, x, 1)) }},
+				{name: "checked", run: func(dst, x []T) { failOn(b, op.ProxEach(dst, x, steps)) }},
+				{name: "unchecked", run: func(dst, x []T) { failOn(b, unchecked.ProxEach(dst, x, steps)) }},
+				{name: "move", run: func(dst, x []T) { kernels.AddScaled(kernels.Parts(dst), kernels.Parts(x), own, 1) }},
+				{name: "grad-move", run: func(dst, x []T) { kernels.SubtractProduct(dst, x, grad, own) }},
+				{name: "grad-checked", run: func(dst, x []T) { failOn(b, op.ProxGradEach(dst, x, grad, steps)) }},
+			}
+			if narrow := own.Float32s(); narrow != nil {
+				contenders = append(contenders, []contender[T]{
+					{name: "checked32", run: func(dst, x []T) { failOn(b, op.ProxEach32(dst, x, narrow)) }},
+					{name: "unchecked32", run: func(dst, x []T) { failOn(b, unchecked.ProxEach32(dst, x, narrow)) }},
+					{name: "grad-checked32", run: func(dst, x []T) { failOn(b, op.ProxGradEach32(dst, x, grad, narrow)) }},
+					{name: "grad-unchecked32", run: func(dst, x []T) { failOn(b, unchecked.ProxGradEach32(dst, x, grad, narrow)) }},
+				}...)
+			}
+			race(b, make([]T, n), gaussian[T](n, 1), contenders)
+		})
+	}
 }
 
 var fusedSizes = []int{16, 1024, 1 << 16, 1 << 23}

@@ -54,6 +54,7 @@ func groupL2[T kernels.Scalar](f GroupL2, _ space.Diagonal, c registry.Context[T
 		return registry.Rule[T]{}, err
 	}
 	r, err := groups.Norms()
+	r = groups.WithEach(r, c.Space)
 	r.Homogeneous, r.SignSymmetric, r.InMetric = true, true, calculus.Itself[[]float64](f)
 	r.Restrict = func(keep []int) registry.Functional {
 		groups, weights := group.Restrict(f.Groups, f.Weights, c.Space.Len(), keep)

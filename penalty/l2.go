@@ -15,7 +15,7 @@ type L2 struct{}
 func init() { registry.Must(registry.RegisterAll(registry.Default, l2, l2, l2, l2)) }
 
 func l2[T kernels.Scalar](f L2, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	r := group.Norm(1, c.Space)
+	r := group.WholeWithEach(group.Norm(1, c.Space), 1, c.Space)
 	r.Restrict = calculus.Itself[[]int](f)
 	r.InMetric = func(weights []float64) registry.Functional { return GroupL2{Groups: Blocks(max(len(weights), 1))} }
 	r.Face = func(face registry.Face, x []float64, scale float64) {

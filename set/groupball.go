@@ -29,7 +29,7 @@ func groupBall[T kernels.Scalar](s GroupBall, _ space.Diagonal, c registry.Conte
 	if err != nil {
 		return registry.Rule[T]{}, err
 	}
-	r := groups.Balls()
+	r := groups.WithEach(groups.Balls(), c.Space)
 	r.SignSymmetric, r.InMetric = true, calculus.Itself[[]float64](s)
 	r.Restrict = func(keep []int) registry.Functional {
 		groups, radii := group.Restrict(s.Groups, s.Radii, c.Space.Len(), keep)

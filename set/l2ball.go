@@ -19,7 +19,7 @@ func init() {
 }
 
 func l2Ball[T kernels.Scalar](s L2Ball, _ space.Geometry, c registry.Context[T]) (registry.Rule[T], error) {
-	r := group.Ball(s.Radius, c.Space)
+	r := group.WholeWithEach(group.Ball(s.Radius, c.Space), s.Radius, c.Space)
 	r.Restrict = calculus.Itself[[]int](s)
 	r.InMetric = func(weights []float64) registry.Functional {
 		return GroupBall{group.Blocks(max(len(weights), 1)), []float64{s.Radius}[:min(len(weights), 1)]}

@@ -189,19 +189,18 @@ func (s *subject[T, W]) checkEach() {
 		steps[i] = choices[i%3]
 	}
 	err := s.op.ProxEach(z, x, steps)
-	if !s.separable || s.metric == nil {
+	if !s.separable && err == nil && s.metric != nil {
+		s.checkEachIsOptimal(z, x, steps)
+	} else if !s.separable || s.metric == nil {
 		if s.n > 3 {
 			s.refused("ProxEach", err)
 		}
 		return
 	}
-	if s.n == 0 && errors.Is(err, errors.ErrUnsupported) {
-		return // a constant has no element to go with
-	}
 	s.must(err)
-	want := make([]complex128, s.n)
-	for k, step := range choices {
-		whole := toComplex(s.proxOf(x, step))
+	want := toComplex(z)
+	for k := 0; s.separable && k < len(choices); k++ {
+		whole := toComplex(s.proxOf(x, choices[k]))
 		for i := k; i < s.n; i += 3 {
 			want[i] = whole[i]
 		}
@@ -223,6 +222,18 @@ func (s *subject[T, W]) checkEach() {
 	s.near("ProxGradEach32", grad, want, tolerance)
 	s.must(s.op.ProxEach(x, x, steps))
 	s.near("ProxEach in place", x, toComplex(z), 0)
+}
+
+// checkEachIsOptimal is for a convex f that couples elements. The point z is its prox
+// with these steps if (x − z)/steps is a subgradient there, and so z is the plain prox
+// of z plus a multiple of that.
+func (s *subject[T, W]) checkEachIsOptimal(z, x []T, steps []float64) {
+	want, moved := toComplex(z), toComplex(x)
+	least := slices.Min(append(steps[:len(steps):len(steps)], 1))
+	for i, step := range steps {
+		moved[i] = want[i] + (moved[i]-want[i])*complex(least/step, 0)
+	}
+	s.near("the subgradient of ProxEach", s.proxOf(fromComplex[T](moved), least), want, s.rounding()*(4+largest(want)))
 }
 
 // checkScales tries huge and tiny points and steps. The result must be finite and
