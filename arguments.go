@@ -123,7 +123,8 @@ func (e *engine[T]) checkSteps(dst, x []T, steps *rule.Each) error {
 	if e.unchecked && steps.Len() > 1 {
 		return e.checkQuotients(x, *steps)
 	}
-	if steps.Direct = e.kernel != nil && steps.Within(e.least, e.most); steps.Direct || steps.Within(e.minStep, e.maxStep) {
+	lo, hi := e.form.EachRange(steps.Narrow != nil)
+	if steps.Fit = steps.Within(max(lo, e.minStep), min(hi, e.maxStep)); steps.Fit || steps.Within(e.minStep, e.maxStep) {
 		return e.checkQuotients(x, *steps)
 	}
 	for i := range steps.Len() {

@@ -80,6 +80,9 @@ func generatedKernels[T generated.Scalar]() map[string]func(*kerneltest.Args[T])
 		"SoftThresholdGrad": func(a *kerneltest.Args[T]) {
 			generated.SoftThresholdGrad(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0], a.Scalars[1])
 		},
+		"SoftThresholdGradEach": func(a *kerneltest.Args[T]) {
+			generated.SoftThresholdGradEach(a.Reals[0], a.Reals[1], a.Reals[2], a.Reals[3], a.Scalars[0])
+		},
 		"SoftThresholdWeighted": func(a *kerneltest.Args[T]) {
 			generated.SoftThresholdWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Scalars[0])
 		},

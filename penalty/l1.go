@@ -31,6 +31,9 @@ func l1[T kernels.Scalar](f L1, _ *registry.Layout[T]) (registry.Elementwise[T],
 		e.ProxGrad = func(dst, x, grad []T, step, t float64) {
 			kernels.SoftThresholdGrad(kernels.Parts(dst), kernels.Parts(x), kernels.Parts(grad), step, t)
 		}
+		e.ProxGradEach = func(dst, x, grad []T, steps kernels.Reals[T], t float64) {
+			kernels.SoftThresholdGradEach(kernels.Parts(dst), kernels.Parts(x), kernels.Parts(grad), steps, t)
+		}
 	}
 	// On short points the call of the generic kernel is a fifth of the time.
 	if prox, ok := any(softThreshold64).(func(dst, x []T, at int, t float64)); ok {

@@ -132,8 +132,10 @@ func (e *Elementwise[T]) bind(in space.Space[T], w weighting) (rule.Form[T], fun
 	if !isPlain {
 		k.Prox = func(dst, x []T, at int, t float64) { weighted(dst, x, at, strengths.Slice(at, at+len(x)), t) }
 	} else if e.Uniform {
-		k.Grad, k.End = e.ProxGrad, math.MaxInt
+		k.Grad, k.GradEach, k.End = e.ProxGrad, e.ProxGradEach, math.MaxInt
 	}
+	// The product of a threshold and a step may overflow or underflow, and is still right.
+	k.AnyEach = !kernels.IsNarrow[T]() || indicator || isPlain && e.Traits.Homogeneous
 	oneStep := k.Prox
 	switch {
 	case indicator:

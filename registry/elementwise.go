@@ -25,6 +25,8 @@ type Elementwise[T kernels.Scalar] struct {
 	// ProxGrad is Prox of x − step·grad in one kernel, for a Uniform rule. Only
 	// the cheapest kernels gain by it.
 	ProxGrad func(dst, x, grad []T, step, t float64)
+	// ProxGradEach is the same for ProxWeighted of x[i] − steps[i]·grad[i], with the weights steps.
+	ProxGradEach func(dst, x, grad []T, steps kernels.Reals[T], t float64)
 	// Value returns Σ φᵢ(x[i]).
 	Value func(x []T, at int) float64
 	// ValueWeighted returns Σ w[i]·φᵢ(x[i]). It speeds up Weights and InMetric.

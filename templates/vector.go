@@ -58,9 +58,22 @@ var softThresholdGrad = Template{
 	Doc:  "is the real SoftThreshold of x[i] − step·grad[i], with the product rounded.",
 	Body: func(k *Kernel) {
 		x, grad, step, t := k.InReals("x"), k.InReals("grad"), k.Scalar("step"), k.NonNegative("t")
-		moved := Sub(x, Mul(step, grad))
-		k.OutReals("dst", Sub(moved, Limit(moved, t)))
+		k.OutReals("dst", thresholdedStep(x, grad, step, t))
 	},
+}
+
+var softThresholdGradEach = Template{
+	Name: "SoftThresholdGradEach",
+	Doc:  "is SoftThresholdGrad with the step steps[i] > 0 and the threshold t·steps[i] for element i.",
+	Body: func(k *Kernel) {
+		x, grad, step, t := k.InReals("x"), k.InReals("grad"), k.InReals("steps"), k.NonNegative("t")
+		k.OutReals("dst", thresholdedStep(x, grad, step, Mul(t, step)))
+	},
+}
+
+func thresholdedStep(x, grad, step, t Expr) Expr {
+	moved := Sub(x, Mul(step, grad))
+	return Sub(moved, Limit(moved, t))
 }
 
 // reduction returns a template of sums, and the variant of it that multiplies
@@ -153,7 +166,7 @@ var countBeyond = Template{
 	},
 }
 
-var vectorFamily = Family("vector", addScaled, subtractProduct, multiply, divide, dampWeighted, shiftBack, softThresholdGrad)
+var vectorFamily = Family("vector", addScaled, subtractProduct, multiply, divide, dampWeighted, shiftBack, softThresholdGrad, softThresholdGradEach)
 
 var reductionFamily = Family("reduction", slices.Concat(inner, sumModulus, sumPower, move,
 	[]Template{maxModulus, countOutside, overshoot, countBeyond})...)

@@ -76,8 +76,11 @@ type Kernel[T kernels.Scalar] struct {
 	Prox func(dst, x []T, at int, t float64)
 	// Grad, if set, is Prox of x − step·grad, and the same at every index.
 	Grad func(dst, x, grad []T, step, t float64)
-	// Each, if set, is Prox with t·w[i] for element i, where those are from Min to Max.
+	// Each and GradEach, if set, are those with t·w[i] for element i, and w[i] for the
+	// step. AnyEach says that t·w[i] need not be from Min to Max, if t is.
 	Each     func(dst, x []T, at int, w kernels.Reals[T], t float64)
+	GradEach func(dst, x, grad []T, w kernels.Reals[T], t float64)
+	AnyEach  bool
 	Min, Max float64
 	// End bounds at + len(x).
 	End int

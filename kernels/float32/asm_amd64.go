@@ -94,6 +94,12 @@ func softThresholdGradAVX512(dstArg *float32, xArg *float32, gradArg *float32, n
 func softThresholdGradAVX2(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
 
 //go:noescape
+func softThresholdGradEachAVX512(dstArg *float32, xArg *float32, gradArg *float32, stepsArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
+func softThresholdGradEachAVX2(dstArg *float32, xArg *float32, gradArg *float32, stepsArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
 func innerAVX512(xArg *float32, yArg *float32, n int) (sumArg float64)
 
 //go:noescape

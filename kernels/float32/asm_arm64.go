@@ -49,6 +49,9 @@ func shiftBackNEON(dstArg *float32, zArg *float32, xArg *float32, bArg *float32,
 func softThresholdGradNEON(dstArg *float32, xArg *float32, gradArg *float32, n int, stepArg float32, tArg float32, stream bool)
 
 //go:noescape
+func softThresholdGradEachNEON(dstArg *float32, xArg *float32, gradArg *float32, stepsArg *float32, n int, tArg float32, stream bool)
+
+//go:noescape
 func innerNEON(xArg *float32, yArg *float32, n int) (sumArg float64)
 
 //go:noescape

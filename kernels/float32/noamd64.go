@@ -123,6 +123,14 @@ func softThresholdGradAVX2(dstArg *float32, xArg *float32, gradArg *float32, n i
 	panic("unreachable")
 }
 
+func softThresholdGradEachAVX512(dstArg *float32, xArg *float32, gradArg *float32, stepsArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
+func softThresholdGradEachAVX2(dstArg *float32, xArg *float32, gradArg *float32, stepsArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
 func innerAVX512(xArg *float32, yArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }

@@ -63,6 +63,10 @@ func softThresholdGradNEON(dstArg *float32, xArg *float32, gradArg *float32, n i
 	panic("unreachable")
 }
 
+func softThresholdGradEachNEON(dstArg *float32, xArg *float32, gradArg *float32, stepsArg *float32, n int, tArg float32, stream bool) {
+	panic("unreachable")
+}
+
 func innerNEON(xArg *float32, yArg *float32, n int) (sumArg float64) {
 	panic("unreachable")
 }

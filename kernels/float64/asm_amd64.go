@@ -94,6 +94,12 @@ func softThresholdGradAVX512(dstArg *float64, xArg *float64, gradArg *float64, n
 func softThresholdGradAVX2(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
 
 //go:noescape
+func softThresholdGradEachAVX512(dstArg *float64, xArg *float64, gradArg *float64, stepsArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
+func softThresholdGradEachAVX2(dstArg *float64, xArg *float64, gradArg *float64, stepsArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
 func innerAVX512(xArg *float64, yArg *float64, n int) (sumArg float64)
 
 //go:noescape

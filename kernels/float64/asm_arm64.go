@@ -49,6 +49,9 @@ func shiftBackNEON(dstArg *float64, zArg *float64, xArg *float64, bArg *float64,
 func softThresholdGradNEON(dstArg *float64, xArg *float64, gradArg *float64, n int, stepArg float64, tArg float64, stream bool)
 
 //go:noescape
+func softThresholdGradEachNEON(dstArg *float64, xArg *float64, gradArg *float64, stepsArg *float64, n int, tArg float64, stream bool)
+
+//go:noescape
 func innerNEON(xArg *float64, yArg *float64, n int) (sumArg float64)
 
 //go:noescape

@@ -123,6 +123,14 @@ func softThresholdGradAVX2(dstArg *float64, xArg *float64, gradArg *float64, n i
 	panic("unreachable")
 }
 
+func softThresholdGradEachAVX512(dstArg *float64, xArg *float64, gradArg *float64, stepsArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
+func softThresholdGradEachAVX2(dstArg *float64, xArg *float64, gradArg *float64, stepsArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func innerAVX512(xArg *float64, yArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }

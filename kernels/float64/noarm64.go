@@ -63,6 +63,10 @@ func softThresholdGradNEON(dstArg *float64, xArg *float64, gradArg *float64, n i
 	panic("unreachable")
 }
 
+func softThresholdGradEachNEON(dstArg *float64, xArg *float64, gradArg *float64, stepsArg *float64, n int, tArg float64, stream bool) {
+	panic("unreachable")
+}
+
 func innerNEON(xArg *float64, yArg *float64, n int) (sumArg float64) {
 	panic("unreachable")
 }
