@@ -5,7 +5,7 @@ BENCH ?= Kernel
 BENCHTIME ?= 20ms
 COUNT ?= 6
 
-.PHONY: test generate lint examples cross bench bench-peers
+.PHONY: test generate lint lint-python examples cross bench bench-peers
 
 test:
 	go test ./...
@@ -17,6 +17,15 @@ lint:
 	go build ./...
 	go vet ./...
 	$(TOOL) golangci-lint run ./...
+
+# lint-python checks the scripts that have type annotations. It needs micromamba.
+TYPED_PYTHON := bench/peers/batches.py
+lint-python: build/python/bin/mypy
+	build/python/bin/ruff check --no-cache --select E,F,I,B,ANN,UP --line-length 130 $(TYPED_PYTHON)
+	build/python/bin/mypy --cache-dir build/python/cache --disallow-untyped-defs --ignore-missing-imports --follow-imports silent $(TYPED_PYTHON)
+
+build/python/bin/mypy:
+	micromamba create -qy -p $(CURDIR)/build/python -c conda-forge ruff mypy
 
 # examples checks and runs the gallery, which ./... misses as it is a module of its own.
 PICTURES ?= build
@@ -57,7 +66,7 @@ IN_PEERS := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PATH="$(PEERS)/env/bin:
 	MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184 \
 	PYTHONDONTWRITEBYTECODE=1 TORCHINDUCTOR_CACHE_DIR=$(PEERS)/cache
 
-bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so
+bench-peers: $(PEERS)/loops.so $(PEERS)/avx512.so $(PEERS)/batches.so
 	go build -o $(PEERS)/worker ./bench/peers/worker
 	go test -c -o $(PEERS)/bench.test ./bench
 	$(IN_PEERS) python bench/peers/main.py $(PEERS) '$(value ROWS)'
@@ -66,6 +75,6 @@ $(PEERS)/env/ready: bench/peers/environment.yml
 	micromamba create -qy -p $(@D) -f $<
 	touch $@
 
-$(PEERS)/loops.so: PEER_CFLAGS := -ffast-math -mprefer-vector-width=512
+$(PEERS)/loops.so $(PEERS)/batches.so: PEER_CFLAGS := -ffast-math -mprefer-vector-width=512
 $(PEERS)/%.so: bench/peers/%.c bench/peers/loops.h $(PEERS)/env/ready
 	$(IN_PEERS) gcc -O3 -march=native $(PEER_CFLAGS) -shared -fPIC -o $@ $< -lm

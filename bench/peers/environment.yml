@@ -13,6 +13,7 @@ dependencies:
   - jax
   - jaxlib=*=cpu*
   - pytorch-cpu
+  - optax
   - sigpy
   - pywavelets
   - scikit-learn

@@ -1,4 +1,4 @@
-// What loops.c and avx512.c share. The parameters match work.py.
+// What the C files share. The parameters match work.py.
 #include <math.h>
 #include <stddef.h>
 

@@ -3,7 +3,7 @@
     main.py BUILD [PATTERN]
 
 BUILD has the worker and the C libraries. With a regular expression, this only prints
-the rows that match it, such as 'soft.* 65536' or 'lasso'.
+the rows that match it, such as 'soft.* 65536', 'batch' or 'lasso'.
 """
 
 import json
@@ -21,10 +21,10 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import report
 import timing
-from work import OPERATORS, SIZES
+from work import BATCHES, OPERATORS, SIZES
 
 HERE = Path(__file__).resolve().parent
-PACKAGES = ("NumPy", "Numba", "JAX", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn")
+PACKAGES = ("NumPy", "Numba", "JAX", "optax", "torch", "SigPy", "PyWavelets", "SciPy", "scikit-learn")
 
 
 def output(*command, **options):
@@ -36,7 +36,7 @@ def setting(build):
     family = re.search(r"-march=\s*(\S*)", output("gcc", "-march=native", "-Q", "--help=target"))[1]
     return {
         "machine": f"{processor[1] if processor else platform.machine()} ({family}; {output(build / 'worker')})",
-        "versions": {name.replace("torch", "PyTorch"): version(name) for name in PACKAGES}
+        "versions": {name.replace("optax", "torch", "PyTorch"): version(name) for name in PACKAGES}
         | {"glmnet": output("Rscript", "-e", "cat(format(packageVersion('glmnet')))"), "GCC": output("gcc", "-dumpfullversion")},
     }
 
@@ -59,7 +59,7 @@ def paths(build):
 
 def main(build, pattern=""):
     build = Path(build).resolve()
-    results = {"operators": [], "paths": []}
+    results = {"operators": [], "batches": [], "paths": []}
 
     def record(kind, row):
         results[kind].append(row)
@@ -70,6 +70,10 @@ def main(build, pattern=""):
         for operator in OPERATORS:
             if re.search(pattern, f"{operator.title} {n}"):
                 record("operators", timing.measure(build, operator, n))
+    for operator in BATCHES:
+        for n in operator.lengths:
+            if re.search(pattern, f"batch {operator.title} {n}"):
+                record("batches", timing.measure(build, operator, n))
     if re.search(pattern, "lasso path"):
         for row in paths(build):
             record("paths", row)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 BEGIN, END = "<!-- begin: written by make bench-peers -->", "<!-- end: written by make bench-peers -->"
 PEERS = ("NumPy", "Numba", "JAX", "PyTorch", "SigPy", "PyWavelets", "SciPy", "scikit-learn", "C")
+BATCH_PEERS = ("NumPy", "JAX", "optax", "PyTorch", "SciPy", "C")
 PATH_PEERS = ("glmnet", "scikit-learn")
 LOOPS = ("C", "Numba")  # in which a user writes the loop
 LIMITS = ("AVX-512", "copy")
@@ -23,7 +24,8 @@ def figure(value):
 def against_best(row, without=()):
     """Returns the outcome for prox, the best peer's time over prox's, and that peer."""
     times = row["times"]
-    best = min((name for name in times if name in PEERS + PATH_PEERS and name not in without), key=times.get)
+    peers = [name for name in times if name in PEERS + BATCH_PEERS + PATH_PEERS]
+    best = min([name for name in peers if name not in without] or peers, key=times.get)
     ratio = times[best] / times["prox"]
     return "win" if ratio >= TIE else "tie" if ratio > 1 / TIE else "loss", ratio, best
 
@@ -63,13 +65,14 @@ def draw(axes, title, rows):
 
 
 def chart(panels, file):
-    picture = Figure(figsize=(12, 8), layout="constrained")
-    grid = picture.subplots(2, 2, sharex=True)
-    for axes, (title, rows) in zip(grid.flat, panels.items(), strict=True):
+    picture = Figure(figsize=(12, 12), layout="constrained")
+    grid = picture.subplot_mosaic([[0, 3], [1, 3], [2, 4]], sharex=True)
+    for place, (title, rows) in enumerate(panels.items()):
+        axes = grid[place]
         draw(axes, title, rows)
-        axes.set_ylim(max(map(len, panels.values())) - 0.4, -0.6)
+        axes.set_ylim(max(len(rows), 13) - 0.4, -0.6)
         axes.tick_params(labelbottom=True)
-    picture.legend(handles=grid[0, 0].lines[:1], loc="outside upper right", frameon=False)
+    picture.legend(handles=grid[0].lines[:1], loc="outside upper right", frameon=False)
     picture.suptitle("Speed of prox over that of the best peer, on one core")
     picture.savefig(file, dpi=100, metadata={"Software": None})
 
@@ -84,7 +87,8 @@ def write(results, docs):
     panels = {}
     for row in results["operators"]:
         panels.setdefault(f"n = {row['n']:,}", []).append(row)
-    outcomes = [against_best(row)[:2] for row in results["operators"] + results["paths"]]
+    batches = [row | {"title": f"{row['title']}, length {row['n']}"} for row in results["batches"]]
+    outcomes = [against_best(row)[:2] for row in results["operators"] + batches + results["paths"]]
     wins, ties, losses = (sum(outcome == kind for outcome, _ in outcomes) for kind in COLOURS)
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
     summary = (
@@ -96,8 +100,9 @@ def write(results, docs):
     both = overall | {f"Without {' and '.join(LOOPS)}": LOOPS}
     for title, rows in panels.items():
         parts += [f"### {title}, in ns per element", table("Operator", rows, both, ("prox", *PEERS, *LIMITS))]
+    parts += ["### Batches, in ns per element", table("Operator", batches, overall | {"Without C": LOOPS}, ("prox", *BATCH_PEERS, "copy"))]
     parts += ["### Lasso paths, in ms", table("Data", results["paths"], overall, ("prox", *PATH_PEERS))]
 
     (docs / "images").mkdir(exist_ok=True)
-    chart(panels | {"lasso paths": results["paths"]}, docs / "images" / "peers.png")
+    chart(panels | {"batches": batches, "lasso paths": results["paths"]}, docs / "images" / "peers.png")
     page.write_text("\n\n".join([before + BEGIN, *parts, END + after]))

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -42,6 +43,7 @@ def stopwatch(run):
 
 def start_worker(build, p):
     arguments = [build / "worker", p.operator.formula, p.operator.dtype, str(p.n), str(len(p.x))]
+    arguments.append("batch" if p.operator.lengths else "loop")
     return subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
@@ -126,6 +128,8 @@ def c(name, function, p, real):
 def copies(build, p):
     loops = ctypes.CDLL(build / "loops.so")
     functions = [loops.copy_weighted] if p.operator.formula == "weighted" else [loops.copy_memcpy, loops.copy_loop]
+    if p.operator.lengths:  # a batch moves as one long point
+        p = SimpleNamespace(dst=p.dst, x=p.x.reshape(1, -1), w=p.w)
     return [c("copy", function, p, np.float64) for function in functions]
 
 

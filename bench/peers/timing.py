@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import batches
 import runners
 from work import Problem
 
@@ -45,6 +46,6 @@ def race(contenders, p):
 def measure(build, operator, n):
     p = Problem(operator, n)
     with runners.start_worker(build, p) as worker:
-        contenders = [*runners.peers(build, p), runners.prox(worker, p)]
+        contenders = [*(batches if operator.lengths else runners).peers(build, p), runners.prox(worker, p)]
         check(contenders, p)
         return {"title": operator.title, "n": n, "times": race(contenders + runners.copies(build, p), p)}

@@ -24,6 +24,8 @@ class Operator:
     dtype: str = "float64"
     # Whether elements, or short groups, are independent. The others branch on the data and sum up to n terms.
     separable: bool = True
+    # If not empty, the operator takes batches of points of these lengths in one call.
+    lengths: tuple[int, ...] = ()
 
 
 OPERATORS = (
@@ -40,6 +42,15 @@ OPERATORS = (
     Operator("top k, k = n/10", "topk", separable=False),
     Operator("isotonic regression", "isotonic", separable=False),
     Operator("SLOPE", "slope", separable=False),
+)
+
+
+BATCHES = tuple(
+    Operator(title, formula, separable=False, lengths=(10, 64) if formula == "topk" else (3, 10, 64))
+    for title, formula in (
+        ("simplex", "simplex"), ("ℓ1 ball", "l1ball"), ("ℓ2 norm", "l2"), ("second-order cone", "cone"),
+        ("top k", "topk"), ("isotonic regression", "isotonic"), ("SLOPE", "slope"), ("total variation", "variation"),
+    )
 )
 
 
@@ -60,7 +71,7 @@ class Problem:
         parts = np.dtype(operator.dtype).itemsize // self.real().itemsize
         points = 1 if operator.separable else max(POOL // n, 1)
         x = np.random.default_rng(1).standard_normal((points, n * parts), self.real)
-        if operator.formula == "isotonic":
+        if operator.formula == "isotonic" and not operator.lengths:
             x += np.linspace(0, 10, n)
         self.x = aligned(x.view(operator.dtype))
         self.dst = aligned(self.x)

@@ -1,5 +1,5 @@
-// Batch denoises a batch of sparse signals, real and complex, and compares each
-// operator with a plain Go loop on one core.
+// Batch denoises a batch of sparse signals, real and complex, and one of short
+// distributions. It compares each operator with a plain Go loop on one core.
 package main
 
 import (
@@ -23,6 +23,7 @@ import (
 
 const (
 	length   = 1024 // of a signal
+	classes  = 4    // of a distribution
 	density  = 0.05 // the share of its values that are not zero
 	noise    = 0.25 // the standard deviation in each real number
 	strength = 0.45
@@ -36,12 +37,15 @@ func main() {
 }
 
 // batch is clean signals end to end, and their noisy copies.
-type batch[T float64 | complex128] struct{ clean, noisy []T }
+type batch[T float64 | complex128] struct {
+	length       int
+	clean, noisy []T
+}
 
 func run(out io.Writer, signals int) error {
 	n, random := signals*length, rand.New(rand.NewPCG(1, 2))
-	reals := batch[float64]{make([]float64, n), make([]float64, n)}
-	complexes := batch[complex128]{make([]complex128, n), make([]complex128, n)}
+	reals := batch[float64]{length, make([]float64, n), make([]float64, n)}
+	complexes := batch[complex128]{length, make([]complex128, n), make([]complex128, n)}
 	for i := range n {
 		if random.Float64() < density {
 			reals.clean[i] = 1 + 4*random.Float64()
@@ -50,23 +54,32 @@ func run(out io.Writer, signals int) error {
 		reals.noisy[i] = reals.clean[i] + noise*random.NormFloat64()
 		complexes.noisy[i] = complexes.clean[i] + noise*complex(random.NormFloat64(), random.NormFloat64())
 	}
+	// Each short point is a distribution that gives all its weight to one class.
+	votes := batch[float64]{classes, make([]float64, n), make([]float64, n)}
+	for i := 0; i < n; i += classes {
+		votes.clean[i+random.IntN(classes)] = 1
+	}
+	for i, v := range votes.clean {
+		votes.noisy[i] = v + noise*random.NormFloat64()
+	}
 
 	l1, lp := prox.Scale(strength, penalty.L1{}), prox.Scale(strength, penalty.Lp{P: exponent})
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, err := fmt.Fprintf(table, "Denoising %d signals of %d values on one core, with %s kernels.\n\n"+
-		"operator\ttype\tRMS error before\tafter\tM values/s\tover plain Go\n", signals, length, kernels.Target())
+	_, err := fmt.Fprintf(table, "Denoising %d values on one core, with %s kernels.\n\n"+
+		"operator\ttype\tlength\tRMS error before\tafter\tM values/s\tover plain Go\n", n, kernels.Target())
 	return cmp.Or(err,
 		reals.denoise(table, "L1", l1, plainSoft),
 		reals.denoise(table, "Lp, p = 0.7", lp, plainLp),
 		reals.denoise(table, "orthant", prox.Indicator(set.Orthant{}), plainOrthant),
 		complexes.denoise(table, "L1", l1, plainRadialSoft),
 		complexes.denoise(table, "Lp, p = 0.7", lp, plainRadialLp),
+		votes.denoise(table, "simplex", prox.Indicator(set.Simplex{Sum: 1}), plainSimplex),
 		table.Flush())
 }
 
 // denoise applies f's prox to every signal, and prints a row of the table.
 func (b batch[T]) denoise(table io.Writer, name string, f prox.Functional, plain func(dst, x []T)) error {
-	op, err := prox.New(f, space.Euclidean[T](length), prox.Workers(1))
+	op, err := prox.New(f, space.Euclidean[T](b.length), prox.Workers(1))
 	if err != nil {
 		return err
 	}
@@ -81,7 +94,7 @@ func (b batch[T]) denoise(table io.Writer, name string, f prox.Functional, plain
 	}
 	before, _ := distance(b.noisy, b.clean)
 	after, _ := distance(got, b.clean)
-	_, err = fmt.Fprintf(table, "%s\t%T\t%.3f\t%.3f\t%.0f\t%.1f×\n", name, got[0], before, after, float64(len(got))/fast/1e6, slow/fast)
+	_, err = fmt.Fprintf(table, "%s\t%T\t%d\t%.3f\t%.3f\t%.0f\t%.1f×\n", name, got[0], b.length, before, after, float64(len(got))/fast/1e6, slow/fast)
 	return err
 }
 

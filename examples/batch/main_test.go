@@ -14,8 +14,8 @@ func TestEveryOperatorLowersTheError(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows := regexp.MustCompile(`(0\.\d{3}) +(0\.\d{3}) `).FindAllStringSubmatch(out.String(), -1)
-	if len(rows) != 5 || !strings.Contains(out.String(), kernels.Target()) {
-		t.Fatalf("want the target and five rows in\n%s", &out)
+	if len(rows) != 6 || !strings.Contains(out.String(), kernels.Target()) {
+		t.Fatalf("want the target and six rows in\n%s", &out)
 	}
 	for _, row := range rows {
 		if row[2] >= row[1] {

@@ -19,6 +19,26 @@ func plainOrthant(dst, x []float64) {
 	}
 }
 
+// plainSimplex raises the level until no further element falls below it (Michelot's method).
+func plainSimplex(dst, x []float64) {
+	for first := 0; first < len(x); first += classes {
+		point, level := x[first:first+classes], math.Inf(-1)
+		for count, before := 0, -1; count != before; {
+			sum := 0.0
+			before, count = count, 0
+			for _, v := range point {
+				if v > level {
+					sum, count = sum+v, count+1
+				}
+			}
+			level = max(level, (sum-1)/float64(count))
+		}
+		for i, v := range point {
+			dst[first+i] = max(v-level, 0)
+		}
+	}
+}
+
 func plainRadialSoft(dst, x []complex128) {
 	for i, z := range x {
 		gain := max(1-strength/cmplx.Abs(z), 0)

@@ -1,10 +1,10 @@
 // Command worker is prox's side of `make bench-peers`, whose driver runs it as
 //
-//	worker FORMULA TYPE N POINTS
+//	worker FORMULA TYPE N POINTS loop|batch
 //
 // It reads N float64 weights and then POINTS inputs of N elements from standard
 // input, all in the machine's byte order. After that each request is an int64
-// count of passes over the inputs, and its reply the int64 nanoseconds that they
+// count of passes over the inputs, by a loop of Prox or by one ProxBatch, and its reply the int64 nanoseconds that they
 // took. A count of 0 asks for the answers instead. With no arguments it prints
 // the versions in use.
 package main
@@ -35,17 +35,21 @@ const step = 0.5
 func functionals(weights []float64) map[string]prox.Functional {
 	n := len(weights)
 	return map[string]prox.Functional{
-		"soft":     penalty.L1{},
-		"weighted": penalty.L1{Weights: weights},
-		"radial":   penalty.L1{},
-		"lp":       penalty.Lp{P: 0.7},
-		"hard":     penalty.L0{},
-		"mcp":      penalty.MCP{Lambda: 1, Gamma: 3},
-		"group":    penalty.GroupL2{Groups: penalty.Blocks(8)},
-		"l1ball":   set.L1Ball{Radius: float64(n) / 10},
-		"topk":     penalty.TopK{K: n / 10},
-		"isotonic": set.Monotone{},
-		"slope":    penalty.SLOPE{Weights: weights},
+		"soft":      penalty.L1{},
+		"weighted":  penalty.L1{Weights: weights},
+		"radial":    penalty.L1{},
+		"lp":        penalty.Lp{P: 0.7},
+		"hard":      penalty.L0{},
+		"mcp":       penalty.MCP{Lambda: 1, Gamma: 3},
+		"group":     penalty.GroupL2{Groups: penalty.Blocks(8)},
+		"l1ball":    set.L1Ball{Radius: float64(n) / 10},
+		"topk":      penalty.TopK{K: n / 10},
+		"simplex":   set.Simplex{Sum: 1},
+		"l2":        penalty.L2{},
+		"cone":      set.SecondOrderCone{},
+		"variation": penalty.TotalVariation{},
+		"isotonic":  set.Monotone{},
+		"slope":     penalty.SLOPE{Weights: weights},
 	}
 }
 
@@ -60,10 +64,10 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) != 4 {
-		return fmt.Errorf("got %d arguments, want FORMULA TYPE N POINTS", len(args))
+	if len(args) != 5 {
+		return fmt.Errorf("got %d arguments, want FORMULA TYPE N POINTS loop|batch", len(args))
 	}
-	serveType, known := map[string]func(prox.Functional, int, int) error{
+	serveType, known := map[string]func(prox.Functional, int, int, bool) error{
 		"float64": serve[float64], "float32": serve[float32], "complex128": serve[complex128], "complex64": serve[complex64],
 	}[args[1]]
 	if !known {
@@ -82,15 +86,15 @@ func run(args []string) error {
 	if !known {
 		return fmt.Errorf("unknown formula %q", args[0])
 	}
-	return serveType(f, n, points)
+	return serveType(f, n, points, args[4] == "batch")
 }
 
-func serve[T kernels.Scalar](f prox.Functional, n, points int) error {
+func serve[T kernels.Scalar](f prox.Functional, n, points int, batch bool) error {
 	op, err := prox.New(f, space.Euclidean[T](n), prox.Workers(1))
 	if err != nil {
 		return err
 	}
-	dst, x := make([]T, n*points), make([]T, n*points)
+	dst, x, steps := make([]T, n*points), make([]T, n*points), []float64{step}
 	if _, err := io.ReadFull(os.Stdin, bytesOf(x)); err != nil {
 		return fmt.Errorf("reading the inputs: %w", err)
 	}
@@ -105,10 +109,14 @@ func serve[T kernels.Scalar](f prox.Functional, n, points int) error {
 		}
 		start := time.Now()
 		for range passes {
-			for i := 0; i < len(x); i += n {
-				if err := op.Prox(dst[i:i+n], x[i:i+n], step); err != nil {
-					return err
-				}
+			if batch {
+				err = op.ProxBatch(dst, x, steps)
+			}
+			for i := 0; i < len(x) && !batch && err == nil; i += n {
+				err = op.Prox(dst[i:i+n], x[i:i+n], step)
+			}
+			if err != nil {
+				return err
 			}
 		}
 		err = binary.Write(os.Stdout, binary.NativeEndian, time.Since(start))
