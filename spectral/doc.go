@@ -6,9 +6,7 @@
 // so for column-major data swap Rows and Cols. ProxBatch takes matrices end to end
 // and shares them among workers.
 //
-// The decompositions are those behind gonum/mat, in float64 and on pooled memory. A
-// call allocates nothing if neither side of the matrix exceeds 128. Past that gonum
-// may start goroutines. A prox goes through lapack64 and blas64, so an implementation
-// installed with their Use functions serves here too. A matrix that is not finite
-// gives NaN throughout.
+// The decompositions are those of gonum's LAPACK, in float64 and on pooled
+// memory, so a prox of any size allocates nothing and starts no goroutine. Errors are
+// relative to the norm of the matrix. A matrix that is not finite gives NaN throughout.
 package spectral

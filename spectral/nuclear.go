@@ -2,7 +2,6 @@ package spectral
 
 import (
 	"golang.org/x/exp/constraints"
-	"gonum.org/v1/gonum/lapack"
 
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
@@ -61,7 +60,7 @@ func (s *shape) shrink(z, x []float64, t float64) outcome {
 		clear(z)
 		return written
 	}
-	d, ok := s.decompose(x, lapack.SVDNone)
+	d, ok := s.decompose(x, rightVectors)
 	defer d.loan.Return()
 	if !ok {
 		return failed
@@ -90,7 +89,7 @@ func spectralBall[T constraints.Float](s *shape, radius float64) registry.Rule[T
 // clip builds its result from both sets of vectors. A filter would leave the
 // rounding errors of a large x in it, and so miss the ball.
 func (s *shape) clip(z, x []float64, radius float64) outcome {
-	d, ok := s.decompose(x, lapack.SVDStore)
+	d, ok := s.decompose(x, allVectors)
 	defer d.loan.Return()
 	switch {
 	case !ok:

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack"
-	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
@@ -32,7 +31,7 @@ func psd[T constraints.Float](_ PSD, _ space.Identity, c registry.Context[T]) (r
 	if n*n != c.Space.Len() {
 		return registry.Rule[T]{}, fmt.Errorf("the space has %d elements, want a square number", c.Space.Len())
 	}
-	s := newSquare(n)
+	s := square{n}
 	cone := func(sign float64) registry.Rule[T] {
 		return registry.Rule[T]{
 			Convex: true, Indicator: true, Cost: cost(n), Traits: registry.Traits{Homogeneous: true},
@@ -51,15 +50,9 @@ func psd[T constraints.Float](_ PSD, _ space.Identity, c registry.Context[T]) (r
 	return rule, nil
 }
 
-// square is the order of the matrices of a rule, and the room that a decomposition
-// needs. Its methods take the sign 1 for the cone, and −1 for its polar.
-type square struct{ n, work int }
-
-func newSquare(n int) square {
-	size := []float64{0}
-	lapack64.Syev(lapack.EVCompute, symmetric(view(nil, n, n)), nil, size, -1)
-	return square{n, max(int(size[0]), 3*n)}
-}
+// square is the order of the matrices of a rule. Its methods take the sign 1 for the
+// cone, and −1 for its polar.
+type square struct{ n int }
 
 func symmetric(a blas64.General) blas64.Symmetric {
 	return blas64.Symmetric{Uplo: blas.Upper, N: a.Rows, Stride: a.Stride, Data: a.Data}
@@ -78,10 +71,11 @@ type eigen struct {
 // decompose reports false if the values do not converge. Either way the result's
 // loan must be returned.
 func (s square) decompose(x []float64, sign float64, job lapack.EVJob) (e eigen, ok bool) {
+	const panel = 32 // the columns that Dsytrd takes at once
 	n := s.n
 	// Rotations walk down the columns, which an odd stride spreads over the cache.
 	stride := n | 1
-	e.workspace = borrow(n*stride + n + s.work)
+	e.workspace = borrow(n*stride + (3+panel)*n)
 	e.values, e.vectors = e.vector(n), band(e.matrix(n, stride), false, 0, n)
 	for i := range n {
 		for j := i; j < n; j++ {
@@ -89,7 +83,14 @@ func (s square) decompose(x []float64, sign float64, job lapack.EVJob) (e eigen,
 			e.skew = max(e.skew, math.Abs(x[i*n+j]-x[j*n+i]))
 		}
 	}
-	return e, lapack64.Syev(job, symmetric(e.vectors), e.values, e.rest, s.work)
+	// This is LAPACK's Dsyev, with room for a blocked Dsytrd, which starts no goroutine.
+	a, offDiagonal, tau := e.vectors.Data, e.vector(n), e.vector(n)
+	routines.Dsytrd(blas.Upper, n, a, stride, e.values, offDiagonal, tau, e.rest, len(e.rest))
+	if job == lapack.EVNone {
+		return e, routines.Dsterf(n, e.values, offDiagonal)
+	}
+	routines.Dorgtr(blas.Upper, n, a, stride, tau, e.rest, n)
+	return e, routines.Dsteqr(lapack.EVOrig, n, e.values, offDiagonal, a, stride, e.rest)
 }
 
 // miss returns how far x is from the cone.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"golang.org/x/exp/constraints"
-	"gonum.org/v1/gonum/lapack"
 
 	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
@@ -56,7 +55,7 @@ func (s *shape) truncate(z, x []float64, k int, epsilon float64) outcome {
 	if k >= s.short {
 		return unchanged
 	}
-	d, ok := s.decompose(x, lapack.SVDNone)
+	d, ok := s.decompose(x, rightVectors)
 	defer d.loan.Return()
 	switch {
 	case !ok:

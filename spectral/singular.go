@@ -7,33 +7,20 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/lapack/gonum"
-	"gonum.org/v1/gonum/lapack/lapack64"
 )
+
+// routines is gonum's LAPACK. Most of its blocked routines multiply through Dgemm, which
+// starts goroutines. Giving those the least workspace selects their unblocked forms.
+var routines gonum.Implementation
 
 // shape is that of the matrices of a rule.
 type shape struct {
 	rows, cols int
 	// long and short are the same in order of size.
 	long, short int
-	// work is the room that a decomposition needs.
-	work int
 }
 
-func newShape(rows, cols int) *shape {
-	s := &shape{rows: rows, cols: cols, long: max(rows, cols), short: min(rows, cols)}
-	if s.short == 0 {
-		return s
-	}
-	// The query slices the matrices, though it does not read them.
-	w := borrow(rows * cols)
-	defer w.loan.Return()
-	tall, size := view(w.rest, s.long, s.short), []float64{0}
-	for _, left := range []lapack.SVDJob{lapack.SVDNone, lapack.SVDStore} {
-		lapack64.Gesvd(left, lapack.SVDStore, tall, tall, firstRows(tall, s.short), w.rest, size, -1)
-		s.work = max(s.work, int(size[0]))
-	}
-	return s
-}
+func newShape(rows, cols int) *shape { return &shape{rows, cols, max(rows, cols), min(rows, cols)} }
 
 // svd is a matrix, or its transpose if that is the taller, as u·diag(values)·vt.
 // Rotations are far quicker on the rows of vt than on the columns of u.
@@ -42,9 +29,18 @@ type svd struct {
 	workspace
 	values []float64
 	u, vt  blas64.General
-	// spare is the memory of the copy that was decomposed.
+	// spare is memory for a matrix of the same size.
 	spare []float64
 }
+
+// vectors says which singular vectors a decomposition computes.
+type vectors int
+
+const (
+	noVectors vectors = iota
+	rightVectors
+	allVectors
+)
 
 // tall returns a copy of x, transposed if it is wide.
 func (s *shape) tall(w *workspace, x []float64) blas64.General {
@@ -57,35 +53,60 @@ func (s *shape) tall(w *workspace, x []float64) blas64.General {
 	return a
 }
 
-// decompose computes the values and vt, and u if asked. It reports false if they do
-// not converge. Either way the result's loan must be returned.
-func (s *shape) decompose(x []float64, left lapack.SVDJob) (d svd, ok bool) {
-	size := len(x) + s.short + s.short*s.short + s.work
-	if left != lapack.SVDNone {
-		size += len(x)
+// decompose reduces x to a bidiagonal matrix, and diagonalises that by QR iteration, as
+// LAPACK's Dgesvd does. The values descend. It reports false if they do not converge.
+// Either way the result's loan must be returned.
+func (s *shape) decompose(x []float64, want vectors) (d svd, ok bool) {
+	m, n, size := s.long, s.short, len(x)
+	if want == allVectors {
+		size *= 2
 	}
-	d = svd{shape: s, workspace: borrow(size), u: view(nil, s.long, s.short)}
+	d = svd{shape: s, workspace: borrow(size + 2*n*n + 5*n + max(m, 4*n))}
 	a := s.tall(&d.workspace, x)
-	if left != lapack.SVDNone {
-		d.u = d.matrix(s.long, s.short)
+	d.values, d.vt, d.spare = d.vector(n), d.matrix(n, n), a.Data
+	upper, tau, tauQ, tauP, work := d.vector(n), d.vector(n), d.vector(n), d.vector(n), d.vector(max(m, 4*n))
+
+	// A matrix that is much taller than wide is quicker done as Q times a square R.
+	b, viaQR := a, m >= 2*n
+	if viaQR {
+		routines.Dgeqr2(m, n, a.Data, n, tau, work)
+		b = d.matrix(n, n)
+		clear(b.Data)
+		routines.Dlacpy(blas.Upper, n, n, a.Data, n, b.Data, n)
 	}
-	d.values, d.vt, d.spare = d.vector(s.short), d.matrix(s.short, s.short), a.Data
-	return d, lapack64.Gesvd(left, lapack.SVDStore, a, d.u, d.vt, d.values, d.rest, s.work)
+	routines.Dgebd2(b.Rows, n, b.Data, n, d.values, upper, tauQ, tauP, work)
+	// With no vector at all to rotate, gonum takes a route that allocates.
+	leftRows, rightCols := 0, 1
+	if want == noVectors {
+		clear(d.vt.Data)
+	} else {
+		rightCols = copy(d.vt.Data, b.Data) / n
+		routines.Dorgbr(lapack.GeneratePT, n, n, n, d.vt.Data, n, tauP, work, n)
+	}
+	if want == allVectors {
+		leftRows = b.Rows
+		routines.Dorg2r(b.Rows, n, n, b.Data, n, tauQ, work)
+	}
+	ok = routines.Dbdsqr(blas.Upper, n, rightCols, leftRows, 0, d.values, upper, d.vt.Data, n, b.Data, n, nil, 1, work)
+	switch {
+	case want == allVectors && viaQR:
+		d.u = d.matrix(m, n)
+		routines.Dorg2r(m, n, n, a.Data, n, tau, work)
+		multiply(d.u, blas.NoTrans, a, blas.NoTrans, b)
+	case want == allVectors:
+		d.u, d.spare = a, d.vector(m*n)
+	}
+	return d, ok
 }
 
-// summarise returns what of makes of the singular values, which descend.
+// summarise returns of(the singular values).
 func (s *shape) summarise(x []float64, of func(values []float64) float64) float64 {
-	n, work := s.short, max(s.work, s.long)
-	w := borrow(len(x) + 4*n + work)
-	defer w.loan.Return()
-	a, values, upper, left, right := s.tall(&w, x), w.vector(n), w.vector(n), w.vector(n), w.vector(n)
-	var routines gonum.Implementation
-	routines.Dgebrd(s.long, n, a.Data, n, values, upper, left, right, w.rest, work)
-	// With no vector at all to rotate, gonum takes a route that allocates.
-	if !routines.Dbdsqr(blas.Upper, n, 1, 0, 0, values, upper, right, 1, nil, 1, nil, 1, w.rest) {
+	d, ok := s.decompose(x, noVectors)
+	defer d.loan.Return()
+	if !ok {
 		return math.NaN()
 	}
-	return of(values)
+	return of(d.values)
 }
 
 // filter sets z to x with its first k singular values multiplied by their gains, and

@@ -60,13 +60,22 @@ func TestNoAllocations(t *testing.T) {
 	if testkit.Race || testing.Short() {
 		t.Skip("the race detector empties pools, and the matrices are large")
 	}
-	const n = 128
-	r, nuclear := rand.New(rand.NewPCG(1, 2)), spectral.Nuclear{Rows: n, Cols: n}
-	x := compose(orthonormal(r, n, n), orthonormal(r, n, n), func(k int) float64 { return float64(k) })
-	for _, f := range []prox.Functional{nuclear, prox.Conjugate(nuclear), spectral.PSD{}} {
-		op, z := must(prox.New(f, space.Euclidean[float64](n*n))), make([]float64, n*n)
-		if allocations := testing.AllocsPerRun(8, func() { must(0, op.Prox(z, x, 1)) }); allocations > 0 {
-			t.Errorf("%+v makes %v allocations", f, allocations)
+	// Each goroutine that gonum starts would allocate.
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, shape := range [][2]int{{128, 80}, {70, 300}, {200, 200}} {
+		x, nuclear := make([]float64, shape[0]*shape[1]), spectral.Nuclear{Rows: shape[0], Cols: shape[1]}
+		for i := range x {
+			x[i] = r.NormFloat64()
+		}
+		all := []prox.Functional{nuclear, prox.Conjugate(nuclear), spectral.Rank{Rows: shape[0], Cols: shape[1], K: 69}}
+		if shape[0] == shape[1] {
+			all = append(all, spectral.PSD{})
+		}
+		for _, f := range all {
+			op, z := must(prox.New(f, space.Euclidean[float64](len(x)))), make([]float64, len(x))
+			if allocations := testing.AllocsPerRun(2, func() { must(0, op.Prox(z, x, 1)); must(op.Value(x)) }); allocations > 0 {
+				t.Errorf("%+v makes %v allocations", f, allocations)
+			}
 		}
 	}
 }
