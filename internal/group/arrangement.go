@@ -18,7 +18,7 @@ const (
 	longGroup = 256
 )
 
-// arrangement is where the groups lie in a point. It works on a tile of groups at a
+// arrangement is how the groups lie in memory. It works on a tile of groups at a
 // time, from the group first on, with spare memory of tileParts numbers. All but
 // planes go on past the last group into the next point of a batch.
 type arrangement[T kernels.Scalar] interface {

@@ -72,8 +72,9 @@ func (p *partition[T]) eachTile(x []T, r radii, visit func(t tile[T]) bool) {
 	}
 }
 
-// scale multiplies each group by the gain that a kernel finds for it. Where that
-// is unsure, redo gets the group's elements and its radius.
+// scale multiplies each group by the gain that a kernel finds for it. The kernel marks
+// with −1 the groups whose squares were out of range, and counts them. For those, redo
+// gets the group's elements and its radius.
 func (p *partition[T]) scale(dst, x []T, r radii, gains func(t tile[T]) (unsure float64), redo func(z []T, radius float64)) {
 	if p.isFew() {
 		copy(dst, x)

@@ -1,5 +1,10 @@
 // Package level solves the problems whose answer is to cut a point at one level:
 // the projections onto a simplex and an ℓ1 ball, and the prox of a maximum.
+//
+// In the metric m, the projection onto the simplex of sum r is zᵢ = max(xᵢ − τ/mᵢ, 0),
+// where the level τ solves Σ (1/mᵢ)·max(mᵢxᵢ − τ, 0) = r. The code calls mᵢxᵢ the key of
+// element i, 1/mᵢ its rate, and the left side the excess. An ℓ1 ball is the same for |xᵢ|.
+// What the projection takes away, min(xᵢ, τ/mᵢ), is the prox of the set's support function.
 package level
 
 import (
@@ -12,9 +17,9 @@ import (
 // total, or start if it is no more than that there. The level has twice the precision
 // of the keys, so that what lies above it is accurate however small the total is.
 //
-// This is Newton's method on a convex, piecewise linear function, and ends on the
-// exact piece. Each pass at least halves either the slope or what the sum is over
-// by, so there are O(log n) passes, and usually under ten.
+// This is Michelot's algorithm: Newton's method on a convex, piecewise linear function,
+// which ends on the exact piece. Each pass at least halves either the slope or the excess
+// beyond the total, so there are O(log n) passes, and usually under ten.
 func find(excess func(level dd.Float) (sum, slope float64), total float64, start dd.Float) dd.Float {
 	level, lastSlope := start, 0.0
 	for {

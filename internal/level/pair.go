@@ -33,8 +33,8 @@ const (
 type Pair[T kernels.Scalar] struct {
 	shape  Shape
 	within *scaling.Range
-	// Element i has the key gains[i]·|xᵢ|, and adds rates[i] times what that is above
-	// the level to the set's sum. Nil stands for ones.
+	// Element i has the key gains[i]·|xᵢ|, and adds rates[i]·max(key − τ, 0) to the set's
+	// sum. Nil stands for ones.
 	gains, rates []float64
 	leastRate    float64
 }
@@ -91,7 +91,7 @@ func (p *Pair[T]) Support(radius float64) registry.Rule[T] {
 	}
 }
 
-// point is an input made ready for cutting.
+// point is a scaled input with its keys, and spare memory for the result.
 type point[T kernels.Scalar] struct {
 	scaling.Point[T]
 	// sizes is the moduli, or for a simplex the elements.
@@ -144,7 +144,7 @@ func multiply(dst, x, y []float64) {
 	kernels.Multiply(kernels.Parts(dst), kernels.Parts(x), kernels.Parts(y))
 }
 
-// holds reports whether the set's sum is right, give or take an allowance.
+// holds reports whether q is in the set, if its sum may miss the total by the allowance.
 func (p *Pair[T]) holds(q *point[T], total, allowance float64) bool {
 	switch {
 	case p.shape == Simplex:
@@ -164,13 +164,13 @@ func (p *Pair[T]) contains(x []T, radius float64) bool {
 	if radius == 0 {
 		return vec.Largest(x) == 0
 	}
-	total, mass := p.total(&q, radius, 1), float64(len(x))
+	total, weight := p.total(&q, radius, 1), float64(len(x))
 	if p.shape == MetricBall && p.rates != nil {
-		mass = kernels.SumModulus(p.rates)
+		weight = kernels.SumModulus(p.rates)
 	}
 	// The kernels add no more than this many terms one after another.
 	const run = 1 << 14
-	return p.holds(&q, total, total*vec.SumError[T](min(len(x), run))+mass*q.UnderflowError())
+	return p.holds(&q, total, total*vec.SumError[T](min(len(x), run))+weight*q.UnderflowError())
 }
 
 // level returns where to cut a point that is outside the set.
@@ -198,7 +198,8 @@ func (p *Pair[T]) project(dst, x []T, radius float64) {
 		copy(dst, x)
 		return
 	case total < 0x1p-680:
-		// Only the highest keys share so small a total, and in proportion to it.
+		// So small a total goes only to the keys that tie for highest, and the result is in
+		// proportion to it. So the total alone is scaled up, and Store scales the result back.
 		shift := -680 - math.Ilogb(radius)
 		if q.Shift, total = shift, math.Ldexp(radius, shift); p.shape == MetricBall {
 			q.Shift -= p.within.WeightShift

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// block is how many elements share one peak.
+	// block is the length of the runs whose largest key, their peak, is looked at first.
 	block = 256
 	// fewestBlocks is the length, in blocks, from which looking at peaks pays.
 	fewestBlocks = 16

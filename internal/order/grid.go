@@ -15,9 +15,9 @@ const (
 	few = 20
 )
 
-// grid cuts a range of numbers into cells of rising index. An even grid suits most
-// data. Otherwise the cells are even in the numbers' bits, so that a few rounds
-// reach single numbers whatever the data.
+// grid maps numbers to the buckets, or cells, of a radix sort. The first round is even:
+// its cells have equal widths, which suits most data. Later rounds take the leading bits
+// of the numbers, so that a few of them separate any data.
 type grid struct {
 	least, density float64 // density is 0 unless the grid is even
 	base           uint64

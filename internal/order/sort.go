@@ -151,6 +151,7 @@ func scatter(to, from []Place, starts []uint32, shift int) {
 	}
 }
 
+// insert is insertion sort.
 func insert(values []float64, places []Place) {
 	places = places[:len(values)]
 	for i := 1; i < len(values); i++ {

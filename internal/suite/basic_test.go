@@ -14,11 +14,11 @@ func drawL1(r *rand.Rand, n int) twin {
 	for i := range w {
 		w[i] = max(w[i], 0)
 	}
-	return radialTwin(penalty.L1{Weights: w}, func(i int, x float64) float64 { return w[i] * x })
+	return convexRadialTwin(penalty.L1{Weights: w}, func(i int, x float64) (float64, float64) { return w[i] * x, w[i] })
 }
 
 func drawPlainL1(*rand.Rand, int) twin {
-	return radialTwin(penalty.L1{}, func(_ int, x float64) float64 { return x })
+	return convexRadialTwin(penalty.L1{}, func(_ int, x float64) (float64, float64) { return x, 1 })
 }
 
 func drawLp(r *rand.Rand, _ int) twin {
@@ -35,7 +35,7 @@ func drawSquaredL2(*rand.Rand, int) twin {
 }
 
 func drawOrthant(*rand.Rand, int) twin {
-	return scalarTwin(prox.Indicator(set.Orthant{}), func(_ int, x float64) float64 { return indicate(x >= 0) })
+	return scalarTwin(prox.Indicator(set.Orthant{}), func(_ int, x float64) (float64, float64) { return inside(0, x, math.Inf(1), 0, 0) })
 }
 
 func init() {
@@ -47,7 +47,7 @@ func init() {
 			geometry: weighted, separable: true, nonconvex: true, draw: drawLp,
 		},
 		entry{name: "penalty.Lp/one", geometry: weighted, separable: true, draw: func(*rand.Rand, int) twin {
-			return radialTwin(penalty.Lp{P: 1}, func(_ int, x float64) float64 { return x })
+			return convexRadialTwin(penalty.Lp{P: 1}, func(_ int, x float64) (float64, float64) { return x, 1 })
 		}},
 		entry{name: "penalty.SquaredL2", formula: "½‖x‖²", cost: "O(n)", geometry: anyGeometry, separable: true, draw: drawSquaredL2},
 		entry{

@@ -71,13 +71,13 @@ func init() {
 	}
 	separable("scale and constant", entry{}, func(r *rand.Rand, _ int) twin {
 		c := between(r, 0.1, 2)
-		g := radialTwin(prox.Scale(c, prox.AddConst(prox.Scale(2, penalty.L1{}), 3)), func(_ int, x float64) float64 { return 2 * c * x })
+		g := convexRadialTwin(prox.Scale(c, prox.AddConst(prox.Scale(2, penalty.L1{}), 3)), func(_ int, x float64) (float64, float64) { return 2 * c * x, 2 * c })
 		terms := g.value
 		g.value = func(x []complex128, m []float64) float64 { return terms(x, m) + 3*c }
 		return g
 	})
 	separable("empty sum", entry{geometry: anyGeometry}, func(*rand.Rand, int) twin {
-		return radialTwin(prox.Sum(), func(int, float64) float64 { return 0 })
+		return convexRadialTwin(prox.Sum(), func(int, float64) (float64, float64) { return 0, 0 })
 	})
 	separable("scale 0 of a constrained sum", entry{realOnly: true, indicator: true}, func(r *rand.Rand, n int) twin {
 		g := drawOrthant(r, n)
@@ -93,7 +93,7 @@ func init() {
 	})
 	separable("conjugate of L1", entry{indicator: true}, func(r *rand.Rand, _ int) twin { return dualBall(between(r, 0.5, 2)) })
 	separable("conjugate of the orthant", entry{realOnly: true, indicator: true}, func(*rand.Rand, int) twin {
-		return scalarTwin(prox.Conjugate(orthant), func(_ int, x float64) float64 { return indicate(x <= 0) })
+		return scalarTwin(prox.Conjugate(orthant), func(_ int, x float64) (float64, float64) { return inside(math.Inf(-1), x, 0, 0, 0) })
 	})
 	separable("conjugate of a square", entry{geometry: anyGeometry}, func(r *rand.Rand, n int) twin {
 		g := drawSquaredL2(r, n)
@@ -117,12 +117,14 @@ func init() {
 		}
 	})
 	separable("L1 and orthant", entry{realOnly: true}, func(*rand.Rand, int) twin {
-		return scalarTwin(prox.Sum(orthant, prox.Scale(0.5, penalty.L1{})), func(_ int, x float64) float64 { return indicate(x >= 0) + x/2 })
+		return scalarTwin(prox.Sum(orthant, prox.Scale(0.5, penalty.L1{})), func(_ int, x float64) (float64, float64) { return inside(0, x, math.Inf(1), x/2, 0.5) })
 	})
 	separable("translated L1 and orthant", entry{realOnly: true}, func(r *rand.Rand, n int) twin {
 		b := shifts(r, n)
 		f := translated(penalty.L1{}, b, func(f prox.Functional) prox.Functional { return prox.Sum(f, orthant) })
-		return scalarTwin(f, func(i int, x float64) float64 { return indicate(x >= 0) + math.Abs(x-b[i]) })
+		return scalarTwin(f, func(i int, x float64) (float64, float64) {
+			return inside(0, x, math.Inf(1), math.Abs(x-b[i]), math.Copysign(1, x-b[i]))
+		})
 	})
 	separable("Lp and squares", entry{nonconvex: true}, func(*rand.Rand, int) twin {
 		f := prox.Sum(prox.Scale(0.5, penalty.SquaredL2{}), prox.Scale(2, prox.Sum(penalty.Lp{P: 0.5}, penalty.SquaredL2{})))
@@ -134,19 +136,23 @@ func init() {
 		b := shifts(r, n)
 		f := translated(penalty.SquaredL2{}, b, func(f prox.Functional) prox.Functional { return prox.Sum(penalty.L1{}, orthant, f) })
 		return metricTwin(f, func(m []float64) twin {
-			return scalarTwin(nil, func(i int, x float64) float64 { return indicate(x >= 0) + x + m[i]*(x-b[i])*(x-b[i])/2 })
+			return scalarTwin(nil, func(i int, x float64) (float64, float64) {
+				return inside(0, x, math.Inf(1), x+m[i]*(x-b[i])*(x-b[i])/2, 1+m[i]*(x-b[i]))
+			})
 		})
 	})
 	separable("envelope of L1", entry{}, func(r *rand.Rand, _ int) twin {
 		mu := between(r, 0.2, 2)
 		return metricTwin(prox.Envelope(penalty.L1{}, mu), func(m []float64) twin {
-			return radialTwin(nil, func(i int, x float64) float64 { return huber(x, mu/m[i]) * m[i] / mu })
+			return convexRadialTwin(nil, func(i int, x float64) (float64, float64) { return huber(x, mu/m[i]) * m[i] / mu, min(x*m[i]/mu, 1) })
 		})
 	})
 	separable("envelope of the orthant", entry{realOnly: true}, func(r *rand.Rand, _ int) twin {
 		mu := between(r, 0.2, 2)
 		return metricTwin(prox.Envelope(orthant, mu), func(m []float64) twin {
-			return scalarTwin(nil, func(i int, x float64) float64 { return m[i] * min(x, 0) * min(x, 0) / (2 * mu) })
+			return scalarTwin(nil, func(i int, x float64) (float64, float64) {
+				return m[i] * min(x, 0) * min(x, 0) / (2 * mu), m[i] * min(x, 0) / mu
+			})
 		})
 	})
 }
@@ -177,7 +183,7 @@ func distanceTwin(_ *rand.Rand, _ int, g twin) twin {
 		},
 		prox: func(x []complex128, m []float64, step float64) []complex128 {
 			d, distance := away(x, m)
-			return combine(1, x, -search(func(a float64) float64 { return step*(1-a) + a*a*distance/2 }, 0, 1), d)
+			return combine(1, x, -crossing(func(a float64) float64 { return step - a*distance }, 0, 0, 1), d)
 		},
 	}
 }

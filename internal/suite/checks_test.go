@@ -60,14 +60,14 @@ func (s *subject[T, W]) checkTwin(z, x []T, step float64) {
 			s.Fatalf("the prox at step %v costs %v, and the naive one %v", step, got, least)
 		}
 	} else {
-		s.near(fmt.Sprint("the naive prox at step ", step), z, want, (2e-6+s.rounding())*size)
+		s.near(fmt.Sprint("the naive prox at step ", step), z, want, s.rounding()*size)
 	}
 	if s.value == nil {
 		return
 	}
 	value := s.value(toComplex(x), s.metric)
 	if largest(toComplex(x)) > 0 || !math.IsInf(value, 0) { // 0 is on many a boundary
-		s.nearValue("the value", s.valueOf(x), value, (1e-9+s.rounding())*(math.Abs(value)+size*size))
+		s.nearValue("the value", s.valueOf(x), value, s.rounding()*(math.Abs(value)+size*size))
 	}
 }
 

@@ -17,21 +17,21 @@ func drawL0(*rand.Rand, int) twin {
 func drawElasticNet(a, b float64) func(*rand.Rand, int) twin {
 	return func(r *rand.Rand, _ int) twin {
 		f := penalty.ElasticNet{L1: a * between(r, 0.1, 1), L2: b * between(r, 0.1, 1)}
-		return radialTwin(f, func(_ int, x float64) float64 { return f.L1*x + f.L2*x*x/2 })
+		return convexRadialTwin(f, func(_ int, x float64) (float64, float64) { return f.L1*x + f.L2*x*x/2, f.L1 + f.L2*x })
 	}
 }
 
 func drawHuber(r *rand.Rand, _ int) twin {
 	delta := between(r, 0.2, 2)
-	return radialTwin(penalty.Huber{Delta: delta}, func(_ int, x float64) float64 { return huber(x, delta) })
+	return convexRadialTwin(penalty.Huber{Delta: delta}, func(_ int, x float64) (float64, float64) { return huber(x, delta), min(x, delta) })
 }
 
 func drawHinge(*rand.Rand, int) twin {
-	return scalarTwin(penalty.Hinge{}, func(_ int, x float64) float64 { return max(1-x, 0) })
+	return scalarTwin(penalty.Hinge{}, func(_ int, x float64) (float64, float64) { return max(1-x, 0), (math.Copysign(1, x-1) - 1) / 2 })
 }
 
 func drawLogBarrier(*rand.Rand, int) twin {
-	return scalarTwin(penalty.LogBarrier{}, func(_ int, x float64) float64 { return -math.Log(max(x, 0)) })
+	return scalarTwin(penalty.LogBarrier{}, func(_ int, x float64) (float64, float64) { return inside(0, x, math.Inf(1), -math.Log(x), -1/x) })
 }
 
 func drawPoisson(r *rand.Rand, n int) twin {
@@ -39,11 +39,11 @@ func drawPoisson(r *rand.Rand, n int) twin {
 	for i := range counts {
 		counts[i] = float64(r.IntN(4))
 	}
-	return scalarTwin(penalty.Poisson{Counts: counts}, func(i int, x float64) float64 {
+	return scalarTwin(penalty.Poisson{Counts: counts}, func(i int, x float64) (float64, float64) {
 		if counts[i] == 0 {
-			return x + indicate(x >= 0)
+			return inside(0, x, math.Inf(1), x, 1)
 		}
-		return x - counts[i]*math.Log(max(x, 0))
+		return inside(0, x, math.Inf(1), x-counts[i]*math.Log(x), 1-counts[i]/x)
 	})
 }
 
@@ -105,7 +105,7 @@ func drawBox(lowers, uppers int) func(*rand.Rand, int) twin {
 		lower, lo := bounds(r, lowers, n, -1)
 		upper, hi := bounds(r, uppers, n, 1)
 		return scalarTwin(prox.Indicator(set.Box{Lower: lower, Upper: upper}),
-			func(i int, x float64) float64 { return indicate(lo(i) <= x && x <= hi(i)) })
+			func(i int, x float64) (float64, float64) { return inside(lo(i), x, hi(i), 0, 0) })
 	}
 }
 

@@ -48,7 +48,7 @@ type twin struct {
 	// value is f(x). For a set it need be right only clear of the boundary. A
 	// convex combination of entries may go without.
 	value func(x []complex128, m []float64) float64
-	// prox is the minimiser to about 1e-6.
+	// prox is the minimiser to rounding or, if f is not convex, a point of the least cost to rounding.
 	prox func(x []complex128, m []float64, step float64) []complex128
 }
 
@@ -91,7 +91,7 @@ func combine(a float64, x []complex128, b float64, y []complex128) []complex128 
 	return z
 }
 
-// radialTwin is the twin of f = Σ phi(i, |xᵢ|), where phi never decreases.
+// radialTwin is the twin of f = Σ phi(i, |xᵢ|), where phi never decreases. It need not be convex.
 func radialTwin(f prox.Functional, phi func(i int, r float64) float64) twin {
 	return elementTwin(f, func(i int, x complex128) float64 { return phi(i, cmplx.Abs(x)) },
 		func(i int, x complex128, t float64) complex128 {
@@ -100,12 +100,44 @@ func radialTwin(f prox.Functional, phi func(i int, r float64) float64) twin {
 		})
 }
 
-// scalarTwin is the twin of f = Σ phi(i, xᵢ) on real points. The domain of phi must
-// be at least 0.3 wide, and the minimiser within 64 of 0.
-func scalarTwin(f prox.Functional, phi func(i int, x float64) float64) twin {
-	return elementTwin(f, func(i int, x complex128) float64 { return phi(i, real(x)) },
+// curve is a convex function of element i. It returns its value and a subgradient, which
+// are infinite outside its domain.
+type curve func(i int, x float64) (value, slope float64)
+
+func (c curve) value(i int, x float64) float64 {
+	value, _ := c(i, x)
+	return value
+}
+
+// prox bisects [lo, hi] for the z with x − z = t·slope(z).
+func (c curve) prox(i int, x, t, lo, hi float64) float64 {
+	return crossing(func(z float64) float64 {
+		_, slope := c(i, z)
+		return x - z - t*slope
+	}, 0, lo, hi)
+}
+
+// inside returns a value and a slope at x, once the domain is cut to [lo, hi].
+func inside(lo, x, hi, value, slope float64) (float64, float64) {
+	if x < lo || x > hi {
+		return math.Inf(1), math.Copysign(math.Inf(1), x-lo)
+	}
+	return value, slope
+}
+
+// convexRadialTwin is the twin of f = Σ phi(i, |xᵢ|), where phi never decreases.
+func convexRadialTwin(f prox.Functional, phi curve) twin {
+	return elementTwin(f, func(i int, x complex128) float64 { return phi.value(i, cmplx.Abs(x)) },
 		func(i int, x complex128, t float64) complex128 {
-			return complex(search(func(z float64) float64 { return t*phi(i, z) + (z-real(x))*(z-real(x))/2 }, -64, 64), 0)
+			return withModulus(x, phi.prox(i, cmplx.Abs(x), t, 0, cmplx.Abs(x)))
+		})
+}
+
+// scalarTwin is the twin of f = Σ phi(i, xᵢ) on real points. The minimiser must be within 1000 of 0.
+func scalarTwin(f prox.Functional, phi curve) twin {
+	return elementTwin(f, func(i int, x complex128) float64 { return phi.value(i, real(x)) },
+		func(i int, x complex128, t float64) complex128 {
+			return complex(phi.prox(i, real(x), t, -1000, 1000), 0)
 		})
 }
 

@@ -15,7 +15,7 @@ func norm(x []complex128, m []float64) float64 { return math.Sqrt(dot(x, x, m)) 
 
 // shrunkBy returns the factor that minimises t·r + (r − length)²/2.
 func shrunkBy(t, length float64) float64 {
-	return search(func(a float64) float64 { return t*a + length*(1-a)*(1-a)/2 }, 0, 1)
+	return crossing(func(a float64) float64 { return length * (1 - a) }, t, 0, 1)
 }
 
 func drawL2(*rand.Rand, int) twin {
@@ -142,7 +142,7 @@ func drawPlane(oneSided bool) func(*rand.Rand, int) twin {
 			},
 			prox: func(x []complex128, m []float64, _ float64) []complex128 {
 				height, square := dot(normal, x, m), dot(normal, normal, m)
-				return combine(1, x, -search(func(c float64) float64 { return math.Abs(height - c*square - s.Offset) }, least, 1024), normal)
+				return combine(1, x, -crossing(func(c float64) float64 { return height - c*square }, s.Offset, least, 1024), normal)
 			},
 		}
 	}
@@ -160,7 +160,7 @@ func drawCone(*rand.Rand, int) twin {
 				return nil
 			}
 			radius, height := norm(x[1:], m), real(x[0])
-			best := search(func(h float64) float64 { return math.Hypot(h-height, max(radius-h, 0)) }, 0, radius+math.Abs(height))
+			best := crossing(func(h float64) float64 { return height - h + max(radius-h, 0) }, 0, 0, radius+math.Abs(height))
 			z := combine(min(best/max(radius, 1e-300), 1), x, 0, x)
 			z[0] = complex(best, 0)
 			return z

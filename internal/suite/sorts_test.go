@@ -129,9 +129,9 @@ func drawClustered(r *rand.Rand, n int) twin {
 	}
 }
 
-// chainTwin is the twin of l1·Σ|xᵢ| + Σ w(i)·|xᵢ₊₁ − xᵢ|, by dynamic programming with
+// variationTwin is the twin of l1·Σ|xᵢ| + Σ w(i)·|xᵢ₊₁ − xᵢ|, by dynamic programming with
 // every root found by bisection.
-func chainTwin(f prox.Functional, l1 float64, w func(i int) float64) twin {
+func variationTwin(f prox.Functional, l1 float64, w func(i int) float64) twin {
 	return twin{
 		f: f,
 		value: func(x []complex128, _ []float64) float64 {
@@ -168,16 +168,16 @@ func drawEdges(r *rand.Rand, n int) []float64 {
 
 func drawTotalVariation(r *rand.Rand, n int) twin {
 	w := drawEdges(r, n)
-	return chainTwin(penalty.TotalVariation{Weights: w}, 0, func(i int) float64 { return w[i] })
+	return variationTwin(penalty.TotalVariation{Weights: w}, 0, func(i int) float64 { return w[i] })
 }
 
 func drawPlainVariation(*rand.Rand, int) twin {
-	return chainTwin(penalty.TotalVariation{}, 0, func(int) float64 { return 1 })
+	return variationTwin(penalty.TotalVariation{}, 0, func(int) float64 { return 1 })
 }
 
 func drawFused(r *rand.Rand, n int) twin {
 	f := penalty.Fused{L1: between(r, 0.1, 1), Fusion: between(r, 0.1, 1), Weights: drawEdges(r, n)}
-	return chainTwin(f, f.L1, func(i int) float64 { return f.Fusion * f.Weights[i] })
+	return variationTwin(f, f.L1, func(i int) float64 { return f.Fusion * f.Weights[i] })
 }
 
 func drawTopK(r *rand.Rand, n int) twin {
@@ -255,7 +255,7 @@ func drawMonotone(*rand.Rand, int) twin {
 }
 
 func init() {
-	chains := []int{0, 1, 2, 3, 9, 37, 300}
+	signals := []int{0, 1, 2, 3, 9, 37, 300}
 	add(
 		entry{name: "penalty.SLOPE", formula: "Σ wₖ·(k-th largest modulus), weights non-increasing", cost: "O(n), a radix sort", draw: drawSLOPE},
 		entry{
@@ -264,12 +264,12 @@ func init() {
 		},
 		entry{
 			name: "penalty.TotalVariation", formula: "Σ wᵢ|xᵢ₊₁ − xᵢ|", cost: "O(n)",
-			geometry: weighted, realOnly: true, lengths: chains, draw: drawTotalVariation,
+			geometry: weighted, realOnly: true, lengths: signals, draw: drawTotalVariation,
 		},
-		entry{name: "penalty.TotalVariation/plain", geometry: weighted, realOnly: true, lengths: chains, draw: drawPlainVariation},
+		entry{name: "penalty.TotalVariation/plain", geometry: weighted, realOnly: true, lengths: signals, draw: drawPlainVariation},
 		entry{
 			name: "penalty.Fused", formula: "L1·Σ|xᵢ| + Fusion·Σ wᵢ|xᵢ₊₁ − xᵢ|", cost: "O(n)",
-			geometry: weighted, realOnly: true, lengths: chains, draw: drawFused,
+			geometry: weighted, realOnly: true, lengths: signals, draw: drawFused,
 		},
 		entry{
 			name: "penalty.TopK", formula: "0 with at most K nonzeros, else +Inf", cost: "O(n)",

@@ -103,11 +103,11 @@ func drawRank(r *rand.Rand, n int) twin {
 func drawPSD(_ *rand.Rand, n int) twin {
 	order := int(math.Sqrt(float64(n)))
 	// Adding a multiple of the identity makes the eigenvalues singular values.
-	const lift = 200
 	project := func(x []complex128, _ []float64, _ float64) []complex128 {
+		lift := 1.5 * math.Sqrt(plainDot(realsOf(x), realsOf(x)))
 		lifted := each(x, func(i int) complex128 { return (x[i] + x[i%order*order+i/order]) / 2 })
 		for i := 0; i < n; i += order + 1 {
-			lifted[i] += lift
+			lifted[i] += complex(lift, 0)
 		}
 		return mapSingular(lifted, order, func(_ int, v float64) float64 { return max(v-lift, 0) })
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/proxkernel/prox/space"
 )
 
-// The tests here take the entries that couple elements through every layout, at
+// The tests here take the entries that couple elements through every arrangement of groups, at
 // every scale, and in the metrics that the shared checks do not draw.
 
 func eachType(t *testing.T, f64, f32, c128, c64 func(*testing.T)) {

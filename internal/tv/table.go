@@ -16,7 +16,9 @@ const (
 	stretch = side - 8
 )
 
-// table holds, for each start in a stretch of a uniform problem and for either
+// table speeds up the prox of noisy data, whose segments are short.
+//
+// It holds, for each start in a stretch of a uniform problem and for either
 // sign of the dual variable, the segment that would begin there. Following it takes no
 // branch that depends on the data, whereas a scan mispredicts several a segment.
 type table struct {

@@ -205,3 +205,72 @@ func TestOffsetsCostNoDigits(t *testing.T) {
 		}
 	}
 }
+
+// An element that a functional leaves alone, or treats apart, must not change the others.
+func TestHugeElementsLeaveTheRestAlone(t *testing.T) {
+	t.Run("float64", func(t *testing.T) { testRestAlone[float64](t, 1e20, 1e305, math.MaxFloat64) })
+	t.Run("float32", func(t *testing.T) { testRestAlone[float32](t, 1e12, math.MaxFloat32) })
+	t.Run("complex128", func(t *testing.T) { testRestAlone[complex128](t, 1e305, math.MaxFloat64) })
+	t.Run("complex64", func(t *testing.T) { testRestAlone[complex64](t, math.MaxFloat32) })
+}
+
+// testRestAlone compares the results with those for a first element that is merely large.
+func testRestAlone[T kernels.Scalar](t *testing.T, outliers ...float64) {
+	r := rand.New(rand.NewPCG(8, *seed))
+	for _, n := range []int{4, 64, 4400} {
+		labels, normal := make([]int, n), spread(r, n, 1)
+		for i := 1; i < n; i++ {
+			labels[i] = 1 + i%3
+		}
+		normal[0] = 0
+		type signed struct {
+			f            prox.Functional
+			sign         float64
+			real, metric bool
+		}
+		for k, c := range []signed{
+			{penalty.GroupL2{Groups: penalty.Labels(labels)}, 1, false, true},
+			{set.GroupBall{Groups: penalty.Labels(labels)}, 1, false, true},
+			{penalty.LInf{}, -1, false, true},
+			{set.L1Ball{Radius: 2}, 1, false, true},
+			{penalty.TopK{K: n / 2}, 1, false, true},
+			{penalty.SLOPE{Weights: descending(spread(r, n, 0.5))}, -1, false, false},
+			{set.Simplex{Sum: 2}, 1, true, true},
+			{set.Simplex{Sum: 2}, -1, true, true},
+			{penalty.Fused{L1: 0.3, Fusion: 0.5}, 1, true, true},
+			{penalty.Clustered{L1: 0.3, Fusion: 0.5 / float64(n)}, -1, true, false},
+			{set.Monotone{}, -1, true, true},
+			{set.SecondOrderCone{}, 1, true, false},
+			{set.SecondOrderCone{}, -1, true, false},
+			{set.Hyperplane{Normal: normal, Offset: 1}, 1, true, true},
+			{set.HalfSpace{Normal: normal, Offset: -1}, -1, true, true},
+		} {
+			for _, metric := range [][]float64{nil, spread(r, n, 1)} {
+				if c.real && kernels.IsComplex[T]() || metric != nil && !c.metric {
+					continue
+				}
+				x, all := make([]T, n), []prox.Functional{c.f, prox.Conjugate(c.f)}
+				for i, v := range inputs[0].draw(r, n*vec.PartsPerElement[T]()) {
+					kernels.Parts(x).Set(i, v)
+				}
+				if !build[T](t, c.f, n, metric).Convex() {
+					all = all[:1]
+				}
+				for dual, f := range all {
+					rest := func(first float64) []float64 {
+						kernels.Parts(x).Set(0, c.sign*first)
+						z := kernels.Parts(proxOf(t, f, x, metric, 1)[1:])
+						values := make([]float64, z.Len())
+						for i := range values {
+							values[i] = z.At(i)
+						}
+						return values
+					}
+					for _, outlier := range outliers {
+						near(t, fmt.Sprint("case ", k, ", conjugate ", dual, ", beside ", outlier), rest(outlier), rest(1e4), 32*vec.Epsilon[T]())
+					}
+				}
+			}
+		}
+	}
+}
