@@ -67,9 +67,10 @@ func Face(face registry.Face, g Groups, weights []float64, n int, scale float64)
 	var members []int
 	for k := range n { // the k-th element in the order of the labels
 		i := k
-		if g.kind == byLabels {
+		switch g.kind {
+		case byLabels:
 			i = g.order[k]
-		} else if g.kind == inPlanes {
+		case inPlanes:
 			i = k%g.size*count + k/g.size
 		}
 		members = append(members, i)

@@ -66,7 +66,8 @@ func times(c float64, length scaling.Wide) float64 {
 }
 
 func within(length scaling.Wide, radius, slack float64) bool {
-	return length.Div(scaling.Widen(slack)).AtMost(scaling.Widen(radius))
+	size, radius := scaling.Align(length, radius)
+	return size/slack <= radius
 }
 
 // shrink sets dst to x·max(1 − t/‖x‖, 0).
@@ -75,27 +76,27 @@ func shrink[T kernels.Scalar](dst, x []T, t float64, m normFunc[T]) {
 		copy(dst, x)
 		return
 	}
-	switch length, t := lengthOf(x, m), scaling.Widen(t); {
-	case length.AtMost(t):
+	switch length, t := scaling.Align(lengthOf(x, m), t); {
+	case length <= t:
 		clear(dst)
-	case !length.IsFinite():
-		scaling.Multiply(dst, x, scaling.Widen(min(length.Float64(), 1))) // NaN or 1
+	case math.IsInf(length, 0):
+		copy(dst, x)
 	default:
-		scaling.Multiply(dst, x, length.Sub(t).Div(length))
+		scaling.Multiply(dst, x, scaling.Widen((length-t)/length))
 	}
 }
 
 // clip leaves x as it is if ‖x‖ ≤ slack·radius, and otherwise scales it to a
 // computed norm of at most radius.
 func clip[T kernels.Scalar](dst, x []T, radius, slack float64, m normFunc[T]) {
-	length, r := lengthOf(x, m), scaling.Widen(radius)
+	length := lengthOf(x, m)
 	if within(length, radius, slack) {
 		copy(dst, x)
 		return
 	}
-	scaling.Multiply(dst, x, r.Div(length))
+	scaling.Multiply(dst, x, scaling.Widen(radius).Div(length))
 	// The margin doubles, and at 1 leaves the origin.
-	for margin := vec.Epsilon[T](); length.IsFinite() && !lengthOf(dst, m).AtMost(r); margin *= 2 {
+	for margin := vec.Epsilon[T](); length.IsFinite() && !within(lengthOf(dst, m), radius, 1); margin *= 2 {
 		scaling.Multiply(dst, dst, scaling.Widen(1-margin))
 	}
 }

@@ -36,12 +36,16 @@ func (r Ranked) means(values []float64, start, end int) (median, offset, weight 
 // Prox sets dst to the prox. It overwrites the list's values.
 func (r Ranked) Prox(dst []float64, l *order.List) {
 	n, levels := len(l.Values), l.Values
+	if n == 0 {
+		return
+	}
+	middle := max(math.Abs(levels[n/2]), math.Abs(levels[(n-1)/2]))
 	for i, v := range l.Values {
 		levels[i] = v - r.Weights[n-1-i]
 	}
 	blocks, loan := Pool(levels, nil, fitTrusted)
 	defer loan.Return()
-	if r.Linear {
+	if r.Linear && r.Weights[0] > 4*middle {
 		r.refineMiddle(blocks, l)
 	}
 	// Levels are marked at the ends of the blocks, and carried down without a

@@ -14,8 +14,8 @@ type Wide struct {
 // Widen returns v as a Wide.
 func Widen(v float64) Wide { return Wide{mantissa: v} }
 
-// Ldexp returns a·2^exponent.
-func (a Wide) Ldexp(exponent int) Wide { return Wide{a.mantissa, a.exponent + exponent} }
+// Align returns a and b over one power of two, at which a is in the range of float64.
+func Align(a Wide, b float64) (float64, float64) { return a.mantissa, Ldexp(b, -a.exponent) }
 
 // Frexp is math.Frexp: it returns a as fraction·2^exponent, with a fraction in ±[½, 1).
 // If a is 0, infinite or NaN, that is the fraction, and the exponent is 0.
