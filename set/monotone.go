@@ -1,6 +1,8 @@
 package set
 
 import (
+	"math"
+
 	"golang.org/x/exp/constraints"
 
 	"github.com/proxkernel/prox/internal/calculus"
@@ -45,10 +47,12 @@ func monotoneFace(face registry.Face, x []float64, _ float64) {
 }
 
 func isRising[T constraints.Float](x []T) bool {
-	for i, v := range x {
-		if v < x[max(i-1, 0)] || v != v {
+	last := T(math.Inf(-1))
+	for _, v := range x {
+		if !(v >= last) {
 			return false
 		}
+		last = v
 	}
 	return true
 }
