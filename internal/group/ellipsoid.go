@@ -78,6 +78,18 @@ func (e ellipsoid[T]) project(x []T, r scaling.Wide) {
 		// Rounding can leave x just outside. The margin doubles, and at 1 leaves the origin.
 		for margin := vec.Epsilon[T](); !isWithin[T](e.norm(x), r); margin *= 2 {
 			scaling.Multiply(x, x, scaling.Widen(1-margin))
+			lowerSubnormals(x)
+		}
+	}
+}
+
+// lowerSubnormals moves each subnormal part one step toward 0. A margin would not move it,
+// and its coarse rounding, under a heavy weight, would have to be made up by the others.
+func lowerSubnormals[T kernels.Scalar](x []T) {
+	parts, step := kernels.Parts(x), -vec.Floor[T](-math.SmallestNonzeroFloat64)
+	for i := range parts.Len() {
+		if v := parts.At(i); v != 0 && math.Abs(v) < step/vec.Epsilon[T]() {
+			parts.Set(i, v-math.Copysign(step, v))
 		}
 	}
 }
@@ -180,7 +192,7 @@ type term struct {
 //
 // It is Newton's method on 1/√s − 1 (Moré and Sorensen, 1983). That function is concave,
 // so the iterates rise to the root, and it is linear if all d are equal. A step
-// at least halves either s − 1 or the slope of s, which bounds their number. Five is usual.
+// at least halves either s − 1 or the slope of s, which bounds their number. A few are usual.
 func solveSecular(terms []term, lambda, limit float64) float64 {
 	for lambda < limit {
 		sum, lost, slope := -1.0, 0.0, 0.0

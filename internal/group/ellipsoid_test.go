@@ -130,6 +130,22 @@ func testAnyMetric[T kernels.Scalar](t *testing.T, reach float64) {
 	}
 }
 
+// The heavy element's projection is subnormal, and has only three digits.
+func TestSubnormalElementDoesNotShrinkTheRest(t *testing.T) {
+	metric, x, z := []float64{4.9e18, 7.5e9, 7.6e33}, []float32{245, 3e6, 1e8}, make([]float32, 3)
+	X, _ := space.Weighted[float32](metric)
+	for _, weight := range []float64{1.1e-8, 1.2e-8, 1.3e-8, 1.4e-8} {
+		op, err := prox.New(penalty.GroupL2{Groups: penalty.Blocks(3), Weights: []float64{weight}}, X)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, _ := exactSplit([]float64{245, 3e6, 1e8}, metric, exact(weight), true)
+		if err := op.ConjugateProx(z, x, 1); err != nil || !(math.Abs(float64(z[1])/want[1]-1) <= 0x1p-21) {
+			t.Errorf("got %v, want %v (error: %v)", z, want, err)
+		}
+	}
+}
+
 // The prox z of a·L1 + b·GroupL2 has mᵢ(xᵢ − zᵢ) = a·sign(zᵢ) + b·zᵢ/‖z‖ where zᵢ ≠ 0.
 func TestSparseGroupLassoInAnyMetric(t *testing.T) {
 	const n, a, b = 5, 0.4, 0.7
