@@ -49,7 +49,7 @@ func monotoneFace(face registry.Face, x []float64, _ float64) {
 func isRising[T constraints.Float](x []T) bool {
 	last := T(math.Inf(-1))
 	for _, v := range x {
-		if !(v >= last) {
+		if v < last || v != v {
 			return false
 		}
 		last = v
