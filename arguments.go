@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"unsafe"
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/support"
@@ -39,15 +39,9 @@ func (e *engine[T]) checkQuotients(x []T, steps rule.Each) error {
 	if !e.divides {
 		return nil
 	}
-	least, most := 0x1p-1022, math.MaxFloat64
-	if kernels.IsNarrow[T]() {
-		least, most = 0x1p-126, math.MaxFloat32
-	}
 	for k := range steps.Len() {
 		step, share := steps.At(k), len(x)/steps.Len()
-		size := vec.Largest(x[k*share : (k+1)*share])
-		// An underflow costs as many subnormal spacings as the step is large.
-		if size <= most && size/step > most || size > 0 && size/step < least && step > 0x1p10 {
+		if size := vec.Largest(x[k*share : (k+1)*share]); !scaling.CanDivide[T](size, step) {
 			return fmt.Errorf("prox: the conjugate has no direct form, and %v over the step %v is out of range for %T", size, step, x[0])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -56,7 +57,7 @@ func elementwiseRule[T, W kernels.Scalar](f Functional, c Context[T], own descri
 		// A real indicator stays narrow, since rounding would take a point out of its set.
 		if extreme := layout.extreme && (!e.Indicator || kernels.IsComplex[T]()); extreme || !e.Indicator {
 			// At these steps float32 holds the strengths, and their products with moderate parameters.
-			lo, hi := 0x1p-60/w.least, 0x1p60/w.most
+			lo, hi := 1/scaling.NarrowStrength/w.least, scaling.NarrowStrength/w.most
 			if extreme || !w.fitsNarrow() {
 				lo, hi, value = math.Inf(1), 0, widenValue[T](wideValue)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/proxkernel/prox/internal/check"
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/space"
@@ -76,7 +77,7 @@ type Layout[T kernels.Scalar] struct {
 
 // Scalar returns v, and takes note of its size.
 func (l *Layout[T]) Scalar(v float64) float64 {
-	if size := math.Abs(v); kernels.IsNarrow[T]() && (size < 0x1p-30 && size != 0 || size > 0x1p30 && size <= math.MaxFloat64) {
+	if size := math.Abs(v); kernels.IsNarrow[T]() && (size < 1/scaling.NarrowParameter && size != 0 || size > scaling.NarrowParameter && size <= math.MaxFloat64) {
 		l.extreme = true
 	}
 	return v

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/proxkernel/prox/internal/rule"
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/vec"
 )
 
@@ -58,7 +59,9 @@ func newWeighting(n int, metric, weights []float64, inMetric, indicator bool) (w
 	return w, nil
 }
 
-func (w weighting) fitsNarrow() bool { return w.least >= 0x1p-60 && w.most <= 0x1p60 }
+func (w weighting) fitsNarrow() bool {
+	return w.least >= 1/scaling.NarrowStrength && w.most <= scaling.NarrowStrength
+}
 
 // scaledDown returns scale·wᵢ/mᵢ, rounded so that its product with mᵢ is at most
 // scale·wᵢ: a point within those bounds is in the dual ball as a caller tests it.

@@ -16,7 +16,7 @@ func Translate[T kernels.Scalar](f registry.Rule[T], b []T) registry.Rule[T] {
 	r := combine(f)
 	r.DataUnits, r.Quadratic, r.Curvature, r.Cost = true, f.Quadratic, f.Curvature, f.Cost+passCost
 	r.Form.Roundings++
-	if shift, real := any(tiled).([]float64); real && f.Separable && f.Face != nil {
+	if shift, ok := any(tiled).([]float64); ok && f.Separable && f.Face != nil {
 		r.Face = translatedFace(f.Face, shift[:len(b)])
 	}
 	if f.Constraint != nil {

@@ -3,6 +3,7 @@ package rule
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/internal/vec"
 	"github.com/proxkernel/prox/kernels"
@@ -51,7 +52,7 @@ func (f *Form[T]) EachRange(narrow bool) (lo, hi float64) {
 	k := &f.kernel
 	lo, hi = 0, math.MaxFloat64
 	if kernels.IsNarrow[T]() && !narrow {
-		lo, hi = 0x1p-126, math.MaxFloat32
+		lo, hi = scaling.Normal[T]()
 	}
 	switch {
 	case k.Each == nil || !k.takes(f.scale):
@@ -98,7 +99,7 @@ func (f *Form[T]) proxEachWide(dst, x, grad []T, at int, steps Each) {
 	defer loan.Return()
 	switch {
 	case grad == nil:
-	case steps.Narrow != nil || !kernels.IsNarrow[T]() || steps.Within(0x1p-126, math.MaxFloat32):
+	case steps.Narrow != nil || !kernels.IsNarrow[T]() || steps.Within(scaling.Normal[T]()):
 		w, loan := inWidthOf[T](steps)
 		defer loan.Return()
 		kernels.SubtractProduct(dst, x, grad, w)

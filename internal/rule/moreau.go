@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"github.com/proxkernel/prox/internal/scaling"
 	"github.com/proxkernel/prox/internal/scratch"
 	"github.com/proxkernel/prox/kernels"
 )
@@ -17,8 +18,6 @@ func Moreau[T kernels.Scalar](f Form[T], scale float64) (dual Form[T], minStep, 
 		f.Prox(z, z, at, inverse)
 		AddScaled(dst, p, z, s.Times(-1))
 	}, nil)
-	if kernels.IsNarrow[T]() {
-		return dual, 0x1p-40, 0x1p40
-	}
-	return dual, 0x1p-500, 0x1p500
+	minStep, maxStep = scaling.Divisors[T]()
+	return dual, minStep, maxStep
 }
