@@ -81,6 +81,39 @@ func TestErrorsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestLoopsThatAreRefused(t *testing.T) {
+	type index = templates.Index
+	first := templates.Int(0)
+	for want, body := range map[string]func(k *templates.Kernel, x templates.Array){
+		"an index may be outside": func(k *templates.Kernel, x templates.Array) { k.Each(func(i index) { x.Set(i, x.At(i.Plus(1))) }) },
+		"outside its array":       func(k *templates.Kernel, x templates.Array) { k.Each(func(i index) { x.Set(i.Plus(-1), x.At(i)) }) },
+		"carry it out in a Var": func(k *templates.Kernel, x templates.Array) {
+			var last templates.Expr
+			k.Each(func(i index) { last = x.At(i) })
+			x.Set(first, last)
+		},
+		"is used after it": func(k *templates.Kernel, x templates.Array) {
+			var last index
+			k.Each(func(i index) { last = i })
+			x.Set(last, k.Length())
+		},
+		"a Table cannot be set":   func(k *templates.Kernel, x templates.Array) { k.Table("w").Set(first, x.At(first)) },
+		"sum cannot be in a loop": func(k *templates.Kernel, x templates.Array) { k.Each(func(i index) { k.Sum("sum", x.At(i)) }) },
+		"its own Repeat": func(k *templates.Kernel, x templates.Array) {
+			k.Repeat(k.Len(), func(while func(templates.Cond)) { k.Each(func(i index) { while(templates.Less(x.At(i), 0)) }) })
+		},
+	} {
+		_, err := packageOf(template("Loops", func(k *templates.Kernel) {
+			x := k.InPoint("x")
+			body(k, x)
+			k.OutPoint("dst", x)
+		})).Files()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestOperatorsThatAreRefused(t *testing.T) {
 	type Expr = templates.Expr
 	gamma, level := templates.Scalar("Gamma", templates.Above(1)), templates.PerElement("Level", templates.AtLeast(0))

@@ -14,15 +14,29 @@ func typeParam() jen.Code { return jen.Id("T").Qual(kernelsPath, "Scalar") }
 // generic writes the functions that choose a package by the element type.
 func (o *output) generic(families []*family) {
 	members := byName(families)
+	var programs []*dag.Kernel
 	for _, family := range families {
 		f := o.newFile(o.Path, o.Name, family.models())
 		for _, member := range family.members {
+			if member.model().Program != nil {
+				o.programFunc(f, member)
+				continue
+			}
 			o.genericFunc(f, member)
 			if info := member.model().Operator; info != nil {
 				operator{info, members}.write(f)
 			}
 		}
 		o.save(family.name+".go", f)
+		if bodies := family.bodies(); bodies != nil {
+			programs = append(programs, bodies...)
+			for _, arch := range architectures {
+				o.assembly(family.name+"_"+arch.name+".s", arch, bodies)
+			}
+		}
+	}
+	if programs != nil {
+		o.declare("", func() *jen.File { return o.newFile(o.Path, o.Name, nil) }, programs)
 	}
 }
 
@@ -113,6 +127,8 @@ func (o *output) testCall(k *dag.Kernel) jen.Code {
 	for i, s := range k.Slices {
 		if s.Reals {
 			args = append(args, field("Reals", i))
+		} else if s.Shape == dag.OfTable || s.Shape == dag.OfEach {
+			args = append(args, field("Float64s", i))
 		} else {
 			args = append(args, field("Elements", i))
 		}
@@ -120,8 +136,14 @@ func (o *output) testCall(k *dag.Kernel) jen.Code {
 	if k.Setup != nil {
 		args = append(args, jen.Id("a").Dot(k.Setup.Public.Name))
 	}
+	if k.HasPoints() {
+		args = append(args, jen.Id("a").Dot("Batch"))
+	}
 	for i := range k.Scalars {
 		args = append(args, field("Scalars", i))
+	}
+	if k.Program != nil && k.Program.GiveUp >= 0 {
+		args = append(args, jen.Id("a").Dot("Redo"))
 	}
 	for i := range k.Reductions() {
 		results = append(results, field("Results", i))

@@ -53,7 +53,7 @@ func nextUse(lines []string, after int, r string) (line string, read bool) {
 func TestNEONLoopsAreLean(t *testing.T) {
 	var files []string
 	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(path, "_gen_arm64.s") {
+		if strings.HasSuffix(path, "_gen_arm64.s") && !strings.HasPrefix(filepath.Base(path), "move_") {
 			files = append(files, path)
 		}
 		return err
@@ -67,7 +67,7 @@ func TestNEONLoopsAreLean(t *testing.T) {
 			t.Fatal(err)
 		}
 		loops := unrolledLoop.FindAllStringSubmatch(string(text), -1)
-		if len(loops) != strings.Count(string(text), "TEXT ·") {
+		if len(loops) != strings.Count(string(text), "TEXT ·")-strings.Count(string(text), "\ntile:\n") {
 			t.Errorf("%s: found only %d loops", file, len(loops))
 		}
 		for _, loop := range loops {

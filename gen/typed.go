@@ -47,8 +47,13 @@ func (o *output) typed(element dag.Element, families []*family) {
 	doc := newFile(nil)
 	doc.PackageComment(fmt.Sprintf("// Package %s has the kernels of package %s for %v.", typedName(element), o.Name, element))
 	o.save(dir+"doc.go", doc)
+	o.declare(dir, func() *jen.File { return newFile(nil) }, all)
+}
+
+// declare writes the Go declarations of the assembly functions, and stubs for other builds.
+func (o *output) declare(dir string, newFile func() *jen.File, all []*dag.Kernel) {
 	for _, arch := range architectures {
-		declarations, stubs := newFile(nil), newFile(nil)
+		declarations, stubs := newFile(), newFile()
 		declarations.HeaderComment("//go:build !purego")
 		stubs.HeaderComment("//go:build purego || !" + arch.name)
 		for _, k := range all {

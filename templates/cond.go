@@ -58,5 +58,11 @@ func Usually[A, B Operand](c Cond, a A, b B) Expr {
 	return apply(dag.Usually, c.truth, expr(a), expr(b))
 }
 
+// AddWhere returns sum + term where c holds, and sum elsewhere, though a −0 there may
+// become +0. It is one instruction on AVX-512.
+func AddWhere[A Operand](c Cond, sum Expr, term A) Expr {
+	return apply(dag.AddWhere, c.truth, sum, expr(term))
+}
+
 // IsInf returns |a| = +Inf.
 func IsInf(a Expr) Cond { return Equal(Abs(a), math.Inf(1)) }

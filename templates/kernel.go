@@ -18,13 +18,14 @@ type Kernel struct {
 	names    []string
 	weighted bool
 	weight   Expr
+	program  *flow
 }
 
 var (
 	// ownNames matches the variables and packages of generated code.
 	ownNames = regexp.MustCompile(`^([_ijn]|[uv]\d+|candidate|kept[A-Z].*|usual|running\d|coefficient|state|stream|math|support|unsafe|kernels|registry|[fc]\d+)$`)
 	// ownSuffixes matches what it adds to the names of a kernel and its parameters.
-	ownSuffixes = regexp.MustCompile(`(Arg|Left|Right|Total\d|Chunks|Go|Dense|AVX512|AVX2|NEON)$`)
+	ownSuffixes = regexp.MustCompile(`(Arg|Left|Right|Total\d|Chunks|Go|Dense|Program|AVX512|AVX2|NEON)$`)
 )
 
 func reserved(name string) bool {
@@ -104,6 +105,9 @@ func (k *Kernel) weigh(t Expr) Expr {
 }
 
 func (k *Kernel) root(op dag.Op, name string, part uint64, value Expr) {
+	if k.program != nil {
+		k.program.outsideLoops("the result " + name)
+	}
 	if k.weight.node != nil {
 		value = Usually(GreaterEq(k.weight, 0), value, math.NaN())
 	}
@@ -164,8 +168,16 @@ func (k *Kernel) finish() {
 			panic(misuse("only an Operator can have the parameter " + n.Parameter.Name))
 		}
 	}
-	if len(g.Roots) == 0 || len(g.Inputs()) == 0 {
+	if len(g.Roots)+len(g.Outputs()) == 0 || len(g.Inputs()) == 0 {
 		panic(misuse("it needs an input slice and a result"))
+	}
+	if k.program != nil {
+		for _, name := range []string{"points", "batch", "redo", "results"} {
+			if slices.Contains(k.names, name) {
+				panic(misuse("generated code needs the name " + name + " for itself"))
+			}
+		}
+		k.program.finishProgram(g)
 	}
 	if g.Zero != nil && (len(g.Slices) != 2 || len(g.Reductions()) > 0 || g.Slices[0].Reals != g.Slices[1].Reals) {
 		panic(misuse("ZeroWhere needs one input, and one output like it"))

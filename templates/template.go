@@ -96,6 +96,9 @@ func (t Template) Build(element dag.Element) (kernel *dag.Kernel, err error) {
 	}
 	k := &Kernel{graph: dag.Kernel{Name: t.Name, Doc: t.Doc, Element: element}}
 	t.Body(k)
+	if k.program != nil && element.Complex && slices.ContainsFunc(k.graph.Slices, func(s dag.Slice) bool { return s.Shape == dag.OfElements && !s.Reals }) {
+		return nil, nil // a lane holds one real number
+	}
 	k.finish()
 	if element.Complex && k.graph.OnlyReals() {
 		return nil, nil

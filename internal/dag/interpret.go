@@ -140,6 +140,8 @@ func Evaluate(n *Node, format Format, in Inputs, a, b, c float64) float64 {
 		return min(a, b)
 	case Either:
 		return max(a, b)
+	case AddWhere:
+		return b + pick(a == 1, c, 0)
 	case Select, Usually:
 		return pick(a == 1, b, c)
 	}

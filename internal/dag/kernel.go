@@ -21,6 +21,8 @@ type Kernel struct {
 	OwnFormat bool
 	// Operator is set on the plain prox among the kernels of an operator.
 	Operator *Operator
+	// Program is set if the kernel has loops or points. Roots then only names its results.
+	Program *Program
 }
 
 // Slice is a slice parameter.
@@ -28,6 +30,28 @@ type Slice struct {
 	Name   string
 	Output bool
 	Reals  bool // it holds the element's real type, not elements
+	Shape  Shape
+}
+
+// Shape is what a slice holds.
+type Shape int
+
+// The shapes. A kernel with any but the first has a Program.
+const (
+	OfElements Shape = iota // one entry for each lane
+	OfPoints
+	OfTable // a float64 for each position in a point
+	OfEach  // a float64 for each point, or one for all
+)
+
+// Area returns where a Program finds s.
+func (s Slice) Area() Area {
+	return [...]Area{OfElements: InCell, OfPoints: InArray, OfTable: InTable, OfEach: InCell}[s.Shape]
+}
+
+// HasPoints reports whether k needs to be told how its points lie in memory.
+func (k *Kernel) HasPoints() bool {
+	return slices.ContainsFunc(k.Slices, func(s Slice) bool { return s.Shape != OfElements })
 }
 
 // Scalar is a scalar parameter.
@@ -93,7 +117,7 @@ func (k *Kernel) Reductions() []*Node {
 // reduces works in float64, so that float32 data neither overflows nor loses
 // digits in a sum.
 func (k *Kernel) Format() Format {
-	if len(k.Outputs()) == 0 && !k.OwnFormat {
+	if len(k.Outputs()) == 0 && !k.OwnFormat || k.Program != nil && k.Program.Wide {
 		return Float64
 	}
 	return k.Element.Format

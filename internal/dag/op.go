@@ -52,8 +52,9 @@ const (
 	NotEqual Op = "notequal" // the one comparison that NaN satisfies
 	Both     Op = "both"
 	Either   Op = "either"
-	Select   Op = "select"  // b if a, else c
-	Usually  Op = "usually" // Select, where a seldom fails
+	Select   Op = "select"   // b if a, else c
+	AddWhere Op = "addwhere" // b + c if a, else b, where −0 may become +0
+	Usually  Op = "usually"  // Select, where a seldom fails
 )
 
 // Operations on bits.
@@ -72,8 +73,17 @@ const (
 	Largest Op = "largest" // of 0 and all elements, as the result Name
 )
 
+// Leaves and roots of the blocks of a Program.
+const (
+	Get   Op = "get"   // variable Imm
+	Set   Op = "set"   //
+	Read  Op = "read"  // address Imm
+	Write Op = "write" //
+)
+
 // Operations that only the generator's passes build.
 const (
+	Leave      Op = "leave"      // ends a loop of a Program unless a holds in some lane
 	Require    Op = "require"    // leaves the unrolled body unless a holds
 	Hoist      Op = "hoist"      // computes a before the loop, as uniform Imm
 	Uniform    Op = "uniform"    // the value that Hoist Imm computed
@@ -117,7 +127,7 @@ func (op Op) IsReduction() bool { return op == Sum || op == Largest }
 // IsEffect reports whether op gives no value.
 func (op Op) IsEffect() bool {
 	switch op {
-	case Store, Sum, Largest, Require, Put, Update, Hoist, Return:
+	case Store, Sum, Largest, Require, Put, Update, Hoist, Return, Set, Write, Leave:
 		return true
 	}
 	return false

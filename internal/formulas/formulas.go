@@ -15,6 +15,7 @@ var All = slices.Concat(
 	barrierFamily,
 	setsFamily,
 	groupFamily,
+	cutFamily,
 	scanFamilies,
 	regressFamilies,
 )

@@ -32,6 +32,7 @@ const (
 // Pair is a shape in one space.
 type Pair[T kernels.Scalar] struct {
 	shape  Shape
+	n      int
 	within *scaling.Range
 	// Element i has the key gains[i]·|xᵢ|, and adds rates[i]·max(key − τ, 0) to the set's
 	// sum. Nil stands for ones.
@@ -42,7 +43,7 @@ type Pair[T kernels.Scalar] struct {
 // New returns the shape for n elements in a diagonal metric.
 func New[T kernels.Scalar](shape Shape, n int, g space.Diagonal) (*Pair[T], error) {
 	within, err := entry.Range(n, g)
-	p := &Pair[T]{shape: shape, within: within, leastRate: 1}
+	p := &Pair[T]{shape: shape, n: n, within: within, leastRate: 1}
 	if within.Weights == nil || err != nil {
 		return p, err
 	}
@@ -63,7 +64,7 @@ const cost = 1
 
 // Set returns the rule of the set's indicator.
 func (p *Pair[T]) Set(radius float64) registry.Rule[T] {
-	return registry.Rule[T]{
+	return p.withSetLanes(radius, registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: cost,
 		Prox: func(dst, x []T, _ float64) {
 			if p.rates != nil || !p.projectSparse(dst, x, radius) && !p.projectPlain(dst, x, radius) {
@@ -72,12 +73,12 @@ func (p *Pair[T]) Set(radius float64) registry.Rule[T] {
 		},
 		Value:     func(x []T) float64 { return entry.Indicate(p.contains(x, radius)) },
 		Conjugate: func(float64) (registry.Rule[T], error) { return p.Support(radius), nil },
-	}
+	})
 }
 
 // Support returns the rule of the set's support function.
 func (p *Pair[T]) Support(radius float64) registry.Rule[T] {
-	return registry.Rule[T]{
+	return p.withSupportLanes(radius, registry.Rule[T]{
 		Convex: true, Cost: cost,
 		Prox: func(dst, x []T, step float64) {
 			if !p.truncatePlain(dst, x, radius*step) {
@@ -88,7 +89,7 @@ func (p *Pair[T]) Support(radius float64) registry.Rule[T] {
 		Conjugate: func(scale float64) (registry.Rule[T], error) {
 			return p.Set(min(scale*radius, math.MaxFloat64)), nil
 		},
-	}
+	})
 }
 
 // point is a scaled input with its keys, and spare memory for the result.

@@ -159,6 +159,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"LogisticLoss": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.LogisticLoss(a.Elements[0], a.Elements[1], a.Elements[2], a.Elements[3])
 		},
+		"LowerModuli": func(a *kerneltest.Args[T]) {
+			generated.LowerModuli(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
+		},
+		"LowerPeaks": func(a *kerneltest.Args[T]) {
+			generated.LowerPeaks(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
+		},
 		"MCP": func(a *kerneltest.Args[T]) {
 			generated.MCP(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1], a.Scalars[2])
 		},
@@ -188,6 +194,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"PoissonWeighted": func(a *kerneltest.Args[T]) {
 			generated.PoissonWeighted(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0], a.Scalars[1])
+		},
+		"ProjectL1Balls": func(a *kerneltest.Args[T]) {
+			generated.ProjectL1Balls(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"ProjectSimplices": func(a *kerneltest.Args[T]) {
+			generated.ProjectSimplices(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
 		},
 		"Rephase": func(a *kerneltest.Args[T]) {
 			generated.Rephase(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
@@ -225,8 +237,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"SumDeviations": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumDeviations(a.Elements[0], a.Scalars[0])
 		},
+		"SumKeys": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumKeys(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		},
 		"SumParts": func(a *kerneltest.Args[T]) {
 			generated.SumParts(a.Reals[0], a.Elements[1])
+		},
+		"SumPeaks": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumPeaks(a.Elements[0], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
 		},
 		"SumProducts": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.SumProducts(a.Reals[0], a.Reals[1], a.Scalars[0])

@@ -11,6 +11,7 @@ import (
 	"github.com/proxkernel/prox/internal/dag"
 	"github.com/proxkernel/prox/internal/isa"
 	"github.com/proxkernel/prox/kernels"
+	"github.com/proxkernel/prox/kernels/points"
 	"github.com/proxkernel/prox/lp"
 	"github.com/proxkernel/prox/templates"
 )
@@ -23,6 +24,10 @@ type Args[T kernels.Scalar] struct {
 	Exponent *lp.Exponent
 	Scalars  []float64
 	Results  []float64
+	// A kernel with points has its tables, and its numbers for each point, in Float64s[i].
+	Float64s [][]float64
+	Batch    points.Batch
+	Redo     func(k int, point []T)
 }
 
 // Run tests the kernels of element type T. For each template, calls has a
@@ -43,6 +48,10 @@ func Run[T kernels.Scalar](t *testing.T, all []templates.Template, calls map[str
 		t.Run(k.Name+"/"+element.String(), func(t *testing.T) {
 			if calls[k.Name] == nil {
 				t.Fatal("the template has no kernel: run go generate")
+			}
+			if k.Program != nil {
+				runProgram(t, k, calls[k.Name])
+				return
 			}
 			s := newSubject(t, k, calls[k.Name])
 			for _, target := range isa.Available() {

@@ -14,10 +14,10 @@ import (
 // template leaves it a choice.
 const slack = 16
 
-// exact reports whether the template fixes every rounding.
-func (s *subject[T]) exact() bool {
+// isExact reports whether a graph fixes every rounding.
+func isExact(roots []*dag.Node) bool {
 	loose := []dag.Op{dag.MulAdd, dag.NegMulAdd, dag.InvSqrt, dag.Series}
-	return !dag.Uses(func(n *dag.Node) bool { return slices.Contains(loose, n.Op) }, s.Roots...)
+	return !dag.Uses(func(n *dag.Node) bool { return slices.Contains(loose, n.Op) }, roots...)
 }
 
 func same(a, b float64) bool { return a == b || a != a && b != b }
@@ -45,7 +45,7 @@ func (s *subject[T]) agrees(got complex128, c testCase, name string, i int, exac
 
 // checkValues compares the kernel with the interpreter.
 func (s *subject[T]) checkValues(t *testing.T) {
-	exact := s.exact()
+	exact := isExact(s.Roots)
 	for _, c := range s.cases {
 		memory := s.tile(s.mixed, 0, period)
 		s.run(memory, c.scalars)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/proxkernel/prox/gen/internal/lower"
 	"github.com/proxkernel/prox/gen/internal/vector"
+	"github.com/proxkernel/prox/internal/dag"
 )
 
 // The general registers. AX and BX are scratch, and slotBase points to the spill slots.
@@ -36,9 +37,10 @@ var _ vector.Streamer = (*machine)(nil)
 // machine is the vector.Machine of both targets.
 type machine struct {
 	*vector.Function
-	file *file
-	out  *ir.Function
-	err  error
+	file     *file
+	out      *ir.Function
+	err      error
+	computed dag.Index // what AX holds in a Program
 }
 
 func (m *machine) add(in *ir.Instruction, err error) {
@@ -69,6 +71,11 @@ func (m *machine) Enter(slots int) {
 		m.add(x86.MOVQ(m.address(m.arg(s.Name)), pointers[i]))
 	}
 	m.add(x86.MOVQ(m.address(m.param("n")), remaining))
+	m.frame(slots)
+}
+
+// frame makes room for the slots.
+func (m *machine) frame(slots int) {
 	if slots == 0 {
 		m.out.Attributes = attr.NOSPLIT
 		return
@@ -100,7 +107,7 @@ func (m *machine) leave() {
 func (m *machine) Comment(text string) { m.out.AddComment(text) }
 
 func (m *machine) Label(name string, hot bool) {
-	if hot {
+	if m.computed = (dag.Index{}); hot {
 		m.out.AddInstruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(64)}})
 	}
 	m.out.AddLabel(ir.Label(name))

@@ -181,6 +181,8 @@ func (m *machine) Emit(in vector.Instr, access vector.Access) bool {
 			m.add(x86.VCVTSS2SD(low(a), low(a), low(a)))
 		}
 		m.add(x86.VMOVSD(low(a), m.address(m.out.Signature.Results().Lookup(lower.ArgName(in.Name)))))
+	case dag.Read, dag.Write:
+		m.access(in)
 	case dag.Fetch, dag.Put:
 		m.transfer(in, access)
 	default:
@@ -200,6 +202,8 @@ func (m *machine) emitAVX512(op dag.Op, a, b, c, dst vector.Place) bool {
 		m.add(x86.KORW(m.operand(b), m.operand(a), m.operand(dst)))
 	case dag.Select:
 		m.op(pick(m, x86.VBLENDMPD, x86.VBLENDMPS), nil, b, c, a, dst)
+	case dag.AddWhere:
+		m.op(pick(m, x86.VADDPD, x86.VADDPS), nil, c, b, a, dst)
 	case dag.OrZero:
 		m.add(pick(m, x86.VMOVAPD_Z, x86.VMOVAPS_Z)(m.operand(b), m.operand(a), m.operand(dst)))
 	case dag.Round:

@@ -11,7 +11,7 @@ import (
 var AVX512 = &vector.Target{
 	Name: "AVX512",
 	Target: lower.Target{
-		Native:        []dag.Op{dag.Min, dag.Max, dag.OrZero, dag.Round, dag.Cut, dag.Exponent, dag.Mantissa, dag.Scale},
+		Native:        []dag.Op{dag.Min, dag.Max, dag.OrZero, dag.Round, dag.Cut, dag.Exponent, dag.Mantissa, dag.Scale, dag.AddWhere},
 		EstimateError: 0x1p-14,
 	},
 	Bytes: 64, Block: 16, Registers: 32, Pointers: len(pointers), Masks: 7, PartialMasks: 4,
@@ -46,6 +46,8 @@ func form(op dag.Op) vector.Form {
 		return vector.Form{Memory: []int{1}}
 	case dag.MulAdd, dag.NegMulAdd:
 		return vector.Form{Memory: []int{0, 1, 2}, Tied: []int{0, 1, 2}}
+	case dag.AddWhere:
+		return vector.Form{Memory: []int{2}, Tied: []int{1}}
 	case dag.SeriesLoop, dag.Roots:
 		return vector.Form{Tied: []int{0}}
 	}

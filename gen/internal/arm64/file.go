@@ -64,6 +64,7 @@ type machine struct {
 	slots     int
 	constants *[]uint64 // the pool of the whole file
 	usesPool  bool
+	computed  dag.Address // what R10 points to in a Program
 	lines     []string
 	err       error
 }
@@ -108,10 +109,13 @@ func (m *machine) Enter(slots int) {
 	m.line("MOVD %s, %s", m.address(m.signature.Params().Lookup("n")), counters[vector.Remaining])
 }
 
-func (m *machine) Leave()                    { m.line("RET") }
-func (m *machine) Comment(text string)       { m.line("// %s", text) }
-func (m *machine) Label(name string, _ bool) { m.lines = append(m.lines, "", name+":") }
-func (m *machine) Jump(label string)         { m.line("B %s", label) }
+func (m *machine) Leave()              { m.line("RET") }
+func (m *machine) Comment(text string) { m.line("// %s", text) }
+func (m *machine) Jump(label string)   { m.line("B %s", label) }
+
+func (m *machine) Label(name string, _ bool) {
+	m.lines, m.computed = append(m.lines, "", name+":"), dag.Address{}
+}
 
 func (m *machine) JumpIfBelow(c vector.Counter, value int, label string) {
 	m.line("CMP $%d, %s", value, counters[c])

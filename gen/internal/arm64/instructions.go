@@ -178,6 +178,8 @@ func (m *machine) Emit(in vector.Instr, access vector.Access) bool {
 			m.line("FCVTSD F%d, F%[1]d", a.Index)
 		}
 		m.line("FMOVD F%d, %s", a.Index, m.address(m.signature.Results().Lookup(lower.ArgName(in.Name))))
+	case op == dag.Read || op == dag.Write:
+		m.access(in)
 	case op == dag.Fetch || op == dag.Put:
 		m.transfer(in, access)
 	default:

@@ -47,5 +47,5 @@ func IsLight(k *dag.Kernel) bool {
 // CanStream reports whether k gains from aligning its stores, and from writing
 // a large output past the cache. Sums must not depend on the alignment.
 func CanStream(k *dag.Kernel) bool {
-	return len(k.Outputs()) == 1 && len(k.Reductions()) == 0 && IsLight(k)
+	return k.Program == nil && len(k.Outputs()) == 1 && len(k.Reductions()) == 0 && IsLight(k)
 }

@@ -70,6 +70,8 @@ func (e expander) expand(n, a, b, c *dag.Node) *dag.Node {
 		if c.IsZero() && e.has(dag.OrZero) {
 			return op(dag.OrZero, a, b)
 		}
+	case dag.AddWhere:
+		return op(dag.Add, b, op(dag.Select, a, c, e.Const(0)))
 	case dag.Round:
 		size := op(dag.Abs, a)
 		rounded := op(dag.Sub, op(dag.Add, size, e.Const(integers)), e.Const(integers))

@@ -53,6 +53,25 @@ func Lower(k *dag.Kernel, target Target) Program {
 	}
 }
 
+// Block runs the passes on a block of a dag.Program, which has only a careful path. The
+// Sets come last, and none of them reads a variable that another changes.
+func Block(roots []*dag.Node, format dag.Format, target Target) []*dag.Node {
+	roots = Expand(careful(Expand(specialise(roots, format), format, target)), format, target)
+	var writes, sets []*dag.Node
+	for _, root := range roots {
+		value := root.Args[0]
+		switch changed := func(n *dag.Node) bool { return n.Op == dag.Set && n.Imm == value.Imm }; {
+		case root.Op == dag.Write:
+			writes = append(writes, root)
+		case value.Op == dag.Get && slices.ContainsFunc(sets, changed):
+			sets = append(sets, root.With(dag.New(dag.Or, value, value))) // a copy
+		default:
+			sets = append(sets, root)
+		}
+	}
+	return append(writes, sets...)
+}
+
 func specialise(roots []*dag.Node, format dag.Format) []*dag.Node {
 	return dag.Rewrite(roots, func(n *dag.Node) *dag.Node {
 		switch {

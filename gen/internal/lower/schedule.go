@@ -103,7 +103,7 @@ func order(roots []*dag.Node) []*dag.Node {
 		code = append(code, n)
 	}
 	for _, root := range roots {
-		if root.Op == dag.Store || root.Op == dag.Put {
+		if slices.Contains([]dag.Op{dag.Store, dag.Put, dag.Write, dag.Set}, root.Op) {
 			visit(root.Args[0])
 		} else {
 			visit(root)

@@ -137,6 +137,10 @@ func (w *writer) statement(n *dag.Node) {
 	switch n.Op {
 	case dag.Param:
 		w.define(n, jen.Id(lower.ArgName(n.Name)))
+	case dag.Get:
+		w.define(n, stateVariable(n.Imm))
+	case dag.Read:
+		w.define(n, w.memory(n))
 	case dag.SeriesHead:
 		w.define(n, jen.Id(lower.ArgName(n.Name)).Index(jen.Lit(0)))
 	case dag.Load:
@@ -194,6 +198,10 @@ func (w *writer) effect(n *dag.Node, v *jen.Statement) {
 	switch n.Op {
 	case dag.Hoist:
 		statement = jen.Id(fmt.Sprint("u", n.Imm)).Op(":=").Add(v)
+	case dag.Set:
+		statement = stateVariable(n.Imm).Op("=").Add(v)
+	case dag.Write:
+		statement = w.memory(n).Op("=").Add(v)
 	case dag.Require:
 		statement = jen.If(jen.Op("!").Add(v)).Block(jen.Break().Id("usual"))
 	case dag.Sum:

@@ -48,7 +48,9 @@ type allocator struct {
 	dying, spare []int
 	// sinks says where an effect wants its argument.
 	sinks map[*dag.Node]Place
-	err   error
+	// variables has the values that a Program's variables had at the start, by register.
+	variables map[Place]*value
+	err       error
 }
 
 func allocate(code []*dag.Node, l *placement, masks int) (block, error) {
@@ -58,6 +60,7 @@ func allocate(code []*dag.Node, l *placement, masks int) (block, error) {
 		free:      map[Kind][]*value{Register: make([]*value, l.temporaries), Mask: make([]*value, masks)},
 		values:    map[*dag.Node]*value{},
 		shared:    map[shared]*value{},
+		variables: map[Place]*value{},
 		sinks:     map[*dag.Node]Place{},
 	}
 	for i, n := range code {
@@ -65,14 +68,14 @@ func allocate(code []*dag.Node, l *placement, masks int) (block, error) {
 			v := a.value(arg)
 			v.uses = append(v.uses, i)
 		}
-		if n.Op == dag.Update || n.Op == dag.Hoist {
+		if isSink(n.Op) {
 			a.sinks[n.Args[0]] = l.place(n)
 		}
 	}
 	for i := 0; i < len(code) && a.err == nil; i++ {
 		switch n := code[i]; {
-		case n.Op == dag.Total:
-		case n.Op == dag.Update || n.Op == dag.Hoist:
+		case isKept(n.Op):
+		case isSink(n.Op):
 			a.sink(n)
 		case n.Op.IsLoop():
 			var loop step
@@ -99,10 +102,12 @@ func (a *allocator) value(n *dag.Node) *value {
 		return v
 	}
 	v := &value{}
-	if lower.IsShared(n) || n.Op == dag.Total {
+	if lower.IsShared(n) || isKept(n.Op) {
 		key := shared{n.Op, n.Imm}
 		if place := a.placement.place(n); !place.InMemory() {
-			v.register, v.fixed = place, true
+			if v.register, v.fixed = place, true; n.Op == dag.Get {
+				a.variables[place] = v
+			}
 		} else if a.shared[key] != nil {
 			v = a.shared[key]
 		} else {
@@ -209,7 +214,7 @@ func (a *allocator) release(n *dag.Node, unlock bool) {
 	}
 }
 
-// sink moves the argument of an Update or a Hoist to where it is kept.
+// sink moves the argument of n to where it is kept.
 func (a *allocator) sink(n *dag.Node) {
 	dst, src := a.placement.place(n), a.value(n.Args[0]).place()
 	if dst.InMemory() {
@@ -224,8 +229,8 @@ func (a *allocator) sink(n *dag.Node) {
 func (a *allocator) tie(n *dag.Node, positions []int) (tied int, dst Place) {
 	for _, i := range positions {
 		v := a.value(n.Args[i])
-		dies := v.uses[len(v.uses)-1] == v.uses[0] && !v.fixed
-		if v.register != (Place{}) && (dies || v.register == a.sinks[n]) {
+		last := v.uses[len(v.uses)-1] == v.uses[0]
+		if v.register != (Place{}) && last && (!v.fixed || v.register == a.sinks[n]) {
 			return i, v.register
 		}
 	}
@@ -264,7 +269,7 @@ func (a *allocator) instruction(n *dag.Node) Instr {
 	if n.Op.IsEffect() {
 		return in
 	}
-	if sink := a.sinks[n]; tied < 0 && sink.Kind == Register {
+	if sink, old := a.sinks[n], a.variables[a.sinks[n]]; tied < 0 && sink.Kind == Register && (old == nil || len(old.uses) == 0) {
 		in.Dst = sink
 	} else if tied < 0 {
 		in.Dst = a.take(a.placement.kind(n.Op))

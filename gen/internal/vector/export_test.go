@@ -8,7 +8,21 @@ import (
 )
 
 // Verify is the check that Write starts with.
-func (f *Function) Verify() error { return f.blocks.verify() }
+func (f *Function) Verify() error { return f.verify() }
+
+// CrowdVariables allocates f's Program again as if no two variables were alive at once.
+func (f *Function) CrowdVariables() (err error) {
+	for variable := range f.statements.places {
+		f.statements.places[variable] = Place{Kind: Register, Index: f.Target.Registers - 1 - int(variable.imm%TileVectors)}
+	}
+	f.statements.temporaries = f.Target.Registers - TileVectors
+	for _, b := range f.statements.blocks {
+		if *b, err = allocate(b.code, f.statements.placement, b.masks); err != nil {
+			break
+		}
+	}
+	return err
+}
 
 // Spills returns the number of spills in the body for one vector.
 func (f *Function) Spills() int { return f.blocks.single.spills }
@@ -18,7 +32,16 @@ func (f *Function) Spills() int { return f.blocks.single.spills }
 func (f *Function) Faults(stride int) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		b, found := &f.blocks, map[string]int{}
-		for _, block := range []*block{&b.prologue, &b.unrolled, &b.single, &b.partial, &b.epilogue} {
+		all := []*block{&b.prologue, &b.unrolled, &b.single, &b.partial, &b.epilogue}
+		if f.Program != nil {
+			b, all = &blocks{placement: f.statements.placement}, nil
+			for _, s := range dag.Flatten(f.Program.Body) {
+				if block := f.statements.blocks[s]; block != nil {
+					all = append(all, block)
+				}
+			}
+		}
+		for _, block := range all {
 			sound := block.steps
 			for i, s := range sound {
 				for kind, steps := range b.faultsOf(s) {

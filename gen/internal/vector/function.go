@@ -24,10 +24,15 @@ type Function struct {
 	program lower.Program
 	chains  int
 	blocks  blocks
+	// statements replaces those three for a kernel with a Program.
+	statements statements
 }
 
 // Symbol returns the name of k's function for the named target.
 func Symbol(k *dag.Kernel, target string) string {
+	if k.Program != nil { // both formats are in one package
+		return fmt.Sprint(dag.Unexported(k.Name), "Float", int(k.Format()), target)
+	}
 	return dag.Unexported(k.Name) + target
 }
 
@@ -35,6 +40,9 @@ func Symbol(k *dag.Kernel, target string) string {
 // pointer for each slice, their length n, the arguments, and the flag that asks
 // for streaming stores.
 func Signature(k *dag.Kernel) string {
+	if k.Program != nil {
+		return ProgramSignature(k)
+	}
 	var params, results []string
 	for _, s := range k.Slices {
 		params = append(params, fmt.Sprintf("%s *%v", lower.ArgName(s.Name), k.ElementOf(s)))
@@ -59,7 +67,14 @@ func ParseSignature(k *dag.Kernel) (*gotypes.Signature, error) {
 
 // Compile runs every pass on k.
 func Compile(k *dag.Kernel, target *Target) (f *Function, err error) {
-	f = &Function{Kernel: k, Target: target, program: lower.Lower(k, target.Target)}
+	f = &Function{Kernel: k, Target: target}
+	if k.Program != nil {
+		if f.statements, err = f.allocateProgram(); err != nil {
+			return nil, f.errorf("its loops", "%w", err)
+		}
+		return f, nil
+	}
+	f.program = lower.Lower(k, target.Target)
 	if len(k.Slices) > target.Pointers {
 		return nil, f.errorf("load of "+k.Slices[target.Pointers].Name, "there are registers for only %d slices", target.Pointers)
 	}
@@ -92,6 +107,7 @@ type writer struct {
 	Machine
 	*Function
 	loops int
+	exit  string // the label at the end of the innermost loop of a Program
 	err   error
 }
 
@@ -99,11 +115,15 @@ type writer struct {
 // the elements before the output is aligned, any block with an unusual element,
 // and the tail.
 func (f *Function) Write(m Machine) error {
-	if err := f.blocks.verify(); err != nil {
+	if err := f.verify(); err != nil {
 		return fmt.Errorf("template %s, for %v: the register allocation for %s is wrong, which is a fault of the generator: %w",
 			f.Name, f.Element, f.Target.Name, err)
 	}
 	w, b := &writer{Machine: m, Function: f}, &f.blocks
+	if f.Program != nil {
+		w.program()
+		return w.err
+	}
 	lanes, width := f.Lanes(), f.Lanes()*f.chains
 
 	w.Enter(max(b.prologue.slots, b.unrolled.slots, b.single.slots, b.partial.slots, b.epilogue.slots))
@@ -191,6 +211,8 @@ func (w *writer) block(b block, access Access) {
 			w.Loop(s.instrs, s.dst, fmt.Sprint("loop", w.loops))
 		case s.instrs[0].Op == dag.Require:
 			w.JumpUnlessAll(s.instrs[0].From[0], "unusual")
+		case s.instrs[0].Op == dag.Leave:
+			w.JumpIfNone(s.instrs[0].From[0], w.exit)
 		case !w.Emit(s.instrs[0], access):
 			w.err = cmp.Or(w.err, w.errorf(string(s.instrs[0].Op), "there is no such instruction"))
 		}

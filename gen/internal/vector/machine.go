@@ -99,6 +99,8 @@ const (
 
 // Machine writes one function for a target.
 type Machine interface {
+	ProgramMachine
+
 	// Enter loads the pointers and Remaining, and makes room for the slots.
 	Enter(slots int)
 	Leave()

@@ -54,12 +54,14 @@ func (f *Function) kind(op dag.Op) Kind {
 	return Register
 }
 
-// place returns where a leaf is, or where an Update or a Hoist puts its argument.
+// place returns where a leaf is, or where an operation that isSink puts its argument.
 func (l *placement) place(n *dag.Node) Place {
 	switch n.Op {
 	case dag.Total, dag.Update:
 		reduction := slices.IndexFunc(l.Reductions(), func(r *dag.Node) bool { return r.Name == n.Name })
 		return Place{Kind: Register, Index: l.Target.Registers - l.totals() + reduction*l.chains + n.Chain + int(n.Imm)}
+	case dag.Set:
+		return l.places[shared{dag.Get, n.Imm}]
 	case dag.Hoist:
 		return l.places[shared{dag.Uniform, n.Imm}]
 	}
@@ -68,6 +70,12 @@ func (l *placement) place(n *dag.Node) Place {
 	}
 	return Place{Kind: Constant, Bits: n.Imm}
 }
+
+// isSink reports whether op only moves its argument to where it outlives the block.
+func isSink(op dag.Op) bool { return op == dag.Update || op == dag.Hoist || op == dag.Set }
+
+// isKept reports whether op names a value that a sink has left.
+func isKept(op dag.Op) bool { return op == dag.Total || op == dag.Get }
 
 // blocks are the allocated parts of a function.
 type blocks struct {

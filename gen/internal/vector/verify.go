@@ -22,12 +22,19 @@ type content struct {
 
 func contentOf(n *dag.Node) content {
 	switch {
-	case lower.IsShared(n):
+	case lower.IsShared(n) || n.Op == dag.Get:
 		return content{op: n.Op, index: n.Imm}
 	case n.Op == dag.Total:
 		return content{op: n.Op, name: n.Name, index: uint64(n.Chain) + n.Imm}
 	}
 	return content{node: n, op: n.Op}
+}
+
+func (f *Function) verify() error {
+	if f.Program != nil {
+		return f.statements.verify(f.Program.Body, map[Place]content{})
+	}
+	return f.blocks.verify()
 }
 
 // verify traces what each register and slot holds through every block, and
@@ -70,17 +77,24 @@ type tracer struct {
 	err    error
 }
 
-// trace runs code that starts with the contents before. It must end with those
-// after, except where an Update or a Hoist names a new value.
 func (l *placement) trace(name string, b block, before, after map[Place]content) error {
+	if err := l.run(b, before, after).err; err != nil {
+		return fmt.Errorf("in the %s, %w", name, err)
+	}
+	return nil
+}
+
+// run traces code that starts with the contents before. It must end with those
+// after, except where a sink names a new value.
+func (l *placement) run(b block, before, after map[Place]content) *tracer {
 	t := &tracer{placement: l, block: b, holds: map[Place]content{}, stored: map[int]bool{}}
 	maps.Copy(t.holds, before)
 	final := maps.Clone(after)
 	var scheduled, emitted []*dag.Node
 	for _, n := range b.code {
-		if n.Op == dag.Update || n.Op == dag.Hoist {
+		if isSink(n.Op) {
 			final[l.place(n)] = contentOf(n.Args[0])
-		} else if n.Op != dag.Total {
+		} else if !isKept(n.Op) {
 			scheduled = append(scheduled, n)
 		}
 	}
@@ -100,10 +114,7 @@ func (l *placement) trace(name string, b block, before, after map[Place]content)
 	}
 	t.check(slices.Equal(scheduled, emitted), "the instructions are not the scheduled operations")
 	t.expectAll("the next block", final)
-	if t.err != nil {
-		return fmt.Errorf("in the %s, %w", name, t.err)
-	}
-	return nil
+	return t
 }
 
 func (t *tracer) check(ok bool, format string, args ...any) {
@@ -157,9 +168,9 @@ func (t *tracer) instruction(in Instr, before map[Place]content) {
 	case dag.Require: // if it fails, the careful body starts the same elements again
 		t.check(len(t.stored) == 0, "a store comes before the branch to the careful body")
 		t.expectAll("the careful body", before)
-	case dag.Fetch:
+	case dag.Fetch, dag.Read:
 		t.check(!t.stored[in.Chain], "%s is read after a store that may have changed it", in.Name)
-	case dag.Put:
+	case dag.Put, dag.Write:
 		t.stored[in.Chain] = true
 	case dag.Return: // it may convert its argument in place
 		delete(t.holds, in.From[0])
@@ -186,4 +197,41 @@ func (t *tracer) loop(instrs []Instr, scratch Place) {
 			t.expect("the next turn", in.From[i], contentOf(in.Args[i]))
 		}
 	}
+}
+
+// verify follows the variables through a Program. The state says which places surely hold
+// which variables, and a loop is traced again until its turns agree on that.
+func (p statements) verify(body []*dag.Statement, state map[Place]content) error {
+	for _, s := range body {
+		if b := p.blocks[s]; b != nil {
+			if err := p.traceStatement(*b, state); err != nil {
+				return err
+			}
+			continue
+		}
+		for known := -1; known != len(state); {
+			known = len(state)
+			turn := maps.Clone(state)
+			// An Exit may end a turn after any statement.
+			for _, inner := range s.Body {
+				if err := p.verify([]*dag.Statement{inner}, turn); err != nil {
+					return err
+				}
+				maps.DeleteFunc(state, func(place Place, c content) bool { return turn[place] != c })
+			}
+		}
+	}
+	return nil
+}
+
+// traceStatement updates state by a block of a Program.
+func (p statements) traceStatement(b block, state map[Place]content) error {
+	t := p.run(b, state, map[Place]content{})
+	maps.DeleteFunc(state, func(place Place, c content) bool { return t.holds[place] != c })
+	for _, n := range b.code {
+		if n.Op == dag.Set {
+			state[p.place(n)] = content{op: dag.Get, index: n.Imm}
+		}
+	}
+	return t.err
 }

@@ -76,3 +76,28 @@ func TestFaultStopsGeneration(t *testing.T) {
 		break
 	}
 }
+
+func TestRandomLoopsAreAllocatedSoundly(t *testing.T) {
+	for _, target := range targets {
+		for seed := range 4 {
+			f := compile(t, stress.RandomLoops(uint64(seed), 10+15*seed), dag.Elements[seed%2], target)
+			if err := f.Verify(); err != nil {
+				t.Errorf("seed %d on %s: %v", seed, target.Name, err)
+			}
+		}
+	}
+}
+
+func TestVerifierCatchesFaultsInLoops(t *testing.T) {
+	for _, target := range targets {
+		f, faults := compile(t, stress.RandomLoops(2, 20), dag.Elements[0], target), 0
+		for kind := range f.Faults(53) {
+			if faults++; f.Verify() == nil {
+				t.Errorf("on %s: missed %s", target.Name, kind)
+			}
+		}
+		if err := f.CrowdVariables(); err != nil || f.Verify() == nil || faults < 10 {
+			t.Errorf("on %s, after %d faults: missed variables that share a register: %v", target.Name, faults, err)
+		}
+	}
+}

@@ -64,6 +64,7 @@ var All = slices.Concat(
 			return Select(Between(p, lo, hi), Mul(p, centres), Div(1, 0))
 		},
 	}.Templates(),
+	pointFamily,
 )
 
 func slopes(s Expr) (lo, hi Expr) {

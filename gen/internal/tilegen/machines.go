@@ -1,0 +1,187 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+)
+
+func either[T any](second bool, a, b T) T {
+	if second {
+		return b
+	}
+	return a
+}
+
+// x86 is AVX2 or AVX-512, by the size of its vectors.
+type x86 struct {
+	*text
+	size int
+}
+
+var x86Registers = []string{"DI", "SI", "R8", "R9", "R10", "R11", "CX", "DX", "R12", "AX", "BX"}
+
+func (m x86) name() string { return either(m.size == 64, "AVX2", "AVX512") }
+func (m x86) bytes() int   { return m.size }
+
+// part names the first bytes of a vector register.
+func (x86) part(v, bytes int) string { return fmt.Sprint("XY.Z"[bytes/16-1:][:1], v) }
+
+func (m x86) enter() {
+	for i, name := range arguments {
+		m.line("MOVQ %s+%d(FP), %s", name, 8*i, x86Registers[i])
+	}
+}
+
+func (m x86) leave() {
+	m.line("VZEROUPPER")
+	m.line("RET")
+}
+
+func (m x86) jumpUnlessLess(a, b int, label string) {
+	m.line("CMPQ %s, %s", x86Registers[a], x86Registers[b])
+	m.line("JGE %s", label)
+}
+
+func (m x86) countDown(a int, label string) {
+	m.line("DECQ %s", x86Registers[a])
+	m.line("JGT %s", label)
+}
+
+func (m x86) constant(dst, value int) { m.line("MOVQ $%d, %s", value, x86Registers[dst]) }
+func (m x86) copy(dst, a int)         { m.line("MOVQ %s, %s", x86Registers[a], x86Registers[dst]) }
+func (m x86) add(dst, value int)      { m.line("ADDQ $%d, %s", value, x86Registers[dst]) }
+
+func (m x86) addScaled(dst, a, b, scale int) {
+	m.line("LEAQ (%s)(%s*%d), %s", x86Registers[a], x86Registers[b], scale, x86Registers[dst])
+}
+
+func (m x86) multiplyAdd(dst, a, b, c int) {
+	m.copy(dst, a)
+	m.line("IMULQ %s, %s", x86Registers[b], x86Registers[dst])
+	m.addScaled(dst, dst, c, 1)
+}
+
+func (m x86) limit(dst, a, less int) {
+	m.line("LEAQ %d(%s), %s", -less, x86Registers[a], x86Registers[spare])
+	m.line("CMPQ %s, %s", x86Registers[dst], x86Registers[spare])
+	m.line("CMOVQGT %s, %s", x86Registers[spare], x86Registers[dst])
+}
+
+func (m x86) prefetch(base, offset, bytes int) {
+	for at := 0; at < bytes; at += line {
+		m.line("PREFETCHT0 %d(%s)", offset+at, x86Registers[base])
+	}
+}
+
+func (m x86) move(store bool, v, base, offset int) {
+	m.line(either(store, "VMOVUPS %[2]d(%[3]s), %[1]s", "VMOVUPS %s, %d(%s)"), m.part(v, m.size), offset, x86Registers[base])
+}
+
+func (m x86) storePastCache(v, base, offset int) {
+	m.line("VMOVNTPS %s, %d(%s)", m.part(v, m.size), offset, x86Registers[base])
+}
+
+func (m x86) fence() { m.line("SFENCE") }
+
+func (m x86) movePiece(store bool, v, at, base int) {
+	kind := either(m.size == 64, "F128", "F32X4")
+	switch {
+	case at == 0:
+		x86{m.text, piece}.move(store, v, base, 0)
+	case store:
+		m.line("VEXTRACT%s $%d, %s, (%s)", kind, at, m.part(v, m.size), x86Registers[base])
+	default:
+		m.line("VINSERT%s $%d, (%s), %s, %[4]s", kind, at, x86Registers[base], m.part(v, m.size))
+	}
+}
+
+func (m x86) moveWide(narrow bool, v, base int) {
+	const other = 15
+	kind, half := either(m.size == 64, "F128", "F64X4"), m.size/2
+	if narrow {
+		for i, to := range []int{v, other} {
+			m.line("VCVTPD2PS%s %d(%s), %s", either(m.size == 64, "Y", ""), i*m.size, x86Registers[base], m.part(to, half))
+		}
+		m.line("VINSERT%s $1, %s, %s, %[3]s", kind, m.part(other, half), m.part(v, m.size))
+		return
+	}
+	m.line("VEXTRACT%s $1, %s, %s", kind, m.part(v, m.size), m.part(other, half))
+	for i, from := range []int{v, other} {
+		m.line("VCVTPS2PD %s, %s", m.part(from, half), m.part(from, m.size))
+		m.move(true, from, base, i*m.size)
+	}
+}
+
+func (m x86) zip(dst, a, b int, high bool, bytes int) {
+	m.line("VUNPCK%sP%s %s, %s, %s", either(high, "L", "H"), either(bytes == 8, "S", "D"), m.part(b, m.size), m.part(a, m.size), m.part(dst, m.size))
+}
+
+// neon has general register i in Ri.
+type neon struct{ *text }
+
+func (neon) name() string { return "NEON" }
+func (neon) bytes() int   { return piece }
+
+func (m neon) enter() {
+	for i, name := range arguments {
+		m.line("MOVD %s+%d(FP), R%d", name, 8*i, i)
+	}
+}
+
+func (m neon) leave() { m.line("RET") }
+
+func (m neon) jumpUnlessLess(a, b int, label string) {
+	m.line("CMP R%d, R%d", b, a)
+	m.line("BGE %s", label)
+}
+
+func (m neon) countDown(a int, label string) {
+	m.line("SUBS $1, R%d", a)
+	m.line("BGT %s", label)
+}
+
+func (m neon) constant(dst, value int) { m.line("MOVD $%d, R%d", value, dst) }
+func (m neon) copy(dst, a int)         { m.line("MOVD R%d, R%d", a, dst) }
+func (m neon) add(dst, value int)      { m.line("ADD $%d, R%d", value, dst) }
+
+func (m neon) addScaled(dst, a, b, scale int) {
+	m.line("ADD R%d<<%d, R%d, R%d", b, bits.TrailingZeros(uint(scale)), a, dst)
+}
+
+func (m neon) multiplyAdd(dst, a, b, c int) { m.line("MADD R%d, R%d, R%d, R%d", a, c, b, dst) }
+
+func (m neon) limit(dst, a, less int) {
+	m.line("SUB $%d, R%d, R%d", less, a, spare)
+	m.line("CMP R%d, R%d", spare, dst)
+	m.line("CSEL GT, R%d, R%d, R%[2]d", spare, dst)
+}
+
+// Without timings for NEON, its caches are left to the processor.
+func (neon) prefetch(_, _, _ int)                 {}
+func (neon) fence()                               {}
+func (m neon) storePastCache(v, base, offset int) { m.move(true, v, base, offset) }
+
+func (m neon) move(store bool, v, base, offset int) {
+	m.line(either(store, "FMOVQ %[2]d(R%[3]d), F%[1]d", "FMOVQ F%d, %d(R%d)"), v, offset, base)
+}
+
+func (m neon) movePiece(store bool, v, _, base int) { m.move(store, v, base, 0) }
+
+// moveWide uses instructions that Go's assembler cannot spell.
+func (m neon) moveWide(narrow bool, v, base int) {
+	const other, secondHalf = 15, 1 << 30
+	for i, suffix := range []string{"", "2"} {
+		half := fmt.Sprintf("v%d.%ds", v, 2+2*i)
+		if narrow {
+			m.move(false, other, base, i*piece)
+			m.line("WORD $%#08x // fcvtn%s %s, v%d.2d", 0x0e616800|i*secondHalf|other<<5|v, suffix, half, other)
+		} else {
+			m.line("WORD $%#08x // fcvtl%s v%d.2d, %s", 0x0e617800|i*secondHalf|v<<5|other, suffix, other, half)
+			m.move(true, other, base, i*piece)
+		}
+	}
+}
+
+func (m neon) zip(dst, a, b int, high bool, bytes int) {
+	m.line("VZIP%d V%[3]d.%[2]s, V%[4]d.%[2]s, V%[5]d.%[2]s", either(high, 1, 2), either(bytes == 8, "S4", "D2"), b, a, dst)
+}
