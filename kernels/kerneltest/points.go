@@ -9,7 +9,6 @@ import (
 
 	"github.com/proxkernel/prox/internal/dag"
 	"github.com/proxkernel/prox/internal/isa"
-	"github.com/proxkernel/prox/internal/testkit"
 	"github.com/proxkernel/prox/kernels"
 	"github.com/proxkernel/prox/kernels/points"
 )
@@ -173,9 +172,19 @@ func (s *pointSubject[T]) check(t *testing.T, b points.Batch, atEnd, inPlace boo
 	}
 	s.checkOutputs(t, a, redone)
 	s.checkResults(t, a, redone)
-	if a.Redo = func(int, []T) {}; b.Count == distinct && !inPlace && !testkit.Race && testing.AllocsPerRun(2, func() { s.call(a) }) > 0 {
+	if a.Redo = func(int, []T) {}; b.Count == distinct && !inPlace && alwaysAllocates(func() { s.call(a) }) {
 		t.Error("it allocates")
 	}
+}
+
+// alwaysAllocates tries f many times, since a pool may drop what it holds.
+func alwaysAllocates(f func()) bool {
+	for range 50 {
+		if testing.AllocsPerRun(1, f) == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // near reports whether got is want, or as close as the template's choice of roundings allows.
