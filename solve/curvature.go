@@ -141,7 +141,7 @@ func (s *Solver[T]) refineSteps(scale float64) (change float64) {
 		}
 		// Where F is nearly linear, the step is that over which its slope alone
 		// would change it by its own size.
-		t = min(max(min(t, scale/g/(s.weight(i)*g)), 0x1p-900), longestStep[T]())
+		t = min(max(min(t, scale/g/(s.weight(i)*g)), shortestStep), longestStep[T]())
 		p.natural[i], change, longest = t, max(change, t/old, old/t), max(longest, t)
 	}
 	// Where F is constant, the step must be long enough to show the slope of R.
@@ -182,7 +182,7 @@ func (s *Solver[T]) adapt(ctx context.Context) (known bool, err error) {
 	natural := s.probes.natural
 	restart := func() (bool, error) {
 		for i := range natural {
-			natural[i] = s.step
+			natural[i] = min(max(s.step, shortestStep), longestStep[T]())
 		}
 		return s.estimateSteps(ctx, rough)
 	}

@@ -73,6 +73,26 @@ func NewInexactLp[T kernels.Scalar](f prox.Functional, domain space.Space[T], sc
 	return op, nil
 }
 
+var errNotBuilt = errors.New("an InexactLp must come from NewInexactLp")
+
+func (op InexactLp[T]) isBuilt() bool { return op.Operator != nil && op.variants != nil }
+
+// Prox is that of the exact operator.
+func (op InexactLp[T]) Prox(dst, x []T, step float64) error {
+	if !op.isBuilt() {
+		return errNotBuilt
+	}
+	return op.Operator.Prox(dst, x, step)
+}
+
+// Value is that of the exact operator.
+func (op InexactLp[T]) Value(x []T) (float64, error) {
+	if !op.isBuilt() {
+		return 0, errNotBuilt
+	}
+	return op.Operator.Value(x)
+}
+
 // proxWithin sets dst to the prox of x with an error of at most allowed. It returns
 // certified bounds on the error, in norm and in any entry.
 func (op *InexactLp[T]) proxWithin(dst, x []T, step, allowed float64) (inNorm, inEntry float64, err error) {

@@ -170,7 +170,7 @@ func (s *Solver[T]) rescale() error {
 		natural[i] *= c.unit(i) * c.unit(i)
 	}
 	step := math.Sqrt(slices.Min(natural)) * math.Sqrt(slices.Max(natural))
-	step = min(max(step, 0x1p-900), longestStep[T]())
+	step = min(max(step, shortestStep), longestStep[T]())
 	c.smallest = math.Inf(1)
 	for k := range c.factor.Len() {
 		factor := math.Sqrt(2 * natural[k/vec.PartsPerElement[T]()] / step)

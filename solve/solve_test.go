@@ -325,6 +325,7 @@ func TestBadArguments(t *testing.T) {
 	for want, settings := range map[string]solve.Settings{
 		"Method": {Method: 7}, "MaxUpdates": {MaxUpdates: -1}, "Step": {Step: math.Inf(1)},
 		"Tolerance": {Tolerance: math.NaN()}, "Scale": {Scale: -1}, "Memory": {Memory: -1},
+		"Memory is": {Memory: math.MaxInt, MaxUpdates: math.MaxInt},
 	} {
 		if _, err := solve.Minimize(t.Context(), p, []float64{0}, settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error %v does not name %s", err, want)
@@ -332,11 +333,108 @@ func TestBadArguments(t *testing.T) {
 	}
 	for name, bad := range map[string]solve.Problem[float64]{
 		"no smooth term": {Operator: p.Operator}, "no operator": {Smooth: p.Smooth},
-		"nil operator": {Smooth: p.Smooth, Operator: (*prox.Operator[float64])(nil)},
-		"other length": {Smooth: p.Smooth, Operator: operator(t, penalty.L1{}, space.Euclidean[float64](2))},
+		"zero InexactLp": {Smooth: p.Smooth, Operator: new(solve.InexactLp[float64])},
+		"by value":       {Smooth: p.Smooth, Operator: solve.InexactLp[float64]{}},
+		"nil InexactLp":  {Smooth: p.Smooth, Operator: (*solve.InexactLp[float64])(nil)},
+		"zero operator":  {Smooth: p.Smooth, Operator: new(prox.Operator[float64])},
+		"nil operator":   {Smooth: p.Smooth, Operator: (*prox.Operator[float64])(nil)},
+		"other length":   {Smooth: p.Smooth, Operator: operator(t, penalty.L1{}, space.Euclidean[float64](2))},
 	} {
 		if _, err := solve.Minimize(t.Context(), bad, []float64{0}, solve.Settings{}); err == nil {
 			t.Errorf("%s: no error", name)
+		}
+	}
+}
+
+func TestExtremeSettings(t *testing.T) {
+	data := randomProblem[float64](5, 150, 120, 0.9)
+	p := data.with(t, prox.Scale(1e-4, penalty.L1{}))
+	for _, settings := range []solve.Settings{
+		{Memory: math.MaxInt}, {MaxUpdates: math.MaxInt}, {Memory: 1}, {MaxHalvings: math.MaxInt},
+		{Step: math.SmallestNonzeroFloat64}, {Step: 1e300}, {Scale: math.MaxFloat64}, {Scale: math.SmallestNonzeroFloat64},
+	} {
+		if settings.Memory != math.MaxInt { // which needs more updates than there are reserved pairs
+			data = randomProblem[float64](5, 20, 6, 0.5)
+			p = data.with(t, prox.Scale(1e-4, penalty.L1{}))
+		}
+		if r := converge(t, p, make([]float64, len(data.metric)), settings); data.lassoViolation(r.X, 1e-4) > 1e-5 {
+			t.Errorf("%+v: optimality is violated by %g", settings, data.lassoViolation(r.X, 1e-4))
+		}
+	}
+}
+
+func TestNoVariables(t *testing.T) {
+	p := solve.Problem[float64]{Smooth: func(_, _ []float64) float64 { return 3 }, Operator: operator(t, penalty.L1{}, space.Euclidean[float64](0))}
+	if r := converge(t, p, nil, solve.Settings{}); r.Objective != 3 {
+		t.Errorf("the objective is %v", r.Objective)
+	}
+	p.Operator = new(prox.Operator[float64])
+	if _, err := solve.Minimize(t.Context(), p, nil, solve.Settings{}); err == nil {
+		t.Error("the zero operator was accepted")
+	}
+}
+
+func TestCancellationIsPrompt(t *testing.T) {
+	data := randomProblem[float64](4, 30, 20, 0.5)
+	p, start := data.with(t, prox.Scale(0.01, penalty.L1{})), make([]float64, 20)
+	total := converge(t, p, start, solve.Settings{}).Evaluations
+	for after := 0; after < total-3; after++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		if after == 0 {
+			cancel()
+		}
+		calls := 0
+		p.Smooth = func(grad, x []float64) float64 {
+			if calls++; calls == after {
+				cancel()
+			}
+			return data.smooth(grad, x)
+		}
+		_, err := solve.Minimize(ctx, p, start, solve.Settings{})
+		if cancel(); !errors.Is(err, context.Canceled) || calls > after+min(after, 8) {
+			t.Errorf("cancelled after %d calls: %d calls, error %v", after, calls, err)
+		}
+	}
+}
+
+func TestSolverSurvivesAPanic(t *testing.T) {
+	good := bowl([]float64{1e9, 1e-9}, []float64{1, 2})
+	p := solve.Problem[float64]{Smooth: good, Operator: operator(t, noPenalty, space.Euclidean[float64](2))}
+	want := converge(t, p, []float64{0, 0}, solve.Settings{})
+	var solver solve.Solver[float64]
+	for at := 1; at <= want.Evaluations; at++ {
+		bad, calls := p, 0
+		bad.Smooth = func(grad, x []float64) float64 {
+			if calls++; calls == at {
+				panic(at)
+			}
+			return good(grad, x)
+		}
+		func() {
+			defer func() {
+				if got := recover(); got != at {
+					t.Errorf("recovered %v, want %d", got, at)
+				}
+			}()
+			_, _ = solver.Minimize(t.Context(), bad, []float64{0, 0}, solve.Settings{})
+		}()
+		if r, err := solver.Minimize(t.Context(), p, []float64{0, 0}, solve.Settings{}); err != nil || r.Progress != want.Progress {
+			t.Fatalf("after a panic in call %d: %+v, error %v", at, r, err)
+		}
+	}
+}
+
+func TestWholeMinimisationDoesNotAllocate(t *testing.T) {
+	op := operator(t, penalty.L1{}, space.Euclidean[float64](2))
+	for _, op := range []solve.Operator[float64]{op, own[float64]{op}} {
+		var solver solve.Solver[float64]
+		p, start := solve.Problem[float64]{Smooth: bowl([]float64{1e9, 1}, []float64{1, 2}), Operator: op}, []float64{0, 0}
+		if allocations := testing.AllocsPerRun(5, func() {
+			if r, err := solver.Minimize(t.Context(), p, start, solve.Settings{Method: solve.Plain}); err != nil || r.Termination != solve.Converged {
+				t.Fatalf("%v, error %v", r.Termination, err)
+			}
+		}); allocations > 0 {
+			t.Errorf("%T: %v allocations", op, allocations)
 		}
 	}
 }

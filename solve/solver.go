@@ -73,11 +73,13 @@ func (s *Solver[T]) prepare(p Problem[T], start []T, settings Settings) (err err
 	if s.settings, err = settings.WithDefaults(); err != nil {
 		return err
 	}
-	s.fused, _ = p.Operator.(*prox.Operator[T])
+	if op, ok := p.Operator.(interface{ isBuilt() bool }); ok && !op.isBuilt() {
+		return errNotBuilt
+	}
+	if s.fused, _ = p.Operator.(*prox.Operator[T]); s.fused != nil && s.fused.Rule().Elastic != nil {
+		p.DefinedEverywhere = true // an elastic net has no constraint
+	}
 	if s.inexact, _ = p.Operator.(*InexactLp[T]); s.inexact != nil {
-		if s.inexact.Operator == nil || len(s.inexact.variants) == 0 {
-			return errors.New("an InexactLp must come from NewInexactLp")
-		}
 		// The descent inequality of the inexact mode is about plain steps.
 		s.settings.Method = Plain
 	}

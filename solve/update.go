@@ -65,7 +65,10 @@ func growth(stiffness float64) float64 {
 	return 1.5
 }
 
-// longestStep keeps a growing step, and its product with a strength, in range.
+// shortestStep and longestStep keep a step that the solver chooses, and its
+// product with a strength, in range.
+const shortestStep = 0x1p-900
+
 func longestStep[T kernels.Scalar]() float64 {
 	if kernels.IsNarrow[T]() {
 		return 0x1p100
