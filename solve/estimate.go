@@ -47,6 +47,10 @@ func (s *Solver[T]) coordinateError(ctx context.Context, final bool) (e estimate
 		}
 		t = longer
 	}
+	if !s.valueless {
+		// Beside a kink of R the gap is proportional to the distance, not to its square.
+		e.gap = max(e.gap, -s.rise(at, at.slope+at.squaredMove/(2*s.step))-s.penaltyRounding())
+	}
 	return e, nil
 }
 
@@ -107,6 +111,6 @@ func (s *Solver[T]) newtonError(ctx context.Context, e estimate) (estimate, erro
 	for i, size := range s.probes.size {
 		e.distance = max(e.distance, modulus(s.direction, i)/size)
 	}
-	e.gap, e.correctable = max(e.gap, decrease), decrease > 0
+	e.gap, e.correctable = max(e.gap, decrease), kernels.MaxModulus(s.direction) > 0
 	return e, err
 }

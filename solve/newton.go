@@ -60,7 +60,9 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 			break
 		}
 		slope, curvature := s.space.Inner(n.residual, moved), s.space.Inner(change, moved)
-		if !(slope < 0) {
+		// For a quadratic the two slopes are equal. Probes that cross kinks of R make
+		// them differ, and the residual grow.
+		if !(slope < 0) || kernels.MaxModulus(n.residual) > 16*size && n.slopeAtStart(moved) > slope/8 {
 			break
 		}
 		// A curvature that a short probe cannot resolve is measured over a longer one.
@@ -86,10 +88,18 @@ func (s *Solver[T]) newtonStep(ctx context.Context, enough float64) (decrease fl
 		vec.Divide(n.search, n.search, -1)
 		length = max(n.shortest, alpha*length)
 	}
-	// The residual drifts as it is updated, so the slope comes from v afresh.
-	vec.AddScaled(n.residual, n.v, s.at.x, -1)
-	vec.AddScaled(n.residual, s.at.grad, n.residual, 1/n.t)
-	return math.Abs(s.space.Inner(n.residual, s.direction)) / 2, nil
+	// The mapping's rounding error gives a slope even to a direction in which the
+	// objective is constant.
+	blur := n.rounding / n.t / 8 * math.Sqrt(s.weight(0)) * s.space.Norm(s.direction)
+	return max(math.Abs(n.slopeAtStart(s.direction))-blur, 0) / 2, nil
+}
+
+// slopeAtStart is the objective's derivative at x along d. Unlike the residual
+// it does not drift. It overwrites the probe's move.
+func (n *newton[T]) slopeAtStart(d []T) float64 {
+	scaledSubgradient := n.probe.move
+	vec.AddScaled(scaledSubgradient, n.v, n.at.x, -1)
+	return n.space.Inner(n.at.grad, d) + n.space.Inner(scaledSubgradient, d)/n.t
 }
 
 // measureResidual chooses t, and sets v, and the residual to the mapping at t.

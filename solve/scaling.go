@@ -98,7 +98,7 @@ func (c *scaling[T]) bind(op Operator[T]) {
 			}
 			// If there is no rule in this metric, the last way remains.
 			if metric, err := space.Weighted[T](weights); err == nil {
-				c.inMetric, _ = prox.New(rule.InMetric(weights), metric)
+				c.inMetric, _ = prox.New(rule.InMetric(weights), metric, prox.Workers(1))
 			}
 		}
 	}

@@ -7,8 +7,9 @@
 // falls, so that neither method ever raises the objective by more than its
 // rounding error, whether or not F and R are convex.
 //
-// Both stop on the largest entry of the proximal-gradient mapping
-// (x − prox(x − s·∇F(x)))/s, which is zero exactly at a stationary point.
+// A minimisation has converged when estimates of the error in each coordinate
+// and in the objective are small. They come from F's curvature, so they do not
+// depend on units. Variables whose scales differ widely are rescaled.
 package solve
 
 import (
@@ -24,7 +25,8 @@ import (
 // Errors that end a minimisation. They come wrapped with their circumstances.
 var (
 	// ErrLineSearch means that no step satisfied the quadratic upper bound.
-	// The usual cause is a gradient that does not belong to the value.
+	// The usual cause is a gradient that does not belong to the value. Rounding
+	// error in the value is measured and allowed for.
 	ErrLineSearch = errors.New("line search failed")
 	// ErrNonFinite means that a point, value or gradient was NaN or infinite,
 	// and that a shorter step did not help.
@@ -34,7 +36,7 @@ var (
 // Smooth returns F(x), and sets grad to the gradient at x in the operator's
 // inner product: F(x + d) ≈ F(x) + ⟨grad, d⟩. In a weighted space that is the
 // vector of partial derivatives divided by the weights. It must not change x,
-// nor keep either slice.
+// nor keep either slice. Except at the start, x is in the domain of R.
 type Smooth[T kernels.Scalar] func(grad, x []T) float64
 
 // Operator is the nonsmooth term R. It is usually a *prox.Operator, whose space
@@ -72,7 +74,8 @@ const (
 	// Accelerated extrapolates by L-BFGS on the proximal-gradient mapping, with
 	// a line search on the forward–backward envelope. Its step can grow.
 	Accelerated Method = iota
-	// Plain steps from the current point, and its step never grows.
+	// Plain steps from the current point, and keeps no history. Its step grows only
+	// if an estimate of F's curvature shows that it is far too short.
 	Plain
 )
 
@@ -84,16 +87,17 @@ type Settings struct {
 	// Step is the first step that is tried. The default is 1.
 	Step float64
 	// MaxHalvings limits the halvings of the step in one update. The default is
-	// 100, and a negative number allows none.
+	// 1,000, and a negative number allows none.
 	MaxHalvings int
-	// Tolerance bounds the largest entry of the mapping at a solution. The
-	// default is 1e-6. It is multiplied by Scale if that is below 1.
+	// Tolerance bounds the estimated relative error of each coordinate. It also
+	// bounds the largest entry of the mapping (x − prox(x − s·∇F(x)))/s, and for
+	// that is multiplied by Scale if Scale is below 1. The default is 1e-6.
 	Tolerance float64
 	// Scale is the size of the mapping far from a solution. The default is its
 	// size at the start; a warm start saves work by setting it.
 	Scale float64
 	// Memory is the number of past updates that L-BFGS keeps, at two vectors
-	// each. The default is 20.
+	// each. The default is 20. It is cut to MaxUpdates, and may then be at most 10,000.
 	Memory int
 	// Progress is called after each accepted update, and stops the minimisation
 	// by returning false.
@@ -107,9 +111,10 @@ type Progress struct {
 	// Objective is F + R, or NaN if the operator has no value.
 	Objective float64
 	// Mapping is the largest modulus in the proximal-gradient mapping at Step.
+	// Once the variables are rescaled, each has its own multiple of Step.
 	Mapping, Step float64
 	// Tolerance is what Mapping must reach. It rises to the mapping's rounding
-	// error if the iteration comes to rest there.
+	// error if the iteration converges there.
 	Tolerance float64
 	// CertifiedError bounds the distance from this point to the exact prox that
 	// it stands for, and TotalError is its sum over all updates. Both are 0
@@ -123,7 +128,8 @@ type Termination int
 const (
 	// Failed comes with an error.
 	Failed Termination = iota
-	// Converged means that the mapping is within the tolerance.
+	// Converged means that the point is near a solution, whatever the units, or
+	// that Problem.Solved accepted it.
 	Converged
 	// UpdateLimit means that the updates ran out first.
 	UpdateLimit

@@ -111,7 +111,9 @@ func (s *Solver[T]) isSmall() bool {
 	return at.squaredMove/s.step <= math.Sqrt(s.epsilon)*at.magnitude() && at.largestMove <= at.resolution(s.step)
 }
 
-// examine estimates the error of the accepted point, and acts on it.
+// examine estimates the error of the accepted point, and acts on it. The Newton
+// step is the costly part, so it waits until each coordinate by itself passes,
+// unless progress has ended (still), the updates have (last), or it is slow (due).
 func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action, error) {
 	m, at, evaluations := &s.monitor, s.at, s.progress.Evaluations
 	own, err := s.coordinateError(ctx, still || last)
@@ -128,7 +130,7 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 	settled := still && s.recordStandstill(whole.gap, floor) || stuck || last
 	shortfall := s.shortfall(whole, floor)
 	switch {
-	case shortfall <= 1, settled && s.isNearEnough(own, whole, floor):
+	case shortfall <= 1, settled && s.isNearEnough(own, whole, floor, still):
 		s.raiseTolerance()
 		return converge, nil
 	case stuck, still && m.retries >= 3:
@@ -149,6 +151,7 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 }
 
 // shortfall is the factor by which the error exceeds what the tolerance asks.
+// floor is the result of roundingGap.
 func (s *Solver[T]) shortfall(e estimate, floor float64) float64 {
 	tolerance, size := s.settings.Tolerance, s.at.magnitude()
 	// The bound on the gap is strict, since a constant in F inflates the objective.
@@ -169,11 +172,12 @@ func (s *Solver[T]) roundingGap() (gap float64) {
 	return gap
 }
 
-// recordStandstill reports whether the objective has stayed where it was at an
-// earlier standstill, despite the correction that followed that.
+// recordStandstill reports whether the objective and the gap have stayed where
+// they were at an earlier standstill, despite the correction that followed it.
 func (s *Solver[T]) recordStandstill(gap, floor float64) (settled bool) {
 	m, at := &s.monitor, s.at
 	objective := at.smooth + at.penalty
+	settled = gap >= m.gap/4 || gap <= floor/4
 	if m.retries++; gap < m.gap/2 {
 		m.gap, m.retries = gap, 0
 	}
@@ -181,24 +185,30 @@ func (s *Solver[T]) recordStandstill(gap, floor float64) (settled bool) {
 		m.stillObjective, m.retries = objective, 0
 		return false
 	}
-	return true
+	return settled
 }
 
-// isNearEnough is the test for a point that cannot be improved. Each coordinate
-// must be near its own optimum, and either the objective or the whole point must
-// be about as accurate as the element type allows.
-func (s *Solver[T]) isNearEnough(own, whole estimate, floor float64) bool {
-	at := s.at
-	tolerance, size := s.settings.Tolerance, at.magnitude()
+// isNearEnough is the test for a point that will not be improved. Each coordinate
+// must be near its own optimum, and then either the objective or the whole point
+// must be about as accurate as the element type allows.
+func (s *Solver[T]) isNearEnough(own, whole estimate, floor float64, still bool) bool {
+	tolerance, size := s.settings.Tolerance, s.at.magnitude()
+	if !(own.distance <= max(10*tolerance, s.coarse())) {
+		return false
+	}
 	// What the objective has gained is a measure that no constant in F inflates.
 	gained := size
 	if !s.valueless {
 		gained = s.monitor.startObjective - s.progress.Objective
 	}
-	gap := max(max(tolerance*tolerance, 1e-12, 10*s.epsilon)*min(size, gained), max(1e-14, s.epsilon)*size, s.noise.at(at.smooth))
-	return own.distance <= max(10*tolerance, s.coarse()) && (whole.gap <= gap || size <= floor/4 ||
-		whole.distance <= 64*s.epsilon ||
-		whole.distance <= s.coarse() && whole.gap <= max(1e-12, s.epsilon)*gained && !s.probes.uneven(hopeless))
+	share := max(1e-12, 10*s.epsilon)
+	smallGap := whole.gap <= max(share, tolerance*tolerance)*min(size, gained)
+	roundingGap := whole.gap <= max(max(1e-14, s.epsilon)*size, s.noise.at(s.at.smooth)) || size <= floor/4
+	roundingDistance := whole.distance <= 64*s.epsilon
+	// A far start inflates the gain, so this also needs the Newton step to be short.
+	smallDistance := still && whole.distance <= s.coarse() && whole.gap <= share/10*gained
+	// With steps too uneven, the Newton step overlooks the flat coordinates.
+	return roundingGap || roundingDistance || (smallGap || smallDistance) && !s.probes.uneven(hopeless)
 }
 
 // coarse is the relative error that still counts as near a solution: 1e-3 in 32

@@ -155,8 +155,13 @@ func (s *Solver[T]) fallsBy(amount, noise float64) bool {
 	shift := next.image
 	vec.AddScaled(shift, next.x, at.x, -1)
 	trapezoid := (s.space.Inner(at.grad, shift) + s.space.Inner(next.grad, shift)) / 2
-	rounding := 8 * s.epsilon * (math.Abs(at.penalty) + s.space.Norm(at.grad)*s.space.Norm(at.x))
-	return s.rise(s.trial, trapezoid)+amount <= rounding
+	return s.rise(s.trial, trapezoid)+amount <= s.penaltyRounding()
+}
+
+// penaltyRounding is the rounding error of a change in the objective when F's
+// part comes from its gradient: that of R, and that of a prox's result.
+func (s *Solver[T]) penaltyRounding() float64 {
+	return 8 * s.epsilon * (math.Abs(s.at.penalty) + s.space.Norm(s.at.grad)*s.space.Norm(s.at.x))
 }
 
 // rise returns by how much the objective at p's image exceeds that at the
