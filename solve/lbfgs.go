@@ -13,6 +13,7 @@ import (
 // survives a change of step.
 type history[T kernels.Scalar] struct {
 	space     space.Space[T]
+	euclidean bool
 	storage   []T
 	pairs     []pair[T] // oldest first; the one after the last in use is scratch
 	used      int
@@ -32,6 +33,7 @@ type pair[T kernels.Scalar] struct {
 
 func (h *history[T]) reset(n, memory int, domain space.Space[T]) {
 	h.space, h.used, h.memory = domain, 0, memory
+	h.euclidean = domain.IsDiagonal() && domain.Weights() == nil
 	count := min(memory, reservedMemory) + 1
 	if len(h.pairs) >= count && len(h.pairs[0].s) == n {
 		return
@@ -44,6 +46,17 @@ func (h *history[T]) reset(n, memory int, domain space.Space[T]) {
 	}
 }
 
+// inner is the space's inner product. An update takes two for each pair, so on
+// short vectors it pays to try the Euclidean kernel first.
+func (h *history[T]) inner(x, y []T) float64 {
+	if h.euclidean {
+		if sum := kernels.Inner(x, y); math.Abs(sum) > 0x1p-900 && finite(sum) {
+			return sum
+		}
+	}
+	return h.space.Inner(x, y)
+}
+
 func (h *history[T]) forget() { h.used = 0 }
 
 // push learns from two points that were mapped at the same step.
@@ -52,10 +65,10 @@ func (h *history[T]) push(from, to *point[T], step float64) {
 	vec.AddScaled(p.s, to.x, from.x, -1)
 	vec.AddScaled(p.y, from.move, to.move, -1)
 	vec.Divide(p.y, p.y, step)
-	p.product = h.space.Inner(p.s, p.y)
-	squared := h.space.Inner(p.y, p.y)
+	p.product = h.inner(p.s, p.y)
+	squared := h.inner(p.y, p.y)
 	// Without positive curvature the estimate would not be positive definite.
-	if !(p.product > 1e-10*math.Sqrt(squared)*math.Sqrt(h.space.Inner(p.s, p.s))) || !finite(p.product/squared+squared/p.product) {
+	if !(p.product > 1e-10*math.Sqrt(squared)*math.Sqrt(h.inner(p.s, p.s))) || !finite(p.product/squared+squared/p.product) {
 		return
 	}
 	h.curvature = squared / p.product
@@ -77,12 +90,12 @@ func (h *history[T]) direction(dst, move []T, step float64) bool {
 	vec.Divide(dst, move, step)
 	for i := h.used - 1; i >= 0; i-- {
 		p := &h.pairs[i]
-		p.alpha = h.space.Inner(p.s, dst) / p.product
+		p.alpha = h.inner(p.s, dst) / p.product
 		vec.AddScaled(dst, dst, p.y, -p.alpha)
 	}
 	vec.Divide(dst, dst, h.curvature)
 	for _, p := range h.pairs[:h.used] {
-		vec.AddScaled(dst, dst, p.s, p.alpha-h.space.Inner(p.y, dst)/p.product)
+		vec.AddScaled(dst, dst, p.s, p.alpha-h.inner(p.y, dst)/p.product)
 	}
 	return true
 }
