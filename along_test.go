@@ -17,7 +17,7 @@ import (
 
 // TestAlongIsABatch compares each axis, for any number of workers, with the batch of its lines.
 func TestAlongIsABatch(t *testing.T) {
-	for _, shape := range [][]int{{70, 3, 333}, {2, 600, 2}, {9001, 4, 3}} {
+	for _, shape := range [][]int{{70, 3, 333}, {2, 600, 2}, {9001, 4, 3}, {301, 5, 7}} {
 		n := shape[0] * shape[1] * shape[2]
 		X, x := space.Euclidean[float64](n), gaussian[float64](n, 1)
 		for axis, length := range shape {

@@ -149,6 +149,9 @@ func (a *along[T]) run(arguments lineCall[T]) (sum float64) {
 	return sum
 }
 
+// tileLen is about the elements in a tile of lines.
+const tileLen = 4 * rule.Block
+
 // tileLines returns how many lines side by side fill two cache lines.
 func tileLines[T kernels.Scalar]() int { return 128 / int(unsafe.Sizeof(T(0))) }
 
@@ -175,21 +178,27 @@ func (c *lineCall[T]) do(form *rule.Form[T], first, count int) (done int, sum fl
 		i, j := first*n, (first+count)*n
 		return count, c.call(form, rule.Part(c.dst, i, j), c.x[i:j], rule.Part(c.steps.Values, i, j), rule.Part(c.noise, i, j))
 	}
-	if inner >= tileLines[T]()/2 && c.steps.Values == nil && c.noise == nil {
+	hasProx, hasValue := form.Strided()
+	strided := c.dst != nil && hasProx && c.steps.Values == nil || c.dst == nil && hasValue && c.noise == nil
+	if strided && inner >= 4*tileLines[T]() && inner*n >= tileLen/2 {
 		p := rule.Points{Count: min(count, inner-first%inner), Stride: inner}
 		i := c.lines.start(first)
 		j := i + (n-1)*inner + p.Count
-		if c.dst != nil && form.ProxStrided(c.dst[i:j], c.x[i:j], p, c.steps.Scale) {
-			return p.Count, 0
-		}
-		if c.dst == nil {
-			if sum, ok := form.ValueStrided(c.x[i:j], p); ok {
-				return p.Count, sum
-			}
-		}
+		return p.Count, c.callStrided(form, rule.Part(c.dst, i, j), c.x[i:j], p)
 	}
-	// Lay a tile of lines end to end, while it stays in cache.
-	count = min(count, max(4*rule.Block/n/tileLines[T](), 1)*tileLines[T]())
+	// The lines are copied to a tile that stays in cache: side by side, or else end to end.
+	count = min(count, max(tileLen/n/tileLines[T](), 1)*tileLines[T]())
+	if strided && count > 1 && inner >= 4 {
+		tile, loan := scratch.Get[T](count * n)
+		defer loan.Return()
+		copyRows(c.lines, tile, c.x, first, false)
+		if c.dst == nil {
+			return count, c.callStrided(form, nil, tile, rule.Points{Count: count, Stride: count})
+		}
+		c.callStrided(form, tile, tile, rule.Points{Count: count, Stride: count})
+		copyRows(c.lines, tile, c.dst, first, true)
+		return count, 0
+	}
 	tile, loan := gather(c.lines, c.x, first, count)
 	defer loan.Return()
 	steps, stepsLoan := gather(c.lines, c.steps.Values, first, count)
@@ -202,6 +211,15 @@ func (c *lineCall[T]) do(form *rule.Form[T], first, count int) (done int, sum fl
 	c.call(form, tile, tile, steps, nil)
 	scatter(c.lines, c.dst, tile, first)
 	return count, 0
+}
+
+// callStrided does lines that lie side by side.
+func (c *lineCall[T]) callStrided(form *rule.Form[T], dst, x []T, p rule.Points) float64 {
+	if dst == nil {
+		return form.ValueStrided(x, p)
+	}
+	form.ProxStrided(dst, x, p, c.steps.Scale)
+	return 0
 }
 
 // call does lines that lie end to end.

@@ -44,3 +44,19 @@ func scatter[T kernels.Scalar](l Lines, dst, tile []T, first int) {
 		k += side
 	}
 }
+
+// copyRows copies lines of x, from first on, to a tile in which they lie side by side,
+// or back from there.
+func copyRows[T kernels.Scalar](l Lines, tile, x []T, first int, back bool) {
+	count, start, side := len(tile)/l.Len, l.start(first), l.Inner-first%l.Inner
+	for k := 0; k < count; k, start, side = k+side, start+side+(l.Len-1)*l.Inner, l.Inner {
+		side = min(side, count-k)
+		for i := range l.Len {
+			to, from := tile[i*count+k:][:side], x[start+i*l.Inner:][:side]
+			if back {
+				to, from = from, to
+			}
+			copy(to, from)
+		}
+	}
+}

@@ -52,19 +52,18 @@ func Pointwise[T kernels.Scalar](shape Shape[T], prox func(dst, x []T, step floa
 	return f.WithKernel(Kernel[T]{Prox: func(dst, x []T, _ int, t float64) { prox(dst, x, t) }, Max: math.MaxFloat64, End: n})
 }
 
-// ProxStrided sets dst to the prox of points that lie side by side, and reports whether
-// f can do that where they are.
-func (f *Form[T]) ProxStrided(dst, x []T, p Points, step float64) (done bool) {
-	if done = f.lanes != nil && f.lanes.Strided; done {
-		f.lanes.Prox(dst, x, p, one, Positive(f.scale*step))
-	}
-	return done
+// Strided reports whether f has a prox, and a value, of points that lie side by side.
+func (f *Form[T]) Strided() (prox, value bool) {
+	prox = f.lanes != nil && f.lanes.Strided
+	return prox, prox && f.lanes.Value != nil
 }
 
-// ValueStrided is the same for the sum of their values.
-func (f *Form[T]) ValueStrided(x []T, p Points) (sum float64, done bool) {
-	if done = f.lanes != nil && f.lanes.Strided && f.lanes.Value != nil; done {
-		sum = f.scale*f.lanes.Value(x, p) + float64(p.Count)*f.constant
-	}
-	return sum, done
+// ProxStrided sets dst to the prox of such points.
+func (f *Form[T]) ProxStrided(dst, x []T, p Points, step float64) {
+	f.lanes.Prox(dst, x, p, one, Positive(f.scale*step))
+}
+
+// ValueStrided returns the sum of their values.
+func (f *Form[T]) ValueStrided(x []T, p Points) float64 {
+	return f.scale*f.lanes.Value(x, p) + float64(p.Count)*f.constant
 }
