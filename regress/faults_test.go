@@ -67,6 +67,7 @@ func (s study) checkObjective(t failer, what string, want float64) {
 			t.Fatalf("%s, %s: %v", what, name, err)
 		}
 		if fit.Termination != regress.Converged || !(math.Abs(fit.Objective-want) <= 1e-6*math.Abs(want)) {
+			s.debug(p)
 			t.Fatalf("%s, %s: %v at %v after %d updates, want %v", what, name, fit.Termination, fit.Objective, fit.Updates, want)
 		}
 	}

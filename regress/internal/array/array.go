@@ -13,6 +13,9 @@ func Resize[E any](buffer []E, n int) []E { return slices.Grow(buffer[:0], n)[:n
 
 // Zeros is Resize with every entry set to zero.
 func Zeros[E any](buffer []E, n int) []E {
+	if buffer == nil {
+		return make([]E, n)
+	}
 	buffer = Resize(buffer, n)
 	clear(buffer)
 	return buffer

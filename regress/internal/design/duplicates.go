@@ -11,11 +11,10 @@ import (
 	"github.com/proxkernel/prox/regress/internal/array"
 )
 
-// Duplicate is a column that, once standardised and divided by its Norm, is Sign
-// times the first column of its class.
+// Duplicate is a standardised column that is Ratio times a vector common to its class.
 type Duplicate struct {
 	Column int
-	Sign   float64
+	Ratio  float64
 }
 
 // sketchSize is the number of random projections by which columns are compared.
@@ -52,11 +51,17 @@ func (s *Scaling) Duplicates(x Columns) [][]Duplicate {
 	columns := array.Sequence(len(s.Norm) - 1)
 	products := s.sketch(sketchSize, false, func(dst, r []float64) { x.Dots(dst, columns, r) })
 	columns = slices.DeleteFunc(columns, func(j int) bool { return s.Norm[j] == 0 })
-	key := func(j int) float64 { return math.Abs(products[0][j]) / s.Norm[j] }
+	norms := make([]float64, len(s.Norm)) // of the sketches, since Norm may be an estimate
+	for _, p := range products {
+		for _, j := range columns {
+			norms[j] = math.Hypot(norms[j], p[j]/math.Sqrt(sketchSize))
+		}
+	}
+	key := func(j int) float64 { return math.Abs(products[0][j]) / norms[j] }
 	slices.SortFunc(columns, func(i, j int) int { return cmp.Compare(key(i), key(j)) })
 	equal := func(i, j int, sign float64) bool {
-		tolerance := 2 * (s.uncertainty(i) + s.uncertainty(j))
-		return !slices.ContainsFunc(products, func(p []float64) bool { return math.Abs(p[i]/s.Norm[i]-sign*p[j]/s.Norm[j]) > tolerance })
+		tolerance := 4 * (s.uncertainty(i) + s.uncertainty(j))
+		return !slices.ContainsFunc(products, func(p []float64) bool { return math.Abs(p[i]/norms[i]-sign*p[j]/norms[j]) > tolerance })
 	}
 
 	var classes [][]Duplicate
@@ -64,22 +69,19 @@ func (s *Scaling) Duplicates(x Columns) [][]Duplicate {
 next:
 	for _, j := range columns {
 		widest = max(widest, s.uncertainty(j))
-		for k := len(classes) - 1; k >= 0 && key(j)-key(classes[k][0].Column) <= 4*widest; k-- {
+		for k := len(classes) - 1; k >= 0 && key(j)-key(classes[k][0].Column) <= 8*widest; k-- {
 			for _, sign := range [...]float64{1, -1} {
 				if equal(classes[k][0].Column, j, sign) {
-					classes[k] = append(classes[k], Duplicate{j, sign})
+					classes[k] = append(classes[k], Duplicate{j, sign * norms[j]})
 					continue next
 				}
 			}
 		}
-		classes = append(classes, []Duplicate{{j, 1}})
+		classes = append(classes, []Duplicate{{j, norms[j]}})
 	}
 	classes = slices.DeleteFunc(classes, func(class []Duplicate) bool { return len(class) == 1 })
 	for _, class := range classes {
 		slices.SortFunc(class, func(a, b Duplicate) int { return a.Column - b.Column })
-		for i := len(class) - 1; i >= 0; i-- {
-			class[i].Sign *= class[0].Sign
-		}
 	}
 	return classes
 }
@@ -97,7 +99,7 @@ func (s *Scaling) equateDuplicates(x Columns) {
 		for _, d := range class {
 			if column := x.stored(d.Column); d != best && column != nil {
 				copied := make([]float64, len(column))
-				x.AddProduct(copied, []int{best.Column}, []float64{d.Sign * best.Sign})
+				x.AddProduct(copied, []int{best.Column}, []float64{d.Ratio / best.Ratio})
 				copy(column, copied)
 			}
 		}

@@ -61,8 +61,9 @@ type Wall struct{ Upper, Lower int }
 // Shape is a part of the penalty that involves many pools. With t their values
 // and a their Axis entries, its meaning depends on Kind.
 type Shape struct {
-	Kind          Kind
-	Weight, Level float64
+	Kind           Kind
+	Weight, Level  float64
+	Strength, Norm float64 // of a Norm, where it was described
 }
 
 // Exclude moves the part of a fixed coordinate to the level.
@@ -203,7 +204,7 @@ func (f *Face) Norm(members []int, strength float64) {
 		f.Add(i, strength*u, strength/norm)
 		f.entries = append(f.entries, entry{f.first + i, len(f.Shapes), u})
 	}
-	f.Shapes = append(f.Shapes, Shape{Kind: Norm, Weight: -strength / norm})
+	f.Shapes = append(f.Shapes, Shape{Kind: Norm, Weight: -strength / norm, Strength: strength, Norm: norm})
 }
 
 // HalfSpace implements registry.Face.

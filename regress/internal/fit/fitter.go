@@ -242,14 +242,18 @@ func (f *Fitter) minimize(ctx context.Context, all *regularizer.Restricted, rela
 	}
 }
 
-// tolerance is what the mapping must reach at the inspected point. It follows a small
-// gradient or small residuals down, and very large ones up.
+// tolerance is what the mapping must reach at the inspected point. It is relative to the
+// null gradient, or to the residuals if they are much smaller. Unless the fit is slow, a
+// scale above 1 counts as 1, or as 10⁻⁵ of itself.
 func (f *Fitter) tolerance(relative float64) float64 {
 	scale := cmp.Or(f.options.Solver.Scale, f.steepest, 1)
 	if f.in.Model.Family.Quadratic() && f.options.Solver.Scale == 0 {
 		scale = min(scale, 100*f.in.Residual())
 	}
-	return max(relative*max(min(scale, 1), 1e-5*scale)*f.runner.finest, f.in.Noise())
+	if f.runner.progress.Updates < 10*firstPause {
+		scale = max(min(scale, 1), 1e-5*scale)
+	}
+	return max(relative*scale*f.runner.finest, f.in.Noise())
 }
 
 // gapIsSmall reports whether the duality gap proves the inspected point near optimal. It

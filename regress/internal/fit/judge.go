@@ -28,6 +28,8 @@ type judge struct {
 	trial     []float64
 	objective float64
 	single    int
+	// The objective at the point that was judged, and where the last improvement left it.
+	judged, improved float64
 
 	start, image, target, gradient, steps []float64
 }
@@ -43,7 +45,9 @@ const (
 	unbounded           // there is no minimiser
 )
 
-func (j *judge) begin(relative float64) { j.relative, j.doubted, j.blind = relative, math.NaN(), 0 }
+func (j *judge) begin(relative float64) {
+	j.relative, j.doubted, j.improved, j.blind = relative, math.NaN(), math.Inf(-1), 0
+}
 
 // assess judges the inspected point, and leaves it inspected. Unless its mapping is
 // settled, which is to say small or at its rounding error, the point is not optimal.
@@ -192,8 +196,8 @@ func (j *judge) byNewton(settled bool) (verdict, error) {
 
 // search backtracks from the Newton step for a point that improves on the objective.
 func (j *judge) search(objective, gain, negligible float64, exact bool) (found bool, err error) {
-	const tries, maxBlind = 10, 30
-	j.single = -1
+	const tries, maxBlind = 20, 30
+	j.single, j.judged = -1, objective
 	for try, length := 0, 1.0; try < tries && length*gain > negligible/100; try, length = try+1, length/4 {
 		if copy(j.trial, j.target); try > 0 {
 			f64.AddScaled(j.trial, j.target, j.image, -1)
@@ -251,8 +255,8 @@ func (j *judge) byCoordinates() (verdict, error) {
 	after, err := in.On.Value(j.target)
 	move := j.image[best] - in.Values[best]
 	j.objective = in.Loss + after + move*(in.Gradient[best]+move/steps[best]/2) // an upper bound
-	j.single, j.trial = in.On.Variables[best], append(j.trial[:0], j.image[best])
-	if j.objective < in.Loss+before-j.negligible(in.Loss+math.Abs(before))-in.LossNoise() {
+	j.single, j.trial, j.judged = in.On.Variables[best], append(j.trial[:0], j.image[best]), in.Loss+before
+	if j.objective < j.judged-j.negligible(in.Loss+math.Abs(before))-in.LossNoise() {
 		return improvable, cmp.Or(beforeErr, err)
 	}
 	return optimal, nil
@@ -260,6 +264,11 @@ func (j *judge) byCoordinates() (verdict, error) {
 
 // improve moves to the better point that assess found, which counts as an update.
 func (j *judge) improve() error {
+	// While the judge's steps gain more than the solver does between them, it keeps the lead.
+	if j.judged-j.objective > j.improved-j.judged {
+		j.pause = min(j.pause, j.progress.Updates+2)
+	}
+	j.improved = j.objective
 	j.progress = solve.Progress{
 		Updates: j.progress.Updates + 1, Evaluations: j.progress.Evaluations, Objective: j.objective + j.in.Penalty.Constant(),
 		Mapping: j.progress.Mapping, Step: j.step(), Tolerance: j.progress.Tolerance,

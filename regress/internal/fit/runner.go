@@ -106,9 +106,6 @@ func (r *runner) curvature() float64 {
 // begin starts a fit.
 func (r *runner) begin(visible bool) {
 	r.progress, r.visible, r.pause = solve.Progress{Step: r.progress.Step}, visible, firstPause
-	if rule := &r.in.Penalty.Rule; rule.DataUnits && !rule.Indicator {
-		r.pause = 8 // a linear term may have no lower bound
-	}
 	if r.outcome = reached; r.settings.Method == solve.Plain { // it gets no Newton steps before its end
 		r.pause = math.MaxInt
 	}
@@ -197,7 +194,7 @@ func (r *runner) propose(u, x, grad []float64) bool {
 // isSeparated reports whether x, a point of the working set, shows that no minimiser exists.
 func (r *runner) isSeparated(x []float64) bool {
 	m, p, working := r.in.Model, r.in.Penalty, r.sets.Working
-	if m.Family.Quadratic() || p.Coercive {
+	if p.Coercive || m.Family.Quadratic() && !p.Rule.DataUnits {
 		return false
 	}
 	// The objective may fall for ever along the multiples of x.
@@ -205,6 +202,10 @@ func (r *runner) isSeparated(x []float64) bool {
 	f64.Divide(r.far, x, min(max(f64.MaxModulus(x)*0x1p-600, 0x1p-900), 0.5))
 	near, nearErr := working.Value(x)
 	far, err := working.Value(r.far)
+	if m.Family.Quadratic() {
+		// That takes a penalty with no lower bound, and an x that X all but annihilates.
+		return far < min(near, 0) && math.Sqrt(m.Evaluate(&working.Subset, r.grad, x))+r.in.ResponseSize < 1e-9*f64.MaxModulus(x)
+	}
 	if err == nil && nearErr == nil && far <= near {
 		far += m.Evaluate(&working.Subset, r.grad, r.far)
 	} else {

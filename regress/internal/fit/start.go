@@ -102,7 +102,7 @@ func (f *Fitter) bisect(descent []float64) (_ float64, err error) {
 	switch first := math.Float64frombits(hi); {
 	case first < 2*least && p.Ridge() == 0:
 		return steepest, err // a constraint keeps the null model at every strength
-	case first < 2*least, first > most*0x1p-20, slack > 0 && distance(first/1000) <= 1e-6*size:
+	case first < 2*least, first > most*0x1p-20, distance(first/1000) <= 1e-6*size:
 		// No strength ends the shrinking. As glmnet does for ridge, start where an ℓ1
 		// term of a thousandth of the strength would.
 		return steepest / 0.001 / cmp.Or(p.Ridge(), 1), err

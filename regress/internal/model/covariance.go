@@ -73,13 +73,14 @@ func (m *Model) Inspect(s *Subset, grad, x []float64) float64 {
 		m.covariance, m.last = newCovariance(m), evaluation{}
 	}
 	loss := m.Evaluate(s, grad, x)
-	if m.HasCovariance() {
-		c := m.covariance
-		copy(c.anchor.coef, c.latest.coef)
-		copy(c.anchor.grad, c.latest.grad)
-		c.anchor.loss = c.latest.loss
+	if !m.HasCovariance() {
+		return loss
 	}
-	if switching {
+	c := m.covariance
+	cancelled := !(c.latest.loss > c.anchor.loss/1000)
+	copy(c.anchor.coef, c.latest.coef)
+	copy(c.anchor.grad, c.latest.grad)
+	if c.anchor.loss = c.latest.loss; switching || cancelled {
 		return m.Resample(s, x, loss)
 	}
 	return loss
@@ -92,7 +93,7 @@ func (m *Model) Resample(s *Subset, x []float64, loss float64) float64 {
 		return loss
 	}
 	c, exact := m.covariance, m.Sample(s, x)
-	loss = exact + (loss - c.latest.loss)
+	loss = exact + m.ridgeValue(s, x)
 	c.latest.loss, c.anchor.loss, m.last.loss = exact, exact, loss
 	return loss
 }

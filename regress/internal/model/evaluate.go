@@ -53,9 +53,9 @@ func (m *Model) Evaluate(s *Subset, grad, x []float64) float64 {
 	}
 	if m.ridge > 0 {
 		for at, v := range s.Kept() {
-			loss += m.Ridge(v) * x[at] * x[at] / 2
 			grad[at] += m.Ridge(v) * x[at]
 		}
+		loss += m.ridgeValue(s, x)
 	}
 	m.last.store(s, grad, x, loss)
 	return loss
@@ -73,6 +73,13 @@ func (m *Model) Ridge(v int) float64 {
 		return 0
 	}
 	return m.ridge * m.Factor(v) * m.Factor(v)
+}
+
+func (m *Model) ridgeValue(s *Subset, x []float64) (sum float64) {
+	for at := 0; at < s.Penalized && m.ridge > 0; at++ {
+		sum += m.Ridge(s.Variables[at]) * x[at] * x[at] / 2
+	}
+	return sum
 }
 
 // Sample sets Eta and Slope for the point that is x on s, and returns the loss.

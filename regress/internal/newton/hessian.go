@@ -37,11 +37,13 @@ type hessian struct {
 
 // row belongs to one pool.
 type row struct {
-	pool      *face.Pool // nil if the pool is gone
-	terms     []face.Term
-	column    []float64 // the sum of the terms' columns, if it is kept
-	entries   []float64 // of XᵀWX, up to the diagonal
-	curvature float64   // the penalty's, as factored
+	pool   *face.Pool // nil if the pool is gone
+	terms  []face.Term
+	column []float64 // the sum of the terms' columns, if it is kept
+	// entries has those of XᵀWX in this row and the ones before it, each at that row's slot.
+	entries   []float64
+	slot      int
+	curvature float64 // the penalty's, as factored
 	// dependent says that the row is nearly a combination of those before it.
 	dependent bool
 }
@@ -124,9 +126,9 @@ func (h *hessian) append(p *face.Pool) {
 	if last := len(h.spare) - 1; last >= 0 {
 		r, h.spare = h.spare[last], h.spare[:last]
 	} else {
-		r = new(row)
+		r = &row{slot: len(h.rows)}
 	}
-	*r = row{pool: p, terms: r.terms[:0], column: r.column[:0], entries: r.entries}
+	*r = row{pool: p, terms: r.terms[:0], column: r.column[:0], entries: r.entries, slot: r.slot}
 	for _, m := range p.Members {
 		r.terms, *h.owner(m.Term) = append(r.terms, m.Term), owner{r, m.Weight}
 	}
@@ -139,9 +141,6 @@ func (h *hessian) remove(i int) {
 		h.factor.remove(i)
 	}
 	if i < h.computed {
-		for _, r := range h.rows[i+1 : h.computed] {
-			r.entries = append(r.entries[:i], r.entries[i+1:]...)
-		}
 		h.computed--
 	}
 	for _, t := range h.rows[i].terms {
@@ -150,6 +149,8 @@ func (h *hessian) remove(i int) {
 	h.spare, h.rows = append(h.spare, h.rows[i]), slices.Delete(h.rows, i, i+1)
 }
 
+func (h *hessian) entry(i, j int) *float64 { return &h.rows[max(i, j)].entries[h.rows[min(i, j)].slot] }
+
 // merge adds row i to a later one, and deletes it.
 func (h *hessian) merge(i, later int) {
 	gone, stays := h.rows[i], h.rows[later]
@@ -157,15 +158,9 @@ func (h *hessian) merge(i, later int) {
 		h.factor.fold(i, later)
 	}
 	if later < h.computed {
-		e := stays.entries
-		e[later] += 2*e[i] + gone.entries[i]
-		f64.AddScaled(e[:i], e[:i], gone.entries[:i], 1)
-		for j := i + 1; j < h.computed; j++ {
-			if other := h.rows[j].entries; j < later {
-				e[j] += other[i]
-			} else if j > later {
-				other[later] += other[i]
-			}
+		*h.entry(later, later) += *h.entry(i, later) // the loop adds the rest
+		for j := range h.computed {
+			*h.entry(j, later) += *h.entry(j, i)
 		}
 	}
 	for _, t := range gone.terms {
@@ -194,31 +189,32 @@ func (h *hessian) coupling(p *face.Pool) float64 {
 
 // cost estimates the multiplications that factorize would take.
 func (h *hessian) cost() float64 {
-	size, factored := float64(len(h.rows)), float64(h.factor.size)
+	size := float64(len(h.rows))
 	if systems := len(h.m.Y) / len(h.columns); size*size*float64(systems) > maxRows*maxRows {
 		return math.Inf(1)
 	}
-	work := (size*size*size - factored*factored*factored) / 6
+	work := h.factorCost(h.factor.size)
 	for i, r := range h.rows[h.computed:] {
 		work += h.m.ProductWork(float64(h.computed + i + len(r.terms)))
 	}
 	return work
 }
 
+// factorCost is that of factoring the rows from first on. Rows that have been factored
+// before count more, as they are likely to be again, at little more gain than an update's.
+func (h *hessian) factorCost(first int) float64 {
+	cube := func(n int) float64 { return float64(n) * float64(n) * float64(n) }
+	return (cube(len(h.rows)) + 3*cube(max(h.computed, first)) - 4*cube(first)) / 6
+}
+
 // factorize completes the factor. If the Hessian has a direction of negative
 // curvature, it sets ray to one instead and returns false.
 func (h *hessian) factorize(ray []float64) bool {
-	for ; h.computed < len(h.rows); h.computed++ {
-		r := h.rows[h.computed]
-		h.keepColumn(r, len(h.rows))
-		r.entries = array.Resize(r.entries, h.computed+1)
-		h.gram(r.entries, h.rows[:h.computed+1], h.rows[h.computed:][:1], one, h.weights)
-	}
-	concave := slices.ContainsFunc(h.rows, func(r *row) bool { return r.pool.Curvature < 0 })
 	h.factor.reserve(len(h.rows))
 	for i := h.factor.size; i < len(h.rows); i++ {
 		r := h.rows[i]
-		r.curvature, h.entries = h.diagonal(r.pool), append(h.entries[:0], r.entries...)
+		h.readRow(i)
+		r.curvature = h.diagonal(r.pool)
 		size := h.entries[i] + math.Abs(r.curvature)
 		h.entries[i] += r.curvature
 		if c := h.coupling(r.pool); c != 0 {
@@ -230,7 +226,7 @@ func (h *hessian) factorize(ray []float64) bool {
 			r.curvature = math.NaN() // no later face has the same
 		}
 		complement := h.factor.push(h.entries, size)
-		if r.dependent = complement < 1e-9; concave && complement < -1e-9 {
+		if r.dependent = complement < 1e-9; complement < -1e-9 && slices.ContainsFunc(h.rows, isConcave) {
 			h.factor.size--
 			h.factor.backward(h.entries[:i])
 			clear(ray)
@@ -242,6 +238,26 @@ func (h *hessian) factorize(ray []float64) bool {
 	return true
 }
 
+func isConcave(r *row) bool { return r.pool.Curvature < 0 }
+
+// readRow sets h.entries to row i of XᵀWX up to the diagonal, which it computes if it is the next.
+func (h *hessian) readRow(i int) {
+	r := h.rows[i]
+	if h.entries = array.Resize(h.entries, i+1); i < h.computed {
+		for j, other := range h.rows[:i+1] {
+			h.entries[j] = r.entries[other.slot]
+		}
+		return
+	}
+	h.keepColumn(r, len(h.rows))
+	h.gram(h.entries, h.rows[:i+1], h.rows[i:i+1], one, h.weights)
+	r.entries = array.Resize(r.entries, len(h.rows)+len(h.spare))
+	for j, other := range h.rows[:i+1] {
+		r.entries[other.slot] = h.entries[j]
+	}
+	h.computed++
+}
+
 var one = []float64{1}
 
 // times sets dst to the product with d. Unless it must be exact, it uses the
@@ -250,9 +266,10 @@ func (h *hessian) times(dst, d []float64, exact bool) {
 	if exact || h.computed < len(h.rows) {
 		h.gram(dst, h.rows, h.rows, d, h.current)
 	} else {
-		for i, r := range h.rows {
-			dst[i] = f64.Inner(r.entries, d[:i+1])
-			f64.AddScaled(dst[:i], dst[:i], r.entries[:i], d[i])
+		for i := range h.rows {
+			h.readRow(i)
+			dst[i] = f64.Inner(h.entries, d[:i+1])
+			f64.AddScaled(dst[:i], dst[:i], h.entries[:i], d[i])
 		}
 	}
 	along := h.alongShapes(func(i int) float64 { return d[i] })

@@ -20,7 +20,7 @@ type Accuracy struct {
 	Negligible float64
 	// Noise is the rounding error of a derivative in a standardised coefficient.
 	Noise float64
-	// Iterations limits those of conjugate gradients without a factor.
+	// Iterations limits those of conjugate gradients where a factor would be too large.
 	Iterations int
 
 	budget float64 // the work that may go into a factor before that has been tried
@@ -43,8 +43,12 @@ type system struct {
 // to a direction of descent without positive curvature, and returns true.
 func (s *system) solve(d, slope []float64, a *Accuracy) (ray bool) {
 	if s.factored = a == nil || s.cost() <= a.budget; !s.factored {
-		ray, finished := s.conjugateGradients(d, slope, a, a.Iterations)
-		if finished || math.IsInf(s.cost(), 1) {
+		// They get about the work that the factor would take.
+		limit, cost := a.Iterations, s.cost()
+		if array.Finite(cost) {
+			limit = int(min(cost/8/s.m.ProductWork(float64(len(d))), 2*float64(len(d))))
+		}
+		if ray, finished := s.conjugateGradients(d, slope, a, limit); finished || !array.Finite(cost) {
 			return ray
 		}
 		s.factored = true
@@ -66,7 +70,8 @@ func (s *system) solve(d, slope []float64, a *Accuracy) (ray bool) {
 
 // begin sets the residual to that of d = 0, and prepares the preconditioner.
 func (s *system) begin(slope []float64) {
-	s.residual, s.normal = floats.ScaleTo(array.Resize(s.residual, len(slope)), -1, slope), s.normal[:0]
+	s.residual, s.normal = array.Resize(s.residual, len(slope)), s.normal[:0]
+	floats.ScaleTo(s.residual, -1, slope)
 	if !slices.ContainsFunc(s.shapes, func(shape face.Shape) bool { return shape.Kind == face.Plane }) {
 		return
 	}
@@ -119,10 +124,20 @@ func (s *system) measureColumns() {
 // overstatement estimates the most by which the preconditioner exceeds the curvature in any direction.
 func (s *system) overstatement() float64 {
 	const unknown = 1e10
-	if !s.factored || s.illConditioned() {
+	ratio := 1.0
+	if !s.factored {
+		for i, r := range s.rows {
+			if curvature := s.diagonal(r.pool); curvature > 0 && s.coupling(r.pool) == 0 {
+				ratio = max(ratio, s.norms[i]*s.norms[i]/curvature)
+			} else if r.terms[0].Column < s.m.Features {
+				return unknown
+			}
+		}
+		return min(10*ratio, unknown)
+	}
+	if s.illConditioned() {
 		return unknown
 	}
-	ratio := 1.0
 	for i := 0; i < len(s.weights) && !s.m.Family.Quadratic(); i++ {
 		if s.weights[i] > ratio*s.current[i] {
 			ratio = s.weights[i] / s.current[i]
@@ -138,9 +153,9 @@ func (h *hessian) illConditioned() bool {
 // conjugateGradients is solve by the preconditioned conjugate gradient method. It
 // also reports whether it finished within the limit.
 func (s *system) conjugateGradients(d, slope []float64, a *Accuracy, limit int) (ray, finished bool) {
+	s.measureColumns()
 	n, overstated := len(d), s.overstatement()
 	s.guess, s.search, s.product = array.Resize(s.guess, n), array.Zeros(s.search, n), array.Resize(s.product, n)
-	s.measureColumns()
 	s.begin(slope)
 	clear(d)
 	for iteration, last, gain := 0, 1.0, 0.0; iteration < limit; iteration++ {

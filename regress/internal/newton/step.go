@@ -79,9 +79,8 @@ func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 // that the model promises, which is +Inf if it has no bound. If that is negligible,
 // u is unspecified.
 func (s *Stepper) Refine(f *face.Face, u, x, grad []float64, a Accuracy) (gain float64) {
-	const cheap = 3e7
 	s.prepare(f, 0.5)
-	a.budget = s.credit + cheap
+	a.budget = 8 * s.m.UpdateWork(len(x))
 	return s.run(u, x, grad, &a)
 }
 
@@ -139,6 +138,9 @@ func (s *Stepper) prepare(f *face.Face, drift float64) (cost float64) {
 		}
 		h.follow(f.Pools, f.Shapes)
 		cost += h.cost()
+		if slices.ContainsFunc(f.Shapes, func(shape face.Shape) bool { return shape.Kind == face.Ball }) {
+			cost += 4 * h.factorCost(0) // each multiplier that is tried has its own factor
+		}
 	}
 	return cost
 }
@@ -317,18 +319,32 @@ func (s *Stepper) join(h *system, w face.Wall) {
 	s.slope = slices.Delete(s.slope, i, i+1)
 }
 
-// collapse fixes a group at 0, and returns the decrease in the model.
+// collapse fixes at 0 a group whose norm the model has taken there, and returns the
+// decrease in the model. If some member matters too much to the loss for that, the
+// group instead goes on under the parabola that lies above its norm, as in iteratively
+// reweighted least squares.
 func (s *Stepper) collapse(h *system, shape int, a *Accuracy) (gain float64) {
 	for i, r := range h.rows {
 		if s.step[i] = 0; r.pool.Shape == shape {
 			s.step[i] = -r.pool.Value
 		}
 	}
-	gain = s.move(h, a)
-	for i := len(h.rows) - 1; i >= 0; i-- {
-		if h.rows[i].pool.Shape == shape {
-			s.hold(h, i, 0)
+	group := &h.shapes[shape]
+	if gain = s.move(h, a); gain > -group.Strength*group.Norm/2 {
+		for i := len(h.rows) - 1; i >= 0; i-- {
+			if h.rows[i].pool.Shape == shape {
+				s.hold(h, i, 0)
+			}
+		}
+		return gain
+	}
+	for i, r := range h.rows {
+		r.pool.Value -= s.step[i]
+		if s.slope[i] -= s.change[i]; r.pool.Shape == shape {
+			s.slope[i] -= group.Strength * r.pool.Axis
+			h.factor.size = min(h.factor.size, i)
 		}
 	}
-	return gain
+	group.Weight, group.Level = 0, math.Inf(-1)
+	return -group.Strength * group.Norm / 2
 }

@@ -1,6 +1,10 @@
 package regularizer
 
-import "github.com/proxkernel/prox/regress/internal/design"
+import (
+	"math"
+
+	"github.com/proxkernel/prox/regress/internal/design"
+)
 
 // duplicate is a variable that is held at 0, since ratio times another has the same effect.
 type duplicate struct {
@@ -22,11 +26,11 @@ func (p *Penalty) findDuplicates() {
 	}
 	for k := range m.Y {
 		variable := func(d design.Duplicate) int { return variables[k*(m.Features+1)+d.Column] }
-		norm := func(d design.Duplicate) float64 { return m.Norm[d.Column] * m.Factor(variable(d)) }
+		effect := func(d design.Duplicate) float64 { return d.Ratio * m.Factor(variable(d)) }
 		// The column that does most for a unit of the penalty's coordinate is the cheapest.
 		cheaper := func(a, b design.Duplicate) bool {
 			if u, v := variable(a), variable(b); u < m.Penalized && v < m.Penalized {
-				return norm(a)*p.unit(u) > (1+1e-9)*norm(b)*p.unit(v)
+				return math.Abs(effect(a)/effect(b))*p.unit(u) > (1+1e-6)*p.unit(v)
 			}
 			return variable(b) < m.Penalized
 		}
@@ -39,7 +43,7 @@ func (p *Penalty) findDuplicates() {
 			}
 			for _, d := range class {
 				if v := variable(d); d != best && v < m.Penalized {
-					p.duplicates = append(p.duplicates, duplicate{v, variable(best), d.Sign * best.Sign * norm(d) / norm(best)})
+					p.duplicates = append(p.duplicates, duplicate{v, variable(best), effect(d) / effect(best)})
 				}
 			}
 		}

@@ -84,10 +84,12 @@ type Bound struct{ Value, factor float64 }
 // inspection must have been resampled.
 func (c *Certifier) Dual(buffer []float64, b Bound) []float64 {
 	slope := c.in.Model.Slope
-	if buffer = array.Resize(buffer, len(slope)); c.moved {
-		return floats.ScaleTo(buffer, b.factor, c.theta)
+	if buffer = array.Zeros(buffer, len(slope)); c.moved {
+		f64.AddScaled(buffer, buffer, c.theta, b.factor)
+	} else {
+		f64.AddScaled(buffer, buffer, slope, -b.factor)
 	}
-	return floats.ScaleTo(buffer, -b.factor, slope)
+	return buffer
 }
 
 // Certify returns the bound of the latest inspection.

@@ -29,8 +29,8 @@ type Inspection struct {
 	// Image is the result of the latest proximal-gradient step from Values.
 	Image []float64
 
-	count int // of inspections
-	move  []float64
+	count, resampled int // of inspections, in all and when last resampled
+	move             []float64
 }
 
 // NewInspection returns an Inspection of the null model that has yet to be made.
@@ -52,7 +52,11 @@ func (in *Inspection) Inspect(on *regularizer.Restricted) {
 }
 
 // Resample makes the model's Eta and Slope those of the inspected point.
-func (in *Inspection) Resample() { in.Loss = in.Model.Resample(&in.On.Subset, in.Values, in.Loss) }
+func (in *Inspection) Resample() {
+	if in.resampled != in.count {
+		in.Loss, in.resampled = in.Model.Resample(&in.On.Subset, in.Values, in.Loss), in.count
+	}
+}
 
 // Restore returns the model to the inspected point after other evaluations.
 func (in *Inspection) Restore() {

@@ -52,7 +52,12 @@ func (s *Sets) Begin(step float64, screen, guess bool) error {
 	clear(s.Certified)
 	clear(s.inWorking)
 	s.Counts, s.all, s.survivors = Counts{}, s.in.On, s.in.On
-	s.Screens, s.guesses = screen && p.Certifiable() && p.Restrictable(), guess && p.Sparse && s.all.Penalized > 3*fewVariables
+	// With a covariance, a variable that stays at 0 costs next to nothing.
+	few := 3 * fewVariables
+	if s.in.Model.HasCovariance() {
+		few *= 4
+	}
+	s.Screens, s.guesses = screen && p.Certifiable() && p.Restrictable(), guess && p.Sparse && s.all.Penalized > few
 	if err := s.screenForCut(); err != nil {
 		return err
 	}

@@ -1,0 +1,190 @@
+package regress_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
+
+	"github.com/proxkernel/prox"
+	"github.com/proxkernel/prox/internal/datasets"
+	"github.com/proxkernel/prox/internal/testkit"
+	"github.com/proxkernel/prox/penalty"
+	"github.com/proxkernel/prox/regress"
+	"github.com/proxkernel/prox/set"
+)
+
+// distortion is a well-scaled study, and the same in other units.
+type distortion struct {
+	twin, study study
+	scales      []float64 // of the columns
+	response    float64   // its scale
+	duplicates  bool
+	random      *rand.Rand
+}
+
+func (d *distortion) magnitude() float64 { return math.Pow(10, 18*d.random.Float64()-9) }
+
+// distort draws a study with some duplicate columns, and rescales and shifts its
+// columns, its response and the start by factors from 1e-9 to 1e9.
+func distort(t *rapid.T) *distortion {
+	d := &distortion{random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), response: 1}
+	sometimes := func() bool { return d.random.IntN(3) == 0 }
+	n, p := 40+d.random.IntN(60), 4+2*d.random.IntN(5)
+	x, y := datasets.Correlated{Rows: n, Columns: p, Correlation: 0.7, Runs: 3, RunLength: 2}.Draw(d.random.Uint64())
+	// With ten binary places, the data lose next to nothing to a shift.
+	x.Apply(func(_, _ int, v float64) float64 { return math.Round(v*1024) / 1024 }, x)
+	for range 2 {
+		if sometimes() {
+			d.duplicates = true
+			x.SetCol(d.random.IntN(p), mat.Col(nil, d.random.IntN(p), x))
+		}
+	}
+	d.twin = study{x: x, y: [][]float64{y}}
+	if d.twin.settings.NoIntercept = sometimes(); sometimes() {
+		d.twin = d.twin.classified()
+		floats.Scale(0.9, d.twin.y[0]) // so that a minimiser exists
+		floats.AddConst(0.05, d.twin.y[0])
+	}
+	shift := func() float64 {
+		if d.twin.settings.NoIntercept {
+			return 0
+		}
+		return math.Round(d.magnitude() * d.random.NormFloat64())
+	}
+	shifts := make([]float64, p)
+	for j := range shifts {
+		d.scales, shifts[j] = append(d.scales, d.magnitude()), shift()
+	}
+	d.study = d.twin.mapped(func(_, j int, v float64) float64 { return (v + shifts[j]) * d.scales[j] })
+	if !d.twin.binomial {
+		d.response, d.study.y = d.magnitude(), [][]float64{slices.Clone(y)}
+		floats.AddConst(shift(), d.study.y[0])
+		floats.Scale(d.response, d.study.y[0])
+	}
+	if sometimes() {
+		start := &regress.Result{Intercepts: []float64{d.magnitude()}}
+		for _, scale := range d.scales {
+			start.Coefficients = append(start.Coefficients, d.magnitude()*d.random.NormFloat64()*d.response/scale)
+		}
+		d.study.settings.Start = start
+	}
+	return d
+}
+
+// each returns f of each column's scale.
+func (d *distortion) each(f func(scale float64) float64) (values []float64) {
+	for _, scale := range d.scales {
+		values = append(values, f(scale))
+	}
+	return values
+}
+
+func TestUnitsDoNotMatter(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		d := distort(t)
+		p, c, strength := len(d.scales), d.response, 0.2*math.Pow(1e-3, d.random.Float64())
+		ones := slices.Repeat([]float64{1}, p)
+		bounds := d.each(func(scale float64) float64 { return 0.3 * c / scale })
+		pairs := [][2]prox.Functional{
+			{nil, nil},
+			{set.Orthant{}, set.Orthant{}},
+			{prox.Scale(strength, penalty.SquaredL2{}), prox.Scale(strength, penalty.SquaredL2{})},
+			{penalty.ElasticNet{L1: strength, L2: strength}, penalty.ElasticNet{L1: strength * c, L2: strength}},
+			{prox.Scale(strength, penalty.Huber{Delta: 0.1}), prox.Scale(strength, penalty.Huber{Delta: 0.1 * c})},
+			{regress.InDataUnits(lasso(strength)), regress.InDataUnits(prox.Scale(strength*c, penalty.L1{Weights: d.scales}))},
+			{prox.Sum(lasso(strength), set.Box{Upper: []float64{0.3}}), prox.Sum(lasso(strength*c), set.Box{Upper: bounds})},
+			{prox.Sum(penalty.SquaredL2{}, set.Hyperplane{Normal: ones, Offset: 1}), prox.Sum(penalty.SquaredL2{}, set.Hyperplane{Normal: d.scales, Offset: c})},
+			{prox.Sum(penalty.SquaredL2{}, set.HalfSpace{Normal: ones, Offset: -1}), prox.Sum(penalty.SquaredL2{}, set.HalfSpace{Normal: d.scales, Offset: -c})},
+			{
+				prox.Translate(lasso(strength), slices.Repeat([]float64{0.3}, p)),
+				prox.Translate(prox.Scale(strength*c, penalty.L1{Weights: d.scales}), bounds),
+			},
+		}
+		for _, f := range append(screened(p), penalty.GroupL2{Groups: penalty.Blocks(2)}, penalty.L2{}, penalty.TotalVariation{}, penalty.LInf{}) {
+			pairs = append(pairs, [2]prox.Functional{prox.Scale(strength, f), prox.Scale(strength*c, f)})
+		}
+		if d.study.settings.Start == nil { // another start may lead to another local minimum
+			pairs = append(pairs, [2]prox.Functional{penalty.MCP{Lambda: strength, Gamma: 3}, penalty.MCP{Lambda: strength * c, Gamma: 3}})
+		}
+		for range 3 {
+			pair := pairs[d.random.IntN(len(pairs))]
+			d.study.with(pair[1]).checkObjective(t, fmt.Sprintf("%T%[1]v", pair[0]), c*c*d.twin.with(pair[0]).fit(t).Objective)
+		}
+	})
+}
+
+func TestUnitsDoNotMatterUnderAnyOptions(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		twin, d := drawStudy(t, seven), distortion{random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "units"), 0))}
+		twin.settings.NoStandardize = false
+		_, p := twin.x.Dims()
+		shifts := make([]float64, p)
+		for j := range shifts {
+			if d.scales = append(d.scales, d.magnitude()); !twin.settings.NoIntercept {
+				shifts[j] = d.magnitude() / 100
+			} else if twin.scale(j) == 1 {
+				d.scales[j] = 1 // the penalty takes a constant column as it is
+			}
+		}
+		twin.mapped(func(_, j int, v float64) float64 { return (v + shifts[j]) * d.scales[j] }).checkObjective(t, fmt.Sprintf("%T", twin.penalty), twin.fit(t).Objective)
+	})
+}
+
+// A penalty on coefficients of wildly different scales has no well-scaled twin. But a
+// convex problem has one optimum, from any start, which no single coefficient improves on.
+func TestUnstandardisedPenaltiesAtAnyScales(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		d := distort(t)
+		p, size := len(d.scales), d.response/d.scales[0]
+		choices := []prox.Functional{
+			set.L2Ball{Radius: size}, set.L1Ball{Radius: size}, set.Simplex{Sum: size * d.scales[0] / slices.Max(d.scales)},
+			prox.Scale(0.1*d.scales[0]*d.scales[0], penalty.SquaredL2{}),
+		}
+		for _, f := range append(screened(p), penalty.GroupL2{Groups: penalty.Blocks(2)}, penalty.L2{}, penalty.TotalVariation{}, penalty.LInf{}) {
+			choices = append(choices, prox.Scale(0.05*d.response*d.scales[0], f))
+		}
+		if !d.duplicates { // an order can force them to cancel by more than float64 holds
+			choices = append(choices, set.Monotone{})
+		}
+		s := d.study.raw().with(choices[d.random.IntN(len(choices))])
+		what := fmt.Sprintf("%T%[1]v", s.penalty)
+		cold := s
+		cold.settings.Start, cold.settings.NoScreening, cold.settings.Solver.Tolerance = nil, true, 1e-9
+		fit, err := regress.Fit(t.Context(), cold.problem(), cold.settings)
+		if err != nil {
+			t.Fatalf("%s: %v", what, err)
+		}
+		s.checkObjective(t, what, fit.Objective)
+
+		// The twin's columns give the loss without cancellation.
+		op, twin := newOperator(t, s.penalty, p), d.twin
+		objective := func(beta []float64) float64 {
+			at := &regress.Result{Coefficients: floats.MulTo(make([]float64, p), beta, d.scales), Intercepts: []float64{0}}
+			floats.Scale(1/d.response, at.Coefficients)
+			for range 40 { // gradient steps on the intercept
+				if _, residuals := twin.loss(at); !twin.settings.NoIntercept {
+					at.Intercepts[0] += floats.Sum(residuals) * map[bool]float64{false: 1, true: 4}[twin.binomial]
+				}
+			}
+			loss, _ := twin.loss(at)
+			value, _ := op.Value(beta)
+			return loss*d.response*d.response + value
+		}
+		least := objective(fit.Coefficients)
+		for j := range p {
+			for _, move := range []float64{-0.1, -0.003, 0.003, 0.1} {
+				beta := slices.Clone(fit.Coefficients)
+				if beta[j] += move * d.response / d.scales[j]; objective(beta) < least*(1-1e-6) {
+					cold.debug(cold.problem())
+					t.Fatalf("%s: coefficient %d lowers the objective from %v to %v", what, j, least, objective(beta))
+				}
+			}
+		}
+	})
+}
