@@ -67,7 +67,6 @@ func (s study) checkObjective(t failer, what string, want float64) {
 			t.Fatalf("%s, %s: %v", what, name, err)
 		}
 		if fit.Termination != regress.Converged || !(math.Abs(fit.Objective-want) <= 1e-6*math.Abs(want)) {
-			s.debug(p)
 			t.Fatalf("%s, %s: %v at %v after %d updates, want %v", what, name, fit.Termination, fit.Objective, fit.Updates, want)
 		}
 	}
@@ -491,5 +490,22 @@ func TestResultOfTheFirstReleaseOpens(t *testing.T) {
 	eta, err := fit.PredictLinear(regress.Dense(mat.NewDense(1, 2, []float64{7, 2})))
 	if checkNear(t, "prediction", eta, []float64{5}, 1e-9); err != nil || regress.UpdateLimit != 2 || regress.Stopped != 3 {
 		t.Errorf("the error is %v, and the terminations are %d and %d", err, regress.UpdateLimit, regress.Stopped)
+	}
+}
+
+// With offsets the solver's own steps are all but useless, so that a fit which stopped
+// early would depend on where it started.
+func TestNoInterceptWithOffsetsFromAnyStart(t *testing.T) {
+	for seed, offsets := range [][]float64{{1e6, 1e6, 1e6}, {1e6, 2e6, 3e6}, {0, 1e6, 0}} {
+		s := normal(uint64(seed), 20, 30).mapped(func(_, j int, v float64) float64 { return v + offsets[j%3] })
+		if s.settings.NoIntercept = true; seed == 1 {
+			s = s.classified()
+		}
+		for _, f := range seven(30) {
+			path := s.with(f).path(t, regress.Grid{Strengths: []float64{0.3, 0.1, 0.03}})
+			if cold, warm := s.with(path.Penalties[2]).fit(t).Objective, path.Fits[2].Objective; math.Abs(cold/warm-1) > 1e-6 {
+				t.Errorf("%T with the offsets %v: %v from the null model, and %v along a path", f, offsets, cold, warm)
+			}
+		}
 	}
 }

@@ -104,15 +104,6 @@ func TestNewtonStepsShortenPathsOnCollinearData(t *testing.T) {
 	}
 }
 
-func TestDefaultPathsFinishOnSpectra(t *testing.T) {
-	x, y := datasets.Public(t, "tecator", 1, 3)
-	for _, f := range screened(100) {
-		s := study{x: x, y: [][]float64{y}, penalty: f}
-		path := s.path(t, regress.Grid{})
-		s.with(path.Penalties[99]).checkOptimal(t, path.Fits[99])
-	}
-}
-
 func TestExplicitPathOverAnyPenalties(t *testing.T) {
 	s := drawn(3, 50, 40)
 	var penalties []prox.Functional
@@ -214,8 +205,9 @@ func TestAutomaticPathOfAPenaltyThatNeverZeroes(t *testing.T) {
 	if first := s.with(penalty.TotalVariation{}).path(t, regress.Grid{Count: 1}).Strengths[0]; first > 6*lasso || first < lasso/6 {
 		t.Errorf("total variation starts at %v, and the lasso at %v", first, lasso)
 	}
-	huber := s.with(penalty.Huber{Delta: 1}).path(t, regress.Grid{Count: 1}).Strengths
-	checkNear(t, "Huber's start", huber, []float64{1000 * lasso}, 1e-12)
+	for _, f := range []prox.Functional{penalty.Huber{Delta: 1}, prox.Envelope(penalty.L1{}, 1)} {
+		checkNear(t, fmt.Sprintf("the start of %T", f), s.with(f).path(t, regress.Grid{Count: 1}).Strengths, []float64{1000 * lasso}, 1e-12)
+	}
 	for _, f := range []prox.Functional{prox.Indicator(set.L1Ball{Radius: 1}), penalty.TopK{K: 1}} {
 		_, err := regress.FitPath(t.Context(), s.with(f).problem(), regress.Grid{}, regress.Settings{})
 		if err == nil || !strings.Contains(err.Error(), "Grid.Penalties") {

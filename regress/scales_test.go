@@ -181,7 +181,6 @@ func TestUnstandardisedPenaltiesAtAnyScales(t *testing.T) {
 			for _, move := range []float64{-0.1, -0.003, 0.003, 0.1} {
 				beta := slices.Clone(fit.Coefficients)
 				if beta[j] += move * d.response / d.scales[j]; objective(beta) < least*(1-1e-6) {
-					cold.debug(cold.problem())
 					t.Fatalf("%s: coefficient %d lowers the objective from %v to %v", what, j, least, objective(beta))
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	loops "github.com/proxkernel/prox/internal/loops/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
@@ -46,6 +47,8 @@ type Scaling struct {
 
 	Shift, Scale []float64
 	Norm         []float64 // weighted root mean square of each standardised column
+	// Uncentred says that some column has a mean far above its standard deviation, and keeps it.
+	Uncentred bool
 	// Cancellation is the factor by which the rounding error of a product exceeds
 	// that of a product with stored columns.
 	Cancellation float64
@@ -58,7 +61,7 @@ func (s *Scaling) Standardize(ctx context.Context, x Source) (Columns, error) {
 	s.Shift, s.Scale, s.Norm = make([]float64, p+1), make([]float64, p+1), make([]float64, p+1)
 	s.Scale[p], s.Norm[p], s.Cancellation = 1, 1, 1
 	c, err := x.standardize(ctx, s)
-	if err == nil {
+	if s.Uncentred = slices.Max(s.Norm) > 100; err == nil {
 		s.equateDuplicates(c)
 	}
 	return c, err

@@ -334,6 +334,18 @@ func (f *Face) reduceShapes() bool {
 	return true
 }
 
+// MoveTo gives the pools the values that they have at x, a point on the face or at its end,
+// and sets their members in dst.
+func (f *Face) MoveTo(dst, x []float64) {
+	for k := range f.Pools {
+		p := &f.Pools[k]
+		p.Value = min(max(x[p.Members[0].At]/p.Members[0].Factor, p.Lower), p.Upper)
+		for _, m := range p.Members {
+			dst[m.At] = m.Factor * p.Value
+		}
+	}
+}
+
 // Total returns the derivative in p's value of a function with the gradient grad.
 func (p *Pool) Total(grad []float64) float64 {
 	sum := 0.0

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	f64 "github.com/proxkernel/prox/kernels/float64"
 	"github.com/proxkernel/prox/regress/internal/array"
 	"github.com/proxkernel/prox/regress/internal/newton"
@@ -63,7 +65,10 @@ func (j *judge) assess(settled bool) (verdict, error) {
 	if !settled || !j.isPlainlyOptimal() {
 		m.Suspend(j.stepper.IllConditioned())
 		v, err = j.byNewton(settled)
-		m.Suspend(false)
+		if m.Suspend(false); v == improvable && j.stepper.IllConditioned() && m.HasCovariance() && settled {
+			m.DropCovariance() // it has led the solver astray
+			in.Inspect(in.On)
+		}
 		in.Restore()
 	}
 	switch {
@@ -80,16 +85,16 @@ func (j *judge) assess(settled bool) (verdict, error) {
 // isPlainlyOptimal is the test of byNewton for the usual case, in which it needs no new
 // evaluation: the gradient at the point serves for the one a proximal step away.
 func (j *judge) isPlainlyOptimal() bool {
-	if j.in.Model.HasCovariance() && j.stepper.IllConditioned() {
+	if j.isStiff() || j.in.Model.HasCovariance() && j.stepper.IllConditioned() {
 		return false
 	}
 	_, size, _, err := j.evaluate(j.start) // the model recalls it
 	j.steps = append(j.steps[:0], j.gradient...)
-	if err != nil || j.isNoisy() || j.descend(j.image, j.start, j.step()) != nil || !j.describe(j.image) {
+	if err != nil || j.descend(j.image, j.start, j.step()) != nil || !j.describe(j.image) {
 		return false
 	}
 	negligible := j.negligible(size)
-	return j.stepper.Refine(&j.face, j.target, j.image, j.steps, j.accuracy(negligible)) <= negligible
+	return j.stepper.Refine(&j.face, j.target, j.image, j.steps, j.accuracy(negligible)) <= negligible && !j.stepper.Blocked()
 }
 
 func (j *judge) accuracy(negligible float64) newton.Accuracy {
@@ -98,25 +103,6 @@ func (j *judge) accuracy(negligible float64) newton.Accuracy {
 
 // step is the solver's, unless that has grown beyond what suits a single variable.
 func (j *judge) step() float64 { return min(j.progress.Step, j.safeStep) }
-
-// isNoisy reports whether rounding may hide from a proximal step which variables should
-// leave their kinks. It takes j.gradient to be near the penalty's subgradient.
-func (j *judge) isNoisy() bool {
-	return j.in.Penalty.Rule.Convex && j.in.Noise() > 1e-5*f64.MaxModulus(j.gradient) &&
-		j.describe(j.start) && len(j.face.Pools) < len(j.start)
-}
-
-// release sets j.image to a proximal step from j.start, which was evaluated last. That
-// frees whatever should leave the face, however weakly it is pulled.
-func (j *judge) release() error {
-	step := j.step()
-	if j.isNoisy() {
-		j.stepper.Correct(&j.face, &j.sets.Working.Subset, j.gradient, j.accuracy(0))
-		// This step is long enough to part large variables that are tied.
-		step = max(step, min(0x1p-36*f64.MaxModulus(j.start)/f64.MaxModulus(j.gradient), 0x1p60*step))
-	}
-	return j.descend(j.image, j.start, step)
-}
 
 // evaluate returns the objective at a point of the working set, and sets j.gradient.
 // It reports whether the penalty has a value.
@@ -150,24 +136,93 @@ func (j *judge) negligible(size float64) float64 {
 // rounding is the loss that the rounding of the variables alone may cause.
 func (j *judge) rounding() float64 { return math.Pow(j.in.Noise()/16, 2) }
 
+// byNewton looks for a gain by Newton steps, until the end of a face no longer cuts them short.
 func (j *judge) byNewton(settled bool) (verdict, error) {
-	in, working, n := j.in, j.sets.Working, len(j.start)
+	const maxRounds = 50
 	objective, size, valued, err := j.evaluate(j.start)
-	if err = cmp.Or(err, j.release()); err != nil {
+	negligible, total, step := j.negligible(size), 0.0, j.plainStep
+	if j.isStiff() && valued && array.Finite(objective) && j.describe(j.start) {
+		step = j.stiffStep
+	}
+	copy(j.target, j.start)
+	for round := 0; round < maxRounds && err == nil; round++ {
+		gain, exact, err := step(negligible)
+		if total += gain; err != nil {
+			return 0, err
+		}
+		if total > negligible && !valued {
+			total = math.Inf(1) // there is no objective to search on
+		}
+		if total < -negligible {
+			break // the step has gone wrong
+		}
+		if total > negligible || !j.stepper.Blocked() {
+			return j.pursue(objective, total, negligible, exact, settled)
+		}
+		if _, _, _, err = j.evaluate(j.target); err != nil {
+			return 0, err
+		}
+	}
+	if err != nil {
 		return 0, err
+	}
+	return j.pursue(objective, math.NaN(), negligible, true, settled)
+}
+
+// plainStep takes a proximal step from j.target, which was evaluated last, to j.image.
+// That frees whatever should leave the face, however weakly it is pulled. It then takes a
+// Newton step to j.target, and returns its gain and whether it knew the face.
+func (j *judge) plainStep(negligible float64) (gain float64, exact bool, err error) {
+	if err := j.descend(j.image, j.target, j.step()); err != nil {
+		return 0, false, err
 	}
 	// A convex penalty lies above its tangent, so without a face the tangent's
 	// decrement is an upper bound. With more variables than samples it is no use.
-	exact, gain, negligible := j.describe(j.image), math.Inf(1), j.negligible(size)
-	if !exact {
-		working.Linearize(&j.face, j.image, j.gradient)
+	if exact = j.describe(j.image); !exact && len(j.image) > len(j.in.Model.Eta) {
+		return math.Inf(1), false, nil
+	} else if !exact {
+		j.sets.Working.Linearize(&j.face, j.image, j.gradient)
 	}
-	if exact || n <= len(in.Model.Eta) {
-		if _, _, _, err := j.evaluate(j.image); err != nil {
-			return 0, err
+	if _, _, _, err := j.evaluate(j.image); err != nil {
+		return 0, false, err
+	}
+	return j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(negligible)), exact, nil
+}
+
+// isStiff reports whether the loss is so much steeper in some directions than in others
+// that the least error in those hides which variables should leave their kinks.
+func (j *judge) isStiff() bool {
+	return j.in.Penalty.Rule.Convex && (j.stepper.IllConditioned() || j.in.Model.Uncentred)
+}
+
+// stiffStep is plainStep for a stiff problem. A first Newton step rids the gradient of that
+// error, and the proximal step only chooses the face of the second.
+func (j *judge) stiffStep(negligible float64) (gain float64, exact bool, err error) {
+	copy(j.image, j.target)
+	j.describe(j.image)
+	if gain = j.stepper.Settle(&j.face, &j.sets.Working.Subset, j.target, j.image, j.gradient, j.accuracy(negligible)); math.Abs(gain) > negligible {
+		return gain, true, nil
+	}
+	// The step grows until it is long enough to part large variables that are tied.
+	visible := 0x1p-36 * f64.MaxModulus(j.target)
+	for step := j.step(); step < 0x1p60*j.safeStep; step *= 64 {
+		f64.AddScaled(j.image, j.target, j.gradient, -step)
+		if err := j.sets.Working.Prox(j.image, j.image, step); err != nil {
+			return 0, false, err
 		}
-		gain = j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(negligible))
+		if floats.Distance(j.image, j.target, math.Inf(1)) >= visible {
+			break
+		}
 	}
+	j.describe(j.image)
+	j.face.MoveTo(j.image, j.target)
+	return gain + j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(negligible)), true, nil
+}
+
+// pursue returns the verdict on a point with this objective, given what the step from j.image
+// to j.target promises. It is exact if it is on the penalty's true face.
+func (j *judge) pursue(objective, gain, negligible float64, exact, settled bool) (verdict, error) {
+	in := j.in
 	switch rule := &in.Penalty.Rule; {
 	case gain <= negligible && settled:
 		return optimal, nil
@@ -175,7 +230,7 @@ func (j *judge) byNewton(settled bool) (verdict, error) {
 		return unfinished, nil
 	case math.IsInf(gain, 1) && exact && rule.Convex && rule.DataUnits && !rule.Indicator && in.Model.Family.Quadratic():
 		return unbounded, nil // a linear term falls along dependent columns
-	case array.Finite(gain) && valued:
+	case array.Finite(gain):
 		if found, err := j.search(objective, gain, negligible, exact); found || err != nil {
 			return improvable, err
 		}
@@ -188,7 +243,7 @@ func (j *judge) byNewton(settled bool) (verdict, error) {
 	case !(math.Abs(objective-j.doubted) <= negligible+in.LossNoise()):
 		j.doubted, j.pause = objective, j.progress.Updates+max(j.progress.Updates, firstPause)
 		return doubtful, nil
-	case exact && gain <= 100*negligible, !exact && j.finest > 1e-5 && in.LossNoise() <= negligible && j.progress.Mapping <= j.progress.Tolerance:
+	case exact && gain <= 100*negligible && !j.stepper.Blocked(), !exact && j.finest > 1e-5 && in.LossNoise() <= negligible && j.progress.Mapping <= j.progress.Tolerance:
 		return optimal, nil
 	}
 	return undecidable, nil

@@ -47,7 +47,7 @@ func (m *Model) Expect(fits int) {
 // much work as it costs.
 func (m *Model) WantsCovariance() bool {
 	n, p := float64(len(m.Weights)), float64(m.Features)
-	if _, dense := m.X.(*design.Matrix); !dense || !m.Family.Quadratic() || m.covariance != nil {
+	if _, dense := m.X.(*design.Matrix); !dense || !m.Family.Quadratic() || m.covariance != nil || m.Uncentred {
 		return false
 	}
 	// Half the products are needed, and their operands stay in the cache.

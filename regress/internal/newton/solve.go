@@ -23,7 +23,8 @@ type Accuracy struct {
 	// Iterations limits those of conjugate gradients where a factor would be too large.
 	Iterations int
 
-	budget float64 // the work that may go into a factor before that has been tried
+	exhaustive bool    // go on until rounding, whatever is negligible
+	budget     float64 // the work that may go into a factor before that has been tried
 }
 
 // system solves equations in a Hessian.
@@ -64,8 +65,18 @@ func (s *system) solve(d, slope []float64, a *Accuracy) (ray bool) {
 		s.precondition(d)
 		return false
 	}
-	ray, _ = s.conjugateGradients(d, slope, a, 20+len(d))
-	return ray
+	if ray, _ = s.conjugateGradients(d, slope, a, 20+2*len(d)); ray || !a.exhaustive {
+		return ray
+	}
+	// The factor magnifies rounding error along flat directions, which can hide what is
+	// left along steep ones. The diagonal does not.
+	rest, more := floats.ScaleTo(make([]float64, len(d)), -1, s.residual), make([]float64, len(d))
+	s.factored = false
+	if ray, _ := s.conjugateGradients(more, rest, a, 5); !ray {
+		floats.Add(d, more)
+	}
+	s.factored = true
+	return false
 }
 
 // begin sets the residual to that of d = 0, and prepares the preconditioner.
@@ -126,14 +137,16 @@ func (s *system) overstatement() float64 {
 	const unknown = 1e10
 	ratio := 1.0
 	if !s.factored {
+		offset := 1.0 // columns that are not centred are nearly parallel
 		for i, r := range s.rows {
+			offset = max(offset, s.m.Norm[r.terms[0].Column])
 			if curvature := s.diagonal(r.pool); curvature > 0 && s.coupling(r.pool) == 0 {
 				ratio = max(ratio, s.norms[i]*s.norms[i]/curvature)
 			} else if r.terms[0].Column < s.m.Features {
-				return unknown
+				ratio = math.Inf(1)
 			}
 		}
-		return min(10*ratio, unknown)
+		return min(10*ratio, unknown*offset*offset)
 	}
 	if s.illConditioned() {
 		return unknown
@@ -161,7 +174,7 @@ func (s *system) conjugateGradients(d, slope []float64, a *Accuracy, limit int) 
 	for iteration, last, gain := 0, 1.0, 0.0; iteration < limit; iteration++ {
 		s.precondition(s.guess)
 		size := f64.Inner(s.residual, s.guess)
-		if size*overstated <= max(a.Negligible, 1e-4*gain) {
+		if size*overstated <= 1e-4*gain || size*overstated <= a.Negligible && !a.exhaustive {
 			return false, true
 		}
 		f64.AddScaled(s.search, s.guess, s.search, size/last)

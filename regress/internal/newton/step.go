@@ -27,7 +27,9 @@ type Stepper struct {
 	gain   float64 // that the last proposal promised
 	slow   int     // how many in a row have promised nearly as much as the one before
 
-	face *face.Face
+	face    *face.Face
+	shift   []float64 // the change in the model's Slope so far, if Settle wants it
+	blocked bool      // a step that promised more than a negligible gain has met the end of the face
 	// By row of the system in hand:
 	slope, step, change []float64
 	// By pool: its step, and the pool that it has joined, or itself.
@@ -76,38 +78,30 @@ func (s *Stepper) Propose(f *face.Face, u, x, grad []float64) bool {
 }
 
 // Refine is Propose at any cost and to the given accuracy. It returns the decrease
-// that the model promises, which is +Inf if it has no bound. If that is negligible,
-// u is unspecified.
+// that the model promises, which is +Inf if it has no bound. If that is negligible
+// and the step was not blocked, u is unspecified.
 func (s *Stepper) Refine(f *face.Face, u, x, grad []float64, a Accuracy) (gain float64) {
 	s.prepare(f, 0.5)
 	a.budget = 8 * s.m.UpdateWork(len(x))
 	return s.run(u, x, grad, &a)
 }
 
-// Correct adds to grad, which is on the subset on, the change that a Newton step within
-// f would make. That step may be too short for the variables to take, and the result
-// is then free of the error that their rounding causes.
-func (s *Stepper) Correct(f *face.Face, on *model.Subset, grad []float64, a Accuracy) {
-	s.prepare(f, 0.5)
-	a.budget = math.MaxFloat64
-	slope := make([]float64, len(s.m.Slope))
-	for _, h := range s.systems {
-		s.readSlope(h, grad)
-		if ray, _ := s.direction(h, &a); !ray {
-			f64.Multiply(slope[h.first*len(s.m.Weights):][:len(h.current)], h.predictor(h.rows, s.step), h.current)
-		}
-	}
+// Settle is Refine that always sets u, and that makes grad, which is on the subset on, the
+// model's gradient at the end of the step. That is free of the error which rounding the
+// variables causes, even if the step is too short for them to take.
+func (s *Stepper) Settle(f *face.Face, on *model.Subset, u, x, grad []float64, a Accuracy) (gain float64) {
+	s.shift, a.exhaustive = make([]float64, len(s.m.Slope)), true
+	gain = s.Refine(f, u, x, grad, a)
 	s.change = array.Resize(s.change, len(grad))
-	s.m.Correlate(on, s.change, slope)
+	s.m.Correlate(on, s.change, s.shift)
 	floats.Add(grad, s.change)
+	s.shift = nil
+	return gain
 }
 
-func (s *Stepper) readSlope(h *system, grad []float64) {
-	s.slope = array.Resize(s.slope, len(h.rows))
-	for i, r := range h.rows {
-		s.slope[i] = r.pool.Slope + r.pool.Total(grad)
-	}
-}
+// Blocked reports whether the face cut the latest step of Refine or Settle short. A
+// small gain is then no sign of an optimum.
+func (s *Stepper) Blocked() bool { return s.blocked }
 
 // IllConditioned reports whether the latest step had nearly dependent columns.
 func (s *Stepper) IllConditioned() bool {
@@ -154,12 +148,16 @@ func (p *products) readCurvature() {
 
 func (s *Stepper) run(u, x, grad []float64, a *Accuracy) (gain float64) {
 	pools := s.face.Pools
+	s.blocked = false
 	s.steps, s.into = array.Zeros(s.steps, len(pools)), array.Resize(s.into, len(pools))
 	for k := range s.into {
 		s.into[k] = k
 	}
 	for _, h := range s.systems {
-		s.readSlope(h, grad)
+		s.slope = array.Resize(s.slope, len(h.rows))
+		for i, r := range h.rows {
+			s.slope[i] = r.pool.Slope + r.pool.Total(grad)
+		}
 		gain += s.descend(h, a)
 		clear(s.steps)
 	}
@@ -188,12 +186,14 @@ func (s *Stepper) descend(h *system, a *Accuracy) (gain float64) {
 	for ends := 0; len(h.rows) > 0; ends++ {
 		ray, slack := s.direction(h, a)
 		decrement, length := -f64.Inner(s.slope, s.step), 1.0
+		small := !ray && a != nil && slack+decrement/2 <= a.Negligible
 		if ray {
 			length = math.Inf(1)
-		} else if a != nil && gain+slack+decrement/2 <= a.Negligible {
-			return gain + slack + decrement/2
+		} else if small && !s.blocked && s.shift == nil && len(s.systems) == 1 {
+			return slack + decrement/2
 		}
 		end := s.nearestEnd(h, length)
+		s.blocked = s.blocked || !small && end.length < length
 		switch {
 		case math.IsInf(end.length, 1):
 			return math.Inf(1)
@@ -201,9 +201,7 @@ func (s *Stepper) descend(h *system, a *Accuracy) (gain float64) {
 			floats.Scale(end.length, s.step)
 			gain += s.move(h, a)
 		default:
-			for i, r := range h.rows {
-				r.pool.Value += end.length * s.step[i]
-			}
+			s.advance(h, end.length)
 			gain += end.length * (slack + decrement*(1-end.length/2))
 			floats.Scale(1-end.length, s.slope)
 		}
@@ -245,10 +243,20 @@ func (s *Stepper) move(h *system, a *Accuracy) (gain float64) {
 	h.times(s.change, s.step, a != nil)
 	gain = -f64.Inner(s.slope, s.step) - f64.Inner(s.change, s.step)/2
 	floats.Add(s.slope, s.change)
-	for i, r := range h.rows {
-		r.pool.Value += s.step[i]
-	}
+	s.advance(h, 1)
 	return gain
+}
+
+// advance moves the pools by a multiple of the step.
+func (s *Stepper) advance(h *system, length float64) {
+	for i, r := range h.rows {
+		r.pool.Value += length * s.step[i]
+	}
+	if s.shift != nil {
+		shift, change := s.shift[h.first*len(s.m.Weights):][:len(h.current)], h.predictor(h.rows, s.step)
+		f64.Multiply(change, change, h.current)
+		f64.AddScaled(shift, shift, change, length)
+	}
 }
 
 // end is where a step leaves the face: at a row's bound, a wall or a shape. The
@@ -322,7 +330,7 @@ func (s *Stepper) join(h *system, w face.Wall) {
 // collapse fixes at 0 a group whose norm the model has taken there, and returns the
 // decrease in the model. If some member matters too much to the loss for that, the
 // group instead goes on under the parabola that lies above its norm, as in iteratively
-// reweighted least squares.
+// reweighted least squares. Other columns that are nearly equal can make up for a slight one.
 func (s *Stepper) collapse(h *system, shape int, a *Accuracy) (gain float64) {
 	for i, r := range h.rows {
 		if s.step[i] = 0; r.pool.Shape == shape {
@@ -330,7 +338,8 @@ func (s *Stepper) collapse(h *system, shape int, a *Accuracy) (gain float64) {
 		}
 	}
 	group := &h.shapes[shape]
-	if gain = s.move(h, a); gain > -group.Strength*group.Norm/2 {
+	slight := slices.ContainsFunc(h.shapes, func(other face.Shape) bool { return other.Strength*other.Norm > 1e4*group.Strength*group.Norm })
+	if gain = s.move(h, a); gain > -group.Strength*group.Norm/2 || slight && (s.m.Uncentred || h.illConditioned()) {
 		for i := len(h.rows) - 1; i >= 0; i-- {
 			if h.rows[i].pool.Shape == shape {
 				s.hold(h, i, 0)
@@ -338,8 +347,8 @@ func (s *Stepper) collapse(h *system, shape int, a *Accuracy) (gain float64) {
 		}
 		return gain
 	}
+	s.advance(h, -1)
 	for i, r := range h.rows {
-		r.pool.Value -= s.step[i]
 		if s.slope[i] -= s.change[i]; r.pool.Shape == shape {
 			s.slope[i] -= group.Strength * r.pool.Axis
 			h.factor.size = min(h.factor.size, i)
