@@ -112,7 +112,7 @@ func TestNonconvexPathsStartAtTheLastZeroModel(t *testing.T) {
 			for _, s.settings.NoStandardize = range []bool{false, true} {
 				fits := s.with(f).path(t, regress.Grid{Count: 2, Ratio: 0.99}).Fits
 				if floats.Norm(fits[0].Coefficients, 1) != 0 || floats.Norm(fits[1].Coefficients, 1) == 0 {
-					t.Errorf("%T, %+v: the norms are %v and %v", f, s.settings, floats.Norm(fits[0].Coefficients, 1), floats.Norm(fits[1].Coefficients, 1))
+					t.Errorf("%T, unstandardised %v: the norms are %v and %v", f, s.settings.NoStandardize, floats.Norm(fits[0].Coefficients, 1), floats.Norm(fits[1].Coefficients, 1))
 				}
 			}
 		}

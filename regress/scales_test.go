@@ -136,6 +136,30 @@ func TestUnitsDoNotMatterUnderAnyOptions(t *testing.T) {
 	})
 }
 
+// opaque hides all but the prox and the value of a functional.
+type opaque struct{ op *prox.Operator[float64] }
+
+func (opaque) Convex() bool                                { return true }
+func (o opaque) Prox(dst, x []float64, step float64) error { return o.op.Prox(dst, x, step) }
+func (o opaque) Value(x []float64) (float64, error)        { return o.op.Value(x) }
+
+func TestOpaqueFunctionalsBesideAHugeOrTinyColumn(t *testing.T) {
+	for _, c := range []float64{1e-9, 1e-4, 1e3, 1e7, 1e9, 1e12} {
+		base := normal(1, 200, 4).raw().mapped(func(_, j int, v float64) float64 { return v * []float64{c, 1, 1, 1}[j] })
+		for _, s := range []study{base, base.classified()} {
+			for _, f := range []prox.Functional{
+				set.L2Ball{Radius: 1}, set.L1Ball{Radius: 1}, set.Box{Lower: []float64{-0.5}, Upper: []float64{0}}, set.Simplex{Sum: 1},
+				lasso(0.05), prox.Scale(0.05, penalty.L2{}), prox.Scale(0.05, penalty.TotalVariation{}), prox.Scale(0.1, penalty.SquaredL2{}),
+			} {
+				s.with(opaque{newOperator(t, f, 4)}).checkObjective(t, fmt.Sprintf("%T%[1]v at %g, binomial %v", f, c, s.binomial), s.with(f).fit(t).Objective)
+			}
+			// The first coefficient is positive, so its scale does not matter.
+			twin := s.with(prox.Scale(0.1, prox.Distance(set.Orthant{})))
+			twin.checkObjective(t, fmt.Sprint("distance at ", c), twin.mapped(func(_, j int, v float64) float64 { return v / []float64{c, 1, 1, 1}[j] }).fit(t).Objective)
+		}
+	}
+}
+
 // A penalty on coefficients of wildly different scales has no well-scaled twin. But a
 // convex problem has one optimum, from any start, which no single coefficient improves on.
 func TestUnstandardisedPenaltiesAtAnyScales(t *testing.T) {

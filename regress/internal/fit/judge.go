@@ -74,6 +74,8 @@ func (j *judge) assess(settled bool) (verdict, error) {
 	switch {
 	case v != optimal || err != nil:
 		return v, err
+	case !j.sets.Working.Exact():
+		return undecidable, nil
 	case j.rounding() > max(j.relative, 1e-6)*in.Loss+1e-12*in.ResponseSize*in.ResponseSize:
 		return undecidable, nil // the terms of the linear predictor cancel too far
 	case !in.Penalty.Rule.Convex && in.Penalty.Rule.Form.Elementwise:
@@ -178,7 +180,7 @@ func (j *judge) plainStep(negligible float64) (gain float64, exact bool, err err
 	}
 	// A convex penalty lies above its tangent, so without a face the tangent's
 	// decrement is an upper bound. With more variables than samples it is no use.
-	if exact = j.describe(j.image); !exact && len(j.image) > len(j.in.Model.Eta) {
+	if exact = j.describe(j.image); !exact && (len(j.image) > len(j.in.Model.Eta) || !j.trustsProx()) {
 		return math.Inf(1), false, nil
 	} else if !exact {
 		j.sets.Working.Linearize(&j.face, j.image, j.gradient)
@@ -188,6 +190,10 @@ func (j *judge) plainStep(negligible float64) (gain float64, exact bool, err err
 	}
 	return j.stepper.Refine(&j.face, j.target, j.image, j.gradient, j.accuracy(negligible)), exact, nil
 }
+
+// trustsProx reports whether the latest prox saw every variable. It does not if it ran out
+// of iterations, or if its step is lost in the rounding of some.
+func (j *judge) trustsProx() bool { return j.finest > 1e-5 && j.sets.Working.Exact() }
 
 // isStiff reports whether the loss is so much steeper in some directions than in others
 // that the least error in those hides which variables should leave their kinks.
@@ -243,7 +249,7 @@ func (j *judge) pursue(objective, gain, negligible float64, exact, settled bool)
 	case !(math.Abs(objective-j.doubted) <= negligible+in.LossNoise()):
 		j.doubted, j.pause = objective, j.progress.Updates+max(j.progress.Updates, firstPause)
 		return doubtful, nil
-	case exact && gain <= 100*negligible && !j.stepper.Blocked(), !exact && j.finest > 1e-5 && in.LossNoise() <= negligible && j.progress.Mapping <= j.progress.Tolerance:
+	case exact && gain <= 100*negligible && !j.stepper.Blocked(), !exact && j.trustsProx() && in.LossNoise() <= negligible && j.progress.Mapping <= j.progress.Tolerance:
 		return optimal, nil
 	}
 	return undecidable, nil

@@ -106,6 +106,8 @@ func (f *Fitter) bisect(descent []float64) (_ float64, err error) {
 		// No strength ends the shrinking. As glmnet does for ridge, start where an ℓ1
 		// term of a thousandth of the strength would.
 		return steepest / 0.001 / cmp.Or(p.Ridge(), 1), err
+	case byCoordinates:
+		return first * (1 + 0x1p-46), err // the prox jumps here, and the solver's may round otherwise
 	default:
 		return first, err
 	}

@@ -136,11 +136,17 @@ func (p *Penalty) chooseUnits(raw bool) {
 		}
 		// One unit for all makes the quickest prox, and is all that some functionals allow.
 		top = slices.Max(units)
-		if inMetric, err := op.inMetric(units); err == nil && top > 4*slices.Min(units) {
-			p.whole[b] = inMetric
-		} else {
-			copy(units, slices.Repeat([]float64{top}, len(units)))
+		tolerated := 4.0
+		if op.rule.InMetric == nil && !op.rule.Form.Elementwise {
+			tolerated = 16
 		}
+		if top > tolerated*slices.Min(units) {
+			if inMetric, err := op.inMetric(units); err == nil {
+				p.whole[b] = inMetric
+				continue
+			}
+		}
+		copy(units, slices.Repeat([]float64{top}, len(units)))
 	}
 	for v, unit := range p.units {
 		p.factor[v] /= unit * p.base
@@ -257,7 +263,9 @@ type operator struct {
 	rule  registry.Rule[float64]  // of plain
 	// If the units differ, uneven is set. So is weighted, unless plain takes a step for each element.
 	uneven   bool
-	weighted *prox.Operator[float64]
+	weighted interface {
+		Prox(dst, x []float64, step float64) error
+	}
 }
 
 func newOperator(f prox.Functional, n int) (*operator, error) {
@@ -289,6 +297,8 @@ func (op *operator) inMetric(units []float64) (*operator, error) {
 	if op.rule.InMetric != nil {
 		f = op.rule.InMetric(weights)
 	}
-	uneven.weighted, err = prox.New(f, metric)
+	if uneven.weighted, err = prox.New(f, metric); err != nil && op.rule.Convex {
+		uneven.weighted, err = newSplitting(op.plain, units), nil
+	}
 	return uneven, err
 }

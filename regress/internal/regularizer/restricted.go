@@ -107,8 +107,7 @@ func (r *Restricted) Prox(dst, x []float64, step float64) error {
 	return r.prox(dst, x, func(run run, dst, x []float64) error {
 		step := step * r.scale()
 		if run.weighted != nil {
-			r.steps = append(r.steps[:0], inRange(step))
-			return run.weighted.ProxBatch(dst, x, r.steps)
+			return run.weighted.Prox(dst, x, inRange(step))
 		}
 		if r.units == nil && len(x) == run.size {
 			return run.plain.Prox(dst, x, inRange(step))
@@ -126,6 +125,14 @@ func (r *Restricted) Prox(dst, x []float64, step float64) error {
 			return run.plain.ProxEach(dst, x, r.steps)
 		}
 		return run.plain.ProxBatch(dst, x, r.steps)
+	})
+}
+
+// Exact reports whether the latest prox was exact to rounding.
+func (r *Restricted) Exact() bool {
+	return !slices.ContainsFunc(r.runs, func(run run) bool {
+		s, iterative := run.weighted.(*splitting)
+		return iterative && !s.exact()
 	})
 }
 
