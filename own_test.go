@@ -242,7 +242,7 @@ func TestAChangedRuleIsHeeded(t *testing.T) {
 // streamed is Σ cᵢ·xᵢ, from a builder that does not check the length of c.
 type streamed struct{ c []float64 }
 
-func streamedRule[T float32 | float64](f streamed, l *registry.Layout[T]) (registry.Elementwise[T], error) {
+func streamedRule[T float32 | float64](f streamed, l *registry.Layout[T]) (registry.Elementwise[T], error) { //nolint:unparam // a builder's signature
 	c := l.Stream(f.c)
 	return registry.Elementwise[T]{Prox: func(dst, x []T, at int, t float64) {
 		kernels.AddScaled(kernels.Parts(dst), kernels.Parts(x), c.Slice(at, at+len(x)), -t)

@@ -56,8 +56,8 @@ func dykstra(terms []*prox.Operator[float64], x []float64, step float64) []float
 }
 
 // checkSum holds a sum to Dykstra's answer, unless it is refused.
-func checkSum(t interface{ Errorf(string, ...any) }, X space.Space[float64], seed uint64, parts ...prox.Functional) (accepted bool) {
-	op, err := prox.New(prox.Sum(parts...), X)
+func checkSum(t interface{ Errorf(string, ...any) }, in space.Space[float64], seed uint64, parts ...prox.Functional) (accepted bool) {
+	op, err := prox.New(prox.Sum(parts...), in)
 	if err != nil {
 		if !errors.Is(err, errors.ErrUnsupported) { // 0 is in every domain but that of the simplex, which meets the others
 			t.Errorf("%#v: %v", parts, err)
@@ -66,7 +66,7 @@ func checkSum(t interface{ Errorf(string, ...any) }, X space.Space[float64], see
 	}
 	var terms []*prox.Operator[float64]
 	for _, f := range parts {
-		terms = append(terms, must(prox.New(f, X)))
+		terms = append(terms, must(prox.New(f, in)))
 	}
 	x, z, p := gaussian[float64](6, seed), make([]float64, 6), make([]float64, 6)
 	floats.Scale(2, x)
@@ -83,8 +83,8 @@ func checkSum(t interface{ Errorf(string, ...any) }, X space.Space[float64], see
 	if !floats.EqualApprox(floats.AddScaledTo(make([]float64, 6), z, step, p), x, 1e-13) {
 		t.Errorf("%#v has the conjugate prox %v", parts, p)
 	}
-	if dual, err := op.ConjugateValue(p); err == nil && !(math.Abs(value+dual-X.Inner(p, z)) < 1e-12) {
-		t.Errorf("%#v has the values %v and %v, which should add up to %v", parts, value, dual, X.Inner(p, z))
+	if dual, err := op.ConjugateValue(p); err == nil && !(math.Abs(value+dual-in.Inner(p, z)) < 1e-12) {
+		t.Errorf("%#v has the values %v and %v, which should add up to %v", parts, value, dual, in.Inner(p, z))
 	}
 	return true
 }

@@ -27,6 +27,9 @@ type monitor struct {
 	target    float64 // the mapping at which to estimate the error again
 	notBefore int     // the first update at which to do so
 	nextCheck int     // the update at which to look into slow progress
+	// A Newton step finishes a long run sooner than the updates would. It is worth its
+	// cost from this update on.
+	nextNewton int
 
 	// The least estimated gap and objective at a standstill, and the standstills
 	// since either fell.
@@ -35,7 +38,7 @@ type monitor struct {
 }
 
 func newMonitor(startSize float64) monitor {
-	m := monitor{startSize: startSize, startObjective: math.Inf(1), nextCheck: 64, gap: math.Inf(1), stillObjective: math.Inf(1)}
+	m := monitor{startSize: startSize, startObjective: math.Inf(1), nextCheck: 64, nextNewton: 64, gap: math.Inf(1), stillObjective: math.Inf(1)}
 	m.restart()
 	return m
 }
@@ -121,7 +124,8 @@ func (s *Solver[T]) examine(ctx context.Context, still, last, due bool) (action,
 		return proceed, err
 	}
 	whole, floor := own, s.roundingGap()
-	if finite(own.gap) && (still || last || due || s.shortfall(own, floor) <= 1) {
+	if updates := s.progress.Updates; finite(own.gap) && (still || last || due || updates >= m.nextNewton || s.shortfall(own, floor) <= 1) {
+		m.nextNewton = max(m.nextNewton, updates+updates/4)
 		if whole, err = s.newtonError(ctx, own); err != nil {
 			return proceed, err
 		}
