@@ -167,7 +167,7 @@ func plusBox[T kernels.Scalar](dual, box registry.Rule[T]) (r registry.Rule[T], 
 		x := make([]T, n)
 		vec.Spread(kernels.Parts(x), []float64{math.Inf(sign)}, max(n, 1), 1)
 		box.Prox(x, x, 1)
-		return vec.Tile(x, rule.Span(n))
+		return vec.Tile(x, rule.LaneSpan(n))
 	}
 	lower, upper, inner := corner(-1), corner(1), dual.Form
 	if math.IsNaN(vec.Largest(lower) + vec.Largest(upper)) {

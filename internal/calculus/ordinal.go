@@ -33,7 +33,7 @@ func plusL1[T kernels.Scalar](f, l1 registry.Rule[T]) (registry.Rule[T], error) 
 	if slices.ContainsFunc(thresholds, func(v float64) bool { return v != 0 && !vec.Fits[T](v) }) {
 		return f, registry.Unsupported("it needs ℓ1 weights, over the metric's, that the element type holds")
 	}
-	d, most := make([]T, rule.Span(in.Len())), vec.Floor[T](math.MaxFloat64)/4
+	d, most := make([]T, rule.LaneSpan(in.Len())), vec.Floor[T](math.MaxFloat64)/4
 	vec.Spread(kernels.Parts(d), vec.Tile(thresholds, len(d)), 1, 1)
 	// bracket returns shift = s·d, and the proxes of x − shift and of x + shift.
 	bracket := func(prox *rule.Form[T], x []T, s rule.Steps) (shift, minus, plus []T, loan *scratch.Loan) {

@@ -12,7 +12,7 @@ import (
 
 // Translate returns the rule of f(x − b), whose prox is b + prox(x − b).
 func Translate[T kernels.Scalar](f registry.Rule[T], b []T) registry.Rule[T] {
-	tiled, inner := vec.Tile(b, rule.Span(len(b))), f.Form
+	tiled, inner := vec.Tile(b, f.Form.Span()), f.Form
 	r := combine(f)
 	r.DataUnits, r.Quadratic, r.Curvature, r.Cost = true, f.Quadratic, f.Curvature, f.Cost+passCost
 	r.Form.Roundings++

@@ -26,8 +26,25 @@ func Span(n int) int {
 	return Block / n * n
 }
 
+// LaneSpan is Span, rounded up so that short points fill the lanes of whole tiles.
+func LaneSpan(n int) int {
+	const lanes, longest = 16, 256
+	if n == 0 || n > longest {
+		return n
+	}
+	return (Block/n + lanes - 1) / lanes * lanes * n
+}
+
+// Span returns the Span of an elementwise form, and the LaneSpan of any other.
+func (s *Shape[T]) Span() int {
+	if s.Elementwise {
+		return Span(s.Space.Len())
+	}
+	return LaneSpan(s.Space.Len())
+}
+
 // ProxFunc is the prox of a piece of a run, where x[0] is element at of a point.
-// The piece ends within the Span. It is at most a Block if the form is elementwise,
+// The piece ends within the shape's Span. It is at most a Block if the form is elementwise,
 // and otherwise whole points.
 type ProxFunc[T kernels.Scalar] func(dst, x []T, at int, s Steps)
 
@@ -89,7 +106,7 @@ type Kernel[T kernels.Scalar] struct {
 // New returns the form with the given functions. It ignores value unless HasValue is set.
 func New[T kernels.Scalar](shape Shape[T], prox ProxFunc[T], value ValueFunc[T]) Form[T] {
 	shape.TakesEach = shape.TakesEach || shape.Elementwise
-	return Form[T]{Shape: shape, prox: prox, value: value, scale: 1, span: Span(shape.Space.Len())}
+	return Form[T]{Shape: shape, prox: prox, value: value, scale: 1, span: shape.Span()}
 }
 
 // WithKernel returns f with a kernel.

@@ -41,7 +41,7 @@ func (f *Form[T]) ValueNear(x []T, at int, noise []float64) (sum float64) {
 		sum = f.lanes.Value(x, Points{starts, 1})
 	default:
 		starts = (at+len(x)+n-1)/n - (at+n-1)/n
-		end := Span(n)
+		end := f.Span()
 		if f.onePoint || f.exact != nil && !f.Elementwise || !f.Space.IsDiagonal() || f.Space.Weights() != nil {
 			end = n
 		}
