@@ -24,6 +24,21 @@ var shortPoints = []struct {
 	{"Cone", func(int) prox.Functional { return set.SecondOrderCone{} }},
 	{"HalfSpace", func(n int) prox.Functional { return set.HalfSpace{Normal: normals[float64](n), Offset: 0.1} }},
 	{"Hyperplane", func(n int) prox.Functional { return set.Hyperplane{Normal: normals[float64](n), Offset: 0.1} }},
+	{"TopK", func(n int) prox.Functional { return penalty.TopK{K: max(n/4, 1)} }},
+	{"SLOPE", func(n int) prox.Functional { return penalty.SLOPE{Weights: falling(n)} }},
+	{"Clustered", func(n int) prox.Functional { return penalty.Clustered{L1: 0.5, Fusion: 1 / float64(n)} }},
+	{"Monotone", func(int) prox.Functional { return set.Monotone{} }},
+	{"TotalVariation", func(int) prox.Functional { return penalty.TotalVariation{} }},
+	{"Fused", func(int) prox.Functional { return penalty.Fused{L1: 0.5, Fusion: 1} }},
+}
+
+// falling returns n weights that fall evenly from 2.
+func falling(n int) []float64 {
+	weights := make([]float64, n)
+	for i := range weights {
+		weights[i] = 2 * float64(n-i) / float64(n)
+	}
+	return weights
 }
 
 func normals[T float32 | float64](n int) []T {

@@ -67,7 +67,7 @@ func (f Clustered) restrict(n int) func(keep []int) registry.Functional {
 func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context[T]) (registry.Rule[T], error) {
 	within, _ := scaling.NewRange(c.Space.Len(), nil)
 	s := pairSum[T]{within}
-	return registry.Rule[T]{
+	return isotonic.WithPairLanes(c.Space.Len(), registry.Rule[T]{
 		Convex: true, Cost: 12,
 		Traits: Clustered{Fusion: 1}.ranked(c.Space.Len()).traits(registry.Traits{
 			Ordinal: true, PermutationSymmetric: true, Restrict: Clustered{Fusion: 1}.restrict(c.Space.Len()),
@@ -87,7 +87,7 @@ func pairs[T constraints.Float](_ allPairs, _ space.Identity, c registry.Context
 				Value: func(p []T) float64 { return entry.Indicate(s.inDual(p, scale)) },
 			}, nil
 		},
-	}, nil
+	}), nil
 }
 
 // pairSum computes allPairs, which weighs the k-th largest element by n + 1 − 2k.

@@ -43,7 +43,7 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 	}
 	within, _ := scaling.NewRange(c.Space.Len(), nil)
 	s := &sortedL1[T]{slices.Clone(f.Weights), within}
-	return registry.Rule[T]{
+	return isotonic.WithModuliLanes(s.weights, registry.Rule[T]{
 		Convex: true, Cost: 12, Traits: s.traits(),
 		Prox:  func(dst, x []T, step float64) { s.apply(dst, x, step, false) },
 		Value: s.value,
@@ -54,7 +54,7 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 				Value: func(p []T) float64 { return entry.Indicate(s.inDual(p, scale)) },
 			}, nil
 		},
-	}, nil
+	}), nil
 }
 
 // sortedL1 is a SLOPE with at least one weight.

@@ -46,7 +46,7 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 			}
 		}
 	}
-	return registry.Rule[T]{
+	r := registry.Rule[T]{
 		Indicator: true, Cost: 2, Traits: traits,
 		Prox: func(dst, x []T, _ float64) {
 			switch {
@@ -61,7 +61,25 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 			}
 		},
 		Value: func(x []T) float64 { return entry.Indicate(isMember(x)) },
-	}, cmp.Or(order.CheckLen(c.Space.Len()), err)
+	}
+	if n := c.Space.Len(); gains == nil && !kernels.IsComplex[T]() && longestTopK.Allows(n) {
+		r.Lanes = topKLanes(n, f.K, r.Prox)
+	}
+	return r, cmp.Or(order.CheckLen(c.Space.Len()), err)
+}
+
+// Past these lengths a search in each point is faster than a sorting network.
+var longestTopK = entry.Longest{Portable: 24, NEON: 96, AVX2: 192, AVX512: 256}
+
+func topKLanes[T kernels.Scalar](n, k int, prox func(dst, x []T, step float64)) *registry.Lanes[T] {
+	return &registry.Lanes[T]{
+		Prox: func(dst, x []T, at registry.Points, _ []float64, _ float64) {
+			loops.KeepLargest(dst, x, entry.Batch(n, at), float64(k), func(_ int, z []T) { prox(z, z, 1) })
+		},
+		Value: func(x []T, at registry.Points) float64 {
+			return entry.Indicate(loops.MostNonzeros(x, entry.Batch(n, at)) <= float64(k))
+		},
+	}
 }
 
 func keepLargest[T kernels.Scalar](dst, x []T, gains []float64, k int) {

@@ -48,7 +48,7 @@ func totalVariation[T constraints.Float](f TotalVariation, g space.Diagonal, c r
 	r.PlusL1 = func(scale float64, l1 registry.Elastic) registry.Functional {
 		return fusedLasso{l1, scale, edges.Weights}
 	}
-	return r, nil
+	return edges.WithLanes(c.Space.Len(), r), nil
 }
 
 func variation[T constraints.Float](x []T, weights []float64) (sum float64) {

@@ -25,7 +25,7 @@ func init() {
 func monotone[T constraints.Float](s Monotone, g space.Diagonal, c registry.Context[T]) (registry.Rule[T], error) {
 	within, err := entry.Range(c.Space.Len(), g)
 	cone := &tv.Functional[T]{Range: within, Monotone: true}
-	return registry.Rule[T]{
+	return cone.WithLanes(c.Space.Len(), registry.Rule[T]{
 		Convex: true, Indicator: true, Cost: 8,
 		Traits: registry.Traits{Ordinal: true, InMetric: calculus.Itself[[]float64](s), Face: monotoneFace},
 		Prox: func(dst, x []T, step float64) {
@@ -37,7 +37,7 @@ func monotone[T constraints.Float](s Monotone, g space.Diagonal, c registry.Cont
 		},
 		Value:     func(x []T) float64 { return entry.Indicate(isRising(x)) },
 		Conjugate: cone.Conjugate,
-	}, err
+	}), err
 }
 
 func monotoneFace(face registry.Face, x []float64, _ float64) {

@@ -3,6 +3,7 @@ package entry
 import (
 	"math"
 
+	"github.com/proxkernel/prox/internal/isa"
 	"github.com/proxkernel/prox/internal/rule"
 	"github.com/proxkernel/prox/kernels/points"
 	"github.com/proxkernel/prox/registry"
@@ -33,4 +34,12 @@ func AddValue[T any](sum float64, value func(x []T) float64, z []T) float64 {
 		return sum
 	}
 	return sum + value(z)
+}
+
+// Longest is, for each target, the length past which a rule is faster one point at a time.
+type Longest struct{ Portable, NEON, AVX2, AVX512 int }
+
+// Allows reports whether points of n elements should go in lanes.
+func (l Longest) Allows(n int) bool {
+	return n > 1 && n <= [...]int{isa.Portable: l.Portable, isa.NEON: l.NEON, isa.AVX2: l.AVX2, isa.AVX512: l.AVX512}[isa.Active]
 }

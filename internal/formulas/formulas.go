@@ -17,6 +17,8 @@ var All = slices.Concat(
 	groupFamily,
 	cutFamily,
 	scanFamilies,
+	segmentFamily,
+	rankFamily,
 	regressFamilies,
 )
 

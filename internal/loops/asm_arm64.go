@@ -20,3 +20,30 @@ func sumPeaksFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles i
 
 //go:noescape
 func sumKeysFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func fitRisingFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func fitVariationFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumVariationsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func checkPartialSumsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func fitRankedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func sumRankedFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func checkRankedSumsFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func keepLargestFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)
+
+//go:noescape
+func mostNonzerosFloat64NEON(tile, shared []float64, pairs []int32, n, size, tiles int)

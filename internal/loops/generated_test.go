@@ -21,6 +21,12 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Amplify": func(a *kerneltest.Args[T]) {
 			generated.Amplify(a.Elements[0], a.Elements[1], a.Reals[2])
 		},
+		"CheckPartialSums": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CheckPartialSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
+		"CheckRankedSums": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.CheckRankedSums(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		},
 		"ClipBetween": func(a *kerneltest.Args[T]) {
 			generated.ClipBetween(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3])
 		},
@@ -75,6 +81,15 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"FillParts": func(a *kerneltest.Args[T]) {
 			generated.FillParts(a.Elements[0], a.Reals[1])
 		},
+		"FitRanked": func(a *kerneltest.Args[T]) {
+			generated.FitRanked(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Float64s[5], a.Batch, a.Scalars[0], a.Scalars[1], a.Scalars[2], a.Redo)
+		},
+		"FitRising": func(a *kerneltest.Args[T]) {
+			generated.FitRising(a.Elements[0], a.Elements[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
+		},
+		"FitVariation": func(a *kerneltest.Args[T]) {
+			generated.FitVariation(a.Elements[0], a.Elements[1], a.Float64s[2], a.Float64s[3], a.Float64s[4], a.Batch, a.Scalars[0], a.Scalars[1], a.Redo)
+		},
 		"HardThreshold": func(a *kerneltest.Args[T]) {
 			generated.HardThreshold(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
@@ -126,6 +141,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"Keep": func(a *kerneltest.Args[T]) {
 			generated.Keep(a.Elements[0], a.Elements[1], a.Scalars[0])
 		},
+		"KeepLargest": func(a *kerneltest.Args[T]) {
+			generated.KeepLargest(a.Elements[0], a.Elements[1], a.Batch, a.Scalars[0], a.Redo)
+		},
 		"LogBarrier": func(a *kerneltest.Args[T]) {
 			generated.LogBarrier(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])
 		},
@@ -176,6 +194,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		},
 		"Moduli": func(a *kerneltest.Args[T]) {
 			generated.Moduli(a.Reals[0], a.Elements[1])
+		},
+		"MostNonzeros": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.MostNonzeros(a.Elements[0], a.Batch)
 		},
 		"Peak": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.Peak(a.Elements[0], a.Scalars[0])
@@ -249,8 +270,14 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"SumProducts": func(a *kerneltest.Args[T]) {
 			a.Results[0], a.Results[1] = generated.SumProducts(a.Reals[0], a.Reals[1], a.Scalars[0])
 		},
+		"SumRanked": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumRanked(a.Elements[0], a.Float64s[1], a.Float64s[2], a.Batch, a.Scalars[0], a.Redo)
+		},
 		"SumRoots": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.SumRoots(a.Reals[0], a.Reals[1])
+		},
+		"SumVariations": func(a *kerneltest.Args[T]) {
+			a.Results[0] = generated.SumVariations(a.Elements[0], a.Float64s[1], a.Batch, a.Scalars[0], a.Redo)
 		},
 		"Surplus": func(a *kerneltest.Args[T]) {
 			generated.Surplus(a.Elements[0], a.Elements[1], a.Scalars[0], a.Scalars[1])

@@ -134,7 +134,6 @@ func checkOwnDigits[T float32 | float64](t *testing.T, what string, c monotoneCa
 		return each(x, func(v T) *big.Float { return plus(exact(float64(v)), exact(by*math.Abs(float64(v))+by*c.shift)) })
 	}
 	low, want, high := c.exact(moved(-rounding)), c.exact(moved(0)), c.exact(moved(rounding))
-	z, q := proxOf(t, c.f, x, metric, 1), proxOf(t, prox.Conjugate(c.f), x, metric, 1)
 	rest, sizes := make([]float64, len(x)), map[float64]float64{}
 	for i := range x {
 		rest[i] = rounded(minus(exact(float64(x[i])), want[i]))
@@ -143,17 +142,20 @@ func checkOwnDigits[T float32 | float64](t *testing.T, what string, c monotoneCa
 	if kernels.MaxModulus(rest) > vec.Floor[T](math.MaxFloat64) {
 		return
 	}
-	for i := range x {
-		margin := rounding*math.Abs(rounded(want[i])) + least
-		if got := float64(z[i]); !(got >= rounded(low[i])-margin && got <= rounded(high[i])+margin) {
-			t.Errorf("%s: element %d of the prox is %v, want %v", what, i, got, rounded(want[i]))
+	for _, proxOf := range []func(*testing.T, prox.Functional, []T, []float64, float64) []T{proxOf[T], proxInBatch[T]} {
+		z, q := proxOf(t, c.f, x, metric, 1), proxOf(t, prox.Conjugate(c.f), x, metric, 1)
+		for i := range x {
+			margin := rounding*math.Abs(rounded(want[i])) + least
+			if got := float64(z[i]); !(got >= rounded(low[i])-margin && got <= rounded(high[i])+margin) {
+				t.Errorf("%s: element %d of the prox is %v, want %v", what, i, got, rounded(want[i]))
+			}
+			if !(math.Abs(float64(q[i])-rest[i]) <= rounding*(sizes[rounded(want[i])]+c.shift)+least) {
+				t.Errorf("%s: element %d of the conjugate prox is %v, want %v", what, i, q[i], rest[i])
+			}
 		}
-		if !(math.Abs(float64(q[i])-rest[i]) <= rounding*(sizes[rounded(want[i])]+c.shift)+least) {
-			t.Errorf("%s: element %d of the conjugate prox is %v, want %v", what, i, q[i], rest[i])
+		if valueOf(t, prox.Conjugate(c.f), q, metric) != 0 {
+			t.Errorf("%s: the conjugate prox is outside its domain", what)
 		}
-	}
-	if valueOf(t, prox.Conjugate(c.f), q, metric) != 0 {
-		t.Errorf("%s: the conjugate prox is outside its domain", what)
 	}
 }
 
