@@ -132,7 +132,7 @@ func (r *Restricted) Prox(dst, x []float64, step float64) error {
 func (r *Restricted) Exact() bool {
 	return !slices.ContainsFunc(r.runs, func(run run) bool {
 		s, iterative := run.weighted.(*splitting)
-		return iterative && !s.exact()
+		return iterative && s.doubtful > 0
 	})
 }
 

@@ -19,82 +19,91 @@ type splitting struct {
 	// The inner step and the subgradient at the last result, from which the next call starts.
 	t           float64
 	subgradient []float64
-	// doubtful lists the elements in which the last result may be far from the prox.
-	doubtful []int
-	most     float64 // the longest inner step of the last call
+	// doubtful is the largest unit of an element in which the last result may be far from
+	// the prox, or 0 if there is none.
+	doubtful  float64
+	confirmed []float64 // the value at which each element was last beyond doubt, or NaN
 
-	y, z, lastZ, lastSubgradient []float64
+	x, y, z, lastZ, lastSubgradient []float64
 }
 
 func newSplitting(plain *prox.Operator[float64], units []float64) *splitting {
 	zeros := func() []float64 { return make([]float64, len(units)) }
-	return &splitting{plain: plain, units: slices.Clone(units), subgradient: zeros(), y: zeros(), z: zeros(), lastZ: zeros(), lastSubgradient: zeros()}
+	return &splitting{
+		plain: plain, units: slices.Clone(units), confirmed: zeros(),
+		subgradient: zeros(), y: zeros(), z: zeros(), lastZ: zeros(), lastSubgradient: zeros(),
+	}
 }
 
 // Prox sets dst to the minimiser of f(z) + Σ units²·(z − x)²/(2·step).
 func (s *splitting) Prox(dst, x []float64, step float64) error {
-	const maxIterations, window = 400, 4
-	q, y, z := s.subgradient, s.y, s.z
 	least, most := step/math.Pow(slices.Max(s.units), 2), step/math.Pow(slices.Min(s.units), 2)
-	if s.t = min(max(s.t, least), most); floats.Norm(q, 1) == 0 {
-		s.t = most // a shorter step could be lost in rounding
+	if s.t = min(max(s.t, least), most); floats.Norm(s.subgradient, 1) == 0 {
+		s.t = most
 	}
-	size := 0.0
+	s.x = append(s.x[:0], x...)
 	for i, unit := range s.units {
-		// The first guess is the last subgradient, if that takes less than a whole step.
-		size, y[i] = max(size, math.Abs(x[i])*unit), x[i]+q[i]*max(s.t-step/unit/unit, 0)
+		s.y[i] = x[i] + s.subgradient[i]*max(s.t-step/unit/unit, 0)
 	}
-	for iteration, moving := 0, true; iteration < maxIterations && moving; iteration++ {
-		if err := s.plain.Prox(z, y, inRange(s.t)); err != nil {
-			return err
+	floats.AddConst(math.NaN(), s.confirmed)
+	atRest, err := s.iterate(step, least, most)
+	copy(dst, s.z)
+	// Rounding can hide an element's error at one inner step, but not at the step that suits it.
+	for try, natural := 0, s.t; try < 3 && atRest && err == nil && s.doubtful > 0; try++ {
+		suited := step / s.doubtful / s.doubtful
+		s.setStep(suited)
+		if _, err = s.iterate(step, suited, suited); err == nil {
+			s.setStep(natural)
+			atRest, err = s.iterate(step, least, most)
 		}
-		moving, s.doubtful = false, s.doubtful[:0]
+		if atRest && s.doubtful == 0 {
+			copy(dst, s.z)
+		} else if !atRest {
+			s.doubtful = math.Inf(1)
+		}
+	}
+	return err
+}
+
+// iterate runs the splitting with inner steps between least and most, and reports whether it came to rest.
+func (s *splitting) iterate(step, least, most float64) (atRest bool, err error) {
+	const maxIterations, window = 400, 4
+	q, x, y, z, size := s.subgradient, s.x, s.y, s.z, 0.0
+	for i, unit := range s.units {
+		size = max(size, math.Abs(x[i])*unit)
+	}
+	for iteration := 0; iteration < maxIterations && !atRest; iteration++ {
+		if err := s.plain.Prox(z, y, inRange(s.t)); err != nil {
+			return false, err
+		}
+		atRest, s.doubtful = true, 0
 		for i, unit := range s.units {
 			q[i] = (y[i] - z[i]) / s.t
 			// z is exactly the prox of a point that misses x by this much.
 			miss, stiffness := z[i]+q[i]*step/unit/unit-x[i], s.t*unit*unit/step
-			move := -miss * stiffness / (1 + stiffness)
-			rounding := 0x1p-52 * (math.Abs(y[i]) + math.Abs(z[i]))
-			moving = moving || math.Abs(miss)*unit > 1e-14*size && math.Abs(move) > 4*rounding
-			if !((math.Abs(miss)+rounding/stiffness)*unit <= 1e-5*size) {
-				s.doubtful = append(s.doubtful, i)
+			move, rounding := -miss*stiffness/(1+stiffness), 0x1p-52*(math.Abs(y[i])+math.Abs(z[i]))
+			atRest = atRest && (math.Abs(miss)*unit <= 1e-14*size || math.Abs(move) <= 4*rounding)
+			if (math.Abs(miss)+rounding/stiffness)*unit <= 1e-5*size {
+				s.confirmed[i] = z[i]
+			} else if !(math.Abs(z[i]-s.confirmed[i])*unit <= 1e-9*size) {
+				s.doubtful = max(s.doubtful, unit)
 			}
 			y[i] += move
 		}
-		if iteration%window == 0 {
-			if iteration > 0 && moving {
-				s.adapt(least, most)
-			}
-			copy(s.lastZ, z)
-			copy(s.lastSubgradient, q)
+		if iteration%window != 0 || atRest {
+			continue
 		}
+		// The best step is the inverse of the functional's curvature, as these iterations have seen it.
+		if ratio := floats.Distance(z, s.lastZ, 2) / floats.Distance(q, s.lastSubgradient, 2) / s.t; iteration > 0 && !math.IsNaN(ratio) {
+			s.setStep(min(max(s.t*math.Sqrt(min(max(ratio, 1e-6), 1e6)), least), most))
+		}
+		copy(s.lastZ, z)
+		copy(s.lastSubgradient, q)
 	}
-	s.most = most
-	copy(dst, z)
-	return nil
+	return atRest, nil
 }
 
-// exact reports whether the last result is the prox of a point near the given one, in the
-// metric. A short inner step hides a slope in rounding, so it takes the longest to show
-// that the functional is flat in the doubtful elements.
-func (s *splitting) exact() bool {
-	if len(s.doubtful) == 0 {
-		return true
-	}
-	floats.AddScaledTo(s.y, s.z, s.most, s.subgradient)
-	return s.plain.Prox(s.y, s.y, inRange(s.most)) == nil &&
-		!slices.ContainsFunc(s.doubtful, func(i int) bool { return s.subgradient[i] != 0 || s.y[i] != s.z[i] })
-}
-
-// adapt moves the inner step toward the inverse of the functional's curvature, as the
-// latest iterations have seen it.
-func (s *splitting) adapt(least, most float64) {
-	ratio := floats.Distance(s.z, s.lastZ, 2) / floats.Distance(s.subgradient, s.lastSubgradient, 2) / s.t
-	if math.IsNaN(ratio) {
-		return
-	}
-	s.t = min(max(s.t*math.Sqrt(min(max(ratio, 1e-6), 1e6)), least), most)
-	for i := range s.y {
-		s.y[i] = s.z[i] + s.t*s.subgradient[i]
-	}
+func (s *splitting) setStep(t float64) {
+	s.t = t
+	floats.AddScaledTo(s.y, s.z, t, s.subgradient)
 }
