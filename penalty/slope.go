@@ -41,9 +41,13 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 			return registry.Rule[T]{}, fmt.Errorf("%s[%d] is %v, want no more than the %v before it", "Weights", i+1, w, f.Weights[i])
 		}
 	}
-	within, _ := scaling.NewRange(c.Space.Len(), nil)
-	s := &sortedL1[T]{slices.Clone(f.Weights), within}
-	return isotonic.WithModuliLanes(s.weights, registry.Rule[T]{
+	return slopeRule[T](slices.Clone(f.Weights)), nil
+}
+
+func slopeRule[T kernels.Scalar](weights []float64) registry.Rule[T] {
+	within, _ := scaling.NewRange(len(weights), nil)
+	s := &sortedL1[T]{weights, within}
+	r := registry.Rule[T]{
 		Convex: true, Cost: 12, Traits: s.traits(),
 		Prox:  func(dst, x []T, step float64) { s.apply(dst, x, step, false) },
 		Value: s.value,
@@ -54,7 +58,11 @@ func slope[T kernels.Scalar](f SLOPE, _ space.Identity, c registry.Context[T]) (
 				Value: func(p []T) float64 { return entry.Indicate(s.inDual(p, scale)) },
 			}, nil
 		},
-	}), nil
+	}
+	if kernels.IsComplex[T]() {
+		return entry.WithLanesOfModuli(len(weights), r, slopeRule[float64](weights))
+	}
+	return isotonic.WithModuliLanes(weights, r)
 }
 
 // sortedL1 is a SLOPE with at least one weight.

@@ -36,7 +36,11 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	for _, m := range within.Weights {
 		gains = append(gains, math.Sqrt(m))
 	}
-	isMember := func(x []T) bool { return loops.HardThresholdValue(x) <= float64(f.K) }
+	return topKRule[T](f, c.Space.Len(), gains), cmp.Or(order.CheckLen(c.Space.Len()), err)
+}
+
+// topKRule returns the rule that ranks n elements by their moduli, times any gains.
+func topKRule[T kernels.Scalar](f TopK, n int, gains []float64) registry.Rule[T] {
 	traits := entry.Symmetric(f)
 	traits.Homogeneous, traits.Subadditive = true, true
 	traits.Face = func(face registry.Face, x []float64, _ float64) {
@@ -49,10 +53,10 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 	r := registry.Rule[T]{
 		Indicator: true, Cost: 2, Traits: traits,
 		Prox: func(dst, x []T, _ float64) {
-			switch {
-			case isMember(x):
+			switch nonzeros := loops.HardThresholdValue(x); {
+			case nonzeros <= float64(f.K):
 				copy(dst, x)
-			case math.IsNaN(vec.Largest(x)):
+			case math.IsNaN(nonzeros):
 				vec.FillNaN(dst)
 			case f.K == 0:
 				clear(dst)
@@ -60,16 +64,20 @@ func topK[T kernels.Scalar](f TopK, g space.Diagonal, c registry.Context[T]) (re
 				keepLargest(dst, x, gains, f.K)
 			}
 		},
-		Value: func(x []T) float64 { return entry.Indicate(isMember(x)) },
+		Value: func(x []T) float64 { return entry.Indicate(loops.HardThresholdValue(x) <= float64(f.K)) },
 	}
-	if n := c.Space.Len(); gains == nil && !kernels.IsComplex[T]() && longestTopK.Allows(n) {
+	switch {
+	case gains != nil || !longestTopK.Allows(n):
+	case kernels.IsComplex[T]():
+		return entry.WithLanesOfModuli(n, r, topKRule[float64](f, n, nil))
+	default:
 		r.Lanes = topKLanes(n, f.K, r.Prox)
 	}
-	return r, cmp.Or(order.CheckLen(c.Space.Len()), err)
+	return r
 }
 
 // Past these lengths a search in each point is faster than a sorting network.
-var longestTopK = entry.Longest{Portable: 24, NEON: 96, AVX2: 192, AVX512: 256}
+var longestTopK = entry.Longest{Portable: 24, NEON: 96, AVX2: 144, AVX512: 192}
 
 func topKLanes[T kernels.Scalar](n, k int, prox func(dst, x []T, step float64)) *registry.Lanes[T] {
 	return &registry.Lanes[T]{

@@ -67,22 +67,33 @@ var keepLargest = realKernel("KeepLargest", "keeps the count largest moduli of e
 			return Add(sum, keys.At(i))
 		})
 		k.Sort(keys)
-		// The bar is the largest modulus to go, and ties counts its equals that stay.
-		bar, ties := k.Var(Const(0)), k.Var(Const(0))
-		k.Reduce(Sub(k.Length(), k.Scalar("count")), func(left Expr, i Index) Expr {
+		// The bar is the largest modulus to go, and kth the least to stay.
+		count, bar, kth := k.Scalar("count"), k.Var(Const(0)), k.Var(Const(math.Inf(1)))
+		k.Reduce(Sub(k.Length(), count), func(left Expr, i Index) Expr {
 			bar.Set(Select(Greater(left, 0), keys.At(i), bar.Get()))
-			ties.Set(AddWhere(Both(LessEq(left, 0), Equal(keys.At(i), bar.Get())), ties.Get(), 1))
+			kth.Set(Select(Equal(left, 0), keys.At(i), kth.Get()))
 			return Sub(left, 1)
 		})
-		k.Reduce(Select(Equal(bar.Get(), 0), k.Length(), ties.Get()), func(left Expr, i Index) Expr {
-			modulus := Abs(x.At(i))
-			tied := Equal(modulus, bar.Get())
-			x.Set(i, Select(Either(Greater(modulus, bar.Get()), Both(tied, Greater(left, 0))), x.At(i), 0))
-			return AddWhere(tied, left, -1)
+		least := Select(Equal(bar.Get(), 0), 0, kth.Get()) // a member keeps its −0
+		k.If(Both(Equal(least, bar.Get()), Greater(least, 0)), func() {
+			room := k.Reduce(count, func(room Expr, i Index) Expr { return AddWhere(Greater(keys.At(i), least), room, -1) })
+			k.Reduce(room, func(room Expr, i Index) Expr {
+				tied := Equal(Abs(x.At(i)), least)
+				x.Set(i, Select(Both(tied, LessEq(room, 0)), 0, x.At(i)))
+				return AddWhere(tied, room, -1)
+			})
 		})
+		k.Each(func(i Index) { x.Set(i, Select(GreaterEq(Abs(x.At(i)), least), x.At(i), 0)) })
 		k.OutPoint("dst", x)
-		k.GiveUpUnless(GreaterEq(size, 0))
+		k.GiveUpUnless(LessEq(size, Largest()))
 	})
+
+var countFrom = float64Kernel("CountFrom", "returns how many x[i] ≥ 0 are at least level, and the largest of the rest.", func(k *Kernel) {
+	x := k.In("x").Re
+	reaches := GreaterEq(x, k.Scalar("level"))
+	k.Sum("count", Select(reaches, 1, 0))
+	k.Max("next", Select(reaches, 0, x))
+})
 
 var mostNonzeros = realKernel("MostNonzeros", "returns the most nonzero elements that any point has, or NaN if an element is.", func(k *Kernel) {
 	x := k.InPoint("x")
@@ -92,4 +103,4 @@ var mostNonzeros = realKernel("MostNonzeros", "returns the most nonzero elements
 	}))
 })
 
-var rankFamily = Family("rank", fitRanked, sumRanked, checkRankedSums, keepLargest, mostNonzeros)
+var rankFamily = Family("rank", fitRanked, sumRanked, checkRankedSums, keepLargest, countFrom, mostNonzeros)

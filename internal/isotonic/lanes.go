@@ -61,9 +61,9 @@ func newRanking(sign float64, weights []float64) ranking {
 	return g
 }
 
-// WithModuliLanes returns the rule of SLOPE with kernels for batches, if they apply.
+// WithModuliLanes returns the rule of SLOPE on real elements with kernels for batches, if they apply.
 func WithModuliLanes[T kernels.Scalar](weights []float64, r registry.Rule[T]) registry.Rule[T] {
-	if kernels.IsComplex[T]() || !longestRanked.Allows(len(weights)) || !Moderate(weights) {
+	if !longestRanked.Allows(len(weights)) || !Moderate(weights) {
 		return r
 	}
 	g, zeros := newRanking(-1, weights), make([]float64, len(weights))

@@ -42,6 +42,9 @@ func generatedKernels[T kernels.Scalar]() map[string]func(*kerneltest.Args[T]) {
 		"ClipGains": func(a *kerneltest.Args[T]) {
 			a.Results[0] = generated.ClipGains(a.Reals[0], a.Reals[1], a.Reals[2], a.Scalars[0])
 		},
+		"CountFrom": func(a *kerneltest.Args[T]) {
+			a.Results[0], a.Results[1] = generated.CountFrom(a.Elements[0], a.Scalars[0])
+		},
 		"Descend": func(a *kerneltest.Args[T]) {
 			generated.Descend(a.Elements[0], a.Elements[1], a.Reals[2], a.Reals[3], a.Scalars[0])
 		},

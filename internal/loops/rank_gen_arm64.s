@@ -1153,16 +1153,17 @@ loop1:
 	BLT loop1
 
 end1:
-	VMOVI $0, V0.B16
-	WORD $0x6e60e501 // fcmge v1.2d, v8.2d, v0.2d
+	FMOVQ 144(R12), F0
+	WORD $0x6e68e401 // fcmge v1.2d, v0.2d, v8.2d
 	FMOVQ 16(R12), F2
 	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	VAND V2.B16, V1.B16, V14.B16
-	WORD $0x6e60e521 // fcmge v1.2d, v9.2d, v0.2d
-	VAND V2.B16, V1.B16, V1.B16
-	WORD $0x4e60e420 // fcmeq v0.2d, v1.2d, v0.2d
-	VAND V2.B16, V0.B16, V15.B16
+	VMOVI $0, V3.B16
+	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
+	VAND V2.B16, V1.B16, V18.B16
+	WORD $0x6e69e400 // fcmge v0.2d, v0.2d, v9.2d
+	VAND V2.B16, V0.B16, V0.B16
+	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
+	VAND V2.B16, V0.B16, V19.B16
 	MOVD pairs_base+48(FP), R4
 	B end2
 
@@ -1199,100 +1200,163 @@ end2:
 	VLD1R (R11), [V0.D2]
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
-	WORD $0x4ee1d40c // fsub v12.2d, v0.2d, v1.2d
-	VMOVI $0, V8.B16
-	VMOVI $0, V10.B16
+	WORD $0x4ee1d408 // fsub v8.2d, v0.2d, v1.2d
+	VMOVI $0, V16.B16
+	FMOVQ 0(R12), F10
 	ADD $32, R1, R11
 	VLD1R (R11), [V0.D2]
 	ADD $40, R1, R11
 	VLD1R (R11), [V1.D2]
-	WORD $0x4ee1d40d // fsub v13.2d, v0.2d, v1.2d
-	VMOVI $0, V9.B16
-	VMOVI $0, V11.B16
+	WORD $0x4ee1d409 // fsub v9.2d, v0.2d, v1.2d
+	VMOVI $0, V17.B16
+	FMOVQ 0(R12), F11
 	MOVD $0, R2
 
 loop3:
 	VMOVI $0, V0.B16
-	WORD $0x6ee0e581 // fcmgt v1.2d, v12.2d, v0.2d
+	WORD $0x6ee0e501 // fcmgt v1.2d, v8.2d, v0.2d
 	ADD R2, R0, R10
 	FMOVQ 64(R10), F2
-	VBSL V8.B16, V2.B16, V1.B16
-	WORD $0x6ee0e5a3 // fcmgt v3.2d, v13.2d, v0.2d
+	VBSL V16.B16, V2.B16, V1.B16
+	WORD $0x6ee0e523 // fcmgt v3.2d, v9.2d, v0.2d
 	FMOVQ 80(R10), F4
-	VBSL V9.B16, V4.B16, V3.B16
-	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	WORD $0x6e6ce405 // fcmge v5.2d, v0.2d, v12.2d
-	VAND V2.B16, V5.B16, V2.B16
-	FMOVQ 16(R12), F5
-	VAND V5.B16, V2.B16, V2.B16
-	WORD $0x4e63e484 // fcmeq v4.2d, v4.2d, v3.2d
-	WORD $0x6e6de400 // fcmge v0.2d, v0.2d, v13.2d
-	VAND V4.B16, V0.B16, V0.B16
-	VAND V5.B16, V0.B16, V0.B16
-	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
-	WORD $0x4ee5d58c // fsub v12.2d, v12.2d, v5.2d
-	VMOV V1.B16, V8.B16
-	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
-	WORD $0x4ee5d5ad // fsub v13.2d, v13.2d, v5.2d
-	VMOV V3.B16, V9.B16
+	VBSL V17.B16, V4.B16, V3.B16
+	WORD $0x4e60e505 // fcmeq v5.2d, v8.2d, v0.2d
+	VBSL V10.B16, V2.B16, V5.B16
+	FMOVQ 16(R12), F2
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	VMOV V1.B16, V16.B16
+	WORD $0x4e60e520 // fcmeq v0.2d, v9.2d, v0.2d
+	VBSL V11.B16, V4.B16, V0.B16
+	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
+	VMOV V3.B16, V17.B16
+	VMOV V5.B16, V10.B16
+	VMOV V0.B16, V11.B16
 	ADD $64, R2, R2
 	CMP R9, R2
 	BLT loop3
 
 end3:
 	VMOVI $0, V0.B16
-	WORD $0x4e60e501 // fcmeq v1.2d, v8.2d, v0.2d
-	ADD $32, R1, R11
-	VLD1R (R11), [V2.D2]
-	VBSL V10.B16, V2.B16, V1.B16
-	VMOV V1.B16, V12.B16
-	WORD $0x4e60e520 // fcmeq v0.2d, v9.2d, v0.2d
-	ADD $32, R1, R11
-	VLD1R (R11), [V1.D2]
-	VBSL V11.B16, V1.B16, V0.B16
-	VMOV V0.B16, V13.B16
+	WORD $0x4e60e601 // fcmeq v1.2d, v16.2d, v0.2d
+	VBSL V10.B16, V0.B16, V1.B16
+	FMOVQ 16(R12), F14
+	VMOV V1.B16, V8.B16
+	WORD $0x4e60e621 // fcmeq v1.2d, v17.2d, v0.2d
+	VBSL V11.B16, V0.B16, V1.B16
+	FMOVQ 16(R12), F15
+	VMOV V1.B16, V9.B16
 	MOVD $0, R2
 
 loop4:
-	ADD R2, R0, R10
+	WORD $0x4e70e500 // fcmeq v0.2d, v8.2d, v16.2d
+	VMOVI $0, V1.B16
+	WORD $0x6ee1e502 // fcmgt v2.2d, v8.2d, v1.2d
+	VAND V2.B16, V0.B16, V0.B16
+	VAND V14.B16, V0.B16, V14.B16
+	WORD $0x4e71e520 // fcmeq v0.2d, v9.2d, v17.2d
+	WORD $0x6ee1e521 // fcmgt v1.2d, v9.2d, v1.2d
+	VAND V1.B16, V0.B16, V0.B16
+	VAND V15.B16, V0.B16, V15.B16
+	VMOVI $0, V0.B16
+	WORD $0x6ee0e5c1 // fcmgt v1.2d, v14.2d, v0.2d
+	WORD $0x6ee0e5e0 // fcmgt v0.2d, v15.2d, v0.2d
+	VORR V0.B16, V1.B16, V0.B16
+	VMOV V0.D[0], R11
+	VMOV V0.D[1], R14
+	ORR R14, R11
+	CBZ R11, end4
+	ADD $40, R1, R11
+	VLD1R (R11), [V10.D2]
+	ADD $40, R1, R11
+	VLD1R (R11), [V11.D2]
+	MOVD $0, R3
+
+loop5:
+	ADD R3, R0, R10
+	FMOVQ 64(R10), F0
+	WORD $0x6ee8e400 // fcmgt v0.2d, v0.2d, v8.2d
+	FMOVQ 160(R12), F1
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e60d54a // fadd v10.2d, v10.2d, v0.2d
+	FMOVQ 80(R10), F0
+	WORD $0x6ee9e400 // fcmgt v0.2d, v0.2d, v9.2d
+	VAND V1.B16, V0.B16, V0.B16
+	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
+	ADD $64, R3, R3
+	CMP R9, R3
+	BLT loop5
+
+end5:
+	VMOV V10.B16, V12.B16
+	VMOV V11.B16, V13.B16
+	MOVD $0, R3
+
+loop6:
+	ADD R3, R0, R10
 	FMOVQ 32(R10), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	WORD $0x4e68e422 // fcmeq v2.2d, v1.2d, v8.2d
-	FMOVQ 48(R10), F3
-	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	VMOVI $0, V5.B16
-	WORD $0x6ee5e586 // fcmgt v6.2d, v12.2d, v5.2d
-	VAND V6.B16, V2.B16, V6.B16
-	WORD $0x6ee8e421 // fcmgt v1.2d, v1.2d, v8.2d
-	VORR V6.B16, V1.B16, V1.B16
-	VAND V0.B16, V1.B16, V0.B16
-	WORD $0x4e69e481 // fcmeq v1.2d, v4.2d, v9.2d
-	WORD $0x6ee5e5a5 // fcmgt v5.2d, v13.2d, v5.2d
+	WORD $0x4e68e421 // fcmeq v1.2d, v1.2d, v8.2d
+	FMOVQ 48(R10), F2
+	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
+	VMOVI $0, V4.B16
+	WORD $0x6e6ce485 // fcmge v5.2d, v4.2d, v12.2d
 	VAND V5.B16, V1.B16, V5.B16
-	WORD $0x6ee9e484 // fcmgt v4.2d, v4.2d, v9.2d
-	VORR V5.B16, V4.B16, V4.B16
-	VAND V3.B16, V4.B16, V3.B16
-	FMOVQ 160(R12), F4
-	VAND V4.B16, V2.B16, V2.B16
-	WORD $0x4e62d58c // fadd v12.2d, v12.2d, v2.2d
-	FMOVQ F0, 32(R10)
-	VAND V4.B16, V1.B16, V0.B16
+	VBSL V0.B16, V4.B16, V5.B16
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	WORD $0x6ee4e5c6 // fcmgt v6.2d, v14.2d, v4.2d
+	VBSL V0.B16, V5.B16, V6.B16
+	FMOVQ 160(R12), F0
+	VAND V0.B16, V1.B16, V1.B16
+	WORD $0x4e61d58c // fadd v12.2d, v12.2d, v1.2d
+	WORD $0x6e6de481 // fcmge v1.2d, v4.2d, v13.2d
+	VAND V1.B16, V3.B16, V1.B16
+	VBSL V2.B16, V4.B16, V1.B16
+	WORD $0x6ee4e5e4 // fcmgt v4.2d, v15.2d, v4.2d
+	VBSL V2.B16, V1.B16, V4.B16
+	VAND V0.B16, V3.B16, V0.B16
 	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
-	FMOVQ F3, 48(R10)
+	FMOVQ F6, 32(R10)
+	FMOVQ F4, 48(R10)
+	ADD $64, R3, R3
+	CMP R9, R3
+	BLT loop6
+
+end6:
 	ADD $64, R2, R2
-	CMP R9, R2
+	MOVD $64, R11
+	CMP R11, R2
 	BLT loop4
 
 end4:
+	MOVD $0, R2
+
+loop7:
+	ADD R2, R0, R10
+	FMOVQ 32(R10), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
+	VAND V0.B16, V1.B16, V0.B16
+	FMOVQ F0, 32(R10)
+	FMOVQ 48(R10), F0
+	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
+	WORD $0x6e69e421 // fcmge v1.2d, v1.2d, v9.2d
+	VAND V0.B16, V1.B16, V0.B16
+	FMOVQ F0, 48(R10)
+	ADD $64, R2, R2
+	CMP R9, R2
+	BLT loop7
+
+end7:
 	FMOVQ 0(R1), F0
-	WORD $0x6ee0e5c1 // fcmgt v1.2d, v14.2d, v0.2d
-	VBSL V0.B16, V14.B16, V1.B16
-	FMOVQ F14, 0(R0)
+	WORD $0x6ee0e641 // fcmgt v1.2d, v18.2d, v0.2d
+	VBSL V0.B16, V18.B16, V1.B16
+	FMOVQ F18, 0(R0)
 	FMOVQ F1, 0(R1)
 	FMOVQ 16(R1), F0
-	WORD $0x6ee0e5e1 // fcmgt v1.2d, v15.2d, v0.2d
-	VBSL V0.B16, V15.B16, V1.B16
-	FMOVQ F15, 16(R0)
+	WORD $0x6ee0e661 // fcmgt v1.2d, v19.2d, v0.2d
+	VBSL V0.B16, V19.B16, V1.B16
+	FMOVQ F19, 16(R0)
 	FMOVQ F1, 16(R1)
 	MOVD size+80(FP), R10
 	ADD R10<<3, R0

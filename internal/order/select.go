@@ -8,9 +8,14 @@ import (
 	"github.com/proxkernel/prox/kernels"
 )
 
-// Select returns the k-th largest of some moduli up to most, for 1 ≤ k ≤ len(values),
+// Select returns the k-th largest of some moduli, whose largest is most, for 1 ≤ k ≤ len(values),
 // and how many of the k largest equal it.
 func Select(values []float64, k int, most float64) (kth float64, ties int) {
+	if len(values) <= searched && kernels.Target() != "portable" {
+		if kth, ties, ok := search(values, k, most); ok {
+			return kth, ties
+		}
+	}
 	rest, loan := scratch.Get[float64](len(values))
 	defer loan.Return()
 	counters, countersLoan := scratch.Get[uint32](1 << digit)
@@ -47,8 +52,12 @@ func Select(values []float64, k int, most float64) (kth float64, ties int) {
 	return most, k
 }
 
-// sampled is the length from which a sample narrows the search.
-const sampled = 8192
+const (
+	// searched is the length up to which the values stay in cache for several passes.
+	searched = 1 << 15
+	// sampled is the length from which a sample narrows the range.
+	sampled = 8192
+)
 
 // bracket guesses from a sample a narrow range that holds the k-th largest value, and
 // counts the values above it. It reports whether the guess was right.
@@ -59,12 +68,13 @@ func bracket(values []float64, k int, most float64) (low, high float64, above in
 	for i := range sample {
 		sample[i] = values[i*stride]
 	}
+	largest := kernels.MaxModulus(sample)
 	margin := 2 + int(3.5*math.Sqrt(float64(min(k, len(values)-k)/stride)))
 	if high = most; k/stride > margin {
-		high, _ = Select(sample, k/stride-margin, most)
+		high, _ = Select(sample, k/stride-margin, largest)
 	}
 	if k/stride+margin <= len(sample) {
-		low, _ = Select(sample, k/stride+margin, most)
+		low, _ = Select(sample, k/stride+margin, largest)
 	}
 	all := kernels.Parts(values)
 	above = int(kernels.CountOutside(all, 0, high))

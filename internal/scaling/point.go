@@ -148,6 +148,14 @@ func (p *Point[T]) StoreModuli(dst []T, from, to []float64) {
 	p.Store(dst, parts)
 }
 
+// SetModuli changes the moduli of x in place.
+func SetModuli[T kernels.Scalar](x []T, from, to []float64) {
+	var p Point[T]
+	p.Parts, p.loan = Float64s(x, 0)
+	defer p.Release()
+	p.StoreModuli(x, from, to)
+}
+
 // UnderflowError returns the absolute error that a test of membership allows in each
 // of Parts, since an element of x may have been rounded to a subnormal number.
 func (p *Point[T]) UnderflowError() float64 {

@@ -193,6 +193,9 @@ func segmentsNEON(levelArg *float64, codeArg *float64, x0Arg *float64, x1Arg *fl
 func sumDeviationsNEON(xArg *float64, n int, centreArg float64) (sumArg float64)
 
 //go:noescape
+func countFromNEON(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64)
+
+//go:noescape
 func dot4NEON(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64)
 
 //go:noescape

@@ -507,6 +507,14 @@ func sumDeviationsAVX2(xArg *float64, n int, centreArg float64) (sumArg float64)
 	panic("unreachable")
 }
 
+func countFromAVX512(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
+func countFromAVX2(xArg *float64, n int, levelArg float64) (countArg float64, nextArg float64) {
+	panic("unreachable")
+}
+
 func dot4AVX512(rArg *float64, x0Arg *float64, x1Arg *float64, x2Arg *float64, x3Arg *float64, n int) (s0Arg float64, s1Arg float64, s2Arg float64, s3Arg float64) {
 	panic("unreachable")
 }

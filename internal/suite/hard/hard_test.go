@@ -36,9 +36,6 @@ func TestSortAndSelect(t *testing.T) {
 				t.Fatalf("%d values are not sorted", n)
 			}
 			l.Release()
-			if n > 9000 {
-				continue
-			}
 			for i := range x {
 				x[i] = math.Abs(x[i])
 			}

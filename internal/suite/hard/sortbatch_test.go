@@ -123,10 +123,12 @@ func checkBatch[T kernels.Scalar](t *testing.T, what string, f prox.Functional, 
 		}
 		if must(op.Prox(want, point, step)); !sameNumbers(got, want) {
 			size := vec.Largest(want)
-			if selects || math.IsNaN(size) || monotone && sameNumbers(want, point) {
+			switch {
+			case selects && kernels.IsComplex[T](): // only the sign of a zero may differ
+				size = 0
+			case selects || math.IsNaN(size) || monotone && sameNumbers(want, point):
 				t.Fatalf("%s is %v, want %v", what, got, want)
-			}
-			if monotone || !op.Rule().Indicator {
+			case monotone || !op.Rule().Indicator:
 				size = vec.Largest(point)
 			}
 			near(t, what, numbers(got), numbers(want), 16*vec.Epsilon[T]()*size)
