@@ -76,6 +76,9 @@ func poolPlain(stack []Block, x, weights []float64) []Block {
 	if len(x) == 0 {
 		return nil
 	}
+	if weights == nil && isNoisy(x) {
+		return poolRuns(stack, x)
+	}
 	top, weight := 0, vec.At(weights, 0)
 	sum := weight * x[0]
 	for i := 1; i < len(x); i++ {

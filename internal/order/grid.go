@@ -66,8 +66,8 @@ func bounds(values []float64) (least, most float64) {
 	return least, most
 }
 
-// bit is 1 if the condition holds. It compiles without a branch.
-func bit(condition bool) int {
+// Bit is 1 if the condition holds. It compiles without a branch.
+func Bit(condition bool) int {
 	if condition {
 		return 1
 	}

@@ -55,7 +55,7 @@ func nextWithin(values []float64, at int, least, most float64) (float64, int) {
 		if at += step; at >= len(values) {
 			at -= len(values)
 		}
-		if v := values[at]; bit(v >= least)&bit(v <= most) == 1 {
+		if v := values[at]; Bit(v >= least)&Bit(v <= most) == 1 {
 			return v, at
 		}
 	}

@@ -87,7 +87,7 @@ func between(dst, values []float64, low, high float64) []float64 {
 	width := math.Float64bits(high) - from
 	for _, v := range values {
 		dst[n] = v
-		n += bit(math.Float64bits(v)-from <= width)
+		n += Bit(math.Float64bits(v)-from <= width)
 	}
 	return dst[:n]
 }

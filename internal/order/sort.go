@@ -40,7 +40,7 @@ func Above(values []float64, floor float64) List {
 	n := 0
 	for i, v := range values {
 		kept[n], places[n] = v, Place(i)
-		n += bit(v > floor)
+		n += Bit(v > floor)
 	}
 	l.Values, l.Places, l.loans = kept[:n], places[:n], [2]*scratch.Loan{loan, placesLoan}
 	return l
@@ -51,7 +51,7 @@ func (l *List) Keep(floor float64) {
 	values, places, n := l.Values, l.Places[:len(l.Values)], 0
 	for i, v := range values {
 		values[n], places[n] = v, places[i]
-		n += bit(v > floor)
+		n += Bit(v > floor)
 	}
 	l.Values, l.Places = values[:n], places[:n]
 }

@@ -12,11 +12,12 @@ import (
 )
 
 // The kernels take quadratic time. Past these lengths a scan of each point is faster.
+// The scans of the conjugates are slower, and so take over later.
 var (
-	longestMonotone  = entry.Longest{Portable: 8, NEON: 64, AVX2: 160, AVX512: 256}
-	longestVariation = entry.Longest{Portable: 3, NEON: 16, AVX2: 40, AVX512: 76}
-	// longestDual is for the conjugate of total variation, whose scan is slower.
-	longestDual = entry.Longest{Portable: 2, NEON: 24, AVX2: 64, AVX512: 192}
+	longestMonotone      = entry.Longest{Portable: 8, NEON: 40, AVX2: 80, AVX512: 144}
+	longestMonotoneDual  = entry.Longest{Portable: 6, NEON: 64, AVX2: 128, AVX512: 256}
+	longestVariation     = entry.Longest{Portable: 3, NEON: 16, AVX2: 40, AVX512: 76}
+	longestVariationDual = entry.Longest{Portable: 2, NEON: 24, AVX2: 64, AVX512: 192}
 )
 
 // lanes is a Functional on batches of points of n elements.
@@ -30,9 +31,9 @@ type lanes[T kernels.Scalar] struct {
 
 // WithLanes returns r, the rule of f on n elements, with kernels for batches if they apply.
 func (f *Functional[T]) WithLanes(n int, r registry.Rule[T]) registry.Rule[T] {
-	primal, dual := longestVariation.Allows(n), longestDual.Allows(n)
+	primal, dual := longestVariation.Allows(n), longestVariationDual.Allows(n)
 	if f.Monotone {
-		primal, dual = longestMonotone.Allows(n), longestMonotone.Allows(n)
+		primal, dual = longestMonotone.Allows(n), longestMonotoneDual.Allows(n)
 	}
 	if !primal && !dual || f.Range.Weights != nil || !isotonic.Moderate(f.Weights) {
 		return r

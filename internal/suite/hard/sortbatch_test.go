@@ -85,7 +85,7 @@ func TestSortsAndScansInBatches(t *testing.T) {
 }
 
 func testSortsAndScansInBatches[T kernels.Scalar](t *testing.T) {
-	r, lengths := rand.New(rand.NewPCG(9, *seed)), []int{2, 3, 10, 33, 4, 16, 76, 250}
+	r, lengths := rand.New(rand.NewPCG(9, *seed)), []int{2, 3, 10, 33, 4, 16, 76, 144}
 	if testing.Short() {
 		lengths = lengths[:4]
 	}
