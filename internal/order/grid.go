@@ -1,5 +1,5 @@
-// Package order sorts and selects float64 numbers by their digits, in time that is
-// linear on every input and with few branches that depend on the data.
+// Package order sorts and selects float64 numbers in time that is linear on every
+// input, and with few branches that depend on the data.
 package order
 
 import (

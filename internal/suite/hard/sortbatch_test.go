@@ -36,7 +36,7 @@ func sortsAndScans[T kernels.Scalar](r *rand.Rand, n int, strength float64) []pr
 		convex = append(convex, set.Monotone{}, penalty.Clustered{Fusion: strength / float64(n)}, prox.Scale(strength, penalty.TotalVariation{}),
 			prox.Scale(strength, penalty.TotalVariation{Weights: each(spread(r, n-1, 0.5), math.Floor)}))
 	}
-	return slices.Concat(convex, each(convex, func(f prox.Functional) prox.Functional { return prox.Conjugate(f) }),
+	return slices.Concat(convex, each(convex, prox.Conjugate),
 		[]prox.Functional{penalty.TopK{K: r.IntN(n + 2)}, penalty.TopK{K: (n + 3) / 4}})
 }
 
