@@ -71,6 +71,9 @@ func (e *engine[T]) run(c *call[T]) (err error) {
 func (c *call[T]) strideFor(workers int) int {
 	// Longer strides suit the prefetcher. This one depends on the length alone.
 	span, stride := c.form.Span(), min(len(c.x)/(32*chunk)+1, 16)*chunk
+	if c.cost > rule.LaneCost {
+		span = rule.Span(c.n)
+	}
 	if c.form.Elementwise && c.steps.Values == nil && c.kind != valueCall && c.kind != iterateCall && (workers == 1 || c.cost < memoryBound) {
 		// A long call of a kernel writes past the cache. Its bits are the same anyhow.
 		return (len(c.x)/workers/chunk + 1) * chunk

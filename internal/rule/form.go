@@ -35,6 +35,9 @@ func LaneSpan(n int) int {
 	return (Block/n + lanes - 1) / lanes * lanes * n
 }
 
+// LaneCost is the most that a rule with lanes costs. Workers share the points of a dearer one more finely.
+const LaneCost = 48
+
 // Span returns the Span of an elementwise form, and the LaneSpan of any other.
 func (s *Shape[T]) Span() int {
 	if s.Elementwise {
